@@ -1,0 +1,5 @@
+"""`python -m pex` is the `pex` command."""
+
+from pex.cli.main import main
+
+main()

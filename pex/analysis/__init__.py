@@ -1,0 +1,1 @@
+"""Pure functions from a collection to the rows of a report."""

@@ -1,0 +1,63 @@
+"""The `pex` command: finds the subcommand, and turns errors into one message and status 2."""
+
+import sys
+from difflib import get_close_matches
+from importlib import import_module
+
+import click
+
+from pex.cli.options import library_option, say
+from pex.model.errors import PexError
+
+COMMANDS = (
+    "run",
+    "start",
+    "suspend",
+    "resume",
+    "snapshot",
+    "stop",
+    "report",
+    "define",
+    "check",
+    "show",
+    "list",
+    "remove",
+)
+"""Each is the `command` of the module of that name, imported only when it is used: start-up time counts."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            command: click.Command = import_module(f"pex.cli.{cmd_name}").command
+            return command
+        if not ctx.resilient_parsing and (nearest := get_close_matches(cmd_name.lower(), COMMANDS, n=1)):
+            ctx.fail(f"No such command {cmd_name!r}. Did you mean {nearest[0]!r}?")
+        return None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="pexplore", message="pex %(version)s")
+@library_option
+def pex() -> None:
+    """A performance explorer: calls, CPU, wait and I/O for each function of an unchanged program.
+
+    \b
+    Example:
+      pex run CALLTREE -- python app.py
+      pex report --tree
+    """
+
+
+def main() -> None:
+    try:
+        pex()
+    except PexError as error:
+        say(str(error))
+        sys.exit(2)
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        sys.exit(2)

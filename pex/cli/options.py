@@ -1,0 +1,34 @@
+"""What several commands share: common options, and the way messages are printed."""
+
+import click
+
+from pex.library import Library
+from pex.render.text import printable
+
+_LIBRARY = "pex.library"
+
+
+def _remember_library(context: click.Context, _option: click.Parameter, directory: str | None) -> None:
+    if directory is not None:
+        context.meta[_LIBRARY] = directory
+
+
+library_option = click.option(
+    "--library",
+    metavar="DIR",
+    expose_value=False,
+    callback=_remember_library,
+    help="Where definitions, sessions and collections are kept. Default: PEXPLORE_LIBRARY, else your data directory.",
+)
+"""Accepted before and after the command's name. Read it with `current_library`."""
+
+replace_option = click.option("--replace", is_flag=True, help="Overwrite what is already there.")
+
+
+def current_library() -> Library:
+    return Library.locate(click.get_current_context().meta.get(_LIBRARY))
+
+
+def say(message: str) -> None:
+    """Prints a message on standard error."""
+    click.echo("pex: " + "\n".join(printable(line) for line in message.split("\n")), err=True)

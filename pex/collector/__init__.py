@@ -1,0 +1,1 @@
+"""Sessions: starting and steering jobs, and turning what they wrote into a collection."""

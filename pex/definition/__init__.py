@@ -1,0 +1,1 @@
+"""Definitions: what to collect, as TOML files and as a checked model."""

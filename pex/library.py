@@ -1,0 +1,82 @@
+"""The library: the private directory that holds a user's definitions, sessions and collections."""
+
+import os
+import re
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from pex.model.errors import PexError
+
+COLLECTION_SUFFIX = ".pex"
+_NAME = re.compile(r"[A-Za-z0-9_$#@][A-Za-z0-9_$#@.-]{0,63}")
+
+
+def checked_name(name: str) -> str:
+    """A definition's, session's or collection's name as it is stored: in upper case, since names ignore case."""
+    if not _NAME.fullmatch(name):
+        raise PexError(
+            f"{name!r} is not a valid name. Use up to 64 letters, digits and _ $ # @ . -, with no . or - first."
+        )
+    return name.upper()
+
+
+@dataclass(frozen=True)
+class Library:
+    root: Path
+
+    @classmethod
+    def locate(cls, directory: str | os.PathLike[str] | None = None) -> "Library":
+        """The given directory, else PEXPLORE_LIBRARY, else the user's data directory. Nothing is created."""
+        return cls(Path(directory or os.environ.get("PEXPLORE_LIBRARY") or user_data_path("pexplore")).absolute())
+
+    @property
+    def definitions(self) -> Path:
+        return self.root / "definitions"
+
+    @property
+    def sessions(self) -> Path:
+        return self.root / "sessions"
+
+    @property
+    def collections(self) -> Path:
+        return self.root / "collections"
+
+    def create(self) -> None:
+        """Call before writing. The folders are closed to others even if the root was made by someone less careful."""
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in (self.definitions, self.sessions, self.collections):
+            folder.mkdir(mode=0o700, exist_ok=True)
+
+    def collection_path(self, name: str) -> Path:
+        return self.collections / (checked_name(name) + COLLECTION_SUFFIX)
+
+    def stored_collections(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(self.collections.glob("*" + COLLECTION_SUFFIX), key=lambda path: path.stat().st_mtime_ns)
+
+    def find_collection(self, reference: str | None) -> Path:
+        """A file's path or a name in the library; with None, the library's newest.
+
+        A bare name is looked up in the library first, so that the program `./payroll` does not hide PAYROLL.
+        """
+        stored = {path.stem: path for path in self.stored_collections()}
+        if reference is None:
+            if not stored:
+                raise PexError(f"There is no collection in {self.root}. Make one: pex run CALLTREE -- COMMAND")
+            return list(stored.values())[-1]
+        name = reference.upper()
+        if name in stored:
+            return stored[name]
+        if os.path.exists(reference) and not os.path.isdir(reference):
+            return Path(reference)
+        if _NAME.fullmatch(name) and (self.sessions / name).is_dir():
+            raise PexError(
+                f"The session {name} has no collection yet. End it with `pex stop {name}`, "
+                f"or see the data so far with `pex snapshot {name} --output FILE`."
+            )
+        nearest = get_close_matches(name, stored, n=1)
+        advice = f"Did you mean {nearest[0]}?" if nearest else "`pex list collections` shows what there is."
+        raise PexError(f"{reference} is neither a file nor a collection in {self.root}. {advice}")

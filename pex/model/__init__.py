@@ -1,0 +1,1 @@
+"""What a collection holds. Imports nothing else of pex."""

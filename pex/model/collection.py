@@ -1,0 +1,57 @@
+"""A collection: all that one session measured, and all that a report needs."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pex.model.calls import CallTree, ProcedureTable
+from pex.model.job import Job, Thread
+from pex.model.symbol import Symbol
+
+
+@dataclass(frozen=True)
+class Machine:
+    host: str
+    kernel: str
+    architecture: str
+    processor: str
+    processors: int
+    memory_bytes: int
+
+
+@dataclass
+class Collection:
+    name: str
+    type: str
+    """`*STATS`, `*PROFILE` or `*TRACE`."""
+    definition: str
+    """The definition's name."""
+    definition_text: str
+    """The definition with its defaults, as TOML."""
+    command: str
+    """The command that the session started, quoted for a shell; empty if it started none."""
+    machine: Machine
+    pex_version: str
+    started: datetime
+    """With the collecting machine's offset from UTC."""
+    elapsed_ns: int
+    """How long collection was on: suspended time is left out."""
+    hierarchical: bool = False
+    """Whether call paths were kept."""
+    merge_jobs: bool = True
+    """Whether reports add up the jobs' figures unless told otherwise."""
+    overhead_removed_ns: int | None = None
+    """The hooks' cost, already subtracted from the procedures' times. None if nothing was hooked."""
+    lost: int = 0
+    """Events or samples that were dropped."""
+    complete: bool = True
+    """False if a job was killed or data was cut."""
+    warnings: list[str] = field(default_factory=list)
+    """Whole sentences on what is missing or uncertain."""
+
+    jobs: list[Job] = field(default_factory=list)
+    threads: list[Thread] = field(default_factory=list)
+    symbols: list[Symbol] = field(default_factory=list)
+    tree: CallTree = field(default_factory=CallTree)
+    """Empty unless `hierarchical`. A FOLDED row holds, inline, all the calls and figures of the paths it stands for."""
+    procedures: ProcedureTable = field(default_factory=ProcedureTable)
+    """Every call of a flat collection. In a hierarchical one, what the tree's FOLDED rows hold, by procedure."""

@@ -1,0 +1,52 @@
+"""Jobs (processes) and their threads."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+Usage = dict[str, int]
+"""Figures by the names in `JOB_METRICS`. One that was not measured is absent."""
+
+
+class Method(IntEnum):
+    """How a job was measured. The numbers are stored in collections."""
+
+    OUTSIDE = 1
+    """By the kernel's accounting alone. Its I/O counts, if any, take in pipes, sockets and terminals."""
+    JOB_LEVEL = 2
+    """The agent was in the job and counted its file I/O, but hooked no procedures."""
+    HOOKS = 3
+    """The agent counted its procedures."""
+
+
+@dataclass
+class Job:
+    pid: int
+    name: str
+    """The process's name, or the script or module that its interpreter runs."""
+    user: str
+    command: str
+    method: Method
+    joined_ns: int
+    """When measuring began, counted from the start of the collection."""
+    parent: int | None = None
+    """The index of its parent in `Collection.jobs`, always a lower one; None if the parent is not there."""
+    runtime: str = ""
+    """For example `CPython 3.13.0`."""
+    ended: bool = False
+    """False if it was still running when collection stopped."""
+    exit_status: int | None = None
+    """As a shell gives it: 128 + the signal for a killed job. None if it is running, or nobody saw its status."""
+    signal: int | None = None
+    usage: Usage = field(default_factory=dict)
+    """The whole job while collection was on, by the kernel's count: the hooks' cost is still in it."""
+
+
+@dataclass
+class Thread:
+    job: int
+    """The index in `Collection.jobs`."""
+    tid: int | None
+    """None if this entry pools several short-lived threads."""
+    name: str
+    usage: Usage = field(default_factory=dict)
+    """With hooks, the time in counted procedures, less the hooks' cost. Without, the kernel's count."""

@@ -1,0 +1,40 @@
+"""Builds the agent. Everything else about the package is in pyproject.toml."""
+
+import os
+from glob import glob
+
+from setuptools import Extension, setup
+from setuptools.command.bdist_wheel import bdist_wheel
+from setuptools.command.build_ext import build_ext
+
+
+class BuildAgent(build_ext):
+    """The agent is a plain shared library that serves every Python, so it takes nothing from the one that builds it."""
+
+    def get_ext_filename(self, fullname: str) -> str:
+        return os.path.join(*fullname.split(".")) + ".so"
+
+    def build_extensions(self) -> None:
+        # Python's own link line can carry a run path into its installation, which every job would then search.
+        self.compiler.linker_so = [self.compiler.compiler_so[0], "-shared", *os.environ.get("LDFLAGS", "").split()]
+        self.compiler.library_dirs = []
+        super().build_extensions()
+
+
+class WheelForAnyPython(bdist_wheel):
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", super().get_tag()[2]
+
+
+agent = Extension(
+    "pex.agent.libpexagent",
+    sources=sorted(glob("pex/agent/**/*.c", recursive=True)),
+    depends=sorted(glob("pex/agent/**/*.h", recursive=True)),
+    include_dirs=["pex/agent"],
+    define_macros=[("_GNU_SOURCE", None)],
+    undef_macros=["_FORTIFY_SOURCE"],  # It would replace the C library functions that the agent stands in for.
+    extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-fno-plt"],
+    extra_link_args=["-Wl,-z,now,-z,nodelete,-z,defs,--build-id", "-pthread", "-ldl"],
+)
+
+setup(ext_modules=[agent], cmdclass={"build_ext": BuildAgent, "bdist_wheel": WheelForAnyPython})
