@@ -1,0 +1,79 @@
+"""Finding a definition: by its file's path, or by name in ./definitions/, the library and the package."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pex.definition.keys import keyword_of
+from pex.definition.model import Definition
+from pex.definition.spelling import listed, suggestion
+from pex.definition.toml import name_from, parse, read_definition, read_text
+from pex.library import Library
+from pex.model.errors import PexError
+
+SUFFIX = ".toml"
+LOCAL = Path("definitions")
+SHIPPED = Path(__file__).with_name("shipped")
+
+Place = Literal["local", "library", "shipped"]
+
+
+@dataclass(frozen=True)
+class DefinitionFile:
+    path: Path
+    place: Place
+
+    @property
+    def name(self) -> str:
+        return name_from(self.path.stem)
+
+    def declared_name(self) -> str | None:
+        """Its `dfn`, if it has one and can be read. The rest of the file need not be valid."""
+        try:
+            settings = parse(read_text(self.path), origin=str(self.path))
+        except PexError:
+            return None
+        names = (value for key, value in settings.items() if keyword_of(key) == "dfn" and isinstance(value, str))
+        return next((name.strip().upper() for name in names), None)
+
+
+def find_definition(reference: str, library: Library) -> Definition:
+    """A bare name is looked up before it is tried as a path, so that the program `./payroll` does not hide PAYROLL."""
+    files = definition_files(library)
+    if not is_path(reference) and (file := named(reference, files)):
+        return read_definition(file.path)
+    if os.path.exists(reference) and (is_path(reference) or not os.path.isdir(reference)):
+        return read_definition(Path(reference))
+    hint = suggestion(Path(reference).stem if is_path(reference) else reference, [file.name for file in files])
+    missing = f"There is no file {reference}." if is_path(reference) else f"There is no definition {reference!r}."
+    raise PexError(missing + (hint or " `pex list definitions` shows what there is, and `pex define` adds one."))
+
+
+def is_path(reference: str) -> bool:
+    return "/" in reference or reference.lower().endswith(SUFFIX)
+
+
+def definition_files(library: Library) -> list[DefinitionFile]:
+    """In the order of look-up. A folder counts once: in pex's own source tree, ./definitions/ is the shipped one."""
+    folders: dict[Place, Path] = {"local": LOCAL, "library": library.definitions, "shipped": SHIPPED}
+    if os.path.isdir(LOCAL) and LOCAL.resolve() in (SHIPPED.resolve(), library.definitions.resolve()):
+        del folders["local"]
+    return [
+        DefinitionFile(path, place)
+        for place, folder in folders.items()
+        if os.path.isdir(folder)
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() == SUFFIX and not path.name.startswith(".") and os.path.isfile(path)
+    ]
+
+
+def named(name: str, files: list[DefinitionFile]) -> DefinitionFile | None:
+    """The first file of that name; failing that, the first whose `dfn` is that name."""
+    name = name.upper()
+    found = [file for file in files if name in (file.name, file.path.stem.upper())]
+    found = found or [file for file in files if file.declared_name() == name]
+    rivals = [str(file.path) for file in found if file.place == found[0].place]
+    if len(rivals) > 1:
+        raise PexError(f"{listed(rivals, 'and')} share the name {name}. Rename one, or give a file's path.")
+    return found[0] if found else None

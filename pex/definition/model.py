@@ -1,0 +1,91 @@
+"""A definition: what a session is to collect, checked and with its defaults filled in."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from pex.definition.events import CATEGORIES
+from pex.definition.selection import JobPattern, ProgramPattern
+
+__all__ = ["Definition", "JobPattern", "ProgramPattern"]
+
+MIN_INTERVAL_MS, MAX_INTERVAL_MS = 0.1, 200
+MIN_STORAGE_KB, MAX_STORAGE_KB = 64, 16 * 1024 * 1024
+MAX_TEXT = 1000
+TRACE_STORAGE_KB = 500_000
+
+EVENT_ATTRIBUTES = (
+    "base_events",
+    "program_events",
+    "storage_events",
+    "disk_events",
+    "fault_events",
+    "lock_events",
+    "network_events",
+    "journal_events",
+    "java_events",
+)
+
+
+class Definition(BaseModel):
+    """An attribute that the type has no use for keeps its default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    text: Annotated[str, Field(max_length=MAX_TEXT)] = ""
+    type: Literal["*STATS", "*PROFILE", "*TRACE"] = "*STATS"
+
+    jobs: tuple[JobPattern, ...] = ()
+    """Empty for *ALL."""
+    threads: tuple[str, ...] = ()
+    """Patterns of thread names. Empty for all."""
+    programs: tuple[ProgramPattern, ...] = ()
+    """Empty for all."""
+    trigger: ProgramPattern | None = None
+    """Collect only while this procedure is on the stack."""
+    merge_jobs: bool = True
+    max_storage_kb: Annotated[int, Field(ge=MIN_STORAGE_KB, le=MAX_STORAGE_KB)] = 100_000
+
+    hierarchical: bool = False
+    builtins: bool = False
+
+    whole_stacks: bool = False
+    """A job profile, which keeps each sample's stack and time, rather than a program profile's counters."""
+    interval_ms: Annotated[float, Field(ge=MIN_INTERVAL_MS, le=MAX_INTERVAL_MS)] = 1.0
+    system_calls: bool = False
+
+    wrap: bool = False
+    """Whether a full trace drops its oldest events rather than stopping."""
+    categories: tuple[str, ...] = ()
+    """Keys of `events.CATEGORIES`."""
+    select_events: bool = False
+    base_events: tuple[str, ...] = ()
+    program_events: tuple[str, ...] = ()
+    storage_events: tuple[str, ...] = ()
+    disk_events: tuple[str, ...] = ()
+    fault_events: tuple[str, ...] = ()
+    lock_events: tuple[str, ...] = ()
+    network_events: tuple[str, ...] = ()
+    journal_events: tuple[str, ...] = ()
+    java_events: tuple[str, ...] = ()
+
+    @property
+    def events(self) -> frozenset[str]:
+        """All that a trace records, by category or one by one. Java's events are no part of it."""
+        groups = [CATEGORIES[category] for category in self.categories]
+        groups += [getattr(self, attribute) for attribute in EVENT_ATTRIBUTES if attribute != "java_events"]
+        return frozenset().union(*groups)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_trace_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("type") != "*TRACE":
+            return given
+        selected = any(given.get(attribute) for attribute in EVENT_ATTRIBUTES)
+        return {
+            "max_storage_kb": TRACE_STORAGE_KB,
+            "categories": ("*SLTEVT",) if selected else ("*CALLRTN",),
+            "select_events": selected,
+            **given,
+        }
