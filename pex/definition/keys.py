@@ -58,6 +58,10 @@ KEYS = {
     )
 }
 SYNONYMS = {"tasks": "task"}
+LIKELY_MEANT = {"description": "text", "thread": "task", "program": "pgm"} | {
+    key.attribute: key.keyword for key in KEYS.values()
+}
+"""Plain words that are no keys, and the keys that a message offers for them."""
 
 
 def keyword_of(written: str) -> str:

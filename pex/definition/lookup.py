@@ -40,12 +40,12 @@ class DefinitionFile:
 
 def find_definition(reference: str, library: Library) -> Definition:
     """A bare name is looked up before it is tried as a path, so that the program `./payroll` does not hide PAYROLL."""
-    files = definition_files(library)
-    if not is_path(reference) and (file := named(reference, files)):
+    if not is_path(reference) and (file := named(reference, definition_files(library))):
         return read_definition(file.path)
     if os.path.exists(reference) and (is_path(reference) or not os.path.isdir(reference)):
         return read_definition(Path(reference))
-    hint = suggestion(Path(reference).stem if is_path(reference) else reference, [file.name for file in files])
+    names = [file.name for file in definition_files(library)]
+    hint = suggestion(Path(reference).stem if is_path(reference) else reference, names)
     missing = f"There is no file {reference}." if is_path(reference) else f"There is no definition {reference!r}."
     raise PexError(missing + (hint or " `pex list definitions` shows what there is, and `pex define` adds one."))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pydantic import ValidationError
 
 from pex.definition.forms import Refusal
-from pex.definition.keys import EVENT_KEYS, KEYS, PROFILE, STATS, TRACE, keyword_of
+from pex.definition.keys import EVENT_KEYS, KEYS, LIKELY_MEANT, PROFILE, STATS, TRACE, keyword_of
 from pex.definition.model import Definition
 from pex.definition.spelling import key_literal, listed, shortened, shown, suggestion
 from pex.model.errors import PexError
@@ -77,7 +77,7 @@ def type_of(settings: Mapping[str, object]) -> str | None:
 def _misplaced(keyword: str, given: object, type_: str | None, written: Mapping[str, str]) -> str | None:
     if keyword not in KEYS:
         keywords = [key.keyword for key in KEYS.values() if type_ is None or type_ in key.types]
-        hint = suggestion(keyword, KEYS)
+        hint = suggestion(LIKELY_MEANT.get(keyword, keyword), KEYS)
         if not hint and isinstance(given, dict):
             hint = " They stand at the top of the file, under no [heading]."
         kind = f"a {type_}" if type_ else "a"

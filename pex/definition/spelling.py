@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
+_HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"  # Spaces and joiners of ordinary text, which Python calls unprintable.
 _SHOWN_LENGTH = 80
 
 
@@ -70,6 +71,6 @@ def shortened(text: str) -> str:
 def _escaped(char: str) -> str:
     if char in _ESCAPES:
         return _ESCAPES[char]
-    if char.isprintable():
+    if char.isprintable() or char in _HARMLESS:
         return char
     return f"\\u{ord(char):04x}" if ord(char) <= 0xFFFF else f"\\U{ord(char):08x}"

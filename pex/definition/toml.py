@@ -23,7 +23,8 @@ def to_toml(definition: Definition) -> str:
 
 def from_toml(text: str, *, origin: str, default_name: str) -> Definition:
     """`origin` names the text in messages. `default_name` serves if there is no `dfn`."""
-    settings = parse(text, origin=origin)
+    if not (settings := parse(text, origin=origin)):
+        raise PexError(f'{origin} is empty: it sets no key. The shortest definition is type = "*STATS".')
     return from_settings(settings, default_name=name_from(default_name), locate=lambda key: locate(key, text, origin))
 
 
@@ -53,9 +54,10 @@ def parse(text: str, *, origin: str) -> dict[str, object]:
     try:
         return tomli.loads(text, parse_float=Numeral)
     except tomli.TOMLDecodeError as error:
-        line = shortened(text.split("\n")[error.lineno - 1].strip())
-        place = f"in `{line}`" if line else "at the end"
-        raise PexError(f"{origin}:{error.lineno}: not valid TOML {place}: {error.msg}. {_SYNTAX_ADVICE}") from None
+        line = shortened(text.split("\n")[error.lineno - 1].strip(" \t\r")) or "the end of the file"
+        pasted = re.search("[“”‘’\u00a0\u200b\ufeff]", line)
+        advice = "Retype its curly quotes or invisible characters." if pasted else _SYNTAX_ADVICE
+        raise PexError(f"{origin}:{error.lineno}: not valid TOML ({shortened(error.msg)}): {line}\n{advice}") from None
     except (RecursionError, ValueError):
         raise PexError(f"{origin}: a value is nested too deeply or has too many digits. {_SYNTAX_ADVICE}") from None
 

@@ -1,0 +1,42 @@
+"""What definitions there are, for `pex list`."""
+
+from dataclasses import dataclass
+
+from pex.definition.lookup import DefinitionFile, definition_files, named
+from pex.definition.model import Definition
+from pex.definition.toml import read_definition
+from pex.library import Library
+from pex.model.errors import PexError
+
+
+@dataclass(frozen=True)
+class DefinitionSummary:
+    name: str
+    """The name to ask for: its `dfn` where that finds this file, and else the file's own."""
+    file: DefinitionFile
+    definition: Definition | None
+    """None if the file is not valid."""
+    hidden: bool
+    """Whether the name finds another file first."""
+
+
+def list_definitions(library: Library) -> list[DefinitionSummary]:
+    files = definition_files(library)
+    return sorted((_summary(file, files) for file in files), key=lambda summary: summary.name)
+
+
+def _summary(file: DefinitionFile, files: list[DefinitionFile]) -> DefinitionSummary:
+    try:
+        definition = read_definition(file.path)
+    except PexError:
+        definition = None
+    if definition and _finds(definition.name, file, files):
+        return DefinitionSummary(definition.name, file, definition, hidden=False)
+    return DefinitionSummary(file.name, file, definition, hidden=not _finds(file.name, file, files))
+
+
+def _finds(name: str, file: DefinitionFile, files: list[DefinitionFile]) -> bool:
+    try:
+        return named(name, files) == file
+    except PexError:
+        return False

@@ -1,0 +1,92 @@
+"""Adding, changing and removing the files that hold definitions."""
+
+import stat
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pex.definition.keys import STATS
+from pex.definition.lookup import SUFFIX, definition_files, is_path, named
+from pex.definition.model import Definition
+from pex.definition.spelling import suggestion
+from pex.definition.toml import name_from, read_text
+from pex.files import atomic_write
+from pex.library import Library, checked_name
+from pex.model.errors import PexError
+
+
+@dataclass(frozen=True)
+class Saved:
+    definition: Definition
+    path: Path
+    source: Path | None
+    """The file that it started from, which is `path` for a change in place. None if it started from the defaults."""
+    dropped: list[str]
+    written: bool
+    """False if the file already said all this."""
+
+
+def save_definition(
+    reference: str,
+    changes: Mapping[str, object],
+    library: Library,
+    *,
+    unset: Sequence[str] = (),
+    output: Path | None = None,
+    replace: bool = False,
+) -> Saved:
+    """Changes the file that `reference` finds, or adds one to the library. A shipped file is copied, never changed.
+
+    With `output` the result goes there instead. With `replace` nothing of what the destination held is kept.
+    """
+    from pex.definition.edit import edit  # It brings in tomlkit, which only this needs.
+
+    name = name_from(Path(reference).stem) if is_path(reference) else checked_name(reference)
+    source, home, original = _files(reference, name, library)
+    path = output or home
+    if replace and source and source.resolve() == path.resolve():
+        source = original
+    in_place = output is None and source == path
+
+    old_text = read_text(source) if source else f'dfn = "{name}"\ntype = "{STATS}"\n'
+    edited = edit(old_text, changes, unset, origin=str(source or path), name=name)
+    text = edited.text
+    if not in_place and edited.definition.name != name_from(path.stem):
+        text = edit(text, {"dfn": edited.definition.name}, (), origin=str(path), name=name).text
+
+    written = not in_place or text != old_text
+    if written:
+        if path.parent == library.definitions:
+            library.create()
+        mode = stat.S_IMODE(path.stat().st_mode) if in_place else 0o666
+        with atomic_write(path, replace=replace or in_place, mode=mode) as file:
+            file.write(text.encode())
+    return Saved(edited.definition, path, source, edited.dropped, written)
+
+
+def remove_definition(name: str, library: Library) -> Path:
+    """Removes from the library only: the other files are the user's own or the package's."""
+    name = checked_name(name)
+    files = definition_files(library)
+    stored = [file for file in files if file.place == "library"]
+    if file := named(name, stored):
+        file.path.unlink()
+        return file.path
+    if file := named(name, files):
+        if file.place == "shipped":
+            raise PexError(f"{name} is shipped with pex and cannot be removed. The library holds no version of it.")
+        raise PexError(f"{name} is the file {file.path}, outside the library. Delete that file to remove it.")
+    hint = suggestion(name, [file.name for file in stored]) or " `pex list definitions` shows what there is."
+    raise PexError(f"There is no definition {name} in {library.root}.{hint}")
+
+
+def _files(reference: str, name: str, library: Library) -> tuple[Path | None, Path, Path | None]:
+    """The file that holds the definition now, the one that is to hold it, and the shipped one of that name."""
+    if is_path(reference):
+        path = Path(reference)
+        return path if path.exists() else None, path, None
+    files = definition_files(library)
+    found = named(name, files)
+    shipped = named(name, [file for file in files if file.place == "shipped"])
+    home = found.path if found and found != shipped else library.definitions / (name + SUFFIX)
+    return found.path if found else None, home, shipped.path if shipped else None
