@@ -57,7 +57,7 @@ def parse(text: str, *, origin: str) -> dict[str, object]:
         line = shortened(text.split("\n")[error.lineno - 1].strip(" \t\r")) or "the end of the file"
         pasted = re.search("[“”‘’\u00a0\u200b\ufeff]", line)
         advice = "Retype its curly quotes or invisible characters." if pasted else _SYNTAX_ADVICE
-        raise PexError(f"{origin}:{error.lineno}: not valid TOML ({shortened(error.msg)}): {line}\n{advice}") from None
+        raise PexError(f"{origin}:{error.lineno}: not valid TOML: {line} ({shortened(error.msg)}). {advice}") from None
     except (RecursionError, ValueError):
         raise PexError(f"{origin}: a value is nested too deeply or has too many digits. {_SYNTAX_ADVICE}") from None
 
