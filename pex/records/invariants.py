@@ -1,0 +1,112 @@
+"""The model's rules. The writer holds a collection to them before it writes, and the reader before it returns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from pex.model.calls import NONE, Calls, Column
+from pex.model.collection import Collection
+from pex.model.job import Usage
+from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, Metric
+from pex.records.errors import Invalid
+from pex.records.kinds import LARGEST, Values, whole_numbers
+
+# Totals are estimated in floating point, so this stays a little below LARGEST.
+_LARGEST_TOTAL = 9.2e18
+
+
+def check(collection: Collection) -> None:
+    _check_jobs(collection)
+    tree, procedures = collection.tree, collection.procedures
+    for title, table in (("call tree", tree), ("procedure table", procedures)):
+        _check_calls(title, table, collection)
+    _check_figures("procedure table", procedures.cumulative, len(procedures))
+    _check_parents(collection)
+    _check_totals(collection)
+
+
+def _check_jobs(collection: Collection) -> None:
+    for place, job in enumerate(collection.jobs):
+        if job.parent is not None and not 0 <= job.parent < place:
+            raise Invalid(f"the parent of job {job.pid} is not an earlier job")
+    _check_range("the threads' jobs", [thread.job for thread in collection.threads], 0, len(collection.jobs) - 1)
+    _check_usage("jobs", [job.usage for job in collection.jobs])
+    _check_usage("threads", [thread.usage for thread in collection.threads])
+
+
+def _check_usage(title: str, usages: Sequence[Usage]) -> None:
+    _check_names(title, {name for usage in usages for name in usage}, JOB_METRICS)
+    for metric in JOB_METRICS:
+        figures = [usage[metric.name] for usage in usages if metric.name in usage]
+        _check_range(f"the {title}' {metric.name} figures", figures, 0, LARGEST)
+        if not metric.is_peak:
+            _check_total(metric.name, sum(map(float, figures)))
+
+
+def _check_calls(title: str, table: Calls, collection: Collection) -> None:
+    _check_column(f"the {title}'s symbols", table.symbol, len(table), 0, len(collection.symbols) - 1)
+    _check_column(f"the {title}'s threads", table.thread, len(table), NONE, len(collection.threads) - 1)
+    for name, column in _counts(table).items():
+        _check_column(f"the {title}'s {name} counts", column, len(table), 0, LARGEST)
+    _check_figures(title, table.inline, len(table))
+
+
+def _check_figures(title: str, figures: Mapping[str, Column], length: int) -> None:
+    _check_names(title, figures, PROCEDURE_METRICS)
+    for name, column in figures.items():
+        _check_column(f"the {title}'s {name} figures", column, length, 0, LARGEST)
+
+
+def _check_parents(collection: Collection) -> None:
+    tree = collection.tree
+    if len(tree) and not collection.hierarchical:
+        raise Invalid("a flat collection has a call tree")
+    _check_column("the call tree's parents", tree.parent, len(tree), NONE, len(tree) - 1)
+    if (tree.parent >= np.arange(len(tree))).any():
+        raise Invalid("a call path's parent is not an earlier row")
+    if ((tree.thread[tree.parent] != tree.thread) & (tree.parent != NONE)).any():
+        raise Invalid("a call path's parent is in another thread")
+
+
+def _check_totals(collection: Collection) -> None:
+    """A report's sums must not overflow into negative figures."""
+    tree, procedures = collection.tree, collection.procedures
+    in_tree = {name: _total(column) for name, column in (_counts(tree) | tree.inline).items()}
+    for name, total in in_tree.items():
+        _check_total(name, total)
+    for name, column in (_counts(procedures) | procedures.inline).items():
+        _check_total(name, in_tree.get(name, 0) + _total(column))
+    # Cumulative figures of different procedures overlap, so only those of one procedure add up to anything.
+    for name, column in procedures.cumulative.items():
+        _check_total(name, in_tree.get(name, 0) + float(np.bincount(procedures.symbol, column).max(initial=0)))
+
+
+def _counts(table: Calls) -> dict[str, Column]:
+    return {"calls": table.calls, "calls_made": table.calls_made, "unfinished": table.unfinished}
+
+
+def _total(column: Column) -> float:
+    return float(column.sum(dtype=np.float64))
+
+
+def _check_total(name: str, total: float) -> None:
+    if total > _LARGEST_TOTAL:
+        raise Invalid(f"the {name} figures add up to more than {_LARGEST_TOTAL:g}")
+
+
+def _check_names(title: str, names: Iterable[str], metrics: Iterable[Metric]) -> None:
+    if unknown := set(names) - {metric.name for metric in metrics}:
+        raise Invalid(f"{min(unknown)} is not a metric of the {title}")
+
+
+def _check_column(title: str, column: Column, length: int, lowest: int, highest: int) -> None:
+    if len(column) != length:
+        raise Invalid(f"{title} number {len(column)}, for {length} rows")
+    _check_range(title, column, lowest, highest)
+
+
+def _check_range(title: str, values: Values, lowest: int, highest: int) -> None:
+    try:
+        whole_numbers(values, lowest, highest)
+    except Invalid as error:
+        raise Invalid(f"among {title}, {error}") from None

@@ -1,0 +1,143 @@
+"""Reads a collection's file. Whatever the file holds, the result keeps the model's rules or there is a `PexError`."""
+
+from collections.abc import Callable, Iterator
+from io import BufferedReader
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pex.model.calls import CallTree, ProcedureTable
+from pex.model.collection import Collection, Machine
+from pex.model.errors import PexError
+from pex.model.job import Job, Thread
+from pex.model.symbol import Symbol
+from pex.records import diagnosis, invariants, subtypes
+from pex.records.envelope import Record, read_records
+from pex.records.errors import Damaged, Invalid
+from pex.records.subtypes import Subtype
+from pex.records.tables import Table
+from pex.records.texts import TextReader
+
+_T = TypeVar("_T")
+
+
+def read_collection(path: Path) -> Collection:
+    """A cut or damaged file gives what lies before the damage, with a warning and with `complete` false."""
+    return _read(path, last=subtypes.END)
+
+
+def read_summary(path: Path) -> Collection:
+    """The descriptive fields and warnings, with no jobs or calls. Damage further into the file goes unnoticed."""
+    return _read(path, last=subtypes.COLLECTION)
+
+
+def _read(path: Path, last: Subtype) -> Collection:
+    try:
+        with path.open("rb") as stream:
+            return _read_stream(path, stream, last)
+    except OSError as error:
+        raise PexError(f"Cannot read {path}: {error.strerror}. Give a collection that you may read.") from error
+    except Invalid as error:
+        raise PexError(
+            f"{path} is not a valid collection: {error}. If a newer pex wrote it, upgrade; otherwise collect again."
+        ) from error
+
+
+def _read_stream(path: Path, stream: BufferedReader, last: Subtype) -> Collection:
+    start = stream.peek(diagnosis.ENOUGH)[: diagnosis.ENOUGH]
+    records = read_records(stream)
+    contents = _Contents()
+    try:
+        _check_version(path, next(records, None), contents)
+        contents.gather(records, last)
+    except Damaged as damage:
+        if not (contents.begun or diagnosis.resembles_collection(start)):
+            raise PexError(diagnosis.not_a_collection(path, start)) from None
+        if not contents.described:
+            raise PexError(f"{path} {damage}, and nothing of it can be used. {diagnosis.COPY_AGAIN}") from None
+        collection = contents.collection()
+        collection.complete = False
+        collection.warnings.append(
+            f"{path} {damage}. Only what lies before that was read, so rows may be missing and totals too low."
+        )
+        return collection
+    collection = contents.collection()
+    if last is subtypes.END and not _only_strangers_remain(records):
+        collection.warnings.append(f"{path} goes on after the end of the collection. The rest was ignored.")
+    return collection
+
+
+def _check_version(path: Path, first: Record | None, contents: "_Contents") -> None:
+    if first is None:
+        raise Damaged("is damaged in its first record")
+    if first.subtype is not subtypes.START or len(first.sections[0]) != 1:
+        raise Invalid("it does not open with a start record")
+    major, minor = (int(first.sections[0][name][0]) for name in ("major", "minor"))
+    if major > subtypes.MAJOR_VERSION:
+        raise PexError(
+            f"{path} has format version {major}.{minor}, and this pex reads only version {subtypes.MAJOR_VERSION}. "
+            "Upgrade it: pip install --upgrade pexplore"
+        )
+    if major != subtypes.MAJOR_VERSION:
+        raise Invalid(f"there is no format version {major}")
+    contents.begun = True
+
+
+def _only_strangers_remain(records: Iterator[Record]) -> bool:
+    try:
+        return next(records, None) is None
+    except (Damaged, Invalid):
+        return False
+
+
+class _Contents:
+    """The records read so far, and the collection that they make."""
+
+    def __init__(self) -> None:
+        self.begun = False
+        self.described = False
+        self._texts = TextReader()
+        self._tables = {subtype: Table(subtype) for subtype in subtypes.SUBTYPES.values() if subtype.sections}
+
+    def gather(self, records: Iterator[Record], last: Subtype) -> None:
+        for subtype, sections in records:
+            if subtype is subtypes.TEXTS:
+                self._texts.add(sections[0].tobytes())
+            elif sections:
+                self._tables[subtype].add(sections)
+            self.described |= subtype is subtypes.COLLECTION
+            if subtype is last:
+                return
+        raise Damaged("is cut short: it has no end record")
+
+    def collection(self) -> Collection:
+        machines = self._objects(subtypes.MACHINES, Machine)
+        descriptions = self._objects(subtypes.COLLECTION, dict[str, Any])
+        if not machines or len(descriptions) != 1:
+            raise Invalid("it needs a machine and exactly one description")
+        collection = Collection(
+            **descriptions[0],
+            machine=machines[0],
+            warnings=list(self._columns(subtypes.WARNINGS)["sentence"]),
+            jobs=self._objects(subtypes.JOBS, Job),
+            threads=self._objects(subtypes.THREADS, Thread),
+            symbols=self._objects(subtypes.SYMBOLS, Symbol),
+            tree=CallTree(**self._columns(subtypes.TREE)),
+            procedures=ProcedureTable(**self._columns(subtypes.PROCEDURES)),
+        )
+        invariants.check(collection)
+        return collection
+
+    def _columns(self, subtype: Subtype) -> dict[str, Any]:
+        table = self._tables[subtype]
+        return {**table.layout.unpack(table.rows(), self._texts), **table.figures(self._texts)}
+
+    def _objects(self, subtype: Subtype, make: Callable[..., _T]) -> list[_T]:
+        table = self._tables[subtype]
+        rows = table.layout.unpack_objects(table.rows(), self._texts)
+        for attribute, columns in table.figures(self._texts).items():
+            lists = {metric: column.tolist() for metric, column in columns.items()}
+            for place, row in enumerate(rows):
+                row[attribute] = {
+                    metric: figures[place] for metric, figures in lists.items() if figures[place] != subtype.unstored
+                }
+        return [make(**row) for row in rows]

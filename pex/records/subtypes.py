@@ -1,0 +1,167 @@
+"""The records of a collection, each declared once. docs/record-format.md is generated from this file.
+
+Files last for ever. Append fields, sections and subtypes; never move, resize or reuse one.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pex.model.calls import NONE
+from pex.model.job import Method
+from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, Metric
+from pex.model.symbol import SymbolKind
+from pex.records.kinds import FLAG, Choice, Ebcdic, Index, Moment, Number, NumberOrNone, Text
+from pex.records.layout import Field, Layout
+
+MAJOR_VERSION = 1
+MINOR_VERSION = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Subtype:
+    number: int
+    name: str
+    purpose: str
+    sections: tuple[Layout, ...]
+    """In the order of their triplets."""
+    metrics: Mapping[str, tuple[Metric, ...]] = field(default_factory=dict)
+    """For a table with FIGURES: the model's attributes that hold figures, and the metrics that each may hold."""
+    unstored: int = 0
+    """The figure that takes no entry: 0 where whole columns are measured, NONE where each row has its own metrics."""
+
+    @property
+    def figure_names(self) -> dict[str, tuple[str, str]]:
+        """The attribute and the metric that each stored name stands for."""
+        return {
+            f"{attribute}.{metric.name}": (attribute, metric.name)
+            for attribute, metrics in self.metrics.items()
+            for metric in metrics
+        }
+
+
+def _figure(name: str, size: int) -> Layout:
+    return Layout(
+        name,
+        Field("row", Number(2), "An entry of this record's first section, counted from 0."),
+        Field("column", Number(2), "An entry of this record's column section, counted from 0."),
+        Field("value", Number(size), "In the metric's unit."),
+    )
+
+
+# Figures are found by name, not by place, so a new metric may go anywhere in the model's tables.
+COLUMN = Layout("column", Field("name", Text(), "What the column's figures measure, such as `inline.cpu`."))
+SMALL_FIGURE = _figure("small figure", 4)
+LARGE_FIGURE = _figure("large figure", 8)
+FIGURES = (COLUMN, SMALL_FIGURE, LARGE_FIGURE)
+
+_VERSION = Layout(
+    "version",
+    Field("major", Number(2), f"{MAJOR_VERSION}. A reader refuses any that it does not know."),
+    Field("minor", Number(2), f"{MINOR_VERSION}. It rises when something is appended. A reader takes any."),
+)
+
+_TEXT = Layout("text", Field("byte", Number(1, "byte"), "One byte of the stream of texts."))
+
+_MACHINE = Layout(
+    "machine",
+    Field("host", Text(), "The host's name."),
+    Field("kernel", Text(), "The kernel's release."),
+    Field("architecture", Text(), "For example `x86_64`."),
+    Field("processor", Text(), "The processor's model."),
+    Field("processors", Number(4), "How many there are."),
+    Field("memory_bytes", Number(8), "The size of main memory."),
+)
+
+_WARNING = Layout("warning", Field("sentence", Text(), "What is missing or uncertain."))
+
+_COLLECTION = Layout(
+    "collection",
+    Field("short_name", Ebcdic(8), "The start of its name.", copy_of="name"),
+    Field("type", Choice.of_words(8, "*STATS", "*PROFILE", "*TRACE"), "What was collected."),
+    Field("started", Moment(), "When collection began."),
+    Field("elapsed_ns", Number(8), "How long collection was on, without the time suspended."),
+    Field("overhead_removed_ns", NumberOrNone(8), "The hooks' cost, already subtracted. None if nothing was hooked."),
+    Field("lost", Number(8), "Events or samples that were dropped."),
+    Field("name", Text(), "The collection's name."),
+    Field("definition", Text(), "The definition's name."),
+    Field("definition_text", Text(), "The definition with its defaults, as TOML."),
+    Field("command", Text(), "The command that the session started, quoted for a shell."),
+    Field("pex_version", Text(), "The release that collected."),
+    Field("hierarchical", FLAG, "Call paths were kept."),
+    Field("merge_jobs", FLAG, "Reports add up the jobs unless told otherwise."),
+    Field("complete", FLAG, "No job was killed and no data was cut."),
+)
+
+_JOB = Layout(
+    "job",
+    Field("short_name", Ebcdic(8), "The start of its name.", copy_of="name"),
+    Field("short_user", Ebcdic(8), "The start of its user's name.", copy_of="user"),
+    Field("pid", Number(4), "The process id."),
+    Field("name", Text(), "The process's name, or the script or module that it runs."),
+    Field("user", Text(), "The user's name."),
+    Field("command", Text(), "Its command line."),
+    Field("joined_ns", Number(8), "When measuring began, from the start of the collection."),
+    Field("method", Choice.of_codes(Method), "How it was measured."),
+    Field("ended", FLAG, "It ended before collection stopped."),
+    Field("parent", NumberOrNone(4, "row"), "An earlier job, or none.", optional=True),
+    Field("runtime", Text(), "For example `CPython 3.13.0`.", optional=True),
+    Field("exit_status", NumberOrNone(4), "As a shell gives it. None if nobody saw it.", optional=True),
+    Field("signal", NumberOrNone(2), "The signal that killed it, or none.", optional=True),
+)
+
+_THREAD = Layout(
+    "thread",
+    Field("job", Index(), "Its job."),
+    Field("tid", NumberOrNone(4), "The thread id. None if the row pools several threads."),
+    Field("name", Text(), "The thread's name."),
+)
+
+_SYMBOL = Layout(
+    "symbol",
+    Field("kind", Choice.of_codes(SymbolKind), "What sort of code it names."),
+    Field("program", Text(), "The executable, shared object, top-level package or script."),
+    Field("module", Text(), "The source file or Python module."),
+    Field("procedure", Text(), "The function."),
+    Field("file", Text(or_none=True), "The path of its source.", optional=True),
+    Field("line", NumberOrNone(4), "Its first line.", optional=True),
+)
+
+_CALLS = (
+    Field("symbol", Index(), "The procedure."),
+    Field("thread", Index(), "Its thread. None where the threads of several jobs were merged."),
+    Field("calls", Number(8), "How often it was called."),
+    Field("calls_made", Number(8), "The calls that it made."),
+    Field("unfinished", Number(4), "Threads that were still inside at the end."),
+)
+_PATH = Layout("call path", Field("parent", Index(), "An earlier path of the same thread. None for a root."), *_CALLS)
+_PROCEDURE = Layout("procedure", *_CALLS)
+
+START = Subtype(1, "start", "Opens a collection and gives the format's version.", (_VERSION,))
+END = Subtype(2, "end", "Closes the collection. Its checksum is that of the whole file.", ())
+TEXTS = Subtype(3, "texts", "Holds the texts that the records after it refer to.", (_TEXT,))
+MACHINES = Subtype(10, "machines", "The first row is the machine that collected.", (_MACHINE,))
+WARNINGS = Subtype(11, "warnings", "One row for each warning that reports repeat.", (_WARNING,))
+COLLECTION = Subtype(12, "collection", "Describes the session, in one entry.", (_COLLECTION,))
+JOBS = Subtype(20, "jobs", "One row for each process.", (_JOB, *FIGURES), {"usage": JOB_METRICS}, NONE)
+THREADS = Subtype(21, "threads", "One row for each thread.", (_THREAD, *FIGURES), {"usage": JOB_METRICS}, NONE)
+SYMBOLS = Subtype(22, "symbols", "One row for each named piece of code.", (_SYMBOL,))
+TREE = Subtype(
+    30,
+    "call tree",
+    "One row for each call path of each thread. Only a hierarchical collection has any.",
+    (_PATH, *FIGURES),
+    {"inline": PROCEDURE_METRICS},
+)
+PROCEDURES = Subtype(
+    31,
+    "procedures",
+    "One row for each procedure of each thread, for the calls whose paths were not kept.",
+    (_PROCEDURE, *FIGURES),
+    {"inline": PROCEDURE_METRICS, "cumulative": PROCEDURE_METRICS},
+)
+
+SUBTYPES = {
+    subtype.number: subtype
+    for subtype in (START, TEXTS, MACHINES, WARNINGS, COLLECTION, JOBS, THREADS, SYMBOLS, TREE, PROCEDURES, END)
+}
+"""In the order of the file."""
