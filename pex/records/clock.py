@@ -18,10 +18,8 @@ MOMENT_SIZE = _MOMENT.size
 
 def pack_moment(moment: datetime) -> bytes:
     """An extended TOD clock in UTC, then the local offset from UTC in TOD units."""
-    offset = moment.utcoffset()
-    if offset is None:
-        raise Invalid(f"{moment} has no time zone")
-    _check_year(moment)
+    _check(moment)
+    offset = moment.utcoffset() or timedelta()
     clock = (moment - _EPOCH) // _MICROSECOND << _TOD_SHIFT
     return _MOMENT.pack(clock.to_bytes(9), offset // _MICROSECOND << _TOD_SHIFT)
 
@@ -33,7 +31,7 @@ def unpack_moment(data: bytes) -> datetime:
         moment = (_EPOCH + (int.from_bytes(clock) >> _TOD_SHIFT) * _MICROSECOND).astimezone(zone)
     except (OverflowError, ValueError):
         raise Invalid("the clock or its offset from UTC is out of range") from None
-    _check_year(moment)
+    _check(moment)
     return moment
 
 
@@ -43,10 +41,12 @@ def hundredths_since_midnight(moment: datetime) -> int:
 
 def packed_date(moment: datetime) -> int:
     """Packed decimal 0cyydddF, as a number."""
-    _check_year(moment)
+    _check(moment)
     return int(f"{moment.year - _YEARS.start}{moment.timetuple().tm_yday:03}f", 16)
 
 
-def _check_year(moment: datetime) -> None:
+def _check(moment: datetime) -> None:
+    if moment.utcoffset() is None:
+        raise Invalid(f"{moment} has no time zone")
     if moment.year not in _YEARS or moment < _EPOCH:
         raise Invalid(f"{moment} is not in the years {_YEARS[0]} to {_YEARS[-1]}")
