@@ -1,4 +1,6 @@
-"""Names from a profiled program, made safe to show."""
+"""Names from a profiled program, made safe to show and cut to size."""
+
+from unicodedata import combining, east_asian_width
 
 
 def printable(text: str) -> str:
@@ -12,3 +14,22 @@ def _escape(char: str) -> str:
     if "\udc80" <= char <= "\udcff":
         return f"\\x{ord(char) - 0xDC00:02x}"
     return char.encode("unicode_escape").decode()
+
+
+def cells(text: str) -> int:
+    """How many of a terminal's columns the text takes."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
+
+
+def clip(text: str, width: int, *, keep_end: bool = False) -> str:
+    """The text, or as much of it as fits with an ellipsis."""
+    if cells(text) <= width:
+        return text
+    if width < 1:
+        return ""
+    kept = text[-width:] if keep_end else text[:width]
+    while cells(kept) >= width:
+        kept = kept[1:] if keep_end else kept[:-1]
+    return "…" + kept if keep_end else kept + "…"

@@ -1,0 +1,50 @@
+"""Sorts and trims a listing as the query asks, whatever its type."""
+
+import numpy as np
+
+from pex.analysis.arrange_tree import arrange_tree
+from pex.analysis.columns import find_column
+from pex.analysis.folds import Fold, share_of_total, with_folds
+from pex.analysis.listing import Listing, Report
+from pex.analysis.query import Query
+from pex.analysis.rows import Field, Rows
+from pex.model.calls import NONE
+from pex.model.collection import Collection
+
+_URGENT_ROWS = 5
+
+
+def arrange(collection: Collection, listing: Listing, query: Query) -> Report:
+    names = [*listing.fields, "percent"]
+    sort = find_column("--sort", query.sort or "percent", names, listing.default_sort)
+    if sort == "percent":
+        sort = listing.default_sort
+    ranked_by = sort if listing.fields[sort].total is not None else listing.default_sort
+    if listing.parent is not None:
+        names.insert(0, "depth")
+    columns = dict.fromkeys(find_column("--columns", word, names, listing.default_sort) for word in query.columns)
+
+    arrange_rows = _arrange_flat if listing.parent is None else arrange_tree
+    rows, omitted = arrange_rows(listing, query, listing.fields[sort], ranked_by)
+    rows = Rows({**rows.fields, "percent": share_of_total(rows.fields[ranked_by])}, rows.order)
+    return Report(collection, listing, rows, ranked_by, tuple(columns), omitted)
+
+
+def _arrange_flat(listing: Listing, query: Query, sort: Field, ranked_by: str) -> tuple[Rows, int]:
+    rank = listing.fields[ranked_by]
+    everything = np.lexsort((rank.sort_key(), sort.sort_key()))
+    order = everything
+    if query.min_percent:
+        order = order[rank.values[order] * 100.0 >= query.min_percent * (rank.total or 0)]
+    if query.top is not None:
+        order = order[: query.top]
+    elif query.folds and query.min_percent is None and query.screen and len(order) > query.screen + 1:
+        order, rest = np.split(order, [query.screen])
+        if listing.urgent is not None:
+            order = np.append(order, rest[listing.urgent[rest]][:_URGENT_ROWS])
+    omitted = len(everything) - len(order)
+    if not (query.folds and omitted):
+        return Rows(listing.fields, order), omitted
+    rest = np.setdiff1d(everything, order, assume_unique=True)
+    fields = with_folds(listing, np.append(order, NONE), {len(order): Fold("siblings", rest)})
+    return Rows(fields, np.arange(len(order) + 1)), omitted

@@ -1,0 +1,118 @@
+"""Whose rows are kept apart: nobody's, each job's or each thread's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pex.analysis.query import Query
+from pex.analysis.rows import Field, Fields
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.job import Job, Method, Thread, Usage
+
+OUTSIDE_IO = "The I/O counts of jobs measured from outside take in pipes, sockets and terminals as well as files."
+
+
+@dataclass(frozen=True)
+class Owner:
+    job: Job | None = None
+    thread: Thread | None = None
+
+    @property
+    def usage(self) -> Usage:
+        return self.thread.usage if self.thread else self.job.usage if self.job else {}
+
+    @property
+    def has_outside_io(self) -> bool:
+        counted = self.usage.keys() & {"sync_io", "async_io", "read_bytes", "write_bytes"}
+        return self.job is not None and self.job.method is Method.OUTSIDE and bool(counted)
+
+
+def job_owners(collection: Collection) -> list[Owner]:
+    return [Owner(job) for job in collection.jobs]
+
+
+def thread_owners(collection: Collection) -> list[Owner]:
+    """Every thread in the collection's order, then the jobs of which no thread is known."""
+    with_threads = {thread.job for thread in collection.threads}
+    return [
+        *(Owner(collection.jobs[thread.job], thread) for thread in collection.threads),
+        *(Owner(job) for index, job in enumerate(collection.jobs) if index not in with_threads),
+    ]
+
+
+def owner_fields(owners: list[Owner], index: Column) -> Fields:
+    return {
+        "pid": Field(index, lookup=[owner.job and owner.job.pid for owner in owners]),
+        "tid": Field(index, lookup=[owner.thread and owner.thread.tid for owner in owners]),
+        "job": Field(index, lookup=[owner.job and owner.job.name for owner in owners]),
+        "thread": Field(index, lookup=[owner.thread and owner.thread.name for owner in owners]),
+    }
+
+
+@dataclass(frozen=True)
+class Owners:
+    collection: Collection
+    apart: str | None
+    """`job`, `thread`, or None if all are merged."""
+    entries: list[Owner]
+    """The last is nobody in particular: it owns the merged rows."""
+    of_thread: Column
+    """The entry for each thread, and at the end the one for NONE."""
+    active: Column
+    """The threads, or NONE, that have calls."""
+
+    @classmethod
+    def of(cls, collection: Collection, query: Query) -> "Owners":
+        apart = query.owner or (None if collection.merge_jobs else "job")
+        if apart == "thread":
+            entries, index = thread_owners(collection), list(range(len(collection.threads)))
+        elif apart == "job":
+            entries, index = job_owners(collection), [thread.job for thread in collection.threads]
+        else:
+            entries, index = [], [0] * len(collection.threads)
+        threads = np.concatenate([collection.tree.thread, collection.procedures.thread])
+        active = np.flatnonzero(np.bincount(threads - NONE)) + NONE
+        return cls(collection, apart, [*entries, Owner()], np.array([*index, len(entries)]), active)
+
+    def fields(self, index: Column) -> Fields:
+        return owner_fields(self.entries, index)
+
+    @property
+    def several(self) -> bool:
+        """Whether the calls belong to more than one entry."""
+        return len(set(self.of_thread[self.active].tolist())) > 1
+
+    def without_calls(self) -> dict[int, Usage]:
+        """The entries that no call belongs to, each with the figures that stand in for calls."""
+        with_calls = set(self.of_thread[self.active].tolist())
+        pooled = NONE in self.active
+        return {
+            # A hooked job's time may be in the merged rows, and must not count twice.
+            index: {} if pooled and owner.job.method is Method.HOOKS else owner.usage
+            for index, owner in enumerate(self.entries)
+            if owner.job and index not in with_calls
+        }
+
+    def added_up(self, stand_ins: int = 0) -> str:
+        """What the total time is a sum over, or nothing if it is one thread's."""
+        threads = [self.collection.threads[index] for index in self.active.tolist() if index != NONE]
+        if stand_ins and len(self.active) + stand_ins > 1:
+            return "all jobs and threads"
+        if NONE in self.active or any(thread.tid is None for thread in threads):
+            return "all threads"
+        if len(threads) < 2:
+            return ""
+        jobs = len({thread.job for thread in threads})
+        return f"{len(threads):,} threads" + (f" in {jobs:,} jobs" if jobs > 1 else "")
+
+    def warnings(self, stand_ins: dict[int, Usage]) -> list[str]:
+        found = []
+        if self.apart and NONE in self.active:
+            found.append(
+                "Calls with no pid were merged across jobs as they were collected. "
+                'To keep every job apart, set mrgjob = "*NO" in the definition.'
+            )
+        if any(self.entries[index].has_outside_io for index in stand_ins):
+            found.append(OUTSIDE_IO)
+        return found

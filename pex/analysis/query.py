@@ -1,0 +1,75 @@
+"""What the user asks of a report."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pex.model.errors import PexError
+
+OWNERS = ("job", "thread")
+LEVELS = ("program", "module", "procedure", "statement", "instruction", "range")
+
+
+@dataclass(frozen=True)
+class Query:
+    type: str | None = None
+    view: Literal["flat", "tree"] | None = None
+    by: tuple[str, ...] = ()
+    """At most one of OWNERS and one of LEVELS."""
+    sort: str | None = None
+    top: int | None = None
+    min_percent: float | None = None
+    depth: int | None = None
+    match: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    ranges: tuple[str, ...] = ()
+    source: bool = False
+    source_paths: tuple[str, ...] = ()
+    source_map: str | None = None
+
+    screen: int | None = None
+    """For a person: about how many rows to show unless told otherwise. None for a program, which gets them all."""
+    unfolded: bool = False
+    """Whether a person, too, gets every row as it was collected."""
+
+    def __post_init__(self) -> None:
+        for word in self.by:
+            if word not in (*OWNERS, *LEVELS):
+                raise PexError(f"--by {word} is unknown. Choose from {', '.join((*OWNERS, *LEVELS))}.")
+        if len(set(self.by)) > (self.owner is not None) + (self.level is not None):
+            raise PexError(
+                f"--by {','.join(self.by)} asks for two groupings of one kind. "
+                "Give one, or job or thread with one other, as in --by thread,procedure."
+            )
+
+    @property
+    def owner(self) -> str | None:
+        return next((word for word in self.by if word in OWNERS), None)
+
+    @property
+    def level(self) -> str | None:
+        return next((word for word in self.by if word in LEVELS), None)
+
+    @property
+    def by_owner_alone(self) -> bool:
+        return self.owner is not None and self.level is None
+
+    @property
+    def folds(self) -> bool:
+        """Whether small rows, recursion and import machinery may be folded away."""
+        return self.screen is not None and not self.unfolded
+
+    def choices(self) -> Iterator[str]:
+        """The given options that only some reports can serve, as the user would type them."""
+        yield from (f"--by {word}" for word in self.by)
+        given = {
+            "--tree": self.view == "tree",
+            "--depth": self.depth is not None,
+            "--forbid": self.forbid,
+            "--range": self.ranges,
+            "--source": self.source,
+            "--source-path": self.source_paths,
+            "--map": self.source_map is not None,
+        }
+        yield from (option for option, value in given.items() if value)

@@ -1,0 +1,99 @@
+"""The row model that feeds every format: named columns, turned into Python objects only as they are written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.model.calls import NONE, Column
+from pex.model.metrics import Unit
+
+Mask = NDArray[np.bool_]
+Row = dict[str, Any]
+"""Text, numbers, booleans and None, by column name. Times are in microseconds."""
+
+_BATCH = 4096
+
+
+@dataclass(frozen=True)
+class Field:
+    """One column of a report."""
+
+    values: NDArray[Any]
+    unit: Unit | None = None
+    known: Mask | None = None
+    """False where there is no value. None if every row has one."""
+    lookup: Sequence[Any] | None = None
+    """If given, `values` are indexes into it."""
+    total: int | None = None
+    """The whole that a row's figure is a share of. Only a column that has one can rank rows."""
+
+    @classmethod
+    def of(cls, values: Sequence[Any]) -> "Field":
+        """A column of names or other plain values."""
+        return cls(np.arange(len(values)), lookup=values)
+
+    @classmethod
+    def of_numbers(cls, numbers: Sequence[int | None], unit: Unit) -> "Field":
+        known = np.array([number is not None for number in numbers], bool)
+        return cls(np.array([number or 0 for number in numbers], np.int64), unit, known)
+
+    @classmethod
+    def absent(cls, length: int, unit: Unit) -> "Field":
+        return cls(np.zeros(length, np.int64), unit, np.zeros(length, bool))
+
+    def take(self, rows: Column) -> "Field":
+        """The given rows. NONE gives a row with no value."""
+        known = rows != NONE if self.known is None else (rows != NONE) & self.known[rows]
+        return replace(self, values=self.values[rows], known=known)
+
+    def cells(self, rows: Column) -> list[Any]:
+        values = self.values[rows]
+        cells: list[Any] = (values / 1000 if self.unit is Unit.NANOSECONDS else values).tolist()
+        if self.lookup is not None:
+            cells = [self.lookup[index] for index in cells]
+        if self.known is not None:
+            for position in np.flatnonzero(~self.known[rows]).tolist():
+                cells[position] = None
+        return cells
+
+    def sort_key(self) -> Column:
+        """Ascending order of the result puts the largest figure, or the first name, on top, and absent values last."""
+        if self.lookup is not None:
+            distinct = sorted({value for value in self.lookup if value is not None}, key=_alphabetical)
+            rank = {value: position for position, value in enumerate(distinct)}
+            key = np.array([rank.get(value, len(rank)) for value in self.lookup], np.int64)[self.values]
+        else:
+            key = self.values.astype(np.int64) * (1 if self.total is None else -1)
+        return key if self.known is None else np.where(self.known, key, np.iinfo(np.int64).max)
+
+
+def _alphabetical(value: Any) -> Any:
+    return (value.casefold(), value) if isinstance(value, str) else value
+
+
+Fields = dict[str, Field]
+
+
+@dataclass(frozen=True)
+class Rows:
+    fields: Fields
+    order: Column
+    """Which entries of the fields are rows, first to last."""
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __iter__(self) -> Iterator[Row]:
+        names = list(self.fields)
+        return (dict(zip(names, cells, strict=True)) for cells in self.tuples())
+
+    def tuples(self) -> Iterator[tuple[Any, ...]]:
+        for start in range(0, len(self), _BATCH):
+            batch = self.order[start : start + _BATCH]
+            yield from zip(*(field.cells(batch) for field in self.fields.values()), strict=True)
+
+    def only(self, names: Sequence[str]) -> "Rows":
+        return Rows({name: self.fields[name] for name in names}, self.order)

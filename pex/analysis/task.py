@@ -1,0 +1,129 @@
+"""The task report: a row for each job or thread, from the kernel's accounting, ranked or as a process tree."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pex.analysis.forest import over_subtrees
+from pex.analysis.listing import Listing, Need, Report, Shown
+from pex.analysis.owners import OUTSIDE_IO, Owner, job_owners, owner_fields, thread_owners
+from pex.analysis.query import Query
+from pex.analysis.rows import Field, Fields
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.job import Job, Method
+from pex.model.metrics import JOB_METRICS, Unit
+from pex.model.patterns import matches
+
+METHODS = {Method.OUTSIDE: "outside", Method.JOB_LEVEL: "job level", Method.HOOKS: "hooks"}
+
+
+def task_listing(collection: Collection, query: Query) -> Listing:
+    by_thread, as_tree = query.owner == "thread", query.view == "tree"
+    owners = thread_owners(collection) if by_thread else job_owners(collection)
+    summed = len(owners)
+    if as_tree and by_thread:
+        owners, summed = job_owners(collection) + owners[: len(collection.threads)], len(collection.jobs)
+    fields = _fields(collection, owners, summed)
+    matched = np.array([_fits(owner, query.match) for owner in owners], bool) if query.match else None
+    noun = "thread" if by_thread else "job"
+    warnings = [OUTSIDE_IO] if any(owner.has_outside_io for owner in owners) else []
+    if matched is not None and not matched.any():
+        warnings.append(f"No {noun} matches {' or '.join(query.match)}.")
+
+    parent = None
+    if as_tree:
+        parents = [NONE if job.parent is None else job.parent for job in collection.jobs]
+        parent = np.array(parents + [thread.job for thread in collection.threads if by_thread], np.int64)
+        fields["cum_cpu_us"] = _with_descendants(fields["cpu_us"], parent, summed)
+    elif matched is not None:
+        fields = {name: field.take(np.flatnonzero(matched)) for name, field in fields.items()}
+    hooked = any(job.method is Method.HOOKS for job in collection.jobs)
+    return Listing(
+        title="Process tree" if as_tree else f"{noun.capitalize()}s",
+        noun=noun,
+        fields=fields,
+        default_sort="cum_cpu_us" if as_tree else "cpu_us",
+        subjects=(noun,),
+        shown=_shown(collection, as_tree),
+        added_up="" if summed < 2 else f"{summed:,} {'job' if as_tree else noun}s",
+        additive=("cum_cpu_us",) if as_tree else tuple(metric.column for metric in JOB_METRICS if not metric.is_peak),
+        parent=parent,
+        matched=matched if as_tree else None,
+        warnings=warnings,
+        notes=["A job's figures are the kernel's, with the hooks' cost still in them."] if hooked else [],
+    )
+
+
+def next_step(report: Report) -> str:
+    """After a look from outside: the command that would examine the top job that is still there."""
+    collection = report.collection
+    if collection.command or any(job.method is Method.HOOKS for job in collection.jobs):
+        return ""
+    ranked_by = report.ranked_by.removeprefix("cum_")
+    running = [row for row in report.rows if row["pid"] is not None and not row["ended"]]
+    if not running:
+        return ""
+    top = max(running, key=lambda row: row[ranked_by] or 0)
+    return f"To examine {top['job']}: pex start LOOK CALLTREE --pid {top['pid']}"
+
+
+def _fields(collection: Collection, owners: list[Owner], summed: int) -> Fields:
+    """The first `summed` owners make up the totals."""
+    jobs = [owner.job for owner in owners if owner.job]
+
+    def of_jobs(read: Callable[[Job], Any]) -> Field:
+        return Field.of([read(job) for job in jobs])
+
+    usage = {}
+    for metric in JOB_METRICS:
+        field = Field.of_numbers([owner.usage.get(metric.name) for owner in owners], metric.unit)
+        usage[metric.column] = replace(field, total=int(field.values[:summed].sum())) if np.any(field.known) else field
+    return {
+        **owner_fields(owners, np.arange(len(owners))),
+        "ppid": of_jobs(lambda job: None if job.parent is None else collection.jobs[job.parent].pid),
+        "user": of_jobs(lambda job: job.user),
+        **usage,
+        "exit_status": of_jobs(lambda job: job.exit_status),
+        "signal": of_jobs(lambda job: job.signal),
+        "ended": of_jobs(lambda job: job.ended),
+        "joined_us": Field.of_numbers([job.joined_ns for job in jobs], Unit.NANOSECONDS),
+        "method": of_jobs(lambda job: METHODS[job.method]),
+        "runtime": of_jobs(lambda job: job.runtime or None),
+        "command": of_jobs(lambda job: job.command),
+    }
+
+
+def _with_descendants(own: Field, parent: Column, jobs: int) -> Field:
+    """Rows past the first `jobs` are threads, whose figures their job's already holds."""
+    values = np.concatenate([over_subtrees(parent[:jobs], own.values[:jobs]), own.values[jobs:]])
+    return replace(own, values=values, known=np.asarray(own.known) | (values > 0))
+
+
+def _fits(owner: Owner, patterns: tuple[str, ...]) -> bool:
+    names = [owner.job.name, owner.job.command, str(owner.job.pid)] if owner.job else []
+    names += [owner.thread.name] if owner.thread else []
+    return any(matches(pattern, name) for pattern in patterns for name in names)
+
+
+def _shown(collection: Collection, as_tree: bool) -> list[Shown]:
+    several_users = len({job.user for job in collection.jobs}) > 1
+    several_methods = len({job.method for job in collection.jobs}) > 1
+    return [
+        *([Shown("cum_cpu_us", "total", Need.ALWAYS)] if as_tree else []),
+        Shown("cpu_us", "CPU", Need.ALWAYS),
+        Shown("wait_us", "wait", Need.MEDIUM),
+        Shown("elapsed_us", "elapsed", Need.HIGH),
+        Shown("peak_memory_bytes", "memory", Need.HIGH, hide_if_empty=True),
+        Shown("read_bytes", "read", Need.MEDIUM, hide_if_empty=True),
+        Shown("write_bytes", "written", Need.MEDIUM, hide_if_empty=True),
+        Shown("disk_bytes", "disk", Need.LOW, hide_if_empty=True),
+        Shown("faults", "faults", Need.LOW, hide_if_empty=True),
+        Shown("svc_calls", "syscalls", Need.MEDIUM, hide_if_empty=True),
+        *([] if collection.command else [Shown("joined_us", "joined", Need.ALWAYS)]),
+        *([Shown("user", "user", Need.MEDIUM)] if several_users else []),
+        *([Shown("method", "method", Need.MEDIUM)] if several_methods else []),
+        Shown("exit_status", "status", Need.HIGH),
+    ]

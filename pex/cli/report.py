@@ -1,0 +1,144 @@
+"""`pex report`: prints a collection as a table or as data."""
+
+import math
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pex.analysis.query import Query
+from pex.analysis.reports import build_report
+from pex.cli.options import current_library, library_option, replace_option, say
+from pex.files import atomic_write, check_writable
+from pex.model.errors import PexError
+from pex.records.reader import read_collection
+from pex.render.formats import FORMATS
+from pex.render.page import Page
+
+_SCREEN_ROWS = 28
+_TYPES = ("stats", "callers", "task", "profile", "trace", "svc")
+
+
+def _words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    words = tuple(word.strip().lower() for text in lists for word in text.split(",") if word.strip())
+    if lists and not words:
+        raise click.BadParameter("it is empty.", param=option)
+    return words
+
+
+def _a_number(_context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("give a number from 0 to 100.", param=option)
+    return value
+
+
+@click.command("report", short_help="Print a collection as a table or as data.")
+@click.argument("reference", metavar="[COLLECTION]", required=False)
+@click.option("--flat", is_flag=True, help="A ranked list.")
+@click.option("--tree", is_flag=True, help="The call tree, or with --type task the process tree.")
+@click.option(
+    "--type",
+    type=click.Choice(_TYPES, case_sensitive=False),
+    metavar="TYPE",
+    help="stats: procedures. callers: who called each. task: jobs. profile, trace and svc are not for *STATS.",
+)
+@click.option(
+    "--by",
+    metavar="WHAT",
+    multiple=True,
+    callback=_words,
+    help="A row for each job, thread, program, module or procedure, or a pair such as thread,procedure. "
+    "With samples, also statement, instruction or range.",
+)
+@click.option("--sort", metavar="COLUMN", help="Order by this column, such as cpu, wait, calls or cum_read_bytes.")
+@click.option("--top", type=click.IntRange(min=1), metavar="N", help="Only the first N rows; in a tree, the heaviest.")
+@click.option(
+    "--min-percent",
+    type=click.FloatRange(0, 100),
+    metavar="P",
+    callback=_a_number,
+    help="Only rows with at least this share of the sort column.",
+)
+@click.option("--depth", type=click.IntRange(min=0), metavar="N", help="Only this far down a tree. Roots are 0.")
+@click.option("--match", metavar="PATTERN", multiple=True, help="Only these names, as in 'parse*' or 'json.*'.")
+@click.option("--all", "unfolded", is_flag=True, help="Fold nothing: not small rows, recursion or import machinery.")
+@click.option("--columns", metavar="A,B", multiple=True, callback=_words, help="These columns, in this order.")
+@click.option("--forbid", metavar="PATTERN", multiple=True, help="List calls of these procedures; status 1 if any.")
+@click.option("--range", "ranges", metavar="FROM-TO", multiple=True, help="With samples: a range of addresses.")
+@click.option("--source", is_flag=True, help="With samples: annotated listings.")
+@click.option("--source-path", "source_paths", metavar="DIR", multiple=True, help="With samples: where sources are.")
+@click.option("--map", "source_map", metavar="FILE", help="With samples: a map from addresses to statements.")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    default="table",
+    help="csv and json have every row; table, the default, and markdown have one screen.",
+)
+@click.option("--output", type=click.Path(path_type=Path), metavar="FILE", help="Write to this file.")
+@replace_option
+@library_option
+def command(
+    reference: str | None, flat: bool, tree: bool, format_name: str, output: Path | None, replace: bool, **options: Any
+) -> None:
+    """Print a collection: where the time went, by call path, procedure, caller or job.
+
+    COLLECTION is a file, or a name in the library. Without it, the newest one is used.
+
+    \b
+    Examples:
+      pex report                                   one screen on the newest collection
+      pex report NIGHTLY --flat --sort wait        what waited longest
+      pex report --tree --match 'parse*'           the paths to these procedures, and all below them
+      pex report --type callers --match save       who called save
+      pex report --by thread,procedure             each thread's procedures apart
+      pex report --type task --tree                the process tree
+      pex report --forbid 'pickle.*'               status 1 if anything in pickle was called
+      pex report --format csv --output calls.csv   every row and column
+    """
+    if flat and tree:
+        raise PexError("--flat and --tree are two different reports. Give one of them.")
+    if replace and output is None:
+        raise PexError("--replace applies only to the file of --output. Name one, or leave it out.")
+    output_format = FORMATS[format_name]
+    query = Query(
+        view="flat" if flat else "tree" if tree else None,
+        screen=_SCREEN_ROWS if output_format.for_people else None,
+        **options,
+    )
+    path = current_library().find_collection(reference)
+    if output is not None:
+        if output.exists() and output.samefile(path):
+            raise PexError(f"{output} is the collection itself. Give --output another name.")
+        check_writable(output, replace=replace)
+    report = build_report(read_collection(path), query)
+
+    page = Page(
+        width=shutil.get_terminal_size((Page.width, 0)).columns,
+        colour=output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR"),
+    )
+    pieces = (piece.encode() for piece in output_format.render(report, page))
+    if output is None:
+        _print(pieces)
+    else:
+        with atomic_write(output, replace=replace) as stream:
+            stream.writelines(pieces)
+    if not output_format.carries_warnings:
+        for warning in report.warnings:
+            say(warning)
+    if report.gate_failed:
+        say(f"Forbidden procedures were called: {', '.join(query.forbid)}")
+        sys.exit(1)
+
+
+def _print(pieces: Iterable[bytes]) -> None:
+    try:
+        sys.stdout.buffer.writelines(pieces)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. Python would flush again on its way out, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,143 @@
+"""Turns a report's rows into the cells of a table that fits the page: which columns, and what is in them."""
+
+from dataclasses import dataclass, field
+
+from pex.analysis.listing import Need, Report, Shown
+from pex.analysis.rows import Row
+from pex.model.metrics import Unit
+from pex.render import units
+from pex.render.guides import tree_guides
+from pex.render.labels import Label, is_hot, label
+from pex.render.page import CYAN, DIM, YELLOW, Page
+from pex.render.text import cells, clip, printable
+
+GAP = 2
+_BAR = 10
+_FAINT = 0.001
+"""The share of its column's total below which a figure is dimmed."""
+_WIDEST_TEXT = 20
+_NARROWEST_NAME = 12
+
+
+@dataclass
+class GridColumn:
+    title: str
+    texts: list[str]
+    is_number: bool
+    need: Need = Need.ALWAYS
+    width: int = 0
+    labels: list[Label] = field(default_factory=list)
+    """For a column of names, whose `texts` are made once its width is known."""
+
+
+def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
+    rows = list(report.rows)
+    subjects = report.listing.subjects
+    elapsed = report.rows.fields.get("inline_elapsed_us")
+    total_us = ((elapsed and elapsed.total) or 0) / 1000
+
+    def names(subject: str) -> GridColumn:
+        labels = [label(row, subject, hot=is_hot(row, total_us), bare=bool(report.columns)) for row in rows]
+        return GridColumn(subject, [], False, labels=labels)
+
+    if report.columns:
+        chosen = dict.fromkeys([*report.columns, subjects[0]])
+        columns = [
+            names(name) if name in subjects else _plain(report, rows, Shown(name, name, Need.ALWAYS), page)
+            for name in chosen
+        ]
+    else:
+        columns = [_plain(report, rows, shown, page) for shown in _default_columns(report, rows)]
+        if bars and any(row["percent"] for row in rows):
+            columns.insert(1, _bars(report, rows, page))
+        columns += [names(subject) for subject in subjects]
+    return _fitted(columns, [row.get("depth", 0) for row in rows], page, subjects[0])
+
+
+def _default_columns(report: Report, rows: list[Row]) -> list[Shown]:
+    wanted = [Shown("percent", "%", Need.ALWAYS), *report.listing.shown]
+    if all(shown.name != report.ranked_by for shown in wanted):
+        wanted.insert(1, Shown(report.ranked_by, report.ranked_by.removesuffix("_us"), Need.ALWAYS))
+    return [
+        Shown(shown.name, shown.title, Need.ALWAYS) if shown.name == report.ranked_by else shown
+        for shown in wanted
+        if shown.name == report.ranked_by
+        or any(row[shown.name] if shown.hide_if_empty else row[shown.name] is not None for row in rows)
+    ]
+
+
+def _plain(report: Report, rows: list[Row], shown: Shown, page: Page) -> GridColumn:
+    column = report.rows.fields[shown.name]
+    values = [row[shown.name] for row in rows]
+    is_number = not any(isinstance(value, str) for value in values)
+    faint = (column.total or 0) * _FAINT / 1000 if column.unit is Unit.NANOSECONDS else 0
+    texts, styles = [], []
+    for row, value in zip(rows, values, strict=True):
+        if value is None:
+            text = "" if row.get("fold") else "-"
+        elif shown.name == "percent":
+            text = units.percent(value)
+        elif column.unit is not None:
+            text = units.amount(value, column.unit) if value else "0"
+        else:
+            text = clip(printable(str(value)), page.width // 2 if report.columns else _WIDEST_TEXT, keep_end=True)
+        texts.append(text)
+        styles.append(DIM if row.get("fold") or value is None or (column.unit and value <= faint) else "")
+    width = max(cells(text) for text in (shown.title, *texts))
+    painted = [page.paint(text, style) for text, style in zip(texts, styles, strict=True)]
+    return GridColumn(shown.title, painted, is_number, shown.need, width)
+
+
+def _bars(report: Report, rows: list[Row], page: Page) -> GridColumn:
+    """A bar for each percentage. One of elapsed time shows its CPU and its wait in different shades."""
+    ranked_by = report.ranked_by
+    wait = ranked_by.replace("elapsed", "wait") if "elapsed" in ranked_by else None
+    texts = []
+    for row in rows:
+        share = min(row["percent"] or 0, 100) / 100
+        length = round(share * _BAR)
+        waiting = min(length, round(length * (row[wait] or 0) / row[ranked_by])) if wait and length else 0
+        bar = page.paint("█" * (length - waiting), CYAN) + page.paint("░" * waiting, YELLOW)
+        texts.append(bar or (page.paint("▏", DIM) if share >= 0.01 else ""))
+    return GridColumn("█CPU ░wait" if wait else "", texts, False, Need.MEDIUM, _BAR)
+
+
+def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subject: str) -> list[GridColumn]:
+    """Takes in columns, the most needed first, while the names keep their room; then gives the names what is left."""
+    named = [column for column in columns if column.labels or not (column.texts or column.width)]
+    main = next(column for column in named if column.title == first_subject)
+    guides = tree_guides(depths, max(8, page.width // 5))
+
+    def widths(column: GridColumn, comfortable: bool) -> list[int]:
+        indents = map(len, guides) if column is main else [0] * len(guides)
+        wanted = (entry.comfortable if comfortable else entry.least for entry in column.labels)
+        return sorted([len(column.title), *(a + b for a, b in zip(indents, wanted, strict=True))])
+
+    least = [widths(column, False)[-1] for column in named]
+    comfortable = [widths(column, True) for column in named]
+    reserved = {
+        Need.HIGH: min(sum(least), page.width * 2 // 5),
+        Need.MEDIUM: min(max(sum(least), sum(w[len(w) * 3 // 4] for w in comfortable)), page.width * 9 // 20),
+        Need.LOW: sum(w[-1] for w in comfortable),
+    }
+    room = page.width - GAP * (len(named) - 1)
+    dropped = set()
+    for column in sorted(columns, key=lambda column: column.need):
+        if any(column is other for other in named):
+            continue
+        if column.need is Need.ALWAYS or room - column.width - GAP >= reserved[column.need]:
+            room -= column.width + GAP
+        else:
+            dropped.add(id(column))
+
+    wishes = [w[-1] for w in comfortable] if room >= sum(least) else least
+    floors = least if room >= sum(least) else [0] * len(named)
+    extras = [wish - floor + 1 for wish, floor in zip(wishes, floors, strict=True)]
+    for column, floor, extra in zip(named, floors, extras, strict=True):
+        column.width = max(_NARROWEST_NAME, floor + (room - sum(floors)) * extra // sum(extras))
+        indents = tree_guides(depths, max(4, column.width // 2)) if column is main else [""] * len(depths)
+        column.texts = [
+            page.paint(indent, DIM) + entry.fitted(column.width - len(indent), page)
+            for indent, entry in zip(indents, column.labels, strict=True)
+        ]
+    return [column for column in columns if id(column) not in dropped]

@@ -1,0 +1,52 @@
+"""A report as JSON: the collection, its warnings, and a row on each line."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pex.analysis.listing import Report
+from pex.model.collection import Collection
+from pex.render.page import Page
+from pex.render.text import printable
+
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
+
+
+def render(report: Report, page: Page) -> Iterator[str]:
+    yield f'{{"collection": {_encode(describe(report.collection))},\n"warnings": {_encode(report.warnings)},\n"rows": ['
+    separator = "\n"
+    for row in report.data:
+        yield separator + _encode(row)
+        separator = ",\n"
+    yield "\n]}\n"
+
+
+def describe(collection: Collection) -> dict[str, Any]:
+    overhead = collection.overhead_removed_ns
+    return {
+        "name": collection.name,
+        "type": collection.type,
+        "definition": collection.definition,
+        "started": collection.started.isoformat(),
+        "elapsed_us": collection.elapsed_ns / 1000,
+        "overhead_removed_us": None if overhead is None else overhead / 1000,
+        "lost": collection.lost,
+        "complete": collection.complete,
+        "command": collection.command or None,
+        "hierarchical": collection.hierarchical,
+        "jobs": len(collection.jobs),
+        "host": collection.machine.host,
+        "pex_version": collection.pex_version,
+    }
+
+
+def _encode(value: Any) -> str:
+    return _UNSAFE.sub(_escape, _ENCODER.encode(value))
+
+
+def _escape(found: re.Match[str]) -> str:
+    """Strict parsers refuse a lone surrogate even as an escape, so it is spelled out as text."""
+    char = found.group()
+    return "\\" + printable(char) if char >= "\ud800" else f"\\u{ord(char):04x}"

@@ -1,0 +1,103 @@
+"""How a table names a row: the name, its marks, and as much of its whereabouts as there is room for."""
+
+from dataclasses import dataclass
+
+from pex.analysis.rows import Row
+from pex.render.page import BOLD, DIM, RED, Page
+from pex.render.text import cells, clip, printable
+
+_HOT_PERCENT = 10
+_SHORTEST_DETAIL = 12
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    places: tuple[str, ...] = ()
+    """Ways to say where it is, longest first."""
+    detail: str = ""
+    """Said instead, and cut to fit."""
+    marks: str = ""
+    style: str = ""
+    keep_end: bool = False
+    """Whether the end of the name says more than its start."""
+
+    @property
+    def least(self) -> int:
+        """The width that shows the name whole."""
+        return cells(self.name) + cells(self.marks)
+
+    @property
+    def comfortable(self) -> int:
+        if self.places:
+            return self.least + 2 + cells(self.places[-1])
+        return self.least + (2 + min(cells(self.detail), 2 * _SHORTEST_DETAIL) if self.detail else 0)
+
+    def fitted(self, width: int, page: Page) -> str:
+        marks = self.marks if cells(self.marks) + 4 <= width else ""
+        name = clip(self.name, width - cells(marks), keep_end=self.keep_end)
+        room = width - cells(name) - cells(marks) - 2
+        place = next((place for place in self.places if cells(place) <= room), "")
+        if self.detail and room >= min(cells(self.detail), _SHORTEST_DETAIL):
+            place = clip(self.detail, room)
+        text = page.paint(name, self.style) + page.paint(marks, RED if "unfinished" in marks else DIM)
+        return f"{text}  {page.paint(place, DIM)}" if place else text
+
+
+def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> Label:
+    """`bare` leaves out the whereabouts, for tables whose columns the user chose."""
+    if subject == "caller":
+        if row.get("fold"):
+            return Label("")
+        places = () if bare else _places(row["caller_file"], row["caller_line"], row["caller_module"], row["caller"])
+        return Label(printable(row["caller"] or "-"), places, keep_end=True)
+    if row.get("fold") == "siblings":
+        return Label(f"… {row['omitted']:,} more", style=DIM)
+    if row.get("fold") == "chain":
+        names = " › ".join(printable(name or "?") for name in row["via"])
+        return Label(
+            f"⋮ {row['omitted']:,} levels", detail=names + " › …" * (row["omitted"] > len(row["via"])), style=DIM
+        )
+    marks = _marks(row)
+    if row.get("kind") is None:
+        return _owner_label(row, marks, bare)
+    name = row["procedure"] or row["module"] or row["program"] or "?"
+    if row["kind"] in ("machinery", "folded", "other"):
+        return Label(name, marks=marks, style=DIM)
+    places = () if bare else _places(row["file"], row["line"], row["module"], row["procedure"])
+    if name == "<module>" and places:
+        # Every module's body has this name, so the place is part of it.
+        name, places = f"<module> {places[0].rpartition(':')[0] or places[0]}", ()
+    return Label(printable(name), places, marks=marks, style=BOLD if hot else "", keep_end=row["kind"] != "native")
+
+
+def is_hot(row: Row, total_us: float) -> bool:
+    return (row.get("inline_elapsed_us") or 0) * 100 >= _HOT_PERCENT * total_us > 0
+
+
+def _marks(row: Row) -> str:
+    marks = {" ↻": row.get("recursive"), " (unfinished)": row.get("unfinished"), " +": row.get("closed")}
+    return "".join(mark for mark, applies in marks.items() if applies)
+
+
+def _owner_label(row: Row, marks: str, bare: bool) -> Label:
+    if row["pid"] is None:
+        return Label("(merged jobs)", marks=marks, style=DIM)
+    job = f"{printable(row['job'])} [{row['pid']}]"
+    if row["thread"] is None:
+        return Label(job, detail="" if bare else printable(row.get("command") or ""), marks=marks, keep_end=True)
+    thread = f"{printable(row['thread'])} [{'pooled' if row['tid'] is None else row['tid']}]"
+    return Label(thread, () if bare else (f"in {job}",), marks=marks, keep_end=True)
+
+
+def _places(file: str | None, line: int | None, module: str | None, name: str | None) -> tuple[str, ...]:
+    """The file from its top package down, then with ever fewer folders."""
+    if not name or name == module:
+        return ()
+    if not file or file.startswith("<frozen "):
+        return (printable(module) + (f":{line}" if line else ""),) if module else ()
+    parts = printable(file).split("/")
+    fewest = 2 if parts[-1] in ("__init__.py", "__main__.py") else 1
+    most = (module or "").count(".") + (2 if parts[-1] == "__init__.py" else 1) if file.endswith(".py") else 1
+    suffix = f":{line}" if line else ""
+    return tuple("/".join(parts[-count:]) + suffix for count in range(max(most, fewest), fewest - 1, -1))

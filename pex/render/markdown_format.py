@@ -1,0 +1,57 @@
+"""A report as Markdown, for a ticket or a review: the terminal's table, with every name kept as text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tabulate import tabulate
+
+from pex.analysis.listing import Report
+from pex.render import prose
+from pex.render.grid import build_grid
+from pex.render.page import Page
+from pex.render.text import printable
+
+_WIDTH = 200
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_MARKUP = re.compile(r"[&<>\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_GUIDE = re.compile(r"^(\[\d+\])?[ │├└─↳]+")
+
+
+def render(report: Report, page: Page) -> Iterator[str]:
+    page = replace(page, width=_WIDTH, colour=False)
+    blocks = [
+        f"### {_escape(prose.headline(report.collection))}",
+        "\n".join(f"- {_escape(fact)}" for fact in prose.facts(report.collection)),
+        *(f"> **Warning:** {_escape(caution)}" for caution in prose.cautions(report)),
+    ]
+    if len(report.rows):
+        blocks += [_escape(prose.caption(report)), _table(report, page)]
+    else:
+        blocks.append(_escape(prose.nothing_to_show(report)))
+    if report.appendix and len(report.appendix.rows):
+        blocks += [f"{report.appendix.listing.title}:", _table(report.appendix, page)]
+    blocks += map(_escape, (*prose.notes(report), report.closing))
+    yield "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def _escape(text: str) -> str:
+    return _MARKUP.sub(lambda found: _ENTITIES.get(found.group(), "\\" + found.group()), printable(text))
+
+
+def _cell(text: str) -> str:
+    """Markdown drops leading spaces, so a tree's guides get ones that do not break."""
+    guide = found.group() if (found := _GUIDE.match(text)) else ""
+    return _escape(guide).replace(" ", "\N{NO-BREAK SPACE}") + _escape(text[len(guide) :])
+
+
+def _table(report: Report, page: Page) -> str:
+    grid = build_grid(report, page, bars=False)
+    return tabulate(
+        zip(*(map(_cell, column.texts) for column in grid), strict=True),
+        headers=[column.title for column in grid],
+        tablefmt="pipe",
+        colalign=["right" if column.is_number else "left" for column in grid],
+        disable_numparse=True,
+        preserve_whitespace=True,
+    )

@@ -1,0 +1,126 @@
+"""The sentences around a table: what ran, what is missing, what the percentages are of, and how to see more."""
+
+import signal
+from collections.abc import Sequence
+
+from pex.analysis.listing import Report
+from pex.analysis.totals import grand_totals
+from pex.model.collection import Collection
+from pex.model.job import Job, Method
+from pex.model.metrics import JOB_METRICS, Unit
+from pex.render.page import Page
+from pex.render.units import amount, counted, duration
+
+_JOBS_NAMED = 3
+_SIGNALS = {number.value: number.name for number in signal.Signals}
+
+
+def headline(collection: Collection) -> str:
+    return f"{collection.name}: {collection.command or counted(len(collection.jobs), 'job') + ' observed'}"
+
+
+def facts(collection: Collection) -> list[str]:
+    first = [f"{duration(collection.elapsed_ns / 1000)} elapsed"]
+    if collection.command and collection.jobs:
+        first += _outcome(collection.jobs[0])
+        if len(collection.jobs) > 1:
+            first.append(counted(len(collection.jobs), "job"))
+    first.append(f"{collection.definition} on {collection.machine.host}, {collection.started:%Y-%m-%d %H:%M}")
+
+    totals = grand_totals(collection)
+    second = []
+    if len(collection.tree) or len(collection.procedures):
+        second.append(counted(totals["calls"], "call"))
+    second += [
+        f"{duration(totals[name] / 1000)} {word}" for name, word in (("cpu", "CPU"), ("wait", "wait")) if name in totals
+    ]
+    if collection.overhead_removed_ns is None:
+        second.append("no hooks, so no overhead removed")
+    else:
+        second.append(f"{duration(collection.overhead_removed_ns / 1000)} of overhead removed")
+    return [" · ".join(first), " · ".join(second)]
+
+
+def _outcome(job: Job) -> list[str]:
+    if job.signal is not None:
+        return [f"killed by {_SIGNALS.get(job.signal, f'signal {job.signal}')}"]
+    if job.exit_status is not None:
+        return [f"exit status {job.exit_status}"]
+    return [] if job.ended else ["still running"]
+
+
+def cautions(report: Report) -> list[str]:
+    collection = report.collection
+    found = [] if collection.complete else ["Incomplete: a job was killed, or data was cut."]
+    if collection.lost:
+        found.append(f"Events or samples lost: {collection.lost:,}.")
+    return found + report.warnings
+
+
+def caption(report: Report) -> str:
+    """The table's title, and the base of its percentages."""
+    listing, figure = report.listing, report.rows.fields[report.ranked_by]
+    if not figure.total or figure.unit is None:
+        return f"{listing.title}."
+    column = report.ranked_by.removeprefix("cum_").removeprefix("inline_")
+    what = next((metric.title for metric in JOB_METRICS if metric.column == column), column.replace("_", " "))
+    if column == "elapsed_us" and "calls" in listing.fields:
+        what = "thread time" if listing.thread_time else "in counted procedures"
+    total = amount(figure.total / 1000 if figure.unit is Unit.NANOSECONDS else figure.total, figure.unit)
+    added_up = f" ({listing.added_up} added up)" if listing.added_up else ""
+    return f"{listing.title}. % is of {total} {what}{added_up}."
+
+
+def notes(report: Report) -> list[str]:
+    listing, collection = report.listing, report.collection
+    found = [*_legend(report), *listing.notes]
+    if "calls" in listing.fields:
+        bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
+        if bare:
+            names = _some(list(dict.fromkeys(job.name for job in bare)))
+            cpu = [job.usage["cpu"] for job in bare if "cpu" in job.usage]
+            used = f", and used {duration(sum(cpu) / 1000)} CPU" if cpu else ""
+            found.append(f"{counted(len(bare), 'job')} had no hooks ({names}){used}: see --type task.")
+        if not collection.command and collection.jobs:
+            joined = [f"{job.name} [{job.pid}] at {duration(job.joined_ns / 1000)}" for job in collection.jobs]
+            found.append(f"Joined {_some(joined)}" + (": see --type task." if len(joined) > _JOBS_NAMED else "."))
+    return found
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _JOBS_NAMED
+    return ", ".join(names[:_JOBS_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _legend(report: Report) -> list[str]:
+    rows = report.rows
+
+    def has(name: str, value: object = True) -> bool:
+        return name in rows.fields and any(
+            bool(cell) if value is True else cell == value for cell in rows.fields[name].cells(rows.order)
+        )
+
+    parts = []
+    if report.omitted:
+        where = "folded (…, +)" if has("closed") else "folded" if "fold" in rows.fields else "left out"
+        parts.append(f"{counted(report.omitted, 'more ' + report.listing.noun)} {where}.")
+    if has("recursive"):
+        parts.append("↻ takes in its recursive calls.")
+    if has("calls", 0):
+        parts.append("0 calls: already running, or only resumed.")
+    if has("kind", "folded") or has("caller", "(folded paths)"):
+        parts.append("(folded paths) had no room in the tree: --flat has their procedures, and maxstg gives more room.")
+    return [" ".join(parts)] if parts else []
+
+
+def nothing_to_show(report: Report) -> str:
+    if report.omitted:
+        return f"No {report.listing.noun} is that large."
+    collection = report.collection
+    if "calls" in report.listing.fields and not len(collection.tree) + len(collection.procedures):
+        return "No procedure was counted."
+    return report.listing.if_empty or f"No {report.listing.noun} to show."
+
+
+def more(report: Report, page: Page) -> str:
+    return " ".join(filter(None, ("More:", page.command, " | ".join(report.more)))) if report.more else ""

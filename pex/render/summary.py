@@ -1,0 +1,17 @@
+"""The one-screen report that ends `pex run`."""
+
+import shlex
+
+from pex.analysis.query import Query
+from pex.analysis.reports import build_report
+from pex.model.collection import Collection
+from pex.render import table_format
+from pex.render.page import Page
+
+_ROWS = 22
+
+
+def short_report(collection: Collection, width: int, colour: bool, reference: str | None = None) -> str:
+    """Whole lines. `reference` is what names the collection to `pex report`, if that is not its name."""
+    page = Page(width, colour, f"pex report {shlex.quote(reference or collection.name)}")
+    return "".join(table_format.render(build_report(collection, Query(screen=_ROWS)), page))

@@ -1,0 +1,53 @@
+"""A report as a table for a terminal."""
+
+import textwrap
+from collections.abc import Iterator
+
+from tabulate import tabulate
+
+from pex.analysis.listing import Report
+from pex.render import prose
+from pex.render.grid import build_grid
+from pex.render.page import BOLD, DIM, YELLOW, Page
+from pex.render.text import clip, printable
+
+
+def render(report: Report, page: Page) -> Iterator[str]:
+    return (line + "\n" for line in _lines(report, page))
+
+
+def _lines(report: Report, page: Page) -> Iterator[str]:
+    yield page.paint(clip(printable(prose.headline(report.collection)), page.width), BOLD)
+    for fact in prose.facts(report.collection):
+        yield from _wrapped(fact, page)
+    for caution in prose.cautions(report):
+        yield from _wrapped(f"! {caution}", page, YELLOW)
+    yield ""
+    if len(report.rows):
+        yield from _wrapped(prose.caption(report), page)
+        yield from _table(report, page)
+    else:
+        yield from _wrapped(prose.nothing_to_show(report), page)
+    if report.appendix and len(report.appendix.rows):
+        yield ""
+        yield from _wrapped(f"{report.appendix.listing.title}:", page)
+        yield from _table(report.appendix, page)
+    footer = [line for text in (*prose.notes(report), prose.more(report, page)) for line in _wrapped(text, page, DIM)]
+    if footer:
+        yield from ("", *footer)
+    if report.closing:
+        yield printable(report.closing)  # Never wrapped: it may be a command to copy.
+
+
+def _wrapped(text: str, page: Page, style: str = "") -> list[str]:
+    lines = textwrap.wrap(printable(text), page.width, subsequent_indent="  ", break_on_hyphens=False)
+    return [page.paint(line, style) for line in lines]
+
+
+def _table(report: Report, page: Page) -> list[str]:
+    grid = build_grid(report, page, bars=True)
+    # The titles go in as a row: tabulate would widen every column by two for real headers.
+    cells = zip(*([page.paint(column.title, BOLD), *column.texts] for column in grid), strict=True)
+    alignment = ["right" if column.is_number else "left" for column in grid]
+    text = tabulate(cells, tablefmt="plain", colalign=alignment, disable_numparse=True, preserve_whitespace=True)
+    return text.split("\n")
