@@ -37,23 +37,22 @@ def arrange_tree(listing: Listing, query: Query, sort: Field, ranked_by: str) ->
     wanted = present.copy()
     if query.depth is not None:
         wanted &= depths(parent) <= query.depth
-    if query.min_percent:
-        wanted &= weight * 100.0 >= query.min_percent * (rank.total or 0)
+    floor = (query.min_percent or 0) * (rank.total or 0) / 100
     keys = [*([] if listing.section is None else [listing.section]), sort.sort_key(), -weight]
 
     if query.folds:
         lines = query.screen if first_screen else query.top
         if first_screen and wanted.sum() > (lines or 0):
-            wanted &= weight >= _SMALL * weight[parent == NONE].sum()
+            floor = _SMALL * weight[parent == NONE].sum()
         landmarks = np.zeros(len(parent), bool)
         for marked in (listing.landmarks, listing.matched):
             landmarks |= False if marked is None else marked
-        outliner = Outliner(parent, weight, present, wanted, landmarks)
+        outliner = Outliner(parent, weight, floor=floor, present=present, candidates=wanted, landmarks=landmarks)
         outline = outliner.everything(_LONG_CHAIN) if lines is None else outliner.fitted(lines)
         fields = _outlined(listing, outline, present, keys)
         return Rows(fields, np.arange(len(fields["depth"].values))), int(present.sum()) - len(outline.rows)
 
-    rows = np.flatnonzero(wanted)
+    rows = np.flatnonzero(wanted & (weight >= floor))
     if query.top is not None:
         rows = np.sort(rows[np.argsort(-weight[rows], kind="stable")[: query.top]])
     order = rows[Walk.of(parents_within(parent, rows), *(key[rows] for key in keys)).order]

@@ -27,9 +27,12 @@ class Outline:
 
 
 class Outliner:
-    def __init__(self, parent: Column, weight: Column, present: Mask, candidates: Mask, landmarks: Mask) -> None:
-        """No row weighs more than its parent. Only `candidates` may get lines; the others `present` are crumbs."""
-        rows = np.flatnonzero(candidates)
+    def __init__(
+        self, parent: Column, weight: Column, *, floor: float, present: Mask, candidates: Mask, landmarks: Mask
+    ) -> None:
+        """No row weighs more than its parent. Of the rows `present`, `candidates` that reach `floor` may get lines."""
+        rows = np.flatnonzero(candidates & (weight >= floor))
+        self._floor = floor
         self._rows = rows[np.argsort(-weight[rows], kind="stable")]
         self._parent = parents_within(parent, self._rows)
         self._weight = weight[self._rows]
@@ -57,14 +60,14 @@ class Outliner:
 
     def _heaviest(self, count: int, shortest_chain: int | None) -> Outline:
         parent, weight = self._parent[:count], self._weight[:count]
-        lightest = max(int(weight[-1]), 1) if count else 1
+        worth_a_line = max(1, int(self._weight[count]) if count < len(self._rows) else self._floor)
         children = np.bincount(parent + 1, minlength=count + 1)
         below = np.bincount(parent + 1, weight, count + 1)
         hidden = self._children[: count + 1] > children
-        crumbs = hidden & (children > 0) & (self._below[: count + 1] - below >= lightest)
+        crumbs = hidden & (children > 0) & (self._below[: count + 1] - below >= worth_a_line)
         chain = np.full(count, NONE)
         if shortest_chain is not None:
-            passes_on = (children[1:] == 1) & (weight - below[1:] < lightest) & ~crumbs[1:] & ~self._landmarks[:count]
+            passes_on = (children[1:] == 1) & (weight - below[1:] < worth_a_line) & ~self._landmarks[:count]
             link = passes_on & of_parent(parent, passes_on)
             first = nearest(parent, ~link | ~of_parent(parent, link))
             length = np.bincount(first[link], minlength=count)
