@@ -39,7 +39,7 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
     }
     of_caller = codes.fields(caller)
     names = [entry.procedure or entry.module or entry.program for entry in codes.entries]
-    shown = figures.shown_figures(collection, fields, "cum_", other_time=False)
+    shown = figures.shown_figures(collection, query, fields, "cum_", other_time=False)
     if query.owner or owners.several:
         shown += figures.shown_owner(owners.apart)
     return Listing(

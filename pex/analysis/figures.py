@@ -7,6 +7,7 @@ import numpy as np
 
 from pex.analysis.listing import Need, Shown
 from pex.analysis.machinery import is_machinery
+from pex.analysis.query import Query
 from pex.analysis.rows import Field, Fields, Mask
 from pex.analysis.totals import grand_totals
 from pex.model.calls import Column, Figures
@@ -17,7 +18,7 @@ from pex.model.metrics import ASYNC_IO, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, 
 INLINE = tuple(f"inline_{metric.column}" for metric in PROCEDURE_METRICS)
 CUMULATIVE = tuple(f"cum_{metric.column}" for metric in PROCEDURE_METRICS)
 
-_NOTABLE_WAIT = 0.02
+_NOTABLE_WAIT = 0.01
 
 
 def count_fields(totals: dict[str, int], calls: Column, calls_made: Column, known: Mask | None = None) -> Fields:
@@ -55,16 +56,18 @@ def with_usage_rows(fields: Fields, usages: Sequence[Usage]) -> Fields:
     return extended
 
 
-def shown_figures(collection: Collection, fields: Fields, prefix: str, *, other_time: bool = True) -> list[Shown]:
-    """Elapsed time and its split, then the other elapsed time, calls, and such I/O as the program itself did."""
+def shown_figures(
+    collection: Collection, query: Query, fields: Fields, prefix: str, *, other_time: bool = True
+) -> list[Shown]:
+    """Elapsed time, its split if anything waited, the other elapsed time, calls, and the program's own I/O."""
     titles = {"cum_": "total", "inline_": "self"}
     other = "inline_" if prefix == "cum_" else "cum_"
     waits = (fields[f"{prefix}wait_us"].total or 0) > _NOTABLE_WAIT * (fields[f"{prefix}elapsed_us"].total or 0)
     own = grand_totals(collection, np.array([not is_machinery(symbol) for symbol in collection.symbols], bool))
+    split = [Shown(f"{prefix}cpu_us", "CPU", Need.MEDIUM), Shown(f"{prefix}wait_us", "wait", Need.HIGH)]
     return [
         Shown(f"{prefix}elapsed_us", titles[prefix], Need.ALWAYS),
-        Shown(f"{prefix}cpu_us", "CPU", Need.MEDIUM if waits else Need.LOW),
-        Shown(f"{prefix}wait_us", "wait", Need.HIGH if waits else Need.LOW),
+        *(split if waits or query.match or query.unfolded else []),
         *([Shown(f"{other}elapsed_us", titles[other], Need.HIGH)] if other_time else []),
         Shown("calls", "calls", Need.ALWAYS),
         *(

@@ -46,7 +46,7 @@ def flat_listing(collection: Collection, query: Query, *, cumulative: bool = Tru
         owner, code = np.append(owner, list(stand_ins)), np.append(code, [NO_CODE] * len(stand_ins))
 
     subject = str(query.owner) if query.by_owner_alone else codes.level
-    shown = figures.shown_figures(collection, fields, "inline_", other_time=cumulative and not whole_owners)
+    shown = figures.shown_figures(collection, query, fields, "inline_", other_time=cumulative and not whole_owners)
     if not query.by_owner_alone and (query.owner or owners.several):
         shown += figures.shown_owner(owners.apart)
     added_up = owners.added_up(len(stand_ins))

@@ -136,5 +136,4 @@ def _hot_spots(collection: Collection, query: Query) -> Report:
     query = replace(query, view="flat", top=_HOT_ROWS, min_percent=1)
     listing = flat_listing(collection, query, cumulative=False)
     listing.title = "Most time of their own, over all paths"
-    report = arrange(collection, listing, replace(query, unfolded=True))
-    return replace(report, omitted=0)
+    return arrange(collection, listing, replace(query, unfolded=True))

@@ -55,7 +55,7 @@ def tree_listing(collection: Collection, query: Query) -> Listing:
         fields={**codes.fields(code), **owners.fields(owner), **fields},
         default_sort="cum_elapsed_us",
         subjects=(codes.level,),
-        shown=figures.shown_figures(collection, fields, "cum_"),
+        shown=figures.shown_figures(collection, query, fields, "cum_"),
         added_up=added_up,
         thread_time=bool(added_up),
         additive=figures.CUMULATIVE,

@@ -19,7 +19,7 @@ from pex.records.reader import read_collection
 from pex.render.formats import FORMATS
 from pex.render.page import Page
 
-_SCREEN_ROWS = 28
+_SCREEN_ROWS = 25
 _TYPES = ("stats", "callers", "task", "profile", "trace", "svc")
 
 

@@ -1,6 +1,6 @@
 """How a table names a row: the name, its marks, and as much of its whereabouts as there is room for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pex.analysis.rows import Row
 from pex.render.page import BOLD, DIM, RED, Page
@@ -35,7 +35,8 @@ class Label:
 
     def fitted(self, width: int, page: Page) -> str:
         marks = self.marks if cells(self.marks) + 4 <= width else ""
-        name = clip(self.name, width - cells(marks), keep_end=self.keep_end)
+        name = self.name if self.least <= width else self.name.replace(".<locals>", "")
+        name = clip(name, width - cells(marks), keep_end=self.keep_end)
         room = width - cells(name) - cells(marks) - 2
         place = next((place for place in self.places if cells(place) <= room), "")
         if self.detail and room >= min(cells(self.detail), _SHORTEST_DETAIL):
@@ -46,29 +47,32 @@ class Label:
 
 def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> Label:
     """`bare` leaves out the whereabouts, for tables whose columns the user chose."""
+    fold = row.get("fold")
     if subject == "caller":
-        if row.get("fold"):
-            return Label("")
-        places = () if bare else _places(row["caller_file"], row["caller_line"], row["caller_module"], row["caller"])
-        return Label(printable(row["caller"] or "-"), places, keep_end=True)
-    if row.get("fold") == "siblings":
+        where = (row[f"caller_{name}"] for name in ("module", "file", "line"))
+        return Label("") if fold else _code_label(row["caller"] or "-", *where, bare=bare)
+    if fold == "siblings":
         return Label(f"… {row['omitted']:,} more", style=DIM)
-    if row.get("fold") == "chain":
-        names = " › ".join(printable(name or "?") for name in row["via"])
-        return Label(
-            f"⋮ {row['omitted']:,} levels", detail=names + " › …" * (row["omitted"] > len(row["via"])), style=DIM
-        )
+    if fold == "chain":
+        names = [label(link, subject).name for link in row["via"]] + ["…"] * (row["omitted"] > len(row["via"]))
+        return Label(f"⋮ {row['omitted']:,} levels", detail=" › ".join(names), style=DIM)
     marks = _marks(row)
     if row.get("kind") is None:
         return _owner_label(row, marks, bare)
     name = row["procedure"] or row["module"] or row["program"] or "?"
     if row["kind"] in ("machinery", "folded", "other"):
         return Label(name, marks=marks, style=DIM)
-    places = () if bare else _places(row["file"], row["line"], row["module"], row["procedure"])
-    if name == "<module>" and places:
-        # Every module's body has this name, so the place is part of it.
-        name, places = f"<module> {places[0].rpartition(':')[0] or places[0]}", ()
-    return Label(printable(name), places, marks=marks, style=BOLD if hot else "", keep_end=row["kind"] != "native")
+    named = _code_label(name, row["module"], row["file"], row["line"], bare=bare)
+    return replace(named, marks=marks, style=BOLD if hot else "", keep_end=row["kind"] != "native")
+
+
+def _code_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
+    places = () if name == module else _places(file, line, module)
+    if name == "<module>" and module:
+        # Every module's body has this name, and every script is the module __main__.
+        script = _places(file, None, module)[0] if module.startswith("__") else printable(module)
+        return Label(f"<module> {script}", keep_end=True)
+    return Label(printable(name), () if bare else places, keep_end=True)
 
 
 def is_hot(row: Row, total_us: float) -> bool:
@@ -90,10 +94,8 @@ def _owner_label(row: Row, marks: str, bare: bool) -> Label:
     return Label(thread, () if bare else (f"in {job}",), marks=marks, keep_end=True)
 
 
-def _places(file: str | None, line: int | None, module: str | None, name: str | None) -> tuple[str, ...]:
+def _places(file: str | None, line: int | None, module: str | None) -> tuple[str, ...]:
     """The file from its top package down, then with ever fewer folders."""
-    if not name or name == module:
-        return ()
     if not file or file.startswith("<frozen "):
         return (printable(module) + (f":{line}" if line else ""),) if module else ()
     parts = printable(file).split("/")

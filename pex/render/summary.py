@@ -8,7 +8,7 @@ from pex.model.collection import Collection
 from pex.render import table_format
 from pex.render.page import Page
 
-_ROWS = 22
+_ROWS = 20
 
 
 def short_report(collection: Collection, width: int, colour: bool, reference: str | None = None) -> str:

@@ -117,7 +117,7 @@ def test_a_long_chain_does_not_keep_the_hot_spots_off_the_screen():
     table = rows(made, screen=10)
     assert shape(made, screen=10) == ["step0", " chain", "  fork", "   a", "   b"]
     assert table[1]["omitted"] == 4999
-    assert table[1]["via"][:2] == ["step1", "step2"]
+    assert pick(table[1]["via"][:2], "procedure") == [("step1",), ("step2",)]
 
 
 def test_small_siblings_are_added_up_in_one_line():
