@@ -34,7 +34,7 @@ agent = Extension(
     define_macros=[("_GNU_SOURCE", None)],
     undef_macros=["_FORTIFY_SOURCE"],  # It would replace the C library functions that the agent stands in for.
     extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-fno-plt"],
-    extra_link_args=["-Wl,-z,now,-z,nodelete,-z,defs,--build-id", "-pthread", "-ldl"],
+    extra_link_args=["-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--build-id", "-pthread", "-ldl"],
 )
 
 setup(ext_modules=[agent], cmdclass={"build_ext": BuildAgent, "bdist_wheel": WheelForAnyPython})

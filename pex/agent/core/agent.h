@@ -1,0 +1,32 @@
+/* What every file of the agent uses. */
+#pragma once
+
+#if !defined(__x86_64__) || !defined(__linux__)
+#error "The agent runs on x86-64 Linux only."
+#endif
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "layout.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define HOT static inline __attribute__((always_inline))
+#define EXPORTED __attribute__((visibility("default")))
+/* Declared data is reached through the GOT unless the compiler is told that it is ours. */
+#define SHARED extern __attribute__((visibility("hidden")))
+/* The other TLS models may call malloc on a thread's first use. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum { PAGE = 4096 };
+
+static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+static inline size_t round_up(size_t size, size_t unit) {
+    return (size + unit - 1) / unit * unit;
+}

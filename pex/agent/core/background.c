@@ -1,0 +1,17 @@
+/* Starting a thread of the agent's own. */
+#include "core/background.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+bool background_start(void *(*work)(void *), void *argument) {
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&thread, NULL, work, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started)
+        pthread_detach(thread);
+    return started;
+}

@@ -1,0 +1,7 @@
+/* Starting a thread of the agent's own. */
+#pragma once
+
+#include "core/agent.h"
+
+/* It is detached, and takes none of the program's signals. */
+bool background_start(void *(*work)(void *), void *argument);

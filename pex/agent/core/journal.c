@@ -1,0 +1,106 @@
+/* What a job tells the runner about itself and its children. */
+#include "core/journal.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+struct message {
+    struct journal_entry entry;
+    char text[1024];
+};
+
+static struct file_io own_io;
+struct file_io *job_io = &own_io;
+
+void journal_count_io_in(struct file_io *counters) {
+    job_io = counters ? counters : &own_io;
+    *job_io = (struct file_io){0};
+}
+
+static struct journal_entry about_self(enum journal_kind kind) {
+    struct journal_entry entry = {.kind = kind, .pid = session.pid, .parent = KERNEL(getppid), .born = session.born};
+    KERNEL(prctl, PR_GET_NAME, entry.name);
+    return entry;
+}
+
+/* The file is opened each time: the program may close or reuse any descriptor. */
+static void append(struct journal_entry *entry, size_t text_size) {
+    char path[SITE_PATH_SIZE + 64];
+    if (!session_is_open())
+        return;
+    entry->size = sizeof *entry + text_size;
+    entry->uid = KERNEL(getuid);
+    entry->ticks = ticks();
+    session_path(path, "journal");
+    long fd = KERNEL(openat, AT_FDCWD, path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    struct stat file = {0};
+    KERNEL(fstat, fd, &file);
+    /* The margin is for what other jobs append meanwhile. */
+    if (kernel_allows_file_size(file.st_size + 16 * PAGE) && KERNEL(write, fd, entry, entry->size) != entry->size)
+        session_report(TROUBLE_NO_SPACE);
+    KERNEL(close, fd);
+}
+
+static void add_usage(struct journal_entry *entry, const struct rusage *usage) {
+    entry->cpu_ns = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000000 +
+                    (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+    entry->faults = usage->ru_minflt + usage->ru_majflt;
+    entry->disk_bytes = (usage->ru_inblock + usage->ru_oublock) * 512;
+}
+
+/* Not ru_maxrss, which starts at the size of whatever program the process ran before its exec. */
+static int64_t peak_memory_bytes(void) {
+    char status[2048];
+    kernel_read_file("/proc/self/status", status, sizeof status);
+    const char *line = strstr(status, "\nVmHWM:");
+    return line ? atol(line + strlen("\nVmHWM:")) * 1024 : 0;
+}
+
+void journal_began(void) {
+    struct message message = {.entry = about_self(JOB_BEGAN)};
+    append(&message.entry, kernel_read_file("/proc/self/cmdline", message.text, sizeof message.text));
+}
+
+void journal_launched(pid_t pid, pid_t parent, const char *path, char *const arguments[]) {
+    struct message message = {.entry = {.kind = JOB_LAUNCHED, .pid = pid, .parent = parent}};
+    const char *name = basename(path);
+    memcpy(message.entry.name, name, strnlen(name, sizeof message.entry.name - 1));
+    size_t used = 0;
+    for (; arguments && *arguments && used < sizeof message.text; arguments++) {
+        size_t length = strnlen(*arguments, sizeof message.text - used - 1);
+        memcpy(message.text + used, *arguments, length);
+        used += length + 1;
+    }
+    append(&message.entry, used);
+}
+
+void journal_leaving(enum journal_kind kind, int status) {
+    struct journal_entry entry = about_self(kind);
+    struct rusage usage = {0};
+    KERNEL(getrusage, RUSAGE_SELF, &usage);
+    add_usage(&entry, &usage);
+    entry.status = status;
+    entry.peak_memory_bytes = peak_memory_bytes();
+    entry.io = *job_io;
+    *job_io = (struct file_io){0};
+    append(&entry, 0);
+}
+
+void journal_reaped(pid_t pid, int status, const struct rusage *usage) {
+    struct journal_entry entry = {.kind = JOB_REAPED, .pid = pid, .parent = session.pid, .status = status};
+    if (usage)
+        add_usage(&entry, usage);
+    append(&entry, 0);
+}
+
+void journal_note(const char *sentence) {
+    struct message message = {.entry = about_self(JOB_NOTE)};
+    size_t length = strnlen(sentence, sizeof message.text);
+    memcpy(message.text, sentence, length);
+    append(&message.entry, length);
+}

@@ -1,0 +1,18 @@
+/* What a job tells the runner about itself and its children. Safe in a signal handler and in a vfork child. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "core/session.h"
+
+/* Where the whole job's file I/O is counted: in its data area if it has one, so that it survives a kill. */
+SHARED struct file_io *job_io;
+void journal_count_io_in(struct file_io *counters);
+
+void journal_began(void);
+void journal_launched(pid_t pid, pid_t parent, const char *path, char *const arguments[]);
+/* JOB_EXECUTING or JOB_EXITING. */
+void journal_leaving(enum journal_kind kind, int status);
+void journal_reaped(pid_t pid, int status, const struct rusage *usage);
+/* Leaves a warning for the report: a sentence whose subject is the job, such as "runs Python 3.9, which...". */
+void journal_note(const char *sentence);

@@ -1,0 +1,40 @@
+/* The kernel, without the C library. */
+#include "core/kernel.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+
+size_t kernel_read_file(const char *path, char *buffer, size_t size) {
+    long length = 0, fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        length = clamp(KERNEL(read, fd, buffer, size - 1), 0, size - 1);
+        KERNEL(close, fd);
+    }
+    buffer[length] = 0;
+    return length;
+}
+
+int64_t kernel_thread_cpu_ns(pid_t tid) {
+    enum { THREAD_SCHEDULER_CLOCK = 6 };
+    struct timespec time = {0};
+    if (KERNEL(clock_gettime, (clockid_t)(~(unsigned)tid << 3 | THREAD_SCHEDULER_CLOCK), &time) < 0)
+        return -1;
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+bool kernel_allows_file_size(uint64_t size) {
+    struct rlimit limit = {0};
+    return KERNEL(getrlimit, RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
+}
+
+void *kernel_pages(size_t size) {
+    long address = KERNEL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    return address < 0 ? NULL : (void *)address;
+}
+
+void kernel_sleep_ms(long milliseconds) {
+    struct timespec time = {milliseconds / 1000, milliseconds % 1000 * 1000000};
+    KERNEL(nanosleep, &time, NULL);
+}

@@ -1,0 +1,35 @@
+/* The kernel, without the C library: no errno, no cancellation points, no locks, and none of our own wrappers. */
+#pragma once
+
+#include <sys/syscall.h>
+#include <sys/types.h>
+
+#include "core/agent.h"
+
+/* Returns the result, or minus the error number. */
+static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f) {
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+#define KERNEL(name, ...) KERNEL_WITH_SIX(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define KERNEL_WITH_SIX(number, a, b, c, d, e, f, ...)                                                                 \
+    kernel_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* Reads the start of a file and adds a NUL. Returns its length: 0 if it cannot be read. */
+size_t kernel_read_file(const char *path, char *buffer, size_t size);
+
+/* The CPU time of a thread of this process, or -1 if it is gone. */
+int64_t kernel_thread_cpu_ns(pid_t tid);
+
+/* Whether a file may reach this size. Passing RLIMIT_FSIZE would kill the job with SIGXFSZ. */
+bool kernel_allows_file_size(uint64_t size);
+
+/* Zeroed private pages that are already present, or NULL. */
+void *kernel_pages(size_t size);
+
+void kernel_sleep_ms(long milliseconds);

@@ -1,0 +1,153 @@
+/* The files that a job and the runner share. collector/layout.py declares the same, and a test holds the two together.
+ *
+ * A session's site is a directory in memory that holds `control`, `journal` and one data area for each hooked job. */
+#pragma once
+
+#include <stdint.h>
+
+enum { LAYOUT_VERSION = 1 };
+
+/* ---- control: the runner's orders ---- */
+
+enum session_state { COLLECTING = 1, SUSPENDED = 2, STOPPED = 3 };
+
+enum session_option { KEEP_PATHS = 1, COUNT_BUILTINS = 2, USE_CYCLE_COUNTER = 4 };
+
+enum trouble {
+    TROUBLE_NO_SPACE = 1,   /* The site's file system is full. */
+    TROUBLE_TREE_FULL = 2,  /* Paths were folded for want of storage. */
+    TROUBLE_TOO_DEEP = 4,   /* Paths were folded at MAX_DEPTH. */
+    TROUBLE_TABLE_FULL = 8, /* Procedures went unnamed, or threads uncounted, for want of storage. */
+};
+
+enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536 };
+
+struct control {
+    uint32_t version;
+    uint32_t epoch; /* Counts the changes of state. Never 0. Written last. */
+    uint32_t state;
+    uint32_t options;
+    uint64_t paused_at; /* When collection last went off, in ticks. */
+    uint64_t skipped;   /* Ticks spent suspended before the present state. */
+    double ticks_per_ns;
+    uint64_t storage_limit;
+    uint64_t storage_released; /* By the runner, which takes in the areas of ended jobs. */
+    uint64_t unused;
+    /* The jobs write these two, so they lie apart from what every hook reads. */
+    uint64_t storage_used;
+    uint64_t trouble;
+    char agent_path[1024]; /* For LD_PRELOAD. */
+    /* Rules, each a letter and its NUL-terminated patterns, up to an empty one. See selection.c. */
+    char rules[];
+};
+
+/* ---- journal: what jobs say of themselves and their children, appended with one write each ---- */
+
+enum journal_kind {
+    JOB_BEGAN = 1, /* After fork, exec or attach. The command follows the entry. */
+    JOB_LAUNCHED,  /* The same, said on behalf of a program that the agent cannot enter. */
+    JOB_EXECUTING, /* About to exec. */
+    JOB_EXITING,   /* `status` is its exit code. */
+    JOB_REAPED,    /* From the parent: `status` is the wait status, and the usage takes in its own reaped children. */
+    JOB_NOTE,      /* A sentence for the report follows the entry. */
+};
+
+struct file_io {
+    int64_t sync_io, async_io, read_bytes, write_bytes;
+};
+
+struct journal_entry {
+    uint32_t size; /* With the text that follows. */
+    uint32_t kind;
+    int32_t pid, parent;
+    uint32_t uid;
+    int32_t status;
+    uint64_t born; /* The start time in /proc/PID/stat, which tells a pid's owners apart. 0 if not known. */
+    uint64_t ticks;
+    int64_t cpu_ns, faults, disk_bytes, peak_memory_bytes; /* All 0 if not known. */
+    struct file_io io;                                     /* Since its last entry. */
+    char name[16];
+};
+
+/* ---- data area: one job's counters ----
+ *
+ * A cell is an offset from the area's start in units of CELL_SIZE. Cell 0 means none. */
+
+enum { CELL_SIZE = 32 };
+
+enum region_kind { THREADS, NAMES, PATHS, DETAILS, TALLIES, REGION_COUNT };
+
+struct region {
+    uint64_t start, used, reserved, size; /* In bytes. Only the reserved part has storage behind it. */
+};
+
+struct area_header {
+    uint32_t version;
+    int32_t pid;
+    uint64_t born;
+    uint32_t parked; /* The hooks are out, and a thread waits to put them back. */
+    uint32_t unused;
+    struct file_io io; /* The whole job's, since its last journal entry. */
+    char runtime[64];
+    struct region regions[REGION_COUNT];
+};
+
+enum procedure_kind { PYTHON_PROCEDURE = 1, BUILTIN_PROCEDURE = 2 };
+
+/* Procedure numbers that have no name record. */
+enum { ROOT_PROCEDURE = 1, FOLDED_PROCEDURE = 2, OTHER_PROCEDURE = 3, FIRST_PROCEDURE = 4 };
+
+/* Followed by program, module, procedure and file, each NUL-terminated. */
+struct name_record {
+    uint32_t size; /* With the text and padding. */
+    uint32_t procedure;
+    uint32_t kind;
+    int32_t line;
+};
+
+/* Times are in ticks, with the hooks' cost already taken out, so a small one can be negative. */
+struct figures {
+    int64_t elapsed, wait;
+    struct file_io io;
+    int64_t disk_bytes, faults;
+};
+
+/* A call path. Most have only calls and time, so the other figures are in a `struct figures` made when needed. */
+struct node {
+    uint32_t parent;
+    uint32_t procedure;
+    uint64_t calls;
+    int64_t elapsed;
+    uint32_t detail;
+    uint32_t next; /* In the thread's hash table. */
+};
+
+/* A procedure without its paths, or (FOLDED_PROCEDURE) all that was folded below the path `node.parent`.
+ * Its cumulative figures are the growth of the thread's totals while it was active. */
+struct tally {
+    struct node node;
+    uint32_t thread;
+    uint32_t active;    /* Its calls that are now on the stack. */
+    uint32_t outermost; /* Whether the present outermost one counts: it does not if the tree above has the procedure. */
+    uint32_t anchor;    /* The path for which `outermost` was worked out. */
+    uint64_t calls_made;
+    uint64_t calls_on_entry;
+    struct figures cumulative, on_entry;
+};
+
+struct thread_record {
+    uint64_t last;    /* The tick of its latest event. What came after is not charged yet. */
+    int64_t overhead; /* Ticks taken out. */
+    uint32_t current; /* The node on top of its stack. */
+    uint32_t root;    /* Takes the time outside every counted procedure. */
+    uint64_t tallied_calls;
+    struct figures totals;
+    uint64_t skipped;                 /* control.skipped at `last`. */
+    uint64_t mark_ticks, mark_cpu_ns; /* The latest reading of its CPU clock. */
+    uint64_t end_ticks, end_cpu_ns;   /* The same at exit or exec. */
+    int32_t tid;
+    uint32_t pooled; /* How many earlier threads used this record. */
+    uint32_t anchor; /* While the top of its stack is a tally: the deepest path on the stack. */
+    uint32_t unused;
+    char name[104];
+};

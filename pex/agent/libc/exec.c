@@ -1,0 +1,138 @@
+/* The exec and spawn functions: they bring the agent into the new program, whatever environment it is given. */
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "core/journal.h"
+#include "libc/environment.h"
+#include "libc/executable.h"
+#include "libc/wrapper.h"
+#include "stats/clock.h"
+
+struct launch {
+    const char *path;
+    char *const *arguments;
+    enum welcome welcome;
+    bool extend;
+};
+
+static struct launch examine(const char *path, char *const arguments[], char *const environment[]) {
+    struct launch launch = {path, arguments, session_is_open() && path ? executable_welcome(path) : NOT_RUNNABLE,
+                            false};
+    launch.extend =
+        (launch.welcome == TAKES_AGENT || launch.welcome == PASSES_IT_ON) && environment_can_pass_on(environment);
+    return launch;
+}
+
+/* Declares `launch`, and makes `environment` the one to use. A macro, because the copy lives in the caller's frame. */
+#define PREPARE(path)                                                                                                  \
+    struct launch launch = examine(path, arguments, environment);                                                      \
+    char *room[launch.extend ? environment_room(environment) : 1];                                                     \
+    if (launch.extend)                                                                                                 \
+    environment = environment_extend(environment, room)
+
+/* A program that will not speak for itself is announced by its launcher. */
+static void announce(const struct launch *launch, pid_t pid, pid_t parent) {
+    if (launch->welcome != NOT_RUNNABLE && !(launch->extend && launch->welcome == TAKES_AGENT))
+        journal_launched(pid, parent, launch->path, launch->arguments);
+}
+
+static void before_exec(const struct launch *launch) {
+    if (launch->welcome == NOT_RUNNABLE)
+        return;
+    pid_t pid = KERNEL(getpid);
+    if (pid == session.pid) {
+        clock_note_end();
+        journal_leaving(JOB_EXECUTING, 0);
+    }
+    announce(launch, pid, KERNEL(getppid));
+}
+
+WRAPPER(int, execve, (const char *path, char *const arguments[], char *const environment[])) {
+    PREPARE(path);
+    before_exec(&launch);
+    return REAL(execve)(path, arguments, environment);
+}
+
+WRAPPER(int, execvpe, (const char *name, char *const arguments[], char *const environment[])) {
+    char found[PATH_MAX];
+    PREPARE(session_is_open() ? executable_search(name, found) : NULL);
+    before_exec(&launch);
+    return REAL(execvpe)(name, arguments, environment);
+}
+
+WRAPPER(int, fexecve, (int fd, char *const arguments[], char *const environment[])) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    PREPARE(path);
+    before_exec(&launch);
+    return REAL(fexecve)(fd, arguments, environment);
+}
+
+WRAPPER(int, execv, (const char *path, char *const arguments[])) {
+    return execve(path, arguments, environ);
+}
+
+WRAPPER(int, execvp, (const char *name, char *const arguments[])) {
+    return execvpe(name, arguments, environ);
+}
+
+typedef int exec_function(const char *, char *const[], char *const[]);
+
+static int exec_listed(exec_function *exec, const char *path, const char *first, va_list rest, bool has_environment) {
+    size_t count = 1;
+    va_list counting;
+    va_copy(counting, rest);
+    for (const char *argument = first; argument; argument = va_arg(counting, char *))
+        count++;
+    va_end(counting);
+    char *arguments[count];
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = i ? va_arg(rest, char *) : (char *)first;
+    return exec(path, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define EXEC_LISTED(name, exec, has_environment)                                                                       \
+    WRAPPER(int, name, (const char *path, const char *first, ...)) {                                                   \
+        va_list rest;                                                                                                  \
+        va_start(rest, first);                                                                                         \
+        int result = exec_listed(exec, path, first, rest, has_environment);                                            \
+        va_end(rest);                                                                                                  \
+        return result;                                                                                                 \
+    }
+
+EXEC_LISTED(execl, execve, false)
+EXEC_LISTED(execle, execve, true)
+EXEC_LISTED(execlp, execvpe, false)
+
+typedef typeof(posix_spawn) spawn_function;
+
+static int spawn(spawn_function *real, const char *path, pid_t *child, const char *name,
+                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                 char *const arguments[], char *const environment[]) {
+    PREPARE(path);
+    pid_t pid;
+    int error = real(&pid, name, actions, attributes, arguments, environment);
+    if (error)
+        return error;
+    announce(&launch, pid, KERNEL(getpid));
+    if (child)
+        *child = pid;
+    return 0;
+}
+
+WRAPPER(int, posix_spawn,
+        (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,
+         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])) {
+    return spawn(REAL(posix_spawn), path, child, path, actions, attributes, arguments, environment);
+}
+
+WRAPPER(int, posix_spawnp,
+        (pid_t * child, const char *name, const posix_spawn_file_actions_t *actions,
+         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])) {
+    char found[PATH_MAX];
+    const char *path = session_is_open() ? executable_search(name, found) : NULL;
+    return spawn(REAL(posix_spawnp), path, child, name, actions, attributes, arguments, environment);
+}

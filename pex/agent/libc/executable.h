@@ -1,0 +1,19 @@
+/* Whether the agent can be preloaded into a program. Safe in a vfork child. */
+#pragma once
+
+#include <limits.h>
+
+#include "core/agent.h"
+
+enum welcome {
+    NOT_RUNNABLE,  /* The exec is going to fail. */
+    TAKES_AGENT,   /* Linked dynamically, with our own loader. */
+    PASSES_IT_ON,  /* Static: it ignores LD_PRELOAD, and its children may inherit it. */
+    REFUSES_AGENT, /* Its loader would complain or give up: another architecture or C library, or setuid. */
+};
+
+/* Learns which loader is ours. */
+void executable_prepare(void);
+enum welcome executable_welcome(const char *path);
+/* The file that execvp would run, or `name` itself. */
+const char *executable_search(const char *name, char found[static PATH_MAX]);

@@ -1,0 +1,55 @@
+/* system and popen. They start the shell with `environ` as it is, and changing that would race with other threads.
+ * So the command is wrapped: the shell sets our variables and replaces itself with one that runs the real command. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libc/environment.h"
+#include "libc/executable.h"
+#include "libc/wrapper.h"
+
+enum { LONGEST_ARGUMENT = 32 * PAGE };
+
+static void put_quoted(FILE *out, const char *text) {
+    fputs(" '", out);
+    for (; *text; text++)
+        *text == '\'' ? fputs("'\\''", out) : fputc(*text, out);
+    fputc('\'', out);
+}
+
+/* NULL if the command is to run as it is. */
+static char *wrapped(const char *command) {
+    if (!command || !environment_can_pass_on(environ) || executable_welcome("/bin/sh") != TAKES_AGENT)
+        return NULL;
+    char *preload = getenv("LD_PRELOAD"), *text = NULL;
+    char *own[] = {preload ? preload - strlen("LD_PRELOAD=") : NULL, NULL}, *room[environment_room(own)];
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return NULL;
+    fputs("export", out);
+    for (char **variable = environment_extend(own, room); *variable; variable++)
+        put_quoted(out, *variable);
+    fputs("; exec /bin/sh -c", out);
+    put_quoted(out, command);
+    fputs(" sh", out);
+    if (fclose(out) == 0 && size < LONGEST_ARGUMENT)
+        return text;
+    free(text);
+    return NULL;
+}
+
+WRAPPER(int, system, (const char *command)) {
+    char *text = wrapped(command);
+    int status = REAL(system)(text ? text : command);
+    free(text);
+    return status;
+}
+
+WRAPPER(FILE *, popen, (const char *command, const char *mode)) {
+    char *text = wrapped(command);
+    FILE *stream = REAL(popen)(text ? text : command, mode);
+    free(text);
+    return stream;
+}

@@ -1,0 +1,47 @@
+/* Counting the file operations of stdio.
+ *
+ * A FILE reads and writes without passing the wrappers, but it does go through a table of methods, which glibc exports.
+ */
+#include "libc/streams.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "libc/patch.h"
+#include "stats/file_io.h"
+
+enum { METHODS_IN_TABLE = 21 };
+
+typedef ssize_t stream_method(FILE *stream, void *data, ssize_t size);
+static stream_method *real_read, *real_write;
+
+static ssize_t counted_read(FILE *stream, void *data, ssize_t size) {
+    ssize_t bytes = real_read(stream, data, size);
+    file_io_count(stream->_fileno, IO_READ, bytes);
+    return bytes;
+}
+
+static ssize_t counted_write(FILE *stream, void *data, ssize_t size) {
+    ssize_t bytes = real_write(stream, data, size);
+    file_io_count(stream->_fileno, IO_WRITE, bytes ? bytes : -1);
+    return bytes;
+}
+
+static int patch_table(struct dl_phdr_info *object, size_t size, void *table) {
+    (void)size;
+    if (!object_holds(object, table))
+        return 0;
+    for (void **method = table; method < (void **)table + METHODS_IN_TABLE; method++)
+        if (*method == real_read || *method == real_write)
+            patch_pointer(object, method, *method == real_read ? counted_read : counted_write);
+    return 1;
+}
+
+void streams_watch(void) {
+    real_read = dlsym(RTLD_DEFAULT, "_IO_file_read");
+    real_write = dlsym(RTLD_DEFAULT, "_IO_file_write");
+    if (real_read && real_write) {
+        dl_iterate_phdr(patch_table, dlsym(RTLD_DEFAULT, "_IO_file_jumps"));
+        dl_iterate_phdr(patch_table, dlsym(RTLD_DEFAULT, "_IO_wfile_jumps"));
+    }
+}

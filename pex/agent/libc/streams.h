@@ -1,0 +1,4 @@
+/* Counting the file operations of stdio. */
+#pragma once
+
+void streams_watch(void);

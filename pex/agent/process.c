@@ -1,0 +1,80 @@
+/* The life of the process: entering a session, forking and exiting. */
+#include "process.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/journal.h"
+#include "core/lock.h"
+#include "libc/environment.h"
+#include "libc/executable.h"
+#include "libc/streams.h"
+#include "libc/wrapper.h"
+#include "python/hooks.h"
+#include "python/launch.h"
+#include "stats/stats.h"
+
+static void exiting(int status, void *unused) {
+    (void)unused;
+    if (!session_is_open() || KERNEL(getpid) != session.pid)
+        return;
+    clock_note_end();
+    journal_leaving(JOB_EXITING, status & 0xFF);
+}
+
+WRAPPER(void, _exit, (int status)) {
+    exiting(status, NULL);
+    REAL(_exit)(status);
+    __builtin_unreachable();
+}
+
+WRAPPER(void, _Exit, (int status)) {
+    _exit(status);
+}
+
+static void forked(void) {
+    if (session_is_open()) {
+        session_identify();
+        journal_began();
+    }
+    if (!area_is_mapped())
+        journal_count_io_in(NULL);
+    stats_forked();
+    python_forked();
+    agent_unlock();
+}
+
+static void watch_process(void) {
+    wrappers_resolve();
+    executable_prepare();
+    streams_watch();
+    pthread_atfork(agent_lock, agent_unlock, forked);
+    on_exit(exiting, NULL);
+}
+
+bool process_join(const char *site) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!session_open(site))
+        return false;
+    pthread_once(&once, watch_process);
+    journal_count_io_in(NULL);
+    journal_began();
+    return true;
+}
+
+__attribute__((constructor)) static void preloaded(void) {
+    int error = errno;
+    const char *site = environment_hide();
+    if (site && process_join(site))
+        python_await_launch();
+    else if (site)
+        wrappers_resolve();
+    errno = error;
+}
+
+/* AddressSanitizer stops a program if any library is loaded ahead of its own. Ours leaves malloc alone. */
+EXPORTED const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
+}

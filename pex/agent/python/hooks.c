@@ -1,0 +1,167 @@
+/* Putting Python's hooks in and taking them out, as the session's state asks.
+ *
+ * The runner only changes the control file. The first hook to notice a suspension takes the hooks out, so that the job
+ * runs at full speed, and leaves a thread to watch for the next change. */
+#include "python/hooks.h"
+
+#include "core/journal.h"
+#include "python/calibrate.h"
+#include "python/names.h"
+#include "python/stacks.h"
+#include "python/watcher.h"
+#include "stats/stats.h"
+
+const struct hook_kind *hooks;
+
+static bool installed;
+static bool paused;   /* The threads' stacks are empty, and their clocks stopped. */
+static bool changing; /* One thread is changing the above. The others do not wait for it: it may need them to run. */
+static bool finalized;
+/* CPython warns when a process with threads forks, so there must be no watcher from just before a fork to just after.
+ */
+static uint64_t stay_until;
+
+static bool install(void) {
+    return installed || (installed = hooks->install());
+}
+
+static void remove_hooks(void) {
+    if (installed)
+        hooks->remove();
+    installed = false;
+}
+
+void python_stop(void) {
+    remove_hooks();
+    stats_end();
+}
+
+static void follow_state(void);
+
+static void watcher_woke(void) {
+    if (__atomic_load_n(&finalized, __ATOMIC_ACQUIRE) || !py.Py_IsInitialized())
+        return;
+    int gil = py.PyGILState_Ensure();
+    struct python_aside aside = python_step_aside();
+    follow_state();
+    python_step_back(aside);
+    py.PyGILState_Release(gil);
+}
+
+static void suspend(void) {
+    if (ticks() > stay_until && watcher_start(watcher_woke))
+        remove_hooks();
+    if (!paused)
+        stats_pause();
+    paused = true;
+    area->parked = !installed;
+}
+
+static void resume(void) {
+    if (!install()) {
+        journal_note("has no figures for its functions: the program holds the sys.monitoring tool ids 3 and 4.");
+        python_stop();
+        return;
+    }
+    if (paused)
+        stacks_start_other_threads();
+    paused = false;
+    area->parked = false;
+}
+
+static void follow_state(void) {
+    if (__atomic_test_and_set(&changing, __ATOMIC_ACQUIRE))
+        return;
+    if (!session_is_open() || !area_is_mapped())
+        python_stop();
+    else if (session_is_collecting())
+        resume();
+    else
+        suspend();
+    __atomic_clear(&changing, __ATOMIC_RELEASE);
+}
+
+struct thread *python_catch_up(const struct entering *entering) {
+    uint32_t epoch = control.epoch;
+    bool settled = session_is_collecting() && installed && !paused && area_is_mapped();
+    if (this_thread->busy || (this_thread->ignored && settled) || calibrating || changing)
+        return NULL;
+    struct thread *thread = thread_claim();
+    if (!thread)
+        return NULL;
+    if (thread_is_current(thread)) /* Another thread started it. */
+        return thread;
+    thread_hold(thread);
+    struct python_aside aside = python_step_aside();
+    if (!settled)
+        follow_state();
+    bool counts = session_is_collecting() && installed && !paused && !thread->ignored;
+    if (counts && thread->counting)
+        clock_settle(thread);
+    else if (counts)
+        counts = stacks_start_own_thread(thread, entering);
+    python_step_back(aside);
+    thread_release(thread, (struct hold){counts ? epoch : NO_EPOCH, false});
+    return counts ? thread : NULL;
+}
+
+static PyObject *before_fork(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    stay_until = ticks() + ticks_of_ns(200000000);
+    if (watcher_is_running()) {
+        void *state = py.PyEval_SaveThread();
+        watcher_stop();
+        py.PyEval_RestoreThread(state);
+        if (area_is_mapped() && install())
+            area->parked = false;
+    }
+    py.Py_IncRef(py._Py_NoneStruct);
+    return py._Py_NoneStruct;
+}
+
+void python_forked(void) {
+    changing = calibrating = false;
+    watcher_forget();
+}
+
+static void note_finalized(void) {
+    __atomic_store_n(&finalized, true, __ATOMIC_RELEASE);
+}
+
+/* What is done once for an interpreter, however many sessions visit it. */
+static bool prepare(void) {
+    static const struct method_definition BEFORE_FORK = {"pex", before_fork, METH_NOARGS, NULL};
+    if (hooks)
+        return !finalized;
+    if ((code_slot = py.request_code_slot(NULL)) < 0)
+        return false;
+    hooks = py.minor == 11 ? &evaluator_hooks : &monitoring_hooks;
+    py.header_size = python_number(py.PyBaseObject_Type, "__basicsize__");
+    py.Py_AtExit(note_finalized);
+    PyObject *registrar = python_attribute(python_module("posix"), "register_at_fork"),
+             *nothing = py.Py_BuildValue("()");
+    PyObject *keywords = py.Py_BuildValue("{sN}", "before", py.PyCMethod_New(&BEFORE_FORK, NULL, NULL, NULL));
+    python_succeeded(registrar && keywords ? py.PyObject_Call(registrar, nothing, keywords) : NULL);
+    py.Py_DecRef(registrar);
+    py.Py_DecRef(nothing);
+    py.Py_DecRef(keywords);
+    return true;
+}
+
+bool python_start(void) {
+    struct python_aside aside = python_step_aside();
+    bool started = prepare() && stats_begin(py.runtime);
+    if (started) {
+        names_check_for_greenlets();
+        if (session.options & COUNT_BUILTINS && hooks == &evaluator_hooks)
+            journal_note("runs CPython 3.11, where counting builtins slows every bytecode. Only the cost for each call "
+                         "is removed, so loops look slower than they are.");
+        calibrate();
+        paused = true;
+        stay_until = 0;
+        install(); /* If it starts suspended and there can be no watcher, a hook has to notice the resumption. */
+        follow_state();
+    }
+    python_step_back(aside);
+    return started && area_is_mapped();
+}

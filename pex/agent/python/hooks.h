@@ -1,0 +1,39 @@
+/* Putting Python's hooks in and taking them out, as the session's state asks. All but `python_forked` need the GIL. */
+#pragma once
+
+#include "python/api.h"
+#include "stats/calls.h"
+
+/* One way of hooking calls. */
+struct hook_kind {
+    bool (*install)(void);
+    void (*remove)(void);
+    /* What marks the stack entry of this frame object's call. */
+    const void *(*mark_of)(PyObject *frame, PyObject *code);
+    /* The first argument of the call that is being entered, as a new reference. `call` is the hook's own token. */
+    PyObject *(*first_argument)(void *call);
+    /* Whether the interpreter's current frame is already the callee's when the hook is entered. */
+    bool enters_in_callee;
+};
+
+SHARED const struct hook_kind evaluator_hooks, monitoring_hooks, *hooks;
+
+/* The call that a hook is entering. */
+struct entering {
+    void *call;
+    PyObject *code, *globals;
+};
+
+/* Starts counting this interpreter's calls in the open session. */
+bool python_start(void);
+/* Takes the hooks out for good. */
+void python_stop(void);
+void python_forked(void);
+
+/* For a hook whose thread is not current: follows the session's state, and returns the thread if it is to count. */
+struct thread *python_catch_up(const struct entering *entering);
+
+HOT struct thread *python_thread(void) {
+    struct thread *thread = this_thread;
+    return likely(thread_is_current(thread)) ? thread : python_catch_up(NULL);
+}

@@ -1,0 +1,85 @@
+/* More C stack for a thread that has used half of its own. */
+#include "python/spare_stack.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "core/kernel.h"
+
+enum { SMALLEST = 16 << 20, LARGEST = 1 << 30 };
+
+/* It lies at the top of the stack that it describes. */
+struct spare_stack {
+    _Alignas(16) char *bottom;
+    size_t size;
+};
+
+THREAD_LOCAL struct stack_zone stack_reserve = {0, UINTPTR_MAX};
+/* One is kept, for a loop that calls across the boundary again and again. */
+static struct spare_stack *unused_stack;
+
+PyObject *call_on_stack(void *state, void *frame, int throwing, frame_evaluator *evaluate, void *top);
+__asm__(".text\n"
+        ".hidden call_on_stack\n"
+        ".globl call_on_stack\n"
+        ".type call_on_stack, @function\n"
+        "call_on_stack:\n"
+        "    .cfi_startproc\n"
+        "    push %rbp\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset rbp, -16\n"
+        "    mov %rsp, %rbp\n"
+        "    .cfi_def_cfa_register rbp\n"
+        "    mov %r8, %rsp\n"
+        "    call *%rcx\n"
+        "    leave\n"
+        "    .cfi_def_cfa rsp, 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".size call_on_stack, . - call_on_stack\n");
+
+bool spare_stack_is_needed(void) {
+    if (stack_reserve.size == UINTPTR_MAX) {
+        pthread_attr_t attributes;
+        void *bottom = NULL;
+        size_t size = 0;
+        if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+            pthread_attr_getstack(&attributes, &bottom, &size);
+            pthread_attr_destroy(&attributes);
+        }
+        stack_reserve = (struct stack_zone){(uintptr_t)bottom, size / 2};
+    }
+    /* With a margin, since the caller asked from a little higher up and is about to ask again. */
+    return (uintptr_t)__builtin_frame_address(0) - stack_reserve.start < stack_reserve.size + PAGE;
+}
+
+struct spare_stack *spare_stack_take(void) {
+    struct spare_stack *stack = unused_stack;
+    unused_stack = NULL;
+    if (stack)
+        return stack;
+    struct rlimit limit = {0};
+    KERNEL(getrlimit, RLIMIT_STACK, &limit);
+    size_t size = round_up(clamp(limit.rlim_cur < LARGEST ? 2 * limit.rlim_cur : LARGEST, SMALLEST, LARGEST), PAGE);
+    long bottom =
+        KERNEL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (bottom < 0)
+        return NULL;
+    KERNEL(mprotect, bottom, PAGE, PROT_NONE);
+    stack = (struct spare_stack *)(bottom + size) - 1;
+    *stack = (struct spare_stack){(char *)bottom, size};
+    return stack;
+}
+
+PyObject *spare_stack_run(struct spare_stack *stack, frame_evaluator *evaluate, void *state, void *frame,
+                          int throwing) {
+    struct stack_zone before = stack_reserve;
+    stack_reserve = (struct stack_zone){(uintptr_t)stack->bottom, stack->size / 2};
+    PyObject *result = call_on_stack(state, frame, throwing, evaluate, stack);
+    stack_reserve = before;
+    if (unused_stack)
+        KERNEL(munmap, unused_stack->bottom, unused_stack->size);
+    unused_stack = stack;
+    return result;
+}

@@ -1,0 +1,56 @@
+/* The thread that waits while a session is suspended. */
+#include "python/watcher.h"
+
+#include "core/background.h"
+#include "core/lock.h"
+#include "core/session.h"
+
+enum { POLL_MS = 10 };
+
+static volatile bool running, wanted, dismissed;
+static volatile pid_t watcher_tid;
+
+static bool carry_on(void) {
+    agent_lock();
+    running = wanted && !dismissed;
+    wanted = false;
+    agent_unlock();
+    return running;
+}
+
+static void *watch(void *changed) {
+    watcher_tid = KERNEL(gettid);
+    while (carry_on()) {
+        while (control.state == SUSPENDED && !dismissed)
+            kernel_sleep_ms(POLL_MS);
+        if (!dismissed)
+            ((void (*)(void))changed)();
+    }
+    return NULL;
+}
+
+bool watcher_start(void (*changed)(void)) {
+    agent_lock();
+    bool starts = !running, refused = dismissed;
+    if (!refused)
+        running = wanted = true;
+    agent_unlock();
+    if (!refused && starts && !background_start(watch, changed))
+        running = false;
+    return !refused && running;
+}
+
+bool watcher_is_running(void) {
+    return running;
+}
+
+void watcher_stop(void) {
+    dismissed = true;
+    while (running || KERNEL(tgkill, session.pid, watcher_tid, 0) == 0)
+        kernel_sleep_ms(1);
+    dismissed = false;
+}
+
+void watcher_forget(void) {
+    running = wanted = dismissed = false;
+}

@@ -1,0 +1,114 @@
+/* Entering and leaving a procedure when its path is new, or when paths are not kept. */
+#include "stats/calls.h"
+
+#include <string.h>
+
+struct cost costs[COST_KINDS];
+
+static bool grow_stack(struct thread *thread) {
+    uint64_t began = ticks();
+    struct hold hold = thread_hold(thread);
+    size_t count = thread->limit - thread->base + 1;
+    struct frame *old = thread->base, *fresh = thread_pages(2 * count * sizeof *fresh);
+    if (fresh) {
+        memcpy(fresh, old, count * sizeof *fresh);
+        thread->base = fresh;
+        thread->top = fresh + count - 1;
+        thread->limit = fresh + 2 * count - 1;
+        KERNEL(munmap, old, count * sizeof *old);
+    } else {
+        session_report(TROUBLE_TABLE_FULL);
+    }
+    thread_release(thread, hold);
+    clock_excuse(thread, began);
+    return fresh;
+}
+
+static bool is_on_path(uint32_t path, uint32_t procedure) {
+    for (const struct node *node; path; path = node->parent)
+        if ((node = at_cell(path))->procedure == procedure)
+            return true;
+    return false;
+}
+
+HOT void open_tally(struct tally *tally, const struct thread_record *record) {
+    tally->on_entry = record->totals;
+    tally->active = 1;
+}
+
+HOT void close_tally(struct tally *tally, const struct thread_record *record) {
+    figures_add(&tally->cumulative, &record->totals, 1);
+    figures_add(&tally->cumulative, &tally->on_entry, -1);
+}
+
+/* From here down the stack no paths are kept. A fold stands for them all in the tree. */
+static void open_fold(struct thread *thread, bool is_call) {
+    struct thread_record *record = thread->record;
+    struct tally *fold = thread->fold = session.options & KEEP_PATHS ? nodes_fold(thread) : thread->root_fold;
+    record->anchor = thread->top->cell;
+    fold->calls_made += is_call; /* Those that the path above it made. */
+    fold->calls_on_entry = record->tallied_calls;
+    fold->outermost = true;
+    open_tally(fold, record);
+}
+
+static struct tally *enter_tally(struct thread *thread, struct procedure *procedure, bool is_call) {
+    struct thread_record *record = thread->record;
+    if (thread->top->tallied)
+        ((struct tally *)thread->top->node)->calls_made += is_call;
+    else
+        open_fold(thread, is_call);
+    uint32_t cell = nodes_find(thread, 0, procedure->id);
+    struct tally *tally = likely(cell) ? at_cell(cell) : nodes_new_tally(thread, procedure);
+    record->tallied_calls += is_call;
+    if (tally->active) {
+        tally->active++;
+        return tally;
+    }
+    if (unlikely(tally->anchor != record->anchor)) {
+        tally->anchor = record->anchor;
+        tally->outermost = !is_on_path(record->anchor, tally->node.procedure);
+    }
+    open_tally(tally, record);
+    return tally;
+}
+
+bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
+    if (unlikely(thread->top == thread->limit) && !grow_stack(thread))
+        return false;
+    struct frame *top = thread->top;
+    uint32_t cell = 0;
+    if (!top->tallied && session.options & KEEP_PATHS && !(cell = nodes_find(thread, top->cell, procedure->id)))
+        cell = nodes_new_path(thread, procedure);
+    struct node *node = cell ? at_cell(cell) : &enter_tally(thread, procedure, is_call)->node;
+    node->calls += is_call;
+    top[1] =
+        (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell_of(node), .tallied = !cell};
+    thread->top = top + 1;
+    thread->record->current = top[1].cell;
+    return true;
+}
+
+void calls_pop_tally(struct thread *thread) {
+    struct thread_record *record = thread->record;
+    struct tally *tally = (struct tally *)thread->top->node;
+    if (--tally->active == 0 && tally->outermost)
+        close_tally(tally, record);
+    if (!thread->top[-1].tallied) {
+        thread->fold->active = 0;
+        thread->fold->node.calls += record->tallied_calls - thread->fold->calls_on_entry;
+        close_tally(thread->fold, record);
+    }
+}
+
+void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark) {
+    if (calls_want(thread, procedure) && calls_push(thread, procedure, mark, false)) {
+        thread->top->adopted = true;
+        thread->top->cost_kind = COST_OF_NOTHING;
+    }
+}
+
+void calls_unwind(struct thread *thread) {
+    while (thread->top != thread->base)
+        calls_pop(thread);
+}

@@ -1,0 +1,109 @@
+/* The procedures that this process has met. */
+#include "stats/procedure.h"
+
+#include <string.h>
+
+#include "core/area.h"
+#include "core/lock.h"
+#include "stats/thread.h"
+
+enum {
+    LONGEST_NAME = 2048,
+    BUCKETS = 4096,
+    CHUNK_SIZE = 16 * PAGE,
+    /* A program can make new functions for ever. It must not run out of memory on our account. */
+    MEMORY_LIMIT = 32 << 20,
+};
+
+struct procedure other_procedure = {.id = OTHER_PROCEDURE, .selected = true, .published = true};
+
+static struct procedure **buckets;
+static uint32_t next_id = FIRST_PROCEDURE;
+static char *chunk;
+static size_t chunk_left, memory_used;
+
+static void apply_selection(struct procedure *procedure) {
+    struct procedure_names names = {.program = procedure->text};
+    names.module = strchr(names.program, 0) + 1;
+    names.procedure = strchr(names.module, 0) + 1;
+    names.file = strchr(names.procedure, 0) + 1;
+    bool trigger = is_trigger(&names);
+    procedure->selected = trigger || selects_procedure(&names);
+    procedure->opens = trigger || !has_trigger();
+}
+
+/* Writes a procedure at the free end of the chunk, where it stays only if it turns out to be new. */
+static struct procedure *draft(const struct procedure_names *names) {
+    if (chunk_left < sizeof(struct procedure) + 4 * (LONGEST_NAME + 1)) {
+        char *fresh = memory_used < MEMORY_LIMIT ? thread_pages(CHUNK_SIZE) : NULL;
+        if (!fresh)
+            return NULL;
+        chunk = fresh;
+        chunk_left = CHUNK_SIZE;
+        memory_used += CHUNK_SIZE;
+    }
+    struct procedure *procedure = (struct procedure *)chunk;
+    const char *parts[] = {names->program, names->module, names->procedure, names->file};
+    char *end = procedure->text;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        end = mempcpy(end, parts[i], strnlen(parts[i], LONGEST_NAME));
+        *end++ = 0;
+    }
+    *procedure = (struct procedure){.text_size = end - procedure->text, .hash = 2166136261};
+    for (const char *byte = procedure->text; byte < end; byte++)
+        procedure->hash = (procedure->hash ^ (uint8_t)*byte) * 16777619;
+    return procedure;
+}
+
+static struct procedure *intern(struct procedure *new) {
+    struct procedure **bucket = &buckets[(new->hash + new->line) % BUCKETS];
+    for (struct procedure *old = *bucket; old; old = old->next)
+        if (old->hash == new->hash && old->line == new->line && old->kind == new->kind &&
+            old->resumable == new->resumable && old->text_size == new->text_size &&
+            !memcmp(old->text, new->text, new->text_size))
+            return old;
+    size_t size = round_up(sizeof *new + new->text_size, 8);
+    chunk += size;
+    chunk_left -= size;
+    new->id = next_id++;
+    new->next = *bucket;
+    apply_selection(new);
+    return *bucket = new;
+}
+
+struct procedure *procedure_named(enum procedure_kind kind, const struct procedure_names *names, int line,
+                                  bool resumable) {
+    agent_lock();
+    if (!buckets)
+        buckets = thread_pages(BUCKETS * sizeof *buckets);
+    struct procedure *procedure = buckets ? draft(names) : NULL;
+    if (procedure) {
+        procedure->kind = kind;
+        procedure->line = line;
+        procedure->resumable = resumable;
+        procedure = intern(procedure);
+    }
+    agent_unlock();
+    return procedure ? procedure : &other_procedure;
+}
+
+bool procedure_publish(struct procedure *procedure) {
+    if (procedure->published)
+        return true;
+    size_t size = round_up(sizeof(struct name_record) + procedure->text_size, 8);
+    struct name_record *record = thread_take(NAMES, size, FOR_PROCEDURES);
+    if (!record)
+        return false;
+    memcpy(record + 1, procedure->text, procedure->text_size);
+    *record = (struct name_record){size, procedure->id, procedure->kind, procedure->line};
+    return procedure->published = true;
+}
+
+void procedures_review(void) {
+    other_procedure.opens = !has_trigger();
+    for (size_t i = 0; buckets && i < BUCKETS; i++)
+        for (struct procedure *procedure = buckets[i]; procedure; procedure = procedure->next) {
+            procedure->published = false;
+            apply_selection(procedure);
+        }
+}

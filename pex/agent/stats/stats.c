@@ -1,0 +1,73 @@
+/* The life of this job's statistics. */
+#include "stats/stats.h"
+
+#include <string.h>
+
+#include "core/journal.h"
+#include "core/lock.h"
+
+bool stats_begin(const char *runtime) {
+    agent_lock();
+    clock_configure();
+    threads_forget_records();
+    procedures_review();
+    bool made = area_create(runtime);
+    agent_unlock();
+    if (!made)
+        journal_note("has no figures for its procedures: it could not make its data area.");
+    return made;
+}
+
+void stats_end(void) {
+    agent_lock();
+    threads_forget_records();
+    area_drop();
+    agent_unlock();
+}
+
+bool stats_start_thread(struct thread *thread, const char *name) {
+    if (!thread->record && !thread->ignored)
+        thread->ignored = !selects_thread(name) || !thread_enrol(thread, name);
+    if (thread->ignored)
+        return false;
+    clock_restart(thread);
+    return thread->counting = true;
+}
+
+void stats_pause(void) {
+    agent_lock();
+    for (struct thread *thread = threads_first(); thread; thread = thread->next)
+        if (thread->counting) {
+            thread->counting = false;
+            thread->epoch = NO_EPOCH;
+            clock_settle(thread);
+            calls_unwind(thread);
+        }
+    agent_unlock();
+}
+
+void stats_forked(void) {
+    struct thread *thread = this_thread;
+    threads_forget_others();
+    if (!area_is_mapped())
+        return;
+    char runtime[sizeof area->runtime], name[sizeof thread->record->name] = "";
+    memcpy(runtime, area->runtime, sizeof runtime);
+    bool was_counting = thread->counting;
+    size_t depth = thread->top - thread->base;
+    if (was_counting)
+        memcpy(name, thread->record->name, sizeof name);
+    uint32_t epoch = control.epoch;
+    stats_end(); /* The mapping is still the parent's. */
+    if (!session_is_open() || !stats_begin(runtime) || !was_counting || !stats_start_thread(thread, name))
+        return;
+    for (size_t level = 1; level <= depth; level++) {
+        struct frame frame = thread->base[level];
+        calls_push(thread, frame.procedure, frame.mark, false);
+        thread->top->adopted = frame.adopted;
+        thread->top->cost_kind = COST_OF_NOTHING;
+    }
+    clock_restart(thread);
+    if (session_is_collecting())
+        thread->epoch = epoch;
+}

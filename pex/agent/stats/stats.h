@@ -1,0 +1,15 @@
+/* The life of this job's statistics: from the making of its data area, through suspensions and forks, to its end. */
+#pragma once
+
+#include "stats/calls.h"
+
+/* Makes the data area. If that fails it leaves the reason in the journal. */
+bool stats_begin(const char *runtime);
+void stats_end(void);
+/* Starts a thread's clock, with an empty stack. False if it is not to be counted. `name` is read only the first time.
+ */
+bool stats_start_thread(struct thread *thread, const char *name);
+/* Charges every thread up to the suspension, and empties its stack. The hooks must be out. */
+void stats_pause(void);
+/* In a forked child: starts a data area of its own, with the frames that it inherited. */
+void stats_forked(void);

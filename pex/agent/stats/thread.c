@@ -1,0 +1,177 @@
+/* What the agent keeps for each thread: making it, finding it, and taking it back when the thread ends. */
+#include "stats/thread.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "core/lock.h"
+#include "stats/calls.h"
+#include "stats/nodes.h"
+
+/* A server may start a thread for each request. After this many, a new thread carries on an ended one's record. */
+enum { THREADS_KEPT_APART = 128 };
+
+static THREAD_LOCAL struct thread *own_thread;
+static struct thread unknown = {.epoch = NO_EPOCH};
+THREAD_LOCAL struct thread *this_thread = &unknown;
+
+static struct thread *live, *ended;
+static pthread_key_t end_key;
+static pthread_once_t end_key_once = PTHREAD_ONCE_INIT;
+
+static long faults_so_far(void) {
+    struct rusage usage = {0};
+    KERNEL(getrusage, RUSAGE_THREAD, &usage);
+    return usage.ru_minflt + usage.ru_majflt;
+}
+
+void *thread_pages(size_t size) {
+    long before = faults_so_far();
+    void *pages = kernel_pages(size);
+    this_thread->faults += faults_so_far() - before;
+    return pages;
+}
+
+void *thread_take(enum region_kind kind, size_t size, enum urgency urgency) {
+    uint64_t reserved = area->regions[kind].reserved;
+    void *bytes = area_take(kind, size, urgency);
+    this_thread->faults += (area->regions[kind].reserved - reserved) / PAGE;
+    return bytes;
+}
+
+struct thread *threads_first(void) {
+    return live;
+}
+
+static void thread_reset(struct thread *thread) {
+    thread->epoch = NO_EPOCH;
+    thread->record = NULL;
+    thread->ignored = thread->counting = false;
+    thread->top = thread->base;
+}
+
+static void unlink_from(struct thread **list, struct thread *thread) {
+    while (*list != thread)
+        list = &(*list)->next;
+    *list = thread->next;
+}
+
+static void retire(struct thread *thread) {
+    unlink_from(&live, thread);
+    thread->next = ended;
+    ended = thread;
+}
+
+static void thread_ended(void *state) {
+    static struct thread gone = {.epoch = NO_EPOCH, .ignored = true, .busy = true};
+    struct thread *thread = state;
+    thread_hold(thread);
+    agent_lock();
+    if (thread->record && thread->top != thread->base && session_is_open()) {
+        clock_settle(thread);
+        calls_unwind(thread);
+    }
+    this_thread = own_thread = &gone;
+    retire(thread);
+    agent_unlock();
+}
+
+static void make_end_key(void) {
+    pthread_key_create(&end_key, thread_ended);
+}
+
+static bool is_pooled(const struct thread_record *record) {
+    const struct thread_record *first = at_cell(area->regions[THREADS].start / CELL_SIZE);
+    return record >= first + THREADS_KEPT_APART;
+}
+
+static struct thread *new_thread(void) {
+    struct thread *thread = ended;
+    if (thread) {
+        ended = thread->next;
+        struct thread_record *pool = thread->record && is_pooled(thread->record) ? thread->record : NULL;
+        thread_reset(thread);
+        thread->pool = pool;
+        return thread;
+    }
+    struct frame *stack = thread_pages(PAGE);
+    if (!stack || !(thread = thread_pages(PAGE)))
+        return NULL;
+    *thread =
+        (struct thread){.epoch = NO_EPOCH, .base = stack, .top = stack, .limit = stack + PAGE / sizeof *stack - 1};
+    return thread;
+}
+
+struct thread *thread_prepare(pid_t tid) {
+    agent_lock();
+    struct thread *thread = live;
+    while (thread && thread->tid != tid)
+        thread = thread->next;
+    if (!thread && (thread = new_thread())) {
+        thread->tid = tid;
+        thread->busy = thread->claimed = false;
+        thread->next = live;
+        live = thread;
+    }
+    agent_unlock();
+    return thread;
+}
+
+struct thread *thread_claim(void) {
+    if (own_thread)
+        return own_thread;
+    static struct thread claiming = {.epoch = NO_EPOCH, .busy = true};
+    this_thread = own_thread = &claiming;
+    struct thread *thread = thread_prepare(KERNEL(gettid));
+    if (thread) {
+        thread->claimed = true;
+        pthread_once(&end_key_once, make_end_key);
+        pthread_setspecific(end_key, thread);
+    }
+    own_thread = thread;
+    this_thread = thread ? thread : &unknown;
+    return thread;
+}
+
+bool thread_enrol(struct thread *thread, const char *name) {
+    agent_lock();
+    struct thread_record *record = thread->pool;
+    if (record) {
+        record->pooled++;
+        thread->record = record;
+    } else if ((record = thread_take(THREADS, sizeof *record, FOR_PROCEDURES)) && nodes_plant(thread, record)) {
+        memcpy(record->name, name, strnlen(name, sizeof record->name - 1));
+        thread->record = record;
+    }
+    thread->pool = NULL;
+    agent_unlock();
+    if (!thread->record) {
+        session_report(TROUBLE_TABLE_FULL);
+        return false;
+    }
+    record->tid = thread->tid;
+    return true;
+}
+
+void threads_forget_records(void) {
+    for (struct thread *thread = live, *next; thread; thread = next) {
+        next = thread->next;
+        thread->pool = NULL;
+        thread_reset(thread);
+        if (!thread->claimed && kernel_thread_cpu_ns(thread->tid) < 0)
+            retire(thread);
+    }
+    for (struct thread *thread = ended; thread; thread = thread->next)
+        thread_reset(thread);
+}
+
+void threads_forget_others(void) {
+    for (struct thread *thread = live, *next; thread; thread = next) {
+        next = thread->next;
+        if (thread == this_thread)
+            thread->tid = KERNEL(gettid);
+        else
+            retire(thread);
+    }
+}

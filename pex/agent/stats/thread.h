@@ -1,0 +1,82 @@
+/* What the agent keeps for each thread. Only the thread itself touches it, unless the hooks are out. */
+#pragma once
+
+#include "core/area.h"
+
+struct frame {
+    struct node *node;
+    const void *mark; /* The hook's own token for this call, to know it again when it returns. */
+    struct procedure *procedure;
+    uint32_t cell; /* Of `node`. */
+    bool tallied;  /* The node is a tally's. */
+    bool adopted;  /* It was running before we saw it. */
+    uint8_t cost_kind;
+};
+
+struct thread {
+    /* The session's epoch if the thread may count at once. Anything else sends its hooks down their slow path. */
+    uint32_t epoch;
+    uint32_t hash_shift;
+    struct frame *top, *limit, *base; /* `base` is the root's frame. */
+    struct thread_record *record;     /* NULL until it counts. */
+    uint32_t *buckets;
+    uint64_t due; /* When to ask the kernel next, even if no gap was long. */
+
+    bool busy;     /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
+    bool ignored;  /* Not selected, or ended. */
+    bool counting; /* It has a record, its stack is known, and its clock is running. */
+    bool claimed;  /* Its own thread has it. Until then it was only prepared, by the thread that put the hooks in. */
+    bool counters_known;
+    pid_t tid;
+    long switches, faults, blocks; /* The kernel's counters at the last reading. */
+    size_t nodes;
+    struct node *spare_paths, *spare_end;
+    struct tally *fold, *root_fold, *other;
+    struct thread_record *pool; /* An ended thread's record, to carry on. */
+    struct thread *next;
+};
+
+SHARED THREAD_LOCAL struct thread *this_thread;
+
+#define NO_EPOCH UINT32_MAX
+
+HOT bool thread_is_current(const struct thread *thread) {
+    return thread->epoch == control.epoch;
+}
+
+/* The calling thread's own state. NULL if there is no memory for it. */
+struct thread *thread_claim(void);
+/* The state of another thread, made if need be. */
+struct thread *thread_prepare(pid_t tid);
+/* Gives it a record in the data area. */
+bool thread_enrol(struct thread *thread, const char *name);
+/* Makes every thread as it was before it enrolled. Needs the lock. */
+void threads_forget_records(void);
+/* The live threads, chained by `next`. Needs the lock. */
+struct thread *threads_first(void);
+/* In a forked child: forgets every thread but the caller. */
+void threads_forget_others(void);
+
+/* Memory for the agent. The page faults that it takes are not charged to the program. */
+void *thread_pages(size_t size);
+void *thread_take(enum region_kind kind, size_t size, enum urgency urgency);
+
+/* Brackets work that a hook on the same thread must not interrupt. Returns what to give to `thread_release`. */
+struct hold {
+    uint32_t epoch;
+    bool busy;
+};
+
+static inline struct hold thread_hold(struct thread *thread) {
+    struct hold hold = {thread->epoch, thread->busy};
+    thread->epoch = NO_EPOCH;
+    thread->busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return hold;
+}
+
+static inline void thread_release(struct thread *thread, struct hold hold) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->epoch = hold.epoch;
+    thread->busy = hold.busy;
+}
