@@ -1,11 +1,13 @@
 """The `pex` command: finds the subcommand, and turns errors into one message and status 2."""
 
+import os
 import sys
 from difflib import get_close_matches
 from importlib import import_module
 
 import click
 
+from pex import __version__
 from pex.cli.options import library_option, say
 from pex.model.errors import PexError
 
@@ -40,7 +42,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="pexplore", message="pex %(version)s")
+@click.version_option(__version__, message="pex %(version)s")
 @library_option
 def pex() -> None:
     """A performance explorer: calls, CPU, wait and I/O for each function of an unchanged program.
@@ -53,6 +55,8 @@ def pex() -> None:
 
 
 def main() -> None:
+    # numpy would start a thread for each processor, which pex has no use for. Commands get the environment as it was.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     try:
         pex()
     except PexError as error:

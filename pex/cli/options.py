@@ -1,5 +1,8 @@
 """What several commands share: common options, and the way messages are printed."""
 
+import shlex
+from pathlib import Path
+
 import click
 
 from pex.library import Library
@@ -27,6 +30,18 @@ replace_option = click.option("--replace", is_flag=True, help="Overwrite what is
 
 def current_library() -> Library:
     return Library.locate(click.get_current_context().meta.get(_LIBRARY))
+
+
+def reference_to(library: Library, collection: Path) -> str:
+    """The shortest way to name a collection to another command."""
+    if collection.parent == library.collections and library == Library.locate():
+        return collection.stem
+    here = Path.cwd()
+    return str(collection.relative_to(here) if collection.is_relative_to(here) else collection)
+
+
+def say_saved(library: Library, collection: Path) -> None:
+    say(f"Saved. See it with: pex report {shlex.quote(reference_to(library, collection))}")
 
 
 def say(message: str) -> None:

@@ -46,7 +46,7 @@ class CallTree(Calls):
 
     def depths(self) -> Column:
         """Each row's distance from its root, found by pointer doubling."""
-        depth = (self.parent != NONE).astype(np.int64)
+        depth: Column = (self.parent != NONE).astype(np.int64)
         above = self.parent.copy()
         while len(rows := np.flatnonzero(above != NONE)):
             depth[rows] += depth[above[rows]]

@@ -1,0 +1,20 @@
+"""`pex resume`: switch a session's collection on again."""
+
+import click
+
+from pex.cli.options import current_library, library_option
+from pex.collector import steering
+from pex.collector.session import Session
+
+
+@click.command("resume")
+@click.argument("session")
+@library_option
+def command(session: str) -> None:
+    """Switch a suspended session's collection on again.
+
+    \b
+    Example:
+      pex resume NIGHT
+    """
+    steering.resume(Session(current_library(), session))

@@ -1,0 +1,77 @@
+"""`pex run`: collect from a command, in the foreground."""
+
+import os
+import shutil
+import sys
+import time
+from itertools import count
+from pathlib import Path
+
+import click
+
+from pex.cli.options import current_library, library_option, reference_to, replace_option, say, say_saved
+from pex.collector import steering
+from pex.collector.foreground import Foreground
+from pex.collector.launch import find_program
+from pex.collector.session import Request
+from pex.definition.lookup import find_definition
+from pex.library import Library
+from pex.model.errors import PexError
+
+
+@click.command("run")
+@click.argument("definition")
+@click.argument("command_line", metavar="-- COMMAND...", nargs=-1, type=click.UNPROCESSED)
+@click.option("--name", metavar="SESSION", help="Of the session and its collection. Default: the definition and time.")
+@click.option("--output", "-o", metavar="FILE", help="Save the collection there, and not in the library.")
+@click.option("--quiet", "-q", is_flag=True, help="Print no report.")
+@replace_option
+@library_option
+def command(
+    definition: str, command_line: tuple[str, ...], name: str | None, output: str | None, quiet: bool, replace: bool
+) -> None:
+    """Run a command and collect from it and all its descendants.
+
+    The command keeps its input, output and signals, and pex ends with its status. A short report goes to standard
+    error.
+
+    \b
+    Example:
+      pex run CALLTREE -- python app.py --verbose
+    """
+    if not command_line:
+        raise PexError(f"There is no command to run. Put it after --, as in: pex run {definition} -- python app.py")
+    library = current_library()
+    found = find_definition(definition, library)
+    find_program(command_line[0])
+    request = Request(list(command_line), output and os.path.abspath(output), replace)
+    session = steering.create(library, name or _fresh_name(library, found.name), found, request)
+    foreground = Foreground(session)
+    status = foreground.run()
+    try:
+        collection = foreground.finish()
+        if collection and not quiet:
+            from pex.render.summary import short_report  # With numpy, which the command need not wait for.
+
+            on_terminal = sys.stderr.isatty()
+            width = os.get_terminal_size(2).columns if on_terminal else 0
+            colour = on_terminal and not os.environ.get("NO_COLOR")
+            reference = reference_to(library, session.destination)
+            click.echo(
+                "\n" + short_report(collection, width or shutil.get_terminal_size((100, 0)).columns, colour, reference),
+                err=True,
+            )
+            say_saved(library, session.destination)
+    except (PexError, OSError) as error:
+        say(str(error))
+    sys.exit(status)
+
+
+def _fresh_name(library: Library, definition: str) -> str:
+    stem = f"{definition[:40]}-{time.strftime('%Y%m%d-%H%M%S')}"
+    names = (stem if number == 0 else f"{stem}-{os.getpid() + number - 1}" for number in count())
+    return next(
+        name
+        for name in names
+        if not Path(library.sessions, name).exists() and not library.collection_path(name).exists()
+    )

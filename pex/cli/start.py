@@ -1,0 +1,55 @@
+"""`pex start`: begin a session in the background."""
+
+import re
+
+import click
+
+from pex.cli.options import current_library, library_option, replace_option, say
+from pex.collector import steering
+from pex.collector.background import start_in_background
+from pex.collector.launch import find_program
+from pex.collector.session import Request
+from pex.definition.lookup import find_definition
+from pex.model.errors import PexError
+
+_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+def _duration(_context: click.Context, _option: click.Parameter, given: str | None) -> float | None:
+    if given is None:
+        return None
+    parts = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([a-z]*)", given.strip().lower())
+    if not parts or parts[2] not in _SECONDS or not float(parts[1]):
+        raise PexError(f"--duration {given} is not a length of time. Give one such as 500ms, 30s, 5m or 2h.")
+    return float(parts[1]) * _SECONDS[parts[2]]
+
+
+@click.command("start")
+@click.argument("session")
+@click.argument("definition")
+@click.argument("command_line", metavar="[-- COMMAND...]", nargs=-1, type=click.UNPROCESSED)
+@click.option("--suspended", is_flag=True, help="Collect nothing until `pex resume`.")
+@click.option(
+    "--duration", metavar="TIME", callback=_duration, help="Stop and save after this long, such as 30s or 5m."
+)
+@replace_option
+@library_option
+def command(
+    session: str, definition: str, command_line: tuple[str, ...], suspended: bool, duration: float | None, replace: bool
+) -> None:
+    """Start a session, and return once collection is on.
+
+    \b
+    Example:
+      pex start NIGHT CALLTREE -- python payroll.py
+      pex stop NIGHT
+    """
+    library = current_library()
+    found = find_definition(definition, library)
+    if not command_line:
+        raise PexError("There is no command to run. Put it after --.")
+    find_program(command_line[0])
+    started = steering.create(library, session, found, Request(list(command_line), None, replace, suspended, duration))
+    message = start_in_background(started)
+    state = "suspended" if suspended else "collecting"
+    say(f"{started.name} is {state}. {message} End it with: pex stop {started.name}")

@@ -1,0 +1,35 @@
+"""The agent's library, as the runner sees it."""
+
+import ctypes
+import os
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+
+from pex.model.errors import PexError
+
+AGENT = Path(__file__).resolve().parent.parent / "agent" / "libpexagent.so"
+
+
+class Welcome(IntEnum):
+    """What a program makes of a preloaded agent. See `agent/libc/executable.h`."""
+
+    NOT_RUNNABLE = 0
+    TAKES_AGENT = 1
+    PASSES_IT_ON = 2
+    REFUSES_AGENT = 3
+
+
+@cache
+def agent_library() -> ctypes.PyDLL:
+    """Loading it does nothing to this process. Its functions are called with the GIL held."""
+    try:
+        library = ctypes.PyDLL(str(AGENT))
+    except OSError as error:
+        raise PexError(f"The agent cannot be loaded ({error}). Install pex again with pip, which builds it.") from error
+    library.pex_cycles.restype = ctypes.c_uint64
+    return library
+
+
+def welcome_of(program: str) -> Welcome:
+    return Welcome(agent_library().pex_welcome(os.fsencode(program)))

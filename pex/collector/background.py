@@ -1,0 +1,80 @@
+"""Running a session in a process of its own, as `pex start` does."""
+
+import os
+import signal
+import time
+import traceback
+from contextlib import suppress
+from typing import NoReturn
+
+from pex.collector import steering
+from pex.collector.command import Command
+from pex.collector.runner import Runner
+from pex.collector.session import Session, SessionGone
+from pex.model.errors import PexError
+
+_READY, _FAILED = b"+", b"-"
+
+
+def start_in_background(session: Session) -> str:
+    """Returns once collection is on, with anything that the user should be told."""
+    answers, report = os.pipe()
+    if (child := os.fork()) == 0:
+        os.setsid()
+        if os.fork() == 0:
+            _be_runner(session, report)
+        os._exit(0)
+    os.close(report)
+    os.waitpid(child, 0)
+    with open(answers, "rb") as stream:
+        outcome, message = stream.read(1), os.fsdecode(stream.read())
+    if outcome != _READY:
+        raise PexError(
+            message or f"The runner died as it started. Remove the session: pex stop {session.name} --discard"
+        )
+    return message
+
+
+def _be_runner(session: Session, report: int) -> NoReturn:
+    try:
+        os.closerange(3, report)
+        os.closerange(report + 1, os.sysconf("SC_OPEN_MAX"))
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        os.dup2(nowhere, 0)
+        try:
+            runner = Runner(session)
+            with session.locked(), steering.removed_on_failure(session):
+                command = Command(
+                    runner, blocked=signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD}), background=True
+                )
+        except (PexError, OSError) as error:
+            os.write(report, _FAILED + os.fsencode(str(error)))
+            raise SystemExit from None
+        os.chdir("/")
+        os.dup2(nowhere, 1)
+        os.dup2(os.open(session.directory / "runner.log", os.O_WRONLY | os.O_CREAT, 0o600), 2)
+        os.write(report, _READY + f"The command has pid {command.pid}.".encode())
+        os.close(report)
+        with suppress(SessionGone):
+            _keep_watch(runner, command)
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
+
+
+def _keep_watch(runner: Runner, command: Command) -> None:
+    """Until the session is stopped, its time is up, or the command and all its descendants have ended."""
+    session, request = runner.session, runner.session.plan.request
+    deadline = time.monotonic() + (request.duration_s or float("inf"))
+    while True:
+        command_ended = command.has_ended()
+        with session.locked():
+            pause = runner.round()
+            if pause is None:
+                return
+            if time.monotonic() >= deadline or (command_ended and not runner.watch.running):
+                steering.finish(session, runner.watch, session.destination, replace=request.replace)
+                session.mark_ended()
+                return
+        signal.sigtimedwait({signal.SIGCHLD}, max(0.0, min(pause, deadline - time.monotonic())))

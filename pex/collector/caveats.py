@@ -1,0 +1,67 @@
+"""The warnings of a collection: what is missing from it, and why."""
+
+import signal
+from collections import defaultdict
+
+from pex.collector.layout import MAX_DEPTH, Trouble
+from pex.collector.lives import Life
+from pex.collector.session import Session
+from pex.model.collection import Collection
+from pex.model.job import Job, Method
+
+_MOST_JOBS_NAMED = 3
+
+
+def add_caveats(collection: Collection, lives: list[Life], session: Session) -> None:
+    """`lives` are those of the collection's jobs, in the same order."""
+    about: dict[str, list[Job]] = defaultdict(list)
+    for job, life in zip(collection.jobs, lives, strict=True):
+        for note in life.notes:
+            about[note].append(job)
+        if job.signal or (job.ended and job.exit_status is None and job.method is Method.HOOKS):
+            about[f"was killed by {_signal_name(job.signal)}." if job.signal else "ended without exiting."].append(job)
+            collection.complete = False
+    collection.warnings += [f"{_subject(jobs)} {sentence}" for sentence, jobs in about.items()]
+
+    definition = session.definition
+    storage = f"maxstg ({definition.max_storage_kb} KB)"
+    explanations = {
+        Trouble.TROUBLE_NO_SPACE: f"No space was left in {session.memory.parent}, so from then on new procedures, "
+        "paths and jobs were not collected. Make room, or set PEXPLORE_DATA_AREAS to another directory.",
+        Trouble.TROUBLE_TREE_FULL: f"The tree was full, so later paths are under (folded paths). Totals and the flat "
+        f"report are exact. Raise {storage} to keep them all.",
+        Trouble.TROUBLE_TOO_DEEP: f"Calls more than {MAX_DEPTH:,} deep are cut from the tree and shown as "
+        "(folded paths). Totals and the flat report are exact.",
+        Trouble.TROUBLE_TABLE_FULL: f"Storage ran out, so some procedures are counted as (other procedures), and "
+        f"threads that started later may be missing. Raise {storage}.",
+    }
+    trouble = Trouble(0)
+    for site in session.sites():
+        trouble |= site.trouble()
+    collection.complete &= not trouble & (Trouble.TROUBLE_NO_SPACE | Trouble.TROUBLE_TABLE_FULL)
+    if Trouble.TROUBLE_NO_SPACE in trouble:
+        trouble &= ~(Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL)  # More maxstg would not have helped.
+    collection.warnings += [explanations[kind] for kind in trouble]
+
+    if definition.jobs and not collection.jobs:
+        collection.warnings.append(
+            "No job matched `job`. NAME is a process's name, or the script or module that it runs."
+        )
+    counted_nothing = not len(collection.tree) and not len(collection.procedures)
+    selections = {"task": definition.threads, "pgm": definition.programs, "trigger": definition.trigger}
+    keys = [f"`{key}`" for key, selection in selections.items() if selection]
+    if keys and counted_nothing and any(job.method is Method.HOOKS for job in collection.jobs):
+        collection.warnings.append(
+            f"Nothing that ran matched {' and '.join(keys)}. Collect without it to see the names."
+        )
+
+
+def _subject(jobs: list[Job]) -> str:
+    named = ", ".join(f"{job.name} (pid {job.pid})" for job in jobs[:_MOST_JOBS_NAMED])
+    if len(jobs) == 1:
+        return f"The job {named}"
+    return f"Each of {len(jobs)} jobs, {named}{' and others' if len(jobs) > _MOST_JOBS_NAMED else ''},"
+
+
+def _signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"

@@ -1,0 +1,35 @@
+"""A session's own command, from its launch to its end."""
+
+import os
+import signal
+from collections.abc import Iterable
+
+from pex.collector import steering
+from pex.collector.accounting import read_stat
+from pex.collector.launch import launch, reap
+from pex.collector.layout import SessionState
+from pex.collector.runner import Runner
+
+
+class Command:
+    def __init__(self, runner: Runner, *, blocked: Iterable[int], background: bool) -> None:
+        """Switches collection on, unless the session is to start suspended, and launches. Call under the lock."""
+        self._runner = runner
+        self.status: int | None = None
+        session, watch = runner.session, runner.watch
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored there would be no status to wait for.
+        watch.pass_over_present_processes()
+        if not session.plan.request.suspended:
+            steering.change_state(session, watch, SessionState.COLLECTING)
+        self._timeline = timeline = session.read_timeline()
+        self.pid = launch(
+            session.plan.request.command, session.own_site, timeline, blocked=blocked, background=background
+        )
+        if stat := read_stat(self.pid):
+            watch.add(self.pid, stat, timeline, counts=timeline.state is SessionState.COLLECTING)
+        watch.save()
+
+    def has_ended(self) -> bool:
+        if self.status is None and os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            self.status = reap(self.pid, self._runner.session.own_site, self._timeline)
+        return self.status is not None

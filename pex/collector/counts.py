@@ -1,0 +1,88 @@
+"""Call statistics on their way into a collection, and adding up those of several data areas."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pex.collector.lives import JobKey
+from pex.model.calls import NONE, Calls, CallTree, ProcedureTable
+from pex.model.job import Usage
+from pex.model.symbol import Symbol
+
+THREADS_KEPT_APART = 128
+ROWS_KEPT_APART = 200_000
+
+SomeCalls = TypeVar("SomeCalls", bound=Calls)
+
+
+@dataclass
+class CountedThread:
+    job: JobKey
+    tid: int | None
+    name: str
+    usage: Usage
+
+
+@dataclass
+class CountedArea:
+    name: str
+    job: JobKey
+    runtime: str
+    io: Usage
+    """The job's file I/O that is not in the journal."""
+    overhead_ns: int
+    storage_bytes: int
+
+
+@dataclass
+class Counts:
+    areas: list[CountedArea] = field(default_factory=list)
+    threads: list[CountedThread] = field(default_factory=list)
+    symbols: list[Symbol] = field(default_factory=list)
+    tree: CallTree = field(default_factory=CallTree)
+    procedures: ProcedureTable = field(default_factory=ProcedureTable)
+
+
+def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
+    """One symbol table for all. With `merge_jobs`, threads stay apart only for as long as that takes little room."""
+    total = Counts()
+    numbers: dict[Symbol, int] = {}
+    trees: list[CallTree] = []
+    tables: list[ProcedureTable] = []
+    rows = 0
+    for part in parts:
+        symbol = np.array([numbers.setdefault(symbol, len(numbers)) for symbol in part.symbols], np.int64)
+        thread = np.arange(len(total.threads), len(total.threads) + len(part.threads) + 1)
+        thread[-1] = NONE
+        if merge_jobs and rows and (len(total.threads) >= THREADS_KEPT_APART or rows > ROWS_KEPT_APART):
+            thread[:] = NONE
+        parent = np.where(part.tree.parent == NONE, NONE, part.tree.parent + sum(map(len, trees)))
+        trees.append(
+            replace(part.tree, symbol=symbol[part.tree.symbol], thread=thread[part.tree.thread], parent=parent)
+        )
+        tables.append(
+            replace(part.procedures, symbol=symbol[part.procedures.symbol], thread=thread[part.procedures.thread])
+        )
+        total.areas += part.areas
+        total.threads += part.threads
+        rows += len(part.tree) + len(part.procedures)
+    total.symbols = list(numbers)
+    total.tree, total.procedures = _joined(trees, CallTree()), _joined(tables, ProcedureTable()).merged()
+    if (total.tree.thread == NONE).any():
+        total.tree = total.tree.merged()
+    return total
+
+
+def _joined(parts: list[SomeCalls], empty: SomeCalls) -> SomeCalls:
+    parts = [part for part in parts if len(part)]
+    if len(parts) <= 1:
+        return parts[0] if parts else empty
+    columns: dict[str, Any] = {}
+    for member in fields(empty):
+        values = [getattr(part, member.name) for part in parts]
+        if isinstance(values[0], dict):
+            columns[member.name] = {name: np.concatenate([value[name] for value in values]) for name in values[0]}
+        else:
+            columns[member.name] = np.concatenate(values)
+    return replace(empty, **columns)

@@ -1,0 +1,56 @@
+"""Running a session for as long as its command runs, as `pex run` does."""
+
+import signal
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from pex.collector import steering
+from pex.collector.command import Command
+from pex.collector.relay import RELAYED, Relay
+from pex.collector.runner import Runner
+from pex.collector.session import Session, SessionGone
+
+if TYPE_CHECKING:
+    from pex.model.collection import Collection
+
+_AWAITED = {*RELAYED, signal.SIGCHLD}
+
+
+class Foreground:
+    """From its making on, this process takes signals only to hand them on: a second Ctrl-C must not cost the data."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._blocked = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+        self._relay = Relay()
+        self._runner = Runner(session)
+
+    def run(self) -> int:
+        """Returns the command's status, also if the session was stopped from elsewhere meanwhile."""
+        with self._session.locked(), steering.removed_on_failure(self._session):
+            command = Command(self._runner, blocked=self._blocked, background=False)
+        pause: float | None = 0.05
+        while not command.has_ended():
+            received = signal.sigtimedwait(_AWAITED, pause or 3600)
+            if received is None and pause:
+                pause = self._round()
+            elif received and received.si_signo in RELAYED:
+                self._relay.hand_on(received.si_signo, command.pid)
+        self._relay.close()
+        assert command.status is not None
+        return command.status
+
+    def _round(self) -> float | None:
+        with suppress(SessionGone, OSError), self._session.locked():
+            return self._runner.round()
+        return None
+
+    def finish(self) -> "Collection | None":
+        """Saves the collection. None if the session was stopped from elsewhere, which has saved it."""
+        session = self._session
+        with suppress(SessionGone), session.locked():
+            watch = self._runner.watch.load()
+            collection = steering.finish(session, watch, session.destination, replace=session.plan.request.replace)
+            session.remove()
+            return collection
+        return None

@@ -1,0 +1,142 @@
+"""Turning all that a session has gathered into a collection. Call under the session's lock."""
+
+import os
+import shlex
+from collections import defaultdict
+from contextlib import suppress
+from datetime import datetime
+
+from pex import __version__
+from pex.collector.area import DamagedArea, read_area
+from pex.collector.caveats import add_caveats
+from pex.collector.counts import CountedArea, Counts, add_up
+from pex.collector.decode import decode
+from pex.collector.jobs import job_of, outside_threads
+from pex.collector.lives import JobKey, Life, piece_together
+from pex.collector.machine import this_machine
+from pex.collector.naming import user_name
+from pex.collector.retired import load_retired, save_retired
+from pex.collector.session import Session
+from pex.collector.site import Site
+from pex.collector.watch import Watch
+from pex.model.collection import Collection
+from pex.model.job import Thread
+from pex.model.patterns import matches
+
+_AREAS_IN_BATCH = 64
+
+
+class Harvest:
+    def __init__(self, session: Session, watch: Watch) -> None:
+        self.session = session
+        self.definition = session.definition
+        self.timeline = session.read_timeline()
+        self.now = self.timeline.paused_at if self.timeline.stopped else self.timeline.now()
+        self.lives = piece_together([site.read_journal() for site in session.sites()], watch.sightings)
+        self._by_key = {(life.pid, life.born): life for life in self.lives}
+        self._damaged = 0
+
+    def collection(self) -> Collection:
+        counts = self._count(self._areas())
+        areas: dict[JobKey, list[CountedArea]] = defaultdict(list)
+        for area in counts.areas:
+            areas[area.job].append(area)
+        plan = self.session.plan
+        collection = Collection(
+            name=self.session.name,
+            type=self.definition.type,
+            definition=self.definition.name,
+            definition_text=plan.definition_text,
+            command=shlex.join(plan.request.command),
+            machine=this_machine(),
+            pex_version=__version__,
+            started=datetime.fromtimestamp(plan.started).astimezone(),
+            elapsed_ns=self.timeline.ns(self.timeline.counted(self.timeline.began, self.now)),
+            hierarchical=self.definition.hierarchical,
+            merge_jobs=self.definition.merge_jobs,
+            overhead_removed_ns=sum(area.overhead_ns for area in counts.areas) if counts.areas else None,
+            symbols=counts.symbols,
+            tree=counts.tree,
+            procedures=counts.procedures,
+        )
+        lives = [life for life in self.lives if (life.pid, life.born) in areas or self._is_wanted(life)]
+        number = {life: index for index, life in enumerate(lives)}
+        collection.threads = [
+            Thread(number[self._by_key[thread.job]], thread.tid, thread.name, thread.usage) for thread in counts.threads
+        ]
+        for index, life in enumerate(lives):
+            job = job_of(life, areas[life.pid, life.born], self.timeline, self.now)
+            ancestor = life.parent
+            while ancestor and ancestor not in number:
+                ancestor = ancestor.parent
+            job.parent = number[ancestor] if ancestor else None
+            collection.jobs.append(job)
+            if not areas[life.pid, life.born]:
+                collection.threads += filter(self._is_wanted_thread, outside_threads(life, index, self.timeline))
+        add_caveats(collection, lives, self.session)
+        if self._damaged:
+            collection.warnings.append(f"{self._damaged} of the jobs' data areas were damaged, and are left out.")
+            collection.complete = False
+        return collection
+
+    def retire_ended_jobs(self) -> None:
+        ended = [(site, name) for site, name in self._areas() if self._has_ended(site, name)]
+        if not ended:
+            return
+        counts = self._count(ended)
+        save_retired(self.session, counts)
+        for site, name in ended:
+            with suppress(OSError):
+                os.unlink(site.path / name)
+        for site in self.session.sites():
+            own = [area for area in counts.areas if area.name.startswith(f"{site.uid}/")]
+            site.release_storage(sum(area.storage_bytes for area in own))
+
+    def _has_ended(self, site: Site, name: str) -> bool:
+        header = site.area_header(name)
+        life = self._by_key.get((header.pid, header.born)) if header else None
+        return life is not None and life.ended_tick is not None
+
+    def _areas(self) -> list[tuple[Site, str]]:
+        return [(site, name) for site in self.session.sites() for name in site.area_names()]
+
+    def _count(self, areas: list[tuple[Site, str]]) -> Counts:
+        """The retired statistics and those of these areas."""
+        parts = [load_retired(self.session)]
+        retired = {area.name for area in parts[0].areas}
+        for area in parts[0].areas:
+            self._life_of(area.job)
+        for site, name in areas:
+            if f"{site.uid}/{name}" not in retired and (counts := self._decode(site, name)):
+                parts.append(counts)
+            if len(parts) > _AREAS_IN_BATCH:
+                parts = [add_up(parts, merge_jobs=self.definition.merge_jobs)]
+        return add_up(parts, merge_jobs=self.definition.merge_jobs)
+
+    def _decode(self, site: Site, name: str) -> Counts | None:
+        try:
+            area = read_area(site, name)
+            if area is None:
+                return None
+            life = self._life_of((area.header.pid, area.header.born))
+            hierarchical = self.definition.hierarchical
+            return decode(f"{site.uid}/{name}", area, life, self.timeline, self.now, hierarchical=hierarchical)
+        except (OSError, DamagedArea):
+            self._damaged += 1
+            return None
+
+    def _life_of(self, key: JobKey) -> Life:
+        """A job can have an area and yet be unknown: it has only just begun, or the journal was full."""
+        if key not in self._by_key:
+            self._by_key[key] = Life(*key, self.now, names=["?"], uid=os.geteuid())
+            self.lives.append(self._by_key[key])
+        return self._by_key[key]
+
+    def _is_wanted(self, life: Life) -> bool:
+        if not self.timeline.counted(life.began_tick, min(life.ended_tick or self.now, self.now) + 1):
+            return False
+        narrowing = self.definition.jobs if self.session.plan.request.command else ()
+        return not narrowing or any(pattern.matches(life.pid, user_name(life.uid), life.names) for pattern in narrowing)
+
+    def _is_wanted_thread(self, thread: Thread) -> bool:
+        return not self.definition.threads or any(matches(pattern, thread.name) for pattern in self.definition.threads)

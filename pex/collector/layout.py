@@ -1,0 +1,179 @@
+"""The files that a job and the runner share. `agent/layout.h` explains them, and a test holds the two together."""
+
+from ctypes import Structure, c_char, c_double, c_int32, c_int64, c_uint32, c_uint64
+from enum import IntEnum, IntFlag
+
+LAYOUT_VERSION = 1
+MAX_DEPTH = 10_000
+CONTROL_SIZE = 65_536
+CELL_SIZE = 32
+ROOT_PROCEDURE, FOLDED_PROCEDURE, OTHER_PROCEDURE = 1, 2, 3
+
+
+class SessionState(IntEnum):
+    COLLECTING = 1
+    SUSPENDED = 2
+    STOPPED = 3
+
+
+class SessionOption(IntFlag):
+    KEEP_PATHS = 1
+    COUNT_BUILTINS = 2
+    USE_CYCLE_COUNTER = 4
+
+
+class Trouble(IntFlag):
+    TROUBLE_NO_SPACE = 1
+    TROUBLE_TREE_FULL = 2
+    TROUBLE_TOO_DEEP = 4
+    TROUBLE_TABLE_FULL = 8
+
+
+class JournalKind(IntEnum):
+    JOB_BEGAN = 1
+    JOB_LAUNCHED = 2
+    JOB_EXECUTING = 3
+    JOB_EXITING = 4
+    JOB_REAPED = 5
+    JOB_NOTE = 6
+
+
+class RegionKind(IntEnum):
+    THREADS = 0
+    NAMES = 1
+    PATHS = 2
+    DETAILS = 3
+    TALLIES = 4
+
+
+class Control(Structure):
+    _fields_ = (
+        ("version", c_uint32),
+        ("epoch", c_uint32),
+        ("state", c_uint32),
+        ("options", c_uint32),
+        ("paused_at", c_uint64),
+        ("skipped", c_uint64),
+        ("ticks_per_ns", c_double),
+        ("storage_limit", c_uint64),
+        ("storage_released", c_uint64),
+        ("unused", c_uint64),
+        ("storage_used", c_uint64),
+        ("trouble", c_uint64),
+        ("agent_path", c_char * 1024),
+    )
+
+
+class FileIo(Structure):
+    _fields_ = (("sync_io", c_int64), ("async_io", c_int64), ("read_bytes", c_int64), ("write_bytes", c_int64))
+
+
+class JournalEntry(Structure):
+    _fields_ = (
+        ("size", c_uint32),
+        ("kind", c_uint32),
+        ("pid", c_int32),
+        ("parent", c_int32),
+        ("uid", c_uint32),
+        ("status", c_int32),
+        ("born", c_uint64),
+        ("ticks", c_uint64),
+        ("cpu_ns", c_int64),
+        ("faults", c_int64),
+        ("disk_bytes", c_int64),
+        ("peak_memory_bytes", c_int64),
+        ("io", FileIo),
+        ("name", c_char * 16),
+    )
+
+
+class Region(Structure):
+    _fields_ = (("start", c_uint64), ("used", c_uint64), ("reserved", c_uint64), ("size", c_uint64))
+
+
+class AreaHeader(Structure):
+    _fields_ = (
+        ("version", c_uint32),
+        ("pid", c_int32),
+        ("born", c_uint64),
+        ("parked", c_uint32),
+        ("unused", c_uint32),
+        ("io", FileIo),
+        ("runtime", c_char * 64),
+        ("regions", Region * len(RegionKind)),
+    )
+
+
+class NameRecord(Structure):
+    _fields_ = (("size", c_uint32), ("procedure", c_uint32), ("kind", c_uint32), ("line", c_int32))
+
+
+class Figures(Structure):
+    _fields_ = (("elapsed", c_int64), ("wait", c_int64), ("io", FileIo), ("disk_bytes", c_int64), ("faults", c_int64))
+
+
+class Node(Structure):
+    _fields_ = (
+        ("parent", c_uint32),
+        ("procedure", c_uint32),
+        ("calls", c_uint64),
+        ("elapsed", c_int64),
+        ("detail", c_uint32),
+        ("next", c_uint32),
+    )
+
+
+class Tally(Structure):
+    _fields_ = (
+        ("node", Node),
+        ("thread", c_uint32),
+        ("active", c_uint32),
+        ("outermost", c_uint32),
+        ("anchor", c_uint32),
+        ("calls_made", c_uint64),
+        ("calls_on_entry", c_uint64),
+        ("cumulative", Figures),
+        ("on_entry", Figures),
+    )
+
+
+class ThreadRecord(Structure):
+    _fields_ = (
+        ("last", c_uint64),
+        ("overhead", c_int64),
+        ("current", c_uint32),
+        ("root", c_uint32),
+        ("tallied_calls", c_uint64),
+        ("totals", Figures),
+        ("skipped", c_uint64),
+        ("mark_ticks", c_uint64),
+        ("mark_cpu_ns", c_uint64),
+        ("end_ticks", c_uint64),
+        ("end_cpu_ns", c_uint64),
+        ("tid", c_int32),
+        ("pooled", c_uint32),
+        ("anchor", c_uint32),
+        ("unused", c_uint32),
+        ("name", c_char * 104),
+    )
+
+
+FILE_IO = tuple(field[0] for field in FileIo._fields_)
+FIGURES = ("elapsed", "wait", *FILE_IO, "disk_bytes", "faults")
+"""The numbers of `Figures` in order, by the names of their metrics."""
+
+LARGEST_FIGURE = 2**56
+"""No honest count comes near this, and a hundred of them still add up within 64 bits."""
+
+
+def figure(number: int) -> int:
+    """A number that a job wrote, brought within bounds."""
+    return max(0, min(number, LARGEST_FIGURE))
+
+
+def file_io(counters: FileIo) -> dict[str, int]:
+    return {name: figure(getattr(counters, name)) for name in FILE_IO}
+
+
+def text(raw: bytes) -> str:
+    return raw.decode("utf-8", "surrogateescape")

@@ -1,0 +1,41 @@
+"""A definition's selections, as the rules that `agent/core/selection.c` reads."""
+
+import os
+import pwd
+
+from pex.collector.naming import user_name
+from pex.definition.model import Definition, ProgramPattern
+from pex.model.patterns import ANY, matches
+
+_PATTERNS_IN_RULE = 4
+
+
+def encode_rules(definition: Definition, *, narrow_jobs: bool) -> bytes:
+    """`narrow_jobs` leaves the choice of jobs to the agent. Without it, any job that the agent is in is wanted."""
+    rules = [_rule("T", name) for name in definition.threads]
+    rules += [_program_rule("P", pattern) for pattern in definition.programs]
+    if definition.trigger:
+        rules.append(_program_rule("G", definition.trigger))
+    if narrow_jobs:
+        rules += [_rule("J", job.pid, uid, job.name) for job in definition.jobs for uid in _uids(job.user)]
+    return b"".join(rules) + b"\0"
+
+
+def _rule(letter: str, *patterns: str) -> bytes:
+    padded = [*patterns, *[""] * (_PATTERNS_IN_RULE - len(patterns))]
+    return (letter + "".join(pattern + "\0" for pattern in padded)).encode("utf-8", "surrogateescape")
+
+
+def _program_rule(letter: str, pattern: ProgramPattern) -> bytes:
+    """In DIRECTORY/PROGRAM, the directory is any on the path of the procedure's file."""
+    directory, _, program = pattern.program.rpartition("/")
+    file = ANY if directory in ("", ANY) else f"{directory}/*" if directory.startswith("/") else f"*/{directory}/*"
+    return _rule(letter, file, program, pattern.module, pattern.procedure)
+
+
+def _uids(user: str) -> list[str]:
+    """The agent knows users by number: looking a name up would load libraries into the job."""
+    if user == ANY:
+        return [ANY]
+    known = {entry.pw_uid for entry in pwd.getpwall()} | {os.getuid()}
+    return [str(uid) for uid in sorted(known) if matches(user, user_name(uid))] or ["nobody's"]

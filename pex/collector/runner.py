@@ -1,0 +1,57 @@
+"""The runner's rounds: looking at the jobs, giving back storage, and keeping a checkpoint on disk."""
+
+import time
+from contextlib import suppress
+
+from pex.collector import steering
+from pex.collector.layout import SessionState
+from pex.collector.session import Session
+from pex.collector.watch import Watch
+from pex.model.errors import PexError
+
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 2.0
+_PAUSE_FOR_EACH_S_OF_WORK = 80
+_FIRST_CHECKPOINT_S, _CHECKPOINT_INTERVAL_S = 10.0, 60.0
+_AREAS_WORTH_RETIRING = 200
+
+
+class Runner:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.watch = Watch(session)
+        self._next_checkpoint = time.monotonic() + _FIRST_CHECKPOINT_S
+        self._storage_at_last_retiring = 0
+        session.claim_as_runner()
+
+    def round(self) -> float | None:
+        """Under the lock. Returns the seconds until the next, or None if the session has been stopped."""
+        if not self.session.is_live or (timeline := self.session.read_timeline()).stopped:
+            return None
+        began = time.process_time()
+        self.watch.load()
+        if timeline.state is SessionState.COLLECTING:
+            self.watch.look(timeline)
+            self.watch.save()
+        pause = (time.process_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
+        with suppress(PexError):  # A full disk must not end the session.
+            self._retire_if_worthwhile()
+            self._checkpoint_if_due()
+        return max(_SHORTEST_PAUSE_S, min(pause, _LONGEST_PAUSE_S))
+
+    def _retire_if_worthwhile(self) -> None:
+        sites = self.session.sites()
+        used = sum(site.control().storage_used for site in sites)
+        has_grown = used - self._storage_at_last_retiring > self.session.definition.max_storage_kb * 1024 / 10
+        areas = sum(len(site.area_names()) for site in sites) - len(self.watch.running)
+        if self.session.definition.merge_jobs and (areas >= _AREAS_WORTH_RETIRING or (has_grown and areas > 0)):
+            from pex.collector.harvest import Harvest  # With numpy, which most runs need only at their end.
+
+            self._storage_at_last_retiring = used
+            Harvest(self.session, self.watch).retire_ended_jobs()
+
+    def _checkpoint_if_due(self) -> None:
+        began = time.monotonic()
+        if began >= self._next_checkpoint:
+            self._next_checkpoint = began + _CHECKPOINT_INTERVAL_S
+            steering.save(steering.gather(self.session, self.watch), self.session.checkpoint, replace=True)
+            self._next_checkpoint += (time.monotonic() - began) * _PAUSE_FOR_EACH_S_OF_WORK

@@ -1,0 +1,201 @@
+"""A session's files.
+
+What it was asked to do is in the library. What it is doing is in a directory in memory, beside its jobs' data. Any pex
+command can take the lock and steer it, so nothing depends on its runner being alive.
+"""
+
+import fcntl
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pex.collector.site import Site
+from pex.collector.timeline import Timeline
+from pex.definition.model import Definition
+from pex.definition.toml import from_toml, to_toml
+from pex.files import atomic_write
+from pex.library import Library, checked_name
+from pex.model.errors import PexError
+
+_TIMELINE_ROOM = 16_384
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for."""
+
+    command: list[str] = field(default_factory=list)
+    output: str | None = None
+    replace: bool = False
+    suspended: bool = False
+    duration_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    definition_name: str
+    definition_text: str
+    started: float
+    """Seconds since 1970."""
+    boot: str
+    memory: str
+    """The directory in memory."""
+
+
+class SessionGone(PexError):
+    """There is no session of that name, or no longer."""
+
+
+class Session:
+    def __init__(self, library: Library, name: str) -> None:
+        self.library = library
+        self.name = checked_name(name)
+        self.directory = library.sessions / self.name
+        try:
+            stored = json.loads((self.directory / "plan.json").read_bytes())
+        except FileNotFoundError:
+            raise self._gone() from None
+        self.plan = Plan(**{**stored, "request": Request(**stored["request"])})
+        self.memory = Path(self.plan.memory)
+
+    @classmethod
+    def create(cls, library: Library, name: str, definition: Definition, request: Request) -> "Session":
+        """Makes it suspended. It appears whole or not at all, and of two with one name only one is made."""
+        library.create()
+        memory = Path(tempfile.mkdtemp(prefix="pexplore-", dir=data_areas_directory()))
+        draft = Path(tempfile.mkdtemp(prefix=".", dir=library.sessions))
+        try:
+            timeline = Timeline.begin()
+            plan = Plan(request, definition.name, to_toml(definition), time.time(), _boot_id(), str(memory))
+            (memory / "timeline").write_bytes(_encode(timeline))
+            Site(memory / str(os.geteuid()), os.geteuid()).create(
+                definition, timeline, narrow_jobs=bool(request.command)
+            )
+            with atomic_write(draft / "plan.json", replace=False) as stream:
+                stream.write(json.dumps(asdict(plan)).encode())
+            if (library.sessions / checked_name(name)).exists():
+                raise PexError(f"There is already a session {name.upper()}. End it with `pex stop {name.upper()}`.")
+            draft.rename(library.sessions / checked_name(name))
+        except BaseException as error:
+            shutil.rmtree(memory)
+            shutil.rmtree(draft)
+            if isinstance(error, OSError):
+                raise PexError(
+                    f"Cannot set up the session in {library.root} and {memory.parent}: {error.strerror}."
+                ) from error
+            raise
+        return cls(library, name)
+
+    def _gone(self) -> SessionGone:
+        return SessionGone(f"There is no session {self.name}. `pex list sessions` shows what there is.")
+
+    @cached_property
+    def definition(self) -> Definition:
+        return from_toml(
+            self.plan.definition_text, origin=f"session {self.name}", default_name=self.plan.definition_name
+        )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Raises SessionGone if it was removed, also while we waited. The kernel frees a dead holder's lock."""
+        try:
+            plan = (self.directory / "plan.json").open("rb")
+        except FileNotFoundError:
+            raise self._gone() from None
+        with plan:
+            fcntl.flock(plan, fcntl.LOCK_EX)
+            if not os.fstat(plan.fileno()).st_nlink or json.load(plan)["memory"] != self.plan.memory:
+                raise self._gone()
+            yield
+
+    @property
+    def is_live(self) -> bool:
+        """Whether its memory is still there. After a reboot anybody could have made a directory of that name."""
+        try:
+            return self.plan.boot == _boot_id() and self.memory.lstat().st_uid == self.directory.stat().st_uid
+        except FileNotFoundError:
+            return False
+
+    def read_timeline(self) -> Timeline:
+        return Timeline(**json.loads((self.memory / "timeline").read_bytes()))
+
+    def write_timeline(self, timeline: Timeline) -> None:
+        """Tells the jobs too. It is rewritten in place, so that a session can be stopped when the disk is full."""
+        with (self.memory / "timeline").open("r+b", buffering=0) as file:
+            file.write(_encode(timeline))
+        for site in self.sites():
+            site.order(timeline)
+
+    def sites(self) -> list[Site]:
+        return [Site(path, int(path.name)) for path in sorted(self.memory.iterdir()) if path.name.isdigit()]
+
+    @property
+    def own_site(self) -> Site:
+        return Site(self.memory / str(os.geteuid()), os.geteuid())
+
+    @property
+    def checkpoint(self) -> Path:
+        """A recent snapshot on disk, for when the memory is lost."""
+        return self.directory / "checkpoint.pex"
+
+    @property
+    def destination(self) -> Path:
+        """Where its collection goes unless `stop` says otherwise."""
+        output = self.plan.request.output
+        return Path(output) if output else self.library.collection_path(self.name)
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether it came to an end by itself and saved its collection. It stays listed until it is stopped."""
+        return (self.directory / "ended").exists()
+
+    def mark_ended(self) -> None:
+        (self.directory / "ended").touch()
+        self.checkpoint.unlink(missing_ok=True)
+        shutil.rmtree(self.memory, ignore_errors=True)
+
+    def remove(self) -> None:
+        if self.is_live:
+            shutil.rmtree(self.memory, ignore_errors=True)
+        shutil.rmtree(self.directory.rename(self.directory.with_name(f".{self.memory.name}")))
+
+    def claim_as_runner(self) -> None:
+        """Holds a lock for the rest of this process's life."""
+        fcntl.flock(os.open(self.directory, os.O_RDONLY), fcntl.LOCK_SH)
+
+    @property
+    def has_runner(self) -> bool:
+        descriptor = os.open(self.directory, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(descriptor)
+        return False
+
+
+def data_areas_directory() -> str:
+    """In memory, because a mapped file on disk is written back as the job runs, and costs it faults and stalls."""
+    directory = os.path.abspath(os.environ.get("PEXPLORE_DATA_AREAS") or "/dev/shm")
+    if not os.access(directory, os.W_OK | os.X_OK):
+        raise PexError(
+            f"Cannot keep data areas in {directory}. Set PEXPLORE_DATA_AREAS to a directory you may write to."
+        )
+    return directory
+
+
+def _encode(timeline: Timeline) -> bytes:
+    return json.dumps(asdict(timeline)).encode().ljust(_TIMELINE_ROOM)
+
+
+def _boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()

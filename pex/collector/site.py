@@ -1,0 +1,133 @@
+"""A site: the directory through which one user's jobs take orders and leave their data.
+
+A job can write anything there, so nothing in it is followed, mapped or believed.
+"""
+
+import ctypes
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pex.collector.agent import AGENT
+from pex.collector.layout import (
+    CONTROL_SIZE,
+    LAYOUT_VERSION,
+    AreaHeader,
+    Control,
+    JournalEntry,
+    SessionOption,
+    Trouble,
+)
+from pex.collector.rules import encode_rules
+from pex.collector.timeline import Timeline
+from pex.definition.model import Definition
+from pex.model.errors import PexError
+
+AREA_SUFFIX = ".area"
+_LONGEST_PATH = 500
+
+
+@dataclass(frozen=True)
+class Site:
+    path: Path
+    uid: int
+
+    def create(self, definition: Definition, timeline: Timeline, *, narrow_jobs: bool) -> None:
+        if len(os.fsencode(self.path)) > _LONGEST_PATH:
+            raise PexError(f"The path {self.path} is too long. Point PEXPLORE_DATA_AREAS at a shorter one.")
+        options = SessionOption(0)
+        options |= SessionOption.KEEP_PATHS if definition.hierarchical else 0
+        options |= SessionOption.COUNT_BUILTINS if definition.builtins else 0
+        options |= SessionOption.USE_CYCLE_COUNTER if timeline.uses_cycles else 0
+        control = Control(
+            version=LAYOUT_VERSION,
+            options=options,
+            ticks_per_ns=timeline.ticks_per_ns,
+            storage_limit=definition.max_storage_kb * 1024,
+            agent_path=os.fsencode(self.agent_path),
+            **_orders(timeline),
+        )
+        content = bytes(control) + encode_rules(definition, narrow_jobs=narrow_jobs)
+        if len(content) > CONTROL_SIZE:
+            raise PexError(f"The patterns of {definition.name} take more than 60 KB. Use fewer, more generic ones.")
+        self.path.mkdir(mode=0o700)
+        # Written whole, so that no page of it lacks storage when a job stores to it.
+        (self.path / "control").write_bytes(content.ljust(CONTROL_SIZE, b"\0"))
+        (self.path / "journal").touch()
+        if self.agent_path != AGENT:
+            self.agent_path.symlink_to(AGENT)
+
+    @property
+    def agent_path(self) -> Path:
+        """LD_PRELOAD has no way to quote a space or a colon."""
+        return self.path / AGENT.name if set(str(AGENT)) & set(" :") else AGENT
+
+    @contextmanager
+    def open(self, name: str, flags: int = os.O_RDONLY) -> Iterator[int]:
+        """Raises OSError unless it is an ordinary file of the site's user."""
+        descriptor = os.open(self.path / name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
+        try:
+            file = os.fstat(descriptor)
+            if not stat.S_ISREG(file.st_mode) or file.st_uid != self.uid:
+                raise OSError(f"{self.path / name} is not a file of user {self.uid}")
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def order(self, timeline: Timeline) -> None:
+        self._write_control(_orders(timeline))
+
+    def release_storage(self, total_bytes: int) -> None:
+        self._write_control({"storage_released": total_bytes})
+
+    def _write_control(self, fields: dict[str, int]) -> None:
+        # A job that has spoilt its own control file has only cut itself off.
+        with suppress(OSError), self.open("control", os.O_WRONLY) as descriptor:
+            for name, value in fields.items():
+                field = getattr(Control, name)
+                os.pwrite(descriptor, value.to_bytes(field.size, "little"), field.offset)
+
+    def control(self) -> Control:
+        raw = b""
+        with suppress(OSError), self.open("control") as descriptor:
+            raw = os.pread(descriptor, ctypes.sizeof(Control), 0)
+        return Control.from_buffer_copy(raw.ljust(ctypes.sizeof(Control), b"\0"))
+
+    def trouble(self) -> Trouble:
+        return Trouble(self.control().trouble & sum(Trouble))
+
+    def read_journal(self, offset: int = 0) -> bytes:
+        with suppress(OSError), self.open("journal") as descriptor:
+            file = os.fstat(descriptor)
+            stored = min(file.st_size, file.st_blocks * 512)  # A hole costs its writer nothing.
+            return os.pread(descriptor, max(0, stored - offset), offset)
+        return b""
+
+    def append_to_journal(self, entry: JournalEntry, text: bytes = b"") -> None:
+        entry.size = ctypes.sizeof(entry) + len(text)
+        with suppress(OSError), self.open("journal", os.O_WRONLY | os.O_APPEND) as descriptor:
+            os.write(descriptor, bytes(entry) + text)
+
+    def area_header(self, name: str) -> AreaHeader | None:
+        """None if the job has only just made the file. Nothing in it is checked."""
+        with suppress(OSError), self.open(name) as descriptor:
+            raw = os.pread(descriptor, ctypes.sizeof(AreaHeader), 0)
+            header = AreaHeader.from_buffer_copy(raw.ljust(ctypes.sizeof(AreaHeader), b"\0"))
+            return header if header.version else None
+        return None
+
+    def area_names(self) -> list[str]:
+        """In the order they were made: a name is PID-TICKS.area."""
+        with suppress(OSError):
+            names = [name for name in os.listdir(self.path) if name.endswith(AREA_SUFFIX)]
+            return sorted(names, key=lambda name: name.partition("-")[2].zfill(32))
+        return []
+
+
+def _orders(timeline: Timeline) -> dict[str, int]:
+    """In the order of writing. A hook that sees the new epoch finds the rest in place."""
+    epoch = 1 + len(timeline.switches) + timeline.stopped
+    return {"paused_at": timeline.paused_at, "skipped": timeline.skipped, "state": timeline.state, "epoch": epoch}

@@ -1,0 +1,175 @@
+"""What can be done to a session: create, suspend, resume, snapshot and stop it. None of it needs the runner."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pex.collector.layout import SessionState
+from pex.collector.session import Request, Session, SessionGone
+from pex.collector.watch import Watch
+from pex.definition.model import Definition
+from pex.files import atomic_write, check_writable
+from pex.library import Library
+from pex.model.errors import PexError
+
+if TYPE_CHECKING:
+    from pex.model.collection import Collection
+
+_RESUME_PATIENCE_S = 2.0
+
+
+def create(library: Library, name: str, definition: Definition, request: Request) -> Session:
+    """Checks all that can be checked beforehand, and makes the session, suspended."""
+    if definition.type != "*STATS":
+        raise PexError(
+            f"{definition.name} is a {definition.type} definition, and this release collects *STATS only. "
+            "Use CALLTREE or MYSTATS."
+        )
+    library.create()
+    with suppress(SessionGone):
+        earlier = Session(library, name)
+        if not earlier.has_ended:
+            raise PexError(f"There is already a session {earlier.name}. End it with `pex stop {earlier.name}`.")
+    check_writable(Path(request.output) if request.output else library.collection_path(name), replace=request.replace)
+    with suppress(SessionGone), (earlier := Session(library, name)).locked():
+        if earlier.has_ended:
+            earlier.remove()
+    return Session.create(library, name, definition, request)
+
+
+@contextmanager
+def removed_on_failure(session: Session) -> Iterator[None]:
+    """Under the lock. A session that could not begin leaves nothing behind."""
+    try:
+        yield
+    except BaseException:
+        _halt(session, Watch(session))
+        session.remove()
+        raise
+
+
+def change_state(session: Session, watch: Watch, state: SessionState) -> None:
+    """Under the lock. The jobs are looked at at the boundary, so that what they use while it is off is left out."""
+    timeline = session.read_timeline()
+    was_on = timeline.state is SessionState.COLLECTING
+    if state is SessionState.COLLECTING:
+        watch.look(timeline, counts=False)
+    timeline.change(state)
+    session.write_timeline(timeline)
+    if was_on:
+        watch.look(timeline)
+    watch.save()
+
+
+def suspend(session: Session) -> None:
+    with session.locked():
+        _require(session, SessionState.COLLECTING)
+        change_state(session, Watch(session).load(), SessionState.SUSPENDED)
+
+
+def resume(session: Session) -> None:
+    """Returns once the jobs have their hooks back, or have had fair time to."""
+    with session.locked():
+        _require(session, SessionState.SUSPENDED)
+        watch = Watch(session).load()
+        change_state(session, watch, SessionState.COLLECTING)
+        running = {sighting.own_pid for sighting in watch.running}
+        deadline = time.monotonic() + _RESUME_PATIENCE_S
+        while _any_parked(session, running) and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+
+def _any_parked(session: Session, pids: set[int]) -> bool:
+    for site in session.sites():
+        latest = {name.partition("-")[0]: name for name in site.area_names()}
+        for pid in pids:
+            if (name := latest.get(str(pid))) and (header := site.area_header(name)) and header.parked:
+                return True
+    return False
+
+
+def _require(session: Session, state: SessionState) -> None:
+    present = session.read_timeline().state if session.is_live else SessionState.STOPPED
+    if present is SessionState.STOPPED:
+        raise PexError(f"The session {session.name} has ended. `pex stop {session.name}` gives its collection.")
+    if present is not state:
+        raise PexError(f"The session {session.name} is already {present.name.lower()}.")
+
+
+def gather(session: Session, watch: Watch) -> "Collection":
+    """The data so far. Under the lock."""
+    # These bring numpy, which the commands that only steer should not wait for.
+    from pex.collector.harvest import Harvest
+    from pex.records.reader import read_collection
+
+    if session.has_ended:
+        return read_collection(session.destination)
+    if session.is_live:
+        if (timeline := session.read_timeline()).state is SessionState.COLLECTING:
+            watch.look(timeline)
+        return Harvest(session, watch).collection()
+    if not session.checkpoint.exists():
+        raise PexError(
+            f"The data of {session.name} was in memory that has been cleared, as by a reboot, before its first "
+            f"checkpoint. Remove the session with `pex stop {session.name} --discard`."
+        )
+    collection = read_collection(session.checkpoint)
+    collection.complete = False
+    collection.warnings.append("The session's memory was cleared, as by a reboot. This is its last checkpoint.")
+    return collection
+
+
+def snapshot(session: Session, output: Path, *, replace: bool) -> None:
+    check_writable(output, replace=replace)
+    with session.locked():
+        collection = gather(session, Watch(session).load())
+    save(collection, output, replace=replace)
+
+
+def save(collection: "Collection", path: Path, *, replace: bool) -> None:
+    from pex.records.writer import write_collection
+
+    write_collection(collection, path, replace=replace)
+
+
+def finish(session: Session, watch: Watch, output: Path, *, replace: bool) -> "Collection":
+    """Under the lock: stops collecting and saves. If that fails the data stays, for another try."""
+    _halt(session, watch)
+    collection = gather(session, watch)
+    try:
+        save(collection, output, replace=replace)
+    except PexError as error:
+        raise PexError(f"{error} The data is kept: save it with `pex stop {session.name} --output FILE`.") from error
+    return collection
+
+
+def _halt(session: Session, watch: Watch) -> None:
+    if session.is_live and not session.read_timeline().stopped:
+        change_state(session, watch, SessionState.STOPPED)
+
+
+def stop(session: Session, output: Path | None, *, replace: bool) -> Path:
+    """Returns where the collection is."""
+    target = output or session.destination
+    replace = replace or (output is None and session.plan.request.replace)
+    with session.locked():
+        if not session.has_ended:
+            check_writable(target, replace=replace)
+            finish(session, Watch(session).load(), target, replace=replace)
+        elif target.resolve() != session.destination.resolve():
+            with session.destination.open("rb") as saved, atomic_write(target, replace=replace, mode=0o600) as stream:
+                shutil.copyfileobj(saved, stream)
+            session.destination.unlink()
+        session.remove()
+    return target
+
+
+def discard(session: Session) -> None:
+    with session.locked():
+        _halt(session, Watch(session).load())
+        if session.has_ended:
+            session.destination.unlink(missing_ok=True)
+        session.remove()
