@@ -17,8 +17,10 @@ from pex.model.metrics import ASYNC_IO, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, 
 
 INLINE = tuple(f"inline_{metric.column}" for metric in PROCEDURE_METRICS)
 CUMULATIVE = tuple(f"cum_{metric.column}" for metric in PROCEDURE_METRICS)
+FILE_IO = (READ_BYTES, WRITE_BYTES, SYNC_IO, ASYNC_IO)
 
-_NOTABLE_WAIT = 0.01
+_SOME_WAIT, _MUCH_WAIT = 0.01, 0.1
+_MANY_BYTES = 1_000_000
 
 
 def count_fields(totals: dict[str, int], calls: Column, calls_made: Column, known: Mask | None = None) -> Fields:
@@ -62,25 +64,22 @@ def shown_figures(
     """Elapsed time, its split if anything waited, the other elapsed time, calls, and the program's own I/O."""
     titles = {"cum_": "total", "inline_": "self"}
     other = "inline_" if prefix == "cum_" else "cum_"
-    waits = (fields[f"{prefix}wait_us"].total or 0) > _NOTABLE_WAIT * (fields[f"{prefix}elapsed_us"].total or 0)
+    wait = (fields[f"{prefix}wait_us"].total or 0) / (fields[f"{prefix}elapsed_us"].total or 1)
+    shown = [Shown(f"{prefix}elapsed_us", titles[prefix], Need.ALWAYS)]
+    if wait >= _SOME_WAIT or query.match or query.unfolded:
+        shown += [
+            Shown(f"{prefix}cpu_us", "CPU", Need.MEDIUM if wait >= _MUCH_WAIT else Need.LOW),
+            Shown(f"{prefix}wait_us", "wait", Need.HIGH if wait >= _MUCH_WAIT else Need.MEDIUM),
+        ]
+    if other_time:
+        shown.append(Shown(f"{other}elapsed_us", titles[other], Need.HIGH))
+    shown.append(Shown("calls", "calls", Need.ALWAYS))
     own = grand_totals(collection, np.array([not is_machinery(symbol) for symbol in collection.symbols], bool))
-    split = [Shown(f"{prefix}cpu_us", "CPU", Need.MEDIUM), Shown(f"{prefix}wait_us", "wait", Need.HIGH)]
-    return [
-        Shown(f"{prefix}elapsed_us", titles[prefix], Need.ALWAYS),
-        *(split if waits or query.match or query.unfolded else []),
-        *([Shown(f"{other}elapsed_us", titles[other], Need.HIGH)] if other_time else []),
-        Shown("calls", "calls", Need.ALWAYS),
-        *(
-            Shown(prefix + metric.column, metric.title, need, hide_if_empty=True)
-            for metric, need in (
-                (READ_BYTES, Need.MEDIUM),
-                (WRITE_BYTES, Need.MEDIUM),
-                (SYNC_IO, Need.LOW),
-                (ASYNC_IO, Need.LOW),
-            )
-            if own.get(metric.name)
-        ),
-    ]
+    for metric in FILE_IO:
+        if amount := own.get(metric.name):
+            need = Need.LOW if metric.unit is Unit.COUNT else Need.HIGH if amount >= _MANY_BYTES else Need.MEDIUM
+            shown.append(Shown(prefix + metric.column, metric.title, need, hide_if_empty=True))
+    return shown
 
 
 def shown_owner(apart: str | None) -> list[Shown]:

@@ -40,20 +40,25 @@ def task_listing(collection: Collection, query: Query) -> Listing:
         fields["cum_cpu_us"] = _with_descendants(fields["cpu_us"], parent, summed)
     elif matched is not None:
         fields = {name: field.take(np.flatnonzero(matched)) for name, field in fields.items()}
-    hooked = any(job.method is Method.HOOKS for job in collection.jobs)
+    notes = []
+    if any(job.method is Method.HOOKS for job in collection.jobs):
+        if as_tree or not by_thread:
+            notes.append("A job's figures are the kernel's, with the hooks' cost still in them.")
+        if by_thread:
+            notes.append("A hooked thread's figures are those of its counted procedures, less the hooks' cost.")
     return Listing(
         title="Process tree" if as_tree else f"{noun.capitalize()}s",
         noun=noun,
         fields=fields,
         default_sort="cum_cpu_us" if as_tree else "cpu_us",
         subjects=(noun,),
-        shown=_shown(collection, as_tree),
+        shown=_shown(collection, as_tree, by_thread),
         added_up="" if summed < 2 else f"{summed:,} {'job' if as_tree else noun}s",
         additive=("cum_cpu_us",) if as_tree else tuple(metric.column for metric in JOB_METRICS if not metric.is_peak),
         parent=parent,
         matched=matched if as_tree else None,
         warnings=warnings,
-        notes=["A job's figures are the kernel's, with the hooks' cost still in them."] if hooked else [],
+        notes=notes,
     )
 
 
@@ -108,7 +113,7 @@ def _fits(owner: Owner, patterns: tuple[str, ...]) -> bool:
     return any(matches(pattern, name) for pattern in patterns for name in names)
 
 
-def _shown(collection: Collection, as_tree: bool) -> list[Shown]:
+def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[Shown]:
     several_users = len({job.user for job in collection.jobs}) > 1
     several_methods = len({job.method for job in collection.jobs}) > 1
     return [
@@ -125,5 +130,5 @@ def _shown(collection: Collection, as_tree: bool) -> list[Shown]:
         *([] if collection.command else [Shown("joined_us", "joined", Need.ALWAYS)]),
         *([Shown("user", "user", Need.MEDIUM)] if several_users else []),
         *([Shown("method", "method", Need.MEDIUM)] if several_methods else []),
-        Shown("exit_status", "status", Need.HIGH),
+        *([] if by_thread else [Shown("exit_status", "status", Need.HIGH)]),
     ]

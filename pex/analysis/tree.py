@@ -62,7 +62,7 @@ def tree_listing(collection: Collection, query: Query) -> Listing:
         parent=parent,
         section=None if with_roots else owner,
         matched=matched,
-        landmarks=(code == NO_CODE) | (code == MACHINERY),
+        landmarks=code == NO_CODE,
         urgent=None if collection.complete else fields["unfinished"].values > 0,
         warnings=codes.warnings + owners.warnings(stand_ins),
     )

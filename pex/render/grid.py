@@ -19,7 +19,7 @@ _WIDEST_TEXT = 20
 _NARROWEST_NAME = 12
 
 
-@dataclass
+@dataclass(eq=False)
 class GridColumn:
     title: str
     texts: list[str]
@@ -104,7 +104,7 @@ def _bars(report: Report, rows: list[Row], page: Page) -> GridColumn:
 
 def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subject: str) -> list[GridColumn]:
     """Takes in columns, the most needed first, while the names keep their room; then gives the names what is left."""
-    named = [column for column in columns if column.labels or not (column.texts or column.width)]
+    named = [column for column in columns if column.labels]
     main = next(column for column in named if column.title == first_subject)
     guides = tree_guides(depths, max(8, page.width // 5))
 
@@ -115,29 +115,28 @@ def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subj
 
     least = [widths(column, False)[-1] for column in named]
     comfortable = [widths(column, True) for column in named]
+    narrowest = [min(width, _NARROWEST_NAME) for width in least]
+    usual = max(sum(least), sum(ranked[len(ranked) * 3 // 4] for ranked in comfortable))
     reserved = {
-        Need.HIGH: min(sum(least), page.width * 2 // 5),
-        Need.MEDIUM: min(max(sum(least), sum(w[len(w) * 3 // 4] for w in comfortable)), page.width * 9 // 20),
-        Need.LOW: sum(w[-1] for w in comfortable),
+        Need.HIGH: min(sum(least), page.width * 3 // 8),
+        Need.MEDIUM: min(usual, page.width * 2 // 5),
+        Need.LOW: sum(ranked[-1] for ranked in comfortable),
     }
     room = page.width - GAP * (len(named) - 1)
-    dropped = set()
-    for column in sorted(columns, key=lambda column: column.need):
-        if any(column is other for other in named):
-            continue
-        if column.need is Need.ALWAYS or room - column.width - GAP >= reserved[column.need]:
-            room -= column.width + GAP
-        else:
-            dropped.add(id(column))
+    kept = set(named)
+    for column in sorted((column for column in columns if not column.labels), key=lambda column: column.need):
+        left = room - column.width - GAP
+        if column.need is Need.ALWAYS or left >= max(reserved[column.need], sum(narrowest)):
+            room = left
+            kept.add(column)
 
-    wishes = [w[-1] for w in comfortable] if room >= sum(least) else least
-    floors = least if room >= sum(least) else [0] * len(named)
+    floors, wishes = (least, [ranked[-1] for ranked in comfortable]) if room >= sum(least) else (narrowest, least)
     extras = [wish - floor + 1 for wish, floor in zip(wishes, floors, strict=True)]
     for column, floor, extra in zip(named, floors, extras, strict=True):
-        column.width = max(_NARROWEST_NAME, floor + (room - sum(floors)) * extra // sum(extras))
+        column.width = floor + max(0, room - sum(floors)) * extra // sum(extras)
         indents = tree_guides(depths, max(4, column.width // 2)) if column is main else [""] * len(depths)
         column.texts = [
             page.paint(indent, DIM) + entry.fitted(column.width - len(indent), page)
             for indent, entry in zip(indents, column.labels, strict=True)
         ]
-    return [column for column in columns if id(column) not in dropped]
+    return [column for column in columns if column in kept]

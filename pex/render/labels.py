@@ -89,7 +89,8 @@ def _owner_label(row: Row, marks: str, bare: bool) -> Label:
         return Label("(merged jobs)", marks=marks, style=DIM)
     job = f"{printable(row['job'])} [{row['pid']}]"
     if row["thread"] is None:
-        return Label(job, detail="" if bare else printable(row.get("command") or ""), marks=marks, keep_end=True)
+        command = "" if bare or row.get("command") in (None, row["job"]) else printable(row["command"])
+        return Label(job, detail=command, marks=marks, keep_end=True)
     thread = f"{printable(row['thread'])} [{'pooled' if row['tid'] is None else row['tid']}]"
     return Label(thread, () if bare else (f"in {job}",), marks=marks, keep_end=True)
 

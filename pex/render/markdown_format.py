@@ -22,7 +22,7 @@ def render(report: Report, page: Page) -> Iterator[str]:
     page = replace(page, width=_WIDTH, colour=False)
     blocks = [
         f"### {_escape(prose.headline(report.collection))}",
-        "\n".join(f"- {_escape(fact)}" for fact in prose.facts(report.collection)),
+        "\n".join(f"- {_escape(fact)}" for fact in prose.facts(report)),
         *(f"> **Warning:** {_escape(caution)}" for caution in prose.cautions(report)),
     ]
     if len(report.rows):

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Sequence
 
+from pex.analysis.figures import FILE_IO
 from pex.analysis.listing import Report
 from pex.analysis.totals import grand_totals
 from pex.model.collection import Collection
@@ -19,7 +20,8 @@ def headline(collection: Collection) -> str:
     return f"{collection.name}: {collection.command or counted(len(collection.jobs), 'job') + ' observed'}"
 
 
-def facts(collection: Collection) -> list[str]:
+def facts(report: Report) -> list[str]:
+    collection = report.collection
     first = [f"{duration(collection.elapsed_ns / 1000)} elapsed"]
     if collection.command and collection.jobs:
         first += _outcome(collection.jobs[0])
@@ -38,7 +40,11 @@ def facts(collection: Collection) -> list[str]:
         second.append("no hooks, so no overhead removed")
     else:
         second.append(f"{duration(collection.overhead_removed_ns / 1000)} of overhead removed")
-    return [" · ".join(first), " · ".join(second)]
+
+    third = []
+    if any(shown.name.endswith(f"_{metric.column}") for shown in report.listing.shown for metric in FILE_IO):
+        third = [f"{amount(totals[m.name], m.unit)} {m.title}" for m in FILE_IO if totals.get(m.name)]
+    return [" · ".join(line) for line in (first, second, third) if line]
 
 
 def _outcome(job: Job) -> list[str]:
@@ -123,4 +129,8 @@ def nothing_to_show(report: Report) -> str:
 
 
 def more(report: Report, page: Page) -> str:
-    return " ".join(filter(None, ("More:", page.command, " | ".join(report.more)))) if report.more else ""
+    """As many of the suggestions as fit on a line."""
+    start, options = f"More: {page.command}".rstrip(), list(report.more)
+    while len(options) > 1 and len(f"{start} {' | '.join(options)}") > page.width:
+        options.pop()
+    return f"{start} {' | '.join(options)}" if options else ""

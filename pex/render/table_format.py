@@ -18,7 +18,7 @@ def render(report: Report, page: Page) -> Iterator[str]:
 
 def _lines(report: Report, page: Page) -> Iterator[str]:
     yield page.paint(clip(printable(prose.headline(report.collection)), page.width), BOLD)
-    for fact in prose.facts(report.collection):
+    for fact in prose.facts(report):
         yield from _wrapped(fact, page)
     for caution in prose.cautions(report):
         yield from _wrapped(f"! {caution}", page, YELLOW)

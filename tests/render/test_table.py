@@ -29,6 +29,7 @@ def test_the_short_report():
         "RUN: python app.py",
         "1.00 s elapsed · exit status 0 · CALLTREE on box, 2025-03-04 05:06",
         "12,004 calls · 850 ms CPU · 150 ms wait · 2.00 ms of overhead removed",
+        "2.50 MB written · 40 async I/O",
         "",
         "Call tree. % is of 1.00 s in counted procedures.",
         "    %  █CPU ░wait   total      CPU    wait    self   calls  written  procedure",
