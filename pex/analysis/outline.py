@@ -8,6 +8,9 @@ from pex.analysis.forest import nearest, of_parent, parents_within
 from pex.analysis.rows import Mask
 from pex.model.calls import NONE, Column
 
+_LARGE = 0.1
+"""The share of the whole that never goes unmentioned at a fork, however few lines there are."""
+
 
 @dataclass(frozen=True)
 class Outline:
@@ -60,7 +63,8 @@ class Outliner:
 
     def _heaviest(self, count: int, shortest_chain: int | None) -> Outline:
         parent, weight = self._parent[:count], self._weight[:count]
-        worth_a_line = max(1, int(self._weight[count]) if count < len(self._rows) else self._floor)
+        next_best = min(self._weight[count], _LARGE * self._below[0]) if count < len(self._rows) else 0
+        worth_a_line = max(1, self._floor, next_best)
         children = np.bincount(parent + 1, minlength=count + 1)
         below = np.bincount(parent + 1, weight, count + 1)
         hidden = self._children[: count + 1] > children

@@ -140,3 +140,9 @@ def test_the_path_on_which_a_job_died_stays_on_the_screen():
 def test_a_procedure_that_is_small_on_every_path_is_named_as_a_hot_spot():
     made = collection(call("main", *(call(f"c{number}", call("everywhere", cpu=1)) for number in range(400))))
     assert pick(build_report(made, Query(screen=10)).appendix.rows, "procedure", "percent") == [("everywhere", 100)]
+
+
+def test_a_large_branch_is_never_hidden_in_a_chain():
+    below = chain(["c", "d", "e"], call("hot", cpu=70))
+    made = collection(chain(["main", "a", "b"], call("fork", below, call("side", cpu=30))))
+    assert shape(made, screen=20, top=5) == ["main", " chain", "  fork", "   c", "   siblings"]
