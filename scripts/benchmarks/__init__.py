@@ -1,0 +1,1 @@
+"""Measures pex against its peers and its targets. `scripts/benchmark` runs it."""

@@ -1,0 +1,67 @@
+"""The command line of `scripts/benchmark`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks import page
+from benchmarks.bench import FOLDER, Bench, BenchmarkError
+from benchmarks.environments import default_pythons, identify
+from benchmarks.suites import SUITES, Part
+
+PARTS = {f"{suite}/{name}": part for suite, parts in SUITES.items() for name, part in parts.items()}
+
+
+def choose(names: tuple[str, ...]) -> list[Part]:
+    for name in names:
+        if name not in SUITES and name not in PARTS:
+            raise click.UsageError(f"There is no suite {name!r}. Choose from: {', '.join([*SUITES, *PARTS])}.")
+    return [part for name, part in PARTS.items() if not names or name in names or name.partition("/")[0] in names]
+
+
+@click.command(epilog=f"Suites and their parts: {', '.join(PARTS)}.")
+@click.argument("names", metavar="[SUITE[/PART]]...", nargs=-1)
+@click.option(
+    "--python",
+    "pythons",
+    metavar="PATH",
+    multiple=True,
+    help="A Python to profile; may be repeated. Default: a 3.11 and the newest from 3.13 on, in .pythons/ or on PATH.",
+)
+@click.option("--rounds", type=click.IntRange(min=1), default=3, show_default=True, help="Runs of each contender.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(min=0.01),
+    default=1.0,
+    show_default=True,
+    help="The length of a timed workload with no profiler.",
+)
+def main(names: tuple[str, ...], pythons: tuple[str, ...], rounds: int, seconds: float) -> None:
+    """Measure pex, interleaved with its peers, and print Markdown. With no SUITE, run them all.
+
+    Peers and workloads are installed under .benchmark/. The status is 1 if a target was missed, and 2 if something
+    could not be measured.
+    """
+    parts = choose(names)
+    FOLDER.mkdir(exist_ok=True)
+    targets: list[page.Target] = []
+    try:
+        chosen = [identify(path) for path in pythons] or default_pythons()
+        with tempfile.TemporaryDirectory(prefix="run-", dir=FOLDER) as scratch:
+            bench = Bench(chosen, rounds, seconds, Path(scratch))
+            page.print_heading(bench)
+            for part in parts:
+                for section in part(bench):
+                    page.print_section(section)
+                    targets += section.targets
+    except BenchmarkError as error:
+        click.echo(f"benchmark: {error}", err=True)
+        sys.exit(2)
+    page.print_targets(targets)
+    sys.exit(any(target.met is False for target in targets))
+
+
+if __name__ == "__main__":
+    main(prog_name="scripts/benchmark")

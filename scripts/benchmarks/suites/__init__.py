@@ -1,0 +1,13 @@
+"""The table of suites. A suite names its parts, and a part is a function that measures and yields sections."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from benchmarks.bench import Bench
+from benchmarks.page import Section
+from benchmarks.suites import python
+
+Part = Callable[[Bench], Iterator[Section]]
+
+SUITES: dict[str, Mapping[str, Part]] = {
+    "python": python.PARTS,
+}

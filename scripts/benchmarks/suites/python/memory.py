@@ -1,0 +1,28 @@
+"""The resident memory that the agent adds to a job."""
+
+from collections.abc import Iterator
+
+from benchmarks.bench import Bench, progress
+from benchmarks.page import Section, Target
+from benchmarks.suites.python.workloads import Workload, environments
+
+LIMIT_MB = 30
+
+
+def measure(bench: Bench) -> Iterator[Section]:
+    rows, targets = [], []
+    for environment in environments(bench):
+        progress(f"{environment.title}, memory")
+        docutils = Workload(bench, environment, "docutils")
+        plain, profiled = docutils.run().json(), docutils.under_pex("CALLTREE").json()
+        docutils.check_collection("CALLTREE", len(plain["steps"]))
+        before, after = plain["peak_memory"] / 1e6, profiled["peak_memory"] / 1e6
+        added = after - before
+        rows.append([environment.title, f"{before:.1f} MB", f"{after:.1f} MB", f"{added:.1f} MB"])
+        goal = f"The agent adds at most {LIMIT_MB} MB on docutils"
+        targets.append(Target(environment.title, goal, f"{added:.1f} MB", added <= LIMIT_MB))
+    method = (
+        "The job's peak resident memory, data areas included, after all the documents of pyperformance's docutils. "
+        "One run of each, as other work on the machine does not move it."
+    )
+    yield Section("Memory", method, ["docutils on", "no profiler", "CALLTREE", "added"], rows, targets)
