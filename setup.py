@@ -1,6 +1,7 @@
 """Builds the agent. Everything else about the package is in pyproject.toml."""
 
 import os
+import shlex
 from glob import glob
 
 from setuptools import Extension, setup
@@ -16,7 +17,8 @@ class BuildAgent(build_ext):
 
     def build_extensions(self) -> None:
         # Python's own link line can carry a run path into its installation, which every job would then search.
-        self.compiler.linker_so = [self.compiler.compiler_so[0], "-shared", *os.environ.get("LDFLAGS", "").split()]
+        compiler = os.environ.get("CC") or self.compiler.compiler_so[0]
+        self.compiler.linker_so = [*shlex.split(compiler), "-shared", *shlex.split(os.environ.get("LDFLAGS", ""))]
         self.compiler.library_dirs = []
         super().build_extensions()
 
@@ -34,7 +36,11 @@ agent = Extension(
     define_macros=[("_GNU_SOURCE", None)],
     undef_macros=["_FORTIFY_SOURCE"],  # It would replace the C library functions that the agent stands in for.
     extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-fno-plt"],
-    extra_link_args=["-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--build-id", "-pthread", "-ldl"],
+    extra_link_args=[
+        "-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--build-id,-soname,libpexagent.so",
+        "-pthread",
+        "-ldl",
+    ],
 )
 
 setup(ext_modules=[agent], cmdclass={"build_ext": BuildAgent, "bdist_wheel": WheelForAnyPython})

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -52,6 +53,13 @@ class Library:
 
     def collection_path(self, name: str) -> Path:
         return self.collections / (checked_name(name) + COLLECTION_SUFFIX)
+
+    def fresh_name(self, definition: str) -> str:
+        """A name that no session or collection has, and that no other process will choose at the same moment."""
+        while True:
+            name = f"{definition[:40]}-{time.strftime('%m%d-%H%M%S')}-{os.urandom(2).hex()}".upper()
+            if not (self.sessions / name).exists() and not self.collection_path(name).exists():
+                return name
 
     def stored_collections(self) -> list[Path]:
         """Oldest first."""

@@ -67,6 +67,7 @@ bool process_join(const char *site) {
 __attribute__((constructor)) static void preloaded(void) {
     int error = errno;
     const char *site = environment_hide();
+    wrappers_are_preloaded = site;
     if (site && process_join(site))
         python_await_launch();
     else if (site)

@@ -7,9 +7,9 @@ from importlib import import_module
 
 import click
 
-from pex import __version__
 from pex.cli.options import library_option, say
 from pex.model.errors import PexError
+from pex.model.version import VERSION
 
 COMMANDS = (
     "run",
@@ -42,7 +42,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(__version__, message="pex %(version)s")
+@click.version_option(VERSION, message="pex %(version)s")
 @library_option
 def pex() -> None:
     """A performance explorer: calls, CPU, wait and I/O for each function of an unchanged program.

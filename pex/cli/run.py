@@ -3,19 +3,15 @@
 import os
 import shutil
 import sys
-import time
-from itertools import count
-from pathlib import Path
 
 import click
 
-from pex.cli.options import current_library, library_option, reference_to, replace_option, say, say_saved
+from pex.cli.options import current_library, library_option, reference_to, replace_option, say
 from pex.collector import steering
 from pex.collector.foreground import Foreground
 from pex.collector.launch import find_program
 from pex.collector.session import Request
 from pex.definition.lookup import find_definition
-from pex.library import Library
 from pex.model.errors import PexError
 
 
@@ -44,8 +40,8 @@ def command(
     library = current_library()
     found = find_definition(definition, library)
     find_program(command_line[0])
-    request = Request(list(command_line), output and os.path.abspath(output), replace)
-    session = steering.create(library, name or _fresh_name(library, found.name), found, request)
+    request = Request(list(command_line), output=output and os.path.abspath(output), replace=replace)
+    session = steering.create(library, name or library.fresh_name(found.name), found, request)
     foreground = Foreground(session)
     status = foreground.run()
     try:
@@ -61,17 +57,6 @@ def command(
                 "\n" + short_report(collection, width or shutil.get_terminal_size((100, 0)).columns, colour, reference),
                 err=True,
             )
-            say_saved(library, session.destination)
     except (PexError, OSError) as error:
         say(str(error))
     sys.exit(status)
-
-
-def _fresh_name(library: Library, definition: str) -> str:
-    stem = f"{definition[:40]}-{time.strftime('%Y%m%d-%H%M%S')}"
-    names = (stem if number == 0 else f"{stem}-{os.getpid() + number - 1}" for number in count())
-    return next(
-        name
-        for name in names
-        if not Path(library.sessions, name).exists() and not library.collection_path(name).exists()
-    )

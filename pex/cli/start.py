@@ -7,6 +7,7 @@ import click
 from pex.cli.options import current_library, library_option, replace_option, say
 from pex.collector import steering
 from pex.collector.background import start_in_background
+from pex.collector.joining import checked_processes
 from pex.collector.launch import find_program
 from pex.collector.session import Request
 from pex.definition.lookup import find_definition
@@ -28,6 +29,9 @@ def _duration(_context: click.Context, _option: click.Parameter, given: str | No
 @click.argument("session")
 @click.argument("definition")
 @click.argument("command_line", metavar="[-- COMMAND...]", nargs=-1, type=click.UNPROCESSED)
+@click.option(
+    "--pid", "pids", metavar="N", type=click.IntRange(1, 2**22), multiple=True, help="Attach to this running process."
+)
 @click.option("--suspended", is_flag=True, help="Collect nothing until `pex resume`.")
 @click.option(
     "--duration", metavar="TIME", callback=_duration, help="Stop and save after this long, such as 30s or 5m."
@@ -35,21 +39,35 @@ def _duration(_context: click.Context, _option: click.Parameter, given: str | No
 @replace_option
 @library_option
 def command(
-    session: str, definition: str, command_line: tuple[str, ...], suspended: bool, duration: float | None, replace: bool
+    session: str,
+    definition: str,
+    command_line: tuple[str, ...],
+    pids: tuple[int, ...],
+    suspended: bool,
+    duration: float | None,
+    replace: bool,
 ) -> None:
     """Start a session, and return once collection is on.
+
+    It takes the command and its descendants; or the running processes given by --pid or by the definition's `job`,
+    and those that start later; or, with none of these, every process that you may observe, from outside.
 
     \b
     Example:
       pex start NIGHT CALLTREE -- python payroll.py
+      pex start LOOK CALLTREE --pid 4711 --duration 30s
       pex stop NIGHT
     """
     library = current_library()
     found = find_definition(definition, library)
-    if not command_line:
-        raise PexError("There is no command to run. Put it after --.")
-    find_program(command_line[0])
-    started = steering.create(library, session, found, Request(list(command_line), None, replace, suspended, duration))
+    if command_line and pids:
+        raise PexError("Give either --pid or a command. To have both, start two sessions.")
+    if command_line:
+        find_program(command_line[0])
+    request = Request(
+        list(command_line), checked_processes(pids), replace=replace, suspended=suspended, duration_s=duration
+    )
+    started = steering.create(library, session, found, request)
     message = start_in_background(started)
     state = "suspended" if suspended else "collecting"
     say(f"{started.name} is {state}. {message} End it with: pex stop {started.name}")

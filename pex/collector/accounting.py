@@ -17,6 +17,7 @@ class Stat:
 
     name: str
     is_zombie: bool
+    is_kernel_thread: bool
     parent: int
     faults: int
     born: int
@@ -31,9 +32,9 @@ def read_stat(pid: int, tid: int | None = None) -> Stat | None:
     fields = tail.split()
     # A leader that has left its other threads running also shows as a zombie.
     is_zombie = fields[0] in b"ZX" and int(fields[17]) <= 1
-    return Stat(
-        text(head.partition(b"(")[2]), is_zombie, int(fields[1]), int(fields[7]) + int(fields[9]), int(fields[19])
-    )
+    is_kernel_thread = bool(int(fields[6]) & 0x200000)
+    faults = int(fields[7]) + int(fields[9])
+    return Stat(text(head.partition(b"(")[2]), is_zombie, is_kernel_thread, int(fields[1]), faults, int(fields[19]))
 
 
 def process_cpu_ns(pid: int) -> int | None:

@@ -9,6 +9,8 @@ from typing import NoReturn
 
 from pex.collector import steering
 from pex.collector.command import Command
+from pex.collector.joining import join_at_start
+from pex.collector.layout import SessionState
 from pex.collector.runner import Runner
 from pex.collector.session import Session, SessionGone
 from pex.model.errors import PexError
@@ -19,10 +21,11 @@ _READY, _FAILED = b"+", b"-"
 def start_in_background(session: Session) -> str:
     """Returns once collection is on, with anything that the user should be told."""
     answers, report = os.pipe()
+    starter = os.getpid()
     if (child := os.fork()) == 0:
         os.setsid()
         if os.fork() == 0:
-            _be_runner(session, report)
+            _be_runner(session, report, starter)
         os._exit(0)
     os.close(report)
     os.waitpid(child, 0)
@@ -35,7 +38,7 @@ def start_in_background(session: Session) -> str:
     return message
 
 
-def _be_runner(session: Session, report: int) -> NoReturn:
+def _be_runner(session: Session, report: int, starter: int) -> NoReturn:
     try:
         os.closerange(3, report)
         os.closerange(report + 1, os.sysconf("SC_OPEN_MAX"))
@@ -44,16 +47,14 @@ def _be_runner(session: Session, report: int) -> NoReturn:
         try:
             runner = Runner(session)
             with session.locked(), steering.removed_on_failure(session):
-                command = Command(
-                    runner, blocked=signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD}), background=True
-                )
+                command, message = _begin(runner, starter)
         except (PexError, OSError) as error:
             os.write(report, _FAILED + os.fsencode(str(error)))
             raise SystemExit from None
         os.chdir("/")
         os.dup2(nowhere, 1)
         os.dup2(os.open(session.directory / "runner.log", os.O_WRONLY | os.O_CREAT, 0o600), 2)
-        os.write(report, _READY + f"The command has pid {command.pid}.".encode())
+        os.write(report, _READY + os.fsencode(message))
         os.close(report)
         with suppress(SessionGone):
             _keep_watch(runner, command)
@@ -63,17 +64,33 @@ def _be_runner(session: Session, report: int) -> NoReturn:
         os._exit(0)
 
 
-def _keep_watch(runner: Runner, command: Command) -> None:
-    """Until the session is stopped, its time is up, or the command and all its descendants have ended."""
+def _begin(runner: Runner, starter: int) -> tuple[Command | None, str]:
+    session, watch = runner.session, runner.watch
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
+    if session.plan.request.command:
+        command = Command(runner, blocked=blocked, background=True)
+        return command, f"The command has pid {command.pid}."
+    watch.pass_over([starter, os.getpid()])
+    if session.plan.request.suspended:
+        watch.look(session.read_timeline(), counts=False)
+    else:
+        steering.change_state(session, watch, SessionState.COLLECTING)
+    message = join_at_start(session, watch)
+    watch.save()
+    return None, message
+
+
+def _keep_watch(runner: Runner, command: Command | None) -> None:
+    """Until the session is stopped, its time is up, or all its jobs have ended and no more can come."""
     session, request = runner.session, runner.session.plan.request
     deadline = time.monotonic() + (request.duration_s or float("inf"))
     while True:
-        command_ended = command.has_ended()
+        is_finite = command.has_ended() if command else not runner.watch.scope.waits_for_more
         with session.locked():
             pause = runner.round()
             if pause is None:
                 return
-            if time.monotonic() >= deadline or (command_ended and not runner.watch.running):
+            if time.monotonic() >= deadline or (is_finite and not runner.watch.running):
                 steering.finish(session, runner.watch, session.destination, replace=request.replace)
                 session.mark_ended()
                 return

@@ -18,7 +18,7 @@ class Command:
         self.status: int | None = None
         session, watch = runner.session, runner.watch
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored there would be no status to wait for.
-        watch.pass_over_present_processes()
+        watch.pass_over_all_but()
         if not session.plan.request.suspended:
             steering.change_state(session, watch, SessionState.COLLECTING)
         self._timeline = timeline = session.read_timeline()

@@ -6,7 +6,6 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 
-from pex import __version__
 from pex.collector.area import DamagedArea, read_area
 from pex.collector.caveats import add_caveats
 from pex.collector.counts import CountedArea, Counts, add_up
@@ -22,6 +21,7 @@ from pex.collector.watch import Watch
 from pex.model.collection import Collection
 from pex.model.job import Thread
 from pex.model.patterns import matches
+from pex.model.version import VERSION
 
 _AREAS_IN_BATCH = 64
 
@@ -32,7 +32,7 @@ class Harvest:
         self.definition = session.definition
         self.timeline = session.read_timeline()
         self.now = self.timeline.paused_at if self.timeline.stopped else self.timeline.now()
-        self.lives = piece_together([site.read_journal() for site in session.sites()], watch.sightings)
+        self.lives = piece_together(session.sites(), watch.sightings())
         self._by_key = {(life.pid, life.born): life for life in self.lives}
         self._damaged = 0
 
@@ -49,7 +49,7 @@ class Harvest:
             definition_text=plan.definition_text,
             command=shlex.join(plan.request.command),
             machine=this_machine(),
-            pex_version=__version__,
+            pex_version=VERSION,
             started=datetime.fromtimestamp(plan.started).astimezone(),
             elapsed_ns=self.timeline.ns(self.timeline.counted(self.timeline.began, self.now)),
             hierarchical=self.definition.hierarchical,

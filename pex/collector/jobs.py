@@ -32,7 +32,8 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
         usage |= {name: io[name] for name in FILE_IO}
 
     began = max(timeline.began, min(life.began_tick, now))
-    _add_times(usage, timeline.ns(timeline.counted(began, ended or now)))
+    measured_since = min(began, meter.first_tick) if life.sighting and life.sighting.is_chosen else began
+    _add_times(usage, timeline.ns(timeline.counted(measured_since, ended or now)))
     return Job(
         pid=life.sighting.pid if life.sighting else life.pid,
         name=life.names[0],

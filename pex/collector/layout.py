@@ -46,6 +46,15 @@ class RegionKind(IntEnum):
     TALLIES = 4
 
 
+class AttachOutcome(IntEnum):
+    ATTACH_WAITING = 0
+    ATTACH_DONE = 1
+    ATTACH_BUSY = 2
+    ATTACH_NO_SITE = 3
+    ATTACH_NO_THREAD = 4
+    ATTACH_NOT_LOADED = 5
+
+
 class Control(Structure):
     _fields_ = (
         ("version", c_uint32),
@@ -155,6 +164,23 @@ class ThreadRecord(Structure):
         ("anchor", c_uint32),
         ("unused", c_uint32),
         ("name", c_char * 104),
+    )
+
+
+class AttachRequest(Structure):
+    _fields_ = (
+        ("errno_location", c_uint64),
+        ("pthread_create", c_uint64),
+        ("pthread_detach", c_uint64),
+        ("dlopen", c_uint64),
+        ("dlsym", c_uint64),
+        ("dlerror", c_uint64),
+        ("thread", c_uint64),
+        ("tid", c_int32),
+        ("outcome", c_uint32),
+        ("entry", c_char * 16),
+        ("library", c_char * 1024),
+        ("site", c_char * 512),
     )
 
 

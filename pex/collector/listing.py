@@ -37,8 +37,7 @@ def _summary(session: Session) -> SessionSummary:
     elif session.is_live:
         timeline = session.read_timeline()
         state = timeline.state.name.lower() + ("" if session.has_runner or timeline.stopped else " (no runner)")
-        journals = [site.read_journal() for site in session.sites()]
-        jobs = len(piece_together(journals, Watch(session).load().sightings))
+        jobs = len(piece_together(session.sites(), Watch(session).load().sightings()))
         files += session.memory.glob("*/*")
     else:
         state = "interrupted"

@@ -8,6 +8,7 @@ from pex.collector.journal import entries
 from pex.collector.layout import JournalEntry, JournalKind, figure, file_io, text
 from pex.collector.naming import job_names
 from pex.collector.sighting import Sighting
+from pex.collector.site import Site
 from pex.model.job import Usage
 
 JobKey = tuple[int, int]
@@ -55,23 +56,39 @@ class Life:
         return {name: max(0, total - self.children_totals[name]) for name, total in self.family_totals.items()}
 
 
-def piece_together(journals: list[bytes], sightings: list[Sighting]) -> list[Life]:
+def piece_together(sites: list[Site], sightings: list[Sighting]) -> list[Life]:
     """Parents come before their children."""
     lives: list[Life] = []
-    for journal in journals:
-        lives += _replay(journal)
+    for site in sites:
+        lives += _replay(site)
     _add_sightings(lives, sightings)
+    lives = _parents_first(lives)
     for life in reversed(lives):
         if life.parent and life.ended_tick and life.ended_tick <= (life.parent.ended_tick or 0):
             life.parent.children_totals.update(life.family_totals or Counter(life.own_totals) + life.children_totals)
     return lives
 
 
-def _replay(journal: bytes) -> list[Life]:
+def _parents_first(lives: list[Life]) -> list[Life]:
+    """Jobs that were attached to spoke up in no particular order."""
+    ordered: dict[Life, None] = {}
+    for life in lives:
+        line: dict[Life, None] = {}
+        while life not in ordered:
+            line[life] = None
+            if life.parent is None or life.parent in line:  # Only a journal that lies has a circle.
+                life.parent = None
+                break
+            life = life.parent
+        ordered |= dict.fromkeys(reversed(line))
+    return list(ordered)
+
+
+def _replay(site: Site) -> list[Life]:
     lives: list[Life] = []
     latest: dict[int, Life] = {}
     reaped: set[Life] = set()
-    for entry, raw in entries(journal):
+    for entry, raw in entries(site.read_journal()):
         life = latest.get(entry.pid)
         if life in reaped or (life and entry.born and life.born not in (0, entry.born)):
             life = None
@@ -81,7 +98,11 @@ def _replay(journal: bytes) -> list[Life]:
                 lives.append(life)
             life.born = life.born or entry.born
             life.has_agent = entry.kind == JournalKind.JOB_BEGAN
-            life.becomes(entry.uid, text(entry.name), text(raw).removesuffix("\0").split("\0"))
+            life.becomes(
+                entry.uid if site.uid == os.geteuid() else site.uid,
+                text(entry.name),
+                text(raw).removesuffix("\0").split("\0"),
+            )
             if life.parent is None and life is lives[-1] and entry.parent != entry.pid:
                 life.parent = latest.get(entry.parent)
         elif life and entry.kind == JournalKind.JOB_NOTE:
@@ -121,9 +142,11 @@ def _add_sightings(lives: list[Life], sightings: list[Sighting]) -> None:
     for sighting in sightings:
         life = by_key.get((sighting.own_pid, sighting.born)) or by_key.pop((sighting.own_pid, 0), None)
         if life is None:
-            life = Life(sighting.own_pid, sighting.born, sighting.meter.first_tick, by_pid.get(sighting.parent))
+            life = Life(sighting.own_pid, sighting.born, sighting.meter.first_tick)
             life.becomes(sighting.uid, sighting.meter.name, sighting.arguments)
             lives.append(life)
+            life.notes += [sighting.note] if sighting.note else []
+        life.parent = life.parent or by_pid.get(sighting.parent)
         life.sighting = sighting
         by_pid[sighting.pid] = life
         if sighting.ended_tick:

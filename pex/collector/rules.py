@@ -10,12 +10,14 @@ from pex.model.patterns import ANY, matches
 _PATTERNS_IN_RULE = 4
 
 
-def encode_rules(definition: Definition, *, narrow_jobs: bool) -> bytes:
+def encode_rules(definition: Definition, *, narrow_jobs: bool, uncounted_file: str | None = None) -> bytes:
     """`narrow_jobs` leaves the choice of jobs to the agent. Without it, any job that the agent is in is wanted."""
     rules = [_rule("T", name) for name in definition.threads]
     rules += [_program_rule("P", pattern) for pattern in definition.programs]
     if definition.trigger:
         rules.append(_program_rule("G", definition.trigger))
+    if uncounted_file:
+        rules.append(_rule("X", uncounted_file, ANY, ANY, ANY))
     if narrow_jobs:
         rules += [_rule("J", job.pid, uid, job.name) for job in definition.jobs for uid in _uids(job.user)]
     return b"".join(rules) + b"\0"

@@ -4,12 +4,14 @@ import time
 from contextlib import suppress
 
 from pex.collector import steering
+from pex.collector.joining import join_awaiting
 from pex.collector.layout import SessionState
 from pex.collector.session import Session
 from pex.collector.watch import Watch
 from pex.model.errors import PexError
 
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 2.0
+_SHORTEST_PAUSE_BY_NAME_S = 0.02
 _PAUSE_FOR_EACH_S_OF_WORK = 80
 _FIRST_CHECKPOINT_S, _CHECKPOINT_INTERVAL_S = 10.0, 60.0
 _AREAS_WORTH_RETIRING = 200
@@ -33,10 +35,13 @@ class Runner:
             self.watch.look(timeline)
             self.watch.save()
         pause = (time.process_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
+        join_awaiting(self.session, self.watch)
+        self.watch.save()
         with suppress(PexError):  # A full disk must not end the session.
             self._retire_if_worthwhile()
             self._checkpoint_if_due()
-        return max(_SHORTEST_PAUSE_S, min(pause, _LONGEST_PAUSE_S))
+        shortest = _SHORTEST_PAUSE_BY_NAME_S if self.watch.scope.goes_by_name else _SHORTEST_PAUSE_S
+        return max(shortest, min(pause, _LONGEST_PAUSE_S))
 
     def _retire_if_worthwhile(self) -> None:
         sites = self.session.sites()

@@ -16,6 +16,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from pex.collector.rules import encode_rules
 from pex.collector.site import Site
 from pex.collector.timeline import Timeline
 from pex.definition.model import Definition
@@ -32,10 +33,14 @@ class Request:
     """What the user asked for."""
 
     command: list[str] = field(default_factory=list)
+    processes: list[tuple[int, int]] = field(default_factory=list)
+    """The pids that were given, each with its start time."""
     output: str | None = None
     replace: bool = False
     suspended: bool = False
     duration_s: float | None = None
+    uncounted_file: str | None = None
+    """A source file of pex itself that runs in the job."""
 
 
 @dataclass(frozen=True)
@@ -76,9 +81,9 @@ class Session:
             timeline = Timeline.begin()
             plan = Plan(request, definition.name, to_toml(definition), time.time(), _boot_id(), str(memory))
             (memory / "timeline").write_bytes(_encode(timeline))
-            Site(memory / str(os.geteuid()), os.geteuid()).create(
-                definition, timeline, narrow_jobs=bool(request.command)
-            )
+            (memory / "timeline").chmod(0o600)
+            rules = encode_rules(definition, narrow_jobs=bool(request.command), uncounted_file=request.uncounted_file)
+            Site(memory / str(os.geteuid()), os.geteuid()).create(definition, rules, timeline)
             with atomic_write(draft / "plan.json", replace=False) as stream:
                 stream.write(json.dumps(asdict(plan)).encode())
             if (library.sessions / checked_name(name)).exists():
@@ -140,6 +145,14 @@ class Session:
     @property
     def own_site(self) -> Site:
         return Site(self.memory / str(os.geteuid()), os.geteuid())
+
+    def site_for(self, uid: int) -> Site:
+        """Under the lock. Each user's jobs have a site of their own, which only that user and we can enter."""
+        site = Site(self.memory / str(uid), uid)
+        if not site.path.exists():
+            site.create(self.definition, encode_rules(self.definition, narrow_jobs=False), self.read_timeline())
+            self.memory.chmod(0o711)
+        return site
 
     @property
     def checkpoint(self) -> Path:

@@ -46,6 +46,11 @@ class Sighting:
     arguments: list[str] = field(default_factory=list)
     threads: dict[int, Meter] = field(default_factory=dict)
     ended_tick: int | None = None
+    is_chosen: bool = False
+    """By pid or by name, or as a later child of one that was."""
+    awaits_agent: bool = False
+    note: str = ""
+    """Why the agent is not in it."""
 
     @classmethod
     def first(cls, pid: int, stat: Stat, since: int) -> "Sighting":

@@ -5,6 +5,7 @@ A job can write anything there, so nothing in it is followed, mapped or believed
 
 import ctypes
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,7 +22,6 @@ from pex.collector.layout import (
     SessionOption,
     Trouble,
 )
-from pex.collector.rules import encode_rules
 from pex.collector.timeline import Timeline
 from pex.definition.model import Definition
 from pex.model.errors import PexError
@@ -35,7 +35,7 @@ class Site:
     path: Path
     uid: int
 
-    def create(self, definition: Definition, timeline: Timeline, *, narrow_jobs: bool) -> None:
+    def create(self, definition: Definition, rules: bytes, timeline: Timeline) -> None:
         if len(os.fsencode(self.path)) > _LONGEST_PATH:
             raise PexError(f"The path {self.path} is too long. Point PEXPLORE_DATA_AREAS at a shorter one.")
         options = SessionOption(0)
@@ -50,20 +50,35 @@ class Site:
             agent_path=os.fsencode(self.agent_path),
             **_orders(timeline),
         )
-        content = bytes(control) + encode_rules(definition, narrow_jobs=narrow_jobs)
+        content = bytes(control) + rules
         if len(content) > CONTROL_SIZE:
             raise PexError(f"The patterns of {definition.name} take more than 60 KB. Use fewer, more generic ones.")
         self.path.mkdir(mode=0o700)
         # Written whole, so that no page of it lacks storage when a job stores to it.
         (self.path / "control").write_bytes(content.ljust(CONTROL_SIZE, b"\0"))
         (self.path / "journal").touch()
-        if self.agent_path != AGENT:
-            self.agent_path.symlink_to(AGENT)
+        if self.agent_path != AGENT and not self.agent_path.exists():
+            if self.uid == os.geteuid():
+                self.agent_path.symlink_to(AGENT)
+            else:
+                self.agent_path.parent.mkdir()
+                self.agent_path.parent.chmod(0o711)
+                shutil.copyfile(AGENT, self.agent_path)
+                self.agent_path.chmod(0o644)
+        if self.uid != os.geteuid():
+            for path in (self.path / "control", self.path / "journal", self.path):
+                os.chown(path, self.uid, -1)
 
     @property
     def agent_path(self) -> Path:
-        """LD_PRELOAD has no way to quote a space or a colon."""
-        return self.path / AGENT.name if set(str(AGENT)) & set(" :") else AGENT
+        """LD_PRELOAD has no way to quote a space or a colon, and another user may not reach our installation."""
+        is_plain = not set(str(AGENT)) & set(" :")
+        if self.uid == os.geteuid():
+            return AGENT if is_plain else self.path / AGENT.name
+        is_public = AGENT.stat().st_mode & stat.S_IROTH and all(
+            folder.stat().st_mode & stat.S_IXOTH for folder in AGENT.parents
+        )
+        return AGENT if is_plain and is_public else self.path.parent / "agent" / AGENT.name
 
     @contextmanager
     def open(self, name: str, flags: int = os.O_RDONLY) -> Iterator[int]:

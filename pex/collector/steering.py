@@ -28,6 +28,13 @@ def create(library: Library, name: str, definition: Definition, request: Request
             f"{definition.name} is a {definition.type} definition, and this release collects *STATS only. "
             "Use CALLTREE or MYSTATS."
         )
+    if not (request.command or request.processes or definition.jobs):
+        needing_agent = {"pgm": definition.programs, "trigger": definition.trigger, "builtins": definition.builtins}
+        if keys := [key for key, value in needing_agent.items() if value]:
+            raise PexError(
+                f"{definition.name} sets `{keys[0]}`, but with no job named all jobs are measured from outside, where "
+                "no procedures are seen. Add --pid, a `job` or a command."
+            )
     library.create()
     with suppress(SessionGone):
         earlier = Session(library, name)
@@ -135,12 +142,13 @@ def save(collection: "Collection", path: Path, *, replace: bool) -> None:
     write_collection(collection, path, replace=replace)
 
 
-def finish(session: Session, watch: Watch, output: Path, *, replace: bool) -> "Collection":
+def finish(session: Session, watch: Watch, output: Path | None, *, replace: bool) -> "Collection":
     """Under the lock: stops collecting and saves. If that fails the data stays, for another try."""
     _halt(session, watch)
     collection = gather(session, watch)
     try:
-        save(collection, output, replace=replace)
+        if output:
+            save(collection, output, replace=replace)
     except PexError as error:
         raise PexError(f"{error} The data is kept: save it with `pex stop {session.name} --output FILE`.") from error
     return collection

@@ -3,95 +3,134 @@
 import json
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 import psutil
 
-from pex.collector.accounting import Stat, read_stat
+from pex.collector.accounting import Stat, process_cpu_ns, read_stat, status_field
 from pex.collector.journal import entries
 from pex.collector.layout import JournalKind
+from pex.collector.scope import Pick, Scope
 from pex.collector.session import Session
 from pex.collector.sighting import Sighting
 from pex.collector.timeline import Timeline
 from pex.files import atomic_write
 from pex.model.errors import PexError
 
-_CLOCK_TICKS_PER_S = os.sysconf("SC_CLK_TCK")
+_CLOCK_TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 
 
 class Watch:
-    """Use it under the session's lock."""
+    """Use it under the session's lock. What it has seen is saved for the other commands: the running jobs in a file
+    that is rewritten, and the ended ones in a file that only grows, so that a look costs no more as time goes on."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._file = session.memory / "sightings.json"
+        self.scope = Scope(session)
+        self._file, self._ended_file = session.memory / "running.json", session.memory / "ended.jsonl"
         self._version: tuple[int, int] | None = None
         self._journal_read: dict[int, int] = {}
-        self._changed = False
-        self.sightings: list[Sighting] = []
-        self.strangers: set[int] = set()
-        """Processes that are none of the session's. They are not read again."""
+        self._ended: list[Sighting] = []
+        """Not saved yet."""
+        self._strangers: dict[int, int | None] = {}
+        """Processes that are none of the session's. One with its CPU time is judged again once it has run."""
+        self.running: list[Sighting] = []
+        self.has_changed = False
 
     def load(self) -> "Watch":
         """Takes in what another command has seen."""
         if self._file.exists() and self._file_version() != self._version:
             stored = json.loads(self._file.read_bytes())
-            self.sightings = [Sighting.from_json(sighting) for sighting in stored["sightings"]]
-            self.strangers = set(stored["strangers"])
+            self.running = [Sighting.from_json(sighting) for sighting in stored["running"]]
+            self._strangers = dict(stored["strangers"])
             self._version = self._file_version()
         return self
 
     def save(self) -> None:
         """If there is no room, what was seen lives on in this process."""
-        if self._changed:
-            with suppress(PexError), atomic_write(self._file, replace=True, mode=0o600, durable=False) as stream:
-                stored = {"sightings": self.sightings, "strangers": list(self.strangers)}
+        if not self.has_changed:
+            return
+        with suppress(PexError, OSError):
+            with open(os.open(self._ended_file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w") as file:
+                file.writelines("\n" + json.dumps(sighting, default=vars) for sighting in self._ended)
+            self._ended = []
+            with atomic_write(self._file, replace=True, mode=0o600, durable=False) as stream:
+                stored = {"running": self.running, "strangers": list(self._strangers.items())}
                 stream.write(json.dumps(stored, default=vars).encode())
-            self._version = self._file_version() if self._file.exists() else None
-            self._changed = False
+            self._version = self._file_version()
+        self.has_changed = False
 
     def _file_version(self) -> tuple[int, int]:
         file = self._file.stat()
         return file.st_ino, file.st_mtime_ns
 
-    @property
-    def running(self) -> list[Sighting]:
-        return [sighting for sighting in self.sightings if sighting.ended_tick is None]
+    def sightings(self) -> list[Sighting]:
+        """Running and ended, oldest first."""
+        saved = []
+        for line in self._ended_file.read_bytes().splitlines() if self._ended_file.exists() else ():
+            with suppress(json.JSONDecodeError):  # Its writer was killed, or ran out of room.
+                saved.append(Sighting.from_json(json.loads(line)))
+        distinct = {(sighting.born, sighting.pid): sighting for sighting in [*self.running, *saved, *self._ended]}
+        return [distinct[key] for key in sorted(distinct)]
 
-    def pass_over_present_processes(self) -> None:
-        """Nothing that runs before a command is started can be its descendant."""
-        self.strangers = set(psutil.pids())
-        self._changed = True
+    def pass_over(self, pids: Iterable[int]) -> None:
+        """They are not read again."""
+        self._strangers |= dict.fromkeys(pids)
+        self.has_changed = True
 
-    def add(self, pid: int, stat: Stat, timeline: Timeline, *, counts: bool) -> None:
+    def pass_over_all_but(self, *pids: int) -> None:
+        """Nothing that runs now can be a descendant of what is about to start."""
+        self.pass_over(set(psutil.pids()) - set(pids))
+
+    def add(self, pid: int, stat: Stat, timeline: Timeline, *, counts: bool) -> Sighting:
         """If it started while collection was on, all that it has used counts."""
-        now = timeline.now()
-        age_s = time.clock_gettime(time.CLOCK_BOOTTIME) - stat.born / _CLOCK_TICKS_PER_S
-        started = now - int(age_s * 1e9 * timeline.ticks_per_ns)
-        rounding = int(1e9 / _CLOCK_TICKS_PER_S * timeline.ticks_per_ns)
-        is_new = counts and started + rounding >= timeline.switches[-1]
+        now, started = timeline.now(), _start_tick(stat, timeline)
+        is_new = counts and started + _CLOCK_TICK_S * 1e9 * timeline.ticks_per_ns >= timeline.switches[-1]
         sighting = Sighting.first(pid, stat, max(started, timeline.switches[-1]) if is_new else now)
+        self.running.append(sighting)
         sighting.look(now, counts=is_new)
-        self.sightings.append(sighting)
-        self._changed = True
+        self.has_changed = True
+        return sighting
 
     def look(self, timeline: Timeline, *, counts: bool = True) -> None:
         """`counts` is false for the look that ends a suspension."""
         for sighting in self.running:
-            self._changed |= sighting.look(timeline.now(), counts=counts)
+            if sighting.ended_tick is None:
+                self.has_changed |= sighting.look(timeline.now(), counts=counts)
+        self._find_new(timeline, counts)
+        ended = [sighting for sighting in self.running if sighting.ended_tick is not None]
+        self.running = [sighting for sighting in self.running if sighting.ended_tick is None]
+        self._ended += ended
+        zombies = (sighting for sighting in ended if (stat := read_stat(sighting.pid)) and stat.born == sighting.born)
+        self._strangers |= dict.fromkeys(sighting.pid for sighting in zombies)
+
+    def _find_new(self, timeline: Timeline, counts: bool) -> None:
         announced = self._announced()
         present = set(psutil.pids())
-        self.strangers &= present
-        followed = {sighting.pid for sighting in self.running}
-        known = {(sighting.pid, sighting.born) for sighting in self.sightings}
-        candidates = (present - self.strangers | present & announced) - followed
-        stats = [(pid, stat) for pid in candidates if (stat := read_stat(pid))]
-        for pid, stat in sorted(stats, key=lambda pair: (pair[1].born, pair[0])):
-            if (pid, stat.born) not in known and (stat.parent in followed or pid in announced):
-                self.add(pid, stat, timeline, counts=counts)
-                followed.add(pid)
-            else:
-                self.strangers.add(pid)
+        self._strangers = {
+            pid: cpu_ns
+            for pid, cpu_ns in self._strangers.items()
+            if pid in present and pid not in announced and (cpu_ns is None or cpu_ns == process_cpu_ns(pid))
+        }
+        followed = {sighting.pid: sighting for sighting in self.running}
+        candidates = present - self._strangers.keys() - followed.keys()
+        found = [(pid, process_cpu_ns(pid), stat) for pid in candidates if (stat := read_stat(pid))]
+        for pid, cpu_ns, stat in sorted(found, key=lambda process: (process[2].born, process[0])):
+            parent = followed.get(stat.parent)
+            pick = self.scope.pick(pid, stat)
+            is_pex = pid == os.getpid() and (pid, stat.born) not in self.scope.named
+            if is_pex or (pick is Pick.PASS and parent is None and pid not in announced):
+                self._strangers[pid] = cpu_ns if self.scope.goes_by_name and not is_pex else None
+                continue
+            sighting = followed[pid] = self.add(pid, stat, timeline, counts=counts)
+            is_heir = parent is not None and parent.is_chosen
+            sighting.is_chosen = pick is Pick.ENTER or (is_heir and _start_tick(stat, timeline) >= timeline.began)
+            sighting.awaits_agent = sighting.is_chosen
+            if is_heir and not sighting.is_chosen:
+                sighting.note = "was already running under a chosen job, and is measured from outside. --pid enters it."
+        for pid in announced & followed.keys():
+            followed[pid].awaits_agent = False
 
     def _announced(self) -> set[int]:
         """The jobs that have spoken up since the last look. An orphan has no parent to be found by."""
@@ -101,6 +140,16 @@ class Watch:
             for entry, _ in entries(site.read_journal(offset)):
                 offset += entry.size
                 if entry.kind == JournalKind.JOB_BEGAN and (stat := read_stat(entry.pid)) and stat.born == entry.born:
-                    pids.add(entry.pid)
+                    pids |= (
+                        {entry.pid}
+                        if site.uid == os.geteuid() or str(site.uid) in status_field(entry.pid, "Uid")
+                        else set()
+                    )
             self._journal_read[site.uid] = offset
         return pids
+
+
+def _start_tick(stat: Stat, timeline: Timeline) -> int:
+    """Up to one of the kernel's clock ticks too early."""
+    age_s = time.clock_gettime(time.CLOCK_BOOTTIME) - stat.born * _CLOCK_TICK_S
+    return timeline.now() - int(age_s * 1e9 * timeline.ticks_per_ns)

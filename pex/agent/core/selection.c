@@ -1,7 +1,8 @@
 /* Which jobs, threads and procedures the definition asks for.
  *
  * Each rule in the control file is a letter and four patterns, of which the unused ones are empty:
- *   J pid, uid, name      T thread name      P (selection) and G (trigger) file, program, module, procedure */
+ *   J pid, uid, name      T thread name      P (selection), X (exclusion) and G (trigger) file, program, module,
+ * procedure */
 #include "core/selection.h"
 
 #include <stdio.h>
@@ -75,7 +76,7 @@ bool selects_thread(const char *name) {
 }
 
 bool selects_procedure(const struct procedure_names *names) {
-    return judge('P', procedure_fits, names) != REJECTED;
+    return judge('P', procedure_fits, names) != REJECTED && judge('X', procedure_fits, names) != ACCEPTED;
 }
 
 bool has_trigger(void) {

@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "libc/patch.h"
+#include "libc/objects.h"
 #include "stats/file_io.h"
 
 enum { METHODS_IN_TABLE = 21 };
@@ -33,7 +33,7 @@ static int patch_table(struct dl_phdr_info *object, size_t size, void *table) {
         return 0;
     for (void **method = table; method < (void **)table + METHODS_IN_TABLE; method++)
         if (*method == real_read || *method == real_write)
-            patch_pointer(object, method, *method == real_read ? counted_read : counted_write);
+            object_patch(object, method, *method == real_read ? counted_read : counted_write);
     return 1;
 }
 

@@ -36,6 +36,12 @@ void python_stop(void) {
     stats_end();
 }
 
+void python_close(void) {
+    remove_hooks();
+    stats_pause();
+    stats_end();
+}
+
 static void follow_state(void);
 
 static void watcher_woke(void) {

@@ -28,6 +28,8 @@ struct entering {
 bool python_start(void);
 /* Takes the hooks out for good. */
 void python_stop(void);
+/* The same, after charging every thread up to now. */
+void python_close(void);
 void python_forked(void);
 
 /* For a hook whose thread is not current: follows the session's state, and returns the thread if it is to count. */

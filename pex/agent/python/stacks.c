@@ -16,6 +16,8 @@ struct running {
     const void *mark;
 };
 
+static THREAD_LOCAL bool starting_block;
+
 /* Pushes `frame` and all its callers, outermost first. */
 static void adopt_frames(struct thread *thread, PyObject *frame, bool skip_innermost) {
     struct running *frames = NULL;
@@ -27,7 +29,8 @@ static void adopt_frames(struct thread *thread, PyObject *frame, bool skip_inner
         if (grown)
             (frames = grown)[count++] =
                 (struct running){names_of_code(thread, code, globals), hooks->mark_of(frame, code)};
-        PyObject *caller = grown ? py.PyFrame_GetBack(frame) : NULL;
+        bool is_last = !grown || (starting_block && frames[count - 1].procedure->selected);
+        PyObject *caller = is_last ? NULL : py.PyFrame_GetBack(frame);
         py.Py_DecRef(code);
         py.Py_DecRef(globals);
         py.Py_DecRef(frame);
@@ -76,6 +79,12 @@ bool stacks_start_own_thread(struct thread *thread, const struct entering *enter
         return false;
     adopt_frames(thread, py.PyEval_GetFrame(), entering && hooks->enters_in_callee);
     return true;
+}
+
+void stacks_start_block(void) {
+    starting_block = true;
+    python_catch_up(NULL);
+    starting_block = false;
 }
 
 static pid_t tid_of(pthread_t ident) {

@@ -1,0 +1,101 @@
+/* The code that the runner copies into a running job to load the agent. collector/attach/inject.py drives it.
+ *
+ * It is position-independent, and reaches everything through a `struct attach_request`. A borrowed thread of the job
+ * does no more than start a new one: the loader's locks may be held by anybody, and only a new thread can wait. */
+#include "core/kernel.h"
+
+#define FIELD(name) [name] "i"(offsetof(struct attach_request, name))
+
+__attribute__((used)) static void stub(void) {
+    __asm__(
+        ".pushsection .rodata\n"
+        ".globl pex_stub, pex_stub_finish_transfer, pex_stub_end\n"
+
+        /* On the borrowed thread, with the request in rdi. */
+        "pex_stub:\n"
+        "    push %%rbx\n"
+        "    push %%rbp\n"
+        "    push %%r12\n"
+        "    mov %%rdi, %%rbx\n"
+        "    call *%c[errno_location](%%rbx)\n"
+        "    mov %%rax, %%rbp\n"
+        "    mov (%%rbp), %%r12d\n"
+        "    lea %c[thread](%%rbx), %%rdi\n"
+        "    xor %%esi, %%esi\n"
+        "    lea 1f(%%rip), %%rdx\n"
+        "    mov %%rbx, %%rcx\n"
+        "    call *%c[pthread_create](%%rbx)\n"
+        "    test %%eax, %%eax\n"
+        "    jz 0f\n"
+        "    movl %[no_thread], %c[outcome](%%rbx)\n"
+        "0:  mov %%r12d, (%%rbp)\n"
+        "    pop %%r12\n"
+        "    pop %%rbp\n"
+        "    pop %%rbx\n"
+        "    ret\n"
+
+        /* On the new thread. */
+        "1:  push %%rbx\n"
+        "    mov %%rdi, %%rbx\n"
+        "    mov %[gettid], %%eax\n"
+        "    syscall\n"
+        "    mov %%eax, %c[tid](%%rbx)\n"
+        "    mov %%fs:0x10, %%rdi\n" /* pthread_self() */
+        "    call *%c[pthread_detach](%%rbx)\n"
+        "    lea %c[library](%%rbx), %%rdi\n"
+        "    mov $2, %%esi\n" /* RTLD_NOW */
+        "    call *%c[dlopen](%%rbx)\n"
+        "    test %%rax, %%rax\n"
+        "    jz 2f\n"
+        "    mov %%rax, %%rdi\n"
+        "    lea %c[entry](%%rbx), %%rsi\n"
+        "    call *%c[dlsym](%%rbx)\n"
+        "    test %%rax, %%rax\n"
+        "    jz 2f\n"
+        "    lea %c[site](%%rbx), %%rdi\n"
+        "    call *%%rax\n"
+        "    jmp 4f\n"
+        "2:  call *%c[dlerror](%%rbx)\n"
+        "    mov %%rax, %%rsi\n"
+        "    lea %c[library](%%rbx), %%rdi\n"
+        "    mov %[longest_error], %%ecx\n"
+        "3:  lodsb\n"
+        "    stosb\n"
+        "    test %%al, %%al\n"
+        "    loopnz 3b\n"
+        "    mov %[not_loaded], %%eax\n"
+        "4:  mov %%eax, %c[outcome](%%rbx)\n"
+        "    xor %%eax, %%eax\n"
+        "    pop %%rbx\n"
+        "    ret\n"
+
+        /* Stopping a thread cuts a blocked write short. This goes on with the rest, and returns the sum. It is
+         * entered in place of the return from the system call, with the call's number in r11 and the place to
+         * return to in rcx: the two registers that a system call destroys. */
+        "pex_stub_finish_transfer:\n"
+        "    lea -128(%%rsp), %%rsp\n"
+        "    push %%rcx\n"
+        "    push %%rsi\n"
+        "    push %%rdx\n"
+        "    push %%rax\n"
+        "    add %%rax, %%rsi\n"
+        "    sub %%rax, %%rdx\n"
+        "    mov %%r11, %%rax\n"
+        "    syscall\n"
+        "    pop %%rcx\n"
+        "    add %%rcx, %%rax\n"
+        "    cmp %%rcx, %%rax\n"
+        "    cmovl %%rcx, %%rax\n"
+        "    pop %%rdx\n"
+        "    pop %%rsi\n"
+        "    pop %%rcx\n"
+        "    lea 128(%%rsp), %%rsp\n"
+        "    jmp *%%rcx\n"
+        "pex_stub_end:\n"
+        ".popsection\n"
+        :
+        : FIELD(errno_location), FIELD(pthread_create), FIELD(pthread_detach), FIELD(dlopen), FIELD(dlsym),
+          FIELD(dlerror), FIELD(thread), FIELD(tid), FIELD(outcome), FIELD(entry), FIELD(library),
+          FIELD(site), [gettid] "i"(SYS_gettid), [no_thread] "i"(ATTACH_NO_THREAD), [not_loaded] "i"(ATTACH_NOT_LOADED),
+          [longest_error] "i"(sizeof(((struct attach_request *)0)->library) - 1));
+}

@@ -1,0 +1,31 @@
+/* For an agent that was not preloaded: pointing the program's imports at our wrappers. */
+#include "libc/divert.h"
+
+#include <string.h>
+
+#include "libc/loading.h"
+#include "libc/objects.h"
+#include "libc/wrapper.h"
+
+static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot) {
+    void *stand_in = strcmp(name, "dlopen") ? wrapper_stand_in(name) : loading_dlopen;
+    if (stand_in && *slot != stand_in)
+        object_patch(object, slot, stand_in);
+}
+
+static int divert_object(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    if (!object_holds(object, divert_object) && object_is_relocated(object))
+        object_visit_imports(object, divert_import);
+    return 0;
+}
+
+static void divert_all(void) {
+    dl_iterate_phdr(divert_object, NULL);
+}
+
+void divert_start(void) {
+    wrappers_resolve();
+    if (!wrappers_are_preloaded)
+        loading_watch(divert_all);
+}

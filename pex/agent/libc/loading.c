@@ -1,0 +1,76 @@
+/* Learning of the libraries that the program opens. */
+#include "libc/loading.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "libc/objects.h"
+
+enum { RET = 0xC3 };
+
+static void (*listener)(void);
+
+/* dlopen looks at its return address to learn whose run path and $ORIGIN to search. So it is made to return to a `ret`
+ * instruction in the caller's own object, which then returns here. */
+void *call_from(const char *path, int flags, void *(*function)(const char *, int), const void *ret);
+__asm__(".text\n"
+        ".hidden call_from\n"
+        ".globl call_from\n"
+        ".type call_from, @function\n"
+        "call_from:\n"
+        "    .cfi_startproc\n"
+        "    push %rbp\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset rbp, -16\n"
+        "    mov %rsp, %rbp\n"
+        "    .cfi_def_cfa_register rbp\n"
+        "    lea 1f(%rip), %rax\n"
+        "    push %rax\n"
+        "    push %rax\n"
+        "    push %rcx\n"
+        "    jmp *%rdx\n"
+        "1:  leave\n"
+        "    .cfi_def_cfa rsp, 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".size call_from, . - call_from\n");
+
+struct caller {
+    const void *address, *ret;
+    unsigned long long loads;
+};
+
+/* The first in its code is usually that of _init, which has no unwind table: a backtrace ends there, and no worse. */
+static int find_ret(struct dl_phdr_info *object, size_t size, void *found) {
+    struct caller *caller = found;
+    const ElfW(Phdr) *code = object_segment(object, PT_LOAD, caller->address);
+    (void)size;
+    caller->loads = object->dlpi_adds;
+    if (code) {
+        const char *start = (char *)object->dlpi_addr + code->p_vaddr;
+        caller->ret = memchr(start, RET, code->p_filesz);
+    }
+    return code || !caller->address;
+}
+
+void *loading_dlopen(const char *path, int flags) {
+    struct caller before = {.address = __builtin_return_address(0)}, after = {0};
+    dl_iterate_phdr(find_ret, &before);
+    void *library = before.ret ? call_from(path, flags, dlopen, before.ret) : dlopen(path, flags);
+    if (library) {
+        int error = errno;
+        dl_iterate_phdr(find_ret, &after);
+        if (after.loads != before.loads)
+            listener();
+        errno = error;
+    }
+    return library;
+}
+
+/* dlsym waits for the loader's lock, and so for any dlopen that another thread is in. */
+void loading_watch(void (*changed)(void)) {
+    listener = changed;
+    (void)!dlsym(RTLD_DEFAULT, "dlopen");
+    changed();
+}

@@ -1,0 +1,64 @@
+/* The objects that the loader has loaded. */
+#include "libc/objects.h"
+
+#include <sys/mman.h>
+
+#include "core/kernel.h"
+
+const ElfW(Phdr) * object_segment(const struct dl_phdr_info *object, unsigned type, const void *address) {
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == type && (uintptr_t)address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    return NULL;
+}
+
+void object_patch(const struct dl_phdr_info *object, void **slot, void *value) {
+    const ElfW(Phdr) *loaded = object_segment(object, PT_LOAD, slot),
+                     *sealed = object_segment(object, PT_GNU_RELRO, slot);
+    uintptr_t page = (uintptr_t)slot & -PAGE;
+    /* The loader seals whole pages only: the segment's last part shares its page with ordinary data. */
+    bool read_only = sealed && page + PAGE <= object->dlpi_addr + sealed->p_vaddr + sealed->p_memsz;
+    if (!loaded || !(loaded->p_flags & PF_W) || (read_only && KERNEL(mprotect, page, PAGE, PROT_READ | PROT_WRITE) < 0))
+        return;
+    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+    if (read_only)
+        KERNEL(mprotect, page, PAGE, PROT_READ);
+}
+
+/* The value of a tag in the dynamic section, or 0. */
+static uintptr_t dynamic_value(const struct dl_phdr_info *object, int tag) {
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_DYNAMIC)
+            for (const ElfW(Dyn) *entry = (void *)(object->dlpi_addr + segment->p_vaddr); entry->d_tag; entry++)
+                if (entry->d_tag == tag)
+                    return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader relocates these addresses, unless the dynamic section is read-only. */
+static const void *dynamic_table(const struct dl_phdr_info *object, int tag) {
+    uintptr_t address = dynamic_value(object, tag);
+    return (void *)(address && address < object->dlpi_addr ? address + object->dlpi_addr : address);
+}
+
+void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit) {
+    static const int TABLES[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
+    const char *names = dynamic_table(object, DT_STRTAB);
+    for (size_t table = 0; table < COUNT_OF(TABLES); table++) {
+        const ElfW(Rela) *entry = dynamic_table(object, TABLES[table][0]);
+        for (size_t left = dynamic_value(object, TABLES[table][1]) / sizeof *entry; left--; entry++) {
+            unsigned type = ELF64_R_TYPE(entry->r_info);
+            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entry->r_info)];
+            if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && symbol->st_shndx == SHN_UNDEF)
+                visit(object, names + symbol->st_name, (void **)(object->dlpi_addr + entry->r_offset));
+        }
+    }
+}
+
+/* Before glibc 2.35 there is no way to ask. */
+bool object_is_relocated(const struct dl_phdr_info *object) {
+    extern int find_object(void *address, void *description) __asm__("_dl_find_object") __attribute__((weak));
+    uint64_t description[16];
+    return !find_object || find_object((void *)object->dlpi_phdr, description) == 0;
+}

@@ -1,0 +1,21 @@
+/* The objects that the loader has loaded: their segments, and their imports. */
+#pragma once
+
+#include <link.h>
+
+#include "core/agent.h"
+
+const ElfW(Phdr) * object_segment(const struct dl_phdr_info *object, unsigned type, const void *address);
+
+static inline bool object_holds(const struct dl_phdr_info *object, const void *address) {
+    return object_segment(object, PT_LOAD, address);
+}
+
+/* Changes a pointer in the object's data, which the loader may have made read-only. */
+void object_patch(const struct dl_phdr_info *object, void **slot, void *value);
+
+/* Visits each entry of its global offset table that stands for a named symbol. */
+typedef void import_visitor(const struct dl_phdr_info *object, const char *name, void **slot);
+void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit);
+/* False while another thread's dlopen is still filling in its imports. */
+bool object_is_relocated(const struct dl_phdr_info *object);

@@ -1,0 +1,1 @@
+"""Loading the agent into a process that is already running."""

@@ -1,0 +1,110 @@
+"""Bringing the agent into one running job, a step at a time."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from pex.collector.accounting import read_stat, status_field
+from pex.collector.agent import AGENT
+from pex.collector.attach.inject import inject, last_request
+from pex.collector.attach.memory import Memory
+from pex.collector.attach.target import CannotEnter, NotNow, Target, examine, open_memory
+from pex.collector.layout import AttachOutcome, AttachRequest, Control, SessionState, text
+from pex.collector.session import Session
+from pex.collector.site import Site
+
+_IN_OTHER_SESSION = "is already in another session, and a job can be in one at a time. `pex list sessions` shows yours."
+
+
+def check(pid: int, memory_directory: Path) -> None:
+    """Raises CannotEnter for all that can be known beforehand, and OSError if it has ended."""
+    with suppress(NotNow), open_memory(pid) as memory:
+        _check_reach(pid, memory_directory)
+        examine(memory)
+        if _present_site(memory):
+            raise CannotEnter(_IN_OTHER_SESSION)
+
+
+def enter(session: Session, pid: int, born: int, patience_s: float) -> None:
+    """Returns if the agent is in. Otherwise does what can be done now, and raises NotNow, CannotEnter or OSError."""
+    with open_memory(pid) as memory:
+        if (stat := read_stat(pid)) is None or stat.born != born:
+            raise ProcessLookupError(f"process {pid} has ended")
+        request, present = last_request(memory), _present_site(memory)
+        if request and request.outcome == AttachOutcome.ATTACH_WAITING and _is_loading(pid, request):
+            raise NotNow("holds the GIL or the loader's lock in a long call")
+        if present:
+            if present.parent == session.memory.resolve():
+                return
+            raise CannotEnter(_IN_OTHER_SESSION)
+        _check_reach(pid, session.memory)
+        target = examine(memory)
+        site = session.site_for(int((status_field(pid, "Uid") or ["0"])[-1]))
+        if request and request.site == os.fsencode(site.path):
+            _raise_failure(request, site)
+        is_loaded = bool(memory.objects_named(AGENT.name))
+        _inject_from_child(memory, target, AGENT.name if is_loaded else str(site.agent_path), site, patience_s)
+    raise NotNow("is loading the agent")
+
+
+def _check_reach(pid: int, directory: Path) -> None:
+    """The job has to find the session's memory under the same name as we do."""
+    with suppress(FileNotFoundError):
+        if os.path.samefile(f"/proc/{pid}/root{directory.resolve()}", directory):
+            return
+    os.stat(f"/proc/{pid}/root")
+    raise CannotEnter(
+        f"is in another mount namespace or root directory, where it cannot see {directory}. Run pex in there, or set "
+        "PEXPLORE_DATA_AREAS to a directory that has the same path for both."
+    )
+
+
+def _present_site(memory: Memory) -> Path | None:
+    """The site of the unfinished session that the job is in."""
+    for mapping in memory.mappings:
+        path = Path(mapping.path)
+        if path.name == "control" and path.parent.parent.name.startswith("pexplore-") and mapping.offset == 0:
+            (state,) = memory.unpack("I", mapping.start + Control.state.offset)
+            if state != SessionState.STOPPED:
+                return path.parent
+    return None
+
+
+def _is_loading(pid: int, request: AttachRequest) -> bool:
+    """A request can be left waiting for good: in a child that was forked meanwhile, or if its maker was killed."""
+    if not request.tid:
+        return bool(request.thread) and len(os.listdir(f"/proc/{pid}/task")) > 1
+    own_tids = (status_field(int(tid), "NSpid")[-1:] for tid in os.listdir(f"/proc/{pid}/task"))
+    return [str(request.tid)] in own_tids
+
+
+def _raise_failure(request: AttachRequest, site: Site) -> None:
+    reasons = {
+        AttachOutcome.ATTACH_BUSY.value: _IN_OTHER_SESSION,
+        AttachOutcome.ATTACH_NO_SITE.value: f"cannot open {site.path}, or holds the agent of another release of pex.",
+        AttachOutcome.ATTACH_NO_THREAD.value: "cannot start the thread that loads the agent. It may be at its limit.",
+        AttachOutcome.ATTACH_NOT_LOADED.value: f"cannot load the agent: {text(request.library)}. Install pex where the "
+        "job's user can read it.",
+    }
+    if request.outcome in reasons:
+        raise CannotEnter(reasons[request.outcome])
+
+
+def _inject_from_child(memory: Memory, target: Target, library: str, site: Site, patience_s: float) -> None:
+    answers, report = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            inject(memory, target, os.fsencode(library), os.fsencode(site.path), time.monotonic() + patience_s)
+        except CannotEnter as error:
+            os.write(report, b"!" + os.fsencode(str(error)))
+        except (NotNow, OSError) as error:
+            os.write(report, b"?" + os.fsencode(str(error)))
+        finally:
+            os._exit(0)
+    os.close(report)
+    with open(answers, "rb") as stream:
+        kind, message = stream.read(1), os.fsdecode(stream.read())
+    os.waitpid(child, 0)
+    if kind:
+        raise (CannotEnter if kind == b"!" else NotNow)(message)

@@ -1,0 +1,133 @@
+"""Starting the thread that loads the agent, from one of the job's own that is borrowed for a moment."""
+
+import ctypes
+import os
+import time
+from contextlib import suppress
+from functools import cache
+
+from pex.collector.accounting import status_field
+from pex.collector.agent import agent_library
+from pex.collector.attach import system_calls
+from pex.collector.attach.borrow import call
+from pex.collector.attach.memory import Memory
+from pex.collector.attach.ptrace import JobIsStopped, Registers, Tracee
+from pex.collector.attach.target import CannotEnter, NotNow, Target, no_permission
+from pex.collector.layout import AttachRequest
+
+_PAGE = 4096
+_STACK_NEEDED = 24 * 1024
+_PATIENCE_WITH_THREAD_S = 1.0
+_FUTEX_WAIT_BITSET = 9
+
+
+def _stub_address(name: str) -> int:
+    return ctypes.addressof(ctypes.c_char.in_dll(agent_library(), name))
+
+
+@cache
+def _stub() -> bytes:
+    """See agent/attach/stub.c. In the job it has a page and its request the next, which later sessions reuse."""
+    return ctypes.string_at(_stub_address("pex_stub"), _stub_address("pex_stub_end") - _stub_address("pex_stub"))
+
+
+def _find_stub(memory: Memory) -> int | None:
+    for mapping in memory.mappings:
+        if not mapping.path and mapping.permissions == "r-xp" and memory.read(mapping.start, len(_stub())) == _stub():
+            return mapping.start
+    return None
+
+
+def last_request(memory: Memory) -> AttachRequest | None:
+    stub = _find_stub(memory)
+    return AttachRequest.from_buffer_copy(memory.read(stub + _PAGE, ctypes.sizeof(AttachRequest))) if stub else None
+
+
+def inject(memory: Memory, target: Target, library: bytes, site: bytes, deadline: float) -> None:
+    """Call it in a process that then ends: a thread that never stopped cannot be let go in any other way."""
+    request = AttachRequest(entry=b"pex_attach", library=library, site=site)
+    for name, address in target.functions.items():
+        if hasattr(request, name.lstrip("_")):
+            setattr(request, name.lstrip("_"), address)
+    while True:
+        for tid in _threads_by_preference(memory.pid):
+            with suppress(ProcessLookupError):
+                if _try_thread(memory, target, tid, request):
+                    return
+        if time.monotonic() > deadline:
+            raise NotNow("stays where it cannot be interrupted safely")
+        time.sleep(0.0002)
+
+
+def _threads_by_preference(pid: int) -> list[int]:
+    calls = {tid: system_calls.blocked_in(pid, tid) for tid in map(int, os.listdir(f"/proc/{pid}/task"))}
+    usable = [tid for tid, number in calls.items() if number not in system_calls.VECTOR_TRANSFERS]
+    # Best is one that sleeps in a call that restarts exactly: nothing is waiting for its work.
+    return sorted(usable, key=lambda tid: (calls[tid] in system_calls.EPOLL_WAITS, calls[tid] is None))
+
+
+def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest) -> bool:
+    pid = memory.pid
+    polling = system_calls.blocked_in(pid, tid) in system_calls.EPOLL_WAITS
+    slept_ms = system_calls.sleeping_for_ms(pid, tid) if polling else 0.0
+    try:
+        tracee = Tracee(tid, time.monotonic() + _PATIENCE_WITH_THREAD_S)
+        tracee.interrupt()
+        registers = system_calls.without_failure(tracee.registers(), slept_ms)
+        tracee.set_registers(registers)
+        memory.refresh()
+        is_safe = _is_safe(registers, memory, target)
+        if is_safe:
+            _start_loading(tracee, memory, target, request)
+        tracee.detach()
+    except PermissionError:
+        if (state := status_field(tid, "State")[:1]) in ([], ["Z"], ["X"]):
+            raise ProcessLookupError(f"thread {tid} is in state {state}") from None
+        if (tracer := status_field(tid, "TracerPid")) != ["0"]:
+            raise NotNow(f"is being traced by process {''.join(tracer)}") from None
+        raise no_permission(pid) from None
+    except JobIsStopped:
+        raise NotNow("is stopped") from None
+    except TimeoutError:
+        raise NotNow("is waiting in the kernel, where it cannot be stopped") from None
+    return is_safe
+
+
+def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
+    """Whether the thread can start another from here. The heap and the loader sleep only on the library's own locks."""
+    stack = memory.mapping_at(registers.rsp)
+    if stack is None or registers.rsp - stack.start < _STACK_NEEDED:
+        return False
+    if system_calls.was_asleep(registers):
+        return bool(registers.orig_rax != system_calls.FUTEX or registers.rsi & 0x7F == _FUTEX_WAIT_BITSET)
+    return system_calls.was_cut_short(registers) or not any(registers.rip in code for code in target.unsafe_code)
+
+
+def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: AttachRequest) -> None:
+    stub = _find_stub(memory) or _place_stub(tracee, memory, target)
+    registers = tracee.registers()
+    if system_calls.was_cut_short(registers):
+        finish = stub + _stub_address("pex_stub_finish_transfer") - _stub_address("pex_stub")
+        tracee.set_registers(registers.changed(rip=finish, rcx=registers.rip, r11=registers.orig_rax, orig_rax=-1))
+    memory.write(stub + _PAGE, bytes(request))
+    call(tracee, memory, target.sigreturn, stub, stub + _PAGE)
+
+
+def _place_stub(tracee: Tracee, memory: Memory, target: Target) -> int:
+    """No page is ever both writable and executable, which a hardened job may not allow."""
+    read, write, execute, private_and_anonymous, fixed = 1, 2, 4, 0x22, 0x10
+
+    def allocate(address: int, size: int, protection: int, flags: int) -> int:
+        result = call(
+            tracee, memory, target.sigreturn, target.functions["mmap"], address, size, protection, flags, -1, 0
+        )
+        if result <= 0:
+            raise CannotEnter(f"could not map a page for the agent's loader: {os.strerror(-result)}.")
+        return result
+
+    stub = (
+        allocate(0, 3 * _PAGE, read | write, private_and_anonymous) + _PAGE
+    )  # The first keeps it from its neighbours.
+    allocate(stub, _PAGE, read | execute, private_and_anonymous | fixed)
+    memory.write(stub, _stub())
+    return stub

@@ -1,0 +1,110 @@
+"""The ptrace system call, for one thread."""
+
+import ctypes
+import os
+import signal
+import time
+
+_CONT, _GETREGS, _SETREGS, _DETACH, _SYSCALL = 7, 12, 13, 17, 24
+_GETREGSET, _SETREGSET, _SEIZE, _INTERRUPT, _GETSIGMASK, _SETSIGMASK = 0x4204, 0x4205, 0x4206, 0x4207, 0x420A, 0x420B
+_MARK_SYSTEM_CALL_STOPS = 1
+_EVENT_STOP = 128
+_EXTENDED_STATE = 0x202
+_ANY_THREAD = 0x40000000
+
+_REGISTERS = (
+    "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax "
+    "rip cs eflags rsp ss fs_base gs_base ds es fs gs"
+)
+
+_ptrace = ctypes.CDLL(None, use_errno=True).ptrace
+_ptrace.argtypes = (ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p)
+_ptrace.restype = ctypes.c_long
+
+
+class Registers(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_int64) for name in _REGISTERS.split())
+
+    def changed(self, **values: int) -> "Registers":
+        copy = Registers.from_buffer_copy(self)
+        for name, value in values.items():
+            setattr(copy, name, value)
+        return copy
+
+
+class JobIsStopped(Exception):
+    """By job control. It stays so."""
+
+
+class Tracee:
+    """If the tracing process ends, the kernel lets the thread go on as it was last set."""
+
+    def __init__(self, tid: int, deadline: float) -> None:
+        self.tid = tid
+        self._deadline = deadline
+        self._request(_SEIZE, data=_MARK_SYSTEM_CALL_STOPS)
+
+    def _request(self, request: int, address: int = 0, data: int = 0) -> None:
+        if _ptrace(request, self.tid, address, data) == -1:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+    def _next_stop(self) -> tuple[int, int]:
+        """The signal and the event that it stopped with."""
+        while True:
+            tid, status = os.waitpid(self.tid, os.WNOHANG | _ANY_THREAD)
+            if tid and not os.WIFSTOPPED(status):
+                raise ProcessLookupError(f"thread {tid} has ended")
+            if tid:
+                return os.WSTOPSIG(status), status >> 16
+            if time.monotonic() > self._deadline:
+                raise TimeoutError
+            time.sleep(0.00002)
+
+    def interrupt(self, *, is_stopped: bool = False) -> None:
+        """Stops it where the kernel delivers signals, and so where a system call that it was in can be restarted."""
+        self._request(_INTERRUPT)
+        if is_stopped:
+            self._request(_CONT)
+        while (stop := self._next_stop())[1] != _EVENT_STOP:
+            self._request(_INTERRUPT)  # Any stop uses up the request.
+            self._request(_CONT, data=stop[0])
+        if stop[0] != signal.SIGTRAP:
+            raise JobIsStopped
+
+    def run_to_system_call(self) -> None:
+        """To the entry of the next, or to its exit."""
+        self._request(_SYSCALL)
+        while (stop := self._next_stop())[0] != signal.SIGTRAP | 0x80:
+            self._request(_SYSCALL, data=0 if stop[1] else stop[0])
+
+    def detach(self) -> None:
+        self._request(_DETACH)
+
+    def registers(self) -> Registers:
+        registers = Registers()
+        self._request(_GETREGS, data=ctypes.addressof(registers))
+        return registers
+
+    def set_registers(self, registers: Registers) -> None:
+        self._request(_SETREGS, data=ctypes.addressof(registers))
+
+    def extended_state(self) -> bytes:
+        """The floating-point and vector registers, as XSAVE lays them out."""
+        buffer = ctypes.create_string_buffer(16384)
+        span = (ctypes.c_uint64 * 2)(ctypes.addressof(buffer), len(buffer))
+        self._request(_GETREGSET, _EXTENDED_STATE, ctypes.addressof(span))
+        return buffer.raw[: span[1]]
+
+    def set_extended_state(self, state: bytes) -> None:
+        buffer = ctypes.create_string_buffer(state, len(state))
+        span = (ctypes.c_uint64 * 2)(ctypes.addressof(buffer), len(buffer))
+        self._request(_SETREGSET, _EXTENDED_STATE, ctypes.addressof(span))
+
+    def blocked_signals(self) -> int:
+        mask = ctypes.c_uint64()
+        self._request(_GETSIGMASK, 8, ctypes.addressof(mask))
+        return mask.value
+
+    def block_signals(self, signals: int) -> None:
+        mask = ctypes.c_uint64(signals)
+        self._request(_SETSIGMASK, 8, ctypes.addressof(mask))

@@ -1,0 +1,115 @@
+"""Whether the agent can enter a process, found out without disturbing it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pex.collector.accounting import status_field
+from pex.collector.attach.borrow import SIGRETURN_CODE
+from pex.collector.attach.memory import LoadedObject, Memory
+from pex.collector.naming import user_name
+from pex.model.errors import PexError
+
+OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 15)
+FUNCTIONS = ("mmap", "__errno_location", "pthread_create", "pthread_detach", "dlopen", "dlsym", "dlerror")
+
+_YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+_FROM_OUTSIDE = "`pex start` with no --pid measures it from outside."
+
+
+class CannotEnter(PexError):
+    """The message is a sentence whose subject is the job."""
+
+
+class NotNow(Exception):
+    """It may work later. The message says what the job is doing."""
+
+
+@dataclass(frozen=True)
+class Target:
+    functions: dict[str, int]
+    sigreturn: int
+    unsafe_code: list[range]
+    """Where a thread may hold a lock that starting a thread needs, or be half-way through changing the heap."""
+
+
+def ptrace_scope() -> int:
+    """Yama's setting. 0 is also what a kernel without Yama does."""
+    return int(_YAMA.read_text()) if _YAMA.exists() else 0
+
+
+def ptrace_cure() -> str:
+    return {
+        0: "Run pex as the job's user or as root. In a container, add the capability SYS_PTRACE.",
+        1: "Run pex with sudo, or allow it with `sudo sysctl kernel.yama.ptrace_scope=0`.",
+        2: "Run pex with sudo, or allow it with `sudo sysctl kernel.yama.ptrace_scope=0`.",
+    }.get(ptrace_scope(), "That cannot be undone without a reboot. Start the job with `pex run`.")
+
+
+def no_permission(pid: int) -> CannotEnter:
+    owner = int((status_field(pid, "Uid") or ["0"])[0])
+    whose = f"belongs to {user_name(owner)}, and " if owner != os.geteuid() else ""
+    setting = f"kernel.yama.ptrace_scope is {ptrace_scope() if _YAMA.exists() else 'not set'}"
+    return CannotEnter(
+        f"{whose}cannot be attached to: there is no permission to ptrace it ({setting}). {ptrace_cure()}"
+    )
+
+
+def open_memory(pid: int) -> Memory:
+    try:
+        return Memory(pid)
+    except PermissionError:
+        raise no_permission(pid) from None
+
+
+def examine(memory: Memory) -> Target:
+    """Raises CannotEnter or NotNow, and OSError if it has ended."""
+    pid = memory.pid
+    with open(f"/proc/{pid}/exe", "rb") as file:
+        head = file.read(4096)
+    if head[:5] != b"\x7fELF\x02" or head[18:20] != b"\x3e\x00":
+        raise CannotEnter(f"is not an x86-64 program, so the agent cannot enter it. {_FROM_OUTSIDE}")
+    if b"Go\0\0" in head:
+        raise CannotEnter(f"is a Go program, which the agent cannot enter. {_FROM_OUTSIDE}")
+    loader, executable = memory.loader(), memory.executable()
+    if executable is None:
+        raise NotNow("is just starting")
+    if loader is None:
+        raise CannotEnter(f"is a static binary, which cannot load the agent. {_FROM_OUTSIDE}")
+    if not loader.name.startswith(("ld-linux", "ld-2.")):
+        raise CannotEnter(f"does not use the GNU C library, which the agent needs. {_FROM_OUTSIDE}")
+    if status_field(pid, "Seccomp") == ["1"] or "shstk" in status_field(pid, "x86_Thread_features"):
+        raise CannotEnter(f"runs under strict seccomp or with a shadow stack, so it would not survive. {_FROM_OUTSIDE}")
+    libraries = memory.objects_named("libc.so", "libc-2.", "libpthread", "libdl.so", "libdl-2.")
+    if not libraries or not _loader_is_at_rest(memory, loader):
+        raise NotNow("is loading libraries")
+    _check_python(memory, [executable, *memory.objects_named("libpython")])
+
+    functions = {name: address for name in FUNCTIONS for library in libraries if (address := library.symbol(name))}
+    sigreturn = next(filter(None, (library.find_code(SIGRETURN_CODE) for library in libraries)), None)
+    if len(functions) < len(FUNCTIONS) or sigreturn is None:
+        raise CannotEnter("has not loaded libpthread and libdl, so it cannot load the agent. Start it with `pex run`.")
+    allocators = memory.objects_named(
+        "libjemalloc", "libtcmalloc", "libmimalloc", "libasan", "libtsan", "libpexagent", "[vdso]"
+    )
+    unsafe = [loader, *libraries, *allocators, *([executable] if executable.symbol("malloc") else [])]
+    return Target(functions, sigreturn, [range(part.start, part.end) for loaded in unsafe for part in loaded.mappings])
+
+
+def _loader_is_at_rest(memory: Memory, loader: LoadedObject) -> bool:
+    """By the structure that it keeps for debuggers."""
+    debug = loader.symbol("_r_debug")
+    version, state = memory.unpack("i20xi", debug) if debug else (0, 0)
+    return version > 0 and state == 0
+
+
+def _check_python(memory: Memory, candidates: list[LoadedObject]) -> None:
+    for loaded in candidates:
+        if loaded.symbol("Py_GetVersion") or loaded.symbol("PyPy_GetVersion"):
+            number = loaded.symbol("Py_Version")
+            minor, major = memory.unpack("2xBB", number) if number else (0, 0)
+            if not OLDEST_PYTHON <= (major, minor) <= NEWEST_PYTHON:
+                supported = "{}.{} to {}.{}".format(*OLDEST_PYTHON, *NEWEST_PYTHON)
+                raise CannotEnter(
+                    f"runs an unsupported Python ({loaded.name}): pex attaches to CPython {supported}. {_FROM_OUTSIDE}"
+                )

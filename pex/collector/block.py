@@ -1,0 +1,53 @@
+"""A session on this very process, for one block of its code. It has no runner."""
+
+import os
+from dataclasses import replace
+from functools import partial
+
+from pex.collector import steering
+from pex.collector.accounting import read_stat
+from pex.collector.agent import agent_library
+from pex.collector.layout import AttachOutcome, SessionState
+from pex.collector.session import Request
+from pex.collector.watch import Watch
+from pex.definition.model import Definition
+from pex.library import Library
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+
+
+class Block:
+    """If the process dies inside the block, the session stays in the library, and `pex stop` makes its collection."""
+
+    def __init__(self, library: Library, name: str | None, definition: Definition, request: Request) -> None:
+        if definition.jobs:
+            raise PexError(f"{definition.name} selects jobs, but pex.collect takes this process. Leave out `job`.")
+        self.pid = os.getpid()
+        stat = read_stat(self.pid)
+        if stat is None:
+            raise PexError("/proc is not mounted, and pex needs it.")
+        self._is_kept = bool(name or request.output)
+        request = replace(request, processes=[(self.pid, stat.born)])
+        self._session = steering.create(library, name or library.fresh_name(definition.name), definition, request)
+        self._watch = Watch(self._session)
+        with self._session.locked(), steering.removed_on_failure(self._session):
+            self._watch.pass_over_all_but(self.pid)
+            steering.change_state(self._session, self._watch, SessionState.COLLECTING)
+        # Straight into C: a Python function of ours would be counted.
+        self.begin = partial(agent_library().pex_begin_block, os.fsencode(self._session.own_site.path))
+        self.end = agent_library().pex_end_block
+
+    def refusal(self, outcome: int) -> PexError:
+        steering.discard(self._session)
+        if outcome == AttachOutcome.ATTACH_BUSY:
+            return PexError("This process is already in a session, and can be in one at a time.")
+        return PexError(f"The agent cannot open {self._session.own_site.path}.")
+
+    def finish(self) -> tuple[Collection, str | None]:
+        """The collection, and where it was saved."""
+        session = self._session
+        output = session.destination if self._is_kept else None
+        with session.locked():
+            collection = steering.finish(session, self._watch.load(), output, replace=session.plan.request.replace)
+            session.remove()
+        return collection, str(output) if output else None
