@@ -24,6 +24,7 @@ COMMANDS = (
     "show",
     "list",
     "remove",
+    "doctor",
 )
 """Each is the `command` of the module of that name, imported only when it is used: start-up time counts."""
 

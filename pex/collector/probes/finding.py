@@ -1,0 +1,11 @@
+"""What a probe found."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    works: Literal["yes", "partly", "no"]
+    detail: str
+    """Unless all is well, it also says how to get what is missing."""

@@ -1,0 +1,106 @@
+"""Sessions and jobs that last as long as a probe, and leave nothing behind."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pex.collector import steering
+from pex.collector.accounting import read_stat
+from pex.collector.launch import launch, reap
+from pex.collector.layout import SessionState
+from pex.collector.session import Request, Session
+from pex.collector.watch import Watch
+from pex.definition.toml import from_toml
+from pex.library import Library
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+
+DEFINITION = from_toml('type = "*STATS"', origin="pex doctor", default_name="PROBE")
+CALLS = 1000
+_WORK = f"""
+def probed(): pass
+def work():
+    for _ in range({CALLS}): probed()
+"""
+_WORK_ON_REQUEST = """
+import os
+if os.fork(): os._exit(0)
+os.write(1, b"%d\\n" % os.getpid())
+while os.read(0, 1):
+    work()
+    os.write(1, b"\\n")
+"""
+
+
+class Trial:
+    """It is collecting from its making on, and reads no process that was already running unless it is asked to."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.watch = Watch(session)
+        self.watch.pass_over_all_but(*(pid for pid, _ in session.plan.request.processes))
+        steering.change_state(session, self.watch, SessionState.COLLECTING)
+
+    def finish(self) -> Collection:
+        return steering.finish(self.session, self.watch, None, replace=False)
+
+
+@contextmanager
+def trial(request: Request) -> Iterator[Trial]:
+    """In a library of its own, since the user's may be what is wrong."""
+    with tempfile.TemporaryDirectory(prefix="pex-doctor-") as folder:
+        session = steering.create(Library(Path(folder)), "PROBE", DEFINITION, request)
+        try:
+            with session.locked():
+                yield Trial(session)
+        finally:
+            steering.discard(session)
+
+
+def launch_python(python: str) -> Collection:
+    command = [python, "-I", "-S", "-c", _WORK + "work()"]
+    with trial(Request(command)) as running:
+        site, timeline = running.session.own_site, running.session.read_timeline()
+        reap(launch(command, site, timeline, blocked=(), background=False), site, timeline)
+        return running.finish()
+
+
+def require_exact_calls(collection: Collection) -> None:
+    table = collection.procedures
+    rows = zip(table.symbol, table.calls, strict=True)
+    counted = sum(int(calls) for symbol, calls in rows if collection.symbols[symbol].procedure == "probed")
+    if counted != CALLS:
+        reason = " ".join(collection.warnings) or "A set-id or statically linked Python cannot load the agent."
+        raise PexError(f"{counted} of {CALLS} calls were counted. {reason}")
+
+
+class Stranger:
+    """A Python that is not our descendant, since Yama treats those differently. It ends when its input is closed."""
+
+    def __init__(self) -> None:
+        command = [sys.executable, "-I", "-S", "-c", _WORK + _WORK_ON_REQUEST]
+        self._parent = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        self._parent.wait()
+        self.pid = int(self._answer())
+        if (stat := read_stat(self.pid)) is None:
+            raise PexError("/proc does not show this PID namespace. Mount it: `mount -t proc proc /proc`.")
+        self.stat = stat
+
+    def _answer(self) -> bytes:
+        assert self._parent.stdout
+        if not (answer := os.read(self._parent.stdout.fileno(), 32)):
+            raise PexError("The process that was started for the trial died. A seccomp filter may be the cause.")
+        return answer
+
+    def work(self) -> None:
+        assert self._parent.stdin
+        with suppress(BrokenPipeError):
+            self._parent.stdin.write(b"\n")
+        self._answer()
+
+    def close(self) -> None:
+        self._parent.communicate()
