@@ -69,27 +69,20 @@ __attribute__((used)) static void stub(void) {
         "    pop %%rbx\n"
         "    ret\n"
 
-        /* Stopping a thread cuts a blocked write short. This goes on with the rest, and returns the sum. It is
-         * entered in place of the return from the system call, with the call's number in r11 and the place to
-         * return to in rcx: the two registers that a system call destroys. */
+        /* Stopping a thread cuts a blocked write short. This is entered in place of the return from that system call,
+         * with the registers set for the rest, and returns the sum. On the stack are the count so far and the registers
+         * to put back. A system call destroys rcx in any case. */
         "pex_stub_finish_transfer:\n"
-        "    lea -128(%%rsp), %%rsp\n"
-        "    push %%rcx\n"
-        "    push %%rsi\n"
-        "    push %%rdx\n"
-        "    push %%rax\n"
-        "    add %%rax, %%rsi\n"
-        "    sub %%rax, %%rdx\n"
-        "    mov %%r11, %%rax\n"
         "    syscall\n"
         "    pop %%rcx\n"
         "    add %%rcx, %%rax\n"
         "    cmp %%rcx, %%rax\n"
         "    cmovl %%rcx, %%rax\n"
-        "    pop %%rdx\n"
         "    pop %%rsi\n"
+        "    pop %%rdx\n"
+        "    pop %%r10\n"
         "    pop %%rcx\n"
-        "    lea 128(%%rsp), %%rsp\n"
+        "    pop %%rsp\n"
         "    jmp *%%rcx\n"
         "pex_stub_end:\n"
         ".popsection\n"

@@ -8,7 +8,7 @@ from functools import cache
 
 from pex.collector.accounting import status_field
 from pex.collector.agent import agent_library
-from pex.collector.attach import system_calls
+from pex.collector.attach import system_calls, transfers
 from pex.collector.attach.borrow import call
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.ptrace import JobIsStopped, Registers, Tracee
@@ -16,7 +16,7 @@ from pex.collector.attach.target import CannotEnter, NotNow, Target, no_permissi
 from pex.collector.layout import AttachRequest
 
 _PAGE = 4096
-_STACK_NEEDED = 24 * 1024
+_STACK_NEEDED = 40 * 1024
 _PATIENCE_WITH_THREAD_S = 1.0
 _FUTEX_WAIT_BITSET = 9
 
@@ -61,7 +61,7 @@ def inject(memory: Memory, target: Target, library: bytes, site: bytes, deadline
 
 def _threads_by_preference(pid: int) -> list[int]:
     calls = {tid: system_calls.blocked_in(pid, tid) for tid in map(int, os.listdir(f"/proc/{pid}/task"))}
-    usable = [tid for tid, number in calls.items() if number not in system_calls.VECTOR_TRANSFERS]
+    usable = [tid for tid, number in calls.items() if number not in transfers.UNFINISHABLE]
     # Best is one that sleeps in a call that restarts exactly: nothing is waiting for its work.
     return sorted(usable, key=lambda tid: (calls[tid] in system_calls.EPOLL_WAITS, calls[tid] is None))
 
@@ -100,15 +100,16 @@ def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
         return False
     if system_calls.was_asleep(registers):
         return bool(registers.orig_rax != system_calls.FUTEX or registers.rsi & 0x7F == _FUTEX_WAIT_BITSET)
-    return system_calls.was_cut_short(registers) or not any(registers.rip in code for code in target.unsafe_code)
+    is_in_unsafe_code = any(registers.rip in code for code in target.unsafe_code)
+    return not is_in_unsafe_code or transfers.was_cut_short(registers, memory)
 
 
 def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: AttachRequest) -> None:
     stub = _find_stub(memory) or _place_stub(tracee, memory, target)
     registers = tracee.registers()
-    if system_calls.was_cut_short(registers):
+    if transfers.was_cut_short(registers, memory):
         finish = stub + _stub_address("pex_stub_finish_transfer") - _stub_address("pex_stub")
-        tracee.set_registers(registers.changed(rip=finish, rcx=registers.rip, r11=registers.orig_rax, orig_rax=-1))
+        tracee.set_registers(transfers.going_on(registers, memory, finish))
     memory.write(stub + _PAGE, bytes(request))
     call(tracee, memory, target.sigreturn, stub, stub + _PAGE)
 
@@ -125,9 +126,8 @@ def _place_stub(tracee: Tracee, memory: Memory, target: Target) -> int:
             raise CannotEnter(f"could not map a page for the agent's loader: {os.strerror(-result)}.")
         return result
 
-    stub = (
-        allocate(0, 3 * _PAGE, read | write, private_and_anonymous) + _PAGE
-    )  # The first keeps it from its neighbours.
+    # The first page keeps it from its neighbours.
+    stub = allocate(0, 3 * _PAGE, read | write, private_and_anonymous) + _PAGE
     allocate(stub, _PAGE, read | execute, private_and_anonymous | fixed)
     memory.write(stub, _stub())
     return stub

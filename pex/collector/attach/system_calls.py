@@ -8,25 +8,17 @@ from pathlib import Path
 
 from pex.collector.attach.ptrace import Registers
 
-WRITE, RT_SIGRETURN, SENDTO, RECVFROM, FUTEX, RESTART_SYSCALL = 1, 15, 44, 45, 202, 219
+RT_SIGRETURN, FUTEX, RESTART_SYSCALL = 15, 202, 219
 EPOLL_WAITS = (232, 281)
-VECTOR_TRANSFERS = (20, 40, 46, 275, 307, 328)
-"""writev, sendfile, sendmsg, splice, sendmmsg and pwritev2: once cut short, they cannot be finished."""
 
 _RESTART, _RESTART_ALWAYS, _RESTART_UNLESS_HANDLED, _RESTART_WITH_TIME_LEFT = -512, -513, -514, -516
 _RESTARTS = (_RESTART, _RESTART_ALWAYS, _RESTART_UNLESS_HANDLED, _RESTART_WITH_TIME_LEFT)
 _CLOSE = 3
-_MSG_PEEK, _MSG_WAITALL = 0x2, 0x100
 
 
 def was_asleep(registers: Registers) -> bool:
     """Whether the stop woke it in a system call, which the kernel will now start again."""
     return registers.orig_rax >= 0 and registers.rax in _RESTARTS
-
-
-def was_cut_short(registers: Registers) -> bool:
-    waits_for_all = registers.orig_rax == RECVFROM and registers.r10 & (_MSG_WAITALL | _MSG_PEEK) == _MSG_WAITALL
-    return bool((registers.orig_rax in (WRITE, SENDTO) or waits_for_all) and 0 < registers.rax < registers.rdx)
 
 
 def without_failure(registers: Registers, slept_ms: float) -> Registers:
