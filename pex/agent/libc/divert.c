@@ -1,16 +1,19 @@
 /* For an agent that was not preloaded: pointing the program's imports at our wrappers. */
 #include "libc/divert.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 #include "libc/loading.h"
 #include "libc/objects.h"
 #include "libc/wrapper.h"
 
-static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot) {
-    void *stand_in = strcmp(name, "dlopen") ? wrapper_stand_in(name) : loading_dlopen;
-    if (stand_in && *slot != stand_in)
-        object_patch(object, slot, stand_in);
+/* Some libraries, such as SQLite, make all their system calls through a table of variables. */
+static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+    static const struct wrapper DLOPEN = {"dlopen", loading_dlopen, dlopen};
+    const struct wrapper *wrapper = strcmp(name, DLOPEN.name) ? wrapper_named(name) : &DLOPEN;
+    if (wrapper && (is_variable ? *slot == wrapper->real : *slot != wrapper->stand_in))
+        object_patch(object, slot, wrapper->stand_in);
 }
 
 static int divert_object(struct dl_phdr_info *object, size_t size, void *unused) {

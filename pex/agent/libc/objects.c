@@ -50,8 +50,10 @@ void object_visit_imports(const struct dl_phdr_info *object, import_visitor *vis
         for (size_t left = dynamic_value(object, TABLES[table][1]) / sizeof *entry; left--; entry++) {
             unsigned type = ELF64_R_TYPE(entry->r_info);
             const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entry->r_info)];
-            if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && symbol->st_shndx == SHN_UNDEF)
-                visit(object, names + symbol->st_name, (void **)(object->dlpi_addr + entry->r_offset));
+            bool is_variable = type == R_X86_64_64 && entry->r_offset % sizeof(void *) == 0;
+            bool is_in_table = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+            if ((is_in_table || is_variable) && symbol->st_shndx == SHN_UNDEF)
+                visit(object, names + symbol->st_name, (void **)(object->dlpi_addr + entry->r_offset), is_variable);
         }
     }
 }

@@ -14,8 +14,9 @@ static inline bool object_holds(const struct dl_phdr_info *object, const void *a
 /* Changes a pointer in the object's data, which the loader may have made read-only. */
 void object_patch(const struct dl_phdr_info *object, void **slot, void *value);
 
-/* Visits each entry of its global offset table that stands for a named symbol. */
-typedef void import_visitor(const struct dl_phdr_info *object, const char *name, void **slot);
+/* Visits each entry of its global offset table that stands for a named symbol, and each variable that began as the
+ * address of one. The program may have changed such a variable since. */
+typedef void import_visitor(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable);
 void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit);
 /* False while another thread's dlopen is still filling in its imports. */
 bool object_is_relocated(const struct dl_phdr_info *object);

@@ -32,9 +32,9 @@ void wrappers_resolve(void) {
     dlerror(); /* An older library lacks some. The program must not find our error. */
 }
 
-void *wrapper_stand_in(const char *name) {
+const struct wrapper *wrapper_named(const char *name) {
     for (struct wrapper *wrapper = __start_pex_wrappers; wrapper < __stop_pex_wrappers; wrapper++)
         if (wrapper->real && !strcmp(name, wrapper->name))
-            return wrapper->stand_in;
+            return wrapper;
     return NULL;
 }

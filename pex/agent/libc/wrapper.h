@@ -23,5 +23,5 @@ void *wrapper_resolve(struct wrapper *wrapper);
 /* Looks up every real function now: dlsym is not safe later, in a signal handler or a vfork child. */
 void wrappers_resolve(void);
 SHARED bool wrappers_are_preloaded;
-/* Our function of this name, or NULL. */
-void *wrapper_stand_in(const char *name);
+/* NULL if there is none, or the C library lacks the function. */
+const struct wrapper *wrapper_named(const char *name);
