@@ -54,10 +54,14 @@ def _be_runner(session: Session, report: int, starter: int) -> NoReturn:
         os.chdir("/")
         os.dup2(nowhere, 1)
         os.dup2(os.open(session.directory / "runner.log", os.O_WRONLY | os.O_CREAT, 0o600), 2)
-        os.write(report, _READY + os.fsencode(message))
+        with suppress(BrokenPipeError):  # `pex start` was interrupted.
+            os.write(report, _READY + os.fsencode(message))
         os.close(report)
-        with suppress(SessionGone):
-            _keep_watch(runner, command)
+        try:
+            with suppress(SessionGone):
+                _keep_watch(runner, command)
+        finally:
+            runner.leave()
     except Exception:
         traceback.print_exc()
     finally:
@@ -76,6 +80,7 @@ def _begin(runner: Runner, starter: int) -> tuple[Command | None, str]:
     else:
         steering.change_state(session, watch, SessionState.COLLECTING)
     message = join_at_start(session, watch)
+    runner.hold_sites()
     watch.save()
     return None, message
 

@@ -42,7 +42,9 @@ class Foreground:
 
     def _round(self) -> float | None:
         with suppress(SessionGone, OSError), self._session.locked():
-            return self._runner.round()
+            if pause := self._runner.round():
+                return pause
+        self._runner.leave()
         return None
 
     def finish(self) -> "Collection | None":

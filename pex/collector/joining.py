@@ -7,6 +7,7 @@ from pathlib import Path
 from pex.collector.accounting import read_stat, status_field
 from pex.collector.attach.enter import check, enter
 from pex.collector.attach.target import CannotEnter, NotNow
+from pex.collector.leftovers import sweep
 from pex.collector.session import Session, data_areas_directory
 from pex.collector.sighting import Sighting
 from pex.collector.watch import Watch
@@ -18,6 +19,7 @@ _PATIENCE_IN_ROUND_S = 0.02
 
 def checked_processes(pids: tuple[int, ...]) -> list[tuple[int, int]]:
     """Each pid with its start time, once it is known that none will be refused."""
+    sweep(Path(data_areas_directory()))  # A job may still be in a session whose library was deleted.
     processes = []
     for pid in dict.fromkeys(pids):
         stat, leader = read_stat(pid), status_field(pid, "Tgid")

@@ -1,12 +1,14 @@
 """The runner's rounds: looking at the jobs, giving back storage, and keeping a checkpoint on disk."""
 
+import os
 import time
 from contextlib import suppress
 
-from pex.collector import steering
+from pex.collector import leftovers, steering
 from pex.collector.joining import join_awaiting
 from pex.collector.layout import SessionState
 from pex.collector.session import Session
+from pex.collector.site import dismiss_through
 from pex.collector.watch import Watch
 from pex.model.errors import PexError
 
@@ -23,7 +25,26 @@ class Runner:
         self.watch = Watch(session)
         self._next_checkpoint = time.monotonic() + _FIRST_CHECKPOINT_S
         self._storage_at_last_retiring = 0
-        session.claim_as_runner()
+        self._directory = session.claim_as_runner()
+        self._controls: dict[int, int] = {}
+        self.hold_sites()
+
+    def hold_sites(self) -> None:
+        """If the session's files are deleted, as /dev/shm may be at logout, only these descriptors reach its jobs."""
+        for site in self.session.sites():
+            if site.uid not in self._controls:
+                with suppress(OSError), site.open("control", os.O_RDWR) as control:
+                    self._controls[site.uid] = os.dup(control)
+
+    def leave(self) -> None:
+        """Unhooks the jobs if no command can do so any more."""
+        is_deleted = not os.fstat(self._directory).st_nlink
+        if is_deleted or (self.session.directory.exists() and not self.session.is_live):
+            for control in self._controls.values():
+                with suppress(OSError):
+                    dismiss_through(control)
+        if is_deleted and leftovers.is_owned_by(self.session.memory, os.geteuid()):
+            leftovers.remove_memory(self.session.memory)
 
     def round(self) -> float | None:
         """Under the lock. Returns the seconds until the next, or None if the session has been stopped."""
@@ -36,6 +57,7 @@ class Runner:
             self.watch.save()
         pause = (time.process_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
         join_awaiting(self.session, self.watch)
+        self.hold_sites()
         self.watch.save()
         with suppress(PexError):  # A full disk must not end the session.
             self._retire_if_worthwhile()

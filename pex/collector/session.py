@@ -11,13 +11,14 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from pex.collector import leftovers
 from pex.collector.rules import encode_rules
-from pex.collector.site import Site
+from pex.collector.site import Site, sites_in
 from pex.collector.timeline import Timeline
 from pex.definition.model import Definition
 from pex.definition.toml import from_toml, to_toml
@@ -75,7 +76,8 @@ class Session:
     def create(cls, library: Library, name: str, definition: Definition, request: Request) -> "Session":
         """Makes it suspended. It appears whole or not at all, and of two with one name only one is made."""
         library.create()
-        memory = Path(tempfile.mkdtemp(prefix="pexplore-", dir=data_areas_directory()))
+        leftovers.sweep(Path(data_areas_directory()))
+        memory = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=data_areas_directory()))
         draft = Path(tempfile.mkdtemp(prefix=".", dir=library.sessions))
         try:
             timeline = Timeline.begin()
@@ -97,6 +99,8 @@ class Session:
                     f"Cannot set up the session in {library.root} and {memory.parent}: {error.strerror}."
                 ) from error
             raise
+        with suppress(OSError):
+            leftovers.note_owner(memory, library.sessions / checked_name(name))
         return cls(library, name)
 
     def _gone(self) -> SessionGone:
@@ -123,11 +127,12 @@ class Session:
 
     @property
     def is_live(self) -> bool:
-        """Whether its memory is still there. After a reboot anybody could have made a directory of that name."""
-        try:
-            return self.plan.boot == _boot_id() and self.memory.lstat().st_uid == self.directory.stat().st_uid
-        except FileNotFoundError:
-            return False
+        """Whether its memory is still there, and its clock still runs."""
+        return self.plan.boot == _boot_id() and self._has_memory and (self.memory / "timeline").exists()
+
+    @property
+    def _has_memory(self) -> bool:
+        return self.directory.exists() and leftovers.is_owned_by(self.memory, self.directory.stat().st_uid)
 
     def read_timeline(self) -> Timeline:
         return Timeline(**json.loads((self.memory / "timeline").read_bytes()))
@@ -140,7 +145,7 @@ class Session:
             site.order(timeline)
 
     def sites(self) -> list[Site]:
-        return [Site(path, int(path.name)) for path in sorted(self.memory.iterdir()) if path.name.isdigit()]
+        return sites_in(self.memory)
 
     @property
     def own_site(self) -> Site:
@@ -173,16 +178,21 @@ class Session:
     def mark_ended(self) -> None:
         (self.directory / "ended").touch()
         self.checkpoint.unlink(missing_ok=True)
-        shutil.rmtree(self.memory, ignore_errors=True)
+        self._remove_memory()
+
+    def _remove_memory(self) -> None:
+        if self._has_memory:
+            leftovers.remove_memory(self.memory)
 
     def remove(self) -> None:
-        if self.is_live:
-            shutil.rmtree(self.memory, ignore_errors=True)
+        self._remove_memory()
         shutil.rmtree(self.directory.rename(self.directory.with_name(f".{self.memory.name}")))
 
-    def claim_as_runner(self) -> None:
-        """Holds a lock for the rest of this process's life."""
-        fcntl.flock(os.open(self.directory, os.O_RDONLY), fcntl.LOCK_SH)
+    def claim_as_runner(self) -> int:
+        """Holds a lock for the rest of this process's life. Returns the descriptor of the session's directory."""
+        directory = os.open(self.directory, os.O_RDONLY)
+        fcntl.flock(directory, fcntl.LOCK_SH)
+        return directory
 
     @property
     def has_runner(self) -> bool:

@@ -20,6 +20,7 @@ from pex.collector.layout import (
     Control,
     JournalEntry,
     SessionOption,
+    SessionState,
     Trouble,
 )
 from pex.collector.timeline import Timeline
@@ -95,6 +96,10 @@ class Site:
     def order(self, timeline: Timeline) -> None:
         self._write_control(_orders(timeline))
 
+    def dismiss_jobs(self) -> None:
+        with suppress(OSError), self.open("control", os.O_RDWR) as control:
+            dismiss_through(control)
+
     def release_storage(self, total_bytes: int) -> None:
         self._write_control({"storage_released": total_bytes})
 
@@ -140,6 +145,17 @@ class Site:
             names = [name for name in os.listdir(self.path) if name.endswith(AREA_SUFFIX)]
             return sorted(names, key=lambda name: name.partition("-")[2].zfill(32))
         return []
+
+
+def sites_in(memory: Path) -> list[Site]:
+    return [Site(path, int(path.name)) for path in sorted(memory.iterdir()) if path.name.isdigit()]
+
+
+def dismiss_through(control: int) -> None:
+    """Orders a stop without a timeline. The descriptor reaches the jobs even after the file has been deleted."""
+    epoch = int.from_bytes(os.pread(control, 4, Control.epoch.offset), "little")
+    os.pwrite(control, SessionState.STOPPED.to_bytes(4, "little"), Control.state.offset)
+    os.pwrite(control, ((epoch + 1) % 2**32).to_bytes(4, "little"), Control.epoch.offset)
 
 
 def _orders(timeline: Timeline) -> dict[str, int]:

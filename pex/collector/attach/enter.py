@@ -11,6 +11,7 @@ from pex.collector.attach.inject import inject, last_request
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.target import CannotEnter, NotNow, Target, examine, open_memory
 from pex.collector.layout import AttachOutcome, AttachRequest, Control, SessionState, text
+from pex.collector.leftovers import PREFIX
 from pex.collector.session import Session
 from pex.collector.site import Site
 
@@ -64,7 +65,7 @@ def _present_site(memory: Memory) -> Path | None:
     """The site of the unfinished session that the job is in."""
     for mapping in memory.mappings:
         path = Path(mapping.path)
-        if path.name == "control" and path.parent.parent.name.startswith("pexplore-") and mapping.offset == 0:
+        if path.name == "control" and path.parent.parent.name.startswith(PREFIX) and mapping.offset == 0:
             (state,) = memory.unpack("I", mapping.start + Control.state.offset)
             if state != SessionState.STOPPED:
                 return path.parent
