@@ -54,6 +54,7 @@ class Plan:
     boot: str
     memory: str
     """The directory in memory."""
+    pid_namespace: int
 
 
 class SessionGone(PexError):
@@ -81,7 +82,9 @@ class Session:
         draft = Path(tempfile.mkdtemp(prefix=".", dir=library.sessions))
         try:
             timeline = Timeline.begin()
-            plan = Plan(request, definition.name, to_toml(definition), time.time(), _boot_id(), str(memory))
+            plan = Plan(
+                request, definition.name, to_toml(definition), time.time(), _boot_id(), str(memory), pid_namespace()
+            )
             (memory / "timeline").write_bytes(_encode(timeline))
             (memory / "timeline").chmod(0o600)
             rules = encode_rules(definition, narrow_jobs=bool(request.command), uncounted_file=request.uncounted_file)
@@ -218,6 +221,10 @@ def data_areas_directory() -> str:
 
 def _encode(timeline: Timeline) -> bytes:
     return json.dumps(asdict(timeline)).encode().ljust(_TIMELINE_ROOM)
+
+
+def pid_namespace() -> int:
+    return os.stat("/proc/self/ns/pid").st_ino
 
 
 def _boot_id() -> str:

@@ -62,8 +62,8 @@ def change_state(session: Session, watch: Watch, state: SessionState) -> None:
     """Under the lock. The jobs are looked at at the boundary, so that what they use while it is off is left out."""
     timeline = session.read_timeline()
     was_on = timeline.state is SessionState.COLLECTING
-    if state is SessionState.COLLECTING:
-        watch.look(timeline, counts=False)
+    if was_on or state is SessionState.COLLECTING:
+        watch.look(timeline, counts=was_on)  # A job that is found dead now died before the change.
     timeline.change(state)
     session.write_timeline(timeline)
     if was_on:

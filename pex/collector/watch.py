@@ -12,7 +12,7 @@ from pex.collector.accounting import Stat, process_cpu_ns, read_stat, status_fie
 from pex.collector.journal import entries
 from pex.collector.layout import JournalKind
 from pex.collector.scope import Pick, Scope
-from pex.collector.session import Session
+from pex.collector.session import Session, pid_namespace
 from pex.collector.sighting import Sighting
 from pex.collector.timeline import Timeline
 from pex.files import atomic_write
@@ -95,6 +95,8 @@ class Watch:
 
     def look(self, timeline: Timeline, *, counts: bool = True) -> None:
         """`counts` is false for the look that ends a suspension."""
+        if pid_namespace() != self._session.plan.pid_namespace:  # Here its pids mean other processes.
+            return
         for sighting in self.running:
             if sighting.ended_tick is None:
                 self.has_changed |= sighting.look(timeline.now(), counts=counts)
