@@ -119,6 +119,8 @@ class Harvest:
             if area is None:
                 return None
             life = self._life_of((area.header.pid, area.header.born))
+            if life.sighting and life.sighting.is_foreign_to(site.uid):
+                raise DamagedArea
             hierarchical = self.definition.hierarchical
             return decode(f"{site.uid}/{name}", area, life, self.timeline, self.now, hierarchical=hierarchical)
         except (OSError, DamagedArea):

@@ -60,7 +60,8 @@ def piece_together(sites: list[Site], sightings: list[Sighting]) -> list[Life]:
     """Parents come before their children."""
     lives: list[Life] = []
     for site in sites:
-        lives += _replay(site)
+        foreign = {(sighting.own_pid, sighting.born) for sighting in sightings if sighting.is_foreign_to(site.uid)}
+        lives += _replay(site, foreign | {(pid, 0) for pid, _ in foreign})
     _add_sightings(lives, sightings)
     lives = _parents_first(lives)
     for life in reversed(lives):
@@ -84,11 +85,13 @@ def _parents_first(lives: list[Life]) -> list[Life]:
     return list(ordered)
 
 
-def _replay(site: Site) -> list[Life]:
+def _replay(site: Site, foreign: set[JobKey]) -> list[Life]:
     lives: list[Life] = []
     latest: dict[int, Life] = {}
     reaped: set[Life] = set()
     for entry, raw in entries(site.read_journal()):
+        if (entry.pid, entry.born) in foreign:
+            continue
         life = latest.get(entry.pid)
         if life in reaped or (life and entry.born and life.born not in (0, entry.born)):
             life = None

@@ -1,5 +1,6 @@
 """What has been seen of one job from outside."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,6 +44,8 @@ class Sighting:
     own_pid: int = 0
     """The pid that it knows itself by, which is another in a PID namespace of its own."""
     uid: int = 0
+    uids: list[int] = field(default_factory=list)
+    """All that it has been seen with: real, effective and saved."""
     arguments: list[str] = field(default_factory=list)
     threads: dict[int, Meter] = field(default_factory=dict)
     ended_tick: int | None = None
@@ -61,6 +64,10 @@ class Sighting:
     def from_json(cls, stored: dict[str, Any]) -> "Sighting":
         threads = {int(tid): Meter(**meter) for tid, meter in stored["threads"].items()}
         return cls(**{**stored, "meter": Meter(**stored["meter"]), "threads": threads})
+
+    def is_foreign_to(self, site_uid: int) -> bool:
+        """Whether what that user's site says of it must be a lie."""
+        return bool(self.uids) and site_uid not in (os.geteuid(), *self.uids)
 
     def look(self, tick: int, *, counts: bool) -> bool:
         """Reads it again. Returns False if it has not run since the last look, which takes one system call to learn."""
@@ -83,7 +90,8 @@ class Sighting:
         self.meter.name = stat.name
         with suppress(psutil.Error):
             process = psutil.Process(self.pid)
-            self.uid = process.uids().real
+            uids = process.uids()
+            self.uid, self.uids = uids.real, sorted({*self.uids, *uids})
             self.arguments = process.cmdline() or self.arguments
         if stat.is_zombie:
             self.ended_tick = tick
