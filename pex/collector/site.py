@@ -81,6 +81,10 @@ class Site:
         )
         return AGENT if is_plain and is_public else self.path.parent / "agent" / AGENT.name
 
+    @property
+    def has_copy_of_agent(self) -> bool:
+        return self.uid != os.geteuid() and self.agent_path != AGENT
+
     @contextmanager
     def open(self, name: str, flags: int = os.O_RDONLY) -> Iterator[int]:
         """Raises OSError unless it is an ordinary file of the site's user."""

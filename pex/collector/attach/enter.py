@@ -41,7 +41,7 @@ def enter(session: Session, pid: int, born: int, patience_s: float) -> None:
             raise CannotEnter(_IN_OTHER_SESSION)
         _check_reach(pid, session.memory)
         target = examine(memory)
-        site = session.site_for(int((status_field(pid, "Uid") or ["0"])[-1]))
+        site = session.site_for(_uid_for_files(pid))
         if request and request.site == os.fsencode(site.path):
             _raise_failure(request, site)
         is_loaded = bool(memory.objects_named(AGENT.name))
@@ -49,16 +49,28 @@ def enter(session: Session, pid: int, born: int, patience_s: float) -> None:
     raise NotNow("is loading the agent")
 
 
+def _uid_for_files(pid: int) -> int:
+    return int((status_field(pid, "Uid") or ["0"])[-1])
+
+
 def _check_reach(pid: int, directory: Path) -> None:
-    """The job has to find the session's memory under the same name as we do."""
-    with suppress(FileNotFoundError):
-        if os.path.samefile(f"/proc/{pid}/root{directory.resolve()}", directory):
-            return
+    """The job has to find the session's memory and the agent under the same names as we do."""
+    cures = {directory: "set PEXPLORE_DATA_AREAS to a directory that has the same path for both"}
+    if not Site(directory, _uid_for_files(pid)).has_copy_of_agent:
+        cures[AGENT] = "install pex at a path that both share"
+    for path, cure in cures.items():
+        if not _sees(pid, path):
+            raise CannotEnter(
+                f"is in another mount namespace or root directory, where it cannot see {path}. Run pex in there, "
+                f"or {cure}."
+            )
+
+
+def _sees(pid: int, path: Path) -> bool:
+    with suppress(OSError):
+        return os.path.samefile(f"/proc/{pid}/root{path.resolve()}", path)
     os.stat(f"/proc/{pid}/root")
-    raise CannotEnter(
-        f"is in another mount namespace or root directory, where it cannot see {directory}. Run pex in there, or set "
-        "PEXPLORE_DATA_AREAS to a directory that has the same path for both."
-    )
+    return False
 
 
 def _present_site(memory: Memory) -> Path | None:
