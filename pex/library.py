@@ -47,9 +47,14 @@ class Library:
 
     def create(self) -> None:
         """Call before writing. The folders are closed to others even if the root was made by someone less careful."""
-        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for folder in (self.definitions, self.sessions, self.collections):
-            folder.mkdir(mode=0o700, exist_ok=True)
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for folder in (self.definitions, self.sessions, self.collections):
+                folder.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise PexError(
+                f"Cannot make the library {self.root}: {error.strerror}. Name another with PEXPLORE_LIBRARY."
+            ) from error
 
     def collection_path(self, name: str) -> Path:
         return self.collections / (checked_name(name) + COLLECTION_SUFFIX)
