@@ -90,9 +90,9 @@ static struct thread *new_thread(void) {
     struct thread *thread = ended;
     if (thread) {
         ended = thread->next;
-        struct thread_record *pool = thread->record && is_pooled(thread->record) ? thread->record : NULL;
+        if (thread->record) /* One that never counted hands on the record that it was offered. */
+            thread->pool = is_pooled(thread->record) ? thread->record : NULL;
         thread_reset(thread);
-        thread->pool = pool;
         return thread;
     }
     struct frame *stack = thread_pages(PAGE);
@@ -162,8 +162,10 @@ void threads_forget_records(void) {
         if (!thread->claimed && kernel_thread_cpu_ns(thread->tid) < 0)
             retire(thread);
     }
-    for (struct thread *thread = ended; thread; thread = thread->next)
+    for (struct thread *thread = ended; thread; thread = thread->next) {
+        thread->pool = NULL;
         thread_reset(thread);
+    }
 }
 
 void threads_forget_others(void) {
