@@ -14,10 +14,12 @@ enum session_state { COLLECTING = 1, SUSPENDED = 2, STOPPED = 3 };
 enum session_option { KEEP_PATHS = 1, COUNT_BUILTINS = 2, USE_CYCLE_COUNTER = 4 };
 
 enum trouble {
-    TROUBLE_NO_SPACE = 1,   /* The site's file system is full. */
-    TROUBLE_TREE_FULL = 2,  /* Paths were folded for want of storage. */
-    TROUBLE_TOO_DEEP = 4,   /* Paths were folded at MAX_DEPTH. */
-    TROUBLE_TABLE_FULL = 8, /* Procedures went unnamed, or threads uncounted, for want of storage. */
+    TROUBLE_NO_SPACE = 1,    /* The site's file system is full. */
+    TROUBLE_TREE_FULL = 2,   /* Paths were folded for want of storage. */
+    TROUBLE_TOO_DEEP = 4,    /* Paths were folded at MAX_DEPTH. */
+    TROUBLE_TABLE_FULL = 8,  /* Procedures went unnamed, or threads uncounted, for want of storage. */
+    TROUBLE_NO_ACCESS = 16,  /* A job could not open the site's files. */
+    TROUBLE_FILE_LIMIT = 32, /* RLIMIT_FSIZE kept a job from writing to them. */
 };
 
 enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536 };

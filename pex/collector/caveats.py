@@ -34,11 +34,15 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
         "(folded paths). Totals and the flat report are exact.",
         Trouble.TROUBLE_TABLE_FULL: f"Storage ran out, so some procedures are counted as (other procedures), and "
         f"threads that started later may be missing. Raise {storage}.",
+        Trouble.TROUBLE_NO_ACCESS: "A job could not open the session's files, so it or its children have job-level "
+        "figures at most. It had changed its user or its root directory, or had no descriptor left.",
+        Trouble.TROUBLE_FILE_LIMIT: "A job's `ulimit -f` kept it from writing to the session's files, so its "
+        "procedures, name or children may be missing. Raise that limit.",
     }
     trouble = Trouble(0)
     for site in session.sites():
         trouble |= site.trouble()
-    collection.complete &= not trouble & (Trouble.TROUBLE_NO_SPACE | Trouble.TROUBLE_TABLE_FULL)
+    collection.complete &= not trouble & ~(Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TOO_DEEP)
     if Trouble.TROUBLE_NO_SPACE in trouble:
         trouble &= ~(Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL)  # More maxstg would not have helped.
     collection.warnings += [explanations[kind] for kind in trouble]

@@ -27,6 +27,8 @@ class Trouble(IntFlag):
     TROUBLE_TREE_FULL = 2
     TROUBLE_TOO_DEEP = 4
     TROUBLE_TABLE_FULL = 8
+    TROUBLE_NO_ACCESS = 16
+    TROUBLE_FILE_LIMIT = 32
 
 
 class JournalKind(IntEnum):

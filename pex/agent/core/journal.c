@@ -36,12 +36,17 @@ static void append(struct journal_entry *entry, size_t text_size) {
     entry->ticks = ticks();
     session_path(path, "journal");
     long fd = KERNEL(openat, AT_FDCWD, path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (fd < 0)
+    if (fd < 0) {
+        if (entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* Those only add to what is known. */
+            session_report(TROUBLE_NO_ACCESS);
         return;
+    }
     struct stat file = {0};
     KERNEL(fstat, fd, &file);
     /* The margin is for what other jobs append meanwhile. */
-    if (kernel_allows_file_size(file.st_size + 16 * PAGE) && KERNEL(write, fd, entry, entry->size) != entry->size)
+    if (!kernel_allows_file_size(file.st_size + 16 * PAGE))
+        session_report(TROUBLE_FILE_LIMIT);
+    else if (KERNEL(write, fd, entry, entry->size) != entry->size)
         session_report(TROUBLE_NO_SPACE);
     KERNEL(close, fd);
 }

@@ -56,9 +56,14 @@ const char *environment_hide(void) {
 }
 
 bool environment_can_pass_on(char *const environment[]) {
-    /* The loader complains aloud of a library that it cannot read, as after a chroot or a change of user.
-     * An environment that names a site already comes from a pex that runs under this one, and is left to it. */
-    return session_is_open() && !find(environment, SITE) && KERNEL(access, control.agent_path, R_OK) == 0;
+    /* An environment that names a site already comes from a pex that runs under this one, and is left to it. */
+    if (!session_is_open() || find(environment, SITE))
+        return false;
+    /* The loader complains aloud of a library that it cannot read, as after a chroot or a change of user. */
+    bool in_reach = KERNEL(access, control.agent_path, R_OK) == 0 && KERNEL(access, session.site, X_OK) == 0;
+    if (!in_reach)
+        session_report(TROUBLE_NO_ACCESS);
+    return in_reach;
 }
 
 size_t environment_room(char *const environment[]) {
