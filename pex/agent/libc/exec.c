@@ -50,17 +50,24 @@ static void before_exec(const struct launch *launch) {
     announce(launch, pid, KERNEL(getppid));
 }
 
+/* An exec returns only if it has failed. The job is then still what it was, whatever has been announced. */
+static int after_exec(const struct launch *launch, int result) {
+    if (launch->welcome != NOT_RUNNABLE && KERNEL(getpid) == session.pid)
+        journal_began();
+    return result;
+}
+
 WRAPPER(int, execve, (const char *path, char *const arguments[], char *const environment[])) {
     PREPARE(path);
     before_exec(&launch);
-    return REAL(execve)(path, arguments, environment);
+    return after_exec(&launch, REAL(execve)(path, arguments, environment));
 }
 
 WRAPPER(int, execvpe, (const char *name, char *const arguments[], char *const environment[])) {
     char found[PATH_MAX];
     PREPARE(session_is_open() ? executable_search(name, found) : NULL);
     before_exec(&launch);
-    return REAL(execvpe)(name, arguments, environment);
+    return after_exec(&launch, REAL(execvpe)(name, arguments, environment));
 }
 
 WRAPPER(int, fexecve, (int fd, char *const arguments[], char *const environment[])) {
@@ -68,7 +75,7 @@ WRAPPER(int, fexecve, (int fd, char *const arguments[], char *const environment[
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     PREPARE(path);
     before_exec(&launch);
-    return REAL(fexecve)(fd, arguments, environment);
+    return after_exec(&launch, REAL(fexecve)(fd, arguments, environment));
 }
 
 WRAPPER(int, execv, (const char *path, char *const arguments[])) {
