@@ -52,9 +52,8 @@ class Runner:
             return None
         began = time.process_time()
         self.watch.load()
-        if timeline.state is SessionState.COLLECTING:
-            self.watch.look(timeline)
-            self.watch.save()
+        self.watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
+        self.watch.save()
         pause = (time.process_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
         join_awaiting(self.session, self.watch)
         self.hold_sites()

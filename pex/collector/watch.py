@@ -94,7 +94,7 @@ class Watch:
         return sighting
 
     def look(self, timeline: Timeline, *, counts: bool = True) -> None:
-        """`counts` is false for the look that ends a suspension."""
+        """`counts` is false for a look during a suspension, or at its end."""
         if pid_namespace() != self._session.plan.pid_namespace:  # Here its pids mean other processes.
             return
         for sighting in self.running:
