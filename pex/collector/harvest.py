@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections import defaultdict
+from collections.abc import Container
 from contextlib import suppress
 from datetime import datetime
 
@@ -59,7 +60,8 @@ class Harvest:
             tree=counts.tree,
             procedures=counts.procedures,
         )
-        lives = [life for life in self.lives if (life.pid, life.born) in areas or self._is_wanted(life)]
+        counted = {thread.job for thread in counts.threads}
+        lives = [life for life in self.lives if (life.pid, life.born) in counted or self._is_wanted(life, areas)]
         number = {life: index for index, life in enumerate(lives)}
         collection.threads = [
             Thread(number[self._by_key[thread.job]], thread.tid, thread.name, thread.usage) for thread in counts.threads
@@ -134,9 +136,11 @@ class Harvest:
             self.lives.append(self._by_key[key])
         return self._by_key[key]
 
-    def _is_wanted(self, life: Life) -> bool:
+    def _is_wanted(self, life: Life, hooked: Container[JobKey]) -> bool:
         if not self.timeline.counted(life.began_tick, min(life.ended_tick or self.now, self.now) + 1):
             return False
+        if (life.pid, life.born) in hooked:
+            return True
         narrowing = self.definition.jobs if self.session.plan.request.command else ()
         return not narrowing or any(pattern.matches(life.pid, user_name(life.uid), life.names) for pattern in narrowing)
 
