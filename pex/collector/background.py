@@ -13,6 +13,7 @@ from pex.collector.joining import join_at_start
 from pex.collector.layout import SessionState
 from pex.collector.runner import Runner
 from pex.collector.session import Session, SessionGone
+from pex.collector.streams import hold_closed_streams
 from pex.model.errors import PexError
 
 _READY, _FAILED = b"+", b"-"
@@ -20,6 +21,7 @@ _READY, _FAILED = b"+", b"-"
 
 def start_in_background(session: Session) -> str:
     """Returns once collection is on, with anything that the user should be told."""
+    hold_closed_streams()
     answers, report = os.pipe()
     starter = os.getpid()
     if (child := os.fork()) == 0:

@@ -9,6 +9,7 @@ from pex.collector.command import Command
 from pex.collector.relay import RELAYED, Relay
 from pex.collector.runner import Runner
 from pex.collector.session import Session, SessionGone
+from pex.collector.streams import hold_closed_streams
 
 if TYPE_CHECKING:
     from pex.model.collection import Collection
@@ -20,6 +21,7 @@ class Foreground:
     """From its making on, this process takes signals only to hand them on: a second Ctrl-C must not cost the data."""
 
     def __init__(self, session: Session) -> None:
+        hold_closed_streams()
         self._session = session
         self._blocked = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
         self._relay = Relay()
