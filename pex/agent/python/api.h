@@ -64,13 +64,15 @@ enum { METH_NOARGS = 4, METH_O = 8 };
     X(PyObject *, PySys_GetObject, (const char *))                                                                     \
     X(PyObject *, PyTuple_GetItem, (PyObject *, ssize_t))                                                              \
     X(PyObject *, PyUnicode_AsEncodedString, (PyObject *, const char *, const char *))                                 \
+    X(PyObject *, PyUnicode_InternFromString, (const char *))                                                          \
     X(PyObject *, _PyEval_EvalFrameDefault, (void *, void *, int))                                                     \
     X(frame_evaluator *, _PyInterpreterState_GetEvalFrameFunc, (void *))                                               \
     X(void, _PyInterpreterState_SetEvalFrameFunc, (void *, frame_evaluator *))
 
 #define PYTHON_OBJECTS(X)                                                                                              \
     X(PyBaseObject_Type)                                                                                               \
-    X(PyCFunction_Type) X(PyCMethod_Type) X(PyMethodDescr_Type) X(PyExc_KeyboardInterrupt) X(_Py_NoneStruct)
+    X(PyCFunction_Type)                                                                                                \
+    X(PyFunction_Type) X(PyCMethod_Type) X(PyMethodDescr_Type) X(PyExc_KeyboardInterrupt) X(_Py_NoneStruct)
 
 SHARED struct python_api {
 #define DECLARE(result, name, parameters) result(*name) parameters;

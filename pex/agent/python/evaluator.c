@@ -7,6 +7,7 @@
 #include "python/names.h"
 #include "python/spare_stack.h"
 #include "python/stacks.h"
+#include "python/subscripts.h"
 
 /* The leading parts of 3.11's own structures. They are fixed for all of its releases. */
 struct interpreter_frame {
@@ -31,7 +32,7 @@ struct thread_state {
 
 enum { OWNED_BY_GENERATOR = 1, RETURN_GENERATOR = 75, TRACE_C_CALL = 4 };
 
-static frame_evaluator *inner_evaluator;
+static frame_evaluator *displaced_evaluator, *inner_evaluator;
 static bool counts_builtins;
 
 static PyObject *evaluate(void *state, void *frame, int throwing);
@@ -162,10 +163,27 @@ static PyObject *evaluate(void *state, void *frame, int throwing) {
     return evaluate_counted(state, frame, throwing);
 }
 
+static PyObject *evaluate_guarded(void *state, void *call, int throwing) {
+    const struct interpreter_frame *frame = call;
+    /* A frame that turns into a generator lets go of its names as it runs. */
+    PyObject *names = frame->locals;
+    if (unlikely(names))
+        py.Py_IncRef(names);
+    subscripts_guard_function(frame->function);
+    PyObject *result = displaced_evaluator(state, call, throwing);
+    if (unlikely(names)) {
+        subscripts_guard_class(names);
+        py.Py_DecRef(names);
+    }
+    return result;
+}
+
 static bool install(void) {
     void *interpreter = py.PyInterpreterState_Get();
-    if (!inner_evaluator)
-        inner_evaluator = py._PyInterpreterState_GetEvalFrameFunc(interpreter);
+    if (!inner_evaluator) {
+        displaced_evaluator = py._PyInterpreterState_GetEvalFrameFunc(interpreter);
+        inner_evaluator = subscripts_need_guarding() ? evaluate_guarded : displaced_evaluator;
+    }
     py._PyInterpreterState_SetEvalFrameFunc(interpreter, evaluate);
     counts_builtins = session.options & COUNT_BUILTINS;
     return true;
@@ -174,7 +192,7 @@ static bool install(void) {
 static void remove_hooks(void) {
     void *interpreter = py.PyInterpreterState_Get();
     if (py._PyInterpreterState_GetEvalFrameFunc(interpreter) == evaluate)
-        py._PyInterpreterState_SetEvalFrameFunc(interpreter, inner_evaluator);
+        py._PyInterpreterState_SetEvalFrameFunc(interpreter, displaced_evaluator);
     counts_builtins = false;
 }
 
