@@ -84,6 +84,19 @@ static void set_profile(struct thread *thread) {
     thread_release(thread, hold);
 }
 
+/* There is one profile function. The builtin that displaced ours has returned unseen. */
+static void mind_profile(struct thread *thread, const struct thread_state *state) {
+    static bool told;
+    if (thread->top != thread->base && thread->top->procedure->kind == BUILTIN_PROCEDURE)
+        calls_leave(thread);
+    if (!state->profile) {
+        set_profile(thread);
+    } else if (!told) {
+        told = true;
+        journal_note("put in a profile function of its own. The builtins that it called meanwhile are missing.");
+    }
+}
+
 static void leave_unexpected(struct thread *thread, const struct interpreter_frame *frame) {
     const struct frame *own = thread->top;
     while (own->adopted && own->mark != frame)
@@ -111,8 +124,8 @@ HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_fr
     if (unlikely(!thread_is_current(thread)) &&
         !(thread = python_catch_up(&(struct entering){frame, frame->code, frame->globals})))
         return inner_evaluator(state, frame, throwing);
-    if (unlikely(counts_builtins) && !state->profile)
-        set_profile(thread);
+    if (unlikely(counts_builtins) && state->profile != profile)
+        mind_profile(thread, state);
     if (unlikely(thread->top->adopted))
         drop_returned_frames(thread, state->evaluation->current);
     struct procedure *procedure = names_of_code(thread, frame->code, frame->globals);
