@@ -6,12 +6,16 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "core/session.h"
 #include "libc/wrapper.h"
 #include "stats/file_io.h"
 
-/* An operation whose result is the number of bytes that it moved. */
+/* An operation whose result is the number of bytes that it moved. With nothing to count it is a tail call, since the
+ * wrappers stay in when a session is over. */
 #define TRANSFER(name, operation, parameters, arguments)                                                               \
     WRAPPER(ssize_t, name, parameters) {                                                                               \
+        if (!session_is_collecting())                                                                                  \
+            return REAL(name) arguments;                                                                               \
         ssize_t bytes = REAL(name) arguments;                                                                          \
         file_io_count(fd, operation, bytes);                                                                           \
         return bytes;                                                                                                  \
