@@ -4,9 +4,22 @@ import json
 import os
 import subprocess
 import sys
+import time
+from itertools import count
 from pathlib import Path
 
+from tests.outcome import Outcome
+
 PEX = str(Path(sys.executable).with_name("pex"))
+PROGRAMS = Path(__file__).with_name("programs")
+PATIENCE_S = 30
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.01)
 
 
 class Pex:
@@ -15,11 +28,12 @@ class Pex:
         self.cwd.mkdir()
         self.library = folder / "library"
         self.env = {**os.environ, "PEXPLORE_LIBRARY": str(self.library), "COLUMNS": "120"}
+        self._numbers = count()
 
-    def __call__(self, *arguments, status=0, env=None, **options):
-        """Runs pex to its end, and checks its status unless that is None."""
-        result = subprocess.run(
-            [PEX, *map(str, arguments)],
+    def plainly(self, *command, env=None, **options):
+        """Runs any command where pex would be run."""
+        return subprocess.run(
+            list(map(str, command)),
             cwd=self.cwd,
             env={**self.env, **(env or {})},
             capture_output=True,
@@ -27,11 +41,49 @@ class Pex:
             errors="surrogateescape",
             **options,
         )
+
+    def __call__(self, *arguments, status=0, under=(), **options):
+        """Runs pex to its end, and checks its status unless that is None. `under` is a command that runs it."""
+        result = self.plainly(*under, PEX, *arguments, **options)
         assert status is None or result.returncode == status, result.stderr
         return result
 
     def report(self, *arguments):
         return json.loads(self("report", *arguments, "--format", "json").stdout)
+
+    def outcome(self, collection):
+        return Outcome(self, collection)
+
+    def define(self, **keys):
+        """Returns the name of a file with these keys."""
+        path = self.cwd / f"definition{next(self._numbers)}.toml"
+        path.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
+        return path.name
+
+    def collect(self, *command, definition="CALLTREE", **options):
+        path = self.cwd.parent / f"run{next(self._numbers)}.pex"
+        return Outcome(self, path, self("run", definition, "--quiet", "--output", path, "--", *command, **options))
+
+    def unnoticed(self, *command, definition="CALLTREE", status=0, **options):
+        """Collects, and checks that the output, the errors and the status are as they are without pex."""
+        plain = self.plainly(*command, **options)
+        assert status == (plain.returncode if plain.returncode >= 0 else 128 - plain.returncode), plain.stderr
+        outcome = self.collect(*command, definition=definition, status=status, **options)
+        assert outcome.process.stderr == plain.stderr
+        assert outcome.process.stdout == plain.stdout
+        return outcome
+
+    def session_state(self, name):
+        """None if there is no such session."""
+        sessions = json.loads(self("list", "sessions", "--format", "json").stdout)["sessions"]
+        return {session["name"]: session["state"] for session in sessions}.get(name)
+
+    def keep_areas_in_sight(self):
+        """Returns the directory that later sessions keep their data areas in."""
+        areas = self.cwd.parent / "areas"
+        areas.mkdir()
+        self.env["PEXPLORE_DATA_AREAS"] = str(areas)
+        return areas
 
     def clean_up(self):
         """Ends the sessions that a test left behind."""

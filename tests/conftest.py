@@ -1,8 +1,15 @@
 """Fixtures that every part of the suite uses."""
 
+import shutil
+import subprocess
+
 import pytest
 
-from tests.command import Pex
+pytest.register_assert_rewrite("tests.command", "tests.outcome", "tests.puppet")
+
+from tests.command import Pex  # noqa: E402
+from tests.puppet import Puppet  # noqa: E402
+from tests.pythons import old_python, python  # noqa: E402, F401
 
 
 @pytest.fixture
@@ -11,3 +18,23 @@ def pex(tmp_path):
     runner = Pex(tmp_path)
     yield runner
     runner.clean_up()
+
+
+@pytest.fixture
+def puppet(pex):
+    """A job that does as it is told, and ends with the test."""
+    job = Puppet(pex)
+    yield job
+    job.close()
+
+
+@pytest.fixture
+def compile_c(tmp_path):
+    """Builds a file of that name from C sources and options, and returns its path."""
+    compiler = shutil.which("cc") or pytest.skip("needs a C compiler")
+
+    def build(name, *arguments):
+        subprocess.run([compiler, "-D_GNU_SOURCE", "-o", tmp_path / name, *arguments], check=True)
+        return tmp_path / name
+
+    return build

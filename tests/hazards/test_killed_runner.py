@@ -1,0 +1,51 @@
+"""The job and its data do not depend on the runner."""
+
+import shutil
+import sys
+
+from tests.command import PATIENCE_S, wait_until
+from tests.puppet import has_ended
+
+
+def test_background_runner_is_killed(pex, puppet):
+    puppet.start("NIGHT", "CALLTREE")
+    puppet("call_f(3)")
+    runner = puppet.process.parent()
+    assert "NIGHT" in runner.cmdline()
+    runner.kill()
+    wait_until(lambda: has_ended(runner))
+    puppet("call_f(4), in_child(10)")
+    assert pex.session_state("NIGHT") == "collecting (no runner)"
+    pex("suspend", "NIGHT")
+    puppet("call_f(100)")
+    pex("resume", "NIGHT")
+    puppet("call_f(20)")
+    pex("stop", "NIGHT")
+    assert pex.outcome("NIGHT").calls("f") == 37
+    assert (puppet("in_child(1)"), puppet.output.count("\n")) == (0, 1)
+
+
+def test_foreground_runner_is_killed_and_the_job_ends(pex, puppet):
+    runner = puppet.run("CALLTREE", "--name", "RUN")
+    helpers = [child for child in puppet.process.parent().children() if child != puppet.process]
+    runner.kill()
+    runner.wait(PATIENCE_S)
+    puppet("call_f(3)")
+    puppet.finish()
+    wait_until(lambda: all(map(has_ended, helpers)))
+    pex("stop", "RUN")
+    outcome = pex.outcome("RUN")
+    assert (outcome.calls("f"), outcome.job("obedient.py")["exit_status"], puppet.output) == (3, 0, "")
+    outcome.assert_whole()
+
+
+def test_data_areas_are_cleared_away(pex, puppet):
+    areas = pex.keep_areas_in_sight()
+    runner = puppet.run("CALLTREE", "--name", "RUN")
+    [memory] = areas.iterdir()
+    wait_until(lambda: shutil.rmtree(memory, ignore_errors=True) or not memory.exists())
+    assert puppet(f"call_f(3), in_child(3), os.system('{sys.executable} -c pass')") == [None, 0, 0]
+    puppet.send("sys.exit(5)")
+    assert runner.wait(PATIENCE_S) == 5
+    assert "has been cleared" in puppet.output
+    assert len(puppet.output.splitlines()) == 1

@@ -1,0 +1,89 @@
+"""When disk, memory or descriptors run out, the job finishes and pex says why."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.command import PEX, PROGRAMS
+
+MANY_PATHS = [sys.executable, PROGRAMS / "many_paths.py", 15]
+LEAVES = 2**15
+PRIVATE_MOUNTS = ["unshare", "--map-root-user", "--mount"]
+
+
+@pytest.fixture
+def small_disk(pex):
+    """Gives the words that run a script with a tmpfs of that size at ./small, which nobody else sees."""
+    (pex.cwd / "small").mkdir()
+
+    def words(size, script='exec "$@"'):
+        return [*PRIVATE_MOUNTS, "sh", "-c", f"mount -t tmpfs -o size={size} none small || exit 99\n{script}", "sh"]
+
+    if subprocess.run(["env", *words("4k"), "true"], cwd=pex.cwd, capture_output=True).returncode:
+        pytest.skip("needs to mount a tmpfs in a namespace of its own")
+    return words
+
+
+@pytest.mark.parametrize("size", ["96k", "128k", "200k", "600k"])
+def test_data_areas_fill_their_disk(pex, small_disk, size):
+    outcome = pex.collect(*MANY_PATHS, under=small_disk(size), env={"PEXPLORE_DATA_AREAS": "small"})
+    assert (outcome.process.stdout, outcome.process.stderr) == (f"{LEAVES}\n", "")
+    assert "No space was left" in outcome.warnings
+    assert not outcome.header["complete"]
+
+
+def test_job_fills_the_disk_of_the_data_areas_and_then_starts_another(pex, small_disk):
+    command = ["sh", "-c", 'cat /dev/zero > small/filler 2> /dev/null; "$@"; exit 3', "sh", *MANY_PATHS]
+    outcome = pex.collect(*command, under=small_disk("1m"), env={"PEXPLORE_DATA_AREAS": "small"}, status=3)
+    assert (outcome.process.stdout, outcome.process.stderr) == (f"{LEAVES}\n", "")
+    assert "No space was left" in outcome.warnings
+
+
+@pytest.mark.parametrize("variable", ["PEXPLORE_DATA_AREAS", "PEXPLORE_LIBRARY"])
+def test_no_room_to_begin(pex, small_disk, variable):
+    under = small_disk("16k", 'cat /dev/zero > small/filler 2> /dev/null; "$@"; end=$?; find small -type f; exit $end')
+    result = pex("run", "MYSTATS", "--", "echo", "ran", under=under, env={variable: "small"}, status=2)
+    assert result.stdout == "small/filler\n"
+    assert "No space left" in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize("begin", ["run MYSTATS --name FULL", "start FULL MYSTATS"])
+def test_library_fills_and_the_data_is_kept(pex, small_disk, begin):
+    script = f"""
+        "$1" {begin} -- sh -c 'cat /dev/zero > small/filler 2> /dev/null; exec "$@"' sh "$2" "$3" 15 | cat
+        "$1" stop FULL --output saved.pex
+    """
+    command = [*small_disk("64k", script), PEX, *MANY_PATHS[:2]]
+    result = pex.plainly(*command, env={"PEXPLORE_LIBRARY": "small"})
+    assert (result.returncode, result.stdout) == (0, f"{LEAVES}\n"), result.stderr
+    assert "Traceback" not in result.stderr
+    assert begin.startswith("start") or "pex stop FULL --output FILE" in result.stderr
+    assert pex.outcome("saved.pex").calls("leaf") == LEAVES
+
+
+@pytest.mark.parametrize("limit", ["-v 100000", "-f 4000", "-n 8", "-s 256"])
+def test_job_under_a_limit_is_still_counted(pex, limit):
+    outcome = pex.unnoticed("sh", "-c", f'ulimit {limit}; exec "$@"', "sh", *MANY_PATHS)
+    assert (outcome.process.stdout, outcome.calls("leaf")) == (f"{LEAVES}\n", LEAVES)
+
+
+@pytest.mark.parametrize("blocks", [0, 8, 100])
+def test_job_that_may_write_next_to_nothing(pex, blocks):
+    outcome = pex.unnoticed("sh", "-c", f'ulimit -f {blocks}; "$@"; exit $?', "sh", sys.executable, "-c", "print(1)")
+    assert outcome.process.stdout == "1\n"
+    assert "ulimit -f" in outcome.warnings
+    assert not outcome.header["complete"]
+
+
+@pytest.mark.parametrize("limit", ["-v 1000000", "-f 4000", "-n 20"])
+def test_pex_itself_under_a_limit(pex, limit):
+    outcome = pex.collect(*MANY_PATHS, under=["sh", "-c", f'ulimit {limit}; exec "$@"', "sh"], definition="MYSTATS")
+    assert (outcome.process.stderr, outcome.calls("leaf")) == ("", LEAVES)
+
+
+def test_pex_under_a_limit_too_low_for_it(pex):
+    result = pex("run", "MYSTATS", "--", "echo", "ran", under=["sh", "-c", 'ulimit -f 8; exec "$@"', "sh"], status=2)
+    assert (result.stdout, len(result.stderr.splitlines())) == ("", 1)
+    assert "File too large" in result.stderr

@@ -1,0 +1,31 @@
+"""Each thread has its own stack and its own clock."""
+
+import sys
+
+from tests.command import PROGRAMS
+
+
+def test_threads_count_and_sleep_together(pex, python):
+    outcome = pex.unnoticed(python, PROGRAMS / "threads.py")
+    assert (outcome["leaf"]["calls"], outcome["leaf"]["calls_made"], outcome.calls("bare")) == (40_000, 0, 1)
+    by_thread = outcome.rows("--by", "thread,procedure", "--match", "leaf")
+    assert {row["thread"]: row["calls"] for row in by_thread} == {f"counter-{index}": 10_000 for index in range(4)}
+    assert 760_000 < outcome["nap"]["inline_wait_us"] < 8 * outcome.header["elapsed_us"]
+    assert outcome["nap"]["inline_cpu_us"] < 80_000
+    assert outcome["forever"]["unfinished"] == 1
+    assert outcome["forever"]["cum_wait_us"] > 95_000
+    outcome.assert_whole()
+
+
+def test_percentages_say_that_their_base_is_thread_time(pex):
+    outcome = pex.collect(sys.executable, PROGRAMS / "threads.py")
+    assert "thread time" in pex("report", outcome.collection).stdout
+
+
+def test_idle_threads_are_charged_wait_only(pex):
+    outcome = pex.collect(sys.executable, PROGRAMS / "idle_threads.py")
+    assert (outcome.calls("idle"), outcome.calls("f")) == (150, 100_000)
+    assert outcome["idle"]["cum_wait_us"] > 150 * 190_000
+    assert outcome["idle"]["cum_cpu_us"] < outcome["idle"]["cum_wait_us"] / 100
+    assert 180_000 < outcome["burn"]["cum_cpu_us"] < 260_000
+    outcome.assert_whole()
