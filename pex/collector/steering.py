@@ -132,7 +132,9 @@ def gather(session: Session, watch: Watch) -> "Collection":
 def snapshot(session: Session, output: Path, *, replace: bool) -> None:
     check_writable(output, replace=replace)
     with session.locked():
-        collection = gather(session, Watch(session).load())
+        watch = Watch(session).load()
+        collection = gather(session, watch)
+        watch.save()
     save(collection, output, replace=replace)
 
 

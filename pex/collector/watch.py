@@ -97,6 +97,7 @@ class Watch:
         """`counts` is false for a look during a suspension, or at its end."""
         if pid_namespace() != self._session.plan.pid_namespace:  # Here its pids mean other processes.
             return
+        self._leave_out_this_command()
         for sighting in self.running:
             if sighting.ended_tick is None:
                 self.has_changed |= sighting.look(timeline.now(), counts=counts)
@@ -106,6 +107,13 @@ class Watch:
         self._ended += ended
         zombies = (sighting for sighting in ended if (stat := read_stat(sighting.pid)) and stat.born == sighting.born)
         self._strangers |= dict.fromkeys(sighting.pid for sighting in zombies)
+
+    def _leave_out_this_command(self) -> None:
+        """The runner has taken it for one of all jobs, and `pex stop` would be the top job of a quiet machine."""
+        if not self.scope.has_command:
+            for sighting in [each for each in self.running if each.pid == os.getpid() and not each.is_chosen]:
+                self.running.remove(sighting)
+                self.pass_over([sighting.pid])
 
     def _find_new(self, timeline: Timeline, counts: bool) -> None:
         announced = self._announced()
