@@ -1,0 +1,25 @@
+"""Runs pex as the user whose id is the first argument, who need not be able to read this installation."""
+
+import ctypes
+import encodings.utf_8_sig  # noqa: F401
+import importlib
+import os
+import pkgutil
+import sys
+
+import pex
+from pex.cli.main import main
+
+PR_SET_DUMPABLE = 4
+
+for module in pkgutil.walk_packages(pex.__path__, "pex."):
+    if module.name != "pex.__main__" and not module.name.startswith("pex.agent."):
+        importlib.import_module(module.name)
+pex.collector.agent.agent_library()
+
+user = int(sys.argv.pop(1))
+os.setgroups([])
+os.setgid(user)
+os.setuid(user)
+ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)
+main()
