@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 
 from benchmarks.bench import Bench
 from benchmarks.page import Section
-from benchmarks.suites import python
+from benchmarks.suites import attach, python
 
 Part = Callable[[Bench], Iterator[Section]]
 
 SUITES: dict[str, Mapping[str, Part]] = {
     "python": python.PARTS,
+    "attach": attach.PARTS,
 }

@@ -1,0 +1,5 @@
+"""Jobs that are already running: whether they survive attaching, and what a session costs while it counts nothing."""
+
+from benchmarks.suites.attach import cycles, outside, speed
+
+PARTS = {"cycles": cycles.measure, "speed": speed.measure, "outside": outside.measure}
