@@ -35,9 +35,18 @@ agent = Extension(
     include_dirs=["pex/agent"],
     define_macros=[("_GNU_SOURCE", None)],
     undef_macros=["_FORTIFY_SOURCE"],  # It would replace the C library functions that the agent stands in for.
-    extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-fno-plt"],
+    extra_compile_args=[
+        "-std=gnu11",
+        "-O2",
+        "-Wall",
+        "-Wextra",
+        "-fvisibility=hidden",
+        "-fno-plt",
+        "-mgeneral-regs-only",
+    ],
     extra_link_args=[
         "-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--build-id,-soname,libpexagent.so",
+        "-static-libgcc",  # For the unwinder. Loading libgcc_s into every job would change what they load.
         "-pthread",
         "-ldl",
     ],

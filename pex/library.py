@@ -45,6 +45,11 @@ class Library:
     def collections(self) -> Path:
         return self.root / "collections"
 
+    @property
+    def plans(self) -> Path:
+        """A cache of how to hook native objects. It may be deleted at any time."""
+        return self.root / "plans"
+
     def create(self) -> None:
         """Call before writing. The folders are closed to others even if the root was made by someone less careful."""
         try:

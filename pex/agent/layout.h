@@ -20,6 +20,7 @@ enum trouble {
     TROUBLE_TABLE_FULL = 8,  /* Procedures went unnamed, or threads uncounted, for want of storage. */
     TROUBLE_NO_ACCESS = 16,  /* A job could not open the site's files. */
     TROUBLE_FILE_LIMIT = 32, /* RLIMIT_FSIZE kept a job from writing to them. */
+    TROUBLE_UNTIMED = 64,    /* Native calls were counted with no time, as their return could not be hooked. */
 };
 
 enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536 };
@@ -31,13 +32,14 @@ struct control {
     uint32_t options;
     uint64_t paused_at; /* When collection last went off, in ticks. */
     uint64_t skipped;   /* Ticks spent suspended before the present state. */
-    double ticks_per_ns;
+    uint64_t tick_rate; /* Ticks in 2^32 ns. The agent leaves the floating-point unit and its flags to the program. */
     uint64_t storage_limit;
     uint64_t storage_released; /* By the runner, which takes in the areas of ended jobs. */
     uint64_t unused;
-    /* The jobs write these two, so they lie apart from what every hook reads. */
+    /* The jobs write these three, so they lie apart from what every hook reads. */
     uint64_t storage_used;
     uint64_t trouble;
+    uint64_t lost_calls;
     char agent_path[1024]; /* For LD_PRELOAD. */
     /* Rules, each a letter and its NUL-terminated patterns, up to an empty one. See selection.c. */
     char rules[];
@@ -47,7 +49,7 @@ struct control {
 
 enum journal_kind {
     JOB_BEGAN = 1, /* After fork, exec or attach. The command follows the entry. */
-    JOB_LAUNCHED,  /* The same, said on behalf of a program that the agent cannot enter. */
+    JOB_LAUNCHED,  /* The same, said on behalf of a program that the agent cannot enter. `status` is its welcome. */
     JOB_EXECUTING, /* About to exec. */
     JOB_EXITING,   /* `status` is its exit code. */
     JOB_REAPED,    /* From the parent: `status` is the wait status, and the usage takes in its own reaped children. */
@@ -94,12 +96,12 @@ struct area_header {
     struct region regions[REGION_COUNT];
 };
 
-enum procedure_kind { PYTHON_PROCEDURE = 1, BUILTIN_PROCEDURE = 2 };
+enum procedure_kind { PYTHON_PROCEDURE = 1, BUILTIN_PROCEDURE = 2, NATIVE_PROCEDURE = 3 };
 
 /* Procedure numbers that have no name record. */
 enum { ROOT_PROCEDURE = 1, FOLDED_PROCEDURE = 2, OTHER_PROCEDURE = 3, FIRST_PROCEDURE = 4 };
 
-/* Followed by program, module, procedure and file, each NUL-terminated. */
+/* Followed by program, module, procedure, file and the path of a native object, each NUL-terminated. */
 struct name_record {
     uint32_t size; /* With the text and padding. */
     uint32_t procedure;
@@ -134,6 +136,8 @@ struct tally {
     uint32_t anchor;    /* The path for which `outermost` was worked out. */
     uint64_t calls_made;
     uint64_t calls_on_entry;
+    uint64_t changes; /* The thread's, when `on_entry` was last copied whole. */
+    uint64_t unused[3];
     struct figures cumulative, on_entry;
 };
 
@@ -151,7 +155,8 @@ struct thread_record {
     uint32_t pooled; /* How many earlier threads used this record. */
     uint32_t anchor; /* While the top of its stack is a tally: the deepest path on the stack. */
     uint32_t unused;
-    char name[104];
+    uint64_t changes; /* How often the totals other than elapsed time have changed. */
+    char name[96];
 };
 
 /* ---- attach request: a page in the job's own memory, through which the runner has the agent loaded ---- */
@@ -173,4 +178,27 @@ struct attach_request {
     char entry[16];
     char library[1024];
     char site[512];
+};
+
+/* ---- requests: a named pipe, through which a job with native code asks the runner for help ---- */
+
+enum request_kind {
+    WANT_PLAN = 1, /* For the object at `address`, in the file SITE.plans/NUMBER. */
+    WANT_PATCHES,  /* The `number` patches at `address` written, and then the word at `answer`. */
+    WANT_VISITS,   /* The function at `address` called by each thread that is asleep. */
+};
+
+enum patch_answer { PATCHES_WRITTEN = 1, PATCHES_REFUSED = 2 };
+
+struct runner_request {
+    uint32_t kind;
+    int32_t pid;
+    uint64_t address, number, answer;
+    char name[224];
+};
+
+struct patch {
+    uint64_t address;
+    uint8_t size;
+    uint8_t bytes[7];
 };

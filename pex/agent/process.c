@@ -12,6 +12,8 @@
 #include "libc/executable.h"
 #include "libc/streams.h"
 #include "libc/wrapper.h"
+#include "native/choice.h"
+#include "native/native.h"
 #include "python/hooks.h"
 #include "python/launch.h"
 #include "stats/stats.h"
@@ -43,6 +45,7 @@ static void forked(void) {
         journal_count_io_in(NULL);
     stats_forked();
     python_forked();
+    native_forked();
     agent_unlock();
 }
 
@@ -59,20 +62,32 @@ bool process_join(const char *site) {
     if (!session_open(site))
         return false;
     pthread_once(&once, watch_process);
+    select_all_python(false);
     journal_count_io_in(NULL);
     journal_began();
     return true;
 }
 
 __attribute__((constructor)) static void preloaded(void) {
+    static bool done;
+    if (done || !environ)
+        return;
+    done = true;
     int error = errno;
     const char *site = environment_hide();
     wrappers_are_preloaded = site;
-    if (site && process_join(site))
-        python_await_launch();
-    else if (site)
+    if (site && !process_join(site))
         wrappers_resolve();
+    else if (site && (chooses_interpreter() || !python_await_launch()) && selects_this_job(NULL))
+        native_start(false);
     errno = error;
+}
+
+/* Every object's start-up code calls this function, if there is one, before the object's own constructors. It was meant
+ * for gprof. It gives us each library, at the start or in dlopen, before any of its code has run. */
+EXPORTED void __gmon_start__(void) {
+    preloaded();
+    native_look_for_objects();
 }
 
 /* AddressSanitizer stops a program if any library is loaded ahead of its own. Ours leaves malloc alone. */

@@ -4,6 +4,7 @@ import os
 import signal
 import time
 import traceback
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -11,7 +12,7 @@ from pex.collector import steering
 from pex.collector.command import Command
 from pex.collector.joining import join_at_start
 from pex.collector.layout import SessionState
-from pex.collector.runner import Runner
+from pex.collector.runner import WAKERS, Runner
 from pex.collector.session import Session, SessionGone
 from pex.collector.streams import hold_closed_streams
 from pex.model.errors import PexError
@@ -47,9 +48,10 @@ def _be_runner(session: Session, report: int, starter: int) -> NoReturn:
         nowhere = os.open(os.devnull, os.O_RDWR)
         os.dup2(nowhere, 0)
         try:
+            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, WAKERS)
             runner = Runner(session)
             with session.locked(), steering.removed_on_failure(session):
-                command, message = _begin(runner, starter)
+                command, message = _begin(runner, starter, blocked)
         except (PexError, OSError) as error:
             os.write(report, _FAILED + os.fsencode(str(error)))
             raise SystemExit from None
@@ -70,9 +72,8 @@ def _be_runner(session: Session, report: int, starter: int) -> NoReturn:
         os._exit(0)
 
 
-def _begin(runner: Runner, starter: int) -> tuple[Command | None, str]:
+def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Command | None, str]:
     session, watch = runner.session, runner.watch
-    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
     if session.plan.request.command:
         command = Command(runner, blocked=blocked, background=True)
         return command, f"The command has pid {command.pid}."
@@ -81,7 +82,7 @@ def _begin(runner: Runner, starter: int) -> tuple[Command | None, str]:
         watch.look(session.read_timeline(), counts=False)
     else:
         steering.change_state(session, watch, SessionState.COLLECTING)
-    message = join_at_start(session, watch)
+    message = join_at_start(session, watch, runner.service)
     runner.hold_sites()
     watch.save()
     return None, message
@@ -92,6 +93,7 @@ def _keep_watch(runner: Runner, command: Command | None) -> None:
     session, request = runner.session, runner.session.plan.request
     deadline = time.monotonic() + (request.duration_s or float("inf"))
     while True:
+        runner.service.answer()
         is_finite = command.has_ended() if command else not runner.watch.scope.waits_for_more
         with session.locked():
             pause = runner.round()
@@ -101,4 +103,4 @@ def _keep_watch(runner: Runner, command: Command | None) -> None:
                 steering.finish(session, runner.watch, session.destination, replace=request.replace)
                 session.mark_ended()
                 return
-        signal.sigtimedwait({signal.SIGCHLD}, max(0.0, min(pause, deadline - time.monotonic())))
+        signal.sigtimedwait(WAKERS, max(0.0, min(pause, deadline - time.monotonic())))

@@ -3,7 +3,7 @@
 import signal
 from collections import defaultdict
 
-from pex.collector.layout import MAX_DEPTH, Trouble
+from pex.collector.layout import MAX_DEPTH, Trouble, figure
 from pex.collector.lives import Life
 from pex.collector.session import Session
 from pex.model.collection import Collection
@@ -38,7 +38,10 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
         "figures at most. It had changed its user or its root directory, or had no descriptor left.",
         Trouble.TROUBLE_FILE_LIMIT: "A job's `ulimit -f` kept it from writing to the session's files, so its "
         "procedures, name or children may be missing. Raise that limit.",
+        Trouble.TROUBLE_UNTIMED: "Some native calls came from generated code, or from more places than pex has return "
+        "stubs for. They are counted, but their time is their caller's.",
     }
+    collection.lost = sum(figure(site.control().lost_calls) for site in session.sites())
     trouble = Trouble(0)
     for site in session.sites():
         trouble |= site.trouble()

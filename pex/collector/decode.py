@@ -13,6 +13,7 @@ from pex.collector.layout import (
     FOLDED_PROCEDURE,
     LARGEST_FIGURE,
     RegionKind,
+    ThreadRecord,
     figure,
     file_io,
     text,
@@ -30,7 +31,7 @@ def decode(name: str, area: Area, life: Life, timeline: Timeline, now: int, *, h
 
 class _Decoder:
     def __init__(self, area: Area, life: Life, timeline: Timeline, now: int) -> None:
-        self.area, self.timeline = area, timeline
+        self.area, self.life, self.timeline = area, life, timeline
         self.records = area.threads
         self.paths, self.tallies = area.paths, area.tallies
         self.path_figures, self.tally_figures = area.inline(self.paths), area.inline(self.tallies["node"])
@@ -44,7 +45,7 @@ class _Decoder:
             -1, len(FIGURES)
         )
         self.path_is_open = np.zeros(len(self.paths), np.int64)
-        self._charge_open_frames(life, now)
+        self._charge_open_frames(now)
         self.symbols = [FOLDED_PATHS, OTHER_PROCEDURES]
         self.unspent_ns = 0
         """The cost that could not be removed, because no time is negative."""
@@ -61,7 +62,7 @@ class _Decoder:
         thread[self.roots[self.roots != NONE]] = np.flatnonzero(self.roots != NONE)
         return thread[top]
 
-    def _charge_open_frames(self, life: Life, now: int) -> None:
+    def _charge_open_frames(self, now: int) -> None:
         on_path, on_tally = (
             self._record_rows(RegionKind.PATHS, "current"),
             self._record_rows(RegionKind.TALLIES, "current"),
@@ -70,7 +71,7 @@ class _Decoder:
         for thread, record in enumerate(self.records):
             if record.current == record.root or self.roots[thread] == NONE:
                 continue
-            gap = uncharged(record, life, self.timeline, now)
+            gap = uncharged(record, self.life, self.timeline, now)
             self.totals[thread, :2] += gap
             for figures, row in ((self.path_figures, on_path[thread]), (self.tally_figures, on_tally[thread])):
                 if row != NONE:
@@ -164,6 +165,12 @@ class _Decoder:
         self._finish(tree.inline)
         return tree
 
+    def _thread_name(self, record: ThreadRecord) -> str:
+        """A native thread is usually named after its first call. The agent looks again only when it ends."""
+        meter = self.life.sighting.threads.get(record.tid) if self.life.sighting else None
+        is_running_native = not self.area.header.runtime and record.current != record.root
+        return meter.name if meter and is_running_native and not self.life.ended_tick else text(record.name)
+
     def counts(self, name: str, hierarchical: bool) -> Counts:
         table = self._table()
         if hierarchical:
@@ -181,7 +188,7 @@ class _Decoder:
             if record.pooled:
                 threads.append(CountedThread(job, None, f"({record.pooled + 1} threads)", usage))
             else:
-                threads.append(CountedThread(job, max(record.tid, 0), text(record.name), usage))
+                threads.append(CountedThread(job, max(record.tid, 0), self._thread_name(record), usage))
         overhead_ns = self.timeline.ns(figure(sum(record.overhead for record in self.records if record.root)))
         storage = figure(sum(region.reserved for region in header.regions))
         summary = CountedArea(

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from pex.collector import steering
 from pex.collector.command import Command
 from pex.collector.relay import RELAYED, Relay
-from pex.collector.runner import Runner
+from pex.collector.runner import WAKERS, Runner
 from pex.collector.session import Session, SessionGone
 from pex.collector.streams import hold_closed_streams
 
 if TYPE_CHECKING:
     from pex.model.collection import Collection
 
-_AWAITED = {*RELAYED, signal.SIGCHLD}
+_AWAITED = RELAYED | WAKERS
 
 
 class Foreground:
@@ -34,6 +34,7 @@ class Foreground:
         pause: float | None = 0.05
         while not command.has_ended():
             received = signal.sigtimedwait(_AWAITED, pause or 3600)
+            self._runner.service.answer()
             if received is None and pause:
                 pause = self._round()
             elif received and received.si_signo in RELAYED:

@@ -10,6 +10,7 @@ from datetime import datetime
 from pex.collector.area import DamagedArea, read_area
 from pex.collector.caveats import add_caveats
 from pex.collector.counts import CountedArea, Counts, add_up
+from pex.collector.coverage import read_coverage
 from pex.collector.decode import decode
 from pex.collector.jobs import job_of, outside_threads
 from pex.collector.lives import JobKey, Life, piece_together
@@ -75,6 +76,7 @@ class Harvest:
             collection.jobs.append(job)
             if not areas[life.pid, life.born]:
                 collection.threads += filter(self._is_wanted_thread, outside_threads(life, index, self.timeline))
+        collection.objects, collection.skipped = read_coverage(self.session)
         add_caveats(collection, lives, self.session)
         if self._damaged:
             collection.warnings.append(f"{self._damaged} of the jobs' data areas were damaged, and are left out.")

@@ -8,6 +8,7 @@ from pex.collector.accounting import read_stat, status_field
 from pex.collector.attach.enter import check, enter
 from pex.collector.attach.target import CannotEnter, NotNow
 from pex.collector.leftovers import sweep
+from pex.collector.service import Service
 from pex.collector.session import Session, data_areas_directory
 from pex.collector.sighting import Sighting
 from pex.collector.watch import Watch
@@ -41,12 +42,16 @@ def checked_processes(pids: tuple[int, ...]) -> list[tuple[int, int]]:
     return processes
 
 
-def join_at_start(session: Session, watch: Watch) -> str:
+def join_at_start(session: Session, watch: Watch, service: Service) -> str:
     """Under the lock. Says how it went; raises PexError if a job that was given by pid cannot be entered."""
     chosen = [sighting for sighting in watch.running if sighting.is_chosen]
     deadline = time.monotonic() + _PATIENCE_AT_START_S
-    while join_awaiting(session, watch) and time.monotonic() < deadline:
+    while join_awaiting(session, watch, service) and time.monotonic() < deadline:
         time.sleep(0.002)
+        began = time.monotonic()
+        service.answer()
+        deadline += time.monotonic() - began
+    service.answer()
     by_key = {(sighting.pid, sighting.born): sighting for sighting in chosen}
     for pid, born in watch.scope.named:
         sighting, stat = by_key.get((pid, born)), read_stat(pid)
@@ -68,19 +73,19 @@ def join_at_start(session: Session, watch: Watch) -> str:
     return " ".join(lines)
 
 
-def join_awaiting(session: Session, watch: Watch) -> bool:
+def join_awaiting(session: Session, watch: Watch, service: Service) -> bool:
     """Under the lock: one try for each job that awaits the agent. Returns whether any still does."""
     awaiting = [sighting for sighting in watch.running if sighting.awaits_agent]
     for sighting in awaiting:
         before = sighting.awaits_agent, sighting.note
-        _try(session, sighting)
+        _try(session, sighting, service)
         watch.has_changed |= before != (sighting.awaits_agent, sighting.note)
     return any(sighting.awaits_agent for sighting in awaiting)
 
 
-def _try(session: Session, sighting: Sighting) -> None:
+def _try(session: Session, sighting: Sighting, service: Service) -> None:
     try:
-        enter(session, sighting.pid, sighting.born, _PATIENCE_IN_ROUND_S)
+        enter(session, sighting.pid, sighting.born, _PATIENCE_IN_ROUND_S, service.listen_to)
         sighting.awaits_agent, sighting.note = False, ""
     except NotNow as doing:
         sighting.note = f"has not been joined: it {doing}."

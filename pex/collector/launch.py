@@ -59,7 +59,9 @@ def launch(command: list[str], site: Site, timeline: Timeline, *, blocked: Itera
         raise PexError(f"Cannot run {command[0]}: {cause}.") from error
     if welcome is not Welcome.TAKES_AGENT:
         name = os.fsencode(os.path.basename(program))[:15]
-        entry = JournalEntry(kind=JournalKind.JOB_LAUNCHED, pid=pid, uid=os.getuid(), ticks=began, name=name)
+        entry = JournalEntry(
+            kind=JournalKind.JOB_LAUNCHED, status=welcome, pid=pid, uid=os.getuid(), ticks=began, name=name
+        )
         site.append_to_journal(entry, b"\0".join(map(os.fsencode, command))[:LONGEST_TEXT])
     return pid
 

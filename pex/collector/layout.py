@@ -1,6 +1,6 @@
 """The files that a job and the runner share. `agent/layout.h` explains them, and a test holds the two together."""
 
-from ctypes import Structure, c_char, c_double, c_int32, c_int64, c_uint32, c_uint64
+from ctypes import Structure, c_char, c_int32, c_int64, c_uint8, c_uint32, c_uint64
 from enum import IntEnum, IntFlag
 
 LAYOUT_VERSION = 1
@@ -29,6 +29,7 @@ class Trouble(IntFlag):
     TROUBLE_TABLE_FULL = 8
     TROUBLE_NO_ACCESS = 16
     TROUBLE_FILE_LIMIT = 32
+    TROUBLE_UNTIMED = 64
 
 
 class JournalKind(IntEnum):
@@ -57,6 +58,17 @@ class AttachOutcome(IntEnum):
     ATTACH_NOT_LOADED = 5
 
 
+class RequestKind(IntEnum):
+    WANT_PLAN = 1
+    WANT_PATCHES = 2
+    WANT_VISITS = 3
+
+
+class PatchAnswer(IntEnum):
+    PATCHES_WRITTEN = 1
+    PATCHES_REFUSED = 2
+
+
 class Control(Structure):
     _fields_ = (
         ("version", c_uint32),
@@ -65,12 +77,13 @@ class Control(Structure):
         ("options", c_uint32),
         ("paused_at", c_uint64),
         ("skipped", c_uint64),
-        ("ticks_per_ns", c_double),
+        ("tick_rate", c_uint64),
         ("storage_limit", c_uint64),
         ("storage_released", c_uint64),
         ("unused", c_uint64),
         ("storage_used", c_uint64),
         ("trouble", c_uint64),
+        ("lost_calls", c_uint64),
         ("agent_path", c_char * 1024),
     )
 
@@ -143,6 +156,8 @@ class Tally(Structure):
         ("anchor", c_uint32),
         ("calls_made", c_uint64),
         ("calls_on_entry", c_uint64),
+        ("changes", c_uint64),
+        ("unused", c_uint64 * 3),
         ("cumulative", Figures),
         ("on_entry", Figures),
     )
@@ -165,7 +180,8 @@ class ThreadRecord(Structure):
         ("pooled", c_uint32),
         ("anchor", c_uint32),
         ("unused", c_uint32),
-        ("name", c_char * 104),
+        ("changes", c_uint64),
+        ("name", c_char * 96),
     )
 
 
@@ -184,6 +200,21 @@ class AttachRequest(Structure):
         ("library", c_char * 1024),
         ("site", c_char * 512),
     )
+
+
+class RunnerRequest(Structure):
+    _fields_ = (
+        ("kind", c_uint32),
+        ("pid", c_int32),
+        ("address", c_uint64),
+        ("number", c_uint64),
+        ("answer", c_uint64),
+        ("name", c_char * 224),
+    )
+
+
+class Patch(Structure):
+    _fields_ = (("address", c_uint64), ("size", c_uint8), ("bytes", c_uint8 * 7))
 
 
 FILE_IO = tuple(field[0] for field in FileIo._fields_)

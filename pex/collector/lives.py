@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from dataclasses import dataclass, field
 
+from pex.collector.agent import Welcome
 from pex.collector.journal import entries
 from pex.collector.layout import JournalEntry, JournalKind, figure, file_io, text
 from pex.collector.naming import job_names
@@ -13,6 +14,12 @@ from pex.model.job import Usage
 
 JobKey = tuple[int, int]
 """A job's pid, as it knows it, and its start time."""
+
+_SAMPLE_IT = "so it has job-level figures only. A *PROFILE definition can sample it."
+_NOT_ENTERED = {
+    Welcome.PASSES_IT_ON: f"is a static binary, {_SAMPLE_IT}",
+    Welcome.REFUSES_AGENT: f"is setuid, or built for another architecture or C library, {_SAMPLE_IT}",
+}
 
 
 @dataclass(eq=False)
@@ -100,6 +107,7 @@ def _replay(site: Site, foreign: set[JobKey]) -> list[Life]:
                 life = latest[entry.pid] = Life(entry.pid, entry.born, entry.ticks)
                 lives.append(life)
             life.born = life.born or entry.born
+            life.notes += [_NOT_ENTERED[entry.status]] if entry.status in _NOT_ENTERED else []
             life.has_agent = entry.kind == JournalKind.JOB_BEGAN
             life.becomes(
                 entry.uid if site.uid == os.geteuid() else site.uid,

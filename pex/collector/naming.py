@@ -21,7 +21,7 @@ def job_names(process_name: str, arguments: Sequence[str]) -> list[str]:
     elif _OTHER_INTERPRETERS.fullmatch(program):
         names.insert(0, _other_script(arguments[1:]))
     names = [name for name in names if name] or ["?"]
-    return [*names, *(name.rpartition(".")[0] for name in names if "." in name[1:])]
+    return [*names, *(name[:dot] for name in names for dot in range(1, len(name)) if name[dot] == ".")]
 
 
 def _python_script(arguments: Sequence[str]) -> str:

@@ -2,23 +2,28 @@
 
 import os
 import pwd
+import re
+from collections.abc import Sequence
 
 from pex.collector.naming import user_name
 from pex.definition.model import Definition, ProgramPattern
 from pex.model.patterns import ANY, matches
 
 _PATTERNS_IN_RULE = 4
+_MOST_WORDS = 100
 
 
-def encode_rules(definition: Definition, *, narrow_jobs: bool, uncounted_file: str | None = None) -> bytes:
-    """`narrow_jobs` leaves the choice of jobs to the agent. Without it, any job that the agent is in is wanted."""
+def encode_rules(definition: Definition, *, command: Sequence[str] = (), uncounted_file: str | None = None) -> bytes:
+    """With a command the choice of jobs is the agent's. Without one, any job that the agent is in is wanted."""
     rules = [_rule("T", name) for name in definition.threads]
     rules += [_program_rule("P", pattern) for pattern in definition.programs]
     if definition.trigger:
         rules.append(_program_rule("G", definition.trigger))
     if uncounted_file:
         rules.append(_rule("X", uncounted_file, ANY, ANY, ANY))
-    if narrow_jobs:
+    if command:
+        words = (os.path.basename(word) for word in re.findall(r"[\w.+/-]+", " ".join(command)))
+        rules += [_rule("C", word) for word in list(dict.fromkeys(words))[:_MOST_WORDS] if 0 < len(word) < 64]
         rules += [_rule("J", job.pid, uid, job.name) for job in definition.jobs for uid in _uids(job.user)]
     return b"".join(rules) + b"\0"
 

@@ -1,12 +1,14 @@
 """The runner's rounds: looking at the jobs, giving back storage, and keeping a checkpoint on disk."""
 
 import os
+import signal
 import time
 from contextlib import suppress
 
 from pex.collector import leftovers, steering
 from pex.collector.joining import join_awaiting
 from pex.collector.layout import SessionState
+from pex.collector.service import Service
 from pex.collector.session import Session
 from pex.collector.site import dismiss_through
 from pex.collector.watch import Watch
@@ -19,6 +21,10 @@ _FIRST_CHECKPOINT_S, _CHECKPOINT_INTERVAL_S = 10.0, 60.0
 _AREAS_WORTH_RETIRING = 200
 
 
+WAKERS = {signal.SIGCHLD, signal.SIGIO}
+"""Block these before making a Runner, and wait for them between its rounds."""
+
+
 class Runner:
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -28,6 +34,8 @@ class Runner:
         self._directory = session.claim_as_runner()
         self._controls: dict[int, int] = {}
         self.hold_sites()
+        self.service = Service(session, self.watch)
+        self.service.listen_to(session.own_site)
 
     def hold_sites(self) -> None:
         """If the session's files are deleted, as /dev/shm may be at logout, only these descriptors reach its jobs."""
@@ -55,7 +63,7 @@ class Runner:
         self.watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
         self.watch.save()
         pause = (time.process_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
-        join_awaiting(self.session, self.watch)
+        join_awaiting(self.session, self.watch, self.service)
         self.hold_sites()
         self.watch.save()
         with suppress(PexError):  # A full disk must not end the session.

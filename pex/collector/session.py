@@ -87,7 +87,7 @@ class Session:
             )
             (memory / "timeline").write_bytes(_encode(timeline))
             (memory / "timeline").chmod(0o600)
-            rules = encode_rules(definition, narrow_jobs=bool(request.command), uncounted_file=request.uncounted_file)
+            rules = encode_rules(definition, command=request.command, uncounted_file=request.uncounted_file)
             Site(memory / str(os.geteuid()), os.geteuid()).create(definition, rules, timeline)
             with atomic_write(draft / "plan.json", replace=False) as stream:
                 stream.write(json.dumps(asdict(plan)).encode())
@@ -158,7 +158,7 @@ class Session:
         """Under the lock. Each user's jobs have a site of their own, which only that user and we can enter."""
         site = Site(self.memory / str(uid), uid)
         if not site.path.exists():
-            site.create(self.definition, encode_rules(self.definition, narrow_jobs=False), self.read_timeline())
+            site.create(self.definition, encode_rules(self.definition), self.read_timeline())
             self.memory.chmod(0o711)
         return site
 

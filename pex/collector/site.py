@@ -46,7 +46,7 @@ class Site:
         control = Control(
             version=LAYOUT_VERSION,
             options=options,
-            ticks_per_ns=timeline.ticks_per_ns,
+            tick_rate=round(timeline.ticks_per_ns * 2**32),
             storage_limit=definition.max_storage_kb * 1024,
             agent_path=os.fsencode(self.agent_path),
             **_orders(timeline),
@@ -58,6 +58,9 @@ class Site:
         # Written whole, so that no page of it lacks storage when a job stores to it.
         (self.path / "control").write_bytes(content.ljust(CONTROL_SIZE, b"\0"))
         (self.path / "journal").touch()
+        os.mkfifo(self.path / "requests")
+        self.plans.mkdir()
+        self.plans.chmod(0o711)
         if self.agent_path != AGENT and not self.agent_path.exists():
             if self.uid == os.geteuid():
                 self.agent_path.symlink_to(AGENT)
@@ -67,8 +70,13 @@ class Site:
                 shutil.copyfile(AGENT, self.agent_path)
                 self.agent_path.chmod(0o644)
         if self.uid != os.geteuid():
-            for path in (self.path / "control", self.path / "journal", self.path):
+            for path in (self.path / "control", self.path / "journal", self.path / "requests", self.path):
                 os.chown(path, self.uid, -1)
+
+    @property
+    def plans(self) -> Path:
+        """Beside the site, as only the runner may write there."""
+        return self.path.with_name(f"{self.uid}.plans")
 
     @property
     def agent_path(self) -> Path:

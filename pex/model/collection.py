@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pex.model.calls import CallTree, ProcedureTable
 from pex.model.job import Job, Thread
+from pex.model.native import NativeObject, SkippedFunction
 from pex.model.symbol import Symbol
 
 
@@ -55,3 +56,5 @@ class Collection:
     """Empty unless `hierarchical`. A FOLDED row holds, inline, all the calls and figures of the paths it stands for."""
     procedures: ProcedureTable = field(default_factory=ProcedureTable)
     """Every call of a flat collection. In a hierarchical one, what the tree's FOLDED rows hold, by procedure."""
+    objects: list[NativeObject] = field(default_factory=list)
+    skipped: list[SkippedFunction] = field(default_factory=list)

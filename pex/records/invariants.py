@@ -22,6 +22,8 @@ def check(collection: Collection) -> None:
         _check_calls(title, table, collection)
     _check_figures("procedure table", procedures.cumulative, len(procedures))
     _check_parents(collection)
+    objects = [function.object for function in collection.skipped]
+    _check_range("the skipped functions' objects", objects, 0, len(collection.objects) - 1)
     _check_totals(collection)
 
 

@@ -9,6 +9,7 @@ from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
 from pex.model.errors import PexError
 from pex.model.job import Job, Thread
+from pex.model.native import NativeObject, SkippedFunction
 from pex.model.symbol import Symbol
 from pex.records import diagnosis, invariants, subtypes
 from pex.records.envelope import Record, read_records
@@ -123,6 +124,8 @@ class _Contents:
             symbols=self._objects(subtypes.SYMBOLS, Symbol),
             tree=CallTree(**self._columns(subtypes.TREE)),
             procedures=ProcedureTable(**self._columns(subtypes.PROCEDURES)),
+            objects=self._objects(subtypes.OBJECTS, NativeObject),
+            skipped=self._objects(subtypes.SKIPPED, SkippedFunction),
         )
         invariants.check(collection)
         return collection

@@ -126,6 +126,22 @@ _SYMBOL = Layout(
     Field("line", NumberOrNone(4), "Its first line.", optional=True),
 )
 
+_OBJECT = Layout(
+    "native object",
+    Field("program", Text(), "The name of the executable or library."),
+    Field("path", Text(), "Its file."),
+    Field("build_id", Text(), "In hexadecimal. Empty if it has none."),
+    Field("patchable", Number(4), "How many of its functions can be hooked."),
+)
+
+_SKIPPED = Layout(
+    "skipped function",
+    Field("object", Index(), "Its native object."),
+    Field("address", Number(8), "Where it begins, in the object's own addresses."),
+    Field("procedure", Text(), "Its name."),
+    Field("reason", Text(), "Why it cannot be patched safely."),
+)
+
 _CALLS = (
     Field("symbol", Index(), "The procedure."),
     Field("thread", Index(), "Its thread. None where the threads of several jobs were merged."),
@@ -145,6 +161,8 @@ COLLECTION = Subtype(12, "collection", "Describes the session, in one entry.", (
 JOBS = Subtype(20, "jobs", "One row for each process.", (_JOB, *FIGURES), {"usage": JOB_METRICS}, NONE)
 THREADS = Subtype(21, "threads", "One row for each thread.", (_THREAD, *FIGURES), {"usage": JOB_METRICS}, NONE)
 SYMBOLS = Subtype(22, "symbols", "One row for each named piece of code.", (_SYMBOL,))
+OBJECTS = Subtype(23, "native objects", "One row for each executable or library that was hooked.", (_OBJECT,))
+SKIPPED = Subtype(24, "skipped functions", "One row for each native function that could not be.", (_SKIPPED,))
 TREE = Subtype(
     30,
     "call tree",
@@ -162,6 +180,20 @@ PROCEDURES = Subtype(
 
 SUBTYPES = {
     subtype.number: subtype
-    for subtype in (START, TEXTS, MACHINES, WARNINGS, COLLECTION, JOBS, THREADS, SYMBOLS, TREE, PROCEDURES, END)
+    for subtype in (
+        START,
+        TEXTS,
+        MACHINES,
+        WARNINGS,
+        COLLECTION,
+        JOBS,
+        THREADS,
+        SYMBOLS,
+        TREE,
+        PROCEDURES,
+        OBJECTS,
+        SKIPPED,
+        END,
+    )
 }
 """In the order of the file."""

@@ -39,6 +39,8 @@ def _write(collection: Collection, out: "_TableWriter") -> None:
     out.objects(subtypes.SYMBOLS, collection.symbols)
     out.calls(subtypes.TREE, collection.tree)
     out.calls(subtypes.PROCEDURES, collection.procedures)
+    out.objects(subtypes.OBJECTS, collection.objects)
+    out.objects(subtypes.SKIPPED, collection.skipped)
     out.records(subtypes.END, [()])
 
 

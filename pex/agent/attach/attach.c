@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include "libc/divert.h"
+#include "libc/wrapper.h"
+#include "native/choice.h"
+#include "native/native.h"
 #include "process.h"
 #include "python/stacks.h"
 #include "stats/stats.h"
@@ -25,28 +28,26 @@ static bool python_is_ready(void) {
     return py.Py_IsInitialized();
 }
 
-static enum attach_outcome join(const char *site, bool is_python) {
-    if (is_in_session())
-        return strcmp(site, session.site) ? ATTACH_BUSY : ATTACH_DONE;
-    if (is_python)
-        python_stop(); /* An idle job has not noticed yet that its last session ended. */
-    if (!process_join(site))
-        return ATTACH_NO_SITE;
-    if (is_python)
-        python_start();
-    return ATTACH_DONE;
-}
-
 /* Runs on a thread of its own, which can wait as long as it must for the GIL. */
 EXPORTED enum attach_outcome pex_attach(const char *site) {
     if (is_in_session())
-        return join(site, false);
-    divert_start();
-    if (!python_is_ready())
-        return join(site, false);
-    int gil = py.PyGILState_Ensure();
-    enum attach_outcome outcome = join(site, true);
-    py.PyGILState_Release(gil);
+        return strcmp(site, session.site) ? ATTACH_BUSY : ATTACH_DONE;
+    if (!wrappers_are_preloaded)
+        divert_start();
+    native_stop(); /* An idle job has not noticed yet that its last session ended. */
+    bool is_python = python_is_ready();
+    int gil = is_python ? py.PyGILState_Ensure() : 0;
+    enum attach_outcome outcome = is_in_session() ? ATTACH_BUSY : ATTACH_DONE;
+    if (outcome == ATTACH_DONE && is_python)
+        python_stop();
+    if (outcome == ATTACH_DONE && !process_join(site))
+        outcome = ATTACH_NO_SITE;
+    if (outcome == ATTACH_DONE && is_python && !chooses_interpreter())
+        python_start();
+    if (is_python)
+        py.PyGILState_Release(gil);
+    if (outcome == ATTACH_DONE)
+        native_start(true);
     return outcome;
 }
 

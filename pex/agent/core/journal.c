@@ -71,8 +71,8 @@ void journal_began(void) {
     append(&message.entry, kernel_read_file("/proc/self/cmdline", message.text, sizeof message.text));
 }
 
-void journal_launched(pid_t pid, pid_t parent, const char *path, char *const arguments[]) {
-    struct message message = {.entry = {.kind = JOB_LAUNCHED, .pid = pid, .parent = parent}};
+void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, char *const arguments[]) {
+    struct message message = {.entry = {.kind = JOB_LAUNCHED, .status = welcome, .pid = pid, .parent = parent}};
     const char *name = basename(path);
     memcpy(message.entry.name, name, strnlen(name, sizeof message.entry.name - 1));
     size_t used = 0;

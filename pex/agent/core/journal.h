@@ -10,7 +10,7 @@ SHARED struct file_io *job_io;
 void journal_count_io_in(struct file_io *counters);
 
 void journal_began(void);
-void journal_launched(pid_t pid, pid_t parent, const char *path, char *const arguments[]);
+void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, char *const arguments[]);
 /* JOB_EXECUTING or JOB_EXITING. */
 void journal_leaving(enum journal_kind kind, int status);
 void journal_reaped(pid_t pid, int status, const struct rusage *usage);

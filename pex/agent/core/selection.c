@@ -1,6 +1,7 @@
 /* Which jobs, threads and procedures the definition asks for.
  *
  * Each rule in the control file is a letter and four patterns, of which the unused ones are empty:
+ *   C a word of the command
  *   J pid, uid, name      T thread name      P (selection), X (exclusion) and G (trigger) file, program, module,
  * procedure */
 #include "core/selection.h"
@@ -14,6 +15,8 @@
 
 enum { PATTERNS_IN_RULE = 4 };
 enum verdict { NO_RULES, REJECTED, ACCEPTED };
+
+static bool all_python;
 
 typedef bool rule_test(const char *const patterns[PATTERNS_IN_RULE], const void *subject);
 
@@ -37,10 +40,12 @@ static bool fits(const char *pattern, const char *name) {
     return glob_matches(pattern, name, strlen(name));
 }
 
-/* `payroll` also stands for payroll.py. */
+/* `payroll` also stands for payroll.py, and `libpay` for libpay.so.1. */
 static bool fits_file_name(const char *pattern, const char *name) {
-    const char *dot = strrchr(name, '.');
-    return fits(pattern, name) || (dot && glob_matches(pattern, name, dot - name));
+    for (const char *dot = name; *dot && (dot = strchr(dot + 1, '.'));)
+        if (glob_matches(pattern, name, dot - name))
+            return true;
+    return fits(pattern, name);
 }
 
 static bool fits_number(const char *pattern, long number) {
@@ -56,15 +61,17 @@ static bool job_fits(const char *const patterns[], const void *script) {
            (fits_file_name(patterns[2], name) || (script && fits_file_name(patterns[2], script)));
 }
 
-static bool thread_fits(const char *const patterns[], const void *name) {
+static bool first_fits(const char *const patterns[], const void *name) {
     return fits(patterns[0], name);
 }
 
 static bool procedure_fits(const char *const patterns[], const void *subject) {
     const struct procedure_names *names = subject;
-    return fits(patterns[0], names->file) && fits_file_name(patterns[1], names->program) &&
+    return fits(patterns[0], names->object ? names->object : names->file) &&
+           fits_file_name(patterns[1], names->program) &&
            (fits(patterns[2], names->module) || fits_file_name(patterns[2], basename(names->file))) &&
-           fits(patterns[3], names->procedure);
+           (fits(patterns[3], names->procedure) ||
+            glob_matches(patterns[3], names->procedure, strcspn(names->procedure, "(")));
 }
 
 bool selects_this_job(const char *script) {
@@ -72,11 +79,12 @@ bool selects_this_job(const char *script) {
 }
 
 bool selects_thread(const char *name) {
-    return judge('T', thread_fits, name) != REJECTED;
+    return judge('T', first_fits, name) != REJECTED;
 }
 
 bool selects_procedure(const struct procedure_names *names) {
-    return judge('P', procedure_fits, names) != REJECTED && judge('X', procedure_fits, names) != ACCEPTED;
+    return ((all_python && !names->object) || judge('P', procedure_fits, names) != REJECTED) &&
+           judge('X', procedure_fits, names) != ACCEPTED;
 }
 
 bool has_trigger(void) {
@@ -85,4 +93,69 @@ bool has_trigger(void) {
 
 bool is_trigger(const struct procedure_names *names) {
     return judge('G', procedure_fits, names) == ACCEPTED;
+}
+
+bool select_all_python(bool all) {
+    return __atomic_exchange_n(&all_python, all, __ATOMIC_RELAXED) != all;
+}
+
+bool has_job_rules(void) {
+    return judge('J', NULL, NULL) != NO_RULES;
+}
+
+bool command_mentions(const char *program) {
+    return judge('C', first_fits, program) == ACCEPTED;
+}
+
+bool has_pgm(void) {
+    return judge('P', NULL, NULL) != NO_RULES || has_trigger();
+}
+
+static bool is_any(const char *pattern) {
+    return !strcmp(pattern, "*");
+}
+
+static bool names_no_program(const char *const patterns[], const void *unused) {
+    (void)unused;
+    return is_any(patterns[0]) && is_any(patterns[1]);
+}
+
+static bool takes_all(const char *const patterns[], const void *unused) {
+    return names_no_program(patterns, unused) && is_any(patterns[2]) && is_any(patterns[3]);
+}
+
+bool pgm_entry_names(const void *entry, const char *name, const char *path) {
+    const char *const *patterns = entry;
+    return !names_no_program(patterns, NULL) && fits(patterns[0], path) && fits_file_name(patterns[1], name);
+}
+
+static bool names_object(const char *const patterns[], const void *subject) {
+    const struct procedure_names *names = subject;
+    return pgm_entry_names(patterns, names->program, names->object);
+}
+
+static bool names_interpreter(const char *const patterns[], const void *subject) {
+    return strcasestr(patterns[1], "python") && names_object(patterns, subject);
+}
+
+enum pgm_verdict pgm_for_object(const char *name, const char *path) {
+    struct procedure_names names = {.program = name, .object = path};
+    if (judge('P', names_object, &names) == ACCEPTED || judge('G', names_object, &names) == ACCEPTED)
+        return PGM_NAMES_IT;
+    if (judge('P', takes_all, NULL) == ACCEPTED)
+        return PGM_TAKES_ALL;
+    bool is_open = judge('P', names_no_program, NULL) != REJECTED || judge('G', names_no_program, NULL) == ACCEPTED;
+    return is_open ? PGM_LEAVES_IT_OPEN : PGM_REJECTS_IT;
+}
+
+bool pgm_names_interpreter(const char *name, const char *path) {
+    return judge('P', names_interpreter, &(struct procedure_names){.program = name, .object = path}) == ACCEPTED;
+}
+
+static bool fails(const char *const patterns[], const void *test) {
+    return !((bool (*)(const void *))test)(patterns);
+}
+
+bool every_pgm_entry(bool (*test)(const void *entry)) {
+    return judge('P', fails, test) == REJECTED;
 }

@@ -55,7 +55,7 @@ bool session_open(const char *site) {
         return false;
     }
     session.options = control.options;
-    session.ticks_per_ns = control.ticks_per_ns;
+    session.tick_rate = control.tick_rate;
     session_identify();
     return true;
 }

@@ -17,7 +17,7 @@ SHARED union control_pages {
 SHARED struct session {
     char site[SITE_PATH_SIZE];
     uint32_t options;
-    double ticks_per_ns;
+    uint64_t tick_rate;
     pid_t pid; /* A vfork child shares our memory: it finds that this is not its own. */
     uint64_t born;
 } session;
@@ -52,5 +52,5 @@ HOT uint64_t ticks(void) {
 }
 
 static inline int64_t ticks_of_ns(int64_t ns) {
-    return (int64_t)(ns * session.ticks_per_ns);
+    return (__int128)ns * session.tick_rate >> 32;
 }

@@ -1,4 +1,4 @@
-/* For an agent that was not preloaded: pointing the program's imports at our wrappers. */
+/* Pointing the program's imports at the agent. */
 #include "libc/divert.h"
 
 #include <dlfcn.h>
@@ -11,7 +11,9 @@
 /* Some libraries, such as SQLite, make all their system calls through a table of variables. */
 static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
     static const struct wrapper DLOPEN = {"dlopen", loading_dlopen, dlopen};
-    const struct wrapper *wrapper = strcmp(name, DLOPEN.name) ? wrapper_named(name) : &DLOPEN;
+    const struct wrapper *wrapper = !strcmp(name, DLOPEN.name) ? &DLOPEN
+                                    : wrappers_are_preloaded   ? NULL
+                                                               : wrapper_named(name);
     if (wrapper && (is_variable ? *slot == wrapper->real : *slot != wrapper->stand_in))
         object_patch(object, slot, wrapper->stand_in);
 }
@@ -29,6 +31,5 @@ static void divert_all(void) {
 
 void divert_start(void) {
     wrappers_resolve();
-    if (!wrappers_are_preloaded)
-        loading_watch(divert_all);
+    loading_watch(divert_all);
 }

@@ -1,4 +1,4 @@
-/* For an agent that was not preloaded: pointing the program's imports at our wrappers. */
+/* Pointing the program's imports at the agent: dlopen, and if it was not preloaded, all that it has wrappers for. */
 #pragma once
 
 /* Diverts the objects that are loaded, and those that dlopen brings later. It is never undone: outside a session a

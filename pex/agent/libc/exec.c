@@ -36,7 +36,7 @@ static struct launch examine(const char *path, char *const arguments[], char *co
 /* A program that will not speak for itself is announced by its launcher. */
 static void announce(const struct launch *launch, pid_t pid, pid_t parent) {
     if (launch->welcome != NOT_RUNNABLE && !(launch->extend && launch->welcome == TAKES_AGENT))
-        journal_launched(pid, parent, launch->path, launch->arguments);
+        journal_launched(pid, parent, launch->welcome, launch->path, launch->arguments);
 }
 
 static void before_exec(const struct launch *launch) {

@@ -6,6 +6,9 @@
 #include <string.h>
 
 #include "libc/objects.h"
+#include "native/gate.h"
+#include "native/native.h"
+#include "native/stand_ins.h"
 
 enum { RET = 0xC3 };
 
@@ -55,16 +58,20 @@ static int find_ret(struct dl_phdr_info *object, size_t size, void *found) {
 }
 
 void *loading_dlopen(const char *path, int flags) {
-    struct caller before = {.address = __builtin_return_address(0)}, after = {0};
+    struct caller before = {.address = gate_true_address(__builtin_return_address(0))}, after = {0};
     dl_iterate_phdr(find_ret, &before);
+    loading_began(path, &before);
     void *library = before.ret ? call_from(path, flags, dlopen, before.ret) : dlopen(path, flags);
     if (library) {
         int error = errno;
         dl_iterate_phdr(find_ret, &after);
-        if (after.loads != before.loads)
+        if (after.loads != before.loads) {
             listener();
+            native_look_for_objects();
+        }
         errno = error;
     }
+    loading_ended(&before);
     return library;
 }
 

@@ -1,6 +1,7 @@
 /* The objects that the loader has loaded. */
 #include "libc/objects.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #include "core/kernel.h"
@@ -63,4 +64,29 @@ bool object_is_relocated(const struct dl_phdr_info *object) {
     extern int find_object(void *address, void *description) __asm__("_dl_find_object") __attribute__((weak));
     uint64_t description[16];
     return !find_object || find_object((void *)object->dlpi_phdr, description) == 0;
+}
+
+const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *name) {
+    const struct {
+        uint32_t bucket_count, first_symbol, bloom_words, bloom_shift;
+        uint64_t bloom[];
+    } *table = dynamic_table(object, DT_GNU_HASH);
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (uint8_t)*letter;
+    if (!table || !table->bucket_count)
+        return NULL;
+    const uint32_t *buckets = (const uint32_t *)(table->bloom + table->bloom_words),
+                   *chain = buckets + table->bucket_count;
+    for (uint32_t index = buckets[hash % table->bucket_count]; index; index++) {
+        uint32_t link = chain[index - table->first_symbol];
+        const ElfW(Sym) *symbol =
+            (link | 1) == (hash | 1) ? (const ElfW(Sym) *)dynamic_table(object, DT_SYMTAB) + index : NULL;
+        if (symbol && symbol->st_shndx &&
+            !strcmp(name, (const char *)dynamic_table(object, DT_STRTAB) + symbol->st_name))
+            return symbol;
+        if (link & 1)
+            break;
+    }
+    return NULL;
 }

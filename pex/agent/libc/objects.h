@@ -20,3 +20,5 @@ typedef void import_visitor(const struct dl_phdr_info *object, const char *name,
 void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit);
 /* False while another thread's dlopen is still filling in its imports. */
 bool object_is_relocated(const struct dl_phdr_info *object);
+/* The symbol that it defines under this name, or NULL. */
+const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *name);

@@ -47,6 +47,7 @@ enum { METH_NOARGS = 4, METH_O = 8 };
     X(PyObject *, PyFrame_GetGlobals, (PyObject *))                                                                    \
     X(int, PyGC_Disable, (void))                                                                                       \
     X(int, PyGC_Enable, (void))                                                                                        \
+    X(int, PyGILState_Check, (void))                                                                                   \
     X(int, PyGILState_Ensure, (void))                                                                                  \
     X(void, PyGILState_Release, (int))                                                                                 \
     X(void *, PyInterpreterState_Get, (void))                                                                          \

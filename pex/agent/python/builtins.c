@@ -66,7 +66,7 @@ static struct procedure *learn(struct thread *thread, PyObject *callable, const 
         strcpy(module, "builtins");
     *(char *)mempcpy(program, module, strcspn(module, ".")) = 0;
     struct procedure *procedure =
-        procedure_named(BUILTIN_PROCEDURE, &(struct procedure_names){program, module, name, ""}, 0, false);
+        procedure_named(BUILTIN_PROCEDURE, &(struct procedure_names){program, module, name, "", NULL}, 0, false);
     builtins_remember(method, procedure);
     python_step_back(aside);
     clock_excuse(thread, began);

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "core/journal.h"
-#include "core/lock.h"
 #include "python/builtins.h"
 #include "python/hooks.h"
 #include "python/names.h"
+#include "stats/calibration.h"
 
 enum { FILE_INPUT = 257, ROUNDS = 9, TURNS = 100, CALLS_IN_TURN = 3 };
 
@@ -20,6 +20,8 @@ static const char SOURCE[] =
     "    for i in range(turns): yield i; yield i; yield i\n"
     "def calls(turns, builtin):\n"
     "    for i in range(turns): x = counted(i, 1); x = counted(x, 1); x = counted(x, 1)\n"
+    "def callbacks(turns, builtin):\n"
+    "    max(map(counted, range(3 * turns), range(3 * turns)))\n"
     "def resumes(turns, builtin):\n"
     "    for i in steps(turns): pass\n"
     "def builtins(turns, builtin):\n"
@@ -32,7 +34,6 @@ static const char SOURCE[] =
 static struct procedure counted = {.id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true};
 static struct procedure generator = {
     .id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true, .resumable = true};
-static struct procedure uncounted;
 
 bool calibrating;
 
@@ -48,6 +49,8 @@ static const char *loop_for(enum cost_kind kind) {
     switch (kind) {
     case COST_OF_CALL:
         return "calls";
+    case COST_OF_CALLBACK:
+        return hooks == &evaluator_hooks ? "callbacks" : NULL;
     case COST_OF_RESUME:
         return "resumes";
     case COST_OF_BUILTIN:
@@ -69,80 +72,49 @@ static void assign_procedures(PyObject *globals) {
             py.set_code_slot(code, code_slot,
                              !strcmp(name, "counted") ? &counted
                              : !strcmp(name, "steps") ? &generator
-                                                      : &uncounted);
+                                                      : &no_procedure);
         py.Py_DecRef(code);
     }
 }
 
-struct timing {
-    int64_t whole, in_callee;
-};
-
-/* The quickest round is the one that nothing disturbed. `whole` is 0 if the loop failed. */
-static struct timing time_loop(struct thread *thread, PyObject *loop, PyObject *builtin) {
-    struct timing best = {0};
-    for (int round = 0; round < ROUNDS; round++) {
-        struct thread_record *record = thread->record;
-        thread->epoch = control.epoch;
-        clock_charge(thread, 0);
-        int64_t whole = record->totals.elapsed, outside = thread->base->node->elapsed;
-        if (!python_succeeded(py.PyObject_CallFunction(loop, "iO", TURNS, builtin)))
-            return (struct timing){0};
-        clock_charge(thread, 0);
-        calls_unwind(thread);
-        whole = record->totals.elapsed - whole;
-        outside = thread->base->node->elapsed - outside;
-        if (thread_is_current(thread) && (!best.whole || whole < best.whole))
-            best = (struct timing){whole, whole - outside};
-    }
-    return best;
-}
-
 static void time_loops(struct thread *thread, PyObject *globals, PyObject *builtin,
-                       struct timing timings[static COST_KINDS]) {
-    for (int kind = 0; kind < COST_KINDS; kind++)
-        if (loop_for(kind))
-            timings[kind] = time_loop(thread, py.PyDict_GetItemString(globals, loop_for(kind)), builtin);
+                       struct timing timings[static PYTHON_COST_KINDS]) {
+    for (int kind = 0; kind < PYTHON_COST_KINDS; kind++)
+        for (int round = 0; loop_for(kind) && round < ROUNDS; round++) {
+            PyObject *loop = py.PyDict_GetItemString(globals, loop_for(kind));
+            struct stopwatch stopwatch = calibration_start(thread);
+            if (python_succeeded(py.PyObject_CallFunction(loop, "iO", TURNS, builtin)))
+                calibration_stop(thread, stopwatch, &timings[kind]);
+        }
 }
 
 static bool measure(struct thread *thread, PyObject *globals, PyObject *builtin) {
-    struct timing plain[COST_KINDS] = {0}, hooked[COST_KINDS] = {0};
+    struct timing plain[PYTHON_COST_KINDS] = {0}, hooked[PYTHON_COST_KINDS] = {0};
     time_loops(thread, globals, builtin, plain);
     if (!hooks->install())
         return false;
     time_loops(thread, globals, builtin, hooked);
     hooks->remove();
-    for (int kind = 0; kind < COST_KINDS; kind++) {
-        if (!plain[kind].whole || !hooked[kind].whole)
-            continue;
-        /* Caller and callee share the cost as they shared the hooked loop's time. */
-        int64_t cost = clamp(hooked[kind].whole - plain[kind].whole, 0, INT32_MAX) / (TURNS * CALLS_IN_TURN);
-        costs[kind].callee = cost * hooked[kind].in_callee / hooked[kind].whole;
-        costs[kind].caller = cost - costs[kind].callee;
-    }
+    for (int kind = 0; kind < PYTHON_COST_KINDS; kind++)
+        costs[kind] = calibration_cost(plain[kind], hooked[kind], TURNS * CALLS_IN_TURN);
     return plain[COST_OF_CALL].whole && hooked[COST_OF_CALL].whole;
 }
 
 void calibrate(void) {
     static const struct method_definition IDENTITY = {"identity", identity, METH_O, NULL};
-    struct thread *thread = thread_claim();
+    struct thread *own = this_thread, *thread = NULL;
     PyObject *globals = py.PyDict_New(), *builtin = py.PyCMethod_New(&IDENTITY, NULL, NULL, NULL);
     bool measured = false;
-    memset(costs, 0, sizeof costs);
+    memset(costs, 0, PYTHON_COST_KINDS * sizeof *costs);
     calibrating = true;
-    if (thread && globals && builtin &&
-        python_succeeded(py.PyRun_StringFlags(SOURCE, FILE_INPUT, globals, globals, NULL)) &&
-        thread_enrol(thread, "")) {
+    if (globals && builtin && python_succeeded(py.PyRun_StringFlags(SOURCE, FILE_INPUT, globals, globals, NULL)) &&
+        (thread = calibration_thread())) {
         assign_procedures(globals);
         if (session.options & COUNT_BUILTINS)
             builtins_remember(&IDENTITY, &counted);
-        clock_restart(thread);
         measured = measure(thread, globals, builtin);
-        thread->record->root = 0; /* The runner passes over such a record, and all its nodes. */
+        calibration_end(thread, own);
     }
-    agent_lock();
-    threads_forget_records();
-    agent_unlock();
     calibrating = false;
     if (globals) /* Its functions refer back to it. The program's next collection should find nothing of ours. */
         python_succeeded(py.PyObject_CallMethod(globals, "clear", NULL));

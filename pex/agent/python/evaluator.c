@@ -119,6 +119,16 @@ static void check_still_installed(void *interpreter) {
     }
 }
 
+/* Plain 3.11 runs a call from bytecode without leaving its loop, and an evaluator takes that away. A call from C loses
+ * nothing. They are told apart by the C stack between the two evaluations. */
+HOT enum cost_kind cost_of_call(const struct thread_state *state) {
+    static uintptr_t direct;
+    uintptr_t distance = (uintptr_t)state->evaluation - (uintptr_t)__builtin_frame_address(0);
+    if (unlikely(!direct))
+        direct = distance; /* The first call of all is calibration's, from bytecode. */
+    return distance == direct ? COST_OF_CALL : COST_OF_CALLBACK;
+}
+
 HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_frame *frame, int throwing) {
     struct thread *thread = this_thread;
     if (unlikely(!thread_is_current(thread)) &&
@@ -136,7 +146,7 @@ HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_fr
         return inner_evaluator(state, frame, throwing);
     }
     bool is_call = !resuming || (*frame->last_instruction == RETURN_GENERATOR && !throwing);
-    calls_enter(thread, procedure, frame, is_call, resuming ? COST_OF_RESUME : COST_OF_CALL);
+    calls_enter(thread, procedure, frame, is_call, resuming ? COST_OF_RESUME : cost_of_call(state));
 
     PyObject *result = inner_evaluator(state, frame, throwing);
 
@@ -215,4 +225,4 @@ static PyObject *first_argument(void *call) {
     return self;
 }
 
-const struct hook_kind evaluator_hooks = {install, remove_hooks, mark_of, first_argument, .enters_in_callee = false};
+const struct python_hooks evaluator_hooks = {install, remove_hooks, mark_of, first_argument, .enters_in_callee = false};

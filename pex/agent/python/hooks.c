@@ -5,15 +5,16 @@
 #include "python/hooks.h"
 
 #include "core/journal.h"
+#include "core/lock.h"
 #include "python/calibrate.h"
 #include "python/names.h"
 #include "python/stacks.h"
 #include "python/watcher.h"
 #include "stats/stats.h"
 
-const struct hook_kind *hooks;
+const struct python_hooks *hooks;
 
-static bool installed;
+static bool in_charge, installed;
 static bool paused;   /* The threads' stacks are empty, and their clocks stopped. */
 static bool changing; /* One thread is changing the above. The others do not wait for it: it may need them to run. */
 static bool finalized;
@@ -32,6 +33,7 @@ static void remove_hooks(void) {
 }
 
 void python_stop(void) {
+    in_charge = false;
     remove_hooks();
     stats_end();
 }
@@ -39,7 +41,7 @@ void python_stop(void) {
 void python_close(void) {
     remove_hooks();
     stats_pause();
-    stats_end();
+    python_stop();
 }
 
 static void follow_state(void);
@@ -111,6 +113,33 @@ struct thread *python_catch_up(const struct entering *entering) {
     return counts ? thread : NULL;
 }
 
+bool python_is_hooked(void) {
+    return in_charge;
+}
+
+bool python_is_counting(void) {
+    return installed && !paused && !changing;
+}
+
+void python_count_everything(bool may_wait) {
+    if (!may_wait && !py.PyGILState_Check())
+        return;
+    int gil = py.PyGILState_Ensure();
+    struct python_aside aside = python_step_aside();
+    if (in_charge && select_all_python(true)) {
+        remove_hooks();
+        stats_pause();
+        paused = true;
+        agent_lock();
+        procedures_review();
+        agent_unlock();
+        install();
+        follow_state();
+    }
+    python_step_back(aside);
+    py.PyGILState_Release(gil);
+}
+
 static PyObject *before_fork(PyObject *self, PyObject *unused) {
     (void)self, (void)unused;
     stay_until = ticks() + ticks_of_ns(200000000);
@@ -157,7 +186,7 @@ static bool prepare(void) {
 bool python_start(void) {
     struct python_aside aside = python_step_aside();
     bool started = prepare() && stats_begin(py.runtime);
-    if (started) {
+    if ((in_charge = started)) {
         names_check_for_greenlets();
         if (session.options & COUNT_BUILTINS && hooks == &evaluator_hooks)
             journal_note("runs CPython 3.11, where counting builtins slows every bytecode. Only the cost for each call "

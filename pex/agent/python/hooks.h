@@ -5,7 +5,7 @@
 #include "stats/calls.h"
 
 /* One way of hooking calls. */
-struct hook_kind {
+struct python_hooks {
     bool (*install)(void);
     void (*remove)(void);
     /* What marks the stack entry of this frame object's call. */
@@ -16,7 +16,7 @@ struct hook_kind {
     bool enters_in_callee;
 };
 
-SHARED const struct hook_kind evaluator_hooks, monitoring_hooks, *hooks;
+SHARED const struct python_hooks evaluator_hooks, monitoring_hooks, *hooks;
 
 /* The call that a hook is entering. */
 struct entering {
@@ -31,6 +31,12 @@ void python_stop(void);
 /* The same, after charging every thread up to now. */
 void python_close(void);
 void python_forked(void);
+/* Whether Python's hooks are in charge of this job's statistics, and whether they are counting. Neither needs the GIL.
+ */
+bool python_is_hooked(void);
+bool python_is_counting(void);
+/* Counts every Python function from now on, whatever `pgm` says. It needs the GIL, and waits for it only if it may. */
+void python_count_everything(bool may_wait);
 
 /* For a hook whose thread is not current: follows the session's state, and returns the thread if it is to count. */
 struct thread *python_catch_up(const struct entering *entering);

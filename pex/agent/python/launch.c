@@ -5,6 +5,7 @@
 #include <link.h>
 #include <string.h>
 
+#include "native/native.h"
 #include "python/hooks.h"
 
 enum { RAW_DOMAIN = 0 };
@@ -58,18 +59,19 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
     char script[1024] = "";
     if (!strcmp(event, "cpython.run_file") || !strcmp(event, "cpython.run_module"))
         python_copy_text(py.PyTuple_GetItem(arguments, 0), script, sizeof script);
-    if (session_is_open() && selects_this_job(*script ? basename(script) : NULL))
-        python_start();
+    if (session_is_open() && selects_this_job(*script ? basename(script) : NULL) && python_start() && has_pgm())
+        native_start(false);
     return 0;
 }
 
-void python_await_launch(void) {
+bool python_await_launch(void) {
     if (!python_load_api())
-        return;
+        return false;
     py.PyMem_GetAllocator(RAW_DOMAIN, &raw_allocator);
     struct allocator noting = raw_allocator;
     noting.allocate = allocate_and_note;
     py.PyMem_SetAllocator(RAW_DOMAIN, &noting);
     py.PySys_AddAuditHook(audit, NULL);
     py.PyMem_SetAllocator(RAW_DOMAIN, &raw_allocator);
+    return true;
 }

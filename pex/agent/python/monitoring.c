@@ -167,4 +167,4 @@ static PyObject *first_argument(void *call) {
     return self;
 }
 
-const struct hook_kind monitoring_hooks = {install, remove_hooks, mark_of, first_argument, .enters_in_callee = true};
+const struct python_hooks monitoring_hooks = {install, remove_hooks, mark_of, first_argument, .enters_in_callee = true};

@@ -59,7 +59,7 @@ struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObje
     if (!strcmp(module, "greenlet") && !strcmp(name, "<module>"))
         warn_of_greenlets();
     struct procedure *procedure =
-        procedure_named(PYTHON_PROCEDURE, &(struct procedure_names){program, module, name, file},
+        procedure_named(PYTHON_PROCEDURE, &(struct procedure_names){program, module, name, file, NULL},
                         python_number(code, "co_firstlineno"), python_number(code, "co_flags") & GENERATOR_FLAGS);
     agent_lock(); /* With no GIL, two threads can be here for the same code. */
     py.set_code_slot(code, code_slot, procedure);

@@ -5,6 +5,7 @@
 
 struct cost costs[COST_KINDS];
 
+/* The old stack is left mapped: a hook that a signal handler has jumped out of may yet come back to it. */
 static bool grow_stack(struct thread *thread) {
     uint64_t began = ticks();
     struct hold hold = thread_hold(thread);
@@ -15,7 +16,6 @@ static bool grow_stack(struct thread *thread) {
         thread->base = fresh;
         thread->top = fresh + count - 1;
         thread->limit = fresh + 2 * count - 1;
-        KERNEL(munmap, old, count * sizeof *old);
     } else {
         session_report(TROUBLE_TABLE_FULL);
     }
@@ -32,11 +32,19 @@ static bool is_on_path(uint32_t path, uint32_t procedure) {
 }
 
 HOT void open_tally(struct tally *tally, const struct thread_record *record) {
-    tally->on_entry = record->totals;
+    if (unlikely(tally->changes != record->changes)) {
+        tally->on_entry = record->totals;
+        tally->changes = record->changes;
+    }
+    tally->on_entry.elapsed = record->totals.elapsed;
     tally->active = 1;
 }
 
 HOT void close_tally(struct tally *tally, const struct thread_record *record) {
+    if (likely(tally->changes == record->changes)) {
+        tally->cumulative.elapsed += record->totals.elapsed - tally->on_entry.elapsed;
+        return;
+    }
     figures_add(&tally->cumulative, &record->totals, 1);
     figures_add(&tally->cumulative, &tally->on_entry, -1);
 }
@@ -104,6 +112,14 @@ void calls_pop_tally(struct thread *thread) {
 void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark) {
     if (calls_want(thread, procedure) && calls_push(thread, procedure, mark, false)) {
         thread->top->adopted = true;
+        thread->top->cost_kind = COST_OF_NOTHING;
+    }
+}
+
+void calls_push_again(struct thread *thread, struct frame frame) {
+    if (calls_push(thread, frame.procedure, frame.mark, false)) {
+        thread->top->adopted = frame.adopted;
+        thread->top->origin = frame.origin;
         thread->top->cost_kind = COST_OF_NOTHING;
     }
 }

@@ -5,7 +5,19 @@
 #include "stats/nodes.h"
 
 /* What the hooks add to one call, in ticks: seen in the callee's time, and in the caller's. Found by calibration. */
-enum cost_kind { COST_OF_CALL, COST_OF_RESUME, COST_OF_BUILTIN, COST_OF_SKIP, COST_OF_NOTHING, COST_KINDS };
+enum cost_kind {
+    COST_OF_CALL,
+    COST_OF_CALLBACK, /* A Python function that C code calls. */
+    COST_OF_RESUME,
+    COST_OF_BUILTIN,
+    COST_OF_SKIP,
+    PYTHON_COST_KINDS,
+    COST_OF_NATIVE = PYTHON_COST_KINDS,
+    COST_OF_TAIL_CALL,
+    COST_OF_NATIVE_SKIP,
+    COST_OF_NOTHING,
+    COST_KINDS
+};
 SHARED struct cost { int64_t callee, caller; } costs[COST_KINDS];
 
 bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call);
@@ -36,11 +48,13 @@ HOT void calls_pop(struct thread *thread) {
     thread->record->current = (--thread->top)->cell;
 }
 
-HOT void calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
+HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
                      enum cost_kind kind) {
     clock_charge(thread, costs[kind].caller);
-    if (likely(calls_push(thread, procedure, mark, is_call)))
-        thread->top->cost_kind = kind;
+    if (unlikely(!calls_push(thread, procedure, mark, is_call)))
+        return false;
+    thread->top->cost_kind = kind;
+    return true;
 }
 
 HOT void calls_leave(struct thread *thread) {
@@ -50,5 +64,7 @@ HOT void calls_leave(struct thread *thread) {
 
 /* Pushes a frame that is already running. It gets time from now on, and no call. */
 void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark);
+/* Pushes a frame that was on a stack before. */
+void calls_push_again(struct thread *thread, struct frame frame);
 /* Empties the stack. */
 void calls_unwind(struct thread *thread);

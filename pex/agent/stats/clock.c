@@ -23,6 +23,7 @@ void clock_configure(void) {
 void clock_add(struct thread *thread, const struct figures *figures) {
     figures_add(nodes_detail(thread), figures, 1);
     figures_add(&thread->record->totals, figures, 1);
+    thread->record->changes++;
 }
 
 /* The ticks that the thread has spent off a processor since its CPU clock was last marked. */
@@ -60,6 +61,8 @@ static bool read_counters(struct thread *thread, struct figures *figures) {
 }
 
 void clock_ask_kernel(struct thread *thread, int64_t gap) {
+    if (unlikely(thread->has_vforked) && KERNEL(gettid) != thread->tid)
+        return; /* The child runs on the thread's state, but has counters of its own. */
     struct hold hold = thread_hold(thread);
     struct thread_record *record = thread->record;
     struct figures figures = {0};
@@ -107,7 +110,7 @@ void clock_settle(struct thread *thread) {
     uint64_t now = ticks(), end = session_is_collecting() ? now : control.paused_at;
     int64_t gap = clamp(now - record->last, 1, INT64_MAX);
     int64_t counted = clamp(end - record->last - (control.skipped - record->skipped), 0, gap);
-    struct figures figures = {.wait = (int64_t)((double)clamp(waited, 0, gap) / gap * counted)};
+    struct figures figures = {.wait = (__int128)clamp(waited, 0, gap) * counted / gap};
     if (thread == this_thread && counted == gap)
         read_counters(thread, &figures);
     thread->top->node->elapsed += counted;
@@ -126,11 +129,17 @@ void clock_restart(struct thread *thread) {
     thread->due = 0;
 }
 
+void clock_skip(struct thread *thread) {
+    thread->record->overhead += ticks() - thread->record->last;
+    clock_restart(thread);
+}
+
 void clock_note_end(void) {
     struct thread *caller = this_thread;
     if (caller->busy || !area_is_mapped())
         return;
-    if (thread_is_current(caller))
+    struct hold hold = thread_hold(caller);
+    if (hold.epoch == control.epoch)
         clock_charge(caller, 0);
     agent_lock();
     for (struct thread *thread = threads_first(); thread; thread = thread->next) {
@@ -141,4 +150,5 @@ void clock_note_end(void) {
         }
     }
     agent_unlock();
+    thread_release(caller, hold);
 }

@@ -35,6 +35,8 @@ void clock_excuse(struct thread *thread, uint64_t began);
 void clock_settle(struct thread *thread);
 /* Starts counting from now. It may be another thread's clock. */
 void clock_restart(struct thread *thread);
+/* The same, and counts the time since the last event as the agent's. */
+void clock_skip(struct thread *thread);
 /* Notes every thread's CPU time, because the process is about to exit or exec. */
 void clock_note_end(void);
 /* Charges figures other than elapsed time. */

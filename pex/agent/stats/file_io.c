@@ -41,8 +41,13 @@ void file_io_count(int fd, enum io_operation operation, ssize_t bytes) {
     if (!thread || !thread->counting)
         return;
     struct hold hold = thread_hold(thread);
-    if (counts)
-        clock_add(thread, &figures);
-    clock_excuse(thread, began);
+    thread->hook_slot = &hold; /* It runs with no GIL: whoever ends the session has to wait for it. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (thread->counting && session_is_collecting()) {
+        if (counts)
+            clock_add(thread, &figures);
+        clock_excuse(thread, began);
+    }
     thread_release(thread, hold);
+    thread->hook_slot = NULL;
 }

@@ -8,14 +8,15 @@
 #include "stats/thread.h"
 
 enum {
-    LONGEST_NAME = 2048,
+    LONGEST_NAME = 4096,
     BUCKETS = 4096,
-    CHUNK_SIZE = 16 * PAGE,
+    CHUNK_SIZE = 32 * PAGE,
     /* A program can make new functions for ever. It must not run out of memory on our account. */
     MEMORY_LIMIT = 32 << 20,
 };
 
 struct procedure other_procedure = {.id = OTHER_PROCEDURE, .selected = true, .published = true};
+struct procedure no_procedure = {.published = true};
 
 static struct procedure **buckets;
 static uint32_t next_id = FIRST_PROCEDURE;
@@ -27,6 +28,7 @@ static void apply_selection(struct procedure *procedure) {
     names.module = strchr(names.program, 0) + 1;
     names.procedure = strchr(names.module, 0) + 1;
     names.file = strchr(names.procedure, 0) + 1;
+    names.object = procedure->kind == NATIVE_PROCEDURE ? strchr(names.file, 0) + 1 : NULL;
     bool trigger = is_trigger(&names);
     procedure->selected = trigger || selects_procedure(&names);
     procedure->opens = trigger || !has_trigger();
@@ -34,7 +36,7 @@ static void apply_selection(struct procedure *procedure) {
 
 /* Writes a procedure at the free end of the chunk, where it stays only if it turns out to be new. */
 static struct procedure *draft(const struct procedure_names *names) {
-    if (chunk_left < sizeof(struct procedure) + 4 * (LONGEST_NAME + 1)) {
+    if (chunk_left < sizeof(struct procedure) + 5 * (LONGEST_NAME + 1)) {
         char *fresh = memory_used < MEMORY_LIMIT ? thread_pages(CHUNK_SIZE) : NULL;
         if (!fresh)
             return NULL;
@@ -43,7 +45,8 @@ static struct procedure *draft(const struct procedure_names *names) {
         memory_used += CHUNK_SIZE;
     }
     struct procedure *procedure = (struct procedure *)chunk;
-    const char *parts[] = {names->program, names->module, names->procedure, names->file};
+    const char *parts[] = {names->program, names->module, names->procedure, names->file,
+                           names->object ? names->object : ""};
     char *end = procedure->text;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         end = mempcpy(end, parts[i], strnlen(parts[i], LONGEST_NAME));

@@ -20,6 +20,8 @@ struct procedure {
 struct procedure *procedure_named(enum procedure_kind kind, const struct procedure_names *names, int line,
                                   bool resumable);
 SHARED struct procedure other_procedure;
+/* For code that is never counted. */
+SHARED struct procedure no_procedure;
 
 /* Writes its name to the data area, once. Needs the lock. */
 bool procedure_publish(struct procedure *procedure);

@@ -19,6 +19,8 @@ bool stats_begin(const char *runtime) {
 }
 
 void stats_end(void) {
+    if (!threads_turn_away())
+        return;
     agent_lock();
     threads_forget_records();
     area_drop();
@@ -34,15 +36,21 @@ bool stats_start_thread(struct thread *thread, const char *name) {
     return thread->counting = true;
 }
 
+void stats_pause_thread(struct thread *thread) {
+    if (thread->counting) {
+        thread->counting = false;
+        thread->epoch = NO_EPOCH;
+        clock_settle(thread);
+        calls_unwind(thread);
+    }
+}
+
 void stats_pause(void) {
+    threads_turn_away();
     agent_lock();
     for (struct thread *thread = threads_first(); thread; thread = thread->next)
-        if (thread->counting) {
-            thread->counting = false;
-            thread->epoch = NO_EPOCH;
-            clock_settle(thread);
-            calls_unwind(thread);
-        }
+        if (!thread->hook_slot)
+            stats_pause_thread(thread);
     agent_unlock();
 }
 
@@ -58,15 +66,13 @@ void stats_forked(void) {
     if (was_counting)
         memcpy(name, thread->record->name, sizeof name);
     uint32_t epoch = control.epoch;
+    bool named_by_kernel = thread->named_by_kernel;
     stats_end(); /* The mapping is still the parent's. */
     if (!session_is_open() || !stats_begin(runtime) || !was_counting || !stats_start_thread(thread, name))
         return;
-    for (size_t level = 1; level <= depth; level++) {
-        struct frame frame = thread->base[level];
-        calls_push(thread, frame.procedure, frame.mark, false);
-        thread->top->adopted = frame.adopted;
-        thread->top->cost_kind = COST_OF_NOTHING;
-    }
+    thread->named_by_kernel = named_by_kernel;
+    for (size_t level = 1; level <= depth; level++)
+        calls_push_again(thread, thread->base[level]);
     clock_restart(thread);
     if (session_is_collecting())
         thread->epoch = epoch;

@@ -9,7 +9,9 @@ void stats_end(void);
 /* Starts a thread's clock, with an empty stack. False if it is not to be counted. `name` is read only the first time.
  */
 bool stats_start_thread(struct thread *thread, const char *name);
-/* Charges every thread up to the suspension, and empties its stack. The hooks must be out. */
+/* Charges a thread up to the suspension, and empties its stack. */
+void stats_pause_thread(struct thread *thread);
+/* The same for every thread. Python's hooks must be out. */
 void stats_pause(void);
 /* In a forked child: starts a data area of its own, with the frames that it inherited. */
 void stats_forked(void);

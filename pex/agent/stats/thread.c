@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "core/lock.h"
@@ -47,8 +48,28 @@ struct thread *threads_first(void) {
 static void thread_reset(struct thread *thread) {
     thread->epoch = NO_EPOCH;
     thread->record = NULL;
-    thread->ignored = thread->counting = false;
+    thread->ignored = thread->counting = thread->named_by_kernel = false;
+    thread->ignored_events = thread->interrupting_count = 0;
     thread->top = thread->base;
+}
+
+bool threads_turn_away(void) {
+    enum { PATIENCE_MS = 200 };
+    for (int waited = 0; waited < PATIENCE_MS; waited++) {
+        bool all_out = true;
+        agent_lock();
+        for (struct thread *thread = live; thread; thread = thread->next) {
+            if (thread == own_thread)
+                continue;
+            __atomic_store_n(&thread->epoch, NO_EPOCH, __ATOMIC_SEQ_CST);
+            all_out &= !thread->hook_slot;
+        }
+        agent_unlock();
+        if (all_out)
+            return true;
+        kernel_sleep_ms(1);
+    }
+    return false;
 }
 
 static void unlink_from(struct thread **list, struct thread *thread) {
@@ -72,6 +93,8 @@ static void thread_ended(void *state) {
         clock_settle(thread);
         calls_unwind(thread);
     }
+    if (thread->record && thread->named_by_kernel)
+        KERNEL(prctl, PR_GET_NAME, thread->record->name);
     this_thread = own_thread = &gone;
     retire(thread);
     agent_unlock();
@@ -110,7 +133,8 @@ struct thread *thread_prepare(pid_t tid) {
         thread = thread->next;
     if (!thread && (thread = new_thread())) {
         thread->tid = tid;
-        thread->busy = thread->claimed = false;
+        thread->busy = thread->claimed = thread->has_vforked = false;
+        thread->hook_slot = NULL;
         thread->next = live;
         live = thread;
     }

@@ -3,6 +3,8 @@
 
 #include "core/area.h"
 
+enum frame_origin { FROM_PYTHON, FROM_NATIVE, FROM_NATIVE_PART };
+
 struct frame {
     struct node *node;
     const void *mark; /* The hook's own token for this call, to know it again when it returns. */
@@ -11,6 +13,7 @@ struct frame {
     bool tallied;  /* The node is a tally's. */
     bool adopted;  /* It was running before we saw it. */
     uint8_t cost_kind;
+    uint8_t origin; /* The root's is FROM_PYTHON too. */
 };
 
 struct thread {
@@ -26,7 +29,7 @@ struct thread {
     bool ignored;  /* Not selected, or ended. */
     bool counting; /* It has a record, its stack is known, and its clock is running. */
     bool claimed;  /* Its own thread has it. Until then it was only prepared, by the thread that put the hooks in. */
-    bool counters_known;
+    bool counters_known, has_vforked, named_by_kernel;
     pid_t tid;
     long switches, faults, blocks; /* The kernel's counters at the last reading. */
     size_t nodes;
@@ -34,6 +37,11 @@ struct thread {
     struct tally *fold, *root_fold, *other;
     struct thread_record *pool; /* An ended thread's record, to carry on. */
     struct thread *next;
+
+    const void *hook_slot; /* Set while it is inside a native hook. */
+    bool calling_out;      /* That hook has called the C library, which may call hooked code. */
+    unsigned ignored_events, interrupting_count;
+    struct hook *interrupting[256]; /* Calls that a signal handler made meanwhile. */
 };
 
 SHARED THREAD_LOCAL struct thread *this_thread;
@@ -52,6 +60,9 @@ struct thread *thread_prepare(pid_t tid);
 bool thread_enrol(struct thread *thread, const char *name);
 /* Makes every thread as it was before it enrolled. Needs the lock. */
 void threads_forget_records(void);
+/* Sends every other thread's hooks down their slow path, and waits for those that are under way. False if one is stuck.
+ */
+bool threads_turn_away(void);
 /* The live threads, chained by `next`. Needs the lock. */
 struct thread *threads_first(void);
 /* In a forked child: forgets every thread but the caller. */

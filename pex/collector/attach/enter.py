@@ -2,14 +2,16 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from pex.collector.accounting import read_stat, status_field
 from pex.collector.agent import AGENT
+from pex.collector.attach.aside import in_child
 from pex.collector.attach.inject import inject, last_request
 from pex.collector.attach.memory import Memory
-from pex.collector.attach.target import CannotEnter, NotNow, Target, examine, open_memory
+from pex.collector.attach.target import CannotEnter, NotNow, examine, open_memory
 from pex.collector.layout import AttachOutcome, AttachRequest, Control, SessionState, text
 from pex.collector.leftovers import PREFIX
 from pex.collector.session import Session
@@ -27,7 +29,7 @@ def check(pid: int, memory_directory: Path) -> None:
             raise CannotEnter(_IN_OTHER_SESSION)
 
 
-def enter(session: Session, pid: int, born: int, patience_s: float) -> None:
+def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Callable[[Site], None]) -> None:
     """Returns if the agent is in. Otherwise does what can be done now, and raises NotNow, CannotEnter or OSError."""
     with open_memory(pid) as memory:
         if (stat := read_stat(pid)) is None or stat.born != born:
@@ -45,7 +47,9 @@ def enter(session: Session, pid: int, born: int, patience_s: float) -> None:
         if request and request.site == os.fsencode(site.path):
             _raise_failure(request, site)
         is_loaded = bool(memory.objects_named(AGENT.name))
-        _inject_from_child(memory, target, AGENT.name if is_loaded else str(site.agent_path), site, patience_s)
+        library = os.fsencode(AGENT.name if is_loaded else site.agent_path)
+        prepare(site)
+        in_child(lambda: inject(memory, target, library, os.fsencode(site.path), time.monotonic() + patience_s))
     raise NotNow("is loading the agent")
 
 
@@ -102,22 +106,3 @@ def _raise_failure(request: AttachRequest, site: Site) -> None:
     }
     if request.outcome in reasons:
         raise CannotEnter(reasons[request.outcome])
-
-
-def _inject_from_child(memory: Memory, target: Target, library: str, site: Site, patience_s: float) -> None:
-    answers, report = os.pipe()
-    if (child := os.fork()) == 0:
-        try:
-            inject(memory, target, os.fsencode(library), os.fsencode(site.path), time.monotonic() + patience_s)
-        except CannotEnter as error:
-            os.write(report, b"!" + os.fsencode(str(error)))
-        except (NotNow, OSError) as error:
-            os.write(report, b"?" + os.fsencode(str(error)))
-        finally:
-            os._exit(0)
-    os.close(report)
-    with open(answers, "rb") as stream:
-        kind, message = stream.read(1), os.fsdecode(stream.read())
-    os.waitpid(child, 0)
-    if kind:
-        raise (CannotEnter if kind == b"!" else NotNow)(message)

@@ -66,20 +66,14 @@ def _threads_by_preference(pid: int) -> list[int]:
     return sorted(usable, key=lambda tid: (calls[tid] in system_calls.EPOLL_WAITS, calls[tid] is None))
 
 
-def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest) -> bool:
+def stop_thread(memory: Memory, tid: int) -> Tracee:
+    """A system call that the stop would have made fail is set to start again."""
     pid = memory.pid
     polling = system_calls.blocked_in(pid, tid) in system_calls.EPOLL_WAITS
     slept_ms = system_calls.sleeping_for_ms(pid, tid) if polling else 0.0
     try:
         tracee = Tracee(tid, time.monotonic() + _PATIENCE_WITH_THREAD_S)
         tracee.interrupt()
-        registers = system_calls.without_failure(tracee.registers(), slept_ms)
-        tracee.set_registers(registers)
-        memory.refresh()
-        is_safe = _is_safe(registers, memory, target)
-        if is_safe:
-            _start_loading(tracee, memory, target, request)
-        tracee.detach()
     except PermissionError:
         if (state := status_field(tid, "State")[:1]) in ([], ["Z"], ["X"]):
             raise ProcessLookupError(f"thread {tid} is in state {state}") from None
@@ -88,15 +82,28 @@ def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest
         raise no_permission(pid) from None
     except JobIsStopped:
         raise NotNow("is stopped") from None
-    except TimeoutError:
-        raise NotNow("is waiting in the kernel, where it cannot be stopped") from None
+    tracee.set_registers(system_calls.without_failure(tracee.registers(), slept_ms))
+    return tracee
+
+
+def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest) -> bool:
+    tracee = stop_thread(memory, tid)
+    memory.refresh()
+    is_safe = _is_safe(tracee.registers(), memory, target)
+    if is_safe:
+        _start_loading(tracee, memory, target, request)
+    tracee.detach()
     return is_safe
+
+
+def has_stack_room(registers: Registers, memory: Memory) -> bool:
+    stack = memory.mapping_at(registers.rsp)
+    return stack is not None and int(registers.rsp) - stack.start >= _STACK_NEEDED
 
 
 def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
     """Whether the thread can start another from here. The heap and the loader sleep only on the library's own locks."""
-    stack = memory.mapping_at(registers.rsp)
-    if stack is None or registers.rsp - stack.start < _STACK_NEEDED:
+    if not has_stack_room(registers, memory):
         return False
     if system_calls.was_asleep(registers):
         return bool(registers.orig_rax != system_calls.FUTEX or registers.rsi & 0x7F == _FUTEX_WAIT_BITSET)
@@ -104,12 +111,18 @@ def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
     return not is_in_unsafe_code or transfers.was_cut_short(registers, memory)
 
 
-def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: AttachRequest) -> None:
-    stub = _find_stub(memory) or _place_stub(tracee, memory, target)
+def see_transfer_through(tracee: Tracee, memory: Memory, target: Target) -> None:
     registers = tracee.registers()
     if transfers.was_cut_short(registers, memory):
+        memory.refresh()
+        stub = _find_stub(memory) or _place_stub(tracee, memory, target)
         finish = stub + _stub_address("pex_stub_finish_transfer") - _stub_address("pex_stub")
         tracee.set_registers(transfers.going_on(registers, memory, finish))
+
+
+def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: AttachRequest) -> None:
+    stub = _find_stub(memory) or _place_stub(tracee, memory, target)
+    see_transfer_through(tracee, memory, target)
     memory.write(stub + _PAGE, bytes(request))
     call(tracee, memory, target.sigreturn, stub, stub + _PAGE)
 

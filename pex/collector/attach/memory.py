@@ -30,6 +30,15 @@ class Mapping:
         return os.path.basename(self.path.removesuffix(" (deleted)"))
 
 
+def read_mappings(pid: int) -> list[Mapping]:
+    mappings = []
+    for line in text(Path(f"/proc/{pid}/maps").read_bytes()).split("\n")[:-1]:
+        span, permissions, offset, _, _, *path = line.split(maxsplit=5)
+        start, end = (int(address, 16) for address in span.split("-"))
+        mappings.append(Mapping(start, end, permissions, int(offset, 16), "".join(path)))
+    return mappings
+
+
 class Memory:
     """Opening it takes the same permission as ptrace, and stays with this process even if its pid is used again."""
 
@@ -48,11 +57,7 @@ class Memory:
         os.close(self._descriptor)
 
     def refresh(self) -> None:
-        self.mappings = []
-        for line in text(Path(f"/proc/{self.pid}/maps").read_bytes()).split("\n")[:-1]:
-            span, permissions, offset, _, _, *path = line.split(maxsplit=5)
-            start, end = (int(address, 16) for address in span.split("-"))
-            self.mappings.append(Mapping(start, end, permissions, int(offset, 16), "".join(path)))
+        self.mappings = read_mappings(self.pid)
 
     def read(self, address: int, size: int) -> bytes:
         """Raises OSError unless all of it is there."""

@@ -57,7 +57,7 @@ class Tracee:
             if tid:
                 return os.WSTOPSIG(status), status >> 16
             if time.monotonic() > self._deadline:
-                raise TimeoutError
+                raise TimeoutError("is waiting in the kernel, where it cannot be stopped")
             time.sleep(0.00002)
 
     def interrupt(self, *, is_stopped: bool = False) -> None:

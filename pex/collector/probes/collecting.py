@@ -21,7 +21,7 @@ def launching(_library: Library) -> Iterator[Finding]:
 
 def attaching(_library: Library) -> Iterator[Finding]:
     with closing(Stranger()) as job, trial(Request(processes=checked_processes((job.pid,)))) as running:
-        message = join_at_start(running.session, running.watch)
+        message = join_at_start(running.session, running.watch, running.service)
         if any(sighting.awaits_agent for sighting in running.watch.running):
             raise PexError(message)
         job.work()

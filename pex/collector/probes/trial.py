@@ -12,6 +12,7 @@ from pex.collector import steering
 from pex.collector.accounting import read_stat
 from pex.collector.launch import launch, reap
 from pex.collector.layout import SessionState
+from pex.collector.service import Service
 from pex.collector.session import Request, Session
 from pex.collector.watch import Watch
 from pex.definition.toml import from_toml
@@ -42,6 +43,7 @@ class Trial:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.watch = Watch(session)
+        self.service = Service(session, self.watch)
         self.watch.pass_over_all_but(*(pid for pid, _ in session.plan.request.processes))
         steering.change_state(session, self.watch, SessionState.COLLECTING)
 

@@ -1,0 +1,134 @@
+/* Which native code a session hooks. */
+#include "native/choice.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "core/glob.h"
+#include "libc/objects.h"
+#include "native/stand_ins.h"
+
+/* The hooks themselves stand on these. Their functions appear as leaves, where others call them. */
+static const char *const FOUNDATIONS[] = {"libpexagent.so", "linux-vdso*", "ld-linux*",  "ld-2.*",      "libc.so*",
+                                          "libc-2.*",       "libpthread*", "libdl.so*",  "libdl-2.*",   "librt.so*",
+                                          "librt-2.*",      "libgcc_s*",   "libunwind*", "lib?san.so*", "libubsan*",
+                                          "libclang_rt*",   NULL};
+static const char *const RUNTIMES[] = {
+    "libm.so*", "libm-2.*",   "libmvec*", "libstdc++*", "libc++*",  "libgfortran*", "libquadmath*", "libgomp*",
+    "libomp*",  "libatomic*", "libcob*",  "libstd-*",   "libnss_*", "libresolv*",   "libutil*",     NULL};
+static const char *const SYSTEM_PLACES[] = {"/lib/*", "/lib64/*", "/usr/lib/*", "/usr/lib64/*", "/usr/libexec/*",
+                                            "/bin/*", "/sbin/*",  "/usr/bin/*", "/usr/sbin/*",  NULL};
+static const char *const SHELLS[] = {"sh", "bash", "dash", "zsh", "ksh*", "mksh", "fish", "tcsh", "busybox", NULL};
+
+static const struct module *executable, *interpreter;
+static bool is_python, takes_own_code;
+
+static bool is_among(const char *const patterns[], const char *name) {
+    while (*patterns && !glob_matches(*patterns, name, strlen(name)))
+        patterns++;
+    return *patterns;
+}
+
+static void find_landmarks(void) {
+    for (executable = modules; executable && !executable->is_executable;)
+        executable = executable->next;
+    interpreter = module_at(dlsym(RTLD_DEFAULT, "Py_GetVersion"));
+    dlerror();
+}
+
+bool chooses_interpreter(void) {
+    if (!has_pgm())
+        return false;
+    modules_refresh();
+    find_landmarks();
+    return interpreter && pgm_names_interpreter(interpreter->name, interpreter->path);
+}
+
+bool chooses_job(bool attached) {
+    find_landmarks();
+    if (!executable)
+        return false;
+    is_python = interpreter && !pgm_names_interpreter(interpreter->name, interpreter->path);
+    /* A program starts many small helpers of the system's. They are wanted only if somebody has named them. */
+    bool is_asked_for = attached || !is_among(SYSTEM_PLACES, executable->path) || has_job_rules() ||
+                        command_mentions(basename((const char *)getauxval(AT_EXECFN))) ||
+                        command_mentions(executable->name);
+    takes_own_code = !is_python && is_asked_for && !is_among(SHELLS, executable->name);
+    return takes_own_code || has_pgm();
+}
+
+/* A program that is part of the system keeps its own libraries there too. */
+static bool is_own(const struct module *module) {
+    if (module->is_executable)
+        return true;
+    if (is_among(RUNTIMES, module->name) || strstr(module->path, "/gconv/"))
+        return false;
+    return !is_among(SYSTEM_PLACES, module->path) || is_among(SYSTEM_PLACES, executable->path);
+}
+
+bool chooses_module(const struct module *module) {
+    if (is_among(FOUNDATIONS, module->name) || (is_python && (module == interpreter || module->is_executable)))
+        return false;
+    switch (pgm_for_object(module->name, module->path)) {
+    case PGM_NAMES_IT:
+        return true;
+    case PGM_TAKES_ALL:
+        return takes_own_code;
+    case PGM_LEAVES_IT_OPEN:
+        return takes_own_code && is_own(module);
+    default:
+        return false;
+    }
+}
+
+/* The first object in load order that defines it, as the loader would choose but for symbol versions and scopes. */
+static const struct module *provider_of(const char *name, const ElfW(Sym) * *symbol) {
+    const struct module *first = NULL;
+    for (const struct module *module = modules; module; module = module->next) {
+        const ElfW(Sym) *found = module->is_loaded && !object_holds(&module->object, provider_of)
+                                     ? object_export(&module->object, name)
+                                     : NULL;
+        if (found) {
+            first = module;
+            *symbol = found;
+        }
+    }
+    return first;
+}
+
+/* A call into a hooked object is counted where it arrives. */
+static bool is_leaf(struct hook *hook, const char *name) {
+    const ElfW(Sym) *symbol = NULL;
+    if (!(hook->provider = provider_of(name, &symbol)))
+        return false;
+    stand_in_for(hook, (void *)(hook->provider->object.dlpi_addr + symbol->st_value));
+    unsigned type = ELF64_ST_TYPE(symbol->st_info);
+    return type == STT_GNU_IFUNC || (type == STT_FUNC && !hook->provider->is_hooked);
+}
+
+void choose_hooks(struct module *module) {
+    for (uint32_t i = 0; i < module->plan->hook_count; i++) {
+        struct hook *hook = &module->hooks[i];
+        hook->procedure = NULL;
+        hook->wanted =
+            hook->kind < HOOK_IMPORT || is_leaf(hook, plan_text(module->plan) + plan_hooks(module->plan)[i].symbol);
+        if (!hook->wanted) {
+            hook->procedure = &no_procedure; /* A moved prologue may still lead here. */
+        } else if (hook->kind <= HOOK_IMPORT) {
+            struct procedure_names names = hook_names(hook);
+            hook->wanted = selects_procedure(&names) || is_trigger(&names);
+        }
+    }
+}
+
+static bool names_hooked_module(const void *rule) {
+    for (const struct module *module = modules; module; module = module->next)
+        if (module->is_hooked && pgm_entry_names(rule, module->name, module->path))
+            return true;
+    return false;
+}
+
+bool pgm_names_only_modules(void) {
+    return every_pgm_entry(names_hooked_module);
+}

@@ -1,0 +1,14 @@
+/* Which native code a session hooks. docs/native.md gives the rules. */
+#pragma once
+
+#include "native/module.h"
+
+/* Whether anything in this job may be hooked. `attached` says that it was chosen while it ran. */
+bool chooses_job(bool attached);
+bool chooses_module(const struct module *module);
+/* Marks the hooks whose sites are to be patched. */
+void choose_hooks(struct module *module);
+/* Whether `pgm` names this job's Python interpreter itself. It is then hooked as a C program, and not as Python. */
+bool chooses_interpreter(void);
+/* Whether every entry of `pgm` names a hooked module. Then it only adds to a Python job, and narrows nothing. */
+bool pgm_names_only_modules(void);

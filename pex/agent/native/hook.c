@@ -1,0 +1,173 @@
+/* The native hooks. Nothing here may touch a vector register or errno, except through `gate_keep_vectors`. */
+#include "native/hook.h"
+
+#include <signal.h>
+
+#include "native/native.h"
+#include "native/returns.h"
+
+/* Tail calls are shown as calls, as the source has them. An endless chain of them must not make an endless stack. */
+enum { LONGEST_TAIL_CHAIN = 8 };
+
+HOT bool is_native(const struct frame *frame) {
+    return frame->origin != FROM_PYTHON;
+}
+
+HOT void hold(struct thread *thread, const void *slot) {
+    thread->hook_slot = slot;
+    thread->busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/* A signal handler that ran in the middle of a hook could only leave word of its calls. They get no time. */
+static __attribute__((noinline)) void count_interrupting_calls(struct thread *thread) {
+    while (thread->interrupting_count) {
+        struct hook *hook = thread->interrupting[--thread->interrupting_count];
+        if (!hook->procedure || !hook->procedure->published)
+            gate_keep_vectors(native_name, hook);
+        if (thread->counting && calls_want(thread, hook->procedure) && calls_push(thread, hook->procedure, NULL, true))
+            calls_pop(thread);
+    }
+}
+
+HOT void release(struct thread *thread) {
+    if (unlikely(thread->interrupting_count))
+        count_interrupting_calls(thread);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->busy = false;
+    thread->hook_slot = NULL;
+}
+
+static __attribute__((noinline)) void note_interrupting_call(struct thread *thread, struct hook *hook) {
+    if (!thread->hook_slot || thread->calling_out || !session_is_collecting())
+        return; /* It is the agent that makes this call. */
+    if (thread->interrupting_count < COUNT_OF(thread->interrupting))
+        thread->interrupting[thread->interrupting_count++] = hook;
+    else
+        __atomic_add_fetch(&control.lost_calls, 1, __ATOMIC_RELAXED);
+}
+
+/* Closes the frames that an exception or a longjmp has passed over: those whose return address lay at or below `slot`.
+ * A signal stack can be anywhere, so frames on it are judged apart. */
+static __attribute__((noinline)) void close_dead_frames(struct thread *thread, const void *slot) {
+    uint64_t began = ticks();
+    stack_t signal_stack = {0};
+    KERNEL(sigaltstack, NULL, &signal_stack);
+    clock_excuse(thread, began);
+    clock_charge(thread, 0);
+    bool in_handler = (uintptr_t)slot - (uintptr_t)signal_stack.ss_sp < signal_stack.ss_size;
+    for (; is_native(thread->top); calls_pop(thread)) {
+        const void *mark = thread->top->mark;
+        bool of_handler = (uintptr_t)mark - (uintptr_t)signal_stack.ss_sp < signal_stack.ss_size;
+        if (of_handler == in_handler ? mark > slot : in_handler)
+            break;
+    }
+}
+
+/* The slow way in: returns the thread, not yet held, if it is to count. */
+static __attribute__((noinline)) struct thread *catch_up(void) {
+    if (native_has_news(this_thread))
+        gate_keep_vectors(native_catch_up, NULL);
+    return thread_is_current(this_thread) ? this_thread : NULL;
+}
+
+struct thread *native_hold(const void *slot) {
+    struct thread *thread = this_thread;
+    if (thread->busy || (!thread_is_current(thread) && !(thread = catch_up())))
+        return NULL;
+    hold(thread, slot);
+    if (is_native(thread->top) && thread->top->mark <= slot)
+        close_dead_frames(thread, slot);
+    return thread;
+}
+
+void native_release(struct thread *thread) {
+    release(thread);
+}
+
+static __attribute__((noinline)) void make_way_for_tail_call(struct thread *thread, const void **slot) {
+    if (is_native(thread->top) && thread->top->mark < (void *)slot)
+        close_dead_frames(thread, slot - 1);
+    if (thread->top - thread->base >= LONGEST_TAIL_CHAIN && thread->top[1 - LONGEST_TAIL_CHAIN].mark == slot)
+        calls_leave(thread);
+}
+
+/* Anything but an ordinary function or import. Returns whether the call is to be counted. */
+static __attribute__((noinline)) bool enter_special(struct thread *thread, const struct hook *hook, const void **slot) {
+    if (hook->kind == HOOK_PART)
+        return thread->top->procedure != hook->procedure || thread->top->origin == FROM_NATIVE_PART;
+    thread->has_vforked |= hook->kind == HOOK_VFORK;
+    if (hook->kind >= HOOK_SEES_CALLER && is_native(thread->top) && thread->top->mark == slot)
+        close_dead_frames(thread, slot);
+    return true;
+}
+
+HOT const void *count_call(struct thread *thread, struct hook *hook, const void **slot) {
+    bool is_tail_call = gate_is_stub(*slot);
+    if (unlikely(is_tail_call))
+        make_way_for_tail_call(thread, slot);
+    else if (unlikely(thread->top->mark <= (void *)slot) && is_native(thread->top))
+        close_dead_frames(thread, slot);
+    if (unlikely(!hook->procedure || !hook->procedure->published))
+        gate_keep_vectors(native_name, hook);
+    bool counted = calls_want(thread, hook->procedure), is_timed = true;
+    if (unlikely(hook->kind != HOOK_FUNCTION && hook->kind != HOOK_IMPORT)) {
+        counted &= enter_special(thread, hook, slot);
+        is_timed = hook->kind < HOOK_SEES_CALLER;
+    }
+    bool needs_stub = is_timed && !is_tail_call && (likely(counted) || hook->kind == HOOK_RETURNS_TWICE);
+    const void *stub = likely(needs_stub) ? returns_stub(*slot) : NULL;
+    if (unlikely(!counted)) {
+        clock_refund(thread, costs[COST_OF_NATIVE_SKIP].caller);
+        return stub;
+    }
+    if (likely(calls_enter(thread, hook->procedure, slot, true, is_tail_call ? COST_OF_TAIL_CALL : COST_OF_NATIVE))) {
+        thread->top->origin = hook->kind == HOOK_PART ? FROM_NATIVE_PART : FROM_NATIVE;
+        if (unlikely(!stub) && !(is_tail_call && is_timed))
+            calls_pop(thread);
+    }
+    return stub;
+}
+
+struct route native_enter(struct hook *hook, const void **slot) {
+    struct thread *thread = this_thread;
+    const void *stub = NULL;
+    if (unlikely(thread->busy)) {
+        note_interrupting_call(thread, hook);
+    } else if (likely(thread_is_current(thread)) || (thread = catch_up())) {
+        hold(thread, slot);
+        if (likely(thread_is_current(thread))) /* Whoever ends the session waits only for threads that are held. */
+            stub = count_call(thread, hook, slot);
+        release(thread);
+    }
+    if (unlikely(hook->kind >= HOOK_SEES_CALLER))
+        *slot = gate_true_address(*slot);
+    return (struct route){stub, hook->body};
+}
+
+/* A return reaches a held thread only if a signal handler has jumped out of the hook that it interrupted. */
+static __attribute__((noinline)) bool recover(struct thread *thread) {
+    if (!thread->hook_slot || thread->calling_out)
+        return false;
+    thread->epoch = NO_EPOCH;
+    thread->busy = false;
+    thread->hook_slot = NULL;
+    return true;
+}
+
+void native_leave(const void **slot) {
+    struct thread *thread = this_thread;
+    if ((unlikely(thread->busy) && !recover(thread)) ||
+        (unlikely(!thread_is_current(thread)) && !(thread = catch_up())))
+        return;
+    hold(thread, slot);
+    if (unlikely(!thread_is_current(thread))) {
+    } else if (likely(thread->top->mark == slot)) {
+        calls_leave(thread);
+        while (unlikely(thread->top->mark == slot))
+            calls_pop(thread);
+    } else if (is_native(thread->top)) {
+        close_dead_frames(thread, slot);
+    }
+    release(thread);
+}

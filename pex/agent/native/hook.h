@@ -1,0 +1,18 @@
+/* The native hooks: a thread enters or leaves a function. A frame's mark is the address of its return address. */
+#pragma once
+
+#include "native/module.h"
+#include "stats/calls.h"
+
+struct route {
+    const void *stub; /* NULL to leave the return address as it is. */
+    const void *body;
+};
+
+/* For the gate. */
+struct route native_enter(struct hook *hook, const void **slot);
+void native_leave(const void **slot);
+
+/* For the agent's own stand-ins. Returns the thread, held, if it counts; give it back with `native_release`. */
+struct thread *native_hold(const void *slot);
+void native_release(struct thread *thread);

@@ -1,0 +1,191 @@
+/* The objects in this process, and the hooks that the agent has made for them. */
+#include "native/module.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "libc/objects.h"
+#include "native/gate.h"
+#include "native/patch.h"
+#include "stats/thread.h"
+
+struct module *modules;
+static unsigned long long changes_seen;
+
+static void *lasting_memory(size_t size) {
+    static char *free_space;
+    static size_t left;
+    size = round_up(size, 16);
+    if (size > left) {
+        left = round_up(size, 4 * PAGE);
+        if (!(free_space = thread_pages(left)))
+            left = 0;
+    }
+    return size <= left ? free_space + (left -= size) : NULL;
+}
+
+static struct module *new_module(const struct dl_phdr_info *object, const char *path) {
+    struct module *module = lasting_memory(sizeof *module + strlen(path) + 1);
+    if (!module)
+        return NULL;
+    strcpy(module->path, path);
+    module->name = basename(module->path);
+    module->is_executable = !*object->dlpi_name;
+    module->next = modules;
+    __atomic_store_n(&modules, module, __ATOMIC_RELEASE);
+    return module;
+}
+
+static void forget(struct module *module) {
+    if (module->code)
+        KERNEL(munmap, module->code, module->region_size);
+    if (module->plan)
+        KERNEL(munmap, module->plan, module->plan_size);
+    module->plan = NULL;
+    module->code = NULL;
+    module->is_loaded = module->is_reviewed = module->is_hooked = module->is_patched = false;
+}
+
+static void place(struct module *module, const struct dl_phdr_info *object) {
+    module->object = *object;
+    module->start = UINTPTR_MAX;
+    module->end = 0;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && start < module->start)
+            module->start = start;
+        if (segment->p_type == PT_LOAD && start + segment->p_memsz > module->end)
+            module->end = start + segment->p_memsz;
+    }
+    module->is_loaded = true;
+}
+
+static int note_object(struct dl_phdr_info *object, size_t size, void *round) {
+    static char executable[PATH_MAX];
+    (void)size;
+    if (!*executable && KERNEL(readlink, "/proc/self/exe", executable, sizeof executable - 1) > 0)
+        *(strstr(executable, " (deleted)") ?: strchr(executable, 0)) = 0;
+    changes_seen = object->dlpi_adds + object->dlpi_subs;
+    const char *path = *object->dlpi_name ? object->dlpi_name : executable;
+    struct module *module = modules;
+    while (module && (module->seen == *(unsigned *)round || strcmp(module->path, path)))
+        module = module->next;
+    if (!module && !(module = new_module(object, path)))
+        return 0;
+    /* It may have been closed and opened again, even at the same address. */
+    if (module->is_loaded && (module->object.dlpi_addr != object->dlpi_addr || !patches_are_intact(module)))
+        forget(module);
+    if (!module->is_loaded)
+        place(module, object);
+    module->seen = *(unsigned *)round;
+    return 0;
+}
+
+static int compare_changes(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    return object->dlpi_adds + object->dlpi_subs == changes_seen ? -1 : 1;
+}
+
+bool modules_have_changed(void) {
+    return dl_iterate_phdr(compare_changes, NULL) > 0;
+}
+
+void modules_refresh(void) {
+    static unsigned round;
+    round++;
+    dl_iterate_phdr(note_object, &round);
+    for (struct module *module = modules; module; module = module->next)
+        if (module->seen != round)
+            forget(module);
+}
+
+/* Every jump between the object and our code has to fit in 32 bits. Below the object nothing else is going to grow. */
+static char *map_near(const struct module *module, size_t size) {
+    enum { REACH = 1 << 30, LOWEST = 1 << 20 };
+    for (uintptr_t distance = 0; distance < REACH; distance = 2 * distance + size) {
+        uintptr_t places[] = {(module->start & -PAGE) - size - distance,
+                              round_up(module->end, PAGE) + REACH / 2 - distance / 2};
+        bool fits_below = places[0] >= LOWEST && places[0] < module->start;
+        long address = KERNEL(mmap, places[!fits_below] & -PAGE, size, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        if (address < 0)
+            return NULL;
+        if (address + REACH > (long)module->end && (long)(address + size) < (long)module->start + REACH)
+            return (char *)address;
+        KERNEL(munmap, address, size);
+    }
+    return NULL;
+}
+
+static char *put_indirect(char *code, uint8_t operation, const void *pointer) {
+    int32_t displacement = (const char *)pointer - (code + 6);
+    code[0] = (char)0xFF;
+    code[1] = operation;
+    memcpy(code + 2, &displacement, sizeof displacement);
+    return code + 6;
+}
+
+bool module_build(struct module *module) {
+    enum { PUSH = 0x35, JUMP = 0x25 };
+    const struct plan_header *plan = module->plan;
+    size_t code_size = round_up(plan->code_size, PAGE);
+    module->region_size = code_size + round_up(sizeof(void *) + plan->hook_count * sizeof(struct hook), PAGE);
+    char *code = map_near(module, module->region_size);
+    if (!code)
+        return false;
+    void **gate = (void **)(code + code_size);
+    *gate = gate_enter;
+    module->hooks = (struct hook *)(gate + 1);
+    memcpy(code, plan_code(plan), plan->code_size);
+    for (uint32_t i = 0; i < plan->fixup_count; i++) {
+        uint32_t displacement;
+        memcpy(&displacement, code + plan_fixups(plan)[i], sizeof displacement);
+        displacement += module->object.dlpi_addr - (uintptr_t)code;
+        memcpy(code + plan_fixups(plan)[i], &displacement, sizeof displacement);
+    }
+    for (uint32_t i = 0; i < plan->hook_count; i++) {
+        struct hook *hook = &module->hooks[i];
+        char *thunk = code + plan_hooks(plan)[i].thunk;
+        *hook = (struct hook){hook, thunk + THUNK_SIZE, .module = module, .kind = plan_hooks(plan)[i].kind};
+        put_indirect(put_indirect(thunk, PUSH, &hook->self), JUMP, gate);
+    }
+    if (KERNEL(mprotect, code, code_size, PROT_READ | PROT_EXEC) < 0) {
+        KERNEL(munmap, code, module->region_size);
+        return false;
+    }
+    module->code = code;
+    return true;
+}
+
+struct hook *module_function_at(uintptr_t address) {
+    const struct module *module = module_at((void *)address);
+    if (!module || !module->code)
+        return NULL;
+    const struct plan_hook *planned = plan_hooks(module->plan);
+    uint32_t low = 0, high = module->plan->function_count, wanted = address - module->object.dlpi_addr;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (planned[middle].address == wanted)
+            return &module->hooks[middle];
+        planned[middle].address < wanted ? (low = middle + 1) : (high = middle);
+    }
+    return NULL;
+}
+
+struct procedure_names hook_names(const struct hook *hook) {
+    const struct module *module = hook->module, *home = hook->provider ? hook->provider : module;
+    const struct plan_hook *planned = &plan_hooks(module->plan)[hook - module->hooks];
+    const char *text = plan_text(module->plan);
+    return (struct procedure_names){home->name, planned->module ? text + planned->module : home->name,
+                                    text + planned->procedure, text + planned->file, home->path};
+}
+
+struct procedure *hook_procedure(struct hook *hook) {
+    if (!hook->procedure) {
+        struct procedure_names names = hook_names(hook);
+        int line = plan_hooks(hook->module->plan)[hook - hook->module->hooks].line;
+        hook->procedure = procedure_named(NATIVE_PROCEDURE, &names, line, false);
+    }
+    return hook->procedure;
+}

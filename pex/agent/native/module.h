@@ -1,0 +1,76 @@
+/* The objects in this process, and the hooks that the agent has made for them. */
+#pragma once
+
+#include <link.h>
+
+#include "native/plan.h"
+#include "stats/procedure.h"
+
+struct hook {
+    struct hook *self;           /* The thunk pushes this. */
+    const void *body;            /* Where the call carries on. */
+    struct procedure *procedure; /* NULL until its first call. */
+    struct module *module;
+    const struct module *provider; /* Of an import, if it is known. */
+    uint8_t kind;
+    bool wanted; /* Its sites are to be patched in this session. */
+};
+
+/* Never freed, and added to the list at its head, so a hook can walk the list with no lock. */
+struct module {
+    struct module *next;
+    struct dl_phdr_info object;
+    uintptr_t start, end;
+    unsigned seen; /* In which refresh, last. */
+    bool is_loaded, is_executable;
+    bool is_reviewed; /* In this session. */
+    bool is_hooked, is_patched;
+
+    const struct plan_header *plan;
+    size_t plan_size;
+    char *code; /* Near the object. The hooks follow it. */
+    size_t region_size;
+    struct hook *hooks;
+    const char *name;
+    char path[];
+};
+
+SHARED struct module *modules;
+
+bool modules_have_changed(void);
+/* Brings the list up to date with the loader's. One thread at a time. */
+void modules_refresh(void);
+
+static inline struct module *module_at(const void *address) {
+    struct module *module = modules;
+    while (module && !(module->is_loaded && (uintptr_t)address - module->start < module->end - module->start))
+        module = module->next;
+    return module;
+}
+
+static inline const struct plan_hook *plan_hooks(const struct plan_header *plan) {
+    return (const void *)(plan + 1);
+}
+
+static inline const struct plan_site *plan_sites(const struct plan_header *plan) {
+    return (const void *)(plan_hooks(plan) + plan->hook_count);
+}
+
+static inline const uint32_t *plan_fixups(const struct plan_header *plan) {
+    return (const void *)(plan_sites(plan) + plan->site_count);
+}
+
+static inline const char *plan_code(const struct plan_header *plan) {
+    return (const void *)(plan_fixups(plan) + plan->fixup_count);
+}
+
+static inline const char *plan_text(const struct plan_header *plan) {
+    return plan_code(plan) + plan->code_size;
+}
+
+/* Makes the module's code and hooks from its plan. False if there is no room near the object. */
+bool module_build(struct module *module);
+/* The hook of the function that begins at this address, or NULL. */
+struct hook *module_function_at(uintptr_t address);
+struct procedure_names hook_names(const struct hook *hook);
+struct procedure *hook_procedure(struct hook *hook);

@@ -1,0 +1,197 @@
+/* Native hooks as a whole: putting them into the objects that the session wants, and following its state. */
+#include "native/native.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/journal.h"
+#include "core/lock.h"
+#include "libc/divert.h"
+#include "native/calibrate.h"
+#include "native/choice.h"
+#include "native/patch.h"
+#include "native/returns.h"
+#include "native/runner.h"
+#include "native/stacks.h"
+#include "python/hooks.h"
+#include "stats/stats.h"
+
+static bool started;  /* In this session. */
+static bool counting; /* There are hooks in some object. */
+static bool adopts;   /* A thread that meets a hook may already be inside hooked functions. */
+static bool looking, looks_again;
+
+static void note(const char *format, const char *name) {
+    char sentence[512];
+    snprintf(sentence, sizeof sentence, format, name);
+    journal_note(sentence);
+}
+
+static bool begin_counting(void) {
+    if (counting)
+        return true;
+    if (!returns_prepare() || (!area_is_mapped() && !stats_begin("")))
+        return false;
+    gate_prepare();
+    agent_lock_excludes_signals();
+    counting = true;
+    native_calibrate();
+    return true;
+}
+
+static bool has_usable_plan(struct module *module) {
+    if (!runner_plan(module)) {
+        note("has no figures for %s: no runner answered when it was loaded.", module->name);
+    } else if (module->plan->refusal) {
+        journal_note(plan_text(module->plan));
+        started &= module->plan->refusal != REFUSE_JOB;
+    } else if (!module->code && !module_build(module)) {
+        note("has no figures for %s: there is no executable memory to be had near it.", module->name);
+    }
+    return module->code;
+}
+
+static void patch(struct module *module, bool running) {
+    choose_hooks(module);
+    if (!(running ? patches_apply_running : patches_apply)(module))
+        note("has no figures for %s: its code may not be changed, or differs from its file.", module->name);
+}
+
+/* All plans first: which imports are leaves depends on which other objects have hooks. */
+static void hook_new_objects(bool running) {
+    modules_refresh();
+    for (struct module *module = modules; started && module; module = module->next)
+        if (module->is_loaded && !module->is_reviewed)
+            module->is_hooked = chooses_module(module) && has_usable_plan(module);
+    bool patched = false;
+    for (struct module *module = modules; module; module = module->next) {
+        if (started && module->is_hooked && !module->is_reviewed && begin_counting()) {
+            patch(module, running);
+            patched = true;
+        }
+        module->is_reviewed = module->is_loaded;
+    }
+    if (!started)
+        patches_remove_all();
+    else if (patched && python_is_hooked() && pgm_names_only_modules())
+        python_count_everything(running);
+    if (started && patched && running)
+        runner_visit_sleepers(native_stacks_visit);
+}
+
+/* A thread that finds another at it does not wait: it may hold the loader's lock, which the other may need. */
+static void look(bool running) {
+    struct thread *thread = started && session_is_open() && !this_thread->busy ? thread_claim() : NULL;
+    if (!thread)
+        return;
+    looks_again = true;
+    if (__atomic_test_and_set(&looking, __ATOMIC_ACQUIRE))
+        return;
+    int error = errno;
+    if (thread_is_current(thread))
+        clock_charge(thread, 0);
+    struct hold hold = thread_hold(thread);
+    looks_again = false;
+    hook_new_objects(running);
+    while (__atomic_exchange_n(&looks_again, false, __ATOMIC_ACQ_REL))
+        hook_new_objects(true);
+    __atomic_clear(&looking, __ATOMIC_RELEASE);
+    if (thread->counting)
+        clock_skip(thread);
+    thread_release(thread, (struct hold){thread->counting ? hold.epoch : NO_EPOCH, false});
+    errno = error;
+}
+
+void native_look_for_objects(void) {
+    if (started && modules_have_changed())
+        look(false);
+}
+
+void native_start(bool running) {
+    modules_refresh();
+    for (struct module *module = modules; module; module = module->next)
+        module->is_reviewed = module->is_hooked = false;
+    adopts = running;
+    if ((started = chooses_job(running)))
+        divert_start();
+    look(running);
+}
+
+void native_stop(void) {
+    started = false;
+    if (!__atomic_exchange_n(&counting, false, __ATOMIC_ACQ_REL))
+        return;
+    patches_remove_all();
+    if (!python_is_hooked())
+        stats_end();
+}
+
+void native_forked(void) {
+    looking = false;
+}
+
+/* A thread usually gets its name after its first calls, so one that `task` has passed over is asked again at times. */
+static bool is_time_to_ask_again(struct thread *thread) {
+    unsigned events = ++thread->ignored_events;
+    return !python_is_hooked() && (events < 256 || events % 256 == 0);
+}
+
+bool native_has_news(struct thread *thread) {
+    if (!counting || native_calibrating)
+        return false;
+    if (!session_is_open() || !area_is_mapped())
+        return true;
+    /* In a Python job, it is Python's hooks that stop and start the threads' clocks. */
+    if (!session_is_collecting())
+        return python_is_hooked() ? false : thread->counting || !adopts;
+    if (thread->ignored)
+        return is_time_to_ask_again(thread);
+    return !python_is_hooked() || python_is_counting();
+}
+
+static void follow_state(struct thread *thread, uint32_t epoch) {
+    bool counts = false;
+    if (!session_is_open() || !area_is_mapped()) {
+        native_stop();
+    } else if (!session_is_collecting()) {
+        adopts = true;
+        stats_pause_thread(thread);
+    } else if (thread->counting) {
+        clock_settle(thread);
+        counts = true;
+    } else {
+        thread->ignored = false;
+        counts = native_stacks_start_thread(thread, adopts);
+    }
+    thread_release(thread, (struct hold){counts ? epoch : NO_EPOCH, false});
+}
+
+void native_catch_up(void *unused) {
+    (void)unused;
+    int error = errno;
+    uint32_t epoch = control.epoch;
+    struct thread *thread = thread_claim();
+    if (thread && !thread_is_current(thread)) {
+        thread_hold(thread);
+        follow_state(thread, epoch);
+    }
+    errno = error;
+}
+
+void native_name(void *hook) {
+    struct thread *thread = this_thread;
+    uint64_t began = ticks();
+    agent_lock();
+    thread->calling_out = true;
+    struct procedure *procedure = hook_procedure(hook);
+    /* If there is no room for its name, there is none for its figures either. */
+    if (area_is_mapped() && !procedure_publish(procedure)) {
+        session_report(TROUBLE_TABLE_FULL);
+        ((struct hook *)hook)->procedure = &other_procedure;
+    }
+    thread->calling_out = false;
+    agent_unlock();
+    if (thread->counting)
+        clock_excuse(thread, began);
+}

@@ -1,0 +1,141 @@
+/* Writing a module's hooks into its code, and taking them out again. */
+#include "native/patch.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "core/lock.h"
+#include "libc/objects.h"
+#include "native/runner.h"
+#include "stats/thread.h"
+
+enum { CACHE_LINE = 64 };
+
+static struct patch patch_of(const struct module *module, const struct plan_site *site) {
+    struct patch patch = {.address = module->object.dlpi_addr + site->address, .size = site->opcode_size + 4};
+    int32_t displacement =
+        (uintptr_t)module->code + plan_hooks(module->plan)[site->hook].thunk - (patch.address + patch.size);
+    __builtin_memcpy(patch.bytes, site->opcode, sizeof site->opcode);
+    __builtin_memcpy(patch.bytes + site->opcode_size, &displacement, sizeof displacement);
+    return patch;
+}
+
+static bool holds(const struct patch *patch, const uint8_t *bytes) {
+    return !memcmp((void *)patch->address, bytes, patch->size);
+}
+
+/* Whether the site is in the object's code, as planned or as patched. A debugger's breakpoint makes it neither. */
+static bool is_as_planned(const struct module *module, const struct plan_site *site, const struct patch *patch) {
+    const ElfW(Phdr) *segment = object_segment(&module->object, PT_LOAD, (void *)patch->address);
+    return segment && segment->p_flags & PF_X && (holds(patch, site->original) || holds(patch, patch->bytes));
+}
+
+bool patches_are_intact(const struct module *module) {
+    for (uint32_t i = 0; module->is_patched && i < module->plan->site_count; i++) {
+        const struct plan_site *site = &plan_sites(module->plan)[i];
+        if (module->hooks[site->hook].wanted) {
+            struct patch patch = patch_of(module, site);
+            return is_as_planned(module, site, &patch) && holds(&patch, patch.bytes);
+        }
+    }
+    return true;
+}
+
+/* The patches that this session wants. NULL if the code is not what was planned for. */
+static struct patch *list_patches(const struct module *module, size_t *count) {
+    struct patch *patches = thread_pages(round_up((module->plan->site_count + 1) * sizeof *patches, PAGE));
+    *count = 0;
+    for (uint32_t i = 0; patches && i < module->plan->site_count; i++) {
+        const struct plan_site *site = &plan_sites(module->plan)[i];
+        patches[*count] = patch_of(module, site);
+        if (!is_as_planned(module, site, &patches[*count])) {
+            KERNEL(munmap, patches, (module->plan->site_count + 1) * sizeof *patches);
+            return NULL;
+        }
+        *count += module->hooks[site->hook].wanted;
+    }
+    return patches;
+}
+
+static bool set_writable(const struct dl_phdr_info *object, bool writable) {
+    bool done = true;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_X | PF_W)) == PF_X) {
+            uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+            done &= KERNEL(mprotect, start & -PAGE, start % PAGE + segment->p_memsz,
+                           PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)) == 0;
+        }
+    return done;
+}
+
+static bool write_here(const struct module *module, const struct patch *patches, size_t count) {
+    bool writable = set_writable(&module->object, true);
+    for (size_t i = 0; writable && i < count; i++)
+        memcpy((void *)patches[i].address, patches[i].bytes, patches[i].size);
+    set_writable(&module->object, false);
+    return writable;
+}
+
+static bool apply(struct module *module, bool running) {
+    size_t count;
+    struct patch *patches = list_patches(module, &count);
+    if (!patches)
+        return false;
+    module->is_patched = !count || (running ? runner_patch(patches, count) : write_here(module, patches, count));
+    KERNEL(munmap, patches, (module->plan->site_count + 1) * sizeof *patches);
+    return module->is_patched;
+}
+
+bool patches_apply(struct module *module) {
+    return apply(module, false);
+}
+
+bool patches_apply_running(struct module *module) {
+    return apply(module, true);
+}
+
+/* Other processors must see the old instruction or the new, and never a mixture. One store within a cache line does
+ * that. A site that lies across two lines first becomes a jump to itself, which holds them while the rest is written.
+ */
+static void restore(uint8_t *site, const uint8_t *original, size_t size) {
+    typedef volatile uint64_t __attribute__((aligned(1), may_alias)) word;
+    typedef volatile uint16_t __attribute__((aligned(1), may_alias)) pair;
+    size_t left_in_line = CACHE_LINE - (uintptr_t)site % CACHE_LINE;
+    if (size <= left_in_line) {
+        size_t before = left_in_line < sizeof(word) ? sizeof(word) - left_in_line : 0;
+        uint64_t bytes = *(word *)(site - before);
+        memcpy((uint8_t *)&bytes + before, original, size);
+        *(word *)(site - before) = bytes;
+    } else if (left_in_line >= sizeof(pair)) {
+        *(pair *)site = 0xFEEB;
+        KERNEL(mprotect, (uintptr_t)site & -PAGE, PAGE, PROT_READ | PROT_EXEC); /* It interrupts every processor. */
+        KERNEL(mprotect, (uintptr_t)site & -PAGE, PAGE, PROT_READ | PROT_EXEC | PROT_WRITE);
+        memcpy(site + 2, original + 2, size - 2);
+        *(pair *)site = original[0] | original[1] << 8;
+    }
+}
+
+/* By way of the loader's list, which cannot change meanwhile: a module may have been closed since we last looked. */
+static int remove_from(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    struct module *module = module_at(object->dlpi_phdr);
+    if (!module || !module->is_patched || module->object.dlpi_addr != object->dlpi_addr)
+        return 0;
+    agent_lock();
+    module->object = *object;
+    bool writable = set_writable(object, true);
+    for (uint32_t i = 0; writable && i < module->plan->site_count; i++) {
+        const struct plan_site *site = &plan_sites(module->plan)[i];
+        struct patch patch = patch_of(module, site);
+        if (is_as_planned(module, site, &patch) && !holds(&patch, site->original))
+            restore((uint8_t *)patch.address, site->original, patch.size);
+    }
+    set_writable(object, false);
+    module->is_patched = false;
+    agent_unlock();
+    return 0;
+}
+
+void patches_remove_all(void) {
+    dl_iterate_phdr(remove_from, NULL);
+}

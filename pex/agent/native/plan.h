@@ -1,0 +1,52 @@
+/* A plan: how to hook one object. The runner makes it (symbols/plan.py), and the agent only follows it.
+ *
+ * The file is a header, the hooks, the sites, the fixups, the code and the text. Addresses are the object's own, before
+ * its load address is added. Names are offsets into the text. */
+#pragma once
+
+#include <stdint.h>
+
+enum { PLAN_VERSION = 1, THUNK_SIZE = 12 };
+
+enum hook_kind {
+    HOOK_FUNCTION,
+    HOOK_PART, /* The rest of a function whose beginning was inlined. Entered from that function, it is no new call. */
+    /* The others are imports. */
+    HOOK_IMPORT,
+    HOOK_RETURNS_TWICE, /* Its return is hooked even if it is not counted: that is where a longjmp lands. */
+    HOOK_VFORK,
+    /* These look at their return address, so it is left true, and they get calls but no time. */
+    HOOK_SEES_CALLER,
+    HOOK_BACKTRACE,
+    HOOK_UNWIND_BACKTRACE,
+    HOOK_SWAP_CONTEXT,
+};
+
+enum refusal { REFUSE_OBJECT = 1, REFUSE_JOB = 2 };
+
+struct plan_header {
+    uint32_t version;
+    uint32_t refusal;        /* If it is not 0, there is only text: a note for the report. */
+    uint32_t function_count; /* The first hooks are functions, in order of address. */
+    uint32_t hook_count, site_count;
+    uint32_t fixup_count; /* Each is the offset in the code of a 32-bit displacement that leads into the object. */
+    uint32_t code_size, text_size;
+};
+
+struct plan_hook {
+    uint32_t address; /* Of the function, or of the import's slot. */
+    uint32_t thunk;   /* In the code: room for the agent's way in, and then what carries on with the call. */
+    uint32_t kind;
+    uint32_t symbol; /* An import's. */
+    uint32_t procedure, module, file;
+    int32_t line;
+};
+
+/* A place in the object to overwrite with `opcode` and the displacement of a hook's thunk. */
+struct plan_site {
+    uint32_t address;
+    uint32_t hook;
+    uint8_t opcode_size;
+    uint8_t opcode[3];
+    uint8_t original[8];
+};

@@ -1,0 +1,105 @@
+/* What a job asks of the runner, through a named pipe in the site. collector/service.py answers. */
+#include "native/runner.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "core/session.h"
+
+enum { PATIENCE_MS = 120000 };
+
+/* It is opened for reading too, so that a write can never raise SIGPIPE. */
+static long open_pipe(int access) {
+    char path[SITE_PATH_SIZE + 64];
+    session_path(path, "requests");
+    return KERNEL(openat, AT_FDCWD, path, access | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Opening a pipe for writing alone fails at once if it has no reader. */
+static bool runner_listens(void) {
+    long fd = session_is_open() ? open_pipe(O_WRONLY) : -1;
+    if (fd >= 0)
+        KERNEL(close, fd);
+    return fd >= 0;
+}
+
+static bool send_request(struct runner_request *request) {
+    request->pid = KERNEL(getpid);
+    long fd = runner_listens() ? open_pipe(O_RDWR) : -1;
+    if (fd < 0)
+        return false;
+    bool sent = KERNEL(write, fd, request, sizeof *request) == sizeof *request;
+    KERNEL(close, fd);
+    return sent;
+}
+
+static bool keep_waiting(int *waited_ms) {
+    kernel_sleep_ms(1);
+    return ++*waited_ms < PATIENCE_MS && runner_listens();
+}
+
+static uint64_t digest(uint64_t hash, const void *bytes, size_t size) {
+    for (const uint8_t *byte = bytes; size--; byte++)
+        hash = (hash ^ *byte) * 0x100000001B3;
+    return hash;
+}
+
+/* The same for every job that has loaded this very file. The notes hold the build id of what is in memory. */
+static uint64_t key_of(const struct module *module) {
+    const struct dl_phdr_info *object = &module->object;
+    struct stat file = {0};
+    KERNEL(stat, module->is_executable ? "/proc/self/exe" : module->path, &file);
+    int64_t identity[] = {file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
+    uint64_t key = digest(digest(0xCBF29CE484222325, module->path, strlen(module->path)), identity, sizeof identity);
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_NOTE)
+            key = digest(key, (void *)(object->dlpi_addr + segment->p_vaddr), segment->p_filesz);
+    return digest(key, object->dlpi_phdr, object->dlpi_phnum * sizeof *object->dlpi_phdr);
+}
+
+static bool map_plan(struct module *module, const char *path) {
+    struct stat file = {0};
+    long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    KERNEL(fstat, fd, &file);
+    long address = module->plan ? -1 : KERNEL(mmap, 0, file.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+    KERNEL(close, fd);
+    if (address >= 0) {
+        module->plan = (void *)address;
+        module->plan_size = file.st_size;
+    }
+    return true;
+}
+
+/* A module that has its plan from an earlier session keeps it, but still asks: the runner notes what it covers. */
+bool runner_plan(struct module *module) {
+    struct runner_request request = {.kind = WANT_PLAN, .address = module->start, .number = key_of(module)};
+    char path[SITE_PATH_SIZE + 64];
+    snprintf(path, sizeof path, "%s.plans/%016lx", session.site, request.number);
+    memcpy(request.name, module->name, strnlen(module->name, sizeof request.name - 1));
+    int waited_ms = 0;
+    if (!map_plan(module, path) && send_request(&request))
+        while (!map_plan(module, path) && keep_waiting(&waited_ms))
+            continue;
+    return module->plan && module->plan->version == PLAN_VERSION;
+}
+
+bool runner_patch(const struct patch *patches, size_t count) {
+    static volatile uint32_t answer;
+    struct runner_request request = {
+        .kind = WANT_PATCHES, .address = (uintptr_t)patches, .number = count, .answer = (uintptr_t)&answer};
+    int waited_ms = 0;
+    answer = 0;
+    if (send_request(&request))
+        while (!answer && keep_waiting(&waited_ms))
+            continue;
+    return answer == PATCHES_WRITTEN;
+}
+
+void runner_visit_sleepers(void (*function)(void)) {
+    send_request(&(struct runner_request){.kind = WANT_VISITS, .address = (uintptr_t)function});
+}

@@ -1,0 +1,65 @@
+/* Native threads and frames that were running before the hooks saw them. */
+#include "native/stacks.h"
+
+#include <sys/prctl.h>
+#include <unwind.h>
+
+#include "native/hook.h"
+#include "native/native.h"
+#include "stats/stats.h"
+
+enum { MOST_FRAMES = 1024 };
+
+struct running {
+    struct hook *hook;
+    const void *mark;
+};
+
+struct walk {
+    struct running *frames;
+    size_t count, steps;
+    struct hook *inner;
+};
+
+/* Where a frame's return address lies is known only once its caller has been reached. */
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *argument) {
+    struct walk *walk = argument;
+    if (walk->inner && walk->inner->wanted)
+        walk->frames[walk->count++] = (struct running){walk->inner, (void **)_Unwind_GetCFA(frame) - 1};
+    walk->inner = module_function_at(_Unwind_GetRegionStart(frame));
+    return walk->count < MOST_FRAMES && ++walk->steps < 4 * MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/* Their return addresses are left alone. Each is closed at the first event that shows it to be gone. */
+static void adopt_frames(struct thread *thread) {
+    struct walk walk = {thread_pages(MOST_FRAMES * sizeof(struct running)), 0, 0, NULL};
+    if (!walk.frames)
+        return;
+    _Unwind_Backtrace(note_frame, &walk);
+    while (walk.count--) {
+        struct frame *caller = thread->top;
+        calls_adopt(thread, hook_procedure(walk.frames[walk.count].hook), walk.frames[walk.count].mark);
+        if (thread->top != caller)
+            thread->top->origin = FROM_NATIVE;
+    }
+    KERNEL(munmap, walk.frames, MOST_FRAMES * sizeof(struct running));
+}
+
+bool native_stacks_start_thread(struct thread *thread, bool adopts) {
+    char name[17] = "";
+    KERNEL(prctl, PR_GET_NAME, name);
+    if (!stats_start_thread(thread, name))
+        return false;
+    thread->named_by_kernel = true;
+    if (adopts) {
+        adopt_frames(thread);
+        clock_restart(thread);
+    }
+    return true;
+}
+
+void native_stacks_visit(void) {
+    struct thread *thread = native_hold(NULL);
+    if (thread)
+        native_release(thread);
+}

@@ -1,0 +1,11 @@
+/* The agent's own versions of the few imports that would otherwise see its stubs, or confuse its stack. */
+#pragma once
+
+#include "native/module.h"
+
+/* Makes such an import's hook carry on in the stand-in. Others are left as they are. */
+void stand_in_for(struct hook *hook, void *real);
+
+/* Brackets a dlopen, so that loading shows as a procedure of the library that is loaded. `mark` is on the stack. */
+void loading_began(const char *path, const void *mark);
+void loading_ended(const void *mark);

@@ -1,0 +1,90 @@
+"""Help for native hooks in a job whose threads are under way. Call these in a process that then ends."""
+
+import os
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+from pex.collector.attach import system_calls, transfers
+from pex.collector.attach.borrow import call
+from pex.collector.attach.inject import has_stack_room, see_transfer_through, stop_thread
+from pex.collector.attach.memory import Memory
+from pex.collector.attach.ptrace import Tracee
+from pex.collector.attach.target import NotNow, Target, examine
+from pex.collector.layout import Patch
+
+_PAGE = 4096
+_PATIENCE_S = 5.0
+
+
+def write_patches(memory: Memory, patches: list[Patch]) -> None:
+    """With all threads stopped. A patch that a thread is half-way through has to wait for another stop."""
+    deadline = time.monotonic() + _PATIENCE_S
+    target = _examined(memory, deadline)
+    while patches:
+        stopped = _stop_all(memory, target)
+        places = {tracee.registers().rip for tracee in stopped}
+        covered = {place - offset for place in places for offset in range(1, 5)}
+        _write(memory, [patch for patch in patches if patch.address not in covered])
+        patches = [patch for patch in patches if patch.address in covered]
+        for tracee in stopped:
+            with suppress(ProcessLookupError):
+                tracee.detach()
+        if patches:
+            if time.monotonic() > deadline:
+                raise NotNow("stays where it cannot be patched")
+            time.sleep(0.001)
+
+
+def visit_sleepers(memory: Memory, function: int) -> None:
+    """Has each thread that is asleep call a function of the agent's. The others will meet a hook soon enough."""
+    target = _examined(memory, time.monotonic() + _PATIENCE_S)
+    for tid in _threads(memory.pid):
+        if system_calls.blocked_in(memory.pid, tid) not in (None, -1):
+            with suppress(ProcessLookupError, PermissionError):
+                tracee = stop_thread(memory, tid)
+                see_transfer_through(tracee, memory, target)
+                if has_stack_room(tracee.registers(), memory):
+                    call(tracee, memory, target.sigreturn, function)
+                tracee.detach()
+
+
+def _examined(memory: Memory, deadline: float) -> Target:
+    while True:
+        try:
+            return examine(memory)
+        except NotNow:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.001)
+            memory.refresh()
+
+
+def _threads(pid: int) -> list[int]:
+    tids = map(int, os.listdir(f"/proc/{pid}/task"))
+    return [tid for tid in tids if system_calls.blocked_in(pid, tid) not in transfers.UNFINISHABLE]
+
+
+def _stop_all(memory: Memory, target: Target) -> list[Tracee]:
+    """Until there are no more, since a thread may start another before it is stopped."""
+    stopped: dict[int, Tracee | None] = {}
+    while waiting := [tid for tid in _threads(memory.pid) if tid not in stopped]:
+        for tid in waiting:
+            stopped[tid] = None
+            with suppress(ProcessLookupError):
+                stopped[tid] = tracee = stop_thread(memory, tid)
+                see_transfer_through(tracee, memory, target)
+    return [tracee for tracee in stopped.values() if tracee]
+
+
+def _write(memory: Memory, patches: list[Patch]) -> None:
+    """A page at a time, and each patch whole in one write: if we are killed in between, the job's code is sound."""
+    by_page: dict[int, list[Patch]] = defaultdict(list)
+    for patch in patches:
+        by_page[patch.address // _PAGE].append(patch)
+    for group in by_page.values():
+        start, end = min(patch.address for patch in group), max(patch.address + patch.size for patch in group)
+        code = bytearray(memory.read(start, end - start))
+        for patch in group:
+            code[patch.address - start : patch.address - start + patch.size] = bytes(patch.bytes)[: patch.size]
+        memory.write(start, bytes(code))

@@ -1,0 +1,60 @@
+"""A plan as the agent reads it. `agent/native/plan.h` explains it, and a test holds the two together."""
+
+from ctypes import Structure, c_int32, c_uint8, c_uint32
+from enum import IntEnum
+
+PLAN_VERSION = 1
+THUNK_SIZE = 12
+
+
+class HookKind(IntEnum):
+    HOOK_FUNCTION = 0
+    HOOK_PART = 1
+    HOOK_IMPORT = 2
+    HOOK_RETURNS_TWICE = 3
+    HOOK_VFORK = 4
+    HOOK_SEES_CALLER = 5
+    HOOK_BACKTRACE = 6
+    HOOK_UNWIND_BACKTRACE = 7
+    HOOK_SWAP_CONTEXT = 8
+
+
+class Refusal(IntEnum):
+    REFUSE_OBJECT = 1
+    REFUSE_JOB = 2
+
+
+class PlanHeader(Structure):
+    _fields_ = (
+        ("version", c_uint32),
+        ("refusal", c_uint32),
+        ("function_count", c_uint32),
+        ("hook_count", c_uint32),
+        ("site_count", c_uint32),
+        ("fixup_count", c_uint32),
+        ("code_size", c_uint32),
+        ("text_size", c_uint32),
+    )
+
+
+class PlanHook(Structure):
+    _fields_ = (
+        ("address", c_uint32),
+        ("thunk", c_uint32),
+        ("kind", c_uint32),
+        ("symbol", c_uint32),
+        ("procedure", c_uint32),
+        ("module", c_uint32),
+        ("file", c_uint32),
+        ("line", c_int32),
+    )
+
+
+class PlanSite(Structure):
+    _fields_ = (
+        ("address", c_uint32),
+        ("hook", c_uint32),
+        ("opcode_size", c_uint8),
+        ("opcode", c_uint8 * 3),
+        ("original", c_uint8 * 8),
+    )

@@ -1,0 +1,147 @@
+"""Moving a function's first instructions out of the way of a jump."""
+
+import re
+import struct
+from dataclasses import dataclass, field
+
+from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, Register
+
+from pex.symbols.functions import Function
+
+JUMP_SIZE = 5
+
+_FILLERS = (Mnemonic.NOP, Mnemonic.INT3)
+_ENDINGS = (FlowControl.RETURN, FlowControl.UNCONDITIONAL_BRANCH, FlowControl.INDIRECT_BRANCH, FlowControl.EXCEPTION)
+_FRAME_POINTER = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55.{0,12}?\x48\x89\xe5", re.DOTALL)
+_LOAD_ABOVE_FRAME_POINTER = re.compile(rb"[\x48\x4c]\x8b[\x45\x4d\x55\x5d\x75\x7d]\x08")
+_PROLOGUE_SIZE = 64
+
+
+class CannotMove(Exception):
+    """The message says why, for the report."""
+
+
+@dataclass
+class Moved:
+    """Code that does what the displaced instructions did, and then goes on in the function."""
+
+    code: bytearray = field(default_factory=bytearray)
+    references: list[tuple[int, int, int]] = field(default_factory=list)
+    """For each 32-bit displacement: its offset, the offset that it counts from, and the address that it means."""
+    import_jump: tuple[int, int] | None = None
+    """The offset of a jump's displacement, and the slot of the import whose hook it is to reach."""
+    displaced: int = 0
+
+    def refer(self, before: bytes, target: int, after: bytes = b"") -> None:
+        """Adds code that ends with one instruction's displacement, and any immediate that follows it."""
+        offset = len(self.code) + len(before)
+        self.code += before + bytes(4) + after
+        self.references.append((offset, len(self.code), target))
+
+
+def move_prologue(function: Function, targets: set[int], hooked_slots: set[int]) -> Moved:
+    """`targets` are all the addresses that anything branches to."""
+    if function.room < JUMP_SIZE:
+        raise CannotMove("it is shorter than a jump")
+    if any(function.address + offset in targets for offset in range(1, JUMP_SIZE)):
+        raise CannotMove("a branch lands in its first five bytes")
+    if _reads_return_address(function):
+        raise CannotMove("it reads its own return address")
+    code = function.code(min(function.room, 32))
+    decoder, moved, goes_on = Decoder(64, code, ip=function.address), Moved(), True
+    while moved.displaced < JUMP_SIZE:
+        instruction = decoder.decode()
+        raw = code[moved.displaced : moved.displaced + instruction.len]
+        is_padding = instruction.ip >= function.end or not goes_on
+        if instruction.is_invalid or (is_padding and (goes_on or instruction.mnemonic not in _FILLERS)):
+            raise CannotMove("it is shorter than a jump" if is_padding else "its first instructions are unknown")
+        moved.displaced += instruction.len
+        if not is_padding:
+            goes_on = _move(moved, instruction, raw, decoder, hooked_slots)
+    if goes_on:
+        moved.refer(b"\xe9", function.address + moved.displaced)
+    return moved
+
+
+def _move(moved: Moved, instruction: Instruction, raw: bytes, decoder: Decoder, hooked_slots: set[int]) -> bool:
+    """Returns whether the next instruction is reached from this one."""
+    flow = instruction.flow_control
+    is_call = flow in (FlowControl.CALL, FlowControl.INDIRECT_CALL)
+    if is_call:
+        if moved.displaced < JUMP_SIZE or instruction.memory_base == Register.RSP:
+            raise CannotMove("it makes a call in its first five bytes")
+        # The callee has to return into the function itself, or no exception could pass:
+        # lea -8(%rsp), %rsp; push %rax; lea RETURN(%rip), %rax; mov %rax, 8(%rsp); pop %rax; and then a jump.
+        moved.refer(b"\x48\x8d\x64\x24\xf8\x50\x48\x8d\x05", instruction.next_ip)
+        moved.code += b"\x48\x89\x44\x24\x08\x58"
+
+    if instruction.is_jcc_short_or_near:
+        condition = (raw[-2] if instruction.is_jcc_short else raw[-5]) & 0x0F
+        moved.refer(bytes([0x0F, 0x80 | condition]), instruction.near_branch_target)
+    elif instruction.is_jmp_short_or_near or instruction.is_call_near:
+        moved.refer(b"\xe9", instruction.near_branch_target)
+    elif instruction.code in (Code.CALL_RM64, Code.JMP_RM64) and instruction.ip_rel_memory_address in hooked_slots:
+        moved.import_jump = len(moved.code) + 1, instruction.ip_rel_memory_address
+        moved.code += b"\xe9" + bytes(4)
+    elif flow in (FlowControl.NEXT, *_ENDINGS) or instruction.code == Code.CALL_RM64:
+        if is_call:
+            raw = _as_jump(raw)
+        if instruction.is_ip_rel_memory_operand:
+            at = decoder.get_constant_offsets(instruction).displacement_offset
+            moved.refer(raw[:at], instruction.ip_rel_memory_address, raw[at + 4 :])
+        else:
+            moved.code += raw
+    else:
+        raise CannotMove("its first instructions cannot be moved")
+    return not is_call and flow not in _ENDINGS
+
+
+def _as_jump(call: bytes) -> bytes:
+    """An indirect call and an indirect jump differ in three bits of the byte after the opcode."""
+    at = call.index(0xFF) + 1
+    return call[:at] + bytes([call[at] & 0xC7 | 0x20]) + call[at + 1 :]
+
+
+def _reads_return_address(function: Function) -> bool:
+    """As __builtin_return_address does. It would get the address of our stub."""
+    code = function.code(function.size)
+    if _FRAME_POINTER.match(code):
+        pattern = _LOAD_ABOVE_FRAME_POINTER
+        return bool(pattern.search(code)) and _loads(function, Register.RBP, 8)
+    depth = 0
+    for instruction in Decoder(64, code[:_PROLOGUE_SIZE], ip=function.address):
+        if instruction.flow_control != FlowControl.NEXT or instruction.stack_pointer_increment > 0:
+            break
+        if instruction.code == Code.MOV_R64_RM64 and _is_at(instruction, Register.RSP, depth):
+            return True
+        depth -= instruction.stack_pointer_increment
+        if instruction.op0_register == Register.RSP:
+            if instruction.code not in (Code.SUB_RM64_IMM8, Code.SUB_RM64_IMM32):
+                return False
+            depth += instruction.immediate(1)
+    # Later in the function the frame may be deeper, so only one that never grows it again is judged.
+    offset = b"\x24" + (bytes([depth]) if depth < 128 else struct.pack("<I", depth % 2**32))
+    return depth > 0 and offset in code and _loads(function, Register.RSP, depth)
+
+
+def _is_at(instruction: Instruction, base: int, offset: int) -> bool:
+    return (instruction.memory_base, instruction.memory_index, instruction.memory_displacement) == (
+        base,
+        Register.NONE,
+        offset,
+    )
+
+
+def _loads(function: Function, base: int, offset: int) -> bool:
+    has_branched = False
+    for instruction in Decoder(64, function.code(function.size), ip=function.address):
+        has_branched |= instruction.flow_control != FlowControl.NEXT
+        grows = instruction.mnemonic == Mnemonic.PUSH or (instruction.mnemonic, instruction.op0_register) == (
+            Mnemonic.SUB,
+            Register.RSP,
+        )
+        if base == Register.RSP and has_branched and grows:
+            return False
+        if instruction.code == Code.MOV_R64_RM64 and _is_at(instruction, base, offset):
+            return True
+    return False

@@ -1,0 +1,100 @@
+"""One pass over all of an object's instructions: where they branch to, and which of them use an import."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
+
+from pex.symbols.elf import Elf
+from pex.symbols.functions import Function
+
+_KEPT_ACROSS_CALLS = (Register.RBX, Register.RBP, Register.R12, Register.R13, Register.R14, Register.R15)
+
+
+@dataclass(frozen=True)
+class ImportUse:
+    """A call or jump through a slot of the global offset table, or a load of the slot into a register to be called."""
+
+    instruction: Instruction
+    code: bytes
+    function: Function | None
+
+    @property
+    def slot(self) -> int:
+        return self.instruction.ip_rel_memory_address
+
+
+@dataclass
+class Survey:
+    callers: dict[int, list[Function]] = field(default_factory=lambda: defaultdict(list))
+    """By target: the functions that call it, or jump to it from outside."""
+    called: set[int] = field(default_factory=set)
+    targets: set[int] = field(default_factory=set)
+    """Of every branch."""
+    looping: set[Function] = field(default_factory=set)
+    """Those that jump back to their own first instruction."""
+    branched_to: set[int] = field(default_factory=set)
+    """By a conditional branch in another function."""
+    rejoining: set[Function] = field(default_factory=set)
+    """Those that jump into the middle of another."""
+    import_uses: list[ImportUse] = field(default_factory=list)
+
+
+def survey(elf: Elf, functions: list[Function]) -> Survey:
+    found = Survey()
+    starts = [function.address for function in functions]
+    for function in functions:
+        start, end, code = function.address, function.end, function.code(function.size)
+        loads = []
+        for instruction in Decoder(64, code, ip=start):
+            if target := instruction.near_branch_target:
+                found.targets.add(target)
+                if not start < target < end:
+                    _note_branch(found, function, instruction, target)
+                    other = functions[bisect_right(starts, target) - 1]
+                    if other.address < target < other.end:
+                        found.rejoining.add(function)
+            elif instruction.is_ip_rel_memory_operand and instruction.ip_rel_memory_address in elf.imports:
+                use = ImportUse(instruction, code[instruction.ip - start : instruction.next_ip - start], function)
+                if instruction.code in (Code.CALL_RM64, Code.JMP_RM64):
+                    found.import_uses.append(use)
+                elif instruction.code == Code.MOV_R64_RM64 and instruction.op0_register in _KEPT_ACROSS_CALLS:
+                    loads.append(use)
+        if loads:
+            found.import_uses += _loaded_to_be_called(loads, Decoder(64, code, ip=start))
+    for section in elf.code:
+        if section.name.startswith(".plt"):
+            for instruction in Decoder(64, section.data, ip=section.address):
+                if instruction.code == Code.JMP_RM64 and instruction.ip_rel_memory_address in elf.imports:
+                    offset = instruction.ip - section.address
+                    found.import_uses.append(
+                        ImportUse(instruction, section.data[offset : offset + instruction.len], None)
+                    )
+    return found
+
+
+def _note_branch(found: Survey, function: Function, instruction: Instruction, target: int) -> None:
+    flow = instruction.flow_control
+    if flow == FlowControl.CALL:
+        found.called.add(target)
+    elif target == function.address:
+        found.looping.add(function)
+    elif flow == FlowControl.CONDITIONAL_BRANCH:
+        found.branched_to.add(target)
+    found.callers[target].append(function)
+
+
+def _loaded_to_be_called(loads: list[ImportUse], instructions: Decoder) -> list[ImportUse]:
+    """Compilers keep a much-called import in a register. A load counts if the register's next use is a call."""
+    by_address = {use.instruction.ip: use for use in loads}
+    waiting: dict[int, ImportUse] = {}
+    called = []
+    for instruction in instructions:
+        if instruction.ip in by_address:
+            waiting[instruction.op0_register] = by_address[instruction.ip]
+        elif waiting:
+            for register in (instruction.op0_register, instruction.op1_register):
+                if (use := waiting.pop(register, None)) and instruction.code == Code.CALL_RM64:
+                    called.append(use)
+    return called
