@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 
 from benchmarks.bench import Bench
 from benchmarks.page import Section
-from benchmarks.suites import python
+from benchmarks.suites import native, python
 
 Part = Callable[[Bench], Iterator[Section]]
 
 SUITES: dict[str, Mapping[str, Part]] = {
     "python": python.PARTS,
+    "native": native.PARTS,
 }
