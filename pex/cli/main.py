@@ -1,5 +1,6 @@
 """The `pex` command: finds the subcommand, and turns errors into one message and status 2."""
 
+import gc
 import os
 import sys
 from difflib import get_close_matches
@@ -58,6 +59,7 @@ def pex() -> None:
 def main() -> None:
     # numpy would start a thread for each processor, which pex has no use for. Commands get the environment as it was.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     try:
         pex()
     except PexError as error:

@@ -43,7 +43,7 @@ def command(
     request = Request(list(command_line), output=output and os.path.abspath(output), replace=replace)
     session = steering.create(library, name or library.fresh_name(found.name), found, request)
     foreground = Foreground(session)
-    status = foreground.run()
+    status = foreground.run([] if quiet else ["pex.render.summary"])
     try:
         collection = foreground.finish()
         if collection and not quiet:

@@ -1,7 +1,10 @@
 """Running a session for as long as its command runs, as `pex run` does."""
 
+import os
 import signal
+from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pex.collector import steering
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
     from pex.model.collection import Collection
 
 _AWAITED = RELAYED | WAKERS
+_NEEDED_TO_FINISH = ("numpy", "pex.collector.harvest", "pex.records.reader", "pex.records.writer")
 
 
 class Foreground:
@@ -27,8 +31,12 @@ class Foreground:
         self._relay = Relay()
         self._runner = Runner(session)
 
-    def run(self) -> int:
-        """Returns the command's status, also if the session was stopped from elsewhere meanwhile."""
+    def run(self, later_imports: Sequence[str] = ()) -> int:
+        """Returns the command's status, also if the session was stopped from elsewhere meanwhile.
+
+        With a processor to spare, the modules that are needed afterwards are imported while the command runs.
+        """
+        ahead = [*_NEEDED_TO_FINISH, *later_imports] if len(os.sched_getaffinity(0)) > 1 else []
         with self._session.locked(), steering.removed_on_failure(self._session):
             command = Command(self._runner, blocked=self._blocked, background=False)
         pause: float | None = 0.05
@@ -37,6 +45,8 @@ class Foreground:
             self._runner.service.answer()
             if received is None and pause:
                 pause = self._round()
+                if ahead:
+                    import_module(ahead.pop(0))
             elif received and received.si_signo in RELAYED:
                 self._relay.hand_on(received.si_signo, command.pid)
         self._relay.close()
