@@ -1,0 +1,97 @@
+/* Entering a seccomp sandbox. If it would punish a system call that the agent makes, the agent leaves first. */
+#include <errno.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
+
+#include "core/journal.h"
+#include "libc/wrapper.h"
+#include "native/native.h"
+#include "stats/stats.h"
+
+/* clang-format off */
+static const int AGENT_CALLS[] = {
+    SYS_access, SYS_clock_gettime, SYS_close, SYS_fchmod, SYS_fcntl, SYS_fstat, SYS_ftruncate, SYS_geteuid, SYS_getgid,
+    SYS_getpid, SYS_getppid, SYS_getrlimit, SYS_getrusage, SYS_gettid, SYS_getuid, SYS_getxattr, SYS_madvise, SYS_mmap,
+    SYS_mprotect, SYS_munmap, SYS_nanosleep, SYS_openat, SYS_prctl, SYS_pread64, SYS_read, SYS_readlink,
+    SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_stat, SYS_tgkill, SYS_time, SYS_unlinkat, SYS_wait4,
+    SYS_write,
+};
+/* clang-format on */
+
+static bool jumps(const struct sock_filter *step, uint32_t value) {
+    switch (BPF_OP(step->code)) {
+    case BPF_JEQ:
+        return value == step->k;
+    case BPF_JGT:
+        return value > step->k;
+    case BPF_JGE:
+        return value >= step->k;
+    default:
+        return value & step->k;
+    }
+}
+
+/* Whether the filter lets the call through on its number alone. One that looks at the arguments might not. */
+static bool allows(const struct sock_fprog *filter, int number) {
+    uint32_t value = 0;
+    for (size_t at = 0; at < filter->len; at++) {
+        const struct sock_filter *step = &filter->filter[at];
+        if (step->code == (BPF_RET | BPF_K))
+            return (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ALLOW;
+        if (step->code == (BPF_LD | BPF_W | BPF_ABS) && step->k <= offsetof(struct seccomp_data, arch))
+            value = step->k ? AUDIT_ARCH_X86_64 : (uint32_t)number;
+        else if (step->code == (BPF_JMP | BPF_JA))
+            at += step->k;
+        else if (BPF_CLASS(step->code) == BPF_JMP && BPF_SRC(step->code) == BPF_K)
+            at += jumps(step, value) ? step->jt : step->jf;
+        else
+            break;
+    }
+    return false;
+}
+
+/* `filter` is NULL for strict mode. */
+static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *filter) {
+    size_t allowed = 0;
+    while (filter && allowed < COUNT_OF(AGENT_CALLS) && allows(filter, AGENT_CALLS[allowed]))
+        allowed++;
+    if (allowed == COUNT_OF(AGENT_CALLS) || !session_is_open() || KERNEL(getpid) != session.pid)
+        return;
+    int error = errno;
+    journal_note("entered a seccomp sandbox that would not allow pex's system calls. Its later calls are missing.");
+    clock_note_end();
+    session_close();
+    struct hold hold = thread_hold(this_thread);
+    native_stop();
+    stats_end();
+    thread_release(this_thread, (struct hold){NO_EPOCH, hold.busy});
+    errno = error;
+}
+
+/* Libraries pass NULL, or flags that make no sense, to learn what the kernel supports. */
+static void before_filter(long address) {
+    const struct sock_fprog *filter = (void *)address;
+    if (filter && filter->filter)
+        before_sandbox(filter);
+}
+
+/* These two are declared with all their possible arguments, which makes passing them on a tail call. A raw clone or
+ * vfork could not return through a frame of ours. */
+
+WRAPPER(int, prctl, (int option, long a, long b, long c, long d)) {
+    if (option == PR_SET_SECCOMP)
+        a == SECCOMP_MODE_STRICT ? before_sandbox(NULL) : before_filter(b);
+    return REAL(prctl)(option, a, b, c, d);
+}
+
+WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
+    if (unlikely(number == SYS_seccomp)) {
+        if ((unsigned)a == SECCOMP_SET_MODE_FILTER)
+            before_filter(c);
+        else if ((unsigned)a == SECCOMP_SET_MODE_STRICT && !(unsigned)b)
+            before_sandbox(NULL);
+    }
+    return REAL(syscall)(number, a, b, c, d, e, f);
+}
