@@ -1,20 +1,24 @@
 """Running a session for as long as its command runs, as `pex run` does."""
 
+import os
 import signal
+from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pex.collector import steering
 from pex.collector.command import Command
 from pex.collector.relay import RELAYED, Relay
-from pex.collector.runner import Runner
+from pex.collector.runner import WAKERS, Runner
 from pex.collector.session import Session, SessionGone
 from pex.collector.streams import hold_closed_streams
 
 if TYPE_CHECKING:
     from pex.model.collection import Collection
 
-_AWAITED = {*RELAYED, signal.SIGCHLD}
+_AWAITED = RELAYED | WAKERS
+_NEEDED_TO_FINISH = ("numpy", "pex.collector.harvest", "pex.records.reader", "pex.records.writer")
 
 
 class Foreground:
@@ -27,15 +31,22 @@ class Foreground:
         self._relay = Relay()
         self._runner = Runner(session)
 
-    def run(self) -> int:
-        """Returns the command's status, also if the session was stopped from elsewhere meanwhile."""
+    def run(self, later_imports: Sequence[str] = ()) -> int:
+        """Returns the command's status, also if the session was stopped from elsewhere meanwhile.
+
+        With a processor to spare, the modules that are needed afterwards are imported while the command runs.
+        """
+        ahead = [*_NEEDED_TO_FINISH, *later_imports] if len(os.sched_getaffinity(0)) > 1 else []
         with self._session.locked(), steering.removed_on_failure(self._session):
             command = Command(self._runner, blocked=self._blocked, background=False)
         pause: float | None = 0.05
         while not command.has_ended():
             received = signal.sigtimedwait(_AWAITED, pause or 3600)
+            self._runner.service.answer()
             if received is None and pause:
                 pause = self._round()
+                if ahead:
+                    import_module(ahead.pop(0))
             elif received and received.si_signo in RELAYED:
                 self._relay.hand_on(received.si_signo, command.pid)
         self._relay.close()

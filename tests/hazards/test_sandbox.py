@@ -1,0 +1,26 @@
+"""A program that shuts itself into a seccomp sandbox."""
+
+import re
+from pathlib import Path
+
+from pex import agent
+from tests.command import PROGRAMS
+
+
+def test_a_tight_sandbox_does_not_kill_it_for_our_system_calls(pex, compile_c):
+    outcome = pex.unnoticed(compile_c("sandboxed", PROGRAMS / "enters_sandbox.c"), "tight")
+    assert outcome.process.stdout == "before\nafter\n"
+    assert (outcome.calls("before"), outcome.calls("after")) == (1, 0)
+    assert "seccomp sandbox" in outcome.warnings
+
+
+def test_a_sandbox_that_allows_our_system_calls_is_followed_into(pex, compile_c):
+    outcome = pex.unnoticed(compile_c("sandboxed", PROGRAMS / "enters_sandbox.c"))
+    assert (outcome.calls("before"), outcome.calls("after")) == (1, 1)
+    outcome.assert_whole()
+
+
+def test_a_filter_is_judged_by_every_system_call_that_the_agent_makes():
+    folder = Path(agent.__file__).parent
+    made = {call for source in folder.rglob("*.c") for call in re.findall(r"KERNEL\((\w+)", source.read_text())}
+    assert made <= set(re.findall(r"SYS_(\w+)", (folder / "libc" / "sandbox.c").read_text()))
