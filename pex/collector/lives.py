@@ -34,6 +34,7 @@ class Life:
     """Of its latest program first."""
     has_agent: bool = False
     """Whether the agent was in its latest program."""
+    why_not_entered: str = ""
     sighting: Sighting | None = None
     ended_tick: int | None = None
     exit_code: int | None = None
@@ -107,7 +108,7 @@ def _replay(site: Site, foreign: set[JobKey]) -> list[Life]:
                 life = latest[entry.pid] = Life(entry.pid, entry.born, entry.ticks)
                 lives.append(life)
             life.born = life.born or entry.born
-            life.notes += [_NOT_ENTERED[entry.status]] if entry.status in _NOT_ENTERED else []
+            life.why_not_entered = _NOT_ENTERED.get(entry.status, "")
             life.has_agent = entry.kind == JournalKind.JOB_BEGAN
             life.becomes(
                 entry.uid if site.uid == os.geteuid() else site.uid,
