@@ -1,33 +1,78 @@
 """GnuCOBOL's programs.
 
-A program PAY-TAX becomes a C function PAY__TAX, which does no more than call PAY__TAX_ with the procedure division.
+A program PAY-TAX becomes a C function PAY__TAX, which does no more than call its body, PAY__TAX_, with the procedure
+division. On its first call the body describes itself to the runtime: by PROGRAM-ID, build date and source file.
 """
 
 import re
+from collections import defaultdict
+from dataclasses import dataclass
 
+from iced_x86 import Code, Decoder, Mnemonic
+
+from pex.symbols.elf import Elf, Section
 from pex.symbols.functions import Function
 from pex.symbols.survey import Survey
 
 _ENTERS_PROGRAM = "cob_module_global_enter"
 _NESTED = re.compile(r"_\d+__$")
+_BUILD_DATE = re.compile(r"[A-Z][a-z]{2} [ \d]\d \d{4} \d\d:\d\d:\d\d")
+_PROGRAM_ID = re.compile(r"[\w$#@-]{1,63}")
+_SOURCE = re.compile(r".+\.(cob|cbl|cobol)", re.IGNORECASE)
+_LOADS_ADDRESS = (Code.MOV_R32_IMM32, Code.MOV_RM64_IMM32)
 
 
-def find_programs(imports: dict[int, str], found: Survey) -> tuple[dict[Function, str], set[Function]]:
-    """The functions that stand for a PROGRAM-ID or an ENTRY, with their names, and those that are their insides."""
+@dataclass(frozen=True)
+class Program:
+    name: str
+    source: str
+
+
+def find_programs(elf: Elf, functions: list[Function], found: Survey) -> tuple[dict[Function, Program], set[Function]]:
+    """The functions that stand for a PROGRAM-ID or an ENTRY, and those that are their insides."""
+    bodies = _bodies(elf.imports, found)
+    if not bodies:
+        return {}, set()
+    strings, callees = elf.section(".rodata"), defaultdict[Function, list[Function]](list)
+    for function in functions:
+        for caller in bodies.intersection(found.callers.get(function.address, ())):
+            callees[caller] += [function] * (function not in bodies)
+    programs, insides = dict[Function, Program](), set[Function]()
+    for body in bodies:
+        descriptions = ((function, _description(function, strings)) for function in (body, *callees[body]))
+        describer, own = next((pair for pair in descriptions if pair[1].name), (body, Program("", "")))
+        callers = {caller for caller in found.callers.get(body.address, ()) if caller is not body}
+        entries = {caller for caller in callers if caller not in bodies and caller.symbol != "main"}
+        insides |= {describer, body}
+        if entries == callers and entries and body.is_local and not _NESTED.search(body.symbol):
+            programs |= {entry: Program(_program_id(entry.symbol) or own.name, own.source) for entry in entries}
+        else:  # The compiler has inlined the body into its entry, or the entry into its caller.
+            programs[body] = Program(own.name or _program_id(body.symbol), own.source)
+            insides |= entries if body.is_local else set()
+    return programs, insides - programs.keys()
+
+
+def _bodies(imports: dict[int, str], found: Survey) -> set[Function]:
     bodies: set[Function] = set()
     for use in found.import_uses:
         if imports[use.slot] == _ENTERS_PROGRAM:
             stub = use.instruction.ip
             through_stub = (caller for start in (stub, stub - 4) for caller in found.callers.get(start, ()))
             bodies.update([use.function] if use.function else through_stub)
-    programs, insides = dict[Function, str](), set[Function]()
-    for body in bodies:
-        entries = [caller for caller in found.callers.get(body.address, ()) if caller is not body]
-        is_inlined = not body.is_local or not entries or bool(_NESTED.search(body.symbol))
-        if not is_inlined:
-            insides.add(body)
-        programs |= {entry: _program_id(entry.symbol) for entry in ([body] if is_inlined else entries)}
-    return {entry: name for entry, name in programs.items() if name and name != "main"}, insides
+    return bodies
+
+
+def _description(function: Function, strings: Section) -> Program:
+    """An optimiser reorders the loads, so the name and the file are those that are loaded nearest to the date."""
+    loaded = []
+    for instruction in Decoder(64, function.code(function.size), ip=function.address):
+        if instruction.mnemonic == Mnemonic.LEA and instruction.is_ip_rel_memory_operand:
+            loaded.append((instruction.ip, strings.text_at(instruction.ip_rel_memory_address)))
+        elif instruction.code in _LOADS_ADDRESS:
+            loaded.append((instruction.ip, strings.text_at(instruction.immediate(1))))
+    dated = next((place for place, text in loaded if _BUILD_DATE.fullmatch(text)), None)
+    nearest = [text for _, text in sorted(loaded, key=lambda load: abs(load[0] - dated))] if dated else []
+    return Program(*(next(filter(form.fullmatch, nearest), "") for form in (_PROGRAM_ID, _SOURCE)))
 
 
 def _program_id(symbol: str) -> str:

@@ -28,6 +28,11 @@ class Section:
     def end(self) -> int:
         return self.address + len(self.data)
 
+    def text_at(self, address: int) -> str:
+        """The C string there. Empty if that is outside the section."""
+        start = address - self.address
+        return self.data[start : self.data.find(b"\0", start)].decode("utf-8", "surrogateescape") if start >= 0 else ""
+
 
 @dataclass(frozen=True)
 class FunctionSymbol:

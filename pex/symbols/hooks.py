@@ -4,13 +4,14 @@ import os.path
 import re
 from dataclasses import dataclass, field
 
-from pex.symbols.cobol import find_programs
+from pex.symbols.cobol import Program, find_programs
 from pex.symbols.demangle import demangled, is_called_part, original
 from pex.symbols.elf import Elf
 from pex.symbols.functions import Function, find_functions
 from pex.symbols.lines import source_lines
 from pex.symbols.plan_layout import HookKind
 from pex.symbols.prologue import CannotMove, Moved, move_prologue
+from pex.symbols.return_address import return_address_readers
 from pex.symbols.survey import ImportUse, Survey, survey
 
 _SPECIAL_IMPORTS = {
@@ -85,16 +86,18 @@ def stack_walker(elf: Elf) -> str | None:
 def choose_hooks(elf: Elf, debug: Elf | None, program: str) -> Hooks:
     functions = find_functions(elf, debug)
     found = survey(elf, functions)
-    programs, insides = find_programs(elf.imports, found)
+    programs, insides = find_programs(elf, functions, found)
     entries = [function for function in functions if _is_called(function, found) and function not in insides]
     names = _names(entries, programs, debug or elf, program)
     slots = {use.slot for use in found.import_uses if not _PLUMBING.match(elf.imports[use.slot])}
 
-    hooks, displaced = Hooks(), set[int]()
+    hooks, displaced, readers = Hooks(), set[int](), return_address_readers(functions, found)
     for function in entries:
         try:
             if function in found.looping:
                 raise CannotMove("a loop begins at its first instruction")
+            if function in readers:
+                raise CannotMove(readers[function])
             if _UNWINDER.match(function.symbol):
                 raise CannotMove("it is part of the unwinder")
             moved = move_prologue(function, found.targets, slots)
@@ -127,14 +130,15 @@ def _is_called(function: Function, found: Survey) -> bool:
 
 
 def _names(
-    functions: list[Function], programs: dict[Function, str], symbols: Elf, program: str
+    functions: list[Function], programs: dict[Function, Program], symbols: Elf, program: str
 ) -> dict[Function, Name]:
     """A function's copies and parts get the very name of the one that begins first in the source."""
     lines = source_lines(symbols, (function.address for function in functions))
     names, firsts = {}, dict[tuple[str, str], Name]()
     for function in functions:
-        procedure = programs.get(function) or demangled(original(function.symbol)) or f"{program}+{function.address:#x}"
-        file, line = lines.get(function.address, ("", 0))
+        cobol = programs.get(function, Program("", ""))
+        procedure = cobol.name or demangled(original(function.symbol)) or f"{program}+{function.address:#x}"
+        file, line = (cobol.source, 0) if cobol.source else lines.get(function.address, ("", 0))
         names[function] = name = Name(procedure, os.path.basename(file or function.source) or program, file, line)
         key = procedure, file or function.source
         firsts[key] = min(firsts.get(key, name), name, key=lambda name: name.line)

@@ -1,7 +1,5 @@
 """Moving a function's first instructions out of the way of a jump."""
 
-import re
-import struct
 from dataclasses import dataclass, field
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, Register
@@ -12,9 +10,6 @@ JUMP_SIZE = 5
 
 _FILLERS = (Mnemonic.NOP, Mnemonic.INT3)
 _ENDINGS = (FlowControl.RETURN, FlowControl.UNCONDITIONAL_BRANCH, FlowControl.INDIRECT_BRANCH, FlowControl.EXCEPTION)
-_FRAME_POINTER = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55.{0,12}?\x48\x89\xe5", re.DOTALL)
-_LOAD_ABOVE_FRAME_POINTER = re.compile(rb"[\x48\x4c]\x8b[\x45\x4d\x55\x5d\x75\x7d]\x08")
-_PROLOGUE_SIZE = 64
 
 
 class CannotMove(Exception):
@@ -45,8 +40,6 @@ def move_prologue(function: Function, targets: set[int], hooked_slots: set[int])
         raise CannotMove("it is shorter than a jump")
     if any(function.address + offset in targets for offset in range(1, JUMP_SIZE)):
         raise CannotMove("a branch lands in its first five bytes")
-    if _reads_return_address(function):
-        raise CannotMove("it reads its own return address")
     code = function.code(min(function.room, 32))
     decoder, moved, goes_on = Decoder(64, code, ip=function.address), Moved(), True
     while moved.displaced < JUMP_SIZE:
@@ -100,48 +93,3 @@ def _as_jump(call: bytes) -> bytes:
     """An indirect call and an indirect jump differ in three bits of the byte after the opcode."""
     at = call.index(0xFF) + 1
     return call[:at] + bytes([call[at] & 0xC7 | 0x20]) + call[at + 1 :]
-
-
-def _reads_return_address(function: Function) -> bool:
-    """As __builtin_return_address does. It would get the address of our stub."""
-    code = function.code(function.size)
-    if _FRAME_POINTER.match(code):
-        pattern = _LOAD_ABOVE_FRAME_POINTER
-        return bool(pattern.search(code)) and _loads(function, Register.RBP, 8)
-    depth = 0
-    for instruction in Decoder(64, code[:_PROLOGUE_SIZE], ip=function.address):
-        if instruction.flow_control != FlowControl.NEXT or instruction.stack_pointer_increment > 0:
-            break
-        if instruction.code == Code.MOV_R64_RM64 and _is_at(instruction, Register.RSP, depth):
-            return True
-        depth -= instruction.stack_pointer_increment
-        if instruction.op0_register == Register.RSP:
-            if instruction.code not in (Code.SUB_RM64_IMM8, Code.SUB_RM64_IMM32):
-                return False
-            depth += instruction.immediate(1)
-    # Later in the function the frame may be deeper, so only one that never grows it again is judged.
-    offset = b"\x24" + (bytes([depth]) if depth < 128 else struct.pack("<I", depth % 2**32))
-    return depth > 0 and offset in code and _loads(function, Register.RSP, depth)
-
-
-def _is_at(instruction: Instruction, base: int, offset: int) -> bool:
-    return (instruction.memory_base, instruction.memory_index, instruction.memory_displacement) == (
-        base,
-        Register.NONE,
-        offset,
-    )
-
-
-def _loads(function: Function, base: int, offset: int) -> bool:
-    has_branched = False
-    for instruction in Decoder(64, function.code(function.size), ip=function.address):
-        has_branched |= instruction.flow_control != FlowControl.NEXT
-        grows = instruction.mnemonic == Mnemonic.PUSH or (instruction.mnemonic, instruction.op0_register) == (
-            Mnemonic.SUB,
-            Register.RSP,
-        )
-        if base == Register.RSP and has_branched and grows:
-            return False
-        if instruction.code == Code.MOV_R64_RM64 and _is_at(instruction, base, offset):
-            return True
-    return False

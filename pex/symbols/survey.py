@@ -29,6 +29,8 @@ class ImportUse:
 class Survey:
     callers: dict[int, list[Function]] = field(default_factory=lambda: defaultdict(list))
     """By target: the functions that call it, or jump to it from outside."""
+    jumpers: dict[int, list[Function]] = field(default_factory=lambda: defaultdict(list))
+    """Only those that jump."""
     called: set[int] = field(default_factory=set)
     targets: set[int] = field(default_factory=set)
     """Of every branch."""
@@ -83,6 +85,8 @@ def _note_branch(found: Survey, function: Function, instruction: Instruction, ta
     elif flow == FlowControl.CONDITIONAL_BRANCH:
         found.branched_to.add(target)
     found.callers[target].append(function)
+    if flow != FlowControl.CALL:
+        found.jumpers[target].append(function)
 
 
 def _loaded_to_be_called(loads: list[ImportUse], instructions: Decoder) -> list[ImportUse]:
