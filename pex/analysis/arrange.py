@@ -15,8 +15,8 @@ _URGENT_ROWS = 5
 
 
 def arrange(collection: Collection, listing: Listing, query: Query) -> Report:
-    names = [*listing.fields, "percent"]
-    sort = find_column("--sort", query.sort or "percent", names, listing.default_sort)
+    names = [*listing.fields, *["percent"] * listing.has_shares]
+    sort = find_column("--sort", query.sort or listing.default_sort, names, listing.default_sort)
     if sort == "percent":
         sort = listing.default_sort
     ranked_by = sort if listing.fields[sort].total is not None else listing.default_sort
@@ -26,7 +26,8 @@ def arrange(collection: Collection, listing: Listing, query: Query) -> Report:
 
     arrange_rows = _arrange_flat if listing.parent is None else arrange_tree
     rows, omitted = arrange_rows(listing, query, listing.fields[sort], ranked_by)
-    rows = Rows({**rows.fields, "percent": share_of_total(rows.fields[ranked_by])}, rows.order)
+    if listing.has_shares:
+        rows = Rows({**rows.fields, "percent": share_of_total(rows.fields[ranked_by])}, rows.order)
     return Report(collection, listing, rows, ranked_by, tuple(columns), omitted)
 
 

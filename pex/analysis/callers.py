@@ -48,7 +48,7 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
         fields={
             **codes.fields(code),
             "caller": Field(caller, lookup=names),
-            **{f"caller_{name}": of_caller[name] for name in ("program", "module", "file", "line")},
+            **{f"caller_{name}": of_caller[name] for name in ("program", "module", "file", "line", "kind")},
             **owners.fields(owner),
             **fields,
         },

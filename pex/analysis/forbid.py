@@ -1,12 +1,11 @@
 """The gate of --forbid: whether any matching procedure ran, and how far the answer can be trusted."""
 
+from pex.analysis.blind_spots import gaps, limits
 from pex.analysis.listing import Report
 from pex.analysis.matching import select
 from pex.analysis.query import Query
 from pex.model.collection import Collection
 from pex.model.errors import PexError
-from pex.model.job import Method
-from pex.model.symbol import SymbolKind
 
 
 def check_gate(collection: Collection, query: Query) -> None:
@@ -31,6 +30,7 @@ def apply_gate(report: Report, query: Query) -> None:
     forbidden = select(collection.symbols, query.forbid, "procedure")
     report.gate_failed = any(forbidden[part.symbol].any() for part in (collection.tree, collection.procedures))
     listing.title, listing.notes = "Forbidden calls", []
+    listing.warnings += gaps(collection, query.forbid)
     if report.gate_failed:
         if not collection.hierarchical:
             listing.warnings.append('A flat collection does not know callers. Collect with dtaorg = "*HIER" for them.')
@@ -38,13 +38,4 @@ def apply_gate(report: Report, query: Query) -> None:
             listing.warnings.append("Some matching calls are in (folded paths). Leave out --tree to list them.")
         return
     listing.if_empty = f"No counted procedure matches {' or '.join(query.forbid)}."
-    kinds = {symbol.kind for symbol in collection.symbols}
-    if SymbolKind.PYTHON in kinds and SymbolKind.BUILTIN not in kinds:
-        listing.warnings.append(
-            "Python's C functions, such as eval and os.system, were not counted, so they were not checked. "
-            "Collect with builtins = true."
-        )
-    if SymbolKind.OTHER in kinds:
-        listing.warnings.append("Some procedures went unnamed for lack of room, and were not checked. Raise maxstg.")
-    if any(job.method is not Method.HOOKS for job in collection.jobs):
-        listing.warnings.append("Jobs that had no hooks were not checked.")
+    listing.warnings += limits(collection)

@@ -26,6 +26,8 @@ class Shown:
     need: Need
     hide_if_empty: bool = False
     """Leave it out if no row shown has a value other than 0."""
+    is_sentence: bool = False
+    """Its text is shown whole."""
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Listing:
     subjects: tuple[str, ...]
     """The columns that name a row in a table."""
     shown: list[Shown]
+    has_shares: bool = True
+    """Whether rows are parts of a total, and so get the column `percent`."""
     added_up: str = ""
     """What the columns' totals are sums over, if several things ran side by side: `8 threads`."""
     thread_time: bool = False
@@ -70,7 +74,7 @@ class Report:
     collection: Collection
     listing: Listing
     rows: Rows
-    """With `percent`, and in a tree `depth`. Folded rows also have `fold`, `omitted` and `via`."""
+    """With `percent` if they have shares, and in a tree `depth`. Folded rows also have `fold`, `omitted` and `via`."""
     ranked_by: str
     """The column that `percent` is a share of."""
     columns: tuple[str, ...] = ()

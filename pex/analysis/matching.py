@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pex.analysis.native_names import other_names
 from pex.analysis.rows import Mask
 from pex.model.patterns import matches
-from pex.model.symbol import Symbol
+from pex.model.symbol import Symbol, SymbolKind
 
 
 def select(symbols: Sequence[Symbol], patterns: Sequence[str], level: str) -> Mask:
@@ -27,8 +28,11 @@ def _names(pattern: str, symbol: Symbol, level: str) -> Iterator[str]:
         yield symbol.program if level == "program" else symbol.module
         return
     yield symbol.procedure
-    yield symbol.procedure.rpartition(".")[2]
+    is_native = symbol.kind is SymbolKind.NATIVE
+    yield from other_names(symbol) if is_native else [symbol.procedure.rpartition(".")[2]]
     if "." in pattern:
+        if is_native:
+            yield symbol.program
         yield symbol.module
         yield f"{symbol.module}.{symbol.procedure}"
     if "/" in pattern and symbol.file:

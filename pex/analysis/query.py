@@ -66,6 +66,7 @@ class Query:
         given = {
             "--tree": self.view == "tree",
             "--depth": self.depth is not None,
+            "--min-percent": self.min_percent is not None,
             "--forbid": self.forbid,
             "--range": self.ranges,
             "--source": self.source,

@@ -10,12 +10,15 @@ from pex.analysis.forbid import apply_gate, check_gate
 from pex.analysis.listing import Listing, Report
 from pex.analysis.query import Query
 from pex.analysis.rows import Row
+from pex.analysis.skipped import skipped_listing
 from pex.analysis.task import next_step, task_listing
 from pex.analysis.tree import tree_listing
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 
 _HOT_ROWS = 5
+_MOST_OF_THE_TIME = 50
+"""If those rows hold a smaller percentage than this, twice as many are shown."""
 _BY_OWNER = ("--by job", "--by thread")
 _BY_CODE = ("--by program", "--by module", "--by procedure")
 
@@ -33,9 +36,10 @@ def _stats_listing(collection: Collection, query: Query) -> Listing:
 
 
 REPORT_TYPES = {
-    "stats": ReportType(_stats_listing, (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--forbid")),
-    "callers": ReportType(callers_listing, (*_BY_OWNER, *_BY_CODE, "--forbid")),
-    "task": ReportType(task_listing, (*_BY_OWNER, "--tree", "--depth"), next_step),
+    "stats": ReportType(_stats_listing, (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--min-percent", "--forbid")),
+    "callers": ReportType(callers_listing, (*_BY_OWNER, *_BY_CODE, "--min-percent", "--forbid")),
+    "task": ReportType(task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), next_step),
+    "skipped": ReportType(skipped_listing, ()),
 }
 
 _SAMPLES = 'samples, from a definition with type = "*PROFILE"'
@@ -81,7 +85,7 @@ def _with_defaults(collection: Collection, query: Query) -> Query:
     if query.type is None:
         about_code = len(collection.tree) or len(collection.procedures) or query.level or query.forbid
         query = replace(query, type="stats" if about_code or not collection.jobs else "task")
-    if query.view is None and query.screen is not None and query.type != "callers":
+    if query.view is None and query.screen is not None and query.type in ("stats", "task"):
         wants_ranking = query.by or query.sort or query.top is not None
         if query.depth is not None or (query.type == "stats" and collection.hierarchical and not wants_ranking):
             query = replace(query, view="tree")
@@ -126,7 +130,7 @@ def _more(report: Report, query: Query) -> tuple[str, ...]:
         options.append("--tree")
     if report.omitted and not query.match:
         options.append("--match NAME")
-    if query.folds and (report.omitted or query.type != "task"):
+    if query.folds and (report.omitted or query.type in ("stats", "callers")):
         options.append("--all")
     return tuple(options)
 
@@ -136,4 +140,7 @@ def _hot_spots(collection: Collection, query: Query) -> Report:
     query = replace(query, view="flat", top=_HOT_ROWS, min_percent=1)
     listing = flat_listing(collection, query, cumulative=False)
     listing.title = "Most time of their own, over all paths"
-    return arrange(collection, listing, replace(query, unfolded=True))
+    hottest = arrange(collection, listing, replace(query, unfolded=True))
+    if sum(row["percent"] or 0 for row in hottest.rows) >= _MOST_OF_THE_TIME:
+        return hottest
+    return arrange(collection, listing, replace(query, unfolded=True, top=2 * _HOT_ROWS))

@@ -29,6 +29,7 @@ class Field:
     """If given, `values` are indexes into it."""
     total: int | None = None
     """The whole that a row's figure is a share of. Only a column that has one can rank rows."""
+    is_address: bool = False
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> "Field":

@@ -20,7 +20,7 @@ from pex.render.formats import FORMATS
 from pex.render.page import Page
 
 _SCREEN_ROWS = 25
-_TYPES = ("stats", "callers", "task", "profile", "trace", "svc")
+_TYPES = ("stats", "callers", "task", "skipped", "profile", "trace", "svc")
 
 
 def _words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
@@ -44,7 +44,8 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
     "--type",
     type=click.Choice(_TYPES, case_sensitive=False),
     metavar="TYPE",
-    help="stats: procedures. callers: who called each. task: jobs. profile, trace and svc are not for *STATS.",
+    help="stats: procedures. callers: who called each. task: jobs. skipped: native functions that could not be "
+    "patched. profile, trace and svc are not for *STATS.",
 )
 @click.option(
     "--by",
@@ -98,6 +99,7 @@ def command(
       pex report --by thread,procedure             each thread's procedures apart
       pex report --type task --tree                the process tree
       pex report --forbid 'pickle.*'               status 1 if anything in pickle was called
+      pex report --type skipped                    native functions that have no hook, and why
       pex report --format csv --output calls.csv   every row and column
     """
     if flat and tree:

@@ -7,7 +7,7 @@ from pex.analysis.rows import Row
 from pex.model.metrics import Unit
 from pex.render import units
 from pex.render.guides import tree_guides
-from pex.render.labels import Label, is_hot, label
+from pex.render.labels import Label, is_hot, label, told_apart
 from pex.render.page import CYAN, DIM, YELLOW, Page
 from pex.render.text import cells, clip, printable
 
@@ -35,10 +35,12 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
     subjects = report.listing.subjects
     elapsed = report.rows.fields.get("inline_elapsed_us")
     total_us = ((elapsed and elapsed.total) or 0) / 1000
+    bare = bool(report.columns) or any(shown.name == "program" for shown in report.listing.shown)
+    exited = report.collection.complete and all(job.ended for job in report.collection.jobs)
 
     def names(subject: str) -> GridColumn:
-        labels = [label(row, subject, hot=is_hot(row, total_us), bare=bool(report.columns)) for row in rows]
-        return GridColumn(subject, [], False, labels=labels)
+        labels = [label(row, subject, hot=is_hot(row, total_us), bare=bare, exited=exited) for row in rows]
+        return GridColumn(subject, [], False, labels=labels if bare else told_apart(labels))
 
     if report.columns:
         chosen = dict.fromkeys([*report.columns, subjects[0]])
@@ -48,14 +50,14 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
         ]
     else:
         columns = [_plain(report, rows, shown, page) for shown in _default_columns(report, rows)]
-        if bars and any(row["percent"] for row in rows):
+        if bars and any(row.get("percent") for row in rows):
             columns.insert(1, _bars(report, rows, page))
         columns += [names(subject) for subject in subjects]
     return _fitted(columns, [row.get("depth", 0) for row in rows], page, subjects[0])
 
 
 def _default_columns(report: Report, rows: list[Row]) -> list[Shown]:
-    wanted = [Shown("percent", "%", Need.ALWAYS), *report.listing.shown]
+    wanted = [*[Shown("percent", "%", Need.ALWAYS)] * report.listing.has_shares, *report.listing.shown]
     if all(shown.name != report.ranked_by for shown in wanted):
         wanted.insert(1, Shown(report.ranked_by, report.ranked_by.removesuffix("_us"), Need.ALWAYS))
     return [
@@ -77,10 +79,13 @@ def _plain(report: Report, rows: list[Row], shown: Shown, page: Page) -> GridCol
             text = "" if row.get("fold") else "-"
         elif shown.name == "percent":
             text = units.percent(value)
+        elif column.is_address:
+            text = f"{value:#x}"
         elif column.unit is not None:
             text = units.amount(value, column.unit) if value else "0"
         else:
-            text = clip(printable(str(value)), page.width // 2 if report.columns else _WIDEST_TEXT, keep_end=True)
+            widest = page.width // 2 if report.columns or shown.is_sentence else _WIDEST_TEXT
+            text = clip(printable(str(value)), widest, keep_end=True)
         texts.append(text)
         styles.append(DIM if row.get("fold") or value is None or (column.unit and value <= faint) else "")
     width = max(cells(text) for text in (shown.title, *texts))

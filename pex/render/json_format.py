@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from pex.analysis.listing import Report
+from pex.analysis.skipped import skipped_counts
 from pex.model.collection import Collection
 from pex.render.page import Page
 from pex.render.text import printable
@@ -37,6 +39,12 @@ def describe(collection: Collection) -> dict[str, Any]:
         "command": collection.command or None,
         "hierarchical": collection.hierarchical,
         "jobs": len(collection.jobs),
+        "patchable": sum(each.patchable for each in collection.objects),
+        "skipped": len(collection.skipped),
+        "objects": [
+            {**asdict(each), "build_id": each.build_id or None, "skipped": skipped}
+            for each, skipped in zip(collection.objects, skipped_counts(collection), strict=True)
+        ],
         "host": collection.machine.host,
         "pex_version": collection.pex_version,
     }

@@ -1,13 +1,20 @@
 """How a table names a row: the name, its marks, and as much of its whereabouts as there is room for."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from os.path import commonprefix
 
+from pex.analysis.native_names import is_unnamed, short_name
 from pex.analysis.rows import Row
 from pex.render.page import BOLD, DIM, RED, Page
 from pex.render.text import cells, clip, printable
 
 _HOT_PERCENT = 10
 _SHORTEST_DETAIL = 12
+_WIDEST_DIFFERENCE = 24
+_SCOPE = re.compile(r"\w+::")
+_OUTER_SCOPE = re.compile(r"(…::)?\w+(?=::.*::)")
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,8 @@ class Label:
     style: str = ""
     keep_end: bool = False
     """Whether the end of the name says more than its start."""
+    whole: str = ""
+    """For a native function, the name that `name` is short for."""
 
     @property
     def least(self) -> int:
@@ -36,6 +45,8 @@ class Label:
     def fitted(self, width: int, page: Page) -> str:
         marks = self.marks if cells(self.marks) + 4 <= width else ""
         name = self.name if self.least <= width else self.name.replace(".<locals>", "")
+        while self.whole and cells(name + marks) > width and (scope := _OUTER_SCOPE.match(name)):
+            name = "…" + name[scope.end() :]
         name = clip(name, width - cells(marks), keep_end=self.keep_end)
         room = width - cells(name) - cells(marks) - 2
         place = next((place for place in self.places if cells(place) <= room), "")
@@ -45,25 +56,57 @@ class Label:
         return f"{text}  {page.paint(place, DIM)}" if place else text
 
 
-def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> Label:
-    """`bare` leaves out the whereabouts, for tables whose columns the user chose."""
+def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False, exited: bool = False) -> Label:
+    """`bare` leaves out the whereabouts, for tables whose columns the user chose. `exited` says that every job ran to
+    its end: a native program usually does that from within `exit`, which leaves its callers unfinished."""
     fold = row.get("fold")
     if subject == "caller":
         where = (row[f"caller_{name}"] for name in ("module", "file", "line"))
-        return Label("") if fold else _code_label(row["caller"] or "-", *where, bare=bare)
+        make = _native_label if row["caller_kind"] == "native" else _code_label
+        return Label("") if fold else make(row["caller"] or "-", *where, bare=bare)
     if fold == "siblings":
         return Label(f"… {row['omitted']:,} more", style=DIM)
     if fold == "chain":
         names = [label(link, subject).name for link in row["via"]] + ["…"] * (row["omitted"] > len(row["via"]))
         return Label(f"⋮ {row['omitted']:,} levels", detail=" › ".join(names), style=DIM)
-    marks = _marks(row)
+    is_native = row.get("kind") == "native"
+    marks = _marks({**row, "unfinished": 0} if is_native and exited else row)
     if row.get("kind") is None:
         return _owner_label(row, marks, bare)
     name = row["procedure"] or row["module"] or row["program"] or "?"
     if row["kind"] in ("machinery", "folded", "other"):
         return Label(name, marks=marks, style=DIM)
-    named = _code_label(name, row["module"], row["file"], row["line"], bare=bare)
-    return replace(named, marks=marks, style=BOLD if hot else "", keep_end=row["kind"] != "native")
+    named = (_native_label if is_native else _code_label)(name, row["module"], row["file"], row["line"], bare=bare)
+    return replace(named, marks=marks, style=BOLD if hot else "")
+
+
+def told_apart(labels: list[Label]) -> list[Label]:
+    """Native functions that share a short name keep their places on any page. If they share those too, as instances of
+    a template do, each gets the arguments in which it differs."""
+    namesakes = defaultdict[str, set[tuple[str, tuple[str, ...]]]](set)
+    for entry in labels:
+        if entry.whole:
+            namesakes[entry.name].add((entry.whole, entry.places))
+
+    def distinct(entry: Label) -> Label:
+        others = namesakes[entry.name]
+        if not entry.whole or len(others) < 2:
+            return entry
+        if len(neighbours := [whole for whole, places in others if places == entry.places]) > 1:
+            same = commonprefix(neighbours)  # noqa: RUF071 - these are no paths
+            start = max(0, *(same.rfind(mark) for mark in "(<"))
+            difference = clip(printable(_SCOPE.sub("", entry.whole[start:])), _WIDEST_DIFFERENCE)
+            return replace(entry, marks=f" {difference}{entry.marks}")
+        return replace(entry, marks="  ".join([entry.marks, *entry.places[-1:]]), places=())
+
+    return [distinct(entry) for entry in labels]
+
+
+def _native_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
+    if name == "dlopen" and module:
+        return Label(f"dlopen {printable(module)}")
+    places = () if bare or (is_unnamed(name) and not file) else _places(file, line, module)
+    return Label(printable(short_name(name)), places, keep_end=True, whole=name)
 
 
 def _code_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pex.analysis.figures import FILE_IO
 from pex.analysis.listing import Report
+from pex.analysis.native_names import is_unnamed
 from pex.analysis.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
@@ -81,6 +82,7 @@ def notes(report: Report) -> list[str]:
     listing, collection = report.listing, report.collection
     found = [*_legend(report), *listing.notes]
     if "calls" in listing.fields:
+        found += _native_notes(report)
         bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
         if bare:
             names = _some(list(dict.fromkeys(job.name for job in bare)))
@@ -90,6 +92,19 @@ def notes(report: Report) -> list[str]:
         if not collection.command and collection.jobs:
             joined = [f"{job.name} [{job.pid}] at {duration(job.joined_ns / 1000)}" for job in collection.jobs]
             found.append(f"Joined {_some(joined)}" + (": see --type task." if len(joined) > _JOBS_NAMED else "."))
+    return found
+
+
+def _native_notes(report: Report) -> list[str]:
+    collection, found = report.collection, []
+    skipped = len(collection.skipped)
+    functions = counted(skipped + sum(each.patchable for each in collection.objects), "native function")
+    if skipped:
+        found.append(f"{skipped:,} of {functions} skipped, and charged to their callers: see --type skipped.")
+    elif collection.objects:
+        found.append(f"0 of {functions} skipped.")
+    if any(row["kind"] == "native" and is_unnamed(row["procedure"]) for row in report.rows):
+        found.append("NAME+0x… is a function with no symbol. Install its program's debug symbols and collect again.")
     return found
 
 

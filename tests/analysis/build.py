@@ -11,6 +11,7 @@ from pex.model.calls import NONE, CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
 from pex.model.job import Job, Method, Thread
 from pex.model.metrics import PROCEDURE_METRICS
+from pex.model.native import NativeObject, SkippedFunction
 from pex.model.symbol import Symbol, SymbolKind
 
 MS = 1_000_000
@@ -29,6 +30,20 @@ def symbol(name):
 
 def builtin(name):
     return Symbol(SymbolKind.BUILTIN, "builtins", "builtins", name)
+
+
+def native(name, program="pay", file=None, line=None):
+    return Symbol(SymbolKind.NATIVE, program, file.rpartition("/")[2] if file else program, name, file, line)
+
+
+def coverage(*skipped, patchable=97):
+    """The fields of a collection in whose program `pay` these functions could not be patched."""
+    return {
+        "objects": [NativeObject("pay", "/opt/pay", "ab12", patchable), NativeObject("libt.so", "/opt/libt.so", "", 1)],
+        "skipped": [
+            SkippedFunction(0, name, 0x1000 + 16 * n, "it is shorter than a jump") for n, name in enumerate(skipped)
+        ],
+    }
 
 
 def figures(cpu=0, wait=0, **counts):

@@ -1,0 +1,64 @@
+"""Where a call that --forbid asks about could have been made without being counted."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+import tomli
+
+from pex.analysis.matching import select
+from pex.analysis.native_names import short_name, stripped_programs
+from pex.analysis.skipped import skipped_symbols
+from pex.model.collection import Collection
+from pex.model.job import Method
+from pex.model.symbol import SymbolKind
+
+_MOST_NAMED = 5
+_NARROWING_KEYS = ("job", "task", "pgm", "trigger")
+
+
+def gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
+    """What this collection left out. A list of forbidden calls may lack some for these reasons, too."""
+    symbols = skipped_symbols(collection)
+    if matching := [symbols[index] for index in np.flatnonzero(select(symbols, patterns, "procedure"))]:
+        names = _some([f"{short_name(symbol.procedure)} in {symbol.program}" for symbol in matching])
+        yield f"Matching functions could not be patched, so their calls were not checked: {names}. See --type skipped."
+    if bare := [job.name for job in collection.jobs if job.method is not Method.HOOKS]:
+        yield f"Jobs that had no hooks were not checked: {_some(bare)}."
+    unnamed = np.array([symbol.kind is SymbolKind.OTHER for symbol in collection.symbols], bool)
+    if any(unnamed[part.symbol].any() for part in (collection.tree, collection.procedures)):
+        yield "Some procedures went unnamed for lack of room, and were not checked. Raise maxstg."
+    if collection.lost:
+        yield f"Calls that were lost, and so not checked: {collection.lost:,}."
+    if keys := _narrowing_keys(collection.definition_text):
+        yield f"The definition sets {' and '.join(keys)}. What that leaves out was not checked."
+
+
+def limits(collection: Collection) -> Iterator[str]:
+    """What hooks of this kind never see, for a reader who is told that nothing matched."""
+    kinds = {symbol.kind for symbol in collection.symbols}
+    if SymbolKind.PYTHON in kinds and SymbolKind.BUILTIN not in kinds:
+        yield (
+            "Python's C functions, such as eval and os.system, were not counted, so they were not checked. "
+            "Collect with builtins = true."
+        )
+    if stripped := stripped_programs(collection.symbols + skipped_symbols(collection)):
+        yield f"Functions with no symbol could not be checked by name, in {_some(stripped)}. Their imports were."
+    if SymbolKind.NATIVE in kinds:
+        yield (
+            "Native hooks do not see inlined functions, imports called through pointers, direct system calls, or "
+            "the calls made by code with no hooks: a system library, or a system program that a job execs."
+        )
+
+
+def _narrowing_keys(definition_text: str) -> list[str]:
+    with suppress(tomli.TOMLDecodeError):
+        settings = tomli.loads(definition_text)
+        return [key for key in _NARROWING_KEYS if settings.get(key, []) not in ("*ALL", "*NONE", ["*ALL"], [])]
+    return []
+
+
+def _some(names: Sequence[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = len(distinct) - _MOST_NAMED
+    return ", ".join(distinct[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
