@@ -8,6 +8,7 @@ from pex.model.calls import NONE, CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
 from pex.model.job import Job, Method, Thread
 from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS
+from pex.model.native import NativeObject, SkippedFunction
 from pex.model.symbol import Symbol, SymbolKind
 from tests.records.examples import column
 
@@ -21,6 +22,7 @@ zones = st.timedeltas(timedelta(hours=-23), timedelta(hours=23)).map(timezone)
 moments = st.datetimes(datetime(1900, 1, 3), datetime(2899, 12, 31), timezones=zones)
 machines = st.builds(Machine, texts, texts, texts, texts, words, longs)
 symbols = st.builds(Symbol, st.sampled_from(SymbolKind), texts, texts, texts, st.none() | texts, st.none() | words)
+native_objects = st.builds(NativeObject, texts, texts, texts, words)
 
 
 def job(place):
@@ -51,6 +53,8 @@ def collections(draw):
     thread = st.builds(Thread, st.integers(0, max(len(jobs) - 1, 0)), st.none() | words, texts, usages)
     threads = draw(st.lists(thread, max_size=3)) if jobs else []
     names = draw(st.lists(symbols, max_size=3))
+    objects = draw(st.lists(native_objects, max_size=3))
+    skipped = st.builds(SkippedFunction, st.integers(0, max(len(objects) - 1, 0)), texts, longs, texts)
     hierarchical = draw(st.booleans())
     sizes = st.integers(0, 5 if names else 0)
 
@@ -79,6 +83,8 @@ def collections(draw):
         jobs=jobs,
         threads=threads,
         symbols=names,
+        objects=objects,
+        skipped=draw(st.lists(skipped, max_size=3)) if objects else [],
         tree=tree,
         procedures=ProcedureTable(**draw(calls(draw(sizes), len(names), len(threads), ["inline", "cumulative"]))),
     )

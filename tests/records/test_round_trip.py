@@ -14,6 +14,7 @@ from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
 from pex.model.errors import PexError
 from pex.model.job import Job, Method, Thread
+from pex.model.native import NativeObject, SkippedFunction
 from pex.model.symbol import Symbol, SymbolKind
 from pex.records import subtypes
 from pex.records.reader import read_collection, read_summary
@@ -32,11 +33,17 @@ def test_any_collection(file, collection):
 @pytest.mark.parametrize(
     ("model", "subtype", "elsewhere"),
     [
-        (Collection, subtypes.COLLECTION, {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures"}),
+        (
+            Collection,
+            subtypes.COLLECTION,
+            {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures", "objects", "skipped"},
+        ),
         (Machine, subtypes.MACHINES, set()),
         (Job, subtypes.JOBS, set()),
         (Thread, subtypes.THREADS, set()),
         (Symbol, subtypes.SYMBOLS, set()),
+        (NativeObject, subtypes.OBJECTS, set()),
+        (SkippedFunction, subtypes.SKIPPED, set()),
         (CallTree, subtypes.TREE, set()),
         (ProcedureTable, subtypes.PROCEDURES, set()),
     ],
@@ -80,6 +87,8 @@ def test_tables_of_many_records(file):
     collection.jobs = [
         Job(n, f"j{n}", "u", "c", Method.OUTSIDE, n, usage={"cpu": n} if n % 3 else {}) for n in range(3000)
     ]
+    collection.objects = [NativeObject(f"lib{n}.so", f"/opt/lib{n}.so", f"{n:040x}", n) for n in range(3000)]
+    collection.skipped = [SkippedFunction(n % 3000, f"f{n}", n << 30, "it is short") for n in range(5000)]
     collection.warnings = [f"Warning {n}." for n in range(9000)]
     assert plain(file.round_trip(collection)) == plain(collection)
 
@@ -137,6 +146,7 @@ def test_the_file_is_private_and_is_replaced_only_on_request(tmp_path):
         (lambda c: c.jobs[0].usage.update(cpu=-1), "cpu"),
         (lambda c: c.jobs[0].usage.update(colour=1), "colour"),
         (lambda c: c.tree.inline.update(cpu=column(1, -1, 1)), "cpu"),
+        (lambda c: c.skipped.append(SkippedFunction(0, "f", 1, "")), "skipped functions"),
         (lambda c: c.tree.inline.update(cpu=column(1)), "for 3 rows"),
         (lambda c: setattr(c.tree, "unfinished", column(0, 0, 2**32)), "unfinished"),
     ],
