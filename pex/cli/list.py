@@ -13,6 +13,7 @@ from pex.cli.options import current_library, library_option, say
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.render.text import printable
+from pex.render.units import duration, size
 
 Row = dict[str, Any]
 
@@ -72,20 +73,6 @@ def _collections(library: Library) -> list[Row]:
     return rows
 
 
-def _duration(seconds: float) -> str:
-    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.1f} s"
-
-
-def _size(count: int) -> str:
-    for unit, length in (("GB", 1 << 30), ("MB", 1 << 20), ("KB", 1 << 10)):
-        if count >= length:
-            return f"{count / length:.1f} {unit}"
-    return f"{count} B"
-
-
 @dataclass(frozen=True)
 class _Listing:
     rows: Callable[[Library], list[Row]]
@@ -112,8 +99,8 @@ _LISTINGS = {
             "state": row["state"],
             "definition": row["definition"],
             "jobs": row["jobs"],
-            "age": _duration(row["age_s"]),
-            "size": _size(row["size_bytes"]),
+            "age": duration(row["age_s"] * 1e6),
+            "size": size(row["size_bytes"]),
         },
         "No sessions. Start one: pex start NAME CALLTREE -- COMMAND",
     ),
@@ -124,8 +111,8 @@ _LISTINGS = {
             "type": row["type"] or "damaged",
             "definition": row["definition"],
             "started": row["started"] and f"{datetime.fromisoformat(row['started']).astimezone():%Y-%m-%d %H:%M}",
-            "elapsed": row["type"] and _duration(row["elapsed_us"] / 1e6),
-            "size": _size(row["size_bytes"]),
+            "elapsed": row["type"] and duration(row["elapsed_us"]),
+            "size": size(row["size_bytes"]),
             "command": row["command"],
         },
         "No collections. Make one: pex run CALLTREE -- COMMAND",

@@ -30,7 +30,7 @@ def test_the_newest_comes_first_and_a_damaged_one_is_marked(pex, library):
     result = pex("list", "collections", env={"TZ": "UTC"})
     junk, nightly, oldest = (line.split() for line in result.stdout.splitlines()[2:])
     assert junk == ["JUNK", "damaged", "13", "B"]
-    assert nightly[:7] == ["NIGHTLY", "*STATS", "CALLTREE", "2026-03-04", "05:06", "2.5", "s"]
+    assert nightly[:7] == ["NIGHTLY", "*STATS", "CALLTREE", "2026-03-04", "05:06", "2.50", "s"]
     assert nightly[-2:] == ["./pay", "\\x1b[2J"]
     assert oldest[0] == "1E5"
     assert "JUNK.pex" in result.stderr
