@@ -33,8 +33,8 @@ def test_all_is_tried_and_nothing_is_left(pex, commands):
     (commands / "python3.12").chmod(0o755)
     result = pex("doctor", env={"TMPDIR": str(scratch), "COLUMNS": "1000"})
     rows = {line[:10].strip(): line[10:].split(maxsplit=1) for line in result.stdout.splitlines()[1:]}
-    assert list(rows) == ["launch", "attach", "outside", "data areas", "clock", "library", "python"]
-    assert [rows[probe][0] for probe in ("launch", "outside", "library", "python")] == ["yes"] * 4
+    assert list(rows) == ["launch", "attach", "native", "outside", "data areas", "clock", "library", "python"]
+    assert [rows[probe][0] for probe in ("launch", "native", "outside", "library", "python")] == ["yes"] * 5
     assert rows["attach"][0] == "yes" or (os.geteuid() and "ptrace_scope" in rows["attach"][1])
     assert str(areas) in rows["data areas"][1]
     assert (result.stdout.count("CPython"), result.stderr) == (1, "")
