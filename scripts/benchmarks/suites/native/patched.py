@@ -37,7 +37,7 @@ def measure(bench: Bench) -> Iterator[Section]:
         shares[name] = 100 * patched / (patched + skipped)
         programs = [each["program"] for each in objects]
         by_uftrace = _by_uftrace(bench, command, programs)
-        figures = f"{patched + skipped:,}", f"{patched:,}", f"{shares[name]:.1f}%", by_uftrace
+        figures = f"{patched + skipped:,}", f"{patched:,}", f"{shares[name]:.2f}%", by_uftrace
         rows.append([name, ", ".join(programs), *figures])
     if not bench.rows("patched.pex", "--match", "init_interp_main"):
         raise BenchmarkError(f"{python.path} is stripped. Name a Python that has symbols first, with --python.")
@@ -45,7 +45,7 @@ def measure(bench: Bench) -> Iterator[Section]:
     target = Target(
         "Programs of others",
         f"At least {LIMIT_PERCENT}% of the functions are patched",
-        f"{shares[worst]:.1f}% at worst ({worst})",
+        f"{shares[worst]:.2f}% at worst ({worst})",
         shares[worst] >= LIMIT_PERCENT,
     )
     method = (
