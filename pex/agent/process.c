@@ -45,7 +45,6 @@ static void forked(void) {
         journal_count_io_in(NULL);
     stats_forked();
     python_forked();
-    native_forked();
     agent_unlock();
 }
 
@@ -87,7 +86,7 @@ __attribute__((constructor)) static void preloaded(void) {
  * for gprof. It gives us each library, at the start or in dlopen, before any of its code has run. */
 EXPORTED void __gmon_start__(void) {
     preloaded();
-    native_look_for_objects();
+    native_look_for_objects(false);
 }
 
 /* AddressSanitizer stops a program if any library is loaded ahead of its own. Ours leaves malloc alone. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "libc/objects.h"
+#include "libc/wrapper.h"
 #include "native/gate.h"
 #include "native/native.h"
 #include "native/stand_ins.h"
@@ -13,6 +14,7 @@
 enum { RET = 0xC3 };
 
 static void (*listener)(void);
+extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
 
 /* dlopen looks at its return address to learn whose run path and $ORIGIN to search. So it is made to return to a `ret`
  * instruction in the caller's own object, which then returns here. */
@@ -67,7 +69,7 @@ void *loading_dlopen(const char *path, int flags) {
         dl_iterate_phdr(find_ret, &after);
         if (after.loads != before.loads) {
             listener();
-            native_look_for_objects();
+            native_look_for_objects(!&is_single_threaded || !is_single_threaded);
         }
         errno = error;
     }
@@ -80,4 +82,31 @@ void loading_watch(void (*changed)(void)) {
     listener = changed;
     (void)!dlsym(RTLD_DEFAULT, "dlopen");
     changed();
+}
+
+/* Volatile, as dlsym is declared never to call back. */
+static THREAD_LOCAL void (*volatile pending_work)(void *);
+static THREAD_LOCAL void *volatile pending_argument;
+
+static __attribute__((used)) void (*do_pending_work(void))(void) {
+    void (*work)(void *) = pending_work;
+    pending_work = NULL;
+    if (work)
+        work(pending_argument);
+    return NULL;
+}
+
+/* The loader offers no way to take its lock, but dlsym holds it while it asks an indirect function for its address. */
+EXPORTED void pex_under_loader_lock(void) __attribute__((ifunc("do_pending_work")));
+
+void loading_exclude(void (*work)(void *), void *argument) {
+    pending_work = work;
+    pending_argument = argument;
+    (void)!dlsym(RTLD_DEFAULT, "pex_under_loader_lock");
+    do_pending_work(); /* In case the program has a dlsym of its own. */
+}
+
+void loading_expose_agent(void) {
+    if (!wrappers_are_preloaded && !dlopen("libpexagent.so", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL))
+        dlerror();
 }

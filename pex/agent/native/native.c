@@ -8,6 +8,7 @@
 #include "core/journal.h"
 #include "core/lock.h"
 #include "libc/divert.h"
+#include "libc/loading.h"
 #include "native/calibrate.h"
 #include "native/choice.h"
 #include "native/patch.h"
@@ -20,7 +21,11 @@
 static bool started;  /* In this session. */
 static bool counting; /* There are hooks in some object. */
 static bool adopts;   /* A thread that meets a hook may already be inside hooked functions. */
-static bool looking, looks_again;
+
+struct look {
+    bool is_first; /* In this session. */
+    bool running;  /* Other threads may be in the new objects' code. */
+};
 
 static void note(const char *format, const char *name) {
     char sentence[512];
@@ -59,53 +64,45 @@ static void patch(struct module *module, bool running) {
 }
 
 /* All plans first: which imports are leaves depends on which other objects have hooks. */
-static void hook_new_objects(bool running) {
+static void hook_new_objects(void *argument) {
+    const struct look *look = argument;
+    started |= look->is_first;
     modules_refresh();
     for (struct module *module = modules; started && module; module = module->next)
         if (module->is_loaded && !module->is_reviewed)
             module->is_hooked = chooses_module(module) && has_usable_plan(module);
-    bool patched = false;
     for (struct module *module = modules; module; module = module->next) {
-        if (started && module->is_hooked && !module->is_reviewed && begin_counting()) {
-            patch(module, running);
-            patched = true;
-        }
+        if (started && module->is_hooked && !module->is_reviewed && begin_counting())
+            patch(module, look->running);
         module->is_reviewed = module->is_loaded;
     }
     if (!started)
         patches_remove_all();
-    else if (patched && python_is_hooked() && pgm_names_only_modules())
-        python_count_everything(running);
-    if (started && patched && running)
-        runner_visit_sleepers(native_stacks_visit);
 }
 
-/* A thread that finds another at it does not wait: it may hold the loader's lock, which the other may need. */
-static void look(bool running) {
-    struct thread *thread = started && session_is_open() && !this_thread->busy ? thread_claim() : NULL;
+static void look(struct look look) {
+    struct thread *thread = session_is_open() && !this_thread->busy ? thread_claim() : NULL;
     if (!thread)
-        return;
-    looks_again = true;
-    if (__atomic_test_and_set(&looking, __ATOMIC_ACQUIRE))
         return;
     int error = errno;
     if (thread_is_current(thread))
         clock_charge(thread, 0);
     struct hold hold = thread_hold(thread);
-    looks_again = false;
-    hook_new_objects(running);
-    while (__atomic_exchange_n(&looks_again, false, __ATOMIC_ACQ_REL))
-        hook_new_objects(true);
-    __atomic_clear(&looking, __ATOMIC_RELEASE);
+    loading_exclude(hook_new_objects, &look);
+    bool is_attaching = look.is_first && look.running;
+    if (started && counting && python_is_hooked() && pgm_names_only_modules())
+        python_count_everything(is_attaching);
+    if (started && counting && is_attaching)
+        runner_visit_sleepers(native_stacks_visit);
     if (thread->counting)
         clock_skip(thread);
     thread_release(thread, (struct hold){thread->counting ? hold.epoch : NO_EPOCH, false});
     errno = error;
 }
 
-void native_look_for_objects(void) {
+void native_look_for_objects(bool running) {
     if (started && modules_have_changed())
-        look(false);
+        look((struct look){.running = running});
 }
 
 void native_start(bool running) {
@@ -113,9 +110,11 @@ void native_start(bool running) {
     for (struct module *module = modules; module; module = module->next)
         module->is_reviewed = module->is_hooked = false;
     adopts = running;
-    if ((started = chooses_job(running)))
-        divert_start();
-    look(running);
+    if (!chooses_job(running))
+        return;
+    divert_start();
+    loading_expose_agent();
+    look((struct look){.is_first = true, .running = running});
 }
 
 void native_stop(void) {
@@ -125,10 +124,6 @@ void native_stop(void) {
     patches_remove_all();
     if (!python_is_hooked())
         stats_end();
-}
-
-void native_forked(void) {
-    looking = false;
 }
 
 /* A thread usually gets its name after its first calls, so one that `task` has passed over is asked again at times. */
@@ -161,8 +156,9 @@ static void follow_state(struct thread *thread, uint32_t epoch) {
         clock_settle(thread);
         counts = true;
     } else {
+        bool is_late = adopts || thread->ignored;
         thread->ignored = false;
-        counts = native_stacks_start_thread(thread, adopts);
+        counts = native_stacks_start_thread(thread, is_late);
     }
     thread_release(thread, (struct hold){counts ? epoch : NO_EPOCH, false});
 }

@@ -6,11 +6,10 @@
 /* Hooks the loaded objects, and those that are opened later. `running` says that the program's threads are under way.
  */
 void native_start(bool running);
-/* Hooks what has been loaded since the last look. No thread may have run its code yet. */
-void native_look_for_objects(void);
+/* Hooks what has been loaded since the last look. `running` says that other threads may be in its code. */
+void native_look_for_objects(bool running);
 /* Takes out what an earlier session left in. */
 void native_stop(void);
-void native_forked(void);
 
 /* Whether `native_catch_up` has anything to do for this thread. It is quick, for hooks that are idle. */
 bool native_has_news(struct thread *thread);

@@ -135,6 +135,9 @@ void python_count_everything(bool may_wait) {
         agent_unlock();
         install();
         follow_state();
+        /* Its next hook may be a native one, which knows nothing of Python's frames. */
+        if (python_is_counting() && py.PyEval_GetFrame())
+            stacks_start_own_thread(this_thread, NULL);
     }
     python_step_back(aside);
     py.PyGILState_Release(gil);
