@@ -1,0 +1,10 @@
+      * A module that calls another.
+       IDENTIFICATION DIVISION.
+       PROGRAM-ID. PAYTAX.
+       DATA DIVISION.
+       LINKAGE SECTION.
+       01 AMOUNT PIC 9(9).
+       PROCEDURE DIVISION USING AMOUNT.
+           CALL "TAX-RATE" USING AMOUNT
+           CALL "TAX-RATE" USING AMOUNT
+           GOBACK.

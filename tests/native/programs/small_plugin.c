@@ -1,0 +1,4 @@
+/* A library with one function. */
+#include "counted.h"
+
+LEAF(small_work)

@@ -1,0 +1,125 @@
+"""Sessions that come and go while a busy program with many threads runs."""
+
+import select
+import subprocess
+import time
+
+import pytest
+
+from tests.command import PEX
+from tests.native.figures import Figures
+from tests.native.toolchain import compile_to
+
+PATIENCE_S = 60
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.01)
+
+
+class Server:
+    """programs/busy_server.c"""
+
+    def __init__(self, pex, command):
+        self._pex = pex
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self.popen = subprocess.Popen(command, cwd=pex.cwd, env=pex.env, bufsize=0, **pipes)
+        assert self._answer() == "ready"
+
+    def _answer(self):
+        assert select.select([self.popen.stdout], [], [], PATIENCE_S)[0], "It does not answer."
+        return self.popen.stdout.readline().decode().strip()
+
+    def __call__(self, order):
+        self.popen.stdin.write(f"{order}\n".encode())
+        answer = self._answer()
+        assert answer == "done" or order == "code"
+        return answer
+
+    def attach(self, session):
+        self._pex("start", session, "CALLTREE", "--pid", self.popen.pid)
+        wait_until(lambda: self("code") == "changed")
+
+    def figures(self, command, session):
+        output = self._pex.cwd / f"{session}.pex"
+        self._pex(command, session, "--output", output, *["--replace"] * output.exists())
+        return Figures(output)
+
+    def finish(self):
+        output, _ = self.popen.communicate(timeout=PATIENCE_S)
+        assert output in (b"", b"closed\n")
+        return self.popen.returncode
+
+
+@pytest.fixture
+def serve(pex, built):
+    servers = []
+
+    def start(*under, build="gcc -O2"):
+        servers.append(Server(pex, [*under, built("busy_server.c", build)]))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        with server.popen:
+            server.popen.terminate()
+
+
+@pytest.mark.parametrize("build", ["gcc -O2", "clang -O0"])
+def test_attaching(pex, serve, build):
+    compile_to(pex.cwd / "libplugin.so", "plugin.c", f"{build} -shared -fPIC")
+    server = serve(build=build)
+    server(5)
+    server.attach("LOOK")
+    server(1000)
+    server("open")
+    wanted = {"spinner/spin/check/half", "sleeper", "short_lived/check"}
+    wait_until(lambda: wanted <= server.figures("snapshot", "LOOK").paths.keys())
+    figures = server.figures("stop", "LOOK")
+    figures.assert_paths({"main": 0, "main/serve": 0, "main/serve/f": 1000, "spinner/spin": 0})
+    figures.assert_paths({"main/serve/plugin_work/plugin_leaf": 10, "main/serve/dlopen/plugin_begins": 1})
+    assert figures["sleeper"]["cum_wait_us"] > 0
+    figures.assert_whole()
+    wait_until(lambda: server("code") == "same")
+    assert server.finish() == 0
+
+
+def test_attaching_again_and_again(serve):
+    server = serve()
+    for cycle in range(1, 9):
+        server.attach(f"LOOK{cycle}")
+        server(cycle)
+        assert server.figures("stop", f"LOOK{cycle}").ending_in("f") == {"main/serve/f": cycle}
+        wait_until(lambda: server("code") == "same")
+    assert server.finish() == 0
+
+
+def test_suspend_and_resume(pex, serve):
+    server = serve(PEX, "run", "CALLTREE", "--quiet", "--name", "RUN")
+    for command, calls in ("suspend", 1), ("resume", 20), ("suspend", 300), ("resume", 4000):
+        server(calls)
+        pex(command, "RUN")
+    server(50_000)
+    figures = server.figures("snapshot", "RUN")
+    assert figures.ending_in("f") == {"main/serve/f": 50_301}
+    assert figures.ending_in("triple").keys() <= {"spinner/spin/check/triple", "short_lived/check/triple"}
+    figures.assert_calls(main=1, serve=1)
+    assert server.finish() == 0
+
+
+def test_killed_runner(pex, serve):
+    compile_to(pex.cwd / "libplugin.so", "plugin.c", "gcc -O2 -shared -fPIC")
+    server = serve(PEX, "run", "CALLTREE", "--quiet", "--name", "RUN")
+    server(3)
+    server.popen.kill()
+    server.popen.wait()
+    server(40)
+    server("open")
+    figures = server.figures("stop", "RUN")
+    assert figures.ending_in("f") == {"main/serve/f": 43}
+    assert "libplugin.so: no runner answered" in figures.warnings
+    server(1)
+    server.finish()
