@@ -96,7 +96,7 @@ class _Assembler:
             struct.pack_into("<i", self.code, body + offset, target - (body + origin))
             self.fixups.append(body + offset)
         texts = map(self._text, (symbol, name.procedure, name.module, name.file))
-        self.hooks.append(bytes(PlanHook(address, thunk, kind, *texts, name.line)))
+        self.hooks.append(bytes(PlanHook(address, thunk, kind, moved.has_call, *texts, name.line)))
         return thunk
 
     def _text(self, text: str) -> int:

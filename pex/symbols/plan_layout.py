@@ -1,6 +1,6 @@
 """A plan as the agent reads it. `agent/native/plan.h` explains it, and a test holds the two together."""
 
-from ctypes import Structure, c_int32, c_uint8, c_uint32
+from ctypes import Structure, c_int32, c_uint8, c_uint16, c_uint32
 from enum import IntEnum
 
 PLAN_VERSION = 1
@@ -41,7 +41,8 @@ class PlanHook(Structure):
     _fields_ = (
         ("address", c_uint32),
         ("thunk", c_uint32),
-        ("kind", c_uint32),
+        ("kind", c_uint16),
+        ("moves_call", c_uint16),
         ("symbol", c_uint32),
         ("procedure", c_uint32),
         ("module", c_uint32),

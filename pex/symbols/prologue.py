@@ -26,6 +26,7 @@ class Moved:
     import_jump: tuple[int, int] | None = None
     """The offset of a jump's displacement, and the slot of the import whose hook it is to reach."""
     displaced: int = 0
+    has_call: bool = False
 
     def refer(self, before: bytes, target: int, after: bytes = b"") -> None:
         """Adds code that ends with one instruction's displacement, and any immediate that follows it."""
@@ -63,9 +64,11 @@ def _move(moved: Moved, instruction: Instruction, raw: bytes, decoder: Decoder, 
     if is_call:
         if moved.displaced < JUMP_SIZE or instruction.memory_base == Register.RSP:
             raise CannotMove("it makes a call in its first five bytes")
-        # The callee has to return into the function itself, or no exception could pass:
-        # lea -8(%rsp), %rsp; push %rax; lea RETURN(%rip), %rax; mov %rax, 8(%rsp); pop %rax; and then a jump.
-        moved.refer(b"\x48\x8d\x64\x24\xf8\x50\x48\x8d\x05", instruction.next_ip)
+        # The callee has to return into the function itself, or no exception could pass. A true call keeps the
+        # processor's own stack of returns in step, so that only this one is mispredicted:
+        # call 1f; int3; 1: push %rax; lea RETURN(%rip), %rax; mov %rax, 8(%rsp); pop %rax; and then a jump.
+        moved.has_call = True
+        moved.refer(b"\xe8\x01\x00\x00\x00\xcc\x50\x48\x8d\x05", instruction.next_ip)
         moved.code += b"\x48\x89\x44\x24\x08\x58"
 
     if instruction.is_jcc_short_or_near:

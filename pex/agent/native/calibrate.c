@@ -5,70 +5,88 @@
 #include "native/hook.h"
 #include "stats/calibration.h"
 
-enum { ROUNDS = 9, CALLS = 256 };
+enum { CALLS = 256 };
 
 typedef uint64_t sample_function(uint64_t);
 
 bool native_calibrating;
 static struct procedure counted = {.id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true};
-__attribute__((used)) struct hook sample_hook, sample_outer_hook;
+__attribute__((used)) struct hook sample_hook, sample_outer_hook, sample_caller_hook;
+__attribute__((used)) void (*const sample_gate)(void) = gate_enter;
 
-/* The hooked form goes the way a patched function does: a jump, the thunk, the gate, and a jump back. */
-SHARED sample_function sample_plain, sample_hooked, sample_tail_calling;
-SHARED const char sample_moved[];
-__asm__(".text\n"
-        ".irp name, sample_plain, sample_hooked, sample_tail_calling, sample_moved\n"
-        ".hidden \\name\n"
-        ".globl \\name\n"
-        ".endr\n"
-        ".p2align 4\n"
-        "sample_plain:\n"
-        "    lea 1(%rdi, %rdi, 2), %rax\n"
-        "    ret\n"
-        ".p2align 4\n"
-        "sample_hooked:\n"
+/* The hooked forms go the way a patched function does: a jump, the thunk, the gate, and a jump back. The callers call
+ * `sample_plain` at once, the hooked one as symbols/prologue.py does for a call that it has moved. */
+SHARED sample_function sample_plain, sample_hooked, sample_tail_calling, sample_caller, sample_hooked_caller;
+SHARED const char sample_moved[], sample_moved_call[];
+__asm__(".macro sample name\n"
+        "    .p2align 4\n"
+        "    .hidden sample_\\name\n"
+        "    .globl sample_\\name\n"
+        "sample_\\name:\n"
+        ".endm\n"
+        ".macro sample_thunk hook\n"
         "    jmp 1f\n"
-        ".p2align 4\n"
-        "sample_tail_calling:\n"
-        "    jmp 2f\n"
-        ".p2align 6\n"
-        "1:  push sample_hook(%rip)\n"
-        "    jmp gate_enter\n"
-        ".p2align 4\n"
-        "2:  push sample_outer_hook(%rip)\n"
-        "    jmp gate_enter\n"
-        "sample_moved:\n"
+        "    .p2align 6\n"
+        "1:  push \\hook(%rip)\n"
+        "    jmp *sample_gate(%rip)\n"
+        ".endm\n"
+        ".text\n"
+        "sample plain\n"
+        "    lea 1(%rdi, %rdi, 2), %rax\n"
+        "    imul %rax, %rax\n"
+        "    ret\n"
+        "sample caller\n"
+        "    call sample_plain\n"
+        "2:  ret\n"
+        "sample hooked\n"
+        "    sample_thunk sample_hook\n"
+        "sample moved\n"
+        "    jmp sample_plain\n"
+        "sample tail_calling\n"
+        "    sample_thunk sample_outer_hook\n"
+        "sample hooked_caller\n"
+        "    sample_thunk sample_caller_hook\n"
+        "sample moved_call\n"
+        "    call 1f\n"
+        "    int3\n"
+        "1:  push %rax\n"
+        "    lea 2b(%rip), %rax\n"
+        "    mov %rax, 8(%rsp)\n"
+        "    pop %rax\n"
         "    jmp sample_plain\n");
 
-static __attribute__((noinline)) struct timing time_calls(struct thread *thread, sample_function *function) {
-    struct timing best = {0};
+static __attribute__((noinline)) struct timings time_calls(struct thread *thread, sample_function *function) {
+    struct timings timings = {0};
     __asm__("" : "+r"(function));
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
         struct stopwatch stopwatch = calibration_start(thread);
         for (uint64_t call = 0, value = 0; call < CALLS; call++)
             value = function(value);
-        calibration_stop(thread, stopwatch, &best);
+        calibration_stop(thread, stopwatch, &timings);
     }
-    return best;
+    return timings;
+}
+
+static struct cost cost_of(struct thread *thread, sample_function *plain, sample_function *hooked) {
+    struct timings without = time_calls(thread, plain), with = time_calls(thread, hooked);
+    return calibration_cost(&without, &with, CALLS);
 }
 
 void native_calibrate(void) {
-    /* The thread may be counting Python already, so a stand-in does the timing. */
     struct thread *own = this_thread, *thread = calibration_thread();
     if (!thread)
         return;
     native_calibrating = true;
-    costs[COST_OF_NATIVE] = costs[COST_OF_TAIL_CALL] = costs[COST_OF_NATIVE_SKIP] = (struct cost){0};
-    sample_hook = (struct hook){&sample_hook, sample_moved, .procedure = &counted};
-    sample_outer_hook = (struct hook){&sample_outer_hook, sample_hooked, .procedure = &counted};
-    struct timing plain = time_calls(thread, sample_plain), hooked = time_calls(thread, sample_hooked);
-    struct timing chained = time_calls(thread, sample_tail_calling);
-    sample_hook.procedure = &no_procedure;
-    costs[COST_OF_NATIVE_SKIP].caller = calibration_cost(plain, time_calls(thread, sample_hooked), CALLS).caller;
-    costs[COST_OF_NATIVE] = calibration_cost(plain, hooked, CALLS);
+    sample_hook = (struct hook){&sample_hook, sample_moved, .procedure = &counted, .cost_kind = COST_OF_NATIVE};
+    sample_outer_hook = (struct hook){&sample_outer_hook, sample_hooked, .procedure = &counted, .cost_kind = COST_OF_NATIVE};
+    sample_caller_hook = (struct hook){&sample_caller_hook, sample_moved_call, .procedure = &counted, .cost_kind = COST_OF_NATIVE};
+    struct cost call = calibrated_costs[COST_OF_NATIVE] = cost_of(thread, sample_plain, sample_hooked);
+    struct cost moved = cost_of(thread, sample_caller, sample_hooked_caller), tail = cost_of(thread, sample_hooked, sample_tail_calling);
+    calibrated_costs[COST_OF_MOVED_CALL] = (struct cost){clamp(moved.callee + moved.caller - call.caller, 0, INT32_MAX), call.caller};
     /* A chain has one return for all its calls, and that is charged to the last. */
-    costs[COST_OF_TAIL_CALL] =
-        (struct cost){costs[COST_OF_NATIVE].callee, clamp(chained.whole - hooked.whole, 0, INT32_MAX) / CALLS};
+    calibrated_costs[COST_OF_TAIL_CALL] = (struct cost){call.callee, tail.callee + tail.caller};
+    sample_hook.procedure = &no_procedure;
+    calibrated_costs[COST_OF_NATIVE_SKIP] = cost_of(thread, sample_plain, sample_hooked);
     calibration_end(thread, own);
     native_calibrating = false;
 }

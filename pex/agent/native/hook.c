@@ -118,10 +118,10 @@ HOT const void *count_call(struct thread *thread, struct hook *hook, const void 
     bool needs_stub = is_timed && !is_tail_call && (likely(counted) || hook->kind == HOOK_RETURNS_TWICE);
     const void *stub = likely(needs_stub) ? returns_stub(*slot) : NULL;
     if (unlikely(!counted)) {
-        clock_refund(thread, costs[COST_OF_NATIVE_SKIP].caller);
+        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP].caller);
         return stub;
     }
-    if (likely(calls_enter(thread, hook->procedure, slot, true, is_tail_call ? COST_OF_TAIL_CALL : COST_OF_NATIVE))) {
+    if (likely(calls_enter(thread, hook->procedure, slot, true, is_tail_call ? COST_OF_TAIL_CALL : hook->cost_kind))) {
         thread->top->origin = hook->kind == HOOK_PART ? FROM_NATIVE_PART : FROM_NATIVE;
         if (unlikely(!stub) && !(is_tail_call && is_timed))
             calls_pop(thread);

@@ -148,6 +148,7 @@ bool module_build(struct module *module) {
         struct hook *hook = &module->hooks[i];
         char *thunk = code + plan_hooks(plan)[i].thunk;
         *hook = (struct hook){hook, thunk + THUNK_SIZE, .module = module, .kind = plan_hooks(plan)[i].kind};
+        hook->cost_kind = plan_hooks(plan)[i].moves_call ? COST_OF_MOVED_CALL : COST_OF_NATIVE;
         put_indirect(put_indirect(thunk, PUSH, &hook->self), JUMP, gate);
     }
     if (KERNEL(mprotect, code, code_size, PROT_READ | PROT_EXEC) < 0) {

@@ -12,7 +12,7 @@ struct hook {
     struct procedure *procedure; /* NULL until its first call. */
     struct module *module;
     const struct module *provider; /* Of an import, if it is known. */
-    uint8_t kind;
+    uint8_t kind, cost_kind;
     bool wanted; /* Its sites are to be patched in this session. */
 };
 

@@ -9,7 +9,7 @@
 #include "python/names.h"
 #include "stats/calibration.h"
 
-enum { FILE_INPUT = 257, ROUNDS = 9, TURNS = 100, CALLS_IN_TURN = 3 };
+enum { FILE_INPUT = 257, TURNS = 100, CALLS_IN_TURN = 3 };
 
 static const char SOURCE[] =
     "def counted(a, b):\n"
@@ -78,9 +78,9 @@ static void assign_procedures(PyObject *globals) {
 }
 
 static void time_loops(struct thread *thread, PyObject *globals, PyObject *builtin,
-                       struct timing timings[static PYTHON_COST_KINDS]) {
+                       struct timings timings[static PYTHON_COST_KINDS]) {
     for (int kind = 0; kind < PYTHON_COST_KINDS; kind++)
-        for (int round = 0; loop_for(kind) && round < ROUNDS; round++) {
+        for (int round = 0; loop_for(kind) && round < CALIBRATION_ROUNDS; round++) {
             PyObject *loop = py.PyDict_GetItemString(globals, loop_for(kind));
             struct stopwatch stopwatch = calibration_start(thread);
             if (python_succeeded(py.PyObject_CallFunction(loop, "iO", TURNS, builtin)))
@@ -89,15 +89,15 @@ static void time_loops(struct thread *thread, PyObject *globals, PyObject *built
 }
 
 static bool measure(struct thread *thread, PyObject *globals, PyObject *builtin) {
-    struct timing plain[PYTHON_COST_KINDS] = {0}, hooked[PYTHON_COST_KINDS] = {0};
+    struct timings plain[PYTHON_COST_KINDS] = {0}, hooked[PYTHON_COST_KINDS] = {0};
     time_loops(thread, globals, builtin, plain);
     if (!hooks->install())
         return false;
     time_loops(thread, globals, builtin, hooked);
     hooks->remove();
     for (int kind = 0; kind < PYTHON_COST_KINDS; kind++)
-        costs[kind] = calibration_cost(plain[kind], hooked[kind], TURNS * CALLS_IN_TURN);
-    return plain[COST_OF_CALL].whole && hooked[COST_OF_CALL].whole;
+        calibrated_costs[kind] = calibration_cost(&plain[kind], &hooked[kind], TURNS * CALLS_IN_TURN);
+    return plain[COST_OF_CALL].count && hooked[COST_OF_CALL].count;
 }
 
 void calibrate(void) {
@@ -105,8 +105,7 @@ void calibrate(void) {
     struct thread *own = this_thread, *thread = NULL;
     PyObject *globals = py.PyDict_New(), *builtin = py.PyCMethod_New(&IDENTITY, NULL, NULL, NULL);
     bool measured = false;
-    memset(costs, 0, PYTHON_COST_KINDS * sizeof *costs);
-    calibrating = true;
+        calibrating = true;
     if (globals && builtin && python_succeeded(py.PyRun_StringFlags(SOURCE, FILE_INPUT, globals, globals, NULL)) &&
         (thread = calibration_thread())) {
         assign_procedures(globals);

@@ -6,5 +6,5 @@
 /* While it is set, only the calibrating thread counts. */
 SHARED bool calibrating;
 
-/* Fills in `costs`. The hooks must be out, and are out again afterwards. */
+/* Fills in Python's `calibrated_costs`. The hooks must be out, and are out again afterwards. */
 void calibrate(void);

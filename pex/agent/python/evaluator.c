@@ -142,7 +142,7 @@ HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_fr
     bool resuming = frame->owner == OWNED_BY_GENERATOR;
     /* Calling a generator function runs it just far enough to make the generator. Its first step is the call. */
     if (unlikely(!calls_want(thread, procedure) || (procedure->resumable && !resuming))) {
-        clock_refund(thread, costs[COST_OF_SKIP].caller);
+        clock_refund(thread, thread->pace.costs[COST_OF_SKIP].caller);
         return inner_evaluator(state, frame, throwing);
     }
     bool is_call = !resuming || (*frame->last_instruction == RETURN_GENERATOR && !throwing);

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-struct cost costs[COST_KINDS];
-
 /* The old stack is left mapped: a hook that a signal handler has jumped out of may yet come back to it. */
 static bool grow_stack(struct thread *thread) {
     uint64_t began = ticks();

@@ -4,22 +4,6 @@
 #include "stats/clock.h"
 #include "stats/nodes.h"
 
-/* What the hooks add to one call, in ticks: seen in the callee's time, and in the caller's. Found by calibration. */
-enum cost_kind {
-    COST_OF_CALL,
-    COST_OF_CALLBACK, /* A Python function that C code calls. */
-    COST_OF_RESUME,
-    COST_OF_BUILTIN,
-    COST_OF_SKIP,
-    PYTHON_COST_KINDS,
-    COST_OF_NATIVE = PYTHON_COST_KINDS,
-    COST_OF_TAIL_CALL,
-    COST_OF_NATIVE_SKIP,
-    COST_OF_NOTHING,
-    COST_KINDS
-};
-SHARED struct cost { int64_t callee, caller; } costs[COST_KINDS];
-
 bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call);
 void calls_pop_tally(struct thread *thread);
 
@@ -50,7 +34,7 @@ HOT void calls_pop(struct thread *thread) {
 
 HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
                      enum cost_kind kind) {
-    clock_charge(thread, costs[kind].caller);
+    clock_charge(thread, thread->pace.costs[kind].caller);
     if (unlikely(!calls_push(thread, procedure, mark, is_call)))
         return false;
     thread->top->cost_kind = kind;
@@ -58,7 +42,7 @@ HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const v
 }
 
 HOT void calls_leave(struct thread *thread) {
-    clock_charge(thread, costs[thread->top->cost_kind].callee);
+    clock_charge(thread, thread->pace.costs[thread->top->cost_kind].callee);
     calls_pop(thread);
 }
 

@@ -60,6 +60,13 @@ static bool read_counters(struct thread *thread, struct figures *figures) {
     return switched;
 }
 
+static void keep_pace(struct thread *thread) {
+    if (thread->record->last >= thread->pace_due) {
+        pace_update(&thread->pace);
+        thread->pace_due = thread->record->last + reading_interval;
+    }
+}
+
 void clock_ask_kernel(struct thread *thread, int64_t gap) {
     if (unlikely(thread->has_vforked) && KERNEL(gettid) != thread->tid)
         return; /* The child runs on the thread's state, but has counters of its own. */
@@ -82,6 +89,7 @@ void clock_ask_kernel(struct thread *thread, int64_t gap) {
         figures.wait = clamp(waited, 0, gap);
     if (figures.wait | figures.faults | figures.disk_bytes)
         clock_add(thread, &figures);
+    keep_pace(thread);
     uint64_t now = ticks();
     record->overhead += now - record->last;
     record->last = now;

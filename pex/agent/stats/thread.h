@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/area.h"
+#include "stats/pace.h"
 
 enum frame_origin { FROM_PYTHON, FROM_NATIVE, FROM_NATIVE_PART };
 
@@ -24,6 +25,8 @@ struct thread {
     struct thread_record *record;     /* NULL until it counts. */
     uint32_t *buckets;
     uint64_t due; /* When to ask the kernel next, even if no gap was long. */
+    uint64_t pace_due;
+    struct pace pace;
 
     bool busy;     /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
     bool ignored;  /* Not selected, or ended. */
