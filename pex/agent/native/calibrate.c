@@ -78,11 +78,15 @@ void native_calibrate(void) {
         return;
     native_calibrating = true;
     sample_hook = (struct hook){&sample_hook, sample_moved, .procedure = &counted, .cost_kind = COST_OF_NATIVE};
-    sample_outer_hook = (struct hook){&sample_outer_hook, sample_hooked, .procedure = &counted, .cost_kind = COST_OF_NATIVE};
-    sample_caller_hook = (struct hook){&sample_caller_hook, sample_moved_call, .procedure = &counted, .cost_kind = COST_OF_NATIVE};
+    sample_outer_hook =
+        (struct hook){&sample_outer_hook, sample_hooked, .procedure = &counted, .cost_kind = COST_OF_NATIVE};
+    sample_caller_hook =
+        (struct hook){&sample_caller_hook, sample_moved_call, .procedure = &counted, .cost_kind = COST_OF_NATIVE};
     struct cost call = calibrated_costs[COST_OF_NATIVE] = cost_of(thread, sample_plain, sample_hooked);
-    struct cost moved = cost_of(thread, sample_caller, sample_hooked_caller), tail = cost_of(thread, sample_hooked, sample_tail_calling);
-    calibrated_costs[COST_OF_MOVED_CALL] = (struct cost){clamp(moved.callee + moved.caller - call.caller, 0, INT32_MAX), call.caller};
+    struct cost moved = cost_of(thread, sample_caller, sample_hooked_caller),
+                tail = cost_of(thread, sample_hooked, sample_tail_calling);
+    calibrated_costs[COST_OF_MOVED_CALL] =
+        (struct cost){clamp(moved.callee + moved.caller - call.caller, 0, INT32_MAX), call.caller};
     /* A chain has one return for all its calls, and that is charged to the last. */
     calibrated_costs[COST_OF_TAIL_CALL] = (struct cost){call.callee, tail.callee + tail.caller};
     sample_hook.procedure = &no_procedure;

@@ -38,7 +38,7 @@ struct plan_hook {
     uint32_t thunk;   /* In the code: room for the agent's way in, and then what carries on with the call. */
     uint16_t kind;
     uint16_t moves_call; /* One of the displaced instructions is a call. */
-    uint32_t symbol; /* An import's. */
+    uint32_t symbol;     /* An import's. */
     uint32_t procedure, module, file;
     int32_t line;
 };

@@ -105,7 +105,7 @@ void calibrate(void) {
     struct thread *own = this_thread, *thread = NULL;
     PyObject *globals = py.PyDict_New(), *builtin = py.PyCMethod_New(&IDENTITY, NULL, NULL, NULL);
     bool measured = false;
-        calibrating = true;
+    calibrating = true;
     if (globals && builtin && python_succeeded(py.PyRun_StringFlags(SOURCE, FILE_INPUT, globals, globals, NULL)) &&
         (thread = calibration_thread())) {
         assign_procedures(globals);

@@ -13,7 +13,7 @@ struct thread *calibration_thread(void) {
                                .buckets = stand_in.buckets,
                                .hash_shift = stand_in.hash_shift,
                                .pace_due = UINT64_MAX, /* So its costs stay 0. */
-.tid = KERNEL(gettid)};
+                               .tid = KERNEL(gettid)};
     if (!thread_enrol(&stand_in, ""))
         return NULL;
     stand_in.record->root = 0; /* The runner passes over such a record, and all its nodes. */

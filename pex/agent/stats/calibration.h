@@ -5,7 +5,8 @@
 
 enum { CALIBRATION_ROUNDS = 11 };
 
-/* A loop's time, and the part of it in the procedures that the loop calls. Both are in the units of `calibrated_costs`. */
+/* A loop's time, and the part of it in the procedures that the loop calls. Both are in the units of `calibrated_costs`.
+ */
 struct timing {
     int64_t whole, in_callee;
 };

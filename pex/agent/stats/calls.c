@@ -30,19 +30,12 @@ static bool is_on_path(uint32_t path, uint32_t procedure) {
 }
 
 HOT void open_tally(struct tally *tally, const struct thread_record *record) {
-    if (unlikely(tally->changes != record->changes)) {
-        tally->on_entry = record->totals;
-        tally->changes = record->changes;
-    }
-    tally->on_entry.elapsed = record->totals.elapsed;
+    tally->on_entry = record->totals;
+    tally->changes = record->changes;
     tally->active = 1;
 }
 
 HOT void close_tally(struct tally *tally, const struct thread_record *record) {
-    if (likely(tally->changes == record->changes)) {
-        tally->cumulative.elapsed += record->totals.elapsed - tally->on_entry.elapsed;
-        return;
-    }
     figures_add(&tally->cumulative, &record->totals, 1);
     figures_add(&tally->cumulative, &tally->on_entry, -1);
 }

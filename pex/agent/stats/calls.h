@@ -12,24 +12,49 @@ HOT bool calls_want(const struct thread *thread, const struct procedure *procedu
     return likely(procedure->selected) && (likely(procedure->opens) || thread->top != thread->base);
 }
 
+/* The usual call in a flat collection: the tally exists, and only time has passed since it was last open. There is no
+ * branch on recursion, so that every call costs what calibration found. */
+HOT bool tally_reopens(struct tally *tally, struct tally *caller, struct thread_record *record, bool is_call) {
+    if (unlikely(tally->anchor != record->anchor || (!tally->active & (tally->changes != record->changes))))
+        return false;
+    tally->on_entry.elapsed += (record->totals.elapsed - tally->on_entry.elapsed) & -(int64_t)!tally->active;
+    tally->active++;
+    caller->calls_made += is_call;
+    record->tallied_calls += is_call;
+    return true;
+}
+
+HOT bool tally_closes(struct tally *tally, const struct thread_record *record) {
+    bool closes = (tally->active == 1) & (tally->outermost != 0);
+    if (unlikely(closes & (tally->changes != record->changes)))
+        return false;
+    tally->cumulative.elapsed += (record->totals.elapsed - tally->on_entry.elapsed) & -(int64_t)closes;
+    tally->active--;
+    return true;
+}
+
 /* Fails only if there is no memory for the stack. */
 HOT bool calls_push(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
     struct frame *top = thread->top;
-    uint32_t cell = top->tallied ? 0 : nodes_find(thread, top->cell, procedure->id);
-    if (unlikely(!cell || top == thread->limit))
-        return calls_push_slowly(thread, procedure, mark, is_call);
+    bool tallied = top->tallied;
+    uint32_t cell = nodes_find(thread, tallied ? 0 : top->cell, procedure->id);
     struct node *node = at_cell(cell);
+    if (unlikely(!cell || top == thread->limit) ||
+        (tallied && !tally_reopens((struct tally *)node, (struct tally *)top->node, thread->record, is_call)))
+        return calls_push_slowly(thread, procedure, mark, is_call);
     node->calls += is_call;
-    top[1] = (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell};
+    top[1] = (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell, .tallied = tallied};
     thread->top = top + 1;
     thread->record->current = cell;
     return true;
 }
 
 HOT void calls_pop(struct thread *thread) {
-    if (thread->top->tallied)
+    struct frame *top = thread->top;
+    if (top->tallied && !(top[-1].tallied && tally_closes((struct tally *)top->node, thread->record)))
         calls_pop_tally(thread);
-    thread->record->current = (--thread->top)->cell;
+    thread->top = top - 1;
+    thread->record->current = top[-1].cell;
 }
 
 HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,

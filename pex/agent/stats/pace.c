@@ -12,7 +12,8 @@ static __attribute__((noinline)) void fixed_work(volatile uint64_t counters[stat
     __asm__ volatile("lea -128(%%rsp), %%rsp\n"
                      ".rept 14\n push %%rax\n .endr\n"
                      ".rept 14\n pop %%rax\n .endr\n"
-                     "lea 128(%%rsp), %%rsp" ::: "rax", "memory");
+                     "lea 128(%%rsp), %%rsp" ::
+                         : "rax", "memory");
     uint64_t now = ticks();
 #pragma GCC unroll 8
     for (int i = 0; i < 8; i++)
@@ -39,5 +40,6 @@ void pace_update(struct pace *pace) {
     else /* One that an interrupt hit says little. */
         pace->recent += (clamp(now, 0, 2 * pace->recent) - pace->recent) / SMOOTHING;
     for (int kind = 0; kind < COST_KINDS; kind++)
-        pace->costs[kind] = (struct cost){in_ticks(pace, calibrated_costs[kind].callee), in_ticks(pace, calibrated_costs[kind].caller)};
+        pace->costs[kind] =
+            (struct cost){in_ticks(pace, calibrated_costs[kind].callee), in_ticks(pace, calibrated_costs[kind].caller)};
 }

@@ -32,7 +32,7 @@ enum { PACE_BITS = 20 };
 SHARED struct cost calibrated_costs[COST_KINDS];
 
 struct pace {
-    int64_t recent; /* The ticks that the fixed work has been taking, times 16. */
+    int64_t recent;                /* The ticks that the fixed work has been taking, times 16. */
     struct cost costs[COST_KINDS]; /* In ticks. */
 };
 

@@ -14,6 +14,11 @@
 #define APART __attribute__((noipa))
 #endif
 
+/* A function of size 1 takes about ten processor cycles. */
+#ifndef BODY_SIZE
+#define BODY_SIZE 1
+#endif
+
 enum { KEYS = 256, MOST_SHAPES = 16 };
 
 static char words[KEYS][16];
@@ -21,9 +26,13 @@ static uint64_t numbers[KEYS];
 static volatile uint64_t result;
 
 static inline uint64_t stirred(uint64_t x) {
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
-    x = (x ^ x >> 27) * 0x94D049BB133111EB;
-    return x ^ x >> 31;
+#pragma GCC unroll 16
+    for (int round = 0; round < BODY_SIZE; round++) {
+        x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
+        x = (x ^ x >> 27) * 0x94D049BB133111EB;
+        x ^= x >> 31;
+    }
+    return x;
 }
 
 APART uint64_t plain_loop(long repeats) {
@@ -47,8 +56,9 @@ APART uint64_t leaf(long repeats) {
 
 APART uint64_t hash_word(const char *word) {
     uint64_t hash = 0xCBF29CE484222325;
-    while (*word)
-        hash = (hash ^ (uint8_t)*word++) * 0x100000001B3;
+    for (int round = 0; round < BODY_SIZE; round++)
+        for (const char *letter = word; *letter; letter++)
+            hash = (hash ^ (uint8_t)*letter) * 0x100000001B3;
     return hash;
 }
 

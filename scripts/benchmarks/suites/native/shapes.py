@@ -21,9 +21,9 @@ TURNS = 20
 _TRIAL_REPEATS = 20_000
 
 
-def shapes_command(bench: Bench, repeats: Mapping[str, int], turns: int = TURNS) -> Command:
+def shapes_command(bench: Bench, repeats: Mapping[str, int], turns: int = TURNS, body_size: int = 1) -> Command:
     """Numbers have one width, so that the command takes the same room in every collection."""
-    program = compiled(bench, Path(__file__).with_name("call_shapes.c"))
+    program = compiled(bench, Path(__file__).with_name("call_shapes.c"), f"-DBODY_SIZE={body_size}")
     return [program, str(turns), *(f"{shape}={max(count, 1):012}" for shape, count in repeats.items())]
 
 
@@ -32,9 +32,9 @@ def turn_times(outcome: Outcome, shape: str, clock: str) -> list[float]:
     return [turn[clock] for turn in outcome.json() if turn["shape"] == shape]
 
 
-def equal_repeats(bench: Bench) -> dict[str, int]:
+def equal_repeats(bench: Bench, body_size: int) -> dict[str, int]:
     """The repeats in a turn that give the loop and each shape an equal part of `bench.seconds`."""
     names = [LOOP, *SHAPES]
-    trial = bench.run(shapes_command(bench, dict.fromkeys(names, _TRIAL_REPEATS), turns=5))
+    trial = bench.run(shapes_command(bench, dict.fromkeys(names, _TRIAL_REPEATS), turns=5, body_size=body_size))
     turn = bench.seconds / len(names) / TURNS
     return {name: round(_TRIAL_REPEATS * turn / min(turn_times(trial, name, "cpu"))) for name in names}

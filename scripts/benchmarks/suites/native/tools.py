@@ -26,10 +26,10 @@ def installed(name: str) -> Path:
     return Path(path)
 
 
-def compiled(bench: Bench, source: Path) -> Path:
-    program = bench.scratch / source.stem
+def compiled(bench: Bench, source: Path, *options: str) -> Path:
+    program = bench.scratch / "".join([source.stem, *options])
     if not program.exists():
-        bench.run([installed("gcc"), "-O2", "-g", "-o", program, source])
+        bench.run([installed("gcc"), "-O2", "-g", *options, "-o", program, source])
     return program
 
 

@@ -7,11 +7,12 @@ from benchmarks.bench import Bench, BenchmarkError, Command
 from benchmarks.measure import interleave
 from benchmarks.page import Section, Target
 from benchmarks.suites.native import tools
-from benchmarks.suites.native.shapes import LOOP, SHAPES, equal_repeats, shapes_command, turn_times
+from benchmarks.suites.native.shapes import LOOP, SHAPES, TURNS, equal_repeats, shapes_command, turn_times
 from benchmarks.suites.native.tools import CALLGRIND, CALLTREE, PLAIN, UFTRACE
 
 DEFINITIONS = (CALLTREE, "MYSTATS")
 PROFILERS = (*DEFINITIONS, UFTRACE, CALLGRIND)
+BODY_SIZES = (1, 5)
 LIMIT_POINTS = 10
 PEERS_DO_ONE_IN = 40
 
@@ -19,9 +20,16 @@ Times = dict[str, float]  # Cumulative, by function, in any one unit.
 
 
 def measure(bench: Bench) -> Iterator[Section]:
-    repeats = equal_repeats(bench)
-    command = shapes_command(bench, repeats)
-    shorter = shapes_command(bench, {name: count // PEERS_DO_ONE_IN for name, count in repeats.items()})
+    for body_size in BODY_SIZES:
+        yield _shares(bench, body_size)
+
+
+def _shares(bench: Bench, body_size: int) -> Section:
+    repeats = equal_repeats(bench, body_size)
+    command = shapes_command(bench, repeats, body_size=body_size)
+    shorter = shapes_command(
+        bench, {name: count // PEERS_DO_ONE_IN for name, count in repeats.items()}, body_size=body_size
+    )
     contenders = {
         PLAIN: lambda: _by_own_clock(bench, command),
         CALLTREE: lambda: _by_pex(bench, CALLTREE, command),
@@ -37,8 +45,10 @@ def measure(bench: Bench) -> Iterator[Section]:
         rows.append([shape, f"{true:.1f}%", *(f"{true + points:.1f}% ({points:+.1f})" for points in off.values())])
         errors += [(abs(off[definition]), shape, definition) for definition in DEFINITIONS]
     points, shape, definition = max(errors)
+    leaf_ns = median(times["leaf"] for times in runs[PLAIN]) / (TURNS * repeats["leaf"]) * 1e9
+    title = f"C, calls of {leaf_ns:.0f} ns"
     target = Target(
-        "C",
+        title,
         f"A CPU share is within {LIMIT_POINTS} points of the true one",
         f"{points:.1f} points at worst ({shape}, {definition})",
         points <= LIMIT_POINTS,
@@ -49,7 +59,7 @@ def measure(bench: Bench) -> Iterator[Section]:
         f"only elapsed time and callgrind only instructions, and both do 1/{PEERS_DO_ONE_IN} of the work. "
         + tools.versions(bench)
     )
-    yield Section("C: truth", method, ["calls", PLAIN, *PROFILERS], rows, [target])
+    return Section(f"{title}: truth", method, ["calls", PLAIN, *PROFILERS], rows, [target])
 
 
 def _share(runs: dict[str, list[Times]], contender: str, shape: str) -> float:
