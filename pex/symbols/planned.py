@@ -43,7 +43,7 @@ def plan_for(path: Path, folder: Path | None, program: str, cache: Path) -> Plan
             checksum = zlib.crc32(block, checksum)
         identity = repr((VERSION, PLAN_VERSION, program, str(folder), file.tell(), checksum))
     entry = cache / hashlib.sha256(identity.encode()).hexdigest()[:32]
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, TypeError):
         description, _, image = entry.read_bytes().partition(b"\n")
         stamps, image_checksum, fields = json.loads(description)
         plan = Plan(image, **fields)

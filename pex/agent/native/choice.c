@@ -37,19 +37,26 @@ static void find_landmarks(void) {
     dlerror();
 }
 
+/* Whether `pgm` names the interpreter, or the program that embeds it. */
+static bool takes_python_as_c(void) {
+    return pgm_names_interpreter(interpreter->name, interpreter->path) ||
+           (executable && strncmp(executable->name, "python", strlen("python")) &&
+            pgm_for_object(executable->name, executable->path) == PGM_NAMES_IT);
+}
+
 bool chooses_interpreter(void) {
     if (!has_pgm())
         return false;
     modules_refresh();
     find_landmarks();
-    return interpreter && pgm_names_interpreter(interpreter->name, interpreter->path);
+    return interpreter && takes_python_as_c();
 }
 
 bool chooses_job(bool attached) {
     find_landmarks();
     if (!executable)
         return false;
-    is_python = interpreter && !pgm_names_interpreter(interpreter->name, interpreter->path);
+    is_python = interpreter && !takes_python_as_c();
     /* A program starts many small helpers of the system's. They are wanted only if somebody has named them. */
     bool is_asked_for = attached || !is_among(SYSTEM_PLACES, executable->path) || has_job_rules() ||
                         command_mentions(basename((const char *)getauxval(AT_EXECFN))) ||

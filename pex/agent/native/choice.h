@@ -8,7 +8,7 @@ bool chooses_job(bool attached);
 bool chooses_module(const struct module *module);
 /* Marks the hooks whose sites are to be patched. */
 void choose_hooks(struct module *module);
-/* Whether `pgm` names this job's Python interpreter itself. It is then hooked as a C program, and not as Python. */
+/* Whether `pgm` names this job's Python, or the program that embeds it. It is then hooked as C, and not as Python. */
 bool chooses_interpreter(void);
 /* Whether every entry of `pgm` names a hooked module. Then it only adds to a Python job, and narrows nothing. */
 bool pgm_names_only_modules(void);

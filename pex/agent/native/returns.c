@@ -13,7 +13,8 @@ bool returns_prepare(void) {
 }
 
 const void *returns_new_stub(const void *address) {
-    if (stubs_used == STUB_COUNT || !module_at(address)) {
+    /* A coroutine's first function may have no return address at all. */
+    if (stubs_used == STUB_COUNT || (address && !module_at(address))) {
         session_report(TROUBLE_UNTIMED);
         return NULL;
     }
