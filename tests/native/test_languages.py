@@ -58,10 +58,22 @@ def test_file_io(profile, built):
     assert figures["to_a_pipe"]["cum_write_bytes"] == 0
 
 
-def test_extension_under_its_python_caller(pex, profile):
-    headers = sysconfig.get_path("include")
-    if not Path(headers, "Python.h").exists():
-        pytest.skip("needs Python's headers")
+@pytest.fixture
+def headers():
+    folder = sysconfig.get_path("include")
+    return folder if Path(folder, "Python.h").exists() else pytest.skip("needs Python's headers")
+
+
+def test_program_that_embeds_python_is_c_if_pgm_names_it(profile, built, headers):
+    library = Path(*sysconfig.get_config_vars("LIBDIR", "INSTSONAME"))
+    if ".so" not in library.suffixes or not library.exists():
+        pytest.skip("needs a shared libpython")
+    program = built("embeds_python.c", "gcc -O2", f"-I{headers}", library, f"-Wl,-rpath,{library.parent}")
+    figures = profile(program, pgm="embeds_python", env={"PYTHONHOME": sys.base_prefix})
+    figures.assert_paths({"main/before_python": 1})
+
+
+def test_extension_under_its_python_caller(pex, profile, headers):
     compile_to(pex.cwd / "extension.so", "extension.c", "gcc -O2 -shared -fPIC", f"-I{headers}")
     figures = profile(sys.executable, shutil.copy(PROGRAMS / "uses_extension.py", pex.cwd), pgm="extension")
     assert figures.ending_in("c_leaf") == {"<module>/caller/c_apply/c_leaf": 20}

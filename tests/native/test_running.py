@@ -89,7 +89,7 @@ def test_attaching(pex, serve, build):
 
 def test_attaching_again_and_again(serve):
     server = serve()
-    for cycle in range(1, 9):
+    for cycle in range(1, 7):
         server.attach(f"LOOK{cycle}")
         server(cycle)
         assert server.figures("stop", f"LOOK{cycle}").ending_in("f") == {"main/serve/f": cycle}

@@ -1,0 +1,27 @@
+"""Symbols become the names that their programmers wrote."""
+
+import pytest
+
+from pex.symbols.demangle import demangled, original
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("main", "main"),
+        ("parse.cold", "parse"),
+        ("parse.constprop.0.isra.0", "parse"),
+        ("parse.part.12.cold", "parse"),
+        ("parse.llvm.8812734", "parse"),
+        ("_ZN3pay3TaxC2Ev.cold.1", "pay::Tax::Tax()"),
+        ("_ZNK3pay3Tax4rateEd", "pay::Tax::rate(double) const"),
+        ("_ZN3pay4rate17h0123456789abcdefE", "pay::rate"),
+        ("_RNvCs1234_3pay4rate", "pay::rate"),
+        ("__grid_MOD_relax", "grid::relax"),
+        ("_Znot_mangled", "_Znot_mangled"),
+        ("_Rnot_mangled", "_Rnot_mangled"),
+        ("_Z\udcff", "_Z\udcff"),
+    ],
+)
+def test_name(symbol, name):
+    assert demangled(original(symbol)) == name

@@ -1,0 +1,59 @@
+"""Making plans from sound and damaged files, and keeping them."""
+
+import random
+import shutil
+
+import pytest
+
+from pex.symbols import plan as planner
+from pex.symbols.plan import make_plan
+from pex.symbols.plan_layout import PlanHeader, Refusal
+from pex.symbols.planned import plan_for
+from tests.native.toolchain import compile_to
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return compile_to(tmp_path_factory.mktemp("planned") / "program", "reads_its_stack.c")
+
+
+def refusal_of(plan):
+    return PlanHeader.from_buffer_copy(plan.image).refusal
+
+
+@pytest.mark.parametrize("build", ["gcc -O0", "gcc -O2", "clang -O0", "clang -O2"])
+def test_functions_that_read_their_return_address_are_skipped(tmp_path, build):
+    plan = make_plan(compile_to(tmp_path / "program", "reads_its_stack.c", build), None, "program")
+    assert {name for name, _, _ in plan.skipped} == {"show_caller", "caller", *["caller_by_jumping"] * ("-O2" in build)}
+
+
+def test_a_plan_is_made_once_unless_the_cache_is_damaged(tmp_path, program, monkeypatch):
+    made = []
+    monkeypatch.setattr(planner, "make_plan", lambda *arguments: made.append(make_plan(*arguments)) or made[-1])
+    cache = tmp_path / "plans"
+    images = [plan_for(program, None, "program", cache).image for _ in range(2)]
+    assert len(made) == 1
+    [entry] = cache.iterdir()
+    for damaged in (entry.read_bytes()[:-1], b"", b"null\n", b'[[], 0, {"odd": 1}]\n'):
+        entry.write_bytes(damaged)
+        images.append(plan_for(program, None, "program", cache).image)
+    assert (len(made), set(images)) == (5, {made[0].image})
+
+
+@pytest.mark.parametrize("content", [b"", b"#!/bin/sh\n", b"\x7fELF" + bytes(100)])
+def test_what_is_no_program_is_refused(tmp_path, content):
+    (tmp_path / "odd").write_bytes(content)
+    assert refusal_of(make_plan(tmp_path / "odd", tmp_path, "odd")) == Refusal.REFUSE_OBJECT
+
+
+def test_damage_never_raises(tmp_path, program):
+    """The loader reads no section headers, so a program runs whatever they hold."""
+    sound, chance, refusals = program.read_bytes(), random.Random(1), set()
+    copy = shutil.copy(program, tmp_path / "damaged")
+    for _ in range(150):
+        damaged = bytearray(sound)
+        for _ in range(6):
+            damaged[-chance.randrange(1, chance.choice([2500, len(sound)]))] = chance.randrange(256)
+        copy.write_bytes(damaged)
+        refusals.add(refusal_of(make_plan(copy, tmp_path, "damaged")))
+    assert refusals == {0, Refusal.REFUSE_OBJECT}
