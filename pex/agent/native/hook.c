@@ -66,16 +66,38 @@ static __attribute__((noinline)) void close_dead_frames(struct thread *thread, c
 
 /* The slow way in: returns the thread, not yet held, if it is to count. */
 static __attribute__((noinline)) struct thread *catch_up(void) {
-    if (native_has_news(this_thread))
-        gate_keep_vectors(native_catch_up, NULL);
-    return thread_is_current(this_thread) ? this_thread : NULL;
+    for (;;) {
+        uint32_t epoch = control.epoch;
+        if (native_has_news(this_thread))
+            gate_keep_vectors(native_catch_up, NULL);
+        if (thread_is_current(this_thread))
+            return this_thread;
+        if (epoch == control.epoch)
+            return NULL;
+    }
+}
+
+/* Whoever ends the session waits only for threads that are held, so the state is checked once the thread is. */
+HOT bool hold_if_current(struct thread *thread, const void *slot) {
+    hold(thread, slot);
+    if (likely(thread_is_current(thread)))
+        return true;
+    release(thread);
+    return false;
+}
+
+/* Returns the thread, held, if it is to count. A change of state at any moment must not lose it the event. */
+HOT struct thread *hold_to_count(struct thread *thread, const void *slot) {
+    while (unlikely(!thread_is_current(thread) || !hold_if_current(thread, slot)))
+        if (!(thread = catch_up()))
+            break;
+    return thread;
 }
 
 struct thread *native_hold(const void *slot) {
     struct thread *thread = this_thread;
-    if (thread->busy || (!thread_is_current(thread) && !(thread = catch_up())))
+    if (thread->busy || !(thread = hold_to_count(thread, slot)))
         return NULL;
-    hold(thread, slot);
     if (is_native(thread->top) && thread->top->mark <= slot)
         close_dead_frames(thread, slot);
     return thread;
@@ -134,10 +156,8 @@ struct route native_enter(struct hook *hook, const void **slot) {
     const void *stub = NULL;
     if (unlikely(thread->busy)) {
         note_interrupting_call(thread, hook);
-    } else if (likely(thread_is_current(thread)) || (thread = catch_up())) {
-        hold(thread, slot);
-        if (likely(thread_is_current(thread))) /* Whoever ends the session waits only for threads that are held. */
-            stub = count_call(thread, hook, slot);
+    } else if (likely((thread = hold_to_count(thread, slot)) != NULL)) {
+        stub = count_call(thread, hook, slot);
         release(thread);
     }
     if (unlikely(hook->kind >= HOOK_SEES_CALLER))
@@ -157,12 +177,9 @@ static __attribute__((noinline)) bool recover(struct thread *thread) {
 
 void native_leave(const void **slot) {
     struct thread *thread = this_thread;
-    if ((unlikely(thread->busy) && !recover(thread)) ||
-        (unlikely(!thread_is_current(thread)) && !(thread = catch_up())))
+    if ((unlikely(thread->busy) && !recover(thread)) || unlikely(!(thread = hold_to_count(thread, slot))))
         return;
-    hold(thread, slot);
-    if (unlikely(!thread_is_current(thread))) {
-    } else if (likely(thread->top->mark == slot)) {
+    if (likely(thread->top->mark == slot)) {
         calls_leave(thread);
         while (unlikely(thread->top->mark == slot))
             calls_pop(thread);
