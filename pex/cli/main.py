@@ -68,3 +68,5 @@ def main() -> None:
     except OSError as error:
         say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
         sys.exit(2)
+    finally:
+        gc.freeze()  # Spares the last collection, which would walk all that was imported.

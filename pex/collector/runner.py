@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 
 from pex.collector import leftovers, steering
-from pex.collector.joining import join_awaiting
 from pex.collector.layout import SessionState
 from pex.collector.service import Service
 from pex.collector.session import Session
@@ -63,7 +62,10 @@ class Runner:
         self.watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
         self.watch.save()
         pause = (time.process_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
-        join_awaiting(self.session, self.watch, self.service)
+        if any(sighting.awaits_agent for sighting in self.watch.running):
+            from pex.collector.joining import join_awaiting  # A launched command need not wait for it.
+
+            join_awaiting(self.session, self.watch, self.service)
         self.hold_sites()
         self.watch.save()
         with suppress(PexError):  # A full disk must not end the session.

@@ -1,0 +1,87 @@
+"""The runner's answers to what jobs with native code ask of it. See `agent/native/runner.c`."""
+
+import ctypes
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pex.collector.attach.aside import in_child
+from pex.collector.attach.freeze import visit_sleepers, write_patches
+from pex.collector.attach.memory import Mapping, Memory, read_mappings
+from pex.collector.attach.target import CannotEnter, NotNow
+from pex.collector.coverage import note_coverage
+from pex.collector.layout import Patch, PatchAnswer, RequestKind, RunnerRequest, text
+from pex.collector.session import Session
+from pex.collector.site import Site
+from pex.collector.watch import Watch
+from pex.files import atomic_write
+from pex.symbols.planned import Plan, plan_for, refusal
+
+_MOST_PATCHES = 4_000_000
+
+
+def answer(session: Session, watch: Watch, site: Site, request: RunnerRequest) -> None:
+    pid, mappings = _asker(watch, site, request.pid)
+    if request.kind == RequestKind.WANT_PLAN:
+        _give_plan(session, site, request, pid, mappings)
+    elif mappings:
+        with suppress(ProcessLookupError, FileNotFoundError), Memory(pid) as memory:
+            _help_with_threads(memory, request)
+
+
+def _asker(watch: Watch, site: Site, own_pid: int) -> tuple[int, list[Mapping]]:
+    """With no mappings unless it is a job of this site, and one that the site's user could read and change."""
+    inner = [sighting.pid for sighting in watch.running if sighting.own_pid == own_pid]
+    for pid in (own_pid, *inner):
+        with suppress(OSError):
+            mappings = read_mappings(pid)
+            is_member = any(mapping.path == str(site.path.resolve() / "control") for mapping in mappings)
+            if is_member and site.uid in (os.geteuid(), os.stat(f"/proc/{pid}/mem").st_uid):
+                return pid, mappings
+    return own_pid, []
+
+
+def _give_plan(session: Session, site: Site, request: RunnerRequest, pid: int, mappings: list[Mapping]) -> None:
+    destination = site.plans / f"{request.number:016x}"
+    if destination.exists():
+        return
+    program = text(request.name)
+    mapping = next((mapping for mapping in mappings if mapping.start <= request.address < mapping.end), None)
+    plan = _plan(session, site, pid, mapping, program) if mapping else None
+    if plan is None and not os.path.exists(f"/proc/{pid}"):
+        return
+    plan = plan or refusal(f"has no figures for {program}: its file has been replaced, or cannot be read.")
+    if mapping and (plan.patched or plan.skipped):
+        note_coverage(session, program, mapping.path, plan)
+    with atomic_write(destination, replace=True, mode=0o400, durable=False) as stream:
+        stream.write(plan.image)
+        os.fchown(stream.fileno(), site.uid, -1)
+
+
+def _plan(session: Session, site: Site, pid: int, mapping: Mapping, program: str) -> Plan | None:
+    """From the very file that is mapped. For another user's job no path is followed: it could lead anywhere."""
+    path = mapping.path.removesuffix(" (deleted)")
+    sources = [f"/proc/{pid}/map_files/{mapping.start:x}-{mapping.end:x}"]
+    with suppress(OSError):
+        if site.uid == os.geteuid():
+            sources += [f"/proc/{pid}/exe"] * (os.readlink(f"/proc/{pid}/exe") == mapping.path)
+            sources += [path] * (path == mapping.path)
+    folder = Path(path).parent if site.uid == os.geteuid() else None
+    for source in sources:
+        with suppress(OSError), open(source, "rb") as file:
+            return plan_for(Path(f"/proc/self/fd/{file.fileno()}"), folder, program, session.library.plans)
+    return None
+
+
+def _help_with_threads(memory: Memory, request: RunnerRequest) -> None:
+    if request.kind == RequestKind.WANT_VISITS:
+        with suppress(CannotEnter, NotNow):
+            in_child(lambda: visit_sleepers(memory, request.address))
+    elif request.kind == RequestKind.WANT_PATCHES:
+        array = Patch * min(request.number, _MOST_PATCHES)
+        answer = PatchAnswer.PATCHES_REFUSED
+        with suppress(CannotEnter, NotNow):
+            patches = array.from_buffer_copy(memory.read(request.address, ctypes.sizeof(array)))
+            in_child(lambda: write_patches(memory, list(patches)))
+            answer = PatchAnswer.PATCHES_WRITTEN
+        memory.write(request.answer, answer.to_bytes(4, "little"))
