@@ -14,7 +14,10 @@ static struct procedure counted = {.id = OTHER_PROCEDURE, .selected = true, .ope
 __attribute__((used)) struct hook sample_hook, sample_outer_hook, sample_caller_hook;
 __attribute__((used)) void (*const sample_gate)(void) = gate_enter;
 
-/* The hooked forms go the way a patched function does: a jump, the thunk, the gate, and a jump back. The callers call
+/* The sample does a dozen cycles of work, as the smallest functions that are not inlined do. The processor runs those
+ * alongside the hook, so an empty sample would find a cost that no real function shows.
+ *
+ * The hooked forms go the way a patched function does: a jump, the thunk, the gate, and a jump back. The callers call
  * `sample_plain` at once, the hooked one as symbols/prologue.py does for a call that it has moved. */
 SHARED sample_function sample_plain, sample_hooked, sample_tail_calling, sample_caller, sample_hooked_caller;
 SHARED const char sample_moved[], sample_moved_call[];
@@ -33,7 +36,9 @@ __asm__(".macro sample name\n"
         ".text\n"
         "sample plain\n"
         "    lea 1(%rdi, %rdi, 2), %rax\n"
+        "    .rept 4\n"
         "    imul %rax, %rax\n"
+        "    .endr\n"
         "    ret\n"
         "sample caller\n"
         "    call sample_plain\n"
