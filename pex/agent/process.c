@@ -61,7 +61,6 @@ bool process_join(const char *site) {
     if (!session_open(site))
         return false;
     pthread_once(&once, watch_process);
-    select_all_python(false);
     journal_count_io_in(NULL);
     journal_began();
     return true;

@@ -35,6 +35,8 @@ def _names(pattern: str, symbol: Symbol, level: str) -> Iterator[str]:
             yield symbol.program
         yield symbol.module
         yield f"{symbol.module}.{symbol.procedure}"
+        if symbol.kind is SymbolKind.BUILTIN:  # People know posix.system as os.system, and _pickle as pickle.
+            yield f"{'os' if symbol.module == 'posix' else symbol.module.lstrip('_')}.{symbol.procedure}"
     if "/" in pattern and symbol.file:
         yield symbol.file
 

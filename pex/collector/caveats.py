@@ -50,7 +50,9 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
         trouble &= ~(Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL)  # More maxstg would not have helped.
     collection.warnings += [explanations[kind] for kind in trouble]
 
-    if definition.jobs and not collection.jobs:
+    if not collection.elapsed_ns:
+        collection.warnings.append("The session was suspended throughout. `pex resume` switches collection on.")
+    elif definition.jobs and not collection.jobs:
         collection.warnings.append(
             "No job matched `job`. NAME is a process's name, or the script or module that it runs."
         )

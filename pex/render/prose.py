@@ -25,7 +25,10 @@ def facts(report: Report) -> list[str]:
     collection = report.collection
     first = [f"{duration(collection.elapsed_ns / 1000)} elapsed"]
     if collection.command and collection.jobs:
-        first += _outcome(collection.jobs[0])
+        job = collection.jobs[0]  # Not the command itself, if `job` has left that out.
+        first += [
+            outcome if job.command == collection.command else f"{job.name}: {outcome}" for outcome in _outcome(job)
+        ]
         if len(collection.jobs) > 1:
             first.append(counted(len(collection.jobs), "job"))
     first.append(f"{collection.definition} on {collection.machine.host}, {collection.started:%Y-%m-%d %H:%M}")

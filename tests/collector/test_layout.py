@@ -36,6 +36,7 @@ def python_view():
     view |= {member.name: member.value for kind in declared((IntEnum, IntFlag)) for member in kind}
     view |= {"REGION_COUNT": len(layout.RegionKind)}
     view |= {"PYTHON_PROCEDURE": SymbolKind.PYTHON, "BUILTIN_PROCEDURE": SymbolKind.BUILTIN}
+    view |= {"NATIVE_PROCEDURE": SymbolKind.NATIVE}
     for structure in declared(ctypes.Structure):
         name = f"struct {c_name(structure)}"
         view[f"sizeof({name})"] = ctypes.sizeof(structure)

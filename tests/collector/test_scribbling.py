@@ -32,7 +32,7 @@ def site(request, pex, puppet):
     pex("suspend", "MESS")
     puppet("call_f(1)")
     wait_until(lambda: puppet.process.status() == "sleeping")
-    [path] = areas.glob("*/[0-9]*")
+    [path] = areas.glob("*/*[0-9]")
     return path
 
 

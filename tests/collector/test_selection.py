@@ -101,3 +101,17 @@ def test_without_builtins_their_caller_is_charged(pex):
     outcome = pex.collect(sys.executable, LAYERS)
     assert {row["kind"] for row in outcome.flat} == {"python"}
     assert outcome["uses_builtins"]["inline_wait_us"] > 95_000
+
+
+def test_a_library_that_is_found_late_warns_of_the_python_calls_before_it(pex, compile_c):
+    (pex.cwd / "far.c").write_text("int far(int x) { return x + 1; }")
+    library = compile_c("libfar.so", "-shared", "-fPIC", pex.cwd / "far.c")
+    program = f"import ctypes\ndef near(): return ctypes.CDLL({str(library)!r}).far(1)\nnear(); near()"
+    outcome = pex.collect(sys.executable, "-c", program, definition=pex.define(pgm="libfar"))
+    assert (outcome.calls("far"), outcome.calls("near")) == (2, 1)
+    assert "counted only from when it loaded" in outcome.warnings
+
+
+def test_forbid_knows_a_builtin_by_its_public_module(pex):
+    outcome = pex.collect(sys.executable, "-c", "import os; os.system('true')", definition=pex.define(builtins=True))
+    assert "system" in pex("report", outcome.collection, "--forbid", "os.system", status=1).stdout

@@ -79,4 +79,5 @@ def test_extension_under_its_python_caller(pex, profile, headers):
     assert figures.ending_in("c_leaf") == {"<module>/caller/c_apply/c_leaf": 20}
     assert figures.ending_in("callback") == {"<module>/caller/c_apply/callback": 10}
     assert figures.ending_in("later") == {"<module>/later": 1}
+    assert figures.paths["<module>"] == 1  # It was called before the extension was loaded.
     figures.assert_whole()

@@ -51,6 +51,7 @@ enum { METH_NOARGS = 4, METH_O = 8 };
     X(int, PyGILState_Ensure, (void))                                                                                  \
     X(void, PyGILState_Release, (int))                                                                                 \
     X(void *, PyInterpreterState_Get, (void))                                                                          \
+    X(PyObject *, PyList_GetItem, (PyObject *, ssize_t))                                                               \
     X(long, PyLong_AsLong, (PyObject *))                                                                               \
     X(unsigned long, PyLong_AsUnsignedLong, (PyObject *))                                                              \
     X(PyObject *, PyLong_FromUnsignedLong, (unsigned long))                                                            \

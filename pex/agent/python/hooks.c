@@ -7,6 +7,7 @@
 #include "core/journal.h"
 #include "core/lock.h"
 #include "python/calibrate.h"
+#include "python/extensions.h"
 #include "python/names.h"
 #include "python/stacks.h"
 #include "python/watcher.h"
@@ -127,6 +128,9 @@ void python_count_everything(bool may_wait) {
     int gil = py.PyGILState_Ensure();
     struct python_aside aside = python_step_aside();
     if (in_charge && select_all_python(true)) {
+        if (!may_wait)
+            journal_note("has its Python functions counted only from when it loaded the library that `pgm` names. "
+                         "To count the earlier calls, name the script or package in `pgm` too.");
         remove_hooks();
         stats_pause();
         paused = true;
@@ -188,6 +192,7 @@ static bool prepare(void) {
 
 bool python_start(void) {
     struct python_aside aside = python_step_aside();
+    select_all_python(pgm_names_only_extensions());
     bool started = prepare() && stats_begin(py.runtime);
     if ((in_charge = started)) {
         names_check_for_greenlets();
