@@ -1,7 +1,9 @@
 """Running a session for as long as its command runs, as `pex run` does."""
 
+import math
 import os
 import signal
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from pex.model.collection import Collection
 
 _AWAITED = RELAYED | WAKERS
+_FIRST_PAUSE_S = 0.05
 _NEEDED_TO_FINISH = ("numpy", "pex.collector.harvest", "pex.records.reader", "pex.records.writer")
 
 
@@ -39,16 +42,17 @@ class Foreground:
         ahead = [*_NEEDED_TO_FINISH, *later_imports] if len(os.sched_getaffinity(0)) > 1 else []
         with self._session.locked(), steering.removed_on_failure(self._session):
             command = Command(self._runner, blocked=self._blocked, background=False)
-        pause: float | None = 0.05
+        next_round = time.monotonic() + _FIRST_PAUSE_S
         while not command.has_ended():
-            received = signal.sigtimedwait(_AWAITED, pause or 3600)
+            received = signal.sigtimedwait(_AWAITED, max(0.0, min(next_round - time.monotonic(), 3600)))
             self._runner.service.answer()
-            if received is None and pause:
-                pause = self._round()
+            if received and received.si_signo in RELAYED:
+                self._relay.hand_on(received.si_signo, command.pid)
+            elif time.monotonic() >= next_round:
+                pause = self._round() or math.inf
                 if ahead:
                     import_module(ahead.pop(0))
-            elif received and received.si_signo in RELAYED:
-                self._relay.hand_on(received.si_signo, command.pid)
+                next_round = time.monotonic() + pause
         self._relay.close()
         assert command.status is not None
         return command.status

@@ -27,7 +27,8 @@ class Service:
     def listen_to(self, site: Site) -> None:
         if site not in self._pipes:
             with suppress(OSError):
-                pipe = os.open(site.path / "requests", os.O_RDWR | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY)
+                # Not for writing too: every read would then raise SIGIO, to say that there is room.
+                pipe = os.open(site.path / "requests", os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY)
                 self._pipes[site] = pipe
                 if stat.S_ISFIFO(os.fstat(pipe).st_mode):
                     fcntl.fcntl(pipe, fcntl.F_SETOWN, os.getpid())

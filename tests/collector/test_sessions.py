@@ -181,3 +181,11 @@ def test_refused_plainly(pex, definition, command, message):
         [line] = pex(*begin, "--", command, status=2).stderr.splitlines()
         assert message in line
     assert [*pex.library.glob("*/*"), *areas.iterdir()] == []
+
+
+def test_the_runner_sleeps_between_its_rounds(pex, puppet):
+    """One that spins never gives up the processor of its own accord."""
+    puppet.start("IDLE", "MYSTATS")
+    runner = puppet.process.parent()
+    before = runner.num_ctx_switches().voluntary
+    wait_until(lambda: runner.num_ctx_switches().voluntary >= before + 10)
