@@ -25,8 +25,10 @@ _SPECIAL_IMPORTS = {
 _PLUMBING = re.compile(
     r"(dlopen|_?mcount|__fentry__|__tls_get_addr|__libc_start_main|__cxa_finalize|__gmon_start__|_dl_relocate_static_pie)$"
     r"|_ITM_|__cyg_profile|__(a|t|m|ub|l)san_|__sanitizer|__x86_(indirect|return)_thunk|__llvm_retpoline|__morestack"
+    r"|_Z\w*?\d__(sanitizer|(a|t|m|ub|l)san)"
 )
-"""What the compiler and the C runtime call for their own ends. The agent counts dlopen in its own way."""
+"""What the compiler and the C runtime call for their own ends. The agent counts dlopen in its own way. A sanitizer's
+leak check runs in a task that shares a thread's local storage, so hooks there would take the two for one thread."""
 _UNWINDER = re.compile(r"_Unwind_|uw_|__unw_|_ZN9libunwind")
 
 # Runtimes that find their way about a stack by its return addresses.
