@@ -20,6 +20,7 @@ class Key:
 
 _INTERVAL = Number(f"milliseconds from {model.MIN_INTERVAL_MS} to {model.MAX_INTERVAL_MS}", whole=False)
 _STORAGE = Number(f"a whole number of KB from {model.MIN_STORAGE_KB} to {model.MAX_STORAGE_KB} (16 GB)", whole=True)
+_SHARE = Number("a percentage from 0 to 100", whole=False)
 _CATEGORIES = Choices({category: category for category in events.CATEGORIES})
 
 EVENT_KEYS = (
@@ -50,6 +51,8 @@ KEYS = {
         Key("prftype", "whole_stacks", Choice({"*PGM": False, "*JOB": True}), "Counters or whole stacks", (PROFILE,)),
         Key("interval", "interval_ms", _INTERVAL, "Time between samples", (PROFILE, TRACE)),
         Key("svc", "system_calls", Switch(starred=False), "Count system calls", (PROFILE,)),
+        Key("source", "embed_source", Switch(starred=False), "Keep the sampled procedures' text", (PROFILE,)),
+        Key("mincpu", "min_cpu_percent", _SHARE, "The least share of a program that is indexed", (PROFILE,)),
         Key("maxstg", "max_storage_kb", _STORAGE, "Storage for the session"),
         Key("trcfull", "wrap", Choice({"*STOPTRC": False, "*WRAP": True}), "When storage is full", (TRACE,)),
         Key("trctype", "categories", _CATEGORIES, "Categories of events", (TRACE,)),

@@ -54,6 +54,9 @@ class Definition(BaseModel):
     """A job profile, which keeps each sample's stack and time, rather than a program profile's counters."""
     interval_ms: Annotated[float, Field(ge=MIN_INTERVAL_MS, le=MAX_INTERVAL_MS)] = 1.0
     system_calls: bool = False
+    embed_source: bool = True
+    min_cpu_percent: Annotated[float, Field(ge=0, le=100)] = 5.0
+    """A program with a smaller share of the samples is not indexed."""
 
     wrap: bool = False
     """Whether a full trace drops its oldest events rather than stopping."""

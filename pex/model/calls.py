@@ -14,7 +14,7 @@ NONE = -1
 """In an index column: no parent, or no single thread."""
 
 
-def _empty() -> Column:
+def empty_column() -> Column:
     return np.zeros(0, np.int64)
 
 
@@ -22,14 +22,14 @@ def _empty() -> Column:
 class Calls:
     """What the tree and the table share. All columns have the same length."""
 
-    symbol: Column = field(default_factory=_empty)
+    symbol: Column = field(default_factory=empty_column)
     """The index in `Collection.symbols`."""
-    thread: Column = field(default_factory=_empty)
+    thread: Column = field(default_factory=empty_column)
     """The index in `Collection.threads`, or NONE where the threads of several jobs were merged."""
-    calls: Column = field(default_factory=_empty)
+    calls: Column = field(default_factory=empty_column)
     """0 for a frame that was already running when collection began, or a generator that was only resumed."""
-    calls_made: Column = field(default_factory=_empty)
-    unfinished: Column = field(default_factory=_empty)
+    calls_made: Column = field(default_factory=empty_column)
+    unfinished: Column = field(default_factory=empty_column)
     """How many threads were still inside when the job died or collection stopped."""
     inline: Figures = field(default_factory=dict)
 
@@ -41,42 +41,23 @@ class Calls:
 class CallTree(Calls):
     """One row for each call path of each thread. Cumulative figures are the sums over a row's subtree."""
 
-    parent: Column = field(default_factory=_empty)
+    parent: Column = field(default_factory=empty_column)
     """A lower row of the same thread, or NONE for a root."""
 
     def depths(self) -> Column:
-        """Each row's distance from its root, found by pointer doubling."""
-        depth: Column = (self.parent != NONE).astype(np.int64)
-        above = self.parent.copy()
-        while len(rows := np.flatnonzero(above != NONE)):
-            depth[rows] += depth[above[rows]]
-            above[rows] = above[above[rows]]
-        return depth
+        return depths_of(self.parent)
 
     def levels(self) -> Iterator[Column]:
-        """The rows at depth 0, then those at depth 1, and so on."""
-        if len(self):
-            depth = self.depths()
-            yield from np.split(np.argsort(depth, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
+        return rows_by_depth(self.parent)
 
     def merged(self) -> "CallTree":
         """The tree with one row for each distinct thread and path. Replace `thread` or `symbol` first to merge more."""
-        label = group_ids(self.thread, self.symbol)[0]
-        labels = len(self) + 1
-        target = np.full(len(self) + 1, NONE)  # The spare last entry is what a root's parent, NONE, looks up.
-        firsts = [_empty()]
-        count = 0
-        for rows in self.levels():
-            key = target[self.parent[rows]] * labels + label[rows]
-            _, first, group = np.unique(key, return_index=True, return_inverse=True)
-            target[rows] = count + group
-            firsts.append(rows[first])
-            count += len(first)
-        kept, group = np.concatenate(firsts), target[:-1]
+        group, kept, parent = path_ids(self.parent, group_ids(self.thread, self.symbol)[0])
+        count = len(kept)
         return CallTree(
             symbol=self.symbol[kept],
             thread=self.thread[kept],
-            parent=target[self.parent[kept]],
+            parent=parent,
             calls=sum_by(group, self.calls, count),
             calls_made=sum_by(group, self.calls_made, count),
             unfinished=sum_by(group, self.unfinished, count),
@@ -104,6 +85,40 @@ class ProcedureTable(Calls):
             inline={name: sum_by(group, column, count) for name, column in self.inline.items()},
             cumulative={name: sum_by(group, column, count) for name, column in self.cumulative.items()},
         )
+
+
+def depths_of(parent: Column) -> Column:
+    """Each row's distance from its root, found by pointer doubling."""
+    depth: Column = (parent != NONE).astype(np.int64)
+    above = parent.copy()
+    while len(rows := np.flatnonzero(above != NONE)):
+        depth[rows] += depth[above[rows]]
+        above[rows] = above[above[rows]]
+    return depth
+
+
+def rows_by_depth(parent: Column) -> Iterator[Column]:
+    """The rows at depth 0, then those at depth 1, and so on."""
+    if len(parent):
+        depth = depths_of(parent)
+        yield from np.split(np.argsort(depth, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
+
+
+def path_ids(parent: Column, label: Column) -> tuple[Column, Column, Column]:
+    """Numbers the distinct paths of labels, which must be less than the number of rows.
+
+    Returns each row's number, each number's first row, and each number's parent.
+    """
+    target = np.full(len(parent) + 1, NONE)  # The spare last entry is what a root's parent, NONE, looks up.
+    firsts, count = [empty_column()], 0
+    for rows in rows_by_depth(parent):
+        key = target[parent[rows]] * len(target) + label[rows]
+        _, first, group = np.unique(key, return_index=True, return_inverse=True)
+        target[rows] = count + group
+        firsts.append(rows[first])
+        count += len(first)
+    kept = np.concatenate(firsts)
+    return target[:-1], kept, target[parent[kept]]
 
 
 def group_ids(major: Column, minor: Column) -> tuple[Column, Column]:

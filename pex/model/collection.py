@@ -6,6 +6,7 @@ from datetime import datetime
 from pex.model.calls import CallTree, ProcedureTable
 from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
+from pex.model.profile import Profile
 from pex.model.symbol import Symbol
 
 
@@ -58,3 +59,5 @@ class Collection:
     """Every call of a flat collection. In a hierarchical one, what the tree's FOLDED rows hold, by procedure."""
     objects: list[NativeObject] = field(default_factory=list)
     skipped: list[SkippedFunction] = field(default_factory=list)
+    profile: Profile | None = None
+    """The samples of a *PROFILE collection."""

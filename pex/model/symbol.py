@@ -15,6 +15,12 @@ class SymbolKind(IntEnum):
     """Stands for the call paths that the tree had no room for. Their procedures are in `Collection.procedures`."""
     OTHER = 5
     """Stands for the procedures that there was no room even to name."""
+    KERNEL = 6
+    """Stands for time in the kernel. It lies below the code that entered the kernel, if that is known."""
+    MISSED = 7
+    """Stands for samples outside the code that `pgm` selects."""
+    UNKNOWN = 8
+    """Stands for code that could not be told: see the symbols of this kind below."""
 
 
 @dataclass(frozen=True)
@@ -33,3 +39,11 @@ class Symbol:
 
 FOLDED_PATHS = Symbol(SymbolKind.FOLDED, "", "", "(folded paths)")
 OTHER_PROCEDURES = Symbol(SymbolKind.OTHER, "", "", "(other procedures)")
+KERNEL = Symbol(SymbolKind.KERNEL, "[kernel]", "[kernel]", "(kernel)")
+MISSES = Symbol(SymbolKind.MISSED, "", "", "(misses)")
+UNSEEN = Symbol(SymbolKind.UNKNOWN, "", "", "(not seen)")
+"""The thread's state is known, but its stack could not be read."""
+OUTER_FRAMES = Symbol(SymbolKind.UNKNOWN, "", "", "(outer frames)")
+"""The root of a stack that was too deep, could not be unwound to its end, or found no room."""
+GENERATED = Symbol(SymbolKind.UNKNOWN, "[anonymous]", "[anonymous]", "(generated code)")
+"""Code that belongs to no file, such as a just-in-time compiler's."""

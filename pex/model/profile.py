@@ -1,0 +1,109 @@
+"""What a *PROFILE collection adds: samples on stacks of places in the code, and counts of system calls."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pex.model.calls import NONE, Column, empty_column, group_ids, path_ids, sum_by
+from pex.model.code import Extent, Image, Place, SourceFile
+
+
+@dataclass
+class Stacks:
+    """One row for each distinct stack of each thread. A row's counts are of the samples that ended there.
+
+    A program profile keeps no whole stacks. Its rows are roots, or lie below the application statement that led into
+    system code or into a miss. An inlined function lies below the function that holds it in either kind of profile.
+    """
+
+    place: Column = field(default_factory=empty_column)
+    """The index in `Profile.places`."""
+    thread: Column = field(default_factory=empty_column)
+    """The index in `Collection.threads`, or NONE where the threads of several jobs were merged."""
+    parent: Column = field(default_factory=empty_column)
+    """A lower row of the same thread, or NONE for a root."""
+    samples: Column = field(default_factory=empty_column)
+    """Intervals on a processor."""
+    wait_samples: Column = field(default_factory=empty_column)
+    """Intervals asleep, or ready to run with no processor."""
+
+    def __len__(self) -> int:
+        return len(self.place)
+
+    def merged(self) -> tuple["Stacks", Column]:
+        """One row for each distinct thread and stack, and the new row of each old one."""
+        group, kept, parent = path_ids(self.parent, group_ids(self.thread, self.place)[0])
+        sums = (sum_by(group, column, len(kept)) for column in (self.samples, self.wait_samples))
+        return Stacks(self.place[kept], self.thread[kept], parent, *sums), group
+
+
+@dataclass
+class Moments:
+    """A job profile's samples in order of time. Its counts add up to those of the stacks, unless storage ran out."""
+
+    time_ns: Column = field(default_factory=empty_column)
+    """Of the first sample, counted from the start of the collection."""
+    stack: Column = field(default_factory=empty_column)
+    """The row in `Profile.stacks`."""
+    count: Column = field(default_factory=empty_column)
+    """How many intervals in a row the thread stayed so."""
+    waiting: Column = field(default_factory=empty_column)
+    """1 or 0."""
+
+    def __len__(self) -> int:
+        return len(self.stack)
+
+
+@dataclass
+class SystemCalls:
+    """One row for each system call and stack that made it."""
+
+    method: str = ""
+    """How they were counted: a phrase that can follow "Counted by". Empty if they were not counted."""
+    exact: bool = False
+    """If not, the counts are lower bounds, and a warning of the collection says what is missing."""
+    names: list[str] = field(default_factory=list)
+    name: Column = field(default_factory=empty_column)
+    """The index in `names`."""
+    stack: Column = field(default_factory=empty_column)
+    """The row in `Profile.stacks` whose place is the instruction that entered the kernel. It may have no samples."""
+    count: Column = field(default_factory=empty_column)
+
+    def __len__(self) -> int:
+        return len(self.stack)
+
+
+@dataclass
+class Profile:
+    """`Collection.lost` has the intervals on a processor for which no sample could be taken."""
+
+    interval_ns: int
+    whole_stacks: bool
+    method: str
+    """How samples were taken: a phrase that can follow "Sampled by"."""
+    readings: int
+    """How often a thread on a processor was really looked at. One reading counts as several samples if the timer is
+    coarser than the interval or the sampler was late. The rate achieved and the margins of error go by this."""
+    discarded: int = 0
+    """Samples that were taken and not used: the stack changed as it was read."""
+    images: list[Image] = field(default_factory=list)
+    sources: list[SourceFile] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
+    extents: list[Extent] = field(default_factory=list)
+    stacks: Stacks = field(default_factory=Stacks)
+    moments: Moments = field(default_factory=Moments)
+    system_calls: SystemCalls = field(default_factory=SystemCalls)
+
+    def replace_stacks(self, stacks: Stacks, new_row: Column) -> None:
+        """`new_row` says where each old row's samples now are. Moments and system calls at NONE are dropped."""
+        self.stacks, merged_row = stacks.merged()
+        final = np.append(merged_row, NONE)[new_row]
+        moments, calls = self.moments, self.system_calls
+        kept = final[moments.stack] != NONE
+        self.moments = Moments(
+            moments.time_ns[kept], final[moments.stack[kept]], moments.count[kept], moments.waiting[kept]
+        )
+        kept = final[calls.stack] != NONE
+        stack, name = final[calls.stack[kept]], calls.name[kept]
+        group, first = group_ids(stack, name)
+        calls.stack, calls.name, calls.count = stack[first], name[first], sum_by(group, calls.count[kept], len(first))
