@@ -25,7 +25,7 @@ class Owner:
     @property
     def has_outside_io(self) -> bool:
         counted = self.usage.keys() & {"sync_io", "async_io", "read_bytes", "write_bytes"}
-        return self.job is not None and self.job.method is Method.OUTSIDE and bool(counted)
+        return self.job is not None and self.job.method in (Method.OUTSIDE, Method.SAMPLES) and bool(counted)
 
 
 def job_owners(collection: Collection) -> list[Owner]:

@@ -17,7 +17,13 @@ from pex.model.job import Job, Method
 from pex.model.metrics import JOB_METRICS, Unit
 from pex.model.patterns import matches
 
-METHODS = {Method.OUTSIDE: "outside", Method.JOB_LEVEL: "job level", Method.HOOKS: "hooks"}
+METHODS = {
+    Method.OUTSIDE: "outside",
+    Method.JOB_LEVEL: "job level",
+    Method.HOOKS: "hooks",
+    Method.SAMPLES: "samples",
+    Method.SAMPLES_AND_IO: "samples and I/O",
+}
 
 
 def task_listing(collection: Collection, query: Query) -> Listing:

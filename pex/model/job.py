@@ -16,6 +16,10 @@ class Method(IntEnum):
     """The agent was in the job and counted its file I/O, but hooked no procedures."""
     HOOKS = 3
     """The agent counted its procedures."""
+    SAMPLES = 4
+    """It was sampled. Its I/O counts are the kernel's, as for OUTSIDE."""
+    SAMPLES_AND_IO = 5
+    """It was sampled, and the agent counted its file I/O as for JOB_LEVEL."""
 
 
 @dataclass

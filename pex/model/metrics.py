@@ -35,9 +35,14 @@ DISK_BYTES = Metric("disk_bytes", Unit.BYTES, "disk")
 FAULTS = Metric("faults", Unit.COUNT, "faults")
 PEAK_MEMORY = Metric("peak_memory_bytes", Unit.BYTES, "peak memory", is_peak=True)
 SVC_CALLS = Metric("svc_calls", Unit.COUNT, "system calls")
+SAMPLES = Metric("samples", Unit.COUNT, "samples on a processor")
+WAIT_SAMPLES = Metric("wait_samples", Unit.COUNT, "samples of waiting")
 
 PROCEDURE_METRICS = (ELAPSED, CPU, WAIT, SYNC_IO, ASYNC_IO, READ_BYTES, WRITE_BYTES, DISK_BYTES, FAULTS)
 """Measured for each procedure. There, elapsed is always CPU plus wait."""
 
 JOB_METRICS = (*PROCEDURE_METRICS, PEAK_MEMORY, SVC_CALLS)
 """Measured for each job and thread. A job's threads run side by side, so its CPU can exceed its elapsed time."""
+
+SAMPLE_METRICS = (SAMPLES, WAIT_SAMPLES)
+"""Counted for each stack of a profile."""

@@ -8,10 +8,11 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from pex.records import clock, smf
+from pex.records.declaration import Subtype
 from pex.records.errors import Damaged, Invalid
 from pex.records.kinds import Array, Number, ebcdic
 from pex.records.layout import Field, Layout
-from pex.records.subtypes import SUBTYPES, Subtype
+from pex.records.subtypes import SUBTYPES
 
 RECORD_TYPE = 215
 SUBSYSTEM = ebcdic("PEX", 4)

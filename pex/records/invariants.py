@@ -8,6 +8,7 @@ from pex.model.calls import NONE, Calls, Column
 from pex.model.collection import Collection
 from pex.model.job import Usage
 from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, Metric
+from pex.model.profile import Profile
 from pex.records.errors import Invalid
 from pex.records.kinds import LARGEST, Values, whole_numbers
 
@@ -21,10 +22,15 @@ def check(collection: Collection) -> None:
     for title, table in (("call tree", tree), ("procedure table", procedures)):
         _check_calls(title, table, collection)
     _check_figures("procedure table", procedures.cumulative, len(procedures))
-    _check_parents(collection)
+    if len(tree) and not collection.hierarchical:
+        raise Invalid("a flat collection has a call tree")
+    _check_parents("call path", tree.parent, tree.thread)
     objects = [function.object for function in collection.skipped]
     _check_range("the skipped functions' objects", objects, 0, len(collection.objects) - 1)
     _check_totals(collection)
+    if collection.profile:
+        _check_code(collection.profile, len(collection.symbols))
+        _check_samples(collection.profile, len(collection.threads))
 
 
 def _check_jobs(collection: Collection) -> None:
@@ -59,15 +65,49 @@ def _check_figures(title: str, figures: Mapping[str, Column], length: int) -> No
         _check_column(f"the {title}'s {name} figures", column, length, 0, LARGEST)
 
 
-def _check_parents(collection: Collection) -> None:
-    tree = collection.tree
-    if len(tree) and not collection.hierarchical:
-        raise Invalid("a flat collection has a call tree")
-    _check_column("the call tree's parents", tree.parent, len(tree), NONE, len(tree) - 1)
-    if (tree.parent >= np.arange(len(tree))).any():
-        raise Invalid("a call path's parent is not an earlier row")
-    if ((tree.thread[tree.parent] != tree.thread) & (tree.parent != NONE)).any():
-        raise Invalid("a call path's parent is in another thread")
+def _check_parents(noun: str, parent: Column, thread: Column) -> None:
+    _check_column(f"the {noun}s' parents", parent, len(thread), NONE, len(thread) - 1)
+    if (parent >= np.arange(len(parent))).any():
+        raise Invalid(f"a {noun}'s parent is not an earlier row")
+    if ((thread[parent] != thread) & (parent != NONE)).any():
+        raise Invalid(f"a {noun}'s parent is in another thread")
+
+
+def _check_code(profile: Profile, symbols: int) -> None:
+    places, extents = profile.places, profile.extents
+    for title, rows, count in (
+        ("places' symbols", [place.symbol for place in places], symbols),
+        ("places' sources", [place.source for place in places], len(profile.sources)),
+        ("places' images", [place.image for place in places], len(profile.images)),
+        ("places' ends", [(place.address or 0) + place.size for place in places], LARGEST),
+        ("extents' symbols", [extent.symbol for extent in extents], symbols),
+        ("extents' sources", [extent.source for extent in extents], len(profile.sources)),
+    ):
+        _check_range(f"the {title}", [row for row in rows if row is not None], 0, count - 1)
+
+
+def _check_samples(profile: Profile, threads: int) -> None:
+    stacks, moments, calls = profile.stacks, profile.moments, profile.system_calls
+    if profile.interval_ns <= 0:
+        raise Invalid("the profile has no interval")
+    for title, column, length, lowest, highest in (
+        ("stacks' places", stacks.place, len(stacks), 0, len(profile.places) - 1),
+        ("stacks' threads", stacks.thread, len(stacks), NONE, threads - 1),
+        ("stacks' samples", stacks.samples, len(stacks), 0, LARGEST),
+        ("stacks' wait samples", stacks.wait_samples, len(stacks), 0, LARGEST),
+        ("moments' stacks", moments.stack, len(moments), 0, len(stacks) - 1),
+        ("moments' times", moments.time_ns, len(moments), 0, LARGEST),
+        ("moments' counts", moments.count, len(moments), 0, LARGEST),
+        ("moments' states", moments.waiting, len(moments), 0, 1),
+        ("system calls' stacks", calls.stack, len(calls), 0, len(stacks) - 1),
+        ("system calls' names", calls.name, len(calls), 0, len(calls.names) - 1),
+        ("system calls' counts", calls.count, len(calls), 0, LARGEST),
+    ):
+        _check_column(f"the {title}", column, length, lowest, highest)
+    _check_parents("stack", stacks.parent, stacks.thread)
+    _check_total("samples", _total(stacks.samples) + _total(stacks.wait_samples))
+    _check_total("moments", _total(moments.count))
+    _check_total("system calls", _total(calls.count))
 
 
 def _check_totals(collection: Collection) -> None:

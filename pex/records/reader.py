@@ -1,9 +1,9 @@
 """Reads a collection's file. Whatever the file holds, the result keeps the model's rules or there is a `PexError`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from io import BufferedReader
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
@@ -12,13 +12,11 @@ from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.symbol import Symbol
 from pex.records import diagnosis, invariants, subtypes
+from pex.records.declaration import Subtype
 from pex.records.envelope import Record, read_records
 from pex.records.errors import Damaged, Invalid
-from pex.records.subtypes import Subtype
-from pex.records.tables import Table
-from pex.records.texts import TextReader
-
-_T = TypeVar("_T")
+from pex.records.profile_records import read_profile
+from pex.records.table_io import TableReader
 
 
 def read_collection(path: Path) -> Collection:
@@ -96,51 +94,33 @@ class _Contents:
     def __init__(self) -> None:
         self.begun = False
         self.described = False
-        self._texts = TextReader()
-        self._tables = {subtype: Table(subtype) for subtype in subtypes.SUBTYPES.values() if subtype.sections}
+        self._tables = TableReader()
 
     def gather(self, records: Iterator[Record], last: Subtype) -> None:
-        for subtype, sections in records:
-            if subtype is subtypes.TEXTS:
-                self._texts.add(sections[0].tobytes())
-            elif sections:
-                self._tables[subtype].add(sections)
-            self.described |= subtype is subtypes.COLLECTION
-            if subtype is last:
+        for record in records:
+            self._tables.add(record)
+            self.described |= record.subtype is subtypes.COLLECTION
+            if record.subtype is last:
                 return
         raise Damaged("is cut short: it has no end record")
 
     def collection(self) -> Collection:
-        machines = self._objects(subtypes.MACHINES, Machine)
-        descriptions = self._objects(subtypes.COLLECTION, dict[str, Any])
+        machines = self._tables.objects(subtypes.MACHINES, Machine)
+        descriptions = self._tables.objects(subtypes.COLLECTION, dict[str, Any])
         if not machines or len(descriptions) != 1:
             raise Invalid("it needs a machine and exactly one description")
         collection = Collection(
             **descriptions[0],
             machine=machines[0],
-            warnings=list(self._columns(subtypes.WARNINGS)["sentence"]),
-            jobs=self._objects(subtypes.JOBS, Job),
-            threads=self._objects(subtypes.THREADS, Thread),
-            symbols=self._objects(subtypes.SYMBOLS, Symbol),
-            tree=CallTree(**self._columns(subtypes.TREE)),
-            procedures=ProcedureTable(**self._columns(subtypes.PROCEDURES)),
-            objects=self._objects(subtypes.OBJECTS, NativeObject),
-            skipped=self._objects(subtypes.SKIPPED, SkippedFunction),
+            warnings=list(self._tables.columns(subtypes.WARNINGS)["sentence"]),
+            jobs=self._tables.objects(subtypes.JOBS, Job),
+            threads=self._tables.objects(subtypes.THREADS, Thread),
+            symbols=self._tables.objects(subtypes.SYMBOLS, Symbol),
+            tree=CallTree(**self._tables.columns(subtypes.TREE)),
+            procedures=ProcedureTable(**self._tables.columns(subtypes.PROCEDURES)),
+            objects=self._tables.objects(subtypes.OBJECTS, NativeObject),
+            skipped=self._tables.objects(subtypes.SKIPPED, SkippedFunction),
+            profile=read_profile(self._tables),
         )
         invariants.check(collection)
         return collection
-
-    def _columns(self, subtype: Subtype) -> dict[str, Any]:
-        table = self._tables[subtype]
-        return {**table.layout.unpack(table.rows(), self._texts), **table.figures(self._texts)}
-
-    def _objects(self, subtype: Subtype, make: Callable[..., _T]) -> list[_T]:
-        table = self._tables[subtype]
-        rows = table.layout.unpack_objects(table.rows(), self._texts)
-        for attribute, columns in table.figures(self._texts).items():
-            lists = {metric: column.tolist() for metric, column in columns.items()}
-            for place, row in enumerate(rows):
-                row[attribute] = {
-                    metric: figures[place] for metric, figures in lists.items() if figures[place] != subtype.unstored
-                }
-        return [make(**row) for row in rows]

@@ -36,7 +36,8 @@ def test_any_collection(file, collection):
         (
             Collection,
             subtypes.COLLECTION,
-            {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures", "objects", "skipped"},
+            {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures", "objects", "skipped"}
+            | {"profile"},
         ),
         (Machine, subtypes.MACHINES, set()),
         (Job, subtypes.JOBS, set()),

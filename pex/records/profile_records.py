@@ -1,0 +1,64 @@
+"""A profile as tables, and back."""
+
+from dataclasses import replace
+
+from pex.model.code import Extent, Image, Place, SourceFile
+from pex.model.metrics import SAMPLE_METRICS
+from pex.model.profile import Moments, Profile, Stacks, SystemCalls
+from pex.records import profile_subtypes as subtypes
+from pex.records.errors import Invalid
+from pex.records.table_io import TableReader, TableWriter
+
+
+def write_profile(profile: Profile, out: TableWriter) -> None:
+    calls, stacks = profile.system_calls, profile.stacks
+    lines = [(row, *line) for row, source in enumerate(profile.sources) for line in source.lines.items()]
+    out.objects(subtypes.PROFILE, [profile])
+    out.objects(subtypes.COUNTING, [calls])
+    out.objects(subtypes.IMAGES, profile.images)
+    out.objects(subtypes.SOURCES, profile.sources)
+    out.columns(
+        subtypes.LINES, {name: [line[at] for line in lines] for at, name in enumerate(("source", "line", "text"))}
+    )
+    out.objects(subtypes.EXTENTS, profile.extents)
+    out.objects(subtypes.PLACES, profile.places)
+    counts = {metric.name: getattr(stacks, metric.name) for metric in SAMPLE_METRICS}
+    out.columns(subtypes.STACKS, {**vars(stacks), "inline": counts})
+    out.columns(subtypes.CALL_NAMES, {"name": calls.names})
+    out.columns(subtypes.CALLS, vars(calls))
+    out.columns(subtypes.MOMENTS, vars(profile.moments))
+
+
+def read_profile(tables: TableReader) -> Profile | None:
+    profiles, countings = tables.objects(subtypes.PROFILE, Profile), tables.objects(subtypes.COUNTING, SystemCalls)
+    if not profiles:
+        if any(map(tables.has, subtypes.PROFILE_SUBTYPES)):
+            raise Invalid("it has parts of a profile, and no profile record")
+        return None
+    if len(profiles) > 1 or len(countings) > 1:
+        raise Invalid("it has more than one profile")
+    stacks = tables.columns(subtypes.STACKS)
+    counts = stacks.pop("inline")
+    return replace(
+        profiles[0],
+        images=tables.objects(subtypes.IMAGES, Image),
+        sources=_sources(tables),
+        extents=tables.objects(subtypes.EXTENTS, Extent),
+        places=tables.objects(subtypes.PLACES, Place),
+        stacks=Stacks(**stacks, **counts),
+        moments=Moments(**tables.columns(subtypes.MOMENTS)),
+        system_calls=replace(
+            countings[0] if countings else SystemCalls(),
+            names=list(tables.columns(subtypes.CALL_NAMES)["name"]),
+            **tables.columns(subtypes.CALLS),
+        ),
+    )
+
+
+def _sources(tables: TableReader) -> list[SourceFile]:
+    sources, lines = tables.objects(subtypes.SOURCES, SourceFile), tables.columns(subtypes.LINES)
+    for source, number, text in zip(lines["source"].tolist(), lines["line"].tolist(), lines["text"], strict=True):
+        if not 0 <= source < len(sources):
+            raise Invalid("a source line has no source file")
+        sources[source].lines[number] = text
+    return sources
