@@ -20,6 +20,7 @@ COMMANDS = (
     "snapshot",
     "stop",
     "report",
+    "index",
     "define",
     "check",
     "show",

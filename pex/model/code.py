@@ -31,6 +31,10 @@ class SourceFile:
     """The text of the sampled procedures, by line number."""
     why_no_text: str = ""
     """A sentence with the cause and the cure, if `lines` is empty."""
+    compiled_md5: str = ""
+    """Of the file as the compiler read it, if the debug data has that."""
+    built_ns: int | None = None
+    """When the program that was compiled from it was written, counted from 1970."""
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ _SOURCE = Layout(
     Field("path", Text(), "Where it was."),
     Field("digest", Text(), "SHA-256 of the whole file. Empty if that is not known."),
     Field("why_no_text", Text(), "The cause and the cure, if it has no lines."),
+    Field("compiled_md5", Text(), "MD5 of the file as the compiler read it. Empty if that is not known."),
+    Field("built_ns", NumberOrNone(8), "When the program that was compiled from it was written, counted from 1970."),
 )
 
 _LINE = Layout(

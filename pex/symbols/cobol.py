@@ -28,28 +28,36 @@ class Program:
     source: str
 
 
-def find_programs(elf: Elf, functions: list[Function], found: Survey) -> tuple[dict[Function, Program], set[Function]]:
+def is_cobol(elf: Elf) -> bool:
+    return _ENTERS_PROGRAM.encode() in elf.section(".dynstr").data and _ENTERS_PROGRAM in elf.imports.values()
+
+
+def find_programs(
+    elf: Elf, functions: list[Function], found: Survey
+) -> tuple[dict[Function, Program], dict[Function, Program]]:
     """The functions that stand for a PROGRAM-ID or an ENTRY, and those that are their insides."""
     bodies = _bodies(elf.imports, found)
     if not bodies:
-        return {}, set()
+        return {}, {}
     strings, callees = elf.section(".rodata"), defaultdict[Function, list[Function]](list)
     for function in functions:
         for caller in bodies.intersection(found.callers.get(function.address, ())):
             callees[caller] += [function] * (function not in bodies)
-    programs, insides = dict[Function, Program](), set[Function]()
+    programs, insides = dict[Function, Program](), dict[Function, Program]()
     for body in bodies:
         descriptions = ((function, _description(function, strings)) for function in (body, *callees[body]))
         describer, own = next((pair for pair in descriptions if pair[1].name), (body, Program("", "")))
         callers = {caller for caller in found.callers.get(body.address, ()) if caller is not body}
         entries = {caller for caller in callers if caller not in bodies and caller.symbol != "main"}
-        insides |= {describer, body}
         if entries == callers and entries and body.is_local and not _NESTED.search(body.symbol):
             programs |= {entry: Program(_program_id(entry.symbol) or own.name, own.source) for entry in entries}
+            named = [programs[entry] for entry in sorted(entries, key=lambda entry: entry.address)]
+            whole = own if own in named else named[0]
         else:  # The compiler has inlined the body into its entry, or the entry into its caller.
-            programs[body] = Program(own.name or _program_id(body.symbol), own.source)
-            insides |= entries if body.is_local else set()
-    return programs, insides - programs.keys()
+            programs[body] = whole = Program(own.name or _program_id(body.symbol), own.source)
+            insides |= dict.fromkeys(entries if body.is_local else (), whole)
+        insides |= dict.fromkeys((describer, body), whole)
+    return programs, {function: whole for function, whole in insides.items() if function not in programs}
 
 
 def _bodies(imports: dict[int, str], found: Survey) -> set[Function]:

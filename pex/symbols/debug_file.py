@@ -3,9 +3,7 @@
 import zlib
 from pathlib import Path
 
-from elftools.common.exceptions import ELFError
-
-from pex.symbols.elf import Elf
+from pex.symbols.elf import MALFORMED, Elf
 
 _SYSTEM = Path("/usr/lib/debug")
 
@@ -29,6 +27,6 @@ def find_debug_file(elf: Elf, folder: Path | None) -> Elf | None:
             checksum = int.from_bytes(elf.section(".gnu_debuglink").data[-4:], "little")
             if debug.build_id == elf.build_id and (elf.build_id or zlib.crc32(path.read_bytes()) == checksum):
                 return debug
-        except (OSError, ValueError, ELFError):
+        except (OSError, *MALFORMED):
             continue
     return None

@@ -1,7 +1,7 @@
 """The stretches of code that `.eh_frame` describes. Even a stripped program has one for each function."""
 
 import struct
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pex.symbols.elf import Section
 
@@ -11,8 +11,7 @@ _USUAL_START = b"\x0c\x07\x08\x90\x01"
 _ADVANCES = (2, 3, 4)
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     address: int
     size: int
     is_entry: bool

@@ -1,14 +1,14 @@
 """Deciding what to hook in an object, and under which names."""
 
-import os.path
 import re
 from dataclasses import dataclass, field
 
-from pex.symbols.cobol import Program, find_programs
-from pex.symbols.demangle import demangled, is_called_part, original
+from pex.symbols.cobol import find_programs
+from pex.symbols.demangle import is_called_part
 from pex.symbols.elf import Elf
 from pex.symbols.functions import Function, find_functions
-from pex.symbols.lines import source_lines
+from pex.symbols.lines import LineTable
+from pex.symbols.names import Name, name_functions
 from pex.symbols.plan_layout import HookKind
 from pex.symbols.prologue import CannotMove, Moved, move_prologue
 from pex.symbols.return_address import return_address_readers
@@ -47,14 +47,6 @@ _STACK_WALKERS = {
 
 
 @dataclass(frozen=True)
-class Name:
-    procedure: str
-    module: str = ""
-    file: str = ""
-    line: int = 0
-
-
-@dataclass(frozen=True)
 class FunctionHook:
     function: Function
     name: Name
@@ -90,7 +82,7 @@ def choose_hooks(elf: Elf, debug: Elf | None, program: str) -> Hooks:
     found = survey(elf, functions)
     programs, insides = find_programs(elf, functions, found)
     entries = [function for function in functions if _is_called(function, found) and function not in insides]
-    names = _names(entries, programs, debug or elf, program)
+    names = name_functions(entries, programs, LineTable(debug or elf), program)
     slots = {use.slot for use in found.import_uses if not _PLUMBING.match(elf.imports[use.slot])}
 
     hooks, displaced, readers = Hooks(), set[int](), return_address_readers(functions, found)
@@ -129,25 +121,3 @@ def _is_called(function: Function, found: Survey) -> bool:
         function in found.rejoining and function.address in found.targets
     )
     return bool(function.symbol) or function.address in found.called or not is_part
-
-
-def _names(
-    functions: list[Function], programs: dict[Function, Program], symbols: Elf, program: str
-) -> dict[Function, Name]:
-    """A function's copies and parts get the very name of the one that begins first in the source."""
-    lines = source_lines(symbols, (function.address for function in functions))
-    names, firsts = {}, dict[tuple[str, str], Name]()
-    for function in functions:
-        cobol = programs.get(function, Program("", ""))
-        procedure = cobol.name or demangled(original(function.symbol)) or f"{program}+{function.address:#x}"
-        file, line = (cobol.source, 0) if cobol.source else lines.get(function.address, ("", 0))
-        names[function] = name = Name(procedure, os.path.basename(file or function.source) or program, file, line)
-        key = procedure, file or function.source
-        firsts[key] = min(firsts.get(key, name), name, key=lambda name: name.line)
-    public = {name.procedure: name for function, name in names.items() if not function.is_local}
-    for function, name in names.items():
-        is_copy_of_public = function.symbol != original(function.symbol) and name.procedure in public and not name.file
-        names[function] = (
-            public[name.procedure] if is_copy_of_public else firsts[name.procedure, name.file or function.source]
-        )
-    return names

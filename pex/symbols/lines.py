@@ -1,22 +1,89 @@
-"""Source files and lines, from DWARF."""
+"""Source files, lines and inlined functions, from DWARF."""
 
-from collections.abc import Iterable
+import os
+from bisect import bisect_left
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
-from symbolic.debuginfo import Archive
-from symbolic.exceptions import SymbolicError
+from pex.symbols.dwarf import Dwarf, Unit
+from pex.symbols.elf import MALFORMED, Elf
+from pex.symbols.excerpt import excerpt
+from pex.symbols.scope import Scope
 
-from pex.symbols.elf import Elf
+_QUICK_BYTES = 2**20
+"""So much of `.debug_info` is decoded sooner than it is cut down."""
+_NAMELESS = ("", "?", "<unknown>")
 
 
-def source_lines(elf: Elf, addresses: Iterable[int]) -> dict[int, tuple[str, int]]:
-    """Where the code at each address is in the function that holds it, past any inlining. Unknown ones are absent."""
-    if not elf.has_section(".debug_info"):
-        return {}
+def has_dwarf(elf: Elf) -> bool:
+    return elf.has_section(".debug_info")
+
+
+class LineTable:
+    def __init__(self, elf: Elf, around: Collection[int] | None = None) -> None:
+        """With `around`, it may know no more than the compilation units that hold these addresses."""
+        self.dwarf = Dwarf(elf)
+        self._elf, self._base = elf, 0
+        self._table: Any = None
+        self._decoded: list[Unit] | None = None
+        if not has_dwarf(elf):
+            return
+        if around is not None:
+            with suppress(*MALFORMED):
+                self._decode_some(sorted(around))
+        if self._decoded is None:
+            self._table, self._base = _decode(os.fsencode(elf.path), is_path=True), elf.first_address
+
+    def _decode_some(self, addresses: list[int]) -> None:
+        units = self.dwarf.units
+        chosen = [unit for unit in units if _holds(unit, addresses) or not unit.ranges]
+        if not chosen or len(chosen) == len(units) or units[-1].end < _QUICK_BYTES:
+            return
+        self._table = _decode(excerpt(self.dwarf, chosen), is_path=False)
+        # An inlined function's name may be in a unit that was left out, or in a file that is never read.
+        is_named = self._elf.has_section(".gnu_debugaltlink") or all(
+            scope.symbol for address in addresses for scope in self.scopes(address)[1:]
+        )
+        self._decoded = chosen if self._table and is_named else None
+
+    def scopes(self, address: int) -> list[Scope]:
+        if not self._table or not 0 <= address - self._base < 2**32:
+            return []
+        return [
+            Scope("" if found.symbol in _NAMELESS else found.symbol, found.full_path or "", found.line % 2**31)
+            for found in reversed(self._table.lookup(address - self._base))
+        ]
+
+    def units(self) -> list[tuple[Unit, str]]:
+        """Those with known addresses, and their main source files."""
+        with suppress(*MALFORMED):
+            return [(unit, self.dwarf.name(unit)) for unit in self.dwarf.units if unit.ranges]
+        return []
+
+
+def source_files(dwarf: Dwarf, around: Collection[int] | None = None) -> dict[str, str]:
+    """Their paths, each with its MD5 or nothing: all, or those of the units that may hold these addresses."""
+    files, addresses = dict[str, str](), sorted(around or ())
+    with suppress(*MALFORMED):
+        has_clang = bool(dwarf.section(".debug_str_offsets"))  # It does not list its units' addresses.
+        for unit in dwarf.units:
+            if around is None or _holds(unit, addresses) or (has_clang and not unit.ranges):
+                files |= {path: md5 for path, md5 in dwarf.files(unit).items() if md5 or path not in files}
+    return files
+
+
+def _holds(unit: Unit, addresses: list[int]) -> bool:
+    return any(bisect_left(addresses, start) < bisect_left(addresses, start + size) for start, size in unit.ranges)
+
+
+def _decode(file: bytes, *, is_path: bool) -> Any:
+    """None if it is damaged."""
+    from symbolic.debuginfo import Archive
+    from symbolic.exceptions import SymbolicError
+
     try:
-        table: Any = next(iter(Archive.open(str(elf.path)).iter_objects())).make_symcache()
-    except (SymbolicError, UnicodeError):
-        return {}
-    first = elf.first_address
-    outermost = ((address, found[-1]) for address in addresses if (found := table.lookup(address - first)))
-    return {address: (place.full_path, place.line) for address, place in outermost if place.full_path and place.line}
+        archive = Archive.open(file) if is_path else Archive.from_bytes(file)
+        return next(iter(archive.iter_objects())).make_symcache()
+    except (SymbolicError, UnicodeError, StopIteration):
+        return None

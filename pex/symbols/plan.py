@@ -4,13 +4,13 @@ import struct
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from elftools.common.exceptions import ELFError
 from iced_x86 import Code
 
 from pex.symbols.debug_file import candidates, find_debug_file
 from pex.symbols.demangle import demangled
-from pex.symbols.elf import Elf
-from pex.symbols.hooks import Hooks, Name, choose_hooks, stack_walker
+from pex.symbols.elf import MALFORMED, Elf
+from pex.symbols.hooks import Hooks, choose_hooks, stack_walker
+from pex.symbols.names import Name
 from pex.symbols.plan_layout import PLAN_VERSION, THUNK_SIZE, HookKind, PlanHeader, PlanHook, PlanSite
 from pex.symbols.planned import Plan, refusal
 from pex.symbols.prologue import Moved
@@ -36,7 +36,7 @@ def make_plan(path: Path, folder: Path | None, program: str) -> Plan:
         hooks = choose_hooks(elf, find_debug_file(elf, folder), program)
         watched = [str(candidate) for candidate in candidates(elf, folder)]
         return Plan(_Assembler(hooks).assemble(), elf.build_id, len(hooks.functions), hooks.skipped, watched)
-    except (ELFError, ValueError, IndexError, OverflowError, struct.error) as error:
+    except MALFORMED as error:
         return refusal(f"has no figures for {program}, which cannot be read as an ELF file ({error}).")
 
 

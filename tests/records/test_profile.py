@@ -24,7 +24,10 @@ def sampled():
         readings=2**33,
         discarded=4,
         images=[Image("pay", "/bin/pay", False, "ab", "cd", 0, 2**40, "Build with -g."), Image("", "", True)],
-        sources=[SourceFile("/gone.c", why_no_text="It moved."), SourceFile("/\udcff.c", "ef", {7: "\tя;", 8: ""})],
+        sources=[
+            SourceFile("/gone.c", "", {}, "It moved.", "0f", 2**60),
+            SourceFile("/\udcff.c", "ef", {7: "\tя;", 8: ""}),
+        ],
         places=[Place(0, 1, 7, 0, 0, 5, "call 0x10", "MAIN-PARA", True, True), Place(1)],
         extents=[Extent("pay", "tax.c", 0, 0, 99, 1, 7, 8), Extent("pay", "idle.c")],
         stacks=Stacks(column(0, 1, 1), column(0, 0, NONE), column(NONE, 0, NONE), column(0, 2**33, 1), column(5, 0, 0)),

@@ -1,0 +1,51 @@
+"""`pex index`: make a map from a program's addresses to its source statements."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from pex.cli.options import replace_option, say
+
+_LISTED = 5
+
+
+@click.command("index")
+@click.argument("program", type=click.Path(path_type=Path))
+@click.option(
+    "--output", "-o", metavar="FILE", type=click.Path(path_type=Path), required=True, help="Where to save the map."
+)
+@click.option(
+    "--source-path",
+    "source_paths",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    help="Where to look for source files that have moved. May be repeated.",
+)
+@click.option("--ignore-mismatch", is_flag=True, help="Take source files that have changed since the build too.")
+@replace_option
+def command(program: Path, output: Path, source_paths: tuple[Path, ...], ignore_mismatch: bool, replace: bool) -> None:
+    """Make a map file from a debug build and its sources, for reports on the stripped build.
+
+    \b
+    Example:
+      pex index build/payroll --output payroll.map
+      pex report --map payroll.map --by statement
+    """
+    from pex.symbols.mapping import make_map
+
+    gathered = make_map(program, output, source_paths, replace=replace, ignore_mismatch=ignore_mismatch)
+    if gathered.mismatches:
+        left_out = "Left out. Rebuild, give the right directory with --source-path, or add --ignore-mismatch."
+        say(_some(gathered.mismatches, "\n") + "\n" + ("Taken all the same." if ignore_mismatch else left_out))
+    if gathered.missing:
+        say(f"Not found: {_some(gathered.missing, ', ')}. Give their directory with --source-path.")
+    count = len(gathered.sources)
+    say(
+        f"Saved, with {count} source file{'s' * (count != 1)}. Use it with: pex report --map {shlex.quote(str(output))}"
+    )
+
+
+def _some(items: list[str], separator: str) -> str:
+    return separator.join(items[:_LISTED] + [f"and {len(items) - _LISTED} more"] * (len(items) > _LISTED))

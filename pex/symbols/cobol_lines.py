@@ -1,0 +1,127 @@
+"""From the lines of the C that GnuCOBOL generates back to COBOL's statements and paragraphs."""
+
+import os.path
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import NamedTuple
+
+from iced_x86 import Code, Decoder, Mnemonic, OpKind
+
+from pex.symbols.elf import Elf
+from pex.symbols.functions import Function
+from pex.symbols.scope import Lines, Scope
+
+_GENERATED = re.compile(r"\.c(\.(l\d*\.)?h)?$")
+_BUILD_DATE = re.compile(r'#define\s+COB_MODULE_FORMATTED_DATE\s+"(.+)"')
+_COMMENT = re.compile(r"/\* Line: (\d+) +: (.+?) +: (.+) \*/")
+_HEADING = re.compile(r"(Paragraph|Section|Entry) +(\S+)")
+_HEADING_IN_SOURCE = re.compile(r"([\w-]+)(?:\s+SECTION(?:\s+\d+)?)?\s*\.", re.IGNORECASE)
+_LINE_BITS = 20
+
+
+class Statement(NamedTuple):
+    file: str
+    line: int
+    paragraph: str
+
+
+_Marks = dict[int, Statement | None]
+"""By the line of C at which each begins. None begins code that belongs to no statement."""
+
+
+def is_generated(file: str) -> bool:
+    return bool(_GENERATED.search(file))
+
+
+class Statements:
+    """Those of one function. `read` gives a file's lines, or none if it is gone or may have changed."""
+
+    def __init__(self, elf: Elf, function: Function, lines: Lines, read: Callable[[str], list[str]]) -> None:
+        self._lines = lines
+        [self._generated] = [scope.file for scope in lines.scopes(function.address)[:1]] or [""]
+        stored, in_cobol = self._stored_marks(function, read)
+        marks = _commented_marks(read(self._generated), elf, in_cobol, self._generated) or stored
+        self._starts = sorted(marks)
+        self._marks = [None, *(marks[start] for start in self._starts)]
+        self._paragraphs = {mark[:2]: mark.paragraph for mark in marks.values() if mark}
+        self.in_cobol = in_cobol
+        """The files and lines that DWARF gives for the function in COBOL itself: one for each statement."""
+
+    def at(self, address: int) -> Statement | None:
+        for scope in reversed(self._lines.scopes(address)):
+            if scope.file == self._generated and scope.line and is_generated(scope.file):
+                return self._marks[bisect_right(self._starts, scope.line)]
+            if _is_cobol(scope):
+                return Statement(scope.file, scope.line, self._paragraphs.get((scope.file, scope.line), ""))
+        return None
+
+    def _stored_marks(
+        self, function: Function, read: Callable[[str], list[str]]
+    ) -> tuple[_Marks, list[tuple[str, int]]]:
+        """A statement stores its line's number for the runtime, and makes a call that DWARF places in COBOL. A heading
+        only makes the call. The last store, with no call, ends the procedure division."""
+        stores: dict[int, tuple[int, int]] = {}
+        found, in_cobol, heading, fields = dict[int, tuple[Scope, Scope | None]](), [], None, set()
+        for instruction in Decoder(64, function.code(function.size), ip=function.address):
+            if instruction.code == Code.MOV_RM32_IMM32 and instruction.op0_kind == OpKind.MEMORY:
+                if instruction.immediate32 >> _LINE_BITS and (scopes := self._lines.scopes(instruction.ip)):
+                    line = max((scope.line for scope in scopes if scope.file == self._generated), default=0)
+                    stores[instruction.immediate32 % 2**_LINE_BITS] = line, instruction.memory_displacement
+            elif instruction.mnemonic == Mnemonic.CALL:
+                for scope in filter(_is_cobol, self._lines.scopes(instruction.ip)[-1:]):
+                    in_cobol.append((scope.file, scope.line))
+                    if store := stores.pop(scope.line, None):
+                        found[store[0]], heading = (scope, heading), None
+                        fields.add(store[1])
+                    else:
+                        heading = scope
+        marks: _Marks = {line: None for line, field in stores.values() if field in fields}
+        paragraph = ""
+        for line, (statement, heading) in sorted(found.items()):
+            paragraph = _paragraph_name(read(heading.file), heading.line) if heading else paragraph
+            marks[line] = Statement(statement.file, statement.line, paragraph)
+        return marks, in_cobol
+
+
+def _is_cobol(scope: Scope) -> bool:
+    return bool(scope.file and scope.line) and not scope.file.endswith((".c", ".h"))
+
+
+def _paragraph_name(text: list[str], line: int) -> str:
+    """A program with no paragraphs has a heading that the compiler made up, at its first statement."""
+    written = text[line - 1] if line <= len(text) else ""
+    found = _HEADING_IN_SOURCE.match(written.strip()) or _HEADING_IN_SOURCE.match(written[7:].strip())
+    return found[1].upper() if found and found[1].upper() not in ("GOBACK", "EXIT", "CONTINUE") else ""
+
+
+def _commented_marks(text: list[str], elf: Elf, in_cobol: list[tuple[str, int]], path: str) -> _Marks:
+    """Empty unless the C is that of this build. Code after a block belongs to the statement that opened it."""
+    date = next((found[1] for line in text[:40] if (found := _BUILD_DATE.match(line))), None)
+    if not date or date.encode("utf-8", "surrogateescape") not in elf.section(".rodata").data:
+        return {}
+    files = {file for file, _ in in_cobol}
+    marks: _Marks = {}
+    paragraph, enclosing, paths = "", list[tuple[int, Statement]](), dict[str, str]()
+    for number, line in enumerate(text, 1):
+        code, indent = line.strip(), len(line) - len(line.lstrip(" "))
+        if comment := _COMMENT.fullmatch(code):
+            if heading := _HEADING.fullmatch(comment[2]):
+                paragraph = "" if heading[1] == "Entry" else heading[2]
+            if comment[3] not in paths:
+                paths[comment[3]] = _located(comment[3], files, path)
+            marks[number] = statement = Statement(paths[comment[3]], int(comment[1]), paragraph)
+            enclosing = [*(outer for outer in enclosing if outer[0] < indent), (indent, statement)]
+        elif code == "/* Program exit */":
+            marks[number], enclosing = None, []
+        elif code == "}" and len(enclosing) > 1 and indent < enclosing[-1][0]:
+            enclosing.pop()
+            marks[number] = enclosing[-1][1]
+    return marks
+
+
+def _located(name: str, files: set[str], generated: str) -> str:
+    """A comment names a file as cobc was given it. DWARF has its whole path."""
+    beside = os.path.normpath(os.path.join(os.path.dirname(generated), name))
+    tail = "/" + os.path.normpath(name).replace("../", "").lstrip("/")
+    return beside if beside in files else min((file for file in files if file.endswith(tail)), default=beside)

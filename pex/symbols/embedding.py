@@ -1,0 +1,90 @@
+"""Keeping the text of the sampled procedures in a profile."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from pex.model.code import Extent
+from pex.model.collection import Collection
+from pex.model.profile import Profile
+from pex.model.symbol import SymbolKind
+from pex.symbols.bounds import cobol_bounds, native_bounds, python_bounds
+from pex.symbols.shares import Program, programs_of_places
+from pex.symbols.source_files import Content, is_cobol_file
+
+_NEIGHBOURS = 3
+_SHORT_MODULE = 100
+_LONGEST_LINE = 1000
+
+
+class Embedder:
+    def __init__(self, collection: Collection, profile: Profile) -> None:
+        self._symbols, self._profile = collection.symbols, profile
+        self._sampled: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+        """By source file and symbol, the lines that are on a stack."""
+        self.programs: dict[int, set[Program]] = defaultdict(set)
+        """By source file, for those on a stack."""
+        programs, on_stacks = programs_of_places(collection, profile), set()
+        self._cobol = set()
+        for number in np.unique(profile.stacks.place).tolist():
+            place = profile.places[number]
+            on_stacks.add(place.symbol)
+            if place.source is not None and place.line:
+                self._sampled[place.source][place.symbol].add(place.line)
+                self.programs[place.source].add(programs[number])
+                symbol = self._symbols[place.symbol]
+                if place.paragraph or is_cobol_file(symbol.file or ""):
+                    self._cobol.add(place.symbol)
+        profile.extents = [extent for extent in profile.extents if extent.symbol is None or extent.symbol in on_stacks]
+        self._extents = {extent.symbol: at for at, extent in enumerate(profile.extents) if extent.symbol is not None}
+        self._add_python_extents()
+
+    def _add_python_extents(self) -> None:
+        for source, procedures in self._sampled.items():
+            for number, lines in procedures.items():
+                symbol = self._symbols[number]
+                if symbol.kind is SymbolKind.PYTHON and number not in self._extents:
+                    self._extents[number] = len(self._profile.extents)
+                    first = min(*lines, symbol.line or min(lines))
+                    extent = Extent(symbol.program, symbol.module, number, None, None, source, first, max(lines))
+                    self._profile.extents.append(extent)
+
+    def is_python(self, source: int) -> bool:
+        return any(self._symbols[symbol].kind is SymbolKind.PYTHON for symbol in self._sampled[source])
+
+    def refuse(self, source: int, why: str, digest: str = "") -> None:
+        old = self._profile.sources[source]
+        self._profile.sources[source] = replace(old, lines={}, why_no_text=why, digest=old.digest or digest)
+
+    def embed(self, source: int, content: Content, *, is_what_ran: bool = True) -> None:
+        text = content.lines(is_python=self.is_python(source))
+        wanted: set[int] = set()
+        for symbol, lines in self._sampled[source].items():
+            whole = self._whole(symbol, source, text)
+            wanted.update(whole, *(range(at - _NEIGHBOURS, at + _NEIGHBOURS + 1) for at in lines if at not in whole))
+        kept = {number: text[number - 1][:_LONGEST_LINE] for number in sorted(wanted) if 0 < number <= len(text)}
+        old = self._profile.sources[source]
+        why = "" if kept else f"{content.path} has fewer lines than the text that ran."
+        digest = content.digest if is_what_ran else old.digest
+        self._profile.sources[source] = replace(old, lines=kept, why_no_text=why, digest=digest)
+
+    def _whole(self, number: int, source: int, text: list[str]) -> range:
+        """Widens a procedure's extent to all of its text. Empty if only the lines near its samples are to be kept."""
+        extent = self._profile.extents[self._extents[number]] if number in self._extents else None
+        if not extent or extent.source != source or not extent.first_line or not extent.last_line:
+            return range(0)
+        symbol, first, last = self._symbols[number], extent.first_line, extent.last_line
+        if not 0 < first <= last <= len(text):
+            return range(0)
+        if symbol.kind is not SymbolKind.PYTHON:
+            is_cobol = number in self._cobol
+            first, last = (
+                cobol_bounds(text, first, last) if is_cobol else native_bounds(text, symbol.procedure, first, last)
+            )
+        elif symbol.procedure == "<module>":
+            first, last = 1, len(text)
+        elif not symbol.procedure.endswith(">"):
+            first, last = python_bounds(text, first, last)
+        self._profile.extents[self._extents[number]] = replace(extent, first_line=first, last_line=last)
+        return range(0) if symbol.procedure == "<module>" and last > _SHORT_MODULE else range(first, last + 1)

@@ -1,0 +1,75 @@
+"""The native images of a profile: their sampled addresses, and their files."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pex.model.calls import NONE
+from pex.model.code import Image
+from pex.model.collection import Collection
+from pex.model.profile import Profile
+from pex.model.symbol import SymbolKind
+from pex.symbols.debug_file import find_debug_file
+from pex.symbols.describe import Build, describe
+from pex.symbols.described import Described, by_offset
+from pex.symbols.elf import MALFORMED, Elf
+from pex.symbols.source_files import reader_of_build
+
+UNREADABLE = (OSError, MemoryError, *MALFORMED)
+
+
+def addresses_by_image(profile: Profile, places: Sequence[int] | None = None) -> dict[int, set[int]]:
+    addresses: dict[int, set[int]] = defaultdict(set)
+    for place in profile.places if places is None else (profile.places[number] for number in places):
+        if place.image is not None and place.address is not None:
+            addresses[place.image].add(place.address)
+    return addresses
+
+
+def leaf_places(collection: Collection, profile: Profile) -> list[int]:
+    """Those at which an instruction begins: it was running, was waiting, or had entered the kernel."""
+    stacks = profile.stacks
+    kernel = [
+        place.image is None and collection.symbols[place.symbol].kind is SymbolKind.KERNEL for place in profile.places
+    ]
+    entered = stacks.parent[np.array(kernel, bool)[stacks.place]]
+    sampled = np.flatnonzero(stacks.samples + stacks.wait_samples)
+    rows = np.concatenate([sampled, entered[entered != NONE], profile.system_calls.stack])
+    return list(np.unique(stacks.place[rows]).tolist())
+
+
+def open_build(
+    path: Path, folder: Path | None, may_read: Callable[[Path], bool], source_paths: Sequence[Path] = ()
+) -> Build:
+    """Raises one of `UNREADABLE`."""
+    elf = Elf(path)
+    debug = find_debug_file(elf, folder)
+    built_ns = max(min(file.path.stat().st_mtime_ns for file in (elf, debug) if file), 0)
+    return Build(elf, debug, built_ns, reader_of_build(built_ns, may_read, source_paths))
+
+
+def identified(image: Image, elf: Elf) -> Image:
+    first, last = (elf.code[0].address, elf.code[-1].end - 1) if elf.code else (None, None)
+    if last is not None and not 0 <= last < 2**63:
+        raise ValueError("its code lies beyond all addresses")
+    return replace(image, build_id=elf.build_id, code_hash=elf.code_hash, address_from=first, address_to=last)
+
+
+def describe_anyhow(
+    image: Image, build: Build, addresses: set[int], leaves: set[int], *, is_indexed: bool
+) -> Described:
+    """Damaged debug data leaves the names, and a damaged symbol table leaves the addresses."""
+    with suppress(*UNREADABLE):
+        return describe(image, build, addresses, leaves, is_indexed=is_indexed)
+    with suppress(*UNREADABLE):
+        described = describe(image, replace(build, debug=None), addresses, leaves, is_indexed=False)
+        return replace(described, why_no_source=damaged(image))
+    return by_offset(image.program, addresses, damaged(image))
+
+
+def damaged(image: Image) -> str:
+    return f"{image.program} is damaged, or is not an x86-64 ELF file that pex can read. Rebuild it with -g."

@@ -1,0 +1,118 @@
+"""Source indexing: from a profile's addresses to procedures, statements and their text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pex.model.collection import Collection
+from pex.symbols.embedding import Embedder
+from pex.symbols.shares import programs_over, too_small
+from pex.symbols.source_files import FIND, OVERRIDE, NoText, anything, mismatch, read
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    path: Path
+    """A readable copy of the very file that ran."""
+    folder: Path | None
+    """Where it lay, for its debug link. None if that place is not to be trusted."""
+
+
+def name_places(
+    collection: Collection,
+    files: Mapping[int, ImageFile],
+    *,
+    min_cpu_percent: float,
+    may_read: Callable[[Path], bool] | None = None,
+) -> None:
+    """Names the native places, which come with only an image and an address, and gives inlined functions rows.
+
+    The names of COBOL's paragraphs come from source files. `may_read` says which of those may be read: by default any
+    that is named by an image whose folder is trusted.
+    """
+    profile = collection.profile
+    if not profile or not profile.images:
+        return
+    from pex.symbols import images, placing
+    from pex.symbols.described import by_offset
+
+    addresses = images.addresses_by_image(profile)
+    leaves = images.addresses_by_image(profile, images.leaf_places(collection, profile))
+    indexed, described = programs_over(collection, profile, min_cpu_percent), {}
+    for number, image in enumerate(profile.images):
+        if file := files.get(number):
+            try:
+                build = images.open_build(file.path, file.folder, may_read or (anything if file.folder else _nothing))
+                image = images.identified(image, build.elf)
+            except images.UNREADABLE:
+                known = by_offset(image.program, addresses[number], images.damaged(image))
+            else:
+                is_indexed = number in indexed
+                known = images.describe_anyhow(image, build, addresses[number], leaves[number], is_indexed=is_indexed)
+                if not is_indexed:
+                    known.why_no_source = too_small(image.program, min_cpu_percent)
+        else:
+            why = (
+                f"{image.program} was replaced or deleted before it could be read. Leave it in place as it runs, "
+                "or give pex report a --map of that build and --ignore-mismatch."
+            )
+            known = by_offset(image.program, addresses[number], why)
+        described[number] = known
+        profile.images[number] = replace(image, why_no_source=known.why_no_source)
+    placing.apply(collection, profile, described)
+
+
+def _nothing(path: Path) -> bool:
+    return False
+
+
+def embed_source(
+    collection: Collection,
+    *,
+    min_cpu_percent: float,
+    edited_after: Mapping[int, float],
+    may_read: Callable[[Path], bool],
+    keep_text: bool = True,
+) -> None:
+    """Records each source file's digest, the extents of Python's procedures, and the text of those on a stack.
+
+    `edited_after` has, by source file, the time since 1970 after which a change means that it is not the text that ran.
+    """
+    if not (profile := collection.profile):
+        return
+    embedder, indexed = Embedder(collection, profile), programs_over(collection, profile, min_cpu_percent)
+    for number, source in enumerate(profile.sources):
+        try:
+            if number not in embedder.programs:
+                raise NoText(f"No statement of {source.path} was sampled.")
+            content = read(source.path, may_read)
+            if fault := mismatch(source, content):
+                raise NoText(f"{fault} {OVERRIDE}")
+            if max(content.written_ns, content.changed_ns) / 1e9 > edited_after.get(number, float("inf")):
+                raise NoText(f"{source.path} was changed while the job was running it. {OVERRIDE}")
+        except NoText as reason:
+            embedder.refuse(number, str(reason))
+            continue
+        programs = embedder.programs[number]
+        if not keep_text:
+            embedder.refuse(
+                number, f"The definition has source = false, so {source.path} was not kept. {FIND}", content.digest
+            )
+        elif embedder.is_python(number) and not programs & indexed:  # Native code has lines only if it is indexed.
+            embedder.refuse(number, too_small(min(map(str, programs)), min_cpu_percent), content.digest)
+        else:
+            embedder.embed(number, content)
+
+
+def reindex(
+    collection: Collection,
+    *,
+    maps: Sequence[Path],
+    source_paths: Sequence[Path],
+    min_cpu_percent: float | None,
+    ignore_mismatch: bool,
+) -> None:
+    """Indexes a stored collection again, in place. What does not match becomes a warning, and a bad file a PexError."""
+    from pex.symbols.reindexing import Reindexer
+
+    Reindexer(collection, source_paths, min_cpu_percent, ignore_mismatch).run(maps)

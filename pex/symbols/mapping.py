@@ -1,0 +1,90 @@
+"""Making a map file from a debug build and its sources."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pex.files import atomic_write, check_writable
+from pex.model.code import SourceFile
+from pex.model.errors import PexError
+from pex.symbols.cobol import is_cobol
+from pex.symbols.cobol_lines import is_generated
+from pex.symbols.describe import Build
+from pex.symbols.dwarf import Dwarf
+from pex.symbols.go import go_table
+from pex.symbols.images import UNREADABLE, open_build
+from pex.symbols.lines import source_files
+from pex.symbols.map_file import write_map
+from pex.symbols.source_files import Content, NoText, anything, check_folders, choose, moved, read
+from pex.symbols.system_code import is_system_file
+
+
+@dataclass
+class Gathered:
+    sources: dict[str, Content] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
+    """The paths of the files that were not found."""
+    mismatches: list[str] = field(default_factory=list)
+    """A sentence for each file that is not the one that was compiled."""
+
+
+def make_map(
+    program: Path, output: Path, source_paths: Sequence[Path], *, replace: bool, ignore_mismatch: bool
+) -> Gathered:
+    check_writable(output, replace=replace)
+    check_folders(source_paths)
+    if not program.is_file():
+        raise PexError(f"{program} is not a file. Give the path of an executable or a shared library.")
+    if output.exists() and output.samefile(program):
+        raise PexError(f"{output} is the program itself. Give the map another name.")
+    real = program.resolve()
+    try:
+        build = open_build(real, real.parent, anything)
+        files, has_cobol = _source_files(build), is_cobol(build.elf)
+    except OSError as error:
+        raise PexError(f"Cannot read {program}: {error.strerror}.") from error
+    except UNREADABLE as error:
+        raise PexError(
+            f"{program} is not an x86-64 executable or shared library, or is damaged. Python needs no map."
+        ) from error
+    if not build.elf.code:
+        raise PexError(f"{program} holds no code. If it is a separate debug file, give the program that links to it.")
+    if not build.elf.first_address and not build.elf.bytes_at(0, 1):
+        raise PexError(f"{program} is not linked. Give the executable or shared library that it goes into.")
+    if not files:
+        option = "cobc -g" if has_cobol else "-g"
+        raise PexError(
+            f"{program} has no debug data for its own code. Build it with {option}, and index it before it is stripped."
+        )
+    gathered = Gathered()
+    for path, md5 in sorted(files.items()):
+        _gather(SourceFile(path, compiled_md5=md5, built_ns=build.built_ns), source_paths, ignore_mismatch, gathered)
+    if has_cobol:
+        gathered.missing = [path for path in gathered.missing if not is_generated(path)]
+    with atomic_write(output, replace=replace) as stream:
+        write_map(stream, real.name, build, gathered.sources)
+    return gathered
+
+
+def _source_files(build: Build) -> dict[str, str]:
+    """The application's own, each with its MD5 or nothing."""
+    symbols, go = build.debug or build.elf, go_table(build.elf)
+    if go:
+        files = {path: "" for path in go.files() if not go.is_system("", path) or path.startswith("./")}
+    else:
+        files = source_files(Dwarf(symbols))
+    return {path: md5 for path, md5 in files.items() if not is_system_file(path) and not path.endswith(">")}
+
+
+def _gather(source: SourceFile, source_paths: Sequence[Path], ignore_mismatch: bool, gathered: Gathered) -> None:
+    candidates = list(moved(source.path, source_paths))
+    with suppress(NoText):
+        candidates.insert(0, read(source.path))
+    if not candidates:
+        gathered.missing.append(source.path)
+        return
+    content, fault = choose(source, candidates)
+    gathered.mismatches += [fault] * bool(fault)
+    if ignore_mismatch or not fault:
+        gathered.sources[source.path] = content

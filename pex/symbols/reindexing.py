@@ -1,0 +1,191 @@
+"""Indexing a stored collection again: with map files, with sources that have moved, or with another minimum share."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from pex.model.code import Image, SourceFile
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.symbols import images, placing
+from pex.symbols.describe import Build
+from pex.symbols.described import Described
+from pex.symbols.elf import Elf
+from pex.symbols.embedding import Embedder
+from pex.symbols.map_file import MapFile, open_map
+from pex.symbols.shares import Program, programs_over, too_small
+from pex.symbols.source_files import (
+    OVERRIDE,
+    Content,
+    NoText,
+    anything,
+    check_folders,
+    choose,
+    is_cobol_file,
+    is_verifiable,
+    moved,
+    read,
+)
+
+_LISTED = 3
+
+
+class Reindexer:
+    def __init__(
+        self, collection: Collection, source_paths: Sequence[Path], min_cpu_percent: float | None, ignore_mismatch: bool
+    ) -> None:
+        if not collection.profile:
+            raise PexError(
+                f"Only samples can be indexed, and this is a {collection.type} collection. Collect with PGMPROF."
+            )
+        check_folders(source_paths)
+        self._collection, self._profile, self._folders = collection, collection.profile, source_paths
+        self._minimum, self._ignore_mismatch = min_cpu_percent, ignore_mismatch
+        self._over = programs_over(collection, self._profile, min_cpu_percent or 0)
+        self._addresses = images.addresses_by_image(self._profile)
+        self._described: dict[int, Described] = {}
+        self._maps: dict[Program, MapFile] = {}
+        self._unverified: list[str] = []
+        self._has_found = False
+
+    def run(self, maps: Sequence[Path]) -> None:
+        with ExitStack() as stack:
+            for found in [stack.enter_context(open_map(path)) for path in maps]:
+                self._apply_map(found)
+            for number in range(len(self._profile.images)):
+                if number not in self._described and number in self._over and self._is_worth_reading(number):
+                    self._read_again(number)
+            if self._described:
+                placing.apply(self._collection, self._profile, self._described)
+                placing.drop_unused_symbols(self._collection, self._profile)
+            self._find_texts()
+
+    def _warn(self, sentence: str) -> None:
+        if sentence not in self._collection.warnings:
+            self._collection.warnings.append(sentence)
+
+    def _apply_map(self, found: MapFile) -> None:
+        differences = [_difference(image, found.build.elf) for image in self._profile.images]
+        matching = [number for number, difference in enumerate(differences) if not difference]
+        namesakes = [number for number, image in enumerate(self._profile.images) if image.program == found.program]
+        own = [number for number, image in enumerate(self._profile.images) if not image.is_system]
+        chosen = matching or namesakes or (own if self._ignore_mismatch and len(own) == 1 else [])
+        if not chosen:
+            self._warn(
+                f"{found.path} is a map of {found.program}, and no program of this collection has that name or is that "
+                "build. Run pex index on the debug build of the program that ran."
+            )
+        for number in chosen:
+            program = self._profile.images[number].program
+            fault = (
+                differences[number] and f"{found.path} does not match the {program} that ran: {differences[number]}."
+            )
+            if number not in self._over:
+                self._warn(too_small(program, self._minimum or 0))
+            elif self._accepts(number, fault, "Run pex index on the debug build that it was stripped from"):
+                self._describe(number, found.build, is_same_code=not fault)
+                self._maps[number] = found
+
+    def _is_worth_reading(self, number: int) -> bool:
+        """Whether it lacks statements, or COBOL's paragraphs, that the options may now give it."""
+        image = self._profile.images[number]
+        if self._minimum is not None and image.why_no_source:
+            return True
+        places = [place for place in self._profile.places if place.image == number and place.line]
+        is_cobol = any(is_cobol_file(self._collection.symbols[place.symbol].file or "") for place in places)
+        return bool(self._folders) and is_cobol and not any(place.paragraph for place in places)
+
+    def _read_again(self, number: int) -> None:
+        image = self._profile.images[number]
+        path = Path(image.path)
+        try:
+            if not path.is_absolute() or not path.is_file():
+                return
+            build = images.open_build(path, path.parent, anything, self._folders)
+            difference = _difference(image, build.elf)
+        except images.UNREADABLE:
+            return
+        fault = difference and f"{path} is no longer the build that ran: {difference}."
+        if self._accepts(number, fault, "Give pex report a --map of that build"):
+            self._describe(number, build, is_same_code=not fault)
+
+    def _accepts(self, number: int, fault: str, cure: str) -> bool:
+        if fault and self._ignore_mismatch:
+            self._warn(f"{fault} It is used all the same, so names and statements may be wrong.")
+        elif fault:
+            self._warn(why := f"{fault} {cure}, or add --ignore-mismatch.")
+            if self._profile.images[number].why_no_source:
+                self._profile.images[number] = replace(self._profile.images[number], why_no_source=why)
+        return self._ignore_mismatch or not fault
+
+    def _describe(self, number: int, build: Build, *, is_same_code: bool) -> None:
+        """Instructions are disassembled again for the names of their targets. Panes have none."""
+        image, places = self._profile.images[number], self._profile.places
+        leaves = images.addresses_by_image(self._profile, [at for at, place in enumerate(places) if place.instruction])
+        known = images.describe_anyhow(
+            image, build, self._addresses[number], leaves[number] if is_same_code else set(), is_indexed=True
+        )
+        self._described[number] = known
+        self._profile.images[number] = replace(image, why_no_source=known.why_no_source)
+
+    def _find_texts(self) -> None:
+        embedder = Embedder(self._collection, self._profile)
+        for number, programs in embedder.programs.items():
+            source = self._profile.sources[number]
+            if not programs & self._over:
+                program = next(iter(programs))
+                name = program if isinstance(program, str) else self._profile.images[program].program
+                embedder.refuse(number, too_small(name, self._minimum or 0))
+            elif not source.lines or programs & self._described.keys():
+                self._find_text(embedder, number, programs)
+        if self._unverified:
+            more = f" and {len(self._unverified) - _LISTED} more" * (len(self._unverified) > _LISTED)
+            names = ", ".join(self._unverified[:_LISTED])
+            self._warn(f"No hash is known for {names}{more}, so the text shown may not be the text that ran.")
+        if self._folders and not self._has_found and any(not self._profile.sources[n].lines for n in embedder.programs):
+            self._warn("None of the missing source files is under --source-path. Give a directory that holds them.")
+
+    def _find_text(self, embedder: Embedder, number: int, programs: set[Program]) -> None:
+        source = self._profile.sources[number]
+        if source.built_ns is None and not is_verifiable(source):  # Python, or code that a map named.
+            source = replace(source, built_ns=int(self._collection.started.timestamp() * 1e9))
+        maps = [self._maps[program] for program in programs if program in self._maps]
+        mapped = [content for found in maps if (content := found.source(source.path))]
+        elsewhere = list(moved(source.path, self._folders))
+        self._has_found |= bool(elsewhere or mapped)
+        candidates = [*mapped, *elsewhere, *self._in_place(source, is_mapped=bool(maps))]
+        if not candidates:
+            if not source.lines and (maps or not source.why_no_text):
+                where = f"is not in {maps[0].path}" if maps else "cannot be read"
+                embedder.refuse(number, f"{source.path} {where}. Give its directory to pex report --source-path.")
+            return
+        content, fault = choose(source, candidates)
+        if fault and not self._ignore_mismatch:
+            if not source.lines:
+                embedder.refuse(number, why := f"{fault} {OVERRIDE}")
+                self._warn(why)
+            return
+        if fault:
+            self._warn(f"{fault} It is shown all the same.")
+        elif content in elsewhere and not is_verifiable(source):
+            self._unverified.append(content.path)
+        embedder.embed(number, content, is_what_ran=not fault)
+
+    def _in_place(self, source: SourceFile, *, is_mapped: bool) -> list[Content]:
+        """A file that is missing from a map was left out for a reason, and only a hash can vouch for it."""
+        if self._ignore_mismatch or (self._minimum is not None and (is_verifiable(source) or not is_mapped)):
+            with suppress(NoText):
+                return [read(source.path)]
+        return []
+
+
+def _difference(image: Image, elf: Elf) -> str:
+    """A clause on how the file differs from the image that ran. Empty if it is the same build."""
+    if not image.build_id and not image.code_hash:
+        return "that could not be read as it ran, so there is nothing to compare"
+    if image.code_hash and image.code_hash != elf.code_hash:
+        return "the build ids and the code differ" if image.build_id != elf.build_id else "the code differs"
+    if image.build_id != elf.build_id:
+        return "the build ids differ" + ", though the code is the same" * bool(image.code_hash)
+    return ""
