@@ -11,7 +11,7 @@ enum { LAYOUT_VERSION = 1 };
 
 enum session_state { COLLECTING = 1, SUSPENDED = 2, STOPPED = 3 };
 
-enum session_option { KEEP_PATHS = 1, COUNT_BUILTINS = 2, USE_CYCLE_COUNTER = 4 };
+enum session_option { KEEP_PATHS = 1, COUNT_BUILTINS = 2, USE_CYCLE_COUNTER = 4, COUNT_SYSTEM_CALLS = 32 };
 
 enum trouble {
     TROUBLE_NO_SPACE = 1,    /* The site's file system is full. */
@@ -159,6 +159,44 @@ struct thread_record {
     char name[96];
 };
 
+/* ---- calls: the system calls that the agent counts for all the jobs of a site, in slots of one size ---- */
+
+enum { CALL_SLOT_SIZE = 256, CALL_FRAMES = 26, CALL_NUMBERS = 1024, FIRST_CALL_SLOT = 48 };
+
+struct calls_header {
+    uint64_t slots_used;
+    uint64_t homeless[CALL_NUMBERS]; /* The calls for which no slot was left, by number. */
+};
+
+enum slot_kind { SLOT_CALLS = 1, SLOT_OBJECT, SLOT_PYTHON, SLOT_COUNTING };
+
+struct call_frame {
+    uint32_t unit;     /* The slot that names the code. */
+    uint32_t position; /* An address in the object's file, or a line. */
+};
+
+/* One thread's calls of one number from one stack. SLOT_COUNTING has no calls: it says that the job counts its own. */
+struct call_slot {
+    uint32_t kind; /* Written last. */
+    uint32_t number;
+    uint64_t count;
+    int32_t pid, tid;
+    uint64_t ticks; /* Of the first call. It tells a pid's owners apart. */
+    uint64_t hash;
+    uint32_t depth;
+    uint32_t is_whole;                     /* Whether the last frame is the thread's first. */
+    struct call_frame frames[CALL_FRAMES]; /* Innermost first. */
+};
+
+/* An object's path follows, or a Python function's file and name, each NUL-terminated. They may fill further slots. */
+struct unit_slot {
+    uint32_t kind; /* Written last. */
+    uint32_t text_size;
+    uint64_t inode;
+    int32_t first_line;
+    uint32_t unused;
+};
+
 /* ---- attach request: a page in the job's own memory, through which the runner has the agent loaded ---- */
 
 enum attach_outcome {
@@ -186,6 +224,7 @@ enum request_kind {
     WANT_PLAN = 1, /* For the object at `address`, in the file SITE.plans/NUMBER. */
     WANT_PATCHES,  /* The `number` patches at `address` written, and then the word at `answer`. */
     WANT_VISITS,   /* The function at `address` called by each thread that is asleep. */
+    WANT_SITES,    /* As WANT_PLAN, for counting its system calls. */
 };
 
 enum patch_answer { PATCHES_WRITTEN = 1, PATCHES_REFUSED = 2 };

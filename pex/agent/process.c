@@ -17,6 +17,7 @@
 #include "python/hooks.h"
 #include "python/launch.h"
 #include "stats/stats.h"
+#include "svc/svc.h"
 
 static void exiting(int status, void *unused) {
     (void)unused;
@@ -43,6 +44,7 @@ static void forked(void) {
     }
     if (!area_is_mapped())
         journal_count_io_in(NULL);
+    svc_forked();
     stats_forked();
     python_forked();
     agent_unlock();
@@ -78,6 +80,8 @@ __attribute__((constructor)) static void preloaded(void) {
         wrappers_resolve();
     else if (site && (chooses_interpreter() || !python_await_launch()) && selects_this_job(NULL))
         native_start(false);
+    if (site && session_is_open() && session.options & COUNT_SYSTEM_CALLS)
+        svc_start();
     errno = error;
 }
 

@@ -22,7 +22,7 @@ _MOST_PATCHES = 4_000_000
 
 def answer(session: Session, watch: Watch, site: Site, request: RunnerRequest) -> None:
     pid, mappings = _asker(watch, site, request.pid)
-    if request.kind == RequestKind.WANT_PLAN:
+    if request.kind in (RequestKind.WANT_PLAN, RequestKind.WANT_SITES):
         _give_plan(session, site, request, pid, mappings)
     elif mappings:
         with suppress(ProcessLookupError, FileNotFoundError), Memory(pid) as memory:
@@ -47,7 +47,7 @@ def _give_plan(session: Session, site: Site, request: RunnerRequest, pid: int, m
         return
     program = text(request.name)
     mapping = next((mapping for mapping in mappings if mapping.start <= request.address < mapping.end), None)
-    plan = _plan(session, site, pid, mapping, program) if mapping else None
+    plan = _plan(session, site, pid, mapping, request) if mapping else None
     if plan is None and not os.path.exists(f"/proc/{pid}"):
         return
     plan = plan or refusal(f"has no figures for {program}: its file has been replaced, or cannot be read.")
@@ -58,7 +58,7 @@ def _give_plan(session: Session, site: Site, request: RunnerRequest, pid: int, m
         os.fchown(stream.fileno(), site.uid, -1)
 
 
-def _plan(session: Session, site: Site, pid: int, mapping: Mapping, program: str) -> Plan | None:
+def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: RunnerRequest) -> Plan | None:
     """From the very file that is mapped. For another user's job no path is followed: it could lead anywhere."""
     path = mapping.path.removesuffix(" (deleted)")
     sources = [f"/proc/{pid}/map_files/{mapping.start:x}-{mapping.end:x}"]
@@ -69,7 +69,8 @@ def _plan(session: Session, site: Site, pid: int, mapping: Mapping, program: str
     folder = Path(path).parent if site.uid == os.geteuid() else None
     for source in sources:
         with suppress(OSError), open(source, "rb") as file:
-            return plan_for(Path(f"/proc/self/fd/{file.fileno()}"), folder, program, session.library.plans)
+            opened, for_calls = Path(f"/proc/self/fd/{file.fileno()}"), request.kind == RequestKind.WANT_SITES
+            return plan_for(opened, folder, text(request.name), session.library.plans, for_system_calls=for_calls)
     return None
 
 

@@ -8,6 +8,7 @@ MAX_DEPTH = 10_000
 CONTROL_SIZE = 65_536
 CELL_SIZE = 32
 ROOT_PROCEDURE, FOLDED_PROCEDURE, OTHER_PROCEDURE = 1, 2, 3
+CALL_SLOT_SIZE, CALL_FRAMES, CALL_NUMBERS, FIRST_CALL_SLOT = 256, 26, 1024, 48
 
 
 class SessionState(IntEnum):
@@ -20,6 +21,7 @@ class SessionOption(IntFlag):
     KEEP_PATHS = 1
     COUNT_BUILTINS = 2
     USE_CYCLE_COUNTER = 4
+    COUNT_SYSTEM_CALLS = 32
 
 
 class Trouble(IntFlag):
@@ -62,6 +64,14 @@ class RequestKind(IntEnum):
     WANT_PLAN = 1
     WANT_PATCHES = 2
     WANT_VISITS = 3
+    WANT_SITES = 4
+
+
+class SlotKind(IntEnum):
+    SLOT_CALLS = 1
+    SLOT_OBJECT = 2
+    SLOT_PYTHON = 3
+    SLOT_COUNTING = 4
 
 
 class PatchAnswer(IntEnum):
@@ -215,6 +225,39 @@ class RunnerRequest(Structure):
 
 class Patch(Structure):
     _fields_ = (("address", c_uint64), ("size", c_uint8), ("bytes", c_uint8 * 7))
+
+
+class CallsHeader(Structure):
+    _fields_ = (("slots_used", c_uint64), ("homeless", c_uint64 * CALL_NUMBERS))
+
+
+class CallFrame(Structure):
+    _fields_ = (("unit", c_uint32), ("position", c_uint32))
+
+
+class CallSlot(Structure):
+    _fields_ = (
+        ("kind", c_uint32),
+        ("number", c_uint32),
+        ("count", c_uint64),
+        ("pid", c_int32),
+        ("tid", c_int32),
+        ("ticks", c_uint64),
+        ("hash", c_uint64),
+        ("depth", c_uint32),
+        ("is_whole", c_uint32),
+        ("frames", CallFrame * CALL_FRAMES),
+    )
+
+
+class UnitSlot(Structure):
+    _fields_ = (
+        ("kind", c_uint32),
+        ("text_size", c_uint32),
+        ("inode", c_uint64),
+        ("first_line", c_int32),
+        ("unused", c_uint32),
+    )
 
 
 FILE_IO = tuple(field[0] for field in FileIo._fields_)

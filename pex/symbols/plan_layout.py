@@ -5,6 +5,7 @@ from enum import IntEnum
 
 PLAN_VERSION = 1
 THUNK_SIZE = 12
+SITE_CODE_SIZE, SITE_ORIGINAL_SIZE, SITE_REFERENCES = 44, 24, 4
 
 
 class HookKind(IntEnum):
@@ -58,4 +59,22 @@ class PlanSite(Structure):
         ("opcode_size", c_uint8),
         ("opcode", c_uint8 * 3),
         ("original", c_uint8 * 8),
+    )
+
+
+class SiteReference(Structure):
+    _fields_ = (("offset", c_uint16), ("base", c_uint16), ("target", c_uint32))
+
+
+class CallSite(Structure):
+    _fields_ = (
+        ("address", c_uint32),
+        ("resume", c_uint32),
+        ("opcode", c_uint8),
+        ("displaced", c_uint8),
+        ("code_size", c_uint8),
+        ("reference_count", c_uint8),
+        ("original", c_uint8 * SITE_ORIGINAL_SIZE),
+        ("code", c_uint8 * SITE_CODE_SIZE),
+        ("references", SiteReference * SITE_REFERENCES),
     )

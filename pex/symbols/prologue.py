@@ -51,13 +51,15 @@ def move_prologue(function: Function, targets: set[int], hooked_slots: set[int])
             raise CannotMove("it is shorter than a jump" if is_padding else "its first instructions are unknown")
         moved.displaced += instruction.len
         if not is_padding:
-            goes_on = _move(moved, instruction, raw, decoder, hooked_slots)
+            goes_on = move_instruction(moved, instruction, raw, decoder, hooked_slots)
     if goes_on:
         moved.refer(b"\xe9", function.address + moved.displaced)
     return moved
 
 
-def _move(moved: Moved, instruction: Instruction, raw: bytes, decoder: Decoder, hooked_slots: set[int]) -> bool:
+def move_instruction(
+    moved: Moved, instruction: Instruction, raw: bytes, decoder: Decoder, hooked_slots: set[int]
+) -> bool:
     """Returns whether the next instruction is reached from this one."""
     flow = instruction.flow_control
     is_call = flow in (FlowControl.CALL, FlowControl.INDIRECT_CALL)

@@ -14,6 +14,8 @@ STRUCTURES = {
     "plan_header": plan_layout.PlanHeader,
     "plan_hook": plan_layout.PlanHook,
     "plan_site": plan_layout.PlanSite,
+    "site_reference": plan_layout.SiteReference,
+    "call_site": plan_layout.CallSite,
 }
 TYPES = {"uint8_t": ctypes.c_uint8, "int32_t": ctypes.c_int32, "uint32_t": ctypes.c_uint32}
 

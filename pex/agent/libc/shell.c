@@ -1,10 +1,13 @@
 /* system and popen. They start the shell with `environ` as it is, and changing that would race with other threads.
  * So the command is wrapped: the shell sets our variables and replaces itself with one that runs the real command. */
+#include "libc/shell.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "core/kernel.h"
 #include "libc/environment.h"
 #include "libc/executable.h"
 #include "libc/wrapper.h"
@@ -38,6 +41,12 @@ static char *wrapped(const char *command) {
         return text;
     free(text);
     return NULL;
+}
+
+bool shell_is_go_between(void) {
+    static const char START[] = "\0export 'LD_PRELOAD=";
+    char command[64];
+    return memmem(command, kernel_read_file("/proc/self/cmdline", command, sizeof command), START, sizeof START - 1);
 }
 
 WRAPPER(int, system, (const char *command)) {

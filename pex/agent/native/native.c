@@ -46,7 +46,7 @@ static bool begin_counting(void) {
 }
 
 static bool has_usable_plan(struct module *module) {
-    if (!runner_plan(module)) {
+    if (!runner_plan(module, WANT_PLAN)) {
         note("has no figures for %s: no runner answered when it was loaded.", module->name);
     } else if (module->plan->refusal) {
         journal_note(plan_text(module->plan));

@@ -57,7 +57,7 @@ static struct patch *list_patches(const struct module *module, size_t *count) {
     return patches;
 }
 
-static bool set_writable(const struct dl_phdr_info *object, bool writable) {
+bool code_set_writable(const struct dl_phdr_info *object, bool writable) {
     bool done = true;
     for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
         if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_X | PF_W)) == PF_X) {
@@ -69,10 +69,10 @@ static bool set_writable(const struct dl_phdr_info *object, bool writable) {
 }
 
 static bool write_here(const struct module *module, const struct patch *patches, size_t count) {
-    bool writable = set_writable(&module->object, true);
+    bool writable = code_set_writable(&module->object, true);
     for (size_t i = 0; writable && i < count; i++)
         memcpy((void *)patches[i].address, patches[i].bytes, patches[i].size);
-    set_writable(&module->object, false);
+    code_set_writable(&module->object, false);
     return writable;
 }
 
@@ -123,14 +123,14 @@ static int remove_from(struct dl_phdr_info *object, size_t size, void *unused) {
         return 0;
     agent_lock();
     module->object = *object;
-    bool writable = set_writable(object, true);
+    bool writable = code_set_writable(object, true);
     for (uint32_t i = 0; writable && i < module->plan->site_count; i++) {
         const struct plan_site *site = &plan_sites(module->plan)[i];
         struct patch patch = patch_of(module, site);
         if (is_as_planned(module, site, &patch) && !holds(&patch, site->original))
             restore((uint8_t *)patch.address, site->original, patch.size);
     }
-    set_writable(object, false);
+    code_set_writable(object, false);
     module->is_patched = false;
     agent_unlock();
     return 0;

@@ -12,3 +12,5 @@ bool patches_apply_running(struct module *module);
 void patches_remove_all(void);
 /* Whether the code is still the code that the module was made for. */
 bool patches_are_intact(const struct module *module);
+/* Lets all of the object's code be written, or ends that. False if the kernel forbids it. */
+bool code_set_writable(const struct dl_phdr_info *object, bool writable);

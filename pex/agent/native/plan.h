@@ -51,3 +51,21 @@ struct plan_site {
     uint8_t opcode[3];
     uint8_t original[8];
 };
+
+/* The plan for counting an object's system calls has only the header, and then `site_count` of `struct call_site`. */
+
+enum { SITE_CODE_SIZE = 44, SITE_ORIGINAL_SIZE = 24, SITE_REFERENCES = 4 };
+
+struct site_reference {
+    uint16_t offset, base; /* In the code: of a 32-bit displacement, and of the place that it counts from. */
+    uint32_t target;
+};
+
+struct call_site {
+    uint32_t address; /* Of the instructions that give way to a jump or a call. */
+    uint32_t resume;  /* Where the program carries on, with the call's number in rax. */
+    uint8_t opcode, displaced, code_size, reference_count;
+    uint8_t original[SITE_ORIGINAL_SIZE];
+    uint8_t code[SITE_CODE_SIZE]; /* Does what they did. */
+    struct site_reference references[SITE_REFERENCES];
+};

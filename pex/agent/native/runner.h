@@ -4,7 +4,7 @@
 #include "native/module.h"
 
 /* Maps the module's plan. False if none is to be had. */
-bool runner_plan(struct module *module);
+bool runner_plan(struct module *module, enum request_kind kind);
 /* Has the patches written while all other threads are stopped. */
 bool runner_patch(const struct patch *patches, size_t count);
 /* Has each sleeping thread call this function. Nobody waits for that. */

@@ -1,0 +1,13 @@
+/* Counting one system call, just before it is made. */
+#pragma once
+
+#include "core/agent.h"
+
+/* As svc_gate saves them. The program's stack pointer is just past the end. */
+struct saved_registers {
+    uint64_t rbp, rip, r10, r9, r8, rdi, rsi, rdx, rcx, rax, flags;
+    uint8_t red_zone[128];
+};
+
+void count_begin(void);
+void svc_count(const struct saved_registers *saved);

@@ -1,0 +1,20 @@
+/* The file `calls`, in which all the jobs of a site count. No lock is taken: any of them may be killed at any time. */
+#pragma once
+
+#include "core/session.h"
+
+SHARED struct calls_header *calls;
+
+bool slots_open(void);
+/* The first of so many zeroed slots in a row, or 0 if there is no room. */
+uint32_t slots_take(size_t count);
+/* Names a piece of code by one text, or two. Returns its slot, or 0. */
+uint32_t slots_name(enum slot_kind kind, struct unit_slot unit, const char *first, const char *second);
+
+HOT void *slot_at(uint32_t slot) {
+    return (char *)calls + (size_t)slot * CALL_SLOT_SIZE;
+}
+
+HOT void slot_publish(void *slot, enum slot_kind kind) {
+    __atomic_store_n((uint32_t *)slot, kind, __ATOMIC_RELEASE);
+}

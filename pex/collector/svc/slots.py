@@ -1,0 +1,92 @@
+"""The file in which system calls are counted. `agent/layout.h` explains it. Jobs write it, so all is checked."""
+
+import ctypes
+import os
+from dataclasses import dataclass, field
+
+from pex.collector.layout import (
+    CALL_FRAMES,
+    CALL_SLOT_SIZE,
+    FIRST_CALL_SLOT,
+    CallsHeader,
+    CallSlot,
+    SlotKind,
+    UnitSlot,
+    figure,
+    text,
+)
+
+FILE_NAME = "calls"
+_HEADER_SIZE = FIRST_CALL_SLOT * CALL_SLOT_SIZE
+_LONGEST_TEXT = 16_384
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A native object, or a Python function."""
+
+    kind: SlotKind
+    path: str
+    name: str
+    inode: int
+    first_line: int
+
+
+@dataclass(frozen=True)
+class Calls:
+    pid: int
+    tid: int
+    tick: int
+    number: int
+    count: int
+    frames: tuple[tuple[Unit, int], ...]
+    """Innermost first, each with its address or line."""
+    is_whole: bool
+
+
+@dataclass
+class Slots:
+    calls: list[Calls] = field(default_factory=list)
+    counting: list[tuple[int, int]] = field(default_factory=list)
+    """The jobs that count their own calls: each pid, and the tick at which it began to."""
+    homeless: dict[int, int] = field(default_factory=dict)
+    """The calls for which there was no slot, by number."""
+
+
+def create(descriptor: int, size: int) -> None:
+    os.write(descriptor, bytes(_HEADER_SIZE))
+    os.ftruncate(descriptor, max(size, 2 * _HEADER_SIZE))
+
+
+def read(descriptor: int) -> Slots:
+    header = CallsHeader.from_buffer_copy(os.pread(descriptor, _HEADER_SIZE, 0).ljust(_HEADER_SIZE, b"\0"))
+    stored = os.fstat(descriptor).st_blocks * 512  # A hole costs its writer nothing.
+    data = os.pread(descriptor, min(stored, _HEADER_SIZE + header.slots_used * CALL_SLOT_SIZE), 0)
+    found = Slots(homeless={number: figure(count) for number, count in enumerate(header.homeless) if count})
+    units: dict[int, Unit] = {}
+    index = FIRST_CALL_SLOT
+    while (offset := index * CALL_SLOT_SIZE) + CALL_SLOT_SIZE <= len(data):
+        slot = CallSlot.from_buffer_copy(data, offset)
+        if slot.kind == SlotKind.SLOT_CALLS and slot.count:
+            found.calls.append(_calls(slot, units))
+        elif slot.kind == SlotKind.SLOT_COUNTING:
+            found.counting.append((slot.pid, slot.ticks))
+        elif slot.kind in (SlotKind.SLOT_OBJECT, SlotKind.SLOT_PYTHON):
+            unit = UnitSlot.from_buffer_copy(data, offset)
+            start = offset + ctypes.sizeof(UnitSlot)
+            end = start + min(unit.text_size, _LONGEST_TEXT)
+            path, name, *_ = text(data[start:end] + b"\0").split("\0")
+            units[index] = Unit(SlotKind(unit.kind), path, name, unit.inode, max(0, unit.first_line))
+            index = (end - 1) // CALL_SLOT_SIZE
+        index += 1
+    return found
+
+
+def _calls(slot: CallSlot, units: dict[int, Unit]) -> Calls:
+    frames = []
+    for frame in slot.frames[: min(slot.depth, CALL_FRAMES)]:
+        if frame.unit not in units:
+            break
+        frames.append((units[frame.unit], frame.position))
+    is_whole = bool(slot.is_whole) and len(frames) == slot.depth
+    return Calls(slot.pid, slot.tid, slot.ticks, slot.number, figure(slot.count), tuple(frames), is_whole)
