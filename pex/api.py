@@ -40,11 +40,14 @@ class Collection:
         return list(self._data.warnings)
 
     def flat(self) -> list[Row]:
-        """One row for each procedure, with most time of its own first."""
+        """One row for each procedure, with most time or samples of its own first."""
         return flat_rows(self._data)
 
     def tree(self) -> list[Row]:
-        """One row for each call path, depth first. Raises PexError if the definition kept no paths."""
+        """One row for each call path, depth first. Raises PexError if a *STATS definition kept no paths.
+
+        A program profile has no paths either, and gives its programs with their modules, procedures and statements.
+        """
         return tree_rows(self._data)
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:

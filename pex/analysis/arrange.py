@@ -10,6 +10,7 @@ from pex.analysis.query import Query
 from pex.analysis.rows import Field, Rows
 from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.errors import PexError
 
 _URGENT_ROWS = 5
 
@@ -19,16 +20,22 @@ def arrange(collection: Collection, listing: Listing, query: Query) -> Report:
     sort = find_column("--sort", query.sort or listing.default_sort, names, listing.default_sort)
     if sort == "percent":
         sort = listing.default_sort
+    if sort in listing.unmeasured:
+        raise PexError(f"--sort {query.sort} has no figures to go by: {listing.unmeasured[sort]}.")
     ranked_by = sort if listing.fields[sort].total is not None else listing.default_sort
     if listing.parent is not None:
         names.insert(0, "depth")
-    columns = dict.fromkeys(find_column("--columns", word, names, listing.default_sort) for word in query.columns)
+    columns = chosen_columns(query, names, listing.default_sort)
 
     arrange_rows = _arrange_flat if listing.parent is None else arrange_tree
     rows, omitted = arrange_rows(listing, query, listing.fields[sort], ranked_by)
     if listing.has_shares:
         rows = Rows({**rows.fields, "percent": share_of_total(rows.fields[ranked_by])}, rows.order)
-    return Report(collection, listing, rows, ranked_by, tuple(columns), omitted)
+    return Report(collection, listing, rows, ranked_by, columns, omitted)
+
+
+def chosen_columns(query: Query, names: list[str], default_sort: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(find_column("--columns", word, names, default_sort) for word in query.columns))
 
 
 def _arrange_flat(listing: Listing, query: Query, sort: Field, ranked_by: str) -> tuple[Rows, int]:

@@ -29,7 +29,7 @@ def arrange_tree(listing: Listing, query: Query, sort: Field, ranked_by: str) ->
     first_screen = query.folds and query.top is None and query.min_percent is None
     urgent = listing.urgent if first_screen else None
     if urgent is not None:
-        weight = np.maximum(weight, urgent * int(_URGENT * (rank.total or 0)))
+        weight = np.maximum(weight, urgent * max(1, int(_URGENT * (rank.total or 0))))
     # A row is worth as much as the best one below it, which cannot be shown without it.
     if (weight > weight[parent])[parent != NONE].any():
         weight = over_subtrees(parent, weight, np.maximum)

@@ -14,6 +14,7 @@ from pex.model.collection import Collection
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
 
 _KINDS = {kind: kind.name.lower() for kind in SymbolKind}
+_STAND_INS = (SymbolKind.OTHER, SymbolKind.MISSED, SymbolKind.UNKNOWN)
 
 
 class Code(NamedTuple):
@@ -25,8 +26,12 @@ class Code(NamedTuple):
     line: int | None = None
 
 
-_FIXED = (Code(), Code("machinery", procedure="(import machinery)"), Code("folded", procedure=FOLDED_PATHS.procedure))
-NO_CODE, MACHINERY, FOLDED = range(len(_FIXED))
+FIXED_CODES = (
+    Code(),
+    Code("machinery", procedure="(import machinery)"),
+    Code("folded", procedure=FOLDED_PATHS.procedure),
+)
+NO_CODE, MACHINERY, FOLDED = range(len(FIXED_CODES))
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Codes:
     @classmethod
     def of(cls, collection: Collection, query: Query) -> "Codes":
         level, symbols, patterns = query.level or "procedure", collection.symbols, query.match or query.forbid
-        numbers = {code: number for number, code in enumerate(_FIXED)}
+        numbers = {code: number for number, code in enumerate(FIXED_CODES)}
         of_symbol = np.array([numbers.setdefault(_code(symbol, level), len(numbers)) for symbol in symbols], np.int64)
         entries = list(numbers)
         if level == "module":
@@ -69,9 +74,9 @@ class Codes:
 
 def _code(symbol: Symbol, level: str) -> Code:
     if symbol.kind is SymbolKind.FOLDED:
-        return _FIXED[FOLDED]
-    if symbol.kind is SymbolKind.OTHER:
-        return Code("other", procedure=symbol.procedure)
+        return FIXED_CODES[FOLDED]
+    if symbol.kind in _STAND_INS and not symbol.program:
+        return Code(_KINDS[symbol.kind], procedure=symbol.procedure)
     if level == "procedure":
         return Code(_KINDS[symbol.kind], symbol.program, symbol.module, symbol.procedure, symbol.file, symbol.line)
     return Code(level, symbol.program, symbol.module if level == "module" else None)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from pex.analysis.rows import Fields, Mask, Rows
+from pex.analysis.rows import Fields, Mask, Row, Rows
 from pex.model.calls import Column
 from pex.model.collection import Collection
+
+BAR = "(bar)"
+"""In `Listing.shown`, the place of the bar that `Listing.bar` describes."""
 
 
 class Need(IntEnum):
@@ -19,7 +22,7 @@ class Need(IntEnum):
 
 @dataclass(frozen=True)
 class Shown:
-    """A column that tables show by default."""
+    """A column that tables show by default. Subjects that are not among these come last."""
 
     name: str
     title: str
@@ -64,9 +67,27 @@ class Listing:
     """Help in reading a table."""
     if_empty: str = ""
     """What a table says in place of no rows."""
+    base: str = ""
+    """The sentence that says what percentages are of, where the sort column's total does not."""
+    bar: tuple[str, str] | None = None
+    """The columns of CPU and of wait that a bar draws, for a listing that brings its own percentages."""
+    unmeasured: dict[str, str] = field(default_factory=dict)
+    """The columns that cannot order rows, each with a clause that gives the cause and the cure."""
+    is_nested: bool = False
+    """For a tree: whether each row is a part of the one above it, and not called by it."""
+    is_source: bool = False
+    """Whether rows are the lines of a listing, where a table leaves blank what is 0."""
 
     def __len__(self) -> int:
         return len(self.fields[self.default_sort].values)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A run of a report's rows that a person gets as a table of its own."""
+
+    heading: Row
+    rows: Rows
 
 
 @dataclass
@@ -88,10 +109,12 @@ class Report:
     """The last line of a table."""
     appendix: "Report | None" = None
     """A second, small table for a person to read."""
+    parts: list[Part] = field(default_factory=list)
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.collection.warnings, *self.listing.warnings]
+        own = self.collection.warnings
+        return [*own, *(warning for warning in self.listing.warnings if warning not in own)]
 
     @property
     def data(self) -> Rows:

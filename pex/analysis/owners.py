@@ -60,7 +60,7 @@ class Owners:
     of_thread: Column
     """The entry for each thread, and at the end the one for NONE."""
     active: Column
-    """The threads, or NONE, that have calls."""
+    """The threads, or NONE, that have calls or samples."""
 
     @classmethod
     def of(cls, collection: Collection, query: Query) -> "Owners":
@@ -71,7 +71,8 @@ class Owners:
             entries, index = job_owners(collection), [thread.job for thread in collection.threads]
         else:
             entries, index = [], [0] * len(collection.threads)
-        threads = np.concatenate([collection.tree.thread, collection.procedures.thread])
+        sampled = [collection.profile.stacks.thread] if collection.profile else []
+        threads = np.concatenate([collection.tree.thread, collection.procedures.thread, *sampled])
         active = np.flatnonzero(np.bincount(threads - NONE)) + NONE
         return cls(collection, apart, [*entries, Owner()], np.array([*index, len(entries)]), active)
 
@@ -106,11 +107,11 @@ class Owners:
         jobs = len({thread.job for thread in threads})
         return f"{len(threads):,} threads" + (f" in {jobs:,} jobs" if jobs > 1 else "")
 
-    def warnings(self, stand_ins: dict[int, Usage]) -> list[str]:
+    def warnings(self, stand_ins: dict[int, Usage], what: str = "Calls") -> list[str]:
         found = []
         if self.apart and NONE in self.active:
             found.append(
-                "Calls with no pid were merged across jobs as they were collected. "
+                f"{what} with no pid were merged across jobs as they were collected. "
                 'To keep every job apart, set mrgjob = "*NO" in the definition.'
             )
         if any(self.entries[index].has_outside_io for index in stand_ins):

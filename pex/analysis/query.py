@@ -7,7 +7,7 @@ from typing import Literal
 from pex.model.errors import PexError
 
 OWNERS = ("job", "thread")
-LEVELS = ("program", "module", "procedure", "statement", "instruction", "range")
+LEVELS = ("program", "module", "procedure", "paragraph", "statement", "instruction", "range")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,10 @@ class Query:
     ranges: tuple[str, ...] = ()
     source: bool = False
     source_paths: tuple[str, ...] = ()
-    source_map: str | None = None
+    maps: tuple[str, ...] = ()
+    min_cpu: float | None = None
+    ignore_mismatch: bool = False
+    charge_back: bool = False
 
     screen: int | None = None
     """For a person: about how many rows to show unless told otherwise. None for a program, which gets them all."""
@@ -71,6 +74,9 @@ class Query:
             "--range": self.ranges,
             "--source": self.source,
             "--source-path": self.source_paths,
-            "--map": self.source_map is not None,
+            "--map": self.maps,
+            "--min-cpu": self.min_cpu is not None,
+            "--ignore-mismatch": self.ignore_mismatch,
+            "--charge-back": self.charge_back,
         }
         yield from (option for option, value in given.items() if value)

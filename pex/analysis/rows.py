@@ -45,6 +45,10 @@ class Field:
     def absent(cls, length: int, unit: Unit) -> "Field":
         return cls(np.zeros(length, np.int64), unit, np.zeros(length, bool))
 
+    @property
+    def is_percentage(self) -> bool:
+        return self.unit is None and self.values.dtype.kind == "f"
+
     def take(self, rows: Column) -> "Field":
         """The given rows. NONE gives a row with no value."""
         known = rows != NONE if self.known is None else (rows != NONE) & self.known[rows]
@@ -66,6 +70,8 @@ class Field:
             distinct = sorted({value for value in self.lookup if value is not None}, key=_alphabetical)
             rank = {value: position for position, value in enumerate(distinct)}
             key = np.array([rank.get(value, len(rank)) for value in self.lookup], np.int64)[self.values]
+        elif self.is_percentage:
+            key = np.round(self.values * -1e4).astype(np.int64)
         else:
             key = self.values.astype(np.int64) * (1 if self.total is None else -1)
         return key if self.known is None else np.where(self.known, key, np.iinfo(np.int64).max)

@@ -9,12 +9,14 @@ import numpy as np
 from pex.analysis.forest import over_subtrees
 from pex.analysis.listing import Listing, Need, Report, Shown
 from pex.analysis.owners import OUTSIDE_IO, Owner, job_owners, owner_fields, thread_owners
+from pex.analysis.profile.quality import was_sampled
+from pex.analysis.profile.svc import NOT_EXACT
 from pex.analysis.query import Query
 from pex.analysis.rows import Field, Fields
-from pex.model.calls import NONE, Column
+from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
-from pex.model.job import Job, Method
-from pex.model.metrics import JOB_METRICS, Unit
+from pex.model.job import Job, Method, Usage
+from pex.model.metrics import JOB_METRICS, SVC_CALLS, Unit
 from pex.model.patterns import matches
 
 METHODS = {
@@ -27,6 +29,7 @@ METHODS = {
 
 
 def task_listing(collection: Collection, query: Query) -> Listing:
+    collection = _with_system_calls(collection)
     by_thread, as_tree = query.owner == "thread", query.view == "tree"
     owners = thread_owners(collection) if by_thread else job_owners(collection)
     summed = len(owners)
@@ -47,6 +50,8 @@ def task_listing(collection: Collection, query: Query) -> Listing:
     elif matched is not None:
         fields = {name: field.take(np.flatnonzero(matched)) for name, field in fields.items()}
     notes = []
+    if collection.profile and collection.profile.system_calls.method and not collection.profile.system_calls.exact:
+        warnings.append(NOT_EXACT)
     if any(job.method is Method.HOOKS for job in collection.jobs):
         if as_tree or not by_thread:
             notes.append("A job's figures are the kernel's, with the hooks' cost still in them.")
@@ -79,6 +84,29 @@ def next_step(report: Report) -> str:
         return ""
     top = max(running, key=lambda row: row[ranked_by] or 0)
     return f"To examine {top['job']}: pex start LOOK CALLTREE --pid {top['pid']}"
+
+
+def _with_system_calls(collection: Collection) -> Collection:
+    """Sampled jobs and threads that have no count of their own get the profile's, unless some calls were pooled."""
+    profile = collection.profile
+    if profile is None or not profile.system_calls.method:
+        return collection
+    thread = profile.stacks.thread[profile.system_calls.stack]
+    if (thread == NONE).any():
+        return collection
+    of_thread = sum_by(thread, profile.system_calls.count, len(collection.threads))
+    of_job = sum_by(np.array([each.job for each in collection.threads], np.int64), of_thread, len(collection.jobs))
+
+    def usage(own: Usage, job: Job, count: int) -> Usage:
+        return {SVC_CALLS.name: int(count), **own} if was_sampled(job) else own
+
+    jobs = zip(collection.jobs, of_job, strict=True)
+    threads = zip(collection.threads, of_thread, strict=True)
+    return replace(
+        collection,
+        jobs=[replace(job, usage=usage(job.usage, job, count)) for job, count in jobs],
+        threads=[replace(each, usage=usage(each.usage, collection.jobs[each.job], count)) for each, count in threads],
+    )
 
 
 def _fields(collection: Collection, owners: list[Owner], summed: int) -> Fields:
@@ -132,7 +160,7 @@ def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[Shown
         Shown("write_bytes", "written", Need.MEDIUM, hide_if_empty=True),
         Shown("disk_bytes", "disk", Need.LOW, hide_if_empty=True),
         Shown("faults", "faults", Need.LOW, hide_if_empty=True),
-        Shown("svc_calls", "syscalls", Need.MEDIUM, hide_if_empty=True),
+        Shown("svc_calls", "syscalls", Need.HIGH, hide_if_empty=True),
         *([] if collection.command else [Shown("joined_us", "joined", Need.ALWAYS)]),
         *([Shown("user", "user", Need.MEDIUM)] if several_users else []),
         *([Shown("method", "method", Need.MEDIUM)] if several_methods else []),

@@ -11,13 +11,17 @@ from typing import Any
 import click
 
 from pex.analysis.query import Query
+from pex.analysis.report_types import INDEXING
 from pex.analysis.reports import build_report
+from pex.analysis.settle import settled
 from pex.cli.options import current_library, library_option, replace_option, say
 from pex.files import atomic_write, check_writable
+from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.records.reader import read_collection
 from pex.render.formats import FORMATS
 from pex.render.page import Page
+from pex.symbols.indexing import reindex
 
 _SCREEN_ROWS = 25
 _TYPES = ("stats", "callers", "task", "skipped", "profile", "trace", "svc")
@@ -39,13 +43,17 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
 @click.command("report", short_help="Print a collection as a table or as data.")
 @click.argument("reference", metavar="[COLLECTION]", required=False)
 @click.option("--flat", is_flag=True, help="A ranked list.")
-@click.option("--tree", is_flag=True, help="The call tree, or with --type task the process tree.")
+@click.option(
+    "--tree",
+    is_flag=True,
+    help="The call tree. For a program profile, code within code; for --type task, the process tree.",
+)
 @click.option(
     "--type",
     type=click.Choice(_TYPES, case_sensitive=False),
     metavar="TYPE",
     help="stats: procedures. callers: who called each. task: jobs. skipped: native functions that could not be "
-    "patched. profile, trace and svc are not for *STATS.",
+    "patched. profile: samples. svc: system calls.",
 )
 @click.option(
     "--by",
@@ -53,7 +61,7 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
     multiple=True,
     callback=_words,
     help="A row for each job, thread, program, module or procedure, or a pair such as thread,procedure. "
-    "With samples, also statement, instruction or range.",
+    "With samples, also paragraph, statement, instruction or range.",
 )
 @click.option("--sort", metavar="COLUMN", help="Order by this column, such as cpu, wait, calls or cum_read_bytes.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Only the first N rows; in a tree, the heaviest.")
@@ -69,10 +77,19 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
 @click.option("--all", "unfolded", is_flag=True, help="Fold nothing: not small rows, recursion or import machinery.")
 @click.option("--columns", metavar="A,B", multiple=True, callback=_words, help="These columns, in this order.")
 @click.option("--forbid", metavar="PATTERN", multiple=True, help="List calls of these procedures; status 1 if any.")
-@click.option("--range", "ranges", metavar="FROM-TO", multiple=True, help="With samples: a range of addresses.")
-@click.option("--source", is_flag=True, help="With samples: annotated listings.")
-@click.option("--source-path", "source_paths", metavar="DIR", multiple=True, help="With samples: where sources are.")
-@click.option("--map", "source_map", metavar="FILE", help="With samples: a map from addresses to statements.")
+@click.option("--range", "ranges", metavar="[PROGRAM:]FROM-TO", multiple=True, help="Samples at these hex addresses.")
+@click.option("--charge-back", is_flag=True, help="Give samples in system code to the statements that called it.")
+@click.option("--source", is_flag=True, help="Annotated listings of the procedures with most samples.")
+@click.option("--source-path", "source_paths", metavar="DIR", multiple=True, help="Look here for sources that moved.")
+@click.option("--map", "maps", metavar="FILE", multiple=True, help="Apply this map file, made by `pex index`.")
+@click.option(
+    "--min-cpu",
+    type=click.FloatRange(0, 100),
+    metavar="PERCENT",
+    callback=_a_number,
+    help="Show source for the programs with at least this share of the samples, and for no others.",
+)
+@click.option("--ignore-mismatch", is_flag=True, help="Use a map or a source file though it is of another build.")
 @click.option(
     "--format",
     "format_name",
@@ -80,7 +97,9 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
     default="table",
     help="csv and json have every row; table, the default, and markdown have one screen.",
 )
-@click.option("--output", type=click.Path(path_type=Path), metavar="FILE", help="Write to this file.")
+@click.option(
+    "--output", type=click.Path(path_type=Path), metavar="FILE", help="Write to this file, ready for printing."
+)
 @replace_option
 @library_option
 def command(
@@ -100,6 +119,9 @@ def command(
       pex report --type task --tree                the process tree
       pex report --forbid 'pickle.*'               status 1 if anything in pickle was called
       pex report --type skipped                    native functions that have no hook, and why
+      pex report --source --charge-back            a profile's hot procedures, line by line
+      pex report --range 1130-11ff                 a profile's samples at these addresses
+      pex report --type svc --by procedure         who made which system calls
       pex report --format csv --output calls.csv   every row and column
     """
     if flat and tree:
@@ -117,12 +139,14 @@ def command(
         if output.exists() and output.samefile(path):
             raise PexError(f"{output} is the collection itself. Give --output another name.")
         check_writable(output, replace=replace)
-    report = build_report(read_collection(path), query)
+    collection = read_collection(path)
+    _index_again(collection, query)
+    report = build_report(collection, query)
 
-    page = Page(
-        width=shutil.get_terminal_size((Page.width, 0)).columns,
-        colour=output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR"),
-    )
+    page = Page(for_print=True)
+    if output is None:
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        page = Page(shutil.get_terminal_size((Page.width, 0)).columns, colour)
     pieces = (piece.encode() for piece in output_format.render(report, page))
     if output is None:
         _print(pieces)
@@ -135,6 +159,19 @@ def command(
     if report.gate_failed:
         say(f"Forbidden procedures were called: {', '.join(query.forbid)}")
         sys.exit(1)
+
+
+def _index_again(collection: Collection, query: Query) -> None:
+    if not set(INDEXING) & set(query.choices()):
+        return
+    settled(collection, query)  # It refuses these options where they cannot apply, before any file is read.
+    reindex(
+        collection,
+        maps=[Path(name) for name in query.maps],
+        source_paths=[Path(name) for name in query.source_paths],
+        min_cpu_percent=query.min_cpu,
+        ignore_mismatch=query.ignore_mismatch,
+    )
 
 
 def _print(pieces: Iterable[bytes]) -> None:

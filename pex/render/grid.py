@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from pex.analysis.listing import Need, Report, Shown
+from pex.analysis.listing import BAR, Need, Report, Shown
+from pex.analysis.native_names import short_name
 from pex.analysis.rows import Row
 from pex.model.metrics import Unit
 from pex.render import units
+from pex.render.bars import BAR_WIDTH, sample_bars, share_bars
 from pex.render.guides import tree_guides
 from pex.render.labels import Label, is_hot, label, told_apart
-from pex.render.page import CYAN, DIM, YELLOW, Page
+from pex.render.page import DIM, Page
+from pex.render.site_labels import site_label
 from pex.render.text import cells, clip, printable
 
 GAP = 2
-_BAR = 10
 _FAINT = 0.001
 """The share of its column's total below which a figure is dimmed."""
 _WIDEST_TEXT = 20
@@ -33,26 +35,35 @@ class GridColumn:
 def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
     rows = list(report.rows)
     subjects = report.listing.subjects
-    elapsed = report.rows.fields.get("inline_elapsed_us")
-    total_us = ((elapsed and elapsed.total) or 0) / 1000
+    is_sampled = "level" in report.rows.fields
+    own = "samples" if is_sampled else "inline_elapsed_us"
+    figure = report.rows.fields.get(own)
+    total = ((figure and figure.total) or 0) / (1 if is_sampled else 1000)
     bare = bool(report.columns) or any(shown.name == "program" for shown in report.listing.shown)
     exited = report.collection.complete and all(job.ended for job in report.collection.jobs)
 
-    def names(subject: str) -> GridColumn:
-        labels = [label(row, subject, hot=is_hot(row, total_us), bare=bare, exited=exited) for row in rows]
-        return GridColumn(subject, [], False, labels=labels if bare else told_apart(labels))
+    def named(row: Row, subject: str) -> Label:
+        if is_sampled:
+            return site_label(row, subject, hot=is_hot(row, own, total), bare=bare, nested=report.listing.is_nested)
+        return label(row, subject, hot=is_hot(row, own, total), bare=bare, exited=exited)
+
+    def column(shown: Shown) -> GridColumn:
+        if shown.name == BAR:
+            return GridColumn("█CPU ░wait", sample_bars(report, rows, page), False, shown.need, BAR_WIDTH)
+        if shown.name not in subjects:
+            return _plain(report, rows, shown, page)
+        labels = [named(row, shown.name) for row in rows]
+        return GridColumn(shown.name, [], False, labels=labels if bare else told_apart(labels))
 
     if report.columns:
-        chosen = dict.fromkeys([*report.columns, subjects[0]])
-        columns = [
-            names(name) if name in subjects else _plain(report, rows, Shown(name, name, Need.ALWAYS), page)
-            for name in chosen
-        ]
+        columns = [column(Shown(name, name, Need.ALWAYS)) for name in dict.fromkeys([*report.columns, subjects[0]])]
     else:
-        columns = [_plain(report, rows, shown, page) for shown in _default_columns(report, rows)]
-        if bars and any(row.get("percent") for row in rows):
-            columns.insert(1, _bars(report, rows, page))
-        columns += [names(subject) for subject in subjects]
+        wanted = [shown for shown in _default_columns(report, rows) if bars or shown.name != BAR or not shown.need]
+        wanted += [Shown(name, name, Need.ALWAYS) for name in subjects if all(name != shown.name for shown in wanted)]
+        columns = [column(shown) for shown in wanted]
+        if bars and report.listing.has_shares and any(row["percent"] for row in rows):
+            title, texts = share_bars(report, rows, page)
+            columns.insert(1, GridColumn(title, texts, False, Need.MEDIUM, BAR_WIDTH))
     return _fitted(columns, [row.get("depth", 0) for row in rows], page, subjects[0])
 
 
@@ -63,7 +74,7 @@ def _default_columns(report: Report, rows: list[Row]) -> list[Shown]:
     return [
         Shown(shown.name, shown.title, Need.ALWAYS) if shown.name == report.ranked_by else shown
         for shown in wanted
-        if shown.name == report.ranked_by
+        if shown.name in (report.ranked_by, BAR, *report.listing.subjects)
         or any(row[shown.name] if shown.hide_if_empty else row[shown.name] is not None for row in rows)
     ]
 
@@ -75,9 +86,11 @@ def _plain(report: Report, rows: list[Row], shown: Shown, page: Page) -> GridCol
     faint = (column.total or 0) * _FAINT / 1000 if column.unit is Unit.NANOSECONDS else 0
     texts, styles = [], []
     for row, value in zip(rows, values, strict=True):
-        if value is None:
+        if report.listing.is_source and not value:
+            text = "-" if shown.name == "line" else ""
+        elif value is None:
             text = "" if row.get("fold") else "-"
-        elif shown.name == "percent":
+        elif column.is_percentage:
             text = units.percent(value)
         elif column.is_address:
             text = f"{value:#x}"
@@ -85,26 +98,13 @@ def _plain(report: Report, rows: list[Row], shown: Shown, page: Page) -> GridCol
             text = units.amount(value, column.unit) if value else "0"
         else:
             widest = page.width // 2 if report.columns or shown.is_sentence else _WIDEST_TEXT
-            text = clip(printable(str(value)), widest, keep_end=True)
+            whole = short_name(value) if shown.name == "charged_through" else str(value)
+            text = clip(printable(whole), widest, keep_end=True)
         texts.append(text)
         styles.append(DIM if row.get("fold") or value is None or (column.unit and value <= faint) else "")
     width = max(cells(text) for text in (shown.title, *texts))
     painted = [page.paint(text, style) for text, style in zip(texts, styles, strict=True)]
     return GridColumn(shown.title, painted, is_number, shown.need, width)
-
-
-def _bars(report: Report, rows: list[Row], page: Page) -> GridColumn:
-    """A bar for each percentage. One of elapsed time shows its CPU and its wait in different shades."""
-    ranked_by = report.ranked_by
-    wait = ranked_by.replace("elapsed", "wait") if "elapsed" in ranked_by else None
-    texts = []
-    for row in rows:
-        share = min(row["percent"] or 0, 100) / 100
-        length = round(share * _BAR)
-        waiting = min(length, round(length * (row[wait] or 0) / row[ranked_by])) if wait and length else 0
-        bar = page.paint("█" * (length - waiting), CYAN) + page.paint("░" * waiting, YELLOW)
-        texts.append(bar or (page.paint("▏", DIM) if share >= 0.01 else ""))
-    return GridColumn("█CPU ░wait" if wait else "", texts, False, Need.MEDIUM, _BAR)
 
 
 def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subject: str) -> list[GridColumn]:
@@ -122,11 +122,17 @@ def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subj
     comfortable = [widths(column, True) for column in named]
     narrowest = [min(width, _NARROWEST_NAME) for width in least]
     usual = max(sum(least), sum(ranked[len(ranked) * 3 // 4] for ranked in comfortable))
+    has_text = any(column.labels[0].is_text for column in named)
+    high, medium = (
+        (page.width * 5 // 9, page.width * 5 // 8) if has_text else (page.width * 3 // 8, page.width * 2 // 5)
+    )
     reserved = {
-        Need.HIGH: min(sum(least), page.width * 3 // 8),
-        Need.MEDIUM: min(usual, page.width * 2 // 5),
+        Need.HIGH: min(sum(least), high),
+        Need.MEDIUM: min(usual, medium),
         Need.LOW: sum(ranked[-1] for ranked in comfortable),
     }
+    if page.for_print:
+        reserved = dict.fromkeys(reserved, min(sum(least), high if has_text else page.width // 5))
     room = page.width - GAP * (len(named) - 1)
     kept = set(named)
     for column in sorted((column for column in columns if not column.labels), key=lambda column: column.need):

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from pex.analysis.listing import Report
+from pex.analysis.profile.quality import Sampling
 from pex.analysis.skipped import skipped_counts
 from pex.model.collection import Collection
 from pex.render.page import Page
@@ -47,6 +48,7 @@ def describe(collection: Collection) -> dict[str, Any]:
         ],
         "host": collection.machine.host,
         "pex_version": collection.pex_version,
+        **(asdict(Sampling.of(collection, collection.profile)) if collection.profile else {}),
     }
 
 

@@ -8,11 +8,12 @@ from os.path import commonprefix
 from pex.analysis.native_names import is_unnamed, short_name
 from pex.analysis.rows import Row
 from pex.render.page import BOLD, DIM, RED, Page
-from pex.render.text import cells, clip, printable
+from pex.render.text import cells, clip, printable, wrap
 
 _HOT_PERCENT = 10
 _SHORTEST_DETAIL = 12
 _WIDEST_DIFFERENCE = 24
+_ENOUGH_TEXT = 30
 _SCOPE = re.compile(r"\w+::")
 _OUTER_SCOPE = re.compile(r"(…::)?\w+(?=::.*::)")
 
@@ -30,19 +31,25 @@ class Label:
     """Whether the end of the name says more than its start."""
     whole: str = ""
     """For a native function, the name that `name` is short for."""
+    is_text: bool = False
+    """It is a statement or an instruction, whose start will do where room is short."""
 
     @property
     def least(self) -> int:
         """The width that shows the name whole."""
-        return cells(self.name) + cells(self.marks)
+        return min(cells(self.name), _ENOUGH_TEXT) if self.is_text else cells(self.name) + cells(self.marks)
 
     @property
     def comfortable(self) -> int:
+        if self.is_text:
+            return cells(self.name)
         if self.places:
             return self.least + 2 + cells(self.places[-1])
         return self.least + (2 + min(cells(self.detail), 2 * _SHORTEST_DETAIL) if self.detail else 0)
 
     def fitted(self, width: int, page: Page) -> str:
+        if self.is_text:
+            return "\n".join(wrap(self.name, width)) if page.for_print else clip(self.name, width)
         marks = self.marks if cells(self.marks) + 4 <= width else ""
         name = self.name if self.least <= width else self.name.replace(".<locals>", "")
         while self.whole and cells(name + marks) > width and (scope := _OUTER_SCOPE.match(name)):
@@ -74,8 +81,10 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False, exit
     if row.get("kind") is None:
         return _owner_label(row, marks, bare)
     name = row["procedure"] or row["module"] or row["program"] or "?"
-    if row["kind"] in ("machinery", "folded", "other"):
+    if row["kind"] in ("machinery", "folded", "other", "missed"):
         return Label(name, marks=marks, style=DIM)
+    if row["kind"] in ("kernel", "unknown"):
+        return Label(printable(name), marks=marks, style=BOLD if hot else "")
     named = (_native_label if is_native else _code_label)(name, row["module"], row["file"], row["line"], bare=bare)
     return replace(named, marks=marks, style=BOLD if hot else "")
 
@@ -118,8 +127,8 @@ def _code_label(name: str, module: str | None, file: str | None, line: int | Non
     return Label(printable(name), () if bare else places, keep_end=True)
 
 
-def is_hot(row: Row, total_us: float) -> bool:
-    return (row.get("inline_elapsed_us") or 0) * 100 >= _HOT_PERCENT * total_us > 0
+def is_hot(row: Row, column: str, total: float) -> bool:
+    return (row.get(column) or 0) * 100 >= _HOT_PERCENT * total > 0
 
 
 def _marks(row: Row) -> str:

@@ -10,6 +10,7 @@ from pex.analysis.listing import Report
 from pex.render import prose
 from pex.render.grid import build_grid
 from pex.render.page import Page
+from pex.render.sampling_prose import part_heading
 from pex.render.text import printable
 
 _WIDTH = 200
@@ -19,14 +20,18 @@ _GUIDE = re.compile(r"^(\[\d+\])?[ │├└─↳]+")
 
 
 def render(report: Report, page: Page) -> Iterator[str]:
-    page = replace(page, width=_WIDTH, colour=False)
+    page = replace(page, width=_WIDTH, colour=False, for_print=False)
     blocks = [
         f"### {_escape(prose.headline(report.collection))}",
         "\n".join(f"- {_escape(fact)}" for fact in prose.facts(report)),
         *(f"> **Warning:** {_escape(caution)}" for caution in prose.cautions(report)),
     ]
     if len(report.rows):
-        blocks += [_escape(prose.caption(report)), _table(report, page)]
+        blocks.append(_escape(prose.caption(report)))
+        for part in report.parts:
+            blocks += [f"#### {_escape(part_heading(part.heading))}", _table(replace(report, rows=part.rows), page)]
+        if not report.parts:
+            blocks.append(_table(report, page))
     else:
         blocks.append(_escape(prose.nothing_to_show(report)))
     if report.appendix and len(report.appendix.rows):

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from pex.analysis.figures import FILE_IO
 from pex.analysis.listing import Report
 from pex.analysis.native_names import is_unnamed
+from pex.analysis.profile.quality import was_sampled
 from pex.analysis.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.model.metrics import JOB_METRICS, Unit
 from pex.render.page import Page
+from pex.render.sampling_prose import sampling_facts
 from pex.render.units import amount, counted, duration
 
 _JOBS_NAMED = 3
@@ -32,6 +34,9 @@ def facts(report: Report) -> list[str]:
         if len(collection.jobs) > 1:
             first.append(counted(len(collection.jobs), "job"))
     first.append(f"{collection.definition} on {collection.machine.host}, {collection.started:%Y-%m-%d %H:%M}")
+
+    if collection.profile:
+        return [" · ".join(line) for line in (first, *sampling_facts(collection, collection.profile))]
 
     totals = grand_totals(collection)
     second = []
@@ -70,11 +75,13 @@ def cautions(report: Report) -> list[str]:
 def caption(report: Report) -> str:
     """The table's title, and the base of its percentages."""
     listing, figure = report.listing, report.rows.fields[report.ranked_by]
+    if listing.base:
+        return f"{listing.title}. {listing.base}"
     if not figure.total or figure.unit is None:
         return f"{listing.title}."
     column = report.ranked_by.removeprefix("cum_").removeprefix("inline_")
     what = next((metric.title for metric in JOB_METRICS if metric.column == column), column.replace("_", " "))
-    if column == "elapsed_us" and "calls" in listing.fields:
+    if column == "elapsed_us" and "calls_made" in listing.fields:
         what = "thread time" if listing.thread_time else "in counted procedures"
     total = amount(figure.total / 1000 if figure.unit is Unit.NANOSECONDS else figure.total, figure.unit)
     added_up = f" ({listing.added_up} added up)" if listing.added_up else ""
@@ -84,7 +91,7 @@ def caption(report: Report) -> str:
 def notes(report: Report) -> list[str]:
     listing, collection = report.listing, report.collection
     found = [*_legend(report), *listing.notes]
-    if "calls" in listing.fields:
+    if "calls_made" in listing.fields:
         found += _native_notes(report)
         bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
         if bare:
@@ -95,6 +102,11 @@ def notes(report: Report) -> list[str]:
         if not collection.command and collection.jobs:
             joined = [f"{job.name} [{job.pid}] at {duration(job.joined_ns / 1000)}" for job in collection.jobs]
             found.append(f"Joined {_some(joined)}" + (": see --type task." if len(joined) > _JOBS_NAMED else "."))
+    elif "level" in listing.fields:
+        found += _unnamed_note(report)
+        if unsampled := [job.name for job in collection.jobs if not was_sampled(job)]:
+            names = _some(list(dict.fromkeys(unsampled)))
+            found.append(f"{counted(len(unsampled), 'job')} could not be sampled ({names}): see --type task.")
     return found
 
 
@@ -106,9 +118,13 @@ def _native_notes(report: Report) -> list[str]:
         found.append(f"{skipped:,} of {functions} skipped, and charged to their callers: see --type skipped.")
     elif collection.objects:
         found.append(f"0 of {functions} skipped.")
+    return found + _unnamed_note(report)
+
+
+def _unnamed_note(report: Report) -> list[str]:
     if any(row["kind"] == "native" and is_unnamed(row["procedure"]) for row in report.rows):
-        found.append("NAME+0x… is a function with no symbol. Install its program's debug symbols and collect again.")
-    return found
+        return ["NAME+0x… is a function with no symbol. Install its program's debug symbols and collect again."]
+    return []
 
 
 def _some(names: Sequence[str]) -> str:
@@ -141,7 +157,7 @@ def nothing_to_show(report: Report) -> str:
     if report.omitted:
         return f"No {report.listing.noun} is that large."
     collection = report.collection
-    if "calls" in report.listing.fields and not len(collection.tree) + len(collection.procedures):
+    if "calls_made" in report.listing.fields and not len(collection.tree) + len(collection.procedures):
         return "No procedure was counted."
     return report.listing.if_empty or f"No {report.listing.noun} to show."
 

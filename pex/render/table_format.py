@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tabulate import tabulate
 
@@ -9,6 +10,7 @@ from pex.analysis.listing import Report
 from pex.render import prose
 from pex.render.grid import build_grid
 from pex.render.page import BOLD, DIM, YELLOW, Page
+from pex.render.sampling_prose import part_heading
 from pex.render.text import clip, printable
 
 
@@ -17,7 +19,8 @@ def render(report: Report, page: Page) -> Iterator[str]:
 
 
 def _lines(report: Report, page: Page) -> Iterator[str]:
-    yield page.paint(clip(printable(prose.headline(report.collection)), page.width), BOLD)
+    headline = printable(prose.headline(report.collection))
+    yield from _wrapped(headline if page.for_print else clip(headline, page.width), page, BOLD)
     for fact in prose.facts(report):
         yield from _wrapped(fact, page)
     for caution in prose.cautions(report):
@@ -25,7 +28,11 @@ def _lines(report: Report, page: Page) -> Iterator[str]:
     yield ""
     if len(report.rows):
         yield from _wrapped(prose.caption(report), page)
-        yield from _table(report, page)
+        for part in report.parts:
+            yield from ("", *_wrapped(part_heading(part.heading), page, BOLD))
+            yield from _table(replace(report, rows=part.rows), page)
+        if not report.parts:
+            yield from _table(report, page)
     else:
         yield from _wrapped(prose.nothing_to_show(report), page)
     if report.appendix and len(report.appendix.rows):

@@ -33,3 +33,15 @@ def clip(text: str, width: int, *, keep_end: bool = False) -> str:
     while cells(kept) >= width:
         kept = kept[1:] if keep_end else kept[:-1]
     return "…" + kept if keep_end else kept + "…"
+
+
+def wrap(text: str, width: int) -> list[str]:
+    """All of the text, in pieces that fit. Each but the first starts with an ellipsis."""
+    pieces, used = [""], 0
+    for char in text:
+        if used + cells(char) > max(width, 3):
+            pieces.append("…")
+            used = 1
+        pieces[-1] += char
+        used += cells(char)
+    return pieces

@@ -75,6 +75,7 @@ def test_forbid_is_a_gate(pex):
         ("tree.pex --source", "--source needs samples"),
         ("tree.pex --source-path .", "--source-path needs samples"),
         ("tree.pex --map a.map", "--map needs samples"),
+        ("tree.pex --charge-back", "--charge-back needs samples"),
         ("tree.pex --by colour", "--by colour is unknown"),
         ("tree.pex --by job,thread", "two groupings"),
         ("tree.pex --flat --depth 2", "--depth applies only to a tree"),

@@ -1,0 +1,92 @@
+"""The report on system calls: a row for each name, or for each name and the job, thread or code that made it."""
+
+import numpy as np
+
+from pex.analysis.code import NO_CODE
+from pex.analysis.figures import shown_owner
+from pex.analysis.forest import nearest
+from pex.analysis.listing import Listing, Need, Shown
+from pex.analysis.profile.layout import of_ranges, subjects
+from pex.analysis.profile.missing_source import reasons
+from pex.analysis.profile.places import paying_places
+from pex.analysis.profile.scope import Scope
+from pex.analysis.query import Query
+from pex.analysis.rows import Field
+from pex.model.calls import NONE, Column, group_ids, sum_by
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.model.metrics import Unit
+from pex.model.patterns import matches
+
+NOT_EXACT = "The counts of system calls are not exact: each is a lower bound."
+
+
+def svc_listing(collection: Collection, query: Query) -> Listing:
+    scope = Scope.of(collection, query)
+    calls = scope.profile.system_calls
+    if not calls.method:
+        raise PexError(
+            f"{collection.name} has no counts of system calls. Collect again with svc = true in the definition, "
+            "as after `pex define SVCPROF --type profile --svc true`."
+        )
+    place = _calling_places(scope)
+    named = np.array([any(matches(pattern, name) for pattern in query.match) for name in calls.names], bool)
+    wanted = (scope.matched[place] | named[calls.name]) & scope.in_ranges[place] & (calls.count > 0)
+    if scope.level == "range":
+        parts = [np.flatnonzero(wanted & each.holds[place]) for each in scope.ranges]
+        rows = np.concatenate(parts)
+        site = np.repeat([scope.sites.of_range(each) for each in scope.ranges], [len(part) for part in parts])
+    else:
+        rows = np.flatnonzero(wanted)
+        site = scope.site_of_place()[place[rows]] if query.level else np.full(len(rows), NO_CODE)
+    owner, name = scope.owner[calls.stack[rows]], calls.name[rows]
+    group, first = group_ids(group_ids(site, owner)[0], name)
+
+    total = int(calls.count.sum())
+    fields = {
+        "svc": Field(name[first], lookup=calls.names),
+        "count": Field(sum_by(group, calls.count[rows], len(first)), Unit.COUNT, total=total),
+        "exact": Field(np.zeros(len(first), np.int64), lookup=[calls.exact]),
+        **scope.sites.fields(site[first]),
+        **scope.owners.fields(owner[first]),
+    }
+    no_match = [f"No system call or {scope.level} matches {' or '.join(query.match)}."] if query.match else []
+    return Listing(
+        title=f"System calls{of_ranges(scope)}, counted by {calls.method}",
+        noun="row" if query.by else "name",
+        fields=fields,
+        default_sort="count",
+        subjects=("svc", *(subjects(scope, fields) if query.level else ())),
+        shown=[
+            Shown("count", "count" if calls.exact else "at least", Need.ALWAYS),
+            *(shown_owner(scope.owners.apart) if query.owner or scope.owners.several else []),
+            *[Shown("address_from", "address", Need.ALWAYS)] * (scope.level == "instruction"),
+        ],
+        base=f"% is of all {total:,} that were counted." if total else "",
+        additive=("count",),
+        warnings=[
+            *([] if calls.exact else [NOT_EXACT]),
+            *([] if len(rows) else no_match),
+            *scope.cautions(),
+            *(reasons(scope, place[rows], calls.count[rows]) if scope.level == "statement" else []),
+        ],
+        notes=[_whose(scope)] if query.level else [],
+        if_empty="No system call to show.",
+    )
+
+
+def _calling_places(scope: Scope) -> Column:
+    """For each entry of the counts, the place that is held to have made the call."""
+    stacks, leaf = scope.profile.stacks, scope.profile.system_calls.stack
+    if not scope.ranges:
+        return (stacks.place if scope.level == "instruction" else paying_places(scope.collection, scope.profile))[leaf]
+    caller = nearest(stacks.parent, scope.in_ranges[stacks.place])[leaf]
+    return stacks.place[np.where(caller == NONE, leaf, caller)]
+
+
+def _whose(scope: Scope) -> str:
+    if scope.ranges:
+        return "A call counts for the innermost frame of its stack that lies in a range."
+    if scope.level == "instruction":
+        return "A call counts for the instruction that entered the kernel."
+    return "A call counts for the nearest application code on its stack, or if there is none for the code that made it."

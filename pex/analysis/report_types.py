@@ -1,0 +1,53 @@
+"""The tables of report types: one for counted calls and one for samples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pex.analysis.callers import callers_listing
+from pex.analysis.flat import flat_listing
+from pex.analysis.listing import Listing, Report
+from pex.analysis.profile import callers as sampled
+from pex.analysis.profile.reports import profile_listing
+from pex.analysis.profile.svc import svc_listing
+from pex.analysis.query import Query
+from pex.analysis.skipped import skipped_listing
+from pex.analysis.task import next_step, task_listing
+from pex.analysis.tree import tree_listing
+from pex.model.collection import Collection
+
+_BY_OWNER = ("--by job", "--by thread")
+_BY_CODE = ("--by program", "--by module", "--by procedure")
+BY_PART = ("--by paragraph", "--by statement", "--by instruction", "--by range")
+INDEXING = ("--source-path", "--map", "--min-cpu", "--ignore-mismatch")
+_ON_SAMPLES = (*_BY_OWNER, *_BY_CODE, "--min-percent", "--range", *INDEXING)
+
+
+@dataclass(frozen=True)
+class ReportType:
+    listing: Callable[[Collection, Query], Listing]
+    accepts: tuple[str, ...]
+    """Of `Query.choices`."""
+    closing: Callable[[Report], str] | None = None
+
+
+def _stats_listing(collection: Collection, query: Query) -> Listing:
+    return (tree_listing if query.view == "tree" else flat_listing)(collection, query)
+
+
+REPORT_TYPES = {
+    "stats": ReportType(_stats_listing, (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--min-percent", "--forbid")),
+    "callers": ReportType(callers_listing, (*_BY_OWNER, *_BY_CODE, "--min-percent", "--forbid")),
+    "task": ReportType(task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), next_step),
+    "skipped": ReportType(skipped_listing, ()),
+}
+
+SAMPLED_REPORT_TYPES = {
+    "profile": ReportType(profile_listing, (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back")),
+    "callers": ReportType(sampled.callers_listing, (*_ON_SAMPLES, "--charge-back")),
+    "svc": ReportType(svc_listing, (*_ON_SAMPLES, *BY_PART)),
+    "task": REPORT_TYPES["task"],
+}
+
+
+def report_types(collection: Collection) -> dict[str, ReportType]:
+    return SAMPLED_REPORT_TYPES if collection.profile else REPORT_TYPES

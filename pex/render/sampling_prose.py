@@ -1,0 +1,40 @@
+"""The sentences around a table that say how a profile was sampled."""
+
+from pex.analysis.profile.quality import Sampling
+from pex.analysis.rows import Row
+from pex.model.collection import Collection
+from pex.model.profile import Profile
+from pex.render.labels import label
+from pex.render.units import counted, percent
+
+
+def sampling_facts(collection: Collection, profile: Profile) -> list[list[str]]:
+    sampling = Sampling.of(collection, profile)
+    how = [f"Sampled by {sampling.method} every {sampling.interval_us / 1000:g} ms"]
+    asked = _rate(sampling.rate_asked_hz)
+    if sampling.rate_achieved_hz is None:
+        how.append(f"rate {asked}/s asked, none measured")
+    else:
+        how.append(f"rate {_rate(sampling.rate_achieved_hz)} per CPU second, of {asked} asked")
+    counts = [f"{counted(sampling.samples, 'sample')} on a processor", f"{sampling.wait_samples:,} waiting"]
+    if sampling.misses or sampling.wait_misses:
+        share = f" ({percent(sampling.miss_percent)}%)" if sampling.miss_percent else ""
+        waiting = f" and {sampling.wait_misses:,} waiting" if sampling.wait_misses else ""
+        counts.append(f"misses outside pgm: {sampling.misses:,}{share}{waiting}")
+    return [how, [*counts, f"{collection.lost:,} lost", f"{sampling.discarded:,} discarded"]]
+
+
+def part_heading(row: Row) -> str:
+    """For a procedure's listing."""
+    figures = [counted(row["samples"], "sample")]
+    if row["margin"] is not None:
+        figures[0] += f", {percent(row['percent'])}% ± {percent(row['margin'])}"
+    if row["wait_samples"]:
+        figures.append(f"{row['wait_samples']:,} waiting")
+    if row["pid"] is not None:
+        figures.append(f"{row['thread']} [{row['tid']}]" if row["tid"] else f"{row['job']} [{row['pid']}]")
+    return " · ".join([f"{label(row, 'procedure').name} in {row['file'] or row['program']}", *figures])
+
+
+def _rate(hertz: float) -> str:
+    return f"{hertz:,.0f}" if hertz >= 10 else f"{hertz:g}"

@@ -1,0 +1,94 @@
+"""What a person reads about a profile."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from pex.analysis.query import Query
+from pex.analysis.reports import build_report
+from pex.render.formats import FORMATS
+from pex.render.page import Page
+from pex.render.summary import short_report
+from pex.render.text import cells
+from tests.analysis.profiles import profiled
+
+QUERIES = [
+    {},
+    {"view": "tree", "by": ("instruction",), "top": 4},
+    {"view": "tree", "by": ("thread", "statement")},
+    {"by": ("module",), "top": 1},
+    {"by": ("job",)},
+    {"by": ("instruction",), "sort": "wait"},
+    {"by": ("statement",), "charge_back": True},
+    {"ranges": ("2000-2fff",)},
+    {"ranges": ("2000-2fff",), "view": "tree"},
+    {"source": True},
+    {"type": "svc", "by": ("statement",), "top": 1},
+    {"type": "task"},
+]
+
+
+def written(made, name="table", page=None, **query):
+    report = build_report(made, Query(screen=25 if FORMATS[name].for_people else None, **query))
+    return "".join(FORMATS[name].render(report, page or Page()))
+
+
+def test_the_manual_shows_real_tables():
+    page = (Path(__file__).parents[2] / "docs" / "profile-reports.md").read_text()
+    flat, *others = re.findall(r"```\n(.*?)```", page, re.DOTALL)
+    assert written(profiled(), view="flat").startswith(flat)
+    queries = [{"by": ("module",)}, {"by": ("statement",), "charge_back": True}, {"source": True}]
+    for example, query in zip(others, queries, strict=True):
+        assert example in written(profiled(whole_stacks=False), **query)
+
+
+@pytest.mark.parametrize("whole_stacks", [True, False])
+@pytest.mark.parametrize("samples", [None, {}, {"f": (0, 3)}, {"miss": 3}], ids=["usual", "none", "waits", "misses"])
+def test_every_report_is_written_in_every_format_and_fits(samples, whole_stacks):
+    made = profiled(samples, whole_stacks=whole_stacks, svc={("main:2", "read"): 2, ("miss", "write"): 1})
+    for query in QUERIES:
+        assert max(map(cells, written(made, page=Page(80), **query).splitlines())) <= 80, query
+        assert written(made, "markdown", **query).startswith("### RUN")
+        count = len(json.loads(written(made, "json", **query))["rows"])
+        assert len(written(made, "csv", **query).splitlines()) == count + 1
+
+
+@pytest.mark.parametrize("whole_stacks", [True, False])
+@pytest.mark.parametrize("view", ["flat", "tree"])
+def test_neither_waiting_nor_computing_hides_the_other(view, whole_stacks):
+    busy = {f"main busy{n}": 50 for n in range(60)}
+    made = profiled(busy | {"main idle": (0, 9000)}, whole_stacks=whole_stacks)
+    assert re.search(r"░+ .* 9,000 .* idle", written(made, view=view))
+    idle = {f"main idle{n}": (0, 50) for n in range(60)}
+    made = profiled(idle | {"main busy": 900}, whole_stacks=whole_stacks)
+    assert " busy" in written(made, view=view, sort="wait")
+
+
+@pytest.mark.parametrize("query", [{"source": True}, {"by": ("statement",)}])
+def test_source_stays_text(query):
+    made = profiled()
+    made.profile.sources[0].lines[12] = "=1|<b>\x1b[2J\udcff"
+    assert r"=1|<b>\x1b[2J\xff" in written(made, **query)
+    assert r"=1\|&lt;b&gt;\\x1b\[2J\\xff" in written(made, "markdown", **query)
+    assert r",'=1|<b>\x1b[2J\xff," in written(made, "csv", **query)
+
+
+def test_a_printed_listing_wraps_a_long_line_and_keeps_indentation():
+    made = profiled()
+    made.profile.sources[0].lines[12] = "\t" + "я" * 200
+    printed = written(made, page=Page(for_print=True), source=True)
+    assert printed.count("я") == 200 > written(made, source=True).count("я")
+    assert "  12      яя" in printed and "  13      return sum;" in printed
+    assert max(map(cells, printed.splitlines())) == 120
+
+
+def test_the_short_report_ends_with_the_hottest_statements():
+    text = short_report(profiled(), 100, False)
+    assert re.search(r"Call tree.*Hottest statements.*sum \+= n;.*More: pex report RUN --source", text, re.DOTALL)
+
+
+def test_reports_go_by_the_samples_and_not_by_the_type():
+    assert written(replace(profiled(), type="*TRACE")) == written(profiled())
