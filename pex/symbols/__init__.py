@@ -1,1 +1,1 @@
-"""What an ELF file says of its own code: functions, names, source lines, and how each can be patched."""
+"""What an ELF file says of its own code: functions, names, statements and their text, and how to patch them."""

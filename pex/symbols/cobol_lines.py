@@ -10,6 +10,7 @@ from iced_x86 import Code, Decoder, Mnemonic, OpKind
 
 from pex.symbols.elf import Elf
 from pex.symbols.functions import Function
+from pex.symbols.instructions import import_called
 from pex.symbols.scope import Lines, Scope
 
 _GENERATED = re.compile(r"\.c(\.(l\d*\.)?h)?$")
@@ -18,6 +19,7 @@ _COMMENT = re.compile(r"/\* Line: (\d+) +: (.+?) +: (.+) \*/")
 _HEADING = re.compile(r"(Paragraph|Section|Entry) +(\S+)")
 _HEADING_IN_SOURCE = re.compile(r"([\w-]+)(?:\s+SECTION(?:\s+\d+)?)?\s*\.", re.IGNORECASE)
 _LINE_BITS = 20
+_HOUSEKEEPING = ("cob_module_leave", "cob_check_version", "cob_set_cancel")
 
 
 class Statement(NamedTuple):
@@ -40,13 +42,14 @@ class Statements:
     def __init__(self, elf: Elf, function: Function, lines: Lines, read: Callable[[str], list[str]]) -> None:
         self._lines = lines
         [self._generated] = [scope.file for scope in lines.scopes(function.address)[:1]] or [""]
-        stored, in_cobol = self._stored_marks(function, read)
-        marks = _commented_marks(read(self._generated), elf, in_cobol, self._generated) or stored
+        self._paragraphs: dict[tuple[str, int], str] = {}
+        self.in_cobol: list[tuple[str, int]] = []
+        """The files and lines that DWARF gives for the function in COBOL itself: one for each statement."""
+        stored = self._stored_marks(elf, function, read)
+        marks = _commented_marks(read(self._generated), elf, self.in_cobol, self._generated) or stored
         self._starts = sorted(marks)
         self._marks = [None, *(marks[start] for start in self._starts)]
-        self._paragraphs = {mark[:2]: mark.paragraph for mark in marks.values() if mark}
-        self.in_cobol = in_cobol
-        """The files and lines that DWARF gives for the function in COBOL itself: one for each statement."""
+        self._paragraphs |= {(mark.file, mark.line): mark.paragraph for mark in marks.values() if mark}
 
     def at(self, address: int) -> Statement | None:
         for scope in reversed(self._lines.scopes(address)):
@@ -56,32 +59,40 @@ class Statements:
                 return Statement(scope.file, scope.line, self._paragraphs.get((scope.file, scope.line), ""))
         return None
 
-    def _stored_marks(
-        self, function: Function, read: Callable[[str], list[str]]
-    ) -> tuple[_Marks, list[tuple[str, int]]]:
+    def _generated_line(self, address: int) -> int:
+        return next((scope.line for scope in self._lines.scopes(address) if scope.file == self._generated), 0)
+
+    def _stored_marks(self, elf: Elf, function: Function, read: Callable[[str], list[str]]) -> _Marks:
         """A statement stores its line's number for the runtime, and makes a call that DWARF places in COBOL. A heading
-        only makes the call. The last store, with no call, ends the procedure division."""
+        only makes the call. After the last statement come a store with no call, and the program's housekeeping."""
         stores: dict[int, tuple[int, int]] = {}
-        found, in_cobol, heading, fields = dict[int, tuple[Scope, Scope | None]](), [], None, set()
+        found: dict[int, tuple[Scope, Scope | None]] = {}
+        heading, fields, ends = None, set(), []
         for instruction in Decoder(64, function.code(function.size), ip=function.address):
             if instruction.code == Code.MOV_RM32_IMM32 and instruction.op0_kind == OpKind.MEMORY:
-                if instruction.immediate32 >> _LINE_BITS and (scopes := self._lines.scopes(instruction.ip)):
-                    line = max((scope.line for scope in scopes if scope.file == self._generated), default=0)
-                    stores[instruction.immediate32 % 2**_LINE_BITS] = line, instruction.memory_displacement
+                file, line = divmod(instruction.immediate32, 2**_LINE_BITS)
+                if file:
+                    stores[line] = self._generated_line(instruction.ip), instruction.memory_displacement
             elif instruction.mnemonic == Mnemonic.CALL:
+                if import_called(elf, instruction) in _HOUSEKEEPING:
+                    ends.append(self._generated_line(instruction.ip))
                 for scope in filter(_is_cobol, self._lines.scopes(instruction.ip)[-1:]):
-                    in_cobol.append((scope.file, scope.line))
+                    self.in_cobol.append((scope.file, scope.line))
                     if store := stores.pop(scope.line, None):
                         found[store[0]], heading = (scope, heading), None
                         fields.add(store[1])
                     else:
                         heading = scope
-        marks: _Marks = {line: None for line, field in stores.values() if field in fields}
+        ends += [line for line, field in stores.values() if field in fields]
+        last = max(found, default=0)
+        marks: _Marks = {line: None for line in ends if line > last}
         paragraph = ""
         for line, (statement, heading) in sorted(found.items()):
-            paragraph = _paragraph_name(read(heading.file), heading.line) if heading else paragraph
+            if heading:
+                paragraph = _paragraph_name(read(heading.file), heading.line)
+                self._paragraphs[heading.file, heading.line] = paragraph
             marks[line] = Statement(statement.file, statement.line, paragraph)
-        return marks, in_cobol
+        return marks
 
 
 def _is_cobol(scope: Scope) -> bool:

@@ -40,6 +40,13 @@ class Layout:
         index = bisect_right(self._starts, address) - 1
         return self.functions[index] if index >= 0 and address < self.functions[index].end else None
 
+    def is_go(self, address: int) -> bool:
+        return self.go is not None and self.go.holds(address)
+
+    def given_names(self, functions: list[Function]) -> dict[Function, Program]:
+        """Those that are not to be worked out from a symbol. In Go a suffix of digits marks a function of its own."""
+        return self.programs | {one: Program(one.symbol, "") for one in functions if self.is_go(one.address)}
+
     def relatives(self, functions: Collection[Function]) -> list[Function]:
         """These with their parts and copies, which have a say in their names."""
         symbols, own = {original(function.symbol) for function in functions} - {""}, set(functions)
@@ -73,11 +80,14 @@ class Layout:
     def modules(
         self, names: dict[Function, Name], lines: LineTable | None, *, is_whole: bool
     ) -> dict[str, tuple[int, int]]:
-        """Each one's first and last byte, cold parts aside. Units stand in for what `names` lacks, unless `is_whole`."""
+        """Each one's first and last byte, cold parts aside. Unless `is_whole`, only some functions are known."""
         units = [(unit, os.path.basename(file)) for unit, file in lines.units() if file] if lines else []
         pieces = sorted((start, size, module) for unit, module in units for start, size in unit.ranges)
         spans = [] if is_whole else [(*max(unit.ranges, key=lambda piece: piece[1]), module) for unit, module in units]
-        for function, name in names.items():
+        if not units and not is_whole:
+            spans = [(section.address, len(section.data), self._program) for section in self._elf.code]
+        for function in self.functions if is_whole else names:
+            name = names.get(function) or Name("", os.path.basename(function.source) or self._program)
             module = name.module
             if not name.file and (index := bisect_right(pieces, (function.address + 1,))):
                 start, size, unit_module = pieces[index - 1]
@@ -85,7 +95,10 @@ class Layout:
             if not is_cold_part(function.symbol):
                 spans.append((function.address, function.size, module))
         modules: dict[str, tuple[int, int]] = {}
+        code = self._elf.code
         for start, size, module in sorted(spans):
+            if not code or start < code[0].address or start + size > code[-1].end:
+                continue  # The linker discarded it.
             first, last = modules.get(module, (start, start))
             modules[module] = first, max(last, start + size - 1)
         return modules

@@ -9,6 +9,7 @@ import pyderust
 _COPY = re.compile(
     r"(\.(cold|part|isra|constprop|lto_priv|localalias|llvm|specialized|__part|__uniq)(\.?\d+)*|\.\d+)+$"
 )
+_COLD = re.compile(r"\.(cold(\.|\d|$)|__part\.)")
 _RUST = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E$")
 _FORTRAN_MODULE = re.compile(r"__(\w+?)_MOD_(\w+)")
 
@@ -19,7 +20,7 @@ def original(symbol: str) -> str:
 
 
 def is_cold_part(symbol: str) -> bool:
-    return ".cold" in symbol or ".__part." in symbol
+    return bool(_COLD.search(symbol))
 
 
 def is_called_part(symbol: str) -> bool:

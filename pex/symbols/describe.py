@@ -1,6 +1,7 @@
 """Naming the sampled addresses of one executable or library."""
 
 import os.path
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -33,13 +34,21 @@ def describe(image: Image, build: Build, addresses: set[int], leaves: set[int], 
     elf = build.elf
     instructions = {address: found for address in leaves if (found := decode(elf, address))}
     targets = {instruction.near_branch_target for instruction in instructions.values()} - {0}
-    is_whole = is_indexed and not (image.is_system and has_dwarf(build.debug or elf))
+    # A system library's modules are its compilation units, if it has those. Otherwise they come from all its functions.
+    symbols = build.debug or elf
+    is_whole = is_indexed and (not image.is_system or (symbols.has_section(".symtab") and not has_dwarf(symbols)))
     layout = Layout(elf, build.debug, image.program, None if is_whole else addresses | targets)
     described = _Describer(image, build, layout, addresses, is_indexed).describe(is_whole)
     for address, instruction in instructions.items():
         text = disassembled(instruction, elf, partial(layout.target, origin=address))
         described.instructions[address] = instruction.len, text
     return described
+
+
+def _plain(procedure: str) -> str:
+    """All that GCC records of an inlined function that is local to its file."""
+    found = re.fullmatch(r"(?:[\w:]|\(anonymous namespace\))*?(\w+)\([^()]*\)(?: const)?", procedure)
+    return found[1] if found else procedure
 
 
 class _Describer:
@@ -52,21 +61,24 @@ class _Describer:
         needs_dwarf = is_indexed and has_dwarf(symbols) and not (go and all(map(go.holds, addresses)))
         self._lines = LineTable(symbols, self._around) if needs_dwarf else None
         self._statements = cache(partial(Statements, build.elf, lines=self, read=cache(build.read)))
+        self._scopes: dict[int, list[Scope]] = {}
         self._is_static = build.elf.is_static
         self._described = Described(built_ns=build.built_ns)
 
     def scopes(self, address: int) -> list[Scope]:
-        if self._is_indexed and self._layout.go and self._layout.go.holds(address):
-            return self._layout.go.scopes(address)
-        return self._lines.scopes(address) if self._lines else []
+        if address not in self._scopes:
+            table = self._layout.go if self._is_indexed and self._layout.is_go(address) else self._lines
+            self._scopes[address] = table.scopes(address) if table else []
+        return self._scopes[address]
 
     def describe(self, is_whole: bool) -> Described:
         layout, described = self._layout, self._described
-        names = name_functions(
-            layout.functions if is_whole else self._sampled, layout.programs, self, self._image.program
-        )
+        sampled = set(self._sampled)
+        named = [one for one in layout.functions if one in sampled or (is_whole and self.scopes(one.address))]
+        names = name_functions(named, layout.given_names(named), self, self._image.program)
         # A function that is inlined in one place and called in another is one procedure.
-        self._out_of_line = {(name.procedure, name.file): name for name in names.values()}
+        self._out_of_line = {(_plain(name.procedure), name.file): name for name in names.values()}
+        self._out_of_line |= {(name.procedure, name.file): name for name in names.values()}
         for address, function in self._holders.items():
             described.frames[address] = (
                 self._frames(address, function, names[function]) if function else self._stray(address)
@@ -97,18 +109,13 @@ class _Describer:
         is_system = is_linked_in or self._is_system(function.symbol, name.file, address)
         frames = [Frame(name, scopes[0].file, scopes[0].line, is_system=is_system)]
         for symbol, file, line in scopes[1:]:
-            procedure = demangled(original(symbol))
-            if not procedure:
-                continue
-            is_own_part = (procedure, file) == (name.procedure, name.file) and function.symbol != original(
-                function.symbol
-            )
-            if is_own_part and len(frames) == 1:
-                frames[0] = replace(frames[0], file=file, line=line)
-                continue
+            procedure = symbol if self._layout.is_go(address) else demangled(original(symbol))
             inlined = Name(procedure, os.path.basename(file) or name.module, file)
             inlined = self._out_of_line.get((procedure, file), inlined)
-            frames.append(Frame(inlined, file, line, is_system=self._is_system(symbol, file, address)))
+            if inlined == frames[-1].name:  # A part that was split off is described as inlined into its function.
+                frames[-1] = replace(frames[-1], file=file, line=line)
+            elif procedure:
+                frames.append(Frame(inlined, file, line, is_system=self._is_system(symbol, file, address)))
         return frames
 
     def _is_system(self, symbol: str, file: str, address: int) -> bool:
@@ -123,10 +130,10 @@ class _Describer:
         )
 
     def _in_cobol(self, address: int, function: Function, name: Name) -> Frame:
-        statements = self._statements(function)
-        if statements.in_cobol:
+        statements = self._statements(function) if self._lines else None
+        if statements and statements.in_cobol:
             self._described.statements[name] = statements.in_cobol
-        statement = statements.at(address)
+        statement = statements.at(address) if statements else None
         if not statement and function in self._layout.entries:
             self._described.wrappers.add(address)
         return Frame(name, *statement) if statement else Frame(name)

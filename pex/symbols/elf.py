@@ -137,7 +137,7 @@ class Elf:
         tags = self._dynamic_tags
         return text_relocations in tags or bool(tags.get(flags, 0) & flag)
 
-    @property
+    @cached_property
     def is_static(self) -> bool:
         """Whether it is an executable that needs no library."""
         needed = 1

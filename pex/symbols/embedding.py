@@ -27,7 +27,7 @@ class Embedder:
         """By source file, for those on a stack."""
         programs, on_stacks = programs_of_places(collection, profile), set()
         self._cobol = set()
-        for number in np.unique(profile.stacks.place).tolist():
+        for number in np.flatnonzero(np.bincount(profile.stacks.place)).tolist():
             place = profile.places[number]
             on_stacks.add(place.symbol)
             if place.source is not None and place.line:

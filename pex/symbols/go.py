@@ -1,5 +1,6 @@
 """Go's own table of functions, lines and inlining, which its runtime needs, so that even a stripped program has it."""
 
+import re
 import struct
 from bisect import bisect_right
 from contextlib import suppress
@@ -45,6 +46,8 @@ class GoTable:
         self._extras = next((module[at + 1] for at in reversed(range(len(module) - 1)) if module[at] == constants), 0)
         rows = np.frombuffer(table.data, "<u4", 2 * count + 1, self._functions).tolist()
         self._starts: list[int] = [text + offset for offset in rows[::2]]
+        if max(self._starts) >= 2**62:
+            raise ValueError("its code lies beyond all addresses")
         self._records: list[int] = [self._functions + offset for offset in rows[1::2]]
         self._runs: dict[int, tuple[list[int], list[int], Cursor]] = {}
 
@@ -84,13 +87,18 @@ class GoTable:
             (path.removesuffix("runtime/proc.go") for path in self.files() if path.endswith("/runtime/proc.go")), ""
         )
 
+    @cached_property
+    def _own(self) -> tuple[str, ...]:
+        """How the trimmed paths of the program's own files begin, and the names of its functions."""
+        found = re.search(rb"\nmod\t([^\t\n]+)", self._elf.section(".go.buildinfo").data)
+        module = found[1].decode("utf-8", "surrogateescape") if found else "main"
+        return f"{module}/", f"{module}.", "./", "main."
+
     def is_system(self, symbol: str, file: str) -> bool:
         """In the standard library, or in a module that was downloaded."""
         if self._root and file.startswith("/"):
             return file.startswith(self._root) or "/pkg/mod/" in file
-        return "@v" in file or not (
-            symbol.startswith("main.") or "." in (file or symbol).rpartition("/")[0].partition("/")[0]
-        )
+        return not (file.startswith(self._own) or symbol.startswith(self._own))
 
     def scopes(self, address: int) -> list[Scope]:
         if not self.holds(address):

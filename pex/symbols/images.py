@@ -39,7 +39,7 @@ def leaf_places(collection: Collection, profile: Profile) -> list[int]:
     entered = stacks.parent[np.array(kernel, bool)[stacks.place]]
     sampled = np.flatnonzero(stacks.samples + stacks.wait_samples)
     rows = np.concatenate([sampled, entered[entered != NONE], profile.system_calls.stack])
-    return list(np.unique(stacks.place[rows]).tolist())
+    return list(np.flatnonzero(np.bincount(stacks.place[rows])).tolist())
 
 
 def open_build(
@@ -54,7 +54,7 @@ def open_build(
 
 def identified(image: Image, elf: Elf) -> Image:
     first, last = (elf.code[0].address, elf.code[-1].end - 1) if elf.code else (None, None)
-    if last is not None and not 0 <= last < 2**63:
+    if any(section.end >= 2**62 for section in elf.code) or (last or 0) < 0:
         raise ValueError("its code lies beyond all addresses")
     return replace(image, build_id=elf.build_id, code_hash=elf.code_hash, address_from=first, address_to=last)
 

@@ -42,6 +42,12 @@ def stub_at(elf: Elf, address: int) -> Function | None:
     return None
 
 
+def import_called(elf: Elf, instruction: Instruction) -> str:
+    """Empty if it calls one of the object's own functions."""
+    stub = stub_at(elf, instruction.near_branch_target)
+    return stub.symbol if stub else _slot_jumped_through(instruction, elf)
+
+
 def _slot_jumped_through(instruction: Instruction, elf: Elf) -> str:
     is_through_slot = instruction.code in (Code.JMP_RM64, Code.CALL_RM64) and instruction.is_ip_rel_memory_operand
     return elf.slot_symbol(instruction.ip_rel_memory_address) if is_through_slot else ""

@@ -1,9 +1,9 @@
 """Source files, lines and inlined functions, from DWARF."""
 
-import os
 from bisect import bisect_left
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pex.symbols.dwarf import Dwarf, Unit
@@ -33,14 +33,14 @@ class LineTable:
             with suppress(*MALFORMED):
                 self._decode_some(sorted(around))
         if self._decoded is None:
-            self._table, self._base = _decode(os.fsencode(elf.path), is_path=True), elf.first_address
+            self._table, self._base = _decode(elf.path), elf.first_address
 
     def _decode_some(self, addresses: list[int]) -> None:
         units = self.dwarf.units
         chosen = [unit for unit in units if _holds(unit, addresses) or not unit.ranges]
         if not chosen or len(chosen) == len(units) or units[-1].end < _QUICK_BYTES:
             return
-        self._table = _decode(excerpt(self.dwarf, chosen), is_path=False)
+        self._table = _decode(excerpt(self.dwarf, chosen))
         # An inlined function's name may be in a unit that was left out, or in a file that is never read.
         is_named = self._elf.has_section(".gnu_debugaltlink") or all(
             scope.symbol for address in addresses for scope in self.scopes(address)[1:]
@@ -77,13 +77,15 @@ def _holds(unit: Unit, addresses: list[int]) -> bool:
     return any(bisect_left(addresses, start) < bisect_left(addresses, start + size) for start, size in unit.ranges)
 
 
-def _decode(file: bytes, *, is_path: bool) -> Any:
+def _decode(file: Path | bytes) -> Any:
     """None if it is damaged."""
     from symbolic.debuginfo import Archive
     from symbolic.exceptions import SymbolicError
 
     try:
-        archive = Archive.open(file) if is_path else Archive.from_bytes(file)
+        if isinstance(file, Path) and not str(file).isascii():  # It opens only paths that are UTF-8.
+            file = file.read_bytes()
+        archive = Archive.open(str(file)) if isinstance(file, Path) else Archive.from_bytes(file)
         return next(iter(archive.iter_objects())).make_symcache()
     except (SymbolicError, UnicodeError, StopIteration):
         return None

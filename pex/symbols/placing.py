@@ -114,7 +114,8 @@ class _Placer:
             statements = [(file, line) for file, line in statements if file and line]
             if statements:
                 file = next((file for file, _ in statements if file.endswith(name.module)), statements[0][0])
-                lines = [line for other, line in statements if other == file and line >= name.line] or [name.line]
+                start = name.line if file == name.file else 0
+                lines = [line for other, line in statements if other == file and line >= start]
                 extent = replace(extent, source=self._source(file, known), first_line=min(lines), last_line=max(lines))
             yield extent
 

@@ -15,8 +15,3 @@ class Scope(NamedTuple):
 class Lines(Protocol):
     def scopes(self, address: int) -> list[Scope]:
         """The function that holds the address, then each that is inlined there. Empty if nothing is known."""
-
-
-class NoLines:
-    def scopes(self, address: int) -> list[Scope]:
-        return []

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 _SYMBOL = np.dtype(
     [("name", "<u4"), ("info", "u1"), ("other", "u1"), ("section", "<u2"), ("value", "<u8"), ("size", "<u8")]
@@ -19,6 +20,12 @@ class FunctionSymbol:
     is_local: bool
     source: str
     """The file that the symbol table names for a local symbol, or empty."""
+
+
+def _is_among(values: NDArray[np.uint64], wanted: Iterable[int]) -> NDArray[np.bool_]:
+    """`np.isin` takes longer to import what it needs than a library takes to search."""
+    ordered = np.array(sorted(value for value in wanted if value >= 0), np.uint64)
+    return np.searchsorted(ordered, values, "left") < np.searchsorted(ordered, values, "right")
 
 
 class SymbolTable:
@@ -43,7 +50,7 @@ class SymbolTable:
         """All, or those that begin at `starts`."""
         chosen = self._functions
         if starts is not None:
-            chosen = chosen[np.isin(self._starts, np.array([start for start in starts if start > 0], np.uint64))]
+            chosen = chosen[_is_among(self._starts, starts)]
         files = np.flatnonzero(self._kinds == _FILE)
         file_names = np.append(0, self._rows["name"][files])[np.searchsorted(files, chosen)].tolist()
         sources = {at: self._text(at) for at in set(file_names)}
@@ -66,7 +73,7 @@ class SymbolTable:
             while (at := self._names.find(name, at + 1)) >= 0:
                 if self._names[at + len(name) : at + len(name) + 1] in b"\0.@":
                     offsets.append(at)
-        return list(self._starts[np.isin(self._rows["name"][self._functions], offsets)].tolist())
+        return list(self._starts[_is_among(self._rows["name"][self._functions], offsets)].tolist())
 
     def resolved_by(self, resolver: int) -> list[str]:
         """The indirect functions whose code the function at that address chooses."""

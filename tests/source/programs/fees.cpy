@@ -1,0 +1,2 @@
+       CHARGE-FEES.
+           DIVIDE BALANCE BY 97 GIVING FEES.
