@@ -69,11 +69,9 @@ def make_map(
 
 def _source_files(build: Build) -> dict[str, str]:
     """The application's own, each with its MD5 or nothing."""
-    symbols, go = build.debug or build.elf, go_table(build.elf)
-    if go:
-        files = {path: "" for path in go.files() if not go.is_system("", path)}
-    else:
-        files = source_files(Dwarf(symbols))
+    if go := go_table(build.elf):
+        return {path: "" for path in go.files() if path.endswith((".go", ".s")) and not go.is_system("", path)}
+    files = source_files(Dwarf(build.debug or build.elf))
     return {path: md5 for path, md5 in files.items() if not is_system_file(path) and not path.endswith(">")}
 
 
