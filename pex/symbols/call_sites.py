@@ -3,14 +3,12 @@
 The `syscall` itself stays where it is, so signals, restarts, cancellation and new threads find it as they expect.
 """
 
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from elftools.common.exceptions import ELFError
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
 
-from pex.symbols.elf import Elf
+from pex.symbols.elf import MALFORMED, Elf
 from pex.symbols.functions import Function, find_functions
 from pex.symbols.plan_layout import PLAN_VERSION, SITE_CODE_SIZE, SITE_REFERENCES, CallSite, PlanHeader, SiteReference
 from pex.symbols.planned import Plan, refusal
@@ -29,7 +27,7 @@ _FRAME_REGISTERS = (Register.RSP, Register.ESP, Register.RBP)
 def plan_call_sites(path: Path) -> Plan:
     try:
         sites = list(_sites(Elf(path)))
-    except (ELFError, ValueError, IndexError, OverflowError, struct.error) as error:
+    except MALFORMED as error:
         return refusal(f"has a C library that cannot be read as an ELF file ({error}).")
     return Plan(bytes(PlanHeader(PLAN_VERSION, site_count=len(sites))) + b"".join(map(bytes, sites)))
 

@@ -10,6 +10,7 @@ import pytest
 
 from pex.model.errors import PexError
 from pex.symbols.mapping import make_map
+from tests.records.examples import File
 from tests.source.sampled import (
     PROGRAMS,
     addresses_in,
@@ -170,3 +171,12 @@ def test_what_cannot_be_indexed_gets_the_cure(ledger, tmp_path):
         with pytest.raises(PexError, match=cure):
             mapped(program, tmp_path / "never.map")
     assert not (tmp_path / "never.map").exists()
+
+
+def test_a_report_on_a_stored_collection_takes_a_map(pex, bare, ledger_map, tmp_path):
+    (pex.cwd / "bare.pex").write_bytes(File(tmp_path).bytes_of(bare))
+    assert "pex index" in " ".join(pex.report("bare.pex", "--by", "statement")["warnings"])
+    report = pex.report("bare.pex", "--by", "statement", "--map", ledger_map)
+    assert any(row["procedure"] == "mix" and "value >> 29" in row["source"] for row in report["rows"])
+    assert "pex index" not in " ".join(report["warnings"])
+    assert "total = mix(total) ^ round;" in pex("report", "bare.pex", "--source", "--map", ledger_map).stdout
