@@ -1,4 +1,4 @@
-"""Builds the agent. Everything else about the package is in pyproject.toml."""
+"""Builds the agent and the sampler. Everything else about the package is in pyproject.toml."""
 
 import os
 import shlex
@@ -9,8 +9,8 @@ from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
 
-class BuildAgent(build_ext):
-    """The agent is a plain shared library that serves every Python, so it takes nothing from the one that builds it."""
+class BuildLibraries(build_ext):
+    """Plain shared libraries that serve every Python, so they take nothing from the one that builds them."""
 
     def get_ext_filename(self, fullname: str) -> str:
         return os.path.join(*fullname.split(".")) + ".so"
@@ -52,4 +52,14 @@ agent = Extension(
     ],
 )
 
-setup(ext_modules=[agent], cmdclass={"build_ext": BuildAgent, "bdist_wheel": WheelForAnyPython})
+sampler = Extension(
+    "pex.sampler.libpexsampler",
+    sources=sorted(glob("pex/sampler/**/*.c", recursive=True)),
+    depends=sorted(glob("pex/**/*.h", recursive=True)),
+    include_dirs=["pex/sampler", "pex/agent"],
+    define_macros=[("_GNU_SOURCE", None)],
+    extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden"],
+    extra_link_args=["-Wl,-z,defs,-z,nodelete,--build-id", "-pthread"],
+)
+
+setup(ext_modules=[agent, sampler], cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython})

@@ -11,7 +11,14 @@ enum { LAYOUT_VERSION = 1 };
 
 enum session_state { COLLECTING = 1, SUSPENDED = 2, STOPPED = 3 };
 
-enum session_option { KEEP_PATHS = 1, COUNT_BUILTINS = 2, USE_CYCLE_COUNTER = 4, COUNT_SYSTEM_CALLS = 32 };
+enum session_option {
+    KEEP_PATHS = 1,
+    COUNT_BUILTINS = 2,
+    USE_CYCLE_COUNTER = 4,
+    WITHOUT_HOOKS = 8, /* A profile needs only the journal and the job's file I/O. */
+    SAMPLE_BY_TIMER = 16,
+    COUNT_SYSTEM_CALLS = 32,
+};
 
 enum trouble {
     TROUBLE_NO_SPACE = 1,    /* The site's file system is full. */
@@ -35,7 +42,7 @@ struct control {
     uint64_t tick_rate; /* Ticks in 2^32 ns. The agent leaves the floating-point unit and its flags to the program. */
     uint64_t storage_limit;
     uint64_t storage_released; /* By the runner, which takes in the areas of ended jobs. */
-    uint64_t unused;
+    uint64_t sample_interval_ns;
     /* The jobs write these three, so they lie apart from what every hook reads. */
     uint64_t storage_used;
     uint64_t trouble;

@@ -18,6 +18,7 @@
 #include "python/launch.h"
 #include "stats/stats.h"
 #include "svc/svc.h"
+#include "timer/timer.h"
 
 static void exiting(int status, void *unused) {
     (void)unused;
@@ -47,6 +48,7 @@ static void forked(void) {
     svc_forked();
     stats_forked();
     python_forked();
+    timers_start();
     agent_unlock();
 }
 
@@ -78,6 +80,8 @@ __attribute__((constructor)) static void preloaded(void) {
     wrappers_are_preloaded = site;
     if (site && !process_join(site))
         wrappers_resolve();
+    else if (site && session.options & WITHOUT_HOOKS)
+        timers_start();
     else if (site && (chooses_interpreter() || !python_await_launch()) && selects_this_job(NULL))
         native_start(false);
     if (site && session_is_open() && session.options & COUNT_SYSTEM_CALLS)

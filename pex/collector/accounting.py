@@ -10,6 +10,8 @@ import psutil
 from pex.collector.layout import text
 from pex.model.job import Usage
 
+CLOCK_TICK_S = 1 / os.sysconf("SC_CLK_TCK")
+
 
 @dataclass(frozen=True)
 class Stat:
@@ -35,6 +37,11 @@ def read_stat(pid: int, tid: int | None = None) -> Stat | None:
     is_kernel_thread = bool(int(fields[6]) & 0x200000)
     faults = int(fields[7]) + int(fields[9])
     return Stat(text(head.partition(b"(")[2]), is_zombie, is_kernel_thread, int(fields[1]), faults, int(fields[19]))
+
+
+def age_s(born: int) -> float:
+    """Up to one clock tick too much."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - born * CLOCK_TICK_S
 
 
 def process_cpu_ns(pid: int) -> int | None:

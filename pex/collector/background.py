@@ -49,8 +49,8 @@ def _be_runner(session: Session, report: int, starter: int) -> NoReturn:
         os.dup2(nowhere, 0)
         try:
             blocked = signal.pthread_sigmask(signal.SIG_BLOCK, WAKERS)
-            runner = Runner(session)
             with session.locked(), steering.removed_on_failure(session):
+                runner = Runner(session)
                 command, message = _begin(runner, starter, blocked)
         except (PexError, OSError) as error:
             os.write(report, _FAILED + os.fsencode(str(error)))
@@ -82,6 +82,7 @@ def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Comman
         watch.look(session.read_timeline(), counts=False)
     else:
         steering.change_state(session, watch, SessionState.COLLECTING)
+    runner.sample_jobs()
     message = join_at_start(session, watch, runner.service)
     runner.hold_sites()
     watch.save()

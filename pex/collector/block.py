@@ -1,6 +1,8 @@
 """A session on this very process, for one block of its code. It has no runner."""
 
 import os
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
@@ -8,6 +10,7 @@ from pex.collector import steering
 from pex.collector.accounting import read_stat
 from pex.collector.agent import agent_library
 from pex.collector.layout import AttachOutcome, SessionState
+from pex.collector.sampling.sampler import Sampler
 from pex.collector.session import Request
 from pex.collector.watch import Watch
 from pex.definition.model import Definition
@@ -32,10 +35,16 @@ class Block:
         self._watch = Watch(self._session)
         with self._session.locked(), steering.removed_on_failure(self._session):
             self._watch.pass_over_all_but(self.pid)
+            self._sampler = Sampler(self._session) if self._session.is_sampled else None
             steering.change_state(self._session, self._watch, SessionState.COLLECTING)
         # Straight into C: a Python function of ours would be counted.
-        self.begin = partial(agent_library().pex_begin_block, os.fsencode(self._session.own_site.path))
-        self.end = agent_library().pex_end_block
+        self.begin: Callable[[], int] = partial(
+            agent_library().pex_begin_block, os.fsencode(self._session.own_site.path)
+        )
+        self.end: Callable[[], None] = agent_library().pex_end_block
+        if self._sampler:  # It needs no agent. What it sees of pex itself is left out afterwards.
+            self._sampler.follow(self.pid, stat.born, is_new=False)
+            self.begin, self.end = lambda: AttachOutcome.ATTACH_DONE, lambda: None
 
     def refusal(self, outcome: int) -> PexError:
         steering.discard(self._session)
@@ -47,7 +56,9 @@ class Block:
         """The collection, and where it was saved."""
         session = self._session
         output = session.destination if self._is_kept else None
-        with session.locked():
+        with session.locked(), ExitStack() as afterwards:
+            if self._sampler:
+                afterwards.callback(self._sampler.end)
             collection = steering.finish(session, self._watch.load(), output, replace=session.plan.request.replace)
             session.remove()
         return collection, str(output) if output else None

@@ -16,12 +16,12 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
     """`lives` are those of the collection's jobs, in the same order."""
     about: dict[str, list[Job]] = defaultdict(list)
     for job, life in zip(collection.jobs, lives, strict=True):
-        for note in filter(None, [*life.notes, life.why_not_entered]):
+        for note in filter(None, [*life.notes, "" if session.is_sampled else life.why_not_entered]):
             about[note].append(job)
         if job.signal or (job.ended and job.exit_status is None and job.method is Method.HOOKS):
             about[f"was killed by {_signal_name(job.signal)}." if job.signal else "ended without exiting."].append(job)
             collection.complete = False
-    collection.warnings += [f"{_subject(jobs)} {sentence}" for sentence, jobs in about.items()]
+    collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
 
     definition = session.definition
     storage = f"maxstg ({definition.max_storage_kb} KB)"
@@ -41,7 +41,7 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
         Trouble.TROUBLE_UNTIMED: "Some native calls came from generated code, or from more places than pex has return "
         "stubs for. They are counted, but their time is their caller's.",
     }
-    collection.lost = sum(figure(site.control().lost_calls) for site in session.sites())
+    collection.lost += sum(figure(site.control().lost_calls) for site in session.sites())
     trouble = Trouble(0)
     for site in session.sites():
         trouble |= site.trouble()
@@ -65,7 +65,7 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
         )
 
 
-def _subject(jobs: list[Job]) -> str:
+def subject(jobs: list[Job]) -> str:
     named = ", ".join(f"{job.name} (pid {job.pid})" for job in jobs[:_MOST_JOBS_NAMED])
     if len(jobs) == 1:
         return f"The job {named}"

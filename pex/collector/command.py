@@ -26,6 +26,8 @@ class Command:
             session.plan.request.command, session.own_site, timeline, blocked=blocked, background=background
         )
         if stat := read_stat(self.pid):
+            if runner.sampler:
+                runner.sampler.follow(self.pid, stat.born, is_new=True)
             watch.add(self.pid, stat, timeline, counts=timeline.state is SessionState.COLLECTING)
         watch.save()
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _AWAITED = RELAYED | WAKERS
 _FIRST_PAUSE_S = 0.05
 _NEEDED_TO_FINISH = ("numpy", "pex.collector.harvest", "pex.records.reader", "pex.records.writer")
+_NEEDED_FOR_SAMPLES = ("pex.collector.sampling.gathering", "pex.symbols.images", "pex.symbols.placing")
 
 
 class Foreground:
@@ -32,7 +33,8 @@ class Foreground:
         self._session = session
         self._blocked = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
         self._relay = Relay()
-        self._runner = Runner(session)
+        with session.locked(), steering.removed_on_failure(session):
+            self._runner = Runner(session)
 
     def run(self, later_imports: Sequence[str] = ()) -> int:
         """Returns the command's status, also if the session was stopped from elsewhere meanwhile.
@@ -40,6 +42,7 @@ class Foreground:
         With a processor to spare, the modules that are needed afterwards are imported while the command runs.
         """
         ahead = [*_NEEDED_TO_FINISH, *later_imports] if len(os.sched_getaffinity(0)) > 1 else []
+        ahead += _NEEDED_FOR_SAMPLES if ahead and self._session.is_sampled else ()
         with self._session.locked(), steering.removed_on_failure(self._session):
             command = Command(self._runner, blocked=self._blocked, background=False)
         next_round = time.monotonic() + _FIRST_PAUSE_S

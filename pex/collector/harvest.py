@@ -17,6 +17,8 @@ from pex.collector.lives import JobKey, Life, piece_together
 from pex.collector.machine import this_machine
 from pex.collector.naming import user_name
 from pex.collector.retired import load_retired, save_retired
+from pex.collector.sampling.store import read_store
+from pex.collector.sampling.threads import lives_of
 from pex.collector.session import Session
 from pex.collector.site import Site
 from pex.collector.watch import Watch
@@ -61,6 +63,8 @@ class Harvest:
             tree=counts.tree,
             procedures=counts.procedures,
         )
+        store = read_store(self.session.memory) if self.session.is_sampled else None
+        sampled = lives_of(store, self.lives, self.timeline) if store else []
         counted = {thread.job for thread in counts.threads}
         lives = [life for life in self.lives if (life.pid, life.born) in counted or self._is_wanted(life, areas)]
         number = {life: index for index, life in enumerate(lives)}
@@ -74,10 +78,19 @@ class Harvest:
                 ancestor = ancestor.parent
             job.parent = number[ancestor] if ancestor else None
             collection.jobs.append(job)
-            if not areas[life.pid, life.born]:
+            if not areas[life.pid, life.born] and not store:
                 collection.threads += filter(self._is_wanted_thread, outside_threads(life, index, self.timeline))
         collection.objects, collection.skipped = read_coverage(self.session)
         add_caveats(collection, lives, self.session)
+        if store:
+            from pex.collector.sampling.gathering import add_profile  # Statistics need not wait for it.
+
+            add_profile(
+                collection,
+                self.session,
+                store,
+                {old: number[life] for old, life in enumerate(sampled) if life in number},
+            )
         if self._damaged:
             collection.warnings.append(f"{self._damaged} of the jobs' data areas were damaged, and are left out.")
             collection.complete = False

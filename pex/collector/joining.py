@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pex.collector.accounting import read_stat, status_field
 from pex.collector.attach.enter import check, enter
-from pex.collector.attach.target import CannotEnter, NotNow
+from pex.collector.attach.target import CannotEnter, NotNow, check_observable
 from pex.collector.leftovers import sweep
 from pex.collector.service import Service
 from pex.collector.session import Session, data_areas_directory
@@ -18,7 +18,7 @@ _PATIENCE_AT_START_S = 3.0
 _PATIENCE_IN_ROUND_S = 0.02
 
 
-def checked_processes(pids: tuple[int, ...]) -> list[tuple[int, int]]:
+def checked_processes(pids: tuple[int, ...], *, is_sampled: bool = False) -> list[tuple[int, int]]:
     """Each pid with its start time, once it is known that none will be refused."""
     sweep(Path(data_areas_directory()))  # A job may still be in a session whose library was deleted.
     processes = []
@@ -31,7 +31,10 @@ def checked_processes(pids: tuple[int, ...]) -> list[tuple[int, int]]:
                 raise PexError(f"{pid} is a thread. Give its process: --pid {''.join(leader)}")
             if stat.is_kernel_thread or pid == os.getpid():
                 raise CannotEnter("is not a program that pex can enter.")
-            check(pid, Path(data_areas_directory()))
+            if is_sampled:
+                check_observable(pid)
+            else:
+                check(pid, Path(data_areas_directory()))
         except CannotEnter as error:
             raise PexError(f"Process {pid} ({stat.name if stat else '?'}) {error}") from None
         except OSError:
@@ -69,7 +72,7 @@ def join_at_start(session: Session, watch: Watch, service: Service) -> str:
     if watch.scope.goes_by_name:
         lines.append("Jobs that match later will be joined." if watch.running else "No job matches yet, so it waits.")
     elif not chosen:
-        lines.append(f"It measures {len(watch.running)} jobs from outside.")
+        lines.append(f"It {'samples' if session.is_sampled else 'measures'} {len(watch.running)} jobs from outside.")
     return " ".join(lines)
 
 

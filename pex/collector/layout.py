@@ -21,6 +21,8 @@ class SessionOption(IntFlag):
     KEEP_PATHS = 1
     COUNT_BUILTINS = 2
     USE_CYCLE_COUNTER = 4
+    WITHOUT_HOOKS = 8
+    SAMPLE_BY_TIMER = 16
     COUNT_SYSTEM_CALLS = 32
 
 
@@ -90,7 +92,7 @@ class Control(Structure):
         ("tick_rate", c_uint64),
         ("storage_limit", c_uint64),
         ("storage_released", c_uint64),
-        ("unused", c_uint64),
+        ("sample_interval_ns", c_uint64),
         ("storage_used", c_uint64),
         ("trouble", c_uint64),
         ("lost_calls", c_uint64),

@@ -34,10 +34,7 @@ def _rule(letter: str, *patterns: str) -> bytes:
 
 
 def _program_rule(letter: str, pattern: ProgramPattern) -> bytes:
-    """In DIRECTORY/PROGRAM, the directory is any on the path of the procedure's file."""
-    directory, _, program = pattern.program.rpartition("/")
-    file = ANY if directory in ("", ANY) else f"{directory}/*" if directory.startswith("/") else f"*/{directory}/*"
-    return _rule(letter, file, program, pattern.module, pattern.procedure)
+    return _rule(letter, *pattern.file_and_name, pattern.module, pattern.procedure)
 
 
 def _uids(user: str) -> list[str]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from pex.collector import leftovers, steering
 from pex.collector.layout import SessionState
+from pex.collector.sampling.sampler import Sampler, allow_many_descriptors
 from pex.collector.service import Service
 from pex.collector.session import Session
 from pex.collector.site import dismiss_through
@@ -35,6 +36,13 @@ class Runner:
         self.hold_sites()
         self.service = Service(session, self.watch)
         self.service.listen_to(session.own_site)
+        self.sampler = Sampler(session) if session.is_sampled else None
+
+    def sample_jobs(self) -> None:
+        """Tells the sampler of those that have been found."""
+        if self.sampler:
+            allow_many_descriptors()
+            self.sampler.follow_all(self.watch.running)
 
     def hold_sites(self) -> None:
         """If the session's files are deleted, as /dev/shm may be at logout, only these descriptors reach its jobs."""
@@ -50,6 +58,9 @@ class Runner:
             for control in self._controls.values():
                 with suppress(OSError):
                     dismiss_through(control)
+            if self.sampler:
+                self.sampler.end()
+                self.sampler = None
         if is_deleted and leftovers.is_owned_by(self.session.memory, os.geteuid()):
             leftovers.remove_memory(self.session.memory)
 
@@ -61,6 +72,7 @@ class Runner:
         self.watch.load()
         self.watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
         self.watch.save()
+        self.sample_jobs()
         pause = (time.process_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
         if any(sighting.awaits_agent for sighting in self.watch.running):
             from pex.collector.joining import join_awaiting  # A launched command need not wait for it.

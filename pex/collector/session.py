@@ -18,6 +18,7 @@ from pathlib import Path
 
 from pex.collector import leftovers
 from pex.collector.rules import encode_rules
+from pex.collector.sampling.orders import create_store, order_sampler
 from pex.collector.site import Site, sites_in
 from pex.collector.timeline import Timeline
 from pex.definition.model import Definition
@@ -89,6 +90,8 @@ class Session:
             (memory / "timeline").chmod(0o600)
             rules = encode_rules(definition, command=request.command, uncounted_file=request.uncounted_file)
             Site(memory / str(os.geteuid()), os.geteuid()).create(definition, rules, timeline)
+            if definition.type == "*PROFILE":
+                create_store(memory, definition, timeline)
             with atomic_write(draft / "plan.json", replace=False) as stream:
                 stream.write(json.dumps(asdict(plan)).encode())
             if (library.sessions / checked_name(name)).exists():
@@ -114,6 +117,11 @@ class Session:
         return from_toml(
             self.plan.definition_text, origin=f"session {self.name}", default_name=self.plan.definition_name
         )
+
+    @property
+    def is_sampled(self) -> bool:
+        """Then the sampler looks at its jobs from outside, and the agent enters none that is running."""
+        return self.definition.type == "*PROFILE"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -146,6 +154,7 @@ class Session:
             file.write(_encode(timeline))
         for site in self.sites():
             site.order(timeline)
+        order_sampler(self.memory, timeline)
 
     def sites(self) -> list[Site]:
         return sites_in(self.memory)

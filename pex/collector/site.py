@@ -23,6 +23,7 @@ from pex.collector.layout import (
     SessionState,
     Trouble,
 )
+from pex.collector.sampling.orders import interval_ns
 from pex.collector.timeline import Timeline
 from pex.definition.model import Definition
 from pex.model.errors import PexError
@@ -43,11 +44,13 @@ class Site:
         options |= SessionOption.KEEP_PATHS if definition.hierarchical else 0
         options |= SessionOption.COUNT_BUILTINS if definition.builtins else 0
         options |= SessionOption.USE_CYCLE_COUNTER if timeline.uses_cycles else 0
+        options |= SessionOption.WITHOUT_HOOKS if definition.type == "*PROFILE" else 0
         control = Control(
             version=LAYOUT_VERSION,
             options=options,
             tick_rate=round(timeline.ticks_per_ns * 2**32),
             storage_limit=definition.max_storage_kb * 1024,
+            sample_interval_ns=interval_ns(definition),
             agent_path=os.fsencode(self.agent_path),
             **_orders(timeline),
         )
@@ -111,6 +114,10 @@ class Site:
     def dismiss_jobs(self) -> None:
         with suppress(OSError), self.open("control", os.O_RDWR) as control:
             dismiss_through(control)
+
+    def add_option(self, option: SessionOption) -> None:
+        """For the jobs that start from now on."""
+        self._write_control({"options": self.control().options | option})
 
     def release_storage(self, total_bytes: int) -> None:
         self._write_control({"storage_released": total_bytes})

@@ -34,6 +34,10 @@ class Timeline:
     def ns(self, ticks: int) -> int:
         return round(ticks / self.ticks_per_ns)
 
+    def tick_at(self, ns: int) -> int:
+        """Of a time that is counted from the beginning."""
+        return self.began + round(ns * self.ticks_per_ns)
+
     @property
     def state(self) -> SessionState:
         if self.stopped:

@@ -2,13 +2,12 @@
 
 import json
 import os
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 
 import psutil
 
-from pex.collector.accounting import Stat, process_cpu_ns, read_stat, status_field
+from pex.collector.accounting import CLOCK_TICK_S, Stat, age_s, process_cpu_ns, read_stat, status_field
 from pex.collector.journal import entries
 from pex.collector.layout import JournalKind
 from pex.collector.scope import Pick, Scope
@@ -17,8 +16,6 @@ from pex.collector.sighting import Sighting
 from pex.collector.timeline import Timeline
 from pex.files import atomic_write
 from pex.model.errors import PexError
-
-_CLOCK_TICK_S = 1 / os.sysconf("SC_CLK_TCK")
 
 
 class Watch:
@@ -86,7 +83,7 @@ class Watch:
     def add(self, pid: int, stat: Stat, timeline: Timeline, *, counts: bool) -> Sighting:
         """If it started while collection was on, all that it has used counts."""
         now, started = timeline.now(), _start_tick(stat, timeline)
-        is_new = counts and started + _CLOCK_TICK_S * 1e9 * timeline.ticks_per_ns >= timeline.switches[-1]
+        is_new = counts and started + CLOCK_TICK_S * 1e9 * timeline.ticks_per_ns >= timeline.switches[-1]
         sighting = Sighting.first(pid, stat, max(started, timeline.switches[-1]) if is_new else now)
         self.running.append(sighting)
         sighting.look(now, counts=is_new)
@@ -136,8 +133,8 @@ class Watch:
             sighting = followed[pid] = self.add(pid, stat, timeline, counts=counts)
             is_heir = parent is not None and parent.is_chosen
             sighting.is_chosen = pick is Pick.ENTER or (is_heir and _start_tick(stat, timeline) >= timeline.began)
-            sighting.awaits_agent = sighting.is_chosen
-            if is_heir and not sighting.is_chosen:
+            sighting.awaits_agent = sighting.is_chosen and not self._session.is_sampled
+            if is_heir and not sighting.is_chosen and not self._session.is_sampled:
                 sighting.note = "was already running under a chosen job, and is measured from outside. --pid enters it."
         for pid in announced & followed.keys():
             followed[pid].awaits_agent = False
@@ -161,5 +158,4 @@ class Watch:
 
 def _start_tick(stat: Stat, timeline: Timeline) -> int:
     """Up to one of the kernel's clock ticks too early."""
-    age_s = time.clock_gettime(time.CLOCK_BOOTTIME) - stat.born * _CLOCK_TICK_S
-    return timeline.now() - int(age_s * 1e9 * timeline.ticks_per_ns)
+    return timeline.now() - int(age_s(stat.born) * 1e9 * timeline.ticks_per_ns)

@@ -55,6 +55,14 @@ def no_permission(pid: int) -> CannotEnter:
     )
 
 
+def check_observable(pid: int) -> None:
+    """Perf events take the same permission as this, which is less than Yama asks for ptrace."""
+    try:
+        os.readlink(f"/proc/{pid}/exe")
+    except PermissionError:
+        raise no_permission(pid) from None
+
+
 def open_memory(pid: int) -> Memory:
     try:
         return Memory(pid)

@@ -1,0 +1,164 @@
+/* Snapshots on a CPU timer's signal.
+ *
+ * A thread's CPU timer fires as the thread returns to its own code, so no system call is cut short. The signal is one
+ * that the C library keeps for itself: a program cannot block it, wait for it or replace its handler, and the library's
+ * own handler ignores a timer's. */
+#include "timer/timer.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "core/session.h"
+#include "libc/wrapper.h"
+#include "timer/ring.h"
+
+enum { SIGNAL = 33, HAS_RESTORER = 0x04000000, NO_TIMER = -1 };
+
+struct action {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void *restorer;
+    uint64_t mask;
+};
+
+static struct timer_ring *ring;
+static struct action librarys;
+static pthread_key_t ending;
+static THREAD_LOCAL int timer = NO_TIMER;
+
+/* The kernel reads the new mask before it looks at what is to be done with it. */
+static bool is_readable(uint64_t address) {
+    enum { NO_SUCH_WAY = -1, BAD_ADDRESS = -14 };
+    return KERNEL(rt_sigprocmask, NO_SUCH_WAY, address, NULL, sizeof(uint64_t)) != BAD_ADDRESS;
+}
+
+static void take_snapshot(const greg_t *registers, int intervals) {
+    static const uint8_t ORDER[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+                                    REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    uint64_t number = __atomic_fetch_add(&ring->begun, 1, __ATOMIC_RELAXED), top = registers[REG_RSP], end = top;
+    struct timer_snapshot *slot = &ring->slots[number % TIMER_SLOTS];
+    __atomic_store_n(&slot->number, 0, __ATOMIC_SEQ_CST);
+    slot->tid = KERNEL(gettid);
+    slot->intervals = intervals;
+    for (size_t at = 0; at < COUNT_OF(ORDER); at++)
+        slot->registers[at] = registers[ORDER[at]];
+    while (end - top < sizeof slot->stack && is_readable(end / PAGE * PAGE))
+        end = round_up(end + 1, PAGE);
+    size_t size = slot->stack_size = clamp(end - top, 0, sizeof slot->stack);
+    char *copy = slot->stack;
+    __asm__ volatile("rep movsb" : "+D"(copy), "+S"(top), "+c"(size) : : "memory"); /* A sanitizer watches memcpy. */
+    __atomic_store_n(&slot->number, number + 1, __ATOMIC_RELEASE);
+}
+
+static void stop_timer(void *unused) {
+    (void)unused;
+    if (timer != NO_TIMER)
+        KERNEL(timer_delete, timer);
+    timer = NO_TIMER;
+}
+
+static void on_signal(int number, siginfo_t *signal, void *context) {
+    if (signal->si_code != SI_TIMER) {
+        if (librarys.flags & SA_SIGINFO)
+            librarys.handler(number, signal, context);
+    } else if (session_is_collecting() && ring) {
+        take_snapshot(((ucontext_t *)context)->uc_mcontext.gregs, 1 + signal->si_overrun);
+    } else if (!session_is_open()) {
+        stop_timer(NULL);
+    }
+}
+
+/* The C library installs its handler when the first thread is made, so ours is put back after that. */
+static void install_handler(void) {
+    struct action present = {0};
+    KERNEL(rt_sigaction, SIGNAL, NULL, &present, sizeof present.mask);
+    if (present.handler == on_signal)
+        return;
+    librarys = present;
+    /* Unwinders know the library's own way back from a handler. Setting any action to what it is shows where that is.
+     */
+    struct sigaction any;
+    struct action lent = {0};
+    sigaction(SIGSYS, NULL, &any);
+    sigaction(SIGSYS, &any, NULL);
+    KERNEL(rt_sigaction, SIGSYS, NULL, &lent, sizeof lent.mask);
+    struct action ours = {on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER, lent.restorer, ~0ull};
+    KERNEL(rt_sigaction, SIGNAL, &ours, NULL, sizeof ours.mask);
+}
+
+static void start_timer(void) {
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGNAL, ._sigev_un._tid = KERNEL(gettid)};
+    struct timespec interval = {0, control.sample_interval_ns};
+    if (KERNEL(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) < 0)
+        timer = NO_TIMER;
+    else
+        KERNEL(timer_settime, timer, 0, (&(struct itimerspec){interval, interval}), NULL);
+}
+
+/* It has its name only once all its pages are there. */
+static struct timer_ring *make_ring(void) {
+    char name[64], draft[SITE_PATH_SIZE + 64], path[SITE_PATH_SIZE + 64];
+    snprintf(name, sizeof name, "%d-%lu.ring", session.pid, session.born);
+    session_path(path, name);
+    session_path(draft, strcat(name, "~"));
+    long fd = kernel_allows_file_size(sizeof *ring)
+                  ? KERNEL(openat, AT_FDCWD, draft, O_RDWR | O_CREAT | O_CLOEXEC, 0600)
+                  : -1;
+    if (fd < 0)
+        return NULL;
+    KERNEL(fchmod, fd, 0600);
+    long address = KERNEL(fallocate, fd, 0, 0, sizeof *ring)
+                       ?: KERNEL(mmap, NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    KERNEL(close, fd);
+    if (address < 0) {
+        session_report(TROUBLE_NO_SPACE);
+        KERNEL(unlinkat, AT_FDCWD, draft, 0);
+        return NULL;
+    }
+    KERNEL(rename, draft, path);
+    return (void *)address;
+}
+
+void timers_start(void) {
+    static bool has_key;
+    if (ring)
+        KERNEL(munmap, ring, sizeof *ring);
+    timer = NO_TIMER;
+    ring = session_is_open() && session.options & SAMPLE_BY_TIMER ? make_ring() : NULL;
+    if (ring && (has_key = has_key || !pthread_key_create(&ending, stop_timer))) {
+        install_handler();
+        start_timer();
+    }
+}
+
+struct start {
+    void *(*work)(void *);
+    void *argument;
+};
+
+/* The last call is a jump, so the thread's stack is as it would have been. */
+static void *begin_thread(void *page) {
+    void *(*work)(void *) = ((struct start *)page)->work, *argument = ((struct start *)page)->argument;
+    KERNEL(munmap, page, PAGE);
+    pthread_setspecific(ending, &ending);
+    start_timer();
+    return work(argument);
+}
+
+WRAPPER(int, pthread_create,
+        (pthread_t * thread, const pthread_attr_t *attributes, void *(*work)(void *), void *argument)) {
+    struct start *start = ring && session_is_open() ? kernel_pages(PAGE) : NULL;
+    if (!start)
+        return REAL(pthread_create)(thread, attributes, work, argument);
+    *start = (struct start){work, argument};
+    int error = REAL(pthread_create)(thread, attributes, begin_thread, start);
+    if (error)
+        KERNEL(munmap, start, PAGE);
+    install_handler();
+    return error;
+}

@@ -1,0 +1,1 @@
+"""*PROFILE: running the sampler, and turning what it stored into a profile."""

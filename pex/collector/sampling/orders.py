@@ -1,0 +1,39 @@
+"""The part of the sampler's file that tells it what to do."""
+
+import mmap
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from pex.collector.sampling.layout import StoreHeader, StoreOption
+from pex.collector.timeline import Timeline
+from pex.definition.model import Definition
+
+STORE = "samples"
+"""Its name in the session's memory."""
+
+
+def interval_ns(definition: Definition) -> int:
+    return round(definition.interval_ms * 1e6)
+
+
+def create_store(memory: Path, definition: Definition, timeline: Timeline) -> None:
+    options = StoreOption.KEEP_MOMENTS if definition.whole_stacks else StoreOption(0)
+    if any("python" in pattern.program.rpartition("/")[2].lower() for pattern in definition.programs):
+        options |= StoreOption.NATIVE_ONLY
+    header = StoreHeader(
+        state=timeline.state,
+        options=options,
+        interval_ns=interval_ns(definition),
+        storage_limit=definition.max_storage_kb * 1024,
+        origin_ns=time.monotonic_ns() - timeline.ns(timeline.now() - timeline.began),
+    )
+    (memory / STORE).touch(0o600)
+    (memory / STORE).write_bytes(bytes(header).ljust(mmap.PAGESIZE, b"\0"))
+
+
+def order_sampler(memory: Path, timeline: Timeline) -> None:
+    """A session that takes no samples has no such file."""
+    with suppress(FileNotFoundError), (memory / STORE).open("r+b") as file:
+        os.pwrite(file.fileno(), timeline.state.to_bytes(4, "little"), StoreHeader.state.offset)

@@ -1,0 +1,65 @@
+"""Changing a profile's stacks, row by row, with its moments and system calls following."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.model.calls import NONE, Column, rows_by_depth
+from pex.model.collection import Collection
+from pex.model.profile import Profile, Stacks
+
+Mask = NDArray[np.bool_]
+
+
+def nearest(stacks: Stacks, marked: Mask) -> Column:
+    """For each row, itself if it is marked, else its nearest marked ancestor, else NONE. One more entry holds NONE."""
+    found = np.full(len(stacks) + 1, NONE)
+    for rows in rows_by_depth(stacks.parent):
+        found[rows] = np.where(marked[rows], rows, found[stacks.parent[rows]])
+    return found
+
+
+def move_samples(profile: Profile, target: Column) -> None:
+    """Gives each row's samples to its target, or drops them if that is NONE. Rows that lead to none then go."""
+    stacks, is_kept = profile.stacks, target != NONE
+    samples, waits = np.zeros((2, len(stacks)), np.int64)
+    np.add.at(samples, target[is_kept], stacks.samples[is_kept])
+    np.add.at(waits, target[is_kept], stacks.wait_samples[is_kept])
+    needed = np.append((samples > 0) | (waits > 0), False)
+    needed[target[profile.system_calls.stack]] = True
+    for rows in reversed(list(rows_by_depth(stacks.parent))):
+        needed[stacks.parent[rows[needed[rows]]]] = True
+    needed[NONE] = False
+    kept, number = np.flatnonzero(needed), np.where(needed, np.cumsum(needed) - 1, NONE)
+    pruned = Stacks(stacks.place[kept], stacks.thread[kept], number[stacks.parent[kept]], samples[kept], waits[kept])
+    profile.replace_stacks(pruned, number[target])
+
+
+def keep_only(profile: Profile, wanted: Mask) -> None:
+    """The other samples are as if they had not been taken."""
+    before = int(profile.stacks.samples.sum())
+    move_samples(profile, np.where(wanted, np.arange(len(wanted)), NONE))
+    profile.readings = -(-profile.readings * int(profile.stacks.samples.sum()) // max(before, 1))
+
+
+def pass_over(profile: Profile, unwanted: Mask) -> None:
+    """Takes these frames out of their stacks. Their own samples go to their callers, if they have any."""
+    stacks = profile.stacks
+    heir = nearest(stacks, ~unwanted)
+    stacks.parent = heir[stacks.parent]
+    move_samples(profile, heir[:-1])
+
+
+def forget_unused(collection: Collection, profile: Profile) -> None:
+    """Places that are on no stack, and their symbols and extents."""
+    used, profile.stacks.place = np.unique(profile.stacks.place, return_inverse=True)
+    places = [profile.places[place] for place in used.tolist()]
+    number = {symbol: new for new, symbol in enumerate(dict.fromkeys(place.symbol for place in places))}
+    collection.symbols = [collection.symbols[symbol] for symbol in number]
+    profile.places = [replace(place, symbol=number[place.symbol]) for place in places]
+    profile.extents = [
+        extent if extent.symbol is None else replace(extent, symbol=number[extent.symbol])
+        for extent in profile.extents
+        if extent.symbol is None or extent.symbol in number
+    ]

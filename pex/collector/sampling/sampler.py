@@ -1,0 +1,69 @@
+"""Running the sampler, as a thread of this process. Yama lets a launched job's ancestors read it, and nobody else."""
+
+import ctypes
+import errno
+import os
+import resource
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from pex.collector.layout import SessionOption
+from pex.collector.sampling.orders import STORE
+from pex.collector.session import Session
+from pex.collector.sighting import Sighting
+from pex.model.errors import PexError
+
+_LIBRARY = Path(__file__).resolve().parents[2] / "sampler" / "libpexsampler.so"
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    try:
+        library = ctypes.CDLL(str(_LIBRARY))
+    except OSError as error:
+        raise PexError(
+            f"The sampler cannot be loaded ({error}). Install pex again with pip, which builds it."
+        ) from error
+    library.pex_sampler_has_events.restype = library.pex_sampler_follow.restype = ctypes.c_bool
+    library.pex_sampler_follow.argtypes = ctypes.c_int, ctypes.c_uint64, ctypes.c_bool
+    return library
+
+
+class Sampler:
+    """It follows the session's state, and finds its jobs' later threads and children, by itself."""
+
+    def __init__(self, session: Session) -> None:
+        self.has_events = bool(_library().pex_sampler_has_events())
+        """Whether perf events are allowed here."""
+        uses_timers = bool(session.plan.request.command) and not self.has_events
+        timer_site = os.fsencode(session.own_site.path) if uses_timers else b""
+        if error := _library().pex_sampler_start(os.fsencode(session.memory / STORE), timer_site):
+            if error == errno.EBUSY:
+                raise PexError("This process is already in a session, and can be in one at a time.")
+            raise PexError(f"The sampler cannot start: {os.strerror(error)}. Raise the `ulimit` that is in its way.")
+        if uses_timers:
+            session.own_site.add_option(SessionOption.SAMPLE_BY_TIMER)
+        self._followed: set[tuple[int, int]] = set()
+
+    def follow(self, pid: int, born: int, *, is_new: bool) -> None:
+        """`is_new` says that it started while collection was on."""
+        if (pid, born) not in self._followed and _library().pex_sampler_follow(pid, born, is_new):
+            self._followed.add((pid, born))
+
+    def follow_all(self, running: Iterable[Sighting]) -> None:
+        by_key = {(sighting.pid, sighting.born): sighting for sighting in running}
+        self._followed &= by_key.keys()
+        for key, sighting in by_key.items():
+            self.follow(*key, is_new=not sighting.meter.uncounted)
+
+    def end(self) -> None:
+        """It holds the files that the jobs ran, so make the collection first."""
+        _library().pex_sampler_end()
+
+
+def allow_many_descriptors() -> None:
+    """The sampler has three for each busy thread. Call this after the launch: a command would inherit the limit."""
+    with suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

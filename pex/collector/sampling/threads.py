@@ -1,0 +1,72 @@
+"""The sampled jobs and threads, as the collection has them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from pex.collector.layout import text
+from pex.collector.lives import Life
+from pex.collector.sampling.store import Store
+from pex.collector.timeline import Timeline
+from pex.definition.model import Definition
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.job import Method, Thread
+from pex.model.patterns import matches
+
+_MOST_THREADS_APART = 128
+"""Of one job, in a program profile, whose size must not grow with the run."""
+
+
+def lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]:
+    """Each sampled job's life. A job that only the sampler was quick enough to see is added to `lives`."""
+    by_key, by_pid, found = {(life.pid, life.born): life for life in lives}, dict[int, Life](), []
+    for job in store.jobs:
+        life = by_key.get((job.own_pid, job.born)) or by_key.pop((job.own_pid, 0), None)
+        if life is None:
+            life = Life(job.own_pid, job.born, timeline.tick_at(job.first_ns), by_pid.get(job.parent))
+            life.becomes(job.uid, text(job.name), text(bytes(job.command)).rstrip("\0").split("\0"))
+            if job.pid != os.getpid():  # Among all jobs, the command that is making the collection is left out.
+                lives.append(life)
+        if job.ended_ns:
+            life.end_by(timeline.tick_at(job.ended_ns))
+        found.append(by_key.setdefault((job.own_pid, job.born), life))
+        by_pid[job.pid] = life
+    return found
+
+
+def add_threads(collection: Collection, store: Store, job_numbers: Mapping[int, int], definition: Definition) -> Column:
+    """`job_numbers` leads from the store's jobs to the collection's. Returns the same for threads, or NONE."""
+    numbers, by_job = np.full(len(store.threads), NONE), defaultdict[int, list[int]](list)
+    for index, entry in enumerate(store.threads):
+        if entry.job in job_numbers and entry.intervals:
+            by_job[job_numbers[entry.job]].append(index)
+    for number, indexes in by_job.items():
+        job = collection.jobs[number]
+        job.method = Method.SAMPLES_AND_IO if job.method is Method.JOB_LEVEL else Method.SAMPLES
+        if "cpu" not in job.usage:
+            job.usage["cpu"] = sum(store.threads[index].cpu_ns for index in indexes)
+            job.usage["wait"] = max(0, job.usage["elapsed"] - job.usage["cpu"])
+        wanted = [index for index in indexes if _is_wanted(text(store.threads[index].name), definition)]
+        busiest = sorted(wanted, key=lambda index: -store.threads[index].cpu_ns)
+        pooled = [] if definition.whole_stacks else busiest[_MOST_THREADS_APART:]
+        for group in filter(None, [*([index] for index in sorted({*wanted} - {*pooled})), pooled]):
+            numbers[group] = len(collection.threads)
+            collection.threads.append(_thread(store, number, group, is_pool=group is pooled))
+    return numbers
+
+
+def _is_wanted(name: str, definition: Definition) -> bool:
+    return not definition.threads or any(matches(pattern, name) for pattern in definition.threads)
+
+
+def _thread(store: Store, job: int, indexes: list[int], *, is_pool: bool) -> Thread:
+    entries = [store.threads[index] for index in indexes]
+    cpu = sum(entry.cpu_ns for entry in entries)
+    elapsed = max(cpu, sum(entry.intervals for entry in entries) * store.header.interval_ns)
+    usage = {"elapsed": elapsed, "cpu": cpu, "wait": elapsed - cpu}
+    if is_pool:
+        return Thread(job, None, f"({len(entries):,} other threads)", usage)
+    return Thread(job, entries[0].tid, text(entries[0].name), usage)

@@ -1,0 +1,18 @@
+/* Reading a job's memory while it runs. Each page is read once for a sample, which keeps the reading short. */
+#pragma once
+
+#include "base.h"
+
+/* Starts a fresh look, through a descriptor of /proc/PID/mem or -1. */
+void memory_look_at(int descriptor);
+bool memory_read(uint64_t address, void *buffer, size_t size);
+
+/* 0 if it cannot be read. */
+static inline uint64_t memory_number(uint64_t address, size_t size) {
+    uint64_t number = 0;
+    return memory_read(address, &number, size) ? number : 0;
+}
+
+static inline uint64_t memory_word(uint64_t address) {
+    return memory_number(address, sizeof(uint64_t));
+}

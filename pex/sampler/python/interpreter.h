@@ -1,0 +1,36 @@
+/* A CPython in a job, as seen from outside: where it is, and how its structures are laid out. */
+#pragma once
+
+#include "native/space.h"
+
+/* Offsets of fields, named as CPython names them. */
+struct python_layout {
+    uint64_t interpreters_head, interpreter_next, threads_head;
+    uint64_t thread_next, current_frame, native_thread_id;
+    uint64_t previous, executable, instr_ptr, owner, globals, localsplus;
+    uint64_t filename, qualname, linetable, firstlineno, bytecode;
+    uint64_t tlbc_index, co_tlbc; /* Of a thread's own copy of the bytecode. 0 where there are no copies. */
+    uint64_t head;                /* The size of a PyObject. Its last word is the type, and a length follows it. */
+    uint64_t ascii_size, cached_keys;
+};
+
+struct python {
+    int minor;
+    bool is_free_threaded;
+    struct python_layout at;
+    const struct image *image;
+    uint64_t runtime, code_type, text_type;
+    uint64_t evaluator_from, evaluator_to; /* The C function that runs bytecode. */
+    struct map codes;                      /* By address. See code.c. */
+    struct map states;                     /* Thread states, by the thread's own id. */
+};
+
+enum python_search { NO_PYTHON, UNSUPPORTED_PYTHON, FOUND_PYTHON };
+
+/* Reads the job through memory.h. */
+enum python_search python_find(struct space *space, struct python *python);
+void python_forget(struct python *python);
+
+/* The address of the thread's innermost frame, or 0 if it runs no Python. `state` remembers its thread state, and is
+ * looked for only if `may_search`. */
+uint64_t python_top_frame(struct python *python, pid_t own_tid, uint64_t *state, bool may_search);

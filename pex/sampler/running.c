@@ -1,0 +1,160 @@
+/* Counting the samples of a thread that is on a processor.
+ *
+ * A snapshot interrupts the thread, and reading Python's stack from here does not. So a Python thread is polled, and
+ * has snapshots at the full rate only while they show it in an extension. */
+#include "running.h"
+
+#include "stacks.h"
+
+enum { SCOUTING_RATIO = 8, EXTENSION_LEASE = 300, MOST_WEIGHT = 8 };
+/* How far the kernel's account of CPU time can lag, which is one of its ticks at the slowest rate, and a margin. */
+enum { LAG_NS = 12 * MILLISECOND };
+
+static uint64_t period_of(const struct thread *thread) {
+    return store->interval_ns * (thread->source == FROM_POLLING ? SCOUTING_RATIO : 1);
+}
+
+static void use_source(struct thread *thread, enum source source) {
+    if (thread->source == source)
+        return;
+    if (source == FROM_POLLING || thread->source == FROM_POLLING)
+        thread->unsampled_ns = 0;
+    thread->source = source;
+    if (source == FROM_POLLING)
+        close_file(&thread->events.first_sample);
+    events_set_period(&thread->events, period_of(thread));
+}
+
+static void count(struct thread *thread, struct stack stack, uint32_t weight, uint64_t time_ns) {
+    if (stack.is_torn) {
+        store->discarded += weight;
+        return;
+    }
+    store->readings++;
+    thread->running_node = stack.node;
+    tree_count(stack.node, false, weight, time_ns, &thread->latest);
+}
+
+static void note_extension(struct thread *thread) {
+    thread->extension_ns = store_time();
+    use_source(thread, FROM_BOTH);
+}
+
+void running_take(struct thread *thread, struct snapshot *snapshot) {
+    if (thread->source == FROM_POLLING) {
+        if (is_in_extension(thread, snapshot))
+            note_extension(thread);
+        return;
+    }
+    struct stack stack = stack_of(thread, snapshot);
+    thread->unsampled_ns -= snapshot->weight * store->interval_ns;
+    count(thread, stack, snapshot->weight, snapshot->time_ns);
+    if (stack.in_extension)
+        note_extension(thread);
+}
+
+void running_after_exec(struct job *job) {
+    space_clear(&job->space);
+    job_renew(job);
+    for (struct thread *thread = job->threads; thread; thread = thread->next) {
+        use_source(thread, FROM_SNAPSHOTS);
+        thread->python = (struct python_thread){0};
+        thread->is_named_by_python = false;
+        thread->name_ns = 0;
+    }
+}
+
+bool running_drain(struct thread *thread) {
+    struct snapshot snapshot;
+    bool had_sample = false;
+    for (enum event event; (event = events_next(&thread->events, &thread->job->space, &snapshot));) {
+        if (event == EXEC_EVENT) {
+            running_after_exec(thread->job);
+        } else {
+            had_sample = true;
+            store->remarks |= USED_EVENTS;
+            running_take(thread, &snapshot);
+        }
+    }
+    return had_sample;
+}
+
+void running_listen(struct thread *thread) {
+    enum { GAP_BETWEEN_TRIES_NS = 500 * MILLISECOND };
+    struct events *events = &thread->events;
+    if ((events->ring && events->wanted_size <= events->size) || store_time() < thread->next_try_ns)
+        return;
+    events_close(events);
+    if (!events_open(events, thread->tid, period_of(thread)) || events->size < events->wanted_size)
+        thread->next_try_ns = store_time() + GAP_BETWEEN_TRIES_NS;
+    if (events->ring)
+        events->wanted_size = events->size;
+}
+
+static uint32_t whole_intervals(int64_t *ns, int64_t most) {
+    uint32_t intervals = clamp(*ns / (int64_t)store->interval_ns, 0, most);
+    *ns -= intervals * store->interval_ns;
+    return intervals;
+}
+
+/* Without privilege, a perf event drops the samples that fall in the kernel. Python's stack can still be read then. */
+static void settle(struct thread *thread, bool is_in_kernel_now) {
+    bool has_timer = !thread->events.ring && thread->job->timer_ring >= 0;
+    int64_t slack = has_timer ? LAG_NS + store->interval_ns : 0;
+    int64_t due = thread->unsampled_ns - slack;
+    uint32_t missing = whole_intervals(&due, INT32_MAX);
+    thread->unsampled_ns = clamp(due + slack, -LAG_NS - store->interval_ns, INT64_MAX);
+    if (thread->events.has_overflowed) {
+        store->lost += missing;
+    } else if (missing) {
+        struct stack stack = is_in_kernel_now ? stack_in_python(thread) : (struct stack){0};
+        if (!stack.is_python || stack.is_torn)
+            stack = (struct stack){.node = stack_unknown(thread, thread->events.ring ? KERNEL_UNIT : UNSEEN_UNIT)};
+        int32_t latest = thread->running_node;
+        count(thread, stack, missing, store_time());
+        store->readings += has_timer ? 0 : missing - 1; /* Each stands for one firing of the timer. */
+        thread->running_node = latest == NO_NODE ? stack.node : latest;
+    }
+    thread->events.has_overflowed = false;
+}
+
+void running_settle(struct thread *thread) {
+    if (thread->source == FROM_SNAPSHOTS)
+        settle(thread, false);
+}
+
+/* Returns false if it has no Python frames. */
+static bool poll_python(struct thread *thread, uint32_t ticks) {
+    struct stack stack = stack_in_python(thread);
+    if (!stack.is_python)
+        return false;
+    use_source(thread, FROM_POLLING);
+    store->remarks |= USED_POLLING;
+    uint32_t queued = whole_intervals(&thread->unsampled_queue_ns, ticks);
+    uint32_t weight = clamp(ticks - queued, 0, MOST_WEIGHT);
+    store->lost += ticks - queued - weight;
+    uint64_t now = store_time();
+    tree_count(stack.is_torn ? thread->running_node : stack.node, true, queued, now, &thread->latest);
+    if (weight)
+        count(thread, stack, weight, now);
+    return true;
+}
+
+void running_tick(struct thread *thread, uint32_t ticks, bool had_sample) {
+    bool is_leased = store_time() < thread->extension_ns + EXTENSION_LEASE * store->interval_ns;
+    if (thread->source == FROM_BOTH && is_leased) {
+        /* What is missing is made up at a tick that is likely to be in the kernel too. */
+        if (!had_sample || thread->unsampled_ns > LAG_NS + 8 * (int64_t)store->interval_ns ||
+            thread->events.has_overflowed)
+            settle(thread, true);
+    } else if (job_has_python(thread->job) && poll_python(thread, ticks)) {
+        return;
+    } else {
+        use_source(thread, FROM_SNAPSHOTS);
+        settle(thread, false);
+    }
+    if (thread->running_node != NO_NODE) {
+        uint32_t queued = whole_intervals(&thread->unsampled_queue_ns, INT32_MAX);
+        tree_count(thread->running_node, true, queued, store_time(), &thread->latest);
+    }
+}

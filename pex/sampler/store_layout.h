@@ -1,0 +1,97 @@
+/* The file in which the sampler keeps what it sees. collector/sampling/layout.py declares the same, and a test holds
+ * the two together. Only pex writes it, and any command can read it: an entry is whole before its table counts it. */
+#pragma once
+
+#include <stdint.h>
+
+enum store_option {
+    KEEP_MOMENTS = 1,
+    NATIVE_ONLY = 2, /* Python's interpreter is sampled as any other program. */
+};
+
+/* How samples were taken, and what stood in the way. */
+enum store_remark {
+    USED_EVENTS = 1,
+    USED_TIMERS = 2,
+    USED_POLLING = 4,
+    MOMENTS_FULL = 8,
+    STACKS_FULL = 16,
+    STORE_FULL = 32,
+    DISK_FULL = 64,
+    OUT_OF_MEMORY = 128,
+    HAS_EVENTS = 256,
+    SEES_KERNEL = 512,
+};
+
+enum table_kind { JOB_TABLE, THREAD_TABLE, UNIT_TABLE, NODE_TABLE, MOMENT_TABLE, TABLE_COUNT };
+
+struct table {
+    uint64_t start, used, reserved; /* In bytes. */
+};
+
+struct store_header {
+    uint32_t state; /* The session's. Whoever changes that writes it here. */
+    uint32_t options;
+    uint64_t interval_ns, storage_limit;
+    uint64_t origin_ns; /* The start of the collection, on the monotonic clock. */
+    /* The sampler writes the rest. */
+    uint64_t readings, lost, discarded;
+    uint32_t remarks;
+    int32_t holder;          /* The process in which the images' descriptors are open. */
+    uint64_t followed_state; /* All that was sampled before the session came into this state is stored. */
+    struct table tables[TABLE_COUNT];
+};
+
+enum job_remark {
+    NO_MEMORY_ACCESS = 1,
+    UNKNOWN_PYTHON = 2,
+};
+
+struct job_entry {
+    int32_t pid, own_pid, parent;
+    uint32_t uid;
+    uint64_t born;
+    uint64_t first_ns, ended_ns; /* From the origin. The second is 0 while it runs. */
+    uint32_t remarks;
+    uint32_t unused;
+    char name[16];
+    char command[256]; /* Arguments with a NUL after each. */
+};
+
+struct thread_entry {
+    uint32_t job;
+    int32_t tid;
+    uint64_t intervals; /* For how many it was watched. */
+    uint64_t cpu_ns;
+    char name[64];
+};
+
+/* A unit is a file of native code or a Python function. The first few have no entry. */
+enum { KERNEL_UNIT, UNSEEN_UNIT, OUTER_UNIT, GENERATED_UNIT, FIRST_UNIT };
+
+enum unit_kind { IMAGE_UNIT = 1, PYTHON_UNIT = 2 };
+
+/* Followed by NUL-terminated text: an image's path, or a function's file, module and qualified name. */
+struct unit_entry {
+    uint32_t size; /* With the text and padding. */
+    uint32_t kind;
+    int32_t line;
+    int32_t descriptor; /* Of an image's file, or -1. It keeps the build that ran, whatever becomes of the path. */
+    uint64_t inode, file_size, modified_ns;
+    uint64_t seen_ns; /* Since 1970. */
+    uint32_t job;     /* The first that ran it. */
+    uint32_t unused;
+};
+
+/* A stack. Its counts are of the samples that have no moment. */
+struct node_entry {
+    int32_t parent; /* -1 for a root. */
+    uint32_t thread, unit;
+    uint32_t position; /* An address in the image's file, or a line. */
+    uint64_t samples, wait_samples;
+};
+
+struct moment_entry {
+    uint64_t time_ns; /* From the origin. Its lowest bit is set for a wait. */
+    uint32_t node, count;
+};

@@ -1,0 +1,188 @@
+/* What the sampler does once in each interval.
+ *
+ * A thread that has not run since the last look is where it was. One that has slept for long is cold: it is looked at
+ * again only when its job has used CPU time that the other threads do not account for. */
+#include "tick.h"
+
+#include "census.h"
+#include "running.h"
+#include "stacks.h"
+#include "timers.h"
+
+enum {
+    FEW_THREADS = 16,
+    FIRST_PATIENCE = 8,
+    MOST_PATIENCE = 8192,
+    TICKS_BETWEEN_CHECKS = 4,
+    TICKS_BETWEEN_ROLLS = 256
+};
+
+static uint64_t tick_count;
+
+static void count_sleep(struct thread *thread, uint32_t ticks) {
+    tree_count(thread->sleep_node, true, ticks, store_time(), &thread->latest);
+}
+
+static void stay_asleep(struct thread *thread, uint32_t ticks) {
+    count_sleep(thread, ticks);
+    thread->idle_ticks += ticks;
+    if (thread_count > FEW_THREADS && thread->idle_ticks > (thread->patience ?: FIRST_PATIENCE)) {
+        thread->is_cold = true;
+        thread_let_go(thread);
+    }
+}
+
+/* It may wake while its stack is read. That stack is not kept for the ticks to come, since it will have run. */
+static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32_t ticks) {
+    struct stack stack = stack_of(thread, snapshot);
+    running_settle(thread);
+    thread->is_asleep = !stack.is_torn;
+    thread->sleep_node = stack.node;
+    if (stack.is_torn)
+        store->discarded += ticks;
+    else
+        count_sleep(thread, ticks);
+}
+
+/* Takes in what it has used since the last look. Returns the CPU time. */
+static uint64_t account(struct thread *thread, struct schedule now) {
+    struct schedule before = thread->has_schedule ? thread->schedule : now;
+    uint64_t used = now.cpu_ns > before.cpu_ns ? now.cpu_ns - before.cpu_ns : 0;
+    thread->schedule = now;
+    thread->has_schedule = true;
+    thread->entry->cpu_ns += used;
+    if (thread->is_cold || thread->is_new) { /* It ran with nothing listening. */
+        store->lost += used / store->interval_ns;
+        thread->patience = thread->is_cold ? clamp(8 * thread->patience, 8 * FIRST_PATIENCE, MOST_PATIENCE) : 0;
+    } else {
+        thread->unsampled_ns += used;
+        /* The wait for a processor after a sleep has been counted as part of the sleep. */
+        if (!thread->is_asleep && now.queued_ns > before.queued_ns)
+            thread->unsampled_queue_ns += now.queued_ns - before.queued_ns;
+    }
+    thread->is_cold = false;
+    thread->idle_ticks = 0;
+    return used;
+}
+
+/* Returns false if it has ended. */
+static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
+    struct job *job = thread->job;
+    struct schedule now;
+    bool is_there = thread_schedule(thread, &now);
+    bool had_sample = running_drain(thread) || thread->was_woken;
+    thread->was_woken = false;
+    close_file(&thread->events.first_sample);
+    if (!is_there)
+        return false;
+    if (thread->is_asleep && now.turns && now.turns == thread->schedule.turns &&
+        now.cpu_ns == thread->schedule.cpu_ns) {
+        stay_asleep(thread, ticks);
+        return true;
+    }
+    uint64_t used = account(thread, now);
+    struct snapshot snapshot;
+    enum thread_state state = thread_state(thread, &snapshot);
+    if (state == ENDED) {
+        running_settle(thread);
+        return false;
+    }
+    if (!*has_checked_job && job_has_execed(job)) {
+        running_drain(thread); /* Its ring may just have had word of it. */
+        if (job_has_execed(job))
+            running_after_exec(job);
+    }
+    *has_checked_job = true;
+    bool was_deaf = !thread->events.ring;
+    if (state == RUNNING || used || thread_count <= FEW_THREADS)
+        running_listen(thread);
+    if (state == RUNNING) {
+        if (was_deaf && thread->source != FROM_POLLING)
+            events_sample_now(&thread->events, thread->tid);
+        thread->is_asleep = false;
+        running_tick(thread, ticks, had_sample);
+    } else {
+        /* If the sampler was late, part of that time may have been on a processor. */
+        uint32_t busy = clamp(used / store->interval_ns, 0, ticks - 1);
+        store->lost += thread->source == FROM_POLLING ? busy : 0;
+        fall_asleep(thread, &snapshot, ticks - busy);
+    }
+    return true;
+}
+
+/* The job's clock is read before its threads, so a thread that runs meanwhile is not taken for a cold one. */
+static uint64_t job_cpu_ns(const struct job *job) {
+    enum { SCHEDULER_CLOCK = 2 };
+    return clock_ns((unsigned)~job->pid << 3 | SCHEDULER_CLOCK);
+}
+
+static void look_at_threads(struct job *job, uint32_t ticks, bool cold_ones) {
+    bool has_checked_job = false;
+    for (struct thread *thread = job->threads, *next; thread; thread = next) {
+        next = thread->next;
+        if (thread->is_cold != cold_ones)
+            continue;
+        uint32_t own_ticks = thread->is_new || !thread->has_schedule ? 1 : ticks;
+        if (thread->looked == tick_count)
+            continue;
+        thread->looked = tick_count;
+        bool lives = look(thread, own_ticks, &has_checked_job);
+        thread->is_new = false;
+        thread->entry->intervals += lives ? own_ticks : 0;
+        if (!lives) {
+            job->ended_threads_ns += thread->schedule.cpu_ns;
+            thread_remove(thread);
+        }
+    }
+}
+
+static void look_at_job(struct job *job, uint32_t ticks) {
+    bool checks = (tick_count + job->number) % TICKS_BETWEEN_CHECKS == 0 || store->interval_ns > 2 * MILLISECOND;
+    uint64_t cpu_ns = checks ? job_cpu_ns(job) : 0, explained_ns = 0;
+    timers_drain(job);
+    look_at_threads(job, ticks, false);
+    for (const struct thread *thread = job->threads; thread; thread = thread->next)
+        explained_ns += thread->schedule.cpu_ns;
+    int64_t unexplained_ns = cpu_ns - explained_ns - job->ended_threads_ns;
+    /* A job that has ended has no clock, and a zombie's has stopped. */
+    bool rolls = (tick_count + job->number) % TICKS_BETWEEN_ROLLS == 0;
+    if ((checks && (!cpu_ns || unexplained_ns > job->unexplained_ns)) || !job->threads) {
+        look_at_threads(job, ticks, true);
+        explained_ns = job->ended_threads_ns;
+        for (const struct thread *thread = job->threads; thread; thread = thread->next)
+            explained_ns += thread->schedule.cpu_ns;
+        job->has_strangers |= (int64_t)(cpu_ns - explained_ns) > job->unexplained_ns;
+        job->unexplained_ns = clamp(cpu_ns - explained_ns, job->unexplained_ns, INT64_MAX);
+    }
+    if ((rolls && job->has_strangers) || !job->threads)
+        census_of_threads(job);
+    for (struct thread *thread = job->threads; thread; thread = thread->next)
+        if (thread->is_cold && thread->looked != tick_count) {
+            thread->entry->intervals += ticks;
+            count_sleep(thread, ticks);
+        }
+}
+
+void tick(uint32_t ticks) {
+    tick_count++;
+    for (struct job *job = jobs, *next; job; job = next) {
+        next = job->next;
+        look_at_job(job, ticks);
+        if (!job->threads) {
+            job->entry->ended_ns = store_time();
+            job_remove(job);
+        }
+    }
+}
+
+void tick_pause(void) {
+    for (struct job *job = jobs; job; job = job->next) {
+        timers_drain(job);
+        for (struct thread *thread = job->threads; thread; thread = thread->next) {
+            running_drain(thread);
+            thread_let_go(thread);
+            thread->has_schedule = thread->is_asleep = thread->is_cold = thread->is_new = false;
+            thread->latest = NULL;
+        }
+    }
+}
