@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from benchmarks.bench import Bench
 from benchmarks.page import Section
-from benchmarks.suites import attach, native, python
+from benchmarks.suites import attach, native, profile, python
 
 Part = Callable[[Bench], Iterator[Section]]
 
@@ -12,4 +12,5 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "python": python.PARTS,
     "attach": attach.PARTS,
     "native": native.PARTS,
+    "profile": profile.PARTS,
 }

@@ -14,7 +14,7 @@ CALLGRIND = "callgrind"
 
 UFTRACE_DATA = "uftrace.data"
 CALLGRIND_DATA = "callgrind.out"
-_PACKAGES = {"xz": "xz-utils"}
+_PACKAGES = {"perf": "linux-perf", "xz": "xz-utils"}
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 

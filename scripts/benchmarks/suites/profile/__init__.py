@@ -1,0 +1,10 @@
+"""*PROFILE at 1 ms: its cost beside py-spy, perf and strace, and whether its shares are true."""
+
+from benchmarks.suites.profile import agreement, native_cost, python_cost, split
+
+PARTS = {
+    "python": python_cost.measure,
+    "native": native_cost.measure,
+    "split": split.measure,
+    "agreement": agreement.measure,
+}

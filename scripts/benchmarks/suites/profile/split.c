@@ -1,0 +1,55 @@
+/* Three functions work in the proportion 6:3:1, below a chain of calls. It prints its own times as JSON.
+ *
+ *     split TURNS DEPTH
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { UNIT = 1000003 };
+
+static volatile unsigned long state = 1;
+static double cpu[3];
+
+static double now(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+#define PART(name, units)                                                                                              \
+    __attribute__((noipa)) static void name(void) {                                                                    \
+        unsigned long x = state;                                                                                       \
+        for (long i = 0; i < (long)(units)*UNIT; i++)                                                                  \
+            x = (x ^ x >> 29) * 0x9e3779b97f4a7c15ul;                                                                  \
+        state = x;                                                                                                     \
+    }
+PART(sixty, 6)
+PART(thirty, 3)
+PART(ten, 1)
+
+__attribute__((noipa)) static void descend(int depth) {
+    static void (*const parts[])(void) = {sixty, thirty, ten};
+    volatile char locals[64] = {0};
+    if (depth > 1)
+        descend(depth - 1);
+    else
+        for (int i = 0; i < 3; i++) {
+            double start = now(CLOCK_THREAD_CPUTIME_ID);
+            parts[i]();
+            cpu[i] += now(CLOCK_THREAD_CPUTIME_ID) - start;
+        }
+    state += locals[0];
+}
+
+int main(int count, char **arguments) {
+    if (count != 3)
+        return 2;
+    printf("{\"turns\": [");
+    for (int turn = 0; turn < atoi(arguments[1]); turn++) {
+        double start = now(CLOCK_MONOTONIC);
+        descend(atoi(arguments[2]));
+        printf("%s%.9f", turn ? ", " : "", now(CLOCK_MONOTONIC) - start);
+    }
+    printf("], \"cpu\": {\"sixty\": %.9f, \"thirty\": %.9f, \"ten\": %.9f}}\n", cpu[0], cpu[1], cpu[2]);
+}
