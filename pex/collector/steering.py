@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pex.collector.layout import SessionState
+from pex.collector.sampling.orders import await_sampler, has_sampler
 from pex.collector.session import Request, Session, SessionGone
 from pex.collector.watch import Watch
 from pex.definition.model import Definition
@@ -66,6 +67,8 @@ def change_state(session: Session, watch: Watch, state: SessionState) -> None:
         watch.look(timeline, counts=was_on)  # A job that is found dead now died before the change.
     timeline.change(state)
     session.write_timeline(timeline)
+    if session.is_sampled:
+        await_sampler(session.memory)
     if was_on:
         watch.look(timeline)
     watch.save()
@@ -81,6 +84,11 @@ def resume(session: Session) -> None:
     """Returns once the jobs have their hooks back, or have had fair time to."""
     with session.locked():
         _require(session, SessionState.SUSPENDED)
+        if session.is_sampled and not has_sampler(session.memory):
+            raise PexError(
+                f"The runner of {session.name} has died, and nothing else takes samples. "
+                f"`pex stop {session.name}` saves those that it took."
+            )
         watch = Watch(session).load()
         change_state(session, watch, SessionState.COLLECTING)
         running = {sighting.own_pid for sighting in watch.running}

@@ -93,6 +93,8 @@ class Profile:
     stacks: Stacks = field(default_factory=Stacks)
     moments: Moments = field(default_factory=Moments)
     system_calls: SystemCalls = field(default_factory=SystemCalls)
+    cpu_ns: int | None = None
+    """The CPU time in which the readings were taken, which `task` and `trigger` narrow. None stands for the jobs'."""
 
     def replace_stacks(self, stacks: Stacks, new_row: Column) -> None:
         """`new_row` says where each old row's samples now are. Moments and system calls at NONE are dropped."""

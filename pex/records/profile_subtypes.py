@@ -12,6 +12,7 @@ _PROFILE = Layout(
     Field("discarded", Number(8), "Samples that were taken and not used."),
     Field("method", Text(), "How samples were taken."),
     Field("whole_stacks", FLAG, "It is a job profile."),
+    Field("cpu_ns", NumberOrNone(8), "The CPU time in which the readings were taken. None stands for the jobs'."),
 )
 
 _IMAGE = Layout(

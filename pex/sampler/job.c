@@ -102,8 +102,8 @@ void job_renew(struct job *job) {
     /* One that is ending has no memory, and its files then belong to root. */
     bool is_denied = job->memory < 0 && (errno == EACCES || errno == EPERM) && *command;
     job->entry->remarks = (job->entry->remarks & ~NO_MEMORY_ACCESS) | is_denied * NO_MEMORY_ACCESS;
-    close_file(&job->timer_ring);
     python_forget(&job->python);
+    job->renewed_ns = store_time();
     job->changes_searched = 0;
 }
 
@@ -118,13 +118,13 @@ bool job_has_execed(struct job *job) {
 }
 
 bool job_has_python(struct job *job) {
-    enum { SEARCH_GAP_NS = 250 * MILLISECOND };
+    enum { SHORTEST_GAP_NS = 5 * MILLISECOND, LONGEST_GAP_NS = 2000 * MILLISECOND };
     if (job->python.image || job->memory < 0 || store->options & NATIVE_ONLY)
         return job->python.image;
     uint64_t now = store_time();
-    if (!job->changes_searched || now > job->searched_ns + SEARCH_GAP_NS) {
+    if (!job->changes_searched || now > job->next_search_ns) {
         space_refresh(&job->space);
-        job->searched_ns = now;
+        job->next_search_ns = now + clamp(now - job->renewed_ns, SHORTEST_GAP_NS, LONGEST_GAP_NS);
     }
     if (job->changes_searched != job->space.changes) {
         job->changes_searched = job->space.changes;

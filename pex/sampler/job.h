@@ -14,12 +14,14 @@ struct job {
     struct space space;
     struct python python; /* Its `image` is NULL if there is none. */
     uint32_t changes_searched;
-    uint64_t searched_ns;
+    uint64_t renewed_ns, next_search_ns;
     bool may_share_memory;  /* After a vfork, the descriptor would go on reading the parent. */
     int64_t unexplained_ns; /* The job's CPU time less that of the threads that we know, or knew. */
     uint64_t ended_threads_ns;
     bool has_strangers; /* That has grown since its threads were last listed. */
-    int timer_ring;     /* See timers.h. */
+    bool is_dormant;
+    uint32_t dormant_ticks; /* Those that its threads' waits have yet to be counted for. */
+    int timer_ring;         /* See timers.h. */
     uint64_t timer_samples_read;
 };
 

@@ -27,10 +27,10 @@ static void use_source(struct thread *thread, enum source source) {
 
 static void count(struct thread *thread, struct stack stack, uint32_t weight, uint64_t time_ns) {
     if (stack.is_torn) {
-        store->discarded += weight;
+        thread->entry->discarded += weight;
         return;
     }
-    store->readings++;
+    thread->entry->readings++;
     thread->running_node = stack.node;
     tree_count(stack.node, false, weight, time_ns, &thread->latest);
 }
@@ -105,14 +105,14 @@ static void settle(struct thread *thread, bool is_in_kernel_now) {
     uint32_t missing = whole_intervals(&due, INT32_MAX);
     thread->unsampled_ns = clamp(due + slack, -LAG_NS - store->interval_ns, INT64_MAX);
     if (thread->events.has_overflowed) {
-        store->lost += missing;
+        thread->entry->lost_ns += missing * store->interval_ns;
     } else if (missing) {
         struct stack stack = is_in_kernel_now ? stack_in_python(thread) : (struct stack){0};
         if (!stack.is_python || stack.is_torn)
             stack = (struct stack){.node = stack_unknown(thread, thread->events.ring ? KERNEL_UNIT : UNSEEN_UNIT)};
         int32_t latest = thread->running_node;
         count(thread, stack, missing, store_time());
-        store->readings += has_timer ? 0 : missing - 1; /* Each stands for one firing of the timer. */
+        thread->entry->readings += has_timer ? 0 : missing - 1; /* Each stands for one firing of the timer. */
         thread->running_node = latest == NO_NODE ? stack.node : latest;
     }
     thread->events.has_overflowed = false;
@@ -131,8 +131,11 @@ static bool poll_python(struct thread *thread, uint32_t ticks) {
     use_source(thread, FROM_POLLING);
     store->remarks |= USED_POLLING;
     uint32_t queued = whole_intervals(&thread->unsampled_queue_ns, ticks);
+    if (ticks - queued > MOST_WEIGHT) /* The sampler was held up. So may the thread have been, as by Ctrl-Z. */
+        queued = ticks - clamp(thread->unsampled_ns / (int64_t)store->interval_ns, 1, ticks - queued);
+    thread->unsampled_ns = 0;
     uint32_t weight = clamp(ticks - queued, 0, MOST_WEIGHT);
-    store->lost += ticks - queued - weight;
+    thread->entry->lost_ns += (ticks - queued - weight) * store->interval_ns;
     uint64_t now = store_time();
     tree_count(stack.is_torn ? thread->running_node : stack.node, true, queued, now, &thread->latest);
     if (weight)

@@ -147,6 +147,7 @@ EXPORTED void pex_sampler_end(void) {
     tree_forget();
     census_end();
     events_finish();
+    timers_expect_in("");
     close_file(&orders[0]);
     close_file(&orders[1]);
     store_close();

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -41,6 +42,7 @@ int store_open(const char *path) {
     for (int kind = 0; kind < TABLE_COUNT; kind++)
         store->tables[kind].start = PAGE + kind * table_size;
     store->holder = getpid();
+    flock(file, LOCK_EX);
     storage_used = PAGE;
     next_unit = FIRST_UNIT;
     return 0;

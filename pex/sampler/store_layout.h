@@ -1,5 +1,6 @@
 /* The file in which the sampler keeps what it sees. collector/sampling/layout.py declares the same, and a test holds
- * the two together. Only pex writes it, and any command can read it: an entry is whole before its table counts it. */
+ * the two together. Only pex writes it, and any command can read it: an entry is whole before its table counts it.
+ * The sampler holds a lock on it for as long as it lives. */
 #pragma once
 
 #include <stdint.h>
@@ -35,7 +36,7 @@ struct store_header {
     uint64_t interval_ns, storage_limit;
     uint64_t origin_ns; /* The start of the collection, on the monotonic clock. */
     /* The sampler writes the rest. */
-    uint64_t readings, lost, discarded;
+    uint64_t lost; /* For want of storage. */
     uint32_t remarks;
     int32_t holder;          /* The process in which the images' descriptors are open. */
     uint64_t followed_state; /* All that was sampled before the session came into this state is stored. */
@@ -63,6 +64,8 @@ struct thread_entry {
     int32_t tid;
     uint64_t intervals; /* For how many it was watched. */
     uint64_t cpu_ns;
+    uint64_t readings, discarded;
+    uint64_t lost_ns; /* CPU time for which no sample could be taken. */
     char name[64];
 };
 

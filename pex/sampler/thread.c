@@ -34,6 +34,7 @@ void thread_add(struct job *job, pid_t tid, const struct process_facts *facts, b
                               .running_node = NO_NODE,
                               .events = NO_EVENTS};
     job->threads = thread;
+    job->is_dormant = false;
     thread_count++;
 }
 

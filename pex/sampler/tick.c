@@ -1,7 +1,8 @@
 /* What the sampler does once in each interval.
  *
  * A thread that has not run since the last look is where it was. One that has slept for long is cold: it is looked at
- * again only when its job has used CPU time that the other threads do not account for. */
+ * again only when its job has used CPU time that the other threads do not account for. A job whose threads are all cold
+ * is dormant, and dormant jobs take turns. */
 #include "tick.h"
 
 #include "census.h"
@@ -11,9 +12,12 @@
 
 enum {
     FEW_THREADS = 16,
-    FIRST_PATIENCE = 8,
+    LEAST_PATIENCE = 8,
     MOST_PATIENCE = 8192,
+    PATIENCE_FOR_EACH_LOST = 1000, /* So a thread stays warm if it uses a thousandth of a processor. */
     TICKS_BETWEEN_CHECKS = 4,
+    DORMANT_JOBS_IN_TICK = 4,
+    LONGEST_DORMANCY_NS = 64 * MILLISECOND,
     TICKS_BETWEEN_ROLLS = 256
 };
 
@@ -26,7 +30,7 @@ static void count_sleep(struct thread *thread, uint32_t ticks) {
 static void stay_asleep(struct thread *thread, uint32_t ticks) {
     count_sleep(thread, ticks);
     thread->idle_ticks += ticks;
-    if (thread_count > FEW_THREADS && thread->idle_ticks > (thread->patience ?: FIRST_PATIENCE)) {
+    if (thread_count > FEW_THREADS && thread->idle_ticks > LEAST_PATIENCE + thread->patience) {
         thread->is_cold = true;
         thread_let_go(thread);
     }
@@ -39,7 +43,7 @@ static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32
     thread->is_asleep = !stack.is_torn;
     thread->sleep_node = stack.node;
     if (stack.is_torn)
-        store->discarded += ticks;
+        thread->entry->discarded += ticks;
     else
         count_sleep(thread, ticks);
 }
@@ -52,8 +56,9 @@ static uint64_t account(struct thread *thread, struct schedule now) {
     thread->has_schedule = true;
     thread->entry->cpu_ns += used;
     if (thread->is_cold || thread->is_new) { /* It ran with nothing listening. */
-        store->lost += used / store->interval_ns;
-        thread->patience = thread->is_cold ? clamp(8 * thread->patience, 8 * FIRST_PATIENCE, MOST_PATIENCE) : 0;
+        /* The sample that is taken at once stands for the time between two ticks. */
+        thread->entry->lost_ns += thread->is_new && used < 2 * store->interval_ns ? 0 : used;
+        thread->patience = clamp(PATIENCE_FOR_EACH_LOST * used / store->interval_ns, 0, MOST_PATIENCE);
     } else {
         thread->unsampled_ns += used;
         /* The wait for a processor after a sleep has been counted as part of the sleep. */
@@ -104,7 +109,7 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     } else {
         /* If the sampler was late, part of that time may have been on a processor. */
         uint32_t busy = clamp(used / store->interval_ns, 0, ticks - 1);
-        store->lost += thread->source == FROM_POLLING ? busy : 0;
+        thread->entry->lost_ns += thread->source == FROM_POLLING ? busy * store->interval_ns : 0;
         fall_asleep(thread, &snapshot, ticks - busy);
     }
     return true;
@@ -136,8 +141,20 @@ static void look_at_threads(struct job *job, uint32_t ticks, bool cold_ones) {
     }
 }
 
+static void count_dormancy(struct job *job) {
+    for (struct thread *thread = job->dormant_ticks ? job->threads : NULL; thread; thread = thread->next) {
+        if (!thread->is_cold) /* It began meanwhile. */
+            continue;
+        thread->entry->intervals += job->dormant_ticks;
+        count_sleep(thread, job->dormant_ticks);
+    }
+    job->dormant_ticks = 0;
+}
+
 static void look_at_job(struct job *job, uint32_t ticks) {
-    bool checks = (tick_count + job->number) % TICKS_BETWEEN_CHECKS == 0 || store->interval_ns > 2 * MILLISECOND;
+    bool checks = job->is_dormant || (tick_count + job->number) % TICKS_BETWEEN_CHECKS == 0 ||
+                  store->interval_ns > 2 * MILLISECOND;
+    count_dormancy(job);
     uint64_t cpu_ns = checks ? job_cpu_ns(job) : 0, explained_ns = 0;
     timers_drain(job);
     look_at_threads(job, ticks, false);
@@ -156,17 +173,30 @@ static void look_at_job(struct job *job, uint32_t ticks) {
     }
     if ((rolls && job->has_strangers) || !job->threads)
         census_of_threads(job);
-    for (struct thread *thread = job->threads; thread; thread = thread->next)
+    job->is_dormant = !job->has_strangers;
+    for (struct thread *thread = job->threads; thread; thread = thread->next) {
+        job->is_dormant &= thread->is_cold;
         if (thread->is_cold && thread->looked != tick_count) {
             thread->entry->intervals += ticks;
             count_sleep(thread, ticks);
         }
+    }
 }
 
 void tick(uint32_t ticks) {
+    static size_t dormant_count;
+    int64_t turn_ns = clamp(dormant_count * MILLISECOND / DORMANT_JOBS_IN_TICK, TICKS_BETWEEN_CHECKS * MILLISECOND,
+                            LONGEST_DORMANCY_NS);
+    uint32_t turn = turn_ns / store->interval_ns;
+    dormant_count = 0;
     tick_count++;
     for (struct job *job = jobs, *next; job; job = next) {
         next = job->next;
+        dormant_count += job->is_dormant;
+        if (job->is_dormant && job->dormant_ticks + ticks < turn) {
+            job->dormant_ticks += ticks;
+            continue;
+        }
         look_at_job(job, ticks);
         if (!job->threads) {
             job->entry->ended_ns = store_time();
@@ -177,6 +207,8 @@ void tick(uint32_t ticks) {
 
 void tick_pause(void) {
     for (struct job *job = jobs; job; job = job->next) {
+        count_dormancy(job);
+        job->is_dormant = false;
         timers_drain(job);
         for (struct thread *thread = job->threads; thread; thread = thread->next) {
             running_drain(thread);

@@ -2,36 +2,43 @@
 #include "timers.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "timer/ring.h"
 #include "running.h"
+#include "timer/ring.h"
 
 enum { MOST_OVERRUNS = 1000 };
 
-static char folder[PATH_MAX - 64];
+static int folder = -1;
 
+/* The lock tells a job that its ring would be read. */
 void timers_expect_in(const char *site) {
-    snprintf(folder, sizeof folder, "%s", site);
+    close_file(&folder);
+    if (*site && (folder = open_file("%s", site)) >= 0)
+        flock(folder, LOCK_EX);
 }
 
 /* A ring is read through its descriptor, and its name is left free for the job's next program. */
-static void look_for_ring(struct job *job) {
-    char path[PATH_MAX];
+static bool look_for_ring(struct job *job) {
+    char name[64];
     struct stat file;
-    snprintf(path, sizeof path, "%s/%d-%lu.ring", folder, job->entry->own_pid, job->entry->born);
-    int ring = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    snprintf(name, sizeof name, "%d-%lu.ring", job->entry->own_pid, job->entry->born);
+    int ring = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (ring >= 0 && !fstat(ring, &file) && S_ISREG(file.st_mode)) {
-        unlink(path);
+        unlinkat(folder, name, 0);
+        close_file(&job->timer_ring);
         job->timer_ring = ring;
         job->timer_samples_read = 0;
+        if (job_has_execed(job))
+            running_after_exec(job);
         space_refresh(&job->space);
     } else {
         close_file(&ring);
     }
+    return ring >= 0;
 }
 
 static void take_snapshot(struct job *job, const struct timer_snapshot *taken) {
@@ -51,10 +58,8 @@ static void take_snapshot(struct job *job, const struct timer_snapshot *taken) {
     running_take(thread, &snapshot);
 }
 
-void timers_drain(struct job *job) {
+static void drain_ring(struct job *job) {
     static struct timer_snapshot taken;
-    if (*folder && job->timer_ring < 0)
-        look_for_ring(job);
     uint64_t begun, number;
     if (job->timer_ring < 0 || pread(job->timer_ring, &begun, sizeof begun, 0) != sizeof begun)
         return;
@@ -70,4 +75,10 @@ void timers_drain(struct job *job) {
         else if (job->timer_samples_read + 1 == begun) /* It is still being written. */
             break;
     }
+}
+
+void timers_drain(struct job *job) {
+    drain_ring(job);
+    if (folder >= 0 && look_for_ring(job))
+        drain_ring(job);
 }

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -100,6 +101,18 @@ static void start_timer(void) {
         KERNEL(timer_settime, timer, 0, (&(struct itimerspec){interval, interval}), NULL);
 }
 
+/* It holds a lock on the site. Without it, nothing would read a ring or remove it. */
+static bool has_sampler(void) {
+    char path[SITE_PATH_SIZE + 64];
+    session_path(path, ".");
+    long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool is_locked = KERNEL(flock, fd, LOCK_SH | LOCK_NB);
+    KERNEL(close, fd);
+    return is_locked;
+}
+
 /* It has its name only once all its pages are there. */
 static struct timer_ring *make_ring(void) {
     char name[64], draft[SITE_PATH_SIZE + 64], path[SITE_PATH_SIZE + 64];
@@ -129,7 +142,7 @@ void timers_start(void) {
     if (ring)
         KERNEL(munmap, ring, sizeof *ring);
     timer = NO_TIMER;
-    ring = session_is_open() && session.options & SAMPLE_BY_TIMER ? make_ring() : NULL;
+    ring = session_is_open() && session.options & SAMPLE_BY_TIMER && has_sampler() ? make_ring() : NULL;
     if (ring && (has_key = has_key || !pthread_key_create(&ending, stop_timer))) {
         install_handler();
         start_timer();

@@ -28,7 +28,7 @@ class Sampling:
     interval_us: float
     rate_asked_hz: float
     rate_achieved_hz: float | None
-    """Readings for each second of the sampled jobs' CPU time."""
+    """Readings for each second of the CPU time that was sampled."""
     readings: int
     samples: int
     wait_samples: int
@@ -45,7 +45,7 @@ class Sampling:
         stacks, calls = profile.stacks, profile.system_calls
         missed = of_kind(collection, profile, SymbolKind.MISSED)[stacks.place]
         samples, misses = int(stacks.samples.sum()), int(stacks.samples[missed].sum())
-        cpu_ns = sum(job.usage.get("cpu", 0) for job in collection.jobs if was_sampled(job))
+        cpu_ns = profile.cpu_ns or sum(job.usage.get("cpu", 0) for job in collection.jobs if was_sampled(job))
         return cls(
             prftype="*JOB" if profile.whole_stacks else "*PGM",
             method=profile.method,

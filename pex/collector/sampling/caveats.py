@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pex.collector.accounting import read_stat
 from pex.collector.attach.target import ptrace_cure
 from pex.collector.caveats import subject
+from pex.collector.layout import SessionState
 from pex.collector.sampling.layout import JobRemark, StoreRemark
+from pex.collector.sampling.orders import has_sampler
 from pex.collector.sampling.store import Store
 from pex.collector.session import Session
 from pex.model.collection import Collection
@@ -62,7 +63,7 @@ def add_sampling_caveats(
         warnings.append(f"Storage ran short, so later samples with new stacks lie below (outer frames). {storage}")
     elif StoreRemark.MOMENTS_FULL in remarks:
         warnings.append(f"Storage ran short, so later samples are counted without their times. {storage}")
-    has_died = StoreRemark.OUT_OF_MEMORY in remarks or not (session.has_runner or read_stat(store.header.holder))
+    has_died = store.header.followed_state != SessionState.STOPPED and not has_sampler(session.memory)
     if has_died:
         warnings.append("The sampler was killed or ran out of memory, and the samples end there.")
     collection.complete &= not (has_died or remarks & (StoreRemark.DISK_FULL | StoreRemark.STORE_FULL))

@@ -11,7 +11,7 @@ from pex.collector.sampling.caveats import add_sampling_caveats, method_of
 from pex.collector.sampling.narrowing import Narrowing
 from pex.collector.sampling.reshaping import forget_unused, keep_only, nearest, pass_over
 from pex.collector.sampling.store import Store
-from pex.collector.sampling.threads import add_threads
+from pex.collector.sampling.threads import add_tallies, add_threads
 from pex.collector.sampling.units import Places
 from pex.collector.session import Session
 from pex.model.calls import NONE, Column, sum_by
@@ -24,10 +24,12 @@ from pex.symbols.indexing import embed_source, name_places
 def add_profile(collection: Collection, session: Session, store: Store, job_numbers: dict[int, int]) -> None:
     """`job_numbers` leads from the store's jobs to those of the collection, which may have fewer."""
     definition, header = session.definition, store.header
-    profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), header.readings, header.discarded)
-    collection.profile, collection.lost = profile, header.lost
+    profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), readings=0)
+    collection.profile = profile
     places = Places(collection, profile, store)
-    _add_stacks(profile, store, places, add_threads(collection, store, job_numbers, definition))
+    thread_numbers = add_threads(collection, store, job_numbers, definition)
+    _add_stacks(profile, store, places, thread_numbers)
+    add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
     add_sampling_caveats(collection, profile, session, store, job_numbers)
     _leave_out_pex(collection, profile, session.plan.request.uncounted_file)
 

@@ -56,9 +56,7 @@ class StoreHeader(Structure):
         ("interval_ns", c_uint64),
         ("storage_limit", c_uint64),
         ("origin_ns", c_uint64),
-        ("readings", c_uint64),
         ("lost", c_uint64),
-        ("discarded", c_uint64),
         ("remarks", c_uint32),
         ("holder", c_int32),
         ("followed_state", c_uint64),
@@ -88,6 +86,9 @@ class ThreadEntry(Structure):
         ("tid", c_int32),
         ("intervals", c_uint64),
         ("cpu_ns", c_uint64),
+        ("readings", c_uint64),
+        ("discarded", c_uint64),
+        ("lost_ns", c_uint64),
         ("name", c_char * 64),
     )
 

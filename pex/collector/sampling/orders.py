@@ -1,17 +1,20 @@
 """The part of the sampler's file that tells it what to do."""
 
+import ctypes
+import fcntl
 import mmap
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from pex.collector.sampling.layout import StoreHeader, StoreOption
+from pex.collector.sampling.layout import StoreHeader, StoreOption, StoreRemark
 from pex.collector.timeline import Timeline
 from pex.definition.model import Definition
 
 STORE = "samples"
 """Its name in the session's memory."""
+_PATIENCE_S = 2.0
 
 
 def interval_ns(definition: Definition) -> int:
@@ -37,3 +40,26 @@ def order_sampler(memory: Path, timeline: Timeline) -> None:
     """A session that takes no samples has no such file."""
     with suppress(FileNotFoundError), (memory / STORE).open("r+b") as file:
         os.pwrite(file.fileno(), timeline.state.to_bytes(4, "little"), StoreHeader.state.offset)
+
+
+def read_header(descriptor: int) -> StoreHeader:
+    return StoreHeader.from_buffer_copy(os.pread(descriptor, ctypes.sizeof(StoreHeader), 0))
+
+
+def has_sampler(memory: Path) -> bool:
+    with (memory / STORE).open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return not read_header(file.fileno()).remarks & StoreRemark.OUT_OF_MEMORY
+        return False
+
+
+def await_sampler(memory: Path) -> None:
+    """Until it has followed the last change of state, and so has stored all that came before."""
+    deadline = time.monotonic() + _PATIENCE_S
+    with (memory / STORE).open("rb") as file:
+        while (header := read_header(file.fileno())).followed_state != header.state:
+            if time.monotonic() > deadline or not has_sampler(memory):
+                return
+            time.sleep(0.0005)

@@ -40,7 +40,9 @@ def keep_only(profile: Profile, wanted: Mask) -> None:
     """The other samples are as if they had not been taken."""
     before = int(profile.stacks.samples.sum())
     move_samples(profile, np.where(wanted, np.arange(len(wanted)), NONE))
-    profile.readings = -(-profile.readings * int(profile.stacks.samples.sum()) // max(before, 1))
+    if (after := int(profile.stacks.samples.sum())) < before:
+        profile.readings = -(-profile.readings * after // before)
+        profile.cpu_ns = profile.cpu_ns and profile.cpu_ns * after // before
 
 
 def pass_over(profile: Profile, unwanted: Mask) -> None:

@@ -46,6 +46,8 @@ class Sampler:
         if uses_timers:
             session.own_site.add_option(SessionOption.SAMPLE_BY_TIMER)
         self._followed: set[tuple[int, int]] = set()
+        self._timer_site = session.own_site.path if uses_timers else None
+        self._unread_rings: set[Path] = set()
 
     def follow(self, pid: int, born: int, *, is_new: bool) -> None:
         """`is_new` says that it started while collection was on."""
@@ -57,6 +59,15 @@ class Sampler:
         self._followed &= by_key.keys()
         for key, sighting in by_key.items():
             self.follow(*key, is_new=not sighting.meter.uncounted)
+        if self._timer_site:
+            self._remove_unread_rings(self._timer_site, by_key.values())
+
+    def _remove_unread_rings(self, site: Path, running: Iterable[Sighting]) -> None:
+        """Those of jobs that ended before the sampler saw them. The latest may be of jobs that have just begun."""
+        unread = set(site.glob("*.ring")) - {site / f"{each.own_pid}-{each.born}.ring" for each in running}
+        for ring in unread & self._unread_rings:
+            ring.unlink(missing_ok=True)
+        self._unread_rings = unread
 
     def end(self) -> None:
         """It holds the files that the jobs ran, so make the collection first."""

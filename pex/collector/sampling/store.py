@@ -1,8 +1,6 @@
 """Reading the sampler's file, which may still be growing."""
 
 import ctypes
-import os
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,9 +19,7 @@ from pex.collector.sampling.layout import (
     ThreadEntry,
     UnitEntry,
 )
-from pex.collector.sampling.orders import STORE
-
-_PATIENCE_S = 0.2
+from pex.collector.sampling.orders import STORE, read_header
 
 
 @dataclass(frozen=True)
@@ -50,17 +46,12 @@ class Store:
 def read_store(memory: Path) -> Store:
     with (memory / STORE).open("rb") as file:
 
-        def header() -> StoreHeader:
-            return StoreHeader.from_buffer_copy(os.pread(file.fileno(), ctypes.sizeof(StoreHeader), 0))
-
         def table(kind: TableKind) -> bytes:
-            place = header().tables[kind]
+            place = read_header(file.fileno()).tables[kind]
             file.seek(place.start)
             return file.read(place.used)
 
-        deadline = time.monotonic() + _PATIENCE_S  # For its last samples, after a change of state.
-        while (first := header()).followed_state != first.state and time.monotonic() < deadline:
-            time.sleep(0.001)
+        first = read_header(file.fileno())
         # An entry refers only to tables before its own, so these are read later and have all that it needs.
         moments, nodes, units, threads, jobs = map(table, reversed(TableKind))
     return Store(

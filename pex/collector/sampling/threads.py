@@ -15,6 +15,7 @@ from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
 from pex.model.job import Method, Thread
 from pex.model.patterns import matches
+from pex.model.profile import Profile
 
 _MOST_THREADS_APART = 128
 """Of one job, in a program profile, whose size must not grow with the run."""
@@ -56,6 +57,16 @@ def add_threads(collection: Collection, store: Store, job_numbers: Mapping[int, 
             numbers[group] = len(collection.threads)
             collection.threads.append(_thread(store, number, group, is_pool=group is pooled))
     return numbers
+
+
+def add_tallies(collection: Collection, profile: Profile, store: Store, numbers: Column, *, is_narrowed: bool) -> None:
+    """Of the threads that were kept. The job's CPU time also has that of threads too short-lived to be seen."""
+    kept = [entry for entry, number in zip(store.threads, numbers, strict=True) if number != NONE]
+    profile.readings = sum(entry.readings for entry in kept)
+    profile.discarded = sum(entry.discarded for entry in kept)
+    collection.lost = store.header.lost + sum(entry.lost_ns for entry in kept) // profile.interval_ns
+    sampled_jobs = (collection.jobs[number] for number in {thread.job for thread in collection.threads})
+    profile.cpu_ns = sum(each.usage["cpu"] for each in (collection.threads if is_narrowed else sampled_jobs))
 
 
 def _is_wanted(name: str, definition: Definition) -> bool:
