@@ -1,4 +1,4 @@
-"""Builds the agent and the sampler. Everything else about the package is in pyproject.toml."""
+"""Builds the C libraries. Everything else about the package is in pyproject.toml."""
 
 import os
 import shlex
@@ -52,14 +52,25 @@ agent = Extension(
     ],
 )
 
-sampler = Extension(
-    "pex.sampler.libpexsampler",
-    sources=sorted(glob("pex/sampler/**/*.c", recursive=True)),
-    depends=sorted(glob("pex/**/*.h", recursive=True)),
-    include_dirs=["pex/sampler", "pex/agent"],
-    define_macros=[("_GNU_SOURCE", None)],
-    extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden"],
-    extra_link_args=["-Wl,-z,defs,-z,nodelete,--build-id", "-pthread"],
-)
 
-setup(ext_modules=[agent, sampler], cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython})
+def runner_library(name: str, sources: set[str]) -> Extension:
+    return Extension(
+        f"pex.sampler.{name}",
+        sources=sorted(sources),
+        depends=sorted(glob("pex/**/*.h", recursive=True)),
+        include_dirs=["pex/sampler", "pex/agent"],
+        define_macros=[("_GNU_SOURCE", None)],
+        extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden"],
+        extra_link_args=["-Wl,-z,defs,-z,nodelete,--build-id", "-pthread"],
+    )
+
+
+counting = set(glob("pex/sampler/svc/*.c"))
+unwinding = {
+    *glob("pex/sampler/native/*.c"),
+    *(f"pex/sampler/{name}.c" for name in ("base", "memory", "store", "tree")),
+}
+sampler = runner_library("libpexsampler", set(glob("pex/sampler/**/*.c", recursive=True)) - counting)
+counter = runner_library("libpexcounter", counting | unwinding)
+
+setup(ext_modules=[agent, sampler, counter], cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython})

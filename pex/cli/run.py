@@ -43,6 +43,8 @@ def command(
     request = Request(list(command_line), output=output and os.path.abspath(output), replace=replace)
     session = steering.create(library, name or library.fresh_name(found.name), found, request)
     foreground = Foreground(session)
+    if foreground.notice and not quiet:
+        say(foreground.notice)
     status = foreground.run([] if quiet else ["pex.render.summary"])
     try:
         collection = foreground.finish()

@@ -76,6 +76,12 @@ def thread_usage(pid: int) -> dict[int, tuple[str, Usage]]:
     return threads
 
 
+def thread_calls(pid: int, tid: int) -> Usage:
+    """Its system calls that read and that write. The job's own totals take in the children that it has reaped."""
+    fields = dict(line.split(b": ") for line in _read(f"/proc/{pid}/task/{tid}/io").splitlines())
+    return {"read_calls": int(fields[b"syscr"]), "write_calls": int(fields[b"syscw"])} if fields else {}
+
+
 def status_field(pid: int, name: str) -> list[str]:
     """The words of one line of /proc/PID/status."""
     return text(_read(f"/proc/{pid}/status").partition(f"\n{name}:".encode())[2].partition(b"\n")[0]).split()

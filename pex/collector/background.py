@@ -52,6 +52,7 @@ def _be_runner(session: Session, report: int, starter: int) -> NoReturn:
             with session.locked(), steering.removed_on_failure(session):
                 runner = Runner(session)
                 command, message = _begin(runner, starter, blocked)
+                message = f"{message} {runner.notice}".strip()
         except (PexError, OSError) as error:
             os.write(report, _FAILED + os.fsencode(str(error)))
             raise SystemExit from None

@@ -25,6 +25,11 @@ class Block:
     def __init__(self, library: Library, name: str | None, definition: Definition, request: Request) -> None:
         if definition.jobs:
             raise PexError(f"{definition.name} selects jobs, but pex.collect takes this process. Leave out `job`.")
+        if definition.system_calls:
+            raise PexError(
+                f"{definition.name} counts system calls, which pex.collect cannot tell from its own. Leave out `svc`, "
+                "or use `pex run`."
+            )
         self.pid = os.getpid()
         stat = read_stat(self.pid)
         if stat is None:

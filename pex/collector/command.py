@@ -22,8 +22,15 @@ class Command:
         if not session.plan.request.suspended:
             steering.change_state(session, watch, SessionState.COLLECTING)
         self._timeline = timeline = session.read_timeline()
+        if runner.counter:
+            runner.counter.follow_launch()
         self.pid = launch(
-            session.plan.request.command, session.own_site, timeline, blocked=blocked, background=background
+            session.plan.request.command,
+            session.own_site,
+            timeline,
+            blocked=blocked,
+            background=background,
+            with_agent=not (runner.counter and runner.counter.would_count_agent),
         )
         if stat := read_stat(self.pid):
             if runner.sampler:

@@ -35,6 +35,7 @@ class Foreground:
         self._relay = Relay()
         with session.locked(), steering.removed_on_failure(session):
             self._runner = Runner(session)
+        self.notice = self._runner.notice
 
     def run(self, later_imports: Sequence[str] = ()) -> int:
         """Returns the command's status, also if the session was stopped from elsewhere meanwhile.

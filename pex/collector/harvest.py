@@ -65,6 +65,11 @@ class Harvest:
         )
         store = read_store(self.session.memory) if self.session.is_sampled else None
         sampled = lives_of(store, self.lives, self.timeline) if store else []
+        tally = None
+        if self.definition.system_calls:
+            from pex.collector.svc.gathering import read_tally  # Other sessions need not wait for it.
+
+            tally = read_tally(self.session, self.lives, self.timeline)
         counted = {thread.job for thread in counts.threads}
         lives = [life for life in self.lives if (life.pid, life.born) in counted or self._is_wanted(life, areas)]
         number = {life: index for index, life in enumerate(lives)}
@@ -90,6 +95,7 @@ class Harvest:
                 self.session,
                 store,
                 {old: number[life] for old, life in enumerate(sampled) if life in number},
+                tally and tally.of_jobs(number),
             )
         if self._damaged:
             collection.warnings.append(f"{self._damaged} of the jobs' data areas were damaged, and are left out.")

@@ -29,12 +29,20 @@ def find_program(name: str) -> str:
     return program
 
 
-def launch(command: list[str], site: Site, timeline: Timeline, *, blocked: Iterable[int], background: bool) -> int:
+def launch(
+    command: list[str],
+    site: Site,
+    timeline: Timeline,
+    *,
+    blocked: Iterable[int],
+    background: bool,
+    with_agent: bool = True,
+) -> int:
     """Returns its pid. `blocked` is the signal mask that pex itself was given."""
     program = find_program(command[0])
     welcome = welcome_of(program)
     environment = _own_first_environment()
-    if welcome is not Welcome.REFUSES_AGENT:
+    if with_agent and welcome is not Welcome.REFUSES_AGENT:
         # The agent takes both out again: see agent/libc/environment.c.
         preload = [environment[b"LD_PRELOAD"]] if b"LD_PRELOAD" in environment else []
         environment[b"LD_PRELOAD"] = b":".join([*preload, os.fsencode(site.agent_path)])
@@ -57,7 +65,7 @@ def launch(command: list[str], site: Site, timeline: Timeline, *, blocked: Itera
     except OSError as error:
         cause = "the interpreter that it names was not found" if error.errno == errno.ENOENT else error.strerror
         raise PexError(f"Cannot run {command[0]}: {cause}.") from error
-    if welcome is not Welcome.TAKES_AGENT:
+    if not with_agent or welcome is not Welcome.TAKES_AGENT:
         name = os.fsencode(os.path.basename(program))[:15]
         entry = JournalEntry(
             kind=JournalKind.JOB_LAUNCHED, status=welcome, pid=pid, uid=os.getuid(), ticks=began, name=name

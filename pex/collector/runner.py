@@ -11,6 +11,7 @@ from pex.collector.sampling.sampler import Sampler, allow_many_descriptors
 from pex.collector.service import Service
 from pex.collector.session import Session
 from pex.collector.site import dismiss_through
+from pex.collector.svc.counter import Counter
 from pex.collector.watch import Watch
 from pex.model.errors import PexError
 
@@ -37,12 +38,20 @@ class Runner:
         self.service = Service(session, self.watch)
         self.service.listen_to(session.own_site)
         self.sampler = Sampler(session) if session.is_sampled else None
+        self.counter = Counter(session) if session.definition.system_calls else None
+
+    @property
+    def notice(self) -> str:
+        """What the user should know from the start, if anything."""
+        return self.counter.notice if self.counter else ""
 
     def sample_jobs(self) -> None:
         """Tells the sampler of those that have been found."""
         if self.sampler:
             allow_many_descriptors()
             self.sampler.follow_all(self.watch.running)
+        if self.counter:
+            self.counter.follow_all(self.watch.running)
 
     def hold_sites(self) -> None:
         """If the session's files are deleted, as /dev/shm may be at logout, only these descriptors reach its jobs."""
@@ -61,6 +70,9 @@ class Runner:
             if self.sampler:
                 self.sampler.end()
                 self.sampler = None
+            if self.counter:
+                self.counter.end()
+                self.counter = None
         if is_deleted and leftovers.is_owned_by(self.session.memory, os.geteuid()):
             leftovers.remove_memory(self.session.memory)
 

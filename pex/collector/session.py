@@ -20,6 +20,7 @@ from pex.collector import leftovers
 from pex.collector.rules import encode_rules
 from pex.collector.sampling.orders import create_store, order_sampler
 from pex.collector.site import Site, sites_in
+from pex.collector.svc.methods import order_counter
 from pex.collector.timeline import Timeline
 from pex.definition.model import Definition
 from pex.definition.toml import from_toml, to_toml
@@ -155,6 +156,7 @@ class Session:
         for site in self.sites():
             site.order(timeline)
         order_sampler(self.memory, timeline)
+        order_counter(self.memory, timeline.state)
 
     def sites(self) -> list[Site]:
         return sites_in(self.memory)

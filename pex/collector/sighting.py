@@ -7,7 +7,15 @@ from typing import Any
 
 import psutil
 
-from pex.collector.accounting import Stat, process_cpu_ns, process_usage, read_stat, status_field, thread_usage
+from pex.collector.accounting import (
+    Stat,
+    process_cpu_ns,
+    process_usage,
+    read_stat,
+    status_field,
+    thread_calls,
+    thread_usage,
+)
 from pex.model.job import Usage
 from pex.model.metrics import PEAK_MEMORY
 
@@ -69,7 +77,7 @@ class Sighting:
         """Whether what that user's site says of it must be a lie."""
         return bool(self.uids) and site_uid not in (os.geteuid(), *self.uids)
 
-    def look(self, tick: int, *, counts: bool) -> bool:
+    def look(self, tick: int, *, counts: bool, with_calls: bool = False) -> bool:
         """Reads it again. Returns False if it has not run since the last look, which takes one system call to learn."""
         cpu_ns = process_cpu_ns(self.pid)
         previous_tick = self.meter.last_tick
@@ -86,7 +94,7 @@ class Sighting:
         for tid, (name, totals) in thread_usage(self.pid).items():
             meter = self.threads.setdefault(tid, Meter(name, previous_tick, tick))
             meter.name = name
-            meter.update(totals, tick, counts=counts)
+            meter.update(totals | thread_calls(self.pid, tid) if with_calls else totals, tick, counts=counts)
         self.meter.name = stat.name
         with suppress(psutil.Error):
             process = psutil.Process(self.pid)

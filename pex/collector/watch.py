@@ -86,7 +86,7 @@ class Watch:
         is_new = counts and started + CLOCK_TICK_S * 1e9 * timeline.ticks_per_ns >= timeline.switches[-1]
         sighting = Sighting.first(pid, stat, max(started, timeline.switches[-1]) if is_new else now)
         self.running.append(sighting)
-        sighting.look(now, counts=is_new)
+        sighting.look(now, counts=is_new, with_calls=self._session.definition.system_calls)
         self.has_changed = True
         return sighting
 
@@ -97,7 +97,9 @@ class Watch:
         self._leave_out_this_command()
         for sighting in self.running:
             if sighting.ended_tick is None:
-                self.has_changed |= sighting.look(timeline.now(), counts=counts)
+                self.has_changed |= sighting.look(
+                    timeline.now(), counts=counts, with_calls=self._session.definition.system_calls
+                )
         self._find_new(timeline, counts)
         ended = [sighting for sighting in self.running if sighting.ended_tick is not None]
         self.running = [sighting for sighting in self.running if sighting.ended_tick is None]

@@ -22,6 +22,7 @@ enum store_remark {
     OUT_OF_MEMORY = 128,
     HAS_EVENTS = 256,
     SEES_KERNEL = 512,
+    RING_FULL = 1 << 16, /* In the file of system calls, which has the same layout. */
 };
 
 enum table_kind { JOB_TABLE, THREAD_TABLE, UNIT_TABLE, NODE_TABLE, MOMENT_TABLE, TABLE_COUNT };
@@ -40,12 +41,18 @@ struct store_header {
     uint32_t remarks;
     int32_t holder;          /* The process in which the images' descriptors are open. */
     uint64_t followed_state; /* All that was sampled before the session came into this state is stored. */
+    uint64_t settled_ns;     /* All system calls up to then, on the monotonic clock, are stored. */
     struct table tables[TABLE_COUNT];
 };
 
 enum job_remark {
     NO_MEMORY_ACCESS = 1,
     UNKNOWN_PYTHON = 2,
+    /* In the file of system calls: */
+    WAS_RUNNING = 1 << 16,
+    NOT_FOLLOWED = 1 << 17,
+    LOST_AT_EXEC = 1 << 18,
+    HAS_EXITED = 1 << 19,
 };
 
 struct job_entry {
@@ -54,7 +61,9 @@ struct job_entry {
     uint64_t born;
     uint64_t first_ns, ended_ns; /* From the origin. The second is 0 while it runs. */
     uint32_t remarks;
-    uint32_t unused;
+    uint32_t exit_code; /* With HAS_EXITED. */
+    /* In the file of system calls. */
+    uint64_t read_bytes, write_bytes, peak_memory_bytes;
     char name[16];
     char command[256]; /* Arguments with a NUL after each. */
 };
@@ -66,11 +75,15 @@ struct thread_entry {
     uint64_t cpu_ns;
     uint64_t readings, discarded;
     uint64_t lost_ns; /* CPU time for which no sample could be taken. */
+    uint64_t faults; /* In the file of system calls, once it has ended. */
     char name[64];
 };
 
 /* A unit is a file of native code or a Python function. The first few have no entry. */
 enum { KERNEL_UNIT, UNSEEN_UNIT, OUTER_UNIT, GENERATED_UNIT, FIRST_UNIT };
+
+/* The position of a system call is its number, with this added if 32-bit code made it. */
+enum { CALL_OF_I386 = 1 << 16 };
 
 enum unit_kind { IMAGE_UNIT = 1, PYTHON_UNIT = 2 };
 

@@ -14,6 +14,8 @@ from pex.collector.sampling.store import Store
 from pex.collector.sampling.threads import add_tallies, add_threads
 from pex.collector.sampling.units import Places
 from pex.collector.session import Session
+from pex.collector.svc.gathering import Gathering
+from pex.collector.svc.tally import Tally
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
 from pex.model.patterns import ANY
@@ -21,7 +23,9 @@ from pex.model.profile import Moments, Profile, Stacks
 from pex.symbols.indexing import embed_source, name_places
 
 
-def add_profile(collection: Collection, session: Session, store: Store, job_numbers: dict[int, int]) -> None:
+def add_profile(
+    collection: Collection, session: Session, store: Store, job_numbers: dict[int, int], calls: Tally | None
+) -> None:
     """`job_numbers` leads from the store's jobs to those of the collection, which may have fewer."""
     definition, header = session.definition, store.header
     profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), readings=0)
@@ -31,6 +35,8 @@ def add_profile(collection: Collection, session: Session, store: Store, job_numb
     _add_stacks(profile, store, places, thread_numbers)
     add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
     add_sampling_caveats(collection, profile, session, store, job_numbers)
+    if calls:
+        Gathering(calls, definition).add_to(collection, profile, store, places)
     _leave_out_pex(collection, profile, session.plan.request.uncounted_file)
 
     patterns = [*definition.programs, *filter(None, [definition.trigger])]

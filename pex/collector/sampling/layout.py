@@ -4,6 +4,7 @@ from ctypes import Structure, c_char, c_int32, c_uint8, c_uint32, c_uint64
 from enum import IntEnum, IntFlag
 
 KERNEL_UNIT, UNSEEN_UNIT, OUTER_UNIT, GENERATED_UNIT, FIRST_UNIT = range(5)
+CALL_OF_I386 = 1 << 16
 
 
 class StoreOption(IntFlag):
@@ -22,6 +23,7 @@ class StoreRemark(IntFlag):
     OUT_OF_MEMORY = 128
     HAS_EVENTS = 256
     SEES_KERNEL = 512
+    RING_FULL = 1 << 16
 
 
 class TableKind(IntEnum):
@@ -38,6 +40,10 @@ TABLE_COUNT = len(TableKind)
 class JobRemark(IntFlag):
     NO_MEMORY_ACCESS = 1
     UNKNOWN_PYTHON = 2
+    WAS_RUNNING = 1 << 16
+    NOT_FOLLOWED = 1 << 17
+    LOST_AT_EXEC = 1 << 18
+    HAS_EXITED = 1 << 19
 
 
 class UnitKind(IntEnum):
@@ -60,6 +66,7 @@ class StoreHeader(Structure):
         ("remarks", c_uint32),
         ("holder", c_int32),
         ("followed_state", c_uint64),
+        ("settled_ns", c_uint64),
         ("tables", Table * TABLE_COUNT),
     )
 
@@ -74,7 +81,10 @@ class JobEntry(Structure):
         ("first_ns", c_uint64),
         ("ended_ns", c_uint64),
         ("remarks", c_uint32),
-        ("unused", c_uint32),
+        ("exit_code", c_uint32),
+        ("read_bytes", c_uint64),
+        ("write_bytes", c_uint64),
+        ("peak_memory_bytes", c_uint64),
         ("name", c_char * 16),
         ("command", c_uint8 * 256),
     )
@@ -89,6 +99,7 @@ class ThreadEntry(Structure):
         ("readings", c_uint64),
         ("discarded", c_uint64),
         ("lost_ns", c_uint64),
+        ("faults", c_uint64),
         ("name", c_char * 64),
     )
 

@@ -46,8 +46,8 @@ def read_header(descriptor: int) -> StoreHeader:
     return StoreHeader.from_buffer_copy(os.pread(descriptor, ctypes.sizeof(StoreHeader), 0))
 
 
-def has_sampler(memory: Path) -> bool:
-    with (memory / STORE).open("rb") as file:
+def has_sampler(memory: Path, name: str = STORE) -> bool:
+    with (memory / name).open("rb") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -43,8 +43,8 @@ class Store:
         return StoreRemark(self.header.remarks)
 
 
-def read_store(memory: Path) -> Store:
-    with (memory / STORE).open("rb") as file:
+def read_store(memory: Path, name: str = STORE) -> Store:
+    with (memory / name).open("rb") as file:
 
         def table(kind: TableKind) -> bytes:
             place = read_header(file.fileno()).tables[kind]

@@ -17,7 +17,7 @@ from pex.model.job import Method, Thread
 from pex.model.patterns import matches
 from pex.model.profile import Profile
 
-_MOST_THREADS_APART = 128
+MOST_THREADS_APART = 128
 """Of one job, in a program profile, whose size must not grow with the run."""
 
 
@@ -52,7 +52,7 @@ def add_threads(collection: Collection, store: Store, job_numbers: Mapping[int, 
             job.usage["wait"] = max(0, job.usage["elapsed"] - job.usage["cpu"])
         wanted = [index for index in indexes if _is_wanted(text(store.threads[index].name), definition)]
         busiest = sorted(wanted, key=lambda index: -store.threads[index].cpu_ns)
-        pooled = [] if definition.whole_stacks else busiest[_MOST_THREADS_APART:]
+        pooled = [] if definition.whole_stacks else busiest[MOST_THREADS_APART:]
         for group in filter(None, [*([index] for index in sorted({*wanted} - {*pooled})), pooled]):
             numbers[group] = len(collection.threads)
             collection.threads.append(_thread(store, number, group, is_pool=group is pooled))

@@ -2,7 +2,9 @@
 
 import ctypes
 import os
+import resource
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pex.collector.layout import (
     CALL_FRAMES,
@@ -53,9 +55,11 @@ class Slots:
     """The calls for which there was no slot, by number."""
 
 
-def create(descriptor: int, size: int) -> None:
-    os.write(descriptor, bytes(_HEADER_SIZE))
-    os.ftruncate(descriptor, max(size, 2 * _HEADER_SIZE))
+def create(path: Path, size: int) -> None:
+    path.touch(0o600)
+    path.write_bytes(bytes(_HEADER_SIZE))
+    allowed = resource.getrlimit(resource.RLIMIT_FSIZE)[0] % 2**64
+    os.truncate(path, max(min(size, allowed), 2 * _HEADER_SIZE))
 
 
 def read(descriptor: int) -> Slots:

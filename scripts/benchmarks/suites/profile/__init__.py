@@ -1,10 +1,11 @@
 """*PROFILE at 1 ms: its cost beside py-spy, perf and strace, and whether its shares are true."""
 
-from benchmarks.suites.profile import agreement, native_cost, python_cost, split
+from benchmarks.suites.profile import agreement, native_cost, python_cost, split, system_calls
 
 PARTS = {
     "python": python_cost.measure,
     "native": native_cost.measure,
     "split": split.measure,
     "agreement": agreement.measure,
+    "svc": system_calls.measure,
 }

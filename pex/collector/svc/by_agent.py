@@ -1,0 +1,92 @@
+"""The counts that need no privilege: the agent's, and for a job without it the kernel's totals of reads and writes."""
+
+import math
+import os
+import stat
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+from pex.collector.lives import Life
+from pex.collector.sampling.layout import FIRST_UNIT, UnitEntry, UnitKind
+from pex.collector.sampling.store import Unit
+from pex.collector.session import Session
+from pex.collector.svc import slots
+from pex.collector.svc.methods import PRIVILEGE
+from pex.collector.svc.names import name_of
+from pex.collector.svc.tally import CUT, NO_STACK, READS, WRITES, Entry, Tally
+from pex.collector.timeline import Timeline
+
+_FAMILIES = {"read_calls": ("read-family", READS), "write_calls": ("write-family", WRITES)}
+_BY_HOOKS = (
+    "System calls were counted in the C library, so these are missing: the loader's before a program starts, "
+    "rt_sigreturn, and any that a program makes by itself."
+)
+_WITHOUT_AGENT = (
+    "was already running, or is a static or set-id program, so of its system calls only read-family and write-family "
+    "are counted, with no callers."
+)
+
+
+def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally:
+    found = slots.Slots()
+    with suppress(OSError), session.own_site.open(slots.FILE_NAME) as descriptor:
+        found = slots.read(descriptor)
+    method = "hooks in the C library" if found.counting else "the kernel's totals of reads and writes"
+    tally = Tally(method, exact=False, warnings=[f"{_BY_HOOKS} {PRIVILEGE}" if found.counting else PRIVILEGE])
+    by_pid = defaultdict[int, list[Life]](list)
+    for life in lives:
+        by_pid[life.pid].append(life)
+
+    def life_of(pid: int, tick: int) -> Life | None:
+        def distance(life: Life) -> float:
+            return max(life.began_tick - tick, tick - (life.ended_tick or math.inf))
+
+        return min(by_pid[pid], key=distance, default=None)
+
+    numbers: dict[slots.Unit, int] = {}
+    for calls in found.calls:
+        owner = life_of(calls.pid, calls.tick)
+        for unit in dict.fromkeys(unit for unit, _ in calls.frames if unit not in numbers):
+            numbers[unit] = FIRST_UNIT + len(tally.units)
+            seen_ns = int(session.plan.started * 1e9) + timeline.ns(calls.tick - timeline.began)
+            tally.units.append((_as_sampled(unit, seen_ns), owner))
+        frames = tuple((numbers[unit], position) for unit, position in reversed(calls.frames))
+        stack = frames if calls.is_whole else CUT + frames
+        tally.entries.append(
+            Entry(owner, calls.tid, "", name_of(calls.number), stack if frames else NO_STACK, calls.count)
+        )
+    tally.entries += [Entry(None, 0, "", name_of(number), NO_STACK, count) for number, count in found.homeless.items()]
+    if found.homeless:
+        tally.warnings.append(
+            f"Storage ran out, so {sum(found.homeless.values()):,} system calls have no job and no caller. Raise "
+            f"maxstg ({session.definition.max_storage_kb} KB), or make room in {session.memory.parent}."
+        )
+    tally.counted = set(filter(None, (life_of(pid, tick) for pid, tick in found.counting)))
+    tally.notes[_WITHOUT_AGENT] = [life for life in lives if life not in tally.counted or not life.has_agent]
+    _add_totals(tally, tally.notes[_WITHOUT_AGENT])
+    return tally
+
+
+def _as_sampled(unit: slots.Unit, seen_ns: int) -> Unit:
+    """Its names are read only from the very file that was mapped."""
+    entry = UnitEntry(kind=UnitKind.IMAGE_UNIT, descriptor=-1, inode=unit.inode)
+    with suppress(OSError):
+        file = os.stat(unit.path)
+        if stat.S_ISREG(file.st_mode) and file.st_ino == unit.inode and file.st_ctime_ns <= seen_ns:
+            entry.file_size, entry.modified_ns = file.st_size, file.st_mtime_ns
+    return Unit(entry, [unit.path])
+
+
+def _add_totals(tally: Tally, lives: list[Life]) -> None:
+    """Those of each thread, as a job's own take in its children. The agent may have counted some before an exec."""
+    known = Counter[tuple[Life | None, int, str]]()
+    for entry in tally.entries:
+        known[entry.life, entry.tid, entry.name] += entry.count
+    for life in lives:
+        for tid, meter in life.sighting.threads.items() if life.sighting else ():
+            totals = meter.counted(meter.totals)
+            for key in _FAMILIES.keys() & totals.keys():
+                family, members = _FAMILIES[key]
+                tally.counted.add(life)
+                if (count := totals[key] - sum(known[life, tid, name] for name in members)) > 0:
+                    tally.entries.append(Entry(life, tid, meter.name, family, NO_STACK, count))
