@@ -35,10 +35,10 @@ class Puppet:
         self.meet()
         return self._runner
 
-    def _launch(self, *arguments, command, **options):
+    def _launch(self, *arguments, command, under=(), **options):
         with self._output.open("ab") as output:
             self._runner = subprocess.Popen(
-                [PEX, *arguments, "--", *(command or self.command())],
+                [*under, PEX, *arguments, "--", *(command or self.command())],
                 cwd=self._pex.cwd,
                 env=self._pex.env,
                 **{"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output, **options},

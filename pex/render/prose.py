@@ -67,7 +67,8 @@ def _outcome(job: Job) -> list[str]:
 def cautions(report: Report) -> list[str]:
     collection = report.collection
     found = [] if collection.complete else ["Incomplete: a job was killed, or data was cut."]
-    if collection.lost:
+    # A profile's heading has the number, so a few are no cause for a caution.
+    if collection.lost > (collection.profile.stacks.samples.sum() / 100 if collection.profile else 0):
         found.append(f"Events or samples lost: {collection.lost:,}.")
     return found + report.warnings
 

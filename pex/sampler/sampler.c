@@ -84,7 +84,8 @@ static void *sample(void *unused) {
             census_of_newcomers(false);
             due = now + LONGEST_SLEEP_NS;
         } else if (!was_collecting) {
-            due = next = now;
+            next = now;
+            due = next + mix(now, next) % interval;
         } else if (now >= due) {
             uint64_t ticks = clamp((now - next) / interval, 1, INT32_MAX);
             census_of_newcomers(true);

@@ -31,13 +31,16 @@ def _library() -> ctypes.CDLL:
     return library
 
 
+def has_events() -> bool:
+    """Whether perf events are allowed here."""
+    return bool(_library().pex_sampler_has_events())
+
+
 class Sampler:
     """It follows the session's state, and finds its jobs' later threads and children, by itself."""
 
     def __init__(self, session: Session) -> None:
-        self.has_events = bool(_library().pex_sampler_has_events())
-        """Whether perf events are allowed here."""
-        uses_timers = bool(session.plan.request.command) and not self.has_events
+        uses_timers = bool(session.plan.request.command) and not has_events()
         timer_site = os.fsencode(session.own_site.path) if uses_timers else b""
         if error := _library().pex_sampler_start(os.fsencode(session.memory / STORE), timer_site):
             if error == errno.EBUSY:

@@ -1,0 +1,23 @@
+"""Sampling without privilege."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.attach.test_other_users import pex_as_nobody, public  # noqa: F401
+from tests.profile.toil import Samples, start_toiler, toiler  # noqa: F401
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
+
+
+@pytest.mark.skipif(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2, reason="needs perf events for all")
+def test_ordinary_user(pex, start_toiler, toiler, public):
+    program, output = shutil.copy(toiler, public), public / "saved.pex"
+    (definition := public / "look.toml").write_text('type = "*PROFILE"\nprftype = "*JOB"')
+    result = pex_as_nobody(pex, "run", definition, "--quiet", "--output", output, "--", program, "first:150", "exit:3")
+    assert result.returncode == 3, result.stderr
+    Samples(output).assert_burned(first=150)
+    refused = pex_as_nobody(pex, "start", "LOOK", definition, "--pid", start_toiler().pid)
+    assert (refused.returncode, "belongs to root" in refused.stderr) == (2, True), refused.stderr

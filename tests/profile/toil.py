@@ -1,0 +1,104 @@
+"""Fixtures for sampling programs/toiler.c, whose own CPU clock is the oracle."""
+
+import select
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import pex as package
+from pex.collector.sampling.sampler import has_events
+from pex.records.reader import read_collection
+from tests.command import PATIENCE_S, PROGRAMS
+
+
+class Samples:
+    """A collection, read in this process."""
+
+    def __init__(self, path):
+        self.path, opened = path, package.open(path)
+        self.info, self.rows, self.warnings = opened.info, opened.flat(), "\n".join(opened.warnings)
+        self.collection = read_collection(path)
+        self.names = sorted(job.name for job in self.collection.jobs)
+
+    def ms(self, procedure, column="cum_samples"):
+        return sum(row[column] for row in self.rows if row["procedure"] == procedure) * self.info["interval_us"] / 1000
+
+    def assert_burned(self, **expected):
+        """What the sampler admits to having lost may be missing. It must not be most."""
+        lost_ms = self.info["lost"] * self.info["interval_us"] / 1000
+        for procedure, ms in expected.items():
+            least, most = max(0.6 * ms - lost_ms, 0.1 * ms), 1.4 * ms
+            assert least <= self.ms(procedure) <= most, (procedure, self.ms(procedure), self.info, self.warnings)
+
+
+class Toiler:
+    """One that is already running."""
+
+    def __init__(self, *command):
+        self.popen = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        self.pid = self("")
+
+    def __call__(self, order):
+        self.popen.stdin.write(order.encode() + b"\n")
+        assert select.select([self.popen.stdout], [], [], PATIENCE_S)[0], "The job does not answer."
+        return int(self.popen.stdout.readline())
+
+    def finish(self):
+        self.popen.communicate(timeout=PATIENCE_S)
+        return self.popen.returncode
+
+
+def build(factory, source):
+    compiler = shutil.which("cc") or pytest.skip("needs a C compiler")
+    program = factory.getbasetemp() / source.stem
+    if not program.exists():
+        subprocess.run([compiler, "-D_GNU_SOURCE", "-pthread", "-o", program, source], check=True)
+    return program
+
+
+@pytest.fixture
+def toiler(tmp_path_factory):
+    return build(tmp_path_factory, Path(__file__).with_name("programs") / "toiler.c")
+
+
+@pytest.fixture
+def forbidden(tmp_path_factory):
+    """The start of a command that runs with perf events and ptrace forbidden."""
+    return [build(tmp_path_factory, PROGRAMS / "forbids_tracing.c")]
+
+
+@pytest.fixture
+def start_toiler(toiler, tmp_path):
+    """Starts jobs of any name, which end with the test."""
+    if not has_events():
+        pytest.skip("needs perf events, to sample native code that is already running")
+    jobs = []
+
+    def start(name="toiler", under=()):
+        if not (tmp_path / name).exists():
+            shutil.copy(toiler, tmp_path / name)
+        jobs.append(Toiler(*under, tmp_path / name))
+        return jobs[-1]
+
+    yield start
+    for job in jobs:
+        if job.popen.returncode is None:
+            job.finish()
+
+
+def define(pex, **keys):
+    return pex.define(**{"type": "*PROFILE", "prftype": "*JOB", "mincpu": 100, **keys})
+
+
+def run(pex, *command, keys=None, **options):
+    outcome = pex.collect(*command, definition=define(pex, **keys or {}), **options)
+    samples = Samples(outcome.collection)
+    samples.process = outcome.process
+    return samples
+
+
+def save(pex, verb="stop"):
+    pex(verb, "LOOK", "--output", "saved.pex", "--replace")
+    return Samples(pex.cwd / "saved.pex")
