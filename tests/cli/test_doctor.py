@@ -33,9 +33,10 @@ def test_all_is_tried_and_nothing_is_left(pex, commands):
     (commands / "python3.12").chmod(0o755)
     result = pex("doctor", env={"TMPDIR": str(scratch), "COLUMNS": "1000"})
     rows = {line[:10].strip(): line[10:].split(maxsplit=1) for line in result.stdout.splitlines()[1:]}
-    assert list(rows) == ["launch", "attach", "native", "outside", "data areas", "clock", "library", "python"]
+    assert list(rows) == ["launch", "attach", "native", "sample", "outside", "data areas", "clock", "library", "python"]
     assert [rows[probe][0] for probe in ("launch", "native", "outside", "library", "python")] == ["yes"] * 5
     assert rows["attach"][0] == "yes" or (os.geteuid() and "ptrace_scope" in rows["attach"][1])
+    assert rows["sample"][0] in ("yes", "partly")
     assert str(areas) in rows["data areas"][1]
     assert (result.stdout.count("CPython"), result.stderr) == (1, "")
     assert [*areas.iterdir(), *scratch.iterdir(), pex.library.exists()] == [False]
@@ -45,6 +46,7 @@ def test_without_ptrace_only_attaching_is_missing(pex, compile_c, commands):
     found = findings(pex, under=[compile_c("forbids_tracing", PROGRAMS / "forbids_tracing.c")])
     assert [found[probe][0].partition(":")[0] for probe in ("launch", "attach", "outside")] == ["yes", "no", "yes"]
     assert "ptrace_scope" in found["attach"][0]
+    assert found["sample"][0].startswith("partly: Perf events are forbidden")
     assert found["python"] == ["no: There is none on PATH. pex counts the calls of CPython 3.11 to 3.15."]
 
 

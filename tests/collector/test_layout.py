@@ -12,32 +12,41 @@ from hypothesis import strategies as st
 
 import pex.agent
 from pex.collector import layout
+from pex.collector.sampling import layout as store_layout
 from pex.model.patterns import matches
 from pex.model.symbol import SymbolKind
 
 AGENT = Path(pex.agent.__file__).parent
-HEADER = re.sub(r"/\*.*?\*/", "", (AGENT / "layout.h").read_text(), flags=re.DOTALL)
+HEADERS = {layout: AGENT / "layout.h", store_layout: AGENT.with_name("sampler") / "store_layout.h"}
 KINDS = {"int32_t": ctypes.c_int32, "uint32_t": ctypes.c_uint32, "int64_t": ctypes.c_int64}
 KINDS |= {"uint64_t": ctypes.c_uint64, "double": ctypes.c_double}
 
 
-def declared(base):
-    classes = [value for value in vars(layout).values() if isinstance(value, type) and issubclass(value, base)]
-    return [value for value in classes if value.__module__ == layout.__name__]
+each_layout = pytest.mark.parametrize("module", HEADERS, ids=["agent", "sampler"])
+
+
+def header_of(module):
+    return re.sub(r"/\*.*?\*/", "", HEADERS[module].read_text(), flags=re.DOTALL)
+
+
+def declared(module, base):
+    classes = [value for value in vars(module).values() if isinstance(value, type) and issubclass(value, base)]
+    return [value for value in classes if value.__module__ == module.__name__]
 
 
 def c_name(structure):
     return re.sub(r"(?<=.)([A-Z])", r"_\1", structure.__name__).lower()
 
 
-def python_view():
+def python_view(module):
     """C expressions, each with the value that Python takes it to have."""
-    view = {name: value for name, value in vars(layout).items() if type(value) is int and name in HEADER}
-    view |= {member.name: member.value for kind in declared((IntEnum, IntFlag)) for member in kind}
-    view |= {"REGION_COUNT": len(layout.RegionKind)}
-    view |= {"PYTHON_PROCEDURE": SymbolKind.PYTHON, "BUILTIN_PROCEDURE": SymbolKind.BUILTIN}
-    view |= {"NATIVE_PROCEDURE": SymbolKind.NATIVE}
-    for structure in declared(ctypes.Structure):
+    view = {name: value for name, value in vars(module).items() if type(value) is int and name in header_of(module)}
+    view |= {member.name: member.value for kind in declared(module, (IntEnum, IntFlag)) for member in kind}
+    if module is layout:
+        view |= {"REGION_COUNT": len(layout.RegionKind)}
+        view |= {"PYTHON_PROCEDURE": SymbolKind.PYTHON, "BUILTIN_PROCEDURE": SymbolKind.BUILTIN}
+        view |= {"NATIVE_PROCEDURE": SymbolKind.NATIVE}
+    for structure in declared(module, ctypes.Structure):
         name = f"struct {c_name(structure)}"
         view[f"sizeof({name})"] = ctypes.sizeof(structure)
         for field, kind in structure._fields_:
@@ -49,18 +58,23 @@ def python_view():
     return view
 
 
-def test_sizes_offsets_types_and_constants(compile_c, tmp_path):
-    view = python_view()
+@each_layout
+def test_sizes_offsets_types_and_constants(module, compile_c, tmp_path):
+    view = python_view(module)
     lines = "".join(f'printf("%ld\\n", (long)({expression}));\n' for expression in view)
     source = tmp_path / "layout.c"
-    source.write_text(f'#include <stddef.h>\n#include <stdio.h>\n#include "layout.h"\nint main(void) {{\n{lines}}}')
-    printed = subprocess.check_output([compile_c("layout", f"-I{AGENT}", source)])
+    source.write_text(f"#include <stddef.h>\n#include <stdio.h>\nint main(void) {{\n{lines}}}")
+    printed = subprocess.check_output([compile_c("layout", f"-I{AGENT}", "-include", HEADERS[module], source)])
     assert dict(zip(view, map(int, printed.split()), strict=True)) == view
 
 
-def test_python_declares_all_that_the_header_does():
-    assert set(re.findall(r"^struct (\w+) \{", HEADER, re.MULTILINE)) == set(map(c_name, declared(ctypes.Structure)))
-    assert set(re.findall(r"\b[A-Z][A-Z_]+\b", HEADER)) - python_view().keys() == {"FIRST_PROCEDURE"}
+@each_layout
+def test_python_declares_all_that_the_header_does(module):
+    header = header_of(module)
+    assert set(re.findall(r"^struct (\w+) \{", header, re.MULTILINE)) == set(
+        map(c_name, declared(module, ctypes.Structure))
+    )
+    assert set(re.findall(r"\b[A-Z][A-Z_]+\b", header)) - python_view(module).keys() <= {"FIRST_PROCEDURE"}
 
 
 @pytest.mark.parametrize("alphabet", ["ab*?", "aAzZ@[]!-\\.\néÉЖ😀*?"], ids=["dense", "odd"])

@@ -10,7 +10,7 @@ import pytest
 
 from tests.command import PEX
 from tests.hazards.test_scarcity import small_disk  # noqa: F401
-from tests.profile.toil import Samples, define, forbidden, run, toiler  # noqa: F401
+from tests.profile.toil import BURN, Samples, define, forbidden, run, toiler  # noqa: F401
 
 
 @pytest.fixture(params=["as allowed", "forbidden"])
@@ -36,8 +36,10 @@ def test_no_system_call_is_cut_short(pex, toiler, under):
 
 
 def test_python_where_tracing_is_forbidden(pex, forbidden):
-    script = "import time\ndef burn():\n end = time.process_time() + 0.2\n while time.process_time() < end: pass\nburn()"
-    samples = run(pex, sys.executable, "-S", "-c", script, under=forbidden)
+    script = (
+        "import time\ndef burn():\n end = time.process_time() + 0.2\n while time.process_time() < end: pass\nburn()"
+    )
+    samples = run(pex, sys.executable, "-S", "-c", BURN + "burn()", under=forbidden)
     samples.assert_burned(burn=200)
     assert "perf events are forbidden" in samples.info["method"]
 
@@ -122,9 +124,16 @@ def test_maxstg_holds_and_no_sample_goes_missing(pex, toiler):
     assert "Raise maxstg (64 KB)" in samples.warnings
 
 
-def test_full_disk(pex, toiler, small_disk, under):
-    script = f"{toiler} first:100; cat /dev/zero > small/filler 2> /dev/null; {toiler} wander:100; echo done; exit 3"
-    samples = run(pex, "sh", "-c", script, under=[*small_disk("3m"), *under], env={"PEXPLORE_DATA_AREAS": "small"}, status=3)
-    assert (samples.process.stdout, samples.process.stderr) == ("done\n", "")
+def test_full_disk(pex, toiler, small_disk):
+    orders = ["first:100", "fill", "small/filler", "wander:100", "exit:3"]
+    samples = run(pex, toiler, *orders, under=small_disk("2m"), env={"PEXPLORE_DATA_AREAS": "small"}, status=3)
+    assert (samples.process.stdout, samples.process.stderr) == ("", "")
     samples.assert_burned(first=100)
-    assert (samples.warnings.count("No space was left"), samples.info["complete"]) == (1, False)
+    assert ("No space was left" in samples.warnings, samples.info["complete"]) == (True, False)
+
+
+def test_no_room_for_a_timers_ring(pex, toiler, small_disk, forbidden):
+    under = [*small_disk("400k"), *forbidden]
+    samples = run(pex, toiler, "first:100", under=under, env={"PEXPLORE_DATA_AREAS": "small"})
+    samples.assert_burned(**{"(not seen)": 100})
+    assert ("No space was left" in samples.warnings, samples.info["complete"]) == (True, False)

@@ -1,10 +1,5 @@
 """Sampling jobs that are already running, and steering such sessions."""
 
-import os
-import signal
-import sys
-import time
-
 import psutil
 import pytest
 
@@ -17,7 +12,9 @@ from tests.puppet import has_ended
 
 def await_job(pex, job):
     """The runner finds one that is no child of another in its own time."""
-    wait_until(lambda: job.pid in {each.pid for each in save(pex, "snapshot").collection.jobs if each.method.name != "OUTSIDE"})
+    wait_until(
+        lambda: job.pid in {each.pid for each in save(pex, "snapshot").collection.jobs if each.method.name != "OUTSIDE"}
+    )
 
 
 def test_by_pid_with_suspensions_and_a_snapshot(pex, start_toiler):
@@ -41,7 +38,9 @@ def test_by_pid_with_suspensions_and_a_snapshot(pex, start_toiler):
 
 def test_running_python_where_tracing_is_forbidden(pex, start_job, forbidden):
     job = start_job()
-    job("exec('def burn():\\n import time; end = time.process_time() + 0.2\\n while time.process_time() < end: pass', globals())")
+    job(
+        "exec('def burn():\\n import time; end = time.process_time() + 0.2\\n while time.process_time() < end: pass', globals())"
+    )
     pex("start", "LOOK", define(pex), "--pid", job.pid, under=forbidden)
     job("burn()")
     save(pex).assert_burned(burn=200)

@@ -12,7 +12,9 @@ from tests.profile.toil import Samples, start_toiler, toiler  # noqa: F401
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
 
 
-@pytest.mark.skipif(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2, reason="needs perf events for all")
+@pytest.mark.skipif(
+    int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2, reason="needs perf events for all"
+)
 def test_ordinary_user(pex, start_toiler, toiler, public):
     program, output = shutil.copy(toiler, public), public / "saved.pex"
     (definition := public / "look.toml").write_text('type = "*PROFILE"\nprftype = "*JOB"')

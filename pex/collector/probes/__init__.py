@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from pex.collector.probes import collecting, native, pythons, surroundings
+from pex.collector.probes import collecting, native, pythons, sampling, surroundings
 from pex.collector.probes.finding import Finding
 from pex.library import Library
 from pex.model.errors import PexError
@@ -11,6 +11,7 @@ PROBES: dict[str, Callable[[Library], Iterator[Finding]]] = {
     "launch": collecting.launching,
     "attach": collecting.attaching,
     "native": native.hooking,
+    "sample": sampling.sampling,
     "outside": collecting.measuring_from_outside,
     "data areas": surroundings.data_areas,
     "clock": surroundings.clock,

@@ -15,6 +15,7 @@ from pex.collector.layout import SessionState
 from pex.collector.service import Service
 from pex.collector.session import Request, Session
 from pex.collector.watch import Watch
+from pex.definition.model import Definition
 from pex.definition.toml import from_toml
 from pex.library import Library
 from pex.model.collection import Collection
@@ -52,10 +53,10 @@ class Trial:
 
 
 @contextmanager
-def trial(request: Request) -> Iterator[Trial]:
+def trial(request: Request, definition: Definition = DEFINITION) -> Iterator[Trial]:
     """In a library of its own, since the user's may be what is wrong."""
     with tempfile.TemporaryDirectory(prefix="pex-doctor-") as folder:
-        session = steering.create(Library(Path(folder)), "PROBE", DEFINITION, request)
+        session = steering.create(Library(Path(folder)), "PROBE", definition, request)
         try:
             with session.locked():
                 yield Trial(session)

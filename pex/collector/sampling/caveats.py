@@ -18,6 +18,11 @@ from pex.model.symbol import KERNEL, UNSEEN
 _PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
 _NOTABLE_SHARE, _NOTABLE_SAMPLES = 0.1, 20
 
+KERNEL_CURE = (
+    "To see which native code leads into the kernel, run pex with sudo or allow it with "
+    "`sudo sysctl kernel.perf_event_paranoid=1`."
+)
+
 _METHODS = {
     StoreRemark.USED_POLLING: "reading Python's stacks from outside",
     StoreRemark.USED_EVENTS: "perf events",
@@ -92,10 +97,7 @@ def _blind_spots(collection: Collection, profile: Profile, store: Store, *, is_w
         )
         found.append(f"Native code could not be sampled for {unseen / total:.0%} of the CPU: see (not seen). {cause}")
     if StoreRemark.SEES_KERNEL not in store.remarks and notable(in_kernel := at_roots(KERNEL), total):
-        found.append(
-            f"{in_kernel / total:.0%} of the CPU was spent in the kernel. To see which native code led there, run pex "
-            "with sudo or allow it with `sudo sysctl kernel.perf_event_paranoid=1`."
-        )
+        found.append(f"{in_kernel / total:.0%} of the CPU was spent in the kernel. {KERNEL_CURE}")
     due = sum(job.usage.get("cpu", 0) for job in collection.jobs) / profile.interval_ns
     if is_whole and notable(due - total, 1.5 * due):
         found.append(

@@ -87,6 +87,9 @@ static void obey(char *order, char **rest) {
         for (pipe(lifeline); number--;)
             if (!fork())
                 close(lifeline[1]), _exit(read(lifeline[0], word, 1));
+    } else if (!strcmp(word, "fill")) {
+        for (FILE *file = fopen(*rest, "w"); fputs("filler", file) != EOF;) {
+        }
     } else if (!strcmp(word, "exec")) {
         execv(*rest, rest);
     } else if (!strcmp(word, "raise")) {
