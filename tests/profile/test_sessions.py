@@ -36,9 +36,6 @@ def test_no_system_call_is_cut_short(pex, toiler, under):
 
 
 def test_python_where_tracing_is_forbidden(pex, forbidden):
-    script = (
-        "import time\ndef burn():\n end = time.process_time() + 0.2\n while time.process_time() < end: pass\nburn()"
-    )
     samples = run(pex, sys.executable, "-S", "-c", BURN + "burn()", under=forbidden)
     samples.assert_burned(burn=200)
     assert "perf events are forbidden" in samples.info["method"]

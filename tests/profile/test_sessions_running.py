@@ -6,7 +6,7 @@ import pytest
 from tests.attach.conftest import namespace, start_job, unshare  # noqa: F401
 from tests.attach.job import refusal, runner_of
 from tests.command import wait_until
-from tests.profile.toil import Samples, define, forbidden, save, start_toiler, toiler  # noqa: F401
+from tests.profile.toil import BURN, Samples, define, forbidden, save, start_toiler, toiler  # noqa: F401
 from tests.puppet import has_ended
 
 
@@ -38,9 +38,7 @@ def test_by_pid_with_suspensions_and_a_snapshot(pex, start_toiler):
 
 def test_running_python_where_tracing_is_forbidden(pex, start_job, forbidden):
     job = start_job()
-    job(
-        "exec('def burn():\\n import time; end = time.process_time() + 0.2\\n while time.process_time() < end: pass', globals())"
-    )
+    job(f"exec({BURN!r}, globals())")
     pex("start", "LOOK", define(pex), "--pid", job.pid, under=forbidden)
     job("burn()")
     save(pex).assert_burned(burn=200)

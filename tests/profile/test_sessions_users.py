@@ -6,16 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.attach.test_other_users import pex_as_nobody, public  # noqa: F401
+from tests.attach.test_other_users import NOBODY, pex_as_nobody, public  # noqa: F401
 from tests.profile.toil import Samples, start_toiler, toiler  # noqa: F401
+
+PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
 
 
-@pytest.mark.skipif(
-    int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2, reason="needs perf events for all"
-)
+@pytest.mark.skipif(int(PARANOIA.read_text()) > 2, reason="needs perf events for every user")
 def test_ordinary_user(pex, start_toiler, toiler, public):
+    os.chown(pex.library, NOBODY, NOBODY)
     program, output = shutil.copy(toiler, public), public / "saved.pex"
     (definition := public / "look.toml").write_text('type = "*PROFILE"\nprftype = "*JOB"')
     result = pex_as_nobody(pex, "run", definition, "--quiet", "--output", output, "--", program, "first:150", "exit:3")

@@ -12,6 +12,13 @@ from pex.collector.sampling.sampler import has_events
 from pex.records.reader import read_collection
 from tests.command import PATIENCE_S, PROGRAMS
 
+BURN = """
+def burn():
+    import time
+    end = time.process_time() + 0.2
+    while time.process_time() < end: pass
+"""
+
 
 class Samples:
     """A collection, read in this process."""
