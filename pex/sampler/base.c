@@ -83,6 +83,10 @@ void **map_at(struct map *map, uint64_t key) {
     return &slot->value;
 }
 
+void *map_get(const struct map *map, uint64_t key) {
+    return map->size ? slot_for(map, key)->value : NULL;
+}
+
 void map_clear(struct map *map, void (*release)(void *)) {
     for (size_t at = 0; release && at < map->size; at++)
         if (map->slots[at].value)

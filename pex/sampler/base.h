@@ -36,6 +36,8 @@ struct map {
 
 /* Where the key's value is. A new one is NULL. The place is good until the next call. */
 void **map_at(struct map *map, uint64_t key);
+/* NULL if the key is not there. */
+void *map_get(const struct map *map, uint64_t key);
 /* `release` is given each value, unless it is NULL. */
 void map_clear(struct map *map, void (*release)(void *));
 

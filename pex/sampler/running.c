@@ -97,6 +97,11 @@ static uint32_t whole_intervals(int64_t *ns, int64_t most) {
     return intervals;
 }
 
+/* Of the intervals that it spent waiting for a processor, those in which that was not the visiting sampler's. */
+static uint32_t own_waits(struct thread *thread, uint32_t queued) {
+    return queued - whole_intervals(&thread->visits.detained_ns, queued);
+}
+
 /* Without privilege, a perf event drops the samples that fall in the kernel. Python's stack can still be read then. */
 static void settle(struct thread *thread, bool is_in_kernel_now) {
     bool has_timer = !thread->events.ring && thread->job->timer_ring >= 0;
@@ -137,7 +142,8 @@ static bool poll_python(struct thread *thread, uint32_t ticks) {
     uint32_t weight = clamp(ticks - queued, 0, MOST_WEIGHT);
     thread->entry->lost_ns += (ticks - queued - weight) * store->interval_ns;
     uint64_t now = store_time();
-    tree_count(stack.is_torn ? thread->running_node : stack.node, true, queued, now, &thread->latest);
+    tree_count(stack.is_torn ? thread->running_node : stack.node, true, own_waits(thread, queued), now,
+               &thread->latest);
     if (weight)
         count(thread, stack, weight, now);
     return true;
@@ -158,6 +164,6 @@ void running_tick(struct thread *thread, uint32_t ticks, bool had_sample) {
     }
     if (thread->running_node != NO_NODE) {
         uint32_t queued = whole_intervals(&thread->unsampled_queue_ns, INT32_MAX);
-        tree_count(thread->running_node, true, queued, store_time(), &thread->latest);
+        tree_count(thread->running_node, true, own_waits(thread, queued), store_time(), &thread->latest);
     }
 }

@@ -1,4 +1,4 @@
-/* A thread's whole stack: Python's frames if it has any, continued into the extension that they called; else native. */
+/* A thread's whole stack: Python's frames if it has any, with those of the extensions that they called; else native. */
 #pragma once
 
 #include "thread.h"
@@ -16,7 +16,7 @@ struct stack stack_of(struct thread *thread, struct snapshot *snapshot);
 /* Python's frames alone, as they are now. It has no node unless `is_python`. */
 struct stack stack_in_python(struct thread *thread);
 
-/* Whether the snapshot is of native code that Python called, other than the interpreter's own. */
+/* Whether the snapshot has native code that Python called, other than the interpreter's own. */
 bool is_in_extension(struct thread *thread, struct snapshot *snapshot);
 
 /* The node of a stack that is only one of the units without an entry. */

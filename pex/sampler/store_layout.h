@@ -48,6 +48,7 @@ struct store_header {
 enum job_remark {
     NO_MEMORY_ACCESS = 1,
     UNKNOWN_PYTHON = 2,
+    QUICK_PYTHON = 64, /* Its stacks kept changing as they were read. */
     /* In the file of system calls: */
     WAS_RUNNING = 1 << 16,
     NOT_FOLLOWED = 1 << 17,
@@ -75,7 +76,7 @@ struct thread_entry {
     uint64_t cpu_ns;
     uint64_t readings, discarded;
     uint64_t lost_ns; /* CPU time for which no sample could be taken. */
-    uint64_t faults; /* In the file of system calls, once it has ended. */
+    uint64_t faults;  /* In the file of system calls, once it has ended. */
     char name[64];
 };
 

@@ -40,6 +40,7 @@ TABLE_COUNT = len(TableKind)
 class JobRemark(IntFlag):
     NO_MEMORY_ACCESS = 1
     UNKNOWN_PYTHON = 2
+    QUICK_PYTHON = 64
     WAS_RUNNING = 1 << 16
     NOT_FOLLOWED = 1 << 17
     LOST_AT_EXEC = 1 << 18

@@ -30,7 +30,7 @@ static void decode_lines(struct cursor table, int64_t line, struct code *code) {
         else if (form >= ONE_LINE && form < NO_COLUMNS)
             line += form - ONE_LINE;
         for (int left = (byte & 7) + 1; left-- && unit < code->length;)
-            code->lines[unit++] = line > 0 ? line : first;
+            code->instructions[unit++].line = line > 0 ? line : first;
     }
 }
 
@@ -43,6 +43,27 @@ static bool read_lines(const struct python *python, uint64_t address, int32_t fi
     decode_lines(cursor_at(&table, 0), first_line, code);
     free(table.bytes);
     return is_read;
+}
+
+/* No version specialises these. */
+static void find_returns(const struct python *python, uint64_t address, struct code *code) {
+    static const struct {
+        uint8_t value, generator, constant;
+    } RETURNS[] = {[11] = {83, 75, 0}, {83, 75, 121}, {36, 35, 103}, {35, 34, 0}, {33, 32, 0}};
+    for (uint64_t unit = 0; unit < code->length; unit++) {
+        uint16_t word = memory_number(address + python->at.bytecode + unit * CODE_UNIT, CODE_UNIT);
+        code->instructions[unit].returns = word == RETURNS[python->minor].value ||
+                                           word == RETURNS[python->minor].generator ||
+                                           ((uint8_t)word && (uint8_t)word == RETURNS[python->minor].constant);
+    }
+}
+
+/* A frame that is being made may still have the globals of the one that was there before. Its function has not. */
+static uint64_t globals_of(const struct python *python, uint64_t address, uint64_t frame) {
+    enum { CODE_AFTER_GLOBALS = 32 };
+    const struct python_layout *at = &python->at;
+    uint64_t globals = (memory_word(frame + at->funcobj) & ~REFERENCE_TAGS) + at->head;
+    return memory_word(memory_word(globals + CODE_AFTER_GLOBALS) == address ? globals : frame + at->globals);
 }
 
 static bool read_names(const struct python *python, uint32_t job, uint64_t address, uint64_t globals, int32_t line,
@@ -64,26 +85,29 @@ static bool read_names(const struct python *python, uint32_t job, uint64_t addre
     return true;
 }
 
-const struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t globals, bool is_in_doubt) {
+struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame, uint64_t seen_at) {
     const struct python_layout *at = &python->at;
-    struct code **known = (struct code **)map_at(&python->codes, address | 1);
-    if (*known && !is_in_doubt)
-        return *known;
+    struct code *known = map_get(&python->codes, address);
+    if (known && seen_at && known->seen_at == seen_at)
+        return known;
     uint64_t length = memory_word(address + at->head);
-    if (!object_has_type(python, address, python->code_type) || length > LONGEST_CODE)
+    if (!object_has_type(python, address, python->code_type) || !length || length > LONGEST_CODE)
         return NULL;
     int32_t first_line = memory_number(address + at->firstlineno, 4);
     uint64_t fingerprint = mix(mix(length, first_line), memory_word(address + at->linetable));
     fingerprint = mix(mix(fingerprint, memory_word(address + at->filename)), memory_word(address + at->qualname));
-    if (*known && (*known)->fingerprint == fingerprint)
-        return *known;
-    struct code *code = allocate(sizeof *code + length * sizeof *code->lines);
-    *code = (struct code){.fingerprint = fingerprint, .length = length};
+    if (known && known->fingerprint == fingerprint)
+        return known;
+    /* The counts of its stack's slots and of its variables lie on either side of the line. */
+    uint64_t slots = memory_number(address + at->firstlineno - 4, 4) + memory_number(address + at->firstlineno + 4, 4);
+    struct code *code = allocate(sizeof *code + length * sizeof *code->instructions);
+    *code = (struct code){.fingerprint = fingerprint, .frame_size = at->localsplus + 8 * slots, .length = length};
     if (!read_lines(python, address, first_line, code) ||
-        !read_names(python, job, address, globals, first_line, code)) {
+        !read_names(python, job, address, globals_of(python, address, frame), first_line, code)) {
         free(code);
         return NULL;
     }
-    free(*known);
-    return *known = code;
+    find_returns(python, address, code);
+    free(known);
+    return *map_at(&python->codes, address) = code;
 }

@@ -3,6 +3,8 @@
 
 #include "python/interpreter.h"
 
+enum { CODE_UNIT = 2, REFERENCE_TAGS = 3 };
+
 enum code_role {
     ORDINARY_CODE,
     THREAD_START, /* Its first local is the threading.Thread. */
@@ -11,11 +13,16 @@ enum code_role {
 
 struct code {
     uint64_t fingerprint; /* Tells it from a later one at the same address. */
+    uint64_t seen_at;     /* For the reader of frames: where and when it was last on a stack. */
     uint32_t unit;
     enum code_role role;
-    uint64_t length;  /* In code units of two bytes. */
-    uint32_t lines[]; /* For each. */
+    uint64_t frame_size; /* In bytes. */
+    uint64_t length;     /* In code units. */
+    struct instruction {
+        uint32_t line : 31, returns : 1;
+    } instructions[];
 };
 
-/* NULL if there is no code object at the address. One that is known is checked only if `is_in_doubt`. */
-const struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t globals, bool is_in_doubt);
+/* The code object that the frame has, or NULL if there is none at the address. One that is known is checked again,
+ * unless it has that `seen_at`. */
+struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame, uint64_t seen_at);

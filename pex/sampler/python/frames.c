@@ -1,0 +1,67 @@
+/* Reading frames. One that has ended stays in memory as it was, until a later call takes its place. */
+#include "python/frames.h"
+
+#include "memory.h"
+
+enum { WORD = 8 };
+enum owner { OWNED_BY_THREAD, OWNED_BY_GENERATOR, OWNED_BY_INTERPRETER = 3, LAST_OWNER = 4 };
+
+static uint64_t bytecode_of(const struct python_layout *at, uint64_t frame, uint64_t code) {
+    uint64_t copy = at->co_tlbc ? memory_number(frame + at->tlbc_index, 4) : 0;
+    return copy ? memory_word(memory_word(code + at->co_tlbc) + (1 + copy) * WORD) : code + at->bytecode;
+}
+
+/* A frame that is where it was at the last reading has kept its code object alive, so that need not be read again. */
+static bool identify(const struct reader *reader, struct frame *frame, bool is_in_doubt) {
+    const struct python_layout *at = &reader->python->at;
+    uint64_t object = memory_word(frame->address + at->executable) & ~REFERENCE_TAGS;
+    uint64_t seen_at = is_in_doubt ? 0 : mix(reader->last_reading, frame->instruction);
+    struct code *code = code_at(reader->python, reader->job, object, frame->address, seen_at);
+    /* One that has not begun points just before its code. */
+    int64_t unit = code ? (int64_t)(frame->instruction - bytecode_of(at, frame->address, object)) / CODE_UNIT : 0;
+    if (!code || unit < -1 || unit >= (int64_t)code->length)
+        return false;
+    code->seen_at = mix(reader->reading, frame->instruction);
+    struct instruction instruction = code->instructions[unit < 0 ? 0 : unit];
+    frame->size = code->frame_size;
+    frame->role = code->role;
+    frame->step = (struct step){code->unit, instruction.line};
+    frame->has_returned = instruction.returns;
+    return true;
+}
+
+bool frame_read(const struct reader *reader, uint64_t address, struct frame *frame) {
+    enum { STACKTOP_AT = 64, FIRST_THAT_CLEARS_FRAMES = 14 };
+    const struct python *python = reader->python;
+    const struct python_layout *at = &python->at;
+    uint8_t owner;
+    if (address % WORD || !memory_read(address + at->owner, &owner, 1) || owner > LAST_OWNER)
+        return false;
+    *frame = (struct frame){
+        .address = address,
+        .previous = memory_word(address + at->previous),
+        .instruction = memory_word(address + at->instr_ptr),
+        .kind = owner >= OWNED_BY_INTERPRETER ? ENTRY_FRAME
+                : owner == OWNED_BY_GENERATOR ? GENERATOR_FRAME
+                                              : CALL_FRAME,
+        .may_have_raised =
+            python->minor < FIRST_THAT_CLEARS_FRAMES && (int32_t)memory_number(address + STACKTOP_AT, 4) >= 0,
+        .is_entry = python->minor == 11 && memory_number(address + at->owner - 1, 1),
+        .first_local = memory_word(address + at->localsplus) & ~REFERENCE_TAGS,
+    };
+    return frame->kind == ENTRY_FRAME ? python->minor > 11 : identify(reader, frame, address == reader->top);
+}
+
+size_t frames_in_chunk(const struct reader *reader, uint64_t state, struct frame *frames, size_t most) {
+    enum { SIZE_AT = 8, DATA_AT = 24 };
+    uint64_t chunk = memory_word(state + reader->python->at.datastack_chunk), size = memory_word(chunk + SIZE_AT);
+    /* The first word of a thread's first chunk is left free. */
+    uint64_t address = chunk + DATA_AT + (memory_word(chunk) ? 0 : WORD);
+    for (size_t count = 0; count < most; address += frames[count++].size) {
+        struct frame *frame = &frames[count];
+        if (address - chunk >= size || !frame_read(reader, address, frame) || frame->kind != CALL_FRAME ||
+            frame->has_returned || (count && frame->previous - chunk < size && frame->previous != frame[-1].address))
+            return count;
+    }
+    return 0;
+}
