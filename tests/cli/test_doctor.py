@@ -33,7 +33,18 @@ def test_all_is_tried_and_nothing_is_left(pex, commands):
     (commands / "python3.12").chmod(0o755)
     result = pex("doctor", env={"TMPDIR": str(scratch), "COLUMNS": "1000"})
     rows = {line[:10].strip(): line[10:].split(maxsplit=1) for line in result.stdout.splitlines()[1:]}
-    assert list(rows) == ["launch", "attach", "native", "sample", "outside", "data areas", "clock", "library", "python"]
+    assert list(rows) == [
+        "launch",
+        "attach",
+        "native",
+        "sample",
+        "outside",
+        "svc",
+        "data areas",
+        "clock",
+        "library",
+        "python",
+    ]
     assert [rows[probe][0] for probe in ("launch", "native", "outside", "library", "python")] == ["yes"] * 5
     assert rows["attach"][0] == "yes" or (os.geteuid() and "ptrace_scope" in rows["attach"][1])
     assert rows["sample"][0] in ("yes", "partly")

@@ -1,9 +1,11 @@
 """Sessions and jobs that last as long as a probe, and leave nothing behind."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +25,7 @@ from pex.model.errors import PexError
 
 DEFINITION = from_toml('type = "*STATS"', origin="pex doctor", default_name="PROBE")
 CALLS = 1000
+_PATIENCE_S = 60
 _WORK = f"""
 def probed(): pass
 def work():
@@ -47,6 +50,22 @@ class Trial:
         self.service = Service(session, self.watch)
         self.watch.pass_over_all_but(*(pid for pid, _ in session.plan.request.processes))
         steering.change_state(session, self.watch, SessionState.COLLECTING)
+
+    def run(self, *, with_agent: bool = True) -> int:
+        """Returns the status of the session's command. That may wait for a plan, so its requests are answered."""
+        # A request raises SIGIO. Threads that numpy has started do not block it, and unhandled it would end us.
+        signal.signal(signal.SIGIO, lambda *_: None)
+        site, timeline = self.session.own_site, self.session.read_timeline()
+        self.service.listen_to(site)
+        command = self.session.plan.request.command
+        pid = launch(command, site, timeline, blocked=(), background=False, with_agent=with_agent)
+        deadline = time.monotonic() + _PATIENCE_S
+        while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            signal.sigtimedwait({signal.SIGIO}, 0.02)
+            self.service.answer()
+            if time.monotonic() > deadline:
+                os.kill(pid, signal.SIGKILL)
+        return reap(pid, site, timeline)
 
     def finish(self) -> Collection:
         return steering.finish(self.session, self.watch, None, replace=False)

@@ -68,6 +68,7 @@ def _lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]
         life = known or Life(job.pid, 0, began, latest.get(job.parent))
         if known:
             unclaimed[job.pid].remove(known)
+            known.began_tick = min(known.began_tick, began)  # Others may have seen it only after its end.
         elif job.pid != os.getpid():  # Among all jobs, the command that is making the collection is left out.
             life.uid = life.parent.uid if life.parent else os.getuid()
             lives.append(life)
