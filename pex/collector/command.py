@@ -9,6 +9,7 @@ from pex.collector.accounting import read_stat
 from pex.collector.launch import launch, reap
 from pex.collector.layout import SessionState
 from pex.collector.runner import Runner
+from pex.collector.sampling.sampler import allow_many_descriptors
 
 
 class Command:
@@ -35,6 +36,7 @@ class Command:
         if stat := read_stat(self.pid):
             if runner.sampler:
                 runner.sampler.follow(self.pid, stat.born, is_new=True)
+                allow_many_descriptors()
             watch.add(self.pid, stat, timeline, counts=timeline.state is SessionState.COLLECTING)
         watch.save()
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -45,6 +46,17 @@ void close_file(int *descriptor) {
     if (*descriptor >= 0)
         close(*descriptor);
     *descriptor = -1;
+}
+
+bool keep_file(int *descriptor) {
+    enum { SPARE = 128 };
+    struct rlimit limit;
+    if (*descriptor >= 0 && !getrlimit(RLIMIT_NOFILE, &limit) &&
+        (rlim_t)*descriptor >= limit.rlim_cur - clamp(limit.rlim_cur / 2, 0, SPARE)) {
+        store->remarks |= FEW_DESCRIPTORS;
+        close_file(descriptor);
+    }
+    return *descriptor >= 0;
 }
 
 size_t read_text(int descriptor, char *text, size_t size) {

@@ -20,6 +20,8 @@ void *resize(void *memory, size_t size);
 __attribute__((format(printf, 1, 2))) int open_file(const char *format, ...);
 /* Closes the descriptor unless it is -1, and makes it so. */
 void close_file(int *descriptor);
+/* Closes it, and returns false, if keeping it would leave the process too few. */
+bool keep_file(int *descriptor);
 /* Reads the start of a file and adds a NUL. Returns its length: 0 if it cannot be read. */
 size_t read_text(int descriptor, char *text, size_t size);
 /* The same, and closes it. */

@@ -65,7 +65,8 @@ void events_finish(void) {
 }
 
 bool events_open(struct events *events, pid_t tid, uint64_t period_ns) {
-    if (standing < 0 || (events->descriptor = open_event(tid, period_ns, false)) < 0)
+    events->descriptor = standing < 0 ? -1 : open_event(tid, period_ns, false);
+    if (!keep_file(&events->descriptor))
         return false;
     events->period_ns = period_ns;
     events->size = events->wanted_size ?: ring_count < MANY_RINGS ? USUAL_RING : SMALLEST_RING;
@@ -97,8 +98,8 @@ void events_set_period(struct events *events, uint64_t period_ns) {
 }
 
 void events_sample_now(struct events *events, pid_t tid) {
-    if (events->ring && (events->first_sample = open_event(tid, SOON_NS, true)) >= 0 &&
-        !ioctl(events->first_sample, PERF_EVENT_IOC_SET_OUTPUT, events->descriptor))
+    events->first_sample = events->ring ? open_event(tid, SOON_NS, true) : -1;
+    if (keep_file(&events->first_sample) && !ioctl(events->first_sample, PERF_EVENT_IOC_SET_OUTPUT, events->descriptor))
         ioctl(events->first_sample, PERF_EVENT_IOC_REFRESH, 1);
 }
 

@@ -102,6 +102,7 @@ void job_renew(struct job *job) {
     /* One that is ending has no memory, and its files then belong to root. */
     bool is_denied = job->memory < 0 && (errno == EACCES || errno == EPERM) && *command;
     job->entry->remarks = (job->entry->remarks & ~NO_MEMORY_ACCESS) | is_denied * NO_MEMORY_ACCESS;
+    keep_file(&job->memory);
     python_forget(&job->python);
     job->renewed_ns = store_time();
     job->changes_searched = 0;

@@ -7,8 +7,8 @@
 #include "stacks.h"
 
 enum { SCOUTING_RATIO = 8, EXTENSION_LEASE = 300, MOST_WEIGHT = 8 };
-/* How far the kernel's account of CPU time can lag, which is one of its ticks at the slowest rate, and a margin. */
-enum { LAG_NS = 12 * MILLISECOND };
+/* A timer fires at a tick that finds its thread running. On a busy machine many in a row may not. */
+enum { TIMER_LAG_NS = 100 * MILLISECOND };
 
 static uint64_t period_of(const struct thread *thread) {
     return store->interval_ns * (thread->source == FROM_POLLING ? SCOUTING_RATIO : 1);
@@ -53,10 +53,17 @@ void running_take(struct thread *thread, struct snapshot *snapshot) {
         note_extension(thread);
 }
 
-void running_after_exec(struct job *job) {
+/* A thread that execs takes the leader's id, and brings its own clocks. A set-id program has its events taken away. */
+void running_after_exec(struct job *job, const struct thread *witness) {
     space_clear(&job->space);
     job_renew(job);
+    job->unexplained_ns = INT64_MIN;
     for (struct thread *thread = job->threads; thread; thread = thread->next) {
+        if (thread->tid == job->pid && thread != witness) {
+            events_close(&thread->events);
+            if (job->threads->next)
+                thread->has_schedule = thread->is_asleep = thread->is_cold = false;
+        }
         use_source(thread, FROM_SNAPSHOTS);
         thread->python = (struct python_thread){0};
         thread->is_named_by_python = false;
@@ -69,7 +76,7 @@ bool running_drain(struct thread *thread) {
     bool had_sample = false;
     for (enum event event; (event = events_next(&thread->events, &thread->job->space, &snapshot));) {
         if (event == EXEC_EVENT) {
-            running_after_exec(thread->job);
+            running_after_exec(thread->job, thread);
         } else {
             had_sample = true;
             store->remarks |= USED_EVENTS;
@@ -102,10 +109,14 @@ static uint32_t own_waits(struct thread *thread, uint32_t queued) {
     return queued - whole_intervals(&thread->visits.detained_ns, queued);
 }
 
+static bool uses_timer(const struct thread *thread) {
+    return !thread->events.ring && thread->job->timer_ring >= 0;
+}
+
 /* Without privilege, a perf event drops the samples that fall in the kernel. Python's stack can still be read then. */
 static void settle(struct thread *thread, bool is_in_kernel_now) {
-    bool has_timer = !thread->events.ring && thread->job->timer_ring >= 0;
-    int64_t slack = has_timer ? LAG_NS + store->interval_ns : 0;
+    bool has_timer = uses_timer(thread);
+    int64_t slack = has_timer ? TIMER_LAG_NS + store->interval_ns : 0;
     int64_t due = thread->unsampled_ns - slack;
     uint32_t missing = whole_intervals(&due, INT32_MAX);
     thread->unsampled_ns = clamp(due + slack, -LAG_NS - store->interval_ns, INT64_MAX);
@@ -126,6 +137,12 @@ static void settle(struct thread *thread, bool is_in_kernel_now) {
 void running_settle(struct thread *thread) {
     if (thread->source == FROM_SNAPSHOTS)
         settle(thread, false);
+}
+
+void running_end(struct thread *thread) {
+    running_settle(thread);
+    if (thread->source == FROM_SNAPSHOTS && uses_timer(thread))
+        thread->entry->lost_ns += clamp(thread->unsampled_ns, 0, INT64_MAX);
 }
 
 /* Returns false if it has no Python frames. */

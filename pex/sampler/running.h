@@ -18,5 +18,8 @@ void running_tick(struct thread *thread, uint32_t ticks, bool had_sample);
 /* Counts the CPU time for which snapshots were due and did not come. */
 void running_settle(struct thread *thread);
 
-/* Forgets what its job was running. */
-void running_after_exec(struct job *job);
+/* The same, as it ends. */
+void running_end(struct thread *thread);
+
+/* Forgets what the job was running. `witness` is the thread whose event told of it, or NULL. */
+void running_after_exec(struct job *job, const struct thread *witness);

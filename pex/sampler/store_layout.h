@@ -22,6 +22,7 @@ enum store_remark {
     OUT_OF_MEMORY = 128,
     HAS_EVENTS = 256,
     SEES_KERNEL = 512,
+    FEW_DESCRIPTORS = 1024,
     RING_FULL = 1 << 16, /* In the file of system calls, which has the same layout. */
 };
 

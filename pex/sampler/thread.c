@@ -55,9 +55,12 @@ void thread_remove(struct thread *thread) {
 }
 
 static size_t read_own(const struct thread *thread, int *file, const char *name, char *text, size_t size) {
-    if (*file < 0)
-        *file = open_file("/proc/%d/task/%d/%s", thread->job->pid, thread->tid, name);
-    return read_text(*file, text, size);
+    if (*file >= 0)
+        return read_text(*file, text, size);
+    *file = open_file("/proc/%d/task/%d/%s", thread->job->pid, thread->tid, name);
+    size_t length = read_text(*file, text, size);
+    keep_file(file);
+    return length;
 }
 
 bool thread_schedule(struct thread *thread, struct schedule *schedule) {

@@ -13,6 +13,9 @@ enum source {
     FROM_BOTH,      /* It uses extensions: each snapshot wakes the sampler, which then reads Python's stack. */
 };
 
+/* How far the kernel's account of CPU time can lag, which is one of its ticks at the slowest rate, and a margin. */
+enum { LAG_NS = 12 * MILLISECOND };
+
 struct schedule {
     uint64_t cpu_ns, queued_ns, turns;
 };
@@ -30,8 +33,8 @@ struct thread {
     bool has_schedule;
     uint32_t idle_ticks, patience; /* It is looked at on every tick until it has slept so long. Then it is cold. */
     bool is_cold;
-    uint64_t looked; /* The tick of the last look. */
-    bool was_woken;  /* A snapshot of it has been taken in since then. */
+    uint64_t looked, looked_ns; /* The tick and the time of the last look. */
+    bool was_woken;             /* A snapshot of it has been taken in since then. */
 
     bool is_asleep;
     int32_t sleep_node;

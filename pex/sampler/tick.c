@@ -74,7 +74,12 @@ static uint64_t account(struct thread *thread, struct schedule now) {
 static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     struct job *job = thread->job;
     struct schedule now;
+    uint64_t previous_ns = thread->looked_ns;
+    thread->looked_ns = store_time();
     bool is_there = thread_schedule(thread, &now);
+    /* More than it can have used: another thread has taken its id, in an exec that is not over yet. */
+    if (!thread->is_new && now.cpu_ns > thread->schedule.cpu_ns + store_time() - previous_ns + LAG_NS)
+        thread->has_schedule = false;
     bool had_sample = running_drain(thread) || thread->was_woken;
     thread->was_woken = false;
     close_file(&thread->events.first_sample);
@@ -85,19 +90,19 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
         stay_asleep(thread, ticks);
         return true;
     }
-    uint64_t used = account(thread, now);
     struct snapshot snapshot;
     enum thread_state state = thread_state(thread, &snapshot);
-    if (state == ENDED) {
-        running_settle(thread);
+    if (state != ENDED && !*has_checked_job) {
+        if (job_has_execed(job)) {
+            running_drain(thread); /* Its ring may just have had word of it. */
+            if (job_has_execed(job))
+                running_after_exec(job, NULL);
+        }
+        *has_checked_job = true;
+    }
+    uint64_t used = account(thread, now);
+    if (state == ENDED)
         return false;
-    }
-    if (!*has_checked_job && job_has_execed(job)) {
-        running_drain(thread); /* Its ring may just have had word of it. */
-        if (job_has_execed(job))
-            running_after_exec(job);
-    }
-    *has_checked_job = true;
     bool was_deaf = !thread->events.ring;
     if (state == RUNNING || used || thread_count <= FEW_THREADS)
         running_listen(thread);
@@ -135,6 +140,7 @@ static void look_at_threads(struct job *job, uint32_t ticks, bool cold_ones) {
         thread->is_new = false;
         thread->entry->intervals += lives ? own_ticks : 0;
         if (!lives) {
+            running_end(thread);
             job->ended_threads_ns += thread->schedule.cpu_ns;
             thread_remove(thread);
         }

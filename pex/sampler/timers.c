@@ -27,13 +27,13 @@ static bool look_for_ring(struct job *job) {
     struct stat file;
     snprintf(name, sizeof name, "%d-%lu.ring", job->entry->own_pid, job->entry->born);
     int ring = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (ring >= 0 && !fstat(ring, &file) && S_ISREG(file.st_mode)) {
+    if (ring >= 0 && !fstat(ring, &file) && S_ISREG(file.st_mode) && keep_file(&ring)) {
         unlinkat(folder, name, 0);
         close_file(&job->timer_ring);
         job->timer_ring = ring;
         job->timer_samples_read = 0;
         if (job_has_execed(job))
-            running_after_exec(job);
+            running_after_exec(job, NULL);
         space_refresh(&job->space);
     } else {
         close_file(&ring);

@@ -29,6 +29,20 @@ def test_threads_forks_and_execs(pex, toiler, under):
     assert not under or samples.info["method"] == "CPU timers in the job, as perf events are forbidden"
 
 
+def test_exec_by_another_thread_than_the_first(pex, toiler, under):
+    samples = run(pex, toiler, "thread-exec", toiler, "third:100", under=under)
+    samples.assert_burned(second=100, third=100)
+    assert samples.info["samples"] < 270
+
+
+def test_more_jobs_than_descriptors(pex, toiler):
+    under = ["sh", "-c", 'ulimit -n 64; exec "$@"', "sh"]
+    samples = run(pex, toiler, "first:50", "idle:80", "first:100", under=under)
+    assert (len(samples.names), samples.process.stderr) == (81, "")
+    assert "Raise `ulimit -n`" in samples.warnings
+    assert samples.ms("first") + samples.ms("(not seen)") + samples.info["lost"] > 90
+
+
 def test_no_system_call_is_cut_short(pex, toiler, under):
     samples = run(pex, toiler, "nap:200", keys={"interval": 0.1}, under=under)
     assert (samples.process.stdout, samples.process.stderr) == ("", "")

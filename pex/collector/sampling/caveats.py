@@ -70,6 +70,8 @@ def add_sampling_caveats(
         warnings.append(f"Storage ran short, so later samples with new stacks lie below (outer frames). {storage}")
     elif StoreRemark.MOMENTS_FULL in remarks:
         warnings.append(f"Storage ran short, so later samples are counted without their times. {storage}")
+    if StoreRemark.FEW_DESCRIPTORS in remarks:
+        warnings.append("The sampler ran short of descriptors, so some stacks may be (not seen). Raise `ulimit -n`.")
     has_died = store.header.followed_state != SessionState.STOPPED and not has_sampler(session.memory)
     if has_died:
         warnings.append("The sampler was killed or ran out of memory, and the samples end there.")

@@ -23,6 +23,7 @@ class StoreRemark(IntFlag):
     OUT_OF_MEMORY = 128
     HAS_EVENTS = 256
     SEES_KERNEL = 512
+    FEW_DESCRIPTORS = 1024
     RING_FULL = 1 << 16
 
 

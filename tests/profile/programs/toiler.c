@@ -54,6 +54,12 @@ APART static void wander(unsigned path, int depth) {
         wander(path / 2, depth - 1), cpu_ms();
 }
 
+static void *become(void *arguments) {
+    second(100);
+    execv(*(char **)arguments, arguments);
+    return NULL;
+}
+
 static void in_thread(void *(*task)(void *), long number) {
     pthread_t thread;
     pthread_create(&thread, NULL, task, (void *)number);
@@ -92,6 +98,8 @@ static void obey(char *order, char **rest) {
         }
     } else if (!strcmp(word, "exec")) {
         execv(*rest, rest);
+    } else if (!strcmp(word, "thread-exec")) {
+        in_thread(become, (long)rest);
     } else if (!strcmp(word, "raise")) {
         raise(number);
     } else if (!strcmp(word, "exit")) {
