@@ -18,8 +18,19 @@ static bool is_evaluator(const struct python *python, const struct native_frame 
     return frame->registers.values[RIP] - python->evaluator_from < python->evaluator_to - python->evaluator_from;
 }
 
+/* As asyncio's tasks are. Whether they are files of their own differs from build to build. */
+static bool are_all_pythons_own(const struct python *python, struct space *space, const struct native_frame *frame,
+                                const struct native_frame *end) {
+    for (; frame < end; frame++) {
+        const struct mapping *mapping = space_known(space, frame->registers.values[RIP]);
+        if (is_extension(python, frame->image) && !(mapping && mapping->path && strstr(mapping->path, "/lib-dynload/")))
+            return false;
+    }
+    return true;
+}
+
 /* Of the frames from `inner` to just before `outer`. The interpreter's own count only where they are the innermost. */
-static bool add_extension(const struct python *python, const struct native_frame *inner,
+static bool add_extension(const struct python *python, struct space *space, const struct native_frame *inner,
                           const struct native_frame *outer, bool calls_python, struct path *path) {
     while (outer > inner && !is_extension(python, outer[-1].image))
         outer--;
@@ -28,6 +39,8 @@ static bool add_extension(const struct python *python, const struct native_frame
             inner = frame;
             calls_python = true;
         }
+    if (calls_python && are_all_pythons_own(python, space, inner, outer))
+        return false;
     while (calls_python && inner < outer && inner->image == python->image)
         inner++;
     for (const struct native_frame *frame = inner; frame < outer; frame++)
@@ -57,7 +70,7 @@ bool extensions_weave(const struct python *python, struct space *space, const st
                            : !is_evaluator(python, &native->frames[outer])))
             outer++;
         if (native)
-            has_extension |= add_extension(python, native->frames + inner, native->frames + outer, first, path);
+            has_extension |= add_extension(python, space, native->frames + inner, native->frames + outer, first, path);
         for (size_t level = first; level <= last; level++)
             path_add(path, stack->steps[level].step.unit, stack->steps[level].step.position);
     }

@@ -1,0 +1,194 @@
+"""Sampled Python stacks are those that ran. Each piece of work burns a known CPU time, which is the oracle."""
+
+import json
+import sys
+
+import pytest
+
+from tests.command import PROGRAMS
+
+FEATURES = PROGRAMS / "sampled_features.py"
+SPLIT = PROGRAMS / "sampled_split.py"
+LAYERS = """\
+import time
+
+def burn(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end: pass
+
+def wanted():
+    burn(0.1)
+
+def other():
+    burn(0.1)
+
+wanted()
+other()
+"""
+
+
+@pytest.fixture
+def stacks(pex):
+    return pex.define(type="*PROFILE", prftype="*JOB")
+
+
+@pytest.fixture
+def extension(compile_c):
+    return compile_c("calls_back.so", "-g", "-shared", "-fPIC", PROGRAMS / "calls_back.c")
+
+
+class Tree:
+    def __init__(self, outcome, *options):
+        report = outcome.pex.report(outcome.collection, "--tree", *options)
+        self.header, self.warnings, self.paths, path = report["collection"], report["warnings"], [], []
+        for row in report["rows"]:
+            path[row["depth"] :] = [row]
+            self.paths.append(list(path))
+
+    def count(self, *names, column="samples"):
+        """Of the stacks that have these procedures or pieces of source, in this order."""
+        return sum(path[-1][column] for path in self.paths if _passes_through(path, names))
+
+    def assert_burned(self, milliseconds, *names):
+        """What the sampler admits to having lost may be missing."""
+        assert milliseconds / 2 - self.header["lost"] <= self.count(*names) <= milliseconds * 2, (names, self.header)
+
+
+def _passes_through(path, names):
+    rows = iter(path)
+    return all(any(row["procedure"] == name or (row["source"] or "").endswith(name) for row in rows) for name in names)
+
+
+def test_every_kind_of_code(pex, python, stacks, extension):
+    outcome = pex.collect(python, FEATURES, extension, definition=stacks)
+    tree = Tree(outcome, "--by", "thread,statement")
+    tree.assert_burned(40, "<module>", "for _ in produce():", "produce", "burn")
+    tree.assert_burned(40, "<module>", "run", "outer", "inner", "burn")
+    tree.assert_burned(40, "comprehend", "comprehend.<locals>.<genexpr>", "burn")
+    tree.assert_burned(80, "comprehend", "burn")
+    tree.assert_burned(40, "Shape()", "Shape.__init__", "burn")
+    tree.assert_burned(40, "make_code_anew", "first", "burn")
+    tree.assert_burned(40, "make_code_anew", "second", "burn")
+    tree.assert_burned(40, "go_on_after_an_exception")
+    tree.assert_burned(40, "Thread.run", "work_in_thread", "burn")
+    assert tree.count("sorted(numbers)") >= 40 - tree.header["lost"]
+    assert tree.count("ordered[0] = 0") + tree.count("fail") <= 8
+    assert tree.count("time.sleep(SLICE / 4)", column="wait_samples") >= 20
+
+    tree.assert_burned(80, "use_extension", "callback", "burn")
+    if "perf events are forbidden" not in tree.header["method"]:
+        assert tree.count("use_extension", "compute_then_call", "count_to") >= 20 - tree.header["lost"]
+        assert tree.count("use_extension", "compute_then_call", "callback", "burn") >= 20 - tree.header["lost"]
+    threads = {path[-1]["procedure"]: path[-1]["thread"] for path in tree.paths}
+    assert (threads["consume"], threads["work_in_thread"]) == ("MainThread", "a name too long for the kernel")
+    assert {row["module"] for path in tree.paths for row in path if row["procedure"] == "second"} == {"made"}
+
+
+def test_tiny_calls_keep_their_share(pex, python, stacks):
+    """A reader that only follows the pointer to the innermost frame gives `tiny` a third of what it takes."""
+    tree = Tree(pex.collect(python, SPLIT, "calls", 0.6, definition=stacks))
+    shares = [100 * tree.count(name, "tiny") / tree.count("tiny") for name in ("sixty", "thirty", "ten")]
+    assert shares == pytest.approx([60, 30, 10], abs=15)
+    assert tree.count("tiny") > 0.45 * tree.count("calls")
+
+
+@pytest.mark.parametrize("way", ["lines", "generators"])
+def test_statements_keep_their_share(pex, stacks, way):
+    tree = Tree(pex.collect(sys.executable, SPLIT, way, 0.7, definition=stacks), "--by", "statement")
+    shares = [100 * tree.count(f"# {share}") / tree.count(way) for share in (60, 30, 10)]
+    assert shares == pytest.approx([60, 30, 10], abs=15)
+    assert way == "lines" or tree.count("produce") > 0.5 * tree.count(way)
+
+
+def test_short_calls_of_an_extension_lie_below_their_own_lines(pex, stacks, extension):
+    tree = Tree(
+        pex.collect(sys.executable, SPLIT, "extensions", 0.7, extension, definition=stacks), "--by", "statement"
+    )
+    if "perf events are forbidden" in tree.header["method"]:
+        pytest.skip("needs perf events")
+    assert tree.count("library.count_down(30000)", "count_down") > 0.5 * tree.count("count_down") > 0
+
+
+@pytest.mark.parametrize("prftype", ["*PGM", "*JOB"])
+def test_trigger(pex, prftype):
+    (pex.cwd / "layers.py").write_text(LAYERS)
+    definition = pex.define(type="*PROFILE", prftype=prftype, trigger="layers.py __main__ want*")
+    outcome = pex.collect(sys.executable, "layers.py", definition=definition)
+    assert 50 - outcome.header["lost"] <= outcome["burn"]["samples"] <= 140
+    assert not outcome.named("other")
+
+
+@pytest.mark.parametrize(("prftype", "procedure"), [("*PGM", "burn"), ("*JOB", "wanted")])
+def test_pgm(pex, prftype, procedure):
+    (pex.cwd / "layers.py").write_text(LAYERS.replace("def other():\n    burn(0.1)", OTHER_BURNS_BY_ITSELF))
+    definition = pex.define(type="*PROFILE", prftype=prftype, pgm=f"layers.py *ALL {procedure}")
+    outcome = pex.collect(sys.executable, "layers.py", definition=definition)
+    assert 50 - outcome.header["lost"] <= outcome["burn"]["samples"] <= 140
+    assert outcome.header["misses"] >= 50 - outcome.header["lost"]
+    assert not outcome.named("other")
+
+
+OTHER_BURNS_BY_ITSELF = "def other():\n    end = time.thread_time() + 0.1\n    while time.thread_time() < end: pass"
+
+
+def test_task_takes_the_names_that_python_gives(pex):
+    program = (
+        "import threading; from work import burn\n"
+        "def chosen(): burn(0.1)\n"
+        "def other(): burn(0.05)\n"
+        "for name, target in [('ledger posting 1', chosen), ('other', other)]:\n"
+        "    threading.Thread(name=name, target=target).start()\n"
+        "other()"
+    )
+    definition = pex.define(type="*PROFILE", prftype="*JOB", task="LEDGER post*")
+    outcome = pex.collect(sys.executable, "-c", program, definition=definition, env={"PYTHONPATH": str(PROGRAMS)})
+    assert outcome["chosen"]["cum_samples"] >= 50 - outcome.header["lost"]
+    assert not outcome.named("other")
+    assert [row["thread"] for row in outcome.rows("--by", "thread")] == ["ledger posting 1"]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_children(pex, stacks, method):
+    tree = Tree(
+        pex.collect(sys.executable, PROGRAMS / "sampled_workers.py", method, definition=stacks), "--by", "job,procedure"
+    )
+    tree.assert_burned(200, "child", "burn")
+    children = [path[-1] for path in tree.paths if path[-1]["procedure"] == "child"]
+    assert (len({row["pid"] for row in children}), {row["program"] for row in children}) == (2, {"sampled_workers.py"})
+
+
+def test_script_that_is_over_in_50_ms(pex):
+    (pex.cwd / "brief.py").write_text(LAYERS.replace("0.1", "0.025"))
+    outcome = pex.collect(sys.executable, "-S", "brief.py", definition="PGMPROF")
+    assert 15 - outcome.header["lost"] <= sum(row["samples"] for row in outcome.named("burn")) <= 80
+    assert "too few" in outcome.warnings.lower() or outcome.header["readings"] >= 100
+
+
+def test_block_of_this_process(pex):
+    program = (
+        "import json, pex; from work import burn\n"
+        "burn(0.1)\n"
+        "with pex.collect('PGMPROF') as session: burn(0.1)\n"
+        "print(json.dumps([session.collection.flat(), session.collection.info['lost']]))"
+    )
+    rows, lost = json.loads(pex.plainly(sys.executable, "-c", program, env={"PYTHONPATH": str(PROGRAMS)}).stdout)
+    assert (rows[0]["procedure"], rows[0]["module"]) == ("burn", "work")
+    assert 50 - lost <= rows[0]["samples"] <= 140
+    assert "pex" not in {row["program"] for row in rows}
+
+
+def test_source_outlives_its_file(pex):
+    (script := pex.cwd / "layers.py").write_text(LAYERS)
+    outcome = pex.collect(sys.executable, script, definition="PGMPROF")
+    script.write_text("\n\n" + LAYERS.replace("pass", "edited()"))
+    hottest = outcome.rows("--by", "statement")[0]
+    assert (hottest["line"], hottest["source"]) == (5, "while time.thread_time() < end: pass")
+    script.unlink()
+    assert [row["source"] for row in outcome.rows("--source", "--match", "burn")] == LAYERS.splitlines()[2:5]
+
+
+def test_source_that_is_edited_as_it_runs_is_not_shown(pex):
+    (pex.cwd / "layers.py").write_text(f"{LAYERS}open(__file__, 'w').write('edited\\n' * 20)")
+    report = pex.report(pex.collect(sys.executable, "layers.py", definition="PGMPROF").collection, "--by", "statement")
+    assert (report["rows"][0]["line"], report["rows"][0]["source"]) == (5, None)
+    assert any("layers.py" in warning for warning in report["warnings"])

@@ -1,0 +1,73 @@
+"""A sampled Python program does not notice, and odd programs get true samples."""
+
+import os
+import sys
+
+import pytest
+
+from tests.command import PROGRAMS
+
+
+@pytest.fixture
+def stacks(pex):
+    return pex.define(type="*PROFILE", prftype="*JOB")
+
+
+@pytest.mark.parametrize("sleepers", [10, 150])
+def test_threads_sleep_while_one_computes(pex, stacks, sleepers):
+    outcome = pex.collect(sys.executable, PROGRAMS / "computes_among_sleepers.py", sleepers, definition=stacks)
+    burn, idle = outcome["burn"], outcome["idle"]
+    assert 150 - outcome.header["lost"] <= burn["samples"] <= 450
+    assert idle["cum_samples"] < 0.3 * burn["samples"]
+    assert idle["cum_wait_samples"] > 200 * sleepers
+    waits = {row["thread"]: row["wait_samples"] for row in outcome.rows("--by", "thread")}
+    assert min(waits[f"idle {number}"] for number in range(sleepers)) > 100
+
+
+def test_recursion_200_000_deep_is_cut_and_labelled(pex, stacks):
+    outcome = pex.unnoticed(sys.executable, PROGRAMS / "burns_deep_down.py", definition=stacks)
+    assert outcome["burn"]["samples"] >= 100 - outcome.header["lost"] - outcome.header["discarded"]
+    assert outcome["(outer frames)"]["cum_samples"] >= outcome["burn"]["samples"] > 0
+
+
+def test_odd_names_under_the_c_locale(pex, python):
+    script = pex.cwd / os.fsdecode("папка ".encode() + b"\xff") / os.fsdecode("счёт".encode() + b"\xff.py")
+    script.parent.mkdir()
+    script.write_text(
+        "import threading, time\n"
+        "def привет():\n"
+        "    while time.thread_time() < 0.08: 'ёж'\n"
+        "threading.Thread(target=привет, name='нить é 🧵').start()\n"
+        "print(ascii(__file__))",
+        "utf-8",
+    )
+    outcome = pex.unnoticed(python, script, definition="PGMPROF", env={"LC_ALL": "C"})
+    row = outcome.rows("--by", "thread,statement", "--match", "привет")[0]
+    assert row["file"].endswith("папка \\xff/счёт\\xff.py")
+    assert (row["thread"], row["source"]) == ("нить é 🧵", "while time.thread_time() < 0.08: 'ёж'")
+    text = pex("report", outcome.collection, "--source", env={"LC_ALL": "C"}).stdout
+    assert "привет".encode() in text.encode("utf-8", "strict")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-X", "dev", "-W", "error", "looks_around.py", "--", "-x"],
+        ["pickles_own_class.py"],
+        ["starts_children.py", sys.executable],
+        ["forks_among_threads.py"],
+        ["closes_descriptors.py"],
+    ],
+    ids=lambda arguments: next(word for word in arguments if word.endswith(".py")),
+)
+def test_program_does_not_notice(pex, stacks, arguments):
+    command = [PROGRAMS / word if word.endswith(".py") else word for word in arguments]
+    assert pex.unnoticed(sys.executable, *command, definition=stacks).header["samples"] > 0
+
+
+@pytest.mark.parametrize(
+    ("end", "status"), [("raise", 1), ("exec", 4), ("interrupt", 130), ("kill", 137), ("segv", 139)]
+)
+def test_however_it_ends(pex, stacks, end, status):
+    outcome = pex.unnoticed(sys.executable, PROGRAMS / "ends_badly.py", end, status=status, definition=stacks)
+    assert sum(row["cum_samples"] for row in outcome.named("g")) >= 15 - outcome.header["lost"]
