@@ -72,7 +72,7 @@ def _lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]
         elif job.pid != os.getpid():  # Among all jobs, the command that is making the collection is left out.
             life.uid = life.parent.uid if life.parent else os.getuid()
             lives.append(life)
-        if name not in life.names and (name or not life.names):  # It ran another program after it was last seen.
+        if not life.names or _has_run_another(life, name):
             life.becomes(life.uid, name or "?", [name])
         if job.ended_ns:
             life.end_by(timeline.tick_at(job.ended_ns))
@@ -81,6 +81,12 @@ def _lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]
         found.append(life)
         latest[job.pid] = life
     return found
+
+
+def _has_run_another(life: Life, name: str) -> bool:
+    """Since it was last seen, or since its arguments were."""
+    seen = life.parent if life.parent and life.arguments == life.parent.arguments else life
+    return bool(name) and name not in seen.names
 
 
 def _may_be(life: Life, job: JobEntry, timeline: Timeline) -> bool:
@@ -93,10 +99,11 @@ def _may_be(life: Life, job: JobEntry, timeline: Timeline) -> bool:
 def _add_usage(store: Store, life_of: list[Life], tally: Tally) -> None:
     """With no agent in it, a job says nothing as it ends, and the last look at it from outside may be long past."""
     usage = defaultdict[Life | None, Counter[str]](Counter)
+    unfinished = {life_of[thread.job] for thread in store.threads if not thread.cpu_ns}
     for thread in store.threads:
         usage[life_of[thread.job]].update(cpu=thread.cpu_ns, faults=thread.faults)
     for job, life in zip(store.jobs, life_of, strict=True):
-        if job.ended_ns and not job.remarks & JobRemark.WAS_RUNNING and usage[life]["cpu"]:
+        if job.ended_ns and not job.remarks & JobRemark.WAS_RUNNING and usage[life] and life not in unfinished:
             life.own_totals = (life.final_totals or {}) | usage[life]
         life.peak_memory_bytes = max(life.peak_memory_bytes, job.peak_memory_bytes)
         life.io.update(read_bytes=job.read_bytes, write_bytes=job.write_bytes)

@@ -1,4 +1,4 @@
-/* Each processor has two rings, which the events of all threads share. */
+/* Each processor has three rings, which the events of all threads share. */
 #include "svc/events.h"
 
 #include <asm/perf_regs.h>
@@ -12,6 +12,10 @@
 
 enum { LARGEST_RING = 32 << 20, SMALLEST_RING = 256 << 10, ALL_RINGS = 256 << 20, LONGEST_WAIT_MS = 20 };
 enum { LONGEST_RECORD = 2 * PAGE };
+
+/* A ring stops for good if two processors write to it at once. A thread's final records go to the rings of all
+ * processors, wherever it ends, so they are kept away from the calls. */
+enum { MAIN_RING, LONG_RING, FINAL_RING, RINGS_EACH };
 
 /* The calls that usage.c knows, and changes to the thread's own resident memory. */
 static const char *const FILTERS[EVENT_KINDS] = {
@@ -28,9 +32,10 @@ struct ring {
     uint64_t *joined; /* For a record that wraps around the end. */
 };
 
-int processor_count;
+int processor_count, online_count;
 struct tracepoints tracepoints;
-static struct ring *rings; /* For each processor, the short records' and then the long ones'. */
+static struct ring *rings; /* Processor by processor. */
+static int ring_count;
 static struct pollfd *owners;
 static int *followers;
 static size_t follower_count;
@@ -49,7 +54,7 @@ static int open_ring(int index, size_t size) {
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = 1, .watermark = 1};
     for (; size >= SMALLEST_RING; size /= 2) {
         idle.wakeup_watermark = size / 16;
-        if ((owners[index].fd = open_event(idle, 0, index / 2)) < 0)
+        if ((owners[index].fd = open_event(idle, 0, index / RINGS_EACH)) < 0)
             return errno == ENODEV ? 0 : errno;
         void *pages = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, owners[index].fd, 0);
         if (pages != MAP_FAILED) {
@@ -63,25 +68,30 @@ static int open_ring(int index, size_t size) {
 
 int events_open(void) {
     processor_count = sysconf(_SC_NPROCESSORS_CONF);
-    rings = allocate(2 * processor_count * sizeof *rings);
-    owners = allocate(2 * processor_count * sizeof *owners);
+    ring_count = RINGS_EACH * processor_count;
+    rings = allocate(ring_count * sizeof *rings);
+    owners = allocate(ring_count * sizeof *owners);
     size_t size = LARGEST_RING;
     while (size * 2 * processor_count > ALL_RINGS && size > 4 * SMALLEST_RING)
         size /= 2;
     int error = 0;
-    for (int index = 0; index < 2 * processor_count; index++) {
+    for (int index = 0; index < ring_count; index++) {
         owners[index] = (struct pollfd){.fd = -1, .events = POLLIN};
-        error = error ?: open_ring(index, size);
+        error = error ?: open_ring(index, index % RINGS_EACH == FINAL_RING ? SMALLEST_RING : size);
+        online_count += index % RINGS_EACH == FINAL_RING && rings[index].page;
     }
     return error;
 }
 
 static struct perf_event_attr event_of(enum event_kind kind) {
-    if (kind == LIFE_RECORDS) /* As a thread ends, it also tells its page faults and its time on this processor. */
+    if (kind == FINAL_RECORDS) /* As a thread ends, it tells its page faults and its time on this processor. */
         return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
                                         .config = PERF_COUNT_SW_PAGE_FAULTS,
                                         .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
-                                        .inherit_stat = 1,
+                                        .inherit_stat = 1};
+    if (kind == LIFE_RECORDS)
+        return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                        .config = PERF_COUNT_SW_DUMMY,
                                         .task = 1,
                                         .comm = 1,
                                         .comm_exec = 1,
@@ -113,7 +123,8 @@ int events_follow(pid_t tid) {
     followers = resize(followers, (follower_count + EVENT_KINDS * processor_count) * sizeof *followers);
     for (int kind = EVENT_KINDS; kind--;)
         for (int processor = 0; processor < processor_count; processor++) {
-            int owner = owners[2 * processor + (kind == LONG_RECORDS)].fd;
+            int ring = kind == LONG_RECORDS ? LONG_RING : kind == FINAL_RECORDS ? FINAL_RING : MAIN_RING;
+            int owner = owners[RINGS_EACH * processor + ring].fd;
             struct perf_event_attr event = event_of(kind);
             event.inherit = 1;
             event.disabled = event.enable_on_exec = !tid;
@@ -133,7 +144,7 @@ int events_follow(pid_t tid) {
 void events_close(void) {
     while (follower_count)
         close(followers[--follower_count]);
-    for (int index = 0; index < 2 * processor_count; index++) {
+    for (int index = 0; index < ring_count; index++) {
         if (rings[index].page)
             munmap(rings[index].page, PAGE + rings[index].size);
         free(rings[index].joined);
@@ -141,11 +152,11 @@ void events_close(void) {
     }
     free(rings);
     free(owners);
-    processor_count = 0;
+    processor_count = online_count = ring_count = 0;
 }
 
 void events_wait(void) {
-    poll(owners, 2 * processor_count, LONGEST_WAIT_MS);
+    poll(owners, ring_count, LONGEST_WAIT_MS);
 }
 
 static uint64_t backlog(const struct ring *ring) {
@@ -177,15 +188,15 @@ static bool look_at_next(struct ring *ring, uint64_t until_ns) {
 }
 
 bool events_drain(uint64_t until_ns, record_visitor *visit) {
-    struct ring *ready[2 * processor_count];
+    struct ring *ready[ring_count];
     size_t count = 0;
     bool had_room = true;
-    for (struct ring *ring = rings; ring < rings + 2 * processor_count; ring++) {
+    for (struct ring *ring = rings; ring < rings + ring_count; ring++) {
         if (!ring->page)
             continue;
         ring->head = ring->released + backlog(ring);
         /* If we are falling behind, counts come before callers. */
-        if ((ring - rings) % 2 && ring[-1].page && backlog(ring - 1) > ring[-1].size / 4)
+        if ((ring - rings) % RINGS_EACH == LONG_RING && ring[-1].page && backlog(ring - 1) > ring[-1].size / 4)
             ring->tail = ring->head;
         if (look_at_next(ring, until_ns))
             ready[count++] = ring;
@@ -195,15 +206,15 @@ bool events_drain(uint64_t until_ns, record_visitor *visit) {
         for (size_t other = 1; other < count; other++)
             first = ready[other]->stamp->time_ns < ready[first]->stamp->time_ns ? other : first;
         struct ring *ring = ready[first];
-        visit(ring->record, ring->stamp, (ring - rings) / 2, (ring - rings) % 2);
+        visit(ring->record, ring->stamp, (ring - rings) / RINGS_EACH, (ring - rings) % RINGS_EACH == LONG_RING);
         ring->tail += ring->record->size;
         if (!look_at_next(ring, until_ns))
             ready[first] = ready[--count];
     }
-    for (struct ring *ring = rings; ring < rings + 2 * processor_count; ring++) {
+    for (struct ring *ring = rings; ring < rings + ring_count; ring++) {
         if (ring->page)
             make_room(ring);
-        had_room &= (ring - rings) % 2 || !ring->was_full;
+        had_room &= (ring - rings) % RINGS_EACH != MAIN_RING || !ring->was_full;
     }
     return had_room;
 }

@@ -6,7 +6,15 @@
 #include "base.h"
 
 /* Each call makes two records. The short one counts it. The long one only has more of the stack, and may be lost. */
-enum event_kind { SHORT_RECORDS, LONG_RECORDS, TRANSFER_RECORDS, MEMORY_RECORDS, LIFE_RECORDS, EVENT_KINDS };
+enum event_kind {
+    SHORT_RECORDS,
+    LONG_RECORDS,
+    TRANSFER_RECORDS,
+    MEMORY_RECORDS,
+    FINAL_RECORDS,
+    LIFE_RECORDS,
+    EVENT_KINDS
+};
 
 /* Each tracepoint's id, and the offsets of fields in its data. collector/svc/tracepoint.py declares the same. */
 struct tracepoints {
@@ -23,7 +31,7 @@ struct stamp {
     uint64_t time_ns, event;
 };
 
-SHARED int processor_count;
+SHARED int processor_count, online_count;
 SHARED struct tracepoints tracepoints;
 
 /* These return 0, or the error's number. */

@@ -116,7 +116,7 @@ void tasks_note(const struct perf_event_header *record, const struct stamp *stam
     }
     if (task && is_exec)
         note_exec(task, (const char *)(words + 1));
-    if (!(task = task_speaking(stamp, processor, LIFE_RECORDS)))
+    if (!(task = task_speaking(stamp, processor, record->type == PERF_RECORD_READ ? FINAL_RECORDS : LIFE_RECORDS)))
         return;
     if (record->type == PERF_RECORD_FORK) {
         note_birth(task, ids[0], ids[2], stamp->time_ns);
@@ -127,8 +127,12 @@ void tasks_note(const struct perf_event_header *record, const struct stamp *stam
     } else if (record->type == PERF_RECORD_EXIT && task->is_alive) {
         note_end(task, stamp->time_ns);
     } else if (record->type == PERF_RECORD_READ) {
-        task->entry->faults += words[1];
-        task->entry->cpu_ns += words[2];
+        task->faults += words[1];
+        task->cpu_ns += words[2];
+        if (++task->final_records == online_count) {
+            task->entry->faults = task->faults;
+            task->entry->cpu_ns = task->cpu_ns;
+        }
     }
 }
 

@@ -22,8 +22,10 @@ struct task {
     struct thread_entry *entry;
     uint32_t number;
     bool is_alive, is_in_exec, is_i386;
-    uint64_t followed_ns; /* Since when it has had all its events. UINT64_MAX if that is not certain. */
-    uint64_t *events;     /* For each processor and kind: the event that speaks for it. */
+    uint64_t followed_ns;    /* Since when it has had all its events. UINT64_MAX if that is not certain. */
+    uint64_t faults, cpu_ns; /* Summed from its final records. They are stored once all have come. */
+    int final_records;
+    uint64_t *events; /* For each processor and kind: the event that speaks for it. */
 };
 
 /* NULL if it is not ours, or if another of its events says the same. A thread can inherit events and be given more. */
