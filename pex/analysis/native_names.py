@@ -88,7 +88,7 @@ def _without_arguments(name: str) -> str:
         if token in _CLOSERS:
             before = kept[-1] if kept else " "
             is_turbofish = token == "<" and before == "::" and not name.startswith("impl ", found.end())
-            follows_name = token in "<(" and (before not in (" ", "::", "<", "(", "[", "&"))
+            follows_name = token in "<(" and (before not in (" ", "::", "<", "(", "[", "&", "."))
             if is_turbofish and not dropped:
                 kept.pop()
             open_brackets.append((_CLOSERS[token], bool(dropped) or is_turbofish or follows_name))

@@ -13,7 +13,8 @@ class Stacks:
     """One row for each distinct stack of each thread. A row's counts are of the samples that ended there.
 
     A program profile keeps no whole stacks. Its rows are roots, or lie below the application statement that led into
-    system code or into a miss. An inlined function lies below the function that holds it in either kind of profile.
+    system code or into a miss, with the system's function that it called between them. An inlined function lies below
+    the function that holds it in either kind of profile.
     """
 
     place: Column = field(default_factory=empty_column)

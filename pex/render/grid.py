@@ -1,6 +1,6 @@
 """Turns a report's rows into the cells of a table that fits the page: which columns, and what is in them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pex.analysis.listing import BAR, Need, Report, Shown
 from pex.analysis.native_names import short_name
@@ -64,6 +64,8 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
         if bars and report.listing.has_shares and any(row["percent"] for row in rows):
             title, texts = share_bars(report, rows, page)
             columns.insert(1, GridColumn(title, texts, False, Need.MEDIUM, BAR_WIDTH))
+    if report.listing.is_source:
+        columns[-1].labels = [replace(entry, is_listed=True) for entry in columns[-1].labels]
     return _fitted(columns, [row.get("depth", 0) for row in rows], page, subjects[0])
 
 

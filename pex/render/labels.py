@@ -33,11 +33,17 @@ class Label:
     """For a native function, the name that `name` is short for."""
     is_text: bool = False
     """It is a statement or an instruction, whose start will do where room is short."""
+    is_listed: bool = False
+    """It is a line of a listing, which is there to be read."""
 
     @property
     def least(self) -> int:
         """The width that shows the name whole."""
-        return min(cells(self.name), _ENOUGH_TEXT) if self.is_text else cells(self.name) + cells(self.marks)
+        return (
+            min(cells(self.name), _ENOUGH_TEXT)
+            if self.is_text and not self.is_listed
+            else cells(self.name) + cells(self.marks)
+        )
 
     @property
     def comfortable(self) -> int:

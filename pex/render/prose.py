@@ -12,7 +12,7 @@ from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.model.metrics import JOB_METRICS, Unit
 from pex.render.page import Page
-from pex.render.sampling_prose import sampling_facts
+from pex.render.sampling_prose import lost_samples, sampling_facts
 from pex.render.units import amount, counted, duration
 
 _JOBS_NAMED = 3
@@ -67,8 +67,9 @@ def _outcome(job: Job) -> list[str]:
 def cautions(report: Report) -> list[str]:
     collection = report.collection
     found = [] if collection.complete else ["Incomplete: a job was killed, or data was cut."]
-    # A profile's heading has the number, so a few are no cause for a caution.
-    if collection.lost > (collection.profile.stacks.samples.sum() / 100 if collection.profile else 0):
+    if collection.profile:
+        found += lost_samples(collection.lost, collection.profile)
+    elif collection.lost:
         found.append(f"Events or samples lost: {collection.lost:,}.")
     return found + report.warnings
 
@@ -124,7 +125,8 @@ def _native_notes(report: Report) -> list[str]:
 
 def _unnamed_note(report: Report) -> list[str]:
     if any(row["kind"] == "native" and is_unnamed(row["procedure"]) for row in report.rows):
-        return ["NAME+0x… is a function with no symbol. Install its program's debug symbols and collect again."]
+        cure = "Install its program's debug symbols and collect again"
+        return [f"NAME+0x… is a function with no symbol. {cure}{', or use --map' * bool(report.collection.profile)}."]
     return []
 
 

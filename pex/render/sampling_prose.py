@@ -7,6 +7,8 @@ from pex.model.profile import Profile
 from pex.render.labels import label
 from pex.render.units import counted, percent
 
+_NOTABLE_LOSS_PERCENT = 1
+
 
 def sampling_facts(collection: Collection, profile: Profile) -> list[list[str]]:
     sampling = Sampling.of(collection, profile)
@@ -22,6 +24,14 @@ def sampling_facts(collection: Collection, profile: Profile) -> list[list[str]]:
         waiting = f" and {sampling.wait_misses:,} waiting" if sampling.wait_misses else ""
         counts.append(f"misses outside pgm: {sampling.misses:,}{share}{waiting}")
     return [how, [*counts, f"{collection.lost:,} lost", f"{sampling.discarded:,} discarded"]]
+
+
+def lost_samples(lost: int, profile: Profile) -> list[str]:
+    """The heading has the count. It earns a warning only if it could move a share."""
+    share = 100 * lost / max(1, lost + int(profile.stacks.samples.sum()))
+    if share <= _NOTABLE_LOSS_PERCENT:
+        return []
+    return [f"Samples lost: {lost:,} ({percent(share)}%). Set a longer interval, or leave the sampler a processor."]
 
 
 def part_heading(row: Row) -> str:

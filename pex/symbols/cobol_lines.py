@@ -18,6 +18,8 @@ _BUILD_DATE = re.compile(r'#define\s+COB_MODULE_FORMATTED_DATE\s+"(.+)"')
 _COMMENT = re.compile(r"/\* Line: (\d+) +: (.+?) +: (.+) \*/")
 _HEADING = re.compile(r"(Paragraph|Section|Entry) +(\S+)")
 _HEADING_IN_SOURCE = re.compile(r"([\w-]+)(?:\s+SECTION(?:\s+\d+)?)?\s*\.", re.IGNORECASE)
+_LOOP = "for (;;)"
+_BEFORE_ANY_STATEMENT = re.compile(r"#line |/\*|module->module_stmt|cob_trace_|cob_set_location|$")
 _LINE_BITS = 20
 _HOUSEKEEPING = ("cob_module_leave", "cob_check_version", "cob_set_cancel")
 
@@ -114,6 +116,7 @@ def _commented_marks(text: list[str], elf: Elf, in_cobol: list[tuple[str, int]],
     files = {file for file, _ in in_cobol}
     marks: _Marks = {}
     paragraph, enclosing, paths = "", list[tuple[int, Statement]](), dict[str, str]()
+    stepping = set[Statement]()
     for number, line in enumerate(text, 1):
         code, indent = line.strip(), len(line) - len(line.lstrip(" "))
         if comment := _COMMENT.fullmatch(code):
@@ -125,10 +128,19 @@ def _commented_marks(text: list[str], elf: Elf, in_cobol: list[tuple[str, int]],
             enclosing = [*(outer for outer in enclosing if outer[0] < indent), (indent, statement)]
         elif code == "/* Program exit */":
             marks[number], enclosing = None, []
+        elif code == _LOOP and enclosing and not _BEFORE_ANY_STATEMENT.match(text[number - 2].strip()):
+            stepping.add(enclosing[-1][1])  # It has just set its counter.
         elif code == "}" and len(enclosing) > 1 and indent < enclosing[-1][0]:
             enclosing.pop()
-            marks[number] = enclosing[-1][1]
+            owner = enclosing[-1][1]
+            marks[number - _loop_tail(text[max(0, number - 4) : number - 1], owner in stepping)] = owner
     return marks
+
+
+def _loop_tail(last_lines: list[str], has_step: bool) -> int:
+    """How many of a block's last lines are the PERFORM's own: the test of WITH TEST AFTER, and the step of VARYING."""
+    before_step = last_lines[: len(last_lines) - has_step]
+    return has_step + 2 * (len(before_step) > 1 and before_step[-1].strip() == "break;")
 
 
 def _located(name: str, files: set[str], generated: str) -> str:

@@ -13,8 +13,11 @@ from pex.symbols.instructions import stub_at
 from pex.symbols.lines import LineTable
 from pex.symbols.names import Name, unnamed
 from pex.symbols.survey import survey
+from pex.symbols.symbol_table import FunctionSymbol
 
 _LONGEST_UNSIZED = 4096
+_RETURN_FROM_SIGNAL = bytes.fromhex("48c7c00f0000000f05")
+"""mov $15,%rax; syscall"""
 
 
 class Layout:
@@ -57,14 +60,23 @@ class Layout:
         if stub := stub_at(self._elf, address):
             procedure = f"{demangled(stub.symbol)}@plt" if stub.symbol else unnamed(self._program, stub.address)
             return Name(procedure, self._program), stub
-        start = max((start for table in self._tables for start in table.starts_before([address])), default=0)
-        index = bisect_right(self._starts, address) - 1
-        is_near = address - start < _LONGEST_UNSIZED and (index < 0 or self.functions[index].end <= start)
-        if is_near and any(section.address <= start <= address < section.end for section in self._elf.code):
-            for symbol in (symbol for table in self._tables for symbol in table.functions([start])):
-                if not symbol.size:
-                    return Name(demangled(symbol.name), symbol.source or self._program), None
+        if (label := self._label_before(address)) and not label.size:
+            index, start = bisect_right(self._starts, address) - 1, label.address
+            is_near = address - start < _LONGEST_UNSIZED and (index < 0 or self.functions[index].end <= start)
+            if is_near and any(section.address <= start <= address < section.end for section in self._elf.code):
+                return Name(demangled(label.name), label.source or self._program), None
         return Name(unnamed(self._program, address), self._program), None
+
+    def _label_before(self, address: int) -> FunctionSymbol | None:
+        labels = filter(None, (table.label_before(address) for table in self._tables))
+        return max(labels, key=lambda label: (label.address, label.size), default=None)
+
+    def name_piece(self, function: Function) -> None:
+        """Unwinding rules may begin anew within a function, as in `clone`, or just before the return from a signal."""
+        if _RETURN_FROM_SIGNAL in function.code(len(_RETURN_FROM_SIGNAL) + 1):
+            function.symbol = "__restore_rt"
+        elif (label := self._label_before(function.address)) and function.address < label.address + label.size:
+            function.symbol, function.is_local, function.source = label.name, label.is_local, label.source
 
     def target(self, address: int, origin: int) -> str:
         """The name of a branch's target. Empty if that is in the branch's own function, or has none."""

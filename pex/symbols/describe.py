@@ -19,6 +19,8 @@ from pex.symbols.names import Name, name_functions
 from pex.symbols.scope import Scope
 from pex.symbols.system_code import is_system_code
 
+_INSTALLED = re.compile(r"(/usr)?/(s?bin|lib|lib64|libexec)/")
+
 
 @dataclass(frozen=True)
 class Build:
@@ -55,7 +57,11 @@ class _Describer:
     def __init__(self, image: Image, build: Build, layout: Layout, addresses: set[int], is_indexed: bool) -> None:
         self._image, self._build, self._layout, self._is_indexed = image, build, layout, is_indexed
         self._holders = {address: layout.function_at(address) for address in addresses}
-        self._sampled = layout.relatives({function for function in self._holders.values() if function})
+        held = {function for function in self._holders.values() if function}
+        for function in held:
+            if not function.symbol:
+                layout.name_piece(function)
+        self._sampled = layout.relatives(held)
         self._around = addresses | {function.address for function in self._sampled}
         symbols, go = build.debug or build.elf, layout.go
         needs_dwarf = is_indexed and has_dwarf(symbols) and not (go and all(map(go.holds, addresses)))
@@ -76,6 +82,8 @@ class _Describer:
         sampled = set(self._sampled)
         named = [one for one in layout.functions if one in sampled or (is_whole and self.scopes(one.address))]
         names = name_functions(named, layout.given_names(named), self, self._image.program)
+        if self._image.is_system and not self._is_indexed:  # Its symbols name the files of only its local functions.
+            names = {function: replace(name, module=self._image.program) for function, name in names.items()}
         # A function that is inlined in one place and called in another is one procedure.
         self._out_of_line = {(_plain(name.procedure), name.file): name for name in names.values()}
         self._out_of_line |= {(name.procedure, name.file): name for name in names.values()}
@@ -94,6 +102,8 @@ class _Describer:
 
     def _stray(self, address: int) -> list[Frame]:
         name, stub = self._layout.stray(address)
+        if self._image.is_system and not self._is_indexed:
+            name = replace(name, module=self._image.program)
         if stub:
             self._described.procedures[name] = stub.address, stub.end - 1
         return [Frame(name, is_system=bool(stub) or is_system_code(name.procedure, ""))]
@@ -144,7 +154,7 @@ class _Describer:
         own = [frame for frame in frames if not frame.is_system] or frames
         if any(frame.line for frame in own) or self._described.statements:
             return ""
-        if image.is_system:
+        if image.is_system or _INSTALLED.match(image.path):
             return f"{image.program} has no debug data. Install its debug symbols (a -dbgsym or -debuginfo package)."
         option = "cobc -g" if self._layout.programs else "-g"
         if has_dwarf(symbols):

@@ -1,6 +1,6 @@
 """What is known of the sampled addresses of one executable or library."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pex.symbols.names import Name, unnamed
 
@@ -38,3 +38,10 @@ def by_offset(program: str, addresses: set[int], why_no_source: str) -> Describe
     """For a file that cannot be read."""
     frames = {address: [Frame(Name(unnamed(program, address), program))] for address in addresses}
     return Described(frames, why_no_source=why_no_source)
+
+
+def rename(known: Described, procedures: dict[int, str]) -> None:
+    """These addresses then stand for whole procedures, of which only the names are known."""
+    for address, procedure in procedures.items():
+        frame = known.frames[address][0]
+        known.frames[address] = [replace(frame, name=Name(procedure, frame.name.module), file="", line=0)]

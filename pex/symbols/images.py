@@ -73,3 +73,10 @@ def describe_anyhow(
 
 def damaged(image: Image) -> str:
     return f"{image.program} is damaged, or is not an x86-64 ELF file that pex can read. Rebuild it with -g."
+
+
+def replaced(image: Image) -> str:
+    return (
+        f"{image.program} was replaced or deleted before it could be read. Leave it in place as it runs, "
+        "or give pex report a --map of that build and --ignore-mismatch."
+    )

@@ -1,6 +1,7 @@
 """Source indexing: from a profile's addresses to procedures, statements and their text."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,38 +25,42 @@ def name_places(
     *,
     min_cpu_percent: float,
     may_read: Callable[[Path], bool] | None = None,
+    decided: Mapping[int, bool] | None = None,
 ) -> None:
     """Names the native places, which come with only an image and an address, and gives inlined functions rows.
 
     The names of COBOL's paragraphs come from source files. `may_read` says which of those may be read: by default any
-    that is named by an image whose folder is trusted.
+    that is named by an image whose folder is trusted. `decided` says of some images whether they are indexed, whatever
+    their shares.
     """
     profile = collection.profile
     if not profile or not profile.images:
         return
     from pex.symbols import images, placing
-    from pex.symbols.described import by_offset
+    from pex.symbols.described import by_offset, rename
+    from pex.symbols.imports_called import restore_imports_called
 
+    builds = {}
+    for number, file in files.items():
+        with suppress(*images.UNREADABLE):
+            build = images.open_build(file.path, file.folder, may_read or (anything if file.folder else _nothing))
+            profile.images[number] = images.identified(profile.images[number], build.elf)
+            builds[number] = build
+    indirect = restore_imports_called(profile, {number: build.elf for number, build in builds.items()})
     addresses = images.addresses_by_image(profile)
     leaves = images.addresses_by_image(profile, images.leaf_places(collection, profile))
-    indexed, described = programs_over(collection, profile, min_cpu_percent), {}
+    large, described = programs_over(collection, profile, min_cpu_percent), {}
     for number, image in enumerate(profile.images):
-        if file := files.get(number):
-            try:
-                build = images.open_build(file.path, file.folder, may_read or (anything if file.folder else _nothing))
-                image = images.identified(image, build.elf)
-            except images.UNREADABLE:
-                known = by_offset(image.program, addresses[number], images.damaged(image))
-            else:
-                is_indexed = number in indexed
-                known = images.describe_anyhow(image, build, addresses[number], leaves[number], is_indexed=is_indexed)
-                if not is_indexed:
-                    known.why_no_source = too_small(image.program, min_cpu_percent)
-        else:
-            why = (
-                f"{image.program} was replaced or deleted before it could be read. Leave it in place as it runs, "
-                "or give pex report a --map of that build and --ignore-mismatch."
+        if number in builds:
+            is_indexed = (decided or {}).get(number, number in large)
+            known = images.describe_anyhow(
+                image, builds[number], addresses[number], leaves[number], is_indexed=is_indexed
             )
+            rename(known, indirect.get(number, {}))
+            if not is_indexed:
+                known.why_no_source = too_small(image.program, min_cpu_percent)
+        else:
+            why = images.damaged(image) if number in files else images.replaced(image)
             known = by_offset(image.program, addresses[number], why)
         described[number] = known
         profile.images[number] = replace(image, why_no_source=known.why_no_source)

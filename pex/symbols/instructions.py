@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from functools import cache
 
-from iced_x86 import Code, Decoder, Formatter, FormatterSyntax, Instruction
+from iced_x86 import Code, Decoder, Formatter, FormatterSyntax, Instruction, Mnemonic
 
 from pex.symbols.demangle import demangled
 from pex.symbols.elf import Elf
 from pex.symbols.functions import Function
 
 _LONGEST = 15
+_CALL_SIZES = (5, 6)
+"""A direct one, and one through a slot."""
 _STUB_SIZE, _SHORT_STUB_SIZE = 16, 8
 _END_BRANCH = b"\xf3\x0f\x1e\xfa"
 
@@ -46,6 +48,15 @@ def import_called(elf: Elf, instruction: Instruction) -> str:
     """Empty if it calls one of the object's own functions."""
     stub = stub_at(elf, instruction.near_branch_target)
     return stub.symbol if stub else _slot_jumped_through(instruction, elf)
+
+
+def import_called_at(elf: Elf, last_byte: int) -> str:
+    """For the call that ends there."""
+    for size in _CALL_SIZES:
+        instruction = decode(elf, last_byte + 1 - size)
+        if instruction and instruction.mnemonic == Mnemonic.CALL and instruction.len == size:
+            return import_called(elf, instruction)
+    return ""
 
 
 def _slot_jumped_through(instruction: Instruction, elf: Elf) -> str:

@@ -65,6 +65,26 @@ class SymbolTable:
         after = np.searchsorted(starts, np.array(addresses, np.uint64), "right")
         return list(starts[after[after > 0] - 1].tolist())
 
+    def label_before(self, address: int) -> FunctionSymbol | None:
+        """The nearest function or plain label at or below the address. Assembler leaves some without a type or size."""
+        values = self._rows["value"]
+        is_code = (self._kinds == _NO_TYPE) | (self._kinds == _FUNCTION)
+        rows = np.flatnonzero(is_code & (values <= address) & (values != 0) & (self._rows["name"] != 0))
+        if not len(rows):
+            return None
+        start = values[rows].max()
+        [function, *_] = [*sorted(self.functions([int(start)]), key=lambda one: (len(one.name), one.name)), None]
+        return function or FunctionSymbol(self.name(rows[values[rows] == start][0]), int(start), 0, True, "")
+
+    def definitions(self, name: str) -> list[tuple[int, int]]:
+        """The address and size of each version of a function. An indirect one has its resolver's, and no size."""
+        wanted, offsets, at = name.encode("utf-8", "surrogateescape") + b"\0", [], -1
+        while (at := self._names.find(wanted, at + 1)) >= 0:
+            offsets.append(at)
+        is_code = (self._kinds == _FUNCTION) | (self._kinds == _INDIRECT)
+        rows = self._rows[is_code & (self._rows["section"] != 0) & _is_among(self._rows["name"], offsets)].tolist()
+        return [(value, size * (info & 15 == _FUNCTION)) for _, info, _, _, value, size in rows]
+
     def starts_named(self, names: Iterable[str]) -> list[int]:
         """Of the functions that have one of these names, with or without a suffix."""
         offsets = []

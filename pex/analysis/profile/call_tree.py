@@ -9,7 +9,7 @@ from pex.analysis.forest import Walk, nearest, parents_within
 from pex.analysis.listing import Listing
 from pex.analysis.machinery import fold_machinery
 from pex.analysis.profile.layout import of_ranges, sample_listing
-from pex.analysis.profile.places import symbols_of
+from pex.analysis.profile.places import in_application, symbols_of
 from pex.analysis.profile.scope import Scope
 from pex.analysis.profile.tally import Tally
 from pex.analysis.rows import Field, Mask
@@ -52,8 +52,18 @@ def call_tree_listing(scope: Scope) -> Listing:
         parent=parents_within(parent, rows),
         section=None if len(roots) else owner[rows],
         matched=nodes_of(scope.matched[stacks.place])[rows] if query.match else None,
-        landmarks=site[rows] == NO_CODE,
+        landmarks=(site[rows] == NO_CODE) | nodes_of(_at_borders(scope))[rows],
     )
+
+
+def _at_borders(scope: Scope) -> Mask:
+    """The application's outermost rows, and those from which it calls system code for good."""
+    stacks = scope.stacks
+    own = in_application(scope.collection, scope.profile)[stacks.place]
+    payer = nearest(stacks.parent, own)
+    borders: Mask = own & (np.append(payer, NONE)[stacks.parent] == NONE)
+    borders[payer[(payer != NONE) & ~own & (stacks.samples + stacks.wait_samples > 0)]] = True
+    return borders
 
 
 def has_owner_roots(scope: Scope) -> bool:

@@ -33,6 +33,9 @@ def containment_listing(scope: Scope) -> Listing:
     is_code = ~of_kind(scope.collection, scope.profile, SymbolKind.KERNEL, SymbolKind.UNKNOWN)
     levels = [scope.sites.at(level) for level in _LEVELS[scope.level]]
     levels = [np.where(is_code, sites, scope.sites.at("procedure")) for sites in levels]
+    if scope.query.folds and scope.level not in ("program", "range"):  # A program may be its own one module.
+        repeats = np.array([site.module == site.program for site in scope.sites.entries])[levels[1]]
+        levels[1] = np.where(repeats, levels[0], levels[1])
     tree = _Tree(scope)
     if scope.level == "range":
         for each in scope.ranges:

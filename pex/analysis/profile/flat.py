@@ -5,6 +5,7 @@ import numpy as np
 from pex.analysis.code import MACHINERY, NO_CODE
 from pex.analysis.listing import Listing
 from pex.analysis.profile.layout import of_ranges, sample_listing
+from pex.analysis.profile.places import in_system
 from pex.analysis.profile.scope import Scope
 from pex.analysis.profile.tally import Tally
 from pex.analysis.rows import Fields, Mask
@@ -21,6 +22,10 @@ def flat_listing(scope: Scope) -> Listing:
         # A caller's address is that of some byte of its call, so it is no instruction to list.
         own = scope.level == "instruction"
         counts = tally.samples + tally.wait_samples if own else tally.cum_samples + tally.cum_wait_samples
+        if scope.query.charge_back:  # System code that has given all its samples away would only crowd the list.
+            applications = site[~in_system(scope.collection, scope.profile)]
+            is_own = np.isin(tally.key // len(scope.owners.entries), applications)
+            counts = np.where(is_own, counts, tally.samples + tally.wait_samples)
         tally = tally.take(tally.ranked(counts > 0))
     return sample_listing(scope, keyed_fields(scope, tally), f"{subject.capitalize()}s{of_ranges(scope)}", subject)
 

@@ -20,6 +20,7 @@ from pex.model.collection import Collection
 _MOST_PROCEDURES = 5
 _HOT_SHARE = 0.02
 """For a person, the share of CPU time, or for waits of all time, that earns a procedure its listing."""
+_NEEDS = {BAR: Need.ALWAYS, "charged_samples": Need.MEDIUM}
 _Line = tuple[int | None, int | None]
 """A source file and a line of it."""
 
@@ -44,8 +45,8 @@ def source_report(collection: Collection, query: Query) -> Report:
         listing,
         subjects=("source",),
         shown=[
-            *(replace(shown, need=Need.ALWAYS) if shown.name == BAR else shown for shown in figures),
-            Shown("cum_wait_samples", "total wait", Need.HIGH, hide_if_empty=True),
+            *(replace(shown, need=_NEEDS.get(shown.name, shown.need)) for shown in figures),
+            Shown("cum_wait_samples", "total wait", Need.LOW if query.charge_back else Need.HIGH, hide_if_empty=True),
             Shown("line", "line", Need.ALWAYS),
         ],
         if_empty=listing.if_empty or "No sampled procedure has known statements.",
@@ -60,9 +61,17 @@ def source_report(collection: Collection, query: Query) -> Report:
 
 def _hot_procedures(scope: Scope, procedure: Column) -> tuple[Rows, int]:
     """Those with known lines, ranked, and how many were left out. One that only calls is listed if --match names it,
-    or if stacks show that it called system code, which has no listing to show the time."""
+    or if stacks show that it called system code, which has no listing to show the time. A person is
+    spared the system's procedures that have no text."""
     query, stacks = scope.query, scope.stacks
-    has_lines = np.isin(procedure, procedure[[place.line is not None for place in scope.profile.places]])
+    sources, needs_text = scope.profile.sources, query.folds and not query.match and not query.ranges
+    is_listable = [
+        place.source is not None and bool(sources[place.source].lines)
+        if place.is_system and needs_text
+        else place.line is not None
+        for place in scope.profile.places
+    ]
+    has_lines = np.isin(procedure, procedure[is_listable])
     wanted = scope.selected & has_lines
     tally = Tally.of(scope, keys(scope, procedure, wanted))
     cpu, wait = tally.samples, tally.wait_samples

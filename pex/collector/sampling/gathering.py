@@ -8,7 +8,7 @@ import numpy as np
 
 from pex.collector.agent import AGENT
 from pex.collector.sampling.caveats import add_sampling_caveats, method_of
-from pex.collector.sampling.narrowing import Narrowing
+from pex.collector.sampling.narrowing import Narrowing, indexing_decided
 from pex.collector.sampling.reshaping import forget_unused, keep_only, nearest, pass_over
 from pex.collector.sampling.store import Store
 from pex.collector.sampling.threads import add_tallies, add_threads
@@ -18,7 +18,6 @@ from pex.collector.svc.gathering import Gathering
 from pex.collector.svc.tally import Tally
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
-from pex.model.patterns import ANY
 from pex.model.profile import Moments, Profile, Stacks
 from pex.symbols.indexing import embed_source, name_places
 
@@ -39,10 +38,14 @@ def add_profile(
         Gathering(calls, definition).add_to(collection, profile, store, places)
     _leave_out_pex(collection, profile, session.plan.request.uncounted_file)
 
-    patterns = [*definition.programs, *filter(None, [definition.trigger])]
-    needs_modules = any(pattern.module != ANY or pattern.procedure != ANY for pattern in patterns)
     may_read = _is_public if {job.uid for job in store.jobs} - {os.getuid()} else lambda _: True
-    name_places(collection, places.files, min_cpu_percent=0 if needs_modules else definition.min_cpu_percent)
+    name_places(
+        collection,
+        places.files,
+        min_cpu_percent=definition.min_cpu_percent,
+        may_read=may_read,
+        decided=indexing_decided(profile, definition),
+    )
     Narrowing(collection, profile).apply(definition)
     forget_unused(collection, profile)
     embed_source(

@@ -1,19 +1,19 @@
 """Applying `trigger`, `pgm` and `prftype` to whole stacks whose places have their names."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
+from pex.collector.sampling.panes import merge_into_panes
 from pex.collector.sampling.reshaping import Mask, keep_only, move_samples, nearest
+from pex.collector.sampling.unmatched import unmatched
 from pex.definition.model import Definition, ProgramPattern
-from pex.model.calls import NONE, rows_by_depth, sum_by
+from pex.model.calls import NONE, rows_by_depth
 from pex.model.code import Place
 from pex.model.collection import Collection
+from pex.model.patterns import ANY
 from pex.model.profile import Profile
-from pex.model.symbol import MISSES, SymbolKind
-
-_MOST_NAMES_OFFERED = 5
+from pex.model.symbol import MISSES, Symbol, SymbolKind
 
 
 class Narrowing:
@@ -27,20 +27,40 @@ class Narrowing:
         selected = self._selected("pgm", definition.programs) if definition.programs else self._rows(lambda _: True)
         for pattern in definition.programs:
             if pattern.pane:
-                self._merge_into_panes(self._matching(pattern), pattern.pane)
+                merge_into_panes(profile, self._matching(pattern), pattern.pane)
         stacks, above = profile.stacks, nearest(profile.stacks, selected)
         if definition.whole_stacks:
             missed = above[:-1] == NONE
             parent = np.where(missed, NONE, stacks.parent)
         else:
             missed, is_system = ~selected, self._rows(lambda place: place.is_system)
-            caller = np.where(is_system, nearest(stacks, selected & ~is_system)[stacks.parent], NONE)
+            payer = nearest(stacks, selected & ~is_system)[stacks.parent]
+            doorway = nearest(stacks, selected & is_system & (payer == stacks.parent) & (payer != NONE))[stacks.parent]
+            caller = np.where(is_system, np.maximum(payer, doorway), NONE)  # The later row is the nearer one.
             parent = np.where(self._rows(lambda place: place.is_inlined), stacks.parent, caller)
             parent = np.where(missed, above[stacks.parent], parent)
         profile.places.append(Place(len(self._collection.symbols), is_system=True))
         self._collection.symbols.append(MISSES)
         stacks.place, stacks.parent = np.where(missed, len(profile.places) - 1, stacks.place), parent
         move_samples(profile, np.arange(len(stacks)))
+        if definition.programs:
+            self._forget_other_modules(definition.programs)
+
+    def _forget_other_modules(self, patterns: Sequence[ProgramPattern]) -> None:
+        """Their samples were misses, so they are not to be counted as modules without any."""
+        profile, symbols = self._profile, self._collection.symbols
+        paths = {image.program: image.path for image in profile.images}
+        in_use = (symbols[profile.places[place].symbol] for place in np.unique(profile.stacks.place).tolist())
+        modules = {(symbol.program, symbol.module) for symbol in in_use}
+        whole = [pattern for pattern in patterns if pattern.procedure == ANY]
+
+        def is_wanted(program: str, module: str) -> bool:
+            symbol = Symbol(SymbolKind.NATIVE, program, module, "", module)
+            return (program, module) in modules or any(each.matches(symbol, paths.get(program)) for each in whole)
+
+        profile.extents = [
+            each for each in profile.extents if each.symbol is not None or is_wanted(each.program, each.module)
+        ]
 
     def _rows(self, test: Callable[[Place], bool]) -> Mask:
         return np.array([test(place) for place in self._profile.places], bool)[self._profile.stacks.place]
@@ -64,33 +84,27 @@ class Narrowing:
         for pattern in patterns:
             selected |= (matching := self._matching(pattern))
             if len(matching) and not matching.any():
-                self._collection.warnings.append(
-                    f'No sample was in code that matches `{key}` "{pattern.program} {pattern.module} '
-                    f'{pattern.procedure}". The programs that ran most were {", ".join(self._busiest_programs())}. '
-                    "Collect without it to see their modules and procedures."
-                )
+                self._collection.warnings.append(unmatched(self._collection, self._profile, key, pattern))
         return selected
 
-    def _busiest_programs(self) -> list[str]:
-        stacks, counts = self._profile.stacks, dict[str, int]()
-        for place, count in zip(
-            self._profile.places, sum_by(stacks.place, stacks.samples, len(self._profile.places)), strict=True
-        ):
-            symbol = self._collection.symbols[place.symbol]
-            if symbol.kind in (SymbolKind.PYTHON, SymbolKind.NATIVE):
-                counts[symbol.program] = counts.get(symbol.program, 0) + int(count)
-        return sorted(counts, key=lambda program: -counts[program])[:_MOST_NAMES_OFFERED]
 
-    def _merge_into_panes(self, rows: Mask, size: int) -> None:
-        """A pane is cut where a procedure ends, and has the statement of its busiest instruction."""
-        places, stacks = self._profile.places, self._profile.stacks
-        counts = sum_by(stacks.place, stacks.samples, len(places))
-        pane_of, panes = np.arange(len(places)), dict[tuple[int, int | None, int, bool], int]()
-        for number in sorted(np.unique(stacks.place[rows]).tolist(), key=lambda number: -counts[number]):
-            if (address := (place := places[number]).address) is not None:
-                key = place.symbol, place.image, address // size, place.is_inlined
-                if key not in panes:
-                    panes[key] = len(places)
-                    places.append(replace(place, address=address // size * size, size=size, instruction=""))
-                pane_of[number] = panes[key]
-        stacks.place = np.where(rows, pane_of[stacks.place], stacks.place)
+def indexing_decided(profile: Profile, definition: Definition) -> dict[int, bool]:
+    """By image. A pattern's module or procedure may be known only from debug data, and misses need none."""
+    decided = {}
+    for number, image in enumerate(profile.images):
+        whole = Symbol(SymbolKind.NATIVE, image.program, "", "")
+        fitting = [
+            pattern
+            for pattern in (*definition.programs, *filter(None, [definition.trigger]))
+            if ProgramPattern(pattern.program).matches(whole, image.path)
+        ]
+        # A pattern for any program is not worth the debug data of each library of the system.
+        if any(
+            (each.module, each.procedure) != (ANY, ANY)
+            for each in fitting
+            if each.program != ANY or not image.is_system
+        ):
+            decided[number] = True
+        elif definition.programs and not definition.whole_stacks and not fitting:
+            decided[number] = False
+    return decided

@@ -1,7 +1,7 @@
 /* Unwinding rules from `.gopclntab`, as Go's runtime/symtab.go lays it out. */
 #include "native/go.h"
 
-enum { COUNT_AT = 8, CODE_AT = 24, VALUES_AT = 56, FUNCTIONS_AT = 64, FRAME_SIZES_AT = 16 };
+enum { COUNT_AT = 8, CODE_AT = 24, NAMES_AT = 32, VALUES_AT = 56, FUNCTIONS_AT = 64, NAME_AT = 4, FRAME_SIZES_AT = 16 };
 enum { IS_OUTERMOST = 1, SWITCHES_STACKS = 2 };
 static const uint32_t GO_1_18 = 0xFFFFFFF0, GO_1_20 = 0xFFFFFFF1;
 
@@ -44,6 +44,16 @@ static int64_t frame_size(struct cursor pairs, uint64_t into_function) {
     return size;
 }
 
+/* These leave a goroutine for the scheduler, or begin a thread. What runs below them is no work of their callers. */
+static bool never_returns(const struct go_table *table, uint64_t function) {
+    static const char *const NAMES[] = {"runtime.mcall", "runtime.morestack", "runtime.clone"};
+    uint64_t name = field(table, NAMES_AT, 8) + field(table, function + NAME_AT, 4);
+    for (size_t at = 0; at < COUNT_OF(NAMES) && name < table->section.size; at++)
+        if (!strcmp((char *)table->section.bytes + name, NAMES[at]))
+            return true;
+    return false;
+}
+
 bool go_rules(const struct go_table *table, uint64_t address, struct rules *rules) {
     uint64_t low = 0, high = table->count;
     if (!high || address < start_of(table, low) || address >= start_of(table, high))
@@ -55,8 +65,9 @@ bool go_rules(const struct go_table *table, uint64_t address, struct rules *rule
     int64_t size =
         sizes ? frame_size(cursor_at(&table->section, table->values + sizes), address - start_of(table, low)) : -1;
     *rules = (struct rules){.cfa = {IN_REGISTER, RSP, size + 8}, .function = start_of(table, low)};
-    rules->registers[RIP] = (struct rule){flags & IS_OUTERMOST ? UNDEFINED : SAVED_AT_CFA, 0, -8};
+    rules->registers[RIP] =
+        (struct rule){flags & IS_OUTERMOST || never_returns(table, function) ? UNDEFINED : SAVED_AT_CFA, 0, -8};
     rules->registers[RBP] = (struct rule){size >= 8 ? SAVED_AT_CFA : UNCHANGED, 0, -16};
-    /* Where the stack is switched, only the frame pointer leads on. */
-    return size >= 0 && (flags & IS_OUTERMOST || !(flags & SWITCHES_STACKS));
+    rules->switches_stacks = flags & SWITCHES_STACKS;
+    return size >= 0;
 }

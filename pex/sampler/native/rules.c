@@ -119,6 +119,7 @@ static bool work_out(const struct frame_table *table, uint64_t address, struct r
     *rules = machine.now;
     rules->is_signal_frame = entry.is_signal_frame;
     rules->function = entry.address;
+    rules->function_size = entry.size;
     rules->expressions = &table->entries.frames;
     return is_good;
 }

@@ -17,7 +17,8 @@ struct rule {
 struct rules {
     struct rule cfa, registers[REGISTER_COUNT];
     bool is_signal_frame;
-    uint64_t function; /* Where it begins. */
+    bool switches_stacks;             /* The rest holds only until it has done so. */
+    uint64_t function, function_size; /* Where it begins; and its bytes, or 0. */
     const struct section *expressions;
 };
 

@@ -1,0 +1,41 @@
+"""What to tell the user of a `pgm` or `trigger` pattern that matched no sample."""
+
+from collections import Counter
+from dataclasses import replace
+
+from pex.definition.model import ProgramPattern
+from pex.model.calls import sum_by
+from pex.model.collection import Collection
+from pex.model.patterns import ANY
+from pex.model.profile import Profile
+from pex.model.symbol import SymbolKind
+
+_MOST_NAMES_OFFERED = 5
+
+
+def unmatched(collection: Collection, profile: Profile, key: str, pattern: ProgramPattern) -> str:
+    """It offers names for the first part of the pattern that nothing fits."""
+    written = " ".join((pattern.program, pattern.module, pattern.procedure)).removesuffix(" *").removesuffix(" *")
+    start = f'No sample was in code that matches `{key}` "{written}".'
+    for part, rest in (
+        ("procedure", replace(pattern, procedure=ANY)),
+        ("module", ProgramPattern(pattern.program)),
+        ("program", ProgramPattern()),
+    ):
+        if getattr(pattern, part) != ANY and (names := _busiest(collection, profile, rest, part)):
+            where = "" if part == "program" else " there"
+            cure = f"Name one, or collect without `{key}`."
+            return f"{start} The {part}s that ran most{where} were {', '.join(names)}. {cure}"
+    return f"{start} Collect without `{key}` to see what ran."
+
+
+def _busiest(collection: Collection, profile: Profile, pattern: ProgramPattern, part: str) -> list[str]:
+    """One that only calls or waits counts once for each stack that it is on."""
+    stacks, counts = profile.stacks, Counter[str]()
+    weights = sum_by(stacks.place, stacks.samples + 1, len(profile.places)).tolist()
+    for place, weight in zip(profile.places, weights, strict=True):
+        symbol = collection.symbols[place.symbol]
+        path = None if place.image is None else profile.images[place.image].path
+        if weight and symbol.kind in (SymbolKind.PYTHON, SymbolKind.NATIVE) and pattern.matches(symbol, path):
+            counts[getattr(symbol, part).partition("(")[0] or getattr(symbol, part)] += weight
+    return [name for name, _ in counts.most_common(_MOST_NAMES_OFFERED)]

@@ -1,0 +1,63 @@
+"""Putting back on a stack the library function that the application called, where that left no frame.
+
+`qsort` ends with a jump to `qsort_r`, and `memcpy` stands for one of several routines that may have no names at all.
+The call in the application says which function it was.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+
+from pex.model.calls import NONE, Column
+from pex.model.code import Place
+from pex.model.profile import Profile, Stacks
+from pex.symbols.elf import MALFORMED, Elf
+from pex.symbols.instructions import import_called_at
+
+
+def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[int, dict[int, str]]:
+    """For places that have no names yet. Returns, by image and address, the names of the indirect functions added."""
+    stacks, places = profile.stacks, profile.places
+    image = np.array([place.image if place.image in files else NONE for place in places], np.int64)
+    is_own = np.array([number != NONE and not profile.images[number].is_system for number in image.tolist()], bool)
+    above = stacks.place[stacks.parent]
+    crosses = (stacks.parent != NONE) & is_own[above] & (image[stacks.place] != NONE)
+    rows = np.flatnonzero(crosses & (image[stacks.place] != image[above]))
+    called = cache(lambda number, address: import_called_at(files[number], address))
+    versions = cache(lambda number, name: files[number].symbol_tables[1].definitions(name))
+    indirect, added = defaultdict[int, dict[int, str]](dict), dict[Place, int]()
+
+    @cache
+    def between(caller: int, callee: int) -> int:
+        number, address = int(image[callee]), places[callee].address or 0
+        with suppress(*MALFORMED):
+            name = called(int(image[caller]), places[caller].address)
+            found = versions(number, name) if name else []
+            if found and not any(start <= address < start + size for start, size in found):
+                start, size = min(found, key=lambda version: version[1])
+                if not size:
+                    indirect[number][start] = name
+                return added.setdefault(Place(-1, image=number, address=start), len(places) + len(added))
+        return NONE
+
+    missing = np.full(len(stacks), NONE)
+    missing[rows] = [between(*pair) for pair in zip(above[rows].tolist(), stacks.place[rows].tolist(), strict=True)]
+    if added:
+        places += added
+        _insert_above(profile, missing)
+    return indirect
+
+
+def _insert_above(profile: Profile, missing: Column) -> None:
+    """`missing` has, for each row, the place that belongs between it and its parent, or NONE."""
+    old, counts = profile.stacks, 1 + (missing != NONE)
+    origin, moved = np.repeat(np.arange(len(old)), counts), np.cumsum(counts) - 1
+    place, parent = missing[origin], np.append(moved, NONE)[old.parent[origin]]
+    place[moved] = old.place
+    parent[moved] = np.where(missing != NONE, moved - 1, parent[moved])
+    samples, waits = np.zeros((2, len(origin)), np.int64)
+    samples[moved], waits[moved] = old.samples, old.wait_samples
+    profile.replace_stacks(Stacks(place, old.thread[origin], parent, samples, waits), moved)
