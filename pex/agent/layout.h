@@ -175,11 +175,11 @@ struct calls_header {
     uint64_t homeless[CALL_NUMBERS]; /* The calls for which no slot was left, by number. */
 };
 
-enum slot_kind { SLOT_CALLS = 1, SLOT_OBJECT, SLOT_PYTHON, SLOT_COUNTING };
+enum slot_kind { SLOT_CALLS = 1, SLOT_OBJECT, SLOT_COUNTING };
 
 struct call_frame {
     uint32_t unit;     /* The slot that names the code. */
-    uint32_t position; /* An address in the object's file, or a line. */
+    uint32_t position; /* An address in the object's file. */
 };
 
 /* One thread's calls of one number from one stack. SLOT_COUNTING has no calls: it says that the job counts its own. */
@@ -195,13 +195,11 @@ struct call_slot {
     struct call_frame frames[CALL_FRAMES]; /* Innermost first. */
 };
 
-/* An object's path follows, or a Python function's file and name, each NUL-terminated. They may fill further slots. */
+/* An object's path follows, with a NUL. It may fill further slots. */
 struct unit_slot {
     uint32_t kind; /* Written last. */
     uint32_t text_size;
     uint64_t inode;
-    int32_t first_line;
-    uint32_t unused;
 };
 
 /* ---- attach request: a page in the job's own memory, through which the runner has the agent loaded ---- */

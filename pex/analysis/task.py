@@ -97,8 +97,10 @@ def _with_system_calls(collection: Collection) -> Collection:
     of_thread = sum_by(thread, profile.system_calls.count, len(collection.threads))
     of_job = sum_by(np.array([each.job for each in collection.threads], np.int64), of_thread, len(collection.jobs))
 
+    is_exact = profile.system_calls.exact
+
     def usage(own: Usage, job: Job, count: int) -> Usage:
-        return {SVC_CALLS.name: int(count), **own} if was_sampled(job) else own
+        return {SVC_CALLS.name: int(count), **own} if was_sampled(job) and (count or is_exact) else own
 
     jobs = zip(collection.jobs, of_job, strict=True)
     threads = zip(collection.threads, of_thread, strict=True)

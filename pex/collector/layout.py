@@ -72,8 +72,7 @@ class RequestKind(IntEnum):
 class SlotKind(IntEnum):
     SLOT_CALLS = 1
     SLOT_OBJECT = 2
-    SLOT_PYTHON = 3
-    SLOT_COUNTING = 4
+    SLOT_COUNTING = 3
 
 
 class PatchAnswer(IntEnum):
@@ -253,13 +252,7 @@ class CallSlot(Structure):
 
 
 class UnitSlot(Structure):
-    _fields_ = (
-        ("kind", c_uint32),
-        ("text_size", c_uint32),
-        ("inode", c_uint64),
-        ("first_line", c_int32),
-        ("unused", c_uint32),
-    )
+    _fields_ = (("kind", c_uint32), ("text_size", c_uint32), ("inode", c_uint64))
 
 
 FILE_IO = tuple(field[0] for field in FileIo._fields_)

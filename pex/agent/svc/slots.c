@@ -48,12 +48,12 @@ uint32_t slots_take(size_t count) {
     return first;
 }
 
-uint32_t slots_name(enum slot_kind kind, struct unit_slot unit, const char *first, const char *second) {
-    unit.text_size = strlen(first) + 1 + strlen(second) + 1;
+uint32_t slots_name(struct unit_slot unit, const char *path) {
+    unit.text_size = strlen(path) + 1;
     uint32_t slot = slots_take(round_up(sizeof unit + unit.text_size, CALL_SLOT_SIZE) / CALL_SLOT_SIZE);
     if (slot) {
-        strcpy(stpcpy(mempcpy(slot_at(slot), &unit, sizeof unit), first) + 1, second);
-        slot_publish(slot_at(slot), kind);
+        strcpy(mempcpy(slot_at(slot), &unit, sizeof unit), path);
+        slot_publish(slot_at(slot), SLOT_OBJECT);
     }
     return slot;
 }

@@ -8,8 +8,8 @@ SHARED struct calls_header *calls;
 bool slots_open(void);
 /* The first of so many zeroed slots in a row, or 0 if there is no room. */
 uint32_t slots_take(size_t count);
-/* Names a piece of code by one text, or two. Returns its slot, or 0. */
-uint32_t slots_name(enum slot_kind kind, struct unit_slot unit, const char *first, const char *second);
+/* Names an object. Returns its slot, or 0. */
+uint32_t slots_name(struct unit_slot unit, const char *path);
 
 HOT void *slot_at(uint32_t slot) {
     return (char *)calls + (size_t)slot * CALL_SLOT_SIZE;

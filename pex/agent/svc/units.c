@@ -29,7 +29,7 @@ static uint32_t name_from_line(char *line) {
     if (!line)
         return 0;
     struct unit_slot unit = {.inode = strtoull(line, &line, 10)};
-    return slots_name(SLOT_OBJECT, unit, line + strspn(line, " "), "");
+    return slots_name(unit, line + strspn(line, " "));
 }
 
 static uint32_t search_maps(long fd, char *buffer, uintptr_t start) {

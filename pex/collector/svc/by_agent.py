@@ -62,7 +62,10 @@ def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally
             f"maxstg ({session.definition.max_storage_kb} KB), or make room in {session.memory.parent}."
         )
     tally.counted = set(filter(None, (life_of(pid, tick) for pid, tick in found.counting)))
-    tally.notes[_WITHOUT_AGENT] = [life for life in lives if life not in tally.counted or not life.has_agent]
+    # With no storage left, a job cannot say that it counts.
+    tally.notes[_WITHOUT_AGENT] = [
+        life for life in lives if not (life.has_agent and (life in tally.counted or found.homeless))
+    ]
     _add_totals(tally, tally.notes[_WITHOUT_AGENT])
     return tally
 

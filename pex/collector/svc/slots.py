@@ -25,13 +25,10 @@ _LONGEST_TEXT = 16_384
 
 @dataclass(frozen=True)
 class Unit:
-    """A native object, or a Python function."""
+    """An executable or a library."""
 
-    kind: SlotKind
     path: str
-    name: str
     inode: int
-    first_line: int
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Calls:
     number: int
     count: int
     frames: tuple[tuple[Unit, int], ...]
-    """Innermost first, each with its address or line."""
+    """Innermost first, each with its address."""
     is_whole: bool
 
 
@@ -75,12 +72,11 @@ def read(descriptor: int) -> Slots:
             found.calls.append(_calls(slot, units))
         elif slot.kind == SlotKind.SLOT_COUNTING:
             found.counting.append((slot.pid, slot.ticks))
-        elif slot.kind in (SlotKind.SLOT_OBJECT, SlotKind.SLOT_PYTHON):
+        elif slot.kind == SlotKind.SLOT_OBJECT:
             unit = UnitSlot.from_buffer_copy(data, offset)
             start = offset + ctypes.sizeof(UnitSlot)
             end = start + min(unit.text_size, _LONGEST_TEXT)
-            path, name, *_ = text(data[start:end] + b"\0").split("\0")
-            units[index] = Unit(SlotKind(unit.kind), path, name, unit.inode, max(0, unit.first_line))
+            units[index] = Unit(text(data[start:end]).partition("\0")[0], unit.inode)
             index = (end - 1) // CALL_SLOT_SIZE
         index += 1
     return found
