@@ -78,7 +78,8 @@ def _hottest_first(profile: Profile, image: Column) -> list[int]:
     stacks, count = profile.stacks, len(profile.images)
     of_row = image[stacks.place] + 1
     cpu, wait = (sum_by(of_row, column, count + 1)[1:] for column in (stacks.samples, stacks.wait_samples))
-    return sorted(range(count), key=lambda index: (profile.images[index].is_system, -cpu[index], -wait[index]))
+    rows = np.bincount(of_row, minlength=count + 1)[1:]  # A program may be only a caller, and the agent is on no stack.
+    return sorted(range(count), key=lambda at: (profile.images[at].is_system, -cpu[at], -wait[at], -rows[at]))
 
 
 def _images_named(profile: Profile, ranked: list[int], text: str, name: str) -> list[int]:
