@@ -34,8 +34,30 @@ static int32_t child(int32_t parent, uint32_t thread, struct step step, enum urg
     return (int32_t)*entry - 1;
 }
 
+/* A program profile asks only which frames are on a stack, and which are nearest. So each is kept where it is
+ * innermost, and recursion cannot fill the tree. */
+static const struct path *without_repeats(const struct path *path) {
+    static struct path kept;
+    static struct { uint64_t key, turn; } seen[1 << 13];
+    static uint64_t turn;
+    _Static_assert(COUNT_OF(seen) > 2 * COUNT_OF(kept.steps), "It must keep free entries.");
+    turn++;
+    kept.depth = 0;
+    for (const struct step *step = path->steps; step < path->steps + path->depth; step++) {
+        uint64_t key = (uint64_t)step->unit << 32 | step->position, at = mix(0, key) % COUNT_OF(seen);
+        while (seen[at].turn == turn && seen[at].key != key)
+            at = (at + 1) % COUNT_OF(seen);
+        if (seen[at].turn != turn)
+            path_add(&kept, step->unit, step->position);
+        seen[at].key = key;
+        seen[at].turn = turn;
+    }
+    return &kept;
+}
+
 int32_t tree_node(uint32_t thread, const struct path *path) {
     int32_t node = NO_NODE;
+    path = store->options & KEEP_MOMENTS ? path : without_repeats(path);
     for (size_t level = path->depth; level--;)
         if ((node = child(node, thread, path->steps[level], FOR_CALLERS)) == NO_NODE)
             break;

@@ -84,6 +84,12 @@ class _Describer:
         names = name_functions(named, layout.given_names(named), self, self._image.program)
         if self._image.is_system and not self._is_indexed:  # Its symbols name the files of only its local functions.
             names = {function: replace(name, module=self._image.program) for function, name in names.items()}
+        self._generated = {
+            function
+            for function, name in names.items()
+            if function not in layout.programs and self._is_generated_for_cobol(name.file)
+        }
+        names |= {function: Name(names[function].procedure, self._image.program) for function in self._generated}
         # A function that is inlined in one place and called in another is one procedure.
         self._out_of_line = {(_plain(name.procedure), name.file): name for name in names.values()}
         self._out_of_line |= {(name.procedure, name.file): name for name in names.values()}
@@ -112,7 +118,7 @@ class _Describer:
         if function in self._layout.programs:
             return [self._in_cobol(address, function, name)]
         scopes = self.scopes(address) or [Scope("", "", 0)]
-        if self._is_generated_for_cobol(name.file):
+        if function in self._generated:
             return [Frame(name, is_system=function.symbol != "main")]
         # What a static program has without debug data, beside code that has it, came from the system's libraries.
         is_linked_in = self._is_static and bool(self._lines) and not scopes[0].file and not self._layout.go

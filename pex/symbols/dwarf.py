@@ -88,6 +88,11 @@ class Dwarf:
             at += 4 + length
         return units
 
+    @cached_property
+    def named_units(self) -> list[tuple[Unit, str]]:
+        """Those with known addresses."""
+        return [(unit, self.name(unit)) for unit in self.units if unit.ranges]
+
     def name(self, unit: Unit) -> str:
         """Its main source file, as the compiler was given it. Rust appends the name of a part of the crate."""
         return self._attribute_text(self._root(unit), _NAME).partition("/@/")[0]

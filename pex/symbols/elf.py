@@ -2,6 +2,7 @@
 
 import hashlib
 import mmap
+import os
 import struct
 import zlib
 from collections.abc import Collection
@@ -60,6 +61,8 @@ class Elf:
         self.path = path
         with path.open("rb") as file:
             self._bytes = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            facts = os.fstat(file.fileno())
+        self.identity = facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
         if self._bytes[: len(MAGIC)] != MAGIC:
             raise ValueError("it does not begin as a 64-bit one does")
         fields = FILE_HEADER.unpack_from(self._bytes)

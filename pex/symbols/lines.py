@@ -1,8 +1,10 @@
 """Source files, lines and inlined functions, from DWARF."""
 
+import atexit
 from bisect import bisect_left
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from pex.symbols.scope import Scope
 
 _QUICK_BYTES = 2**20
 """So much of `.debug_info` is decoded sooner than it is cut down."""
+_FILES_KEPT = 4
 _NAMELESS = ("", "?", "<unknown>")
 
 
@@ -20,27 +23,54 @@ def has_dwarf(elf: Elf) -> bool:
     return elf.has_section(".debug_info")
 
 
+@dataclass
+class _Decoded:
+    """What has been read of a file. A session names its samples again for each checkpoint."""
+
+    dwarf: Dwarf
+    table: Any = None
+    offsets: frozenset[int] | None = frozenset()
+    """Of the units that `table` has. None stands for all."""
+
+
+_recent: dict[tuple[int, ...], _Decoded] = {}
+atexit.register(_recent.clear)  # Later, `symbolic` can no longer free a table, and complains.
+
+
+def _decoded(elf: Elf) -> _Decoded:
+    _recent[elf.identity] = found = _recent.pop(elf.identity, None) or _Decoded(Dwarf(elf))
+    if len(_recent) > _FILES_KEPT:
+        del _recent[next(iter(_recent))]
+    return found
+
+
 class LineTable:
     def __init__(self, elf: Elf, around: Collection[int] | None = None) -> None:
         """With `around`, it may know no more than the compilation units that hold these addresses."""
-        self.dwarf = Dwarf(elf)
+        self._known = known = _decoded(elf)
+        self.dwarf = known.dwarf
         self._elf, self._base = elf, 0
         self._table: Any = None
         self._decoded: list[Unit] | None = None
         if not has_dwarf(elf):
             return
-        if around is not None:
+        if around is not None and known.offsets is not None:
             with suppress(*MALFORMED):
                 self._decode_some(sorted(around))
         if self._decoded is None:
-            self._table, self._base = _decode(elf.path), elf.first_address
+            if known.offsets is not None:
+                known.table, known.offsets = _decode(elf.path), None
+            self._table, self._base = known.table, elf.first_address
 
     def _decode_some(self, addresses: list[int]) -> None:
         units = self.dwarf.units
         chosen = [unit for unit in units if _holds(unit, addresses) or not unit.ranges]
         if not chosen or len(chosen) == len(units) or units[-1].end < _QUICK_BYTES:
             return
-        self._table = _decode(excerpt(self.dwarf, chosen))
+        known, offsets = self._known, frozenset(unit.offset for unit in chosen)
+        if not offsets <= (known.offsets or frozenset()):
+            known.table, known.offsets = _decode(excerpt(self.dwarf, chosen)), offsets
+        self._table = known.table
         # An inlined function's name may be in a unit that was left out, or in a file that is never read.
         is_named = self._elf.has_section(".gnu_debugaltlink") or all(
             scope.symbol for address in addresses for scope in self.scopes(address)[1:]
@@ -58,7 +88,7 @@ class LineTable:
     def units(self) -> list[tuple[Unit, str]]:
         """Those with known addresses, and their main source files."""
         with suppress(*MALFORMED):
-            return [(unit, self.dwarf.name(unit)) for unit in self.dwarf.units if unit.ranges]
+            return self.dwarf.named_units
         return []
 
 
