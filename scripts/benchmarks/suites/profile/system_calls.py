@@ -27,8 +27,7 @@ def measure(bench: Bench) -> Iterator[Section]:
     strace: Command = [installed("strace"), "-fc", "-o", "/dev/null", *command[:-1], str(calls // STRACE_FEWER)]
     contenders = {PLAIN: lambda: bench.run(command), STRACE: lambda: bench.run(strace)}
     contenders |= {
-        f"pex, {method}": lambda method=method: _counted(bench, method, command, calls * TURNS)  # type: ignore[misc]
-        for method in methods
+        f"pex, {method}": lambda method=method: _counted(bench, method, command, calls * TURNS) for method in methods
     }
     runs = interleave("system calls", contenders, bench.rounds)
     turns = {name: [outcome.json() for outcome in outcomes] for name, outcomes in runs.items()}
