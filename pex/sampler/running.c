@@ -6,7 +6,7 @@
 
 #include "stacks.h"
 
-enum { SCOUTING_RATIO = 8, EXTENSION_LEASE = 300, MOST_WEIGHT = 8 };
+enum { SCOUTING_RATIO = 8, EXTENSION_LEASE = 300 };
 /* A timer fires at a tick that finds its thread running. On a busy machine many in a row may not. */
 enum { TIMER_LAG_NS = 100 * MILLISECOND };
 
@@ -17,6 +17,7 @@ static uint64_t period_of(const struct thread *thread) {
 static void use_source(struct thread *thread, enum source source) {
     if (thread->source == source)
         return;
+    polls_settle(thread);
     if (source == FROM_POLLING || thread->source == FROM_POLLING)
         thread->unsampled_ns = 0;
     thread->source = source;
@@ -104,11 +105,6 @@ static uint32_t whole_intervals(int64_t *ns, int64_t most) {
     return intervals;
 }
 
-/* Of the intervals that it spent waiting for a processor, those in which that was not the visiting sampler's. */
-static uint32_t own_waits(struct thread *thread, uint32_t queued) {
-    return queued - whole_intervals(&thread->visits.detained_ns, queued);
-}
-
 static bool uses_timer(const struct thread *thread) {
     return !thread->events.ring && thread->job->timer_ring >= 0;
 }
@@ -135,6 +131,7 @@ static void settle(struct thread *thread, bool is_in_kernel_now) {
 }
 
 void running_settle(struct thread *thread) {
+    polls_settle(thread);
     if (thread->source == FROM_SNAPSHOTS)
         settle(thread, false);
 }
@@ -152,17 +149,7 @@ static bool poll_python(struct thread *thread, uint32_t ticks) {
         return false;
     use_source(thread, FROM_POLLING);
     store->remarks |= USED_POLLING;
-    uint32_t queued = whole_intervals(&thread->unsampled_queue_ns, ticks);
-    if (ticks - queued > MOST_WEIGHT) /* The sampler was held up. So may the thread have been, as by Ctrl-Z. */
-        queued = ticks - clamp(thread->unsampled_ns / (int64_t)store->interval_ns, 1, ticks - queued);
-    thread->unsampled_ns = 0;
-    uint32_t weight = clamp(ticks - queued, 0, MOST_WEIGHT);
-    thread->entry->lost_ns += (ticks - queued - weight) * store->interval_ns;
-    uint64_t now = store_time();
-    tree_count(stack.is_torn ? thread->running_node : stack.node, true, own_waits(thread, queued), now,
-               &thread->latest);
-    if (weight)
-        count(thread, stack, weight, now);
+    polls_add(thread, stack.node, stack.is_torn, ticks);
     return true;
 }
 
@@ -181,6 +168,7 @@ void running_tick(struct thread *thread, uint32_t ticks, bool had_sample) {
     }
     if (thread->running_node != NO_NODE) {
         uint32_t queued = whole_intervals(&thread->unsampled_queue_ns, INT32_MAX);
-        tree_count(thread->running_node, true, own_waits(thread, queued), store_time(), &thread->latest);
+        tree_count(thread->running_node, true, visits_own_waits(&thread->visits, queued), store_time(),
+                   &thread->latest);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "events.h"
 #include "job.h"
+#include "python/polls.h"
 #include "python/stack.h"
 #include "python/visits.h"
 
@@ -49,6 +50,7 @@ struct thread {
     bool has_hung_up;     /* Its event has no more to tell. */
     uint64_t next_try_ns; /* For events, after a failure. */
     struct python_thread python;
+    struct polls polls;
     struct visits visits;
     uint64_t name_ns; /* When its name is next read. */
     bool is_named_by_python;

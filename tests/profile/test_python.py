@@ -40,7 +40,7 @@ def extension(compile_c):
 class Tree:
     def __init__(self, outcome, *options):
         report = outcome.pex.report(outcome.collection, "--tree", *options)
-        self.header, self.warnings, self.paths, path = report["collection"], report["warnings"], [], []
+        self.header, self.paths, path = report["collection"], [], []
         for row in report["rows"]:
             path[row["depth"] :] = [row]
             self.paths.append(list(path))

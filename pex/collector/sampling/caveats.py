@@ -52,7 +52,7 @@ def add_sampling_caveats(
         + ptrace_cure(),
         JobRemark.UNKNOWN_PYTHON: "runs a Python other than CPython 3.11 to 3.15, and is sampled as native code.",
         JobRemark.QUICK_PYTHON: "went in and out of generators or extensions faster than it could be read, so some of "
-        "their samples lie at neighbouring statements. Let pex use the job's processors, or take fewer busy jobs.",
+        "their samples lie at neighbouring statements. Let pex use the job's processors, and keep other work off them.",
     }
     for remark, sentence in about_jobs.items():
         if jobs := [collection.jobs[new] for old, new in job_numbers.items() if store.jobs[old].remarks & remark]:

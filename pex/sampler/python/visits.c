@@ -52,6 +52,12 @@ void visit(struct thread *thread) {
     }
 }
 
+uint32_t visits_own_waits(struct visits *visits, uint32_t waits) {
+    uint32_t detained = clamp(visits->detained_ns / store->interval_ns, 0, waits);
+    visits->detained_ns -= detained * store->interval_ns;
+    return waits - detained;
+}
+
 void visits_review(struct thread *thread, bool has_moved, double doubt) {
     struct visits *visits = &thread->visits;
     if (visits->left) {
