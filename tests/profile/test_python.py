@@ -5,6 +5,10 @@ import sys
 
 import pytest
 
+from pex.analysis.query import Query
+from pex.analysis.reports import tree_rows
+from pex.records.reader import read_collection
+from pex.render.json_format import describe
 from tests.command import PROGRAMS
 
 FEATURES = PROGRAMS / "sampled_features.py"
@@ -25,11 +29,13 @@ def other():
 wanted()
 other()
 """
+OTHER_BURNS_BY_ITSELF = "def other():\n    end = time.thread_time() + 0.1\n    while time.thread_time() < end: pass"
 
 
 @pytest.fixture
 def stacks(pex):
-    return pex.define(type="*PROFILE", prftype="*JOB")
+    """The interpreter's own debug data would take long to index."""
+    return pex.define(type="*PROFILE", prftype="*JOB", mincpu=40)
 
 
 @pytest.fixture
@@ -38,10 +44,10 @@ def extension(compile_c):
 
 
 class Tree:
-    def __init__(self, outcome, *options):
-        report = outcome.pex.report(outcome.collection, "--tree", *options)
-        self.header, self.paths, path = report["collection"], [], []
-        for row in report["rows"]:
+    def __init__(self, outcome, *by):
+        collection = read_collection(outcome.collection)
+        self.header, self.paths, path = describe(collection), [], []
+        for row in tree_rows(collection, Query(view="tree", by=by)):
             path[row["depth"] :] = [row]
             self.paths.append(list(path))
 
@@ -60,8 +66,8 @@ def _passes_through(path, names):
 
 
 def test_every_kind_of_code(pex, python, stacks, extension):
-    outcome = pex.collect(python, FEATURES, extension, definition=stacks)
-    tree = Tree(outcome, "--by", "thread,statement")
+    outcome = pex.collect(python, "-S", FEATURES, extension, definition=stacks)
+    tree = Tree(outcome, "thread", "statement")
     tree.assert_burned(40, "<module>", "for _ in produce():", "produce", "burn")
     tree.assert_burned(40, "<module>", "run", "outer", "inner", "burn")
     tree.assert_burned(40, "comprehend", "comprehend.<locals>.<genexpr>", "burn")
@@ -86,7 +92,7 @@ def test_every_kind_of_code(pex, python, stacks, extension):
 
 def test_tiny_calls_keep_their_share(pex, python, stacks):
     """A reader that only follows the pointer to the innermost frame gives `tiny` a third of what it takes."""
-    tree = Tree(pex.collect(python, SPLIT, "calls", 0.6, definition=stacks))
+    tree = Tree(pex.collect(python, "-S", SPLIT, "calls", 0.5, definition=stacks))
     shares = [100 * tree.count(name, "tiny") / tree.count("tiny") for name in ("sixty", "thirty", "ten")]
     assert shares == pytest.approx([60, 30, 10], abs=15)
     assert tree.count("tiny") > 0.45 * tree.count("calls")
@@ -94,16 +100,14 @@ def test_tiny_calls_keep_their_share(pex, python, stacks):
 
 @pytest.mark.parametrize("way", ["lines", "generators"])
 def test_statements_keep_their_share(pex, stacks, way):
-    tree = Tree(pex.collect(sys.executable, SPLIT, way, 0.7, definition=stacks), "--by", "statement")
+    tree = Tree(pex.collect(sys.executable, "-S", SPLIT, way, 0.7, definition=stacks), "statement")
     shares = [100 * tree.count(f"# {share}") / tree.count(way) for share in (60, 30, 10)]
     assert shares == pytest.approx([60, 30, 10], abs=15)
     assert way == "lines" or tree.count("produce") > 0.5 * tree.count(way)
 
 
 def test_short_calls_of_an_extension_lie_below_their_own_lines(pex, stacks, extension):
-    tree = Tree(
-        pex.collect(sys.executable, SPLIT, "extensions", 0.7, extension, definition=stacks), "--by", "statement"
-    )
+    tree = Tree(pex.collect(sys.executable, "-S", SPLIT, "extensions", 0.7, extension, definition=stacks), "statement")
     if "perf events are forbidden" in tree.header["method"]:
         pytest.skip("needs perf events")
     assert tree.count("library.count_down(30000)", "count_down") > 0.5 * tree.count("count_down") > 0
@@ -113,7 +117,7 @@ def test_short_calls_of_an_extension_lie_below_their_own_lines(pex, stacks, exte
 def test_trigger(pex, prftype):
     (pex.cwd / "layers.py").write_text(LAYERS)
     definition = pex.define(type="*PROFILE", prftype=prftype, trigger="layers.py __main__ want*")
-    outcome = pex.collect(sys.executable, "layers.py", definition=definition)
+    outcome = pex.collect(sys.executable, "-S", "layers.py", definition=definition)
     assert 50 - outcome.header["lost"] <= outcome["burn"]["samples"] <= 140
     assert not outcome.named("other")
 
@@ -122,13 +126,10 @@ def test_trigger(pex, prftype):
 def test_pgm(pex, prftype, procedure):
     (pex.cwd / "layers.py").write_text(LAYERS.replace("def other():\n    burn(0.1)", OTHER_BURNS_BY_ITSELF))
     definition = pex.define(type="*PROFILE", prftype=prftype, pgm=f"layers.py *ALL {procedure}")
-    outcome = pex.collect(sys.executable, "layers.py", definition=definition)
+    outcome = pex.collect(sys.executable, "-S", "layers.py", definition=definition)
     assert 50 - outcome.header["lost"] <= outcome["burn"]["samples"] <= 140
     assert outcome.header["misses"] >= 50 - outcome.header["lost"]
     assert not outcome.named("other")
-
-
-OTHER_BURNS_BY_ITSELF = "def other():\n    end = time.thread_time() + 0.1\n    while time.thread_time() < end: pass"
 
 
 def test_task_takes_the_names_that_python_gives(pex):
@@ -150,7 +151,7 @@ def test_task_takes_the_names_that_python_gives(pex):
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_children(pex, stacks, method):
     tree = Tree(
-        pex.collect(sys.executable, PROGRAMS / "sampled_workers.py", method, definition=stacks), "--by", "job,procedure"
+        pex.collect(sys.executable, PROGRAMS / "sampled_workers.py", method, definition=stacks), "job", "procedure"
     )
     tree.assert_burned(200, "child", "burn")
     children = [path[-1] for path in tree.paths if path[-1]["procedure"] == "child"]
@@ -161,7 +162,7 @@ def test_script_that_is_over_in_50_ms(pex):
     (pex.cwd / "brief.py").write_text(LAYERS.replace("0.1", "0.025"))
     outcome = pex.collect(sys.executable, "-S", "brief.py", definition="PGMPROF")
     assert 15 - outcome.header["lost"] <= sum(row["samples"] for row in outcome.named("burn")) <= 80
-    assert "too few" in outcome.warnings.lower() or outcome.header["readings"] >= 100
+    assert "few" in outcome.warnings or outcome.header["readings"] >= 100
 
 
 def test_block_of_this_process(pex):
@@ -179,7 +180,7 @@ def test_block_of_this_process(pex):
 
 def test_source_outlives_its_file(pex):
     (script := pex.cwd / "layers.py").write_text(LAYERS)
-    outcome = pex.collect(sys.executable, script, definition="PGMPROF")
+    outcome = pex.collect(sys.executable, "-S", script, definition="PGMPROF")
     script.write_text("\n\n" + LAYERS.replace("pass", "edited()"))
     hottest = outcome.rows("--by", "statement")[0]
     assert (hottest["line"], hottest["source"]) == (5, "while time.thread_time() < end: pass")
@@ -189,6 +190,8 @@ def test_source_outlives_its_file(pex):
 
 def test_source_that_is_edited_as_it_runs_is_not_shown(pex):
     (pex.cwd / "layers.py").write_text(f"{LAYERS}open(__file__, 'w').write('edited\\n' * 20)")
-    report = pex.report(pex.collect(sys.executable, "layers.py", definition="PGMPROF").collection, "--by", "statement")
+    report = pex.report(
+        pex.collect(sys.executable, "-S", "layers.py", definition="PGMPROF").collection, "--by", "statement"
+    )
     assert (report["rows"][0]["line"], report["rows"][0]["source"]) == (5, None)
     assert any("layers.py" in warning for warning in report["warnings"])

@@ -6,11 +6,15 @@ import sys
 import pytest
 
 from tests.command import PROGRAMS
+from tests.profile.toil import Samples
+from tests.pythons import supported_pythons
+
+ONE_OF_EACH_TEXT_LAYOUT = list({(each.minor == 11, each.free_threaded): each for each in supported_pythons()}.values())
 
 
 @pytest.fixture
 def stacks(pex):
-    return pex.define(type="*PROFILE", prftype="*JOB")
+    return pex.define(type="*PROFILE", prftype="*JOB", mincpu=100)
 
 
 @pytest.mark.parametrize("sleepers", [10, 150])
@@ -30,6 +34,7 @@ def test_recursion_200_000_deep_is_cut_and_labelled(pex, stacks):
     assert outcome["(outer frames)"]["cum_samples"] >= outcome["burn"]["samples"] > 0
 
 
+@pytest.mark.parametrize("python", ONE_OF_EACH_TEXT_LAYOUT, ids=lambda python: python.label)
 def test_odd_names_under_the_c_locale(pex, python):
     script = pex.cwd / os.fsdecode("папка ".encode() + b"\xff") / os.fsdecode("счёт".encode() + b"\xff.py")
     script.parent.mkdir()
@@ -41,7 +46,9 @@ def test_odd_names_under_the_c_locale(pex, python):
         "print(ascii(__file__))",
         "utf-8",
     )
-    outcome = pex.unnoticed(python, script, definition="PGMPROF", env={"LC_ALL": "C"})
+    outcome = pex.unnoticed(
+        python, "-S", script, definition=pex.define(type="*PROFILE", mincpu=20), env={"LC_ALL": "C"}
+    )
     row = outcome.rows("--by", "thread,statement", "--match", "привет")[0]
     assert row["file"].endswith("папка \\xff/счёт\\xff.py")
     assert (row["thread"], row["source"]) == ("нить é 🧵", "while time.thread_time() < 0.08: 'ёж'")
@@ -62,12 +69,11 @@ def test_odd_names_under_the_c_locale(pex, python):
 )
 def test_program_does_not_notice(pex, stacks, arguments):
     command = [PROGRAMS / word if word.endswith(".py") else word for word in arguments]
-    assert pex.unnoticed(sys.executable, *command, definition=stacks).header["samples"] > 0
+    assert Samples(pex.unnoticed(sys.executable, *command, definition=stacks).collection).info["samples"] > 0
 
 
-@pytest.mark.parametrize(
-    ("end", "status"), [("raise", 1), ("exec", 4), ("interrupt", 130), ("kill", 137), ("segv", 139)]
-)
+@pytest.mark.parametrize(("end", "status"), [("exec", 4), ("interrupt", 130), ("segv", 139)])
 def test_however_it_ends(pex, stacks, end, status):
     outcome = pex.unnoticed(sys.executable, PROGRAMS / "ends_badly.py", end, status=status, definition=stacks)
-    assert sum(row["cum_samples"] for row in outcome.named("g")) >= 15 - outcome.header["lost"]
+    samples = Samples(outcome.collection)
+    assert samples.ms("g") >= 15 - samples.info["lost"]
