@@ -13,7 +13,6 @@ from benchmarks.suites.profile.peers import JOB
 
 LIMIT_POINTS = 3
 TOP = 3
-KERNEL = "[kernel.kallsyms]"
 QUERY = """
 create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < {rows})
 select i, printf('%x', i * 2654435761 % 1000003) as name from n;
@@ -43,10 +42,7 @@ def measure(bench: Bench) -> Iterator[Section]:
         f"{errors[worst]:.1f} points at worst ({worst})",
         errors[worst] <= LIMIT_POINTS,
     )
-    method = (
-        "Shares of the samples of all rounds. perf's samples in the kernel are left out, while pex charges that time "
-        f"to the code that entered the kernel. With {peers.perf_version(bench)}."
-    )
+    method = f"Shares of the samples of all rounds. With {peers.perf_version(bench)}."
     yield Section("Real programs, beside perf", method, ["executable or library", "pex", "perf"], rows, [target])
 
 
@@ -58,9 +54,7 @@ def _race(bench: Bench, name: str, command: Command) -> list[Counter[str]]:
 
     def by_perf() -> Counter[str]:
         peers.under_perf(bench, command)
-        samples = peers.perf_programs(bench)
-        del samples[KERNEL]
-        return samples
+        return peers.perf_programs(bench)
 
     runs = interleave(f"{name}, sampled", {"pex": by_pex, "perf": by_perf}, bench.rounds)
     return [sum(rounds, Counter[str]()) for rounds in runs.values()]

@@ -45,6 +45,5 @@ def under_perf(bench: Bench, command: Command, *options: str) -> Outcome:
 def perf_programs(bench: Bench) -> Counter[str]:
     """Of the last run: the samples in each executable and shared object."""
     report = bench.run([installed("perf"), "report", "--input", PERF_DATA, "--stdio", "--fields", "sample,dso"]).output
-    return Counter(
-        {Path(name).name: int(count) for count, name in re.findall(r"^ +(\d+) +(\S+)", report, re.MULTILINE)}
-    )
+    rows = re.findall(r"^ +(\d+) +(\S+)", report.replace("[kernel.kallsyms]", "[kernel]"), re.MULTILINE)
+    return Counter({Path(name).name: int(count) for count, name in rows})
