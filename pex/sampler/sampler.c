@@ -99,6 +99,7 @@ static void *sample(void *unused) {
         sleep_until(due);
     }
     tick_pause();
+    store->own_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     store->followed_state = STOPPED;
     return unused;
 }

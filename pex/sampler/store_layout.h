@@ -39,6 +39,7 @@ struct store_header {
     uint64_t origin_ns; /* The start of the collection, on the monotonic clock. */
     /* The sampler writes the rest. */
     uint64_t lost; /* For want of storage. */
+    uint64_t own_cpu_ns;
     uint32_t remarks;
     int32_t holder;          /* The process in which the images' descriptors are open. */
     uint64_t followed_state; /* All that was sampled before the session came into this state is stored. */

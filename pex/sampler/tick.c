@@ -5,6 +5,8 @@
  * is dormant, and dormant jobs take turns. */
 #include "tick.h"
 
+#include <time.h>
+
 #include "census.h"
 #include "running.h"
 #include "stacks.h"
@@ -123,7 +125,8 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
 /* The job's clock is read before its threads, so a thread that runs meanwhile is not taken for a cold one. */
 static uint64_t job_cpu_ns(const struct job *job) {
     enum { SCHEDULER_CLOCK = 2 };
-    return clock_ns((unsigned)~job->pid << 3 | SCHEDULER_CLOCK);
+    uint64_t cpu_ns = clock_ns((unsigned)~job->pid << 3 | SCHEDULER_CLOCK);
+    return cpu_ns - (job->pid == store->holder ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0);
 }
 
 static void look_at_threads(struct job *job, uint32_t ticks, bool cold_ones) {

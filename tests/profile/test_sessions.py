@@ -63,6 +63,20 @@ def test_killed_job_keeps_its_samples(pex, toiler, number):
     assert f"was killed by {number.name}" in samples.warnings
 
 
+def test_block_leaves_out_the_samplers_own_time(pex):
+    script = f"""{BURN}
+import pex
+with pex.collect("{define(pex, interval=0.1)}", output="saved.pex"):
+    burn()
+"""
+    result = pex.plainly(sys.executable, "-c", script)
+    assert (result.returncode, result.stderr) == (0, "")
+    samples = Samples(pex.cwd / "saved.pex")
+    samples.assert_burned(burn=200)
+    [job], [thread] = samples.collection.jobs, samples.collection.threads
+    assert 195e6 < job.usage["cpu"] < thread.usage["cpu"] + 30e6
+
+
 def test_ctrl_c(pex, toiler):
     command = [PEX, "run", define(pex), "--quiet", "--output", "saved.pex", "--", toiler]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}

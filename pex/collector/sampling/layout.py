@@ -65,6 +65,7 @@ class StoreHeader(Structure):
         ("storage_limit", c_uint64),
         ("origin_ns", c_uint64),
         ("lost", c_uint64),
+        ("own_cpu_ns", c_uint64),
         ("remarks", c_uint32),
         ("holder", c_int32),
         ("followed_state", c_uint64),

@@ -49,7 +49,9 @@ def add_threads(collection: Collection, store: Store, job_numbers: Mapping[int, 
         job.method = Method.SAMPLES_AND_IO if job.method is Method.JOB_LEVEL else Method.SAMPLES
         if "cpu" not in job.usage:
             job.usage["cpu"] = sum(store.threads[index].cpu_ns for index in indexes)
-            job.usage["wait"] = max(0, job.usage["elapsed"] - job.usage["cpu"])
+        elif job.pid == store.header.holder:  # In a `pex.collect` block the sampler is one of the job's threads.
+            job.usage["cpu"] = max(0, job.usage["cpu"] - store.header.own_cpu_ns)
+        job.usage["wait"] = max(0, job.usage["elapsed"] - job.usage["cpu"])
         wanted = [index for index in indexes if _is_wanted(text(store.threads[index].name), definition)]
         busiest = sorted(wanted, key=lambda index: -store.threads[index].cpu_ns)
         pooled = [] if definition.whole_stacks else busiest[MOST_THREADS_APART:]
