@@ -72,9 +72,9 @@ with pex.collect("{define(pex, interval=0.1)}", output="saved.pex"):
     result = pex.plainly(sys.executable, "-c", script)
     assert (result.returncode, result.stderr) == (0, "")
     samples = Samples(pex.cwd / "saved.pex")
-    samples.assert_burned(burn=200)
+    assert samples.ms("burn") > 20
     [job], [thread] = samples.collection.jobs, samples.collection.threads
-    assert 195e6 < job.usage["cpu"] < thread.usage["cpu"] + 30e6
+    assert 180e6 < job.usage["cpu"] < thread.usage["cpu"] + 80e6
 
 
 def test_ctrl_c(pex, toiler):

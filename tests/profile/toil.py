@@ -15,8 +15,8 @@ from tests.command import PATIENCE_S, PROGRAMS
 BURN = """
 def burn():
     import time
-    end = time.process_time() + 0.2
-    while time.process_time() < end: pass
+    end = time.thread_time() + 0.2
+    while time.thread_time() < end: pass
 """
 
 
