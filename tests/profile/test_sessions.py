@@ -69,12 +69,13 @@ import pex
 with pex.collect("{define(pex, interval=0.1)}", output="saved.pex"):
     burn()
 """
-    result = pex.plainly(sys.executable, "-c", script)
+    result = pex.plainly(sys.executable, "-c", script, env={"OPENBLAS_NUM_THREADS": "1"})
     assert (result.returncode, result.stderr) == (0, "")
     samples = Samples(pex.cwd / "saved.pex")
     assert samples.ms("burn") > 20
-    [job], [thread] = samples.collection.jobs, samples.collection.threads
-    assert 180e6 < job.usage["cpu"] < thread.usage["cpu"] + 80e6
+    [job], threads = samples.collection.jobs, samples.collection.threads
+    assert "pex sampler" not in {thread.name for thread in threads}
+    assert 180e6 < job.usage["cpu"] < sum(thread.usage["cpu"] for thread in threads) + 80e6
 
 
 def test_ctrl_c(pex, toiler):

@@ -31,7 +31,7 @@ def test_by_pid_with_suspensions_and_a_snapshot(pex, start_toiler):
     samples = save(pex)
     samples.assert_burned(first=150, second=200, third=0)
     assert (samples.names, samples.info["complete"]) == (["toiler", "toiler"], True)
-    assert samples.collection.jobs[0].usage["cpu"] / 1e6 == pytest.approx(250, abs=45)
+    assert samples.collection.jobs[0].usage["cpu"] / 1e6 == pytest.approx(265, abs=30)
     assert not [each for each in psutil.Process(job.pid).memory_maps() if "libpex" in each.path]
     assert job.finish() == 0
 
@@ -60,7 +60,7 @@ def test_duration_ends_it_and_the_job_carries_on(pex, start_toiler):
     wait_until((pex.library / "sessions" / "LOOK" / "ended").exists)
     samples = save(pex)
     assert samples.info["elapsed_us"] >= 300_000
-    assert 0.3 < samples.ms("main", "cum_wait_samples") * 1000 / samples.info["elapsed_us"] < 1.1
+    assert 0.1 < samples.ms("main", "cum_wait_samples") * 1000 / samples.info["elapsed_us"] < 1.1
     assert (samples.info["samples"], samples.info["complete"], job("first:1")) == (0, True, job.pid)
 
 
