@@ -29,8 +29,8 @@ def test_threads_forks_and_execs(pex, toiler, under):
     assert not under or samples.info["method"] == "CPU timers in the job, as perf events are forbidden"
 
 
-def test_exec_by_another_thread_than_the_first(pex, toiler, under):
-    samples = run(pex, toiler, "thread-exec", toiler, "third:100", under=under)
+def test_exec_by_another_thread_than_the_first(pex, toiler):
+    samples = run(pex, toiler, "thread-exec", toiler, "third:100")
     samples.assert_burned(second=100, third=100)
     assert samples.info["samples"] < 270
 
@@ -43,8 +43,8 @@ def test_more_jobs_than_descriptors(pex, toiler):
     assert samples.ms("first") + samples.ms("(not seen)") + samples.info["lost"] > 90
 
 
-def test_no_system_call_is_cut_short(pex, toiler, under):
-    samples = run(pex, toiler, "nap:200", keys={"interval": 0.1}, under=under)
+def test_no_system_call_is_cut_short(pex, toiler, forbidden):
+    samples = run(pex, toiler, "nap:200", keys={"interval": 0.1}, under=forbidden)
     assert (samples.process.stdout, samples.process.stderr) == ("", "")
     assert samples.ms("nap") > 20
 
@@ -69,7 +69,7 @@ import pex
 with pex.collect("{define(pex, interval=0.1)}", output="saved.pex"):
     burn()
 """
-    result = pex.plainly(sys.executable, "-c", script, env={"OPENBLAS_NUM_THREADS": "1"})
+    result = pex.plainly(sys.executable, "-c", script)
     assert (result.returncode, result.stderr) == (0, "")
     samples = Samples(pex.cwd / "saved.pex")
     assert samples.ms("burn") > 20
@@ -124,10 +124,10 @@ def test_jobs_merged_or_apart(pex, toiler):
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
-def test_make_with_short_children(pex, toiler, under):
+def test_make_with_short_children(pex, toiler):
     targets = " ".join(f"t{number}" for number in range(16))
     (pex.cwd / "Makefile").write_text(f"all: {targets}\n{targets}:\n\t@{toiler} first:25\n\t@{toiler} exit:0\n")
-    samples = run(pex, "make", "-j2", under=under, env={"MAKEFLAGS": ""})
+    samples = run(pex, "make", "-j2", env={"MAKEFLAGS": ""})
     assert samples.names == ["make", *["toiler"] * 32]
     assert 100 < samples.ms("first") < 560
     assert {job.exit_status for job in samples.collection.jobs} == {0}

@@ -96,6 +96,7 @@ def start_toiler(toiler, tmp_path):
 
 
 def define(pex, **keys):
+    pex.env["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin as numpy is imported.
     return pex.define(**{"type": "*PROFILE", "prftype": "*JOB", "mincpu": 100, **keys})
 
 
