@@ -41,9 +41,26 @@ void polls_settle(struct thread *thread) {
     thread->polls.count = 0;
 }
 
+/* A wait has up to two readings more or fewer than it has intervals. Those are no CPU time of the place where it was.
+ */
+static void count_whole_wait(struct thread *thread) {
+    struct polls *polls = &thread->polls;
+    int64_t interval = store->interval_ns, wait_ns = thread->unsampled_queue_ns - polls->old_queue_ns;
+    int64_t held_ns = polls->held->ticks * interval;
+    if (polls->count == 1 && wait_ns > interval / 2 && llabs(held_ns - wait_ns) < 2 * interval) {
+        count_waits(thread, polls->held, polls->held->ticks);
+        thread->unsampled_queue_ns -= held_ns;
+        polls->count = 0;
+    } else if (polls->count && thread->unsampled_ns && thread->unsampled_queue_ns <= -interval) {
+        polls->held[polls->count - 1].ticks++;
+        thread->unsampled_queue_ns += interval;
+    }
+}
+
 void polls_add(struct thread *thread, int32_t node, bool is_torn, uint32_t ticks) {
     struct polls *polls = &thread->polls;
     struct poll poll = {store_time(), node, ticks, 1, is_torn};
+    count_whole_wait(thread);
     if (thread->unsampled_ns || thread->unsampled_queue_ns >= (int64_t)store->interval_ns ||
         polls->count == MOST_POLLS) {
         polls_settle(thread);
@@ -54,6 +71,7 @@ void polls_add(struct thread *thread, int32_t node, bool is_torn, uint32_t ticks
         count_queued(thread, &poll);
         thread->unsampled_ns = 0;
     }
+    polls->old_queue_ns = thread->unsampled_queue_ns;
     thread->running_node = is_torn ? thread->running_node : node;
     struct poll *last = polls->count ? &polls->held[polls->count - 1] : NULL;
     if (last && last->node == node && last->is_torn == is_torn) {

@@ -6,6 +6,7 @@
 enum { MOST_POLLS = 128 };
 
 struct polls {
+    int64_t old_queue_ns; /* What was left of the thread's `unsampled_queue_ns` after the last reading. */
     size_t count;
     struct poll { /* Readings in a row of one stack. */
         uint64_t time_ns;
