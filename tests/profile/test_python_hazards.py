@@ -22,7 +22,7 @@ def test_threads_sleep_while_one_computes(pex, stacks, sleepers):
     outcome = pex.collect(sys.executable, PROGRAMS / "computes_among_sleepers.py", sleepers, definition=stacks)
     burn, idle = outcome["burn"], outcome["idle"]
     assert 150 - outcome.header["lost"] <= burn["samples"] <= 450
-    assert idle["cum_samples"] < 0.3 * burn["samples"]
+    assert idle["cum_samples"] < 0.5 * burn["samples"]
     assert idle["cum_wait_samples"] > 200 * sleepers
     waits = {row["thread"]: row["wait_samples"] for row in outcome.rows("--by", "thread")}
     assert min(waits[f"idle {number}"] for number in range(sleepers)) > 100

@@ -1,5 +1,6 @@
 """One thread computes for 0.3 s, while as many as the argument says sleep."""
 
+import os
 import sys
 import threading
 
@@ -7,11 +8,11 @@ from work import burn
 
 
 def idle():
-    finished.wait()
+    never.wait()
 
 
-finished = threading.Event()
+never = threading.Event()
 for number in range(int(sys.argv[1])):
     threading.Thread(target=idle, name=f"idle {number}").start()
 burn(0.3)
-finished.set()
+os._exit(0)  # To wake them all would take CPU time.
