@@ -29,7 +29,7 @@ static int standing = -1;
 static bool sees_kernel;
 static size_t ring_count;
 
-static int open_event(pid_t tid, uint64_t period_ns, bool is_single) {
+static int open_event(pid_t tid, uint64_t period_ns, bool is_single, bool wakes) {
     struct perf_event_attr wish = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof wish,
@@ -47,7 +47,7 @@ static int open_event(pid_t tid, uint64_t period_ns, bool is_single) {
         .comm_exec = !is_single,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
-        .wakeup_events = 1,
+        .wakeup_events = wakes,
     };
     return syscall(SYS_perf_event_open, &wish, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
@@ -55,7 +55,7 @@ static int open_event(pid_t tid, uint64_t period_ns, bool is_single) {
 enum store_remark events_prepare(void) {
     for (int try = 0; try < 2 && standing < 0; try++) {
         sees_kernel = !try;
-        standing = open_event(0, MILLISECOND, true);
+        standing = open_event(0, MILLISECOND, true, false);
     }
     return standing < 0 ? 0 : HAS_EVENTS | sees_kernel * SEES_KERNEL;
 }
@@ -65,7 +65,7 @@ void events_finish(void) {
 }
 
 bool events_open(struct events *events, pid_t tid, uint64_t period_ns) {
-    events->descriptor = standing < 0 ? -1 : open_event(tid, period_ns, false);
+    events->descriptor = standing < 0 ? -1 : open_event(tid, period_ns, false, events->wakes);
     if (!keep_file(&events->descriptor))
         return false;
     events->period_ns = period_ns;
@@ -98,7 +98,7 @@ void events_set_period(struct events *events, uint64_t period_ns) {
 }
 
 void events_sample_now(struct events *events, pid_t tid) {
-    events->first_sample = events->ring ? open_event(tid, SOON_NS, true) : -1;
+    events->first_sample = events->ring ? open_event(tid, SOON_NS, true, events->wakes) : -1;
     if (keep_file(&events->first_sample) && !ioctl(events->first_sample, PERF_EVENT_IOC_SET_OUTPUT, events->descriptor))
         ioctl(events->first_sample, PERF_EVENT_IOC_REFRESH, 1);
 }

@@ -9,6 +9,7 @@ struct events {
     struct perf_event_mmap_page *ring;
     size_t size, wanted_size;
     uint64_t period_ns;
+    bool wakes;          /* Each sample makes the descriptor ready, which costs the thread a second interrupt. */
     bool has_overflowed; /* Since this was last cleared. */
 };
 

@@ -90,9 +90,12 @@ bool running_drain(struct thread *thread) {
 void running_listen(struct thread *thread) {
     enum { GAP_BETWEEN_TRIES_NS = 500 * MILLISECOND };
     struct events *events = &thread->events;
-    if ((events->ring && events->wanted_size <= events->size) || store_time() < thread->next_try_ns)
+    bool must_wake = thread->job->python.image;
+    bool will_do = events->ring && events->wanted_size <= events->size && events->wakes >= must_wake;
+    if (will_do || store_time() < thread->next_try_ns)
         return;
     events_close(events);
+    events->wakes = must_wake;
     if (!events_open(events, thread->tid, period_of(thread)) || events->size < events->wanted_size)
         thread->next_try_ns = store_time() + GAP_BETWEEN_TRIES_NS;
     if (events->ring)
