@@ -18,6 +18,7 @@ enum session_option {
     WITHOUT_HOOKS = 8, /* A profile needs only the journal and the job's file I/O. */
     SAMPLE_BY_TIMER = 16,
     COUNT_SYSTEM_CALLS = 32,
+    TRACE_EVENTS = 64, /* See trace/pool_layout.h. */
 };
 
 enum trouble {

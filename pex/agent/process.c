@@ -19,6 +19,7 @@
 #include "stats/stats.h"
 #include "svc/svc.h"
 #include "timer/timer.h"
+#include "trace/tracer.h"
 
 static void exiting(int status, void *unused) {
     (void)unused;
@@ -46,6 +47,7 @@ static void forked(void) {
     if (!area_is_mapped())
         journal_count_io_in(NULL);
     svc_forked();
+    trace_forked();
     stats_forked();
     python_forked();
     timers_start();
@@ -62,12 +64,23 @@ static void watch_process(void) {
 
 bool process_join(const char *site) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    trace_stop();
     if (!session_open(site))
         return false;
     pthread_once(&once, watch_process);
     journal_count_io_in(NULL);
     journal_began();
     return true;
+}
+
+static void start_hooks(void) {
+    bool is_selected = selects_this_job(NULL);
+    if (is_selected)
+        trace_start();
+    trace_muted++;
+    if ((chooses_interpreter() || !python_await_launch()) && is_selected)
+        native_start(false);
+    trace_muted--;
 }
 
 __attribute__((constructor)) static void preloaded(void) {
@@ -82,8 +95,8 @@ __attribute__((constructor)) static void preloaded(void) {
         wrappers_resolve();
     else if (site && session.options & WITHOUT_HOOKS)
         timers_start();
-    else if (site && (chooses_interpreter() || !python_await_launch()) && selects_this_job(NULL))
-        native_start(false);
+    else if (site)
+        start_hooks();
     if (site && session_is_open() && session.options & COUNT_SYSTEM_CALLS)
         svc_start();
     errno = error;
@@ -93,6 +106,7 @@ __attribute__((constructor)) static void preloaded(void) {
  * for gprof. It gives us each library, at the start or in dlopen, before any of its code has run. */
 EXPORTED void __gmon_start__(void) {
     preloaded();
+    tracers_divert();
     native_look_for_objects(false);
 }
 

@@ -56,6 +56,11 @@ class Area:
         row, misalignment = np.divmod(cells.astype(np.int64) * CELL_SIZE - region.start, size)
         return np.where((misalignment == 0) & (row >= 0) & (row < region.used // size), row, NONE)
 
+    def cells(self, kind: RegionKind) -> Column:
+        """Of each row of a region."""
+        region, size = self.header.regions[kind], _ITEM_SIZES[kind]
+        return np.asarray((region.start + np.arange(region.used // size) * size) // CELL_SIZE, np.int64)
+
     def inline(self, nodes: Records) -> Column:
         """One row of `FIGURES` for each node."""
         figures = np.zeros((len(nodes), len(FIGURES)), np.int64, order="F")

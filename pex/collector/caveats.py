@@ -19,7 +19,7 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
         for note in filter(None, [*life.notes, "" if session.is_sampled else life.why_not_entered]):
             about[note].append(job)
         if job.signal or (job.ended and job.exit_status is None and job.method is Method.HOOKS):
-            about[f"was killed by {_signal_name(job.signal)}." if job.signal else "ended without exiting."].append(job)
+            about[f"was killed by {signal_name(job.signal)}." if job.signal else "ended without exiting."].append(job)
             collection.complete = False
     collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
 
@@ -72,5 +72,5 @@ def subject(jobs: list[Job]) -> str:
     return f"Each of {len(jobs)} jobs, {named}{' and others' if len(jobs) > _MOST_JOBS_NAMED else ''},"
 
 
-def _signal_name(number: int) -> str:
+def signal_name(number: int) -> str:
     return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"

@@ -56,7 +56,7 @@ class Harvest:
             pex_version=VERSION,
             started=datetime.fromtimestamp(plan.started).astimezone(),
             elapsed_ns=self.timeline.ns(self.timeline.counted(self.timeline.began, self.now)),
-            hierarchical=self.definition.hierarchical,
+            hierarchical=self.definition.keeps_paths,
             merge_jobs=self.definition.merge_jobs,
             overhead_removed_ns=sum(area.overhead_ns for area in counts.areas) if counts.areas else None,
             symbols=counts.symbols,
@@ -97,6 +97,10 @@ class Harvest:
                 {old: number[life] for old, life in enumerate(sampled) if life in number},
                 tally and tally.of_jobs(number),
             )
+        if self.definition.type == "*TRACE":
+            from pex.collector.tracing.gathering import add_trace
+
+            add_trace(collection, self.session, lives, self.timeline)
         if self._damaged:
             collection.warnings.append(f"{self._damaged} of the jobs' data areas were damaged, and are left out.")
             collection.complete = False
@@ -144,7 +148,7 @@ class Harvest:
             life = self._life_of((area.header.pid, area.header.born))
             if life.sighting and life.sighting.is_foreign_to(site.uid):
                 raise DamagedArea
-            hierarchical = self.definition.hierarchical
+            hierarchical = self.definition.keeps_paths
             return decode(f"{site.uid}/{name}", area, life, self.timeline, self.now, hierarchical=hierarchical)
         except (OSError, DamagedArea):
             self._damaged += 1

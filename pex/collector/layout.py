@@ -24,6 +24,7 @@ class SessionOption(IntFlag):
     WITHOUT_HOOKS = 8
     SAMPLE_BY_TIMER = 16
     COUNT_SYSTEM_CALLS = 32
+    TRACE_EVENTS = 64
 
 
 class Trouble(IntFlag):

@@ -99,6 +99,8 @@ class Runner:
         return max(shortest, min(pause, _LONGEST_PAUSE_S))
 
     def _retire_if_worthwhile(self) -> None:
+        if self.session.definition.type == "*TRACE":  # Its events point into the areas.
+            return
         sites = self.session.sites()
         used = sum(site.control().storage_used for site in sites)
         has_grown = used - self._storage_at_last_retiring > self.session.definition.max_storage_kb * 1024 / 10

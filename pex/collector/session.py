@@ -196,6 +196,8 @@ class Session:
 
     def _remove_memory(self) -> None:
         if self._has_memory:
+            for site in self.sites():
+                site.drop_events()
             leftovers.remove_memory(self.memory)
 
     def remove(self) -> None:

@@ -25,6 +25,7 @@ from pex.collector.layout import (
 )
 from pex.collector.sampling.orders import interval_ns
 from pex.collector.timeline import Timeline
+from pex.collector.tracing.orders import POOL, areas_bytes, create_pool, empty_pool
 from pex.definition.model import Definition
 from pex.model.errors import PexError
 
@@ -41,15 +42,16 @@ class Site:
         if len(os.fsencode(self.path)) > _LONGEST_PATH:
             raise PexError(f"The path {self.path} is too long. Point PEXPLORE_DATA_AREAS at a shorter one.")
         options = SessionOption(0)
-        options |= SessionOption.KEEP_PATHS if definition.hierarchical else 0
+        options |= SessionOption.KEEP_PATHS if definition.keeps_paths else 0
         options |= SessionOption.COUNT_BUILTINS if definition.builtins else 0
         options |= SessionOption.USE_CYCLE_COUNTER if timeline.uses_cycles else 0
         options |= SessionOption.WITHOUT_HOOKS if definition.type == "*PROFILE" else 0
+        options |= SessionOption.TRACE_EVENTS if definition.type == "*TRACE" else 0
         control = Control(
             version=LAYOUT_VERSION,
             options=options,
             tick_rate=round(timeline.ticks_per_ns * 2**32),
-            storage_limit=definition.max_storage_kb * 1024,
+            storage_limit=areas_bytes(definition),
             sample_interval_ns=interval_ns(definition),
             agent_path=os.fsencode(self.agent_path),
             **_orders(timeline),
@@ -62,6 +64,8 @@ class Site:
         (self.path / "control").write_bytes(content.ljust(CONTROL_SIZE, b"\0"))
         (self.path / "journal").touch()
         os.mkfifo(self.path / "requests")
+        if definition.type == "*TRACE":
+            create_pool(self.path / POOL, definition)
         self.plans.mkdir()
         self.plans.chmod(0o711)
         if self.agent_path != AGENT and not self.agent_path.exists():
@@ -73,7 +77,7 @@ class Site:
                 shutil.copyfile(AGENT, self.agent_path)
                 self.agent_path.chmod(0o644)
         if self.uid != os.geteuid():
-            for path in (self.path / "control", self.path / "journal", self.path / "requests", self.path):
+            for path in (*self.path.iterdir(), self.path):
                 os.chown(path, self.uid, -1)
 
     @property
@@ -114,6 +118,10 @@ class Site:
     def dismiss_jobs(self) -> None:
         with suppress(OSError), self.open("control", os.O_RDWR) as control:
             dismiss_through(control)
+
+    def drop_events(self) -> None:
+        with suppress(OSError, ValueError), self.open(POOL, os.O_RDWR) as pool:
+            empty_pool(pool)
 
     def add_option(self, option: SessionOption) -> None:
         """For the jobs that start from now on."""

@@ -24,11 +24,8 @@ _RESUME_PATIENCE_S = 2.0
 
 def create(library: Library, name: str, definition: Definition, request: Request) -> Session:
     """Checks all that can be checked beforehand, and makes the session, suspended."""
-    if definition.type == "*TRACE":
-        raise PexError(
-            f"{definition.name} is a {definition.type} definition, and this release collects *STATS and *PROFILE. "
-            "Use CALLTREE or ALLJOBPROF."
-        )
+    if definition.java_events:
+        raise PexError(f"{definition.name} sets `jvaevt`, and pex collects no Java events. Remove that key.")
     if definition.type == "*STATS" and not (request.command or request.processes or definition.jobs):
         needing_agent = {"pgm": definition.programs, "trigger": definition.trigger, "builtins": definition.builtins}
         if keys := [key for key, value in needing_agent.items() if value]:

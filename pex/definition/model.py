@@ -74,6 +74,11 @@ class Definition(BaseModel):
     java_events: tuple[str, ...] = ()
 
     @property
+    def keeps_paths(self) -> bool:
+        """A trace does, as they are its events' call stacks."""
+        return self.hierarchical or self.type == "*TRACE"
+
+    @property
     def events(self) -> frozenset[str]:
         """All that a trace records, by category or one by one. Java's events are no part of it."""
         groups = [CATEGORIES[category] for category in self.categories]

@@ -8,6 +8,7 @@ from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.profile import Profile
 from pex.model.symbol import Symbol
+from pex.model.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -60,4 +61,6 @@ class Collection:
     objects: list[NativeObject] = field(default_factory=list)
     skipped: list[SkippedFunction] = field(default_factory=list)
     profile: Profile | None = None
-    """The samples of a *PROFILE collection."""
+    """The samples of a *PROFILE collection, or of a trace that took some."""
+    trace: Trace | None = None
+    """The events of a *TRACE collection."""

@@ -9,6 +9,7 @@ from pex.model.collection import Collection
 from pex.model.job import Usage
 from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, Metric
 from pex.model.profile import Profile
+from pex.model.trace import CallStacks
 from pex.records.errors import Invalid
 from pex.records.kinds import LARGEST, Values, whole_numbers
 
@@ -31,6 +32,14 @@ def check(collection: Collection) -> None:
     if collection.profile:
         _check_code(collection.profile, len(collection.symbols))
         _check_samples(collection.profile, len(collection.threads))
+    if collection.trace:
+        _check_stacks(collection.trace.stacks, collection)
+
+
+def _check_stacks(stacks: CallStacks, collection: Collection) -> None:
+    _check_column("the call stacks' symbols", stacks.symbol, len(stacks), NONE, len(collection.symbols) - 1)
+    _check_column("the call stacks' threads", stacks.thread, len(stacks), NONE, len(collection.threads) - 1)
+    _check_parents("call stack", stacks.parent, stacks.thread)
 
 
 def _check_jobs(collection: Collection) -> None:

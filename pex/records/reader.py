@@ -17,6 +17,7 @@ from pex.records.envelope import Record, read_records
 from pex.records.errors import Damaged, Invalid
 from pex.records.profile_records import read_profile
 from pex.records.table_io import TableReader
+from pex.records.trace_records import read_trace
 
 
 def read_collection(path: Path) -> Collection:
@@ -121,6 +122,7 @@ class _Contents:
             objects=self._tables.objects(subtypes.OBJECTS, NativeObject),
             skipped=self._tables.objects(subtypes.SKIPPED, SkippedFunction),
             profile=read_profile(self._tables),
+            trace=read_trace(self._tables),
         )
         invariants.check(collection)
         return collection

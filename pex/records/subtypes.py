@@ -11,6 +11,7 @@ from pex.records.declaration import FIGURES, Subtype
 from pex.records.kinds import FLAG, Choice, Ebcdic, Index, Moment, Number, NumberOrNone, Text
 from pex.records.layout import Field, Layout
 from pex.records.profile_subtypes import PROFILE_SUBTYPES
+from pex.records.trace_subtypes import TRACE_SUBTYPES
 
 MAJOR_VERSION = 1
 MINOR_VERSION = 1
@@ -156,6 +157,7 @@ SUBTYPES = {
         OBJECTS,
         SKIPPED,
         *PROFILE_SUBTYPES,
+        *TRACE_SUBTYPES,
         END,
     )
 }

@@ -66,6 +66,10 @@ class TableReader:
     def has(self, subtype: Subtype) -> bool:
         return len(self._tables[subtype].rows()) > 0
 
+    def records(self, subtype: Subtype) -> list[list[Array]]:
+        """Each record's sections, as they lie in the file."""
+        return self._tables[subtype].records
+
     def columns(self, subtype: Subtype) -> dict[str, Any]:
         table = self._tables[subtype]
         return {**table.layout.unpack(table.rows(), self._texts), **table.figures(self._texts)}

@@ -66,22 +66,22 @@ class Table:
     def __init__(self, subtype: Subtype) -> None:
         self.subtype = subtype
         self.layout = subtype.sections[0]
-        self._records: list[list[Array]] = []
+        self.records: list[list[Array]] = []
 
     def add(self, sections: list[Array]) -> None:
-        self._records.append(sections)
+        self.records.append(sections)
 
     def rows(self) -> Array:
-        data = bytearray().join(sections[0].tobytes() for sections in self._records)
+        data = bytearray().join(sections[0].tobytes() for sections in self.records)
         return np.frombuffer(data, self.layout.dtype)
 
     def figures(self, texts: TextReader) -> dict[str, dict[str, Column]]:
         """Columns by the model's attribute and metric. Those that this release does not know are dropped."""
         result: dict[str, dict[str, Column]] = {attribute: {} for attribute in self.subtype.metrics}
-        if not (self._records and self.subtype.metrics):
+        if not (self.records and self.subtype.metrics):
             return result
-        stored = self._records[0][1]
-        if any(sections[1].tobytes() != stored.tobytes() for sections in self._records):
+        stored = self.records[0][1]
+        if any(sections[1].tobytes() != stored.tobytes() for sections in self.records):
             raise Invalid(f"the {self.subtype.name} records do not all have the same columns")
         names = list(COLUMN.unpack(stored, texts)["name"])
         meanings = self.subtype.figure_names
@@ -95,9 +95,9 @@ class Table:
 
     def _fill(self, lines: Array, height: int) -> Column:
         """A matrix of all figures. `lines` says where in it each stored column goes."""
-        matrix = np.full((height, sum(len(sections[0]) for sections in self._records)), self.subtype.unstored, np.int64)
+        matrix = np.full((height, sum(len(sections[0]) for sections in self.records)), self.subtype.unstored, np.int64)
         start = 0
-        for rows, _, small, large, *_ in self._records:
+        for rows, _, small, large, *_ in self.records:
             block = matrix[:, start : start + len(rows)]
             start += len(rows)
             for entries in filter(len, (small, large)):

@@ -10,6 +10,7 @@ from pex.records.envelope import RecordSink
 from pex.records.errors import Invalid
 from pex.records.profile_records import write_profile
 from pex.records.table_io import TableWriter
+from pex.records.trace_records import write_trace
 
 
 def write_collection(collection: Collection, path: Path, *, replace: bool) -> None:
@@ -37,4 +38,6 @@ def _write(collection: Collection, out: TableWriter) -> None:
     out.objects(subtypes.SKIPPED, collection.skipped)
     if collection.profile:
         write_profile(collection.profile, out)
+    if collection.trace:
+        write_trace(collection.trace, out)
     out.records(subtypes.END, [()])

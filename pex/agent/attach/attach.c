@@ -28,8 +28,7 @@ static bool python_is_ready(void) {
     return py.Py_IsInitialized();
 }
 
-/* Runs on a thread of its own, which can wait as long as it must for the GIL. */
-EXPORTED enum attach_outcome pex_attach(const char *site) {
+static enum attach_outcome attach(const char *site) {
     if (is_in_session())
         return strcmp(site, session.site) ? ATTACH_BUSY : ATTACH_DONE;
     if (!wrappers_are_preloaded)
@@ -42,6 +41,8 @@ EXPORTED enum attach_outcome pex_attach(const char *site) {
         python_stop();
     if (outcome == ATTACH_DONE && !process_join(site))
         outcome = ATTACH_NO_SITE;
+    if (outcome == ATTACH_DONE)
+        trace_start();
     if (outcome == ATTACH_DONE && is_python && !chooses_interpreter())
         python_start();
     if (is_python)
@@ -51,11 +52,19 @@ EXPORTED enum attach_outcome pex_attach(const char *site) {
     return outcome;
 }
 
+/* Runs on a thread of its own, which can wait as long as it must for the GIL, and has no events up to its end. */
+EXPORTED enum attach_outcome pex_attach(const char *site) {
+    trace_muted++;
+    return attach(site);
+}
+
 /* For pex.collect, which calls it and the next with the GIL held. The block's own frame becomes the thread's root. */
 EXPORTED enum attach_outcome pex_begin_block(const char *site) {
-    enum attach_outcome outcome = pex_attach(site);
+    trace_muted++;
+    enum attach_outcome outcome = attach(site);
     if (outcome == ATTACH_DONE && area_is_mapped())
         stacks_start_block();
+    trace_muted--;
     return outcome;
 }
 

@@ -15,6 +15,7 @@ static const unsigned REGION_SHARES[REGION_COUNT] = {
     [THREADS] = 5, [NAMES] = 30, [PATHS] = FOR_PATHS, [DETAILS] = 30, [TALLIES] = 70};
 
 struct area_header *area;
+uint64_t area_number;
 static size_t span; /* The addresses that we hold at `area`. The next area takes them over if it fits. */
 static bool mapped, out_of_space;
 
@@ -78,7 +79,7 @@ bool area_create(const char *runtime) {
     memcpy(header.runtime, runtime, strnlen(runtime, sizeof header.runtime - 1));
 
     char name[64], path[SITE_PATH_SIZE + 64];
-    snprintf(name, sizeof name, "%d-%lu.area", session.pid, ticks());
+    snprintf(name, sizeof name, "%d-%lu.area", session.pid, area_number = ticks());
     session_path(path, name);
     if (!kernel_allows_file_size(size) || !map_new_file(path, size) || !reserve((char *)area, PAGE)) {
         area_drop();

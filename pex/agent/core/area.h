@@ -4,6 +4,7 @@
 #include "core/session.h"
 
 SHARED struct area_header *area;
+SHARED uint64_t area_number; /* In its file's name. */
 
 /* How much of the session's storage may be in use for a request to be granted, in percent. Paths give way first, so
  * that there is always room to fold them. */

@@ -103,6 +103,10 @@ bool has_job_rules(void) {
     return judge('J', NULL, NULL) != NO_RULES;
 }
 
+bool has_thread_rules(void) {
+    return judge('T', NULL, NULL) != NO_RULES;
+}
+
 bool command_mentions(const char *program) {
     return judge('C', first_fits, program) == ACCEPTED;
 }

@@ -18,6 +18,7 @@ bool is_trigger(const struct procedure_names *names);
 bool select_all_python(bool all);
 
 bool has_job_rules(void);
+bool has_thread_rules(void);
 /* Whether the session's command has this word in it, as the name of a file. */
 bool command_mentions(const char *program);
 

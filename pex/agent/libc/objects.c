@@ -42,7 +42,7 @@ static const void *dynamic_table(const struct dl_phdr_info *object, int tag) {
     return (void *)(address && address < object->dlpi_addr ? address + object->dlpi_addr : address);
 }
 
-void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit) {
+static void visit_symbols(const struct dl_phdr_info *object, import_visitor *visit, bool own_too) {
     static const int TABLES[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
     const char *names = dynamic_table(object, DT_STRTAB);
@@ -53,10 +53,18 @@ void object_visit_imports(const struct dl_phdr_info *object, import_visitor *vis
             const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entry->r_info)];
             bool is_variable = type == R_X86_64_64 && entry->r_offset % sizeof(void *) == 0;
             bool is_in_table = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
-            if ((is_in_table || is_variable) && symbol->st_shndx == SHN_UNDEF)
+            if ((is_in_table || is_variable) && (own_too || symbol->st_shndx == SHN_UNDEF))
                 visit(object, names + symbol->st_name, (void **)(object->dlpi_addr + entry->r_offset), is_variable);
         }
     }
+}
+
+void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit) {
+    visit_symbols(object, visit, false);
+}
+
+void object_visit_references(const struct dl_phdr_info *object, import_visitor *visit) {
+    visit_symbols(object, visit, true);
 }
 
 /* Before glibc 2.35 there is no way to ask. */

@@ -18,6 +18,8 @@ void object_patch(const struct dl_phdr_info *object, void **slot, void *value);
  * address of one. The program may have changed such a variable since. */
 typedef void import_visitor(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable);
 void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit);
+/* The same, also for its own symbols that another object may take the place of, as libc's `malloc`. */
+void object_visit_references(const struct dl_phdr_info *object, import_visitor *visit);
 /* False while another thread's dlopen is still filling in its imports. */
 bool object_is_relocated(const struct dl_phdr_info *object);
 /* The symbol that it defines under this name, or NULL. */

@@ -9,8 +9,7 @@ SHARED struct wrapper __start_pex_wrappers[], __stop_pex_wrappers[];
 
 bool wrappers_are_preloaded;
 
-/* An executable that takes a function's address answers for the function with its own stub, which leads back to us. */
-static bool is_defined_there(void *function) {
+bool is_definition(void *function) {
     Dl_info place;
     const ElfW(Sym) *symbol = NULL;
     return function && dladdr1(function, &place, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx;
@@ -24,7 +23,7 @@ void wrappers_resolve(void) {
     for (struct wrapper *wrapper = __start_pex_wrappers; wrapper < __stop_pex_wrappers; wrapper++) {
         /* Attached, we come after nothing but the C library, and the program may have a stand-in of its own. */
         void *first = wrappers_are_preloaded || wrapper->real ? NULL : dlsym(RTLD_DEFAULT, wrapper->name);
-        if (first != wrapper->stand_in && is_defined_there(first))
+        if (first != wrapper->stand_in && is_definition(first))
             wrapper->real = first;
         else if (!wrapper->real)
             wrapper_resolve(wrapper);

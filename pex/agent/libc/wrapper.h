@@ -19,6 +19,8 @@ struct wrapper {
 #define REAL(name)                                                                                                     \
     ((typeof(&name))(likely(name##_wrapper.real) ? name##_wrapper.real : wrapper_resolve(&name##_wrapper)))
 
+/* An executable that takes a function's address answers for the function with its own stub, which leads back to us. */
+bool is_definition(void *function);
 void *wrapper_resolve(struct wrapper *wrapper);
 /* Looks up every real function now: dlsym is not safe later, in a signal handler or a vfork child. */
 void wrappers_resolve(void);

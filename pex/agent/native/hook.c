@@ -9,6 +9,9 @@
 /* Tail calls are shown as calls, as the source has them. An endless chain of them must not make an endless stack. */
 enum { LONGEST_TAIL_CHAIN = 8 };
 
+_Static_assert(FROM_NATIVE + HOOK_PART == FROM_NATIVE_PART && FROM_NATIVE + HOOK_IMPORT == FROM_IMPORT,
+               "A frame's origin is worked out from its hook's kind.");
+
 HOT bool is_native(const struct frame *frame) {
     return frame->origin != FROM_PYTHON;
 }
@@ -25,8 +28,11 @@ static __attribute__((noinline)) void count_interrupting_calls(struct thread *th
         struct hook *hook = thread->interrupting[--thread->interrupting_count];
         if (!hook->procedure || !hook->procedure->published)
             gate_keep_vectors(native_name, hook);
-        if (thread->counting && calls_want(thread, hook->procedure) && calls_push(thread, hook->procedure, NULL, true))
-            calls_pop(thread);
+        if (thread->counting && calls_want(thread, hook->procedure) &&
+            calls_push(thread, hook->procedure, NULL, true)) {
+            trace_call(thread, EVENT_CALL, NULL);
+            calls_close(thread, EVENT_RETURN);
+        }
     }
 }
 
@@ -48,19 +54,20 @@ static __attribute__((noinline)) void note_interrupting_call(struct thread *thre
 }
 
 /* Closes the frames that an exception or a longjmp has passed over: those whose return address lay at or below `slot`.
- * A signal stack can be anywhere, so frames on it are judged apart. */
-static __attribute__((noinline)) void close_dead_frames(struct thread *thread, const void *slot) {
+ * A signal stack can be anywhere, so frames on it are judged apart. One at `returned` has ended in the usual way. */
+static __attribute__((noinline)) void close_dead_frames(struct thread *thread, const void *slot, const void *returned) {
     uint64_t began = ticks();
     stack_t signal_stack = {0};
     KERNEL(sigaltstack, NULL, &signal_stack);
     clock_excuse(thread, began);
     clock_charge(thread, 0);
     bool in_handler = (uintptr_t)slot - (uintptr_t)signal_stack.ss_sp < signal_stack.ss_size;
-    for (; is_native(thread->top); calls_pop(thread)) {
+    while (is_native(thread->top)) {
         const void *mark = thread->top->mark;
         bool of_handler = (uintptr_t)mark - (uintptr_t)signal_stack.ss_sp < signal_stack.ss_size;
         if (of_handler == in_handler ? mark > slot : in_handler)
             break;
+        calls_close(thread, thread->top->adopted || mark == returned ? EVENT_RETURN : EVENT_EXCEPTION);
     }
 }
 
@@ -99,7 +106,7 @@ struct thread *native_hold(const void *slot) {
     if (thread->busy || !(thread = hold_to_count(thread, slot)))
         return NULL;
     if (is_native(thread->top) && thread->top->mark <= slot)
-        close_dead_frames(thread, slot);
+        close_dead_frames(thread, slot, slot);
     return thread;
 }
 
@@ -109,7 +116,7 @@ void native_release(struct thread *thread) {
 
 static __attribute__((noinline)) void make_way_for_tail_call(struct thread *thread, const void **slot) {
     if (is_native(thread->top) && thread->top->mark < (void *)slot)
-        close_dead_frames(thread, slot - 1);
+        close_dead_frames(thread, slot - 1, NULL);
     if (thread->top - thread->base >= LONGEST_TAIL_CHAIN && thread->top[1 - LONGEST_TAIL_CHAIN].mark == slot)
         calls_leave(thread);
 }
@@ -120,7 +127,7 @@ static __attribute__((noinline)) bool enter_special(struct thread *thread, const
         return thread->top->procedure != hook->procedure || thread->top->origin == FROM_NATIVE_PART;
     thread->has_vforked |= hook->kind == HOOK_VFORK;
     if (hook->kind >= HOOK_SEES_CALLER && is_native(thread->top) && thread->top->mark == slot)
-        close_dead_frames(thread, slot);
+        close_dead_frames(thread, slot, slot);
     return true;
 }
 
@@ -129,7 +136,7 @@ HOT const void *count_call(struct thread *thread, struct hook *hook, const void 
     if (unlikely(is_tail_call))
         make_way_for_tail_call(thread, slot);
     else if (unlikely(thread->top->mark <= (void *)slot) && is_native(thread->top))
-        close_dead_frames(thread, slot);
+        close_dead_frames(thread, slot, NULL);
     if (unlikely(!hook->procedure || !hook->procedure->published))
         gate_keep_vectors(native_name, hook);
     bool counted = calls_want(thread, hook->procedure), is_timed = true;
@@ -144,9 +151,9 @@ HOT const void *count_call(struct thread *thread, struct hook *hook, const void 
         return stub;
     }
     if (likely(calls_enter(thread, hook->procedure, slot, true, is_tail_call ? COST_OF_TAIL_CALL : hook->cost_kind))) {
-        thread->top->origin = hook->kind == HOOK_PART ? FROM_NATIVE_PART : FROM_NATIVE;
+        thread->top->origin = FROM_NATIVE + (hook->kind < HOOK_IMPORT ? hook->kind : HOOK_IMPORT);
         if (unlikely(!stub) && !(is_tail_call && is_timed))
-            calls_pop(thread);
+            calls_close(thread, EVENT_RETURN);
     }
     return stub;
 }
@@ -182,9 +189,9 @@ void native_leave(const void **slot) {
     if (likely(thread->top->mark == slot)) {
         calls_leave(thread);
         while (unlikely(thread->top->mark == slot))
-            calls_pop(thread);
+            calls_close(thread, EVENT_RETURN);
     } else if (is_native(thread->top)) {
-        close_dead_frames(thread, slot);
+        close_dead_frames(thread, slot, slot);
     }
     release(thread);
 }

@@ -119,6 +119,8 @@ void native_start(bool running) {
 
 void native_stop(void) {
     started = false;
+    if (!session_is_open())
+        trace_stop();
     if (!__atomic_exchange_n(&counting, false, __ATOMIC_ACQ_REL))
         return;
     patches_remove_all();

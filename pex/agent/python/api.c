@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/journal.h"
+#include "trace/trace.h"
 
 enum { OLDEST_MINOR = 11, NEWEST_MINOR = 15 };
 
@@ -101,6 +102,7 @@ bool python_succeeded(PyObject *result) {
 
 struct python_aside python_step_aside(void) {
     struct python_aside aside = {.error = errno, .collects = py.minor == 11 && py.PyGC_Disable()};
+    trace_muted++;
     py.PyErr_Fetch(&aside.type, &aside.value, &aside.traceback);
     return aside;
 }
@@ -110,5 +112,6 @@ void python_step_back(struct python_aside aside) {
     py.PyErr_Restore(aside.type, aside.value, aside.traceback);
     if (aside.collects)
         py.PyGC_Enable();
+    trace_muted--;
     errno = aside.error;
 }

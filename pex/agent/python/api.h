@@ -35,6 +35,7 @@ enum { METH_NOARGS = 4, METH_O = 8 };
     X(void, PyErr_Clear, (void))                                                                                       \
     X(int, PyErr_ExceptionMatches, (PyObject *))                                                                       \
     X(void, PyErr_Fetch, (PyObject **, PyObject **, PyObject **))                                                      \
+    X(PyObject *, PyErr_Occurred, (void))                                                                              \
     X(void, PyErr_Restore, (PyObject *, PyObject *, PyObject *))                                                       \
     X(void, PyErr_SetInterrupt, (void))                                                                                \
     X(PyObject *, PyEval_GetFrame, (void))                                                                             \
@@ -103,6 +104,10 @@ HOT void *python_field(const PyObject *object, ptrdiff_t index) {
 
 HOT PyObject *python_type(const PyObject *object) {
     return python_field(object, -1);
+}
+
+HOT const char *python_type_name(const PyObject *type) {
+    return type ? python_field(type, 1) : NULL;
 }
 
 /* These take a NULL object, and leave no exception set. The first gives a new reference, or NULL. */

@@ -86,10 +86,10 @@ void builtins_enter(struct thread *thread, PyObject *callable, const void *calle
         calls_enter(thread, procedure, method, true, COST_OF_BUILTIN);
 }
 
-void builtins_leave(struct thread *thread, PyObject *callable) {
+void builtins_leave(struct thread *thread, PyObject *callable, enum event_kind how) {
     const void *method = method_of(callable);
     if (likely(method && thread->top->mark == method))
-        calls_leave(thread);
+        calls_leave_by(thread, how, NULL);
     else if (py.minor > 11)
         clock_refund(thread, thread->pace.costs[COST_OF_SKIP].caller);
 }

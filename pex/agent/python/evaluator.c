@@ -30,7 +30,7 @@ struct thread_state {
     profile_function *profile;
 };
 
-enum { OWNED_BY_GENERATOR = 1, RETURN_GENERATOR = 75, TRACE_C_CALL = 4 };
+enum { OWNED_BY_GENERATOR = 1, RETURN_GENERATOR = 75, YIELD_VALUE = 86, TRACE_C_CALL = 4, TRACE_C_EXCEPTION = 5 };
 
 static frame_evaluator *displaced_evaluator, *inner_evaluator;
 static bool counts_builtins;
@@ -54,7 +54,7 @@ static void drop_returned_frames(struct thread *thread, const struct interpreter
         return;
     clock_charge(thread, 0);
     while (thread->top != kept)
-        calls_pop(thread);
+        calls_close(thread, EVENT_RETURN);
 }
 
 static int profile(PyObject *unused, PyObject *frame, int event, PyObject *callable) {
@@ -71,7 +71,7 @@ static int profile(PyObject *unused, PyObject *frame, int event, PyObject *calla
     if (thread && event == TRACE_C_CALL)
         builtins_enter(thread, callable, mark_of(frame, NULL));
     else if (thread)
-        builtins_leave(thread, callable);
+        builtins_leave(thread, callable, event == TRACE_C_EXCEPTION ? EVENT_EXCEPTION : EVENT_RETURN);
     return 0;
 }
 
@@ -107,7 +107,7 @@ static void leave_unexpected(struct thread *thread, const struct interpreter_fra
     }
     clock_charge(thread, 0);
     while (thread->top >= own)
-        calls_pop(thread);
+        calls_close(thread, EVENT_RETURN);
 }
 
 static void check_still_installed(void *interpreter) {
@@ -152,10 +152,14 @@ HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_fr
 
     if (unlikely(!(thread = python_thread())))
         return result;
-    if (likely(thread->top->mark == frame))
-        calls_leave(thread);
-    else
+    if (unlikely(thread->top->mark != frame))
         leave_unexpected(thread, frame);
+    else if (unlikely(!result))
+        calls_leave_by(thread, EVENT_EXCEPTION, python_type_name(py.PyErr_Occurred()));
+    else if (unlikely(resuming && trace_kinds) && *frame->last_instruction == YIELD_VALUE)
+        calls_leave_by(thread, EVENT_YIELD, NULL);
+    else
+        calls_leave(thread);
     if (unlikely(thread->top == thread->base))
         check_still_installed(state->interpreter);
     return result;

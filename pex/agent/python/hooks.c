@@ -37,11 +37,14 @@ void python_stop(void) {
     in_charge = false;
     remove_hooks();
     stats_end();
+    if (!session_is_open())
+        trace_stop();
 }
 
 void python_close(void) {
     remove_hooks();
     stats_pause();
+    trace_stop();
     python_stop();
 }
 
@@ -192,6 +195,7 @@ static bool prepare(void) {
 
 bool python_start(void) {
     struct python_aside aside = python_step_aside();
+    trace_start();
     select_all_python(pgm_names_only_extensions());
     bool started = prepare() && stats_begin(py.runtime);
     if ((in_charge = started)) {

@@ -36,23 +36,23 @@ HOT PyObject *enter(PyObject *code, bool is_call, bool may_disable) {
     return NONE;
 }
 
-static PyObject *leave_unexpected(struct thread *thread, PyObject *code, bool may_disable) {
+static PyObject *leave_unexpected(struct thread *thread, PyObject *code, enum event_kind how, const char *exception) {
     struct procedure *procedure = names_of_code(thread, code, NULL);
     if (!calls_want(thread, procedure))
-        return may_disable ? pass_over(procedure) : NONE;
+        return exception ? NONE : pass_over(procedure);
     stacks_rebuild(thread);
     if (thread->top->mark == code)
-        calls_leave(thread);
+        calls_leave_by(thread, how, exception);
     return NONE;
 }
 
-HOT PyObject *leave(PyObject *code, bool may_disable) {
+HOT PyObject *leave(PyObject *code, enum event_kind how, const char *exception) {
     struct thread *thread = python_thread();
     if (unlikely(!thread))
         return NONE;
     if (unlikely(thread->top->mark != code))
-        return leave_unexpected(thread, code, may_disable);
-    calls_leave(thread);
+        return leave_unexpected(thread, code, how, exception);
+    calls_leave_by(thread, how, exception);
     return NONE;
 }
 
@@ -69,11 +69,15 @@ CALLBACK(thrown_into) {
 }
 
 CALLBACK(returned) {
-    return leave(arguments[0], true);
+    return leave(arguments[0], EVENT_RETURN, NULL);
+}
+
+CALLBACK(yielded) {
+    return leave(arguments[0], EVENT_YIELD, NULL);
 }
 
 CALLBACK(unwound) {
-    return leave(arguments[0], false);
+    return leave(arguments[0], EVENT_EXCEPTION, python_type_name(python_type(arguments[2])));
 }
 
 CALLBACK(calling) {
@@ -86,18 +90,25 @@ CALLBACK(calling) {
 CALLBACK(called) {
     struct thread *thread = python_thread();
     if (likely(thread))
-        builtins_leave(thread, arguments[2]);
+        builtins_leave(thread, arguments[2], EVENT_RETURN);
     return NONE;
 }
 
-static const struct event {
+CALLBACK(raised) {
+    struct thread *thread = python_thread();
+    if (likely(thread))
+        builtins_leave(thread, arguments[2], EVENT_EXCEPTION);
+    return NONE;
+}
+
+static const struct monitored {
     const char *name;
     callback *callback;
     bool for_builtins;
 } EVENTS[] = {
     {"PY_START", started, false},   {"PY_RESUME", resumed, false}, {"PY_THROW", thrown_into, false},
-    {"PY_RETURN", returned, false}, {"PY_YIELD", returned, false}, {"PY_UNWIND", unwound, false},
-    {"CALL", calling, true},        {"C_RETURN", called, true},    {"C_RAISE", called, true},
+    {"PY_RETURN", returned, false}, {"PY_YIELD", yielded, false},  {"PY_UNWIND", unwound, false},
+    {"CALL", calling, true},        {"C_RETURN", called, true},    {"C_RAISE", raised, true},
 };
 
 static PyObject *never_called(PyObject *self, PyObject *argument) {
@@ -107,7 +118,7 @@ static PyObject *never_called(PyObject *self, PyObject *argument) {
 
 /* A built-in function whose vectorcall slot leads straight to the callback. The usual way in would check the
  * recursion limit, which costs time and would raise where the program alone would not. */
-static PyObject *callable_for(const struct event *event) {
+static PyObject *callable_for(const struct monitored *event) {
     enum { VECTORCALL_FIELD = 4 };
     static const struct method_definition DEFINITION = {"pex", never_called, METH_O, NULL};
     /* Never freed: a callback takes the hooks out while the interpreter is still calling it. */
@@ -139,7 +150,7 @@ static bool install(void) {
     PyObject *numbers = python_attribute(monitoring, "events");
     long wanted = 0;
     bool working = true;
-    for (const struct event *event = EVENTS; working && event < EVENTS + COUNT_OF(EVENTS); event++)
+    for (const struct monitored *event = EVENTS; working && event < EVENTS + COUNT_OF(EVENTS); event++)
         if (!event->for_builtins || session.options & COUNT_BUILTINS) {
             long number = python_number(numbers, event->name);
             working = python_succeeded(

@@ -3,7 +3,7 @@
 
 #include "core/background.h"
 #include "core/lock.h"
-#include "core/session.h"
+#include "trace/trace.h"
 
 enum { POLL_MS = 10 };
 
@@ -20,6 +20,7 @@ static bool carry_on(void) {
 
 static void *watch(void *changed) {
     watcher_tid = KERNEL(gettid);
+    trace_muted++;
     while (carry_on()) {
         while (control.state == SUSPENDED && !dismissed)
             kernel_sleep_ms(POLL_MS);

@@ -18,6 +18,7 @@ struct thread *calibration_thread(void) {
         return NULL;
     stand_in.record->root = 0; /* The runner passes over such a record, and all its nodes. */
     this_thread = &stand_in;
+    trace_begin_rehearsal();
     clock_restart(&stand_in);
     calls_push(&stand_in, &caller, NULL, false);
     return &stand_in;
@@ -25,6 +26,7 @@ struct thread *calibration_thread(void) {
 
 void calibration_end(struct thread *thread, struct thread *own) {
     calls_unwind(thread);
+    trace_end_rehearsal();
     this_thread = own;
 }
 

@@ -3,6 +3,7 @@
 
 #include "stats/clock.h"
 #include "stats/nodes.h"
+#include "trace/calls.h"
 
 bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call);
 void calls_pop_tally(struct thread *thread);
@@ -63,12 +64,25 @@ HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const v
     if (unlikely(!calls_push(thread, procedure, mark, is_call)))
         return false;
     thread->top->cost_kind = kind;
+    trace_call(thread, is_call ? EVENT_CALL : EVENT_RESUME, NULL);
     return true;
 }
 
-HOT void calls_leave(struct thread *thread) {
-    clock_charge(thread, thread->pace.costs[thread->top->cost_kind].callee);
+/* Pops a frame that has ended, at the time of the last charge. */
+HOT void calls_close(struct thread *thread, enum event_kind how) {
+    trace_call(thread, how, NULL);
     calls_pop(thread);
+}
+
+/* `exception` names the one that it is left by, if that is known. */
+HOT void calls_leave_by(struct thread *thread, enum event_kind how, const char *exception) {
+    clock_charge(thread, thread->pace.costs[thread->top->cost_kind].callee);
+    trace_call(thread, how, exception);
+    calls_pop(thread);
+}
+
+HOT void calls_leave(struct thread *thread) {
+    calls_leave_by(thread, EVENT_RETURN, NULL);
 }
 
 /* Pushes a frame that is already running. It gets time from now on, and no call. */

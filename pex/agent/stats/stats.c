@@ -12,6 +12,7 @@ bool stats_begin(const char *runtime) {
     threads_forget_records();
     procedures_review();
     bool made = area_create(runtime);
+    trace_follow_area();
     agent_unlock();
     if (!made)
         journal_note("has no figures for its procedures: it could not make its data area.");

@@ -85,7 +85,7 @@ static void retire(struct thread *thread) {
 }
 
 static void thread_ended(void *state) {
-    static struct thread gone = {.epoch = NO_EPOCH, .ignored = true, .busy = true};
+    static struct thread gone = {.epoch = NO_EPOCH, .ignored = true, .busy = true, .has_ended = true};
     struct thread *thread = state;
     thread_hold(thread);
     agent_lock();

@@ -4,7 +4,7 @@
 #include "core/area.h"
 #include "stats/pace.h"
 
-enum frame_origin { FROM_PYTHON, FROM_NATIVE, FROM_NATIVE_PART };
+enum frame_origin { FROM_PYTHON, FROM_NATIVE, FROM_NATIVE_PART, FROM_IMPORT };
 
 struct frame {
     struct node *node;
@@ -32,7 +32,7 @@ struct thread {
     bool ignored;  /* Not selected, or ended. */
     bool counting; /* It has a record, its stack is known, and its clock is running. */
     bool claimed;  /* Its own thread has it. Until then it was only prepared, by the thread that put the hooks in. */
-    bool counters_known, has_vforked, named_by_kernel;
+    bool counters_known, has_vforked, named_by_kernel, has_ended;
     pid_t tid;
     long switches, faults, blocks; /* The kernel's counters at the last reading. */
     size_t nodes;

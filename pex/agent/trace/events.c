@@ -1,0 +1,151 @@
+/* Recording an event with the stack that caused it. */
+#include "trace/events.h"
+
+#include <linux/prctl.h>
+
+#include "core/selection.h"
+#include "stats/clock.h"
+#include "trace/own.h"
+
+static bool needs_frame, needs_name;
+
+void events_configure(void) {
+    needs_frame = has_pgm() || has_trigger();
+    needs_name = has_thread_rules();
+}
+
+static bool is_selected(const struct thread *thread) {
+    if (needs_frame)
+        return thread->counting && thread->top != thread->base;
+    if (!needs_name || thread->counting || thread->ignored)
+        return !needs_name || thread->counting;
+    char name[17] = "";
+    KERNEL(prctl, PR_GET_NAME, name);
+    return selects_thread(name);
+}
+
+bool trace_admits_thread(void) {
+    if (unlikely(!session_is_collecting())) {
+        if (!session_is_open())
+            trace_stop();
+        return false;
+    }
+    if (this_thread->busy && !this_thread->has_ended)
+        return false;
+    if (unlikely(!this_thread->claimed) && area_is_mapped())
+        thread_claim(); /* Another thread may have found its stack for it. */
+    return is_selected(this_thread);
+}
+
+/* A library's function that does the work, such as `fwrite`, is not the cause. */
+static const struct frame *cause(const struct thread *thread) {
+    const struct frame *top = thread->top;
+    return !thread->counting || own.is_rehearsing ? NULL : top - (top->origin == FROM_IMPORT && top != thread->base);
+}
+
+static struct whereabouts whereabouts_of(const struct thread *thread, const struct frame *frame) {
+    const struct thread_record *record = thread->record;
+    if (!frame || !record)
+        return (struct whereabouts){0};
+    return (struct whereabouts){frame->cell, record->anchor, frame->tallied ? frame - thread->base : 0};
+}
+
+void own_add(struct thread *thread, const struct event *event, const struct frame *frame, uint64_t time) {
+    if (unlikely(own.is_writing)) {
+        if (own.writer.pool && trace_kinds)
+            __atomic_add_fetch(&own.writer.pool->homeless, 1, __ATOMIC_RELAXED);
+        return;
+    }
+    own_lock();
+    struct writer *writer = own_writer();
+    if (writer) {
+        const struct block *block = writer->block;
+        writer_add(writer, event, whereabouts_of(thread, frame), time);
+        if (unlikely(writer->block != block) && writer->block && thread->counting)
+            thread->faults += writer->block->header.sequence <= writer->pool->block_count; /* Not the program's. */
+    }
+    own_unlock();
+}
+
+void own_add_delayed(void) {
+    struct event event = {.kind = own.delayed_kind, .object = own.delayed_object, .value = own.delayed_value};
+    own.delayed_kind = 0;
+    own_add(this_thread, &event, cause(this_thread), ticks());
+}
+
+void trace_interruption(const struct event *event) {
+    if (!(trace_kinds & BIT(event->kind)) || !session_is_collecting() || !is_selected(this_thread))
+        return;
+    if (own.is_writing && !own.delayed_kind) {
+        own.delayed_object = event->object;
+        own.delayed_value = event->value;
+        own.delayed_kind = event->kind;
+    } else {
+        own_add(this_thread, event, cause(this_thread), ticks());
+    }
+}
+
+static void record(const struct event *event, uint64_t time, uint64_t began) {
+    struct thread *thread = this_thread;
+    if (!thread->counting) {
+        own_add(thread, event, NULL, time);
+        return;
+    }
+    struct hold hold = thread_hold(thread);
+    thread->hook_slot = &hold; /* It may run with no GIL: whoever ends the session has to wait for it. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    own_add(thread, event, cause(thread), time);
+    if (thread->counting && session_is_collecting())
+        clock_excuse(thread, began);
+    thread_release(thread, hold);
+    thread->hook_slot = NULL;
+}
+
+void trace_event(const struct event *event, uint64_t began) {
+    if (trace_wants(BIT(event->kind))) {
+        uint64_t now = ticks();
+        record(event, now, began ?: now);
+    }
+}
+
+static void set_pending(const struct event *event, enum event_kind kind, uint64_t time) {
+    if (own.is_writing)
+        return;
+    own_lock();
+    struct writer *writer = own_writer();
+    struct pending *pending = writer && (event || writer->block) ? writer_pending(writer, kind, time) : NULL;
+    if (pending)
+        pending->kind = 0;
+    if (pending && event) {
+        const char *object = event->object ?: "";
+        size_t length = __builtin_strlen(object), kept = clamp(length, 0, sizeof pending->object - 1);
+        for (size_t at = 0; at <= kept; at++)
+            pending->object[at] = at < 3 && kept < length ? '.' : object[length - kept + at];
+        pending->since = time;
+        pending->address = event->address;
+        struct whereabouts where = whereabouts_of(this_thread, cause(this_thread));
+        pending->cell = where.height ? where.anchor : where.cell;
+        __atomic_store_n(&pending->kind, kind, __ATOMIC_RELEASE);
+    }
+    own_unlock();
+}
+
+uint64_t trace_begin(const struct event *event) {
+    uint64_t now = ticks();
+    if (trace_wants(BIT(event->kind)))
+        set_pending(event, event->kind, now);
+    return now;
+}
+
+void trace_cancel(enum event_kind kind) {
+    if (trace_kinds & BIT(kind) && session_is_open())
+        set_pending(NULL, kind, 0);
+}
+
+void trace_end(struct event *event, uint64_t since) {
+    uint64_t now = ticks();
+    trace_cancel(event->kind);
+    event->ticks = KNOWN(now - since);
+    if (trace_wants(BIT(event->kind)))
+        record(event, now, now);
+}

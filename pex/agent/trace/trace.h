@@ -1,0 +1,40 @@
+/* This job's trace: what is asked for, and recording an event for the calling thread. All of it keeps errno. */
+#pragma once
+
+#include "core/session.h"
+#include "trace/writer.h"
+
+#define BIT(kind) (1ull << (kind))
+
+/* A bit for each kind of event that is to be recorded. 0 outside a trace. */
+SHARED uint64_t trace_kinds;
+/* While it is above 0, the thread has no events but calls. It keeps out the agent's own doings, and the parts of an
+ * operation that is recorded as a whole. */
+SHARED THREAD_LOCAL unsigned trace_muted;
+
+/* Joins the session's trace, if it is one. */
+void trace_start(void);
+void trace_stop(void);
+void trace_forked(void);
+/* The job has a new data area. */
+void trace_follow_area(void);
+
+bool trace_admits_thread(void);
+
+/* Whether an event of any of these kinds is to be recorded here and now. Ask before working one out. */
+HOT bool trace_wants(uint64_t kinds) {
+    return unlikely(trace_kinds & kinds) && !trace_muted && trace_admits_thread();
+}
+
+/* Records it with the present time and stack, if it is wanted. `began` is when the caller took up the job's time, so
+ * that it can be left out of the statistics, or 0. */
+void trace_event(const struct event *event, uint64_t began);
+/* The same from a signal handler, which may have interrupted the agent. The object must be a constant. */
+void trace_interruption(const struct event *event);
+
+/* For an operation that may block. If it never ends, the trace still has it. Returns when it began. */
+uint64_t trace_begin(const struct event *event);
+/* Records it, with the time that it took. Its kind must be the one that began. */
+void trace_end(struct event *event, uint64_t since);
+/* It turned out to be no event. */
+void trace_cancel(enum event_kind kind);

@@ -1,0 +1,83 @@
+/* Pointing the program's imports at the tracers. */
+#include "trace/tracer.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "libc/objects.h"
+#include "libc/wrapper.h"
+
+extern struct tracer __start_pex_tracers[] __attribute__((weak, visibility("hidden"))),
+    __stop_pex_tracers[] __attribute__((weak, visibility("hidden")));
+
+static int find_export(struct dl_phdr_info *object, size_t size, void *argument) {
+    struct tracer *tracer = argument;
+    const ElfW(Sym) *symbol = object_is_relocated(object) ? object_export(object, tracer->name) : NULL;
+    (void)size;
+    if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+        tracer->real = (void *)(object->dlpi_addr + symbol->st_value);
+    return tracer->real != NULL;
+}
+
+/* A library that Python has opened is in no global scope, and may have been closed again. */
+static void resolve(struct tracer *tracer) {
+    if (tracer->real && is_definition(tracer->real))
+        return;
+    void *global = dlsym(RTLD_DEFAULT, tracer->name);
+    if (!(tracer->real = is_definition(global) ? global : NULL))
+        dl_iterate_phdr(find_export, tracer);
+}
+
+/* An entry that the loader has not bound yet leads into its own object. One that is bound to another function of the
+ * same name is left alone. */
+static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+    for (const struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
+        if (tracer->real && tracer->kinds & trace_kinds && *name == *tracer->name && !strcmp(name, tracer->name)) {
+            bool is_unbound = !is_variable && object_holds(object, *slot) && !object_export(object, name);
+            if (*slot == tracer->real || is_unbound || (!is_variable && object_holds(object, tracer->real)))
+                object_patch(object, slot, tracer->stand_in);
+        }
+}
+
+static int divert_object(struct dl_phdr_info *object, size_t size, void *is_pending) {
+    (void)size;
+    if (!object_is_relocated(object))
+        *(bool *)is_pending = true;
+    else if (!object_holds(object, divert_object))
+        object_visit_references(object, divert_import);
+    return 0;
+}
+
+static int count_loads(struct dl_phdr_info *object, size_t size, void *loads) {
+    (void)size;
+    *(unsigned long long *)loads = object->dlpi_adds;
+    return 1;
+}
+
+void tracers_divert(void) {
+    static unsigned long long loads_seen;
+    static uint64_t kinds_seen;
+    unsigned long long loads = 0;
+    uint64_t kinds = trace_kinds;
+    if (kinds)
+        dl_iterate_phdr(count_loads, &loads);
+    if (!kinds || (loads == loads_seen && kinds == kinds_seen))
+        return;
+    int error = errno;
+    bool is_any_wanted = false, is_pending = false;
+    trace_muted++;
+    for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
+        if (tracer->kinds & kinds) {
+            resolve(tracer);
+            is_any_wanted = true;
+        }
+    if (is_any_wanted) {
+        dlerror();
+        dl_iterate_phdr(divert_object, &is_pending);
+    }
+    loads_seen = is_pending ? 0 : loads;
+    kinds_seen = kinds;
+    trace_muted--;
+    errno = error;
+}

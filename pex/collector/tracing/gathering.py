@@ -1,0 +1,99 @@
+"""Making a collection's trace from its sites' pools: all threads' events in one order of time."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pex.collector.lives import Life
+from pex.collector.session import Session
+from pex.collector.timeline import Timeline
+from pex.collector.tracing import unwritten
+from pex.collector.tracing.caveats import add_trace_caveats
+from pex.collector.tracing.durations import Durations
+from pex.collector.tracing.orders import wanted_kinds
+from pex.collector.tracing.pool import Pool, read_pool
+from pex.collector.tracing.sources import Sources
+from pex.collector.tracing.stacks import StackMaker
+from pex.collector.tracing.words import read_words
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.event_kinds import ENTRIES, EventKind
+from pex.model.events import Events
+from pex.model.packs import packed
+from pex.model.trace import Trace
+
+_BLOCKS_AT_ONCE = 128
+_NEVER = 2**62
+
+
+def add_trace(collection: Collection, session: Session, lives: Sequence[Life], timeline: Timeline) -> None:
+    """`lives` are those of the collection's jobs, in the same order."""
+    definition, sites, pools = session.definition, session.sites(), []
+    for site in sites:
+        try:
+            pools.append(read_pool(site, definition, is_changing=not timeline.stopped))
+        except OSError:
+            collection.warnings.append(f"The events of user {site.uid} are missing: a job took their file away.")
+            collection.complete = False
+    trace = collection.trace = Trace(wanted_kinds(definition), definition.wrap)
+    merger = _Merger(collection, lives, pools, timeline)
+    unwritten.mark_last_stacks(sites, lives, merger.sources, merger.stacks)
+    durations, unwanted = Durations(), [kind for kind in ENTRIES if kind not in trace.kinds]
+    for events in merger.stretches():
+        durations.add_to(events, merger.stacks.threads)
+        events = _in_nanoseconds(events.take(~events.are(*unwanted)) if unwanted else events, timeline)
+        collection.lost += int(events.value[events.kind == EventKind.LOST].sum())
+        trace.packs += packed(events)
+    trace.stacks, trace.objects = merger.stacks.table(), list(merger.objects)
+    add_trace_caveats(collection, session, pools)
+
+
+class _Merger:
+    """It takes the blocks in the order of their earliest events, so it holds about one for each thread at a time."""
+
+    def __init__(self, collection: Collection, lives: Sequence[Life], pools: list[Pool], timeline: Timeline) -> None:
+        self._collection, self._lives, self._pools, self._timeline = collection, lives, pools, timeline
+        self.sources = Sources(collection, {(life.pid, life.born): number for number, life in enumerate(lives)})
+        self.stacks = StackMaker(collection.symbols)
+        self.objects: dict[str, int] = {}
+        self._source_of_block = [self.sources.of_blocks(pool) for pool in pools]
+
+    def stretches(self) -> Iterator[Events]:
+        used = [np.flatnonzero(source != NONE) for source in self._source_of_block]
+        places = [
+            np.stack([pool.field("earliest")[blocks], np.full(len(blocks), number), blocks])
+            for number, (pool, blocks) in enumerate(zip(self._pools, used, strict=True))
+        ]
+        queue = np.concatenate([np.zeros((3, 0), np.int64), *places], axis=1)
+        earliest, pool, block = queue[:, np.argsort(queue[0], kind="stable")]
+        held, reached, now = Events.joined(list(self._unwritten())), self._timeline.began, self._timeline.now()
+        for start in range(0, len(block) + 1, _BLOCKS_AT_ONCE):
+            stop = start + _BLOCKS_AT_ONCE
+            pools, blocks = pool[start:stop], block[start:stop]
+            held = Events.joined([held, *(self._read(each, blocks[pools == each]) for each in set(pools.tolist()))])
+            np.clip(held.time_ns, reached, now, out=held.time_ns)
+            order = np.argsort(held.time_ns, kind="stable")
+            ready = np.searchsorted(held.time_ns[order], earliest[stop] if stop < len(block) else _NEVER)
+            events, held = held.take(order[:ready]), held.take(order[ready:])
+            if len(events):
+                reached = int(events.time_ns[-1])
+                yield events
+
+    def _read(self, pool: int, blocks: Column) -> Events:
+        written = read_words(self._pools[pool].blocks[blocks], self.objects)
+        written.events.stack = self.stacks.of_events(written, self.sources.all, self._source_of_block[pool][blocks])
+        return written.events
+
+    def _unwritten(self) -> Iterator[Events]:
+        for pool, source in zip(self._pools, self._source_of_block, strict=True):
+            yield from unwritten.losses(pool, source, self.sources, self.stacks)
+            yield from unwritten.unfinished(pool, source, self.sources, self.stacks, self.objects)
+        yield from unwritten.deaths(self._collection, self._lives, self.sources, self.stacks, self.objects)
+
+
+def _in_nanoseconds(events: Events, timeline: Timeline) -> Events:
+    scale = 1 / timeline.ticks_per_ns
+    events.time_ns = ((events.time_ns - timeline.began) * scale).astype(np.int64)
+    took = np.minimum(events.duration_ns, _NEVER >> 4)
+    events.duration_ns = np.where(took < 0, NONE, (took * scale).astype(np.int64))
+    return events

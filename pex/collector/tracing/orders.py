@@ -1,0 +1,59 @@
+"""Sharing `maxstg` between a trace's events and its call stacks, and making and emptying the pool's file."""
+
+import mmap
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from pex.collector.tracing.layout import BLOCK_SIZE, PoolHeader
+from pex.definition.model import Definition
+from pex.model.event_kinds import ENTRIES, EventKind
+
+POOL = "events"
+"""Its name in a site."""
+_SMALL_AREAS_BYTES = 4 << 20
+_KEPT_BACK = 0.1
+"""A collection takes a little more room than the pool and the areas that it is made from."""
+
+
+def wanted_kinds(definition: Definition) -> list[EventKind]:
+    """Generators' steps come with calls and returns."""
+    kinds = {EventKind[name.upper()] for name in definition.events}
+    kinds |= {EventKind.RESUME} if EventKind.CALL in kinds else set()
+    kinds |= {EventKind.YIELD} if EventKind.RETURN in kinds else set()
+    return sorted(kinds)
+
+
+def areas_bytes(definition: Definition) -> int:
+    """The storage for the jobs' data areas. In a trace they hold the call stacks."""
+    limit = definition.max_storage_kb * 1024
+    return max(limit // 5, min(limit // 2, _SMALL_AREAS_BYTES)) if definition.type == "*TRACE" else limit
+
+
+def wanted_blocks(definition: Definition) -> int:
+    return int(definition.max_storage_kb * 1024 * (1 - _KEPT_BACK) - areas_bytes(definition)) // BLOCK_SIZE - 1
+
+
+def create_pool(path: Path, definition: Definition) -> None:
+    """It takes at most half of the free space, which the jobs may need for shared memory of their own."""
+    kinds = wanted_kinds(definition)
+    header = PoolHeader(
+        wanted=_bits(kinds),
+        recorded=_bits([*kinds, *(ENTRIES if EventKind.RETURN in kinds else ())]),
+        wraps=definition.wrap,
+        block_count=min(wanted_blocks(definition), shutil.disk_usage(path.parent).free // 2 // BLOCK_SIZE),
+    )
+    with path.open("xb") as file:
+        file.write(bytes(header).ljust(BLOCK_SIZE, b"\0"))
+        file.truncate((1 + header.block_count) * BLOCK_SIZE)
+
+
+def empty_pool(descriptor: int) -> None:
+    """Gives its memory back, which deleting it would not do while an idle job still has it mapped."""
+    with mmap.mmap(descriptor, os.fstat(descriptor).st_size) as pool:
+        pool.madvise(mmap.MADV_REMOVE)
+
+
+def _bits(kinds: Iterable[EventKind]) -> int:
+    return sum(1 << kind for kind in set(kinds))

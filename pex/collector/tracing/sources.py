@@ -1,0 +1,64 @@
+"""Whose blocks they are: the collection's threads, and the data areas that their cells point into."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from pex.collector.area import DamagedArea, read_area
+from pex.collector.layout import text
+from pex.collector.lives import JobKey
+from pex.collector.site import AREA_SUFFIX, Site
+from pex.collector.tracing.pool import Pool
+from pex.collector.tracing.stacks import Paths, Source
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.job import Thread
+
+
+class Sources:
+    def __init__(self, collection: Collection, jobs: Mapping[JobKey, int]) -> None:
+        """`jobs` leads to the collection's. Threads that it lacks are added."""
+        self._collection, self._jobs = collection, jobs
+        self._threads = {(thread.job, thread.tid): number for number, thread in enumerate(collection.threads)}
+        self._paths: dict[tuple[Site, str], Paths | None] = {}
+        self._numbers: dict[tuple[int, Paths | None], int] = {}
+        self.all: list[Source] = []
+
+    def thread(self, job: int, tid: int, name: str) -> int:
+        if (job, tid) not in self._threads:
+            self._threads[job, tid] = len(self._collection.threads)
+            self._collection.threads.append(Thread(job, tid, name))
+        return self._threads[job, tid]
+
+    def paths(self, site: Site, name: str) -> Paths | None:
+        if (site, name) not in self._paths:
+            self._paths[site, name] = None
+            with suppress(OSError, DamagedArea):
+                area = read_area(site, name)
+                self._paths[site, name] = Paths(area) if area else None
+        return self._paths[site, name]
+
+    def number(self, thread: int, paths: Paths | None) -> int:
+        if (thread, paths) not in self._numbers:
+            self._numbers[thread, paths] = len(self.all)
+            self.all.append(Source(thread, paths))
+        return self._numbers[thread, paths]
+
+    def of_blocks(self, pool: Pool) -> Column:
+        """NONE for a block that is not in use, or is of a job that the collection does not have."""
+        names = ("pid", "born", "tid", "area")
+        keys = zip(*(pool.blocks["header"][name].tolist() for name in names), strict=True)
+        found, numbers = dict[tuple[int, ...], int](), np.full(len(pool.blocks), NONE)
+        for block, (key, sequence) in enumerate(zip(keys, pool.field("sequence").tolist(), strict=True)):
+            if sequence and key not in found:
+                found[key] = self._of_block(pool, block)
+            numbers[block] = found[key] if sequence else NONE
+        return numbers
+
+    def _of_block(self, pool: Pool, block: int) -> int:
+        header = pool.block_header(block)
+        if (job := self._jobs.get((header.pid, header.born))) is None or header.tid <= 0:
+            return NONE
+        paths = self.paths(pool.site, f"{header.pid}-{header.area}{AREA_SUFFIX}") if header.area else None
+        return self.number(self.thread(job, header.tid, text(header.name)), paths)

@@ -1,0 +1,87 @@
+"""The events that no job could write: those that were lost, operations that never ended, and a job's death."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pex.collector.caveats import signal_name
+from pex.collector.layout import text
+from pex.collector.lives import Life
+from pex.collector.site import Site
+from pex.collector.tracing.pool import Pool
+from pex.collector.tracing.sources import Sources
+from pex.collector.tracing.stacks import StackMaker
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.event_kinds import EventKind
+from pex.model.events import Events
+
+_MOST_LOST = 2**48
+_OPERATIONS = frozenset(EventKind) - {EventKind.LOST}
+
+
+def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> Iterator[Events]:
+    """Each block says how many events its thread had before it, and so how many are missing."""
+    used = np.flatnonzero(source != NONE)
+    used = used[np.lexsort((pool.field("sequence")[used], pool.field("chain")[used]))]
+    chain, before, events, lost = (pool.field(name)[used] for name in ("chain", "before", "events", "lost"))
+    before, lost = np.minimum(before, _MOST_LOST), np.minimum(lost, _MOST_LOST)
+    follows = np.diff(chain, prepend=NONE) == 0
+    missing = np.maximum(before - follows * np.roll(before + events + lost, 1), 0)
+    for count, time in ((missing, pool.field("earliest")[used] - 1), (lost, pool.field("lost_since")[used])):
+        rows = np.flatnonzero(count)
+        stack = [stacks.empty(sources.all[number].thread) for number in source[used[rows]].tolist()]
+        yield Events.of(len(rows), kind=EventKind.LOST, time_ns=time[rows], stack=stack, value=count[rows])
+    if (rest := min(pool.header.homeless, _MOST_LOST) - int(missing.sum())) > 0:
+        when = 0 if pool.header.wraps else min(pool.header.full_at, 2**62)
+        yield Events.of(1, kind=EventKind.LOST, time_ns=when, stack=stacks.empty(NONE), value=rest)
+
+
+def unfinished(
+    pool: Pool, source: Column, sources: Sources, stacks: StackMaker, objects: dict[str, int]
+) -> Iterator[Events]:
+    for block in np.flatnonzero(pool.blocks["header"]["pending"]["kind"].any(axis=1) & (source != NONE)).tolist():
+        for pending in pool.block_header(block).pending:
+            if pending.kind in _OPERATIONS:
+                name = text(pending.object)
+                yield Events.of(
+                    1,
+                    kind=pending.kind,
+                    time_ns=min(pending.since, 2**62),
+                    stack=stacks.of_cell(sources.all[source[block]], pending.cell),
+                    address=pending.address % 2**63 or NONE,
+                    object=objects.setdefault(name, len(objects)) if name else NONE,
+                )
+
+
+def mark_last_stacks(sites: Sequence[Site], lives: Sequence[Life], sources: Sources, stacks: StackMaker) -> None:
+    """From each job's latest data area. `lives` are those of the collection's jobs."""
+    jobs = {(life.pid, life.born): number for number, life in enumerate(lives)}
+    latest = {}
+    for site in sites:
+        for name in site.area_names():
+            if (header := site.area_header(name)) and (job := jobs.get((header.pid, header.born))) is not None:
+                latest[job] = site, name
+    for job, (site, name) in latest.items():
+        paths = sources.paths(site, name)
+        for record in paths.area.threads if paths else ():
+            if record.root and record.current != record.root and record.tid > 0:
+                thread = sources.thread(job, record.tid, text(record.name))
+                stacks.mark_last(sources.all[sources.number(thread, paths)], record)
+
+
+def deaths(
+    collection: Collection, lives: Sequence[Life], sources: Sources, stacks: StackMaker, objects: dict[str, int]
+) -> Iterator[Events]:
+    """Nobody saw which thread the signal struck, so it has a stack only in a job that had no other."""
+    for number, (job, life) in enumerate(zip(collection.jobs, lives, strict=True)):
+        if job.signal and life.ended_tick:
+            last = [row for row in stacks.last if collection.threads[stacks.threads[row]].job == number]
+            yield Events.of(
+                1,
+                kind=EventKind.SIGNAL,
+                time_ns=min(life.ended_tick, 2**62),
+                stack=last[0] if len(last) == 1 else stacks.empty(sources.thread(number, life.pid, job.name)),
+                object=objects.setdefault(signal_name(job.signal), len(objects)),
+                value=job.signal,
+            )

@@ -1,0 +1,81 @@
+"""Events as they are kept, in memory and on disk: some thousands to a pack, each figure in as few bytes as it needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.model.calls import NONE, Column
+from pex.model.events import Events
+
+FIGURES = ("time_ns", "stack", "duration_ns", "bytes", "address", "object", "value")
+"""In `Pack.sizes` each has two bits, from the lowest: 0 for none, or which of `Pack.numbers` has it, from 1."""
+WIDTHS = (np.dtype(">u2"), np.dtype(">u4"), np.dtype(">u8"))
+ROOM = 32_000
+"""The most bytes of a pack's arrays, so that it fits one record."""
+_FIXED_BYTES = 3
+_BYTES_OF_SIZE = np.array([0, *(width.itemsize for width in WIDTHS)], np.uint8)
+
+
+@dataclass(frozen=True)
+class Pack:
+    time_ns: int
+    """Of its first event. Each event has the time since the one before, with none for 0."""
+    kinds: NDArray[Any]
+    sizes: NDArray[Any]
+    numbers: tuple[NDArray[Any], ...]
+    """One array for each of WIDTHS. In each, all of one figure come before the next figure's."""
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def events(self) -> Events:
+        """Raises ValueError if the numbers are not those that the sizes call for."""
+        sizes = self.sizes.astype(np.uint16)
+        present, used = int(np.bitwise_or.reduce(sizes)), [0] * len(WIDTHS)
+        columns: dict[str, Column] = {}
+        for place, name in enumerate(FIGURES):
+            column = columns[name] = np.full(len(self), NONE if place else 0, np.int64)
+            if possible := present >> 2 * place & 3:
+                size = sizes >> 2 * place & 3
+                for index, numbers in enumerate(self.numbers):
+                    if (index + 1) & possible == index + 1:
+                        rows = np.flatnonzero(size == index + 1)
+                        found = numbers[used[index] : used[index] + len(rows)]
+                        if len(found) != len(rows):
+                            raise ValueError("figures are missing")
+                        column[rows] = found
+                        used[index] += len(rows)
+        columns["time_ns"] = self.time_ns + np.cumsum(columns["time_ns"])
+        return Events(kind=self.kinds.astype(np.int64), **columns)
+
+
+def packed(events: Events) -> Iterator[Pack]:
+    figures = [getattr(events, name) for name in FIGURES]
+    gaps = np.diff(events.time_ns, prepend=events.time_ns[:1])
+    figures[0] = np.where(gaps > 0, gaps, NONE)
+    sizes = {place: _sizes(column) for place, column in enumerate(figures) if column.max(initial=NONE) != NONE}
+    lengths = sum((_BYTES_OF_SIZE[size] for size in sizes.values()), np.full(len(events), _FIXED_BYTES, np.uint8))
+    ends = np.cumsum(lengths, dtype=np.int64)
+    start = 0
+    while start < len(events):
+        rows = slice(start, int(np.searchsorted(ends, (ends[start - 1] if start else 0) + ROOM, side="right")))
+        if 0 in sizes:
+            sizes[0][start] = 0
+        codes = np.zeros(rows.stop - start, np.uint16)
+        for place, size in sizes.items():
+            codes |= size[rows].astype(np.uint16) << 2 * place
+        numbers = (
+            np.concatenate([figures[place][rows][size[rows] == index + 1] for place, size in sizes.items()]).astype(
+                width
+            )
+            for index, width in enumerate(WIDTHS)
+        )
+        yield Pack(int(events.time_ns[start]), events.kind[rows].astype(np.uint8), codes, tuple(numbers))
+        start = rows.stop
+
+
+def _sizes(column: Column) -> NDArray[np.uint8]:
+    return np.asarray((column >= 0).view(np.uint8) + (column > 0xFFFF) + (column > 0xFFFF_FFFF), np.uint8)

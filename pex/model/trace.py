@@ -1,0 +1,99 @@
+"""What a *TRACE collection adds: events in order of time, each with its call stack."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pex.model.calls import NONE, Column, empty_column
+from pex.model.errors import PexError
+from pex.model.event_kinds import EventKind
+from pex.model.events import Events
+from pex.model.packs import Pack
+
+_PACKS_IN_BATCH = 16
+
+
+@dataclass
+class CallStacks:
+    """One row for each distinct stack of each thread. As every event has its own, none depends on an earlier one."""
+
+    symbol: Column = field(default_factory=empty_column)
+    """The index in `Collection.symbols` of the procedure on top. NONE for an empty stack, or one that is not known."""
+    thread: Column = field(default_factory=empty_column)
+    """The index in `Collection.threads`. NONE only for lost events whose thread is not known."""
+    parent: Column = field(default_factory=empty_column)
+    """A lower row of the same thread. NONE for an outermost procedure, and where `symbol` is NONE."""
+    height: Column = field(default_factory=empty_column)
+    """How many procedures are on it. Below a FOLDED symbol, which stands for any number, only the top one is known."""
+    is_last: Column = field(default_factory=empty_column)
+    """1 where the thread was when its job died or collection stopped, even if the trace had filled before."""
+
+    def __len__(self) -> int:
+        return len(self.symbol)
+
+    def path(self, row: int) -> list[int]:
+        """The rows of a stack's procedures, outermost first."""
+        rows = []
+        while row != NONE and self.symbol[row] != NONE:
+            rows.append(row)
+            row = int(self.parent[row])
+        return rows[::-1]
+
+
+@dataclass
+class Trace:
+    """`Collection.lost` is the sum of the LOST events. The collection's call statistics and samples are of the whole
+    session, whatever events it had room for."""
+
+    kinds: list[EventKind]
+    """Those that were asked for."""
+    wraps: bool
+    stacks: CallStacks = field(default_factory=CallStacks)
+    objects: list[str] = field(default_factory=list)
+    """Paths, peers and the like."""
+    packs: list[Pack] = field(default_factory=list)
+
+    @property
+    def event_count(self) -> int:
+        return sum(map(len, self.packs))
+
+    def batches(self, *kinds: EventKind, since_ns: int = 0) -> Iterator[Events]:
+        """All events or those of some kinds, in order, a few MB at a time. The first may begin before `since_ns`."""
+        packs = self.packs[max(0, bisect_left(self.packs, since_ns, key=lambda pack: pack.time_ns) - 1) :]
+        for start in range(0, len(packs), _PACKS_IN_BATCH):
+            if len(events := self._unpacked(packs[start : start + _PACKS_IN_BATCH], kinds)):
+                yield events
+
+    def batches_from_end(self, *kinds: EventKind) -> Iterator[Events]:
+        """The same, with the last batch first."""
+        for stop in range(len(self.packs), 0, -_PACKS_IN_BATCH):
+            if len(events := self._unpacked(self.packs[max(0, stop - _PACKS_IN_BATCH) : stop], kinds)):
+                yield events
+
+    def counts(self) -> dict[EventKind, int]:
+        """How many events it holds of each kind that it has."""
+        totals = sum((np.bincount(pack.kinds, minlength=256) for pack in self.packs), np.zeros(256, np.int64))
+        return {kind: int(totals[kind]) for kind in EventKind if totals[kind]}
+
+    def _unpacked(self, packs: Sequence[Pack], kinds: Sequence[EventKind]) -> Events:
+        """Events are checked here, and not as the file is read, so that a report can begin at once."""
+        is_wanted = np.zeros(256, np.bool_)
+        is_wanted[list(kinds or EventKind)] = True
+        try:
+            events = Events.joined([pack.events() for pack in packs if is_wanted[pack.kinds].any()])
+        except ValueError:
+            raise _not_valid() from None
+        if not (wanted := is_wanted[events.kind]).all():
+            events = events.take(wanted)
+        if len(events) and (
+            not 0 <= events.stack.min() <= events.stack.max() < len(self.stacks)
+            or not NONE <= events.object.min() <= events.object.max() < len(self.objects)
+        ):
+            raise _not_valid()
+        return events
+
+
+def _not_valid() -> PexError:
+    return PexError("The collection's events are not valid. If a newer pex wrote it, upgrade; otherwise collect again.")

@@ -1,0 +1,47 @@
+"""A trace as tables, and back."""
+
+import numpy as np
+
+from pex.model.packs import Pack
+from pex.model.trace import CallStacks, Trace
+from pex.records import trace_subtypes as subtypes
+from pex.records.errors import Invalid
+from pex.records.kinds import LARGEST, Array
+from pex.records.table_io import TableReader, TableWriter
+
+
+def write_trace(trace: Trace, out: TableWriter) -> None:
+    out.objects(subtypes.TRACE, [trace])
+    out.columns(subtypes.TRACED, {"kind": trace.kinds})
+    out.columns(subtypes.STACKS, vars(trace.stacks))
+    out.columns(subtypes.OBJECTS, {"text": trace.objects})
+    out.records(subtypes.EVENTS, map(_sections, trace.packs))
+
+
+def _sections(pack: Pack) -> list[Array]:
+    events = np.empty(len(pack), subtypes.EVENT.dtype)
+    events["kind"], events["sizes"] = pack.kinds, pack.sizes
+    return [np.array([(pack.time_ns,)], subtypes.START.dtype), events, *pack.numbers]
+
+
+def read_trace(tables: TableReader) -> Trace | None:
+    described = tables.columns(subtypes.TRACE)["wraps"]
+    if not described:
+        if any(map(tables.has, subtypes.TRACE_SUBTYPES)):
+            raise Invalid("it has parts of a trace, and no trace record")
+        return None
+    if len(described) > 1:
+        raise Invalid("it has more than one trace")
+    return Trace(
+        kinds=list(tables.columns(subtypes.TRACED)["kind"]),
+        wraps=described[0],
+        stacks=CallStacks(**tables.columns(subtypes.STACKS)),
+        objects=list(tables.columns(subtypes.OBJECTS)["text"]),
+        packs=[_pack(*sections) for sections in tables.records(subtypes.EVENTS)],
+    )
+
+
+def _pack(start: Array, events: Array, *numbers: Array) -> Pack:
+    if len(start) != 1 or int(start["time_ns"][0]) > LARGEST:
+        raise Invalid("a record of events needs one first time")
+    return Pack(int(start["time_ns"][0]), events["kind"], events["sizes"], tuple(each["value"] for each in numbers))
