@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.model.calls import NONE, Column
+from pex.model.calls import NONE, Column, empty_column
 from pex.model.events import Events
 
 FIGURES = ("time_ns", "stack", "duration_ns", "bytes", "address", "object", "value")
 """In `Pack.sizes` each has two bits, from the lowest: 0 for none, or which of `Pack.numbers` has it, from 1."""
-WIDTHS = (np.dtype(">u2"), np.dtype(">u4"), np.dtype(">u8"))
+WIDTHS = (">u2", ">u4", ">u8")
 ROOM = 32_000
 """The most bytes of a pack's arrays, so that it fits one record."""
 _FIXED_BYTES = 3
-_BYTES_OF_SIZE = np.array([0, *(width.itemsize for width in WIDTHS)], np.uint8)
+_BYTES_OF_SIZE = np.array([0, *(np.dtype(width).itemsize for width in WIDTHS)], np.uint8)
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,10 @@ def packed(events: Events) -> Iterator[Pack]:
         codes = np.zeros(rows.stop - start, np.uint16)
         for place, size in sizes.items():
             codes |= size[rows].astype(np.uint16) << 2 * place
-        numbers = (
-            np.concatenate([figures[place][rows][size[rows] == index + 1] for place, size in sizes.items()]).astype(
-                width
-            )
-            for index, width in enumerate(WIDTHS)
-        )
+        numbers = []
+        for index, width in enumerate(WIDTHS, 1):
+            parts = [figures[place][rows][size[rows] == index] for place, size in sizes.items()]
+            numbers.append(np.concatenate([empty_column(), *parts]).astype(width))
         yield Pack(int(events.time_ns[start]), events.kind[rows].astype(np.uint8), codes, tuple(numbers))
         start = rows.stop
 

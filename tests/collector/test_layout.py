@@ -13,16 +13,19 @@ from hypothesis import strategies as st
 import pex.agent
 from pex.collector import layout
 from pex.collector.sampling import layout as store_layout
+from pex.collector.tracing import layout as pool_layout
+from pex.model.event_kinds import EventKind
 from pex.model.patterns import matches
 from pex.model.symbol import SymbolKind
 
 AGENT = Path(pex.agent.__file__).parent
 HEADERS = {layout: AGENT / "layout.h", store_layout: AGENT.with_name("sampler") / "store_layout.h"}
+HEADERS |= {pool_layout: AGENT / "trace" / "pool_layout.h"}
 KINDS = {"int32_t": ctypes.c_int32, "uint32_t": ctypes.c_uint32, "int64_t": ctypes.c_int64}
 KINDS |= {"uint64_t": ctypes.c_uint64, "double": ctypes.c_double}
 
 
-each_layout = pytest.mark.parametrize("module", HEADERS, ids=["agent", "sampler"])
+each_layout = pytest.mark.parametrize("module", HEADERS, ids=["agent", "sampler", "pool"])
 
 
 def header_of(module):
@@ -46,6 +49,8 @@ def python_view(module):
         view |= {"REGION_COUNT": len(layout.RegionKind)}
         view |= {"PYTHON_PROCEDURE": SymbolKind.PYTHON, "BUILTIN_PROCEDURE": SymbolKind.BUILTIN}
         view |= {"NATIVE_PROCEDURE": SymbolKind.NATIVE}
+    if module is pool_layout:
+        view |= {f"EVENT_{kind.name}": kind.value for kind in EventKind}
     for structure in declared(module, ctypes.Structure):
         name = f"struct {c_name(structure)}"
         view[f"sizeof({name})"] = ctypes.sizeof(structure)

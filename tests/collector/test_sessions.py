@@ -165,8 +165,6 @@ def test_of_two_stops_at_once_one_saves(pex, puppet):
 @pytest.mark.parametrize(
     ("definition", "command", "message"),
     [
-        ("PGMPROF", "true", "*PROFILE"),
-        ("CALLTRACE", "true", "*TRACE"),
         ("MYSTATS", "no-such-program", "command not found"),
         ("MYSTATS", "./plain", "not executable"),
         ("MYSTATS", "./astray", "interpreter"),

@@ -39,13 +39,11 @@ void writer_finish(struct writer *writer) {
 }
 
 /* In a pool that does not wrap, a thread keeps its last block, to count there what it loses. */
-static bool next_block(struct writer *writer, uint64_t time) {
+static __attribute__((noinline)) bool next_block(struct writer *writer, uint64_t time) {
     struct pending pending[2] = {0};
     uint64_t sequence;
     writer->room = 0;
     writer->is_closed = true;
-    if (writer->failures && writer->failures++ % EVENTS_BETWEEN_TRIES)
-        return false;
     for (int i = 0; writer->block && i < 2; i++)
         pending[i] = writer->block->header.pending[i];
     if (writer->pool->wraps)
@@ -71,7 +69,7 @@ static bool next_block(struct writer *writer, uint64_t time) {
 
 static bool make_room(struct writer *writer, size_t words, uint64_t time) {
     bool fits = writer->block && !writer->is_closed && (uint32_t)writer->filled + words <= BLOCK_WORDS;
-    if (!fits && !next_block(writer, time))
+    if (!fits && ((writer->failures && writer->failures++ % EVENTS_BETWEEN_TRIES) || !next_block(writer, time)))
         return false;
     writer->room = BLOCK_WORDS;
     return true;

@@ -30,7 +30,7 @@ class Pool:
         return np.asarray(np.minimum(self.blocks["header"][name], np.uint64(2**62)), np.int64)
 
     def block_header(self, block: int) -> BlockHeader:
-        return BlockHeader.from_buffer_copy(self.blocks[block : block + 1].view(np.uint8))
+        return BlockHeader.from_buffer_copy(self.blocks[block].tobytes())
 
 
 def read_pool(site: Site, definition: Definition, *, is_changing: bool) -> Pool:
