@@ -19,12 +19,15 @@
 #include "stats/stats.h"
 #include "svc/svc.h"
 #include "timer/timer.h"
+#include "trace/process/life.h"
+#include "trace/process/loads.h"
 #include "trace/tracer.h"
 
 static void exiting(int status, void *unused) {
     (void)unused;
     if (!session_is_open() || KERNEL(getpid) != session.pid)
         return;
+    life_exiting(status & 0xFF);
     clock_note_end();
     journal_leaving(JOB_EXITING, status & 0xFF);
 }
@@ -76,7 +79,7 @@ bool process_join(const char *site) {
 static void start_hooks(void) {
     bool is_selected = selects_this_job(NULL);
     if (is_selected)
-        trace_start();
+        trace_start_program();
     trace_muted++;
     if ((chooses_interpreter() || !python_await_launch()) && is_selected)
         native_start(false);
@@ -107,6 +110,7 @@ __attribute__((constructor)) static void preloaded(void) {
 EXPORTED void __gmon_start__(void) {
     preloaded();
     tracers_divert();
+    loads_review(true);
     native_look_for_objects(false);
 }
 

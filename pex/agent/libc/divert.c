@@ -7,6 +7,7 @@
 #include "libc/loading.h"
 #include "libc/objects.h"
 #include "libc/wrapper.h"
+#include "trace/process/loads.h"
 #include "trace/tracer.h"
 
 /* Some libraries, such as SQLite, make all their system calls through a table of variables. */
@@ -29,6 +30,7 @@ static int divert_object(struct dl_phdr_info *object, size_t size, void *unused)
 static void divert_all(void) {
     dl_iterate_phdr(divert_object, NULL);
     tracers_divert();
+    loads_review(true);
 }
 
 void divert_start(void) {

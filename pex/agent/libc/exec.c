@@ -10,6 +10,7 @@
 #include "libc/executable.h"
 #include "libc/wrapper.h"
 #include "stats/clock.h"
+#include "trace/process/life.h"
 
 struct launch {
     const char *path;
@@ -46,6 +47,8 @@ static void before_exec(const struct launch *launch) {
     if (pid == session.pid) {
         clock_note_end();
         journal_leaving(JOB_EXECUTING, 0);
+    } else {
+        life_vforked(pid);
     }
     announce(launch, pid, KERNEL(getppid));
 }
@@ -121,9 +124,11 @@ static int spawn(spawn_function *real, const char *path, pid_t *child, const cha
                  char *const arguments[], char *const environment[]) {
     PREPARE(path);
     pid_t pid;
+    uint64_t since = ticks();
     int error = real(&pid, name, actions, attributes, arguments, environment);
     if (error)
         return error;
+    life_forked(pid, since);
     announce(&launch, pid, KERNEL(getpid));
     if (child)
         *child = pid;

@@ -11,6 +11,8 @@
 #include "libc/environment.h"
 #include "libc/executable.h"
 #include "libc/wrapper.h"
+#include "trace/process/life.h"
+#include "trace/trace.h"
 
 enum { LONGEST_ARGUMENT = 32 * PAGE };
 
@@ -43,6 +45,19 @@ static char *wrapped(const char *command) {
     return NULL;
 }
 
+static char *quietly_wrapped(const char *command) {
+    trace_muted++;
+    char *text = wrapped(command);
+    trace_muted--;
+    return text;
+}
+
+static void quietly_free(char *text) {
+    trace_muted++;
+    free(text);
+    trace_muted--;
+}
+
 bool shell_is_go_between(void) {
     static const char START[] = "\0export 'LD_PRELOAD=";
     char command[64];
@@ -50,15 +65,18 @@ bool shell_is_go_between(void) {
 }
 
 WRAPPER(int, system, (const char *command)) {
-    char *text = wrapped(command);
+    char *text = quietly_wrapped(command);
+    if (command)
+        life_forked(0, 0);
     int status = REAL(system)(text ? text : command);
-    free(text);
+    quietly_free(text);
     return status;
 }
 
 WRAPPER(FILE *, popen, (const char *command, const char *mode)) {
-    char *text = wrapped(command);
+    char *text = quietly_wrapped(command);
+    life_forked(0, 0);
     FILE *stream = REAL(popen)(text ? text : command, mode);
-    free(text);
+    quietly_free(text);
     return stream;
 }

@@ -90,7 +90,7 @@ void loading_began(const char *path, const void *mark) {
     struct procedure_names names = {basename(path), basename(path), "dlopen", "", path};
     struct procedure *procedure = procedure_named(NATIVE_PROCEDURE, &names, 0, false);
     if (calls_want(thread, procedure) && calls_enter(thread, procedure, mark, true, COST_OF_NOTHING))
-        thread->top->origin = FROM_NATIVE;
+        thread->top->origin = FROM_IMPORT;
     native_release(thread);
 }
 

@@ -195,7 +195,6 @@ static bool prepare(void) {
 
 bool python_start(void) {
     struct python_aside aside = python_step_aside();
-    trace_start();
     select_all_python(pgm_names_only_extensions());
     bool started = prepare() && stats_begin(py.runtime);
     if ((in_charge = started)) {

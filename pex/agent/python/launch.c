@@ -59,7 +59,10 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
     char script[1024] = "";
     if (!strcmp(event, "cpython.run_file") || !strcmp(event, "cpython.run_module"))
         python_copy_text(py.PyTuple_GetItem(arguments, 0), script, sizeof script);
-    if (session_is_open() && selects_this_job(*script ? basename(script) : NULL) && python_start() && has_pgm())
+    if (!session_is_open() || !selects_this_job(*script ? basename(script) : NULL))
+        return 0;
+    trace_start_program();
+    if (python_start() && has_pgm())
         native_start(false);
     return 0;
 }

@@ -87,6 +87,7 @@ static void retire(struct thread *thread) {
 static void thread_ended(void *state) {
     static struct thread gone = {.epoch = NO_EPOCH, .ignored = true, .busy = true, .has_ended = true};
     struct thread *thread = state;
+    trace_event(&(struct event){.kind = EVENT_EXIT, .object = "thread"}, 0);
     thread_hold(thread);
     agent_lock();
     if (thread->record && thread->top != thread->base && session_is_open()) {

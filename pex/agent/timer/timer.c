@@ -15,7 +15,6 @@
 #include <ucontext.h>
 
 #include "core/session.h"
-#include "libc/wrapper.h"
 #include "timer/ring.h"
 
 enum { SIGNAL = 33, HAS_RESTORER = 0x04000000, NO_TIMER = -1 };
@@ -149,29 +148,18 @@ void timers_start(void) {
     }
 }
 
-struct start {
-    void *(*work)(void *);
-    void *argument;
-};
-
-/* The last call is a jump, so the thread's stack is as it would have been. */
-static void *begin_thread(void *page) {
-    void *(*work)(void *) = ((struct start *)page)->work, *argument = ((struct start *)page)->argument;
-    KERNEL(munmap, page, PAGE);
-    pthread_setspecific(ending, &ending);
-    start_timer();
-    return work(argument);
+bool timers_are_running(void) {
+    return ring && session_is_open();
 }
 
-WRAPPER(int, pthread_create,
-        (pthread_t * thread, const pthread_attr_t *attributes, void *(*work)(void *), void *argument)) {
-    struct start *start = ring && session_is_open() ? kernel_pages(PAGE) : NULL;
-    if (!start)
-        return REAL(pthread_create)(thread, attributes, work, argument);
-    *start = (struct start){work, argument};
-    int error = REAL(pthread_create)(thread, attributes, begin_thread, start);
-    if (error)
-        KERNEL(munmap, start, PAGE);
-    install_handler();
-    return error;
+void timers_begin_thread(void) {
+    if (ring) {
+        pthread_setspecific(ending, &ending);
+        start_timer();
+    }
+}
+
+void timers_keep_handler(void) {
+    if (ring)
+        install_handler();
 }

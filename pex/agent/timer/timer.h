@@ -1,5 +1,12 @@
 /* Where perf events are forbidden: each thread's CPU timer has it take snapshots of itself, for the sampler. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Call it while the process has one thread: at its start, and in a forked child. It does nothing in other sessions. */
 void timers_start(void);
+bool timers_are_running(void);
+/* On a new thread. */
+void timers_begin_thread(void);
+/* After making a thread: the C library puts in its own handler with the first. */
+void timers_keep_handler(void);

@@ -12,10 +12,14 @@ enum { ID_BITS = 22, ID_MASK = (1 << ID_BITS) - 1, MOST_TRIES = 4096, BLOCKS_KEP
 _Static_assert(sizeof(struct block) == BLOCK_SIZE, "A block is a page.");
 
 /* Its pid and tid, below a part of the number of the namespace in which they mean it. */
-uint64_t writer_owner(void) {
+uint64_t writer_owner_for(int32_t pid, int32_t tid) {
     struct stat space = {0};
     KERNEL(stat, "/proc/self/ns/pid", &space);
-    return space.st_ino << 2 * ID_BITS | KERNEL(getpid) << ID_BITS | KERNEL(gettid);
+    return space.st_ino << 2 * ID_BITS | (uint64_t)pid << ID_BITS | tid;
+}
+
+uint64_t writer_owner(void) {
+    return writer_owner_for(KERNEL(getpid), KERNEL(gettid));
 }
 
 static bool has_ended(uint64_t owner, uint64_t asker) {

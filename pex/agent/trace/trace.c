@@ -10,6 +10,9 @@
 #include "libc/divert.h"
 #include "trace/events.h"
 #include "trace/own.h"
+#include "trace/process/life.h"
+#include "trace/process/loads.h"
+#include "trace/process/signals.h"
 
 uint64_t trace_kinds;
 uint32_t trace_generation = 1;
@@ -46,7 +49,7 @@ static bool map_pool(long fd) {
     return true;
 }
 
-void trace_start(void) {
+static void start(bool is_new_program) {
     char path[SITE_PATH_SIZE + 64];
     if (trace_kinds || !(session.options & TRACE_EVENTS))
         return;
@@ -62,10 +65,22 @@ void trace_start(void) {
     }
     events_configure();
     trace_forked();
-    trace_muted++;
     trace_kinds = pool->recorded;
+    if (is_new_program)
+        life_began();
+    loads_review(is_new_program);
+    trace_muted++;
     divert_start();
+    signals_watch();
     trace_muted--;
+}
+
+void trace_start(void) {
+    start(false);
+}
+
+void trace_start_program(void) {
+    start(true);
 }
 
 /* The addresses stay valid, as zeros, for a thread that has not noticed yet. */
@@ -92,14 +107,14 @@ struct writer *own_writer(void) {
     if (likely(own.generation == generation))
         return &own.writer;
     if (own.visit != visits) {
-        if (KERNEL(getpid) != session.pid) /* A vfork child would leave its own ids in its parent's writer. */
-            return NULL;
+        /* A vfork child writes as the thread that made it. */
+        pid_t tid = KERNEL(getpid) == session.pid ? KERNEL(gettid) : this_thread->tid ?: session.pid;
         own.writer = (struct writer){.pool = pool,
                                      .wanted = pool->wanted,
-                                     .owner = writer_owner(),
+                                     .owner = writer_owner_for(session.pid, tid),
                                      .born = session.born,
                                      .pid = session.pid,
-                                     .tid = KERNEL(gettid)};
+                                     .tid = tid};
         own.visit = visits;
     }
     writer_change_area(&own.writer, area_is_mapped() ? area_number : own.writer.area);

@@ -14,6 +14,8 @@ SHARED THREAD_LOCAL unsigned trace_muted;
 
 /* Joins the session's trace, if it is one. */
 void trace_start(void);
+/* The same in a program that has just begun, whose start is then an event. */
+void trace_start_program(void);
 void trace_stop(void);
 void trace_forked(void);
 /* The job has a new data area. */

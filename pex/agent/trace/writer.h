@@ -48,6 +48,7 @@ struct writer {
 
 /* Stands for the calling thread. Its blocks are not reused while it lives. */
 uint64_t writer_owner(void);
+uint64_t writer_owner_for(int32_t pid, int32_t tid);
 /* `time` is that of the event's end. It is moved on if need be, so that no two of a writer's events have the same. */
 void writer_add(struct writer *writer, const struct event *event, struct whereabouts where, uint64_t time);
 /* Counts events that could not be had. */

@@ -1,0 +1,7 @@
+/* The libraries that the job loads. */
+#pragma once
+
+#include "core/agent.h"
+
+/* Records those that have come since the last look, or only takes note of them. */
+void loads_review(bool records);
