@@ -53,20 +53,29 @@ enum { METH_NOARGS = 4, METH_O = 8 };
     X(void, PyGILState_Release, (int))                                                                                 \
     X(void *, PyInterpreterState_Get, (void))                                                                          \
     X(PyObject *, PyList_GetItem, (PyObject *, ssize_t))                                                               \
+    X(int, PyList_Append, (PyObject *, PyObject *))                                                                    \
+    X(int, PyList_SetSlice, (PyObject *, ssize_t, ssize_t, PyObject *))                                                \
+    X(ssize_t, PyList_Size, (PyObject *))                                                                              \
     X(long, PyLong_AsLong, (PyObject *))                                                                               \
     X(unsigned long, PyLong_AsUnsignedLong, (PyObject *))                                                              \
     X(PyObject *, PyLong_FromUnsignedLong, (unsigned long))                                                            \
     X(void, PyMem_GetAllocator, (int, void *))                                                                         \
     X(void, PyMem_SetAllocator, (int, void *))                                                                         \
+    X(int, PyModule_AddObjectRef, (PyObject *, const char *, PyObject *))                                              \
+    X(PyObject *, PyModule_GetDict, (PyObject *))                                                                      \
+    X(PyObject *, PyModule_New, (const char *))                                                                        \
     X(PyObject *, PyObject_Call, (PyObject *, PyObject *, PyObject *))                                                 \
     X(PyObject *, PyObject_CallFunction, (PyObject *, const char *, ...))                                              \
     X(PyObject *, PyObject_CallMethod, (PyObject *, const char *, const char *, ...))                                  \
+    X(void, PyObject_GC_UnTrack, (PyObject *))                                                                         \
     X(PyObject *, PyObject_GetAttrString, (PyObject *, const char *))                                                  \
     X(PyObject *, PyRun_StringFlags, (const char *, int, PyObject *, PyObject *, void *))                              \
     X(int, PySys_AddAuditHook, (int (*)(const char *, PyObject *, void *), void *))                                    \
     X(PyObject *, PySys_GetObject, (const char *))                                                                     \
+    X(int, PyTraceMalloc_Untrack, (unsigned, uintptr_t))                                                               \
     X(PyObject *, PyTuple_GetItem, (PyObject *, ssize_t))                                                              \
     X(PyObject *, PyUnicode_AsEncodedString, (PyObject *, const char *, const char *))                                 \
+    X(int, PyUnicode_CompareWithASCIIString, (PyObject *, const char *))                                               \
     X(PyObject *, PyUnicode_InternFromString, (const char *))                                                          \
     X(PyObject *, _PyEval_EvalFrameDefault, (void *, void *, int))                                                     \
     X(frame_evaluator *, _PyInterpreterState_GetEvalFrameFunc, (void *))                                               \

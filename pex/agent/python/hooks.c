@@ -12,6 +12,7 @@
 #include "python/stacks.h"
 #include "python/watcher.h"
 #include "stats/stats.h"
+#include "trace/heap/python.h"
 
 const struct python_hooks *hooks;
 
@@ -36,6 +37,8 @@ static void remove_hooks(void) {
 void python_stop(void) {
     in_charge = false;
     remove_hooks();
+    python_allocator_trace(false);
+    python_collections_trace(false);
     stats_end();
     if (!session_is_open())
         trace_stop();
@@ -203,6 +206,8 @@ bool python_start(void) {
             journal_note("runs CPython 3.11, where counting builtins slows every bytecode. Only the cost for each call "
                          "is removed, so loops look slower than they are.");
         calibrate();
+        python_allocator_trace(true);
+        python_collections_trace(true);
         paused = true;
         stay_until = 0;
         install(); /* If it starts suspended and there can be no watcher, a hook has to notice the resumption. */

@@ -95,7 +95,7 @@ static void record(const struct event *event, uint64_t time, uint64_t began) {
     thread->hook_slot = &hold; /* It may run with no GIL: whoever ends the session has to wait for it. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     own_add(thread, event, cause(thread), time);
-    if (thread->counting && session_is_collecting())
+    if (began && thread->counting && session_is_collecting())
         clock_excuse(thread, began);
     thread_release(thread, hold);
     thread->hook_slot = NULL;
@@ -106,6 +106,19 @@ void trace_event(const struct event *event, uint64_t began) {
         uint64_t now = ticks();
         record(event, now, began ?: now);
     }
+}
+
+void trace_block(enum event_kind kind, const char *object, const void *address, uint64_t bytes, uint64_t time) {
+    record(&(struct event){.kind = kind, .object = object, .address = (uintptr_t)address, .bytes = bytes}, time, 0);
+}
+
+bool trace_take_back(enum event_kind kind, const void *address) {
+    if (own.is_writing)
+        return false;
+    own_lock();
+    bool is_taken = own.generation == trace_generation && writer_take_back(&own.writer, kind, (uintptr_t)address);
+    own_unlock();
+    return is_taken;
 }
 
 static void set_pending(const struct event *event, enum event_kind kind, uint64_t time) {

@@ -7,6 +7,7 @@
 
 #include "libc/objects.h"
 #include "libc/wrapper.h"
+#include "trace/interpreter.h"
 
 extern struct tracer __start_pex_tracers[] __attribute__((weak, visibility("hidden"))),
     __stop_pex_tracers[] __attribute__((weak, visibility("hidden")));
@@ -73,7 +74,9 @@ void tracers_divert(void) {
             is_any_wanted = true;
         }
     if (is_any_wanted) {
-        dlerror();
+        while (dlerror()) /* The second call frees the message. */
+            continue;
+        interpreter_find();
         dl_iterate_phdr(divert_object, &is_pending);
     }
     loads_seen = is_pending ? 0 : loads;

@@ -152,6 +152,19 @@ void writer_add(struct writer *writer, const struct event *event, struct whereab
     writer_publish(writer, event->kind);
 }
 
+bool writer_take_back(struct writer *writer, enum event_kind kind, uint64_t address) {
+    if (!writer->block || writer->is_closed || (uint32_t)writer->filled < 2)
+        return false;
+    const uint64_t *last = &writer->block->words[(uint32_t)writer->filled - 2];
+    if (last[0] >> KIND_SHIFT != writer_head(kind, 0, false) >> KIND_SHIFT ||
+        (last[1] & ((1ull << ADDRESS_BITS) - 1)) != address)
+        return false;
+    writer->last -= last[0] & ((1 << GAP_BITS) - 1);
+    writer->filled -= 2 + ((writer->wanted >> kind & 1) << 32);
+    __atomic_store_n((uint64_t *)&writer->block->header.words, writer->filled, __ATOMIC_RELEASE);
+    return true;
+}
+
 struct pending *writer_pending(struct writer *writer, enum event_kind kind, uint64_t time) {
     return writer->block || make_room(writer, 0, time) ? &writer->block->header.pending[kind != EVENT_COMMIT] : NULL;
 }

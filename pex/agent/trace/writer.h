@@ -51,6 +51,8 @@ uint64_t writer_owner(void);
 uint64_t writer_owner_for(int32_t pid, int32_t tid);
 /* `time` is that of the event's end. It is moved on if need be, so that no two of a writer's events have the same. */
 void writer_add(struct writer *writer, const struct event *event, struct whereabouts where, uint64_t time);
+/* Removes the last record if it is an event of this kind with one word, which has this address. */
+bool writer_take_back(struct writer *writer, enum event_kind kind, uint64_t address);
 /* Counts events that could not be had. */
 void writer_lose(struct writer *writer, uint64_t count, uint64_t time);
 /* Where to say that an operation of this kind is under way. NULL if there is no block. */

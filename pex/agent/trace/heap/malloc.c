@@ -1,0 +1,60 @@
+/* Tracers for the malloc family. */
+#include "trace/heap/heap.h"
+#include "trace/tracer.h"
+
+TRACER(HEAP_KINDS, void *, malloc, (size_t size)) {
+    return heap_allocated("malloc", MUTED(UNTRACED(malloc)(size)), size);
+}
+
+TRACER(HEAP_KINDS, void *, calloc, (size_t count, size_t size)) {
+    return heap_allocated("calloc", MUTED(UNTRACED(calloc)(count, size)), count * size);
+}
+
+TRACER(HEAP_KINDS, void *, aligned_alloc, (size_t alignment, size_t size)) {
+    return heap_allocated("aligned_alloc", MUTED(UNTRACED(aligned_alloc)(alignment, size)), size);
+}
+
+TRACER(HEAP_KINDS, void *, memalign, (size_t alignment, size_t size)) {
+    return heap_allocated("memalign", MUTED(UNTRACED(memalign)(alignment, size)), size);
+}
+
+TRACER(HEAP_KINDS, int, posix_memalign, (void **block, size_t alignment, size_t size)) {
+    int error = MUTED(UNTRACED(posix_memalign)(block, alignment, size));
+    heap_allocated("posix_memalign", error ? NULL : *block, size);
+    return error;
+}
+
+TRACER(HEAP_KINDS, void *, valloc, (size_t size)) {
+    return heap_allocated("valloc", MUTED(UNTRACED(valloc)(size)), size);
+}
+
+TRACER(HEAP_KINDS, void *, pvalloc, (size_t size)) {
+    return heap_allocated("pvalloc", MUTED(UNTRACED(pvalloc)(size)), round_up(size, PAGE));
+}
+
+/* A size of 0 frees the block, and gives NULL. */
+static void *resized(const void *old, void *block, size_t size, uint64_t began) {
+    if (block || !size)
+        heap_freed("realloc", old, 0, began);
+    return heap_allocated("realloc", block, size);
+}
+
+TRACER(HEAP_KINDS, void *, realloc, (void *old, size_t size)) {
+    uint64_t began = heap_may_free(old);
+    return resized(old, MUTED(UNTRACED(realloc)(old, size)), size, began);
+}
+
+TRACER(HEAP_KINDS, void *, reallocarray, (void *old, size_t count, size_t size)) {
+    uint64_t began = heap_may_free(old);
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        bytes = SIZE_MAX;
+    return resized(old, MUTED(UNTRACED(reallocarray)(old, count, size)), bytes, began);
+}
+
+TRACER(HEAP_KINDS, void, free, (void *block)) {
+    heap_freeing("free", block);
+    trace_muted++;
+    UNTRACED(free)(block);
+    trace_muted--;
+}

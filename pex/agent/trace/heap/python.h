@@ -1,0 +1,12 @@
+/* Tracing Python's allocator and its garbage collections. All of it needs the GIL. */
+#pragma once
+
+#include "python/api.h"
+
+/* Each puts its hook in if the trace wants its events, and takes it out if `is_on` is false. */
+void python_allocator_trace(bool is_on);
+void python_collections_trace(bool is_on);
+
+/* Takes back the thread's last event if it is this block's allocation, which the interpreter made only for a hook of
+ * the agent's. Its free is then left out too. */
+bool python_allocator_disown(const void *block);
