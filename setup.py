@@ -70,7 +70,10 @@ unwinding = {
     *glob("pex/sampler/native/*.c"),
     *(f"pex/sampler/{name}.c" for name in ("base", "memory", "store", "tree")),
 }
-sampler = runner_library("libpexsampler", set(glob("pex/sampler/**/*.c", recursive=True)) - counting)
+following = set(glob("pex/sampler/trace/*.c"))
+writing = {"pex/sampler/trace/pool.c", "pex/agent/trace/blocks.c", "pex/agent/trace/writer.c"}
+sampling = set(glob("pex/sampler/**/*.c", recursive=True)) - counting - following
+sampler = runner_library("libpexsampler", sampling | writing)
 counter = runner_library("libpexcounter", counting | unwinding)
 
 setup(ext_modules=[agent, sampler, counter], cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython})

@@ -96,10 +96,10 @@ __attribute__((constructor)) static void preloaded(void) {
     wrappers_are_preloaded = site;
     if (site && !process_join(site))
         wrappers_resolve();
-    else if (site && session.options & WITHOUT_HOOKS)
-        timers_start();
-    else if (site)
+    else if (site && !(session.options & WITHOUT_HOOKS))
         start_hooks();
+    if (site)
+        timers_start();
     if (site && session_is_open() && session.options & COUNT_SYSTEM_CALLS)
         svc_start();
     errno = error;

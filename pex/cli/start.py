@@ -64,7 +64,7 @@ def command(
         raise PexError("Give either --pid or a command. To have both, start two sessions.")
     if command_line:
         find_program(command_line[0])
-    processes = checked_processes(pids, is_sampled=found.type == "*PROFILE")
+    processes = checked_processes(pids, is_sampled=not found.uses_hooks)
     request = Request(list(command_line), processes, replace=replace, suspended=suspended, duration_s=duration)
     started = steering.create(library, session, found, request)
     message = start_in_background(started)

@@ -47,12 +47,15 @@ class Block:
             agent_library().pex_begin_block, os.fsencode(self._session.own_site.path)
         )
         self.end: Callable[[], None] = agent_library().pex_end_block
-        if self._sampler:  # It needs no agent. What it sees of pex itself is left out afterwards.
+        if self._sampler:  # What it sees of pex itself is left out afterwards.
             self._sampler.follow(self.pid, stat.born, is_new=False)
+        if not definition.uses_hooks:
             self.begin, self.end = lambda: AttachOutcome.ATTACH_DONE, lambda: None
 
     def refusal(self, outcome: int) -> PexError:
         steering.discard(self._session)
+        if self._sampler:
+            self._sampler.end()
         if outcome == AttachOutcome.ATTACH_BUSY:
             return PexError("This process is already in a session, and can be in one at a time.")
         return PexError(f"The agent cannot open {self._session.own_site.path}.")

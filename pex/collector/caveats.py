@@ -16,7 +16,7 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
     """`lives` are those of the collection's jobs, in the same order."""
     about: dict[str, list[Job]] = defaultdict(list)
     for job, life in zip(collection.jobs, lives, strict=True):
-        for note in filter(None, [*life.notes, "" if session.is_sampled else life.why_not_entered]):
+        for note in filter(None, [*life.notes, life.why_not_entered if session.definition.uses_hooks else ""]):
             about[note].append(job)
         if job.signal or (job.ended and job.exit_status is None and job.method is Method.HOOKS):
             about[f"was killed by {signal_name(job.signal)}." if job.signal else "ended without exiting."].append(job)

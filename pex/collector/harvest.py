@@ -21,6 +21,8 @@ from pex.collector.sampling.store import read_store
 from pex.collector.sampling.threads import lives_of
 from pex.collector.session import Session
 from pex.collector.site import Site
+from pex.collector.tracing.layout import Outsider
+from pex.collector.tracing.outside import Outside
 from pex.collector.watch import Watch
 from pex.model.collection import Collection
 from pex.model.job import Thread
@@ -87,20 +89,16 @@ class Harvest:
                 collection.threads += filter(self._is_wanted_thread, outside_threads(life, index, self.timeline))
         collection.objects, collection.skipped = read_coverage(self.session)
         add_caveats(collection, lives, self.session)
+        outside = Outside()
         if store:
             from pex.collector.sampling.gathering import add_profile  # Statistics need not wait for it.
 
-            add_profile(
-                collection,
-                self.session,
-                store,
-                {old: number[life] for old, life in enumerate(sampled) if life in number},
-                tally and tally.of_jobs(number),
-            )
+            jobs = outside.jobs[Outsider.FROM_SAMPLER] = _numbers(sampled, number)
+            outside.sample_rows = add_profile(collection, self.session, store, jobs, tally and tally.of_jobs(number))
         if self.definition.type == "*TRACE":
             from pex.collector.tracing.gathering import add_trace
 
-            add_trace(collection, self.session, lives, self.timeline)
+            add_trace(collection, self.session, lives, self.timeline, outside)
         if self._damaged:
             collection.warnings.append(f"{self._damaged} of the jobs' data areas were damaged, and are left out.")
             collection.complete = False
@@ -171,3 +169,8 @@ class Harvest:
 
     def _is_wanted_thread(self, thread: Thread) -> bool:
         return not self.definition.threads or any(matches(pattern, thread.name) for pattern in self.definition.threads)
+
+
+def _numbers(lives: list[Life], number: dict[Life, int]) -> dict[int, int]:
+    """From the places in that list to the collection's jobs."""
+    return {old: number[life] for old, life in enumerate(lives) if life in number}

@@ -91,7 +91,7 @@ class Session:
             (memory / "timeline").chmod(0o600)
             rules = encode_rules(definition, command=request.command, uncounted_file=request.uncounted_file)
             Site(memory / str(os.geteuid()), os.geteuid()).create(definition, rules, timeline)
-            if definition.type == "*PROFILE":
+            if definition.takes_samples:
                 create_store(memory, definition, timeline)
             with atomic_write(draft / "plan.json", replace=False) as stream:
                 stream.write(json.dumps(asdict(plan)).encode())
@@ -121,8 +121,8 @@ class Session:
 
     @property
     def is_sampled(self) -> bool:
-        """Then the sampler looks at its jobs from outside, and the agent enters none that is running."""
-        return self.definition.type == "*PROFILE"
+        """Then the sampler looks at its jobs from outside."""
+        return self.definition.takes_samples
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -45,7 +45,7 @@ class Site:
         options |= SessionOption.KEEP_PATHS if definition.keeps_paths else 0
         options |= SessionOption.COUNT_BUILTINS if definition.builtins else 0
         options |= SessionOption.USE_CYCLE_COUNTER if timeline.uses_cycles else 0
-        options |= SessionOption.WITHOUT_HOOKS if definition.type == "*PROFILE" else 0
+        options |= 0 if definition.uses_hooks else SessionOption.WITHOUT_HOOKS
         options |= SessionOption.TRACE_EVENTS if definition.type == "*TRACE" else 0
         control = Control(
             version=LAYOUT_VERSION,

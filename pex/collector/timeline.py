@@ -31,6 +31,11 @@ class Timeline:
     def now(self) -> int:
         return int(agent_library().pex_cycles()) if self.uses_cycles else time.monotonic_ns()
 
+    @property
+    def cycles_per_ns(self) -> float:
+        """0 if the ticks are not cycles."""
+        return self.ticks_per_ns if self.uses_cycles else 0.0
+
     def ns(self, ticks: int) -> int:
         return round(ticks / self.ticks_per_ns)
 

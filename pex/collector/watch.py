@@ -135,8 +135,8 @@ class Watch:
             sighting = followed[pid] = self.add(pid, stat, timeline, counts=counts)
             is_heir = parent is not None and parent.is_chosen
             sighting.is_chosen = pick is Pick.ENTER or (is_heir and _start_tick(stat, timeline) >= timeline.began)
-            sighting.awaits_agent = sighting.is_chosen and not self._session.is_sampled
-            if is_heir and not sighting.is_chosen and not self._session.is_sampled:
+            sighting.awaits_agent = sighting.is_chosen and self._session.definition.uses_hooks
+            if is_heir and not sighting.is_chosen and self._session.definition.uses_hooks:
                 sighting.note = "was already running under a chosen job, and is measured from outside. --pid enters it."
         for pid in announced & followed.keys():
             followed[pid].awaits_agent = False

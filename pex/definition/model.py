@@ -79,6 +79,15 @@ class Definition(BaseModel):
         return self.hierarchical or self.type == "*TRACE"
 
     @property
+    def takes_samples(self) -> bool:
+        return self.type == "*PROFILE" or "sample" in self.events
+
+    @property
+    def uses_hooks(self) -> bool:
+        """Samples alone need none, so then the agent enters no job that is running."""
+        return self.type != "*PROFILE" and self.events != {"sample"}
+
+    @property
     def events(self) -> frozenset[str]:
         """All that a trace records, by category or one by one. Java's events are no part of it."""
         groups = [CATEGORIES[category] for category in self.categories]

@@ -136,7 +136,7 @@ static void read_sample(const struct perf_event_header *header, struct snapshot 
     snapshot->stack_size = room ? field[room / sizeof *field] : 0;
 }
 
-enum event events_next(struct events *events, struct space *space, struct snapshot *snapshot) {
+enum news events_next(struct events *events, struct space *space, struct snapshot *snapshot) {
     for (const struct perf_event_header *header; events->ring && (header = take_record(events));) {
         const struct {
             uint32_t pid, tid;

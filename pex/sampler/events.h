@@ -25,8 +25,8 @@ void events_set_period(struct events *events, uint64_t period_ns);
 /* The first period's sample comes at its end. This asks for one more, at once. */
 void events_sample_now(struct events *events, pid_t tid);
 
-enum event { NO_EVENT, SAMPLE_EVENT, EXEC_EVENT };
+enum news { NO_EVENT, SAMPLE_EVENT, EXEC_EVENT };
 
 /* The next sample or exec in the ring. New mappings go into the space on the way. The snapshot is good until the next
  * call. */
-enum event events_next(struct events *events, struct space *space, struct snapshot *snapshot);
+enum news events_next(struct events *events, struct space *space, struct snapshot *snapshot);

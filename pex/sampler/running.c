@@ -33,7 +33,7 @@ static void count(struct thread *thread, struct stack stack, uint32_t weight, ui
     }
     thread->entry->readings++;
     thread->running_node = stack.node;
-    tree_count(stack.node, false, weight, time_ns, &thread->latest);
+    thread_count_busy(thread, stack.node, weight, time_ns);
 }
 
 static void note_extension(struct thread *thread) {
@@ -75,7 +75,7 @@ void running_after_exec(struct job *job, const struct thread *witness) {
 bool running_drain(struct thread *thread) {
     struct snapshot snapshot;
     bool had_sample = false;
-    for (enum event event; (event = events_next(&thread->events, &thread->job->space, &snapshot));) {
+    for (enum news event; (event = events_next(&thread->events, &thread->job->space, &snapshot));) {
         if (event == EXEC_EVENT) {
             running_after_exec(thread->job, thread);
         } else {

@@ -109,11 +109,16 @@ EXPORTED bool pex_sampler_has_events(void) {
     return events_prepare();
 }
 
-/* `timer_site` is where launched jobs keep their rings, or empty. Returns 0, or the error's number. */
-EXPORTED int pex_sampler_start(const char *path, const char *timer_site) {
+/* `timer_site` is where launched jobs keep their rings, or empty. So is `pool_path` outside a trace. Returns 0, or the
+ * error's number. */
+EXPORTED int pex_sampler_start(const char *path, const char *timer_site, const char *pool_path, double cycles_per_ns) {
     int error = store ? EBUSY : store_open(path);
     if (error)
         return error;
+    if (*pool_path && (error = pool_open(pool_path, cycles_per_ns))) {
+        store_close();
+        return error;
+    }
     store->remarks |= events_prepare();
     timers_expect_in(timer_site);
     is_dismissed = false;
@@ -125,6 +130,7 @@ EXPORTED int pex_sampler_start(const char *path, const char *timer_site) {
     if (error) {
         close_file(&orders[0]);
         close_file(&orders[1]);
+        pool_close();
         store_close();
     }
     return error;
@@ -152,5 +158,6 @@ EXPORTED void pex_sampler_end(void) {
     timers_expect_in("");
     close_file(&orders[0]);
     close_file(&orders[1]);
+    pool_close();
     store_close();
 }

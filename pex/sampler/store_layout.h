@@ -8,6 +8,7 @@
 enum store_option {
     KEEP_MOMENTS = 1,
     NATIVE_ONLY = 2, /* Python's interpreter is sampled as any other program. */
+    WHOLE_STACKS = 4,
 };
 
 /* How samples were taken, and what stood in the way. */

@@ -51,8 +51,23 @@ void thread_remove(struct thread *thread) {
         link = &(*link)->next;
     *link = thread->next;
     thread_let_go(thread);
+    writer_finish(&thread->writer);
     thread_count--;
     free(thread);
+}
+
+void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, uint64_t time_ns) {
+    tree_count(node, false, intervals, time_ns, &thread->latest);
+    if (!pool || !intervals)
+        return;
+    if (!thread->writer.pool)
+        thread->writer = pool_writer(FROM_SAMPLER, thread->job->number, thread->job->pid, thread->tid, "");
+    uint64_t time = pool_ticks(store->origin_ns + time_ns);
+    if (node == NO_NODE)
+        writer_lose(&thread->writer, 1, time);
+    else
+        writer_add(&thread->writer, &(struct event){.kind = EVENT_SAMPLE, .value = KNOWN(intervals)},
+                   (struct whereabouts){.cell = node}, time);
 }
 
 static size_t read_own(const struct thread *thread, int *file, const char *name, char *text, size_t size) {

@@ -6,6 +6,7 @@
 #include "python/polls.h"
 #include "python/stack.h"
 #include "python/visits.h"
+#include "trace/pool.h"
 
 /* Where its samples on a processor come from. */
 enum source {
@@ -43,6 +44,7 @@ struct thread {
     int64_t unsampled_ns; /* CPU time that no sample stands for yet. */
     int64_t unsampled_queue_ns;
     struct moment_entry *latest;
+    struct writer writer; /* In a trace. */
 
     enum source source;
     uint64_t extension_ns; /* When it was last seen in an extension. */
@@ -63,6 +65,9 @@ void thread_add(struct job *job, pid_t tid, const struct process_facts *facts, b
 void thread_remove(struct thread *thread);
 /* Closes its files and events. They are opened again when they are needed. */
 void thread_let_go(struct thread *thread);
+
+/* Counts intervals on a processor. In a trace they are an event too. */
+void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, uint64_t time_ns);
 
 /* False if it has ended. The CPU time of a thread that is running lags by up to one of the kernel's ticks. */
 bool thread_schedule(struct thread *thread, struct schedule *schedule);

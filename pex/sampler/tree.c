@@ -57,7 +57,7 @@ static const struct path *without_repeats(const struct path *path) {
 
 int32_t tree_node(uint32_t thread, const struct path *path) {
     int32_t node = NO_NODE;
-    path = store->options & KEEP_MOMENTS ? path : without_repeats(path);
+    path = store->options & WHOLE_STACKS ? path : without_repeats(path);
     for (size_t level = path->depth; level--;)
         if ((node = child(node, thread, path->steps[level], FOR_CALLERS)) == NO_NODE)
             break;

@@ -42,6 +42,7 @@ enum event_kind {
 
 /* Records that only serve the events after them. */
 enum aside_kind {
+    ASIDE_MARK = 60, /* Laid out as an event. The faults and switches within its duration happened under its stack. */
     ASIDE_TEXT = 61, /* Gives its slot a new text, seven bytes to a word. */
     ASIDE_FOLD,      /* The next event's cell is a tally. This one's is the path above it, and its word the height. */
     ASIDE_TIME,      /* Its word is added to the time. */
@@ -76,6 +77,10 @@ struct pending {
     uint32_t cell;
     char object[72]; /* The end of its text. */
 };
+
+/* A block that is from outside has one of these as its `area`, and as `born` its job's number in that writer's store.
+ * The cell of a sample is its node there. */
+enum outsider { FROM_SAMPLER = 1, FROM_KERNEL };
 
 struct block_header {
     uint64_t probe;    /* Overwritten, to make sure that the page has storage. */

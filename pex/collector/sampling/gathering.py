@@ -24,14 +24,23 @@ from pex.symbols.indexing import embed_source, name_places
 
 def add_profile(
     collection: Collection, session: Session, store: Store, job_numbers: dict[int, int], calls: Tally | None
-) -> None:
-    """`job_numbers` leads from the store's jobs to those of the collection, which may have fewer."""
+) -> Column:
+    """`job_numbers` leads from the store's jobs to those of the collection, which may have fewer.
+
+    For a trace it returns the row of the profile's stacks that each of the store's nodes has become, or NONE.
+    """
     definition, header = session.definition, store.header
+    if is_trace := definition.type == "*TRACE":
+        definition = definition.model_copy(update={"whole_stacks": True})
     profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), readings=0)
     collection.profile = profile
     places = Places(collection, profile, store)
     thread_numbers = add_threads(collection, store, job_numbers, definition)
     _add_stacks(profile, store, places, thread_numbers)
+    if is_trace:  # It has no moments. These follow each node through all the reshaping, with its number as their time.
+        nodes = np.flatnonzero(store.nodes["samples"])
+        profile.moments = Moments(nodes, nodes, np.zeros_like(nodes), np.zeros_like(nodes))
+    keep_only(profile, profile.stacks.thread != NONE)
     add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
     add_sampling_caveats(collection, profile, session, store, job_numbers)
     if calls:
@@ -55,6 +64,11 @@ def add_profile(
         may_read=may_read,
         keep_text=definition.embed_source,
     )
+    rows = np.full(len(store.nodes), NONE)
+    if is_trace:
+        rows[profile.moments.time_ns] = profile.moments.stack
+        profile.moments = Moments()
+    return rows
 
 
 def _add_stacks(profile: Profile, store: Store, places: Places, thread_numbers: Column) -> None:
@@ -73,7 +87,6 @@ def _add_stacks(profile: Profile, store: Store, places: Places, thread_numbers: 
         samples=nodes["samples"].astype(np.int64) + sum_by(node, count * (1 - waiting), len(nodes)),
         wait_samples=nodes["wait_samples"].astype(np.int64) + sum_by(node, count * waiting, len(nodes)),
     )
-    keep_only(profile, profile.stacks.thread != NONE)
 
 
 def _leave_out_pex(collection: Collection, profile: Profile, own_file: str | None) -> None:

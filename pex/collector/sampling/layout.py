@@ -10,6 +10,7 @@ CALL_OF_I386 = 1 << 16
 class StoreOption(IntFlag):
     KEEP_MOMENTS = 1
     NATIVE_ONLY = 2
+    WHOLE_STACKS = 4
 
 
 class StoreRemark(IntFlag):

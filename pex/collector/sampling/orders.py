@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pex.collector.sampling.layout import StoreHeader, StoreOption, StoreRemark
 from pex.collector.timeline import Timeline
+from pex.collector.tracing.orders import samples_bytes
 from pex.definition.model import Definition
 
 STORE = "samples"
@@ -22,14 +23,16 @@ def interval_ns(definition: Definition) -> int:
 
 
 def create_store(memory: Path, definition: Definition, timeline: Timeline) -> None:
+    """A trace keeps its samples' times as events."""
     options = StoreOption.KEEP_MOMENTS if definition.whole_stacks else StoreOption(0)
+    options |= StoreOption.WHOLE_STACKS if definition.whole_stacks or definition.type == "*TRACE" else 0
     if any("python" in pattern.program.rpartition("/")[2].lower() for pattern in definition.programs):
         options |= StoreOption.NATIVE_ONLY
     header = StoreHeader(
         state=timeline.state,
         options=options,
         interval_ns=interval_ns(definition),
-        storage_limit=definition.max_storage_kb * 1024,
+        storage_limit=samples_bytes(definition),
         origin_ns=time.monotonic_ns() - timeline.ns(timeline.now() - timeline.began),
     )
     (memory / STORE).touch(0o600)

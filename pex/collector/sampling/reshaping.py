@@ -54,10 +54,11 @@ def pass_over(profile: Profile, unwanted: Mask) -> None:
 
 
 def forget_unused(collection: Collection, profile: Profile) -> None:
-    """Places that are on no stack, and their symbols and extents."""
+    """Places that are on no stack, and their symbols and extents. The symbols of call statistics keep their numbers."""
     used, profile.stacks.place = np.unique(profile.stacks.place, return_inverse=True)
     places = [profile.places[place] for place in used.tolist()]
-    number = {symbol: new for new, symbol in enumerate(dict.fromkeys(place.symbol for place in places))}
+    counted = range(max(int(table.symbol.max(initial=NONE)) for table in (collection.tree, collection.procedures)) + 1)
+    number = {symbol: new for new, symbol in enumerate(dict.fromkeys([*counted, *(place.symbol for place in places)]))}
     collection.symbols = [collection.symbols[symbol] for symbol in number]
     profile.places = [replace(place, symbol=number[place.symbol]) for place in places]
     profile.extents = [

@@ -13,6 +13,7 @@ from pex.collector.layout import SessionOption
 from pex.collector.sampling.orders import STORE
 from pex.collector.session import Session
 from pex.collector.sighting import Sighting
+from pex.collector.tracing.orders import POOL
 from pex.model.errors import PexError
 
 _LIBRARY = Path(__file__).resolve().parents[2] / "sampler" / "libpexsampler.so"
@@ -28,6 +29,7 @@ def _library() -> ctypes.CDLL:
         ) from error
     library.pex_sampler_has_events.restype = library.pex_sampler_follow.restype = ctypes.c_bool
     library.pex_sampler_follow.argtypes = ctypes.c_int, ctypes.c_uint64, ctypes.c_bool
+    library.pex_sampler_start.argtypes = ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_double
     return library
 
 
@@ -42,7 +44,9 @@ class Sampler:
     def __init__(self, session: Session) -> None:
         uses_timers = bool(session.plan.request.command) and not has_events()
         timer_site = os.fsencode(session.own_site.path) if uses_timers else b""
-        if error := _library().pex_sampler_start(os.fsencode(session.memory / STORE), timer_site):
+        pool = os.fsencode(session.own_site.path / POOL) if session.definition.type == "*TRACE" else b""
+        store, cycles_per_ns = os.fsencode(session.memory / STORE), session.read_timeline().cycles_per_ns
+        if error := _library().pex_sampler_start(store, timer_site, pool, cycles_per_ns):
             if error == errno.EBUSY:
                 raise PexError("This process is already in a session, and can be in one at a time.")
             raise PexError(f"The sampler cannot start: {os.strerror(error)}. Raise the `ulimit` that is in its way.")

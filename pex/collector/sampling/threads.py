@@ -19,6 +19,7 @@ from pex.model.profile import Profile
 
 MOST_THREADS_APART = 128
 """Of one job, in a program profile, whose size must not grow with the run."""
+_NOTABLE_LOSS = 20
 
 
 def lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]:
@@ -39,20 +40,30 @@ def lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]:
 
 
 def add_threads(collection: Collection, store: Store, job_numbers: Mapping[int, int], definition: Definition) -> Column:
-    """`job_numbers` leads from the store's jobs to the collection's. Returns the same for threads, or NONE."""
+    """`job_numbers` leads from the store's jobs to the collection's. Returns the same for threads, or NONE.
+
+    A job or thread that the hooks have measured keeps their figures.
+    """
+    hooked = {(thread.job, thread.tid): number for number, thread in enumerate(collection.threads)}
     numbers, by_job = np.full(len(store.threads), NONE), defaultdict[int, list[int]](list)
     for index, entry in enumerate(store.threads):
         if entry.job in job_numbers and entry.intervals:
             by_job[job_numbers[entry.job]].append(index)
     for number, indexes in by_job.items():
         job = collection.jobs[number]
-        job.method = Method.SAMPLES_AND_IO if job.method is Method.JOB_LEVEL else Method.SAMPLES
+        if job.method is not Method.HOOKS:
+            job.method = Method.SAMPLES_AND_IO if job.method is Method.JOB_LEVEL else Method.SAMPLES
         if "cpu" not in job.usage:
             job.usage["cpu"] = sum(store.threads[index].cpu_ns for index in indexes)
         elif job.pid == store.header.holder:  # In a `pex.collect` block the sampler is one of the job's threads.
             job.usage["cpu"] = max(0, job.usage["cpu"] - store.header.own_cpu_ns)
         job.usage["wait"] = max(0, job.usage["elapsed"] - job.usage["cpu"])
-        wanted = [index for index in indexes if _is_wanted(text(store.threads[index].name), definition)]
+        numbers[indexes] = [hooked.get((number, store.threads[index].tid), NONE) for index in indexes]
+        wanted = [
+            index
+            for index in indexes
+            if numbers[index] == NONE and _is_wanted(text(store.threads[index].name), definition)
+        ]
         busiest = sorted(wanted, key=lambda index: -store.threads[index].cpu_ns)
         pooled = [] if definition.whole_stacks else busiest[MOST_THREADS_APART:]
         for group in filter(None, [*([index] for index in sorted({*wanted} - {*pooled})), pooled]):
@@ -66,7 +77,11 @@ def add_tallies(collection: Collection, profile: Profile, store: Store, numbers:
     kept = [entry for entry, number in zip(store.threads, numbers, strict=True) if number != NONE]
     profile.readings = sum(entry.readings for entry in kept)
     profile.discarded = sum(entry.discarded for entry in kept)
-    collection.lost = store.header.lost + sum(entry.lost_ns for entry in kept) // profile.interval_ns
+    lost = store.header.lost + sum(entry.lost_ns for entry in kept) // profile.interval_ns
+    if collection.type != "*TRACE":
+        collection.lost = lost
+    elif lost >= max(_NOTABLE_LOSS, profile.stacks.samples.sum() / 100):
+        collection.warnings.append(f"For {lost:,} intervals on a processor no sample could be taken.")
     sampled_jobs = (collection.jobs[number] for number in {thread.job for thread in collection.threads})
     profile.cpu_ns = sum(each.usage["cpu"] for each in (collection.threads if is_narrowed else sampled_jobs))
 

@@ -11,6 +11,7 @@ from pex.collector.tracing import unwritten
 from pex.collector.tracing.caveats import add_trace_caveats
 from pex.collector.tracing.durations import Durations
 from pex.collector.tracing.orders import wanted_kinds
+from pex.collector.tracing.outside import Outside, SampleStacks
 from pex.collector.tracing.pool import Pool, read_pool
 from pex.collector.tracing.sources import Sources
 from pex.collector.tracing.stacks import StackMaker
@@ -26,7 +27,9 @@ _BLOCKS_AT_ONCE = 128
 _NEVER = 2**62
 
 
-def add_trace(collection: Collection, session: Session, lives: Sequence[Life], timeline: Timeline) -> None:
+def add_trace(
+    collection: Collection, session: Session, lives: Sequence[Life], timeline: Timeline, outside: Outside
+) -> None:
     """`lives` are those of the collection's jobs, in the same order."""
     definition, sites, pools = session.definition, session.sites(), []
     for site in sites:
@@ -36,7 +39,7 @@ def add_trace(collection: Collection, session: Session, lives: Sequence[Life], t
             collection.warnings.append(f"The events of user {site.uid} are missing: a job took their file away.")
             collection.complete = False
     trace = collection.trace = Trace(wanted_kinds(definition), definition.wrap)
-    merger = _Merger(collection, lives, pools, timeline)
+    merger = _Merger(collection, lives, pools, timeline, outside)
     unwritten.mark_last_stacks(sites, lives, merger.sources, merger.stacks)
     durations, unwanted = Durations(), [kind for kind in ENTRIES if kind not in trace.kinds]
     for events in merger.stretches():
@@ -51,10 +54,15 @@ def add_trace(collection: Collection, session: Session, lives: Sequence[Life], t
 class _Merger:
     """It takes the blocks in the order of their earliest events, so it holds about one for each thread at a time."""
 
-    def __init__(self, collection: Collection, lives: Sequence[Life], pools: list[Pool], timeline: Timeline) -> None:
+    def __init__(
+        self, collection: Collection, lives: Sequence[Life], pools: list[Pool], timeline: Timeline, outside: Outside
+    ) -> None:
         self._collection, self._lives, self._pools, self._timeline = collection, lives, pools, timeline
-        self.sources = Sources(collection, {(life.pid, life.born): number for number, life in enumerate(lives)})
+        self.sources = Sources(
+            collection, {(life.pid, life.born): number for number, life in enumerate(lives)}, outside
+        )
         self.stacks = StackMaker(collection.symbols)
+        self._samples = SampleStacks(collection, outside, self.stacks)
         self.objects: dict[str, int] = {}
         self._source_of_block = [self.sources.of_blocks(pool) for pool in pools]
 
@@ -81,8 +89,12 @@ class _Merger:
 
     def _read(self, pool: int, blocks: Column) -> Events:
         written = read_words(self._pools[pool].blocks[blocks], self.objects)
-        written.events.stack = self.stacks.of_events(written, self.sources.all, self._source_of_block[pool][blocks])
-        return written.events
+        events, cells = written.events, written.events.stack
+        events.stack = self.stacks.of_events(written, self.sources.all, self._source_of_block[pool][blocks])
+        if len(samples := np.flatnonzero(events.kind == EventKind.SAMPLE)):
+            events.stack[samples] = self._samples.of_nodes(cells[samples])
+            return events.take(events.stack != NONE)
+        return events
 
     def _unwritten(self) -> Iterator[Events]:
         for pool, source in zip(self._pools, self._source_of_block, strict=True):

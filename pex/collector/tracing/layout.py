@@ -9,9 +9,15 @@ BLOCK_SIZE, BLOCK_WORDS = 4096, 472
 
 
 class AsideKind(IntEnum):
+    ASIDE_MARK = 60
     ASIDE_TEXT = 61
     ASIDE_FOLD = 62
     ASIDE_TIME = 63
+
+
+class Outsider(IntEnum):
+    FROM_SAMPLER = 1
+    FROM_KERNEL = 2
 
 
 class PoolHeader(Structure):

@@ -31,8 +31,16 @@ def areas_bytes(definition: Definition) -> int:
     return max(limit // 5, min(limit // 2, _SMALL_AREAS_BYTES)) if definition.type == "*TRACE" else limit
 
 
+def samples_bytes(definition: Definition) -> int:
+    """The storage for the sampler's stacks. With no hooks, it has that of the data areas."""
+    if not definition.takes_samples:
+        return 0
+    return definition.max_storage_kb * 1024 // 6 if definition.uses_hooks else areas_bytes(definition)
+
+
 def wanted_blocks(definition: Definition) -> int:
-    return int(definition.max_storage_kb * 1024 * (1 - _KEPT_BACK) - areas_bytes(definition)) // BLOCK_SIZE - 1
+    others = areas_bytes(definition) * definition.uses_hooks + samples_bytes(definition)
+    return int(definition.max_storage_kb * 1024 * (1 - _KEPT_BACK) - others) // BLOCK_SIZE - 1
 
 
 def create_pool(path: Path, definition: Definition) -> None:

@@ -1,5 +1,6 @@
 """Whose blocks they are: the collection's threads, and the data areas that their cells point into."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -9,6 +10,8 @@ from pex.collector.area import DamagedArea, read_area
 from pex.collector.layout import text
 from pex.collector.lives import JobKey
 from pex.collector.site import AREA_SUFFIX, Site
+from pex.collector.tracing.layout import BlockHeader
+from pex.collector.tracing.outside import Outside
 from pex.collector.tracing.pool import Pool
 from pex.collector.tracing.stacks import Paths, Source
 from pex.model.calls import NONE, Column
@@ -17,9 +20,9 @@ from pex.model.job import Thread
 
 
 class Sources:
-    def __init__(self, collection: Collection, jobs: Mapping[JobKey, int]) -> None:
+    def __init__(self, collection: Collection, jobs: Mapping[JobKey, int], outside: Outside) -> None:
         """`jobs` leads to the collection's. Threads that it lacks are added."""
-        self._collection, self._jobs = collection, jobs
+        self._collection, self._jobs, self._outside = collection, jobs, outside
         self._threads = {(thread.job, thread.tid): number for number, thread in enumerate(collection.threads)}
         self._paths: dict[tuple[Site, str], Paths | None] = {}
         self._numbers: dict[tuple[int, Paths | None], int] = {}
@@ -58,7 +61,13 @@ class Sources:
 
     def _of_block(self, pool: Pool, block: int) -> int:
         header = pool.block_header(block)
+        if header.is_from_outside:
+            return self._from_outside(header) if pool.site.uid == os.geteuid() else NONE
         if (job := self._jobs.get((header.pid, header.born))) is None or header.tid <= 0:
             return NONE
         paths = self.paths(pool.site, f"{header.pid}-{header.area}{AREA_SUFFIX}") if header.area else None
         return self.number(self.thread(job, header.tid, text(header.name)), paths)
+
+    def _from_outside(self, header: BlockHeader) -> int:
+        job = self._outside.jobs.get(header.area, {}).get(header.born, NONE)
+        return self.number(self._threads[job, header.tid], None) if (job, header.tid) in self._threads else NONE

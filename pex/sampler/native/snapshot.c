@@ -1,12 +1,13 @@
-/* Applying unwinding rules to a snapshot, with the DWARF expressions that compilers and the C library use in them. */
+/* Applying unwinding rules to a snapshot, with the DWARF expressions that compilers, the C library and the agent use. */
 #include "native/snapshot.h"
 
 #include "memory.h"
 
 /* clang-format off */
 enum operation {
-    DEREF = 0x06, CONST_1_UNSIGNED = 0x08, CONST_8_SIGNED = 0x0F, DROP = 0x13, AND = 0x1A, MINUS = 0x1C, MUL = 0x1E,
-    PLUS = 0x22, PLUS_CONST = 0x23, SHL = 0x24, GE = 0x2A, LITERAL_0 = 0x30, LITERAL_31 = 0x4F, REGISTER_0 = 0x70,
+    DEREF = 0x06, CONST_1_UNSIGNED = 0x08, CONST_8_SIGNED = 0x0F, DUP = 0x12, DROP = 0x13, AND = 0x1A, MINUS = 0x1C,
+    MUL = 0x1E, PLUS = 0x22, PLUS_CONST = 0x23, SHL = 0x24, GE = 0x2A, LITERAL_0 = 0x30, LITERAL_31 = 0x4F,
+    REGISTER_0 = 0x70, DEREF_SIZE = 0x94,
 };
 /* clang-format on */
 
@@ -52,7 +53,14 @@ static bool evaluate(struct snapshot *snapshot, struct cursor cursor, const stru
     bool is_good = true;
     while (is_good && has_more(&program) && top > stack && top < stack + COUNT_OF(stack) - 1) {
         enum operation operation = take(&program, 1);
-        if (operation >= REGISTER_0) {
+        if (operation == DEREF_SIZE) {
+            uint64_t size = take(&program, 1);
+            is_good = size <= sizeof *top && snapshot_word(snapshot, *top, top);
+            *top = is_good ? number_at(top, size) : 0;
+        } else if (operation == DUP) {
+            top[1] = *top;
+            top++;
+        } else if (operation >= REGISTER_0) {
             if ((is_good = has(registers, operation - REGISTER_0)))
                 *++top = registers->values[operation - REGISTER_0] + take_varying(&program, true);
         } else if (operation >= LITERAL_0 && operation <= LITERAL_31) {
@@ -85,5 +93,7 @@ bool snapshot_apply(struct snapshot *snapshot, const struct rules *rules, const 
     if (rule->kind != SAVED_AT_CFA && rule->kind != SAVED_AT_EXPRESSION)
         return true;
     /* An epilogue's rules still name the slots that it has popped, which are not part of the copy. */
-    return *value >= registers->values[RSP] || rules->is_signal_frame ? snapshot_word(snapshot, *value, value) : false;
+    bool is_popped = *value < registers->values[RSP] && !rules->is_signal_frame;
+    bool is_in_agents_table = rule == &rules->registers[RIP] && rule->kind == SAVED_AT_EXPRESSION;
+    return (!is_popped || is_in_agents_table) && snapshot_word(snapshot, *value, value);
 }

@@ -31,7 +31,7 @@ static void count(struct thread *thread, struct poll *poll) {
         thread->entry->discarded += weight;
     } else if (weight) {
         thread->entry->readings += clamp(poll->readings, 0, weight);
-        tree_count(poll->node, false, weight, poll->time_ns, &thread->latest);
+        thread_count_busy(thread, poll->node, weight, poll->time_ns);
     }
 }
 
