@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-import pex as api
 from pex.collector.sampling.sampler import has_events
 from pex.model.job import Method
 from tests.trace.traced import PROGRAMS, Traced
@@ -42,14 +41,15 @@ def test_samples_alone_need_no_hooks(pex, traced, outside):
 
 
 @needs_events
-def test_samples_lie_within_their_calls(pex, traced, outside):
+def test_samples_lie_within_their_calls(traced, outside):
     trace = traced(outside, "burn", 100, "thread", 3, compare=False, trctype=["*PRFDTA", "*CALLRTN"])
     (call,), (leaving,) = trace.of("call", procedure="burns"), trace.of("return", procedure="burns")
     samples = trace.of("sample", procedure="burns")
     assert all(call.time_ns < sample.time_ns < leaving.time_ns for sample in samples)
     assert intervals(trace, "_start", "main", "burns") >= 30
     assert (trace.collection.jobs[0].method, len(trace.collection.threads)) == (Method.HOOKS, 2)
-    calls = {row["procedure"]: row["calls"] for row in pex.report(trace.path, "--type", "stats", "--flat")["rows"]}
+    tree, symbols = trace.collection.tree, trace.collection.symbols
+    calls = {symbols[symbol].procedure: count for symbol, count in zip(tree.symbol, tree.calls, strict=True)}
     assert (calls["burns"], calls["naps"]) == (1, 1)
 
 
@@ -64,13 +64,12 @@ def test_a_wrapped_trace_keeps_the_newest_and_profiles_all(traced, outside):
     trace = traced(outside, "burn", 700, compare=False, trctype="*PRFDTA", interval=0.1, maxstg=80, trcfull="*WRAP")
     assert trace.path.stat().st_size <= 80 * 1024
     assert trace.collection.lost == sum(event.value for event in trace.of("lost")) > 0
-    assert trace.of("lost")[0].time_ns < trace.of("sample")[0].time_ns
+    assert trace.events[0].event == "lost"
     assert trace.collection.profile.stacks.samples.sum() >= intervals(trace) + trace.collection.lost
 
 
-def test_a_block(pex, monkeypatch):
-    monkeypatch.setenv("PEXPLORE_LIBRARY", str(pex.library))
-    with api.collect(pex.cwd / pex.define(type="*TRACE", trctype="*PRFDTA")) as session:
-        exec(BURNS, {})
-    session.collection.save(pex.cwd / "block.pex")
+def test_a_block(pex):
+    definition = pex.define(type="*TRACE", trctype=["*PRFDTA", "*CALLRTN"])
+    script = f"import pex\nwith pex.collect({definition!r}, output='block.pex'): exec({BURNS!r})"
+    assert pex.plainly(sys.executable, "-c", script).stderr == ""
     assert intervals(Traced(pex.cwd / "block.pex"), "wanted", "burn") > 0
