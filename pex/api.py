@@ -1,12 +1,14 @@
 """The Python API: collecting from a block of this program, and reading collections."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-from pex.analysis.reports import flat_rows, tree_rows
+from pex.analysis.query import Query
+from pex.analysis.reports import event_rows, flat_rows, tree_rows
+from pex.analysis.trace.times import nanoseconds
 from pex.collector.block import Block
 from pex.collector.layout import AttachOutcome
 from pex.collector.session import Request
@@ -49,6 +51,30 @@ class Collection:
         A program profile has no paths either, and gives its programs with their modules, procedures and statements.
         """
         return tree_rows(self._data)
+
+    def events(
+        self,
+        *kinds: str,
+        since: str | None = None,
+        until: str | None = None,
+        job: int | str | None = None,
+        thread: int | str | None = None,
+        match: str | None = None,
+        last: int | None = None,
+    ) -> Iterator[Row]:
+        """A trace's events in order, all or those of some kinds, made as they are asked for. Times are as in "1.5s"."""
+        if last is not None and last < 1:
+            raise PexError(f"last={last} selects nothing. Give 1 or more.")
+        query = Query(
+            events=tuple(kind.lower() for kind in kinds),
+            since_ns=nanoseconds("since", since),
+            until_ns=nanoseconds("until", until),
+            jobs=() if job is None else (str(job),),
+            threads=() if thread is None else (str(thread),),
+            match=() if match is None else (match,),
+            last=last,
+        )
+        return event_rows(self._data, query)
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
         write_collection(self._data, Path(path), replace=replace)

@@ -28,7 +28,7 @@ def gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
     unnamed = np.array([symbol.kind is SymbolKind.OTHER for symbol in collection.symbols], bool)
     if any(unnamed[part.symbol].any() for part in (collection.tree, collection.procedures)):
         yield "Some procedures went unnamed for lack of room, and were not checked. Raise maxstg."
-    if collection.lost:
+    if collection.lost and not collection.trace:
         yield f"Calls that were lost, and so not checked: {collection.lost:,}."
     if keys := _narrowing_keys(collection.definition_text):
         yield f"The definition sets {' and '.join(keys)}. What that leaves out was not checked."

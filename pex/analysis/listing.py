@@ -1,11 +1,15 @@
 """What a report type produces, a Listing of all its rows, and what formats are given, an arranged Report."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Literal
 
 from pex.analysis.rows import Fields, Mask, Row, Rows
 from pex.model.calls import Column
 from pex.model.collection import Collection
+from pex.model.job import Thread
+from pex.model.metrics import Unit
 
 BAR = "(bar)"
 """In `Listing.shown`, the place of the bar that `Listing.bar` describes."""
@@ -31,6 +35,20 @@ class Shown:
     """Leave it out if no row shown has a value other than 0."""
     is_sentence: bool = False
     """Its text is shown whole."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Rows that come in an order of their own, and may be too many to hold."""
+
+    batches: Callable[[], Iterator[Rows]]
+    layout: Literal["events", "stacks"]
+    is_brief: bool
+    apart: str | None = None
+    """`job` or `thread`, if each one's rows come together."""
+    threads: Sequence[Thread] = ()
+    """Those that may have rows."""
+    is_nested: bool = False
 
 
 @dataclass
@@ -77,6 +95,16 @@ class Listing:
     """For a tree: whether each row is a part of the one above it, and not called by it."""
     is_source: bool = False
     """Whether rows are the lines of a listing, where a table leaves blank what is 0."""
+    meanings: dict[str, str] = field(default_factory=dict)
+    """By column, the words that follow its total: `never freed`."""
+    summary: list[tuple[int, Unit, str]] = field(default_factory=list)
+    """Totals for a table's heading, each with its words."""
+    object_title: str = ""
+    """What a table calls the column `object`."""
+    companion: "Listing | None" = None
+    """The same figures grouped another way, for a small second table."""
+    stream: Stream | None = None
+    """If there is one, it has the rows, and `fields` only names the columns."""
 
     def __len__(self) -> int:
         return len(self.fields[self.default_sort].values)
@@ -119,3 +147,8 @@ class Report:
     @property
     def data(self) -> Rows:
         return self.rows.only(self.columns) if self.columns else self.rows
+
+    def batches(self) -> Iterator[Rows]:
+        """All the data, also of a stream."""
+        for rows in self.listing.stream.batches() if self.listing.stream else [self.rows]:
+            yield rows.only(self.columns) if self.columns else rows

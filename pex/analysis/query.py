@@ -8,6 +8,7 @@ from pex.model.errors import PexError
 
 OWNERS = ("job", "thread")
 LEVELS = ("program", "module", "procedure", "paragraph", "statement", "instruction", "range")
+TARGETS = ("file", "peer", "lock", "database")
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Query:
     type: str | None = None
     view: Literal["flat", "tree"] | None = None
     by: tuple[str, ...] = ()
-    """At most one of OWNERS and one of LEVELS."""
+    """At most one each of OWNERS, LEVELS and TARGETS."""
     sort: str | None = None
     top: int | None = None
     min_percent: float | None = None
@@ -30,21 +31,34 @@ class Query:
     min_cpu: float | None = None
     ignore_mismatch: bool = False
     charge_back: bool = False
+    since_ns: int | None = None
+    until_ns: int | None = None
+    jobs: tuple[str, ...] = ()
+    threads: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
+    under: tuple[str, ...] = ()
+    last: int | None = None
 
     screen: int | None = None
     """For a person: about how many rows to show unless told otherwise. None for a program, which gets them all."""
     unfolded: bool = False
     """Whether a person, too, gets every row as it was collected."""
+    brief: bool = False
+    """Whether this is the one screen that a trace gets when nothing is asked."""
 
     def __post_init__(self) -> None:
         for word in self.by:
-            if word not in (*OWNERS, *LEVELS):
-                raise PexError(f"--by {word} is unknown. Choose from {', '.join((*OWNERS, *LEVELS))}.")
-        if len(set(self.by)) > (self.owner is not None) + (self.level is not None):
+            if word not in (*OWNERS, *LEVELS, *TARGETS):
+                raise PexError(f"--by {word} is unknown. Choose from {', '.join((*OWNERS, *LEVELS, *TARGETS))}.")
+        if len(set(self.by)) > (self.owner is not None) + (self.level is not None) + (self.target is not None):
             raise PexError(
                 f"--by {','.join(self.by)} asks for two groupings of one kind. "
                 "Give one, or job or thread with one other, as in --by thread,procedure."
             )
+        if self.top is not None and self.last is not None:
+            raise PexError("--top and --last are two ends of the listing. Give one of them.")
+        if self.until_ns is not None and (self.since_ns or 0) > self.until_ns:
+            raise PexError("--from is later than --to. Both count from the start of the collection.")
 
     @property
     def owner(self) -> str | None:
@@ -53,6 +67,10 @@ class Query:
     @property
     def level(self) -> str | None:
         return next((word for word in self.by if word in LEVELS), None)
+
+    @property
+    def target(self) -> str | None:
+        return next((word for word in self.by if word in TARGETS), None)
 
     @property
     def by_owner_alone(self) -> bool:
@@ -78,5 +96,12 @@ class Query:
             "--min-cpu": self.min_cpu is not None,
             "--ignore-mismatch": self.ignore_mismatch,
             "--charge-back": self.charge_back,
+            "--from": self.since_ns is not None,
+            "--to": self.until_ns is not None,
+            "--job": self.jobs,
+            "--thread": self.threads,
+            "--event": self.events,
+            "--under": self.under,
+            "--last": self.last is not None,
         }
         yield from (option for option, value in given.items() if value)

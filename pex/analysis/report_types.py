@@ -1,4 +1,4 @@
-"""The tables of report types: one for counted calls and one for samples."""
+"""The tables of report types: for counted calls, for samples and for events."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +12,10 @@ from pex.analysis.profile.svc import svc_listing
 from pex.analysis.query import Query
 from pex.analysis.skipped import skipped_listing
 from pex.analysis.task import next_step, task_listing
+from pex.analysis.trace.chronicle import event_listing
+from pex.analysis.trace.heap import heap_listing
+from pex.analysis.trace.last_stacks import stacks_listing
+from pex.analysis.trace.operations import COMMITS, IO, LOCKS, TRAFFIC, Operations
 from pex.analysis.tree import tree_listing
 from pex.model.collection import Collection
 
@@ -20,6 +24,8 @@ _BY_CODE = ("--by program", "--by module", "--by procedure")
 BY_PART = ("--by paragraph", "--by statement", "--by instruction", "--by range")
 INDEXING = ("--source-path", "--map", "--min-cpu", "--ignore-mismatch")
 _ON_SAMPLES = (*_BY_OWNER, *_BY_CODE, "--min-percent", "--range", *INDEXING)
+_FILTERS = ("--from", "--to", "--job", "--thread", "--under")
+_ON_EVENTS = (*_BY_OWNER, *_BY_CODE, *_FILTERS, "--min-percent")
 
 
 @dataclass(frozen=True)
@@ -49,5 +55,21 @@ SAMPLED_REPORT_TYPES = {
 }
 
 
+def _of_operations(operations: Operations) -> ReportType:
+    return ReportType(operations.listing, (*_ON_EVENTS, "--event", f"--by {operations.target}"))
+
+
+TRACE_REPORT_TYPES = {
+    "trace": ReportType(event_listing, (*_BY_OWNER, *_FILTERS, "--event", "--depth", "--last")),
+    "stacks": ReportType(stacks_listing, ("--job", "--thread", "--under")),
+    "heap": ReportType(heap_listing, _ON_EVENTS),
+    "io": _of_operations(IO),
+    "locks": _of_operations(LOCKS),
+    "traffic": _of_operations(TRAFFIC),
+    "commits": _of_operations(COMMITS),
+}
+
+
 def report_types(collection: Collection) -> dict[str, ReportType]:
-    return SAMPLED_REPORT_TYPES if collection.profile else REPORT_TYPES
+    own = SAMPLED_REPORT_TYPES if collection.profile else REPORT_TYPES
+    return {**own, **TRACE_REPORT_TYPES} if collection.trace else own

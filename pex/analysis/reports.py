@@ -1,6 +1,8 @@
 """The way from a collection and a query to a report."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from pex.analysis.arrange import arrange
 from pex.analysis.flat import flat_listing
@@ -9,26 +11,33 @@ from pex.analysis.listing import Report
 from pex.analysis.profile.reports import further_options, hot_spots
 from pex.analysis.profile.source import source_report
 from pex.analysis.query import Query
-from pex.analysis.report_types import report_types
+from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
 from pex.analysis.rows import Row
 from pex.analysis.settle import settled
+from pex.analysis.trace.advice import trace_options
 from pex.model.collection import Collection
 
 _HOT_ROWS = 5
+_LAST_EVENTS = 16
 _MOST_OF_THE_TIME = 50
 """If those rows hold a smaller percentage than this, twice as many are shown."""
 
 
 def build_report(collection: Collection, asked: Query) -> Report:
-    query = settled(collection, asked)
+    collection, query = settled(collection, asked)
     report_type = report_types(collection)[str(query.type)]
     if query.source:
         report = source_report(collection, query)
     else:
         listing = report_type.listing(collection, query)
+        if listing.companion and query.screen:
+            query = replace(query, screen=query.screen - 2 * _HOT_ROWS)
         report = arrange(collection, listing, replace(query, min_percent=0) if query.forbid else query)
     if query.forbid:
         apply_gate(report, query)
+    elif query.screen is not None and collection.trace and query.type in TRACE_REPORT_TYPES:
+        report.more = trace_options(report, collection.trace, replace(query, by=asked.by))
+        report.appendix = _second_look(report, query)
     elif query.screen is not None:
         report.more = _more(report, query)
         report.closing = report_type.closing(report) if report_type.closing else ""
@@ -48,6 +57,20 @@ def flat_rows(collection: Collection, query: Query | None = None) -> list[Row]:
 def tree_rows(collection: Collection, query: Query | None = None) -> list[Row]:
     """The rows of `pex report --tree --format json`."""
     return list(build_report(collection, replace(query or Query(), view="tree")).data)
+
+
+def event_rows(collection: Collection, query: Query) -> Iterator[Row]:
+    """The rows of `pex report --type trace --format json`, made as they are asked for."""
+    return chain.from_iterable(build_report(collection, replace(query, type="trace")).batches())
+
+
+def _second_look(report: Report, query: Query) -> Report | None:
+    """Below a trace's first screen: the events that led to a crash, or the procedures behind the operations."""
+    if query.brief and query.type == "stacks":
+        return build_report(report.collection, replace(query, type="trace", last=_LAST_EVENTS))
+    if (companion := report.listing.companion) is None:
+        return None
+    return arrange(report.collection, companion, replace(query, top=_HOT_ROWS, unfolded=True))
 
 
 def _more(report: Report, query: Query) -> tuple[str, ...]:

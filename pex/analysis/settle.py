@@ -3,30 +3,48 @@
 from dataclasses import replace
 
 from pex.analysis.forbid import check_gate
-from pex.analysis.query import Query
-from pex.analysis.report_types import BY_PART, INDEXING, report_types
+from pex.analysis.query import TARGETS, Query
+from pex.analysis.report_types import BY_PART, INDEXING, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
+from pex.analysis.trace.defaults import SUMMARIES, with_type
+from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection
 from pex.model.errors import PexError
+from pex.model.trace import Trace
 
 _SAMPLES = 'samples, from a definition with type = "*PROFILE"'
 _EVENTS = 'events, from a definition with type = "*TRACE"'
+_ONLY_IN_TRACES = {
+    *(f"--type {name}" for name in TRACE_REPORT_TYPES),
+    *(f"--by {word}" for word in TARGETS),
+    *("--from", "--to", "--job", "--thread", "--event", "--under", "--last"),
+}
+_KEYS = {"heap": "stgevt", "io": "dskevt", "locks": "syncevt", "traffic": "cmnevt", "commits": "jrnevt"}
 _NOT_IN_CALLS = {
-    "--type trace": _EVENTS,
     "--type svc": 'counts of system calls, from a definition with type = "*PROFILE" and svc = true',
     **dict.fromkeys(("--type profile", *BY_PART, "--range", "--source", "--charge-back", *INDEXING), _SAMPLES),
 }
 """What each of these options needs, and call statistics do not have."""
 _NOT_IN_SAMPLES = {
-    "--type trace": _EVENTS,
     **dict.fromkeys(("--type stats", "--type skipped"), 'counted calls, from a definition with type = "*STATS"'),
 }
 
 
-def settled(collection: Collection, asked: Query) -> Query:
+def settled(collection: Collection, asked: Query) -> tuple[Collection, Query]:
+    """A trace may have both calls and samples. What is returned of it has only those that the report is on."""
+    has_samples = collection.profile is not None
+    if collection.trace:
+        asked = with_type(collection, collection.trace, asked)
+        has_calls = len(collection.tree) or len(collection.procedures)
+        if collection.profile and (asked.type in ("profile", "svc") or (asked.type == "callers" and not has_calls)):
+            collection = replace(collection, tree=CallTree(), procedures=ProcedureTable())
+        else:
+            collection = replace(collection, profile=None)
     query = (_with_sample_defaults if collection.profile else _with_call_defaults)(collection, asked)
-    _check(collection, query)
+    _check(collection, query, has_samples)
     (_check_on_samples if collection.profile else _check_on_calls)(collection, query)
-    return query
+    if collection.trace:
+        _check_on_events(collection.name, collection.trace, query)
+    return collection, query
 
 
 def _with_call_defaults(collection: Collection, query: Query) -> Query:
@@ -54,16 +72,19 @@ def _with_sample_defaults(collection: Collection, query: Query) -> Query:
     return query
 
 
-def _check(collection: Collection, query: Query) -> None:
+def _check(collection: Collection, query: Query, has_samples: bool) -> None:
     name, types = collection.name, report_types(collection)
-    if collection.type == "*TRACE" and not collection.profile:
-        raise PexError(f"{name} is a *TRACE collection, and this version of pex reports only on *STATS and *PROFILE.")
     if query.forbid and collection.profile:
         raise PexError(
             f"--forbid needs counted calls, and {name} has samples, which cannot prove that something was not called. "
             f"Collect with `pex run CALLTREE -- {collection.command or 'COMMAND'}`, or look for samples with --match."
         )
     lacking = _NOT_IN_SAMPLES if collection.profile else _NOT_IN_CALLS
+    if not collection.trace:
+        lacking = lacking | dict.fromkeys(_ONLY_IN_TRACES, _EVENTS)
+    elif has_samples and not collection.profile:
+        types = {**SAMPLED_REPORT_TYPES, **types}
+        lacking = {}
     for choice in (f"--type {query.type}", *query.choices()):
         if choice in lacking:
             raise PexError(
@@ -77,7 +98,7 @@ def _check(collection: Collection, query: Query) -> None:
         if choice not in types[query.type].accepts:
             others = " or ".join(other for other, entry in types.items() if choice in entry.accepts)
             raise PexError(f"{choice} does not apply to the {query.type} report. Leave it out, or use --type {others}.")
-    if query.depth is not None and query.view != "tree":
+    if query.depth is not None and query.view != "tree" and query.type != "trace":
         raise PexError("--depth applies only to a tree. Use it with --tree, or leave it out.")
 
 
@@ -89,6 +110,21 @@ def _check_on_calls(collection: Collection, query: Query) -> None:
             f'collect again with dtaorg = "*HIER", as in `pex run CALLTREE -- {collection.command or "COMMAND"}`. '
             "--flat shows what this one has."
         )
+
+
+def _check_on_events(name: str, trace: Trace, query: Query) -> None:
+    if query.type in SUMMARIES and not set(SUMMARIES[query.type]) & set(trace.kinds):
+        raise PexError(
+            f"--type {query.type} needs events that {name} did not trace. "
+            f'Collect with {_KEYS[query.type]} = "*ALL" in the definition.'
+        )
+    if query.type in ("trace", "stacks"):
+        for option, given in (("--sort", query.sort), ("--flat", query.view)):
+            if given:
+                raise PexError(
+                    f"{option} does not apply to the {query.type} report, which has an order of its own. "
+                    "Leave it out, or use --type stats."
+                )
 
 
 def _check_on_samples(collection: Collection, query: Query) -> None:

@@ -11,9 +11,10 @@ from typing import Any
 import click
 
 from pex.analysis.query import Query
-from pex.analysis.report_types import INDEXING
+from pex.analysis.report_types import INDEXING, REPORT_TYPES, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES
 from pex.analysis.reports import build_report
 from pex.analysis.settle import settled
+from pex.analysis.trace.times import nanoseconds
 from pex.cli.options import current_library, library_option, replace_option, say
 from pex.files import atomic_write, check_writable
 from pex.model.collection import Collection
@@ -24,7 +25,7 @@ from pex.render.page import Page
 from pex.symbols.indexing import reindex
 
 _SCREEN_ROWS = 25
-_TYPES = ("stats", "callers", "task", "skipped", "profile", "trace", "svc")
+_TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
 
 
 def _words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
@@ -40,6 +41,10 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
     return value
 
 
+def _a_time(_context: click.Context, option: click.Parameter, given: str | None) -> int | None:
+    return nanoseconds(option.opts[0], given)
+
+
 @click.command("report", short_help="Print a collection as a table or as data.")
 @click.argument("reference", metavar="[COLLECTION]", required=False)
 @click.option("--flat", is_flag=True, help="A ranked list.")
@@ -53,7 +58,8 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
     type=click.Choice(_TYPES, case_sensitive=False),
     metavar="TYPE",
     help="stats: procedures. callers: who called each. task: jobs. skipped: native functions that could not be "
-    "patched. profile: samples. svc: system calls.",
+    "patched. profile: samples. svc: system calls. On a trace, also trace: events in order. stacks: where each "
+    "thread was last. io, heap, locks, traffic, commits: summaries.",
 )
 @click.option(
     "--by",
@@ -61,7 +67,7 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
     multiple=True,
     callback=_words,
     help="A row for each job, thread, program, module or procedure, or a pair such as thread,procedure. "
-    "With samples, also paragraph, statement, instruction or range.",
+    "With samples, also paragraph, statement, instruction or range. On a trace, also file, peer, lock or database.",
 )
 @click.option("--sort", metavar="COLUMN", help="Order by this column, such as cpu, wait, calls or cum_read_bytes.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Only the first N rows; in a tree, the heaviest.")
@@ -72,8 +78,17 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
     callback=_a_number,
     help="Only rows with at least this share of the sort column.",
 )
-@click.option("--depth", type=click.IntRange(min=0), metavar="N", help="Only this far down a tree. Roots are 0.")
+@click.option(
+    "--depth", type=click.IntRange(min=0), metavar="N", help="Only this far down a tree or trace. Roots are 0."
+)
 @click.option("--match", metavar="PATTERN", multiple=True, help="Only these names, as in 'parse*' or 'json.*'.")
+@click.option("--from", "since_ns", metavar="TIME", callback=_a_time, help="Only events from then on, as in 1.5s.")
+@click.option("--to", "until_ns", metavar="TIME", callback=_a_time, help="Only events until then, as in 20ms.")
+@click.option("--job", "jobs", metavar="PID|NAME", multiple=True, help="Only the events of these jobs.")
+@click.option("--thread", "threads", metavar="TID|NAME", multiple=True, help="Only the events of these threads.")
+@click.option("--event", "events", metavar="A,B", multiple=True, callback=_words, help="Only these, as in read,write.")
+@click.option("--under", metavar="PATTERN", multiple=True, help="Only events with such a procedure on their stack.")
+@click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the last N events.")
 @click.option("--all", "unfolded", is_flag=True, help="Fold nothing: not small rows, recursion or import machinery.")
 @click.option("--columns", metavar="A,B", multiple=True, callback=_words, help="These columns, in this order.")
 @click.option("--forbid", metavar="PATTERN", multiple=True, help="List calls of these procedures; status 1 if any.")
@@ -95,7 +110,7 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
     "format_name",
     type=click.Choice(list(FORMATS), case_sensitive=False),
     default="table",
-    help="csv and json have every row; table, the default, and markdown have one screen.",
+    help="csv and json have every row; table, the default, and markdown have one screen, except for --type trace.",
 )
 @click.option(
     "--output", type=click.Path(path_type=Path), metavar="FILE", help="Write to this file, ready for printing."
@@ -105,7 +120,7 @@ def _a_number(_context: click.Context, option: click.Parameter, value: float | N
 def command(
     reference: str | None, flat: bool, tree: bool, format_name: str, output: Path | None, replace: bool, **options: Any
 ) -> None:
-    """Print a collection: where the time went, by call path, procedure, caller or job.
+    """Print a collection: where the time went, by call path, procedure, caller or job, or what happened when.
 
     COLLECTION is a file, or a name in the library. Without it, the newest one is used.
 
@@ -122,6 +137,10 @@ def command(
       pex report --source --charge-back            a profile's hot procedures, line by line
       pex report --range 1130-11ff                 a profile's samples at these addresses
       pex report --type svc --by procedure         who made which system calls
+      pex report --type trace --from 1.5s | less   a trace's events in order
+      pex report --last 20 --by thread             what each thread did last
+      pex report --type io --by file,procedure     who read and wrote which file
+      pex report --type heap --sort unfreed        who allocated what was never freed
       pex report --format csv --output calls.csv   every row and column
     """
     if flat and tree:

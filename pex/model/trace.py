@@ -1,8 +1,8 @@
 """What a *TRACE collection adds: events in order of time, each with its call stack."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -71,6 +71,12 @@ class Trace:
         for stop in range(len(self.packs), 0, -_PACKS_IN_BATCH):
             if len(events := self._unpacked(self.packs[max(0, stop - _PACKS_IN_BATCH) : stop], kinds)):
                 yield events
+
+    def between(self, since_ns: int, until_ns: int) -> "Trace":
+        """With only the packs that may have events of that time."""
+        start = max(0, bisect_left(self.packs, since_ns, key=lambda pack: pack.time_ns) - 1)
+        stop = bisect_right(self.packs, until_ns, key=lambda pack: pack.time_ns)
+        return replace(self, packs=self.packs[start:stop])
 
     def counts(self) -> dict[EventKind, int]:
         """How many events it holds of each kind that it has."""

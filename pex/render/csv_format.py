@@ -16,7 +16,9 @@ def render(report: Report, page: Page) -> Iterator[str]:
     rows = report.data
     has_text = [field.lookup is not None for field in rows.fields.values()]
     remaining = (
-        [_cell(value) if text else value for value, text in zip(row, has_text, strict=True)] for row in rows.tuples()
+        [_cell(value) if text else value for value, text in zip(row, has_text, strict=True)]
+        for part in report.batches()
+        for row in part.tuples()
     )
     batch: list[list[Any]] = [list(rows.fields)]
     while batch:

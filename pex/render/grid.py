@@ -43,9 +43,14 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
     exited = report.collection.complete and all(job.ended for job in report.collection.jobs)
 
     def named(row: Row, subject: str) -> Label:
+        if row.get("fold") and subjects[0] == "object" != subject:
+            return Label("")
         if is_sampled:
             return site_label(row, subject, hot=is_hot(row, own, total), bare=bare, nested=report.listing.is_nested)
         return label(row, subject, hot=is_hot(row, own, total), bare=bare, exited=exited)
+
+    def title_of(subject: str) -> str:
+        return report.listing.object_title if subject == "object" else subject
 
     def column(shown: Shown) -> GridColumn:
         if shown.name == BAR:
@@ -53,7 +58,7 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
         if shown.name not in subjects:
             return _plain(report, rows, shown, page)
         labels = [named(row, shown.name) for row in rows]
-        return GridColumn(shown.name, [], False, labels=labels if bare else told_apart(labels))
+        return GridColumn(title_of(shown.name), [], False, labels=labels if bare else told_apart(labels))
 
     if report.columns:
         columns = [column(Shown(name, name, Need.ALWAYS)) for name in dict.fromkeys([*report.columns, subjects[0]])]
@@ -66,7 +71,7 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
             columns.insert(1, GridColumn(title, texts, False, Need.MEDIUM, BAR_WIDTH))
     if report.listing.is_source:
         columns[-1].labels = [replace(entry, is_listed=True) for entry in columns[-1].labels]
-    return _fitted(columns, [row.get("depth", 0) for row in rows], page, subjects[0])
+    return _fitted(columns, [row.get("depth", 0) for row in rows], page, title_of(subjects[0]))
 
 
 def _default_columns(report: Report, rows: list[Row]) -> list[Shown]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 from pex.analysis.listing import Report
@@ -20,7 +21,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=
 def render(report: Report, page: Page) -> Iterator[str]:
     yield f'{{"collection": {_encode(describe(report.collection))},\n"warnings": {_encode(report.warnings)},\n"rows": ['
     separator = "\n"
-    for row in report.data:
+    for row in chain.from_iterable(report.batches()):
         yield separator + _encode(row)
         separator = ",\n"
     yield "\n]}\n"

@@ -83,10 +83,15 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False, exit
         names = [label(link, subject).name for link in row["via"]] + ["…"] * (row["omitted"] > len(row["via"]))
         return Label(f"⋮ {row['omitted']:,} levels", detail=" › ".join(names), style=DIM)
     is_native = row.get("kind") == "native"
-    marks = _marks({**row, "unfinished": 0} if is_native and exited else row)
+    marks = _marks({**row, "unfinished": 0} if (is_native and exited) or "object" in row else row)
+    if subject == "object":
+        address = "" if row.get("address") is None else f" {row['address']:#x}"
+        return Label(printable(row["object"] or "(unnamed)") + address, marks=_marks(row), keep_end=True)
     if row.get("kind") is None:
         return _owner_label(row, marks, bare)
-    name = row["procedure"] or row["module"] or row["program"] or "?"
+    name = (
+        row["procedure"] or row["module"] or row["program"] or ("(no procedure)" if row["kind"] == "unknown" else "?")
+    )
     if row["kind"] in ("machinery", "folded", "other", "missed"):
         return Label(name, marks=marks, style=DIM)
     if row["kind"] in ("kernel", "unknown"):

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from tabulate import tabulate
 
-from pex.analysis.listing import Report
+from pex.analysis.listing import Report, Stream
 from pex.render import prose
+from pex.render.event_cells import event_cells
 from pex.render.grid import build_grid
 from pex.render.page import Page
 from pex.render.sampling_prose import part_heading
+from pex.render.stack_lines import stack_blocks
 from pex.render.text import printable
 
 _WIDTH = 200
@@ -26,6 +28,12 @@ def render(report: Report, page: Page) -> Iterator[str]:
         "\n".join(f"- {_escape(fact)}" for fact in prose.facts(report)),
         *(f"> **Warning:** {_escape(caution)}" for caution in prose.cautions(report)),
     ]
+    if report.listing.stream:
+        yield "\n\n".join([*blocks, *map(_escape, prose.deaths(report))]) + "\n"
+        for each in filter(None, (report, report.appendix)):
+            yield from _streamed(each, page)
+        yield from (f"\n{_escape(note)}\n" for note in prose.notes(report))
+        return
     if len(report.rows):
         blocks.append(_escape(prose.caption(report)))
         for part in report.parts:
@@ -48,6 +56,34 @@ def _cell(text: str) -> str:
     """Markdown drops leading spaces, so a tree's guides get ones that do not break."""
     guide = found.group() if (found := _GUIDE.match(text)) else ""
     return _escape(guide).replace(" ", "\N{NO-BREAK SPACE}") + _escape(text[len(guide) :])
+
+
+def _streamed(report: Report, page: Page) -> Iterator[str]:
+    stream = report.listing.stream
+    assert stream is not None
+    lines = _stacks(stream, page) if stream.layout == "stacks" and not report.columns else _events(report, stream, page)
+    first = next(lines, None)
+    yield f"\n{report.listing.title}:\n{first}" if first else f"\n{prose.nothing_to_show(report)}\n"
+    yield from lines
+
+
+def _stacks(stream: Stream, page: Page) -> Iterator[str]:
+    for title, lines in stack_blocks(stream, page):
+        yield f"\n#### {_escape(title)}\n\n" + "".join(f"- {_escape(line)}\n" for line in lines)
+
+
+def _events(report: Report, stream: Stream, page: Page) -> Iterator[str]:
+    headings, lines = event_cells(report, stream, page)
+    titles = " | ".join(_escape(each.title) for each in headings)
+    rules = "|".join("--:" if each.is_number else ":--" for each in headings)
+    start = head = f"\n| {titles} |\n|{rules}|\n"
+    for line in lines:
+        if isinstance(line, str):
+            yield f"\n#### {_escape(line)}\n"
+            start = head
+        else:
+            yield f"{start}| {' | '.join(_cell(text.strip()) for text in line)} |\n"
+            start = ""
 
 
 def _table(report: Report, page: Page) -> str:

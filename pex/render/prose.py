@@ -9,8 +9,10 @@ from pex.analysis.native_names import is_unnamed
 from pex.analysis.profile.quality import was_sampled
 from pex.analysis.totals import grand_totals
 from pex.model.collection import Collection
+from pex.model.event_kinds import EventKind
 from pex.model.job import Job, Method
 from pex.model.metrics import JOB_METRICS, Unit
+from pex.model.trace import Trace
 from pex.render.page import Page
 from pex.render.sampling_prose import lost_samples, sampling_facts
 from pex.render.units import amount, counted, duration
@@ -35,6 +37,9 @@ def facts(report: Report) -> list[str]:
             first.append(counted(len(collection.jobs), "job"))
     first.append(f"{collection.definition} on {collection.machine.host}, {collection.started:%Y-%m-%d %H:%M}")
 
+    if collection.trace and not collection.profile and "calls" not in report.listing.fields:
+        summary = [f"{_amount(total, unit)} {words}" for total, unit, words in report.listing.summary]
+        return [" · ".join(line) for line in (first, _event_counts(collection, collection.trace), summary) if line]
     if collection.profile:
         return [" · ".join(line) for line in (first, *sampling_facts(collection, collection.profile))]
 
@@ -56,6 +61,26 @@ def facts(report: Report) -> list[str]:
     return [" · ".join(line) for line in (first, second, third) if line]
 
 
+def _event_counts(collection: Collection, trace: Trace) -> list[str]:
+    counts = {kind: count for kind, count in trace.counts().items() if kind is not EventKind.LOST}
+    parts = [f"{count:,} {kind.name.lower()}" for kind, count in counts.items()]
+    total = counted(sum(counts.values()), "event") + (f": {', '.join(parts)}" if parts else "")
+    return [total, *[f"{collection.lost:,} lost"] * bool(collection.lost)]
+
+
+def _amount(total: int, unit: Unit) -> str:
+    return amount(total / 1000 if unit is Unit.NANOSECONDS else total, unit)
+
+
+def deaths(report: Report) -> list[str]:
+    """Above threads' last stacks: the jobs that each signal killed."""
+    stream, killed = report.listing.stream, dict[str, list[str]]()
+    for job in report.collection.jobs if stream and stream.layout == "stacks" else ():
+        if job.signal is not None:
+            killed.setdefault(_outcome(job)[0], []).append(f"{job.name} [{job.pid}]")
+    return [f"{_some(jobs)} {'were' if jobs[1:] else 'was'} {outcome}." for outcome, jobs in killed.items()]
+
+
 def _outcome(job: Job) -> list[str]:
     if job.signal is not None:
         return [f"killed by {_SIGNALS.get(job.signal, f'signal {job.signal}')}"]
@@ -67,7 +92,10 @@ def _outcome(job: Job) -> list[str]:
 def cautions(report: Report) -> list[str]:
     collection = report.collection
     found = [] if collection.complete else ["Incomplete: a job was killed, or data was cut."]
-    if collection.profile:
+    if collection.trace:
+        if collection.lost and (collection.profile or "calls" in report.listing.fields):
+            return [*found, *report.warnings, "These figures are of the whole session, lost events included."]
+    elif collection.profile:
         found += lost_samples(collection.lost, collection.profile)
     elif collection.lost:
         found.append(f"Events or samples lost: {collection.lost:,}.")
@@ -85,7 +113,7 @@ def caption(report: Report) -> str:
     what = next((metric.title for metric in JOB_METRICS if metric.column == column), column.replace("_", " "))
     if column == "elapsed_us" and "calls_made" in listing.fields:
         what = "thread time" if listing.thread_time else "in counted procedures"
-    total = amount(figure.total / 1000 if figure.unit is Unit.NANOSECONDS else figure.total, figure.unit)
+    what, total = listing.meanings.get(report.ranked_by, what), _amount(figure.total, figure.unit)
     added_up = f" ({listing.added_up} added up)" if listing.added_up else ""
     return f"{listing.title}. % is of {total} {what}{added_up}."
 
@@ -137,6 +165,8 @@ def _some(names: Sequence[str]) -> str:
 
 def _legend(report: Report) -> list[str]:
     rows = report.rows
+    if report.listing.stream:
+        return []
 
     def has(name: str, value: object = True) -> bool:
         return name in rows.fields and any(

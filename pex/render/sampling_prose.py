@@ -23,7 +23,8 @@ def sampling_facts(collection: Collection, profile: Profile) -> list[list[str]]:
         share = f" ({percent(sampling.miss_percent)}%)" if sampling.miss_percent else ""
         waiting = f" and {sampling.wait_misses:,} waiting" if sampling.wait_misses else ""
         counts.append(f"misses outside pgm: {sampling.misses:,}{share}{waiting}")
-    return [how, [*counts, f"{collection.lost:,} lost", f"{sampling.discarded:,} discarded"]]
+    counts += [] if collection.trace else [f"{collection.lost:,} lost"]
+    return [how, [*counts, f"{sampling.discarded:,} discarded"]]
 
 
 def lost_samples(lost: int, profile: Profile) -> list[str]:

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from tabulate import tabulate
 
-from pex.analysis.listing import Report
+from pex.analysis.listing import Report, Stream
 from pex.render import prose
+from pex.render.event_cells import event_cells, padded
 from pex.render.grid import build_grid
-from pex.render.page import BOLD, DIM, YELLOW, Page
+from pex.render.page import BOLD, DIM, RED, YELLOW, Page
 from pex.render.sampling_prose import part_heading
+from pex.render.stack_lines import stack_blocks
 from pex.render.text import clip, printable
 
 
@@ -26,7 +28,11 @@ def _lines(report: Report, page: Page) -> Iterator[str]:
     for caution in prose.cautions(report):
         yield from _wrapped(f"! {caution}", page, YELLOW)
     yield ""
-    if len(report.rows):
+    if report.listing.stream:
+        for death in prose.deaths(report):
+            yield from _wrapped(death, page, RED)
+        yield from _streamed(report, report.listing.stream, page)
+    elif len(report.rows):
         yield from _wrapped(prose.caption(report), page)
         for part in report.parts:
             yield from ("", *_wrapped(part_heading(part.heading), page, BOLD))
@@ -35,7 +41,9 @@ def _lines(report: Report, page: Page) -> Iterator[str]:
             yield from _table(report, page)
     else:
         yield from _wrapped(prose.nothing_to_show(report), page)
-    if report.appendix and len(report.appendix.rows):
+    if report.appendix and report.appendix.listing.stream:
+        yield from ("", *_streamed(report.appendix, report.appendix.listing.stream, page))
+    elif report.appendix and len(report.appendix.rows):
         yield ""
         yield from _wrapped(f"{report.appendix.listing.title}:", page)
         yield from _table(report.appendix, page)
@@ -49,6 +57,34 @@ def _lines(report: Report, page: Page) -> Iterator[str]:
 def _wrapped(text: str, page: Page, style: str = "") -> list[str]:
     lines = textwrap.wrap(printable(text), page.width, subsequent_indent="  ", break_on_hyphens=False)
     return [page.paint(line, style) for line in lines]
+
+
+def _streamed(report: Report, stream: Stream, page: Page) -> Iterator[str]:
+    lines = _stacks(stream, page) if stream.layout == "stacks" and not report.columns else _events(report, stream, page)
+    if (first := next(lines, None)) is None:
+        yield prose.nothing_to_show(report)
+        return
+    yield from (f"{report.listing.title}:", first)
+    yield from lines
+
+
+def _stacks(stream: Stream, page: Page) -> Iterator[str]:
+    for title, lines in stack_blocks(stream, page):
+        yield from ("", *_wrapped(title, page, BOLD), *(f"  {line}" for line in lines))
+
+
+def _events(report: Report, stream: Stream, page: Page) -> Iterator[str]:
+    headings, lines = event_cells(report, stream, page)
+    titles, is_titled = page.paint("  ".join(padded(each.title, each) for each in headings).rstrip(), BOLD), False
+    for line in lines:
+        if isinstance(line, str):
+            yield from ("", *_wrapped(line, page, BOLD))
+            is_titled = False
+            continue
+        if not is_titled:
+            yield titles
+            is_titled = True
+        yield "  ".join(line).rstrip()
 
 
 def _table(report: Report, page: Page) -> list[str]:

@@ -1,0 +1,25 @@
+"""What a table on a trace offers next."""
+
+from pex.analysis.listing import Report
+from pex.analysis.query import Query
+from pex.analysis.trace.defaults import summaries
+from pex.model.event_kinds import EventKind
+from pex.model.trace import Trace
+
+
+def trace_options(report: Report, trace: Trace, query: Query) -> tuple[str, ...]:
+    collection, own = report.collection, f"--type {query.type}"
+    others = [f"--type {name}" for name in summaries(trace) if name != query.type]
+    others += ["--type profile"] * (EventKind.SAMPLE in trace.kinds)
+    if query.type == "stacks":
+        return ("--last 100", "--type stacks", *others, "--type trace") if query.brief else ()
+    if query.type == "trace":
+        apart = ["--by thread"] * (len(collection.threads) > 1)
+        tree = ["--tree"] * bool(len(collection.tree))
+        return ("--type trace", *others, *tree, "--last 50", *apart, "--match NAME", "--from 20ms") * query.brief
+    options = [f"{own} --top {max(100, 2 * len(report.rows))}"] * bool(report.omitted)
+    if query.type == "heap" and not query.sort and "unfreed_bytes" not in report.listing.unmeasured:
+        options += ["--sort unfreed", "--sort bytes"]
+    elif report.listing.object_title and not query.by:
+        options.append(f"--by {report.listing.object_title},procedure")
+    return (*options, *others, "--type trace", *["--by thread"] * (len(collection.threads) > 1 and not query.owner))

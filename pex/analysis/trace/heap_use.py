@@ -1,0 +1,116 @@
+"""What each stack allocated, held at the peak, and never freed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pex.analysis.trace.lifetimes import FOREVER, Lifetimes
+from pex.analysis.trace.mappings import FUNCTIONS, Mappings
+from pex.analysis.trace.selection import NEVER, Selection
+from pex.model.calls import NONE, Column
+from pex.model.event_kinds import EventKind
+from pex.model.events import Events
+
+FIGURES = ("allocations", "bytes", "frees", "peak_bytes", "unfreed_blocks", "unfreed_bytes")
+_SLICE = 1 << 18
+
+
+@dataclass(frozen=True)
+class HeapUse:
+    of_stack: dict[str, Column]
+    """FIGURES, `mapped_bytes` and `still_mapped_bytes`."""
+    collections: int
+    collecting_ns: int
+
+    @classmethod
+    def of(cls, selection: Selection) -> "HeapUse":
+        """The filters choose allocations. Their releases count wherever and whenever they came."""
+        replay = _Replay(selection)
+        kinds = (EventKind.ALLOC, EventKind.FREE, EventKind.GC, EventKind.EXEC)
+        for events in selection.in_window(kinds, (selection.window[0], NEVER)):
+            replay.add(events)
+        return cls(replay.figures(), replay.collections, replay.collecting_ns)
+
+
+class _Replay:
+    """A job has a new address space after each `exec`. A forked child's begins empty: what it frees of its inheritance
+    is its own copy, and the parent's block lives on."""
+
+    def __init__(self, selection: Selection) -> None:
+        collection, trace = selection.collection, selection.trace
+        self._chosen, self._until = selection.asking_stacks, selection.window[1]
+        self._job = np.array([*(thread.job for thread in collection.threads), 0])[trace.stacks.thread]
+        self._is_mapping = np.array([*(name in FUNCTIONS for name in trace.objects), False])
+        most, jobs = trace.counts().get(EventKind.ALLOC, 0), max(1, len(collection.jobs))
+        self._lifetimes, self._mappings = Lifetimes(most), Mappings(len(trace.stacks))
+        self._size, self._stack = np.empty(most, np.int64), np.empty(most, np.int32)
+        self._space = np.arange(jobs)
+        self._execs: list[tuple[int, int]] = []
+        """The job, and how many blocks had been made."""
+        self._end_ns = np.full(jobs, NEVER)
+        for number, job in enumerate(collection.jobs):
+            if job.ended:
+                self._end_ns[number] = job.joined_ns + job.usage.get("elapsed", 0)
+        self._gone = np.zeros(jobs, np.int64)
+        """For each job, how many blocks had been made when it ended."""
+        self.collections = self.collecting_ns = 0
+
+    def add(self, events: Events) -> None:
+        job, is_alloc = self._job[events.stack], events.kind == EventKind.ALLOC
+        chosen = self._chosen[events.stack] & (events.time_ns <= self._until)
+        collected = events.duration_ns[chosen & (events.kind == EventKind.GC)]
+        self.collections += len(collected)
+        self.collecting_ns += int(np.maximum(collected, 0).sum())
+
+        is_memory = (is_alloc | (events.kind == EventKind.FREE)) & (events.address > 0)
+        is_mapping = self._is_mapping[events.object] & is_memory
+        in_heap = is_memory & ~is_mapping
+        makes, before = is_alloc & chosen & in_heap, self._lifetimes.count
+        made, space = before + np.cumsum(makes), self._space[job]
+        for row in np.flatnonzero((events.kind == EventKind.EXEC) & (events.value <= 0)).tolist():
+            self._space[job[row]] = len(self._space) + len(self._execs)
+            space[row:][job[row:] == job[row]] = self._space[job[row]]
+            self._execs.append((int(job[row]), int(made[row])))
+        lived = np.searchsorted(events.time_ns, self._end_ns, side="right")
+        self._gone = np.where(lived > 0, made[lived - 1], self._gone)
+        np.maximum.at(self._gone, job, made)
+
+        rows = np.flatnonzero(makes)
+        self._size[before : made[-1]] = np.maximum(events.bytes[rows], 0)
+        self._stack[before : made[-1]] = events.stack[rows]
+        kept = slice(None) if in_heap.all() else np.flatnonzero(in_heap)
+        self._lifetimes.add(space[kept], events.address[kept], makes[kept])
+        rows = np.flatnonzero(is_mapping & (events.bytes > 0))
+        stack = np.where(is_alloc[rows] & chosen[rows], events.stack[rows], NONE)
+        changes = (space[rows], events.address[rows], events.bytes[rows], stack)
+        for change in zip(*(column.tolist() for column in changes), strict=True):
+            self._mappings.change(*change)
+
+    def figures(self) -> dict[str, Column]:
+        ends = self._lifetimes.ends()
+        count = len(ends)
+        sums = {name: np.zeros(len(self._job), np.int64) for name in FIGURES}
+        slices = [slice(start, min(start + _SLICE, count)) for start in range(0, count, _SLICE)]
+        execs = np.array([*sorted(job << 32 | made for job, made in self._execs), NEVER])
+        change = np.zeros(count + 1, np.int64)
+        for part in slices:
+            size, stack, end = self._size[part], self._stack[part].astype(np.int64), ends[part]
+            left = np.flatnonzero(end == FOREVER)
+            job = self._job[stack[left]]
+            following = execs[np.searchsorted(execs, job << 32 | part.start + left, side="right")]
+            is_replaced = following >> 32 == job
+            end[left] = np.where(is_replaced, following & FOREVER, self._gone[job])
+            unfreed = left[~is_replaced]
+            np.add.at(sums["allocations"], stack, 1)
+            np.add.at(sums["bytes"], stack, size)
+            np.subtract.at(sums["frees"], stack[left], 1)
+            np.add.at(sums["unfreed_blocks"], stack[unfreed], 1)
+            np.add.at(sums["unfreed_bytes"], stack[unfreed], size[unfreed])
+            change[part] += size
+            np.subtract.at(change, end.astype(np.int64), size)
+        sums["frees"] += sums["allocations"]
+        peak = int(np.cumsum(change, out=change).argmax())
+        for part in slices:
+            held = part.start + np.flatnonzero(ends[part.start : min(part.stop, peak + 1)] > peak)
+            np.add.at(sums["peak_bytes"], self._stack[held].astype(np.int64), self._size[held])
+        return {**sums, "mapped_bytes": self._mappings.mapped, "still_mapped_bytes": self._mappings.left(self._space)}
