@@ -49,6 +49,8 @@ class Stream:
     threads: Sequence[Thread] = ()
     """Those that may have rows."""
     is_nested: bool = False
+    end_ns: int = 0
+    """The time of the trace's last event."""
 
 
 @dataclass

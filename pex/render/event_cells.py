@@ -90,7 +90,7 @@ class _Maker:
             ids = f"{job.pid}/{thread.tid}" if several_jobs and thread.tid != job.pid else str(thread.tid)
             names[job.pid, thread.tid] = f"{ids} {clip(printable(name), _WIDEST_NAME if page.width >= 100 else 8)}"
         self.headings = [
-            Heading("time ms", max(7, len(f"{collection.elapsed_ns / 1e6:,.3f}")), True),
+            Heading("time ms", max(7, len(f"{stream.end_ns / 1e6:,.3f}")), True),
             Heading("duration", 8, True),
             Heading("event", 9),
         ]

@@ -29,7 +29,7 @@ def render(report: Report, page: Page) -> Iterator[str]:
         *(f"> **Warning:** {_escape(caution)}" for caution in prose.cautions(report)),
     ]
     if report.listing.stream:
-        yield "\n\n".join([*blocks, *map(_escape, prose.deaths(report))]) + "\n"
+        yield "\n\n".join(blocks) + "\n"
         for each in filter(None, (report, report.appendix)):
             yield from _streamed(each, page)
         yield from (f"\n{_escape(note)}\n" for note in prose.notes(report))

@@ -72,15 +72,6 @@ def _amount(total: int, unit: Unit) -> str:
     return amount(total / 1000 if unit is Unit.NANOSECONDS else total, unit)
 
 
-def deaths(report: Report) -> list[str]:
-    """Above threads' last stacks: the jobs that each signal killed."""
-    stream, killed = report.listing.stream, dict[str, list[str]]()
-    for job in report.collection.jobs if stream and stream.layout == "stacks" else ():
-        if job.signal is not None:
-            killed.setdefault(_outcome(job)[0], []).append(f"{job.name} [{job.pid}]")
-    return [f"{_some(jobs)} {'were' if jobs[1:] else 'was'} {outcome}." for outcome, jobs in killed.items()]
-
-
 def _outcome(job: Job) -> list[str]:
     if job.signal is not None:
         return [f"killed by {_SIGNALS.get(job.signal, f'signal {job.signal}')}"]

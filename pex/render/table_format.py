@@ -10,7 +10,7 @@ from pex.analysis.listing import Report, Stream
 from pex.render import prose
 from pex.render.event_cells import event_cells, padded
 from pex.render.grid import build_grid
-from pex.render.page import BOLD, DIM, RED, YELLOW, Page
+from pex.render.page import BOLD, DIM, YELLOW, Page
 from pex.render.sampling_prose import part_heading
 from pex.render.stack_lines import stack_blocks
 from pex.render.text import clip, printable
@@ -29,8 +29,6 @@ def _lines(report: Report, page: Page) -> Iterator[str]:
         yield from _wrapped(f"! {caution}", page, YELLOW)
     yield ""
     if report.listing.stream:
-        for death in prose.deaths(report):
-            yield from _wrapped(death, page, RED)
         yield from _streamed(report, report.listing.stream, page)
     elif len(report.rows):
         yield from _wrapped(prose.caption(report), page)

@@ -17,6 +17,8 @@ from pex.model.collection import Collection
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 
+_COST = "Durations are as they happened, with the hooks' cost in them. --tree has times without it."
+
 
 def event_listing(collection: Collection, query: Query) -> Listing:
     selection = Selection.of(collection, query)
@@ -30,7 +32,9 @@ def event_listing(collection: Collection, query: Query) -> Listing:
             for events in _first(chosen, query.top) if query.last is None else _last(chosen, query.last):
                 yield Rows(fields(events), np.arange(len(events)))
 
-    threads = np.unique(trace.stacks.thread[selection.owned & (trace.stacks.thread != NONE)]).tolist()
+    numbers = set(trace.stacks.thread[selection.owned].tolist()) - {NONE}
+    threads = [collection.threads[number] for number in sorted(numbers)]
+    end_ns = next((int(events.time_ns[-1]) for events in trace.batches_from_end()), 0)
     has_calls = any(
         kind in trace.kinds and kind in (kinds or trace.kinds) for kind in (EventKind.CALL, EventKind.RETURN)
     )
@@ -44,8 +48,8 @@ def event_listing(collection: Collection, query: Query) -> Listing:
         shown=[],
         has_shares=False,
         warnings=selection.warnings + untraced(trace, query),
-        notes=["What happened inside imports is left out."] * bool(imported.any()),
-        stream=Stream(batches, "events", query.brief, query.owner, [collection.threads[n] for n in threads], has_calls),
+        notes=["What happened inside imports is left out."] * bool(imported.any()) + [_COST] * has_calls,
+        stream=Stream(batches, "events", query.brief, query.owner, threads, has_calls, end_ns),
     )
 
 
