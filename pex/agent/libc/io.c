@@ -1,4 +1,4 @@
-/* The C library's file operations, counted. */
+/* The C library's file operations, counted and traced. */
 #include <aio.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -8,35 +8,65 @@
 
 #include "core/session.h"
 #include "libc/wrapper.h"
-#include "stats/file_io.h"
+#include "trace/io/transfers.h"
+
+/* The traced form of each wrapper is a function apart, so that the wrapper itself needs no room for an event. */
+#define TRACED static __attribute__((noinline))
 
 /* An operation whose result is the number of bytes that it moved. With nothing to count it is a tail call, since the
  * wrappers stay in when a session is over. */
-#define TRANSFER(name, operation, parameters, arguments)                                                               \
+#define TRANSFER(name, what, parameters, arguments)                                                                    \
+    TRACED ssize_t traced_##name parameters;                                                                           \
     WRAPPER(ssize_t, name, parameters) {                                                                               \
         if (!session_is_collecting())                                                                                  \
             return REAL(name) arguments;                                                                               \
+        ssize_t bytes = transfers_are_traced() ? traced_##name arguments : REAL(name) arguments;                       \
+        file_io_count(fd, what, bytes);                                                                                \
+        return bytes;                                                                                                  \
+    }                                                                                                                  \
+    TRACED ssize_t traced_##name parameters {                                                                          \
+        struct operation traced;                                                                                       \
+        transfer_begin(&traced, fd, what);                                                                             \
         ssize_t bytes = REAL(name) arguments;                                                                          \
-        file_io_count(fd, operation, bytes);                                                                           \
+        operation_end(&traced, bytes);                                                                                 \
         return bytes;                                                                                                  \
     }
 
 /* An operation that gives 0 for success. */
-#define REQUEST(result, name, fd, operation, bytes, condition, parameters, arguments)                                  \
+#define REQUEST(result, name, fd, what, bytes, condition, parameters, arguments)                                       \
+    TRACED result traced_##name parameters;                                                                            \
     WRAPPER(result, name, parameters) {                                                                                \
         int file = fd;                                                                                                 \
         ssize_t size = bytes;                                                                                          \
-        result outcome = REAL(name) arguments;                                                                         \
+        bool is_traced_sync = (what) == IO_SYNC && transfers_are_traced();                                             \
+        result outcome = is_traced_sync ? traced_##name arguments : REAL(name) arguments;                              \
+        if (outcome == 0 && (what) >= IO_QUEUED_READ && transfers_are_traced())                                        \
+            transfer_queued(file, what, size);                                                                         \
         if (outcome == 0 && (condition))                                                                               \
-            file_io_count(file, operation, size);                                                                      \
+            file_io_count(file, what, size);                                                                           \
+        return outcome;                                                                                                \
+    }                                                                                                                  \
+    TRACED result traced_##name parameters {                                                                           \
+        struct operation traced;                                                                                       \
+        transfer_begin(&traced, fd, IO_SYNC);                                                                          \
+        result outcome = REAL(name) arguments;                                                                         \
+        operation_end(&traced, outcome);                                                                               \
         return outcome;                                                                                                \
     }
 
 #define COPY(name, parameters, arguments)                                                                              \
+    TRACED ssize_t traced_##name parameters;                                                                           \
     WRAPPER(ssize_t, name, parameters) {                                                                               \
-        ssize_t bytes = REAL(name) arguments;                                                                          \
+        ssize_t bytes = transfers_are_traced() ? traced_##name arguments : REAL(name) arguments;                       \
         file_io_count(from, IO_READ, bytes);                                                                           \
         file_io_count(to, IO_WRITE, bytes ? bytes : -1);                                                               \
+        return bytes;                                                                                                  \
+    }                                                                                                                  \
+    TRACED ssize_t traced_##name parameters {                                                                          \
+        struct copy traced;                                                                                            \
+        copy_begin(&traced, from, to);                                                                                 \
+        ssize_t bytes = REAL(name) arguments;                                                                          \
+        copy_end(&traced, bytes);                                                                                      \
         return bytes;                                                                                                  \
     }
 
@@ -78,6 +108,9 @@ TRANSFER(pwritev64v2, WRITE_WITH(flags), (int fd, const struct iovec *parts, int
 /* clang-format on */
 
 WRAPPER(void, sync, (void)) {
+    struct operation traced;
+    transfer_begin(&traced, IO_ANY_FILE, IO_SYNC);
     REAL(sync)();
+    operation_end(&traced, 0);
     file_io_count(IO_ANY_FILE, IO_SYNC, 0);
 }

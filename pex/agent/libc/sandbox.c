@@ -9,6 +9,7 @@
 #include "libc/wrapper.h"
 #include "native/native.h"
 #include "stats/stats.h"
+#include "trace/io/operation.h"
 
 /* clang-format off */
 static const int AGENT_CALLS[] = {
@@ -57,7 +58,8 @@ static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *fi
     size_t allowed = 0;
     while (filter && allowed < COUNT_OF(AGENT_CALLS) && allows(filter, AGENT_CALLS[allowed]))
         allowed++;
-    if (allowed == COUNT_OF(AGENT_CALLS) || !session_is_open() || KERNEL(getpid) != session.pid)
+    bool suits_trace = !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt));
+    if ((allowed == COUNT_OF(AGENT_CALLS) && suits_trace) || !session_is_open() || KERNEL(getpid) != session.pid)
         return;
     int error = errno;
     journal_note("entered a seccomp sandbox that would not allow pex's system calls. Its later calls are missing.");

@@ -1,4 +1,4 @@
-/* Counting the file operations of stdio.
+/* Counting and tracing the file operations of stdio.
  *
  * A FILE reads and writes without passing the wrappers, but it does go through a table of methods, which glibc exports.
  */
@@ -8,21 +8,30 @@
 #include <stdio.h>
 
 #include "libc/objects.h"
-#include "stats/file_io.h"
+#include "trace/io/transfers.h"
 
 enum { METHODS_IN_TABLE = 21 };
 
 typedef ssize_t stream_method(FILE *stream, void *data, ssize_t size);
 static stream_method *real_read, *real_write;
 
+/* A write that fails gives 0. */
+static __attribute__((noinline)) ssize_t traced(enum io_operation what, FILE *stream, void *data, ssize_t size) {
+    struct operation operation;
+    transfer_begin(&operation, stream->_fileno, what);
+    ssize_t bytes = (what == IO_READ ? real_read : real_write)(stream, data, size);
+    operation_end(&operation, what == IO_WRITE && size && !bytes ? -1 : bytes);
+    return bytes;
+}
+
 static ssize_t counted_read(FILE *stream, void *data, ssize_t size) {
-    ssize_t bytes = real_read(stream, data, size);
+    ssize_t bytes = transfers_are_traced() ? traced(IO_READ, stream, data, size) : real_read(stream, data, size);
     file_io_count(stream->_fileno, IO_READ, bytes);
     return bytes;
 }
 
 static ssize_t counted_write(FILE *stream, void *data, ssize_t size) {
-    ssize_t bytes = real_write(stream, data, size);
+    ssize_t bytes = transfers_are_traced() ? traced(IO_WRITE, stream, data, size) : real_write(stream, data, size);
     file_io_count(stream->_fileno, IO_WRITE, bytes ? bytes : -1);
     return bytes;
 }

@@ -85,16 +85,19 @@ void trace_interruption(const struct event *event) {
     }
 }
 
+/* With no event, it only excuses the time. */
 static void record(const struct event *event, uint64_t time, uint64_t began) {
     struct thread *thread = this_thread;
     if (!thread->counting) {
-        own_add(thread, event, NULL, time);
+        if (event)
+            own_add(thread, event, NULL, time);
         return;
     }
     struct hold hold = thread_hold(thread);
     thread->hook_slot = &hold; /* It may run with no GIL: whoever ends the session has to wait for it. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    own_add(thread, event, cause(thread), time);
+    if (event)
+        own_add(thread, event, cause(thread), time);
     if (began && thread->counting && session_is_collecting())
         clock_excuse(thread, began);
     thread_release(thread, hold);
@@ -106,6 +109,15 @@ void trace_event(const struct event *event, uint64_t began) {
         uint64_t now = ticks();
         record(event, now, began ?: now);
     }
+}
+
+void trace_event_at(const struct event *event, uint64_t time) {
+    if (trace_wants(BIT(event->kind)))
+        record(event, time, time);
+}
+
+void trace_excuse(uint64_t began) {
+    record(NULL, 0, began);
 }
 
 void trace_block(enum event_kind kind, const char *object, const void *address, uint64_t bytes, uint64_t time) {

@@ -31,8 +31,12 @@ HOT bool trace_wants(uint64_t kinds) {
 /* Records it with the present time and stack, if it is wanted. `began` is when the caller took up the job's time, so
  * that it can be left out of the statistics, or 0. */
 void trace_event(const struct event *event, uint64_t began);
+/* The same for an operation that ended at `time`. The time since then was the agent's. */
+void trace_event_at(const struct event *event, uint64_t time);
 /* The same for an event that is wanted and has only an address and perhaps bytes, at a time that was taken before. */
 void trace_block(enum event_kind kind, const char *object, const void *address, uint64_t bytes, uint64_t time);
+/* Leaves the time since `began` out of the statistics. */
+void trace_excuse(uint64_t began);
 /* Removes the thread's last event if it is such a one, of this kind and address. */
 bool trace_take_back(enum event_kind kind, const void *address);
 /* As `trace_event`, from a signal handler, which may have interrupted the agent. The object must be a constant. */
