@@ -2,11 +2,13 @@
 #include "python/launch.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
 #include <string.h>
 
 #include "native/native.h"
 #include "python/hooks.h"
+#include "trace/heap/heap.h"
 
 enum { RAW_DOMAIN = 0 };
 
@@ -53,6 +55,7 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
     if (done || !(ending || !strncmp(event, "cpython.run_", strlen("cpython.run_")) || is_embedded_and_ready()))
         return 0;
     done = true;
+    heap_awaits_python = false;
     remove_audit_hook();
     if (ending)
         return 0;
@@ -70,6 +73,7 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
 bool python_await_launch(void) {
     if (!python_load_api())
         return false;
+    heap_awaits_python = !strncmp(program_invocation_short_name, "python", strlen("python"));
     py.PyMem_GetAllocator(RAW_DOMAIN, &raw_allocator);
     struct allocator noting = raw_allocator;
     noting.allocate = allocate_and_note;

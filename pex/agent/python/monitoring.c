@@ -4,12 +4,20 @@
 #include "python/hooks.h"
 #include "python/names.h"
 #include "python/stacks.h"
+#include "trace/heap/python.h"
+#include "trace/trace.h"
 
 /* None is immortal in these versions, so callbacks return it without a reference. */
 #define NONE py._Py_NoneStruct
-#define CALLBACK(name)                                                                                                 \
-    static PyObject *name(__attribute__((unused)) PyObject *self, PyObject *const *arguments,                          \
-                          __attribute__((unused)) size_t count, __attribute__((unused)) PyObject *keywords)
+#define CALLBACK(name) \
+    HOT PyObject *on_##name(PyObject *const *arguments); \
+    static PyObject *name(PyObject *self, PyObject *const *arguments, size_t count, PyObject *keywords) { \
+        (void)self, (void)count, (void)keywords; \
+        if (unlikely(trace_kinds & BIT(EVENT_ALLOC))) \
+            python_allocator_disown_monitoring(arguments[0], arguments[1]); \
+        return on_##name(arguments); \
+    } \
+    HOT PyObject *on_##name(PyObject *const *arguments)
 typedef PyObject *callback(PyObject *, PyObject *const *, size_t, PyObject *);
 
 static PyObject *disable;

@@ -17,6 +17,13 @@
         muted_result;                                                                                                  \
     })
 
+/* Python's start-up is left out. Its blocks come from malloc and mmap, but would be freed as Python's. */
+SHARED bool heap_awaits_python;
+
+HOT bool heap_wants(uint64_t kinds) {
+    return trace_wants(kinds) && !heap_awaits_python;
+}
+
 /* Ends the muting of a `new` that the thread is in. False if there is none. */
 bool heap_leave_new(void);
 
@@ -24,23 +31,23 @@ bool heap_leave_new(void);
 HOT void *heap_allocated(const char *function, void *block, size_t size) {
     if (unlikely(!block))
         heap_leave_new(); /* What comes next is the program's handler, or an exception. */
-    else if (trace_wants(BIT(EVENT_ALLOC)))
+    else if (heap_wants(BIT(EVENT_ALLOC)))
         trace_block(EVENT_ALLOC, function, block, KNOWN(size), ticks());
     return block;
 }
 
 HOT void heap_freeing(const char *function, const void *block) {
-    if (block && trace_wants(BIT(EVENT_FREE)))
+    if (block && heap_wants(BIT(EVENT_FREE)))
         trace_block(EVENT_FREE, function, block, 0, ticks());
 }
 
 /* For a call that may fail to free its block: the time to give to `heap_freed`, or 0. */
 HOT uint64_t heap_may_free(const void *block) {
-    return block && trace_wants(BIT(EVENT_FREE)) ? ticks() : 0;
+    return block && heap_wants(BIT(EVENT_FREE)) ? ticks() : 0;
 }
 
 /* `bytes` is given through KNOWN, or is 0. */
 HOT void heap_freed(const char *function, const void *block, uint64_t bytes, uint64_t time) {
-    if (time && trace_wants(BIT(EVENT_FREE)))
+    if (time && heap_wants(BIT(EVENT_FREE)))
         trace_block(EVENT_FREE, function, block, bytes, time);
 }

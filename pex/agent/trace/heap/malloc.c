@@ -2,6 +2,8 @@
 #include "trace/heap/heap.h"
 #include "trace/tracer.h"
 
+bool heap_awaits_python;
+
 TRACER(HEAP_KINDS, void *, malloc, (size_t size)) {
     return heap_allocated("malloc", MUTED(UNTRACED(malloc)(size)), size);
 }

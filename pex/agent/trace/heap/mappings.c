@@ -1,27 +1,21 @@
 /* Tracers for mmap, mremap and munmap. */
 #include <sys/mman.h>
 
-#include "python/hooks.h"
 #include "trace/heap/heap.h"
-#include "trace/interpreter.h"
 #include "trace/tracer.h"
 
 enum { KEEP_OLD_MAPPING = 4 }; /* MREMAP_DONTUNMAP, which older headers lack. */
 
-/* The arenas that Python maps as it starts are left out like the later ones: their blocks are the events. */
-static void *mapped(void *start, size_t size, const void *caller) {
-    if (start == MAP_FAILED || (py.minor && interpreter_holds(caller) && !python_is_hooked()))
-        return start;
-    return heap_allocated("mmap", start, size);
+static void *mapped(void *start, size_t size) {
+    return start == MAP_FAILED ? start : heap_allocated("mmap", start, size);
 }
 
 TRACER(HEAP_KINDS, void *, mmap, (void *wish, size_t size, int protection, int flags, int fd, off_t offset)) {
-    return mapped(MUTED(UNTRACED(mmap)(wish, size, protection, flags, fd, offset)), size, __builtin_return_address(0));
+    return mapped(MUTED(UNTRACED(mmap)(wish, size, protection, flags, fd, offset)), size);
 }
 
 TRACER(HEAP_KINDS, void *, mmap64, (void *wish, size_t size, int protection, int flags, int fd, off_t offset)) {
-    return mapped(MUTED(UNTRACED(mmap64)(wish, size, protection, flags, fd, offset)), size,
-                  __builtin_return_address(0));
+    return mapped(MUTED(UNTRACED(mmap64)(wish, size, protection, flags, fd, offset)), size);
 }
 
 /* Its fifth argument is optional, and is in the same register either way. */

@@ -16,7 +16,7 @@ static const char NAME[] = "python";
 static struct allocator below[DOMAINS];
 static bool is_in[DOMAINS];
 
-static THREAD_LOCAL const void *disowned[8];
+static THREAD_LOCAL const void *disowned[16];
 static THREAD_LOCAL unsigned disowned_count;
 
 bool python_allocator_disown(const void *block) {
@@ -25,6 +25,13 @@ bool python_allocator_disown(const void *block) {
     disowned_count %= COUNT_OF(disowned);
     disowned[disowned_count++] = block;
     return true;
+}
+
+void python_allocator_disown_monitoring(const PyObject *code, const PyObject *offset) {
+    enum { MONITORING_FIELD = 20 };
+    python_allocator_disown(offset);
+    if (trace_wants(BIT(EVENT_ALLOC))) /* It lasts as long as the code does. */
+        trace_take_back(EVENT_ALLOC, python_field(code, MONITORING_FIELD - (py.minor == 12)));
 }
 
 HOT bool was_disowned(const void *block) {

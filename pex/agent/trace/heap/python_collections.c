@@ -10,7 +10,7 @@
 #include "trace/trace.h"
 
 enum { EXEC_SLOT = 2, EXEC_SLOT_FROM_3_15 = 85 };
-enum { SLOTS_FIELD = 7, KEYS_FIELD = 2, VECTORCALL_FIELD = 4, FIELDS_SEARCHED = 4096 };
+enum { SLOTS_FIELD = 7, KEYS_FIELD = 2, VECTORCALL_FIELD = 4, FIELDS_SEARCHED = 4096, GC_HEADER_SIZE = 16 };
 
 typedef PyObject *callback(PyObject *self, PyObject *const *arguments);
 
@@ -52,7 +52,8 @@ static void note(PyObject *phase, PyObject *details) {
 static void disown(PyObject *phase, PyObject *details) {
     for (bool has_found = true; has_found;) {
         PyObject *key, *value;
-        has_found = python_allocator_disown(phase) || python_allocator_disown(python_field(details, KEYS_FIELD));
+        has_found = python_allocator_disown(phase) || python_allocator_disown(python_field(details, KEYS_FIELD)) ||
+                    python_allocator_disown(details) || python_allocator_disown((char *)details - GC_HEADER_SIZE);
         for (ssize_t position = 0; !has_found && py.PyDict_Next(details, &position, &key, &value);)
             has_found = python_allocator_disown(key) || python_allocator_disown(value);
     }
@@ -170,6 +171,7 @@ void python_collections_trace(bool is_on) {
         journal_note("has no gc events: its interpreter's list of callbacks was not found.");
     PyObject *from = is_wanted ? theirs : ours, *to = is_wanted ? ours : theirs;
     if (place && *place == from) {
+        set_later_entries(NULL); /* The session may have ended inside one of the program's callbacks. */
         py.Py_IncRef(to);
         __atomic_store_n(place, to, __ATOMIC_RELEASE);
         py.Py_DecRef(from);
