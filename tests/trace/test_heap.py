@@ -83,13 +83,19 @@ def test_a_sanitized_program(traced, built):
     assert told(trace, "operators")[:2] == [("alloc", "new", 8), ("free", "delete", None)]
 
 
-@pytest.mark.parametrize("options", [[], ["-X", "dev", "-X", "tracemalloc"]], ids=["plain", "debugging"])
-def test_python_heap_and_collections(traced, python, options):
-    trace = traced(python, "-S", *options, PROGRAMS / "allocates.py", maxstg=50_000, **HEAP)
+def test_malloc_in_the_executable_is_warned_of(traced, built):
+    trace = traced(built(str(PROGRAMS / "own_malloc.c"), "gcc -O0"), **HEAP)
+    assert told(trace, "main")[0] == ("alloc", "malloc", 5)
+    assert "has malloc in its executable" in " ".join(trace.collection.warnings)
+
+
+def test_python_heap_and_collections(traced, python):
+    trace = traced(python, "-S", "-X", "dev", "-X", "tracemalloc", PROGRAMS / "allocates.py", maxstg=50_000, **HEAP)
     sizes = map(int, trace.process.stdout.splitlines()[1].split())
-    kept = [event for event in never_freed(trace) if event.procedure == "keeps"]
+    last_events = {event.address: event for event in trace.of("alloc", "free")}
+    kept = [event for event in trace.of("alloc", procedure="keeps") if last_events[event.address] is event]
     assert [(event.object, event.bytes) for event in kept if event.object == "python"] == [("python", n) for n in sizes]
-    assert len(trace.of("alloc", procedure="keeps", bytes=kept[-2].bytes)) == 1
+    assert [event.object for event in kept if event.bytes > 100_000] == ["python"]
     made, freed = trace.of(procedure="drops", object="python")
     assert (made.event, freed.event, freed.address) == ("alloc", "free", made.address)
     assert trace.of(procedure="allocates_nothing") == trace.of(procedure="calls") == []

@@ -48,8 +48,11 @@ bool python_load_api(void) {
     return usable;
 }
 
+/* A name that is not interned would push another of the program's out of the types' cache each time. */
 PyObject *python_attribute(PyObject *object, const char *name) {
-    PyObject *value = object ? py.PyObject_GetAttrString(object, name) : NULL;
+    PyObject *key = object ? py.PyUnicode_InternFromString(name) : NULL;
+    PyObject *value = key ? py.PyObject_GetAttr(object, key) : NULL;
+    py.Py_DecRef(key);
     if (!value)
         py.PyErr_Clear();
     return value;

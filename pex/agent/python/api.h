@@ -68,7 +68,7 @@ enum { METH_NOARGS = 4, METH_O = 8 };
     X(PyObject *, PyObject_CallFunction, (PyObject *, const char *, ...))                                              \
     X(PyObject *, PyObject_CallMethod, (PyObject *, const char *, const char *, ...))                                  \
     X(void, PyObject_GC_UnTrack, (PyObject *))                                                                         \
-    X(PyObject *, PyObject_GetAttrString, (PyObject *, const char *))                                                  \
+    X(PyObject *, PyObject_GetAttr, (PyObject *, PyObject *))                                                          \
     X(PyObject *, PyRun_StringFlags, (const char *, int, PyObject *, PyObject *, void *))                              \
     X(int, PySys_AddAuditHook, (int (*)(const char *, PyObject *, void *), void *))                                    \
     X(PyObject *, PySys_GetObject, (const char *))                                                                     \

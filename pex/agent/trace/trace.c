@@ -9,6 +9,7 @@
 #include "core/journal.h"
 #include "libc/divert.h"
 #include "trace/events.h"
+#include "trace/heap/heap.h"
 #include "trace/own.h"
 #include "trace/process/life.h"
 #include "trace/process/loads.h"
@@ -71,6 +72,7 @@ static void start(bool is_new_program) {
     loads_review(is_new_program);
     trace_muted++;
     divert_start();
+    heap_check_allocator();
     signals_watch();
     trace_muted--;
 }

@@ -45,6 +45,7 @@ def calls(function):
 
 gc.disable()
 keeps(0, 100)
+tracemalloc.stop()
 drops()
 calls(globals()["allocates_nothing"])
 

@@ -24,6 +24,8 @@ HOT bool heap_wants(uint64_t kinds) {
     return trace_wants(kinds) && !heap_awaits_python;
 }
 
+/* Warns if the program's own calls of malloc cannot be seen. */
+void heap_check_allocator(void);
 /* Ends the muting of a `new` that the thread is in. False if there is none. */
 bool heap_leave_new(void);
 

@@ -1,4 +1,6 @@
 /* Tracers for the malloc family. */
+#include "core/journal.h"
+#include "libc/objects.h"
 #include "trace/heap/heap.h"
 #include "trace/tracer.h"
 
@@ -59,4 +61,17 @@ TRACER(HEAP_KINDS, void, free, (void *block)) {
     trace_muted++;
     UNTRACED(free)(block);
     trace_muted--;
+}
+
+static int check_executable(struct dl_phdr_info *executable, size_t size, void *unused) {
+    (void)size, (void)unused;
+    if (object_holds(executable, malloc_tracer.real))
+        journal_note("has malloc in its executable. Its heap events are only those of its libraries, so a block may "
+                     "seem never to be freed.");
+    return 1;
+}
+
+void heap_check_allocator(void) {
+    if (trace_kinds & HEAP_KINDS)
+        dl_iterate_phdr(check_executable, NULL);
 }
