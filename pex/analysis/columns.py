@@ -18,6 +18,10 @@ _TABLE_TITLES = {
     "memory": ("peak_memory_bytes",),
     "status": ("exit_status",),
     "syscalls": ("svc_calls",),
+    "time": ("duration_us",),
+    "waited": ("duration_us",),
+    "allocated": ("bytes",),
+    "never_freed": ("unfreed_bytes",),
     "%": ("percent",),
 }
 

@@ -55,6 +55,8 @@ class Field:
         return replace(self, values=self.values[rows], known=known)
 
     def cells(self, rows: Column) -> list[Any]:
+        if self.known is not None and not self.known[rows].any():
+            return [None] * len(rows)
         values = self.values[rows]
         cells: list[Any] = (values / 1000 if self.unit is Unit.NANOSECONDS else values).tolist()
         if self.lookup is not None:
@@ -98,9 +100,13 @@ class Rows:
         return (dict(zip(names, cells, strict=True)) for cells in self.tuples())
 
     def tuples(self) -> Iterator[tuple[Any, ...]]:
+        for columns in self.columns():
+            yield from zip(*columns, strict=True)
+
+    def columns(self) -> Iterator[list[list[Any]]]:
+        """Some thousands of rows at a time, as each field's cells."""
         for start in range(0, len(self), _BATCH):
-            batch = self.order[start : start + _BATCH]
-            yield from zip(*(field.cells(batch) for field in self.fields.values()), strict=True)
+            yield [field.cells(self.order[start : start + _BATCH]) for field in self.fields.values()]
 
     def only(self, names: Sequence[str]) -> "Rows":
         return Rows({name: self.fields[name] for name in names}, self.order)

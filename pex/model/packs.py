@@ -1,7 +1,8 @@
 """Events as they are kept, in memory and on disk: some thousands to a pack, each figure in as few bytes as it needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,25 +32,42 @@ class Pack:
     def __len__(self) -> int:
         return len(self.kinds)
 
-    def events(self) -> Events:
-        """Raises ValueError if the numbers are not those that the sizes call for."""
-        sizes = self.sizes.astype(np.uint16)
-        present, used = int(np.bitwise_or.reduce(sizes)), [0] * len(WIDTHS)
-        columns: dict[str, Column] = {}
-        for place, name in enumerate(FIGURES):
-            column = columns[name] = np.full(len(self), NONE if place else 0, np.int64)
-            if possible := present >> 2 * place & 3:
-                size = sizes >> 2 * place & 3
-                for index, numbers in enumerate(self.numbers):
-                    if (index + 1) & possible == index + 1:
-                        rows = np.flatnonzero(size == index + 1)
-                        found = numbers[used[index] : used[index] + len(rows)]
-                        if len(found) != len(rows):
-                            raise ValueError("figures are missing")
-                        column[rows] = found
-                        used[index] += len(rows)
-        columns["time_ns"] = self.time_ns + np.cumsum(columns["time_ns"])
-        return Events(kind=self.kinds.astype(np.int64), **columns)
+    @cached_property
+    def counts(self) -> NDArray[np.uint16]:
+        """How many events it has of each of 256 kinds."""
+        return np.bincount(self.kinds, minlength=256).astype(np.uint16)
+
+
+def unpacked(packs: Sequence[Pack]) -> Events:
+    """Raises ValueError if the numbers are not those that the sizes call for."""
+    if not packs:
+        return Events.of(0)
+    sizes = np.concatenate([pack.sizes for pack in packs], dtype=np.uint16)
+    bounds = np.cumsum([0, *map(len, packs)])
+    present, used = int(np.bitwise_or.reduce(sizes)), np.zeros((len(WIDTHS), len(packs)), np.int64)
+    columns: dict[str, Column] = {}
+    for place, name in enumerate(FIGURES):
+        column = np.full(len(sizes), NONE if place else 0, np.int64)
+        possible = present >> 2 * place & 3
+        for index in range(len(WIDTHS)):
+            if (index + 1) & possible != index + 1:
+                continue
+            has_it = sizes & 3 << 2 * place == index + 1 << 2 * place
+            rows = None if has_it.all() else np.flatnonzero(has_it)
+            if rows is not None and not len(rows):
+                continue
+            ends = used[index] + np.diff(bounds if rows is None else np.searchsorted(rows, bounds))
+            spans = zip(packs, used[index].tolist(), ends.tolist(), strict=True)
+            found = np.concatenate([pack.numbers[index][start:end] for pack, start, end in spans])
+            if len(found) != len(sizes if rows is None else rows):
+                raise ValueError("figures are missing")
+            column[slice(None) if rows is None else rows] = found
+            used[index] = ends
+        columns[name] = column
+    times = np.cumsum(columns["time_ns"], out=columns["time_ns"])
+    for pack, start, end in reversed(list(zip(packs, bounds[:-1].tolist(), bounds[1:].tolist(), strict=True))):
+        times[start:end] += pack.time_ns - (times[start - 1] if start else 0)
+    return Events(kind=np.concatenate([pack.kinds for pack in packs]).astype(np.int64), **columns)
 
 
 def packed(events: Events) -> Iterator[Pack]:

@@ -10,7 +10,7 @@ from pex.model.calls import NONE, Column, empty_column
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
-from pex.model.packs import Pack
+from pex.model.packs import Pack, unpacked
 
 _PACKS_IN_BATCH = 16
 
@@ -80,19 +80,20 @@ class Trace:
 
     def counts(self) -> dict[EventKind, int]:
         """How many events it holds of each kind that it has."""
-        totals = sum((np.bincount(pack.kinds, minlength=256) for pack in self.packs), np.zeros(256, np.int64))
+        totals = np.array([pack.counts for pack in self.packs]).reshape(-1, 256).sum(axis=0)
         return {kind: int(totals[kind]) for kind in EventKind if totals[kind]}
 
     def _unpacked(self, packs: Sequence[Pack], kinds: Sequence[EventKind]) -> Events:
         """Events are checked here, and not as the file is read, so that a report can begin at once."""
         is_wanted = np.zeros(256, np.bool_)
         is_wanted[list(kinds or EventKind)] = True
+        present = np.array([pack.counts for pack in packs]).reshape(-1, 256) > 0
         try:
-            events = Events.joined([pack.events() for pack in packs if is_wanted[pack.kinds].any()])
+            events = unpacked([packs[each] for each in np.flatnonzero((present & is_wanted).any(axis=1))])
         except ValueError:
             raise _not_valid() from None
-        if not (wanted := is_wanted[events.kind]).all():
-            events = events.take(wanted)
+        if (present & ~is_wanted).any():
+            events = events.take(np.flatnonzero(is_wanted[events.kind]))
         if len(events) and (
             not 0 <= events.stack.min() <= events.stack.max() < len(self.stacks)
             or not NONE <= events.object.min() <= events.object.max() < len(self.objects)

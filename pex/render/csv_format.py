@@ -2,9 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 from pex.analysis.listing import Report
@@ -13,19 +13,19 @@ from pex.render.text import printable
 
 
 def render(report: Report, page: Page) -> Iterator[str]:
-    rows = report.data
-    has_text = [field.lookup is not None for field in rows.fields.values()]
-    remaining = (
-        [_cell(value) if text else value for value, text in zip(row, has_text, strict=True)]
-        for part in report.batches()
-        for row in part.tuples()
-    )
-    batch: list[list[Any]] = [list(rows.fields)]
-    while batch:
-        buffer = io.StringIO()
-        csv.writer(buffer, lineterminator="\n").writerows(batch)
-        yield buffer.getvalue()
-        batch = list(islice(remaining, 1000))
+    fields = report.data.fields
+    yield _written([list(fields)])
+    for columns in chain.from_iterable(rows.columns() for rows in report.batches()):
+        pairs = zip(fields.values(), columns, strict=True)
+        yield _written(
+            zip(*(cells if field.lookup is None else map(_cell, cells) for field, cells in pairs), strict=True)
+        )
+
+
+def _written(rows: Iterable[Sequence[Any]]) -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(rows)
+    return buffer.getvalue()
 
 
 @lru_cache(maxsize=1 << 16, typed=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from pex.analysis.listing import Report
 from pex.analysis.profile.quality import Sampling
+from pex.analysis.rows import Field
 from pex.analysis.skipped import skipped_counts
 from pex.model.collection import Collection
 from pex.render.page import Page
@@ -21,8 +22,11 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=
 def render(report: Report, page: Page) -> Iterator[str]:
     yield f'{{"collection": {_encode(describe(report.collection))},\n"warnings": {_encode(report.warnings)},\n"rows": ['
     separator = "\n"
-    for row in chain.from_iterable(report.batches()):
-        yield separator + _encode(row)
+    fields = report.data.fields
+    template = "{" + ", ".join(f'"{name}": %s' for name in fields) + "}"
+    for columns in chain.from_iterable(rows.columns() for rows in report.batches()):
+        encoded = map(_encode_column, fields.values(), columns)
+        yield separator + ",\n".join([template % row for row in zip(*encoded, strict=True)])
         separator = ",\n"
     yield "\n]}\n"
 
@@ -51,6 +55,13 @@ def describe(collection: Collection) -> dict[str, Any]:
         "pex_version": collection.pex_version,
         **(asdict(Sampling.of(collection, collection.profile)) if collection.profile else {}),
     }
+
+
+def _encode_column(field: Field, cells: list[Any]) -> list[Any]:
+    if field.lookup is None and field.values.dtype.kind != "b":
+        return ["null" if cell is None else cell for cell in cells]
+    texts = {cell: _encode(cell) for cell in set(cells)}
+    return [texts[cell] for cell in cells]
 
 
 def _encode(value: Any) -> str:

@@ -26,7 +26,7 @@ _SHOWN = (
     Shown("still_mapped_bytes", "still mapped", Need.LOW, hide_if_empty=True),
 )
 _MEANINGS = {
-    "peak_bytes": "in use at the peak",
+    "peak_bytes": "at the peak",
     "unfreed_bytes": "never freed",
     "unfreed_blocks": "blocks never freed",
     "bytes": "allocated",
@@ -57,9 +57,9 @@ def heap_listing(collection: Collection, query: Query) -> Listing:
     totals = [(name, _MEANINGS[name]) for name in ("peak_bytes", "unfreed_bytes", "bytes") if name not in unmeasured]
     summary = [(fields[name].total or 0, Unit.BYTES, words) for name, words in totals]
     if mapped := fields["mapped_bytes"].total:
-        summary.append((mapped, Unit.BYTES, "mapped besides"))
+        summary.append((mapped, Unit.BYTES, "mapped"))
     if use.collections:
-        summary.append((use.collecting_ns, Unit.NANOSECONDS, "in garbage collections"))
+        summary.append((use.collecting_ns, Unit.NANOSECONDS, "in gc"))
     return Listing(
         title=title("Heap", query),
         noun=rows.subjects[0],
@@ -71,6 +71,7 @@ def heap_listing(collection: Collection, query: Query) -> Listing:
         urgent=np.any(notable, axis=0),
         warnings=selection.warnings + (_doubts(collection) if has_frees else []),
         if_empty="No allocation is in the trace." if query.brief else "No allocation is selected.",
+        notes=rows.notes,
         unmeasured=unmeasured,
         meanings=_MEANINGS,
         summary=summary,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pex.analysis.rows import Mask
 from pex.analysis.trace.lifetimes import FOREVER, Lifetimes
 from pex.analysis.trace.mappings import FUNCTIONS, Mappings
 from pex.analysis.trace.selection import NEVER, Selection
@@ -56,34 +57,41 @@ class _Replay:
         self.collections = self.collecting_ns = 0
 
     def add(self, events: Events) -> None:
-        job, is_alloc = self._job[events.stack], events.kind == EventKind.ALLOC
-        chosen = self._chosen[events.stack] & (events.time_ns <= self._until)
-        collected = events.duration_ns[chosen & (events.kind == EventKind.GC)]
-        self.collections += len(collected)
-        self.collecting_ns += int(np.maximum(collected, 0).sum())
+        chosen = self._chosen[events.stack]
+        chosen[np.searchsorted(events.time_ns, self._until, side="right") :] = False
+        in_heap = (events.kind <= EventKind.FREE) & (events.address > 0) & ~self._is_mapping[events.object]
+        makes, before = (events.kind == EventKind.ALLOC) & chosen & in_heap, self._lifetimes.count
+        made, rows = before + np.cumsum(makes.astype(np.int64)), np.flatnonzero(makes)
+        self._size[before : made[-1]] = np.maximum(events.bytes[rows], 0)
+        self._stack[before : made[-1]] = events.stack[rows]
 
-        is_memory = (is_alloc | (events.kind == EventKind.FREE)) & (events.address > 0)
-        is_mapping = self._is_mapping[events.object] & is_memory
-        in_heap = is_memory & ~is_mapping
-        makes, before = is_alloc & chosen & in_heap, self._lifetimes.count
-        made, space = before + np.cumsum(makes), self._space[job]
-        for row in np.flatnonzero((events.kind == EventKind.EXEC) & (events.value <= 0)).tolist():
+        others = np.flatnonzero(~in_heap)
+        space = self._spaces(events, others, made)
+        kept = in_heap if len(others) else slice(None)
+        self._lifetimes.add(space[kept], events.address[kept], makes[kept], made[kept])
+        self._add_others(events.take(others), space[others], chosen[others])
+
+    def _spaces(self, events: Events, others: Column, made: Column) -> Column:
+        """Each event's address space. Notes where one ends."""
+        job = self._job[events.stack]
+        space: Column = self._space[job]
+        for row in others[events.kind[others] == EventKind.EXEC].tolist():
             self._space[job[row]] = len(self._space) + len(self._execs)
             space[row:][job[row:] == job[row]] = self._space[job[row]]
             self._execs.append((int(job[row]), int(made[row])))
         lived = np.searchsorted(events.time_ns, self._end_ns, side="right")
         self._gone = np.where(lived > 0, made[lived - 1], self._gone)
-        np.maximum.at(self._gone, job, made)
+        turns = np.append(np.flatnonzero(job[1:] != job[:-1]), len(job) - 1)
+        np.maximum.at(self._gone, job[turns], made[turns])
+        return space
 
-        rows = np.flatnonzero(makes)
-        self._size[before : made[-1]] = np.maximum(events.bytes[rows], 0)
-        self._stack[before : made[-1]] = events.stack[rows]
-        kept = slice(None) if in_heap.all() else np.flatnonzero(in_heap)
-        self._lifetimes.add(space[kept], events.address[kept], makes[kept])
-        rows = np.flatnonzero(is_mapping & (events.bytes > 0))
-        stack = np.where(is_alloc[rows] & chosen[rows], events.stack[rows], NONE)
-        changes = (space[rows], events.address[rows], events.bytes[rows], stack)
-        for change in zip(*(column.tolist() for column in changes), strict=True):
+    def _add_others(self, events: Events, space: Column, chosen: Mask) -> None:
+        collected = events.duration_ns[chosen & (events.kind == EventKind.GC)]
+        self.collections += len(collected)
+        self.collecting_ns += int(np.maximum(collected, 0).sum())
+        rows = self._is_mapping[events.object] & (events.bytes > 0) & (events.address > 0)
+        stack = np.where((events.kind == EventKind.ALLOC) & chosen, events.stack, NONE)
+        for change in zip(*(each[rows].tolist() for each in (space, events.address, events.bytes, stack)), strict=True):
             self._mappings.change(*change)
 
     def figures(self) -> dict[str, Column]:

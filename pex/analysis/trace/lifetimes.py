@@ -27,9 +27,8 @@ class Lifetimes:
         self._ends = np.empty(most, np.int32)
         self._buckets: list[list[tuple[Keys, Marks]]] = [[] for _ in range(1 << _BUCKET_BITS)]
 
-    def add(self, space: Column, address: Column, makes: Mask) -> None:
-        """Events in order of time. Those that make no block release one."""
-        after = self.count + np.cumsum(makes)
+    def add(self, space: Column, address: Column, makes: Mask, after: Column) -> None:
+        """Events in order of time. Those that make no block release one. `after` counts the blocks made so far."""
         made = int(after[-1]) if len(after) else self.count
         self._ends[self.count : made] = FOREVER
         self.count = made

@@ -1,4 +1,4 @@
-"""Operations added up by stack, kind and object, in memory that grows only with the distinct ones."""
+"""Operations added up by thread, procedure, kind and object, in memory that grows only with the distinct ones."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from pex.analysis.trace.runs import mixed, runs
 from pex.analysis.trace.selection import Selection
-from pex.model.calls import NONE, Column, empty_column
+from pex.model.calls import NONE, Column, empty_column, group_ids
 from pex.model.event_kinds import EventKind
 
 Tally = dict[str, Column]
@@ -15,9 +15,13 @@ _FIGURES = ("count", "duration", "longest", "bytes", "errors", "unfinished")
 
 
 def tally(selection: Selection, kinds: Sequence[EventKind], *, by_address: bool) -> Tally:
+    """One stack stands for all those that have the same thread and procedure."""
     parts = [dict.fromkeys((*_KEYS, *_FIGURES), empty_column())]
-    pending = 0
+    stacks, pending = selection.trace.stacks, 0
+    alike, first = group_ids(stacks.thread, 2 * selection.asker + selection.asking_stacks)
+    standing_for = first[alike]
     for events in selection.in_window(kinds, selection.window):
+        events.stack = standing_for[events.stack]
         what = (events.stack << 32) + (events.object << 8) + events.kind
         order, is_start = runs(mixed(what, events.address) if by_address else mixed(what))
         starts, duration = np.flatnonzero(is_start), events.duration_ns[order]

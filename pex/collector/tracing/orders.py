@@ -18,10 +18,11 @@ _KEPT_BACK = 0.1
 
 
 def wanted_kinds(definition: Definition) -> list[EventKind]:
-    """Generators' steps come with calls and returns."""
+    """Generators' steps come with calls and returns. A heap starts afresh at each `exec`."""
     kinds = {EventKind[name.upper()] for name in definition.events}
     kinds |= {EventKind.RESUME} if EventKind.CALL in kinds else set()
     kinds |= {EventKind.YIELD} if EventKind.RETURN in kinds else set()
+    kinds |= {EventKind.EXEC} if EventKind.ALLOC in kinds else set()
     return sorted(kinds)
 
 

@@ -1,0 +1,85 @@
+"""Reports on traces, in every format."""
+
+import csv
+import json
+
+import pytest
+
+from pex.analysis.query import Query
+from pex.analysis.reports import build_report
+from pex.render.formats import FORMATS
+from pex.render.page import Page
+from pex.render.text import cells
+from tests.analysis.build import job
+from tests.analysis.test_trace_listing import FAMILY, STORY
+from tests.analysis.traces import event, rows, traced
+
+
+def written(made, name="table", width=100, **query):
+    form = FORMATS[name]
+    return "".join(form.render(build_report(made, Query(screen=25 if form.for_people else None, **query)), Page(width)))
+
+
+def test_nesting_and_a_call_that_returns_at_once():
+    made = traced(
+        event("call", "main"),
+        event("call", "main leaf"),
+        event("return", "main leaf", took=1),
+        event("write", "main", "/out", took=0.25, bytes=4096),
+        event("lost", value=1200),
+        event("exception", "main", "KeyError", took=5),
+    )
+    assert """\
+time ms  duration  event      procedure
+  1.000            call       ┌ main  app.py:1
+  2.000   1.00 ms  call       │ • leaf  app.py:1
+  4.000    250 µs  write      │ 4.10 kB  /out  in main
+  5.000            lost       ⋯ 1,200 events missing here
+  6.000   5.00 ms  exception  └ main  KeyError
+""" in written(made, type="trace")
+
+
+def test_threads_together_and_apart():
+    together = written(STORY, type="trace")
+    assert all(name in together for name in ("100 app.py", "100/101 worker", "200 gzip", "(never ended)", "ENOENT"))
+    assert "\nworker [101] in app.py [100]\ntime ms  duration" in written(STORY, by=("thread",))
+
+
+@pytest.mark.parametrize("name", ["table", "markdown"])
+def test_a_crash(name):
+    made = traced(
+        *[event("call", "main early")] * 20,
+        event("lock", "work", "mutex", address=0xBEEF, thread=1),
+        event("signal", "main down down down", "SIGSEGV", value=11),
+        last=[(0, "main down down down")],
+        **FAMILY | {"jobs": [job(signal=11), job(200)]},
+    )
+    text = written(made, name)
+    places = [text.index(part) for part in ("killed by SIGSEGV", "× 3", "lock mutex  0xbeef, begun", "The last events")]
+    assert places == sorted(places)
+    assert text.count("early") == 14
+
+
+def test_data_formats_have_the_rows():
+    assert json.loads(written(STORY, "json"))["rows"] == rows(STORY)
+    assert json.loads(written(STORY, "json", jobs=("nobody",)))["rows"] == []
+    table = list(csv.DictReader(written(STORY, "csv", columns=("event", "error")).splitlines()))
+    assert table == [{"event": row["event"], "error": row["error"] or ""} for row in rows(STORY)]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("query", [{"type": "trace"}, {"type": "io"}, {"type": "stacks"}, {"columns": ("object",)}])
+def test_names_stay_text(name, query):
+    made = traced(event("read", "=f\x1b[2J", "=1|<b>\x1b[2J\udcff"), event("exception", "f", "\x1b[2J"))
+    text = written(made, name, **query)
+    text.encode()
+    assert "\x1b" not in text
+    assert "<b>" not in text or name != "markdown"
+    assert name != "csv" or not any(cell.startswith("=") for row in csv.reader(text.splitlines()) for cell in row)
+
+
+def test_a_deep_stack_and_a_long_path_fit_the_page():
+    deep = " ".join(f"f{number}" for number in range(300))
+    text = written(traced(event("call", deep), event("read", deep, "/far" * 50, took=1)), width=80, type="trace")
+    assert "[+29" in text
+    assert max(map(cells, text.splitlines())) <= 80
