@@ -89,7 +89,7 @@ class Trace:
         is_wanted[list(kinds or EventKind)] = True
         present = np.array([pack.counts for pack in packs]).reshape(-1, 256) > 0
         try:
-            events = unpacked([packs[each] for each in np.flatnonzero((present & is_wanted).any(axis=1))])
+            events = unpacked([packs[each] for each in np.flatnonzero((present & is_wanted).any(axis=1)).tolist()])
         except ValueError:
             raise _not_valid() from None
         if (present & ~is_wanted).any():

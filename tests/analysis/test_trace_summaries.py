@@ -12,7 +12,10 @@ from pex.model.job import Thread
 from tests.analysis.build import MS, by, job, pick
 from tests.analysis.traces import event, rows, traced
 
-FAMILY = {"jobs": [job(), job(200, parent=0)], "threads": [Thread(0, 100, "a"), Thread(0, 101, "b"), Thread(1, 200, "c")]}
+FAMILY = {
+    "jobs": [job(), job(200, parent=0)],
+    "threads": [Thread(0, 100, "a"), Thread(0, 101, "b"), Thread(1, 200, "c")],
+}
 FILES = traced(
     event("open", "main load", "/a", took=1),
     event("read", "main load", "/a", took=2, bytes=100),
@@ -93,7 +96,9 @@ def test_the_heap_agrees_with_a_plain_replay():
             held[owner] += each
         peak = max(peak, held, key=Counter.total)
     made = traced(*events, pack=7, **FAMILY | {"jobs": [job(ended=False), job(200, ended=False)]})
-    expected = {name: (size, peak[name], sum(s for n, s in live.values() if n == name)) for name, size in allocated.items()}
+    expected = {
+        name: (size, peak[name], sum(s for n, s in live.values() if n == name)) for name, size in allocated.items()
+    }
     assert heap(made, "bytes", "peak_bytes", "unfreed_bytes") == expected
 
 
@@ -117,7 +122,9 @@ def test_fork_exec_and_the_end_of_a_job():
 
 
 def test_filters_choose_allocations_and_keep_their_frees():
-    made = traced(alloc("f", 16, 1), alloc("f", 32, 2), alloc("f", 48, 4), alloc("f", 64, 8), free(32, thread=1), **FAMILY)
+    made = traced(
+        alloc("f", 16, 1), alloc("f", 32, 2), alloc("f", 48, 4), alloc("f", 64, 8), free(32, thread=1), **FAMILY
+    )
     assert heap(made, "bytes", "unfreed_bytes", since_ns=2 * MS, until_ns=3 * MS, threads=("a",)) == {"f": (6, 4)}
 
 
