@@ -11,7 +11,7 @@ from pex.render.bars import BAR_WIDTH, sample_bars, share_bars
 from pex.render.guides import tree_guides
 from pex.render.labels import Label, is_hot, label, told_apart
 from pex.render.page import DIM, Page
-from pex.render.site_labels import site_label
+from pex.render.site_labels import listed_line, site_label
 from pex.render.text import cells, clip, printable
 
 GAP = 2
@@ -95,6 +95,8 @@ def _plain(report: Report, rows: list[Row], shown: Shown, page: Page) -> GridCol
     for row, value in zip(rows, values, strict=True):
         if report.listing.is_source and not value:
             text = "-" if shown.name == "line" else ""
+        elif shown.name == "line" and report.parts:
+            text = listed_line(row, report.parts[0].heading)
         elif value is None:
             text = "" if row.get("fold") else "-"
         elif column.is_percentage:

@@ -37,7 +37,10 @@ def render(report: Report, page: Page) -> Iterator[str]:
     if len(report.rows):
         blocks.append(_escape(prose.caption(report)))
         for part in report.parts:
-            blocks += [f"#### {_escape(part_heading(part.heading))}", _table(replace(report, rows=part.rows), page)]
+            blocks += [
+                f"#### {_escape(part_heading(part.heading))}",
+                _table(replace(report, rows=part.rows, parts=[part]), page),
+            ]
         if not report.parts:
             blocks.append(_table(report, page))
     else:

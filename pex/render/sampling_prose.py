@@ -44,7 +44,8 @@ def part_heading(row: Row) -> str:
         figures.append(f"{row['wait_samples']:,} waiting")
     if row["pid"] is not None:
         figures.append(f"{row['thread']} [{row['tid']}]" if row["tid"] else f"{row['job']} [{row['pid']}]")
-    return " · ".join([f"{label(row, 'procedure').name} in {row['file'] or row['program']}", *figures])
+    name = "<module>" if row["procedure"] == "<module>" else label(row, "procedure").name
+    return " · ".join([f"{name} in {row['file'] or row['program']}", *figures])
 
 
 def _rate(hertz: float) -> str:

@@ -10,6 +10,12 @@ TEXTS = ("source", "instruction")
 _TAB = 4
 
 
+def listed_line(row: Row, procedure: Row) -> str:
+    """A line in a procedure's listing. One of another file, such as a copybook, has that file's name."""
+    name, home = ((each["file"] or "").rpartition("/")[2] for each in (row, procedure))
+    return str(row["line"]) if name in ("", home) else f"{printable(name)}:{row['line']}"
+
+
 def site_label(row: Row, subject: str, *, hot: bool, bare: bool, nested: bool) -> Label:
     """`nested` says that the rows above it name the code that it lies in."""
     if subject == "caller":

@@ -34,7 +34,7 @@ def _lines(report: Report, page: Page) -> Iterator[str]:
         yield from _wrapped(prose.caption(report), page)
         for part in report.parts:
             yield from ("", *_wrapped(part_heading(part.heading), page, BOLD))
-            yield from _table(replace(report, rows=part.rows), page)
+            yield from _table(replace(report, rows=part.rows, parts=[part]), page)
         if not report.parts:
             yield from _table(report, page)
     else:

@@ -9,6 +9,7 @@ import pytest
 
 from pex.analysis.query import Query
 from pex.analysis.reports import build_report
+from pex.model.code import SourceFile
 from pex.render.formats import FORMATS
 from pex.render.page import Page
 from pex.render.summary import short_report
@@ -83,6 +84,20 @@ def test_a_printed_listing_wraps_a_long_line_and_keeps_indentation():
     assert printed.count("я") == 200 > written(made, source=True).count("я")
     assert "  12      яя" in printed and "  13      return sum;" in printed
     assert max(map(cells, printed.splitlines())) == 120
+
+
+@pytest.mark.parametrize("form", ["table", "markdown"])
+def test_a_listed_line_of_another_file_has_its_name(form):
+    made = profiled()
+    made.profile.sources.append(SourceFile("/src/calc.cpy", lines={2: "ADD 1 TO T"}))
+    made.profile.places = [replace(each, source=2, line=2) if each.line == 13 else each for each in made.profile.places]
+    printed = written(made, form, source=True)
+    assert re.search(r"calc\.cpy:2\W+ADD 1 TO T", printed) and "tax.c:12" not in printed
+
+
+def test_a_program_profile_lists_a_procedure_whose_time_is_in_system_code():
+    made = profiled({"rate:12": 10, "main:3 qsort": 990}, whole_stacks=False)
+    assert re.search(r"in system.* 990 +3 +qsort\(a, n", written(made, source=True), re.DOTALL)
 
 
 def test_the_short_report_ends_with_the_hottest_statements():

@@ -8,14 +8,15 @@ from pex.analysis.arrange import arrange, chosen_columns
 from pex.analysis.listing import BAR, Need, Part, Report, Shown
 from pex.analysis.profile.flat import keyed_fields, keys
 from pex.analysis.profile.layout import of_ranges, sample_listing
-from pex.analysis.profile.places import paying_places
+from pex.analysis.profile.places import in_system, paying_places
 from pex.analysis.profile.scope import Scope
 from pex.analysis.profile.sites import Site
 from pex.analysis.profile.tally import Tally
 from pex.analysis.query import Query
-from pex.analysis.rows import Rows
-from pex.model.calls import Column, empty_column
+from pex.analysis.rows import Field, Rows
+from pex.model.calls import NONE, Column, empty_column
 from pex.model.collection import Collection
+from pex.model.metrics import Unit
 
 _MOST_PROCEDURES = 5
 _HOT_SHARE = 0.02
@@ -38,6 +39,10 @@ def source_report(collection: Collection, query: Query) -> Report:
     everything = np.concatenate([empty_column(), *wanted])
     tally = Tally.of(scope, keys(scope, line_of_place, scope.selected), also=everything.tolist())
     fields = keyed_fields(scope, tally.take(np.searchsorted(tally.key, everything)))
+    called = []
+    if not scope.profile.whole_stacks and not query.charge_back:  # There is no total to show what a line causes.
+        fields["system_samples"] = _in_system_code(scope, line_of_place, everything)
+        called = [Shown("system_samples", "in system", Need.HIGH, hide_if_empty=True)]
 
     listing = sample_listing(scope, fields, f"Source{of_ranges(scope)}", "procedure")
     figures = [shown for shown in listing.shown if shown.name not in ("margin", "pid", "tid", "job", "thread")]
@@ -46,6 +51,7 @@ def source_report(collection: Collection, query: Query) -> Report:
         subjects=("source",),
         shown=[
             *(replace(shown, need=_NEEDS.get(shown.name, shown.need)) for shown in figures),
+            *called,
             Shown("cum_wait_samples", "total wait", Need.LOW if query.charge_back else Need.HIGH, hide_if_empty=True),
             Shown("line", "line", Need.ALWAYS),
         ],
@@ -57,6 +63,15 @@ def source_report(collection: Collection, query: Query) -> Report:
     parts = [Part(heading, Rows(fields, run)) for heading, run in zip(hot, runs, strict=True)]
     columns = chosen_columns(query, list(fields), listing.default_sort)
     return Report(collection, listing, Rows(fields, order), "samples", columns, omitted, parts=parts)
+
+
+def _in_system_code(scope: Scope, line_of_place: Column, lines: Column) -> Field:
+    """The samples of the system code that each of these lines called."""
+    payer = paying_places(scope.collection, scope.profile)
+    is_paid = (payer != scope.stacks.place) & in_system(scope.collection, scope.profile)[scope.stacks.place]
+    key = np.where(is_paid, keys(scope, line_of_place, scope.selected, payer), NONE)
+    tally = Tally.of(scope, key, also=lines.tolist())
+    return Field(tally.samples[np.searchsorted(tally.key, lines)], Unit.COUNT, total=int(scope.stacks.samples.sum()))
 
 
 def _hot_procedures(scope: Scope, procedure: Column) -> tuple[Rows, int]:
@@ -74,11 +89,9 @@ def _hot_procedures(scope: Scope, procedure: Column) -> tuple[Rows, int]:
     has_lines = np.isin(procedure, procedure[is_listable])
     wanted = scope.selected & has_lines
     tally = Tally.of(scope, keys(scope, procedure, wanted))
-    cpu, wait = tally.samples, tally.wait_samples
-    if scope.profile.whole_stacks:
-        payer = np.where(has_lines[stacks.place], stacks.place, paying_places(scope.collection, scope.profile))
-        paid = Tally.of(scope, keys(scope, procedure, wanted, payer), cumulative=False, also=tally.key.tolist())
-        cpu, wait = paid.samples, paid.wait_samples
+    payer = np.where(has_lines[stacks.place], stacks.place, paying_places(scope.collection, scope.profile))
+    paid = Tally.of(scope, keys(scope, procedure, wanted, payer), cumulative=False, also=tally.key.tolist())
+    cpu, wait = paid.samples, paid.wait_samples
     kept = tally.ranked((tally.cum_samples + tally.cum_wait_samples if query.match else cpu + wait) > 0)
     listing = sample_listing(scope, keyed_fields(scope, tally.take(kept)), "", "")
     rows = arrange(scope.collection, listing, replace(query, screen=None, columns=())).rows
