@@ -22,6 +22,7 @@ _INSTALLED_PYTHON = re.compile(r"^<frozen |/lib(64)?/python\d[\d.]*t?/|/(site|di
 _SYSTEM_FOLDER = re.compile(r"(/usr(/local)?)?/lib(32|64|x32)?/")
 _RUNTIME = re.compile(
     r"\[vdso]|ld-|lib(c|m|dl|rt|pthread|stdc\+\+|c\+\+(abi)?|gcc_s|gfortran|quadmath|gomp|omp|cob|ffi|std)[.-]|libpython"
+    r"|python[\d.]*t?d?$"
 )
 _LIBRARY = re.compile(r"\.so($|\.)")
 _MAIN = ("__main__", "__mp_main__")
