@@ -176,11 +176,11 @@ struct calls_header {
     uint64_t homeless[CALL_NUMBERS]; /* The calls for which no slot was left, by number. */
 };
 
-enum slot_kind { SLOT_CALLS = 1, SLOT_OBJECT, SLOT_COUNTING };
+enum slot_kind { SLOT_CALLS = 1, SLOT_OBJECT, SLOT_COUNTING, SLOT_PYTHON };
 
 struct call_frame {
     uint32_t unit;     /* The slot that names the code. */
-    uint32_t position; /* An address in the object's file. */
+    uint32_t position; /* An address in the object's file, or the index of a Python instruction. */
 };
 
 /* One thread's calls of one number from one stack. SLOT_COUNTING has no calls: it says that the job counts its own. */
@@ -201,6 +201,17 @@ struct unit_slot {
     uint32_t kind; /* Written last. */
     uint32_t text_size;
     uint64_t inode;
+};
+
+enum { CODE_PARTS = 4 };
+
+/* A Python code object. Its file, module, qualified name and line table follow as CPython holds them, and may fill
+ * further slots. */
+struct code_slot {
+    uint32_t kind; /* Written after the sizes. */
+    int32_t first_line;
+    uint32_t sizes[CODE_PARTS];
+    uint32_t widths[CODE_PARTS]; /* The bytes of one letter. */
 };
 
 /* ---- attach request: a page in the job's own memory, through which the runner has the agent loaded ---- */

@@ -10,7 +10,7 @@ from pex.analysis.forest import over_subtrees
 from pex.analysis.listing import Listing, Need, Report, Shown
 from pex.analysis.owners import OUTSIDE_IO, Owner, job_owners, owner_fields, thread_owners
 from pex.analysis.profile.quality import was_sampled
-from pex.analysis.profile.svc import NOT_EXACT
+from pex.analysis.profile.svc import inexact
 from pex.analysis.query import Query
 from pex.analysis.rows import Field, Fields
 from pex.model.calls import NONE, Column, sum_by
@@ -50,8 +50,7 @@ def task_listing(collection: Collection, query: Query) -> Listing:
     elif matched is not None:
         fields = {name: field.take(np.flatnonzero(matched)) for name, field in fields.items()}
     notes = []
-    if collection.profile and collection.profile.system_calls.method and not collection.profile.system_calls.exact:
-        warnings.append(NOT_EXACT)
+    warnings += inexact(collection)
     if any(job.method is Method.HOOKS for job in collection.jobs):
         if as_tree or not by_thread:
             notes.append("A job's figures are the kernel's, with the hooks' cost still in them.")

@@ -9,6 +9,7 @@ CONTROL_SIZE = 65_536
 CELL_SIZE = 32
 ROOT_PROCEDURE, FOLDED_PROCEDURE, OTHER_PROCEDURE = 1, 2, 3
 CALL_SLOT_SIZE, CALL_FRAMES, CALL_NUMBERS, FIRST_CALL_SLOT = 256, 26, 1024, 48
+CODE_PARTS = 4
 
 
 class SessionState(IntEnum):
@@ -74,6 +75,7 @@ class SlotKind(IntEnum):
     SLOT_CALLS = 1
     SLOT_OBJECT = 2
     SLOT_COUNTING = 3
+    SLOT_PYTHON = 4
 
 
 class PatchAnswer(IntEnum):
@@ -254,6 +256,15 @@ class CallSlot(Structure):
 
 class UnitSlot(Structure):
     _fields_ = (("kind", c_uint32), ("text_size", c_uint32), ("inode", c_uint64))
+
+
+class CodeSlot(Structure):
+    _fields_ = (
+        ("kind", c_uint32),
+        ("first_line", c_int32),
+        ("sizes", c_uint32 * CODE_PARTS),
+        ("widths", c_uint32 * CODE_PARTS),
+    )
 
 
 FILE_IO = tuple(field[0] for field in FileIo._fields_)

@@ -7,6 +7,11 @@ import numpy as np
 from pex.model.calls import NONE, Column, empty_column, group_ids, path_ids, sum_by
 from pex.model.code import Extent, Image, Place, SourceFile
 
+LOWER_BOUNDS = "The counts of system calls are lower bounds."
+"""How a warning about counts that are not exact begins."""
+BY_HOOKS = "hooks in the C library"
+"""The method of counting that sees Python's frames."""
+
 
 @dataclass
 class Stacks:

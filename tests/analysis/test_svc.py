@@ -61,6 +61,12 @@ def test_counts_that_are_not_exact_are_labelled(name):
     assert "lower bound" in build_report(counted(exact=False), Query(type=name)).warnings[0]
 
 
+def test_a_method_that_cannot_see_python_says_so_where_callers_are_shown():
+    made = profiled({"app:main@3": 1}, svc={("memcpy", "write"): 3})
+    assert "PEXPLORE_SVC=agent" in build_report(made, Query(type="svc", by=("procedure",))).warnings[0]
+    assert build_report(made, Query(type="svc")).warnings == []
+
+
 def test_jobs_have_their_system_calls_only_if_those_were_counted():
     assert pick(rows(counted(), type="task"), "svc_calls", "method") == [(45, "samples"), (5, "samples")]
     assert pick(rows(profiled(), type="task"), "svc_calls") == [(None,)]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,11 @@ import pytest
 from pex.symbols.elf import Elf
 from tests.command import PROGRAMS
 from tests.native.toolchain import need
+from tests.pythons import supported_pythons
 from tests.svc.counts import by_strace, counted, steady
 
 ASKS = Path(__file__).with_name("programs") / "asks.py"
+ASKS_IN_THREAD = ASKS.with_name("asks_in_thread.py")
 FAMILY = {"getuid": 2000, "getgid": 300, "getpgrp": 7}
 
 
@@ -40,7 +43,8 @@ def test_without_privilege_the_counts_are_labelled_lower_bounds(pex, counting, p
     if report["rows"][0]["exact"]:
         pytest.skip("every user may use the tracepoints here")
     assert "only those of the C library" in errors.splitlines()[0] and "sudo" in errors.splitlines()[0]
-    assert "lower bound" in " ".join(report["warnings"])
+    (warning,) = (each for each in report["warnings"] if "system calls" in each.lower())
+    assert "lower bound" in warning and "sudo" in warning
     ours, theirs = steady({row["svc"]: row["count"] for row in report["rows"]}), steady(by_strace(pex, family))
     assert ours <= theirs
     for name in (*FAMILY, "rt_sigaction", "clone", "vfork", "wait4"):
@@ -66,6 +70,20 @@ def test_calls_go_to_their_callers(pex, method, program, prftype):
     }
     (ask,) = (function for function in Elf(callers).functions if function.name == "ask")
     assert counted(outcome, "--range", f"{ask.address:#x}-{ask.address + ask.size - 1:#x}") == {"getppid": 300}
+
+
+def test_hooks_charge_calls_to_python_statements(pex, counting):
+    pex.env["PEXPLORE_SVC"] = "agent"
+    pythons = supported_pythons()
+    each = 'for python; do "$python" -I -S "$0" || exit; done'
+    outcome = pex.collect("sh", "-c", each, ASKS_IN_THREAD, *pythons, definition=counting)
+    found = Counter()
+    for row in outcome.rows("--type", "svc", "--by", "statement", "--match", "getpgrp", "--match", "getsid"):
+        found[row["svc"], row["module"], row["procedure"], row["line"]] += row["count"]
+    assert found == {
+        ("getpgrp", "__main__", "спроси", 7): 300 * len(pythons),
+        ("getsid", "__main__", "tell", 12): 200 * len(pythons),
+    }
 
 
 def test_each_job_and_thread_has_its_own(pex, method, counting, program):

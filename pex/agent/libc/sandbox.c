@@ -59,7 +59,9 @@ static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *fi
     while (filter && allowed < COUNT_OF(AGENT_CALLS) && allows(filter, AGENT_CALLS[allowed]))
         allowed++;
     bool suits_trace = !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt));
-    if ((allowed == COUNT_OF(AGENT_CALLS) && suits_trace) || !session_is_open() || KERNEL(getpid) != session.pid)
+    bool suits_svc = !(session.options & COUNT_SYSTEM_CALLS) || (filter && allows(filter, SYS_process_vm_readv));
+    bool is_safe = allowed == COUNT_OF(AGENT_CALLS) && suits_trace && suits_svc;
+    if (is_safe || !session_is_open() || KERNEL(getpid) != session.pid)
         return;
     int error = errno;
     journal_note("entered a seccomp sandbox that would not allow pex's system calls. Its later calls are missing.");

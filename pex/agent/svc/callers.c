@@ -5,6 +5,7 @@
 
 #include "core/kernel.h"
 #include "native/gate.h"
+#include "svc/python.h"
 #include "svc/units.h"
 
 enum { RULE_COUNT = 1 << 14, PROBES = 8, KNOWN_PAGES = 8, MOST_STEPS = 2 * CALL_FRAMES };
@@ -89,13 +90,19 @@ static bool read_word(uintptr_t address, uintptr_t *word) {
     return true;
 }
 
-void callers_find(const struct saved_registers *saved, struct call_slot *call) {
+void callers_find(const struct saved_registers *saved, pid_t python_tid, struct call_slot *call) {
     uintptr_t address = saved->rip, rsp = (uintptr_t)(saved + 1), rbp = saved->rbp;
     call->depth = call->is_whole = 0;
+    const struct unit *interpreter = python_callers_home ? rule_for(python_callers_home).unit : NULL;
     for (int steps = 0; steps < MOST_STEPS && call->depth < CALL_FRAMES; steps++) {
         struct rule rule = rule_for(address);
         if (!rule.unit)
             return;
+        if (rule.unit == interpreter) { /* Python's frames stand for all of the stack from here on. */
+            if (python_callers_add(python_tid, call))
+                return;
+            interpreter = NULL;
+        }
         if (rule.unit->slot)
             call->frames[call->depth++] = (struct call_frame){rule.unit->slot, address - rule.unit->bias};
         if (!steps && rule.step == CANNOT_STEP) /* The rules for `clone` end just before its `syscall`. */

@@ -1,7 +1,9 @@
 /* The stack from which a system call is being made. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "svc/count.h"
 
-/* Fills in the call's frames, as far as they can be told. */
-void callers_find(const struct saved_registers *saved, struct call_slot *call);
+/* Fills in the call's frames, as far as they can be told. In the child of a vfork, `python_tid` is its parent's. */
+void callers_find(const struct saved_registers *saved, pid_t python_tid, struct call_slot *call);

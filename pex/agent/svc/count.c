@@ -82,7 +82,7 @@ __attribute__((used)) void svc_count(const struct saved_registers *saved) {
     call.number = saved->rax;
     identify(&call);
     if (session_is_collecting()) {
-        callers_find(saved, &call);
+        callers_find(saved, self.tid, &call);
         call.hash = hash_of(&call);
         struct call_slot *slot = slot_for(&call);
         if (slot || call.number < CALL_NUMBERS)

@@ -10,6 +10,7 @@
 #include "native/patch.h"
 #include "native/runner.h"
 #include "svc/count.h"
+#include "svc/python.h"
 #include "svc/slots.h"
 #include "svc/svc.h"
 
@@ -116,6 +117,7 @@ void svc_start(void) {
     if (shell_is_go_between() || !slots_open())
         return;
     gate_prepare();
+    python_callers_prepare();
     modules_refresh();
     const struct module *agent = module_at(svc_stubs);
     if (!agent || !code_set_writable(&agent->object, true))

@@ -25,7 +25,9 @@ def missing_source(scope: Scope) -> list[str]:
     )[:_MOST_REASONS]
 
 
-def reasons(scope: Scope, place: Column, counts: Column, *, system: bool = False) -> list[str]:
+def reasons(
+    scope: Scope, place: Column, counts: Column, *, system: bool = False, share: float = _APPLICATION_SHARE
+) -> list[str]:
     """For the application's places, or the system's. Shares are of the counts that the query selects."""
     profile = scope.profile
     weights = sum_by(place, counts, len(profile.places)) * scope.selected
@@ -39,5 +41,5 @@ def reasons(scope: Scope, place: Column, counts: Column, *, system: bool = False
             continue
         reason = source.why_no_text if source else ""
         found[reason or ("" if each.image is None else profile.images[each.image].why_no_source)] += int(weights[index])
-    least = int(weights.sum()) * (_SYSTEM_SHARE if system else _APPLICATION_SHARE)
+    least = int(weights.sum()) * (_SYSTEM_SHARE if system else share)
     return [reason for reason, weight in found.most_common(_MOST_REASONS) if reason and weight >= least]

@@ -17,8 +17,22 @@ from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.metrics import Unit
 from pex.model.patterns import matches
+from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
+from pex.model.symbol import SymbolKind
 
-NOT_EXACT = "The counts of system calls are not exact: each is a lower bound."
+_WORTH_TEXT = 0.05
+"""Of the calls. A program's start alone makes a good part of them."""
+_NO_PYTHON = (
+    f"Python procedures are seen as callers only by {BY_HOOKS}. "
+    "For them, have pex launch the job with PEXPLORE_SVC=agent in the environment."
+)
+
+
+def inexact(collection: Collection) -> list[str]:
+    """Nothing if the collection's own warnings say so, with the cause."""
+    calls = collection.profile and collection.profile.system_calls
+    is_said = any(warning.startswith(LOWER_BOUNDS) for warning in collection.warnings)
+    return [LOWER_BOUNDS] if calls and calls.method and not calls.exact and not is_said else []
 
 
 def svc_listing(collection: Collection, query: Query) -> Listing:
@@ -65,10 +79,11 @@ def svc_listing(collection: Collection, query: Query) -> Listing:
         base=f"% is of all {total:,} that were counted." if total else "",
         additive=("count",),
         warnings=[
-            *([] if calls.exact else [NOT_EXACT]),
+            *inexact(collection),
+            *([_NO_PYTHON] if _lacks_python(scope) else []),
             *([] if len(rows) else no_match),
             *scope.cautions(),
-            *(reasons(scope, place[rows], calls.count[rows]) if scope.level == "statement" else []),
+            *(reasons(scope, place[rows], calls.count[rows], share=_WORTH_TEXT) if scope.level == "statement" else []),
         ],
         notes=[_whose(scope)] if query.level else [],
         if_empty="No system call to show.",
@@ -82,6 +97,13 @@ def _calling_places(scope: Scope) -> Column:
         return (stacks.place if scope.level == "instruction" else paying_places(scope.collection, scope.profile))[leaf]
     caller = nearest(stacks.parent, scope.in_ranges[stacks.place])[leaf]
     return stacks.place[np.where(caller == NONE, leaf, caller)]
+
+
+def _lacks_python(scope: Scope) -> bool:
+    if not scope.query.level or scope.level == "instruction" or scope.ranges:
+        return False
+    has_python = any(symbol.kind is SymbolKind.PYTHON for symbol in scope.collection.symbols)
+    return has_python and scope.profile.system_calls.method != BY_HOOKS
 
 
 def _whose(scope: Scope) -> str:

@@ -13,14 +13,13 @@ from pex.collector.session import Session
 from pex.collector.svc import slots
 from pex.collector.svc.methods import PRIVILEGE
 from pex.collector.svc.names import name_of
+from pex.collector.svc.python_code import Code
 from pex.collector.svc.tally import CUT, NO_STACK, READS, WRITES, Entry, Tally
 from pex.collector.timeline import Timeline
+from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
 
 _FAMILIES = {"read_calls": ("read-family", READS), "write_calls": ("write-family", WRITES)}
-_BY_HOOKS = (
-    "System calls were counted in the C library, so these are missing: the loader's before a program starts, "
-    "rt_sigreturn, and any that a program makes by itself."
-)
+_HOOKS_MISS = "They lack the loader's before a program starts, rt_sigreturn, and any made without the C library."
 _WITHOUT_AGENT = (
     "was already running, or is a static or set-id program, so of its system calls only read-family and write-family "
     "are counted, with no callers."
@@ -31,8 +30,9 @@ def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally
     found = slots.Slots()
     with suppress(OSError), session.own_site.open(slots.FILE_NAME) as descriptor:
         found = slots.read(descriptor)
-    method = "hooks in the C library" if found.counting else "the kernel's totals of reads and writes"
-    tally = Tally(method, exact=False, warnings=[f"{_BY_HOOKS} {PRIVILEGE}" if found.counting else PRIVILEGE])
+    method = BY_HOOKS if found.counting else "the kernel's totals of reads and writes"
+    sentences = LOWER_BOUNDS, *[_HOOKS_MISS] * bool(found.counting), PRIVILEGE
+    tally = Tally(method, exact=False, warnings=[" ".join(sentences)])
     by_pid = defaultdict[int, list[Life]](list)
     for life in lives:
         by_pid[life.pid].append(life)
@@ -43,7 +43,7 @@ def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally
 
         return min(by_pid[pid], key=distance, default=None)
 
-    numbers: dict[slots.Unit, int] = {}
+    numbers: dict[slots.Unit | Code, int] = {}
     for calls in found.calls:
         owner = life_of(calls.pid, calls.tick)
         for unit in dict.fromkeys(unit for unit, _ in calls.frames if unit not in numbers):
@@ -70,8 +70,11 @@ def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally
     return tally
 
 
-def _as_sampled(unit: slots.Unit, seen_ns: int) -> Unit:
-    """Its names are read only from the very file that was mapped."""
+def _as_sampled(unit: slots.Unit | Code, seen_ns: int) -> Unit:
+    """A native one's names are read only from the very file that was mapped."""
+    if isinstance(unit, Code):
+        entry = UnitEntry(kind=UnitKind.PYTHON_UNIT, descriptor=-1, line=unit.first_line, seen_ns=seen_ns)
+        return Unit(entry, [unit.file, unit.module, unit.name])
     entry = UnitEntry(kind=UnitKind.IMAGE_UNIT, descriptor=-1, inode=unit.inode)
     with suppress(OSError):
         file = os.stat(unit.path)

@@ -2,13 +2,14 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
 from pex.collector.caveats import subject
 from pex.collector.layout import FILE_IO
 from pex.collector.lives import Life
-from pex.collector.sampling.layout import FIRST_UNIT, JobEntry, UnitEntry
+from pex.collector.sampling.layout import FIRST_UNIT, JobEntry, UnitEntry, UnitKind
 from pex.collector.sampling.store import Store, Unit
 from pex.collector.sampling.threads import MOST_THREADS_APART
 from pex.collector.sampling.units import Places
@@ -24,10 +25,6 @@ from pex.model.job import Method, Thread
 from pex.model.metrics import SVC_CALLS
 from pex.model.patterns import matches
 from pex.model.profile import Profile, Stacks, SystemCalls
-
-_IN_PYTHON = (
-    "The system calls of a Python job are charged to the interpreter's C functions, and not to Python procedures."
-)
 
 
 def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally:
@@ -45,7 +42,7 @@ class Gathering:
         tally = self._tally
         self._add_job_totals(collection, tally.entries)
         threads = _Threads(collection, self._definition)
-        units = [*range(FIRST_UNIT), *(_adopt(store, unit, life) for unit, life in tally.units)]
+        units = [*range(FIRST_UNIT), *_adopted(store, tally.units)]
         place_numbers = {place: number for number, place in enumerate(profile.places)}
         rows: dict[tuple[int, int, int], int] = {}
         place_of: dict[tuple[int, int], int] = {}
@@ -91,8 +88,6 @@ class Gathering:
                 collection.warnings.append(f"{subject(jobs)} {sentence}")
                 exact = False
         collection.warnings += tally.warnings
-        if any(os.path.basename(unit.texts[0]).startswith(("python", "libpython")) for unit, _ in tally.units):
-            collection.warnings.append(_IN_PYTHON)
         collection.complete &= tally.is_complete
         return exact
 
@@ -124,17 +119,29 @@ class _Threads:
         return self._numbers[job, tid]
 
 
-def _adopt(store: Store, unit: Unit, life: Life | None) -> int:
-    """Its number among the sampler's units, to which it is added unless it is there."""
+def _adopted(store: Store, units: list[tuple[Unit, Life | None]]) -> Iterator[int]:
+    """Each one's number among the sampler's units, to which it is added unless it is there."""
+    numbers = {_identity(unit): number for number, unit in enumerate(store.units, FIRST_UNIT)}
+    for unit, life in units:
+        if _identity(unit) not in numbers:
+            numbers[_identity(unit)] = FIRST_UNIT + len(store.units)
+            entry = UnitEntry.from_buffer_copy(unit.entry)
+            entry.job = len(store.jobs)
+            store.jobs.append(_job_entry(life))
+            store.units.append(Unit(entry, unit.texts))
+        yield numbers[_identity(unit)]
 
-    def identity(each: Unit) -> tuple[object, ...]:
-        return each.texts[0], each.entry.kind, each.entry.inode, each.entry.file_size, each.entry.modified_ns
 
-    known = (number for number, other in enumerate(store.units, FIRST_UNIT) if identity(other) == identity(unit))
-    if number := next(known, None):
-        return number
-    entry = UnitEntry.from_buffer_copy(unit.entry)
-    entry.job = len(store.jobs)
-    store.jobs.append(JobEntry(uid=life.uid if life else os.getuid()))
-    store.units.append(Unit(entry, unit.texts))
-    return FIRST_UNIT + len(store.units) - 1
+def _identity(unit: Unit) -> tuple[object, ...]:
+    entry = unit.entry
+    texts = unit.texts[: 3 if entry.kind == UnitKind.PYTHON_UNIT else 1]
+    return *texts, entry.kind, entry.line, entry.inode, entry.file_size, entry.modified_ns
+
+
+def _job_entry(life: Life | None) -> JobEntry:
+    if life is None:
+        return JobEntry(uid=os.getuid())
+    job = JobEntry(uid=life.uid, born=life.born)
+    command = os.fsencode("\0".join(life.arguments))[: len(job.command) - 1]
+    job.command[: len(command)] = command
+    return job

@@ -12,15 +12,17 @@ from pex.collector.layout import (
     FIRST_CALL_SLOT,
     CallsHeader,
     CallSlot,
+    CodeSlot,
     SlotKind,
     UnitSlot,
     figure,
     text,
 )
+from pex.collector.svc.python_code import Code
 
 FILE_NAME = "calls"
 _HEADER_SIZE = FIRST_CALL_SLOT * CALL_SLOT_SIZE
-_LONGEST_TEXT = 16_384
+_LONGEST_TEXT, _LONGEST_CODE = 16_384, 1 << 19
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,8 @@ class Calls:
     tick: int
     number: int
     count: int
-    frames: tuple[tuple[Unit, int], ...]
-    """Innermost first, each with its address."""
+    frames: tuple[tuple[Unit | Code, int], ...]
+    """Innermost first, each with its address or its line."""
     is_whole: bool
 
 
@@ -64,7 +66,7 @@ def read(descriptor: int) -> Slots:
     stored = os.fstat(descriptor).st_blocks * 512  # A hole costs its writer nothing.
     data = os.pread(descriptor, min(stored, _HEADER_SIZE + header.slots_used * CALL_SLOT_SIZE), 0)
     found = Slots(homeless={number: figure(count) for number, count in enumerate(header.homeless) if count})
-    units: dict[int, Unit] = {}
+    units: dict[int, Unit | Code] = {}
     index = FIRST_CALL_SLOT
     while (offset := index * CALL_SLOT_SIZE) + CALL_SLOT_SIZE <= len(data):
         slot = CallSlot.from_buffer_copy(data, offset)
@@ -78,15 +80,26 @@ def read(descriptor: int) -> Slots:
             end = start + min(unit.text_size, _LONGEST_TEXT)
             units[index] = Unit(text(data[start:end]).partition("\0")[0], unit.inode)
             index = (end - 1) // CALL_SLOT_SIZE
+        elif slot.kind == SlotKind.SLOT_PYTHON:
+            code = CodeSlot.from_buffer_copy(data, offset)
+            start = offset + ctypes.sizeof(CodeSlot)
+            end = start + min(sum(code.sizes), _LONGEST_CODE)
+            units[index] = Code.of(code, data[start:end])
+            index = (end - 1) // CALL_SLOT_SIZE
         index += 1
     return found
 
 
-def _calls(slot: CallSlot, units: dict[int, Unit]) -> Calls:
-    frames = []
+def _calls(slot: CallSlot, units: dict[int, Unit | Code]) -> Calls:
+    frames: list[tuple[Unit | Code, int]] = []
+    is_whole = bool(slot.is_whole) and slot.depth <= CALL_FRAMES
     for frame in slot.frames[: min(slot.depth, CALL_FRAMES)]:
-        if frame.unit not in units:
+        unit = units.get(frame.unit)
+        if unit is None:
+            is_whole = False
             break
-        frames.append((units[frame.unit], frame.position))
-    is_whole = bool(slot.is_whole) and len(frames) == slot.depth
+        if isinstance(unit, Unit):
+            frames.append((unit, frame.position))
+        elif not unit.is_shim:
+            frames.append((unit, unit.line_at(frame.position)))
     return Calls(slot.pid, slot.tid, slot.ticks, slot.number, figure(slot.count), tuple(frames), is_whole)

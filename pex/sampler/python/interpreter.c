@@ -3,42 +3,14 @@
 
 #include "memory.h"
 
-enum { OLDEST = 11, NEWEST = 15, FIRST_THAT_TELLS = 13, MOST_STATES = 100000 };
-
-/* From 3.13 on, a value of TOLD is where the runtime's own table for debuggers has the offset. */
-#define TOLD(position) (1ull << 32 | (position))
-
-/* clang-format off */
-static const struct python_layout LAYOUTS[NEWEST - OLDEST + 1] = {
-    {40, 0, 16,  8, 56, 160, 296,  48, 32, 56, 69, 0, 8, 72,  112, 128, 136, 72, 184,  0, 0,  16, 48, 872},
-    {40, 0, 72,  8, 56, 144, 232,  8, 0, 56, 70, 16, 24, 72,  112, 128, 136, 68, 192,  0, 0,  16, 40, 880},
-    {TOLD(40), TOLD(64), TOLD(72),  TOLD(168), TOLD(184), TOLD(200), TOLD(208),
-     TOLD(232), TOLD(240), TOLD(248), TOLD(264), 16, 24, 72,
-     TOLD(280), TOLD(296), TOLD(304), TOLD(312), TOLD(344),  0, 0,  16, TOLD(560), 880},
-    {TOLD(40), TOLD(64), TOLD(72),  TOLD(192), TOLD(208), TOLD(224), TOLD(232),
-     TOLD(256), TOLD(264), TOLD(272), TOLD(288), 16, 24, 80,
-     TOLD(320), TOLD(336), TOLD(344), TOLD(352), TOLD(384),  TOLD(304), TOLD(392),  16, TOLD(640), 880},
-    {TOLD(40), TOLD(64), TOLD(72),  TOLD(192), TOLD(208), TOLD(248), TOLD(256),
-     TOLD(320), TOLD(328), TOLD(336), TOLD(352), 16, 24, 80,
-     TOLD(384), TOLD(400), TOLD(408), TOLD(416), TOLD(448),  TOLD(368), TOLD(456),  16, TOLD(736), 888},
-};
-/* clang-format on */
+enum { MOST_STATES = 100000 };
 
 enum { RUNTIME, VERSION, CODE_TYPE, TEXT_TYPE, EVALUATOR, SYMBOL_COUNT };
 static const char *const SYMBOLS[SYMBOL_COUNT] = {"_PyRuntime", "Py_Version", "PyCode_Type", "PyUnicode_Type",
                                                   "_PyEval_EvalFrameDefault"};
 
 static void lay_out(struct python *python) {
-    enum { FREE_THREADED_AT = 16, MORE_HEAD = 16 };
-    uint64_t offsets[sizeof python->at / sizeof(uint64_t)];
-    memcpy(offsets, &LAYOUTS[python->minor - OLDEST], sizeof offsets);
-    for (uint64_t *offset = offsets; offset < offsets + COUNT_OF(offsets); offset++)
-        if (*offset & TOLD(0))
-            *offset = memory_number(python->runtime + (uint32_t)*offset, 2);
-    memcpy(&python->at, offsets, sizeof offsets);
-    python->is_free_threaded = python->minor >= FIRST_THAT_TELLS && memory_word(python->runtime + FREE_THREADED_AT);
-    python->at.head += python->is_free_threaded * MORE_HEAD;
-    python->at.cached_keys += python->is_free_threaded * MORE_HEAD;
+    python->is_free_threaded = python_lay_out(python->minor, python->runtime, memory_word, &python->at);
 }
 
 static enum python_search examine(struct space *space, struct mapping *mapping, struct python *python) {

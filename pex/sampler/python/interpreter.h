@@ -2,17 +2,7 @@
 #pragma once
 
 #include "native/space.h"
-
-/* Offsets of fields, named as CPython names them. */
-struct python_layout {
-    uint64_t interpreters_head, interpreter_next, threads_head;
-    uint64_t thread_next, current_frame, native_thread_id, datastack_chunk;
-    uint64_t previous, executable, instr_ptr, owner, funcobj, globals, localsplus;
-    uint64_t filename, qualname, linetable, firstlineno, bytecode;
-    uint64_t tlbc_index, co_tlbc; /* Of a thread's own copy of the bytecode. 0 where there are no copies. */
-    uint64_t head;                /* The size of a PyObject. Its last word is the type, and a length follows it. */
-    uint64_t ascii_size, cached_keys;
-};
+#include "python/offsets.h"
 
 struct python {
     int minor;
