@@ -75,5 +75,6 @@ writing = {"pex/sampler/trace/pool.c", "pex/agent/trace/blocks.c", "pex/agent/tr
 sampling = set(glob("pex/sampler/**/*.c", recursive=True)) - counting - following
 sampler = runner_library("libpexsampler", sampling | writing)
 counter = runner_library("libpexcounter", counting | unwinding)
+follower = runner_library("libpexfollower", following | writing | {"pex/sampler/base.c", "pex/sampler/store.c"})
 
-setup(ext_modules=[agent, sampler, counter], cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython})
+setup(ext_modules=[agent, sampler, counter, follower], cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython})

@@ -1,6 +1,7 @@
 """A session on this very process, for one block of its code. It has no runner."""
 
 import os
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,6 +13,7 @@ from pex.collector.agent import agent_library
 from pex.collector.layout import AttachOutcome, SessionState
 from pex.collector.sampling.sampler import Sampler
 from pex.collector.session import Request
+from pex.collector.tracing.follower import Follower
 from pex.collector.watch import Watch
 from pex.definition.model import Definition
 from pex.library import Library
@@ -41,7 +43,12 @@ class Block:
         with self._session.locked(), steering.removed_on_failure(self._session):
             self._watch.pass_over_all_but(self.pid)
             self._sampler = Sampler(self._session) if self._session.is_sampled else None
+            self._follower = Follower(self._session) if definition.type == "*TRACE" else None
             steering.change_state(self._session, self._watch, SessionState.COLLECTING)
+        if self._follower:
+            if self._follower.notice:
+                print(f"pex: {self._follower.notice}", file=sys.stderr)
+            self._follower.follow(self.pid)
         # Straight into C: a Python function of ours would be counted.
         self.begin: Callable[[], int] = partial(
             agent_library().pex_begin_block, os.fsencode(self._session.own_site.path)
@@ -56,6 +63,8 @@ class Block:
         steering.discard(self._session)
         if self._sampler:
             self._sampler.end()
+        if self._follower:
+            self._follower.end()
         if outcome == AttachOutcome.ATTACH_BUSY:
             return PexError("This process is already in a session, and can be in one at a time.")
         return PexError(f"The agent cannot open {self._session.own_site.path}.")
@@ -67,6 +76,8 @@ class Block:
         with session.locked(), ExitStack() as afterwards:
             if self._sampler:
                 afterwards.callback(self._sampler.end)
+            if self._follower:
+                afterwards.callback(self._follower.end)
             collection = steering.finish(session, self._watch.load(), output, replace=session.plan.request.replace)
             session.remove()
         return collection, str(output) if output else None

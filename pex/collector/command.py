@@ -25,6 +25,8 @@ class Command:
         self._timeline = timeline = session.read_timeline()
         if runner.counter:
             runner.counter.follow_launch()
+        if runner.follower:
+            runner.follower.follow_launch()
         self.pid = launch(
             session.plan.request.command,
             session.own_site,

@@ -21,6 +21,8 @@ from pex.collector.sampling.store import read_store
 from pex.collector.sampling.threads import lives_of
 from pex.collector.session import Session
 from pex.collector.site import Site
+from pex.collector.tracing.followed import Followed
+from pex.collector.tracing.orders import JOBS
 from pex.collector.tracing.layout import Outsider
 from pex.collector.tracing.outside import Outside
 from pex.collector.watch import Watch
@@ -67,6 +69,7 @@ class Harvest:
         )
         store = read_store(self.session.memory) if self.session.is_sampled else None
         sampled = lives_of(store, self.lives, self.timeline) if store else []
+        followed = Followed(self.session, self.lives, self.timeline) if (self.session.memory / JOBS).exists() else None
         tally = None
         if self.definition.system_calls:
             from pex.collector.svc.gathering import read_tally  # Other sessions need not wait for it.
@@ -89,7 +92,10 @@ class Harvest:
                 collection.threads += filter(self._is_wanted_thread, outside_threads(life, index, self.timeline))
         collection.objects, collection.skipped = read_coverage(self.session)
         add_caveats(collection, lives, self.session)
-        outside = Outside()
+        outside = Outside(threads=self.definition.threads)
+        if followed:
+            outside.jobs[Outsider.FROM_KERNEL] = _numbers(followed.lives, number)
+            followed.add_caveats(collection, outside.jobs[Outsider.FROM_KERNEL])
         if store:
             from pex.collector.sampling.gathering import add_profile  # Statistics need not wait for it.
 

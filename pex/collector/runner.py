@@ -12,6 +12,7 @@ from pex.collector.service import Service
 from pex.collector.session import Session
 from pex.collector.site import dismiss_through
 from pex.collector.svc.counter import Counter
+from pex.collector.tracing.follower import Follower
 from pex.collector.watch import Watch
 from pex.model.errors import PexError
 
@@ -39,11 +40,12 @@ class Runner:
         self.service.listen_to(session.own_site)
         self.sampler = Sampler(session) if session.is_sampled else None
         self.counter = Counter(session) if session.definition.system_calls else None
+        self.follower = Follower(session) if session.definition.type == "*TRACE" else None
 
     @property
     def notice(self) -> str:
         """What the user should know from the start, if anything."""
-        return self.counter.notice if self.counter else ""
+        return self.counter.notice if self.counter else self.follower.notice if self.follower else ""
 
     def sample_jobs(self) -> None:
         """Tells the sampler of those that have been found."""
@@ -52,6 +54,9 @@ class Runner:
             self.sampler.follow_all(self.watch.running)
         if self.counter:
             self.counter.follow_all(self.watch.running)
+        if self.follower:
+            allow_many_descriptors()
+            self.follower.follow_all(self.watch.running)
 
     def hold_sites(self) -> None:
         """If the session's files are deleted, as /dev/shm may be at logout, only these descriptors reach its jobs."""
@@ -73,6 +78,8 @@ class Runner:
             if self.counter:
                 self.counter.end()
                 self.counter = None
+            if self.follower:
+                self.follower.end()
         if is_deleted and leftovers.is_owned_by(self.session.memory, os.geteuid()):
             leftovers.remove_memory(self.session.memory)
 

@@ -22,6 +22,7 @@ from pex.collector.sampling.orders import create_store, order_sampler
 from pex.collector.site import Site, sites_in
 from pex.collector.svc.methods import order_counter
 from pex.collector.timeline import Timeline
+from pex.collector.tracing.orders import JOBS
 from pex.definition.model import Definition
 from pex.definition.toml import from_toml, to_toml
 from pex.files import atomic_write
@@ -157,6 +158,7 @@ class Session:
             site.order(timeline)
         order_sampler(self.memory, timeline)
         order_counter(self.memory, timeline.state)
+        order_counter(self.memory, timeline.state, JOBS)
 
     def sites(self) -> list[Site]:
         return sites_in(self.memory)

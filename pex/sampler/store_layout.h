@@ -65,7 +65,7 @@ struct job_entry {
     uint64_t born;
     uint64_t first_ns, ended_ns; /* From the origin. The second is 0 while it runs. */
     uint32_t remarks;
-    uint32_t exit_code; /* With HAS_EXITED. */
+    uint32_t exit_code; /* With HAS_EXITED. In a trace's file of jobs, the error of one that is NOT_FOLLOWED. */
     /* In the file of system calls. */
     uint64_t read_bytes, write_bytes, peak_memory_bytes;
     char name[16];

@@ -5,6 +5,7 @@
 
 #include "core/lock.h"
 #include "stats/nodes.h"
+#include "trace/marks.h"
 
 int64_t short_gap;
 /* A page fault can fit in a short gap. It goes to the procedure that is on top at the next reading, at most this late.
@@ -13,9 +14,11 @@ static int64_t reading_interval;
 /* A hypervisor takes the processor away with no task switch. The CPU clock is read after this long whatever happened.
  */
 static int64_t long_gap;
+static int64_t noise; /* Between the two clocks. */
 
 void clock_configure(void) {
-    short_gap = ticks_of_ns(5000);
+    short_gap = ticks_of_ns(trace_kinds & BIT(EVENT_FAULT) ? 400 : 5000); /* No traced fault fits in the first. */
+    noise = ticks_of_ns(1250);
     reading_interval = ticks_of_ns(100000);
     long_gap = ticks_of_ns(1000000);
 }
@@ -45,6 +48,9 @@ static int64_t mark_cpu_clock(struct thread *thread) {
 /* Adds the growth of the calling thread's counters to `figures`. Returns whether it may have left the processor. */
 static bool read_counters(struct thread *thread, struct figures *figures) {
     struct rusage usage = {0};
+    uint64_t since = thread->read_at;
+    if (unlikely(trace_kinds))
+        thread->read_at = ticks();
     KERNEL(getrusage, RUSAGE_THREAD, &usage);
     long switches = usage.ru_nvcsw + usage.ru_nivcsw, faults = usage.ru_minflt + usage.ru_majflt;
     long blocks = usage.ru_inblock + usage.ru_oublock;
@@ -53,10 +59,13 @@ static bool read_counters(struct thread *thread, struct figures *figures) {
         figures->faults = clamp(faults - thread->faults, 0, INT64_MAX);
         figures->disk_bytes = (blocks - thread->blocks) * 512;
     }
+    uint64_t kinds = (switched ? BIT(EVENT_SWITCH) : 0) | (faults != thread->faults ? BIT(EVENT_FAULT) : 0);
     thread->switches = switches;
     thread->faults = faults;
     thread->blocks = blocks;
     thread->counters_known = true;
+    if (unlikely(trace_kinds & kinds) && since)
+        trace_mark(thread, since);
     return switched;
 }
 
@@ -85,7 +94,7 @@ void clock_ask_kernel(struct thread *thread, int64_t gap) {
         clock_refund(thread, -lost);
         gap += lost;
     }
-    if (waited > short_gap / 4) /* Less is the noise between the two clocks. */
+    if (waited > noise)
         figures.wait = clamp(waited, 0, gap);
     if (figures.wait | figures.faults | figures.disk_bytes)
         clock_add(thread, &figures);
@@ -129,6 +138,7 @@ void clock_settle(struct thread *thread) {
 
 void clock_restart(struct thread *thread) {
     thread->counters_known = false;
+    thread->read_at = thread == this_thread ? 0 : ticks();
     if (thread == this_thread)
         read_counters(thread, &(struct figures){0});
     mark_cpu_clock(thread);

@@ -5,6 +5,7 @@
 
 #include "core/selection.h"
 #include "stats/clock.h"
+#include "trace/marks.h"
 #include "trace/own.h"
 
 static bool needs_frame, needs_name;
@@ -71,6 +72,13 @@ void own_add_delayed(void) {
     struct event event = {.kind = own.delayed_kind, .object = own.delayed_object, .value = own.delayed_value};
     own.delayed_kind = 0;
     own_add(this_thread, &event, cause(this_thread), ticks());
+}
+
+void trace_mark(struct thread *thread, uint64_t since) {
+    uint64_t now = ticks();
+    struct event mark = {.kind = (enum event_kind)ASIDE_MARK, .ticks = KNOWN(now - since)};
+    if (!own.is_writing && !own.is_rehearsing && session_is_open())
+        own_add(thread, &mark, cause(thread), now);
 }
 
 void trace_interruption(const struct event *event) {

@@ -21,19 +21,19 @@ class Method(StrEnum):
     AGENT = "agent"
 
 
-def order_counter(memory: Path, state: SessionState) -> None:
-    """Returns once the change has taken effect. Only a session that uses the tracepoint has the file."""
-    with suppress(FileNotFoundError), (memory / STORE).open("r+b") as file:
+def order_counter(memory: Path, state: SessionState, name: str = STORE) -> None:
+    """Returns once the change has taken effect. A session may have no such file."""
+    with suppress(FileNotFoundError), (memory / name).open("r+b") as file:
         os.pwrite(file.fileno(), state.to_bytes(4, "little"), StoreHeader.state.offset)
-        await_counter(memory)
+        await_counter(memory, name)
 
 
-def await_counter(memory: Path) -> bool:
+def await_counter(memory: Path, name: str = STORE) -> bool:
     """Until it has taken in all calls so far. False if it has died."""
     now, deadline = time.monotonic_ns(), time.monotonic() + _PATIENCE_S
-    with (memory / STORE).open("rb") as file:
+    with (memory / name).open("rb") as file:
         while True:
-            is_alive = has_sampler(memory, STORE)
+            is_alive = has_sampler(memory, name)
             if read_header(file.fileno()).settled_ns >= now:
                 return True
             if not is_alive or time.monotonic() > deadline:

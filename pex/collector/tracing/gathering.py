@@ -9,8 +9,11 @@ from pex.collector.session import Session
 from pex.collector.timeline import Timeline
 from pex.collector.tracing import unwritten
 from pex.collector.tracing.caveats import add_trace_caveats
+from pex.collector.tracing.causes import FROM_KERNEL, Causes
+from pex.collector.tracing.reach import read_gaps
+from pex.collector.tracing.layout import Outsider
 from pex.collector.tracing.durations import Durations
-from pex.collector.tracing.orders import wanted_kinds
+from pex.collector.tracing.orders import hears_kernel, wanted_kinds
 from pex.collector.tracing.outside import Outside, SampleStacks
 from pex.collector.tracing.pool import Pool, read_pool
 from pex.collector.tracing.sources import Sources
@@ -42,12 +45,15 @@ def add_trace(
     merger = _Merger(collection, lives, pools, timeline, outside)
     unwritten.mark_last_stacks(sites, lives, merger.sources, merger.stacks)
     durations, unwanted = Durations(), [kind for kind in ENTRIES if kind not in trace.kinds]
+    causes = Causes(collection, definition, timeline, merger.stacks, merger.objects)
     for events in merger.stretches():
+        events = causes.applied_to(events) if hears_kernel(definition) else events
         durations.add_to(events, merger.stacks.threads)
         events = _in_nanoseconds(events.take(~events.are(*unwanted)) if unwanted else events, timeline)
         collection.lost += int(events.value[events.kind == EventKind.LOST].sum())
         trace.packs += packed(events)
     trace.stacks, trace.objects = merger.stacks.table(), list(merger.objects)
+    collection.warnings += read_gaps(session)
     add_trace_caveats(collection, session, pools)
 
 
@@ -91,6 +97,9 @@ class _Merger:
         written = read_words(self._pools[pool].blocks[blocks], self.objects)
         events, cells = written.events, written.events.stack
         events.stack = self.stacks.of_events(written, self.sources.all, self._source_of_block[pool][blocks])
+        header = self._pools[pool].blocks["header"]
+        if (is_kernels := (header["is_from_outside"][blocks] > 0) & (header["area"][blocks] == Outsider.FROM_KERNEL)).any():
+            events.bytes[is_kernels[written.block]] = FROM_KERNEL
         if len(samples := np.flatnonzero(events.kind == EventKind.SAMPLE)):
             events.stack[samples] = self._samples.of_nodes(cells[samples])
             return events.take(events.stack != NONE)

@@ -12,6 +12,11 @@ from pex.model.event_kinds import ENTRIES, EventKind
 
 POOL = "events"
 """Its name in a site."""
+JOBS = "traced-jobs"
+"""In the session's memory: the jobs that the kernel's events are of. The file is laid out as the sampler's."""
+OF_KERNEL = frozenset({"switch", "fault"})
+OF_LIVES = frozenset({"fork", "exec", "exit", "load"})
+"""The kernel tells of these for a job that has no agent."""
 _SMALL_AREAS_BYTES = 4 << 20
 _KEPT_BACK = 0.1
 """A collection takes a little more room than the pool and the areas that it is made from."""
@@ -39,9 +44,18 @@ def samples_bytes(definition: Definition) -> int:
     return definition.max_storage_kb * 1024 // 6 if definition.uses_hooks else areas_bytes(definition)
 
 
+def jobs_bytes(definition: Definition) -> int:
+    """The storage for the file JOBS."""
+    return max(2 * BLOCK_SIZE, definition.max_storage_kb * 1024 // 50) if hears_kernel(definition) else 0
+
+
+def hears_kernel(definition: Definition) -> bool:
+    return bool(definition.events & (OF_KERNEL | OF_LIVES))
+
+
 def wanted_blocks(definition: Definition) -> int:
-    others = areas_bytes(definition) * definition.uses_hooks + samples_bytes(definition)
-    return int(definition.max_storage_kb * 1024 * (1 - _KEPT_BACK) - others) // BLOCK_SIZE - 1
+    others = areas_bytes(definition) * definition.uses_hooks + samples_bytes(definition) + jobs_bytes(definition)
+    return max(1, int(definition.max_storage_kb * 1024 * (1 - _KEPT_BACK) - others) // BLOCK_SIZE - 1)
 
 
 def create_pool(path: Path, definition: Definition) -> None:

@@ -16,6 +16,8 @@ class Outside:
     """For each `Outsider`, from the numbers of its own jobs to the collection's."""
     sample_rows: Column = field(default_factory=empty_column)
     """From the sampler's nodes to the rows of the profile's stacks, or NONE."""
+    threads: tuple[str, ...] = ()
+    """The patterns of `task`."""
 
 
 class SampleStacks:

@@ -10,13 +10,14 @@ from pex.collector.area import DamagedArea, read_area
 from pex.collector.layout import text
 from pex.collector.lives import JobKey
 from pex.collector.site import AREA_SUFFIX, Site
-from pex.collector.tracing.layout import BlockHeader
+from pex.collector.tracing.layout import BlockHeader, Outsider
 from pex.collector.tracing.outside import Outside
 from pex.collector.tracing.pool import Pool
 from pex.collector.tracing.stacks import Paths, Source
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
 from pex.model.job import Thread
+from pex.model.patterns import ANY, matches
 
 
 class Sources:
@@ -50,13 +51,16 @@ class Sources:
 
     def of_blocks(self, pool: Pool) -> Column:
         """NONE for a block that is not in use, or is of a job that the collection does not have."""
-        names = ("pid", "born", "tid", "area")
-        keys = zip(*(pool.blocks["header"][name].tolist() for name in names), strict=True)
+        used = np.flatnonzero(pool.field("sequence"))
+        # The agent's come first, as they tell which threads it has selected. A thread's latest name counts.
+        used = used[np.lexsort((-pool.field("sequence")[used], pool.field("is_from_outside")[used]))]
+        names = ("pid", "born", "tid", "area", "is_from_outside")
+        keys = zip(*(pool.blocks["header"][name][used].tolist() for name in names), strict=True)
         found, numbers = dict[tuple[int, ...], int](), np.full(len(pool.blocks), NONE)
-        for block, (key, sequence) in enumerate(zip(keys, pool.field("sequence").tolist(), strict=True)):
-            if sequence and key not in found:
+        for block, key in zip(used.tolist(), keys, strict=True):
+            if key not in found:
                 found[key] = self._of_block(pool, block)
-            numbers[block] = found[key] if sequence else NONE
+            numbers[block] = found[key]
         return numbers
 
     def _of_block(self, pool: Pool, block: int) -> int:
@@ -70,4 +74,8 @@ class Sources:
 
     def _from_outside(self, header: BlockHeader) -> int:
         job = self._outside.jobs.get(header.area, {}).get(header.born, NONE)
-        return self.number(self._threads[job, header.tid], None) if (job, header.tid) in self._threads else NONE
+        name, patterns = text(header.name), self._outside.threads
+        is_selected = header.area == Outsider.FROM_KERNEL and any(matches(each, name) for each in patterns or [ANY])
+        if (job, header.tid) in self._threads or (job != NONE and is_selected):
+            return self.number(self.thread(job, header.tid, name), None)
+        return NONE

@@ -46,9 +46,11 @@ class StackMaker:
         self._symbols = symbols
         self._symbol_numbers = {symbol: number for number, symbol in enumerate(symbols)}
         self._rows: dict[tuple[int, int, int, int], int] = {}
-        self._heights: list[int] = []
+        self.heights: list[int] = []
         self.threads: list[int] = []
         self.last: set[int] = set()
+        self.stays: dict[int, tuple[int, int]] = {}
+        """By thread: the tick of its last hook, and its stack from then on."""
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -67,14 +69,14 @@ class StackMaker:
         if (number := self._symbol_numbers.get(symbol)) is None:
             number = self._symbol_numbers[symbol] = len(self._symbols)
             self._symbols.append(symbol)
-        lower = self._heights[below]
+        lower = self.heights[below]
         return self._row(number, self.threads[below], below if lower else NONE, height or lower + 1)
 
     def _row(self, symbol: int, thread: int, parent: int, height: int) -> int:
         row = self._rows.setdefault((symbol, thread, parent, height), len(self._rows))
         if row == len(self.threads):
             self.threads.append(thread)
-            self._heights.append(height)
+            self.heights.append(height)
         return row
 
     def of_cell(self, source: Source, cell: int) -> int:
@@ -90,16 +92,18 @@ class StackMaker:
     def of_tally(self, source: Source, cell: int, anchor: int, height: int = 0) -> int:
         """With no height, it is taken that one frame is missing."""
         row = self.of_cell(source, anchor)
-        height = max(height or self._heights[row] + 2, self._heights[row] + 1)
-        if height > self._heights[row] + 1:
+        height = max(height or self.heights[row] + 2, self.heights[row] + 1)
+        if height > self.heights[row] + 1:
             row = self.on(row, FOLDED_PATHS)
         paths = source.paths
         return self.on(row, paths.symbol(paths.tallied.get(cell, 0)) if paths else OTHER_PROCEDURES, height)
 
-    def mark_last(self, source: Source, record: ThreadRecord) -> None:
+    def mark_last(self, source: Source, record: ThreadRecord, *, stays: bool) -> None:
         is_tally = source.paths and record.current in source.paths.tallied
         row = self.of_tally(source, record.current, record.anchor) if is_tally else self.of_cell(source, record.current)
         self.last.add(row)
+        if stays:
+            self.stays[source.thread] = min(record.last, 2**62), row
 
     def of_events(self, written: Written, sources: list[Source], source_of_block: Column) -> Column:
         keys = source_of_block[written.block] << CELL_BITS | written.events.stack

@@ -67,7 +67,7 @@ def mark_last_stacks(sites: Sequence[Site], lives: Sequence[Life], sources: Sour
         for record in paths.area.threads if paths else ():
             if record.root and record.current != record.root and record.tid > 0:
                 thread = sources.thread(job, record.tid, text(record.name))
-                stacks.mark_last(sources.all[sources.number(thread, paths)], record)
+                stacks.mark_last(sources.all[sources.number(thread, paths)], record, stays=lives[job].has_agent)
 
 
 def deaths(

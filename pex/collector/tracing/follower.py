@@ -1,0 +1,87 @@
+"""Running the follower: the thread of this process that writes a trace's events from the kernel."""
+
+import ctypes
+import errno
+import mmap
+import os
+import time
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from pex.collector.sampling.layout import StoreHeader
+from pex.collector.session import Session
+from pex.collector.sighting import Sighting
+from pex.collector.tracing.orders import JOBS, POOL, hears_kernel, jobs_bytes
+from pex.collector.tracing.reach import may_have_agents, note_gaps
+from pex.model.errors import PexError
+
+_LIBRARY = Path(__file__).resolve().parents[2] / "sampler" / "libpexfollower.so"
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    try:
+        library = ctypes.CDLL(str(_LIBRARY))
+    except OSError as error:
+        raise PexError(
+            f"The follower of kernel events cannot be loaded ({error}). Install pex again with pip, which builds it."
+        ) from error
+    path = ctypes.c_char_p
+    library.pex_follower_start.argtypes = path, path, ctypes.c_double, path, ctypes.c_bool
+    return library
+
+
+class Follower:
+    """Make it under the lock, for any trace. It does nothing in one that needs or can have none of those events."""
+
+    def __init__(self, session: Session) -> None:
+        error = _start(session) if hears_kernel(session.definition) else None
+        if error == errno.EBUSY:
+            raise PexError("This process is already in a session, and can be in one at a time.")
+        self._is_running = error == 0
+        self._has_command = bool(session.plan.request.command)
+        self._followed: set[tuple[int, int]] = set()
+        self.notice = note_gaps(session, error or 0)
+        """What the user should know from the start."""
+
+    def follow(self, pid: int) -> None:
+        """One that cannot be followed gets a warning in the collection."""
+        if self._is_running:
+            _library().pex_follower_follow(pid)
+
+    def follow_launch(self) -> None:
+        """Call it from the thread that is about to spawn the command."""
+        if self._is_running and (error := _library().pex_follower_follow(0)):
+            raise PexError(f"The kernel's events cannot be opened: {os.strerror(error)}. Raise `ulimit -n`.")
+
+    def follow_all(self, running: Iterable[Sighting]) -> None:
+        """A command's descendants have inherited their events."""
+        present = set() if self._has_command else {(sighting.born, sighting.pid) for sighting in running}
+        for _, pid in sorted(present - self._followed):
+            self.follow(pid)
+        self._followed = present
+
+    def end(self) -> None:
+        if self._is_running:
+            _library().pex_follower_end()
+        self._is_running = False
+
+
+def _start(session: Session) -> int:
+    """Returns 0, or the error's number."""
+    timeline, path = session.read_timeline(), session.memory / JOBS
+    origin_ns = time.monotonic_ns() - timeline.ns(timeline.now() - timeline.began)
+    header = StoreHeader(state=timeline.state, storage_limit=jobs_bytes(session.definition), origin_ns=origin_ns)
+    path.touch(0o600)
+    path.write_bytes(bytes(header).ljust(mmap.PAGESIZE, b"\0"))
+    error: int = _library().pex_follower_start(
+        os.fsencode(path),
+        os.fsencode(session.own_site.path / POOL),
+        timeline.cycles_per_ns,
+        os.fsencode(session.memory.resolve()),
+        may_have_agents(session),
+    )
+    if error:
+        path.unlink()
+    return error
