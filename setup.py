@@ -77,4 +77,7 @@ sampler = runner_library("libpexsampler", sampling | writing)
 counter = runner_library("libpexcounter", counting | unwinding)
 follower = runner_library("libpexfollower", following | writing | {"pex/sampler/base.c", "pex/sampler/store.c"})
 
-setup(ext_modules=[agent, sampler, counter, follower], cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython})
+setup(
+    ext_modules=[agent, sampler, counter, follower],
+    cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython},
+)

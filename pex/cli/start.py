@@ -7,7 +7,7 @@ import click
 from pex.cli.options import current_library, library_option, replace_option, say
 from pex.collector import steering
 from pex.collector.background import start_in_background
-from pex.collector.joining import checked_processes
+from pex.collector.joining import can_do_without_agent, checked_processes
 from pex.collector.launch import find_program
 from pex.collector.session import Request
 from pex.definition.lookup import find_definition
@@ -64,7 +64,7 @@ def command(
         raise PexError("Give either --pid or a command. To have both, start two sessions.")
     if command_line:
         find_program(command_line[0])
-    processes = checked_processes(pids, is_sampled=not found.uses_hooks)
+    processes = checked_processes(pids, is_sampled=can_do_without_agent(found))
     request = Request(list(command_line), processes, replace=replace, suspended=suspended, duration_s=duration)
     started = steering.create(library, session, found, request)
     message = start_in_background(started)

@@ -22,8 +22,8 @@ from pex.collector.sampling.threads import lives_of
 from pex.collector.session import Session
 from pex.collector.site import Site
 from pex.collector.tracing.followed import Followed
-from pex.collector.tracing.orders import JOBS
 from pex.collector.tracing.layout import Outsider
+from pex.collector.tracing.orders import JOBS
 from pex.collector.tracing.outside import Outside
 from pex.collector.watch import Watch
 from pex.model.collection import Collection

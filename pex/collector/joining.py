@@ -11,11 +11,19 @@ from pex.collector.leftovers import sweep
 from pex.collector.service import Service
 from pex.collector.session import Session, data_areas_directory
 from pex.collector.sighting import Sighting
+from pex.collector.tracing.orders import hears_kernel
+from pex.collector.tracing.reach import beyond_kernel, no_events
 from pex.collector.watch import Watch
+from pex.definition.model import Definition
 from pex.model.errors import PexError
 
 _PATIENCE_AT_START_S = 3.0
 _PATIENCE_IN_ROUND_S = 0.02
+
+
+def can_do_without_agent(definition: Definition) -> bool:
+    """Whether a job that the agent cannot enter still gives some of what is asked for."""
+    return definition.takes_samples or hears_kernel(definition)
 
 
 def checked_processes(pids: tuple[int, ...], *, is_sampled: bool = False) -> list[tuple[int, int]]:
@@ -62,7 +70,7 @@ def join_at_start(session: Session, watch: Watch, service: Service) -> str:
             raise PexError(f"Process {pid} ended before it could be joined.")
         if sighting.awaits_agent and (tracer := status_field(pid, "TracerPid")) not in ([], ["0"]):
             raise PexError(f"Process {pid} is being traced by process {tracer[0]}. Detach that debugger first.")
-        if sighting.note and not sighting.awaits_agent:
+        if sighting.note and not sighting.awaits_agent and not can_do_without_agent(session.definition):
             raise PexError(f"Process {pid} ({sighting.meter.name}) {sighting.note}")
     joined = [str(sighting.pid) for sighting in chosen if not sighting.note]
     lines = [f"Joined pid {', '.join(joined)}."] if joined else []
@@ -93,7 +101,11 @@ def _try(session: Session, sighting: Sighting, service: Service) -> None:
     except NotNow as doing:
         sighting.note = f"has not been joined: it {doing}."
     except CannotEnter as reason:
-        sighting.awaits_agent, sighting.note = False, str(reason)
+        missing = beyond_kernel(session.definition)
+        sighting.awaits_agent, sighting.note = (
+            False,
+            f"{reason} It has {no_events(missing)}." if missing else str(reason),
+        )
     except OSError:
         sighting.note = "ended before it could be joined."
         sighting.awaits_agent = (

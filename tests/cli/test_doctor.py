@@ -38,6 +38,7 @@ def test_all_is_tried_and_nothing_is_left(pex, commands):
         "attach",
         "native",
         "sample",
+        "trace",
         "outside",
         "svc",
         "data areas",
@@ -47,7 +48,7 @@ def test_all_is_tried_and_nothing_is_left(pex, commands):
     ]
     assert [rows[probe][0] for probe in ("launch", "native", "outside", "library", "python")] == ["yes"] * 5
     assert rows["attach"][0] == "yes" or (os.geteuid() and "ptrace_scope" in rows["attach"][1])
-    assert rows["sample"][0] in ("yes", "partly")
+    assert {rows["sample"][0], rows["trace"][0]} <= {"yes", "partly"}
     assert str(areas) in rows["data areas"][1]
     assert (result.stdout.count("CPython"), result.stderr) == (1, "")
     assert [*areas.iterdir(), *scratch.iterdir(), pex.library.exists()] == [False]
@@ -58,6 +59,7 @@ def test_without_ptrace_only_attaching_is_missing(pex, compile_c, commands):
     assert [found[probe][0].partition(":")[0] for probe in ("launch", "attach", "outside")] == ["yes", "no", "yes"]
     assert "ptrace_scope" in found["attach"][0]
     assert found["sample"][0].startswith("partly: Perf events are forbidden")
+    assert found["trace"][0].startswith("partly: Traced a command's calls. There are no fault or switch events")
     assert found["python"] == ["no: There is none on PATH. pex counts the calls of CPython 3.11 to 3.15."]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.native.conftest import built  # noqa: F401
-from tests.trace.traced import Traced
+from tests.trace.traced import PROGRAMS, Traced
 
 
 @pytest.fixture
@@ -16,3 +16,8 @@ def traced(pex):
         return Traced(outcome.collection, outcome.process)
 
     return run
+
+
+@pytest.fixture
+def outside(built):  # noqa: F811
+    return built(str(PROGRAMS / "outside.c"))

@@ -6,7 +6,7 @@ import pytest
 
 from pex.collector.sampling.sampler import has_events
 from pex.model.job import Method
-from tests.trace.traced import PROGRAMS, Traced
+from tests.trace.traced import Traced
 
 needs_events = pytest.mark.skipif(not has_events(), reason="needs perf events")
 
@@ -19,11 +19,6 @@ def wanted(): burn()
 def other(): burn()
 wanted(); other()
 """
-
-
-@pytest.fixture
-def outside(built):
-    return built(str(PROGRAMS / "outside.c"))
 
 
 def intervals(trace, *procedures):

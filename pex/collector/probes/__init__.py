@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from pex.collector.probes import collecting, native, pythons, sampling, surroundings, system_calls
+from pex.collector.probes import collecting, native, pythons, sampling, surroundings, system_calls, tracing
 from pex.collector.probes.finding import Finding
 from pex.library import Library
 from pex.model.errors import PexError
@@ -12,6 +12,7 @@ PROBES: dict[str, Callable[[Library], Iterator[Finding]]] = {
     "attach": collecting.attaching,
     "native": native.hooking,
     "sample": sampling.sampling,
+    "trace": tracing.tracing,
     "outside": collecting.measuring_from_outside,
     "svc": system_calls.counting,
     "data areas": surroundings.data_areas,

@@ -39,6 +39,8 @@ class Follower:
         error = _start(session) if hears_kernel(session.definition) else None
         if error == errno.EBUSY:
             raise PexError("This process is already in a session, and can be in one at a time.")
+        self.error = error
+        """The number of the one that keeps perf events from being opened, or 0. None if none are needed."""
         self._is_running = error == 0
         self._has_command = bool(session.plan.request.command)
         self._followed: set[tuple[int, int]] = set()

@@ -8,14 +8,14 @@ from pex.collector.lives import Life
 from pex.collector.session import Session
 from pex.collector.timeline import Timeline
 from pex.collector.tracing import unwritten
-from pex.collector.tracing.caveats import add_trace_caveats
 from pex.collector.tracing.causes import FROM_KERNEL, Causes
-from pex.collector.tracing.reach import read_gaps
-from pex.collector.tracing.layout import Outsider
+from pex.collector.tracing.caveats import add_trace_caveats
 from pex.collector.tracing.durations import Durations
+from pex.collector.tracing.layout import Outsider
 from pex.collector.tracing.orders import hears_kernel, wanted_kinds
 from pex.collector.tracing.outside import Outside, SampleStacks
 from pex.collector.tracing.pool import Pool, read_pool
+from pex.collector.tracing.reach import read_gaps
 from pex.collector.tracing.sources import Sources
 from pex.collector.tracing.stacks import StackMaker
 from pex.collector.tracing.words import read_words
@@ -98,7 +98,9 @@ class _Merger:
         events, cells = written.events, written.events.stack
         events.stack = self.stacks.of_events(written, self.sources.all, self._source_of_block[pool][blocks])
         header = self._pools[pool].blocks["header"]
-        if (is_kernels := (header["is_from_outside"][blocks] > 0) & (header["area"][blocks] == Outsider.FROM_KERNEL)).any():
+        if (
+            is_kernels := (header["is_from_outside"][blocks] > 0) & (header["area"][blocks] == Outsider.FROM_KERNEL)
+        ).any():
             events.bytes[is_kernels[written.block]] = FROM_KERNEL
         if len(samples := np.flatnonzero(events.kind == EventKind.SAMPLE)):
             events.stack[samples] = self._samples.of_nodes(cells[samples])

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Set
 from pex.collector.agent import Welcome, welcome_of
 from pex.collector.session import Session
 from pex.collector.tracing.orders import OF_KERNEL, OF_LIVES
+from pex.definition.model import Definition
 from pex.definition.spelling import listed
 from pex.model.event_kinds import EventKind
 from pex.model.patterns import ANY
@@ -18,6 +19,12 @@ _GAPS = "gaps"
 def may_have_agents(session: Session) -> bool:
     request, patterns = session.plan.request, session.definition.jobs
     return bool(request.command or request.processes or any({each.name, each.pid} != {ANY} for each in patterns))
+
+
+def beyond_kernel(definition: Definition) -> frozenset[str]:
+    """The events that a job lacks without the agent. The kernel does not know in which procedure one happened."""
+    is_narrowed = definition.programs or definition.trigger
+    return definition.events - {"sample"} - (frozenset() if is_narrowed else OF_KERNEL | OF_LIVES)
 
 
 def note_gaps(session: Session, perf_error: int) -> str:
@@ -51,9 +58,8 @@ def _gaps(session: Session, perf_error: int) -> Iterator[str]:
     is_closed = program is not None and welcome_of(program) in (Welcome.PASSES_IT_ON, Welcome.REFUSES_AGENT)
     of_kernel, of_agent = asked & OF_KERNEL, frozenset[str]()
     if is_closed or not may_have_agents(session):
-        # The kernel does not know in which procedure an event happened.
-        of_kernel = asked & (OF_KERNEL | OF_LIVES) if not (definition.programs or definition.trigger) else frozenset()
-        of_agent = asked - of_kernel - {"sample"}
+        of_agent = beyond_kernel(definition)
+        of_kernel = asked - of_agent - {"sample"}
     why = "" if of_agent.isdisjoint(OF_KERNEL | OF_LIVES) else ", as `pgm` and `trigger` do"
     if of_agent and is_closed:
         yield (

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE 1
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,16 @@ APART void faults(long count) {
     fprintf(stderr, "pages %lu\n", (unsigned long)pages);
 }
 
+APART void refaults(long count) {
+    enum { PAGES = 100 };
+    volatile char *pages = mmap(NULL, PAGES * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (long page = 0; page < count; page++) {
+        if (page % PAGES == 0)
+            madvise((void *)pages, PAGES * PAGE, MADV_DONTNEED);
+        sink += pages[page % PAGES * PAGE];
+    }
+}
+
 APART void naps(long count) {
     while (count--)
         nanosleep(&(struct timespec){0, 2000000}, NULL);
@@ -65,6 +76,8 @@ int main(int count, char **arguments) {
             burns(amount);
         if (!strcmp(order, "fault"))
             faults(amount);
+        if (!strcmp(order, "refault"))
+            refaults(amount);
         if (!strcmp(order, "nap"))
             naps(amount);
         if (!strcmp(order, "thread") && !pthread_create(&thread, NULL, works, (void *)amount))
@@ -73,7 +86,9 @@ int main(int count, char **arguments) {
             _exit(7);
         if (!strcmp(order, "exec"))
             execv(arguments[at + 1], arguments + at + 1);
-        if (!strcmp(order, "read") && read(open(arguments[at + 1], O_RDONLY), &amount, 1) < 0)
+        if (!strcmp(order, "await") && read(open(arguments[at + 1], O_RDONLY), &amount, 1) < 0)
+            return 1;
+        if (!strcmp(order, "signal") && kill(getppid(), amount))
             return 1;
     }
     struct rusage usage;
