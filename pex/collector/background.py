@@ -85,6 +85,7 @@ def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Comman
         steering.change_state(session, watch, SessionState.COLLECTING)
     runner.sample_jobs()
     message = join_at_start(session, watch, runner.service)
+    runner.sample_jobs()
     runner.hold_sites()
     watch.save()
     return None, message

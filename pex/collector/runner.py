@@ -97,6 +97,7 @@ class Runner:
             from pex.collector.joining import join_awaiting  # A launched command need not wait for it.
 
             join_awaiting(self.session, self.watch, self.service)
+            self.sample_jobs()
         self.hold_sites()
         self.watch.save()
         with suppress(PexError):  # A full disk must not end the session.

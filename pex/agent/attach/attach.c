@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/background.h"
 #include "libc/divert.h"
 #include "libc/wrapper.h"
 #include "native/choice.h"
@@ -54,6 +55,7 @@ static enum attach_outcome attach(const char *site) {
 
 /* Runs on a thread of its own, which can wait as long as it must for the GIL, and has no events up to its end. */
 EXPORTED enum attach_outcome pex_attach(const char *site) {
+    background_name_thread();
     trace_muted++;
     return attach(site);
 }

@@ -1,8 +1,11 @@
 /* Starting a thread of the agent's own. */
 #include "core/background.h"
 
+#include <linux/prctl.h>
 #include <pthread.h>
 #include <signal.h>
+
+#include "core/kernel.h"
 
 bool background_start(void *(*work)(void *), void *argument) {
     sigset_t all, before;
@@ -14,4 +17,8 @@ bool background_start(void *(*work)(void *), void *argument) {
     if (started)
         pthread_detach(thread);
     return started;
+}
+
+void background_name_thread(void) {
+    KERNEL(prctl, PR_SET_NAME, "pex agent");
 }

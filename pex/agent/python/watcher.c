@@ -19,6 +19,7 @@ static bool carry_on(void) {
 }
 
 static void *watch(void *changed) {
+    background_name_thread();
     watcher_tid = KERNEL(gettid);
     trace_muted++;
     while (carry_on()) {

@@ -58,8 +58,10 @@ class Follower:
             raise PexError(f"The kernel's events cannot be opened: {os.strerror(error)}. Raise `ulimit -n`.")
 
     def follow_all(self, running: Iterable[Sighting]) -> None:
-        """A command's descendants have inherited their events."""
-        present = set() if self._has_command else {(sighting.born, sighting.pid) for sighting in running}
+        """A command's descendants have inherited their events. The agent has one try first, as entering makes some."""
+        if self._has_command:
+            return
+        present = {(each.born, each.pid) for each in running if each.note or not each.awaits_agent}
         for _, pid in sorted(present - self._followed):
             self.follow(pid)
         self._followed = present

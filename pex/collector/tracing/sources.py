@@ -19,6 +19,8 @@ from pex.model.collection import Collection
 from pex.model.job import Thread
 from pex.model.patterns import ANY, matches
 
+_AGENTS_THREAD = "pex agent"
+
 
 class Sources:
     def __init__(self, collection: Collection, jobs: Mapping[JobKey, int], outside: Outside) -> None:
@@ -76,6 +78,6 @@ class Sources:
         job = self._outside.jobs.get(header.area, {}).get(header.born, NONE)
         name, patterns = text(header.name), self._outside.threads
         is_selected = header.area == Outsider.FROM_KERNEL and any(matches(each, name) for each in patterns or [ANY])
-        if (job, header.tid) in self._threads or (job != NONE and is_selected):
+        if name != _AGENTS_THREAD and ((job, header.tid) in self._threads or (job != NONE and is_selected)):
             return self.number(self.thread(job, header.tid, name), None)
         return NONE
