@@ -41,7 +41,8 @@ class EventKind(IntEnum):
     SEND = 20
     RECEIVE = 21
     COMMIT = 22
-    """Duration. The object is the database."""
+    """Duration. The object is the database, or a Python connection's class. A failure has SQLite's code, or 1 for a
+    Python exception, as its value."""
     LOAD = 23
     """The library's path and address."""
     FORK = 24

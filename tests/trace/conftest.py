@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.attach.conftest import start_job  # noqa: F401
 from tests.native.conftest import built  # noqa: F401
 from tests.trace.traced import PROGRAMS, Traced
 

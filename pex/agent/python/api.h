@@ -74,6 +74,8 @@ enum { METH_NOARGS = 4, METH_O = 8 };
     X(PyObject *, PySys_GetObject, (const char *))                                                                     \
     X(int, PyTraceMalloc_Untrack, (unsigned, uintptr_t))                                                               \
     X(PyObject *, PyTuple_GetItem, (PyObject *, ssize_t))                                                              \
+    X(int, PyType_IsSubtype, (PyObject *, PyObject *))                                                                 \
+    X(PyObject *, _PyType_Lookup, (PyObject *, PyObject *))                                                            \
     X(PyObject *, PyUnicode_AsEncodedString, (PyObject *, const char *, const char *))                                 \
     X(int, PyUnicode_CompareWithASCIIString, (PyObject *, const char *))                                               \
     X(PyObject *, PyUnicode_InternFromString, (const char *))                                                          \

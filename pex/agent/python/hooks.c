@@ -13,6 +13,7 @@
 #include "python/watcher.h"
 #include "stats/stats.h"
 #include "trace/heap/python.h"
+#include "trace/io/drivers.h"
 
 const struct python_hooks *hooks;
 
@@ -205,6 +206,7 @@ bool python_start(void) {
         if (session.options & COUNT_BUILTINS && hooks == &evaluator_hooks)
             journal_note("runs CPython 3.11, where counting builtins slows every bytecode. Only the cost for each call "
                          "is removed, so loops look slower than they are.");
+        drivers_watch();
         calibrate();
         python_allocator_trace(true);
         python_collections_trace(true);
