@@ -59,11 +59,10 @@ class Trace:
     def event_count(self) -> int:
         return sum(map(len, self.packs))
 
-    def batches(self, *kinds: EventKind, since_ns: int = 0) -> Iterator[Events]:
-        """All events or those of some kinds, in order, a few MB at a time. The first may begin before `since_ns`."""
-        packs = self.packs[max(0, bisect_left(self.packs, since_ns, key=lambda pack: pack.time_ns) - 1) :]
-        for start in range(0, len(packs), _PACKS_IN_BATCH):
-            if len(events := self._unpacked(packs[start : start + _PACKS_IN_BATCH], kinds)):
+    def batches(self, *kinds: EventKind) -> Iterator[Events]:
+        """All events or those of some kinds, in order, a few MB at a time."""
+        for start in range(0, len(self.packs), _PACKS_IN_BATCH):
+            if len(events := self._unpacked(self.packs[start : start + _PACKS_IN_BATCH], kinds)):
                 yield events
 
     def batches_from_end(self, *kinds: EventKind) -> Iterator[Events]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pex.analysis.listing import Report, Stream
 from pex.analysis.rows import Field, Row
+from pex.analysis.trace.selection import is_runtime_library
 from pex.model.collection import Collection
 from pex.render import units
 from pex.render.labels import Label, label
@@ -56,7 +57,8 @@ def owner_name(row: Row, apart: str | None) -> str:
     if row["pid"] is None:
         return "Threads that are not known"
     job = f"{printable(row['job'])} [{row['pid']}]"
-    return job if apart == "job" else f"{printable(row['thread'])} [{row['tid'] or 'pooled'}] in {job}"
+    is_job = apart == "job" or (row["tid"], row["thread"]) == (row["pid"], row["job"])
+    return job if is_job else f"{printable(row['thread'])} [{row['tid'] or 'pooled'}] in {job}"
 
 
 def details(row: Row, room: int) -> str:
@@ -103,6 +105,7 @@ class _Maker:
         self._room = max(30, page.width - sum(heading.width + 2 for heading in self.headings))
         self.headings.append(Heading("procedure" if stream.is_nested else "what", 0))
         self._guide: Callable[[int], str] = cache(self._guide_at)
+        self._in_library: dict[int | None, int | None] = {}
         self._names: dict[tuple[Any, ...], str] = {}
 
     def lines(self, rows: Iterator[Row]) -> Iterator[Line]:
@@ -128,7 +131,7 @@ class _Maker:
 
     def _line(self, row: Row, duration: float | None, bracket: str) -> list[str]:
         page, event = self._page, row["event"]
-        guide = self._guide(row["depth"]) if self._stream.is_nested else ""
+        guide = self._guide(self._level(row, bracket)) if self._stream.is_nested else ""
         room = self._room - len(guide)
         if bracket:
             thrown = f"  {printable(row['object'])}" if row["object"] else ""
@@ -143,6 +146,16 @@ class _Maker:
             page.paint(f"{event:9}", _STYLES.get(event, DIM if bracket else BOLD)),
             text,
         ]
+
+    def _level(self, row: Row, bracket: str) -> int:
+        """What the C library does for a caller has that caller's stack, and yet is drawn inside the library's call."""
+        depth: int = row["depth"]
+        if bracket:
+            self._in_library[row["tid"]] = (
+                depth if bracket == "┌ " and is_runtime_library(row["program"] or "") else None
+            )
+            return depth
+        return depth + (self._in_library.get(row["tid"]) == depth and row["event"] != "lost")
 
     def _operation(self, row: Row, room: int) -> str:
         page = self._page

@@ -168,6 +168,9 @@ def _legend(report: Report) -> list[str]:
     if report.omitted:
         where = "folded (…, +)" if has("closed") else "folded" if "fold" in rows.fields else "left out"
         parts.append(f"{counted(report.omitted, 'more ' + report.listing.noun)} {where}.")
+    tables = [each.rows for each in (report, report.appendix) if each and each.listing.meanings]
+    if any("unknown" in each.fields["kind"].cells(each.order) for each in tables):
+        parts.append("(no procedure) is start-up, exit, or code with no hook.")
     if has("recursive"):
         parts.append("↻ takes in its recursive calls.")
     if has("calls", 0):

@@ -129,7 +129,7 @@ DISK = traced(event("read", "f", "/a", took=1), roots=[call("f")])
 @pytest.mark.parametrize(
     ("made", "query", "title"),
     [
-        (STORY, {}, "The first events"),
+        (STORY, {}, "Events"),
         (STORY, {"sort": "cpu"}, "Procedures"),
         (STORY, {"by": ("file",)}, "File I/O by file"),
         (DISK, {}, "File I/O by file"),

@@ -10,7 +10,7 @@ from pex.analysis.reports import build_report
 from pex.render.formats import FORMATS
 from pex.render.page import Page
 from pex.render.text import cells
-from tests.analysis.build import job
+from tests.analysis.build import job, native
 from tests.analysis.test_trace_listing import FAMILY, STORY
 from tests.analysis.traces import event, rows, traced
 
@@ -37,6 +37,16 @@ time ms  duration  event      procedure
   5.000            lost       ⋯ 1,200 events missing here
   6.000   5.00 ms  exception  └ main  KeyError
 """ in written(made, type="trace")
+
+
+def test_what_the_c_library_does_is_drawn_inside_its_call():
+    stack = [native("main"), native("fopen", "libc.so.6")]
+    made = traced(event("call", stack), event("open", stack[:1], "/a", took=1), event("return", stack, took=2))
+    assert [line[30:] for line in written(made, type="trace").splitlines() if "│" in line] == [
+        "│ ┌ fopen  libc.so.6",
+        "│ │ /a  in main",
+        "│ └ fopen",
+    ]
 
 
 def test_threads_together_and_apart():

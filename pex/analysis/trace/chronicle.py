@@ -38,7 +38,8 @@ def event_listing(collection: Collection, query: Query) -> Listing:
     has_calls = any(
         kind in trace.kinds and kind in (kinds or trace.kinds) for kind in (EventKind.CALL, EventKind.RETURN)
     )
-    which = "The last events" if query.last else "The first events" if query.top else "Events"
+    is_cut = query.top is not None and query.top < trace.event_count
+    which = "The last events" if query.last else "The first events" if is_cut else "Events"
     return Listing(
         title=which + (f" of each {query.owner}" if query.owner else ""),
         noun="event",

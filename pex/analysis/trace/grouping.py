@@ -48,11 +48,6 @@ class Grouping:
         shown = figures.shown_owner(owners.apart) if is_apart else []
         return cls(row, len(first), fields, subjects or (str(query.owner),), shown)
 
-    @property
-    def notes(self) -> list[str]:
-        kinds = self.fields["kind"].cells(np.arange(self.count))
-        return ["(no procedure) is start-up, exit, and other code that runs below no hook."] * ("unknown" in kinds)
-
     def sum(self, values: Column, unit: Unit = Unit.COUNT) -> Field:
         sums = sum_by(self.row, values, self.count)
         return Field(sums, unit, np.ones(self.count, bool), total=int(sums.sum()))

@@ -80,9 +80,9 @@ class Operations:
             additive=tuple(name for name in fields if name != "longest_us"),
             urgent=is_stuck,
             warnings=selection.warnings + untraced(selection.trace, query) + lost * bool(selection.collection.lost),
-            notes=rows.notes
-            + ["(unfinished): an operation never ended. It is counted, and its time is not."] * bool(is_stuck.any()),
-            if_empty="No such event is in the trace." if query.brief else "No such event is selected.",
+            notes=["(unfinished): an operation never ended. It is counted, and its time is not."]
+            * bool(is_stuck.any()),
+            if_empty="No such event was found.",
             unmeasured=unmeasured,
             meanings=meanings,
             object_title=self.target,

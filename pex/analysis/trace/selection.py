@@ -22,6 +22,7 @@ from pex.model.trace import Trace
 
 KINDS = {kind.name.lower(): kind for kind in EventKind}
 NEVER = 2**63 - 1
+_LARGE_BLOCK = 16 << 20
 _IN_PLACE = (*ENTRIES, *EXITS, EventKind.FAULT, EventKind.SIGNAL, EventKind.SAMPLE)
 """These belong to the top of their stack. Any other is a service that some caller asked for."""
 _RUNTIME = re.compile(r"lib(c|pthread|rt|dl|stdc\+\+|c\+\+|gfortran|cob|sqlite3)[.-]")
@@ -81,6 +82,8 @@ class Selection:
     def in_window(
         self, kinds: Sequence[EventKind], window: tuple[int, int], backward: bool = False
     ) -> Iterator[Events]:
+        # Once it has freed a block this large, glibc stops returning each batch's memory only to fault it in again.
+        np.empty(_LARGE_BLOCK, np.uint8)
         since, until = window
         trace = self.trace.between(since, until)
         for events in (trace.batches_from_end if backward else trace.batches)(*kinds):
@@ -103,8 +106,12 @@ def untraced(trace: Trace, query: Query) -> list[str]:
     return [f"The definition did not ask for these events: {', '.join(missing)}."] if missing else []
 
 
+def is_runtime_library(program: str) -> bool:
+    return bool(_RUNTIME.match(program))
+
+
 def _is_runtime(symbol: Symbol) -> bool:
-    is_library = symbol.kind is SymbolKind.NATIVE and bool(_RUNTIME.match(symbol.program))
+    is_library = symbol.kind is SymbolKind.NATIVE and is_runtime_library(symbol.program)
     return is_library or symbol.kind is SymbolKind.BUILTIN
 
 
