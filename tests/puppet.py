@@ -29,6 +29,11 @@ class Puppet:
         assert self._launch("start", *arguments, command=command).wait(PATIENCE_S) == 0, self.output
         self.meet()
 
+    def start_alone(self):
+        """With no session."""
+        self._runner = subprocess.Popen(self.command(), stdin=subprocess.DEVNULL)
+        self.meet()
+
     def run(self, *arguments, command=None, **options):
         """Under `pex run`, whose process is returned."""
         self._launch("run", "--quiet", *arguments, command=command, **options)

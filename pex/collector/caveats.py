@@ -4,8 +4,10 @@ import signal
 from collections import defaultdict
 
 from pex.collector.layout import MAX_DEPTH, Trouble, figure
-from pex.collector.lives import Life
+from pex.collector.lives import SAMPLE_IT, Life
 from pex.collector.session import Session
+from pex.collector.tracing.reach import beyond_kernel, no_events
+from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 
@@ -16,7 +18,7 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
     """`lives` are those of the collection's jobs, in the same order."""
     about: dict[str, list[Job]] = defaultdict(list)
     for job, life in zip(collection.jobs, lives, strict=True):
-        for note in filter(None, [*life.notes, life.why_not_entered if session.definition.uses_hooks else ""]):
+        for note in filter(None, [*life.notes, _why_not_entered(life, session.definition)]):
             about[note].append(job)
         if job.signal or (job.ended and job.exit_status is None and job.method is Method.HOOKS):
             about[f"was killed by {signal_name(job.signal)}." if job.signal else "ended without exiting."].append(job)
@@ -63,6 +65,14 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
         collection.warnings.append(
             f"Nothing that ran matched {' and '.join(keys)}. Collect without it to see the names."
         )
+
+
+def _why_not_entered(life: Life, definition: Definition) -> str:
+    if definition.type == "*TRACE" and definition.uses_hooks:
+        missing = beyond_kernel(definition)
+        effect = f"so it has {no_events(missing)}." if missing else "so the kernel's events of it have no procedures."
+        return life.why_not_entered.replace(SAMPLE_IT, effect)
+    return life.why_not_entered if definition.uses_hooks else ""
 
 
 def subject(jobs: list[Job]) -> str:

@@ -15,10 +15,10 @@ from pex.model.job import Usage
 JobKey = tuple[int, int]
 """A job's pid, as it knows it, and its start time."""
 
-_SAMPLE_IT = "so it has job-level figures only. A *PROFILE definition can sample it."
+SAMPLE_IT = "so it has job-level figures only. A *PROFILE definition can sample it."
 _NOT_ENTERED = {
-    Welcome.PASSES_IT_ON: f"is a static binary, {_SAMPLE_IT}",
-    Welcome.REFUSES_AGENT: f"is setuid, or built for another architecture or C library, {_SAMPLE_IT}",
+    Welcome.PASSES_IT_ON: f"is a static binary, {SAMPLE_IT}",
+    Welcome.REFUSES_AGENT: f"is setuid, or built for another architecture or C library, {SAMPLE_IT}",
 }
 
 

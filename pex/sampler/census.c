@@ -36,7 +36,8 @@ static void list_threads(struct job *job, bool are_new) {
     struct process_facts facts;
     for (const struct dirent *name; folder && (name = readdir(folder));) {
         pid_t tid = atoi(name->d_name);
-        if (tid && tid != own_tid && !thread_with_tid(job, tid) && read_facts(tid, &facts) && !facts.is_zombie)
+        if (tid && tid != own_tid && !thread_with_tid(job, tid) && read_facts(tid, &facts) && !facts.is_zombie &&
+            strcmp(facts.name, "pex follower"))
             thread_add(job, tid, &facts, are_new);
     }
     if (folder)
@@ -67,7 +68,7 @@ static bool consider(pid_t id, bool is_new) {
     if (!read_facts(id, &facts))
         return false;
     struct job *job = job_with_pid(facts.leader);
-    if (job && !facts.is_zombie && !thread_with_tid(job, id))
+    if (job && !facts.is_zombie && !thread_with_tid(job, id) && strcmp(facts.name, "pex follower"))
         thread_add(job, id, &facts, is_new);
     else if (!job && !facts.is_zombie && facts.leader == id && job_with_pid(facts.parent))
         add_job(id, &facts, is_new);

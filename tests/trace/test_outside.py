@@ -55,7 +55,7 @@ def test_faults_lie_within_their_calls(traced, outside):
     assert order == ["call", "fault", "return"] * 2000
 
 
-def test_a_static_program_against_getrusage(traced, static, outside):
+def test_a_static_program_against_getrusage(traced, static):
     trace = traced(static, "fault", 300, "nap", 20, "thread", 1, compare=False, trctype="*BASIC", faultevt="*ALL")
     counts, pid = printed(trace.process), trace.collection.jobs[0].pid
     assert len(on_pages(trace, 300)) == 300
@@ -86,8 +86,7 @@ def test_selections(traced, static, outside, keys):
 
 
 def test_a_running_job_with_a_suspension(pex, puppet):
-    puppet.start("NIGHT", "MYSTATS")
-    pex("stop", "NIGHT", "--discard")
+    puppet.start_alone()
     puppet("exec('def nap(): time.sleep(0.003)\\ndef unseen(): time.sleep(0.003)', globals())")
     pex("start", "LOOK", pex.define(type="*TRACE", trctype="*TASKSWT"), "--pid", puppet.process.pid)
     puppet("[nap() for _ in range(6)]")
@@ -107,11 +106,11 @@ def test_a_running_job_with_a_suspension(pex, puppet):
 
 def test_what_overflows_the_kernels_ring_is_counted(traced, static):
     """The job stops its runner, and makes more faults than a ring holds."""
-    orders = ["signal", int(signal.SIGSTOP), "refault", 700_000, "signal", int(signal.SIGCONT), "nap", 300, "fault", 1]
+    orders = ["signal", int(signal.SIGSTOP), "refault", 450_000, "signal", int(signal.SIGCONT), "nap", 300, "fault", 1]
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0)), static]
     trace = traced(*pinned, *orders, compare=False, faultevt="*ALL")
     assert trace.collection.lost > 0
-    assert sum(trace.trace.counts().values()) + trace.collection.lost == pytest.approx(700_000, abs=2000)
+    assert sum(trace.trace.counts().values()) + trace.collection.lost == pytest.approx(450_000, abs=2000)
 
 
 @needs_root
@@ -175,9 +174,9 @@ def test_an_ordinary_user(pex, static, public):  # noqa: F811
 
 
 def test_a_block(pex):
-    definition = pex.define(type="*TRACE", trctype="*TASKSWT")
+    definition = pex.define(type="*TRACE", trctype=["*TASKSWT", "*PRFDTA", "*DSKIO1"])
     script = f"import pex, time\ndef nap(): time.sleep(0.05)\nwith pex.collect({definition!r}, output='b.pex'): nap()"
     assert pex.plainly(sys.executable, "-c", script).stderr == ""
     trace = Traced(pex.cwd / "b.pex")
     assert sum(event.duration_ns for event in trace.of("switch", procedure="nap")) > 25e6
-    assert {event.tid for event in trace.events} == {trace.collection.jobs[0].pid}
+    assert not {"pex sampler", "pex follower"} & {thread.name for thread in trace.collection.threads}

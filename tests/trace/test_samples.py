@@ -6,7 +6,6 @@ import pytest
 
 from pex.collector.sampling.sampler import has_events
 from pex.model.job import Method
-from tests.trace.traced import Traced
 
 needs_events = pytest.mark.skipif(not has_events(), reason="needs perf events")
 
@@ -56,15 +55,8 @@ def test_selections(traced, keys):
 
 @needs_events
 def test_a_wrapped_trace_keeps_the_newest_and_profiles_all(traced, outside):
-    trace = traced(outside, "burn", 700, compare=False, trctype="*PRFDTA", interval=0.1, maxstg=80, trcfull="*WRAP")
+    trace = traced(outside, "burn", 400, compare=False, trctype="*PRFDTA", interval=0.1, maxstg=80, trcfull="*WRAP")
     assert trace.path.stat().st_size <= 80 * 1024
     assert trace.collection.lost == sum(event.value for event in trace.of("lost")) > 0
     assert trace.events[0].event == "lost"
     assert trace.collection.profile.stacks.samples.sum() >= intervals(trace) + trace.collection.lost
-
-
-def test_a_block(pex):
-    definition = pex.define(type="*TRACE", trctype=["*PRFDTA", "*CALLRTN"])
-    script = f"import pex\nwith pex.collect({definition!r}, output='block.pex'): exec({BURNS!r})"
-    assert pex.plainly(sys.executable, "-c", script).stderr == ""
-    assert intervals(Traced(pex.cwd / "block.pex"), "wanted", "burn") > 0

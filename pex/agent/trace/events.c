@@ -25,13 +25,21 @@ static bool is_selected(const struct thread *thread) {
     return selects_thread(name);
 }
 
+/* In a `pex.collect` block the runner's threads are among the job's. */
+static bool is_runners_thread(void) {
+    static THREAD_LOCAL char name[17];
+    if (unlikely(!*name))
+        KERNEL(prctl, PR_GET_NAME, name);
+    return !__builtin_memcmp(name, "pex ", 4);
+}
+
 bool trace_admits_thread(void) {
     if (unlikely(!session_is_collecting())) {
         if (!session_is_open())
             trace_stop();
         return false;
     }
-    if (this_thread->busy && !this_thread->has_ended)
+    if ((this_thread->busy && !this_thread->has_ended) || is_runners_thread())
         return false;
     if (unlikely(!this_thread->claimed) && area_is_mapped())
         thread_claim(); /* Another thread may have found its stack for it. */
