@@ -1,8 +1,9 @@
 """Locks, and the time waited for them."""
 
+import subprocess
 from errno import ECANCELED, EINVAL, ETIMEDOUT
 
-from tests.trace.traced import PROGRAMS
+from tests.trace.traced import PROGRAMS, Traced
 
 LOCKS = {"syncevt": ["*LOCK", "*UNLOCK", "*WAIT"]}
 
@@ -47,3 +48,23 @@ def test_python_locks(traced, python):
     assert (never_ended.address, never_ended.duration_ns) == (timed_out.address, None)
     assert timed_out.address not in {event.address for event in waits if event.procedure == "on_reentrant"}
     assert not trace.of("lock", "unlock")
+
+
+def test_a_running_native_job(pex, built):
+    program = built(str(PROGRAMS / "serves.c"), "gcc -O0")
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as job:
+
+        def ask():
+            job.stdin.write(b"\n")
+            assert job.stdout.readline() == b"ready\n"
+
+        job.stdout.readline()
+        pex("start", "LOOK", pex.define(type="*TRACE", trctype=["*HEAP"], **LOCKS), "--pid", job.pid)
+        ask()
+        pex("stop", "LOOK", "--output", "look.pex")
+        ask()
+    assert job.returncode == 0
+    events = Traced(pex.cwd / "look.pex").of(procedure="serve")
+    assert [(event.event, event.bytes) for event in events] == [
+        *[("lock", None), ("alloc", 4321), ("free", None), ("unlock", None)]
+    ]

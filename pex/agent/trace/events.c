@@ -136,8 +136,26 @@ void trace_excuse(uint64_t began) {
     record(NULL, 0, began);
 }
 
+HOT bool record_quickly(const struct event *event, uint64_t time) {
+    struct thread *thread = this_thread;
+    if (unlikely(own.is_writing || !thread->counting))
+        return false;
+    struct hold hold = thread_hold(thread);
+    thread->hook_slot = &hold;
+    own_lock();
+    const struct frame *frame = cause(thread);
+    bool is_written = own.generation == trace_generation && frame && !frame->tallied &&
+                      writer_add_block_quickly(&own.writer, event, frame->cell, time);
+    own_unlock();
+    thread_release(thread, hold);
+    thread->hook_slot = NULL;
+    return is_written;
+}
+
 void trace_block(enum event_kind kind, const char *object, const void *address, uint64_t bytes, uint64_t time) {
-    record(&(struct event){.kind = kind, .object = object, .address = (uintptr_t)address, .bytes = bytes}, time, 0);
+    const struct event event = {.kind = kind, .object = object, .address = (uintptr_t)address, .bytes = bytes};
+    if (unlikely(!record_quickly(&event, time)))
+        record(&event, time, 0);
 }
 
 bool trace_take_back(enum event_kind kind, const void *address) {

@@ -33,7 +33,8 @@ HOT bool trace_wants(uint64_t kinds) {
 void trace_event(const struct event *event, uint64_t began);
 /* The same for an operation that ended at `time`. The time since then was the agent's. */
 void trace_event_at(const struct event *event, uint64_t time);
-/* The same for an event that is wanted and has only an address and perhaps bytes, at a time that was taken before. */
+/* The same for an event that is wanted and has only a constant object, an address and perhaps bytes. Its time was taken
+ * before. */
 void trace_block(enum event_kind kind, const char *object, const void *address, uint64_t bytes, uint64_t time);
 /* Leaves the time since `began` out of the statistics. */
 void trace_excuse(uint64_t began);

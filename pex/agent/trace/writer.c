@@ -58,8 +58,10 @@ static __attribute__((noinline)) bool next_block(struct writer *writer, uint64_t
     writer->chain = writer->chain ?: sequence;
     writer->last = time > writer->last ? time - 1 : writer->last;
     writer->filled = writer->is_closed = 0;
-    for (size_t slot = 0; slot < COUNT_OF(writer->texts); slot++)
+    for (size_t slot = 0; slot < COUNT_OF(writer->texts); slot++) {
         writer->texts[slot] = 0;
+        writer->sources[slot] = NULL;
+    }
     describe(&block->header, writer);
     for (int i = 0; i < 2; i++)
         block->header.pending[i] = pending[i];
@@ -135,6 +137,8 @@ void writer_add(struct writer *writer, const struct event *event, struct whereab
         return;
     }
     uint64_t slot = text.length ? slot_of(writer, text) : 0, gap = time > writer->last ? time - writer->last : 1;
+    if (slot)
+        writer->sources[slot - 1] = text.bytes;
     writer->last += gap;
     if (gap >> GAP_BITS) {
         put(writer, writer_head(ASIDE_TIME, 0, false));

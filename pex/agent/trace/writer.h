@@ -36,6 +36,7 @@ struct writer {
     uint8_t next_slot;
     bool is_closed; /* Its block takes no more. */
     uint64_t texts[(1 << SLOT_BITS) - 1];
+    const char *sources[(1 << SLOT_BITS) - 1]; /* Where each text was last read from. */
     uint64_t chain, before, failures;
 
     struct pool_header *pool;
@@ -79,5 +80,22 @@ HOT bool writer_add_quickly(struct writer *writer, enum event_kind kind, uint32_
     writer->block->words[(uint32_t)writer->filled++] = writer_head(kind, cell, flag) | gap;
     writer->last += gap;
     writer_publish(writer, kind);
+    return true;
+}
+
+/* The same for one of two words, whose object is a constant. */
+HOT bool writer_add_block_quickly(struct writer *writer, const struct event *event, uint32_t cell, uint64_t time) {
+    uint64_t gap = time > writer->last ? time - writer->last : 1, slot = 0;
+    while (slot < COUNT_OF(writer->sources) && writer->sources[slot] != event->object)
+        slot++;
+    if (unlikely(slot == COUNT_OF(writer->sources) || (uint32_t)writer->filled + 2 > writer->room || gap >> GAP_BITS ||
+                 event->address >> ADDRESS_BITS || event->bytes >> (63 - ADDRESS_BITS)))
+        return false;
+    uint64_t *words = &writer->block->words[(uint32_t)writer->filled];
+    words[0] = writer_head(event->kind, cell, false) | (slot + 1) << SLOT_SHIFT | gap;
+    words[1] = event->bytes << ADDRESS_BITS | event->address;
+    writer->filled += 2;
+    writer->last += gap;
+    writer_publish(writer, event->kind);
     return true;
 }
