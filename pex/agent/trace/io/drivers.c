@@ -7,6 +7,7 @@
 #include "trace/io/sqlite.h"
 #include "trace/trace.h"
 
+/* Not interned: those strings are freed with the interpreter, which a host may start again. */
 static PyObject *commit_name, *cursor_name;
 static any_method *real_build_class, *real_exec_dynamic;
 
@@ -85,8 +86,8 @@ static void stand_in_for(const char *module, const char *name, any_method *stand
 void drivers_watch(void) {
     if (!(trace_kinds & BIT(EVENT_COMMIT)))
         return;
-    commit_name = commit_name ?: py.PyUnicode_InternFromString("commit");
-    cursor_name = cursor_name ?: py.PyUnicode_InternFromString("cursor");
+    commit_name = commit_name ?: py.Py_BuildValue("s", "commit");
+    cursor_name = cursor_name ?: py.Py_BuildValue("s", "cursor");
     if (!commit_name || !cursor_name || !methods_prepare())
         return;
     stand_in_for("builtins", "__build_class__", build_class, &real_build_class);

@@ -111,7 +111,7 @@ void methods_trace(PyObject *method) {
 bool methods_prepare(void) {
     if (py.minor > 11)
         set_vectorcall = dlsym(RTLD_DEFAULT, "PyFunction_SetVectorcall");
-    module_name = module_name ?: py.PyUnicode_InternFromString("__module__");
-    await_name = await_name ?: py.PyUnicode_InternFromString("__await__");
+    module_name = module_name ?: py.Py_BuildValue("s", "__module__");
+    await_name = await_name ?: py.Py_BuildValue("s", "__await__");
     return module_name && await_name;
 }

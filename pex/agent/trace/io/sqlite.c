@@ -9,11 +9,12 @@
 #include "trace/io/sql.h"
 #include "trace/tracer.h"
 
-enum { SQLITE_OK = 0, SQLITE_ROW = 100, SQLITE_DONE = 101 };
+enum { SQLITE_OK = 0, SQLITE_ROW = 100, SQLITE_DONE = 101, SQLITE_FCNTL_DATA_VERSION = 35 };
 
 #define SQLITE_FUNCTIONS(X)                                                                                            \
     X(void *, db_handle, (void *statement))                                                                            \
     X(const char *, db_filename, (void *connection, const char *schema))                                               \
+    X(int, file_control, (void *connection, const char *schema, int request, void *answer)) \
     X(int, get_autocommit, (void *connection))                                                                         \
     X(const char *, sql, (void *statement))                                                                            \
     X(int, stmt_busy, (void *statement))                                                                               \
@@ -129,6 +130,13 @@ TRACER(BIT(EVENT_COMMIT), int, sqlite3_finalize, (void *statement)) {
     return result ?: finalized;
 }
 
+/* It changes with each commit, and on finding that another connection has made one. */
+static unsigned data_version(void *connection) {
+    unsigned version = 0;
+    ASK(sqlite.file_control(connection, "main", SQLITE_FCNTL_DATA_VERSION, &version));
+    return version;
+}
+
 /* Most builds of the library reach their own `sqlite3_step` through an import, and so through us. In the others, the
  * whole of a script that commits is one event. */
 TRACER(BIT(EVENT_COMMIT), int, sqlite3_exec,
@@ -137,7 +145,7 @@ TRACER(BIT(EVENT_COMMIT), int, sqlite3_exec,
     if (shows_its_steps || !connection || connection == committing || !is_wanted())
         return UNTRACED(sqlite3_exec)(connection, script, callback, argument, message);
     uint64_t began = ticks();
-    unsigned steps_before = steps;
+    unsigned steps_before = steps, version = data_version(connection);
     enum sql_verb verb = sql_verb(script);
     int changes = ASK(sqlite.total_changes(connection));
     bool is_outside = ASK(sqlite.get_autocommit(connection));
@@ -146,7 +154,8 @@ TRACER(BIT(EVENT_COMMIT), int, sqlite3_exec,
     if (!will_commit)
         commit_cancel();
     int result = UNTRACED(sqlite3_exec)(connection, script, callback, argument, message);
-    if (steps == steps_before && (will_commit || changes != ASK(sqlite.total_changes(connection))))
+    if (steps == steps_before &&
+        (will_commit || (changes != ASK(sqlite.total_changes(connection)) && version != data_version(connection))))
         conclude(commit, connection, verb, result == SQLITE_OK, result);
     else
         commit_cancel();
