@@ -112,6 +112,11 @@ class Harvest:
 
     def retire_ended_jobs(self) -> None:
         ended = [(site, name) for site, name in self._areas() if self._has_ended(site, name)]
+        if self.definition.type == "*TRACE":
+            from pex.collector.tracing.pool import areas_in_use
+
+            in_use = {site: areas_in_use(site, self.definition) for site in self.session.sites()}
+            ended = [(site, name) for site, name in ended if name not in in_use[site]]
         if not ended:
             return
         counts = self._count(ended)

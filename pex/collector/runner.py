@@ -13,6 +13,7 @@ from pex.collector.session import Session
 from pex.collector.site import dismiss_through
 from pex.collector.svc.counter import Counter
 from pex.collector.tracing.follower import Follower
+from pex.collector.tracing.orders import areas_bytes
 from pex.collector.watch import Watch
 from pex.model.errors import PexError
 
@@ -107,13 +108,15 @@ class Runner:
         return max(shortest, min(pause, _LONGEST_PAUSE_S))
 
     def _retire_if_worthwhile(self) -> None:
-        if self.session.definition.type == "*TRACE":  # Its events point into the areas.
+        definition, sites = self.session.definition, self.session.sites()
+        is_trace = definition.type == "*TRACE"
+        if is_trace and not definition.wrap:  # Its events point into the areas for good.
             return
-        sites = self.session.sites()
         used = sum(site.control().storage_used for site in sites)
-        has_grown = used - self._storage_at_last_retiring > self.session.definition.max_storage_kb * 1024 / 10
+        has_grown = used - self._storage_at_last_retiring > areas_bytes(definition) / 10
         areas = sum(len(site.area_names()) for site in sites) - len(self.watch.running)
-        if self.session.definition.merge_jobs and (areas >= _AREAS_WORTH_RETIRING or (has_grown and areas > 0)):
+        are_many = areas >= _AREAS_WORTH_RETIRING and not is_trace
+        if definition.merge_jobs and (are_many or (has_grown and areas > 0)):
             from pex.collector.harvest import Harvest  # With numpy, which most runs need only at their end.
 
             self._storage_at_last_retiring = used

@@ -3,7 +3,8 @@
 import pytest
 
 from pex.model.event_kinds import EventKind
-from tests.trace.traced import PROGRAMS
+from tests.command import wait_until
+from tests.trace.traced import PROGRAMS, Traced
 
 ONLY_THE_FLOOD = ["*ALL *ALL " + name for name in ("flood", "middle", "leaf")]
 
@@ -52,3 +53,16 @@ def test_threads_share_the_storage(traced, floods, trcfull, threads, maxstg):
     assert trace.path.stat().st_size <= min(maxstg * 1024, 12 * written(trace) + 30_000)
     times = [time for batch in trace.trace.batches() for time in batch.time_ns.tolist()]
     assert times == sorted(times)
+
+
+def test_a_wrapping_trace_outlasts_many_jobs(pex, puppet, floods):
+    """Their call stacks would fill the storage twice over, were those of ended jobs not given back."""
+    areas = pex.keep_areas_in_sight()
+    puppet.start("MANY", pex.define(type="*TRACE", trcfull="*WRAP", maxstg=4000, pgm=ONLY_THE_FLOOD))
+    for _ in range(8):
+        puppet(f"[os.waitpid(os.posix_spawn({str(floods)!r}, 'floods 20000 1'.split(), {{}}), 0) for _ in range(20)]")
+        wait_until(lambda: len(list(areas.rglob("*.area"))) < 25)
+    pex("stop", "MANY", "--output", "many.pex")
+    trace = Traced(pex.cwd / "many.pex")
+    assert written(trace) + trace.collection.lost == 160 * 2 * (3 * 20_000 + 1)
+    assert trace.stack(next(trace.trace.batches_from_end()).stack[-1]) == ["flood"]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.collector.site import Site
+from pex.collector.site import AREA_SUFFIX, Site
 from pex.collector.tracing.layout import BLOCK_SIZE, BLOCK_WORDS, BlockHeader, PoolHeader
 from pex.collector.tracing.orders import POOL, wanted_blocks
 from pex.definition.model import Definition
@@ -47,6 +47,19 @@ def read_pool(site: Site, definition: Definition, *, is_changing: bool) -> Pool:
                 os.preadv(descriptor, [again.view(np.uint8).data], (1 + start) * BLOCK_SIZE)
                 part["header"]["sequence"][part["header"]["sequence"] != again["header"]["sequence"]] = 0
         return Pool(site, header, blocks)
+
+
+def areas_in_use(site: Site, definition: Definition) -> set[str]:
+    """The names of the data areas that its events point into."""
+    try:
+        headers = read_pool(site, definition, is_changing=False).blocks["header"]
+    except OSError:
+        return set()
+    return {area_name(*owner) for owner in set(headers[["pid", "area"]].tolist())}
+
+
+def area_name(pid: int, number: int) -> str:
+    return f"{pid}-{number}{AREA_SUFFIX}"
 
 
 def _header(descriptor: int) -> PoolHeader:

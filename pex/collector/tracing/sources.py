@@ -9,10 +9,10 @@ import numpy as np
 from pex.collector.area import DamagedArea, read_area
 from pex.collector.layout import text
 from pex.collector.lives import JobKey
-from pex.collector.site import AREA_SUFFIX, Site
 from pex.collector.tracing.layout import BlockHeader, Outsider
+from pex.collector.site import Site
 from pex.collector.tracing.outside import Outside
-from pex.collector.tracing.pool import Pool
+from pex.collector.tracing.pool import Pool, area_name
 from pex.collector.tracing.stacks import Paths, Source
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
@@ -71,7 +71,7 @@ class Sources:
             return self._from_outside(header) if pool.site.uid == os.geteuid() else NONE
         if (job := self._jobs.get((header.pid, header.born))) is None or header.tid <= 0:
             return NONE
-        paths = self.paths(pool.site, f"{header.pid}-{header.area}{AREA_SUFFIX}") if header.area else None
+        paths = self.paths(pool.site, area_name(header.pid, header.area)) if header.area else None
         return self.number(self.thread(job, header.tid, text(header.name)), paths)
 
     def _from_outside(self, header: BlockHeader) -> int:

@@ -76,7 +76,14 @@ def start_yappi() -> Step:
     return partial(yappi.stop)
 
 
-PEERS = {"cprofile-no-builtins": start_cprofile, "yappi": start_yappi}
+def start_viztracer() -> Step:
+    """It saves nothing, which would take longer than the work."""
+    tracer = importlib.import_module("viztracer").VizTracer(ignore_c_function=True, verbose=0)
+    tracer.start()
+    return partial(tracer.stop)
+
+
+PEERS = {"cprofile-no-builtins": start_cprofile, "yappi": start_yappi, "viztracer": start_viztracer}
 
 
 def time_step(step: Step) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from benchmarks.bench import Bench
 from benchmarks.page import Section
-from benchmarks.suites import attach, native, profile, python
+from benchmarks.suites import attach, native, profile, python, trace
 
 Part = Callable[[Bench], Iterator[Section]]
 
@@ -13,4 +13,5 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "attach": attach.PARTS,
     "native": native.PARTS,
     "profile": profile.PARTS,
+    "trace": trace.PARTS,
 }

@@ -38,7 +38,7 @@ class Workload:
 
     def check_collection(self, definition: str, steps: int) -> None:
         """An agent that has switched itself off costs nothing, so make sure that the last run counted every step."""
-        rows = self.bench.rows(self._collection(definition), "--flat", "--match", "time_step")
+        rows = self.bench.rows(self._collection(definition), "--type", "stats", "--flat", "--match", "time_step")
         counted = sum(row["calls"] for row in rows if row["procedure"] == "time_step")
         if counted != steps:
             raise BenchmarkError(f"{definition} counted {counted} of the {steps} steps of {self.name}.")
