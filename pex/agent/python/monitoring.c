@@ -9,14 +9,14 @@
 
 /* None is immortal in these versions, so callbacks return it without a reference. */
 #define NONE py._Py_NoneStruct
-#define CALLBACK(name) \
-    HOT PyObject *on_##name(PyObject *const *arguments); \
-    static PyObject *name(PyObject *self, PyObject *const *arguments, size_t count, PyObject *keywords) { \
-        (void)self, (void)count, (void)keywords; \
-        if (unlikely(trace_kinds & BIT(EVENT_ALLOC))) \
-            python_allocator_disown_monitoring(arguments[0], arguments[1]); \
-        return on_##name(arguments); \
-    } \
+#define CALLBACK(name)                                                                                                 \
+    HOT PyObject *on_##name(PyObject *const *arguments);                                                               \
+    static PyObject *name(PyObject *self, PyObject *const *arguments, size_t count, PyObject *keywords) {              \
+        (void)self, (void)count, (void)keywords;                                                                       \
+        if (unlikely(trace_kinds & BIT(EVENT_ALLOC)))                                                                  \
+            python_allocator_disown_monitoring(arguments[0], arguments[1]);                                            \
+        return on_##name(arguments);                                                                                   \
+    }                                                                                                                  \
     HOT PyObject *on_##name(PyObject *const *arguments)
 typedef PyObject *callback(PyObject *, PyObject *const *, size_t, PyObject *);
 

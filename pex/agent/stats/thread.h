@@ -35,7 +35,7 @@ struct thread {
     bool counters_known, has_vforked, named_by_kernel, has_ended;
     pid_t tid;
     long switches, faults, blocks; /* The kernel's counters at the last reading. */
-    uint64_t read_at; /* When that was, in a trace. */
+    uint64_t read_at;              /* When that was, in a trace. */
     size_t nodes;
     struct node *spare_paths, *spare_end;
     struct tally *fold, *root_fold, *other;

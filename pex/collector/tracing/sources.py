@@ -9,8 +9,8 @@ import numpy as np
 from pex.collector.area import DamagedArea, read_area
 from pex.collector.layout import text
 from pex.collector.lives import JobKey
-from pex.collector.tracing.layout import BlockHeader, Outsider
 from pex.collector.site import Site
+from pex.collector.tracing.layout import BlockHeader, Outsider
 from pex.collector.tracing.outside import Outside
 from pex.collector.tracing.pool import Pool, area_name
 from pex.collector.tracing.stacks import Paths, Source

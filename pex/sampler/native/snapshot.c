@@ -1,4 +1,5 @@
-/* Applying unwinding rules to a snapshot, with the DWARF expressions that compilers, the C library and the agent use. */
+/* Applying unwinding rules to a snapshot, with the DWARF expressions that compilers, the C library and the agent use.
+ */
 #include "native/snapshot.h"
 
 #include "memory.h"

@@ -39,9 +39,10 @@ static void note_fault(struct task *task, const struct fault_record *fault, bool
                      (fault->convention != PERF_SAMPLE_REGS_ABI_NONE && program_is_agents(program, fault->instruction));
     /* The kernel works a fault's time and event out once, for all the events that count it. */
     if (!is_agents && fault->time_ns != task->fault_ns)
-        task_record(task,
-                    (struct event){.kind = EVENT_FAULT, .object = is_major ? "major" : "minor", .address = fault->address},
-                    fault->time_ns);
+        task_record(
+            task,
+            (struct event){.kind = EVENT_FAULT, .object = is_major ? "major" : "minor", .address = fault->address},
+            fault->time_ns);
     task->fault_ns = fault->time_ns;
 }
 
@@ -69,7 +70,8 @@ static void note_return(struct task *task, uint64_t time_ns) {
         pending->kind = 0;
     }
     if (task->left_ns > loss_ns)
-        writer_add(&task->writer, &(struct event){.kind = EVENT_SWITCH, .object = reason_of(task), .ticks = KNOWN(took)},
+        writer_add(&task->writer,
+                   &(struct event){.kind = EVENT_SWITCH, .object = reason_of(task), .ticks = KNOWN(took)},
                    (struct whereabouts){0}, now);
     else if (task->left_ns) /* It may have run meanwhile. */
         writer_lose(&task->writer, 1, now);

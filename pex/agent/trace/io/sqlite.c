@@ -14,7 +14,7 @@ enum { SQLITE_OK = 0, SQLITE_ROW = 100, SQLITE_DONE = 101, SQLITE_FCNTL_DATA_VER
 #define SQLITE_FUNCTIONS(X)                                                                                            \
     X(void *, db_handle, (void *statement))                                                                            \
     X(const char *, db_filename, (void *connection, const char *schema))                                               \
-    X(int, file_control, (void *connection, const char *schema, int request, void *answer)) \
+    X(int, file_control, (void *connection, const char *schema, int request, void *answer))                            \
     X(int, get_autocommit, (void *connection))                                                                         \
     X(const char *, sql, (void *statement))                                                                            \
     X(int, stmt_busy, (void *statement))                                                                               \

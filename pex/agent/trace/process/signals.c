@@ -64,7 +64,7 @@ void signals_watch(void) {
 }
 
 static void *disguised(void *former, int number) {
-    return former == relay ? handlers[number] : former;
+    return former == relay ? (void *)handlers[number] : former;
 }
 
 #define TRACE_SIGACTION(name)                                                                                          \
