@@ -5,9 +5,13 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from itertools import count
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from pex.cli.main import pex as commands
 from tests.outcome import Outcome
 
 PEX = str(Path(sys.executable).with_name("pex"))
@@ -48,8 +52,15 @@ class Pex:
         assert status is None or result.returncode == status, result.stderr
         return result
 
+    def in_process(self, *arguments):
+        """The output of a command that only reads, and succeeds. It spares the test the time of Python's start."""
+        with chdir(self.cwd):
+            result = CliRunner().invoke(commands, list(map(str, arguments)), env=self.env, catch_exceptions=False)
+        assert result.exit_code == 0, result.stderr
+        return result.stdout
+
     def report(self, *arguments):
-        return json.loads(self("report", *arguments, "--format", "json").stdout)
+        return json.loads(self.in_process("report", *arguments, "--format", "json"))
 
     def outcome(self, collection):
         return Outcome(self, collection)
@@ -75,7 +86,7 @@ class Pex:
 
     def session_state(self, name):
         """None if there is no such session."""
-        sessions = json.loads(self("list", "sessions", "--format", "json").stdout)["sessions"]
+        sessions = json.loads(self.in_process("list", "sessions", "--format", "json"))["sessions"]
         return {session["name"]: session["state"] for session in sessions}.get(name)
 
     def keep_areas_in_sight(self):

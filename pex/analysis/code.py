@@ -1,10 +1,11 @@
-"""The code that a row names: a procedure, or all those of a module or program."""
+"""The code that a row names: a procedure, or all those of a class, module or program."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from pex.analysis.classes import class_and_module
 from pex.analysis.machinery import is_machinery
 from pex.analysis.matching import no_match, select
 from pex.analysis.query import Query
@@ -79,6 +80,9 @@ def _code(symbol: Symbol, level: str) -> Code:
         return Code(_KINDS[symbol.kind], procedure=symbol.procedure)
     if level == "procedure":
         return Code(_KINDS[symbol.kind], symbol.program, symbol.module, symbol.procedure, symbol.file, symbol.line)
+    if level == "class":
+        name, module = class_and_module(symbol)
+        return Code(level, symbol.program, module, name)
     return Code(level, symbol.program, symbol.module if level == "module" else None)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pex.analysis.classes import class_and_module
 from pex.analysis.native_names import other_names
 from pex.analysis.rows import Mask
 from pex.model.patterns import matches
@@ -24,6 +25,9 @@ def _fits(pattern: str, symbol: Symbol, level: str) -> bool:
 
 def _names(pattern: str, symbol: Symbol, level: str) -> Iterator[str]:
     """A pattern reaches modules and files only if it looks like one, so `pay*` is not all of payroll.py."""
+    if level == "class":
+        yield class_and_module(symbol)[0]
+        return
     if level != "procedure":
         yield symbol.program if level == "program" else symbol.module
         return

@@ -24,6 +24,12 @@ def short_name(name: str) -> str:
     return _forms(name)[0]
 
 
+def scope_of(name: str) -> str:
+    """The class, or the namespace or module: a name does not say which. A lambda has that of the function around it."""
+    path = re.split(r"::\{|\boperator\b", _forms(name)[1], maxsplit=1)[0]
+    return path.rpartition("::")[0]
+
+
 def is_unnamed(name: str) -> bool:
     """Whether it stands for a function with no symbol, as `xz+0x4a10` does."""
     return bool(_UNNAMED.fullmatch(name))

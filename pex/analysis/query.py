@@ -7,7 +7,7 @@ from typing import Literal
 from pex.model.errors import PexError
 
 OWNERS = ("job", "thread")
-LEVELS = ("program", "module", "procedure", "paragraph", "statement", "instruction", "range")
+LEVELS = ("program", "module", "class", "procedure", "paragraph", "statement", "instruction", "range")
 TARGETS = ("file", "peer", "lock", "database")
 
 

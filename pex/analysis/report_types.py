@@ -20,7 +20,7 @@ from pex.analysis.tree import tree_listing
 from pex.model.collection import Collection
 
 _BY_OWNER = ("--by job", "--by thread")
-_BY_CODE = ("--by program", "--by module", "--by procedure")
+_BY_CODE = ("--by program", "--by module", "--by class", "--by procedure")
 BY_PART = ("--by paragraph", "--by statement", "--by instruction", "--by range")
 INDEXING = ("--source-path", "--map", "--min-cpu", "--ignore-mismatch")
 _ON_SAMPLES = (*_BY_OWNER, *_BY_CODE, "--min-percent", "--range", *INDEXING)

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from pex.library import Library
+from pex.model.errors import PexError
 from pex.render.text import printable
 
 _LIBRARY = "pex.library"
@@ -38,6 +39,11 @@ def reference_to(library: Library, collection: Path) -> str:
         return collection.stem
     here = Path.cwd()
     return str(collection.relative_to(here) if collection.is_relative_to(here) else collection)
+
+
+def refuse_to_overwrite(collection: Path, output: Path) -> None:
+    if output.exists() and output.samefile(collection):
+        raise PexError(f"{output} is the collection itself. Give --output another name.")
 
 
 def say_saved(library: Library, collection: Path) -> None:

@@ -1,6 +1,5 @@
 """`pex report`: prints a collection as a table or as data."""
 
-import math
 import os
 import shutil
 import sys
@@ -11,38 +10,18 @@ from typing import Any
 import click
 
 from pex.analysis.query import Query
-from pex.analysis.report_types import INDEXING, REPORT_TYPES, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES
+from pex.analysis.report_types import REPORT_TYPES, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES
 from pex.analysis.reports import build_report
-from pex.analysis.settle import settled
-from pex.analysis.trace.times import nanoseconds
-from pex.cli.options import current_library, library_option, replace_option, say
+from pex.cli.options import current_library, library_option, refuse_to_overwrite, replace_option, say
+from pex.cli.query_options import a_number, event_options, index_again, indexing_options, words
 from pex.files import atomic_write, check_writable
-from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.records.reader import read_collection
 from pex.render.formats import FORMATS
 from pex.render.page import Page
-from pex.symbols.indexing import reindex
 
 _SCREEN_ROWS = 25
 _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
-
-
-def _words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
-    words = tuple(word.strip().lower() for text in lists for word in text.split(",") if word.strip())
-    if lists and not words:
-        raise click.BadParameter("it is empty.", param=option)
-    return words
-
-
-def _a_number(_context: click.Context, option: click.Parameter, value: float | None) -> float | None:
-    if value is not None and math.isnan(value):
-        raise click.BadParameter("give a number from 0 to 100.", param=option)
-    return value
-
-
-def _a_time(_context: click.Context, option: click.Parameter, given: str | None) -> int | None:
-    return nanoseconds(option.opts[0], given)
 
 
 @click.command("report", short_help="Print a collection as a table or as data.")
@@ -65,8 +44,8 @@ def _a_time(_context: click.Context, option: click.Parameter, given: str | None)
     "--by",
     metavar="WHAT",
     multiple=True,
-    callback=_words,
-    help="A row for each job, thread, program, module or procedure, or a pair such as thread,procedure. "
+    callback=words,
+    help="A row for each job, thread, program, module, class or procedure, or a pair such as thread,procedure. "
     "With samples, also paragraph, statement, instruction or range. On a trace, also file, peer, lock or database.",
 )
 @click.option("--sort", metavar="COLUMN", help="Order by this column, such as cpu, wait, calls or cum_read_bytes.")
@@ -75,36 +54,23 @@ def _a_time(_context: click.Context, option: click.Parameter, given: str | None)
     "--min-percent",
     type=click.FloatRange(0, 100),
     metavar="P",
-    callback=_a_number,
+    callback=a_number,
     help="Only rows with at least this share of the sort column.",
 )
 @click.option(
     "--depth", type=click.IntRange(min=0), metavar="N", help="Only this far down a tree or trace. Roots are 0."
 )
 @click.option("--match", metavar="PATTERN", multiple=True, help="Only these names, as in 'parse*' or 'json.*'.")
-@click.option("--from", "since_ns", metavar="TIME", callback=_a_time, help="Only events from then on, as in 1.5s.")
-@click.option("--to", "until_ns", metavar="TIME", callback=_a_time, help="Only events until then, as in 20ms.")
-@click.option("--job", "jobs", metavar="PID|NAME", multiple=True, help="Only the events of these jobs.")
-@click.option("--thread", "threads", metavar="TID|NAME", multiple=True, help="Only the events of these threads.")
-@click.option("--event", "events", metavar="A,B", multiple=True, callback=_words, help="Only these, as in read,write.")
+@event_options
 @click.option("--under", metavar="PATTERN", multiple=True, help="Only events with such a procedure on their stack.")
 @click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the last N events.")
 @click.option("--all", "unfolded", is_flag=True, help="Fold nothing: not small rows, recursion or import machinery.")
-@click.option("--columns", metavar="A,B", multiple=True, callback=_words, help="These columns, in this order.")
+@click.option("--columns", metavar="A,B", multiple=True, callback=words, help="These columns, in this order.")
 @click.option("--forbid", metavar="PATTERN", multiple=True, help="List calls of these procedures; status 1 if any.")
 @click.option("--range", "ranges", metavar="[PROGRAM:]FROM-TO", multiple=True, help="Samples at these hex addresses.")
 @click.option("--charge-back", is_flag=True, help="Give samples in system code to the statements that called it.")
 @click.option("--source", is_flag=True, help="Annotated listings of the procedures with most samples.")
-@click.option("--source-path", "source_paths", metavar="DIR", multiple=True, help="Look here for sources that moved.")
-@click.option("--map", "maps", metavar="FILE", multiple=True, help="Apply this map file, made by `pex index`.")
-@click.option(
-    "--min-cpu",
-    type=click.FloatRange(0, 100),
-    metavar="PERCENT",
-    callback=_a_number,
-    help="Show source for the programs with at least this share of the samples, and for no others.",
-)
-@click.option("--ignore-mismatch", is_flag=True, help="Use a map or a source file though it is of another build.")
+@indexing_options
 @click.option(
     "--format",
     "format_name",
@@ -155,11 +121,10 @@ def command(
     )
     path = current_library().find_collection(reference)
     if output is not None:
-        if output.exists() and output.samefile(path):
-            raise PexError(f"{output} is the collection itself. Give --output another name.")
+        refuse_to_overwrite(path, output)
         check_writable(output, replace=replace)
     collection = read_collection(path)
-    _index_again(collection, query)
+    index_again(collection, query)
     report = build_report(collection, query)
 
     page = Page(for_print=True)
@@ -178,19 +143,6 @@ def command(
     if report.gate_failed:
         say(f"Forbidden procedures were called: {', '.join(query.forbid)}")
         sys.exit(1)
-
-
-def _index_again(collection: Collection, query: Query) -> None:
-    if not set(INDEXING) & set(query.choices()):
-        return
-    settled(collection, query)  # It refuses these options where they cannot apply, before any file is read.
-    reindex(
-        collection,
-        maps=[Path(name) for name in query.maps],
-        source_paths=[Path(name) for name in query.source_paths],
-        min_cpu_percent=query.min_cpu,
-        ignore_mismatch=query.ignore_mismatch,
-    )
 
 
 def _print(pieces: Iterable[bytes]) -> None:

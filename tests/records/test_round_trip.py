@@ -37,7 +37,7 @@ def test_any_collection(file, collection):
             Collection,
             subtypes.COLLECTION,
             {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures", "objects", "skipped"}
-            | {"profile"},
+            | {"profile", "trace"},
         ),
         (Machine, subtypes.MACHINES, set()),
         (Job, subtypes.JOBS, set()),

@@ -1,0 +1,78 @@
+"""The options that `report` and `view` share. Each is named for its member of `Query`."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pex.analysis.query import Query
+from pex.analysis.report_types import INDEXING
+from pex.analysis.settle import settled
+from pex.analysis.trace.times import nanoseconds
+from pex.model.collection import Collection
+from pex.symbols.indexing import reindex
+
+_Command = Callable[..., Any]
+
+
+def words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    found = tuple(word.strip().lower() for text in lists for word in text.split(",") if word.strip())
+    if lists and not found:
+        raise click.BadParameter("it is empty.", param=option)
+    return found
+
+
+def a_number(_context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("give a number from 0 to 100.", param=option)
+    return value
+
+
+def _a_time(_context: click.Context, option: click.Parameter, given: str | None) -> int | None:
+    return nanoseconds(option.opts[0], given)
+
+
+def _together(*options: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+event_options = _together(
+    click.option("--from", "since_ns", metavar="TIME", callback=_a_time, help="Only events from then on, as in 1.5s."),
+    click.option("--to", "until_ns", metavar="TIME", callback=_a_time, help="Only events until then, as in 20ms."),
+    click.option("--job", "jobs", metavar="PID|NAME", multiple=True, help="Only the events of these jobs."),
+    click.option("--thread", "threads", metavar="TID|NAME", multiple=True, help="Only the events of these threads."),
+    click.option(
+        "--event", "events", metavar="A,B", multiple=True, callback=words, help="Only these, as in read,write."
+    ),
+)
+
+indexing_options = _together(
+    click.option(
+        "--source-path", "source_paths", metavar="DIR", multiple=True, help="Look here for sources that moved."
+    ),
+    click.option("--map", "maps", metavar="FILE", multiple=True, help="Apply this map file, made by `pex index`."),
+    click.option(
+        "--min-cpu",
+        type=click.FloatRange(0, 100),
+        metavar="PERCENT",
+        callback=a_number,
+        help="Show source for the programs with at least this share of the samples, and for no others.",
+    ),
+    click.option("--ignore-mismatch", is_flag=True, help="Use a map or a source file though it is of another build."),
+)
+
+
+def index_again(collection: Collection, query: Query) -> None:
+    if not set(INDEXING) & set(query.choices()):
+        return
+    settled(collection, query)  # It refuses these options where they cannot apply, before any file is read.
+    reindex(
+        collection,
+        maps=[Path(name) for name in query.maps],
+        source_paths=[Path(name) for name in query.source_paths],
+        min_cpu_percent=query.min_cpu,
+        ignore_mismatch=query.ignore_mismatch,
+    )
