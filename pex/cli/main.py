@@ -20,6 +20,7 @@ COMMANDS = (
     "snapshot",
     "stop",
     "report",
+    "export",
     "index",
     "define",
     "check",

@@ -1,0 +1,76 @@
+"""The metrics that a collection has for its call paths, and the choice of one."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pex.analysis.totals import measured
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.model.event_kinds import EventKind
+from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, SAMPLE_METRICS, SVC_CALLS, WAIT, Metric, Unit
+
+CALLS = Metric("calls", Unit.COUNT, "calls")
+_ALLOCATED = (Metric("bytes", Unit.BYTES, "allocated"), Metric("allocations", Unit.COUNT, "allocations"))
+_HELD = (
+    Metric("peak_bytes", Unit.BYTES, "held at the peak"),
+    Metric("unfreed_bytes", Unit.BYTES, "never freed"),
+    Metric("unfreed_blocks", Unit.COUNT, "blocks never freed"),
+)
+
+
+@dataclass(frozen=True)
+class Measure:
+    metric: Metric
+    source: Literal["calls", "samples", "heap"]
+
+    @property
+    def name(self) -> str:
+        return self.metric.name
+
+
+def has_calls(collection: Collection) -> bool:
+    return bool(len(collection.tree) or len(collection.procedures))
+
+
+def measures(collection: Collection) -> list[Measure]:
+    """The first is the one that the default report ranks by."""
+    calls, samples, heap = _of_calls(collection), _of_samples(collection), _of_heap(collection)
+    if collection.trace and EventKind.CALL not in collection.trace.kinds:
+        return heap + samples + calls
+    return calls + heap + samples
+
+
+def choose(collection: Collection, word: str | None) -> Measure:
+    """`word` is a metric's name, or a report's column of it."""
+    offered = measures(collection)
+    if word is None:
+        return offered[0]
+    bare = word.strip().lower().removeprefix("inline_")
+    for measure in offered:
+        if bare in (measure.name, measure.metric.column):
+            return measure
+    names = ", ".join(measure.name for measure in offered)
+    raise PexError(f"{collection.name} has no metric {word}. Choose from {names}.")
+
+
+def _of_calls(collection: Collection) -> list[Measure]:
+    names = measured(collection)
+    metrics = [metric for metric in PROCEDURE_METRICS if metric.name in names]
+    return [Measure(metric, "calls") for metric in (*metrics, CALLS)] if has_calls(collection) else []
+
+
+def _of_samples(collection: Collection) -> list[Measure]:
+    """Times are samples times the interval, unless calls were timed."""
+    profile = collection.profile
+    if profile is None or not len(profile.stacks):
+        return []
+    times = () if has_calls(collection) else (ELAPSED, CPU, WAIT)
+    counts = (SVC_CALLS,) if profile.system_calls.method else ()
+    return [Measure(metric, "samples") for metric in (*SAMPLE_METRICS, *times, *counts)]
+
+
+def _of_heap(collection: Collection) -> list[Measure]:
+    trace = collection.trace
+    if trace is None or EventKind.ALLOC not in trace.counts():
+        return []
+    return [Measure(metric, "heap") for metric in (_HELD if EventKind.FREE in trace.kinds else ()) + _ALLOCATED]

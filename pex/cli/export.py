@@ -1,0 +1,53 @@
+"""`pex export`: writes a collection in another tool's format."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from pex.cli.options import current_library, library_option, refuse_to_overwrite, replace_option, say
+from pex.cli.query_options import words
+from pex.files import check_writable
+from pex.records.reader import read_collection
+from pex.render.exports.request import Request
+from pex.render.exports.table import EXPORTS, export
+
+
+@click.command("export", short_help="Write a collection in another tool's format.")
+@click.argument("reference", metavar="[COLLECTION]", required=False)
+@click.option("--to", "name", type=click.Choice(list(EXPORTS), case_sensitive=False), required=True, help="The format.")
+@click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", required=True, help="Where to write.")
+@click.option(
+    "--metric",
+    metavar="METRIC",
+    help="The figure that a format holds, or opens with: elapsed, cpu, wait, calls, read_bytes, samples and so on.",
+)
+@click.option(
+    "--by",
+    metavar="WHAT",
+    multiple=True,
+    callback=words,
+    help="In a flame graph, keep each job or thread apart, or each sampled statement.",
+)
+@replace_option
+@library_option
+def command(
+    reference: str | None, name: str, output: Path, metric: str | None, by: tuple[str, ...], replace: bool
+) -> None:
+    """Write a collection in another tool's format.
+
+    COLLECTION is a file, or a name in the library. Without it, the newest one is used.
+
+    \b
+    Examples:
+      pex export NIGHTLY --to folded --metric cpu -o cpu.txt    for flamegraph.pl
+    """
+    path = current_library().find_collection(reference)
+    refuse_to_overwrite(path, output)
+    check_writable(output, replace=replace)
+    request = Request(read_collection(path), output, replace, metric, by)
+    export(name, request)
+    for sentence in (*request.collection.warnings, *request.notes):
+        say(sentence)
+    if output.is_file():
+        say(f"Saved. {EXPORTS[name].opening.format(shlex.quote(str(output)))}")

@@ -1,0 +1,1 @@
+"""Collections in other tools' formats. Each format is a module, named in `table.py`."""

@@ -1,0 +1,42 @@
+"""Folded stacks, as flame graph tools read them: `outer;inner 1234` on each line."""
+
+import numpy as np
+
+from pex.analysis.forest import Walk, depths
+from pex.model.metrics import Unit
+from pex.render.exports.flame import Flame, lacks
+from pex.render.exports.names import frame_label
+from pex.render.exports.request import Request
+
+__all__ = ["lacks", "write"]
+
+_BATCH = 8192
+
+
+def write(request: Request) -> None:
+    flame = Flame.of(request, any_depth=False)
+    paths, metric = flame.paths, flame.measure.metric
+    order = Walk.of(paths.parent, paths.thread, paths.frame).order
+    weights = paths.inline[metric.name][order]
+    if metric.unit is Unit.NANOSECONDS:
+        # Rounding the running sum keeps the total, and that of every subtree, within a microsecond.
+        weights = np.diff((np.cumsum(weights) + 500) // 1000, prepend=0)
+    names = [_part(frame_label(frame)) for frame in paths.frames]
+    roots = [b"".join(_part(label) + b";" for label in labels) for labels in flame.owners]
+    columns = (depths(paths.parent)[order], paths.thread[order], paths.frame[order], weights)
+    stack: list[bytes] = []
+    with request.open() as stream:
+        for start in range(0, len(order), _BATCH):
+            batch = (column[start : start + _BATCH].tolist() for column in columns)
+            for depth, owner, frame, weight in zip(*batch, strict=True):
+                stack[depth:] = [names[frame]]
+                if weight:
+                    stream.write(b"%b%b %d\n" % (roots[owner], b";".join(stack), weight))
+            request.progress(start, len(order))
+    unit = ", in microseconds" if metric.unit is Unit.NANOSECONDS else ""
+    request.notes.append(f"The figures are {metric.name}{unit}. --metric chooses another.")
+
+
+def _part(label: str) -> bytes:
+    """The format has no way to quote its separator."""
+    return label.replace(";", ",").encode()

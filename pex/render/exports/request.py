@@ -1,0 +1,26 @@
+"""What a format's module is asked to write."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from pex.files import atomic_write
+from pex.model.collection import Collection
+
+
+@dataclass(frozen=True)
+class Request:
+    collection: Collection
+    output: Path
+    replace: bool = False
+    metric: str | None = None
+    by: tuple[str, ...] = ()
+    progress: Callable[[int, int], None] = lambda done, total: None
+    """To be told how much of the work is done, in any unit."""
+    notes: list[str] = field(default_factory=list)
+    """The format adds whole sentences on what the file holds or lacks."""
+
+    def open(self) -> AbstractContextManager[BinaryIO]:
+        return atomic_write(self.output, replace=self.replace)
