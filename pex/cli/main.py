@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 
 from pex.cli.options import library_option, say
+from pex.cli.progress import show_progress
 from pex.model.errors import PexError
 from pex.model.version import VERSION
 
@@ -62,6 +63,7 @@ def main() -> None:
     # numpy would start a thread for each processor, which pex has no use for. Commands get the environment as it was.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    show_progress()
     try:
         pex()
     except PexError as error:

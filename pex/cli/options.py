@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from pex.cli.progress import wipe_progress
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.render.text import printable
@@ -41,9 +42,9 @@ def reference_to(library: Library, collection: Path) -> str:
     return str(collection.relative_to(here) if collection.is_relative_to(here) else collection)
 
 
-def refuse_to_overwrite(collection: Path, output: Path) -> None:
-    if output.exists() and output.samefile(collection):
-        raise PexError(f"{output} is the collection itself. Give --output another name.")
+def refuse_to_overwrite(source: Path, output: Path) -> None:
+    if output.exists() and output.samefile(source):
+        raise PexError(f"{output} is the input itself. Give --output another name.")
 
 
 def say_saved(library: Library, collection: Path) -> None:
@@ -52,4 +53,5 @@ def say_saved(library: Library, collection: Path) -> None:
 
 def say(message: str) -> None:
     """Prints a message on standard error."""
+    wipe_progress()
     click.echo("pex: " + "\n".join(printable(line) for line in message.split("\n")), err=True)

@@ -1,10 +1,6 @@
 """`pex report`: prints a collection as a table or as data."""
 
-import os
-import shutil
 import sys
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import click
@@ -12,13 +8,12 @@ import click
 from pex.analysis.query import Query
 from pex.analysis.report_types import REPORT_TYPES, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES
 from pex.analysis.reports import build_report
-from pex.cli.options import current_library, library_option, refuse_to_overwrite, replace_option, say
+from pex.cli.options import current_library, library_option, say
+from pex.cli.output import Output, output_options
 from pex.cli.query_options import a_number, event_options, index_again, indexing_options, words
-from pex.files import atomic_write, check_writable
 from pex.model.errors import PexError
 from pex.records.reader import read_collection
 from pex.render.formats import FORMATS
-from pex.render.page import Page
 
 _SCREEN_ROWS = 25
 _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
@@ -71,21 +66,11 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
 @click.option("--charge-back", is_flag=True, help="Give samples in system code to the statements that called it.")
 @click.option("--source", is_flag=True, help="Annotated listings of the procedures with most samples.")
 @indexing_options
-@click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(list(FORMATS), case_sensitive=False),
-    default="table",
-    help="csv and json have every row; table, the default, and markdown have one screen, except for --type trace.",
+@output_options(
+    "csv and json have every row; table, the default, and markdown have one screen, except for --type trace."
 )
-@click.option(
-    "--output", type=click.Path(path_type=Path), metavar="FILE", help="Write to this file, ready for printing."
-)
-@replace_option
 @library_option
-def command(
-    reference: str | None, flat: bool, tree: bool, format_name: str, output: Path | None, replace: bool, **options: Any
-) -> None:
+def command(reference: str | None, flat: bool, tree: bool, output: Output, **options: Any) -> None:
     """Print a collection: where the time went, by call path, procedure, caller or job, or what happened when.
 
     COLLECTION is a file, or a name in the library. Without it, the newest one is used.
@@ -111,44 +96,21 @@ def command(
     """
     if flat and tree:
         raise PexError("--flat and --tree are two different reports. Give one of them.")
-    if replace and output is None:
-        raise PexError("--replace applies only to the file of --output. Name one, or leave it out.")
-    output_format = FORMATS[format_name]
+    output_format = FORMATS[output.format]
     query = Query(
         view="flat" if flat else "tree" if tree else None,
         screen=_SCREEN_ROWS if output_format.for_people else None,
         **options,
     )
     path = current_library().find_collection(reference)
-    if output is not None:
-        refuse_to_overwrite(path, output)
-        check_writable(output, replace=replace)
+    output.check(path)
     collection = read_collection(path)
     index_again(collection, query)
     report = build_report(collection, query)
-
-    page = Page(for_print=True)
-    if output is None:
-        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        page = Page(shutil.get_terminal_size((Page.width, 0)).columns, colour)
-    pieces = (piece.encode() for piece in output_format.render(report, page))
-    if output is None:
-        _print(pieces)
-    else:
-        with atomic_write(output, replace=replace) as stream:
-            stream.writelines(pieces)
+    output.write(output_format.render(report, output.page))
     if not output_format.carries_warnings:
         for warning in report.warnings:
             say(warning)
     if report.gate_failed:
         say(f"Forbidden procedures were called: {', '.join(query.forbid)}")
         sys.exit(1)
-
-
-def _print(pieces: Iterable[bytes]) -> None:
-    try:
-        sys.stdout.buffer.writelines(pieces)
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        # The reader has seen enough. Python would flush again on its way out, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

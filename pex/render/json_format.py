@@ -1,7 +1,5 @@
 """A report as JSON: the collection, its warnings, and a row on each line."""
 
-import json
-import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain
@@ -12,15 +10,13 @@ from pex.analysis.profile.quality import Sampling
 from pex.analysis.rows import Field
 from pex.analysis.skipped import skipped_counts
 from pex.model.collection import Collection
+from pex.render.escapes import json_text
 from pex.render.page import Page
-from pex.render.text import printable
-
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
 
 
 def render(report: Report, page: Page) -> Iterator[str]:
-    yield f'{{"collection": {_encode(describe(report.collection))},\n"warnings": {_encode(report.warnings)},\n"rows": ['
+    yield f'{{"collection": {json_text(describe(report.collection))},\n'
+    yield f'"warnings": {json_text(report.warnings)},\n"rows": ['
     separator = "\n"
     fields = report.data.fields
     template = "{" + ", ".join(f'"{name}": %s' for name in fields) + "}"
@@ -60,15 +56,5 @@ def describe(collection: Collection) -> dict[str, Any]:
 def _encode_column(field: Field, cells: list[Any]) -> list[Any]:
     if field.lookup is None and field.values.dtype.kind != "b":
         return ["null" if cell is None else cell for cell in cells]
-    texts = {cell: _encode(cell) for cell in set(cells)}
+    texts = {cell: json_text(cell) for cell in set(cells)}
     return [texts[cell] for cell in cells]
-
-
-def _encode(value: Any) -> str:
-    return _UNSAFE.sub(_escape, _ENCODER.encode(value))
-
-
-def _escape(found: re.Match[str]) -> str:
-    """Strict parsers refuse a lone surrogate even as an escape, so it is spelled out as text."""
-    char = found.group()
-    return "\\" + printable(char) if char >= "\ud800" else f"\\u{ord(char):04x}"

@@ -8,57 +8,51 @@ from tabulate import tabulate
 
 from pex.analysis.listing import Report, Stream
 from pex.render import prose
+from pex.render.escapes import markdown_text
 from pex.render.event_cells import event_cells
 from pex.render.grid import build_grid
 from pex.render.page import Page
 from pex.render.sampling_prose import part_heading
 from pex.render.stack_lines import stack_blocks
-from pex.render.text import printable
 
 _WIDTH = 200
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-_MARKUP = re.compile(r"[&<>\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _GUIDE = re.compile(r"^(\[\d+\])?[ │├└─↳]+")
 
 
 def render(report: Report, page: Page) -> Iterator[str]:
     page = replace(page, width=_WIDTH, colour=False, for_print=False)
     blocks = [
-        f"### {_escape(prose.headline(report.collection))}",
-        "\n".join(f"- {_escape(fact)}" for fact in prose.facts(report)),
-        *(f"> **Warning:** {_escape(caution)}" for caution in prose.cautions(report)),
+        f"### {markdown_text(prose.headline(report.collection))}",
+        "\n".join(f"- {markdown_text(fact)}" for fact in prose.facts(report)),
+        *(f"> **Warning:** {markdown_text(caution)}" for caution in prose.cautions(report)),
     ]
     if report.listing.stream:
         yield "\n\n".join(blocks) + "\n"
         for each in filter(None, (report, report.appendix)):
             yield from _streamed(each, page)
-        yield from (f"\n{_escape(note)}\n" for note in prose.notes(report))
+        yield from (f"\n{markdown_text(note)}\n" for note in prose.notes(report))
         return
     if len(report.rows):
-        blocks.append(_escape(prose.caption(report)))
+        blocks.append(markdown_text(prose.caption(report)))
         for part in report.parts:
             blocks += [
-                f"#### {_escape(part_heading(part.heading))}",
+                f"#### {markdown_text(part_heading(part.heading))}",
                 _table(replace(report, rows=part.rows, parts=[part]), page),
             ]
         if not report.parts:
             blocks.append(_table(report, page))
     else:
-        blocks.append(_escape(prose.nothing_to_show(report)))
+        blocks.append(markdown_text(prose.nothing_to_show(report)))
     if report.appendix and len(report.appendix.rows):
         blocks += [f"{report.appendix.listing.title}:", _table(report.appendix, page)]
-    blocks += map(_escape, (*prose.notes(report), report.closing))
+    blocks += map(markdown_text, (*prose.notes(report), report.closing))
     yield "\n\n".join(block for block in blocks if block) + "\n"
-
-
-def _escape(text: str) -> str:
-    return _MARKUP.sub(lambda found: _ENTITIES.get(found.group(), "\\" + found.group()), printable(text))
 
 
 def _cell(text: str) -> str:
     """Markdown drops leading spaces, so a tree's guides get ones that do not break."""
     guide = found.group() if (found := _GUIDE.match(text)) else ""
-    return _escape(guide).replace(" ", "\N{NO-BREAK SPACE}") + _escape(text[len(guide) :])
+    return markdown_text(guide).replace(" ", "\N{NO-BREAK SPACE}") + markdown_text(text[len(guide) :])
 
 
 def _streamed(report: Report, page: Page) -> Iterator[str]:
@@ -72,17 +66,17 @@ def _streamed(report: Report, page: Page) -> Iterator[str]:
 
 def _stacks(stream: Stream, page: Page) -> Iterator[str]:
     for title, lines in stack_blocks(stream, page):
-        yield f"\n#### {_escape(title)}\n\n" + "".join(f"- {_escape(line)}\n" for line in lines)
+        yield f"\n#### {markdown_text(title)}\n\n" + "".join(f"- {markdown_text(line)}\n" for line in lines)
 
 
 def _events(report: Report, stream: Stream, page: Page) -> Iterator[str]:
     headings, lines = event_cells(report, stream, page)
-    titles = " | ".join(_escape(each.title) for each in headings)
+    titles = " | ".join(markdown_text(each.title) for each in headings)
     rules = "|".join("--:" if each.is_number else ":--" for each in headings)
     start = head = f"\n| {titles} |\n|{rules}|\n"
     for line in lines:
         if isinstance(line, str):
-            yield f"\n#### {_escape(line)}\n"
+            yield f"\n#### {markdown_text(line)}\n"
             start = head
         else:
             yield f"{start}| {' | '.join(_cell(text.strip()) for text in line)} |\n"

@@ -1,6 +1,5 @@
 """A report as a table for a terminal."""
 
-import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from pex.render import prose
 from pex.render.event_cells import event_cells, padded
 from pex.render.grid import build_grid
 from pex.render.page import BOLD, DIM, YELLOW, Page
+from pex.render.plain import paragraph
 from pex.render.sampling_prose import part_heading
 from pex.render.stack_lines import stack_blocks
 from pex.render.text import clip, printable
@@ -22,39 +22,34 @@ def render(report: Report, page: Page) -> Iterator[str]:
 
 def _lines(report: Report, page: Page) -> Iterator[str]:
     headline = printable(prose.headline(report.collection))
-    yield from _wrapped(headline if page.for_print else clip(headline, page.width), page, BOLD)
+    yield from paragraph(headline if page.for_print else clip(headline, page.width), page, BOLD)
     for fact in prose.facts(report):
-        yield from _wrapped(fact, page)
+        yield from paragraph(fact, page)
     for caution in prose.cautions(report):
-        yield from _wrapped(f"! {caution}", page, YELLOW)
+        yield from paragraph(f"! {caution}", page, YELLOW)
     yield ""
     if report.listing.stream:
         yield from _streamed(report, report.listing.stream, page)
     elif len(report.rows):
-        yield from _wrapped(prose.caption(report), page)
+        yield from paragraph(prose.caption(report), page)
         for part in report.parts:
-            yield from ("", *_wrapped(part_heading(part.heading), page, BOLD))
+            yield from ("", *paragraph(part_heading(part.heading), page, BOLD))
             yield from _table(replace(report, rows=part.rows, parts=[part]), page)
         if not report.parts:
             yield from _table(report, page)
     else:
-        yield from _wrapped(prose.nothing_to_show(report), page)
+        yield from paragraph(prose.nothing_to_show(report), page)
     if report.appendix and report.appendix.listing.stream:
         yield from ("", *_streamed(report.appendix, report.appendix.listing.stream, page))
     elif report.appendix and len(report.appendix.rows):
         yield ""
-        yield from _wrapped(f"{report.appendix.listing.title}:", page)
+        yield from paragraph(f"{report.appendix.listing.title}:", page)
         yield from _table(report.appendix, page)
-    footer = [line for text in (*prose.notes(report), prose.more(report, page)) for line in _wrapped(text, page, DIM)]
+    footer = [line for text in (*prose.notes(report), prose.more(report, page)) for line in paragraph(text, page, DIM)]
     if footer:
         yield from ("", *footer)
     if report.closing:
         yield printable(report.closing)  # Never wrapped: it may be a command to copy.
-
-
-def _wrapped(text: str, page: Page, style: str = "") -> list[str]:
-    lines = textwrap.wrap(printable(text), page.width, subsequent_indent="  ", break_on_hyphens=False)
-    return [page.paint(line, style) for line in lines]
 
 
 def _streamed(report: Report, stream: Stream, page: Page) -> Iterator[str]:
@@ -68,7 +63,7 @@ def _streamed(report: Report, stream: Stream, page: Page) -> Iterator[str]:
 
 def _stacks(stream: Stream, page: Page) -> Iterator[str]:
     for title, lines in stack_blocks(stream, page):
-        yield from ("", *_wrapped(title, page, BOLD), *(f"  {line}" for line in lines))
+        yield from ("", *paragraph(title, page, BOLD), *(f"  {line}" for line in lines))
 
 
 def _events(report: Report, stream: Stream, page: Page) -> Iterator[str]:
@@ -76,7 +71,7 @@ def _events(report: Report, stream: Stream, page: Page) -> Iterator[str]:
     titles, is_titled = page.paint("  ".join(padded(each.title, each) for each in headings).rstrip(), BOLD), False
     for line in lines:
         if isinstance(line, str):
-            yield from ("", *_wrapped(line, page, BOLD))
+            yield from ("", *paragraph(line, page, BOLD))
             is_titled = False
             continue
         if not is_titled:

@@ -87,7 +87,7 @@ def test_forbid_is_a_gate(pex):
         ("tree.pex --columns calls,colour", "--columns colour: this report has no such column"),
         ("tree.pex --min-percent nan", "from 0 to 100"),
         ("tree.pex --replace", "--output"),
-        ("tree.pex --output tree.pex --replace", "the collection itself"),
+        ("tree.pex --output tree.pex --replace", "the input itself"),
         ("absent.pex", "neither a file nor a collection"),
     ],
 )
