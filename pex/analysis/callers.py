@@ -41,7 +41,7 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
     names = [entry.procedure or entry.module or entry.program for entry in codes.entries]
     shown = figures.shown_figures(collection, query, fields, "cum_", other_time=False)
     if query.owner or owners.several:
-        shown += figures.shown_owner(owners.apart)
+        shown += figures.shown_owner(owners)
     return Listing(
         title="Callers",
         noun="pair",

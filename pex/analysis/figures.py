@@ -7,6 +7,7 @@ import numpy as np
 
 from pex.analysis.listing import Need, Shown
 from pex.analysis.machinery import is_machinery
+from pex.analysis.owners import Owners
 from pex.analysis.query import Query
 from pex.analysis.rows import Field, Fields, Mask
 from pex.analysis.totals import grand_totals
@@ -82,15 +83,19 @@ def shown_figures(
     return shown
 
 
-def shown_owner(apart: str | None) -> list[Shown]:
+def shown_owner(owners: Owners) -> list[Shown]:
     """The columns that say whose row it is."""
-    if apart == "thread":
-        return [
-            Shown("pid", "pid", Need.MEDIUM),
-            Shown("tid", "tid", Need.ALWAYS),
-            Shown("thread", "thread", Need.HIGH),
-        ]
-    return [Shown("pid", "pid", Need.ALWAYS), Shown("job", "job", Need.MEDIUM)] if apart else []
+    if owners.apart is None:
+        return []
+    if owners.apart == "host":
+        return [Shown("host", "host", Need.ALWAYS)]
+    hosts = [Shown("host", "host", Need.ALWAYS)] * (len(owners.collection.hosts) > 1)
+    if owners.apart == "collection":
+        return [*hosts, Shown("collection", "collection", Need.ALWAYS)]
+    if owners.apart == "thread":
+        thread = [Shown("tid", "tid", Need.ALWAYS), Shown("thread", "thread", Need.HIGH)]
+        return [*hosts, Shown("pid", "pid", Need.MEDIUM), *thread]
+    return [*hosts, Shown("pid", "pid", Need.ALWAYS), Shown("job", "job", Need.MEDIUM)]
 
 
 def inexact_warning(collection: Collection) -> str:

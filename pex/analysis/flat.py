@@ -48,7 +48,7 @@ def flat_listing(collection: Collection, query: Query, *, cumulative: bool = Tru
     subject = str(query.owner) if query.by_owner_alone else codes.level
     shown = figures.shown_figures(collection, query, fields, "inline_", other_time=cumulative and not whole_owners)
     if not query.by_owner_alone and (query.owner or owners.several):
-        shown += figures.shown_owner(owners.apart)
+        shown += figures.shown_owner(owners)
     added_up = owners.added_up(len(stand_ins))
     return Listing(
         title=f"{subject.capitalize()}s",

@@ -1,13 +1,13 @@
-"""Whose rows are kept apart: nobody's, each job's or each thread's."""
+"""Whose rows are kept apart: nobody's, or each host's, merged collection's, job's or thread's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pex.analysis.query import Query
+from pex.analysis.query import ORIGINS, Query
 from pex.analysis.rows import Field, Fields
 from pex.model.calls import NONE, Column
-from pex.model.collection import Collection
+from pex.model.collection import Collection, Origin
 from pex.model.job import Job, Method, Thread, Usage
 
 OUTSIDE_IO = "The I/O counts of jobs measured from outside take in pipes, sockets and terminals as well as files."
@@ -17,6 +17,9 @@ OUTSIDE_IO = "The I/O counts of jobs measured from outside take in pipes, socket
 class Owner:
     job: Job | None = None
     thread: Thread | None = None
+    host: str | None = None
+    """This and `origin` are there only in a merged collection, or where --by asks for them."""
+    origin: Origin | None = None
 
     @property
     def usage(self) -> Usage:
@@ -29,32 +32,52 @@ class Owner:
 
 
 def job_owners(collection: Collection) -> list[Owner]:
-    return [Owner(job) for job in collection.jobs]
+    if not collection.origins:
+        return [Owner(job) for job in collection.jobs]
+    origins = (collection.origins[job.origin] for job in collection.jobs)
+    return [Owner(job, None, each.machine.host, each) for job, each in zip(collection.jobs, origins, strict=True)]
 
 
 def thread_owners(collection: Collection) -> list[Owner]:
     """Every thread in the collection's order, then the jobs of which no thread is known."""
-    with_threads = {thread.job for thread in collection.threads}
+    jobs, with_threads = job_owners(collection), {thread.job for thread in collection.threads if not thread.is_shared}
+    of_threads = ((jobs[thread.job], thread) for thread in collection.threads)
     return [
-        *(Owner(collection.jobs[thread.job], thread) for thread in collection.threads),
-        *(Owner(job) for index, job in enumerate(collection.jobs) if index not in with_threads),
+        *(Owner(None if thread.is_shared else of.job, thread, of.host, of.origin) for of, thread in of_threads),
+        *(owner for index, owner in enumerate(jobs) if index not in with_threads),
     ]
 
 
+def origin_owners(collection: Collection, apart: str) -> tuple[list[Owner], list[int]]:
+    """An owner for each host or each collection, and which of them each origin belongs to."""
+    origins = collection.origins_or_self
+    if apart == "collection":
+        return [Owner(host=origin.machine.host, origin=origin) for origin in origins], list(range(len(origins)))
+    numbers = {host: number for number, host in enumerate(collection.hosts)}
+    return [Owner(host=host) for host in numbers], [numbers[origin.machine.host] for origin in origins]
+
+
 def owner_fields(owners: list[Owner], index: Column) -> Fields:
-    return {
+    fields = {
         "pid": Field(index, lookup=[owner.job and owner.job.pid for owner in owners]),
         "tid": Field(index, lookup=[owner.thread and owner.thread.tid for owner in owners]),
         "job": Field(index, lookup=[owner.job and owner.job.name for owner in owners]),
         "thread": Field(index, lookup=[owner.thread and owner.thread.name for owner in owners]),
     }
+    if any(owner.host is not None for owner in owners):
+        fields |= {
+            "host": Field(index, lookup=[owner.host for owner in owners]),
+            "collection": Field(index, lookup=[owner.origin and owner.origin.name for owner in owners]),
+            "started": Field(index, lookup=[owner.origin and owner.origin.started.isoformat() for owner in owners]),
+        }
+    return fields
 
 
 @dataclass(frozen=True)
 class Owners:
     collection: Collection
     apart: str | None
-    """`job`, `thread`, or None if all are merged."""
+    """One of OWNERS, or None if all are merged."""
     entries: list[Owner]
     """The last is nobody in particular: it owns the merged rows."""
     of_thread: Column
@@ -65,16 +88,26 @@ class Owners:
     @classmethod
     def of(cls, collection: Collection, query: Query) -> "Owners":
         apart = query.owner or (None if collection.merge_jobs else "job")
+        of_none = None
         if apart == "thread":
             entries, index = thread_owners(collection), list(range(len(collection.threads)))
         elif apart == "job":
             entries, index = job_owners(collection), [thread.job for thread in collection.threads]
+            for number, thread in enumerate(collection.threads):
+                if thread.is_shared:
+                    index[number] = len(entries)
+                    entries.append(replace(entries[thread.job], job=None, thread=thread))
+        elif apart is not None:
+            entries, of_origin = origin_owners(collection, apart)
+            index = [of_origin[collection.jobs[thread.job].origin] for thread in collection.threads]
+            of_none = 0 if len(entries) == 1 else None
         else:
             entries, index = [], [0] * len(collection.threads)
         sampled = [collection.profile.stacks.thread] if collection.profile else []
         threads = np.concatenate([collection.tree.thread, collection.procedures.thread, *sampled])
         active = np.flatnonzero(np.bincount(threads - NONE)) + NONE
-        return cls(collection, apart, [*entries, Owner()], np.array([*index, len(entries)]), active)
+        of_thread = np.array([*index, len(entries) if of_none is None else of_none])
+        return cls(collection, apart, [*entries, Owner()], of_thread, active)
 
     def fields(self, index: Column) -> Fields:
         return owner_fields(self.entries, index)
@@ -84,10 +117,15 @@ class Owners:
         """Whether the calls belong to more than one entry."""
         return len(set(self.of_thread[self.active].tolist())) > 1
 
+    @property
+    def pooled(self) -> bool:
+        """Whether some calls or samples belong to no single job."""
+        return any(index == NONE or self.collection.threads[index].is_shared for index in self.active.tolist())
+
     def without_calls(self) -> dict[int, Usage]:
         """The entries that no call belongs to, each with the figures that stand in for calls."""
         with_calls = set(self.of_thread[self.active].tolist())
-        pooled = NONE in self.active
+        pooled = self.pooled
         return {
             # A hooked job's time may be in the merged rows, and must not count twice.
             index: {} if pooled and owner.job.method is Method.HOOKS else owner.usage
@@ -109,7 +147,7 @@ class Owners:
 
     def warnings(self, stand_ins: dict[int, Usage], what: str = "Calls") -> list[str]:
         found = []
-        if self.apart and NONE in self.active:
+        if self.apart not in (None, *ORIGINS) and self.pooled:
             found.append(
                 f"{what} with no pid were merged across jobs as they were collected. "
                 'To keep every job apart, set mrgjob = "*NO" in the definition.'

@@ -6,7 +6,8 @@ from typing import Literal
 
 from pex.model.errors import PexError
 
-OWNERS = ("job", "thread")
+ORIGINS = ("host", "collection")
+OWNERS = (*ORIGINS, "job", "thread")
 LEVELS = ("program", "module", "class", "procedure", "paragraph", "statement", "instruction", "range")
 TARGETS = ("file", "peer", "lock", "database")
 
@@ -53,7 +54,7 @@ class Query:
         if len(set(self.by)) > (self.owner is not None) + (self.level is not None) + (self.target is not None):
             raise PexError(
                 f"--by {','.join(self.by)} asks for two groupings of one kind. "
-                "Give one, or job or thread with one other, as in --by thread,procedure."
+                "Give one, or one of host, collection, job and thread with one other, as in --by thread,procedure."
             )
         if self.top is not None and self.last is not None:
             raise PexError("--top and --last are two ends of the listing. Give one of them.")

@@ -9,7 +9,7 @@ from pex.analysis.listing import Listing, Report
 from pex.analysis.profile import callers as sampled
 from pex.analysis.profile.reports import profile_listing
 from pex.analysis.profile.svc import svc_listing
-from pex.analysis.query import Query
+from pex.analysis.query import OWNERS, Query
 from pex.analysis.skipped import skipped_listing
 from pex.analysis.task import next_step, task_listing
 from pex.analysis.trace.chronicle import event_listing
@@ -19,7 +19,7 @@ from pex.analysis.trace.operations import COMMITS, IO, LOCKS, TRAFFIC, Operation
 from pex.analysis.tree import tree_listing
 from pex.model.collection import Collection
 
-_BY_OWNER = ("--by job", "--by thread")
+_BY_OWNER = tuple(f"--by {word}" for word in OWNERS)
 _BY_CODE = ("--by program", "--by module", "--by class", "--by procedure")
 BY_PART = ("--by paragraph", "--by statement", "--by instruction", "--by range")
 INDEXING = ("--source-path", "--map", "--min-cpu", "--ignore-mismatch")

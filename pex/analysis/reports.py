@@ -80,6 +80,8 @@ def _more(report: Report, query: Query) -> tuple[str, ...]:
         options = [f"--source --top {len(report.parts) + min(report.omitted, 10)}"] if report.omitted else []
     if report.collection.profile:
         options += further_options(report.collection.profile, query)
+    if report.collection.origins and not query.owner and query.type != "skipped":
+        options.append("--by host" if len(report.collection.hosts) > 1 else "--by collection")
     if query.type == "stats":
         if report.collection.hierarchical:
             options.append("--flat" if view else "--tree")

@@ -11,8 +11,9 @@ from pex.analysis.listing import Listing, Need, Report, Shown
 from pex.analysis.owners import OUTSIDE_IO, Owner, job_owners, owner_fields, thread_owners
 from pex.analysis.profile.quality import was_sampled
 from pex.analysis.profile.svc import inexact
-from pex.analysis.query import Query
+from pex.analysis.query import ORIGINS, Query
 from pex.analysis.rows import Field, Fields
+from pex.analysis.task_sums import task_sums_listing
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
 from pex.model.job import Job, Method, Usage
@@ -30,6 +31,9 @@ METHODS = {
 
 def task_listing(collection: Collection, query: Query) -> Listing:
     collection = _with_system_calls(collection)
+    if query.owner in ORIGINS:
+        return task_sums_listing(collection, query)
+    collection = replace(collection, threads=[thread for thread in collection.threads if not thread.is_shared])
     by_thread, as_tree = query.owner == "thread", query.view == "tree"
     owners = thread_owners(collection) if by_thread else job_owners(collection)
     summed = len(owners)
@@ -75,7 +79,7 @@ def task_listing(collection: Collection, query: Query) -> Listing:
 def next_step(report: Report) -> str:
     """After a look from outside: the command that would examine the top job that is still there."""
     collection = report.collection
-    if collection.command or any(job.method is Method.HOOKS for job in collection.jobs):
+    if collection.command or collection.origins or any(job.method is Method.HOOKS for job in collection.jobs):
         return ""
     ranked_by = report.ranked_by.removeprefix("cum_")
     running = [row for row in report.rows if row["pid"] is not None and not row["ended"]]
@@ -91,7 +95,7 @@ def _with_system_calls(collection: Collection) -> Collection:
     if profile is None or not profile.system_calls.method:
         return collection
     thread = profile.stacks.thread[profile.system_calls.stack]
-    if (thread == NONE).any():
+    if np.array([*(each.is_shared for each in collection.threads), True])[thread].any():
         return collection
     of_thread = sum_by(thread, profile.system_calls.count, len(collection.threads))
     of_job = sum_by(np.array([each.job for each in collection.threads], np.int64), of_thread, len(collection.jobs))
@@ -163,6 +167,7 @@ def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[Shown
         Shown("faults", "faults", Need.LOW, hide_if_empty=True),
         Shown("svc_calls", "syscalls", Need.HIGH, hide_if_empty=True),
         *([] if collection.command else [Shown("joined_us", "joined", Need.ALWAYS)]),
+        *([Shown("host", "host", Need.ALWAYS)] if len(collection.hosts) > 1 else []),
         *([Shown("user", "user", Need.MEDIUM)] if several_users else []),
         *([Shown("method", "method", Need.MEDIUM)] if several_methods else []),
         *([] if by_thread else [Shown("exit_status", "status", Need.HIGH)]),

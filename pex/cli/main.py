@@ -22,6 +22,7 @@ COMMANDS = (
     "stop",
     "report",
     "export",
+    "merge",
     "index",
     "define",
     "check",

@@ -21,6 +21,23 @@ class Machine:
     memory_bytes: int
 
 
+@dataclass(frozen=True)
+class Origin:
+    """One of the collections that a merged one was made from. The members mean what they do in `Collection`."""
+
+    name: str
+    definition: str
+    command: str
+    machine: Machine
+    started: datetime
+    elapsed_ns: int
+    overhead_removed_ns: int | None
+    lost: int
+    complete: bool
+    offset_ns: int = 0
+    """What was added to its times: in a merged collection, each origin begins where the one before it ended."""
+
+
 @dataclass
 class Collection:
     name: str
@@ -64,3 +81,15 @@ class Collection:
     """The samples of a *PROFILE collection, or of a trace that took some."""
     trace: Trace | None = None
     """The events of a *TRACE collection."""
+    origins: list[Origin] = field(default_factory=list)
+    """Empty unless it was made by merging. If they are of several hosts, `machine.host` only says how many."""
+
+    @property
+    def origins_or_self(self) -> list[Origin]:
+        """What `Job.origin` is an index in."""
+        described = (self.name, self.definition, self.command, self.machine, self.started)
+        return self.origins or [Origin(*described, self.elapsed_ns, self.overhead_removed_ns, self.lost, self.complete)]
+
+    @property
+    def hosts(self) -> list[str]:
+        return list(dict.fromkeys(origin.machine.host for origin in self.origins_or_self))

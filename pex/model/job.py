@@ -43,6 +43,8 @@ class Job:
     signal: int | None = None
     usage: Usage = field(default_factory=dict)
     """The whole job while collection was on, by the kernel's count: the hooks' cost is still in it."""
+    origin: int = 0
+    """The index in `Collection.origins_or_self`."""
 
 
 @dataclass
@@ -54,3 +56,5 @@ class Thread:
     name: str
     usage: Usage = field(default_factory=dict)
     """With hooks, the time in counted procedures, less the hooks' cost. Without, the kernel's count."""
+    is_shared: bool = False
+    """In a merged collection, it owns what had no thread in one origin. `job` then only says which origin."""

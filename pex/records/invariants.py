@@ -46,6 +46,7 @@ def _check_jobs(collection: Collection) -> None:
     for place, job in enumerate(collection.jobs):
         if job.parent is not None and not 0 <= job.parent < place:
             raise Invalid(f"the parent of job {job.pid} is not an earlier job")
+    _check_range("the jobs' origins", [job.origin for job in collection.jobs], 0, len(collection.origins_or_self) - 1)
     _check_range("the threads' jobs", [thread.job for thread in collection.threads], 0, len(collection.jobs) - 1)
     _check_usage("jobs", [job.usage for job in collection.jobs])
     _check_usage("threads", [thread.usage for thread in collection.threads])

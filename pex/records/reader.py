@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pex.model.calls import CallTree, ProcedureTable
-from pex.model.collection import Collection, Machine
+from pex.model.collection import Collection, Machine, Origin
 from pex.model.errors import PexError
 from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
@@ -110,9 +110,13 @@ class _Contents:
         descriptions = self._tables.objects(subtypes.COLLECTION, dict[str, Any])
         if not machines or len(descriptions) != 1:
             raise Invalid("it needs a machine and exactly one description")
+        origins = self._tables.objects(subtypes.ORIGINS, dict[str, Any])
+        if len(origins) >= len(machines):
+            raise Invalid("an origin has no machine")
         collection = Collection(
             **descriptions[0],
             machine=machines[0],
+            origins=[Origin(**origin, machine=machines[row]) for row, origin in enumerate(origins, 1)],
             warnings=list(self._tables.columns(subtypes.WARNINGS)["sentence"]),
             jobs=self._tables.objects(subtypes.JOBS, Job),
             threads=self._tables.objects(subtypes.THREADS, Thread),

@@ -14,7 +14,7 @@ from pex.records.profile_subtypes import PROFILE_SUBTYPES
 from pex.records.trace_subtypes import TRACE_SUBTYPES
 
 MAJOR_VERSION = 1
-MINOR_VERSION = 1
+MINOR_VERSION = 2
 
 
 _VERSION = Layout(
@@ -33,6 +33,19 @@ _MACHINE = Layout(
     Field("processor", Text(), "The processor's model."),
     Field("processors", Number(4), "How many there are."),
     Field("memory_bytes", Number(8), "The size of main memory."),
+)
+
+_ORIGIN = Layout(
+    "origin",
+    Field("started", Moment(), "When it began."),
+    Field("elapsed_ns", Number(8), "How long collection was on."),
+    Field("offset_ns", Number(8), "What was added to its times."),
+    Field("overhead_removed_ns", NumberOrNone(8), "The hooks' cost. None if nothing was hooked."),
+    Field("lost", Number(8), "Events or samples that were dropped."),
+    Field("name", Text(), "Its name."),
+    Field("definition", Text(), "Its definition's name."),
+    Field("command", Text(), "The command that its session started."),
+    Field("complete", FLAG, "No job was killed and no data was cut."),
 )
 
 _WARNING = Layout("warning", Field("sentence", Text(), "What is missing or uncertain."))
@@ -70,6 +83,7 @@ _JOB = Layout(
     Field("runtime", Text(), "For example `CPython 3.13.0`.", optional=True),
     Field("exit_status", NumberOrNone(4), "As a shell gives it. None if nobody saw it.", optional=True),
     Field("signal", NumberOrNone(2), "The signal that killed it, or none.", optional=True),
+    Field("origin", Number(4), "In a merged collection, its origin, counted from 0.", optional=True),
 )
 
 _THREAD = Layout(
@@ -77,6 +91,7 @@ _THREAD = Layout(
     Field("job", Index(), "Its job."),
     Field("tid", NumberOrNone(4), "The thread id. None if the row pools several threads."),
     Field("name", Text(), "The thread's name."),
+    Field("is_shared", FLAG, "It owns what had no thread in its job's origin.", optional=True),
 )
 
 _SYMBOL = Layout(
@@ -118,9 +133,10 @@ _PROCEDURE = Layout("procedure", *_CALLS)
 START = Subtype(1, "start", "Opens a collection and gives the format's version.", (_VERSION,))
 END = Subtype(2, "end", "Closes the collection. Its checksum is that of the whole file.", ())
 TEXTS = Subtype(3, "texts", "Holds the texts that the records after it refer to.", (_TEXT,))
-MACHINES = Subtype(10, "machines", "The first row is the machine that collected.", (_MACHINE,))
+MACHINES = Subtype(10, "machines", "The machine that collected, then that of each origin.", (_MACHINE,))
 WARNINGS = Subtype(11, "warnings", "One row for each warning that reports repeat.", (_WARNING,))
 COLLECTION = Subtype(12, "collection", "Describes the session, in one entry.", (_COLLECTION,))
+ORIGINS = Subtype(13, "origins", "One row for each collection that was merged into this one.", (_ORIGIN,))
 JOBS = Subtype(20, "jobs", "One row for each process.", (_JOB, *FIGURES), {"usage": JOB_METRICS}, NONE)
 THREADS = Subtype(21, "threads", "One row for each thread.", (_THREAD, *FIGURES), {"usage": JOB_METRICS}, NONE)
 SYMBOLS = Subtype(22, "symbols", "One row for each named piece of code.", (_SYMBOL,))
@@ -147,6 +163,7 @@ SUBTYPES = {
         START,
         TEXTS,
         MACHINES,
+        ORIGINS,
         WARNINGS,
         COLLECTION,
         JOBS,

@@ -26,7 +26,8 @@ def write_collection(collection: Collection, path: Path, *, replace: bool) -> No
 def _write(collection: Collection, out: TableWriter) -> None:
     """Each table follows those that it refers to, so a file that is cut anywhere still makes sense."""
     out.columns(subtypes.START, {"major": [subtypes.MAJOR_VERSION], "minor": [subtypes.MINOR_VERSION]})
-    out.objects(subtypes.MACHINES, [collection.machine])
+    out.objects(subtypes.MACHINES, [collection.machine, *(origin.machine for origin in collection.origins)])
+    out.objects(subtypes.ORIGINS, collection.origins)
     out.columns(subtypes.WARNINGS, {"sentence": collection.warnings})
     out.objects(subtypes.COLLECTION, [collection])
     out.objects(subtypes.JOBS, collection.jobs)

@@ -7,11 +7,12 @@ from itertools import chain, islice
 from typing import Any
 
 from pex.analysis.listing import Report, Stream
+from pex.analysis.query import ORIGINS
 from pex.analysis.rows import Field, Row
 from pex.analysis.trace.selection import is_runtime_library
 from pex.model.collection import Collection
 from pex.render import units
-from pex.render.labels import Label, label
+from pex.render.labels import Label, label, origin_place
 from pex.render.page import BOLD, DIM, RED, YELLOW, Page
 from pex.render.text import cells, clip, printable
 
@@ -21,6 +22,8 @@ _THREAD_STYLES = ("36", "35", "32", "34", "33", "96", "95", "92")
 _WIDEST_NAME = 16
 _ROWS_MEASURED = 1000
 _CODE = ("kind", "program", "module", "procedure", "file", "line")
+_ORIGIN = ("host", "collection", "started")
+_TITLED_BY: dict[str | None, tuple[str, ...]] = {"job": (*_ORIGIN, "pid"), "thread": (*_ORIGIN, "pid", "tid")}
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,14 @@ def code_label(row: Row) -> Label:
 
 
 def owner_name(row: Row, apart: str | None) -> str:
+    """In a merged collection, with the origin."""
+    if row.get("collection") is None:
+        return _job_or_thread(row, apart)
+    origin = f"{printable(row['collection'])} {origin_place(row)}"
+    return origin if apart in (None, *ORIGINS) else f"{_job_or_thread(row, apart)}, {origin}"
+
+
+def _job_or_thread(row: Row, apart: str | None) -> str:
     if row["pid"] is None:
         return "Threads that are not known"
     job = f"{printable(row['job'])} [{row['pid']}]"
@@ -84,7 +95,7 @@ def details(row: Row, room: int) -> str:
 class _Maker:
     def __init__(self, collection: Collection, stream: Stream, page: Page) -> None:
         self._stream, self._page = stream, page
-        several_jobs = len({thread.job for thread in stream.threads}) > 1 and not stream.apart
+        several_jobs = len({thread.job for thread in stream.threads}) > 1 and stream.apart in (None, *ORIGINS)
         names = {}
         for thread in stream.threads:
             job = collection.jobs[thread.job]
@@ -110,7 +121,9 @@ class _Maker:
 
     def lines(self, rows: Iterator[Row]) -> Iterator[Line]:
         """A call that returns at once shares its line with the return."""
-        apart, call, owner = self._stream.apart, None, None
+        apart, call = self._stream.apart, None
+        titled_by = _TITLED_BY.get(apart, _ORIGIN)
+        owner = [None] * len(_ORIGIN)
         for row in rows:
             if call is not None:
                 same = row["depth"] == call["depth"] and row["tid"] == call["tid"] and row["pid"] == call["pid"]
@@ -120,7 +133,7 @@ class _Maker:
                     continue
                 yield self._line(call, None, "┌ ")
                 call = None
-            if apart and owner != (owner := (row["pid"], row["tid"] if apart == "thread" else None)):
+            if owner != (owner := [*map(row.get, titled_by)]):
                 yield owner_name(row, apart)
             if row["event"] == "call":
                 call = row

@@ -9,7 +9,7 @@ from pex.analysis.listing import Report
 from pex.analysis.profile.quality import Sampling
 from pex.analysis.rows import Field
 from pex.analysis.skipped import skipped_counts
-from pex.model.collection import Collection
+from pex.model.collection import Collection, Origin
 from pex.render.escapes import json_text
 from pex.render.page import Page
 
@@ -47,9 +47,26 @@ def describe(collection: Collection) -> dict[str, Any]:
             {**asdict(each), "build_id": each.build_id or None, "skipped": skipped}
             for each, skipped in zip(collection.objects, skipped_counts(collection), strict=True)
         ],
-        "host": collection.machine.host,
+        "host": collection.machine.host if len(collection.hosts) == 1 else None,
+        **({"merged": [describe_origin(origin) for origin in collection.origins]} if collection.origins else {}),
         "pex_version": collection.pex_version,
         **(asdict(Sampling.of(collection, collection.profile)) if collection.profile else {}),
+    }
+
+
+def describe_origin(origin: Origin) -> dict[str, Any]:
+    overhead = origin.overhead_removed_ns
+    return {
+        "host": origin.machine.host,
+        "collection": origin.name,
+        "started": origin.started.isoformat(),
+        "definition": origin.definition,
+        "command": origin.command or None,
+        "elapsed_us": origin.elapsed_ns / 1000,
+        "offset_us": origin.offset_ns / 1000,
+        "overhead_removed_us": None if overhead is None else overhead / 1000,
+        "lost": origin.lost,
+        "complete": origin.complete,
     }
 
 

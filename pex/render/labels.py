@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from datetime import datetime
 from os.path import commonprefix
 
 from pex.analysis.native_names import is_unnamed, short_name
@@ -147,10 +148,22 @@ def _marks(row: Row) -> str:
     return "".join(mark for mark, applies in marks.items() if applies)
 
 
+def origin_place(row: Row) -> str:
+    """Where and when a row of a merged collection was collected."""
+    return f"on {printable(row['host'])}, {datetime.fromisoformat(row['started']):%Y-%m-%d %H:%M}"
+
+
 def _owner_label(row: Row, marks: str, bare: bool) -> Label:
+    if row["pid"] is None and row["thread"] is None and row.get("host") is not None:
+        if row["collection"] is None:
+            return Label(printable(row["host"]), marks=marks)
+        where = (origin_place(row), f"on {printable(row['host'])}")
+        return Label(printable(row["collection"]), () if bare else where, marks=marks, keep_end=True)
     if row["pid"] is None:
         return Label("(merged jobs)", marks=marks, style=DIM)
     job = f"{printable(row['job'])} [{row['pid']}]"
+    if row.get("host") is not None and "command" not in row:  # The task report has a column for the host.
+        job += f" on {printable(row['host'])}"
     if row["thread"] is None:
         command = "" if bare or row.get("command") in (None, row["job"]) else printable(row["command"])
         return Label(job, detail=command, marks=marks, keep_end=True)

@@ -22,13 +22,18 @@ _SIGNALS = {number.value: number.name for number in signal.Signals}
 
 
 def headline(collection: Collection) -> str:
+    if collection.origins:
+        merged = f"{counted(len(collection.origins), 'collection')} merged, from {_some(collection.hosts)}"
+        return f"{collection.name}: {merged}"
     return f"{collection.name}: {collection.command or counted(len(collection.jobs), 'job') + ' observed'}"
 
 
 def facts(report: Report) -> list[str]:
     collection = report.collection
     first = [f"{duration(collection.elapsed_ns / 1000)} elapsed"]
-    if collection.command and collection.jobs:
+    if collection.origins:
+        first = [f"{first[0]} in all", counted(len(collection.jobs), "job")]
+    elif collection.command and collection.jobs:
         job = collection.jobs[0]  # Not the command itself, if `job` has left that out.
         first += [
             outcome if job.command == collection.command else f"{job.name}: {outcome}" for outcome in _outcome(job)
@@ -120,7 +125,7 @@ def notes(report: Report) -> list[str]:
             cpu = [job.usage["cpu"] for job in bare if "cpu" in job.usage]
             used = f", and used {duration(sum(cpu) / 1000)} CPU" if cpu else ""
             found.append(f"{counted(len(bare), 'job')} had no hooks ({names}){used}: see --type task.")
-        if not collection.command and collection.jobs:
+        if not collection.command and collection.jobs and not collection.origins:
             joined = [f"{job.name} [{job.pid}] at {duration(job.joined_ns / 1000)}" for job in collection.jobs]
             found.append(f"Joined {_some(joined)}" + (": see --type task." if len(joined) > _JOBS_NAMED else "."))
     elif "level" in listing.fields:

@@ -44,6 +44,7 @@ def part_heading(row: Row) -> str:
         figures.append(f"{row['wait_samples']:,} waiting")
     if row["pid"] is not None:
         figures.append(f"{row['thread']} [{row['tid']}]" if row["tid"] else f"{row['job']} [{row['pid']}]")
+    figures += [row[name] for name in ("collection", "host") if row.get(name)]
     name = "<module>" if row["procedure"] == "<module>" else label(row, "procedure").name
     return " · ".join([f"{name} in {row['file'] or row['program']}", *figures])
 

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 
 from pex.model.calls import CallTree, ProcedureTable
-from pex.model.collection import Collection, Machine
+from pex.model.collection import Collection, Machine, Origin
 from pex.model.errors import PexError
 from pex.model.job import Job, Method, Thread
 from pex.model.native import NativeObject, SkippedFunction
@@ -37,8 +37,9 @@ def test_any_collection(file, collection):
             Collection,
             subtypes.COLLECTION,
             {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures", "objects", "skipped"}
-            | {"profile", "trace"},
+            | {"profile", "trace", "origins"},
         ),
+        (Origin, subtypes.ORIGINS, {"machine"}),
         (Machine, subtypes.MACHINES, set()),
         (Job, subtypes.JOBS, set()),
         (Thread, subtypes.THREADS, set()),

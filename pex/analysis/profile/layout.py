@@ -75,7 +75,7 @@ def urgent(fields: Fields, candidates: Mask) -> Mask:
 
 def owner_columns(scope: Scope) -> list[Shown]:
     query, owners = scope.query, scope.owners
-    return shown_owner(owners.apart) if not query.by_owner_alone and (query.owner or owners.several) else []
+    return shown_owner(owners) if not query.by_owner_alone and (query.owner or owners.several) else []
 
 
 def of_ranges(scope: Scope) -> str:

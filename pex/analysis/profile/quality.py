@@ -45,7 +45,7 @@ class Sampling:
         stacks, calls = profile.stacks, profile.system_calls
         missed = of_kind(collection, profile, SymbolKind.MISSED)[stacks.place]
         samples, misses = int(stacks.samples.sum()), int(stacks.samples[missed].sum())
-        cpu_ns = profile.cpu_ns or sum(job.usage.get("cpu", 0) for job in collection.jobs if was_sampled(job))
+        cpu_ns = sampled_cpu_ns(collection, profile)
         return cls(
             prftype="*JOB" if profile.whole_stacks else "*PGM",
             method=profile.method,
@@ -63,6 +63,10 @@ class Sampling:
             svc_method=calls.method or None,
             svc_exact=calls.exact if calls.method else None,
         )
+
+
+def sampled_cpu_ns(collection: Collection, profile: Profile) -> int:
+    return profile.cpu_ns or sum(job.usage.get("cpu", 0) for job in collection.jobs if was_sampled(job))
 
 
 def was_sampled(job: Job) -> bool:

@@ -12,7 +12,7 @@ from pex.analysis.profile.places import in_system, paying_places
 from pex.analysis.profile.scope import Scope
 from pex.analysis.profile.sites import Site
 from pex.analysis.profile.tally import Tally
-from pex.analysis.query import Query
+from pex.analysis.query import OWNERS, Query
 from pex.analysis.rows import Field, Rows
 from pex.model.calls import NONE, Column, empty_column
 from pex.model.collection import Collection
@@ -45,7 +45,7 @@ def source_report(collection: Collection, query: Query) -> Report:
         called = [Shown("system_samples", "in system", Need.HIGH, hide_if_empty=True)]
 
     listing = sample_listing(scope, fields, f"Source{of_ranges(scope)}", "procedure")
-    figures = [shown for shown in listing.shown if shown.name not in ("margin", "pid", "tid", "job", "thread")]
+    figures = [shown for shown in listing.shown if shown.name not in ("margin", "pid", "tid", *OWNERS)]
     listing = replace(
         listing,
         subjects=("source",),

@@ -73,7 +73,7 @@ def svc_listing(collection: Collection, query: Query) -> Listing:
         subjects=("svc", *(subjects(scope, fields) if query.level else ())),
         shown=[
             Shown("count", "count" if calls.exact else "at least", Need.ALWAYS),
-            *(shown_owner(scope.owners.apart) if query.owner or scope.owners.several else []),
+            *(shown_owner(scope.owners) if query.owner or scope.owners.several else []),
             *[Shown("address_from", "address", Need.ALWAYS)] * (scope.level == "instruction"),
         ],
         base=f"% is of all {total:,} that were counted." if total else "",

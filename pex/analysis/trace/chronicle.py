@@ -33,7 +33,7 @@ def event_listing(collection: Collection, query: Query) -> Listing:
                 yield Rows(fields(events), np.arange(len(events)))
 
     numbers = set(trace.stacks.thread[selection.owned].tolist()) - {NONE}
-    threads = [collection.threads[number] for number in sorted(numbers)]
+    threads = [collection.threads[number] for number in sorted(numbers) if not collection.threads[number].is_shared]
     end_ns = next((int(events.time_ns[-1]) for events in trace.batches_from_end()), 0)
     has_calls = any(
         kind in trace.kinds and kind in (kinds or trace.kinds) for kind in (EventKind.CALL, EventKind.RETURN)

@@ -30,7 +30,7 @@ class Grouping:
     def of(cls, selection: Selection, query: Query, stack: Column, named: dict[str, Column]) -> "Grouping":
         """`named` has each entry's object and address, as far as rows are to have them."""
         collection, codes = selection.collection, selection.codes
-        is_of_job = "address" in named and not query.owner  # Each job has its own addresses.
+        is_of_job = "address" in named and query.owner != "thread"  # Each job has its own addresses.
         owners = Owners.of(collection, replace(query, by=("job",)) if is_of_job else query)
         owner = owners.of_thread[selection.trace.stacks.thread[stack]]
         code = codes.with_machinery_as_one[selection.asker[stack]] if query.level else np.full(len(stack), NO_CODE)
@@ -45,7 +45,7 @@ class Grouping:
             fields = {"object": Field(named["object"][first], lookup=[*selection.trace.objects, None]), **fields}
         subjects = (*["object"] * bool(query.target), *filter(None, [query.level]))
         is_apart = subjects and (query.owner or len(np.unique(owner)) > 1)
-        shown = figures.shown_owner(owners.apart) if is_apart else []
+        shown = figures.shown_owner(owners) if is_apart else []
         return cls(row, len(first), fields, subjects or (str(query.owner),), shown)
 
     def sum(self, values: Column, unit: Unit = Unit.COUNT) -> Field:

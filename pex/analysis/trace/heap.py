@@ -81,6 +81,8 @@ def _doubts(collection: Collection) -> list[str]:
     doubts = []
     if collection.lost:
         doubts.append('The peak and "never freed" are uncertain: the lost events may have made or freed blocks.')
+    if collection.origins:
+        doubts.append("Peaks do not add up: the peak is that of the one merged collection in which it was highest.")
     if not collection.command:
         doubts.append("Blocks that a job had before it was joined are unknown, so the peak leaves them out.")
     if not all(job.ended and job.signal is None for job in collection.jobs):

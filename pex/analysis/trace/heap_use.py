@@ -49,9 +49,11 @@ class _Replay:
         self._execs: list[tuple[int, int]] = []
         """The job, and how many blocks had been made."""
         self._end_ns = np.full(jobs, NEVER)
+        next_origin_ns = [*(origin.offset_ns - 1 for origin in collection.origins[1:]), NEVER]
         for number, job in enumerate(collection.jobs):
+            self._end_ns[number] = next_origin_ns[job.origin]
             if job.ended:
-                self._end_ns[number] = job.joined_ns + job.usage.get("elapsed", 0)
+                self._end_ns[number] = min(self._end_ns[number], job.joined_ns + job.usage.get("elapsed", 0))
         self._gone = np.zeros(jobs, np.int64)
         """For each job, how many blocks had been made when it ended."""
         self.collections = self.collecting_ns = 0

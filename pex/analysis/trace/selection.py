@@ -124,7 +124,8 @@ def _threads(collection: Collection, query: Query) -> tuple[Mask, list[str]]:
         for noun, patterns, found in (("job", query.jobs, jobs), ("thread", query.threads, threads))
         if patterns and not any(found)
     ]
-    chosen = [fits and jobs[thread.job] for fits, thread in zip(threads, collection.threads, strict=True)]
+    pairs = zip(threads, collection.threads, strict=True)
+    chosen = [not warnings if thread.is_shared else fits and jobs[thread.job] for fits, thread in pairs]
     return np.array([*chosen, not warnings]), warnings
 
 

@@ -1,0 +1,121 @@
+"""Makes one collection of several. Each job keeps its origin, and so its host."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pex.analysis.merge.calls import merged_calls
+from pex.analysis.merge.events import merged_trace
+from pex.analysis.merge.fit import check_fit
+from pex.analysis.merge.parts import Part, Pool
+from pex.analysis.merge.samples import merged_profile, mixed_builds
+from pex.analysis.merge.symbols import symbol_pool
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection, Machine
+from pex.model.job import Thread
+from pex.model.native import NativeObject
+from pex.model.version import VERSION
+
+_MOST_NAMED = 3
+
+
+def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -> Collection:
+    """`labels` are what messages call the collections."""
+    check_fit(collections, labels)
+    merged, symbols = _described(collections, name), symbol_pool(collections)
+    parts, offset_ns = [], 0
+    for each in collections:
+        parts.append(Part(each, symbols.add(each.symbols), _add_owners(merged, each, offset_ns), offset_ns))
+        offset_ns += _end_ns(each)
+    merged.symbols = symbols.items
+    merged.hierarchical, merged.tree, merged.procedures, left_out = merged_calls(parts, labels)
+    merged.profile, merged.trace = merged_profile(parts), merged_trace(parts)
+    _add_native_objects(merged, collections)
+    merged.warnings = [*_repeats(merged), *left_out, *mixed_builds(merged.profile)]
+    merged.warnings += [each for each in _inherited(collections, labels) if each not in merged.warnings]
+    return merged
+
+
+def _described(collections: Sequence[Collection], name: str) -> Collection:
+    first, hosts = collections[0], {host for each in collections for host in each.hosts}
+    origins = [origin for each in collections for origin in each.origins_or_self]
+    overheads = [each.overhead_removed_ns for each in collections if each.overhead_removed_ns is not None]
+    commands = dict.fromkeys(origin.command for origin in origins)
+    return Collection(
+        name=name,
+        type=first.type,
+        definition="+".join(dict.fromkeys(origin.definition for origin in origins)),
+        definition_text=first.definition_text,
+        command="; ".join(commands) if all(commands) else "",
+        machine=first.machine if len(hosts) == 1 else Machine(f"{len(hosts):,} hosts", "", "", "", 0, 0),
+        pex_version=VERSION,
+        started=min(each.started for each in collections),
+        elapsed_ns=sum(each.elapsed_ns for each in collections),
+        merge_jobs=any(each.merge_jobs for each in collections),
+        overhead_removed_ns=sum(overheads) if overheads else None,
+        lost=sum(each.lost for each in collections),
+        complete=all(each.complete for each in collections),
+    )
+
+
+def _add_owners(merged: Collection, part: Collection, offset_ns: int) -> Column:
+    """Adds origins, jobs and threads. Returns the new index of each thread, and at the end that of NONE."""
+    origins, jobs, threads = len(merged.origins), len(merged.jobs), len(merged.threads)
+    merged.origins += [replace(each, offset_ns=each.offset_ns + offset_ns) for each in part.origins_or_self]
+    for job in part.jobs:
+        parent = None if job.parent is None else job.parent + jobs
+        merged.jobs.append(
+            replace(job, parent=parent, origin=job.origin + origins, joined_ns=job.joined_ns + offset_ns)
+        )
+    merged.threads += [replace(thread, job=thread.job + jobs) for thread in part.threads]
+    numbers = np.append(np.arange(threads, len(merged.threads)), NONE)
+    tables = (part.tree, part.procedures, *(each.stacks for each in (part.profile, part.trace) if each))
+    if part.jobs and not part.origins and any(NONE in table.thread for table in tables):
+        numbers[NONE] = len(merged.threads)
+        merged.threads.append(Thread(jobs, None, "(merged jobs)", is_shared=True))
+    return numbers
+
+
+def _end_ns(collection: Collection) -> int:
+    """Its last moment, which is past `elapsed_ns` if it was suspended."""
+    ends = [collection.elapsed_ns, *(job.joined_ns + job.usage.get("elapsed", 0) for job in collection.jobs)]
+    if profile := collection.profile:
+        ends.append(int((profile.moments.time_ns + profile.moments.count * profile.interval_ns).max(initial=0)))
+    if collection.trace and (events := next(collection.trace.batches_from_end(), None)):
+        ends.append(int(events.time_ns[-1]) + 1)
+    return max(ends)
+
+
+def _add_native_objects(merged: Collection, collections: Iterable[Collection]) -> None:
+    """These describe builds and not runs, so they do not add up."""
+    objects = Pool[NativeObject](lambda each: (each.program, each.build_id or each.path))
+    skipped = []
+    for each in collections:
+        numbers = objects.add(each.objects)
+        skipped += [replace(function, object=int(numbers[function.object])) for function in each.skipped]
+    merged.objects, merged.skipped = objects.items, list(dict.fromkeys(skipped))
+
+
+def _repeats(merged: Collection) -> list[str]:
+    counts = Counter((origin.name, origin.machine.host, origin.started) for origin in merged.origins)
+    return [
+        f"The session {name} of {host} is in this collection {count} times, so what it measured counts that often."
+        for (name, host, _), count in counts.items()
+        if count > 1
+    ]
+
+
+def _inherited(collections: Sequence[Collection], labels: Sequence[str]) -> list[str]:
+    """Each warning once, and whose it is unless it is everyone's."""
+    owners: dict[str, list[str]] = {}
+    for each, label in zip(collections, labels, strict=True):
+        for warning in dict.fromkeys(each.warnings):
+            owners.setdefault(warning, []).append(label)
+
+    def whose(found: list[str]) -> str:
+        rest = len(found) - _MOST_NAMED
+        return f" (In {', '.join(found[:_MOST_NAMED])}{f' and {rest:,} more' if rest > 0 else ''}.)"
+
+    return [warning + (whose(found) if len(found) < len(labels) else "") for warning, found in owners.items()]

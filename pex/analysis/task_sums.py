@@ -1,0 +1,66 @@
+"""The task report by host or by collection: the jobs' figures, added up."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pex.analysis.listing import Listing, Need, Shown
+from pex.analysis.owners import OUTSIDE_IO, job_owners, origin_owners, owner_fields
+from pex.analysis.profile.svc import inexact
+from pex.analysis.query import Query
+from pex.analysis.rows import Field
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.model.job import Job
+from pex.model.metrics import JOB_METRICS, Metric, Unit
+from pex.model.patterns import matches
+
+_SHOWN = (
+    Shown("cpu_us", "CPU", Need.ALWAYS),
+    Shown("wait_us", "wait", Need.MEDIUM),
+    Shown("elapsed_us", "elapsed", Need.HIGH),
+    Shown("jobs", "jobs", Need.ALWAYS),
+    Shown("peak_memory_bytes", "memory", Need.HIGH, hide_if_empty=True),
+    Shown("read_bytes", "read", Need.MEDIUM, hide_if_empty=True),
+    Shown("write_bytes", "written", Need.MEDIUM, hide_if_empty=True),
+    Shown("svc_calls", "syscalls", Need.HIGH, hide_if_empty=True),
+)
+
+
+def task_sums_listing(collection: Collection, query: Query) -> Listing:
+    """--match chooses the jobs that are added up."""
+    noun = str(query.owner)
+    if query.view == "tree":
+        raise PexError(f"The process tree has a row for each job, so --by {noun} does not apply. Give one of them.")
+    owners, of_origin = origin_owners(collection, noun)
+    members: list[list[Job]] = [[] for _ in owners]
+    for job in collection.jobs:
+        names = (job.name, job.command, str(job.pid))
+        if not query.match or any(matches(pattern, name) for pattern in query.match for name in names):
+            members[of_origin[job.origin]].append(job)
+    figures = {"jobs": Field.of_numbers([len(jobs) for jobs in members], Unit.COUNT)}
+    for metric in JOB_METRICS:
+        figures[metric.column] = Field.of_numbers([_combined(metric, jobs) for jobs in members], metric.unit)
+    for name, field in figures.items():
+        figures[name] = replace(field, total=int(field.values.sum())) if np.any(field.known) else field
+    warnings = [OUTSIDE_IO] * any(owner.has_outside_io for owner in job_owners(collection)) + inexact(collection)
+    if query.match and not any(members):
+        warnings.append(f"No job matches {' or '.join(query.match)}.")
+    return Listing(
+        title=f"Jobs by {noun}",
+        noun=noun,
+        fields={**owner_fields(owners, np.arange(len(owners))), **figures},
+        default_sort="cpu_us",
+        subjects=(noun,),
+        shown=list(_SHOWN),
+        additive=("jobs", *(metric.column for metric in JOB_METRICS if not metric.is_peak)),
+        warnings=warnings,
+        notes=["The jobs' figures are the kernel's, added up. Memory is that of the largest job."],
+    )
+
+
+def _combined(metric: Metric, jobs: list[Job]) -> int | None:
+    known = [job.usage[metric.name] for job in jobs if metric.name in job.usage]
+    if not known:
+        return None
+    return max(known) if metric.is_peak else sum(known)
