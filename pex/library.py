@@ -38,6 +38,10 @@ class Library:
         return self.root / "definitions"
 
     @property
+    def filters(self) -> Path:
+        return self.root / "filters"
+
+    @property
     def sessions(self) -> Path:
         return self.root / "sessions"
 

@@ -29,6 +29,7 @@ COMMANDS = (
     "show",
     "list",
     "remove",
+    "cl",
     "doctor",
 )
 """Each is the `command` of the module of that name, imported only when it is used: start-up time counts."""

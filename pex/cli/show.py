@@ -6,6 +6,7 @@ from collections.abc import Callable
 import click
 
 from pex.cli.options import current_library, library_option
+from pex.definition.cl.writer import to_cl
 from pex.definition.lookup import find_definition
 from pex.definition.model import Definition
 from pex.definition.settings import to_settings
@@ -14,6 +15,7 @@ from pex.definition.toml import to_toml
 _FORMATS: dict[str, Callable[[Definition], str]] = {
     "toml": to_toml,
     "json": lambda definition: json.dumps(to_settings(definition), indent=2) + "\n",
+    "cl": to_cl,
 }
 
 
@@ -26,12 +28,14 @@ _FORMATS: dict[str, Callable[[Definition], str]] = {
 def command(name: str, format_: str) -> None:
     """Print a definition with its defaults.
 
-    NAME is a definition's name or its file's path. The TOML is a valid definition itself.
+    NAME is a definition's name or its file's path. The TOML is a valid definition itself, and the CL is the
+    ADDPEXDFN command that makes it.
 
     \b
     Example:
       pex show CALLTREE
       pex show nightly.toml --format json
+      pex show PGMPROF --format cl
     """
     # As bytes, because TOML is UTF-8 whatever the locale.
     click.echo(_FORMATS[format_](find_definition(name, current_library())).encode(), nl=False)

@@ -22,8 +22,13 @@ if TYPE_CHECKING:
 _RESUME_PATIENCE_S = 2.0
 
 
-def create(library: Library, name: str, definition: Definition, request: Request) -> Session:
-    """Checks all that can be checked beforehand, and makes the session, suspended."""
+def create(
+    library: Library, name: str, definition: Definition, request: Request, *, is_named_later: bool = False
+) -> Session:
+    """Checks all that can be checked beforehand, and makes the session, suspended.
+
+    With `is_named_later`, whoever stops it says where its collection goes, so one of its name is no obstacle yet.
+    """
     if definition.java_events:
         raise PexError(f"{definition.name} sets `jvaevt`, and pex collects no Java events. Remove that key.")
     if definition.type == "*STATS" and not (request.command or request.processes or definition.jobs):
@@ -38,7 +43,8 @@ def create(library: Library, name: str, definition: Definition, request: Request
         earlier = Session(library, name)
         if not earlier.has_ended:
             raise PexError(f"There is already a session {earlier.name}. End it with `pex stop {earlier.name}`.")
-    check_writable(Path(request.output) if request.output else library.collection_path(name), replace=request.replace)
+    destination = Path(request.output) if request.output else library.collection_path(name)
+    check_writable(destination, replace=request.replace or is_named_later)
     with suppress(SessionGone), (earlier := Session(library, name)).locked():
         if earlier.has_ended:
             earlier.remove()

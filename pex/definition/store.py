@@ -64,6 +64,24 @@ def save_definition(
     return Saved(edited.definition, path, source, edited.dropped, written)
 
 
+def add_definition(name: str, settings: Mapping[str, object], library: Library, *, replace: bool) -> Path:
+    """One that has these settings and no others, even where it hides a shipped definition."""
+    _, path, _ = _files(name, name, library)
+    if path.exists() and not replace:
+        raise PexError(f"{name} already exists as {path}. Change it with CHGPEXDFN, remove it, or add --replace.")
+    library.create()
+    write_new(name, settings, path, replace=replace)
+    return path
+
+
+def write_new(name: str, settings: Mapping[str, object], path: Path, *, replace: bool) -> None:
+    from pex.definition.edit import edit
+
+    text = edit("", {"dfn": name, **settings}, (), origin=str(path), name=name).text
+    with atomic_write(path, replace=replace) as file:
+        file.write(text.encode())
+
+
 def remove_definition(name: str, library: Library) -> Path:
     """Removes from the library only: the other files are the user's own or the package's."""
     name = checked_name(name)

@@ -1,0 +1,116 @@
+"""ADDPEXDFN, CHGPEXDFN and RMVPEXDFN, and the filter commands: their parameters become a definition's settings."""
+
+from pydantic import ValidationError
+
+from pex.definition.cl import entries
+from pex.definition.cl.actions import AddDefinition, AddFilter, ChangeDefinition, RemoveDefinitions, RemoveFilters
+from pex.definition.cl.statement import Parameter, Signature, Statement
+from pex.definition.forms import Events, Number, Refusal
+from pex.definition.keys import KEYS, PROFILE, SYNONYMS, Key, keyword_of
+from pex.definition.model import Definition
+from pex.definition.settings import from_settings
+from pex.definition.spelling import is_special, listed
+
+_FOREIGN_EVENTS = ("OSEVT", "JOBEVT", "SAREVT", "DSKSVREVT", "EXPCCHEVT", "FILSVREVT", "APPEVT", "PASEEVT")
+DEFINITION = Signature(
+    ("DFN",),
+    tuple(keyword.upper() for keyword in (*KEYS, *SYNONYMS)),
+    {
+        "MCHINST": "Linux has no MI instructions",
+        "LSTALLJOB": "a collection lists the jobs that it took",
+        "ADDTHDOPT": "a session takes both running and new threads",
+        "LEVEL": "pex has no service level",
+        **dict.fromkeys(_FOREIGN_EVENTS, "these events exist only on IBM i"),
+    },
+)
+FILTER = Signature(("FTR",), ("PGMTRG", "TEXT"))
+
+
+def add_definition(statement: Statement) -> AddDefinition:
+    name = statement.required("DFN").name()
+    for parameter in statement.parameters.values():
+        if parameter.is_word("*SAME"):
+            raise parameter.mistake("a new definition has nothing to keep the *SAME. Give a value, or use CHGPEXDFN.")
+    settings = _settings(statement, is_new=True)
+    places = {keyword_of(keyword): str(parameter.place) for keyword, parameter in statement.parameters.items()}
+    spelled = {keyword.upper(): value for keyword, value in settings.items()}
+    from_settings(spelled, default_name=name, locate=lambda keyword: places[keyword.lower()])
+    return AddDefinition(name, settings)
+
+
+def change_definition(statement: Statement) -> ChangeDefinition:
+    """Whether the values suit those that the definition already has shows only when it is changed."""
+    return ChangeDefinition(statement.required("DFN").name(), _settings(statement, is_new=False))
+
+
+def remove_definitions(statement: Statement) -> RemoveDefinitions:
+    return RemoveDefinitions(statement.required("DFN").generic_name())
+
+
+def add_filter(statement: Statement) -> AddFilter:
+    name = statement.required("FTR").name()
+    settings = {"trigger": _checked(statement, statement.required("PGMTRG"), KEYS["trigger"])}
+    if text := statement.get("TEXT"):
+        settings["text"] = _checked(statement, text, KEYS["text"])
+    return AddFilter(name, settings)
+
+
+def remove_filters(statement: Statement) -> RemoveFilters:
+    return RemoveFilters(statement.required("FTR").generic_name())
+
+
+def _settings(statement: Statement, *, is_new: bool) -> dict[str, object]:
+    settings: dict[str, object] = {}
+    type_ = _word(statement, "TYPE", "*STATS" if is_new else None)
+    has_panes = type_ in (PROFILE, None) and _word(statement, "PRFTYPE", "*PGM") != "*JOB"
+    for parameter in statement.parameters.values():
+        key = KEYS[keyword_of(parameter.keyword)]
+        if key.keyword == "dfn" or parameter.is_word("*SAME"):
+            continue
+        if key.keyword in settings:
+            raise parameter.mistake("TASK and TASKS are the same parameter. Keep one.")
+        if type_ and type_ not in key.types:
+            raise parameter.mistake(f"a {type_} definition has no use for it. Remove it, or use {listed(key.types)}.")
+        settings[key.keyword] = _checked(statement, parameter, key, has_panes=has_panes)
+    return settings
+
+
+def _word(statement: Statement, keyword: str, default: str | None) -> str | None:
+    if (parameter := statement.get(keyword, "*SAME")) is None:
+        return default
+    key = KEYS[keyword.lower()]
+    return str(key.form.write(key.form.read(_checked(statement, parameter, key))))
+
+
+def _checked(statement: Statement, parameter: Parameter, key: Key, *, has_panes: bool = False) -> object:
+    given = _setting(statement, parameter, key, has_panes)
+    try:
+        Definition.model_validate({"name": "", key.attribute: key.form.read(given)})
+    except Refusal as refusal:
+        raise parameter.mistake(str(refusal)) from None
+    except ValidationError:
+        raise parameter.mistake(str(key.form.refusal(given))) from None
+    return given
+
+
+def _setting(statement: Statement, parameter: Parameter, key: Key, has_panes: bool) -> object:
+    """The value as a TOML file would have it."""
+    if not parameter.items:
+        raise parameter.mistake("the parentheses are empty. Give a value, or leave the parameter out.")
+    match key.keyword:
+        case "job":
+            return [entries.job(statement, entry) for entry in parameter.entries()]
+        case "pgm":
+            return [entries.program(statement, entry, has_panes=has_panes) for entry in parameter.entries()]
+        case "trigger":
+            return entries.trigger(statement, parameter)
+        case "text" if parameter.is_word("*BLANK"):
+            return ""
+        case "interval" if is_special(parameter.value.text, "*NONE"):
+            return Definition.model_fields[key.attribute].default
+    if isinstance(key.form, Events):
+        return [entries.event(statement, entry) for entry in parameter.entries()]
+    if key.form.takes_list:
+        return [entry.value.text for entry in parameter.entries()]
+    text = parameter.value.text
+    return text.replace(",", ".") if isinstance(key.form, Number) else text

@@ -1,0 +1,81 @@
+"""STRPEX, ENDPEX and DLTPEXDTA."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from pex.definition.cl.actions import DeleteCollections, Member, Start, Steer, Stop
+from pex.definition.cl.statement import Parameter, Signature, Statement
+from pex.definition.spelling import shortened
+
+START = Signature(("SSNID", "OPTION"), ("DFN", "FTR"))
+END = Signature(
+    ("SSNID",),
+    ("OPTION", "DTAOPT", "DTALIB", "DTAMBR", "MGTCOL", "RPLDTA"),
+    {"NBRTHD": "one thread saves a collection", "TEXT": "a collection has no description of its own"},
+)
+DELETE = Signature(("DTAMBR", "DTALIB"))
+
+_SAVING = ("DTALIB", "DTAMBR", "MGTCOL", "RPLDTA")
+
+
+def start(statement: Statement) -> Start | Steer:
+    session = statement.required("SSNID").name()
+    option = statement.word("OPTION", "*NEW", "*INZONLY", "*RESUME")
+    if option == "*RESUME":
+        statement.refuse("with OPTION(*RESUME), as the session has its own", "DFN", "FTR")
+        return Steer(session, "resume")
+    filter_ = statement.get("FTR", "*NONE")
+    return Start(session, statement.required("DFN").name(), filter_.name() if filter_ else None, option == "*INZONLY")
+
+
+def end(statement: Statement) -> Stop | Steer:
+    session = statement.required("SSNID").name()
+    option = statement.word("OPTION", "*END", "*SUSPEND", "*STOP")
+    if option != "*END":
+        statement.refuse(f"with OPTION({option}), which saves nothing yet", "DTAOPT", *_SAVING)
+        if option == "*STOP":
+            statement.note(statement.required("OPTION"), "*STOP acts as *SUSPEND. OPTION(*END) then saves the data.")
+        return Steer(session, "suspend")
+    destination = statement.word("DTAOPT", "*LIB", "*MGTCOL", "*DLT")
+    if destination == "*DLT":
+        statement.refuse("with DTAOPT(*DLT), which saves nothing", *_SAVING)
+        return Steer(session, "discard")
+    if destination == "*MGTCOL":
+        statement.refuse("with DTAOPT(*MGTCOL), where MGTCOL names the collection", "DTAMBR")
+        statement.note(statement.required("DTAOPT"), "*MGTCOL acts as *LIB, as every collection is one file.")
+        named = statement.get("MGTCOL", "*SSNID")
+        named = named and unqualified(statement, named)
+    else:
+        statement.refuse("without DTAOPT(*MGTCOL)", "MGTCOL")
+        named = statement.get("DTAMBR", "*SSNID")
+    name = named.name() if named and not named.is_word("*SSNID") else session
+    return Stop(session, member(statement, name, "DTALIB"), statement.word("RPLDTA", "*NO", "*YES") == "*YES")
+
+
+def delete(statement: Statement) -> DeleteCollections:
+    return DeleteCollections(member(statement, statement.required("DTAMBR").generic_name(), "DTALIB"))
+
+
+def member(statement: Statement, name: str, keyword: str) -> Member:
+    """`keyword` is that of its library, which is a directory if it has a /."""
+    library = statement.get(keyword, "QPEXDATA", "*LIBL", "*CURLIB")
+    if library and "/" in library.value.text:
+        return Member(name, path(library))
+    if library:
+        statement.note(library, f"{library.name()} is taken as pex's one library. A directory is written as './name'.")
+    return Member(name)
+
+
+def path(parameter: Parameter) -> Path:
+    text = parameter.value.text
+    if not parameter.value.quoted or not text.isprintable() or not text:
+        raise parameter.mistake("write a path in apostrophes, which keep its case, and in printable characters.")
+    return Path(text)
+
+
+def unqualified(statement: Statement, parameter: Parameter) -> Parameter:
+    """NAME of LIBRARY/NAME."""
+    library, _, name = parameter.value.text.rpartition("/")
+    if library not in ("", "QPEXDATA", "*LIBL", "*CURLIB"):
+        statement.note(parameter, f"the library {shortened(library)} is left out, as Linux has none.")
+    return replace(parameter, items=[replace(parameter.value, text=name)])

@@ -1,0 +1,76 @@
+"""A definition as the ADDPEXDFN command that makes it."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from pex.definition.forms import Events
+from pex.definition.keys import KEYS
+from pex.definition.model import Definition, ProgramPattern
+from pex.definition.settings import to_settings
+from pex.model.patterns import ANY
+
+_INDENT = " " * len("ADDPEXDFN ")
+_WIDTH = 80 - len(_INDENT) - len(" +")
+_NOT_IBMS = ("trigger", "builtins", "svc", "source", "mincpu")
+"""These are written only where they differ from their defaults."""
+_NAME = r"(?:\*ALL|[A-Z0-9_$#@][A-Z0-9_$#@.]*\*?)"
+
+
+def to_cl(definition: Definition) -> str:
+    """A parameter a line, in lines of at most 80 characters."""
+    defaults = to_settings(Definition(name=definition.name, type=definition.type))
+    parameters = [
+        f"{keyword.upper()}({_values(definition, keyword, value)})"
+        for keyword, value in to_settings(definition).items()
+        if keyword not in _NOT_IBMS or value != defaults[keyword]
+    ]
+    return "ADDPEXDFN " + f" +\n{_INDENT}".join("".join(_folded(parameter)) for parameter in parameters) + "\n"
+
+
+def _values(definition: Definition, keyword: str, value: object) -> str:
+    match keyword, value:
+        case "text", str(text):
+            return _quoted(text) if text else "*BLANK"
+        case "job", list(jobs):
+            return " ".join(f"({_name(job)})" for job in jobs)
+        case "task", list(threads):
+            return " ".join(map(_name, threads))
+        case "pgm", list():
+            return " ".join(f"({_code(pattern)})" for pattern in definition.programs)
+        case "trigger", _ if definition.trigger:
+            return _code(definition.trigger)
+        case _, list(words):
+            return " ".join(f"({word})" if isinstance(KEYS[keyword].form, Events) else word for word in words)
+        case _, bool(on):
+            return "*YES" if on else "*NO"
+    return str(value)
+
+
+def _code(pattern: ProgramPattern) -> str:
+    if pattern == ProgramPattern():
+        return "*ALL *ALL"
+    parts = ["*ALL" if part == ANY else _name(part) for part in (pattern.program, pattern.module, pattern.procedure)]
+    if pattern.pane:
+        return " ".join([*parts, "*N", str(pattern.pane)])
+    while parts[-1] == "*ALL":
+        parts.pop()
+    return " ".join(parts)
+
+
+def _name(name: str) -> str:
+    return name if re.fullmatch(f"{_NAME}(?:/{_NAME})*", name) else _quoted(name)
+
+
+def _quoted(text: str) -> str:
+    if not text.isprintable():
+        return f"UX'{text.encode('utf-16-be').hex().upper()}'"
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _folded(parameter: str) -> Iterator[str]:
+    """A + would drop the blanks that the next line begins with, so a - stands before those."""
+    first, *others = textwrap.wrap(parameter, _WIDTH, drop_whitespace=False, break_on_hyphens=False)
+    yield first
+    for piece in others:
+        yield f"-\n{piece}" if piece.startswith(" ") else f"+\n{_INDENT}{piece}"
