@@ -23,7 +23,9 @@ def gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
     if matching := [symbols[index] for index in np.flatnonzero(select(symbols, patterns, "procedure"))]:
         names = _some([f"{short_name(symbol.procedure)} in {symbol.program}" for symbol in matching])
         yield f"Matching functions could not be patched, so their calls were not checked: {names}. See --type skipped."
-    if bare := [job.name for job in collection.jobs if job.method is not Method.HOOKS]:
+    if collection.imported:
+        yield "SMF names the program that each step starts. Those that it calls in turn were not checked."
+    elif bare := [job.name for job in collection.jobs if job.method is not Method.HOOKS]:
         yield f"Jobs that had no hooks were not checked: {_some(bare)}."
     unnamed = np.array([symbol.kind is SymbolKind.OTHER for symbol in collection.symbols], bool)
     if any(unnamed[part.symbol].any() for part in (collection.tree, collection.procedures)):

@@ -12,7 +12,7 @@ from pex.analysis.query import Query
 from pex.analysis.rows import Field, Fields, Mask
 from pex.model.calls import Column
 from pex.model.collection import Collection
-from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
+from pex.model.symbol import FOLDED_PATHS, ZOS_GROUPS, Symbol, SymbolKind
 
 _KINDS = {kind: kind.name.lower() for kind in SymbolKind}
 _STAND_INS = (SymbolKind.OTHER, SymbolKind.MISSED, SymbolKind.UNKNOWN)
@@ -78,6 +78,8 @@ def _code(symbol: Symbol, level: str) -> Code:
         return FIXED_CODES[FOLDED]
     if symbol.kind in _STAND_INS and not symbol.program:
         return Code(_KINDS[symbol.kind], procedure=symbol.procedure)
+    if symbol.kind in ZOS_GROUPS:
+        return Code(_KINDS[symbol.kind], module=symbol.module or None, procedure=symbol.procedure)
     if level == "procedure":
         return Code(_KINDS[symbol.kind], symbol.program, symbol.module, symbol.procedure, symbol.file, symbol.line)
     if level == "class":

@@ -8,7 +8,9 @@ from pex.model.errors import PexError
 
 ORIGINS = ("host", "collection")
 OWNERS = (*ORIGINS, "job", "thread")
-LEVELS = ("program", "module", "class", "procedure", "paragraph", "statement", "instruction", "range")
+_CODE_LEVELS = ("program", "module", "class", "procedure", "paragraph", "statement", "instruction", "range")
+ZOS_LEVELS = ("system", "step", "connection", "queue", "call")
+LEVELS = (*_CODE_LEVELS, *ZOS_LEVELS)
 TARGETS = ("file", "peer", "lock", "database")
 
 

@@ -9,7 +9,7 @@ from pex.analysis.listing import Listing, Report
 from pex.analysis.profile import callers as sampled
 from pex.analysis.profile.reports import profile_listing
 from pex.analysis.profile.svc import svc_listing
-from pex.analysis.query import OWNERS, Query
+from pex.analysis.query import OWNERS, ZOS_LEVELS, Query
 from pex.analysis.skipped import skipped_listing
 from pex.analysis.task import next_step, task_listing
 from pex.analysis.trace.chronicle import event_listing
@@ -17,6 +17,7 @@ from pex.analysis.trace.heap import heap_listing
 from pex.analysis.trace.last_stacks import stacks_listing
 from pex.analysis.trace.operations import COMMITS, IO, LOCKS, TRAFFIC, Operations
 from pex.analysis.tree import tree_listing
+from pex.analysis.zos.listings import jobs_listing, of_calls
 from pex.model.collection import Collection
 
 _BY_OWNER = tuple(f"--by {word}" for word in OWNERS)
@@ -47,6 +48,13 @@ REPORT_TYPES = {
     "skipped": ReportType(skipped_listing, ()),
 }
 
+_BY_ZOS = tuple(f"--by {level}" for level in ZOS_LEVELS)
+IMPORTED_REPORT_TYPES = {
+    "stats": ReportType(of_calls(_stats_listing), (*REPORT_TYPES["stats"].accepts, *_BY_ZOS)),
+    "callers": ReportType(of_calls(callers_listing), (*REPORT_TYPES["callers"].accepts, *_BY_ZOS)),
+    "task": ReportType(jobs_listing, REPORT_TYPES["task"].accepts),
+}
+
 SAMPLED_REPORT_TYPES = {
     "profile": ReportType(profile_listing, (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back")),
     "callers": ReportType(sampled.callers_listing, (*_ON_SAMPLES, "--charge-back")),
@@ -71,5 +79,7 @@ TRACE_REPORT_TYPES = {
 
 
 def report_types(collection: Collection) -> dict[str, ReportType]:
+    if collection.imported:
+        return IMPORTED_REPORT_TYPES
     own = SAMPLED_REPORT_TYPES if collection.profile else REPORT_TYPES
     return {**own, **TRACE_REPORT_TYPES} if collection.trace else own

@@ -15,6 +15,7 @@ from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
 from pex.analysis.rows import Row
 from pex.analysis.settle import settled
 from pex.analysis.trace.advice import trace_options
+from pex.analysis.zos.terms import levels_of
 from pex.model.collection import Collection
 
 _HOT_ROWS = 5
@@ -85,9 +86,12 @@ def _more(report: Report, query: Query) -> tuple[str, ...]:
     if query.type == "stats":
         if report.collection.hierarchical:
             options.append("--flat" if view else "--tree")
+        if report.collection.imported:
+            options += [f"--by {word}" for word in levels_of(report.collection)[1:3] if word not in query.by]
+            options.append("--type task")
         if report.listing.thread_time and not query.owner:
             options.append("--by thread")
-    elif query.type == "task" and len(report.collection.jobs) > 1 and not view:
+    elif query.type == "task" and len(report.collection.jobs) > 1 and not (view or report.collection.imported):
         options.append("--tree")
     if report.omitted and not query.match:
         options.append("--match NAME")
@@ -99,8 +103,12 @@ def _more(report: Report, query: Query) -> tuple[str, ...]:
 def _hot_spots(collection: Collection, query: Query) -> Report:
     """A procedure that is called from many places can be the costliest of all, and yet small on every path."""
     query = replace(query, view="flat", top=_HOT_ROWS, min_percent=1)
-    listing = flat_listing(collection, query, cumulative=False)
-    listing.title = "Most time of their own, over all paths"
+    if collection.imported:
+        listing = report_types(collection)["stats"].listing(collection, query)
+        listing.title += " with most CPU, over all rows"
+    else:
+        listing = flat_listing(collection, query, cumulative=False)
+        listing.title = "Most time of their own, over all paths"
     hottest = arrange(collection, listing, replace(query, unfolded=True))
     if sum(row["percent"] or 0 for row in hottest.rows) >= _MOST_OF_THE_TIME:
         return hottest

@@ -6,6 +6,7 @@ from pex.analysis.forbid import check_gate
 from pex.analysis.query import TARGETS, Query
 from pex.analysis.report_types import BY_PART, INDEXING, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
 from pex.analysis.trace.defaults import SUMMARIES, with_type
+from pex.analysis.zos.terms import NEEDS_IMPORT, in_zos_terms
 from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection
 from pex.model.errors import PexError
@@ -40,6 +41,8 @@ def settled(collection: Collection, asked: Query) -> tuple[Collection, Query]:
         else:
             collection = replace(collection, profile=None)
     query = (_with_sample_defaults if collection.profile else _with_call_defaults)(collection, asked)
+    if collection.imported:
+        query = in_zos_terms(collection, query)
     _check(collection, query, has_samples)
     (_check_on_samples if collection.profile else _check_on_calls)(collection, query)
     if collection.trace:
@@ -85,6 +88,8 @@ def _check(collection: Collection, query: Query, has_samples: bool) -> None:
     elif has_samples and not collection.profile:
         types = {**SAMPLED_REPORT_TYPES, **types}
         lacking = {}
+    if not collection.imported:
+        lacking = lacking | NEEDS_IMPORT
     for choice in (f"--type {query.type}", *query.choices()):
         if choice in lacking:
             raise PexError(

@@ -26,6 +26,7 @@ METHODS = {
     Method.HOOKS: "hooks",
     Method.SAMPLES: "samples",
     Method.SAMPLES_AND_IO: "samples and I/O",
+    Method.SMF: "SMF",
 }
 
 
@@ -147,7 +148,7 @@ def _with_descendants(own: Field, parent: Column, jobs: int) -> Field:
 
 
 def _fits(owner: Owner, patterns: tuple[str, ...]) -> bool:
-    names = [owner.job.name, owner.job.command, str(owner.job.pid)] if owner.job else []
+    names = [owner.job.name, owner.job.command, owner.job.job_id or str(owner.job.pid)] if owner.job else []
     names += [owner.thread.name] if owner.thread else []
     return any(matches(pattern, name) for pattern in patterns for name in names)
 

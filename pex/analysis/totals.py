@@ -8,7 +8,7 @@ from pex.analysis.forest import Walk
 from pex.analysis.rows import Mask
 from pex.model.calls import NONE, Column, Figures, sum_by
 from pex.model.collection import Collection
-from pex.model.metrics import PROCEDURE_METRICS
+from pex.model.metrics import PROCEDURE_METRICS, ZOS_METRICS
 from pex.model.symbol import SymbolKind
 
 
@@ -29,7 +29,7 @@ class Totals:
 def measured(collection: Collection) -> list[str]:
     """The names of the metrics that the collection's calls have."""
     parts = [part for part in (collection.tree, collection.procedures) if len(part)]
-    return [m.name for m in PROCEDURE_METRICS if parts and all(m.name in part.inline for part in parts)]
+    return [m.name for m in PROCEDURE_METRICS + ZOS_METRICS if parts and all(m.name in part.inline for part in parts)]
 
 
 def real_symbols(collection: Collection) -> Mask:

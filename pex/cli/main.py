@@ -24,6 +24,8 @@ COMMANDS = (
     "export",
     "merge",
     "index",
+    "import",
+    "records",
     "define",
     "check",
     "show",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from pex.model.calls import CallTree, ProcedureTable
-from pex.model.job import Job, Thread
+from pex.model.job import Job, Method, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.profile import Profile
 from pex.model.symbol import Symbol
@@ -93,3 +93,8 @@ class Collection:
     @property
     def hosts(self) -> list[str]:
         return list(dict.fromkeys(origin.machine.host for origin in self.origins_or_self))
+
+    @property
+    def imported(self) -> bool:
+        """Whether it was made from z/OS's records, and not collected."""
+        return bool(self.jobs) and all(job.method is Method.SMF for job in self.jobs)

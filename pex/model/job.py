@@ -20,6 +20,8 @@ class Method(IntEnum):
     """It was sampled. Its I/O counts are the kernel's, as for OUTSIDE."""
     SAMPLES_AND_IO = 5
     """It was sampled, and the agent counted its file I/O as for JOB_LEVEL."""
+    SMF = 6
+    """It is a job or an MQ connection on z/OS, imported from its records. It has no process id, and `pid` is 0."""
 
 
 @dataclass
@@ -45,6 +47,12 @@ class Job:
     """The whole job while collection was on, by the kernel's count: the hooks' cost is still in it."""
     origin: int = 0
     """The index in `Collection.origins_or_self`."""
+    system: str = ""
+    """On z/OS, like the next two: the id of the system that it ran on."""
+    job_id: str = ""
+    """As JES gave it. For an MQ connection, its channel."""
+    abend: str = ""
+    """The code of its first step that ended abnormally, such as `S0C7`. It then has no `exit_status`."""
 
 
 @dataclass

@@ -37,12 +37,17 @@ PEAK_MEMORY = Metric("peak_memory_bytes", Unit.BYTES, "peak memory", is_peak=Tru
 SVC_CALLS = Metric("svc_calls", Unit.COUNT, "system calls")
 SAMPLES = Metric("samples", Unit.COUNT, "samples on a processor")
 WAIT_SAMPLES = Metric("wait_samples", Unit.COUNT, "samples of waiting")
+ZIIP = Metric("ziip", Unit.NANOSECONDS, "zIIP")
+PAGE_OUTS = Metric("page_outs", Unit.COUNT, "page-outs")
 
 PROCEDURE_METRICS = (ELAPSED, CPU, WAIT, SYNC_IO, ASYNC_IO, READ_BYTES, WRITE_BYTES, DISK_BYTES, FAULTS)
 """Measured for each procedure. There, elapsed is always CPU plus wait."""
 
 JOB_METRICS = (*PROCEDURE_METRICS, PEAK_MEMORY, SVC_CALLS)
 """Measured for each job and thread. A job's threads run side by side, so its CPU can exceed its elapsed time."""
+
+ZOS_METRICS = (ZIIP, PAGE_OUTS)
+"""Beside some of the above, for the steps and jobs that were imported from z/OS. Other reports have no such columns."""
 
 SAMPLE_METRICS = (SAMPLES, WAIT_SAMPLES)
 """Counted for each stack of a profile."""

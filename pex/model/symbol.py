@@ -21,6 +21,22 @@ class SymbolKind(IntEnum):
     """Stands for samples outside the code that `pgm` selects."""
     UNKNOWN = 8
     """Stands for code that could not be told: see the symbols of this kind below."""
+    SYSTEM = 9
+    """From z/OS, like all that follow. The name is in `procedure`."""
+    JOB = 10
+    STEP = 11
+    """Its `module` is its job's name."""
+    PROGRAM = 12
+    CONNECTION = 13
+    """To MQ. Its `module` is its channel, if any."""
+    QUEUE = 14
+    """Its `module` is its queue manager."""
+    CALL = 15
+
+
+ZOS_GROUPS = (SymbolKind.SYSTEM, SymbolKind.JOB, SymbolKind.STEP, SymbolKind.CONNECTION, SymbolKind.QUEUE)
+"""These are not called. Their `calls_made` are all the runs of programs, or the MQ calls, below them."""
+ZOS_KINDS = (*ZOS_GROUPS, SymbolKind.PROGRAM, SymbolKind.CALL)
 
 
 @dataclass(frozen=True)

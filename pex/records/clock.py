@@ -2,12 +2,14 @@
 
 import struct
 from datetime import UTC, datetime, timedelta, timezone
+from functools import lru_cache
 
 from pex.records.errors import Invalid
 
 _EPOCH = datetime(1900, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _TOD_SHIFT = 12
+_DAY = 24 * 3600 * 100
 _YEARS = range(1900, 2900)
 """What the packed date's one digit of century can hold."""
 
@@ -43,6 +45,31 @@ def packed_date(moment: datetime) -> int:
     """Packed decimal 0cyydddF, as a number."""
     _check(moment)
     return int(f"{moment.year - _YEARS.start}{moment.timetuple().tm_yday:03}f", 16)
+
+
+def local_time(date: int, hundredths: int) -> int | None:
+    """A packed date and a time of day, as hundredths of a second since 1900. None if they are not valid."""
+    day = _day_number(date)
+    return None if day is None or hundredths > _DAY else day * _DAY + hundredths
+
+
+def as_moment(time: int) -> datetime:
+    """Records do not name their time zone, so a `local_time` is taken to be in this machine's."""
+    return (_EPOCH.replace(tzinfo=None) + timedelta(milliseconds=10 * time)).astimezone()
+
+
+def duration_ns(tod: int) -> int:
+    """In whole microseconds, as IBM's formatters give it."""
+    return (tod >> _TOD_SHIFT) * 1000
+
+
+@lru_cache(maxsize=1024)
+def _day_number(date: int) -> int | None:
+    digits = f"{date >> 4:x}"
+    year, day = divmod(int(digits), 1000) if digits.isdecimal() else (0, 0)
+    if date & 0xF not in (0xC, 0xF) or not (0 < year < len(_YEARS) - 1 and 1 <= day <= 366):
+        return None
+    return (_EPOCH.replace(year=_YEARS.start + year) - _EPOCH).days + day - 1
 
 
 def _check(moment: datetime) -> None:

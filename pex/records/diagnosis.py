@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pex.records import smf
+from pex.records import framing
 from pex.records.envelope import HEADER, RECORD_TYPE, SUBSYSTEM
 
 ENOUGH = 256
@@ -10,20 +10,21 @@ ENOUGH = 256
 
 COPY_AGAIN = "Copy it again, in binary mode, or collect again."
 _GIVE = "Give a file that `pex run`, `pex stop` or `pex snapshot` wrote."
+_IMPORT = "`pex import` makes one from a dump."
 
 
 def resembles_collection(start: bytes) -> bool:
     """Either mark will do, since the other may be what was damaged or cut off."""
     header = HEADER.entries(start.ljust(HEADER.size, b"\0"), 0, HEADER.size, 1)[0]
-    marked = (header["flags"], header["type"]) == (smf.SUBTYPES_USED, RECORD_TYPE)
+    marked = (header["flags"], header["type"]) == (framing.SUBTYPES_USED, RECORD_TYPE)
     return bool(marked or header["subsystem"] == SUBSYSTEM)
 
 
 def not_a_collection(path: Path, start: bytes) -> str:
     if not start:
         return f"{path} is empty, so it is not a collection. {_GIVE}"
-    if smf.looks_like_smf(start):
-        return f"{path} holds SMF records, like a dump from z/OS, but no collection. {_GIVE}"
+    if framing.looks_like_smf(start):
+        return f"{path} holds SMF records, like a dump from z/OS, but no collection. {_GIVE} {_IMPORT}"
     if all(byte >= 0x20 or byte in b"\t\n\f\r" for byte in start):
         return f"{path} is text, not a collection. {_GIVE}"
     if len(start) < HEADER.size:

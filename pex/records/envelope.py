@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from pex.records import clock, smf
+from pex.records import clock, framing, smf
 from pex.records.declaration import Subtype
 from pex.records.errors import Damaged, Invalid
 from pex.records.kinds import Array, Number, ebcdic
@@ -45,7 +45,7 @@ class RecordSink:
         self._stream = stream
         self._checksum = 0
         self._header = np.zeros((), HEADER.dtype)
-        self._header["flags"] = smf.SUBTYPES_USED
+        self._header["flags"] = framing.SUBTYPES_USED
         self._header["type"] = RECORD_TYPE
         self._header["time"] = clock.hundredths_since_midnight(started)
         self._header["date"] = clock.packed_date(started)
@@ -79,8 +79,8 @@ class Record(NamedTuple):
 def read_records(stream: BinaryIO) -> Iterator[Record]:
     """The records that this release knows, each only after its checksum has held. All others are skipped."""
     previous = 0
-    for position, data, whole in smf.read_segments(stream):
-        if not whole or len(data) < HEADER.size:
+    for position, data, part in framing.read_segments(stream):
+        if part != framing.WHOLE or len(data) < HEADER.size:
             continue
         header = np.frombuffer(data, HEADER.dtype, 1)[0]
         if header["type"] != RECORD_TYPE or header["subsystem"] != SUBSYSTEM:

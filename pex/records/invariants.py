@@ -7,7 +7,7 @@ import numpy as np
 from pex.model.calls import NONE, Calls, Column
 from pex.model.collection import Collection
 from pex.model.job import Usage
-from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, Metric
+from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, ZOS_METRICS, Metric
 from pex.model.profile import Profile
 from pex.model.trace import CallStacks
 from pex.records.errors import Invalid
@@ -53,8 +53,8 @@ def _check_jobs(collection: Collection) -> None:
 
 
 def _check_usage(title: str, usages: Sequence[Usage]) -> None:
-    _check_names(title, {name for usage in usages for name in usage}, JOB_METRICS)
-    for metric in JOB_METRICS:
+    _check_names(title, {name for usage in usages for name in usage}, JOB_METRICS + ZOS_METRICS)
+    for metric in JOB_METRICS + ZOS_METRICS:
         figures = [usage[metric.name] for usage in usages if metric.name in usage]
         _check_range(f"the {title}' {metric.name} figures", figures, 0, LARGEST)
         if not metric.is_peak:
@@ -70,7 +70,7 @@ def _check_calls(title: str, table: Calls, collection: Collection) -> None:
 
 
 def _check_figures(title: str, figures: Mapping[str, Column], length: int) -> None:
-    _check_names(title, figures, PROCEDURE_METRICS)
+    _check_names(title, figures, PROCEDURE_METRICS + ZOS_METRICS * (title == "call tree"))
     for name, column in figures.items():
         _check_column(f"the {title}'s {name} figures", column, length, 0, LARGEST)
 

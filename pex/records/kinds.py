@@ -28,6 +28,10 @@ def ebcdic(text: str, size: int) -> bytes:
     return text[:size].upper().ljust(size)[:size].encode("cp037", "replace")
 
 
+def from_ebcdic(stored: bytes) -> str:
+    return stored.decode("cp037").rstrip(" \0")
+
+
 def whole_numbers(values: Values, lowest: int, highest: int) -> Column:
     """Checks the range, since numpy would silently wrap or round a value that does not fit."""
     array = np.asarray(values)
@@ -142,7 +146,7 @@ class Ebcdic(Kind):
         return [ebcdic(value, self.dtype.itemsize) for value in values]
 
     def unpack(self, stored: Array, texts: TextReader) -> Values:
-        return [value.decode("cp037").rstrip(" ") for value in stored.tolist()]
+        return list(map(from_ebcdic, stored.tolist()))
 
 
 class Moment(Kind):

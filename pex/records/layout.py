@@ -1,9 +1,10 @@
 """A section's layout: the one declaration from which its entries are written, read and documented."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -22,17 +23,24 @@ class Field:
     """Set if it only repeats another attribute for mainframe tools. It is then written but not read."""
     optional: bool = False
     """Whether an entry may end before it. Every field appended after a layout's first release is optional."""
+    offset: int | None = None
+    """For a section that others write, of which only some fields are read: where in the entry it lies."""
 
 
 class Layout:
-    """The fields lie one after another, with no padding."""
+    """The fields lie one after another, with no padding, unless they have offsets."""
 
     def __init__(self, name: str, *fields: Field) -> None:
         self.name = name
         self.fields = fields
-        self.dtype = np.dtype([(field.name, field.kind.dtype) for field in fields])
+        offsets, self._ends = [], [0]
+        for field in fields:
+            offsets.append(self._ends[-1] if field.offset is None else field.offset)
+            self._ends.append(offsets[-1] + field.kind.dtype.itemsize)
+        del self._ends[0]
+        self._names = [field.name for field in fields]
+        self.dtype = np.dtype({"names": self._names, "formats": [f.kind.dtype for f in fields], "offsets": offsets})
         self.size: int = self.dtype.itemsize
-        self._ends = list(accumulate(field.kind.dtype.itemsize for field in fields))
         self._shortest = max(end for field, end in zip(fields, self._ends, strict=True) if not field.optional)
 
     def entries(self, record: bytes, offset: int, length: int, count: int) -> Array:
@@ -49,6 +57,11 @@ class Layout:
         padded = np.zeros((count, self.size), np.uint8)
         padded[:, :whole] = np.ndarray((count, whole), np.uint8, record, offset, (length, 1))
         return padded.view(self.dtype)[:, 0]
+
+    def stored(self, record: bytes, offset: int, length: int, count: int) -> list[dict[str, Any]]:
+        """Like `entries`, as stored values by name. A field that the entries are too short for is absent."""
+        names = self._names[: bisect_right(self._ends, length)]
+        return [dict(zip(names, row, strict=False)) for row in self.entries(record, offset, length, count).tolist()]
 
     def pack(self, columns: Mapping[str, Values], texts: TextWriter) -> Array:
         """Entries from the model's columns, which are all of one length."""

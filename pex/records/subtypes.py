@@ -5,7 +5,7 @@ Files last for ever. Append fields, sections and subtypes; never move, resize or
 
 from pex.model.calls import NONE
 from pex.model.job import Method
-from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS
+from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, ZOS_METRICS
 from pex.model.symbol import SymbolKind
 from pex.records.declaration import FIGURES, Subtype
 from pex.records.kinds import FLAG, Choice, Ebcdic, Index, Moment, Number, NumberOrNone, Text
@@ -72,7 +72,7 @@ _JOB = Layout(
     "job",
     Field("short_name", Ebcdic(8), "The start of its name.", copy_of="name"),
     Field("short_user", Ebcdic(8), "The start of its user's name.", copy_of="user"),
-    Field("pid", Number(4), "The process id."),
+    Field("pid", Number(4), "The process id. 0 for a job imported from z/OS."),
     Field("name", Text(), "The process's name, or the script or module that it runs."),
     Field("user", Text(), "The user's name."),
     Field("command", Text(), "Its command line."),
@@ -84,6 +84,9 @@ _JOB = Layout(
     Field("exit_status", NumberOrNone(4), "As a shell gives it. None if nobody saw it.", optional=True),
     Field("signal", NumberOrNone(2), "The signal that killed it, or none.", optional=True),
     Field("origin", Number(4), "In a merged collection, its origin, counted from 0.", optional=True),
+    Field("system", Text(), "For a job imported from z/OS, the system id.", optional=True),
+    Field("job_id", Text(), "Its JES job id, or an MQ connection's channel.", optional=True),
+    Field("abend", Text(), "Its abend code, such as `S0C7`.", optional=True),
 )
 
 _THREAD = Layout(
@@ -129,6 +132,7 @@ _CALLS = (
 )
 _PATH = Layout("call path", Field("parent", Index(), "An earlier path of the same thread. None for a root."), *_CALLS)
 _PROCEDURE = Layout("procedure", *_CALLS)
+_USAGE = {"usage": (*JOB_METRICS, *ZOS_METRICS)}
 
 START = Subtype(1, "start", "Opens a collection and gives the format's version.", (_VERSION,))
 END = Subtype(2, "end", "Closes the collection. Its checksum is that of the whole file.", ())
@@ -137,8 +141,8 @@ MACHINES = Subtype(10, "machines", "The machine that collected, then that of eac
 WARNINGS = Subtype(11, "warnings", "One row for each warning that reports repeat.", (_WARNING,))
 COLLECTION = Subtype(12, "collection", "Describes the session, in one entry.", (_COLLECTION,))
 ORIGINS = Subtype(13, "origins", "One row for each collection that was merged into this one.", (_ORIGIN,))
-JOBS = Subtype(20, "jobs", "One row for each process.", (_JOB, *FIGURES), {"usage": JOB_METRICS}, NONE)
-THREADS = Subtype(21, "threads", "One row for each thread.", (_THREAD, *FIGURES), {"usage": JOB_METRICS}, NONE)
+JOBS = Subtype(20, "jobs", "One row for each process.", (_JOB, *FIGURES), _USAGE, NONE)
+THREADS = Subtype(21, "threads", "One row for each thread.", (_THREAD, *FIGURES), _USAGE, NONE)
 SYMBOLS = Subtype(22, "symbols", "One row for each named piece of code.", (_SYMBOL,))
 OBJECTS = Subtype(23, "native objects", "One row for each executable or library that was hooked.", (_OBJECT,))
 SKIPPED = Subtype(24, "skipped functions", "One row for each native function that could not be.", (_SKIPPED,))
@@ -147,7 +151,7 @@ TREE = Subtype(
     "call tree",
     "One row for each call path of each thread. Only a hierarchical collection has any.",
     (_PATH, *FIGURES),
-    {"inline": PROCEDURE_METRICS},
+    {"inline": (*PROCEDURE_METRICS, *ZOS_METRICS)},
 )
 PROCEDURES = Subtype(
     31,

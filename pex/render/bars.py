@@ -11,7 +11,7 @@ _VISIBLE = 0.01
 def share_bars(report: Report, rows: list[Row], page: Page) -> tuple[str, list[str]]:
     """A title, and a bar for each percentage. One of elapsed time is split into its CPU and its wait."""
     ranked_by = report.ranked_by
-    wait = ranked_by.replace("elapsed", "wait") if "elapsed" in ranked_by else None
+    wait = ranked_by.replace("elapsed", "wait") if "elapsed" in ranked_by and not report.collection.imported else None
     texts = []
     for row in rows:
         share = min(row["percent"] or 0, 100) / 100

@@ -16,12 +16,15 @@ from pex.model.trace import Trace
 from pex.render.page import Page
 from pex.render.sampling_prose import lost_samples, sampling_facts
 from pex.render.units import amount, counted, duration
+from pex.render.zos_prose import zos_facts, zos_headline, zos_legend
 
 _JOBS_NAMED = 3
 _SIGNALS = {number.value: number.name for number in signal.Signals}
 
 
 def headline(collection: Collection) -> str:
+    if collection.imported:
+        return zos_headline(collection)
     if collection.origins:
         merged = f"{counted(len(collection.origins), 'collection')} merged, from {_some(collection.hosts)}"
         return f"{collection.name}: {merged}"
@@ -30,6 +33,8 @@ def headline(collection: Collection) -> str:
 
 def facts(report: Report) -> list[str]:
     collection = report.collection
+    if collection.imported:
+        return zos_facts(collection)
     first = [f"{duration(collection.elapsed_ns / 1000)} elapsed"]
     if collection.origins:
         first = [f"{first[0]} in all", counted(len(collection.jobs), "job")]
@@ -88,6 +93,8 @@ def _outcome(job: Job) -> list[str]:
 def cautions(report: Report) -> list[str]:
     collection = report.collection
     found = [] if collection.complete else ["Incomplete: a job was killed, or data was cut."]
+    if collection.imported:
+        return report.warnings or found
     if collection.trace:
         if collection.lost and (collection.profile or "calls" in report.listing.fields):
             return [*found, *report.warnings, "These figures are of the whole session, lost events included."]
@@ -117,6 +124,8 @@ def caption(report: Report) -> str:
 def notes(report: Report) -> list[str]:
     listing, collection = report.listing, report.collection
     found = [*_legend(report), *listing.notes]
+    if collection.imported:
+        return found
     if "calls_made" in listing.fields:
         found += _native_notes(report)
         bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
@@ -173,6 +182,8 @@ def _legend(report: Report) -> list[str]:
     if report.omitted:
         where = "folded (…, +)" if has("closed") else "folded" if "fold" in rows.fields else "left out"
         parts.append(f"{counted(report.omitted, 'more ' + report.listing.noun)} {where}.")
+    if report.collection.imported:
+        return [" ".join(parts + zos_legend(has("cum_calls", 0), has("unfinished")))]
     tables = [each.rows for each in (report, report.appendix) if each and each.listing.meanings]
     if any("unknown" in each.fields["kind"].cells(each.order) for each in tables):
         parts.append("(no procedure) is start-up, exit, or code with no hook.")
