@@ -40,7 +40,12 @@ def command(
 
     \b
     Examples:
-      pex export NIGHTLY --to folded --metric cpu -o cpu.txt    for flamegraph.pl
+      pex export NIGHTLY --to pstats -o run.prof                for snakeviz
+      pex export --to folded --metric cpu -o cpu.txt            a flame graph of CPU time
+      pex export --to speedscope --by thread -o run.json        one for each thread
+      pex export --to pprof -o run.pb.gz                        every metric, for pprof
+      pex export --to callgrind -o callgrind.out                every metric, for KCachegrind
+      pex export TRACE --to perfetto -o run.pftrace             a timeline
     """
     path = current_library().find_collection(reference)
     refuse_to_overwrite(path, output)

@@ -10,7 +10,7 @@ from pex.analysis.forest import parents_within
 from pex.analysis.paths.measures import Measure
 from pex.analysis.profile.scope import Scope
 from pex.analysis.query import Query
-from pex.analysis.totals import real_symbols
+from pex.analysis.totals import measured, real_symbols
 from pex.analysis.trace.heap_use import HeapUse
 from pex.analysis.trace.selection import Selection
 from pex.model.calls import NONE, Column, Figures, empty_column, sum_by
@@ -47,14 +47,14 @@ class Paths:
 
 def gather(collection: Collection, wanted: Sequence[Measure]) -> Paths:
     """The same path may come more than once."""
-    parts = [_SOURCES[source](collection) for source in dict.fromkeys(measure.source for measure in wanted)]
+    sources = list(dict.fromkeys(measure.source for measure in wanted))
+    parts = [_SOURCES[source](collection) for source in sources]
     frames: list[Frame] = []
     frame, parent = [empty_column()], [empty_column()]
     for part in parts:
         parent.append(np.where(part.parent == NONE, NONE, part.parent + sum(map(len, frame))))
         frame.append(part.frame + len(frames))
         frames += part.frames
-    sources = list(dict.fromkeys(measure.source for measure in wanted))
     inline = {
         measure.name: np.concatenate(
             [
@@ -68,28 +68,31 @@ def gather(collection: Collection, wanted: Sequence[Measure]) -> Paths:
     return Paths(frames, np.concatenate(frame), np.concatenate(parent), thread, inline)
 
 
+def folded_places(collection: Collection) -> tuple[Column, Column]:
+    """For each row of the table of procedures, a FOLDED row of its thread or NONE, and how many the thread has."""
+    tree, slots = collection.tree, len(collection.threads) + 1
+    folded = np.flatnonzero(~real_symbols(collection)[tree.symbol])
+    holder, count = np.full(slots, NONE), np.bincount(tree.thread[folded] % slots, minlength=slots)
+    holder[tree.thread[folded]] = folded
+    return holder[collection.procedures.thread], count[collection.procedures.thread]
+
+
 def _of_calls(collection: Collection) -> Paths:
     """A flat collection's procedures are roots. In a tree they go below the FOLDED row that stands for them, if their
     thread has only one. Among several they cannot be shared out, and there each FOLDED row keeps its figures."""
     tree, table = collection.tree, collection.procedures
-    folded = np.flatnonzero(~real_symbols(collection)[tree.symbol])
-    slots = len(collection.threads) + 1
-    count = sum_by(tree.thread[folded], np.ones(len(folded), np.int64), slots)
-    holder = np.full(slots, NONE)
-    holder[tree.thread[folded]] = folded
-    rows = np.flatnonzero(count[table.thread] <= 1)
-    keeps = ~np.isin(np.arange(len(tree)), holder[table.thread[rows]])
+    holder, count = folded_places(collection)
+    rows = np.flatnonzero(count <= 1)
+    keeps = ~np.isin(np.arange(len(tree)), holder[rows])
     in_tree, in_table = ({**part.inline, "calls": part.calls} for part in (tree, table))
-    nothing = empty_column()
     return Paths(
         frames=[Frame(symbol) for symbol in collection.symbols],
         frame=np.append(tree.symbol, table.symbol[rows]),
-        parent=np.append(tree.parent, holder[table.thread[rows]]),
+        parent=np.append(tree.parent, holder[rows]),
         thread=np.append(tree.thread, table.thread[rows]),
         inline={
-            name: np.append(in_tree.get(name, nothing) * keeps, in_table.get(name, nothing)[rows])
-            for name in in_tree | in_table
-            if all(name in figures for figures, part in ((in_tree, tree), (in_table, table)) if len(part))
+            name: np.append(in_tree.get(name, empty_column()) * keeps, in_table.get(name, empty_column())[rows])
+            for name in (*measured(collection), "calls")
         },
     )
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from pex.analysis.forest import depths, nearest, over_subtrees
-from pex.analysis.paths.gather import Frame, Paths
-from pex.model.calls import Column, group_ids, path_ids, sum_by
+from pex.analysis.paths.gather import Frame, Paths, folded_places
+from pex.model.calls import NONE, Column, group_ids, path_ids, sum_by
+from pex.model.collection import Collection
 from pex.model.symbol import FOLDED_PATHS
 
 DEEPEST = 1024
@@ -44,6 +45,31 @@ def shallow(paths: Paths) -> Paths:
         parent=np.append(parent, anchors),
         thread=np.append(paths.thread, paths.thread[anchors]),
         inline={name: np.pad(column, (0, len(anchors))) for name, column in paths.inline.items()},
+    )
+
+
+def with_folded_procedures(paths: Paths, collection: Collection) -> Paths:
+    """For formats that add up by procedure. Moves the figures that are still in folded paths to their procedures.
+
+    These go below one more folded root, whose own figures are negative and cancel those of the other folded rows.
+    """
+    table, rows = collection.procedures, np.flatnonzero(folded_places(collection)[1] > 1)
+    if not len(rows):
+        return paths
+    numbers = {frame: number for number, frame in enumerate(paths.frames)}
+    symbols = (FOLDED_PATHS, *(collection.symbols[symbol] for symbol in table.symbol[rows].tolist()))
+    frame = np.array([numbers.setdefault(Frame(symbol), len(numbers)) for symbol in symbols], np.int64)
+    figures, nothing = {**table.inline, "calls": table.calls}, np.zeros(len(table), np.int64)
+    is_folded, inline = paths.frame == frame[0], {}
+    for name, column in paths.inline.items():
+        moved = figures.get(name, nothing)[rows]
+        inline[name] = np.concatenate([column, [-column[is_folded].sum() if name in figures else 0], moved])
+    return Paths(
+        frames=list(numbers),
+        frame=np.append(paths.frame, frame),
+        parent=np.concatenate([paths.parent, [NONE], np.full(len(rows), len(paths))]),
+        thread=np.pad(paths.thread, (0, len(frame))),
+        inline=inline,
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from pex.analysis.forest import Walk, depths
 from pex.model.metrics import Unit
+from pex.model.progress import tracked
 from pex.render.exports.flame import Flame, lacks
 from pex.render.exports.names import frame_label
 from pex.render.exports.request import Request
@@ -26,13 +27,12 @@ def write(request: Request) -> None:
     columns = (depths(paths.parent)[order], paths.thread[order], paths.frame[order], weights)
     stack: list[bytes] = []
     with request.open() as stream:
-        for start in range(0, len(order), _BATCH):
+        for start in tracked(range(0, len(order), _BATCH), "Exporting"):
             batch = (column[start : start + _BATCH].tolist() for column in columns)
             for depth, owner, frame, weight in zip(*batch, strict=True):
                 stack[depth:] = [names[frame]]
                 if weight:
                     stream.write(b"%b%b %d\n" % (roots[owner], b";".join(stack), weight))
-            request.progress(start, len(order))
     unit = ", in microseconds" if metric.unit is Unit.NANOSECONDS else ""
     request.notes.append(f"The figures are {metric.name}{unit}. --metric chooses another.")
 

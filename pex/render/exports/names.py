@@ -2,6 +2,7 @@
 
 from pex.analysis.owners import Owner
 from pex.analysis.paths.gather import Frame
+from pex.model.symbol import GENERATED, KERNEL
 from pex.render.text import printable
 
 
@@ -11,7 +12,7 @@ def frame_label(frame: Frame) -> str:
     where, line = symbol.module, frame.line or symbol.line
     if frame.file and frame.file != symbol.file:
         where = frame.file.rpartition("/")[2]
-    if not where or where == symbol.procedure:
+    if not where or where == symbol.procedure or symbol in (KERNEL, GENERATED):
         return printable(symbol.procedure)
     return printable(f"{symbol.procedure} ({where}:{line})" if line else f"{symbol.procedure} ({where})")
 

@@ -33,7 +33,12 @@ class Export:
 _GROUPINGS = ("job", "thread", "procedure", "statement")
 
 EXPORTS = {
+    "pstats": Export("pstats", "Open it with: snakeviz {0}, or python -m pstats {0}", has_metric=True),
     "folded": Export("folded", "Draw it with: flamegraph.pl {}", has_metric=True, by=_GROUPINGS),
+    "speedscope": Export("speedscope", "Open {} at https://www.speedscope.app", has_metric=True, by=_GROUPINGS),
+    "pprof": Export("pprof", "Open it with: go tool pprof -top {}", has_metric=True),
+    "perfetto": Export("perfetto", "Open {} at https://ui.perfetto.dev"),
+    "callgrind": Export("callgrind", "Open it with: kcachegrind {0}, or callgrind_annotate {0}", has_metric=True),
 }
 
 

@@ -1,0 +1,46 @@
+"""A job profile's timeline: a frame lasts from the first sample that has it to the first that does not."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from pex.analysis.profile.places import symbols_of
+from pex.analysis.timeline.marks import Marks, Step, change, listed
+from pex.model.calls import NONE
+from pex.model.profile import Profile
+from pex.model.progress import tracked
+
+_BATCH = 4096
+_LATE_NS = 20_000_000
+"""A sample that comes this much later than it was due follows a time in which the thread was not sampled."""
+
+
+def sample_marks(profile: Profile, waiting: int) -> Iterator[Marks]:
+    """A sample of waiting has the symbol `waiting` on top of its stack."""
+    stacks, moments = profile.stacks, profile.moments
+    symbols, parents = symbols_of(profile)[stacks.place].tolist(), stacks.parent.tolist()
+
+    @lru_cache(maxsize=_BATCH)
+    def path(row: int, waits: int) -> list[int]:
+        inner_first = [waiting] * waits
+        while row != NONE:
+            inner_first.append(symbols[row])
+            row = parents[row]
+        return inner_first[::-1]
+
+    last: dict[int, tuple[list[int], int]] = {}  # By thread: its stack, and when its next sample is due.
+    columns = np.stack([moments.time_ns, stacks.thread[moments.stack], moments.stack, moments.count, moments.waiting])
+    for start in tracked(range(0, len(moments), _BATCH), "Exporting"):
+        batch, made = columns[:, start : start + _BATCH].T.tolist(), list[Step]()
+        for time, thread, row, count, waits in batch:
+            if thread == NONE:
+                continue
+            old, due = last.get(thread, ([], time))
+            if time > due + profile.interval_ns + _LATE_NS:
+                made += change(thread, old, due, [], due)
+                old = []
+            last[thread] = path(row, waits), time + count * profile.interval_ns
+            made += change(thread, old, time, last[thread][0], time)
+        yield listed(made)
+    yield listed([mark for thread, (old, due) in last.items() for mark in change(thread, old, due, [], due)])

@@ -1,0 +1,83 @@
+"""Perfetto's own format: a stream of packets, with a track event for each mark of the timeline."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pex.analysis.query import Query
+from pex.analysis.rows import Field, Fields
+from pex.analysis.timeline.events import event_marks
+from pex.analysis.timeline.marks import EVENT, LANE, Lane, Marks
+from pex.analysis.timeline.samples import sample_marks
+from pex.analysis.trace.event_fields import EventFields
+from pex.analysis.trace.selection import Selection
+from pex.model.calls import NONE
+from pex.model.collection import Collection
+from pex.model.event_kinds import EXITS, EventKind
+from pex.model.events import Events
+from pex.model.metrics import Unit
+from pex.model.profile import Profile
+from pex.model.progress import progress
+from pex.model.symbol import Symbol, SymbolKind
+from pex.render.exports.perfetto_packets import Packets
+from pex.render.exports.request import Request
+
+_WAITING = Symbol(SymbolKind.UNKNOWN, "", "", "(waiting)")
+_FIGURES = ("object", "bytes", "address", "count", "error", "signal", "status", "child")
+
+
+def lacks(collection: Collection) -> str | None:
+    profile = collection.profile
+    if collection.trace or (profile and (profile.stacks.thread[profile.moments.stack] != NONE).any()):
+        return None
+    return "a trace's events or a job profile's samples, in order of time"
+
+
+def write(request: Request) -> None:
+    profile = None if request.collection.trace else request.collection.profile
+    with request.open() as stream:
+        stream.writelines(_of_samples(request, profile) if profile else _of_events(request))
+
+
+def _of_samples(request: Request, profile: Profile) -> Iterator[bytes]:
+    collection, moments = request.collection, profile.moments
+    packets = Packets(collection, [*collection.symbols, _WAITING])
+    yield packets.opening()
+    for marks in sample_marks(profile, len(collection.symbols)):
+        yield packets.of(marks, Field.absent(marks.shape[1], Unit.COUNT), {})
+    if pooled := int(moments.count[profile.stacks.thread[moments.stack] == NONE].sum()):
+        request.notes.append(
+            f"{pooled:,} samples are left out, as their threads were merged when they were collected. "
+            'To keep every job apart, set mrgjob = "*NO" in the definition.'
+        )
+
+
+def _of_events(request: Request) -> Iterator[bytes]:
+    selection = Selection.of(request.collection, Query())
+    packets, fields = Packets(request.collection, request.collection.symbols), EventFields(selection)
+    yield packets.opening()
+    with progress("Exporting", selection.trace.event_count) as advance:
+        for marks, events in event_marks(request.collection, selection.trace):
+            yield packets.of(marks, *_details(marks, events, fields))
+            advance(len(events))
+
+
+def _details(marks: Marks, events: Events, event_fields: EventFields) -> tuple[Field, Fields]:
+    """The names of the marks that no procedure names, and the arguments of all, called as in the trace report."""
+    row, on_stack = marks[EVENT], marks[LANE] == Lane.STACK
+    is_plain = on_stack & np.append(events.are(EventKind.CALL, EventKind.RETURN), True)[row]
+    told = np.flatnonzero(~is_plain & (row != NONE))
+    chosen, position = events.take(row[told]), np.full(len(row), NONE)
+    position[told] = np.arange(len(told))
+    arguments = {"inferred": Field(np.ones(len(row), bool), known=on_stack & (row == NONE))}
+    if not len(told):
+        return Field.absent(len(row), Unit.COUNT), arguments
+    fields, beside = event_fields(chosen), ~on_stack[told]
+    found = {name: fields[name] for name in _FIGURES}
+    found |= {name: replace(fields[name], known=beside) for name in ("procedure", "module")}
+    found["event"] = replace(fields["event"], known=~beside)
+    found["unfinished"] = Field(fields["unfinished"].values > 0, known=fields["unfinished"].values > 0)
+    found["duration_ns"] = Field(chosen.duration_ns, known=beside & chosen.are(*EXITS) & (chosen.duration_ns != NONE))
+    names = replace(fields["event"], known=beside).take(position)
+    return names, arguments | {name: field.take(position) for name, field in found.items()}

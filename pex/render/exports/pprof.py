@@ -1,0 +1,117 @@
+"""pprof's profile.proto, compressed. It holds every metric, and each stack's job and thread as tags."""
+
+import gzip
+from collections.abc import Iterator
+
+import numpy as np
+
+from pex.analysis.forest import Walk, depths
+from pex.analysis.paths.gather import Frame, Paths, gather
+from pex.analysis.paths.measures import choose, measures
+from pex.analysis.paths.shaping import merged, shallow
+from pex.model.calls import NONE
+from pex.model.code import Image
+from pex.model.collection import Collection
+from pex.model.progress import tracked
+from pex.model.symbol import Symbol, SymbolKind
+from pex.render.exports.flame import lacks
+from pex.render.exports.request import Request
+from pex.render.exports.wire import joined, lengths, message, number, numbers, text, varint
+
+__all__ = ["lacks", "write"]
+
+# The fields of Profile. Those of the messages within it are numbered where they are written.
+_SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
+_TIME, _DURATION, _PERIOD_TYPE, _PERIOD, _COMMENT, _DEFAULT_SAMPLE_TYPE = range(9, 15)
+_ALL_MEMORY = 2**64 - 1
+"""A mapping from 0 to here tells pprof that its addresses are those of the file."""
+_BATCH = 8192
+
+
+class _Strings(dict[str, int]):
+    def __missing__(self, key: str) -> int:
+        return self.setdefault(key, len(self))
+
+
+def write(request: Request) -> None:
+    collection, strings = request.collection, _Strings({"": 0})
+    offered, default = measures(collection), choose(collection, request.metric)
+    paths = merged(shallow(gather(collection, offered)), np.append(np.arange(len(collection.threads)), NONE))
+
+    def value_type(field: int, name: str, unit: str) -> bytes:
+        return message(field, number(1, strings[name]), number(2, strings[unit]))
+
+    header = [value_type(_SAMPLE_TYPE, each.name, each.metric.unit.name.lower()) for each in offered]
+    header += [number(_DEFAULT_SAMPLE_TYPE, strings[default.name]), number(_DURATION, collection.elapsed_ns)]
+    header += [number(_TIME, max(0, round(collection.started.timestamp() * 1e6) * 1000))]
+    header += [number(_COMMENT, strings[line]) for line in (collection.command, *collection.warnings) if line]
+    if collection.profile:
+        header += [value_type(_PERIOD_TYPE, "cpu", "nanoseconds"), number(_PERIOD, collection.profile.interval_ns)]
+    with request.open() as file, gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as stream:
+        stream.write(b"".join(header))
+        stream.write(b"".join(_code(collection, paths.frames, strings)))
+        for samples in _samples(paths, _tags(collection, strings)):
+            stream.write(samples)
+        stream.write(b"".join(text(_STRING, string) for string in strings))
+
+
+def _code(collection: Collection, frames: list[Frame], strings: _Strings) -> Iterator[bytes]:
+    """A location for each frame, with their functions and mappings. pprof takes the first mapping for the program."""
+    images = collection.profile.images if collection.profile else []
+    mappings = {index: place for place, index in enumerate(_program_first(images), 1)}
+    for index, place in mappings.items():
+        names = number(5, strings[images[index].path]), number(6, strings[images[index].build_id])
+        already_symbolized = (number(field, 1) for field in (7, 8, 9, 10))
+        yield message(_MAPPING, number(1, place), number(3, _ALL_MEMORY), *names, *already_symbolized)
+    if not images:
+        yield message(_MAPPING, number(1, 1), number(5, strings[collection.name]), number(7, 1))
+    functions: dict[tuple[Symbol, str], int] = {}
+    for place, frame in enumerate(frames, 1):
+        function = functions.setdefault((frame.symbol, frame.file or frame.symbol.file or ""), len(functions) + 1)
+        line = message(4, number(1, function), number(2, frame.line or frame.symbol.line))
+        where = b"" if frame.image is None else number(2, mappings[frame.image]) + number(3, frame.address)
+        yield message(_LOCATION, number(1, place), where, line)
+    for (symbol, file), function in functions.items():
+        # With no system name, pprof leaves the name alone. It would take `<module>` for a template, and drop it.
+        names = number(2, strings[_name(symbol)]), number(4, strings[file])
+        yield message(_FUNCTION, number(1, function), *names, number(5, symbol.line))
+
+
+def _program_first(images: list[Image]) -> list[int]:
+    return sorted(range(len(images)), key=lambda index: (images[index].is_system, ".so" in images[index].program))
+
+
+def _name(symbol: Symbol) -> str:
+    """pprof adds up functions by name alone, and Python's names are only unique in their modules."""
+    is_python = symbol.kind in (SymbolKind.PYTHON, SymbolKind.BUILTIN)
+    return f"{symbol.module}.{symbol.procedure}" if is_python and symbol.module else symbol.procedure
+
+
+def _tags(collection: Collection, strings: _Strings) -> list[bytes]:
+    """For each thread, and last for the merged ones."""
+    tags = []
+    for thread in collection.threads:
+        job = collection.jobs[thread.job]
+        values = {"job": job.name, "pid": job.pid, "thread": thread.name, "tid": thread.tid}
+        pairs = ((strings[key], strings[str(value)]) for key, value in values.items() if value)
+        tags.append(b"".join(message(3, number(1, key), number(2, value)) for key, value in pairs))
+    return [*tags, b""]
+
+
+def _samples(paths: Paths, tags: list[bytes]) -> Iterator[bytes]:
+    order, depth = Walk.of(paths.parent).order, depths(paths.parent)
+    locations = [varint(place) for place in range(1, len(paths.frames) + 1)]
+    stacks = [b""]  # For each depth, the locations from there outwards.
+    for start in tracked(range(0, len(order), _BATCH), "Exporting"):
+        rows = order[start : start + _BATCH]
+        figures = [column[rows] for column in paths.inline.values()]
+        cells = [cell for column in figures for cell in numbers(2, column)]
+        values, ends = joined(cells), np.cumsum(lengths(cells))
+        columns = (depth[rows], paths.frame[rows], paths.thread[rows], np.any(figures, axis=0), ends)
+        samples, begin = [], 0
+        for level, frame, thread, has_own, end in zip(*(column.tolist() for column in columns), strict=True):
+            stacks[level + 1 :] = [locations[frame] + stacks[level]]
+            if has_own:
+                samples.append(message(_SAMPLE, message(1, stacks[-1]), values[begin:end], tags[thread]))
+            begin = end
+        yield b"".join(samples)

@@ -1,0 +1,80 @@
+"""The file of cProfile, which `pstats` and snakeviz read: calls and one time for each function and each caller."""
+
+import marshal
+
+import numpy as np
+
+from pex.analysis.forest import Walk
+from pex.analysis.paths.measures import choose, has_calls, measures
+from pex.analysis.totals import add_up, real_symbols
+from pex.model.calls import NONE, Column, empty_column, sum_by
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.model.metrics import Unit
+from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
+from pex.render.exports.request import Request
+from pex.render.text import printable
+
+Key = tuple[str, int, str]
+Entry = tuple[int, int, float, float]
+"""All calls, those that were not recursive, and the inline and cumulative seconds."""
+
+
+def lacks(collection: Collection) -> str | None:
+    return None if has_calls(collection) and _times(collection) else "counted calls with their times"
+
+
+def write(request: Request) -> None:
+    collection, times = request.collection, _times(request.collection)
+    metric = choose(collection, request.metric or times[0]).name
+    if metric not in times:
+        raise PexError(
+            f"pstats holds a time, and {metric} is none. Choose from {', '.join(times)}, or export to pprof."
+        )
+    tree, table = collection.tree, collection.procedures
+    numbers = {_key(FOLDED_PATHS): 0}
+    function = np.array([numbers.setdefault(_key(symbol), len(numbers)) for symbol in collection.symbols], np.int64)
+    keys, in_tree, in_table = list(numbers), function[tree.symbol], function[table.symbol]
+
+    callers: dict[int, dict[Key, Entry]] = {}
+    pairs_in_tree = np.where(tree.parent == NONE, NONE, in_tree[tree.parent] * len(keys) + in_tree)
+    pairs_in_table = in_table if collection.hierarchical else np.full(len(table), NONE)  # Called by the folded paths.
+    for pair, entry in _entries(collection, metric, pairs_in_tree, pairs_in_table).items():
+        caller, callee = divmod(pair, len(keys))
+        callers.setdefault(callee, {})[keys[caller]] = entry
+    stats = {
+        keys[number]: (outer, calls, inline, cumulative, callers.get(number, {}))
+        for number, (calls, outer, inline, cumulative) in _entries(collection, metric, in_tree, in_table).items()
+    }
+    with request.open() as stream:
+        marshal.dump(stats, stream)
+    request.notes.append(f"The times are {metric}." + " --metric chooses another." * (len(times) > 1))
+
+
+def _times(collection: Collection) -> list[str]:
+    return [m.name for m in measures(collection) if m.source == "calls" and m.metric.unit is Unit.NANOSECONDS]
+
+
+def _key(symbol: Symbol) -> Key:
+    """pstats prints one with no file and angle brackets in braces, as it does cProfile's builtins."""
+    if symbol.kind is SymbolKind.BUILTIN:
+        return "~", 0, printable(f"<built-in method {symbol.module}.{symbol.procedure}>")
+    place = symbol.file or "/".join(dict.fromkeys(filter(None, (symbol.program, symbol.module)))) or "~"
+    return printable(place), symbol.line or 0, printable(symbol.procedure)
+
+
+def _entries(collection: Collection, metric: str, in_tree: Column, in_table: Column) -> dict[int, Entry]:
+    """By the keys of the rows. The folded paths have only a cumulative time: their procedures have the rest."""
+    tree = collection.tree
+    sums = add_up(collection, in_tree, in_table)
+    is_real = real_symbols(collection)[tree.symbol]
+    repeats = ~Walk.of(tree.parent).outermost(np.unique(in_tree, return_inverse=True)[1]) & is_real & (in_tree != NONE)
+    recursive = sum_by(np.searchsorted(sums.key, in_tree[repeats]), tree.calls[repeats], len(sums.key))
+    columns = (sums.calls, sums.calls - recursive, sums.inline[metric] / 1e9, sums.cumulative[metric] / 1e9)
+    entries = dict(zip(sums.key.tolist(), zip(*(column.tolist() for column in columns), strict=True), strict=True))
+    folded = ~is_real & (in_tree != NONE)
+    for key, time in zip(
+        in_tree[folded].tolist(), tree.inline.get(metric, empty_column())[folded].tolist(), strict=True
+    ):
+        entries[key] = (0, 0, 0.0, entries.get(key, (0, 0, 0.0, 0.0))[3] + time / 1e9)
+    return entries
