@@ -79,6 +79,8 @@ def check_install(requirement, source, folder):
     run(commands / "pex", "run", "CALLTREE", "--", sys.executable, "-c", PROGRAM, cwd=folder)
     report = json.loads(run(commands / "pexplore", "report", "--tree", "--format", "json", cwd=folder))
     assert [row["calls"] for row in report["rows"] if row["procedure"] == "leaf"] == [7]
+    run(commands / "pex", "view", "--no-open", "--output", "page.html", cwd=folder)
+    assert all(part in (folder / "page.html").read_text() for part in ('modules["views/flame.js"]', "--accent:"))
 
 
 def new_environment(folder):

@@ -23,6 +23,7 @@ COMMANDS = (
     "report",
     "export",
     "merge",
+    "view",
     "index",
     "import",
     "records",

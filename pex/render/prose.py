@@ -49,7 +49,7 @@ def facts(report: Report) -> list[str]:
 
     if collection.trace and not collection.profile and "calls" not in report.listing.fields:
         summary = [f"{_amount(total, unit)} {words}" for total, unit, words in report.listing.summary]
-        return [" · ".join(line) for line in (first, _event_counts(collection, collection.trace), summary) if line]
+        return [" · ".join(line) for line in (first, event_counts(collection, collection.trace), summary) if line]
     if collection.profile:
         return [" · ".join(line) for line in (first, *sampling_facts(collection, collection.profile))]
 
@@ -71,7 +71,7 @@ def facts(report: Report) -> list[str]:
     return [" · ".join(line) for line in (first, second, third) if line]
 
 
-def _event_counts(collection: Collection, trace: Trace) -> list[str]:
+def event_counts(collection: Collection, trace: Trace) -> list[str]:
     counts = {kind: count for kind, count in trace.counts().items() if kind is not EventKind.LOST}
     parts = [f"{count:,} {kind.name.lower()}" for kind, count in counts.items()]
     total = counted(sum(counts.values()), "event") + (f": {', '.join(parts)}" if parts else "")

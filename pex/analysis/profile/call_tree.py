@@ -15,7 +15,7 @@ from pex.analysis.profile.tally import Tally
 from pex.analysis.rows import Field, Mask
 from pex.model.calls import NONE, CallTree, Column, group_ids, path_ids
 
-_GATHERING = ("program", "module", "paragraph")
+_GATHERING = ("program", "module", "class", "paragraph")
 """The levels at which consecutive frames in one site always make one row."""
 
 

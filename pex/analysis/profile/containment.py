@@ -18,6 +18,7 @@ from pex.model.symbol import SymbolKind
 _LEVELS = {
     "program": ("program",),
     "module": ("program", "module"),
+    "class": ("program", "class"),
     "procedure": ("program", "module", "procedure"),
     "paragraph": ("program", "module", "procedure", "paragraph"),
     "statement": ("program", "module", "procedure", "statement"),

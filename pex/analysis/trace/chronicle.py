@@ -23,7 +23,7 @@ _COST = "Durations are as they happened, with the hooks' cost in them. --tree ha
 def event_listing(collection: Collection, query: Query) -> Listing:
     selection = Selection.of(collection, query)
     trace, fields, kinds = selection.trace, EventFields(selection), asked_kinds(query)
-    imported = _within_imports(selection) if query.brief and not query.last else np.zeros(len(trace.stacks), bool)
+    imported = within_imports(selection) if query.brief and not query.last else np.zeros(len(trace.stacks), bool)
 
     def batches() -> Iterator[Rows]:
         for owned, window in _sections(selection) if query.owner else [(selection.owned, selection.window)]:
@@ -96,7 +96,7 @@ def _sections(selection: Selection) -> Iterator[tuple[Mask, tuple[int, int]]]:
             yield owned, (int(first[number]), int(last[number]))
 
 
-def _within_imports(selection: Selection) -> Mask:
+def within_imports(selection: Selection) -> Mask:
     """runpy finds its module through importlib, but runs it from outside."""
     stacks, symbols = selection.trace.stacks, selection.collection.symbols
     importer = np.array([*(is_machinery(symbol) and symbol.module != "runpy" for symbol in symbols), False])

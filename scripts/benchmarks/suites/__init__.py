@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from benchmarks.bench import Bench
 from benchmarks.page import Section
-from benchmarks.suites import attach, native, profile, python, trace
+from benchmarks.suites import attach, native, profile, python, trace, view
 
 Part = Callable[[Bench], Iterator[Section]]
 
@@ -14,4 +14,5 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "native": native.PARTS,
     "profile": profile.PARTS,
     "trace": trace.PARTS,
+    "view": view.PARTS,
 }

@@ -1,0 +1,130 @@
+"""The call tree, the flat lists and the callers, as `pex report` works them out, in a page's columns."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.analysis.forest import over_subtrees, parents_within
+from pex.analysis.listing import Listing
+from pex.analysis.owners import Owners
+from pex.analysis.query import Query
+from pex.analysis.report_types import report_types
+from pex.analysis.rows import Field, Fields
+from pex.analysis.totals import grand_totals
+from pex.model.calls import NONE, Column, sum_by
+from pex.model.collection import Collection
+from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, WAIT, Unit
+from pex.render.viewer.names import Names
+
+MOST_ROWS = 500_000
+LEVELS = ("procedure", "class", "module", "program")
+Table = dict[str, Any]
+_Figures = dict[str, NDArray[Any]]
+
+
+@dataclass
+class Tables:
+    """`collection` has calls or samples but not both, as `settled` leaves it."""
+
+    collection: Collection
+    query: Query
+    names: Names
+    notices: list[str]
+
+    @property
+    def has_paths(self) -> bool:
+        profile = self.collection.profile
+        return profile.whole_stacks if profile else self.collection.hierarchical
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """Those that were measured, each with the whole of which a row's figure is a share."""
+        declared = [(m.name, "time" if m is ELAPSED else m.title, m.unit) for m in PROCEDURE_METRICS]
+        declared += [(name, name, Unit.COUNT) for name in ("calls", "samples")]
+        if profile := self.collection.profile:
+            wholes = self._of_samples(int(profile.stacks.samples.sum()), int(profile.stacks.wait_samples.sum()))
+        else:
+            wholes = grand_totals(self.collection)
+        return [
+            {"id": name, "title": title, "unit": unit.value, "whole": wholes[name]}
+            for name, title, unit in declared
+            if name in wholes
+        ]
+
+    def tree(self) -> dict[str, Table] | None:
+        if not self.has_paths and not self.collection.profile:
+            return None
+        return self._merged_and_apart(replace(self.query, view="tree"), "procedure" if self.has_paths else "statement")
+
+    def flat(self, level: str) -> dict[str, Table]:
+        return self._merged_and_apart(replace(self.query, view="flat"), level)
+
+    def callers(self, level: str) -> dict[str, Table] | None:
+        return self._merged_and_apart(replace(self.query, type="callers"), level) if self.has_paths else None
+
+    def _merged_and_apart(self, query: Query, level: str) -> dict[str, Table]:
+        merged = replace(self.collection, merge_jobs=True)
+        listing = report_types(merged)[str(query.type)].listing
+        tables = {"merged": self._table(listing(merged, replace(query, by=(level,))))}
+        if Owners.of(merged, Query(by=("thread",))).several:
+            tables["apart"] = self._table(listing(merged, replace(query, by=("thread", level))))
+        return tables
+
+    def _table(self, listing: Listing) -> Table:
+        fields, parent = listing.fields, listing.parent
+        own, total = self._figures(fields, "inline_"), self._figures(fields, "cum_")
+        if parent is not None and listing.is_nested:
+            below = np.flatnonzero(parent != NONE)
+            total, own = own, {k: v - sum_by(parent[below], v[below], len(v)) for k, v in own.items()}
+        if parent is not None and "calls" in own:
+            total["calls"] = over_subtrees(parent, fields["calls"].values)
+        rows = self._heaviest(listing, (own if parent is None and "caller" not in fields else total)[ELAPSED.name])
+        table = {
+            "code": self.names.numbers(fields, fields["kind"].values[rows]),
+            "thread": fields["pid"].values[rows],
+            "own": {name: column[rows] for name, column in own.items()},
+            "total": {name: column[rows] for name, column in total.items()},
+        }
+        if parent is not None:
+            table["parent"] = parents_within(parent, rows)
+        if "caller" in fields:
+            table["caller"] = self.names.numbers(fields, fields["caller"].values[rows])
+        return table | {
+            name: column_of(fields[name])[rows] for name in ("recursive", "unfinished", "margin") if name in fields
+        }
+
+    def _figures(self, fields: Fields, prefix: str) -> _Figures:
+        if self.collection.profile:
+            cpu, wait = (fields[prefix.replace("inline_", "") + name] for name in ("samples", "wait_samples"))
+            return self._of_samples(column_of(cpu), column_of(wait)) if _is_measured(cpu) else {}
+        found = {m.name: fields[prefix + m.column] for m in PROCEDURE_METRICS}
+        found |= {"calls": fields["calls"]} if prefix == "inline_" else {}
+        times = (ELAPSED.name, CPU.name, WAIT.name)
+        return {name: column_of(field) for name, field in found.items() if field.total is not None or name in times}
+
+    def _of_samples(self, cpu: Any, wait: Any) -> dict[str, Any]:
+        """A sample stands for one interval."""
+        assert self.collection.profile
+        each = self.collection.profile.interval_ns
+        return {ELAPSED.name: (cpu + wait) * each, CPU.name: cpu * each, WAIT.name: wait * each, "samples": cpu}
+
+    def _heaviest(self, listing: Listing, weight: NDArray[Any]) -> Column:
+        """A parent comes before its children and weighs no less, so what is left of a tree is a tree."""
+        if len(weight) <= MOST_ROWS:
+            return np.arange(len(weight))
+        notice = (
+            f"The page holds the {MOST_ROWS:,} {listing.noun}s with most time, and leaves the rest out. "
+            "Their time still counts in the totals, and `pex report` has every row."
+        )
+        self.notices += [notice] * (notice not in self.notices)
+        return np.sort(np.argsort(-weight, kind="stable")[:MOST_ROWS])
+
+
+def column_of(field: Field) -> NDArray[Any]:
+    """What was not measured is NaN."""
+    return field.values if field.known is None or field.known.all() else np.where(field.known, field.values, np.nan)
+
+
+def _is_measured(field: Field) -> bool:
+    return field.known is None or not len(field.known) or bool(field.known.any())

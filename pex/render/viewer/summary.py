@@ -1,0 +1,66 @@
+"""What a page's first view says in words and small tables, worded as `pex report` words it."""
+
+from dataclasses import replace
+from typing import Any
+
+from pex.analysis.listing import Report
+from pex.analysis.query import Query
+from pex.analysis.reports import build_report
+from pex.analysis.trace.defaults import crashed, summaries
+from pex.model.collection import Collection
+from pex.render import prose
+from pex.render.grid import build_grid
+from pex.render.page import Page
+from pex.render.stack_lines import stack_blocks
+from pex.render.text import printable
+from pex.render.viewer.names import Names
+
+_ROWS = 10
+_PAGE = Page(width=150)
+_BRIEF = Query(screen=_ROWS, top=_ROWS, unfolded=True)
+
+
+def summary(collection: Collection, main_type: str, names: Names) -> dict[str, Any]:
+    main = build_report(collection, replace(_BRIEF, type=main_type, view="flat"))
+    trace, machine = collection.trace, collection.machine
+    small = [
+        build_report(collection, replace(_BRIEF, type=name)) for name in (*(summaries(trace) if trace else ()), "task")
+    ]
+    facts = [fact for line in prose.facts(main) for fact in line.split(" · ")]
+    if trace:
+        facts += prose.event_counts(collection, trace)
+    facts.append(f"{machine.processors} × {machine.processor}, Linux {machine.kernel}")
+    warnings = dict.fromkeys([*prose.cautions(main), *(each for report in small for each in report.warnings)])
+    return {
+        "name": printable(collection.name),
+        "type": collection.type,
+        "command": printable(prose.headline(collection).removeprefix(f"{collection.name}: ")),
+        "elapsed": collection.elapsed_ns,
+        "overhead": collection.overhead_removed_ns,
+        "events": trace.event_count if trace else None,
+        "facts": [printable(fact) for fact in facts],
+        "warnings": [printable(warning) for warning in warnings],
+        "notes": [printable(note) for note in prose.notes(replace(main, omitted=0))],
+        "addedUp": main.listing.added_up,
+        "isCut": not (collection.complete and all(job.ended for job in collection.jobs)),
+        "stacks": _last_stacks(collection),
+        "tables": [_small_table(report, names) for report in small if len(report.rows)],
+    }
+
+
+def _small_table(report: Report, names: Names) -> dict[str, Any]:
+    columns = sorted(build_grid(report, _PAGE, bars=False), key=lambda column: not column.labels)
+    return {
+        "title": report.listing.title,
+        "caption": prose.caption(report).removeprefix(f"{report.listing.title}.").strip(),
+        "more": report.omitted,
+        "columns": [{"title": each.title, "isNumber": each.is_number, "texts": each.texts} for each in columns],
+        "codes": [names.of_row(row) for row in report.rows],
+    }
+
+
+def _last_stacks(collection: Collection) -> list[tuple[str, list[str]]]:
+    if not collection.trace or not crashed(collection, collection.trace):
+        return []
+    stream = build_report(collection, Query(screen=_ROWS)).listing.stream
+    return list(stack_blocks(stream, _PAGE)) if stream else []
