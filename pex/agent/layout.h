@@ -59,7 +59,7 @@ enum journal_kind {
     JOB_BEGAN = 1, /* After fork, exec or attach. The command follows the entry. */
     JOB_LAUNCHED,  /* The same, said on behalf of a program that the agent cannot enter. `status` is its welcome. */
     JOB_EXECUTING, /* About to exec. */
-    JOB_EXITING,   /* `status` is its exit code. */
+    JOB_EXITING,   /* `status` is its exit code, below the signal of a crash that it was handling. */
     JOB_REAPED,    /* From the parent: `status` is the wait status, and the usage takes in its own reaped children. */
     JOB_NOTE,      /* A sentence for the report follows the entry. */
 };

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,13 +24,25 @@
 #include "trace/process/loads.h"
 #include "trace/tracer.h"
 
+static uint64_t blocked_at_start;
+
+/* The signal of a crash whose handler is calling `exit`, as GnuCOBOL's does, or 0. The kernel blocks it for as long as
+ * the handler runs. A thread that blocks several of them is only keeping signals away. */
+static int crash_being_handled(void) {
+    const uint64_t CRASHES = BIT(SIGILL - 1) | BIT(SIGABRT - 1) | BIT(SIGBUS - 1) | BIT(SIGFPE - 1) | BIT(SIGSEGV - 1);
+    uint64_t blocked = 0;
+    KERNEL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
+    blocked &= CRASHES;
+    return blocked & (blocked - 1) || blocked & blocked_at_start ? 0 : __builtin_ffsll(blocked);
+}
+
 static void exiting(int status, void *unused) {
     (void)unused;
     if (!session_is_open() || KERNEL(getpid) != session.pid)
         return;
     life_exiting(status & 0xFF);
     clock_note_end();
-    journal_leaving(JOB_EXITING, status & 0xFF);
+    journal_leaving(JOB_EXITING, (status & 0xFF) | crash_being_handled() << 8);
 }
 
 WRAPPER(void, _exit, (int status)) {
@@ -94,6 +107,8 @@ __attribute__((constructor)) static void preloaded(void) {
     int error = errno;
     const char *site = environment_hide();
     wrappers_are_preloaded = site;
+    if (site)
+        KERNEL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked_at_start, sizeof blocked_at_start);
     if (site && !process_join(site))
         wrappers_resolve();
     else if (site && !(session.options & WITHOUT_HOOKS))

@@ -20,7 +20,9 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
     for job, life in zip(collection.jobs, lives, strict=True):
         for note in filter(None, [*life.notes, _why_not_entered(life, session.definition)]):
             about[note].append(job)
-        if job.signal or (job.ended and job.exit_status is None and job.method is Method.HOOKS):
+        if job.signal and job.handled_its_crash:
+            about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
+        elif job.signal or (job.ended and job.exit_status is None and job.method is Method.HOOKS):
             about[f"was killed by {signal_name(job.signal)}." if job.signal else "ended without exiting."].append(job)
             collection.complete = False
     collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]

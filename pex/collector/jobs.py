@@ -44,7 +44,7 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
         runtime=areas[-1].runtime if areas else "",
         ended=ended is not None,
         exit_status=None if ended is None else 128 + life.signal if life.signal else life.exit_code,
-        signal=life.signal if ended else None,
+        signal=life.signal or life.handled_crash if ended else None,
         usage=usage,
     )
 

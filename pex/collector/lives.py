@@ -39,6 +39,8 @@ class Life:
     ended_tick: int | None = None
     exit_code: int | None = None
     signal: int | None = None
+    handled_crash: int | None = None
+    """The signal in whose handler it exited."""
     io: Counter[str] = field(default_factory=Counter)
     """The file I/O that the agent reported at each exec and at exit."""
     peak_memory_bytes: int = 0
@@ -136,6 +138,7 @@ def _leave(life: Life, entry: JournalEntry) -> None:
     life.peak_memory_bytes = max(life.peak_memory_bytes, figure(entry.peak_memory_bytes))
     if entry.kind == JournalKind.JOB_EXITING:
         life.own_totals, life.exit_code = _totals(entry), entry.status & 0xFF
+        life.handled_crash = entry.status >> 8 & 0x1F or None
         life.end_by(entry.ticks)
 
 

@@ -43,6 +43,7 @@ class Job:
     exit_status: int | None = None
     """As a shell gives it: 128 + the signal for a killed job. None if it is running, or nobody saw its status."""
     signal: int | None = None
+    """The one that killed it, or that of a crash in whose handler it exited."""
     usage: Usage = field(default_factory=dict)
     """The whole job while collection was on, by the kernel's count: the hooks' cost is still in it."""
     origin: int = 0
@@ -53,6 +54,10 @@ class Job:
     """As JES gave it. For an MQ connection, its channel."""
     abend: str = ""
     """The code of its first step that ended abnormally, such as `S0C7`. It then has no `exit_status`."""
+
+    @property
+    def handled_its_crash(self) -> bool:
+        return self.signal is not None and self.exit_status not in (None, 128 + self.signal)
 
 
 @dataclass

@@ -84,7 +84,8 @@ def _amount(total: int, unit: Unit) -> str:
 
 def _outcome(job: Job) -> list[str]:
     if job.signal is not None:
-        return [f"killed by {_SIGNALS.get(job.signal, f'signal {job.signal}')}"]
+        name = _SIGNALS.get(job.signal, f"signal {job.signal}")
+        return [f"exit status {job.exit_status} after {name}" if job.handled_its_crash else f"killed by {name}"]
     if job.exit_status is not None:
         return [f"exit status {job.exit_status}"]
     return [] if job.ended else ["still running"]

@@ -22,8 +22,8 @@ static int find_export(struct dl_phdr_info *object, size_t size, void *argument)
 }
 
 /* A library that Python has opened is in no global scope, and may have been closed again. */
-static void resolve(struct tracer *tracer) {
-    if (tracer->real && is_definition(tracer->real))
+static void resolve(struct tracer *tracer, bool may_be_gone) {
+    if (tracer->real && (!may_be_gone || is_definition(tracer->real)))
         return;
     void *global = dlsym(RTLD_DEFAULT, tracer->name);
     if (!(tracer->real = is_definition(global) ? global : NULL))
@@ -50,27 +50,31 @@ static int divert_object(struct dl_phdr_info *object, size_t size, void *is_pend
     return 0;
 }
 
-static int count_loads(struct dl_phdr_info *object, size_t size, void *loads) {
+struct changes {
+    unsigned long long loads, unloads;
+};
+
+static int count_changes(struct dl_phdr_info *object, size_t size, void *changes) {
     (void)size;
-    *(unsigned long long *)loads = object->dlpi_adds;
+    *(struct changes *)changes = (struct changes){object->dlpi_adds, object->dlpi_subs};
     return 1;
 }
 
 void tracers_divert(void) {
-    static unsigned long long loads_seen;
+    static struct changes seen;
     static uint64_t kinds_seen;
-    unsigned long long loads = 0;
+    struct changes now = {0};
     uint64_t kinds = trace_kinds;
     if (kinds)
-        dl_iterate_phdr(count_loads, &loads);
-    if (!kinds || (loads == loads_seen && kinds == kinds_seen))
+        dl_iterate_phdr(count_changes, &now);
+    if (!kinds || (now.loads == seen.loads && kinds == kinds_seen))
         return;
     int error = errno;
     bool is_any_wanted = false, is_pending = false;
     trace_muted++;
     for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
         if (tracer->kinds & kinds) {
-            resolve(tracer);
+            resolve(tracer, now.unloads != seen.unloads || kinds != kinds_seen);
             is_any_wanted = true;
         }
     if (is_any_wanted) {
@@ -79,7 +83,7 @@ void tracers_divert(void) {
         interpreter_find();
         dl_iterate_phdr(divert_object, &is_pending);
     }
-    loads_seen = is_pending ? 0 : loads;
+    seen = (struct changes){is_pending ? 0 : now.loads, now.unloads};
     kinds_seen = kinds;
     trace_muted--;
     errno = error;

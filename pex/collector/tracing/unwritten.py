@@ -74,8 +74,9 @@ def deaths(
     collection: Collection, lives: Sequence[Life], sources: Sources, stacks: StackMaker, objects: dict[str, int]
 ) -> Iterator[Events]:
     """Nobody saw which thread the signal struck, so it has a stack only in a job that had no other."""
+    has_handlers = collection.trace is not None and EventKind.SIGNAL in collection.trace.kinds
     for number, (job, life) in enumerate(zip(collection.jobs, lives, strict=True)):
-        if job.signal and life.ended_tick:
+        if job.signal and life.ended_tick and (life.signal or not has_handlers):
             last = [row for row in stacks.last if collection.threads[stacks.threads[row]].job == number]
             yield Events.of(
                 1,
