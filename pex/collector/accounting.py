@@ -24,6 +24,8 @@ class Stat:
     faults: int
     born: int
     """Clock ticks since boot. With the pid it names one process for good."""
+    wait_status: int = 0
+    """A zombie's, if we may read it."""
 
 
 def read_stat(pid: int, tid: int | None = None) -> Stat | None:
@@ -36,7 +38,8 @@ def read_stat(pid: int, tid: int | None = None) -> Stat | None:
     is_zombie = fields[0] in b"ZX" and int(fields[17]) <= 1
     is_kernel_thread = bool(int(fields[6]) & 0x200000)
     faults = int(fields[7]) + int(fields[9])
-    return Stat(text(head.partition(b"(")[2]), is_zombie, is_kernel_thread, int(fields[1]), faults, int(fields[19]))
+    name, wait_status = text(head.partition(b"(")[2]), int(fields[49]) if is_zombie else 0
+    return Stat(name, is_zombie, is_kernel_thread, int(fields[1]), faults, int(fields[19]), wait_status)
 
 
 def age_s(born: int) -> float:

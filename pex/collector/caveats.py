@@ -22,7 +22,7 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
             about[note].append(job)
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
-        elif job.signal or (job.ended and job.exit_status is None and job.method is Method.HOOKS):
+        elif job.signal or job.ended_without_exiting:
             about[f"was killed by {signal_name(job.signal)}." if job.signal else "ended without exiting."].append(job)
             collection.complete = False
     collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]

@@ -166,3 +166,4 @@ def _add_sightings(lives: list[Life], sightings: list[Sighting]) -> None:
         by_pid[sighting.pid] = life
         if sighting.ended_tick:
             life.end_by(sighting.ended_tick)
+            life.signal = life.signal or sighting.signal

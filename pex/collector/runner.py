@@ -50,6 +50,7 @@ class Runner:
 
     def sample_jobs(self) -> None:
         """Tells the sampler of those that have been found."""
+        self.watch.deaths.expect(self.watch.running)
         if self.sampler:
             allow_many_descriptors()
             self.sampler.follow_all(self.watch.running)

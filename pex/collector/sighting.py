@@ -62,6 +62,7 @@ class Sighting:
     awaits_agent: bool = False
     note: str = ""
     """Why the agent is not in it."""
+    signal: int | None = None
 
     @classmethod
     def first(cls, pid: int, stat: Stat, since: int) -> "Sighting":

@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 
 from pex.collector.accounting import CLOCK_TICK_S, Stat, age_s, process_cpu_ns, read_stat, status_field
+from pex.collector.deaths import Deaths
 from pex.collector.journal import entries
 from pex.collector.layout import JournalKind
 from pex.collector.scope import Pick, Scope
@@ -33,6 +34,7 @@ class Watch:
         self._strangers: dict[int, int | None] = {}
         """Processes that are none of the session's. One with its CPU time is judged again once it has run."""
         self.running: list[Sighting] = []
+        self.deaths = Deaths()
         self.has_changed = False
 
     def load(self) -> "Watch":
@@ -104,6 +106,8 @@ class Watch:
         ended = [sighting for sighting in self.running if sighting.ended_tick is not None]
         self.running = [sighting for sighting in self.running if sighting.ended_tick is None]
         self._ended += ended
+        for sighting in ended:
+            sighting.signal = self.deaths.signal_of(sighting)
         zombies = (sighting for sighting in ended if (stat := read_stat(sighting.pid)) and stat.born == sighting.born)
         self._strangers |= dict.fromkeys(sighting.pid for sighting in zombies)
 

@@ -56,6 +56,11 @@ class Job:
     """The code of its first step that ended abnormally, such as `S0C7`. It then has no `exit_status`."""
 
     @property
+    def ended_without_exiting(self) -> bool:
+        """The agent would have told of an exit, and nobody saw a signal."""
+        return self.ended and self.exit_status is None and self.method is Method.HOOKS
+
+    @property
     def handled_its_crash(self) -> bool:
         return self.signal is not None and self.exit_status not in (None, 128 + self.signal)
 

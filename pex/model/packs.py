@@ -47,27 +47,39 @@ def unpacked(packs: Sequence[Pack]) -> Events:
     present, used = int(np.bitwise_or.reduce(sizes)), np.zeros((len(WIDTHS), len(packs)), np.int64)
     columns: dict[str, Column] = {}
     for place, name in enumerate(FIGURES):
-        column = np.full(len(sizes), NONE if place else 0, np.int64)
-        possible = present >> 2 * place & 3
+        column = np.empty(len(sizes), np.int64)
+        possible, size = present >> 2 * place & 3, (sizes >> 2 * place).astype(np.uint8) & 3
+        if not size.min(initial=1):
+            column.fill(NONE if place else 0)
         for index in range(len(WIDTHS)):
-            if (index + 1) & possible != index + 1:
-                continue
-            has_it = sizes & 3 << 2 * place == index + 1 << 2 * place
-            rows = None if has_it.all() else np.flatnonzero(has_it)
-            if rows is not None and not len(rows):
-                continue
-            ends = used[index] + np.diff(bounds if rows is None else np.searchsorted(rows, bounds))
-            spans = zip(packs, used[index].tolist(), ends.tolist(), strict=True)
-            found = np.concatenate([pack.numbers[index][start:end] for pack, start, end in spans])
-            if len(found) != len(sizes if rows is None else rows):
-                raise ValueError("figures are missing")
-            column[slice(None) if rows is None else rows] = found
-            used[index] = ends
+            if (index + 1) & possible == index + 1:
+                numbers = [pack.numbers[index] for pack in packs]
+                used[index] = _spread(numbers, used[index], size == index + 1, bounds, column)
         columns[name] = column
     times = np.cumsum(columns["time_ns"], out=columns["time_ns"])
     for pack, start, end in reversed(list(zip(packs, bounds[:-1].tolist(), bounds[1:].tolist(), strict=True))):
         times[start:end] += pack.time_ns - (times[start - 1] if start else 0)
     return Events(kind=np.concatenate([pack.kinds for pack in packs]).astype(np.int64), **columns)
+
+
+def _spread(
+    numbers: list[NDArray[Any]], used: Column, has_it: NDArray[np.bool_], bounds: Column, out: Column
+) -> Column:
+    """Puts each pack's next numbers in its rows that have one. Returns how many of each pack's are now used."""
+    if not (count := np.count_nonzero(has_it)):
+        return used
+    is_dense = count > len(has_it) * 0.95  # A mask is quicker than rows only where it has long runs.
+    rows = np.flatnonzero(~has_it if is_dense else has_it)
+    before = bounds - np.searchsorted(rows, bounds) if is_dense else np.searchsorted(rows, bounds)
+    ends: Column = used + before[1:] - before[:-1]
+    parts = [each[start:end] for each, start, end in zip(numbers, used.tolist(), ends.tolist(), strict=True)]
+    if sum(map(len, parts)) != count:
+        raise ValueError("figures are missing")
+    if count == len(has_it):
+        np.concatenate(parts, out=out, casting="unsafe")
+    else:
+        out[has_it if is_dense else rows] = np.concatenate(parts, dtype=np.int64, casting="unsafe")
+    return ends
 
 
 def packed(events: Events) -> Iterator[Pack]:

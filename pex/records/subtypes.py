@@ -82,7 +82,9 @@ _JOB = Layout(
     Field("parent", NumberOrNone(4, "row"), "An earlier job, or none.", optional=True),
     Field("runtime", Text(), "For example `CPython 3.13.0`.", optional=True),
     Field("exit_status", NumberOrNone(4), "As a shell gives it. None if nobody saw it.", optional=True),
-    Field("signal", NumberOrNone(2), "The signal that killed it or in whose handler it exited, or none.", optional=True),
+    Field(
+        "signal", NumberOrNone(2), "The signal that killed it or in whose handler it exited, or none.", optional=True
+    ),
     Field("origin", Number(4), "In a merged collection, its origin, counted from 0.", optional=True),
     Field("system", Text(), "For a job imported from z/OS, the system id.", optional=True),
     Field("job_id", Text(), "Its JES job id, or an MQ connection's channel.", optional=True),

@@ -1,7 +1,16 @@
 """The starts and ends of processes and threads, libraries, and signals."""
 
 import os
+import re
+import signal
+from subprocess import PIPE, Popen
 
+import psutil
+import pytest
+
+from pex.collector.accounting import read_stat
+from pex.collector.deaths import Deaths
+from pex.collector.sighting import Sighting
 from tests.trace.traced import PROGRAMS, Traced
 
 OF_LIVES = ["*FORK", "*EXEC", "*EXIT", "*LOAD", "*SIGNAL"]
@@ -52,3 +61,30 @@ def test_a_running_python(pex, puppet):
     ]
     assert "libresolv.so.2" in [os.path.basename(event.object) for event in trace.of("load")]
     assert not [event for event in trace.of("load", "exec") if "libc.so" in event.object]
+
+
+@pytest.mark.usefixtures("start_job")
+def test_an_attached_program_that_crashes(pex, built):
+    with Popen([built(str(PROGRAMS / "serves.c"))], stdin=PIPE, stdout=PIPE) as job:
+        job.stdout.readline()
+        name = psutil.Process(job.pid).name()
+        pex("start", "WATCH", "CALLTRACE", "--pid", job.pid)
+        job.send_signal(signal.SIGSEGV)
+        os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
+        pex("stop", "WATCH", "--output", "watch.pex")
+    trace = Traced(pex.cwd / "watch.pex")
+    assert [(job.name, job.signal) for job in trace.collection.jobs] == [(name, signal.SIGSEGV)]
+    assert trace.events[-1].object == "SIGSEGV"
+    assert "  main  serves.c" in pex.in_process("report", trace.path)
+
+
+@pytest.mark.skipif(tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 15), reason="needs Linux 6.15")
+def test_the_signal_of_a_job_that_was_reaped():
+    with Popen(["cat"], stdin=PIPE) as job:
+        sighting, deaths = Sighting.first(job.pid, read_stat(job.pid), 0), Deaths()
+        sighting.is_chosen = True
+        deaths.expect([sighting])
+        job.kill()
+    assert deaths.signal_of(sighting) == signal.SIGKILL
+    deaths.expect([])
+    assert deaths.signal_of(sighting) is None

@@ -68,6 +68,11 @@ static int64_t peak_memory_bytes(void) {
 
 void journal_began(void) {
     struct message message = {.entry = about_self(JOB_BEGAN)};
+    size_t length = kernel_read_file("/proc/self/comm", message.text, sizeof message.entry.name + 1);
+    if (length) { /* In a job that is attached to, the calling thread is the agent's own. */
+        message.text[length - 1] = 0;
+        memcpy(message.entry.name, message.text, length);
+    }
     append(&message.entry, kernel_read_file("/proc/self/cmdline", message.text, sizeof message.text));
 }
 

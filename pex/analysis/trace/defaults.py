@@ -30,9 +30,15 @@ def with_type(collection: Collection, trace: Trace, asked: Query) -> Query:
 
 
 def crashed(collection: Collection, trace: Trace) -> list[Job]:
-    """A signal that asks a job to end is no crash, unless it ends the very command of a call trace."""
+    """A signal that asks a job to end is no crash, unless it ends the very command of a call trace. The signal
+    that killed an attached job may not be known."""
     first = collection.jobs[:1] if EventKind.CALL in trace.kinds else []
-    return [job for job in collection.jobs if job.signal and (job.signal not in _ASKED_TO_END or job in first)]
+    return [
+        job
+        for job in collection.jobs
+        if (job.signal and (job.signal not in _ASKED_TO_END or job in first))
+        or (job.ended_without_exiting and not collection.command)
+    ]
 
 
 def summaries(trace: Trace) -> list[str]:

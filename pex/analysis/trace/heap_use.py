@@ -1,5 +1,7 @@
 """What each stack allocated, held at the peak, and never freed."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,9 +30,18 @@ class HeapUse:
         """The filters choose allocations. Their releases count wherever and whenever they came."""
         replay = _Replay(selection)
         kinds = (EventKind.ALLOC, EventKind.FREE, EventKind.GC, EventKind.EXEC)
-        for events in selection.in_window(kinds, (selection.window[0], NEVER)):
+        for events in _one_ahead(selection.in_window(kinds, (selection.window[0], NEVER))):
             replay.add(events)
         return cls(replay.figures(), replay.collections, replay.collecting_ns)
+
+
+def _one_ahead(batches: Iterator[Events]) -> Iterator[Events]:
+    """Unpacks each on another processor while the one before is replayed. numpy lets go of the GIL."""
+    with ThreadPoolExecutor(1) as unpacker:
+        coming = unpacker.submit(next, batches, None)
+        while (events := coming.result()) is not None:
+            coming = unpacker.submit(next, batches, None)
+            yield events
 
 
 class _Replay:
@@ -61,9 +72,13 @@ class _Replay:
     def add(self, events: Events) -> None:
         chosen = self._chosen[events.stack]
         chosen[np.searchsorted(events.time_ns, self._until, side="right") :] = False
-        in_heap = (events.kind <= EventKind.FREE) & (events.address > 0) & ~self._is_mapping[events.object]
+        in_heap = (events.kind <= EventKind.FREE) & (events.address > 0)
+        for mapping in np.flatnonzero(self._is_mapping).tolist():
+            in_heap &= events.object != mapping
         makes, before = (events.kind == EventKind.ALLOC) & chosen & in_heap, self._lifetimes.count
-        made, rows = before + np.cumsum(makes.astype(np.int64)), np.flatnonzero(makes)
+        made, rows = makes.astype(np.int64), np.flatnonzero(makes)
+        made[0] += before
+        np.cumsum(made, out=made)
         self._size[before : made[-1]] = np.maximum(events.bytes[rows], 0)
         self._stack[before : made[-1]] = events.stack[rows]
 

@@ -49,9 +49,9 @@ class Lifetimes:
         """Returns each address's first event, and its last if that makes a block, in order of their keys."""
         order, is_first = runs(keys)
         marks = marks[order]
-        makes, is_last = (marks & 1).astype(bool), np.roll(is_first, -1)
+        makes, is_last = (marks & 1).astype(bool), np.append(is_first[1:], is_first[:1])
         ended = np.flatnonzero(makes & ~is_last)
-        blocks = marks[ended] >> 1
-        self._ends[blocks] = np.minimum(self._ends[blocks], marks[ended + 1] >> 1)
+        blocks = (marks[ended] >> 1).astype(np.int64)
+        self._ends[blocks] = np.minimum(self._ends[blocks], (marks[1:][ended] >> 1).view(np.int32))
         kept = np.flatnonzero(is_first | (makes & is_last))
         return keys[order[kept]], marks[kept]
