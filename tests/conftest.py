@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("tests.command", "tests.outcome", "tests.puppet")
 
 from tests.command import Pex  # noqa: E402
 from tests.puppet import Puppet  # noqa: E402
-from tests.pythons import old_python, python  # noqa: E402, F401
+from tests.pythons import old_python, pytest_generate_tests  # noqa: E402, F401
 
 # A shell starts a background command with this signal ignored, which the tests' programs would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 
@@ -66,10 +67,20 @@ def supported_pythons():
     return [python for python in all_pythons() if python.minor in SUPPORTED]
 
 
-@pytest.fixture(params=supported_pythons(), ids=lambda python: python.label)
-def python(request):
-    """Each supported interpreter in turn."""
-    return request.param
+def pytest_generate_tests(metafunc):
+    """A test that takes `python` runs on the oldest and on one other, which its name chooses. It runs on all if it is
+    marked `every_python`, or if PEXPLORE_TEST_EVERY_PYTHON is set."""
+    if "python" not in metafunc.fixturenames or _names_its_own(metafunc):
+        return
+    pythons = supported_pythons()
+    if not (metafunc.definition.get_closest_marker("every_python") or os.environ.get("PEXPLORE_TEST_EVERY_PYTHON")):
+        oldest, later = pythons[:1], pythons[1:]
+        pythons = oldest + later[crc32(metafunc.function.__name__.encode()) % max(1, len(later)) :][:1]
+    metafunc.parametrize("python", pythons, ids=lambda python: python.label)
+
+
+def _names_its_own(metafunc):
+    return any("python" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
 
 
 @pytest.fixture

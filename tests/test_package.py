@@ -33,8 +33,10 @@ def source(tmp_path):
     return shutil.copytree(ROOT, tmp_path / "source", symlinks=True, ignore=NOT_SOURCE)
 
 
-def test_a_wheel_installs(source, tmp_path):
-    run(sys.executable, "-m", "pip", "wheel", *OFFLINE, source, cwd=tmp_path)
+def test_a_wheel_built_from_the_sdist_installs(source, tmp_path):
+    run(sys.executable, "-c", "from setuptools.build_meta import build_sdist; build_sdist('..')", cwd=source)
+    (sdist,) = tmp_path.glob("*.tar.gz")
+    run(sys.executable, "-m", "pip", "wheel", *OFFLINE, sdist, cwd=tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
 
     assert re.fullmatch(r"pexplore-[^-]+-py3-none-linux_\w+\.whl", wheel.name)
@@ -44,13 +46,6 @@ def test_a_wheel_installs(source, tmp_path):
     assert modules | {AGENT, "pex/py.typed"} <= files
     assert [name for name in files if not name.startswith("pex/") or name.endswith((".c", ".h", ".S"))] == []
     check_install(wheel, source, tmp_path)
-
-
-def test_an_sdist_installs(source, tmp_path):
-    run(sys.executable, "-c", "from setuptools.build_meta import build_sdist; build_sdist('..')", cwd=source)
-    (sdist,) = tmp_path.glob("*.tar.gz")
-
-    check_install(sdist, source, tmp_path)
 
 
 def test_a_git_url_installs(source, tmp_path):

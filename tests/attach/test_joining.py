@@ -8,6 +8,7 @@ from tests.command import wait_until
 ORDER = "<module>/main/serve/<module>"
 
 
+@pytest.mark.every_python
 def test_all_threads_and_their_running_frames(pex, start_job, python):
     job = start_job(python)
     job("call_f(1), start_held('woken')")

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import docutils
+import pytest
 
 from tests.command import PROGRAMS
 
@@ -57,6 +58,7 @@ def assert_agrees_with_cprofile(pex, python, command, folder, least):
     outcome.assert_whole()
 
 
+@pytest.mark.every_python
 def test_language_features(pex, python):
     assert_agrees_with_cprofile(pex, python, ["language_features"], PROGRAMS, least=12)
 

@@ -7,6 +7,7 @@ import pytest
 from tests.command import PROGRAMS
 
 
+@pytest.mark.every_python
 def test_generators(pex, python):
     outcome = pex.unnoticed(python, PROGRAMS / "generators.py")
     for name in ("numbers", "inner", "outer", "catches", "travels"):
@@ -20,6 +21,7 @@ def test_generators(pex, python):
     assert outcome.tree["<module>/afterwards"]["calls"] == 1
 
 
+@pytest.mark.every_python
 def test_coroutines(pex, python):
     outcome = pex.unnoticed(python, PROGRAMS / "coroutines.py")
     own = {row["procedure"]: row for row in outcome.flat if row["program"] == "coroutines.py"}

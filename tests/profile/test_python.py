@@ -65,6 +65,7 @@ def _passes_through(path, names):
     return all(any(row["procedure"] == name or (row["source"] or "").endswith(name) for row in rows) for name in names)
 
 
+@pytest.mark.every_python
 def test_every_kind_of_code(pex, python, stacks, extension):
     outcome = pex.collect(python, "-S", FEATURES, extension, definition=stacks)
     tree = Tree(outcome, "thread", "statement")

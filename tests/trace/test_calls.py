@@ -13,6 +13,7 @@ def told(events):
     return [" ".join(filter(None, [event.event, event.procedure, event.object])) for event in events]
 
 
+@pytest.mark.every_python
 def test_python_story(traced, python):
     trace = traced(python, PROGRAMS / "story.py", status=137, pgm="story")
     parent = trace.collection.jobs[0].pid

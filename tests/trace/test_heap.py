@@ -89,6 +89,7 @@ def test_malloc_in_the_executable_is_warned_of(traced, built):
     assert "has malloc in its executable" in " ".join(trace.collection.warnings)
 
 
+@pytest.mark.every_python
 def test_python_heap_and_collections(traced, python):
     trace = traced(python, "-S", "-X", "dev", "-X", "tracemalloc", PROGRAMS / "allocates.py", maxstg=50_000, **HEAP)
     sizes = map(int, trace.process.stdout.splitlines()[1].split())

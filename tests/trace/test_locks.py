@@ -3,6 +3,8 @@
 import subprocess
 from errno import ECANCELED, EINVAL, ETIMEDOUT
 
+import pytest
+
 from tests.trace.traced import PROGRAMS, Traced
 
 LOCKS = {"syncevt": ["*LOCK", "*UNLOCK", "*WAIT"]}
@@ -36,6 +38,7 @@ def test_pthread_locks(traced, built):
     assert (never_ended.event, never_ended.address, never_ended.duration_ns) == ("lock", addresses["mutex"], None)
 
 
+@pytest.mark.every_python
 def test_python_locks(traced, python):
     trace = traced(python, PROGRAMS / "waits.py", status=137, **LOCKS)
     assert not [event for event in trace.events if "uncontended" in event.stack]
