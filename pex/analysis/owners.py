@@ -59,7 +59,7 @@ def origin_owners(collection: Collection, apart: str) -> tuple[list[Owner], list
 
 def owner_fields(owners: list[Owner], index: Column) -> Fields:
     fields = {
-        "pid": Field(index, lookup=[owner.job and owner.job.pid for owner in owners]),
+        "pid": Field(index, lookup=[(owner.job and owner.job.pid) or None for owner in owners]),
         "tid": Field(index, lookup=[owner.thread and owner.thread.tid for owner in owners]),
         "job": Field(index, lookup=[owner.job and owner.job.name for owner in owners]),
         "thread": Field(index, lookup=[owner.thread and owner.thread.name for owner in owners]),

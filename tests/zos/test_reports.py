@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from pex.analysis.merge.collections import merge
 from pex.analysis.query import Query
 from pex.analysis.reports import build_report
 from pex.model.errors import PexError
@@ -78,6 +79,16 @@ def test_jobs():
     wanted = ("job", "system", "pid", "abend", "cpu_us", "ziip_us", "wait_us")
     assert [backup[name] for name in wanted] == ["BACKUP", "SYSB", None, "S0C7", 1_000_000, 0, None]
     assert re.search(r"CC 4 +PAYROLL \[JOB00042\]", table(type="task"))
+
+
+def test_dumps_merge_with_each_other_only():
+    merged = merge([STEPS, imported(step(day=125_061, start_day=125_061, ziip=1))], ["a", "b"], "WEEK")
+    (program,) = rows(merged, match=("PAYCALC",))
+    assert (program["calls"], program["cum_cpu_us"], program["cum_ziip_us"]) == (2, 2_450_000, 510_000)
+    for asked in ({}, {"type": "task"}, {"by": ("collection",)}, {"type": "task", "by": ("collection",)}):
+        assert not LINUX.search(table(merged, **asked))
+    with pytest.raises(PexError, match="a was imported from z/OS"):
+        merge([STEPS, small()], ["a", "b"], "MIXED")
 
 
 def test_a_forbidden_program():

@@ -9,7 +9,7 @@ from pex.analysis.merge.parts import Part, joined, joined_rows
 from pex.analysis.totals import add_up, measured
 from pex.model.calls import NONE, Calls, CallTree, ProcedureTable
 from pex.model.collection import Collection
-from pex.model.metrics import PROCEDURE_METRICS
+from pex.model.metrics import PROCEDURE_METRICS, ZOS_METRICS
 
 
 def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, CallTree, ProcedureTable, list[str]]:
@@ -17,7 +17,7 @@ def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, Ca
     collections = [part.collection for part in parts]
     counted = [(label, each) for label, each in zip(labels, collections, strict=True) if _has_calls(each)]
     warnings, metrics = [], []
-    for metric in PROCEDURE_METRICS:
+    for metric in PROCEDURE_METRICS + ZOS_METRICS:
         lacking = [label for label, each in counted if metric.name not in measured(each)]
         if counted and not lacking:
             metrics.append(metric.name)

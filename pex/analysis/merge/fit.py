@@ -17,6 +17,10 @@ def check_fit(collections: Sequence[Collection], labels: Sequence[str]) -> None:
                 raise PexError(f"Cannot merge: {labels[0]} {first}, and {label} {found}. {consequence} {_CURE}")
 
 
+def _source(collection: Collection) -> str:
+    return "was imported from z/OS" if collection.imported else "was collected by pex"
+
+
 def _events(collection: Collection) -> str:
     kinds = sorted(collection.trace.kinds) if collection.trace else []
     return f"traced {', '.join(kind.name.lower() for kind in kinds) or 'nothing'}"
@@ -39,6 +43,7 @@ def _system_calls(collection: Collection) -> str:
 
 _TRAITS: tuple[tuple[Callable[[Collection], str], str], ...] = (
     (lambda collection: f"is a {collection.type} collection", "Calls, samples and events do not add up."),
+    (_source, "A step or an MQ call is not a procedure."),
     (_events, "Totals of events would leave some runs out."),
     (_sampling, "A sample must stand for the same time in all."),
     (_stacks, "Cumulative samples would leave some runs out."),

@@ -63,14 +63,14 @@ def _calls_listing(usual: Lister, collection: Collection, query: Query) -> Listi
     listing.additive = tuple(name for name in (*added, "calls" if overlap else "cum_calls") if name in fields)
     calls = Shown("cum_calls", "runs" if trees == [JOB_TREE] else "calls", Need.HIGH)
     owner = [] if is_tree or query.by_owner_alone or query.owner != "job" else _shown_job()
-    hosts = [shown for shown in listing.shown if shown.name in ("host", "collection")]
-    return _finished(listing, prefix, [calls, *owner, *hosts])
+    origin = [shown for shown in listing.shown if shown.name == "collection"]
+    return _finished(listing, prefix, [calls, *owner, *origin])
 
 
 def jobs_listing(collection: Collection, query: Query) -> Listing:
     listing, trees = task_listing(collection, query), trees_of(collection)
     if "command" not in listing.fields:
-        return _finished(listing, "", [])
+        return _finished(replace(listing, notes=[]), "", [Shown("jobs", "jobs", Need.ALWAYS)])
     fields = listing.fields = _with_jobs(listing.fields, collection)
     index = fields["job"].values
     for metric in ZOS_METRICS:

@@ -85,7 +85,7 @@ def _collection(name: str, assembly: Assembly, latest: int) -> Collection:
         definition="SMF",
         definition_text="",
         command="",
-        machine=Machine(assembly.jobs[0].system, "z/OS", "", "", 0, 0),
+        machine=Machine("+".join(sorted({job.system for job in assembly.jobs})), "z/OS", "", "", 0, 0),
         pex_version=VERSION,
         started=clock.as_moment(earliest),
         elapsed_ns=(latest - earliest) * HUNDREDTH_NS,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from benchmarks.bench import Bench
 from benchmarks.page import Section
-from benchmarks.suites import attach, native, profile, python, trace, view
+from benchmarks.suites import attach, native, profile, python, records, trace, view
 
 Part = Callable[[Bench], Iterator[Section]]
 
@@ -15,4 +15,5 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "profile": profile.PARTS,
     "trace": trace.PARTS,
     "view": view.PARTS,
+    "records": records.PARTS,
 }
