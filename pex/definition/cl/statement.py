@@ -158,9 +158,7 @@ class Statement:
                 found[keyword] = Parameter(keyword, item.place, item.items if isinstance(item, Group) else [item])
             else:
                 what = shortened(item.text) if isinstance(item, Value) else "this list"
-                raise Mistake(
-                    item.place, f"{self.name} takes no value by position here. Write {what} as KEYWORD(VALUE)."
-                )
+                raise Mistake(item.place, f"{what} is out of place: here {self.name} takes only KEYWORD(VALUE).")
         return found
 
     def _check_keyword(self, word: Value, keywords: Sequence[str], found: Collection[str]) -> None:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from pex.definition.cl.source import Mistake, Place, Source
 
 MAX_DEPTH = 8
+MAX_TOKENS = 100_000
 
 _STRING = r"""(?:(?<![^\s(])(?i:U?X))?'(?:[^'\n]|'')*+'|"[^"\n]*+["]"""
 _VALUE = re.compile(rf"""(?:{_STRING}|(?!/\*[\s*])[^\s()'"])++""")
 _TOKEN = re.compile(
     rf"""(?P<blank>[^\S\n]++)
-      | (?P<newline>\n)
+      | (?P<newline>\n\s*+)
       | (?P<comment>(?<!\()/\*|/\*(?=[\s*]))
       | (?P<open>\()
       | (?P<close>\))
@@ -61,7 +62,9 @@ def lines_of(source: Source) -> Iterator[Label | list[Item]]:
     """A line goes on for as long as a parenthesis is open. None is empty."""
     text, offset, previous = source.text, 0, ""
     open_groups = [Group(Place(source, 0))]
-    while token := _TOKEN.match(text, offset):
+    for _ in range(MAX_TOKENS):
+        if (token := _TOKEN.match(text, offset)) is None:
+            break
         kind, place, offset = str(token.lastgroup), Place(source, offset), token.end()
         items = open_groups[-1].items
         if kind == "label" and (items or len(open_groups) > 1):
@@ -92,6 +95,8 @@ def lines_of(source: Source) -> Iterator[Label | list[Item]]:
                     place, "this string is not closed. Double an apostrophe inside it, and end a line in it with +."
                 )
         previous = kind
+    if offset < len(text):
+        raise Mistake(Place(source, offset), f"the source has over {MAX_TOKENS:,} words, gaps and marks. Split it.")
     if len(open_groups) > 1:
         raise Mistake(open_groups[1].place, "this ( is never closed. Add the missing ).")
 

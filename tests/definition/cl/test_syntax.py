@@ -4,6 +4,7 @@ import pytest
 
 from pex.definition.cl.program import MAX_COMMANDS
 from pex.definition.cl.source import MAX_CHARACTERS
+from pex.definition.cl.syntax import MAX_TOKENS
 from tests.definition.cl.reading import definition, keys, refusal
 
 PLAIN = "ADDPEXDFN DFN(PAY) TYPE(*PROFILE) JOB((*ALL/*ALL/PAY*)) INTERVAL(0.5) TEXT('It''s /* late */')"
@@ -45,7 +46,7 @@ def test_a_pasted_pgm_parameter_is_not_the_pgm_command():
         ("ADDPEXDFN A +\n     DTAORGG(*HIER)", 2, 6, "Did you mean DTAORG?"),
         ("000100260105 ADDPEXDFN A +\n000200260105   DTAORG(*HIRE)", 2, 16, "Did you mean *HIER?"),
         ("ADDPEXDFN A DFN(B)", 1, 13, "given twice"),
-        ("ADDPEXDFN A *STATS", 1, 13, "no value by position"),
+        ("ADDPEXDFN A *STATS", 1, 13, "*STATS is out of place"),
         ("ADDPEXDFN A JOB((X)\nSTRPEX A", 1, 16, "never closed"),
         ("ADDPEXDFN A)", 1, 12, "closes nothing"),
         ("ADDPEXDFN A TEXT('It's')", 1, 23, "string is not closed"),
@@ -77,4 +78,5 @@ def test_several_mistakes_are_listed_up_to_ten():
 def test_limits():
     assert "at most 1 MB" in refusal(" " * (MAX_CHARACTERS + 1))
     assert f"more than {MAX_COMMANDS} commands" in refusal("RETURN\n" * (MAX_COMMANDS + 1))
+    assert "over 100,000 words" in refusal("ADDPEXDFN A " + "/**/" * MAX_TOKENS)
     assert "no command" in refusal("/* Nothing. */")
