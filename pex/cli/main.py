@@ -21,6 +21,7 @@ COMMANDS = (
     "snapshot",
     "stop",
     "report",
+    "compare",
     "export",
     "merge",
     "view",

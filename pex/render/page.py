@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-BOLD, DIM, RED, YELLOW, CYAN = "1", "2", "31", "33", "36"
+BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "31", "32", "33", "36"
 
 
 @dataclass(frozen=True)

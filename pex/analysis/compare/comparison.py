@@ -1,0 +1,135 @@
+"""The changes from one run to another, ranked, and the gate's verdict on each."""
+
+from dataclasses import dataclass
+
+from pex.analysis.compare.matching import Pair, match_rows
+from pex.analysis.compare.noise import Noise, added, floor_of
+from pex.analysis.compare.runs import Run, read_runs
+from pex.analysis.query import Query
+from pex.analysis.rows import Row
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.model.metrics import Unit
+
+TINY_PERCENT = 2
+_WAIT_OF_NOTE = 0.2
+
+
+@dataclass(frozen=True)
+class Gate:
+    fail_over: float | None = None
+    min_percent: float | None = None
+    """A rise below this share of the base's total never fails."""
+    exact: bool = False
+    """Make no allowance for noise."""
+
+
+@dataclass(frozen=True)
+class Change:
+    pair: Pair
+    base: float
+    new: float
+    noise: float | None
+    """The rise that noise can explain. None where the figures are exact."""
+    failed: bool
+
+    @property
+    def amount(self) -> float:
+        return round(self.new - self.base, 3)
+
+    @property
+    def percent(self) -> float | None:
+        return round(100 * self.amount / self.base, 4) if self.base else None
+
+    @property
+    def status(self) -> str:
+        if not (self.pair.base and self.pair.new):
+            return "new" if self.pair.new else "vanished"
+        return "changed" if self.amount else "same"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: Run
+    new: Run
+    gate: Gate
+    total: Change
+    changes: list[Change]
+    """Those that fail first, and then the largest."""
+    speed: float
+    warnings: list[str]
+
+    @property
+    def failed(self) -> bool:
+        return self.total.failed or any(change.failed for change in self.changes)
+
+
+def compare(base: Collection, new: Collection, query: Query, metric: str | None, gate: Gate) -> Comparison:
+    before, after = read_runs(base, new, query, metric)
+    metric, scale = after.metric, _scale(before, after)
+    if gate.fail_over is not None and not (before.rows and after.rows) and (query.match or "calls" in after.columns):
+        empty = after if before.rows else before
+        raise PexError(
+            f"{empty.collection.name} has no {empty.report.listing.noun} to judge, so a pass would mean nothing. "
+            + (" ".join(empty.report.listing.warnings) or "See what it has with `pex report`.")
+        )
+    owner = "job" if query.owner or after.report.listing.subjects == ("job",) else ""
+    pairs = match_rows(before.rows, after.rows, (base, new), owner)
+    noise = Noise.of(before, after, pairs, scale)
+    floor = 0 if gate.exact else floor_of(metric)
+    whole = round(_total(before, query) * scale, 3)
+    tiny = whole * (TINY_PERCENT * bool(floor) if gate.min_percent is None else gate.min_percent) / 100
+
+    def judged(pair: Pair, old: float, now: float, *, can_fail: bool) -> Change:
+        allowance = round(noise.allowance(old, now, pair.new), 3) if floor else None
+        rise, limit = now - old, gate.fail_over
+        is_over = limit is not None and rise * 100 > limit * old
+        counts = rise - (allowance or 0) > 0 and rise - old * (noise.speed - 1) * bool(floor) >= max(tiny, floor)
+        return Change(pair, old, now, allowance, can_fail and is_over and counts)
+
+    def figure(rows: list[Row], factor: float) -> float:
+        return round(added(rows, metric) * factor, 3)
+
+    changes = [judged(p, figure(p.base, scale), figure(p.new, 1), can_fail=bool(p.base)) for p in pairs]
+    changes.sort(key=lambda change: (not change.failed, -abs(change.amount), change.status == "same", -change.new))
+    total = judged(Pair(before.rows, after.rows), whole, round(_total(after, query), 3), can_fail=True)
+    return Comparison(before, after, gate, total, changes, noise.speed if floor else 1, _warnings(before, after, noise))
+
+
+def _scale(base: Run, new: Run) -> float:
+    before, after = base.collection.profile, new.collection.profile
+    if before and after and new.metric.endswith("samples") and before.interval_ns != after.interval_ns:
+        return before.interval_ns / after.interval_ns
+    return 1
+
+
+def _total(run: Run, query: Query) -> float:
+    """Cumulative figures overlap, so their total is that of the rows' own."""
+    if run.metric in ("longest_us", "peak_memory_bytes"):
+        return max((row[run.metric] for row in run.rows), default=0)
+    if query.match or run.field.total is None:
+        return added(run.rows, run.metric.replace("cum_", "" if "samples" in run.metric else "inline_"))
+    return run.field.total / 1000 if run.field.unit is Unit.NANOSECONDS else run.field.total
+
+
+def _warnings(base: Run, new: Run, noise: Noise) -> list[str]:
+    found = []
+    for side, run in (("Base", base), ("New", new)):
+        collection = run.collection
+        doubts = ["Incomplete: a job was killed, or data was cut."] * (not collection.complete) + run.report.warnings
+        if collection.jobs and collection.command and (status := collection.jobs[0].exit_status):
+            doubts.append(f"The command ended with status {status}, so it may not have done all its work.")
+        found += [f"{side}: {doubt}" for doubt in doubts]
+    before, after = base.collection, new.collection
+    if before.definition != after.definition:
+        found.append(f"The definitions differ ({before.definition}, {after.definition}), which can change the rows.")
+    if _scale(base, new) != 1:
+        found.append("The intervals differ, so the base's samples are scaled to the new interval.")
+    if floor_of(new.metric) and before.machine.processor != after.machine.processor:
+        found.append("The runs were on different kinds of processor. Counts compare better than times do.")
+    if new.metric.endswith("cpu_us") and "inline_wait_us" in new.columns:
+        waited = added(new.rows, "inline_wait_us") - noise.queueing * added(new.rows, "inline_cpu_us")
+        rise = waited - added(base.rows, "inline_wait_us")
+        if rise > max(_WAIT_OF_NOTE * added(base.rows, "inline_elapsed_us"), floor_of("_us")):
+            found.append("The new run waited longer, which CPU time does not show. Try --metric elapsed.")
+    return found

@@ -1,0 +1,148 @@
+"""Finds the rows of two runs that are the same code, though its lines, addresses, files or program's name moved."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from os.path import basename
+
+from pex.analysis.compare.stripped import aligned
+from pex.analysis.native_names import is_unnamed
+from pex.analysis.rows import Row
+from pex.model.collection import Collection
+
+_VERSION = re.compile(r"(?<=\.so)[.\d]+$|\.(?:cpython-[\w-]+|abi3)(?=\.so)|-[0-9a-f]{8,}(?=\.|$)|(?<=python)[\d.]*\d")
+_BUILD_MARKS = re.compile(
+    r" ?\[clone [^\]]*\]| \(\.[\w.]+\)$|(?:\.(?:isra|constprop|part|cold|lto_priv|llvm|__uniq)(?:\.\d+)?)+$"
+    r"|::h[0-9a-f]{16}$|(?<=0x)[0-9a-f]{8,}"
+)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Several rows on a side could not be told apart, and count as one."""
+
+    base: list[Row]
+    new: list[Row]
+
+    @property
+    def shown(self) -> Row:
+        return (self.new or self.base)[0]
+
+
+def match_rows(base: list[Row], new: list[Row], collections: tuple[Collection, Collection], owner: str) -> list[Pair]:
+    """`owner` is the column that names a row's job, if rows are by job. Otherwise all jobs' rows are added up."""
+    renamed = _renamed_programs(base, new)
+
+    def program(row: Row) -> str:
+        return renamed.get(name := _program(row), name)
+
+    def exact(row: Row) -> Hashable:
+        module = None if row.get("module") == row.get("program") else row.get("module")
+        return program(row), module, _procedure(row), row.get("object"), row.get("svc"), row.get(owner)
+
+    def moved(row: Row) -> Hashable:
+        if (name := _procedure(row)).startswith("<") or not (name or row.get("object")):
+            return exact(row)
+        return program(row), name, basename(row.get("object") or ""), row.get("svc"), row.get(owner)
+
+    pairs, left = [], Pair([], [])
+    for group in _grouped(Pair(base, new), lambda row: _is_stripped(row) and program(row)):
+        if _is_stripped(group.shown):
+            pairs += _match_stripped(group, collections)
+            continue
+        for namesakes in _grouped(group, exact):
+            if namesakes.base and namesakes.new:
+                pairs += _in_order(namesakes)
+            else:
+                left.base.extend(namesakes.base)
+                left.new.extend(namesakes.new)
+    for group in _grouped(left, moved):
+        parts = _grouped(group, exact)
+        pairs += [group] if len(parts) == 2 and group.base and group.new else parts
+    return pairs
+
+
+def _grouped(rows: Pair, key: Callable[[Row], Hashable]) -> list[Pair]:
+    groups = defaultdict[Hashable, Pair](lambda: Pair([], []))
+    for row in rows.base:
+        groups[key(row)].base.append(row)
+    for row in rows.new:
+        groups[key(row)].new.append(row)
+    return list(groups.values())
+
+
+def _in_order(namesakes: Pair) -> list[Pair]:
+    """Lambdas of one function, say. If one came or went, nothing says which, so they stay together."""
+    if len(namesakes.base) == len(namesakes.new) == 1:
+        return [namesakes]
+    base, new = (_by(rows, _place) for rows in (namesakes.base, namesakes.new))
+    return list(map(Pair, base.values(), new.values())) if len(base) == len(new) else [namesakes]
+
+
+def _place(row: Row) -> tuple[str, int]:
+    return row.get("file") or "", row.get("line") or 0
+
+
+def _by(rows: list[Row], key: Callable[[Row], tuple[str, int]]) -> dict[tuple[str, int], list[Row]]:
+    """In order of key."""
+    groups = defaultdict(list)
+    for row in sorted(rows, key=key):
+        groups[key(row)].append(row)
+    return groups
+
+
+def _match_stripped(group: Pair, collections: tuple[Collection, Collection]) -> list[Pair]:
+    base, new = (
+        {address: rows for (_, address), rows in _by(rows, lambda row: ("", _address(row))).items()}
+        for rows in (group.base, group.new)
+    )
+    builds = [_builds(each, rows) for each, rows in zip(collections, (group.base, group.new), strict=True)]
+    is_same_build = builds[0] == builds[1] != set()
+    same = {address: address for address in base if address in new} if is_same_build else aligned(base, new)
+    pairs = [Pair(base.pop(before), new.pop(after)) for before, after in same.items()]
+    if base and new and not is_same_build:
+        name = {"procedure": "(other functions with no symbol)"}
+        return [*pairs, Pair(*([row | name for rows in side.values() for row in rows] for side in (base, new)))]
+    return pairs + [Pair(rows, []) for rows in base.values()] + [Pair([], rows) for rows in new.values()]
+
+
+def _builds(collection: Collection, rows: list[Row]) -> set[str]:
+    programs, images = {row["program"] for row in rows}, collection.profile.images if collection.profile else []
+    found = {each.build_id for each in collection.objects if each.program in programs}
+    return (found | {each.build_id or each.code_hash for each in images if each.program in programs}) - {""}
+
+
+def _renamed_programs(base: list[Row], new: list[Row]) -> dict[str, str]:
+    """A program of one run alone is that of the other alone with which it shares at least half of its names."""
+    before, after = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    for names, rows in ((before, base), (after, new)):
+        for row in rows:
+            name = "+" if _is_stripped(row) else _procedure(row)
+            # Any Python module has a body, and any import brings one along.
+            is_telling = name and (not name.startswith("<") or row.get("module") == "__main__")
+            names[_program(row)].update([name] if is_telling else [])
+    gone, come = before.keys() - after.keys(), after.keys() - before.keys()
+    overlaps = [(len(before[a] & after[b]) / (len(before[a] | after[b]) or 1), a, b) for a in gone for b in come]
+    renamed: dict[str, str] = {}
+    for overlap, old, name in sorted(overlaps, reverse=True):
+        if overlap >= 0.5 and old not in renamed and name not in renamed.values():
+            renamed[old] = name
+    return renamed
+
+
+def _program(row: Row) -> str:
+    return _VERSION.sub("", row.get("program") or "")
+
+
+def _procedure(row: Row) -> str:
+    return _BUILD_MARKS.sub("", row.get("procedure") or "")
+
+
+def _is_stripped(row: Row) -> bool:
+    is_alone = not row.get("object") and not row.get("svc")
+    return is_alone and row.get("kind") == "native" and is_unnamed(row["procedure"])
+
+
+def _address(row: Row) -> int:
+    return int(row["procedure"].rpartition("+")[2], 16)

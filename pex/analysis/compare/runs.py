@@ -1,0 +1,77 @@
+"""One metric of two collections, read from the same flat report of each."""
+
+from dataclasses import dataclass, replace
+
+from pex.analysis.columns import find_column
+from pex.analysis.listing import Report
+from pex.analysis.query import Query
+from pex.analysis.reports import build_report
+from pex.analysis.rows import Field, Fields, Row
+from pex.analysis.trace.defaults import SUMMARIES, summaries
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.model.event_kinds import EventKind
+
+TYPES = ("stats", "profile", "svc", "task", *SUMMARIES)
+GROUPINGS = ("program", "module", "class", "procedure", "job", "file", "peer", "database")
+_DEFAULT_METRICS = {"stats": "inline_cpu_us", "heap": "bytes"}
+
+
+@dataclass(frozen=True)
+class Run:
+    collection: Collection
+    report: Report
+    metric: str
+    rows: list[Row]
+
+    @property
+    def columns(self) -> Fields:
+        return self.report.listing.fields
+
+    @property
+    def field(self) -> Field:
+        return self.columns[self.metric]
+
+
+def read_runs(base: Collection, new: Collection, asked: Query, metric: str | None) -> tuple[Run, Run]:
+    """Without a type, it is the first that both collections have and that has the metric."""
+    of_new = _types(new)
+    types = [asked.type] if asked.type else [name for name in _types(base) if name in of_new]
+    if not asked.type and set(types) == {"task"} != {*of_new, *_types(base)}:
+        raise PexError(
+            f"{base.name} ({base.definition}) and {new.name} ({new.definition}) did not measure the same things. "
+            "Collect both with one definition, or compare their jobs with --type task."
+        )
+    refusals = []
+    for name in types:
+        by = asked.by or ("procedure",) * (name in SUMMARIES)
+        query = replace(asked, type=name, view="flat", by=by)
+        try:
+            before = _run(base, query, metric)
+            return before, _run(new, query, before.metric)
+        except PexError as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _types(collection: Collection) -> list[str]:
+    trace, profile = collection.trace, collection.profile
+    of_calls = ["stats"] * bool(len(collection.tree) + len(collection.procedures))
+    of_events = summaries(trace) if trace else []
+    found = of_events + of_calls if trace and EventKind.CALL not in trace.kinds else of_calls + of_events
+    if profile:
+        found += ["profile", *["svc"] * bool(profile.system_calls.method)]
+    return [*found, "task"]
+
+
+def _run(collection: Collection, query: Query, word: str | None) -> Run:
+    report = build_report(collection, query)
+    listing = report.listing
+    figures = [name for name, field in listing.fields.items() if field.unit is not None]
+    word = word or _DEFAULT_METRICS.get(str(query.type), listing.default_sort)
+    metric = find_column("--metric", word, figures, listing.default_sort)
+    known = listing.fields[metric].known
+    if metric in listing.unmeasured or (len(listing) and known is not None and not known.any()):
+        why = listing.unmeasured.get(metric, "it was not measured. Choose another")
+        raise PexError(f"--metric {metric} has no figures in {collection.name}: {why}.")
+    return Run(collection, report, metric, [row for row in report.rows if row[metric] is not None])

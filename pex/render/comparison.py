@@ -1,0 +1,134 @@
+"""A comparison as rows: every figure for a program, and the changes that matter for a person."""
+
+from pex.analysis.compare.comparison import Change, Comparison
+from pex.analysis.compare.noise import added
+from pex.analysis.rows import Row
+from pex.model.metrics import Unit
+from pex.render import units
+from pex.render.json_format import describe
+from pex.render.labels import Label, label, told_apart
+from pex.render.page import DIM, GREEN, RED, Page
+from pex.render.plain import Table
+from pex.render.prose import headline
+from pex.render.text import cells, printable
+
+_NAMES = ("program", "module", "procedure", "file", "line", "kind")
+_FIGURES = ("status", "base", "new", "change", "change_percent", "noise", "failed")
+_SCREEN_ROWS = 20
+_NARROWEST_NAME = 24
+
+
+def as_data(comparison: Comparison, top: int | None) -> Table:
+    new, subjects = comparison.new, _subjects(comparison)
+    names = [*_NAMES, *(name for name in ("object", "svc", "job") if name in subjects)]
+
+    def row(change: Change) -> list[object]:
+        was = change.pair.base[0] if change.pair.base else {}
+        calls = [_calls(rows) for rows in (change.pair.base, change.pair.new)]
+        return [*map(change.pair.shown.get, names), *_figures(change), *calls, *map(was.get, _NAMES[2:5])]
+
+    about = {
+        "collection": describe(new.collection),
+        "base": describe(comparison.base.collection),
+        "metric": new.metric,
+        "fail_over": comparison.gate.fail_over,
+        "failed": comparison.failed,
+        "speed": round(comparison.speed, 4),
+        "total": dict(zip(_FIGURES[1:], _figures(comparison.total)[1:], strict=True)),
+    }
+    columns = [*names, *_FIGURES, "base_calls", "new_calls", *(f"base_{name}" for name in _NAMES[2:5])]
+    return Table(columns, map(row, comparison.changes[:top]), comparison.warnings, about)
+
+
+def for_people(comparison: Comparison, top: int | None, page: Page) -> Table:
+    base, new, total = comparison.base, comparison.new, comparison.total
+    unit, subjects, noun = new.field.unit or Unit.COUNT, _subjects(comparison), new.report.listing.noun
+    changed = [change for change in comparison.changes if change.status != "same"]
+    shown = changed[: top or _SCREEN_ROWS]
+    columns = {
+        "change": [_signed(change.amount, unit) for change in shown],
+        "%": [_percent(change) for change in shown],
+        "base": [_amount(change.base, unit) if change.pair.base else "-" for change in shown],
+        "new": [_amount(change.new, unit) if change.pair.new else "-" for change in shown],
+        "calls": [_calls_change(change) if new.metric != "calls" else "" for change in shown],
+        "": ["FAILS" if change.failed else "~" if _is_noise(change) else "" for change in shown],
+    }
+    columns = {title: texts for title, texts in columns.items() if any(texts)}
+    figures = list(columns)
+    room = page.width - sum(max(map(cells, [title, *texts])) + 2 for title, texts in columns.items())
+    for subject in subjects * bool(shown):
+        width = max(room // len(subjects) - 2, _NARROWEST_NAME)
+        labels = told_apart([_label(change.pair.shown, subject) for change in shown])
+        columns[subject] = [each.fitted(width, Page()) for each in labels]
+
+    heading = [
+        f"{base.collection.name} → {new.collection.name}: {new.metric} by {' and '.join(subjects)}",
+        *(f"{side} {headline(run.collection)}" for side, run in (("Base", base), ("New", new))),
+        f"Total {_amount(total.base, unit)} → {_amount(total.new, unit)}"
+        + (f" ({_percent(total)}{', within noise' * _is_noise(total)})" if total.amount and total.base else ""),
+    ]
+    notes = [f"No {noun} changed."] * (not changed)
+    if rest := len(changed) - len(shown):
+        notes.append(f"{units.counted(rest, 'more change')}: see --top {len(changed)}.")
+    if "~" in columns.get("", ()):
+        notes.append("~ is within noise.")
+    if comparison.speed >= 1.05:
+        slower = f"The typical {noun} took {comparison.speed - 1:.0%} longer"
+        notes.append(f"{slower}, which is put down to the machine. --exact makes no such allowance.")
+    styles = [DIM if _is_noise(change) else RED if change.amount > 0 else GREEN for change in shown]
+    rows = zip(*columns.values(), strict=True)
+    return Table(list(columns), rows, comparison.warnings, {}, heading, notes, figures, styles)
+
+
+def verdict(comparison: Comparison) -> str:
+    limit, metric = f"{comparison.gate.fail_over:g}%", comparison.new.metric
+    if not comparison.failed:
+        but = ", apart from noise and tiny rows" * (comparison.total.noise is not None)
+        return f"Passed: {metric} rose nowhere by more than {limit}{but}."
+    subject = _subjects(comparison)[0]
+    failed = [change for change in comparison.changes if change.failed]
+    places = [f"{_label(change.pair.shown, subject).name} ({_percent(change)})" for change in failed[:3]]
+    places += [f"{len(failed) - 3:,} more"] * (len(failed) > 3)
+    places += [f"the total ({_percent(comparison.total)})"] * comparison.total.failed
+    return f"Failed: {metric} rose by more than {limit} in {', '.join(places)}."
+
+
+def _subjects(comparison: Comparison) -> tuple[str, ...]:
+    return tuple(name for name in comparison.new.report.listing.subjects if name != "source")
+
+
+def _label(row: Row, subject: str) -> Label:
+    if subject in ("job", "svc"):
+        return Label(printable(row[subject] or "(merged jobs)"))
+    return label({**row, "unfinished": 0, "address": None}, subject)
+
+
+def _figures(change: Change) -> list[object]:
+    return [change.status, change.base, change.new, change.amount, change.percent, change.noise, change.failed]
+
+
+def _is_noise(change: Change) -> bool:
+    return change.noise is not None and abs(change.amount) <= change.noise
+
+
+def _calls(rows: list[Row]) -> int | None:
+    return int(added(rows, "calls")) if rows and rows[0].get("calls") is not None else None
+
+
+def _calls_change(change: Change) -> str:
+    difference = (_calls(change.pair.new) or 0) - (_calls(change.pair.base) or 0)
+    return f"{difference:+,}" if difference else ""
+
+
+def _amount(value: float, unit: Unit) -> str:
+    return units.amount(round(value) if unit is Unit.COUNT else value, unit)
+
+
+def _signed(value: float, unit: Unit) -> str:
+    return ("-" if value < 0 else "+") + _amount(abs(value), unit)
+
+
+def _percent(change: Change) -> str:
+    if change.status in ("new", "vanished"):
+        return change.status
+    return "from 0" if change.percent is None else f"{change.percent:+,.1f}%"
