@@ -12,12 +12,12 @@ from platformdirs import user_data_path
 from pex.model.errors import PexError
 
 COLLECTION_SUFFIX = ".pex"
-_NAME = re.compile(r"[A-Za-z0-9_$#@][A-Za-z0-9_$#@.-]{0,63}")
+NAME = re.compile(r"[A-Za-z0-9_$#@][A-Za-z0-9_$#@.-]{0,63}")
 
 
 def checked_name(name: str) -> str:
     """A definition's, session's or collection's name as it is stored: in upper case, since names ignore case."""
-    if not _NAME.fullmatch(name):
+    if not NAME.fullmatch(name):
         raise PexError(
             f"{name!r} is not a valid name. Use up to 64 letters, digits and _ $ # @ . -, with no . or - first."
         )
@@ -94,7 +94,7 @@ class Library:
             return stored[name]
         if os.path.exists(reference) and not os.path.isdir(reference):
             return Path(reference)
-        if _NAME.fullmatch(name) and (self.sessions / name).is_dir():
+        if NAME.fullmatch(name) and (self.sessions / name).is_dir():
             raise PexError(
                 f"The session {name} has no collection yet. End it with `pex stop {name}`, "
                 f"or see the data so far with `pex snapshot {name} --output FILE`."

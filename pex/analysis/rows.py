@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pex.model.calls import NONE, Column
 from pex.model.metrics import Unit
+from pex.model.progress import tracked
 
 Mask = NDArray[np.bool_]
 Row = dict[str, Any]
@@ -105,7 +106,7 @@ class Rows:
 
     def columns(self) -> Iterator[list[list[Any]]]:
         """Some thousands of rows at a time, as each field's cells."""
-        for start in range(0, len(self), _BATCH):
+        for start in tracked(range(0, len(self), _BATCH), "Making rows"):
             yield [field.cells(self.order[start : start + _BATCH]) for field in self.fields.values()]
 
     def only(self, names: Sequence[str]) -> "Rows":

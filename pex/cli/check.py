@@ -3,6 +3,7 @@
 import click
 
 from pex.cli.options import current_library, library_option, say
+from pex.cli.output import print_data
 from pex.definition.lookup import find_definition
 from pex.model.errors import PexError
 from pex.render.text import printable
@@ -28,6 +29,6 @@ def command(references: tuple[str, ...]) -> None:
             say(str(error))
             valid = False
         else:
-            click.echo(f"{printable(reference)}: {definition.name} is a valid {definition.type} definition.")
+            print_data([f"{printable(reference)}: {definition.name} is a valid {definition.type} definition.\n"])
     if not valid:
         click.get_current_context().exit(2)

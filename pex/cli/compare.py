@@ -38,7 +38,7 @@ def _percentage(_context: click.Context, option: click.Parameter, given: str | N
     "--min-percent",
     metavar="P",
     callback=_percentage,
-    help=f"A rise below this share of the total never fails. Default: 0 for counts, {TINY_PERCENT} for times.",
+    help=f"A rise below this share of the total never fails. Default: 0 for counts, up to {TINY_PERCENT} for times.",
 )
 @click.option("--exact", is_flag=True, help="Make no allowance for noise or for a slower machine.")
 @click.option("--type", "type_", type=click.Choice(TYPES, case_sensitive=False), help="The report to compare.")

@@ -3,12 +3,14 @@
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 
 import click
 
-from pex.cli.options import library_option, say
+from pex.cli.options import COMPLETION_VARIABLE, abandon, library_option, say
 from pex.cli.progress import show_progress
 from pex.model.errors import PexError
 from pex.model.version import VERSION
@@ -34,18 +36,40 @@ COMMANDS = (
     "list",
     "remove",
     "cl",
+    "schema",
+    "completion",
     "doctor",
 )
 """Each is the `command` of the module of that name, imported only when it is used: start-up time counts."""
 
 
+@contextmanager
+def _until_pipe_closes() -> Iterator[None]:
+    """click would end with status 1, which here means that a gate failed."""
+    try:
+        yield
+    except BrokenPipeError:
+        abandon(sys.stdout)
+        sys.exit(0)
+
+
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _until_pipe_closes():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        with _until_pipe_closes():
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
             command: click.Command = import_module(f"pex.cli.{cmd_name}").command
+            if ctx.resilient_parsing:
+                import_module("pex.cli.candidates").add_candidates(command)
             return command
         if not ctx.resilient_parsing and (nearest := get_close_matches(cmd_name.lower(), COMMANDS, n=1)):
             ctx.fail(f"No such command {cmd_name!r}. Did you mean {nearest[0]!r}?")
@@ -71,7 +95,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     show_progress()
     try:
-        pex()
+        pex(complete_var=COMPLETION_VARIABLE)
     except PexError as error:
         say(str(error))
         sys.exit(2)

@@ -1,7 +1,10 @@
 """What several commands share: common options, and the way messages are printed."""
 
+import os
 import shlex
+import sys
 from pathlib import Path
+from typing import TextIO
 
 import click
 
@@ -10,6 +13,7 @@ from pex.library import Library
 from pex.model.errors import PexError
 from pex.render.text import printable
 
+COMPLETION_VARIABLE = "_PEXPLORE_COMPLETE"
 _LIBRARY = "pex.library"
 
 
@@ -30,8 +34,8 @@ library_option = click.option(
 replace_option = click.option("--replace", is_flag=True, help="Overwrite what is already there.")
 
 
-def current_library() -> Library:
-    return Library.locate(click.get_current_context().meta.get(_LIBRARY))
+def current_library(context: click.Context | None = None) -> Library:
+    return Library.locate((context or click.get_current_context()).meta.get(_LIBRARY))
 
 
 def reference_to(library: Library, collection: Path) -> str:
@@ -54,4 +58,16 @@ def say_saved(library: Library, collection: Path) -> None:
 def say(message: str) -> None:
     """Prints a message on standard error."""
     wipe_progress()
-    click.echo("pex: " + "\n".join(printable(line) for line in message.split("\n")), err=True)
+    try:
+        click.echo("pex: " + "\n".join(printable(line) for line in message.split("\n")), err=True)
+    except BrokenPipeError:
+        abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """Its reader has gone. Python would flush it again on its way out, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

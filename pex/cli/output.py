@@ -5,14 +5,15 @@ import shutil
 import stat
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
-from pex.cli.options import refuse_to_overwrite, replace_option, say
+from pex.cli.options import abandon, refuse_to_overwrite, replace_option, say, wants_colour
 from pex.cli.progress import wipe_progress
 from pex.files import atomic_write, check_writable
 from pex.model.errors import PexError
@@ -45,7 +46,7 @@ class Output:
         if self.path is None:
             print_data(pieces)
             return
-        with atomic_write(self.path, replace=self.replace) as stream:
+        with suppress(BrokenPipeError), atomic_write(self.path, replace=self.replace) as stream:
             stream.writelines(piece.encode() for piece in pieces)
 
     def write_table(self, table: Table) -> None:
@@ -79,10 +80,6 @@ def output_options(format_help: str = "Default: table.") -> Callable[[Command], 
     return decorate
 
 
-def wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
 def print_data(pieces: Iterable[str]) -> None:
     """To standard output, as UTF-8 whatever the locale. If the reader has seen enough, the command goes on quietly."""
     shares_screen = _may_reach_screen()
@@ -94,8 +91,7 @@ def print_data(pieces: Iterable[str]) -> None:
             sys.stdout.buffer.write(piece.encode())
         sys.stdout.buffer.flush()
     except BrokenPipeError:
-        # Python would flush again on its way out, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon(sys.stdout)
 
 
 def _may_reach_screen() -> bool:

@@ -6,7 +6,8 @@ import sys
 
 import click
 
-from pex.cli.options import current_library, library_option, reference_to, replace_option, say
+from pex.cli.options import current_library, library_option, reference_to, replace_option, say, wants_colour
+from pex.cli.progress import wipe_progress
 from pex.collector import steering
 from pex.collector.foreground import Foreground
 from pex.collector.launch import find_program
@@ -43,6 +44,7 @@ def command(
     request = Request(list(command_line), output=output and os.path.abspath(output), replace=replace)
     session = steering.create(library, name or library.fresh_name(found.name), found, request)
     foreground = Foreground(session)
+    wipe_progress(for_good=quiet)
     if foreground.notice and not quiet:
         say(foreground.notice)
     status = foreground.run([] if quiet else ["pex.render.summary"])
@@ -51,9 +53,8 @@ def command(
         if collection and not quiet:
             from pex.render.summary import short_report  # With numpy, which the command need not wait for.
 
-            on_terminal = sys.stderr.isatty()
-            width = os.get_terminal_size(2).columns if on_terminal else 0
-            colour = on_terminal and not os.environ.get("NO_COLOR")
+            width = os.get_terminal_size(2).columns if sys.stderr.isatty() else 0
+            colour = wants_colour(sys.stderr)
             reference = reference_to(library, session.destination)
             click.echo(
                 "\n" + short_report(collection, width or shutil.get_terminal_size((100, 0)).columns, colour, reference),

@@ -87,6 +87,9 @@ class Choice(Form):
 class Switch(Form):
     """On or off. Some keys spell it as IBM does and some as TOML does, so all of them read both."""
 
+    ON = ("*YES", "*Y", "*TRUE", "*ON", "*1")
+    OFF = ("*NO", "*N", "*FALSE", "*OFF", "*0")
+
     def __init__(self, *, starred: bool) -> None:
         self.starred = starred
         self.words = ("*YES", "*NO") if starred else ("true", "false")
@@ -95,9 +98,9 @@ class Switch(Form):
     def read(self, given: object) -> bool:
         if given in (True, False):
             return bool(given)
-        if is_special(given, "*YES", "*Y", "*TRUE", "*ON", "*1"):
+        if is_special(given, *self.ON):
             return True
-        if is_special(given, "*NO", "*N", "*FALSE", "*OFF", "*0"):
+        if is_special(given, *self.OFF):
             return False
         raise self.refusal(given, suggestion(given, self.words) if isinstance(given, str) else "")
 
@@ -164,7 +167,7 @@ class Choices(Form):
 
 
 class Events(Choices):
-    _SYNONYMS: Mapping[str, str] = {"*SAMPLE": "sample", "*ALLOCATE": "alloc", "*RESIZE": "alloc"}
+    SYNONYMS: Mapping[str, str] = {"*SAMPLE": "sample", "*ALLOCATE": "alloc", "*RESIZE": "alloc"}
 
     def __init__(self, events: tuple[str, ...]) -> None:
         super().__init__({"*PMCO" if event == "sample" else special(event): event for event in events})
@@ -187,7 +190,7 @@ class Events(Choices):
         return "*ALL" if value == self.events else super().write(value)
 
     def meaning(self, word: str) -> str:
-        for event in (self.meanings.get(special(word)), self._SYNONYMS.get(special(word))):
+        for event in (self.meanings.get(special(word)), self.SYNONYMS.get(special(word))):
             if event in self.events:
                 return event
         raise self.refusal(word, suggestion(word, ["*NONE", "*ALL", *self.meanings]))

@@ -11,6 +11,7 @@ from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 from pex.model.packs import Pack, unpacked
+from pex.model.progress import tracked
 
 _PACKS_IN_BATCH = 16
 
@@ -61,13 +62,13 @@ class Trace:
 
     def batches(self, *kinds: EventKind) -> Iterator[Events]:
         """All events or those of some kinds, in order, a few MB at a time."""
-        for start in range(0, len(self.packs), _PACKS_IN_BATCH):
+        for start in tracked(range(0, len(self.packs), _PACKS_IN_BATCH), "Reading events"):
             if len(events := self._unpacked(self.packs[start : start + _PACKS_IN_BATCH], kinds)):
                 yield events
 
     def batches_from_end(self, *kinds: EventKind) -> Iterator[Events]:
         """The same, with the last batch first."""
-        for stop in range(len(self.packs), 0, -_PACKS_IN_BATCH):
+        for stop in tracked(range(len(self.packs), 0, -_PACKS_IN_BATCH), "Reading events"):
             if len(events := self._unpacked(self.packs[max(0, stop - _PACKS_IN_BATCH) : stop], kinds)):
                 yield events
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pex.model.packs import Pack
+from pex.model.progress import tracked
 from pex.model.trace import CallStacks, Trace
 from pex.records import trace_subtypes as subtypes
 from pex.records.errors import Invalid
@@ -15,7 +16,7 @@ def write_trace(trace: Trace, out: TableWriter) -> None:
     out.columns(subtypes.TRACED, {"kind": trace.kinds})
     out.columns(subtypes.STACKS, vars(trace.stacks))
     out.columns(subtypes.OBJECTS, {"text": trace.objects})
-    out.records(subtypes.EVENTS, map(_sections, trace.packs))
+    out.records(subtypes.EVENTS, map(_sections, tracked(trace.packs, "Saving events")))
 
 
 def _sections(pack: Pack) -> list[Array]:

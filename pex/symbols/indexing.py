@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pex.model.collection import Collection
+from pex.model.progress import tracked
 from pex.symbols.embedding import Embedder
 from pex.symbols.shares import programs_over, too_small
 from pex.symbols.source_files import FIND, OVERRIDE, NoText, anything, mismatch, read
@@ -50,7 +51,7 @@ def name_places(
     addresses = images.addresses_by_image(profile)
     leaves = images.addresses_by_image(profile, images.leaf_places(collection, profile))
     large, described = programs_over(collection, profile, min_cpu_percent), {}
-    for number, image in enumerate(profile.images):
+    for number, image in enumerate(tracked(profile.images, "Indexing programs")):
         if number in builds:
             is_indexed = (decided or {}).get(number, number in large)
             known = images.describe_anyhow(

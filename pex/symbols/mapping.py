@@ -8,6 +8,7 @@ from pathlib import Path
 from pex.files import atomic_write, check_writable
 from pex.model.code import SourceFile
 from pex.model.errors import PexError
+from pex.model.progress import tracked
 from pex.symbols.cobol import is_cobol
 from pex.symbols.cobol_lines import is_generated
 from pex.symbols.describe import Build
@@ -58,7 +59,7 @@ def make_map(
             f"{program} has no debug data for its own code. Build it with {option}, and index it before it is stripped."
         )
     gathered = Gathered()
-    for path, md5 in sorted(files.items()):
+    for path, md5 in tracked(sorted(files.items()), "Reading source files"):
         _gather(SourceFile(path, compiled_md5=md5, built_ns=build.built_ns), source_paths, ignore_mismatch, gathered)
     if has_cobol:
         gathered.missing = [path for path in gathered.missing if not is_generated(path)]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pex.analysis.compare.matching import Pair, match_rows
-from pex.analysis.compare.noise import Noise, added, floor_of
+from pex.analysis.compare.noise import SAME_CALLS, Noise, added, calls_rise, floor_of
 from pex.analysis.compare.runs import Run, read_runs
 from pex.analysis.query import Query
 from pex.analysis.rows import Row
@@ -11,7 +11,8 @@ from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.metrics import Unit
 
-TINY_PERCENT = 2
+TINY_PERCENT, TINY_WITH_MORE_CALLS = 5, 2
+"""One stall or garbage collection can add a few percent of a run to any row. It cannot add calls."""
 _WAIT_OF_NOTE = 0.2
 
 
@@ -78,10 +79,11 @@ def compare(base: Collection, new: Collection, query: Query, metric: str | None,
     noise = Noise.of(before, after, pairs, scale)
     floor = 0 if gate.exact else floor_of(metric)
     whole = round(_total(before, query) * scale, 3)
-    tiny = whole * (TINY_PERCENT * bool(floor) if gate.min_percent is None else gate.min_percent) / 100
 
     def judged(pair: Pair, old: float, now: float, *, can_fail: bool) -> Change:
         allowance = round(noise.allowance(old, now, pair.new), 3) if floor else None
+        usual = TINY_WITH_MORE_CALLS if calls_rise(pair) > SAME_CALLS else TINY_PERCENT
+        tiny = whole * (usual * bool(floor) if gate.min_percent is None else gate.min_percent) / 100
         rise, limit = now - old, gate.fail_over
         is_over = limit is not None and rise * 100 > limit * old
         counts = rise - (allowance or 0) > 0 and rise - old * (noise.speed - 1) * bool(floor) >= max(tiny, floor)
@@ -123,6 +125,8 @@ def _warnings(base: Run, new: Run, noise: Noise) -> list[str]:
     before, after = base.collection, new.collection
     if before.definition != after.definition:
         found.append(f"The definitions differ ({before.definition}, {after.definition}), which can change the rows.")
+    if len(before.origins_or_self) != len(after.origins_or_self):
+        found.append("They add up different numbers of runs. Merge as many for the base as for the new one.")
     if _scale(base, new) != 1:
         found.append("The intervals differ, so the base's samples are scaled to the new interval.")
     if floor_of(new.metric) and before.machine.processor != after.machine.processor:

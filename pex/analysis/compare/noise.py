@@ -12,10 +12,14 @@ from pex.model.metrics import Unit
 
 _DEVIATIONS = 3
 _LEAST_SCATTER, _UNKNOWN_SCATTER = 0.03, 0.08
+_CROWDING, _MOST_CROWDED = 0.03, 4
+"""On a busy machine even CPU time scatters more, as caches and cores are shared."""
+_QUEUE_SCATTER = 0.25
 _HOOK_ERROR = 0.05
 _SLOWEST = 1.5
 _FEWEST_WITNESSES = 5
 _WITNESS_SHARE = 0.002
+SAME_CALLS = 0.01
 _TIME_SLICE_US = 4000
 _FLOORS = {"_us": 5000, "samples": 10, "faults": 100, "disk_bytes": 1e6, "memory_bytes": 1e6, "peak_bytes": 1e6}
 """By the end of its name, each metric that varies from run to run, and the rise that never counts."""
@@ -51,20 +55,15 @@ class Noise:
         cpu = next((name for name in ("inline_cpu_us", "samples", "cpu_us") if name in new.columns), metric)
         least = max(_WITNESS_SHARE * added(base.rows, cpu), 20 if cpu == "samples" else 500)
         large = [pair for pair in pairs if min(added(pair.base, cpu) * scale, added(pair.new, cpu)) >= least]
-        witnesses = [p for p in large if _is_alike(added(p.base, "calls"), added(p.new, "calls"))]
+        witnesses = [p for p in large if abs(calls_rise(p)) <= SAME_CALLS]
         ratios = [added(pair.new, cpu) / (added(pair.base, cpu) * scale) for pair in witnesses]
         speed, scatter = 1.0, _UNKNOWN_SCATTER
         if len(ratios) >= _FEWEST_WITNESSES:
             typical = median(ratios)
             speed = min(max(typical, 1), _SLOWEST)
             scatter = max(1.4826 * median(abs(log(ratio / typical)) for ratio in ratios), _LEAST_SCATTER)
-        wait = cpu.replace("cpu", "wait") if "cpu" in cpu else "wait_samples"
-        waits = sorted(added(pair.new, wait) / added(pair.new, cpu) for pair in large)
-        if len(waits) > 1:  # What all but the row that waited most have waited, they waited for a processor.
-            calm = [pair for pair in large if added(pair.new, wait) / added(pair.new, cpu) <= waits[-2]]
-            queueing = sum(added(pair.new, wait) for pair in calm) / sum(added(pair.new, cpu) for pair in calm)
-        else:
-            queueing = 0
+        queueing = _queueing(large, cpu)
+        scatter = hypot(scatter, _CROWDING * min(queueing, _MOST_CROWDED))
         calls = grand_totals(collection)["calls"]
         cost = (collection.overhead_removed_ns or 0) / 1000 / calls if calls else 0
         profiles = filter(None, (base.collection.profile, collection.profile))
@@ -83,9 +82,20 @@ class Noise:
         if "elapsed" in metric or "wait" in metric:
             cpu = metric.replace("wait_samples", "samples").replace("elapsed", "cpu").replace("wait", "cpu")
             queued = self.queueing * added(rows, cpu)
-            deviation = hypot(deviation, sqrt(queued * (_TIME_SLICE_US if metric.endswith("_us") else 4)))
+            turn = (_TIME_SLICE_US if metric.endswith("_us") else _TIME_SLICE_US / 1000) * (1 + self.queueing)
+            deviation = hypot(deviation, sqrt(queued * turn), _QUEUE_SCATTER * queued)
         return expected - base + queued + _DEVIATIONS * deviation
 
 
-def _is_alike(before: float, after: float) -> bool:
-    return abs(after - before) <= 0.01 * before
+def calls_rise(pair: Pair) -> float:
+    """As a share. 0 where calls are not counted."""
+    before = added(pair.base, "calls")
+    return (added(pair.new, "calls") - before) / (before or 1)
+
+
+def _queueing(pairs: list[Pair], cpu: str) -> float:
+    """All busy rows wait for a processor alike. The one that waited most is left out: it may have slept."""
+    wait = cpu.replace("cpu", "wait") if "cpu" in cpu else "wait_samples"
+    calm = sorted(pairs, key=lambda pair: added(pair.new, wait) / added(pair.new, cpu))[:-1]
+    rows = [row for pair in calm for row in pair.new]
+    return added(rows, wait) / added(rows, cpu) if rows else 0

@@ -21,7 +21,7 @@ def aligned(base: Functions, new: Functions) -> dict[int, int]:
         gaps = ([b - a for a, b in pairwise(addresses)] for addresses in (before, after))
         for i, j, length in _common(*gaps):
             if length >= _FEWEST_GAPS:
-                yield from zip(before[i : i + length + 1], after[j : j + length + 1], strict=True)
+                yield from zip(before[i : i + length], after[j : j + length], strict=True)
 
     def by_figures(before: list[int], after: list[int], _shifts: set[int]) -> Iterator[tuple[int, int]]:
         for i, j, length in _common([_figures(base, a) for a in before], [_figures(new, a) for a in after]):

@@ -24,6 +24,7 @@ from pex.model.collection import Collection
 from pex.model.event_kinds import ENTRIES, EventKind
 from pex.model.events import Events
 from pex.model.packs import packed
+from pex.model.progress import tracked
 from pex.model.trace import Trace
 
 _BLOCKS_AT_ONCE = 128
@@ -81,7 +82,7 @@ class _Merger:
         queue = np.concatenate([np.zeros((3, 0), np.int64), *places], axis=1)
         earliest, pool, block = queue[:, np.argsort(queue[0], kind="stable")]
         held, reached, now = Events.joined(list(self._unwritten())), self._timeline.began, self._timeline.now()
-        for start in range(0, len(block) + 1, _BLOCKS_AT_ONCE):
+        for start in tracked(range(0, len(block) + 1, _BLOCKS_AT_ONCE), "Putting events in order"):
             stop = start + _BLOCKS_AT_ONCE
             pools, blocks = pool[start:stop], block[start:stop]
             held = Events.joined([held, *(self._read(each, blocks[pools == each]) for each in set(pools.tolist()))])
