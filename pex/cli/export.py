@@ -29,10 +29,19 @@ from pex.render.exports.table import EXPORTS, export
     callback=words,
     help="In a flame graph, keep each job or thread apart, or each sampled statement.",
 )
+@click.option(
+    "--table", metavar="TABLE", help="The table that a parquet file holds. `pex query COLLECTION` lists them."
+)
 @replace_option
 @library_option
 def command(
-    reference: str | None, name: str, output: Path, metric: str | None, by: tuple[str, ...], replace: bool
+    reference: str | None,
+    name: str,
+    output: Path,
+    metric: str | None,
+    by: tuple[str, ...],
+    table: str | None,
+    replace: bool,
 ) -> None:
     """Write a collection in another tool's format.
 
@@ -46,11 +55,13 @@ def command(
       pex export --to pprof -o run.pb.gz                        every metric, for pprof
       pex export --to callgrind -o callgrind.out                every metric, for KCachegrind
       pex export TRACE --to perfetto -o run.pftrace             a timeline
+      pex export NIGHTLY --to sqlite -o nightly.db              all the tables of `pex query`
+      pex export NIGHTLY --to parquet -o fleet/web1.parquet     one table, for DuckDB or Spark
     """
     path = current_library().find_collection(reference)
     refuse_to_overwrite(path, output)
     check_writable(output, replace=replace)
-    request = Request(read_collection(path), output, replace, metric, by)
+    request = Request(read_collection(path), output, replace, metric, by, table)
     export(name, request)
     for sentence in (*request.collection.warnings, *request.notes):
         say(sentence)

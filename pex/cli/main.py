@@ -25,6 +25,7 @@ COMMANDS = (
     "report",
     "compare",
     "export",
+    "query",
     "merge",
     "view",
     "index",

@@ -7,6 +7,7 @@ import click
 from pex.analysis.merge.collections import merge
 from pex.cli.options import current_library, library_option, replace_option, say, say_saved
 from pex.files import check_writable
+from pex.model.progress import tracked
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 
@@ -32,7 +33,7 @@ def command(references: tuple[str, ...], output: Path, replace: bool) -> None:
     library = current_library()
     paths = [library.find_collection(reference) for reference in references]
     check_writable(output, replace=replace)
-    merged = merge([read_collection(path) for path in paths], references, output.stem.upper())
+    merged = merge([read_collection(path) for path in tracked(paths, "Reading")], references, output.stem.upper())
     write_collection(merged, output, replace=replace)
     for warning in merged.warnings:
         say(warning)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pex.analysis.merge.parts import Part, Pool, joined, joined_rows
 from pex.model.packs import Pack, packed
+from pex.model.progress import progress
 from pex.model.trace import CallStacks, Trace
 
 
@@ -15,12 +16,14 @@ def merged_trace(parts: Sequence[Part]) -> Trace | None:
     traces = [trace for _, trace in pairs]
     objects, first_stack = Pool[str](), 0
     packs: list[Pack] = []
-    for part, trace in pairs:
-        new_object = objects.add(trace.objects)
-        for events in trace.batches():
-            time_ns, stack = events.time_ns + part.offset_ns, events.stack + first_stack
-            packs += packed(replace(events, time_ns=time_ns, stack=stack, object=new_object[events.object]))
-        first_stack += len(trace.stacks)
+    with progress("Merging events", sum(trace.event_count for trace in traces)) as advance:
+        for part, trace in pairs:
+            new_object = objects.add(trace.objects)
+            for events in trace.batches():
+                time_ns, stack = events.time_ns + part.offset_ns, events.stack + first_stack
+                packs += packed(replace(events, time_ns=time_ns, stack=stack, object=new_object[events.object]))
+                advance(len(events))
+            first_stack += len(trace.stacks)
     stacks = CallStacks(
         symbol=joined(part.symbol[trace.stacks.symbol] for part, trace in pairs),
         thread=joined(part.thread[trace.stacks.thread] for part, trace in pairs),

@@ -100,4 +100,4 @@ def _new(numbers: Column, old: int | None) -> int | None:
 
 
 def _all_of(phrases: Iterable[str]) -> str:
-    return " and ".join(dict.fromkeys(phrases))
+    return " and ".join(dict.fromkeys(part for phrase in phrases for part in phrase.split(" and ")))

@@ -17,6 +17,7 @@ class Request:
     replace: bool = False
     metric: str | None = None
     by: tuple[str, ...] = ()
+    table: str | None = None
     progress: Callable[[int, int], None] = lambda done, total: None
     """To be told how much of the work is done, in any unit."""
     notes: list[str] = field(default_factory=list)

@@ -21,6 +21,7 @@ class Export:
     has_metric: bool = False
     by: tuple[str, ...] = ()
     """What --by accepts."""
+    has_table: bool = False
 
     def lacks(self, collection: Collection) -> str | None:
         phrase: str | None = import_module(f"{__package__}.{self.module}").lacks(collection)
@@ -39,6 +40,8 @@ EXPORTS = {
     "pprof": Export("pprof", "Open it with: go tool pprof -top {}", has_metric=True),
     "perfetto": Export("perfetto", "Open {} at https://ui.perfetto.dev"),
     "callgrind": Export("callgrind", "Open it with: kcachegrind {0}, or callgrind_annotate {0}", has_metric=True),
+    "sqlite": Export("sqlite", "Open it with: sqlite3 {}"),
+    "parquet": Export("parquet", "Open it with: duckdb {}", has_table=True),
 }
 
 
@@ -53,6 +56,8 @@ def export(name: str, request: Request) -> None:
     if request.metric is not None and not chosen.has_metric:
         takers = ", ".join(other for other, entry in EXPORTS.items() if entry.has_metric)
         raise PexError(f"--metric does not apply to {name}. Leave it out, or export to one of {takers}.")
+    if request.table is not None and not chosen.has_table:
+        raise PexError(f"--table does not apply to {name}. Leave it out, or export to parquet.")
     for word in request.by:
         if word not in _GROUPINGS:
             raise PexError(f"--by {word} is not a grouping of any export. Choose from {', '.join(_GROUPINGS)}.")

@@ -1,0 +1,1 @@
+"""A collection as relational tables, for SQL and for the exports that hold tables."""

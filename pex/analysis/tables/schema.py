@@ -1,0 +1,166 @@
+"""The tables, each declared once. Their rows are those of reports, so that their totals are too."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from pex.analysis.rows import Rows
+from pex.analysis.tables import sources
+from pex.analysis.tables.columns import CALLS, CODE, JOB, ORIGIN, SAMPLES, THREAD, TREE, USAGE, names
+from pex.analysis.tables.sources import reported
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.model.event_kinds import EventKind
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    row: str
+    """What one row is."""
+    is_in: Callable[[Collection], object]
+    columns: tuple[str, ...]
+    source: Callable[[Collection], Iterator[Rows]]
+
+
+def _always(collection: Collection) -> bool:
+    return True
+
+
+def _has_calls(collection: Collection) -> bool:
+    return collection.type == "*STATS" or bool(len(collection.tree) or len(collection.procedures))
+
+
+def _has_paths(collection: Collection) -> bool:
+    return _has_calls(collection) and collection.hierarchical
+
+
+def _has_samples(collection: Collection) -> bool:
+    return collection.profile is not None
+
+
+def _has_events(collection: Collection) -> bool:
+    return collection.trace is not None
+
+
+def _table(
+    name: str,
+    row: str,
+    is_in: Callable[[Collection], object],
+    columns: tuple[str, ...],
+    source: Callable[[Collection], Iterator[Rows]],
+) -> Table:
+    return Table(name, row, is_in, (*ORIGIN, *columns), source)
+
+
+_CALLER = names("caller caller_program caller_module caller_file caller_line caller_kind")
+_PLACE = names("level paragraph source address_from address_to")
+_EVENT = names("id time_us event depth duration_us bytes address object count error signal status child unfinished")
+_HEAP = names("allocations bytes frees peak_bytes unfreed_blocks unfreed_bytes mapped_bytes still_mapped_bytes")
+_ABOUT = names("type definition command elapsed_us offset_us overhead_removed_us lost complete interval_us misses")
+
+_TABLES = (
+    _table("procedures", "a procedure", _has_calls, (*CODE, *JOB, *CALLS), reported("stats", "procedure")),
+    _table(
+        "thread_procedures",
+        "a procedure in one thread",
+        _has_calls,
+        (*CODE, *THREAD, *CALLS),
+        reported("stats", "thread", "procedure"),
+    ),
+    _table("paths", "a call path", _has_paths, (*TREE, *CODE, *JOB, *CALLS), reported("stats", "procedure", tree=True)),
+    _table(
+        "callers",
+        "a procedure and one of its callers",
+        _has_paths,
+        (*CODE, *_CALLER, *JOB, *CALLS),
+        reported("callers", "procedure"),
+    ),
+    _table("samples", "a sampled procedure", _has_samples, (*CODE, *JOB, *SAMPLES), reported("profile", "procedure")),
+    _table(
+        "thread_samples",
+        "a sampled procedure in one thread",
+        _has_samples,
+        (*CODE, *THREAD, *SAMPLES),
+        reported("profile", "thread", "procedure"),
+    ),
+    _table(
+        "statements",
+        "a sampled statement",
+        _has_samples,
+        (*CODE, *_PLACE, *JOB, *SAMPLES),
+        reported("profile", "statement"),
+    ),
+    _table(
+        "instructions",
+        "a sampled instruction or pane",
+        _has_samples,
+        (*CODE, *_PLACE, "instruction", *JOB, *SAMPLES),
+        reported("profile", "instruction"),
+    ),
+    _table(
+        "sample_paths",
+        "a sampled call path",
+        lambda collection: collection.profile and collection.profile.whole_stacks,
+        (*TREE, *CODE, *JOB, *SAMPLES),
+        reported("profile", "procedure", tree=True),
+    ),
+    _table(
+        "svc",
+        "a system call and a procedure that made it",
+        lambda collection: collection.profile and collection.profile.system_calls.method,
+        (*names("svc count exact"), *CODE, *JOB),
+        reported("svc", "procedure"),
+    ),
+    _table("events", "an event", _has_events, (*_EVENT, *THREAD, *CODE, "stack_id"), sources.events),
+    _table("stacks", "a call stack of a thread", _has_events, (*TREE, *CODE, *THREAD, "is_last"), sources.stacks),
+    _table(
+        "heap",
+        "a procedure that allocated",
+        lambda collection: collection.trace and EventKind.ALLOC in collection.trace.kinds,
+        (*CODE, *JOB, *_HEAP),
+        reported("heap", "procedure"),
+    ),
+    _table(
+        "jobs",
+        "a process",
+        _always,
+        (*JOB, "ppid", "user", *USAGE, *names("exit_status signal ended joined_us method runtime command")),
+        reported("task", "job"),
+    ),
+    _table("threads", "a thread", _always, (*THREAD, *USAGE), reported("task", "thread")),
+    _table(
+        "skipped",
+        "a native function that has no hook",
+        lambda collection: _has_calls(collection) and collection.objects,
+        names("program procedure address reason path build_id"),
+        reported("skipped"),
+    ),
+    _table(
+        "collections",
+        "the collection, or one that was merged into it",
+        _always,
+        (*_ABOUT, *names("kernel processor processors memory_bytes")),
+        sources.origins,
+    ),
+    _table("warnings", "a warning", _always, ("warning",), sources.warnings),
+)
+TABLES = {table.name: table for table in _TABLES}
+
+
+def tables_of(collection: Collection) -> list[Table]:
+    return [table for table in TABLES.values() if table.is_in(collection)]
+
+
+def main_table(collection: Collection) -> Table:
+    """The one with the rows of `pex report --format json`."""
+    if collection.trace or collection.profile:
+        return TABLES["events" if collection.trace else "samples"]
+    was_hooked = collection.overhead_removed_ns is not None or len(collection.tree) or len(collection.procedures)
+    return TABLES["procedures" if was_hooked else "jobs"]
+
+
+def find_table(collection: Collection, name: str) -> Table:
+    present = {table.name: table for table in tables_of(collection)}
+    if name.lower() not in present:
+        raise PexError(f"{collection.name} has no table {name}. Its tables are {', '.join(present)}.")
+    return present[name.lower()]

@@ -1,0 +1,1 @@
+"""A collection's tables in SQLite, and queries on them."""

@@ -1,0 +1,97 @@
+"""Runs one statement that only reads, on a private database that holds only what the statement can ask for."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from pex.analysis.tables.schema import Table, tables_of
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.render.sql.database import fill, new_database
+from pex.render.sql.errors import NO_QUERY, explained
+
+_READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE)
+_DESCRIBING = ("table_info", "table_xinfo", "table_list", "function_list")
+_EVERY_COLUMN = re.compile(r"\*(?!\s*\))|natural")
+_STEPS_BETWEEN_SIGNALS = 100_000
+
+
+@dataclass(frozen=True)
+class Answer:
+    columns: list[str]
+    """No two are alike."""
+    rows: Iterator[tuple[Any, ...]]
+
+
+@contextmanager
+def answer(collection: Collection, sql: str) -> Iterator[Answer]:
+    """The rows are made as they are read, within the block."""
+    tables, text = tables_of(collection), sql.lower()
+    words = set(re.findall(r"\w+", text))
+    named = [table for table in tables if table.name in words]
+    try:
+        # With no name, SQLite keeps a database in memory until it outgrows the cache, and then in an unlinked file.
+        with closing(new_database("", collection)) as database:
+            database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            database.text_factory = lambda data: data.decode(errors="surrogateescape")
+            _check(database, sql)
+            for table in named:
+                fill(database, collection, table, _wanted(table, words, text))
+            database.execute("PRAGMA query_only = ON")
+            database.set_authorizer(_authorize)
+            database.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNALS)  # Python sees Ctrl-C only as it runs.
+            cursor = database.execute(sql)
+            if cursor.description is None:
+                raise PexError(NO_QUERY)
+            yield Answer(_distinct([column[0] for column in cursor.description]), cursor)
+    except sqlite3.Error as error:
+        if str(error) == "interrupted":
+            raise KeyboardInterrupt from None
+        raise PexError(explained(error, collection, tables, named)) from None
+    except UnicodeError:
+        raise PexError("The SQL is not UTF-8 text. Save or type it as that.") from None
+
+
+def _check(database: sqlite3.Connection, sql: str) -> None:
+    """Compiles the statement, so that a mistake does not wait for the tables to be filled."""
+    statement = re.sub(r"\A(\s|;|--.*|/\*[\s\S]*?\*/)*+", "", sql)
+    if not statement:
+        raise PexError(NO_QUERY)
+    if not statement.lower().startswith("explain"):
+        database.set_authorizer(_authorize)
+        database.execute(f"EXPLAIN {statement}").close()
+        database.set_authorizer(None)
+
+
+def _wanted(table: Table, words: set[str], text: str) -> list[str]:
+    """Goes by the text, because SQLite does not tell an authorizer of the columns in USING and NATURAL JOIN."""
+    if _EVERY_COLUMN.search(text):
+        return list(table.columns)
+    return [name for name in table.columns if name in words] or [table.columns[0]]
+
+
+def _authorize(action: int, first: str | None, second: str | None, _database: str | None, _view: str | None) -> int:
+    if action == sqlite3.SQLITE_FUNCTION:
+        is_allowed = second not in ("load_extension", "fts3_tokenizer")
+    elif action == sqlite3.SQLITE_PRAGMA:
+        is_allowed = (first or "").lower() in _DESCRIBING
+    elif action == sqlite3.SQLITE_UPDATE:
+        is_allowed = first == "sqlite_master"  # Asked for by functions such as json_each. No statement may do it.
+    else:
+        is_allowed = action in _READING
+    return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A name that repeats gets a number, or JSON would lose its column."""
+    found: list[str] = []
+    for name in names:
+        chosen, number = name, 1
+        while chosen in found or (chosen != name and chosen in names):
+            number += 1
+            chosen = f"{name}_{number}"
+        found.append(chosen)
+    return found
