@@ -10,7 +10,7 @@ from pex.analysis.forbid import apply_gate
 from pex.analysis.listing import Report
 from pex.analysis.profile.reports import further_options, hot_spots
 from pex.analysis.profile.source import source_report
-from pex.analysis.query import Query
+from pex.analysis.query import ORIGINS, Query
 from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
 from pex.analysis.rows import Row
 from pex.analysis.settle import settled
@@ -91,7 +91,12 @@ def _more(report: Report, query: Query) -> tuple[str, ...]:
             options.append("--type task")
         if report.listing.thread_time and not query.owner:
             options.append("--by thread")
-    elif query.type == "task" and len(report.collection.jobs) > 1 and not (view or report.collection.imported):
+    elif (
+        query.type == "task"
+        and query.owner not in ORIGINS
+        and len(report.collection.jobs) > 1
+        and not (view or report.collection.imported)
+    ):
         options.append("--tree")
     if report.omitted and not query.match:
         options.append("--match NAME")

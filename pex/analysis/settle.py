@@ -6,6 +6,7 @@ from pex.analysis.forbid import check_gate
 from pex.analysis.query import TARGETS, Query
 from pex.analysis.report_types import BY_PART, INDEXING, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
 from pex.analysis.trace.defaults import SUMMARIES, with_type
+from pex.analysis.zos.systems import with_systems_as_hosts
 from pex.analysis.zos.terms import NEEDS_IMPORT, in_zos_terms
 from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection
@@ -43,6 +44,7 @@ def settled(collection: Collection, asked: Query) -> tuple[Collection, Query]:
     query = (_with_sample_defaults if collection.profile else _with_call_defaults)(collection, asked)
     if collection.imported:
         query = in_zos_terms(collection, query)
+        collection = with_systems_as_hosts(collection) if query.owner == "host" else collection
     _check(collection, query, has_samples)
     (_check_on_samples if collection.profile else _check_on_calls)(collection, query)
     if collection.trace:

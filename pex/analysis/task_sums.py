@@ -12,7 +12,7 @@ from pex.analysis.rows import Field
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.job import Job
-from pex.model.metrics import JOB_METRICS, Metric, Unit
+from pex.model.metrics import JOB_METRICS, ZOS_METRICS, Metric, Unit
 from pex.model.patterns import matches
 
 _SHOWN = (
@@ -39,7 +39,8 @@ def task_sums_listing(collection: Collection, query: Query) -> Listing:
         if not query.match or any(matches(pattern, name) for pattern in query.match for name in names):
             members[of_origin[job.origin]].append(job)
     figures = {"jobs": Field.of_numbers([len(jobs) for jobs in members], Unit.COUNT)}
-    for metric in JOB_METRICS:
+    metrics = (*JOB_METRICS, *ZOS_METRICS) if collection.imported else JOB_METRICS
+    for metric in metrics:
         figures[metric.column] = Field.of_numbers([_combined(metric, jobs) for jobs in members], metric.unit)
     for name, field in figures.items():
         figures[name] = replace(field, total=int(field.values.sum())) if np.any(field.known) else field
@@ -53,9 +54,9 @@ def task_sums_listing(collection: Collection, query: Query) -> Listing:
         default_sort="cpu_us",
         subjects=(noun,),
         shown=list(_SHOWN),
-        additive=("jobs", *(metric.column for metric in JOB_METRICS if not metric.is_peak)),
+        additive=("jobs", *(metric.column for metric in metrics if not metric.is_peak)),
         warnings=warnings,
-        notes=["The jobs' figures are the kernel's, added up. Memory is that of the largest job."],
+        notes=[] if collection.imported else ["These are the kernel's figures. Memory is that of the largest job."],
     )
 
 

@@ -35,7 +35,7 @@ class Origin:
     lost: int
     complete: bool
     offset_ns: int = 0
-    """What was added to its times: in a merged collection, each origin begins where the one before it ended."""
+    """What was added to its times. Unless they were imported, each origin begins where the one before it ended."""
 
 
 @dataclass
@@ -82,7 +82,7 @@ class Collection:
     trace: Trace | None = None
     """The events of a *TRACE collection."""
     origins: list[Origin] = field(default_factory=list)
-    """Empty unless it was made by merging. If they are of several hosts, `machine.host` only says how many."""
+    """Empty unless it was made by merging. `machine` is then their sum, and its `host` says how many, if several."""
 
     @property
     def origins_or_self(self) -> list[Origin]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pex.analysis.rows import Field, Mask
 from pex.analysis.tables.columns import Type, type_of
 from pex.analysis.tables.schema import Table
+from pex.analysis.zos.systems import with_systems_as_hosts
 from pex.model.collection import Collection
 from pex.model.metrics import Unit
 from pex.model.progress import progress
@@ -37,6 +38,7 @@ def table_batches(
     size: int,
 ) -> Iterator[list[Cells[_T]]]:
     """`make_lookup` turns a column's distinct values into the writer's own form, once for all batches."""
+    collection = with_systems_as_hosts(collection)
     lookups: dict[str, _T] = {}
     total = collection.trace.event_count if collection.trace and table.name == "events" else None
     with progress(f"Making the table {table.name}", total) as advance:

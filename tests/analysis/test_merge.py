@@ -21,6 +21,7 @@ from tests.analysis.build import MS, by, call, collection, coverage, job, pick, 
 from tests.analysis.fleet import events_of, fleet, on, payroll
 from tests.analysis.profiles import profiled
 from tests.analysis.traces import event, rows, traced
+from tests.zos.made import MQ, NIGHT, imported
 
 
 def printed(made, **query):
@@ -142,6 +143,7 @@ def test_heap_peaks_do_not_add_up_even_of_jobs_that_went_on():
     [
         (payroll(), profiled(), "0.pex is a *STATS collection, and 1.pex is a *PROFILE collection"),
         (events_of(), traced(event("open")), "0.pex traced open, read, and 1.pex traced open."),
+        (payroll(), imported(*MQ), "0.pex was collected by pex, and 1.pex was imported from z/OS"),
         (profiled(), profiled(whole_stacks=False), "1.pex has no stacks"),
         (profiled(), profiled(svc={("main:2", "read"): 1}), "1.pex counted system calls"),
         (profiled(), replace(profiled(), profile=replace(profiled().profile, interval_ns=5 * MS)), "every 5 ms"),
@@ -157,6 +159,21 @@ def test_warnings_say_whose_they_are_and_a_repeat_is_pointed_out():
     merged = fleet(payroll(warnings=["All."]), payroll(warnings=["All.", "One."], complete=False))
     assert (merged.warnings, merged.complete) == (["All.", "One. (In 1.pex.)"], False)
     assert "RUN of box is in this collection 2 times" in merge([payroll()] * 2, ["a", "a"], "X").warnings[0]
+
+
+@pytest.mark.parametrize("query", [{"view": "tree"}, {"type": "task"}, {"by": ("host",)}, {"by": ("host", "step")}])
+def test_imports_add_up_as_one_dump_does(query):
+    merged, whole = merge([imported(*NIGHT), imported(*MQ)], "ab", "ALL"), imported(*NIGHT, *MQ)
+    expected = rows(whole, **query)
+    assert pick(rows(merged, **query), *expected[0]) == pick(expected, *expected[0])
+    assert merged.elapsed_ns == whole.elapsed_ns
+    assert ["count it twice" in warning for warning in merged.warnings] == [True]
+    assert "SYSB" in printed(merged, **query).partition("\n\n")[2]
+
+
+def test_a_job_in_two_imports_gets_a_warning():
+    merged = merge([imported(*NIGHT), replace(imported(*NIGHT), name="NEXT")], "ab", "ALL")
+    assert [warning.partition(",")[0] for warning in merged.warnings] == ["Some jobs are in several imports"]
 
 
 def test_a_build_is_described_once():

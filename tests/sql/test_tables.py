@@ -18,6 +18,7 @@ from tests.analysis.build import call, collection, coverage, job, pick
 from tests.analysis.fleet import events_of, fleet, on, payroll
 from tests.analysis.profiles import profiled
 from tests.analysis.traces import event, rows, traced
+from tests.zos.made import MQ, NIGHT, imported
 
 DOCS = Path(__file__).parents[2] / "docs"
 ALLOCATIONS = (event("alloc", "f", "malloc", address=16, bytes=7), event("exit", object="process", value=3))
@@ -27,6 +28,7 @@ COLLECTIONS = {
     "outside": lambda: collection(jobs=[job(method=Method.OUTSIDE, usage={"cpu": 1234})], threads=[]),
     "profile": lambda: profiled(svc={("main:4 sleep", "nanosleep"): 3}),
     "trace": lambda: traced(*ALLOCATIONS, kinds="alloc free exit", roots=[call("f", cpu=1)]),
+    "imported": lambda: on("SYSA", imported(*MQ)),
     "empty trace": lambda: traced(kinds="open"),
 }
 REPORTS = {
@@ -84,7 +86,7 @@ def test_sqlite_has_the_rows_of_the_reports(name, tmp_path):
             columns, expected = compared(made, table)
             assert in_sqlite(path, f"SELECT {columns} FROM {table.name}") == expected, table.name
         origins = in_sqlite(path, f"SELECT DISTINCT host, collection, datetime(started) FROM {table.name}")
-        assert origins in ([], [("box", "RUN", "2025-03-04 05:06:07")])
+        assert origins in ([], [(made.machine.host, "RUN", f"{made.started:%F %T}")])
     assert [each.name for each in tmp_path.iterdir()] == ["out.sqlite"]
 
 
@@ -113,7 +115,7 @@ def test_a_folder_of_parquet_files_is_one_table(name, column, tmp_path, duckdb):
 
 
 def test_events_go_on_across_batches(tmp_path, duckdb):
-    made = traced(*(event("read", "f", f"/{n % 3}", bytes=n) if n % 2 else event("open") for n in range(40)), pack=1)
+    made = traced(*(event("read", "f", f"/{n % 3}", bytes=n) if n % 2 else event("open") for n in range(200)), pack=5)
     expected = [(n, *row) for n, row in enumerate(pick(rows(made), "object", "bytes"), 1)]
     assert in_sqlite(exported(made, tmp_path / "t.sqlite"), "SELECT id, object, bytes FROM events") == expected
     path = exported(made, tmp_path / "t.parquet")
@@ -127,13 +129,23 @@ def test_names_stay_text(tmp_path, duckdb):
     assert duckdb.sql(f"SELECT procedure FROM '{exported(made, tmp_path / 't.parquet')}'").fetchall() == expected
 
 
+def test_each_system_of_a_dump_is_a_host(tmp_path, duckdb):
+    made = imported(*NIGHT)
+    systems = sorted(pick(rows(made, by=("system",)), "procedure", "cum_cpu_us", "cum_ziip_us"))
+    sums = "SELECT host, sum({0}cpu_us), sum({0}ziip_us) FROM {1} GROUP BY host ORDER BY host"
+    assert len(systems) == 2
+    assert in_sqlite(exported(made, tmp_path / "z.sqlite"), sums.format("inline_", "procedures")) == systems
+    path = exported(made, tmp_path / "z.parquet", "jobs")
+    assert [row[:2] for row in duckdb.sql(sums.format("", f"'{path}'")).fetchall()] == [row[:2] for row in systems]
+
+
 def test_misses_are_counted_for_each_origin():
     with answer(fleet(profiled(), profiled({"main:2": 1})), "SELECT misses, interval_us FROM collections") as found:
         assert list(found.rows) == [(100, 1000), (0, 1000)]
 
 
 def test_what_cannot_be_exported_is_refused_and_leaves_nothing(tmp_path, monkeypatch):
-    with pytest.raises(PexError, match="RUN has no table events. Its tables are procedures"):
+    with pytest.raises(PexError, match=r"RUN has no table events\. Its tables are procedures"):
         exported(payroll(), tmp_path / "t.parquet", "events")
     with pytest.raises(PexError, match="--table does not apply to sqlite"):
         exported(payroll(), tmp_path / "t.sqlite", "jobs")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pex.analysis.merge.imports import with_all_figures
 from pex.analysis.merge.parts import Part, joined, joined_rows
 from pex.analysis.totals import add_up, measured
 from pex.model.calls import NONE, Calls, CallTree, ProcedureTable
@@ -15,9 +16,11 @@ from pex.model.metrics import PROCEDURE_METRICS, ZOS_METRICS
 def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, CallTree, ProcedureTable, list[str]]:
     """Whether paths are kept, the calls, and warnings of what was left out because only some collections have it."""
     collections = [part.collection for part in parts]
+    if collections[0].imported:
+        collections = with_all_figures(collections)
     counted = [(label, each) for label, each in zip(labels, collections, strict=True) if _has_calls(each)]
     warnings, metrics = [], []
-    for metric in PROCEDURE_METRICS + ZOS_METRICS:
+    for metric in (*PROCEDURE_METRICS, *ZOS_METRICS):
         lacking = [label for label, each in counted if metric.name not in measured(each)]
         if counted and not lacking:
             metrics.append(metric.name)

@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
+from datetime import timedelta
+from itertools import accumulate
 
 import numpy as np
 
 from pex.analysis.merge.calls import merged_calls
 from pex.analysis.merge.events import merged_trace
 from pex.analysis.merge.fit import check_fit
+from pex.analysis.merge.imports import overlaps
 from pex.analysis.merge.parts import Part, Pool
 from pex.analysis.merge.samples import merged_profile, mixed_builds
 from pex.analysis.merge.symbols import symbol_pool
+from pex.analysis.zos.systems import with_systems_as_hosts
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection, Machine
 from pex.model.job import Thread
@@ -24,22 +28,25 @@ _MOST_NAMED = 3
 def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -> Collection:
     """`labels` are what messages call the collections."""
     check_fit(collections, labels)
+    collections = [with_systems_as_hosts(each) for each in collections]
     merged, symbols = _described(collections, name), symbol_pool(collections)
-    parts, offset_ns = [], 0
-    for each in collections:
+    parts, offsets = [], _offsets_ns(collections)
+    for each, offset_ns in zip(collections, offsets, strict=True):
         parts.append(Part(each, symbols.add(each.symbols), _add_owners(merged, each, offset_ns), offset_ns))
-        offset_ns += _end_ns(each)
+    if merged.imported:
+        merged.elapsed_ns = max(part.offset_ns + part.collection.elapsed_ns for part in parts)
     merged.symbols = symbols.items
     merged.hierarchical, merged.tree, merged.procedures, left_out = merged_calls(parts, labels)
     merged.profile, merged.trace = merged_profile(parts), merged_trace(parts)
     _add_native_objects(merged, collections)
     merged.warnings = [*_repeats(merged), *left_out, *mixed_builds(merged.profile)]
+    merged.warnings += overlaps(collections) if merged.imported else []
     merged.warnings += [each for each in _inherited(collections, labels) if each not in merged.warnings]
     return merged
 
 
 def _described(collections: Sequence[Collection], name: str) -> Collection:
-    first, hosts = collections[0], {host for each in collections for host in each.hosts}
+    first = collections[0]
     origins = [origin for each in collections for origin in each.origins_or_self]
     overheads = [each.overhead_removed_ns for each in collections if each.overhead_removed_ns is not None]
     commands = dict.fromkeys(origin.command for origin in origins)
@@ -49,7 +56,7 @@ def _described(collections: Sequence[Collection], name: str) -> Collection:
         definition="+".join(dict.fromkeys(origin.definition for origin in origins)),
         definition_text=first.definition_text,
         command="; ".join(commands) if all(commands) else "",
-        machine=first.machine if len(hosts) == 1 else Machine(f"{len(hosts):,} hosts", "", "", "", 0, 0),
+        machine=_together({origin.machine.host: origin.machine for origin in origins}.values()),
         pex_version=VERSION,
         started=min(each.started for each in collections),
         elapsed_ns=sum(each.elapsed_ns for each in collections),
@@ -58,6 +65,13 @@ def _described(collections: Sequence[Collection], name: str) -> Collection:
         lost=sum(each.lost for each in collections),
         complete=all(each.complete for each in collections),
     )
+
+
+def _together(machines: Iterable[Machine]) -> Machine:
+    hosts, kernels, architectures, models, processors, memory = zip(*map(astuple, machines), strict=True)
+    kernel, architecture, model = (" and ".join(dict.fromkeys(each)) for each in (kernels, architectures, models))
+    host = hosts[0] if len(hosts) == 1 else f"{len(hosts):,} hosts"
+    return Machine(host, kernel, architecture, model, sum(processors), sum(memory))
 
 
 def _add_owners(merged: Collection, part: Collection, offset_ns: int) -> Column:
@@ -76,6 +90,14 @@ def _add_owners(merged: Collection, part: Collection, offset_ns: int) -> Column:
         numbers[NONE] = len(merged.threads)
         merged.threads.append(Thread(jobs, None, "(merged jobs)", is_shared=True))
     return numbers
+
+
+def _offsets_ns(collections: Sequence[Collection]) -> list[int]:
+    """Runs are laid end to end. Records from z/OS keep their time of day, as in one dump."""
+    if not collections[0].imported:
+        return list(accumulate(map(_end_ns, collections[:-1]), initial=0))
+    earliest = min(each.started for each in collections)
+    return [(each.started - earliest) // timedelta(microseconds=1) * 1000 for each in collections]
 
 
 def _end_ns(collection: Collection) -> int:

@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS
+from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, ZOS_METRICS
 
 
 class Type(Enum):
@@ -31,12 +31,14 @@ CALLS = (
 )
 SAMPLES = names("samples wait_samples cum_samples cum_wait_samples percent margin")
 USAGE = tuple(metric.column for metric in JOB_METRICS)
+ZOS_CALLS = ("job_id", "cum_calls", *(prefix + m.column for prefix in ("inline_", "cum_") for m in ZOS_METRICS))
+ZOS_JOBS = ("job_id", "abend", *(metric.column for metric in ZOS_METRICS))
 
 _NOT_INTEGERS = {
     Type.TEXT: names(
         "host collection job thread user method runtime command program module procedure file kind "
         "caller caller_program caller_module caller_file caller_kind level paragraph source instruction svc "
-        "event object error reason path build_id type definition kernel processor warning"
+        "event object error reason path build_id type definition kernel processor warning job_id abend"
     ),
     Type.REAL: names("percent margin"),
     Type.BOOLEAN: names("ended inlined exact complete is_last"),

@@ -1,11 +1,23 @@
 """The tables, each declared once. Their rows are those of reports, so that their totals are too."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pex.analysis.rows import Rows
 from pex.analysis.tables import sources
-from pex.analysis.tables.columns import CALLS, CODE, JOB, ORIGIN, SAMPLES, THREAD, TREE, USAGE, names
+from pex.analysis.tables.columns import (
+    CALLS,
+    CODE,
+    JOB,
+    ORIGIN,
+    SAMPLES,
+    THREAD,
+    TREE,
+    USAGE,
+    ZOS_CALLS,
+    ZOS_JOBS,
+    names,
+)
 from pex.analysis.tables.sources import reported
 from pex.model.collection import Collection
 from pex.model.errors import PexError
@@ -145,18 +157,23 @@ _TABLES = (
     _table("warnings", "a warning", _always, ("warning",), sources.warnings),
 )
 TABLES = {table.name: table for table in _TABLES}
+_IMPORTED = {"procedures": ZOS_CALLS, "paths": ZOS_CALLS, "callers": ZOS_CALLS, "jobs": ZOS_JOBS}
+_IMPORTED |= {"collections": (), "warnings": ()}
+"""The tables of a collection from z/OS, and their further columns."""
 
 
 def tables_of(collection: Collection) -> list[Table]:
+    if collection.imported:
+        return [replace(TABLES[name], columns=TABLES[name].columns + more) for name, more in _IMPORTED.items()]
     return [table for table in TABLES.values() if table.is_in(collection)]
 
 
 def main_table(collection: Collection) -> Table:
     """The one with the rows of `pex report --format json`."""
     if collection.trace or collection.profile:
-        return TABLES["events" if collection.trace else "samples"]
+        return find_table(collection, "events" if collection.trace else "samples")
     was_hooked = collection.overhead_removed_ns is not None or len(collection.tree) or len(collection.procedures)
-    return TABLES["procedures" if was_hooked else "jobs"]
+    return find_table(collection, "procedures" if was_hooked else "jobs")
 
 
 def find_table(collection: Collection, name: str) -> Table:

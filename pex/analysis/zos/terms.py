@@ -41,7 +41,7 @@ def in_zos_terms(collection: Collection, query: Query) -> Query:
     if query.type not in _TYPES:
         raise PexError(f"{origin}, and has no {query.type} report. Choose --type from {', '.join(_TYPES)}.")
     for word in query.by:
-        if word not in (*levels, "procedure", "collection"):
+        if word not in (*levels, "procedure", "host", "collection"):
             raise PexError(f"{origin}, and has nothing to group by {word}. Choose --by from {', '.join(levels)}.")
     if query.type == "task" and query.view == "tree":
         raise PexError(f"{origin}, where jobs have no parents. Leave out --type task to see what lies below each job.")

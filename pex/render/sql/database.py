@@ -14,6 +14,8 @@ from pex.model.collection import Collection
 from pex.render.table_batches import Cells, table_batches
 
 _BATCH = 8192
+_MOST_VALUES = 999
+"""What every release of SQLite lets a statement have."""
 
 
 def new_database(path: str, collection: Collection) -> sqlite3.Connection:
@@ -31,10 +33,18 @@ def fill(database: sqlite3.Connection, collection: Collection, table: Table, col
     with database:
         for batch in table_batches(collection, table, columns, _objects, _BATCH):
             # Binding a None is slow, and most columns of most events have nothing else.
-            named = zip(columns, map(_listed, batch), strict=True)
-            filled = {name: cells for name, cells in named if name == columns[0] or cells.count(None) < len(cells)}
-            statement = f"INSERT INTO {table.name} ({', '.join(filled)}) VALUES ({', '.join('?' * len(filled))})"
-            database.executemany(statement, zip(*filled.values(), strict=True))
+            named = zip(columns, map(_spelled_out, batch), strict=True)
+            filled = {name: cells for name, cells in named if name == columns[0] or _has_any(cells)}
+            _insert(database, table, list(filled), np.column_stack(list(filled.values())))
+
+
+def _insert(database: sqlite3.Connection, table: Table, columns: list[str], rows: NDArray[np.object_]) -> None:
+    """A statement costs more than its values do, so each takes as many rows as it may."""
+    most, row = _MOST_VALUES // len(columns), f"({', '.join('?' * len(columns))})"
+    whole = len(rows) - len(rows) % most
+    for part, count in ((rows[:whole], most), (rows[whole:], 1)):
+        statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {', '.join([row] * count)}"
+        database.executemany(statement, part.reshape(-1, count * len(columns)).tolist())
 
 
 def _declared(column: str) -> str:
@@ -50,10 +60,12 @@ def _objects(values: list[Any], kind: Type) -> NDArray[np.object_]:
     return np.fromiter(texts, object, len(values))
 
 
-def _listed(cells: Cells[NDArray[np.object_]]) -> list[Any]:
-    values = cells.values if cells.lookup is None else cells.lookup[cells.values]
-    if cells.known is not None and not cells.known.all():
-        values = values.astype(object)
+def _spelled_out(cells: Cells[NDArray[np.object_]]) -> NDArray[np.object_]:
+    values = cells.values.astype(object) if cells.lookup is None else cells.lookup[cells.values]
+    if cells.known is not None:
         values[~cells.known] = None
-    listed: list[Any] = values.tolist()
-    return listed
+    return values
+
+
+def _has_any(cells: NDArray[np.object_]) -> bool:
+    return cells.tolist().count(None) < len(cells)
