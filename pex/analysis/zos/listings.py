@@ -63,7 +63,7 @@ def _calls_listing(usual: Lister, collection: Collection, query: Query) -> Listi
     listing.additive = tuple(name for name in (*added, "calls" if overlap else "cum_calls") if name in fields)
     calls = Shown("cum_calls", "runs" if trees == [JOB_TREE] else "calls", Need.HIGH)
     owner = [] if is_tree or query.by_owner_alone or query.owner != "job" else _shown_job()
-    origin = [shown for shown in listing.shown if shown.name == "collection"]
+    origin = [shown for shown in listing.shown if shown.name in ("host", "collection")]
     return _finished(listing, prefix, [calls, *owner, *origin])
 
 
