@@ -31,13 +31,13 @@ def with_type(collection: Collection, trace: Trace, asked: Query) -> Query:
 
 def crashed(collection: Collection, trace: Trace) -> list[Job]:
     """A signal that asks a job to end is no crash, unless it ends the very command of a call trace. The signal
-    that killed an attached job may not be known."""
+    may not be known for an attached job, or for a command that outlived the runner."""
     first = collection.jobs[:1] if EventKind.CALL in trace.kinds else []
     return [
         job
         for job in collection.jobs
         if (job.signal and (job.signal not in _ASKED_TO_END or job in first))
-        or (job.ended_without_exiting and not collection.command)
+        or (job.ended_without_exiting and (not collection.command or job is collection.jobs[0]))
     ]
 
 

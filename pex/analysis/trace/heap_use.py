@@ -90,8 +90,9 @@ class _Replay:
 
     def _spaces(self, events: Events, others: Column, made: Column) -> Column:
         """Each event's address space. Notes where one ends."""
-        job = self._job[events.stack]
-        space: Column = self._space[job]
+        is_alone = len(self._space) == 1
+        job = np.zeros(len(events), np.int8) if is_alone else self._job[events.stack]
+        space: Column = np.full(len(events), self._space[0]) if is_alone else self._space[job]
         for row in others[events.kind[others] == EventKind.EXEC].tolist():
             self._space[job[row]] = len(self._space) + len(self._execs)
             space[row:][job[row:] == job[row]] = self._space[job[row]]
@@ -126,7 +127,7 @@ class _Replay:
             is_replaced = following >> 32 == job
             end[left] = np.where(is_replaced, following & FOREVER, self._gone[job])
             unfreed = left[~is_replaced]
-            np.add.at(sums["allocations"], stack, 1)
+            sums["allocations"] += np.bincount(stack, minlength=len(self._job))
             np.add.at(sums["bytes"], stack, size)
             np.subtract.at(sums["frees"], stack[left], 1)
             np.add.at(sums["unfreed_blocks"], stack[unfreed], 1)
