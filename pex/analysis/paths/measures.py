@@ -1,9 +1,10 @@
 """The metrics that a collection has for its call paths, and the choice of one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pex.analysis.totals import measured
+from pex.analysis.zos.terms import TITLES
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
@@ -55,7 +56,8 @@ def choose(collection: Collection, word: str | None) -> Measure:
 
 def _of_calls(collection: Collection) -> list[Measure]:
     names = measured(collection)
-    metrics = [metric for metric in PROCEDURE_METRICS if metric.name in names]
+    declared = [replace(m, title=title) for m, title in TITLES.items()] if collection.imported else PROCEDURE_METRICS
+    metrics = [metric for metric in declared if metric.name in names]
     return [Measure(metric, "calls") for metric in (*metrics, CALLS)] if has_calls(collection) else []
 
 

@@ -2,6 +2,7 @@
 
 from pex.analysis.owners import Owner
 from pex.analysis.paths.gather import Frame
+from pex.model.job import Method
 from pex.model.symbol import GENERATED, KERNEL
 from pex.render.text import printable
 
@@ -22,6 +23,8 @@ def owner_labels(owner: Owner) -> list[str]:
     job, thread = owner.job, owner.thread
     if job is None:
         return ["(merged jobs)"]
+    if job.method is Method.SMF:
+        return [printable(f"{job.name} ({job.job_id})" if job.job_id else job.name)]
     labels = [f"{job.name} (pid {job.pid})"]
     if thread:
         labels.append(thread.name if thread.tid is None else f"{thread.name} (tid {thread.tid})")

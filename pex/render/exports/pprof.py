@@ -13,7 +13,7 @@ from pex.model.calls import NONE
 from pex.model.code import Image
 from pex.model.collection import Collection
 from pex.model.progress import tracked
-from pex.model.symbol import Symbol, SymbolKind
+from pex.model.symbol import ZOS_GROUPS, Symbol, SymbolKind
 from pex.render.exports.flame import lacks
 from pex.render.exports.request import Request
 from pex.render.exports.wire import joined, lengths, message, number, numbers, text, varint
@@ -83,6 +83,8 @@ def _program_first(images: list[Image]) -> list[int]:
 
 def _name(symbol: Symbol) -> str:
     """pprof adds up functions by name alone, and Python's names are only unique in their modules."""
+    if symbol.kind in ZOS_GROUPS:
+        return f"{symbol.procedure} [{symbol.kind.name.lower()} {symbol.module}".strip() + "]"
     is_python = symbol.kind in (SymbolKind.PYTHON, SymbolKind.BUILTIN)
     return f"{symbol.module}.{symbol.procedure}" if is_python and symbol.module else symbol.procedure
 
@@ -92,7 +94,7 @@ def _tags(collection: Collection, strings: _Strings) -> list[bytes]:
     tags = []
     for thread in collection.threads:
         job = collection.jobs[thread.job]
-        values = {"job": job.name, "pid": job.pid, "thread": thread.name, "tid": thread.tid}
+        values = {"job": job.name, "job_id": job.job_id, "pid": job.pid, "thread": thread.name, "tid": thread.tid}
         pairs = ((strings[key], strings[str(value)]) for key, value in values.items() if value)
         tags.append(b"".join(message(3, number(1, key), number(2, value)) for key, value in pairs))
     return [*tags, b""]

@@ -46,6 +46,7 @@ def content_of(collection: Collection, asked: Query) -> dict[str, Any]:
         "flat": {level: tables.flat(level) for level in LEVELS},
         "callers": {level: tables.callers(level) for level in LEVELS},
         "source": sampled and listings(sampled, replace(base, type="profile"), names, notices),
+        "isImported": collection.imported,
         "isProfiled": collection.profile is not None,
         "events": trace and trace_events(collection, asked, names, notices),
         "runs": sampled_runs(collection, asked, names, notices),

@@ -13,9 +13,10 @@ from pex.analysis.query import Query
 from pex.analysis.report_types import report_types
 from pex.analysis.rows import Field, Fields
 from pex.analysis.totals import grand_totals
+from pex.analysis.zos.terms import TITLES
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
-from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, WAIT, Unit
+from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, WAIT, ZOS_METRICS, Unit
 from pex.render.viewer.names import Names
 
 MOST_ROWS = 500_000
@@ -41,6 +42,8 @@ class Tables:
     def metrics(self) -> list[dict[str, Any]]:
         """Those that were measured, each with the whole of which a row's figure is a share."""
         declared = [(m.name, "time" if m is ELAPSED else m.title, m.unit) for m in PROCEDURE_METRICS]
+        if self.collection.imported:
+            declared = [(m.name, title, m.unit) for m, title in TITLES.items()]
         declared += [(name, name, Unit.COUNT) for name in ("calls", "samples")]
         if profile := self.collection.profile:
             wholes = self._of_samples(int(profile.stacks.samples.sum()), int(profile.stacks.wait_samples.sum()))
@@ -66,6 +69,8 @@ class Tables:
     def _merged_and_apart(self, query: Query, level: str) -> dict[str, Table]:
         merged = replace(self.collection, merge_jobs=True)
         listing = report_types(merged)[str(query.type)].listing
+        if merged.imported:  # It has neither threads, nor classes and modules: every level is that of all its rows.
+            return {"merged": self._table(listing(merged, replace(query, unfolded=True)))}
         tables = {"merged": self._table(listing(merged, replace(query, by=(level,))))}
         if Owners.of(merged, Query(by=("thread",))).several:
             tables["apart"] = self._table(listing(merged, replace(query, by=("thread", level))))
@@ -98,8 +103,12 @@ class Tables:
         if self.collection.profile:
             cpu, wait = (fields[prefix.replace("inline_", "") + name] for name in ("samples", "wait_samples"))
             return self._of_samples(column_of(cpu), column_of(wait)) if _is_measured(cpu) else {}
-        found = {m.name: fields[prefix + m.column] for m in PROCEDURE_METRICS}
+        found = {
+            m.name: fields[prefix + m.column] for m in PROCEDURE_METRICS + ZOS_METRICS if prefix + m.column in fields
+        }
         found |= {"calls": fields["calls"]} if prefix == "inline_" else {}
+        if "calls" in found and "caller" in fields:
+            found["calls"] = fields.get("cum_calls", fields["calls"])  # For a job or a queue, the calls below it.
         times = (ELAPSED.name, CPU.name, WAIT.name)
         return {name: column_of(field) for name, field in found.items() if field.total is not None or name in times}
 

@@ -64,6 +64,8 @@ class Names:
 
 def thread_names(collection: Collection) -> list[dict[str, Any]]:
     """In the order in which reports by thread number their owners."""
+    if collection.imported:
+        return [_thread(Owner(), NONE)]
     jobs = {id(job): number for number, job in enumerate(collection.jobs)}
     return [_thread(owner, jobs.get(id(owner.job), NONE)) for owner in (*thread_owners(collection), Owner())]
 

@@ -29,7 +29,8 @@ def summary(collection: Collection, main_type: str, names: Names) -> dict[str, A
     facts = [fact for line in prose.facts(main) for fact in line.split(" · ")]
     if trace:
         facts += prose.event_counts(collection, trace)
-    facts.append(f"{machine.processors} × {machine.processor}, Linux {machine.kernel}")
+    if not collection.imported:
+        facts.append(f"{machine.processors} × {machine.processor}, Linux {machine.kernel}")
     warnings = dict.fromkeys([*prose.cautions(main), *(each for report in small for each in report.warnings)])
     return {
         "name": printable(collection.name),

@@ -90,6 +90,8 @@ interface Content {
     Record<"file" | "text", string[]> & { line: number[] };
   threads: { name: string; job: number; jobName: string; ended: boolean }[];
   jobsApart: boolean;
+  /** From z/OS: rows are jobs, steps, queues and the like, and have no wait. */
+  isImported: boolean;
   /** Set if the figures come from samples. */
   interval: number | null;
   hasPaths: boolean;

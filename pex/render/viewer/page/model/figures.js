@@ -8,10 +8,12 @@ export function metricOf(id) {
   return content.metrics.find((metric) => metric.id === id);
 }
 
-/** What ranks rows: time, or for samples CPU time, as idle threads would drown out all else. */
+/** What ranks rows: time, or for samples and z/OS's jobs CPU time, as idle threads would drown out all else. */
 export function mainMetric() {
   const cpu = metricOf("cpu");
-  return content.interval && cpu?.whole ? cpu : /** @type {Metric} */ (metricOf("elapsed") ?? cpu);
+  return (content.interval || content.isImported) && cpu?.whole
+    ? cpu
+    : /** @type {Metric} */ (metricOf("elapsed") ?? cpu);
 }
 
 /** How often a procedure or a caller was met. */

@@ -36,11 +36,11 @@ export function textColumn(title, text, cell = text, width = "minmax(300px, 1fr)
 }
 
 /** @param {Column} code */
-export function programColumn(code) {
+export function programColumns(code) {
   const program = (/** @type {number} */ row) => content.names.program[code[row]] ?? "";
   const cell = (/** @type {number} */ row) => h("span.name.dim", { title: program(row) }, program(row));
   const hint = "The executable, shared object, or top-level Python package or script";
-  return { ...textColumn("DLL", program, cell, "112px"), hint };
+  return content.isImported ? [] : [{ ...textColumn("DLL", program, cell, "112px"), hint }];
 }
 
 /** @param {string} title @param {Column} values @param {Unit} unit @param {string} [hint] @returns {GridColumn} */
@@ -55,6 +55,11 @@ export function figureColumn(title, values, unit, hint) {
     cell: (row) => h(values[row] ? "span" : "span.faint", { "data-value": values[row] }, amount(values[row], unit)),
     compare: (a, b) => (values[b] || 0) - (values[a] || 0),
   };
+}
+
+/** None where wait was not measured. @param {Figures} figures */
+export function waitColumns(figures) {
+  return content.isImported ? [] : [figureColumn("WAIT", figures.wait, "ns")];
 }
 
 /** A bar of CPU and wait, with its share of the whole. @param {Figures} figures @returns {GridColumn} */
@@ -85,7 +90,8 @@ function marginColumn(margin) {
  */
 export function figureColumns(table, side) {
   const [figures, { id }] = [table[side], mainMetric()];
-  const which = side === "own" ? "in the procedure itself" : "in it and all that it called";
+  const itself = `in the ${content.isImported ? "row" : "procedure"} itself`;
+  const which = side === "own" ? itself : "in it and all that it called";
   const time = id === "cpu" ? "CPU time" : "Elapsed time";
   const counts = countMetric().id === "calls" ? table.own.calls : figures.samples;
   const rest = content.metrics.filter(
@@ -96,7 +102,7 @@ export function figureColumns(table, side) {
     figureColumn(title.toUpperCase(), figures[id], unit, `${title} ${which}`),
   );
   const times = rest.filter((metric) => TIMES.includes(metric.id)).length;
-  const otherHint = `${time} ${side === "own" ? "with all that it called" : "in the procedure itself"}`;
+  const otherHint = `${time} ${side === "own" ? "with all that it called" : itself}`;
   return [
     figureColumn(countMetric().title.toUpperCase(), counts, "count"),
     shareColumn(figures),

@@ -21,9 +21,13 @@ function unfilled(type, [reason, definition]) {
     "div.unfilled",
     {},
     h("h2", {}, `This collection cannot fill the ${type.title.toLowerCase()} view`),
-    h("p", {}, reason),
-    h("p", {}, "The definition ", h("b", {}, definition), " would:"),
-    h("pre", {}, `pex run ${definition} -- ${content.command}\npex view`),
+    content.isImported
+      ? h("p", {}, "SMF records hold totals. They have no source statements, and no events in order of time.")
+      : [
+          h("p", {}, reason),
+          h("p", {}, "The definition ", h("b", {}, definition), " would:"),
+          h("pre", {}, `pex run ${definition} -- ${content.command}\npex view`),
+        ],
   );
   return { element, update() {} };
 }

@@ -11,9 +11,10 @@ import {
   figureColumns,
   marksOf,
   named,
-  programColumn,
+  programColumns,
   shareColumn,
   textColumn,
+  waitColumns,
 } from "../parts/columns.js";
 import { h, replace, segments } from "../parts/dom.js";
 import { Grid } from "../parts/grid.js";
@@ -90,7 +91,7 @@ function create() {
         (row) => named(code[row], undefined, marksOf(table, row)),
       );
       grid.setColumns(
-        [name, ...(level === "program" ? [] : [programColumn(code)]), ...figureColumns(table, side)],
+        [name, ...(level === "program" ? [] : programColumns(code)), ...figureColumns(table, side)],
         "SHARE",
       );
       sort(Array.from(code.keys()).filter((row) => !search || isFound(code[row])));
@@ -135,7 +136,7 @@ function create() {
     element: h(
       "div",
       {},
-      h("div.toolbar", {}, levels.element, hasTotals && sides.element, status),
+      h("div.toolbar", {}, !content.isImported && levels.element, hasTotals && sides.element, status),
       grid.element,
       below,
     ),
@@ -163,11 +164,12 @@ function relatives(title, isUpward) {
     const { code, own, total } = table;
     const caller = /** @type {Column} */ (table.caller);
     other = isUpward ? caller : code;
-    const name = (/** @type {number} */ row) => (other[row] < 0 ? "(the top of a thread)" : nameOf(other[row]));
+    const top = content.isImported ? "(the top)" : "(the top of a thread)";
+    const name = (/** @type {number} */ row) => (other[row] < 0 ? top : nameOf(other[row]));
     const cell = (/** @type {number} */ row) =>
       h("button.link", { tabindex: -1, onclick: () => go(row) }, named(other[row], name(row)));
     const counts = figureColumn(countMetric().title.toUpperCase(), own.calls ?? total.samples, "count");
-    const times = [figureColumn("CPU", total.cpu, "ns"), figureColumn("WAIT", total.wait, "ns")];
+    const times = [figureColumn("CPU", total.cpu, "ns"), ...waitColumns(total)];
     grid.setColumns(
       [textColumn("NAME", name, cell, "minmax(160px, 1fr)"), counts, shareColumn(total), ...times],
       "SHARE",

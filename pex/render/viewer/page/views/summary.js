@@ -5,7 +5,7 @@ import { content } from "../model/data.js";
 import { countMetric, hasFigures, mainMetric, metricOf, ranked, rowsOf } from "../model/figures.js";
 import { choose, chosen } from "../model/state.js";
 import { amount, count, duration, percent } from "../model/units.js";
-import { basis, figureColumn, marksOf, named, shareColumn } from "../parts/columns.js";
+import { basis, figureColumn, marksOf, named, shareColumn, waitColumns } from "../parts/columns.js";
 import { h, replace } from "../parts/dom.js";
 
 const TOP = 12;
@@ -64,10 +64,10 @@ function figures() {
     h(
       "div.row",
       {},
-      tile("elapsed", duration(elapsed)),
+      tile(content.isImported ? "time covered" : "elapsed", duration(elapsed)),
       hasFigures() && [
         tile("CPU", amount(cpu, "ns"), "cpu"),
-        tile("wait", amount(wait, "ns"), "wait"),
+        !content.isImported && tile("wait", amount(wait, "ns"), "wait"),
         tile(countMetric().title, count(wholeOf(countMetric().id))),
       ],
       events !== null && tile("events", count(events)),
@@ -96,15 +96,19 @@ function topProcedures() {
   const rows = ranked(own[id]).filter((row) => !chosen.search || isFound(code[row]));
   /** @type {GridColumn[]} */
   const columns = [
-    { title: "PROCEDURE", width: "", cell: (row) => link(code[row], named(code[row], undefined, marksOf(table, row))) },
+    {
+      title: content.isImported ? "NAME" : "PROCEDURE",
+      width: "",
+      cell: (row) => link(code[row], named(code[row], undefined, marksOf(table, row))),
+    },
     shareColumn(own),
     figureColumn("CPU", own.cpu, "ns"),
-    figureColumn("WAIT", own.wait, "ns"),
+    ...waitColumns(own),
     ...(total[id] ? [figureColumn("TOTAL", total[id], "ns")] : []),
     figureColumn(countMetric().title.toUpperCase(), own[countMetric().id], "count"),
   ];
-  const title = chosen.search ? "Top procedures that match" : "Top procedures";
-  const shown = rows.slice(0, TOP);
+  const title = `Top ${content.isImported ? "programs and calls" : "procedures"}${chosen.search && " that match"}`;
+  const shown = rows.filter((row) => !content.isImported || own.calls[row] > 0).slice(0, TOP);
   return [
     h("h2", {}, title, h("span.dim", {}, `By time of their own. ${basis()}`)),
     plainTable(columns, shown, (row) => isSelected(code[row])),

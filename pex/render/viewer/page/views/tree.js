@@ -6,7 +6,7 @@ import { mainMetric } from "../model/figures.js";
 import { forestOf, lacksTree } from "../model/forest.js";
 import { choose, chosen, remembered } from "../model/state.js";
 import { count, counted } from "../model/units.js";
-import { basis, figureColumns, marksOf, named, programColumn, textColumn } from "../parts/columns.js";
+import { basis, figureColumns, marksOf, named, programColumns, textColumn } from "../parts/columns.js";
 import { button, checkbox, h, onKeys, replace, segments } from "../parts/dom.js";
 import { Grid } from "../parts/grid.js";
 
@@ -68,7 +68,7 @@ function create() {
   function setColumns() {
     const { table } = forest;
     const name = textColumn("NAME", (node) => forest.name(node), nameCell, "minmax(380px, 1fr)");
-    grid.setColumns([name, programColumn(table.code), ...figureColumns(table, side)], "SHARE");
+    grid.setColumns([name, ...programColumns(table.code), ...figureColumns(table, side)], "SHARE");
   }
 
   /** Lists the rows that are not collapsed away. @param {number} cursor the node to stand on */
