@@ -68,4 +68,4 @@ def _spelled_out(cells: Cells[NDArray[np.object_]]) -> NDArray[np.object_]:
 
 
 def _has_any(cells: NDArray[np.object_]) -> bool:
-    return cells.tolist().count(None) < len(cells)
+    return bool(cells.tolist().count(None) < len(cells))
