@@ -26,8 +26,6 @@ def zos_facts(collection: Collection) -> list[str]:
     tree, first = collection.tree, [f"From {collection.started:%Y-%m-%d %H:%M}"]
     if collection.elapsed_ns:
         first[0] += f", for {duration(collection.elapsed_ns / 1000)}"
-    if collection.origins:
-        first[0] += f" in {counted(len(collection.origins), 'merged dump')}"
     kinds = np.array([symbol.kind for symbol in collection.symbols])[tree.symbol]
     for owner, owner_noun, leaf, leaf_noun in map(_COUNTED.__getitem__, trees_of(collection)):
         first += [

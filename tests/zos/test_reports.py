@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from pex.analysis.compare.runs import read_runs
 from pex.analysis.merge.collections import merge
 from pex.analysis.query import Query
 from pex.analysis.reports import build_report
@@ -89,6 +90,15 @@ def test_dumps_merge_with_each_other_only():
         assert not LINUX.search(table(merged, **asked))
     with pytest.raises(PexError, match="a was imported from z/OS"):
         merge([STEPS, small()], ["a", "b"], "MIXED")
+
+
+def test_two_nights_are_compared_at_any_level():
+    def figures(**asked):
+        base, _ = read_runs(STEPS, STEPS, Query(**asked), None)
+        return {row["procedure"]: row[base.metric] for row in base.rows}
+
+    assert figures() == {"IEBGENER": 2_000_000, "PAYCALC": 1_450_000}
+    assert figures(by=("step",)) == {"CALC": 1_450_000, "PRINT": 1_000_000, "COPY": 1_000_000, "CHECK": 0}
 
 
 def test_a_forbidden_program():

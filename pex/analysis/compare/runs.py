@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from pex.analysis.columns import find_column
 from pex.analysis.listing import Report
-from pex.analysis.query import Query
+from pex.analysis.query import ZOS_LEVELS, Query
 from pex.analysis.reports import build_report
 from pex.analysis.rows import Field, Fields, Row
 from pex.analysis.trace.defaults import SUMMARIES, summaries
@@ -13,7 +13,7 @@ from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 
 TYPES = ("stats", "profile", "svc", "task", *SUMMARIES)
-GROUPINGS = ("program", "module", "class", "procedure", "job", "file", "peer", "database")
+GROUPINGS = ("program", "module", "class", "procedure", "job", "file", "peer", "database", *ZOS_LEVELS)
 _DEFAULT_METRICS = {"stats": "inline_cpu_us", "heap": "bytes"}
 
 
@@ -74,4 +74,7 @@ def _run(collection: Collection, query: Query, word: str | None) -> Run:
     if metric in listing.unmeasured or (len(listing) and known is not None and not known.any()):
         why = listing.unmeasured.get(metric, "it was not measured. Choose another")
         raise PexError(f"--metric {metric} has no figures in {collection.name}: {why}.")
-    return Run(collection, report, metric, [row for row in report.rows if row[metric] is not None])
+    rows = [row for row in report.rows if row[metric] is not None]
+    if collection.imported and metric.startswith("inline_"):  # Systems, jobs and queues have nothing of their own.
+        rows = [row for row in rows if row[metric] or row["calls"] is not None]
+    return Run(collection, report, metric, rows)

@@ -38,6 +38,8 @@ def _calls_listing(usual: Lister, collection: Collection, query: Query) -> Listi
         if level:
             _keep(listing, ~of_parent(listing.parent, nearest(listing.parent, _is(fields, level)) != NONE))
     elif level or (is_flat and levels and query.folds and not query.by_owner_alone):
+        if level:
+            fields |= _as_wholes(fields)
         _keep(listing, _is(fields, *levels))
 
     subject = str(query.owner) if is_flat and query.by_owner_alone else "name"
@@ -161,6 +163,13 @@ def _with_calls_below(fields: Fields) -> Fields:
         if field := fields.get(name):
             changed[name] = replace(field, known=in_steps if field.known is None else field.known & in_steps)
     return fields | changed
+
+
+def _as_wholes(fields: Fields) -> Fields:
+    """In a list of one level, as in one of modules, all that lies within a row is its own."""
+    below = {name.replace("cum_", "inline_"): field for name, field in fields.items() if name.startswith("cum_")}
+    below["calls"] = below.pop("inline_calls")
+    return below
 
 
 def _keep(listing: Listing, wanted: Mask) -> None:
