@@ -27,7 +27,7 @@ from pex.render.exports.table import EXPORTS, export
     metavar="WHAT",
     multiple=True,
     callback=words,
-    help="In a flame graph, keep each job or thread apart, or each sampled statement.",
+    help="In a flame graph, keep each host, collection, job or thread apart, or each sampled statement.",
 )
 @click.option(
     "--table", metavar="TABLE", help="The table that a parquet file holds. `pex query COLLECTION` lists them."

@@ -9,6 +9,7 @@ from pex.render.exports.table import export
 from tests.analysis.build import builtin, call, collection, job
 from tests.analysis.profiles import profiled
 from tests.analysis.traces import event, traced
+from tests.zos.made import imported, step
 
 ODD = Symbol(SymbolKind.NATIVE, "pay", "налог.rs", "(3) <[u8; 4]>::x\n9 \udcff", "/src/налог\n.rs", 7)
 TWO_THREADS = {"jobs": [job(), job(200, "kid.py")], "threads": [Thread(0, 100, "first"), Thread(1, 201, "second")]}
@@ -68,6 +69,7 @@ SORTS = {
         9,
     ),
     "system calls": (lambda: profiled(svc={("main:4 sleep", "nanosleep"): 12}), "svc_calls", 12),
+    "z/OS": (lambda: imported(step(cpu=(150, *[0] * 6)), step("CALC", "CALC", "CALC")), "cpu", 2_500_000_000),
     "heap": (heap, "unfreed_bytes", 73),
 }
 """Each with a metric that it has, and its total."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.analysis.build import MS, call, collection, rows, symbol
+from tests.analysis.build import MS, call, collection, native, rows, symbol
 from tests.analysis.profiles import profiled
 from tests.exports.examples import SORTS, exported, overflowed, tree
 from tests.exports.readers import annotate, annotated, pprof, pprof_top
@@ -70,6 +70,14 @@ def test_pprof_keeps_angle_brackets_lines_and_addresses(tmp_path):
     path = exported(profiled(), "pprof", tmp_path)
     assert pprof_top(path, "-addresses")["0000000000002010 rate /src/tax.c:12"] == (450, 450)
     assert re.search(r"(?s)PeriodType: cpu nanoseconds\nPeriod: 1000000\n.*\n1: \S+ /opt/pay ", pprof(path, "-raw"))
+
+
+def test_pprof_has_an_inlined_function_at_the_address_of_its_holder(tmp_path):
+    inlined = (native("square"), {"image": 0, "address": 0x2010, "is_inlined": True})
+    made = profiled({"main:2 rate:12": 2, "main:2 rate:12 square": 5}, places={"square": inlined})
+
+    top = pprof_top(exported(made, "pprof", tmp_path))
+    assert top == {"square (inline)": (5, 5), "rate": (2, 7), "main": (0, 7)}
 
 
 def test_callgrind_has_the_flat_report(tmp_path):

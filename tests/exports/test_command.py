@@ -48,7 +48,7 @@ def collect(pex, depth, **keys):
         (tree, "pstats", {"metric": "calls"}, "Choose from elapsed, cpu, wait"),
         (tree, "pprof", {"by": ("thread",)}, "export to one of folded, speedscope"),
         (tree, "folded", {"by": ("statement",)}, "needs samples"),
-        (tree, "folded", {"by": ("colour",)}, "Choose from job, thread"),
+        (tree, "folded", {"by": ("colour",)}, "Choose from .*job, thread"),
     ],
 )
 def test_refusals_leave_no_file(make, name, options, message, tmp_path):

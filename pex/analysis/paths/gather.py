@@ -26,6 +26,7 @@ class Frame(NamedTuple):
     line: int | None = None
     image: int | None = None
     address: int | None = None
+    is_inlined: bool = False
 
 
 @dataclass
@@ -104,7 +105,7 @@ def _of_samples(collection: Collection) -> Paths:
     for place in profile.places:
         symbol = collection.symbols[place.symbol]
         file = symbol.file if place.source is None else profile.sources[place.source].path
-        frames.append(Frame(symbol, file, place.line, place.image, place.address))
+        frames.append(Frame(symbol, file, place.line, place.image, place.address, place.is_inlined))
     cpu, wait = stacks.samples * profile.interval_ns, stacks.wait_samples * profile.interval_ns
     inline = {"samples": stacks.samples, "wait_samples": stacks.wait_samples, "cpu": cpu, "wait": wait}
     inline["elapsed"] = cpu + wait

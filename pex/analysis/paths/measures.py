@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from pex.analysis.query import Query
 from pex.analysis.totals import measured
-from pex.analysis.zos.terms import TITLES
+from pex.analysis.zos.terms import TITLES, in_zos_terms
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
@@ -47,8 +48,10 @@ def choose(collection: Collection, word: str | None) -> Measure:
     if word is None:
         return offered[0]
     bare = word.strip().lower().removeprefix("inline_")
+    if collection.imported:
+        (bare,) = in_zos_terms(collection, Query(type="stats", columns=(bare,))).columns
     for measure in offered:
-        if bare in (measure.name, measure.metric.column):
+        if bare in (measure.name, measure.metric.column, measure.metric.title.lower()):
             return measure
     names = ", ".join(measure.name for measure in offered)
     raise PexError(f"{collection.name} has no metric {word}. Choose from {names}.")
@@ -56,8 +59,8 @@ def choose(collection: Collection, word: str | None) -> Measure:
 
 def _of_calls(collection: Collection) -> list[Measure]:
     names = measured(collection)
-    declared = [replace(m, title=title) for m, title in TITLES.items()] if collection.imported else PROCEDURE_METRICS
-    metrics = [metric for metric in declared if metric.name in names]
+    known = [replace(each, title=TITLES[each]) for each in TITLES] if collection.imported else PROCEDURE_METRICS
+    metrics = [metric for metric in known if metric.name in names]
     return [Measure(metric, "calls") for metric in (*metrics, CALLS)] if has_calls(collection) else []
 
 

@@ -6,8 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 from pex.analysis.profile.places import symbols_of
+from pex.analysis.rows import Mask
 from pex.analysis.timeline.marks import Marks, Step, change, listed
 from pex.model.calls import NONE
+from pex.model.collection import Collection
 from pex.model.profile import Profile
 from pex.model.progress import tracked
 
@@ -16,9 +18,15 @@ _LATE_NS = 20_000_000
 """A sample that comes this much later than it was due follows a time in which the thread was not sampled."""
 
 
-def sample_marks(profile: Profile, waiting: int) -> Iterator[Marks]:
-    """A sample of waiting has the symbol `waiting` on top of its stack."""
-    stacks, moments = profile.stacks, profile.moments
+def on_one_thread(collection: Collection, profile: Profile) -> Mask:
+    """For each moment. Those of merged threads overlap, and make no timeline."""
+    is_single = np.array([*(thread.tid is not None for thread in collection.threads), False])
+    return is_single[profile.stacks.thread[profile.moments.stack]]
+
+
+def sample_marks(collection: Collection, profile: Profile) -> Iterator[Marks]:
+    """A sample of waiting has one more symbol on top of its stack: the number after the collection's last."""
+    stacks, moments, waiting = profile.stacks, profile.moments, len(collection.symbols)
     symbols, parents = symbols_of(profile)[stacks.place].tolist(), stacks.parent.tolist()
 
     @lru_cache(maxsize=_BATCH)
@@ -31,11 +39,10 @@ def sample_marks(profile: Profile, waiting: int) -> Iterator[Marks]:
 
     last: dict[int, tuple[list[int], int]] = {}  # By thread: its stack, and when its next sample is due.
     columns = np.stack([moments.time_ns, stacks.thread[moments.stack], moments.stack, moments.count, moments.waiting])
-    for start in tracked(range(0, len(moments), _BATCH), "Exporting"):
-        batch, made = columns[:, start : start + _BATCH].T.tolist(), list[Step]()
-        for time, thread, row, count, waits in batch:
-            if thread == NONE:
-                continue
+    rows = columns.T[on_one_thread(collection, profile)]
+    for start in tracked(range(0, len(rows), _BATCH), "Exporting"):
+        made: list[Step] = []
+        for time, thread, row, count, waits in rows[start : start + _BATCH].tolist():
             old, due = last.get(thread, ([], time))
             if time > due + profile.interval_ns + _LATE_NS:
                 made += change(thread, old, due, [], due)

@@ -15,6 +15,7 @@ from pex.model.metrics import Unit
 from pex.model.progress import tracked
 from pex.model.symbol import Symbol, SymbolKind
 from pex.render.exports.flame import lacks
+from pex.render.exports.names import place_of
 from pex.render.exports.request import Request
 from pex.render.text import printable
 
@@ -97,7 +98,7 @@ def _costs(paths: Paths, function: Column) -> Column:
 
 
 def _file(symbol: Symbol) -> str:
-    return symbol.file or symbol.module or _UNKNOWN
+    return place_of(symbol) or _UNKNOWN
 
 
 class _Names:
@@ -112,12 +113,15 @@ class _Names:
         name, file = symbol.procedure, _file(symbol)
         if self._uses[file, name] > 1:
             name = f"{name}:{symbol.line or symbol.program}"
-        keyed = ((object_key, "ob", symbol.program or _UNKNOWN), (file_key, "fl", file), (function_key, "fn", name))
-        return [self.short(*each, scope=file) if each[1] == "fn" else self.short(*each) for each in keyed if each[0]]
+        lines = [
+            self.short(object_key, "ob", symbol.program),
+            *([self.short(file_key, "fl", file)] if file_key else []),
+        ]
+        # KCachegrind ties a function's number to the program and the file that it first had.
+        return [*lines, self.short(function_key, f"fn {symbol.program} {file}", name)]
 
-    def short(self, key: str, sort: str, name: str, scope: str = "") -> str:
-        """KCachegrind ties a function's number to the file that it first had, so that is its scope."""
-        identity = (sort, f"{scope}\0{name}")
+    def short(self, key: str, scope: str, name: str) -> str:
+        identity = (scope, name)
         if identity in self._numbers:
             return f"{key}=({self._numbers[identity]})"
         self._numbers[identity] = len(self._numbers) + 1

@@ -1,12 +1,13 @@
 """What the formats of flame graphs share: one metric on paths of named frames."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pex.analysis.owners import Owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import Measure, choose, measures
 from pex.analysis.paths.shaping import merged, shallow
 from pex.analysis.query import Query
+from pex.analysis.zos.terms import in_zos_terms
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.render.exports.names import owner_labels
@@ -27,6 +28,8 @@ class Flame:
     @classmethod
     def of(cls, request: Request, *, any_depth: bool) -> "Flame":
         collection, query = request.collection, Query(by=request.by)
+        if collection.imported:
+            in_zos_terms(collection, replace(query, type="stats"))
         measure, owners = choose(collection, request.metric), Owners.of(collection, query)
         if query.level == "statement" and measure.source != "samples":
             raise PexError(

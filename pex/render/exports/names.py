@@ -2,8 +2,7 @@
 
 from pex.analysis.owners import Owner
 from pex.analysis.paths.gather import Frame
-from pex.model.job import Method
-from pex.model.symbol import GENERATED, KERNEL
+from pex.model.symbol import GENERATED, KERNEL, ZOS_GROUPS, ZOS_KINDS, Symbol
 from pex.render.text import printable
 
 
@@ -13,19 +12,29 @@ def frame_label(frame: Frame) -> str:
     where, line = symbol.module, frame.line or symbol.line
     if frame.file and frame.file != symbol.file:
         where = frame.file.rpartition("/")[2]
-    if not where or where == symbol.procedure or symbol in (KERNEL, GENERATED):
+    if not where or where == symbol.procedure or symbol in (KERNEL, GENERATED) or symbol.kind in ZOS_KINDS:
         return printable(symbol.procedure)
     return printable(f"{symbol.procedure} ({where}:{line})" if line else f"{symbol.procedure} ({where})")
 
 
+def place_of(symbol: Symbol) -> str:
+    """For formats that tell functions apart by their files. On z/OS a job, a step and a program may share a name."""
+    if symbol.kind in ZOS_KINDS:
+        return f"{symbol.kind.name.lower()} {symbol.module if symbol.kind in ZOS_GROUPS else ''}".strip()
+    return symbol.file or symbol.module
+
+
 def owner_labels(owner: Owner) -> list[str]:
-    """The job and the thread, as far as they are known."""
+    """The host, the collection, the job and the thread, as far as they are kept apart."""
     job, thread = owner.job, owner.thread
-    if job is None:
-        return ["(merged jobs)"]
-    if job.method is Method.SMF:
-        return [printable(f"{job.name} ({job.job_id})" if job.job_id else job.name)]
-    labels = [f"{job.name} (pid {job.pid})"]
-    if thread:
-        labels.append(thread.name if thread.tid is None else f"{thread.name} (tid {thread.tid})")
+    labels = [owner.host] if owner.host else []
+    if job is None and thread is None and owner.host is not None:
+        labels += [f"{owner.origin.name} ({owner.origin.started:%Y-%m-%d %H:%M:%S})"] if owner.origin else []
+    elif job is None:
+        labels.append("(merged jobs)")
+    else:
+        number = job.job_id or (job.pid and f"pid {job.pid}")
+        labels.append(f"{job.name} ({number})" if number else job.name)
+        if thread:
+            labels.append(f"{thread.name} (tid {thread.tid})" if thread.tid else thread.name)
     return [printable(label) for label in labels]

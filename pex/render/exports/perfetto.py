@@ -9,7 +9,7 @@ from pex.analysis.query import Query
 from pex.analysis.rows import Field, Fields
 from pex.analysis.timeline.events import event_marks
 from pex.analysis.timeline.marks import EVENT, LANE, Lane, Marks
-from pex.analysis.timeline.samples import sample_marks
+from pex.analysis.timeline.samples import on_one_thread, sample_marks
 from pex.analysis.trace.event_fields import EventFields
 from pex.analysis.trace.selection import Selection
 from pex.model.calls import NONE
@@ -29,7 +29,7 @@ _FIGURES = ("object", "bytes", "address", "count", "error", "signal", "status", 
 
 def lacks(collection: Collection) -> str | None:
     profile = collection.profile
-    if collection.trace or (profile and (profile.stacks.thread[profile.moments.stack] != NONE).any()):
+    if collection.trace or (profile and on_one_thread(collection, profile).any()):
         return None
     return "a trace's events or a job profile's samples, in order of time"
 
@@ -44,9 +44,9 @@ def _of_samples(request: Request, profile: Profile) -> Iterator[bytes]:
     collection, moments = request.collection, profile.moments
     packets = Packets(collection, [*collection.symbols, _WAITING])
     yield packets.opening()
-    for marks in sample_marks(profile, len(collection.symbols)):
+    for marks in sample_marks(collection, profile):
         yield packets.of(marks, Field.absent(marks.shape[1], Unit.COUNT), {})
-    if pooled := int(moments.count[profile.stacks.thread[moments.stack] == NONE].sum()):
+    if pooled := int(moments.count[~on_one_thread(collection, profile)].sum()):
         request.notes.append(
             f"{pooled:,} samples are left out, as their threads were merged when they were collected. "
             'To keep every job apart, set mrgjob = "*NO" in the definition.'

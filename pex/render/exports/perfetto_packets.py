@@ -20,6 +20,8 @@ _KEY, _BOOL, _INT, _POINTER, _STRING = 1, 2, 4, 7, 17
 _UUID, _TRACK_NAME, _PROCESS, _THREAD, _PARENT = 1, 2, 3, 4, 5
 
 _STATE_CLEARED, _NEEDS_STATE = 1, 2
+_SPARE_PIDS = 10_000_000
+"""Above any of Linux. Perfetto finds a thread's process by its pid, which jobs of several runs may share."""
 _LANES = {Lane.EVENTS: "events", Lane.SWITCHES: "off the processor"}
 
 
@@ -29,12 +31,20 @@ class Packets:
         self._ids: dict[int, dict[Hashable, int]] = {}
         self._interned: list[bytes] = []
         self._tracks: set[int] = set()
+        first: dict[int, int] = {}
+        jobs = enumerate(collection.jobs)
+        self._pids = [
+            job.pid if first.setdefault(job.pid, place) == place else _SPARE_PIDS + place for place, job in jobs
+        ]
 
     def opening(self) -> bytes:
         """Jobs take the first track numbers."""
+        collection, several_hosts = self._collection, len(self._collection.hosts) > 1
         packets = [_packet(number(_FLAGS, _STATE_CLEARED))]
-        for uuid, job in enumerate(self._collection.jobs, 1):
-            process = message(_PROCESS, number(1, job.pid), text(2, job.command), text(6, job.name))
+        for uuid, (job, pid) in enumerate(zip(collection.jobs, self._pids, strict=True), 1):
+            name = job.name if pid == job.pid else f"{job.name} (pid {job.pid})"
+            name += f" on {collection.origins[job.origin].machine.host}" if several_hosts else ""
+            process = message(_PROCESS, number(1, pid), text(2, job.command), text(6, name))
             packets.append(_packet(message(_TRACK_DESCRIPTOR, number(_UUID, uuid), process)))
         return b"".join(packets)
 
@@ -108,7 +118,7 @@ class Packets:
         elif (thread := self._collection.threads[place - 1]).tid is None:
             described = number(_PARENT, thread.job + 1) + text(_TRACK_NAME, thread.name)
         else:
-            pid = self._collection.jobs[thread.job].pid
+            pid = self._pids[thread.job]
             described = message(_THREAD, number(1, pid), number(2, thread.tid), text(5, thread.name))
         return above + _packet(message(_TRACK_DESCRIPTOR, number(_UUID, self._uuid(slot)), described))
 

@@ -2,10 +2,12 @@
 
 import gzip
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from pex.analysis.forest import Walk, depths
+from pex.analysis.owners import thread_owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import choose, measures
 from pex.analysis.paths.shaping import merged, shallow
@@ -13,8 +15,9 @@ from pex.model.calls import NONE
 from pex.model.code import Image
 from pex.model.collection import Collection
 from pex.model.progress import tracked
-from pex.model.symbol import ZOS_GROUPS, Symbol, SymbolKind
+from pex.model.symbol import ZOS_KINDS, Symbol, SymbolKind
 from pex.render.exports.flame import lacks
+from pex.render.exports.names import place_of
 from pex.render.exports.request import Request
 from pex.render.exports.wire import joined, lengths, message, number, numbers, text, varint
 
@@ -27,6 +30,9 @@ _ALL_MEMORY = 2**64 - 1
 """A mapping from 0 to here tells pprof that its addresses are those of the file."""
 _BATCH = 8192
 
+Location = tuple[Frame, ...]
+"""Innermost first."""
+
 
 class _Strings(dict[str, int]):
     def __missing__(self, key: str) -> int:
@@ -37,6 +43,7 @@ def write(request: Request) -> None:
     collection, strings = request.collection, _Strings({"": 0})
     offered, default = measures(collection), choose(collection, request.metric)
     paths = merged(shallow(gather(collection, offered)), np.append(np.arange(len(collection.threads)), NONE))
+    paths, locations = _located(paths)
 
     def value_type(field: int, name: str, unit: str) -> bytes:
         return message(field, number(1, strings[name]), number(2, strings[unit]))
@@ -49,14 +56,30 @@ def write(request: Request) -> None:
         header += [value_type(_PERIOD_TYPE, "cpu", "nanoseconds"), number(_PERIOD, collection.profile.interval_ns)]
     with request.open() as file, gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as stream:
         stream.write(b"".join(header))
-        stream.write(b"".join(_code(collection, paths.frames, strings)))
-        for samples in _samples(paths, _tags(collection, strings)):
+        stream.write(b"".join(_code(collection, locations, strings)))
+        for samples in _samples(paths, len(locations), _tags(collection, strings)):
             stream.write(samples)
         stream.write(b"".join(text(_STRING, string) for string in strings))
 
 
-def _code(collection: Collection, frames: list[Frame], strings: _Strings) -> Iterator[bytes]:
-    """A location for each frame, with their functions and mappings. pprof takes the first mapping for the program."""
+def _located(paths: Paths) -> tuple[Paths, list[Location]]:
+    """Puts locations in place of frames. An inlined function shares one with those that hold it."""
+    numbers: dict[Location, int] = {(frame,): place for place, frame in enumerate(paths.frames)}
+    locations, location, parent = list(numbers), paths.frame.copy(), paths.parent.copy()
+    is_inlined = np.array([frame.is_inlined for frame in paths.frames], bool)[paths.frame]
+    for row in np.flatnonzero(is_inlined & (parent != NONE)).tolist():
+        holders = locations[location[parent[row]]]
+        frame = paths.frames[location[row]]
+        if holders[0].address == frame.address:
+            if (frames := (frame, *holders)) not in numbers:
+                numbers[frames] = len(locations)
+                locations.append(frames)
+            location[row], parent[row] = numbers[frames], parent[parent[row]]
+    return replace(paths, frame=location, parent=parent), locations
+
+
+def _code(collection: Collection, locations: list[Location], strings: _Strings) -> Iterator[bytes]:
+    """The locations, with their functions and mappings. pprof takes the first mapping for the program."""
     images = collection.profile.images if collection.profile else []
     mappings = {index: place for place, index in enumerate(_program_first(images), 1)}
     for index, place in mappings.items():
@@ -66,11 +89,15 @@ def _code(collection: Collection, frames: list[Frame], strings: _Strings) -> Ite
     if not images:
         yield message(_MAPPING, number(1, 1), number(5, strings[collection.name]), number(7, 1))
     functions: dict[tuple[Symbol, str], int] = {}
-    for place, frame in enumerate(frames, 1):
+
+    def line(frame: Frame) -> bytes:
         function = functions.setdefault((frame.symbol, frame.file or frame.symbol.file or ""), len(functions) + 1)
-        line = message(4, number(1, function), number(2, frame.line or frame.symbol.line))
-        where = b"" if frame.image is None else number(2, mappings[frame.image]) + number(3, frame.address)
-        yield message(_LOCATION, number(1, place), where, line)
+        return message(4, number(1, function), number(2, frame.line or frame.symbol.line))
+
+    for place, frames in enumerate(locations, 1):
+        image, address = frames[0].image, frames[0].address
+        where = b"" if image is None else number(2, mappings[image]) + number(3, address)
+        yield message(_LOCATION, number(1, place), where, *map(line, frames))
     for (symbol, file), function in functions.items():
         # With no system name, pprof leaves the name alone. It would take `<module>` for a template, and drop it.
         names = number(2, strings[_name(symbol)]), number(4, strings[file])
@@ -83,8 +110,8 @@ def _program_first(images: list[Image]) -> list[int]:
 
 def _name(symbol: Symbol) -> str:
     """pprof adds up functions by name alone, and Python's names are only unique in their modules."""
-    if symbol.kind in ZOS_GROUPS:
-        return f"{symbol.procedure} [{symbol.kind.name.lower()} {symbol.module}".strip() + "]"
+    if symbol.kind in ZOS_KINDS:
+        return f"{symbol.procedure} ({place_of(symbol)})"
     is_python = symbol.kind in (SymbolKind.PYTHON, SymbolKind.BUILTIN)
     return f"{symbol.module}.{symbol.procedure}" if is_python and symbol.module else symbol.procedure
 
@@ -92,17 +119,20 @@ def _name(symbol: Symbol) -> str:
 def _tags(collection: Collection, strings: _Strings) -> list[bytes]:
     """For each thread, and last for the merged ones."""
     tags = []
-    for thread in collection.threads:
-        job = collection.jobs[thread.job]
-        values = {"job": job.name, "job_id": job.job_id, "pid": job.pid, "thread": thread.name, "tid": thread.tid}
+    for owner in thread_owners(collection)[: len(collection.threads)]:
+        values: dict[str, object] = {"host": owner.host, "collection": owner.origin and owner.origin.name}
+        if job := owner.job:
+            values |= {"job": job.name, "pid": job.pid, "job_id": job.job_id}
+        if job and owner.thread and not collection.imported:
+            values |= {"thread": owner.thread.name, "tid": owner.thread.tid}
         pairs = ((strings[key], strings[str(value)]) for key, value in values.items() if value)
         tags.append(b"".join(message(3, number(1, key), number(2, value)) for key, value in pairs))
     return [*tags, b""]
 
 
-def _samples(paths: Paths, tags: list[bytes]) -> Iterator[bytes]:
+def _samples(paths: Paths, count: int, tags: list[bytes]) -> Iterator[bytes]:
     order, depth = Walk.of(paths.parent).order, depths(paths.parent)
-    locations = [varint(place) for place in range(1, len(paths.frames) + 1)]
+    locations = [varint(place) for place in range(1, count + 1)]
     stacks = [b""]  # For each depth, the locations from there outwards.
     for start in tracked(range(0, len(order), _BATCH), "Exporting"):
         rows = order[start : start + _BATCH]

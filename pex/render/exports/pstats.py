@@ -11,7 +11,8 @@ from pex.model.calls import NONE, Column, empty_column, sum_by
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.metrics import Unit
-from pex.model.symbol import FOLDED_PATHS, ZOS_GROUPS, Symbol, SymbolKind
+from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
+from pex.render.exports.names import place_of
 from pex.render.exports.request import Request
 from pex.render.text import printable
 
@@ -59,10 +60,7 @@ def _key(symbol: Symbol) -> Key:
     """pstats prints one with no file and angle brackets in braces, as it does cProfile's builtins."""
     if symbol.kind is SymbolKind.BUILTIN:
         return "~", 0, printable(f"<built-in method {symbol.module}.{symbol.procedure}>")
-    if symbol.kind in ZOS_GROUPS:  # A job, its step and its program often share a name.
-        return printable(f"{symbol.kind.name.lower()} {symbol.module}".strip()), 0, printable(symbol.procedure)
-    place = symbol.file or "/".join(dict.fromkeys(filter(None, (symbol.program, symbol.module)))) or "~"
-    return printable(place), symbol.line or 0, printable(symbol.procedure)
+    return printable(place_of(symbol) or "~"), symbol.line or 0, printable(symbol.procedure)
 
 
 def _entries(collection: Collection, metric: str, in_tree: Column, in_table: Column) -> dict[int, Entry]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from importlib import import_module
 
+from pex.analysis.query import OWNERS
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.render.exports.request import Request
@@ -31,7 +32,7 @@ class Export:
         import_module(f"{__package__}.{self.module}").write(request)
 
 
-_GROUPINGS = ("job", "thread", "procedure", "statement")
+_GROUPINGS = (*OWNERS, "procedure", "statement")
 
 EXPORTS = {
     "pstats": Export("pstats", "Open it with: snakeviz {0}, or python -m pstats {0}", has_metric=True),
