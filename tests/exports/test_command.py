@@ -25,7 +25,7 @@ def right(n): both(n)
 def main():
     down(30)
     both(DEPTH)
-    time.sleep(0.02)
+    time.sleep(0.1)
 main()
 """
 

@@ -6,6 +6,7 @@ import pytest
 from pex.model.calls import NONE
 from pex.model.job import Thread
 from pex.model.profile import Moments
+from pex.model.symbol import FOLDED_PATHS
 from tests.analysis.build import MS, job
 from tests.analysis.profiles import profiled
 from tests.analysis.traces import event, traced
@@ -102,6 +103,22 @@ def test_returns_without_calls_are_instants(timeline):
             ("return", 0, 1, None, {"procedure": "main", "module": "app", "duration_ns": MS / 2})
         ]
     }
+
+
+def test_calls_too_deep_for_perfetto_are_left_out(timeline, monkeypatch):
+    monkeypatch.setattr("pex.analysis.timeline.calls.DEEPEST", 1)
+    calls = [event("call", "a"), event("call", "a b"), event("return", "a b"), event("return", "a")]
+
+    assert timeline(*calls) == {MAIN: [("a", 0, 1, 4, {})]}
+
+
+def test_calls_below_folded_paths_still_nest(tmp_path):
+    stacks = [["a"], ["a", "b"], ["a", FOLDED_PATHS, "c"], ["a", FOLDED_PATHS, "d"]]
+    made = traced(*(event("call", each) for each in stacks), *(event("return", each) for each in reversed(stacks)))
+    made.trace.stacks.height[-1] = 4
+
+    found = slices(exported(made, "perfetto", tmp_path))[MAIN]
+    assert [each[:5] for each in found] == [(name, n, 1 + n, 8 - n, {}) for n, name in enumerate("abcd")]
 
 
 def test_an_empty_trace(timeline):

@@ -3,15 +3,12 @@
 import numpy as np
 
 from pex.analysis.rows import Mask
-from pex.analysis.timeline.marks import SYMBOL, Edge, Lane, Marks, Step, change, listed, marks
+from pex.analysis.timeline.marks import DEEPEST, SYMBOL, Edge, Lane, Marks, Step, change, listed, marks
 from pex.model.calls import NONE, Column
 from pex.model.event_kinds import ENTRIES, EXITS, EventKind
 from pex.model.events import Events
 from pex.model.symbol import Symbol, SymbolKind
 from pex.model.trace import CallStacks
-
-State = tuple[int, int]
-"""A thread's open spans: a row of the stacks, and a height, which a folded row does not tell."""
 
 
 class CallSpans:
@@ -27,7 +24,8 @@ class CallSpans:
     def add(self, events: Events) -> Marks:
         """In order for each thread. Lost events end all spans, as nothing is known of the time after them."""
         stacks = self._stacks
-        event = np.flatnonzero(events.are(*ENTRIES, *EXITS, EventKind.LOST) & (stacks.thread[events.stack] != NONE))
+        counts = events.are(*ENTRIES, *EXITS) & (stacks.height[events.stack] <= DEEPEST) | events.are(EventKind.LOST)
+        event = np.flatnonzero(counts & (stacks.thread[events.stack] != NONE))
         event = event[np.argsort(stacks.thread[events.stack[event]], kind="stable")]
         stack, time = events.stack[event], events.time_ns[event]
         thread, height = stacks.thread[stack], stacks.height[stack]
@@ -46,7 +44,7 @@ class CallSpans:
         made: list[Step] = []
         places: list[int] = []
         for at in gaps.tolist():
-            old, new = self._symbols((last_row[at], last_height[at])), self._symbols((row[at], height[at]))
+            old, new = self._symbols(last_row[at], last_height[at]), self._symbols(row[at], height[at])
             made += change(thread[at], old, last_time[at], new, time[at])
             places += [at] * (len(made) - len(places))
         own = marks(time, np.where(enters, Edge.BEGIN, Edge.END), thread, Lane.STACK, NONE, event)
@@ -64,9 +62,8 @@ class CallSpans:
             made += [(time, Edge.END.value, thread, NONE)] * self._height[thread]
         return listed(made)
 
-    def _symbols(self, state: State) -> list[int]:
+    def _symbols(self, row: int, height: int) -> list[int]:
         """As many as the height: a folded frame is repeated for each that it stands for."""
-        row, height = state
         symbols: list[int] = self._stacks.symbol[self._stacks.path(row)].tolist() if height else []
         if len(symbols) < height:
             at = int(self._is_folded[symbols].argmax()) if symbols else 0

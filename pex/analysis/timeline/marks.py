@@ -15,6 +15,8 @@ TIME, EDGE, THREAD, LANE, SYMBOL, EVENT = range(6)
 """SYMBOL is what a span of the stack begins with. EVENT is the row of the batch that says more. Either may be NONE."""
 Step = tuple[int, int, int, int]
 """One mark on the stack's lane: its time, edge, thread and symbol."""
+DEEPEST = 500
+"""Frames further down make no spans. Perfetto drops those below 512, and then gives their ends to the outer ones."""
 
 
 class Edge(IntEnum):

@@ -7,7 +7,7 @@ import numpy as np
 
 from pex.analysis.profile.places import symbols_of
 from pex.analysis.rows import Mask
-from pex.analysis.timeline.marks import Marks, Step, change, listed
+from pex.analysis.timeline.marks import DEEPEST, Marks, Step, change, listed
 from pex.model.calls import NONE
 from pex.model.collection import Collection
 from pex.model.profile import Profile
@@ -35,7 +35,7 @@ def sample_marks(collection: Collection, profile: Profile) -> Iterator[Marks]:
         while row != NONE:
             inner_first.append(symbols[row])
             row = parents[row]
-        return inner_first[::-1]
+        return inner_first[::-1][:DEEPEST]
 
     last: dict[int, tuple[list[int], int]] = {}  # By thread: its stack, and when its next sample is due.
     columns = np.stack([moments.time_ns, stacks.thread[moments.stack], moments.stack, moments.count, moments.waiting])

@@ -8,7 +8,7 @@ import numpy as np
 from pex.analysis.query import Query
 from pex.analysis.rows import Field, Fields
 from pex.analysis.timeline.events import event_marks
-from pex.analysis.timeline.marks import EVENT, LANE, Lane, Marks
+from pex.analysis.timeline.marks import DEEPEST, EVENT, LANE, Lane, Marks
 from pex.analysis.timeline.samples import on_one_thread, sample_marks
 from pex.analysis.trace.event_fields import EventFields
 from pex.analysis.trace.selection import Selection
@@ -56,6 +56,8 @@ def _of_samples(request: Request, profile: Profile) -> Iterator[bytes]:
 def _of_events(request: Request) -> Iterator[bytes]:
     selection = Selection.of(request.collection, Query())
     packets, fields = Packets(request.collection, request.collection.symbols), EventFields(selection)
+    if EventKind.CALL in selection.trace.kinds and (selection.trace.stacks.height > DEEPEST).any():
+        request.notes.append(f"Calls more than {DEEPEST} deep are left out, as Perfetto cannot show them.")
     yield packets.opening()
     with progress("Exporting", selection.trace.event_count) as advance:
         for marks, events in event_marks(request.collection, selection.trace):
