@@ -25,15 +25,15 @@ def test_pstats(exported):
     assert {key[0]: entry[2:4] for key, entry in stats.items() if key[2] == "PAY"} == {
         "job": (0, 1),
         "step PAY": (0, 1),
-        "PAY": (1, 1),
+        "program": (1, 1),
     }
 
 
 def test_folded(exported):
     assert exported("folded", "ziip", ("job",)).read_text() == "PAY (JOB00042);SYSA;PAY;PAY;PAY 70000\n"
-    assert "CICSA;REPLIES (QM01);MQPUT1 (MQ) 900\n" in exported("folded").read_text()
+    assert "CICSA;REPLIES;MQPUT1 900\n" in exported("folded").read_text()
 
 
 def test_pprof(exported):
     data = gzip.decompress(exported("pprof").read_bytes())
-    assert all(name in data for name in (b"PAY [job]", b"PAY [step PAY]", b"JOB00042", b"ziip"))
+    assert all(name in data for name in (b"PAY (job)", b"PAY (step PAY)", b"JOB00042", b"ziip"))

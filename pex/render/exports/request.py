@@ -1,6 +1,5 @@
 """What a format's module is asked to write."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,8 +17,6 @@ class Request:
     metric: str | None = None
     by: tuple[str, ...] = ()
     table: str | None = None
-    progress: Callable[[int, int], None] = lambda done, total: None
-    """To be told how much of the work is done, in any unit."""
     notes: list[str] = field(default_factory=list)
     """The format adds whole sentences on what the file holds or lacks."""
 
