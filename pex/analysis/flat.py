@@ -6,7 +6,7 @@ import numpy as np
 
 from pex.analysis import figures
 from pex.analysis.code import MACHINERY, NO_CODE, Codes
-from pex.analysis.listing import Listing
+from pex.analysis.listing import Listing, plural
 from pex.analysis.owners import Owners
 from pex.analysis.query import Query
 from pex.analysis.rows import Field
@@ -51,7 +51,7 @@ def flat_listing(collection: Collection, query: Query, *, cumulative: bool = Tru
         shown += figures.shown_owner(owners)
     added_up = owners.added_up(len(stand_ins))
     return Listing(
-        title=f"{subject.capitalize()}s",
+        title=plural(subject).capitalize(),
         noun=subject,
         fields={**codes.fields(code), **owners.fields(owner), **fields},
         default_sort="inline_elapsed_us",

@@ -1,5 +1,6 @@
 """Figures in the units that people read."""
 
+from pex.analysis.listing import plural
 from pex.model.metrics import Unit
 
 
@@ -37,7 +38,7 @@ def percent(value: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
 
 
 def _three_digits(value: float) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pex.analysis.code import MACHINERY, NO_CODE
-from pex.analysis.listing import Listing
+from pex.analysis.listing import Listing, plural
 from pex.analysis.profile.layout import of_ranges, sample_listing
 from pex.analysis.profile.places import in_system
 from pex.analysis.profile.scope import Scope
@@ -27,7 +27,7 @@ def flat_listing(scope: Scope) -> Listing:
             is_own = np.isin(tally.key // len(scope.owners.entries), applications)
             counts = np.where(is_own, counts, tally.samples + tally.wait_samples)
         tally = tally.take(tally.ranked(counts > 0))
-    return sample_listing(scope, keyed_fields(scope, tally), f"{subject.capitalize()}s{of_ranges(scope)}", subject)
+    return sample_listing(scope, keyed_fields(scope, tally), plural(subject).capitalize() + of_ranges(scope), subject)
 
 
 def keys(scope: Scope, site: Column, wanted: Mask, place: Column | None = None) -> Column:

@@ -8,6 +8,7 @@ from pex.analysis.settle import settled
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
+from pex.model.progress import tracked
 from pex.model.version import VERSION
 from pex.render.text import printable
 from pex.render.viewer.events import sampled_runs, trace_events
@@ -43,8 +44,8 @@ def content_of(collection: Collection, asked: Query) -> dict[str, Any]:
         "hasPaths": tables.has_paths,
         "metrics": tables.metrics(),
         "tree": tables.tree(),
-        "flat": {level: tables.flat(level) for level in LEVELS},
-        "callers": {level: tables.callers(level) for level in LEVELS},
+        "flat": {level: tables.flat(level) for level in tracked(LEVELS, "Adding up")},
+        "callers": {level: tables.callers(level) for level in tracked(LEVELS, "Finding callers")},
         "source": sampled and listings(sampled, replace(base, type="profile"), names, notices),
         "isImported": collection.imported,
         "isProfiled": collection.profile is not None,

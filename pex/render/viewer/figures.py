@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.analysis.forest import over_subtrees, parents_within
-from pex.analysis.listing import Listing
+from pex.analysis.listing import Listing, plural
 from pex.analysis.owners import Owners
 from pex.analysis.query import Query
 from pex.analysis.report_types import report_types
@@ -123,7 +123,7 @@ class Tables:
         if len(weight) <= MOST_ROWS:
             return np.arange(len(weight))
         notice = (
-            f"The page holds the {MOST_ROWS:,} {listing.noun}s with most time, and leaves the rest out. "
+            f"The page holds the {MOST_ROWS:,} {plural(listing.noun)} with most time, and leaves the rest out. "
             "Their time still counts in the totals, and `pex report` has every row."
         )
         self.notices += [notice] * (notice not in self.notices)

@@ -35,7 +35,7 @@ function threadPicker() {
     chooseThreads(activeThreads().filter((each) => isThreadChosen(each) !== (each === thread)));
   const grid = new Grid({ label: "Threads", onOpen: (thread) => chooseThreads([thread]) });
   /** @param {string} text @param {() => void} action */
-  const link = (text, action) => h("button.link", { onclick: action, tabindex: -1 }, text);
+  const link = (text, action) => h("button.link", { onclick: action, tabindex: -1 }, h("span.name", {}, text));
   /** @param {number} thread */
   const ofJob = (thread) => activeThreads().filter((each) => content.threads[each].job === content.threads[thread].job);
   /** @param {number} thread */
@@ -49,8 +49,8 @@ function threadPicker() {
   }
   grid.setColumns([
     { title: "", width: "32px", cell: box },
-    { title: "THREAD", width: "1fr", cell: (row) => link(content.threads[row].name, () => chooseThreads([row])) },
-    { title: "JOB", width: "1fr", cell: (row) => link(content.threads[row].jobName, () => chooseThreads(ofJob(row))) },
+    { title: "THREAD", width: "3fr", cell: (row) => link(content.threads[row].name, () => chooseThreads([row])) },
+    { title: "JOB", width: "2fr", cell: (row) => link(content.threads[row].jobName, () => chooseThreads(ofJob(row))) },
   ]);
   grid.setRows(activeThreads());
   onKeys(grid.element, { " ": () => grid.row >= 0 && toggle(grid.row) });

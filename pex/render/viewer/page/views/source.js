@@ -68,6 +68,11 @@ function create() {
   const { whole, merged } = /** @type {NonNullable<Content["source"]>} */ (content.source);
   let [all, shown, hottest] = [listings(null), /** @type {Line[]} */ ([]), 1];
   const heading = h("div.toolbar");
+  const causes = h(
+    "div",
+    {},
+    merged.warnings.map((text) => h("p.notice", {}, text)),
+  );
   const list = new Grid({
     label: "Procedures",
     ifEmpty: "Nothing matches.",
@@ -146,6 +151,7 @@ function create() {
     list.setRows(rows, row);
     list.moveTo(list.cursor);
     show(all[row]);
+    causes.hidden = all[row]?.hasText ?? chosen.code < 0;
     const code = all[row]?.code ?? chosen.code;
     replace(
       heading,
@@ -156,11 +162,8 @@ function create() {
   }
 
   list.element.classList.add("first");
-  const warnings = merged.warnings
-    .filter((text) => !content.summary.warnings.includes(text))
-    .map((text) => h("p.notice", {}, text));
   return {
-    element: h("div", {}, warnings, h("div.panes", {}, list.element, h("section", {}, heading, lines.element))),
+    element: h("div", {}, h("div.panes", {}, list.element, h("section", {}, heading, causes, lines.element))),
     update,
     find: (/** @type {number} */ step) => list.pickNext(step, () => true),
   };

@@ -2,7 +2,7 @@
 
 import { colourOf, describe, isDimmed, isFound, isSelected, nameOf } from "../model/codes.js";
 import { content } from "../model/data.js";
-import { eventAt, firstFrom, lacksEvents, SORTS, shownWindow, trace } from "../model/events.js";
+import { eventAt, extent, firstFrom, lacksEvents, SORTS, shownWindow, trace } from "../model/events.js";
 import { lanes } from "../model/lanes.js";
 import { choose, chosen, isThreadChosen, remembered } from "../model/state.js";
 import { counted, duration, moment, ticks } from "../model/units.js";
@@ -12,8 +12,8 @@ import { overview, pan, setWindow, windowText, ZOOM_KEYS, zoom, zoomButtons } fr
 
 const [LEFT, AXIS] = [104, 24];
 const [HEAD, CALL, MARK, GAP] = [26, 18, 14, 6];
-/** A thread shows its levels down to the last that is in use for this share of its time, but no more than these. */
-const USUAL_SHARE = 0.02;
+/** A thread shows its levels down to the last that is in use for this share of the run, but no more than these. */
+const USUAL_SHARE = 0.01;
 const [USUAL_LEVELS_OF_FEW, USUAL_LEVELS_OF_MANY] = [28, 12];
 
 /** @typedef {import("../model/lanes.js").Lane} Lane */
@@ -39,8 +39,8 @@ const usualLevels = remembered(() => {
   return new Map(
     list.map((lane) => {
       const times = lane.calls.slice(0, most).map(timeIn);
-      const used = times.findLastIndex((time) => time >= USUAL_SHARE * times[0]) + 1;
-      return [lane, lane.calls.length <= used + 2 ? lane.calls.length : used];
+      const used = times.findLastIndex((time) => time >= USUAL_SHARE * (extent()[1] - extent()[0])) + 1 || times.length;
+      return [lane, lane.calls.length <= used + 1 ? lane.calls.length : used];
     }),
   );
 });
