@@ -45,6 +45,7 @@ def content_of(collection: Collection, asked: Query) -> dict[str, Any]:
         "metrics": tables.metrics(),
         "tree": tables.tree(),
         "flat": {level: tables.flat(level) for level in tracked(LEVELS, "Adding up")},
+        "nodes": tables.nodes(),
         "callers": {level: tables.callers(level) for level in tracked(LEVELS, "Finding callers")},
         "source": sampled and listings(sampled, replace(base, type="profile"), names, notices),
         "isImported": collection.imported,

@@ -63,6 +63,12 @@ class Tables:
     def flat(self, level: str) -> dict[str, Table]:
         return self._merged_and_apart(replace(self.query, view="flat"), level)
 
+    def nodes(self) -> dict[str, Table] | None:
+        """The call graph's, where the flat list does not have them all: that of an import has only the lowest level."""
+        if not self.collection.imported:
+            return None
+        return self._merged_and_apart(replace(self.query, view="flat", unfolded=True), "procedure")
+
     def callers(self, level: str) -> dict[str, Table] | None:
         return self._merged_and_apart(replace(self.query, type="callers"), level) if self.has_paths else None
 

@@ -31,7 +31,6 @@ def summary(collection: Collection, main_type: str, names: Names) -> dict[str, A
         facts += prose.event_counts(collection, trace)
     if not collection.imported:
         facts.append(f"{machine.processors} × {machine.processor}, Linux {machine.kernel}")
-    warnings = dict.fromkeys([*prose.cautions(main), *(each for report in small for each in report.warnings)])
     return {
         "name": printable(collection.name),
         "type": collection.type,
@@ -40,8 +39,8 @@ def summary(collection: Collection, main_type: str, names: Names) -> dict[str, A
         "overhead": collection.overhead_removed_ns,
         "events": trace.event_count if trace else None,
         "facts": [printable(fact) for fact in facts],
-        "warnings": [printable(warning) for warning in warnings],
-        "notes": [printable(note) for note in prose.notes(replace(main, omitted=0))],
+        "warnings": [printable(warning) for warning in prose.cautions(main)],
+        "notes": [printable(note) for note in prose.notes(replace(main, omitted=0)) if note],
         "addedUp": main.listing.added_up,
         "isCut": not (collection.complete and all(job.ended for job in collection.jobs)),
         "stacks": _last_stacks(collection),
@@ -55,6 +54,7 @@ def _small_table(report: Report, names: Names) -> dict[str, Any]:
         "title": report.listing.title,
         "caption": prose.caption(report).removeprefix(f"{report.listing.title}.").strip(),
         "more": report.omitted,
+        "warnings": [printable(each) for each in report.listing.warnings if each not in report.collection.warnings],
         "columns": [{"title": each.title, "isNumber": each.is_number, "texts": each.texts} for each in columns],
         "codes": [names.of_row(row) for row in report.rows],
     }

@@ -63,6 +63,7 @@ interface SmallTable {
   title: string;
   caption: string;
   more: number;
+  warnings: string[];
   columns: { title: string; isNumber: boolean; texts: string[] }[];
   codes: number[];
 }
@@ -99,6 +100,7 @@ interface Content {
   metrics: Metric[];
   tree: ByThread<Table> | null;
   flat: Record<Level, ByThread<Table>>;
+  nodes: ByThread<Table> | null;
   callers: Record<Level, ByThread<Table> | null>;
   source: (ByThread<Listings> & { whole: number }) | null;
   events: TraceEvents | null;

@@ -21,6 +21,13 @@ export const SORTS = [
 ];
 const TIMED = new Set(["file", "network", "commit", "lock", "gc", "switch"]);
 
+/** @param {number} event */
+export function neverEnded(event) {
+  const { duration, site, sites, kinds, sortOfSite } = trace();
+  const at = site[event];
+  return duration[event] < 0 && TIMED.has(SORTS[sortOfSite[at]].id) && kinds[sites.kind[at]] !== "unlock";
+}
+
 export const trace = remembered(() => {
   const events = /** @type {TraceEvents} */ (content.events);
   const time = new Float64Array(events.step.length);
@@ -41,7 +48,7 @@ export function eventAt(event) {
     bytes[event] >= 0 && size(bytes[event]),
     texts[sites.text[at]],
     address[event] >= 0 && `0x${address[event].toString(16)}`,
-    TIMED.has(sort) && kind !== "unlock" && duration[event] < 0 && "(never ended)",
+    neverEnded(event) && "(never ended)",
   ];
   return {
     kind,

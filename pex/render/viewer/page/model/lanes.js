@@ -1,7 +1,7 @@
 // Each thread's calls as stretches of time, found from the calls and returns, and its other events beside them.
 
 import { content } from "./data.js";
-import { extent, trace } from "./events.js";
+import { extent, neverEnded, trace } from "./events.js";
 import { remembered } from "./state.js";
 
 /** @returns {Track} */
@@ -91,6 +91,10 @@ export const lanes = remembered(() => {
     const end = ended ? (ends.get(job) ?? 0) : extent()[1];
     runs.add(lane, end);
     lane.goTo(-1, end, -1);
+    for (const track of lane.marks) {
+      const last = (track?.end.length ?? 0) - 1;
+      if (track && neverEnded(track.event[last])) track.end[last] = Math.max(track.end[last], end);
+    }
   }
   return { list: found, runs: runs.columns() };
 });

@@ -35,7 +35,7 @@ export const graph = {
 
 /** @param {string} threshold in percent @param {number} kept @param {boolean} isAround */
 function chosenGraph(threshold, kept, isAround) {
-  const flat = rowsOf(content.flat.procedure, chosen.threads);
+  const flat = rowsOf(content.nodes ?? content.flat.procedure, chosen.threads);
   const callers = rowsOf(/** @type {ByThread<Table>} */ (content.callers.procedure), chosen.threads);
   return { flat, callers, ...pruned(flat, callers, mainMetric().id, Number(threshold) / 100, kept, isAround) };
 }
@@ -135,7 +135,7 @@ function create() {
     update,
     /** @param {number} by */
     find(by) {
-      const found = Array.from(rowsOf(content.flat.procedure, chosen.threads).code).filter(isFound);
+      const found = Array.from(rowsOf(content.nodes ?? content.flat.procedure, chosen.threads).code).filter(isFound);
       if (found.length)
         choose({ code: found[(found.indexOf(chosen.code) + by + found.length) % found.length], event: -1 });
     },
@@ -178,7 +178,7 @@ function draw({ flat, callers, nodes, edges, time, whole }) {
     bounds,
     nodes: faces.map(({ element }, node) => ({ element, box: boxes[node], code: flat.code[nodes[node]] })),
     edges: links.map((link, at) => ({
-      element: arrow(routes[at], count(counts[link.row]), link.share),
+      element: arrow(routes[at], counts[link.row] >= 0 ? count(counts[link.row]) : "", link.share),
       codes: [link.from, link.to].map((node) => flat.code[nodes[node]]),
     })),
   };

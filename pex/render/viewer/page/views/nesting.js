@@ -55,7 +55,7 @@ function create() {
   /** @param {number} event */
   function whatCell(event) {
     const { sort, depth, code, text } = eventAt(event);
-    const indents = Math.min(depth - hiddenDepth, 2 * MOST_INDENTS);
+    const indents = Math.min(depth - hiddenDepth, MOST_INDENTS);
     const start = [
       h("span.indent", { style: { width: `${indents * INDENT}px` } }),
       indents < depth && h("span.depth", {}, count(depth)),

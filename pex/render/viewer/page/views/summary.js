@@ -64,7 +64,7 @@ function figures() {
     h(
       "div.row",
       {},
-      tile(content.isImported ? "time covered" : "elapsed", duration(elapsed)),
+      elapsed > 0 && tile(content.isImported ? "time covered" : "elapsed", duration(elapsed)),
       hasFigures() && [
         tile("CPU", amount(cpu, "ns"), "cpu"),
         !content.isImported && tile("wait", amount(wait, "ns"), "wait"),
@@ -116,7 +116,7 @@ function topProcedures() {
 }
 
 /** @param {SmallTable} table */
-function smallTable({ title, caption, more, columns, codes }) {
+function smallTable({ title, caption, more, warnings, columns, codes }) {
   const shown = columns.map(({ title, isNumber, texts }) => ({
     title: title.toUpperCase(),
     width: "",
@@ -125,10 +125,16 @@ function smallTable({ title, caption, more, columns, codes }) {
       title === "procedure" && codes[row] >= 0 ? link(codes[row], named(codes[row])) : texts[row],
   }));
   const rest = more ? ` pex report has ${count(more)} more.` : "";
+  const table = plainTable(shown, Array.from(codes.keys()), () => false);
   return card(
     title,
     caption + rest,
-    plainTable(shown, Array.from(codes.keys()), () => false),
+    h(
+      "div",
+      {},
+      warnings.map((text) => h("p.caution", {}, text)),
+      table,
+    ),
   );
 }
 

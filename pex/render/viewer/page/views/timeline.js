@@ -14,6 +14,7 @@ const [LEFT, AXIS] = [104, 24];
 const [HEAD, CALL, MARK, GAP] = [26, 18, 14, 6];
 /** A thread shows its levels down to the last that is in use for this share of the run, but no more than these. */
 const USUAL_SHARE = 0.01;
+const FEWEST_LEVELS = 4;
 const [USUAL_LEVELS_OF_FEW, USUAL_LEVELS_OF_MANY] = [28, 12];
 
 /** @typedef {import("../model/lanes.js").Lane} Lane */
@@ -39,7 +40,9 @@ const usualLevels = remembered(() => {
   return new Map(
     list.map((lane) => {
       const times = lane.calls.slice(0, most).map(timeIn);
-      const used = times.findLastIndex((time) => time >= USUAL_SHARE * (extent()[1] - extent()[0])) + 1 || times.length;
+      const used =
+        times.findLastIndex((time) => time >= USUAL_SHARE * (extent()[1] - extent()[0])) + 1 ||
+        Math.min(times.length, FEWEST_LEVELS);
       return [lane, lane.calls.length <= used + 1 ? lane.calls.length : used];
     }),
   );

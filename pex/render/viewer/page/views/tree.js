@@ -11,7 +11,7 @@ import { button, checkbox, h, onKeys, replace, segments } from "../parts/dom.js"
 import { Grid } from "../parts/grid.js";
 
 const INDENT = 14;
-const MOST_INDENTS = 20;
+const MOST_INDENTS = 24;
 const ROWS_AT_FIRST = 30;
 const OPEN_AT_FIRST = 0.02;
 /** The hot path ends where no callee has this much of its caller's time. */
@@ -56,7 +56,7 @@ function create() {
   /** @param {number} node */
   function nameCell(node) {
     const depth = forest.depth[node];
-    const indents = Math.min(depth - hidden, 2 * MOST_INDENTS);
+    const indents = Math.min(depth - hidden, MOST_INDENTS);
     return [
       h("span.indent", { style: { width: `${indents * INDENT}px` } }),
       indents < depth && h("span.depth", { title: "Depth" }, count(depth)),
@@ -67,7 +67,12 @@ function create() {
 
   function setColumns() {
     const { table } = forest;
-    const name = textColumn("NAME", (node) => forest.name(node), nameCell, "minmax(380px, 1fr)");
+    const name = textColumn(
+      "NAME",
+      (node) => forest.name(node),
+      nameCell,
+      `minmax(${forest.height > 12 ? 520 : 380}px, 1fr)`,
+    );
     grid.setColumns([name, ...programColumns(table.code), ...figureColumns(table, side)], "SHARE");
   }
 
