@@ -42,7 +42,12 @@ def _percentage(_context: click.Context, option: click.Parameter, given: str | N
 )
 @click.option("--exact", is_flag=True, help="Make no allowance for noise or for a slower machine.")
 @click.option("--type", "type_", type=click.Choice(TYPES, case_sensitive=False), help="The report to compare.")
-@click.option("--by", type=click.Choice(GROUPINGS, case_sensitive=False), help="What a row is. Default: procedure.")
+@click.option(
+    "--by",
+    type=click.Choice(GROUPINGS, case_sensitive=False),
+    metavar="WHAT",
+    help=f"What a row is: {', '.join(GROUPINGS)}.",
+)
 @click.option("--match", metavar="PATTERN", multiple=True, help="Only these names, as in 'parse*' or 'json.*'.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Print only the first N rows. All are judged.")
 @output_options("csv and json have every row; table, the default, and markdown have one screen of changes.")

@@ -10,7 +10,7 @@ from pex.cli.options import replace_option, say
 _LISTED = 5
 
 
-@click.command("index")
+@click.command("index", short_help="Make a map from addresses to source statements.")
 @click.argument("program", type=click.Path(path_type=Path))
 @click.option(
     "--output", "-o", metavar="FILE", type=click.Path(path_type=Path), required=True, help="Where to save the map."

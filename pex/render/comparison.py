@@ -20,7 +20,7 @@ _NARROWEST_NAME = 24
 
 def as_data(comparison: Comparison, top: int | None) -> Table:
     new, subjects = comparison.new, _subjects(comparison)
-    names = [*_NAMES, *(name for name in ("object", "svc", "job") if name in subjects)]
+    names = [*_NAMES, *(name for name in ("object", "svc", "job", "host") if name in subjects)]
 
     def row(change: Change) -> list[object]:
         was = change.pair.base[0] if change.pair.base else {}
@@ -50,7 +50,7 @@ def for_people(comparison: Comparison, top: int | None, page: Page) -> Table:
         "%": [_percent(change) for change in shown],
         "base": [_amount(change.base, unit) if change.pair.base else "-" for change in shown],
         "new": [_amount(change.new, unit) if change.pair.new else "-" for change in shown],
-        "calls": [_calls_change(change) if new.metric != "calls" else "" for change in shown],
+        "calls": [_calls_change(change) if not new.metric.endswith("calls") else "" for change in shown],
         "": ["FAILS" if change.failed else "~" if _is_noise(change) else "" for change in shown],
     }
     columns = {title: texts for title, texts in columns.items() if any(texts)}
@@ -98,7 +98,7 @@ def _subjects(comparison: Comparison) -> tuple[str, ...]:
 
 
 def _label(row: Row, subject: str) -> Label:
-    if subject in ("job", "svc"):
+    if subject in ("job", "host", "svc"):
         return Label(printable(row[subject] or "(merged jobs)"))
     return label({**row, "unfinished": 0, "address": None}, subject)
 

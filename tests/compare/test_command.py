@@ -3,6 +3,9 @@
 import csv
 import json
 import sys
+from pathlib import Path
+
+import pytest
 
 PROGRAM = """
 def price(): return bytearray(100_000)
@@ -50,3 +53,16 @@ def test_a_stripped_program_that_was_rebuilt(pex, compile_c, tmp_path):
     (changed,) = [row for row in rows if row["status"] != "same"]
     assert (changed["base"], changed["new"]) == (10, 30)
     assert changed["procedure"].partition("+")[2] != changed["base_procedure"].partition("+")[2]
+
+
+def test_imported_collections(pex):
+    dumps = Path(__file__).parents[3] / "shared" / "data" / "smf"
+    if not dumps.is_dir():
+        pytest.skip("needs ../shared/data/smf")
+    for name in ("TEST116", "TESTCHL"):
+        pex.in_process("import", dumps / f"{name}.dat", "--output", name)
+
+    for by in ("call", "connection"):
+        options = ("--by", by, "--metric", "calls", "--format", "json")
+        rows = json.loads(pex.in_process("compare", "TEST116", "TESTCHL", *options))["rows"]
+        assert [sum(row[side] for row in rows) for side in ("base", "new")] == [6, 2266]

@@ -94,6 +94,18 @@ def test_samples_of_another_interval_are_scaled():
     assert compare(coarse, profiled({"f": 4000}), Query(), None, Gate()).changes[0].status == "same"
 
 
+def test_system_calls_are_exact():
+    base, new = (profiled(svc={("main:2", "read"): count}) for count in (10, 12))
+    (change,) = compare(base, new, Query(), "count", Gate(10)).changes
+    assert (change.pair.shown["svc"], change.failed) == ("read", True)
+
+
+def test_a_cumulative_figure_that_some_rows_lack_is_refused():
+    flat = collection(flat={0: [call("a:f", cpu=1), call("a:g", cpu=1), call("b:f", cpu=1)]})
+    with pytest.raises(PexError, match="needs call paths"):
+        compare(flat, flat, Query(by=("module",)), "cum_cpu", Gate())
+
+
 def test_match_narrows_the_gate_and_its_total():
     base, new = run("calls", {"a": 10, "b": 10}), run("calls", {"a": 10, "b": 99})
     assert failing(base, new, "calls", query=Query(match=("a",))) == []

@@ -14,6 +14,7 @@ from pex.model.metrics import Unit
 TINY_PERCENT, TINY_WITH_MORE_CALLS = 5, 2
 """One stall or garbage collection can add a few percent of a run to any row. It cannot add calls."""
 _WAIT_OF_NOTE = 0.2
+_BUSY = 0.5
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def compare(base: Collection, new: Collection, query: Query, metric: str | None,
             f"{empty.collection.name} has no {empty.report.listing.noun} to judge, so a pass would mean nothing. "
             + (" ".join(empty.report.listing.warnings) or "See what it has with `pex report`.")
         )
-    owner = "job" if query.owner or after.report.listing.subjects == ("job",) else ""
+    owner = query.owner or "job" * (after.report.listing.subjects == ("job",))
     pairs = match_rows(before.rows, after.rows, (base, new), owner)
     noise = Noise.of(before, after, pairs, scale)
     floor = 0 if gate.exact else floor_of(metric)
@@ -109,19 +110,25 @@ def _total(run: Run, query: Query) -> float:
     """Cumulative figures overlap, so their total is that of the rows' own."""
     if run.metric in ("longest_us", "peak_memory_bytes"):
         return max((row[run.metric] for row in run.rows), default=0)
+    if query.match and "cum_calls" in run.columns:
+        return added(run.rows, run.metric)
     if query.match or run.field.total is None:
         return added(run.rows, run.metric.replace("cum_", "" if "samples" in run.metric else "inline_"))
     return run.field.total / 1000 if run.field.unit is Unit.NANOSECONDS else run.field.total
 
 
+def _doubts(run: Run) -> list[str]:
+    collection = run.collection
+    doubts = ["Incomplete: a job was killed, or data was cut."] * (not collection.complete) + run.report.warnings
+    if collection.jobs and collection.command and (status := collection.jobs[0].exit_status):
+        doubts.append(f"The command ended with status {status}, so it may not have done all its work.")
+    return doubts
+
+
 def _warnings(base: Run, new: Run, noise: Noise) -> list[str]:
-    found = []
-    for side, run in (("Base", base), ("New", new)):
-        collection = run.collection
-        doubts = ["Incomplete: a job was killed, or data was cut."] * (not collection.complete) + run.report.warnings
-        if collection.jobs and collection.command and (status := collection.jobs[0].exit_status):
-            doubts.append(f"The command ended with status {status}, so it may not have done all its work.")
-        found += [f"{side}: {doubt}" for doubt in doubts]
+    of_base, of_new = _doubts(base), _doubts(new)
+    found = [f"{'Both' if doubt in of_new else 'Base'}: {doubt}" for doubt in of_base]
+    found += [f"New: {doubt}" for doubt in of_new if doubt not in of_base]
     before, after = base.collection, new.collection
     if before.definition != after.definition:
         found.append(f"The definitions differ ({before.definition}, {after.definition}), which can change the rows.")
@@ -131,6 +138,8 @@ def _warnings(base: Run, new: Run, noise: Noise) -> list[str]:
         found.append("The intervals differ, so the base's samples are scaled to the new interval.")
     if floor_of(new.metric) and before.machine.processor != after.machine.processor:
         found.append("The runs were on different kinds of processor. Counts compare better than times do.")
+    if noise.queueing > _BUSY and ("elapsed" in new.metric or "wait" in new.metric):
+        found.append("The new run seems to have queued for a processor, so waits say little. CPU time is steadier.")
     if new.metric.endswith("cpu_us") and "inline_wait_us" in new.columns:
         waited = added(new.rows, "inline_wait_us") - noise.queueing * added(new.rows, "inline_cpu_us")
         rise = waited - added(base.rows, "inline_wait_us")

@@ -31,7 +31,7 @@ class Pair:
 
 
 def match_rows(base: list[Row], new: list[Row], collections: tuple[Collection, Collection], owner: str) -> list[Pair]:
-    """`owner` is the column that names a row's job, if rows are by job. Otherwise all jobs' rows are added up."""
+    """`owner` is the column that names a row's job or host. If it is empty, all jobs' rows are added up."""
     renamed = _renamed_programs(base, new)
 
     def program(row: Row) -> str:
@@ -42,7 +42,7 @@ def match_rows(base: list[Row], new: list[Row], collections: tuple[Collection, C
         return program(row), module, _procedure(row), row.get("object"), row.get("svc"), row.get(owner)
 
     def moved(row: Row) -> Hashable:
-        if (name := _procedure(row)).startswith("<") or not (name or row.get("object")):
+        if (name := _procedure(row)).startswith("<") or not ((name and program(row)) or row.get("object")):
             return exact(row)
         return program(row), name, basename(row.get("object") or ""), row.get("svc"), row.get(owner)
 

@@ -13,8 +13,8 @@ from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 
 TYPES = ("stats", "profile", "svc", "task", *SUMMARIES)
-GROUPINGS = ("program", "module", "class", "procedure", "job", "file", "peer", "database", *ZOS_LEVELS)
-_DEFAULT_METRICS = {"stats": "inline_cpu_us", "heap": "bytes"}
+GROUPINGS = ("program", "module", "class", "procedure", "job", "host", "file", "peer", "database", *ZOS_LEVELS)
+_DEFAULT_METRICS = {"stats": "cpu", "heap": "bytes"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ def read_runs(base: Collection, new: Collection, asked: Query, metric: str | Non
             f"{base.name} ({base.definition}) and {new.name} ({new.definition}) did not measure the same things. "
             "Collect both with one definition, or compare their jobs with --type task."
         )
+    if metric == "count" and "svc" in types:  # Elsewhere it is another word for samples.
+        types = ["svc"]
     refusals = []
     for name in types:
         by = asked.by or ("procedure",) * (name in SUMMARIES)
@@ -70,11 +72,12 @@ def _run(collection: Collection, query: Query, word: str | None) -> Run:
     figures = [name for name, field in listing.fields.items() if field.unit is not None]
     word = word or _DEFAULT_METRICS.get(str(query.type), listing.default_sort)
     metric = find_column("--metric", word, figures, listing.default_sort)
+    if metric == "calls" and "cum_calls" in figures and listing.default_sort.startswith("cum_"):
+        metric = "cum_calls"  # A z/OS queue or step has no calls of its own.
     known = listing.fields[metric].known
     if metric in listing.unmeasured or (len(listing) and known is not None and not known.any()):
         why = listing.unmeasured.get(metric, "it was not measured. Choose another")
         raise PexError(f"--metric {metric} has no figures in {collection.name}: {why}.")
-    rows = [row for row in report.rows if row[metric] is not None]
-    if collection.imported and metric.startswith("inline_"):  # Systems, jobs and queues have nothing of their own.
-        rows = [row for row in rows if row[metric] or row["calls"] is not None]
-    return Run(collection, report, metric, rows)
+    if metric.startswith("cum_") and not collection.hierarchical and known is not None and not known.all():
+        raise PexError(f'--metric {metric} needs call paths here. Collect with dtaorg = "*HIER", as CALLTREE does.')
+    return Run(collection, report, metric, [row for row in report.rows if row[metric] is not None])
