@@ -131,4 +131,6 @@ def _signed(value: float, unit: Unit) -> str:
 def _percent(change: Change) -> str:
     if change.status in ("new", "vanished"):
         return change.status
-    return "from 0" if change.percent is None else f"{change.percent:+,.1f}%"
+    if change.percent is None:
+        return "from 0"
+    return f"{change.percent:+,.1f}%" if abs(change.percent) >= 0.05 else f"{'-' if change.amount < 0 else '+'}<0.1%"
