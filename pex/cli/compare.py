@@ -32,7 +32,11 @@ def _percentage(_context: click.Context, option: click.Parameter, given: str | N
 @click.command("compare", short_help="Rank the changes between two runs, or fail on a regression.")
 @click.argument("base")
 @click.argument("new")
-@click.option("--metric", metavar="COLUMN", help="A column of the report, such as calls or elapsed. Default: CPU.")
+@click.option(
+    "--metric",
+    metavar="COLUMN",
+    help="A column of the report, such as calls or elapsed. Default: CPU, or elapsed if waits grew.",
+)
 @click.option("--fail-over", metavar="PERCENT", callback=_percentage, help="Status 1 if a row or the total rose more.")
 @click.option(
     "--min-percent",

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,22 +46,24 @@ COMMANDS = (
 
 
 @contextmanager
-def _until_pipe_closes() -> Iterator[None]:
-    """click would end with status 1, which here means that a gate failed."""
+def _until_cut_short() -> Iterator[None]:
+    """For a closed pipe or Ctrl-C click would end with status 1, which here means that a gate failed."""
     try:
         yield
     except BrokenPipeError:
         abandon(sys.stdout)
         sys.exit(0)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
 
 
 class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _until_pipe_closes():
+        with _until_cut_short():
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
-        with _until_pipe_closes():
+        with _until_cut_short():
             return super().invoke(ctx)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -79,7 +79,12 @@ def test_a_sleep_fails_elapsed_time_and_a_busy_machine_does_not():
     sleepy = collection(*(call(name, cpu=100, wait=300 * (name == "a")) for name in STEADY))
     assert failing(base, busy, "elapsed") == []
     assert failing(base, sleepy, "elapsed") == failing(base, sleepy, "wait") == ["a", "total"]
-    assert "--metric elapsed" in compare(base, sleepy, Query(), None, Gate()).warnings[0]
+    assert "--metric elapsed" in compare(base, sleepy, Query(), "cpu", Gate()).warnings[0]
+    by_default = [compare(base, new, Query(), None, Gate(10)) for new in (sleepy, busy)]
+    assert [(each.new.metric, each.failed) for each in by_default] == [
+        ("inline_elapsed_us", True),
+        ("inline_cpu_us", False),
+    ]
 
 
 def test_samples_allow_for_chance():

@@ -66,8 +66,9 @@ class Comparison:
         return self.total.failed or any(change.failed for change in self.changes)
 
 
-def compare(base: Collection, new: Collection, query: Query, metric: str | None, gate: Gate) -> Comparison:
-    before, after = read_runs(base, new, query, metric)
+def compare(base: Collection, new: Collection, query: Query, asked: str | None, gate: Gate) -> Comparison:
+    """With no metric asked for, CPU time gives way to elapsed time where it would hide longer waits."""
+    before, after = read_runs(base, new, query, asked)
     metric, scale = after.metric, _scale(before, after)
     if gate.fail_over is not None and not (before.rows and after.rows) and (query.match or "calls" in after.columns):
         empty = after if before.rows else before
@@ -96,7 +97,23 @@ def compare(base: Collection, new: Collection, query: Query, metric: str | None,
     changes = [judged(p, figure(p.base, scale), figure(p.new, 1), can_fail=bool(p.base)) for p in pairs]
     changes.sort(key=lambda change: (not change.failed, -abs(change.amount), change.status == "same", -change.new))
     total = judged(Pair(before.rows, after.rows), whole, round(_total(after, query), 3), can_fail=True)
-    return Comparison(before, after, gate, total, changes, noise.speed if floor else 1, _warnings(before, after, noise))
+    speed = noise.speed if floor else 1
+    found = Comparison(before, after, gate, total, changes, speed, _warnings(before, after, noise))
+    if not _waited_longer(before, after, noise):
+        return found
+    if asked is None and not found.failed:
+        return compare(base, new, query, "elapsed", gate)
+    found.warnings.append("The new run waited longer, which CPU time does not show. Try --metric elapsed.")
+    return found
+
+
+def _waited_longer(base: Run, new: Run, noise: Noise) -> bool:
+    """Whether a comparison of CPU time misses much. Queueing for a processor does not count."""
+    if not (new.metric.endswith("cpu_us") and "inline_wait_us" in new.columns):
+        return False
+    waited = added(new.rows, "inline_wait_us") - noise.queueing * added(new.rows, "inline_cpu_us")
+    rise = waited - added(base.rows, "inline_wait_us")
+    return rise > max(_WAIT_OF_NOTE * added(base.rows, "inline_elapsed_us"), floor_of("_us"))
 
 
 def _scale(base: Run, new: Run) -> float:
@@ -140,9 +157,4 @@ def _warnings(base: Run, new: Run, noise: Noise) -> list[str]:
         found.append("The runs were on different kinds of processor. Counts compare better than times do.")
     if noise.queueing > _BUSY and ("elapsed" in new.metric or "wait" in new.metric):
         found.append("The new run seems to have queued for a processor, so waits say little. CPU time is steadier.")
-    if new.metric.endswith("cpu_us") and "inline_wait_us" in new.columns:
-        waited = added(new.rows, "inline_wait_us") - noise.queueing * added(new.rows, "inline_cpu_us")
-        rise = waited - added(base.rows, "inline_wait_us")
-        if rise > max(_WAIT_OF_NOTE * added(base.rows, "inline_elapsed_us"), floor_of("_us")):
-            found.append("The new run waited longer, which CPU time does not show. Try --metric elapsed.")
     return found
