@@ -4,11 +4,10 @@ import ctypes
 import os
 from enum import IntEnum
 from functools import cache
-from pathlib import Path
 
-from pex.model.errors import PexError
+from pex.collector.libraries import PACKAGE, load
 
-AGENT = Path(__file__).resolve().parent.parent / "agent" / "libpexagent.so"
+AGENT = PACKAGE / "agent" / "libpexagent.so"
 
 
 class Welcome(IntEnum):
@@ -23,10 +22,7 @@ class Welcome(IntEnum):
 @cache
 def agent_library() -> ctypes.PyDLL:
     """Loading it does nothing to this process. Its functions are called with the GIL held."""
-    try:
-        library = ctypes.PyDLL(str(AGENT))
-    except OSError as error:
-        raise PexError(f"The agent cannot be loaded ({error}). Install pex again with pip, which builds it.") from error
+    library = load(ctypes.PyDLL, AGENT, "The agent")
     library.pex_cycles.restype = ctypes.c_uint64
     return library
 

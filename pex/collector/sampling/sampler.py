@@ -10,23 +10,19 @@ from functools import cache
 from pathlib import Path
 
 from pex.collector.layout import SessionOption
+from pex.collector.libraries import PACKAGE, load
 from pex.collector.sampling.orders import STORE
 from pex.collector.session import Session
 from pex.collector.sighting import Sighting
 from pex.collector.tracing.orders import POOL
 from pex.model.errors import PexError
 
-_LIBRARY = Path(__file__).resolve().parents[2] / "sampler" / "libpexsampler.so"
+_LIBRARY = PACKAGE / "sampler" / "libpexsampler.so"
 
 
 @cache
 def _library() -> ctypes.CDLL:
-    try:
-        library = ctypes.CDLL(str(_LIBRARY))
-    except OSError as error:
-        raise PexError(
-            f"The sampler cannot be loaded ({error}). Install pex again with pip, which builds it."
-        ) from error
+    library = load(ctypes.CDLL, _LIBRARY, "The sampler")
     library.pex_sampler_has_events.restype = library.pex_sampler_follow.restype = ctypes.c_bool
     library.pex_sampler_follow.argtypes = ctypes.c_int, ctypes.c_uint64, ctypes.c_bool
     library.pex_sampler_start.argtypes = ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_double

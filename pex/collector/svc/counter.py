@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from pex.collector.layout import SessionOption
+from pex.collector.libraries import PACKAGE, load
 from pex.collector.sampling import orders
 from pex.collector.sampling.layout import StoreHeader
 from pex.collector.session import Session
@@ -21,18 +22,13 @@ from pex.collector.svc.methods import PRIVILEGE, STORE, Method
 from pex.collector.svc.tracepoint import Tracepoints, find_tracepoints
 from pex.model.errors import PexError
 
-_LIBRARY = Path(__file__).resolve().parents[2] / "sampler" / "libpexcounter.so"
+_LIBRARY = PACKAGE / "sampler" / "libpexcounter.so"
 _CHOICE = "PEXPLORE_SVC"
 
 
 @cache
 def _library() -> ctypes.CDLL:
-    try:
-        return ctypes.CDLL(str(_LIBRARY))
-    except OSError as error:
-        raise PexError(
-            f"The counter of system calls cannot be loaded ({error}). Install pex again with pip, which builds it."
-        ) from error
+    return load(ctypes.CDLL, _LIBRARY, "The counter of system calls")
 
 
 def _check(error: int) -> None:

@@ -7,8 +7,8 @@ import os
 import time
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
+from pex.collector.libraries import PACKAGE, load
 from pex.collector.sampling.layout import StoreHeader
 from pex.collector.session import Session
 from pex.collector.sighting import Sighting
@@ -16,17 +16,12 @@ from pex.collector.tracing.orders import JOBS, POOL, hears_kernel, jobs_bytes
 from pex.collector.tracing.reach import may_have_agents, note_gaps
 from pex.model.errors import PexError
 
-_LIBRARY = Path(__file__).resolve().parents[2] / "sampler" / "libpexfollower.so"
+_LIBRARY = PACKAGE / "sampler" / "libpexfollower.so"
 
 
 @cache
 def _library() -> ctypes.CDLL:
-    try:
-        library = ctypes.CDLL(str(_LIBRARY))
-    except OSError as error:
-        raise PexError(
-            f"The follower of kernel events cannot be loaded ({error}). Install pex again with pip, which builds it."
-        ) from error
+    library = load(ctypes.CDLL, _LIBRARY, "The follower of kernel events")
     path = ctypes.c_char_p
     library.pex_follower_start.argtypes = path, path, ctypes.c_double, path, ctypes.c_bool
     return library
