@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from pex.analysis.arrange import arrange
+from pex.analysis.character import mostly_unhooked, mostly_waited
 from pex.analysis.flat import flat_listing
 from pex.analysis.forbid import apply_gate
 from pex.analysis.listing import Report
@@ -14,6 +15,7 @@ from pex.analysis.query import ORIGINS, Query
 from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
 from pex.analysis.rows import Row
 from pex.analysis.settle import settled
+from pex.analysis.task import task_listing
 from pex.analysis.trace.advice import trace_options
 from pex.analysis.zos.terms import levels_of
 from pex.model.collection import Collection
@@ -43,8 +45,11 @@ def build_report(collection: Collection, asked: Query) -> Report:
         report.more = _more(report, query)
         report.closing = report_type.closing(report) if report_type.closing else ""
         is_default = asked == Query(screen=asked.screen)
-        if is_default and query.type == "stats" and query.view == "tree" and report.omitted:
-            report.appendix = _hot_spots(collection, query)
+        if is_default and query.type == "stats" and mostly_unhooked(collection):
+            report.appendix = _busiest_jobs(collection)
+        elif is_default and query.type == "stats" and query.view == "tree" and report.omitted:
+            idle = report.listing.thread_time and mostly_waited(collection)
+            report.appendix = _hot_spots(collection, replace(query, sort="inline_cpu_us") if idle else query)
         elif is_default and query.type == "profile":
             report.appendix = hot_spots(report, query)
     return report
@@ -105,6 +110,14 @@ def _more(report: Report, query: Query) -> tuple[str, ...]:
     return tuple(options)
 
 
+def _busiest_jobs(collection: Collection) -> Report:
+    query = Query(type="task", top=_HOT_ROWS, unfolded=True)
+    listing = task_listing(collection, query)
+    listing.title = "Most of the CPU went in jobs with no hooks. The busiest jobs"
+    listing.shown = [shown for shown in listing.shown if shown.name in ("cpu_us", "elapsed_us")]
+    return arrange(collection, listing, query)
+
+
 def _hot_spots(collection: Collection, query: Query) -> Report:
     """A procedure that is called from many places can be the costliest of all, and yet small on every path."""
     query = replace(query, view="flat", top=_HOT_ROWS, min_percent=1)
@@ -113,7 +126,7 @@ def _hot_spots(collection: Collection, query: Query) -> Report:
         listing.title += " with most CPU, over all rows"
     else:
         listing = flat_listing(collection, query, cumulative=False)
-        listing.title = "Most time of their own, over all paths"
+        listing.title = f"Most {'CPU' if query.sort else 'time'} of their own, over all paths"
     hottest = arrange(collection, listing, replace(query, unfolded=True))
     if sum(row["percent"] or 0 for row in hottest.rows) >= _MOST_OF_THE_TIME:
         return hottest

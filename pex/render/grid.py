@@ -40,14 +40,18 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
     figure = report.rows.fields.get(own)
     total = ((figure and figure.total) or 0) / (1 if is_sampled else 1000)
     bare = bool(report.columns) or any(shown.name == "program" for shown in report.listing.shown)
-    exited = report.collection.complete and all(job.ended for job in report.collection.jobs)
+    is_whole = report.collection.complete and not report.collection.imported
+    exited = all(job.ended for job in report.collection.jobs)
 
     def named(row: Row, subject: str) -> Label:
         if row.get("fold") and subjects[0] == "object" != subject:
             return Label("")
         if is_sampled:
             return site_label(row, subject, hot=is_hot(row, own, total), bare=bare, nested=report.listing.is_nested)
-        return label(row, subject, hot=is_hot(row, own, total), bare=bare, exited=exited)
+        # `exit` and a forked worker's `os._exit` leave frames open, and so does any busy service when a look ends.
+        if is_whole and "calls" in row and (exited or (row.get("unfinished") or 0) < (row["calls"] or 0)):
+            row = {**row, "unfinished": 0}
+        return label(row, subject, hot=is_hot(row, own, total), bare=bare)
 
     def title_of(subject: str) -> str:
         return report.listing.object_title if subject == "object" else subject

@@ -15,6 +15,7 @@ _HOT_PERCENT = 10
 _SHORTEST_DETAIL = 12
 _WIDEST_DIFFERENCE = 24
 _ENOUGH_TEXT = 30
+_FOLDER = re.compile(r"^/\S*/")
 _SCOPE = re.compile(r"\w+::")
 _OUTER_SCOPE = re.compile(r"(…::)?\w+(?=::.*::)")
 
@@ -70,9 +71,8 @@ class Label:
         return f"{text}  {page.paint(place, DIM)}" if place else text
 
 
-def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False, exited: bool = False) -> Label:
-    """`bare` leaves out the whereabouts, for tables whose columns the user chose. `exited` says that every job ran to
-    its end: a native program usually does that from within `exit`, which leaves its callers unfinished."""
+def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> Label:
+    """`bare` leaves out the whereabouts, for tables whose columns the user chose."""
     fold = row.get("fold")
     if subject == "caller" and "job_id" in row:
         return Label("") if fold else _zos_label(row["caller"] or "-", row["caller_kind"], row["caller_module"])
@@ -86,7 +86,7 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False, exit
         names = [label(link, subject).name for link in row["via"]] + ["…"] * (row["omitted"] > len(row["via"]))
         return Label(f"⋮ {row['omitted']:,} levels", detail=" › ".join(names), style=DIM)
     is_native = row.get("kind") == "native"
-    marks = _marks({**row, "unfinished": 0} if (is_native and exited) or "object" in row else row)
+    marks = _marks({**row, "unfinished": 0} if "object" in row else row)
     if subject == "object":
         address = "" if row.get("address") is None else f" {row['address']:#x}"
         return Label(printable(row["object"] or "(unnamed)") + address, marks=_marks(row), keep_end=True)
@@ -184,7 +184,7 @@ def _owner_label(row: Row, marks: str, bare: bool) -> Label:
         job += f" on {printable(row['host'])}"
     if row["thread"] is None:
         command = "" if bare or row.get("command") in (None, row["job"]) else printable(row["command"])
-        return Label(job, detail=command, marks=marks, keep_end=True)
+        return Label(job, detail=_FOLDER.sub("", command), marks=marks, keep_end=True)
     thread = f"{printable(row['thread'])} [{'pooled' if row['tid'] is None else row['tid']}]"
     return Label(thread, () if bare else (f"in {job}",), marks=marks, keep_end=True)
 

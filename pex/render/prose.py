@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Sequence
 
+from pex.analysis.character import calls_cobol, mostly_unhooked, mostly_waited
 from pex.analysis.figures import FILE_IO
 from pex.analysis.listing import Report
 from pex.analysis.native_names import is_unnamed
@@ -128,7 +129,7 @@ def notes(report: Report) -> list[str]:
     if collection.imported:
         return found
     if "calls_made" in listing.fields:
-        found += _native_notes(report)
+        found += _advice(report) + _native_notes(report)
         bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
         if bare:
             names = _some(list(dict.fromkeys(job.name for job in bare)))
@@ -143,6 +144,15 @@ def notes(report: Report) -> list[str]:
         if unsampled := [job.name for job in collection.jobs if not was_sampled(job)]:
             names = _some(list(dict.fromkeys(unsampled)))
             found.append(f"{counted(len(unsampled), 'job')} could not be sampled ({names}): see --type task.")
+    return found
+
+
+def _advice(report: Report) -> list[str]:
+    collection, found = report.collection, []
+    if report.ranked_by.endswith("elapsed_us") and mostly_waited(collection) and not mostly_unhooked(collection):
+        found.append("Most time is wait: idle, blocked, or queued for a processor. --sort cpu ranks the work.")
+    if calls_cobol(collection):
+        found.append("For COBOL's paragraphs and statements, compile with cobc -g and collect with PGMPROF.")
     return found
 
 

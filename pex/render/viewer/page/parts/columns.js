@@ -24,9 +24,9 @@ export function named(code, name = nameOf(code), marks = "") {
 }
 
 /** @param {Table} table @param {number} row */
-export function marksOf({ recursive, unfinished, code }, row) {
-  // A native program ends from within exit, which always leaves its callers unfinished.
-  const isCut = unfinished?.[row] && (content.summary.isCut || content.names.kind[code[row]] !== "native");
+export function marksOf({ recursive, unfinished }, row) {
+  // A native program or a forked worker ends from within exit, which always leaves its callers unfinished.
+  const isCut = unfinished?.[row] && content.summary.isCut;
   return [recursive?.[row] && "↻", isCut && "unfinished"].filter(Boolean).join(" ");
 }
 
