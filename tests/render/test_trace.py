@@ -62,7 +62,7 @@ def test_a_crash(name):
         event("lock", "work", "mutex", address=0xBEEF, thread=1),
         event("signal", "main down down down", "SIGSEGV", value=11),
         last=[(0, "main down down down")],
-        **FAMILY | {"jobs": [job(signal=11), job(200)]},
+        **FAMILY | {"jobs": [job(signal=11, exit_status=139), job(200)]},
     )
     text = written(made, name)
     places = [text.index(part) for part in ("killed by SIGSEGV", "× 3", "lock mutex  0xbeef, begun", "The last events")]
