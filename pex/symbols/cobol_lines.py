@@ -119,7 +119,8 @@ def _commented_marks(text: list[str], elf: Elf, in_cobol: list[tuple[str, int]],
     stepping = set[Statement]()
     for number, line in enumerate(text, 1):
         code, indent = line.strip(), len(line) - len(line.lstrip(" "))
-        if comment := _COMMENT.fullmatch(code):
+        comment = _COMMENT.fullmatch(code)
+        if comment and comment[1] != "0":  # Line 0 is the compiler's own error handler, after the program's exit.
             if heading := _HEADING.fullmatch(comment[2]):
                 paragraph = "" if heading[1] == "Entry" else heading[2]
             if comment[3] not in paths:

@@ -132,6 +132,17 @@ def test_a_cobol_program_is_on_a_stack_once(tmp_path):
     ]
 
 
+def test_the_entry_of_a_second_program_is_not_in_the_last_paragraph_of_the_first(tmp_path):
+    text = "".join(
+        f"PROGRAM-ID. {name}.\nPROCEDURE DIVISION.\n{name}-WORK.\nDISPLAY 1.\nEND PROGRAM {name}.\n" for name in "AB"
+    )
+    (tmp_path / "two.cob").write_text(text)
+    run("cobc", "-x", "-g", "-free", "-frelax-syntax-checks", "two.cob", cwd=tmp_path)
+    [entries] = calls_of(tmp_path / "two", "cob_module_global_enter")
+    assert len(entries) == 2
+    assert {place.paragraph for [place] in chains(sampled(tmp_path / "two", entries)).values()} == {""}
+
+
 def test_a_cobol_module_with_no_paragraphs(tmp_path):
     run("cobc", "-m", "-g", NATIVE_PROGRAMS / "paytax.cob", cwd=tmp_path)
     [calls] = calls_of(tmp_path / "paytax.so", "cob_resolve_cobol")
