@@ -1,6 +1,8 @@
 """The first screen leads to the bottleneck of a build, a pool of workers, a service and a COBOL job."""
 
 from pex.model.job import Method, Thread
+from pex.render.viewer.names import Names
+from pex.render.viewer.summary import summary
 from tests.analysis.build import MS, call, collection, job, native
 from tests.render.test_table import payroll, table
 
@@ -43,3 +45,9 @@ def test_a_forked_worker_that_exits_leaves_no_mark():
 def test_calls_of_cobol_point_to_sampling():
     assert "PGMPROF" in table(collection(call(native("PAYROLL"), call(native("cob_add_int", "libcob.so.4"), cpu=1))))
     assert "PGMPROF" not in table(payroll())
+
+
+def test_the_page_of_a_build_leads_with_its_jobs():
+    lead, none = (summary(made, "stats", Names())["lead"] for made in (build(900), payroll()))
+    assert "big.c" in lead["columns"][0]["texts"][0]
+    assert none is None

@@ -44,8 +44,20 @@ def summary(collection: Collection, main_type: str, names: Names) -> dict[str, A
         "addedUp": main.listing.added_up,
         "isCut": not (collection.complete and all(job.ended for job in collection.jobs)),
         "stacks": _last_stacks(collection),
+        "lead": _lead(collection, names),
         "tables": [_small_table(report, names) for report in small if len(report.rows)],
     }
+
+
+def _lead(collection: Collection, names: Names) -> dict[str, Any] | None:
+    """The second table of `pex report`, where it tells more than the top procedures do."""
+    if collection.trace or collection.imported:
+        return None
+    second = build_report(collection, Query(screen=_ROWS)).appendix
+    if not second or not len(second.rows):
+        return None
+    repeats = second.listing.noun == "procedure" and second.ranked_by != "inline_cpu_us"
+    return None if repeats else _small_table(second, names)
 
 
 def _small_table(report: Report, names: Names) -> dict[str, Any]:

@@ -85,6 +85,7 @@ interface Content {
     addedUp: string;
     isCut: boolean;
     stacks: [string, string[]][];
+    lead: SmallTable | null;
     tables: SmallTable[];
   };
   names: Record<"level" | "kind" | "label" | "procedure" | "owner_class" | "module" | "program", string[]> &

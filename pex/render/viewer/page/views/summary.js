@@ -14,13 +14,14 @@ const TOP = 12;
 export const summary = { id: "summary", title: "Summary", keys: "", follows: "threads", lacks: () => null, create };
 
 function create() {
-  const { warnings, stacks, tables, facts, notes } = content.summary;
+  const { warnings, stacks, lead, tables, facts, notes } = content.summary;
   const [tiles, top] = [h("section.card.tiles"), h("section.card.top")];
   const list = (/** @type {string[]} */ texts) => texts.map((text) => h("li", {}, text));
   const cards = [
     warnings.length > 0 && card("Warnings", "", h("ul", {}, list(warnings)), "warnings"),
     stacks.length > 0 && card("Where each thread was at the end", "", h("div.stacks", {}, stacks.map(stack)), "crash"),
     tiles,
+    lead && smallTable(lead),
     hasFigures() && top,
     ...tables.map(smallTable),
     card("About this collection", "", h("ul", {}, list([facts.join(" · "), ...notes]))),
