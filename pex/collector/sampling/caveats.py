@@ -108,4 +108,10 @@ def _blind_spots(collection: Collection, profile: Profile, store: Store, *, is_w
             f"The samples stand for {total / due:.0%} of the jobs' CPU time. The rest went in jobs or bursts too short "
             "to be caught, or while the sampler had no processor."
         )
+    is_known = is_whole and due and all("cpu" in job.usage for job in collection.jobs)
+    if is_known and StoreRemark.USED_POLLING in store.remarks and notable((total - due) / 2, 0.75 * due):
+        found.append(
+            f"The samples stand for {total / due:.0%} of the jobs' CPU time, as threads were read while they queued "
+            "for a processor. Lines that make system calls get too much. Sample a quieter machine, or use CALLTREE."
+        )
     return found

@@ -1,0 +1,21 @@
+"""Samples are held against the kernel's count of CPU time."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from pex.collector.sampling.caveats import _blind_spots
+from pex.collector.sampling.layout import StoreRemark
+from tests.analysis.profiles import profiled
+
+
+@pytest.mark.parametrize(("cpu_ms", "warned"), [(1500, ["too short"]), (1000, []), (900, []), (800, ["queued"])])
+def test_too_few_or_too_many_samples_for_the_cpu_time(cpu_ms, warned):
+    made = profiled()
+    made.profile.stacks.samples[:] = 0
+    made.profile.stacks.samples[0] = 1000
+    for job in made.jobs:
+        job.usage = {"cpu": cpu_ms * made.profile.interval_ns // len(made.jobs)}
+    store = SimpleNamespace(remarks=StoreRemark.USED_POLLING | StoreRemark.SEES_KERNEL)
+    text = " ".join(_blind_spots(made, made.profile, store, is_whole=True))
+    assert [word for word in ("too short", "queued") if word in text] == warned
