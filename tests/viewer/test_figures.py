@@ -55,6 +55,7 @@ def test_statistics_at_every_level_and_for_a_thread(collected, opened):
 def test_callers_and_callees(collected, opened):
     outcome = collected("tree")
     viewer = whole(outcome, opened, "statistics")
+    viewer.search("serve")
     viewer.row("serve").click()
     pairs = outcome.rows("--type", "callers")
     figures = ("calls", "cum_cpu_us", "cum_wait_us")

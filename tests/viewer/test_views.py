@@ -63,6 +63,12 @@ def test_tree_expands_collapses_sorts_and_finds(collected, opened):
         "1 of 1 match",
     )
 
+    viewer.search("")
+    viewer.view.get_by_label("Threads apart").check()
+    viewer.click("Collapse all")
+    viewer.press("Home", "ArrowRight", "ArrowRight", "ArrowLeft")
+    assert (viewer.cursor["index"], viewer.cursor["isOpen"], viewer.selection) == (0, "true", "")
+
 
 def test_statistics_sort_filter_and_lead_to_callees(collected, opened):
     viewer = opened(collected("tree").collection, "statistics")
@@ -110,7 +116,8 @@ def test_call_graph_is_laid_out_and_pruned(collected, opened):
             assert a["right"] < b["left"] or b["right"] < a["left"] or a["bottom"] < b["top"] or b["bottom"] < a["top"]
     box = dict(boxes)
     assert box["serve"]["bottom"] < box["Catalogue.price"]["top"] < box["Catalogue.discount"]["top"]
-    assert box["confirm"]["height"] > box["parcels"]["height"]
+    own = {row["procedure"]: row["inline_elapsed_us"] for row in collected("tree").flat}
+    assert (box["confirm"]["height"] > box["parcels"]["height"]) == (own["confirm"] > own["parcels"])
     assert "2,400" in viewer.view.locator(".edge text").all_text_contents()
 
     viewer.click("Fit")
@@ -169,8 +176,8 @@ def test_time_line_zooms_pans_and_marks(collected, opened):
     viewer.search("ledger.txt")
     viewer.press("ArrowDown", "Enter")
     viewer.press("Escape")
-    tips = [viewer.tip_at(750, y) for y in range(24 + 26 + 18 * 5, 400, 14)]
-    assert any(re.fullmatch(r"write  13 B  .*/ledger.txt", tip[0]) for tip in tips if tip)
+    tips = viewer.tips((750, y) for y in range(50, 600, 14))
+    assert any(re.fullmatch(r"write  13 B  .*/ledger.txt", tip) for tip in tips)
 
 
 @pytest.mark.parametrize("kind", ["trace", "job"])
@@ -179,7 +186,9 @@ def test_density_has_columns_and_takes_a_window(collected, opened, kind):
     viewer.search("discount")
     viewer.press("Enter", "Escape")
     assert viewer.selection == "Catalogue.discount"
-    assert "Catalogue.discount" in {tip[0] for x in range(105, 400, 28) if (tip := viewer.tip_at(x, 300))}
+    assert "Catalogue.discount" in viewer.tips((x, 300) for x in range(105, 1400, 28))
+    viewer.drag(viewer.canvas, (300, 200), (320, 200))
+    assert not viewer.window
     viewer.drag(viewer.canvas, (300, 200), (300, 300))
     assert viewer.window
 

@@ -34,6 +34,12 @@ _ROWS = """(grid, isWhole) => {
     return [...rows.values()];
 }"""
 
+_TIPS = """(canvas, points) => points.map(([x, y]) => {
+    const { left, top } = canvas.getBoundingClientRect();
+    canvas.dispatchEvent(new PointerEvent("pointermove", { clientX: left + x, clientY: top + y }));
+    return [...document.querySelectorAll(".tip:not([hidden]) div")].map((line) => line.textContent);
+})"""
+
 
 class Viewer:
     """One tab serves all tests, as a new one takes longer than most of them."""
@@ -105,6 +111,10 @@ class Viewer:
     def tip_at(self, x, y):
         self.canvas.hover(position={"x": x, "y": y})
         return self.page.locator(".tip:not([hidden]) div").all_text_contents()
+
+    def tips(self, points):
+        """Those of many places at once, by their first lines."""
+        return {tip[0]: tip[1] for tip in self.canvas.evaluate(_TIPS, [list(point) for point in points]) if tip}
 
     def drag(self, element, start, end):
         box, mouse = element.bounding_box(), self.page.mouse

@@ -50,6 +50,7 @@ def trace_events(collection: Collection, query: Query, names: Names, notices: li
     return {
         "kinds": {int(kind): name for name, kind in KINDS.items()},
         "hasCalls": {EventKind.CALL, EventKind.RETURN} <= held,
+        "since": None if trace.wraps else query.since_ns,
         "step": np.diff(events.time_ns, prepend=0),
         "site": site,
         "duration": events.duration_ns,

@@ -74,10 +74,10 @@ def _thread(owner: Owner, job_number: int) -> dict[str, Any]:
     job, thread = owner.job, owner.thread
     if job is None:
         name = f"(merged jobs of {printable(owner.origin.name)})" if owner.origin else "(merged jobs)"
-        return {"name": name, "job": job_number, "jobName": "", "ended": False}
+        return {"name": name, "job": job_number, "jobName": "", "joined": 0, "ended": False}
     job_name = f"{printable(job.name)} [{job.pid}]" + (f" on {printable(owner.host)}" if owner.host else "")
     name = f"{printable(thread.name)} [{'pooled' if thread.tid is None else thread.tid}]" if thread else job_name
-    return {"name": name, "job": job_number, "jobName": job_name, "ended": job.ended}
+    return {"name": name, "job": job_number, "jobName": job_name, "joined": job.joined_ns, "ended": job.ended}
 
 
 def _is_statement(row: Row) -> bool:

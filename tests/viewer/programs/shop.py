@@ -1,4 +1,4 @@
-"""A small shop: clerks take orders from a queue, price them, and write them to a ledger under one lock."""
+"""A small shop: clerks take orders from their queues, price them, and write them to a ledger under one lock."""
 
 import os
 import queue
@@ -42,12 +42,13 @@ def serve(orders, catalogue, ledger):
 
 
 def main():
-    orders, catalogue, ledger = queue.SimpleQueue(), Catalogue(), Ledger()
-    clerks = [threading.Thread(target=serve, args=(orders, catalogue, ledger), name=f"clerk-{n}") for n in (1, 2)]
+    queues, catalogue, ledger = {n: queue.SimpleQueue() for n in (1, 2)}, Catalogue(), Ledger()
+    clerks = [threading.Thread(target=serve, args=(queues[n], catalogue, ledger), name=f"clerk-{n}") for n in queues]
     for clerk in clerks:
         clerk.start()
-    for item in [*range(60), None, None]:
-        orders.put(item)
+    for item in [*range(30), None]:
+        for orders in queues.values():
+            orders.put(item)
     for clerk in clerks:
         clerk.join()
 

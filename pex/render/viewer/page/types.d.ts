@@ -45,6 +45,8 @@ interface Listings {
 interface TraceEvents {
   kinds: Record<number, string>;
   hasCalls: boolean;
+  /** Set if the page was asked to begin at this time, and has all events from then on. */
+  since: number | null;
   /** The time since the event before. */
   step: Column;
   site: Column;
@@ -90,7 +92,7 @@ interface Content {
   };
   names: Record<"level" | "kind" | "label" | "procedure" | "owner_class" | "module" | "program", string[]> &
     Record<"file" | "text", string[]> & { line: number[] };
-  threads: { name: string; job: number; jobName: string; ended: boolean }[];
+  threads: { name: string; job: number; jobName: string; joined: number; ended: boolean }[];
   jobsApart: boolean;
   /** From z/OS: rows are jobs, steps, queues and the like, and have no wait. */
   isImported: boolean;
@@ -156,4 +158,6 @@ interface Track {
   /** The index of the event that began each. */
   event: number[];
   code: number[];
+  /** The positions of those whose call or return is not among the events. */
+  partial: Set<number>;
 }

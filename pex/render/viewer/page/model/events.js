@@ -1,5 +1,6 @@
 // A trace's events: their times, what sort each is, and what it says.
 
+import { isFound } from "./codes.js";
 import { content } from "./data.js";
 import { chosen, remembered } from "./state.js";
 import { size } from "./units.js";
@@ -62,6 +63,19 @@ export function eventAt(event) {
   };
 }
 
+/** For each site, whether the search takes in its path or peer, and whether that or its code. */
+export const foundSites = remembered((/** @type {string} */ search) => {
+  const [{ texts, sites }, wanted] = [trace(), search.toLowerCase()];
+  const fits = texts.map((text) => search !== "" && text.toLowerCase().includes(wanted));
+  const byText = Uint8Array.from(sites.text, (text) => Number(fits[text]));
+  return { byText, byAny: byText.map((isFit, at) => isFit || Number(isFound(sites.code[at]))) };
+});
+
+/** @param {number} event */
+export function isMatch(event) {
+  return foundSites(chosen.search).byAny[trace().site[event]] === 1;
+}
+
 /** All the time of which the page knows. */
 export const extent = remembered(() => {
   const span = /** @type {Span} */ ([Infinity, 0]);
@@ -76,6 +90,7 @@ export const extent = remembered(() => {
   if (content.events) {
     const { time, duration, site, sortOfSite } = trace();
     takeIn(time, duration, (event) => sortOfSite[site[event]] > 0);
+    span[0] = Math.min(span[0], content.events.since ?? Infinity);
   }
   return /** @type {Span} */ ([span[0], Math.max(span[1], span[0] + 1000)]);
 });

@@ -1,12 +1,14 @@
 // Each thread's calls as stretches of time, found from the calls and returns, and its other events beside them.
 
 import { content } from "./data.js";
-import { extent, neverEnded, trace } from "./events.js";
+import { extent, neverEnded, SORTS, trace } from "./events.js";
 import { remembered } from "./state.js";
+
+const ALARM = SORTS.findIndex((sort) => sort.id === "alarm");
 
 /** @returns {Track} */
 function newTrack() {
-  return { start: [], end: [], event: [], code: [] };
+  return { start: [], end: [], event: [], code: [], partial: new Set() };
 }
 
 /** @param {Track} track @param {number} start @param {number} end @param {number} event @param {number} code */
@@ -36,27 +38,31 @@ export class Lane {
    * Ends and begins calls until the thread is in this stack. So the calls that began before the first event, or whose
    * events were lost, are there from the moment when an event shows them.
    * @param {number} stack @param {number} time @param {number} event
+   * @param {boolean} [isSeen] whether the event is that very call or return
    */
-  goTo(stack, time, event) {
+  goTo(stack, time, event, isSeen = false) {
     const { open, calls, heights, stacks } = this;
     let shared = stack;
     while (shared >= 0 && heights[shared] > 0 && open[heights[shared] - 1] !== shared) shared = stacks.parent[shared];
     const kept = shared < 0 ? 0 : heights[shared];
     for (; open.length > kept; open.pop()) {
-      const { end } = calls[open.length - 1];
+      const { end, partial } = calls[open.length - 1];
       end[end.length - 1] = time;
+      if (!isSeen) partial.add(end.length - 1);
     }
     for (let at = stack; at >= 0 && heights[at] > kept; at = stacks.parent[at]) {
       open[heights[at] - 1] = at;
       calls[heights[at] - 1] ??= newTrack();
-      add(calls[heights[at] - 1], time, time, event, stacks.code[at]);
+      const track = calls[heights[at] - 1];
+      if (!isSeen) track.partial.add(track.start.length);
+      add(track, time, time, event, stacks.code[at]);
     }
   }
 }
 
 /** In the order of their first events. `runs` say which procedure each thread had on top, and when. */
 export const lanes = remembered(() => {
-  const { time, site, sites, stacks, kinds, duration, sortOfSite, hasCalls } = trace();
+  const { time, site, sites, stacks, kinds, duration, sortOfSite, hasCalls, since } = trace();
   const heights = new Int32Array(stacks.code.length);
   for (let at = 0; at < heights.length; at++) {
     heights[at] = stacks.code[at] < 0 ? 0 : 1 + (heights[stacks.parent[at]] ?? 0);
@@ -75,9 +81,15 @@ export const lanes = remembered(() => {
     const lane = byThread[thread];
     if (hasCalls && sort === 0) {
       const isEntry = names[at] === "call" || names[at] === "resume";
+      const before = isEntry ? stacks.parent[stack] : stack;
+      // Until its first call or return, a thread has been where that one finds it.
+      if (since !== null && !lane.calls.length && !lane.marks[ALARM] && content.threads[thread].joined <= since) {
+        lane.latest = since;
+        lane.goTo(before, since, event);
+      }
       runs.add(lane, now);
-      lane.goTo(isEntry ? stacks.parent[stack] : stack, now, event);
-      lane.goTo(isEntry ? stack : stacks.parent[stack], now, event);
+      lane.goTo(before, now, event);
+      lane.goTo(isEntry ? stack : stacks.parent[stack], now, event, true);
       continue;
     }
     if (names[at] === "lost") lane.goTo(-1, lane.latest, event);

@@ -23,6 +23,15 @@ export function isThreadChosen(thread) {
 }
 
 /**
+ * The next or former one, going round at the ends. From one that is not among them, the first or the last.
+ * @param {number[]} all @param {number} current @param {number} step
+ */
+export function nextOf(all, current, step) {
+  const at = all.indexOf(current);
+  return all.at(at < 0 ? Math.min(0, step) : (at + step) % all.length);
+}
+
+/**
  * The same function, which does its work again only when an argument differs from the time before.
  * @template {unknown[]} A
  * @template R

@@ -88,6 +88,9 @@ export function onKeys(element, actions) {
   });
 }
 
+/** A pointer that moves no more pixels than this was not meant to. */
+export const SLIP = 3;
+
 /** @typedef {{x: number, y: number, dx: number, dy: number, fromX: number, fromY: number, shift: boolean}} Drag */
 
 /**
@@ -106,7 +109,7 @@ export function onPointer(element, on) {
     /** @param {PointerEvent} event */
     const move = (event) => {
       const [x, y] = within(element, event);
-      hasMoved ||= Math.hypot(x - fromX, y - fromY) > 3;
+      hasMoved ||= Math.hypot(x - fromX, y - fromY) > SLIP;
       if (!hasMoved) return;
       drag = { ...drag, x, y, dx: x - drag.x, dy: y - drag.y };
       on.drag?.(drag);

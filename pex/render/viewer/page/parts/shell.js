@@ -113,6 +113,13 @@ export function startShell(types) {
     bar.update(shown);
     views.get(shown.id)?.update();
     document.body.dataset.view = shown.id;
+    const focused = document.activeElement;
+    const isLost = focused === document.body || focused?.closest("[hidden]");
+    if (isLost && !document.querySelector(":popover-open")) focusView();
+  });
+  // After the mouse has worked a tool, the keys are the view's again.
+  addEventListener("click", ({ detail, target }) => {
+    if (detail && /** @type {Element} */ (target).closest("main .toolbar :is(button, input)")) focusView();
   });
 
   onKeys(document.documentElement, {

@@ -4,7 +4,7 @@ import { content } from "../model/data.js";
 import { extent, firstFrom, shownWindow, trace } from "../model/events.js";
 import { choose, chosen, remembered } from "../model/state.js";
 import { duration, moment } from "../model/units.js";
-import { button, h, onKeys, onPointer } from "./dom.js";
+import { button, h, onKeys, onPointer, SLIP } from "./dom.js";
 import { ink, Surface } from "./surface.js";
 
 const SHORTEST = 50;
@@ -111,16 +111,19 @@ export function overview() {
       dragged = [timeAt(Math.min(x, fromX)), timeAt(Math.max(x, fromX))];
       surface.draw();
     },
-    drop() {
+    drop({ x, fromX }) {
       const span = dragged;
       [dragged, isMoving] = [null, null];
-      if (span) setWindow(...span);
+      if (span && Math.abs(x - fromX) > SLIP) setWindow(...span);
+      else surface.draw();
     },
     click(x) {
       const [from, to] = shownWindow();
       pan((timeAt(x) - (from + to) / 2) / (to - from));
     },
   });
+  // The keys stay with the view.
+  surface.canvas.addEventListener("mousedown", (event) => event.preventDefault());
   onKeys(surface.element, { ...ZOOM_KEYS, ArrowLeft: () => pan(-0.25), ArrowRight: () => pan(0.25) });
   return { element: h("div.overview", {}, surface.element), update: () => surface.draw() };
 }

@@ -4,9 +4,9 @@ import { colourOf, describe, isDimmed, isFound, isSelected, nameOf } from "../mo
 import { content } from "../model/data.js";
 import { shownWindow } from "../model/events.js";
 import { lanes } from "../model/lanes.js";
-import { choose, chosen, isThreadChosen, remembered } from "../model/state.js";
+import { choose, chosen, isThreadChosen, nextOf, remembered } from "../model/state.js";
 import { counted, duration, moment, percent, ticks } from "../model/units.js";
-import { checkbox, h, onKeys, onPointer, replace, within } from "../parts/dom.js";
+import { checkbox, h, onKeys, onPointer, replace, SLIP, within } from "../parts/dom.js";
 import { ink, Surface } from "../parts/surface.js";
 import { overview, pan, setWindow, ZOOM_KEYS, zoom, zoomButtons } from "../parts/window.js";
 
@@ -180,6 +180,11 @@ function create() {
 
   /** @param {number | undefined} code */
   const select = (code) => code !== undefined && code >= 0 && choose({ code, event: -1 });
+  /** @param {number} step */
+  function selectBeside(step) {
+    const named = codes.filter((code) => code >= 0);
+    select(nextOf(named, chosen.code, step));
+  }
   onPointer(surface.canvas, {
     click: (x) => select(codeAt(x)),
     drag({ y, fromY }) {
@@ -188,7 +193,9 @@ function create() {
     },
     drop({ y, fromY }) {
       dragged = null;
-      setWindow(timeAt(Math.min(y, fromY)), timeAt(Math.max(y, fromY)));
+      const [top, bottom] = [Math.min(y, fromY), Math.max(y, fromY)];
+      if ((shareAt(bottom) - shareAt(top)) * tall() > SLIP) setWindow(timeAt(top), timeAt(bottom));
+      else surface.draw();
     },
   });
   /** @param {WheelEvent} event */
@@ -201,8 +208,8 @@ function create() {
     ...ZOOM_KEYS,
     ArrowUp: () => pan(-0.25),
     ArrowDown: () => pan(0.25),
-    ArrowLeft: () => select(codes[codes.indexOf(chosen.code) - 1]),
-    ArrowRight: () => select(codes[chosen.code < 0 ? 0 : codes.indexOf(chosen.code) + 1]),
+    ArrowLeft: () => selectBeside(-1),
+    ArrowRight: () => selectBeside(1),
   });
 
   function update() {
@@ -230,10 +237,6 @@ function create() {
       surface.element,
     ),
     update,
-    /** @param {number} step */
-    find(step) {
-      const found = current().codes.filter(isFound);
-      select(found[(found.indexOf(chosen.code) + step + found.length) % found.length]);
-    },
+    find: (/** @type {number} */ step) => select(nextOf(current().codes.filter(isFound), chosen.code, step)),
   };
 }

@@ -4,7 +4,7 @@ import { colourOf, describe, isDimmed, isFound, isSelected, placeOf } from "../m
 import { content } from "../model/data.js";
 import { mainMetric, metricOf } from "../model/figures.js";
 import { forestOf, lacksTree } from "../model/forest.js";
-import { choose, chosen, remembered } from "../model/state.js";
+import { choose, chosen, nextOf, remembered } from "../model/state.js";
 import { amount, count, percent } from "../model/units.js";
 import { button, checkbox, h, menu, onKeys, onPointer, replace } from "../parts/dom.js";
 import { ink, Surface } from "../parts/surface.js";
@@ -136,7 +136,7 @@ function create() {
   });
 
   const follow = remembered((/** @type {typeof forest} */ _forest, /** @type {number} */ code) => {
-    if (cursor >= 0 && isSelected(forest.subject(cursor))) return;
+    if (cursor >= 0 && (forest.subject(cursor) === code || isSelected(forest.subject(cursor)))) return;
     cursor = code < 0 ? -1 : forest.selectedNode(forest.table.total[metric.id]);
     if (cursor < 0) return;
     if (!forest.path(cursor).includes(zoomed)) zoomed = -1;
@@ -170,6 +170,7 @@ function create() {
   /** @param {number} node */
   function zoomTo(node) {
     zoomed = node;
+    surface.scroller.reveal(topOf(node) - MARGIN, topOf(node) + ROW + MARGIN);
     update();
   }
 
@@ -206,8 +207,7 @@ function create() {
     update,
     /** @param {number} step */
     find(step) {
-      const { nodes } = matches(forest, metric.id, chosen.search);
-      goTo(nodes[(nodes.indexOf(cursor) + step + nodes.length) % nodes.length], true);
+      goTo(nextOf(matches(forest, metric.id, chosen.search).nodes, cursor, step), true);
     },
   };
 }

@@ -5,7 +5,7 @@ import { describe, isDimmed, isFound, isSelected, nameOf } from "../model/codes.
 import { content } from "../model/data.js";
 import { countMetric, lacksFigures, mainMetric, rowsOf } from "../model/figures.js";
 import { layOut } from "../model/graph_layout.js";
-import { choose, chosen, remembered } from "../model/state.js";
+import { choose, chosen, nextOf, remembered } from "../model/state.js";
 import { amount, count, counted, percent } from "../model/units.js";
 import { Camera } from "../parts/camera.js";
 import { button, checkbox, h, menu, onKeys, replace, svg } from "../parts/dom.js";
@@ -136,8 +136,7 @@ function create() {
     /** @param {number} by */
     find(by) {
       const found = Array.from(rowsOf(content.nodes ?? content.flat.procedure, chosen.threads).code).filter(isFound);
-      if (found.length)
-        choose({ code: found[(found.indexOf(chosen.code) + by + found.length) % found.length], event: -1 });
+      if (found.length) choose({ code: nextOf(found, chosen.code, by), event: -1 });
     },
   };
 }

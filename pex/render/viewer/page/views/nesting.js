@@ -1,8 +1,8 @@
 // Call nesting: the events in order, indented by the depth of their calls.
 
-import { isFound, isSelected, nameOf } from "../model/codes.js";
+import { isSelected, nameOf } from "../model/codes.js";
 import { content } from "../model/data.js";
-import { eventAt, firstFrom, lacksEvents, SORTS, trace } from "../model/events.js";
+import { eventAt, extent, firstFrom, foundSites, isMatch, lacksEvents, SORTS, trace } from "../model/events.js";
 import { choose, chosen, isThreadChosen, remembered } from "../model/state.js";
 import { count, counted, duration, moment } from "../model/units.js";
 import { named } from "../parts/columns.js";
@@ -26,19 +26,12 @@ export const nesting = {
 };
 
 function create() {
-  const { time, site, sites, sortOfSite, texts, kinds } = trace();
+  const { time, site, sites, sortOfSite, kinds } = trace();
   let hiddenSorts = [IMPORTS.id];
   let hiddenDepth = 0;
   const [status, strip] = [h("span.status"), overview()];
   const codeOf = (/** @type {number} */ event) => sites.code[site[event]];
   const isEntry = (/** @type {number} */ event) => ["call", "resume"].includes(kinds[sites.kind[site[event]]]);
-
-  const foundSites = remembered((/** @type {string} */ search) => {
-    const wanted = search.toLowerCase();
-    const fits = texts.map((text) => text.toLowerCase().includes(wanted));
-    return Uint8Array.from(sites.code, (code, at) => Number(search !== "" && (isFound(code) || fits[sites.text[at]])));
-  });
-  const isMatch = (/** @type {number} */ event) => foundSites(chosen.search)[site[event]] === 1;
 
   const grid = new Grid({
     label: "Events",
@@ -124,7 +117,7 @@ function create() {
   );
 
   const matches = remembered((/** @type {ArrayLike<number>} */ rows, /** @type {string} */ search) => {
-    const fits = foundSites(search);
+    const fits = foundSites(search).byAny;
     let found = 0;
     for (let position = 0; search && position < rows.length; position++) found += fits[site[rows[position]]];
     if (found && !isMatch(grid.row)) grid.moveTo(grid.rows.findIndex(isMatch));
@@ -152,11 +145,21 @@ function create() {
     }
   }
 
+  /** When a call returned. @param {number} call */
+  function endOf(call) {
+    const { thread, depth } = eventAt(call);
+    for (let event = call + 1; event < time.length; event++) {
+      const at = site[event];
+      if (sites.thread[at] === thread && sortOfSite[at] === 0 && sites.depth[at] <= depth) return time[event];
+    }
+    return extent()[1];
+  }
+
   /** @param {number} event */
   function showInTime(event) {
     const { sort, duration } = eventAt(event);
-    const length = Math.max(duration, 1000);
-    const start = time[event] - (sort === "calls" && duration >= 0 ? length : 0);
+    const length = Math.max(isEntry(event) ? endOf(event) - time[event] : duration, 1000);
+    const start = time[event] - (sort === "calls" && !isEntry(event) ? length : 0);
     choose({ view: "timeline" });
     setWindow(start - length, start + 2 * length);
   }

@@ -4,7 +4,7 @@ import { isFound, isSelected } from "../model/codes.js";
 import { content } from "../model/data.js";
 import { mainMetric } from "../model/figures.js";
 import { forestOf, lacksTree } from "../model/forest.js";
-import { choose, chosen, remembered } from "../model/state.js";
+import { choose, chosen, nextOf, remembered } from "../model/state.js";
 import { count, counted } from "../model/units.js";
 import { basis, figureColumns, marksOf, named, programColumns, textColumn } from "../parts/columns.js";
 import { button, checkbox, h, onKeys, replace, segments } from "../parts/dom.js";
@@ -156,6 +156,8 @@ function create() {
   });
 
   const follow = remembered((/** @type {typeof forest} */ _forest, /** @type {number} */ code) => {
+    // A thread's row has no code, and keeps the cursor.
+    if (grid.row >= 0 && forest.subject(grid.row) === code) return;
     if (code < 0) grid.moveTo(-1);
     else if (grid.row < 0 || !isSelected(forest.subject(grid.row))) reveal(forest.selectedNode(weight()));
   });
@@ -217,9 +219,9 @@ function create() {
     update,
     /** @param {number} step */
     find(step) {
-      const found = matches(forest, chosen.search);
-      if (!found.length) return;
-      reveal(found[(found.indexOf(grid.row) + step + found.length) % found.length]);
+      const node = nextOf(matches(forest, chosen.search), grid.row, step);
+      if (node === undefined) return;
+      reveal(node);
       grid.pick(grid.cursor);
     },
   };
