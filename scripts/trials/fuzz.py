@@ -1,0 +1,103 @@
+"""Harnesses for atheris. They are the seeded tests' own checks, with inputs that coverage guides."""
+
+import multiprocessing
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from random import Random
+
+import atheris
+
+with atheris.instrument_imports(include=["pex"]):
+    from pex.collector import harvest  # noqa: F401
+    from pex.collector.sampling import gathering as _samples  # noqa: F401
+    from pex.collector.svc import gathering as _calls  # noqa: F401
+    from pex.collector.tracing import gathering as _events  # noqa: F401
+    from pex.definition.cl.writer import to_cl
+    from pex.definition.lookup import find_definition
+    from pex.library import Library
+    from pex.model.errors import PexError
+    from tests.analysis.profiles import profiled
+    from tests.analysis.traces import event, traced
+    from tests.collector.scribbling import SCRIBBLE, SESSIONS, Scribbler
+    from tests.command import Pex
+    from tests.definition.cl.reading import program
+    from tests.puppet import Puppet
+    from tests.records.examples import File, small
+    from tests.zos.test_fuzzing import DUMPS, try_collection, try_dump
+
+Harness = tuple[Callable[[bytes], object], list[bytes]]
+"""What tries one input, and some inputs to begin with."""
+
+
+def _records(folder: Path, ending: ExitStack) -> Harness:
+    file = File(folder)
+
+    def attempt(data: bytes) -> None:
+        with suppress(PexError):
+            file.read(data)
+        records = []
+        while (length := int.from_bytes(data[:2])) >= 4:
+            records.append(data[:length])
+            data = data[length:]
+        try_collection(records, file)
+
+    trace = traced(event("call", "main"), event("open", "main", "/tmp/a", took=1), event("return", "main", took=2))
+    return attempt, [file.bytes_of(each) for each in (small(), profiled(), trace)]
+
+
+def _dumps(folder: Path, ending: ExitStack) -> Harness:
+    return partial(try_dump, file=File(folder)), DUMPS
+
+
+def _cl(folder: Path, ending: ExitStack) -> Harness:
+    def attempt(data: bytes) -> None:
+        with suppress(PexError):
+            program(data.decode(errors="surrogateescape")).run(id, id)
+
+    names = ("CALLTREE", "PGMPROF", "DISKTRACE")
+    return attempt, [to_cl(find_definition(name, Library(folder))).encode() for name in names]
+
+
+def _data_areas(kind: str, folder: Path, ending: ExitStack) -> Harness:
+    pex = Pex(folder)
+    ending.callback(pex.clean_up)
+    puppet = Puppet(pex)
+    ending.callback(puppet.close)
+    seeds = [Random(count).randbytes(SCRIBBLE.size * count) for count in range(1, 33)]
+    return Scribbler(pex, puppet, kind).try_scribbles, seeds
+
+
+TARGETS = {"records": _records, "dumps": _dumps, "cl": _cl} | {kind: partial(_data_areas, kind) for kind in SESSIONS}
+
+
+def _fuzz(attempt: Callable[[bytes], object], options: list[str]) -> None:
+    atheris.Setup(["fuzz", *options], lambda data: attempt(data))
+    atheris.Fuzz()
+
+
+def main(target: str = "", seconds: str = "60", *options: str) -> int | None:
+    if target not in TARGETS:
+        print(f"fuzz: Name one of: {', '.join(TARGETS)}.", file=sys.stderr)
+        return 2
+    corpus = Path("build/fuzz", target)
+    corpus.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as ending:
+        attempt, seeds = TARGETS[target](Path(folder), ending)
+        for number, seed in enumerate(seeds):
+            (corpus / f"seed{number}").write_bytes(seed)
+        limits = [f"-max_total_time={seconds}", "-timeout=30", "-rss_limit_mb=2048", f"-artifact_prefix={corpus}-"]
+        # libFuzzer ends its process without cleaning up.
+        fuzzer = multiprocessing.get_context("fork").Process(
+            target=_fuzz, args=(attempt, [*limits, *options, str(corpus)])
+        )
+        fuzzer.start()
+        fuzzer.join()
+        return fuzzer.exitcode
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
