@@ -17,7 +17,9 @@ from pex.collector.lives import JobKey, Life, piece_together
 from pex.collector.machine import this_machine
 from pex.collector.naming import user_name
 from pex.collector.retired import load_retired, save_retired
-from pex.collector.sampling.store import read_store
+from pex.collector.sampling.orders import interval_ns
+from pex.collector.sampling.soundness import empty_store, is_sound
+from pex.collector.sampling.store import Store, read_store
 from pex.collector.sampling.threads import lives_of
 from pex.collector.session import Session
 from pex.collector.site import Site
@@ -67,7 +69,7 @@ class Harvest:
             tree=counts.tree,
             procedures=counts.procedures,
         )
-        store = read_store(self.session.memory) if self.session.is_sampled else None
+        store = self._samples() if self.session.is_sampled else None
         sampled = lives_of(store, self.lives, self.timeline) if store else []
         followed = Followed(self.session, self.lives, self.timeline) if (self.session.memory / JOBS).exists() else None
         tally = None
@@ -127,6 +129,13 @@ class Harvest:
         for site in self.session.sites():
             own = [area for area in counts.areas if area.name.startswith(f"{site.uid}/")]
             site.release_storage(sum(area.storage_bytes for area in own))
+
+    def _samples(self) -> Store:
+        store, interval = read_store(self.session.memory), interval_ns(self.definition)
+        if is_sound(store, interval):
+            return store
+        self._damaged += 1
+        return empty_store(interval)
 
     def _has_ended(self, site: Site, name: str) -> bool:
         header = site.area_header(name)

@@ -204,7 +204,7 @@ class Session:
 
     def remove(self) -> None:
         self._remove_memory()
-        shutil.rmtree(self.directory.rename(self.directory.with_name(f".{self.memory.name}")))
+        shutil.rmtree(self.directory.rename(self.directory.with_name(f".{self.memory.name}")), ignore_errors=True)
 
     def claim_as_runner(self) -> int:
         """Holds a lock for the rest of this process's life. Returns the descriptor of the session's directory."""

@@ -1,6 +1,7 @@
 """Reading the sampler's file, which may still be growing."""
 
 import ctypes
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,8 +49,9 @@ def read_store(memory: Path, name: str = STORE) -> Store:
 
         def table(kind: TableKind) -> bytes:
             place = read_header(file.fileno()).tables[kind]
-            file.seek(place.start)
-            return file.read(place.used)
+            size = os.fstat(file.fileno()).st_size
+            file.seek(min(place.start, size))
+            return file.read(min(place.used, size))
 
         first = read_header(file.fileno())
         # An entry refers only to tables before its own, so these are read later and have all that it needs.
@@ -59,14 +61,14 @@ def read_store(memory: Path, name: str = STORE) -> Store:
         list((JobEntry * (len(jobs) // ctypes.sizeof(JobEntry))).from_buffer_copy(jobs)),
         list((ThreadEntry * (len(threads) // ctypes.sizeof(ThreadEntry))).from_buffer_copy(threads)),
         _units(units),
-        np.frombuffer(nodes, np.dtype(NodeEntry)),
-        np.frombuffer(moments, np.dtype(MomentEntry)),
+        np.frombuffer(nodes, np.dtype(NodeEntry), len(nodes) // ctypes.sizeof(NodeEntry)),
+        np.frombuffer(moments, np.dtype(MomentEntry), len(moments) // ctypes.sizeof(MomentEntry)),
     )
 
 
 def _units(raw: bytes) -> list[Unit]:
     units, at = [], 0
-    while at < len(raw) and (entry := UnitEntry.from_buffer_copy(raw, at)).size:
+    while at + ctypes.sizeof(UnitEntry) <= len(raw) and (entry := UnitEntry.from_buffer_copy(raw, at)).size:
         units.append(Unit(entry, text(raw[at + ctypes.sizeof(entry) : at + entry.size]).split("\0")))
         at += entry.size
     return units

@@ -87,7 +87,7 @@ class Places:
         born = time.time() - age_s(job.born) + CLOCK_TICK_S
         read_by = born if born < started else unit.entry.seen_ns / 1e9
         self.edited_after[source] = min(read_by, self.edited_after.get(source, read_by))
-        symbol = Symbol(SymbolKind.PYTHON, program, module, name, file, unit.entry.line)
+        symbol = Symbol(SymbolKind.PYTHON, program, module, name, file, max(0, unit.entry.line))
         return Place(self._symbol(symbol), source, is_system=bool(_INSTALLED_PYTHON.search(file)))
 
 
