@@ -106,5 +106,8 @@ def main() -> None:
     except OSError as error:
         say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
         sys.exit(2)
+    except MemoryError:
+        say("Memory ran out. Free some, or raise `ulimit -v`.")
+        sys.exit(2)
     finally:
         gc.freeze()  # Spares the last collection, which would walk all that was imported.

@@ -62,4 +62,6 @@ def command(
             )
     except (PexError, OSError) as error:
         say(str(error))
+    except MemoryError:
+        say(f"Memory ran out. With more, `pex stop {session.name}` saves the data, if it is not saved yet.")
     sys.exit(status)
