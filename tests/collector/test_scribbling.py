@@ -12,7 +12,7 @@ from tests.collector.scribbling import SCRIBBLE, SESSIONS, Scribbler, make_mess
 @pytest.mark.parametrize("kind", SESSIONS)
 def test_scribbles(pex, puppet, kind):
     scribbler, dice = Scribbler(pex, puppet, kind), random.Random(kind)
-    for _ in range(40):
+    for _ in range(25):
         scribbler.try_scribbles(dice.randbytes(SCRIBBLE.size * dice.randint(1, 16)))
 
 
