@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from tests.collector.scribbling import SCRIBBLE, SESSIONS, Scribbler, make_mess
+from tests.collector.scribbling import SCRIBBLE, Scribbler, make_mess
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("kind", SESSIONS)
+@pytest.mark.parametrize("kind", ["tree", "flat", "trace"])
 def test_scribbles(pex, puppet, kind):
     scribbler, dice = Scribbler(pex, puppet, kind), random.Random(kind)
     for _ in range(25):

@@ -1,0 +1,37 @@
+"""Whatever the sampler's file holds, it is read, and what passes as sound has no index that leads nowhere."""
+
+import random
+
+from pex.collector.sampling.layout import FIRST_UNIT, JobEntry, MomentEntry, NodeEntry, StoreHeader, ThreadEntry
+from pex.collector.sampling.soundness import is_sound
+from pex.collector.sampling.store import read_store
+
+INTERVAL_NS = 1000
+TABLES = [
+    bytes(JobEntry(pid=7, own_pid=7)),
+    bytes(ThreadEntry(tid=7, intervals=3)),
+    b"",
+    bytes(NodeEntry(parent=-1)) + bytes(NodeEntry(parent=0, samples=2)),
+    bytes(MomentEntry(10, 1, 1)),
+]
+
+
+def test_scribbles(tmp_path):
+    header, dice, verdicts = StoreHeader(interval_ns=INTERVAL_NS), random.Random(1), []
+    start = len(bytes(header))
+    for place, table in zip(header.tables, TABLES, strict=True):
+        place.start, place.used = start, len(table)
+        start += len(table)
+    for turn in range(300):
+        content = bytearray(bytes(header) + b"".join(TABLES))
+        for _ in range(turn % 6):
+            content[dice.randrange(len(content))] = dice.choice([1, 2, 0x80, 0xFF])
+        (tmp_path / "samples").write_bytes(content)
+        store = read_store(tmp_path)
+        verdicts.append(is_sound(store, INTERVAL_NS))
+        if verdicts[-1]:
+            for number, (parent, thread, unit, *_) in enumerate(store.nodes.tolist()):
+                assert (-1 <= parent < number, thread < len(store.threads)) == (True, True)
+                assert unit < FIRST_UNIT + len(store.units)
+            assert all(node < len(store.nodes) for node in store.moments["node"])
+    assert (all(verdicts[::6]), all(verdicts)) == (True, False)
