@@ -106,6 +106,9 @@ def main() -> None:
     except OSError as error:
         say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
         sys.exit(2)
+    except ImportError as error:
+        say(f"A library cannot be loaded ({error}). Raise `ulimit -v`, or install pex again.")
+        sys.exit(2)
     except MemoryError:
         say("Memory ran out. Free some, or raise `ulimit -v`.")
         sys.exit(2)

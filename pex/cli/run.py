@@ -62,6 +62,6 @@ def command(
             )
     except (PexError, OSError) as error:
         say(str(error))
-    except MemoryError:
-        say(f"Memory ran out. With more, `pex stop {session.name}` saves the data, if it is not saved yet.")
+    except (MemoryError, ImportError):
+        say(f"Memory ran out, or a library would not load. If the data is not saved yet: pex stop {session.name}")
     sys.exit(status)

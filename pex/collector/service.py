@@ -52,5 +52,5 @@ class Service:
                     answer(self._session, self._watch, site, RunnerRequest.from_buffer_copy(raw, offset))
             except BlockingIOError:
                 continue
-            except (OSError, PexError):
+            except (OSError, PexError, MemoryError, ImportError):  # The last comes of `ulimit -v` too.
                 self._hang_up(site)
