@@ -80,4 +80,7 @@ def _run(collection: Collection, query: Query, word: str | None) -> Run:
         raise PexError(f"--metric {metric} has no figures in {collection.name}: {why}.")
     if metric.startswith("cum_") and not collection.hierarchical and known is not None and not known.all():
         raise PexError(f'--metric {metric} needs call paths here. Collect with dtaorg = "*HIER", as CALLTREE does.')
-    return Run(collection, report, metric, [row for row in report.rows if row[metric] is not None])
+    rows = [row for row in report.rows if row[metric] is not None]
+    if collection.imported and metric.startswith("inline_"):  # Systems, jobs and queues have nothing of their own.
+        rows = [row for row in rows if row[metric] or row["calls"] is not None]
+    return Run(collection, report, metric, rows)
