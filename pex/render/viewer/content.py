@@ -32,7 +32,7 @@ def content_of(collection: Collection, asked: Query) -> dict[str, Any]:
     sampled = collection.profile and settled(collection, replace(base, type="profile"))[0]
     if narrowing := [option for option in asked.choices() if option in _ON_EVENTS]:
         notices.append(
-            f"The views of time have only what {' and '.join(narrowing)} chose. The others are of the whole session."
+            f"The views of time have only what {', '.join(narrowing)} chose. The others are of the whole session."
         )
     content = {
         "version": VERSION,
