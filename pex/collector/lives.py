@@ -165,5 +165,7 @@ def _add_sightings(lives: list[Life], sightings: list[Sighting]) -> None:
         life.sighting = sighting
         by_pid[sighting.pid] = life
         if sighting.ended_tick:
-            life.end_by(sighting.ended_tick)
+            # A look is timed as it begins, and a short job can start and end before it is done.
+            if life.own_totals is None:
+                life.end_by(max(sighting.ended_tick, life.began_tick))
             life.signal = life.signal or sighting.signal
