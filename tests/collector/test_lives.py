@@ -1,6 +1,5 @@
 """A job's life, from its own journal and from looks at it."""
 
-
 import pytest
 
 from pex.collector.lives import Life, _add_sightings
