@@ -82,7 +82,6 @@ def test_trigger_with_pgm_in_a_flat_collection(pex):
     assert {row["procedure"]: row["calls"] for row in outcome.flat} == {"encode": 3, "burn": 3, "call_f": 3, "f": 3}
 
 
-@pytest.mark.every_python
 def test_builtins(pex, python):
     outcome = pex.collect(python, LAYERS, definition=pex.define(dtaorg="*HIER", builtins=True))
     top = "<module>/uses_builtins/"

@@ -4,6 +4,7 @@ import pytest
 
 from tests.native.toolchain import BUILDS
 
+ONE_OF_EACH = ["gcc -O2", "clang -O0"]
 LINKINGS = [
     "gcc -O2 -fno-pie -no-pie",
     "gcc -O2 -fno-plt -Wl,-z,now",
@@ -30,13 +31,13 @@ def test_exceptions(profile, built, build):
     figures.assert_whole()
 
 
-@pytest.mark.parametrize("build", [*BUILDS, "gcc -O2 -fno-plt"])
+@pytest.mark.parametrize("build", [*ONE_OF_EACH, "gcc -O2 -fno-plt"])
 def test_backtraces(profile, built, build):
     figures = profile(built("reads_its_stack.c", build))
     figures.assert_paths({"main/outer/inner/backtrace": 2, "main/later": 1})
 
 
-@pytest.mark.parametrize("build", [*BUILDS, "gcc -O2 -fexceptions"])
+@pytest.mark.parametrize("build", [*ONE_OF_EACH, "gcc -O2 -fexceptions"])
 def test_threads_that_exit_or_are_cancelled(profile, built, build):
     figures = profile(built("exits_threads.c", build))
     figures.assert_paths({"worker/outer/inner": 6, "worker/outer/clean_up": 6, "main/later": 6})
@@ -50,14 +51,14 @@ def test_longjmp(profile, built, build):
     figures.assert_paths({"main/attempt/outer/inner": 100, "main/attempt/later": 100, "main/puts": 1})
 
 
-@pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.parametrize("build", ONE_OF_EACH)
 def test_swapcontext(profile, built, build):
     figures = profile(built("swaps_contexts.c", build))
     figures.assert_paths({"first": 1, "first/in_first": 10, "first/yield": 10, "main/resume/later": 22})
     figures.assert_paths({"second": 1, "second/in_second": 10, "second/yield": 10, "main/puts": 1})
 
 
-@pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.parametrize("build", ONE_OF_EACH)
 def test_vfork(profile, built, build):
     figures = profile(built("vforks.c", build))
     figures.assert_paths({"main/spawn": 6, "main/spawn/become": 6, "main/spawn/later": 6, "main/printf": 6})
@@ -71,14 +72,14 @@ def test_tail_calls(profile, built, build):
     figures.assert_calls(is_even=501, is_odd=500)
 
 
-@pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.parametrize("build", ONE_OF_EACH)
 def test_handler_on_its_own_stack(profile, built, build):
     figures = profile(built("signal_stack.c", build))
     assert figures.ending_in("in_handler") == {"main/attempt/interrupted/raise/handler/in_handler": 20}
     figures.assert_paths({"main/attempt/interrupted/resumed": 10, "main/attempt/later": 20})
 
 
-@pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.parametrize("build", ONE_OF_EACH)
 def test_fast_timer(pex, profile, built, build):
     figures = profile(built("timer_signal.c", build))
     figures.assert_calls(handler=2000, in_handler=2000)

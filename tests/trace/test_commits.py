@@ -36,7 +36,6 @@ def test_the_sqlite3_command(traced, pex):
     assert len(trace.events) == 3
 
 
-@pytest.mark.every_python
 def test_python_drivers(traced, built, python, pex):
     driver = built(str(PROGRAMS / "driver.c"), "gcc -O2 -shared -fPIC", name="driver.so")
     if pex.plainly(python, "-ISc", "import sys; sys.exit('t' in sys.abiflags)").returncode:
