@@ -6,19 +6,13 @@ import textwrap
 
 import click
 
-from pex.cli.options import current_library, library_option
+from pex.cli.options import current_library, library_option, table_or_json_option
 from pex.collector.probes import PROBES, run_probes
 from pex.render.text import printable
 
 
 @click.command("doctor")
-@click.option(
-    "--format",
-    "format_",
-    type=click.Choice(["table", "json"], case_sensitive=False),
-    default="table",
-    show_default=True,
-)
+@table_or_json_option
 @library_option
 def command(format_: str) -> None:
     """Say what works on this machine, and how to get the rest.

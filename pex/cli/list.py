@@ -9,7 +9,7 @@ from typing import Any
 import click
 from tabulate import tabulate
 
-from pex.cli.options import current_library, library_option, say
+from pex.cli.options import current_library, library_option, say, table_or_json_option
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.render.text import printable
@@ -122,13 +122,7 @@ _LISTINGS = {
 
 @click.command("list")
 @click.argument("kind", required=False, type=click.Choice(list(_LISTINGS), case_sensitive=False))
-@click.option(
-    "--format",
-    "format_",
-    type=click.Choice(["table", "json"], case_sensitive=False),
-    default="table",
-    show_default=True,
-)
+@table_or_json_option
 @library_option
 def command(kind: str | None, format_: str) -> None:
     """List definitions, sessions and collections.

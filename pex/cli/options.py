@@ -33,6 +33,14 @@ library_option = click.option(
 
 replace_option = click.option("--replace", is_flag=True, help="Overwrite what is already there.")
 
+table_or_json_option = click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["table", "json"], case_sensitive=False),
+    default="table",
+    show_default=True,
+)
+
 
 def current_library(context: click.Context | None = None) -> Library:
     return Library.locate((context or click.get_current_context()).meta.get(_LIBRARY))
