@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
+import jsonschema
 import pytest
 
 from pex.analysis.paths.shaping import DEEPEST
@@ -93,3 +95,16 @@ def test_deep_recursion_does_not_grow_with_its_square(tmp_path):
 def test_a_metric_that_is_zero_throughout(tmp_path):
     assert folded(exported(tree(), "folded", tmp_path, metric="faults")) == {}
     assert speedscope(exported(tree(), "speedscope", tmp_path, metric="faults")) == {"RUN: faults": {}}
+
+
+@pytest.mark.parametrize("make", [tree, profiled])
+def test_speedscope_against_its_published_schema(make, tmp_path):
+    package = Path(__file__).resolve().parents[2] / ".venv/speedscope/node_modules/speedscope"
+    if not package.exists():
+        pytest.skip("needs its schema: npm install --prefix .venv/speedscope speedscope")
+    schema = json.loads((package / "dist/release/file-format-schema.json").read_text())
+    file = json.loads(exported(make(), "speedscope", tmp_path).read_text())
+    jsonschema.validate(file, schema)
+    del file["profiles"][0]["unit"]
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(file, schema)
