@@ -120,3 +120,9 @@ def test_pex_under_pex(pex):
     outer = pex.collect(PEX, "run", "MYSTATS", "--quiet", "--name", "INNER", "--", sys.executable, *CALLS_F)
     assert (outer.process.stdout, outer.process.stderr) == ("called\n", "")
     assert (pex.outcome("INNER").calls("f"), outer.calls("f")) == (1, 0)
+
+
+def test_children_of_a_sanitized_program(pex, compile_c):
+    (pex.cwd / "starts.c").write_text("#include <unistd.h>\nint main(int c, char **v) { execv(v[1], v + 1); }")
+    starts = compile_c("starts", "-fsanitize=address", pex.cwd / "starts.c")
+    assert pex.collect(starts, sys.executable, "-IS", "-c", "def pay(): pass\npay()").calls("pay") == 1

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,9 +16,11 @@ enum { MOST_INTERPRETERS = 4, LINE_SIZE = 256 };
 
 static struct stat own_loader;
 
+/* A function would not lead to the loader, as a sanitizer stands in for those. */
 void executable_prepare(void) {
+    const struct r_debug *debug = dlsym(RTLD_DEFAULT, "_r_debug");
     Dl_info loader;
-    if (dladdr(dlsym(RTLD_DEFAULT, "__tls_get_addr"), &loader))
+    if (debug && dladdr((void *)debug->r_ldbase, &loader))
         KERNEL(stat, loader.dli_fname, &own_loader);
 }
 
