@@ -72,10 +72,13 @@ unwinding = {
 }
 following = set(glob("pex/sampler/trace/*.c"))
 writing = {"pex/sampler/trace/pool.c", "pex/agent/trace/blocks.c", "pex/agent/trace/writer.c"}
-sampling = set(glob("pex/sampler/**/*.c", recursive=True)) - counting - following
+reading = set(glob("pex/sampler/perf/*.c"))
+sampling = set(glob("pex/sampler/**/*.c", recursive=True)) - counting - following - reading
 sampler = runner_library("libpexsampler", sampling | writing)
-counter = runner_library("libpexcounter", counting | unwinding)
-follower = runner_library("libpexfollower", following | writing | {"pex/sampler/base.c", "pex/sampler/store.c"})
+counter = runner_library("libpexcounter", counting | reading | unwinding)
+follower = runner_library(
+    "libpexfollower", following | reading | writing | {"pex/sampler/base.c", "pex/sampler/store.c"}
+)
 
 setup(
     ext_modules=[agent, sampler, counter, follower],

@@ -1,9 +1,9 @@
-/* Memory, small files and a hash table. */
+/* Threads, memory, small files and a hash table. */
 #include "base.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -15,6 +15,17 @@
 uint64_t clock_ns(clockid_t clock) {
     struct timespec time;
     return clock_gettime(clock, &time) ? 0 : time.tv_sec * 1000000000ull + time.tv_nsec;
+}
+
+int start_thread(pthread_t *thread, const char *name, void *(*work)(void *)) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(thread, NULL, work, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!error)
+        pthread_setname_np(*thread, name);
+    return error;
 }
 
 static void *needed(void *memory) {

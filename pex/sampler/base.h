@@ -1,6 +1,7 @@
 /* What every file of the sampler uses. */
 #pragma once
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/types.h>
@@ -11,6 +12,9 @@
 enum { MILLISECOND = 1000000 };
 
 uint64_t clock_ns(clockid_t clock);
+
+/* The thread takes no signals, which are Python's. Returns 0, or the error's number. */
+int start_thread(pthread_t *thread, const char *name, void *(*work)(void *));
 
 /* Zeroed memory, and realloc. With none to be had the sampler ends, and leaves word of it. */
 void *allocate(size_t size);

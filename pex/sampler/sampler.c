@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -66,7 +65,6 @@ static void ask_for_punctuality(void) {
         syscall(SYS_sched_setattr, 0, &wish, 0);
     }
     prctl(PR_SET_TIMERSLACK, 1);
-    prctl(PR_SET_NAME, "pex sampler");
 }
 
 /* Each interval has its tick at a random moment, so that a program with a rhythm of its own is not always caught at
@@ -122,11 +120,7 @@ EXPORTED int pex_sampler_start(const char *path, const char *timer_site, const c
     store->remarks |= events_prepare();
     timers_expect_in(timer_site);
     is_dismissed = false;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    error = pipe2(orders, O_CLOEXEC | O_NONBLOCK) ? errno : pthread_create(&sampler, NULL, sample, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    error = pipe2(orders, O_CLOEXEC | O_NONBLOCK) ? errno : start_thread(&sampler, "pex sampler", sample);
     if (error) {
         close_file(&orders[0]);
         close_file(&orders[1]);

@@ -20,6 +20,7 @@
 /* The other TLS models may call malloc on a thread's first use. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define BIT(number) (1ull << (number))
 
 enum { PAGE = 4096 };
 

@@ -4,8 +4,6 @@
 #include "core/session.h"
 #include "trace/writer.h"
 
-#define BIT(kind) (1ull << (kind))
-
 /* A bit for each kind of event that is to be recorded. 0 outside a trace. */
 SHARED uint64_t trace_kinds;
 /* While it is above 0, the thread has no events but calls. It keeps out the agent's own doings, and the parts of an

@@ -1,9 +1,7 @@
-/* The perf events on the kernel's tracepoints, and the rings that they write to. */
+/* The perf events on the kernel's tracepoints. */
 #pragma once
 
-#include <linux/perf_event.h>
-
-#include "base.h"
+#include "perf/rings.h"
 
 /* Each call makes two records. The short one counts it. The long one only has more of the stack, and may be lost. */
 enum event_kind {
@@ -25,13 +23,11 @@ struct tracepoints {
 
 enum { SHORT_STACK = 192, LONG_STACK = 4096 };
 
-/* A sample begins with this, and every other record ends with it. */
-struct stamp {
-    int32_t pid, tid;
-    uint64_t time_ns, event;
-};
+/* A ring stops for good if two processors write to it at once. A thread's final records go to the rings of all
+ * processors, wherever it ends, so they are kept away from the calls. */
+enum { MAIN_RING, LONG_RING, FINAL_RING, RINGS_EACH };
 
-SHARED int processor_count, online_count;
+SHARED int online_count;
 SHARED struct tracepoints tracepoints;
 
 /* These return 0, or the error's number. */
@@ -41,9 +37,5 @@ int events_open(void);
 int events_follow(pid_t tid);
 void events_close(void);
 
-/* Until a ring has much in it, or a short while has passed. */
-void events_wait(void);
 /* Hands over the records up to a time, in order of time. Returns false if a short one may have been dropped. */
-typedef void record_visitor(const struct perf_event_header *record, const struct stamp *stamp, int processor,
-                            bool is_long);
 bool events_drain(uint64_t until_ns, record_visitor *visit);

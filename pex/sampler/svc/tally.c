@@ -33,9 +33,9 @@ static void count_call(struct task *task, uint32_t number, const struct user_sta
         add(stack_node(task, number, user, LONG_STACK), 1);
 }
 
-void tally_sample(const struct stamp *stamp, int processor, bool is_long) {
-    const char *data = (const char *)(stamp + 1) + sizeof(uint32_t),
-               *end = data + number_at(stamp + 1, sizeof(uint32_t));
+void tally_sample(const struct sample *sample, const struct stamp *stamp, int processor, bool is_long) {
+    const char *data = (const char *)(sample + 1) + sizeof(uint32_t),
+               *end = data + number_at(sample + 1, sizeof(uint32_t));
     uint32_t tracepoint = number_at(data, sizeof(uint16_t));
     enum event_kind kind = tracepoint == tracepoints.sys_exit   ? TRANSFER_RECORDS
                            : tracepoint == tracepoints.rss_stat ? MEMORY_RECORDS

@@ -16,7 +16,7 @@ static struct map tasks, processes;
 static bool awaits_launch;
 
 static struct task *task_of(pid_t tid) {
-    return tid > 0 ? *map_at(&tasks, tid) : NULL;
+    return tid > 0 ? map_get(&tasks, tid) : NULL;
 }
 
 static struct process *new_process(pid_t pid, pid_t parent, uint64_t time_ns) {

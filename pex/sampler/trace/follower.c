@@ -2,28 +2,21 @@
  * it has its own store, and never waits for the sampler. Its functions return 0, or the error's number. */
 #include <dirent.h>
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "perf/reader.h"
 #include "store.h"
 #include "trace/records.h"
 #include "trace/tasks.h"
 
-enum { NICENESS = -15, MOST_LISTINGS = 4, LONGEST_BIRTH_NS = 20 * MILLISECOND, BETWEEN_CHORES_NS = 1000 * MILLISECOND };
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_t thread;
-static bool is_running, is_ending;
-static uint32_t state;
+enum { MOST_LISTINGS = 4, LONGEST_BIRTH_NS = 20 * MILLISECOND, BETWEEN_CHORES_NS = 1000 * MILLISECOND };
 
 static void give_up_on_agent(struct process *process) {
     const struct program *program = &process->program;
-    if (program->held_count && (state == STOPPED || program->held->time_ns + 2 * BETWEEN_CHORES_NS < store->settled_ns))
+    if (program->held_count &&
+        (reader_state == STOPPED || program->held->time_ns + 2 * BETWEEN_CHORES_NS < store->settled_ns))
         program_write_held(process);
 }
 
@@ -31,38 +24,17 @@ static void give_up_on_agent(struct process *process) {
  * goes by the events' times. */
 static void catch_up(void) {
     static uint64_t chores_ns;
-    bool was_collecting = state == COLLECTING;
-    state = __atomic_load_n(&store->state, __ATOMIC_ACQUIRE);
+    bool was_collecting = reader_state == COLLECTING;
+    reader_state = __atomic_load_n(&store->state, __ATOMIC_ACQUIRE);
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     is_recording = was_collecting || __atomic_load_n(&store->state, __ATOMIC_ACQUIRE) == COLLECTING;
-    store->remarks = rings_drain(now, records_take) ? store->remarks & ~RING_FULL : store->remarks | RING_FULL;
-    if (state == STOPPED || now > chores_ns) {
+    store->remarks = events_drain(now, records_take) ? store->remarks & ~RING_FULL : store->remarks | RING_FULL;
+    if (reader_state == STOPPED || now > chores_ns) {
         processes_visit(give_up_on_agent);
-        rings_sweep();
+        events_sweep();
         chores_ns = now + BETWEEN_CHORES_NS;
     }
-    __atomic_store_n(&store->settled_ns, state == STOPPED ? UINT64_MAX : now, __ATOMIC_RELEASE);
-}
-
-static void unlock(void *unused) {
-    (void)unused;
-    is_running = false;
-    rings_close();
-    pthread_mutex_unlock(&lock);
-}
-
-static void *follow(void *unused) {
-    setpriority(PRIO_PROCESS, syscall(SYS_gettid), NICENESS); /* A full ring drops records. */
-    pthread_mutex_lock(&lock);
-    pthread_cleanup_push(unlock, NULL); /* It also ends if memory runs out. */
-    while (state != STOPPED && !is_ending) {
-        pthread_mutex_unlock(&lock);
-        rings_wait();
-        pthread_mutex_lock(&lock);
-        catch_up();
-    }
-    pthread_cleanup_pop(true);
-    return unused;
+    reader_settle(now);
 }
 
 static int follow_thread(pid_t pid, pid_t tid, bool *was_needed) {
@@ -74,7 +46,7 @@ static int follow_thread(pid_t pid, pid_t tid, bool *was_needed) {
     name[length - !!length] = 0;
     if (pid == getpid() && !strncmp(name, "pex ", 4)) /* In a `pex.collect` block we are among the job's threads. */
         return 0;
-    int error = rings_follow(tid);
+    int error = events_follow(tid);
     if (error)
         return error == ESRCH ? 0 : error;
     *was_needed = true;
@@ -119,38 +91,29 @@ EXPORTED int pex_follower_start(const char *path, const char *pool_path, double 
     if (error)
         return error;
     programs_configure(memory, is_preloaded);
-    state = store->state;
-    is_ending = awaits_launch = false;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_mutex_lock(&lock);
-    if (!(error = pool_open(pool_path, cycles_per_ns)) &&
-        (error = rings_open(pool->wanted) ?: pthread_create(&thread, NULL, follow, NULL)))
-        rings_close();
-    if ((is_running = !error))
-        pthread_setname_np(thread, "pex follower");
-    pthread_mutex_unlock(&lock);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
+    awaits_launch = false;
+    error = pool_open(pool_path, cycles_per_ns) ?: events_open(pool->wanted);
+    error = error ?: reader_start("pex follower", catch_up, events_close);
+    if (error) {
+        events_close();
         forget();
+    }
     return error;
 }
 
 /* With 0, the next program that the calling thread spawns. */
 EXPORTED int pex_follower_follow(pid_t pid) {
-    pthread_mutex_lock(&lock);
+    bool is_running = reader_lock();
     awaits_launch |= !pid;
-    int error = !is_running ? 0 : pid ? follow_job(pid) : rings_follow(0);
+    int error = !is_running ? 0 : pid ? follow_job(pid) : events_follow(0);
     struct job_entry refusal = {.pid = pid, .first_ns = store_time(), .remarks = NOT_FOLLOWED, .exit_code = error};
     if (error && pid)
         store_add(JOB_TABLE, &refusal, sizeof refusal, FOR_COUNTS);
-    pthread_mutex_unlock(&lock);
+    reader_unlock();
     return error;
 }
 
 EXPORTED void pex_follower_end(void) {
-    __atomic_store_n(&is_ending, true, __ATOMIC_RELAXED);
-    pthread_join(thread, NULL);
+    reader_end();
     forget();
 }

@@ -38,12 +38,12 @@ static void note_fault(struct task *task, const struct fault_record *fault, bool
     bool is_agents = program_is_agents(program, fault->address) ||
                      (fault->convention != PERF_SAMPLE_REGS_ABI_NONE && program_is_agents(program, fault->instruction));
     /* The kernel works a fault's time and event out once, for all the events that count it. */
-    if (!is_agents && fault->time_ns != task->fault_ns)
+    if (!is_agents && fault->sample.time_ns != task->fault_ns)
         task_record(
             task,
             (struct event){.kind = EVENT_FAULT, .object = is_major ? "major" : "minor", .address = fault->address},
-            fault->time_ns);
-    task->fault_ns = fault->time_ns;
+            fault->sample.time_ns);
+    task->fault_ns = fault->sample.time_ns;
 }
 
 static const char *reason_of(const struct task *task) {
@@ -153,7 +153,7 @@ void records_take(const struct perf_event_header *record, struct stamp stamp, in
         return;
     }
     bool is_exec = record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
-    bool is_major = record->type == PERF_RECORD_SAMPLE && rings_is_major(stamp.event);
+    bool is_major = record->type == PERF_RECORD_SAMPLE && events_is_major(stamp.event);
     struct task *task = record->type == PERF_RECORD_EXIT ? task_with_tid(stamp.tid) : task_of(stamp, is_exec);
     uint64_t *speaker = task ? &task->speakers[processor][is_major] : NULL;
     if (!task || (*speaker = *speaker ?: stamp.event) != stamp.event)

@@ -1,7 +1,7 @@
 /* From the kernel's records to events. */
 #pragma once
 
-#include "trace/rings.h"
+#include "trace/events.h"
 
 /* The next program that starts in an unknown process is the session's command. */
 SHARED bool awaits_launch;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "store.h"
-#include "trace/rings.h"
+#include "trace/events.h"
 
 bool is_recording;
 static struct map tasks, processes;
