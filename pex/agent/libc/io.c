@@ -10,8 +10,17 @@
 #include "libc/wrapper.h"
 #include "trace/io/transfers.h"
 
-/* The traced form of each wrapper is a function apart, so that the wrapper itself needs no room for an event. */
+/* The traced form of each wrapper is a function apart, so that the wrapper itself needs no room for an event. It comes
+ * after the wrapper, which declares what REAL needs. `begin` sets `traced` going, and `end` records it. */
 #define TRACED static __attribute__((noinline))
+#define TRACED_FORM(result, name, parameters, arguments, state, begin, end)                                            \
+    TRACED result traced_##name parameters {                                                                           \
+        struct state traced;                                                                                           \
+        begin;                                                                                                         \
+        result outcome = REAL(name) arguments;                                                                         \
+        end(&traced, outcome);                                                                                         \
+        return outcome;                                                                                                \
+    }
 
 /* An operation whose result is the number of bytes that it moved. With nothing to count it is a tail call, since the
  * wrappers stay in when a session is over. */
@@ -24,13 +33,7 @@
         file_io_count(fd, what, bytes);                                                                                \
         return bytes;                                                                                                  \
     }                                                                                                                  \
-    TRACED ssize_t traced_##name parameters {                                                                          \
-        struct operation traced;                                                                                       \
-        transfer_begin(&traced, fd, what);                                                                             \
-        ssize_t bytes = REAL(name) arguments;                                                                          \
-        operation_end(&traced, bytes);                                                                                 \
-        return bytes;                                                                                                  \
-    }
+    TRACED_FORM(ssize_t, name, parameters, arguments, operation, transfer_begin(&traced, fd, what), operation_end)
 
 /* An operation that gives 0 for success. */
 #define REQUEST(result, name, fd, what, bytes, condition, parameters, arguments)                                       \
@@ -46,14 +49,9 @@
             file_io_count(file, what, size);                                                                           \
         return outcome;                                                                                                \
     }                                                                                                                  \
-    TRACED result traced_##name parameters {                                                                           \
-        struct operation traced;                                                                                       \
-        transfer_begin(&traced, fd, IO_SYNC);                                                                          \
-        result outcome = REAL(name) arguments;                                                                         \
-        operation_end(&traced, outcome);                                                                               \
-        return outcome;                                                                                                \
-    }
+    TRACED_FORM(result, name, parameters, arguments, operation, transfer_begin(&traced, fd, IO_SYNC), operation_end)
 
+/* An operation that moves bytes from one descriptor to another. */
 #define COPY(name, parameters, arguments)                                                                              \
     TRACED ssize_t traced_##name parameters;                                                                           \
     WRAPPER(ssize_t, name, parameters) {                                                                               \
@@ -62,13 +60,7 @@
         file_io_count(to, IO_WRITE, bytes ? bytes : -1);                                                               \
         return bytes;                                                                                                  \
     }                                                                                                                  \
-    TRACED ssize_t traced_##name parameters {                                                                          \
-        struct copy traced;                                                                                            \
-        copy_begin(&traced, from, to);                                                                                 \
-        ssize_t bytes = REAL(name) arguments;                                                                          \
-        copy_end(&traced, bytes);                                                                                      \
-        return bytes;                                                                                                  \
-    }
+    TRACED_FORM(ssize_t, name, parameters, arguments, copy, copy_begin(&traced, from, to), copy_end)
 
 #define WRITE_WITH(flags) ((flags) & (RWF_DSYNC | RWF_SYNC) ? IO_SYNCED_WRITE : IO_WRITE)
 
