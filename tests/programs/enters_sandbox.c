@@ -29,6 +29,9 @@ int main(int count, char **arguments) {
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
     before();
+    struct sock_fprog hollow = {1, (void *)8};
+    if (!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, 8L) || !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &hollow))
+        return 98; /* Bad pointers are only errors. */
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter))
         return 99;
     after();

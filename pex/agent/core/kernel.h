@@ -1,6 +1,7 @@
 /* The kernel, without the C library: no errno, no cancellation points, no locks, and none of our own wrappers. */
 #pragma once
 
+#include <errno.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 
@@ -19,6 +20,17 @@ static inline long kernel_call(long number, long a, long b, long c, long d, long
 #define KERNEL(name, ...) KERNEL_WITH_SIX(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define KERNEL_WITH_SIX(number, a, b, c, d, e, f, ...)                                                                 \
     kernel_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* rt_sigprocmask reads the new mask before it finds that the request makes no sense. */
+static inline bool kernel_can_read_page(uintptr_t address) {
+    return address >= PAGE && KERNEL(rt_sigprocmask, -1, address & -PAGE, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+/* It tries the first page and the last. A program's bad pointer has to reach the kernel, and come back as EFAULT. */
+static inline bool kernel_can_read(const void *address, size_t size) {
+    uintptr_t first = (uintptr_t)address, last = first + size - 1;
+    return kernel_can_read_page(first) && (first / PAGE == last / PAGE || kernel_can_read_page(last));
+}
 
 /* Reads the start of a file and adds a NUL. Returns its length: 0 if it cannot be read. */
 size_t kernel_read_file(const char *path, char *buffer, size_t size);

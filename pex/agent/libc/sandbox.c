@@ -75,10 +75,12 @@ static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *fi
     errno = error;
 }
 
-/* Libraries pass NULL, or flags that make no sense, to learn what the kernel supports. */
+/* Libraries pass a bad pointer, or flags that make no sense, to learn what the kernel supports. Once the agent has
+ * left, even trying the pointer could be punished. */
 static void before_filter(long address) {
     const struct sock_fprog *filter = (void *)address;
-    if (filter && filter->filter)
+    if (session_is_open() && kernel_can_read(filter, sizeof *filter) &&
+        kernel_can_read(filter->filter, filter->len * sizeof *filter->filter))
         before_sandbox(filter);
 }
 

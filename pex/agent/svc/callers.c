@@ -80,10 +80,10 @@ static struct rule rule_for(uintptr_t address) {
     return rule;
 }
 
-/* Hand-written code can have wrong rules. With a bad `how`, rt_sigprocmask only tells whether it can read the word. */
+/* Hand-written code can have wrong rules. */
 static bool read_word(uintptr_t address, uintptr_t *word) {
     uintptr_t page = address / PAGE, *known = &readable_pages[page % KNOWN_PAGES];
-    if (!page || address % sizeof *word || (*known != page && KERNEL(rt_sigprocmask, -1, address, 0, 8) != -EINVAL))
+    if (!page || address % sizeof *word || (*known != page && !kernel_can_read_page(address)))
         return false;
     *known = page;
     *word = *(uintptr_t *)address;

@@ -1,7 +1,6 @@
 /* Reading the job's own memory. The kernel copies it if another thread could unmap it meanwhile. */
 #include "svc/own_memory.h"
 
-#include <errno.h>
 #include <sys/uio.h>
 
 #include "core/kernel.h"
@@ -12,11 +11,6 @@ extern const char __libc_single_threaded __attribute__((weak, visibility("defaul
 
 THREAD_LOCAL pid_t own_memory_reader;
 
-/* With a bad `how`, rt_sigprocmask only tells whether it can read the word. */
-static bool is_readable(uint64_t page) {
-    return page && KERNEL(rt_sigprocmask, -1, page, 0, WORD) == -EINVAL;
-}
-
 /* Returns how much was there. */
 static size_t read_some(uint64_t address, void *to, size_t size) {
     if (!&__libc_single_threaded || !__libc_single_threaded) {
@@ -24,7 +18,7 @@ static size_t read_some(uint64_t address, void *to, size_t size) {
         return clamp(KERNEL(process_vm_readv, own_memory_reader, &here, 1, &there, 1), 0, size);
     }
     size_t got = 0;
-    while (got < size && is_readable((address + got) & -PAGE))
+    while (got < size && kernel_can_read_page(address + got))
         got += PAGE - (address + got) % PAGE;
     size_t left = got = got < size ? got : size;
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(address), "+c"(left) : : "memory");

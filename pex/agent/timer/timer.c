@@ -31,12 +31,6 @@ static struct action librarys;
 static pthread_key_t ending;
 static THREAD_LOCAL int timer = NO_TIMER;
 
-/* The kernel reads the new mask before it looks at what is to be done with it. */
-static bool is_readable(uint64_t address) {
-    enum { NO_SUCH_WAY = -1, BAD_ADDRESS = -14 };
-    return KERNEL(rt_sigprocmask, NO_SUCH_WAY, address, NULL, sizeof(uint64_t)) != BAD_ADDRESS;
-}
-
 static void take_snapshot(const greg_t *registers, int intervals) {
     static const uint8_t ORDER[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
                                     REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
@@ -47,7 +41,7 @@ static void take_snapshot(const greg_t *registers, int intervals) {
     slot->intervals = intervals;
     for (size_t at = 0; at < COUNT_OF(ORDER); at++)
         slot->registers[at] = registers[ORDER[at]];
-    while (end - top < sizeof slot->stack && is_readable(end / PAGE * PAGE))
+    while (end - top < sizeof slot->stack && kernel_can_read_page(end))
         end = round_up(end + 1, PAGE);
     size_t size = slot->stack_size = clamp(end - top, 0, sizeof slot->stack);
     char *copy = slot->stack;

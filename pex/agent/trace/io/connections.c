@@ -26,7 +26,7 @@ TRACER(BIT(EVENT_CONNECT), int, connect, (int fd, const struct sockaddr *address
         return UNTRACED(connect)(fd, address, size);
     uint64_t began = ticks();
     if (peer_of_socket(fd, operation.object) != NOT_INTERNET && size &&
-        is_readable(address, clamp(size, 0, sizeof(union peer_address))) &&
+        kernel_can_read(address, clamp(size, 0, sizeof(union peer_address))) &&
         peer_rename(operation.object, address, size))
         operation.kind = EVENT_CONNECT;
     operation_begin(&operation, began);

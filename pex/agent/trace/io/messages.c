@@ -26,7 +26,7 @@ static void record(struct operation *operation, uint64_t ended, ssize_t result, 
                    size_t size) {
     bool has_own_peer = peer_is_udp(operation->object) || flags & MSG_FASTOPEN;
     if (address && size && has_own_peer &&
-        (result >= 0 || is_readable(address, clamp(size, 0, sizeof(union peer_address)))))
+        (result >= 0 || kernel_can_read(address, clamp(size, 0, sizeof(union peer_address)))))
         peer_rename(operation->object, address, size);
     bool peeks = operation->kind == EVENT_RECEIVE && flags & MSG_PEEK;
     operation_record(operation, ended, peeks ? -1 : result, result < 0 ? errno : 0);
@@ -75,7 +75,7 @@ SENDER(ssize_t, sendmsg, (int fd, const struct msghdr *header, int flags)) {
     struct operation operation;
     message_begin(&operation, EVENT_SEND, fd, flags);
     ssize_t result = UNTRACED(sendmsg)(fd, header, flags);
-    bool is_valid = operation.kind && (result >= 0 || is_readable(header, sizeof *header));
+    bool is_valid = operation.kind && (result >= 0 || kernel_can_read(header, sizeof *header));
     return message_end(&operation, result, flags, is_valid ? header->msg_name : NULL,
                        is_valid ? header->msg_namelen : 0);
 }
@@ -94,7 +94,7 @@ SENDER(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int fla
     bool needs_sender = message_begin(&operation, EVENT_RECEIVE, fd, flags);                                           \
     if (needs_sender && !from)                                                                                         \
         from = &own_from, from_size = &own_size;                                                                       \
-    socklen_t room = needs_sender && is_readable(from_size, sizeof *from_size) ? *from_size : 0;                       \
+    socklen_t room = needs_sender && kernel_can_read(from_size, sizeof *from_size) ? *from_size : 0;                   \
     ssize_t result = call;                                                                                             \
     return message_end(&operation, result, flags, from, room && result >= 0 ? filled(room, *from_size) : 0)
 
@@ -125,7 +125,7 @@ RECEIVER(ssize_t, __recv_chk, (int fd, void *data, size_t size, size_t limit, in
 RECEIVER(ssize_t, recvmsg, (int fd, struct msghdr *header, int flags)) {
     struct operation operation;
     bool needs_sender = message_begin(&operation, EVENT_RECEIVE, fd, flags);
-    socklen_t room = needs_sender && is_readable(header, sizeof *header) ? header->msg_namelen : 0;
+    socklen_t room = needs_sender && kernel_can_read(header, sizeof *header) ? header->msg_namelen : 0;
     ssize_t result = UNTRACED(recvmsg)(fd, header, flags);
     bool has_sender = room && result >= 0;
     return message_end(&operation, result, flags, has_sender ? header->msg_name : NULL,
@@ -136,7 +136,8 @@ RECEIVER(ssize_t, recvmsg, (int fd, struct msghdr *header, int flags)) {
 RECEIVER(int, recvmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *patience)) {
     struct operation operation;
     socklen_t rooms[MOST_ROOMS] = {0};
-    if (message_begin(&operation, EVENT_RECEIVE, fd, flags) && count && is_readable(messages, count * sizeof *messages))
+    if (message_begin(&operation, EVENT_RECEIVE, fd, flags) && count &&
+        kernel_can_read(messages, count * sizeof *messages))
         for (unsigned at = 0; at < count; at++) {
             socklen_t *room = &rooms[clamp(at, 0, MOST_ROOMS - 1)], own = messages[at].msg_hdr.msg_namelen;
             *room = at < MOST_ROOMS ? own : filled(*room, own);

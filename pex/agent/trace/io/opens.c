@@ -16,10 +16,10 @@ static void open_begin(struct operation *operation, const char *name) {
         return;
     uint64_t began = ticks();
     size_t length = 0;
-    for (bool is_valid = is_readable(name, 1); is_valid && name[length] && length < OBJECT_SIZE - 1;) {
+    for (bool is_valid = kernel_can_read(name, 1); is_valid && name[length] && length < OBJECT_SIZE - 1;) {
         operation->object[length] = name[length];
         if ((uintptr_t)&name[++length] % PAGE == 0)
-            is_valid = is_readable(&name[length], 1);
+            is_valid = kernel_can_read(&name[length], 1);
     }
     operation->object[length] = 0;
     operation->kind = EVENT_OPEN;

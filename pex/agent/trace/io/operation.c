@@ -47,13 +47,3 @@ void operation_end(struct operation *operation, ssize_t result) {
         operation_record(operation, operation_stop(operation), operation->kind == EVENT_SYNC ? -1 : result,
                          result < 0 ? errno : 0);
 }
-
-/* The kernel reads a signal mask before it finds that the request makes no sense. */
-static bool is_page_readable(uintptr_t address) {
-    return address >= PAGE && KERNEL(rt_sigprocmask, -1, address & -8, NULL, 8) != -EFAULT;
-}
-
-bool is_readable(const void *address, size_t size) {
-    uintptr_t first = (uintptr_t)address, last = first + size - 1;
-    return is_page_readable(first) && (first / PAGE == last / PAGE || is_page_readable(last));
-}

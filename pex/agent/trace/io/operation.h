@@ -34,6 +34,3 @@ uint64_t operation_stop(const struct operation *operation);
 void operation_record(struct operation *operation, uint64_t ended, ssize_t bytes, int error);
 /* Both, for a call that gives its bytes, or -1 and errno. */
 void operation_end(struct operation *operation, ssize_t result);
-
-/* A bad pointer has to reach the kernel, and come back as EFAULT. */
-bool is_readable(const void *address, size_t size);
