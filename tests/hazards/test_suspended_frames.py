@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.command import PROGRAMS
+from tests.sanitized import unless_sanitized
 
 
 @pytest.mark.every_python
@@ -32,6 +33,7 @@ def test_coroutines(pex, python):
     assert not any(row["unfinished"] for row in outcome.flat)
 
 
+@unless_sanitized("a greenlet's stack is copied away without the marks that tell its frames' bounds")
 def test_greenlets_give_a_plain_warning(pex):
     pytest.importorskip("greenlet")
     outcome = pex.unnoticed(sys.executable, PROGRAMS / "greenlets.py")
