@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """The API brings numpy and pydantic, which most commands should not wait for."""
+        """The API brings numpy, which most commands should not wait for."""
         if name not in __all__:
             raise AttributeError(f"module 'pex' has no attribute {name!r}")
         from pex import api

@@ -12,7 +12,7 @@ from pex.analysis.trace.times import nanoseconds
 from pex.collector.block import Block
 from pex.collector.layout import AttachOutcome
 from pex.collector.session import Request
-from pex.definition.lookup import find_definition
+from pex.definition.lookup import definition_for_session
 from pex.library import Library
 from pex.model import collection as model
 from pex.model.errors import PexError
@@ -125,7 +125,7 @@ def collect(
 ) -> Session:
     """Collects from a `with` block. The collection is also saved if it has a `name` in the library, or an `output`."""
     place = Library.locate(library)
-    found = find_definition(os.fspath(definition), place)
+    found = definition_for_session(os.fspath(definition), place)
     path = None if output is None else os.path.abspath(output)
     return Session(lambda: Block(place, name, found, Request(output=path, replace=replace, uncounted_file=__file__)))
 

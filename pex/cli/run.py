@@ -12,7 +12,7 @@ from pex.collector import steering
 from pex.collector.foreground import Foreground
 from pex.collector.launch import find_program
 from pex.collector.session import Request
-from pex.definition.lookup import find_definition
+from pex.definition.lookup import definition_for_session
 from pex.model.errors import PexError
 
 
@@ -39,7 +39,7 @@ def command(
     if not command_line:
         raise PexError(f"There is no command to run. Put it after --, as in: pex run {definition} -- python app.py")
     library = current_library()
-    found = find_definition(definition, library)
+    found = definition_for_session(definition, library)
     find_program(command_line[0])
     request = Request(list(command_line), output=output and os.path.abspath(output), replace=replace)
     session = steering.create(library, name or library.fresh_name(found.name), found, request)

@@ -10,7 +10,7 @@ from pex.collector.background import start_in_background
 from pex.collector.joining import can_do_without_agent, checked_processes
 from pex.collector.launch import find_program
 from pex.collector.session import Request
-from pex.definition.lookup import find_definition
+from pex.definition.lookup import definition_for_session
 from pex.model.errors import PexError
 
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -59,7 +59,7 @@ def command(
       pex stop NIGHT
     """
     library = current_library()
-    found = find_definition(definition, library)
+    found = definition_for_session(definition, library)
     if command_line and pids:
         raise PexError("Give either --pid or a command. To have both, start two sessions.")
     if command_line:

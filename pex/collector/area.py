@@ -70,6 +70,11 @@ class Area:
         return figures
 
 
+def figure_rows(raw: bytes) -> Column:
+    """One row of `FIGURES` for each of the agent's structures."""
+    return np.frombuffer(raw, np.int64).reshape(-1, len(FIGURES))
+
+
 def _check_header(header: AreaHeader, file: os.stat_result) -> None:
     inside = all(region.start + region.used <= file.st_size for region in header.regions)
     stored = sum(region.used for region in header.regions) <= file.st_blocks * 512
@@ -95,7 +100,7 @@ def read_area(site: Site, name: str) -> Area | None:
                     _symbols(regions[RegionKind.NAMES]),
                     np.frombuffer(regions[RegionKind.PATHS], np.dtype(Node)),
                     np.frombuffer(regions[RegionKind.TALLIES], np.dtype(Tally)),
-                    np.frombuffer(regions[RegionKind.DETAILS], np.int64).reshape(-1, len(FIGURES)),
+                    figure_rows(regions[RegionKind.DETAILS]),
                 )
     return None
 

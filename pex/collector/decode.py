@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
-from pex.collector.area import Area, DamagedArea
+from pex.collector.area import Area, DamagedArea, figure_rows
 from pex.collector.counts import CountedArea, CountedThread, Counts
 from pex.collector.layout import (
     FIGURES,
@@ -41,9 +40,7 @@ class _Decoder:
         self.path_thread = self._threads_of_paths()
         owner = area.rows(RegionKind.THREADS, self.tallies["thread"])
         self.tally_thread = np.where(np.append(self.roots, NONE)[owner] != NONE, owner, NONE)
-        self.totals = np.array([np.frombuffer(record.totals, np.int64) for record in self.records], np.int64).reshape(
-            -1, len(FIGURES)
-        )
+        self.totals = figure_rows(b"".join(bytes(record.totals) for record in self.records)).copy()
         self.path_is_open = np.zeros(len(self.paths), np.int64)
         self._charge_open_frames(now)
         self.symbols = [FOLDED_PATHS, OTHER_PROCEDURES]
@@ -84,7 +81,7 @@ class _Decoder:
     def _cumulative(self, rows: Column) -> Column:
         """Of tallies."""
         tallies = self.tallies[rows]
-        closed, on_entry = (structured_to_unstructured(tallies[name]) for name in ("cumulative", "on_entry"))
+        closed, on_entry = (figure_rows(tallies[name].tobytes()) for name in ("cumulative", "on_entry"))
         is_open = (tallies["active"] > 0) & (tallies["outermost"] > 0)
         growth = np.maximum(self.totals[self.tally_thread[rows]] - on_entry, 0)
         return np.asarray(closed + growth * is_open[:, None], np.int64)
@@ -177,7 +174,7 @@ class _Decoder:
             self.unspent_ns = 0  # The table only repeats what the folds hold.
         tree = self._tree() if hierarchical else CallTree()
         whole = tree if hierarchical else table
-        kept = np.unique(np.concatenate([tree.thread, table.thread]))
+        kept = np.flatnonzero(np.bincount(np.concatenate([tree.thread, table.thread])))
         tree.thread, table.thread = np.searchsorted(kept, tree.thread), np.searchsorted(kept, table.thread)
         sums = {metric: sum_by(whole.thread, column, len(kept)) for metric, column in whole.inline.items()}
         header = self.area.header

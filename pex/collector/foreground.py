@@ -1,15 +1,14 @@
 """Running a session for as long as its command runs, as `pex run` does."""
 
 import math
-import os
 import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pex.collector import steering
+from pex.collector.ahead import importing_ahead
 from pex.collector.command import Command
 from pex.collector.relay import RELAYED, Relay
 from pex.collector.runner import WAKERS, Runner
@@ -21,7 +20,8 @@ if TYPE_CHECKING:
 
 _AWAITED = RELAYED | WAKERS
 _FIRST_PAUSE_S = 0.05
-_NEEDED_TO_FINISH = ("numpy", "pex.collector.harvest", "pex.records.reader", "pex.records.writer")
+"""The command has the machine to itself while its agent starts and calibrates."""
+_NEEDED_TO_FINISH = ("pex.collector.harvest", "pex.records.writer")
 _NEEDED_FOR_SAMPLES = ("pex.collector.sampling.gathering", "pex.symbols.images", "pex.symbols.placing")
 
 
@@ -38,14 +38,20 @@ class Foreground:
         self.notice = self._runner.notice
 
     def run(self, later_imports: Sequence[str] = ()) -> int:
-        """Returns the command's status, also if the session was stopped from elsewhere meanwhile.
-
-        With a processor to spare, the modules that are needed afterwards are imported while the command runs.
-        """
-        ahead = [*_NEEDED_TO_FINISH, *later_imports] if len(os.sched_getaffinity(0)) > 1 else []
-        ahead += _NEEDED_FOR_SAMPLES if ahead and self._session.is_sampled else ()
-        with self._session.locked(), steering.removed_on_failure(self._session):
+        """Returns the command's status, also if the session was stopped from elsewhere meanwhile."""
+        session = self._session
+        with session.locked(), steering.removed_on_failure(session):
             command = Command(self._runner, blocked=self._blocked, background=False)
+        later = [*_NEEDED_TO_FINISH, *(_NEEDED_FOR_SAMPLES if session.is_sampled else ()), *later_imports]
+        with importing_ahead(later, after_s=_FIRST_PAUSE_S):
+            self._attend(command)
+            with suppress(SessionGone, OSError), session.locked():
+                steering.halt(session, self._runner.watch.load())
+        self._relay.close()
+        assert command.status is not None
+        return command.status
+
+    def _attend(self, command: Command) -> None:
         next_round = time.monotonic() + _FIRST_PAUSE_S
         while not command.has_ended():
             received = signal.sigtimedwait(_AWAITED, max(0.0, min(next_round - time.monotonic(), 3600)))
@@ -54,12 +60,7 @@ class Foreground:
                 self._relay.hand_on(received.si_signo, command.pid)
             elif time.monotonic() >= next_round:
                 pause = self._round() or math.inf
-                if ahead:
-                    import_module(ahead.pop(0))
                 next_round = time.monotonic() + pause
-        self._relay.close()
-        assert command.status is not None
-        return command.status
 
     def _round(self) -> float | None:
         with suppress(SessionGone, OSError), self._session.locked():

@@ -89,12 +89,12 @@ class Runner:
         """Under the lock. Returns the seconds until the next, or None if the session has been stopped."""
         if not self.session.is_live or (timeline := self.session.read_timeline()).stopped:
             return None
-        began = time.process_time()
+        began = time.thread_time()
         self.watch.load()
         self.watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
         self.watch.save()
         self.sample_jobs()
-        pause = (time.process_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
+        pause = (time.thread_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
         if any(sighting.awaits_agent for sighting in self.watch.running):
             from pex.collector.joining import join_awaiting  # A launched command need not wait for it.
 

@@ -109,16 +109,17 @@ class Session:
             raise
         with suppress(OSError):
             leftovers.note_owner(memory, library.sessions / checked_name(name))
-        return cls(library, name)
+        session = cls(library, name)
+        session.definition = definition
+        return session
 
     def _gone(self) -> SessionGone:
         return SessionGone(f"There is no session {self.name}. `pex list sessions` shows what there is.")
 
     @cached_property
     def definition(self) -> Definition:
-        return from_toml(
-            self.plan.definition_text, origin=f"session {self.name}", default_name=self.plan.definition_name
-        )
+        text, name = self.plan.definition_text, self.plan.definition_name
+        return from_toml(text, origin=f"session {self.name}", default_name=name, is_validated=True)
 
     @property
     def is_sampled(self) -> bool:

@@ -57,7 +57,7 @@ def removed_on_failure(session: Session) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        _halt(session, Watch(session))
+        halt(session, Watch(session))
         session.remove()
         raise
 
@@ -118,17 +118,18 @@ def _require(session: Session, state: SessionState) -> None:
 
 
 def gather(session: Session, watch: Watch) -> "Collection":
-    """The data so far. Under the lock."""
-    # These bring numpy, which the commands that only steer should not wait for.
-    from pex.collector.harvest import Harvest
+    """The data so far. Under the lock. Either way brings numpy, which commands that only steer should not wait for."""
+    if session.is_live and not session.has_ended:
+        from pex.collector.harvest import Harvest
+
+        if (timeline := session.read_timeline()).state is SessionState.COLLECTING:
+            watch.look(timeline)
+        return Harvest(session, watch).collection()
+
     from pex.records.reader import read_collection
 
     if session.has_ended:
         return read_collection(session.destination)
-    if session.is_live:
-        if (timeline := session.read_timeline()).state is SessionState.COLLECTING:
-            watch.look(timeline)
-        return Harvest(session, watch).collection()
     if not session.checkpoint.exists():
         raise PexError(
             f"The data of {session.name} was in memory that has been cleared, as by a reboot, before its first "
@@ -157,7 +158,7 @@ def save(collection: "Collection", path: Path, *, replace: bool) -> None:
 
 def finish(session: Session, watch: Watch, output: Path | None, *, replace: bool) -> "Collection":
     """Under the lock: stops collecting and saves. If that fails the data stays, for another try."""
-    _halt(session, watch)
+    halt(session, watch)
     collection = gather(session, watch)
     try:
         if output:
@@ -167,7 +168,8 @@ def finish(session: Session, watch: Watch, output: Path | None, *, replace: bool
     return collection
 
 
-def _halt(session: Session, watch: Watch) -> None:
+def halt(session: Session, watch: Watch) -> None:
+    """Under the lock: ends collection for good."""
     if session.is_live and not session.read_timeline().stopped:
         change_state(session, watch, SessionState.STOPPED)
 
@@ -190,7 +192,7 @@ def stop(session: Session, output: Path | None, *, replace: bool) -> Path:
 
 def discard(session: Session) -> None:
     with session.locked():
-        _halt(session, Watch(session).load())
+        halt(session, Watch(session).load())
         if session.has_ended:
             session.destination.unlink(missing_ok=True)
         session.remove()

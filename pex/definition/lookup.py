@@ -1,6 +1,7 @@
 """Finding a definition: by its file's path, or by name in ./definitions/, the library and the package."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,9 +9,10 @@ from typing import Literal
 from pex.definition.keys import keyword_of
 from pex.definition.model import Definition
 from pex.definition.spelling import listed, suggestion
-from pex.definition.toml import name_from, parse, read_definition, read_text
+from pex.definition.toml import from_toml, name_from, parse, read_definition, read_text
 from pex.library import Library
 from pex.model.errors import PexError
+from pex.model.version import VERSION
 
 SUFFIX = ".toml"
 LOCAL = Path("definitions")
@@ -39,11 +41,31 @@ class DefinitionFile:
 
 
 def find_definition(reference: str, library: Library) -> Definition:
+    return read_definition(_find_file(reference, library))
+
+
+def definition_for_session(reference: str, library: Library) -> Definition:
+    """The library keeps the text that last passed under each name: loading pydantic would double a command's wait."""
+    path = _find_file(reference, library)
+    text, memo = read_text(path), library.validated / name_from(path.stem)
+    passed, is_validated = f"{VERSION}\n{text}".encode(), False
+    with suppress(OSError):
+        is_validated = memo.read_bytes() == passed
+    definition = from_toml(text, origin=str(path), default_name=path.stem, is_validated=is_validated)
+    if not is_validated:
+        library.create()
+        with suppress(OSError):
+            library.validated.mkdir(mode=0o700, exist_ok=True)
+            memo.write_bytes(passed)
+    return definition
+
+
+def _find_file(reference: str, library: Library) -> Path:
     """A bare name is looked up before it is tried as a path, so that the program `./payroll` does not hide PAYROLL."""
     if not is_path(reference) and (file := named(reference, definition_files(library))):
-        return read_definition(file.path)
+        return file.path
     if os.path.exists(reference) and (is_path(reference) or not os.path.isdir(reference)):
-        return read_definition(Path(reference))
+        return Path(reference)
     names = [file.name for file in definition_files(library)]
     hint = suggestion(Path(reference).stem if is_path(reference) else reference, names)
     missing = f"There is no file {reference}." if is_path(reference) else f"There is no definition {reference!r}."

@@ -1,8 +1,8 @@
 """A definition: what a session is to collect, checked and with its defaults filled in."""
 
-from typing import Annotated, Any, Literal
-
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from pex.definition.events import CATEGORIES
 from pex.definition.selection import JobPattern, ProgramPattern
@@ -27,13 +27,12 @@ EVENT_ATTRIBUTES = (
 )
 
 
-class Definition(BaseModel):
-    """An attribute that the type has no use for keeps its default."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
+@dataclass(frozen=True)
+class Definition:
+    """An attribute that the type has no use for keeps its default. A field's metadata are its limits, for pydantic."""
 
     name: str
-    text: Annotated[str, Field(max_length=MAX_TEXT)] = ""
+    text: str = field(default="", metadata={"max_length": MAX_TEXT})
     type: Literal["*STATS", "*PROFILE", "*TRACE"] = "*STATS"
 
     jobs: tuple[JobPattern, ...] = ()
@@ -45,17 +44,17 @@ class Definition(BaseModel):
     trigger: ProgramPattern | None = None
     """Collect only while this procedure is on the stack."""
     merge_jobs: bool = True
-    max_storage_kb: Annotated[int, Field(ge=MIN_STORAGE_KB, le=MAX_STORAGE_KB)] = 100_000
+    max_storage_kb: int = field(default=100_000, metadata={"ge": MIN_STORAGE_KB, "le": MAX_STORAGE_KB})
 
     hierarchical: bool = False
     builtins: bool = False
 
     whole_stacks: bool = False
     """A job profile, which keeps each sample's stack and time, rather than a program profile's counters."""
-    interval_ms: Annotated[float, Field(ge=MIN_INTERVAL_MS, le=MAX_INTERVAL_MS)] = 1.0
+    interval_ms: float = field(default=1.0, metadata={"ge": MIN_INTERVAL_MS, "le": MAX_INTERVAL_MS})
     system_calls: bool = False
     embed_source: bool = True
-    min_cpu_percent: Annotated[float, Field(ge=0, le=100)] = 5.0
+    min_cpu_percent: float = field(default=5.0, metadata={"ge": 0, "le": 100})
     """A program with a smaller share of the samples is not indexed."""
 
     wrap: bool = False
@@ -94,15 +93,15 @@ class Definition(BaseModel):
         groups += [getattr(self, attribute) for attribute in EVENT_ATTRIBUTES if attribute != "java_events"]
         return frozenset().union(*groups)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _add_trace_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        if given.get("type") != "*TRACE":
-            return given
-        selected = any(given.get(attribute) for attribute in EVENT_ATTRIBUTES)
-        return {
-            "max_storage_kb": TRACE_STORAGE_KB,
-            "categories": ("*SLTEVT",) if selected else ("*CALLRTN",),
-            "select_events": selected,
-            **given,
-        }
+
+def with_trace_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Adds the attributes whose defaults are different for a trace."""
+    if given.get("type") != "*TRACE":
+        return dict(given)
+    selected = any(given.get(attribute) for attribute in EVENT_ATTRIBUTES)
+    return {
+        "max_storage_kb": TRACE_STORAGE_KB,
+        "categories": ("*SLTEVT",) if selected else ("*CALLRTN",),
+        "select_events": selected,
+        **given,
+    }

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import fields
 from typing import Any
 
 from pex.definition import forms, pattern_forms
 from pex.definition.keys import KEYS, STATS, SYNONYMS, TYPES, Key
 from pex.definition.model import Definition
-from pex.definition.settings import to_settings
+from pex.definition.settings import default_settings
 from pex.definition.spelling import listed
 from pex.library import NAME
 
@@ -52,14 +53,14 @@ def _described(key: Key) -> Schema:
     only = "" if key.types == TYPES else f" For {listed(key.types, 'and')}."
     described = {"description": f"{key.purpose}: {key.form.allowed}.{only}", **_value(key)}
     if key.keyword not in ("dfn", "maxstg"):  # Their defaults depend on the file's name and the type.
-        described["default"] = to_settings(Definition.model_validate({"name": "A", "type": key.types[0]}))[key.keyword]
+        described["default"] = default_settings("A", key.types[0])[key.keyword]
     return described
 
 
 def _value(key: Key) -> Schema:
-    rules = Definition.model_fields[key.attribute].metadata
+    rules = next(field.metadata for field in fields(Definition) if field.name == key.attribute)
     names = {"ge": "minimum", "le": "maximum", "max_length": "maxLength"}
-    limits = {names[name]: getattr(rule, name) for rule in rules for name in names if hasattr(rule, name)}
+    limits = {names[rule]: limit for rule, limit in rules.items()}
     match form := key.form:
         case forms.Name():
             return {"type": ["string", "integer"], "pattern": rf"^\s*{NAME.pattern}\s*$"}

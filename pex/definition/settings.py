@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from pydantic import ValidationError
-
 from pex.definition.forms import Refusal
 from pex.definition.keys import EVENT_KEYS, KEYS, LIKELY_MEANT, PROFILE, STATS, TRACE, keyword_of
-from pex.definition.model import Definition
+from pex.definition.model import Definition, with_trace_defaults
 from pex.definition.spelling import key_literal, listed, shortened, shown, suggestion
 from pex.model.errors import PexError
 
@@ -25,8 +23,17 @@ def to_settings(definition: Definition) -> dict[str, object]:
     }
 
 
-def from_settings(settings: Mapping[str, object], *, default_name: str, locate: Callable[[str], str]) -> Definition:
-    """Raises one PexError with a line for each problem. `locate` says where a key, as written, came from."""
+def default_settings(name: str, type_: str) -> dict[str, object]:
+    return to_settings(Definition(**with_trace_defaults({"name": name, "type": type_})))
+
+
+def from_settings(
+    settings: Mapping[str, object], *, default_name: str, locate: Callable[[str], str], is_validated: bool = False
+) -> Definition:
+    """Raises one PexError with a line for each problem. `locate` says where a key, as written, came from.
+
+    Settings that have passed before are `is_validated`, and need not wait for pydantic to load.
+    """
     problems: list[Problem] = []
     written: dict[str, str] = {}
     values: dict[str, object] = {"name": default_name}
@@ -44,16 +51,16 @@ def from_settings(settings: Mapping[str, object], *, default_name: str, locate: 
         except Refusal as refusal:
             problems.append((spelling, str(refusal)))
 
-    try:
-        definition = Definition.model_validate(values)
-    except ValidationError as error:
-        refused = {detail["loc"][0] for detail in error.errors()}
+    if not is_validated:
+        from pex.definition.validation import refused_attributes
+
+        refused = refused_attributes(values)
         for keyword, spelling in written.items():
             if KEYS[keyword].attribute in refused:
                 problems.append((spelling, str(KEYS[keyword].form.refusal(settings[spelling]))))
-    else:
-        if not problems:
-            problems = [(written[keyword], complaint) for keyword, complaint in _conflicts(definition)]
+    if not problems:
+        definition = Definition(**with_trace_defaults(values))
+        problems = [(written[keyword], complaint) for keyword, complaint in _conflicts(definition)]
         if not problems:
             return definition
 
@@ -102,6 +109,6 @@ def _conflicts(definition: Definition) -> Iterator[tuple[str, str]]:
     if not selecting and not definition.events:
         keywords = listed(key.keyword for key in EVENT_KEYS)
         yield "trctype", f"*SLTEVT alone traces nothing. Add a category, or name events with {keywords}."
-    if "sample" not in definition.events and definition.interval_ms != Definition.model_fields["interval_ms"].default:
+    if "sample" not in definition.events and definition.interval_ms != Definition.interval_ms:
         advice = "Remove it, or add *PRFDTA to trctype or *PMCO to basevt."
         yield "interval", f"{definition.interval_ms:g} has no use in a trace that takes no samples. {advice}"

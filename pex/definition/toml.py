@@ -21,11 +21,16 @@ def to_toml(definition: Definition) -> str:
     return "".join(f"{keyword} = {literal(value)}\n" for keyword, value in to_settings(definition).items())
 
 
-def from_toml(text: str, *, origin: str, default_name: str) -> Definition:
+def from_toml(text: str, *, origin: str, default_name: str, is_validated: bool = False) -> Definition:
     """`origin` names the text in messages. `default_name` serves if there is no `dfn`."""
     if not (settings := parse(text, origin=origin)):
         raise PexError(f'{origin} is empty: it sets no key. The shortest definition is type = "*STATS".')
-    return from_settings(settings, default_name=name_from(default_name), locate=lambda key: locate(key, text, origin))
+    return from_settings(
+        settings,
+        default_name=name_from(default_name),
+        locate=lambda key: locate(key, text, origin),
+        is_validated=is_validated,
+    )
 
 
 def read_definition(path: Path) -> Definition:

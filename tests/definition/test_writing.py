@@ -1,6 +1,7 @@
 """A definition's TOML reads back as the same definition."""
 
 import tomllib
+from dataclasses import fields
 
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
@@ -72,4 +73,4 @@ def test_text_cannot_steer_a_terminal():
 
 
 def test_every_attribute_has_a_key():
-    assert sorted(key.attribute for key in KEYS.values()) == sorted(Definition.model_fields)
+    assert sorted(key.attribute for key in KEYS.values()) == sorted(field.name for field in fields(Definition))

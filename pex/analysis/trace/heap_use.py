@@ -1,7 +1,6 @@
 """What each stack allocated, held at the peak, and never freed."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +36,8 @@ class HeapUse:
 
 def _one_ahead(batches: Iterator[Events]) -> Iterator[Events]:
     """Unpacks each on another processor while the one before is replayed. numpy lets go of the GIL."""
+    from concurrent.futures import ThreadPoolExecutor  # With logging, which other reports need not wait for.
+
     with ThreadPoolExecutor(1) as unpacker:
         coming = unpacker.submit(next, batches, None)
         while (events := coming.result()) is not None:

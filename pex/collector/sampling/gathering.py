@@ -2,6 +2,7 @@
 
 import os
 import stat
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def add_profile(
     """
     definition, header = session.definition, store.header
     if is_trace := definition.type == "*TRACE":
-        definition = definition.model_copy(update={"whole_stacks": True})
+        definition = replace(definition, whole_stacks=True)
     profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), readings=0)
     collection.profile = profile
     places = Places(collection, profile, store)

@@ -1,7 +1,5 @@
 """ADDPEXDFN, CHGPEXDFN and RMVPEXDFN, and the filter commands: their parameters become a definition's settings."""
 
-from pydantic import ValidationError
-
 from pex.definition.cl import entries
 from pex.definition.cl.actions import AddDefinition, AddFilter, ChangeDefinition, RemoveDefinitions, RemoveFilters
 from pex.definition.cl.statement import Parameter, Signature, Statement
@@ -10,6 +8,7 @@ from pex.definition.keys import KEYS, PROFILE, SYNONYMS, Key, keyword_of
 from pex.definition.model import Definition
 from pex.definition.settings import from_settings
 from pex.definition.spelling import is_special, listed
+from pex.definition.validation import refused_attributes
 
 _FOREIGN_EVENTS = ("OSEVT", "JOBEVT", "SAREVT", "DSKSVREVT", "EXPCCHEVT", "FILSVREVT", "APPEVT", "PASEEVT")
 DEFINITION = Signature(
@@ -85,11 +84,10 @@ def _word(statement: Statement, keyword: str, default: str | None) -> str | None
 def _checked(statement: Statement, parameter: Parameter, key: Key, *, has_panes: bool = False) -> object:
     given = _setting(statement, parameter, key, has_panes)
     try:
-        Definition.model_validate({"name": "", key.attribute: key.form.read(given)})
+        if refused_attributes({"name": "", key.attribute: key.form.read(given)}):
+            raise key.form.refusal(given)
     except Refusal as refusal:
         raise parameter.mistake(str(refusal)) from None
-    except ValidationError:
-        raise parameter.mistake(str(key.form.refusal(given))) from None
     return given
 
 
@@ -107,7 +105,7 @@ def _setting(statement: Statement, parameter: Parameter, key: Key, has_panes: bo
         case "text" if parameter.is_word("*BLANK"):
             return ""
         case "interval" if is_special(parameter.value.text, "*NONE"):
-            return Definition.model_fields[key.attribute].default
+            return Definition.interval_ms
     if isinstance(key.form, Events):
         return [entries.event(statement, entry) for entry in parameter.entries()]
     if key.form.takes_list:

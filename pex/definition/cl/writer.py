@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pex.definition.forms import Events
 from pex.definition.keys import KEYS
 from pex.definition.model import Definition, ProgramPattern
-from pex.definition.settings import to_settings
+from pex.definition.settings import default_settings, to_settings
 from pex.model.patterns import ANY
 
 _INDENT = " " * len("ADDPEXDFN ")
@@ -19,7 +19,7 @@ _NAME = r"(?:\*ALL|[A-Z0-9_$#@][A-Z0-9_$#@.]*\*?)"
 
 def to_cl(definition: Definition) -> str:
     """A parameter a line, in lines of at most 80 characters."""
-    defaults = to_settings(Definition(name=definition.name, type=definition.type))
+    defaults = default_settings(definition.name, definition.type)
     parameters = [
         f"{keyword.upper()}({_values(definition, keyword, value)})"
         for keyword, value in to_settings(definition).items()

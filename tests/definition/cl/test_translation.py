@@ -14,27 +14,30 @@ from tests.definition.cl.reading import OWN_JOB, action, definition, keys, progr
 
 ROOT = Path(__file__).parents[3]
 SAMPLES = ROOT.parent / "shared" / "data" / "cl"
+SELECTING = {"type": "*TRACE", "categories": ("*SLTEVT",), "select_events": True}
 MEANT = {
     "ibm_mystats": Definition(name="MYSTATS"),
     "ibm_pgmprof": Definition(
-        name="PGMPROF", type="*PROFILE", programs=[ProgramPattern("MYLIB/MYPGM", "MYMODULE", "MYPROCEDURE")]
+        name="PGMPROF", type="*PROFILE", programs=(ProgramPattern("MYLIB/MYPGM", "MYMODULE", "MYPROCEDURE"),)
     ),
     "ibm_alljobprof": Definition(name="ALLJOBPROF", type="*PROFILE", whole_stacks=True),
-    "ibm_disktrace": Definition(name="DISKTRACE", type="*TRACE", disk_events=["open", "read", "write", "sync"]),
-    "ibm_heapevents": Definition(name="HEAPEVENTS", type="*TRACE", categories=["*HEAP"], max_storage_kb=100_000),
+    "ibm_disktrace": Definition(
+        name="DISKTRACE", **SELECTING, disk_events=("open", "read", "write", "sync"), max_storage_kb=500_000
+    ),
+    "ibm_heapevents": Definition(name="HEAPEVENTS", type="*TRACE", categories=("*HEAP",), max_storage_kb=100_000),
     "member_with_sequence_numbers": Definition(
         name="BILLPROF",
         type="*PROFILE",
         whole_stacks=True,
-        jobs=[JobPattern(name="BILLING*")],
+        jobs=(JobPattern(name="BILLING*"),),
         interval_ms=0.1,
         text="Billing's night run",
     ),
     "samples_as_trace": Definition(
         name="ORDERTRC",
-        type="*TRACE",
-        base_events=["sample"],
-        jobs=[JobPattern("4711", "APPUSER", "ORDERS")],
+        **SELECTING,
+        base_events=("sample",),
+        jobs=(JobPattern("4711", "APPUSER", "ORDERS"),),
         interval_ms=0.5,
         max_storage_kb=100_000,
     ),
