@@ -65,20 +65,16 @@ def runner_library(name: str, sources: set[str]) -> Extension:
     )
 
 
-counting = set(glob("pex/sampler/svc/*.c"))
-unwinding = {
-    *glob("pex/sampler/native/*.c"),
-    *(f"pex/sampler/{name}.c" for name in ("base", "memory", "store", "tree")),
-}
-following = set(glob("pex/sampler/trace/*.c"))
-writing = {"pex/sampler/trace/pool.c", "pex/agent/trace/blocks.c", "pex/agent/trace/writer.c"}
-reading = set(glob("pex/sampler/perf/*.c"))
-sampling = set(glob("pex/sampler/**/*.c", recursive=True)) - counting - following - reading
-sampler = runner_library("libpexsampler", sampling | writing)
-counter = runner_library("libpexcounter", counting | reading | unwinding)
-follower = runner_library(
-    "libpexfollower", following | reading | writing | {"pex/sampler/base.c", "pex/sampler/store.c"}
-)
+def in_sampler(*patterns: str) -> set[str]:
+    return {path for pattern in patterns for path in glob(f"pex/sampler/{pattern}.c")}
+
+
+common = in_sampler("base", "maps", "store")
+unwinding = in_sampler("native/*", "memory", "tree")
+writing = in_sampler("trace/pool") | {"pex/agent/trace/blocks.c", "pex/agent/trace/writer.c"}
+sampler = runner_library("libpexsampler", in_sampler("*", "python/*") | unwinding | writing)
+counter = runner_library("libpexcounter", in_sampler("svc/*", "perf/*") | common | unwinding)
+follower = runner_library("libpexfollower", in_sampler("trace/*", "perf/*") | common | writing)
 
 setup(
     ext_modules=[agent, sampler, counter, follower],

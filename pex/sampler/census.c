@@ -30,14 +30,18 @@ void census_end(void) {
     close_file(&load_file);
 }
 
+/* In a `pex.collect` block the runner's threads are among the job's. */
+static bool is_worth_sampling(const struct process_facts *thread) {
+    return !thread->is_zombie && strcmp(thread->name, "pex follower");
+}
+
 static void list_threads(struct job *job, bool are_new) {
     int descriptor = open_file("/proc/%d/task", job->pid);
     DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
     struct process_facts facts;
     for (const struct dirent *name; folder && (name = readdir(folder));) {
         pid_t tid = atoi(name->d_name);
-        if (tid && tid != own_tid && !thread_with_tid(job, tid) && read_facts(tid, &facts) && !facts.is_zombie &&
-            strcmp(facts.name, "pex follower"))
+        if (tid && tid != own_tid && !thread_with_tid(job, tid) && read_facts(tid, &facts) && is_worth_sampling(&facts))
             thread_add(job, tid, &facts, are_new);
     }
     if (folder)
@@ -68,7 +72,7 @@ static bool consider(pid_t id, bool is_new) {
     if (!read_facts(id, &facts))
         return false;
     struct job *job = job_with_pid(facts.leader);
-    if (job && !facts.is_zombie && !thread_with_tid(job, id) && strcmp(facts.name, "pex follower"))
+    if (job && !thread_with_tid(job, id) && is_worth_sampling(&facts))
         thread_add(job, id, &facts, is_new);
     else if (!job && !facts.is_zombie && facts.leader == id && job_with_pid(facts.parent))
         add_job(id, &facts, is_new);

@@ -69,7 +69,7 @@ struct stack stack_of(struct thread *thread, struct snapshot *snapshot) {
     memory_look_at(job->memory);
     const struct native_stack *native = snapshot->registers.known ? unwind(&job->space, snapshot, 0, 0) : NULL;
     if (native && native->depth) {
-        unwind_to_path(native, native->depth, &path);
+        unwind_to_path(native->frames, native->depth, &path);
         if (!native->is_whole)
             path_add(&path, OUTER_UNIT, 0);
     } else if (!path.depth) {

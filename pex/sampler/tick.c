@@ -129,6 +129,13 @@ static uint64_t job_cpu_ns(const struct job *job) {
     return cpu_ns - (job->pid == store->holder ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0);
 }
 
+static uint64_t threads_cpu_ns(const struct job *job) {
+    uint64_t cpu_ns = job->ended_threads_ns;
+    for (const struct thread *thread = job->threads; thread; thread = thread->next)
+        cpu_ns += thread->schedule.cpu_ns;
+    return cpu_ns;
+}
+
 static void look_at_threads(struct job *job, uint32_t ticks, bool cold_ones) {
     bool has_checked_job = false;
     for (struct thread *thread = job->threads, *next; thread; thread = next) {
@@ -164,22 +171,18 @@ static void look_at_job(struct job *job, uint32_t ticks) {
     bool checks = job->is_dormant || (tick_count + job->number) % TICKS_BETWEEN_CHECKS == 0 ||
                   store->interval_ns > 2 * MILLISECOND;
     count_dormancy(job);
-    uint64_t cpu_ns = checks ? job_cpu_ns(job) : 0, explained_ns = 0;
+    uint64_t cpu_ns = checks ? job_cpu_ns(job) : 0;
     timers_drain(job);
     look_at_threads(job, ticks, false);
-    for (const struct thread *thread = job->threads; thread; thread = thread->next)
-        explained_ns += thread->schedule.cpu_ns;
-    int64_t unexplained_ns = cpu_ns - explained_ns - job->ended_threads_ns;
+    int64_t unexplained_ns = cpu_ns - threads_cpu_ns(job);
     /* A job that has ended has no clock, and a zombie's has stopped. */
-    bool rolls = (tick_count + job->number) % TICKS_BETWEEN_ROLLS == 0;
     if ((checks && (!cpu_ns || unexplained_ns > job->unexplained_ns)) || !job->threads) {
         look_at_threads(job, ticks, true);
-        explained_ns = job->ended_threads_ns;
-        for (const struct thread *thread = job->threads; thread; thread = thread->next)
-            explained_ns += thread->schedule.cpu_ns;
-        job->has_strangers |= (int64_t)(cpu_ns - explained_ns) > job->unexplained_ns;
-        job->unexplained_ns = clamp(cpu_ns - explained_ns, job->unexplained_ns, INT64_MAX);
+        unexplained_ns = cpu_ns - threads_cpu_ns(job);
+        job->has_strangers |= unexplained_ns > job->unexplained_ns;
+        job->unexplained_ns = clamp(unexplained_ns, job->unexplained_ns, INT64_MAX);
     }
+    bool rolls = (tick_count + job->number) % TICKS_BETWEEN_ROLLS == 0;
     if ((rolls && job->has_strangers) || !job->threads)
         census_of_threads(job);
     job->is_dormant = !job->has_strangers;

@@ -1,8 +1,9 @@
 /* A job's address space. */
 #include "native/space.h"
 
-#include <stdio.h>
 #include <time.h>
+
+#include "maps.h"
 
 /* Reading the list holds up the job's own mmap calls, and a bad stack would have it read for every sample. */
 enum { SHORTEST_GAP_NS = MILLISECOND / 2, GAP_FOR_EACH_NS_OF_READING = 10 };
@@ -36,22 +37,14 @@ void space_add(struct space *space, uint64_t start, uint64_t end, uint64_t offse
     space->changes++;
 }
 
+static void add_if_code(const struct maps_line *line, void *space) {
+    if (line->is_code)
+        space_add(space, line->start, line->end, line->offset, line->inode, line->path);
+}
+
 void space_refresh(struct space *space) {
     uint64_t began = clock_ns(CLOCK_MONOTONIC);
-    int descriptor = open_file("/proc/%d/maps", space->pid);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    char *line = NULL, access[5];
-    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
-        uint64_t start, end, offset, inode;
-        int path_at = 0;
-        line[strcspn(line, "\n")] = 0;
-        if (sscanf(line, "%lx-%lx %4s %lx %*s %lu %n", &start, &end, access, &offset, &inode, &path_at) == 5 &&
-            access[2] == 'x')
-            space_add(space, start, end, offset, inode, line + path_at);
-    }
-    free(line);
-    if (file)
-        fclose(file);
+    maps_visit(space->pid, add_if_code, space);
     space->read_ns = began + (clock_ns(CLOCK_MONOTONIC) - began) * GAP_FOR_EACH_NS_OF_READING;
 }
 

@@ -62,7 +62,7 @@ const struct native_stack *unwind(struct space *space, struct snapshot *snapshot
     return &stack;
 }
 
-void unwind_to_path(const struct native_stack *stack, size_t depth, struct path *path) {
-    for (const struct native_frame *frame = stack->frames; frame < stack->frames + depth; frame++)
+void unwind_to_path(const struct native_frame *frames, size_t count, struct path *path) {
+    for (const struct native_frame *frame = frames; frame < frames + count; frame++)
         path_add(path, frame->image ? frame->image->unit : GENERATED_UNIT, frame->image ? frame->address : 0);
 }

@@ -22,5 +22,4 @@ struct native_stack {
  * lacks is read through memory.h. The result is good until the next call. */
 const struct native_stack *unwind(struct space *space, struct snapshot *snapshot, uint64_t stop_from, uint64_t stop_to);
 
-/* Adds the innermost `depth` frames. */
-void unwind_to_path(const struct native_stack *stack, size_t depth, struct path *path);
+void unwind_to_path(const struct native_frame *frames, size_t count, struct path *path);

@@ -43,8 +43,7 @@ static bool add_extension(const struct python *python, struct space *space, cons
         return false;
     while (calls_python && inner < outer && inner->image == python->image)
         inner++;
-    for (const struct native_frame *frame = inner; frame < outer; frame++)
-        path_add(path, frame->image ? frame->image->unit : GENERATED_UNIT, frame->image ? frame->address : 0);
+    unwind_to_path(inner, outer - inner, path);
     return inner < outer;
 }
 

@@ -66,7 +66,7 @@ int32_t stack_node(const struct task *task, uint32_t number, const struct user_s
         .stack_size = size};
     const struct native_stack *stack = unwind(space, &snapshot, 0, 0);
     struct path *path = path_of(number);
-    unwind_to_path(stack, stack->depth, path);
+    unwind_to_path(stack->frames, stack->depth, path);
     if (stack->depth && stack->frames[0].image)
         path->steps[1].position += has_no_rules;
     if (!stack->is_whole)

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "maps.h"
 #include "trace/tasks.h"
 
 static char session_memory[PATH_MAX];
@@ -32,7 +33,7 @@ void program_write_held(struct process *process) {
     struct writer writer = pool_writer(FROM_KERNEL, process->number, job->pid, job->pid, job->name);
     for (size_t at = 0; at < process->program.held_count; at++) {
         const struct held *held = &process->program.held[at];
-        if (writer.wanted >> held->event.kind & 1)
+        if (writer.wanted & BIT(held->event.kind))
             writer_add(&writer, &held->event, (struct whereabouts){0}, pool_ticks(held->time_ns));
     }
     writer_finish(&writer);
@@ -103,20 +104,12 @@ void program_map(struct task *task, struct span span, uint64_t offset, bool is_c
     program->is_starting = false;
 }
 
+static void take_in_line(const struct maps_line *line, void *program) {
+    take_in(program, (struct span){line->start, line->end, line->inode}, line->is_code, line->path);
+}
+
 void program_read(struct process *process) {
-    int descriptor = open_file("/proc/%d/maps", process->entry->pid);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    char *line = NULL, access[5];
-    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
-        struct span span;
-        int path_at = 0;
-        line[strcspn(line, "\n")] = 0;
-        if (sscanf(line, "%lx-%lx %4s %*s %*s %lu %n", &span.start, &span.end, access, &span.library, &path_at) == 4)
-            take_in(&process->program, span, access[2] == 'x', line + path_at);
-    }
-    free(line);
-    if (file)
-        fclose(file);
+    maps_visit(process->entry->pid, take_in_line, &process->program);
 }
 
 bool program_is_agents(const struct program *program, uint64_t address) {
