@@ -1,23 +1,17 @@
 """The runner's answers to what jobs with native code ask of it. See `agent/native/runner.c`."""
 
-import ctypes
 import os
 from contextlib import suppress
 from pathlib import Path
 
-from pex.collector.attach.aside import in_child
-from pex.collector.attach.freeze import visit_sleepers, write_patches
-from pex.collector.attach.memory import Mapping, Memory, read_mappings
-from pex.collector.attach.target import CannotEnter, NotNow
+from pex.collector.attach.memory import Mapping, read_mappings
 from pex.collector.coverage import note_coverage
-from pex.collector.layout import Patch, PatchAnswer, RequestKind, RunnerRequest, text
+from pex.collector.layout import RequestKind, RunnerRequest, text
 from pex.collector.session import Session
 from pex.collector.site import Site
 from pex.collector.watch import Watch
 from pex.files import atomic_write
 from pex.symbols.planned import Plan, plan_for, refusal
-
-_MOST_PATCHES = 4_000_000
 
 
 def answer(session: Session, watch: Watch, site: Site, request: RunnerRequest) -> None:
@@ -25,8 +19,9 @@ def answer(session: Session, watch: Watch, site: Site, request: RunnerRequest) -
     if request.kind in (RequestKind.WANT_PLAN, RequestKind.WANT_SITES):
         _give_plan(session, site, request, pid, mappings)
     elif mappings:
-        with suppress(ProcessLookupError, FileNotFoundError), Memory(pid) as memory:
-            _help_with_threads(memory, request)
+        from pex.collector.thread_requests import help_with_threads  # A job that wants a plan need not wait for it.
+
+        help_with_threads(pid, request)
 
 
 def _asker(watch: Watch, site: Site, own_pid: int) -> tuple[int, list[Mapping]]:
@@ -72,17 +67,3 @@ def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: Run
             opened, for_calls = Path(f"/proc/self/fd/{file.fileno()}"), request.kind == RequestKind.WANT_SITES
             return plan_for(opened, folder, text(request.name), session.library.plans, for_system_calls=for_calls)
     return None
-
-
-def _help_with_threads(memory: Memory, request: RunnerRequest) -> None:
-    if request.kind == RequestKind.WANT_VISITS:
-        with suppress(CannotEnter, NotNow):
-            in_child(lambda: visit_sleepers(memory, request.address))
-    elif request.kind == RequestKind.WANT_PATCHES:
-        array = Patch * min(request.number, _MOST_PATCHES)
-        answer = PatchAnswer.PATCHES_REFUSED
-        with suppress(CannotEnter, NotNow):
-            patches = array.from_buffer_copy(memory.read(request.address, ctypes.sizeof(array)))
-            in_child(lambda: write_patches(memory, list(patches)))
-            answer = PatchAnswer.PATCHES_WRITTEN
-        memory.write(request.answer, answer.to_bytes(4, "little"))

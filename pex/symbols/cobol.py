@@ -6,7 +6,7 @@ division. On its first call the body describes itself to the runtime: by PROGRAM
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from iced_x86 import Code, Decoder, Mnemonic
 
@@ -22,8 +22,7 @@ _SOURCE = re.compile(r".+\.(cob|cbl|cobol)", re.IGNORECASE)
 _LOADS_ADDRESS = (Code.MOV_R32_IMM32, Code.MOV_RM64_IMM32)
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(NamedTuple):
     name: str
     source: str
 

@@ -13,6 +13,7 @@ from pex.symbols.instructions import stub_at
 from pex.symbols.lines import LineTable
 from pex.symbols.names import Name, unnamed
 from pex.symbols.survey import survey
+from pex.symbols.symbol_search import SymbolSearch, functions_around
 from pex.symbols.symbol_table import FunctionSymbol
 
 _LONGEST_UNSIZED = 4096
@@ -24,9 +25,10 @@ class Layout:
     def __init__(self, elf: Elf, debug: Elf | None, program: str, around: Collection[int] | None) -> None:
         """With `around`, functions that hold none of these addresses may be left out."""
         self._elf, self._program = elf, program
-        self._tables = [*elf.symbol_tables, *(debug.symbol_tables if debug else ())]
+        self._tables = [SymbolSearch(table) for file in (elf, debug) if file for table in file.symbol_tables]
         self.go, has_cobol = go_table(elf), is_cobol(elf)
-        self.functions = find_functions(elf, debug, None if has_cobol else around)
+        few = None if has_cobol or around is None else functions_around(elf, self._tables, sorted(around))
+        self.functions = find_functions(elf, debug) if few is None else few
         if go := self.go:
             others = [function for function in self.functions if not go.holds(function.address)]
             self.functions = sorted([*others, *go.functions()], key=lambda function: function.address)

@@ -16,11 +16,11 @@ _FORTRAN_MODULE = re.compile(r"__(\w+?)_MOD_(\w+)")
 
 def original(symbol: str) -> str:
     """Without the suffix that a compiler gives to a function's split parts and specialised copies."""
-    return _COPY.sub("", symbol) or symbol
+    return (_COPY.sub("", symbol) or symbol) if "." in symbol else symbol
 
 
 def is_cold_part(symbol: str) -> bool:
-    return bool(_COLD.search(symbol))
+    return "." in symbol and bool(_COLD.search(symbol))
 
 
 def is_called_part(symbol: str) -> bool:

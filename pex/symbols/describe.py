@@ -83,7 +83,7 @@ class _Describer:
         named = [one for one in layout.functions if one in sampled or (is_whole and self.scopes(one.address))]
         names = name_functions(named, layout.given_names(named), self, self._image.program)
         if self._image.is_system and not self._is_indexed:  # Its symbols name the files of only its local functions.
-            names = {function: replace(name, module=self._image.program) for function, name in names.items()}
+            names = {function: name._replace(module=self._image.program) for function, name in names.items()}
         self._generated = {
             function
             for function, name in names.items()
@@ -109,7 +109,7 @@ class _Describer:
     def _stray(self, address: int) -> list[Frame]:
         name, stub = self._layout.stray(address)
         if self._image.is_system and not self._is_indexed:
-            name = replace(name, module=self._image.program)
+            name = name._replace(module=self._image.program)
         if stub:
             self._described.procedures[name] = stub.address, stub.end - 1
         return [Frame(name, is_system=bool(stub) or is_system_code(name.procedure, ""))]

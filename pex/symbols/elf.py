@@ -6,14 +6,11 @@ import os
 import struct
 import zlib
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from pex.symbols.symbol_table import FunctionSymbol, SymbolTable
+from pex.symbols.symbol_table import FunctionSymbol, SymbolTable, positions
 
 MALFORMED = (ValueError, LookupError, OverflowError, struct.error, zlib.error)
 """What reading a damaged file may raise."""
@@ -23,15 +20,15 @@ FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
 _SEGMENT = struct.Struct("<IIQQQQQQ")
 _COMPRESSION = struct.Struct("<IIQQ")
-_RELOCATION = np.dtype([("offset", "<u8"), ("type", "<u4"), ("symbol", "<u4"), ("addend", "<i8")])
+_RELOCATION = struct.Struct("<QIIq")
+_RELOCATION_KIND_AT = 8
 _GLOBAL_DATA, _JUMP_SLOT, _INDIRECT = 6, 7, 37
 _EXECUTABLE, _COMPRESSED = 4, 0x800
 _NO_BITS, _LOAD, _ZLIB = 8, 1, 1
 _MANY_SECTIONS = 0xFFFF
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     name: str
     address: int
     data: bytes
@@ -132,7 +129,7 @@ class Elf:
 
     @property
     def _dynamic_tags(self) -> dict[int, int]:
-        return dict(np.frombuffer(self.section(".dynamic").data, "<u8").reshape(-1, 2).tolist())
+        return dict(struct.iter_unpack("<QQ", self.section(".dynamic").data))
 
     @property
     def has_text_relocations(self) -> bool:
@@ -160,8 +157,11 @@ class Elf:
 
     def _relocations(self, kinds: Collection[int]) -> list[tuple[int, int, int, int]]:
         """Address, kind, symbol and addend."""
-        tables = (np.frombuffer(self.section(name).data, _RELOCATION) for name in (".rela.dyn", ".rela.plt"))
-        return [row for table in tables for row in table[np.isin(table["type"], list(kinds))].tolist()]
+        return [
+            _RELOCATION.unpack_from(table, index * _RELOCATION.size)
+            for table in (self.section(".rela.dyn").data, self.section(".rela.plt").data)
+            for index in positions(table[_RELOCATION_KIND_AT :: _RELOCATION.size], kinds)
+        ]
 
     @cached_property
     def imports(self) -> dict[int, str]:

@@ -1,18 +1,16 @@
 """An object's functions, from its symbols and its unwind table together."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Collection
+from bisect import bisect_right
 from dataclasses import dataclass
+from itertools import pairwise
 
-from pex.symbols.demangle import is_cold_part, original
+from pex.symbols.demangle import is_cold_part
 from pex.symbols.elf import Elf, Section
 from pex.symbols.frames import Stretch, stretches
 from pex.symbols.symbol_table import FunctionSymbol
 
-_FEW_NAMES = 300
 
-
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Function:
     address: int
     size: int
@@ -34,61 +32,37 @@ class Function:
         return self.section.data[start : start + size]
 
 
-def find_functions(elf: Elf, debug: Elf | None, around: Collection[int] | None = None) -> list[Function]:
-    """In order of address, without overlaps. The linker's stubs and the C runtime's start-up code are left out.
+def find_functions(elf: Elf, debug: Elf | None) -> list[Function]:
+    symbols = [*elf.functions, *(debug.functions if debug else ())]
+    return join_functions(elf, stretches(elf.section(".eh_frame")), symbols)
 
-    With `around`, all but those that hold these addresses, and their parts and copies, may be left out too.
-    """
-    described = stretches(elf.section(".eh_frame"))
-    few = None if around is None else _few(elf, debug, described, sorted(around))
-    described, symbols = few or (described, [*elf.functions, *(debug.functions if debug else ())])
+
+def join_functions(elf: Elf, described: list[Stretch], symbols: list[FunctionSymbol]) -> list[Function]:
+    """In order of address, without overlaps. The linker's stubs and the C runtime's start-up code are left out."""
     sections = [section for section in elf.code if not section.name.startswith((".plt", ".init", ".fini"))]
-    starts = [section.address for section in sections]
+    starts, ends = [section.address for section in sections], [section.end for section in sections]
+    found: dict[int, Function] = {}
 
-    def section_of(address: int, size: int) -> Section | None:
+    def add(address: int, size: int, is_entry: bool) -> None:
         index = bisect_right(starts, address) - 1
-        return sections[index] if index >= 0 and 0 < size <= sections[index].end - address else None
+        if index >= 0 and 0 < size <= ends[index] - address:
+            found[address] = Function(address, size, sections[index], is_entry)
 
-    found = {
-        stretch.address: Function(stretch.address, stretch.size, section, stretch.is_entry)
-        for stretch in described
-        if (section := section_of(stretch.address, stretch.size))
-    }
-    symbols.sort(key=_preference, reverse=True)
-    for symbol in symbols:
-        if symbol.address not in found and (section := section_of(symbol.address, symbol.size)):
-            found[symbol.address] = Function(symbol.address, symbol.size, section)
-        if function := found.get(symbol.address):
-            function.symbol, function.is_local, function.source = symbol.name, symbol.is_local, symbol.source
+    for stretch in described:
+        add(*stretch)
+    for name, address, size, is_local, source in sorted(symbols, key=_preference, reverse=True):
+        if address not in found:
+            add(address, size, True)
+        if function := found.get(address):
+            function.symbol, function.is_local, function.source = name, is_local, source
 
-    functions: list[Function] = []
-    for function in (found[address] for address in sorted(found)):
-        if not functions or function.address >= functions[-1].end:
-            function.is_entry &= function.address != elf.entry and not is_cold_part(function.symbol)
+    functions, reached = [], 0
+    for address, following in pairwise(sorted({*found, *(symbol.address for symbol in symbols), *ends})):
+        if address >= reached and (function := found.get(address)):
+            function.is_entry &= address != elf.entry and not is_cold_part(function.symbol)
+            function.room, reached = following - address, address + function.size
             functions.append(function)
-    boundaries = sorted({*found, *(symbol.address for symbol in symbols), *(section.end for section in sections)})
-    for function in functions:
-        function.room = boundaries[bisect_right(boundaries, function.address)] - function.address
     return functions
-
-
-def _few(
-    elf: Elf, debug: Elf | None, described: list[Stretch], addresses: list[int]
-) -> tuple[list[Stretch], list[FunctionSymbol]] | None:
-    """None if searching for each name would take longer than reading them all."""
-    tables = [*elf.symbol_tables, *(debug.symbol_tables if debug else ())]
-    starts = {
-        stretch.address
-        for stretch in described
-        if bisect_left(addresses, stretch.address) < bisect_left(addresses, stretch.address + stretch.size)
-    }
-    starts.update(*(table.starts_before(addresses) for table in tables))
-    names = {original(symbol.name) for table in tables for symbol in table.functions(starts)}
-    if len(names) > _FEW_NAMES:
-        return None
-    starts.update(*(table.starts_named(names) for table in tables))
-    symbols = [symbol for table in tables for symbol in table.functions(starts)]
-    return [stretch for stretch in described if stretch.address in starts], symbols
 
 
 def _preference(symbol: FunctionSymbol) -> tuple[bool, int, int, str]:

@@ -1,13 +1,13 @@
 """Deciding what to hook in an object, and under which names."""
 
 import re
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pex.symbols.cobol import find_programs
 from pex.symbols.demangle import is_called_part
 from pex.symbols.elf import Elf
 from pex.symbols.functions import Function, find_functions
-from pex.symbols.lines import LineTable
+from pex.symbols.lines import LineTable, decoding_meanwhile
 from pex.symbols.names import Name, name_functions
 from pex.symbols.plan_layout import HookKind
 from pex.symbols.prologue import CannotMove, Moved, move_prologue
@@ -46,27 +46,24 @@ _STACK_WALKERS = {
 }
 
 
-@dataclass(frozen=True)
-class FunctionHook:
+class FunctionHook(NamedTuple):
     function: Function
     name: Name
     kind: HookKind
     moved: Moved
 
 
-@dataclass(frozen=True)
-class ImportHook:
+class ImportHook(NamedTuple):
     slot: int
     symbol: str
     kind: HookKind
     uses: list[ImportUse]
 
 
-@dataclass
-class Hooks:
-    functions: list[FunctionHook] = field(default_factory=list)
-    imports: list[ImportHook] = field(default_factory=list)
-    skipped: list[tuple[str, int, str]] = field(default_factory=list)
+class Hooks(NamedTuple):
+    functions: list[FunctionHook]
+    imports: list[ImportHook]
+    skipped: list[tuple[str, int, str]]
     """Name, address and reason."""
 
 
@@ -78,14 +75,26 @@ def stack_walker(elf: Elf) -> str | None:
 
 
 def choose_hooks(elf: Elf, debug: Elf | None, program: str) -> Hooks:
-    functions = find_functions(elf, debug)
-    found = survey(elf, functions)
-    programs, insides = find_programs(elf, functions, found)
-    entries = [function for function in functions if _is_called(function, found) and function not in insides]
+    with decoding_meanwhile(debug or elf):
+        functions = find_functions(elf, debug)
+        found = survey(elf, functions)
+        programs, insides = find_programs(elf, functions, found)
+        entries = [function for function in functions if _is_called(function, found) and function not in insides]
+        slots = {use.slot for use in found.import_uses if not _PLUMBING.match(elf.imports[use.slot])}
+        moved, reasons = _move_prologues(entries, found, return_address_readers(functions, found), slots)
     names = name_functions(entries, programs, LineTable(debug or elf), program)
-    slots = {use.slot for use in found.import_uses if not _PLUMBING.match(elf.imports[use.slot])}
+    return Hooks(
+        [FunctionHook(function, names[function], _kind(function), code) for function, code in moved.items()],
+        _import_hooks(elf, found, slots, moved),
+        [(names[function].procedure, function.address, reason) for function, reason in reasons.items()],
+    )
 
-    hooks, displaced, readers = Hooks(), set[int](), return_address_readers(functions, found)
+
+def _move_prologues(
+    entries: list[Function], found: Survey, readers: dict[Function, str], slots: set[int]
+) -> tuple[dict[Function, Moved], dict[Function, str]]:
+    """Those that can be moved safely, and why each of the others cannot."""
+    moved, reasons = {}, {}
     for function in entries:
         try:
             if function in found.looping:
@@ -94,22 +103,28 @@ def choose_hooks(elf: Elf, debug: Elf | None, program: str) -> Hooks:
                 raise CannotMove(readers[function])
             if _UNWINDER.match(function.symbol):
                 raise CannotMove("it is part of the unwinder")
-            moved = move_prologue(function, found.targets, slots)
+            moved[function] = move_prologue(function, found.targets, slots)
         except CannotMove as reason:
-            hooks.skipped.append((names[function].procedure, function.address, str(reason)))
-            continue
-        kind = HookKind.HOOK_PART if is_called_part(function.symbol) else HookKind.HOOK_FUNCTION
-        hooks.functions.append(FunctionHook(function, names[function], kind, moved))
-        displaced.update(range(function.address, function.address + moved.displaced))
+            reasons[function] = str(reason)
+    return moved, reasons
 
+
+def _kind(function: Function) -> HookKind:
+    return HookKind.HOOK_PART if is_called_part(function.symbol) else HookKind.HOOK_FUNCTION
+
+
+def _import_hooks(elf: Elf, found: Survey, slots: set[int], moved: dict[Function, Moved]) -> list[ImportHook]:
+    """A use that has been moved with a prologue is not patched where it was."""
     uses: dict[int, list[ImportUse]] = {slot: [] for slot in sorted(slots)}
     for use in found.import_uses:
-        if use.slot in slots and use.instruction.ip not in displaced:
+        function = use.function
+        is_displaced = function in moved and use.instruction.ip < function.address + moved[function].displaced
+        if use.slot in slots and not is_displaced:
             uses[use.slot].append(use)
-    for slot, sites in uses.items():
-        symbol = elf.imports[slot]
-        hooks.imports.append(ImportHook(slot, symbol, _SPECIAL_IMPORTS.get(symbol, HookKind.HOOK_IMPORT), sites))
-    return hooks
+    return [
+        ImportHook(slot, elf.imports[slot], _SPECIAL_IMPORTS.get(elf.imports[slot], HookKind.HOOK_IMPORT), sites)
+        for slot, sites in uses.items()
+    ]
 
 
 def _is_called(function: Function, found: Survey) -> bool:

@@ -16,6 +16,7 @@ from pex.model.code import Place
 from pex.model.profile import Profile, Stacks
 from pex.symbols.elf import MALFORMED, Elf
 from pex.symbols.instructions import import_called_at
+from pex.symbols.symbol_search import SymbolSearch
 
 
 def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[int, dict[int, str]]:
@@ -27,7 +28,8 @@ def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[i
     crosses = (stacks.parent != NONE) & is_own[above] & (image[stacks.place] != NONE)
     rows = np.flatnonzero(crosses & (image[stacks.place] != image[above]))
     called = cache(lambda number, address: import_called_at(files[number], address))
-    versions = cache(lambda number, name: files[number].symbol_tables[1].definitions(name))
+    exports = cache(lambda number: SymbolSearch(files[number].symbol_tables[1]))
+    versions = cache(lambda number, name: exports(number).definitions(name))
     indirect, added = defaultdict[int, dict[int, str]](dict), dict[Place, int]()
 
     @cache

@@ -1,22 +1,25 @@
 """Source files, lines and inlined functions, from DWARF."""
 
 import atexit
+import threading
 from bisect import bisect_left
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pex.symbols.dwarf import Dwarf, Unit
 from pex.symbols.elf import MALFORMED, Elf
 from pex.symbols.excerpt import excerpt
 from pex.symbols.scope import Scope
 
+if TYPE_CHECKING:
+    from pex.symbols.dwarf_decoder import DwarfDecoder
+
 _QUICK_BYTES = 2**20
 """So much of `.debug_info` is decoded sooner than it is cut down."""
 _FILES_KEPT = 4
-_NAMELESS = ("", "?", "<unknown>")
 
 
 def has_dwarf(elf: Elf) -> bool:
@@ -28,7 +31,7 @@ class _Decoded:
     """What has been read of a file. A session names its samples again for each checkpoint."""
 
     dwarf: Dwarf
-    table: Any = None
+    table: "DwarfDecoder | None" = None
     offsets: frozenset[int] | None = frozenset()
     """Of the units that `table` has. None stands for all."""
 
@@ -44,13 +47,34 @@ def _decoded(elf: Elf) -> _Decoded:
     return found
 
 
+@contextmanager
+def decoding_meanwhile(elf: Elf) -> Iterator[None]:
+    """Has another thread decode all of the file's DWARF as the block runs, for a `LineTable` that is made afterwards.
+
+    The file is opened in this one: each small step there would wait 5 ms for the interpreter's lock.
+    """
+    known = _decoded(elf)
+    if not has_dwarf(elf) or known.offsets is None:
+        yield
+        return
+    decoder = _open(elf.path)
+    thread = threading.Thread(target=decoder.decode)
+    with suppress(RuntimeError):  # The user's limit on processes or memory.
+        thread.start()
+    try:
+        yield
+    finally:
+        thread.join() if thread.ident else decoder.decode()
+    known.table, known.offsets = decoder, None
+
+
 class LineTable:
     def __init__(self, elf: Elf, around: Collection[int] | None = None) -> None:
         """With `around`, it may know no more than the compilation units that hold these addresses."""
         self._known = known = _decoded(elf)
         self.dwarf = known.dwarf
         self._elf, self._base = elf, 0
-        self._table: Any = None
+        self._table: DwarfDecoder | None = None
         self._decoded: list[Unit] | None = None
         if not has_dwarf(elf):
             return
@@ -75,15 +99,10 @@ class LineTable:
         is_named = self._elf.has_section(".gnu_debugaltlink") or all(
             scope.symbol for address in addresses for scope in self.scopes(address)[1:]
         )
-        self._decoded = chosen if self._table and is_named else None
+        self._decoded = chosen if self._table and self._table.is_sound and is_named else None
 
     def scopes(self, address: int) -> list[Scope]:
-        if not self._table or not 0 <= address - self._base < 2**32:
-            return []
-        return [
-            Scope("" if found.symbol in _NAMELESS else found.symbol, found.full_path or "", found.line % 2**31)
-            for found in reversed(self._table.lookup(address - self._base))
-        ]
+        return self._table.scopes(address - self._base) if self._table else []
 
     def units(self) -> list[tuple[Unit, str]]:
         """Those with known addresses, and their main source files."""
@@ -107,15 +126,13 @@ def _holds(unit: Unit, addresses: list[int]) -> bool:
     return any(bisect_left(addresses, start) < bisect_left(addresses, start + size) for start, size in unit.ranges)
 
 
-def _decode(file: Path | bytes) -> Any:
-    """None if it is damaged."""
-    from symbolic.debuginfo import Archive
-    from symbolic.exceptions import SymbolicError
+def _open(file: Path | bytes) -> "DwarfDecoder":
+    from pex.symbols.dwarf_decoder import DwarfDecoder  # A stripped program need not wait for it.
 
-    try:
-        if isinstance(file, Path) and not str(file).isascii():  # It opens only paths that are UTF-8.
-            file = file.read_bytes()
-        archive = Archive.open(str(file)) if isinstance(file, Path) else Archive.from_bytes(file)
-        return next(iter(archive.iter_objects())).make_symcache()
-    except (SymbolicError, UnicodeError, StopIteration):
-        return None
+    return DwarfDecoder(file)
+
+
+def _decode(file: Path | bytes) -> "DwarfDecoder":
+    decoder = _open(file)
+    decoder.decode()
+    return decoder

@@ -1,16 +1,19 @@
 """The names of functions, which are the same in every type of collection."""
 
 import os.path
-from dataclasses import dataclass
+from collections import defaultdict
+from functools import cache
+from typing import NamedTuple
 
 from pex.symbols.cobol import Program
 from pex.symbols.demangle import demangled, is_cold_part, original
 from pex.symbols.functions import Function
 from pex.symbols.scope import Lines
 
+_NO_PROGRAM = Program("", "")
 
-@dataclass(frozen=True)
-class Name:
+
+class Name(NamedTuple):
     procedure: str
     module: str = ""
     file: str = ""
@@ -25,25 +28,36 @@ def name_functions(
     functions: list[Function], programs: dict[Function, Program], lines: Lines, program: str
 ) -> dict[Function, Name]:
     """A function's copies and parts get the very name of the one that begins first in the source."""
-    names, firsts, wholes = {}, dict[tuple[str, str], Name](), dict[tuple[str, str], Function]()
-    cold = {function for function in functions if is_cold_part(function.symbol)}
+    names, namesakes = {}, defaultdict[str, list[Function]](list)
+    module_of = cache(lambda file: os.path.basename(file) or program)
     for function in functions:
-        cobol = programs.get(function, Program("", ""))
-        procedure = cobol.name or demangled(original(function.symbol)) or unnamed(program, function.address)
-        file, line = (cobol.source, 0) if cobol.source else _beginning(function, lines)
-        names[function] = name = Name(procedure, os.path.basename(file or function.source) or program, file, line)
-        if function not in cold:
-            key = procedure, file or function.source
-            firsts[key] = min(firsts.get(key, name), name, key=lambda name: name.line)
-            wholes[procedure, function.source] = function
-    public = {name.procedure: name for function, name in names.items() if not function.is_local}
-    for function, name in names.items():
-        is_copy_of_public = function.symbol != original(function.symbol) and name.procedure in public and not name.file
-        key = name.procedure, name.file or function.source
-        names[function] = public[name.procedure] if is_copy_of_public else firsts.get(key, name)
-    for part in cold:
-        procedure = names[part].procedure
-        names[part] = names[wholes.get((procedure, part.source)) or wholes.get((procedure, ""), part)]
+        procedure, source = programs.get(function, _NO_PROGRAM)
+        procedure = procedure or demangled(original(function.symbol)) or unnamed(program, function.address)
+        file, line = (source, 0) if source else _beginning(function, lines)
+        names[function] = Name(procedure, module_of(file or function.source), file, line)
+        namesakes[procedure].append(function)
+    for group in namesakes.values():
+        if len(group) > 1:
+            names |= _united({function: names[function] for function in group})
+    return names
+
+
+def _united(own: dict[Function, Name]) -> dict[Function, Name]:
+    """For functions of one procedure's name. Those of different source files stay apart."""
+    firsts, wholes = dict[str, Name](), dict[str, Function]()
+    for function, name in own.items():
+        if not is_cold_part(function.symbol):
+            file = name.file or function.source
+            firsts[file] = min(firsts.get(file, name), name, key=lambda name: name.line)
+            wholes[function.source] = function
+    public = next((name for function, name in reversed(own.items()) if not function.is_local), None)
+    names = {}
+    for function, name in own.items():
+        is_copy = function.symbol != original(function.symbol) and not name.file
+        names[function] = public if public and is_copy else firsts.get(name.file or function.source, name)
+    for part in own:
+        if is_cold_part(part.symbol):
+            names[part] = names[wholes.get(part.source) or wholes.get("", part)]
     return names
 
 

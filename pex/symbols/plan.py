@@ -1,7 +1,6 @@
 """A plan: all that the agent needs to hook one object, worked out here so that the agent need decode nothing."""
 
 import struct
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from iced_x86 import Code
@@ -11,13 +10,14 @@ from pex.symbols.demangle import demangled
 from pex.symbols.elf import MALFORMED, Elf
 from pex.symbols.hooks import Hooks, choose_hooks, stack_walker
 from pex.symbols.names import Name
-from pex.symbols.plan_layout import PLAN_VERSION, THUNK_SIZE, HookKind, PlanHeader, PlanHook, PlanSite
+from pex.symbols.plan_layout import PLAN_VERSION, THUNK_SIZE, HookKind, PlanHeader, PlanHook, PlanSite, packer
 from pex.symbols.planned import Plan, refusal
-from pex.symbols.prologue import Moved
+from pex.symbols.prologue import JUMP_SIZE, Moved
 from pex.symbols.survey import ImportUse
 
 _FARTHEST_ADDRESS = 2**30
 _JUMP = b"\xe9"
+_HOOK, _SITE, _DISPLACEMENT = packer(PlanHook), packer(PlanSite), struct.Struct("<i")
 
 
 def make_plan(path: Path, folder: Path | None, program: str) -> Plan:
@@ -35,32 +35,29 @@ def make_plan(path: Path, folder: Path | None, program: str) -> Plan:
             )
         hooks = choose_hooks(elf, find_debug_file(elf, folder), program)
         watched = [str(candidate) for candidate in candidates(elf, folder)]
-        return Plan(_Assembler(hooks).assemble(), elf.build_id, len(hooks.functions), hooks.skipped, watched)
+        return Plan(_Assembler().assemble(hooks), elf.build_id, len(hooks.functions), hooks.skipped, watched)
     except MALFORMED as error:
         return refusal(f"has no figures for {program}, which cannot be read as an ELF file ({error}).")
 
 
-@dataclass
 class _Assembler:
     """The code is laid out as if it began at the object's address 0."""
 
-    chosen: Hooks
-    hooks: list[bytes] = field(default_factory=list)
-    sites: list[tuple[int, bytes]] = field(default_factory=list)
-    fixups: list[int] = field(default_factory=list)
-    code: bytearray = field(default_factory=bytearray)
-    text: bytearray = field(default_factory=lambda: bytearray(1))
-    offsets: dict[str, int] = field(default_factory=lambda: {"": 0})
+    def __init__(self) -> None:
+        self._hooks: list[bytes] = []
+        self._sites: list[tuple[int, bytes]] = []
+        self._fixups: list[int] = []
+        self._code, self._text = bytearray(), _Text()
 
-    def assemble(self) -> bytes:
+    def assemble(self, chosen: Hooks) -> bytes:
         import_jumps = []
-        for hook in self.chosen.functions:
-            self._site(hook.function.address, _JUMP, hook.function.code(8))
-            body = self._hook(hook.function.address, hook.kind, "", hook.name, hook.moved) + THUNK_SIZE
-            if hook.moved.import_jump:
-                import_jumps.append((body + hook.moved.import_jump[0], hook.moved.import_jump[1]))
+        for function, name, kind, moved in chosen.functions:
+            self._site(function.address, _JUMP, function.code(JUMP_SIZE))
+            body = self._hook(function.address, kind, "", name, moved) + THUNK_SIZE
+            if moved.import_jump:
+                import_jumps.append((body + moved.import_jump[0], moved.import_jump[1]))
         thunks = {}
-        for imported in self.chosen.imports:
+        for imported in chosen.imports:
             for use in imported.uses:
                 self._site(use.instruction.ip, *_redirected(use))
             through_slot = Moved()
@@ -68,42 +65,41 @@ class _Assembler:
             name = Name(demangled(imported.symbol))
             thunks[imported.slot] = self._hook(imported.slot, imported.kind, imported.symbol, name, through_slot)
         for at, slot in import_jumps:
-            struct.pack_into("<i", self.code, at, thunks[slot] - (at + 4))
-        counts = len(self.chosen.functions), len(self.hooks), len(self.sites), len(self.fixups)
-        header = PlanHeader(PLAN_VERSION, 0, *counts, len(self.code), len(self.text))
-        sites = [site for _, site in sorted(self.sites)]
-        return b"".join(
-            [
-                bytes(header),
-                *self.hooks,
-                *sites,
-                struct.pack(f"<{len(self.fixups)}I", *self.fixups),
-                self.code,
-                self.text,
-            ]
-        )
+            _DISPLACEMENT.pack_into(self._code, at, thunks[slot] - (at + 4))
+        counts = len(chosen.functions), len(self._hooks), len(self._sites), len(self._fixups)
+        sites = [site for _, site in sorted(self._sites)]
+        fixups = struct.pack(f"<{len(self._fixups)}I", *self._fixups)
+        header = bytes(PlanHeader(PLAN_VERSION, 0, *counts, len(self._code), len(self._text.data)))
+        return b"".join([header, *self._hooks, *sites, fixups, self._code, self._text.data])
 
     def _site(self, address: int, opcode: bytes, code: bytes) -> None:
         """Of the hook that is added next."""
-        site = PlanSite(address, len(self.hooks), len(opcode), tuple(opcode), tuple(code[: len(opcode) + 4]))
-        self.sites.append((address, bytes(site)))
+        site = _SITE.pack(address, len(self._hooks), len(opcode), opcode, code[: len(opcode) + 4])
+        self._sites.append((address, site))
 
     def _hook(self, address: int, kind: HookKind, symbol: str, name: Name, moved: Moved) -> int:
-        thunk = len(self.code)
+        code, text, thunk = self._code, self._text, len(self._code)
         body = thunk + THUNK_SIZE
-        self.code += bytes(THUNK_SIZE) + moved.code + b"\xcc" * (-(body + len(moved.code)) % 16)
+        code += bytes(THUNK_SIZE) + moved.code + b"\xcc" * (-(body + len(moved.code)) % 16)
         for offset, origin, target in moved.references:
-            struct.pack_into("<i", self.code, body + offset, target - (body + origin))
-            self.fixups.append(body + offset)
-        texts = map(self._text, (symbol, name.procedure, name.module, name.file))
-        self.hooks.append(bytes(PlanHook(address, thunk, kind, moved.has_call, *texts, name.line)))
+            _DISPLACEMENT.pack_into(code, body + offset, target - (body + origin))
+            self._fixups.append(body + offset)
+        texts = text[symbol], text[name.procedure], text[name.module], text[name.file]
+        self._hooks.append(_HOOK.pack(address, thunk, kind, moved.has_call, *texts, name.line))
         return thunk
 
-    def _text(self, text: str) -> int:
-        if text not in self.offsets:
-            self.offsets[text] = len(self.text)
-            self.text += text.encode("utf-8", "surrogateescape") + b"\0"
-        return self.offsets[text]
+
+class _Text(dict[str, int]):
+    """Gives the offset of a string in `data`, to which it is added the first time."""
+
+    def __init__(self) -> None:
+        super().__init__({"": 0})
+        self.data = bytearray(1)
+
+    def __missing__(self, text: str) -> int:
+        self[text] = offset = len(self.data)
+        self.data += text.encode("utf-8", "surrogateescape") + b"\0"
+        return offset
 
 
 def _redirected(use: ImportUse) -> tuple[bytes, bytes]:

@@ -1,7 +1,9 @@
 """A plan as the agent reads it. `agent/native/plan.h` explains it, and a test holds the two together."""
 
-from ctypes import Structure, c_int32, c_uint8, c_uint16, c_uint32
+import struct
+from ctypes import Array, Structure, c_int32, c_uint8, c_uint16, c_uint32
 from enum import IntEnum
+from typing import Any
 
 PLAN_VERSION = 1
 THUNK_SIZE = 12
@@ -78,3 +80,9 @@ class CallSite(Structure):
         ("code", c_uint8 * SITE_CODE_SIZE),
         ("references", SiteReference * SITE_REFERENCES),
     )
+
+
+def packer(structure: type[Structure]) -> struct.Struct:
+    """Makes its bytes several times sooner than it does itself. An array is given as bytes."""
+    kinds: list[Any] = [field[1] for field in structure._fields_]
+    return struct.Struct("".join(f"{kind._length_}s" if issubclass(kind, Array) else kind._type_ for kind in kinds))

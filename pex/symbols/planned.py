@@ -51,10 +51,14 @@ def plan_for(path: Path, folder: Path | None, program: str, cache: Path, *, for_
             entry.touch()
             return plan
 
-    from pex.symbols.call_sites import plan_call_sites
-    from pex.symbols.plan import make_plan
+    if for_system_calls:
+        from pex.symbols.call_sites import plan_call_sites
 
-    plan = plan_call_sites(path) if for_system_calls else make_plan(path, folder, program)
+        plan = plan_call_sites(path)
+    else:
+        from pex.symbols.plan import make_plan
+
+        plan = make_plan(path, folder, program)
     fields = {name: value for name, value in vars(plan).items() if name != "image"}
     with suppress(OSError, PexError):
         cache.mkdir(mode=0o700, exist_ok=True)

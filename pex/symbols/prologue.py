@@ -16,7 +16,7 @@ class CannotMove(Exception):
     """The message says why, for the report."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Moved:
     """Code that does what the displaced instructions did, and then goes on in the function."""
 
@@ -39,19 +39,18 @@ def move_prologue(function: Function, targets: set[int], hooked_slots: set[int])
     """`targets` are all the addresses that anything branches to."""
     if function.room < JUMP_SIZE:
         raise CannotMove("it is shorter than a jump")
-    if any(function.address + offset in targets for offset in range(1, JUMP_SIZE)):
+    if not targets.isdisjoint(range(function.address + 1, function.address + JUMP_SIZE)):
         raise CannotMove("a branch lands in its first five bytes")
     code = function.code(min(function.room, 32))
     decoder, moved, goes_on = Decoder(64, code, ip=function.address), Moved(), True
     while moved.displaced < JUMP_SIZE:
-        instruction = decoder.decode()
-        raw = code[moved.displaced : moved.displaced + instruction.len]
-        is_padding = instruction.ip >= function.end or not goes_on
+        instruction, start = decoder.decode(), moved.displaced
+        is_padding = start >= function.size or not goes_on
         if instruction.is_invalid or (is_padding and (goes_on or instruction.mnemonic not in _FILLERS)):
             raise CannotMove("it is shorter than a jump" if is_padding else "its first instructions are unknown")
         moved.displaced += instruction.len
         if not is_padding:
-            goes_on = move_instruction(moved, instruction, raw, decoder, hooked_slots)
+            goes_on = move_instruction(moved, instruction, code[start : moved.displaced], decoder, hooked_slots)
     if goes_on:
         moved.refer(b"\xe9", function.address + moved.displaced)
     return moved
@@ -62,6 +61,9 @@ def move_instruction(
 ) -> bool:
     """Returns whether the next instruction is reached from this one."""
     flow = instruction.flow_control
+    if flow == FlowControl.NEXT and not instruction.is_ip_rel_memory_operand:
+        moved.code += raw
+        return True
     is_call = flow in (FlowControl.CALL, FlowControl.INDIRECT_CALL)
     if is_call:
         if moved.displaced < JUMP_SIZE or instruction.memory_base == Register.RSP:

@@ -10,6 +10,8 @@ from pex.symbols.survey import Survey
 
 _FRAME_POINTER = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55.{0,12}?\x48\x89\xe5", re.DOTALL)
 _LOAD_ABOVE_FRAME_POINTER = re.compile(rb"[\x48\x4c]\x8b[\x45\x4d\x55\x5d\x75\x7d]\x08")
+_LOAD_FROM_STACK = re.compile(rb"\x8b[%s][\x24\x64\xa4\xe4]" % re.escape(bytes(range(4, 0xC0, 8))))
+"""Every form of a load at rsp with no index. Code without these bytes need not be decoded."""
 _PROLOGUE_SIZE = 64
 
 
@@ -31,6 +33,8 @@ def _reads_return_address(function: Function) -> bool:
     if _FRAME_POINTER.match(code):
         pattern = _LOAD_ABOVE_FRAME_POINTER
         return bool(pattern.search(code)) and _loads(function, Register.RBP, 8)
+    if not _LOAD_FROM_STACK.search(code):
+        return False
     depth = 0
     for instruction in Decoder(64, code[:_PROLOGUE_SIZE], ip=function.address):
         if instruction.flow_control != FlowControl.NEXT or instruction.stack_pointer_increment > 0:

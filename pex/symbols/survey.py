@@ -1,19 +1,24 @@
-"""One pass over all of an object's instructions: where they branch to, and which of them use an import."""
+"""All of an object's instructions: where they branch to, and which of them use an import."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import NamedTuple
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
 
 from pex.symbols.elf import Elf
 from pex.symbols.functions import Function
 
+_target_of = attrgetter("near_branch_target")
 _KEPT_ACROSS_CALLS = (Register.RBX, Register.RBP, Register.R12, Register.R13, Register.R14, Register.R15)
+_THROUGH_SLOT = (re.compile(rb"\xff[\x15\x25]"), re.compile(rb"\x8b[\x1d\x25\x2d\x35\x3d]"))
+"""The opcode and the next byte of a call, a jump, or a load of one of those registers. A displacement ends each."""
 
 
-@dataclass(frozen=True)
-class ImportUse:
+class ImportUse(NamedTuple):
     """A call or jump through a slot of the global offset table, or a load of the slot into a register to be called."""
 
     instruction: Instruction
@@ -46,25 +51,19 @@ class Survey:
 def survey(elf: Elf, functions: list[Function]) -> Survey:
     found = Survey()
     starts = [function.address for function in functions]
+    is_start = set(starts)
     for function in functions:
-        start, end, code = function.address, function.end, function.code(function.size)
-        loads = []
-        for instruction in Decoder(64, code, ip=start):
-            if target := instruction.near_branch_target:
-                found.targets.add(target)
-                if not start < target < end:
-                    _note_branch(found, function, instruction, target)
-                    other = functions[bisect_right(starts, target) - 1]
-                    if other.address < target < other.end:
-                        found.rejoining.add(function)
-            elif instruction.is_ip_rel_memory_operand and instruction.ip_rel_memory_address in elf.imports:
-                use = ImportUse(instruction, code[instruction.ip - start : instruction.next_ip - start], function)
-                if instruction.code in (Code.CALL_RM64, Code.JMP_RM64):
-                    found.import_uses.append(use)
-                elif instruction.code == Code.MOV_R64_RM64 and instruction.op0_register in _KEPT_ACROSS_CALLS:
-                    loads.append(use)
-        if loads:
-            found.import_uses += _loaded_to_be_called(loads, Decoder(64, code, ip=start))
+        start, end = function.address, function.end
+        for branch in filter(_target_of, Decoder(64, function.code(function.size), ip=start)):
+            target = branch.near_branch_target
+            found.targets.add(target)
+            if not start < target < end:
+                _note_branch(found, function, branch, target)
+                if target not in is_start and _holder(functions, starts, target):
+                    found.rejoining.add(function)
+    holders = (_holder(functions, starts, address) for address in _possible_import_uses(elf))
+    for function in filter(None, dict.fromkeys(holders)):
+        found.import_uses += _import_uses(function, elf.imports)
     for section in elf.code:
         if section.name.startswith(".plt"):
             for instruction in Decoder(64, section.data, ip=section.address):
@@ -76,17 +75,46 @@ def survey(elf: Elf, functions: list[Function]) -> Survey:
     return found
 
 
+def _holder(functions: list[Function], starts: list[int], address: int) -> Function | None:
+    index = bisect_right(starts, address) - 1
+    return functions[index] if index >= 0 and address < functions[index].end else None
+
+
+def _possible_import_uses(elf: Elf) -> list[int]:
+    """Where bytes look like one. That is far quicker to find than to ask of each instruction, and misses none."""
+    addresses = []
+    for section in elf.code:
+        for at in (match.end() for pattern in _THROUGH_SLOT for match in pattern.finditer(section.data)):
+            displacement = int.from_bytes(section.data[at : at + 4], "little", signed=True)
+            if section.address + at + 4 + displacement in elf.imports:
+                addresses.append(section.address + at)
+    return sorted(addresses)
+
+
+def _import_uses(function: Function, imports: dict[int, str]) -> list[ImportUse]:
+    start, code = function.address, function.code(function.size)
+    uses, loads = [], []
+    for instruction in Decoder(64, code, ip=start):
+        if instruction.is_ip_rel_memory_operand and instruction.ip_rel_memory_address in imports:
+            use = ImportUse(instruction, code[instruction.ip - start : instruction.next_ip - start], function)
+            if instruction.code in (Code.CALL_RM64, Code.JMP_RM64):
+                uses.append(use)
+            elif instruction.code == Code.MOV_R64_RM64 and instruction.op0_register in _KEPT_ACROSS_CALLS:
+                loads.append(use)
+    return uses + _loaded_to_be_called(loads, Decoder(64, code, ip=start)) if loads else uses
+
+
 def _note_branch(found: Survey, function: Function, instruction: Instruction, target: int) -> None:
     flow = instruction.flow_control
+    found.callers[target].append(function)
     if flow == FlowControl.CALL:
         found.called.add(target)
-    elif target == function.address:
+        return
+    found.jumpers[target].append(function)
+    if target == function.address:
         found.looping.add(function)
     elif flow == FlowControl.CONDITIONAL_BRANCH:
         found.branched_to.add(target)
-    found.callers[target].append(function)
-    if flow != FlowControl.CALL:
-        found.jumpers[target].append(function)
 
 
 def _loaded_to_be_called(loads: list[ImportUse], instructions: Decoder) -> list[ImportUse]:

@@ -2,6 +2,9 @@
 
 import random
 import shutil
+import subprocess
+import sys
+import threading
 
 import pytest
 
@@ -38,6 +41,21 @@ def test_a_plan_is_made_once_unless_the_cache_is_damaged(tmp_path, program, monk
         entry.write_bytes(damaged)
         images.append(plan_for(program, None, "program", cache).image)
     assert (len(made), set(images)) == (5, {made[0].image})
+
+
+def test_a_runner_that_can_start_no_thread_makes_the_same_plan(tmp_path, program, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    with_thread = make_plan(shutil.copy(program, tmp_path / "one"), None, "program")
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert b"reads_its_stack.c" in with_thread.image
+    assert make_plan(shutil.copy(program, tmp_path / "other"), None, "program") == with_thread
+
+
+def test_a_job_does_not_wait_for_numpy():
+    modules = "pex.collector.answers, pex.symbols.plan, pex.symbols.dwarf_decoder"
+    subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'numpy' not in sys.modules"], check=True)
 
 
 @pytest.mark.parametrize("content", [b"", b"#!/bin/sh\n", b"\x7fELF" + bytes(100)])
