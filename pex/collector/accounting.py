@@ -21,6 +21,7 @@ class Stat:
     is_zombie: bool
     is_kernel_thread: bool
     parent: int
+    login_session: int
     faults: int
     born: int
     """Clock ticks since boot. With the pid it names one process for good."""
@@ -39,7 +40,7 @@ def read_stat(pid: int, tid: int | None = None) -> Stat | None:
     is_kernel_thread = bool(int(fields[6]) & 0x200000)
     faults = int(fields[7]) + int(fields[9])
     name, wait_status = text(head.partition(b"(")[2]), int(fields[49]) if is_zombie else 0
-    return Stat(name, is_zombie, is_kernel_thread, int(fields[1]), faults, int(fields[19]), wait_status)
+    return Stat(name, is_zombie, is_kernel_thread, int(fields[1]), int(fields[3]), faults, int(fields[19]), wait_status)
 
 
 def age_s(born: int) -> float:

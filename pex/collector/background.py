@@ -95,9 +95,11 @@ def _keep_watch(runner: Runner, command: Command | None) -> None:
     """Until the session is stopped, its time is up, or all its jobs have ended and no more can come."""
     session, request = runner.session, runner.session.plan.request
     deadline = time.monotonic() + (request.duration_s or float("inf"))
+    is_finite = not (command or runner.watch.scope.waits_for_more)
     while True:
         runner.service.answer()
-        is_finite = command.has_ended() if command else not runner.watch.scope.waits_for_more
+        if command:
+            is_finite = is_finite or (command.has_ended() and not command.has_left_children())
         with session.locked():
             pause = runner.round()
             if pause is None:

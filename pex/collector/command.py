@@ -4,6 +4,8 @@ import os
 import signal
 from collections.abc import Iterable
 
+import psutil
+
 from pex.collector import steering
 from pex.collector.accounting import read_stat
 from pex.collector.launch import launch, reap
@@ -46,3 +48,8 @@ class Command:
         if self.status is None and os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             self.status = reap(self.pid, self._runner.session.own_site, self._timeline)
         return self.status is not None
+
+    def has_left_children(self) -> bool:
+        """Of one in the background. A child that has not run yet has told no one, but is in the command's session."""
+        stats = filter(None, map(read_stat, psutil.pids()))
+        return any(stat.login_session == self.pid and not stat.is_zombie for stat in stats)

@@ -104,7 +104,7 @@ def test_discard_and_mistakes(pex, puppet):
     assert ((pex.cwd / "taken").read_text(), pex.session_state("ONE")) == ("mine", "collecting")
     pex("stop", "ONE", "--discard")
     assert puppet("in_child(1)") == 0
-    assert list(pex.library.glob("*/*")) == []
+    assert pex.library_files() == []
 
 
 def test_replace(pex):
@@ -145,7 +145,10 @@ def test_start_with_closed_standard_streams(pex, puppet):
 
 
 def test_session_lasts_until_the_last_orphan_ends(pex, puppet):
-    puppet.start("ORPHAN", "MYSTATS", command=["sh", "-c", '"$@" &', "sh", *puppet.command()])
+    """After a raw fork the agent says nothing of the child, as of one that has not had a processor yet."""
+    fork, go_on = "ctypes.CDLL(None).syscall(57)", "time.sleep(0.4) or os.execv(sys.argv[1], sys.argv[1:])"
+    program = f"import ctypes, os, sys, time; os._exit(0) if {fork} else {go_on}"
+    puppet.start("ORPHAN", "MYSTATS", command=[sys.executable, "-c", program, *puppet.command()])
     assert pex.session_state("ORPHAN") == "collecting"
     puppet("call_f(3)")
     puppet.finish()
@@ -178,7 +181,7 @@ def test_refused_plainly(pex, definition, command, message):
     for begin in (["run", definition], ["start", "NEVER", definition]):
         [line] = pex(*begin, "--", command, status=2).stderr.splitlines()
         assert message in line
-    assert [*pex.library.glob("*/*"), *areas.iterdir()] == []
+    assert [*pex.library_files(), *areas.iterdir()] == []
 
 
 def test_the_runner_sleeps_between_its_rounds(pex, puppet):
