@@ -89,6 +89,10 @@ class Pex:
         sessions = json.loads(self.in_process("list", "sessions", "--format", "json"))["sessions"]
         return {session["name"]: session["state"] for session in sessions}.get(name)
 
+    def library_files(self):
+        """All but its cache of valid definitions."""
+        return [path for path in self.library.glob("*/*") if path.parent.name != "validated"]
+
     def keep_areas_in_sight(self):
         """Returns the directory that later sessions keep their data areas in."""
         areas = self.cwd.parent / "areas"

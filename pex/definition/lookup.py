@@ -53,8 +53,7 @@ def definition_for_session(reference: str, library: Library) -> Definition:
         is_validated = memo.read_bytes() == passed
     definition = from_toml(text, origin=str(path), default_name=path.stem, is_validated=is_validated)
     if not is_validated:
-        library.create()
-        with suppress(OSError):
+        with suppress(OSError):  # There may be no library yet.
             library.validated.mkdir(mode=0o700, exist_ok=True)
             memo.write_bytes(passed)
     return definition

@@ -19,7 +19,7 @@ def refused(pex, start_job):
 
     def attempt(*pids, **options):
         message = refusal(pex, "start", "LOOK", "CALLTREE", *(f"--pid={pid}" for pid in pids), **options)
-        assert [*pex.library.glob("*/*"), *areas.iterdir()] == []
+        assert [*pex.library_files(), *areas.iterdir()] == []
         return message
 
     return attempt

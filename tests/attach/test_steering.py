@@ -35,7 +35,7 @@ def test_duration_ends_the_session_and_frees_the_job(pex, job):
     job.attach("NEXT")
     pex("stop", "NEXT", "--discard")
     pex("stop", "LOOK", "--discard")
-    assert (job("is_hooked()"), [*pex.library.glob("*/*"), *areas.iterdir()]) == (False, [])
+    assert (job("is_hooked()"), [*pex.library_files(), *areas.iterdir()]) == (False, [])
 
 
 def test_session_ends_with_its_last_job(pex, start_job):
