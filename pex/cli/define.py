@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from pex.cli.options import current_library, library_option, say
+from pex.cli.options import current_library, library_option, output_option, say
 from pex.definition.forms import Switch
-from pex.definition.keys import KEYS, SYNONYMS, TYPES, Key
+from pex.definition.keys import KEYS, SYNONYMS, Key
 from pex.definition.spelling import listed
 from pex.definition.store import Saved, save_definition
 from pex.definition.toml import parse
@@ -16,10 +16,9 @@ from pex.model.errors import PexError
 
 def _key_option(key: Key) -> click.Option:
     names = [key.keyword, *(synonym for synonym, keyword in SYNONYMS.items() if keyword == key.keyword)]
-    only = "" if key.types == TYPES else f" For {listed(key.types, 'and')}."
     allowed = "" if key.keyword == "text" else f": {key.form.allowed}"
     spellings = [f"--{name}" for name in names]
-    help_ = f"{key.purpose}{allowed}.{only}"
+    help_ = f"{key.purpose}{allowed}.{key.only_for}"
     if isinstance(key.form, Switch):
         on = key.form.words[0]
         help_ += f" Alone, it means {on}."
@@ -34,7 +33,7 @@ def _key_option(key: Key) -> click.Option:
 )
 @click.argument("name")
 @click.option("--unset", metavar="KEY", multiple=True, help="Take a key out, so that its default applies.")
-@click.option("--output", metavar="FILE", type=click.Path(path_type=Path), help="Save to FILE instead.")
+@output_option("Save to FILE instead.")
 @click.option("--replace", is_flag=True, help="Overwrite the definition, or FILE, and keep none of its keys.")
 @library_option
 def command(name: str, unset: tuple[str, ...], output: Path | None, replace: bool, **keys: tuple[str, ...]) -> None:

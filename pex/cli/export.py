@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pex.cli.options import current_library, library_option, refuse_to_overwrite, replace_option, say
+from pex.cli.options import current_library, library_option, output_option, refuse_to_overwrite, replace_option, say
 from pex.cli.query_options import words
 from pex.files import check_writable
 from pex.records.reader import read_collection
@@ -16,7 +16,7 @@ from pex.render.exports.table import EXPORTS, export
 @click.command("export", short_help="Write a collection in another tool's format.")
 @click.argument("reference", metavar="[COLLECTION]", required=False)
 @click.option("--to", "name", type=click.Choice(list(EXPORTS), case_sensitive=False), required=True, help="The format.")
-@click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", required=True, help="Where to write.")
+@output_option("Where to write.", required=True)
 @click.option(
     "--metric",
     metavar="METRIC",

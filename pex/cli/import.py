@@ -6,7 +6,15 @@ from pathlib import Path
 import click
 
 from pex.cli.dumps import STANDARD_INPUT, dump_argument, inputs, open_dump, salvage_option
-from pex.cli.options import current_library, library_option, refuse_to_overwrite, replace_option, say, say_saved
+from pex.cli.options import (
+    current_library,
+    library_option,
+    output_option,
+    refuse_to_overwrite,
+    replace_option,
+    say,
+    say_saved,
+)
 from pex.files import check_writable
 from pex.library import checked_name
 from pex.records.writer import write_collection
@@ -18,9 +26,7 @@ _LONGEST_NAME = 64
 
 @click.command("import", short_help="Make a collection of an SMF dump from z/OS.")
 @dump_argument
-@click.option(
-    "--output", "-o", metavar="FILE", type=click.Path(path_type=Path), help="Where to save it. Default: the library."
-)
+@output_option("Where to save it. Default: the library.")
 @click.option("--name", metavar="NAME", help="The collection's name. Default: that of the dump's file.")
 @click.option(
     "--type",

@@ -5,16 +5,14 @@ from pathlib import Path
 
 import click
 
-from pex.cli.options import replace_option, say
+from pex.cli.options import output_option, replace_option, say
 
 _LISTED = 5
 
 
 @click.command("index", short_help="Make a map from addresses to source statements.")
 @click.argument("program", type=click.Path(path_type=Path))
-@click.option(
-    "--output", "-o", metavar="FILE", type=click.Path(path_type=Path), required=True, help="Where to save the map."
-)
+@output_option("Where to save the map.", required=True)
 @click.option(
     "--source-path",
     "source_paths",

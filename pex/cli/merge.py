@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from pex.analysis.merge.collections import merge
-from pex.cli.options import current_library, library_option, replace_option, say, say_saved
+from pex.cli.options import current_library, library_option, output_option, replace_option, say, say_saved
 from pex.files import check_writable
 from pex.model.progress import tracked
 from pex.records.reader import read_collection
@@ -14,9 +14,7 @@ from pex.records.writer import write_collection
 
 @click.command("merge", short_help="Add collections up, keeping the host of each.")
 @click.argument("references", metavar="COLLECTION...", nargs=-1, required=True)
-@click.option(
-    "--output", "-o", metavar="FILE", type=click.Path(path_type=Path), required=True, help="Where to save the sum."
-)
+@output_option("Where to save the sum.", required=True)
 @replace_option
 @library_option
 def command(references: tuple[str, ...], output: Path, replace: bool) -> None:

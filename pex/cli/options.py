@@ -3,8 +3,9 @@
 import os
 import shlex
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
@@ -12,6 +13,8 @@ from pex.cli.progress import wipe_progress
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.render.text import printable
+
+Command = Callable[..., Any]
 
 COMPLETION_VARIABLE = "_PEXPLORE_COMPLETE"
 _LIBRARY = "pex.library"
@@ -40,6 +43,12 @@ table_or_json_option = click.option(
     default="table",
     show_default=True,
 )
+
+
+def output_option(help_: str, *, required: bool = False) -> Callable[[Command], Command]:
+    return click.option(
+        "--output", "-o", metavar="FILE", type=click.Path(path_type=Path), required=required, help=help_
+    )
 
 
 def current_library(context: click.Context | None = None) -> Library:

@@ -13,14 +13,12 @@ from typing import Any
 
 import click
 
-from pex.cli.options import abandon, refuse_to_overwrite, replace_option, say, wants_colour
+from pex.cli.options import Command, abandon, output_option, refuse_to_overwrite, replace_option, say, wants_colour
 from pex.cli.progress import wipe_progress
 from pex.files import atomic_write, check_writable
 from pex.model.errors import PexError
 from pex.render.page import Page
 from pex.render.plain import PLAIN_FORMATS, Table
-
-Command = Callable[..., None]
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def output_options(format_help: str = "Default: table.") -> Callable[[Command], 
             default="table",
             help=format_help,
         )
-        @click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Write to this file.")
+        @output_option("Write to this file.")
         @replace_option
         @wraps(command)
         def with_output(format_name: str, output: Path | None, replace: bool, **others: Any) -> None:

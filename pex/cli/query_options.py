@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -12,10 +11,9 @@ from pex.analysis.query import Query
 from pex.analysis.report_types import INDEXING
 from pex.analysis.settle import settled
 from pex.analysis.trace.times import nanoseconds
+from pex.cli.options import Command
 from pex.model.collection import Collection
 from pex.symbols.indexing import reindex
-
-_Command = Callable[..., Any]
 
 
 def words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
@@ -35,7 +33,7 @@ def _a_time(_context: click.Context, option: click.Parameter, given: str | None)
     return nanoseconds(option.opts[0], given)
 
 
-def _together(*options: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 

@@ -4,16 +4,14 @@ from pathlib import Path
 
 import click
 
-from pex.cli.options import current_library, library_option, replace_option, say_saved
+from pex.cli.options import current_library, library_option, output_option, replace_option, say_saved
 from pex.collector import steering
 from pex.collector.session import Session
 
 
 @click.command("snapshot")
 @click.argument("session")
-@click.option(
-    "--output", "-o", metavar="FILE", type=click.Path(path_type=Path), required=True, help="Where to save it."
-)
+@output_option("Where to save it.", required=True)
 @replace_option
 @library_option
 def command(session: str, output: Path, replace: bool) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pex.cli.options import current_library, library_option, replace_option, say_saved
+from pex.cli.options import current_library, library_option, output_option, replace_option, say_saved
 from pex.collector import steering
 from pex.collector.session import Session
 from pex.model.errors import PexError
@@ -12,7 +12,7 @@ from pex.model.errors import PexError
 
 @click.command("stop")
 @click.argument("session")
-@click.option("--output", "-o", metavar="FILE", type=click.Path(path_type=Path), help="Save there, not in the library.")
+@output_option("Save there, not in the library.")
 @click.option("--discard", is_flag=True, help="Save nothing.")
 @replace_option
 @library_option

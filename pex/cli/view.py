@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from pex.analysis.query import Query
-from pex.cli.options import current_library, library_option, refuse_to_overwrite, replace_option, say
+from pex.cli.options import current_library, library_option, output_option, refuse_to_overwrite, replace_option, say
 from pex.cli.query_options import event_options, index_again, indexing_options
 from pex.files import atomic_write, check_writable
 from pex.records.reader import read_collection
@@ -20,9 +20,7 @@ from pex.render.viewer.document import document
 
 @click.command("view", short_help="Write a collection as one HTML file, and open it.")
 @click.argument("reference", metavar="[COLLECTION]", required=False)
-@click.option(
-    "--output", type=click.Path(path_type=Path), metavar="FILE", help="Default: the collection's name with .html, here."
-)
+@output_option("Default: the collection's name with .html, here.")
 @click.option("--open/--no-open", "opens", default=None, help="Open it in a browser. Default: if there is a desktop.")
 @click.option("--all", "unfolded", is_flag=True, help="Fold neither recursion nor import machinery.")
 @event_options

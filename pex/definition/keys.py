@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pex.definition import events, model
 from pex.definition.forms import Choice, Choices, Events, Form, Name, Number, Switch, Text
 from pex.definition.pattern_forms import Jobs, Programs, Threads, Trigger
+from pex.definition.spelling import listed
 
 TYPES = STATS, PROFILE, TRACE = "*STATS", "*PROFILE", "*TRACE"
 
@@ -16,6 +17,11 @@ class Key:
     form: Form
     purpose: str
     types: tuple[str, ...] = TYPES
+
+    @property
+    def only_for(self) -> str:
+        """A sentence, with a blank before it, unless every type uses the key."""
+        return "" if self.types == TYPES else f" For {listed(self.types, 'and')}."
 
 
 _INTERVAL = Number(f"milliseconds from {model.MIN_INTERVAL_MS} to {model.MAX_INTERVAL_MS}", whole=False)

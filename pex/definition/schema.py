@@ -9,7 +9,6 @@ from pex.definition import forms, pattern_forms
 from pex.definition.keys import KEYS, STATS, SYNONYMS, TYPES, Key
 from pex.definition.model import Definition
 from pex.definition.settings import default_settings
-from pex.definition.spelling import listed
 from pex.library import NAME
 
 Schema = dict[str, Any]
@@ -50,8 +49,7 @@ def _keys_of(type_: str) -> Schema:
 
 
 def _described(key: Key) -> Schema:
-    only = "" if key.types == TYPES else f" For {listed(key.types, 'and')}."
-    described = {"description": f"{key.purpose}: {key.form.allowed}.{only}", **_value(key)}
+    described = {"description": f"{key.purpose}: {key.form.allowed}.{key.only_for}", **_value(key)}
     if key.keyword not in ("dfn", "maxstg"):  # Their defaults depend on the file's name and the type.
         described["default"] = default_settings("A", key.types[0])[key.keyword]
     return described
