@@ -31,7 +31,7 @@ def command(program: Path, output: Path, source_paths: tuple[Path, ...], ignore_
       pex index build/payroll --output payroll.map
       pex report --map payroll.map --by statement
     """
-    from pex.symbols.mapping import make_map
+    from pex.symbols.source.mapping import make_map
 
     gathered = make_map(program, output, source_paths, replace=replace, ignore_mismatch=ignore_mismatch)
     if gathered.mismatches:

@@ -13,7 +13,7 @@ from pex.analysis.settle import settled
 from pex.analysis.trace.times import nanoseconds
 from pex.cli.options import Command
 from pex.model.collection import Collection
-from pex.symbols.indexing import reindex
+from pex.symbols.source.indexing import reindex
 
 
 def words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:

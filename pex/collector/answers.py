@@ -11,7 +11,7 @@ from pex.collector.session import Session
 from pex.collector.site import Site
 from pex.collector.watch import Watch
 from pex.files import atomic_write
-from pex.symbols.planned import Plan, plan_for, refusal
+from pex.symbols.plans.cache import Plan, plan_for, refusal
 
 
 def answer(session: Session, watch: Watch, site: Site, request: RunnerRequest) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from pex.collector.session import Session
 from pex.model.native import NativeObject, SkippedFunction
-from pex.symbols.planned import Plan
+from pex.symbols.plans.cache import Plan
 
 
 def note_coverage(session: Session, program: str, path: str, plan: Plan) -> None:

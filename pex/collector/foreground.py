@@ -22,7 +22,7 @@ _AWAITED = RELAYED | WAKERS
 _FIRST_PAUSE_S = 0.05
 """The command has the machine to itself while its agent starts and calibrates."""
 _NEEDED_TO_FINISH = ("pex.collector.harvest", "pex.records.writer")
-_NEEDED_FOR_SAMPLES = ("pex.collector.sampling.gathering", "pex.symbols.images", "pex.symbols.placing")
+_NEEDED_FOR_SAMPLES = ("pex.collector.sampling.gathering", "pex.symbols.source.images", "pex.symbols.source.placing")
 
 
 class Foreground:

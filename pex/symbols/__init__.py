@@ -1,1 +1,1 @@
-"""What an ELF file says of its own code: functions, names, statements and their text, and how to patch them."""
+"""What an ELF file says of its own code: its functions, their names, and their lines."""

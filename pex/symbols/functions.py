@@ -3,11 +3,14 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 
 from pex.symbols.demangle import is_cold_part
 from pex.symbols.elf import Elf, Section
 from pex.symbols.frames import Stretch, stretches
 from pex.symbols.symbol_table import FunctionSymbol
+
+_address_of = attrgetter("address")
 
 
 @dataclass(eq=False, slots=True)
@@ -30,6 +33,12 @@ class Function:
     def code(self, size: int) -> bytes:
         start = self.address - self.section.address
         return self.section.data[start : start + size]
+
+
+def holder_of(address: int, functions: list[Function]) -> Function | None:
+    """Among functions in order of address."""
+    index = bisect_right(functions, address, key=_address_of) - 1
+    return functions[index] if index >= 0 and address < functions[index].end else None
 
 
 def find_functions(elf: Elf, debug: Elf | None) -> list[Function]:

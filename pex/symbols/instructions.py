@@ -9,6 +9,8 @@ from pex.symbols.demangle import demangled
 from pex.symbols.elf import Elf
 from pex.symbols.functions import Function
 
+RETURN_FROM_SIGNAL = bytes.fromhex("48c7c00f0000000f05")
+"""mov $15,%rax; syscall. Debuggers and unwinders know a signal frame by these very bytes."""
 _LONGEST = 15
 _CALL_SIZES = (5, 6)
 """A direct one, and one through a slot."""

@@ -64,7 +64,10 @@ def decoding_meanwhile(elf: Elf) -> Iterator[None]:
     try:
         yield
     finally:
-        thread.join() if thread.ident else decoder.decode()
+        if thread.ident:
+            thread.join()
+        else:
+            decoder.decode()
     known.table, known.offsets = decoder, None
 
 

@@ -1,7 +1,6 @@
 """All of an object's instructions: where they branch to, and which of them use an import."""
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
 
 from pex.symbols.elf import Elf
-from pex.symbols.functions import Function
+from pex.symbols.functions import Function, holder_of
 
 _target_of = attrgetter("near_branch_target")
 _KEPT_ACROSS_CALLS = (Register.RBX, Register.RBP, Register.R12, Register.R13, Register.R14, Register.R15)
@@ -50,8 +49,7 @@ class Survey:
 
 def survey(elf: Elf, functions: list[Function]) -> Survey:
     found = Survey()
-    starts = [function.address for function in functions]
-    is_start = set(starts)
+    starts = {function.address for function in functions}
     for function in functions:
         start, end = function.address, function.end
         for branch in filter(_target_of, Decoder(64, function.code(function.size), ip=start)):
@@ -59,9 +57,9 @@ def survey(elf: Elf, functions: list[Function]) -> Survey:
             found.targets.add(target)
             if not start < target < end:
                 _note_branch(found, function, branch, target)
-                if target not in is_start and _holder(functions, starts, target):
+                if target not in starts and holder_of(target, functions):
                     found.rejoining.add(function)
-    holders = (_holder(functions, starts, address) for address in _possible_import_uses(elf))
+    holders = (holder_of(address, functions) for address in _possible_import_uses(elf))
     for function in filter(None, dict.fromkeys(holders)):
         found.import_uses += _import_uses(function, elf.imports)
     for section in elf.code:
@@ -73,11 +71,6 @@ def survey(elf: Elf, functions: list[Function]) -> Survey:
                         ImportUse(instruction, section.data[offset : offset + instruction.len], None)
                     )
     return found
-
-
-def _holder(functions: list[Function], starts: list[int], address: int) -> Function | None:
-    index = bisect_right(starts, address) - 1
-    return functions[index] if index >= 0 and address < functions[index].end else None
 
 
 def _possible_import_uses(elf: Elf) -> list[int]:

@@ -8,7 +8,7 @@ import pytest
 
 from pex.symbols.debug_file import find_debug_file
 from pex.symbols.elf import Elf
-from pex.symbols.hooks import choose_hooks
+from pex.symbols.plans.hooks import choose_hooks
 from tests.native.callgrind import executions
 from tests.native.toolchain import need
 

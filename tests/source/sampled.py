@@ -13,7 +13,7 @@ import numpy as np
 from pex.model.calls import NONE, CallTree, ProcedureTable
 from pex.model.code import Image, Place
 from pex.model.profile import Profile, Stacks
-from pex.symbols.indexing import ImageFile, embed_source, name_places, reindex
+from pex.symbols.source.indexing import ImageFile, embed_source, name_places, reindex
 from tests.native.toolchain import compile_to, need
 from tests.records.examples import small
 

@@ -15,8 +15,8 @@ from pex.records.invariants import check
 from pex.symbols import lines
 from pex.symbols.debug_file import find_debug_file
 from pex.symbols.elf import Elf
-from pex.symbols.hooks import choose_hooks
-from pex.symbols.indexing import ImageFile, name_places
+from pex.symbols.plans.hooks import choose_hooks
+from pex.symbols.source.indexing import ImageFile, name_places
 from tests.source.sampled import (
     addr2line,
     addresses_in,

@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 
 from pex.collector.svc.names import name_of
-from pex.symbols.call_sites import plan_call_sites
 from pex.symbols.elf import Elf
-from pex.symbols.plan_layout import CallSite, PlanHeader
+from pex.symbols.plans.call_sites import plan_call_sites
+from pex.symbols.plans.layout import CallSite, PlanHeader
 from tests.native.toolchain import need
 
 

@@ -1,4 +1,4 @@
-"""What agent/native/plan.h and symbols/plan_layout.py each declare has to agree."""
+"""What agent/native/plan.h and symbols/plans/layout.py each declare has to agree."""
 
 import ctypes
 import re
@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pex.agent
-from pex.symbols import plan_layout
+from pex.symbols.plans import layout as plan_layout
 from tests.native.toolchain import need
 
 HEADER = Path(pex.agent.__file__).with_name("native") / "plan.h"

@@ -1,4 +1,4 @@
-/* A plan: how to hook one object. The runner makes it (symbols/plan.py), and the agent only follows it.
+/* A plan: how to hook one object. The runner makes it (symbols/plans/assembly.py), and the agent only follows it.
  *
  * The file is a header, the hooks, the sites, the fixups, the code and the text. Addresses are the object's own, before
  * its load address is added. Names are offsets into the text. */

@@ -20,7 +20,7 @@ from pex.collector.svc.tally import Tally
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
 from pex.model.profile import Moments, Profile, Stacks
-from pex.symbols.indexing import embed_source, name_places
+from pex.symbols.source.indexing import embed_source, name_places
 
 
 def add_profile(

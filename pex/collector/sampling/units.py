@@ -15,7 +15,7 @@ from pex.model.code import Image, Place, SourceFile
 from pex.model.collection import Collection
 from pex.model.profile import Profile
 from pex.model.symbol import GENERATED, KERNEL, OUTER_FRAMES, UNSEEN, Symbol, SymbolKind
-from pex.symbols.indexing import ImageFile
+from pex.symbols.source.indexing import ImageFile
 
 _WITHOUT_ENTRY = (KERNEL, UNSEEN, OUTER_FRAMES, GENERATED)
 _INSTALLED_PYTHON = re.compile(r"^<frozen |/lib(64)?/python\d[\d.]*t?/|/(site|dist)-packages/")

@@ -8,14 +8,12 @@ from pathlib import Path
 from pex.model.code import Image, SourceFile
 from pex.model.collection import Collection
 from pex.model.errors import PexError
-from pex.symbols import images, placing
-from pex.symbols.describe import Build
-from pex.symbols.described import Described
 from pex.symbols.elf import Elf
-from pex.symbols.embedding import Embedder
-from pex.symbols.map_file import MapFile, open_map
-from pex.symbols.shares import Program, programs_over, too_small
-from pex.symbols.source_files import (
+from pex.symbols.source import images, placing
+from pex.symbols.source.describe import Build
+from pex.symbols.source.described import Described
+from pex.symbols.source.embedding import Embedder
+from pex.symbols.source.files import (
     OVERRIDE,
     Content,
     NoText,
@@ -27,6 +25,8 @@ from pex.symbols.source_files import (
     moved,
     read,
 )
+from pex.symbols.source.map_file import MapFile, open_map
+from pex.symbols.source.shares import Program, programs_over, too_small
 
 _LISTED = 3
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from pex.files import atomic_write
 from pex.model.errors import PexError
 from pex.model.version import VERSION
-from pex.symbols.plan_layout import PLAN_VERSION, PlanHeader, Refusal
+from pex.symbols.plans.layout import PLAN_VERSION, PlanHeader, Refusal
 
 _CACHE_BYTES = 256 * 2**20
 
@@ -52,11 +52,11 @@ def plan_for(path: Path, folder: Path | None, program: str, cache: Path, *, for_
             return plan
 
     if for_system_calls:
-        from pex.symbols.call_sites import plan_call_sites
+        from pex.symbols.plans.call_sites import plan_call_sites
 
         plan = plan_call_sites(path)
     else:
-        from pex.symbols.plan import make_plan
+        from pex.symbols.plans.assembly import make_plan
 
         plan = make_plan(path, folder, program)
     fields = {name: value for name, value in vars(plan).items() if name != "image"}

@@ -9,9 +9,9 @@ from pex.symbols.elf import Elf
 from pex.symbols.functions import Function, find_functions
 from pex.symbols.lines import LineTable, decoding_meanwhile
 from pex.symbols.names import Name, name_functions
-from pex.symbols.plan_layout import HookKind
-from pex.symbols.prologue import CannotMove, Moved, move_prologue
-from pex.symbols.return_address import return_address_readers
+from pex.symbols.plans.layout import HookKind
+from pex.symbols.plans.prologue import CannotMove, Moved, move_prologue
+from pex.symbols.plans.return_address import return_address_readers
 from pex.symbols.survey import ImportUse, Survey, survey
 
 _SPECIAL_IMPORTS = {

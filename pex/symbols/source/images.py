@@ -14,10 +14,10 @@ from pex.model.collection import Collection
 from pex.model.profile import Profile
 from pex.model.symbol import SymbolKind
 from pex.symbols.debug_file import find_debug_file
-from pex.symbols.describe import Build, describe
-from pex.symbols.described import Described, by_offset
 from pex.symbols.elf import MALFORMED, Elf
-from pex.symbols.source_files import reader_of_build
+from pex.symbols.source.describe import Build, describe
+from pex.symbols.source.described import Described, by_offset
+from pex.symbols.source.files import reader_of_build
 
 UNREADABLE = (OSError, MemoryError, *MALFORMED)
 

@@ -8,11 +8,11 @@ from iced_x86 import Code
 from pex.symbols.debug_file import candidates, find_debug_file
 from pex.symbols.demangle import demangled
 from pex.symbols.elf import MALFORMED, Elf
-from pex.symbols.hooks import Hooks, choose_hooks, stack_walker
 from pex.symbols.names import Name
-from pex.symbols.plan_layout import PLAN_VERSION, THUNK_SIZE, HookKind, PlanHeader, PlanHook, PlanSite, packer
-from pex.symbols.planned import Plan, refusal
-from pex.symbols.prologue import JUMP_SIZE, Moved
+from pex.symbols.plans.cache import Plan, refusal
+from pex.symbols.plans.hooks import Hooks, choose_hooks, stack_walker
+from pex.symbols.plans.layout import PLAN_VERSION, THUNK_SIZE, HookKind, PlanHeader, PlanHook, PlanSite, packer
+from pex.symbols.plans.prologue import JUMP_SIZE, Moved
 from pex.symbols.survey import ImportUse
 
 _FARTHEST_ADDRESS = 2**30

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from pex.model.code import Image
-from pex.symbols.cobol_lines import Statements, is_generated
-from pex.symbols.code_layout import Layout
 from pex.symbols.demangle import demangled, is_cold_part, original
-from pex.symbols.described import Described, Frame
 from pex.symbols.elf import Elf
 from pex.symbols.functions import Function
 from pex.symbols.instructions import decode, disassembled
 from pex.symbols.lines import LineTable, has_dwarf, source_files
 from pex.symbols.names import Name, name_functions
 from pex.symbols.scope import Scope
-from pex.symbols.system_code import is_system_code
+from pex.symbols.source.cobol_lines import Statements, is_generated
+from pex.symbols.source.code_layout import Layout
+from pex.symbols.source.described import Described, Frame
+from pex.symbols.source.system_code import is_system_code
 
 _INSTALLED = re.compile(r"(/usr)?/(s?bin|lib|lib64|libexec)/")
 

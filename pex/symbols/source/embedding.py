@@ -9,9 +9,9 @@ from pex.model.code import Extent
 from pex.model.collection import Collection
 from pex.model.profile import Profile
 from pex.model.symbol import SymbolKind
-from pex.symbols.bounds import cobol_bounds, native_bounds, python_bounds
-from pex.symbols.shares import Program, programs_of_places
-from pex.symbols.source_files import Content, is_cobol_file
+from pex.symbols.source.bounds import cobol_bounds, native_bounds, python_bounds
+from pex.symbols.source.files import Content, is_cobol_file
+from pex.symbols.source.shares import Program, programs_of_places
 
 _NEIGHBOURS = 3
 _SHORT_MODULE = 100

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from pex.symbols.cobol import Program, find_programs, is_cobol
 from pex.symbols.demangle import demangled, is_cold_part, original
 from pex.symbols.elf import Elf
-from pex.symbols.functions import Function, find_functions
+from pex.symbols.functions import Function, find_functions, holder_of
 from pex.symbols.go import go_table
-from pex.symbols.instructions import stub_at
+from pex.symbols.instructions import RETURN_FROM_SIGNAL, stub_at
 from pex.symbols.lines import LineTable
 from pex.symbols.names import Name, unnamed
 from pex.symbols.survey import survey
@@ -17,8 +17,6 @@ from pex.symbols.symbol_search import SymbolSearch, functions_around
 from pex.symbols.symbol_table import FunctionSymbol
 
 _LONGEST_UNSIZED = 4096
-_RETURN_FROM_SIGNAL = bytes.fromhex("48c7c00f0000000f05")
-"""mov $15,%rax; syscall"""
 
 
 class Layout:
@@ -42,8 +40,7 @@ class Layout:
             self.programs, self.entries = entries | insides, set(entries)
 
     def function_at(self, address: int) -> Function | None:
-        index = bisect_right(self._starts, address) - 1
-        return self.functions[index] if index >= 0 and address < self.functions[index].end else None
+        return holder_of(address, self.functions)
 
     def is_go(self, address: int) -> bool:
         return self.go is not None and self.go.holds(address)
@@ -75,7 +72,7 @@ class Layout:
 
     def name_piece(self, function: Function) -> None:
         """Unwinding rules may begin anew within a function, as in `clone`, or just before the return from a signal."""
-        if _RETURN_FROM_SIGNAL in function.code(len(_RETURN_FROM_SIGNAL) + 1):
+        if RETURN_FROM_SIGNAL in function.code(len(RETURN_FROM_SIGNAL) + 1):
             function.symbol = "__restore_rt"
         elif (label := self._label_before(function.address)) and function.address < label.address + label.size:
             function.symbol, function.is_local, function.source = label.name, label.is_local, label.source

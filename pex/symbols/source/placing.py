@@ -11,8 +11,8 @@ from pex.model.code import Extent, Place, SourceFile
 from pex.model.collection import Collection
 from pex.model.profile import Profile, Stacks
 from pex.model.symbol import Symbol, SymbolKind
-from pex.symbols.described import Described, Frame
 from pex.symbols.names import Name
+from pex.symbols.source.described import Described, Frame
 
 _Item = TypeVar("_Item", bound=Hashable)
 

@@ -10,17 +10,16 @@ from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
 
 from pex.symbols.elf import MALFORMED, Elf
 from pex.symbols.functions import Function, find_functions
-from pex.symbols.plan_layout import PLAN_VERSION, SITE_CODE_SIZE, SITE_REFERENCES, CallSite, PlanHeader, SiteReference
-from pex.symbols.planned import Plan, refusal
-from pex.symbols.prologue import JUMP_SIZE, CannotMove, Moved, move_instruction
+from pex.symbols.instructions import RETURN_FROM_SIGNAL
+from pex.symbols.plans.cache import Plan, refusal
+from pex.symbols.plans.layout import PLAN_VERSION, SITE_CODE_SIZE, SITE_REFERENCES, CallSite, PlanHeader, SiteReference
+from pex.symbols.plans.prologue import JUMP_SIZE, CannotMove, Moved, move_instruction
 from pex.symbols.survey import survey
 
 _SYSCALL = b"\x0f\x05"
 _JUMP, _CALL = 0xE9, 0xE8
 _NUMBER_FROM_RSI = b"\x48\x89\xf0"
 _READ = b"\x31\xc0"
-_SIGNAL_RETURN = b"\x48\xc7\xc0\x0f\x00\x00\x00"
-"""Debuggers and unwinders know a signal frame by these very bytes."""
 _FRAME_REGISTERS = (Register.RSP, Register.ESP, Register.RBP)
 
 
@@ -38,7 +37,7 @@ def _sites(elf: Elf) -> Iterator[CallSite]:
     for function in functions:
         # With what follows it: the unwind table of `clone` ends just before its `syscall`.
         code = function.code(function.room)
-        if _SYSCALL not in code or _SIGNAL_RETURN + _SYSCALL in code:
+        if _SYSCALL not in code or RETURN_FROM_SIGNAL in code:
             continue
         instructions = list(Decoder(64, code, ip=function.address))
         if _is_cancellation_bridge(instructions, code):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pex.model.collection import Collection
 from pex.model.progress import tracked
-from pex.symbols.embedding import Embedder
-from pex.symbols.shares import programs_over, too_small
-from pex.symbols.source_files import FIND, OVERRIDE, NoText, anything, mismatch, read
+from pex.symbols.source.embedding import Embedder
+from pex.symbols.source.files import FIND, OVERRIDE, NoText, anything, mismatch, read
+from pex.symbols.source.shares import programs_over, too_small
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ def name_places(
     profile = collection.profile
     if not profile or not profile.images:
         return
-    from pex.symbols import images, placing
-    from pex.symbols.described import by_offset, rename
-    from pex.symbols.imports_called import restore_imports_called
+    from pex.symbols.source import images, placing
+    from pex.symbols.source.described import by_offset, rename
+    from pex.symbols.source.imports_called import restore_imports_called
 
     builds = {}
     for number, file in files.items():
@@ -119,6 +119,6 @@ def reindex(
     ignore_mismatch: bool,
 ) -> None:
     """Indexes a stored collection again, in place. What does not match becomes a warning, and a bad file a PexError."""
-    from pex.symbols.reindexing import Reindexer
+    from pex.symbols.source.reindexing import Reindexer
 
     Reindexer(collection, source_paths, min_cpu_percent, ignore_mismatch).run(maps)

@@ -1,0 +1,1 @@
+"""Plans for patching native code, which the runner makes and the agent follows."""
