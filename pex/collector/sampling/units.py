@@ -61,9 +61,7 @@ class Places:
 
     def _add_image(self, unit: Unit) -> int:
         path, number = unit.texts[0].removesuffix(" (deleted)"), len(self._profile.images)
-        name = os.path.basename(path)
-        is_installed = _LIBRARY.search(name) and (_SYSTEM_FOLDER.match(path) or _INSTALLED_PYTHON.search(path))
-        self._profile.images.append(Image(name, path, bool(is_installed or _RUNTIME.match(name))))
+        self._profile.images.append(Image(os.path.basename(path), path, is_system_image(path)))
         entry = unit.entry
         for copy in (Path(f"/proc/{self._store.header.holder}/fd/{entry.descriptor}"), Path(path)):
             with suppress(OSError):
@@ -89,6 +87,14 @@ class Places:
         self.edited_after[source] = min(read_by, self.edited_after.get(source, read_by))
         symbol = Symbol(SymbolKind.PYTHON, program, module, name, file, max(0, unit.entry.line))
         return Place(self._symbol(symbol), source, is_system=bool(_INSTALLED_PYTHON.search(file)))
+
+
+def is_system_image(path: str) -> bool:
+    """A language's runtime, or a library that the system's packages, pip or conda installed."""
+    folder, name = os.path.split(path)
+    in_conda = os.path.isdir(f"{folder}/../conda-meta")
+    is_installed = _SYSTEM_FOLDER.match(path) or _INSTALLED_PYTHON.search(path) or in_conda
+    return bool((is_installed and _LIBRARY.search(name)) or _RUNTIME.match(name))
 
 
 def _program_and_module(file: str, module: str, arguments: list[bytes]) -> tuple[str, str]:
