@@ -23,15 +23,12 @@ bool area_is_mapped(void) {
     return mapped;
 }
 
-/* A store to a page that the file system has no room for raises SIGBUS. A store by the kernel only fails. */
 static bool reserve(char *start, size_t size) {
-    for (char *page = start; page < start + size; page += PAGE) {
-        if (KERNEL(time, page) < 0) {
+    for (char *page = start; page < start + size; page += PAGE)
+        if (!kernel_reserve(page)) {
             session_report(TROUBLE_NO_SPACE);
             return false;
         }
-        memset(page, 0, sizeof(time_t));
-    }
     return true;
 }
 

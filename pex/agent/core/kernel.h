@@ -32,6 +32,15 @@ static inline bool kernel_can_read(const void *address, size_t size) {
     return kernel_can_read_page(first) && (first / PAGE == last / PAGE || kernel_can_read_page(last));
 }
 
+/* Gives a mapped file storage behind this word, and zeroes the word. A store to a page that the file system has no room
+ * for raises SIGBUS, but a store by the kernel only fails. */
+static inline bool kernel_reserve(void *word) {
+    if (KERNEL(time, word) < 0)
+        return false;
+    *(volatile uint64_t *)word = 0;
+    return true;
+}
+
 /* Reads the start of a file and adds a NUL. Returns its length: 0 if it cannot be read. */
 size_t kernel_read_file(const char *path, char *buffer, size_t size);
 

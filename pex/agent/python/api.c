@@ -90,6 +90,21 @@ PyObject *python_module(const char *name) {
     return modules ? py.PyDict_GetItemString(modules, name) : NULL;
 }
 
+static PyObject *never_called(PyObject *self, PyObject *argument) {
+    (void)self, (void)argument;
+    py.Py_IncRef(py._Py_NoneStruct);
+    return py._Py_NoneStruct;
+}
+
+PyObject *python_callable(python_callback *callback) {
+    enum { VECTORCALL_FIELD = 4 };
+    static const struct method_definition DEFINITION = {"pex", never_called, METH_O, NULL};
+    PyObject *callable = py.PyCMethod_New(&DEFINITION, NULL, NULL, NULL);
+    if (callable)
+        ((python_callback **)((char *)callable + py.header_size))[VECTORCALL_FIELD] = callback;
+    return callable;
+}
+
 bool python_succeeded(PyObject *result) {
     if (result) {
         py.Py_DecRef(result);

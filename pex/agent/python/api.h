@@ -7,6 +7,7 @@
 
 typedef struct object PyObject;
 typedef PyObject *c_function(PyObject *self, PyObject *argument);
+typedef PyObject *python_callback(PyObject *self, PyObject *const *arguments);
 typedef PyObject *frame_evaluator(void *thread_state, void *frame, int throwing);
 typedef int profile_function(PyObject *unused, PyObject *frame, int event, PyObject *argument);
 
@@ -129,6 +130,9 @@ void python_copy_text(PyObject *text, char *buffer, size_t size);
 void python_copy_attribute(PyObject *object, const char *attribute, char *buffer, size_t size);
 /* A borrowed reference to a module that the program has imported, or NULL. The agent imports nothing. */
 PyObject *python_module(const char *name);
+/* A built-in function whose vectorcall slot leads straight to the callback, or NULL. The usual way in would check the
+ * recursion limit, which costs time and would raise where the program alone would not. */
+PyObject *python_callable(python_callback *callback);
 /* Drops the result of a call. False if it raised, and the exception is then cleared. */
 bool python_succeeded(PyObject *result);
 

@@ -11,14 +11,13 @@
 #define NONE py._Py_NoneStruct
 #define CALLBACK(name)                                                                                                 \
     HOT PyObject *on_##name(PyObject *const *arguments);                                                               \
-    static PyObject *name(PyObject *self, PyObject *const *arguments, size_t count, PyObject *keywords) {              \
-        (void)self, (void)count, (void)keywords;                                                                       \
+    static PyObject *name(PyObject *self, PyObject *const *arguments) {                                                \
+        (void)self;                                                                                                    \
         if (unlikely(trace_kinds & BIT(EVENT_ALLOC)))                                                                  \
             python_allocator_disown_monitoring(arguments[0], arguments[1]);                                            \
         return on_##name(arguments);                                                                                   \
     }                                                                                                                  \
     HOT PyObject *on_##name(PyObject *const *arguments)
-typedef PyObject *callback(PyObject *, PyObject *const *, size_t, PyObject *);
 
 static PyObject *disable;
 static bool has_disabled;
@@ -111,7 +110,7 @@ CALLBACK(raised) {
 
 static const struct monitored {
     const char *name;
-    callback *callback;
+    python_callback *callback;
     bool for_builtins;
 } EVENTS[] = {
     {"PY_START", started, false},   {"PY_RESUME", resumed, false}, {"PY_THROW", thrown_into, false},
@@ -119,22 +118,11 @@ static const struct monitored {
     {"CALL", calling, true},        {"C_RETURN", called, true},    {"C_RAISE", raised, true},
 };
 
-static PyObject *never_called(PyObject *self, PyObject *argument) {
-    (void)self, (void)argument;
-    return NONE;
-}
-
-/* A built-in function whose vectorcall slot leads straight to the callback. The usual way in would check the
- * recursion limit, which costs time and would raise where the program alone would not. */
 static PyObject *callable_for(const struct monitored *event) {
-    enum { VECTORCALL_FIELD = 4 };
-    static const struct method_definition DEFINITION = {"pex", never_called, METH_O, NULL};
     /* Never freed: a callback takes the hooks out while the interpreter is still calling it. */
     static PyObject *made[COUNT_OF(EVENTS)];
     PyObject **callable = &made[event - EVENTS];
-    if (!*callable && (*callable = py.PyCMethod_New(&DEFINITION, NULL, NULL, NULL)))
-        ((callback **)((char *)*callable + py.header_size))[VECTORCALL_FIELD] = event->callback;
-    return *callable;
+    return *callable = *callable ?: python_callable(event->callback);
 }
 
 static void remove_hooks(void) {

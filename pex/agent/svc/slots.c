@@ -38,13 +38,9 @@ uint32_t slots_take(size_t count) {
     uint64_t first = FIRST_CALL_SLOT + __atomic_fetch_add(&calls->slots_used, count, __ATOMIC_RELAXED);
     if (first < FIRST_CALL_SLOT || first + count > capacity)
         return 0;
-    /* A store to a page that the file system has no room for raises SIGBUS. A store by the kernel only fails. */
-    for (uint32_t slot = first; slot < first + count; slot++) {
-        time_t *word = (time_t *)slot_at(slot) + 1;
-        if (KERNEL(time, word) < 0)
+    for (uint32_t slot = first; slot < first + count; slot++)
+        if (!kernel_reserve((uint64_t *)slot_at(slot) + 1))
             return 0;
-        *word = 0;
-    }
     return first;
 }
 

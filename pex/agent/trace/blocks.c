@@ -27,9 +27,8 @@ static bool has_ended(uint64_t owner, uint64_t asker) {
            KERNEL(tgkill, owner >> ID_BITS & ID_MASK, owner & ID_MASK, 0) == -ESRCH;
 }
 
-/* A store to a page that the file system has no room for raises SIGBUS. A store by the kernel only fails. */
 static bool has_storage(struct pool_header *pool, struct block *block, uint64_t index) {
-    if (KERNEL(time, &block->header.probe) >= 0)
+    if (kernel_reserve(&block->header.probe))
         return true;
     pool->is_out_of_space = true;
     if (index < pool->block_count)

@@ -10,9 +10,7 @@
 #include "trace/trace.h"
 
 enum { EXEC_SLOT = 2, EXEC_SLOT_FROM_3_15 = 85 };
-enum { SLOTS_FIELD = 7, KEYS_FIELD = 2, VECTORCALL_FIELD = 4, FIELDS_SEARCHED = 4096, GC_HEADER_SIZE = 16 };
-
-typedef PyObject *callback(PyObject *self, PyObject *const *arguments);
+enum { SLOTS_FIELD = 7, KEYS_FIELD = 2, FIELDS_SEARCHED = 4096, GC_HEADER_SIZE = 16 };
 
 struct module_slot {
     int id;
@@ -92,19 +90,10 @@ static PyObject *called_last(PyObject *self, PyObject *const *arguments) {
     return none();
 }
 
-static PyObject *never_called(PyObject *self, PyObject *argument) {
-    (void)self, (void)argument;
-    return none();
-}
-
-/* The usual way into a built-in function checks the recursion limit, and would raise where the program does not. */
-static PyObject *entry_for(callback *function) {
-    static const struct method_definition DEFINITION = {"pex", never_called, METH_O, NULL};
-    PyObject *entry = py.PyCMethod_New(&DEFINITION, NULL, NULL, NULL);
-    if (entry) {
-        ((callback **)((char *)entry + py.header_size))[VECTORCALL_FIELD] = function;
+static PyObject *entry_for(python_callback *function) {
+    PyObject *entry = python_callable(function);
+    if (entry)
         py.PyObject_GC_UnTrack(entry);
-    }
     return entry;
 }
 
