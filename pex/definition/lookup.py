@@ -10,6 +10,7 @@ from pex.definition.keys import keyword_of
 from pex.definition.model import Definition
 from pex.definition.spelling import listed, suggestion
 from pex.definition.toml import from_toml, name_from, parse, read_definition, read_text
+from pex.files import atomic_write
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.model.version import VERSION
@@ -53,9 +54,10 @@ def definition_for_session(reference: str, library: Library) -> Definition:
         is_validated = memo.read_bytes() == passed
     definition = from_toml(text, origin=str(path), default_name=path.stem, is_validated=is_validated)
     if not is_validated:
-        with suppress(OSError):  # There may be no library yet.
+        with suppress(OSError, PexError):  # There may be no library yet.
             library.validated.mkdir(mode=0o700, exist_ok=True)
-            memo.write_bytes(passed)
+            with atomic_write(memo, replace=True, durable=False) as stream:
+                stream.write(passed)
     return definition
 
 
