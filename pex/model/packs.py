@@ -47,15 +47,15 @@ def unpacked(packs: Sequence[Pack]) -> Events:
     present, used = int(np.bitwise_or.reduce(sizes)), np.zeros((len(WIDTHS), len(packs)), np.int64)
     columns: dict[str, Column] = {}
     for place, name in enumerate(FIGURES):
-        column = np.empty(len(sizes), np.int64)
-        possible, size = present >> 2 * place & 3, (sizes >> 2 * place).astype(np.uint8) & 3
-        if not size.min(initial=1):
+        columns[name] = column = np.empty(len(sizes), np.int64)
+        shift = 2 * place
+        possible, size = (present >> shift) & 3, sizes & (3 << shift)
+        if not (possible and size.min()):
             column.fill(NONE if place else 0)
         for index in range(len(WIDTHS)):
             if (index + 1) & possible == index + 1:
                 numbers = [pack.numbers[index] for pack in packs]
-                used[index] = _spread(numbers, used[index], size == index + 1, bounds, column)
-        columns[name] = column
+                used[index] = _spread(numbers, used[index], size == (index + 1) << shift, bounds, column)
     times = np.cumsum(columns["time_ns"], out=columns["time_ns"])
     for pack, start, end in reversed(list(zip(packs, bounds[:-1].tolist(), bounds[1:].tolist(), strict=True))):
         times[start:end] += pack.time_ns - (times[start - 1] if start else 0)

@@ -13,7 +13,7 @@ from pex.model.events import Events
 from pex.model.packs import Pack, unpacked
 from pex.model.progress import tracked
 
-_PACKS_IN_BATCH = 16
+_PACKS_IN_BATCH = 48
 
 
 @dataclass

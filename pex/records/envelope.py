@@ -25,6 +25,7 @@ HEADER = Layout(
     Field("reserved", Number(2), "0."),
 )
 _CHECKSUM = slice(24, 28)
+_READ_OF_HEADER = HEADER.dtype[["type", "subsystem", "subtype", "checksum", "triplets"]]
 
 
 def room_in(subtype: Subtype) -> int:
@@ -82,16 +83,16 @@ def read_records(stream: BinaryIO) -> Iterator[Record]:
     for position, data, part in framing.read_segments(stream):
         if part != framing.WHOLE or len(data) < HEADER.size:
             continue
-        header = np.frombuffer(data, HEADER.dtype, 1)[0]
-        if header["type"] != RECORD_TYPE or header["subsystem"] != SUBSYSTEM:
+        record_type, subsystem, number, stored, triplets = np.frombuffer(data, _READ_OF_HEADER, 1).item()
+        if record_type != RECORD_TYPE or subsystem != SUBSYSTEM:
             continue
         # One of our records that damage has disguised as a stranger is missed by the next record's checksum.
-        subtype = SUBTYPES.get(int(header["subtype"]))
+        subtype = SUBTYPES.get(number)
         checksum = _checksum(data, previous)
-        if checksum == header["checksum"]:
+        if checksum == stored:
             previous = checksum
             if subtype:
-                yield Record(subtype, _sections(data, subtype, int(header["triplets"])))
+                yield Record(subtype, _sections(data, subtype, triplets))
         elif subtype:
             raise Damaged(f"is damaged: the checksum fails in the record at byte {position:,}")
 

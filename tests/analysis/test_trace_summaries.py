@@ -4,6 +4,7 @@ import random
 from collections import Counter
 
 import numpy as np
+import pytest
 
 from pex.analysis.query import Query
 from pex.analysis.reports import build_report
@@ -79,11 +80,12 @@ def test_traffic_and_commits():
     assert pick(rows(made, type="commits"), "object", "commits", "duration_us") == [("/a.db", 3, 6000)]
 
 
-def test_the_heap_agrees_with_a_plain_replay():
+@pytest.mark.parametrize("largest", [1000, 2**33])
+def test_the_heap_agrees_with_a_plain_replay(largest):
     choose, events = random.Random(6).randrange, []
     live, allocated, peak = {}, Counter(), Counter()
     for _ in range(3000):
-        thread, address, name, size = choose(3), 16 + 16 * choose(150), f"f{choose(5)}", 1 + choose(1000)
+        thread, address, name, size = choose(3), 16 + 16 * choose(150), f"f{choose(5)}", 1 + choose(largest)
         live.pop((thread == 2, address), None)
         if choose(2):
             events.append(free(address, thread=thread))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pex.analysis.rows import Mask
 from pex.analysis.trace.lifetimes import FOREVER, Lifetimes
@@ -14,7 +16,6 @@ from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 
 FIGURES = ("allocations", "bytes", "frees", "peak_bytes", "unfreed_blocks", "unfreed_bytes")
-_SLICE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,18 @@ def _one_ahead(batches: Iterator[Events]) -> Iterator[Events]:
             yield events
 
 
+class _Blocks(NamedTuple):
+    """Those that one batch made. Fresh memory costs more than arithmetic does, so the columns are narrow."""
+
+    numbers: slice
+    size: NDArray[Any]
+    stack: NDArray[Any]
+
+
+def _narrowed(column: Column) -> NDArray[Any]:
+    return column.astype(np.min_scalar_type(column.max(initial=0)))
+
+
 class _Replay:
     """A job has a new address space after each `exec`. A forked child's begins empty: what it frees of its inheritance
     is its own copy, and the parent's block lives on."""
@@ -54,9 +67,9 @@ class _Replay:
         self._chosen, self._until = selection.asking_stacks, selection.window[1]
         self._job = np.array([*(thread.job for thread in collection.threads), 0])[trace.stacks.thread]
         self._is_mapping = np.array([*(name in FUNCTIONS for name in trace.objects), False])
-        most, jobs = trace.counts().get(EventKind.ALLOC, 0), max(1, len(collection.jobs))
-        self._lifetimes, self._mappings = Lifetimes(most), Mappings(len(trace.stacks))
-        self._size, self._stack = np.empty(most, np.int64), np.empty(most, np.int32)
+        jobs = max(1, len(collection.jobs))
+        self._lifetimes, self._mappings = Lifetimes(trace.event_count), Mappings(len(trace.stacks))
+        self._blocks: list[_Blocks] = []
         self._space = np.arange(jobs)
         self._execs: list[tuple[int, int]] = []
         """The job, and how many blocks had been made."""
@@ -80,8 +93,8 @@ class _Replay:
         made, rows = makes.astype(np.int64), np.flatnonzero(makes)
         made[0] += before
         np.cumsum(made, out=made)
-        self._size[before : made[-1]] = np.maximum(events.bytes[rows], 0)
-        self._stack[before : made[-1]] = events.stack[rows]
+        size, stack = _narrowed(np.maximum(events.bytes[rows], 0)), _narrowed(events.stack[rows])
+        self._blocks.append(_Blocks(slice(before, before + len(rows)), size, stack))
 
         others = np.flatnonzero(~in_heap)
         space = self._spaces(events, others, made)
@@ -115,29 +128,33 @@ class _Replay:
 
     def figures(self) -> dict[str, Column]:
         ends = self._lifetimes.ends()
-        count = len(ends)
         sums = {name: np.zeros(len(self._job), np.int64) for name in FIGURES}
-        slices = [slice(start, min(start + _SLICE, count)) for start in range(0, count, _SLICE)]
         execs = np.array([*sorted(job << 32 | made for job, made in self._execs), NEVER])
-        change = np.zeros(count + 1, np.int64)
-        for part in slices:
-            size, stack, end = self._size[part], self._stack[part].astype(np.int64), ends[part]
+        for blocks in self._blocks:
+            size, stack, end = blocks.size.astype(np.int64), blocks.stack.astype(np.int64), ends[blocks.numbers]
             left = np.flatnonzero(end == FOREVER)
             job = self._job[stack[left]]
-            following = execs[np.searchsorted(execs, job << 32 | part.start + left, side="right")]
+            following = execs[np.searchsorted(execs, job << 32 | blocks.numbers.start + left, side="right")]
             is_replaced = following >> 32 == job
             end[left] = np.where(is_replaced, following & FOREVER, self._gone[job])
             unfreed = left[~is_replaced]
-            sums["allocations"] += np.bincount(stack, minlength=len(self._job))
+            np.add.at(sums["allocations"], stack, 1)
             np.add.at(sums["bytes"], stack, size)
             np.subtract.at(sums["frees"], stack[left], 1)
             np.add.at(sums["unfreed_blocks"], stack[unfreed], 1)
             np.add.at(sums["unfreed_bytes"], stack[unfreed], size[unfreed])
-            change[part] += size
-            np.subtract.at(change, end.astype(np.int64), size)
         sums["frees"] += sums["allocations"]
-        peak = int(np.cumsum(change, out=change).argmax())
-        for part in slices:
-            held = part.start + np.flatnonzero(ends[part.start : min(part.stop, peak + 1)] > peak)
-            np.add.at(sums["peak_bytes"], self._stack[held].astype(np.int64), self._size[held])
+        peak = self._peak(ends, sum(sums["bytes"].tolist()))
+        for blocks in self._blocks:
+            held = np.flatnonzero(ends[: peak + 1][blocks.numbers] > peak)
+            np.add.at(sums["peak_bytes"], blocks.stack[held], blocks.size[held].astype(np.int64))
         return {**sums, "mapped_bytes": self._mappings.mapped, "still_mapped_bytes": self._mappings.left(self._space)}
+
+    def _peak(self, ends: NDArray[np.int32], all_bytes: int) -> int:
+        """The block with which the heap was first at its largest."""
+        change: NDArray[Any] = np.zeros(len(ends) + 1, np.int32 if 0 <= all_bytes < 2**31 else np.int64)
+        for blocks in self._blocks:
+            size = blocks.size.astype(change.dtype)
+            change[blocks.numbers] += size
+            np.subtract.at(change, ends[blocks.numbers].astype(np.int64), size)
+        return int(np.cumsum(change, dtype=change.dtype, out=change).argmax())

@@ -32,7 +32,10 @@ class Lifetimes:
         made = int(after[-1]) if len(after) else self.count
         self._ends[self.count : made] = FOREVER
         self.count = made
-        keys, marks = self._match(mixed(space, address), (2 * after - makes).astype(np.uint32))
+        marks = after.astype(np.uint32)
+        marks += marks
+        marks -= makes
+        keys, marks = self._match(mixed(space, address), marks)
         cuts = np.searchsorted(keys, _BUCKET_STARTS).tolist()
         for bucket, start, stop in zip(self._buckets, [0, *cuts], [*cuts, len(keys)], strict=True):
             bucket.append((keys[start:stop], marks[start:stop]))
@@ -46,12 +49,15 @@ class Lifetimes:
         return self._ends[: self.count]
 
     def _match(self, keys: Keys, marks: Marks) -> tuple[Keys, Marks]:
-        """Returns each address's first event, and its last if that makes a block, in order of their keys."""
+        """Returns each address's first event, and its last if that makes a block, in order of their keys.
+
+        A first event whose block has ended here is returned as a mere release.
+        """
         order, is_first = runs(keys)
-        marks = marks[order]
+        marks = marks.take(order)
         makes, is_last = (marks & 1).astype(bool), np.append(is_first[1:], is_first[:1])
-        ended = np.flatnonzero(makes & ~is_last)
-        blocks = (marks[ended] >> 1).astype(np.int64)
-        self._ends[blocks] = np.minimum(self._ends[blocks], (marks[1:][ended] >> 1).view(np.int32))
+        is_ended = makes & ~is_last
+        ended, blocks = np.flatnonzero(is_ended), (marks >> 1).view(np.int32)
+        self._ends[blocks.take(ended).astype(np.int64)] = blocks[1:].take(ended)
         kept = np.flatnonzero(is_first | (makes & is_last))
-        return keys[order[kept]], marks[kept]
+        return keys[order[kept]], marks[kept] - is_ended[kept]
