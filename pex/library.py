@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -82,7 +83,11 @@ class Library:
 
     def stored_collections(self) -> list[Path]:
         """Oldest first."""
-        return sorted(self.collections.glob("*" + COLLECTION_SUFFIX), key=lambda path: path.stat().st_mtime_ns)
+        times = {}
+        for path in self.collections.glob("*" + COLLECTION_SUFFIX):
+            with suppress(FileNotFoundError):  # It has just been removed, or is a link that leads nowhere.
+                times[path] = path.stat().st_mtime_ns
+        return sorted(times, key=times.__getitem__)
 
     def find_collection(self, reference: str | None) -> Path:
         """A file's path or a name in the library; with None, the library's newest.

@@ -37,6 +37,7 @@ def test_the_newest_comes_first_and_a_damaged_one_is_marked(pex, library):
 
 
 def test_as_json(pex, library):
+    library.collection_path("GONE").symlink_to("nowhere")
     row = json.loads(pex("list", "collections", "--format", "json").stdout)["collections"][0]
     assert (row["name"], row["elapsed_us"], row["started"]) == ("NIGHTLY", 2_500_000, STARTED.isoformat())
 
