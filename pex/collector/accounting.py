@@ -4,10 +4,11 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
-from pex.collector.layout import text
+from pex.collector.untrusted import text
 from pex.model.job import Usage
 
 CLOCK_TICK_S = 1 / os.sysconf("SC_CLK_TCK")
@@ -87,13 +88,22 @@ def thread_calls(pid: int, tid: int) -> Usage:
 
 
 def status_field(pid: int, name: str) -> list[str]:
-    """The words of one line of /proc/PID/status."""
-    return text(_read(f"/proc/{pid}/status").partition(f"\n{name}:".encode())[2].partition(b"\n")[0]).split()
+    """The words of one line of /proc/PID/status, which is long if its user has many groups."""
+    return text(_read(f"/proc/{pid}/status", -1).partition(f"\n{name}:".encode())[2].partition(b"\n")[0]).split()
 
 
-def _read(path: str) -> bytes:
+def pid_namespace() -> int:
+    """Ours. With the boot, it says what a pid means."""
+    return os.stat("/proc/self/ns/pid").st_ino
+
+
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def _read(path: str, size: int = 8192) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
-            return file.read(8192)
+            return file.read(size)
     except OSError:
         return b""

@@ -1,17 +1,21 @@
 """The runner's answers to what jobs with native code ask of it. See `agent/native/runner.c`."""
 
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 
 from pex.collector.attach.memory import Mapping, read_mappings
 from pex.collector.coverage import note_coverage
-from pex.collector.layout import RequestKind, RunnerRequest, text
+from pex.collector.layout import RequestKind, RunnerRequest
 from pex.collector.session import Session
 from pex.collector.site import Site
+from pex.collector.untrusted import text
 from pex.collector.watch import Watch
 from pex.files import atomic_write
 from pex.symbols.plans.cache import Plan, plan_for, refusal
+
+_LARGEST_PROGRAM = 2**34
 
 
 def answer(session: Session, watch: Watch, site: Site, request: RunnerRequest) -> None:
@@ -62,8 +66,16 @@ def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: Run
             sources += [f"/proc/{pid}/exe"] * (os.readlink(f"/proc/{pid}/exe") == mapping.path)
             sources += [path] * (path == mapping.path)
     folder = Path(path).parent if site.uid == os.geteuid() else None
-    for source in sources:
+    for source in filter(_may_be_program, sources):
         with suppress(OSError), open(source, "rb") as file:
             opened, for_calls = Path(f"/proc/self/fd/{file.fileno()}"), request.kind == RequestKind.WANT_SITES
             return plan_for(opened, folder, text(request.name), session.library.plans, for_system_calls=for_calls)
     return None
+
+
+def _may_be_program(path: str) -> bool:
+    """All of it will be read, and a job can map /dev/zero or a terabyte of holes."""
+    with suppress(OSError):
+        file = os.stat(path)
+        return stat.S_ISREG(file.st_mode) and file.st_size <= _LARGEST_PROGRAM
+    return False

@@ -19,9 +19,9 @@ from pex.collector.layout import (
     RegionKind,
     Tally,
     ThreadRecord,
-    text,
 )
 from pex.collector.site import Site
+from pex.collector.untrusted import stored_bytes, text
 from pex.model.calls import NONE, Column
 from pex.model.symbol import OTHER_PROCEDURES, Symbol, SymbolKind
 
@@ -75,9 +75,9 @@ def figure_rows(raw: bytes) -> Column:
     return np.frombuffer(raw, np.int64).reshape(-1, len(FIGURES))
 
 
-def _check_header(header: AreaHeader, file: os.stat_result) -> None:
-    inside = all(region.start + region.used <= file.st_size for region in header.regions)
-    stored = sum(region.used for region in header.regions) <= file.st_blocks * 512
+def _check_header(header: AreaHeader, descriptor: int) -> None:
+    inside = max(region.start + region.used for region in header.regions) <= os.fstat(descriptor).st_size
+    stored = sum(region.used for region in header.regions) <= stored_bytes(descriptor)
     if header.version != LAYOUT_VERSION or header.pid <= 0 or not inside or not stored:
         raise DamagedArea
 
@@ -87,7 +87,7 @@ def read_area(site: Site, name: str) -> Area | None:
     with site.open(name) as descriptor:
         tries = 0
         while header := site.area_header(name):
-            _check_header(header, os.fstat(descriptor))
+            _check_header(header, descriptor)
             regions = {kind: _read_region(descriptor, header, kind) for kind in RegionKind}
             before = _threads(regions[RegionKind.THREADS])
             after = _threads(_read_region(descriptor, header, RegionKind.THREADS))

@@ -40,31 +40,31 @@ class Block:
         request = replace(request, processes=[(self.pid, stat.born)])
         self._session = steering.create(library, name or library.fresh_name(definition.name), definition, request)
         self._watch = Watch(self._session)
-        with self._session.locked(), steering.removed_on_failure(self._session):
+        with self._session.locked(), steering.removed_on_failure(self._session), ExitStack() as threads:
             self._watch.pass_over_all_but(self.pid)
-            self._sampler = Sampler(self._session) if self._session.is_sampled else None
-            self._follower = Follower(self._session) if definition.type == "*TRACE" else None
+            if sampler := Sampler(self._session) if self._session.is_sampled else None:
+                threads.callback(sampler.end)
+            if follower := Follower(self._session) if definition.type == "*TRACE" else None:
+                threads.callback(follower.end)
             steering.change_state(self._session, self._watch, SessionState.COLLECTING)
-        if self._follower:
-            if self._follower.notice:
-                print(f"pex: {self._follower.notice}", file=sys.stderr)
-            self._follower.follow(self.pid)
+            self._threads = threads.pop_all()
+        if follower:
+            if follower.notice:
+                print(f"pex: {follower.notice}", file=sys.stderr)
+            follower.follow(self.pid)
         # Straight into C: a Python function of ours would be counted.
         self.begin: Callable[[], int] = partial(
             agent_library().pex_begin_block, os.fsencode(self._session.own_site.path)
         )
         self.end: Callable[[], None] = agent_library().pex_end_block
-        if self._sampler:  # What it sees of pex itself is left out afterwards.
-            self._sampler.follow(self.pid, stat.born, is_new=False)
+        if sampler:  # What it sees of pex itself is left out afterwards.
+            sampler.follow(self.pid, stat.born, is_new=False)
         if not definition.uses_hooks:
             self.begin, self.end = lambda: AttachOutcome.ATTACH_DONE, lambda: None
 
     def refusal(self, outcome: int) -> PexError:
-        steering.discard(self._session)
-        if self._sampler:
-            self._sampler.end()
-        if self._follower:
-            self._follower.end()
+        with self._threads:
+            steering.discard(self._session)
         if outcome == AttachOutcome.ATTACH_BUSY:
             return PexError("This process is already in a session, and can be in one at a time.")
         return PexError(f"The agent cannot open {self._session.own_site.path}.")
@@ -73,11 +73,7 @@ class Block:
         """The collection, and where it was saved."""
         session = self._session
         output = session.destination if self._is_kept else None
-        with session.locked(), ExitStack() as afterwards:
-            if self._sampler:
-                afterwards.callback(self._sampler.end)
-            if self._follower:
-                afterwards.callback(self._follower.end)
+        with session.locked(), self._threads:
             collection = steering.finish(session, self._watch.load(), output, replace=session.plan.request.replace)
             session.remove()
         return collection, str(output) if output else None

@@ -3,10 +3,11 @@
 import signal
 from collections import defaultdict
 
-from pex.collector.layout import MAX_DEPTH, Trouble, figure
+from pex.collector.layout import MAX_DEPTH, Trouble
 from pex.collector.lives import SAMPLE_IT, Life
 from pex.collector.session import Session
 from pex.collector.tracing.reach import beyond_kernel, no_events
+from pex.collector.untrusted import figure
 from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.job import Job, Method

@@ -43,6 +43,14 @@ class Counts:
     tree: CallTree = field(default_factory=CallTree)
     procedures: ProcedureTable = field(default_factory=ProcedureTable)
 
+    def largest_total(self) -> float:
+        """No sum of its figures of one kind is larger."""
+        tree, table = self.tree, self.procedures
+        of_tree = tree.calls, tree.calls_made, *tree.inline.values()
+        of_table = table.calls, table.calls_made, *table.inline.values(), *table.cumulative.values()
+        sums = (max(float(column.sum(dtype=np.float64)) for column in each) for each in (of_tree, of_table))
+        return sum(sums) + sum(max(area.overhead_ns, area.storage_bytes, *area.io.values()) for area in self.areas)
+
 
 def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
     """One symbol table for all. With `merge_jobs`, threads stay apart only for as long as that takes little room."""

@@ -7,19 +7,11 @@ from numpy.typing import NDArray
 
 from pex.collector.area import Area, DamagedArea, figure_rows
 from pex.collector.counts import CountedArea, CountedThread, Counts
-from pex.collector.layout import (
-    FIGURES,
-    FOLDED_PROCEDURE,
-    LARGEST_FIGURE,
-    RegionKind,
-    ThreadRecord,
-    figure,
-    file_io,
-    text,
-)
+from pex.collector.layout import FIGURES, FOLDED_PROCEDURE, RegionKind, ThreadRecord
 from pex.collector.lives import Life
 from pex.collector.open_frames import uncharged
 from pex.collector.timeline import Timeline
+from pex.collector.untrusted import LARGEST_FIGURE, figure, file_io, text
 from pex.model.calls import NONE, CallTree, Column, Figures, ProcedureTable, sum_by
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 
@@ -209,5 +201,6 @@ def _count(column: NDArray[Any]) -> Column:
 
 
 def _check_plausible(numbers: NDArray[Any]) -> None:
-    if (np.abs(numbers.astype(np.float64)).sum(axis=0) > LARGEST_FIGURE).any():
+    """Their sums are checked once they are in nanoseconds, with those of the other areas."""
+    if numbers.size and max(-int(numbers.min()), int(numbers.max())) > LARGEST_FIGURE:
         raise DamagedArea

@@ -17,9 +17,10 @@ from pex.collector.lives import JobKey, Life, piece_together
 from pex.collector.machine import this_machine
 from pex.collector.naming import user_name
 from pex.collector.retired import load_retired, save_retired
-from pex.collector.sampling.orders import interval_ns
-from pex.collector.sampling.soundness import empty_store, is_sound
-from pex.collector.sampling.store import Store, read_store
+from pex.collector.rules import selects_thread
+from pex.collector.sampling.orders import STORE, interval_ns
+from pex.collector.sampling.soundness import read_sound_store
+from pex.collector.sampling.store import Store
 from pex.collector.sampling.threads import lives_of
 from pex.collector.session import Session
 from pex.collector.site import Site
@@ -27,10 +28,10 @@ from pex.collector.tracing.followed import Followed
 from pex.collector.tracing.layout import Outsider
 from pex.collector.tracing.orders import JOBS
 from pex.collector.tracing.outside import Outside
+from pex.collector.untrusted import LARGEST_TOTAL
 from pex.collector.watch import Watch
 from pex.model.collection import Collection
 from pex.model.job import Thread
-from pex.model.patterns import matches
 from pex.model.version import VERSION
 
 _AREAS_IN_BATCH = 64
@@ -48,27 +49,8 @@ class Harvest:
 
     def collection(self) -> Collection:
         counts = self._count(self._areas())
-        areas: dict[JobKey, list[CountedArea]] = defaultdict(list)
-        for area in counts.areas:
-            areas[area.job].append(area)
-        plan = self.session.plan
-        collection = Collection(
-            name=self.session.name,
-            type=self.definition.type,
-            definition=self.definition.name,
-            definition_text=plan.definition_text,
-            command=shlex.join(plan.request.command),
-            machine=this_machine(),
-            pex_version=VERSION,
-            started=datetime.fromtimestamp(plan.started).astimezone(),
-            elapsed_ns=self.timeline.ns(self.timeline.counted(self.timeline.began, self.now)),
-            hierarchical=self.definition.keeps_paths,
-            merge_jobs=self.definition.merge_jobs,
-            overhead_removed_ns=sum(area.overhead_ns for area in counts.areas) if counts.areas else None,
-            symbols=counts.symbols,
-            tree=counts.tree,
-            procedures=counts.procedures,
-        )
+        collection = self._begin_collection(counts)
+        # Each of these may add jobs that nobody else has seen to the lives.
         store = self._samples() if self.session.is_sampled else None
         sampled = lives_of(store, self.lives, self.timeline) if store else []
         followed = Followed(self.session, self.lives, self.timeline) if (self.session.memory / JOBS).exists() else None
@@ -77,21 +59,8 @@ class Harvest:
             from pex.collector.svc.gathering import read_tally  # Other sessions need not wait for it.
 
             tally = read_tally(self.session, self.lives, self.timeline)
-        counted = {thread.job for thread in counts.threads}
-        lives = [life for life in self.lives if (life.pid, life.born) in counted or self._is_wanted(life, areas)]
-        number = {life: index for index, life in enumerate(lives)}
-        collection.threads = [
-            Thread(number[self._by_key[thread.job]], thread.tid, thread.name, thread.usage) for thread in counts.threads
-        ]
-        for index, life in enumerate(lives):
-            job = job_of(life, areas[life.pid, life.born], self.timeline, self.now)
-            ancestor = life.parent
-            while ancestor and ancestor not in number:
-                ancestor = ancestor.parent
-            job.parent = number[ancestor] if ancestor else None
-            collection.jobs.append(job)
-            if not areas[life.pid, life.born] and not store:
-                collection.threads += filter(self._is_wanted_thread, outside_threads(life, index, self.timeline))
+        number = self._add_jobs(collection, counts)
+        lives = list(number)
         collection.objects, collection.skipped = read_coverage(self.session)
         add_caveats(collection, lives, self.session)
         outside = Outside(threads=self.definition.threads)
@@ -112,6 +81,49 @@ class Harvest:
             collection.complete = False
         return collection
 
+    def _begin_collection(self, counts: Counts) -> Collection:
+        plan = self.session.plan
+        return Collection(
+            name=self.session.name,
+            type=self.definition.type,
+            definition=self.definition.name,
+            definition_text=plan.definition_text,
+            command=shlex.join(plan.request.command),
+            machine=this_machine(),
+            pex_version=VERSION,
+            started=datetime.fromtimestamp(plan.started).astimezone(),
+            elapsed_ns=self.timeline.ns(self.timeline.counted(self.timeline.began, self.now)),
+            hierarchical=self.definition.keeps_paths,
+            merge_jobs=self.definition.merge_jobs,
+            overhead_removed_ns=sum(area.overhead_ns for area in counts.areas) if counts.areas else None,
+            symbols=counts.symbols,
+            tree=counts.tree,
+            procedures=counts.procedures,
+        )
+
+    def _add_jobs(self, collection: Collection, counts: Counts) -> dict[Life, int]:
+        """With their threads, unless the sampler has those. Returns each one's number, in order."""
+        areas: dict[JobKey, list[CountedArea]] = defaultdict(list)
+        for area in counts.areas:
+            areas[area.job].append(area)
+        counted = {thread.job for thread in counts.threads}
+        lives = [life for life in self.lives if (life.pid, life.born) in counted or self._is_wanted(life, areas)]
+        number = {life: index for index, life in enumerate(lives)}
+        collection.threads = [
+            Thread(number[self._by_key[thread.job]], thread.tid, thread.name, thread.usage) for thread in counts.threads
+        ]
+        for index, life in enumerate(lives):
+            job = job_of(life, areas[life.pid, life.born], self.timeline, self.now)
+            ancestor = life.parent
+            while ancestor and ancestor not in number:
+                ancestor = ancestor.parent
+            job.parent = number[ancestor] if ancestor else None
+            collection.jobs.append(job)
+            if not areas[life.pid, life.born] and not self.session.is_sampled:
+                seen = outside_threads(life, index, self.timeline)
+                collection.threads += (each for each in seen if selects_thread(self.definition.threads, each.name))
+        return number
+
     def retire_ended_jobs(self) -> None:
         ended = [(site, name) for site, name in self._areas() if self._has_ended(site, name)]
         if self.definition.type == "*TRACE":
@@ -131,11 +143,9 @@ class Harvest:
             site.release_storage(sum(area.storage_bytes for area in own))
 
     def _samples(self) -> Store:
-        store, interval = read_store(self.session.memory), interval_ns(self.definition)
-        if is_sound(store, interval):
-            return store
-        self._damaged += 1
-        return empty_store(interval)
+        store = read_sound_store(self.session.memory / STORE, interval_ns(self.definition))
+        self._damaged += store.is_damaged
+        return store
 
     def _has_ended(self, site: Site, name: str) -> bool:
         header = site.area_header(name)
@@ -151,9 +161,15 @@ class Harvest:
         retired = {area.name for area in parts[0].areas}
         for area in parts[0].areas:
             self._life_of(area.job)
+        room = LARGEST_TOTAL - parts[0].largest_total()
         for site, name in areas:
-            if f"{site.uid}/{name}" not in retired and (counts := self._decode(site, name)):
-                parts.append(counts)
+            if f"{site.uid}/{name}" in retired or not (counts := self._decode(site, name)):
+                continue
+            if (total := counts.largest_total()) > room:
+                self._damaged += 1
+                continue
+            room -= total
+            parts.append(counts)
             if len(parts) > _AREAS_IN_BATCH:
                 parts = [add_up(parts, merge_jobs=self.definition.merge_jobs)]
         return add_up(parts, merge_jobs=self.definition.merge_jobs)
@@ -186,9 +202,6 @@ class Harvest:
             return True
         narrowing = self.definition.jobs if self.session.plan.request.command else ()
         return not narrowing or any(pattern.matches(life.pid, user_name(life.uid), life.names) for pattern in narrowing)
-
-    def _is_wanted_thread(self, thread: Thread) -> bool:
-        return not self.definition.threads or any(matches(pattern, thread.name) for pattern in self.definition.threads)
 
 
 def _numbers(lives: list[Life], number: dict[Life, int]) -> dict[int, int]:

@@ -102,12 +102,9 @@ def _try(session: Session, sighting: Sighting, service: Service) -> None:
         sighting.note = f"has not been joined: it {doing}."
     except CannotEnter as reason:
         missing = beyond_kernel(session.definition)
-        sighting.awaits_agent, sighting.note = (
-            False,
-            f"{reason} It has {no_events(missing)}." if missing else str(reason),
-        )
+        sighting.awaits_agent = False
+        sighting.note = f"{reason} It has {no_events(missing)}." if missing else str(reason)
     except OSError:
         sighting.note = "ended before it could be joined."
-        sighting.awaits_agent = (
-            stat := read_stat(sighting.pid)
-        ) is not None and not stat.is_zombie  # Or it has exec'd.
+        stat = read_stat(sighting.pid)
+        sighting.awaits_agent = stat is not None and not stat.is_zombie  # It has only exec'd.

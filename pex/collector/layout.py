@@ -270,19 +270,3 @@ class CodeSlot(Structure):
 FILE_IO = tuple(field[0] for field in FileIo._fields_)
 FIGURES = ("elapsed", "wait", *FILE_IO, "disk_bytes", "faults")
 """The numbers of `Figures` in order, by the names of their metrics."""
-
-LARGEST_FIGURE = 2**56
-"""No honest count comes near this, and a hundred of them still add up within 64 bits."""
-
-
-def figure(number: int) -> int:
-    """A number that a job wrote, brought within bounds."""
-    return max(0, min(number, LARGEST_FIGURE))
-
-
-def file_io(counters: FileIo) -> dict[str, int]:
-    return {name: figure(getattr(counters, name)) for name in FILE_IO}
-
-
-def text(raw: bytes) -> str:
-    return raw.decode("utf-8", "surrogateescape")

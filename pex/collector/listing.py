@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pex.collector.lives import piece_together
-from pex.collector.sampling.orders import STORE
 from pex.collector.session import Session, SessionGone
 from pex.collector.watch import Watch
 from pex.library import Library
@@ -39,7 +38,7 @@ def _summary(session: Session) -> SessionSummary:
         timeline = session.read_timeline()
         state = timeline.state.name.lower() + ("" if session.has_runner or timeline.stopped else " (no runner)")
         jobs = len(piece_together(session.sites(), Watch(session).load().sightings()))
-        files += [*session.memory.glob("*/*"), session.memory / STORE]
+        files += [*session.memory.glob("*"), *session.memory.glob("*/*")]
     else:
         state = "interrupted"
     size = 0

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from pex.collector.agent import Welcome
 from pex.collector.journal import entries
-from pex.collector.layout import JournalEntry, JournalKind, figure, file_io, text
+from pex.collector.layout import JournalEntry, JournalKind
 from pex.collector.naming import job_names
 from pex.collector.sighting import Sighting
 from pex.collector.site import Site
+from pex.collector.untrusted import figure, file_io, text
 from pex.model.job import Usage
 
 JobKey = tuple[int, int]
@@ -134,7 +135,7 @@ def _totals(entry: JournalEntry) -> Usage:
 
 
 def _leave(life: Life, entry: JournalEntry) -> None:
-    life.io.update(file_io(entry.io))
+    life.io = Counter({name: figure(life.io[name] + count) for name, count in file_io(entry.io).items()})
     life.peak_memory_bytes = max(life.peak_memory_bytes, figure(entry.peak_memory_bytes))
     if entry.kind == JournalKind.JOB_EXITING:
         life.own_totals, life.exit_code = _totals(entry), entry.status & 0xFF

@@ -28,6 +28,11 @@ def encode_rules(definition: Definition, *, command: Sequence[str] = (), uncount
     return b"".join(rules) + b"\0"
 
 
+def selects_thread(patterns: Sequence[str], name: str) -> bool:
+    """`task`, for a thread that the agent has not judged."""
+    return not patterns or any(matches(pattern, name) for pattern in patterns)
+
+
 def _rule(letter: str, *patterns: str) -> bytes:
     padded = [*patterns, *[""] * (_PATTERNS_IN_RULE - len(patterns))]
     return (letter + "".join(pattern + "\0" for pattern in padded)).encode("utf-8", "surrogateescape")

@@ -11,16 +11,18 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from pex.collector import leftovers
+from pex.collector.accounting import boot_id, pid_namespace
 from pex.collector.rules import encode_rules
-from pex.collector.sampling.orders import create_store, order_sampler
+from pex.collector.sampling.orders import STORE, create_samples
+from pex.collector.sampling.writers import await_backlog, order_writer
 from pex.collector.site import Site, sites_in
-from pex.collector.svc.methods import order_counter
+from pex.collector.svc import methods
 from pex.collector.timeline import Timeline
 from pex.collector.tracing.orders import JOBS
 from pex.definition.model import Definition
@@ -80,35 +82,25 @@ class Session:
     def create(cls, library: Library, name: str, definition: Definition, request: Request) -> "Session":
         """Makes it suspended. It appears whole or not at all, and of two with one name only one is made."""
         library.create()
-        leftovers.sweep(Path(data_areas_directory()))
-        memory = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=data_areas_directory()))
-        draft = Path(tempfile.mkdtemp(prefix=".", dir=library.sessions))
+        areas, directory = Path(data_areas_directory()), library.sessions / checked_name(name)
+        leftovers.sweep(areas)
         try:
-            timeline = Timeline.begin()
-            plan = Plan(
-                request, definition.name, to_toml(definition), time.time(), _boot_id(), str(memory), pid_namespace()
-            )
-            (memory / "timeline").write_bytes(_encode(timeline))
-            (memory / "timeline").chmod(0o600)
-            rules = encode_rules(definition, command=request.command, uncounted_file=request.uncounted_file)
-            Site(memory / str(os.geteuid()), os.geteuid()).create(definition, rules, timeline)
-            if definition.takes_samples:
-                create_store(memory, definition, timeline)
-            with atomic_write(draft / "plan.json", replace=False) as stream:
-                stream.write(json.dumps(asdict(plan)).encode())
-            if (library.sessions / checked_name(name)).exists():
-                raise PexError(f"There is already a session {name.upper()}. End it with `pex stop {name.upper()}`.")
-            draft.rename(library.sessions / checked_name(name))
-        except BaseException as error:
-            shutil.rmtree(memory)
-            shutil.rmtree(draft)
-            if isinstance(error, OSError):
-                raise PexError(
-                    f"Cannot set up the session in {library.root} and {memory.parent}: {error.strerror}."
-                ) from error
-            raise
+            with ExitStack() as undoing:
+                memory = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=areas))
+                undoing.callback(shutil.rmtree, memory)
+                draft = Path(tempfile.mkdtemp(prefix=".", dir=library.sessions))
+                undoing.callback(shutil.rmtree, draft)
+                plan = _prepare(memory, definition, request)
+                with atomic_write(draft / "plan.json", replace=False) as stream:
+                    stream.write(json.dumps(asdict(plan)).encode())
+                if directory.exists():
+                    raise PexError(f"There is already a session {name.upper()}. End it with `pex stop {name.upper()}`.")
+                draft.rename(directory)
+                undoing.pop_all()
+        except OSError as error:
+            raise PexError(f"Cannot set up the session in {library.root} and {areas}: {error.strerror}.") from error
         with suppress(OSError):
-            leftovers.note_owner(memory, library.sessions / checked_name(name))
+            leftovers.note_owner(memory, directory)
         session = cls(library, name)
         session.definition = definition
         return session
@@ -142,7 +134,7 @@ class Session:
     @property
     def is_live(self) -> bool:
         """Whether its memory is still there, and its clock still runs."""
-        return self.plan.boot == _boot_id() and self._has_memory and (self.memory / "timeline").exists()
+        return self.plan.boot == boot_id() and self._has_memory and (self.memory / "timeline").exists()
 
     @property
     def _has_memory(self) -> bool:
@@ -157,9 +149,11 @@ class Session:
             file.write(_encode(timeline))
         for site in self.sites():
             site.order(timeline)
-        order_sampler(self.memory, timeline)
-        order_counter(self.memory, timeline.state)
-        order_counter(self.memory, timeline.state, JOBS)
+        order_writer(self.memory / STORE, timeline.state)
+        for store in (self.memory / methods.STORE, self.memory / JOBS):
+            with suppress(FileNotFoundError):
+                order_writer(store, timeline.state)
+                await_backlog(store)
 
     def sites(self) -> list[Site]:
         return sites_in(self.memory)
@@ -235,13 +229,17 @@ def data_areas_directory() -> str:
     return directory
 
 
+def _prepare(memory: Path, definition: Definition, request: Request) -> Plan:
+    """Fills a new session's directory in memory."""
+    timeline, started = Timeline.begin(), time.time()
+    (memory / "timeline").touch(0o600)
+    (memory / "timeline").write_bytes(_encode(timeline))
+    rules = encode_rules(definition, command=request.command, uncounted_file=request.uncounted_file)
+    Site(memory / str(os.geteuid()), os.geteuid()).create(definition, rules, timeline)
+    if definition.takes_samples:
+        create_samples(memory, definition, timeline)
+    return Plan(request, definition.name, to_toml(definition), started, boot_id(), str(memory), pid_namespace())
+
+
 def _encode(timeline: Timeline) -> bytes:
     return json.dumps(asdict(timeline)).encode().ljust(_TIMELINE_ROOM)
-
-
-def pid_namespace() -> int:
-    return os.stat("/proc/self/ns/pid").st_ino
-
-
-def _boot_id() -> str:
-    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()

@@ -26,6 +26,7 @@ from pex.collector.layout import (
 from pex.collector.sampling.orders import interval_ns
 from pex.collector.timeline import Timeline
 from pex.collector.tracing.orders import POOL, areas_bytes, create_pool, empty_pool
+from pex.collector.untrusted import read_structure, stored_bytes
 from pex.definition.model import Definition
 from pex.model.errors import PexError
 
@@ -138,19 +139,16 @@ class Site:
                 os.pwrite(descriptor, value.to_bytes(field.size, "little"), field.offset)
 
     def control(self) -> Control:
-        raw = b""
         with suppress(OSError), self.open("control") as descriptor:
-            raw = os.pread(descriptor, ctypes.sizeof(Control), 0)
-        return Control.from_buffer_copy(raw.ljust(ctypes.sizeof(Control), b"\0"))
+            return read_structure(Control, descriptor)
+        return Control()
 
     def trouble(self) -> Trouble:
         return Trouble(self.control().trouble & sum(Trouble))
 
     def read_journal(self, offset: int = 0) -> bytes:
         with suppress(OSError), self.open("journal") as descriptor:
-            file = os.fstat(descriptor)
-            stored = min(file.st_size, file.st_blocks * 512)  # A hole costs its writer nothing.
-            return os.pread(descriptor, max(0, stored - offset), offset)
+            return os.pread(descriptor, max(0, stored_bytes(descriptor) - offset), offset)
         return b""
 
     def append_to_journal(self, entry: JournalEntry, text: bytes = b"") -> None:
@@ -161,8 +159,7 @@ class Site:
     def area_header(self, name: str) -> AreaHeader | None:
         """None if the job has only just made the file. Nothing in it is checked."""
         with suppress(OSError), self.open(name) as descriptor:
-            raw = os.pread(descriptor, ctypes.sizeof(AreaHeader), 0)
-            header = AreaHeader.from_buffer_copy(raw.ljust(ctypes.sizeof(AreaHeader), b"\0"))
+            header = read_structure(AreaHeader, descriptor)
             return header if header.version else None
         return None
 

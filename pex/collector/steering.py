@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pex.collector.layout import SessionState
-from pex.collector.sampling.orders import await_sampler, has_sampler
+from pex.collector.sampling.orders import STORE
+from pex.collector.sampling.writers import await_state, has_writer
 from pex.collector.session import Request, Session, SessionGone
 from pex.collector.watch import Watch
 from pex.definition.model import Definition
@@ -71,7 +72,7 @@ def change_state(session: Session, watch: Watch, state: SessionState) -> None:
     timeline.change(state)
     session.write_timeline(timeline)
     if session.is_sampled:
-        await_sampler(session.memory)
+        await_state(session.memory / STORE)
     if was_on:
         watch.look(timeline)
     watch.save()
@@ -87,7 +88,7 @@ def resume(session: Session) -> None:
     """Returns once the jobs have their hooks back, or have had fair time to."""
     with session.locked():
         _require(session, SessionState.SUSPENDED)
-        if session.is_sampled and not has_sampler(session.memory):
+        if session.is_sampled and not has_writer(session.memory / STORE):
             raise PexError(
                 f"The runner of {session.name} has died, and nothing else takes samples. "
                 f"`pex stop {session.name}` saves those that it took."

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 import psutil
 
-from pex.collector.accounting import CLOCK_TICK_S, Stat, age_s, process_cpu_ns, read_stat, status_field
+from pex.collector.accounting import CLOCK_TICK_S, Stat, age_s, pid_namespace, process_cpu_ns, read_stat, status_field
 from pex.collector.deaths import Deaths
 from pex.collector.journal import entries
-from pex.collector.layout import JournalKind
+from pex.collector.layout import JournalEntry, JournalKind
 from pex.collector.scope import Pick, Scope
-from pex.collector.session import Session, pid_namespace
+from pex.collector.session import Session
 from pex.collector.sighting import Sighting
 from pex.collector.timeline import Timeline
 from pex.files import atomic_write
@@ -152,14 +152,17 @@ class Watch:
             offset = self._journal_read.get(site.uid, 0)
             for entry, _ in entries(site.read_journal(offset)):
                 offset += entry.size
-                if entry.kind == JournalKind.JOB_BEGAN and (stat := read_stat(entry.pid)) and stat.born == entry.born:
-                    pids |= (
-                        {entry.pid}
-                        if site.uid == os.geteuid() or str(site.uid) in status_field(entry.pid, "Uid")
-                        else set()
-                    )
+                if entry.kind == JournalKind.JOB_BEGAN and _is_running_as(entry, site.uid):
+                    pids.add(entry.pid)
             self._journal_read[site.uid] = offset
         return pids
+
+
+def _is_running_as(entry: JournalEntry, site_uid: int) -> bool:
+    """Another user's site is believed only of that user's processes."""
+    if (stat := read_stat(entry.pid)) is None or stat.born != entry.born:
+        return False
+    return site_uid == os.geteuid() or str(site_uid) in status_field(entry.pid, "Uid")
 
 
 def _start_tick(stat: Stat, timeline: Timeline) -> int:

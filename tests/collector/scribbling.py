@@ -2,104 +2,124 @@
 
 import os
 import struct
-import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from pex.analysis.query import Query
 from pex.analysis.report_types import report_types
-from pex.collector import steering
+from pex.collector.harvest import Harvest
 from pex.collector.layout import Control
-from pex.collector.session import Session
 from pex.collector.watch import Watch
-from pex.library import Library
-from tests.command import PROGRAMS, wait_until
-from tests.puppet import has_ended
+from pex.records.writer import write_collection
+from pex.symbols.source import images
 from tests.records.examples import File
 from tests.zos.test_fuzzing import report_on
 
-SESSIONS = {
-    "tree": {"dtaorg": "*HIER", "maxstg": 400},
-    "flat": {"dtaorg": "*FLAT", "maxstg": 400},
-    "samples": {"type": "*PROFILE", "prftype": "*JOB", "svc": True, "source": False, "mincpu": 100},
-    "trace": {"type": "*TRACE", "trctype": ["*CALLRTN", "*FILEOPEN", "*TASKSWT"], "trcfull": "*WRAP", "maxstg": 300},
+AREAS = {
+    "tree": ("tree", ["*/*.area"]),
+    "flat": ("flat", ["*/*.area"]),
+    "journal": ("flat", ["*/journal", "*/control"]),
+    "samples": ("profile", ["samples"]),
+    "system-calls": ("tracepoint", ["system-calls"]),
+    "call-slots": ("profile", ["*/calls"]),
+    "events": ("trace", ["*/events"]),
+    "traced-jobs": ("trace", ["traced-jobs"]),
+    "whole-trace": ("trace", ["*/events", "*/*.area", "*/journal", "samples", "traced-jobs"]),
+    "whole-profile": ("profile", ["*/calls", "*/journal", "samples"]),
 }
+"""For each kind of data area, the mess that has it and its files."""
 EDGES = [0, 1, 2, 3, 128, 129, 2**31 - 1, 2**31, 2**32 - 1, 2**55, 2**62, 2**63 - 1, 2**63, 2**64 - 1]
 SCRIBBLE = struct.Struct("<BHB8s")
 """A stretch, a word of it, a manner and a value."""
 _LINE = 16
+_CUT, _FILL = 255, range(250, 255)
+_REPORTED_ONE_IN, _NAMED_ONE_IN = 8, 509
 
 
-def make_mess(pex, puppet, kind):
-    """A suspended session, with threads, open frames, folds, and children that ended variously. Gives its site."""
-    areas = pex.keep_areas_in_sight()
-    puppet.start("MESS", pex.define(**SESSIONS[kind]))
-    puppet("call_f(3), in_child(2), start_held_thread()")
-    puppet(f"os.system('{sys.executable} {PROGRAMS / 'many_paths.py'} {7 if kind == 'trace' else 12}; kill -9 $$')")
-    pex("suspend", "MESS")
-    puppet("call_f(1)")
-    wait_until(lambda: puppet.process.status() == "sleeping")
-    [path] = areas.glob("*/*[0-9]")
-    return path
+class _File:
+    def __init__(self, path):
+        self.path, self.size, self.parts = path, path.stat().st_size, {}
+        with path.open("rb", buffering=0) as file, suppress(OSError):
+            end = 0
+            while True:
+                start = file.seek(end, os.SEEK_DATA)
+                end = file.seek(start, os.SEEK_HOLE)
+                self.parts[start] = os.pread(file.fileno(), end - start, start)
 
-
-def _stretches_of(path):
-    """For each part between holes, the offsets of the words that lie near one that is not zero."""
-    with path.open("rb", buffering=0) as file, suppress(OSError):
-        end = 0
-        while True:
-            start = file.seek(end, os.SEEK_DATA)
-            end = file.seek(start, os.SEEK_HOLE)
-            content = os.pread(file.fileno(), end - start, start)
+    def stretches(self):
+        """For each part between holes, the offsets of the words that lie near one that is not zero."""
+        if self.path.name == "control":  # The rest is only ever written.
+            yield list(range(Control.storage_used.offset, Control.agent_path.offset, 4))
+            return
+        for start, content in self.parts.items():
             lines = np.unique(np.flatnonzero(np.frombuffer(content, np.uint8)) // (4 * _LINE))
             if len(offsets := start + 4 * (lines[:, None] * _LINE + np.arange(_LINE)).ravel()):
-                yield path, offsets[offsets < end]
+                yield offsets[offsets < start + len(content)].tolist()
+
+    def scribble(self, offsets, word, manner, value):
+        offsets = offsets[:128] if manner & 8 else offsets  # Headers lie at the start.
+        offset, edge = offsets[word % len(offsets)], EDGES[value[0] % len(EDGES)].to_bytes(8, "little")
+        with self.path.open("r+b", buffering=0) as file:
+            if manner == _CUT:
+                file.truncate(offset)
+                return
+            if manner in _FILL:  # As far as the stretch goes, since a hole would stay filled.
+                os.pwrite(file.fileno(), (edge * 2 ** (value[1] % 12))[: offsets[-1] + 4 - offset], offset)
+                return
+            # Another word of the same stretch may be a valid cell or pid, and so may one near the right one.
+            other = os.pread(file.fileno(), 4, offsets[int.from_bytes(value) % len(offsets)])
+            near = (int.from_bytes(os.pread(file.fileno(), 4, offset), "little") + value[0] % 9 - 4) % 2**32
+            contents = edge, edge[:4], other, near.to_bytes(4, "little"), value, value[:1], value[:4]
+            os.pwrite(file.fileno(), contents[manner % len(contents)], offset)
+
+    def restore(self):
+        with self.path.open("r+b", buffering=0) as file:
+            for start, content in self.parts.items():
+                os.pwrite(file.fileno(), content, start)
+            file.truncate(self.size)
 
 
-def _swap(path, offset, content):
-    with path.open("r+b") as file:
-        old = os.pread(file.fileno(), len(content), offset)
-        os.pwrite(file.fileno(), content[: len(old)], offset)
-    return old
+def _unreadable(*_):
+    raise PermissionError
 
 
 class Scribbler:
-    def __init__(self, pex, puppet, kind):
-        site = make_mess(pex, puppet, kind)
-        runner = puppet.process.parent()
-        runner.kill()  # So that nothing else changes the files.
-        wait_until(lambda: has_ended(runner))
-        self._session, self._file = Session(Library.locate(pex.library), "MESS"), File(pex.cwd)
-        files = [path for path in sorted(site.iterdir()) if path.is_file() and path.name != "control"]
-        files += [site / name for name in ("journal", "events") if (site / name).exists()] * 4
-        files += site.parent.glob("samples")
-        self._stretches = [stretch for path in files for stretch in _stretches_of(path)]
-        self._stretches.append((site / "control", Control.storage_used.offset + np.arange(0, 12, 4)))
+    def __init__(self, session, area, folder):
+        self._session, self._watch, self._file = session, Watch(session).load(), File(folder)
+        files = [_File(path) for pattern in AREAS[area][1] for path in sorted(session.memory.glob(pattern))]
+        self.stretches = [(file, offsets) for file in files for offsets in file.stretches()]
+        """There are none of the kernel's counts and events where perf events are forbidden."""
 
     @contextmanager
     def _spoilt(self, data):
-        undo = []
+        spoilt = set()
         try:
-            for which, word, manner, value in SCRIBBLE.iter_unpack(data[: len(data) - len(data) % SCRIBBLE.size]):
-                path, offsets = self._stretches[which % len(self._stretches)]
-                offsets = offsets[:128] if manner & 8 else offsets  # Headers lie at the start.
-                edge = EDGES[value[0] % len(EDGES)].to_bytes(8, "little")
-                with path.open("rb") as file:  # Another word of the same stretch may be a valid cell or pid.
-                    other = os.pread(file.fileno(), 4, offsets[int.from_bytes(value) % len(offsets)])
-                content = (edge, edge[:4], other, value, value[:1])[manner % 5]
-                offset = offsets[word % len(offsets)]
-                undo.append((path, offset, _swap(path, offset, content)))
+            for which, *scribble in SCRIBBLE.iter_unpack(data[: len(data) - len(data) % SCRIBBLE.size]):
+                file, offsets = self.stretches[which % len(self.stretches)]
+                spoilt.add(file)
+                file.scribble(offsets, *scribble)
             yield
         finally:
-            for change in reversed(undo):
-                _swap(*change)
+            for file in spoilt:
+                file.restore()
 
     def try_scribbles(self, data):
-        """A collection has to come out, be read back whole, and give a report."""
-        with self._spoilt(data), self._session.locked():
-            made = steering.gather(self._session, Watch(self._session).load())
-        found = self._file.round_trip(made)
-        assert found.warnings == made.warnings
-        types = list(report_types(found))
-        report_on(found, Query(screen=25, type=types[sum(data) % len(types)]))
+        """A collection has to come out that can be written. Some are also read back, and give a report.
+
+        Reading the symbols of the job's libraries takes fifty times as long as all the rest, so few inputs have that.
+        """
+        is_named = sum(data) % _NAMED_ONE_IN == _NAMED_ONE_IN - 1
+        with self._spoilt(data), nullcontext() if is_named else patch.object(images, "open_build", _unreadable):
+            made = Harvest(self._session, self._watch).collection()
+        number, rest = divmod(sum(data), _REPORTED_ONE_IN)
+        if rest:
+            write_collection(made, Path(os.devnull), replace=True)
+        else:
+            found = self._file.round_trip(made)
+            assert found.warnings == made.warnings
+            types = list(report_types(found))
+            report_on(found, Query(screen=25, type=types[number % len(types)]))
+        return made

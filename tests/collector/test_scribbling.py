@@ -5,33 +5,93 @@ import random
 
 import pytest
 
-from tests.collector.scribbling import SCRIBBLE, Scribbler, make_mess
+from pex.collector.attach.memory import read_mappings
+from pex.collector.layout import FileIo, JournalEntry, JournalKind, Node, RegionKind, RequestKind, RunnerRequest
+from pex.collector.untrusted import LARGEST_FIGURE
+from tests.collector.messes import MESSES, mess
+from tests.collector.scribbling import AREAS, SCRIBBLE, Scribbler
+from tests.command import wait_until
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("kind", ["tree", "flat", "trace"])
-def test_scribbles(pex, puppet, kind):
-    scribbler, dice = Scribbler(pex, puppet, kind), random.Random(kind)
-    for _ in range(25):
-        scribbler.try_scribbles(dice.randbytes(SCRIBBLE.size * dice.randint(1, 16)))
+@pytest.mark.parametrize("kind", MESSES)
+def test_scribbles(pex, kind):
+    dice = random.Random(kind)
+    with mess(pex, kind) as session:
+        scribblers = [Scribbler(session, area, pex.cwd) for area in AREAS if AREAS[area][0] == kind]
+        scribblers = [each for each in scribblers if each.stretches] or pytest.skip("needs the kernel's tracepoints")
+        for _ in range(10 if kind in ("profile", "trace") else 25):
+            dice.choice(scribblers).try_scribbles(dice.randbytes(SCRIBBLE.size * dice.randint(1, 16)))
+        assert "damaged" not in " ".join(scribblers[0].try_scribbles(b"").warnings)
 
 
 @pytest.mark.parametrize("stand_in", ["pipe", "link", "directory", "hole", "nothing"])
-def test_files_swapped_for_other_things(pex, puppet, stand_in):
-    site = make_mess(pex, puppet, "tree")
+def test_files_swapped_for_other_things(pex, stand_in):
     (pex.cwd / "precious").write_text("mine")
-    for path in [site / "control", site / "journal", site / "1-1.area"]:
-        path.unlink(missing_ok=True)
-        if stand_in == "pipe":
-            os.mkfifo(path)
-        elif stand_in == "link":
-            path.symlink_to(pex.cwd / "precious")
-        elif stand_in == "directory":
-            path.mkdir()
-        elif stand_in == "hole":
-            path.write_bytes(b"\1")
-            os.truncate(path, 2**40)
-    pex("list", "sessions")
-    pex("stop", "MESS")
-    assert pex.outcome("MESS").calls("f") == 5
+    with mess(pex, "flat") as session:
+        for name in ("control", "journal", "1-1.area"):
+            path = session.own_site.path / name
+            path.unlink(missing_ok=True)
+            if stand_in == "pipe":
+                os.mkfifo(path)
+            elif stand_in == "link":
+                path.symlink_to(pex.cwd / "precious")
+            elif stand_in == "directory":
+                path.mkdir()
+            elif stand_in == "hole":
+                path.write_bytes(b"\1")
+                os.truncate(path, 2**40)
+        assert pex.session_state("MESS")
+        pex.in_process("stop", "MESS")
+    assert pex.outcome("MESS").calls("work") == 4
     assert (pex.cwd / "precious").read_text() == "mine"
+
+
+def test_figures_that_overflow_only_together(pex):
+    with mess(pex, "tree") as session:
+        site = session.own_site
+        name = site.area_names()[0]
+        header = site.area_header(name)
+        paths = header.regions[RegionKind.PATHS]
+        with site.open(name, os.O_WRONLY) as area:
+            last = paths.start + paths.used - len(bytes(Node()))
+            os.pwrite(area, LARGEST_FIGURE.to_bytes(8, "little"), last + Node.calls.offset)
+        entry = JournalEntry(kind=JournalKind.JOB_EXECUTING, pid=header.pid, io=FileIo(read_bytes=LARGEST_FIGURE))
+        for number in range(130):
+            os.link(site.path / name, site.path / f"1-{number}.area")
+        for _ in range(260):
+            site.append_to_journal(entry)
+        pex.in_process("stop", "MESS")
+    assert "data areas were damaged" in pex.outcome("MESS").warnings
+
+
+def test_weeks_of_many_waiting_threads_are_no_damage(pex):
+    """Each path stands for a thread here."""
+    with mess(pex, "tree") as session:
+        site = session.own_site
+        name, week = site.area_names()[0], round(7 * 86400e9 * session.read_timeline().ticks_per_ns)
+        paths, size = site.area_header(name).regions[RegionKind.PATHS], len(bytes(Node()))
+        with site.open(name, os.O_WRONLY) as area:
+            for start in range(paths.start, paths.start + paths.used, size)[-200:]:
+                os.pwrite(area, week.to_bytes(8, "little"), start + Node.elapsed.offset)
+        pex.in_process("stop", "MESS")
+    outcome = pex.outcome("MESS")
+    assert "damaged" not in outcome.warnings
+    assert sum(row["inline_elapsed_us"] for row in outcome.flat) == pytest.approx(200 * 7 * 86400e6, rel=0.01)
+
+
+def test_requests_that_cannot_be_met(pex, puppet):
+    areas = pex.keep_areas_in_sight()
+    puppet.start("ASKS", "CALLTREE")
+    [pipe], pid = areas.glob("*/*/requests"), puppet.process.pid
+    (pex.cwd / "hole").touch()
+    os.truncate(pex.cwd / "hole", 2**40)
+    for path in ("/dev/zero", "hole"):
+        puppet(f"received.append(__import__('mmap').mmap(os.open({path!r}, os.O_RDONLY), 4096, 2))")
+    odd = [each for each in read_mappings(pid) if each.name in ("zero", "hole")]
+    requests = [RunnerRequest(RequestKind.WANT_PATCHES, pid, answer=2**63)]
+    requests += [RunnerRequest(RequestKind.WANT_PLAN, pid, each.start, number) for number, each in enumerate(odd)]
+    with pipe.open("wb") as stream:
+        stream.writelines(map(bytes, requests))
+    wait_until(lambda: all(any(areas.glob(f"*/*.plans/{number:016x}")) for number in range(2)))
+    assert pex.session_state("ASKS") == "collecting"

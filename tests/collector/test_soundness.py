@@ -3,8 +3,7 @@
 import random
 
 from pex.collector.sampling.layout import FIRST_UNIT, JobEntry, MomentEntry, NodeEntry, StoreHeader, ThreadEntry
-from pex.collector.sampling.soundness import is_sound
-from pex.collector.sampling.store import read_store
+from pex.collector.sampling.soundness import read_sound_store
 
 INTERVAL_NS = 1000
 TABLES = [
@@ -27,8 +26,8 @@ def test_scribbles(tmp_path):
         for _ in range(turn % 6):
             content[dice.randrange(len(content))] = dice.choice([1, 2, 0x80, 0xFF])
         (tmp_path / "samples").write_bytes(content)
-        store = read_store(tmp_path)
-        verdicts.append(is_sound(store, INTERVAL_NS))
+        store = read_sound_store(tmp_path / "samples", INTERVAL_NS)
+        verdicts.append(not store.is_damaged)
         if verdicts[-1]:
             for number, (parent, thread, unit, *_) in enumerate(store.nodes.tolist()):
                 assert (-1 <= parent < number, thread < len(store.threads)) == (True, True)

@@ -12,10 +12,11 @@ from pex.collector.attach.aside import in_child
 from pex.collector.attach.inject import inject, last_request
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.target import CannotEnter, NotNow, examine, open_memory
-from pex.collector.layout import AttachOutcome, AttachRequest, Control, SessionState, text
+from pex.collector.layout import AttachOutcome, AttachRequest, Control, SessionState
 from pex.collector.leftovers import PREFIX
 from pex.collector.session import Session
 from pex.collector.site import Site
+from pex.collector.untrusted import text
 
 _IN_OTHER_SESSION = "is already in another session, and a job can be in one at a time. `pex list sessions` shows yours."
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 
-from pex.collector.layout import text
+from pex.collector.untrusted import text
 
 _PT_LOAD, _PT_DYNAMIC = 1, 2
 _DT_STRTAB, _DT_SYMTAB, _DT_GNU_HASH = 5, 6, 0x6FFFFEF5
 _LONGEST_CHAIN = 1000
+_BEYOND_MEMORY = 2**62
 _AT_BASE, _AT_ENTRY = 7, 9
 
 
@@ -61,7 +62,7 @@ class Memory:
 
     def read(self, address: int, size: int) -> bytes:
         """Raises OSError unless all of it is there."""
-        data = os.pread(self._descriptor, size, address) if 0 <= address < 2**62 else b""
+        data = os.pread(self._descriptor, size, address) if 0 <= address < _BEYOND_MEMORY else b""
         if len(data) != size:
             raise ProcessLookupError(f"cannot read the memory of process {self.pid}")
         return data
@@ -70,7 +71,7 @@ class Memory:
         return struct.unpack("<" + layout, self.read(address, struct.calcsize("<" + layout)))
 
     def write(self, address: int, data: bytes) -> None:
-        if os.pwrite(self._descriptor, data, address) != len(data):
+        if not 0 <= address < _BEYOND_MEMORY or os.pwrite(self._descriptor, data, address) != len(data):
             raise ProcessLookupError(f"cannot write the memory of process {self.pid}")
 
     def mapping_at(self, address: int) -> Mapping | None:
@@ -113,9 +114,8 @@ class LoadedObject:
         segments = [
             self._memory.unpack("I12xQ16xQ", self.start + headers_at + 56 * index) for index in range(min(count, 64))
         ]
-        bias = (
-            self.start - min((address for kind, address, _ in segments if kind == _PT_LOAD), default=0) // 4096 * 4096
-        )
+        lowest = min((address for kind, address, _ in segments if kind == _PT_LOAD), default=0)
+        bias = self.start - lowest // 4096 * 4096
         tables = {}
         for kind, address, size in segments:
             if kind == _PT_DYNAMIC:

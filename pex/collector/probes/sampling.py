@@ -9,6 +9,7 @@ from pex.collector.probes.finding import Finding
 from pex.collector.probes.trial import Stranger, trial
 from pex.collector.sampling.caveats import KERNEL_CURE, perf_cure
 from pex.collector.sampling.layout import JobRemark, StoreRemark
+from pex.collector.sampling.orders import STORE
 from pex.collector.sampling.sampler import Sampler
 from pex.collector.sampling.store import read_store
 from pex.collector.session import Request
@@ -29,7 +30,7 @@ def sampling(_library: Library) -> Iterator[Finding]:
             sampler.follow(job.pid, job.stat.born, is_new=False)
             for _ in range(_MOST_ROUNDS):
                 job.work()
-                store = read_store(running.session.memory)
+                store = read_store(running.session.memory / STORE)
                 if sum(thread.readings for thread in store.threads) >= _ENOUGH_READINGS:
                     break
             else:

@@ -31,7 +31,8 @@ def tracing(_library: Library) -> Iterator[Finding]:
         follower.follow_launch()
         running.run()
         collection = running.finish()
-        sees_kernel = not follower.error and StoreRemark.SEES_KERNEL in read_store(running.session.memory, JOBS).remarks
+        store = running.session.memory / JOBS
+        sees_kernel = not follower.error and StoreRemark.SEES_KERNEL in read_store(store).remarks
     counts = collection.trace.counts() if collection.trace else {}
     expected = [EventKind.CALL] if follower.error else [EventKind.CALL, EventKind.SWITCH, EventKind.FAULT]
     if missing := [kind.name.lower() for kind in expected if kind not in counts]:

@@ -8,8 +8,9 @@ from pex.collector.attach.target import ptrace_cure
 from pex.collector.caveats import subject
 from pex.collector.layout import SessionState
 from pex.collector.sampling.layout import JobRemark, StoreRemark
-from pex.collector.sampling.orders import has_sampler
+from pex.collector.sampling.orders import STORE
 from pex.collector.sampling.store import Store
+from pex.collector.sampling.writers import has_writer
 from pex.collector.session import Session
 from pex.model.collection import Collection
 from pex.model.profile import Profile
@@ -72,7 +73,7 @@ def add_sampling_caveats(
         warnings.append(f"Storage ran short, so later samples are counted without their times. {storage}")
     if StoreRemark.FEW_DESCRIPTORS in remarks:
         warnings.append("The sampler ran short of descriptors, so some stacks may be (not seen). Raise `ulimit -n`.")
-    has_died = store.header.followed_state != SessionState.STOPPED and not has_sampler(session.memory)
+    has_died = store.header.followed_state != SessionState.STOPPED and not has_writer(session.memory / STORE)
     if has_died:
         warnings.append("The sampler was killed or ran out of memory, and the samples end there.")
     collection.complete &= not (has_died or remarks & (StoreRemark.DISK_FULL | StoreRemark.STORE_FULL))

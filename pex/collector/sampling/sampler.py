@@ -69,7 +69,8 @@ class Sampler:
         """Those of jobs that ended before the sampler saw them. The latest may be of jobs that have just begun."""
         unread = set(site.glob("*.ring")) - {site / f"{each.own_pid}-{each.born}.ring" for each in running}
         for ring in unread & self._unread_rings:
-            ring.unlink(missing_ok=True)
+            with suppress(OSError):  # A job can put anything there.
+                ring.unlink()
         self._unread_rings = unread
 
     def end(self) -> None:

@@ -1,4 +1,4 @@
-"""Reading the sampler's file, which may still be growing."""
+"""Reading a store: the file of the sampler, the counter or the follower. It may still be growing."""
 
 import ctypes
 import os
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.collector.layout import text
 from pex.collector.sampling.layout import (
     JobEntry,
     MomentEntry,
@@ -20,7 +19,10 @@ from pex.collector.sampling.layout import (
     ThreadEntry,
     UnitEntry,
 )
-from pex.collector.sampling.orders import STORE, read_header
+from pex.collector.untrusted import read_structure, stored_bytes, text
+
+_MOST_TEXTS = 3
+"""A Python function has its file, its module and its name."""
 
 
 @dataclass(frozen=True)
@@ -38,22 +40,22 @@ class Store:
     """From FIRST_UNIT on."""
     nodes: NDArray[Any]
     moments: NDArray[Any]
+    is_damaged: bool = False
 
     @property
     def remarks(self) -> StoreRemark:
         return StoreRemark(self.header.remarks)
 
 
-def read_store(memory: Path, name: str = STORE) -> Store:
-    with (memory / name).open("rb") as file:
+def read_store(path: Path) -> Store:
+    with path.open("rb") as file:
 
         def table(kind: TableKind) -> bytes:
-            place = read_header(file.fileno()).tables[kind]
-            size = os.fstat(file.fileno()).st_size
-            file.seek(min(place.start, size))
-            return file.read(min(place.used, size))
+            place = read_structure(StoreHeader, file.fileno()).tables[kind]
+            file.seek(min(place.start, os.fstat(file.fileno()).st_size))
+            return file.read(min(place.used, stored_bytes(file.fileno())))
 
-        first = read_header(file.fileno())
+        first = read_structure(StoreHeader, file.fileno())
         # An entry refers only to tables before its own, so these are read later and have all that it needs.
         moments, nodes, units, threads, jobs = map(table, reversed(TableKind))
     return Store(
@@ -67,8 +69,8 @@ def read_store(memory: Path, name: str = STORE) -> Store:
 
 
 def _units(raw: bytes) -> list[Unit]:
-    units, at = [], 0
-    while at + ctypes.sizeof(UnitEntry) <= len(raw) and (entry := UnitEntry.from_buffer_copy(raw, at)).size:
-        units.append(Unit(entry, text(raw[at + ctypes.sizeof(entry) : at + entry.size]).split("\0")))
+    units, at, fixed = [], 0, ctypes.sizeof(UnitEntry)
+    while at + fixed <= len(raw) and (entry := UnitEntry.from_buffer_copy(raw, at)).size >= fixed:
+        units.append(Unit(entry, text(raw[at + fixed : at + entry.size]).split("\0", _MOST_TEXTS)[:_MOST_TEXTS]))
         at += entry.size
     return units

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pex.collector.layout import text
 from pex.collector.lives import Life
+from pex.collector.rules import selects_thread
 from pex.collector.sampling.store import Store
 from pex.collector.timeline import Timeline
+from pex.collector.untrusted import text
 from pex.definition.model import Definition
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
 from pex.model.job import Method, Thread
-from pex.model.patterns import matches
 from pex.model.profile import Profile
 
 MOST_THREADS_APART = 128
@@ -62,7 +62,7 @@ def add_threads(collection: Collection, store: Store, job_numbers: Mapping[int, 
         wanted = [
             index
             for index in indexes
-            if numbers[index] == NONE and _is_wanted(text(store.threads[index].name), definition)
+            if numbers[index] == NONE and selects_thread(definition.threads, text(store.threads[index].name))
         ]
         busiest = sorted(wanted, key=lambda index: -store.threads[index].cpu_ns)
         pooled = [] if definition.whole_stacks else busiest[MOST_THREADS_APART:]
@@ -83,11 +83,7 @@ def add_tallies(collection: Collection, profile: Profile, store: Store, numbers:
     elif lost >= max(_NOTABLE_LOSS, profile.stacks.samples.sum() / 100):
         collection.warnings.append(f"For {lost:,} intervals on a processor no sample could be taken.")
     sampled_jobs = (collection.jobs[number] for number in {thread.job for thread in collection.threads})
-    profile.cpu_ns = sum(each.usage["cpu"] for each in (collection.threads if is_narrowed else sampled_jobs))
-
-
-def _is_wanted(name: str, definition: Definition) -> bool:
-    return not definition.threads or any(matches(pattern, name) for pattern in definition.threads)
+    profile.cpu_ns = sum(each.usage.get("cpu", 0) for each in (collection.threads if is_narrowed else sampled_jobs))
 
 
 def _thread(store: Store, job: int, indexes: list[int], *, is_pool: bool) -> Thread:

@@ -14,7 +14,7 @@ from pex.collector.svc import slots
 from pex.collector.svc.methods import PRIVILEGE
 from pex.collector.svc.names import name_of
 from pex.collector.svc.python_code import Code
-from pex.collector.svc.tally import CUT, NO_STACK, READS, WRITES, Entry, Tally
+from pex.collector.svc.tally import CUT, DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
 from pex.collector.timeline import Timeline
 from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
 
@@ -33,6 +33,9 @@ def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally
     method = BY_HOOKS if found.counting else "the kernel's totals of reads and writes"
     sentences = LOWER_BOUNDS, *[_HOOKS_MISS] * bool(found.counting), PRIVILEGE
     tally = Tally(method, exact=False, warnings=[" ".join(sentences)])
+    if found.is_damaged:
+        tally.warnings.append(DAMAGED)
+        tally.is_complete = False
     by_pid = defaultdict[int, list[Life]](list)
     for life in lives:
         by_pid[life.pid].append(life)

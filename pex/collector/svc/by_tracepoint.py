@@ -6,15 +6,17 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from pex.collector.layout import text
 from pex.collector.lives import Life
 from pex.collector.sampling.layout import CALL_OF_I386, KERNEL_UNIT, JobEntry, JobRemark, StoreRemark
-from pex.collector.sampling.store import Store, read_store
+from pex.collector.sampling.soundness import read_sound_store
+from pex.collector.sampling.store import Store
+from pex.collector.sampling.writers import await_backlog
 from pex.collector.session import Session
-from pex.collector.svc.methods import STORE, await_counter
+from pex.collector.svc.methods import STORE
 from pex.collector.svc.names import name_of
-from pex.collector.svc.tally import NO_STACK, READS, WRITES, Entry, Stack, Tally
+from pex.collector.svc.tally import DAMAGED, NO_STACK, READS, WRITES, Entry, Stack, Tally
 from pex.collector.timeline import Timeline
+from pex.collector.untrusted import text
 
 _ABOUT_JOBS = {
     JobRemark.NOT_FOLLOWED: "could not be followed in all its threads, so system calls are missing. It may be another "
@@ -27,8 +29,8 @@ _FOUND_LATE = "started during the session and was found by its name, so its firs
 
 def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally:
     """A job that only the counter was quick enough to see is added to `lives`."""
-    is_alive = await_counter(session.memory)
-    store = read_store(session.memory, STORE)
+    is_alive = await_backlog(session.memory / STORE)
+    store = read_sound_store(session.memory / STORE)
     life_of = _lives_of(store, lives, timeline)
     tally = Tally("the kernel's tracepoint", exact=True, counted=set(life_of))
     tally.units = [(unit, life_of[unit.entry.job]) for unit in store.units]
@@ -114,7 +116,9 @@ def _add_usage(store: Store, life_of: list[Life], tally: Tally) -> None:
 
 
 def _add_caveats(tally: Tally, session: Session, store: Store, *, is_alive: bool) -> None:
-    if not is_alive:
+    if store.is_damaged:
+        tally.warnings.append(DAMAGED)
+    elif not is_alive:
         tally.warnings.append("The runner was killed or ran out of memory, and the counts of system calls end there.")
     elif store.remarks & (StoreRemark.STORE_FULL | StoreRemark.DISK_FULL):
         tally.warnings.append(

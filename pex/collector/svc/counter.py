@@ -1,7 +1,6 @@
 """The runner's part in counting system calls: by the tracepoint if it may, else by the agent."""
 
 import ctypes
-import mmap
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,13 +12,13 @@ import psutil
 
 from pex.collector.layout import SessionOption
 from pex.collector.libraries import PACKAGE, load
-from pex.collector.sampling import orders
-from pex.collector.sampling.layout import StoreHeader
+from pex.collector.sampling.writers import create_store
 from pex.collector.session import Session
 from pex.collector.sighting import Sighting
 from pex.collector.svc import slots
 from pex.collector.svc.methods import PRIVILEGE, STORE, Method
 from pex.collector.svc.tracepoint import Tracepoints, find_tracepoints
+from pex.collector.tracing.orders import samples_bytes
 from pex.model.errors import PexError
 
 _LIBRARY = PACKAGE / "sampler" / "libpexcounter.so"
@@ -105,12 +104,8 @@ class Counter:
 
 def _start_tracepoint(session: Session) -> None:
     tracepoints, path = usable_tracepoints(), session.memory / STORE
-    with (session.memory / orders.STORE).open("rb") as file:
-        like = StoreHeader.from_buffer_copy(file.read(ctypes.sizeof(StoreHeader)))
     try:
-        path.touch(0o600)
-        header = StoreHeader(state=like.state, storage_limit=like.storage_limit, origin_ns=like.origin_ns)
-        path.write_bytes(bytes(header).ljust(mmap.PAGESIZE, b"\0"))
+        create_store(path, session.read_timeline(), storage_limit=samples_bytes(session.definition))
         _check(_library().pex_counter_start(os.fsencode(path), ctypes.byref(tracepoints)))
     except OSError:
         path.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ import numpy as np
 from pex.collector.caveats import subject
 from pex.collector.layout import FILE_IO
 from pex.collector.lives import Life
+from pex.collector.rules import selects_thread
 from pex.collector.sampling.layout import FIRST_UNIT, JobEntry, UnitEntry, UnitKind
 from pex.collector.sampling.store import Store, Unit
 from pex.collector.sampling.threads import MOST_THREADS_APART
@@ -23,7 +24,6 @@ from pex.model.calls import NONE
 from pex.model.collection import Collection
 from pex.model.job import Method, Thread
 from pex.model.metrics import SVC_CALLS
-from pex.model.patterns import matches
 from pex.model.profile import Profile, Stacks, SystemCalls
 
 
@@ -63,7 +63,7 @@ class Gathering:
         old, new = profile.stacks, np.array([(*row, 0, 0) for row in rows], np.int64).reshape(-1, 5).T
         columns = zip((old.place, old.thread, old.parent, old.samples, old.wait_samples), new, strict=True)
         stacks = Stacks(*map(np.concatenate, columns))
-        exact = self._add_warnings(collection, profile)
+        exact = self._add_warnings(collection)
         profile.system_calls = SystemCalls(
             tally.method, exact, list(names), *np.array(calls, np.int64).reshape(-1, 3).T
         )
@@ -80,7 +80,7 @@ class Gathering:
             if self._tally.exact and life in self._tally.counted and job.method in (Method.OUTSIDE, Method.SAMPLES):
                 job.usage |= {name: life.io[name] for name in FILE_IO}
 
-    def _add_warnings(self, collection: Collection, profile: Profile) -> bool:
+    def _add_warnings(self, collection: Collection) -> bool:
         """Returns whether the counts are exact."""
         tally, exact = self._tally, self._tally.exact
         for sentence, lives in tally.notes.items():
@@ -106,7 +106,7 @@ class _Threads:
         threads, tid = self._collection.threads, entry.tid if 0 < entry.tid < 2**31 else None
         if (job, tid) not in self._numbers:
             name = entry.thread_name or self._collection.jobs[job].name
-            if self._patterns and not any(matches(pattern, name) for pattern in self._patterns):
+            if not selects_thread(self._patterns, name):
                 return None
             if self._pools and self._room[job] >= MOST_THREADS_APART:
                 tid, name = None, "(other threads)"

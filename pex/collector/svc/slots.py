@@ -15,10 +15,9 @@ from pex.collector.layout import (
     CodeSlot,
     SlotKind,
     UnitSlot,
-    figure,
-    text,
 )
 from pex.collector.svc.python_code import Code
+from pex.collector.untrusted import LARGEST_TOTAL, figure, read_structure, stored_bytes, text
 
 FILE_NAME = "calls"
 _HEADER_SIZE = FIRST_CALL_SLOT * CALL_SLOT_SIZE
@@ -52,6 +51,7 @@ class Slots:
     """The jobs that count their own calls: each pid, and the tick at which it began to."""
     homeless: dict[int, int] = field(default_factory=dict)
     """The calls for which there was no slot, by number."""
+    is_damaged: bool = False
 
 
 def create(path: Path, size: int) -> None:
@@ -62,9 +62,8 @@ def create(path: Path, size: int) -> None:
 
 
 def read(descriptor: int) -> Slots:
-    header = CallsHeader.from_buffer_copy(os.pread(descriptor, _HEADER_SIZE, 0).ljust(_HEADER_SIZE, b"\0"))
-    stored = os.fstat(descriptor).st_blocks * 512  # A hole costs its writer nothing.
-    data = os.pread(descriptor, min(stored, _HEADER_SIZE + header.slots_used * CALL_SLOT_SIZE), 0)
+    header = read_structure(CallsHeader, descriptor)
+    data = os.pread(descriptor, min(stored_bytes(descriptor), _HEADER_SIZE + header.slots_used * CALL_SLOT_SIZE), 0)
     found = Slots(homeless={number: figure(count) for number, count in enumerate(header.homeless) if count})
     units: dict[int, Unit | Code] = {}
     index = FIRST_CALL_SLOT
@@ -87,7 +86,8 @@ def read(descriptor: int) -> Slots:
             units[index] = Code.of(code, data[start:end])
             index = (end - 1) // CALL_SLOT_SIZE
         index += 1
-    return found
+    total = sum(calls.count for calls in found.calls) + sum(found.homeless.values())
+    return found if total < LARGEST_TOTAL else Slots(is_damaged=True)
 
 
 def _calls(slot: CallSlot, units: dict[int, Unit | Code]) -> Calls:

@@ -12,6 +12,7 @@ Stack = tuple[tuple[int, int], ...]
 
 NO_STACK: Stack = ((UNSEEN_UNIT, 0),)
 CUT: Stack = ((OUTER_UNIT, 0),)
+DAMAGED = "The counts of system calls were damaged, and are left out."
 READS = ("read", "readv", "pread64", "preadv", "preadv2", "sendfile", "copy_file_range")
 WRITES = ("write", "writev", "pwrite64", "pwritev", "pwritev2", "sendfile", "copy_file_range")
 

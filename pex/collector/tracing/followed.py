@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from pex.collector.caveats import subject
-from pex.collector.layout import text
 from pex.collector.lives import Life
 from pex.collector.sampling.layout import JobEntry, JobRemark, StoreRemark
-from pex.collector.sampling.store import Store, read_store
+from pex.collector.sampling.soundness import read_sound_store
+from pex.collector.sampling.writers import await_backlog
 from pex.collector.session import Session
-from pex.collector.svc.methods import await_counter
 from pex.collector.timeline import Timeline
 from pex.collector.tracing.orders import JOBS, OF_KERNEL, OF_LIVES
 from pex.collector.tracing.reach import no_events
+from pex.collector.untrusted import text
 from pex.model.collection import Collection
 from pex.model.job import Job
 
@@ -26,8 +26,8 @@ class Followed:
     def __init__(self, session: Session, lives: list[Life], timeline: Timeline) -> None:
         """A job that only the kernel told of is added to `lives`."""
         self._session, self._timeline = session, timeline
-        self._is_alive = await_counter(session.memory, JOBS)
-        self._store: Store = read_store(session.memory, JOBS)
+        self._is_alive = await_backlog(session.memory / JOBS)
+        self._store = read_sound_store(session.memory / JOBS)
         self.lives: list[Life] = []
         """Of each job in the follower's file."""
         by_pid, latest = defaultdict[int, list[Life]](list), dict[int, Life]()
@@ -60,7 +60,8 @@ class Followed:
                 about[f"has {no_events(missing)} since it ran a setuid program."].append(collection.jobs[new])
             elif missing and entry.remarks & JobRemark.NOT_FOLLOWED:
                 cure = "Raise `ulimit -n`" if entry.exit_code == errno.EMFILE else "Run pex with sudo"
-                sentence = f"has {no_events(missing)} for some or all threads: {os.strerror(entry.exit_code)}. {cure}."
+                cause = os.strerror(entry.exit_code & 0xFF)
+                sentence = f"has {no_events(missing)} for some or all threads: {cause}. {cure}."
                 about[sentence].append(collection.jobs[new])
         collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
         if "fault" in definition.events and StoreRemark.SEES_KERNEL not in remarks:
@@ -69,6 +70,9 @@ class Followed:
                 "sudo or allow it with `sudo sysctl kernel.perf_event_paranoid=1`."
             )
         troubles = {
+            "The list of the jobs that have the kernel's events was damaged, so those events are left out.": (
+                self._store.is_damaged
+            ),
             "The runner was killed, and the kernel's events end there.": not self._is_alive,
             "The kernel dropped some of its last events, which came too fast.": StoreRemark.RING_FULL in remarks,
             f"Storage ran out, so later jobs have none of the kernel's events. Raise maxstg "

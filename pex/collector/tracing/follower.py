@@ -2,14 +2,12 @@
 
 import ctypes
 import errno
-import mmap
 import os
-import time
 from collections.abc import Iterable
 from functools import cache
 
 from pex.collector.libraries import PACKAGE, load
-from pex.collector.sampling.layout import StoreHeader
+from pex.collector.sampling.writers import create_store
 from pex.collector.session import Session
 from pex.collector.sighting import Sighting
 from pex.collector.tracing.orders import JOBS, POOL, hears_kernel, jobs_bytes
@@ -70,10 +68,7 @@ class Follower:
 def _start(session: Session) -> int:
     """Returns 0, or the error's number."""
     timeline, path = session.read_timeline(), session.memory / JOBS
-    origin_ns = time.monotonic_ns() - timeline.ns(timeline.now() - timeline.began)
-    header = StoreHeader(state=timeline.state, storage_limit=jobs_bytes(session.definition), origin_ns=origin_ns)
-    path.touch(0o600)
-    path.write_bytes(bytes(header).ljust(mmap.PAGESIZE, b"\0"))
+    create_store(path, timeline, storage_limit=jobs_bytes(session.definition))
     error: int = _library().pex_follower_start(
         os.fsencode(path),
         os.fsencode(session.own_site.path / POOL),

@@ -19,6 +19,7 @@ from pex.collector.tracing.reach import read_gaps
 from pex.collector.tracing.sources import Sources
 from pex.collector.tracing.stacks import StackMaker
 from pex.collector.tracing.words import read_words
+from pex.collector.untrusted import figure
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
 from pex.model.event_kinds import ENTRIES, EventKind
@@ -51,7 +52,7 @@ def add_trace(
         events = causes.applied_to(events) if hears_kernel(definition) else events
         durations.add_to(events, merger.stacks.threads)
         events = _in_nanoseconds(events.take(~events.are(*unwanted)) if unwanted else events, timeline)
-        collection.lost += int(events.value[events.kind == EventKind.LOST].sum())
+        collection.lost = figure(collection.lost + sum(events.value[events.kind == EventKind.LOST].tolist()))
         trace.packs += packed(events)
     trace.stacks, trace.objects = merger.stacks.table(), list(merger.objects)
     collection.warnings += read_gaps(session)
@@ -99,9 +100,8 @@ class _Merger:
         events, cells = written.events, written.events.stack
         events.stack = self.stacks.of_events(written, self.sources.all, self._source_of_block[pool][blocks])
         header = self._pools[pool].blocks["header"]
-        if (
-            is_kernels := (header["is_from_outside"][blocks] > 0) & (header["area"][blocks] == Outsider.FROM_KERNEL)
-        ).any():
+        is_kernels = (header["is_from_outside"][blocks] > 0) & (header["area"][blocks] == Outsider.FROM_KERNEL)
+        if is_kernels.any():
             events.bytes[is_kernels[written.block]] = FROM_KERNEL
         if len(samples := np.flatnonzero(events.kind == EventKind.SAMPLE)):
             events.stack[samples] = self._samples.of_nodes(cells[samples])

@@ -1,6 +1,5 @@
 """Copying a site's pool into arrays. Its jobs may be running, dead, or lying."""
 
-import ctypes
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from pex.collector.site import AREA_SUFFIX, Site
 from pex.collector.tracing.layout import BLOCK_SIZE, BLOCK_WORDS, BlockHeader, PoolHeader
 from pex.collector.tracing.orders import POOL, wanted_blocks
+from pex.collector.untrusted import read_structure
 from pex.definition.model import Definition
 from pex.model.calls import Column
 
@@ -36,7 +36,7 @@ class Pool:
 def read_pool(site: Site, definition: Definition, *, is_changing: bool) -> Pool:
     """Raises OSError if a job has taken the file away."""
     with site.open(POOL) as descriptor:
-        header = _header(descriptor)
+        header = read_structure(PoolHeader, descriptor)
         count = min(header.taken, header.block_count, wanted_blocks(definition))
         blocks = np.zeros(count, BLOCK)
         for start in range(0, count, _BLOCKS_AT_ONCE):
@@ -60,8 +60,3 @@ def areas_in_use(site: Site, definition: Definition) -> set[str]:
 
 def area_name(pid: int, number: int) -> str:
     return f"{pid}-{number}{AREA_SUFFIX}"
-
-
-def _header(descriptor: int) -> PoolHeader:
-    size = ctypes.sizeof(PoolHeader)
-    return PoolHeader.from_buffer_copy(os.pread(descriptor, size, 0).ljust(size, b"\0"))

@@ -7,17 +7,17 @@ from contextlib import suppress
 import numpy as np
 
 from pex.collector.area import DamagedArea, read_area
-from pex.collector.layout import text
 from pex.collector.lives import JobKey
+from pex.collector.rules import selects_thread
 from pex.collector.site import Site
 from pex.collector.tracing.layout import BlockHeader, Outsider
 from pex.collector.tracing.outside import Outside
 from pex.collector.tracing.pool import Pool, area_name
 from pex.collector.tracing.stacks import Paths, Source
+from pex.collector.untrusted import text
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
 from pex.model.job import Thread
-from pex.model.patterns import ANY, matches
 
 _AGENTS_THREAD = "pex agent"
 
@@ -76,8 +76,8 @@ class Sources:
 
     def _from_outside(self, header: BlockHeader) -> int:
         job = self._outside.jobs.get(header.area, {}).get(header.born, NONE)
-        name, patterns = text(header.name), self._outside.threads
-        is_selected = header.area == Outsider.FROM_KERNEL and any(matches(each, name) for each in patterns or [ANY])
+        name = text(header.name)
+        is_selected = header.area == Outsider.FROM_KERNEL and selects_thread(self._outside.threads, name)
         if name != _AGENTS_THREAD and ((job, header.tid) in self._threads or (job != NONE and is_selected)):
             return self.number(self.thread(job, header.tid, name), None)
         return NONE

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pex.collector.caveats import signal_name
-from pex.collector.layout import text
 from pex.collector.lives import Life
 from pex.collector.site import Site
 from pex.collector.tracing.pool import Pool
 from pex.collector.tracing.sources import Sources
 from pex.collector.tracing.stacks import StackMaker
+from pex.collector.untrusted import text
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
 from pex.model.event_kinds import EventKind
@@ -32,7 +32,7 @@ def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> 
         rows = np.flatnonzero(count)
         stack = [stacks.empty(sources.all[number].thread) for number in source[used[rows]].tolist()]
         yield Events.of(len(rows), kind=EventKind.LOST, time_ns=time[rows], stack=stack, value=count[rows])
-    if (rest := min(pool.header.homeless, _MOST_LOST) - int(missing.sum())) > 0:
+    if (rest := min(pool.header.homeless, _MOST_LOST) - sum(missing.tolist())) > 0:
         when = 0 if pool.header.wraps else min(pool.header.full_at, 2**62)
         yield Events.of(1, kind=EventKind.LOST, time_ns=when, stack=stacks.empty(NONE), value=rest)
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.collector.layout import text
 from pex.collector.tracing.layout import (
     ADDRESS_BITS,
     BLOCK_WORDS,
@@ -19,6 +18,7 @@ from pex.collector.tracing.layout import (
     SLOT_SHIFT,
     AsideKind,
 )
+from pex.collector.untrusted import text
 from pex.model.calls import NONE, Column
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events

@@ -1,0 +1,47 @@
+"""Small real sessions whose files hold still: their job waits, and their runner has been killed."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from pex.collector import steering
+from pex.collector.session import Session
+from pex.library import Library
+from tests.command import PEX, PROGRAMS
+
+_PROFILE = {"type": "*PROFILE", "prftype": "*JOB", "svc": True, "source": False, "mincpu": 100}
+_CATEGORIES = ["*CALLRTN", "*DSKIO1", "*HEAP", "*BASIC", "*PRFDTA"]
+_PYTHON = [sys.executable, "-I", "-S", PROGRAMS / "messy.py"]
+_SHELL = ["sh", "-c", "(exit 3); echo; read line"]
+MESSES = {
+    "tree": ({"dtaorg": "*HIER", "maxstg": 200}, [*_PYTHON, "10"]),
+    "flat": ({"dtaorg": "*FLAT", "maxstg": 200}, [*_PYTHON, "2"]),
+    "profile": (_PROFILE, [*_PYTHON, "2"]),
+    "tracepoint": (_PROFILE, _SHELL),
+    "trace": ({"type": "*TRACE", "trctype": _CATEGORIES, "trcfull": "*WRAP", "maxstg": 400}, [*_PYTHON, "4"]),
+}
+"""The keys of each one's definition, and its command."""
+
+
+@contextmanager
+def mess(pex, kind):
+    """Gives the session, suspended."""
+    keys, job = MESSES[kind]
+    pex.keep_areas_in_sight()
+    with subprocess.Popen(
+        [PEX, "run", pex.define(**keys), "--name", "MESS", "--quiet", "--", *job],
+        cwd=pex.cwd,
+        env=pex.env | {"PEXPLORE_SVC": "" if kind == "tracepoint" else "agent"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as runner:
+        assert runner.stdout.readline()
+        session = Session(Library.locate(pex.library), "MESS")
+        steering.suspend(session)
+        runner.kill()
+        runner.wait()
+        try:
+            yield session
+        finally:
+            if session.directory.exists():
+                session.remove()
