@@ -12,7 +12,7 @@ from random import Random
 import atheris
 
 with atheris.instrument_imports(include=["pex"]):
-    from pex.collector import harvest  # noqa: F401
+    from pex.collector import answers, harvest, thread_requests  # noqa: F401
     from pex.collector.sampling import gathering as _samples  # noqa: F401
     from pex.collector.svc import gathering as _calls  # noqa: F401
     from pex.collector.tracing import gathering as _events  # noqa: F401
@@ -22,12 +22,13 @@ with atheris.instrument_imports(include=["pex"]):
     from pex.model.errors import PexError
     from tests.analysis.profiles import profiled
     from tests.analysis.traces import event, traced
-    from tests.collector.scribbling import SCRIBBLE, SESSIONS, Scribbler
+    from tests.collector.messes import mess
+    from tests.collector.scribbling import AREAS, SCRIBBLE, Scribbler
     from tests.command import Pex
     from tests.definition.cl.reading import program
-    from tests.puppet import Puppet
     from tests.records.examples import File, small
     from tests.zos.test_fuzzing import DUMPS, try_collection, try_dump
+    from trials.asking import REQUEST, Asker
 
 Harness = tuple[Callable[[bytes], object], list[bytes]]
 """What tries one input, and some inputs to begin with."""
@@ -62,16 +63,20 @@ def _cl(folder: Path, ending: ExitStack) -> Harness:
     return attempt, [to_cl(find_definition(name, Library(folder))).encode() for name in names]
 
 
-def _data_areas(kind: str, folder: Path, ending: ExitStack) -> Harness:
-    pex = Pex(folder)
-    ending.callback(pex.clean_up)
-    puppet = Puppet(pex)
-    ending.callback(puppet.close)
-    seeds = [Random(count).randbytes(SCRIBBLE.size * count) for count in range(1, 33)]
-    return Scribbler(pex, puppet, kind).try_scribbles, seeds
+def _data_areas(area: str, folder: Path, ending: ExitStack) -> Harness:
+    scribbler = Scribbler(ending.enter_context(mess(Pex(folder), AREAS[area][0])), area, folder)
+    if not scribbler.stretches:
+        sys.exit(f"fuzz: The kernel gave no {area}. `pex doctor` says why.")
+    return scribbler.try_scribbles, [Random(count).randbytes(SCRIBBLE.size * count) for count in range(1, 33)]
 
 
-TARGETS = {"records": _records, "dumps": _dumps, "cl": _cl} | {kind: partial(_data_areas, kind) for kind in SESSIONS}
+def _requests(folder: Path, ending: ExitStack) -> Harness:
+    asker = Asker(ending.enter_context(mess(Pex(folder), "flat")), folder)
+    return asker.try_requests, [Random(number).randbytes(REQUEST.size * 2) for number in range(32)]
+
+
+TARGETS = {"records": _records, "dumps": _dumps, "cl": _cl, "requests": _requests}
+TARGETS |= {area: partial(_data_areas, area) for area in AREAS}
 
 
 def _fuzz(attempt: Callable[[bytes], object], options: list[str]) -> None:

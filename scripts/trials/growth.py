@@ -25,7 +25,7 @@ REPORTS = {
     large_inputs.events: (100_000, ["report IN", "report IN --type heap", "report IN --type io", _TREES[-1]]),
 }
 """For each kind of input its usual size, and the commands."""
-PAST_LIMITS = {
+PAST_LIMITS: dict[str, tuple[str, str, int, *tuple[str, ...]]] = {
     "50 MB of definition": ("check IN", "# x\n", 12_500_000),
     "a definition nested 100,000 deep": ("check IN", "a=[", 1, "[" * 100_000),
     "50 MB of CL": ("cl IN", "/* x */\n", 6_250_000),

@@ -18,7 +18,8 @@ from tests.analysis.profiles import profiled
 
 
 def paths(count: int) -> Collection:
-    return big_collection(count, procedures=count // 10)
+    made: Collection = big_collection(count, procedures=count // 10)
+    return made
 
 
 def levels(count: int) -> Collection:
@@ -28,16 +29,19 @@ def levels(count: int) -> Collection:
 
 
 def jobs(count: int) -> Collection:
-    return collection(
+    made: Collection = collection(
         paths={number: [call("main", call("work", cpu=1))] for number in range(count)},
         jobs=[job(100 + number, usage={"elapsed": 9, "cpu": 9, "wait": 0}) for number in range(count)],
         threads=[Thread(number, 100 + number, "main") for number in range(count)],
     )
+    return made
 
 
 def stacks(count: int) -> Collection:
-    made, shape = profiled({}), paths(count)
+    made: Collection = profiled({})
+    shape = paths(count)
     tree = shape.tree
+    assert made.profile
     profile = replace(
         made.profile,
         places=[Place(number, line=1) for number in range(len(shape.symbols))],
@@ -66,7 +70,7 @@ def events(count: int) -> Collection:
     rows = np.arange(procedures)
     called = CallStacks(rows, rows * 0, np.where(rows, 0, NONE), np.where(rows, 2, 1), rows * 0)
     packs = [each for at in range(0, count, 50_000) for each in packed(written.take(slice(at, at + 50_000)))]
-    made = collection(type="*TRACE", definition="TRACE")
+    made: Collection = collection(type="*TRACE", definition="TRACE")
     made.symbols = paths(procedures * 10).symbols
     made.trace = Trace(kinds, False, called, [f"/data/{row}" for row in rows], packs)
     return made

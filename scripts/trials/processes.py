@@ -5,9 +5,12 @@ import pkgutil
 import sys
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+
+import psutil
 
 import pex
 from pex.cli.main import main
@@ -62,8 +65,17 @@ def wait_until(condition: Callable[[], object]) -> None:
     deadline = time.monotonic() + _PATIENCE_S
     while not condition():
         if time.monotonic() > deadline:
-            raise Failure("Something hangs.")
+            raise Failure("\n".join(["Something hangs, or has had no processor:", *_threads_left()]))
         time.sleep(0.002)
+
+
+def _threads_left() -> Iterator[str]:
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error, OSError):
+            for task in Path(f"/proc/{process.pid}/task").iterdir():
+                ran, queued = (int(ns) / 1e9 for ns in (task / "schedstat").read_text().split()[:2])
+                place = (task / "wchan").read_text()
+                yield f"  {process.name()} {process.pid}/{task.name} in {place}: ran {ran:.1f} s, queued {queued:.1f} s"
 
 
 def wait_for_all() -> dict[int, int]:
