@@ -7,7 +7,9 @@ from pex.records.writer import write_collection
 from pex.render.viewer import events, figures
 from pex.render.viewer.content import content_of
 from pex.render.viewer.document import document
+from pex.render.viewer.names import Names
 from tests.analysis.build import big_collection, call, collection
+from tests.analysis.profiles import profiled
 from tests.analysis.traces import event, traced
 
 
@@ -59,6 +61,18 @@ def test_too_many_events_ask_for_a_window(monkeypatch, wraps, which):
     assert "--from and --to" in content["notices"][0]
     narrowed = content_of(made, Query(since_ns=50_000_000, until_ns=60_000_000))
     assert len(narrowed["events"]["bytes"]) == 11
+
+
+def test_samples_are_in_the_page_only_where_they_are_drawn():
+    made = traced(event("call", "main"), event("sample", "main", value=1), event("return", "main"))
+    sampled = profiled({"main:2": 1})
+    made.profile, made.symbols = sampled.profile, sampled.symbols
+
+    def runs(*kinds):
+        return events.sampled_runs(made, Query(events=kinds), Names(), [])
+
+    assert (runs(), runs("call")) == (None, None)
+    assert runs("sample")["length"].tolist() == [made.profile.interval_ns]
 
 
 def test_a_large_tree_is_drawn_only_where_it_is_seen(tmp_path, opened):

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.viewer.viewer import VIEWS
 
@@ -151,6 +152,22 @@ def test_selection_thread_and_window_carry_over(collected, opened):
     assert "whole run" in viewer.show("flame").window
     viewer.press("Escape", "Escape")
     assert (viewer.selection, viewer.window) == ("", "")
+
+
+def test_the_list_of_threads_is_filtered(collected, opened):
+    viewer = opened(collected("trace").collection, "nesting")
+    listed, chip = viewer.page.locator(".picker .body .row"), viewer.page.locator("[data-chip=Threads] .link")
+    viewer.press("t")
+    expect(viewer.page.locator(".picker .grid")).to_be_focused()
+    viewer.press("/", *"CLERK-1")
+    assert [row.split()[0] for row in listed.all_inner_texts()] == ["clerk-1"]
+    viewer.press("Backspace", "Enter")
+    assert chip.text_content().startswith(f"{listed.count()} of ")
+    assert listed.count() > 1
+    chosen = chip.text_content()
+    viewer.press("d", "Enter")
+    assert (listed.count(), chip.text_content()) == (0, chosen)
+    assert {row["THREAD"].partition("-")[0] for row in viewer.rows()} == {"clerk"}
 
 
 def test_time_line_zooms_pans_and_marks(collected, opened):

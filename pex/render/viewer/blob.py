@@ -1,4 +1,4 @@
-"""Packs what a page shows into one compressed blob, which `page/data.js` unpacks.
+"""Packs what a page shows into one compressed blob, which `page/model/data.js` unpacks.
 
 Inflated, it is the length of a JSON text as 4 bytes, that text, and the columns to which it refers. A column holds the
 lowest byte of each of its values, then the next byte of each, and so on: numbers compress far better so.

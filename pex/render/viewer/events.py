@@ -19,6 +19,7 @@ from pex.model.calls import NONE, Column, group_ids
 from pex.model.collection import Collection
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
+from pex.model.trace import Trace
 from pex.render.event_cells import details
 from pex.render.units import duration
 from pex.render.viewer.names import Names
@@ -46,10 +47,9 @@ def trace_events(collection: Collection, query: Query, names: Names, notices: li
     words, word = np.unique(np.array(["", *texts], object), return_inverse=True)
     text = np.zeros(len(first), np.int64)
     text[has_details] = word[1:]
-    held = set(asked_kinds(query) or trace.kinds) & set(trace.kinds)
     return {
         "kinds": {int(kind): name for name, kind in KINDS.items()},
-        "hasCalls": {EventKind.CALL, EventKind.RETURN} <= held,
+        "hasCalls": _holds(trace, query, EventKind.CALL, EventKind.RETURN),
         "since": None if trace.wraps else query.since_ns,
         "step": np.diff(events.time_ns, prepend=0),
         "site": site,
@@ -74,14 +74,20 @@ def trace_events(collection: Collection, query: Query, names: Names, notices: li
 
 
 def sampled_runs(collection: Collection, query: Query, names: Names, notices: list[str]) -> dict[str, Any] | None:
-    """The stretches for which a thread stayed in one procedure, from a job profile or from a trace's samples."""
-    if (profile := collection.profile) is None:
+    """The stretches for which a thread stayed in one procedure, from a job profile or from a trace's samples.
+
+    A page that has calls and returns works these out from them, and needs no samples.
+    """
+    profile, trace = collection.profile, collection.trace
+    if profile is None:
+        return None
+    if trace and (_holds(trace, query, EventKind.CALL, EventKind.RETURN) or not _holds(trace, query, EventKind.SAMPLE)):
         return None
     codes = Codes.of(collection, Query())
-    if collection.trace:
+    if trace:
         selection = Selection.of(collection, query)
         events = Events.joined(list(_chosen(selection, [EventKind.SAMPLE])))
-        stacks, length = selection.trace.stacks, events.value * profile.interval_ns
+        stacks, length = trace.stacks, events.value * profile.interval_ns
         start, waiting = np.maximum(events.time_ns - length, 0), np.zeros(len(events), np.int64)
         symbol, thread = stacks.symbol[events.stack], stacks.thread[events.stack]
     else:
@@ -105,6 +111,11 @@ def sampled_runs(collection: Collection, query: Query, names: Names, notices: li
         "thread": _owners(collection, thread[rows]),
         "waiting": waiting[rows],
     }
+
+
+def _holds(trace: Trace, query: Query, *kinds: EventKind) -> bool:
+    """Whether all of these were traced, and --event leaves them in."""
+    return set(kinds) <= set(asked_kinds(query) or trace.kinds) & set(trace.kinds)
 
 
 def _chosen(selection: Selection, kinds: list[EventKind], backward: bool = False) -> Iterator[Events]:

@@ -107,6 +107,7 @@ interface Content {
   callers: Record<Level, ByThread<Table> | null>;
   source: (ByThread<Listings> & { whole: number }) | null;
   events: TraceEvents | null;
+  /** From samples. A page whose events have calls has none. */
   runs: Runs | null;
 }
 

@@ -9,7 +9,7 @@ import { showTip } from "./surface.js";
 const KEYS = [
   ["1 to 9", "Go to a view"],
   ["/", "Search. Enter goes to the next match, and Shift+Enter to the one before"],
-  ["t", "Choose threads"],
+  ["t", "Choose threads. There / filters the list"],
   ["Esc", "Clear the search, then the selection, then the time window"],
   ["d", "Light or dark"],
   ["?", "This list"],

@@ -31,7 +31,7 @@ export const density = {
   create,
 };
 
-const allRuns = remembered(() => (content.events?.hasCalls ? lanes().runs : /** @type {Runs} */ (content.runs)));
+const allRuns = remembered(() => content.runs ?? lanes().runs);
 
 /** Calls `visit` with the part of each run that is to be shown.
  * @param {Span} span @param {boolean} withWaits
