@@ -3,12 +3,12 @@
 import numpy as np
 
 from pex.analysis.folds import Fold, with_folds
-from pex.analysis.forest import Walk, depths, nearest, over_subtrees, parents_within
+from pex.analysis.forest import Walk, nearest, over_subtrees, parents_within
 from pex.analysis.listing import Listing
 from pex.analysis.outline import Outline, Outliner
 from pex.analysis.query import Query
 from pex.analysis.rows import Field, Fields, Mask, Rows
-from pex.model.calls import NONE, Column
+from pex.model.calls import NONE, Column, depths
 
 _SMALL = 0.005
 """On the first screen, the share below which a row is not worth a line."""

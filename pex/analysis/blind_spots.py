@@ -9,6 +9,7 @@ import tomli
 from pex.analysis.matching import select
 from pex.analysis.native_names import short_name, stripped_programs
 from pex.analysis.skipped import skipped_symbols
+from pex.analysis.words import first_few
 from pex.model.collection import Collection
 from pex.model.job import Method
 from pex.model.symbol import SymbolKind
@@ -61,6 +62,4 @@ def _narrowing_keys(definition_text: str) -> list[str]:
 
 
 def _some(names: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = len(distinct) - _MOST_NAMED
-    return ", ".join(distinct[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+    return first_few(list(dict.fromkeys(names)), _MOST_NAMED)

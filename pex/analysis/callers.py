@@ -3,7 +3,7 @@
 import numpy as np
 
 from pex.analysis import figures
-from pex.analysis.code import FOLDED, MACHINERY, NO_CODE, Codes
+from pex.analysis.code import FOLDED, MACHINERY, NO_CODE, Codes, caller_fields
 from pex.analysis.listing import Listing
 from pex.analysis.owners import Owners
 from pex.analysis.query import Query
@@ -37,8 +37,6 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
         **figures.metric_fields(totals, "cum_", sums.cumulative, len(code), sums.exact | collection.hierarchical),
         "unfinished": Field(sums.unfinished),
     }
-    of_caller = codes.fields(caller)
-    names = [entry.procedure or entry.module or entry.program for entry in codes.entries]
     shown = figures.shown_figures(collection, query, fields, "cum_", other_time=False)
     if query.owner or owners.several:
         shown += figures.shown_owner(owners)
@@ -47,8 +45,7 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
         noun="pair",
         fields={
             **codes.fields(code),
-            "caller": Field(caller, lookup=names),
-            **{f"caller_{name}": of_caller[name] for name in ("program", "module", "file", "line", "kind")},
+            **caller_fields(codes.fields(caller)),
             **owners.fields(owner),
             **fields,
         },

@@ -73,6 +73,16 @@ class Codes:
         return {name: Field(index, lookup=columns[name]) for name in (*Code._fields[1:], "kind")}
 
 
+def caller_fields(named: Fields) -> Fields:
+    """The columns of callers, from those that name any code."""
+    parts = (named[name].lookup or () for name in ("procedure", "module", "program"))
+    names = [procedure or module or program for procedure, module, program in zip(*parts, strict=True)]
+    return {
+        "caller": Field(named["kind"].values, lookup=names),
+        **{f"caller_{name}": named[name] for name in ("program", "module", "file", "line", "kind")},
+    }
+
+
 def _code(symbol: Symbol, level: str) -> Code:
     if symbol.kind is SymbolKind.FOLDED:
         return FIXED_CODES[FOLDED]

@@ -6,11 +6,12 @@ import numpy as np
 
 from pex.analysis import figures
 from pex.analysis.code import MACHINERY, NO_CODE, Codes
-from pex.analysis.listing import Listing, plural
+from pex.analysis.listing import Listing
 from pex.analysis.owners import Owners
 from pex.analysis.query import Query
 from pex.analysis.rows import Field
 from pex.analysis.totals import add_up, grand_totals
+from pex.analysis.words import plural
 from pex.model.calls import NONE, Calls, Column
 from pex.model.collection import Collection
 

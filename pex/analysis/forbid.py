@@ -18,7 +18,7 @@ def check_gate(collection: Collection, query: Query) -> None:
     for option, given in narrowing.items():
         if given:
             raise PexError(f"--forbid lists every matching call, so {option} does not apply. Leave it out.")
-    if not len(collection.tree) + len(collection.procedures):
+    if not collection.has_calls:
         raise PexError(
             f"No procedure was counted in {collection.name}, so --forbid has nothing to check. "
             "`pex report --type task` shows how each job was measured."

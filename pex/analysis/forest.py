@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pex.analysis.rows import Mask
-from pex.model.calls import NONE, Column
+from pex.model.calls import NONE, Column, along_paths
 
 
 def over_subtrees(parent: Column, values: Column, combine: np.ufunc = np.add) -> Column:
@@ -18,22 +18,6 @@ def over_subtrees(parent: Column, values: Column, combine: np.ufunc = np.add) ->
         above[rows] = further = above[targets]
         rows = rows[further != NONE]
     return result
-
-
-def along_paths(parent: Column, values: Column) -> Column:
-    """Each row's value plus those of all the rows above it."""
-    result, above = values.copy(), parent.copy()
-    rows = np.flatnonzero(above != NONE)
-    while len(rows):
-        targets = above[rows]
-        result[rows] += result[targets]
-        above[rows] = further = above[targets]
-        rows = rows[further != NONE]
-    return result
-
-
-def depths(parent: Column) -> Column:
-    return along_paths(parent, (parent != NONE).astype(np.int64))
 
 
 def nearest(parent: Column, wanted: Mask) -> Column:

@@ -15,10 +15,6 @@ BAR = "(bar)"
 """In `Listing.shown`, the place of the bar that `Listing.bar` describes."""
 
 
-def plural(noun: str) -> str:
-    return noun + ("es" if noun.endswith("ss") else "s")
-
-
 class Need(IntEnum):
     """How hard a column holds on to its place when a table is short of width."""
 

@@ -9,6 +9,7 @@ from pex.analysis.rows import Field, Fields
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection, Origin
 from pex.model.job import Job, Method, Thread, Usage
+from pex.model.patterns import matches
 
 OUTSIDE_IO = "The I/O counts of jobs measured from outside take in pipes, sockets and terminals as well as files."
 
@@ -29,6 +30,12 @@ class Owner:
     def has_outside_io(self) -> bool:
         counted = self.usage.keys() & {"sync_io", "async_io", "read_bytes", "write_bytes"}
         return self.job is not None and self.job.method in (Method.OUTSIDE, Method.SAMPLES) and bool(counted)
+
+    def fits(self, patterns: tuple[str, ...]) -> bool:
+        """Whether --match selects it."""
+        names = [self.job.name, self.job.command, self.job.job_id or str(self.job.pid)] if self.job else []
+        names += [self.thread.name] if self.thread else []
+        return any(matches(pattern, name) for pattern in patterns for name in names)
 
 
 def job_owners(collection: Collection) -> list[Owner]:

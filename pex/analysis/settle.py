@@ -13,6 +13,7 @@ from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.trace import Trace
 
+_CALLS = 'counted calls, from a definition with type = "*STATS"'
 _SAMPLES = 'samples, from a definition with type = "*PROFILE"'
 _EVENTS = 'events, from a definition with type = "*TRACE"'
 _ONLY_IN_TRACES = {
@@ -26,9 +27,7 @@ _NOT_IN_CALLS = {
     **dict.fromkeys(("--type profile", *BY_PART, "--range", "--source", "--charge-back", *INDEXING), _SAMPLES),
 }
 """What each of these options needs, and call statistics do not have."""
-_NOT_IN_SAMPLES = {
-    **dict.fromkeys(("--type stats", "--type skipped"), 'counted calls, from a definition with type = "*STATS"'),
-}
+_NOT_IN_SAMPLES = dict.fromkeys(("--type stats", "--type skipped"), _CALLS)
 
 
 def settled(collection: Collection, asked: Query) -> tuple[Collection, Query]:
@@ -36,8 +35,8 @@ def settled(collection: Collection, asked: Query) -> tuple[Collection, Query]:
     has_samples = collection.profile is not None
     if collection.trace:
         asked = with_type(collection, collection.trace, asked)
-        has_calls = len(collection.tree) or len(collection.procedures)
-        if collection.profile and (asked.type in ("profile", "svc") or (asked.type == "callers" and not has_calls)):
+        is_on_samples = asked.type in ("profile", "svc") or (asked.type == "callers" and not collection.has_calls)
+        if collection.profile and is_on_samples:
             collection = replace(collection, tree=CallTree(), procedures=ProcedureTable())
         else:
             collection = replace(collection, profile=None)
@@ -56,7 +55,7 @@ def _with_call_defaults(collection: Collection, query: Query) -> Query:
     if query.forbid and query.view != "tree" and query.type in (None, "stats"):
         query = replace(query, type="callers")
     if query.type is None:
-        about_code = len(collection.tree) or len(collection.procedures) or query.level or query.forbid
+        about_code = collection.has_calls or query.level or query.forbid
         query = replace(query, type="stats" if about_code or not collection.jobs else "task")
     if query.view is None and query.screen is not None and query.type in ("stats", "task"):
         wants_ranking = query.by or query.sort or query.top is not None

@@ -13,12 +13,12 @@ from pex.analysis.profile.quality import was_sampled
 from pex.analysis.profile.svc import inexact
 from pex.analysis.query import ORIGINS, Query
 from pex.analysis.rows import Field, Fields
+from pex.analysis.task_columns import RESOURCES, TIMES
 from pex.analysis.task_sums import task_sums_listing
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
 from pex.model.job import Job, Method, Usage
 from pex.model.metrics import JOB_METRICS, SVC_CALLS, Unit
-from pex.model.patterns import matches
 
 METHODS = {
     Method.OUTSIDE: "outside",
@@ -41,7 +41,7 @@ def task_listing(collection: Collection, query: Query) -> Listing:
     if as_tree and by_thread:
         owners, summed = job_owners(collection) + owners[: len(collection.threads)], len(collection.jobs)
     fields = _fields(collection, owners, summed)
-    matched = np.array([_fits(owner, query.match) for owner in owners], bool) if query.match else None
+    matched = np.array([owner.fits(query.match) for owner in owners], bool) if query.match else None
     noun = "thread" if by_thread else "job"
     warnings = [OUTSIDE_IO] if any(owner.has_outside_io for owner in owners) else []
     if matched is not None and not matched.any():
@@ -147,26 +147,13 @@ def _with_descendants(own: Field, parent: Column, jobs: int) -> Field:
     return replace(own, values=values, known=np.asarray(own.known) | (values > 0))
 
 
-def _fits(owner: Owner, patterns: tuple[str, ...]) -> bool:
-    names = [owner.job.name, owner.job.command, owner.job.job_id or str(owner.job.pid)] if owner.job else []
-    names += [owner.thread.name] if owner.thread else []
-    return any(matches(pattern, name) for pattern in patterns for name in names)
-
-
 def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[Shown]:
     several_users = len({job.user for job in collection.jobs}) > 1
     several_methods = len({job.method for job in collection.jobs}) > 1
     return [
         *([Shown("cum_cpu_us", "total", Need.ALWAYS)] if as_tree else []),
-        Shown("cpu_us", "CPU", Need.ALWAYS),
-        Shown("wait_us", "wait", Need.MEDIUM),
-        Shown("elapsed_us", "elapsed", Need.HIGH),
-        Shown("peak_memory_bytes", "memory", Need.HIGH, hide_if_empty=True),
-        Shown("read_bytes", "read", Need.MEDIUM, hide_if_empty=True),
-        Shown("write_bytes", "written", Need.MEDIUM, hide_if_empty=True),
-        Shown("disk_bytes", "disk", Need.LOW, hide_if_empty=True),
-        Shown("faults", "faults", Need.LOW, hide_if_empty=True),
-        Shown("svc_calls", "syscalls", Need.HIGH, hide_if_empty=True),
+        *TIMES,
+        *RESOURCES,
         *([] if collection.command else [Shown("joined_us", "joined", Need.ALWAYS)]),
         *([Shown("host", "host", Need.ALWAYS)] if len(collection.hosts) > 1 else []),
         *([Shown("user", "user", Need.MEDIUM)] if several_users else []),

@@ -5,26 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from pex.analysis.listing import Listing, Need, Shown
-from pex.analysis.owners import OUTSIDE_IO, job_owners, origin_owners, owner_fields
+from pex.analysis.owners import OUTSIDE_IO, Owner, job_owners, origin_owners, owner_fields
 from pex.analysis.profile.svc import inexact
 from pex.analysis.query import Query
 from pex.analysis.rows import Field
+from pex.analysis.task_columns import RESOURCES, TIMES
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.job import Job
 from pex.model.metrics import JOB_METRICS, ZOS_METRICS, Metric, Unit
-from pex.model.patterns import matches
-
-_SHOWN = (
-    Shown("cpu_us", "CPU", Need.ALWAYS),
-    Shown("wait_us", "wait", Need.MEDIUM),
-    Shown("elapsed_us", "elapsed", Need.HIGH),
-    Shown("jobs", "jobs", Need.ALWAYS),
-    Shown("peak_memory_bytes", "memory", Need.HIGH, hide_if_empty=True),
-    Shown("read_bytes", "read", Need.MEDIUM, hide_if_empty=True),
-    Shown("write_bytes", "written", Need.MEDIUM, hide_if_empty=True),
-    Shown("svc_calls", "syscalls", Need.HIGH, hide_if_empty=True),
-)
 
 
 def task_sums_listing(collection: Collection, query: Query) -> Listing:
@@ -35,8 +24,7 @@ def task_sums_listing(collection: Collection, query: Query) -> Listing:
     owners, of_origin = origin_owners(collection, noun)
     members: list[list[Job]] = [[] for _ in owners]
     for job in collection.jobs:
-        names = (job.name, job.command, str(job.pid))
-        if not query.match or any(matches(pattern, name) for pattern in query.match for name in names):
+        if not query.match or Owner(job).fits(query.match):
             members[of_origin[job.origin]].append(job)
     figures = {"jobs": Field.of_numbers([len(jobs) for jobs in members], Unit.COUNT)}
     metrics = (*JOB_METRICS, *ZOS_METRICS) if collection.imported else JOB_METRICS
@@ -53,7 +41,7 @@ def task_sums_listing(collection: Collection, query: Query) -> Listing:
         fields={**owner_fields(owners, np.arange(len(owners))), **figures},
         default_sort="cpu_us",
         subjects=(noun,),
-        shown=list(_SHOWN),
+        shown=[*TIMES, Shown("jobs", "jobs", Need.ALWAYS), *RESOURCES],
         additive=("jobs", *(metric.column for metric in metrics if not metric.is_peak)),
         warnings=warnings,
         notes=[] if collection.imported else ["These are the kernel's figures. Memory is that of the largest job."],

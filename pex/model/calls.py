@@ -44,9 +44,6 @@ class CallTree(Calls):
     parent: Column = field(default_factory=empty_column)
     """A lower row of the same thread, or NONE for a root."""
 
-    def depths(self) -> Column:
-        return depths_of(self.parent)
-
     def levels(self) -> Iterator[Column]:
         return rows_by_depth(self.parent)
 
@@ -87,20 +84,26 @@ class ProcedureTable(Calls):
         )
 
 
-def depths_of(parent: Column) -> Column:
-    """Each row's distance from its root, found by pointer doubling."""
-    depth: Column = (parent != NONE).astype(np.int64)
-    above = parent.copy()
-    while len(rows := np.flatnonzero(above != NONE)):
-        depth[rows] += depth[above[rows]]
-        above[rows] = above[above[rows]]
-    return depth
+def along_paths(parent: Column, values: Column) -> Column:
+    """Each row's value plus those of all the rows above it, found by pointer doubling."""
+    result, above = values.copy(), parent.copy()
+    rows = np.flatnonzero(above != NONE)
+    while len(rows):
+        targets = above[rows]
+        result[rows] += result[targets]
+        above[rows] = further = above[targets]
+        rows = rows[further != NONE]
+    return result
+
+
+def depths(parent: Column) -> Column:
+    return along_paths(parent, (parent != NONE).astype(np.int64))
 
 
 def rows_by_depth(parent: Column) -> Iterator[Column]:
     """The rows at depth 0, then those at depth 1, and so on."""
     if len(parent):
-        depth = depths_of(parent)
+        depth = depths(parent)
         yield from np.split(np.argsort(depth, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
 
 

@@ -91,6 +91,11 @@ class Collection:
         return self.origins or [Origin(*described, self.elapsed_ns, self.overhead_removed_ns, self.lost, self.complete)]
 
     @property
+    def has_calls(self) -> bool:
+        """Whether any procedure was counted."""
+        return bool(len(self.tree) or len(self.procedures))
+
+    @property
     def hosts(self) -> list[str]:
         return list(dict.fromkeys(origin.machine.host for origin in self.origins_or_self))
 

@@ -20,9 +20,11 @@ _LARGEST_TOTAL = 9.2e18
 def check(collection: Collection) -> None:
     _check_jobs(collection)
     tree, procedures = collection.tree, collection.procedures
-    for title, table in (("call tree", tree), ("procedure table", procedures)):
-        _check_calls(title, table, collection)
-    _check_figures("procedure table", procedures.cumulative, len(procedures))
+    _check_calls("call tree", tree, collection)
+    _check_figures("call tree", tree.inline, len(tree), PROCEDURE_METRICS + ZOS_METRICS)
+    _check_calls("procedure table", procedures, collection)
+    for figures in (procedures.inline, procedures.cumulative):
+        _check_figures("procedure table", figures, len(procedures), PROCEDURE_METRICS)
     if len(tree) and not collection.hierarchical:
         raise Invalid("a flat collection has a call tree")
     _check_parents("call path", tree.parent, tree.thread)
@@ -66,11 +68,10 @@ def _check_calls(title: str, table: Calls, collection: Collection) -> None:
     _check_column(f"the {title}'s threads", table.thread, len(table), NONE, len(collection.threads) - 1)
     for name, column in _counts(table).items():
         _check_column(f"the {title}'s {name} counts", column, len(table), 0, LARGEST)
-    _check_figures(title, table.inline, len(table))
 
 
-def _check_figures(title: str, figures: Mapping[str, Column], length: int) -> None:
-    _check_names(title, figures, PROCEDURE_METRICS + ZOS_METRICS * (title == "call tree"))
+def _check_figures(title: str, figures: Mapping[str, Column], length: int, metrics: Iterable[Metric]) -> None:
+    _check_names(title, figures, metrics)
     for name, column in figures.items():
         _check_column(f"the {title}'s {name} figures", column, length, 0, LARGEST)
 

@@ -1,7 +1,6 @@
 """The sentences around a table: what ran, what is missing, what the percentages are of, and how to see more."""
 
 import signal
-from collections.abc import Sequence
 
 from pex.analysis.character import calls_cobol, mostly_unhooked, mostly_waited
 from pex.analysis.figures import FILE_IO
@@ -9,17 +8,18 @@ from pex.analysis.listing import Report
 from pex.analysis.native_names import is_unnamed
 from pex.analysis.profile.quality import was_sampled
 from pex.analysis.totals import grand_totals
+from pex.analysis.words import first_few
 from pex.model.collection import Collection
 from pex.model.event_kinds import EventKind
 from pex.model.job import Job, Method
-from pex.model.metrics import JOB_METRICS, Unit
+from pex.model.metrics import JOB_METRICS
 from pex.model.trace import Trace
 from pex.render.page import Page
 from pex.render.sampling_prose import lost_samples, sampling_facts
-from pex.render.units import amount, counted, duration
+from pex.render.units import amount, counted, duration, total_amount
 from pex.render.zos_prose import zos_facts, zos_headline, zos_legend
 
-_JOBS_NAMED = 3
+_MOST_NAMED = 3
 _SIGNALS = {number.value: number.name for number in signal.Signals}
 
 
@@ -27,8 +27,8 @@ def headline(collection: Collection) -> str:
     if collection.imported:
         return zos_headline(collection)
     if collection.origins:
-        merged = f"{counted(len(collection.origins), 'collection')} merged, from {_some(collection.hosts)}"
-        return f"{collection.name}: {merged}"
+        hosts = first_few(collection.hosts, _MOST_NAMED)
+        return f"{collection.name}: {counted(len(collection.origins), 'collection')} merged, from {hosts}"
     return f"{collection.name}: {collection.command or counted(len(collection.jobs), 'job') + ' observed'}"
 
 
@@ -49,14 +49,14 @@ def facts(report: Report) -> list[str]:
     first.append(f"{collection.definition} on {collection.machine.host}, {collection.started:%Y-%m-%d %H:%M}")
 
     if collection.trace and not collection.profile and "calls" not in report.listing.fields:
-        summary = [f"{_amount(total, unit)} {words}" for total, unit, words in report.listing.summary]
+        summary = [f"{total_amount(total, unit)} {words}" for total, unit, words in report.listing.summary]
         return [" · ".join(line) for line in (first, event_counts(collection, collection.trace), summary) if line]
     if collection.profile:
         return [" · ".join(line) for line in (first, *sampling_facts(collection, collection.profile))]
 
     totals = grand_totals(collection)
     second = []
-    if len(collection.tree) or len(collection.procedures):
+    if collection.has_calls:
         second.append(counted(totals["calls"], "call"))
     second += [
         f"{duration(totals[name] / 1000)} {word}" for name, word in (("cpu", "CPU"), ("wait", "wait")) if name in totals
@@ -77,10 +77,6 @@ def event_counts(collection: Collection, trace: Trace) -> list[str]:
     parts = [f"{count:,} {kind.name.lower()}" for kind, count in counts.items()]
     total = counted(sum(counts.values()), "event") + (f": {', '.join(parts)}" if parts else "")
     return [total, *[f"{collection.lost:,} lost"] * bool(collection.lost)]
-
-
-def _amount(total: int, unit: Unit) -> str:
-    return amount(total / 1000 if unit is Unit.NANOSECONDS else total, unit)
 
 
 def _outcome(job: Job) -> list[str]:
@@ -118,7 +114,7 @@ def caption(report: Report) -> str:
     what = next((metric.title for metric in JOB_METRICS if metric.column == column), column.replace("_", " "))
     if column == "elapsed_us" and "calls_made" in listing.fields:
         what = "thread time" if listing.thread_time else "in counted procedures"
-    what, total = listing.meanings.get(report.ranked_by, what), _amount(figure.total, figure.unit)
+    what, total = listing.meanings.get(report.ranked_by, what), total_amount(figure.total, figure.unit)
     added_up = f" ({listing.added_up} added up)" if listing.added_up else ""
     return f"{listing.title}. % is of {total} {what}{added_up}."
 
@@ -132,17 +128,18 @@ def notes(report: Report) -> list[str]:
         found += _advice(report) + _native_notes(report)
         bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
         if bare:
-            names = _some(list(dict.fromkeys(job.name for job in bare)))
+            names = first_few(list(dict.fromkeys(job.name for job in bare)), _MOST_NAMED)
             cpu = [job.usage["cpu"] for job in bare if "cpu" in job.usage]
             used = f", and used {duration(sum(cpu) / 1000)} CPU" if cpu else ""
             found.append(f"{counted(len(bare), 'job')} had no hooks ({names}){used}: see --type task.")
         if not collection.command and collection.jobs and not collection.origins:
             joined = [f"{job.name} [{job.pid}] at {duration(job.joined_ns / 1000)}" for job in collection.jobs]
-            found.append(f"Joined {_some(joined)}" + (": see --type task." if len(joined) > _JOBS_NAMED else "."))
+            end = ": see --type task." if len(joined) > _MOST_NAMED else "."
+            found.append(f"Joined {first_few(joined, _MOST_NAMED)}{end}")
     elif "level" in listing.fields:
         found += _unnamed_note(report)
         if unsampled := [job.name for job in collection.jobs if not was_sampled(job)]:
-            names = _some(list(dict.fromkeys(unsampled)))
+            names = first_few(list(dict.fromkeys(unsampled)), _MOST_NAMED)
             found.append(f"{counted(len(unsampled), 'job')} could not be sampled ({names}): see --type task.")
     return found
 
@@ -172,11 +169,6 @@ def _unnamed_note(report: Report) -> list[str]:
         cure = "Install its program's debug symbols and collect again"
         return [f"NAME+0x… is a function with no symbol. {cure}{', or use --map' * bool(report.collection.profile)}."]
     return []
-
-
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _JOBS_NAMED
-    return ", ".join(names[:_JOBS_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _legend(report: Report) -> list[str]:
@@ -211,7 +203,7 @@ def nothing_to_show(report: Report) -> str:
     if report.omitted:
         return f"No {report.listing.noun} is that large."
     collection = report.collection
-    if "calls_made" in report.listing.fields and not len(collection.tree) + len(collection.procedures):
+    if "calls_made" in report.listing.fields and not collection.has_calls:
         return "No procedure was counted."
     return report.listing.if_empty or f"No {report.listing.noun} to show."
 

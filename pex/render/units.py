@@ -1,6 +1,6 @@
 """Figures in the units that people read."""
 
-from pex.analysis.listing import plural
+from pex.analysis.words import plural
 from pex.model.metrics import Unit
 
 
@@ -31,6 +31,11 @@ def amount(value: float, unit: Unit) -> str:
     if unit is Unit.COUNT:
         return f"{value:,}"
     return duration(value) if unit is Unit.NANOSECONDS else size(value)
+
+
+def total_amount(total: int, unit: Unit) -> str:
+    """Times are given in nanoseconds, as totals have them."""
+    return amount(total / 1000 if unit is Unit.NANOSECONDS else total, unit)
 
 
 def percent(value: float) -> str:

@@ -5,9 +5,8 @@ import numpy as np
 from pex.analysis.totals import grand_totals
 from pex.analysis.zos.terms import JOB_TREE, MQ_TREE, TITLES, trees_of
 from pex.model.collection import Collection
-from pex.model.metrics import Unit
 from pex.model.symbol import SymbolKind
-from pex.render.units import amount, counted, duration
+from pex.render.units import counted, duration, total_amount
 
 _SYSTEMS_NAMED = 6
 _COUNTED = {
@@ -34,7 +33,7 @@ def zos_facts(collection: Collection) -> list[str]:
         ]
     totals = grand_totals(collection)
     second = [
-        f"{amount(total / 1000 if metric.unit is Unit.NANOSECONDS else total, metric.unit)} {title}"
+        f"{total_amount(total, metric.unit)} {title}"
         for metric, title in TITLES.items()
         if (total := totals.get(metric.name))
     ]

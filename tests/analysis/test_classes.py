@@ -7,6 +7,7 @@ from pex.analysis.query import Query
 from pex.analysis.reports import flat_rows
 from pex.model.symbol import SymbolKind
 from tests.analysis.build import call, collection, native
+from tests.analysis.profiles import profiled
 
 
 @pytest.mark.parametrize(
@@ -46,3 +47,9 @@ def test_methods_add_up_across_files_and_count_their_total_once():
         ("(no class)", "main.cpp", 1, 6000),
     ]
     assert [row["procedure"] for row in flat_rows(made, Query(by=("class",), match=("sph*",)))] == ["Sphere"]
+
+
+def test_a_pattern_selects_classes_in_a_profile_too():
+    made = profiled({"app:main app:Ledger.post": 3, "app:main app:Till.open": 2})
+    rows = flat_rows(made, Query(by=("class",), match=("ledger",)))
+    assert [(row["procedure"], row["samples"]) for row in rows] == [("Ledger", 3)]

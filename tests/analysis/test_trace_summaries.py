@@ -2,6 +2,8 @@
 
 import random
 from collections import Counter
+from contextvars import copy_context
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from pex.analysis.query import Query
 from pex.analysis.reports import build_report
 from pex.analysis.trace.runs import runs
 from pex.model.job import Thread
+from pex.model.progress import WATCHER
 from tests.analysis.build import MS, by, job, pick
 from tests.analysis.traces import event, rows, traced
 
@@ -151,6 +154,13 @@ def test_what_is_uncertain_or_unmeasured_is_said():
     lost, joined = build_report(traced(*whole, event("lost", value=1), command=""), Query(type="heap")).warnings
     assert "uncertain" in lost
     assert "before it was joined" in joined
+
+
+def test_the_heap_tells_of_its_progress():
+    watcher, context = Mock(), copy_context()
+    context.run(WATCHER.set, watcher)
+    context.run(heap, traced(alloc("f", 16, 5)))
+    assert "Reading events" in [call.args[0].what for call in watcher.advanced.call_args_list]
 
 
 def test_runs_of_keys_that_differ_only_in_their_lowest_bits():

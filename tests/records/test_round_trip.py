@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from pex.model.calls import CallTree, ProcedureTable
+from pex.model.calls import CallTree, ProcedureTable, depths
 from pex.model.collection import Collection, Machine, Origin
 from pex.model.errors import PexError
 from pex.model.job import Job, Method, Thread
@@ -79,7 +79,7 @@ def test_a_date_after_the_plain_tod_clock_has_wrapped(file):
 def test_a_tree_5000_deep(file):
     collection = large(5000, chain=True)
     found = file.round_trip(collection)
-    assert found.tree.depths().max() == 4999
+    assert depths(found.tree.parent).max() == 4999
     assert plain(found) == plain(collection)
 
 

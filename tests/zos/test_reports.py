@@ -80,6 +80,8 @@ def test_jobs():
     wanted = ("job", "system", "pid", "abend", "cpu_us", "ziip_us", "wait_us")
     assert [backup[name] for name in wanted] == ["BACKUP", "SYSB", None, "S0C7", 1_000_000, 0, None]
     assert re.search(r"CC 4 +PAYROLL \[JOB00042\]", table(type="task"))
+    sums = rows(STEPS, type="task", by=("host",), match=("job00043",))
+    assert {row["host"]: row["jobs"] for row in sums} == {"SYSA": 0, "SYSB": 1}
 
 
 def test_dumps_merge_with_each_other_only():

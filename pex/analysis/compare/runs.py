@@ -58,7 +58,7 @@ def read_runs(base: Collection, new: Collection, asked: Query, metric: str | Non
 
 def _types(collection: Collection) -> list[str]:
     trace, profile = collection.trace, collection.profile
-    of_calls = ["stats"] * bool(len(collection.tree) + len(collection.procedures))
+    of_calls = ["stats"] * collection.has_calls
     of_events = summaries(trace) if trace else []
     found = of_events + of_calls if trace and EventKind.CALL not in trace.kinds else of_calls + of_events
     if profile:

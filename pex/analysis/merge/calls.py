@@ -18,7 +18,7 @@ def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, Ca
     collections = [part.collection for part in parts]
     if collections[0].imported:
         collections = with_all_figures(collections)
-    counted = [(label, each) for label, each in zip(labels, collections, strict=True) if _has_calls(each)]
+    counted = [(label, each) for label, each in zip(labels, collections, strict=True) if each.has_calls]
     warnings, metrics = [], []
     for metric in (*PROCEDURE_METRICS, *ZOS_METRICS):
         lacking = [label for label, each in counted if metric.name not in measured(each)]
@@ -37,10 +37,6 @@ def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, Ca
     table = ProcedureTable(cumulative=cumulative, **_joined(parts, tables, metrics))
     hierarchical = not flat and any(each.hierarchical for each in collections)
     return hierarchical, tree if len(tree) else CallTree(), table if len(table) else ProcedureTable(), warnings
-
-
-def _has_calls(collection: Collection) -> bool:
-    return bool(len(collection.tree) or len(collection.procedures))
 
 
 def _joined(parts: Sequence[Part], tables: Sequence[Calls], metrics: Sequence[str]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from pex.analysis.merge.imports import overlaps
 from pex.analysis.merge.parts import Part, Pool
 from pex.analysis.merge.samples import merged_profile, mixed_builds
 from pex.analysis.merge.symbols import symbol_pool
+from pex.analysis.words import first_few
 from pex.analysis.zos.systems import with_systems_as_hosts
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection, Machine
@@ -135,9 +136,7 @@ def _inherited(collections: Sequence[Collection], labels: Sequence[str]) -> list
     for each, label in zip(collections, labels, strict=True):
         for warning in dict.fromkeys(each.warnings):
             owners.setdefault(warning, []).append(label)
-
-    def whose(found: list[str]) -> str:
-        rest = len(found) - _MOST_NAMED
-        return f" (In {', '.join(found[:_MOST_NAMED])}{f' and {rest:,} more' if rest > 0 else ''}.)"
-
-    return [warning + (whose(found) if len(found) < len(labels) else "") for warning, found in owners.items()]
+    return [
+        f"{warning} (In {first_few(found, _MOST_NAMED)}.)" if len(found) < len(labels) else warning
+        for warning, found in owners.items()
+    ]

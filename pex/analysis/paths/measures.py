@@ -30,10 +30,6 @@ class Measure:
         return self.metric.name
 
 
-def has_calls(collection: Collection) -> bool:
-    return bool(len(collection.tree) or len(collection.procedures))
-
-
 def measures(collection: Collection) -> list[Measure]:
     """The first is the one that the default report ranks by."""
     calls, samples, heap = _of_calls(collection), _of_samples(collection), _of_heap(collection)
@@ -61,7 +57,7 @@ def _of_calls(collection: Collection) -> list[Measure]:
     names = measured(collection)
     known = [replace(each, title=TITLES[each]) for each in TITLES] if collection.imported else PROCEDURE_METRICS
     metrics = [metric for metric in known if metric.name in names]
-    return [Measure(metric, "calls") for metric in (*metrics, CALLS)] if has_calls(collection) else []
+    return [Measure(metric, "calls") for metric in (*metrics, CALLS)] if collection.has_calls else []
 
 
 def _of_samples(collection: Collection) -> list[Measure]:
@@ -69,7 +65,7 @@ def _of_samples(collection: Collection) -> list[Measure]:
     profile = collection.profile
     if profile is None or not len(profile.stacks):
         return []
-    times = () if has_calls(collection) else (ELAPSED, CPU, WAIT)
+    times = () if collection.has_calls else (ELAPSED, CPU, WAIT)
     counts = (SVC_CALLS,) if profile.system_calls.method else ()
     return [Measure(metric, "samples") for metric in (*SAMPLE_METRICS, *times, *counts)]
 

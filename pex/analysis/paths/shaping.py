@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pex.analysis.forest import depths, nearest, over_subtrees
+from pex.analysis.forest import nearest, over_subtrees
 from pex.analysis.paths.gather import Frame, Paths, folded_places
-from pex.model.calls import NONE, Column, group_ids, path_ids, sum_by
+from pex.model.calls import NONE, Column, depths, group_ids, path_ids, sum_by
 from pex.model.collection import Collection
 from pex.model.symbol import FOLDED_PATHS
 

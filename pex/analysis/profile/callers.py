@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.code import MACHINERY, NO_CODE
+from pex.analysis.code import MACHINERY, NO_CODE, caller_fields
 from pex.analysis.listing import Listing
 from pex.analysis.profile.layout import of_ranges, sample_listing
 from pex.analysis.profile.scope import Scope
@@ -37,12 +37,9 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
         interval = float(scope.profile.interval_ns)
         return Field(counts * interval, Unit.NANOSECONDS, total=int(sum(each.sum() for each in totals) * interval))
 
-    of_caller = scope.sites.fields(caller)
-    names = [entry.procedure or entry.module or entry.program for entry in scope.sites.entries]
     fields = {
         **scope.sites.fields(site),
-        "caller": Field(caller, lookup=names),
-        **{f"caller_{name}": of_caller[name] for name in ("program", "module", "file", "line", "kind")},
+        **caller_fields(scope.sites.fields(caller)),
         **scope.owners.fields(owner),
         **tally.columns(scope, by_cumulative=True),
         "calls": Field.absent(len(site), Unit.COUNT),

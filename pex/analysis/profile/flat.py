@@ -3,12 +3,13 @@
 import numpy as np
 
 from pex.analysis.code import MACHINERY, NO_CODE
-from pex.analysis.listing import Listing, plural
+from pex.analysis.listing import Listing
 from pex.analysis.profile.layout import of_ranges, sample_listing
 from pex.analysis.profile.places import in_system
 from pex.analysis.profile.scope import Scope
 from pex.analysis.profile.tally import Tally
 from pex.analysis.rows import Fields, Mask
+from pex.analysis.words import plural
 from pex.model.calls import NONE, Column
 
 

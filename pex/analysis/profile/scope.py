@@ -45,7 +45,8 @@ class Scope:
         profile = collection.profile
         assert profile is not None
         level, symbol = query.level or "procedure", symbols_of(profile)
-        codes = Codes.of(collection, replace(query, by=(level if level in ("program", "module") else "procedure",)))
+        named_by = level if level in ("program", "module", "class") else "procedure"
+        codes = Codes.of(collection, replace(query, by=(named_by,)))
         matched = codes.selected[symbol]
         if query.match and level in WITHIN_PROCEDURES:
             names = {place.paragraph for place in profile.places} - {""}

@@ -39,7 +39,7 @@ def _always(collection: Collection) -> bool:
 
 
 def _has_calls(collection: Collection) -> bool:
-    return collection.type == "*STATS" or bool(len(collection.tree) or len(collection.procedures))
+    return collection.type == "*STATS" or collection.has_calls
 
 
 def _has_paths(collection: Collection) -> bool:
@@ -172,7 +172,7 @@ def main_table(collection: Collection) -> Table:
     """The one with the rows of `pex report --format json`."""
     if collection.trace or collection.profile:
         return find_table(collection, "events" if collection.trace else "samples")
-    was_hooked = collection.overhead_removed_ns is not None or len(collection.tree) or len(collection.procedures)
+    was_hooked = collection.overhead_removed_ns is not None or collection.has_calls
     return find_table(collection, "procedures" if was_hooked else "jobs")
 
 

@@ -1,6 +1,7 @@
 """What each stack allocated, held at the peak, and never freed."""
 
 from collections.abc import Iterator
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -39,10 +40,15 @@ def _one_ahead(batches: Iterator[Events]) -> Iterator[Events]:
     """Unpacks each on another processor while the one before is replayed. numpy lets go of the GIL."""
     from concurrent.futures import ThreadPoolExecutor  # With logging, which other reports need not wait for.
 
+    context = copy_context()  # It has the watcher of progress.
+
+    def unpack() -> Events | None:
+        return context.run(next, batches, None)
+
     with ThreadPoolExecutor(1) as unpacker:
-        coming = unpacker.submit(next, batches, None)
+        coming = unpacker.submit(unpack)
         while (events := coming.result()) is not None:
-            coming = unpacker.submit(next, batches, None)
+            coming = unpacker.submit(unpack)
             yield events
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pex.analysis.forest import Walk, depths
+from pex.analysis.forest import Walk
+from pex.model.calls import depths
 from pex.model.metrics import Unit
 from pex.model.progress import tracked
 from pex.render.exports.flame import Flame, lacks

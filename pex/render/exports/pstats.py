@@ -5,7 +5,7 @@ import marshal
 import numpy as np
 
 from pex.analysis.forest import Walk
-from pex.analysis.paths.measures import choose, has_calls, measures
+from pex.analysis.paths.measures import choose, measures
 from pex.analysis.totals import add_up, real_symbols
 from pex.model.calls import NONE, Column, empty_column, sum_by
 from pex.model.collection import Collection
@@ -22,7 +22,7 @@ Entry = tuple[int, int, float, float]
 
 
 def lacks(collection: Collection) -> str | None:
-    return None if has_calls(collection) and _times(collection) else "counted calls with their times"
+    return None if collection.has_calls and _times(collection) else "counted calls with their times"
 
 
 def write(request: Request) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pex.analysis.forest import Walk, depths
+from pex.analysis.forest import Walk
 from pex.analysis.paths.gather import Frame, Paths
-from pex.model.calls import Column
+from pex.model.calls import Column, depths
 from pex.model.metrics import Unit
 from pex.model.progress import tracked
 from pex.render.exports.flame import Flame, lacks

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.analysis.forest import over_subtrees, parents_within
-from pex.analysis.listing import Listing, plural
+from pex.analysis.listing import Listing
 from pex.analysis.owners import Owners
 from pex.analysis.query import Query
 from pex.analysis.report_types import report_types
 from pex.analysis.rows import Field, Fields
 from pex.analysis.totals import grand_totals
+from pex.analysis.words import plural
 from pex.analysis.zos.terms import TITLES
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection

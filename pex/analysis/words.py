@@ -1,0 +1,13 @@
+"""Pieces of the sentences in reports."""
+
+from collections.abc import Sequence
+
+
+def plural(noun: str) -> str:
+    return noun + ("es" if noun.endswith("ss") else "s")
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """As in `a, b and 3 more`."""
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
