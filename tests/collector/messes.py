@@ -9,7 +9,7 @@ from pex.collector.session import Session
 from pex.library import Library
 from tests.command import PEX, PROGRAMS
 
-_PROFILE = {"type": "*PROFILE", "prftype": "*JOB", "svc": True, "source": False, "mincpu": 100}
+_PROFILE = {"type": "*PROFILE", "prftype": "*JOB", "source": False, "mincpu": 100}
 _CATEGORIES = ["*CALLRTN", "*DSKIO1", "*HEAP", "*BASIC", "*PRFDTA"]
 _PYTHON = [sys.executable, "-I", "-S", PROGRAMS / "messy.py"]
 _SHELL = ["sh", "-c", "(exit 3); echo; read line"]
@@ -17,7 +17,8 @@ MESSES = {
     "tree": ({"dtaorg": "*HIER", "maxstg": 200}, [*_PYTHON, "10"]),
     "flat": ({"dtaorg": "*FLAT", "maxstg": 200}, [*_PYTHON, "2"]),
     "profile": (_PROFILE, [*_PYTHON, "2"]),
-    "tracepoint": (_PROFILE, _SHELL),
+    "agent": (_PROFILE | {"svc": True}, [*_PYTHON, "2"]),
+    "tracepoint": (_PROFILE | {"svc": True}, _SHELL),
     "trace": ({"type": "*TRACE", "trctype": _CATEGORIES, "trcfull": "*WRAP", "maxstg": 400}, [*_PYTHON, "4"]),
 }
 """The keys of each one's definition, and its command."""

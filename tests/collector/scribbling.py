@@ -24,11 +24,11 @@ AREAS = {
     "journal": ("flat", ["*/journal", "*/control"]),
     "samples": ("profile", ["samples"]),
     "system-calls": ("tracepoint", ["system-calls"]),
-    "call-slots": ("profile", ["*/calls"]),
+    "call-slots": ("agent", ["*/calls"]),
     "events": ("trace", ["*/events"]),
     "traced-jobs": ("trace", ["traced-jobs"]),
     "whole-trace": ("trace", ["*/events", "*/*.area", "*/journal", "samples", "traced-jobs"]),
-    "whole-profile": ("profile", ["*/calls", "*/journal", "samples"]),
+    "whole-profile": ("agent", ["*/calls", "*/journal", "samples"]),
 }
 """For each kind of data area, the mess that has it and its files."""
 EDGES = [0, 1, 2, 3, 128, 129, 2**31 - 1, 2**31, 2**32 - 1, 2**55, 2**62, 2**63 - 1, 2**63, 2**64 - 1]

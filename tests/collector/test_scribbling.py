@@ -2,6 +2,8 @@
 
 import os
 import random
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -20,31 +22,34 @@ def test_scribbles(pex, kind):
     with mess(pex, kind) as session:
         scribblers = [Scribbler(session, area, pex.cwd) for area in AREAS if AREAS[area][0] == kind]
         scribblers = [each for each in scribblers if each.stretches] or pytest.skip("needs the kernel's tracepoints")
-        for _ in range(10 if kind in ("profile", "trace") else 25):
+        for _ in range(10 if kind in ("agent", "trace") else 20):
             dice.choice(scribblers).try_scribbles(dice.randbytes(SCRIBBLE.size * dice.randint(1, 16)))
         assert "damaged" not in " ".join(scribblers[0].try_scribbles(b"").warnings)
 
 
-@pytest.mark.parametrize("stand_in", ["pipe", "link", "directory", "hole", "nothing"])
-def test_files_swapped_for_other_things(pex, stand_in):
-    (pex.cwd / "precious").write_text("mine")
+def make_hole(path):
+    path.write_bytes(b"\1")
+    os.truncate(path, 2**40)
+
+
+def test_files_swapped_for_other_things(pex):
+    precious = pex.cwd / "precious"
+    precious.write_text("mine")
+    stand_ins = [os.mkfifo, Path.mkdir, make_hole, Path.exists, lambda path: path.symlink_to(precious)]
     with mess(pex, "flat") as session:
-        for name in ("control", "journal", "1-1.area"):
-            path = session.own_site.path / name
-            path.unlink(missing_ok=True)
-            if stand_in == "pipe":
-                os.mkfifo(path)
-            elif stand_in == "link":
-                path.symlink_to(pex.cwd / "precious")
-            elif stand_in == "directory":
-                path.mkdir()
-            elif stand_in == "hole":
-                path.write_bytes(b"\1")
-                os.truncate(path, 2**40)
-        assert pex.session_state("MESS")
+        site = session.own_site.path
+        for number, make in enumerate(stand_ins):
+            for path in (site / "control", site / "journal", site / f"1-{number}.area"):
+                with suppress(FileNotFoundError):
+                    path.rename(f"{path}.{number}")
+                make(path)
+            session.write_timeline(session.read_timeline())
+            assert pex.session_state("MESS")
+            pex.in_process("snapshot", "MESS", "--output", f"{number}.pex")
+            assert pex.outcome(f"{number}.pex").calls("work") == 4
         pex.in_process("stop", "MESS")
-    assert pex.outcome("MESS").calls("work") == 4
-    assert (pex.cwd / "precious").read_text() == "mine"
+    assert not session.memory.exists()
+    assert precious.read_text() == "mine"
 
 
 def test_figures_that_overflow_only_together(pex):
