@@ -135,9 +135,9 @@ class Harvest:
             return
         counts = self._count(ended)
         save_retired(self.session, counts)
-        for site, name in ended:
-            with suppress(OSError):
-                os.unlink(site.path / name)
+        for name in {area.name for area in counts.areas} & {f"{site.uid}/{name}" for site, name in ended}:
+            with suppress(OSError):  # One that could not be read stays, to be read or reported in the end.
+                os.unlink(self.session.memory / name)
         for site in self.session.sites():
             own = [area for area in counts.areas if area.name.startswith(f"{site.uid}/")]
             site.release_storage(sum(area.storage_bytes for area in own))

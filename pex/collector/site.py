@@ -103,11 +103,11 @@ class Site:
 
     @contextmanager
     def open(self, name: str, flags: int = os.O_RDONLY) -> Iterator[int]:
-        """Raises OSError unless it is an ordinary file of the site's user."""
+        """Raises OSError unless it is an ordinary file of the site's user, with no other name to be read again by."""
         descriptor = os.open(self.path / name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
         try:
             file = os.fstat(descriptor)
-            if not stat.S_ISREG(file.st_mode) or file.st_uid != self.uid:
+            if not stat.S_ISREG(file.st_mode) or file.st_uid != self.uid or file.st_nlink > 1:
                 raise OSError(f"{self.path / name} is not a file of user {self.uid}")
             yield descriptor
         finally:

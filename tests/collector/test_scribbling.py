@@ -2,14 +2,26 @@
 
 import os
 import random
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from pex.collector.attach.memory import read_mappings
-from pex.collector.layout import FileIo, JournalEntry, JournalKind, Node, RegionKind, RequestKind, RunnerRequest
+from pex.collector.harvest import Harvest
+from pex.collector.layout import (
+    CELL_SIZE,
+    FileIo,
+    JournalEntry,
+    JournalKind,
+    Node,
+    RegionKind,
+    RequestKind,
+    RunnerRequest,
+)
 from pex.collector.untrusted import LARGEST_FIGURE
+from pex.collector.watch import Watch
 from tests.collector.messes import MESSES, mess
 from tests.collector.scribbling import AREAS, SCRIBBLE, Scribbler
 from tests.command import wait_until
@@ -52,37 +64,43 @@ def test_files_swapped_for_other_things(pex):
     assert precious.read_text() == "mine"
 
 
-def test_figures_that_overflow_only_together(pex):
+def set_in_paths(site, count, field, value):
+    """In the latest paths of the first job. Returns the name of its area."""
+    name = site.area_names()[0]
+    paths = site.area_header(name).regions[RegionKind.PATHS]
+    with site.open(name, os.O_WRONLY) as area:
+        for start in range(paths.start, paths.start + paths.used, CELL_SIZE)[-count:]:
+            os.pwrite(area, value.to_bytes(8, "little"), start + field.offset)
+    return name
+
+
+def test_only_totals_that_would_overflow_are_damage(pex):
     with mess(pex, "tree") as session:
+        site, week_s = session.own_site, 7 * 86400
+        set_in_paths(site, 200, Node.elapsed, round(week_s * 1e9 * session.read_timeline().ticks_per_ns))
+        pex.in_process("snapshot", "MESS", "--output", "weeks.pex")
+        name = set_in_paths(site, 50, Node.calls, LARGEST_FIGURE)
+        for number in range(2):
+            subprocess.run(["cp", "--sparse=always", name, f"1-{number}.area"], cwd=site.path, check=True)
+        pid, io = site.area_header(name).pid, FileIo(read_bytes=LARGEST_FIGURE)
+        for _ in range(260):
+            site.append_to_journal(JournalEntry(kind=JournalKind.JOB_EXECUTING, pid=pid, io=io))
+        pex.in_process("stop", "MESS")
+    weeks = pex.outcome("weeks.pex")
+    assert sum(row["inline_elapsed_us"] for row in weeks.flat) == pytest.approx(200 * week_s * 1e6, rel=0.01)
+    assert "2 of the jobs' data areas were damaged" in pex.outcome("MESS").warnings
+
+
+def test_area_that_cannot_be_read_is_not_retired_in_silence(pex):
+    with mess(pex, "flat") as session:
         site = session.own_site
         name = site.area_names()[0]
         header = site.area_header(name)
-        paths = header.regions[RegionKind.PATHS]
-        with site.open(name, os.O_WRONLY) as area:
-            last = paths.start + paths.used - len(bytes(Node()))
-            os.pwrite(area, LARGEST_FIGURE.to_bytes(8, "little"), last + Node.calls.offset)
-        entry = JournalEntry(kind=JournalKind.JOB_EXECUTING, pid=header.pid, io=FileIo(read_bytes=LARGEST_FIGURE))
-        for number in range(130):
-            os.link(site.path / name, site.path / f"1-{number}.area")
-        for _ in range(260):
-            site.append_to_journal(entry)
+        site.append_to_journal(JournalEntry(kind=JournalKind.JOB_REAPED, pid=header.pid, ticks=1))
+        os.link(site.path / name, site.path / "1-1.area")
+        Harvest(session, Watch(session).load()).retire_ended_jobs()
         pex.in_process("stop", "MESS")
-    assert "data areas were damaged" in pex.outcome("MESS").warnings
-
-
-def test_weeks_of_many_waiting_threads_are_no_damage(pex):
-    """Each path stands for a thread here."""
-    with mess(pex, "tree") as session:
-        site = session.own_site
-        name, week = site.area_names()[0], round(7 * 86400e9 * session.read_timeline().ticks_per_ns)
-        paths, size = site.area_header(name).regions[RegionKind.PATHS], len(bytes(Node()))
-        with site.open(name, os.O_WRONLY) as area:
-            for start in range(paths.start, paths.start + paths.used, size)[-200:]:
-                os.pwrite(area, week.to_bytes(8, "little"), start + Node.elapsed.offset)
-        pex.in_process("stop", "MESS")
-    outcome = pex.outcome("MESS")
-    assert "damaged" not in outcome.warnings
-    assert sum(row["inline_elapsed_us"] for row in outcome.flat) == pytest.approx(200 * 7 * 86400e6, rel=0.01)
+    assert "2 of the jobs' data areas were damaged" in pex.outcome("MESS").warnings
 
 
 def test_requests_that_cannot_be_met(pex, puppet):
