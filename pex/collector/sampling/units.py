@@ -50,8 +50,8 @@ class Places:
             return Place(-1, image=self._images[unit], address=position)
         if unit not in self._functions:
             self._functions[unit] = self._add_function(found)
-        function = self._functions[unit]
-        return Place(function.symbol, function.source, position or None, is_system=function.is_system)
+        function, line = self._functions[unit], position if 0 < position < 2**31 else None
+        return Place(function.symbol, function.source, line, is_system=function.is_system)
 
     def _symbol(self, symbol: Symbol) -> int:
         if symbol not in self._symbols:

@@ -68,7 +68,7 @@ class Sources:
     def _of_block(self, pool: Pool, block: int) -> int:
         header = pool.block_header(block)
         if header.is_from_outside:
-            return self._from_outside(header) if pool.site.uid == os.geteuid() else NONE
+            return self._from_outside(header) if pool.site.uid == os.geteuid() and header.tid >= 0 else NONE
         if (job := self._jobs.get((header.pid, header.born))) is None or header.tid <= 0:
             return NONE
         paths = self.paths(pool.site, area_name(header.pid, header.area)) if header.area else None
