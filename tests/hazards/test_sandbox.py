@@ -5,8 +5,10 @@ from pathlib import Path
 
 from pex import agent
 from tests.command import PROGRAMS
+from tests.sanitized import unless_sanitized
 
 
+@unless_sanitized("the runtime makes system calls of its own")
 def test_a_tight_sandbox_does_not_kill_it_for_our_system_calls(pex, compile_c):
     outcome = pex.unnoticed(compile_c("sandboxed", PROGRAMS / "enters_sandbox.c"), "tight")
     assert outcome.process.stdout == "before\nafter\n"

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.command import PEX, PROGRAMS
+from tests.sanitized import unless_sanitized
 
 MANY_PATHS = [sys.executable, PROGRAMS / "many_paths.py", 15]
 LEAVES = 2**15
@@ -63,7 +64,15 @@ def test_library_fills_and_the_data_is_kept(pex, small_disk, begin):
     assert pex.outcome("saved.pex").calls("leaf") == LEAVES
 
 
-@pytest.mark.parametrize("limit", ["-v 100000", "-f 4000", "-n 8", "-s 256"])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        pytest.param("-v 100000", marks=unless_sanitized("the runtime takes terabytes of addresses")),
+        "-f 4000",
+        "-n 8",
+        "-s 256",
+    ],
+)
 def test_job_under_a_limit_is_still_counted(pex, limit):
     outcome = pex.unnoticed("sh", "-c", f'ulimit {limit}; exec "$@"', "sh", *MANY_PATHS)
     assert (outcome.process.stdout, outcome.calls("leaf")) == (f"{LEAVES}\n", LEAVES)
@@ -77,7 +86,14 @@ def test_job_that_may_write_next_to_nothing(pex, blocks):
     assert not outcome.header["complete"]
 
 
-@pytest.mark.parametrize("limit", ["-v 1000000", "-f 4000", "-n 20"])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        pytest.param("-v 1000000", marks=unless_sanitized("the runtime takes terabytes of addresses")),
+        "-f 4000",
+        "-n 20",
+    ],
+)
 def test_pex_itself_under_a_limit(pex, limit):
     outcome = pex.collect(*MANY_PATHS, under=["sh", "-c", f'ulimit {limit}; exec "$@"', "sh"], definition="MYSTATS")
     assert (outcome.process.stderr, outcome.calls("leaf")) == ("", LEAVES)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.native.toolchain import BUILDS
+from tests.sanitized import unless_sanitized
 
 ONE_OF_EACH = ["gcc -O2", "clang -O0"]
 LINKINGS = [
@@ -15,7 +16,15 @@ LINKINGS = [
 ]
 
 
-@pytest.mark.parametrize("build", [*BUILDS, *LINKINGS, "gcc -O2 -static-libgcc", "clang -O2 -fsanitize=address"])
+@pytest.mark.parametrize(
+    "build",
+    [
+        *BUILDS,
+        *LINKINGS,
+        "gcc -O2 -static-libgcc",
+        pytest.param("clang -O2 -fsanitize=address", marks=unless_sanitized("a job cannot have clang's runtime too")),
+    ],
+)
 def test_exceptions(profile, built, build):
     figures = profile(built("throws.cpp", build))
     figures.assert_paths({"main/outer/middle/inner": 10})

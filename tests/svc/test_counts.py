@@ -11,6 +11,7 @@ from pex.symbols.elf import Elf
 from tests.command import PROGRAMS
 from tests.native.toolchain import need
 from tests.pythons import supported_pythons
+from tests.sanitized import unless_sanitized
 from tests.svc.counts import by_strace, counted, steady
 
 ASKS = Path(__file__).with_name("programs") / "asks.py"
@@ -35,6 +36,7 @@ def test_a_python_job_agrees_with_strace(pex, tracepoint, counting):
     assert steady(ours) == steady(theirs)
 
 
+@unless_sanitized("the runtime makes system calls of its own")
 def test_without_privilege_the_counts_are_labelled_lower_bounds(pex, counting, program):
     family = program("family.c")
     unprivileged = [need("setpriv"), "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []

@@ -14,6 +14,7 @@ from pex.collector.sampling.sampler import has_events
 from tests.attach.test_other_users import NOBODY, pex_as_nobody, public  # noqa: F401
 from tests.command import PEX, wait_until
 from tests.command import PROGRAMS as COMMON_PROGRAMS
+from tests.sanitized import unless_sanitized
 from tests.trace.traced import PROGRAMS, Traced
 
 pytestmark = pytest.mark.skipif(not has_events(), reason="needs perf events")
@@ -64,6 +65,7 @@ def test_a_static_program_against_getrusage(traced, static):
     assert any("no signal events" in warning for warning in trace.collection.warnings)
 
 
+@unless_sanitized("each job loads the runtime's libraries")
 def test_lives_are_told_once_with_and_without_the_agent(traced, static, outside):
     orders = ["exec", static, "thread", 0, "fork", 0, "exec", outside, "fork", 0]
     trace = traced(outside, *orders, compare=False, trctype="*PGMACT")
