@@ -44,21 +44,23 @@ static uint64_t fixed_frame_size(const struct rules *rules, uint64_t function) {
 }
 
 /* Of a sleeping thread the kernel tells only the stack pointer and the address. A call that led to another function
- * is the last choice: that one may have reached this by a jump through a register. */
+ * is the last choice: that one may have reached this by a jump through a register. An earlier signal leaves a
+ * whole frame behind, so one of those gives way to a call that led here. */
 void search_frame_pointer(struct space *space, struct snapshot *snapshot, const struct rules *rules, uint64_t function,
                           struct registers *own) {
     uint64_t first = round_up(own->values[RSP] + fixed_frame_size(rules, function), 16), found = 0;
     struct registers caller;
+    bool has_signal = false;
     for (uint64_t at = first; at < first + LARGEST_FRAME && returning_by(snapshot, at + 8, true, &caller); at += 16) {
         struct call call = call_before(space, caller.values[RIP]);
         const struct rules *above = call.is_there ? NULL : rules_in(space, caller.values[RIP] - 1);
-        if (!call.is_there && !(above && above->is_signal_frame))
+        if ((!call.is_there && !(above && above->is_signal_frame)) || (has_signal && !call.target))
             continue;
         bool fits = !call.target || call.target == function || jumps_to(space, call.target, function);
         if ((fits || !found) && ((fits && call.target && !rules_in(space, caller.values[RIP] - 1)) ||
                                  holds_together(space, snapshot, caller))) {
             found = at;
-            if (fits)
+            if (fits && !(has_signal = !call.is_there))
                 break;
         }
     }
