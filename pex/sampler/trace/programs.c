@@ -76,7 +76,8 @@ static bool take_in(struct program *program, struct span span, bool is_code, con
         program->has_agent = true;
         drop_held(program);
     }
-    for (struct span *old = program->spans + program->span_count; old-- != program->spans;) {
+    for (size_t at = program->span_count; at--;) {
+        struct span *old = &program->spans[at];
         if (old->start >= span.end || span.start >= old->end)
             continue;
         if (old->library && old->library == span.library)
