@@ -2,28 +2,33 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from threading import Timer
+from threading import Thread
 
 _SWITCH_INTERVAL_S = 0.0002
 """After each system call the runner's own thread may wait this long for the GIL."""
 
 
 @contextmanager
-def importing_ahead(modules: Sequence[str], *, after_s: float) -> Iterator[None]:
-    """In a thread, so that the command's requests, signals and end are seen at once. It needs a processor to spare."""
-    importer = Timer(after_s, _import_all, [modules])
-    if len(os.sched_getaffinity(0)) > 1:
-        sys.setswitchinterval(_SWITCH_INTERVAL_S)
-        with suppress(RuntimeError):  # There is a limit on threads or memory.
-            importer.start()
+def importing_ahead(modules: Sequence[str]) -> Iterator[Callable[[], None]]:
+    """Gives a function that begins it, if there is a processor to spare.
+
+    It goes on in a thread, so that the command's requests, signals and end are seen at once.
+    """
+    importer = Thread(target=_import_all, args=[modules])
+
+    def begin() -> None:
+        if not importer.ident and len(os.sched_getaffinity(0)) > 1:
+            sys.setswitchinterval(_SWITCH_INTERVAL_S)
+            with suppress(RuntimeError):  # There is a limit on threads or memory.
+                importer.start()
+
     try:
-        yield
+        yield begin
     finally:
-        importer.cancel()
-        if importer.is_alive():
+        if importer.ident:
             importer.join()
 
 

@@ -3,7 +3,7 @@
 import math
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -43,15 +43,15 @@ class Foreground:
         with session.locked(), steering.removed_on_failure(session):
             command = Command(self._runner, blocked=self._blocked, background=False)
         later = [*_NEEDED_TO_FINISH, *(_NEEDED_FOR_SAMPLES if session.is_sampled else ()), *later_imports]
-        with importing_ahead(later, after_s=_FIRST_PAUSE_S):
-            self._attend(command)
+        with importing_ahead(later) as begin_importing:
+            self._attend(command, begin_importing)
             with suppress(SessionGone, OSError), session.locked():
                 steering.halt(session, self._runner.watch.load())
         self._relay.close()
         assert command.status is not None
         return command.status
 
-    def _attend(self, command: Command) -> None:
+    def _attend(self, command: Command, when_quiet: Callable[[], None]) -> None:
         next_round = time.monotonic() + _FIRST_PAUSE_S
         while not command.has_ended():
             received = signal.sigtimedwait(_AWAITED, max(0.0, min(next_round - time.monotonic(), 3600)))
@@ -60,6 +60,8 @@ class Foreground:
                 self._relay.hand_on(received.si_signo, command.pid)
             elif time.monotonic() >= next_round:
                 pause = self._round() or math.inf
+                if not received:  # A job that has just had a plan may be about to ask for the next.
+                    when_quiet()
                 next_round = time.monotonic() + pause
 
     def _round(self) -> float | None:
