@@ -9,7 +9,8 @@
 #include "native/runner.h"
 #include "stats/thread.h"
 
-enum { CACHE_LINE = 64 };
+/* AMD's processors fetch code in blocks of this size, and can see half of a store that lies across two. */
+enum { FETCH_BLOCK = 32 };
 
 static struct patch patch_of(const struct module *module, const struct plan_site *site) {
     struct patch patch = {.address = module->object.dlpi_addr + site->address, .size = site->opcode_size + 4};
@@ -94,24 +95,42 @@ bool patches_apply_running(struct module *module) {
     return apply(module, true);
 }
 
-/* Other processors must see the old instruction or the new, and never a mixture. One store within a cache line does
- * that. A site that lies across two lines first becomes a jump to itself, which holds them while the rest is written.
- */
-static void restore(uint8_t *site, const uint8_t *original, size_t size) {
+static size_t left_in_block(const uint8_t *address) {
+    return FETCH_BLOCK - (uintptr_t)address % FETCH_BLOCK;
+}
+
+/* Up to a word, within one block. */
+static void store_at_once(uint8_t *at, const void *bytes, size_t size) {
     typedef volatile uint64_t __attribute__((aligned(1), may_alias)) word;
-    typedef volatile uint16_t __attribute__((aligned(1), may_alias)) pair;
-    size_t left_in_line = CACHE_LINE - (uintptr_t)site % CACHE_LINE;
-    if (size <= left_in_line) {
-        size_t before = left_in_line < sizeof(word) ? sizeof(word) - left_in_line : 0;
-        uint64_t bytes = *(word *)(site - before);
-        memcpy((uint8_t *)&bytes + before, original, size);
-        *(word *)(site - before) = bytes;
-    } else if (left_in_line >= sizeof(pair)) {
-        *(pair *)site = 0xFEEB;
-        KERNEL(mprotect, (uintptr_t)site & -PAGE, PAGE, PROT_READ | PROT_EXEC); /* It interrupts every processor. */
-        KERNEL(mprotect, (uintptr_t)site & -PAGE, PAGE, PROT_READ | PROT_EXEC | PROT_WRITE);
-        memcpy(site + 2, original + 2, size - 2);
-        *(pair *)site = original[0] | original[1] << 8;
+    size_t before = left_in_block(at) < sizeof(word) ? sizeof(word) - left_in_block(at) : 0;
+    uint64_t merged = *(word *)(at - before);
+    memcpy((uint8_t *)&merged + before, bytes, size);
+    *(word *)(at - before) = merged;
+}
+
+/* Taking the right to write from a page that was just written interrupts every processor that runs the job. */
+static void have_all_fetch_anew(const uint8_t *at, size_t size) {
+    uintptr_t page = (uintptr_t)at & -PAGE, span = (uintptr_t)at + size - page;
+    KERNEL(mprotect, page, span, PROT_READ | PROT_EXEC);
+    KERNEL(mprotect, page, span, PROT_READ | PROT_EXEC | PROT_WRITE);
+}
+
+/* Other processors must see the old instruction or the new, and never a mixture. A site that changes in two blocks
+ * first becomes a jump to itself, which holds them while the rest is written. With no room for that, it keeps its idle
+ * hook. */
+static void restore(uint8_t *site, const uint8_t *original, size_t size) {
+    static const uint8_t JUMP_TO_ITSELF[] = {0xEB, 0xFE};
+    size_t left = left_in_block(site), head = sizeof JUMP_TO_ITSELF;
+    if (size <= left) {
+        store_at_once(site, original, size);
+    } else if (!memcmp(site, original, left)) {
+        store_at_once(site + left, original + left, size - left);
+    } else if (left >= head) {
+        store_at_once(site, JUMP_TO_ITSELF, head);
+        have_all_fetch_anew(site, size);
+        memcpy(site + head, original + head, size - head);
+        have_all_fetch_anew(site, size);
+        store_at_once(site, original, head);
     }
 }
 
