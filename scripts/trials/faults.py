@@ -13,11 +13,13 @@ import psutil
 
 from trials.kills import kill
 from trials.processes import Failure, import_pex, wait_for_all
+from trials.races import race
 from trials.scarcity import fill_disk, limit_descriptors, limit_memory
 from trials.trial import AREAS, DEFINITIONS, LIBRARY, Trial, make_jobs
 
 FAULTS = {
     "kill": (kill, 500),
+    "race": (race, 120),
     "disk": (fill_disk, 48),
     "descriptors": (limit_descriptors, 36),
     "memory": (limit_memory, 36),
@@ -28,7 +30,7 @@ FAULTS = {
 @click.command(help=__doc__)
 @click.argument("faults", nargs=-1, type=click.Choice(list(FAULTS)))
 @click.option("--seed", default=0, help="Of the first trial. Each further one has the next.")
-@click.option("--trials", type=int, help="For each fault. Default: 500 kills, and 120 of the others in all.")
+@click.option("--trials", type=int, help="For each fault. Default: 500 kills, 120 races, and 120 of the others in all.")
 def main(faults: tuple[str, ...], seed: int, trials: int | None) -> None:
     if os.getpid() != 1:
         raise click.UsageError("Start it with scripts/faults, which gives it namespaces of its own.")

@@ -13,7 +13,7 @@ from trials.processes import Failure, ask_pex, start_pex
 
 STATUS = 7
 OUTPUT, ERRORS, LIBRARY, AREAS = map(Path, ("output", "errors", "library", "areas"))
-_PROGRAMS = Path(__file__).with_name("programs")
+PROGRAMS = Path(__file__).with_name("programs")
 DEFINITIONS = {
     "tree": 'dtaorg = "*HIER"',
     "flat": 'dtaorg = "*FLAT"\nmrgjob = "*NO"',
@@ -32,9 +32,9 @@ class Job:
 
 
 def make_jobs() -> list[Job]:
-    subprocess.run(["cc", "-g", "-pthread", "-o", "rounds", _PROGRAMS / "rounds.c"], check=True)
+    subprocess.run(["cc", "-g", "-pthread", "-o", "rounds", PROGRAMS / "rounds.c"], check=True)
     commands = {
-        "python": (sys.executable, "-S", "-Wignore", str(_PROGRAMS / "rounds.py")),
+        "python": (sys.executable, "-S", "-Wignore", str(PROGRAMS / "rounds.py")),
         "native": (os.path.abspath("rounds"),),
     }
     return [

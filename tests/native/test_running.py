@@ -58,8 +58,8 @@ class Server:
 def serve(pex, built):
     servers = []
 
-    def start(*under, build="gcc -O2"):
-        servers.append(Server(pex, [*under, built("busy_server.c", build)]))
+    def start(*under, build="gcc -O2", arguments=()):
+        servers.append(Server(pex, [*under, built("busy_server.c", build), *arguments]))
         return servers[-1]
 
     yield start
@@ -87,8 +87,8 @@ def test_attaching(pex, serve, build):
     assert server.finish() == 0
 
 
-def test_attaching_again_and_again(serve):
-    server = serve()
+def test_attaching_again_and_again_while_threads_start(serve):
+    server = serve(arguments=["hurry"])
     for cycle in range(1, 7):
         server.attach(f"LOOK{cycle}")
         server(cycle)

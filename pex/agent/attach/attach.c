@@ -12,7 +12,7 @@
 #include "python/stacks.h"
 #include "stats/stats.h"
 
-enum { START_UP_PATIENCE_MS = 5000 };
+enum { START_UP_PATIENCE_MS = 5000, TRIES_FOR_STRAGGLERS = 10 };
 
 /* A session whose site was deleted can never be stopped, and must not hold the job for ever. */
 static bool is_in_session(void) {
@@ -29,17 +29,24 @@ static bool python_is_ready(void) {
     return py.Py_IsInitialized();
 }
 
+/* An idle job has not noticed yet that its last session ended. On a crowded machine a busy one may still be leaving. */
+static void finish_last_session(void) {
+    native_stop();
+    for (int tries = 1; !threads_turn_away() && tries < TRIES_FOR_STRAGGLERS;)
+        tries++;
+}
+
 static enum attach_outcome attach(const char *site) {
     if (is_in_session())
         return strcmp(site, session.site) ? ATTACH_BUSY : ATTACH_DONE;
     if (!wrappers_are_preloaded)
         divert_start();
-    native_stop(); /* An idle job has not noticed yet that its last session ended. */
+    finish_last_session();
     bool is_python = python_is_ready();
     int gil = is_python ? py.PyGILState_Ensure() : 0;
     enum attach_outcome outcome = is_in_session() ? ATTACH_BUSY : ATTACH_DONE;
-    if (outcome == ATTACH_DONE && is_python)
-        python_stop();
+    if (outcome == ATTACH_DONE)
+        is_python ? python_stop() : stats_end();
     if (outcome == ATTACH_DONE && !process_join(site))
         outcome = ATTACH_NO_SITE;
     if (outcome == ATTACH_DONE)

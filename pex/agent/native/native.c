@@ -85,6 +85,7 @@ static void look(struct look look) {
     if (!thread)
         return;
     int error = errno;
+    thread_pin(thread);
     if (thread_is_current(thread))
         clock_charge(thread, 0);
     struct hold hold = thread_hold(thread);
@@ -94,9 +95,10 @@ static void look(struct look look) {
         python_count_everything(is_attaching);
     if (started && counting && is_attaching)
         runner_visit_sleepers(native_stacks_visit);
-    if (thread->counting)
+    if (thread->counting && session_is_open())
         clock_skip(thread);
     thread_release(thread, (struct hold){thread->counting ? hold.epoch : NO_EPOCH, false});
+    thread_unpin(thread);
     errno = error;
 }
 
@@ -147,7 +149,8 @@ bool native_has_news(struct thread *thread) {
     return !python_is_hooked() || python_is_counting();
 }
 
-static void follow_state(struct thread *thread, uint32_t epoch) {
+/* Returns whether the thread is to count. */
+static bool follow_state(struct thread *thread) {
     bool counts = false;
     if (!session_is_open() || !area_is_mapped()) {
         native_stop();
@@ -162,7 +165,7 @@ static void follow_state(struct thread *thread, uint32_t epoch) {
         thread->ignored = false;
         counts = native_stacks_start_thread(thread, is_late);
     }
-    thread_release(thread, (struct hold){counts ? epoch : NO_EPOCH, false});
+    return counts;
 }
 
 void native_catch_up(void *unused) {
@@ -172,7 +175,10 @@ void native_catch_up(void *unused) {
     struct thread *thread = thread_claim();
     if (thread && !thread_is_current(thread)) {
         thread_hold(thread);
-        follow_state(thread, epoch);
+        thread_pin(thread);
+        bool counts = follow_state(thread);
+        thread_release(thread, (struct hold){counts ? epoch : NO_EPOCH, false});
+        thread_unpin(thread);
     }
     errno = error;
 }

@@ -50,7 +50,7 @@ void stats_pause(void) {
     threads_turn_away();
     agent_lock();
     for (struct thread *thread = threads_first(); thread; thread = thread->next)
-        if (!thread->hook_slot)
+        if (!thread->hook_slot && (!thread->is_pinned || thread == this_thread))
             stats_pause_thread(thread);
     agent_unlock();
 }

@@ -62,7 +62,7 @@ bool threads_turn_away(void) {
             if (thread == own_thread)
                 continue;
             __atomic_store_n(&thread->epoch, NO_EPOCH, __ATOMIC_SEQ_CST);
-            all_out &= !thread->hook_slot;
+            all_out &= !thread->hook_slot && !thread->is_pinned;
         }
         agent_unlock();
         if (all_out)
@@ -134,7 +134,7 @@ struct thread *thread_prepare(pid_t tid) {
         thread = thread->next;
     if (!thread && (thread = new_thread())) {
         thread->tid = tid;
-        thread->busy = thread->claimed = thread->has_vforked = false;
+        thread->busy = thread->claimed = thread->has_vforked = thread->is_pinned = false;
         thread->hook_slot = NULL;
         thread->next = live;
         live = thread;

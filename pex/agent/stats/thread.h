@@ -44,6 +44,7 @@ struct thread {
 
     const void *hook_slot; /* Set while it is inside a native hook. */
     bool calling_out;      /* That hook has called the C library, which may call hooked code. */
+    bool is_pinned;        /* See `thread_pin`. */
     unsigned ignored_events, interrupting_count;
     struct hook *interrupting[256]; /* Calls that a signal handler made meanwhile. */
 };
@@ -75,6 +76,16 @@ void threads_forget_others(void);
 /* Memory for the agent. The page faults that it takes are not charged to the program. */
 void *thread_pages(size_t size);
 void *thread_take(enum region_kind kind, size_t size, enum urgency urgency);
+
+/* Brackets slow work, outside any hook, that uses the data area. Whoever ends or suspends the session waits for it. So
+ * the session's state counts only if it is read between the brackets. */
+static inline void thread_pin(struct thread *thread) {
+    __atomic_store_n(&thread->is_pinned, true, __ATOMIC_SEQ_CST);
+}
+
+static inline void thread_unpin(struct thread *thread) {
+    __atomic_store_n(&thread->is_pinned, false, __ATOMIC_RELEASE);
+}
 
 /* Brackets work that a hook on the same thread must not interrupt. Returns what to give to `thread_release`. */
 struct hold {

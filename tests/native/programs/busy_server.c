@@ -1,4 +1,5 @@
 /* Two threads check their own arithmetic for ever, a third sleeps, and a fourth keeps starting short ones.
+ * With an argument, four such threads do that with no pause.
  * The main thread answers each line of input: a number has it call f so often, "open" opens and calls the plugin, and
  * "code" asks whether its code is as it was at the start. */
 #include <dlfcn.h>
@@ -49,8 +50,8 @@ COUNTED void *short_lived(void *unused) {
     return NULL;
 }
 
-COUNTED void *starter(void *unused) {
-    for (pthread_t thread; !pthread_create(&thread, NULL, short_lived, NULL); usleep(2000))
+COUNTED void *starter(void *hurries) {
+    for (pthread_t thread; !pthread_create(&thread, NULL, short_lived, NULL); hurries || usleep(2000))
         pthread_join(thread, NULL);
     abort();
 }
@@ -66,14 +67,14 @@ COUNTED void serve(const char *code, size_t size) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     size_t size = etext - __executable_start;
     const char *code = memcpy(malloc(size), __executable_start, size);
-    void *(*bodies[])(void *) = {spinner, spinner, sleeper, starter};
+    void *(*bodies[])(void *) = {spinner, spinner, sleeper, starter, starter, starter, starter};
     pthread_t thread;
     setlinebuf(stdout);
-    for (int i = 0; i < 4; i++)
-        pthread_create(&thread, NULL, bodies[i], NULL);
+    for (int i = 0; i < (argc > 1 ? 7 : 4); i++)
+        pthread_create(&thread, NULL, bodies[i], argv[1]);
     serve(code, size);
     return 0;
 }
