@@ -9,10 +9,10 @@ import tomli
 from pex.analysis.matching import select
 from pex.analysis.native_names import short_name, stripped_programs
 from pex.analysis.skipped import skipped_symbols
-from pex.analysis.words import first_few
 from pex.model.collection import Collection
 from pex.model.job import Method
 from pex.model.symbol import SymbolKind
+from pex.model.words import first_few
 
 _MOST_NAMED = 5
 _NARROWING_KEYS = ("job", "task", "pgm", "trigger")

@@ -11,9 +11,9 @@ from pex.analysis.owners import Owners
 from pex.analysis.query import Query
 from pex.analysis.rows import Field
 from pex.analysis.totals import add_up, grand_totals
-from pex.analysis.words import plural
 from pex.model.calls import NONE, Calls, Column
 from pex.model.collection import Collection
+from pex.model.words import plural
 
 
 def flat_listing(collection: Collection, query: Query, *, cumulative: bool = True) -> Listing:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from pex.cli.options import output_option, replace_option, say
+from pex.model.words import first_few
 
 _LISTED = 5
 
@@ -36,14 +37,11 @@ def command(program: Path, output: Path, source_paths: tuple[Path, ...], ignore_
     gathered = make_map(program, output, source_paths, replace=replace, ignore_mismatch=ignore_mismatch)
     if gathered.mismatches:
         left_out = "Left out. Rebuild, give the right directory with --source-path, or add --ignore-mismatch."
-        say(_some(gathered.mismatches, "\n") + "\n" + ("Taken all the same." if ignore_mismatch else left_out))
+        say(first_few(gathered.mismatches, _LISTED, "\n"))
+        say("Taken all the same." if ignore_mismatch else left_out)
     if gathered.missing:
-        say(f"Not found: {_some(gathered.missing, ', ')}. Give their directory with --source-path.")
+        say(f"Not found: {first_few(gathered.missing, _LISTED)}. Give their directory with --source-path.")
     count = len(gathered.sources)
     say(
         f"Saved, with {count} source file{'s' * (count != 1)}. Use it with: pex report --map {shlex.quote(str(output))}"
     )
-
-
-def _some(items: list[str], separator: str) -> str:
-    return separator.join(items[:_LISTED] + [f"and {len(items) - _LISTED} more"] * (len(items) > _LISTED))

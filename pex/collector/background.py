@@ -98,8 +98,9 @@ def _keep_watch(runner: Runner, command: Command | None) -> None:
     is_finite = not (command or runner.watch.scope.waits_for_more)
     while True:
         runner.service.answer()
-        if command:
-            is_finite = is_finite or (command.has_ended() and not command.has_left_children())
+        # Before the round, whose look must find any child that has made itself known meanwhile.
+        if command and command.has_ended() and not is_finite and not runner.watch.running:
+            is_finite = not command.has_left_children()
         with session.locked():
             pause = runner.round()
             if pause is None:

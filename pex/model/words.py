@@ -1,4 +1,4 @@
-"""Pieces of the sentences in reports."""
+"""Pieces of the sentences in reports and messages."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ def plural(noun: str) -> str:
     return noun + ("es" if noun.endswith("ss") else "s")
 
 
-def first_few(names: Sequence[str], most: int) -> str:
+def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
     """As in `a, b and 3 more`."""
     rest = len(names) - most
-    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+    return separator.join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -8,12 +8,12 @@ from pex.analysis.listing import Report
 from pex.analysis.native_names import is_unnamed
 from pex.analysis.profile.quality import was_sampled
 from pex.analysis.totals import grand_totals
-from pex.analysis.words import first_few
 from pex.model.collection import Collection
 from pex.model.event_kinds import EventKind
 from pex.model.job import Job, Method
 from pex.model.metrics import JOB_METRICS
 from pex.model.trace import Trace
+from pex.model.words import first_few
 from pex.render.page import Page
 from pex.render.sampling_prose import lost_samples, sampling_facts
 from pex.render.units import amount, counted, duration, total_amount

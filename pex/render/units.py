@@ -1,7 +1,7 @@
 """Figures in the units that people read."""
 
-from pex.analysis.words import plural
 from pex.model.metrics import Unit
+from pex.model.words import plural
 
 
 def duration(microseconds: float) -> str:

@@ -15,13 +15,13 @@ from pex.analysis.merge.imports import overlaps
 from pex.analysis.merge.parts import Part, Pool
 from pex.analysis.merge.samples import merged_profile, mixed_builds
 from pex.analysis.merge.symbols import symbol_pool
-from pex.analysis.words import first_few
 from pex.analysis.zos.systems import with_systems_as_hosts
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection, Machine
 from pex.model.job import Thread
 from pex.model.native import NativeObject
 from pex.model.version import VERSION
+from pex.model.words import first_few
 
 _MOST_NAMED = 3
 

@@ -9,8 +9,8 @@ from pex.analysis.profile.places import in_system
 from pex.analysis.profile.scope import Scope
 from pex.analysis.profile.tally import Tally
 from pex.analysis.rows import Fields, Mask
-from pex.analysis.words import plural
 from pex.model.calls import NONE, Column
+from pex.model.words import plural
 
 
 def flat_listing(scope: Scope) -> Listing:

@@ -11,6 +11,7 @@ from pex.model.calls import NONE, Column, sum_by
 from pex.model.code import Image
 from pex.model.errors import PexError
 from pex.model.profile import Profile
+from pex.model.words import first_few
 
 _RANGE = re.compile(r"(?:(.+):)?\s*(?:0x)?([0-9a-f]{1,16})\s*-\s*(?:0x)?([0-9a-f]{1,16})", re.IGNORECASE)
 _WHERE_TO_LOOK = "`--by module` shows where the code lies."
@@ -96,8 +97,7 @@ def _images_named(profile: Profile, ranked: list[int], text: str, name: str) -> 
     )
     chosen = [index for index in ranked if profile.images[index].program == whole or profile.images[index].path == name]
     if not chosen:
-        known = list(dict.fromkeys(programs))
-        listed = ", ".join(known[:_MOST_NAMED]) + (" and more" if len(known) > _MOST_NAMED else "")
+        listed = first_few(list(dict.fromkeys(programs)), _MOST_NAMED)
         raise PexError(f"--range {text}: no native program named {name} was sampled. Choose from {listed}.")
     return chosen
 

@@ -6,6 +6,7 @@ from pex.model.collection import Collection, Machine
 from pex.model.errors import PexError
 from pex.model.symbol import SymbolKind
 from pex.model.version import VERSION
+from pex.model.words import first_few
 from pex.records import clock, invariants
 from pex.records.envelope import RECORD_TYPE
 from pex.records.errors import Invalid
@@ -100,7 +101,7 @@ def _collection(name: str, assembly: Assembly, latest: int) -> Collection:
 def _nothing_found(name: str, present: set[int], wanted: list[int]) -> str:
     if present == {RECORD_TYPE}:
         return f"{name} is a collection already. `pex report` reads it as it is."
-    types = ", ".join(map(str, sorted(present)[:_MOST_NAMED])) + " and more" * (len(present) > _MOST_NAMED)
+    types = first_few([str(number) for number in sorted(present)], _MOST_NAMED)
     return (
         f"{name} has nothing to import. That takes {', or '.join(_NEEDED[number] for number in wanted)}. "
         f"Its types are {types or 'unknown'}: `pex records` counts them."

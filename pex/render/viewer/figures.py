@@ -13,11 +13,11 @@ from pex.analysis.query import Query
 from pex.analysis.report_types import report_types
 from pex.analysis.rows import Field, Fields
 from pex.analysis.totals import grand_totals
-from pex.analysis.words import plural
 from pex.analysis.zos.terms import TITLES
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
 from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, WAIT, ZOS_METRICS, Unit
+from pex.model.words import plural
 from pex.render.viewer.names import Names
 
 MOST_ROWS = 500_000

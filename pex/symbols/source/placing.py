@@ -145,7 +145,7 @@ def _expand(profile: Profile, chains: list[list[int]], is_wrapper: list[bool]) -
 
 
 def drop_unused_symbols(collection: Collection, profile: Profile) -> None:
-    if len(collection.tree) or len(collection.procedures):
+    if collection.has_calls:
         return
     used = sorted({place.symbol for place in profile.places})
     number = {old: new for new, old in enumerate(used)}

@@ -8,6 +8,7 @@ from pathlib import Path
 from pex.model.code import Image, SourceFile
 from pex.model.collection import Collection
 from pex.model.errors import PexError
+from pex.model.words import first_few
 from pex.symbols.elf import Elf
 from pex.symbols.source import images, placing
 from pex.symbols.source.describe import Build
@@ -140,9 +141,8 @@ class Reindexer:
             elif not source.lines or programs & self._described.keys():
                 self._find_text(embedder, number, programs)
         if self._unverified:
-            more = f" and {len(self._unverified) - _LISTED} more" * (len(self._unverified) > _LISTED)
-            names = ", ".join(self._unverified[:_LISTED])
-            self._warn(f"No hash is known for {names}{more}, so the text shown may not be the text that ran.")
+            names = first_few(self._unverified, _LISTED)
+            self._warn(f"No hash is known for {names}, so the text shown may not be the text that ran.")
         if self._folders and not self._has_found and any(not self._profile.sources[n].lines for n in embedder.programs):
             self._warn("None of the missing source files is under --source-path. Give a directory that holds them.")
 
