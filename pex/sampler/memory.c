@@ -5,6 +5,7 @@
 
 static struct page {
     uint64_t address, look;
+    size_t from, to; /* The part that has been read. */
     char bytes[PAGE];
 } pages[64];
 static uint64_t look;
@@ -15,23 +16,42 @@ void memory_look_at(int descriptor) {
     look++;
 }
 
-static const char *page_at(uint64_t address) {
-    struct page *page = &pages[address / PAGE % COUNT_OF(pages)];
-    if (page->look != look || page->address != address) {
-        bool is_read = file >= 0 && address && address < 1ull << 62 && pread(file, page->bytes, PAGE, address) == PAGE;
-        page->address = address;
-        page->look = is_read ? look : 0;
-    }
-    return page->look ? page->bytes : NULL;
+static struct page *page_of(uint64_t address) {
+    return &pages[address / PAGE % COUNT_OF(pages)];
+}
+
+static bool holds(const struct page *page, uint64_t address, size_t size) {
+    size_t offset = address % PAGE;
+    return page->look == look && page->address == address - offset && page->from <= offset && offset + size <= page->to;
+}
+
+static bool load(struct page *page, uint64_t address, size_t size) {
+    page->from = address % PAGE;
+    page->to = page->from + size;
+    page->address = address - page->from;
+    bool is_read = file >= 0 && page->address && address < 1ull << 62 &&
+                   pread(file, page->bytes + page->from, size, address) == (ssize_t)size;
+    page->look = is_read ? look : 0;
+    return is_read;
+}
+
+static size_t part_in_page(uint64_t address, size_t size) {
+    return size < PAGE - address % PAGE ? size : PAGE - address % PAGE;
+}
+
+void memory_expect(uint64_t address, size_t size) {
+    size = part_in_page(address, size);
+    if (!holds(page_of(address), address, size))
+        load(page_of(address), address, size);
 }
 
 bool memory_read(uint64_t address, void *buffer, size_t size) {
     while (size) {
-        size_t offset = address % PAGE, part = size < PAGE - offset ? size : PAGE - offset;
-        const char *page = page_at(address - offset);
-        if (!page)
+        struct page *page = page_of(address);
+        size_t part = part_in_page(address, size);
+        if (!holds(page, address, part) && !load(page, address & -PAGE, PAGE))
             return false;
-        buffer = mempcpy(buffer, page + offset, part);
+        buffer = mempcpy(buffer, page->bytes + address % PAGE, part);
         address += part;
         size -= part;
     }

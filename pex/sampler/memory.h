@@ -5,6 +5,8 @@
 
 /* Starts a fresh look, through a descriptor of /proc/PID/mem or -1. */
 void memory_look_at(int descriptor);
+/* Says that no more than these bytes are likely to be wanted of their page, which saves copying the rest. */
+void memory_expect(uint64_t address, size_t size);
 bool memory_read(uint64_t address, void *buffer, size_t size);
 
 /* 0 if it cannot be read. */

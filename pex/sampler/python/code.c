@@ -85,11 +85,10 @@ static bool read_names(const struct python *python, uint32_t job, uint64_t addre
     return true;
 }
 
-struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame, uint64_t seen_at) {
+struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame) {
     const struct python_layout *at = &python->at;
     struct code *known = map_get(&python->codes, address);
-    if (known && seen_at && known->seen_at == seen_at)
-        return known;
+    memory_expect(address, at->bytecode);
     uint64_t length = memory_word(address + at->head);
     if (!object_has_type(python, address, python->code_type) || !length || length > LONGEST_CODE)
         return NULL;

@@ -13,7 +13,8 @@ enum code_role {
 
 struct code {
     uint64_t fingerprint; /* Tells it from a later one at the same address. */
-    uint64_t seen_at;     /* For the reader of frames: where and when it was last on a stack. */
+    uint64_t reading,
+        seen_at; /* For the reader of frames: when it was last on a stack, and a hash of when and where. */
     uint32_t unit;
     enum code_role role;
     uint64_t frame_size; /* In bytes. */
@@ -23,6 +24,5 @@ struct code {
     } instructions[];
 };
 
-/* The code object that the frame has, or NULL if there is none at the address. One that is known is checked again,
- * unless it has that `seen_at`. */
-struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame, uint64_t seen_at);
+/* The code object that the frame has, or NULL if there is none at the address. One that is known is checked again. */
+struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame);

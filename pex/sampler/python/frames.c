@@ -11,16 +11,20 @@ static uint64_t bytecode_of(const struct python_layout *at, uint64_t frame, uint
     return copy ? memory_word(memory_word(code + at->co_tlbc) + (1 + copy) * WORD) : code + at->bytecode;
 }
 
-/* A frame that is where it was at the last reading has kept its code object alive, so that need not be read again. */
+/* A code object is checked once in a reading, and not at all if a frame that has stayed where it was has kept it alive.
+ */
 static bool identify(const struct reader *reader, struct frame *frame, bool is_in_doubt) {
     const struct python_layout *at = &reader->python->at;
     uint64_t object = memory_word(frame->address + at->executable) & ~REFERENCE_TAGS;
-    uint64_t seen_at = is_in_doubt ? 0 : mix(reader->last_reading, frame->instruction);
-    struct code *code = code_at(reader->python, reader->job, object, frame->address, seen_at);
+    uint64_t seen_at = mix(reader->last_reading, frame->instruction);
+    struct code *code = map_get(&reader->python->codes, object);
+    if (!code || (code->reading != reader->reading && (is_in_doubt || code->seen_at != seen_at)))
+        code = code_at(reader->python, reader->job, object, frame->address);
     /* One that has not begun points just before its code. */
     int64_t unit = code ? (int64_t)(frame->instruction - bytecode_of(at, frame->address, object)) / CODE_UNIT : 0;
     if (!code || unit < -1 || unit >= (int64_t)code->length)
         return false;
+    code->reading = reader->reading;
     code->seen_at = mix(reader->reading, frame->instruction);
     struct instruction instruction = code->instructions[unit < 0 ? 0 : unit];
     frame->size = code->frame_size;
