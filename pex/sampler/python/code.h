@@ -13,8 +13,7 @@ enum code_role {
 
 struct code {
     uint64_t fingerprint; /* Tells it from a later one at the same address. */
-    uint64_t reading,
-        seen_at; /* For the reader of frames: when it was last on a stack, and a hash of when and where. */
+    uint64_t reading;     /* The number of the last one that checked it. */
     uint32_t unit;
     enum code_role role;
     uint64_t frame_size; /* In bytes. */

@@ -11,21 +11,19 @@ static uint64_t bytecode_of(const struct python_layout *at, uint64_t frame, uint
     return copy ? memory_word(memory_word(code + at->co_tlbc) + (1 + copy) * WORD) : code + at->bytecode;
 }
 
-/* A code object is checked once in a reading, and not at all if a frame that has stayed where it was has kept it alive.
+/* A code object is checked once in each reading: between two, another can take its address, its frame and its offset.
  */
-static bool identify(const struct reader *reader, struct frame *frame, bool is_in_doubt) {
+static bool identify(const struct reader *reader, struct frame *frame) {
     const struct python_layout *at = &reader->python->at;
     uint64_t object = memory_word(frame->address + at->executable) & ~REFERENCE_TAGS;
-    uint64_t seen_at = mix(reader->last_reading, frame->instruction);
     struct code *code = map_get(&reader->python->codes, object);
-    if (!code || (code->reading != reader->reading && (is_in_doubt || code->seen_at != seen_at)))
+    if (!code || code->reading != reader->reading)
         code = code_at(reader->python, reader->job, object, frame->address);
     /* One that has not begun points just before its code. */
     int64_t unit = code ? (int64_t)(frame->instruction - bytecode_of(at, frame->address, object)) / CODE_UNIT : 0;
     if (!code || unit < -1 || unit >= (int64_t)code->length)
         return false;
     code->reading = reader->reading;
-    code->seen_at = mix(reader->reading, frame->instruction);
     struct instruction instruction = code->instructions[unit < 0 ? 0 : unit];
     frame->size = code->frame_size;
     frame->role = code->role;
@@ -53,7 +51,7 @@ bool frame_read(const struct reader *reader, uint64_t address, struct frame *fra
         .is_entry = python->minor == 11 && memory_number(address + at->owner - 1, 1),
         .first_local = memory_word(address + at->localsplus) & ~REFERENCE_TAGS,
     };
-    return frame->kind == ENTRY_FRAME ? python->minor > 11 : identify(reader, frame, address == reader->top);
+    return frame->kind == ENTRY_FRAME ? python->minor > 11 : identify(reader, frame);
 }
 
 size_t frames_in_chunk(const struct reader *reader, uint64_t state, struct frame *frames, size_t most) {

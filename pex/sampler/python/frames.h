@@ -8,8 +8,8 @@
 struct reader {
     struct python *python;
     uint32_t job;
-    uint64_t top;                   /* The innermost frame's address. */
-    uint64_t reading, last_reading; /* Numbers for this reading and for the thread's one before. */
+    uint64_t top;     /* The innermost frame's address. */
+    uint64_t reading; /* Its number. */
 };
 
 enum frame_kind {

@@ -134,9 +134,8 @@ const struct python_stack *python_stack(struct python *python, uint32_t job, int
     enum { LONGEST_GAP_BETWEEN_SEARCHES = 64 };
     /* A thread of a native library never has a state, and looking for one takes a walk over all threads. */
     bool may_search = thread->misses < LONGEST_GAP_BETWEEN_SEARCHES || !(thread->misses % LONGEST_GAP_BETWEEN_SEARCHES);
-    reader = (struct reader){python, job, .reading = reader.reading + 1, .last_reading = thread->reading};
+    reader = (struct reader){python, job, .reading = reader.reading + 1};
     owner = thread;
-    thread->reading = reader.reading;
     thread->self = 0;
     stack.has_moved = stack.is_unsure = false;
     stack.result = TORN_STACK;

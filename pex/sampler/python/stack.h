@@ -8,7 +8,6 @@ struct python_thread {
     uint64_t self;     /* Its threading.Thread, if the latest stack showed one. */
     uint64_t position; /* The address of the latest stack's innermost instruction. */
     uint64_t misses;   /* Readings in a row that found no frame. */
-    uint64_t reading;  /* The number of the latest. */
 };
 
 enum python_reading { NO_FRAMES, TORN_STACK, READ_STACK };
