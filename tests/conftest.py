@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.command", "tests.outcome", "tests.puppet")
 
@@ -14,6 +15,10 @@ from tests.pythons import old_python, pytest_generate_tests  # noqa: E402, F401
 
 # A shell starts a background command with this signal ignored, which the tests' programs would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Every run draws the same examples, and none fails for being slow.
+settings.register_profile("pex", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck])
+settings.load_profile("pex")
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ CALLS = st.recursive(
     max_leaves=25,
 )
 THREADS = st.fixed_dictionaries({0: st.lists(CALLS, min_size=1, max_size=2), 1: st.lists(CALLS, max_size=2)})
-quick = settings(max_examples=60, deadline=None)
+quick = settings(max_examples=60)
 
 
 def made_of(paths):

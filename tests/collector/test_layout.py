@@ -88,7 +88,7 @@ def test_patterns_match_alike(compile_c, alphabet):
     glob_matches = ctypes.CDLL(library).glob_matches
     glob_matches.argtypes, glob_matches.restype = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_size_t], ctypes.c_bool
 
-    @settings(max_examples=500, derandomize=True, database=None, deadline=None)
+    @settings(max_examples=500)
     @given(st.text(alphabet, max_size=7), st.data())
     def check(name, data):
         """Each character gives way to a near miss or a near hit: a pattern drawn blindly would seldom match."""

@@ -32,7 +32,7 @@ def test_it_is_a_schema_with_every_key():
         SCHEMA.validate(keys)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(st.sampled_from(COMPLETE), st.randoms(use_true_random=True))
 def test_any_spelling_is_accepted(keys, random):
     def cased(text):

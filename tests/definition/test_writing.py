@@ -3,7 +3,7 @@
 import tomllib
 from dataclasses import fields
 
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from pex.definition.keys import EVENT_KEYS, KEYS
@@ -42,7 +42,7 @@ SETTINGS = st.one_of(
 )
 
 
-@settings(max_examples=1000, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=1000)
 @given(SETTINGS)
 def test_round_trip(keys):
     try:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 
 from pex.model.calls import CallTree, ProcedureTable, depths
 from pex.model.collection import Collection, Machine, Origin
@@ -24,7 +24,7 @@ from tests.records.examples import bare, column, large, plain, small
 from tests.records.strategies import collections
 
 
-@settings(max_examples=100, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=100)
 @given(collection=collections())
 def test_any_collection(file, collection):
     assert plain(file.round_trip(collection)) == plain(collection)

@@ -34,7 +34,7 @@ def holding(events):
     return replace(profiled(), type="*TRACE", trace=trace)
 
 
-@settings(max_examples=25, derandomize=True, database=None, deadline=None)
+@settings(max_examples=25)
 @given(st.integers(0, 1000), st.sampled_from([0, 1, 2, 5000, 40_000]))
 def test_round_trip(tmp_path_factory, seed, count):
     events, path = made_up(seed, count), tmp_path_factory.getbasetemp() / "trace.pex"

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from hypothesis import HealthCheck, assume, example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from pex.definition.cl.commands import COMMANDS
@@ -12,8 +12,6 @@ from pex.definition.settings import from_settings
 from pex.model.errors import PexError
 from tests.definition.cl.reading import definition, program
 from tests.definition.test_writing import SETTINGS
-
-SEEDED = settings(deadline=None, database=None, derandomize=True, suppress_health_check=list(HealthCheck))
 
 AWKWARD = st.lists(
     st.sampled_from(
@@ -49,7 +47,7 @@ FURTHER = st.one_of(
 )
 
 
-@settings(SEEDED, max_examples=500)
+@settings(max_examples=500)
 @given(SETTINGS | FURTHER)
 @example({"pgm": ["*", "a"], "trigger": "*", "text": "two\nlines"})
 def test_round_trip(keys):
@@ -80,7 +78,7 @@ def commands(draw):
     return " ".join([name, draw(st.just("A") | WORDS), *(f"{key}({value})" for key, value in parameters.items())])
 
 
-@settings(SEEDED, max_examples=200)
+@settings(max_examples=200)
 @given(st.lists(commands(), min_size=1, max_size=3).map("\n".join) | st.text())
 def test_any_text_is_refused_or_runs_to_an_end(text):
     with suppress(PexError):
