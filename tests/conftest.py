@@ -1,6 +1,5 @@
 """Fixtures that every part of the suite uses."""
 
-import shutil
 import signal
 import subprocess
 
@@ -9,7 +8,8 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.command", "tests.outcome", "tests.puppet")
 
-from tests.command import Pex  # noqa: E402
+from tests.command import PROGRAMS, Pex  # noqa: E402
+from tests.native.toolchain import Toolchain, need  # noqa: E402
 from tests.puppet import Puppet  # noqa: E402
 from tests.pythons import old_python, pytest_generate_tests  # noqa: E402, F401
 
@@ -40,10 +40,36 @@ def puppet(pex):
 @pytest.fixture
 def compile_c(tmp_path):
     """Builds a file of that name from C sources and options, and returns its path."""
-    compiler = shutil.which("cc") or pytest.skip("needs a C compiler")
+    compiler = need("cc")
 
     def build(name, *arguments):
         subprocess.run([compiler, "-D_GNU_SOURCE", "-o", tmp_path / name, *arguments], check=True)
         return tmp_path / name
 
     return build
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """Builds a program that all tests share, and so none may change."""
+    return Toolchain(tmp_path_factory.mktemp("built"))
+
+
+@pytest.fixture
+def forbidden(built):
+    """The start of a command that runs with perf events and ptrace forbidden."""
+    return [built(PROGRAMS / "forbids_tracing.c")]
+
+
+@pytest.fixture
+def small_disk(pex):
+    """Gives the words that run a script with a tmpfs of that size at ./small, which nobody else sees."""
+    (pex.cwd / "small").mkdir()
+
+    def words(size, script='exec "$@"'):
+        mount = f"mount -t tmpfs -o size={size} none small || exit 99"
+        return ["unshare", "--map-root-user", "--mount", "sh", "-c", f"{mount}\n{script}", "sh"]
+
+    if subprocess.run(["env", *words("4k"), "true"], cwd=pex.cwd, capture_output=True).returncode:
+        pytest.skip("needs to mount a tmpfs in a namespace of its own")
+    return words

@@ -10,6 +10,7 @@ import pytest
 
 from tests.attach.conftest import namespace, unshare  # noqa: F401
 from tests.command import PEX, Pex
+from tests.native.toolchain import need
 from tests.zos.made import NIGHT
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -39,7 +40,7 @@ PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) 
 @pytest.fixture(scope="module")
 def belongings(tmp_path_factory):
     """The files and collections that the examples take for granted."""
-    compiler = shutil.which("gcc") or pytest.skip("needs gcc")
+    compiler = need("gcc")
     pex = Pex(tmp_path_factory.mktemp("manual"))
     for folder in ("build", "dist", "definitions", "fleet", "jobs"):
         (pex.cwd / folder).mkdir()

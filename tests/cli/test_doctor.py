@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from tests.command import PROGRAMS
-
 
 @pytest.fixture
 def commands(pex):
@@ -54,8 +52,8 @@ def test_all_is_tried_and_nothing_is_left(pex, commands):
     assert [*areas.iterdir(), *scratch.iterdir(), pex.library.exists()] == [False]
 
 
-def test_without_ptrace_only_attaching_is_missing(pex, compile_c, commands):
-    found = findings(pex, under=[compile_c("forbids_tracing", PROGRAMS / "forbids_tracing.c")])
+def test_without_ptrace_only_attaching_is_missing(pex, forbidden, commands):
+    found = findings(pex, under=forbidden)
     assert [found[probe][0].partition(":")[0] for probe in ("launch", "attach", "outside")] == ["yes", "no", "yes"]
     assert "ptrace_scope" in found["attach"][0]
     assert found["sample"][0].startswith("partly: Perf events are forbidden")

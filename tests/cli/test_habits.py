@@ -3,7 +3,6 @@
 import os
 import pty
 import shlex
-import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -17,6 +16,7 @@ from pex.cli.main import pex as commands
 from pex.records.writer import write_collection
 from tests.analysis.build import call, collection
 from tests.command import PEX
+from tests.native.toolchain import need
 
 WORK = """
 from pex.cli import progress
@@ -94,8 +94,7 @@ def test_candidates(line, expected, stocked, monkeypatch):
     ],
 )
 def test_a_real_shell_completes(shell, script, stocked):
-    if not shutil.which(shell):
-        pytest.skip(f"needs {shell}")
+    need(shell)
     (stocked.cwd / "c").write_text(stocked.in_process("completion", shell))
     result = stocked.plainly(shell, "-c", script, env={"HOME": str(stocked.cwd)})
     assert (result.stdout.split(), result.stderr) == (["LOOK"], "")

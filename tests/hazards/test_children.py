@@ -1,12 +1,12 @@
 """Children run unchanged, and all are collected."""
 
 import os
-import shutil
 import sys
 
 import pytest
 
 from tests.command import PEX, PROGRAMS
+from tests.native.toolchain import need
 from tests.pythons import supported_pythons
 
 CALLS_F = ["-c", "def f(): print('called')\nf()"]
@@ -68,8 +68,7 @@ def test_daemon_that_closes_every_descriptor(pex):
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 def test_shell_and_its_tools_get_job_rows(pex, shell):
-    if not shutil.which(shell):
-        pytest.skip(f"needs {shell}")
+    need(shell)
     script = "env | grep -v ^_= | sort; head -c 5000 /dev/zero > zeros; sleep 0.2; (exit 2); exit 7"
     outcome = pex.unnoticed(shell, "-c", script, status=7)
     [root] = [job for job in outcome.jobs if job["ppid"] is None]

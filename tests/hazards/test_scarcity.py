@@ -1,6 +1,5 @@
 """When disk, memory or descriptors run out, the job finishes and pex says why."""
 
-import subprocess
 import sys
 
 import pytest
@@ -10,20 +9,6 @@ from tests.sanitized import unless_sanitized
 
 MANY_PATHS = [sys.executable, PROGRAMS / "many_paths.py", 15]
 LEAVES = 2**15
-PRIVATE_MOUNTS = ["unshare", "--map-root-user", "--mount"]
-
-
-@pytest.fixture
-def small_disk(pex):
-    """Gives the words that run a script with a tmpfs of that size at ./small, which nobody else sees."""
-    (pex.cwd / "small").mkdir()
-
-    def words(size, script='exec "$@"'):
-        return [*PRIVATE_MOUNTS, "sh", "-c", f"mount -t tmpfs -o size={size} none small || exit 99\n{script}", "sh"]
-
-    if subprocess.run(["env", *words("4k"), "true"], cwd=pex.cwd, capture_output=True).returncode:
-        pytest.skip("needs to mount a tmpfs in a namespace of its own")
-    return words
 
 
 @pytest.mark.parametrize("size", ["96k", "128k", "200k", "600k"])

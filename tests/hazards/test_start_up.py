@@ -91,8 +91,7 @@ def test_odd_names_under_the_c_locale(pex, python):
         assert "привет".encode() in text.encode("utf-8", "strict")
 
 
-def test_tracing_is_forbidden_as_in_a_container(pex, compile_c):
-    container = compile_c("container", PROGRAMS / "forbids_tracing.c")
-    outcome = pex.collect(sys.executable, LOOKS_AROUND, under=[container])
+def test_tracing_is_forbidden_as_in_a_container(pex, forbidden):
+    outcome = pex.collect(sys.executable, LOOKS_AROUND, under=forbidden)
     assert outcome.calls("look") == 1
     assert outcome.job("looks_around.py")["method"] == "hooks"

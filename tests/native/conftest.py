@@ -1,18 +1,21 @@
 """Fixtures for the tests of native programs."""
 
+import subprocess
+
 import pytest
 
 pytest.register_assert_rewrite("tests.native.figures")
 
-from tests.native.figures import Profiler  # noqa: E402
-from tests.native.toolchain import Toolchain  # noqa: E402
-
-
-@pytest.fixture(scope="session")
-def built(tmp_path_factory):
-    return Toolchain(tmp_path_factory.mktemp("built"))
+from tests.native.figures import Figures  # noqa: E402
 
 
 @pytest.fixture
 def profile(pex):
-    return Profiler(pex)
+    """Collects a call tree, or what these keys ask for, and checks that the command behaves as it does without."""
+
+    def run(*command, status=0, env=None, **keys):
+        definition = pex.define(**{"type": "*STATS", "dtaorg": "*HIER", **keys})
+        outcome = pex.unnoticed(*command, definition=definition, status=status, env=env, stdin=subprocess.DEVNULL)
+        return Figures(outcome.collection)
+
+    return run

@@ -1,10 +1,7 @@
-"""Collecting from a native program, and looking things up in the result."""
+"""Looking things up in the collection of a native program."""
 
-import json
-import subprocess
 from collections import Counter
 from functools import cached_property
-from itertools import count
 
 from pex.api import Collection
 from pex.records.reader import read_collection
@@ -59,35 +56,3 @@ class Figures:
 
     def assert_whole(self):
         assert (self.warnings, self.data.complete, self.data.lost) == ("", True, 0)
-
-
-class Profiler:
-    def __init__(self, pex):
-        self._pex = pex
-        self._numbers = count()
-
-    def define(self, **keys):
-        path = self._pex.cwd.parent / f"native{next(self._numbers)}.toml"
-        keys = {"type": "*STATS", "dtaorg": "*HIER", **keys}
-        path.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
-        return path
-
-    def __call__(self, *command, status=0, env=None, **keys):
-        """Runs the command with pex and without. Output, errors and status must be the same."""
-        pex, definition = self._pex, self.define(**keys)
-        plain = subprocess.run(
-            command,
-            cwd=pex.cwd,
-            env={**pex.env, **(env or {})},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="surrogateescape",
-        )
-        assert status == (plain.returncode if plain.returncode >= 0 else 128 - plain.returncode), plain.stderr
-        output = definition.with_suffix(".pex")
-        arguments = "run", definition, "--quiet", "--output", output, "--", *command
-        hooked = pex(*arguments, status=status, env=env, stdin=subprocess.DEVNULL)
-        assert hooked.stderr == plain.stderr
-        assert hooked.stdout == plain.stdout
-        return Figures(output)

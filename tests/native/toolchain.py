@@ -1,4 +1,4 @@
-"""Building the programs in programs/, each at most once."""
+"""Building native programs. A source is a path, or the name of one in programs/."""
 
 import shutil
 import subprocess
@@ -34,7 +34,7 @@ def compile_to(output, source, build="gcc -O2", *options):
     compiler, *flags = build.split()
     if compiler in _FOR_CXX:
         flags = ["-g", "-D_GNU_SOURCE", "-pthread", *flags]
-        compiler = _FOR_CXX[compiler] if source.endswith(".cpp") else compiler
+        compiler = _FOR_CXX[compiler] if Path(source).suffix == ".cpp" else compiler
     if "-fuse-ld=lld" in flags:
         need("ld.lld")
     command = [need(compiler), *flags, "-o", output, PROGRAMS / source, *options]

@@ -8,17 +8,13 @@ from tests.native.toolchain import compile_to
 PROGRAMS = Path(__file__).with_name("programs")
 
 
-def build(folder, source, options="gcc -O2", name=None):
-    source = PROGRAMS / source
-    return compile_to(folder / (name or source.stem), str(source), options)
+def build(folder, source, options="gcc -O2"):
+    return compile_to(folder / Path(source).stem, PROGRAMS / source, options)
 
 
 def sample(pex, *command, **keys):
     """Returns the collection's path. `keys` are those of the definition."""
-    definition = pex.define(type="*PROFILE", **keys)
-    path = pex.cwd / f"{Path(definition).stem}.pex"
-    pex("run", definition, "--quiet", "--output", path, "--", *command)
-    return path
+    return pex.collect(*command, definition=pex.define(type="*PROFILE", **keys)).collection
 
 
 def totals(rows, column="samples", key="procedure"):

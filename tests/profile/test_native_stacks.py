@@ -42,5 +42,4 @@ def test_sleeps_are_not_interrupted_and_a_large_process_forks(pex, source, busy)
     program = build(pex.cwd, source)
     outcome = pex.unnoticed(program, definition=pex.define(type="*PROFILE", interval=0.2))
     assert outcome.process.stdout in ("0 interrupted\n", "0\n1\n2\n3\n")
-    [collection] = pex.cwd.parent.glob("*.pex")
-    assert totals(pex.report(collection)["rows"])[busy] > 0
+    assert totals(outcome.rows())[busy] > 0

@@ -9,8 +9,7 @@ import sys
 import pytest
 
 from tests.command import PEX
-from tests.hazards.test_scarcity import small_disk  # noqa: F401
-from tests.profile.toil import BURN, Samples, define, forbidden, run, toiler  # noqa: F401
+from tests.profile.toil import BURN, Samples, define, run
 
 
 @pytest.fixture(params=["as allowed", "forbidden"])

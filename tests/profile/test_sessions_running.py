@@ -3,10 +3,9 @@
 import psutil
 import pytest
 
-from tests.attach.conftest import namespace, start_job, unshare  # noqa: F401
 from tests.attach.job import refusal, runner_of
 from tests.command import wait_until
-from tests.profile.toil import BURN, Samples, define, forbidden, save, start_toiler, toiler  # noqa: F401
+from tests.profile.toil import BURN, define, save
 from tests.puppet import has_ended
 
 

@@ -1,16 +1,11 @@
-"""Fixtures for sampling programs/toiler.c, whose own CPU clock is the oracle."""
+"""Sampling programs/toiler.c, whose own CPU clock is the oracle."""
 
 import select
-import shutil
 import subprocess
-from pathlib import Path
-
-import pytest
 
 import pex as package
-from pex.collector.sampling.sampler import has_events
 from pex.records.reader import read_collection
-from tests.command import PATIENCE_S, PROGRAMS
+from tests.command import PATIENCE_S
 
 BURN = """
 def burn():
@@ -55,44 +50,6 @@ class Toiler:
     def finish(self):
         self.popen.communicate(timeout=PATIENCE_S)
         return self.popen.returncode
-
-
-def build(factory, source):
-    compiler = shutil.which("cc") or pytest.skip("needs a C compiler")
-    program = factory.getbasetemp() / source.stem
-    if not program.exists():
-        subprocess.run([compiler, "-D_GNU_SOURCE", "-pthread", "-o", program, source], check=True)
-    return program
-
-
-@pytest.fixture
-def toiler(tmp_path_factory):
-    return build(tmp_path_factory, Path(__file__).with_name("programs") / "toiler.c")
-
-
-@pytest.fixture
-def forbidden(tmp_path_factory):
-    """The start of a command that runs with perf events and ptrace forbidden."""
-    return [build(tmp_path_factory, PROGRAMS / "forbids_tracing.c")]
-
-
-@pytest.fixture
-def start_toiler(toiler, tmp_path):
-    """Starts jobs of any name, which end with the test."""
-    if not has_events():
-        pytest.skip("needs perf events, to sample native code that is already running")
-    jobs = []
-
-    def start(name="toiler", under=()):
-        if not (tmp_path / name).exists():
-            shutil.copy(toiler, tmp_path / name)
-        jobs.append(Toiler(*under, tmp_path / name))
-        return jobs[-1]
-
-    yield start
-    for job in jobs:
-        if job.popen.returncode is None:
-            job.finish()
 
 
 def define(pex, **keys):

@@ -35,7 +35,7 @@ def copied(folder, *names):
 
 
 def build_ledger(folder, build="gcc -O2", *options):
-    return compile_to(folder / "ledger", str(copied(folder, "ledger.c", "audit.c")), build, "audit.c", *options)
+    return compile_to(folder / "ledger", copied(folder, "ledger.c", "audit.c"), build, "audit.c", *options)
 
 
 def stripped(program, folder):

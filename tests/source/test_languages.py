@@ -38,7 +38,7 @@ def text_of(collection, procedure):
 
 @pytest.mark.parametrize("build", ["gcc -O0", "clang -O2"])
 def test_the_standard_templates_are_the_systems(tmp_path, build):
-    program = compile_to(tmp_path / "sorts", str(copied(tmp_path, "sorts.cpp")), build)
+    program = compile_to(tmp_path / "sorts", copied(tmp_path, "sorts.cpp"), build)
     addresses = addresses_in(program, "main", *symbols_with(program, "Till"), *symbols_with(program, "introsort"))
     collection = sampled(program, addresses)
     assert procedures(collection, is_system=False) == {"main", "shop::Till::total() const"}
@@ -60,7 +60,7 @@ def test_fortran(tmp_path):
 
 
 def test_rust(tmp_path):
-    program = compile_to(tmp_path / "churns", str(copied(tmp_path, "churns.rs")), "rustc -g -O")
+    program = compile_to(tmp_path / "churns", copied(tmp_path, "churns.rs"), "rustc -g -O")
     addresses = addresses_in(program, *symbols_with(program, "5churn"))
     collection = sampled(program, addresses)
     assert statements(collection) == addr2line(program, addresses)

@@ -7,7 +7,6 @@ import pytest
 from pex.collector.svc.counter import best_method
 from pex.collector.svc.methods import Method
 from pex.library import Library
-from tests.native.toolchain import Toolchain
 
 
 def use(pex, method):
@@ -42,7 +41,6 @@ def counting(pex):
     return pex.define(type="*PROFILE", prftype="*JOB", svc=True)
 
 
-@pytest.fixture(scope="session")
-def program(tmp_path_factory):
-    toolchain = Toolchain(tmp_path_factory.mktemp("svc"))
-    return lambda name, *options: toolchain(str(Path(__file__).with_name("programs") / name), "gcc -O2", *options)
+@pytest.fixture
+def program(built):
+    return lambda name, *options: built(Path(__file__).with_name("programs") / name, "gcc -O2", *options)

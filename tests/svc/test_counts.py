@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from pex.symbols.elf import Elf
-from tests.command import PROGRAMS
 from tests.native.toolchain import need
 from tests.pythons import supported_pythons
 from tests.sanitized import unless_sanitized
@@ -53,10 +52,9 @@ def test_without_privilege_the_counts_are_labelled_lower_bounds(pex, counting, p
         assert ours[name] == theirs[name] > 0
 
 
-def test_where_perf_events_are_forbidden_the_timer_adds_no_calls(pex, counting, program, compile_c):
-    forbids = compile_c("forbids_tracing", PROGRAMS / "forbids_tracing.c")
+def test_where_perf_events_are_forbidden_the_timer_adds_no_calls(pex, counting, program, forbidden):
     command = program("two_callers.c"), "1000"
-    ours = steady(counted(pex.collect(*command, definition=counting, under=[forbids])))
+    ours = steady(counted(pex.collect(*command, definition=counting, under=forbidden)))
     assert (ours.pop("getppid"), ours.pop("write")) == (300_000, 200)
     assert ours <= by_strace(pex, command[0])
 

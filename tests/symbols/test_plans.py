@@ -12,7 +12,7 @@ from pex.symbols.plans import assembly as planner
 from pex.symbols.plans.assembly import make_plan
 from pex.symbols.plans.cache import plan_for
 from pex.symbols.plans.layout import PlanHeader, Refusal
-from tests.native.toolchain import compile_to
+from tests.native.toolchain import BUILDS, compile_to
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def refusal_of(plan):
     return PlanHeader.from_buffer_copy(plan.image).refusal
 
 
-@pytest.mark.parametrize("build", ["gcc -O0", "gcc -O2", "clang -O0", "clang -O2"])
+@pytest.mark.parametrize("build", BUILDS)
 def test_functions_that_read_their_return_address_are_skipped(tmp_path, build):
     plan = make_plan(compile_to(tmp_path / "program", "reads_its_stack.c", build), None, "program")
     assert {name for name, _, _ in plan.skipped} == {"show_caller", "caller", *["caller_by_jumping"] * ("-O2" in build)}

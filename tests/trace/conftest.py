@@ -3,7 +3,6 @@
 import pytest
 
 from tests.attach.conftest import start_job  # noqa: F401
-from tests.native.conftest import built  # noqa: F401
 from tests.trace.traced import PROGRAMS, Traced
 
 
@@ -20,5 +19,5 @@ def traced(pex):
 
 
 @pytest.fixture
-def outside(built):  # noqa: F811
-    return built(str(PROGRAMS / "outside.c"))
+def outside(built):
+    return built(PROGRAMS / "outside.c")

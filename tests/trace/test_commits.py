@@ -19,7 +19,7 @@ def is_inside(event, commit):
 
 def test_from_c(traced, built, pex):
     need("sqlite3")
-    program = built(str(PROGRAMS / "commits.c"), "gcc -O2", "-l:libsqlite3.so.0")
+    program = built(PROGRAMS / "commits.c", "gcc -O2", "-l:libsqlite3.so.0")
     trace, database = traced(program, jrnevt="*ALL", dskevt=["*WRITE", "*SYNC"], pgm="commits"), pex.cwd / "ledger.db"
     commits = trace.of("commit")
     assert [c.stack[1] for c in commits] == ["creates", "in_a_script", "by_step", "releases", "returning", "vacuums"]
@@ -37,7 +37,7 @@ def test_the_sqlite3_command(traced, pex):
 
 
 def test_python_drivers(traced, built, python, pex):
-    driver = built(str(PROGRAMS / "driver.c"), "gcc -O2 -shared -fPIC", name="driver.so")
+    driver = built(PROGRAMS / "driver.c", "gcc -O2 -shared -fPIC", name="driver.so")
     if pex.plainly(python, "-ISc", "import sys; sys.exit('t' in sys.abiflags)").returncode:
         pytest.skip("the stand-in in C has the object layout of builds with a GIL")
     trace = traced(python, "-IS", PROGRAMS / "commits.py", driver.parent, status=137, jrnevt="*ALL")

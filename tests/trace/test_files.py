@@ -34,7 +34,7 @@ def held_against_strace(traced, pex, tmp_path):
     ],
 )
 def test_native_programs_against_strace(held_against_strace, built, source, build):
-    held_against_strace(built(str(PROGRAMS / source), build))
+    held_against_strace(built(PROGRAMS / source, build))
 
 
 def test_python_against_strace(held_against_strace):
@@ -42,7 +42,7 @@ def test_python_against_strace(held_against_strace):
 
 
 def test_causes_durations_and_failures(traced, built, pex):
-    trace = traced(built(str(PROGRAMS / "files.c"), FORTIFIED), "with a bad pointer", dskevt="*ALL")
+    trace = traced(built(PROGRAMS / "files.c", FORTIFIED), "with a bad pointer", dskevt="*ALL")
     assert figures(trace.of(procedure="failures")) == [
         *[("open", f"{pex.cwd}/missing", None, errno.ENOENT)] * 2,
         ("open", f"{pex.cwd}/plain", None, None),

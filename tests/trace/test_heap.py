@@ -8,7 +8,7 @@ import pytest
 from tests.native.toolchain import need
 from tests.trace.traced import PROGRAMS, Traced
 
-ALLOCATES = str(PROGRAMS / "allocates.cpp")
+ALLOCATES = PROGRAMS / "allocates.cpp"
 HEAP = {"trctype": ["*HEAP"]}
 
 
@@ -65,13 +65,13 @@ def test_totals_are_valgrinds(pex, traced, built):
 
 
 def test_an_address_is_freed_before_another_thread_gets_it(traced, built):
-    trace = traced(built(str(PROGRAMS / "hands_over.c"), "gcc -O0"), compare=False, maxstg=20_000, **HEAP)
+    trace = traced(built(PROGRAMS / "hands_over.c", "gcc -O0"), compare=False, maxstg=20_000, **HEAP)
     assert len(trace.of("alloc", procedure="trade")) == 4 * 2000 * 2
     assert [event.procedure for event in never_freed(trace)].count("trade") == 1
 
 
 def test_a_program_with_its_own_new(traced, built):
-    library = built(str(PROGRAMS / "own_allocator.cpp"), "gcc -O0 -shared -fPIC", name="libown.so")
+    library = built(PROGRAMS / "own_allocator.cpp", "gcc -O0 -shared -fPIC", name="libown.so")
     trace = traced(built(ALLOCATES, "gcc -O0 -w", library), pgm="allocates", **HEAP)
     assert told(trace, "operators")[:2] == [("alloc", "new", 8), ("free", "delete", None)]
     assert len(told(trace, "maps")) == 4
@@ -84,7 +84,7 @@ def test_a_sanitized_program(traced, built):
 
 
 def test_malloc_in_the_executable_is_warned_of(traced, built):
-    trace = traced(built(str(PROGRAMS / "own_malloc.c"), "gcc -O0"), **HEAP)
+    trace = traced(built(PROGRAMS / "own_malloc.c", "gcc -O0"), **HEAP)
     assert told(trace, "main")[0] == ("alloc", "malloc", 5)
     assert "has malloc in its executable" in " ".join(trace.collection.warnings)
 

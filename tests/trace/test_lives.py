@@ -17,7 +17,7 @@ OF_LIVES = ["*FORK", "*EXEC", "*EXIT", "*LOAD", "*SIGNAL"]
 
 
 def test_a_c_program(traced, built):
-    program = built(str(PROGRAMS / "lives.c"), "gcc -O2", "-ldl")
+    program = built(PROGRAMS / "lives.c", "gcc -O2", "-ldl")
     trace = traced(program, status=3, basevt=OF_LIVES, pgmevt="*CALL")
     parent, *children = (job.pid for job in trace.collection.jobs)
     forks = [(event.pid, event.procedure, event.value) for event in trace.of("fork", object="process")]
@@ -65,7 +65,7 @@ def test_a_running_python(pex, puppet):
 
 @pytest.mark.usefixtures("start_job")
 def test_an_attached_program_that_crashes(pex, built):
-    with Popen([built(str(PROGRAMS / "serves.c"))], stdin=PIPE, stdout=PIPE) as job:
+    with Popen([built(PROGRAMS / "serves.c")], stdin=PIPE, stdout=PIPE) as job:
         job.stdout.readline()
         name = psutil.Process(job.pid).name()
         pex("start", "WATCH", "CALLTRACE", "--pid", job.pid)

@@ -11,7 +11,7 @@ LOCKS = {"syncevt": ["*LOCK", "*UNLOCK", "*WAIT"]}
 
 
 def test_pthread_locks(traced, built):
-    trace = traced(built(str(PROGRAMS / "locks.c"), "gcc -O0 -w -no-pie"), status=137, **LOCKS)
+    trace = traced(built(PROGRAMS / "locks.c", "gcc -O0 -w -no-pie"), status=137, **LOCKS)
     printed = [int(address, 16) for address in trace.process.stdout.splitlines()[1].split()]
     addresses = dict(zip(("mutex", "rwlock", "condition", "semaphore"), printed, strict=True))
 
@@ -54,7 +54,7 @@ def test_python_locks(traced, python):
 
 
 def test_a_running_native_job(pex, built):
-    program = built(str(PROGRAMS / "serves.c"), "gcc -O0")
+    program = built(PROGRAMS / "serves.c", "gcc -O0")
     with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as job:
 
         def ask():

@@ -20,7 +20,7 @@ def test_every_call(traced, built, pex, version, host, build):
             socket.create_server(("::1", 0), family=socket.AF_INET6).close()
         except OSError:
             pytest.skip("needs IPv6 on loopback")
-    trace = traced(built(str(PROGRAMS / "sockets.c"), build), version, cmnevt="*ALL")
+    trace = traced(built(PROGRAMS / "sockets.c", build), version, cmnevt="*ALL")
     ports = zip(["tcp", "tcp", "udp", "udp"], (pex.cwd / "ports").read_text().split(), strict=True)
     server, client, taker, giver = (f"{protocol} {host}:{port}" for protocol, port in ports)
     assert figures(trace.of(procedure="tcp")) == [

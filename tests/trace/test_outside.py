@@ -13,7 +13,6 @@ import pytest
 from pex.collector.sampling.sampler import has_events
 from tests.attach.test_other_users import NOBODY, pex_as_nobody, public  # noqa: F401
 from tests.command import PEX, wait_until
-from tests.command import PROGRAMS as COMMON_PROGRAMS
 from tests.sanitized import unless_sanitized
 from tests.trace.traced import PROGRAMS, Traced
 
@@ -25,7 +24,7 @@ LIFE = ("fork", "exec", "exit", "load")
 
 @pytest.fixture
 def static(built):
-    return built(str(PROGRAMS / "outside.c"), "gcc -O2", "-static", name="static")
+    return built(PROGRAMS / "outside.c", "gcc -O2", "-static", name="static")
 
 
 def printed(process):
@@ -152,10 +151,9 @@ def test_a_running_static_job(pex, static):
     assert trace.events[-1].event == "exit"
 
 
-def test_perf_events_forbidden(pex, compile_c, outside):
-    forbids = compile_c("forbids_tracing", COMMON_PROGRAMS / "forbids_tracing.c")
+def test_perf_events_forbidden(pex, forbidden, outside):
     definition = pex.define(type="*TRACE", trctype="*TASKSWT")
-    result = pex("run", definition, "--output", "none.pex", "--", outside, "nap", 1, under=[forbids])
+    result = pex("run", definition, "--output", "none.pex", "--", outside, "nap", 1, under=forbidden)
     collection = Traced(pex.cwd / "none.pex").collection
     for told in (result.stderr, " ".join(collection.warnings)):
         assert "There are no switch events, as perf events are forbidden" in told

@@ -5,7 +5,7 @@ from tests.trace.traced import PROGRAMS
 
 
 def test_the_heap_of_a_program_that_execs(pex, built):
-    pex("run", "HEAPEVENTS", "--quiet", "--output", "heap.pex", "--", built(str(PROGRAMS / "spends.c")), "again")
+    pex("run", "HEAPEVENTS", "--quiet", "--output", "heap.pex", "--", built(PROGRAMS / "spends.c"), "again")
     rows = by(pex.report("heap.pex", "--type", "heap")["rows"])
     figures = pick([rows["keeps"], rows["borrows"]], "allocations", "bytes", "peak_bytes", "unfreed_bytes")
     assert figures == [(2, 2000, 1000, 1000), (20, 40_000, 2000, 0)]
@@ -13,7 +13,7 @@ def test_the_heap_of_a_program_that_execs(pex, built):
 
 def test_a_crash_and_the_options_of_the_listing(pex, built):
     short = pex(
-        "run", "CALLTRACE", "--output", "crash.pex", "--", built(str(PROGRAMS / "floods.c")), 5, 1, "crash", status=139
+        "run", "CALLTRACE", "--output", "crash.pex", "--", built(PROGRAMS / "floods.c"), 5, 1, "crash", status=139
     ).stderr
     assert "killed by SIGSEGV" in short
     assert short.index("  crash  floods.c") < short.index("  main  floods.c") < short.index("The last events")
@@ -23,7 +23,7 @@ def test_a_crash_and_the_options_of_the_listing(pex, built):
 
 
 def test_a_crash_whose_handler_exits(pex, traced, built):
-    program = built(str(PROGRAMS / "handles_crash.c"))
+    program = built(PROGRAMS / "handles_crash.c")
     trace = traced("sh", "-c", '"$0" crash; "$0" recover; "$0" block', program, status=11, compare=False)
     jobs = [job for job in trace.collection.jobs if job.name.startswith("handles_crash")]
     assert [(job.exit_status, job.signal) for job in jobs] == [(11, 11), (11, None), (11, None)]

@@ -11,7 +11,7 @@ ONLY_THE_FLOOD = ["*ALL *ALL " + name for name in ("flood", "middle", "leaf")]
 
 @pytest.fixture
 def floods(built):
-    return built(str(PROGRAMS / "floods.c"))
+    return built(PROGRAMS / "floods.c")
 
 
 def written(trace):
