@@ -53,6 +53,7 @@ def test_start_suspended_and_fork_meanwhile(pex, puppet, python):
 def test_busy_threads_across_many_suspensions(pex, puppet, python):
     puppet.start("BUSY", "CALLTREE", command=puppet.command(python, "-X", "dev"))
     puppet("[threading.Thread(target=keep_calling).start() for _ in range(2)]")
+    wait_until(lambda: puppet("len(callers)") == 2)
     for command in ("suspend", "resume") * 2 + ("stop",):
         pex(command, "BUSY")
     puppet("release.set()")

@@ -26,10 +26,12 @@ def test_coroutines(pex, python):
     outcome = pex.unnoticed(python, PROGRAMS / "coroutines.py")
     own = {row["procedure"]: row for row in outcome.flat if row["program"] == "coroutines.py"}
     assert [own[name]["calls"] for name in ("main", "sleeper", "worker", "cancelled", "stream")] == [1, 1, 2, 1, 1]
-    assert 95_000 < own["sleeper"]["cum_wait_us"] < 450_000
+    # Both are suspended for 0.4 s of the loop's time, however long a loaded machine takes over the rest.
+    unsuspended_us = outcome.tree["<module>/run"]["cum_elapsed_us"] - 350_000
+    assert 95_000 < own["sleeper"]["cum_wait_us"] < unsuspended_us
     assert own["sleeper"]["cum_cpu_us"] < 30_000
     assert 90_000 < own["worker"]["cum_cpu_us"] < 150_000
-    assert own["cancelled"]["cum_elapsed_us"] < 300_000
+    assert own["cancelled"]["cum_elapsed_us"] < unsuspended_us
     assert not any(row["unfinished"] for row in outcome.flat)
 
 

@@ -9,7 +9,7 @@ import time
 
 from work import burn, call_f  # noqa: F401
 
-received = []
+received, callers = [], []
 release = threading.Event()
 
 
@@ -37,18 +37,22 @@ def in_child(times):
     return os.waitpid(child, 0)[1]
 
 
-def held():
+def held(entered):
+    entered.set()
     release.wait()
 
 
 def keep_calling():
+    callers.append(threading.current_thread())
     while not release.is_set():
         call_f(10)
         time.sleep(0.0001)
 
 
 def start_held_thread():
-    threading.Thread(target=held, name="held", daemon=True).start()
+    entered = threading.Event()
+    threading.Thread(target=held, name="held", args=(entered,), daemon=True).start()
+    entered.wait()
 
 
 def serve():

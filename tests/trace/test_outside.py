@@ -105,11 +105,20 @@ def test_a_running_job_with_a_suspension(pex, puppet):
     assert (last.duration_ns, "held" in last.stack) == (None, True)
 
 
-def test_what_overflows_the_kernels_ring_is_counted(traced, static):
-    """The job stops its runner, and makes more faults than a ring holds."""
-    orders = ["signal", int(signal.SIGSTOP), "refault", 450_000, "signal", int(signal.SIGCONT), "nap", 300, "fault", 1]
-    pinned = ["taskset", "-c", min(os.sched_getaffinity(0)), static]
-    trace = traced(*pinned, *orders, compare=False, faultevt="*ALL")
+def test_what_overflows_the_kernels_ring_is_counted(pex, static):
+    """The job stops its runner, and makes more faults than a ring holds.
+
+    The kernel tells of the loss with the first event that has room again. A suspension returns once the ring is empty.
+    """
+    os.mkfifo(pex.cwd / "go")
+    orders = f"signal {signal.SIGSTOP:d} refault 450000 signal {signal.SIGCONT:d} await go fault 1".split()
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0))), static, *orders]
+    command = [PEX, "run", pex.define(type="*TRACE", faultevt="*ALL"), "--quiet", "--name", "FULL", "--", *pinned]
+    with subprocess.Popen(command, cwd=pex.cwd, env=pex.env) as runner, (pex.cwd / "go").open("w"):
+        pex.in_process("suspend", "FULL")
+        pex.in_process("resume", "FULL")
+    assert runner.returncode == 0
+    trace = Traced(pex.library / "collections" / "FULL.pex")
     assert trace.collection.lost > 0
     assert sum(trace.trace.counts().values()) + trace.collection.lost == pytest.approx(450_000, abs=2000)
 
