@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.command", "tests.outcome", "tests.puppet")
+pytest.register_assert_rewrite("tests.command", "tests.layouts", "tests.outcome", "tests.puppet")
 
 from tests.command import PROGRAMS, Pex  # noqa: E402
 from tests.native.toolchain import Toolchain, need  # noqa: E402
