@@ -4,7 +4,7 @@ import numpy as np
 
 from pex.model.calls import NONE
 from pex.model.code import Extent, Image, Place, SourceFile
-from pex.model.job import Method
+from pex.model.job import Method, Thread
 from pex.model.profile import Profile, Stacks, SystemCalls
 from pex.model.symbol import KERNEL, MISSES, UNSEEN
 from tests.analysis.build import MS, collection, job, native, symbol
@@ -102,3 +102,9 @@ def sampled_job(pid=100, name="pay", **usage):
 
 def _columns(rows, count):
     return np.array(rows, np.int64).reshape(-1, count).T
+
+
+def two_jobs(**more):
+    threads = [Thread(0, 100, "main"), Thread(0, 101, "worker"), Thread(1, 200, "main")]
+    samples = {"f": 100, "1|f": (200, 5), "1|f miss": 50, "2|f": 400}
+    return profiled(samples, jobs=[sampled_job(), sampled_job(200, "other")], threads=threads, **more)

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 from pex.analysis.merge.collections import merge
-from pex.analysis.query import Query
-from pex.analysis.reports import build_report
 from pex.model.calls import NONE
 from pex.model.code import SourceFile
 from pex.model.errors import PexError
@@ -15,17 +13,12 @@ from pex.model.job import Method, Thread
 from pex.model.profile import Moments
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
-from pex.render.formats import FORMATS
-from pex.render.page import Page
 from tests.analysis.build import MS, by, call, collection, coverage, job, pick, symbol
 from tests.analysis.fleet import events_of, fleet, on, payroll
 from tests.analysis.profiles import profiled
 from tests.analysis.traces import event, rows, traced
+from tests.render.pages import written
 from tests.zos.made import MQ, NIGHT, imported
-
-
-def printed(made, **query):
-    return "".join(FORMATS["table"].render(build_report(made, Query(screen=25, **query)), Page()))
 
 
 def test_calls_add_up_by_procedure_and_by_path():
@@ -56,7 +49,7 @@ def test_calls_that_had_no_thread_keep_their_host_and_get_no_job():
         work = by(rows(merged, by=(apart, "procedure"), match=("work",)))["work"]
         assert (work["host"], work["pid"]) == ("host1", None)
         assert len(rows(merged, type="task", by=(apart,))) == 2
-    assert "merged across jobs" in printed(merged, by=("job",))
+    assert "merged across jobs" in written(merged, by=("job",))
     assert pick(rows(on("one", pooled), by=("host",)), "host", "inline_cpu_us") == [("one", 6_000)]
 
 
@@ -126,7 +119,7 @@ def test_traces_lie_end_to_end():
         ("host1", 1_001_000, "open", "/a", "main"),
         ("host1", 1_002_000, "read", "/a", "load"),
     ]
-    assert "RUN1 on host1, 2025-03-04 05:06" in printed(merged, type="trace")
+    assert "RUN1 on host1, 2025-03-04 05:06" in written(merged, type="trace")
 
 
 def test_heap_peaks_do_not_add_up_even_of_jobs_that_went_on():
@@ -168,7 +161,7 @@ def test_imports_add_up_as_one_dump_does(query):
     assert pick(rows(merged, **query), *expected[0]) == pick(expected, *expected[0])
     assert merged.elapsed_ns == whole.elapsed_ns
     assert ["count it twice" in warning for warning in merged.warnings] == [True]
-    assert "SYSB" in printed(merged, **query).partition("\n\n")[2]
+    assert "SYSB" in written(merged, **query).partition("\n\n")[2]
 
 
 def test_a_job_in_two_imports_gets_a_warning():
@@ -197,4 +190,4 @@ def test_tables_name_the_host(made, words):
     merged, words = fleet(made(), made()), tuple(words.split(","))
     queries = [{}, {"type": "task"}] if len(words) == 1 else [{}]
     for query in queries + [{"view": "tree"}] * (made is not events_of):
-        assert "host1" in printed(merged, by=words, **query).partition("\n\n")[2]
+        assert "host1" in written(merged, by=words, **query).partition("\n\n")[2]

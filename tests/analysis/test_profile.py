@@ -8,21 +8,14 @@ from pex.analysis.reports import build_report
 from pex.model.calls import NONE
 from pex.model.code import SourceFile
 from pex.model.errors import PexError
-from pex.model.job import Thread
 from tests.analysis.build import MS, by, native, pick, rows
-from tests.analysis.profiles import NO_DEBUG, profiled, sampled_job
+from tests.analysis.profiles import NO_DEBUG, profiled, sampled_job, two_jobs
 
 COUNTS = ("samples", "cum_samples", "wait_samples")
 
 
 def warnings(made, **query):
     return build_report(made, Query(**query)).warnings
-
-
-def two_jobs(**more):
-    threads = [Thread(0, 100, "main"), Thread(0, 101, "worker"), Thread(1, 200, "main")]
-    samples = {"f": 100, "1|f": (200, 5), "1|f miss": 50, "2|f": 400}
-    return profiled(samples, jobs=[sampled_job(), sampled_job(200, "other")], threads=threads, **more)
 
 
 def test_procedures_have_shares_of_all_samples_and_misses_make_no_row():

@@ -7,8 +7,7 @@ import pytest
 
 from pex.model.profile import Stacks
 from tests.analysis.build import big_collection, pick, rows
-from tests.analysis.profiles import profiled
-from tests.analysis.test_profile import two_jobs
+from tests.analysis.profiles import profiled, two_jobs
 
 
 def tree(made, *names, **query):

@@ -9,30 +9,9 @@ from pex.analysis.query import Query
 from pex.analysis.reports import build_report
 from pex.analysis.trace.times import nanoseconds
 from pex.model.errors import PexError
-from pex.model.job import Thread
 from tests.analysis.build import MS, call, collection, job, native, pick
 from tests.analysis.profiles import profiled
-from tests.analysis.traces import event, rows, traced
-
-FAMILY = {
-    "jobs": [job(), job(200, "gzip", parent=0)],
-    "threads": [Thread(0, 100, "MainThread"), Thread(0, 101, "worker"), Thread(1, 200, "gzip")],
-}
-STORY = traced(
-    event("call", "main"),
-    event("call", "main save"),
-    event("open", "main save", "/no", took=0.5, value=2),
-    event("call", "work", thread=1),
-    event("fork", "main save", "process", value=200),
-    event("lost", value=7),
-    event("exit", "", "process", thread=2, value=0),
-    event("return", "main save", took=6),
-    event("read", "work", "/dev/tty", thread=1),
-    last=[(0, "main"), (1, "work")],
-    roots=[call("main", call("save", cpu=6))],
-    pack=1,
-    **FAMILY,
-)
+from tests.analysis.traces import STORY, event, rows, traced
 
 
 def times(made=STORY, **query):

@@ -7,9 +7,10 @@ from pex.analysis.reports import build_report
 from pex.model.calls import NONE
 from pex.model.event_kinds import EventKind
 from pex.model.events import COLUMNS, Events
+from pex.model.job import Thread
 from pex.model.packs import packed
 from pex.model.trace import CallStacks, Trace
-from tests.analysis.build import MS, collection, symbol
+from tests.analysis.build import MS, call, collection, job, symbol
 
 
 def event(kind, stack="", object=None, *, thread=0, took=None, **figures):
@@ -49,3 +50,24 @@ def traced(*events, last=(), kinds=None, pack=1000, roots=(), **more):
 
 def rows(made, **query):
     return [row for batch in build_report(made, Query(**query)).batches() for row in batch]
+
+
+FAMILY = {
+    "jobs": [job(), job(200, "gzip", parent=0)],
+    "threads": [Thread(0, 100, "MainThread"), Thread(0, 101, "worker"), Thread(1, 200, "gzip")],
+}
+STORY = traced(
+    event("call", "main"),
+    event("call", "main save"),
+    event("open", "main save", "/no", took=0.5, value=2),
+    event("call", "work", thread=1),
+    event("fork", "main save", "process", value=200),
+    event("lost", value=7),
+    event("exit", "", "process", thread=2, value=0),
+    event("return", "main save", took=6),
+    event("read", "work", "/dev/tty", thread=1),
+    last=[(0, "main"), (1, "work")],
+    roots=[call("main", call("save", cpu=6))],
+    pack=1,
+    **FAMILY,
+)

@@ -113,3 +113,11 @@ class File:
     def round_trip(self, collection):
         write_collection(collection, self.path, replace=True)
         return read_collection(self.path)
+
+
+def assert_start_of(part, whole):
+    if isinstance(part, dict):
+        for name in part:
+            assert_start_of(part[name], whole[name])
+    else:
+        assert part == (whole[: len(part)] if isinstance(part, list) else whole), (part, whole)

@@ -67,3 +67,9 @@ def stranger(record_type, body=b"", segment=0):
     """A record from z/OS, written at noon on 1 March 2025."""
     header = struct.pack(">BxBBI", segment, 0x1E, record_type, 4_320_000) + bytes.fromhex("0125060f")
     return (18 + len(body)).to_bytes(2) + header + "SYSA".encode("cp037") + body
+
+
+def described_at(data):
+    """The length of the shortest start of the file that is of any use."""
+    records = split(data)
+    return sum(map(len, records[: [subtype(record) for record in records].index(COLLECTION) + 1]))

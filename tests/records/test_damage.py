@@ -9,26 +9,12 @@ import pytest
 from pex.model.errors import PexError
 from pex.records.reader import read_collection, read_summary
 from tests.records import forge
-from tests.records.examples import large, plain, small
+from tests.records.examples import assert_start_of, large, plain, small
 
 
 @pytest.fixture(scope="module")
 def data(file):
     return file.bytes_of(small())
-
-
-def described_at(data):
-    """The length of the shortest start of the file that is of any use."""
-    records = forge.split(data)
-    return sum(map(len, records[: [forge.subtype(record) for record in records].index(forge.COLLECTION) + 1]))
-
-
-def assert_start_of(part, whole):
-    if isinstance(part, dict):
-        for name in part:
-            assert_start_of(part[name], whole[name])
-    else:
-        assert part == (whole[: len(part)] if isinstance(part, list) else whole)
 
 
 def assert_valid_part(found, original):
@@ -40,7 +26,7 @@ def assert_valid_part(found, original):
 
 
 def check_spoilt_at(file, spoilt, offset, data):
-    if offset < described_at(data):
+    if offset < forge.described_at(data):
         with pytest.raises(PexError, match=r"Copy it again|is empty|is text"):
             file.read(spoilt)
     else:

@@ -12,8 +12,7 @@ from pex.model.errors import PexError
 from pex.model.profile import Moments, Profile, Stacks, SystemCalls
 from pex.records import profile_subtypes as subtypes
 from tests.records import forge
-from tests.records.examples import column, plain, small
-from tests.records.test_damage import assert_start_of, described_at
+from tests.records.examples import assert_start_of, column, plain, small
 
 
 def sampled():
@@ -78,7 +77,7 @@ def test_many_stacks_are_compact(file):
 
 def test_cut_in_every_record(file, data):
     ends = np.cumsum([len(record) for record in forge.split(data)]).tolist()
-    found = [file.read(data[: end - 1]) for end in ends if end > described_at(data)]
+    found = [file.read(data[: end - 1]) for end in ends if end > forge.described_at(data)]
     assert all(not part.complete and "cut short" in part.warnings[-1] for part in found)
     assert found[0].profile is None
     assert plain(found[-1].profile) == plain(sampled().profile)

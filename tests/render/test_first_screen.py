@@ -4,7 +4,7 @@ from pex.model.job import Method, Thread
 from pex.render.viewer.names import Names
 from pex.render.viewer.summary import summary
 from tests.analysis.build import MS, call, collection, job, native
-from tests.render.test_table import payroll, table
+from tests.render.pages import payroll, written
 
 
 def build(compiler_ms):
@@ -14,37 +14,37 @@ def build(compiler_ms):
 
 
 def test_a_build_names_its_busiest_jobs_with_their_arguments():
-    text = table(build(900))
+    text = written(build(900))
     assert "cc1 [101]  cc1 -quiet big.c" in text.partition("The busiest jobs:")[2]
     assert "--sort cpu" not in text
-    assert "busiest" not in table(build(40))
+    assert "busiest" not in written(build(40))
 
 
 def test_idle_threads_do_not_crowd_out_the_work():
     idlers = {thread: [call(f"idle{thread}", cpu=0.001, wait=1000)] for thread in range(1, 8)}
     worker = call("main", call("distances", cpu=100), *(call(f"small{n}", cpu=0.01) for n in range(40)))
     made = collection(paths={0: [worker], **idlers}, threads=[Thread(0, 100 + n, f"t{n}") for n in range(8)])
-    text = table(made)
+    text = written(made)
     assert text.partition("Most CPU of their own, over all paths:")[2].splitlines()[2].endswith("distances  app.py:1")
     assert "--sort cpu ranks the work" in text
-    assert "--sort cpu" not in table(made, sort="cpu") + table(payroll())
+    assert "--sort cpu" not in written(made, sort="cpu") + written(payroll())
 
 
 def test_a_busy_service_is_unfinished_only_where_no_call_returned():
     serve = call("serve", call("handle", calls=119, unfinished=3, cpu=9), unfinished=1)
-    text = table(collection(serve, jobs=[job(ended=False)]))
+    text = written(collection(serve, jobs=[job(ended=False)]))
     assert "serve (unfinished)" in text
     assert "handle (unfinished)" not in text
-    assert "handle (unfinished)" in table(collection(serve, complete=False))
+    assert "handle (unfinished)" in written(collection(serve, complete=False))
 
 
 def test_a_forked_worker_that_exits_leaves_no_mark():
-    assert "(unfinished)" not in table(collection(call("main", cpu=1, unfinished=2)))
+    assert "(unfinished)" not in written(collection(call("main", cpu=1, unfinished=2)))
 
 
 def test_calls_of_cobol_point_to_sampling():
-    assert "PGMPROF" in table(collection(call(native("PAYROLL"), call(native("cob_add_int", "libcob.so.4"), cpu=1))))
-    assert "PGMPROF" not in table(payroll())
+    assert "PGMPROF" in written(collection(call(native("PAYROLL"), call(native("cob_add_int", "libcob.so.4"), cpu=1))))
+    assert "PGMPROF" not in written(payroll())
 
 
 def test_the_page_of_a_build_leads_with_its_jobs():

@@ -7,20 +7,13 @@ import re
 
 import pytest
 
-from pex.analysis.query import Query
-from pex.analysis.reports import build_report
 from pex.model.job import Thread
 from pex.model.symbol import Symbol, SymbolKind
 from pex.render.formats import FORMATS
-from pex.render.page import Page
 from tests.analysis.build import call, chain, collection, job
+from tests.render.pages import written
 
 AWKWARD = "счёт\udcff\ud800\x1b[2J\n\x9b\\"
-
-
-def written(made, name, **query):
-    report = build_report(made, Query(screen=28 if FORMATS[name].for_people else None, **query))
-    return "".join(FORMATS[name].render(report, Page()))
 
 
 def named(*names):

@@ -7,20 +7,15 @@ import pytest
 from pex.analysis.query import Query
 from pex.analysis.reports import build_report
 from pex.render.formats import FORMATS
-from pex.render.page import Page
 from tests.analysis.build import call, collection, coverage, job, native
+from tests.render.pages import SCREEN, written
 
 POST = "void pay::books::Ledger<int>::post(int, char const*)"
 
 
-def shown(made, form="table", width=120, **query):
-    report = build_report(made, Query(screen=25 if FORMATS[form].for_people else None, **query))
-    return "".join(FORMATS[form].render(report, Page(width)))
-
-
 def names(*symbols, width=120):
     made = collection(*(call(symbol, cpu=50 - place) for place, symbol in enumerate(symbols)))
-    titles, *lines = shown(made, width=width, view="flat").split("\n\n")[1].splitlines()[-len(symbols) - 1 :]
+    titles, *lines = written(made, width=width, view="flat").split("\n\n")[1].splitlines()[-len(symbols) - 1 :]
     return [line[titles.index("procedure") :] for line in lines]
 
 
@@ -28,7 +23,7 @@ def test_names_are_short_for_people_and_whole_in_data():
     made = collection(call(native(POST), call(native("leaf(int)"), cpu=1)))
     for form in FORMATS:
         for kind in ("stats", "callers"):
-            text = shown(made, form, type=kind)
+            text = written(made, form, type=kind)
             assert ("pay::books::Ledger::post" in text, POST in text) == (
                 (True, False) if FORMATS[form].for_people else (False, True)
             )
@@ -60,7 +55,7 @@ def test_a_stripped_function_and_a_load_name_their_object_once():
     ("more", "marked"), [({}, False), ({"complete": False}, True), ({"jobs": [job(ended=False)]}, True)]
 )
 def test_a_program_that_calls_exit_is_not_unfinished(more, marked):
-    assert ("(unfinished)" in shown(collection(call(native("main"), cpu=1, unfinished=1), **more))) == marked
+    assert ("(unfinished)" in written(collection(call(native("main"), cpu=1, unfinished=1), **more))) == marked
 
 
 def test_time_that_is_spread_thin_gets_a_longer_list():
@@ -71,8 +66,8 @@ def test_time_that_is_spread_thin_gets_a_longer_list():
 @pytest.mark.parametrize("query", [{"view": "flat"}, {"view": "tree"}, {"type": "callers"}, {"forbid": ("f",)}])
 def test_every_report_on_calls_counts_what_was_skipped(query):
     made = collection(call(native("main"), cpu=1), **coverage("a", "b"))
-    assert "2 of 100 native functions skipped" in shown(made, **query)
-    described = json.loads(shown(made, "json", **query))["collection"]
+    assert "2 of 100 native functions skipped" in written(made, **query)
+    described = json.loads(written(made, "json", **query))["collection"]
     assert (described["patchable"], described["skipped"]) == (98, 2)
     assert described["objects"][0] == {
         "program": "pay",
@@ -85,13 +80,13 @@ def test_every_report_on_calls_counts_what_was_skipped(query):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_the_skipped_report(form):
-    text = shown(collection(**coverage(*(f"tiny{n}" for n in range(40)))), form, type="skipped")
+    text = written(collection(**coverage(*(f"tiny{n}" for n in range(40)))), form, type="skipped")
     assert "tiny0" in text and "it is shorter than a jump" in text
     assert ("0x1000" if FORMATS[form].for_people else "4096") in text
-    assert ("15 more" if FORMATS[form].for_people else "tiny39") in text
+    assert (f"{40 - SCREEN} more" if FORMATS[form].for_people else "tiny39") in text
 
 
 def test_an_empty_skipped_report_says_why():
-    assert "No function was skipped." in shown(collection(**coverage()), type="skipped")
-    assert "No native code was hooked." in shown(collection(call("main")), type="skipped")
-    assert json.loads(shown(collection(), "json", type="skipped"))["rows"] == []
+    assert "No function was skipped." in written(collection(**coverage()), type="skipped")
+    assert "No native code was hooked." in written(collection(call("main")), type="skipped")
+    assert json.loads(written(collection(), "json", type="skipped"))["rows"] == []

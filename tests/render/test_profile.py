@@ -7,14 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from pex.analysis.query import Query
-from pex.analysis.reports import build_report
 from pex.model.code import SourceFile
-from pex.render.formats import FORMATS
-from pex.render.page import Page
 from pex.render.summary import short_report
 from pex.render.text import cells
 from tests.analysis.profiles import profiled
+from tests.render.pages import written
 
 QUERIES = [
     {},
@@ -32,11 +29,6 @@ QUERIES = [
 ]
 
 
-def written(made, name="table", page=None, **query):
-    report = build_report(made, Query(screen=25 if FORMATS[name].for_people else None, **query))
-    return "".join(FORMATS[name].render(report, page or Page()))
-
-
 def test_the_manual_shows_real_tables():
     page = (Path(__file__).parents[2] / "docs" / "profile-reports.md").read_text()
     flat, *others = re.findall(r"```\n(.*?)```", page, re.DOTALL)
@@ -51,7 +43,7 @@ def test_the_manual_shows_real_tables():
 def test_every_report_is_written_in_every_format_and_fits(samples, whole_stacks):
     made = profiled(samples, whole_stacks=whole_stacks, svc={("main:2", "read"): 2, ("miss", "write"): 1})
     for query in QUERIES:
-        assert max(map(cells, written(made, page=Page(80), **query).splitlines())) <= 80, query
+        assert max(map(cells, written(made, width=80, **query).splitlines())) <= 80, query
         assert written(made, "markdown", **query).startswith("### RUN")
         count = len(json.loads(written(made, "json", **query))["rows"])
         assert len(written(made, "csv", **query).splitlines()) == count + 1
@@ -80,7 +72,7 @@ def test_source_stays_text(query):
 def test_a_printed_listing_wraps_a_long_line_and_keeps_indentation():
     made = profiled()
     made.profile.sources[0].lines[12] = "\t" + "я" * 200
-    printed = written(made, page=Page(for_print=True), source=True)
+    printed = written(made, for_print=True, source=True)
     assert printed.count("я") == 200 > written(made, source=True).count("я")
     assert "  12      яя" in printed and "  13      return sum;" in printed
     assert max(map(cells, printed.splitlines())) == 120

@@ -5,23 +5,11 @@ import time
 
 import pytest
 
-from pex.analysis.query import Query
-from pex.analysis.reports import build_report
 from pex.model.job import Method, Thread
-from pex.render.formats import FORMATS
-from pex.render.page import Page
 from pex.render.summary import short_report
 from pex.render.text import cells
 from tests.analysis.build import MS, big_collection, call, collection, job
-
-
-def table(made, width=120, **query):
-    return "".join(FORMATS["table"].render(build_report(made, Query(screen=28, **query)), Page(width)))
-
-
-def payroll(**more):
-    save = call("Store.save", calls=3, cpu=50, wait=150, write_bytes=2_500_000, async_io=40)
-    return collection(call("main", call("pay.tax:rate", calls=12_000, cpu=700), save, cpu=100), **more)
+from tests.render.pages import payroll, written
 
 
 def test_the_short_report():
@@ -65,15 +53,15 @@ def test_tables_fit_the_width(width, query):
         command="python " + "x" * 300,
         warnings=["Something is missing. " * 12],
     )
-    assert max(map(cells, table(made, width, **query).splitlines())) <= width
+    assert max(map(cells, written(made, width=width, **query).splitlines())) <= width
 
 
 def test_the_base_of_several_threads_is_called_thread_time():
     made = collection(
         paths={n: [call("nap", wait=100)] for n in range(8)}, threads=[Thread(0, n, f"T{n}") for n in range(8)]
     )
-    assert "% is of 800 ms thread time (8 threads added up)." in table(made)
-    assert "% is of 8 calls (8 threads added up)." in table(made, sort="calls")
+    assert "% is of 800 ms thread time (8 threads added up)." in written(made)
+    assert "% is of 8 calls (8 threads added up)." in written(made, sort="calls")
 
 
 def test_the_header_says_what_is_missing():
@@ -83,7 +71,7 @@ def test_the_header_says_what_is_missing():
         complete=False,
         warnings=["The disk was full."],
     )
-    text = table(made)
+    text = written(made)
     for expected in ("killed by SIGKILL", "! Incomplete", "! The disk was full.", "g (unfinished)", "already running"):
         assert expected in text
     assert "1 job had no hooks (gzip), and used 40.0 ms CPU" in text
@@ -91,19 +79,19 @@ def test_the_header_says_what_is_missing():
 
 def test_a_session_without_a_command_says_when_each_job_was_joined():
     made = payroll(command="", jobs=[job(joined_ns=2500 * MS)])
-    assert "Joined app.py [100] at 2.50 s." in table(made)
-    assert re.search(r"joined .*\n.* 2\.50 s ", table(made, type="task"))
+    assert "Joined app.py [100] at 2.50 s." in written(made)
+    assert re.search(r"joined .*\n.* 2\.50 s ", written(made, type="task"))
 
 
 def test_the_reads_of_imports_alone_earn_no_column():
     importing = call("importlib._bootstrap_external:get_data", read_bytes=5000, cpu=1)
-    assert " read " not in table(collection(call("main", importing)))
-    assert " read " in table(collection(call("main", importing, read_bytes=1)))
+    assert " read " not in written(collection(call("main", importing)))
+    assert " read " in written(collection(call("main", importing, read_bytes=1)))
 
 
 def test_chosen_columns_and_the_sort_column_are_shown():
-    assert re.search(r"cum_cpu_us +line +procedure\n +850 ms +1 +main\n", table(payroll(), columns=("cpu", "line")))
-    assert re.search(r" calls_made .*\n.* 12,003 ", table(payroll(), sort="calls_made"))
+    assert re.search(r"cum_cpu_us +line +procedure\n +850 ms +1 +main\n", written(payroll(), columns=("cpu", "line")))
+    assert re.search(r" calls_made .*\n.* 12,003 ", written(payroll(), sort="calls_made"))
 
 
 def test_a_big_tree_gets_one_screen_quickly():

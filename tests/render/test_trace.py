@@ -2,22 +2,17 @@
 
 import csv
 import json
+from functools import partial
 
 import pytest
 
-from pex.analysis.query import Query
-from pex.analysis.reports import build_report
 from pex.render.formats import FORMATS
-from pex.render.page import Page
 from pex.render.text import cells
 from tests.analysis.build import job, native
-from tests.analysis.test_trace_listing import FAMILY, STORY
-from tests.analysis.traces import event, rows, traced
+from tests.analysis.traces import FAMILY, STORY, event, rows, traced
+from tests.render import pages
 
-
-def written(made, name="table", width=100, **query):
-    form = FORMATS[name]
-    return "".join(form.render(build_report(made, Query(screen=25 if form.for_people else None, **query)), Page(width)))
+written = partial(pages.written, width=100)
 
 
 def test_nesting_and_a_call_that_returns_at_once():

@@ -11,7 +11,7 @@ from pex.definition.keys import KEYS
 from pex.definition.settings import from_settings
 from pex.model.errors import PexError
 from tests.definition.cl.reading import definition, program
-from tests.definition.test_writing import SETTINGS
+from tests.definition.strategies import SETTINGS
 
 AWKWARD = st.lists(
     st.sampled_from(
