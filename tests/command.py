@@ -12,6 +12,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from pex.cli.main import pex as commands
+from pex.model.errors import PexError
 from tests.outcome import Outcome
 
 PEX = str(Path(sys.executable).with_name("pex"))
@@ -59,8 +60,18 @@ class Pex:
         assert result.exit_code == 0, result.stderr
         return result.stdout
 
+    def refusal_in_process(self, *arguments):
+        """The message of a command that is refused before it prints anything."""
+        with chdir(self.cwd):
+            result = CliRunner().invoke(commands, list(map(str, arguments)), env=self.env)
+        assert (isinstance(result.exception, PexError), result.stdout) == (True, ""), result
+        return str(result.exception)
+
     def report(self, *arguments):
         return json.loads(self.in_process("report", *arguments, "--format", "json"))
+
+    def shown(self, definition):
+        return json.loads(self.in_process("show", definition, "--format", "json"))
 
     def outcome(self, collection):
         return Outcome(self, collection)

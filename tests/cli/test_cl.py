@@ -1,7 +1,6 @@
 """`pex cl` on a library, on hand-built collections and on a real job."""
 
 import csv
-import json
 from contextlib import chdir
 
 import pytest
@@ -40,10 +39,6 @@ def stored(pex):
         write_collection(each, pex.library / "collections" / f"{name}.pex", replace=False)
 
 
-def shown(pex, name):
-    return json.loads(pex.in_process("show", name, "--format", "json"))
-
-
 def names(folder):
     return sorted(path.stem for path in folder.iterdir())
 
@@ -51,11 +46,11 @@ def names(folder):
 def test_add_change_and_remove(pex, cl):
     cl("ADDPEXDFN PAY1 DTAORG(*HIER) JOB(PAY*)\nADDPEXDFN PAY2\nADDPEXDFN OTHER")
     assert "Dropped DTAORG" in cl("CHGPEXDFN", "pay1", "TYPE(*PROFILE) JOB(*SAME)").stderr
-    assert (shown(pex, "PAY1")["type"], shown(pex, "PAY1")["job"]) == ("*PROFILE", ["PAY*"])
+    assert (pex.shown("PAY1")["type"], pex.shown("PAY1")["job"]) == ("*PROFILE", ["PAY*"])
     with pytest.raises(PexError, match="line 1, column 1: ADDPEXDFN failed: PAY1 already exists"):
         cl("ADDPEXDFN PAY1")
     cl("--replace", "ADDPEXDFN PAY1")
-    assert shown(pex, "PAY1")["job"] == "*ALL"
+    assert pex.shown("PAY1")["job"] == "*ALL"
     with pytest.raises(PexError, match="no definition NEW"):
         cl("CHGPEXDFN NEW MAXSTG(500)")
     cl("RMVPEXDFN PAY*")
@@ -64,16 +59,16 @@ def test_add_change_and_remove(pex, cl):
 
 def test_a_definition_that_hides_a_shipped_one_takes_nothing_from_it(pex, cl):
     cl("ADDPEXDFN CALLTREE")
-    assert shown(pex, "CALLTREE")["dtaorg"] == "*FLAT"
+    assert pex.shown("CALLTREE")["dtaorg"] == "*FLAT"
     cl("RMVPEXDFN *ALL")
-    assert shown(pex, "CALLTREE")["dtaorg"] == "*HIER"
+    assert pex.shown("CALLTREE")["dtaorg"] == "*HIER"
 
 
 def test_what_show_prints_makes_the_definition_again(pex, cl):
-    before = shown(pex, "DISKTRACE")
+    before = pex.shown("DISKTRACE")
     cl("-", input=pex.in_process("show", "DISKTRACE", "--format", "cl"))
     assert names(pex.library / "definitions") == ["DISKTRACE"]
-    assert shown(pex, "DISKTRACE") == before
+    assert pex.shown("DISKTRACE") == before
 
 
 def test_nothing_runs_if_there_is_a_mistake_or_only_a_check(pex, cl):

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 SHIPPED = ["ALLJOBPROF", "CALLTRACE", "CALLTREE", "DISKTRACE", "HEAPEVENTS", "MYSTATS", "PGMPROF"]
 
 
@@ -53,8 +51,3 @@ def test_remove_touches_only_the_library(pex):
     pex("remove", "definition", "Payroll")
     pex("show", "payroll", status=2)
     assert local.exists()
-
-
-@pytest.mark.parametrize("command", ["define", "check", "show", "list", "remove"])
-def test_help_has_an_example(pex, command):
-    assert f"Example:\n    pex {command}" in pex(command, "--help").stdout

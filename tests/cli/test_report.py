@@ -85,16 +85,18 @@ def test_forbid_is_a_gate(pex):
         ("tree.pex --forbid f --top 1", "--top does not apply"),
         ("tree.pex --sort cum_cpu_ms", "Did you mean cum_cpu_us?"),
         ("tree.pex --columns calls,colour", "--columns colour: this report has no such column"),
-        ("tree.pex --min-percent nan", "from 0 to 100"),
         ("tree.pex --replace", "--output"),
         ("tree.pex --output tree.pex --replace", "the input itself"),
         ("absent.pex", "neither a file nor a collection"),
     ],
 )
 def test_refusals_name_the_cause(pex, arguments, message):
-    result = pex("report", *arguments.split(), status=2)
-    assert message in result.stderr
-    assert result.stdout == ""
+    assert message in pex.refusal_in_process("report", *arguments.split())
+
+
+def test_nan_is_no_percentage(pex):
+    result = pex("report", "tree.pex", "--min-percent", "nan", status=2)
+    assert ("from 0 to 100" in result.stderr, result.stdout) == (True, "")
 
 
 def test_a_closed_pipe_ends_quietly(pex):

@@ -14,12 +14,8 @@ def test_threads_count_and_sleep_together(pex, python):
     assert outcome["nap"]["inline_cpu_us"] < 80_000
     assert outcome["forever"]["unfinished"] == 1
     assert outcome["forever"]["cum_wait_us"] > 95_000
+    assert "thread time" in pex.in_process("report", outcome.collection)  # The base of its percentages.
     outcome.assert_whole()
-
-
-def test_percentages_say_that_their_base_is_thread_time(pex):
-    outcome = pex.collect(sys.executable, PROGRAMS / "threads.py")
-    assert "thread time" in pex("report", outcome.collection).stdout
 
 
 def test_idle_threads_are_charged_wait_only(pex):
