@@ -6,7 +6,7 @@ from pex.render.formats import FORMATS
 from pex.render.page import Page
 from tests.analysis.build import call, collection
 
-SCREEN = 28
+SCREEN = 25
 
 
 def written(made, form="table", width=120, *, for_print=False, **query):
