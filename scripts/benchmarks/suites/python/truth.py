@@ -3,12 +3,12 @@
 import json
 import marshal
 from collections.abc import Iterator
-from statistics import median
 
-from benchmarks.bench import PROGRAMS, Bench, BenchmarkError, Command
+from benchmarks.bench import PROGRAMS, Bench, Command
 from benchmarks.environments import Environment
 from benchmarks.measure import interleave
-from benchmarks.page import Section, Target
+from benchmarks.page import Section
+from benchmarks.shares import Shares, Times
 from benchmarks.suites.python.workloads import environments
 
 PROGRAM = PROGRAMS / "call_shapes.py"
@@ -17,8 +17,6 @@ PLAIN = "no profiler"
 DEFINITIONS = ("CALLTREE", "MYSTATS")
 PROFILERS = (*DEFINITIONS, "cProfile")
 LIMIT_POINTS = 8
-
-Times = dict[str, float]  # Cumulative, by function, in any one unit.
 
 
 def measure(bench: Bench) -> Iterator[Section]:
@@ -36,31 +34,15 @@ def _section(bench: Bench, environment: Environment) -> Section:
         "cProfile": lambda: _by_cprofile(bench, command),
     }
     runs = interleave(f"{environment.title}, truth", contenders, bench.rounds)
-    rows, errors = [], []
-    for shape in (name for name in sizes if name != LOOP):
-        true = _share(runs, PLAIN, shape)
-        off = {profiler: _share(runs, profiler, shape) - true for profiler in PROFILERS}
-        rows.append([shape, f"{true:.1f}%", *(f"{true + points:.1f}% ({points:+.1f})" for points in off.values())])
-        errors += [(abs(off[definition]), shape, definition) for definition in DEFINITIONS]
-    points, shape, definition = max(errors)
-    target = Target(
-        environment.title,
-        f"A CPU share is within {LIMIT_POINTS} points of the true one",
-        f"{points:.1f} points at worst ({shape}, {definition})",
-        points <= LIMIT_POINTS,
-    )
+    shares, shapes = Shares(runs, PLAIN, LOOP), [name for name in sizes if name != LOOP]
+    rows = [shares.row(shape, PROFILERS) for shape in shapes]
+    target = shares.target(environment.title, shapes, DEFINITIONS, LIMIT_POINTS)
     method = (
         "Call-heavy functions take turns with a plain loop in one run. A figure is a function's share of the CPU time "
         "that it and the loop use, as the median of the rounds, with its error in points. The loop's error is the "
         "opposite. cProfile has only elapsed time."
     )
     return Section(f"{environment.title}: truth", method, ["calls to", PLAIN, *PROFILERS], rows, [target])
-
-
-def _share(runs: dict[str, list[Times]], contender: str, shape: str) -> float:
-    if any(shape not in times or LOOP not in times for times in runs[contender]):
-        raise BenchmarkError(f"{contender} has no row for {shape} or for {LOOP}.")
-    return median(100 * times[shape] / (times[shape] + times[LOOP]) for times in runs[contender])
 
 
 def _by_pex(bench: Bench, definition: str, command: Command) -> Times:
