@@ -55,7 +55,18 @@ WRAPPER(void, _Exit, (int status)) {
     _exit(status);
 }
 
+static void before_fork(void) {
+    agent_lock();
+    agent_lock_begin_fork();
+}
+
+static void after_fork(void) {
+    agent_lock_end_fork();
+    agent_unlock();
+}
+
 static void forked(void) {
+    agent_lock_end_fork();
     if (session_is_open()) {
         session_identify();
         journal_began();
@@ -74,7 +85,7 @@ static void watch_process(void) {
     wrappers_resolve();
     executable_prepare();
     streams_watch();
-    pthread_atfork(agent_lock, agent_unlock, forked);
+    pthread_atfork(before_fork, after_fork, forked);
     on_exit(exiting, NULL);
 }
 

@@ -127,6 +127,14 @@ def test_session_stops_while_the_agent_waits_for_the_gil(pex, job, peer):
     assert_still_counts(pex, job)
 
 
+def test_fork_that_waits_for_a_lock_of_the_job(pex, job, load_c):
+    load_c(job, "fork_handler")
+    job.attach()
+    assert job("[c.hold_up_a_fork(), wanted(3), c.let_it_fork()][2]") == 7
+    assert stop(pex).calls("f") == 3
+    job.finish()
+
+
 def test_stopped_job_stays_stopped_and_is_joined_when_it_goes_on(pex, job):
     process = psutil.Process(job.pid)
     process.suspend()

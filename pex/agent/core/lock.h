@@ -4,5 +4,9 @@
 
 void agent_lock(void);
 void agent_unlock(void);
+/* For its holder, around a fork. A fork waits for the locks of stdio and of the program's own handlers, and their
+ * owners may be waiting for this one. So between the two, other threads are let in whenever the caller is stalled. */
+void agent_lock_begin_fork(void);
+void agent_lock_end_fork(void);
 /* From now on signals wait while it is held. A native program's handler may leave by longjmp, and never come back. */
 void agent_lock_excludes_signals(void);
