@@ -11,6 +11,7 @@
 #include "core/lock.h"
 #include "libc/environment.h"
 #include "libc/executable.h"
+#include "libc/objects.h"
 #include "libc/streams.h"
 #include "libc/wrapper.h"
 #include "native/choice.h"
@@ -56,7 +57,7 @@ WRAPPER(void, _Exit, (int status)) {
 }
 
 static void before_fork(void) {
-    agent_lock();
+    objects_lock_between_walks();
     agent_lock_begin_fork();
 }
 
@@ -67,6 +68,7 @@ static void after_fork(void) {
 
 static void forked(void) {
     agent_lock_end_fork();
+    objects_forked();
     if (session_is_open()) {
         session_identify();
         journal_began();
@@ -81,11 +83,20 @@ static void forked(void) {
     agent_unlock();
 }
 
+static void watch_forks(void) {
+    pthread_atfork(before_fork, after_fork, forked);
+}
+
+void process_watch_forks(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+}
+
 static void watch_process(void) {
+    process_watch_forks();
     wrappers_resolve();
     executable_prepare();
     streams_watch();
-    pthread_atfork(before_fork, after_fork, forked);
     on_exit(exiting, NULL);
 }
 

@@ -39,6 +39,7 @@ static void finish_last_session(void) {
 static enum attach_outcome attach(const char *site) {
     if (is_in_session())
         return strcmp(site, session.site) ? ATTACH_BUSY : ATTACH_DONE;
+    process_watch_forks();
     if (!wrappers_are_preloaded)
         divert_start();
     finish_last_session();

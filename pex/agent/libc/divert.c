@@ -28,7 +28,7 @@ static int divert_object(struct dl_phdr_info *object, size_t size, void *unused)
 }
 
 static void divert_all(void) {
-    dl_iterate_phdr(divert_object, NULL);
+    objects_walk(divert_object, NULL);
     tracers_divert();
     loads_review(true);
 }

@@ -61,12 +61,12 @@ static int find_ret(struct dl_phdr_info *object, size_t size, void *found) {
 
 void *loading_dlopen(const char *path, int flags) {
     struct caller before = {.address = gate_true_address(__builtin_return_address(0))}, after = {0};
-    dl_iterate_phdr(find_ret, &before);
+    objects_walk(find_ret, &before);
     loading_began(path, &before);
     void *library = before.ret ? call_from(path, flags, dlopen, before.ret) : dlopen(path, flags);
     if (library) {
         int error = errno;
-        dl_iterate_phdr(find_ret, &after);
+        objects_walk(find_ret, &after);
         if (after.loads != before.loads) {
             listener();
             native_look_for_objects(!&is_single_threaded || !is_single_threaded);

@@ -5,6 +5,36 @@
 #include <sys/mman.h>
 
 #include "core/kernel.h"
+#include "core/lock.h"
+
+static unsigned walks;
+static THREAD_LOCAL unsigned own_walks;
+
+int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *argument), void *argument) {
+    agent_lock();
+    own_walks++;
+    __atomic_add_fetch(&walks, 1, __ATOMIC_RELAXED);
+    agent_unlock();
+    int result = dl_iterate_phdr(visit, argument);
+    __atomic_sub_fetch(&walks, 1, __ATOMIC_RELEASE);
+    own_walks--;
+    return result;
+}
+
+/* It gives up in the end, as a walk may be waiting for something that the caller holds. */
+void objects_lock_between_walks(void) {
+    enum { PATIENCE_MS = 1000 };
+    agent_lock();
+    for (int waited = 0; __atomic_load_n(&walks, __ATOMIC_ACQUIRE) > own_walks && waited < PATIENCE_MS; waited++) {
+        agent_unlock();
+        kernel_sleep_ms(1);
+        agent_lock();
+    }
+}
+
+void objects_forked(void) {
+    walks = own_walks;
+}
 
 const ElfW(Phdr) * object_segment(const struct dl_phdr_info *object, unsigned type, const void *address) {
     for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)

@@ -5,6 +5,13 @@
 
 #include "core/agent.h"
 
+/* Use it in place of dl_iterate_phdr. A child that is forked during a walk inherits the lock on the loader's list, and
+ * hangs in its first dlopen. */
+int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *argument), void *argument);
+/* Takes the agent's lock when no other thread is in a walk. None can begin while it is held. */
+void objects_lock_between_walks(void);
+void objects_forked(void);
+
 const ElfW(Phdr) * object_segment(const struct dl_phdr_info *object, unsigned type, const void *address);
 
 static inline bool object_holds(const struct dl_phdr_info *object, const void *address) {

@@ -50,7 +50,7 @@ void streams_watch(void) {
     real_read = dlsym(RTLD_DEFAULT, "_IO_file_read");
     real_write = dlsym(RTLD_DEFAULT, "_IO_file_write");
     if (real_read && real_write) {
-        dl_iterate_phdr(patch_table, dlsym(RTLD_DEFAULT, "_IO_file_jumps"));
-        dl_iterate_phdr(patch_table, dlsym(RTLD_DEFAULT, "_IO_wfile_jumps"));
+        objects_walk(patch_table, dlsym(RTLD_DEFAULT, "_IO_file_jumps"));
+        objects_walk(patch_table, dlsym(RTLD_DEFAULT, "_IO_wfile_jumps"));
     }
 }

@@ -88,13 +88,13 @@ static int compare_changes(struct dl_phdr_info *object, size_t size, void *unuse
 }
 
 bool modules_have_changed(void) {
-    return dl_iterate_phdr(compare_changes, NULL) > 0;
+    return objects_walk(compare_changes, NULL) > 0;
 }
 
 void modules_refresh(void) {
     static unsigned round;
     round++;
-    dl_iterate_phdr(note_object, &round);
+    objects_walk(note_object, &round);
     for (struct module *module = modules; module; module = module->next)
         if (module->seen != round)
             forget(module);

@@ -156,5 +156,5 @@ static int remove_from(struct dl_phdr_info *object, size_t size, void *unused) {
 }
 
 void patches_remove_all(void) {
-    dl_iterate_phdr(remove_from, NULL);
+    objects_walk(remove_from, NULL);
 }

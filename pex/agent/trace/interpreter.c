@@ -26,5 +26,5 @@ static int look_in(struct dl_phdr_info *object, size_t size, void *unused) {
 
 void interpreter_find(void) {
     if (!interpreter_code.size)
-        dl_iterate_phdr(look_in, NULL);
+        objects_walk(look_in, NULL);
 }

@@ -27,7 +27,7 @@ static void resolve(struct tracer *tracer, bool may_be_gone) {
         return;
     void *global = dlsym(RTLD_DEFAULT, tracer->name);
     if (!(tracer->real = is_definition(global) ? global : NULL))
-        dl_iterate_phdr(find_export, tracer);
+        objects_walk(find_export, tracer);
 }
 
 /* An entry that the loader has not bound yet leads into its own object. One that is bound to another function of the
@@ -66,7 +66,7 @@ void tracers_divert(void) {
     struct changes now = {0};
     uint64_t kinds = trace_kinds;
     if (kinds)
-        dl_iterate_phdr(count_changes, &now);
+        objects_walk(count_changes, &now);
     if (!kinds || (now.loads == seen.loads && kinds == kinds_seen))
         return;
     int error = errno;
@@ -81,7 +81,7 @@ void tracers_divert(void) {
         while (dlerror()) /* The second call frees the message. */
             continue;
         interpreter_find();
-        dl_iterate_phdr(divert_object, &is_pending);
+        objects_walk(divert_object, &is_pending);
     }
     seen = (struct changes){is_pending ? 0 : now.loads, now.unloads};
     kinds_seen = kinds;

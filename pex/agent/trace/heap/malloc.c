@@ -73,5 +73,5 @@ static int check_executable(struct dl_phdr_info *executable, size_t size, void *
 
 void heap_check_allocator(void) {
     if (trace_kinds & HEAP_KINDS)
-        dl_iterate_phdr(check_executable, NULL);
+        objects_walk(check_executable, NULL);
 }

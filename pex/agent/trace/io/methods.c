@@ -84,7 +84,7 @@ static int patch_if_held(struct dl_phdr_info *object, size_t size, void *change)
 }
 
 void methods_replace(void **slot, void *value) {
-    if (!dl_iterate_phdr(patch_if_held, (void *[]){slot, value}))
+    if (!objects_walk(patch_if_held, (void *[]){slot, value}))
         *slot = value;
 }
 

@@ -52,7 +52,7 @@ static bool is_wanted(void) {
     if (!trace_wants(BIT(EVENT_COMMIT)))
         return false;
     if (unlikely(__atomic_load_n(&sqlite.library, __ATOMIC_ACQUIRE) != traced_library()))
-        dl_iterate_phdr(load_functions, (void *)traced_library());
+        objects_walk(load_functions, (void *)traced_library());
     return sqlite.is_complete;
 }
 

@@ -48,7 +48,7 @@ static int review_all(struct dl_phdr_info *first, size_t size, void *argument) {
     (void)size;
     if (first->dlpi_adds + first->dlpi_subs != changes_seen) {
         changes_seen = first->dlpi_adds + first->dlpi_subs;
-        dl_iterate_phdr(review_object, review);
+        objects_walk(review_object, review);
         known_count = review->kept;
     }
     return 1;
@@ -56,7 +56,7 @@ static int review_all(struct dl_phdr_info *first, size_t size, void *argument) {
 
 void loads_review(bool records) {
     if (trace_kinds & BIT(EVENT_LOAD))
-        dl_iterate_phdr(review_all, &(struct review){.records = records});
+        objects_walk(review_all, &(struct review){.records = records});
 }
 
 /* So that a library which comes back to the same address is seen to be new. */
