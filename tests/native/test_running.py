@@ -11,6 +11,29 @@ from tests.native.figures import Figures
 from tests.native.toolchain import compile_to
 
 PATIENCE_S = 60
+RELOADING_HOST = """
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+int main(void) {
+    char line[64], first = 0;
+    void *library = NULL;
+    int (*rate)(int) = NULL;
+    setlinebuf(stdout);
+    for (puts("ready"); fgets(line, sizeof line, stdin);) {
+        if (*line == 'o') {
+            if (library)
+                dlclose(library);
+            rate = dlsym(library = dlopen("./librate.so", RTLD_NOW), "rate");
+            first = *(char *)rate;
+        }
+        if (*line == 'c')
+            puts(first == *(char *)rate ? "same" : "changed");
+        else
+            puts(*line == 'o' || rate(1) == atoi(line) ? "done" : "wrong");
+    }
+}
+"""
 
 
 def wait_until(condition):
@@ -95,6 +118,24 @@ def test_attaching_again_and_again_while_threads_start(serve):
         assert server.figures("stop", f"LOOK{cycle}").ending_in("f") == {"main/serve/f": cycle}
         wait_until(lambda: server("code") == "same")
     assert server.finish() == 0
+
+
+def test_library_that_is_rebuilt_between_sessions(pex):
+    """The two builds differ only in the sixth byte of `rate`, which is moved but not overwritten."""
+    build = "gcc -O2 -shared -fPIC -fcf-protection=none -Wl,--build-id"
+    (pex.cwd / "host.c").write_text(RELOADING_HOST)
+    compile_to(pex.cwd / "host", str(pex.cwd / "host.c"))
+    server = Server(pex, ["./host"])
+    with server.popen:
+        for session, rate in ("OLD", 1000), ("NEW", 1000 + 2**24):
+            (pex.cwd / "rate.c").write_text(f"int rate(int x) {{ return x * {rate}; }}")
+            compile_to(pex.cwd / "librate.so", str(pex.cwd / "rate.c"), build)
+            server("open")
+            server.attach(session)
+            server(rate)
+            assert server.figures("stop", session).ending_in("rate") == {"main/rate": 1}
+            wait_until(lambda: server("code") == "same")
+        assert server.finish() == 0
 
 
 def test_suspend_and_resume(pex, serve):

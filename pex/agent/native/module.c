@@ -61,6 +61,26 @@ static void place(struct module *module, const struct dl_phdr_info *object) {
     module->is_loaded = true;
 }
 
+uint64_t module_digest(uint64_t hash, const void *bytes, size_t size) {
+    for (const uint8_t *byte = bytes; size--; byte++)
+        hash = (hash ^ *byte) * 0x100000001B3;
+    return hash;
+}
+
+uint64_t module_build_of(const struct dl_phdr_info *object) {
+    uint64_t hash = 0xCBF29CE484222325;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_NOTE)
+            hash = module_digest(hash, (void *)(object->dlpi_addr + segment->p_vaddr), segment->p_filesz);
+    return module_digest(hash, object->dlpi_phdr, object->dlpi_phnum * sizeof *object->dlpi_phdr);
+}
+
+/* It may have been closed, rebuilt and opened again, even at the same address. Between sessions no patch shows that. */
+static bool was_replaced(const struct module *module, const struct dl_phdr_info *object) {
+    return module->object.dlpi_addr != object->dlpi_addr ||
+           (module->plan && module->build != module_build_of(object)) || !patches_are_intact(module);
+}
+
 static int note_object(struct dl_phdr_info *object, size_t size, void *round) {
     static char executable[PATH_MAX];
     (void)size;
@@ -73,8 +93,7 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *round) {
         module = module->next;
     if (!module && !(module = new_module(object, path)))
         return 0;
-    /* It may have been closed and opened again, even at the same address. */
-    if (module->is_loaded && (module->object.dlpi_addr != object->dlpi_addr || !patches_are_intact(module)))
+    if (module->is_loaded && was_replaced(module, object))
         forget(module);
     if (!module->is_loaded)
         place(module, object);

@@ -28,7 +28,8 @@ struct module {
 
     const struct plan_header *plan;
     size_t plan_size;
-    char *code; /* Near the object. The hooks follow it. */
+    uint64_t build; /* That the plan is for. */
+    char *code;     /* Near the object. The hooks follow it. */
     size_t region_size;
     struct hook *hooks;
     const char *name;
@@ -68,6 +69,9 @@ static inline const char *plan_text(const struct plan_header *plan) {
     return plan_code(plan) + plan->code_size;
 }
 
+uint64_t module_digest(uint64_t hash, const void *bytes, size_t size);
+/* Tells one build of an object from another, by what is in memory. The notes hold its build id. */
+uint64_t module_build_of(const struct dl_phdr_info *object);
 /* Makes the module's code and hooks from its plan. False if there is no room near the object. */
 bool module_build(struct module *module);
 /* The hook of the function that begins at this address, or NULL. */

@@ -41,23 +41,13 @@ static bool keep_waiting(int *waited_ms) {
     return ++*waited_ms < PATIENCE_MS && runner_listens();
 }
 
-static uint64_t digest(uint64_t hash, const void *bytes, size_t size) {
-    for (const uint8_t *byte = bytes; size--; byte++)
-        hash = (hash ^ *byte) * 0x100000001B3;
-    return hash;
-}
-
-/* The same for every job that has loaded this very file. The notes hold the build id of what is in memory. */
+/* The same for every job that has loaded this very file. */
 static uint64_t key_of(const struct module *module) {
-    const struct dl_phdr_info *object = &module->object;
     struct stat file = {0};
     KERNEL(stat, module->is_executable ? "/proc/self/exe" : module->path, &file);
     int64_t identity[] = {file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
-    uint64_t key = digest(digest(0xCBF29CE484222325, module->path, strlen(module->path)), identity, sizeof identity);
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
-        if (segment->p_type == PT_NOTE)
-            key = digest(key, (void *)(object->dlpi_addr + segment->p_vaddr), segment->p_filesz);
-    return digest(key, object->dlpi_phdr, object->dlpi_phnum * sizeof *object->dlpi_phdr);
+    uint64_t key = module_digest(module_build_of(&module->object), module->path, strlen(module->path));
+    return module_digest(key, identity, sizeof identity);
 }
 
 static bool map_plan(struct module *module, const char *path) {
@@ -71,6 +61,7 @@ static bool map_plan(struct module *module, const char *path) {
     if (address >= 0) {
         module->plan = (void *)address;
         module->plan_size = file.st_size;
+        module->build = module_build_of(&module->object);
     }
     return true;
 }
