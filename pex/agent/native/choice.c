@@ -117,12 +117,15 @@ static bool is_leaf(struct hook *hook, const char *name) {
 void choose_hooks(struct module *module) {
     for (uint32_t i = 0; i < module->plan->hook_count; i++) {
         struct hook *hook = &module->hooks[i];
-        hook->procedure = NULL;
         hook->wanted =
             hook->kind < HOOK_IMPORT || is_leaf(hook, plan_text(module->plan) + plan_hooks(module->plan)[i].symbol);
         if (!hook->wanted) {
             hook->procedure = &no_procedure; /* A moved prologue may still lead here. */
-        } else if (hook->kind <= HOOK_IMPORT) {
+            continue;
+        }
+        if (hook->procedure) /* Never back to NULL: a thread may be in a hook that the last session had to leave in. */
+            hook->procedure = hook_find_procedure(hook);
+        if (hook->kind <= HOOK_IMPORT) {
             struct procedure_names names = hook_names(hook);
             hook->wanted = selects_procedure(&names) || is_trigger(&names);
         }

@@ -201,11 +201,14 @@ struct procedure_names hook_names(const struct hook *hook) {
                                     text + planned->procedure, text + planned->file, home->path};
 }
 
+struct procedure *hook_find_procedure(const struct hook *hook) {
+    struct procedure_names names = hook_names(hook);
+    int line = plan_hooks(hook->module->plan)[hook - hook->module->hooks].line;
+    return procedure_named(NATIVE_PROCEDURE, &names, line, false);
+}
+
 struct procedure *hook_procedure(struct hook *hook) {
-    if (!hook->procedure) {
-        struct procedure_names names = hook_names(hook);
-        int line = plan_hooks(hook->module->plan)[hook - hook->module->hooks].line;
-        hook->procedure = procedure_named(NATIVE_PROCEDURE, &names, line, false);
-    }
+    if (!hook->procedure)
+        hook->procedure = hook_find_procedure(hook);
     return hook->procedure;
 }

@@ -77,4 +77,6 @@ bool module_build(struct module *module);
 /* The hook of the function that begins at this address, or NULL. */
 struct hook *module_function_at(uintptr_t address);
 struct procedure_names hook_names(const struct hook *hook);
+/* Looks it up anew. */
+struct procedure *hook_find_procedure(const struct hook *hook);
 struct procedure *hook_procedure(struct hook *hook);
