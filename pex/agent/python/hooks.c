@@ -86,7 +86,8 @@ static void resume(void) {
 }
 
 static void follow_state(void) {
-    if (__atomic_test_and_set(&changing, __ATOMIC_ACQUIRE))
+    /* Calibration lets go of the GIL, and the last session's watcher may have been waiting for it. */
+    if (calibrating || __atomic_test_and_set(&changing, __ATOMIC_ACQUIRE))
         return;
     if (!session_is_open() || !area_is_mapped())
         python_stop();
