@@ -63,9 +63,15 @@ static enum attach_outcome attach(const char *site) {
 
 /* Runs on a thread of its own, which can wait as long as it must for the GIL, and has no events up to its end. */
 EXPORTED enum attach_outcome pex_attach(const char *site) {
+    static pid_t attaching_in; /* Two sessions may come at once. A forked child finds its parent here, and goes on. */
     background_name_thread();
     trace_muted++;
-    return attach(site);
+    pid_t pid = KERNEL(getpid);
+    while (__atomic_exchange_n(&attaching_in, pid, __ATOMIC_ACQUIRE) == pid)
+        kernel_sleep_ms(1);
+    enum attach_outcome outcome = attach(site);
+    __atomic_store_n(&attaching_in, 0, __ATOMIC_RELEASE);
+    return outcome;
 }
 
 /* For pex.collect, which calls it and the next with the GIL held. The block's own frame becomes the thread's root. */

@@ -7,7 +7,8 @@
 
 enum { POLL_MS = 10 };
 
-static volatile bool running, wanted, dismissed;
+static volatile bool running, wanted;
+static volatile int dismissed; /* By how many threads. */
 static volatile pid_t watcher_tid;
 
 static bool carry_on(void) {
@@ -47,12 +48,13 @@ bool watcher_is_running(void) {
 }
 
 void watcher_stop(void) {
-    dismissed = true;
+    __atomic_add_fetch(&dismissed, 1, __ATOMIC_SEQ_CST);
     while (running || KERNEL(tgkill, session.pid, watcher_tid, 0) == 0)
         kernel_sleep_ms(1);
-    dismissed = false;
+    __atomic_sub_fetch(&dismissed, 1, __ATOMIC_SEQ_CST);
 }
 
 void watcher_forget(void) {
-    running = wanted = dismissed = false;
+    running = wanted = false;
+    dismissed = 0;
 }

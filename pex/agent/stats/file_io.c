@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "core/journal.h"
-#include "stats/clock.h"
+#include "stats/stats.h"
 
 /* Asked anew each time. Remembering would be wrong after a close or dup2 that we did not see. */
 static bool is_file(int fd) {
@@ -41,9 +41,9 @@ void file_io_count(int fd, enum io_operation operation, ssize_t bytes) {
     if (!thread || !thread->counting)
         return;
     struct hold hold = thread_hold(thread);
-    thread->hook_slot = &hold; /* It runs with no GIL: whoever ends the session has to wait for it. */
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (thread->counting && session_is_collecting()) {
+    /* It runs with no GIL: whoever ends the session has to wait for it. */
+    __atomic_store_n(&thread->hook_slot, &hold, __ATOMIC_SEQ_CST);
+    if (!stats_have_ended && thread->counting && session_is_collecting()) {
         if (counts)
             clock_add(thread, &figures);
         clock_excuse(thread, began);

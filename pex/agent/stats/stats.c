@@ -6,10 +6,13 @@
 #include "core/journal.h"
 #include "core/lock.h"
 
+bool stats_have_ended;
+
 bool stats_begin(const char *runtime) {
     agent_lock();
     clock_configure();
     threads_forget_records();
+    stats_have_ended = false;
     procedures_review();
     bool made = area_create(runtime);
     trace_follow_area();
@@ -20,6 +23,7 @@ bool stats_begin(const char *runtime) {
 }
 
 void stats_end(void) {
+    __atomic_store_n(&stats_have_ended, true, __ATOMIC_SEQ_CST);
     if (!threads_turn_away())
         return;
     agent_lock();

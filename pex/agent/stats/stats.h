@@ -6,6 +6,8 @@
 /* Makes the data area. If that fails it leaves the reason in the journal. */
 bool stats_begin(const char *runtime);
 void stats_end(void);
+/* From the start of `stats_end`, which may come while the session is still collecting. */
+SHARED bool stats_have_ended;
 /* Starts a thread's clock, with an empty stack. False if it is not to be counted. `name` is read only the first time.
  */
 bool stats_start_thread(struct thread *thread, const char *name);
