@@ -17,7 +17,7 @@ from tests.outcome import Outcome
 
 PEX = str(Path(sys.executable).with_name("pex"))
 PROGRAMS = Path(__file__).with_name("programs")
-PATIENCE_S = 30
+PATIENCE_S = 60
 
 
 def wait_until(condition):

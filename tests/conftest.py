@@ -6,7 +6,10 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.command", "tests.layouts", "tests.outcome", "tests.puppet")
+pytest_plugins = ["tests.running", "tests.users"]
+pytest.register_assert_rewrite(
+    "tests.attach.job", "tests.command", "tests.damage", "tests.layouts", "tests.outcome", "tests.puppet"
+)
 
 from tests.command import PROGRAMS, Pex  # noqa: E402
 from tests.native.toolchain import Toolchain, need  # noqa: E402

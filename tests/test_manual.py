@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.attach.conftest import namespace, unshare  # noqa: F401
 from tests.command import PEX, Pex
 from tests.native.toolchain import need
 from tests.zos.made import NIGHT
@@ -58,7 +57,7 @@ def belongings(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(pex, namespace, belongings, page):  # noqa: F811
+def test_page(pex, namespace, belongings, page):
     shutil.copytree(belongings, pex.cwd.parent, dirs_exist_ok=True)
     script = "\n".join(["./payroll waits >/dev/null 2>&1 &", *commands_of(page)]).replace("--pid 4711", "--pid $!")
     script = re.sub(r"--fail-over \d+", r"\g<0> || [ $? = 1 ]", script)  # Noise may fail a gate.

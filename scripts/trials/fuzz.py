@@ -25,9 +25,9 @@ with atheris.instrument_imports(include=["pex"]):
     from tests.collector.messes import mess
     from tests.collector.scribbling import AREAS, SCRIBBLE, Scribbler
     from tests.command import Pex
+    from tests.damage import DUMPS, try_collection, try_dump
     from tests.definition.cl.reading import program
     from tests.records.examples import File, small
-    from tests.zos.test_fuzzing import DUMPS, try_collection, try_dump
     from trials.asking import REQUEST, Asker
 
 Harness = tuple[Callable[[bytes], object], list[bytes]]

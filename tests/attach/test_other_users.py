@@ -3,32 +3,16 @@
 import os
 import shutil
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
 import pex as package
 from pex.collector.layout import Control, SessionState
-from tests.attach.job import PROGRAMS, stop
+from tests.attach.job import stop
+from tests.users import NOBODY, pex_as_nobody
 
-NOBODY = 65534
-
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as two users")
-
-
-@pytest.fixture(autouse=True)
-def public(pex):
-    """A directory that is open to all, with the library and the data areas in it. Only pex's own care closes them."""
-    folder = Path(tempfile.mkdtemp(prefix="pex-test-"))
-    folder.chmod(0o1777)
-    pex.library = folder / "library"
-    pex.library.mkdir(mode=0o755)
-    pex.env |= {"PEXPLORE_LIBRARY": str(pex.library), "PEXPLORE_DATA_AREAS": str(folder)}
-    yield folder
-    pex.clean_up()
-    subprocess.run(["rm", "-rf", folder], check=True)
+pytestmark = pytest.mark.usefixtures("public")
 
 
 @pytest.fixture
@@ -39,11 +23,6 @@ def their_job(job):
 
 def as_nobody(*command):
     return subprocess.run(command, user=NOBODY, group=NOBODY, extra_groups=[], cwd="/", capture_output=True, text=True)
-
-
-def pex_as_nobody(pex, *arguments):
-    pex.cwd.chmod(0o755)
-    return pex.plainly(sys.executable, PROGRAMS / "as_user.py", NOBODY, *arguments)
 
 
 def test_other_user_can_neither_read_nor_steer(pex, start_job, public):

@@ -9,7 +9,6 @@ import pytest
 
 from pex.collector.agent import AGENT
 from tests.attach.job import PROGRAMS, refusal
-from tests.command import PROGRAMS as COMMON_PROGRAMS
 from tests.command import wait_until
 
 
@@ -54,8 +53,8 @@ def test_static_binary(refused, compile_c):
     assert child.returncode == 0
 
 
-def test_ptrace_is_forbidden(refused, job, compile_c):
-    message = refused(job.pid, under=[compile_c("forbids_tracing", COMMON_PROGRAMS / "forbids_tracing.c")])
+def test_ptrace_is_forbidden(refused, job, forbidden):
+    message = refused(job.pid, under=forbidden)
     assert "kernel.yama.ptrace_scope" in message
     assert "SYS_PTRACE" in message or "sudo" in message
     assert job.is_untouched()

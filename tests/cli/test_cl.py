@@ -12,7 +12,6 @@ from pex.records.writer import write_collection
 from tests.analysis.build import call, collection
 from tests.analysis.profiles import profiled
 from tests.analysis.traces import event, traced
-from tests.attach.conftest import namespace, start_job, start_named, unshare  # noqa: F401
 from tests.command import PEX
 
 
@@ -122,7 +121,7 @@ def test_deleting_takes_only_collections(pex, cl, stored):
         cl("DLTPEXDTA SAMPLES")
 
 
-def test_a_session_on_a_job_whose_names_are_in_lower_case(pex, cl, stored, start_named):  # noqa: F811
+def test_a_session_on_a_job_whose_names_are_in_lower_case(pex, cl, stored, start_named):
     job = start_named("payroll.py")
     cl("ADDPEXDFN PAY JOB(PAYROLL*)\nADDPEXFTR ONLY PGMTRG(PAYROLL *ALL WANTED)")
     pex("cl", "STRPEX CALLS *INZONLY DFN(PAY) FTR(ONLY)")
@@ -140,7 +139,7 @@ def test_a_session_on_a_job_whose_names_are_in_lower_case(pex, cl, stored, start
     assert names(pex.library / "filters") == names(pex.library / "sessions") == []
 
 
-def test_the_current_job_is_the_shell(pex, namespace):  # noqa: F811
+def test_the_current_job_is_the_shell(pex, namespace):
     (pex.cwd / "begin.cl").write_text("ADDPEXDFN ME JOB(*)\nSTRPEX ME DFN(ME)")
     script = f"{PEX} cl begin.cl && sleep 0.01 && {PEX} cl 'ENDPEX ME DTAMBR(MINE)'; exit $?"
     result = pex.plainly("sh", "-c", script)

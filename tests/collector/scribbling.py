@@ -15,8 +15,8 @@ from pex.collector.layout import Control
 from pex.collector.watch import Watch
 from pex.records.writer import write_collection
 from pex.symbols.source import images
+from tests.damage import report_on
 from tests.records.examples import File
-from tests.zos.test_fuzzing import report_on
 
 AREAS = {
     "tree": ("tree", ["*/*.area"]),

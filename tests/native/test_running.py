@@ -2,15 +2,13 @@
 
 import select
 import subprocess
-import time
 
 import pytest
 
-from tests.command import PEX
+from tests.command import PATIENCE_S, PEX, wait_until
 from tests.native.figures import Figures
 from tests.native.toolchain import compile_to
 
-PATIENCE_S = 60
 RELOADING_HOST = """
 #include <dlfcn.h>
 #include <stdio.h>
@@ -34,13 +32,6 @@ int main(void) {
     }
 }
 """
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.01)
 
 
 class Server:

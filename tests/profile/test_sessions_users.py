@@ -6,16 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.attach.test_other_users import NOBODY, pex_as_nobody, public  # noqa: F401
 from tests.profile.toil import Samples
+from tests.users import NOBODY, pex_as_nobody
 
 PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
-
 
 @pytest.mark.skipif(int(PARANOIA.read_text()) > 2, reason="needs perf events for every user")
-def test_ordinary_user(pex, start_toiler, toiler, public):  # noqa: F811
+def test_ordinary_user(pex, start_toiler, toiler, public):
     os.chown(pex.library, NOBODY, NOBODY)
     program, output = shutil.copy(toiler, public), public / "saved.pex"
     (definition := public / "look.toml").write_text('type = "*PROFILE"\nprftype = "*JOB"')

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.attach.conftest import start_job  # noqa: F401
 from tests.trace.traced import PROGRAMS, Traced
 
 

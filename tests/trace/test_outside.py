@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from pex.collector.sampling.sampler import has_events
-from tests.attach.test_other_users import NOBODY, pex_as_nobody, public  # noqa: F401
 from tests.command import PEX, wait_until
 from tests.sanitized import unless_sanitized
 from tests.trace.traced import PROGRAMS, Traced
+from tests.users import NOBODY, pex_as_nobody
 
 pytestmark = pytest.mark.skipif(not has_events(), reason="needs perf events")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -172,7 +172,7 @@ def test_perf_events_forbidden(pex, forbidden, outside):
 
 @needs_root
 @pytest.mark.skipif(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2, reason="needs perf for all")
-def test_an_ordinary_user(pex, static, public):  # noqa: F811
+def test_an_ordinary_user(pex, static, public):
     os.chown(pex.library, NOBODY, NOBODY)
     (definition := public / "look.toml").write_text('type = "*TRACE"\ntrctype = "*TASKSWT"\nfaultevt = "*ALL"')
     command = [shutil.copy(static, public), "fault", 100, "nap", 9]
