@@ -97,6 +97,7 @@ def test_fast_timer(pex, profile, built, build):
     figures.assert_whole()
 
 
+@unless_sanitized("a jump out of a hook leaves the marks of its frames' bounds on the stack")
 @pytest.mark.parametrize("build", BUILDS[:2])
 def test_fast_timer_whose_handler_jumps_out(pex, profile, built, build):
     figures = profile(built("timer_signal.c", build), "jump")
