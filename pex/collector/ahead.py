@@ -1,6 +1,7 @@
 """Importing, while a command runs, the modules that are needed once it has ended."""
 
 import os
+import resource
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,18 +10,21 @@ from threading import Thread
 
 _SWITCH_INTERVAL_S = 0.0002
 """After each system call the runner's own thread may wait this long for the GIL."""
+_ENOUGH = {resource.RLIMIT_AS: 2**31, resource.RLIMIT_DATA: 2**31, resource.RLIMIT_NOFILE: 256}
+"""Under lower limits an import could fail for what the runner holds meanwhile. numpy cannot be tried twice, and its
+BLAS ends the process."""
 
 
 @contextmanager
 def importing_ahead(modules: Sequence[str]) -> Iterator[Callable[[], None]]:
-    """Gives a function that begins it, if there is a processor to spare.
+    """Gives a function that begins it, if there are a processor, memory and descriptors to spare.
 
     It goes on in a thread, so that the command's requests, signals and end are seen at once.
     """
     importer = Thread(target=_import_all, args=[modules])
 
     def begin() -> None:
-        if not importer.ident and len(os.sched_getaffinity(0)) > 1:
+        if not importer.ident and _has_room():
             sys.setswitchinterval(_SWITCH_INTERVAL_S)
             with suppress(RuntimeError):  # There is a limit on threads or memory.
                 importer.start()
@@ -30,6 +34,11 @@ def importing_ahead(modules: Sequence[str]) -> Iterator[Callable[[], None]]:
     finally:
         if importer.ident:
             importer.join()
+
+
+def _has_room() -> bool:
+    is_tight = any(0 <= resource.getrlimit(kind)[0] < enough for kind, enough in _ENOUGH.items())
+    return len(os.sched_getaffinity(0)) > 1 and not is_tight
 
 
 def _import_all(modules: Sequence[str]) -> None:
