@@ -1,5 +1,6 @@
 """What can be done to a session: create, suspend, resume, snapshot and stop it. None of it needs the runner."""
 
+import resource
 import shutil
 import time
 from collections.abc import Iterator
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from pex.model.collection import Collection
 
 _RESUME_PATIENCE_S = 2.0
+_LEAST_ADDRESS_SPACE_MB = 500
+"""With less, numpy's BLAS may end the process as it loads, when the command has already begun."""
 
 
 def create(
@@ -39,6 +42,11 @@ def create(
                 f"{definition.name} sets `{keys[0]}`, but with no job named all jobs are measured from outside, where "
                 "no procedures are seen. Add --pid, a `job` or a command."
             )
+    if 0 <= (allowed_mb := resource.getrlimit(resource.RLIMIT_AS)[0] // 10**6) < _LEAST_ADDRESS_SPACE_MB:
+        raise PexError(
+            f"pex needs {_LEAST_ADDRESS_SPACE_MB} MB of address space, and `ulimit -v` allows {allowed_mb}. "
+            "To limit only a command, put `prlimit --as=BYTES` before it."
+        )
     library.create()
     with suppress(SessionGone):
         earlier = Session(library, name)

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,8 +25,11 @@ int store_open(const char *path) {
     struct store_header header;
     if ((file = open(path, O_RDWR | O_CLOEXEC)) < 0 || pread(file, &header, sizeof header, 0) != sizeof header)
         return errno;
-    /* `ulimit -v` or `ulimit -f` may allow less. */
-    for (table_size = round_up(header.storage_limit, PAGE);; table_size = round_up(table_size / 2, PAGE)) {
+    /* `ulimit -v` or `ulimit -f` may allow less. The runner needs most of the first for itself. */
+    struct rlimit memory;
+    getrlimit(RLIMIT_AS, &memory);
+    uint64_t affordable = clamp(header.storage_limit, 0, memory.rlim_cur / 16 / TABLE_COUNT);
+    for (table_size = round_up(affordable, PAGE);; table_size = round_up(table_size / 2, PAGE)) {
         store = ftruncate(file, file_size()) ? MAP_FAILED
                                              : mmap(NULL, file_size(), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
         if (store != MAP_FAILED)

@@ -42,11 +42,11 @@ def fill_disk(trial: Trial, dice: Random) -> str:
     return f"{folder} {'filled in mid-run' if is_sudden else 'on a small disk'}: {result}"
 
 
-def _limit(trial: Trial, option: str, limit: int, *, is_on_pex: bool) -> str:
-    under = ["prlimit", f"--{option}={limit}"]
-    plain = subprocess.run([*under, *trial.job.command], capture_output=True, text=True, timeout=60)
+def _limit(trial: Trial, option: str, limit: int, *, is_on_pex: bool, agent_takes: int = 0) -> str:
+    under, without_agent = (["prlimit", f"--{option}={most}"] for most in (limit, limit - agent_takes))
+    plain = subprocess.run([*without_agent, *trial.job.command], capture_output=True, text=True, timeout=60)
     if plain.stdout != trial.job.output:
-        return "the job needs more even without pex"
+        return "the job alone needs more than the agent would leave"
     pid = trial.start(pex_under=under) if is_on_pex else trial.start(job_under=under)
     try:
         result = _judge(trial, wait_for_all()[pid])
@@ -63,5 +63,5 @@ def limit_descriptors(trial: Trial, dice: Random) -> str:
 
 def limit_memory(trial: Trial, dice: Random) -> str:
     is_on_pex = dice.random() < 0.5
-    megabytes = 2 ** (dice.uniform(6, 10) if is_on_pex else dice.uniform(4.5, 9))
-    return _limit(trial, "as", int(megabytes * 2**20), is_on_pex=is_on_pex)
+    megabytes = 2 ** (dice.uniform(8.5, 10.5) if is_on_pex else dice.uniform(4.5, 9))
+    return _limit(trial, "as", int(megabytes * 2**20), is_on_pex=is_on_pex, agent_takes=5 * 10**6)

@@ -19,7 +19,7 @@ DEFINITIONS = {
     "flat": 'dtaorg = "*FLAT"\nmrgjob = "*NO"',
     "profile": 'type = "*PROFILE"\nprftype = "*PGM"\nsource = false\nmincpu = 100',
     "stacks": 'type = "*PROFILE"\nprftype = "*JOB"\nsvc = true\nsource = false\nmincpu = 100',
-    "calls": 'type = "*TRACE"\ntrctype = ["*CALLRTN", "*FILEOPEN"]',
+    "calls": 'type = "*TRACE"\ntrctype = ["*CALLRTN", "*FILEOPEN", "*TASKSWT"]',
     "wrap": 'type = "*TRACE"\ntrctype = ["*CALLRTN", "*HEAP", "*TASKSWT"]\ntrcfull = "*WRAP"\nmaxstg = 1024',
 }
 

@@ -84,7 +84,15 @@ def test_pex_itself_under_a_limit(pex, limit):
     assert (outcome.process.stderr, outcome.calls("leaf")) == ("", LEAVES)
 
 
-def test_pex_under_a_limit_too_low_for_it(pex):
-    result = pex("run", "MYSTATS", "--", "echo", "ran", under=["sh", "-c", 'ulimit -f 8; exec "$@"', "sh"], status=2)
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [
+        ("-f 8", "File too large"),
+        pytest.param("-v 300000", "ulimit -v", marks=unless_sanitized("the runtime takes terabytes of addresses")),
+    ],
+)
+def test_pex_under_a_limit_too_low_for_it(pex, limit, cause):
+    under = ["sh", "-c", f'ulimit {limit}; exec "$@"', "sh"]
+    result = pex("run", "MYSTATS", "--", "echo", "ran", under=under, status=2)
     assert (result.stdout, len(result.stderr.splitlines())) == ("", 1)
-    assert "File too large" in result.stderr
+    assert cause in result.stderr

@@ -19,7 +19,8 @@ def add_trace_caveats(collection: Collection, session: Session, pools: Sequence[
         collection.warnings.append(f"{collection.lost:,} events came too fast to be recorded, or in a signal handler.")
         return
     cure = (
-        f"{session.memory.parent} had too little space: make room, or set PEXPLORE_DATA_AREAS to another directory"
+        f"{session.memory.parent} had too little space, or `ulimit -v` was low: make room, raise it, or set "
+        "PEXPLORE_DATA_AREAS to another directory"
         if lacked_space
         else f"Raise maxstg ({definition.max_storage_kb} KB), or narrow the trace with `pgm` or `trigger`"
     )

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import resource
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -59,13 +60,15 @@ def wanted_blocks(definition: Definition) -> int:
 
 
 def create_pool(path: Path, definition: Definition) -> None:
-    """It takes at most half of the free space, which the jobs may need for shared memory of their own."""
+    """It takes at most half of the free space, which the jobs may need for shared memory of their own, and no more
+    than a process will map of its `ulimit -v`."""
+    room = min(shutil.disk_usage(path.parent).free // 2, resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64 // 8)
     kinds = wanted_kinds(definition)
     header = PoolHeader(
         wanted=_bits(kinds),
         recorded=_bits([*kinds, *(ENTRIES if EventKind.RETURN in kinds else ())]),
         wraps=definition.wrap,
-        block_count=min(wanted_blocks(definition), shutil.disk_usage(path.parent).free // 2 // BLOCK_SIZE),
+        block_count=min(wanted_blocks(definition), max(0, room // BLOCK_SIZE - 1)),
     )
     with path.open("xb") as file:
         file.write(bytes(header).ljust(BLOCK_SIZE, b"\0"))
