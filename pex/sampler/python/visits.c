@@ -7,8 +7,9 @@
 
 #include "thread.h"
 
-enum { RECENT_READINGS = 128, ROUND = 500, NOWHERE = -1 };
-static const double MOST_DOUBT = 0.05;
+enum { SHORT_ROUND = 100, LONG_ROUND = 500, NOWHERE = -1 };
+/* Visits keep the unsure readings of a thread within this share of all, but for a first few. */
+static const double ALLOWED_SHARE = 0.03, FIRST_FEW = 6;
 
 static _Thread_local struct {
     cpu_set_t allowed;
@@ -59,15 +60,26 @@ uint32_t visits_own_waits(struct visits *visits, uint32_t waits) {
 }
 
 void visits_review(struct thread *thread, bool has_moved, double doubt) {
+    enum { SOON = 32 };
+    const double most_failures = 0.2;
     struct visits *visits = &thread->visits;
     if (visits->left) {
         visits->left--;
         if (has_moved)
             visits->processor = processor_of(thread);
-        if ((visits->failures += doubt) > ROUND / 5)
+        if ((visits->failures += (doubt - visits->failures) / LONG_ROUND) > most_failures)
             thread->job->entry->remarks |= QUICK_PYTHON;
-    } else if ((visits->doubt += (doubt - visits->doubt) / RECENT_READINGS) > MOST_DOUBT) {
-        /* The doubt is left so near to the limit that the next round can follow within a few readings. */
-        *visits = (struct visits){0.8 * MOST_DOUBT, ROUND, 0, processor_of(thread), visits->detained_ns};
+        return;
+    }
+    visits->from_afar++;
+    visits->doubt += doubt - ALLOWED_SHARE;
+    if (visits->doubt < 0)
+        visits->doubt = 0;
+    if (visits->doubt > FIRST_FEW) {
+        /* Doubt that is back so soon would leave little to gain from another look from afar. */
+        visits->left = visits->from_afar < SOON ? LONG_ROUND : SHORT_ROUND;
+        visits->doubt -= SHORT_ROUND * ALLOWED_SHARE;
+        visits->from_afar = 0;
+        visits->processor = processor_of(thread);
     }
 }

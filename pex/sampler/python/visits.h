@@ -7,9 +7,10 @@
 #include "base.h"
 
 struct visits {
-    double doubt;        /* The share of recent readings that were unsure. */
-    uint32_t left;       /* How many readings are still to be taken on visits. */
-    double failures;     /* Of this round's, how many were unsure all the same. */
+    double doubt;        /* The recent readings that were unsure, beyond the share that is allowed. */
+    uint32_t from_afar;  /* How many readings there have been since the last round of visits. */
+    uint32_t left;       /* How many are still to be taken on visits. */
+    double failures;     /* The share of recent visits that were unsure all the same. */
     int processor;       /* Where the thread was last seen. */
     int64_t detained_ns; /* How long the sampler has kept it from there. That is no wait of its own. */
 };
