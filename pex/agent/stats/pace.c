@@ -3,21 +3,42 @@
 
 #include "core/session.h"
 
-enum { TURNS = 32, SMOOTHING = 4 };
+enum { TURNS = 24, SMOOTHING = 4 };
 
 struct cost calibrated_costs[COST_KINDS];
 
+#define SAVE_REGISTERS(count)                                                                                          \
+    __asm__ volatile("lea -128(%%rsp), %%rsp\n"                                                                        \
+                     ".rept " #count "\n push %%rax\n .endr\n"                                                         \
+                     ".rept " #count "\n pop %%rax\n .endr\n"                                                          \
+                     "lea 128(%%rsp), %%rsp" ::                                                                        \
+                         : "rax", "memory")
+
 /* Saves registers, reads the clock, and adds to counters, as half of a hooked call does. */
-static __attribute__((noinline)) void fixed_work(volatile uint64_t counters[static 16]) {
-    __asm__ volatile("lea -128(%%rsp), %%rsp\n"
-                     ".rept 14\n push %%rax\n .endr\n"
-                     ".rept 14\n pop %%rax\n .endr\n"
-                     "lea 128(%%rsp), %%rsp" ::
-                         : "rax", "memory");
+static __attribute__((noinline)) void timed_work(volatile uint64_t counters[static 16]) {
+    SAVE_REGISTERS(14);
     uint64_t now = ticks();
 #pragma GCC unroll 8
     for (int i = 0; i < 8; i++)
         counters[i] += now - counters[i + 8];
+}
+
+/* Loads, branches and stores, as the way to a hook and back does. */
+static __attribute__((noinline)) void plain_work(volatile uint64_t counters[static 16]) {
+    SAVE_REGISTERS(6);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++)
+        if (likely(!counters[i + 8]))
+            counters[i] = counters[i + 12] + 1;
+}
+
+/* Reading the clock hardly slows when the core's other thread gets busy, and plain work slows much. This mix slows as
+ * the hooks do: with less plain work or with more, it follows their cost less closely. */
+static __attribute__((noinline)) void fixed_work(volatile uint64_t counters[static 16]) {
+    static void (*const volatile by_pointer)(volatile uint64_t *) = plain_work;
+    timed_work(counters);
+    by_pointer(counters);
+    by_pointer(counters);
 }
 
 int64_t pace_measure(void) {

@@ -36,6 +36,6 @@ struct pace {
     struct cost costs[COST_KINDS]; /* In ticks. */
 };
 
-/* Times the fixed work, in ticks. It takes about a third of a microsecond. */
+/* Times the fixed work, in ticks. It takes about half a microsecond. */
 int64_t pace_measure(void);
 void pace_update(struct pace *pace);
