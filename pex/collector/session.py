@@ -189,17 +189,21 @@ class Session:
     def mark_ended(self) -> None:
         (self.directory / "ended").touch()
         self.checkpoint.unlink(missing_ok=True)
-        self._remove_memory()
+        if self._has_memory:
+            self._remove_memory()
 
     def _remove_memory(self) -> None:
-        if self._has_memory:
-            for site in self.sites():
-                site.drop_events()
-            leftovers.remove_memory(self.memory)
+        for site in self.sites():
+            site.drop_events()
+        leftovers.remove_memory(self.memory)
 
     def remove(self) -> None:
-        self._remove_memory()
-        shutil.rmtree(self.directory.rename(self.directory.with_name(f".{self.memory.name}")), ignore_errors=True)
+        """Its name goes first: if we were killed in between, half-deleted data could be saved as if it were whole."""
+        has_memory = self._has_memory
+        hidden = self.directory.rename(self.directory.with_name(f".{self.memory.name}"))
+        if has_memory:
+            self._remove_memory()
+        shutil.rmtree(hidden, ignore_errors=True)
 
     def claim_as_runner(self) -> int:
         """Holds a lock for the rest of this process's life. Returns the descriptor of the session's directory."""

@@ -39,6 +39,19 @@ def test_foreground_runner_is_killed_and_the_job_ends(pex, puppet):
     outcome.assert_whole()
 
 
+def test_runner_is_killed_as_it_clears_up(pex):
+    pex.keep_areas_in_sight()
+    dying = (
+        "import os, runpy; from pex.collector import leftovers\n"
+        "leftovers.remove_memory = lambda memory: os.kill(os.getpid(), 9)\n"
+        "runpy.run_module('pex')"
+    )
+    job = (sys.executable, "-c", "def f(): pass\nf(), f(), f()")
+    assert pex.plainly(sys.executable, "-c", dying, "run", "CALLTREE", "--name", "RUN", "--", *job).returncode == -9
+    assert "There is no session RUN" in pex("stop", "RUN", "--replace", status=2).stderr
+    assert pex.outcome("RUN").calls("f") == 3
+
+
 def test_data_areas_are_cleared_away(pex, puppet):
     areas = pex.keep_areas_in_sight()
     runner = puppet.run("CALLTREE", "--name", "RUN")
