@@ -45,7 +45,9 @@ def test_asyncio_against_strace(traced, tmp_path):
     strace = Strace(tmp_path)
     command = *strace.command, sys.executable, "-IS", PROGRAMS / "echoes.py"
     trace = traced(*command, compare=False, cmnevt="*ALL", pgm="echoes")
-    assert Counter((kind, peer[:3], *rest) for kind, peer, *rest in figures(trace.events)) == strace.sockets()
+    # As it starts, strace forks a child to try ptrace on and kills it. That death may be in the trace too.
+    (pid,) = (job.pid for job in trace.collection.jobs if job.name == "echoes.py")
+    assert Counter((kind, peer[:3], *rest) for kind, peer, *rest in figures(trace.of(pid=pid))) == strace.sockets()
     assert len(trace.of("connect")) == len(trace.of("accept")) == 3
     for kind in ("send", "receive"):
         assert sum(event.bytes for event in trace.of(kind)) == 1_800_004
