@@ -57,6 +57,8 @@ enum aside_kind {
 enum { GAP_BITS = 25, CELL_BITS = 28, SLOT_BITS = 3, ADDRESS_BITS = 47 };
 enum { CELL_SHIFT = 25, SLOT_SHIFT = 53, FLAG_SHIFT = 56, KIND_SHIFT = 57 };
 enum { BLOCK_SIZE = 4096, BLOCK_WORDS = 472 };
+/* Under `ulimit -v` a pool may take one part in so many, and the program keeps the rest. */
+enum { PARTS_OF_ALLOWANCE = 8 };
 
 struct pool_header {
     uint64_t wanted;   /* A bit for each kind that is asked for. */

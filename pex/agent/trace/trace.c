@@ -24,11 +24,10 @@ static struct pool_header *pool;
 static size_t span;     /* The addresses that we hold at `pool`. The next pool takes them over if it fits. */
 static uint32_t visits; /* Changes with each session and fork. The blocks of before are not ours any more. */
 
-/* Under `ulimit -v`, the program keeps most of its allowance. */
 static bool can_afford(size_t size) {
     struct rlimit memory = {RLIM_INFINITY, 0};
     KERNEL(getrlimit, RLIMIT_AS, &memory);
-    return size <= memory.rlim_cur / 8;
+    return size <= memory.rlim_cur / PARTS_OF_ALLOWANCE;
 }
 
 static bool map_pool(long fd) {

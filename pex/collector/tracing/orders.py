@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from pex.collector.tracing.layout import BLOCK_SIZE, PoolHeader
+from pex.collector.tracing.layout import BLOCK_SIZE, PARTS_OF_ALLOWANCE, PoolHeader
 from pex.definition.model import Definition
 from pex.model.event_kinds import ENTRIES, EventKind
 
@@ -62,7 +62,8 @@ def wanted_blocks(definition: Definition) -> int:
 def create_pool(path: Path, definition: Definition) -> None:
     """It takes at most half of the free space, which the jobs may need for shared memory of their own, and no more
     than a process will map of its `ulimit -v`."""
-    room = min(shutil.disk_usage(path.parent).free // 2, resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64 // 8)
+    allowance = resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64
+    room = min(shutil.disk_usage(path.parent).free // 2, allowance // PARTS_OF_ALLOWANCE)
     kinds = wanted_kinds(definition)
     header = PoolHeader(
         wanted=_bits(kinds),
