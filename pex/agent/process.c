@@ -11,6 +11,7 @@
 #include "core/lock.h"
 #include "libc/environment.h"
 #include "libc/executable.h"
+#include "libc/list_lock.h"
 #include "libc/objects.h"
 #include "libc/streams.h"
 #include "libc/wrapper.h"
@@ -84,6 +85,7 @@ static void forked(void) {
 }
 
 static void watch_forks(void) {
+    list_lock_find();
     pthread_atfork(before_fork, after_fork, forked);
 }
 
@@ -108,6 +110,9 @@ bool process_join(const char *site) {
     pthread_once(&once, watch_process);
     journal_count_io_in(NULL);
     journal_began();
+    if (objects_are_out_of_reach)
+        journal_note("may lack native calls, I/O and events: its list of libraries is locked for good, as it was "
+                     "forked while another thread was using that list.");
     return true;
 }
 

@@ -10,6 +10,7 @@ import pytest
 from pex.collector.agent import AGENT
 from tests.attach.job import PROGRAMS, refusal
 from tests.command import wait_until
+from tests.native.toolchain import PROGRAMS as NATIVE_PROGRAMS
 
 
 @pytest.fixture
@@ -51,6 +52,16 @@ def test_static_binary(refused, compile_c):
         child.stdout.readline()
         assert "is a static binary" in refused(child.pid)
     assert child.returncode == 0
+
+
+def test_child_whose_list_of_libraries_is_locked_for_good(refused, compile_c):
+    program = compile_c("forks", "-pthread", NATIVE_PROGRAMS / "forks_during_walk.c")
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        [child] = psutil.Process(parent.pid).children()
+        assert "list of libraries is locked" in refused(child.pid)
+        assert parent.communicate(b"open\n")[0] == b"done\n"
+    assert parent.returncode == 0
 
 
 def test_ptrace_is_forbidden(refused, job, forbidden):

@@ -3,6 +3,7 @@
 import select
 import subprocess
 
+import psutil
 import pytest
 
 from tests.command import PATIENCE_S, PEX, wait_until
@@ -72,8 +73,8 @@ class Server:
 def serve(pex, built):
     servers = []
 
-    def start(*under, build="gcc -O2", arguments=()):
-        servers.append(Server(pex, [*under, built("busy_server.c", build), *arguments]))
+    def start(*under, source="busy_server.c", build="gcc -O2", arguments=()):
+        servers.append(Server(pex, [*under, built(source, build), *arguments]))
         return servers[-1]
 
     yield start
@@ -111,9 +112,10 @@ def test_attaching_again_and_again_while_threads_start(serve):
     assert server.finish() == 0
 
 
-def test_library_that_is_rebuilt_between_sessions(pex):
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_library_that_is_rebuilt_between_sessions(pex, build_id):
     """The two builds differ only in the sixth byte of `rate`, which is moved but not overwritten."""
-    build = "gcc -O2 -shared -fPIC -fcf-protection=none -Wl,--build-id"
+    build = f"gcc -O2 -shared -fPIC -fcf-protection=none -Wl,--build-id={build_id}"
     (pex.cwd / "host.c").write_text(RELOADING_HOST)
     compile_to(pex.cwd / "host", str(pex.cwd / "host.c"))
     server = Server(pex, ["./host"])
@@ -127,6 +129,21 @@ def test_library_that_is_rebuilt_between_sessions(pex):
             assert server.figures("stop", session).ending_in("rate") == {"main/rate": 1}
             wait_until(lambda: server("code") == "same")
         assert server.finish() == 0
+
+
+@pytest.mark.parametrize("definition", ["CALLTREE", "CALLTRACE"])
+def test_child_whose_list_of_libraries_is_locked_for_good(pex, serve, definition):
+    server = serve(PEX, "run", definition, "--quiet", "--name", "RUN", source="forks_during_walk.c")
+    server(3)
+    server("open")
+    assert server.figures("stop", "RUN").ending_in("f") == {"main/serve/f": 3}
+    server(4)
+    [child] = [grandchild for each in psutil.Process(server.popen.pid).children() for grandchild in each.children()]
+    pex("start", "AGAIN", definition, "--pid", child.pid)
+    server(5)
+    assert "list of libraries is locked" in server.figures("stop", "AGAIN").warnings
+    server(6)
+    assert server.finish() == 0
 
 
 def test_suspend_and_resume(pex, serve):

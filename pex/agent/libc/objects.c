@@ -6,11 +6,15 @@
 
 #include "core/kernel.h"
 #include "core/lock.h"
+#include "libc/list_lock.h"
 
+bool objects_are_out_of_reach;
 static unsigned walks;
 static THREAD_LOCAL unsigned own_walks;
 
 int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *argument), void *argument) {
+    if (objects_are_out_of_reach)
+        return -1;
     agent_lock();
     own_walks++;
     __atomic_add_fetch(&walks, 1, __ATOMIC_RELAXED);
@@ -34,6 +38,7 @@ void objects_lock_between_walks(void) {
 
 void objects_forked(void) {
     walks = own_walks;
+    objects_are_out_of_reach = list_lock_is_held();
 }
 
 const ElfW(Phdr) * object_segment(const struct dl_phdr_info *object, unsigned type, const void *address) {
@@ -56,14 +61,38 @@ void object_patch(const struct dl_phdr_info *object, void **slot, void *value) {
         KERNEL(mprotect, page, PAGE, PROT_READ);
 }
 
-/* The value of a tag in the dynamic section, or 0. */
-static uintptr_t dynamic_value(const struct dl_phdr_info *object, int tag) {
+/* The entry of the dynamic section that has this tag, or else the one that ends it. NULL if there is no such section.
+ */
+static ElfW(Dyn) * dynamic_entry(const struct dl_phdr_info *object, int tag) {
     for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
         if (segment->p_type == PT_DYNAMIC)
-            for (const ElfW(Dyn) *entry = (void *)(object->dlpi_addr + segment->p_vaddr); entry->d_tag; entry++)
-                if (entry->d_tag == tag)
-                    return entry->d_un.d_val;
-    return 0;
+            for (ElfW(Dyn) *entry = (void *)(object->dlpi_addr + segment->p_vaddr);; entry++)
+                if (entry->d_tag == tag || entry->d_tag == DT_NULL)
+                    return entry;
+    return NULL;
+}
+
+/* The value of a tag in the dynamic section, or 0. */
+static uintptr_t dynamic_value(const struct dl_phdr_info *object, int tag) {
+    const ElfW(Dyn) *entry = dynamic_entry(object, tag);
+    return entry && entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+/* The mark is the value of the entry that ends the dynamic section, which ELF says is ignored. */
+static int mark_if_same(struct dl_phdr_info *object, size_t size, void *headers) {
+    (void)size;
+    ElfW(Dyn) *end = object->dlpi_phdr == headers ? dynamic_entry(object, DT_NULL) : NULL;
+    if (end)
+        object_patch(object, (void **)&end->d_un, headers);
+    return end != NULL;
+}
+
+void object_mark(const struct dl_phdr_info *object) {
+    objects_walk(mark_if_same, (void *)object->dlpi_phdr);
+}
+
+bool object_is_marked(const struct dl_phdr_info *object) {
+    return dynamic_value(object, DT_NULL) == (uintptr_t)object->dlpi_phdr;
 }
 
 /* The loader relocates these addresses, unless the dynamic section is read-only. */

@@ -5,8 +5,11 @@
 
 #include "core/agent.h"
 
+/* This process was forked while the program had the loader's list locked, and nobody is left to unlock it. */
+SHARED bool objects_are_out_of_reach;
+
 /* Use it in place of dl_iterate_phdr. A child that is forked during a walk inherits the lock on the loader's list, and
- * hangs in its first dlopen. */
+ * hangs in its first dlopen. It visits nothing and returns -1 if the objects are out of reach. */
 int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *argument), void *argument);
 /* Takes the agent's lock when no other thread is in a walk. None can begin while it is held. */
 void objects_lock_between_walks(void);
@@ -20,6 +23,11 @@ static inline bool object_holds(const struct dl_phdr_info *object, const void *a
 
 /* Changes a pointer in the object's data, which the loader may have made read-only. */
 void object_patch(const struct dl_phdr_info *object, void **slot, void *value);
+
+/* A mark lasts until the object is closed, and so tells it from one that takes its place. An object whose dynamic
+ * section is read-only takes none. */
+void object_mark(const struct dl_phdr_info *object);
+bool object_is_marked(const struct dl_phdr_info *object);
 
 /* Visits each entry of its global offset table that stands for a named symbol, and each variable that began as the
  * address of one. The program may have changed such a variable since. */

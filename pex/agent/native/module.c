@@ -75,10 +75,19 @@ uint64_t module_build_of(const struct dl_phdr_info *object) {
     return module_digest(hash, object->dlpi_phdr, object->dlpi_phnum * sizeof *object->dlpi_phdr);
 }
 
-/* It may have been closed, rebuilt and opened again, even at the same address. Between sessions no patch shows that. */
-static bool was_replaced(const struct module *module, const struct dl_phdr_info *object) {
-    return module->object.dlpi_addr != object->dlpi_addr ||
-           (module->plan && module->build != module_build_of(object)) || !patches_are_intact(module);
+void module_take_plan(struct module *module, const struct plan_header *plan, size_t size) {
+    object_mark(&module->object);
+    module->is_marked = object_is_marked(&module->object);
+    module->build = module_build_of(&module->object);
+    module->plan_size = size;
+    module->plan = plan;
+}
+
+/* It may have been closed, rebuilt and opened again, even at the same address and with no build id. */
+bool module_is(const struct module *module, const struct dl_phdr_info *object) {
+    bool fits_plan =
+        !module->plan || (module->is_marked ? object_is_marked(object) : module->build == module_build_of(object));
+    return module->object.dlpi_addr == object->dlpi_addr && fits_plan;
 }
 
 static int note_object(struct dl_phdr_info *object, size_t size, void *round) {
@@ -93,7 +102,7 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *round) {
         module = module->next;
     if (!module && !(module = new_module(object, path)))
         return 0;
-    if (module->is_loaded && was_replaced(module, object))
+    if (module->is_loaded && !(module_is(module, object) && patches_are_intact(module)))
         forget(module);
     if (!module->is_loaded)
         place(module, object);
@@ -112,6 +121,8 @@ bool modules_have_changed(void) {
 
 void modules_refresh(void) {
     static unsigned round;
+    if (objects_are_out_of_reach)
+        return;
     round++;
     objects_walk(note_object, &round);
     for (struct module *module = modules; module; module = module->next)

@@ -28,7 +28,8 @@ struct module {
 
     const struct plan_header *plan;
     size_t plan_size;
-    uint64_t build; /* That the plan is for. */
+    bool is_marked; /* The object that the plan is for. */
+    uint64_t build; /* Of that object, for one that takes no mark. */
     char *code;     /* Near the object. The hooks follow it. */
     size_t region_size;
     struct hook *hooks;
@@ -72,6 +73,10 @@ static inline const char *plan_text(const struct plan_header *plan) {
 uint64_t module_digest(uint64_t hash, const void *bytes, size_t size);
 /* Tells one build of an object from another, by what is in memory. The notes hold its build id. */
 uint64_t module_build_of(const struct dl_phdr_info *object);
+/* The plan is for the object as it is loaded now. */
+void module_take_plan(struct module *module, const struct plan_header *plan, size_t size);
+/* False if this object has taken the place of the module's own. */
+bool module_is(const struct module *module, const struct dl_phdr_info *object);
 /* Makes the module's code and hooks from its plan. False if there is no room near the object. */
 bool module_build(struct module *module);
 /* The hook of the function that begins at this address, or NULL. */

@@ -9,6 +9,7 @@
 #include "core/lock.h"
 #include "libc/divert.h"
 #include "libc/loading.h"
+#include "libc/objects.h"
 #include "native/calibrate.h"
 #include "native/choice.h"
 #include "native/patch.h"
@@ -112,7 +113,7 @@ void native_start(bool running) {
     for (struct module *module = modules; module; module = module->next)
         module->is_reviewed = module->is_hooked = false;
     adopts = running;
-    if (!chooses_job(running))
+    if (!chooses_job(running) || objects_are_out_of_reach)
         return;
     divert_start();
     loading_expose_agent();

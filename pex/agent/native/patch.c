@@ -138,7 +138,7 @@ static void restore(uint8_t *site, const uint8_t *original, size_t size) {
 static int remove_from(struct dl_phdr_info *object, size_t size, void *unused) {
     (void)size, (void)unused;
     struct module *module = module_at(object->dlpi_phdr);
-    if (!module || !module->is_patched || module->object.dlpi_addr != object->dlpi_addr)
+    if (!module || !module->is_patched || !module_is(module, object))
         return 0;
     agent_lock();
     module->object = *object;

@@ -58,11 +58,8 @@ static bool map_plan(struct module *module, const char *path) {
     KERNEL(fstat, fd, &file);
     long address = module->plan ? -1 : KERNEL(mmap, 0, file.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
     KERNEL(close, fd);
-    if (address >= 0) {
-        module->plan = (void *)address;
-        module->plan_size = file.st_size;
-        module->build = module_build_of(&module->object);
-    }
+    if (address >= 0)
+        module_take_plan(module, (void *)address, file.st_size);
     return true;
 }
 

@@ -11,7 +11,7 @@ from pex.collector.agent import AGENT
 from pex.collector.attach.aside import in_child
 from pex.collector.attach.inject import inject, last_request
 from pex.collector.attach.memory import Memory
-from pex.collector.attach.target import CannotEnter, NotNow, examine, open_memory
+from pex.collector.attach.target import CannotEnter, NotNow, examine, open_memory, own_thread_ids
 from pex.collector.layout import AttachOutcome, AttachRequest, Control, SessionState
 from pex.collector.leftovers import PREFIX
 from pex.collector.session import Session
@@ -93,8 +93,7 @@ def _is_loading(pid: int, request: AttachRequest) -> bool:
     """A request can be left waiting for good: in a child that was forked meanwhile, or if its maker was killed."""
     if not request.tid:
         return bool(request.thread) and len(os.listdir(f"/proc/{pid}/task")) > 1
-    own_tids = (status_field(int(tid), "NSpid")[-1:] for tid in os.listdir(f"/proc/{pid}/task"))
-    return [str(request.tid)] in own_tids
+    return request.tid in own_thread_ids(pid)
 
 
 def _raise_failure(request: AttachRequest, site: Site) -> None:

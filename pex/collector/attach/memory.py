@@ -124,6 +124,11 @@ class LoadedObject:
 
     def symbol(self, name: str) -> int | None:
         """The address of something that it exports."""
+        extent = self.extent(name)
+        return None if extent is None else extent.start
+
+    def extent(self, name: str) -> range | None:
+        """The addresses that something which it exports takes up."""
         bias, tables = self._tables()
         if not {_DT_STRTAB, _DT_SYMTAB, _DT_GNU_HASH} <= tables.keys():
             return None
@@ -135,13 +140,13 @@ class LoadedObject:
         (first,) = self._memory.unpack("I", buckets + 4 * (digest % max(bucket_count, 1)))
         for index in range(first, first + _LONGEST_CHAIN) if first else ():
             (link,) = self._memory.unpack("I", buckets + 4 * (bucket_count + index - first_hashed))
-            name_at, section, value = self._memory.unpack("I2xHQ", tables[_DT_SYMTAB] + 24 * index)
+            name_at, section, value, size = self._memory.unpack("I2xHQQ", tables[_DT_SYMTAB] + 24 * index)
             if (
                 link | 1 == digest | 1
                 and section
                 and self._memory.read(tables[_DT_STRTAB] + name_at, len(wanted)) == wanted
             ):
-                return bias + value
+                return range(bias + value, bias + value + size)
             if link & 1:
                 break
         return None

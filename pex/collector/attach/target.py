@@ -1,10 +1,12 @@
 """Whether the agent can enter a process, found out without disturbing it."""
 
 import os
+import struct
 from dataclasses import dataclass
 from pathlib import Path
 
 from pex.collector.accounting import status_field
+from pex.collector.agent import AGENT
 from pex.collector.attach.borrow import SIGRETURN_CODE
 from pex.collector.attach.memory import LoadedObject, Memory
 from pex.collector.naming import user_name
@@ -14,6 +16,8 @@ OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 15)
 FUNCTIONS = ("mmap", "__errno_location", "pthread_create", "pthread_detach", "dlopen", "dlsym", "dlerror")
 
 _YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+_MUTEX, _RECURSIVE = struct.Struct("<5I20s"), 1
+_LARGEST_LOADER_STATE = 2**16
 _FROM_OUTSIDE = "`pex start` with no --pid measures it from outside."
 
 
@@ -91,6 +95,11 @@ def examine(memory: Memory) -> Target:
     libraries = memory.objects_named("libc.so", "libc-2.", "libpthread", "libdl.so", "libdl-2.")
     if not libraries or not _loader_is_at_rest(memory, loader):
         raise NotNow("is loading libraries")
+    if not memory.objects_named(AGENT.name) and _loader_is_locked_for_good(memory, loader):
+        raise CannotEnter(
+            "cannot load the agent: its list of libraries is locked for good, as it was forked while another thread "
+            f"was using that list. {_FROM_OUTSIDE}"
+        )
     _check_python(memory, [executable, *memory.objects_named("libpython")])
 
     functions = {name: address for name in FUNCTIONS for library in libraries if (address := library.symbol(name))}
@@ -109,6 +118,30 @@ def _loader_is_at_rest(memory: Memory, loader: LoadedObject) -> bool:
     debug = loader.symbol("_r_debug")
     version, state = memory.unpack("i20xi", debug) if debug else (0, 0)
     return version > 0 and state == 0
+
+
+def _loader_is_locked_for_good(memory: Memory, loader: LoadedObject) -> bool:
+    """Whether a mutex in its state belongs to a thread that the job does not have. Its place differs between versions.
+
+    We look twice, as the owner may have let go and ended before the threads are listed.
+    """
+    state = loader.extent("_rtld_global") or range(0)
+
+    def owners() -> set[int]:
+        data = memory.read(state.start, min(len(state), _LARGEST_LOADER_STATE))
+        mutexes = (_MUTEX.unpack_from(data, at) for at in range(0, len(data) - _MUTEX.size + 1, 8))
+        return {
+            owner
+            for lock, depth, owner, users, kind, rest in mutexes
+            if lock in (1, 2) and depth and owner and (users, kind) == (1, _RECURSIVE) and not any(rest)
+        }
+
+    return bool((owners() - own_thread_ids(memory.pid)) & owners())
+
+
+def own_thread_ids(pid: int) -> set[int]:
+    """As the job knows them, in its PID namespace."""
+    return {int(own) for tid in os.listdir(f"/proc/{pid}/task") for own in status_field(int(tid), "NSpid")[-1:]}
 
 
 def _check_python(memory: Memory, candidates: list[LoadedObject]) -> None:

@@ -51,9 +51,8 @@ static int load_functions(struct dl_phdr_info *object, size_t size, void *librar
 static bool is_wanted(void) {
     if (!trace_wants(BIT(EVENT_COMMIT)))
         return false;
-    if (unlikely(__atomic_load_n(&sqlite.library, __ATOMIC_ACQUIRE) != traced_library()))
-        objects_walk(load_functions, (void *)traced_library());
-    return sqlite.is_complete;
+    bool is_known = __atomic_load_n(&sqlite.library, __ATOMIC_ACQUIRE) == traced_library();
+    return (likely(is_known) || objects_walk(load_functions, (void *)traced_library()) > 0) && sqlite.is_complete;
 }
 
 /* The library may have native hooks, and our questions are none of the program's calls. A thread that has no state of
