@@ -70,7 +70,9 @@ def test_lives_are_told_once_with_and_without_the_agent(traced, static, outside)
     trace = traced(outside, *orders, compare=False, trctype="*PGMACT")
     first, *children = (job.pid for job in trace.collection.jobs)
     started = [("exec", "outside"), ("load", "libc.so.6"), ("load", "ld-linux-x86-64.so.2")]
-    assert [(event.event, Path(event.object).name) for event in trace.of(tid=first)] == [
+    events = [(event.event, Path(event.object).name) for event in trace.of(tid=first)]
+    of_agent = {"libdl.so.2", "libpthread.so.0"}  # If it was built against a glibc before 2.34, as a wheel's is.
+    assert [(kind, name) for kind, name in events if name not in of_agent] == [
         *[*started, ("exec", "static"), ("fork", "thread"), ("fork", "process")],
         *[*started, ("fork", "process"), ("exit", "process")],
     ]

@@ -128,9 +128,8 @@ void object_visit_references(const struct dl_phdr_info *object, import_visitor *
 
 /* Before glibc 2.35 there is no way to ask. */
 bool object_is_relocated(const struct dl_phdr_info *object) {
-    extern int find_object(void *address, void *description) __asm__("_dl_find_object") __attribute__((weak));
-    uint64_t description[16];
-    return !find_object || find_object((void *)object->dlpi_phdr, description) == 0;
+    struct found_object found;
+    return !object_find || object_find((uintptr_t)object->dlpi_phdr, &found) == 0;
 }
 
 const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *name) {

@@ -15,6 +15,16 @@ int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *ar
 void objects_lock_between_walks(void);
 void objects_forked(void);
 
+struct found_object {
+    uint64_t flags;
+    uintptr_t start, end;
+    const struct link_map *map;
+    const void *unwind_index;
+    uint64_t more[11];
+};
+/* Returns 0 if an object holds the address. It takes no lock, and is NULL before glibc 2.35. */
+extern int object_find(uintptr_t address, struct found_object *found) __asm__("_dl_find_object") __attribute__((weak));
+
 const ElfW(Phdr) * object_segment(const struct dl_phdr_info *object, unsigned type, const void *address);
 
 static inline bool object_holds(const struct dl_phdr_info *object, const void *address) {

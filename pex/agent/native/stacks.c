@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <unwind.h>
 
+#include "libc/unwind_tables.h"
 #include "native/hook.h"
 #include "native/native.h"
 #include "stats/stats.h"
@@ -51,7 +52,7 @@ bool native_stacks_start_thread(struct thread *thread, bool adopts) {
     if (!stats_start_thread(thread, name))
         return false;
     thread->named_by_kernel = true;
-    if (adopts) {
+    if (adopts && unwind_tables_are_in_reach()) {
         adopt_frames(thread);
         clock_restart(thread);
     }

@@ -21,13 +21,6 @@ struct frame_state {
 };
 struct frame_state *__frame_state_for(uintptr_t address, struct frame_state *state);
 
-/* An older libgcc takes the loader's lock to find an unwind table, and we may be holding malloc's. */
-#if __GLIBC_PREREQ(2, 35) && (__GNUC__ >= 12 || defined(__clang__))
-enum { UNWINDS_WITHOUT_LOCK = true };
-#else
-enum { UNWINDS_WITHOUT_LOCK = false };
-#endif
-
 enum step { CANNOT_STEP, IS_OUTERMOST, FROM_RSP, FROM_RBP, RETURNS_THROUGH_RDI };
 
 struct rule {
@@ -47,7 +40,8 @@ static void work_out(void *argument) {
     int error = errno;
     rule->unit = unit_at(rule->address);
     errno = error;
-    if (!UNWINDS_WITHOUT_LOCK || !rule->unit || !__frame_state_for(rule->address, &state))
+    /* We may be holding malloc's lock. Where finding a table would take the loader's, no unit is found either. */
+    if (!rule->unit || !__frame_state_for(rule->address, &state))
         return;
     rule->frame_size = state.cfa_offset;
     rule->rbp_offset = state.how[DWARF_RBP] == SAVED_AT_OFFSET ? state.where[DWARF_RBP] : 0;

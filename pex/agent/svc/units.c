@@ -2,22 +2,13 @@
 #include "svc/units.h"
 
 #include <fcntl.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "libc/objects.h"
 #include "svc/slots.h"
 
 enum { MOST_UNITS = 4096, MAPS_BUFFER = 4 * PAGE };
-
-/* From glibc 2.35. It takes no lock. */
-struct found_object {
-    uint64_t flags;
-    uintptr_t start, end;
-    const struct link_map *map;
-    uint64_t more[12];
-};
-extern int find_object(uintptr_t address, struct found_object *found) __asm__("_dl_find_object") __attribute__((weak));
 
 static struct unit units[MOST_UNITS];
 static size_t units_used;
@@ -60,7 +51,7 @@ static uint32_t name_object(uintptr_t start) {
 
 const struct unit *unit_at(uintptr_t address) {
     struct found_object found;
-    if (!find_object || find_object(address, &found) != 0)
+    if (!object_find || object_find(address, &found) != 0)
         return NULL;
     for (const struct unit *unit = units; unit < units + MOST_UNITS && unit < units + units_used; unit++)
         if (__atomic_load_n(&unit->start, __ATOMIC_ACQUIRE) == found.start)

@@ -1,0 +1,9 @@
+/* Where the unwinder that is linked into the agent finds its tables. From glibc 2.35 that takes no lock. */
+#pragma once
+
+#include "libc/objects.h"
+
+/* The unwinder aborts if it cannot find its own frame. */
+static inline bool unwind_tables_are_in_reach(void) {
+    return object_find || !objects_are_out_of_reach;
+}
