@@ -66,7 +66,7 @@ class Sighting:
 
     @classmethod
     def first(cls, pid: int, stat: Stat, since: int) -> "Sighting":
-        own_pid = int((status_field(pid, "NSpid") or [str(pid)])[-1])
+        own_pid = int((status_field(pid, "NSpid") or ["0"])[-1]) or pid  # The kernel says 0 of one being reaped.
         return cls(pid, stat.born, stat.parent, Meter(stat.name, since, since), own_pid)
 
     @classmethod

@@ -1,7 +1,11 @@
 """A job's life, from its own journal and from looks at it."""
 
+import os
+import signal
+
 import pytest
 
+from pex.collector.accounting import read_stat
 from pex.collector.lives import Life, _add_sightings
 from pex.collector.sighting import Meter, Sighting
 
@@ -11,3 +15,17 @@ def test_a_look_that_began_before_the_job_does_not_end_it_early(told, ended):
     life = Life(pid=7, born=1, began_tick=200, **told)
     _add_sightings([life], [Sighting(7, 1, 1, Meter("sh", 100, 100), own_pid=7, ended_tick=100)])
     assert life.ended_tick == ended
+
+
+def test_a_job_first_seen_as_it_is_reaped_keeps_its_pid():
+    """Under another pid it would not be matched with its journal, and be listed twice."""
+    stat, offsets = read_stat(os.getpid()), set()
+    previous = signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # So that the kernel reaps each while it is looked at.
+    try:
+        for _ in range(500):
+            pid = os.posix_spawnp("true", ["true"], os.environ)
+            while os.path.exists(f"/proc/{pid}"):
+                offsets.add(Sighting.first(pid, stat, 0).own_pid - pid)
+    finally:
+        signal.signal(signal.SIGCHLD, previous)
+    assert offsets == {0}
