@@ -93,10 +93,10 @@ def test_every_kind_of_code(pex, python, stacks, extension):
 
 def test_tiny_calls_keep_their_share(pex, python, stacks):
     """A reader that only follows the pointer to the innermost frame gives `tiny` a third of what it takes."""
-    tree = Tree(pex.collect(python, "-S", SPLIT, "calls", 0.5, definition=stacks))
+    tree = Tree(pex.collect(python, "-S", SPLIT, "calls", 1, definition=stacks))
     shares = [100 * tree.count(name, "tiny") / tree.count("tiny") for name in ("sixty", "thirty", "ten")]
     assert shares == pytest.approx([60, 30, 10], abs=15)
-    assert tree.count("tiny") > 0.45 * tree.count("calls")
+    assert tree.count("tiny") > 0.35 * tree.count("calls")  # A sound reader gives 0.4 to 0.6 from run to run.
 
 
 @pytest.mark.parametrize("way", ["lines", "generators"])
