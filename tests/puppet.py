@@ -24,9 +24,9 @@ class Puppet:
     def command(self, python=sys.executable, *options):
         return [python, *options, PROGRAMS / "obedient.py", *self._pipes]
 
-    def start(self, *arguments, command=None):
+    def start(self, *arguments, command=None, under=()):
         """Under `pex start`."""
-        assert self._launch("start", *arguments, command=command).wait(PATIENCE_S) == 0, self.output
+        assert self._launch("start", *arguments, command=command, under=under).wait(PATIENCE_S) == 0, self.output
         self.meet()
 
     def start_alone(self):

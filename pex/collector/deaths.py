@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from pex.collector.accounting import read_stat
+from pex.collector.libc import system_call
 from pex.collector.sighting import Sighting
 
 _MOST_HELD = 256
@@ -28,7 +29,7 @@ class Deaths:
             os.close(self._held.pop(job))
         for job in sorted(chosen - self._held.keys())[: _MOST_HELD - len(self._held)]:
             with suppress(OSError):
-                self._held[job] = os.pidfd_open(job[0])
+                self._held[job] = system_call("pidfd_open", job[0], 0)
 
     def signal_of(self, ended: Sighting) -> int | None:
         stat, pidfd = read_stat(ended.pid), self._held.get((ended.pid, ended.born))

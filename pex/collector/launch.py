@@ -10,6 +10,7 @@ from pathlib import Path
 from pex.collector.agent import Welcome, welcome_of
 from pex.collector.journal import LONGEST_TEXT
 from pex.collector.layout import JournalEntry, JournalKind
+from pex.collector.libc import posix_spawn
 from pex.collector.site import Site
 from pex.collector.timeline import Timeline
 from pex.model.errors import PexError
@@ -50,8 +51,8 @@ def launch(
 
     def spawn(path: str, arguments: list[str]) -> int:
         ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
-        return os.posix_spawn(
-            path, arguments, environment, setsigmask=blocked, setsigdef=ignored_by_python, setsid=background
+        return posix_spawn(
+            path, arguments, environment, blocked=blocked, defaults=ignored_by_python, new_session=background
         )
 
     began = timeline.now()

@@ -145,6 +145,20 @@ def test_start_with_closed_standard_streams(pex, puppet):
     assert pex.outcome("MUTE").calls("f") == 3
 
 
+def test_python_built_on_an_old_system_runs_sessions(pex, puppet):
+    """conda-forge's has no `os.pidfd_open`, and its `os.posix_spawn` cannot begin a login session."""
+    lacking = "import os, runpy, sys; [vars(os).pop(name, 0) for name in ('pidfd_open', 'posix_spawn')]"
+    python = sys.executable, "-c", f"{lacking}; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    puppet.start("OWN", "MYSTATS", under=python)
+    pid = puppet.process.pid
+    assert os.getsid(pid) == pid
+    pex("stop", "OWN")
+    pex("start", "JOINED", "MYSTATS", "--pid", pid, under=python)
+    puppet("call_f(3)")
+    pex("stop", "JOINED")
+    assert pex.outcome("JOINED").calls("f") == 3
+
+
 def test_session_lasts_until_the_last_orphan_ends(pex, puppet):
     """After a raw fork the agent says nothing of the child, as of one that has not had a processor yet."""
     fork, go_on = "ctypes.CDLL(None).syscall(57)", "time.sleep(0.4) or os.execv(sys.argv[1], sys.argv[1:])"

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 import psutil
 
-from pex.collector.svc.names import NUMBERS
+from pex.collector.libc import system_call
 
 _WANTED = {
     ("raw_syscalls", "sys_enter"): ("id",),
@@ -35,10 +35,10 @@ def find_tracepoints() -> Tracepoints:
                 return _read(mount.mountpoint, None)
     # A mount in a namespace of its own, attached nowhere. No other process can see it, and it goes with its descriptor.
     with ExitStack() as held:
-        context = _call("fsopen", b"tracefs", _CLOSE_ON_EXEC)
+        context = system_call("fsopen", b"tracefs", _CLOSE_ON_EXEC)
         held.callback(os.close, context)
-        _call("fsconfig", context, _CREATE, None, None, 0)
-        root = _call("fsmount", context, _CLOSE_ON_EXEC, _READ_ONLY)
+        system_call("fsconfig", context, _CREATE, None, None, 0)
+        root = system_call("fsmount", context, _CLOSE_ON_EXEC, _READ_ONLY)
         held.callback(os.close, root)
         return _read(".", root)
 
@@ -53,10 +53,3 @@ def _read(tracefs: str, within: int | None) -> Tracepoints:
                 raise OSError(f"{event} is in an unknown form")
             numbers.append(int(found[1]))
     return Tracepoints(*numbers)
-
-
-def _call(name: str, *arguments: int | bytes | None) -> int:
-    result: int = ctypes.CDLL(None, use_errno=True).syscall(NUMBERS[name], *arguments)
-    if result < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return result
