@@ -78,10 +78,10 @@ def test_a_tree_that_overflowed_has_the_report_s_totals(pex, tmp_path):
 def test_a_trace_has_a_slice_for_each_call(pex, tmp_path):
     made = collect(pex, 4, type="trace", trctype="callrtn")
     found = [each for track in slices(exported(made, "perfetto", tmp_path)).values() for each in track]
-    events = pex.report("--type", "trace")["rows"]
+    ends = [row for row in pex.report("--type", "trace")["rows"] if row["event"] in ("return", "yield", "exception")]
 
     assert Counter((each.name, each.depth, round(each.end_ms * 1e6)) for each in found) == Counter(
-        (row["procedure"], row["depth"], round(row["time_us"] * 1000)) for row in events if row["event"] == "return"
+        (row["procedure"], row["depth"], round(row["time_us"] * 1000)) for row in ends
     )
     assert [each.depth for each in found if each.name == "leaf"] == [33]
 

@@ -13,8 +13,10 @@ _COMMENT = re.compile(r"\s*(//|/\*|\*\s|!)")
 
 def python_bounds(text: list[str], first: int, last: int) -> tuple[int, int]:
     """`first` is the line of its `def`, `class` or first decorator."""
+    # From 3.12 the tokenizer refuses the surrogates that stand for undecodable bytes.
+    lines = [line.encode(errors="replace").decode() + "\n" for line in text[first - 1 :]]
     with suppress(SyntaxError, tokenize.TokenError, IndexError):
-        last = max(last, first + len(inspect.getblock([line + "\n" for line in text[first - 1 :]])) - 1)
+        last = max(last, first + len(inspect.getblock(lines)) - 1)
     return first, last
 
 
