@@ -63,7 +63,8 @@ class Elf:
         if self._bytes[: len(MAGIC)] != MAGIC:
             raise ValueError("it does not begin as a 64-bit one does")
         fields = FILE_HEADER.unpack_from(self._bytes)
-        self.entry: int = fields[4]
+        self._kind: int = fields[1]
+        self._entry: int = fields[4]
         self._segments = range(fields[5], fields[5] + fields[10] * _SEGMENT.size, _SEGMENT.size)
         self._sections = self._read_headers(fields[6], fields[12], fields[13]) if fields[6] else {}
 
@@ -136,6 +137,17 @@ class Elf:
         text_relocations, flags, flag = 22, 30, 4
         tags = self._dynamic_tags
         return text_relocations in tags or bool(tags.get(flags, 0) & flag)
+
+    @cached_property
+    def entry(self) -> int:
+        """Where a program starts. 0 for a library, though older linkers put the start of its code there."""
+        fixed_program, interpreter, more_flags, movable_program = 2, 3, 0x6FFFFFFB, 0x08000000
+        is_program = (
+            self._kind == fixed_program
+            or any(_SEGMENT.unpack_from(self._bytes, at)[0] == interpreter for at in self._segments)
+            or self._dynamic_tags.get(more_flags, 0) & movable_program
+        )
+        return self._entry if is_program else 0
 
     @cached_property
     def is_static(self) -> bool:

@@ -47,6 +47,12 @@ def test_threads_race_to_open_and_close_libraries(pex, profile, built, start_fil
     figures.assert_whole()
 
 
+def test_function_at_a_librarys_entry_point_is_counted(profile, built):
+    """Older linkers give every library an entry point: whatever begins its code."""
+    library = built("small_plugin.c", "gcc -O2 -shared -fPIC -Wl,--entry=small_work")
+    assert profile(built("races_to_load.c"), library).ending_in("small_work") == {"cycle/small_work": 50}
+
+
 def test_pgm_widens(profile, application):
     figures = profile(application, pgm=["application", "libm"])
     assert figures.programs == {"application", "libm.so.6"}
