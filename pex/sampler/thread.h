@@ -40,8 +40,9 @@ struct thread {
 
     bool is_asleep;
     int32_t sleep_node;
-    int32_t running_node; /* Of its latest sample on a processor. */
-    int64_t unsampled_ns; /* CPU time that no sample stands for yet. */
+    struct open_address sleep_end; /* Where that stack broke off. It is read again if code turns up there. */
+    int32_t running_node;          /* Of its latest sample on a processor. */
+    int64_t unsampled_ns;          /* CPU time that no sample stands for yet. */
     int64_t unsampled_queue_ns;
     struct moment_entry *latest;
     struct writer writer; /* In a trace. */

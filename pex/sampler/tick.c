@@ -32,7 +32,8 @@ static void count_sleep(struct thread *thread, uint32_t ticks) {
 static void stay_asleep(struct thread *thread, uint32_t ticks) {
     count_sleep(thread, ticks);
     thread->idle_ticks += ticks;
-    if (thread_count > FEW_THREADS && thread->idle_ticks > LEAST_PATIENCE + thread->patience) {
+    if (thread_count > FEW_THREADS && thread->idle_ticks > LEAST_PATIENCE + thread->patience &&
+        !thread->sleep_end.address) {
         thread->is_cold = true;
         thread_let_go(thread);
     }
@@ -44,6 +45,7 @@ static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32
     running_settle(thread);
     thread->is_asleep = !stack.is_torn;
     thread->sleep_node = stack.node;
+    thread->sleep_end = (struct open_address){snapshot->unknown_code, thread->job->space.read_ns};
     if (stack.is_torn)
         thread->entry->discarded += ticks;
     else
@@ -88,7 +90,7 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     if (!is_there)
         return false;
     if (thread->is_asleep && now.turns && now.turns == thread->schedule.turns &&
-        now.cpu_ns == thread->schedule.cpu_ns) {
+        now.cpu_ns == thread->schedule.cpu_ns && !space_resolve(&job->space, &thread->sleep_end)) {
         stay_asleep(thread, ticks);
         return true;
     }

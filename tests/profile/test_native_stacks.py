@@ -1,9 +1,13 @@
 """Stacks of native code that has no frame pointers, and the hazards of sampling it."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from tests.native.toolchain import PROGRAMS as COUNTED_PROGRAMS
-from tests.profile.native import build, paths, sample, totals, usual_callers
+from tests.native.toolchain import compile_to
+from tests.profile.native import PROGRAMS, build, paths, sample, totals, usual_callers
 
 
 def test_stacks_lead_through_the_vdso_signals_and_frames_of_unknown_size(pex):
@@ -35,6 +39,15 @@ def test_one_function_computes_while_another_waits_on_a_lock(pex):
     assert cpu["computes"] > 0.7 * totals(rows).total()
     assert cpu["waits"] < 0.1 * cpu["computes"]
     assert wait["waits"] > 0.4 * cpu["computes"]
+
+
+def test_threads_that_fall_asleep_in_code_that_was_just_loaded(pex):
+    library = compile_to(pex.cwd / "sleeper.so", PROGRAMS / "loads_sleepers.c", "gcc -O2 -shared -fPIC")
+    copies = [shutil.copy(library, pex.cwd / f"sleeper{number}.so") for number in range(30)]
+    program = compile_to(pex.cwd / "loads_sleepers", PROGRAMS / "loads_sleepers.c", "gcc -O2", "-ldl")
+    rows = pex.report(sample(pex, program, *copies, prftype="*JOB"))["rows"]
+    waits = totals([row for row in rows if row["procedure"] == "sleeps"], "cum_wait_samples", "program")
+    assert {Path(name).name for name in +waits} == {copy.name for copy in copies}
 
 
 @pytest.mark.parametrize(("source", "busy"), [("never_retries.c", "main"), ("large_fork.c", "in_child")])

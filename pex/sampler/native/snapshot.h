@@ -17,9 +17,10 @@ struct snapshot {
     bool in_kernel;
     const char *stack; /* From the stack pointer up. */
     size_t stack_size;
-    bool read_beyond; /* Set once the job's memory has had to be read, where the stack may have changed since. */
-    uint64_t time_ns; /* From the origin. */
-    uint32_t weight;  /* How many intervals it stands for. */
+    bool read_beyond;      /* Set once the job's memory has had to be read, where the stack may have changed since. */
+    uint64_t unknown_code; /* Set to the address at which unwinding ended for want of a mapping. */
+    uint64_t time_ns;      /* From the origin. */
+    uint32_t weight;       /* How many intervals it stands for. */
 };
 
 bool snapshot_word(struct snapshot *snapshot, uint64_t address, uint64_t *word);

@@ -66,6 +66,13 @@ struct mapping *space_find(struct space *space, uint64_t address) {
     return space_known(space, address);
 }
 
+bool space_resolve(struct space *space, struct open_address *open) {
+    bool is_code = open->address && space_find(space, open->address);
+    if (is_code || space->read_ns != open->read_ns)
+        open->address = 0;
+    return is_code;
+}
+
 struct image *space_image(const struct space *space, struct mapping *mapping) {
     if (!mapping->image && mapping->path) {
         mapping->image = image_of(

@@ -19,6 +19,12 @@ struct space {
     uint32_t changes;
 };
 
+/* An address with no mapping. It may be of code that was mapped since /proc was last read. */
+struct open_address {
+    uint64_t address; /* 0 for none. */
+    uint64_t read_ns; /* The space's, when it was met. */
+};
+
 /* Reads /proc/PID/maps. If the job has ended, what was known stays. */
 void space_refresh(struct space *space);
 /* Takes in code that was just mapped, in place of any that was there. */
@@ -29,5 +35,7 @@ void space_clear(struct space *space);
 struct mapping *space_known(struct space *space, uint64_t address);
 /* The same, but it looks again if the address is new. */
 struct mapping *space_find(struct space *space, uint64_t address);
+/* Whether there is now code at the address. It stays open until there is, or until /proc has been read again. */
+bool space_resolve(struct space *space, struct open_address *open);
 /* NULL for code that belongs to no file. */
 struct image *space_image(const struct space *space, struct mapping *mapping);

@@ -38,8 +38,10 @@ const struct native_stack *unwind(struct space *space, struct snapshot *snapshot
     for (stack.depth = 0; stack.depth < MOST_FRAMES;) {
         uint64_t address = registers.values[RIP] - back;
         struct mapping *mapping = space_find(space, address);
-        if (!mapping)
+        if (!mapping) {
+            snapshot->unknown_code = address;
             break;
+        }
         struct native_frame *frame = &stack.frames[stack.depth++];
         frame->image = space_image(space, mapping);
         frame->address = address - mapping->bias;
