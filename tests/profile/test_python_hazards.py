@@ -28,6 +28,13 @@ def test_threads_sleep_while_one_computes(pex, stacks, sleepers):
     assert min(waits[f"idle {number}"] for number in range(sleepers)) > 100
 
 
+def test_code_at_the_address_of_freed_code_has_its_own_module(pex, stacks):
+    rows = pex.collect(sys.executable, "-S", PROGRAMS / "makes_modules.py", definition=stacks).rows()
+    named = {(row["procedure"], row["module"]) for row in rows if row["procedure"].startswith("made")}
+    assert len(named) > 100
+    assert sum(procedure != module for procedure, module in named) <= 1  # One may be freed as it is being read.
+
+
 def test_recursion_200_000_deep_is_cut_and_labelled(pex, stacks):
     outcome = pex.unnoticed(sys.executable, PROGRAMS / "burns_deep_down.py", definition=stacks)
     assert outcome["burn"]["samples"] >= 100 - outcome.header["lost"] - outcome.header["discarded"]

@@ -58,12 +58,13 @@ static void find_returns(const struct python *python, uint64_t address, struct c
     }
 }
 
-/* A frame that is being made may still have the globals of the one that was there before. Its function has not. */
-static uint64_t globals_of(const struct python *python, uint64_t address, uint64_t frame) {
+/* Those of the frame's function, or 0 if that has been freed or has other code. The frame's own are less sure: one that
+ * is being made has those of the one before it, and one that has ended can point to new code at the old address. */
+static uint64_t sure_globals(const struct python *python, uint64_t address, uint64_t frame) {
     enum { CODE_AFTER_GLOBALS = 32 };
     const struct python_layout *at = &python->at;
     uint64_t globals = (memory_word(frame + at->funcobj) & ~REFERENCE_TAGS) + at->head;
-    return memory_word(memory_word(globals + CODE_AFTER_GLOBALS) == address ? globals : frame + at->globals);
+    return memory_word(globals + CODE_AFTER_GLOBALS) == address ? memory_word(globals) : 0;
 }
 
 static bool read_names(const struct python *python, uint32_t job, uint64_t address, uint64_t globals, int32_t line,
@@ -95,14 +96,17 @@ struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint
     int32_t first_line = memory_number(address + at->firstlineno, 4);
     uint64_t fingerprint = mix(mix(length, first_line), memory_word(address + at->linetable));
     fingerprint = mix(mix(fingerprint, memory_word(address + at->filename)), memory_word(address + at->qualname));
-    if (known && known->fingerprint == fingerprint)
+    bool is_known = known && known->fingerprint == fingerprint;
+    uint64_t globals = is_known && known->is_confirmed ? 0 : sure_globals(python, address, frame);
+    if (is_known && !globals)
         return known;
     /* The counts of its stack's slots and of its variables lie on either side of the line. */
     uint64_t slots = memory_number(address + at->firstlineno - 4, 4) + memory_number(address + at->firstlineno + 4, 4);
     struct code *code = allocate(sizeof *code + length * sizeof *code->instructions);
     *code = (struct code){.fingerprint = fingerprint, .frame_size = at->localsplus + 8 * slots, .length = length};
+    code->is_confirmed = globals;
     if (!read_lines(python, address, first_line, code) ||
-        !read_names(python, job, address, globals_of(python, address, frame), first_line, code)) {
+        !read_names(python, job, address, globals ?: memory_word(frame + at->globals), first_line, code)) {
         free(code);
         return NULL;
     }

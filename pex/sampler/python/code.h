@@ -16,6 +16,7 @@ struct code {
     uint64_t reading;     /* The number of the last one that checked it. */
     uint32_t unit;
     enum code_role role;
+    bool is_confirmed;   /* A frame's function has had it. Till then its module may be wrong. */
     uint64_t frame_size; /* In bytes. */
     uint64_t length;     /* In code units. */
     struct instruction {

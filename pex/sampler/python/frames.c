@@ -29,6 +29,7 @@ static bool identify(const struct reader *reader, struct frame *frame) {
     frame->role = code->role;
     frame->step = (struct step){code->unit, instruction.line};
     frame->has_returned = instruction.returns;
+    frame->is_doubtful = !code->is_confirmed && code->role != SHIM_CODE;
     return true;
 }
 
@@ -62,7 +63,8 @@ size_t frames_in_chunk(const struct reader *reader, uint64_t state, struct frame
     for (size_t count = 0; count < most; address += frames[count++].size) {
         struct frame *frame = &frames[count];
         if (address - chunk >= size || !frame_read(reader, address, frame) || frame->kind != CALL_FRAME ||
-            frame->has_returned || (count && frame->previous - chunk < size && frame->previous != frame[-1].address))
+            frame->has_returned || (frame->is_doubtful && address > reader->top) ||
+            (count && frame->previous - chunk < size && frame->previous != frame[-1].address))
             return count;
     }
     return 0;

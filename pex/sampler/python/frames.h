@@ -24,6 +24,7 @@ struct frame {
     enum code_role role;
     struct step step;
     bool has_returned;
+    bool is_doubtful;     /* It may have ended, and other code have taken the address of its own. */
     bool may_have_raised; /* Before 3.14, a frame that an exception has ended looks like one that is making a call. */
     bool is_entry;        /* In 3.11: C called it. */
     uint64_t first_local;
