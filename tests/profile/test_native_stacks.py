@@ -1,7 +1,6 @@
 """Stacks of native code that has no frame pointers, and the hazards of sampling it."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -47,7 +46,7 @@ def test_threads_that_fall_asleep_in_code_that_was_just_loaded(pex):
     program = compile_to(pex.cwd / "loads_sleepers", PROGRAMS / "loads_sleepers.c", "gcc -O2", "-ldl")
     rows = pex.report(sample(pex, program, *copies, prftype="*JOB"))["rows"]
     waits = totals([row for row in rows if row["procedure"] == "sleeps"], "cum_wait_samples", "program")
-    assert {Path(name).name for name in +waits} == {copy.name for copy in copies}
+    assert set(+waits) == {copy.name for copy in copies}
 
 
 @pytest.mark.parametrize(("source", "busy"), [("never_retries.c", "main"), ("large_fork.c", "in_child")])

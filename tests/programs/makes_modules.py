@@ -1,15 +1,10 @@
 """Makes functions, each in a module of its own name, and frees each once it has run."""
 
-import time
+from functools import partial
 
-
-def burn():
-    end = time.thread_time() + 0.002
-    while time.thread_time() < end:
-        pass
-
+from work import burn
 
 for number in range(1000):
-    space = {"__name__": f"made{number}", "burn": burn}
+    space = {"__name__": f"made{number}", "burn": partial(burn, 0.002)}
     exec(f"def made{number}(): burn()\nmade{number}()", space)
     space.clear()
