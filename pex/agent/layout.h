@@ -44,11 +44,12 @@ struct control {
     uint64_t storage_limit;
     uint64_t storage_released; /* By the runner, which takes in the areas of ended jobs. */
     uint64_t sample_interval_ns;
-    /* The jobs write these three, so they lie apart from what every hook reads. */
+    /* The jobs write these, so they lie apart from what every hook reads. */
     uint64_t storage_used;
     uint64_t trouble;
     uint64_t lost_calls;
-    char agent_path[1024]; /* For LD_PRELOAD. */
+    uint64_t speed_readings, speed_ticks; /* How often the jobs have timed a fixed piece of work, and its total time. */
+    char agent_path[1024];                /* For LD_PRELOAD. */
     /* Rules, each a letter and its NUL-terminated patterns, up to an empty one. See selection.c. */
     char rules[];
 };

@@ -98,6 +98,8 @@ class Control(Structure):
         ("storage_used", c_uint64),
         ("trouble", c_uint64),
         ("lost_calls", c_uint64),
+        ("speed_readings", c_uint64),
+        ("speed_ticks", c_uint64),
         ("agent_path", c_char * 1024),
     )
 

@@ -14,7 +14,7 @@ from pex.records.profile_subtypes import PROFILE_SUBTYPES
 from pex.records.trace_subtypes import TRACE_SUBTYPES
 
 MAJOR_VERSION = 1
-MINOR_VERSION = 2
+MINOR_VERSION = 3
 
 
 _VERSION = Layout(
@@ -89,6 +89,7 @@ _JOB = Layout(
     Field("system", Text(), "For a job imported from z/OS, the system id.", optional=True),
     Field("job_id", Text(), "Its JES job id, or an MQ connection's channel.", optional=True),
     Field("abend", Text(), "Its abend code, such as `S0C7`.", optional=True),
+    Field("cpu_before_join_ns", NumberOrNone(8), "Its CPU time in the session before it was joined.", optional=True),
 )
 
 _THREAD = Layout(
