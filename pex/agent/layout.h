@@ -1,11 +1,12 @@
 /* The files that a job and the runner share. collector/layout.py declares the same, and a test holds the two together.
  *
- * A session's site is a directory in memory that holds `control`, `journal` and one data area for each hooked job. */
+ * A session's site is a directory in memory that holds `control`, `journal`, `procedures` and one data area for each
+ * hooked job. */
 #pragma once
 
 #include <stdint.h>
 
-enum { LAYOUT_VERSION = 1 };
+enum { LAYOUT_VERSION = 2 };
 
 /* ---- control: the runner's orders ---- */
 
@@ -25,10 +26,11 @@ enum trouble {
     TROUBLE_NO_SPACE = 1,    /* The site's file system is full. */
     TROUBLE_TREE_FULL = 2,   /* Paths were folded for want of storage. */
     TROUBLE_TOO_DEEP = 4,    /* Paths were folded at MAX_DEPTH. */
-    TROUBLE_TABLE_FULL = 8,  /* Procedures went unnamed, or threads uncounted, for want of storage. */
+    TROUBLE_TABLE_FULL = 8,  /* Procedures went unnamed for want of storage. */
     TROUBLE_NO_ACCESS = 16,  /* A job could not open the site's files. */
     TROUBLE_FILE_LIMIT = 32, /* RLIMIT_FSIZE kept a job from writing to them. */
     TROUBLE_UNTIMED = 64,    /* Native calls were counted with no time, as their return could not be hooked. */
+    TROUBLE_NO_MEMORY = 128, /* A job had no memory or address space left for the agent. */
 };
 
 enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536 };
@@ -44,12 +46,13 @@ struct control {
     uint64_t storage_limit;
     uint64_t storage_released; /* By the runner, which takes in the areas of ended jobs. */
     uint64_t sample_interval_ns;
+    uint64_t pid_namespace; /* The runner's, by its inode. */
+    uint64_t site_uid;
     /* The jobs write these, so they lie apart from what every hook reads. */
     uint64_t storage_used;
     uint64_t trouble;
     uint64_t lost_calls;
     uint64_t speed_readings, speed_ticks; /* How often the jobs have timed a fixed piece of work, and its total time. */
-    char agent_path[1024];                /* For LD_PRELOAD. */
     /* Rules, each a letter and its NUL-terminated patterns, up to an empty one. See selection.c. */
     char rules[];
 };
@@ -57,12 +60,15 @@ struct control {
 /* ---- journal: what jobs say of themselves and their children, appended with one write each ---- */
 
 enum journal_kind {
-    JOB_BEGAN = 1, /* After fork, exec or attach. The command follows the entry. */
+    JOB_BEGAN = 1, /* After exec or attach. The command follows the entry. */
     JOB_LAUNCHED,  /* The same, said on behalf of a program that the agent cannot enter. `status` is its welcome. */
     JOB_EXECUTING, /* About to exec. */
-    JOB_EXITING,   /* `status` is its exit code, below the signal of a crash that it was handling. */
+    JOB_EXITING,   /* `status` is its exit code, below the signal of a crash that it was handling. A command follows if
+                      the job has changed it. */
     JOB_REAPED,    /* From the parent: `status` is the wait status, and the usage takes in its own reaped children. */
     JOB_NOTE,      /* A sentence for the report follows the entry. */
+    JOB_FORKED,    /* As JOB_BEGAN, and `parent` is in the runner's namespace. With no command, it has its parent's. */
+    JOB_MOVED,     /* From the runner: the job has become the user `uid`, whose site may speak of it from now on. */
 };
 
 struct file_io {
@@ -72,7 +78,10 @@ struct file_io {
 struct journal_entry {
     uint32_t size; /* With the text that follows. */
     uint32_t kind;
-    int32_t pid, parent;
+    int32_t pid;       /* As the runner knows it. In an entry about a child, the same as `local_pid`. */
+    int32_t local_pid; /* In the writer's PID namespace, like `parent`. */
+    int32_t parent;
+    uint32_t pid_namespace; /* The writer's, or 0 if that is the runner's. */
     uint32_t uid;
     int32_t status;
     uint64_t born; /* The start time in /proc/PID/stat, which tells a pid's owners apart. 0 if not known. */
@@ -84,38 +93,23 @@ struct journal_entry {
 
 /* ---- data area: one job's counters ----
  *
- * A cell is an offset from the area's start in units of CELL_SIZE. Cell 0 means none. */
+ * It is a row of chunks, each of which holds structures of one kind. Chunk 0 is the header. In each group of chunks the
+ * second is a directory, with a byte for the kind of each. A cell is an offset from the file's start in units of
+ * CELL_SIZE. Cell 0 means none. */
 
-enum { CELL_SIZE = 32 };
+enum { CELL_SIZE = 32, CHUNK_SIZE = 256, CHUNKS_IN_GROUP = 256 };
 
-enum region_kind { THREADS, NAMES, PATHS, DETAILS, TALLIES, REGION_COUNT };
-
-struct region {
-    uint64_t start, used, reserved, size; /* In bytes. Only the reserved part has storage behind it. */
-};
+enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES };
 
 struct area_header {
     uint32_t version;
-    int32_t pid;
+    int32_t pid; /* As the runner knows it. */
     uint64_t born;
-    uint32_t parked; /* The hooks are out, and a thread waits to put them back. */
-    uint32_t unused;
-    struct file_io io; /* The whole job's, since its last journal entry. */
+    uint32_t parked;         /* The hooks are out, and a thread waits to put them back. */
+    uint32_t site_uid;       /* Of the site that it joined, which has its procedures and accounts for its storage. */
+    uint64_t used, reserved; /* In bytes. Only the reserved part has storage behind it. */
+    struct file_io io;       /* The whole job's, since its last journal entry. */
     char runtime[64];
-    struct region regions[REGION_COUNT];
-};
-
-enum procedure_kind { PYTHON_PROCEDURE = 1, BUILTIN_PROCEDURE = 2, NATIVE_PROCEDURE = 3 };
-
-/* Procedure numbers that have no name record. */
-enum { ROOT_PROCEDURE = 1, FOLDED_PROCEDURE = 2, OTHER_PROCEDURE = 3, FIRST_PROCEDURE = 4 };
-
-/* Followed by program, module, procedure, file and the path of a native object, each NUL-terminated. */
-struct name_record {
-    uint32_t size; /* With the text and padding. */
-    uint32_t procedure;
-    uint32_t kind;
-    int32_t line;
 };
 
 /* Times are in ticks, with the hooks' cost already taken out, so a small one can be negative. */
@@ -135,8 +129,15 @@ struct node {
     uint32_t next; /* In the thread's hash table. */
 };
 
-/* A procedure without its paths, or (FOLDED_PROCEDURE) all that was folded below the path `node.parent`.
- * Its cumulative figures are the growth of the thread's totals while it was active. */
+/* All that was folded below the path `node.parent`, up to the last time that the thread came out of it. */
+struct fold {
+    struct node node;
+    uint64_t entries; /* The calls that the path itself made. */
+    uint64_t unused[3];
+};
+
+/* A procedure without its paths. A thread's tally of FOLDED_PROCEDURE stands for the fold that it is in, if any, and
+ * `node.parent` leads there. Its cumulative figures are the growth of the thread's totals while it was active. */
 struct tally {
     struct node node;
     uint32_t thread;
@@ -145,8 +146,9 @@ struct tally {
     uint32_t anchor;    /* The path for which `outermost` was worked out. */
     uint64_t calls_made;
     uint64_t calls_on_entry;
-    uint64_t changes; /* The thread's, when `on_entry` was last copied whole. */
-    uint64_t unused[3];
+    uint64_t changes;        /* The thread's, when `on_entry` was last copied whole. */
+    uint64_t next_of_thread; /* The cell of another of its thread's tallies. They form a ring. */
+    uint64_t unused[6];
     struct figures cumulative, on_entry;
 };
 
@@ -161,11 +163,42 @@ struct thread_record {
     uint64_t mark_ticks, mark_cpu_ns; /* The latest reading of its CPU clock. */
     uint64_t end_ticks, end_cpu_ns;   /* The same at exit or exec. */
     int32_t tid;
-    uint32_t pooled; /* How many earlier threads used this record. */
-    uint32_t anchor; /* While the top of its stack is a tally: the deepest path on the stack. */
-    uint32_t unused;
-    uint64_t changes; /* How often the totals other than elapsed time have changed. */
+    uint32_t pooled;      /* How many earlier threads used this record. */
+    uint32_t anchor;      /* While the top of its stack is a tally: the deepest path on the stack. */
+    uint32_t has_evicted; /* Some of its tallies have gone to the site's totals. */
+    uint64_t changes;     /* How often the totals other than elapsed time have changed. */
     char name[96];
+};
+
+/* ---- procedures: the names that a site's jobs have met, each stored once. A procedure's number is its cell. ---- */
+
+enum procedure_kind { PYTHON_PROCEDURE = 1, BUILTIN_PROCEDURE = 2, NATIVE_PROCEDURE = 3 };
+
+/* Procedure numbers that have no name record. */
+enum { ROOT_PROCEDURE = 1, FOLDED_PROCEDURE = 2, OTHER_PROCEDURE = 3 };
+
+enum { NAME_BUCKETS = 2048 };
+
+/* The sum of the tallies that threads have evicted, to use their storage for other procedures. */
+struct procedure_totals {
+    uint64_t calls, calls_made;
+    struct figures inline_figures, cumulative;
+};
+
+struct procedures_header {
+    uint64_t used;
+    uint64_t has_totals;
+    struct procedure_totals other; /* Of OTHER_PROCEDURE. */
+    uint32_t buckets[NAME_BUCKETS];
+};
+
+/* Followed by program, module, procedure, file and the path of a native object, each NUL-terminated. */
+struct name_record {
+    uint32_t text_size;
+    uint32_t next; /* In its bucket. */
+    uint32_t kind;
+    int32_t line;
+    struct procedure_totals totals;
 };
 
 /* ---- calls: the system calls that the agent counts for all the jobs of a site, in slots of one size ---- */
@@ -239,7 +272,7 @@ struct attach_request {
 /* ---- requests: a named pipe, through which a job with native code asks the runner for help ---- */
 
 enum request_kind {
-    WANT_PLAN = 1, /* For the object at `address`, in the file SITE.plans/NUMBER. */
+    WANT_PLAN = 1, /* For the object at `address`, in the site's file plans/NUMBER. */
     WANT_PATCHES,  /* The `number` patches at `address` written, and then the word at `answer`. */
     WANT_VISITS,   /* The function at `address` called by each thread that is asleep. */
     WANT_SITES,    /* As WANT_PLAN, for counting its system calls. */
@@ -258,4 +291,21 @@ struct patch {
     uint64_t address;
     uint8_t size;
     uint8_t bytes[7];
+};
+
+/* ---- broker: the runner's socket, for a job that has changed its user, its root directory or its namespaces ---- */
+
+/* The name of a file in the asker's site, "agent" for the agent's library, or nothing. */
+struct broker_request {
+    char name[64];
+};
+
+/* The file comes with it, as a descriptor. */
+struct broker_answer {
+    int32_t pid;            /* The asker's, in the runner's PID namespace. */
+    uint32_t pid_namespace; /* As in a journal entry. */
+    uint64_t born;
+    uint64_t owns_site; /* The files that the asker creates belong to the site's user. */
+    char site[512];
+    char agent_path[1024]; /* One that the site's user can read. */
 };

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/journal.h"
@@ -12,6 +13,7 @@
 #include "libc/environment.h"
 #include "libc/executable.h"
 #include "libc/list_lock.h"
+#include "libc/memory_locks.h"
 #include "libc/objects.h"
 #include "libc/streams.h"
 #include "libc/wrapper.h"
@@ -38,8 +40,8 @@ static int crash_being_handled(void) {
     return blocked & (blocked - 1) || blocked & blocked_at_start ? 0 : __builtin_ffsll(blocked);
 }
 
-static void exiting(int status, void *unused) {
-    (void)unused;
+void process_exiting(int status) {
+    process_notice_fork();
     if (!session_is_open() || KERNEL(getpid) != session.pid)
         return;
     life_exiting(status & 0xFF);
@@ -47,8 +49,13 @@ static void exiting(int status, void *unused) {
     journal_leaving(JOB_EXITING, (status & 0xFF) | crash_being_handled() << 8);
 }
 
+static void exiting(int status, void *unused) {
+    (void)unused;
+    process_exiting(status);
+}
+
 WRAPPER(void, _exit, (int status)) {
-    exiting(status, NULL);
+    process_exiting(status);
     REAL(_exit)(status);
     __builtin_unreachable();
 }
@@ -57,36 +64,64 @@ WRAPPER(void, _Exit, (int status)) {
     _exit(status);
 }
 
-static void before_fork(void) {
+static bool watches_forks;
+
+void process_before_fork(void) {
+    process_notice_fork();
     objects_lock_between_walks();
     agent_lock_begin_fork();
 }
 
-static void after_fork(void) {
+void process_after_fork(void) {
     agent_lock_end_fork();
     agent_unlock();
 }
 
-static void forked(void) {
-    agent_lock_end_fork();
+/* Needs the lock. */
+static void become_child(void) {
+    int error = errno;
+    uint64_t began = ticks();
+    pid_t parent = session.job_pid;
+    fork_guard.mask = UINT32_MAX;
     objects_forked();
     if (session_is_open()) {
-        session_identify();
-        journal_began();
+        session_forked();
+        journal_forked(parent);
     }
     if (!area_is_mapped())
         journal_count_io_in(NULL);
     svc_forked();
     trace_forked();
-    stats_forked();
+    stats_forked(began);
     python_forked();
     timers_start();
+    errno = error;
+}
+
+/* One of the program's own fork handlers may have met a hook, and so have noticed the fork already. */
+void process_in_child(void) {
+    agent_lock_end_fork();
+    if (!fork_guard.mask || KERNEL(getpid) != session.pid)
+        become_child();
+    agent_unlock();
+}
+
+void process_follow_unseen_fork(void) {
+    if (!watches_forks)
+        return;
+    agent_lock_forked();
+    agent_lock();
+    become_child();
     agent_unlock();
 }
 
 static void watch_forks(void) {
     list_lock_find();
-    pthread_atfork(before_fork, after_fork, forked);
+    KERNEL(mmap, &fork_guard, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    KERNEL(madvise, &fork_guard, PAGE, MADV_WIPEONFORK);
+    fork_guard.mask = UINT32_MAX;
+    watches_forks = true;
+    pthread_atfork(process_before_fork, process_after_fork, process_in_child);
 }
 
 void process_watch_forks(void) {
@@ -98,6 +133,7 @@ static void watch_process(void) {
     process_watch_forks();
     wrappers_resolve();
     executable_prepare();
+    environment_prepare();
     streams_watch();
     on_exit(exiting, NULL);
 }
@@ -108,6 +144,8 @@ bool process_join(const char *site) {
     if (!session_open(site))
         return false;
     pthread_once(&once, watch_process);
+    if (!wrappers_are_preloaded)
+        memory_locks_review();
     journal_count_io_in(NULL);
     journal_began();
     if (objects_are_out_of_reach)
@@ -134,8 +172,10 @@ __attribute__((constructor)) static void preloaded(void) {
     int error = errno;
     const char *site = environment_hide();
     wrappers_are_preloaded = site;
-    if (site)
+    if (site) {
         KERNEL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked_at_start, sizeof blocked_at_start);
+        journal_watch_title(program_invocation_name);
+    }
     if (site && !process_join(site))
         wrappers_resolve();
     else if (site && !(session.options & WITHOUT_HOOKS))

@@ -17,6 +17,8 @@ class Welcome(IntEnum):
     TAKES_AGENT = 1
     PASSES_IT_ON = 2
     REFUSES_AGENT = 3
+    CHANGES_IDENTITY = 4
+    OUT_OF_REACH = 5
 
 
 @cache

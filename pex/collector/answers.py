@@ -5,39 +5,35 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from pex.collector.accounting import status_field
 from pex.collector.attach.memory import Mapping, read_mappings
 from pex.collector.coverage import note_coverage
 from pex.collector.layout import RequestKind, RunnerRequest
 from pex.collector.session import Session
 from pex.collector.site import Site
 from pex.collector.untrusted import text
-from pex.collector.watch import Watch
 from pex.files import atomic_write
 from pex.symbols.plans.cache import Plan, plan_for, refusal
 
 _LARGEST_PROGRAM = 2**34
 
 
-def answer(session: Session, watch: Watch, site: Site, request: RunnerRequest) -> None:
-    pid, mappings = _asker(watch, site, request.pid)
-    if request.kind in (RequestKind.WANT_PLAN, RequestKind.WANT_SITES):
+def answer(session: Session, site: Site, request: RunnerRequest) -> None:
+    """Only for a job of the session that the site's user could read and change, or for plans, one of that user's."""
+    pid, mappings = request.pid, []
+    wants_plan = request.kind in (RequestKind.WANT_PLAN, RequestKind.WANT_SITES)
+    with suppress(OSError):
+        may_change = site.uid in (os.geteuid(), os.stat(f"/proc/{pid}/mem").st_uid)
+        if (may_change or (wants_plan and set(status_field(pid, "Uid")) == {str(site.uid)})) and session.has_joined(
+            pid
+        ):
+            mappings = read_mappings(pid)
+    if wants_plan:
         _give_plan(session, site, request, pid, mappings)
     elif mappings:
         from pex.collector.thread_requests import help_with_threads  # A job that wants a plan need not wait for it.
 
         help_with_threads(pid, request)
-
-
-def _asker(watch: Watch, site: Site, own_pid: int) -> tuple[int, list[Mapping]]:
-    """With no mappings unless it is a job of this site, and one that the site's user could read and change."""
-    inner = [sighting.pid for sighting in watch.running if sighting.own_pid == own_pid]
-    for pid in (own_pid, *inner):
-        with suppress(OSError):
-            mappings = read_mappings(pid)
-            is_member = any(mapping.path == str(site.path.resolve() / "control") for mapping in mappings)
-            if is_member and site.uid in (os.geteuid(), os.stat(f"/proc/{pid}/mem").st_uid):
-                return pid, mappings
-    return own_pid, []
 
 
 def _give_plan(session: Session, site: Site, request: RunnerRequest, pid: int, mappings: list[Mapping]) -> None:

@@ -3,9 +3,11 @@
 import signal
 from collections import defaultdict
 
+from pex.collector.counts import Counts
 from pex.collector.layout import MAX_DEPTH, Trouble
 from pex.collector.lives import SAMPLE_IT, Life
 from pex.collector.session import Session
+from pex.collector.tracing.orders import areas_bytes
 from pex.collector.tracing.reach import beyond_kernel, no_events
 from pex.collector.untrusted import figure
 from pex.definition.model import Definition
@@ -13,9 +15,11 @@ from pex.model.collection import Collection
 from pex.model.job import Job, Method
 
 _MOST_JOBS_NAMED = 3
+_OF_PATHS = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TOO_DEEP
+_OF_MAXSTG = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL
 
 
-def add_caveats(collection: Collection, lives: list[Life], session: Session) -> None:
+def add_caveats(collection: Collection, lives: list[Life], counts: Counts, session: Session) -> None:
     """`lives` are those of the collection's jobs, in the same order."""
     about: dict[str, list[Job]] = defaultdict(list)
     for job, life in zip(collection.jobs, lives, strict=True):
@@ -28,33 +32,8 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
             collection.complete = False
     collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
 
+    _add_troubles(collection, counts, session)
     definition = session.definition
-    storage = f"maxstg ({definition.max_storage_kb} KB)"
-    explanations = {
-        Trouble.TROUBLE_NO_SPACE: f"No space was left in {session.memory.parent}, so from then on new procedures, "
-        "paths and jobs were not collected. Make room, or set PEXPLORE_DATA_AREAS to another directory.",
-        Trouble.TROUBLE_TREE_FULL: f"The tree was full, so later paths are under (folded paths). Totals and the flat "
-        f"report are exact. Raise {storage} to keep them all.",
-        Trouble.TROUBLE_TOO_DEEP: f"Calls more than {MAX_DEPTH:,} deep are cut from the tree and shown as "
-        "(folded paths). Totals and the flat report are exact.",
-        Trouble.TROUBLE_TABLE_FULL: f"Storage ran out, so some procedures are counted as (other procedures), and "
-        f"threads that started later may be missing. Raise {storage}.",
-        Trouble.TROUBLE_NO_ACCESS: "A job could not open the session's files, so it or its children have job-level "
-        "figures at most. It had changed its user or its root directory, or had no descriptor left.",
-        Trouble.TROUBLE_FILE_LIMIT: "A job's `ulimit -f` kept it from writing to the session's files, so its "
-        "procedures, name or children may be missing. Raise that limit.",
-        Trouble.TROUBLE_UNTIMED: "Some native calls came from generated code, or from more places than pex has return "
-        "stubs for. They are counted, but their time is their caller's.",
-    }
-    collection.lost += sum(figure(site.control().lost_calls) for site in session.sites())
-    trouble = Trouble(0)
-    for site in session.sites():
-        trouble |= site.trouble()
-    collection.complete &= not trouble & ~(Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TOO_DEEP)
-    if Trouble.TROUBLE_NO_SPACE in trouble:
-        trouble &= ~(Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL)  # More maxstg would not have helped.
-    collection.warnings += [explanations[kind] for kind in trouble]
-
     if not collection.elapsed_ns:
         collection.warnings.append("The session was suspended throughout. `pex resume` switches collection on.")
     elif definition.jobs and not collection.jobs:
@@ -67,6 +46,53 @@ def add_caveats(collection: Collection, lives: list[Life], session: Session) -> 
     if keys and counted_nothing and any(job.method is Method.HOOKS for job in collection.jobs):
         collection.warnings.append(
             f"Nothing that ran matched {' and '.join(keys)}. Collect without it to see the names."
+        )
+
+
+def _add_troubles(collection: Collection, counts: Counts, session: Session) -> None:
+    trouble, lost = Trouble(0), 0
+    for site in session.sites():
+        control = site.control()
+        trouble |= site.trouble()
+        lost += figure(control.lost_calls)
+        if control.storage_limit < areas_bytes(session.definition) and site.trouble() & _OF_MAXSTG:
+            trouble |= Trouble.TROUBLE_NO_SPACE
+    if Trouble.TROUBLE_NO_SPACE in trouble:
+        trouble &= ~_OF_MAXSTG  # More of it would not have helped.
+    is_exact = not lost and not trouble & ~_OF_PATHS
+    collection.lost += lost
+    collection.complete &= is_exact
+
+    storage = f"maxstg ({session.definition.max_storage_kb} KB)"
+    assurance = " Totals and the flat report are exact." * is_exact
+    explanations = {
+        Trouble.TROUBLE_NO_SPACE: f"No space was left in {session.memory.parent}, of whose free space a session takes "
+        "a quarter at most, so later paths, names or jobs are missing. Make room, or set PEXPLORE_DATA_AREAS to "
+        "another directory.",
+        Trouble.TROUBLE_TREE_FULL: f"The tree was full, so later paths are under (folded paths).{assurance} Raise "
+        f"{storage} to keep them all.",
+        Trouble.TROUBLE_TOO_DEEP: f"Calls more than {MAX_DEPTH:,} deep are cut from the tree and shown as "
+        f"(folded paths).{assurance}",
+        Trouble.TROUBLE_TABLE_FULL: "There was no room for more names, so some procedures are counted as "
+        f"(other procedures). Raise {storage}.",
+        Trouble.TROUBLE_NO_ACCESS: "A job could not open the session's files, so it or its children have job-level "
+        "figures at most. It had no descriptor left, or had changed its user or its root directory where it could "
+        "not reach the runner.",
+        Trouble.TROUBLE_FILE_LIMIT: "A job's `ulimit -f` kept it from writing to the session's files, so its "
+        "procedures, name or children may be missing. Raise that limit.",
+        Trouble.TROUBLE_UNTIMED: "Some native calls came from generated code, or from more places than pex has return "
+        "stubs for. They are counted, but their time is their caller's.",
+        Trouble.TROUBLE_NO_MEMORY: "A job had no memory left for its counters, so some of its figures are missing. "
+        "Raise its `ulimit -v`, or its `ulimit -l` if it locks its memory.",
+    }
+    collection.warnings += [explanations[kind] for kind in trouble]
+    if lost:
+        collection.warnings.append(f"{lost:,} calls could not be recorded, and are in no row.")
+    apart = set(counts.procedures.thread.tolist())
+    if any(thread.has_evicted and number in apart for number, thread in enumerate(counts.threads)):
+        collection.warnings.append(
+            "Storage ran short, so a part of some threads' calls is kept only in the sum of all jobs. Raise "
+            f"{storage} to have them all by job and by thread."
         )
 
 

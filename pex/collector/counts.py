@@ -22,6 +22,8 @@ class CountedThread:
     tid: int | None
     name: str
     usage: Usage
+    has_evicted: bool = False
+    """Some of its rows of the flat table have gone to those of no single thread."""
 
 
 @dataclass
@@ -32,6 +34,8 @@ class CountedArea:
     io: Usage
     """The job's file I/O that is not in the journal."""
     overhead_ns: int
+    site_uid: int
+    """Of the site that accounts for its storage."""
     storage_bytes: int
 
 
@@ -63,8 +67,8 @@ def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
         symbol = np.array([numbers.setdefault(symbol, len(numbers)) for symbol in part.symbols], np.int64)
         thread = np.arange(len(total.threads), len(total.threads) + len(part.threads) + 1)
         thread[-1] = NONE
-        if merge_jobs and rows and (len(total.threads) >= THREADS_KEPT_APART or rows > ROWS_KEPT_APART):
-            thread[:] = NONE
+        if merge_jobs:
+            thread[_threads_kept_apart(part, len(total.threads), rows) :] = NONE
         parent = np.where(part.tree.parent == NONE, NONE, part.tree.parent + sum(map(len, trees)))
         trees.append(
             replace(part.tree, symbol=symbol[part.tree.symbol], thread=thread[part.tree.thread], parent=parent)
@@ -80,6 +84,17 @@ def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
     if (total.tree.thread == NONE).any():
         total.tree = total.tree.merged()
     return total
+
+
+def _threads_kept_apart(part: Counts, threads_before: int, rows_before: int) -> int:
+    """How many of its first threads. A job's are all kept apart, or none."""
+    rows = np.bincount(np.concatenate([part.tree.thread, part.procedures.thread]) + 1, minlength=len(part.threads) + 1)
+    before = (rows_before + np.cumsum(rows) - rows[0]).tolist()
+    for number, thread in enumerate(part.threads):
+        is_full = before[number] and (threads_before + number >= THREADS_KEPT_APART or before[number] > ROWS_KEPT_APART)
+        if is_full and (number == 0 or thread.job != part.threads[number - 1].job):
+            return number
+    return len(part.threads)
 
 
 def _joined(parts: list[SomeCalls], empty: SomeCalls) -> SomeCalls:

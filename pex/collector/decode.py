@@ -1,46 +1,70 @@
-"""From a data area's nodes to call statistics: checked, in nanoseconds, and with open frames brought up to date."""
+"""From data areas' nodes to call statistics: checked, in nanoseconds, and with open frames brought up to date."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.collector.area import Area, DamagedArea, figure_rows
+from pex.collector.area import Areas, DamagedArea, figure_rows
 from pex.collector.counts import CountedArea, CountedThread, Counts
-from pex.collector.layout import FIGURES, FOLDED_PROCEDURE, RegionKind, ThreadRecord
+from pex.collector.layout import FIGURES, FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.collector.lives import Life
+from pex.collector.name_table import NameTable
 from pex.collector.open_frames import uncharged
 from pex.collector.timeline import Timeline
 from pex.collector.untrusted import LARGEST_FIGURE, figure, file_io, text
 from pex.model.calls import NONE, CallTree, Column, Figures, ProcedureTable, sum_by
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 
+_USAGE = (*FIGURES, "cpu")
 
-def decode(name: str, area: Area, life: Life, timeline: Timeline, now: int, *, hierarchical: bool) -> Counts:
-    return _Decoder(area, life, timeline, now).counts(name, hierarchical)
+
+def decode(
+    areas: Areas, names: Sequence[str], lives: Sequence[Life], timeline: Timeline, now: int, *, hierarchical: bool
+) -> Counts:
+    """There is a name and a life for each area."""
+    return _Decoder(areas, lives, timeline, now).counts(names, hierarchical)
+
+
+def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
+    """The tallies that threads gave up for want of storage. They belong to no single thread."""
+    found = dict(table.totals())
+    totals = np.frombuffer(b"".join(map(bytes, found.values())), np.dtype(ProcedureTotals))
+    inline, cumulative = (_figures(figure_rows(totals[name]), timeline) for name in ("inline_figures", "cumulative"))
+    _clamp_cpu(inline)
+    _clamp_cpu(cumulative)
+    procedures = ProcedureTable(
+        symbol=np.arange(len(totals)),
+        thread=np.full(len(totals), NONE),
+        calls=_count(totals["calls"]),
+        calls_made=_count(totals["calls_made"]),
+        unfinished=np.zeros(len(totals), np.int64),
+        inline=inline,
+        cumulative=cumulative,
+    )
+    return Counts(symbols=[table.symbol(procedure) for procedure in found], procedures=procedures)
 
 
 class _Decoder:
-    def __init__(self, area: Area, life: Life, timeline: Timeline, now: int) -> None:
-        self.area, self.life, self.timeline = area, life, timeline
-        self.records = area.threads
-        self.paths, self.tallies = area.paths, area.tallies
-        self.path_figures, self.tally_figures = area.inline(self.paths), area.inline(self.tallies["node"])
-        self.path_parent = area.rows(RegionKind.PATHS, self.paths["parent"])
+    def __init__(self, areas: Areas, lives: Sequence[Life], timeline: Timeline, now: int) -> None:
+        self.areas, self.lives, self.timeline = areas, lives, timeline
+        self.records, self.paths, self.tallies = areas.records, areas.paths, areas.tallies
+        self.area_of_thread = areas.areas_of(ChunkKind.THREADS)
+        self.path_figures, self.tally_figures = areas.inline(self.paths), areas.inline(self.tallies["node"])
+        self.path_parent = areas.rows(ChunkKind.PATHS, self.paths["parent"])
         self.path_parent[self.path_parent >= np.arange(len(self.paths))] = NONE
-        self.roots = self._record_rows(RegionKind.PATHS, "root")
+        self.roots = areas.rows(ChunkKind.PATHS, self.records["root"])
         self.path_thread = self._threads_of_paths()
-        owner = area.rows(RegionKind.THREADS, self.tallies["thread"])
+        owner = areas.rows(ChunkKind.THREADS, self.tallies["thread"])
         self.tally_thread = np.where(np.append(self.roots, NONE)[owner] != NONE, owner, NONE)
-        self.totals = figure_rows(b"".join(bytes(record.totals) for record in self.records)).copy()
+        self.totals = figure_rows(self.records["totals"]).copy()
         self.path_is_open = np.zeros(len(self.paths), np.int64)
         self._charge_open_frames(now)
-        self.symbols = [FOLDED_PATHS, OTHER_PROCEDURES]
-        self.unspent_ns = 0
-        """The cost that could not be removed, because no time is negative."""
 
-    def _record_rows(self, kind: RegionKind, field: str) -> Column:
-        return self.area.rows(kind, np.array([getattr(record, field) for record in self.records], np.int64))
+        self.symbols = [FOLDED_PATHS, OTHER_PROCEDURES]
+        self.unspent_ns = np.zeros(len(self.records), np.int64)
+        """For each thread, the cost that could not be removed, because no time is negative."""
 
     def _threads_of_paths(self) -> Column:
         """NONE for a path that does not lead up to a thread's root."""
@@ -52,138 +76,161 @@ class _Decoder:
         return thread[top]
 
     def _charge_open_frames(self, now: int) -> None:
+        areas, records = self.areas, self.records
+        threads = np.flatnonzero((records["current"] != records["root"]) & (self.roots != NONE))
+        jobs = zip(threads.tolist(), self.area_of_thread[threads].tolist(), strict=True)
+        open_ticks = [uncharged(areas.threads[thread], self.lives[area], self.timeline, now) for thread, area in jobs]
+        gaps = np.array(open_ticks, np.int64).reshape(-1, 2)
         on_path, on_tally = (
-            self._record_rows(RegionKind.PATHS, "current"),
-            self._record_rows(RegionKind.TALLIES, "current"),
+            areas.rows(kind, records["current"][threads]) for kind in (ChunkKind.PATHS, ChunkKind.TALLIES)
         )
-        deepest = np.where(on_tally != NONE, self._record_rows(RegionKind.PATHS, "anchor"), on_path)
-        for thread, record in enumerate(self.records):
-            if record.current == record.root or self.roots[thread] == NONE:
-                continue
-            gap = uncharged(record, self.life, self.timeline, now)
-            self.totals[thread, :2] += gap
-            for figures, row in ((self.path_figures, on_path[thread]), (self.tally_figures, on_tally[thread])):
-                if row != NONE:
-                    figures[row, :2] += gap
-            row = deepest[thread]
-            while row != NONE and not self.path_is_open[row]:
-                self.path_is_open[row] = 1
-                row = self.path_parent[row]
+        self.totals[threads, :2] += gaps
+        for figures, rows in ((self.path_figures, on_path), (self.tally_figures, on_tally)):
+            figures[rows[rows != NONE], :2] += gaps[rows != NONE]
+        rows = np.where(on_tally != NONE, areas.rows(ChunkKind.PATHS, records["anchor"][threads]), on_path)
+        while len(rows := rows[rows != NONE]):
+            self.path_is_open[rows] = 1
+            rows = self.path_parent[rows]
 
-    def _cumulative(self, rows: Column) -> Column:
-        """Of tallies."""
-        tallies = self.tallies[rows]
-        closed, on_entry = (figure_rows(tallies[name].tobytes()) for name in ("cumulative", "on_entry"))
-        is_open = (tallies["active"] > 0) & (tallies["outermost"] > 0)
-        growth = np.maximum(self.totals[self.tally_thread[rows]] - on_entry, 0)
-        return np.asarray(closed + growth * is_open[:, None], np.int64)
+    def _growth(self, rows: Column) -> Column:
+        """Of the totals of these tallies' threads, since the tallies were entered."""
+        growth: Column = self.totals[self.tally_thread[rows]] - figure_rows(self.tallies["on_entry"][rows])
+        return np.maximum(growth, 0)
 
     def _symbol_numbers(self, procedures: NDArray[Any]) -> Column:
-        """A name that the job had not finished writing counts as one of the other procedures."""
         used, position = np.unique(procedures, return_inverse=True)
         first = len(self.symbols)
-        self.symbols += [self.area.symbols.get(number, OTHER_PROCEDURES) for number in used.tolist()]
+        self.symbols += map(self.areas.names.symbol, used.tolist())
         return np.asarray(first + position, np.int64)
 
-    def _figures(self, raw: Column) -> Figures:
-        """CPU may still be negative."""
-        _check_plausible(raw)
-        figures = {name: np.maximum(raw[:, column], 0) for column, name in enumerate(FIGURES)}
-        figures["cpu"] = ((raw[:, 0] - figures["wait"]) / self.timeline.ticks_per_ns).astype(np.int64)
-        figures["wait"] = (figures["wait"] / self.timeline.ticks_per_ns).astype(np.int64)
-        return figures
-
-    def _finish(self, figures: Figures) -> None:
-        self.unspent_ns -= int(np.minimum(figures["cpu"], 0).sum())
-        figures["cpu"] = np.maximum(figures["cpu"], 0)
-        figures["elapsed"] = figures["cpu"] + figures["wait"]
+    def _finish(self, figures: Figures, threads: Column) -> None:
+        self.unspent_ns = sum_by(threads, -np.minimum(figures["cpu"], 0), len(self.records))
+        _clamp_cpu(figures)
 
     def _table(self) -> ProcedureTable:
-        nodes = self.tallies["node"]
+        nodes, is_active = self.tallies["node"], self.tallies["active"] > 0
         is_used = (nodes["calls"] > 0) | (self.tally_figures != 0).any(axis=1)
         rows = np.flatnonzero((self.tally_thread != NONE) & (nodes["procedure"] != FOLDED_PROCEDURE) & is_used)
-        inline, cumulative = self._figures(self.tally_figures[rows]), self._figures(self._cumulative(rows))
-        self._finish(inline)
-        if len(self.paths) - np.count_nonzero(self.path_parent == NONE) == 0:  # No outer call can be in the tree.
-            cumulative = {name: np.maximum(column, inline[name]) for name, column in cumulative.items()}
-        cumulative["cpu"] = np.maximum(cumulative["cpu"], 0)
-        cumulative["elapsed"] = cumulative["cpu"] + cumulative["wait"]
+        threads, is_open = self.tally_thread[rows], (is_active & (self.tallies["outermost"] > 0))[rows]
+        whole = figure_rows(self.tallies["cumulative"][rows]) + self._growth(rows) * is_open[:, None]
+        inline, cumulative = _figures(self.tally_figures[rows], self.timeline), _figures(whole, self.timeline)
+        self._finish(inline, threads)
+        has_paths = np.isin(threads, self.path_thread[self.path_parent != NONE])  # An outer call may be in the tree.
+        cumulative = {name: np.where(has_paths, own, np.maximum(own, inline[name])) for name, own in cumulative.items()}
+        _clamp_cpu(cumulative)
         return ProcedureTable(
             symbol=self._symbol_numbers(nodes["procedure"][rows]),
-            thread=self.tally_thread[rows],
+            thread=threads,
             calls=_count(nodes["calls"][rows]),
             calls_made=_count(self.tallies["calls_made"][rows]),
-            unfinished=(self.tallies["active"][rows] > 0).astype(np.int64),
+            unfinished=is_active[rows].astype(np.int64),
             inline=inline,
             cumulative=cumulative,
         )
 
-    def _tree(self) -> CallTree:
+    def _folds(self) -> CallTree:
+        """Those that were ever entered. Their parents are rows of `paths`."""
+        folds, nodes = self.areas.folds, self.areas.folds["node"]
+        figures, calls, is_open = self.areas.inline(nodes), _count(nodes["calls"]), np.zeros(len(folds), np.int64)
+        stands_for = self.areas.rows(ChunkKind.FOLDS, self.tallies["node"]["parent"])
+        tallies = np.flatnonzero((stands_for != NONE) & (self.tallies["active"] > 0) & (self.tally_thread != NONE))
+        tallied = _count(self.records["tallied_calls"][self.tally_thread[tallies]])
+        figures[stands_for[tallies]] += self._growth(tallies)
+        calls[stands_for[tallies]] += np.maximum(tallied - _count(self.tallies["calls_on_entry"][tallies]), 0)
+        is_open[stands_for[tallies]] = 1
+
+        anchor = self.areas.rows(ChunkKind.PATHS, nodes["parent"])
+        thread = np.append(self.path_thread, NONE)[anchor]
+        rows = np.flatnonzero((thread != NONE) & ((calls > 0) | (is_open > 0) | (figures != 0).any(axis=1)))
+        return CallTree(
+            symbol=np.zeros(len(rows), np.int64),
+            thread=thread[rows],
+            parent=anchor[rows],
+            calls=calls[rows],
+            calls_made=np.maximum(calls - _count(folds["entries"]), 0)[rows],
+            unfinished=is_open[rows],
+            inline=_figures(figures[rows], self.timeline),
+        )
+
+    def _tree(self, folds: CallTree) -> CallTree:
         """The paths, without the threads' roots, and then the folds."""
         paths = np.flatnonzero((self.path_thread != NONE) & (self.path_parent != NONE))
-        nodes = self.tallies["node"]
-        anchor = self.area.rows(RegionKind.PATHS, nodes["parent"])
-        is_fold = (
-            (nodes["procedure"] == FOLDED_PROCEDURE) & (self.tallies["outermost"] > 0) & (self.tally_thread != NONE)
-        )
-        folds = np.flatnonzero(is_fold & (np.append(self.path_thread, NONE)[anchor] == self.tally_thread))
-        fold_is_open = self.tallies["active"][folds] > 0
-        tallied = _count(np.array([record.tallied_calls for record in self.records], np.uint64))
-        open_calls = np.maximum(tallied[self.tally_thread[folds]] - _count(self.tallies["calls_on_entry"][folds]), 0)
-        fold_calls = _count(nodes["calls"][folds]) + open_calls * fold_is_open
-        calls_into_fold = np.minimum(_count(self.tallies["calls_made"][folds]), fold_calls)
-
         row_of_path = np.full(len(self.paths), NONE)
         row_of_path[paths] = np.arange(len(paths))
-        parent = row_of_path[np.concatenate([self.path_parent[paths], anchor[folds]])]
-        path_calls = _count(self.paths["calls"][paths])
-        calls_made = sum_by(parent, np.concatenate([path_calls, calls_into_fold]), len(parent) + 1)[:-1]
-        calls_made[len(paths) :] = fold_calls - calls_into_fold
+        parent = row_of_path[np.concatenate([self.path_parent[paths], folds.parent])]
+        calls = _count(self.paths["calls"][paths])
+        calls_made = sum_by(parent, np.concatenate([calls, folds.calls - folds.calls_made]), len(parent) + 1)
+        inline = _figures(self.path_figures[paths], self.timeline)
         tree = CallTree(
-            symbol=np.concatenate(
-                [self._symbol_numbers(self.paths["procedure"][paths]), np.zeros(len(folds), np.int64)]
-            ),
-            thread=np.concatenate([self.path_thread[paths], self.tally_thread[folds]]),
+            symbol=np.concatenate([self._symbol_numbers(self.paths["procedure"][paths]), folds.symbol]),
+            thread=np.concatenate([self.path_thread[paths], folds.thread]),
             parent=parent,
-            calls=np.concatenate([path_calls, fold_calls]),
-            calls_made=calls_made,
-            unfinished=np.concatenate([self.path_is_open[paths], fold_is_open]),
-            inline=self._figures(np.concatenate([self.path_figures[paths], self._cumulative(folds)])),
+            calls=np.concatenate([calls, folds.calls]),
+            calls_made=np.concatenate([calls_made[: len(paths)], folds.calls_made]),
+            unfinished=np.concatenate([self.path_is_open[paths], folds.unfinished]),
+            inline={name: np.concatenate([column, folds.inline[name]]) for name, column in inline.items()},
         )
         _pass_deficits_up(tree)
-        self._finish(tree.inline)
+        self._finish(tree.inline, tree.thread)  # The table only repeats what the folds hold.
         return tree
 
-    def _thread_name(self, record: ThreadRecord) -> str:
-        """A native thread is usually named after its first call. The agent looks again only when it ends."""
-        meter = self.life.sighting.threads.get(record.tid) if self.life.sighting else None
-        is_running_native = not self.area.header.runtime and record.current != record.root
-        return meter.name if meter and is_running_native and not self.life.ended_tick else text(record.name)
+    def _usage(self, rows: CallTree | ProcedureTable) -> Column:
+        """One row of `_USAGE` for each thread."""
+        return np.stack([sum_by(rows.thread, rows.inline[name], len(self.records)) for name in _USAGE], axis=1)
 
-    def counts(self, name: str, hierarchical: bool) -> Counts:
-        table = self._table()
+    def _thread(self, record: ThreadRecord, area: int, usage: list[int]) -> CountedThread:
+        """A native thread is usually named after its first call. The agent looks again only when it ends."""
+        header, life = self.areas.headers[area], self.lives[area]
+        meter = life.sighting.threads.get(record.tid) if life.sighting and not life.ended_tick else None
+        name = meter.name if meter and not header.runtime and record.current != record.root else text(record.name)
+        tid, name = (None, f"({record.pooled + 1} threads)") if record.pooled else (max(record.tid, 0), name)
+        return CountedThread(
+            (header.pid, header.born), tid, name, dict(zip(_USAGE, usage, strict=True)), bool(record.has_evicted)
+        )
+
+    def _summaries(self, names: Sequence[str]) -> list[CountedArea]:
+        overhead = np.clip(self.records["overhead"], 0, LARGEST_FIGURE) / self.timeline.ticks_per_ns - self.unspent_ns
+        overhead_ns = np.bincount(self.area_of_thread, overhead * (self.roots != NONE), len(names)).tolist()
+        return [
+            CountedArea(
+                name,
+                (header.pid, header.born),
+                text(header.runtime),
+                file_io(header.io),
+                figure(round(ns)),
+                header.site_uid,
+                header.reserved,
+            )
+            for name, header, ns in zip(names, self.areas.headers, overhead_ns, strict=True)
+        ]
+
+    def counts(self, names: Sequence[str], hierarchical: bool) -> Counts:
+        table, folds = self._table(), self._folds()
         if hierarchical:
-            self.unspent_ns = 0  # The table only repeats what the folds hold.
-        tree = self._tree() if hierarchical else CallTree()
-        whole = tree if hierarchical else table
+            usage = self._usage(tree := self._tree(folds))
+        else:  # A thread's one fold still holds what its evicted tallies took with them.
+            _clamp_cpu(folds.inline)
+            has_evicted = self.records["has_evicted"][:, None] > 0
+            tree, usage = CallTree(), np.where(has_evicted, self._usage(folds), self._usage(table))
         kept = np.flatnonzero(np.bincount(np.concatenate([tree.thread, table.thread])))
         tree.thread, table.thread = np.searchsorted(kept, tree.thread), np.searchsorted(kept, table.thread)
-        sums = {metric: sum_by(whole.thread, column, len(kept)) for metric, column in whole.inline.items()}
-        header = self.area.header
-        job = header.pid, header.born
-        threads = []
-        for row, record in enumerate(self.records[index] for index in kept):
-            usage = {metric: int(column[row]) for metric, column in sums.items()}
-            if record.pooled:
-                threads.append(CountedThread(job, None, f"({record.pooled + 1} threads)", usage))
-            else:
-                threads.append(CountedThread(job, max(record.tid, 0), self._thread_name(record), usage))
-        overhead_ns = self.timeline.ns(figure(sum(record.overhead for record in self.records if record.root)))
-        storage = figure(sum(region.reserved for region in header.regions))
-        summary = CountedArea(
-            name, job, text(header.runtime), file_io(header.io), max(0, overhead_ns - self.unspent_ns), storage
-        )
-        return Counts([summary], threads, self.symbols, tree, table)
+        records = [self.areas.threads[thread] for thread in kept.tolist()]
+        threads = list(map(self._thread, records, self.area_of_thread[kept].tolist(), usage[kept].tolist()))
+        return Counts(self._summaries(names), threads, self.symbols, tree, table)
+
+
+def _figures(raw: Column, timeline: Timeline) -> Figures:
+    """CPU may still be negative."""
+    _check_plausible(raw)
+    figures = {name: np.maximum(raw[:, column], 0) for column, name in enumerate(FIGURES)}
+    figures["cpu"] = ((raw[:, 0] - figures["wait"]) / timeline.ticks_per_ns).astype(np.int64)
+    figures["wait"] = (figures["wait"] / timeline.ticks_per_ns).astype(np.int64)
+    return figures
+
+
+def _clamp_cpu(figures: Figures) -> None:
+    figures["cpu"] = np.maximum(figures["cpu"], 0)
+    figures["elapsed"] = figures["cpu"] + figures["wait"]
 
 
 def _pass_deficits_up(tree: CallTree) -> None:

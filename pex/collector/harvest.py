@@ -7,34 +7,29 @@ from collections.abc import Container
 from contextlib import suppress
 from datetime import datetime
 
-from pex.collector.area import DamagedArea, read_area
 from pex.collector.caveats import add_caveats
-from pex.collector.counts import CountedArea, Counts, add_up
+from pex.collector.counting import AreaReader
+from pex.collector.counts import CountedArea, Counts
 from pex.collector.coverage import read_coverage
-from pex.collector.decode import decode
 from pex.collector.jobs import job_of, outside_threads
 from pex.collector.lives import JobKey, Life, piece_together
 from pex.collector.machine import this_machine
 from pex.collector.naming import user_name
-from pex.collector.retired import load_retired, save_retired
+from pex.collector.retired import save_retired
 from pex.collector.rules import selects_thread
 from pex.collector.sampling.orders import STORE, interval_ns
 from pex.collector.sampling.soundness import read_sound_store
 from pex.collector.sampling.store import Store
 from pex.collector.sampling.threads import lives_of
 from pex.collector.session import Session
-from pex.collector.site import Site
 from pex.collector.tracing.followed import Followed
 from pex.collector.tracing.layout import Outsider
 from pex.collector.tracing.orders import JOBS
 from pex.collector.tracing.outside import Outside
-from pex.collector.untrusted import LARGEST_TOTAL
 from pex.collector.watch import Watch
 from pex.model.collection import Collection
 from pex.model.job import Thread
 from pex.model.version import VERSION
-
-_AREAS_IN_BATCH = 64
 
 
 class Harvest:
@@ -44,11 +39,13 @@ class Harvest:
         self.timeline = session.read_timeline()
         self.now = self.timeline.paused_at if self.timeline.stopped else self.timeline.now()
         self.lives = piece_together(session.sites(), watch.sightings())
-        self._by_key = {(life.pid, life.born): life for life in self.lives}
         self._damaged = 0
 
     def collection(self) -> Collection:
-        counts = self._count(self._areas())
+        reader = AreaReader(self.session, self.lives, self.timeline, self.now)
+        reader.add_evicted()
+        reader.add_areas(reader.all_areas())
+        counts, self._damaged = reader.total(), reader.damaged
         collection = self._begin_collection(counts)
         # Each of these may add jobs that nobody else has seen to the lives.
         store = self._samples() if self.session.is_sampled else None
@@ -62,7 +59,7 @@ class Harvest:
         number = self._add_jobs(collection, counts)
         lives = list(number)
         collection.objects, collection.skipped = read_coverage(self.session)
-        add_caveats(collection, lives, self.session)
+        add_caveats(collection, lives, counts, self.session)
         outside = Outside(threads=self.definition.threads)
         if followed:
             outside.jobs[Outsider.FROM_KERNEL] = _numbers(followed.lives, number)
@@ -109,9 +106,8 @@ class Harvest:
         counted = {thread.job for thread in counts.threads}
         lives = [life for life in self.lives if (life.pid, life.born) in counted or self._is_wanted(life, areas)]
         number = {life: index for index, life in enumerate(lives)}
-        collection.threads = [
-            Thread(number[self._by_key[thread.job]], thread.tid, thread.name, thread.usage) for thread in counts.threads
-        ]
+        by_key = {(life.pid, life.born): index for life, index in number.items()}
+        collection.threads = [Thread(by_key[each.job], each.tid, each.name, each.usage) for each in counts.threads]
         for index, life in enumerate(lives):
             job = job_of(life, areas[life.pid, life.born], self.timeline, self.now)
             ancestor = life.parent
@@ -125,75 +121,28 @@ class Harvest:
         return number
 
     def retire_ended_jobs(self) -> None:
-        ended = [(site, name) for site, name in self._areas() if self._has_ended(site, name)]
+        reader = AreaReader(self.session, self.lives, self.timeline, self.now)
+        ended = reader.ended_areas()
         if self.definition.type == "*TRACE":
             from pex.collector.tracing.pool import areas_in_use
 
-            in_use = {site: areas_in_use(site, self.definition) for site in self.session.sites()}
-            ended = [(site, name) for site, name in ended if name not in in_use[site]]
+            in_use = {name for site in self.session.sites() for name in areas_in_use(site, self.definition)}
+            ended = [(site, name) for site, name in ended if name not in in_use]
         if not ended:
             return
-        counts = self._count(ended)
+        reader.add_areas(ended)
+        counts = reader.total()
         save_retired(self.session, counts)
         for name in {area.name for area in counts.areas} & {f"{site.uid}/{name}" for site, name in ended}:
             with suppress(OSError):  # One that could not be read stays, to be read or reported in the end.
-                os.unlink(self.session.memory / name)
+                os.unlink(f"{self.session.memory}/{name}")
         for site in self.session.sites():
-            own = [area for area in counts.areas if area.name.startswith(f"{site.uid}/")]
-            site.release_storage(sum(area.storage_bytes for area in own))
+            site.release_storage(sum(area.storage_bytes for area in counts.areas if area.site_uid == site.uid))
 
     def _samples(self) -> Store:
         store = read_sound_store(self.session.memory / STORE, interval_ns(self.definition))
         self._damaged += store.is_damaged
         return store
-
-    def _has_ended(self, site: Site, name: str) -> bool:
-        header = site.area_header(name)
-        life = self._by_key.get((header.pid, header.born)) if header else None
-        return life is not None and life.ended_tick is not None
-
-    def _areas(self) -> list[tuple[Site, str]]:
-        return [(site, name) for site in self.session.sites() for name in site.area_names()]
-
-    def _count(self, areas: list[tuple[Site, str]]) -> Counts:
-        """The retired statistics and those of these areas."""
-        parts = [load_retired(self.session)]
-        retired = {area.name for area in parts[0].areas}
-        for area in parts[0].areas:
-            self._life_of(area.job)
-        room = LARGEST_TOTAL - parts[0].largest_total()
-        for site, name in areas:
-            if f"{site.uid}/{name}" in retired or not (counts := self._decode(site, name)):
-                continue
-            if (total := counts.largest_total()) > room:
-                self._damaged += 1
-                continue
-            room -= total
-            parts.append(counts)
-            if len(parts) > _AREAS_IN_BATCH:
-                parts = [add_up(parts, merge_jobs=self.definition.merge_jobs)]
-        return add_up(parts, merge_jobs=self.definition.merge_jobs)
-
-    def _decode(self, site: Site, name: str) -> Counts | None:
-        try:
-            area = read_area(site, name)
-            if area is None:
-                return None
-            life = self._life_of((area.header.pid, area.header.born))
-            if life.sighting and life.sighting.is_foreign_to(site.uid):
-                raise DamagedArea
-            hierarchical = self.definition.keeps_paths
-            return decode(f"{site.uid}/{name}", area, life, self.timeline, self.now, hierarchical=hierarchical)
-        except (OSError, DamagedArea):
-            self._damaged += 1
-            return None
-
-    def _life_of(self, key: JobKey) -> Life:
-        """A job can have an area and yet be unknown: it has only just begun, or the journal was full."""
-        if key not in self._by_key:
-            self._by_key[key] = Life(*key, self.now, names=["?"], uid=os.geteuid())
-            self.lives.append(self._by_key[key])
-        return self._by_key[key]
 
     def _is_wanted(self, life: Life, hooked: Container[JobKey]) -> bool:
         if not self.timeline.counted(life.began_tick, min(life.ended_tick or self.now, self.now) + 1):

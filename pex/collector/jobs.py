@@ -28,7 +28,7 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
     # Without a data area, the agent's count of file I/O reaches us only when the job exits.
     method = Method.HOOKS if areas else Method.JOB_LEVEL if life.has_agent and life.own_totals else Method.OUTSIDE
     if method is not Method.OUTSIDE:
-        io = sum((Counter(area.io) for area in areas), life.io)
+        io = sum((Counter(area.io) for area in areas), Counter(life.io))
         usage |= {name: io[name] for name in FILE_IO}
 
     began = max(timeline.began, min(life.began_tick, now))

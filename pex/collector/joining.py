@@ -2,14 +2,14 @@
 
 import os
 import time
-from pathlib import Path
 
 from pex.collector.accounting import read_stat, status_field
 from pex.collector.attach.enter import check, enter
 from pex.collector.attach.target import CannotEnter, NotNow, check_observable
+from pex.collector.data_areas import data_areas_directory
 from pex.collector.leftovers import sweep
 from pex.collector.service import Service
-from pex.collector.session import Session, data_areas_directory
+from pex.collector.session import Session
 from pex.collector.sighting import Sighting
 from pex.collector.tracing.orders import hears_kernel
 from pex.collector.tracing.reach import beyond_kernel, no_events
@@ -28,7 +28,7 @@ def can_do_without_agent(definition: Definition) -> bool:
 
 def checked_processes(pids: tuple[int, ...], *, is_sampled: bool = False) -> list[tuple[int, int]]:
     """Each pid with its start time, once it is known that none will be refused."""
-    sweep(Path(data_areas_directory()))  # A job may still be in a session whose library was deleted.
+    sweep()  # A job may still be in a session whose library was deleted.
     processes = []
     for pid in dict.fromkeys(pids):
         stat, leader = read_stat(pid), status_field(pid, "Tgid")
@@ -42,7 +42,7 @@ def checked_processes(pids: tuple[int, ...], *, is_sampled: bool = False) -> lis
             if is_sampled:
                 check_observable(pid)
             else:
-                check(pid, Path(data_areas_directory()))
+                check(pid, data_areas_directory())
         except CannotEnter as error:
             raise PexError(f"Process {pid} ({stat.name if stat else '?'}) {error}") from None
         except OSError:

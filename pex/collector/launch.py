@@ -43,10 +43,11 @@ def launch(
     program = find_program(command[0])
     welcome = welcome_of(program)
     environment = _own_first_environment()
-    if with_agent and welcome is not Welcome.REFUSES_AGENT:
+    if with_agent and welcome not in (Welcome.REFUSES_AGENT, Welcome.CHANGES_IDENTITY):
         # The agent takes both out again: see agent/libc/environment.c.
         preload = [environment[b"LD_PRELOAD"]] if b"LD_PRELOAD" in environment else []
-        environment[b"LD_PRELOAD"] = b":".join([*preload, os.fsencode(site.agent_path)])
+        agent = site.agent_for_any_user() if welcome is Welcome.PASSES_IT_ON else site.agent_path
+        environment[b"LD_PRELOAD"] = b":".join([*preload, os.fsencode(agent)])
         environment[b"PEXPLORE_SITE"] = os.fsencode(site.path)
 
     def spawn(path: str, arguments: list[str]) -> int:
@@ -69,7 +70,13 @@ def launch(
     if not with_agent or welcome is not Welcome.TAKES_AGENT:
         name = os.fsencode(os.path.basename(program))[:15]
         entry = JournalEntry(
-            kind=JournalKind.JOB_LAUNCHED, status=welcome, pid=pid, uid=os.getuid(), ticks=began, name=name
+            kind=JournalKind.JOB_LAUNCHED,
+            status=welcome,
+            pid=pid,
+            local_pid=pid,
+            uid=os.getuid(),
+            ticks=began,
+            name=name,
         )
         site.append_to_journal(entry, b"\0".join(map(os.fsencode, command))[:LONGEST_TEXT])
     return pid
@@ -82,6 +89,7 @@ def reap(pid: int, site: Site, timeline: Timeline) -> int:
         JournalEntry(
             kind=JournalKind.JOB_REAPED,
             pid=pid,
+            local_pid=pid,
             status=status,
             ticks=timeline.now(),
             cpu_ns=round((usage.ru_utime + usage.ru_stime) * 1e9),

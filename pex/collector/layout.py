@@ -3,10 +3,11 @@
 from ctypes import Structure, c_char, c_int32, c_int64, c_uint8, c_uint32, c_uint64
 from enum import IntEnum, IntFlag
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 MAX_DEPTH = 10_000
 CONTROL_SIZE = 65_536
-CELL_SIZE = 32
+CELL_SIZE, CHUNK_SIZE, CHUNKS_IN_GROUP = 32, 256, 256
+NAME_BUCKETS = 2048
 ROOT_PROCEDURE, FOLDED_PROCEDURE, OTHER_PROCEDURE = 1, 2, 3
 CALL_SLOT_SIZE, CALL_FRAMES, CALL_NUMBERS, FIRST_CALL_SLOT = 256, 26, 1024, 48
 CODE_PARTS = 4
@@ -36,6 +37,7 @@ class Trouble(IntFlag):
     TROUBLE_NO_ACCESS = 16
     TROUBLE_FILE_LIMIT = 32
     TROUBLE_UNTIMED = 64
+    TROUBLE_NO_MEMORY = 128
 
 
 class JournalKind(IntEnum):
@@ -45,14 +47,16 @@ class JournalKind(IntEnum):
     JOB_EXITING = 4
     JOB_REAPED = 5
     JOB_NOTE = 6
+    JOB_FORKED = 7
+    JOB_MOVED = 8
 
 
-class RegionKind(IntEnum):
-    THREADS = 0
-    NAMES = 1
+class ChunkKind(IntEnum):
+    THREADS = 1
     PATHS = 2
     DETAILS = 3
-    TALLIES = 4
+    FOLDS = 4
+    TALLIES = 5
 
 
 class AttachOutcome(IntEnum):
@@ -95,12 +99,13 @@ class Control(Structure):
         ("storage_limit", c_uint64),
         ("storage_released", c_uint64),
         ("sample_interval_ns", c_uint64),
+        ("pid_namespace", c_uint64),
+        ("site_uid", c_uint64),
         ("storage_used", c_uint64),
         ("trouble", c_uint64),
         ("lost_calls", c_uint64),
         ("speed_readings", c_uint64),
         ("speed_ticks", c_uint64),
-        ("agent_path", c_char * 1024),
     )
 
 
@@ -113,7 +118,9 @@ class JournalEntry(Structure):
         ("size", c_uint32),
         ("kind", c_uint32),
         ("pid", c_int32),
+        ("local_pid", c_int32),
         ("parent", c_int32),
+        ("pid_namespace", c_uint32),
         ("uid", c_uint32),
         ("status", c_int32),
         ("born", c_uint64),
@@ -127,25 +134,18 @@ class JournalEntry(Structure):
     )
 
 
-class Region(Structure):
-    _fields_ = (("start", c_uint64), ("used", c_uint64), ("reserved", c_uint64), ("size", c_uint64))
-
-
 class AreaHeader(Structure):
     _fields_ = (
         ("version", c_uint32),
         ("pid", c_int32),
         ("born", c_uint64),
         ("parked", c_uint32),
-        ("unused", c_uint32),
+        ("site_uid", c_uint32),
+        ("used", c_uint64),
+        ("reserved", c_uint64),
         ("io", FileIo),
         ("runtime", c_char * 64),
-        ("regions", Region * len(RegionKind)),
     )
-
-
-class NameRecord(Structure):
-    _fields_ = (("size", c_uint32), ("procedure", c_uint32), ("kind", c_uint32), ("line", c_int32))
 
 
 class Figures(Structure):
@@ -163,6 +163,10 @@ class Node(Structure):
     )
 
 
+class Fold(Structure):
+    _fields_ = (("node", Node), ("entries", c_uint64), ("unused", c_uint64 * 3))
+
+
 class Tally(Structure):
     _fields_ = (
         ("node", Node),
@@ -173,7 +177,8 @@ class Tally(Structure):
         ("calls_made", c_uint64),
         ("calls_on_entry", c_uint64),
         ("changes", c_uint64),
-        ("unused", c_uint64 * 3),
+        ("next_of_thread", c_uint64),
+        ("unused", c_uint64 * 6),
         ("cumulative", Figures),
         ("on_entry", Figures),
     )
@@ -195,9 +200,47 @@ class ThreadRecord(Structure):
         ("tid", c_int32),
         ("pooled", c_uint32),
         ("anchor", c_uint32),
-        ("unused", c_uint32),
+        ("has_evicted", c_uint32),
         ("changes", c_uint64),
         ("name", c_char * 96),
+    )
+
+
+class ProcedureTotals(Structure):
+    _fields_ = (("calls", c_uint64), ("calls_made", c_uint64), ("inline_figures", Figures), ("cumulative", Figures))
+
+
+class ProceduresHeader(Structure):
+    _fields_ = (
+        ("used", c_uint64),
+        ("has_totals", c_uint64),
+        ("other", ProcedureTotals),
+        ("buckets", c_uint32 * NAME_BUCKETS),
+    )
+
+
+class NameRecord(Structure):
+    _fields_ = (
+        ("text_size", c_uint32),
+        ("next", c_uint32),
+        ("kind", c_uint32),
+        ("line", c_int32),
+        ("totals", ProcedureTotals),
+    )
+
+
+class BrokerRequest(Structure):
+    _fields_ = (("name", c_char * 64),)
+
+
+class BrokerAnswer(Structure):
+    _fields_ = (
+        ("pid", c_int32),
+        ("pid_namespace", c_uint32),
+        ("born", c_uint64),
+        ("owns_site", c_uint64),
+        ("site", c_char * 512),
+        ("agent_path", c_char * 1024),
     )
 
 

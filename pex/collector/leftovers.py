@@ -4,8 +4,10 @@ import json
 import os
 import time
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
+from pex.collector.data_areas import data_areas_places
 from pex.collector.site import sites_in
 
 PREFIX = "pexplore-"
@@ -25,9 +27,9 @@ def _view() -> list[int]:
     return [root.st_dev, root.st_ino, os.stat("/proc/self/ns/mnt").st_ino]
 
 
-def sweep(data_areas: Path) -> None:
+def sweep() -> None:
     """Frees the jobs of our sessions that no library holds. The data is kept a day, in case the library was moved."""
-    for memory in data_areas.glob(PREFIX + "*"):
+    for memory in chain.from_iterable(place.glob(PREFIX + "*") for place in data_areas_places()):
         with suppress(OSError, ValueError):
             if is_owned_by(memory, os.geteuid()) and _is_abandoned(memory):
                 _give_up(memory)

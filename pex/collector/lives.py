@@ -1,8 +1,11 @@
 """Each job's life, pieced together from the journal and from what was seen from outside."""
 
+import heapq
 import os
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import repeat
 
 from pex.collector.agent import Welcome
 from pex.collector.journal import entries
@@ -14,13 +17,18 @@ from pex.collector.untrusted import figure, file_io, text
 from pex.model.job import Usage
 
 JobKey = tuple[int, int]
-"""A job's pid, as it knows it, and its start time."""
+"""A job's pid and its start time."""
 
 SAMPLE_IT = "so it has job-level figures only. A *PROFILE definition can sample it."
 _NOT_ENTERED = {
     Welcome.PASSES_IT_ON: f"is a static binary, {SAMPLE_IT}",
-    Welcome.REFUSES_AGENT: f"is setuid, or built for another architecture or C library, {SAMPLE_IT}",
+    Welcome.REFUSES_AGENT: f"is built for another architecture or C library, or may not be read, {SAMPLE_IT}",
+    Welcome.CHANGES_IDENTITY: f"is setuid or setgid, or has capabilities, {SAMPLE_IT}",
+    Welcome.OUT_OF_REACH: "began where it could not load pex's agent (under another root directory with no /proc, or "
+    f"as another user with no runner to ask), {SAMPLE_IT}",
 }
+
+_BEGINNINGS = {JournalKind.JOB_BEGAN.value, JournalKind.JOB_FORKED.value, JournalKind.JOB_LAUNCHED.value}
 
 
 @dataclass(eq=False)
@@ -42,19 +50,29 @@ class Life:
     signal: int | None = None
     handled_crash: int | None = None
     """The signal in whose handler it exited."""
-    io: Counter[str] = field(default_factory=Counter)
+    io: Usage = field(default_factory=dict)
     """The file I/O that the agent reported at each exec and at exit."""
     peak_memory_bytes: int = 0
     own_totals: Usage | None = None
     """The kernel's count at its exit."""
     family_totals: Usage | None = None
     """The kernel's count when it was reaped, which takes in the children that it reaped itself."""
-    children_totals: Counter[str] = field(default_factory=Counter)
+    children_totals: Usage = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    process_name: str = ""
+    sites: tuple[int, ...] = ()
+    """The users whose sites may speak of it: the one in which it began, and those that it has become."""
 
     def becomes(self, uid: int, process_name: str, arguments: list[str]) -> None:
-        self.uid, self.arguments = uid, arguments
-        self.names = list(dict.fromkeys([*job_names(process_name, arguments), *self.names]))
+        self.uid, self.process_name, self.arguments = uid, process_name, arguments
+        names = _names(process_name, tuple(arguments))
+        self.names = list(dict.fromkeys([*names, *self.names])) if self.names else names
+
+    def is_foreign_to(self, site_uid: int) -> bool:
+        """Whether what that user's site says of it must be a lie."""
+        if site_uid in self.sites or site_uid == os.geteuid():
+            return False
+        return bool(self.sites) or (self.sighting is not None and self.sighting.is_foreign_to(site_uid))
 
     def end_by(self, tick: int) -> None:
         self.ended_tick = tick if self.ended_tick is None else min(tick, self.ended_tick)
@@ -64,21 +82,30 @@ class Life:
         """The kernel's count of the job alone over its whole life, if it has ended and anybody took it."""
         if self.own_totals or not self.family_totals:
             return self.own_totals
-        return {name: max(0, total - self.children_totals[name]) for name, total in self.family_totals.items()}
+        return {name: max(0, total - self.children_totals.get(name, 0)) for name, total in self.family_totals.items()}
+
+
+@lru_cache(maxsize=1024)
+def _names(process_name: str, arguments: tuple[str, ...]) -> list[str]:
+    """Thousands of jobs may run one command."""
+    return job_names(process_name, arguments)
 
 
 def piece_together(sites: list[Site], sightings: list[Sighting]) -> list[Life]:
     """Parents come before their children."""
-    lives: list[Life] = []
-    for site in sites:
-        foreign = {(sighting.own_pid, sighting.born) for sighting in sightings if sighting.is_foreign_to(site.uid)}
-        lives += _replay(site, foreign | {(pid, 0) for pid, _ in foreign})
+    lives = _Replay(sites, sightings).lives
     _add_sightings(lives, sightings)
     lives = _parents_first(lives)
     for life in reversed(lives):
         if life.parent and life.ended_tick and life.ended_tick <= (life.parent.ended_tick or 0):
-            life.parent.children_totals.update(life.family_totals or Counter(life.own_totals) + life.children_totals)
+            for part in [life.family_totals] if life.family_totals else [life.own_totals or {}, life.children_totals]:
+                _add_to(life.parent.children_totals, part)
     return lives
+
+
+def _add_to(totals: Usage, part: Usage) -> None:
+    for name, count in part.items():
+        totals[name] = figure(totals.get(name, 0) + count)
 
 
 def _parents_first(lives: list[Life]) -> list[Life]:
@@ -96,38 +123,85 @@ def _parents_first(lives: list[Life]) -> list[Life]:
     return list(ordered)
 
 
-def _replay(site: Site, foreign: set[JobKey]) -> list[Life]:
-    lives: list[Life] = []
-    latest: dict[int, Life] = {}
-    reaped: set[Life] = set()
-    for entry, raw in entries(site.read_journal()):
-        if (entry.pid, entry.born) in foreign:
-            continue
-        life = latest.get(entry.pid)
-        if life in reaped or (life and entry.born and life.born not in (0, entry.born)):
+class _Replay:
+    """The journals of all sites, in order of time. A job that changes its user goes on in that user's."""
+
+    def __init__(self, sites: list[Site], sightings: list[Sighting]) -> None:
+        self.lives: list[Life] = []
+        self._latest: dict[tuple[int, int], Life] = {}
+        """By PID namespace and the pid in it."""
+        self._reaped: set[Life] = set()
+        self._moves: dict[int, set[int]] = defaultdict(set)
+        """By pid, the users that the runner has seen it become."""
+        self._owner = os.geteuid()
+        self._foreign = {
+            site.uid: {
+                (each.pid, born) for each in sightings if each.is_foreign_to(site.uid) for born in (each.born, 0)
+            }
+            for site in sites
+        }
+        journals = [zip(entries(site.read_journal()), repeat(site.uid)) for site in sites]
+        for (entry, raw), site_uid in heapq.merge(*journals, key=lambda item: item[0][0].ticks):
+            self._take(entry, raw, site_uid)
+
+    def _take(self, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
+        kind, born = entry.kind, entry.born
+        life = self._latest.get((entry.pid_namespace, entry.local_pid))
+        if life is None and entry.pid_namespace:  # It began as a program that could not say where it is.
+            life = self._latest.get((0, entry.pid)) if born else None
+        if life and (life in self._reaped or (born and life.born not in (0, born))):
             life = None
-        if entry.kind in (JournalKind.JOB_BEGAN, JournalKind.JOB_LAUNCHED):
-            if life is None or life.ended_tick:
-                life = latest[entry.pid] = Life(entry.pid, entry.born, entry.ticks)
-                lives.append(life)
-            life.born = life.born or entry.born
-            life.why_not_entered = _NOT_ENTERED.get(entry.status, "")
-            life.has_agent = entry.kind == JournalKind.JOB_BEGAN
-            life.becomes(
-                entry.uid if site.uid == os.geteuid() else site.uid,
-                text(entry.name),
-                text(raw).removesuffix("\0").split("\0"),
-            )
-            if life.parent is None and life is lives[-1] and entry.parent != entry.pid:
-                life.parent = latest.get(entry.parent)
-        elif life and entry.kind == JournalKind.JOB_NOTE:
-            life.notes = list(dict.fromkeys([*life.notes, text(raw)]))
-        elif life and entry.kind == JournalKind.JOB_REAPED:
+        if site_uid != self._owner and not self._may_speak(site_uid, entry, life):
+            return
+        if kind in _BEGINNINGS:
+            self._begin(None if life is None or life.ended_tick else life, entry, raw, site_uid)
+        elif kind == JournalKind.JOB_MOVED:
+            if site_uid == self._owner:
+                self._moves[entry.pid].add(entry.uid)
+        elif life is None:
+            return
+        elif kind == JournalKind.JOB_REAPED:
             _reap(life, entry)
-            reaped.add(life)
-        elif life:
+            self._reaped.add(life)
+        elif kind == JournalKind.JOB_NOTE:
+            life.notes = list(dict.fromkeys([*life.notes, text(raw)]))
+        else:
             _leave(life, entry)
-    return lives
+            self._rename(life, entry, raw, site_uid)
+
+    def _may_speak(self, site_uid: int, entry: JournalEntry, life: Life | None) -> bool:
+        if site_uid in self._moves.get(life.pid if life else entry.pid, ()):
+            if life and site_uid not in life.sites:
+                life.sites += (site_uid,)
+            return True
+        return site_uid in life.sites if life else (entry.pid, entry.born) not in self._foreign[site_uid]
+
+    def _begin(self, life: Life | None, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
+        is_fork = entry.kind == JournalKind.JOB_FORKED
+        if life is None:
+            life = Life(entry.pid, entry.born, entry.ticks, sites=(site_uid,))
+            life.parent = self._latest.get((0 if is_fork else entry.pid_namespace, entry.parent))
+            self.lives.append(life)
+        self._latest[entry.pid_namespace, entry.local_pid] = life
+        if entry.born:
+            life.pid, life.born = entry.pid, entry.born
+            self._latest[0, entry.pid] = life
+        life.why_not_entered = _NOT_ENTERED.get(entry.status, "")
+        life.has_agent = entry.kind != JournalKind.JOB_LAUNCHED
+        if is_fork and life.parent:
+            life.arguments = life.parent.arguments
+        self._rename(life, entry, raw, site_uid)
+
+    def _rename(self, life: Life, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
+        """Only root's jobs can become another user. Any other that says so is in a user namespace."""
+        uid, name = entry.uid if site_uid == self._owner == 0 else site_uid, text(entry.name)
+        if raw or not life.names or (uid, name) != (life.uid, life.process_name):
+            life.becomes(uid, name, _arguments(text(raw)) if raw else life.arguments)
+
+
+def _arguments(command: str) -> list[str]:
+    """A program that has set its title leaves the rest of its old command as zeros."""
+    return (command.rstrip("\0") if command.endswith("\0\0\0") else command.removesuffix("\0")).split("\0")
 
 
 def _totals(entry: JournalEntry) -> Usage:
@@ -135,7 +209,8 @@ def _totals(entry: JournalEntry) -> Usage:
 
 
 def _leave(life: Life, entry: JournalEntry) -> None:
-    life.io = Counter({name: figure(life.io[name] + count) for name, count in file_io(entry.io).items()})
+    if any(bytes(entry.io)):
+        _add_to(life.io, file_io(entry.io))
     life.peak_memory_bytes = max(life.peak_memory_bytes, figure(entry.peak_memory_bytes))
     if entry.kind == JournalKind.JOB_EXITING:
         life.own_totals, life.exit_code = _totals(entry), entry.status & 0xFF
@@ -152,13 +227,19 @@ def _reap(life: Life, entry: JournalEntry) -> None:
         life.exit_code = os.WEXITSTATUS(entry.status)
 
 
+def take_life(by_key: dict[JobKey, Life], pid: int, own_pid: int, born: int) -> Life | None:
+    """That of a process which was seen from outside. One that had no runner to ask goes by its pid in its own PID
+    namespace, and so does one that only its parent announced, which has no start time either."""
+    return by_key.get((pid, born)) or by_key.get((own_pid, born)) or by_key.pop((own_pid, 0), None)
+
+
 def _add_sightings(lives: list[Life], sightings: list[Sighting]) -> None:
     by_key = {(life.pid, life.born): life for life in lives}
     by_pid: dict[int, Life] = {}
     for sighting in sightings:
-        life = by_key.get((sighting.own_pid, sighting.born)) or by_key.pop((sighting.own_pid, 0), None)
+        life = take_life(by_key, sighting.pid, sighting.own_pid, sighting.born)
         if life is None:
-            life = Life(sighting.own_pid, sighting.born, sighting.meter.first_tick)
+            life = Life(sighting.pid, sighting.born, sighting.meter.first_tick)
             life.becomes(sighting.uid, sighting.meter.name, sighting.arguments)
             lives.append(life)
             life.notes += [sighting.note] if sighting.note else []

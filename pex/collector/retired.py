@@ -4,7 +4,7 @@ Without it, a job that keeps starting short ones would fill `maxstg` with copies
 """
 
 import json
-from dataclasses import astuple, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,10 @@ _TABLES = ("tree", "procedures")
 
 
 def save_retired(session: Session, counts: Counts) -> None:
-    lists = {name: [astuple(entry) for entry in getattr(counts, name)] for name in ("areas", "threads", "symbols")}
+    lists = {
+        name: [list(vars(entry).values()) for entry in getattr(counts, name)]
+        for name in ("areas", "threads", "symbols")
+    }
     arrays: dict[str, Any] = {"lists": np.frombuffer(json.dumps(lists).encode(), np.uint8)}
     for table in _TABLES:
         for member in fields(getattr(counts, table)):

@@ -1,4 +1,4 @@
-"""Listening for the requests of jobs with native code."""
+"""Listening for the requests of jobs: those with native code, and those that need the broker."""
 
 import ctypes
 import fcntl
@@ -7,6 +7,7 @@ import signal
 import stat
 from contextlib import suppress
 
+from pex.collector.broker import Broker
 from pex.collector.layout import RunnerRequest
 from pex.collector.session import Session
 from pex.collector.site import Site
@@ -20,9 +21,12 @@ class Service:
     """A request raises SIGIO, which is blocked for the runner to wait for. None of this needs the session's lock."""
 
     def __init__(self, session: Session, watch: Watch) -> None:
-        self._session, self._watch = session, watch
+        self._session = session
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGIO})
         self._pipes: dict[Site, int | None] = {}
+        self._broker = Broker(session, watch, self.listen_to)
+        for listener in self._broker.listeners:
+            _raise_sigio_for(listener.fileno())
 
     def listen_to(self, site: Site) -> None:
         if site not in self._pipes:
@@ -31,8 +35,7 @@ class Service:
                 pipe = os.open(site.path / "requests", os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY)
                 self._pipes[site] = pipe
                 if stat.S_ISFIFO(os.fstat(pipe).st_mode):
-                    fcntl.fcntl(pipe, fcntl.F_SETOWN, os.getpid())
-                    fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_NONBLOCK | os.O_ASYNC)
+                    _raise_sigio_for(pipe)
                 else:
                     self._hang_up(site)
 
@@ -43,14 +46,20 @@ class Service:
         self._pipes[site] = None
 
     def answer(self) -> None:
+        self._broker.answer()
         for site, pipe in self._pipes.items():
             try:
                 raw = os.read(pipe, 256 * _REQUEST_SIZE) if pipe is not None else b""
                 for offset in range(0, len(raw) - _REQUEST_SIZE + 1, _REQUEST_SIZE):
                     from pex.collector.answers import answer  # A Python job asks nothing, and need not wait for it.
 
-                    answer(self._session, self._watch, site, RunnerRequest.from_buffer_copy(raw, offset))
+                    answer(self._session, site, RunnerRequest.from_buffer_copy(raw, offset))
             except BlockingIOError:
                 continue
             except (OSError, PexError, MemoryError, ImportError):  # The last comes of `ulimit -v` too.
                 self._hang_up(site)
+
+
+def _raise_sigio_for(descriptor: int) -> None:
+    fcntl.fcntl(descriptor, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_NONBLOCK | os.O_ASYNC)

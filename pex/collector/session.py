@@ -7,6 +7,7 @@ command can take the lock and steer it, so nothing depends on its runner being a
 import fcntl
 import json
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -18,6 +19,7 @@ from pathlib import Path
 
 from pex.collector import leftovers
 from pex.collector.accounting import boot_id, pid_namespace
+from pex.collector.data_areas import data_areas_directory
 from pex.collector.rules import encode_rules
 from pex.collector.sampling.orders import STORE, create_samples
 from pex.collector.sampling.writers import await_backlog, order_writer
@@ -77,13 +79,14 @@ class Session:
             raise self._gone() from None
         self.plan = Plan(**{**stored, "request": Request(**stored["request"])})
         self.memory = Path(self.plan.memory)
+        self._is_locked = False
 
     @classmethod
     def create(cls, library: Library, name: str, definition: Definition, request: Request) -> "Session":
         """Makes it suspended. It appears whole or not at all, and of two with one name only one is made."""
         library.create()
-        areas, directory = Path(data_areas_directory()), library.sessions / checked_name(name)
-        leftovers.sweep(areas)
+        areas, directory = data_areas_directory(definition.max_storage_kb * 1024), library.sessions / checked_name(name)
+        leftovers.sweep()
         try:
             with ExitStack() as undoing:
                 memory = Path(tempfile.mkdtemp(prefix=leftovers.PREFIX, dir=areas))
@@ -121,6 +124,9 @@ class Session:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Raises SessionGone if it was removed, also while we waited. The kernel frees a dead holder's lock."""
+        if self._is_locked:
+            yield
+            return
         try:
             plan = (self.directory / "plan.json").open("rb")
         except FileNotFoundError:
@@ -129,7 +135,11 @@ class Session:
             fcntl.flock(plan, fcntl.LOCK_EX)
             if not os.fstat(plan.fileno()).st_nlink or json.load(plan)["memory"] != self.plan.memory:
                 raise self._gone()
-            yield
+            self._is_locked = True
+            try:
+                yield
+            finally:
+                self._is_locked = False
 
     @property
     def is_live(self) -> bool:
@@ -163,12 +173,22 @@ class Session:
         return Site(self.memory / str(os.geteuid()), os.geteuid())
 
     def site_for(self, uid: int) -> Site:
-        """Under the lock. Each user's jobs have a site of their own, which only that user and we can enter."""
+        """Each user's jobs have a site of their own, which only that user and we can enter."""
         site = Site(self.memory / str(uid), uid)
         if not site.path.exists():
-            site.create(self.definition, encode_rules(self.definition), self.read_timeline())
-            self.memory.chmod(0o711)
+            with self.locked():
+                request = self.plan.request
+                site.create(
+                    self.definition, encode_rules(self.definition, command=request.command), self.read_timeline()
+                )
         return site
+
+    def has_joined(self, pid: int) -> bool:
+        """Whether that process has mapped the control file of one of the sites."""
+        control = re.escape(os.fsencode(self.memory.name)) + rb"/\d+/control\n"
+        with suppress(OSError):
+            return bool(re.search(control, Path(f"/proc/{pid}/maps").read_bytes()))
+        return False
 
     @property
     def checkpoint(self) -> Path:
@@ -223,19 +243,11 @@ class Session:
         return False
 
 
-def data_areas_directory() -> str:
-    """In memory, because a mapped file on disk is written back as the job runs, and costs it faults and stalls."""
-    directory = os.path.abspath(os.environ.get("PEXPLORE_DATA_AREAS") or "/dev/shm")
-    if not os.access(directory, os.W_OK | os.X_OK):
-        raise PexError(
-            f"Cannot keep data areas in {directory}. Set PEXPLORE_DATA_AREAS to a directory you may write to."
-        )
-    return directory
-
-
 def _prepare(memory: Path, definition: Definition, request: Request) -> Plan:
     """Fills a new session's directory in memory."""
     timeline, started = Timeline.begin(), time.time()
+    if os.geteuid() == 0:  # Its jobs may be other users', or become so.
+        memory.chmod(0o711)
     (memory / "timeline").touch(0o600)
     (memory / "timeline").write_bytes(_encode(timeline))
     rules = encode_rules(definition, command=request.command, uncounted_file=request.uncounted_file)

@@ -12,7 +12,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pex.collector.accounting import pid_namespace
 from pex.collector.agent import AGENT
+from pex.collector.data_areas import affordable_bytes
 from pex.collector.layout import (
     CONTROL_SIZE,
     LAYOUT_VERSION,
@@ -23,11 +25,13 @@ from pex.collector.layout import (
     SessionState,
     Trouble,
 )
+from pex.collector.name_table import NAME_TABLE, NameTable, create_name_table
 from pex.collector.sampling.orders import interval_ns
 from pex.collector.timeline import Timeline
 from pex.collector.tracing.orders import POOL, areas_bytes, create_pool, empty_pool
 from pex.collector.untrusted import read_structure, stored_bytes
 from pex.definition.model import Definition
+from pex.files import atomic_write
 from pex.model.errors import PexError
 
 AREA_SUFFIX = ".area"
@@ -52,34 +56,32 @@ class Site:
             version=LAYOUT_VERSION,
             options=options,
             tick_rate=round(timeline.ticks_per_ns * 2**32),
-            storage_limit=areas_bytes(definition),
+            storage_limit=min(areas_bytes(definition), affordable_bytes(self.path.parent)),
             sample_interval_ns=interval_ns(definition),
-            agent_path=os.fsencode(self.agent_path),
+            pid_namespace=pid_namespace(),
+            site_uid=self.uid,
             **_orders(timeline),
         )
         content = bytes(control) + rules
         if len(content) > CONTROL_SIZE:
             raise PexError(f"The patterns of {definition.name} take more than 60 KB. Use fewer, more generic ones.")
         self.path.mkdir(mode=0o700)
-        # Written whole, so that no page of it lacks storage when a job stores to it.
-        (self.path / "control").write_bytes(content.ljust(CONTROL_SIZE, b"\0"))
+        (self.path / "control").write_bytes(content)
         (self.path / "journal").touch()
+        create_name_table(self.path / NAME_TABLE)
         os.mkfifo(self.path / "requests")
         if definition.type == "*TRACE":
             create_pool(self.path / POOL, definition)
         self.plans.mkdir()
         self.plans.chmod(0o711)
-        if self.agent_path != AGENT and not self.agent_path.exists():
-            if self.uid == os.geteuid():
-                self.agent_path.symlink_to(AGENT)
-            else:
-                self.agent_path.parent.mkdir()
-                self.agent_path.parent.chmod(0o711)
-                shutil.copyfile(AGENT, self.agent_path)
-                self.agent_path.chmod(0o644)
+        (self.path / "plans").symlink_to(Path("..", self.plans.name))
+        if self.has_copy_of_agent:
+            self._copy_agent()
+        elif self.agent_path != AGENT:
+            self.agent_path.symlink_to(AGENT)
         if self.uid != os.geteuid():
             for path in (*self.path.iterdir(), self.path):
-                os.chown(path, self.uid, -1)
+                os.chown(path, self.uid, -1, follow_symlinks=False)
 
     @property
     def plans(self) -> Path:
@@ -89,13 +91,29 @@ class Site:
     @property
     def agent_path(self) -> Path:
         """LD_PRELOAD has no way to quote a space or a colon, and another user may not reach our installation."""
-        is_plain = not set(str(AGENT)) & set(" :")
         if self.uid == os.geteuid():
-            return AGENT if is_plain else self.path / AGENT.name
-        is_public = AGENT.stat().st_mode & stat.S_IROTH and all(
-            folder.stat().st_mode & stat.S_IXOTH for folder in AGENT.parents
-        )
-        return AGENT if is_plain and is_public else self.path.parent / "agent" / AGENT.name
+            return AGENT if _is_plain(AGENT) else self.path / AGENT.name
+        return self._public_agent
+
+    @property
+    def _public_agent(self) -> Path:
+        return AGENT if _is_plain(AGENT) and _is_public(AGENT) else self.path.parent / "agent" / AGENT.name
+
+    def _copy_agent(self) -> None:
+        if not (copy := self._public_agent).exists():
+            copy.parent.mkdir(exist_ok=True)
+            copy.parent.chmod(0o711)
+            with AGENT.open("rb") as source, atomic_write(copy, replace=True, durable=False) as stream:
+                shutil.copyfileobj(source, stream)
+                os.fchmod(stream.fileno(), 0o644)
+
+    def agent_for_any_user(self) -> Path:
+        """For the programs that a static one of root's may start, after a change of user that no agent sees."""
+        if self.uid == 0 and not os.statvfs(self.path).f_flag & os.ST_NOEXEC:
+            with suppress(OSError, PexError):
+                self._copy_agent()
+                return self._public_agent
+        return self.agent_path
 
     @property
     def has_copy_of_agent(self) -> bool:
@@ -104,7 +122,7 @@ class Site:
     @contextmanager
     def open(self, name: str, flags: int = os.O_RDONLY) -> Iterator[int]:
         """Raises OSError unless it is an ordinary file of the site's user, with no other name to be read again by."""
-        descriptor = os.open(self.path / name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
+        descriptor = os.open(f"{self.path}/{name}", flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
         try:
             file = os.fstat(descriptor)
             if not stat.S_ISREG(file.st_mode) or file.st_uid != self.uid or file.st_nlink > 1:
@@ -156,6 +174,11 @@ class Site:
         with suppress(OSError), self.open("journal", os.O_WRONLY | os.O_APPEND) as descriptor:
             os.write(descriptor, bytes(entry) + text)
 
+    def name_table(self) -> NameTable:
+        with suppress(OSError), self.open(NAME_TABLE) as descriptor:
+            return NameTable(descriptor)
+        return NameTable()
+
     def area_header(self, name: str) -> AreaHeader | None:
         """None if the job has only just made the file. Nothing in it is checked."""
         with suppress(OSError), self.open(name) as descriptor:
@@ -169,6 +192,20 @@ class Site:
             names = [name for name in os.listdir(self.path) if name.endswith(AREA_SUFFIX)]
             return sorted(names, key=lambda name: name.partition("-")[2].zfill(32))
         return []
+
+
+def pid_of_area(name: str) -> int:
+    """0 if that is not the name of one."""
+    pid = name.partition("-")[0]
+    return int(pid) if pid.isdecimal() else 0
+
+
+def _is_plain(path: Path) -> bool:
+    return not set(str(path)) & set(" :")
+
+
+def _is_public(path: Path) -> bool:
+    return bool(path.stat().st_mode & stat.S_IROTH) and all(each.stat().st_mode & stat.S_IXOTH for each in path.parents)
 
 
 def sites_in(memory: Path) -> list[Site]:

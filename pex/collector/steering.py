@@ -103,7 +103,7 @@ def resume(session: Session) -> None:
             )
         watch = Watch(session).load()
         change_state(session, watch, SessionState.COLLECTING)
-        running = {sighting.own_pid for sighting in watch.running}
+        running = {sighting.pid for sighting in watch.running}
         deadline = time.monotonic() + _RESUME_PATIENCE_S
         while _any_parked(session, running) and time.monotonic() < deadline:
             time.sleep(0.005)

@@ -9,8 +9,7 @@ import psutil
 
 from pex.collector.accounting import CLOCK_TICK_S, Stat, age_s, pid_namespace, process_cpu_ns, read_stat, status_field
 from pex.collector.deaths import Deaths
-from pex.collector.journal import entries
-from pex.collector.layout import JournalEntry, JournalKind
+from pex.collector.journal import announced
 from pex.collector.scope import Pick, Scope
 from pex.collector.session import Session
 from pex.collector.sighting import Sighting
@@ -147,22 +146,20 @@ class Watch:
 
     def _announced(self) -> set[int]:
         """The jobs that have spoken up since the last look. An orphan has no parent to be found by."""
-        pids = set()
+        pids: set[int] = set()
         for site in self._session.sites():
             offset = self._journal_read.get(site.uid, 0)
-            for entry, _ in entries(site.read_journal(offset)):
-                offset += entry.size
-                if entry.kind == JournalKind.JOB_BEGAN and _is_running_as(entry, site.uid):
-                    pids.add(entry.pid)
-            self._journal_read[site.uid] = offset
+            size, jobs = announced(site.read_journal(offset))
+            pids |= {pid for pid, born in jobs.items() if _is_running_as(pid, born, site.uid)}
+            self._journal_read[site.uid] = offset + size
         return pids
 
 
-def _is_running_as(entry: JournalEntry, site_uid: int) -> bool:
+def _is_running_as(pid: int, born: int, site_uid: int) -> bool:
     """Another user's site is believed only of that user's processes."""
-    if (stat := read_stat(entry.pid)) is None or stat.born != entry.born:
+    if (stat := read_stat(pid)) is None or stat.born != born:
         return False
-    return site_uid == os.geteuid() or str(site_uid) in status_field(entry.pid, "Uid")
+    return site_uid == os.geteuid() or str(site_uid) in status_field(pid, "Uid")
 
 
 def _start_tick(stat: Stat, timeline: Timeline) -> int:

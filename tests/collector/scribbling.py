@@ -1,5 +1,6 @@
 """Spoiling a real session's files as some bytes direct, for the tests and for scripts/fuzz."""
 
+import ctypes
 import os
 import struct
 from contextlib import contextmanager, nullcontext, suppress
@@ -21,6 +22,7 @@ from tests.records.examples import File
 AREAS = {
     "tree": ("tree", ["*/*.area"]),
     "flat": ("flat", ["*/*.area"]),
+    "procedures": ("tree", ["*/procedures"]),
     "journal": ("flat", ["*/journal", "*/control"]),
     "samples": ("profile", ["samples"]),
     "system-calls": ("tracepoint", ["system-calls"]),
@@ -52,7 +54,7 @@ class _File:
     def stretches(self):
         """For each part between holes, the offsets of the words that lie near one that is not zero."""
         if self.path.name == "control":  # The rest is only ever written.
-            yield list(range(Control.storage_used.offset, Control.agent_path.offset, 4))
+            yield list(range(Control.storage_used.offset, ctypes.sizeof(Control), 4))
             return
         for start, content in self.parts.items():
             lines = np.unique(np.flatnonzero(np.frombuffer(content, np.uint8)) // (4 * _LINE))

@@ -17,8 +17,7 @@ from tests.layouts import AGENT, assert_same_layout
 
 def test_the_data_area():
     elsewhere = {f"{kind}_PROCEDURE": SymbolKind[kind] for kind in ("PYTHON", "BUILTIN", "NATIVE")}
-    elsewhere["REGION_COUNT"] = len(layout.RegionKind)
-    assert_same_layout(layout, AGENT / "layout.h", elsewhere=elsewhere, only_in_c=["FIRST_PROCEDURE"])
+    assert_same_layout(layout, AGENT / "layout.h", elsewhere=elsewhere)
 
 
 def test_the_samplers_store():

@@ -8,18 +8,20 @@ from pathlib import Path
 
 import pytest
 
+from pex.collector.area import Areas, copy_area
 from pex.collector.attach.memory import read_mappings
 from pex.collector.harvest import Harvest
 from pex.collector.layout import (
     CELL_SIZE,
+    ChunkKind,
     FileIo,
     JournalEntry,
     JournalKind,
     Node,
-    RegionKind,
     RequestKind,
     RunnerRequest,
 )
+from pex.collector.name_table import NameTable
 from pex.collector.untrusted import LARGEST_FIGURE
 from pex.collector.watch import Watch
 from tests.collector.messes import MESSES, mess
@@ -67,9 +69,9 @@ def test_files_swapped_for_other_things(pex):
 def set_in_paths(site, count, field, value):
     """In the latest paths of the first job. Returns the name of its area."""
     name = site.area_names()[0]
-    paths = site.area_header(name).regions[RegionKind.PATHS]
+    cells = Areas([copy_area(site, name)], NameTable()).cells(ChunkKind.PATHS)
     with site.open(name, os.O_WRONLY) as area:
-        for start in range(paths.start, paths.start + paths.used, CELL_SIZE)[-count:]:
+        for start in cells[-count:] * CELL_SIZE:
             os.pwrite(area, value.to_bytes(8, "little"), start + field.offset)
     return name
 
@@ -84,7 +86,7 @@ def test_only_totals_that_would_overflow_are_damage(pex):
             subprocess.run(["cp", "--sparse=always", name, f"1-{number}.area"], cwd=site.path, check=True)
         pid, io = site.area_header(name).pid, FileIo(read_bytes=LARGEST_FIGURE)
         for _ in range(260):
-            site.append_to_journal(JournalEntry(kind=JournalKind.JOB_EXECUTING, pid=pid, io=io))
+            site.append_to_journal(JournalEntry(kind=JournalKind.JOB_EXECUTING, pid=pid, local_pid=pid, io=io))
         pex.in_process("stop", "MESS")
     weeks = pex.outcome("weeks.pex")
     assert sum(row["inline_elapsed_us"] for row in weeks.flat) == pytest.approx(200 * week_s * 1e6, rel=0.01)
@@ -96,7 +98,7 @@ def test_area_that_cannot_be_read_is_not_retired_in_silence(pex):
         site = session.own_site
         name = site.area_names()[0]
         header = site.area_header(name)
-        site.append_to_journal(JournalEntry(kind=JournalKind.JOB_REAPED, pid=header.pid, ticks=1))
+        site.append_to_journal(JournalEntry(kind=JournalKind.JOB_REAPED, pid=header.pid, local_pid=header.pid, ticks=1))
         os.link(site.path / name, site.path / "1-1.area")
         Harvest(session, Watch(session).load()).retire_ended_jobs()
         pex.in_process("stop", "MESS")

@@ -1,130 +1,119 @@
-/* This job's data area. The file is sparse and mapped whole, so that it grows without a descriptor. */
+/* This job's data area. The file is sparse, so that it grows without a descriptor, and is mapped as far as it is used.
+ */
 #include "core/area.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "core/journal.h"
 
-enum { LARGEST_STEP = 16 * PAGE };
+enum { FIRST_MAPPING = 16 * PAGE, LARGEST_STEP = 16 * PAGE, DIRECTORY_CHUNK = 1 };
 
-/* The address space for each region, in percent of the storage limit. */
-static const unsigned REGION_SHARES[REGION_COUNT] = {
-    [THREADS] = 5, [NAMES] = 30, [PATHS] = FOR_PATHS, [DETAILS] = 30, [TALLIES] = 70};
+/* A trace's events have 28 bits for a cell. */
+static const uint64_t LARGEST_FILE = (uint64_t)CELL_SIZE << 28;
 
 struct area_header *area;
+struct view area_view;
 uint64_t area_number;
-static size_t span; /* The addresses that we hold at `area`. The next area takes them over if it fits. */
+static uint64_t file_size, own_limit; /* The second is what `ulimit -v` and `ulimit -f` leave for detail. */
 static bool mapped, out_of_space;
 
 bool area_is_mapped(void) {
     return mapped;
 }
 
-static bool reserve(char *start, size_t size) {
-    for (char *page = start; page < start + size; page += PAGE)
-        if (!kernel_reserve(page)) {
-            session_report(TROUBLE_NO_SPACE);
-            return false;
-        }
-    return true;
-}
-
-/* Under `ulimit -v` or `ulimit -f`, the program keeps nearly all of its allowance. */
-static uint64_t affordable_storage(void) {
-    struct rlimit memory = {RLIM_INFINITY, 0}, file = {RLIM_INFINITY, 0};
-    KERNEL(getrlimit, RLIMIT_AS, &memory);
-    KERNEL(getrlimit, RLIMIT_FSIZE, &file);
-    uint64_t storage = control.storage_limit;
-    if (memory.rlim_cur / 64 < storage)
-        storage = memory.rlim_cur / 64;
-    return file.rlim_cur / 4 < storage ? file.rlim_cur / 4 : storage;
-}
-
-static bool map_new_file(const char *path, size_t size) {
-    long fd = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
+static bool map_new_file(const char *name) {
+    struct rlimit limit = {RLIM_INFINITY, 0};
+    KERNEL(getrlimit, RLIMIT_FSIZE, &limit);
+    file_size = (limit.rlim_cur < LARGEST_FILE ? limit.rlim_cur : LARGEST_FILE) & -PAGE;
+    own_limit = file_size;
+    long fd = file_size ? session_open_file(name, O_RDWR | O_CREAT | O_EXCL) : -1;
+    if (fd < 0) {
+        session_report(!file_size ? TROUBLE_FILE_LIMIT : fd == -ENOSPC ? TROUBLE_NO_SPACE : TROUBLE_NO_ACCESS);
         return false;
-    KERNEL(fchmod, fd, 0600); /* Whatever the program's umask. */
-    bool fits = size <= span;
-    long address = KERNEL(ftruncate, fd, size);
-    if (address == 0)
-        address =
-            KERNEL(mmap, fits ? area : NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | (fits ? MAP_FIXED : 0), fd, 0);
-    KERNEL(close, fd);
-    if (address < 0)
-        return false;
-    KERNEL(madvise, address, size, MADV_DONTDUMP); /* A core dump would fill in every hole. */
-    if (!fits) {
-        area = (struct area_header *)address;
-        span = size;
     }
-    mapped = true;
-    return true;
+    KERNEL(fchmod, fd, 0600); /* Whatever the program's umask. */
+    bool is_mapped = KERNEL(ftruncate, fd, file_size) == 0 && view_open(&area_view, fd, FIRST_MAPPING);
+    KERNEL(close, fd);
+    if (!is_mapped)
+        session_report(TROUBLE_NO_MEMORY);
+    return is_mapped && storage_reserve(area_view.current.base, PAGE);
 }
 
 bool area_create(const char *runtime) {
-    struct area_header header = {.version = LAYOUT_VERSION, .pid = session.pid, .born = session.born};
-    uint64_t storage = affordable_storage(), size = PAGE;
-    for (int kind = 0; kind < REGION_COUNT; kind++) {
-        header.regions[kind] =
-            (struct region){.start = size, .size = round_up(storage * REGION_SHARES[kind] / 100, PAGE)};
-        size += header.regions[kind].size;
-    }
-    memcpy(header.runtime, runtime, strnlen(runtime, sizeof header.runtime - 1));
-
-    char name[64], path[SITE_PATH_SIZE + 64];
-    snprintf(name, sizeof name, "%d-%lu.area", session.pid, area_number = ticks());
-    session_path(path, name);
-    if (!kernel_allows_file_size(size) || !map_new_file(path, size) || !reserve((char *)area, PAGE)) {
-        area_drop();
-        KERNEL(unlinkat, AT_FDCWD, path, 0);
-        return false;
-    }
-    *area = header;
-    out_of_space = false;
+    static struct area_header without_file;
+    char name[64];
+    snprintf(name, sizeof name, "%d-%lu.area", session.job_pid, area_number = ticks());
+    out_of_space = !map_new_file(name);
+    if (out_of_space)
+        view_close(&area_view);
+    area = out_of_space ? &without_file : (struct area_header *)area_view.current.base;
+    *area = (struct area_header){.pid = session.job_pid,
+                                 .born = session.born,
+                                 .site_uid = control.site_uid,
+                                 .used = out_of_space ? PAGE : CHUNK_SIZE,
+                                 .reserved = PAGE};
+    memcpy(area->runtime, runtime, strnlen(runtime, sizeof area->runtime - 1));
+    __atomic_store_n(&area->version, LAYOUT_VERSION, __ATOMIC_RELEASE);
     journal_count_io_in(&area->io);
-    return true;
+    mapped = true;
+    return !out_of_space;
 }
 
 void area_drop(void) {
     journal_count_io_in(NULL);
     if (mapped)
-        KERNEL(mmap, area, span, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1,
-               0);
+        view_close(&area_view);
     mapped = false;
 }
 
-/* The bytes to add to a region so that `size` more fit, or 0 if it may not grow so far. */
-static size_t next_step(const struct region *region, size_t size, enum urgency urgency) {
-    size_t needed = round_up(region->used + size - region->reserved, PAGE);
-    size_t step = clamp(round_up(region->reserved / 8, PAGE), needed, needed + LARGEST_STEP);
-    bool allowed = !out_of_space && region->reserved + step <= region->size &&
-                   control.storage_used - control.storage_released + step <= control.storage_limit / 100 * urgency;
+void area_unmap(void) {
+    if (!mapped)
+        view_unmap(&area_view);
+}
+
+/* The bytes by which the area may grow now, or 0. */
+static size_t next_step(enum urgency urgency) {
+    size_t step = urgency == FOR_TOTALS ? PAGE : clamp(round_up(area->reserved / 16, PAGE), PAGE, LARGEST_STEP);
+    size_t size = area->reserved + step;
+    bool allowed =
+        !out_of_space && size <= file_size && size <= own_limit / 100 * urgency && storage_allows(step, urgency);
     return allowed ? step : 0;
 }
 
-bool area_has_room(enum region_kind kind, size_t size, enum urgency urgency) {
-    const struct region *region = &area->regions[kind];
-    return region->used + size <= region->reserved || next_step(region, size, urgency);
+bool area_has_room(enum urgency urgency) {
+    return area->used < area->reserved || next_step(urgency);
 }
 
-void *area_take(enum region_kind kind, size_t size, enum urgency urgency) {
-    struct region *region = &area->regions[kind];
-    char *start = (char *)area + region->start;
-    if (region->used + size > region->reserved) {
-        size_t step = next_step(region, size, urgency);
-        if (!step)
-            return NULL;
-        if (!reserve(start + region->reserved, step)) {
-            out_of_space = true;
-            return NULL;
-        }
-        __atomic_add_fetch(&control.storage_used, step, __ATOMIC_RELAXED);
-        region->reserved += step;
+static bool grow(enum urgency urgency) {
+    uint64_t address_limit = storage_address_limit();
+    own_limit = address_limit < file_size ? address_limit : file_size;
+    size_t step = next_step(urgency);
+    if (!step)
+        return false;
+    if (!view_extend(&area_view, area->reserved + step)) {
+        session_report(TROUBLE_NO_MEMORY);
+        out_of_space = true;
+        return false;
     }
-    region->used += size;
-    return start + region->used - size;
+    __atomic_store_n(&area, (struct area_header *)area_view.current.base, __ATOMIC_RELEASE);
+    out_of_space = !storage_reserve((char *)area + area->reserved, step);
+    if (!out_of_space)
+        area->reserved += step;
+    return !out_of_space;
+}
+
+void *area_take(enum chunk_kind kind, enum urgency urgency) {
+    if (area->used == area->reserved && !grow(urgency)) {
+        if (urgency == FOR_TOTALS && area->reserved == file_size)
+            session_report(TROUBLE_FILE_LIMIT);
+        return NULL;
+    }
+    size_t chunk = area->used / CHUNK_SIZE;
+    chunk += chunk % CHUNKS_IN_GROUP == DIRECTORY_CHUNK; /* That is never the last chunk of a page. */
+    uint8_t *directory = (uint8_t *)area + (chunk - chunk % CHUNKS_IN_GROUP + DIRECTORY_CHUNK) * CHUNK_SIZE;
+    directory[chunk % CHUNKS_IN_GROUP] = kind;
+    area->used = (chunk + 1) * CHUNK_SIZE;
+    return (char *)area + chunk * CHUNK_SIZE;
 }

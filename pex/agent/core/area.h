@@ -1,28 +1,32 @@
 /* This job's data area: a file that it maps, and the runner reads. All but `at_cell` and `cell_of` need the lock. */
 #pragma once
 
-#include "core/session.h"
+#include "core/storage.h"
+#include "core/view.h"
 
 SHARED struct area_header *area;
+SHARED struct view area_view;
 SHARED uint64_t area_number; /* In its file's name. */
 
-/* How much of the session's storage may be in use for a request to be granted, in percent. Paths give way first, so
- * that there is always room to fold them. */
-enum urgency { FOR_PATHS = 55, FOR_FOLDS = 70, FOR_PROCEDURES = 100 };
-
+/* Where no file can be made, the area is a private page with no room in it, and the job's calls count as lost. */
 bool area_create(const char *runtime);
+
 /* Lets go of the file. Its addresses stay valid, as zeros, for a thread that has not noticed yet. */
 void area_drop(void);
+/* Gives the addresses back too, when no thread can be using them. */
+void area_unmap(void);
 bool area_is_mapped(void);
+
 /* A guess, without the lock, at whether `area_take` would succeed. */
-bool area_has_room(enum region_kind kind, size_t size, enum urgency urgency);
-/* Zeroed bytes with storage behind them, or NULL. */
-void *area_take(enum region_kind kind, size_t size, enum urgency urgency);
+bool area_has_room(enum urgency urgency);
+
+/* A zeroed chunk with storage behind it, or NULL. */
+void *area_take(enum chunk_kind kind, enum urgency urgency);
 
 HOT void *at_cell(uint32_t cell) {
     return (char *)area + (size_t)cell * CELL_SIZE;
 }
 
 HOT uint32_t cell_of(const void *address) {
-    return (size_t)((const char *)address - (const char *)area) / CELL_SIZE;
+    return view_offset(&area_view, address) / CELL_SIZE;
 }

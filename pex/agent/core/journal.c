@@ -20,22 +20,47 @@ void journal_count_io_in(struct file_io *counters) {
     *job_io = (struct file_io){0};
 }
 
+/* A program changes its title by writing over its first argument. This is where that lies, if that is known, and what
+ * it was when the journal last had the command. */
+static const char *title;
+static char known_title[64];
+static long inherited_peak_kb;
+
+static bool title_has_changed(void) {
+    return !title || strncmp(title, known_title, sizeof known_title - 1);
+}
+
+static size_t read_command(struct message *message) {
+    if (title)
+        strncpy(known_title, title, sizeof known_title - 1);
+    return kernel_read_file("/proc/self/cmdline", message->text, sizeof message->text);
+}
+
+/* The calling thread may have a name of its own. */
 static struct journal_entry about_self(enum journal_kind kind) {
-    struct journal_entry entry = {.kind = kind, .pid = session.pid, .parent = KERNEL(getppid), .born = session.born};
-    KERNEL(prctl, PR_GET_NAME, entry.name);
+    struct journal_entry entry = {.kind = kind,
+                                  .pid = session.job_pid,
+                                  .local_pid = session.pid,
+                                  .parent = KERNEL(getppid),
+                                  .born = session.born};
+    char name[sizeof entry.name + 1];
+    size_t length = KERNEL(gettid) == session.pid ? 0 : kernel_read_file("/proc/self/comm", name, sizeof name);
+    if (length)
+        memcpy(entry.name, name, length - 1);
+    else
+        KERNEL(prctl, PR_GET_NAME, entry.name);
     return entry;
 }
 
 /* The file is opened each time: the program may close or reuse any descriptor. */
 static void append(struct journal_entry *entry, size_t text_size) {
-    char path[SITE_PATH_SIZE + 64];
     if (!session_is_open())
         return;
     entry->size = sizeof *entry + text_size;
+    entry->pid_namespace = session.pid_namespace;
     entry->uid = KERNEL(getuid);
+    long fd = session_open_file("journal", O_WRONLY | O_APPEND);
     entry->ticks = ticks();
-    session_path(path, "journal");
-    long fd = KERNEL(openat, AT_FDCWD, path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd < 0) {
         if (entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* Those only add to what is known. */
             session_report(TROUBLE_NO_ACCESS);
@@ -58,26 +83,38 @@ static void add_usage(struct journal_entry *entry, const struct rusage *usage) {
     entry->disk_bytes = (usage->ru_inblock + usage->ru_oublock) * 512;
 }
 
-/* Not ru_maxrss, which starts at the size of whatever program the process ran before its exec. */
-static int64_t peak_memory_bytes(void) {
+/* ru_maxrss starts at the size of whatever program the process ran before its exec. Once it has grown it is our own. */
+static int64_t peak_memory_bytes(const struct rusage *usage) {
     char status[2048];
+    if (usage->ru_maxrss > inherited_peak_kb)
+        return usage->ru_maxrss * 1024;
     kernel_read_file("/proc/self/status", status, sizeof status);
     const char *line = strstr(status, "\nVmHWM:");
     return line ? atol(line + strlen("\nVmHWM:")) * 1024 : 0;
 }
 
+void journal_watch_title(const char *first_argument) {
+    title = first_argument;
+}
+
 void journal_began(void) {
+    struct rusage usage = {0};
+    KERNEL(getrusage, RUSAGE_SELF, &usage);
+    inherited_peak_kb = usage.ru_maxrss;
     struct message message = {.entry = about_self(JOB_BEGAN)};
-    size_t length = kernel_read_file("/proc/self/comm", message.text, sizeof message.entry.name + 1);
-    if (length) { /* In a job that is attached to, the calling thread is the agent's own. */
-        message.text[length - 1] = 0;
-        memcpy(message.entry.name, message.text, length);
-    }
-    append(&message.entry, kernel_read_file("/proc/self/cmdline", message.text, sizeof message.text));
+    append(&message.entry, read_command(&message));
+}
+
+void journal_forked(pid_t parent) {
+    inherited_peak_kb = 0;
+    struct message message = {.entry = about_self(JOB_FORKED)};
+    message.entry.parent = parent;
+    append(&message.entry, title_has_changed() ? read_command(&message) : 0);
 }
 
 void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, char *const arguments[]) {
-    struct message message = {.entry = {.kind = JOB_LAUNCHED, .status = welcome, .pid = pid, .parent = parent}};
+    struct message message = {
+        .entry = {.kind = JOB_LAUNCHED, .status = welcome, .pid = pid, .local_pid = pid, .parent = parent}};
     const char *name = basename(path);
     memcpy(message.entry.name, name, strnlen(name, sizeof message.entry.name - 1));
     size_t used = 0;
@@ -90,19 +127,21 @@ void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, ch
 }
 
 void journal_leaving(enum journal_kind kind, int status) {
-    struct journal_entry entry = about_self(kind);
+    struct message message = {.entry = about_self(kind)};
+    struct journal_entry *entry = &message.entry;
     struct rusage usage = {0};
     KERNEL(getrusage, RUSAGE_SELF, &usage);
-    add_usage(&entry, &usage);
-    entry.status = status;
-    entry.peak_memory_bytes = peak_memory_bytes();
-    entry.io = *job_io;
+    add_usage(entry, &usage);
+    entry->status = status;
+    entry->peak_memory_bytes = peak_memory_bytes(&usage);
+    entry->io = *job_io;
     *job_io = (struct file_io){0};
-    append(&entry, 0);
+    append(entry, kind == JOB_EXITING && title_has_changed() ? read_command(&message) : 0);
 }
 
 void journal_reaped(pid_t pid, int status, const struct rusage *usage) {
-    struct journal_entry entry = {.kind = JOB_REAPED, .pid = pid, .parent = session.pid, .status = status};
+    struct journal_entry entry = {
+        .kind = JOB_REAPED, .pid = pid, .local_pid = pid, .parent = session.pid, .status = status};
     if (usage)
         add_usage(&entry, usage);
     append(&entry, 0);

@@ -9,7 +9,12 @@
 SHARED struct file_io *job_io;
 void journal_count_io_in(struct file_io *counters);
 
+/* Spares reading the command again, at each fork and exit, for as long as this text has not changed. */
+void journal_watch_title(const char *first_argument);
+
 void journal_began(void);
+/* `parent` is as the runner knows it. */
+void journal_forked(pid_t parent);
 void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, char *const arguments[]);
 /* JOB_EXECUTING or JOB_EXITING. */
 void journal_leaving(enum journal_kind kind, int status);

@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <time.h>
 
+bool kernel_locks_memory;
+
 size_t kernel_read_file(const char *path, char *buffer, size_t size) {
     long length = 0, fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (fd >= 0) {
@@ -31,7 +33,10 @@ bool kernel_allows_file_size(uint64_t size) {
 
 void *kernel_pages(size_t size) {
     long address = KERNEL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    return address < 0 ? NULL : (void *)address;
+    if (address < 0)
+        return NULL;
+    kernel_unlock_pages((void *)address, size);
+    return (void *)address;
 }
 
 void kernel_sleep_ms(long milliseconds) {

@@ -50,6 +50,15 @@ int64_t kernel_thread_cpu_ns(pid_t tid);
 /* Whether a file may reach this size. Passing RLIMIT_FSIZE would kill the job with SIGXFSZ. */
 bool kernel_allows_file_size(uint64_t size);
 
+/* Set once the program has locked its memory. The agent's own mappings are then unlocked, so that they use up none of
+ * its RLIMIT_MEMLOCK. */
+SHARED bool kernel_locks_memory;
+
+static inline void kernel_unlock_pages(const void *start, size_t size) {
+    if (kernel_locks_memory)
+        KERNEL(munlock, start, size);
+}
+
 /* Zeroed private pages that are already present, or NULL. */
 void *kernel_pages(size_t size);
 

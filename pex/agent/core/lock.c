@@ -77,3 +77,10 @@ void agent_lock_end_fork(void) {
     take(tid);
     forker = 0;
 }
+
+void agent_lock_forked(void) {
+    if (!depth) {
+        locked = false;
+        forker = 0;
+    }
+}

@@ -8,5 +8,8 @@ void agent_unlock(void);
  * owners may be waiting for this one. So between the two, other threads are let in whenever the caller is stalled. */
 void agent_lock_begin_fork(void);
 void agent_lock_end_fork(void);
+/* In a child whose fork was not seen: frees the lock if a thread that was left behind held it. */
+void agent_lock_forked(void);
+
 /* From now on signals wait while it is held. A native program's handler may leave by longjmp, and never come back. */
 void agent_lock_excludes_signals(void);

@@ -4,9 +4,13 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "core/broker.h"
 
 union control_pages control_pages __attribute__((aligned(PAGE)));
-struct session session;
+union fork_guard fork_guard __attribute__((aligned(PAGE)));
+struct session session = {.site = ""};
 
 uint64_t monotonic_ns(void) {
     struct timespec time;
@@ -23,26 +27,78 @@ void session_path(char path[static SITE_PATH_SIZE + 64], const char *name) {
     strcpy(stpcpy(stpcpy(path, session.site), "/"), name);
 }
 
-void session_identify(void) {
+/* Other threads may be reading the path that was set last. */
+static void set_site(const char *site) {
+    static char paths[4][SITE_PATH_SIZE];
+    static unsigned changes;
+    if (strcmp(site, session.site))
+        session.site = strcpy(paths[__atomic_add_fetch(&changes, 1, __ATOMIC_RELAXED) % COUNT_OF(paths)], site);
+    session.site_user = KERNEL(geteuid);
+}
+
+static long open_by_path(const char *name, int flags) {
+    char path[SITE_PATH_SIZE + 64];
+    session_path(path, name);
+    return KERNEL(openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
+}
+
+long session_open_file(const char *name, int flags) {
+    bool is_same_user = (uid_t)KERNEL(geteuid) == session.site_user;
+    long fd = is_same_user ? open_by_path(name, flags) : -EACCES;
+    bool is_out_of_reach = fd == -EACCES || (fd == -ENOENT && KERNEL(access, session.site, X_OK) < 0);
+    struct broker_answer answer;
+    if (!is_out_of_reach)
+        return fd;
+    if (!broker_ask(name, &answer, &fd))
+        return is_same_user ? -EACCES : open_by_path(name, flags);
+    if (answer.owns_site && KERNEL(getpid) == session.pid)
+        set_site(answer.site);
+    return fd;
+}
+
+static uint64_t start_time(void) {
     enum { FIELDS_FROM_NAME_TO_START_TIME = 20 };
     char stat[1024];
     kernel_read_file("/proc/self/stat", stat, sizeof stat);
     const char *field = strrchr(stat, ')');
     for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START_TIME; i++)
         field = strchr(field + 1, ' ');
-    session.born = 0;
+    uint64_t born = 0;
     while (field && *++field >= '0' && *field <= '9')
-        session.born = session.born * 10 + (*field - '0');
-    session.pid = KERNEL(getpid);
+        born = born * 10 + (*field - '0');
+    return born;
+}
+
+/* `pid_namespace` is a guess, for when there is no runner to ask. */
+static void identify(uint32_t pid_namespace) {
+    struct broker_answer answer;
+    session.job_pid = session.pid = KERNEL(getpid);
+    session.born = start_time();
+    session.pid_namespace = pid_namespace;
+    if ((pid_namespace || !session.born) && broker_ask("", &answer, NULL)) {
+        session.job_pid = answer.pid;
+        session.born = answer.born;
+        session.pid_namespace = answer.pid_namespace;
+    }
+}
+
+static uint32_t foreign_pid_namespace(void) {
+    struct stat namespace = {0};
+    KERNEL(stat, "/proc/self/ns/pid", &namespace);
+    return namespace.st_ino == control.pid_namespace ? 0 : namespace.st_ino;
+}
+
+/* A child that is the first in another PID namespace, or has been put there, cannot see its parent. */
+void session_forked(void) {
+    identify(KERNEL(getppid) ? session.pid_namespace : foreign_pid_namespace());
 }
 
 bool session_open(const char *site) {
-    char path[SITE_PATH_SIZE + 64];
     if (strlen(site) >= SITE_PATH_SIZE)
         return false;
-    strcpy(session.site, site);
-    session_path(path, "control");
-    long fd = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    session.pid = KERNEL(getpid);
+    set_site(site);
+    long fd = session_open_file("control", O_RDWR);
     if (fd < 0)
         return false;
     uint32_t version = 0;
@@ -56,7 +112,7 @@ bool session_open(const char *site) {
     }
     session.options = control.options;
     session.tick_rate = control.tick_rate;
-    session_identify();
+    identify(foreign_pid_namespace());
     return true;
 }
 

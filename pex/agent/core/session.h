@@ -15,18 +15,36 @@ SHARED union control_pages {
 #define control (control_pages.control)
 
 SHARED struct session {
-    char site[SITE_PATH_SIZE];
+    /* Where this job's files go: another user's site once it has become that user. */
+    const char *volatile site;
+    uid_t site_user; /* The effective user that may create files there. */
     uint32_t options;
     uint64_t tick_rate;
     pid_t pid; /* A vfork child shares our memory: it finds that this is not its own. */
+    /* These two name the job in all that it writes. In another PID namespace the pid is the one that the runner sees.
+     */
+    pid_t job_pid;
     uint64_t born;
+    uint32_t pid_namespace; /* As in a journal entry. */
 } session;
+
+/* All ones, and 0 in a child that has not yet noticed that it is one: the kernel wipes this page at each fork, however
+ * that was made. */
+SHARED union fork_guard {
+    volatile uint32_t mask;
+    char bytes[PAGE];
+} fork_guard;
 
 /* Joins the session at this site. Fails if it has ended, or belongs to another release. */
 bool session_open(const char *site);
 void session_close(void);
-/* Learns which process this is; again after a fork. */
-void session_identify(void);
+/* Learns which process this is, in a forked child. */
+void session_forked(void);
+
+/* Opens a file of the site, through the runner if this process cannot reach it. Returns a descriptor that is closed on
+ * exec, or a negative number. Safe in a signal handler and in a vfork child. */
+long session_open_file(const char *name, int flags);
+
 /* The path of a file in the site. */
 void session_path(char path[static SITE_PATH_SIZE + 64], const char *name);
 

@@ -9,18 +9,22 @@
  * goes as far again. The address is only a hint. */
 static const uintptr_t ROOM_TO_GROW = 8ull << 30;
 
-static void unmap_older(struct view *view) {
-    while (view->older_count) {
-        const struct window *window = &view->older[--view->older_count];
-        KERNEL(munmap, window->base, window->size);
-    }
+static void clear(const struct window *window) {
+    if (window->size)
+        KERNEL(mmap, window->base, window->size, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
+static void clear_older(const struct view *view) {
+    for (unsigned i = 0; i < view->older_count; i++)
+        clear(&view->older[i]);
 }
 
 bool view_open(struct view *view, long fd, size_t size) {
     size = round_up(size, PAGE);
     if (size > view->current.size)
         view_unmap(view);
-    unmap_older(view);
+    clear_older(view);
     struct window *window = &view->current;
     long address = KERNEL(mmap, window->base, window->size ?: size, PROT_READ | PROT_WRITE,
                           MAP_SHARED | (window->size ? MAP_FIXED : 0), fd, 0);
@@ -28,6 +32,7 @@ bool view_open(struct view *view, long fd, size_t size) {
         return false;
     *window = (struct window){(char *)address, window->size ?: size};
     KERNEL(madvise, address, window->size, MADV_DONTDUMP); /* A core dump would fill in every hole. */
+    kernel_unlock_pages(window->base, window->size);
     return true;
 }
 
@@ -59,20 +64,16 @@ bool view_extend(struct view *view, size_t size) {
     return true;
 }
 
-static void clear(const struct window *window) {
-    if (window->size)
-        KERNEL(mmap, window->base, window->size, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-}
-
 void view_close(struct view *view) {
     clear(&view->current);
-    for (unsigned i = 0; i < view->older_count; i++)
-        clear(&view->older[i]);
+    clear_older(view);
 }
 
 void view_unmap(struct view *view) {
-    unmap_older(view);
+    while (view->older_count) {
+        const struct window *window = &view->older[--view->older_count];
+        KERNEL(munmap, window->base, window->size);
+    }
     if (view->current.size)
         KERNEL(munmap, view->current.base, view->current.size);
     view->current = (struct window){0};

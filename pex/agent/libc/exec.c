@@ -1,4 +1,6 @@
 /* The exec and spawn functions: they bring the agent into the new program, whatever environment it is given. */
+#include "libc/exec.h"
+
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -9,6 +11,7 @@
 #include "libc/environment.h"
 #include "libc/executable.h"
 #include "libc/wrapper.h"
+#include "process.h"
 #include "stats/clock.h"
 #include "trace/process/life.h"
 
@@ -17,22 +20,27 @@ struct launch {
     char *const *arguments;
     enum welcome welcome;
     bool extend;
+    struct passage passage;
 };
 
-static struct launch examine(const char *path, char *const arguments[], char *const environment[]) {
-    struct launch launch = {path, arguments, session_is_open() && path ? executable_welcome(path) : NOT_RUNNABLE,
-                            false};
-    launch.extend =
-        (launch.welcome == TAKES_AGENT || launch.welcome == PASSES_IT_ON) && environment_can_pass_on(environment);
-    return launch;
+static void examine(struct launch *launch, char *const environment[], enum passage_needs needs) {
+    process_notice_fork();
+    launch->welcome = session_is_open() && launch->path ? executable_welcome(launch->path) : NOT_RUNNABLE;
+    launch->passage.descriptor = -1;
+    if ((launch->welcome != TAKES_AGENT && launch->welcome != PASSES_IT_ON) || !environment_is_free(environment))
+        return;
+    launch->extend = passage_open(&launch->passage, launch->welcome == PASSES_IT_ON ? FOR_ANY_USER : needs);
+    if (!launch->extend && launch->welcome == TAKES_AGENT)
+        launch->welcome = OUT_OF_REACH;
 }
 
 /* Declares `launch`, and makes `environment` the one to use. A macro, because the copy lives in the caller's frame. */
-#define PREPARE(path)                                                                                                  \
-    struct launch launch = examine(path, arguments, environment);                                                      \
+#define PREPARE(file, needs)                                                                                           \
+    struct launch launch = {.path = file, .arguments = arguments};                                                     \
+    examine(&launch, environment, needs);                                                                              \
     char *room[launch.extend ? environment_room(environment) : 1];                                                     \
     if (launch.extend)                                                                                                 \
-    environment = environment_extend(environment, room)
+    environment = environment_extend(environment, &launch.passage, room)
 
 /* A program that will not speak for itself is announced by its launcher. */
 static void announce(const struct launch *launch, pid_t pid, pid_t parent) {
@@ -54,21 +62,22 @@ static void before_exec(const struct launch *launch) {
 }
 
 /* An exec returns only if it has failed. The job is then still what it was, whatever has been announced. */
-static int after_exec(const struct launch *launch, int result) {
+static int after_exec(struct launch *launch, int result) {
+    passage_close(&launch->passage);
     if (launch->welcome != NOT_RUNNABLE && KERNEL(getpid) == session.pid)
         journal_began();
     return result;
 }
 
 WRAPPER(int, execve, (const char *path, char *const arguments[], char *const environment[])) {
-    PREPARE(path);
+    PREPARE(path, FOR_NEXT_PROGRAM);
     before_exec(&launch);
     return after_exec(&launch, REAL(execve)(path, arguments, environment));
 }
 
 WRAPPER(int, execvpe, (const char *name, char *const arguments[], char *const environment[])) {
     char found[PATH_MAX];
-    PREPARE(session_is_open() ? executable_search(name, found) : NULL);
+    PREPARE(session_is_open() ? executable_search(name, found) : NULL, FOR_NEXT_PROGRAM);
     before_exec(&launch);
     return after_exec(&launch, REAL(execvpe)(name, arguments, environment));
 }
@@ -76,9 +85,26 @@ WRAPPER(int, execvpe, (const char *name, char *const arguments[], char *const en
 WRAPPER(int, fexecve, (int fd, char *const arguments[], char *const environment[])) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    PREPARE(path);
+    PREPARE(path, FOR_NEXT_PROGRAM);
     before_exec(&launch);
     return after_exec(&launch, REAL(fexecve)(fd, arguments, environment));
+}
+
+/* The system call is made here, as glibc has had a function for it only since 2.34. */
+int exec_at(int folder, const char *name, char *const arguments[], char *const environment[], int flags) {
+    char path[PATH_MAX + 32];
+    bool is_readable = session_is_open() && kernel_can_read(name, 1);
+    bool is_relative = is_readable && *name != '/' && folder != AT_FDCWD;
+    if (is_relative)
+        snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", folder, *name ? "/" : "", name);
+    PREPARE(is_relative ? path : is_readable ? name : NULL, FOR_NEXT_PROGRAM);
+    before_exec(&launch);
+    errno = -KERNEL(execveat, folder, name, arguments, environment, flags);
+    return after_exec(&launch, -1);
+}
+
+WRAPPER(int, execveat, (int folder, const char *name, char *const arguments[], char *const environment[], int flags)) {
+    return exec_at(folder, name, arguments, environment, flags);
 }
 
 WRAPPER(int, execv, (const char *path, char *const arguments[])) {
@@ -119,13 +145,27 @@ EXEC_LISTED(execlp, execvpe, false)
 
 typedef typeof(posix_spawn) spawn_function;
 
+/* Whether one of the actions is `closefrom`. Their layout is private to glibc, and has not changed since it had one. */
+static bool closes_descriptors(const posix_spawn_file_actions_t *actions) {
+    enum { CLOSE_FROM = 5 };
+    const struct {
+        int kind;
+        uint64_t arguments[3];
+    } *list = actions ? (const void *)actions->__actions : NULL;
+    for (int i = 0; list && i < actions->__used; i++)
+        if (list[i].kind == CLOSE_FROM)
+            return true;
+    return false;
+}
+
 static int spawn(spawn_function *real, const char *path, pid_t *child, const char *name,
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                  char *const arguments[], char *const environment[]) {
-    PREPARE(path);
+    PREPARE(path, closes_descriptors(actions) ? FOR_LATER_PROGRAM : FOR_NEXT_PROGRAM);
     pid_t pid;
     uint64_t since = ticks();
     int error = real(&pid, name, actions, attributes, arguments, environment);
+    passage_close(&launch.passage);
     if (error)
         return error;
     life_forked(pid, since);

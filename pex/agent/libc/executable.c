@@ -15,13 +15,26 @@
 enum { MOST_INTERPRETERS = 4, LINE_SIZE = 256 };
 
 static struct stat own_loader;
+static const void *own_loader_start;
 
 /* A function would not lead to the loader, as a sanitizer stands in for those. */
 void executable_prepare(void) {
     const struct r_debug *debug = dlsym(RTLD_DEFAULT, "_r_debug");
     Dl_info loader;
-    if (debug && dladdr((void *)debug->r_ldbase, &loader))
+    if (debug && dladdr((void *)debug->r_ldbase, &loader)) {
         KERNEL(stat, loader.dli_fname, &own_loader);
+        own_loader_start = loader.dli_fbase;
+    }
+}
+
+/* A copy will do, as in another root directory. Its first bytes hold its headers and its build id. */
+static bool is_own_loader(const char *path) {
+    char start[1024];
+    struct stat loader = {0};
+    if (KERNEL(stat, path, &loader) == 0 && loader.st_dev == own_loader.st_dev && loader.st_ino == own_loader.st_ino)
+        return true;
+    return own_loader_start && kernel_read_file(path, start, sizeof start) == sizeof start - 1 &&
+           !memcmp(start, own_loader_start, sizeof start - 1);
 }
 
 static bool is_runnable(const char *path, struct stat *file) {
@@ -37,11 +50,8 @@ static enum welcome welcome_of_elf(long fd, const Elf64_Ehdr *header) {
         if (segment.p_type != PT_INTERP)
             continue;
         char path[LINE_SIZE] = "";
-        struct stat loader = {0};
         KERNEL(pread64, fd, path, sizeof path - 1, segment.p_offset);
-        bool ours = KERNEL(stat, path, &loader) == 0 && loader.st_dev == own_loader.st_dev &&
-                    loader.st_ino == own_loader.st_ino;
-        return ours ? TAKES_AGENT : REFUSES_AGENT;
+        return is_own_loader(path) ? TAKES_AGENT : REFUSES_AGENT;
     }
     return PASSES_IT_ON;
 }
@@ -49,6 +59,7 @@ static enum welcome welcome_of_elf(long fd, const Elf64_Ehdr *header) {
 static bool changes_identity(const char *path, const struct stat *file) {
     return (file->st_mode & S_ISUID && file->st_uid != KERNEL(getuid)) ||
            (file->st_mode & S_ISGID && file->st_gid != KERNEL(getgid)) || KERNEL(getuid) != KERNEL(geteuid) ||
+           KERNEL(getgid) != KERNEL(getegid) ||
            (KERNEL(getuid) != 0 && KERNEL(getxattr, path, "security.capability", NULL, 0) > 0);
 }
 
@@ -61,7 +72,9 @@ enum welcome executable_welcome(const char *path) {
         struct stat file = {0};
         if (!is_runnable(path, &file))
             return NOT_RUNNABLE;
-        long fd = changes_identity(path, &file) ? -1 : KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+        if (changes_identity(path, &file))
+            return CHANGES_IDENTITY;
+        long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
         if (fd < 0)
             return REFUSES_AGENT;
         memset(&start, 0, sizeof start);

@@ -6,10 +6,12 @@
 #include "core/agent.h"
 
 enum welcome {
-    NOT_RUNNABLE,  /* The exec is going to fail. */
-    TAKES_AGENT,   /* Linked dynamically, with our own loader. */
-    PASSES_IT_ON,  /* Static: it ignores LD_PRELOAD, and its children may inherit it. */
-    REFUSES_AGENT, /* Its loader would complain or give up: another architecture or C library, or setuid. */
+    NOT_RUNNABLE,     /* The exec is going to fail. */
+    TAKES_AGENT,      /* Linked dynamically, with our own loader. */
+    PASSES_IT_ON,     /* Static: it ignores LD_PRELOAD, and its children may inherit it. */
+    REFUSES_AGENT,    /* Its loader would complain or give up: it is for another architecture or C library. */
+    CHANGES_IDENTITY, /* Setuid or the like, so its loader ignores the agent. */
+    OUT_OF_REACH,     /* It would take the agent, but cannot get at the library from where it starts. */
 };
 
 /* Learns which loader is ours. */

@@ -25,8 +25,13 @@ static void put_quoted(FILE *out, const char *text) {
 
 /* NULL if the command is to run as it is. */
 static char *wrapped(const char *command) {
-    if (!command || !environment_can_pass_on(environ) || executable_welcome("/bin/sh") != TAKES_AGENT)
+    struct passage passage;
+    if (!command || !environment_is_free(environ) || executable_welcome("/bin/sh") != TAKES_AGENT)
         return NULL;
+    if (!passage_open(&passage, FOR_LATER_PROGRAM)) {
+        session_report(TROUBLE_NO_ACCESS);
+        return NULL;
+    }
     char *preload = getenv("LD_PRELOAD"), *text = NULL;
     char *own[] = {preload ? preload - strlen("LD_PRELOAD=") : NULL, NULL}, *room[environment_room(own)];
     size_t size = 0;
@@ -34,7 +39,7 @@ static char *wrapped(const char *command) {
     if (!out)
         return NULL;
     fputs("export", out);
-    for (char **variable = environment_extend(own, room); *variable; variable++)
+    for (char **variable = environment_extend(own, &passage, room); *variable; variable++)
         put_quoted(out, *variable);
     fputs("; exec /bin/sh -c", out);
     put_quoted(out, command);

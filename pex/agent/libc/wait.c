@@ -4,6 +4,7 @@
 
 #include "core/journal.h"
 #include "libc/wrapper.h"
+#include "process.h"
 
 WRAPPER(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out)) {
     int status = 0;
@@ -11,6 +12,7 @@ WRAPPER(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage 
     pid_t pid = REAL(wait4)(which, &status, options, &usage);
     if (pid <= 0)
         return pid;
+    process_notice_fork();
     if (WIFEXITED(status) || WIFSIGNALED(status))
         journal_reaped(pid, status, &usage);
     if (status_out)

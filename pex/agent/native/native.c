@@ -37,8 +37,10 @@ static void note(const char *format, const char *name) {
 static bool begin_counting(void) {
     if (counting)
         return true;
-    if (!returns_prepare() || (!area_is_mapped() && !stats_begin("")))
+    if (!returns_prepare())
         return false;
+    if (!area_is_mapped())
+        stats_begin("");
     gate_prepare();
     agent_lock_excludes_signals();
     counting = true;
@@ -190,11 +192,8 @@ void native_name(void *hook) {
     agent_lock();
     thread->calling_out = true;
     struct procedure *procedure = hook_procedure(hook);
-    /* If there is no room for its name, there is none for its figures either. */
-    if (area_is_mapped() && !procedure_publish(procedure)) {
-        session_report(TROUBLE_TABLE_FULL);
-        ((struct hook *)hook)->procedure = &other_procedure;
-    }
+    if (area_is_mapped())
+        procedure_publish(procedure);
     thread->calling_out = false;
     agent_unlock();
     if (thread->counting)

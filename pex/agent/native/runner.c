@@ -13,9 +13,7 @@ enum { PATIENCE_MS = 120000 };
 
 /* It is opened for reading too, so that a write can never raise SIGPIPE. */
 static long open_pipe(int access) {
-    char path[SITE_PATH_SIZE + 64];
-    session_path(path, "requests");
-    return KERNEL(openat, AT_FDCWD, path, access | O_NONBLOCK | O_CLOEXEC);
+    return session_open_file("requests", access | O_NONBLOCK);
 }
 
 /* Opening a pipe for writing alone fails at once if it has no reader. */
@@ -27,7 +25,7 @@ static bool runner_listens(void) {
 }
 
 static bool send_request(struct runner_request *request) {
-    request->pid = KERNEL(getpid);
+    request->pid = session.job_pid;
     long fd = runner_listens() ? open_pipe(O_RDWR) : -1;
     if (fd < 0)
         return false;
@@ -50,9 +48,9 @@ static uint64_t key_of(const struct module *module) {
     return module_digest(key, identity, sizeof identity);
 }
 
-static bool map_plan(struct module *module, const char *path) {
+static bool map_plan(struct module *module, const char *name) {
     struct stat file = {0};
-    long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long fd = session_open_file(name, O_RDONLY);
     if (fd < 0)
         return false;
     KERNEL(fstat, fd, &file);
@@ -66,12 +64,12 @@ static bool map_plan(struct module *module, const char *path) {
 /* A module that has its plan from an earlier session keeps it, but still asks: the runner notes what it covers. */
 bool runner_plan(struct module *module, enum request_kind kind) {
     struct runner_request request = {.kind = kind, .address = module->start, .number = key_of(module)};
-    char path[SITE_PATH_SIZE + 64];
-    snprintf(path, sizeof path, "%s.plans/%016lx", session.site, request.number);
+    char name[32];
+    snprintf(name, sizeof name, "plans/%016lx", request.number);
     memcpy(request.name, module->name, strnlen(module->name, sizeof request.name - 1));
     int waited_ms = 0;
-    if (!map_plan(module, path) && send_request(&request))
-        while (!map_plan(module, path) && keep_waiting(&waited_ms))
+    if (!map_plan(module, name) && send_request(&request))
+        while (!map_plan(module, name) && keep_waiting(&waited_ms))
             continue;
     return module->plan && module->plan->version == PLAN_VERSION;
 }

@@ -201,8 +201,9 @@ static bool prepare(void) {
 bool python_start(void) {
     struct python_aside aside = python_step_aside();
     select_all_python(pgm_names_only_extensions());
-    bool started = prepare() && stats_begin(py.runtime);
-    if ((in_charge = started)) {
+    bool started = in_charge = prepare();
+    if (started) {
+        stats_begin(py.runtime);
         names_check_for_greenlets();
         if (session.options & COUNT_BUILTINS && hooks == &evaluator_hooks)
             journal_note("runs CPython 3.11, where counting builtins slows every bytecode. Only the cost for each call "

@@ -14,7 +14,7 @@ struct thread *calibration_thread(void) {
                                .hash_shift = stand_in.hash_shift,
                                .pace_due = UINT64_MAX, /* So its costs stay 0. */
                                .tid = KERNEL(gettid)};
-    if (!thread_enrol(&stand_in, ""))
+    if (!thread_enrol(&stand_in, "") || stand_in.is_unrecorded)
         return NULL;
     stand_in.record->root = 0; /* The runner passes over such a record, and all its nodes. */
     this_thread = &stand_in;

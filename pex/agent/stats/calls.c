@@ -15,7 +15,7 @@ static bool grow_stack(struct thread *thread) {
         thread->top = fresh + count - 1;
         thread->limit = fresh + 2 * count - 1;
     } else {
-        session_report(TROUBLE_TABLE_FULL);
+        session_report(TROUBLE_NO_MEMORY);
     }
     thread_release(thread, hold);
     clock_excuse(thread, began);
@@ -43,12 +43,26 @@ HOT void close_tally(struct tally *tally, const struct thread_record *record) {
 /* From here down the stack no paths are kept. A fold stands for them all in the tree. */
 static void open_fold(struct thread *thread, bool is_call) {
     struct thread_record *record = thread->record;
-    struct tally *fold = thread->fold = session.options & KEEP_PATHS ? nodes_fold(thread) : thread->root_fold;
+    struct tally *tally = thread->fold;
+    tally->node.parent = nodes_fold(thread);
     record->anchor = thread->top->cell;
-    fold->calls_made += is_call; /* Those that the path above it made. */
-    fold->calls_on_entry = record->tallied_calls;
-    fold->outermost = true;
-    open_tally(fold, record);
+    ((struct fold *)at_cell(tally->node.parent))->entries += is_call;
+    tally->calls_on_entry = record->tallied_calls;
+    open_tally(tally, record);
+}
+
+static void close_fold(struct thread *thread) {
+    struct thread_record *record = thread->record;
+    struct tally *tally = thread->fold;
+    struct node *node = at_cell(tally->node.parent);
+    struct figures *detail = tally->changes == record->changes ? NULL : nodes_detail_of(thread, node);
+    tally->active = 0;
+    node->calls += record->tallied_calls - tally->calls_on_entry;
+    node->elapsed += record->totals.elapsed - tally->on_entry.elapsed;
+    if (detail) {
+        figures_add(detail, &record->totals, 1);
+        figures_add(detail, &tally->on_entry, -1);
+    }
 }
 
 static struct tally *enter_tally(struct thread *thread, struct procedure *procedure, bool is_call) {
@@ -58,7 +72,7 @@ static struct tally *enter_tally(struct thread *thread, struct procedure *proced
     else
         open_fold(thread, is_call);
     uint32_t cell = nodes_find(thread, 0, procedure->id);
-    struct tally *tally = likely(cell) ? at_cell(cell) : nodes_new_tally(thread, procedure);
+    struct tally *tally = likely(cell) ? at_cell(cell) : nodes_new_tally(thread, procedure->id);
     record->tallied_calls += is_call;
     if (tally->active) {
         tally->active++;
@@ -72,13 +86,26 @@ static struct tally *enter_tally(struct thread *thread, struct procedure *proced
     return tally;
 }
 
+static void count_lost(bool is_call) {
+    __atomic_add_fetch(&control.lost_calls, is_call, __ATOMIC_RELAXED);
+}
+
 bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
-    if (unlikely(thread->top == thread->limit) && !grow_stack(thread))
+    if (unlikely(thread->top == thread->limit) && !grow_stack(thread)) {
+        count_lost(is_call);
         return false;
+    }
+    if (unlikely(thread->is_unrecorded)) {
+        count_lost(is_call);
+        *++thread->top = (struct frame){.node = &thread->private_node, .mark = mark, .procedure = procedure};
+        return true;
+    }
+    if (unlikely(!procedure->published))
+        nodes_publish(thread, procedure);
     struct frame *top = thread->top;
     uint32_t cell = 0;
     if (!top->tallied && session.options & KEEP_PATHS && !(cell = nodes_find(thread, top->cell, procedure->id)))
-        cell = nodes_new_path(thread, procedure);
+        cell = nodes_new_path(thread, procedure->id);
     struct node *node = cell ? at_cell(cell) : &enter_tally(thread, procedure, is_call)->node;
     node->calls += is_call;
     top[1] =
@@ -93,11 +120,8 @@ void calls_pop_tally(struct thread *thread) {
     struct tally *tally = (struct tally *)thread->top->node;
     if (--tally->active == 0 && tally->outermost)
         close_tally(tally, record);
-    if (!thread->top[-1].tallied) {
-        thread->fold->active = 0;
-        thread->fold->node.calls += record->tallied_calls - thread->fold->calls_on_entry;
-        close_tally(thread->fold, record);
-    }
+    if (!thread->top[-1].tallied)
+        close_fold(thread);
 }
 
 void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark) {

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "core/journal.h"
+#include "process.h"
 #include "stats/stats.h"
 
 /* Asked anew each time. Remembering would be wrong after a close or dup2 that we did not see. */
@@ -30,6 +31,7 @@ static void count_for_job(const struct file_io *io) {
 void file_io_count(int fd, enum io_operation operation, ssize_t bytes) {
     if (bytes < 0 || !session_is_collecting() || this_thread->busy)
         return;
+    process_notice_fork();
     uint64_t began = ticks();
     struct figures figures = {0};
     bool counts = is_file(fd);

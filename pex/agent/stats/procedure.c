@@ -3,14 +3,14 @@
 
 #include <string.h>
 
-#include "core/area.h"
 #include "core/lock.h"
+#include "stats/name_table.h"
 #include "stats/thread.h"
 
 enum {
     LONGEST_NAME = 4096,
     BUCKETS = 4096,
-    CHUNK_SIZE = 32 * PAGE,
+    SLAB_SIZE = 32 * PAGE,
     /* A program can make new functions for ever. It must not run out of memory on our account. */
     MEMORY_LIMIT = 32 << 20,
 };
@@ -19,9 +19,8 @@ struct procedure other_procedure = {.id = OTHER_PROCEDURE, .selected = true, .pu
 struct procedure no_procedure = {.published = true};
 
 static struct procedure **buckets;
-static uint32_t next_id = FIRST_PROCEDURE;
-static char *chunk;
-static size_t chunk_left, memory_used;
+static char *slab;
+static size_t slab_left, memory_used;
 
 static void apply_selection(struct procedure *procedure) {
     struct procedure_names names = {.program = procedure->text};
@@ -34,17 +33,17 @@ static void apply_selection(struct procedure *procedure) {
     procedure->opens = trigger || !has_trigger();
 }
 
-/* Writes a procedure at the free end of the chunk, where it stays only if it turns out to be new. */
+/* Writes a procedure at the free end of the slab, where it stays only if it turns out to be new. */
 static struct procedure *draft(const struct procedure_names *names) {
-    if (chunk_left < sizeof(struct procedure) + 5 * (LONGEST_NAME + 1)) {
-        char *fresh = memory_used < MEMORY_LIMIT ? thread_pages(CHUNK_SIZE) : NULL;
+    if (slab_left < sizeof(struct procedure) + 5 * (LONGEST_NAME + 1)) {
+        char *fresh = memory_used < MEMORY_LIMIT ? thread_pages(SLAB_SIZE) : NULL;
         if (!fresh)
             return NULL;
-        chunk = fresh;
-        chunk_left = CHUNK_SIZE;
-        memory_used += CHUNK_SIZE;
+        slab = fresh;
+        slab_left = SLAB_SIZE;
+        memory_used += SLAB_SIZE;
     }
-    struct procedure *procedure = (struct procedure *)chunk;
+    struct procedure *procedure = (struct procedure *)slab;
     const char *parts[] = {names->program, names->module, names->procedure, names->file,
                            names->object ? names->object : ""};
     char *end = procedure->text;
@@ -66,9 +65,8 @@ static struct procedure *intern(struct procedure *new) {
             !memcmp(old->text, new->text, new->text_size))
             return old;
     size_t size = round_up(sizeof *new + new->text_size, 8);
-    chunk += size;
-    chunk_left -= size;
-    new->id = next_id++;
+    slab += size;
+    slab_left -= size;
     new->next = *bucket;
     apply_selection(new);
     return *bucket = new;
@@ -90,16 +88,10 @@ struct procedure *procedure_named(enum procedure_kind kind, const struct procedu
     return procedure ? procedure : &other_procedure;
 }
 
-bool procedure_publish(struct procedure *procedure) {
-    if (procedure->published)
-        return true;
-    size_t size = round_up(sizeof(struct name_record) + procedure->text_size, 8);
-    struct name_record *record = thread_take(NAMES, size, FOR_PROCEDURES);
-    if (!record)
-        return false;
-    memcpy(record + 1, procedure->text, procedure->text_size);
-    *record = (struct name_record){size, procedure->id, procedure->kind, procedure->line};
-    return procedure->published = true;
+void procedure_publish(struct procedure *procedure) {
+    if (!procedure->published)
+        procedure->id = name_table_intern(procedure);
+    __atomic_store_n(&procedure->published, true, __ATOMIC_RELEASE);
 }
 
 void procedures_review(void) {
@@ -107,6 +99,7 @@ void procedures_review(void) {
     for (size_t i = 0; buckets && i < BUCKETS; i++)
         for (struct procedure *procedure = buckets[i]; procedure; procedure = procedure->next) {
             procedure->published = false;
+            procedure->id = 0;
             apply_selection(procedure);
         }
 }

@@ -4,11 +4,11 @@
 #include "core/selection.h"
 
 struct procedure {
-    uint32_t id;
+    uint32_t id; /* Its number in the site's table. 0 until it is published. */
     bool selected;
     bool opens;     /* It may be the first counted procedure on a stack: there is no trigger, or it is the trigger. */
     bool resumable; /* A generator or coroutine. */
-    bool published; /* The data area has its name. */
+    bool published; /* Its number holds in this session. */
     uint32_t kind;
     int32_t line;
     uint32_t hash, text_size;
@@ -23,7 +23,7 @@ SHARED struct procedure other_procedure;
 /* For code that is never counted. */
 SHARED struct procedure no_procedure;
 
-/* Writes its name to the data area, once. Needs the lock. */
-bool procedure_publish(struct procedure *procedure);
-/* For a new data area: applies the session's selection, and forgets what was published. Needs the lock. */
+/* Gives it its number, once. Needs the lock. */
+void procedure_publish(struct procedure *procedure);
+/* For a new session: applies the session's selection, and forgets what was published. Needs the lock. */
 void procedures_review(void);

@@ -5,21 +5,25 @@
 
 #include "core/journal.h"
 #include "core/lock.h"
+#include "stats/name_table.h"
 
 bool stats_have_ended;
 
-bool stats_begin(const char *runtime) {
-    agent_lock();
-    clock_configure();
+static void begin_area(const char *runtime) {
     threads_forget_records();
     stats_have_ended = false;
-    procedures_review();
-    bool made = area_create(runtime);
-    trace_follow_area();
-    agent_unlock();
-    if (!made)
+    if (!area_create(runtime))
         journal_note("has no figures for its procedures: it could not make its data area.");
-    return made;
+    trace_follow_area();
+}
+
+void stats_begin(const char *runtime) {
+    agent_lock();
+    clock_configure();
+    name_table_open();
+    procedures_review();
+    begin_area(runtime);
+    agent_unlock();
 }
 
 void stats_end(void) {
@@ -28,8 +32,15 @@ void stats_end(void) {
         return;
     agent_lock();
     threads_forget_records();
+    if (area_is_mapped())
+        name_table_close();
     area_drop();
     agent_unlock();
+}
+
+void stats_unmap(void) {
+    name_table_unmap();
+    area_unmap();
 }
 
 bool stats_start_thread(struct thread *thread, const char *name) {
@@ -59,7 +70,7 @@ void stats_pause(void) {
     agent_unlock();
 }
 
-void stats_forked(void) {
+void stats_forked(uint64_t began) {
     struct thread *thread = this_thread;
     threads_forget_others();
     if (!area_is_mapped())
@@ -72,13 +83,18 @@ void stats_forked(void) {
         memcpy(name, thread->record->name, sizeof name);
     uint32_t epoch = control.epoch;
     bool named_by_kernel = thread->named_by_kernel;
-    stats_end(); /* The mapping is still the parent's. */
-    if (!session_is_open() || !stats_begin(runtime) || !was_counting || !stats_start_thread(thread, name))
+    if (!session_is_open()) {
+        stats_end(); /* The mapping is still the parent's. */
+        return;
+    }
+    begin_area(runtime);
+    if (!was_counting || !stats_start_thread(thread, name))
         return;
     thread->named_by_kernel = named_by_kernel;
     for (size_t level = 1; level <= depth; level++)
         calls_push_again(thread, thread->base[level]);
-    clock_restart(thread);
+    thread->record->last = began;
+    clock_skip(thread);
     if (session_is_collecting())
         thread->epoch = epoch;
 }

@@ -3,9 +3,12 @@
 
 #include "stats/calls.h"
 
-/* Makes the data area. If that fails it leaves the reason in the journal. */
-bool stats_begin(const char *runtime);
+/* Makes the data area. If that fails it leaves the reason in the journal, and calls are counted as lost. */
+void stats_begin(const char *runtime);
 void stats_end(void);
+
+/* After `stats_end`, when no thread can be in a hook: gives back the address space of the session's files. */
+void stats_unmap(void);
 /* From the start of `stats_end`, which may come while the session is still collecting. */
 SHARED bool stats_have_ended;
 /* Starts a thread's clock, with an empty stack. False if it is not to be counted. `name` is read only the first time.
@@ -15,5 +18,6 @@ bool stats_start_thread(struct thread *thread, const char *name);
 void stats_pause_thread(struct thread *thread);
 /* The same for every thread. Python's hooks must be out. */
 void stats_pause(void);
-/* In a forked child: starts a data area of its own, with the frames that it inherited. */
-void stats_forked(void);
+/* In a forked child: starts a data area of its own, with the frames that it inherited. The time since
+ * `began` was the agent's. */
+void stats_forked(uint64_t began);

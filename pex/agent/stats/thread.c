@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "core/lock.h"
+#include "process.h"
 #include "stats/calls.h"
 #include "stats/nodes.h"
 
@@ -18,6 +19,7 @@ static struct thread unknown = {.epoch = NO_EPOCH};
 THREAD_LOCAL struct thread *this_thread = &unknown;
 
 static struct thread *live, *ended;
+static unsigned records_made;
 static pthread_key_t end_key;
 static pthread_once_t end_key_once = PTHREAD_ONCE_INIT;
 
@@ -34,11 +36,11 @@ void *thread_pages(size_t size) {
     return pages;
 }
 
-void *thread_take(enum region_kind kind, size_t size, enum urgency urgency) {
-    uint64_t reserved = area->regions[kind].reserved;
-    void *bytes = area_take(kind, size, urgency);
-    this_thread->faults += (area->regions[kind].reserved - reserved) / PAGE;
-    return bytes;
+void *thread_take(enum chunk_kind kind, enum urgency urgency) {
+    uint64_t reserved = area->reserved;
+    void *chunk = area_take(kind, urgency);
+    this_thread->faults += (area->reserved - reserved) / PAGE;
+    return chunk;
 }
 
 struct thread *threads_first(void) {
@@ -105,20 +107,16 @@ static void make_end_key(void) {
     pthread_key_create(&end_key, thread_ended);
 }
 
-static bool is_pooled(const struct thread_record *record) {
-    const struct thread_record *first = at_cell(area->regions[THREADS].start / CELL_SIZE);
-    return record >= first + THREADS_KEPT_APART;
-}
-
 static struct thread *new_thread(void) {
     struct thread *thread = ended;
     if (thread) {
         ended = thread->next;
         if (thread->record) /* One that never counted hands on the record that it was offered. */
-            thread->pool = is_pooled(thread->record) ? thread->record : NULL;
+            thread->pool = thread->is_pooled ? thread->record : NULL;
         thread_reset(thread);
         return thread;
     }
+    _Static_assert(sizeof *thread <= PAGE, "A thread's state takes one page.");
     struct frame *stack = thread_pages(PAGE);
     if (!stack || !(thread = thread_pages(PAGE)))
         return NULL;
@@ -144,6 +142,7 @@ struct thread *thread_prepare(pid_t tid) {
 }
 
 struct thread *thread_claim(void) {
+    process_notice_fork();
     if (own_thread)
         return own_thread;
     static struct thread claiming = {.epoch = NO_EPOCH, .busy = true};
@@ -159,27 +158,34 @@ struct thread *thread_claim(void) {
     return thread;
 }
 
+static struct thread_record *new_record(struct thread *thread, const char *name) {
+    struct thread_record *record = thread_take(THREADS, FOR_TOTALS);
+    thread->is_unrecorded = !record || !nodes_plant(thread, record);
+    thread->is_pooled = !thread->is_unrecorded && ++records_made > THREADS_KEPT_APART;
+    if (thread->is_unrecorded)
+        record = nodes_plant_privately(thread);
+    if (record)
+        memcpy(record->name, name, strnlen(name, sizeof record->name - 1));
+    return record;
+}
+
 bool thread_enrol(struct thread *thread, const char *name) {
     agent_lock();
-    struct thread_record *record = thread->pool;
-    if (record) {
-        record->pooled++;
-        thread->record = record;
-    } else if ((record = thread_take(THREADS, sizeof *record, FOR_PROCEDURES)) && nodes_plant(thread, record)) {
-        memcpy(record->name, name, strnlen(name, sizeof record->name - 1));
-        thread->record = record;
-    }
+    if (thread->pool)
+        thread->pool->pooled++;
+    thread->record = thread->pool ?: new_record(thread, name);
     thread->pool = NULL;
     agent_unlock();
     if (!thread->record) {
-        session_report(TROUBLE_TABLE_FULL);
+        session_report(TROUBLE_NO_MEMORY);
         return false;
     }
-    record->tid = thread->tid;
+    thread->record->tid = thread->tid;
     return true;
 }
 
 void threads_forget_records(void) {
+    records_made = 0;
     for (struct thread *thread = live, *next; thread; thread = next) {
         next = thread->next;
         thread->pool = NULL;

@@ -37,8 +37,20 @@ struct thread {
     long switches, faults, blocks; /* The kernel's counters at the last reading. */
     uint64_t read_at;              /* When that was, in a trace. */
     size_t nodes;
-    struct node *spare_paths, *spare_end;
-    struct tally *fold, *root_fold, *other;
+    struct node *spare_paths, *spare_paths_end;
+    struct figures *spare_details, *spare_details_end;
+    struct fold *spare_folds, *spare_folds_end;
+    struct tally *fold, *other;  /* The first stands for the fold that it is in. */
+    struct tally *eviction_hand; /* In the ring of its other tallies. */
+    unsigned tally_count;
+    bool is_pooled; /* Its record is not among the first, which are kept apart. */
+
+    /* A thread for which the data area had no room uses these, and counts its calls as lost. */
+    bool is_unrecorded;
+    struct thread_record private_record;
+    struct node private_node;
+    struct figures private_detail;
+
     struct thread_record *pool; /* An ended thread's record, to carry on. */
     struct thread *next;
 
@@ -54,14 +66,14 @@ SHARED THREAD_LOCAL struct thread *this_thread;
 #define NO_EPOCH UINT32_MAX
 
 HOT bool thread_is_current(const struct thread *thread) {
-    return thread->epoch == control.epoch;
+    return thread->epoch == (control.epoch & fork_guard.mask);
 }
 
 /* The calling thread's own state. NULL if there is no memory for it. */
 struct thread *thread_claim(void);
 /* The state of another thread, made if need be. */
 struct thread *thread_prepare(pid_t tid);
-/* Gives it a record in the data area. */
+/* Gives it a record, in the data area if there is room. False if there is no memory at all. */
 bool thread_enrol(struct thread *thread, const char *name);
 /* Makes every thread as it was before it enrolled. Needs the lock. */
 void threads_forget_records(void);
@@ -75,7 +87,7 @@ void threads_forget_others(void);
 
 /* Memory for the agent. The page faults that it takes are not charged to the program. */
 void *thread_pages(size_t size);
-void *thread_take(enum region_kind kind, size_t size, enum urgency urgency);
+void *thread_take(enum chunk_kind kind, enum urgency urgency);
 
 /* Brackets slow work, outside any hook, that uses the data area. Whoever ends or suspends the session waits for it. So
  * the session's state counts only if it is read between the brackets. */

@@ -50,11 +50,9 @@ static bool map_pool(long fd) {
 }
 
 static void start(bool is_new_program) {
-    char path[SITE_PATH_SIZE + 64];
     if (trace_kinds || !(session.options & TRACE_EVENTS))
         return;
-    session_path(path, "events");
-    long fd = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    long fd = session_open_file("events", O_RDWR);
     bool is_mapped = fd >= 0 && map_pool(fd);
     if (fd >= 0)
         KERNEL(close, fd);
@@ -114,7 +112,7 @@ struct writer *own_writer(void) {
                                      .wanted = pool->wanted,
                                      .owner = writer_owner_for(session.pid, tid),
                                      .born = session.born,
-                                     .pid = session.pid,
+                                     .pid = session.job_pid,
                                      .tid = tid};
         own.visit = visits;
     }

@@ -6,9 +6,9 @@ import stat
 import tempfile
 from collections.abc import Iterator
 
+from pex.collector.data_areas import affordable_bytes, data_areas_directory
 from pex.collector.probes.finding import Finding
 from pex.collector.probes.trial import DEFINITION
-from pex.collector.session import data_areas_directory
 from pex.collector.timeline import Timeline
 from pex.library import Library
 
@@ -16,15 +16,16 @@ _ELSEWHERE = "Name another directory with --library or PEXPLORE_LIBRARY."
 
 
 def data_areas(_library: Library) -> Iterator[Finding]:
-    directory = data_areas_directory()
-    free = shutil.disk_usage(directory).free
     wanted = DEFINITION.max_storage_kb * 1024
+    directory = data_areas_directory(wanted)
+    free = shutil.disk_usage(directory).free
     found = f"{directory} has {_megabytes(free)} free."
-    if free >= wanted:
+    if affordable_bytes(directory) >= wanted:
         yield Finding("yes", found)
     else:
         cure = "Make room (docker run --shm-size), or set PEXPLORE_DATA_AREAS to another directory."
-        yield Finding("partly" if free else "no", f"{found} A session may take {_megabytes(wanted)}. {cure}")
+        need = f"A session takes at most a quarter of that, and may want {_megabytes(wanted)}."
+        yield Finding("partly" if free else "no", f"{found} {need} {cure}")
 
 
 def clock(_library: Library) -> Iterator[Finding]:

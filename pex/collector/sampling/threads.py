@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pex.collector.lives import Life
+from pex.collector.lives import Life, take_life
 from pex.collector.rules import selects_thread
 from pex.collector.sampling.store import Store
 from pex.collector.timeline import Timeline
@@ -26,15 +26,15 @@ def lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]:
     """Each sampled job's life. A job that only the sampler was quick enough to see is added to `lives`."""
     by_key, by_pid, found = {(life.pid, life.born): life for life in lives}, dict[int, Life](), []
     for job in store.jobs:
-        life = by_key.get((job.own_pid, job.born)) or by_key.pop((job.own_pid, 0), None)
+        life = take_life(by_key, job.pid, job.own_pid, job.born)
         if life is None:
-            life = Life(job.own_pid, job.born, timeline.tick_at(job.first_ns), by_pid.get(job.parent))
+            life = Life(job.pid, job.born, timeline.tick_at(job.first_ns), by_pid.get(job.parent))
             life.becomes(job.uid, text(job.name), text(bytes(job.command)).rstrip("\0").split("\0"))
             if job.pid != os.getpid():  # Among all jobs, the command that is making the collection is left out.
                 lives.append(life)
         if job.ended_ns:
             life.end_by(timeline.tick_at(job.ended_ns))
-        found.append(by_key.setdefault((job.own_pid, job.born), life))
+        found.append(by_key.setdefault((job.pid, job.born), life))
         by_pid[job.pid] = life
     return found
 

@@ -66,9 +66,8 @@ class _Merger:
         self, collection: Collection, lives: Sequence[Life], pools: list[Pool], timeline: Timeline, outside: Outside
     ) -> None:
         self._collection, self._lives, self._pools, self._timeline = collection, lives, pools, timeline
-        self.sources = Sources(
-            collection, {(life.pid, life.born): number for number, life in enumerate(lives)}, outside
-        )
+        jobs = {(life.pid, life.born): number for number, life in enumerate(lives)}
+        self.sources = Sources(collection, jobs, outside, [pool.site for pool in pools])
         self.stacks = StackMaker(collection.symbols)
         self._samples = SampleStacks(collection, outside, self.stacks)
         self.objects: dict[str, int] = {}

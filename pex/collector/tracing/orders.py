@@ -3,10 +3,10 @@
 import mmap
 import os
 import resource
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from pex.collector.data_areas import affordable_bytes
 from pex.collector.tracing.layout import BLOCK_SIZE, PARTS_OF_ALLOWANCE, PoolHeader
 from pex.definition.model import Definition
 from pex.model.event_kinds import ENTRIES, EventKind
@@ -60,10 +60,9 @@ def wanted_blocks(definition: Definition) -> int:
 
 
 def create_pool(path: Path, definition: Definition) -> None:
-    """It takes at most half of the free space, which the jobs may need for shared memory of their own, and no more
-    than a process will map of its `ulimit -v`."""
+    """It leaves the jobs most of the free space, and is no larger than a process will map of its `ulimit -v`."""
     allowance = resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64
-    room = min(shutil.disk_usage(path.parent).free // 2, allowance // PARTS_OF_ALLOWANCE)
+    room = min(affordable_bytes(path.parent), allowance // PARTS_OF_ALLOWANCE)
     kinds = wanted_kinds(definition)
     header = PoolHeader(
         wanted=_bits(kinds),

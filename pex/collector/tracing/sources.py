@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from pex.collector.area import DamagedArea, read_area
+from pex.collector.area import Areas, DamagedArea, copy_running_area
 from pex.collector.lives import JobKey
+from pex.collector.name_table import NameTable
 from pex.collector.rules import selects_thread
 from pex.collector.site import Site
 from pex.collector.tracing.layout import BlockHeader, Outsider
@@ -23,11 +24,12 @@ _AGENTS_THREAD = "pex agent"
 
 
 class Sources:
-    def __init__(self, collection: Collection, jobs: Mapping[JobKey, int], outside: Outside) -> None:
+    def __init__(self, collection: Collection, jobs: Mapping[JobKey, int], outside: Outside, sites: list[Site]) -> None:
         """`jobs` leads to the collection's. Threads that it lacks are added."""
         self._collection, self._jobs, self._outside = collection, jobs, outside
         self._threads = {(thread.job, thread.tid): number for number, thread in enumerate(collection.threads)}
-        self._paths: dict[tuple[Site, str], Paths | None] = {}
+        self._paths: dict[str, Paths | None] = {}
+        self._sites, self._names = sites, {site.uid: site.name_table() for site in sites}
         self._numbers: dict[tuple[int, Paths | None], int] = {}
         self.all: list[Source] = []
 
@@ -37,13 +39,16 @@ class Sources:
             self._collection.threads.append(Thread(job, tid, name))
         return self._threads[job, tid]
 
-    def paths(self, site: Site, name: str) -> Paths | None:
-        if (site, name) not in self._paths:
-            self._paths[site, name] = None
-            with suppress(OSError, DamagedArea):
-                area = read_area(site, name)
-                self._paths[site, name] = Paths(area) if area else None
-        return self._paths[site, name]
+    def paths(self, name: str) -> Paths | None:
+        """A job that has changed its user has its area in another site than its events."""
+        if name not in self._paths:
+            self._paths[name] = None
+            for site in self._sites:
+                with suppress(OSError, DamagedArea):
+                    if copy := copy_running_area(site, name):
+                        self._paths[name] = Paths(Areas([copy], self._names.get(copy.header.site_uid, NameTable())))
+                        break
+        return self._paths[name]
 
     def number(self, thread: int, paths: Paths | None) -> int:
         if (thread, paths) not in self._numbers:
@@ -71,7 +76,7 @@ class Sources:
             return self._from_outside(header) if pool.site.uid == os.geteuid() and header.tid >= 0 else NONE
         if (job := self._jobs.get((header.pid, header.born))) is None or header.tid <= 0:
             return NONE
-        paths = self.paths(pool.site, area_name(header.pid, header.area)) if header.area else None
+        paths = self.paths(area_name(header.pid, header.area)) if header.area else None
         return self.number(self.thread(job, header.tid, text(header.name)), paths)
 
     def _from_outside(self, header: BlockHeader) -> int:

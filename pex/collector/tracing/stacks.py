@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pex.collector.area import Area
-from pex.collector.layout import RegionKind, ThreadRecord
+from pex.collector.area import Areas
+from pex.collector.layout import ChunkKind, ThreadRecord
 from pex.collector.tracing.layout import CELL_BITS
 from pex.collector.tracing.words import Written
 from pex.model.calls import NONE, Column
@@ -16,18 +16,18 @@ from pex.model.trace import CallStacks
 class Paths:
     """What one data area says of its cells."""
 
-    def __init__(self, area: Area) -> None:
+    def __init__(self, area: Areas) -> None:
         self.area = area
         paths, tallies = area.paths, area.tallies["node"]
-        cells = area.cells(RegionKind.PATHS)
-        is_below = (area.rows(RegionKind.PATHS, paths["parent"]) != NONE) & (paths["parent"] < cells)
+        cells = area.cells(ChunkKind.PATHS)
+        is_below = (area.rows(ChunkKind.PATHS, paths["parent"]) != NONE) & (paths["parent"] < cells)
         links = zip(paths["parent"][is_below].tolist(), paths["procedure"][is_below].tolist(), strict=True)
         self.above = dict(zip(cells[is_below].tolist(), links, strict=True))
         """By cell: the parent's cell and the procedure's number. A thread's root is not here."""
-        self.tallied = dict(zip(area.cells(RegionKind.TALLIES).tolist(), tallies["procedure"].tolist(), strict=True))
+        self.tallied = dict(zip(area.cells(ChunkKind.TALLIES).tolist(), tallies["procedure"].tolist(), strict=True))
 
     def symbol(self, procedure: int) -> Symbol:
-        return self.area.symbols.get(procedure, OTHER_PROCEDURES)
+        return self.area.names.symbol(procedure)
 
 
 @dataclass

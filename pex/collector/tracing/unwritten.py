@@ -61,9 +61,9 @@ def mark_last_stacks(sites: Sequence[Site], lives: Sequence[Life], sources: Sour
     for site in sites:
         for name in site.area_names():
             if (header := site.area_header(name)) and (job := jobs.get((header.pid, header.born))) is not None:
-                latest[job] = site, name
-    for job, (site, name) in latest.items():
-        paths = sources.paths(site, name)
+                latest[job] = name
+    for job, name in latest.items():
+        paths = sources.paths(name)
         for record in paths.area.threads if paths else ():
             if record.root and record.current != record.root and record.tid > 0:
                 thread = sources.thread(job, record.tid, text(record.name))

@@ -1,0 +1,82 @@
+/* Asking the runner, through its socket. The kernel tells it who asks, in the terms of its own namespaces. */
+#include "core/broker.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+enum { PATIENCE_MS = 120000, SLICE_MS = 20 };
+
+bool broker_is_forbidden;
+
+/* The socket lies beside the sites. Its abstract name, which is that directory's, also reaches into a changed root. */
+static socklen_t find_address(struct sockaddr_un *address, bool is_abstract) {
+    const char *site = session.site, *end = strrchr(site, '/');
+    const char *start = end && is_abstract ? memrchr(site, '/', end - site) : site;
+    if (!end || !start || end - start + sizeof "/broker" > sizeof address->sun_path)
+        return 0;
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    char *last = mempcpy(address->sun_path, start, end - start);
+    if (is_abstract)
+        address->sun_path[0] = 0;
+    else
+        last = stpcpy(last, "/broker");
+    return last - (char *)address;
+}
+
+/* Anybody could take an abstract name once the runner has gone. */
+static bool is_trusted(long connection) {
+    struct ucred peer = {.uid = -1};
+    KERNEL(getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.uid == 0 || peer.uid == (uid_t)KERNEL(geteuid);
+}
+
+static long connect_to(bool is_abstract) {
+    struct sockaddr_un address;
+    socklen_t size = find_address(&address, is_abstract);
+    long connection = size ? KERNEL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
+    if (connection >= 0 &&
+        (KERNEL(connect, connection, &address, size) < 0 || (is_abstract && !is_trusted(connection)))) {
+        KERNEL(close, connection);
+        return -1;
+    }
+    return connection;
+}
+
+static bool receive(long connection, struct broker_answer *answer, long *fd) {
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(int))];
+    } rights = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){answer, sizeof *answer}, .msg_iovlen = 1};
+    if (fd) {
+        message.msg_control = &rights;
+        message.msg_controllen = sizeof rights;
+    }
+    long size = -EAGAIN;
+    for (int waited = 0; size == -EAGAIN && waited < PATIENCE_MS && control.state != STOPPED; waited += SLICE_MS) {
+        KERNEL(poll, (&(struct pollfd){.fd = connection, .events = POLLIN}), 1, SLICE_MS);
+        size = KERNEL(recvmsg, connection, &message, MSG_CMSG_CLOEXEC);
+    }
+    int passed = -ENOENT;
+    if (size > 0 && rights.header.cmsg_type == SCM_RIGHTS)
+        memcpy(&passed, CMSG_DATA(&rights.header), sizeof passed);
+    if (fd)
+        *fd = passed;
+    return size == sizeof *answer;
+}
+
+bool broker_ask(const char *name, struct broker_answer *answer, long *fd) {
+    if (broker_is_forbidden)
+        return false;
+    long connection = connect_to(false);
+    if (connection < 0 && (connection = connect_to(true)) < 0)
+        return false;
+    struct broker_request request = {0};
+    memcpy(request.name, name, strnlen(name, sizeof request.name - 1));
+    bool is_answered = KERNEL(sendto, connection, &request, sizeof request, MSG_NOSIGNAL) == sizeof request &&
+                       receive(connection, answer, fd);
+    KERNEL(close, connection);
+    return is_answered;
+}

@@ -1,0 +1,11 @@
+/* Asking the runner for what this process cannot get by itself, after a change of user, root directory or namespace.
+ * collector/broker.py answers. Safe in a signal handler and in a vfork child. */
+#pragma once
+
+#include "core/session.h"
+
+/* Set once the job is in a seccomp sandbox that would not allow sockets. */
+SHARED bool broker_is_forbidden;
+
+/* False if no runner answers. `fd`, if it is given, gets the named file, closed on exec, or a negative number. */
+bool broker_ask(const char *name, struct broker_answer *answer, long *fd);

@@ -1,0 +1,55 @@
+/* The ways to make a process that do not run the handlers of pthread_atfork. */
+#include <sched.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "libc/wrapper.h"
+#include "process.h"
+#include "trace/process/life.h"
+
+static pid_t in_parent(pid_t child, uint64_t since) {
+    int error = errno;
+    process_after_fork();
+    if (child > 0)
+        life_forked(child, since);
+    errno = error;
+    return child;
+}
+
+WRAPPER(pid_t, _Fork, (void)) {
+    uint64_t since = ticks();
+    process_before_fork();
+    pid_t child = REAL(_Fork)();
+    if (child)
+        return in_parent(child, since);
+    process_in_child();
+    return 0;
+}
+
+struct start {
+    int (*work)(void *);
+    void *argument;
+};
+
+/* The C library ends the child with the bare system call when this returns. */
+static int begin_child(void *argument) {
+    const struct start *start = argument;
+    process_in_child();
+    int status = start->work(start->argument);
+    process_exiting(status);
+    return status;
+}
+
+/* A child that shares our memory shares the agent's state too, as after vfork. */
+WRAPPER(int, clone, (int (*work)(void *), void *stack, int flags, void *argument, ...)) {
+    va_list rest;
+    va_start(rest, argument);
+    void *parent_tid = va_arg(rest, void *), *tls = va_arg(rest, void *), *child_tid = va_arg(rest, void *);
+    va_end(rest);
+    if (!work || flags & (CLONE_VM | CLONE_SETTLS | CLONE_VFORK) || !session_is_open())
+        return REAL(clone)(work, stack, flags, argument, parent_tid, tls, child_tid);
+    struct start start = {work, argument};
+    uint64_t since = ticks();
+    process_before_fork();
+    return in_parent(REAL(clone)(begin_child, stack, flags, &start, parent_tid, tls, child_tid), since);
+}

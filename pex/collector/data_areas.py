@@ -1,0 +1,30 @@
+"""Choosing the directory for a session's data areas, whose file system the jobs may need for themselves."""
+
+import os
+import shutil
+from pathlib import Path
+
+from pex.model.errors import PexError
+
+_USUAL_PLACES = ("/dev/shm", "/run", "/tmp", "/var/tmp")
+"""The first is in memory. A mapped file on disk is written back as the job runs, and costs it faults and stalls."""
+_PARTS_OF_FREE_SPACE = 4
+
+
+def affordable_bytes(directory: Path) -> int:
+    """The most that a session takes there."""
+    return shutil.disk_usage(directory).free // _PARTS_OF_FREE_SPACE
+
+
+def data_areas_places() -> list[Path]:
+    """Where sessions may be, in order of preference."""
+    given = os.environ.get("PEXPLORE_DATA_AREAS")
+    places = [Path(os.path.abspath(given))] if given else list(map(Path, _USUAL_PLACES))
+    if usable := [place for place in places if os.access(place, os.W_OK | os.X_OK)]:
+        return usable
+    raise PexError(f"Cannot keep data areas in {places[0]}. Set PEXPLORE_DATA_AREAS to a directory you may write to.")
+
+
+def data_areas_directory(wanted_bytes: int = 0) -> Path:
+    """The first place that can afford so much, or else the one with most room."""
+    return max(data_areas_places(), key=lambda place: min(affordable_bytes(place), wanted_bytes))
