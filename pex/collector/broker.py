@@ -40,7 +40,7 @@ class Broker:
                 listener = undoing.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
                 listener.bind(address)
                 if address.startswith("/"):
-                    os.chmod(address, 0o666)
+                    os.chmod(address, 0o600)  # A job opens it to others before it becomes one.
                 listener.listen(socket.SOMAXCONN)
                 listener.setblocking(False)
                 self.listeners.append(listener)

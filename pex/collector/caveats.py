@@ -23,7 +23,7 @@ def add_caveats(collection: Collection, lives: list[Life], counts: Counts, sessi
     """`lives` are those of the collection's jobs, in the same order."""
     about: dict[str, list[Job]] = defaultdict(list)
     for job, life in zip(collection.jobs, lives, strict=True):
-        for note in filter(None, [*life.notes, _why_not_entered(life, session.definition)]):
+        for note in filter(None, [*life.notes, life.why_not_entered and _why_not_entered(life, session.definition)]):
             about[note].append(job)
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)

@@ -28,7 +28,7 @@ def stored_bytes(descriptor: int) -> int:
 
 def figure(number: int) -> int:
     """A number that a job wrote, brought within bounds."""
-    return max(0, min(number, LARGEST_FIGURE))
+    return 0 if number < 0 else number if number < LARGEST_FIGURE else LARGEST_FIGURE
 
 
 def file_io(counters: FileIo) -> dict[str, int]:

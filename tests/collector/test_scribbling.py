@@ -69,7 +69,8 @@ def test_files_swapped_for_other_things(pex):
 def set_in_paths(site, count, field, value):
     """In the latest paths of the first job. Returns the name of its area."""
     name = site.area_names()[0]
-    cells = Areas([copy_area(site, name)], NameTable()).cells(ChunkKind.PATHS)
+    areas = Areas([copy_area(site, name)], NameTable())
+    cells = areas.cells(ChunkKind.PATHS)[areas.paths["parent"] > 0]
     with site.open(name, os.O_WRONLY) as area:
         for start in cells[-count:] * CELL_SIZE:
             os.pwrite(area, value.to_bytes(8, "little"), start + field.offset)

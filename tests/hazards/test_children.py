@@ -1,6 +1,5 @@
 """Children run unchanged, and all are collected."""
 
-import os
 import sys
 
 import pytest
@@ -106,11 +105,8 @@ def test_python_behind_a_static_program(pex, static_child):
     assert pex.unnoticed(static_child, sys.executable, *CALLS_F).calls("f") == 1
 
 
-@pytest.mark.parametrize("loss", ["descriptors", "user"])
-def test_child_that_cannot_reach_the_session_is_reported(pex, loss):
-    if loss == "user" and os.geteuid() != 0:
-        pytest.skip("needs root, to become another user")
-    outcome = pex.unnoticed(sys.executable, PROGRAMS / "loses_access.py", loss)
+def test_child_with_no_descriptor_left_is_reported(pex):
+    outcome = pex.unnoticed(sys.executable, PROGRAMS / "loses_access.py")
     assert (outcome.calls("f"), outcome.header["complete"]) == (5, False)
     assert "could not open the session's files" in outcome.warnings
 

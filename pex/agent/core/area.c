@@ -82,8 +82,9 @@ static size_t next_step(enum urgency urgency) {
     return allowed ? step : 0;
 }
 
+/* What is left of a page that was granted for the totals is not for detail. */
 bool area_has_room(enum urgency urgency) {
-    return area->used < area->reserved || next_step(urgency);
+    return area->used < area->reserved ? storage_allows(0, urgency) : next_step(urgency) != 0;
 }
 
 static bool grow(enum urgency urgency) {
@@ -105,7 +106,7 @@ static bool grow(enum urgency urgency) {
 }
 
 void *area_take(enum chunk_kind kind, enum urgency urgency) {
-    if (area->used == area->reserved && !grow(urgency)) {
+    if (area->used < area->reserved ? !area_has_room(urgency) : !grow(urgency)) {
         if (urgency == FOR_TOTALS && area->reserved == file_size)
             session_report(TROUBLE_FILE_LIMIT);
         return NULL;

@@ -67,6 +67,12 @@ static bool receive(long connection, struct broker_answer *answer, long *fd) {
     return size == sizeof *answer;
 }
 
+void broker_admit_other_users(void) {
+    struct sockaddr_un address;
+    if (session_is_open() && !broker_is_forbidden && KERNEL(geteuid) == 0 && find_address(&address, false))
+        KERNEL(chmod, address.sun_path, 0666);
+}
+
 bool broker_ask(const char *name, struct broker_answer *answer, long *fd) {
     if (broker_is_forbidden)
         return false;

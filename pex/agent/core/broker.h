@@ -7,5 +7,9 @@
 /* Set once the job is in a seccomp sandbox that would not allow sockets. */
 SHARED bool broker_is_forbidden;
 
+/* Before one of root's jobs may become another user. Until then only root can reach the socket by its path, which is
+ * the only way to it from another network namespace. */
+void broker_admit_other_users(void);
+
 /* False if no runner answers. `fd`, if it is given, gets the named file, closed on exec, or a negative number. */
 bool broker_ask(const char *name, struct broker_answer *answer, long *fd);

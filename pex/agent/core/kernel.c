@@ -31,12 +31,18 @@ bool kernel_allows_file_size(uint64_t size) {
     return KERNEL(getrlimit, RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
 }
 
-void *kernel_pages(size_t size) {
-    long address = KERNEL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+void *kernel_pages_at(uintptr_t hint, size_t size) {
+    long address = KERNEL(mmap, hint, size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_POPULATE, -1, 0);
     if (address < 0)
         return NULL;
+    KERNEL(madvise, address, size, MADV_RANDOM);
     kernel_unlock_pages((void *)address, size);
     return (void *)address;
+}
+
+void *kernel_pages(size_t size) {
+    return kernel_pages_at(0, size);
 }
 
 void kernel_sleep_ms(long milliseconds) {

@@ -59,7 +59,9 @@ static inline void kernel_unlock_pages(const void *start, size_t size) {
         KERNEL(munlock, start, size);
 }
 
-/* Zeroed private pages that are already present, or NULL. */
+/* Zeroed private pages that are already present, or NULL. Their flags in /proc/self/smaps, `nr` with `rr`, tell
+ * them from the program's. */
 void *kernel_pages(size_t size);
+void *kernel_pages_at(uintptr_t hint, size_t size);
 
 void kernel_sleep_ms(long milliseconds);

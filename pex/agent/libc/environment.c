@@ -110,6 +110,8 @@ bool passage_open(struct passage *passage, enum passage_needs needs) {
                        !is_descriptor(own_path) && can_load(own_path);
     if (is_in_reach && !(needs == FOR_ANY_USER && KERNEL(geteuid) == 0))
         return true;
+    if (needs == FOR_ANY_USER)
+        broker_admit_other_users();
     if (!broker_ask("", &passage->paths, NULL))
         return is_in_reach;
     if (can_load(passage->paths.agent_path) || (needs == FOR_NEXT_PROGRAM && pass_by_descriptor(passage)))

@@ -21,28 +21,42 @@ struct mapping {
 typedef void mapping_visitor(struct mapping mapping, void *argument);
 
 /* The agent's own data may have become one mapping with the program's memory above it. */
-static void visit_line(const char *line, mapping_visitor *visit, void *argument) {
-    char *rest;
-    uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, NULL, 16),
-              own_end = round_up((uintptr_t)_end, PAGE);
-    if (start >= (uintptr_t)__ehdr_start && start < own_end) {
-        visit((struct mapping){start, (end < own_end ? end : own_end) - start, true}, argument);
-        start = own_end;
+static void visit_parts(struct mapping mapping, mapping_visitor *visit, void *argument) {
+    uintptr_t own_end = round_up((uintptr_t)_end, PAGE);
+    if (mapping.start >= (uintptr_t)__ehdr_start && mapping.start < own_end) {
+        size_t own = clamp(own_end - mapping.start, 0, mapping.size);
+        visit((struct mapping){mapping.start, own, true}, argument);
+        mapping = (struct mapping){own_end, mapping.size - own, mapping.is_ours};
     }
-    if (start < end && !strstr(line, "[vsyscall]"))
-        visit((struct mapping){start, end - start, strstr(line, "/pexplore-")}, argument);
+    if (mapping.size)
+        visit(mapping, argument);
+}
+
+/* Returns whether the line is the last about its mapping. */
+static bool take_line(const char *line, struct mapping *mapping) {
+    char *rest;
+    uintptr_t start = strtoul(line, &rest, 16);
+    if (*rest == '-') {
+        uintptr_t end = strstr(line, "[vsyscall]") ? start : strtoul(rest + 1, NULL, 16);
+        *mapping = (struct mapping){start, end - start, strstr(line, "/pexplore-")};
+    }
+    bool has_flags = !strncmp(line, "VmFlags:", strlen("VmFlags:"));
+    mapping->is_ours |= has_flags && strstr(line, " nr") && strstr(line, " rr") && !strstr(line, " ms");
+    return has_flags;
 }
 
 static bool visit_mappings(mapping_visitor *visit, void *argument) {
     char text[2 * PAGE];
-    long fd = KERNEL(openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC), kept = 0, size;
+    struct mapping mapping = {0};
+    long fd = KERNEL(openat, AT_FDCWD, "/proc/self/smaps", O_RDONLY | O_CLOEXEC), kept = 0, size;
     if (fd < 0)
         return false;
     while ((size = KERNEL(read, fd, text + kept, sizeof text - kept)) > 0) {
         char *line = text, *end;
         for (; (end = memchr(line, '\n', text + kept + size - line)); line = end + 1) {
             *end = 0;
-            visit_line(line, visit, argument);
+            if (take_line(line, &mapping))
+                visit_parts(mapping, visit, argument);
         }
         memmove(text, line, kept = text + kept + size - line);
     }

@@ -75,7 +75,9 @@ static bool is_own(const struct module *module) {
 }
 
 bool chooses_module(const struct module *module) {
-    if (is_among(FOUNDATIONS, module->name) || (is_python && (module == interpreter || module->is_executable)))
+    bool is_agent = object_holds(&module->object, chooses_module); /* Loaded by a descriptor, it has no name. */
+    if (is_agent || is_among(FOUNDATIONS, module->name) ||
+        (is_python && (module == interpreter || module->is_executable)))
         return false;
     switch (pgm_for_object(module->name, module->path)) {
     case PGM_NAMES_IT:
