@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from pex.symbols.elf import Elf
+from tests.command import PROGRAMS
 from tests.native.toolchain import need
 from tests.pythons import supported_pythons
 from tests.sanitized import unless_sanitized
@@ -125,3 +126,9 @@ def test_what_cannot_be_honoured_is_refused(pex, counting):
         in pex.plainly(sys.executable, "-c", f"import pex\nwith pex.collect({counting!r}): pass").stderr
     )
     assert not list(pex.library.glob("sessions/*"))
+
+
+def test_a_job_maps_only_the_slots_in_use(pex, counting, built):
+    pex.env["PEXPLORE_SVC"] = "agent"
+    outcome = pex.collect(built(PROGRAMS / "calls_in_little_room.c"), 1, definition=counting)
+    assert 0 < int(outcome.process.stdout) < 256

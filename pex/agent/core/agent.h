@@ -17,12 +17,19 @@
 #define EXPORTED __attribute__((visibility("default")))
 /* Declared data is reached through the GOT unless the compiler is told that it is ours. */
 #define SHARED extern __attribute__((visibility("hidden")))
-/* The other TLS models may call malloc on a thread's first use. */
+/* The other TLS models may call malloc on a thread's first use. This one takes from a surplus that the program needs
+ * too, so the agent has 32 bytes of it in all. Other variables are PER_THREAD: see core/per_thread.h. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define BIT(number) (1ull << (number))
 
 enum { PAGE = 4096 };
+
+/* How deep the calling thread is in things that have to work even with no memory. They share one word of TLS. */
+SHARED THREAD_LOCAL struct nesting {
+    uint16_t lock_holds, object_walks, trace_mutes;
+    bool is_in_new;
+} nesting;
 
 static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
     return value < low ? low : value > high ? high : value;

@@ -3,29 +3,38 @@
 
 #include <signal.h>
 
+#include "core/per_thread.h"
 #include "core/session.h"
 
 enum { YIELDS = 100, STALL_NS = 10000000, PATIENCE_WITH_FORK_MS = 1000 };
 
 static bool locked, excludes_signals;
-static THREAD_LOCAL unsigned depth;
-static THREAD_LOCAL bool has_blocked;
-static THREAD_LOCAL uint64_t blocked_before;
 static volatile pid_t forker;
-static THREAD_LOCAL volatile pid_t forking_as; /* While it is set, the outermost hold is only a reservation. */
+
+/* A thread with no memory for this lets signals in, and keeps the lock all through a fork. */
+static PER_THREAD struct holder {
+    uint64_t blocked_before;
+    bool has_blocked;
+    volatile pid_t forking_as; /* While it is set, the outermost hold is only a reservation. */
+} holder;
+
+/* What a waiting thread last saw of the forking one. */
+struct progress {
+    int64_t cpu_ns;
+    uint64_t since;
+};
 
 void agent_lock_excludes_signals(void) {
     excludes_signals = true;
 }
 
 static bool is_stalled(pid_t tid) {
-    static THREAD_LOCAL int64_t last_cpu_ns;
-    static THREAD_LOCAL uint64_t since;
+    static PER_THREAD struct progress last_seen;
+    struct progress *seen = per_thread(last_seen);
     int64_t cpu_ns = kernel_thread_cpu_ns(tid);
-    if (cpu_ns != last_cpu_ns)
-        since = monotonic_ns();
-    last_cpu_ns = cpu_ns;
-    return monotonic_ns() - since > STALL_NS;
+    if (seen && cpu_ns != seen->cpu_ns)
+        *seen = (struct progress){cpu_ns, monotonic_ns()};
+    return seen && monotonic_ns() - seen->since > STALL_NS;
 }
 
 static bool try_to_take(pid_t own_fork, int tries) {
@@ -48,32 +57,44 @@ static void take(pid_t own_fork) {
 }
 
 void agent_lock(void) {
-    if (!depth && (has_blocked = excludes_signals))
-        KERNEL(rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, &blocked_before, sizeof blocked_before);
-    if (depth++ == (forking_as != 0))
-        take(forking_as);
+    struct holder *own = !nesting.lock_holds && excludes_signals ? per_thread(holder) : NULL;
+    if (own) {
+        KERNEL(rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, &own->blocked_before, sizeof own->blocked_before);
+        own->has_blocked = true;
+    }
+    pid_t own_fork = per_thread_peek(holder)->forking_as;
+    if (nesting.lock_holds++ == (own_fork != 0))
+        take(own_fork);
 }
 
 void agent_unlock(void) {
-    if (depth - 1 == (forking_as != 0))
+    if (nesting.lock_holds - 1 == (per_thread_peek(holder)->forking_as != 0))
         __atomic_clear(&locked, __ATOMIC_RELEASE);
-    if (!--depth && has_blocked)
-        KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked_before, NULL, sizeof blocked_before);
+    if (!--nesting.lock_holds && per_thread_peek(holder)->has_blocked) {
+        struct holder *own = per_thread(holder);
+        own->has_blocked = false;
+        KERNEL(rt_sigprocmask, SIG_SETMASK, &own->blocked_before, NULL, sizeof own->blocked_before);
+    }
+}
+
+bool agent_lock_is_free(void) {
+    return !locked && !forker && !nesting.lock_holds;
 }
 
 void agent_lock_begin_fork(void) {
-    if (depth > 1)
+    struct holder *own = nesting.lock_holds > 1 ? NULL : per_thread(holder);
+    if (!own)
         return;
     pid_t tid = forker = KERNEL(gettid);
     __atomic_clear(&locked, __ATOMIC_SEQ_CST);
-    forking_as = tid;
+    own->forking_as = tid;
 }
 
 void agent_lock_end_fork(void) {
-    pid_t tid = forking_as;
+    pid_t tid = per_thread_peek(holder)->forking_as;
     if (!tid)
         return;
-    forking_as = 0;
+    per_thread(holder)->forking_as = 0;
     take(tid);
     forker = 0;
 }

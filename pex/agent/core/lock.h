@@ -2,8 +2,12 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 void agent_lock(void);
 void agent_unlock(void);
+/* Whether it can be taken with no wait. That holds only for as long as the other threads are stopped. */
+bool agent_lock_is_free(void);
 /* For its holder, around a fork. A fork waits for the locks of stdio and of the program's own handlers, and their
  * owners may be waiting for this one. So between the two, other threads are let in whenever the caller is stalled. */
 void agent_lock_begin_fork(void);

@@ -12,7 +12,7 @@
 
 /* Some libraries, such as SQLite, make all their system calls through a table of variables. */
 static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
-    static const struct wrapper DLOPEN = {"dlopen", loading_dlopen, dlopen};
+    static const struct wrapper DLOPEN = {.name = "dlopen", .stand_in = loading_dlopen, .real = dlopen};
     const struct wrapper *wrapper = !strcmp(name, DLOPEN.name) ? &DLOPEN
                                     : wrappers_are_preloaded   ? NULL
                                                                : wrapper_named(name);

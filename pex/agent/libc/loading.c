@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "core/per_thread.h"
 #include "libc/objects.h"
 #include "libc/wrapper.h"
 #include "native/gate.h"
@@ -18,7 +19,7 @@ extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((
 
 /* dlopen looks at its return address to learn whose run path and $ORIGIN to search. So it is made to return to a `ret`
  * instruction in the caller's own object, which then returns here. */
-void *call_from(const char *path, int flags, void *(*function)(const char *, int), const void *ret);
+void *call_from(uintptr_t first, uintptr_t second, uintptr_t third, const void *ret, const void *function);
 __asm__(".text\n"
         ".hidden call_from\n"
         ".globl call_from\n"
@@ -34,12 +35,19 @@ __asm__(".text\n"
         "    push %rax\n"
         "    push %rax\n"
         "    push %rcx\n"
-        "    jmp *%rdx\n"
+        "    jmp *%r8\n"
         "1:  leave\n"
         "    .cfi_def_cfa rsp, 8\n"
         "    ret\n"
         "    .cfi_endproc\n"
         ".size call_from, . - call_from\n");
+
+/* A shadow stack would not let `call_from` return. The instruction does nothing where there is none. */
+static bool runs_with_shadow_stack(void) {
+    uintptr_t pointer = 0;
+    __asm__ volatile(".byte 0xF3, 0x48, 0x0F, 0x1E, 0xC8" : "+a"(pointer)); /* rdsspq %rax */
+    return pointer;
+}
 
 struct caller {
     const void *address, *ret;
@@ -63,7 +71,8 @@ void *loading_dlopen(const char *path, int flags) {
     struct caller before = {.address = gate_true_address(__builtin_return_address(0))}, after = {0};
     objects_walk(find_ret, &before);
     loading_began(path, &before);
-    void *library = before.ret ? call_from(path, flags, dlopen, before.ret) : dlopen(path, flags);
+    bool can_pose = before.ret && !runs_with_shadow_stack();
+    void *library = can_pose ? call_from((uintptr_t)path, flags, 0, before.ret, dlopen) : dlopen(path, flags);
     if (library) {
         int error = errno;
         objects_walk(find_ret, &after);
@@ -77,6 +86,24 @@ void *loading_dlopen(const char *path, int flags) {
     return library;
 }
 
+static __attribute__((noinline)) const void *ret_in_object_of(const void *address) {
+    struct caller caller = {.address = gate_true_address(address)};
+    objects_walk(find_ret, &caller);
+    return caller.ret;
+}
+
+/* The new namespace has a C library of its own, and cannot see the agent's names. */
+WRAPPER(void *, dlmopen, (Lmid_t space, const char *path, int flags)) {
+    if (!session_is_open() || runs_with_shadow_stack())
+        return REAL(dlmopen)(space, path, flags);
+    const void *ret = ret_in_object_of(__builtin_return_address(0));
+    void *library =
+        ret ? call_from(space, (uintptr_t)path, flags, ret, REAL(dlmopen)) : REAL(dlmopen)(space, path, flags);
+    if (library)
+        detours_follow_namespace(library);
+    return library;
+}
+
 /* dlsym waits for the loader's lock, and so for any dlopen that another thread is in. */
 void loading_watch(void (*changed)(void)) {
     listener = changed;
@@ -85,14 +112,17 @@ void loading_watch(void (*changed)(void)) {
 }
 
 /* Volatile, as dlsym is declared never to call back. */
-static THREAD_LOCAL void (*volatile pending_work)(void *);
-static THREAD_LOCAL void *volatile pending_argument;
+static PER_THREAD volatile struct task {
+    void (*work)(void *);
+    void *argument;
+} pending;
 
 static __attribute__((used)) void (*do_pending_work(void))(void) {
-    void (*work)(void *) = pending_work;
-    pending_work = NULL;
-    if (work)
-        work(pending_argument);
+    struct task task = *per_thread_peek(pending);
+    if (task.work) {
+        per_thread(pending)->work = NULL;
+        task.work(task.argument);
+    }
     return NULL;
 }
 
@@ -100,8 +130,10 @@ static __attribute__((used)) void (*do_pending_work(void))(void) {
 EXPORTED void pex_under_loader_lock(void) __attribute__((ifunc("do_pending_work")));
 
 void loading_exclude(void (*work)(void *), void *argument) {
-    pending_work = work;
-    pending_argument = argument;
+    volatile struct task *task = per_thread(pending);
+    if (!task)
+        return;
+    *task = (struct task){work, argument};
     (void)!dlsym(RTLD_DEFAULT, "pex_under_loader_lock");
     do_pending_work(); /* In case the program has a dlsym of its own. */
 }

@@ -10,18 +10,17 @@
 
 bool objects_are_out_of_reach;
 static unsigned walks;
-static THREAD_LOCAL unsigned own_walks;
 
 int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *argument), void *argument) {
     if (objects_are_out_of_reach)
         return -1;
     agent_lock();
-    own_walks++;
+    nesting.object_walks++;
     __atomic_add_fetch(&walks, 1, __ATOMIC_RELAXED);
     agent_unlock();
     int result = dl_iterate_phdr(visit, argument);
     __atomic_sub_fetch(&walks, 1, __ATOMIC_RELEASE);
-    own_walks--;
+    nesting.object_walks--;
     return result;
 }
 
@@ -29,7 +28,8 @@ int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *ar
 void objects_lock_between_walks(void) {
     enum { PATIENCE_MS = 1000 };
     agent_lock();
-    for (int waited = 0; __atomic_load_n(&walks, __ATOMIC_ACQUIRE) > own_walks && waited < PATIENCE_MS; waited++) {
+    for (int waited = 0; __atomic_load_n(&walks, __ATOMIC_ACQUIRE) > nesting.object_walks && waited < PATIENCE_MS;
+         waited++) {
         agent_unlock();
         kernel_sleep_ms(1);
         agent_lock();
@@ -37,7 +37,7 @@ void objects_lock_between_walks(void) {
 }
 
 void objects_forked(void) {
-    walks = own_walks;
+    walks = nesting.object_walks;
     objects_are_out_of_reach = list_lock_is_held();
 }
 
@@ -72,8 +72,7 @@ static ElfW(Dyn) * dynamic_entry(const struct dl_phdr_info *object, int tag) {
     return NULL;
 }
 
-/* The value of a tag in the dynamic section, or 0. */
-static uintptr_t dynamic_value(const struct dl_phdr_info *object, int tag) {
+uintptr_t object_dynamic_value(const struct dl_phdr_info *object, int tag) {
     const ElfW(Dyn) *entry = dynamic_entry(object, tag);
     return entry && entry->d_tag == tag ? entry->d_un.d_val : 0;
 }
@@ -92,12 +91,12 @@ void object_mark(const struct dl_phdr_info *object) {
 }
 
 bool object_is_marked(const struct dl_phdr_info *object) {
-    return dynamic_value(object, DT_NULL) == (uintptr_t)object->dlpi_phdr;
+    return object_dynamic_value(object, DT_NULL) == (uintptr_t)object->dlpi_phdr;
 }
 
 /* The loader relocates these addresses, unless the dynamic section is read-only. */
 static const void *dynamic_table(const struct dl_phdr_info *object, int tag) {
-    uintptr_t address = dynamic_value(object, tag);
+    uintptr_t address = object_dynamic_value(object, tag);
     return (void *)(address && address < object->dlpi_addr ? address + object->dlpi_addr : address);
 }
 
@@ -107,7 +106,7 @@ static void visit_symbols(const struct dl_phdr_info *object, import_visitor *vis
     const char *names = dynamic_table(object, DT_STRTAB);
     for (size_t table = 0; table < COUNT_OF(TABLES); table++) {
         const ElfW(Rela) *entry = dynamic_table(object, TABLES[table][0]);
-        for (size_t left = dynamic_value(object, TABLES[table][1]) / sizeof *entry; left--; entry++) {
+        for (size_t left = object_dynamic_value(object, TABLES[table][1]) / sizeof *entry; left--; entry++) {
             unsigned type = ELF64_R_TYPE(entry->r_info);
             const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entry->r_info)];
             bool is_variable = type == R_X86_64_64 && entry->r_offset % sizeof(void *) == 0;

@@ -31,6 +31,9 @@ static inline bool object_holds(const struct dl_phdr_info *object, const void *a
     return object_segment(object, PT_LOAD, address);
 }
 
+/* The value of a tag in the dynamic section, or 0. */
+uintptr_t object_dynamic_value(const struct dl_phdr_info *object, int tag);
+
 /* Changes a pointer in the object's data, which the loader may have made read-only. */
 void object_patch(const struct dl_phdr_info *object, void **slot, void *value);
 

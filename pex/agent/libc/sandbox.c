@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 
 #include "core/journal.h"
+#include "libc/raw_io.h"
 #include "libc/wrapper.h"
 #include "native/native.h"
 #include "stats/stats.h"
@@ -18,7 +19,7 @@ static const int AGENT_CALLS[] = {
     SYS_mprotect, SYS_munmap, SYS_nanosleep, SYS_openat, SYS_prctl, SYS_pread64, SYS_read, SYS_readlink,
     SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_stat, SYS_tgkill, SYS_time, SYS_unlinkat, SYS_wait4,
     SYS_write, SYS_fallocate, SYS_flock, SYS_rename, SYS_rt_sigaction, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
-    SYS_futex,
+    SYS_futex, SYS_mremap, SYS_munlock,
 };
 /* clang-format on */
 
@@ -100,5 +101,7 @@ WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, lon
         else if ((unsigned)a == SECCOMP_SET_MODE_STRICT && !(unsigned)b)
             before_sandbox(NULL);
     }
+    if (raw_io_is_wanted(number))
+        return raw_io_call(REAL(syscall), number, a, b, c, d, e, f);
     return REAL(syscall)(number, a, b, c, d, e, f);
 }

@@ -1,16 +1,17 @@
 /* Counting and tracing the file operations of stdio.
  *
- * A FILE reads and writes without passing the wrappers, but it does go through a table of methods, which glibc exports.
- */
+ * A FILE reads and writes without passing the exported wrappers. Where it meets no detour either, it is counted in its
+ * table of methods, which glibc exports. */
 #include "libc/streams.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "libc/io.h"
 #include "libc/objects.h"
 #include "trace/io/transfers.h"
 
-enum { METHODS_IN_TABLE = 21 };
+enum { METHODS_IN_TABLE = 21, MAY_NOT_BE_CANCELLED = 2 };
 
 typedef ssize_t stream_method(FILE *stream, void *data, ssize_t size);
 static stream_method *real_read, *real_write;
@@ -25,12 +26,16 @@ static __attribute__((noinline)) ssize_t traced(enum io_operation what, FILE *st
 }
 
 static ssize_t counted_read(FILE *stream, void *data, ssize_t size) {
+    if (io_sees_inner_calls(IO_READ, !(stream->_flags2 & MAY_NOT_BE_CANCELLED)))
+        return real_read(stream, data, size);
     ssize_t bytes = transfers_are_traced() ? traced(IO_READ, stream, data, size) : real_read(stream, data, size);
     file_io_count(stream->_fileno, IO_READ, bytes);
     return bytes;
 }
 
 static ssize_t counted_write(FILE *stream, void *data, ssize_t size) {
+    if (io_sees_inner_calls(IO_WRITE, !(stream->_flags2 & MAY_NOT_BE_CANCELLED)))
+        return real_write(stream, data, size);
     ssize_t bytes = transfers_are_traced() ? traced(IO_WRITE, stream, data, size) : real_write(stream, data, size);
     file_io_count(stream->_fileno, IO_WRITE, bytes ? bytes : -1);
     return bytes;

@@ -5,7 +5,7 @@
 #include <link.h>
 #include <string.h>
 
-SHARED struct wrapper __start_pex_wrappers[], __stop_pex_wrappers[];
+#include "libc/objects.h"
 
 bool wrappers_are_preloaded;
 
@@ -15,8 +15,20 @@ bool is_definition(void *function) {
     return function && dladdr1(function, &place, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx;
 }
 
+static int find_elsewhere(struct dl_phdr_info *object, size_t size, void *argument) {
+    struct wrapper *wrapper = argument;
+    const ElfW(Sym) *symbol = object_holds(object, find_elsewhere) ? NULL : object_export(object, wrapper->name);
+    (void)size;
+    if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+        wrapper->real = (void *)(object->dlpi_addr + symbol->st_value);
+    return wrapper->real != NULL;
+}
+
+/* Before glibc 2.34 it may be in a library such as librt, which dlopen has brought into no global scope. */
 void *wrapper_resolve(struct wrapper *wrapper) {
-    return wrapper->real = dlsym(RTLD_NEXT, wrapper->name);
+    if (!(wrapper->real = dlsym(RTLD_NEXT, wrapper->name)))
+        objects_walk(find_elsewhere, wrapper);
+    return wrapper->real;
 }
 
 void wrappers_resolve(void) {

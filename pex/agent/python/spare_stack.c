@@ -8,6 +8,8 @@
 #include "core/kernel.h"
 
 enum { SMALLEST = 16 << 20, LARGEST = 1 << 30 };
+/* Under `ulimit -v` a stack takes one part in so many, down to this size. */
+enum { PARTS_FOR_STACK = 32, SMALLEST_UNDER_LIMIT = 2 << 20 };
 
 /* It lies at the top of the stack that it describes. */
 struct spare_stack {
@@ -15,7 +17,7 @@ struct spare_stack {
     size_t size;
 };
 
-THREAD_LOCAL struct stack_zone stack_reserve = {0, UINTPTR_MAX};
+PER_THREAD struct stack_zone stack_reserve = {0, UINTPTR_MAX};
 /* One is kept, for a loop that calls across the boundary again and again. */
 static struct spare_stack *unused_stack;
 
@@ -40,7 +42,10 @@ __asm__(".text\n"
         ".size call_on_stack, . - call_on_stack\n");
 
 bool spare_stack_is_needed(void) {
-    if (stack_reserve.size == UINTPTR_MAX) {
+    struct stack_zone *reserve = per_thread(stack_reserve);
+    if (!reserve)
+        return true;
+    if (reserve->size == UINTPTR_MAX) {
         pthread_attr_t attributes;
         void *bottom = NULL;
         size_t size = 0;
@@ -48,20 +53,24 @@ bool spare_stack_is_needed(void) {
             pthread_attr_getstack(&attributes, &bottom, &size);
             pthread_attr_destroy(&attributes);
         }
-        stack_reserve = (struct stack_zone){(uintptr_t)bottom, size / 2};
+        *reserve = (struct stack_zone){(uintptr_t)bottom, size / 2};
     }
     /* With a margin, since the caller asked from a little higher up and is about to ask again. */
-    return (uintptr_t)__builtin_frame_address(0) - stack_reserve.start < stack_reserve.size + PAGE;
+    return (uintptr_t)__builtin_frame_address(0) - reserve->start < reserve->size + PAGE;
 }
 
 struct spare_stack *spare_stack_take(void) {
+    if (!per_thread(stack_reserve))
+        return NULL;
     struct spare_stack *stack = unused_stack;
     unused_stack = NULL;
     if (stack)
         return stack;
-    struct rlimit limit = {0};
+    struct rlimit limit = {0}, memory = {RLIM_INFINITY, 0};
+    KERNEL(getrlimit, RLIMIT_AS, &memory);
     KERNEL(getrlimit, RLIMIT_STACK, &limit);
-    size_t size = round_up(clamp(limit.rlim_cur < LARGEST ? 2 * limit.rlim_cur : LARGEST, SMALLEST, LARGEST), PAGE);
+    size_t wanted = clamp(limit.rlim_cur < LARGEST ? 2 * limit.rlim_cur : LARGEST, SMALLEST, LARGEST);
+    size_t size = round_up(clamp(memory.rlim_cur / PARTS_FOR_STACK, SMALLEST_UNDER_LIMIT, wanted), PAGE);
     long bottom =
         KERNEL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (bottom < 0)
@@ -72,14 +81,19 @@ struct spare_stack *spare_stack_take(void) {
     return stack;
 }
 
-PyObject *spare_stack_run(struct spare_stack *stack, frame_evaluator *evaluate, void *state, void *frame,
-                          int throwing) {
-    struct stack_zone before = stack_reserve;
-    stack_reserve = (struct stack_zone){(uintptr_t)stack->bottom, stack->size / 2};
-    PyObject *result = call_on_stack(state, frame, throwing, evaluate, stack);
-    stack_reserve = before;
+void spare_stack_unmap(void) {
     if (unused_stack)
         KERNEL(munmap, unused_stack->bottom, unused_stack->size);
+    unused_stack = NULL;
+}
+
+PyObject *spare_stack_run(struct spare_stack *stack, frame_evaluator *evaluate, void *state, void *frame,
+                          int throwing) {
+    struct stack_zone *reserve = per_thread(stack_reserve), before = *reserve;
+    *reserve = (struct stack_zone){(uintptr_t)stack->bottom, stack->size / 2};
+    PyObject *result = call_on_stack(state, frame, throwing, evaluate, stack);
+    *reserve = before;
+    spare_stack_unmap();
     unused_stack = stack;
     return result;
 }

@@ -16,7 +16,8 @@ struct running {
     const void *mark;
 };
 
-static THREAD_LOCAL bool starting_block;
+/* The thread that is starting a `pex.collect` block, or 0. */
+static pthread_t block_starter;
 
 /* Pushes `frame` and all its callers, outermost first. */
 static void adopt_frames(struct thread *thread, PyObject *frame, bool skip_innermost) {
@@ -29,7 +30,7 @@ static void adopt_frames(struct thread *thread, PyObject *frame, bool skip_inner
         if (grown)
             (frames = grown)[count++] =
                 (struct running){names_of_code(thread, code, globals), hooks->mark_of(frame, code)};
-        bool is_last = !grown || (starting_block && frames[count - 1].procedure->selected);
+        bool is_last = !grown || (block_starter == pthread_self() && frames[count - 1].procedure->selected);
         PyObject *caller = is_last ? NULL : py.PyFrame_GetBack(frame);
         py.Py_DecRef(code);
         py.Py_DecRef(globals);
@@ -82,9 +83,9 @@ bool stacks_start_own_thread(struct thread *thread, const struct entering *enter
 }
 
 void stacks_start_block(void) {
-    starting_block = true;
+    block_starter = pthread_self();
     python_catch_up(NULL);
-    starting_block = false;
+    block_starter = 0;
 }
 
 static pid_t tid_of(pthread_t ident) {

@@ -4,8 +4,10 @@
 #include <errno.h>
 
 #include "core/kernel.h"
+#include "core/per_thread.h"
 #include "native/gate.h"
 #include "svc/python.h"
+#include "svc/slots.h"
 #include "svc/units.h"
 
 enum { RULE_COUNT = 1 << 14, PROBES = 8, KNOWN_PAGES = 8, MOST_STEPS = 2 * CALL_FRAMES };
@@ -31,8 +33,12 @@ struct rule {
     enum step step;
 };
 
-static struct rule rules[RULE_COUNT];
-static THREAD_LOCAL uintptr_t readable_pages[KNOWN_PAGES];
+static struct rule *rules;
+static PER_THREAD uintptr_t readable_pages[KNOWN_PAGES];
+
+bool callers_prepare(void) {
+    return (rules = slots_table(RULE_COUNT * sizeof *rules));
+}
 
 static void work_out(void *argument) {
     struct rule *rule = argument;
@@ -76,7 +82,7 @@ static struct rule rule_for(uintptr_t address) {
 
 /* Hand-written code can have wrong rules. */
 static bool read_word(uintptr_t address, uintptr_t *word) {
-    uintptr_t page = address / PAGE, *known = &readable_pages[page % KNOWN_PAGES];
+    uintptr_t page = address / PAGE, *known = &(*per_thread(readable_pages))[page % KNOWN_PAGES];
     if (!page || address % sizeof *word || (*known != page && !kernel_can_read_page(address)))
         return false;
     *known = page;

@@ -2,6 +2,7 @@
  * in the child of a vfork. So it takes no lock, and calls nothing that does. */
 #include "svc/count.h"
 
+#include "core/per_thread.h"
 #include "svc/callers.h"
 #include "svc/slots.h"
 #include "svc/svc.h"
@@ -11,23 +12,23 @@ enum { INDEX_SIZE = 1 << 15, PROBES = 16, SYS_CLONE3 = 435 };
 
 static bool is_counting;
 /* This job's slots, by their hash. Two slots for one stack do no harm: the runner adds them up. */
-static uint32_t slot_index[INDEX_SIZE];
+static uint32_t *slot_index;
 
-static THREAD_LOCAL struct {
+static PER_THREAD struct identity {
     pid_t pid, tid;
     bool may_be_child; /* The child of a vfork or a bare clone runs with its parent's variables. */
-} self;
+} identity;
 
-static void identify(struct call_slot *call) {
-    if (unlikely(!self.tid)) {
-        self.pid = KERNEL(getpid);
-        self.tid = KERNEL(gettid);
+static void identify(struct identity *self, struct call_slot *call) {
+    if (unlikely(!self->tid)) {
+        self->pid = KERNEL(getpid);
+        self->tid = KERNEL(gettid);
     }
-    call->tid = unlikely(self.may_be_child) ? KERNEL(gettid) : self.tid;
-    call->pid = likely(call->tid == self.tid) ? self.pid : KERNEL(getpid);
+    call->tid = unlikely(self->may_be_child) ? KERNEL(gettid) : self->tid;
+    call->pid = likely(call->tid == self->tid) ? self->pid : KERNEL(getpid);
     uint32_t number = call->number;
-    if (call->tid == self.tid)
-        self.may_be_child = number == SYS_vfork || number == SYS_fork || number == SYS_clone || number == SYS_CLONE3;
+    if (call->tid == self->tid)
+        self->may_be_child = number == SYS_vfork || number == SYS_fork || number == SYS_clone || number == SYS_CLONE3;
 }
 
 static uint64_t hash_of(const struct call_slot *call) {
@@ -64,8 +65,9 @@ static struct call_slot *slot_for(const struct call_slot *call) {
     uint32_t *place = NULL;
     for (size_t probe = 0; probe < PROBES && (!place || *place); probe++) {
         place = &slot_index[((call->hash >> 40) + probe) % INDEX_SIZE];
-        struct call_slot *known = slot_at(__atomic_load_n(place, __ATOMIC_ACQUIRE));
-        if (known != slot_at(0) && known->hash == call->hash)
+        uint32_t slot = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+        struct call_slot *known = slot_at(slot);
+        if (slot && known->hash == call->hash)
             return known;
     }
     uint32_t slot = new_slot(call, SLOT_CALLS);
@@ -80,11 +82,16 @@ __attribute__((used)) void svc_count(const struct saved_registers *saved) {
     struct call_slot call;
     call.kind = call.count = call.ticks = 0;
     call.number = saved->rax;
-    identify(&call);
+    struct identity *self = per_thread(identity);
+    if (self)
+        identify(self, &call);
     if (session_is_collecting()) {
-        callers_find(saved, self.tid, &call);
-        call.hash = hash_of(&call);
-        struct call_slot *slot = slot_for(&call);
+        struct call_slot *slot = NULL;
+        if (self) {
+            callers_find(saved, self->tid, &call);
+            call.hash = hash_of(&call);
+            slot = slot_for(&call);
+        }
         if (slot || call.number < CALL_NUMBERS)
             __atomic_add_fetch(slot ? &slot->count : &calls->homeless[call.number], 1, __ATOMIC_RELAXED);
     }
@@ -92,15 +99,25 @@ __attribute__((used)) void svc_count(const struct saved_registers *saved) {
         units_forget(saved->rdi);
 }
 
+bool count_prepare(void) {
+    return (slot_index = slots_table(INDEX_SIZE * sizeof *slot_index)) && callers_prepare() && units_prepare();
+}
+
+void svc_unmap(void) {
+    is_counting = false;
+    slots_unmap();
+}
+
 void count_begin(void) {
     struct call_slot announcement = {0};
-    identify(&announcement);
+    identify(&(struct identity){0}, &announcement);
     new_slot(&announcement, SLOT_COUNTING);
     is_counting = true;
 }
 
 void svc_forked(void) {
-    self.tid = self.may_be_child = 0;
+    if (per_thread_peek(identity)->tid)
+        *per_thread(identity) = (struct identity){0};
     if (is_counting && session_is_open())
         count_begin();
 }

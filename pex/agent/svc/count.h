@@ -9,5 +9,7 @@ struct saved_registers {
     uint8_t red_zone[128];
 };
 
+/* Makes the tables that counting needs. False if there is no memory. */
+bool count_prepare(void);
 void count_begin(void);
 void svc_count(const struct saved_registers *saved);

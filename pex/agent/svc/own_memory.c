@@ -9,13 +9,13 @@ enum { WORD = 8 };
 
 extern const char __libc_single_threaded __attribute__((weak, visibility("default")));
 
-THREAD_LOCAL pid_t own_memory_reader;
+PER_THREAD pid_t own_memory_reader;
 
 /* Returns how much was there. */
 static size_t read_some(uint64_t address, void *to, size_t size) {
     if (!&__libc_single_threaded || !__libc_single_threaded) {
         struct iovec here = {to, size}, there = {(void *)address, size};
-        return clamp(KERNEL(process_vm_readv, own_memory_reader, &here, 1, &there, 1), 0, size);
+        return clamp(KERNEL(process_vm_readv, *per_thread_peek(own_memory_reader), &here, 1, &there, 1), 0, size);
     }
     size_t got = 0;
     while (got < size && kernel_can_read_page(address + got))

@@ -3,10 +3,10 @@
 
 #include <sys/types.h>
 
-#include "core/agent.h"
+#include "core/per_thread.h"
 
 /* Set it to the thread's id before reading. */
-SHARED THREAD_LOCAL pid_t own_memory_reader;
+SHARED PER_THREAD pid_t own_memory_reader;
 
 bool own_memory_read(uint64_t address, void *to, size_t size);
 /* 0 if it cannot be read. */

@@ -3,6 +3,7 @@
 #include "svc/python.h"
 
 #include "svc/own_memory.h"
+#include "svc/slots.h"
 
 enum { WORD = 8, CODE_UNIT = 2, REFERENCE_TAGS = 3, OWNED_BY_INTERPRETER = 3 };
 enum { FRAME_WORDS = 16, STATE_WORDS = 32, CODE_WORDS = 32, MOST_STATES = 10000, MOST_STEPS = 2 * CALL_FRAMES };
@@ -15,9 +16,9 @@ extern IF_PYTHON void _PyEval_EvalFrameDefault(void);
 
 uintptr_t python_callers_home;
 /* Each holds half of a code object's fingerprint, and its slot. */
-static uint64_t names[NAME_COUNT];
+static uint64_t *names;
 static struct own_python python;
-static THREAD_LOCAL uint64_t own_state;
+static PER_THREAD uint64_t own_state;
 
 static uint64_t constant_word(uint64_t address) {
     return *(const uint64_t *)address;
@@ -34,7 +35,8 @@ void python_callers_prepare(void) {
     uint64_t in_state = at->native_thread_id | at->current_frame;
     uint64_t in_frame = at->previous | at->executable | at->instr_ptr | at->owner | at->globals;
     uint64_t in_code = at->filename | at->qualname | at->linetable | at->firstlineno;
-    if (in_state < STATE_WORDS * WORD && in_frame < FRAME_WORDS * WORD && in_code < CODE_WORDS * WORD)
+    if (in_state < STATE_WORDS * WORD && in_frame < FRAME_WORDS * WORD && in_code < CODE_WORDS * WORD &&
+        (names = slots_table(NAME_COUNT * sizeof *names)))
         python_callers_home = (uintptr_t)_PyEval_EvalFrameDefault;
 }
 
@@ -51,7 +53,7 @@ static uint64_t top_frame(uint64_t state, pid_t tid) {
 }
 
 static uint64_t find_top_frame(pid_t tid) {
-    uint64_t frame = top_frame(own_state, tid);
+    uint64_t frame = top_frame(*per_thread_peek(own_state), tid);
     if (frame)
         return frame;
     const struct python_layout *at = &python.at;
@@ -61,7 +63,7 @@ static uint64_t find_top_frame(pid_t tid) {
         for (uint64_t state = own_memory_word(interpreter + at->threads_head); state && ++steps < MOST_STATES;
              state = own_memory_word(state + at->thread_next))
             if ((frame = top_frame(state, tid))) {
-                own_state = state;
+                *per_thread(own_state) = state;
                 return frame;
             }
     return 0;
@@ -105,7 +107,7 @@ static bool identify(uint64_t address, const uint64_t *frame, struct call_frame 
 
 bool python_callers_add(pid_t tid, struct call_slot *call) {
     uint32_t before = call->depth;
-    own_memory_reader = call->tid;
+    *per_thread(own_memory_reader) = call->tid;
     uint64_t address = find_top_frame(tid), frame[FRAME_WORDS];
     for (int steps = 0; address && steps < MOST_STEPS && own_memory_structure(address, frame, sizeof frame); steps++) {
         if (((const uint8_t *)frame)[python.at.owner] < OWNED_BY_INTERPRETER) {

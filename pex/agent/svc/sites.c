@@ -114,7 +114,7 @@ static bool patch(struct module *module) {
 }
 
 void svc_start(void) {
-    if (shell_is_go_between() || !slots_open())
+    if (shell_is_go_between() || !slots_open() || !count_prepare())
         return;
     gate_prepare();
     python_callers_prepare();

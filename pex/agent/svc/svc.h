@@ -4,3 +4,5 @@
 /* Call before the job has a second thread. */
 void svc_start(void);
 void svc_forked(void);
+/* Stops counting, and gives back the slots and the tables. No other thread may be inside the agent. */
+void svc_unmap(void);

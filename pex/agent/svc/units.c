@@ -10,8 +10,12 @@
 
 enum { MOST_UNITS = 4096, MAPS_BUFFER = 4 * PAGE };
 
-static struct unit units[MOST_UNITS];
+static struct unit *units;
 static size_t units_used;
+
+bool units_prepare(void) {
+    return (units = slots_table(MOST_UNITS * sizeof *units));
+}
 
 /* The loader's name for an object may be relative to a directory that the program has left. */
 static uint32_t name_from_line(char *line) {

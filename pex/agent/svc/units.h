@@ -13,3 +13,5 @@ struct unit {
 const struct unit *unit_at(uintptr_t address);
 /* What was mapped from this address on is about to go. */
 void units_forget(uintptr_t start);
+/* Call it before the others. False if there is no memory. */
+bool units_prepare(void);

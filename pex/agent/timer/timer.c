@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "core/per_thread.h"
 #include "core/session.h"
 #include "timer/ring.h"
 
@@ -29,7 +30,7 @@ struct action {
 static struct timer_ring *ring;
 static struct action librarys;
 static pthread_key_t ending;
-static THREAD_LOCAL int timer = NO_TIMER;
+static PER_THREAD int own_timer = NO_TIMER;
 
 static void take_snapshot(const greg_t *registers, int intervals) {
     static const uint8_t ORDER[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
@@ -49,11 +50,16 @@ static void take_snapshot(const greg_t *registers, int intervals) {
     __atomic_store_n(&slot->number, number + 1, __ATOMIC_RELEASE);
 }
 
+static void forget_timer(void) {
+    if (*per_thread_peek(own_timer) != NO_TIMER)
+        *per_thread(own_timer) = NO_TIMER;
+}
+
 static void stop_timer(void *unused) {
     (void)unused;
-    if (timer != NO_TIMER)
-        KERNEL(timer_delete, timer);
-    timer = NO_TIMER;
+    if (*per_thread_peek(own_timer) != NO_TIMER)
+        KERNEL(timer_delete, *per_thread_peek(own_timer));
+    forget_timer();
 }
 
 static void on_signal(int number, siginfo_t *signal, void *context) {
@@ -88,10 +94,11 @@ static void install_handler(void) {
 static void start_timer(void) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGNAL, ._sigev_un._tid = KERNEL(gettid)};
     struct timespec interval = {0, control.sample_interval_ns};
-    if (KERNEL(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) < 0)
-        timer = NO_TIMER;
+    int *timer = per_thread(own_timer);
+    if (!timer || KERNEL(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, timer) < 0)
+        forget_timer();
     else
-        KERNEL(timer_settime, timer, 0, (&(struct itimerspec){interval, interval}), NULL);
+        KERNEL(timer_settime, *timer, 0, (&(struct itimerspec){interval, interval}), NULL);
 }
 
 /* It holds a lock on the site. Without it, nothing would read a ring or remove it. */
@@ -130,11 +137,16 @@ static struct timer_ring *make_ring(void) {
     return (void *)address;
 }
 
-void timers_start(void) {
-    static bool has_key;
+void timers_unmap(void) {
     if (ring)
         KERNEL(munmap, ring, sizeof *ring);
-    timer = NO_TIMER;
+    ring = NULL;
+}
+
+void timers_start(void) {
+    static bool has_key;
+    timers_unmap();
+    forget_timer();
     ring = session_is_open() && session.options & SAMPLE_BY_TIMER && has_sampler() ? make_ring() : NULL;
     if (ring && (has_key = has_key || !pthread_key_create(&ending, stop_timer))) {
         install_handler();

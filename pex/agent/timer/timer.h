@@ -10,3 +10,5 @@ bool timers_are_running(void);
 void timers_begin_thread(void);
 /* After making a thread: the C library puts in its own handler with the first. */
 void timers_keep_handler(void);
+/* Gives back the ring. No other thread may be inside the agent. Each timer deletes itself when it next fires. */
+void timers_unmap(void);

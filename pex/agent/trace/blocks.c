@@ -48,21 +48,43 @@ static bool claim(struct pool_header *pool, struct block_header *header, uint64_
     return true;
 }
 
-struct block *blocks_take(struct pool_header *pool, uint64_t owner, uint64_t *sequence) {
+/* The pages that it has filled would count as the process's own memory. */
+static void shed_pages(const struct pool_window *window) {
     static unsigned taken_here;
+    if (window->count > BLOCKS_KEPT_RESIDENT && ++taken_here % BLOCKS_KEPT_RESIDENT == 0)
+        KERNEL(madvise, window->base, (size_t)window->count * BLOCK_SIZE, MADV_DONTNEED);
+}
+
+struct taken blocks_take(const struct writer *writer, uint64_t time) {
+    struct pool_header *pool = writer->pool;
+    struct pool_window fresh = {0}; /* The writer's own window stays, with its last block, until there is a new one. */
+    const struct pool_window *window = &writer->window;
+    shed_pages(window);
     for (uint64_t tries = 0, count; tries < MOST_TRIES && tries < (count = pool->block_count); tries++) {
         if (!pool->wraps && pool->taken >= count)
             break;
-        *sequence = __atomic_add_fetch(&pool->taken, 1, __ATOMIC_RELAXED);
-        if (!pool->wraps && *sequence > count)
+        uint64_t sequence = __atomic_add_fetch(&pool->taken, 1, __ATOMIC_RELAXED);
+        if (!pool->wraps && sequence > count)
             break;
-        /* The pages that it has filled would count as the job's own memory. */
-        if (++taken_here % BLOCKS_KEPT_RESIDENT == 0 && count > BLOCKS_KEPT_RESIDENT)
-            KERNEL(madvise, (char *)pool + BLOCK_SIZE, count * BLOCK_SIZE, MADV_DONTNEED);
-        uint64_t index = (*sequence - 1) % count;
-        struct block *block = (struct block *)pool + 1 + index;
-        if (has_storage(pool, block, index) && claim(pool, &block->header, owner))
-            return block;
+        uint64_t index = (sequence - 1) % count, page = 1 + index;
+        if (!window_holds(window, page)) {
+            if (window_holds(window, 0)) /* It is all of the pool, so the header lies. */
+                break;
+            window_replace(&fresh, window_open(pool, window, page));
+            window = &fresh;
+        }
+        if (!window->base) {
+            pool->lacked_addresses = true;
+            /* Many tries would otherwise use up the pool. */
+            __atomic_compare_exchange_n(&pool->taken, &sequence, sequence - 1, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED);
+            return (struct taken){0};
+        }
+        struct block *block = (struct block *)window->base + (page - window->first);
+        if (has_storage(pool, block, index) && claim(pool, &block->header, writer->owner))
+            return (struct taken){block, sequence, *window};
     }
-    return NULL;
+    window_replace(&fresh, (struct pool_window){0});
+    pool->full_at = pool->full_at ?: time;
+    return (struct taken){0};
 }

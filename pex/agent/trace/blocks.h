@@ -3,5 +3,11 @@
 
 #include "trace/writer.h"
 
-/* A block with storage behind it and a zeroed header, but for its owner. NULL if the pool has none. */
-struct block *blocks_take(struct pool_header *pool, uint64_t owner, uint64_t *sequence);
+struct taken {
+    struct block *block; /* It has storage behind it and a zeroed header, but for its owner. */
+    uint64_t sequence;
+    struct pool_window window; /* The one that holds it: the writer's own, or a new one to take its place. */
+};
+
+/* The block is NULL if there is none to be had, and the pool's header then says why. */
+struct taken blocks_take(const struct writer *writer, uint64_t time);

@@ -7,14 +7,19 @@ static struct block scratch;
 static struct own before_rehearsal;
 
 void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *object) {
-    if (unlikely(own.is_rehearsing)) {
-        own.generation = trace_generation;
-        own.writer = (struct writer){.block = &scratch, .room = BLOCK_WORDS, .last = ticks()};
+    struct own *own = per_thread(own_state);
+    if (unlikely(!own)) {
+        own_lose(kind);
+        return;
+    }
+    if (unlikely(own->is_rehearsing)) {
+        own->generation = trace_generation;
+        own->writer = (struct writer){.block = &scratch, .room = BLOCK_WORDS, .last = ticks()};
         return;
     }
     struct event event = {.kind = kind, .is_unpaired = thread->top->adopted, .object = object};
     /* The excuse may ask the kernel, which is too dear for each of millions of lost or folded calls. */
-    bool takes_block = !own.writer.failures && (uint32_t)own.writer.filled >= own.writer.room;
+    bool takes_block = !own->writer.failures && (uint32_t)own->writer.filled >= own->writer.room;
     uint64_t began = takes_block ? ticks() : 0;
     own_add(thread, &event, thread->top, thread->record->last);
     if (takes_block)
@@ -22,14 +27,20 @@ void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *
 }
 
 void trace_begin_rehearsal(void) {
-    own_lock();
-    before_rehearsal = own;
-    own = (struct own){.is_rehearsing = true};
+    struct own *own = per_thread(own_state);
+    if (own) {
+        own_lock(own);
+        before_rehearsal = *own;
+        *own = (struct own){.is_rehearsing = true};
+    }
     trace_muted++;
 }
 
 void trace_end_rehearsal(void) {
     trace_muted--;
-    own = before_rehearsal;
-    own_unlock();
+    if (per_thread_peek(own_state)->is_rehearsing) {
+        struct own *own = per_thread(own_state);
+        *own = before_rehearsal;
+        own_unlock(own);
+    }
 }

@@ -10,10 +10,11 @@ HOT void trace_call(struct thread *thread, enum event_kind kind, const char *obj
     if (likely(!(trace_kinds & BIT(kind))))
         return;
     const struct frame *top = thread->top;
-    if (likely(!object && !top->tallied && !own.is_writing && own.generation == trace_generation)) {
-        own_lock();
-        bool is_done = writer_add_quickly(&own.writer, kind, top->cell, top->adopted, thread->record->last);
-        own_unlock();
+    struct own *own = own_if_ready();
+    if (likely(!object && !top->tallied && own)) {
+        own_lock(own);
+        bool is_done = writer_add_quickly(&own->writer, kind, top->cell, top->adopted, thread->record->last);
+        own_unlock(own);
         if (likely(is_done))
             return;
     }

@@ -27,10 +27,16 @@ static bool is_selected(const struct thread *thread) {
 
 /* In a `pex.collect` block the runner's threads are among the job's. */
 static bool is_runners_thread(void) {
-    static THREAD_LOCAL char name[17];
-    if (unlikely(!*name))
-        KERNEL(prctl, PR_GET_NAME, name);
-    return !__builtin_memcmp(name, "pex ", 4);
+    static PER_THREAD enum { NOT_ASKED, OF_JOB, OF_RUNNER } whose;
+    if (likely(*per_thread_peek(whose)))
+        return *per_thread_peek(whose) == OF_RUNNER;
+    char name[17] = "";
+    KERNEL(prctl, PR_GET_NAME, name);
+    bool is_runners = !__builtin_memcmp(name, "pex ", 4);
+    typeof(whose) *known = per_thread(whose);
+    if (known)
+        *known = is_runners ? OF_RUNNER : OF_JOB;
+    return is_runners;
 }
 
 bool trace_admits_thread(void) {
@@ -49,7 +55,9 @@ bool trace_admits_thread(void) {
 /* A library's function that does the work, such as `fwrite`, is not the cause. */
 static const struct frame *cause(const struct thread *thread) {
     const struct frame *top = thread->top;
-    return !thread->counting || own.is_rehearsing ? NULL : top - (top->origin == FROM_IMPORT && top != thread->base);
+    if (!thread->counting || per_thread_peek(own_state)->is_rehearsing)
+        return NULL;
+    return top - (top->origin == FROM_IMPORT && top != thread->base);
 }
 
 static struct whereabouts whereabouts_of(const struct thread *thread, const struct frame *frame) {
@@ -59,43 +67,51 @@ static struct whereabouts whereabouts_of(const struct thread *thread, const stru
     return (struct whereabouts){frame->cell, record->anchor, frame->tallied ? frame - thread->base : 0};
 }
 
-void own_add(struct thread *thread, const struct event *event, const struct frame *frame, uint64_t time) {
-    if (unlikely(own.is_writing)) {
-        if (own.writer.pool && trace_kinds)
-            __atomic_add_fetch(&own.writer.pool->homeless, 1, __ATOMIC_RELAXED);
-        return;
-    }
-    own_lock();
-    struct writer *writer = own_writer();
-    if (writer) {
-        const struct block *block = writer->block;
-        writer_add(writer, event, whereabouts_of(thread, frame), time);
-        if (unlikely(writer->block != block) && writer->block && thread->counting)
-            thread->faults += writer->block->header.sequence <= writer->pool->block_count; /* Not the program's. */
-    }
-    own_unlock();
+/* A pool that wraps within one window comes back to pages that are still mapped. */
+static bool is_first_use_of_page(const struct writer *writer) {
+    uint64_t count = writer->pool->block_count;
+    return writer->block->header.sequence <= count || count > writer->window.count;
 }
 
-void own_add_delayed(void) {
-    struct event event = {.kind = own.delayed_kind, .object = own.delayed_object, .value = own.delayed_value};
-    own.delayed_kind = 0;
+void own_add(struct thread *thread, const struct event *event, const struct frame *frame, uint64_t time) {
+    struct own *own = per_thread(own_state);
+    if (unlikely(!own || own->is_writing)) {
+        own_lose(event->kind);
+        return;
+    }
+    own_lock(own);
+    struct writer *writer = own_writer(own);
+    if (writer) {
+        uint64_t sequence = writer->block ? writer->block->header.sequence : 0;
+        writer_add(writer, event, whereabouts_of(thread, frame), time);
+        if (writer->block && unlikely(writer->block->header.sequence != sequence) && thread->counting)
+            thread->faults += is_first_use_of_page(writer); /* Not the program's. */
+    }
+    own_unlock(own);
+}
+
+void own_add_delayed(struct own *own) {
+    struct event event = {.kind = own->delayed_kind, .object = own->delayed_object, .value = own->delayed_value};
+    own->delayed_kind = 0;
     own_add(this_thread, &event, cause(this_thread), ticks());
 }
 
 void trace_mark(struct thread *thread, uint64_t since) {
     uint64_t now = ticks();
     struct event mark = {.kind = (enum event_kind)ASIDE_MARK, .ticks = KNOWN(now - since)};
-    if (!own.is_writing && !own.is_rehearsing && session_is_open())
+    const struct own *own = per_thread_peek(own_state);
+    if (!own->is_writing && !own->is_rehearsing && session_is_open())
         own_add(thread, &mark, cause(thread), now);
 }
 
 void trace_interruption(const struct event *event) {
     if (!(trace_kinds & BIT(event->kind)) || !session_is_collecting() || !is_selected(this_thread))
         return;
-    if (own.is_writing && !own.delayed_kind) {
-        own.delayed_object = event->object;
-        own.delayed_value = event->value;
-        own.delayed_kind = event->kind;
+    struct own *own = per_thread(own_state);
+    if (own && own->is_writing && !own->delayed_kind) {
+        own->delayed_object = event->object;
+        own->delayed_value = event->value;
+        own->delayed_kind = event->kind;
     } else {
         own_add(this_thread, event, cause(this_thread), ticks());
     }
@@ -138,15 +154,16 @@ void trace_excuse(uint64_t began) {
 
 HOT bool record_quickly(const struct event *event, uint64_t time) {
     struct thread *thread = this_thread;
-    if (unlikely(own.is_writing || !thread->counting))
+    struct own *own = own_if_ready();
+    if (unlikely(!own || !thread->counting))
         return false;
     struct hold hold = thread_hold(thread);
     thread->hook_slot = &hold;
-    own_lock();
+    own_lock(own);
     const struct frame *frame = cause(thread);
-    bool is_written = own.generation == trace_generation && frame && !frame->tallied &&
-                      writer_add_block_quickly(&own.writer, event, frame->cell, time);
-    own_unlock();
+    bool is_written = own->generation == trace_generation && frame && !frame->tallied &&
+                      writer_add_block_quickly(&own->writer, event, frame->cell, time);
+    own_unlock(own);
     thread_release(thread, hold);
     thread->hook_slot = NULL;
     return is_written;
@@ -159,19 +176,21 @@ void trace_block(enum event_kind kind, const char *object, const void *address, 
 }
 
 bool trace_take_back(enum event_kind kind, const void *address) {
-    if (own.is_writing)
+    struct own *own = own_if_ready();
+    if (!own)
         return false;
-    own_lock();
-    bool is_taken = own.generation == trace_generation && writer_take_back(&own.writer, kind, (uintptr_t)address);
-    own_unlock();
+    own_lock(own);
+    bool is_taken = writer_take_back(&own->writer, kind, (uintptr_t)address);
+    own_unlock(own);
     return is_taken;
 }
 
 static void set_pending(const struct event *event, enum event_kind kind, uint64_t time) {
-    if (own.is_writing)
+    struct own *own = per_thread(own_state);
+    if (!own || own->is_writing)
         return;
-    own_lock();
-    struct writer *writer = own_writer();
+    own_lock(own);
+    struct writer *writer = own_writer(own);
     struct pending *pending = writer && (event || writer->block) ? writer_pending(writer, kind, time) : NULL;
     if (pending)
         pending->kind = 0;
@@ -186,7 +205,7 @@ static void set_pending(const struct event *event, enum event_kind kind, uint64_
         pending->cell = where.height ? where.anchor : where.cell;
         __atomic_store_n(&pending->kind, kind, __ATOMIC_RELEASE);
     }
-    own_unlock();
+    own_unlock(own);
 }
 
 uint64_t trace_begin(const struct event *event) {

@@ -57,7 +57,7 @@ enum aside_kind {
 enum { GAP_BITS = 25, CELL_BITS = 28, SLOT_BITS = 3, ADDRESS_BITS = 47 };
 enum { CELL_SHIFT = 25, SLOT_SHIFT = 53, FLAG_SHIFT = 56, KIND_SHIFT = 57 };
 enum { BLOCK_SIZE = 4096, BLOCK_WORDS = 472 };
-/* Under `ulimit -v` a pool may take one part in so many, and the program keeps the rest. */
+/* The runner holds all of a pool, which may take one part in so many of its `ulimit -v`. */
 enum { PARTS_OF_ALLOWANCE = 8 };
 
 struct pool_header {
@@ -70,6 +70,7 @@ struct pool_header {
     uint64_t homeless; /* Lost events that no block accounts for. */
     uint64_t full_at;  /* When a thread first found no block. */
     uint64_t is_out_of_space;
+    uint64_t lacked_addresses; /* A job could not map a block. */
 };
 
 /* An operation that has begun and not ended. */

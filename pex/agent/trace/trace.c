@@ -3,8 +3,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "core/journal.h"
 #include "libc/divert.h"
@@ -17,35 +15,26 @@
 
 uint64_t trace_kinds;
 uint32_t trace_generation = 1;
-THREAD_LOCAL unsigned trace_muted;
-THREAD_LOCAL struct own own;
+PER_THREAD struct own own_state;
 
+/* The pool's header alone: each thread maps the blocks that it needs. The next pool takes over its address. */
 static struct pool_header *pool;
-static size_t span;     /* The addresses that we hold at `pool`. The next pool takes them over if it fits. */
 static uint32_t visits; /* Changes with each session and fork. The blocks of before are not ours any more. */
 
-static bool can_afford(size_t size) {
-    struct rlimit memory = {RLIM_INFINITY, 0};
-    KERNEL(getrlimit, RLIMIT_AS, &memory);
-    return size <= memory.rlim_cur / PARTS_OF_ALLOWANCE;
+static void release_writer(uintptr_t thread_offset) {
+    struct own *own = per_thread_shifted(&own_state, thread_offset);
+    window_replace(&own->writer.window, (struct pool_window){0});
+    own->writer = (struct writer){0};
+    own->generation = own->visit = 0;
 }
 
 static bool map_pool(long fd) {
-    struct stat file = {0};
-    KERNEL(fstat, fd, &file);
-    size_t size = file.st_size;
-    bool fits = size <= span;
-    if (!fits && !can_afford(size))
-        return false;
-    long address =
-        KERNEL(mmap, fits ? pool : NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | (fits ? MAP_FIXED : 0), fd, 0);
+    long address = KERNEL(mmap, pool, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | (pool ? MAP_FIXED : 0), fd, 0);
     if (address < 0)
         return false;
-    KERNEL(madvise, address, size, MADV_DONTDUMP);
-    if (!fits) {
-        pool = (struct pool_header *)address;
-        span = size;
-    }
+    KERNEL(madvise, address, BLOCK_SIZE, MADV_DONTDUMP); /* The windows inherit that. */
+    pool = (struct pool_header *)address;
+    per_thread_on_reuse(release_writer);
     return true;
 }
 
@@ -59,8 +48,7 @@ static void start(bool is_new_program) {
     if (fd >= 0)
         KERNEL(close, fd);
     if (!is_mapped) {
-        journal_note("has no events: it could not map their storage. Under `ulimit -v`, set a maxstg of at most an "
-                     "eighth of that limit.");
+        journal_note("has no events: it could not open or map their storage.");
         return;
     }
     events_configure();
@@ -84,12 +72,20 @@ void trace_start_program(void) {
     start(true);
 }
 
-/* The addresses stay valid, as zeros, for a thread that has not noticed yet. */
+/* The header stays valid, as zeros, and the windows stay, for a thread that has not noticed yet. */
 void trace_stop(void) {
     if (__atomic_exchange_n(&trace_kinds, 0, __ATOMIC_ACQ_REL))
-        KERNEL(mmap, pool, span, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1,
-               0);
+        KERNEL(mmap, pool, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     trace_forked();
+}
+
+void trace_unmap(void) {
+    trace_stop();
+    per_thread_visit_all(release_writer);
+    if (pool)
+        KERNEL(munmap, pool, BLOCK_SIZE);
+    pool = NULL;
+    loads_unmap();
 }
 
 void trace_forked(void) {
@@ -101,24 +97,30 @@ void trace_follow_area(void) {
     __atomic_add_fetch(&trace_generation, 1, __ATOMIC_RELEASE);
 }
 
-struct writer *own_writer(void) {
+void own_lose(enum event_kind kind) {
+    if (trace_kinds && pool->wanted & BIT(kind))
+        __atomic_add_fetch(&pool->homeless, 1, __ATOMIC_RELAXED);
+}
+
+struct writer *own_writer(struct own *own) {
     uint32_t generation = __atomic_load_n(&trace_generation, __ATOMIC_ACQUIRE);
     if (!trace_kinds)
         return NULL;
-    if (likely(own.generation == generation))
-        return &own.writer;
-    if (own.visit != visits) {
+    if (likely(own->generation == generation))
+        return &own->writer;
+    if (own->visit != visits) {
         /* A vfork child writes as the thread that made it. */
         pid_t tid = KERNEL(getpid) == session.pid ? KERNEL(gettid) : this_thread->tid ?: session.pid;
-        own.writer = (struct writer){.pool = pool,
-                                     .wanted = pool->wanted,
-                                     .owner = writer_owner_for(session.pid, tid),
-                                     .born = session.born,
-                                     .pid = session.pid,
-                                     .tid = tid};
-        own.visit = visits;
+        window_replace(&own->writer.window, (struct pool_window){0});
+        own->writer = (struct writer){.pool = pool,
+                                      .wanted = pool->wanted,
+                                      .owner = writer_owner_for(session.pid, tid),
+                                      .born = session.born,
+                                      .pid = session.pid,
+                                      .tid = tid};
+        own->visit = visits;
     }
-    writer_change_area(&own.writer, area_is_mapped() ? area_number : own.writer.area);
-    own.generation = generation;
-    return &own.writer;
+    writer_change_area(&own->writer, area_is_mapped() ? area_number : own->writer.area);
+    own->generation = generation;
+    return &own->writer;
 }

@@ -8,13 +8,15 @@
 SHARED uint64_t trace_kinds;
 /* While it is above 0, the thread has no events but calls. It keeps out the agent's own doings, and the parts of an
  * operation that is recorded as a whole. */
-SHARED THREAD_LOCAL unsigned trace_muted;
+#define trace_muted (nesting.trace_mutes)
 
 /* Joins the session's trace, if it is one. */
 void trace_start(void);
 /* The same in a program that has just begun, whose start is then an event. */
 void trace_start_program(void);
 void trace_stop(void);
+/* Stops, and gives back all of the pool's addresses. No other thread may be inside the agent. */
+void trace_unmap(void);
 void trace_forked(void);
 /* The job has a new data area. */
 void trace_follow_area(void);

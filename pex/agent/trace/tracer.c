@@ -9,9 +9,6 @@
 #include "libc/wrapper.h"
 #include "trace/interpreter.h"
 
-extern struct tracer __start_pex_tracers[] __attribute__((weak, visibility("hidden"))),
-    __stop_pex_tracers[] __attribute__((weak, visibility("hidden")));
-
 static int find_export(struct dl_phdr_info *object, size_t size, void *argument) {
     struct tracer *tracer = argument;
     const ElfW(Sym) *symbol = object_is_relocated(object) ? object_export(object, tracer->name) : NULL;
@@ -23,7 +20,7 @@ static int find_export(struct dl_phdr_info *object, size_t size, void *argument)
 
 /* A library that Python has opened is in no global scope, and may have been closed again. */
 static void resolve(struct tracer *tracer, bool may_be_gone) {
-    if (tracer->real && (!may_be_gone || is_definition(tracer->real)))
+    if (tracer->real && (!may_be_gone || tracer->bypass || is_definition(tracer->real)))
         return;
     void *global = dlsym(RTLD_DEFAULT, tracer->name);
     if (!(tracer->real = is_definition(global) ? global : NULL))

@@ -41,21 +41,20 @@ void writer_finish(struct writer *writer) {
 /* In a pool that does not wrap, a thread keeps its last block, to count there what it loses. */
 static __attribute__((noinline)) bool next_block(struct writer *writer, uint64_t time) {
     struct pending pending[2] = {0};
-    uint64_t sequence;
     writer->room = 0;
     writer->is_closed = true;
     for (int i = 0; writer->block && i < 2; i++)
         pending[i] = writer->block->header.pending[i];
     if (writer->pool->wraps)
         writer_finish(writer);
-    struct block *block = blocks_take(writer->pool, writer->owner, &sequence);
-    if ((writer->failures = !block)) {
-        writer->pool->full_at = writer->pool->full_at ?: time;
+    struct taken taken = blocks_take(writer, time);
+    struct block *block = taken.block;
+    if ((writer->failures = !block))
         return false;
-    }
     writer_finish(writer);
+    window_replace(&writer->window, taken.window);
     writer->block = block;
-    writer->chain = writer->chain ?: sequence;
+    writer->chain = writer->chain ?: taken.sequence;
     writer->last = time > writer->last ? time - 1 : writer->last;
     writer->filled = writer->is_closed = 0;
     for (size_t slot = 0; slot < COUNT_OF(writer->texts); slot++) {
@@ -65,7 +64,7 @@ static __attribute__((noinline)) bool next_block(struct writer *writer, uint64_t
     describe(&block->header, writer);
     for (int i = 0; i < 2; i++)
         block->header.pending[i] = pending[i];
-    __atomic_store_n(&block->header.sequence, sequence, __ATOMIC_RELEASE);
+    __atomic_store_n(&block->header.sequence, taken.sequence, __ATOMIC_RELEASE);
     return true;
 }
 

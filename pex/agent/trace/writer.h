@@ -3,6 +3,7 @@
 
 #include "core/agent.h"
 #include "trace/pool_layout.h"
+#include "trace/window.h"
 
 /* Figures that may be 0 are given through this. One that is left out is not known. */
 #define KNOWN(figure) ((uint64_t)(figure) + 1)
@@ -40,6 +41,7 @@ struct writer {
     uint64_t chain, before, failures;
 
     struct pool_header *pool;
+    struct pool_window window; /* It moves with the block. It may begin empty, or as all of the pool. */
     uint64_t wanted;
     uint64_t owner; /* From `writer_owner`. */
     uint64_t born, area;

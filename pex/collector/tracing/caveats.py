@@ -15,8 +15,15 @@ def add_trace_caveats(collection: Collection, session: Session, pools: Sequence[
     collection.complete = False
     is_full = any(pool.header.full_at or pool.header.taken > pool.header.block_count for pool in pools)
     lacked_space = any(pool.header.block_count < wanted_blocks(definition) for pool in pools)
-    if not is_full:
+    if any(pool.header.lacked_addresses for pool in pools):
+        share = "Some of the " if is_full else ""
+        collection.warnings.append(
+            f"{share}{collection.lost:,} events are lost because a job had used up its address space. Raise its "
+            "`ulimit -v`."
+        )
+    elif not is_full:
         collection.warnings.append(f"{collection.lost:,} events came too fast to be recorded, or in a signal handler.")
+    if not is_full:
         return
     cure = (
         f"{session.memory.parent} had too little space, or `ulimit -v` was low: make room, raise it, or set "

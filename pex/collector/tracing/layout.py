@@ -32,6 +32,7 @@ class PoolHeader(Structure):
         ("homeless", c_uint64),
         ("full_at", c_uint64),
         ("is_out_of_space", c_uint64),
+        ("lacked_addresses", c_uint64),
     )
 
 

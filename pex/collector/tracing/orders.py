@@ -61,7 +61,7 @@ def wanted_blocks(definition: Definition) -> int:
 
 def create_pool(path: Path, definition: Definition) -> None:
     """It takes at most half of the free space, which the jobs may need for shared memory of their own, and no more
-    than a process will map of its `ulimit -v`."""
+    than the runner can hold under its `ulimit -v`."""
     allowance = resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64
     room = min(shutil.disk_usage(path.parent).free // 2, allowance // PARTS_OF_ALLOWANCE)
     kinds = wanted_kinds(definition)

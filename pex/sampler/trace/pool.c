@@ -60,6 +60,7 @@ void pool_close(void) {
 struct writer pool_writer(enum outsider outsider, uint32_t job, pid_t pid, pid_t tid, const char *name) {
     owner = owner ?: writer_owner();
     return (struct writer){.pool = pool,
+                           .window = {(char *)pool, 0, size / BLOCK_SIZE},
                            .wanted = pool->wanted,
                            .owner = owner,
                            .born = job,

@@ -6,11 +6,9 @@
 
 typedef void *new_function(size_t size, uintptr_t second, uintptr_t third);
 
-static THREAD_LOCAL bool is_in_new;
-
 bool heap_leave_new(void) {
-    bool was_in_new = is_in_new;
-    is_in_new = false;
+    bool was_in_new = nesting.is_in_new;
+    nesting.is_in_new = false;
     trace_muted -= was_in_new;
     return was_in_new;
 }
@@ -45,7 +43,7 @@ static void *allocate(const char *name, new_function *function, size_t size, uin
     if (!trace_wants(HEAP_KINDS))
         return function(size, second, third);
     trace_muted++;
-    is_in_new = true;
+    nesting.is_in_new = true;
     void *block = call_new(size, second, third, function);
     return heap_leave_new() ? heap_allocated(name, block, size) : block;
 }

@@ -1,4 +1,5 @@
 /* A layer over Python's allocator, in its mem and object domains. The raw domain is malloc. */
+#include "core/per_thread.h"
 #include "trace/heap/heap.h"
 #include "trace/heap/python.h"
 
@@ -16,14 +17,17 @@ static const char NAME[] = "python";
 static struct allocator below[DOMAINS];
 static bool is_in[DOMAINS];
 
-static THREAD_LOCAL const void *disowned[16];
-static THREAD_LOCAL unsigned disowned_count;
+static PER_THREAD struct disowned {
+    unsigned count;
+    const void *blocks[16];
+} disowned;
 
 bool python_allocator_disown(const void *block) {
-    if (!trace_wants(BIT(EVENT_ALLOC)) || !trace_take_back(EVENT_ALLOC, block))
+    struct disowned *own = trace_wants(BIT(EVENT_ALLOC)) ? per_thread(disowned) : NULL;
+    if (!own || !trace_take_back(EVENT_ALLOC, block))
         return false;
-    disowned_count %= COUNT_OF(disowned);
-    disowned[disowned_count++] = block;
+    own->count %= COUNT_OF(own->blocks);
+    own->blocks[own->count++] = block;
     return true;
 }
 
@@ -35,9 +39,11 @@ void python_allocator_disown_monitoring(const PyObject *code, const PyObject *of
 }
 
 HOT bool was_disowned(const void *block) {
-    for (unsigned i = disowned_count; i--;)
-        if (disowned[i] == block) {
-            disowned[i] = disowned[--disowned_count];
+    const struct disowned *seen = per_thread_peek(disowned);
+    for (unsigned i = seen->count; i--;)
+        if (seen->blocks[i] == block) {
+            struct disowned *own = per_thread(disowned);
+            own->blocks[i] = own->blocks[--own->count];
             return true;
         }
     return false;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/journal.h"
+#include "core/per_thread.h"
 #include "trace/heap/python.h"
 #include "trace/trace.h"
 
@@ -20,7 +21,7 @@ struct module_slot {
 static PyObject **place; /* The interpreter's field for the list. */
 static PyObject *ours, *theirs, *last_entry;
 static int (*fill_module)(PyObject *module);
-static THREAD_LOCAL uint64_t started;
+static PER_THREAD uint64_t started_at;
 
 static bool is_start(PyObject *phase) {
     return py.PyUnicode_CompareWithASCIIString(phase, "start") == 0;
@@ -37,12 +38,13 @@ static long figure(PyObject *details, const char *name) {
 static void note(PyObject *phase, PyObject *details) {
     static const char *const GENERATIONS[] = {"generation 0", "generation 1", "generation 2"};
     struct event event = {.kind = EVENT_GC, .object = GENERATIONS[clamp(figure(details, "generation"), 0, 2)]};
-    if (is_start(phase)) {
-        started = trace_begin(&event);
-    } else if (started) {
+    uint64_t *started = per_thread(started_at);
+    if (started && is_start(phase)) {
+        *started = trace_begin(&event);
+    } else if (started && *started) {
         event.value = KNOWN(figure(details, "collected"));
-        trace_end(&event, started);
-        started = 0;
+        trace_end(&event, *started);
+        *started = 0;
     }
 }
 

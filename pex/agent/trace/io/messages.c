@@ -7,6 +7,8 @@
 
 #define SENDER(result, name, parameters) TRACER(BIT(EVENT_SEND), result, name, parameters)
 #define RECEIVER(result, name, parameters) TRACER(BIT(EVENT_RECEIVE), result, name, parameters)
+/* A fortified function jumps to its plain form, whose detour then has the event. */
+#define CHECKED_RECEIVER(result, name, parameters) TRACER_WITH(NO_DETOUR, BIT(EVENT_RECEIVE), result, name, parameters)
 
 enum { MOST_ROOMS = 64 };
 
@@ -102,8 +104,10 @@ RECEIVER(ssize_t, recvfrom, (int fd, void *data, size_t size, int flags, void *f
     RECEIVE_FROM(UNTRACED(recvfrom)(fd, data, size, flags, from, from_size));
 }
 
-RECEIVER(ssize_t, __recvfrom_chk,
-         (int fd, void *data, size_t size, size_t limit, int flags, void *from, socklen_t *from_size)) {
+CHECKED_RECEIVER(ssize_t, __recvfrom_chk,
+                 (int fd, void *data, size_t size, size_t limit, int flags, void *from, socklen_t *from_size)) {
+    if (recvfrom_tracer.bypass)
+        return UNTRACED(__recvfrom_chk)(fd, data, size, limit, flags, from, from_size);
     RECEIVE_FROM(UNTRACED(__recvfrom_chk)(fd, data, size, limit, flags, from, from_size));
 }
 
@@ -115,7 +119,9 @@ RECEIVER(ssize_t, recv, (int fd, void *data, size_t size, int flags)) {
                       : UNTRACED(recv)(fd, data, size, flags));
 }
 
-RECEIVER(ssize_t, __recv_chk, (int fd, void *data, size_t size, size_t limit, int flags)) {
+CHECKED_RECEIVER(ssize_t, __recv_chk, (int fd, void *data, size_t size, size_t limit, int flags)) {
+    if (recv_tracer.bypass)
+        return UNTRACED(__recv_chk)(fd, data, size, limit, flags);
     void *from = NULL;
     socklen_t *from_size = NULL;
     RECEIVE_FROM(from ? UNTRACED(__recvfrom_chk)(fd, data, size, limit, flags, from, from_size)

@@ -1,4 +1,6 @@
 /* The events of opening files and directories. */
+#include "trace/io/opens.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -6,12 +8,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "trace/io/operation.h"
 #include "trace/io/paths.h"
 #include "trace/tracer.h"
 
 /* It has its name as the program gave it, until the outcome is known. */
-static void open_begin(struct operation *operation, const char *name) {
+void open_begin(struct operation *operation, const char *name) {
     if (!operation_prepare(operation, -1, BIT(EVENT_OPEN)))
         return;
     uint64_t began = ticks();
@@ -44,7 +45,7 @@ static void record_failure(struct operation *operation, int folder, const char *
         operation_record(operation, ended, -1, errno);
 }
 
-static void open_end(struct operation *operation, int folder, const char *name, int fd) {
+void open_end(struct operation *operation, int folder, const char *name, int fd) {
     if (!operation->kind)
         return;
     uint64_t ended = operation_stop(operation);
@@ -73,6 +74,18 @@ static void open_end(struct operation *operation, int folder, const char *name, 
         return opened;                                                                                                 \
     }
 
+/* A fortified function jumps to its plain form, whose detour then has the event. */
+#define CHECKS_AND_OPENS(function, plain, folder, parameters, arguments)                                               \
+    TRACER_WITH(NO_DETOUR, BIT(EVENT_OPEN), int, function, parameters) {                                               \
+        if (plain##_tracer.bypass)                                                                                     \
+            return UNTRACED(function) arguments;                                                                       \
+        struct operation operation;                                                                                    \
+        open_begin(&operation, name);                                                                                  \
+        int opened = UNTRACED(function) arguments;                                                                     \
+        open_end(&operation, folder, name, opened);                                                                    \
+        return opened;                                                                                                 \
+    }
+
 #define OPENS_FILE(function, folder, ...) OPENER(int, function, folder, name, opened, __VA_ARGS__)
 #define OPENS_STREAM(function, name, ...)                                                                              \
     OPENER(FILE *, function, AT_FDCWD, name, opened ? opened->_fileno : -1, __VA_ARGS__)
@@ -82,9 +95,9 @@ static void open_end(struct operation *operation, int folder, const char *name, 
 #define WITH_SUFFIX(_64) \
     OPENS_FILE(open##_64, AT_FDCWD, (const char *name, int flags, mode_t mode), (name, flags, mode)) \
     OPENS_FILE(__open##_64, AT_FDCWD, (const char *name, int flags, mode_t mode), (name, flags, mode)) \
-    OPENS_FILE(__open##_64##_2, AT_FDCWD, (const char *name, int flags), (name, flags)) \
+    CHECKS_AND_OPENS(__open##_64##_2, open, AT_FDCWD, (const char *name, int flags), (name, flags)) \
     OPENS_FILE(openat##_64, folder, (int folder, const char *name, int flags, mode_t mode), (folder, name, flags, mode)) \
-    OPENS_FILE(__openat##_64##_2, folder, (int folder, const char *name, int flags), (folder, name, flags)) \
+    CHECKS_AND_OPENS(__openat##_64##_2, openat, folder, (int folder, const char *name, int flags), (folder, name, flags)) \
     OPENS_FILE(creat##_64, AT_FDCWD, (const char *name, mode_t mode), (name, mode)) \
     OPENS_FILE(mkstemp##_64, AT_FDCWD, (char *name), (name)) \
     OPENS_FILE(mkostemp##_64, AT_FDCWD, (char *name, int flags), (name, flags)) \

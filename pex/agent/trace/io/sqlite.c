@@ -3,6 +3,7 @@
  * Its commit hook is of no use, since a connection has one only, and the program may need it. */
 #include "trace/io/sqlite.h"
 
+#include "core/per_thread.h"
 #include "libc/objects.h"
 #include "stats/thread.h"
 #include "trace/io/commits.h"
@@ -28,8 +29,10 @@ static struct {
     SQLITE_FUNCTIONS(DECLARE)
 } sqlite;
 
-static THREAD_LOCAL unsigned steps;
-static THREAD_LOCAL const void *committing; /* A connection, whose own inner statements are a part of its commit. */
+static PER_THREAD struct activity {
+    unsigned steps;
+    const void *committing; /* A connection, whose own inner statements are a part of its commit. */
+} activity;
 
 static const void *traced_library(void);
 
@@ -49,7 +52,7 @@ static int load_functions(struct dl_phdr_info *object, size_t size, void *librar
 }
 
 static bool is_wanted(void) {
-    if (!trace_wants(BIT(EVENT_COMMIT)))
+    if (!trace_wants(BIT(EVENT_COMMIT)) || !per_thread(activity))
         return false;
     bool is_known = __atomic_load_n(&sqlite.library, __ATOMIC_ACQUIRE) == traced_library();
     return (likely(is_known) || objects_walk(load_functions, (void *)traced_library()) > 0) && sqlite.is_complete;
@@ -75,7 +78,7 @@ static const char *database_of(void *connection) {
 /* The way in which running the statement may commit, or SQL_OTHER. */
 static enum sql_verb prospect(void *statement) {
     void *connection = sqlite.db_handle(statement);
-    if (!connection || connection == committing)
+    if (!connection || connection == per_thread_peek(activity)->committing)
         return SQL_OTHER;
     if (sqlite.get_autocommit(connection))
         return sqlite.stmt_readonly(statement) || sql_verb(sqlite.sql(statement)) == SQL_ASIDE ? SQL_OTHER : SQL_WRITE;
@@ -95,17 +98,18 @@ static void conclude(struct commit commit, void *connection, enum sql_verb verb,
 static int run(int (*function)(void *), void *statement, enum sql_verb verb, int done) {
     uint64_t began = ticks();
     void *connection = ASK(sqlite.db_handle(statement));
-    const void *outer = committing;
+    const void *outer = per_thread(activity)->committing;
     struct commit commit = commit_begin(&sqlite, database_of(connection), began);
-    committing = connection;
+    per_thread(activity)->committing = connection;
     int result = function(statement);
-    committing = outer;
+    per_thread(activity)->committing = outer;
     conclude(commit, connection, verb, result == done, result);
     return result;
 }
 
 TRACER(BIT(EVENT_COMMIT), int, sqlite3_step, (void *statement)) {
-    steps++;
+    if (trace_kinds & BIT(EVENT_COMMIT) && per_thread(activity))
+        per_thread(activity)->steps++;
     enum sql_verb verb = statement && is_wanted() ? ASK(prospect(statement)) : SQL_OTHER;
     return verb ? run(UNTRACED(sqlite3_step), statement, verb, SQLITE_DONE) : UNTRACED(sqlite3_step)(statement);
 }
@@ -141,10 +145,10 @@ static unsigned data_version(void *connection) {
 TRACER(BIT(EVENT_COMMIT), int, sqlite3_exec,
        (void *connection, const char *script, void *callback, void *argument, char **message)) {
     static bool shows_its_steps;
-    if (shows_its_steps || !connection || connection == committing || !is_wanted())
+    if (shows_its_steps || !connection || connection == per_thread_peek(activity)->committing || !is_wanted())
         return UNTRACED(sqlite3_exec)(connection, script, callback, argument, message);
     uint64_t began = ticks();
-    unsigned steps_before = steps, version = data_version(connection);
+    unsigned steps_before = per_thread_peek(activity)->steps, version = data_version(connection);
     enum sql_verb verb = sql_verb(script);
     int changes = ASK(sqlite.total_changes(connection));
     bool is_outside = ASK(sqlite.get_autocommit(connection));
@@ -153,6 +157,7 @@ TRACER(BIT(EVENT_COMMIT), int, sqlite3_exec,
     if (!will_commit)
         commit_cancel();
     int result = UNTRACED(sqlite3_exec)(connection, script, callback, argument, message);
+    unsigned steps = per_thread_peek(activity)->steps;
     if (steps == steps_before &&
         (will_commit || (changes != ASK(sqlite.total_changes(connection)) && version != data_version(connection))))
         conclude(commit, connection, verb, result == SQLITE_OK, result);

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "core/per_thread.h"
 #include "libc/shell.h"
 #include "trace/tracer.h"
 
@@ -21,9 +22,10 @@ void life_forked(pid_t child, uint64_t since) {
 
 /* It may try one program after another. */
 void life_vforked(pid_t child) {
-    static THREAD_LOCAL pid_t latest;
-    if (child != latest && KERNEL(getppid) == session.pid)
-        life_forked(latest = child, 0);
+    static PER_THREAD pid_t latest_child;
+    pid_t *latest = trace_kinds & BIT(EVENT_FORK) ? per_thread(latest_child) : NULL;
+    if (latest && child != *latest && KERNEL(getppid) == session.pid)
+        life_forked(*latest = child, 0);
 }
 
 void life_exiting(int status) {

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "core/lazy_pages.h"
 #include "libc/objects.h"
 #include "trace/tracer.h"
 
@@ -12,7 +13,7 @@ enum { MOST_OBJECTS = 8192 };
 static struct known {
     const void *headers;
     uint32_t name_hash;
-} known[MOST_OBJECTS];
+} * known;
 static size_t known_count;
 
 struct review {
@@ -46,7 +47,10 @@ static int review_all(struct dl_phdr_info *first, size_t size, void *argument) {
     static unsigned long long changes_seen;
     struct review *review = argument;
     (void)size;
-    if (first->dlpi_adds + first->dlpi_subs != changes_seen) {
+    if (!known)
+        changes_seen = 0;
+    if (first->dlpi_adds + first->dlpi_subs != changes_seen &&
+        (known || (known = lazy_pages(MOST_OBJECTS * sizeof *known)))) {
         changes_seen = first->dlpi_adds + first->dlpi_subs;
         objects_walk(review_object, review);
         known_count = review->kept;
@@ -57,6 +61,13 @@ static int review_all(struct dl_phdr_info *first, size_t size, void *argument) {
 void loads_review(bool records) {
     if (trace_kinds & BIT(EVENT_LOAD))
         objects_walk(review_all, &(struct review){.records = records});
+}
+
+void loads_unmap(void) {
+    if (known)
+        KERNEL(munmap, known, MOST_OBJECTS * sizeof *known);
+    known = NULL;
+    known_count = 0;
 }
 
 /* So that a library which comes back to the same address is seen to be new. */
