@@ -2,9 +2,9 @@
 
 import pytest
 
-from pex.model.event_kinds import EventKind
 from tests.command import PROGRAMS
 from tests.sanitized import unless_sanitized
+from tests.trace.test_storage import written
 
 pytestmark = unless_sanitized("the runtime takes terabytes of addresses")
 LEAF = ["*ALL *ALL leaf"]
@@ -13,11 +13,6 @@ LEAF = ["*ALL *ALL leaf"]
 @pytest.fixture
 def calls(built):
     return built(PROGRAMS / "calls_in_little_room.c")
-
-
-def written(trace):
-    counts = trace.trace.counts()
-    return counts.get(EventKind.CALL, 0) + counts.get(EventKind.RETURN, 0)
 
 
 def test_jobs_write_more_than_their_ulimit_v(traced, calls):

@@ -243,7 +243,7 @@ static const struct detour *plan(const struct patching *patching, const struct r
              (patching->is_main ? is_in_c_library(request->real) : is_system_call(request->name)))
         entry = function_in(patching->library, request->name);
     return entry ? detour_at(patching->table, entry, request->stand_in,
-                             patching->is_main ? gate : gate_of_other_namespace)
+                             patching->is_main ? gate : (void *)gate_of_other_namespace)
                  : NULL;
 }
 
