@@ -71,7 +71,7 @@ def in_sampler(*patterns: str) -> set[str]:
 
 common = in_sampler("base", "maps", "store")
 unwinding = in_sampler("native/*", "memory", "tree")
-writing = in_sampler("trace/pool") | {"pex/agent/trace/blocks.c", "pex/agent/trace/writer.c"}
+writing = in_sampler("trace/pool") | {f"pex/agent/trace/{name}.c" for name in ("blocks", "window", "writer")}
 sampler = runner_library("libpexsampler", in_sampler("*", "python/*") | unwinding | writing)
 counter = runner_library("libpexcounter", in_sampler("svc/*", "perf/*") | common | unwinding)
 follower = runner_library("libpexfollower", in_sampler("trace/*", "perf/*") | common | writing)

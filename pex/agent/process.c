@@ -144,6 +144,7 @@ __attribute__((constructor)) static void preloaded(void) {
         timers_start();
     if (site && session_is_open() && session.options & COUNT_SYSTEM_CALLS)
         svc_start();
+    detours_install();
     errno = error;
 }
 

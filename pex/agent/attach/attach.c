@@ -50,8 +50,10 @@ static enum attach_outcome attach(const char *site) {
         is_python ? python_stop() : stats_end();
     if (outcome == ATTACH_DONE && !process_join(site))
         outcome = ATTACH_NO_SITE;
-    if (outcome == ATTACH_DONE)
+    if (outcome == ATTACH_DONE) {
         trace_start();
+        detours_install();
+    }
     if (outcome == ATTACH_DONE && is_python && !chooses_interpreter())
         python_start();
     if (is_python)

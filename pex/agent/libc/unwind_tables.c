@@ -71,3 +71,7 @@ const struct entry *_Unwind_Find_FDE(uintptr_t address, struct bases *bases) {
     *bases = (struct bases){.function = (uintptr_t)index + row->function};
     return entry;
 }
+
+bool unwind_tables_cover(const void *address) {
+    return _Unwind_Find_FDE((uintptr_t)address, &(struct bases){0});
+}

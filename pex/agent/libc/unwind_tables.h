@@ -3,6 +3,9 @@
 
 #include "libc/objects.h"
 
+/* Whether the address lies in a function that has an entry. */
+bool unwind_tables_cover(const void *address);
+
 /* The unwinder aborts if it cannot find its own frame. */
 static inline bool unwind_tables_are_in_reach(void) {
     return object_find || !objects_are_out_of_reach;

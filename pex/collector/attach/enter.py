@@ -96,13 +96,21 @@ def _is_loading(pid: int, request: AttachRequest) -> bool:
     return request.tid in own_thread_ids(pid)
 
 
+def _why_not_loaded(loaders_error: str) -> str:
+    if "static TLS" in loaders_error:
+        return (
+            "cannot load the agent: its libraries have used up the C library's spare static TLS. Start it with "
+            "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=1024 (or more than it has now), or under `pex run`."
+        )
+    return f"cannot load the agent: {loaders_error}. Install pex where the job's user can read it."
+
+
 def _raise_failure(request: AttachRequest, site: Site) -> None:
     reasons = {
         AttachOutcome.ATTACH_BUSY.value: _IN_OTHER_SESSION,
         AttachOutcome.ATTACH_NO_SITE.value: f"cannot open {site.path}, or holds the agent of another release of pex.",
         AttachOutcome.ATTACH_NO_THREAD.value: "cannot start the thread that loads the agent. It may be at its limit.",
-        AttachOutcome.ATTACH_NOT_LOADED.value: f"cannot load the agent: {text(request.library)}. Install pex where the "
-        "job's user can read it.",
+        AttachOutcome.ATTACH_NOT_LOADED.value: _why_not_loaded(text(request.library)),
     }
     if request.outcome in reasons:
         raise CannotEnter(reasons[request.outcome])

@@ -13,7 +13,7 @@ from pex.collector.untrusted import text
 
 _PT_LOAD, _PT_DYNAMIC = 1, 2
 _DT_STRTAB, _DT_SYMTAB, _DT_GNU_HASH = 5, 6, 0x6FFFFEF5
-_LONGEST_CHAIN = 1000
+_LONGEST_CHAIN, _MOST_OBJECTS = 1000, 10_000
 _BEYOND_MEMORY = 2**62
 _AT_BASE, _AT_ENTRY = 7, 9
 
@@ -83,7 +83,26 @@ class Memory:
             for mapping in self.mappings
             if mapping.name.startswith(prefixes) and "x" in mapping.permissions
         }
-        return [LoadedObject(self, path) for path in sorted(paths)]
+        objects = [LoadedObject(self, path) for path in sorted(paths)]
+        for loaded in objects:
+            # dlmopen loads a file again, and only the program's own copy of the C library can start a thread for us.
+            starts = {mapping.start for mapping in loaded.mappings if mapping.offset == 0}
+            if len(starts) > 1:
+                loaded.start = min(starts & self.main_namespace(), default=loaded.start)
+        return objects
+
+    def main_namespace(self) -> set[int]:
+        """The load bias of each object that dlmopen did not bring, by the list that the loader keeps for debuggers."""
+        loader = self.loader()
+        debug = loader.symbol("_r_debug") if loader else None
+        biases: set[int] = set()
+        (link,) = self.unpack("8xQ", debug) if debug else (0,)
+        for _ in range(_MOST_OBJECTS):
+            if not link:
+                break
+            bias, link = self.unpack("Q16xQ", link)
+            biases.add(bias)
+        return biases
 
     def executable(self) -> "LoadedObject | None":
         return self._object_by_auxiliary_vector(_AT_ENTRY)
