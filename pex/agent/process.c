@@ -15,6 +15,7 @@
 #include "libc/list_lock.h"
 #include "libc/memory_locks.h"
 #include "libc/objects.h"
+#include "libc/shared_child.h"
 #include "libc/streams.h"
 #include "libc/wrapper.h"
 #include "native/choice.h"
@@ -134,6 +135,7 @@ static void watch_process(void) {
     wrappers_resolve();
     executable_prepare();
     environment_prepare();
+    shared_children_prepare();
     streams_watch();
     on_exit(exiting, NULL);
 }

@@ -31,9 +31,9 @@ bool kernel_allows_file_size(uint64_t size) {
     return KERNEL(getrlimit, RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
 }
 
-void *kernel_pages_at(uintptr_t hint, size_t size) {
-    long address = KERNEL(mmap, hint, size, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_POPULATE, -1, 0);
+void *kernel_map(uintptr_t hint, size_t size, int flags) {
+    long address =
+        KERNEL(mmap, hint, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
     if (address < 0)
         return NULL;
     KERNEL(madvise, address, size, MADV_RANDOM);
@@ -42,7 +42,11 @@ void *kernel_pages_at(uintptr_t hint, size_t size) {
 }
 
 void *kernel_pages(size_t size) {
-    return kernel_pages_at(0, size);
+    return kernel_map(0, size, MAP_POPULATE);
+}
+
+void *lazy_pages(size_t size) {
+    return kernel_map(0, size, 0);
 }
 
 void kernel_sleep_ms(long milliseconds) {

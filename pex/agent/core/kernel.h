@@ -59,9 +59,10 @@ static inline void kernel_unlock_pages(const void *start, size_t size) {
         KERNEL(munlock, start, size);
 }
 
-/* Zeroed private pages that are already present, or NULL. Their flags in /proc/self/smaps, `nr` with `rr`, tell
- * them from the program's. */
+/* Zeroed private pages, or NULL. Their flags in /proc/self/smaps, `nr` with `rr`, tell them from the program's. */
+void *kernel_map(uintptr_t hint, size_t size, int flags);
+/* The same anywhere: already present, or taking memory only as they are used. */
 void *kernel_pages(size_t size);
-void *kernel_pages_at(uintptr_t hint, size_t size);
+void *lazy_pages(size_t size);
 
 void kernel_sleep_ms(long milliseconds);

@@ -100,7 +100,7 @@ void agent_lock_end_fork(void) {
 }
 
 void agent_lock_forked(void) {
-    if (!depth) {
+    if (!nesting.lock_holds) {
         locked = false;
         forker = 0;
     }

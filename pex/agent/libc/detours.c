@@ -124,11 +124,10 @@ static bool is_near(const void *table, const struct dl_phdr_info *library) {
 
 static struct table *map_table_near(const struct dl_phdr_info *library) {
     for (intptr_t distance = 0; distance < REACH; distance = distance ? -2 * distance : 1 << 20) {
-        long address = KERNEL(mmap, distance ? library->dlpi_addr - distance : 0, TABLE_SIZE, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (address < 0 || is_near((void *)address, library))
-            return address < 0 ? NULL : (void *)address;
-        KERNEL(munmap, address, TABLE_SIZE);
+        void *table = kernel_map(distance ? library->dlpi_addr - distance : 0, TABLE_SIZE, 0);
+        if (!table || is_near(table, library))
+            return table;
+        KERNEL(munmap, table, TABLE_SIZE);
     }
     return NULL;
 }

@@ -99,7 +99,8 @@ int exec_at(int folder, const char *name, char *const arguments[], char *const e
         snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", folder, *name ? "/" : "", name);
     PREPARE(is_relative ? path : is_readable ? name : NULL, FOR_NEXT_PROGRAM);
     before_exec(&launch);
-    errno = -KERNEL(execveat, folder, name, arguments, environment, flags);
+    errno = folder == AT_FDCWD && !flags ? -KERNEL(execve, name, arguments, environment)
+                                         : -KERNEL(execveat, folder, name, arguments, environment, flags);
     return after_exec(&launch, -1);
 }
 

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "core/area.h"
+#include "libc/shared_child.h"
 #include "libc/wrapper.h"
 #include "process.h"
 #include "trace/process/life.h"
@@ -40,12 +42,20 @@ static int begin_child(void *argument) {
     return status;
 }
 
-/* A child that shares our memory shares the agent's state too, as after vfork. */
 WRAPPER(int, clone, (int (*work)(void *), void *stack, int flags, void *argument, ...)) {
     va_list rest;
     va_start(rest, argument);
     void *parent_tid = va_arg(rest, void *), *tls = va_arg(rest, void *), *child_tid = va_arg(rest, void *);
     va_end(rest);
+    bool runs_beside = (flags & (CLONE_VM | CLONE_SETTLS | CLONE_THREAD | CLONE_VFORK)) == CLONE_VM;
+    struct shared_child *child =
+        work && runs_beside && area_is_mapped() ? shared_child_new(work, argument, &tls) : NULL;
+    if (child) {
+        pid_t pid = REAL(clone)(shared_child_run, stack, flags | CLONE_SETTLS, child, parent_tid, tls, child_tid);
+        shared_child_started(child, pid);
+        return pid;
+    }
+    /* One that holds up its parent either shares the agent's state, as after vfork, or notices the fork by itself. */
     if (!work || flags & (CLONE_VM | CLONE_SETTLS | CLONE_VFORK) || !session_is_open())
         return REAL(clone)(work, stack, flags, argument, parent_tid, tls, child_tid);
     struct start start = {work, argument};

@@ -1,11 +1,14 @@
 /* Entering a seccomp sandbox. If it would punish a system call that the agent makes, the agent leaves first. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 
+#include "core/broker.h"
 #include "core/journal.h"
+#include "libc/exec.h"
 #include "libc/raw_io.h"
 #include "libc/wrapper.h"
 #include "native/native.h"
@@ -19,8 +22,10 @@ static const int AGENT_CALLS[] = {
     SYS_mprotect, SYS_munmap, SYS_nanosleep, SYS_openat, SYS_prctl, SYS_pread64, SYS_read, SYS_readlink,
     SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_stat, SYS_tgkill, SYS_time, SYS_unlinkat, SYS_wait4,
     SYS_write, SYS_fallocate, SYS_flock, SYS_rename, SYS_rt_sigaction, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
-    SYS_futex, SYS_mremap, SYS_munlock,
+    SYS_futex, SYS_mremap, SYS_munlock, SYS_getegid, SYS_statfs,
 };
+/* A job can do without the broker. SYS_execve, SYS_execveat and SYS_mlock2 are made only for the program. */
+static const int BROKER_CALLS[] = {SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_poll, SYS_recvmsg, SYS_chmod};
 /* clang-format on */
 
 static bool jumps(const struct sock_filter *step, uint32_t value) {
@@ -55,14 +60,18 @@ static bool allows(const struct sock_fprog *filter, int number) {
     return false;
 }
 
+static bool allows_all(const struct sock_fprog *filter, const int *numbers, size_t count) {
+    while (filter && count && allows(filter, numbers[count - 1]))
+        count--;
+    return !count;
+}
+
 /* `filter` is NULL for strict mode. */
 static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *filter) {
-    size_t allowed = 0;
-    while (filter && allowed < COUNT_OF(AGENT_CALLS) && allows(filter, AGENT_CALLS[allowed]))
-        allowed++;
+    broker_is_forbidden |= KERNEL(getpid) == session.pid && !allows_all(filter, BROKER_CALLS, COUNT_OF(BROKER_CALLS));
     bool suits_trace = !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt));
     bool suits_svc = !(session.options & COUNT_SYSTEM_CALLS) || (filter && allows(filter, SYS_process_vm_readv));
-    bool is_safe = allowed == COUNT_OF(AGENT_CALLS) && suits_trace && suits_svc;
+    bool is_safe = allows_all(filter, AGENT_CALLS, COUNT_OF(AGENT_CALLS)) && suits_trace && suits_svc;
     if (is_safe || !session_is_open() || KERNEL(getpid) != session.pid)
         return;
     int error = errno;
@@ -101,6 +110,10 @@ WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, lon
         else if ((unsigned)a == SECCOMP_SET_MODE_STRICT && !(unsigned)b)
             before_sandbox(NULL);
     }
+    if (unlikely(number == SYS_execve))
+        return exec_at(AT_FDCWD, (const char *)a, (char *const *)b, (char *const *)c, 0);
+    if (unlikely(number == SYS_execveat))
+        return exec_at(a, (const char *)b, (char *const *)c, (char *const *)d, e);
     if (raw_io_is_wanted(number))
         return raw_io_call(REAL(syscall), number, a, b, c, d, e, f);
     return REAL(syscall)(number, a, b, c, d, e, f);

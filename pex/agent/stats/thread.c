@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "core/lock.h"
+#include "core/per_thread.h"
 #include "process.h"
 #include "stats/calls.h"
 #include "stats/nodes.h"
@@ -101,6 +102,18 @@ static void thread_ended(void *state) {
     this_thread = own_thread = &gone;
     retire(thread);
     agent_unlock();
+}
+
+void thread_start_afresh(void) {
+    this_thread = &unknown;
+    own_thread = NULL;
+    per_thread_offset = 0;
+    nesting = (struct nesting){0};
+}
+
+void thread_end(void) {
+    if (own_thread && own_thread->claimed)
+        thread_ended(own_thread);
 }
 
 static void make_end_key(void) {

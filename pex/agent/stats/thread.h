@@ -71,6 +71,10 @@ HOT bool thread_is_current(const struct thread *thread) {
 
 /* The calling thread's own state. NULL if there is no memory for it. */
 struct thread *thread_claim(void);
+/* For a task that began on a copy of another's TLS, and whose end the C library will not tell of. */
+void thread_start_afresh(void);
+void thread_end(void);
+
 /* The state of another thread, made if need be. */
 struct thread *thread_prepare(pid_t tid);
 /* Gives it a record, in the data area if there is room. False if there is no memory at all. */

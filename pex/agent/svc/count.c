@@ -19,13 +19,18 @@ static PER_THREAD struct identity {
     bool may_be_child; /* The child of a vfork or a bare clone runs with its parent's variables. */
 } identity;
 
+static pid_t job_pid(void) {
+    pid_t pid = KERNEL(getpid);
+    return pid == session.pid ? session.job_pid : pid;
+}
+
 static void identify(struct identity *self, struct call_slot *call) {
     if (unlikely(!self->tid)) {
-        self->pid = KERNEL(getpid);
+        self->pid = job_pid();
         self->tid = KERNEL(gettid);
     }
     call->tid = unlikely(self->may_be_child) ? KERNEL(gettid) : self->tid;
-    call->pid = likely(call->tid == self->tid) ? self->pid : KERNEL(getpid);
+    call->pid = likely(call->tid == self->tid) ? self->pid : job_pid();
     uint32_t number = call->number;
     if (call->tid == self->tid)
         self->may_be_child = number == SYS_vfork || number == SYS_fork || number == SYS_clone || number == SYS_CLONE3;

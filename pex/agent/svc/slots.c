@@ -8,8 +8,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "core/lazy_pages.h"
-
 enum { MOST_TABLES = 4 };
 
 struct calls_header *calls;

@@ -4,6 +4,7 @@
 #include <linux/prctl.h>
 
 #include "core/selection.h"
+#include "process.h"
 #include "stats/clock.h"
 #include "trace/marks.h"
 #include "trace/own.h"
@@ -45,6 +46,7 @@ bool trace_admits_thread(void) {
             trace_stop();
         return false;
     }
+    process_notice_fork();
     if ((this_thread->busy && !this_thread->has_ended) || is_runners_thread())
         return false;
     if (unlikely(!this_thread->claimed) && area_is_mapped())

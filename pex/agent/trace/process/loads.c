@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "core/lazy_pages.h"
 #include "libc/objects.h"
 #include "trace/tracer.h"
 
