@@ -7,6 +7,7 @@ from pex.model.calls import CallTree, ProcedureTable
 from pex.model.job import Job, Method, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.profile import Profile
+from pex.model.speed import Speed
 from pex.model.symbol import Symbol
 from pex.model.trace import Trace
 
@@ -67,6 +68,8 @@ class Collection:
     """False if a job was killed or data was cut."""
     warnings: list[str] = field(default_factory=list)
     """Whole sentences on what is missing or uncertain."""
+    speed: Speed | None = None
+    """None if it was not measured, in this collection or in one of those that were merged into it."""
 
     jobs: list[Job] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)

@@ -19,6 +19,8 @@ _LARGEST_TOTAL = 9.2e18
 
 def check(collection: Collection) -> None:
     _check_jobs(collection)
+    if speed := collection.speed:
+        _check_range("the machine's speed", [speed.cpu_ns, speed.work_ps, speed.mean_work_ps], 1, LARGEST)
     tree, procedures = collection.tree, collection.procedures
     _check_calls("call tree", tree, collection)
     _check_figures("call tree", tree.inline, len(tree), PROCEDURE_METRICS + ZOS_METRICS)

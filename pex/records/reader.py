@@ -10,6 +10,7 @@ from pex.model.collection import Collection, Machine, Origin
 from pex.model.errors import PexError
 from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
+from pex.model.speed import Speed
 from pex.model.symbol import Symbol
 from pex.records import diagnosis, invariants, subtypes
 from pex.records.declaration import Subtype
@@ -118,6 +119,7 @@ class _Contents:
             machine=machines[0],
             origins=[Origin(**origin, machine=machines[row]) for row, origin in enumerate(origins, 1)],
             warnings=list(self._tables.columns(subtypes.WARNINGS)["sentence"]),
+            speed=next(iter(self._tables.objects(subtypes.SPEED, Speed)), None),
             jobs=self._tables.objects(subtypes.JOBS, Job),
             threads=self._tables.objects(subtypes.THREADS, Thread),
             symbols=self._tables.objects(subtypes.SYMBOLS, Symbol),

@@ -68,6 +68,13 @@ _COLLECTION = Layout(
     Field("complete", FLAG, "No job was killed and no data was cut."),
 )
 
+_SPEED = Layout(
+    "speed",
+    Field("cpu_ns", Number(8), "The jobs' CPU time that the readings stand for, and by which each is weighted."),
+    Field("work_ps", Number(8), "The harmonic mean of the picoseconds that a fixed piece of work took."),
+    Field("mean_work_ps", Number(8), "Their arithmetic mean."),
+)
+
 _JOB = Layout(
     "job",
     Field("short_name", Ebcdic(8), "The start of its name.", copy_of="name"),
@@ -144,6 +151,7 @@ MACHINES = Subtype(10, "machines", "The machine that collected, then that of eac
 WARNINGS = Subtype(11, "warnings", "One row for each warning that reports repeat.", (_WARNING,))
 COLLECTION = Subtype(12, "collection", "Describes the session, in one entry.", (_COLLECTION,))
 ORIGINS = Subtype(13, "origins", "One row for each collection that was merged into this one.", (_ORIGIN,))
+SPEED = Subtype(14, "speed", "How fast the jobs' processors were, in one entry, if that was measured.", (_SPEED,))
 JOBS = Subtype(20, "jobs", "One row for each process.", (_JOB, *FIGURES), _USAGE, NONE)
 THREADS = Subtype(21, "threads", "One row for each thread.", (_THREAD, *FIGURES), _USAGE, NONE)
 SYMBOLS = Subtype(22, "symbols", "One row for each named piece of code.", (_SYMBOL,))
@@ -172,6 +180,7 @@ SUBTYPES = {
         MACHINES,
         ORIGINS,
         WARNINGS,
+        SPEED,
         COLLECTION,
         JOBS,
         THREADS,

@@ -29,6 +29,7 @@ def _write(collection: Collection, out: TableWriter) -> None:
     out.objects(subtypes.MACHINES, [collection.machine, *(origin.machine for origin in collection.origins)])
     out.objects(subtypes.ORIGINS, collection.origins)
     out.columns(subtypes.WARNINGS, {"sentence": collection.warnings})
+    out.objects(subtypes.SPEED, [collection.speed] if collection.speed else [])
     out.objects(subtypes.COLLECTION, [collection])
     out.objects(subtypes.JOBS, collection.jobs)
     out.objects(subtypes.THREADS, collection.threads)

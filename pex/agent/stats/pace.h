@@ -1,8 +1,8 @@
-/* What the hooks cost at this moment.
+/* The processor's speed, and what the hooks cost at this moment.
  *
  * A processor's speed changes by half and more from one millisecond to the next, as its frequency moves or its other
  * hardware thread gets busy. So costs are calibrated as multiples of a fixed piece of work that is like a hook's, and
- * each thread times that work again as it runs. */
+ * each thread times that work again as it runs. The collection stores the mean of those times as the machine's speed. */
 #pragma once
 
 #include "core/agent.h"
@@ -33,9 +33,13 @@ SHARED struct cost calibrated_costs[COST_KINDS];
 
 struct pace {
     int64_t recent;                /* The ticks that the fixed work has been taking, times 16. */
+    int64_t latest;                /* The ticks that it took last. */
+    int64_t reported_cpu;          /* The thread's CPU ticks at its last report. */
     struct cost costs[COST_KINDS]; /* In ticks. */
 };
 
 /* Times the fixed work, in ticks. It takes about half a microsecond. */
 int64_t pace_measure(void);
 void pace_update(struct pace *pace);
+/* After `pace_update`: adds the reading to the session's sums, weighted by the growth of the thread's CPU time. */
+void pace_report(struct pace *pace, int64_t cpu_ticks);

@@ -20,6 +20,7 @@ from pex.model.calls import NONE, Column
 from pex.model.collection import Collection, Machine
 from pex.model.job import Thread
 from pex.model.native import NativeObject
+from pex.model.speed import Speed
 from pex.model.version import VERSION
 from pex.model.words import first_few
 
@@ -65,6 +66,7 @@ def _described(collections: Sequence[Collection], name: str) -> Collection:
         overhead_removed_ns=sum(overheads) if overheads else None,
         lost=sum(each.lost for each in collections),
         complete=all(each.complete for each in collections),
+        speed=Speed.together(each.speed for each in collections) if all(each.speed for each in collections) else None,
     )
 
 

@@ -1,0 +1,147 @@
+"""Measuring the machine's speed, which `pex compare` needs to tell slower code from a slower processor.
+
+Each processor of a shared machine changes its speed by itself, within milliseconds. So a fixed piece of work is timed
+on the processors that run the jobs, as they run: by the agent between its hooks (agent/stats/pace.c), and by the runner
+for the CPU time in which no hook runs, as in a long loop or a sampled job.
+"""
+
+import ctypes
+import os
+import random
+import struct
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from pex.collector.accounting import process_cpu_ns
+from pex.collector.agent import AGENT
+from pex.collector.layout import Control
+from pex.collector.libraries import load
+from pex.collector.session import Session
+from pex.collector.sighting import Sighting
+from pex.collector.timeline import Timeline
+from pex.collector.untrusted import figure
+from pex.model.speed import Speed
+
+_WEIGHT_TICKS, _RATE_SCALE = 1 << 10, 1 << 20
+"""The units of the sums in the control file. See `pace_report`."""
+_PLAUSIBLE_PS = range(10**3, 10**10)
+_PROBED = "speed"
+"""In the session's memory: the runner's readings so far, as the members of a `Speed`."""
+_PROBED_LAYOUT = struct.Struct("3Q")
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.004, 0.1
+_PAUSE_FOR_EACH_S_OF_RUN = 0.01
+"""A reading takes the processor from a job for some microseconds, so a long run gets them ever more seldom."""
+_MOST_THREADS = 8
+_STALE_S = 5.0
+
+
+def read_speed(session: Session, timeline: Timeline) -> Speed | None:
+    parts = [_of_agents(site.control(), timeline) for site in session.sites()]
+    with suppress(OSError, struct.error):
+        parts.append(Speed(*_PROBED_LAYOUT.unpack((session.memory / _PROBED).read_bytes())))
+    return Speed.together(parts)
+
+
+def _of_agents(control: Control, timeline: Timeline) -> Speed | None:
+    if not (weight := control.speed_readings) or not control.speed_rates:
+        return None
+    harmonic = timeline.ns(1000 * weight * _RATE_SCALE // control.speed_rates)
+    mean = timeline.ns(1000 * control.speed_ticks // weight)
+    is_plausible = harmonic in _PLAUSIBLE_PS and mean in _PLAUSIBLE_PS  # A job can write anything there.
+    return Speed(figure(timeline.ns(weight * _WEIGHT_TICKS)), harmonic, mean) if is_plausible else None
+
+
+class SpeedProbe:
+    """A thread of the runner that visits the processors of a launched command's busy threads.
+
+    It keeps away from jobs that were attached to, from processors that pex itself may not use, and from a trace of task
+    switches, which would list its visits.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._cpu_of_thread: dict[tuple[int, int], int] = {}
+        self._busy: list[tuple[int, int]] = []
+        """Each thread's pid and tid."""
+        self._followed_at = 0.0
+        self._has_work = threading.Event()
+        if session.plan.request.command and "switch" not in session.definition.events:
+            with suppress(RuntimeError):  # With no room for a thread, the agent's readings must do.
+                threading.Thread(target=self._run, name="speed", daemon=True).start()
+
+    def follow_all(self, running: Iterable[Sighting]) -> None:
+        """Chooses the threads that are new, or have used most CPU time since the last call."""
+        before = self._cpu_of_thread
+        self._cpu_of_thread = now = {
+            (sighting.pid, tid): meter.totals.get("cpu", 0) - meter.uncounted.get("cpu", 0)
+            for sighting in running
+            for tid, meter in sighting.threads.items()
+        }
+        growth = {key: cpu_ns - before.get(key, -1) for key, cpu_ns in now.items() if cpu_ns != before.get(key)}
+        self._busy = sorted(growth, key=growth.__getitem__)[-_MOST_THREADS:]
+        self._followed_at = time.monotonic()
+        if self._busy:
+            self._has_work.set()
+
+    def _run(self) -> None:
+        self._has_work.wait()
+        with suppress(OSError), self._session.own_site.open("control") as control:
+            path, timeline = self._session.memory / _PROBED, self._session.read_timeline()
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+                self._probe(timeline, control, file.fileno())
+
+    def _probe(self, timeline: Timeline, control: int, file: int) -> None:
+        time_work_on = load(ctypes.CDLL, AGENT, "The agent").pex_time_work_on
+        began, unmeasured, total = time.monotonic(), _Unmeasured(timeline, control), None
+        while True:
+            if not self._busy or time.monotonic() > self._followed_at + _STALE_S:
+                self._has_work.clear()
+                self._has_work.wait()
+            pause = (time.monotonic() - began) * _PAUSE_FOR_EACH_S_OF_RUN
+            time.sleep(min(max(pause, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S))
+            busy = self._busy
+            if not unmeasured.is_due({pid for pid, _ in busy}):
+                continue
+            processors = (_processor_of(*thread) for thread in random.sample(busy, len(busy)))
+            processor = next((each for each in processors if each is not None), None)
+            if processor is not None and (ticks := time_work_on(processor, timeline.uses_cycles)):
+                work_ps = timeline.ns(1000 * ticks)
+                if total := Speed.together([total, Speed(unmeasured.take(), work_ps, work_ps)]):
+                    os.pwrite(file, _PROBED_LAYOUT.pack(total.cpu_ns, total.work_ps, total.mean_work_ps), 0)
+
+
+class _Unmeasured:
+    """The jobs' CPU time that no reading stands for yet."""
+
+    def __init__(self, timeline: Timeline, control: int) -> None:
+        self._timeline, self._control = timeline, control
+        self._cpu_of_job: dict[int, int] = {}
+        self._agents_ns = self._ns = 0
+
+    def is_due(self, pids: set[int]) -> bool:
+        """Whether the agents have left most of the CPU time since the last call without readings."""
+        before = self._cpu_of_job
+        self._cpu_of_job = {pid: cpu_ns for pid in pids if (cpu_ns := process_cpu_ns(pid)) is not None}
+        used_ns = sum(max(0, cpu_ns - before.get(pid, cpu_ns)) for pid, cpu_ns in self._cpu_of_job.items())
+        weight = int.from_bytes(os.pread(self._control, 8, Control.speed_readings.offset), "little")
+        agents_ns = self._timeline.ns(weight * _WEIGHT_TICKS)
+        left_ns, self._agents_ns = used_ns - max(0, agents_ns - self._agents_ns), agents_ns
+        if left_ns <= used_ns / 2:
+            return False
+        self._ns += left_ns
+        return True
+
+    def take(self) -> int:
+        taken, self._ns = self._ns, 0
+        return taken
+
+
+def _processor_of(pid: int, tid: int) -> int | None:
+    """None unless the thread is running or ready to."""
+    with suppress(OSError, IndexError):
+        fields = Path(f"/proc/{pid}/task/{tid}/stat").read_bytes().rpartition(b") ")[2].split()
+        return int(fields[36]) if fields[0] == b"R" else None
+    return None
