@@ -41,10 +41,11 @@ class Output:
         return Page(shutil.get_terminal_size((Page.width, 0)).columns, wants_colour(sys.stdout))
 
     def write(self, pieces: Iterable[str]) -> None:
+        """A file is for its owner alone, as a report may hold source text."""
         if self.path is None:
             print_data(pieces)
             return
-        with suppress(BrokenPipeError), atomic_write(self.path, replace=self.replace) as stream:
+        with suppress(BrokenPipeError), atomic_write(self.path, replace=self.replace, mode=0o600) as stream:
             stream.writelines(piece.encode() for piece in pieces)
 
     def write_table(self, table: Table) -> None:

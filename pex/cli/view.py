@@ -52,7 +52,7 @@ def command(reference: str | None, output: Path | None, opens: bool | None, repl
     page = document(content)
     # Looking at a collection again overwrites nothing, and so needs no --replace.
     if not (target.is_file() and target.stat().st_size == len(page) and target.read_bytes() == page):
-        with atomic_write(target, replace=replace) as stream:
+        with atomic_write(target, replace=replace, mode=0o600) as stream:
             stream.write(page)
     for notice in content["notices"]:
         say(notice)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine, Origin
+from pex.model.credentials.masking import masked
 from pex.model.errors import PexError
 from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
@@ -131,4 +132,4 @@ class _Contents:
             trace=read_trace(self._tables),
         )
         invariants.check(collection)
-        return collection
+        return masked(collection)  # Release 0.1.0 stored credentials.

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pex.files import atomic_write
 from pex.model.collection import Collection
+from pex.model.credentials.masking import masked
 from pex.model.errors import PexError
 from pex.records import invariants, subtypes
 from pex.records.envelope import RecordSink
@@ -14,11 +15,12 @@ from pex.records.trace_records import write_trace
 
 
 def write_collection(collection: Collection, path: Path, *, replace: bool) -> None:
-    """Only its owner can read the file. A collection that could not be read back is refused, and nothing is left."""
+    """Credentials are masked, and only its owner can read the file. A collection that could not be read back is
+    refused, and nothing is left."""
     try:
         invariants.check(collection)
         with atomic_write(path, replace=replace, mode=0o600) as stream:
-            _write(collection, TableWriter(RecordSink(stream, collection.machine.host, collection.started)))
+            _write(masked(collection), TableWriter(RecordSink(stream, collection.machine.host, collection.started)))
     except Invalid as error:
         raise PexError(f"Cannot write {path}: {error}. This is a fault in pex; please report it.") from error
 

@@ -21,4 +21,5 @@ class Request:
     """The format adds whole sentences on what the file holds or lacks."""
 
     def open(self) -> AbstractContextManager[BinaryIO]:
-        return atomic_write(self.output, replace=self.replace)
+        """For its owner alone, like the collection whose source text and commands it may hold."""
+        return atomic_write(self.output, replace=self.replace, mode=0o600)

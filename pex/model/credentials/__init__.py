@@ -1,0 +1,1 @@
+"""Finding passwords, tokens and keys in command lines, and masking them."""

@@ -1,0 +1,57 @@
+"""Which options, variables, headers and parameters hold a credential, going by their names."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SURE = re.compile(
+    r".*(password|passwd|passphrase|passcode|secret|token|authorization)|passwords|secrets"
+    r"|(api|access|secret|private|auth|app|license|master|account|encryption|signing|session)keys?"
+    r"|(require|store|key|ssh|db|pg|user|admin|root|proxy|smtp|ftp|http|srcstore|deststore)(pass|pwd|pw)|masterauth"
+)
+"""Anywhere in a name, alone or with the word before it."""
+_LIKELY = re.compile(r"key|pass(in|out)?|pwd?|auth|credentials?|creds|cookie|bearer|jwt|sig")
+"""At the end of a name. These words have other meanings too."""
+_OF_VALUE = re.compile(r"value|data|string|hex|base|b")
+_ABOUT_IT = re.compile(
+    r"files?|filename|path|dir|directory|fd|stdin|env|var|command|cmd|helper|prompt|name|ur[il]|endpoint|type|format"
+    r"|len|length|size|bits|bytes|count|limit|budget|ttl|timeout|lifetime|expir\w+|age|policy|mode|method|algorithm"
+    r"|encryption|provider|backend|store|manager|cache|header|field|column|pattern|prefix|enabled|required|rate"
+)
+"""A later word by which a name is that of a file, a setting or a source of the credential, as in --password-file."""
+_OTHER_MEANING = re.compile(
+    r"(sort|order|group|by|primary|foreign|unique|partition|shard|row|join|index|cache|routing|object|public|pub|hot"
+    r"|map|hash|range|tag|label|config|idempotency) key|(eos|bos|pad|unk|sep|cls|mask|stop|start|end|max|per) token"
+    r"|(first|second|single|multi|one|two|render|by|must|low|high) pass"
+)
+_SWITCH = re.compile(r"no|ask|prompt|use|skip|show|print|enable|disable|allow|ignore|without|generate|rotate|reset")
+_NO_SECRET = re.compile(r"(?i:true|false|yes|no|on|off|none|null)?|\$([A-Z_][A-Z_\d]*)?|\$\{\w+\}")
+_NO_SECRET_IF_LIKELY = re.compile(
+    r"\d\d?([.,]\d\d?)*[a-z]?|[\w./~-]+\.(pem|key|crt|pub|p12|json|txt)|trust|peer|md5|scram-sha-256|basic|digest"
+)
+"""A number of a pass or of a column, a key's file, or a method of authentication."""
+
+
+def is_credential(name: str, value: str) -> bool:
+    if _NO_SECRET.fullmatch(value) or (name == "PWD" and value.startswith("/")):
+        return False
+    words = _words(name)
+    pairs = list(zip(["", *words], words, strict=False))
+    for place, (before, word) in enumerate(pairs):
+        later = words[place + 1 :]
+        if _OTHER_MEANING.fullmatch(f"{before} {word}") or any(map(_ABOUT_IT.fullmatch, later)):
+            continue
+        if _SURE.fullmatch(word) or (word == "key" and _SURE.fullmatch(before + word)):
+            return True
+        if _LIKELY.fullmatch(word) and all(map(_OF_VALUE.fullmatch, later)):
+            return not _NO_SECRET_IF_LIKELY.fullmatch(value)
+    return False
+
+
+def is_switch(option: str) -> bool:
+    """Whether it takes no value, like --no-password, so that the next argument is not its own."""
+    return any(map(_SWITCH.fullmatch, _words(option)[:1]))
+
+
+def _words(name: str) -> list[str]:
+    """Of any spelling: --api-key, API_KEY, apiKey, or Java's -Dapi.key."""
+    return [word.lower() for word in _WORD.findall(name.removeprefix("-D"))]
