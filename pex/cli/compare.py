@@ -44,7 +44,7 @@ def _percentage(_context: click.Context, option: click.Parameter, given: str | N
     callback=_percentage,
     help=f"A rise below this share of the total never fails. Default: 0 for counts, up to {TINY_PERCENT} for times.",
 )
-@click.option("--exact", is_flag=True, help="Make no allowance for noise or for a slower machine.")
+@click.option("--exact", is_flag=True, help="Make no allowance for noise or for the machine's speed.")
 @click.option("--type", "type_", type=click.Choice(TYPES, case_sensitive=False), help="The report to compare.")
 @click.option(
     "--by",
@@ -72,7 +72,8 @@ def command(
     """Rank the changes from the collection BASE to NEW, or fail on a regression.
 
     Procedures are matched though their lines, addresses and install paths moved. Counts are judged exactly. A time
-    fails only if it rose by more than noise can explain.
+    fails only if it rose by more than the machine's measured speed and noise can explain. A run that failed or lost
+    data never passes.
 
     \b
     Examples:

@@ -36,6 +36,9 @@ _PAUSE_FOR_EACH_S_OF_RUN = 0.01
 """A reading takes the processor from a job for some microseconds, so a long run gets them ever more seldom."""
 _MOST_THREADS = 8
 _STALE_S = 5.0
+_LEAST_UNMEASURED_NS = 1_000_000
+_CLOCK_LAG_NS = 10_000_000
+"""From outside, a running job's CPU clock moves only at the kernel's ticks, so its agent can be this far ahead."""
 
 
 def read_speed(session: Session, timeline: Timeline) -> Speed | None:
@@ -122,17 +125,15 @@ class _Unmeasured:
         self._agents_ns = self._ns = 0
 
     def is_due(self, pids: set[int]) -> bool:
-        """Whether the agents have left most of the CPU time since the last call without readings."""
+        """Whether the agents have left enough of it for a reading."""
         before = self._cpu_of_job
         self._cpu_of_job = {pid: cpu_ns for pid in pids if (cpu_ns := process_cpu_ns(pid)) is not None}
         used_ns = sum(max(0, cpu_ns - before.get(pid, cpu_ns)) for pid, cpu_ns in self._cpu_of_job.items())
         weight = int.from_bytes(os.pread(self._control, 8, Control.speed_readings.offset), "little")
         agents_ns = self._timeline.ns(weight * _WEIGHT_TICKS)
         left_ns, self._agents_ns = used_ns - max(0, agents_ns - self._agents_ns), agents_ns
-        if left_ns <= used_ns / 2:
-            return False
-        self._ns += left_ns
-        return True
+        self._ns = max(self._ns + left_ns, -_CLOCK_LAG_NS)
+        return self._ns > max(used_ns // 2, _LEAST_UNMEASURED_NS)
 
     def take(self) -> int:
         taken, self._ns = self._ns, 0

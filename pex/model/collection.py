@@ -68,6 +68,8 @@ class Collection:
     """False if a job was killed or data was cut."""
     warnings: list[str] = field(default_factory=list)
     """Whole sentences on what is missing or uncertain."""
+    command_status: int | None = None
+    """As a shell gives it, also if `job` leaves the command out. Of merged runs, the highest. None if not known."""
     speed: Speed | None = None
     """None if it was not measured, in this collection or in one of those that were merged into it."""
 

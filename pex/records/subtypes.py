@@ -66,6 +66,7 @@ _COLLECTION = Layout(
     Field("hierarchical", FLAG, "Call paths were kept."),
     Field("merge_jobs", FLAG, "Reports add up the jobs unless told otherwise."),
     Field("complete", FLAG, "No job was killed and no data was cut."),
+    Field("command_status", NumberOrNone(4), "Its command's exit status. Of merged runs, the highest.", optional=True),
 )
 
 _SPEED = Layout(

@@ -1,7 +1,7 @@
 """A comparison as rows: every figure for a program, and the changes that matter for a person."""
 
 from pex.analysis.compare.comparison import Change, Comparison
-from pex.analysis.compare.noise import added
+from pex.analysis.compare.runs import added
 from pex.analysis.rows import Row
 from pex.model.metrics import Unit
 from pex.render import units
@@ -25,7 +25,13 @@ def as_data(comparison: Comparison, top: int | None) -> Table:
     def row(change: Change) -> list[object]:
         was = change.pair.base[0] if change.pair.base else {}
         calls = [_calls(rows) for rows in (change.pair.base, change.pair.new)]
-        return [*map(change.pair.shown.get, names), *_figures(change), *calls, *map(was.get, _NAMES[2:5])]
+        return [
+            *map(change.pair.shown.get, names),
+            *_figures(change),
+            *calls,
+            *map(was.get, _NAMES[2:5]),
+            change.expected,
+        ]
 
     about = {
         "collection": describe(new.collection),
@@ -34,16 +40,18 @@ def as_data(comparison: Comparison, top: int | None) -> Table:
         "fail_over": comparison.gate.fail_over,
         "failed": comparison.failed,
         "speed": round(comparison.speed, 4),
-        "total": dict(zip(_FIGURES[1:], _figures(comparison.total)[1:], strict=True)),
+        "total": dict(zip(_FIGURES[1:], _figures(comparison.total)[1:], strict=True))
+        | {"expected": comparison.total.expected},
+        "defects": comparison.defects,
     }
-    columns = [*names, *_FIGURES, "base_calls", "new_calls", *(f"base_{name}" for name in _NAMES[2:5])]
+    columns = [*names, *_FIGURES, "base_calls", "new_calls", *(f"base_{name}" for name in _NAMES[2:5]), "expected"]
     return Table(columns, map(row, comparison.changes[:top]), comparison.warnings, about)
 
 
 def for_people(comparison: Comparison, top: int | None, page: Page) -> Table:
     base, new, total = comparison.base, comparison.new, comparison.total
     unit, subjects, noun = new.field.unit or Unit.COUNT, _subjects(comparison), new.report.listing.noun
-    changed = [change for change in comparison.changes if change.status != "same"]
+    changed = [change for change in comparison.changes if change.status != "same" or change.failed]
     shown = changed[: top or _SCREEN_ROWS]
     columns = {
         "change": [_signed(change.amount, unit) for change in shown],
@@ -51,7 +59,7 @@ def for_people(comparison: Comparison, top: int | None, page: Page) -> Table:
         "base": [_amount(change.base, unit) if change.pair.base else "-" for change in shown],
         "new": [_amount(change.new, unit) if change.pair.new else "-" for change in shown],
         "calls": [_calls_change(change) if not new.metric.endswith("calls") else "" for change in shown],
-        "": ["FAILS" if change.failed else "~" if _is_noise(change) else "" for change in shown],
+        "": ["FAILS" if change.failed else "~" if change.is_noise else "" for change in shown],
     }
     columns = {title: texts for title, texts in columns.items() if any(texts)}
     figures = list(columns)
@@ -65,17 +73,21 @@ def for_people(comparison: Comparison, top: int | None, page: Page) -> Table:
         f"{base.collection.name} → {new.collection.name}: {new.metric} by {' and '.join(subjects)}",
         *(f"{side} {headline(run.collection)}" for side, run in (("Base", base), ("New", new))),
         f"Total {_amount(total.base, unit)} → {_amount(total.new, unit)}"
-        + (f" ({_percent(total)}{', within noise' * _is_noise(total)})" if total.amount and total.base else ""),
+        + (f" ({_percent(total)}{', within noise' * total.is_noise})" if total.amount and total.base else ""),
     ]
     notes = [f"No {noun} changed."] * (not changed)
     if rest := len(changed) - len(shown):
         notes.append(f"{units.counted(rest, 'more change')}: see --top {len(changed)}.")
     if "~" in columns.get("", ()):
         notes.append("~ is within noise.")
-    if comparison.speed >= 1.05:
-        slower = f"The typical {noun} took {comparison.speed - 1:.0%} longer"
-        notes.append(f"{slower}, which is put down to the machine. --exact makes no such allowance.")
-    styles = [DIM if _is_noise(change) else RED if change.amount > 0 else GREEN for change in shown]
+    if _is_notable(speed := comparison.speed):
+        notes.append(
+            f"The machine took {abs(speed - 1):.0%} {'more' if speed > 1 else 'less'} time over fixed work in the new "
+            f"run, so the base counts as {_amount(total.expected, unit)}. --exact makes no such allowance."
+        )
+    if comparison.gate.fail_over is not None and comparison.defects:
+        notes.append(verdict(comparison))
+    styles = [DIM if change.is_noise else RED if change.new > change.expected else GREEN for change in shown]
     rows = zip(*columns.values(), strict=True)
     return Table(list(columns), rows, comparison.warnings, {}, heading, notes, figures, styles)
 
@@ -85,12 +97,24 @@ def verdict(comparison: Comparison) -> str:
     if not comparison.failed:
         but = ", apart from noise and tiny rows" * (comparison.total.noise is not None)
         return f"Passed: {metric} rose nowhere by more than {limit}{but}."
+    if not comparison.regressed:
+        return f"Failed: these runs cannot show that {metric} did not rise. {' '.join(comparison.defects)}"
     subject = _subjects(comparison)[0]
     failed = [change for change in comparison.changes if change.failed]
-    places = [f"{_label(change.pair.shown, subject).name} ({_percent(change)})" for change in failed[:3]]
+    places = [f"{_label(change.pair.shown, subject).name} ({_rise(change)})" for change in failed[:3]]
     places += [f"{len(failed) - 3:,} more"] * (len(failed) > 3)
-    places += [f"the total ({_percent(comparison.total)})"] * comparison.total.failed
-    return f"Failed: {metric} rose by more than {limit} in {', '.join(places)}."
+    places += [f"the total ({_rise(comparison.total)})"] * comparison.total.failed
+    basis = ", at the same speed of the machine" * _is_notable(comparison.speed)
+    return " ".join([f"Failed: {metric} rose by more than {limit} in {', '.join(places)}{basis}.", *comparison.defects])
+
+
+def _is_notable(speed: float) -> bool:
+    return abs(speed - 1) >= 0.03
+
+
+def _rise(change: Change) -> str:
+    """What the gate judged."""
+    return _percent(change) if change.expected == change.base else f"{change.judged_percent or 0:+,.1f}%"
 
 
 def _subjects(comparison: Comparison) -> tuple[str, ...]:
@@ -105,10 +129,6 @@ def _label(row: Row, subject: str) -> Label:
 
 def _figures(change: Change) -> list[object]:
     return [change.status, change.base, change.new, change.amount, change.percent, change.noise, change.failed]
-
-
-def _is_noise(change: Change) -> bool:
-    return change.noise is not None and abs(change.amount) <= change.noise
 
 
 def _calls(rows: list[Row]) -> int | None:

@@ -8,7 +8,7 @@ from pex.analysis.compare.comparison import Gate, compare
 from pex.analysis.query import Query
 from pex.model.errors import PexError
 from tests.analysis.build import MS, call, collection
-from tests.analysis.profiles import profiled
+from tests.analysis.profiles import profiled, sampled_job
 
 STEADY = dict.fromkeys("abcdefgh", 100)
 
@@ -50,9 +50,9 @@ def test_calls_are_exact(after, options, expected):
         ({"tiny": 10}, {}, []),
         ({"tiny": 10}, {"exact": True}, ["tiny"]),
         ({"tiny": 10}, {"min_percent": 0.5}, ["tiny"]),
-        (dict.fromkeys(STEADY, 130), {}, []),
+        (dict.fromkeys(STEADY, 130), {}, ["total"]),
         (dict.fromkeys(STEADY, 130), {"exact": True}, [*STEADY, "total"]),
-        (dict.fromkeys(STEADY, 130) | {"a": 180}, {}, ["a"]),
+        (dict.fromkeys(STEADY, 130) | {"a": 180}, {}, ["a", "total"]),
         (dict.fromkeys(STEADY, 300), {}, [*STEADY, "total"]),
         (dict(zip(STEADY, (125, 80, 115, 90, 120, 85, 100, 95), strict=True)), {}, []),
         ({"fresh": 300}, {}, ["total"]),
@@ -79,7 +79,7 @@ def test_a_sleep_fails_elapsed_time_and_a_busy_machine_does_not():
     sleepy = collection(*(call(name, cpu=100, wait=300 * (name == "a")) for name in STEADY))
     assert failing(base, busy, "elapsed") == []
     assert failing(base, sleepy, "elapsed") == failing(base, sleepy, "wait") == ["a", "total"]
-    assert "--metric elapsed" in compare(base, sleepy, Query(), "cpu", Gate()).warnings[0]
+    assert "--metric elapsed" in compare(base, sleepy, Query(), "cpu", Gate()).warnings[-1]
     by_default = [compare(base, new, Query(), None, Gate(10)) for new in (sleepy, busy)]
     assert [(each.new.metric, each.failed) for each in by_default] == [
         ("inline_elapsed_us", True),
@@ -88,9 +88,21 @@ def test_a_sleep_fails_elapsed_time_and_a_busy_machine_does_not():
 
 
 def test_samples_allow_for_chance():
-    assert failing(profiled({"f": 40}), profiled({"f": 60})) == []
+    def split(share, **more):
+        return profiled({"f": share, "g": more.pop("total") - share}, **more)
+
+    assert failing(split(40, total=200), split(60, total=200)) == []
+    assert failing(split(4000, total=20_000), split(6000, total=20_000)) == ["f"]
+    assert failing(split(4000, total=20_000, readings=200), split(6000, total=20_000, readings=200)) == []
     assert failing(profiled({"f": 4000}), profiled({"f": 6000})) == ["f", "total"]
-    assert failing(profiled({"f": 4000}, readings=40), profiled({"f": 6000}, readings=60)) == []
+
+
+def test_samples_that_were_missed_neither_hide_a_rise_nor_make_one():
+    def sampled(samples, cpu):
+        return profiled({"f": samples}, jobs=[sampled_job(cpu=cpu * MS)])
+
+    assert failing(sampled(4000, 4000), sampled(4000, 6000)) == ["f", "total"]
+    assert failing(sampled(4000, 6000), sampled(6000, 6000)) == []
 
 
 def test_samples_of_another_interval_are_scaled():

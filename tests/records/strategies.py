@@ -9,6 +9,7 @@ from pex.model.collection import Collection, Machine
 from pex.model.job import Job, Method, Thread
 from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS
 from pex.model.native import NativeObject, SkippedFunction
+from pex.model.speed import Speed
 from pex.model.symbol import Symbol, SymbolKind
 from tests.records.examples import column
 
@@ -80,6 +81,8 @@ def collections(draw):
         lost=draw(longs),
         complete=draw(st.booleans()),
         warnings=draw(st.lists(texts, max_size=3)),
+        command_status=draw(st.none() | words),
+        speed=draw(st.none() | st.builds(Speed, *[st.integers(1, 2**63 - 1)] * 3)),
         jobs=jobs,
         threads=threads,
         symbols=names,

@@ -15,6 +15,7 @@ from pex.model.collection import Collection, Machine, Origin
 from pex.model.errors import PexError
 from pex.model.job import Job, Method, Thread
 from pex.model.native import NativeObject, SkippedFunction
+from pex.model.speed import Speed
 from pex.model.symbol import Symbol, SymbolKind
 from pex.records import subtypes
 from pex.records.reader import read_collection, read_summary
@@ -37,9 +38,10 @@ def test_any_collection(file, collection):
             Collection,
             subtypes.COLLECTION,
             {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures", "objects", "skipped"}
-            | {"profile", "trace", "origins"},
+            | {"profile", "trace", "origins", "speed"},
         ),
         (Origin, subtypes.ORIGINS, {"machine"}),
+        (Speed, subtypes.SPEED, set()),
         (Machine, subtypes.MACHINES, set()),
         (Job, subtypes.JOBS, set()),
         (Thread, subtypes.THREADS, set()),

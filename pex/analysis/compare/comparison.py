@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from pex.analysis.compare.fitness import defects, failures
 from pex.analysis.compare.matching import Pair, match_rows
-from pex.analysis.compare.noise import SAME_CALLS, Noise, added, calls_rise, floor_of
-from pex.analysis.compare.runs import Run, read_runs
+from pex.analysis.compare.noise import SAME_CALLS, Noise, calls_rise, floor_of, follows_speed
+from pex.analysis.compare.runs import Run, added, read_runs
 from pex.analysis.query import Query
 from pex.analysis.rows import Row
+from pex.analysis.trace.defaults import SUMMARIES
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.metrics import Unit
@@ -15,6 +17,7 @@ TINY_PERCENT, TINY_WITH_MORE_CALLS = 5, 2
 """One stall or garbage collection can add a few percent of a run to any row. It cannot add calls."""
 _WAIT_OF_NOTE = 0.2
 _BUSY = 0.5
+_NOTABLY_FASTER = 0.9
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Gate:
     min_percent: float | None = None
     """A rise below this share of the base's total never fails."""
     exact: bool = False
-    """Make no allowance for noise."""
+    """Make no allowance for noise or for the machine's speed."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,10 @@ class Change:
     pair: Pair
     base: float
     new: float
+    expected: float
+    """The base's figure at the speed of the new run's machine. The gate judges the rise over this."""
     noise: float | None
-    """The rise that noise can explain. None where the figures are exact."""
+    """The rise over `base` that the machine and noise can explain. None where the figures are exact."""
     failed: bool
 
     @property
@@ -42,6 +47,17 @@ class Change:
     @property
     def percent(self) -> float | None:
         return round(100 * self.amount / self.base, 4) if self.base else None
+
+    @property
+    def judged_percent(self) -> float | None:
+        return 100 * (self.new / self.expected - 1) if self.expected else None
+
+    @property
+    def is_noise(self) -> bool:
+        if self.noise is None:
+            return False
+        allowance = self.base + self.noise - self.expected
+        return min(self.base, self.expected) - allowance <= self.new <= self.expected + allowance
 
     @property
     def status(self) -> str:
@@ -59,37 +75,45 @@ class Comparison:
     changes: list[Change]
     """Those that fail first, and then the largest."""
     speed: float
+    """How much longer the machine took over the same work in the new run. 1 if no allowance is made for that."""
+    defects: list[str]
+    """Why the runs cannot pass, whatever their figures."""
     warnings: list[str]
 
     @property
-    def failed(self) -> bool:
+    def regressed(self) -> bool:
         return self.total.failed or any(change.failed for change in self.changes)
+
+    @property
+    def failed(self) -> bool:
+        return self.regressed or (self.gate.fail_over is not None and bool(self.defects))
 
 
 def compare(base: Collection, new: Collection, query: Query, asked: str | None, gate: Gate) -> Comparison:
     """With no metric asked for, CPU time gives way to elapsed time where it would hide longer waits."""
-    before, after = read_runs(base, new, query, asked)
+    try:
+        before, after = read_runs(base, new, query, asked)
+    except PexError as refusal:  # A run that broke off may have measured nothing.
+        causes = [f"{each.name} {failure}. " for each in (base, new) for failure in failures(each)]
+        raise PexError(f"{''.join(causes)}{refusal}") from None
     metric, scale = after.metric, _scale(before, after)
-    if gate.fail_over is not None and not (before.rows and after.rows) and (query.match or "calls" in after.columns):
-        empty = after if before.rows else before
-        raise PexError(
-            f"{empty.collection.name} has no {empty.report.listing.noun} to judge, so a pass would mean nothing. "
-            + (" ".join(empty.report.listing.warnings) or "See what it has with `pex report`.")
-        )
     owner = query.owner or "job" * (after.report.listing.subjects == ("job",))
     pairs = match_rows(before.rows, after.rows, (base, new), owner)
     noise = Noise.of(before, after, pairs, scale)
     floor = 0 if gate.exact else floor_of(metric)
     whole = round(_total(before, query) * scale, 3)
+    expected_whole = noise.expected(whole, before.rows) if floor else whole
 
     def judged(pair: Pair, old: float, now: float, *, can_fail: bool) -> Change:
-        allowance = round(noise.allowance(old, now, pair.new), 3) if floor else None
+        expected = round(noise.expected(old, pair.base), 3) if floor else old
+        allowance = noise.allowance(pair, expected, now, old / whole if whole else 1) if floor else 0
         usual = TINY_WITH_MORE_CALLS if calls_rise(pair) > SAME_CALLS else TINY_PERCENT
-        tiny = whole * (usual * bool(floor) if gate.min_percent is None else gate.min_percent) / 100
-        rise, limit = now - old, gate.fail_over
-        is_over = limit is not None and rise * 100 > limit * old
-        counts = rise - (allowance or 0) > 0 and rise - old * (noise.speed - 1) * bool(floor) >= max(tiny, floor)
-        return Change(pair, old, now, allowance, can_fail and is_over and counts)
+        tiny = expected_whole * (usual * bool(floor) if gate.min_percent is None else gate.min_percent) / 100
+        rise, limit = now - expected, gate.fail_over
+        is_over = limit is not None and rise * 100 > limit * expected
+        counts = rise > allowance and rise >= max(tiny, floor)
+        explained = round(expected - old + allowance, 3) if floor else None
+        return Change(pair, old, now, expected, explained, can_fail and is_over and counts)
 
     def figure(rows: list[Row], factor: float) -> float:
         return round(added(rows, metric) * factor, 3)
@@ -97,14 +121,29 @@ def compare(base: Collection, new: Collection, query: Query, asked: str | None, 
     changes = [judged(p, figure(p.base, scale), figure(p.new, 1), can_fail=bool(p.base)) for p in pairs]
     changes.sort(key=lambda change: (not change.failed, -abs(change.amount), change.status == "same", -change.new))
     total = judged(Pair(before.rows, after.rows), whole, round(_total(after, query), 3), can_fail=True)
-    speed = noise.speed if floor else 1
-    found = Comparison(before, after, gate, total, changes, speed, _warnings(before, after, noise))
+    speed = noise.speed.ratio if noise.speed and floor else 1
+    warnings = _warnings(before, after, noise) + (_about_speed(before, after, noise, total) if floor else [])
+    found = Comparison(before, after, gate, total, changes, speed, defects(before, after), warnings)
+    if gate.fail_over is not None:
+        _require_rows(found)
     if not _waited_longer(before, after, noise):
         return found
     if asked is None and not found.failed:
         return compare(base, new, query, "elapsed", gate)
     found.warnings.append("The new run waited longer, which CPU time does not show. Try --metric elapsed.")
     return found
+
+
+def _require_rows(comparison: Comparison) -> None:
+    """Where the base has no events of a kind, those of the new run can still fail."""
+    base, new = comparison.base, comparison.new
+    if (base.rows and new.rows) or comparison.defects or (comparison.regressed and new.type in SUMMARIES):
+        return
+    empty = new if base.rows else base
+    raise PexError(
+        f"{empty.collection.name} has no {empty.report.listing.noun} to judge, so a pass would mean nothing. "
+        + (" ".join(empty.report.listing.warnings) or "See what it has with `pex report`.")
+    )
 
 
 def _waited_longer(base: Run, new: Run, noise: Noise) -> bool:
@@ -135,11 +174,20 @@ def _total(run: Run, query: Query) -> float:
 
 
 def _doubts(run: Run) -> list[str]:
-    collection = run.collection
-    doubts = ["Incomplete: a job was killed, or data was cut."] * (not collection.complete) + run.report.warnings
-    if collection.jobs and collection.command and (status := collection.jobs[0].exit_status):
-        doubts.append(f"The command ended with status {status}, so it may not have done all its work.")
-    return doubts
+    failed = [f"The run {failure}, so its figures may be too low." for failure in failures(run.collection)]
+    return failed + run.report.warnings
+
+
+def _about_speed(base: Run, new: Run, noise: Noise, total: Change) -> list[str]:
+    if not follows_speed(new) or new.collection.imported:
+        return []
+    if not noise.speed:
+        lacking = [side for side, run in (("base", base), ("new", new)) if not run.collection.speed]
+        cause = f"was not measured in the {' and the '.join(lacking)} run" if lacking else "is of another architecture"
+        return [f"The machine's speed {cause}, so a slower or faster machine counts as slower or faster code."]
+    if noise.speed.usual_factor < _NOTABLY_FASTER * noise.speed.factor(base.rows, noise.cpu) and not total.failed:
+        return ["The machine was faster in the new run, which can hide a slowdown of native loops. Run it again."]
+    return []
 
 
 def _warnings(base: Run, new: Run, noise: Noise) -> list[str]:

@@ -5,18 +5,23 @@ from math import hypot, log, sqrt
 from statistics import median
 
 from pex.analysis.compare.matching import Pair
-from pex.analysis.compare.runs import Run
+from pex.analysis.compare.runs import Run, added
+from pex.analysis.compare.speed import SpeedChange, sampled_share
 from pex.analysis.rows import Row
 from pex.analysis.totals import grand_totals
 from pex.model.metrics import Unit
 
-_DEVIATIONS = 3
-_LEAST_SCATTER, _UNKNOWN_SCATTER = 0.03, 0.08
-_CROWDING, _MOST_CROWDED = 0.03, 4
+_DEVIATIONS, _DEVIATIONS_WITH_MORE_CALLS = 3, 2
+_SCATTER, _SCATTER_WITHOUT_SPEED = 0.042, 0.08
+"""The standard deviation of the total, as a share of it."""
+_ROW_SCATTER = 0.04
+_SPREAD_IN_ROW = 0.8
+"""A row that runs in one stretch meets the speed of that stretch. This much of the speed's spread shows in it."""
+_CROWDING, _MOST_CROWDED = 0.02, 4
 """On a busy machine even CPU time scatters more, as caches and cores are shared."""
 _QUEUE_SCATTER = 0.25
-_HOOK_ERROR = 0.05
-_SLOWEST = 1.5
+_HOOK_ERROR, _HOOK_ERROR_IN_ROW = 0.06, 0.18
+"""Of the hooks' cost. Its sum is better known than how it is divided between callers and callees."""
 _FEWEST_WITNESSES = 5
 _WITNESS_SHARE = 0.002
 SAME_CALLS = 0.01
@@ -25,26 +30,32 @@ _FLOORS = {"_us": 5000, "samples": 10, "faults": 100, "disk_bytes": 1e6, "memory
 """By the end of its name, each metric that varies from run to run, and the rise that never counts."""
 
 
-def added(rows: list[Row], column: str) -> float:
-    return sum(row.get(column) or 0 for row in rows)
-
-
 def floor_of(metric: str) -> float:
     """0 for a metric that is exact."""
     return next((floor for end, floor in _FLOORS.items() if metric.endswith(end)), 0)
 
 
+def follows_speed(run: Run) -> bool:
+    """Whether its metric holds CPU time. How much of a traced operation's duration is CPU time is not known."""
+    return run.metric.endswith(("cpu_us", "elapsed_us", "samples")) and "wait" not in run.metric
+
+
 @dataclass(frozen=True)
 class Noise:
     metric: str
-    speed: float = 1
-    """How much longer the same work took in the new run, by the typical row."""
-    scatter: float = _UNKNOWN_SCATTER
-    """The standard deviation of a row, as a share of it."""
+    cpu: str = ""
+    """The column of a row's own CPU time. Empty if the report has none."""
+    speed: SpeedChange | None = None
+    scatter: float = _SCATTER_WITHOUT_SPEED
+    """The standard deviation that all rows share, as a share of each."""
+    row_scatter: float = 0
+    """The same for what a small row has beyond that."""
     queueing: float = 0
     """Time spent ready to run, for each unit of CPU time."""
     call_cost_us: float = 0
     samples_per_reading: float = 1
+    sampled: float | None = None
+    """The share of the CPU time that has samples in the new run, over that in the base."""
 
     @classmethod
     def of(cls, base: Run, new: Run, pairs: list[Pair], scale: float) -> "Noise":
@@ -52,45 +63,70 @@ class Noise:
         metric, collection = new.metric, new.collection
         if new.field.unit is not Unit.NANOSECONDS and not metric.endswith("samples"):
             return cls(metric)
-        cpu = next((name for name in ("inline_cpu_us", "samples", "cpu_us") if name in new.columns), metric)
-        least = max(_WITNESS_SHARE * added(base.rows, cpu), 20 if cpu == "samples" else 500)
-        large = [pair for pair in pairs if min(added(pair.base, cpu) * scale, added(pair.new, cpu)) >= least]
-        witnesses = [p for p in large if abs(calls_rise(p)) <= SAME_CALLS]
-        ratios = [added(pair.new, cpu) / (added(pair.base, cpu) * scale) for pair in witnesses]
-        speed, scatter = 1.0, _UNKNOWN_SCATTER
-        if len(ratios) >= _FEWEST_WITNESSES:
-            typical = median(ratios)
-            speed = min(max(typical, 1), _SLOWEST)
-            scatter = max(1.4826 * median(abs(log(ratio / typical)) for ratio in ratios), _LEAST_SCATTER)
-        queueing = _queueing(large, cpu)
+        cpu = next((name for name in ("inline_cpu_us", "samples", "cpu_us") if name in new.columns), "")
+        size = cpu or metric
+        least = max(_WITNESS_SHARE * added(base.rows, size), 20 if cpu == "samples" else 500)
+        large = [pair for pair in pairs if min(added(pair.base, size) * scale, added(pair.new, size)) >= least]
+        speed = SpeedChange.between(base.collection, collection) if follows_speed(new) else None
+        if speed:
+            scatter, row_scatter = hypot(_SCATTER, speed.doubt), hypot(_ROW_SCATTER, _SPREAD_IN_ROW * speed.spread)
+        else:
+            scatter, row_scatter = _SCATTER_WITHOUT_SPEED, _scatter_among(large, size)
+        queueing = _queueing(large, size)
         scatter = hypot(scatter, _CROWDING * min(queueing, _MOST_CROWDED))
         calls = grand_totals(collection)["calls"]
         cost = (collection.overhead_removed_ns or 0) / 1000 / calls if calls else 0
         profiles = filter(None, (base.collection.profile, collection.profile))
         coarse = max((int(each.stacks.samples.sum()) / (each.readings or 1) for each in profiles), default=1)
-        return cls(metric, speed, scatter, queueing, cost, max(coarse, 1))
+        # A sampler that has waited for a processor lets one reading stand for all the intervals that it missed.
+        clumped = 1 + max(coarse - 1, 0) * (1 + queueing * _TIME_SLICE_US / 1000)
+        before, after = sampled_share(base.collection), sampled_share(collection)
+        sampled = after / before if before and after and metric in ("samples", "cum_samples") else None
+        return cls(metric, cpu, speed, scatter, row_scatter, queueing, cost, clumped, sampled)
 
-    def allowance(self, base: float, new: float, rows: list[Row]) -> float:
-        """The rise that noise can explain. `rows` are those of the new run."""
-        metric, expected = self.metric, base * self.speed
-        deviation, queued = self.scatter * expected, 0.0
+    def expected(self, base: float, rows: list[Row]) -> float:
+        """The base's figure, had its `rows` run on the machine of the new run."""
+        metric = self.metric
+        factor = self.speed.factor(rows, self.cpu) if self.speed else 1
+        if "elapsed" in metric and (elapsed := added(rows, metric)):
+            factor = 1 + (factor - 1) * min(1, added(rows, metric.replace("elapsed", "cpu")) / elapsed)
+        return base * factor * (self.sampled or 1)
+
+    def allowance(self, pair: Pair, expected: float, new: float, share: float) -> float:
+        """The rise over `expected` that noise can explain, in a row with this share of the base's total."""
+        metric, rows, rest = self.metric, pair.new, max(0, 1 - share)
+        deviation, queued = hypot(self.scatter, self.row_scatter * sqrt(rest)) * expected, 0.0
         if metric.endswith("samples"):
-            deviation = hypot(deviation, sqrt((expected + new) * self.samples_per_reading))
+            # With the total tied to the kernel's CPU time, chance only moves samples between rows.
+            chance = (expected + new) * self.samples_per_reading * (rest if self.sampled else 1)
+            deviation = hypot(deviation, sqrt(chance))
         elif metric.endswith("_us") and "wait" not in metric:
             calls = (added(rows, "calls") + added(rows, "calls_made")) / 2
-            deviation = hypot(deviation, _HOOK_ERROR * self.call_cost_us * calls)
+            error = hypot(_HOOK_ERROR, _HOOK_ERROR_IN_ROW * sqrt(rest))
+            deviation = hypot(deviation, error * self.call_cost_us * calls)
         if "elapsed" in metric or "wait" in metric:
             cpu = metric.replace("wait_samples", "samples").replace("elapsed", "cpu").replace("wait", "cpu")
             queued = self.queueing * added(rows, cpu)
             turn = (_TIME_SLICE_US if metric.endswith("_us") else _TIME_SLICE_US / 1000) * (1 + self.queueing)
             deviation = hypot(deviation, sqrt(queued * turn), _QUEUE_SCATTER * queued)
-        return expected - base + queued + _DEVIATIONS * deviation
+        has_more_work = calls_rise(pair) * expected > deviation
+        return queued + (_DEVIATIONS_WITH_MORE_CALLS if has_more_work else _DEVIATIONS) * deviation
 
 
 def calls_rise(pair: Pair) -> float:
     """As a share. 0 where calls are not counted."""
     before = added(pair.base, "calls")
     return (added(pair.new, "calls") - before) / (before or 1)
+
+
+def _scatter_among(pairs: list[Pair], column: str) -> float:
+    """How unlike the changes of rows with the same calls are. What they have in common is never put down to noise."""
+    same = [pair for pair in pairs if abs(calls_rise(pair)) <= SAME_CALLS]
+    changes = [log(added(pair.new, column) / added(pair.base, column)) for pair in same]
+    if len(changes) < _FEWEST_WITNESSES:
+        return 0
+    typical = median(changes)
+    return 1.4826 * median(abs(change - typical) for change in changes)
 
 
 def _queueing(pairs: list[Pair], cpu: str) -> float:

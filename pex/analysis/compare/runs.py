@@ -20,6 +20,7 @@ _DEFAULT_METRICS = {"stats": "cpu", "heap": "bytes"}
 @dataclass(frozen=True)
 class Run:
     collection: Collection
+    type: str
     report: Report
     metric: str
     rows: list[Row]
@@ -31,6 +32,10 @@ class Run:
     @property
     def field(self) -> Field:
         return self.columns[self.metric]
+
+
+def added(rows: list[Row], column: str) -> float:
+    return sum(row.get(column) or 0 for row in rows)
 
 
 def read_runs(base: Collection, new: Collection, asked: Query, metric: str | None) -> tuple[Run, Run]:
@@ -83,4 +88,4 @@ def _run(collection: Collection, query: Query, word: str | None) -> Run:
     rows = [row for row in report.rows if row[metric] is not None]
     if collection.imported and metric.startswith("inline_"):  # Systems, jobs and queues have nothing of their own.
         rows = [row for row in rows if row[metric] or row["calls"] is not None]
-    return Run(collection, report, metric, rows)
+    return Run(collection, str(query.type), report, metric, rows)

@@ -51,6 +51,7 @@ def _described(collections: Sequence[Collection], name: str) -> Collection:
     first = collections[0]
     origins = [origin for each in collections for origin in each.origins_or_self]
     overheads = [each.overhead_removed_ns for each in collections if each.overhead_removed_ns is not None]
+    statuses = [each.command_status for each in collections if each.command_status is not None]
     commands = dict.fromkeys(origin.command for origin in origins)
     return Collection(
         name=name,
@@ -66,6 +67,7 @@ def _described(collections: Sequence[Collection], name: str) -> Collection:
         overhead_removed_ns=sum(overheads) if overheads else None,
         lost=sum(each.lost for each in collections),
         complete=all(each.complete for each in collections),
+        command_status=max(statuses, default=None),
         speed=Speed.together(each.speed for each in collections) if all(each.speed for each in collections) else None,
     )
 

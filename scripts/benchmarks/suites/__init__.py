@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from benchmarks.bench import Bench
 from benchmarks.page import Section
-from benchmarks.suites import attach, native, profile, python, records, trace, view
+from benchmarks.suites import attach, gate, native, profile, python, records, trace, view
 
 Part = Callable[[Bench], Iterator[Section]]
 
@@ -16,4 +16,5 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "trace": trace.PARTS,
     "view": view.PARTS,
     "records": records.PARTS,
+    "gate": gate.PARTS,
 }

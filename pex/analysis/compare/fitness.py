@@ -1,0 +1,83 @@
+"""Why two runs cannot show that nothing became worse. A run that broke off or lost data looks like an improvement."""
+
+import signal
+from collections.abc import Iterator
+
+from pex.analysis.compare.runs import Run
+from pex.analysis.compare.speed import sampled_share
+from pex.model.collection import Collection
+from pex.model.job import Job, Method
+from pex.model.words import first_few
+
+_MOST_NAMED = 3
+_LEAST_SAMPLED = 0.25
+"""Of the jobs' CPU time. A smaller shortfall is made up for in the comparison."""
+
+
+def defects(base: Run, new: Run) -> list[str]:
+    """Whole sentences. With any, the gate does not pass."""
+    return [
+        *(f"The base run {defect}." for defect in _of_one(base)),
+        *(f"The new run {defect}." for defect in (*_of_one(new), *_against_base(base, new))),
+    ]
+
+
+def failures(collection: Collection) -> Iterator[str]:
+    """Phrases that can follow "The run". A command's children may end with any status, as `grep` does."""
+    origins = collection.origins_or_self
+    first_jobs = {job.origin: job for job in reversed(collection.jobs)}
+    commands = [job for origin, job in first_jobs.items() if origins[origin].command]
+    failed = [job for job in commands if job.exit_status]
+    failed += [job for job in collection.jobs if job.signal or job.abend or job.ended_without_exiting]
+    if failed:
+        yield f"failed: {_endings(failed)}"
+    elif collection.command_status:
+        yield f"failed: its command ended with status {collection.command_status}"
+    if collection.trace and collection.lost:
+        yield f"lost {collection.lost:,} events"
+    elif not collection.complete and not any(job.signal for job in failed):
+        yield "is incomplete"
+
+
+def _of_one(run: Run) -> Iterator[str]:
+    collection = run.collection
+    yield from failures(collection)
+    if collection.lost and collection.complete and not (collection.trace or collection.profile):
+        yield f"lost {collection.lost:,} calls"
+    if run.metric.endswith("samples") and (share := sampled_share(collection)) is not None and share < _LEAST_SAMPLED:
+        yield f"has samples for only {share:.0%} of its CPU time"
+
+
+def _against_base(base: Run, new: Run) -> Iterator[str]:
+    before, after = base.collection, new.collection
+    sound = {job.name for job in before.jobs} - {job.name for job in before.jobs if job.exit_status}
+    if not any(failures(after)) and (failed := [job for job in after.jobs if job.exit_status and job.name in sound]):
+        yield f"has jobs that failed, and did not in the base: {_endings(failed)}"
+    if new.type == "task":
+        if unmeasured := _jobs_with(base, known=True) & _jobs_with(new, known=False):
+            yield f"has no {new.metric} for {first_few(sorted(unmeasured), _MOST_NAMED)}"
+    elif new.type == "svc":
+        if before.profile and after.profile and before.profile.system_calls.exact > after.profile.system_calls.exact:
+            yield "has only lower bounds for its system calls"
+    elif new.type != "profile" and (bare := _hooked(before) & ({job.name for job in after.jobs} - _hooked(after))):
+        yield f"had no hooks in {first_few(sorted(bare), _MOST_NAMED)}"
+
+
+def _jobs_with(run: Run, *, known: bool) -> set[str]:
+    return {row.get("job") or "" for row in run.report.rows if (row[run.metric] is not None) == known} - {""}
+
+
+def _hooked(collection: Collection) -> set[str]:
+    return {job.name for job in collection.jobs if job.method is Method.HOOKS}
+
+
+def _endings(jobs: list[Job]) -> str:
+    return first_few(list(dict.fromkeys(f"{job.name} {_ending(job)}" for job in jobs)), _MOST_NAMED)
+
+
+def _ending(job: Job) -> str:
+    if job.signal:
+        return f"got {signal.Signals(job.signal).name if job.signal in set(signal.Signals) else 'a fatal signal'}"
+    if job.abend:
+        return f"ended with abend {job.abend}"
+    return f"ended with status {job.exit_status}" if job.exit_status else "ended without exiting"

@@ -1,0 +1,66 @@
+"""What the base's work would have taken on the machine as it was during the new run, by the speeds that they store."""
+
+from dataclasses import dataclass
+from math import hypot
+
+from pex.analysis.compare.runs import added
+from pex.analysis.profile.quality import sampled_cpu_ns
+from pex.analysis.rows import Row
+from pex.model.collection import Collection
+
+_EXPONENT = 1.1
+"""An interpreter's time goes with the fixed work's to about this power, and so does that of code that makes many calls.
+A native loop may not slow at all, as when each step waits for the one before."""
+_LONGEST_SHORT_CALL_US = 10
+_SCATTER_IF_UNMEASURED = 0.1
+
+
+@dataclass(frozen=True)
+class SpeedChange:
+    ratio: float
+    """How much longer the fixed work took in the new run."""
+    spread: float
+    """How far the speed strayed from its mean during the runs, as a standard deviation of the ratio."""
+    doubt: float
+    """The ratio's standard error, from the CPU time for which there are no readings."""
+    has_python: bool
+
+    @classmethod
+    def between(cls, base: Collection, new: Collection) -> "SpeedChange | None":
+        if not (base.speed and new.speed) or base.machine.architecture != new.machine.architecture:
+            return None
+        unmeasured = (max(0, 1 - each.speed.cpu_ns / (_cpu_ns(each) or 1)) for each in (base, new) if each.speed)
+        return cls(
+            new.speed.work_ps / base.speed.work_ps,
+            hypot(base.speed.spread, new.speed.spread),
+            _SCATTER_IF_UNMEASURED * hypot(*unmeasured),
+            any("Python" in job.runtime for job in base.jobs),
+        )
+
+    @property
+    def usual_factor(self) -> float:
+        return float(self.ratio**_EXPONENT)
+
+    def factor(self, rows: list[Row], cpu: str) -> float:
+        """By which the machine has multiplied the CPU time of these rows of the base. Doubt favours the new run."""
+        if self.ratio >= 1:
+            return self.usual_factor
+        share = added([row for row in rows if self._follows_work(row, cpu)], cpu) / (added(rows, cpu) or 1)
+        return share * self.usual_factor + 1 - share
+
+    def _follows_work(self, row: Row, cpu: str) -> bool:
+        is_python = row["kind"] == "python" if row.get("kind") else self.has_python
+        calls = (row.get("calls") or 0) + (row.get("calls_made") or 0)
+        return is_python or (cpu.endswith("_us") and (row.get(cpu) or 0) < _LONGEST_SHORT_CALL_US * calls)
+
+
+def sampled_share(collection: Collection) -> float | None:
+    """The share of the CPU time that its samples stand for. A sampler with no processor of its own misses some."""
+    if not (profile := collection.profile):
+        return None
+    cpu_ns = sampled_cpu_ns(collection, profile)
+    return int(profile.stacks.samples.sum()) * profile.interval_ns / cpu_ns if cpu_ns else None
+
+
+def _cpu_ns(collection: Collection) -> int:
+    return sum(job.usage.get("cpu", 0) for job in collection.jobs)
