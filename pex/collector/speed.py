@@ -34,11 +34,13 @@ _PROBED_LAYOUT = struct.Struct("3Q")
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.004, 0.1
 _PAUSE_FOR_EACH_S_OF_RUN = 0.01
 """A reading takes the processor from a job for some microseconds, so a long run gets them ever more seldom."""
+_PAUSE_FOR_EACH_S_OF_WORK = 20 if len(os.sched_getaffinity(0)) > 1 else 100
+"""On a single processor, all of the probe's own time is taken from the job."""
 _MOST_THREADS = 8
 _STALE_S = 5.0
 _LEAST_UNMEASURED_NS = 1_000_000
-_CLOCK_LAG_NS = 10_000_000
-"""From outside, a running job's CPU clock moves only at the kernel's ticks, so its agent can be this far ahead."""
+_CLOCK_LAG_NS = 50_000_000
+"""How far the agents' sums can be ahead of the jobs' CPU clocks, which are read earlier and move only at a tick."""
 
 
 def read_speed(session: Session, timeline: Timeline) -> Speed | None:
@@ -65,14 +67,15 @@ class SpeedProbe:
     """
 
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self._session, self._timeline = session, session.read_timeline()
         self._cpu_of_thread: dict[tuple[int, int], int] = {}
         self._busy: list[tuple[int, int]] = []
         """Each thread's pid and tid."""
         self._followed_at = 0.0
         self._has_work = threading.Event()
         if session.plan.request.command and "switch" not in session.definition.events:
-            with suppress(RuntimeError):  # With no room for a thread, the agent's readings must do.
+            with suppress(RuntimeError, OSError):  # With no room for these, the agent's readings must do.
+                (session.memory / _PROBED).touch(0o600)
                 threading.Thread(target=self._run, name="speed", daemon=True).start()
 
     def follow_all(self, running: Iterable[Sighting]) -> None:
@@ -91,20 +94,23 @@ class SpeedProbe:
 
     def _run(self) -> None:
         self._has_work.wait()
-        with suppress(OSError), self._session.own_site.open("control") as control:
-            path, timeline = self._session.memory / _PROBED, self._session.read_timeline()
-            with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-                self._probe(timeline, control, file.fileno())
+        path, site = self._session.memory / _PROBED, self._session.own_site
+        with suppress(OSError), site.open("control") as control, path.open("r+b") as file:
+            self._probe(control, file.fileno())
 
-    def _probe(self, timeline: Timeline, control: int, file: int) -> None:
+    def _probe(self, control: int, file: int) -> None:
+        timeline = self._timeline
         time_work_on = load(ctypes.CDLL, AGENT, "The agent").pex_time_work_on
         began, unmeasured, total = time.monotonic(), _Unmeasured(timeline, control), None
+        worked_s = time.thread_time()
         while True:
             if not self._busy or time.monotonic() > self._followed_at + _STALE_S:
                 self._has_work.clear()
                 self._has_work.wait()
-            pause = (time.monotonic() - began) * _PAUSE_FOR_EACH_S_OF_RUN
-            time.sleep(min(max(pause, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S))
+            before_s, worked_s = worked_s, time.thread_time()
+            by_age = (time.monotonic() - began) * _PAUSE_FOR_EACH_S_OF_RUN
+            by_cost = (worked_s - before_s) * _PAUSE_FOR_EACH_S_OF_WORK
+            time.sleep(min(max(by_age, by_cost, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S))
             busy = self._busy
             if not unmeasured.is_due({pid for pid, _ in busy}):
                 continue

@@ -2,7 +2,8 @@
  *
  * A processor's speed changes by half and more from one millisecond to the next, as its frequency moves or its other
  * hardware thread gets busy. So costs are calibrated as multiples of a fixed piece of work that is like a hook's, and
- * each thread times that work again as it runs. The collection stores the mean of those times as the machine's speed. */
+ * each thread times that work again as it runs. The collection stores the mean of those times as the machine's speed.
+ */
 #pragma once
 
 #include "core/agent.h"

@@ -11,13 +11,12 @@ from pex.analysis.rows import Row
 from pex.analysis.totals import grand_totals
 from pex.model.metrics import Unit
 
-_DEVIATIONS, _DEVIATIONS_WITH_MORE_CALLS = 3, 2
+_DEVIATIONS = 3
 _SCATTER, _SCATTER_WITHOUT_SPEED = 0.042, 0.08
 """The standard deviation of the total, as a share of it."""
 _ROW_SCATTER = 0.04
-_SPREAD_IN_ROW = 0.8
-"""A row that runs in one stretch meets the speed of that stretch. This much of the speed's spread shows in it."""
-_CROWDING, _MOST_CROWDED = 0.02, 4
+"""What a small row has beyond that. It may also have run in one stretch, and so have met any of the run's speeds."""
+_CROWDING, _MOST_CROWDED = 0.015, 4
 """On a busy machine even CPU time scatters more, as caches and cores are shared."""
 _QUEUE_SCATTER = 0.25
 _HOOK_ERROR, _HOOK_ERROR_IN_ROW = 0.06, 0.18
@@ -69,7 +68,7 @@ class Noise:
         large = [pair for pair in pairs if min(added(pair.base, size) * scale, added(pair.new, size)) >= least]
         speed = SpeedChange.between(base.collection, collection) if follows_speed(new) else None
         if speed:
-            scatter, row_scatter = hypot(_SCATTER, speed.doubt), hypot(_ROW_SCATTER, _SPREAD_IN_ROW * speed.spread)
+            scatter, row_scatter = hypot(_SCATTER, speed.doubt), hypot(_ROW_SCATTER, speed.spread)
         else:
             scatter, row_scatter = _SCATTER_WITHOUT_SPEED, _scatter_among(large, size)
         queueing = _queueing(large, size)
@@ -109,8 +108,9 @@ class Noise:
             queued = self.queueing * added(rows, cpu)
             turn = (_TIME_SLICE_US if metric.endswith("_us") else _TIME_SLICE_US / 1000) * (1 + self.queueing)
             deviation = hypot(deviation, sqrt(queued * turn), _QUEUE_SCATTER * queued)
+        # More calls are exact evidence of more work, so less is asked of the time: of the total least, as rows are many.
         has_more_work = calls_rise(pair) * expected > deviation
-        return queued + (_DEVIATIONS_WITH_MORE_CALLS if has_more_work else _DEVIATIONS) * deviation
+        return queued + (1 + sqrt(rest) if has_more_work else _DEVIATIONS) * deviation
 
 
 def calls_rise(pair: Pair) -> float:

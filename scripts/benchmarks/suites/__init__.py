@@ -17,4 +17,5 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "view": view.PARTS,
     "records": records.PARTS,
     "gate": gate.PARTS,
+    "gate-others": gate.OTHER_PARTS,
 }

@@ -17,6 +17,8 @@ from pex.analysis.query import Query
 from pex.records.reader import read_collection
 
 PAIRS, MOST_FALSE, LEAST_CAUGHT = 50, 1, 47
+FEW_PAIRS = 10
+"""Too few to be held against the targets."""
 SLOWDOWN = 0.3
 SAME, EVEN, LOCAL = "identical", "even", "local"
 _LOAD = "while True: sum(bytearray(1 << 22))"
@@ -42,11 +44,14 @@ def python(bench: Bench) -> Iterator[Section]:
     yield replace(section, targets=targets)
 
 
-def others(bench: Bench) -> Iterator[Section]:
-    """Too few pairs to be held against the targets."""
-    native = tools.compiled(bench, Path(__file__).with_name("stages.c"))
-    workloads = [_long_loops(bench, "PGMPROF"), Workload("C, short calls", "CALLTREE", [native], "stage_sort")]
-    yield _measure(bench, "The gate, on samples and on native code", workloads, 6)[0]
+def samples(bench: Bench) -> Iterator[Section]:
+    yield _measure(bench, "The gate, on samples", [_long_loops(bench, "PGMPROF")], FEW_PAIRS)[0]
+
+
+def native(bench: Bench) -> Iterator[Section]:
+    program = tools.compiled(bench, Path(__file__).with_name("stages.c"))
+    workload = Workload("C, short calls", "CALLTREE", [program], "stage_sort")
+    yield _measure(bench, "The gate, on native code", [workload], FEW_PAIRS)[0]
 
 
 def _long_loops(bench: Bench, definition: str) -> Workload:
@@ -122,4 +127,5 @@ def _judged(bench: Bench, *names: str) -> Comparison:
     return compare(base, new, Query(), None, Gate(fail_over=10))
 
 
-PARTS = {"python": python, "others": others}
+PARTS = {"python": python}
+OTHER_PARTS = {"samples": samples, "native": native}
