@@ -108,7 +108,7 @@ class Noise:
             queued = self.queueing * added(rows, cpu)
             turn = (_TIME_SLICE_US if metric.endswith("_us") else _TIME_SLICE_US / 1000) * (1 + self.queueing)
             deviation = hypot(deviation, sqrt(queued * turn), _QUEUE_SCATTER * queued)
-        # More calls are exact evidence of more work, so less is asked of the time: of the total least, as rows are many.
+        # More calls are exact evidence of more work, so less is asked of the time, and least of the total.
         has_more_work = calls_rise(pair) * expected > deviation
         return queued + (1 + sqrt(rest) if has_more_work else _DEVIATIONS) * deviation
 
