@@ -48,8 +48,8 @@ struct control {
     uint64_t storage_used;
     uint64_t trouble;
     uint64_t lost_calls;
-    uint64_t speed_readings, speed_ticks; /* How often the jobs have timed a fixed piece of work, and its total time. */
-    char agent_path[1024];                /* For LD_PRELOAD. */
+    uint64_t speed_readings, speed_ticks, speed_rates; /* Weighted sums of a fixed work's times: see pace_report. */
+    char agent_path[1024];                             /* For LD_PRELOAD. */
     /* Rules, each a letter and its NUL-terminated patterns, up to an empty one. See selection.c. */
     char rules[];
 };

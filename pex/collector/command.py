@@ -42,6 +42,7 @@ class Command:
                 runner.sampler.follow(self.pid, stat.born, is_new=True)
                 allow_many_descriptors()
             watch.add(self.pid, stat, timeline, counts=timeline.state is SessionState.COLLECTING)
+        runner.speed_probe.follow_all(watch.running)
         watch.save()
 
     def has_ended(self) -> bool:

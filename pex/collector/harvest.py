@@ -24,6 +24,7 @@ from pex.collector.sampling.store import Store
 from pex.collector.sampling.threads import lives_of
 from pex.collector.session import Session
 from pex.collector.site import Site
+from pex.collector.speed import read_speed
 from pex.collector.tracing.followed import Followed
 from pex.collector.tracing.layout import Outsider
 from pex.collector.tracing.orders import JOBS
@@ -31,6 +32,7 @@ from pex.collector.tracing.outside import Outside
 from pex.collector.untrusted import LARGEST_TOTAL
 from pex.collector.watch import Watch
 from pex.model.collection import Collection
+from pex.model.credentials.masking import masked
 from pex.model.job import Thread
 from pex.model.version import VERSION
 
@@ -79,7 +81,7 @@ class Harvest:
         if self._damaged:
             collection.warnings.append(f"{self._damaged} of the jobs' data areas were damaged, and are left out.")
             collection.complete = False
-        return collection
+        return masked(collection)
 
     def _begin_collection(self, counts: Counts) -> Collection:
         plan = self.session.plan
@@ -96,10 +98,18 @@ class Harvest:
             hierarchical=self.definition.keeps_paths,
             merge_jobs=self.definition.merge_jobs,
             overhead_removed_ns=sum(area.overhead_ns for area in counts.areas) if counts.areas else None,
+            command_status=self._command_status(),
+            speed=read_speed(self.session, self.timeline),
             symbols=counts.symbols,
             tree=counts.tree,
             procedures=counts.procedures,
         )
+
+    def _command_status(self) -> int | None:
+        if not (self.session.plan.request.command and self.lives):
+            return None
+        life = min((life for life in self.lives if life.parent is None), key=lambda life: life.began_tick)
+        return job_of(life, [], self.timeline, self.now).exit_status
 
     def _add_jobs(self, collection: Collection, counts: Counts) -> dict[Life, int]:
         """With their threads, unless the sampler has those. Returns each one's number, in order."""

@@ -100,6 +100,7 @@ class Control(Structure):
         ("lost_calls", c_uint64),
         ("speed_readings", c_uint64),
         ("speed_ticks", c_uint64),
+        ("speed_rates", c_uint64),
         ("agent_path", c_char * 1024),
     )
 

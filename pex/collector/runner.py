@@ -11,6 +11,7 @@ from pex.collector.sampling.sampler import Sampler, allow_many_descriptors
 from pex.collector.service import Service
 from pex.collector.session import Session
 from pex.collector.site import dismiss_through
+from pex.collector.speed import SpeedProbe
 from pex.collector.svc.counter import Counter
 from pex.collector.tracing.follower import Follower
 from pex.collector.tracing.orders import areas_bytes
@@ -39,6 +40,7 @@ class Runner:
         self.hold_sites()
         self.service = Service(session, self.watch)
         self.service.listen_to(session.own_site)
+        self.speed_probe = SpeedProbe(session)
         self.sampler = Sampler(session) if session.is_sampled else None
         self.counter = Counter(session) if session.definition.system_calls else None
         self.follower = Follower(session) if session.definition.type == "*TRACE" else None
@@ -51,6 +53,7 @@ class Runner:
     def sample_jobs(self) -> None:
         """Tells the sampler of those that have been found."""
         self.watch.deaths.expect(self.watch.running)
+        self.speed_probe.follow_all(self.watch.running)
         if self.sampler:
             allow_many_descriptors()
             self.sampler.follow_all(self.watch.running)

@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from pex.definition.model import Definition
 from pex.definition.toml import from_toml, to_toml
 from pex.files import atomic_write
 from pex.library import Library, checked_name
+from pex.model.credentials.masking import masked_arguments
 from pex.model.errors import PexError
 
 _TIMELINE_ROOM = 16_384
@@ -91,8 +92,9 @@ class Session:
                 draft = Path(tempfile.mkdtemp(prefix=".", dir=library.sessions))
                 undoing.callback(shutil.rmtree, draft)
                 plan = _prepare(memory, definition, request)
-                with atomic_write(draft / "plan.json", replace=False) as stream:
-                    stream.write(json.dumps(asdict(plan)).encode())
+                stored = replace(plan, request=replace(request, command=masked_arguments(request.command)))
+                with atomic_write(draft / "plan.json", replace=False, mode=0o600) as stream:
+                    stream.write(json.dumps(asdict(stored)).encode())
                 if directory.exists():
                     raise PexError(f"There is already a session {name.upper()}. End it with `pex stop {name.upper()}`.")
                 draft.rename(directory)
@@ -103,6 +105,7 @@ class Session:
             leftovers.note_owner(memory, directory)
         session = cls(library, name)
         session.definition = definition
+        session.plan = plan  # Only this process and its forks know the credentials of the command that they launch.
         return session
 
     def _gone(self) -> SessionGone:

@@ -72,6 +72,8 @@ static bool read_counters(struct thread *thread, struct figures *figures) {
 static void keep_pace(struct thread *thread) {
     if (thread->record->last >= thread->pace_due) {
         pace_update(&thread->pace);
+        const struct thread_record *record = thread->record;
+        pace_report(&thread->pace, record->totals.elapsed - record->totals.wait + record->overhead);
         thread->pace_due = thread->record->last + reading_interval;
     }
 }

@@ -63,7 +63,7 @@ def make_map(
         _gather(SourceFile(path, compiled_md5=md5, built_ns=build.built_ns), source_paths, ignore_mismatch, gathered)
     if has_cobol:
         gathered.missing = [path for path in gathered.missing if not is_generated(path)]
-    with atomic_write(output, replace=replace) as stream:
+    with atomic_write(output, replace=replace, mode=0o600) as stream:
         write_map(stream, real.name, build, gathered.sources)
     return gathered
 
