@@ -7,9 +7,11 @@ from typing import Any
 
 from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine, Origin
+from pex.model.credentials.masking import masked
 from pex.model.errors import PexError
 from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
+from pex.model.speed import Speed
 from pex.model.symbol import Symbol
 from pex.records import diagnosis, invariants, subtypes
 from pex.records.declaration import Subtype
@@ -118,6 +120,7 @@ class _Contents:
             machine=machines[0],
             origins=[Origin(**origin, machine=machines[row]) for row, origin in enumerate(origins, 1)],
             warnings=list(self._tables.columns(subtypes.WARNINGS)["sentence"]),
+            speed=next(iter(self._tables.objects(subtypes.SPEED, Speed)), None),
             jobs=self._tables.objects(subtypes.JOBS, Job),
             threads=self._tables.objects(subtypes.THREADS, Thread),
             symbols=self._tables.objects(subtypes.SYMBOLS, Symbol),
@@ -129,4 +132,4 @@ class _Contents:
             trace=read_trace(self._tables),
         )
         invariants.check(collection)
-        return collection
+        return masked(collection)  # Release 0.1.0 stored credentials.

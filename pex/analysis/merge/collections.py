@@ -20,6 +20,7 @@ from pex.model.calls import NONE, Column
 from pex.model.collection import Collection, Machine
 from pex.model.job import Thread
 from pex.model.native import NativeObject
+from pex.model.speed import Speed
 from pex.model.version import VERSION
 from pex.model.words import first_few
 
@@ -50,6 +51,7 @@ def _described(collections: Sequence[Collection], name: str) -> Collection:
     first = collections[0]
     origins = [origin for each in collections for origin in each.origins_or_self]
     overheads = [each.overhead_removed_ns for each in collections if each.overhead_removed_ns is not None]
+    statuses = [each.command_status for each in collections if each.command_status is not None]
     commands = dict.fromkeys(origin.command for origin in origins)
     return Collection(
         name=name,
@@ -65,6 +67,8 @@ def _described(collections: Sequence[Collection], name: str) -> Collection:
         overhead_removed_ns=sum(overheads) if overheads else None,
         lost=sum(each.lost for each in collections),
         complete=all(each.complete for each in collections),
+        command_status=max(statuses, default=None),
+        speed=Speed.together(each.speed for each in collections) if all(each.speed for each in collections) else None,
     )
 
 
