@@ -102,3 +102,9 @@ def test_a_command_that_failed_and_is_not_among_the_jobs(pex):
         pex("run", definition, "-q", "--name", name, "--", "sh", "-c", script, status=status)
     result = pex("compare", "base", "new", "--metric", "calls", "--fail-over", "10", status=1)
     assert "The new run failed: its command ended with status 3" in result.stderr
+
+
+def test_pool_that_terminates_its_workers_passes_unless_it_lost_calls():
+    jobs = job(), job(2, "worker", parent=0, exit_status=143, signal=15)
+    assert not compare(run(), run(*jobs, complete=False), Query(type="stats"), "calls", Gate(10)).failed
+    assert "is incomplete" in refusal(run(), run(*jobs, complete=False, lost=1), "calls", type="stats")

@@ -28,15 +28,26 @@ def failures(collection: Collection) -> Iterator[str]:
     first_jobs = {job.origin: job for job in reversed(collection.jobs)}
     commands = [job for origin, job in first_jobs.items() if origins[origin].command]
     failed = [job for job in commands if job.exit_status]
-    failed += [job for job in collection.jobs if job.signal or job.abend or job.ended_without_exiting]
+    cut_short = [job for job in collection.jobs if job.signal or job.abend or job.ended_without_exiting]
+    failed += [job for job in cut_short if not _was_dismissed(job)]
     if failed:
         yield f"failed: {_endings(failed)}"
     elif collection.command_status:
         yield f"failed: its command ended with status {collection.command_status}"
     if collection.trace and collection.lost:
         yield f"lost {collection.lost:,} events"
-    elif not collection.complete and not any(job.signal for job in failed):
+    elif not collection.complete and (_lacks_more(collection) or not any(job.signal for job in cut_short)):
         yield "is incomplete"
+
+
+def _was_dismissed(job: Job) -> bool:
+    """As a pool ends its idle workers, and a pipeline its earlier stages."""
+    return job.parent is not None and job.signal in (signal.SIGTERM, signal.SIGPIPE)
+
+
+def _lacks_more(collection: Collection) -> bool:
+    """Whether an incomplete run shows another cause than a job's signal."""
+    return bool(collection.lost or (collection.command and not all(job.ended for job in collection.jobs)))
 
 
 def _of_one(run: Run) -> Iterator[str]:
@@ -51,7 +62,8 @@ def _of_one(run: Run) -> Iterator[str]:
 def _against_base(base: Run, new: Run) -> Iterator[str]:
     before, after = base.collection, new.collection
     sound = {job.name for job in before.jobs} - {job.name for job in before.jobs if job.exit_status}
-    if not any(failures(after)) and (failed := [job for job in after.jobs if job.exit_status and job.name in sound]):
+    failed = [job for job in after.jobs if job.exit_status and job.name in sound and not _was_dismissed(job)]
+    if failed and not any(failures(after)):
         yield f"has jobs that failed, and did not in the base: {_endings(failed)}"
     if new.type == "task":
         if unmeasured := _jobs_with(base, known=True) & _jobs_with(new, known=False):
