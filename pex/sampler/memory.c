@@ -3,26 +3,42 @@
 
 #include <unistd.h>
 
-static struct page {
+struct page {
     uint64_t address, look;
     size_t from, to; /* The part that has been read. */
     char bytes[PAGE];
-} pages[64];
-static uint64_t look;
+};
+
+/* A look is one copy of each page that is wanted. It has a number, and a page with another number is out of date. */
+static struct look {
+    uint64_t number;
+    struct page pages[64];
+} main_look, side_look, *look = &main_look;
 static int file = -1;
 
 void memory_look_at(int descriptor) {
     file = descriptor;
-    look++;
+    look = &main_look;
+    look->number++;
+}
+
+void memory_look_aside(void) {
+    look = &side_look;
+    look->number++;
+}
+
+void memory_look_back(void) {
+    look = &main_look;
 }
 
 static struct page *page_of(uint64_t address) {
-    return &pages[address / PAGE % COUNT_OF(pages)];
+    return &look->pages[address / PAGE % COUNT_OF(look->pages)];
 }
 
 static bool holds(const struct page *page, uint64_t address, size_t size) {
     size_t offset = address % PAGE;
-    return page->look == look && page->address == address - offset && page->from <= offset && offset + size <= page->to;
+    return page->look == look->number && page->address == address - offset && page->from <= offset &&
+           offset + size <= page->to;
 }
 
 static bool load(struct page *page, uint64_t address, size_t size) {
@@ -31,7 +47,7 @@ static bool load(struct page *page, uint64_t address, size_t size) {
     page->address = address - page->from;
     bool is_read = file >= 0 && page->address && address < 1ull << 62 &&
                    pread(file, page->bytes + page->from, size, address) == (ssize_t)size;
-    page->look = is_read ? look : 0;
+    page->look = is_read ? look->number : 0;
     return is_read;
 }
 

@@ -5,6 +5,9 @@
 
 /* Starts a fresh look, through a descriptor of /proc/PID/mem or -1. */
 void memory_look_at(int descriptor);
+/* Starts a fresh look at the same job, and keeps the pages of the first for `memory_look_back`. */
+void memory_look_aside(void);
+void memory_look_back(void);
 /* Says that no more than these bytes are likely to be wanted of their page, which saves copying the rest. */
 void memory_expect(uint64_t address, size_t size);
 bool memory_read(uint64_t address, void *buffer, size_t size);

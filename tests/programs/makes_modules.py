@@ -1,6 +1,5 @@
 """Makes functions, each in a module of its own name, and frees each once it has run."""
 
-import time
 from functools import partial
 
 from work import burn
@@ -8,5 +7,4 @@ from work import burn
 for number in range(1000):
     space = {"__name__": f"made{number}", "burn": partial(burn, 0.002)}
     exec(f"def made{number}(): burn()\nmade{number}()", space)
-    time.sleep(0.003)  # A sampler that was held up can finish reading the function's names.
     space.clear()

@@ -34,13 +34,13 @@ static void decode_lines(struct cursor table, int64_t line, struct code *code) {
     }
 }
 
-static bool read_lines(const struct python *python, uint64_t address, int32_t first_line, struct code *code) {
+static bool read_lines(const struct python *python, uint64_t address, struct code *code) {
     enum { BYTES_AFTER_HEAD = 16 };
     uint64_t object = memory_word(address + python->at.linetable);
     struct section table = {.size = clamp(memory_word(object + python->at.head), 0, LONGEST_TABLE)};
     table.bytes = allocate(table.size);
     bool is_read = memory_read(object + python->at.head + BYTES_AFTER_HEAD, table.bytes, table.size);
-    decode_lines(cursor_at(&table, 0), first_line, code);
+    decode_lines(cursor_at(&table, 0), code->first_line, code);
     free(table.bytes);
     return is_read;
 }
@@ -58,59 +58,119 @@ static void find_returns(const struct python *python, uint64_t address, struct c
     }
 }
 
-/* Those of the frame's function, or 0 if that has been freed or has other code. The frame's own are less sure: one that
- * is being made has those of the one before it, and one that has ended can point to new code at the old address. */
-static uint64_t sure_globals(const struct python *python, uint64_t address, uint64_t frame) {
-    enum { CODE_AFTER_GLOBALS = 32 };
+/* Tells a code object from a later one at its address. 0 if there is none there. */
+static uint64_t fingerprint_of(const struct python *python, uint64_t address) {
+    enum { VERSION_AFTER_LINE = 24 }; /* From 3.12 on, co_version is a serial number. */
     const struct python_layout *at = &python->at;
-    uint64_t globals = (memory_word(frame + at->funcobj) & ~REFERENCE_TAGS) + at->head;
-    return memory_word(globals + CODE_AFTER_GLOBALS) == address ? memory_word(globals) : 0;
-}
-
-static bool read_names(const struct python *python, uint32_t job, uint64_t address, uint64_t globals, int32_t line,
-                       struct code *code) {
-    char file[3 * NAME_SIZE];
-    if (!object_text(python, memory_word(address + python->at.filename), file, NAME_SIZE))
-        return false;
-    char *module = strchr(file, 0) + 1;
-    object_text(python, object_item(python, globals, "__name__"), module, NAME_SIZE);
-    char *name = strchr(module, 0) + 1;
-    if (!object_text(python, memory_word(address + python->at.qualname), name, NAME_SIZE))
-        return false;
-    if (!strcmp(module, "threading") && !strcmp(name, "Thread._bootstrap"))
-        code->role = THREAD_START;
-    else if (!strcmp(file, "__init__") && !strcmp(name, "__init__"))
-        code->role = SHIM_CODE;
-    struct unit_entry entry = {.kind = PYTHON_UNIT, .line = line, .descriptor = -1, .job = job};
-    code->unit = store_unit(entry, file, strchr(name, 0) + 1 - file);
-    return true;
-}
-
-struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame) {
-    const struct python_layout *at = &python->at;
-    struct code *known = map_get(&python->codes, address);
     memory_expect(address, at->bytecode);
     uint64_t length = memory_word(address + at->head);
     if (!object_has_type(python, address, python->code_type) || !length || length > LONGEST_CODE)
+        return 0;
+    uint64_t hash = mix(length, memory_number(address + at->firstlineno, 4));
+    hash = mix(hash, memory_number(address + at->firstlineno + VERSION_AFTER_LINE, 4));
+    hash = mix(mix(hash, memory_word(address + at->linetable)), memory_word(address + at->filename));
+    return mix(hash, memory_word(address + at->qualname)) | 1;
+}
+
+/* The function's globals. 0 if it has been freed or has other code, or if its module is being cleared. */
+static uint64_t globals_of(const struct python *python, uint64_t function, uint64_t address) {
+    enum { CODE_AFTER_GLOBALS = 32 };
+    uint64_t member = function + python->at.head;
+    uint64_t globals = memory_word(member + CODE_AFTER_GLOBALS) == address ? memory_word(member) : 0;
+    return globals && memory_word(globals + python->at.head) ? globals : 0;
+}
+
+/* Where a frame's code and its module's name are found. */
+struct code_source {
+    uint64_t address, fingerprint, function;
+    uint64_t frame_globals; /* A frame that is being made, or has ended, can have those of other code. */
+};
+
+struct names {
+    bool is_confirmed; /* A live function had the code, and gave the module. */
+    size_t size;
+    char texts[3 * NAME_SIZE]; /* The file, the module and the qualified name, each with its NUL. */
+};
+
+/* From a fresh look. False if the code is gone. */
+static bool read_names(const struct python *python, const struct code_source *source, struct names *names) {
+    memory_look_aside();
+    uint64_t globals = globals_of(python, source->function, source->address);
+    names->is_confirmed = globals;
+    if (fingerprint_of(python, source->address) != source->fingerprint ||
+        !object_text(python, memory_word(source->address + python->at.filename), names->texts, NAME_SIZE))
+        return false;
+    char *module = strchr(names->texts, 0) + 1;
+    object_text(python, object_item(python, globals ?: source->frame_globals, "__name__"), module, NAME_SIZE);
+    char *name = strchr(module, 0) + 1;
+    bool has_name = object_text(python, memory_word(source->address + python->at.qualname), name, NAME_SIZE);
+    names->size = strchr(name, 0) + 1 - names->texts;
+    return has_name;
+}
+
+static uint64_t digest_of(const struct names *names) {
+    uint64_t hash = names->is_confirmed;
+    for (size_t at = 0; at < names->size; at++)
+        hash = mix(hash, names->texts[at]);
+    return hash;
+}
+
+static enum code_role role_of(const struct names *names) {
+    const char *file = names->texts, *module = strchr(file, 0) + 1, *name = strchr(module, 0) + 1;
+    if (!strcmp(module, "threading") && !strcmp(name, "Thread._bootstrap"))
+        return THREAD_START;
+    return !strcmp(file, "__init__") && !strcmp(name, "__init__") ? SHIM_CODE : ORDINARY_CODE;
+}
+
+/* The job can free the code and its module between any two reads, and make others in their place. So the names are
+ * read twice, each time after a check that the code is still there, and must be the same. */
+static struct code *read_code(const struct python *python, const struct code_source *source, struct names *names) {
+    const struct python_layout *at = &python->at;
+    uint64_t line = source->address + at->firstlineno;
+    if (!read_names(python, source, names))
         return NULL;
-    int32_t first_line = memory_number(address + at->firstlineno, 4);
-    uint64_t fingerprint = mix(mix(length, first_line), memory_word(address + at->linetable));
-    fingerprint = mix(mix(fingerprint, memory_word(address + at->filename)), memory_word(address + at->qualname));
-    bool is_known = known && known->fingerprint == fingerprint;
-    uint64_t globals = is_known && known->is_confirmed ? 0 : sure_globals(python, address, frame);
-    if (is_known && !globals)
-        return known;
+    uint64_t length = clamp(memory_word(source->address + at->head), 0, LONGEST_CODE);
     /* The counts of its stack's slots and of its variables lie on either side of the line. */
-    uint64_t slots = memory_number(address + at->firstlineno - 4, 4) + memory_number(address + at->firstlineno + 4, 4);
+    uint64_t slots = memory_number(line - 4, 4) + memory_number(line + 4, 4);
     struct code *code = allocate(sizeof *code + length * sizeof *code->instructions);
-    *code = (struct code){.fingerprint = fingerprint, .frame_size = at->localsplus + 8 * slots, .length = length};
-    code->is_confirmed = globals;
-    if (!read_lines(python, address, first_line, code) ||
-        !read_names(python, job, address, globals ?: memory_word(frame + at->globals), first_line, code)) {
-        free(code);
+    *code = (struct code){.fingerprint = source->fingerprint,
+                          .names_digest = digest_of(names),
+                          .frame_globals = source->frame_globals,
+                          .first_line = memory_number(line, 4),
+                          .role = role_of(names),
+                          .frame_size = at->localsplus + 8 * slots,
+                          .length = length};
+    find_returns(python, source->address, code);
+    if (read_lines(python, source->address, code) && read_names(python, source, names) &&
+        digest_of(names) == code->names_digest)
+        return code;
+    free(code);
+    return NULL;
+}
+
+struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame) {
+    struct code_source source = {.address = address, .fingerprint = fingerprint_of(python, address)};
+    if (!source.fingerprint)
         return NULL;
-    }
-    find_returns(python, address, code);
-    free(known);
+    struct code *old = map_get(&python->codes, address);
+    bool is_known = old && old->fingerprint == source.fingerprint;
+    if (is_known && old->trust == CONFIRMED_MODULE)
+        return old;
+    source.function = memory_word(frame + python->at.funcobj) & ~REFERENCE_TAGS;
+    source.frame_globals = memory_word(frame + python->at.globals);
+    if (is_known && old->trust == REPEATED_MODULE && old->frame_globals == source.frame_globals &&
+        !globals_of(python, source.function, address))
+        return old;
+    struct names names;
+    struct code *code = read_code(python, &source, &names);
+    memory_look_back();
+    if (!code)
+        return NULL;
+    code->trust = names.is_confirmed || code->role == SHIM_CODE         ? CONFIRMED_MODULE
+                  : is_known && old->names_digest == code->names_digest ? REPEATED_MODULE
+                                                                        : GUESSED_MODULE;
+    struct unit_entry entry = {.kind = PYTHON_UNIT, .line = code->first_line, .descriptor = -1, .job = job};
+    code->unit = code->trust == GUESSED_MODULE ? UNSEEN_UNIT : store_unit(entry, names.texts, names.size);
+    free(old);
     return *map_at(&python->codes, address) = code;
 }

@@ -11,12 +11,21 @@ enum code_role {
     SHIM_CODE,    /* The interpreter's own, which tracebacks leave out. */
 };
 
+/* How sure the name of a code object's module is. */
+enum code_trust {
+    GUESSED_MODULE,   /* It is from the globals of a frame that may have ended. The code has no unit yet. */
+    REPEATED_MODULE,  /* A second reading has made the same guess. */
+    CONFIRMED_MODULE, /* It is from a live function that had the code. */
+};
+
 struct code {
     uint64_t fingerprint; /* Tells it from a later one at the same address. */
     uint64_t reading;     /* The number of the last one that checked it. */
+    uint64_t names_digest, frame_globals;
     uint32_t unit;
+    int32_t first_line;
     enum code_role role;
-    bool is_confirmed;   /* A frame's function has had it. Till then its module may be wrong. */
+    enum code_trust trust;
     uint64_t frame_size; /* In bytes. */
     uint64_t length;     /* In code units. */
     struct instruction {

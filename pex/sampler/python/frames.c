@@ -29,7 +29,8 @@ static bool identify(const struct reader *reader, struct frame *frame) {
     frame->role = code->role;
     frame->step = (struct step){code->unit, instruction.line};
     frame->has_returned = instruction.returns;
-    frame->is_doubtful = !code->is_confirmed && code->role != SHIM_CODE;
+    frame->is_doubtful = code->trust != CONFIRMED_MODULE;
+    frame->is_unnamed = code->trust == GUESSED_MODULE || (code->trust == REPEATED_MODULE && instruction.returns);
     return true;
 }
 

@@ -25,6 +25,7 @@ struct frame {
     struct step step;
     bool has_returned;
     bool is_doubtful;     /* It may have ended, and other code have taken the address of its own. */
+    bool is_unnamed;      /* Its code's names are not sure enough to count a sample for. */
     bool may_have_raised; /* Before 3.14, a frame that an exception has ended looks like one that is making a call. */
     bool is_entry;        /* In 3.11: C called it. */
     uint64_t first_local;

@@ -12,6 +12,7 @@ enum { TRIES = 4, MOST_IN_CHUNK = 512 };
 static struct python_stack stack;
 static struct reader reader;
 static struct python_thread *owner;
+static bool has_unnamed_frame;
 static uint64_t c_frame; /* In 3.11, the next of the evaluators' own structures on the C stack. */
 
 static void add(const struct frame *frame) {
@@ -21,6 +22,7 @@ static void add(const struct frame *frame) {
         last->entered_at = frame->address;
     if (frame->kind == ENTRY_FRAME || frame->role == SHIM_CODE || (stack.is_cut = stack.depth == MOST_FRAMES))
         return;
+    has_unnamed_frame |= frame->is_unnamed;
     if (!last)
         owner->position = frame->instruction;
     if (frame->role == THREAD_START)
@@ -134,16 +136,18 @@ const struct python_stack *python_stack(struct python *python, uint32_t job, int
     enum { LONGEST_GAP_BETWEEN_SEARCHES = 64 };
     /* A thread of a native library never has a state, and looking for one takes a walk over all threads. */
     bool may_search = thread->misses < LONGEST_GAP_BETWEEN_SEARCHES || !(thread->misses % LONGEST_GAP_BETWEEN_SEARCHES);
-    reader = (struct reader){python, job, .reading = reader.reading + 1};
+    reader = (struct reader){python, job, .reading = reader.reading};
     owner = thread;
     thread->self = 0;
     stack.has_moved = stack.is_unsure = false;
     stack.result = TORN_STACK;
     for (int try = 0; try < TRIES && stack.result == TORN_STACK; try++) {
         memory_look_at(memory);
+        reader.reading++;
         stack.depth = 0;
+        has_unnamed_frame = false;
         reader.top = python_top_frame(python, own_tid, &thread->state, may_search);
-        if (!reader.top || read_stack(memory, own_tid))
+        if (!reader.top || (read_stack(memory, own_tid) && !has_unnamed_frame))
             stack.result = stack.depth ? READ_STACK : NO_FRAMES;
     }
     thread->misses = stack.result == NO_FRAMES ? thread->misses + 1 : 0;
