@@ -9,7 +9,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "perf/processors.h"
+
+enum {
+    SMALLEST_RING = 64 << 10,
+    MODEST_RING = 256 << 10, /* Only a lack of locked memory makes a ring smaller, and not the plan's total. */
+    SAMPLERS_SHARE = 2 << 20,
+};
+
 int processor_count;
+static bool *is_online;
 struct ring *rings;
 static int ring_count;
 static struct ring_plan plan;
@@ -27,53 +36,98 @@ bool rings_connect(int event, int ring) {
     return !ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, owners[ring].fd);
 }
 
-/* A ring belongs to an idle event of our own, so that it outlives any job. */
-static int open_ring(int index) {
+/* A ring belongs to an idle event of our own, so that it outlives any job. Returns 0, or the error's number. */
+static int map_ring(struct ring *ring, int *owner, int processor, size_t size) {
     struct perf_event_attr idle = {.type = PERF_TYPE_SOFTWARE,
                                    .config = PERF_COUNT_SW_DUMMY,
                                    .disabled = 1,
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1,
-                                   .watermark = 1};
-    for (size_t size = plan.sizes[index % plan.each]; size >= plan.smallest; size /= 2) {
-        idle.wakeup_watermark = size / 16;
-        if ((owners[index].fd = rings_open_event(idle, 0, index / plan.each)) < 0)
-            return errno == ENODEV ? 0 : errno;
-        void *pages = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, owners[index].fd, 0);
-        if (pages != MAP_FAILED) {
-            rings[index] = (struct ring){.page = pages, .size = size, .joined = allocate(UINT16_MAX)};
-            return 0;
-        }
-        close_file(&owners[index].fd);
-    }
-    return ENOMEM;
+                                   .watermark = 1,
+                                   .wakeup_watermark = size / 16};
+    if ((*owner = rings_open_event(idle, 0, processor)) < 0)
+        return errno == ENODEV ? 0 : errno;
+    void *pages = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, *owner, 0);
+    if (pages == MAP_FAILED)
+        return ENOMEM;
+    *ring = (struct ring){.page = pages, .size = size};
+    return 0;
 }
 
+static void unmap_ring(struct ring *ring, int *owner) {
+    if (ring->page)
+        munmap(ring->page, PAGE + ring->size);
+    free(ring->joined);
+    *ring = (struct ring){0};
+    close_file(owner);
+}
+
+static void unmap_rings(void) {
+    for (int index = 0; index < ring_count; index++)
+        unmap_ring(&rings[index], &owners[index].fd);
+}
+
+/* Of the ring at that index, where none may be larger than `limit`. */
+static size_t size_of(int index, size_t limit) {
+    return is_online[index / plan.each] ? clamp(plan.sizes[index % plan.each], 0, limit) : 0;
+}
+
+static size_t total_size(size_t limit) {
+    size_t total = 0;
+    for (int index = 0; index < ring_count; index++)
+        total += size_of(index, limit);
+    return total;
+}
+
+static int map_rings(size_t limit) {
+    int error = 0;
+    for (int index = 0; index < ring_count && !error; index++)
+        if (size_of(index, limit))
+            error = map_ring(&rings[index], &owners[index].fd, index / plan.each, size_of(index, limit));
+    return error;
+}
+
+/* Whether the sampler's rings, which come later out of the same budget, still have room. */
+static bool leaves_room(void) {
+    struct ring spare = {0};
+    int owner;
+    int error = map_ring(&spare, &owner, -1, SAMPLERS_SHARE);
+    unmap_ring(&spare, &owner);
+    return !error;
+}
+
+/* The locked memory that the kernel allows depends on a capability, two limits and the user's other processes, so it is
+ * found by trial. All rings are halved together until all fit. */
 int rings_open(struct ring_plan wish) {
     plan = wish;
-    processor_count = sysconf(_SC_NPROCESSORS_CONF);
+    is_online = processors_online(&processor_count);
     ring_count = plan.each * processor_count;
     rings = allocate(ring_count * sizeof *rings);
     owners = allocate(ring_count * sizeof *owners);
-    int error = 0;
-    for (int index = 0; index < ring_count; index++) {
+    for (int index = 0; index < ring_count; index++)
         owners[index] = (struct pollfd){.fd = -1, .events = POLLIN};
-        error = error ?: open_ring(index);
+    int error = ENOMEM;
+    for (size_t limit = plan.sizes[0]; error == ENOMEM && limit >= SMALLEST_RING; limit /= 2) {
+        if (limit > MODEST_RING && total_size(limit) > plan.total)
+            continue;
+        unmap_rings();
+        error = map_rings(limit);
+        if (!error && limit > SMALLEST_RING && total_size(limit) > SAMPLERS_SHARE && !leaves_room())
+            error = ENOMEM;
     }
+    for (struct ring *ring = rings; ring < rings + ring_count; ring++)
+        ring->joined = ring->page ? allocate(UINT16_MAX) : NULL;
     return error;
 }
 
 void rings_close(void) {
-    for (int index = 0; index < ring_count; index++) {
-        if (rings[index].page)
-            munmap(rings[index].page, PAGE + rings[index].size);
-        free(rings[index].joined);
-        close_file(&owners[index].fd);
-    }
+    unmap_rings();
     free(rings);
     free(owners);
+    free(is_online);
     rings = NULL;
     owners = NULL;
+    is_online = NULL;
     processor_count = ring_count = 0;
 }
 
@@ -102,7 +156,7 @@ static struct stamp stamp_of(const struct perf_event_header *record) {
 }
 
 static bool look_at_next(struct ring *ring, uint64_t until_ns) {
-    if (ring->tail - ring->released > plan.release_step)
+    if (ring->tail - ring->released > (uint64_t)clamp(plan.release_step, 0, ring->size / 4))
         make_room(ring);
     if (ring->tail == ring->head)
         return false;

@@ -33,14 +33,15 @@ struct ring {
 };
 
 struct ring_plan {
-    int each;                  /* Rings for each processor. */
-    size_t sizes[3], smallest; /* Locked memory may be scarce, so a size is halved until it fits. */
-    size_t release_step;       /* So much is read before the kernel is given the room back. */
+    int each;            /* Rings for each processor. */
+    size_t sizes[3];     /* Powers of two, the largest first. They are halved where locked memory is scarce. */
+    size_t total;        /* What all processors' rings should stay within, however much there is. */
+    size_t release_step; /* So much is read before the kernel is given the room back. */
     int longest_wait_ms;
 };
 
-SHARED int processor_count;
-SHARED struct ring *rings; /* Processor by processor. */
+SHARED int processor_count; /* One more than the highest number of an online processor. */
+SHARED struct ring *rings;  /* Processor by processor. */
 
 /* Returns 0, or the error's number. Close them in either case. */
 int rings_open(struct ring_plan plan);

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { LARGEST_RING = 32 << 20, SMALLEST_RING = 256 << 10, ALL_RINGS = 256 << 20, LONGEST_WAIT_MS = 20 };
+enum { LARGEST_RING = 32 << 20, SMALL_RING = 256 << 10, ALL_RINGS = 288 << 20, LONGEST_WAIT_MS = 20 };
 enum { LONGEST_RECORD = 2 * PAGE };
 
 /* The calls that usage.c knows, and changes to the thread's own resident memory. */
@@ -21,15 +21,12 @@ static int *followers;
 static size_t follower_count;
 
 int events_open(void) {
-    size_t size = LARGEST_RING;
-    while (size * 2 * sysconf(_SC_NPROCESSORS_CONF) > ALL_RINGS && size > 4 * SMALLEST_RING)
-        size /= 2;
-    int error =
-        rings_open((struct ring_plan){.each = RINGS_EACH,
-                                      .sizes = {[MAIN_RING] = size, [LONG_RING] = size, [FINAL_RING] = SMALLEST_RING},
-                                      .smallest = SMALLEST_RING,
-                                      .release_step = SMALLEST_RING / 4,
-                                      .longest_wait_ms = LONGEST_WAIT_MS});
+    int error = rings_open(
+        (struct ring_plan){.each = RINGS_EACH,
+                           .sizes = {[MAIN_RING] = LARGEST_RING, [LONG_RING] = LARGEST_RING, [FINAL_RING] = SMALL_RING},
+                           .total = ALL_RINGS,
+                           .release_step = SMALL_RING / 4,
+                           .longest_wait_ms = LONGEST_WAIT_MS});
     online_count = 0;
     for (int processor = 0; processor < processor_count; processor++)
         online_count += rings[RINGS_EACH * processor + FINAL_RING].page != NULL;
