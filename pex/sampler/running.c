@@ -118,7 +118,7 @@ static void settle(struct thread *thread, bool is_in_kernel_now) {
     int64_t slack = has_timer ? TIMER_LAG_NS + store->interval_ns : 0;
     int64_t due = thread->unsampled_ns - slack;
     uint32_t missing = whole_intervals(&due, INT32_MAX);
-    thread->unsampled_ns = clamp(due + slack, -LAG_NS - store->interval_ns, INT64_MAX);
+    thread->unsampled_ns = clamp(due + slack, -schedule_lag_ns - store->interval_ns, INT64_MAX);
     if (thread->events.has_overflowed) {
         thread->entry->lost_ns += missing * store->interval_ns;
     } else if (missing) {
@@ -160,7 +160,7 @@ void running_tick(struct thread *thread, uint32_t ticks, bool had_sample) {
     bool is_leased = store_time() < thread->extension_ns + EXTENSION_LEASE * store->interval_ns;
     if (thread->source == FROM_BOTH && is_leased) {
         /* What is missing is made up at a tick that is likely to be in the kernel too. */
-        if (!had_sample || thread->unsampled_ns > LAG_NS + 8 * (int64_t)store->interval_ns ||
+        if (!had_sample || thread->unsampled_ns > schedule_lag_ns + 8 * (int64_t)store->interval_ns ||
             thread->events.has_overflowed)
             settle(thread, true);
     } else if (job_has_python(thread->job) && poll_python(thread, ticks)) {

@@ -118,6 +118,7 @@ EXPORTED int pex_sampler_start(const char *path, const char *timer_site, const c
         return error;
     }
     store->remarks |= events_prepare();
+    threads_prepare();
     timers_expect_in(timer_site);
     is_dismissed = false;
     error = pipe2(orders, O_CLOEXEC | O_NONBLOCK) ? errno : start_thread(&sampler, "pex sampler", sample);

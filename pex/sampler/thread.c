@@ -2,10 +2,25 @@
 #include "thread.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "python/objects.h"
 
 size_t thread_count;
+int64_t schedule_lag_ns;
+static bool has_schedstat;
+
+static int64_t clock_tick_ns(void) {
+    return 1000 * MILLISECOND / sysconf(_SC_CLK_TCK);
+}
+
+void threads_prepare(void) {
+    enum { LAG_NS = 12 * MILLISECOND }; /* One of the kernel's ticks at the slowest rate, and a margin. */
+    char text[80];
+    read_once(open_file("/proc/self/schedstat"), text, sizeof text);
+    has_schedstat = strpbrk(text, "123456789");
+    schedule_lag_ns = LAG_NS + (has_schedstat ? 0 : 2 * clock_tick_ns()); /* Both times in stat are rounded down. */
+}
 
 struct thread *thread_with_tid(struct job *job, pid_t tid) {
     struct thread *thread = job->threads;
@@ -79,8 +94,31 @@ static size_t read_own(const struct thread *thread, int *file, const char *name,
     return length;
 }
 
+/* The stat file has no time on the run queue. That is the time for which the thread was found runnable, less its CPU
+ * time. As in schedstat, it grows only when the thread has run. */
+static bool schedule_from_stat(struct thread *thread, struct schedule *now) {
+    const struct schedule *before = &thread->schedule;
+    char text[1024], state = 0;
+    uint64_t user = 0, system = 0;
+    read_own(thread, &thread->schedule_file, "stat", text, sizeof text);
+    const char *rest = strrchr(text, ')') ?: "";
+    bool is_there = sscanf(rest, ") %c %*d %*d %*d %*d %*d %*u %*u %*u %*u %*u %lu %lu", &state, &user, &system) == 3;
+    *now = (struct schedule){.cpu_ns = (user + system) * clock_tick_ns(), .read_ns = store_time()};
+    now->queued_ns = before->queued_ns;
+    if (!thread->has_schedule || !before->read_ns)
+        now->runnable_ns = now->cpu_ns + now->queued_ns;
+    else
+        now->runnable_ns = before->runnable_ns + (state == 'R' ? now->read_ns - before->read_ns : 0);
+    if (now->cpu_ns > before->cpu_ns)
+        now->queued_ns = clamp(now->runnable_ns - now->cpu_ns - clock_tick_ns() / 2, before->queued_ns, INT64_MAX);
+    return is_there;
+}
+
 bool thread_schedule(struct thread *thread, struct schedule *schedule) {
+    if (!has_schedstat)
+        return schedule_from_stat(thread, schedule);
     char text[80], *at = text;
+    *schedule = (struct schedule){0};
     bool is_there = read_own(thread, &thread->schedule_file, "schedstat", text, sizeof text);
     schedule->cpu_ns = strtoull(at, &at, 10);
     schedule->queued_ns = strtoull(at, &at, 10);

@@ -15,11 +15,10 @@ enum source {
     FROM_BOTH,      /* It uses extensions: each snapshot wakes the sampler, which then reads Python's stack. */
 };
 
-/* How far the kernel's account of CPU time can lag, which is one of its ticks at the slowest rate, and a margin. */
-enum { LAG_NS = 12 * MILLISECOND };
-
 struct schedule {
-    uint64_t cpu_ns, queued_ns, turns;
+    uint64_t cpu_ns, queued_ns;
+    uint64_t turns;                /* On a processor. 0 where the kernel has no schedstat. */
+    uint64_t runnable_ns, read_ns; /* Only where it has none: for estimating `queued_ns`. */
 };
 
 struct thread {
@@ -60,6 +59,11 @@ struct thread {
 };
 
 SHARED size_t thread_count;
+/* How far the kernel's account of a thread's CPU time can lag. */
+SHARED int64_t schedule_lag_ns;
+
+/* Learns whether the kernel has schedstat. gVisor and kernels without CONFIG_SCHED_INFO have none, or one of zeros. */
+void threads_prepare(void);
 
 struct thread *thread_with_tid(struct job *job, pid_t tid);
 void thread_add(struct job *job, pid_t tid, const struct process_facts *facts, bool is_new);

@@ -82,7 +82,7 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     thread->looked_ns = store_time();
     bool is_there = thread_schedule(thread, &now);
     /* More than it can have used: another thread has taken its id, in an exec that is not over yet. */
-    if (!thread->is_new && now.cpu_ns > thread->schedule.cpu_ns + store_time() - previous_ns + LAG_NS)
+    if (!thread->is_new && now.cpu_ns > thread->schedule.cpu_ns + store_time() - previous_ns + schedule_lag_ns)
         thread->has_schedule = false;
     bool had_sample = running_drain(thread) || thread->was_woken;
     thread->was_woken = false;

@@ -5,11 +5,19 @@ import sys
 
 import pytest
 
+from pex.collector.sampling.sampler import has_events
 from tests.command import PROGRAMS
-from tests.profile.toil import Samples
+from tests.profile import native
+from tests.profile.toil import BURN, Samples, run
 from tests.pythons import supported_pythons
+from tests.sanitized import unless_sanitized
 
 ONE_OF_EACH_TEXT_LAYOUT = list({(each.minor == 11, each.free_threaded): each for each in supported_pythons()}.values())
+PRELOADS = unless_sanitized("the runtime must be the first preloaded library")
+
+
+def preloading(built, source):
+    return {"LD_PRELOAD": str(built(native.PROGRAMS / source, "gcc -O2", "-shared", "-fPIC"))}
 
 
 @pytest.fixture
@@ -28,11 +36,30 @@ def test_threads_sleep_while_one_computes(pex, stacks, sleepers):
     assert min(waits[f"idle {number}"] for number in range(sleepers)) > 100
 
 
-def test_code_at_the_address_of_freed_code_has_its_own_module(pex, stacks):
-    rows = pex.collect(sys.executable, "-S", PROGRAMS / "makes_modules.py", definition=stacks).rows()
+@PRELOADS
+def test_code_at_the_address_of_freed_code_has_its_own_module(pex, stacks, built):
+    env = preloading(built, "slow_reads.c")
+    rows = pex.collect(sys.executable, "-S", PROGRAMS / "makes_modules.py", definition=stacks, env=env).rows()
     named = {(row["procedure"], row["module"]) for row in rows if row["procedure"].startswith("made")}
     assert len(named) > 100
-    assert sum(procedure != module for procedure, module in named) <= 1  # One may be freed as it is being read.
+    assert {(procedure, module) for procedure, module in named if procedure != module} == set()
+
+
+def test_a_frame_whose_function_was_given_other_code_keeps_its_names(pex, stacks):
+    program = "import time\ndef swapped():\n    swapped.__code__ = (lambda: 0).__code__\n    time.sleep(0.2)\nswapped()"
+    row = pex.collect(sys.executable, "-Sc", program, definition=stacks)["swapped"]
+    assert row["module"] == "__main__" and row["wait_samples"] > 100
+
+
+@PRELOADS
+@pytest.mark.parametrize("language", ["python", "native"])
+def test_threads_are_sampled_without_schedstat(pex, built, toiler, language):
+    if language == "native" and not has_events():
+        pytest.skip("needs perf events")
+    program = f"{BURN}\nimport threading\nthreading.Thread(target=burn).start()"
+    command = [sys.executable, "-Sc", program] if language == "python" else [toiler, "first:200"]
+    samples = run(pex, *command, env=preloading(built, "no_schedstat.c"))
+    samples.assert_burned(**{"burn" if language == "python" else "first": 200})
 
 
 def test_recursion_200_000_deep_is_cut_and_labelled(pex, stacks):
