@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,14 +26,36 @@ def checked_name(name: str) -> str:
     return name.upper()
 
 
+def _default_root() -> Path:
+    with suppress(RuntimeError):  # Older versions of platformdirs leave the ~ in the path instead.
+        if (root := user_data_path("pexplore")).parts[0] != "~":
+            return root
+    return _temporary_root()
+
+
+def _temporary_root() -> Path:
+    """For a user with no HOME and no passwd entry. It is made at once, so that nobody else can take the name later."""
+    root = Path(os.environ.get("TMPDIR") or "/tmp", f"pexplore-{os.geteuid()}")
+    with suppress(OSError):  # A command that only reads needs none, and `Library.create` tells the others.
+        root.mkdir(mode=0o700, exist_ok=True)
+    with suppress(OSError):
+        facts = root.lstat()
+        if not stat.S_ISDIR(facts.st_mode) or facts.st_uid != os.geteuid() or facts.st_mode & 0o022:
+            raise PexError(
+                f"User {os.geteuid()} has no home directory, and {root} is not theirs alone to keep the library in. "
+                "Set HOME, or name a directory with PEXPLORE_LIBRARY."
+            )
+    return root
+
+
 @dataclass(frozen=True)
 class Library:
     root: Path
 
     @classmethod
     def locate(cls, directory: str | os.PathLike[str] | None = None) -> "Library":
-        """The given directory, else PEXPLORE_LIBRARY, else the user's data directory. Nothing is created."""
-        return cls(Path(directory or os.environ.get("PEXPLORE_LIBRARY") or user_data_path("pexplore")).absolute())
+        """The given directory, else PEXPLORE_LIBRARY, else the user's data directory."""
+        return cls(Path(directory or os.environ.get("PEXPLORE_LIBRARY") or _default_root()).absolute())
 
     @property
     def definitions(self) -> Path:
