@@ -9,6 +9,7 @@ from typing import Any
 from pex.analysis.query import Query
 from pex.analysis.reports import event_rows, flat_rows, tree_rows
 from pex.analysis.trace.times import nanoseconds
+from pex.analysis.unattributed import collection_warnings
 from pex.collector.block import Block
 from pex.collector.layout import AttachOutcome
 from pex.collector.session import Request
@@ -34,12 +35,12 @@ class Collection:
 
     @property
     def info(self) -> dict[str, Any]:
-        """The `collection` object of the JSON report: name, type, elapsed_us, complete and so on."""
+        """The `collection` object of the JSON report: name, type, elapsed_us, unattributed_cpu_us and so on."""
         return describe(self._data)
 
     @property
     def warnings(self) -> list[str]:
-        return list(self._data.warnings)
+        return collection_warnings(self._data)
 
     def flat(self) -> list[Row]:
         """One row for each procedure, with most time or samples of its own first."""

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import chdir
+from contextlib import chdir, suppress
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from click.testing import CliRunner
 
 from pex.cli.main import pex as commands
 from pex.model.errors import PexError
+from pex.records.reader import read_collection
+from tests.books import assert_balanced
 from tests.outcome import Outcome
 
 PEX = str(Path(sys.executable).with_name("pex"))
@@ -33,7 +35,12 @@ class Pex:
         self.cwd.mkdir()
         self.library = folder / "library"
         self.env = {**os.environ, "PEXPLORE_LIBRARY": str(self.library), "COLUMNS": "120"}
+        self.may_lose_cpu = False
+        """Set it if the test's program is meant to compute where nothing counts it."""
+        self.has_true_figures = True
+        """Clear it if the test makes figures up, or lets a job overwrite them."""
         self._numbers = count()
+        self._balanced = set()
 
     def plainly(self, *command, env=None, **options):
         """Runs any command where pex would be run."""
@@ -74,6 +81,7 @@ class Pex:
         return json.loads(self.in_process("show", definition, "--format", "json"))
 
     def outcome(self, collection):
+        self.check_books()
         return Outcome(self, collection)
 
     def define(self, **keys):
@@ -84,7 +92,20 @@ class Pex:
 
     def collect(self, *command, definition="CALLTREE", **options):
         path = self.cwd.parent / f"run{next(self._numbers)}.pex"
-        return Outcome(self, path, self("run", definition, "--quiet", "--output", path, "--", *command, **options))
+        process = self("run", definition, "--quiet", "--output", path, "--", *command, **options)
+        self.check_books()
+        return Outcome(self, path, process)
+
+    def check_books(self):
+        """Of each collection that has been made on this machine since the last check, however the test made it."""
+        for path in {*self.cwd.parent.glob("*.pex"), *self.cwd.glob("*.pex"), *self.library.glob("collections/*.pex")}:
+            if not path.is_file() or (version := (path, path.stat().st_mtime_ns)) in self._balanced:
+                continue
+            self._balanced.add(version)
+            with suppress(PexError):  # Some tests damage a file, or make one that is no collection.
+                made = read_collection(path)
+                if self.has_true_figures and made.machine.host == os.uname().nodename and not made.origins:
+                    assert_balanced(made, may_lose_cpu=self.may_lose_cpu)
 
     def unnoticed(self, *command, definition="CALLTREE", status=0, **options):
         """Collects, and checks that the output, the errors and the status are as they are without pex."""

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.running", "tests.users"]
 pytest.register_assert_rewrite(
-    "tests.attach.job", "tests.command", "tests.damage", "tests.layouts", "tests.outcome", "tests.puppet"
+    "tests.attach.job", "tests.books", "tests.command", "tests.damage", "tests.layouts", "tests.outcome", "tests.puppet"
 )
 
 from tests.command import PROGRAMS, Pex  # noqa: E402
@@ -30,6 +30,7 @@ def pex(tmp_path):
     runner = Pex(tmp_path)
     yield runner
     runner.clean_up()
+    runner.check_books()
 
 
 @pytest.fixture

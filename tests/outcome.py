@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+from tests.books import other_warnings
+
 COUNTS = ("sync_io", "async_io", "read_bytes", "write_bytes", "disk_bytes", "faults")
 METRICS = ("elapsed_us", "cpu_us", "wait_us", *COUNTS)
 
@@ -23,7 +25,7 @@ class Outcome:
 
     @property
     def warnings(self):
-        return "\n".join(self._flat_report["warnings"])
+        return other_warnings(self._flat_report["warnings"])
 
     @property
     def flat(self):

@@ -25,7 +25,10 @@ def public(pex):
     pex.env |= {"PEXPLORE_LIBRARY": str(pex.library), "PEXPLORE_DATA_AREAS": str(folder)}
     yield folder
     pex.clean_up()
-    subprocess.run(["rm", "-rf", folder], check=True)
+    try:
+        pex.check_books()
+    finally:
+        subprocess.run(["rm", "-rf", folder], check=True)
 
 
 def pex_as_nobody(pex, *arguments):

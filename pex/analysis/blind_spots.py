@@ -1,12 +1,11 @@
 """Where a call that --forbid asks about could have been made without being counted."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import numpy as np
-import tomli
 
 from pex.analysis.matching import select
+from pex.analysis.narrowing import narrowing_keys
 from pex.analysis.native_names import short_name, stripped_programs
 from pex.analysis.skipped import skipped_symbols
 from pex.model.collection import Collection
@@ -15,7 +14,6 @@ from pex.model.symbol import SymbolKind
 from pex.model.words import first_few
 
 _MOST_NAMED = 5
-_NARROWING_KEYS = ("job", "task", "pgm", "trigger")
 
 
 def gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
@@ -33,7 +31,7 @@ def gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
         yield "Some procedures went unnamed for lack of room, and were not checked. Raise maxstg."
     if collection.lost and not collection.trace:
         yield f"Calls that were lost, and so not checked: {collection.lost:,}."
-    if keys := _narrowing_keys(collection.definition_text):
+    if keys := narrowing_keys(collection.definition_text):
         yield f"The definition sets {' and '.join(keys)}. What that leaves out was not checked."
 
 
@@ -52,13 +50,6 @@ def limits(collection: Collection) -> Iterator[str]:
             "Native hooks do not see inlined functions, imports called through pointers, direct system calls, or "
             "the calls made by code with no hooks: a system library, or a system program that a job execs."
         )
-
-
-def _narrowing_keys(definition_text: str) -> list[str]:
-    with suppress(tomli.TOMLDecodeError):
-        settings = tomli.loads(definition_text)
-        return [key for key in _NARROWING_KEYS if settings.get(key, []) not in ("*ALL", "*NONE", ["*ALL"], [])]
-    return []
 
 
 def _some(names: Sequence[str]) -> str:

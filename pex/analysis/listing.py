@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Literal
 
 from pex.analysis.rows import Fields, Mask, Row, Rows
+from pex.analysis.unattributed import collection_warnings
 from pex.model.calls import Column
 from pex.model.collection import Collection
 from pex.model.job import Thread
@@ -143,7 +144,7 @@ class Report:
 
     @property
     def warnings(self) -> list[str]:
-        own = self.collection.warnings
+        own = collection_warnings(self.collection)
         return [*own, *(warning for warning in self.listing.warnings if warning not in own)]
 
     @property

@@ -61,6 +61,8 @@ def task_listing(collection: Collection, query: Query) -> Listing:
             notes.append("A job's figures are the kernel's, with the hooks' cost still in them.")
         if by_thread:
             notes.append("A hooked thread's figures are those of its counted procedures, less the hooks' cost.")
+    if not by_thread and any(job.cpu_before_join_ns for job in collection.jobs):
+        notes.append("CPU before is the part of a job's CPU that it had used when pex joined it, which no hook saw.")
     return Listing(
         title="Process tree" if as_tree else f"{noun.capitalize()}s",
         noun=noun,
@@ -138,6 +140,10 @@ def _fields(collection: Collection, owners: list[Owner], summed: int) -> Fields:
         "method": of_jobs(lambda job: METHODS[job.method]),
         "runtime": of_jobs(lambda job: job.runtime or None),
         "command": of_jobs(lambda job: job.command),
+        "cpu_before_join_us": Field.of_numbers(
+            [None if owner.thread else job.cpu_before_join_ns for owner, job in zip(owners, jobs, strict=True)],
+            Unit.NANOSECONDS,
+        ),
     }
 
 
@@ -155,6 +161,7 @@ def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[Shown
         *TIMES,
         *RESOURCES,
         *([] if collection.command else [Shown("joined_us", "joined", Need.ALWAYS)]),
+        Shown("cpu_before_join_us", "CPU before", Need.HIGH, hide_if_empty=True),
         *([Shown("host", "host", Need.ALWAYS)] if len(collection.hosts) > 1 else []),
         *([Shown("user", "user", Need.MEDIUM)] if several_users else []),
         *([Shown("method", "method", Need.MEDIUM)] if several_methods else []),

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from itertools import chain
 from typing import Any
 
+from pex.analysis.balance import balances, unattributed_ns
 from pex.analysis.listing import Report
 from pex.analysis.profile.quality import Sampling
 from pex.analysis.rows import Field
@@ -28,14 +29,14 @@ def render(report: Report, page: Page) -> Iterator[str]:
 
 
 def describe(collection: Collection) -> dict[str, Any]:
-    overhead = collection.overhead_removed_ns
     return {
         "name": collection.name,
         "type": collection.type,
         "definition": collection.definition,
         "started": collection.started.isoformat(),
         "elapsed_us": collection.elapsed_ns / 1000,
-        "overhead_removed_us": None if overhead is None else overhead / 1000,
+        "overhead_removed_us": _microseconds(collection.overhead_removed_ns),
+        "unattributed_cpu_us": _microseconds(unattributed_ns(collection)),
         "lost": collection.lost,
         "complete": collection.complete,
         "command": collection.command or None,
@@ -48,14 +49,20 @@ def describe(collection: Collection) -> dict[str, Any]:
             for each, skipped in zip(collection.objects, skipped_counts(collection), strict=True)
         ],
         "host": collection.machine.host if len(collection.hosts) == 1 else None,
-        **({"merged": [describe_origin(origin) for origin in collection.origins]} if collection.origins else {}),
+        **({"merged": describe_origins(collection)} if collection.origins else {}),
         "pex_version": collection.pex_version,
         **(asdict(Sampling.of(collection, collection.profile)) if collection.profile else {}),
     }
 
 
+def describe_origins(collection: Collection) -> list[dict[str, Any]]:
+    return [
+        {**describe_origin(each.origin), "unattributed_cpu_us": _microseconds(each.unattributed_ns)}
+        for each in balances(collection)
+    ]
+
+
 def describe_origin(origin: Origin) -> dict[str, Any]:
-    overhead = origin.overhead_removed_ns
     return {
         "host": origin.machine.host,
         "collection": origin.name,
@@ -64,10 +71,14 @@ def describe_origin(origin: Origin) -> dict[str, Any]:
         "command": origin.command or None,
         "elapsed_us": origin.elapsed_ns / 1000,
         "offset_us": origin.offset_ns / 1000,
-        "overhead_removed_us": None if overhead is None else overhead / 1000,
+        "overhead_removed_us": _microseconds(origin.overhead_removed_ns),
         "lost": origin.lost,
         "complete": origin.complete,
     }
+
+
+def _microseconds(ns: int | None) -> float | None:
+    return None if ns is None else ns / 1000
 
 
 def _encode_column(field: Field, cells: list[Any]) -> list[Any]:

@@ -8,6 +8,7 @@ from pex.analysis.listing import Report
 from pex.analysis.native_names import is_unnamed
 from pex.analysis.profile.quality import was_sampled
 from pex.analysis.totals import grand_totals
+from pex.analysis.unattributed import UNATTRIBUTED
 from pex.model.collection import Collection
 from pex.model.event_kinds import EventKind
 from pex.model.job import Job, Method
@@ -89,6 +90,11 @@ def _outcome(job: Job) -> list[str]:
 
 
 def cautions(report: Report) -> list[str]:
+    """The one on the balance comes first of all."""
+    return sorted(_cautions(report), key=lambda caution: UNATTRIBUTED not in caution)
+
+
+def _cautions(report: Report) -> list[str]:
     collection = report.collection
     found = [] if collection.complete else ["Incomplete: a job was killed, or data was cut."]
     if collection.imported:

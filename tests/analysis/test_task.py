@@ -62,5 +62,5 @@ def test_a_look_from_outside_ends_with_how_to_examine_the_top_job_that_still_run
     for view in ("flat", "tree"):
         report = build_report(look(), Query(view=view, screen=20))
         assert report.closing.endswith("pex start LOOK CALLTREE --pid 30")
-        assert "pipes, sockets" in report.warnings[0]
+        assert "pipes, sockets" in report.warnings[-1]
     assert build_report(look(command="make"), Query(screen=20)).closing == ""

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from pex.analysis.unattributed import unattributed_warning
 from pex.collector.sampling.caveats import _blind_spots
 from pex.collector.sampling.layout import StoreRemark
 from tests.analysis.profiles import profiled
@@ -17,5 +18,5 @@ def test_too_few_or_too_many_samples_for_the_cpu_time(cpu_ms, warned):
     for job in made.jobs:
         job.usage = {"cpu": cpu_ms * made.profile.interval_ns // len(made.jobs)}
     store = SimpleNamespace(remarks=StoreRemark.USED_POLLING | StoreRemark.SEES_KERNEL)
-    text = " ".join(_blind_spots(made, made.profile, store, is_whole=True))
+    text = " ".join([unattributed_warning(made), *_blind_spots(made, made.profile, store, is_whole=True)])
     assert [word for word in ("too short", "queued") if word in text] == warned

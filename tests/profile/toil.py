@@ -5,6 +5,7 @@ import subprocess
 
 import pex as package
 from pex.records.reader import read_collection
+from tests.books import other_warnings
 from tests.command import PATIENCE_S
 
 BURN = """
@@ -20,7 +21,7 @@ class Samples:
 
     def __init__(self, path):
         self.path, opened = path, package.open(path)
-        self.info, self.rows, self.warnings = opened.info, opened.flat(), "\n".join(opened.warnings)
+        self.info, self.rows, self.warnings = opened.info, opened.flat(), other_warnings(opened.warnings)
         self.collection = read_collection(path)
         self.names = sorted(job.name for job in self.collection.jobs)
 

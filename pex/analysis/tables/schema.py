@@ -68,6 +68,7 @@ _CALLER = names("caller caller_program caller_module caller_file caller_line cal
 _PLACE = names("level paragraph source address_from address_to")
 _EVENT = names("id time_us event depth duration_us bytes address object count error signal status child unfinished")
 _HEAP = names("allocations bytes frees peak_bytes unfreed_blocks unfreed_bytes mapped_bytes still_mapped_bytes")
+_OF_JOBS = names("exit_status signal ended joined_us method runtime command cpu_before_join_us")
 _ABOUT = names("type definition command elapsed_us offset_us overhead_removed_us lost complete interval_us misses")
 
 _TABLES = (
@@ -136,7 +137,7 @@ _TABLES = (
         "jobs",
         "a process",
         _always,
-        (*JOB, "ppid", "user", *USAGE, *names("exit_status signal ended joined_us method runtime command")),
+        (*JOB, "ppid", "user", *USAGE, *_OF_JOBS),
         reported("task", "job"),
     ),
     _table("threads", "a thread", _always, (*THREAD, *USAGE), reported("task", "thread")),
@@ -151,7 +152,7 @@ _TABLES = (
         "collections",
         "the collection, or one that was merged into it",
         _always,
-        (*_ABOUT, *names("kernel processor processors memory_bytes")),
+        (*_ABOUT, *names("kernel processor processors memory_bytes unattributed_cpu_us")),
         sources.origins,
     ),
     _table("warnings", "a warning", _always, ("warning",), sources.warnings),

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pex.analysis.balance import balances
 from pex.analysis.owners import Owners, origin_owners, owner_fields
 from pex.analysis.profile.places import of_kind
 from pex.analysis.query import Query
@@ -13,6 +14,7 @@ from pex.analysis.reports import build_report
 from pex.analysis.rows import Field, Fields, Rows
 from pex.analysis.trace.event_fields import EventFields
 from pex.analysis.trace.selection import Selection
+from pex.analysis.unattributed import collection_warnings
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection, Origin
 from pex.model.metrics import Unit
@@ -73,6 +75,9 @@ def origins(collection: Collection) -> Iterator[Rows]:
         "elapsed_us": time(lambda origin: origin.elapsed_ns),
         "offset_us": time(lambda origin: origin.offset_ns),
         "overhead_removed_us": time(lambda origin: origin.overhead_removed_ns),
+        "unattributed_cpu_us": Field.of_numbers(
+            [each.unattributed_ns for each in balances(collection)], Unit.NANOSECONDS
+        ),
         "lost": column(lambda origin: origin.lost),
         "complete": column(lambda origin: origin.complete),
         "interval_us": time(lambda origin: profile.interval_ns if profile else None),
@@ -86,7 +91,7 @@ def origins(collection: Collection) -> Iterator[Rows]:
 
 
 def warnings(collection: Collection) -> Iterator[Rows]:
-    yield _rows({"warning": Field.of(collection.warnings)})
+    yield _rows({"warning": Field.of(collection_warnings(collection))})
 
 
 def _misses(collection: Collection) -> Field:

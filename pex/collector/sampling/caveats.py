@@ -104,11 +104,6 @@ def _blind_spots(collection: Collection, profile: Profile, store: Store, *, is_w
     if StoreRemark.SEES_KERNEL not in store.remarks and notable(in_kernel := at_roots(KERNEL), total):
         found.append(f"{in_kernel / total:.0%} of the CPU was spent in the kernel. {KERNEL_CURE}")
     due = sum(job.usage.get("cpu", 0) for job in collection.jobs) / profile.interval_ns
-    if is_whole and notable(due - total, 1.5 * due):
-        found.append(
-            f"The samples stand for {total / due:.0%} of the jobs' CPU time. The rest went in jobs or bursts too short "
-            "to be caught, or while the sampler had no processor."
-        )
     is_known = is_whole and due and all("cpu" in job.usage for job in collection.jobs)
     if is_known and StoreRemark.USED_POLLING in store.remarks and notable((total - due) / 2, 0.75 * due):
         found.append(

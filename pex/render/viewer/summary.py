@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from pex.analysis.balance import unattributed_ns
 from pex.analysis.listing import Report
 from pex.analysis.query import Query
 from pex.analysis.reports import build_report
@@ -37,6 +38,7 @@ def summary(collection: Collection, main_type: str, names: Names) -> dict[str, A
         "command": printable(prose.headline(collection).removeprefix(f"{collection.name}: ")),
         "elapsed": collection.elapsed_ns,
         "overhead": collection.overhead_removed_ns,
+        "unattributed": unattributed_ns(collection),
         "events": trace.event_count if trace else None,
         "facts": [printable(fact) for fact in facts],
         "warnings": [printable(warning) for warning in prose.cautions(main)],

@@ -80,6 +80,7 @@ interface Content {
     command: string;
     elapsed: number;
     overhead: number | null;
+    unattributed: number | null;
     events: number | null;
     facts: string[];
     warnings: string[];

@@ -55,7 +55,7 @@ function wholeOf(id) {
 }
 
 function figures() {
-  const { elapsed, overhead, events, addedUp } = content.summary;
+  const { elapsed, overhead, unattributed, events, addedUp } = content.summary;
   /** @param {string} title @param {string} value */
   const tile = (title, value, sort = "") => h(`div.tile.${sort}`, {}, h("span.dim", {}, title), h("b", {}, value));
   const [cpu, wait] = [wholeOf("cpu"), wholeOf("wait")];
@@ -74,6 +74,7 @@ function figures() {
       events !== null && tile("events", count(events)),
       bytes.map((metric) => tile(metric.title, amount(wholeOf(metric.id), metric.unit))),
       overhead !== null && tile("overhead removed", duration(overhead)),
+      unattributed !== null && unattributed > 0 && tile("unattributed CPU", duration(unattributed)),
     ),
     cpu + wait > 0 &&
       h(

@@ -1,0 +1,14 @@
+"""Which keys of a collection's definition left something out of it."""
+
+from contextlib import suppress
+
+import tomli
+
+_NARROWING_KEYS = ("job", "task", "pgm", "trigger")
+
+
+def narrowing_keys(definition_text: str) -> list[str]:
+    with suppress(tomli.TOMLDecodeError):
+        settings = tomli.loads(definition_text)
+        return [key for key in _NARROWING_KEYS if settings.get(key, []) not in ("*ALL", "*NONE", ["*ALL"], [])]
+    return []

@@ -1,0 +1,162 @@
+"""The warning that much of the jobs' CPU time is in no row, with the reasons and their cures."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+from pex.analysis.balance import Balance, balances, cpu_ns
+from pex.analysis.narrowing import narrowing_keys
+from pex.analysis.profile.quality import was_sampled
+from pex.model.collection import Collection
+from pex.model.job import Job, Method
+from pex.model.words import first_few
+
+_MS = 1_000_000
+_LARGE_SHARE = 0.15
+_LEAST_NS, _LEAST_INTERVALS = 100 * _MS, 20
+"""A smaller rest earns no warning, whatever its share: of counted calls, and of samples."""
+_FEW_STARTS_NS = 500 * _MS
+"""Nor does start-up below this, which any short run has."""
+_PYTHON_START_NS, _NATIVE_START_NS, _FORK_NS = 150 * _MS, 25 * _MS, 5 * _MS
+"""The most that is put down to one job's start and exit, where no other reason is known."""
+_MENTIONED_SHARE = 0.2
+"""Of the rest. A reason that explains less is left out."""
+_MOST_NAMED = 3
+
+UNATTRIBUTED = "of the jobs' CPU time is charged to no procedure"
+_OLD_WARNING = "The rest went in jobs or bursts too short to be caught"
+"""Profiles of 0.1.0 have a warning of their own with these words."""
+
+
+class _Reason(Enum):
+    """Each follows "went", and ends with the cure. Its {} are names of jobs, or keys of the definition."""
+
+    NOT_NAMED = "in jobs that were only measured from outside ({}). Name one with --pid or `job`, or use ALLJOBPROF."
+    NOT_ENTERED = "in jobs that the agent could not enter, such as static programs ({}). PGMPROF samples them."
+    NO_HOOKS = "in shells or system programs, which got no hooks ({}). List them in `pgm`, or use PGMPROF."
+    BEFORE_JOIN = "by before pex joined a job ({}). Launch the job with `pex run`, or name its parent with --pid."
+    START_UP = (
+        "into starting and ending processes: loading, an interpreter's start-up and pex's own set-up, when no "
+        "procedure is counted yet. PGMPROF samples that time."
+    )
+    NARROWED = "outside the selection by {}. Widen it, or collect without it."
+    CUT = "unrecorded, as data was cut. The other warnings have the cause and the cure."
+    NO_PROCEDURE = (
+        "outside the counted procedures: in threads that start, end or run only code with no hooks, or in a system "
+        "program that a job went on to exec. PGMPROF samples that time."
+    )
+    TOO_SHORT = (
+        "in jobs, threads or bursts too short to be caught, or while the sampler had no processor. CALLTREE counts "
+        "every call, however short."
+    )
+
+
+@dataclass(frozen=True)
+class _Part:
+    reason: _Reason
+    ns: int
+    names: tuple[str, ...] = ()
+
+
+def collection_warnings(collection: Collection) -> list[str]:
+    """The collection's own warnings, after the one on its balance."""
+    if not (first := unattributed_warning(collection)):
+        return list(collection.warnings)
+    return [first, *(warning for warning in collection.warnings if _OLD_WARNING not in warning)]
+
+
+def unattributed_warning(collection: Collection) -> str:
+    """Empty if the rest is small, and for a trace of the kernel's events alone, which has no rows of CPU time."""
+    profile = collection.profile
+    has_no_rows = collection.trace and not profile and collection.overhead_removed_ns is None
+    if collection.imported or has_no_rows:
+        return ""
+    books = [balance for balance in balances(collection) if balance.unattributed_ns is not None]
+    rest = sum(balance.unattributed_ns or 0 for balance in books)
+    whole = rest + sum(balance.rows_ns for balance in books)
+    least = _LEAST_INTERVALS * profile.interval_ns if profile else _LEAST_NS
+    if rest < max(least, _LARGE_SHARE * whole):
+        return ""
+
+    amounts, names = defaultdict[_Reason, int](int), defaultdict[_Reason, list[str]](list)
+    for balance in books:
+        for part in (_parts_of_samples if profile else _parts_of_calls)(collection, balance):
+            if part.ns > 0:
+                amounts[part.reason] += part.ns
+                names[part.reason] += part.names
+    if (starts := amounts.get(_Reason.START_UP, 0)) < _FEW_STARTS_NS and rest - starts < least:
+        return ""
+    ranked = sorted(amounts, key=lambda reason: -amounts[reason])
+    reasons = [ranked[0], *(reason for reason in ranked[1:] if amounts[reason] >= _MENTIONED_SHARE * rest)]
+    sentences = [f"{rest / whole:.0%} {UNATTRIBUTED}: {_seconds(rest)} of {_seconds(whole)}."]
+    for reason in reasons:
+        subject = "It" if amounts[reason] > 0.95 * rest else _seconds(amounts[reason])
+        named = first_few(list(dict.fromkeys(names[reason])), _MOST_NAMED)
+        sentences.append(f"{subject} went {reason.value.format(named)}")
+    return " ".join(sentences)
+
+
+def _parts_of_calls(collection: Collection, balance: Balance) -> Iterator[_Part]:
+    outside, unhooked, hooked = (
+        [job for job in balance.jobs if job.method is method]
+        for method in (Method.OUTSIDE, Method.JOB_LEVEL, Method.HOOKS)
+    )
+    keys = _narrowing(collection, balance)
+    was_tried = balance.origin.command or unhooked or hooked or "`job`" in keys
+    yield _Part(_Reason.NOT_ENTERED if was_tried else _Reason.NOT_NAMED, cpu_ns(outside), _busiest_first(outside))
+    yield _Part(_Reason.NO_HOOKS, cpu_ns(unhooked), _busiest_first(unhooked))
+
+    rest = cpu_ns(hooked) - balance.overhead_ns - balance.rows_ns
+    late = [job for job in hooked if job.cpu_before_join_ns]
+    before_join = min(rest, sum(job.cpu_before_join_ns or 0 for job in late))
+    yield _Part(_Reason.BEFORE_JOIN, before_join, _busiest_first(late))
+    rest -= before_join
+    if rest <= sum(_start_up_ns(collection, job) for job in hooked if balance.origin.command or job.parent is not None):
+        yield _Part(_Reason.START_UP, rest)
+    else:
+        yield _otherwise(balance, keys, rest, _Reason.NO_PROCEDURE)
+
+
+def _parts_of_samples(collection: Collection, balance: Balance) -> Iterator[_Part]:
+    """`pgm` makes misses. `task` and `trigger` drop samples without a trace."""
+    keys = [key for key in _narrowing(collection, balance) if key != "`pgm`"]
+    unsampled = cpu_ns([job for job in balance.jobs if not was_sampled(job)])
+    rest = (balance.unattributed_ns or 0) - balance.misses_ns - unsampled
+    yield _Part(_Reason.NARROWED, balance.misses_ns, ("`pgm`",))
+    yield _Part(_Reason.CUT if _was_cut(balance) else _Reason.TOO_SHORT, unsampled)
+    yield _otherwise(balance, keys, rest, _Reason.TOO_SHORT)
+
+
+def _otherwise(balance: Balance, keys: list[str], rest_ns: int, last_reason: _Reason) -> _Part:
+    """For the rest of the jobs that have rows. `job` leaves whole jobs out, with their CPU time."""
+    if within_jobs := tuple(key for key in keys if key != "`job`"):
+        return _Part(_Reason.NARROWED, rest_ns, within_jobs)
+    return _Part(_Reason.CUT if _was_cut(balance) else last_reason, rest_ns)
+
+
+def _was_cut(balance: Balance) -> bool:
+    """A job that was killed, or that outlived the command, makes a collection incomplete too, but keeps its rows."""
+    jobs = balance.jobs
+    was_outlived = balance.origin.command and jobs[0].ended and not all(job.ended for job in jobs)
+    return not (balance.origin.complete or was_outlived or any(job.signal for job in jobs))
+
+
+def _narrowing(collection: Collection, balance: Balance) -> list[str]:
+    """A merged collection has the text of its first origin's definition only."""
+    is_known = balance.origin.definition == collection.origins_or_self[0].definition
+    return [f"`{key}`" for key in narrowing_keys(collection.definition_text) if is_known]
+
+
+def _start_up_ns(collection: Collection, job: Job) -> int:
+    if job.parent is not None and collection.jobs[job.parent].command == job.command:
+        return _FORK_NS
+    return _PYTHON_START_NS if job.runtime else _NATIVE_START_NS
+
+
+def _busiest_first(jobs: list[Job]) -> tuple[str, ...]:
+    return tuple(job.name for job in sorted(jobs, key=lambda job: -job.usage.get("cpu", 0)))
+
+
+def _seconds(ns: int) -> str:
+    return f"{ns / 1e9:,.2f} s" if ns >= 1000 * _MS else f"{ns / _MS:.0f} ms"
