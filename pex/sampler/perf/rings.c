@@ -12,7 +12,6 @@
 #include "perf/processors.h"
 
 enum {
-    SMALLEST_RING = 64 << 10,
     MODEST_RING = 256 << 10, /* Only a lack of locked memory makes a ring smaller, and not the plan's total. */
     SAMPLERS_SHARE = 2 << 20,
 };
@@ -107,12 +106,12 @@ int rings_open(struct ring_plan wish) {
     for (int index = 0; index < ring_count; index++)
         owners[index] = (struct pollfd){.fd = -1, .events = POLLIN};
     int error = ENOMEM;
-    for (size_t limit = plan.sizes[0]; error == ENOMEM && limit >= SMALLEST_RING; limit /= 2) {
-        if (limit > MODEST_RING && total_size(limit) > plan.total)
+    for (size_t limit = plan.sizes[0]; error == ENOMEM && limit >= plan.smallest; limit /= 2) {
+        if (plan.total && limit > MODEST_RING && total_size(limit) > plan.total)
             continue;
         unmap_rings();
         error = map_rings(limit);
-        if (!error && limit > SMALLEST_RING && total_size(limit) > SAMPLERS_SHARE && !leaves_room())
+        if (!error && limit > plan.smallest && total_size(limit) > SAMPLERS_SHARE && !leaves_room())
             error = ENOMEM;
     }
     for (struct ring *ring = rings; ring < rings + ring_count; ring++)

@@ -33,9 +33,10 @@ struct ring {
 };
 
 struct ring_plan {
-    int each;            /* Rings for each processor. */
-    size_t sizes[3];     /* Powers of two, the largest first. They are halved where locked memory is scarce. */
-    size_t total;        /* What all processors' rings should stay within, however much there is. */
+    int each;        /* Rings for each processor. */
+    size_t sizes[3]; /* Powers of two, the largest first. They are halved where locked memory is scarce. */
+    size_t smallest;
+    size_t total;        /* What all processors' rings should stay within, however much there is. 0 for any. */
     size_t release_step; /* So much is read before the kernel is given the room back. */
     int longest_wait_ms;
 };

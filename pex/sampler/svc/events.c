@@ -24,6 +24,7 @@ int events_open(void) {
     int error = rings_open(
         (struct ring_plan){.each = RINGS_EACH,
                            .sizes = {[MAIN_RING] = LARGEST_RING, [LONG_RING] = LARGEST_RING, [FINAL_RING] = SMALL_RING},
+                           .smallest = SMALL_RING / 4,
                            .total = ALL_RINGS,
                            .release_step = SMALL_RING / 4,
                            .longest_wait_ms = LONGEST_WAIT_MS});
