@@ -10,6 +10,8 @@ from pex.model.collection import Collection, Origin
 from pex.model.job import Job
 from pex.model.symbol import SymbolKind
 
+_NEGLIGIBLE = 0.01
+
 
 @dataclass
 class Balance:
@@ -23,8 +25,8 @@ class Balance:
     misses_ns: int
     """The samples outside `pgm`, which are in no row of code."""
     jobs: list[Job] = field(default_factory=list)
-    is_known: bool = True
-    """False if a job has rows, and the kernel's count of it is missing."""
+    unchecked_ns: int = 0
+    """The rows of jobs that the kernel's count is missing for, such as one that began just before the end."""
 
     @property
     def kernel_ns(self) -> int:
@@ -33,7 +35,7 @@ class Balance:
     @property
     def unattributed_ns(self) -> int | None:
         """Samples are an estimate, so with them it can be a little below 0."""
-        is_measured = self.is_known and any("cpu" in job.usage for job in self.jobs)
+        is_measured = self.unchecked_ns <= _NEGLIGIBLE * self.rows_ns and any("cpu" in job.usage for job in self.jobs)
         return self.kernel_ns - self.overhead_ns - self.rows_ns if is_measured else None
 
 
@@ -66,10 +68,11 @@ def balances(collection: Collection) -> list[Balance]:
         Balance(origin, held * interval_ns, 0 if profile else origin.overhead_removed_ns or 0, missed * interval_ns)
         for origin, held, missed in zip(origins, rows.tolist(), misses.tolist(), strict=True)
     ]
-    with_rows = {thread.job for thread in collection.threads if thread.usage.get("cpu")}
-    for index, job in enumerate(collection.jobs):
+    for job in collection.jobs:
         found[job.origin].jobs.append(job)
-        found[job.origin].is_known &= "cpu" in job.usage or index not in with_rows
+    for thread in collection.threads:
+        if "cpu" not in (job := collection.jobs[thread.job]).usage:
+            found[job.origin].unchecked_ns += thread.usage.get("cpu", 0)
     return found
 
 

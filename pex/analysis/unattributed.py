@@ -20,6 +20,8 @@ _FEW_STARTS_NS = 500 * _MS
 """Nor does start-up below this, which any short run has."""
 _PYTHON_START_NS, _NATIVE_START_NS, _FORK_NS = 150 * _MS, 25 * _MS, 5 * _MS
 """The most that is put down to one job's start and exit, where no other reason is known."""
+_ENTRY_NS = 25 * _MS
+"""The same for attaching to one."""
 _MENTIONED_SHARE = 0.2
 """Of the rest. A reason that explains less is left out."""
 _MOST_NAMED = 3
@@ -33,12 +35,13 @@ class _Reason(Enum):
     """Each follows "went", and ends with the cure. Its {} are names of jobs, or keys of the definition."""
 
     NOT_NAMED = "in jobs that were only measured from outside ({}). Name one with --pid or `job`, or use ALLJOBPROF."
-    NOT_ENTERED = "in jobs that the agent could not enter, such as static programs ({}). PGMPROF samples them."
+    STATIC = "in static programs ({}), which the agent cannot enter. PGMPROF samples them."
+    NOT_ENTERED = "in jobs that got no hooks, and were measured from outside ({}). PGMPROF samples them."
     NO_HOOKS = "in shells or system programs, which got no hooks ({}). List them in `pgm`, or use PGMPROF."
     BEFORE_JOIN = "by before pex joined a job ({}). Launch the job with `pex run`, or name its parent with --pid."
     START_UP = (
-        "into starting and ending processes: loading, an interpreter's start-up and pex's own set-up, when no "
-        "procedure is counted yet. PGMPROF samples that time."
+        "into starting, entering and ending processes: loading, an interpreter's start-up and pex's own set-up. "
+        "PGMPROF samples a program from its start."
     )
     NARROWED = "outside the selection by {}. Widen it, or collect without it."
     CUT = "unrecorded, as data was cut. The other warnings have the cause and the cure."
@@ -104,7 +107,10 @@ def _parts_of_calls(collection: Collection, balance: Balance) -> Iterator[_Part]
     )
     keys = _narrowing(collection, balance)
     was_tried = balance.origin.command or unhooked or hooked or "`job`" in keys
-    yield _Part(_Reason.NOT_ENTERED if was_tried else _Reason.NOT_NAMED, cpu_ns(outside), _busiest_first(outside))
+    of_static = " ".join(warning for warning in collection.warnings if "static" in warning)
+    for job in sorted(outside, key=_by_cpu):
+        reason = _Reason.NOT_ENTERED if was_tried else _Reason.NOT_NAMED
+        yield _Part(_Reason.STATIC if f" {job.name} (pid" in of_static else reason, cpu_ns([job]), (job.name,))
     yield _Part(_Reason.NO_HOOKS, cpu_ns(unhooked), _busiest_first(unhooked))
 
     rest = cpu_ns(hooked) - balance.overhead_ns - balance.rows_ns
@@ -112,7 +118,7 @@ def _parts_of_calls(collection: Collection, balance: Balance) -> Iterator[_Part]
     before_join = min(rest, sum(job.cpu_before_join_ns or 0 for job in late))
     yield _Part(_Reason.BEFORE_JOIN, before_join, _busiest_first(late))
     rest -= before_join
-    if rest <= sum(_start_up_ns(collection, job) for job in hooked if balance.origin.command or job.parent is not None):
+    if rest <= sum(_start_up_ns(collection, job) if balance.origin.command else _ENTRY_NS for job in hooked):
         yield _Part(_Reason.START_UP, rest)
     else:
         yield _otherwise(balance, keys, rest, _Reason.NO_PROCEDURE)
@@ -155,7 +161,11 @@ def _start_up_ns(collection: Collection, job: Job) -> int:
 
 
 def _busiest_first(jobs: list[Job]) -> tuple[str, ...]:
-    return tuple(job.name for job in sorted(jobs, key=lambda job: -job.usage.get("cpu", 0)))
+    return tuple(job.name for job in sorted(jobs, key=_by_cpu))
+
+
+def _by_cpu(job: Job) -> int:
+    return -job.usage.get("cpu", 0)
 
 
 def _seconds(ns: int) -> str:

@@ -58,6 +58,8 @@ def test_it_is_null_without_the_kernels_count():
     assert rest_ms(counted(job())) is None
     assert rest_ms(counted(job(), used(2000, "sh", Method.JOB_LEVEL), threads=threads)) is None
     assert rest_ms(counted(used(1012), job(name="brief", method=Method.OUTSIDE), threads=threads)) == 10
+    threads.append(Thread(1, 101, "MainThread", {"cpu": MS}))
+    assert rest_ms(counted(used(1012), job(name="newborn"), threads=threads)) == 10
 
 
 def test_each_origin_of_a_merged_collection_has_its_own(pex):
@@ -88,7 +90,10 @@ def test_collections_of_the_first_release_have_it(path):
 
 REASONS = {
     "no hooks (gzip). List them in `pgm`": counted(used(1002), used(1000, "gzip", Method.JOB_LEVEL)),
-    "static programs (go)": counted(used(1002), used(1000, "go", Method.OUTSIDE)),
+    "static programs (go)": counted(
+        used(1002), used(1000, "go", Method.OUTSIDE), warnings=["The job go (pid 100) is a static binary."]
+    ),
+    "from outside (su). PGMPROF": counted(used(1002), used(1000, "su", Method.OUTSIDE)),
     "from outside (db). Name one with --pid": collection(jobs=[used(500, "db", Method.OUTSIDE)], command=""),
     "before pex joined a job (app.py)": counted(used(2002, cpu_before_join_ns=1000 * MS), command=""),
     "an interpreter's start-up": counted(used(1102, runtime="CPython"), *[used(100, runtime="CPython")] * 9),

@@ -42,7 +42,7 @@ def test_a_static_child(pex, built):
     outcome = pex.collect(sys.executable, "-Sc", SPLIT, toiler, "first:300")
     assert_rest(outcome, sum(row["inline_cpu_us"] for row in outcome.flat))
     assert outcome.header["unattributed_cpu_us"] >= 300_000
-    assert "static programs (toiler). PGMPROF" in first_warning(pex, outcome)
+    assert "static programs (toiler)" in first_warning(pex, outcome)
 
 
 @pytest.mark.parametrize("kind", ["*STATS", "*PROFILE"])

@@ -45,6 +45,7 @@ def make_hole(path):
 
 
 def test_files_swapped_for_other_things(pex):
+    pex.has_true_figures = False
     precious = pex.cwd / "precious"
     precious.write_text("mine")
     stand_ins = [os.mkfifo, Path.mkdir, make_hole, Path.exists, lambda path: path.symlink_to(precious)]
@@ -75,6 +76,7 @@ def set_in_paths(site, count, field, value):
 
 
 def test_only_totals_that_would_overflow_are_damage(pex):
+    pex.has_true_figures = False
     with mess(pex, "tree") as session:
         site, week_s = session.own_site, 7 * 86400
         set_in_paths(site, 200, Node.elapsed, round(week_s * 1e9 * session.read_timeline().ticks_per_ns))
