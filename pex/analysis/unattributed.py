@@ -121,7 +121,7 @@ def _parts_of_calls(collection: Collection, balance: Balance) -> Iterator[_Part]
     if rest <= sum(_start_up_ns(collection, job) if balance.origin.command else _ENTRY_NS for job in hooked):
         yield _Part(_Reason.START_UP, rest)
     else:
-        yield _otherwise(balance, keys, rest, _Reason.NO_PROCEDURE)
+        yield _otherwise(collection, balance, keys, rest, _Reason.NO_PROCEDURE)
 
 
 def _parts_of_samples(collection: Collection, balance: Balance) -> Iterator[_Part]:
@@ -130,22 +130,23 @@ def _parts_of_samples(collection: Collection, balance: Balance) -> Iterator[_Par
     unsampled = cpu_ns([job for job in balance.jobs if not was_sampled(job)])
     rest = (balance.unattributed_ns or 0) - balance.misses_ns - unsampled
     yield _Part(_Reason.NARROWED, balance.misses_ns, ("`pgm`",))
-    yield _Part(_Reason.CUT if _was_cut(balance) else _Reason.TOO_SHORT, unsampled)
-    yield _otherwise(balance, keys, rest, _Reason.TOO_SHORT)
+    yield _Part(_Reason.CUT if _was_cut(collection, balance) else _Reason.TOO_SHORT, unsampled)
+    yield _otherwise(collection, balance, keys, rest, _Reason.TOO_SHORT)
 
 
-def _otherwise(balance: Balance, keys: list[str], rest_ns: int, last_reason: _Reason) -> _Part:
+def _otherwise(collection: Collection, balance: Balance, keys: list[str], rest_ns: int, last_reason: _Reason) -> _Part:
     """For the rest of the jobs that have rows. `job` leaves whole jobs out, with their CPU time."""
     if within_jobs := tuple(key for key in keys if key != "`job`"):
         return _Part(_Reason.NARROWED, rest_ns, within_jobs)
-    return _Part(_Reason.CUT if _was_cut(balance) else last_reason, rest_ns)
+    return _Part(_Reason.CUT if _was_cut(collection, balance) else last_reason, rest_ns)
 
 
-def _was_cut(balance: Balance) -> bool:
-    """A job that was killed, or that outlived the command, makes a collection incomplete too, but keeps its rows."""
+def _was_cut(collection: Collection, balance: Balance) -> bool:
+    """A killed job, one that outlived the command and lost events make a collection incomplete, but cost no rows."""
     jobs = balance.jobs
     was_outlived = balance.origin.command and jobs[0].ended and not all(job.ended for job in jobs)
-    return not (balance.origin.complete or was_outlived or any(job.signal for job in jobs))
+    lost_events = collection.trace and balance.origin.lost
+    return not (balance.origin.complete or was_outlived or lost_events or any(job.signal for job in jobs))
 
 
 def _narrowing(collection: Collection, balance: Balance) -> list[str]:

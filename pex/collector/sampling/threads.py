@@ -53,10 +53,10 @@ def add_threads(collection: Collection, store: Store, job_numbers: Mapping[int, 
         job = collection.jobs[number]
         if job.method is not Method.HOOKS:
             job.method = Method.SAMPLES_AND_IO if job.method is Method.JOB_LEVEL else Method.SAMPLES
-        if "cpu" not in job.usage:
-            job.usage["cpu"] = sum(store.threads[index].cpu_ns for index in indexes)
-        elif job.pid == store.header.holder:  # In a `pex.collect` block the sampler is one of the job's threads.
-            job.usage["cpu"] = max(0, job.usage["cpu"] - store.header.own_cpu_ns)
+        # In a `pex.collect` block the sampler is one of the job's threads.
+        own_ns = store.header.own_cpu_ns if job.pid == store.header.holder else 0
+        # Of a job that ended with no agent in it, the sampler has a later reading than the runner.
+        job.usage["cpu"] = max(job.usage.get("cpu", 0) - own_ns, sum(store.threads[index].cpu_ns for index in indexes))
         job.usage["wait"] = max(0, job.usage["elapsed"] - job.usage["cpu"])
         numbers[indexes] = [hooked.get((number, store.threads[index].tid), NONE) for index in indexes]
         wanted = [
