@@ -56,8 +56,7 @@ def _of_samples(collection, info, kernel):
     unsampled = sum(
         job.usage.get("cpu", 0) for job in collection.jobs if job.method in (Method.OUTSIDE, Method.JOB_LEVEL)
     )
-    # A sampler that fell far behind takes some of the CPU time that it missed for waiting.
-    admitted = kernel if info["lost"] > 0.1 * info["samples"] else (info["lost"] + info["discarded"]) * interval
+    admitted = (info["lost"] + info["discarded"]) * interval
     ends = (3 * interval + 20 * MS) * max(len(collection.jobs), _thread_count(collection))
     return held, info["misses"] * interval + unsampled, 20 * MS + 5 * interval + 0.3 * kernel, admitted + ends
 

@@ -23,8 +23,11 @@ static void count(struct thread *thread, struct poll *poll) {
     count_queued(thread, poll);
     uint32_t most = MOST_WEIGHT * poll->readings;
     int64_t cpu_ns = thread->unsampled_ns + (poll->ticks > most ? 0 : LONGEST_KERNEL_TICK_NS);
-    if (poll->ticks > MOST_WEIGHT)
-        count_waits(thread, poll, poll->ticks - clamp(cpu_ns / (int64_t)store->interval_ns, 1, poll->ticks));
+    if (poll->ticks > MOST_WEIGHT) {
+        uint32_t waits = poll->ticks - clamp(cpu_ns / (int64_t)store->interval_ns, 1, poll->ticks);
+        count_waits(thread, poll, waits);
+        thread->polls.early_wait_ns += waits * store->interval_ns;
+    }
     uint32_t weight = clamp(poll->ticks, 0, most);
     thread->entry->lost_ns += (poll->ticks - weight) * store->interval_ns;
     if (poll->is_torn) {
@@ -57,9 +60,19 @@ static void count_whole_wait(struct thread *thread) {
     }
 }
 
+/* A wait that was counted while it went on must not count again when the kernel reports it, at the cost of the CPU time
+ * that follows. Once the thread has run, the kernel has nothing more to report of it: the rest was a stop. */
+static void deduct_early_waits(struct thread *thread) {
+    struct polls *polls = &thread->polls;
+    int64_t reported_ns = clamp(thread->unsampled_queue_ns, 0, polls->early_wait_ns);
+    thread->unsampled_queue_ns -= reported_ns;
+    polls->early_wait_ns = thread->unsampled_ns ? 0 : polls->early_wait_ns - reported_ns;
+}
+
 void polls_add(struct thread *thread, int32_t node, bool is_torn, uint32_t ticks) {
     struct polls *polls = &thread->polls;
     struct poll poll = {store_time(), node, ticks, 1, is_torn};
+    deduct_early_waits(thread);
     count_whole_wait(thread);
     if (thread->unsampled_ns || thread->unsampled_queue_ns >= (int64_t)store->interval_ns ||
         polls->count == MOST_POLLS) {

@@ -6,7 +6,8 @@
 enum { MOST_POLLS = 128 };
 
 struct polls {
-    int64_t old_queue_ns; /* What was left of the thread's `unsampled_queue_ns` after the last reading. */
+    int64_t old_queue_ns;  /* What was left of the thread's `unsampled_queue_ns` after the last reading. */
+    int64_t early_wait_ns; /* Counted as waiting before the kernel had reported it. */
     size_t count;
     struct poll { /* Readings in a row of one stack. */
         uint64_t time_ns;
