@@ -9,6 +9,7 @@ import click
 
 from pex.analysis.tables.columns import type_of
 from pex.analysis.tables.schema import tables_of
+from pex.analysis.unattributed import collection_warnings
 from pex.cli.options import current_library, library_option
 from pex.cli.output import Output, output_options
 from pex.model.collection import Collection
@@ -63,7 +64,7 @@ def _warnings(collection: Collection) -> list[str]:
     """A query's rows have no heading to say that something is missing."""
     incomplete = [] if collection.complete else ["Incomplete: a job was killed, or data was cut."]
     lost = [f"Events or samples lost: {collection.lost:,}."] if collection.lost else []
-    return [*incomplete, *lost, *collection.warnings]
+    return [*collection_warnings(collection), *incomplete, *lost]
 
 
 def _for_people(found: Answer, warnings: list[str], output: Output) -> Iterator[str]:

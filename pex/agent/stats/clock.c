@@ -85,6 +85,7 @@ void clock_ask_kernel(struct thread *thread, int64_t gap) {
     int64_t waited = 0;
     if (read_counters(thread, &figures) || (int64_t)(record->last - record->mark_ticks) > long_gap)
         waited = mark_cpu_clock(thread);
+    keep_pace(thread);
     int64_t spent = ticks() - record->last;
     if (spent > reading_interval) {
         /* The thread lost the processor in here, as it would have in the program's next lines. That is waiting too. */
@@ -94,15 +95,14 @@ void clock_ask_kernel(struct thread *thread, int64_t gap) {
         clock_refund(thread, -lost);
         gap += lost;
     }
+    record->overhead += spent;
+    record->last += spent;
     if (waited > noise)
         figures.wait = clamp(waited, 0, gap);
     if (figures.wait | figures.faults | figures.disk_bytes)
         clock_add(thread, &figures);
-    keep_pace(thread);
-    uint64_t now = ticks();
-    record->overhead += now - record->last;
-    record->last = now;
-    thread->due = now + reading_interval;
+    clock_excuse(thread, record->last);
+    thread->due = record->last + reading_interval;
     thread_release(thread, hold);
 }
 
@@ -148,7 +148,12 @@ void clock_restart(struct thread *thread) {
 }
 
 void clock_skip(struct thread *thread) {
-    thread->record->overhead += ticks() - thread->record->last;
+    struct thread_record *record = thread->record;
+    int64_t cpu_ns = kernel_thread_cpu_ns(thread->tid);
+    uint64_t now = ticks();
+    int64_t spent = clamp(now - record->last, 0, INT64_MAX);
+    /* Overhead is CPU time, and most of this was spent waiting for the runner. */
+    record->overhead += spent - clamp(off_processor(record, now, cpu_ns), 0, spent);
     clock_restart(thread);
 }
 

@@ -34,7 +34,7 @@ def sampling(_library: Library) -> Iterator[Finding]:
                 if sum(thread.readings for thread in store.threads) >= _ENOUGH_READINGS:
                     break
             else:
-                raise PexError("No samples came. It takes a kernel with /proc/PID/schedstat (CONFIG_SCHED_INFO).")
+                raise PexError("No samples came. The sampler needs to read a job's files in /proc.")
     gaps = []
     if StoreRemark.HAS_EVENTS not in store.remarks:
         gaps.append(

@@ -34,10 +34,11 @@ int events_open(uint64_t kinds) {
     sees_kernel = trial >= 0 || errno != EACCES;
     close_file(&trial);
     size_t size = kinds & (BIT(EVENT_FAULT) | BIT(EVENT_SWITCH)) ? LARGEST_RING : LARGEST_RING / 16;
-    while (size * sysconf(_SC_NPROCESSORS_CONF) > (geteuid() ? USERS_RINGS : ROOTS_RINGS) && size > 4 * SMALLEST_RING)
-        size /= 2;
-    int error = rings_open(
-        (struct ring_plan){.each = 1, .sizes = {size}, .smallest = SMALLEST_RING, .longest_wait_ms = LONGEST_WAIT_MS});
+    int error = rings_open((struct ring_plan){.each = 1,
+                                              .sizes = {size},
+                                              .smallest = SMALLEST_RING,
+                                              .total = geteuid() ? USERS_RINGS : ROOTS_RINGS,
+                                              .longest_wait_ms = LONGEST_WAIT_MS});
     store->remarks |= error ? 0 : HAS_EVENTS | sees_kernel * SEES_KERNEL;
     return error;
 }
