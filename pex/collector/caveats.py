@@ -86,8 +86,6 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
         "Raise its `ulimit -v`, or its `ulimit -l` if it locks its memory.",
     }
     collection.warnings += [explanations[kind] for kind in trouble]
-    if lost:
-        collection.warnings.append(f"{lost:,} calls could not be recorded, and are in no row.")
     apart = set(counts.procedures.thread.tolist())
     if any(thread.has_evicted and number in apart for number, thread in enumerate(counts.threads)):
         collection.warnings.append(

@@ -105,7 +105,7 @@ def _cautions(report: Report) -> list[str]:
     elif collection.profile:
         found += lost_samples(collection.lost, collection.profile)
     elif collection.lost:
-        found.append(f"Events or samples lost: {collection.lost:,}.")
+        found.append(f"Calls lost, which are in no row: {collection.lost:,}.")
     return found + report.warnings
 
 
