@@ -6,7 +6,18 @@ import pytest
 
 from tests.command import PROGRAMS
 
-TAKES_IDS = "import sys\nfor id in (3, 4): hasattr(sys, 'monitoring') and sys.monitoring.use_tool_id(id, 'own')"
+TAKES_IDS = "import sys\nfor id in range(6): hasattr(sys, 'monitoring') and sys.monitoring.use_tool_id(id, 'own')"
+USES_EXTENSION = """
+from fires_events import call
+def leaf(): pass
+for code in leaf.__code__.replace(co_qualname="compiled", co_filename="fast.pyx"), "no code object":
+    for _ in range(10):
+        call(code, leaf)
+    try:
+        call(code, leaf, KeyError)
+    except KeyError as error:
+        print(repr(error))
+"""
 
 
 @pytest.mark.parametrize("builtins", [False, True], ids=["functions", "builtins"])
@@ -22,12 +33,12 @@ def test_own_profiler_tracer_and_monitor(pex, python, builtins):
     assert ("profile function of its own" in outcome.warnings) == (builtins and python.minor == 11)
 
 
-def test_every_spare_monitoring_id_is_taken(pex, python):
+def test_every_monitoring_id_is_taken(pex, python):
     if python.minor < 12:
         pytest.skip("sys.monitoring came with 3.12")
     (pex.cwd / "sitecustomize.py").write_text(TAKES_IDS)
     outcome = pex.unnoticed(python, PROGRAMS / "looks_around.py", env={"PYTHONPATH": str(pex.cwd)})
-    assert "tool ids 3 and 4" in outcome.warnings
+    assert "every sys.monitoring tool id" in outcome.warnings
 
 
 def test_second_interpreter(pex, python):
@@ -35,3 +46,27 @@ def test_second_interpreter(pex, python):
         pytest.skip("needs a Python that has its _testcapi module")
     outcome = pex.unnoticed(python, PROGRAMS / "subinterpreter.py")
     assert (outcome.process.stdout, outcome.calls("f")) == ("elsewhere\n", 2)
+
+
+@pytest.mark.every_python
+def test_the_program_may_take_any_monitoring_id(pex, python):
+    if python.minor < 12:
+        pytest.skip("sys.monitoring came with 3.12")
+    outcome = pex.unnoticed(python, PROGRAMS / "takes_tool_ids.py", definition=pex.define(pgm="work"))
+    assert (outcome.calls("f"), outcome.calls("unselected")) == (120, 0)
+    outcome.assert_whole()
+
+
+@pytest.mark.every_python
+def test_events_that_an_extension_fires(pex, python, compile_c):
+    if python.minor < 13:
+        pytest.skip("extensions can fire events from 3.13")
+    include = pex.plainly(python, "-c", "import sysconfig; print(sysconfig.get_path('include'))").stdout.strip()
+    compile_c(pex.cwd / "fires_events.so", "-shared", "-fPIC", f"-I{include}", PROGRAMS / "fires_events.c")
+    outcome = pex.unnoticed(python, "-c", USES_EXTENSION)
+    assert outcome.process.stdout == "KeyError()\n" * 2
+    assert {path: row["calls"] for path, row in outcome.tree.items() if path.endswith("leaf")} == {
+        "<module>/compiled/leaf": 10,
+        "<module>/leaf": 10,
+    }
+    assert outcome["compiled"]["calls"] == 10

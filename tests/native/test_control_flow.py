@@ -6,6 +6,7 @@ from tests.native.toolchain import BUILDS
 from tests.sanitized import unless_sanitized
 
 ONE_OF_EACH = ["gcc -O2", "clang -O0"]
+WITHOUT_STUBS = "gcc -O2 -fsanitize=undefined -Wl,--no-as-needed"
 LINKINGS = [
     "gcc -O2 -fno-pie -no-pie",
     "gcc -O2 -fno-plt -Wl,-z,now",
@@ -74,21 +75,21 @@ def test_vfork(profile, built, build):
     figures.assert_whole()
 
 
-@pytest.mark.parametrize("build", [*BUILDS, *LINKINGS[1:3]])
+@pytest.mark.parametrize("build", [*BUILDS, *LINKINGS[1:3], WITHOUT_STUBS])
 def test_tail_calls(profile, built, build):
     figures = profile(built("tail_calls.c", build))
     figures.assert_paths({"main/first/second/third": 100, "main/say/puts": 1, "main/later": 1})
     figures.assert_calls(is_even=501, is_odd=500)
 
 
-@pytest.mark.parametrize("build", ONE_OF_EACH)
+@pytest.mark.parametrize("build", [*ONE_OF_EACH, WITHOUT_STUBS])
 def test_handler_on_its_own_stack(profile, built, build):
     figures = profile(built("signal_stack.c", build))
     assert figures.ending_in("in_handler") == {"main/attempt/interrupted/raise/handler/in_handler": 20}
     figures.assert_paths({"main/attempt/interrupted/resumed": 10, "main/attempt/later": 20})
 
 
-@pytest.mark.parametrize("build", ONE_OF_EACH)
+@pytest.mark.parametrize("build", [*ONE_OF_EACH, WITHOUT_STUBS])
 def test_fast_timer(pex, profile, built, build):
     figures = profile(built("timer_signal.c", build))
     figures.assert_calls(handler=2000, in_handler=2000)

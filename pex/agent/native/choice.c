@@ -7,6 +7,8 @@
 
 #include "core/glob.h"
 #include "libc/objects.h"
+#include "native/hook.h"
+#include "native/runner.h"
 #include "native/stand_ins.h"
 
 /* The hooks themselves stand on these. Their functions appear as leaves, where others call them. */
@@ -21,7 +23,7 @@ static const char *const SYSTEM_PLACES[] = {"/lib/*", "/lib64/*", "/usr/lib/*", 
                                             "/bin/*", "/sbin/*",  "/usr/bin/*", "/usr/sbin/*",  NULL};
 static const char *const SHELLS[] = {"sh", "bash", "dash", "zsh", "ksh*", "mksh", "fish", "tcsh", "busybox", NULL};
 
-static const struct module *executable, *interpreter;
+static struct module *executable, *interpreter;
 static bool is_python, takes_own_code;
 
 static bool is_among(const char *const patterns[], const char *name) {
@@ -89,8 +91,27 @@ bool chooses_module(const struct module *module) {
     }
 }
 
-/* The first object in load order that defines it, as the loader would choose but for symbol versions and scopes. */
-static const struct module *provider_of(const char *name, const ElfW(Sym) * *symbol) {
+/* The sanitizers and libunwind follow return addresses by themselves, so no stand-in can hide the stubs from them. */
+static bool exports_stack_reader(const struct module *module) {
+    static const char *const MARKS[] = {"__sanitizer_set_report_path", "_ULx86_64_step", "_Ux86_64_step"};
+    for (size_t i = 0; module->is_loaded && i < COUNT_OF(MARKS); i++)
+        if (object_export(&module->object, MARKS[i]))
+            return true;
+    return false;
+}
+
+enum request_kind choose_plan(const struct module *module) {
+    for (const struct module *each = modules; each; each = each->next)
+        if (exports_stack_reader(each) || (each != module && each->plan && each->plan->has_stack_reader))
+            return WANT_PLAN_WITHOUT_STUBS;
+    /* A reader that is linked into the executable may export nothing. Only the executable's plan tells of it. */
+    bool is_unknown = module != executable && !executable->plan && chooses_module(executable);
+    return is_unknown && runner_plan(executable, WANT_PLAN) && executable->plan->has_stack_reader
+               ? WANT_PLAN_WITHOUT_STUBS
+               : WANT_PLAN;
+}
+
+const struct module *provider_of(const char *name, const ElfW(Sym) * *symbol) {
     const struct module *first = NULL;
     for (const struct module *module = modules; module; module = module->next) {
         const ElfW(Sym) *found = module->is_loaded && !object_holds(&module->object, provider_of)
@@ -109,23 +130,28 @@ static bool is_leaf(struct hook *hook, const char *name) {
     const ElfW(Sym) *symbol = NULL;
     if (!(hook->provider = provider_of(name, &symbol)))
         return false;
-    stand_in_for(hook, (void *)(hook->provider->object.dlpi_addr + symbol->st_value));
+    stand_in_for(hook);
     unsigned type = ELF64_ST_TYPE(symbol->st_info);
     return type == STT_GNU_IFUNC || (type == STT_FUNC && !hook->provider->is_hooked);
+}
+
+void choose_stand_ins(const struct module *module) {
+    if (!is_among(FOUNDATIONS, module->name) && !module->is_hooked)
+        stand_ins_divert(module);
 }
 
 void choose_hooks(struct module *module) {
     for (uint32_t i = 0; i < module->plan->hook_count; i++) {
         struct hook *hook = &module->hooks[i];
-        hook->wanted =
-            hook->kind < HOOK_IMPORT || is_leaf(hook, plan_text(module->plan) + plan_hooks(module->plan)[i].symbol);
+        hook->wanted = i < module->plan->function_count || hook_kind(hook) >= HOOK_RETURN_SITE ||
+                       is_leaf(hook, plan_text(module->plan) + plan_hooks(module->plan)[i].symbol);
         if (!hook->wanted) {
             hook->procedure = &no_procedure; /* A moved prologue may still lead here. */
             continue;
         }
         if (hook->procedure) /* Never back to NULL: a thread may be in a hook that the last session had to leave in. */
             hook->procedure = hook_find_procedure(hook);
-        if (hook->kind <= HOOK_IMPORT) {
+        if (hook_kind(hook) <= HOOK_IMPORT) {
             struct procedure_names names = hook_names(hook);
             hook->wanted = selects_procedure(&names) || is_trigger(&names);
         }

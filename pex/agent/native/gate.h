@@ -22,6 +22,14 @@ HOT const void *gate_true_address(const void *address) {
     return gate_is_stub(address) ? gate_returns[((const char *)address - gate_stubs) / STUB_SIZE] : address;
 }
 
+/* The linker defines these around the agent's code. */
+SHARED const char __ehdr_start[], __etext[];
+
+/* In a stub, a wrapper, a tracer or any other code of the agent's. */
+HOT bool is_in_agent(const void *address) {
+    return (const char *)address >= __ehdr_start && (const char *)address < __etext;
+}
+
 /* The agent is built to use general registers only. Work that calls the C library goes through this. */
 SHARED void gate_keep_vectors(void (*work)(void *), void *argument);
 void gate_prepare(void);

@@ -62,12 +62,15 @@ static __attribute__((noinline)) void close_dead_frames(struct thread *thread, c
     clock_excuse(thread, began);
     clock_charge(thread, 0);
     bool in_handler = (uintptr_t)slot - (uintptr_t)signal_stack.ss_sp < signal_stack.ss_size;
+    bool has_unwound = thread->top->exit == EXIT_UNWINDS;
     while (is_native(thread->top)) {
         const void *mark = thread->top->mark;
         bool of_handler = (uintptr_t)mark - (uintptr_t)signal_stack.ss_sp < signal_stack.ss_size;
         if (of_handler == in_handler ? mark > slot : in_handler)
             break;
-        calls_close(thread, thread->top->adopted || mark == returned ? EVENT_RETURN : EVENT_EXCEPTION);
+        /* A function with no stub can return unseen, where there was no room for a probe. */
+        bool has_returned = thread->top->exit == EXIT_BY_STUB ? mark == returned : !has_unwound;
+        calls_close(thread, thread->top->adopted || has_returned ? EVENT_RETURN : EVENT_EXCEPTION);
     }
 }
 
@@ -123,10 +126,10 @@ static __attribute__((noinline)) void make_way_for_tail_call(struct thread *thre
 
 /* Anything but an ordinary function or import. Returns whether the call is to be counted. */
 static __attribute__((noinline)) bool enter_special(struct thread *thread, const struct hook *hook, const void **slot) {
-    if (hook->kind == HOOK_PART)
+    if (hook_kind(hook) == HOOK_PART)
         return thread->top->procedure != hook->procedure || thread->top->origin == FROM_NATIVE_PART;
-    thread->has_vforked |= hook->kind == HOOK_VFORK;
-    if (hook->kind >= HOOK_SEES_CALLER && is_native(thread->top) && thread->top->mark == slot)
+    thread->has_vforked |= hook_kind(hook) == HOOK_VFORK;
+    if (hook_kind(hook) >= HOOK_SEES_CALLER && is_native(thread->top) && thread->top->mark == slot)
         close_dead_frames(thread, slot, slot);
     return true;
 }
@@ -158,7 +161,113 @@ HOT const void *count_call(struct thread *thread, struct hook *hook, const void 
     return stub;
 }
 
+HOT unsigned return_bits_at(const void *slot) {
+    return (uintptr_t)gate_true_address(*(const void *const *)slot) % 1024;
+}
+
+/* A function with no stub can return unseen to code with no probes. Deeper calls may follow, but they overwrite its
+ * return address. A frame that is far off is not looked at: it may be on a stack that has been unmapped. */
+static void close_overwritten_frames(struct thread *thread, const void *slot) {
+    const struct frame *top;
+    while ((top = thread->top)->exit != EXIT_BY_STUB && (uintptr_t)top->mark - (uintptr_t)slot < PAGE &&
+           return_bits_at(top->mark) != top->return_bits && top->exit != EXIT_UNWINDS)
+        calls_leave(thread);
+}
+
+static bool returns_to_hooked_code(const void **slot) {
+    const struct module *module = module_at(*slot);
+    return gate_is_stub(*slot) || (module && module->is_hooked);
+}
+
+/* Counts the call of a function that is to return straight to its caller. A probe will close its frame. */
+static void count_call_without_stub(struct thread *thread, struct hook *hook, const void **slot) {
+    enum hook_kind kind = hook_kind(hook);
+    enum exit exit = hook->kind >> EXIT_SHIFT;
+    if (kind == HOOK_IMPORT && is_in_agent(*slot) && !gate_is_stub(*slot))
+        return; /* The agent's own call of the C library has reached a sanitizer's stand-in. */
+    if (unlikely(!hook->procedure || !hook->procedure->published))
+        gate_keep_vectors(native_name, hook);
+    close_overwritten_frames(thread, slot);
+    const struct frame *top = thread->top;
+    bool is_tail_call = gate_is_stub(*slot) || (top->mark == slot && top->exit == EXIT_MAY_JUMP &&
+                                                (top->procedure != hook->procedure || kind == HOOK_PART));
+    if (is_tail_call)
+        make_way_for_tail_call(thread, slot);
+    else if (unlikely(top->mark <= (void *)slot) && is_native(top))
+        close_dead_frames(thread, slot, NULL);
+    if (!(enter_special(thread, hook, slot) && calls_want(thread, hook->procedure))) {
+        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP].caller);
+    } else if (calls_enter(thread, hook->procedure, slot, true, is_tail_call ? COST_OF_TAIL_CALL : hook->cost_kind)) {
+        thread->top->origin = FROM_NATIVE + (kind < HOOK_IMPORT ? kind : HOOK_IMPORT);
+        thread->top->exit = exit;
+        thread->top->return_bits = return_bits_at(slot);
+        /* No probe would see a leaf return to code with no hooks, as when qsort's callback ends in strcmp. */
+        if (exit == EXIT_AT_ONCE || (is_tail_call && kind >= HOOK_IMPORT && !returns_to_hooked_code(slot)))
+            while (thread->top->mark == slot)
+                calls_close(thread, EVENT_RETURN);
+    }
+}
+
+/* A return reaches a held thread only if a signal handler has jumped out of the hook that it interrupted. */
+static __attribute__((noinline)) bool recover(struct thread *thread) {
+    if (!thread->hook_slot || thread->calling_out)
+        return false;
+    thread->epoch = NO_EPOCH;
+    thread->busy = false;
+    thread->hook_slot = NULL;
+    return true;
+}
+
+/* Closes the frames whose return address lay at `slot`, and those above them. */
+HOT void count_return(struct thread *thread, const void **slot) {
+    if (likely(thread->top->mark == slot)) {
+        calls_leave(thread);
+        while (unlikely(thread->top->mark == slot))
+            calls_close(thread, EVENT_RETURN);
+    } else if (is_native(thread->top)) {
+        close_dead_frames(thread, slot, slot);
+    }
+}
+
+/* Unlike a stub, a probe is also met by a signal handler that is still above the hook that it interrupted. */
+static bool has_left_hook(const struct thread *thread, const void *slot) {
+    stack_t signal_stack = {0};
+    return thread->hook_slot && slot > thread->hook_slot && KERNEL(sigaltstack, NULL, &signal_stack) == 0 &&
+           !(signal_stack.ss_flags & SS_ONSTACK);
+}
+
+static void pass_probe(const void **slot) {
+    struct thread *thread = this_thread;
+    if ((thread->busy && !(has_left_hook(thread, slot) && recover(thread))) || !(thread = hold_to_count(thread, slot)))
+        return;
+    if (thread->top->mark > (void *)slot)
+        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP].caller);
+    else if (thread->top->exit == EXIT_UNWINDS)
+        close_dead_frames(thread, slot, NULL);
+    else
+        count_return(thread, slot);
+    release(thread);
+}
+
+static __attribute__((noinline)) struct route enter_without_stub(struct hook *hook, const void **slot) {
+    struct thread *thread = this_thread;
+    /* A sanitizer's own code may come here while it is setting a thread up, and cannot yet bear the agent's calls. */
+    if (!thread->claimed && hook_kind(hook) >= HOOK_IMPORT && hook->module->plan->has_stack_reader)
+        return (struct route){NULL, hook->body};
+    if (hook->kind == HOOK_RETURN_SITE || hook->kind == HOOK_EXIT) {
+        pass_probe(slot - (hook->kind == HOOK_RETURN_SITE));
+    } else if (thread->busy) {
+        note_interrupting_call(thread, hook);
+    } else if ((thread = hold_to_count(thread, slot))) {
+        count_call_without_stub(thread, hook, slot);
+        release(thread);
+    }
+    return (struct route){NULL, hook->body};
+}
+
 struct route native_enter(struct hook *hook, const void **slot) {
+    if (unlikely(hook->kind >= HOOK_RETURN_SITE))
+        return enter_without_stub(hook, slot);
     struct thread *thread = this_thread;
     const void *stub = NULL;
     if (unlikely(thread->busy)) {
@@ -172,26 +281,10 @@ struct route native_enter(struct hook *hook, const void **slot) {
     return (struct route){stub, hook->body};
 }
 
-/* A return reaches a held thread only if a signal handler has jumped out of the hook that it interrupted. */
-static __attribute__((noinline)) bool recover(struct thread *thread) {
-    if (!thread->hook_slot || thread->calling_out)
-        return false;
-    thread->epoch = NO_EPOCH;
-    thread->busy = false;
-    thread->hook_slot = NULL;
-    return true;
-}
-
 void native_leave(const void **slot) {
     struct thread *thread = this_thread;
     if ((unlikely(thread->busy) && !recover(thread)) || unlikely(!(thread = hold_to_count(thread, slot))))
         return;
-    if (likely(thread->top->mark == slot)) {
-        calls_leave(thread);
-        while (unlikely(thread->top->mark == slot))
-            calls_close(thread, EVENT_RETURN);
-    } else if (is_native(thread->top)) {
-        close_dead_frames(thread, slot, slot);
-    }
+    count_return(thread, slot);
     release(thread);
 }

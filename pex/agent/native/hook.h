@@ -4,6 +4,10 @@
 #include "native/module.h"
 #include "stats/calls.h"
 
+HOT enum hook_kind hook_kind(const struct hook *hook) {
+    return hook->kind & (BIT(EXIT_SHIFT) - 1);
+}
+
 struct route {
     const void *stub; /* NULL to leave the return address as it is. */
     const void *body;

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { PLAN_VERSION = 1, THUNK_SIZE = 12 };
+enum { PLAN_VERSION = 2, EXIT_SHIFT = 4, THUNK_SIZE = 12 };
 
 enum hook_kind {
     HOOK_FUNCTION,
@@ -20,6 +20,19 @@ enum hook_kind {
     HOOK_BACKTRACE,
     HOOK_UNWIND_BACKTRACE,
     HOOK_SWAP_CONTEXT,
+    /* Probes count no call, and only close the frames that have ended. See symbols/plans/probes.py. */
+    HOOK_RETURN_SITE, /* After a call. */
+    HOOK_EXIT,        /* At a `ret`. */
+};
+
+/* How a call is seen to end. It is in a hook's kind, from bit EXIT_SHIFT up. */
+enum exit {
+    EXIT_BY_STUB,
+    /* The others leave the return address true, for a job that reads its own stack. */
+    EXIT_RETURNS,
+    EXIT_MAY_JUMP, /* It may end with a tail call. */
+    EXIT_UNWINDS,  /* It throws, or is a longjmp. */
+    EXIT_AT_ONCE,  /* It gets no time of its own. */
 };
 
 enum refusal { REFUSE_OBJECT = 1, REFUSE_JOB = 2 };
@@ -27,10 +40,11 @@ enum refusal { REFUSE_OBJECT = 1, REFUSE_JOB = 2 };
 struct plan_header {
     uint32_t version;
     uint32_t refusal;        /* If it is not 0, there is only text: a note for the report. */
-    uint32_t function_count; /* The first hooks are functions, in order of address. */
+    uint32_t function_count; /* The first hooks are functions and their cold parts, in order of address. */
     uint32_t hook_count, site_count;
     uint32_t fixup_count; /* Each is the offset in the code of a 32-bit displacement that leads into the object. */
     uint32_t code_size, text_size;
+    uint32_t has_stack_reader; /* A sanitizer or an unwinder is linked into the object. */
 };
 
 struct plan_hook {
@@ -49,7 +63,8 @@ struct plan_site {
     uint32_t hook;
     uint8_t opcode_size;
     uint8_t opcode[3];
-    uint8_t original[8];
+    uint8_t original[7];
+    int8_t lead; /* It lands this far before the thunk, where moved instructions run first, or past it if negative. */
 };
 
 /* The plan for counting an object's system calls has only the header, and then `site_count` of `struct call_site`. */

@@ -5,5 +5,5 @@
 
 /* Starts the calling thread's clock. `adopts` also finds the hooked functions that it is in, by unwinding. */
 bool native_stacks_start_thread(struct thread *thread, bool adopts);
-/* What the runner has a sleeping thread call, as it may meet no hook for a long time. It is like a signal handler. */
+/* What the runner has each thread call, as it may meet no hook for a long time. It is like a signal handler. */
 void native_stacks_visit(void);

@@ -7,6 +7,7 @@
 #include <unwind.h>
 
 #include "libc/objects.h"
+#include "native/choice.h"
 #include "native/gate.h"
 #include "native/hook.h"
 
@@ -15,11 +16,11 @@ enum { LONGEST_BACKTRACE = 4096, DEEPEST_SAVED_STACK = 64 };
 static __attribute__((noinline)) int backtrace_without_stubs(void **addresses, int size) {
     if (size <= 0)
         return 0;
-    int room = 2 * (size < LONGEST_BACKTRACE ? size : LONGEST_BACKTRACE) + 2, kept = 0;
+    int room = 2 * (size < LONGEST_BACKTRACE ? size : LONGEST_BACKTRACE) + 8, kept = 0;
     void *found[room];
     int count = backtrace(found, room);
     for (int i = 1; i < count && kept < size; i++)
-        if (!gate_is_stub(found[i]))
+        if (!is_in_agent(found[i]))
             addresses[kept++] = found[i];
     return kept;
 }
@@ -31,18 +32,15 @@ static typeof(_Unwind_GetIP) *real_address;
 struct walk {
     _Unwind_Trace_Fn visit;
     void *argument;
-    bool past_own_frame;
 };
 
 static _Unwind_Reason_Code visit_unless_ours(struct _Unwind_Context *frame, void *argument) {
     struct walk *walk = argument;
-    bool is_ours = !walk->past_own_frame || gate_is_stub((void *)real_address(frame));
-    walk->past_own_frame = true;
-    return is_ours ? _URC_NO_REASON : walk->visit(frame, walk->argument);
+    return is_in_agent((void *)real_address(frame)) ? _URC_NO_REASON : walk->visit(frame, walk->argument);
 }
 
 static __attribute__((noinline)) _Unwind_Reason_Code unwind_without_stubs(_Unwind_Trace_Fn visit, void *argument) {
-    return real_unwind(visit_unless_ours, &(struct walk){visit, argument, false});
+    return real_unwind(visit_unless_ours, &(struct walk){visit, argument});
 }
 
 /* Each context has a call stack of its own. While it is not running, that waits here, on the context's own stack. */
@@ -67,18 +65,36 @@ static int swap_context_and_frames(ucontext_t *from, const ucontext_t *to) {
     return result;
 }
 
-void stand_in_for(struct hook *hook, void *real) {
-    if (hook->kind == HOOK_BACKTRACE)
-        hook->body = backtrace_without_stubs;
-    if (hook->kind == HOOK_SWAP_CONTEXT)
-        hook->body = swap_context_and_frames;
-    const ElfW(Sym) *address =
-        hook->kind == HOOK_UNWIND_BACKTRACE ? object_export(&hook->provider->object, "_Unwind_GetIP") : NULL;
+static bool take_unwinder(const struct module *provider) {
+    const ElfW(Sym) *unwind = provider ? object_export(&provider->object, "_Unwind_Backtrace") : NULL;
+    const ElfW(Sym) *address = unwind ? object_export(&provider->object, "_Unwind_GetIP") : NULL;
     if (address) {
-        real_unwind = real;
-        real_address = (void *)(hook->provider->object.dlpi_addr + address->st_value);
-        hook->body = unwind_without_stubs;
+        real_unwind = (void *)(provider->object.dlpi_addr + unwind->st_value);
+        real_address = (void *)(provider->object.dlpi_addr + address->st_value);
     }
+    return address;
+}
+
+void stand_in_for(struct hook *hook) {
+    if (hook_kind(hook) == HOOK_BACKTRACE)
+        hook->body = backtrace_without_stubs;
+    if (hook_kind(hook) == HOOK_SWAP_CONTEXT)
+        hook->body = swap_context_and_frames;
+    if (hook_kind(hook) == HOOK_UNWIND_BACKTRACE && take_unwinder(hook->provider))
+        hook->body = unwind_without_stubs;
+}
+
+static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+    const ElfW(Sym) * symbol;
+    if (!is_variable && !strcmp(name, "backtrace"))
+        object_patch(object, slot, backtrace_without_stubs);
+    if (!is_variable && !strcmp(name, "_Unwind_Backtrace") && take_unwinder(provider_of(name, &symbol)))
+        object_patch(object, slot, unwind_without_stubs);
+}
+
+void stand_ins_divert(const struct module *module) {
+    if (object_is_relocated(&module->object))
+        object_visit_imports(&module->object, divert_import);
 }
 
 void loading_began(const char *path, const void *mark) {

@@ -18,7 +18,7 @@ struct method_definition {
     const char *doc;
 };
 
-enum { METH_NOARGS = 4, METH_O = 8 };
+enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
 
 #define PYTHON_FUNCTIONS(X)                                                                                            \
     X(int, Py_AtExit, (void (*)(void)))                                                                                \
@@ -87,7 +87,9 @@ enum { METH_NOARGS = 4, METH_O = 8 };
 #define PYTHON_OBJECTS(X)                                                                                              \
     X(PyBaseObject_Type)                                                                                               \
     X(PyCFunction_Type)                                                                                                \
-    X(PyFunction_Type) X(PyCMethod_Type) X(PyMethodDescr_Type) X(PyExc_KeyboardInterrupt) X(_Py_NoneStruct)
+    X(PyCode_Type)                                                                                                     \
+    X(PyLong_Type) X(PyFunction_Type) X(PyCMethod_Type) X(PyMethodDescr_Type) X(PyExc_KeyboardInterrupt)               \
+        X(_Py_NoneStruct)
 
 SHARED struct python_api {
 #define DECLARE(result, name, parameters) result(*name) parameters;

@@ -10,10 +10,12 @@
 #include "python/extensions.h"
 #include "python/names.h"
 #include "python/stacks.h"
+#include "python/tool_id.h"
 #include "python/watcher.h"
 #include "stats/stats.h"
 #include "trace/heap/python.h"
 #include "trace/io/drivers.h"
+#include "trace/process/signals.h"
 
 const struct python_hooks *hooks;
 
@@ -73,10 +75,15 @@ static void suspend(void) {
     area->parked = !installed;
 }
 
+void python_give_up(void) {
+    journal_note("has no figures for its functions from when the program needed every sys.monitoring tool id.");
+    stats_pause();
+    python_stop();
+}
+
 static void resume(void) {
     if (!install()) {
-        journal_note("has no figures for its functions: the program holds the sys.monitoring tool ids 3 and 4.");
-        python_stop();
+        python_give_up();
         return;
     }
     if (paused)
@@ -106,6 +113,7 @@ struct thread *python_catch_up(const struct entering *entering) {
     struct thread *thread = thread_claim();
     if (!thread)
         return NULL;
+    signals_guard_thread();
     if (thread_is_current(thread)) /* Another thread started it. */
         return thread;
     thread_hold(thread);
@@ -144,6 +152,7 @@ void python_count_everything(bool may_wait) {
         paused = true;
         agent_lock();
         procedures_review();
+        tool_id_note_new_selection();
         agent_unlock();
         install();
         follow_state();
@@ -201,6 +210,7 @@ static bool prepare(void) {
 bool python_start(void) {
     struct python_aside aside = python_step_aside();
     select_all_python(pgm_names_only_extensions());
+    tool_id_note_new_selection();
     bool started = prepare() && stats_begin(py.runtime);
     if ((in_charge = started)) {
         names_check_for_greenlets();

@@ -28,7 +28,9 @@ struct entering {
 bool python_start(void);
 /* Takes the hooks out for good. */
 void python_stop(void);
-/* The same, after charging every thread up to now. */
+/* Stops with a warning, as no hooks can be had. */
+void python_give_up(void);
+/* As `python_stop`, after charging every thread up to now. */
 void python_close(void);
 void python_forked(void);
 /* Whether Python's hooks are in charge of this job's statistics, and whether they are counting. Neither needs the GIL.

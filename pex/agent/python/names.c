@@ -55,7 +55,7 @@ struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObje
     char program[NAME_SIZE], module[NAME_SIZE], name[NAME_SIZE], file[NAME_SIZE];
     python_copy_attribute(code, "co_qualname", name, sizeof name);
     python_copy_attribute(code, "co_filename", file, sizeof file);
-    name_module(globals ? globals : py.PyEval_GetGlobals(), file, program, module);
+    name_module(globals == py._Py_NoneStruct ? NULL : globals ?: py.PyEval_GetGlobals(), file, program, module);
     if (!strcmp(module, "greenlet") && !strcmp(name, "<module>"))
         warn_of_greenlets();
     struct procedure *procedure =

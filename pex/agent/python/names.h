@@ -7,7 +7,7 @@
 /* Each code object carries its procedure in a slot of ours, so that we hold no reference to it. */
 SHARED ssize_t code_slot;
 
-/* `globals` may be NULL for those of the running frame. */
+/* `globals` may be NULL for those of the running frame, or None for code that has no frame. */
 struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObject *globals);
 
 HOT struct procedure *names_of_code(struct thread *thread, PyObject *code, PyObject *globals) {

@@ -109,10 +109,12 @@ class _Merger:
         return events
 
     def _unwritten(self) -> Iterator[Events]:
+        strikes: list[unwritten.Strike] = []
         for pool, source in zip(self._pools, self._source_of_block, strict=True):
             yield from unwritten.losses(pool, source, self.sources, self.stacks)
             yield from unwritten.unfinished(pool, source, self.sources, self.stacks, self.objects)
-        yield from unwritten.deaths(self._collection, self._lives, self.sources, self.stacks, self.objects)
+            strikes += unwritten.strikes(self._collection, pool, source, self.sources)
+        yield from unwritten.deaths(self._collection, self._lives, strikes, self.sources, self.stacks, self.objects)
 
 
 def _in_nanoseconds(events: Events, timeline: Timeline) -> Events:

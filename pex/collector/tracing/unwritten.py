@@ -1,6 +1,7 @@
 """The events that no job could write: those that were lost, operations that never ended, and a job's death."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 
 _MOST_LOST = 2**48
-_OPERATIONS = frozenset(EventKind) - {EventKind.LOST}
+_OPERATIONS = frozenset(EventKind) - {EventKind.LOST, EventKind.SIGNAL}
 
 
 def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> Iterator[Events]:
@@ -70,14 +71,41 @@ def mark_last_stacks(sites: Sequence[Site], lives: Sequence[Life], sources: Sour
                 stacks.mark_last(sources.all[sources.number(thread, paths)], record, stays=lives[job].has_agent)
 
 
+class Strike(NamedTuple):
+    """A signal that may have been fatal, as `agent/trace/process/signals.c` noted it."""
+
+    tick: int
+    signal: int
+    thread: int
+
+
+def strikes(collection: Collection, pool: Pool, source: Column, sources: Sources) -> Iterator[Strike]:
+    noted = (pool.blocks["header"]["pending"]["kind"] == EventKind.SIGNAL).any(axis=1)
+    for block in np.flatnonzero(noted & (source != NONE)).tolist():
+        header, thread = pool.block_header(block), sources.all[source[block]].thread
+        for pending in header.pending:
+            if pending.kind == EventKind.SIGNAL:
+                tid, job = pending.address >> 8 & 2**31 - 1, collection.threads[thread].job
+                struck = thread if tid == header.tid else sources.thread(job, tid, collection.jobs[job].name)
+                yield Strike(pending.since, pending.address & 0xFF, struck)
+
+
 def deaths(
-    collection: Collection, lives: Sequence[Life], sources: Sources, stacks: StackMaker, objects: dict[str, int]
+    collection: Collection,
+    lives: Sequence[Life],
+    noted: Sequence[Strike],
+    sources: Sources,
+    stacks: StackMaker,
+    objects: dict[str, int],
 ) -> Iterator[Events]:
-    """Nobody saw which thread the signal struck, so it has a stack only in a job that had no other."""
+    """A signal that no thread was seen to take is the whole job's. It has a stack only in a job that had no other."""
     has_handlers = collection.trace is not None and EventKind.SIGNAL in collection.trace.kinds
+    struck = {(collection.threads[each.thread].job, each.signal): each.thread for each in sorted(noted)}
     for number, (job, life) in enumerate(zip(collection.jobs, lives, strict=True)):
         if job.signal and life.ended_tick and (life.signal or not has_handlers):
             last = [row for row in stacks.last if collection.threads[stacks.threads[row]].job == number]
+            if (thread := struck.get((number, job.signal))) is not None:
+                last = [row for row in last if stacks.threads[row] == thread] or [stacks.empty(thread)]
             yield Events.of(
                 1,
                 kind=EventKind.SIGNAL,

@@ -35,13 +35,22 @@ def refusal(sentence: str, *, whole_job: bool = False) -> Plan:
     return Plan(bytes(PlanHeader(PLAN_VERSION, kind, text_size=len(text))) + text)
 
 
-def plan_for(path: Path, folder: Path | None, program: str, cache: Path, *, for_system_calls: bool = False) -> Plan:
+def plan_for(
+    path: Path,
+    folder: Path | None,
+    program: str,
+    cache: Path,
+    *,
+    for_system_calls: bool = False,
+    without_stubs: bool = False,
+) -> Plan:
     """The key is the file's content: a stripped file and its twin have the same build id."""
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(2**20):
             checksum = zlib.crc32(block, checksum)
-        identity = repr((VERSION, PLAN_VERSION, program, str(folder), file.tell(), checksum, for_system_calls))
+        purpose = for_system_calls, without_stubs
+        identity = repr((VERSION, PLAN_VERSION, program, str(folder), file.tell(), checksum, purpose))
     entry = cache / hashlib.sha256(identity.encode()).hexdigest()[:32]
     with suppress(OSError, ValueError, TypeError):
         description, _, image = entry.read_bytes().partition(b"\n")
@@ -58,7 +67,7 @@ def plan_for(path: Path, folder: Path | None, program: str, cache: Path, *, for_
     else:
         from pex.symbols.plans.assembly import make_plan
 
-        plan = make_plan(path, folder, program)
+        plan = make_plan(path, folder, program, without_stubs)
     fields = {name: value for name, value in vars(plan).items() if name != "image"}
     with suppress(OSError, PexError):
         cache.mkdir(mode=0o700, exist_ok=True)

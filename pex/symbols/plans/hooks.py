@@ -1,16 +1,23 @@
 """Deciding what to hook in an object, and under which names."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
+
+from iced_x86 import Decoder, Instruction
 
 from pex.symbols.cobol import find_programs
 from pex.symbols.demangle import is_called_part
 from pex.symbols.elf import Elf
 from pex.symbols.functions import Function, find_functions
+from pex.symbols.instructions import stub_at
 from pex.symbols.lines import LineTable, decoding_meanwhile
 from pex.symbols.names import Name, name_functions
-from pex.symbols.plans.layout import HookKind
-from pex.symbols.plans.prologue import CannotMove, Moved, move_prologue
+from pex.symbols.plans.layout import Exit, HookKind
+from pex.symbols.plans.probes import Probe, ProbePlanner
+from pex.symbols.plans.prologue import JUMP_SIZE, CannotMove, Moved, move_prologue
 from pex.symbols.plans.return_address import return_address_readers
 from pex.symbols.survey import ImportUse, Survey, survey
 
@@ -29,7 +36,14 @@ _PLUMBING = re.compile(
 )
 """What the compiler and the C runtime call for their own ends. The agent counts dlopen in its own way. A sanitizer's
 leak check runs in a task that shares a thread's local storage, so hooks there would take the two for one thread."""
+_SANITIZER_SOURCE = re.compile(r"((a|t|m|ub|l)san|sanitizer)_\w+(\.cpp)?\.o")
 _UNWINDER = re.compile(r"_Unwind_|uw_|__unw_|_ZN9libunwind")
+_STACK_READERS = frozenset({"__sanitizer_set_report_path", "_ULx86_64_step", "_Ux86_64_step"})
+"""Functions that show that a sanitizer or an unwinder is linked into an object."""
+_UNWINDS = re.compile(
+    r"(__cxa_(re)?throw|_{0,2}(sig)?longjmp(_chk)?|_Unwind_(Resume|RaiseException)|pthread_exit)$|_ZSt\d+__throw_"
+)
+_NEW_OR_DELETE = re.compile(r"_Z(nw|na|dl|da)")
 
 # Runtimes that find their way about a stack by its return addresses.
 _STACK_WALKERS = {
@@ -51,6 +65,7 @@ class FunctionHook(NamedTuple):
     name: Name
     kind: HookKind
     moved: Moved
+    exit: Exit = Exit.EXIT_BY_STUB
 
 
 class ImportHook(NamedTuple):
@@ -58,6 +73,9 @@ class ImportHook(NamedTuple):
     symbol: str
     kind: HookKind
     uses: list[ImportUse]
+    exit: Exit = Exit.EXIT_BY_STUB
+    bypasses: Sequence[tuple[int, bytes]] = ()
+    """A sanitizer's own calls of it, which are sent past the hook: the address and the code of each."""
 
 
 class Hooks(NamedTuple):
@@ -65,6 +83,10 @@ class Hooks(NamedTuple):
     imports: list[ImportHook]
     skipped: list[tuple[str, int, str]]
     """Name, address and reason."""
+    cold_parts: list[tuple[Function, Name]]
+    """Each with its function's name. It has no hook to run, but a thread may be found in it."""
+    probes: list[Probe]
+    has_stack_reader: bool
 
 
 def stack_walker(elf: Elf) -> str | None:
@@ -74,20 +96,99 @@ def stack_walker(elf: Elf) -> str | None:
     return next((_STACK_WALKERS[symbol.name] for symbol in elf.functions if symbol.name in _STACK_WALKERS), None)
 
 
-def choose_hooks(elf: Elf, debug: Elf | None, program: str) -> Hooks:
+def choose_hooks(elf: Elf, debug: Elf | None, program: str, without_stubs: bool) -> Hooks:
+    has_stack_reader = any(symbol.name in _STACK_READERS for symbol in elf.functions)
+    without_stubs |= has_stack_reader
     with decoding_meanwhile(debug or elf):
         functions = find_functions(elf, debug)
         found = survey(elf, functions)
         programs, insides = find_programs(elf, functions, found)
         entries = [function for function in functions if _is_called(function, found) and function not in insides]
         slots = {use.slot for use in found.import_uses if not _PLUMBING.match(elf.imports[use.slot])}
-        moved, reasons = _move_prologues(entries, found, return_address_readers(functions, found), slots)
+        readers = {} if without_stubs else return_address_readers(functions, found)
+        moved, reasons = _move_prologues(entries, found, readers, slots)
     names = name_functions(entries, programs, LineTable(debug or elf), program)
-    return Hooks(
+    hooks = Hooks(
         [FunctionHook(function, names[function], _kind(function), code) for function, code in moved.items()],
         _import_hooks(elf, found, slots, moved),
         [(names[function].procedure, function.address, reason) for function, reason in reasons.items()],
+        [(part, names[owner]) for part, owner in _cold_parts(functions, found).items() if owner in moved],
+        [],
+        has_stack_reader,
     )
+    return _with_probes(hooks, elf, functions, found) if without_stubs else hooks
+
+
+def _with_probes(hooks: Hooks, elf: Elf, functions: list[Function], found: Survey) -> Hooks:
+    """The same hooks, but for how their calls are seen to end. A sanitizer's stand-ins for libc become leaves."""
+    uses = {use.instruction.ip for use in found.import_uses}
+    interceptors = {symbol.address for symbol in elf.functions if symbol.name.lstrip("_").startswith("interceptor_")}
+    displaced = {hook.function: hook.moved.displaced for hook in hooks.functions}
+    planners = {each.address: ProbePlanner(each, found, uses, size) for each, size in displaced.items()}
+    plumbing = {function.address for function in functions if _is_plumbing(function)}
+    imports = {target: stub.symbol for target in found.callers if (stub := stub_at(elf, target))}
+    plumbing |= {target for target, symbol in imports.items() if _PLUMBING.match(symbol)}
+
+    def probed(hook: FunctionHook) -> FunctionHook:
+        address, symbol = hook.function.address, hook.function.symbol
+        way_out = planners[address].probe_exits(lambda jump: jump.near_branch_target in plumbing)
+        is_leaf = address in interceptors or (interceptors and _NEW_OR_DELETE.match(symbol))
+        return hook._replace(
+            kind=HookKind.HOOK_IMPORT if is_leaf else hook.kind,
+            exit=Exit.EXIT_UNWINDS if _UNWINDS.match(symbol) else way_out,
+        )
+
+    def may_leave_frame_open(call: Instruction) -> bool:
+        target = call.near_branch_target
+        if callee := planners.get(target):
+            return not callee.is_sealed
+        return target not in plumbing and not _UNWINDS.match(imports.get(target, ""))
+
+    hooked, probes = list(map(probed, hooks.functions)), []
+    runtime = {function for function in functions if function.address in plumbing or function.address in interceptors}
+    for function in functions:
+        if function not in runtime or function in displaced:
+            planner = planners.get(function.address) or ProbePlanner(function, found, uses, 0)
+            if function not in runtime:
+                planner.probe_return_sites(may_leave_frame_open)
+            probes += planner.probes
+    bypasses = _calls_of_imports(runtime, imports, found, displaced, {probe.address for probe in probes})
+    leaves = [
+        each._replace(
+            exit=_exit_of_import(each),
+            uses=[use for use in each.uses if use.function not in runtime],
+            bypasses=bypasses[each.symbol],
+        )
+        for each in hooks.imports
+    ]
+    return hooks._replace(functions=hooked, imports=leaves, probes=probes)
+
+
+def _calls_of_imports(
+    callers: set[Function], imports: dict[int, str], found: Survey, displaced: dict[Function, int], probed: set[int]
+) -> defaultdict[str, list[tuple[int, bytes]]]:
+    """By symbol: the address and code of each call or jump to its stub in the procedure linkage table."""
+    calls = defaultdict(list)
+    for caller in sorted(
+        callers & {each for stub in imports for each in found.callers[stub]}, key=attrgetter("address")
+    ):
+        code = caller.code(caller.size)
+        for each in Decoder(64, code, ip=caller.address):
+            offset = each.ip - caller.address
+            is_moved = offset < displaced.get(caller, 0) or each.ip in probed
+            if each.near_branch_target in imports and each.len == JUMP_SIZE and not is_moved:
+                calls[imports[each.near_branch_target]].append((each.ip, code[offset : offset + JUMP_SIZE]))
+    return calls
+
+
+def _is_plumbing(function: Function) -> bool:
+    return bool(_PLUMBING.match(function.symbol) or _SANITIZER_SOURCE.fullmatch(function.source))
+
+
+def _exit_of_import(imported: ImportHook) -> Exit:
+    if imported.kind >= HookKind.HOOK_SEES_CALLER:
+        return Exit.EXIT_AT_ONCE
+    return Exit.EXIT_UNWINDS if _UNWINDS.match(imported.symbol) else Exit.EXIT_RETURNS
 
 
 def _move_prologues(
@@ -107,6 +208,19 @@ def _move_prologues(
         except CannotMove as reason:
             reasons[function] = str(reason)
     return moved, reasons
+
+
+def _cold_parts(functions: list[Function], found: Survey) -> dict[Function, Function]:
+    """Each with the function that it was split from: the one that jumps into it, or that has its name."""
+    by_symbol = {(function.symbol, function.source): function for function in functions}
+    owners = {}
+    for part in functions:
+        if not part.is_entry:
+            name = part.symbol.partition(".cold")[0]
+            owner = (by_symbol.get((name, part.source)) or by_symbol.get((name, ""))) if name else None
+            if owner := owner or next(iter(found.jumpers.get(part.address, ())), None):
+                owners[part] = owner
+    return {part: owner for part, owner in owners.items() if owner.is_entry}
 
 
 def _kind(function: Function) -> HookKind:
@@ -130,7 +244,7 @@ def _import_hooks(elf: Elf, found: Survey, slots: set[int], moved: dict[Function
 def _is_called(function: Function, found: Survey) -> bool:
     """Without a name, the cold part of a function that has no frame looks like a function. It gives itself away by
     being branched to, or by jumping back."""
-    if not function.is_entry or _PLUMBING.match(function.symbol):
+    if not function.is_entry or _is_plumbing(function):
         return False
     is_part = function.address in found.branched_to or (
         function in found.rejoining and function.address in found.targets

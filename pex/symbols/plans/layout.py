@@ -1,11 +1,12 @@
 """A plan as the agent reads it. `agent/native/plan.h` explains it, and a test holds the two together."""
 
 import struct
-from ctypes import Array, Structure, c_int32, c_uint8, c_uint16, c_uint32
+from ctypes import Array, Structure, c_int8, c_int32, c_uint8, c_uint16, c_uint32
 from enum import IntEnum
 from typing import Any
 
-PLAN_VERSION = 1
+PLAN_VERSION = 2
+EXIT_SHIFT = 4
 THUNK_SIZE = 12
 SITE_CODE_SIZE, SITE_ORIGINAL_SIZE, SITE_REFERENCES = 44, 24, 4
 
@@ -20,6 +21,16 @@ class HookKind(IntEnum):
     HOOK_BACKTRACE = 6
     HOOK_UNWIND_BACKTRACE = 7
     HOOK_SWAP_CONTEXT = 8
+    HOOK_RETURN_SITE = 9
+    HOOK_EXIT = 10
+
+
+class Exit(IntEnum):
+    EXIT_BY_STUB = 0
+    EXIT_RETURNS = 1
+    EXIT_MAY_JUMP = 2
+    EXIT_UNWINDS = 3
+    EXIT_AT_ONCE = 4
 
 
 class Refusal(IntEnum):
@@ -37,6 +48,7 @@ class PlanHeader(Structure):
         ("fixup_count", c_uint32),
         ("code_size", c_uint32),
         ("text_size", c_uint32),
+        ("has_stack_reader", c_uint32),
     )
 
 
@@ -60,7 +72,8 @@ class PlanSite(Structure):
         ("hook", c_uint32),
         ("opcode_size", c_uint8),
         ("opcode", c_uint8 * 3),
-        ("original", c_uint8 * 8),
+        ("original", c_uint8 * 7),
+        ("lead", c_int8),
     )
 
 

@@ -8,7 +8,7 @@ from pex.symbols.functions import Function
 
 JUMP_SIZE = 5
 
-_FILLERS = (Mnemonic.NOP, Mnemonic.INT3)
+FILLERS = (Mnemonic.NOP, Mnemonic.INT3)
 _ENDINGS = (FlowControl.RETURN, FlowControl.UNCONDITIONAL_BRANCH, FlowControl.INDIRECT_BRANCH, FlowControl.EXCEPTION)
 
 
@@ -46,7 +46,7 @@ def move_prologue(function: Function, targets: set[int], hooked_slots: set[int])
     while moved.displaced < JUMP_SIZE:
         instruction, start = decoder.decode(), moved.displaced
         is_padding = start >= function.size or not goes_on
-        if instruction.is_invalid or (is_padding and (goes_on or instruction.mnemonic not in _FILLERS)):
+        if instruction.is_invalid or (is_padding and (goes_on or instruction.mnemonic not in FILLERS)):
             raise CannotMove("it is shorter than a jump" if is_padding else "its first instructions are unknown")
         moved.displaced += instruction.len
         if not is_padding:

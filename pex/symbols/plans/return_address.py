@@ -27,10 +27,14 @@ def return_address_readers(functions: list[Function], found: Survey) -> dict[Fun
     return readers
 
 
+def has_frame_pointer(code: bytes) -> bool:
+    return bool(_FRAME_POINTER.match(code))
+
+
 def _reads_return_address(function: Function) -> bool:
     """As __builtin_return_address does."""
     code = function.code(function.size)
-    if _FRAME_POINTER.match(code):
+    if has_frame_pointer(code):
         pattern = _LOAD_ABOVE_FRAME_POINTER
         return bool(pattern.search(code)) and _loads(function, Register.RBP, 8)
     if not _LOAD_FROM_STACK.search(code):
