@@ -240,10 +240,10 @@ static void pass_probe(const void **slot) {
     struct thread *thread = this_thread;
     if ((thread->busy && !(has_left_hook(thread, slot) && recover(thread))) || !(thread = hold_to_count(thread, slot)))
         return;
-    if (thread->top->mark > (void *)slot)
-        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP].caller);
-    else if (thread->top->exit == EXIT_UNWINDS)
+    if (thread->top->exit == EXIT_UNWINDS)
         close_dead_frames(thread, slot, NULL);
+    else if (thread->top->mark > (void *)slot)
+        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP].caller);
     else
         count_return(thread, slot);
     release(thread);
@@ -255,7 +255,7 @@ static __attribute__((noinline)) struct route enter_without_stub(struct hook *ho
     if (!thread->claimed && hook_kind(hook) >= HOOK_IMPORT && hook->module->plan->has_stack_reader)
         return (struct route){NULL, hook->body};
     if (hook->kind == HOOK_RETURN_SITE || hook->kind == HOOK_EXIT) {
-        pass_probe(slot - (hook->kind == HOOK_RETURN_SITE));
+        pass_probe(slot);
     } else if (thread->busy) {
         note_interrupting_call(thread, hook);
     } else if ((thread = hold_to_count(thread, slot))) {

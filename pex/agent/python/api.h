@@ -88,8 +88,8 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(PyBaseObject_Type)                                                                                               \
     X(PyCFunction_Type)                                                                                                \
     X(PyCode_Type)                                                                                                     \
-    X(PyLong_Type) X(PyFunction_Type) X(PyCMethod_Type) X(PyMethodDescr_Type) X(PyExc_KeyboardInterrupt)               \
-        X(_Py_NoneStruct)
+    X(PyLong_Type)                                                                                                     \
+    X(PyFunction_Type) X(PyCMethod_Type) X(PyMethodDescr_Type) X(PyExc_KeyboardInterrupt) X(_Py_NoneStruct)
 
 SHARED struct python_api {
 #define DECLARE(result, name, parameters) result(*name) parameters;

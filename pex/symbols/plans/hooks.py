@@ -37,6 +37,7 @@ _PLUMBING = re.compile(
 """What the compiler and the C runtime call for their own ends. The agent counts dlopen in its own way. A sanitizer's
 leak check runs in a task that shares a thread's local storage, so hooks there would take the two for one thread."""
 _SANITIZER_SOURCE = re.compile(r"((a|t|m|ub|l)san|sanitizer)_\w+(\.cpp)?\.o")
+_SANITIZER_HELPER = re.compile(r"real_(clock_gettime|pthread_(attr_getstack|create|join)|sigaction)")
 _UNWINDER = re.compile(r"_Unwind_|uw_|__unw_|_ZN9libunwind")
 _STACK_READERS = frozenset({"__sanitizer_set_report_path", "_ULx86_64_step", "_Ux86_64_step"})
 """Functions that show that a sanitizer or an unwinder is linked into an object."""
@@ -123,9 +124,11 @@ def _with_probes(hooks: Hooks, elf: Elf, functions: list[Function], found: Surve
     """The same hooks, but for how their calls are seen to end. A sanitizer's stand-ins for libc become leaves."""
     uses = {use.instruction.ip for use in found.import_uses}
     interceptors = {symbol.address for symbol in elf.functions if symbol.name.lstrip("_").startswith("interceptor_")}
-    displaced = {hook.function: hook.moved.displaced for hook in hooks.functions}
+    helpers = {each.address for each in functions if interceptors and _SANITIZER_HELPER.fullmatch(each.symbol)}
+    wanted = [hook for hook in hooks.functions if hook.function.address not in helpers]
+    displaced = {hook.function: hook.moved.displaced for hook in wanted}
     planners = {each.address: ProbePlanner(each, found, uses, size) for each, size in displaced.items()}
-    plumbing = {function.address for function in functions if _is_plumbing(function)}
+    plumbing = helpers | {function.address for function in functions if _is_plumbing(function)}
     imports = {target: stub.symbol for target in found.callers if (stub := stub_at(elf, target))}
     plumbing |= {target for target, symbol in imports.items() if _PLUMBING.match(symbol)}
 
@@ -144,7 +147,7 @@ def _with_probes(hooks: Hooks, elf: Elf, functions: list[Function], found: Surve
             return not callee.is_sealed
         return target not in plumbing and not _UNWINDS.match(imports.get(target, ""))
 
-    hooked, probes = list(map(probed, hooks.functions)), []
+    hooked, probes = list(map(probed, wanted)), []
     runtime = {function for function in functions if function.address in plumbing or function.address in interceptors}
     for function in functions:
         if function not in runtime or function in displaced:

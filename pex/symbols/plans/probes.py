@@ -21,6 +21,8 @@ _CALLS = (FlowControl.CALL, FlowControl.INDIRECT_CALL)
 _BRANCHES = (FlowControl.CONDITIONAL_BRANCH, FlowControl.UNCONDITIONAL_BRANCH)
 _GOES_ON = (FlowControl.NEXT, FlowControl.CONDITIONAL_BRANCH)
 _MAY_TRAP = (Mnemonic.DIV, Mnemonic.IDIV, Mnemonic.SYSCALL)
+_DROP_RETURN_ADDRESS = b"\x48\x8d\x64\x24\x08"
+"""lea 8(%rsp), %rsp"""
 
 
 class Probe(NamedTuple):
@@ -165,6 +167,8 @@ class ProbePlanner:
         offset = start - self._function.address
         code = self._code[offset : offset + (final.ip if is_exit else final.next_ip) - start]
         decoder, moved, goes_on = Decoder(64, code, ip=start), Moved(displaced=len(code)), True
+        if not is_exit:
+            moved.code += _DROP_RETURN_ADDRESS
         try:
             for each in decoder:
                 goes_on = move_instruction(moved, each, code[each.ip - start : each.next_ip - start], decoder, set())
@@ -172,9 +176,20 @@ class ProbePlanner:
             return False
         if goes_on and not is_exit:
             moved.refer(b"\xe9", final.next_ip)
-        before, after = (moved, Moved()) if is_exit else (Moved(), moved)
+        before, after = (moved, Moved()) if is_exit else (_as_if_called_from(start), moved)
         if is_exit:
             move_instruction(after, final, b"\xc3", decoder, set())
         self.probes.append(Probe(start, self._code[offset : offset + JUMP_SIZE], kind, before, after))
         self._taken.update(range(start, max(final.next_ip, start + JUMP_SIZE)))
         return True
+
+
+def _as_if_called_from(address: int) -> Moved:
+    """Pushes a return address, so that the stack can be unwound from the hook. An unwinder looks at the byte before it.
+
+    push %rax; push %rax; lea ADDRESS+1(%rip), %rax; mov %rax, 8(%rsp); pop %rax
+    """
+    moved = Moved()
+    moved.refer(b"\x50\x50\x48\x8d\x05", address + 1)
+    moved.code += b"\x48\x89\x44\x24\x08\x58"
+    return moved
