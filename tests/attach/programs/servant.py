@@ -94,7 +94,7 @@ def become(uid):
 def is_hooked():
     f()  # A hook learns of a change when it is next called.
     if sys.version_info >= (3, 12):
-        return any(sys.monitoring.get_tool(tool) for tool in range(6))
+        return bool(sys.monitoring._all_events())  # The agent leaves any tool id that is asked about.
     api = ctypes.pythonapi
     api.PyInterpreterState_Get.restype = api._PyInterpreterState_GetEvalFrameFunc.restype = ctypes.c_void_p
     evaluator = api._PyInterpreterState_GetEvalFrameFunc(ctypes.c_void_p(api.PyInterpreterState_Get()))

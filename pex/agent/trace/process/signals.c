@@ -153,7 +153,7 @@ void signals_drop_guards(void) {
 }
 
 static void *disguised(void *former, int number) {
-    return former == relay ? (void *)handlers[number] : former == guard ? SIG_DFL : former;
+    return former == relay ? (void *)handlers[number] : former == guard ? (void *)SIG_DFL : former;
 }
 
 static void disguise(struct sigaction *former, int number) {
