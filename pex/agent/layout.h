@@ -239,10 +239,11 @@ struct attach_request {
 /* ---- requests: a named pipe, through which a job with native code asks the runner for help ---- */
 
 enum request_kind {
-    WANT_PLAN = 1, /* For the object at `address`, in the file SITE.plans/NUMBER. */
-    WANT_PATCHES,  /* The `number` patches at `address` written, and then the word at `answer`. */
-    WANT_VISITS,   /* The function at `address` called by each thread that is asleep. */
-    WANT_SITES,    /* As WANT_PLAN, for counting its system calls. */
+    WANT_PLAN = 1,           /* For the object at `address`, in the file SITE.plans/NUMBER. */
+    WANT_PATCHES,            /* The `number` patches at `address` written, and then the word at `answer`. */
+    WANT_VISITS,             /* The function at `address` called by each thread that is asleep. */
+    WANT_SITES,              /* As WANT_PLAN, for counting its system calls. */
+    WANT_PLAN_WITHOUT_STUBS, /* As WANT_PLAN, for a job that reads its own stack. */
 };
 
 enum patch_answer { PATCHES_WRITTEN = 1, PATCHES_REFUSED = 2 };

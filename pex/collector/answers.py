@@ -20,7 +20,7 @@ _LARGEST_PROGRAM = 2**34
 
 def answer(session: Session, watch: Watch, site: Site, request: RunnerRequest) -> None:
     pid, mappings = _asker(watch, site, request.pid)
-    if request.kind in (RequestKind.WANT_PLAN, RequestKind.WANT_SITES):
+    if request.kind in (RequestKind.WANT_PLAN, RequestKind.WANT_PLAN_WITHOUT_STUBS, RequestKind.WANT_SITES):
         _give_plan(session, site, request, pid, mappings)
     elif mappings:
         from pex.collector.thread_requests import help_with_threads  # A job that wants a plan need not wait for it.
@@ -69,7 +69,10 @@ def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: Run
     for source in filter(_may_be_program, sources):
         with suppress(OSError), open(source, "rb") as file:
             opened, for_calls = Path(f"/proc/self/fd/{file.fileno()}"), request.kind == RequestKind.WANT_SITES
-            return plan_for(opened, folder, text(request.name), session.library.plans, for_system_calls=for_calls)
+            name, plans, no_stubs = text(request.name), session.library.plans, RequestKind.WANT_PLAN_WITHOUT_STUBS
+            return plan_for(
+                opened, folder, name, plans, for_system_calls=for_calls, without_stubs=request.kind == no_stubs
+            )
     return None
 
 

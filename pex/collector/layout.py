@@ -69,6 +69,7 @@ class RequestKind(IntEnum):
     WANT_PATCHES = 2
     WANT_VISITS = 3
     WANT_SITES = 4
+    WANT_PLAN_WITHOUT_STUBS = 5
 
 
 class SlotKind(IntEnum):

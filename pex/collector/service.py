@@ -7,13 +7,14 @@ import signal
 import stat
 from contextlib import suppress
 
-from pex.collector.layout import RunnerRequest
+from pex.collector.layout import RequestKind, RunnerRequest, SessionState
 from pex.collector.session import Session
 from pex.collector.site import Site
 from pex.collector.watch import Watch
 from pex.model.errors import PexError
 
 _REQUEST_SIZE = ctypes.sizeof(RunnerRequest)
+_MOST_VISITS = 4096
 
 
 class Service:
@@ -23,6 +24,8 @@ class Service:
         self._session, self._watch = session, watch
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGIO})
         self._pipes: dict[Site, int | None] = {}
+        self._visits: dict[tuple[Site, int], RunnerRequest] = {}
+        """Those that wait for the session to be collecting, by site and pid."""
 
     def listen_to(self, site: Site) -> None:
         if site not in self._pipes:
@@ -47,10 +50,21 @@ class Service:
             try:
                 raw = os.read(pipe, 256 * _REQUEST_SIZE) if pipe is not None else b""
                 for offset in range(0, len(raw) - _REQUEST_SIZE + 1, _REQUEST_SIZE):
-                    from pex.collector.answers import answer  # A Python job asks nothing, and need not wait for it.
-
-                    answer(self._session, self._watch, site, RunnerRequest.from_buffer_copy(raw, offset))
+                    request = RunnerRequest.from_buffer_copy(raw, offset)
+                    if request.kind == RequestKind.WANT_VISITS and len(self._visits) < _MOST_VISITS:
+                        self._visits[site, request.pid] = request
+                    else:
+                        self._answer(site, request)
             except BlockingIOError:
                 continue
             except (OSError, PexError, MemoryError, ImportError):  # The last comes of `ulimit -v` too.
                 self._hang_up(site)
+        with suppress(OSError, PexError, MemoryError, ImportError):
+            while self._visits and self._session.read_timeline().state is SessionState.COLLECTING:
+                (site, _), request = self._visits.popitem()
+                self._answer(site, request)
+
+    def _answer(self, site: Site, request: RunnerRequest) -> None:
+        from pex.collector.answers import answer  # A Python job asks nothing, and need not wait for it.
+
+        answer(self._session, self._watch, site, request)

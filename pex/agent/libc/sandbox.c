@@ -18,7 +18,7 @@ static const int AGENT_CALLS[] = {
     SYS_mprotect, SYS_munmap, SYS_nanosleep, SYS_openat, SYS_prctl, SYS_pread64, SYS_read, SYS_readlink,
     SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_stat, SYS_tgkill, SYS_time, SYS_unlinkat, SYS_wait4,
     SYS_write, SYS_fallocate, SYS_flock, SYS_rename, SYS_rt_sigaction, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
-    SYS_futex,
+    SYS_futex, SYS_mremap, SYS_rt_tgsigqueueinfo,
 };
 /* clang-format on */
 

@@ -22,6 +22,8 @@
 static bool started;  /* In this session. */
 static bool counting; /* There are hooks in some object. */
 static bool adopts;   /* A thread that meets a hook may already be inside hooked functions. */
+/* The session's first hooks are going in. A thread that began to count now would miss the frames of other objects. */
+static volatile bool is_patching_first;
 
 struct look {
     bool is_first; /* In this session. */
@@ -47,7 +49,7 @@ static bool begin_counting(void) {
 }
 
 static bool has_usable_plan(struct module *module) {
-    if (!runner_plan(module, WANT_PLAN)) {
+    if (!runner_plan(module, choose_plan(module))) {
         note("has no figures for %s: no runner answered when it was loaded.", module->name);
     } else if (module->plan->refusal) {
         journal_note(plan_text(module->plan));
@@ -68,6 +70,7 @@ static void patch(struct module *module, bool running) {
 static void hook_new_objects(void *argument) {
     const struct look *look = argument;
     started |= look->is_first;
+    is_patching_first = look->is_first;
     modules_refresh();
     for (struct module *module = modules; started && module; module = module->next)
         if (module->is_loaded && !module->is_reviewed)
@@ -75,8 +78,11 @@ static void hook_new_objects(void *argument) {
     for (struct module *module = modules; module; module = module->next) {
         if (started && module->is_hooked && !module->is_reviewed && begin_counting())
             patch(module, look->running);
+        if (started && module->is_loaded && !module->is_reviewed)
+            choose_stand_ins(module);
         module->is_reviewed = module->is_loaded;
     }
+    is_patching_first = false;
     if (!started)
         patches_remove_all();
 }
@@ -138,7 +144,7 @@ static bool is_time_to_ask_again(struct thread *thread) {
 }
 
 bool native_has_news(struct thread *thread) {
-    if (!counting || native_calibrating)
+    if (!counting || native_calibrating || is_patching_first)
         return false;
     if (!session_is_open() || !area_is_mapped())
         return true;
@@ -150,6 +156,14 @@ bool native_has_news(struct thread *thread) {
     return !python_is_hooked() || python_is_counting();
 }
 
+/* A thread forgets its frames when it meets a hook during a suspension, and may meet none for long after it. */
+static void ask_for_visits_on_resuming(void) {
+    static uint32_t asked_in = NO_EPOCH;
+    uint32_t epoch = control.epoch;
+    if (__atomic_exchange_n(&asked_in, epoch, __ATOMIC_RELAXED) != epoch)
+        runner_visit_sleepers(native_stacks_visit);
+}
+
 /* Returns whether the thread is to count. */
 static bool follow_state(struct thread *thread) {
     bool counts = false;
@@ -157,6 +171,7 @@ static bool follow_state(struct thread *thread) {
         native_stop();
     } else if (!session_is_collecting()) {
         adopts = true;
+        ask_for_visits_on_resuming();
         stats_pause_thread(thread);
     } else if (thread->counting) {
         clock_settle(thread);

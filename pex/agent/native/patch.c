@@ -14,8 +14,8 @@ enum { FETCH_BLOCK = 32 };
 
 static struct patch patch_of(const struct module *module, const struct plan_site *site) {
     struct patch patch = {.address = module->object.dlpi_addr + site->address, .size = site->opcode_size + 4};
-    int32_t displacement =
-        (uintptr_t)module->code + plan_hooks(module->plan)[site->hook].thunk - (patch.address + patch.size);
+    int32_t displacement = (uintptr_t)module->code + plan_hooks(module->plan)[site->hook].thunk - site->lead -
+                           (patch.address + patch.size);
     __builtin_memcpy(patch.bytes, site->opcode, sizeof site->opcode);
     __builtin_memcpy(patch.bytes + site->opcode_size, &displacement, sizeof displacement);
     return patch;

@@ -65,7 +65,7 @@ static bool map_plan(struct module *module, const char *path) {
 
 /* A module that has its plan from an earlier session keeps it, but still asks: the runner notes what it covers. */
 bool runner_plan(struct module *module, enum request_kind kind) {
-    struct runner_request request = {.kind = kind, .address = module->start, .number = key_of(module)};
+    struct runner_request request = {.kind = kind, .address = module->start, .number = key_of(module) + kind};
     char path[SITE_PATH_SIZE + 64];
     snprintf(path, sizeof path, "%s.plans/%016lx", session.site, request.number);
     memcpy(request.name, module->name, strnlen(module->name, sizeof request.name - 1));

@@ -111,6 +111,8 @@ void calls_push_again(struct thread *thread, struct frame frame) {
     if (calls_push(thread, frame.procedure, frame.mark, false)) {
         thread->top->adopted = frame.adopted;
         thread->top->origin = frame.origin;
+        thread->top->exit = frame.exit;
+        thread->top->return_bits = frame.return_bits;
         thread->top->cost_kind = COST_OF_NOTHING;
     }
 }

@@ -12,9 +12,11 @@ struct frame {
     struct procedure *procedure;
     uint32_t cell; /* Of `node`. */
     bool tallied;  /* The node is a tally's. */
-    bool adopted;  /* It was running before we saw it. */
     uint8_t cost_kind;
-    uint8_t origin; /* The root's is FROM_PYTHON too. */
+    uint16_t origin : 2;       /* The root's is FROM_PYTHON too. */
+    uint16_t adopted : 1;      /* It was running before we saw it. */
+    uint16_t exit : 3;         /* An `enum exit` of native/plan.h. */
+    uint16_t return_bits : 10; /* The lowest of its return address, if it has no stub. */
 };
 
 struct thread {

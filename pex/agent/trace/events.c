@@ -196,6 +196,10 @@ uint64_t trace_begin(const struct event *event) {
     return now;
 }
 
+void trace_note_pending(const struct event *event) {
+    set_pending(event, event->kind, ticks());
+}
+
 void trace_cancel(enum event_kind kind) {
     if (trace_kinds & BIT(kind) && session_is_open())
         set_pending(NULL, kind, 0);

@@ -10,6 +10,7 @@
 #include "libc/divert.h"
 #include "trace/events.h"
 #include "trace/heap/heap.h"
+#include "trace/heap/sanitizer.h"
 #include "trace/own.h"
 #include "trace/process/life.h"
 #include "trace/process/loads.h"
@@ -70,6 +71,7 @@ static void start(bool is_new_program) {
         life_began();
     loads_review(is_new_program);
     trace_muted++;
+    heap_follow_sanitizer();
     divert_start();
     heap_check_allocator();
     signals_watch();
@@ -89,6 +91,7 @@ void trace_stop(void) {
     if (__atomic_exchange_n(&trace_kinds, 0, __ATOMIC_ACQ_REL))
         KERNEL(mmap, pool, span, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1,
                0);
+    signals_drop_guards();
     trace_forked();
 }
 

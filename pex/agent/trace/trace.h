@@ -45,5 +45,7 @@ void trace_interruption(const struct event *event);
 uint64_t trace_begin(const struct event *event);
 /* Records it, with the time that it took. Its kind must be the one that began. */
 void trace_end(struct event *event, uint64_t since);
+/* Keeps it as the thread's unfinished operation, wanted or not. It is safe in a signal handler. */
+void trace_note_pending(const struct event *event);
 /* It turned out to be no event. */
 void trace_cancel(enum event_kind kind);

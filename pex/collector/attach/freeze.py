@@ -15,6 +15,7 @@ from pex.collector.layout import Patch
 
 _PAGE = 4096
 _PATIENCE_S = 5.0
+_VISIT_TRIES = 5
 
 
 def write_patches(memory: Memory, patches: list[Patch]) -> None:
@@ -37,16 +38,35 @@ def write_patches(memory: Memory, patches: list[Patch]) -> None:
 
 
 def visit_sleepers(memory: Memory, function: int) -> None:
-    """Has each thread that is asleep call a function of the agent's. The others will meet a hook soon enough."""
+    """Has each thread call a function of the agent's, as one that sleeps or loops may meet no hook for long."""
     target = _examined(memory, time.monotonic() + _PATIENCE_S)
-    for tid in _threads(memory.pid):
-        if system_calls.blocked_in(memory.pid, tid) not in (None, -1):
-            with suppress(ProcessLookupError, PermissionError):
-                tracee = stop_thread(memory, tid)
-                see_transfer_through(tracee, memory, target)
-                if has_stack_room(tracee.registers(), memory):
-                    call(tracee, memory, target.sigreturn, function)
-                tracee.detach()
+    waiting = _threads(memory.pid)
+    for _ in range(_VISIT_TRIES):
+        if not (waiting := [tid for tid in waiting if not _visit(memory, target, tid, function)]):
+            break
+        time.sleep(0.001)
+
+
+def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
+    """False if it is to be tried again: the thread is running in the C library, the agent or generated code."""
+    with suppress(ProcessLookupError, PermissionError):
+        was_asleep = system_calls.blocked_in(memory.pid, tid) not in (None, -1)
+        tracee = stop_thread(memory, tid)
+        see_transfer_through(tracee, memory, target)
+        registers = tracee.registers()
+        code = memory.mapping_at(registers.rip)
+        is_ready = was_asleep or (
+            code is not None
+            and code.path.startswith("/")
+            and not code.start <= function < code.end
+            and not any(registers.rip in unsafe for unsafe in target.unsafe_code)
+        )
+        if is_ready and has_stack_room(registers, memory):
+            tracee.allow(_PATIENCE_S)  # If we give up on it, a sleep that it was in may end early.
+            call(tracee, memory, target.sigreturn, function)
+        tracee.detach()
+        return is_ready
+    return True
 
 
 def _examined(memory: Memory, deadline: float) -> Target:

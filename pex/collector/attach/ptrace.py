@@ -44,6 +44,9 @@ class Tracee:
         self._deadline = deadline
         self._request(_SEIZE, data=_MARK_SYSTEM_CALL_STOPS)
 
+    def allow(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
     def _request(self, request: int, address: int = 0, data: int = 0) -> None:
         if _ptrace(request, self.tid, address, data) == -1:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
