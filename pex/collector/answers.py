@@ -21,12 +21,11 @@ _LARGEST_PROGRAM = 2**34
 def answer(session: Session, site: Site, request: RunnerRequest) -> None:
     """Only for a job of the session that the site's user could read and change, or for plans, one of that user's."""
     pid, mappings = request.pid, []
-    wants_plan = request.kind in (RequestKind.WANT_PLAN, RequestKind.WANT_SITES)
+    wants_plan = request.kind in (RequestKind.WANT_PLAN, RequestKind.WANT_PLAN_WITHOUT_STUBS, RequestKind.WANT_SITES)
     with suppress(OSError):
         may_change = site.uid in (os.geteuid(), os.stat(f"/proc/{pid}/mem").st_uid)
-        if (may_change or (wants_plan and set(status_field(pid, "Uid")) == {str(site.uid)})) and session.has_joined(
-            pid
-        ):
+        may_ask = may_change or (wants_plan and set(status_field(pid, "Uid")) == {str(site.uid)})
+        if may_ask and session.has_joined(pid):
             mappings = read_mappings(pid)
     if wants_plan:
         _give_plan(session, site, request, pid, mappings)
@@ -65,7 +64,10 @@ def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: Run
     for source in filter(_may_be_program, sources):
         with suppress(OSError), open(source, "rb") as file:
             opened, for_calls = Path(f"/proc/self/fd/{file.fileno()}"), request.kind == RequestKind.WANT_SITES
-            return plan_for(opened, folder, text(request.name), session.library.plans, for_system_calls=for_calls)
+            name, plans, no_stubs = text(request.name), session.library.plans, RequestKind.WANT_PLAN_WITHOUT_STUBS
+            return plan_for(
+                opened, folder, name, plans, for_system_calls=for_calls, without_stubs=request.kind == no_stubs
+            )
     return None
 
 

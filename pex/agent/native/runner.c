@@ -63,7 +63,7 @@ static bool map_plan(struct module *module, const char *name) {
 
 /* A module that has its plan from an earlier session keeps it, but still asks: the runner notes what it covers. */
 bool runner_plan(struct module *module, enum request_kind kind) {
-    struct runner_request request = {.kind = kind, .address = module->start, .number = key_of(module)};
+    struct runner_request request = {.kind = kind, .address = module->start, .number = key_of(module) + kind};
     char name[32];
     snprintf(name, sizeof name, "plans/%016lx", request.number);
     memcpy(request.name, module->name, strnlen(module->name, sizeof request.name - 1));
