@@ -21,16 +21,23 @@ from pex.model.errors import PexError
 @click.argument("command_line", metavar="-- COMMAND...", nargs=-1, type=click.UNPROCESSED)
 @click.option("--name", metavar="SESSION", help="Of the session and its collection. Default: the definition and time.")
 @click.option("--output", "-o", metavar="FILE", help="Save the collection there, and not in the library.")
+@click.option("--wait-all", is_flag=True, help="Stay until the last descendant has ended, as a daemon does later.")
 @click.option("--quiet", "-q", is_flag=True, help="Print no report.")
 @replace_option
 @library_option
 def command(
-    definition: str, command_line: tuple[str, ...], name: str | None, output: str | None, quiet: bool, replace: bool
+    definition: str,
+    command_line: tuple[str, ...],
+    name: str | None,
+    output: str | None,
+    wait_all: bool,
+    quiet: bool,
+    replace: bool,
 ) -> None:
     """Run a command and collect from it and all its descendants.
 
     The command keeps its input, output and signals, and pex ends with its status. A short report goes to standard
-    error.
+    error. A descendant that outlives the command makes the collection incomplete, unless --wait-all is given.
 
     \b
     Example:
@@ -47,7 +54,7 @@ def command(
     wipe_progress(for_good=quiet)
     if foreground.notice and not quiet:
         say(foreground.notice)
-    status = foreground.run([] if quiet else ["pex.render.summary"])
+    status = foreground.run([] if quiet else ["pex.render.summary"], wait_all=wait_all, say=None if quiet else say)
     try:
         collection = foreground.finish()
         if collection and not quiet:

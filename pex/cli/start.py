@@ -30,7 +30,12 @@ def _duration(_context: click.Context, _option: click.Parameter, given: str | No
 @click.argument("definition")
 @click.argument("command_line", metavar="[-- COMMAND...]", nargs=-1, type=click.UNPROCESSED)
 @click.option(
-    "--pid", "pids", metavar="N", type=click.IntRange(1, 2**22), multiple=True, help="Attach to this running process."
+    "--pid",
+    "pids",
+    metavar="N",
+    type=click.IntRange(1, 2**22),
+    multiple=True,
+    help="Attach to this running process and its descendants.",
 )
 @click.option("--suspended", is_flag=True, help="Collect nothing until `pex resume`.")
 @click.option(
@@ -50,7 +55,8 @@ def command(
     """Start a session, and return once collection is on.
 
     It takes the command and its descendants; or the running processes given by --pid or by the definition's `job`,
-    and those that start later; or, with none of these, every process that you may observe, from outside.
+    with their descendants and those that start later; or, with none of these, every process that you may observe,
+    from outside.
 
     \b
     Example:

@@ -4,19 +4,25 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-
-import psutil
+from functools import cache
 
 from pex.collector.untrusted import text
 from pex.model.job import Usage
 
 CLOCK_TICK_S = 1 / os.sysconf("SC_CLK_TCK")
+IO_METRICS = {
+    "sync_io": (b"syscr",),
+    "async_io": (b"syscw",),
+    "read_bytes": (b"rchar", b"char"),
+    "write_bytes": (b"wchar",),
+    "disk_bytes": (b"read_bytes", b"write_bytes"),
+}
+"""The lines of /proc/PID/io that add up to each. gVisor spells `rchar` as `char`."""
 
 
 @dataclass(frozen=True)
 class Stat:
-    """The parts of /proc/PID/stat that psutil does not give, and those that are needed with them."""
+    """The parts of /proc/PID/stat that we need."""
 
     name: str
     is_zombie: bool
@@ -28,6 +34,11 @@ class Stat:
     """Clock ticks since boot. With the pid it names one process for good."""
     wait_status: int = 0
     """A zombie's, if we may read it."""
+    group: int = 0
+    is_runnable: bool = False
+    """Its first thread is on a processor, or waits for one or for a disk."""
+    children_usage: int = 0
+    """The faults and clock ticks of its reaped children in one sum, which grows whenever it reaps another."""
 
 
 def read_stat(pid: int, tid: int | None = None) -> Stat | None:
@@ -38,10 +49,23 @@ def read_stat(pid: int, tid: int | None = None) -> Stat | None:
     fields = tail.split()
     # A leader that has left its other threads running also shows as a zombie.
     is_zombie = fields[0] in b"ZX" and int(fields[17]) <= 1
-    is_kernel_thread = bool(int(fields[6]) & 0x200000)
-    faults = int(fields[7]) + int(fields[9])
-    name, wait_status = text(head.partition(b"(")[2]), int(fields[49]) if is_zombie else 0
-    return Stat(name, is_zombie, is_kernel_thread, int(fields[1]), int(fields[3]), faults, int(fields[19]), wait_status)
+    return Stat(
+        name=text(head.partition(b"(")[2]),
+        is_zombie=is_zombie,
+        is_kernel_thread=bool(int(fields[6]) & 0x200000),
+        parent=int(fields[1]),
+        login_session=int(fields[3]),
+        faults=int(fields[7]) + int(fields[9]),
+        born=int(fields[19]),
+        wait_status=int(fields[49]) if is_zombie else 0,
+        group=int(fields[2]),
+        is_runnable=fields[0] in b"RD",
+        children_usage=sum(int(fields[index]) for index in (8, 10, 13, 14)),
+    )
+
+
+def running_pids() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdigit()}
 
 
 def age_s(born: int) -> float:
@@ -58,16 +82,29 @@ def process_cpu_ns(pid: int) -> int | None:
         return None
 
 
-def process_usage(pid: int, stat: Stat, cpu_ns: int) -> Usage:
-    """Totals since it started. Those that we may not read are absent."""
-    usage = {"cpu": cpu_ns, "faults": stat.faults}
-    with suppress(psutil.Error, OSError):
-        io = psutil.Process(pid).io_counters()
-        usage |= {"sync_io": io.read_count, "async_io": io.write_count, "read_bytes": io.read_chars}
-        usage |= {"write_bytes": io.write_chars, "disk_bytes": io.read_bytes + io.write_bytes}
-    if peak := status_field(pid, "VmHWM"):
-        usage["peak_memory_bytes"] = int(peak[0]) * 1024
-    return usage
+def has_not_run(cpu_ns: int | None, earlier_cpu_ns: int | None) -> bool:
+    """Whether two readings of `process_cpu_ns` prove that. gVisor counts whole ticks, which a short run can miss."""
+    return cpu_ns is not None and cpu_ns == earlier_cpu_ns and not _is_emulated()
+
+
+def io_counters(pid: int, tid: int | None = None) -> Usage:
+    """Empty if we may not read them. Without a `tid` they take in the children that it has reaped."""
+    words = _read(f"/proc/{pid}/io" if tid is None else f"/proc/{pid}/task/{tid}/io").replace(b":", b"").split()
+    lines = dict(zip(words[::2], words[1::2], strict=False))
+    return {name: sum(int(lines.get(key, 0)) for key in keys) for name, keys in IO_METRICS.items()} if lines else {}
+
+
+def arguments_of(pid: int) -> list[str]:
+    """Empty for a zombie. A process that has set its title has padded it with null bytes or spaces."""
+    line = text(_read(f"/proc/{pid}/cmdline", -1))
+    if "\0" not in (title := line.rstrip("\0 ")):
+        return [title] if title else []
+    return line.removesuffix("\0").split("\0")
+
+
+def uids_of(pid: int) -> list[int]:
+    """Real, effective and saved. Empty if it is gone."""
+    return [int(uid) for uid in status_field(pid, "Uid")[:3]]
 
 
 def thread_usage(pid: int) -> dict[int, tuple[str, Usage]]:
@@ -81,24 +118,31 @@ def thread_usage(pid: int) -> dict[int, tuple[str, Usage]]:
     return threads
 
 
-def thread_calls(pid: int, tid: int) -> Usage:
-    """Its system calls that read and that write. The job's own totals take in the children that it has reaped."""
-    fields = dict(line.split(b": ") for line in _read(f"/proc/{pid}/task/{tid}/io").splitlines())
-    return {"read_calls": int(fields[b"syscr"]), "write_calls": int(fields[b"syscw"])} if fields else {}
-
-
 def status_field(pid: int, name: str) -> list[str]:
     """The words of one line of /proc/PID/status, which is long if its user has many groups."""
     return text(_read(f"/proc/{pid}/status", -1).partition(f"\n{name}:".encode())[2].partition(b"\n")[0]).split()
 
 
 def pid_namespace() -> int:
-    """Ours. With the boot, it says what a pid means."""
+    """Ours. With the boot, it says what a pid means. gVisor gives each process another number for the same one."""
+    if _is_emulated():
+        return init.born if (init := read_stat(1)) else 0
     return os.stat("/proc/self/ns/pid").st_ino
 
 
 def boot_id() -> str:
-    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    """Where the kernel has none, as under gVisor, the time of the boot serves."""
+    if identifier := _read("/proc/sys/kernel/random/boot_id"):
+        return text(identifier).strip()
+    return text(_read("/proc/stat", -1).partition(b"\nbtime ")[2].partition(b"\n")[0])
+
+
+@cache
+def _is_emulated() -> bool:
+    """Whether /proc is gVisor's. Linux keeps namespaces on a file system of their own."""
+    with suppress(FileNotFoundError):
+        return os.stat("/proc/self/ns/pid").st_dev == os.stat("/proc/self").st_dev
+    return True
 
 
 def _read(path: str, size: int = 8192) -> bytes:

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from threading import Thread
+from threading import enumerate as all_threads
 
+_THREAD_NAME = "importing ahead"
 _SWITCH_INTERVAL_S = 0.0002
 """After each system call the runner's own thread may wait this long for the GIL."""
 _ENOUGH = {resource.RLIMIT_AS: 2**31, resource.RLIMIT_DATA: 2**31, resource.RLIMIT_NOFILE: 256}
@@ -21,7 +23,7 @@ def importing_ahead(modules: Sequence[str]) -> Iterator[Callable[[], None]]:
 
     It goes on in a thread, so that the command's requests, signals and end are seen at once.
     """
-    importer = Thread(target=_import_all, args=[modules])
+    importer = Thread(target=import_all, args=[modules], name=_THREAD_NAME)
 
     def begin() -> None:
         if not importer.ident and _has_room():
@@ -36,12 +38,18 @@ def importing_ahead(modules: Sequence[str]) -> Iterator[Callable[[], None]]:
             importer.join()
 
 
+def await_imports() -> None:
+    for thread in all_threads():
+        if thread.name == _THREAD_NAME:
+            thread.join()
+
+
 def _has_room() -> bool:
     is_tight = any(0 <= resource.getrlimit(kind)[0] < enough for kind, enough in _ENOUGH.items())
     return len(os.sched_getaffinity(0)) > 1 and not is_tight
 
 
-def _import_all(modules: Sequence[str]) -> None:
+def import_all(modules: Sequence[str]) -> None:
     with suppress(ImportError, MemoryError, OSError):  # It fails again where it is needed, and is reported there.
         for name in modules:
             import_module(name)

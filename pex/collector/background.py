@@ -93,20 +93,20 @@ def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Comman
 
 def _keep_watch(runner: Runner, command: Command | None) -> None:
     """Until the session is stopped, its time is up, or all its jobs have ended and no more can come."""
-    session, request = runner.session, runner.session.plan.request
+    session, watch, request = runner.session, runner.watch, runner.session.plan.request
     deadline = time.monotonic() + (request.duration_s or float("inf"))
-    is_finite = not (command or runner.watch.scope.waits_for_more)
-    while True:
-        runner.service.answer()
-        # Before the round, whose look must find any child that has made itself known meanwhile.
-        if command and command.has_ended() and not is_finite and not runner.watch.running:
-            is_finite = not command.has_left_children()
-        with session.locked():
-            pause = runner.round()
-            if pause is None:
-                return
-            if time.monotonic() >= deadline or (is_finite and not runner.watch.running):
-                steering.finish(session, runner.watch, session.destination, replace=request.replace)
-                session.mark_ended()
-                return
-        signal.sigtimedwait(WAKERS, max(0.0, min(pause, deadline - time.monotonic())))
+    while runner.tend():
+        is_over = time.monotonic() >= deadline
+        has_no_more = command.has_ended() if command else not watch.scope.waits_for_more
+        if is_over or (has_no_more and all(sighting.ended_tick for sighting in watch.running)):
+            if is_over:
+                runner.chores.end()
+            with session.locked():
+                if not session.is_live or (timeline := session.read_timeline()).stopped:
+                    return
+                if is_over or watch.load().finds_none_left(timeline, counts=timeline.state is SessionState.COLLECTING):
+                    runner.chores.end()
+                    steering.finish(session, watch.load(), session.destination, replace=request.replace)
+                    session.mark_ended()
+                    return
+        runner.wait(WAKERS, deadline)

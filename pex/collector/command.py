@@ -3,15 +3,16 @@
 import os
 import signal
 from collections.abc import Iterable
-
-import psutil
+from contextlib import suppress
 
 from pex.collector import steering
 from pex.collector.accounting import read_stat
+from pex.collector.kin import Kin
 from pex.collector.launch import launch, reap
 from pex.collector.layout import SessionState
 from pex.collector.runner import Runner
 from pex.collector.sampling.sampler import allow_many_descriptors
+from pex.collector.session import SessionGone
 
 
 class Command:
@@ -37,6 +38,7 @@ class Command:
             background=background,
             with_agent=not (runner.counter and runner.counter.would_count_agent),
         )
+        watch.kin = Kin(session.memory, self.pid)
         if stat := read_stat(self.pid):
             if runner.sampler:
                 runner.sampler.follow(self.pid, stat.born, is_new=True)
@@ -46,10 +48,19 @@ class Command:
 
     def has_ended(self) -> bool:
         if self.status is None and os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            ended = self._timeline.now()
+            with suppress(SessionGone, OSError):
+                self._take_last_look(ended)
             self.status = reap(self.pid, self._runner.session.own_site, self._timeline)
         return self.status is not None
 
-    def has_left_children(self) -> bool:
-        """Of one in the background. A child that has not run yet has told no one, but is in the command's session."""
-        stats = filter(None, map(read_stat, psutil.pids()))
-        return any(stat.login_session == self.pid and not stat.is_zombie for stat in stats)
+    def _take_last_look(self, tick: int) -> None:
+        """Its counters go when it is reaped, and a program without the agent has told nobody of them."""
+        session, watch = self._runner.session, self._runner.watch
+        with session.locked():
+            if session.is_live:
+                counts = session.read_timeline().state is SessionState.COLLECTING
+                for sighting in watch.load().running:
+                    if sighting.pid == self.pid and sighting.ended_tick is None:
+                        watch.look_at(sighting, tick, counts=counts)
+                watch.save()

@@ -6,7 +6,7 @@ from collections import Counter
 from pex.collector.counts import CountedArea
 from pex.collector.layout import FILE_IO
 from pex.collector.lives import Life
-from pex.collector.naming import user_name
+from pex.collector.naming import job_names, user_name
 from pex.collector.sighting import Meter
 from pex.collector.timeline import Timeline
 from pex.model.job import Job, Method, Thread, Usage
@@ -34,11 +34,12 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
     began = max(timeline.began, min(life.began_tick, now))
     measured_since = min(began, meter.first_tick) if life.sighting and life.sighting.is_chosen else began
     _add_times(usage, timeline.ns(timeline.counted(measured_since, ended or now)))
+    name, arguments, uid = _identity(life)
     return Job(
         pid=life.sighting.pid if life.sighting else life.pid,
-        name=life.names[0],
-        user=user_name(life.uid),
-        command=shlex.join(life.arguments),
+        name=name,
+        user=user_name(uid),
+        command=shlex.join(arguments),
         method=method,
         joined_ns=timeline.ns(began - timeline.began),
         runtime=areas[-1].runtime if areas else "",
@@ -46,7 +47,23 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
         exit_status=None if ended is None else 128 + life.signal if life.signal else life.exit_code,
         signal=life.signal or life.handled_crash if ended else None,
         usage=usage,
+        cpu_before_join_ns=life.sighting.cpu_before_join_ns if life.sighting and life.has_agent else None,
     )
+
+
+def _identity(life: Life) -> tuple[str, list[str], int]:
+    """Its latest name, arguments and user. The agent tells them at an exec and at exit, and we see the changes between.
+
+    A job that was killed may have run another program after our last look, and the agent's word is then the later.
+    """
+    seen = life.sighting
+    if seen is None or life.own_totals is not None or not seen.arguments:
+        return life.names[0], life.arguments, life.uid
+    name = job_names(seen.meter.name, seen.arguments)[0]
+    uid = seen.uid if life.uid in (0, *seen.uids) else life.uid
+    if life.ended_tick and name != life.names[0] and name in life.names:
+        return life.names[0], life.arguments, uid
+    return name, seen.arguments, uid
 
 
 def outside_threads(life: Life, job: int, timeline: Timeline) -> list[Thread]:

@@ -2,11 +2,14 @@
 
 import os
 import time
+from collections import defaultdict
 from pathlib import Path
 
-from pex.collector.accounting import read_stat, status_field
+from pex.collector.accounting import age_s, read_stat, status_field
 from pex.collector.attach.enter import check, enter
 from pex.collector.attach.target import CannotEnter, NotNow, check_observable
+from pex.collector.kin import was_handed_agent
+from pex.collector.layout import SessionState
 from pex.collector.leftovers import sweep
 from pex.collector.service import Service
 from pex.collector.session import Session, data_areas_directory
@@ -19,6 +22,10 @@ from pex.model.errors import PexError
 
 _PATIENCE_AT_START_S = 3.0
 _PATIENCE_IN_ROUND_S = 0.02
+_PATIENCE_WITH_HEIR_S = 1.0
+"""A program that a joined job has run has this long to load the agent by itself, before we try to enter it."""
+_MOST_PIDS_NAMED = 8
+_LOADER_THREAD = "pex agent"
 
 
 def can_do_without_agent(definition: Definition) -> bool:
@@ -56,13 +63,9 @@ def checked_processes(pids: tuple[int, ...], *, is_sampled: bool = False) -> lis
 def join_at_start(session: Session, watch: Watch, service: Service) -> str:
     """Under the lock. Says how it went; raises PexError if a job that was given by pid cannot be entered."""
     chosen = [sighting for sighting in watch.running if sighting.is_chosen]
-    deadline = time.monotonic() + _PATIENCE_AT_START_S
-    while join_awaiting(session, watch, service) and time.monotonic() < deadline:
-        time.sleep(0.002)
-        began = time.monotonic()
-        service.answer()
-        deadline += time.monotonic() - began
-    service.answer()
+    for each in chosen:
+        each.is_late = False
+    _join_families(session, watch, service, chosen)
     by_key = {(sighting.pid, sighting.born): sighting for sighting in chosen}
     for pid, born in watch.scope.named:
         sighting, stat = by_key.get((pid, born)), read_stat(pid)
@@ -72,9 +75,18 @@ def join_at_start(session: Session, watch: Watch, service: Service) -> str:
             raise PexError(f"Process {pid} is being traced by process {tracer[0]}. Detach that debugger first.")
         if sighting.note and not sighting.awaits_agent and not can_do_without_agent(session.definition):
             raise PexError(f"Process {pid} ({sighting.meter.name}) {sighting.note}")
-    joined = [str(sighting.pid) for sighting in chosen if not sighting.note]
-    lines = [f"Joined pid {', '.join(joined)}."] if joined else []
-    lines += [f"Process {sighting.pid} {sighting.note}" for sighting in watch.running if sighting.note]
+    chosen_pids = {sighting.pid for sighting in chosen}
+    joined = [sighting for sighting in chosen if not sighting.note]
+    heirs = [each for each in joined if each.parent in chosen_pids and (each.pid, each.born) not in watch.scope.named]
+    roots = [sighting for sighting in joined if sighting not in heirs]
+    lines = [f"Joined pid {_pids(roots)}."] if roots else []
+    lines += [f"Joined {len(heirs)} running descendant{'s' * (len(heirs) > 1)}: pid {_pids(heirs)}."] if heirs else []
+    about = defaultdict(list)
+    for sighting in watch.running:
+        about[sighting.note].append(sighting)
+    for note, jobs in about.items():
+        if note:
+            lines.append(f"{'Process' if len(jobs) == 1 else 'Each of the processes'} {_pids(jobs)} {note}")
     if any(sighting.awaits_agent for sighting in chosen):
         lines.append("The runner keeps trying.")
     if watch.scope.goes_by_name:
@@ -84,14 +96,56 @@ def join_at_start(session: Session, watch: Watch, service: Service) -> str:
     return " ".join(lines)
 
 
+def _join_families(session: Session, watch: Watch, service: Service, chosen: list[Sighting]) -> None:
+    """Until all are joined, or none has been for a while. A child that is forked meanwhile is found and joined too."""
+    deadline, remaining = time.monotonic() + _PATIENCE_AT_START_S, len(chosen)
+    while chosen and time.monotonic() < deadline:
+        is_pending = join_awaiting(session, watch, service)
+        timeline = session.read_timeline()
+        watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
+        if not is_pending and not any(_needs_entering(session, sighting) for sighting in watch.running):
+            break
+        time.sleep(0.002)
+        began = time.monotonic()
+        service.answer()
+        deadline += time.monotonic() - began
+        if (awaiting := sum(sighting.awaits_agent for sighting in chosen)) < remaining:
+            deadline, remaining = max(deadline, time.monotonic() + _PATIENCE_AT_START_S), awaiting
+    service.answer()
+
+
+def _pids(jobs: list[Sighting]) -> str:
+    named = ", ".join(str(sighting.pid) for sighting in jobs[:_MOST_PIDS_NAMED])
+    return named if len(jobs) <= _MOST_PIDS_NAMED else f"{named} and {len(jobs) - _MOST_PIDS_NAMED} more"
+
+
+def _needs_entering(session: Session, sighting: Sighting) -> bool:
+    if sighting.awaits_agent and was_handed_agent(sighting.pid, session.memory):
+        sighting.is_late, sighting.cpu_before_join_ns = False, None
+        return age_s(sighting.born) > _PATIENCE_WITH_HEIR_S
+    return sighting.awaits_agent
+
+
 def join_awaiting(session: Session, watch: Watch, service: Service) -> bool:
-    """Under the lock: one try for each job that awaits the agent. Returns whether any still does."""
-    awaiting = [sighting for sighting in watch.running if sighting.awaits_agent]
+    """Under the lock: one try for each job that awaits the agent, parents first. Returns whether any still does."""
+    awaiting = [sighting for sighting in watch.running if _needs_entering(session, sighting)]
+    timeline = session.read_timeline()
     for sighting in awaiting:
         before = sighting.awaits_agent, sighting.note
+        if sighting.is_late and sighting.note:
+            watch.look_at(sighting, timeline.now(), counts=timeline.state is SessionState.COLLECTING)
         _try(session, sighting, service)
+        if sighting.is_late and sighting.note:
+            sighting.cpu_before_join_ns = _own_cpu_ns(sighting)
         watch.has_changed |= before != (sighting.awaits_agent, sighting.note)
     return any(sighting.awaits_agent for sighting in awaiting)
+
+
+def _own_cpu_ns(sighting: Sighting) -> int:
+    """At the last look, without the thread that loads the agent."""
+    loaders = [meter for meter in sighting.threads.values() if meter.name == _LOADER_THREAD]
+    own, *others = (meter.counted(meter.totals).get("cpu", 0) for meter in (sighting.meter, *loaders))
+    return max(0, own - sum(others))
 
 
 def _try(session: Session, sighting: Sighting, service: Service) -> None:

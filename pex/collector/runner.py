@@ -1,28 +1,36 @@
-"""The runner's rounds: looking at the jobs, giving back storage, and keeping a checkpoint on disk."""
+"""The runner's rounds: looking at the jobs, joining those that are chosen, and starting its chores."""
 
+import ctypes
+import gc
+import math
 import os
 import signal
 import time
+from collections.abc import Set
 from contextlib import suppress
 
-from pex.collector import leftovers, steering
+from pex.collector import leftovers
+from pex.collector.accounting import status_field
+from pex.collector.ahead import import_all
+from pex.collector.chores import Chores
 from pex.collector.layout import SessionState
+from pex.collector.lookout import Lookout
 from pex.collector.sampling.sampler import Sampler, allow_many_descriptors
 from pex.collector.service import Service
 from pex.collector.session import Session
 from pex.collector.site import dismiss_through
 from pex.collector.svc.counter import Counter
 from pex.collector.tracing.follower import Follower
-from pex.collector.tracing.orders import areas_bytes
 from pex.collector.watch import Watch
-from pex.model.errors import PexError
 
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 2.0
 _SHORTEST_PAUSE_BY_NAME_S = 0.02
 _PAUSE_FOR_EACH_S_OF_WORK = 80
-_FIRST_CHECKPOINT_S, _CHECKPOINT_INTERVAL_S = 10.0, 60.0
-_AREAS_WORTH_RETIRING = 200
-
+_PAUSE_FOR_EACH_S_OF_WORK_WITH_LOOKOUT = 200
+_SHORTEST_PAUSE_IN_JOINING_S, _WAIT_FOR_EACH_S_OF_PAUSE_IN_JOINING = 0.001, 10
+_LONGEST_SLEEP_S = 3600.0
+_MEMORY_WORTH_RETURNING_KB = 16_000
+_NEEDED_TO_JOIN = ("pex.collector.joining", "pex.collector.answers", "pex.collector.thread_requests")
 
 WAKERS = {signal.SIGCHLD, signal.SIGIO}
 """Block these before making a Runner, and wait for them between its rounds."""
@@ -32,8 +40,17 @@ class Runner:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.watch = Watch(session)
-        self._next_checkpoint = time.monotonic() + _FIRST_CHECKPOINT_S
-        self._storage_at_last_retiring = 0
+        self.chores = Chores(session, self.watch)
+        self._next_round = time.monotonic() + _SHORTEST_PAUSE_S
+        """A command has the machine to itself while its agent starts and calibrates."""
+        self._next_joining, self._joining_since = math.inf, 0.0
+        self._has_answered = True
+        self._memory_kb = _anonymous_memory_kb()
+        self._lookout: Lookout | None = None
+        if self.watch.scope.chooses_by_name:
+            with suppress(OSError, ValueError):
+                self._lookout = Lookout(self.watch.would_choose)
+            import_all(_NEEDED_TO_JOIN if session.definition.uses_hooks else ())
         self._directory = session.claim_as_runner()
         self._controls: dict[int, int] = {}
         self.hold_sites()
@@ -69,6 +86,8 @@ class Runner:
 
     def leave(self) -> None:
         """Unhooks the jobs if no command can do so any more."""
+        self.chores.end()
+        self._next_round = self._next_joining = math.inf
         is_deleted = not os.fstat(self._directory).st_nlink
         if is_deleted or (self.session.directory.exists() and not self.session.is_live):
             for control in self._controls.values():
@@ -85,47 +104,92 @@ class Runner:
         if is_deleted and leftovers.is_owned_by(self.session.memory, os.geteuid()):
             leftovers.remove_memory(self.session.memory)
 
-    def round(self) -> float | None:
-        """Under the lock. Returns the seconds until the next, or None if the session has been stopped."""
-        if not self.session.is_live or (timeline := self.session.read_timeline()).stopped:
-            return None
-        began = time.thread_time()
-        self.watch.load()
+    def wait(self, signals: Set[int], until: float = math.inf) -> int | None:
+        """Sleeps until `tend` has work, or that time, or one of these signals, which it returns. Answers requests."""
+        until = min(until, self._next_round, self._next_joining)
+        if lookout := self._lookout:
+            lookout.begin_polling()
+        while True:
+            left = max(0.0, min(until - time.monotonic(), _LONGEST_SLEEP_S))
+            pause = min(left, lookout.pause_s) if lookout else left
+            received = signal.sigtimedwait(signals, pause)
+            if lookout and lookout.poll():
+                self._next_round = self._joining_since = time.monotonic()
+                break
+            if received or pause == left:
+                break
+        self.service.answer()
+        if received and received.si_signo == signal.SIGIO:
+            self._has_answered = True
+            if self._next_joining < math.inf:  # The answer may be all that a job needed.
+                self._next_joining = self._joining_since = time.monotonic()
+        return received.si_signo if received else None
+
+    def tend(self) -> bool:
+        """Does what is due. Returns False, or raises SessionGone, if the session has been stopped."""
+        now = time.monotonic()
+        if now < min(self._next_round, self._next_joining):
+            return True
+        if self.chores.hold_lock:
+            self._next_round, self._next_joining = now + _SHORTEST_PAUSE_BY_NAME_S, math.inf
+            return True
+        with self.session.locked():
+            if not self.session.is_live or self.session.read_timeline().stopped:
+                return False
+            self.watch.load()
+            if now >= self._next_round:
+                self._round()
+            else:
+                self._join()
+            self.watch.save()
+        if self._next_joining == math.inf or now - self._joining_since > _LONGEST_PAUSE_S:
+            self.chores.start_what_is_due()
+            self._return_memory()
+        return True
+
+    def _round(self) -> None:
+        began, timeline = time.thread_time(), self.session.read_timeline()
+        awaited = {sighting.pid for sighting in self.watch.running if sighting.awaits_agent}
         self.watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
-        self.watch.save()
         self.sample_jobs()
-        pause = (time.thread_time() - began) * _PAUSE_FOR_EACH_S_OF_WORK
+        if any(each.awaits_agent and each.is_late and each.pid not in awaited for each in self.watch.running):
+            self._joining_since = time.monotonic()
+        began -= time.thread_time()
+        self._join()
+        began += time.thread_time()
+        self.hold_sites()
+        self.watch.save()
+        self.chores.review_storage()
+        work_s = time.thread_time() - began
+        if self._lookout:
+            pause = max(_SHORTEST_PAUSE_S, work_s * _PAUSE_FOR_EACH_S_OF_WORK_WITH_LOOKOUT)
+        else:
+            shortest = _SHORTEST_PAUSE_BY_NAME_S if self.watch.scope.goes_by_name else _SHORTEST_PAUSE_S
+            pause = max(shortest, work_s * _PAUSE_FOR_EACH_S_OF_WORK)
+        self._next_round = time.monotonic() + min(pause, _LONGEST_PAUSE_S)
+
+    def _join(self) -> None:
+        """Entering takes a few tries. They come quickly at first, and with the rounds once a job has long resisted."""
+        self._next_joining = math.inf
         if any(sighting.awaits_agent for sighting in self.watch.running):
             from pex.collector.joining import join_awaiting  # A launched command need not wait for it.
 
-            join_awaiting(self.session, self.watch, self.service)
+            is_pending = join_awaiting(self.session, self.watch, self.service)
             self.sample_jobs()
-        self.hold_sites()
-        self.watch.save()
-        with suppress(PexError):  # A full disk must not end the session.
-            self._retire_if_worthwhile()
-            self._checkpoint_if_due()
-        shortest = _SHORTEST_PAUSE_BY_NAME_S if self.watch.scope.goes_by_name else _SHORTEST_PAUSE_S
-        return max(shortest, min(pause, _LONGEST_PAUSE_S))
+            self.hold_sites()
+            pause = (time.monotonic() - self._joining_since) / _WAIT_FOR_EACH_S_OF_PAUSE_IN_JOINING
+            if is_pending and pause < _LONGEST_PAUSE_S:
+                self._next_joining = time.monotonic() + max(_SHORTEST_PAUSE_IN_JOINING_S, pause)
 
-    def _retire_if_worthwhile(self) -> None:
-        definition, sites = self.session.definition, self.session.sites()
-        is_trace = definition.type == "*TRACE"
-        if is_trace and not definition.wrap:  # Its events point into the areas for good.
-            return
-        used = sum(site.control().storage_used for site in sites)
-        has_grown = used - self._storage_at_last_retiring > areas_bytes(definition) / 10
-        areas = sum(len(site.area_names()) for site in sites) - len(self.watch.running)
-        are_many = areas >= _AREAS_WORTH_RETIRING and not is_trace
-        if definition.merge_jobs and (are_many or (has_grown and areas > 0)):
-            from pex.collector.harvest import Harvest  # With numpy, which most runs need only at their end.
+    def _return_memory(self) -> None:
+        """Planning a large program's patches leaves garbage, and the C library keeps the pages that held it."""
+        if self._has_answered and _anonymous_memory_kb() > self._memory_kb + _MEMORY_WORTH_RETURNING_KB:
+            gc.collect()
+            with suppress(AttributeError):
+                ctypes.CDLL(None).malloc_trim(0)
+            self._memory_kb = _anonymous_memory_kb()
+        self._has_answered = False
 
-            self._storage_at_last_retiring = used
-            Harvest(self.session, self.watch).retire_ended_jobs()
 
-    def _checkpoint_if_due(self) -> None:
-        began = time.monotonic()
-        if began >= self._next_checkpoint:
-            self._next_checkpoint = began + _CHECKPOINT_INTERVAL_S
-            steering.save(steering.gather(self.session, self.watch), self.session.checkpoint, replace=True)
-            self._next_checkpoint += (time.monotonic() - began) * _PAUSE_FOR_EACH_S_OF_WORK
+def _anonymous_memory_kb() -> int:
+    return int((status_field(os.getpid(), "RssAnon") or ["0"])[0])

@@ -1,21 +1,20 @@
 """What has been seen of one job from outside."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import psutil
-
 from pex.collector.accounting import (
     Stat,
+    arguments_of,
+    has_not_run,
     process_cpu_ns,
-    process_usage,
     read_stat,
     status_field,
-    thread_calls,
     thread_usage,
+    uids_of,
 )
+from pex.collector.own_io import OwnIo
 from pex.model.job import Usage
 from pex.model.metrics import PEAK_MEMORY
 
@@ -58,11 +57,16 @@ class Sighting:
     threads: dict[int, Meter] = field(default_factory=dict)
     ended_tick: int | None = None
     is_chosen: bool = False
-    """By pid or by name, or as a later child of one that was."""
+    """By pid or by name, or as a descendant of one that was."""
     awaits_agent: bool = False
     note: str = ""
     """Why the agent is not in it."""
     signal: int | None = None
+    io: OwnIo = field(default_factory=OwnIo)
+    is_late: bool = False
+    """It was chosen after the session's start, and has run uncounted until it was joined."""
+    cpu_before_join_ns: int | None = None
+    outlived_command: bool = False
 
     @classmethod
     def first(cls, pid: int, stat: Stat, since: int) -> "Sighting":
@@ -72,7 +76,7 @@ class Sighting:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Sighting":
         threads = {int(tid): Meter(**meter) for tid, meter in stored["threads"].items()}
-        return cls(**{**stored, "meter": Meter(**stored["meter"]), "threads": threads})
+        return cls(**{**stored, "meter": Meter(**stored["meter"]), "threads": threads, "io": OwnIo(**stored["io"])})
 
     def is_foreign_to(self, site_uid: int) -> bool:
         """Whether what that user's site says of it must be a lie."""
@@ -82,7 +86,7 @@ class Sighting:
         """Reads it again. Returns False if it has not run since the last look, which takes one system call to learn."""
         cpu_ns = process_cpu_ns(self.pid)
         previous_tick = self.meter.last_tick
-        if cpu_ns is not None and cpu_ns == self.meter.totals.get("cpu"):
+        if has_not_run(cpu_ns, self.meter.totals.get("cpu")):
             for meter in (self.meter, *self.threads.values()):
                 if meter.last_tick == previous_tick:
                     meter.last_tick = tick
@@ -91,17 +95,21 @@ class Sighting:
         if cpu_ns is None or stat is None or stat.born != self.born:
             self.ended_tick = tick
             return True
-        self.meter.update(process_usage(self.pid, stat, cpu_ns), tick, counts=counts)
-        for tid, (name, totals) in thread_usage(self.pid).items():
+        threads = thread_usage(self.pid)
+        usage = {"cpu": cpu_ns, "faults": stat.faults} | self.io.read(self.pid, list(threads), stat.children_usage)
+        if peak := status_field(self.pid, "VmHWM"):
+            usage[PEAK_MEMORY.name] = int(peak[0]) * 1024
+        self.meter.update(usage, tick, counts=counts)
+        for tid, (name, totals) in threads.items():
             meter = self.threads.setdefault(tid, Meter(name, previous_tick, tick))
             meter.name = name
-            meter.update(totals | thread_calls(self.pid, tid) if with_calls else totals, tick, counts=counts)
+            if with_calls and (io := self.io.threads.get(str(tid))):
+                totals |= {"read_calls": io["sync_io"], "write_calls": io["async_io"]}
+            meter.update(totals, tick, counts=counts)
         self.meter.name = stat.name
-        with suppress(psutil.Error):
-            process = psutil.Process(self.pid)
-            uids = process.uids()
-            self.uid, self.uids = uids.real, sorted({*self.uids, *uids})
-            self.arguments = process.cmdline() or self.arguments
+        self.arguments = arguments_of(self.pid) or self.arguments
+        if uids := uids_of(self.pid):
+            self.uid, self.uids = uids[0], sorted({*self.uids, *uids})
         if stat.is_zombie:
             self.ended_tick = tick
         return True

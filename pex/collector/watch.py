@@ -4,19 +4,43 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
-import psutil
-
-from pex.collector.accounting import CLOCK_TICK_S, Stat, age_s, pid_namespace, process_cpu_ns, read_stat, status_field
+from pex.collector.accounting import (
+    CLOCK_TICK_S,
+    Stat,
+    age_s,
+    arguments_of,
+    has_not_run,
+    pid_namespace,
+    process_cpu_ns,
+    read_stat,
+    running_pids,
+    status_field,
+)
 from pex.collector.deaths import Deaths
 from pex.collector.journal import entries
-from pex.collector.layout import JournalEntry, JournalKind
+from pex.collector.kin import Kin, has_inherited
+from pex.collector.layout import JournalKind
 from pex.collector.scope import Pick, Scope
 from pex.collector.session import Session
 from pex.collector.sighting import Sighting
 from pex.collector.timeline import Timeline
 from pex.files import atomic_write
 from pex.model.errors import PexError
+
+_MOST_LOOKS_TO_SETTLE = 5
+_YOUNG_S = 1.0
+"""Until that age, a process that is none of the session's may only be in the middle of an exec."""
+
+
+class _Stranger(NamedTuple):
+    """A process that is none of the session's."""
+
+    cpu_ns: int | None = None
+    """With this, it is judged again once it has run."""
+    parent: int | None = None
+    """With this, it is judged again once its parent has been chosen."""
 
 
 class Watch:
@@ -31,8 +55,10 @@ class Watch:
         self._journal_read: dict[int, int] = {}
         self._ended: list[Sighting] = []
         """Not saved yet."""
-        self._strangers: dict[int, int | None] = {}
-        """Processes that are none of the session's. One with its CPU time is judged again once it has run."""
+        self._strangers: dict[int, _Stranger] = {}
+        self._is_settled = True
+        """False if the last look may have missed a child, as its parent ended under our eyes."""
+        self.kin: Kin | None = None
         self.running: list[Sighting] = []
         self.deaths = Deaths()
         self.has_changed = False
@@ -42,7 +68,7 @@ class Watch:
         if self._file.exists() and self._file_version() != self._version:
             stored = json.loads(self._file.read_bytes())
             self.running = [Sighting.from_json(sighting) for sighting in stored["running"]]
-            self._strangers = dict(stored["strangers"])
+            self._strangers = {pid: _Stranger(*stranger) for pid, stranger in stored["strangers"]}
             self._version = self._file_version()
         return self
 
@@ -75,96 +101,187 @@ class Watch:
 
     def pass_over(self, pids: Iterable[int]) -> None:
         """They are not read again."""
-        self._strangers |= dict.fromkeys(pids)
+        self._strangers |= dict.fromkeys(pids, _Stranger())
         self.has_changed = True
 
     def pass_over_all_but(self, *pids: int) -> None:
         """Nothing that runs now can be a descendant of what is about to start."""
-        self.pass_over(set(psutil.pids()) - set(pids))
+        self.pass_over(running_pids() - set(pids))
 
     def add(self, pid: int, stat: Stat, timeline: Timeline, *, counts: bool) -> Sighting:
         """If it started while collection was on, all that it has used counts."""
-        now, started = timeline.now(), _start_tick(stat, timeline)
+        now, started = timeline.now(), _start_tick(stat.born, timeline)
         is_new = counts and started + CLOCK_TICK_S * 1e9 * timeline.ticks_per_ns >= timeline.switches[-1]
         sighting = Sighting.first(pid, stat, max(started, timeline.switches[-1]) if is_new else now)
         self.running.append(sighting)
-        sighting.look(now, counts=is_new, with_calls=self._session.definition.system_calls)
+        self.look_at(sighting, now, counts=is_new)
         self.has_changed = True
         return sighting
+
+    def look_at(self, sighting: Sighting, tick: int, *, counts: bool) -> bool:
+        """Returns whether it has run since the last look."""
+        has_run = sighting.look(tick, counts=counts, with_calls=self._session.definition.system_calls)
+        self.has_changed |= has_run
+        return has_run
 
     def look(self, timeline: Timeline, *, counts: bool = True) -> None:
         """`counts` is false for a look during a suspension, or at its end."""
         if pid_namespace() != self._session.plan.pid_namespace:  # Here its pids mean other processes.
             return
-        self._leave_out_this_command()
-        for sighting in self.running:
-            if sighting.ended_tick is None:
-                self.has_changed |= sighting.look(
-                    timeline.now(), counts=counts, with_calls=self._session.definition.system_calls
-                )
+        for sighting in list(self.running):
+            identity = sighting.meter.name, sighting.arguments, sighting.uid
+            has_run = sighting.ended_tick is None and self.look_at(sighting, timeline.now(), counts=counts)
+            if has_run and identity != (sighting.meter.name, sighting.arguments, sighting.uid):
+                self._judge_again(sighting, has_new_name=identity[0] != sighting.meter.name)
         self._find_new(timeline, counts)
         ended = [sighting for sighting in self.running if sighting.ended_tick is not None]
         self.running = [sighting for sighting in self.running if sighting.ended_tick is None]
         self._ended += ended
         for sighting in ended:
             sighting.signal = self.deaths.signal_of(sighting)
+            if sighting.awaits_agent:
+                sighting.note = "ended before it could be joined."
         zombies = (sighting for sighting in ended if (stat := read_stat(sighting.pid)) and stat.born == sighting.born)
-        self._strangers |= dict.fromkeys(sighting.pid for sighting in zombies)
+        self._strangers |= {sighting.pid: _Stranger() for sighting in zombies}
 
-    def _leave_out_this_command(self) -> None:
-        """The runner has taken it for one of all jobs, and `pex stop` would be the top job of a quiet machine."""
-        if not self.scope.has_command:
-            for sighting in [each for each in self.running if each.pid == os.getpid() and not each.is_chosen]:
-                self.running.remove(sighting)
-                self.pass_over([sighting.pid])
+    def finds_none_left(self, timeline: Timeline, *, counts: bool) -> bool:
+        """Looks. A daemon that forks and exits as the processes are listed slips through one look, but not the next."""
+        for _ in range(_MOST_LOOKS_TO_SETTLE):
+            self.look(timeline, counts=counts)
+            if self.running or self._is_settled:
+                break
+        return not self.running
+
+    def would_choose(self, pid: int) -> bool:
+        """Whether the next look would choose this process by its name. It needs no lock."""
+        stat = read_stat(pid)
+        if stat is None or self.scope.pick(pid, stat, arguments_of(pid)) is not Pick.ENTER:
+            return False
+        return not has_inherited(pid, self._session.memory)
+
+    def _judge_again(self, sighting: Sighting, *, has_new_name: bool) -> None:
+        """It has run another program, or changed its title or its user."""
+        if sighting.ended_tick or not (stat := read_stat(sighting.pid)):
+            return
+        pick = self.scope.pick(sighting.pid, stat, sighting.arguments)
+        if pick is Pick.LEAVE_OUT:
+            self.running.remove(sighting)
+        elif (not sighting.is_chosen and pick is Pick.ENTER) or (sighting.note and has_new_name):
+            self._choose(sighting)
+
+    def _choose(self, sighting: Sighting) -> None:
+        """With the descendants that are followed already. `_find_new` takes the others."""
+        sighting.is_chosen = True
+        sighting.awaits_agent = sighting.is_late = self._session.definition.uses_hooks
+        for child in self.running:
+            if child.parent == sighting.pid and not child.is_chosen and child.born >= sighting.born:
+                self._choose(child)
 
     def _find_new(self, timeline: Timeline, counts: bool) -> None:
         announced = self._announced()
-        present = set(psutil.pids())
-        self._strangers = {
-            pid: cpu_ns
-            for pid, cpu_ns in self._strangers.items()
-            if pid in present and pid not in announced and (cpu_ns is None or cpu_ns == process_cpu_ns(pid))
-        }
+        present = running_pids()
+        announced = {pid: claim for pid, claim in announced.items() if pid in present}
         followed = {sighting.pid: sighting for sighting in self.running}
+        self._strangers = {
+            pid: stranger
+            for pid, stranger in self._strangers.items()
+            if pid in present
+            and pid not in announced
+            and (stranger.cpu_ns is None or has_not_run(process_cpu_ns(pid), stranger.cpu_ns))
+        }
+        self._is_settled = True
         candidates = present - self._strangers.keys() - followed.keys()
-        found = [(pid, process_cpu_ns(pid), stat) for pid in candidates if (stat := read_stat(pid))]
-        for pid, cpu_ns, stat in sorted(found, key=lambda process: (process[2].born, process[0])):
-            parent = followed.get(stat.parent)
-            pick = self.scope.pick(pid, stat)
-            is_pex = pid == os.getpid() and (pid, stat.born) not in self.scope.named
-            if is_pex or (pick is Pick.PASS and parent is None and pid not in announced):
-                self._strangers[pid] = cpu_ns if self.scope.goes_by_name and not is_pex else None
-                continue
-            sighting = followed[pid] = self.add(pid, stat, timeline, counts=counts)
-            is_heir = parent is not None and parent.is_chosen
-            sighting.is_chosen = pick is Pick.ENTER or (is_heir and _start_tick(stat, timeline) >= timeline.began)
-            sighting.awaits_agent = sighting.is_chosen and self._session.definition.uses_hooks
-            if is_heir and not sighting.is_chosen and self._session.definition.uses_hooks:
-                sighting.note = "was already running under a chosen job, and is measured from outside. --pid enters it."
-        for pid in announced & followed.keys():
-            followed[pid].awaits_agent = False
+        while True:
+            self._judge(candidates, followed, announced, timeline, counts)
+            chosen = {pid for pid, sighting in followed.items() if sighting.is_chosen}
+            candidates = {pid for pid, stranger in self._strangers.items() if stranger.parent in chosen}
+            if not candidates:
+                break
+            self._strangers = {pid: stranger for pid, stranger in self._strangers.items() if pid not in candidates}
+        for pid in announced.keys() & followed.keys():
+            sighting = followed[pid]
+            # One that we are entering speaks up before its hooks are in.
+            if sighting.awaits_agent and not sighting.note and _is_true(announced[pid], pid, sighting.born):
+                sighting.awaits_agent = sighting.is_late = False
+                self.has_changed = True
 
-    def _announced(self) -> set[int]:
-        """The jobs that have spoken up since the last look. An orphan has no parent to be found by."""
-        pids = set()
+    def _judge(
+        self,
+        candidates: set[int],
+        followed: dict[int, Sighting],
+        announced: dict[int, tuple[int, int]],
+        timeline: Timeline,
+        counts: bool,
+    ) -> None:
+        """Each becomes a job or a stranger. One whose parent has vanished unseen waits for the next look."""
+        found = {
+            pid: (cpu_ns, stat) for pid in candidates for cpu_ns in [process_cpu_ns(pid)] if (stat := read_stat(pid))
+        }
+        self._is_settled &= len(found) == len(candidates)
+        for pid in _parents_first({pid: stat for pid, (_, stat) in found.items()}):
+            cpu_ns, stat = found[pid]
+            parent = followed.get(stat.parent)
+            pick = self.scope.pick(pid, stat, [] if self.scope.has_command else arguments_of(pid))
+            self._is_settled &= not stat.is_zombie
+            if pid == os.getpid() and (pid, stat.born) not in self.scope.named:
+                self._strangers[pid] = _Stranger()
+            elif pick is Pick.LEAVE_OUT:  # It may be about to exec a session's command.
+                self._strangers[pid] = _Stranger(cpu_ns)
+            elif stat.is_zombie and pick is Pick.PASS and _start_tick(stat.born + 1, timeline) < timeline.began:
+                self._strangers[pid] = _Stranger()
+            elif (
+                pick is not Pick.PASS
+                or parent
+                or _is_true(announced.get(pid), pid, stat.born)
+                or self._is_kin(pid, stat)
+            ):
+                sighting = followed[pid] = self.add(pid, stat, timeline, counts=counts)
+                if pick is Pick.ENTER or (parent and parent.is_chosen):
+                    self._choose(sighting)
+            elif stat.parent in candidates and stat.parent not in self._strangers:
+                self._is_settled = False
+            else:
+                may_be_kin = self.kin is not None and self.kin.may_be_orphan(stat) and age_s(stat.born) < _YOUNG_S
+                self._strangers[pid] = _Stranger(cpu_ns if self.scope.goes_by_name or may_be_kin else None, stat.parent)
+
+    def _is_kin(self, pid: int, stat: Stat) -> bool:
+        return self.kin is not None and self.kin.may_be_orphan(stat) and self.kin.includes(pid, stat)
+
+    def _announced(self) -> dict[int, tuple[int, int]]:
+        """The jobs that have spoken up since the last look, each with its start time and the user of its site.
+
+        An orphan has no parent to be found by.
+        """
+        jobs = {}
         for site in self._session.sites():
             offset = self._journal_read.get(site.uid, 0)
             for entry, _ in entries(site.read_journal(offset)):
                 offset += entry.size
-                if entry.kind == JournalKind.JOB_BEGAN and _is_running_as(entry, site.uid):
-                    pids.add(entry.pid)
+                if entry.kind == JournalKind.JOB_BEGAN:
+                    jobs[entry.pid] = entry.born, site.uid
             self._journal_read[site.uid] = offset
-        return pids
+        return jobs
 
 
-def _is_running_as(entry: JournalEntry, site_uid: int) -> bool:
-    """Another user's site is believed only of that user's processes."""
-    if (stat := read_stat(entry.pid)) is None or stat.born != entry.born:
+def _is_true(announcement: tuple[int, int] | None, pid: int, born: int) -> bool:
+    """Whether it is of this very process. Another user's site is believed only of that user's processes."""
+    if announcement is None or announcement[0] != born:
         return False
-    return site_uid == os.geteuid() or str(site_uid) in status_field(entry.pid, "Uid")
+    return announcement[1] == os.geteuid() or str(announcement[1]) in status_field(pid, "Uid")
 
 
-def _start_tick(stat: Stat, timeline: Timeline) -> int:
+def _parents_first(stats: dict[int, Stat]) -> list[int]:
+    """Oldest first. Within one clock tick a child can have the lower pid, as pids wrap around."""
+
+    def depth(pid: int) -> int:
+        line = {pid}
+        while (pid := stats[pid].parent) in stats and pid not in line:
+            line.add(pid)
+        return len(line)
+
+    return sorted(stats, key=lambda pid: (stats[pid].born, depth(pid), pid))
+
+
+def _start_tick(born: int, timeline: Timeline) -> int:
     """Up to one of the kernel's clock ticks too early."""
-    return timeline.now() - int(age_s(stat.born) * 1e9 * timeline.ticks_per_ns)
+    return timeline.now() - int(age_s(born) * 1e9 * timeline.ticks_per_ns)
