@@ -1,6 +1,7 @@
 """What the kernel tells of a process, from outside."""
 
 import os
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pex.collector.untrusted import text
 from pex.model.job import Usage
 
 CLOCK_TICK_S = 1 / os.sysconf("SC_CLK_TCK")
+_TRIES_FOR_STILL_THREADS = 50
 IO_METRICS = {
     "sync_io": (b"syscr",),
     "async_io": (b"syscw",),
@@ -89,7 +91,27 @@ def has_not_run(cpu_ns: int | None, earlier_cpu_ns: int | None) -> bool:
 
 def io_counters(pid: int, tid: int | None = None) -> Usage:
     """Empty if we may not read them. Without a `tid` they take in the children that it has reaped."""
-    words = _read(f"/proc/{pid}/io" if tid is None else f"/proc/{pid}/task/{tid}/io").replace(b":", b"").split()
+    return _io_in(_read(f"/proc/{pid}/io" if tid is None else f"/proc/{pid}/task/{tid}/io"))
+
+
+def io_of_the_departed() -> Usage:
+    """That of our own reaped children and ended threads: what our process has done and none of our threads has.
+
+    Empty if our other threads keep doing I/O as we read.
+    """
+    pid, own_tid = os.getpid(), threading.get_native_id()
+    tids = set(map(int, os.listdir("/proc/self/task"))) - {own_tid}
+    for _ in range(_TRIES_FOR_STILL_THREADS):
+        others = [io_counters(pid, tid) for tid in tids]
+        own_file, total = _read(f"/proc/{pid}/task/{own_tid}/io"), io_counters(pid)
+        if own_file and total and all(others) and others == [io_counters(pid, tid) for tid in tids]:
+            parts = [*others, _io_in(own_file), {"sync_io": 1, "read_bytes": len(own_file)}]
+            return {name: total[name] - sum(part.get(name, 0) for part in parts) for name in IO_METRICS}
+    return {}
+
+
+def _io_in(file: bytes) -> Usage:
+    words = file.replace(b":", b"").split()
     lines = dict(zip(words[::2], words[1::2], strict=False))
     return {name: sum(int(lines.get(key, 0)) for key in keys) for name, keys in IO_METRICS.items()} if lines else {}
 

@@ -37,14 +37,14 @@ class Chores:
     @property
     def hold_lock(self) -> bool:
         """Whether taking the session's lock now would mean a long wait."""
-        return self._is_busy() and bool(self._child_wants_lock[0])
+        return self.is_busy() and bool(self._child_wants_lock[0])
 
     def review_storage(self) -> None:
         """Under the lock."""
         definition, sites = self._session.definition, self._session.sites()
         is_trace = definition.type == "*TRACE"
         # The events of a trace that does not wrap point into the areas for good.
-        if not definition.merge_jobs or (is_trace and not definition.wrap) or self._is_busy():
+        if not definition.merge_jobs or (is_trace and not definition.wrap) or self.is_busy():
             return
         used = sum(site.control().storage_used for site in sites)
         has_grown = used - self._storage_at_last_retiring > areas_bytes(definition) / 10
@@ -54,7 +54,7 @@ class Chores:
 
     def start_what_is_due(self) -> None:
         """Not under the lock, which a child would share."""
-        if self._is_busy():
+        if self.is_busy():
             return
         if (now := time.monotonic()) >= self._next_checkpoint:
             self._next_checkpoint = now + _CHECKPOINT_INTERVAL_S
@@ -66,13 +66,13 @@ class Chores:
 
     def end(self) -> None:
         """Once the session is over its child's work is of no use, and it is safe to kill at any point."""
-        if self._is_busy() and self._child:
+        if self.is_busy() and self._child:
             os.kill(self._child, signal.SIGKILL)
             with suppress(ChildProcessError):
                 os.waitpid(self._child, 0)
             self._child = None
 
-    def _is_busy(self) -> bool:
+    def is_busy(self) -> bool:
         with suppress(ChildProcessError):
             if self._child and not os.waitpid(self._child, os.WNOHANG)[0]:
                 return True

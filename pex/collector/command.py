@@ -2,17 +2,18 @@
 
 import os
 import signal
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from pex.collector import steering
-from pex.collector.accounting import read_stat
+from pex.collector.accounting import io_counters, io_of_the_departed, read_stat
 from pex.collector.kin import Kin
 from pex.collector.launch import launch, reap
 from pex.collector.layout import SessionState
 from pex.collector.runner import Runner
 from pex.collector.sampling.sampler import allow_many_descriptors
 from pex.collector.session import SessionGone
+from pex.collector.sighting import Sighting
 
 
 class Command:
@@ -48,19 +49,30 @@ class Command:
 
     def has_ended(self) -> bool:
         if self.status is None and os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-            ended = self._timeline.now()
-            with suppress(SessionGone, OSError):
-                self._take_last_look(ended)
-            self.status = reap(self.pid, self._runner.session.own_site, self._timeline)
+            self._reap()
         return self.status is not None
 
-    def _take_last_look(self, tick: int) -> None:
-        """Its counters go when it is reaped, and a program without the agent has told nobody of them."""
-        session, watch = self._runner.session, self._runner.watch
-        with session.locked():
-            if session.is_live:
+    def _reap(self) -> None:
+        """With a last look: its counters go with the zombie, and a static program has told nobody of them."""
+        session, watch, ended = self._runner.session, self._runner.watch, self._timeline.now()
+        with ExitStack() as stack:
+            with suppress(SessionGone, OSError):
+                stack.enter_context(session.locked())
                 counts = session.read_timeline().state is SessionState.COLLECTING
-                for sighting in watch.load().running:
+                stack.callback(watch.load().save)
+                for sighting in watch.running:
                     if sighting.pid == self.pid and sighting.ended_tick is None:
-                        watch.look_at(sighting, tick, counts=counts)
-                watch.save()
+                        watch.look_at(sighting, ended, counts=counts)
+                        if not io_counters(self.pid):
+                            stack.enter_context(_taking_io_as_reaped(sighting, counts=counts))
+            self.status = reap(self.pid, session.own_site, self._timeline)
+
+
+@contextmanager
+def _taking_io_as_reaped(zombie: Sighting, *, counts: bool) -> Iterator[None]:
+    """Most kernels show a zombie's I/O to root alone, but all add it to that of the process that reaps it."""
+    stat, threads, before = read_stat(zombie.pid), os.listdir("/proc/self/task"), io_of_the_departed()
+    yield
+    if stat and before and (after := io_of_the_departed()) and threads == os.listdir("/proc/self/task"):
+        zombie.io.advance({name: after[name] - before[name] for name in after}, {}, stat.children_usage)
+        zombie.meter.update(zombie.io.own, zombie.meter.last_tick, counts=counts)

@@ -1,6 +1,7 @@
 """Bringing the agent into the running jobs that a session has chosen."""
 
 import os
+import re
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -157,7 +158,8 @@ def _try(session: Session, sighting: Sighting, service: Service) -> None:
     except CannotEnter as reason:
         missing = beyond_kernel(session.definition)
         sighting.awaits_agent = False
-        sighting.note = f"{reason} It has {no_events(missing)}." if missing else str(reason)
+        note = re.sub(r"`pex start` with no --pid [^.]*", "It is measured from outside", str(reason))
+        sighting.note = f"{note} It has {no_events(missing)}." if missing else note
     except OSError:
         sighting.note = "ended before it could be joined."
         stat = read_stat(sighting.pid)

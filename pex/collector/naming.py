@@ -26,9 +26,11 @@ def job_names(process_name: str, arguments: Sequence[str]) -> list[str]:
     return [*names, *(name[:dot] for name in names for dot in range(1, len(name)) if name[dot] == ".")]
 
 
-def is_pex_command(arguments: Sequence[str]) -> bool:
-    """Runners and their helpers are forks of a command, and so have its arguments."""
-    if not arguments or not _PYTHON.fullmatch(os.path.basename(arguments[0])):
+def is_pex_command(process_name: str, arguments: Sequence[str]) -> bool:
+    """Runners and their helpers are forks of a command, and so have its arguments. None show in an exec or an exit."""
+    if not arguments:
+        return process_name in _OWN_COMMANDS
+    if not _PYTHON.fullmatch(os.path.basename(arguments[0])):
         return False
     script = _python_script(arguments[1:])
     return os.path.basename(script) in _OWN_COMMANDS and not _is_namesake(script)

@@ -26,11 +26,15 @@ class OwnIo:
         with_children, stat = io_counters(pid), read_stat(pid)
         if not with_children or stat is None:
             return {}
+        self.advance(with_children, threads, stat.children_usage)
+        self.children_usage = children_usage
+        return self.own
+
+    def advance(self, with_children: Usage, threads: dict[str, Usage], children_usage_after: int) -> None:
         for name in IO_METRICS:
-            if stat.children_usage == self.children_usage:
+            if children_usage_after == self.children_usage:
                 growth = with_children[name] - self.with_children.get(name, 0)
             else:
                 growth = sum(max(0, now[name] - self.threads.get(tid, {}).get(name, 0)) for tid, now in threads.items())
             self.own[name] = self.own.get(name, 0) + growth
-        self.with_children, self.threads, self.children_usage = with_children, threads, children_usage
-        return self.own
+        self.with_children, self.threads = with_children, threads

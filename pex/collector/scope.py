@@ -40,15 +40,15 @@ class Scope:
         """Whether the session goes on when all its jobs have ended."""
         return self._takes_all or self.goes_by_name
 
-    def leaves_out(self, pid: int, born: int, arguments: list[str]) -> bool:
+    def leaves_out(self, pid: int, born: int, arguments: list[str], process_name: str = "") -> bool:
         """pex's own commands are taken only under a session's command, or by pid."""
-        return not self.has_command and (pid, born) not in self.named and is_pex_command(arguments)
+        return not self.has_command and (pid, born) not in self.named and is_pex_command(process_name, arguments)
 
     def pick(self, pid: int, stat: Stat, arguments: list[str]) -> Pick:
         """The agent enters only what was asked for by pid or by name."""
         if (pid, stat.born) in self.named:
             return Pick.ENTER
-        if self.leaves_out(pid, stat.born, arguments):
+        if self.leaves_out(pid, stat.born, arguments, stat.name):
             return Pick.LEAVE_OUT
         if stat.is_kernel_thread or stat.is_zombie:
             return Pick.PASS

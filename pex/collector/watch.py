@@ -20,7 +20,7 @@ from pex.collector.accounting import (
 )
 from pex.collector.deaths import Deaths
 from pex.collector.journal import entries
-from pex.collector.kin import Kin, has_inherited
+from pex.collector.kin import Kin, has_inherited, was_handed_agent
 from pex.collector.layout import JournalKind
 from pex.collector.scope import Pick, Scope
 from pex.collector.session import Session
@@ -161,12 +161,13 @@ class Watch:
 
     def _judge_again(self, sighting: Sighting, *, has_new_name: bool) -> None:
         """It has run another program, or changed its title or its user."""
-        if sighting.ended_tick or not (stat := read_stat(sighting.pid)):
+        if not (stat := read_stat(sighting.pid)) or stat.born != sighting.born:
             return
-        pick = self.scope.pick(sighting.pid, stat, sighting.arguments)
+        pick = self.scope.pick(sighting.pid, stat, arguments_of(sighting.pid) if has_new_name else sighting.arguments)
+        deserves_another_try = bool(sighting.note) and has_new_name  # A static program may have run a dynamic one.
         if pick is Pick.LEAVE_OUT:
             self.running.remove(sighting)
-        elif (not sighting.is_chosen and pick is Pick.ENTER) or (sighting.note and has_new_name):
+        elif not stat.is_zombie and (deserves_another_try if sighting.is_chosen else pick is Pick.ENTER):
             self._choose(sighting)
 
     def _choose(self, sighting: Sighting) -> None:
@@ -200,9 +201,11 @@ class Watch:
             self._strangers = {pid: stranger for pid, stranger in self._strangers.items() if pid not in candidates}
         for pid in announced.keys() & followed.keys():
             sighting = followed[pid]
-            # One that we are entering speaks up before its hooks are in.
-            if sighting.awaits_agent and not sighting.note and _is_true(announced[pid], pid, sighting.born):
-                sighting.awaits_agent = sighting.is_late = False
+            # One that we are entering speaks up before its hooks are in, and so does a child that it forks meanwhile.
+            is_told = sighting.awaits_agent and _is_true(announced[pid], pid, sighting.born)
+            if is_told and was_handed_agent(pid, self._session.memory):
+                sighting.awaits_agent, sighting.is_late, sighting.note = False, False, ""
+                sighting.cpu_before_join_ns = None
                 self.has_changed = True
 
     def _judge(

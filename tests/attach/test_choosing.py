@@ -2,7 +2,10 @@
 
 import re
 
-from tests.attach.job import PROGRAMS, refusal, stop
+import pytest
+
+from pex.records.reader import read_collection
+from tests.attach.job import PROGRAMS, refusal, runner_of, stop
 from tests.command import PEX, wait_until
 
 
@@ -33,8 +36,40 @@ def test_waits_for_a_job_that_is_only_starting(pex, start_named, python):
         job("wanted(1)")
         job.finish()
     outcome = stop(pex)
-    assert outcome.calls("wanted") == 2
-    outcome.assert_whole()
+    assert (outcome.calls("wanted"), outcome.header["complete"]) == (2, True)
+    [warning] = outcome.warnings.splitlines()
+    assert "Each of 2 jobs, nightly.py" in warning and "joined after its start" in warning
+
+
+def test_late_job_states_the_cpu_that_it_had_used(pex, start_named):
+    early = start_named("payroll_early.py")
+    pex("start", "LOOK", pex.define(job="payroll*"))
+    (runner := runner_of(pex)).suspend()
+    late = start_named("payroll_late.py")
+    before_ns = late("burn(0.1), time.process_time_ns()")[1]
+    runner.resume()
+    late.await_hooks()
+    after_ns = late("time.process_time_ns()")
+    late("burn(0.1)")
+    warnings = stop(pex).warnings
+    jobs = {job.pid: job for job in read_collection(pex.library / "collections" / "LOOK.pex").jobs}
+    assert jobs[early.pid].cpu_before_join_ns is None
+    assert before_ns <= jobs[late.pid].cpu_before_join_ns <= after_ns
+    assert f"It had used {jobs[late.pid].cpu_before_join_ns / 1e6:.1f} ms of CPU" in warnings
+
+
+@pytest.mark.parametrize("pattern", ["*", "p*"])
+def test_own_commands_and_runners_are_left_out(pex, start_named, pattern):
+    shell = start_named("pretender.py")
+    (pex.cwd / "namesake").mkdir()
+    namesake = start_named("namesake/pex")
+    pex("start", "OTHER", "MYSTATS")
+    pex("start", "LOOK", pex.define(job=pattern))
+    run = [PEX, "run", "MYSTATS", "-q", "--library", str(pex.library), "--", "sleep", "0.3"]
+    assert shell(f"subprocess.call({run})") == 0
+    outcome = stop(pex)
+    assert [row["pid"] for row in outcome.jobs if row["job"] == "pex"] == [namesake.pid]
+    assert not [row for row in outcome.flat if row.get("module", "").startswith("pex.")]
 
 
 def test_job_that_takes_a_matching_name_later(pex, start_named):

@@ -1,0 +1,23 @@
+"""Noticing a wanted job between the runner's rounds."""
+
+import subprocess
+
+from pex.collector.accounting import arguments_of
+from pex.collector.lookout import Lookout
+from tests.command import wait_until
+
+
+def test_young_process_is_noticed_when_it_execs_a_wanted_program(monkeypatch):
+    monkeypatch.setattr("pex.collector.lookout._MOST_NEW_PIDS", 2**15)  # Other tests start processes meanwhile.
+    examined = []
+
+    def is_wanted(pid):
+        examined.append(pid)
+        return pid == job.pid and arguments_of(pid) == ["cat"]
+
+    lookout = Lookout(is_wanted)
+    with subprocess.Popen(["sh", "-c", "read line; exec cat"], stdin=subprocess.PIPE, bufsize=0) as job:
+        assert not lookout.poll()
+        assert job.pid in examined
+        job.stdin.write(b"\n")
+        wait_until(lookout.poll)

@@ -1,0 +1,85 @@
+"""What is seen of a job from outside: its own I/O, its latest name and its user."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from pex.collector.accounting import read_stat
+from pex.collector.sighting import Sighting
+from tests.command import PROGRAMS
+from tests.users import NOBODY
+
+RENAME = "__import__('setproctitle').setproctitle('shop-mail')"
+
+
+@pytest.fixture
+def writer(built):
+    return built(PROGRAMS / "writes_and_reaps.c", "gcc -O1 -static")
+
+
+def test_own_io_has_ended_threads_and_no_reaped_children(writer):
+    with subprocess.Popen([writer, "with a thread"]) as job:
+        os.waitid(os.P_PID, job.pid, os.WSTOPPED)
+        sighting = Sighting.first(job.pid, read_stat(job.pid), 0)
+        sighting.look(0, counts=True)
+        job.send_signal(signal.SIGCONT)
+        os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
+        if not os.access(f"/proc/{job.pid}/io", os.R_OK):
+            pytest.skip("this kernel shows a zombie's I/O to root alone")
+        sighting.look(1, counts=True)
+    assert (sighting.meter.totals["write_bytes"], sighting.meter.totals["async_io"]) == (3_000_000, 3)
+
+
+@pytest.fixture
+def lone_writer(built):
+    return built(PROGRAMS / "writes_and_reaps.c", "gcc -O1 -static -DALONE")
+
+
+def test_last_write_of_a_static_command_is_read_from_its_zombie(pex, writer):
+    if os.geteuid():
+        pytest.skip("needs root, to read a zombie's I/O")
+    [job] = [job for job in pex.collect(writer).jobs if job["ppid"] is None]
+    assert (job["method"], job["write_bytes"], job["async_io"]) == ("outside", 2_000_000, 2)
+
+
+def test_last_write_of_a_static_command_where_zombies_are_closed(pex, lone_writer):
+    outcome = pex.collect(lone_writer, under=[sys.executable, PROGRAMS / "closed_zombies.py"])
+    [job] = outcome.jobs
+    assert (job["write_bytes"], job["async_io"]) == (2_000_000, 2)
+    assert job["read_bytes"] < 1000  # The kernel has read its headers.
+
+
+def test_last_write_of_a_static_child(pex, lone_writer):
+    script = 'head -c 5000 /dev/zero > /dev/null; "$0"; "$0"; exit'
+    jobs = pex.collect("sh", "-c", script, lone_writer).jobs
+    # The rest is what the agent wrote to the journal before the exec.
+    assert [job["write_bytes"] // 2000 for job in jobs if job["method"] == "outside"] == [1000, 1000]
+
+
+def test_reaped_childs_io_is_not_counted_again_in_its_ancestors(pex, start_named):
+    job = start_named("parent.py")
+    pex("start", "LOOK", "MYSTATS")
+    job("os.system('(dd if=/dev/zero of=/dev/null bs=1M count=10 status=none; :); sleep 0.3')")
+    pex("stop", "LOOK")
+    outcome = pex.outcome("LOOK")
+    assert outcome.job("parent.py")["write_bytes"] == len("= 0\n")
+    assert sum(row["write_bytes"] or 0 for row in outcome.jobs) <= 10 * 2**20 + len("= 0\n")
+
+
+@pytest.mark.parametrize("is_killed", [False, True], ids=["running", "killed"])
+def test_job_has_its_latest_name_and_user(pex, puppet, is_killed):
+    pytest.importorskip("setproctitle")
+    puppet.start("SHOP", "MYSTATS", command=puppet.command(sys.executable))
+    puppet(RENAME)
+    if is_root := os.geteuid() == 0:
+        puppet(f"os.setuid({NOBODY})")
+    if is_killed:
+        pex("snapshot", "SHOP", "--output", "seen.pex")
+        puppet.process.kill()
+    pex("stop", "SHOP")
+    job = pex.outcome("SHOP").job("shop-mail")
+    assert job["command"] == "shop-mail"
+    assert job["user"] == "nobody" or not is_root

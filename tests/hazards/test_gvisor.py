@@ -1,0 +1,61 @@
+"""gVisor's /proc has no boot_id and no schedstat, spells `rchar` as `char`, and counts CPU time in whole ticks."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from pex.collector import accounting
+from pex.collector.sighting import Sighting
+from tests.command import PATIENCE_S, PEX
+
+RUNSC = ["runsc", "--network=none", "--ignore-cgroups", "do"]
+
+
+@pytest.fixture
+def gvisor_proc(monkeypatch):
+    read = accounting._read
+
+    def read_as_under_gvisor(path, *size):
+        is_missing = path.endswith(("/boot_id", "/schedstat")) or ("/task/" in path and path.endswith("/io"))
+        return b"" if is_missing else read(path, *size).replace(b"rchar:", b"char:")
+
+    monkeypatch.setattr(accounting, "_read", read_as_under_gvisor)
+    monkeypatch.setattr(accounting, "_is_emulated", lambda: True)
+    monkeypatch.setattr("pex.collector.sighting.process_cpu_ns", lambda pid: 10_000_000)
+
+
+def test_boot_is_known_without_a_boot_id(gvisor_proc):
+    assert accounting.boot_id() == accounting.boot_id() != ""
+
+
+def test_job_is_measured_from_outside(gvisor_proc):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as job:
+        sighting = Sighting.first(job.pid, accounting.read_stat(job.pid), 0)
+        for tick in range(2):
+            job.stdin.write(bytes(1000))
+            job.stdout.read(1000)
+            sighting.look(tick, counts=tick > 0)
+        assert sighting.meter.counted(sighting.meter.totals)["read_bytes"] == 1000
+        assert (sighting.ended_tick, sighting.threads[job.pid].last_tick) == (None, 1)
+        assert "cpu" not in sighting.threads[job.pid].totals
+        job.stdin.close()
+        os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
+        sighting.look(2, counts=True)
+    assert sighting.ended_tick == 2
+
+
+def test_counting_under_runsc(pex):
+    """The sandbox keeps its files to itself, so the collection comes out through its output."""
+    if pex.plainly("env", *RUNSC, "true", timeout=PATIENCE_S).returncode:
+        pytest.skip("needs gVisor's runsc")
+    program = "import os, time\ndef f(): pass\nif not os.fork():\n    time.sleep(0.3)\n    for _ in range(1000): f()"
+    run = shlex.join([PEX, "run", "CALLTREE", "-q", "--wait-all", "-o", "in.pex", "--", sys.executable, "-c", program])
+    done = pex.plainly(*RUNSC, "sh", "-c", f"{run} && od -An -v -tx1 in.pex", timeout=2 * PATIENCE_S)
+    assert done.returncode == 0, done.stderr
+    (pex.cwd / "out.pex").write_bytes(bytes.fromhex(done.stdout))
+    outcome = pex.outcome("out.pex")
+    assert (outcome.calls("f"), outcome.header["complete"]) == (1000, True)
+    assert [job["exit_status"] for job in outcome.jobs] == [0, 0]
