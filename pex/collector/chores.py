@@ -21,7 +21,8 @@ from pex.collector.watch import Watch
 from pex.model.errors import PexError
 
 _FIRST_CHECKPOINT_S, _CHECKPOINT_INTERVAL_S = 10.0, 60.0
-_AREAS_WORTH_RETIRING = 200
+_AREAS_WORTH_RETIRING, _MOST_AREAS_KEPT = 200, 3200
+"""The number doubles each time, as retiring reads the whole journal again."""
 _HARVEST = "pex.collector.harvest"
 
 
@@ -30,6 +31,7 @@ class Chores:
         self._session, self._watch = session, watch
         self._next_checkpoint = time.monotonic() + _FIRST_CHECKPOINT_S
         self._storage_at_last_retiring = 0
+        self._areas_worth_retiring = _AREAS_WORTH_RETIRING
         self._is_retiring_due = False
         self._child: int | None = None
         self._child_wants_lock = mmap.mmap(-1, 1)
@@ -49,8 +51,9 @@ class Chores:
         used = sum(site.control().storage_used for site in sites)
         has_grown = used - self._storage_at_last_retiring > areas_bytes(definition) / 10
         areas = sum(len(site.area_names()) for site in sites) - len(self._watch.running)
-        if (areas >= _AREAS_WORTH_RETIRING and not is_trace) or (has_grown and areas > 0):
+        if (areas >= self._areas_worth_retiring and not is_trace) or (has_grown and areas > 0):
             self._storage_at_last_retiring, self._is_retiring_due = used, True
+            self._areas_worth_retiring = min(2 * self._areas_worth_retiring, _MOST_AREAS_KEPT)
 
     def start_what_is_due(self) -> None:
         """Not under the lock, which a child would share."""

@@ -70,8 +70,8 @@ def test_job_that_takes_a_matching_name_brings_its_earlier_child(pex, start_name
 @pytest.mark.usefixtures("start_job")
 def test_workers_that_are_forked_during_the_attach(pex, compile_c):
     workers = 20
-    program = compile_c("keeps_forking", "-O1", PROGRAMS / "keeps_forking.c", "-ldl")
-    with subprocess.Popen([program, "100", str(workers)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as master:
+    program = compile_c("keeps_forking", "-O1", PROGRAMS / "keeps_forking.c", "-ldl", "-pthread")
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as master:
         try:
             pex("start", "LOOK", "CALLTREE", "--pid", master.pid)
             assert master.stdout.readline() == b"forked\n"
