@@ -1,5 +1,6 @@
 """Importing, while a command runs, the modules that are needed once it has ended."""
 
+import _imp
 import os
 import resource
 import sys
@@ -42,6 +43,16 @@ def await_imports() -> None:
     for thread in all_threads():
         if thread.name == _THREAD_NAME:
             thread.join()
+
+
+@contextmanager
+def imports_paused() -> Iterator[None]:
+    """The importing thread stops at its next module, and so reads no more files."""
+    _imp.acquire_lock()
+    try:
+        yield
+    finally:
+        _imp.release_lock()
 
 
 def _has_room() -> bool:

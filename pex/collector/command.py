@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from pex.collector import steering
 from pex.collector.accounting import io_counters, io_of_the_departed, read_stat
+from pex.collector.ahead import imports_paused
 from pex.collector.kin import Kin
 from pex.collector.launch import launch, reap
 from pex.collector.layout import SessionState
@@ -63,8 +64,9 @@ class Command:
                 for sighting in watch.running:
                     if sighting.pid == self.pid and sighting.ended_tick is None:
                         watch.look_at(sighting, ended, counts=counts)
-                        if not io_counters(self.pid):
-                            stack.enter_context(_taking_io_as_reaped(sighting, counts=counts))
+                if not io_counters(self.pid) and (zombie := watch.reopen(self.pid)):
+                    stack.enter_context(imports_paused())
+                    stack.enter_context(_taking_io_as_reaped(zombie, counts=counts))
             self.status = reap(self.pid, session.own_site, self._timeline)
 
 

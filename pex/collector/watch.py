@@ -99,6 +99,15 @@ class Watch:
         distinct = {(sighting.born, sighting.pid): sighting for sighting in [*self.running, *saved, *self._ended]}
         return [distinct[key] for key in sorted(distinct)]
 
+    def reopen(self, pid: int) -> Sighting | None:
+        """The latest job with that pid, to be changed and saved again even if it has ended."""
+        self.has_changed = True
+        if running := [sighting for sighting in self.running if sighting.pid == pid]:
+            return running[-1]
+        ended = [sighting for sighting in self.sightings() if sighting.pid == pid][-1:]
+        self._ended += ended
+        return ended[0] if ended else None
+
     def pass_over(self, pids: Iterable[int]) -> None:
         """They are not read again."""
         self._strangers |= dict.fromkeys(pids, _Stranger())
