@@ -231,6 +231,7 @@ struct attach_request {
     uint64_t thread;
     int32_t tid; /* Of the thread that loads. */
     uint32_t outcome;
+    int64_t fork_delay; /* For how many more naps a fork waits for the agent to be loaded. */
     char entry[16];
     char library[1024];
     char site[512];

@@ -15,6 +15,7 @@ from pex.collector.decode import decode
 from pex.collector.jobs import job_of, outside_threads
 from pex.collector.lives import JobKey, Life, piece_together
 from pex.collector.machine import this_machine
+from pex.collector.missed import add_missed_parts
 from pex.collector.naming import user_name
 from pex.collector.retired import load_retired, save_retired
 from pex.collector.rules import selects_thread
@@ -46,6 +47,7 @@ class Harvest:
         self.lives = piece_together(session.sites(), watch.sightings())
         self._by_key = {(life.pid, life.born): life for life in self.lives}
         self._damaged = 0
+        self._scope = watch.scope
 
     def collection(self) -> Collection:
         counts = self._count(self._areas())
@@ -63,6 +65,7 @@ class Harvest:
         lives = list(number)
         collection.objects, collection.skipped = read_coverage(self.session)
         add_caveats(collection, lives, self.session)
+        add_missed_parts(collection, lives)
         outside = Outside(threads=self.definition.threads)
         if followed:
             outside.jobs[Outsider.FROM_KERNEL] = _numbers(followed.lives, number)
@@ -182,6 +185,8 @@ class Harvest:
             life = self._life_of((area.header.pid, area.header.born))
             if life.sighting and life.sighting.is_foreign_to(site.uid):
                 raise DamagedArea
+            if self._scope.leaves_out(life.pid, life.born, life.arguments):
+                return None
             hierarchical = self.definition.keeps_paths
             return decode(f"{site.uid}/{name}", area, life, self.timeline, self.now, hierarchical=hierarchical)
         except (OSError, DamagedArea):
@@ -197,6 +202,8 @@ class Harvest:
 
     def _is_wanted(self, life: Life, hooked: Container[JobKey]) -> bool:
         if not self.timeline.counted(life.began_tick, min(life.ended_tick or self.now, self.now) + 1):
+            return False
+        if self._scope.leaves_out(life.pid, life.born, life.arguments):
             return False
         if (life.pid, life.born) in hooked:
             return True

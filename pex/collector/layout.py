@@ -212,6 +212,7 @@ class AttachRequest(Structure):
         ("thread", c_uint64),
         ("tid", c_int32),
         ("outcome", c_uint32),
+        ("fork_delay", c_int64),
         ("entry", c_char * 16),
         ("library", c_char * 1024),
         ("site", c_char * 512),

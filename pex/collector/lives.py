@@ -49,6 +49,8 @@ class Life:
     """The kernel's count at its exit."""
     family_totals: Usage | None = None
     """The kernel's count when it was reaped, which takes in the children that it reaped itself."""
+    reaped_io: Usage = field(default_factory=dict)
+    """The kernel's count of its I/O, if its parent learnt that and it has no child among the jobs."""
     children_totals: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
@@ -64,7 +66,8 @@ class Life:
         """The kernel's count of the job alone over its whole life, if it has ended and anybody took it."""
         if self.own_totals or not self.family_totals:
             return self.own_totals
-        return {name: max(0, total - self.children_totals[name]) for name, total in self.family_totals.items()}
+        own = {name: max(0, total - self.children_totals[name]) for name, total in self.family_totals.items()}
+        return own | self.reaped_io
 
 
 def piece_together(sites: list[Site], sightings: list[Sighting]) -> list[Life]:
@@ -76,6 +79,8 @@ def piece_together(sites: list[Site], sightings: list[Sighting]) -> list[Life]:
     _add_sightings(lives, sightings)
     lives = _parents_first(lives)
     for life in reversed(lives):
+        if life.parent:
+            life.parent.reaped_io = {}
         if life.parent and life.ended_tick and life.ended_tick <= (life.parent.ended_tick or 0):
             life.parent.children_totals.update(life.family_totals or Counter(life.own_totals) + life.children_totals)
     return lives
@@ -146,6 +151,7 @@ def _leave(life: Life, entry: JournalEntry) -> None:
 def _reap(life: Life, entry: JournalEntry) -> None:
     life.end_by(entry.ticks)
     life.family_totals = _totals(entry) if entry.faults else None
+    life.reaped_io = io if any((io := file_io(entry.io)).values()) else {}
     if os.WIFSIGNALED(entry.status):
         life.signal, life.exit_code = os.WTERMSIG(entry.status), None
     else:

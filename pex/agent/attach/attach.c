@@ -14,11 +14,14 @@
 
 enum { START_UP_PATIENCE_MS = 5000, TRIES_FOR_STRAGGLERS = 10 };
 
+/* A child that is forked in the middle of an attach is in the session, but may lack hooks. It is attached again. */
+static bool is_half_attached;
+
 /* A session whose site was deleted can never be stopped, and must not hold the job for ever. */
 static bool is_in_session(void) {
     char path[SITE_PATH_SIZE + 64];
     session_path(path, "control");
-    return session_is_open() && KERNEL(access, path, F_OK) == 0;
+    return session_is_open() && !is_half_attached && KERNEL(access, path, F_OK) == 0;
 }
 
 static bool python_is_ready(void) {
@@ -46,6 +49,7 @@ static enum attach_outcome attach(const char *site) {
     bool is_python = python_is_ready();
     int gil = is_python ? py.PyGILState_Ensure() : 0;
     enum attach_outcome outcome = is_in_session() ? ATTACH_BUSY : ATTACH_DONE;
+    is_half_attached = outcome == ATTACH_DONE;
     if (outcome == ATTACH_DONE)
         is_python ? python_stop() : stats_end();
     if (outcome == ATTACH_DONE && !process_join(site))
@@ -58,6 +62,7 @@ static enum attach_outcome attach(const char *site) {
         py.PyGILState_Release(gil);
     if (outcome == ATTACH_DONE)
         native_start(true);
+    is_half_attached = false;
     return outcome;
 }
 

@@ -42,9 +42,11 @@ __attribute__((used)) static void stub(void) {
         "    mov %%eax, %c[tid](%%rbx)\n"
         "    mov %%fs:0x10, %%rdi\n" /* pthread_self() */
         "    call *%c[pthread_detach](%%rbx)\n"
+        "    call 7f\n"
         "    lea %c[library](%%rbx), %%rdi\n"
         "    mov $2, %%esi\n" /* RTLD_NOW */
         "    call *%c[dlopen](%%rbx)\n"
+        "    movq $0, %c[fork_delay](%%rbx)\n"
         "    test %%rax, %%rax\n"
         "    jz 2f\n"
         "    mov %%rax, %%rdi\n"
@@ -69,6 +71,37 @@ __attribute__((used)) static void stub(void) {
         "    pop %%rbx\n"
         "    ret\n"
 
+        /* A child that was forked in the middle of dlopen would have a broken loader. So the first load of the agent
+         * registers a fork handler, which holds forks back until that is over, or `fork_delay` has run out. */
+        "7:  push %%rbx\n"
+        "    cmpq $0, %c[fork_delay](%%rbx)\n"
+        "    jle 8f\n"
+        "    xor %%edi, %%edi\n" /* RTLD_DEFAULT */
+        "    lea 11f(%%rip), %%rsi\n"
+        "    call *%c[dlsym](%%rbx)\n"
+        "    test %%rax, %%rax\n"
+        "    jz 8f\n"
+        "    lea 10f(%%rip), %%rdi\n"
+        "    xor %%esi, %%esi\n"
+        "    xor %%edx, %%edx\n"
+        "    xor %%ecx, %%ecx\n"
+        "    call *%%rax\n"
+        "8:  pop %%rbx\n"
+        "    ret\n"
+        "9:  lock decq %c[fork_delay](%%rdx)\n"
+        "    lea 12f(%%rip), %%rdi\n"
+        "    xor %%esi, %%esi\n"
+        "    mov %[nanosleep], %%eax\n"
+        "    syscall\n"
+        "10: lea 7b(%%rip), %%rdx\n" /* The request is on the page after this one. */
+        "    or $4095, %%rdx\n"
+        "    inc %%rdx\n"
+        "    cmpq $0, %c[fork_delay](%%rdx)\n"
+        "    jg 9b\n"
+        "    ret\n"
+        "11: .asciz \"__register_atfork\"\n"
+        "12: .quad 0, 200000\n"
+
         /* Stopping a thread cuts a blocked write short. This is entered in place of the return from that system call,
          * with the registers set for the rest, and returns the sum. On the stack are the count so far and the registers
          * to put back. A system call destroys rcx in any case. */
@@ -90,5 +123,6 @@ __attribute__((used)) static void stub(void) {
         : FIELD(errno_location), FIELD(pthread_create), FIELD(pthread_detach), FIELD(dlopen), FIELD(dlsym),
           FIELD(dlerror), FIELD(thread), FIELD(tid), FIELD(outcome), FIELD(entry), FIELD(library),
           FIELD(site), [gettid] "i"(SYS_gettid), [no_thread] "i"(ATTACH_NO_THREAD), [not_loaded] "i"(ATTACH_NOT_LOADED),
+          FIELD(fork_delay), [nanosleep] "i"(SYS_nanosleep),
           [longest_error] "i"(sizeof(((struct attach_request *)0)->library) - 1));
 }

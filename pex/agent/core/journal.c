@@ -7,6 +7,8 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include "libc/child_io.h"
+
 struct message {
     struct journal_entry entry;
     char text[1024];
@@ -105,6 +107,8 @@ void journal_reaped(pid_t pid, int status, const struct rusage *usage) {
     struct journal_entry entry = {.kind = JOB_REAPED, .pid = pid, .parent = session.pid, .status = status};
     if (usage)
         add_usage(&entry, usage);
+    if (session_is_open())
+        entry.io = child_io(usage);
     append(&entry, 0);
 }
 

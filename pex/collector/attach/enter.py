@@ -38,10 +38,11 @@ def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Cal
         request, present = last_request(memory), _present_site(memory)
         if request and request.outcome == AttachOutcome.ATTACH_WAITING and _is_loading(pid, request):
             raise NotNow("holds the GIL or the loader's lock in a long call")
-        if present:
-            if present.parent == session.memory.resolve():
-                return
+        if present and present.parent != session.memory.resolve():
             raise CannotEnter(_IN_OTHER_SESSION)
+        was_forked_meanwhile = request is not None and request.outcome == AttachOutcome.ATTACH_WAITING
+        if present and not was_forked_meanwhile:
+            return
         _check_reach(pid, session.memory)
         target = examine(memory)
         site = session.site_for(_uid_for_files(pid))

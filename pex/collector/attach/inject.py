@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 
 from pex.collector.accounting import status_field
-from pex.collector.agent import agent_library
+from pex.collector.agent import AGENT, agent_library
 from pex.collector.attach import system_calls, transfers
 from pex.collector.attach.borrow import call
 from pex.collector.attach.memory import Memory
@@ -19,6 +19,7 @@ _PAGE = 4096
 _STACK_NEEDED = 40 * 1024
 _PATIENCE_WITH_THREAD_S = 1.0
 _FUTEX_WAIT_BITSET = 9
+_MOST_NAPS_OF_FORK = 1000
 
 
 def _stub_address(name: str) -> int:
@@ -46,6 +47,7 @@ def last_request(memory: Memory) -> AttachRequest | None:
 def inject(memory: Memory, target: Target, library: bytes, site: bytes, deadline: float) -> None:
     """Call it in a process that then ends: a thread that never stopped cannot be let go in any other way."""
     request = AttachRequest(entry=b"pex_attach", library=library, site=site)
+    request.fork_delay = 0 if memory.objects_named(AGENT.name) else _MOST_NAPS_OF_FORK
     for name, address in target.functions.items():
         if hasattr(request, name.lstrip("_")):
             setattr(request, name.lstrip("_"), address)
