@@ -8,6 +8,7 @@ from pathlib import Path
 from pex.collector.accounting import status_field
 from pex.collector.attach.memory import Mapping, read_mappings
 from pex.collector.coverage import note_coverage
+from pex.collector.kin import has_joined
 from pex.collector.layout import RequestKind, RunnerRequest
 from pex.collector.session import Session
 from pex.collector.site import Site
@@ -25,7 +26,7 @@ def answer(session: Session, site: Site, request: RunnerRequest) -> None:
     with suppress(OSError):
         may_change = site.uid in (os.geteuid(), os.stat(f"/proc/{pid}/mem").st_uid)
         may_ask = may_change or (wants_plan and set(status_field(pid, "Uid")) == {str(site.uid)})
-        if may_ask and session.has_joined(pid):
+        if may_ask and has_joined(pid, session.memory):
             mappings = read_mappings(pid)
     if wants_plan:
         _give_plan(session, site, request, pid, mappings)

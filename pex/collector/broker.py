@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from pex.collector.accounting import pid_namespace, read_stat, status_field
 from pex.collector.agent import AGENT
+from pex.collector.kin import has_joined
 from pex.collector.layout import BrokerAnswer, BrokerRequest, JournalEntry, JournalKind
 from pex.collector.lives import JobKey
 from pex.collector.name_table import NAME_TABLE
@@ -78,7 +79,7 @@ class Broker:
             if (process := read_stat(pid)) is None:
                 break
             key = pid, process.born
-            if key in self._admitted or key in jobs or pid == os.getpid() or self._session.has_joined(pid):
+            if key in self._admitted or key in jobs or pid == os.getpid() or has_joined(pid, self._session.memory):
                 return True
             pid = process.parent
         return False

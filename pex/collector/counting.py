@@ -10,6 +10,7 @@ from pex.collector.counts import Counts, add_up
 from pex.collector.decode import decode, decode_evicted
 from pex.collector.lives import JobKey, Life
 from pex.collector.retired import load_retired
+from pex.collector.scope import Scope
 from pex.collector.session import Session
 from pex.collector.site import Site, pid_of_area
 from pex.collector.timeline import Timeline
@@ -29,9 +30,10 @@ class _Copied:
 class AreaReader:
     """It begins with the statistics of the areas that have been retired."""
 
-    def __init__(self, session: Session, lives: list[Life], timeline: Timeline, now: int) -> None:
+    def __init__(self, session: Session, scope: Scope, lives: list[Life], timeline: Timeline, now: int) -> None:
         """A job that only its area tells of is added to `lives`."""
         self._definition, self._lives, self._timeline, self._now = session.definition, lives, timeline, now
+        self._scope = scope
         self._sites = {site.uid: site for site in session.sites()}
         self._by_key = {(life.pid, life.born): life for life in lives}
         self._running = {life.pid for life in lives if life.ended_tick is None}
@@ -82,7 +84,7 @@ class AreaReader:
             life = self._life_of((copy.header.pid, copy.header.born))
             if life.is_foreign_to(site.uid) or copy.header.site_uid not in self._sites:
                 raise DamagedArea
-            return _Copied(name, life, copy)
+            return None if self._scope.leaves_out(life.pid, life.born, life.arguments) else _Copied(name, life, copy)
         except (OSError, DamagedArea):
             self.damaged += 1
             return None

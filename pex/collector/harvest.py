@@ -14,6 +14,7 @@ from pex.collector.coverage import read_coverage
 from pex.collector.jobs import job_of, outside_threads
 from pex.collector.lives import JobKey, Life, piece_together
 from pex.collector.machine import this_machine
+from pex.collector.missed import add_missed_parts
 from pex.collector.naming import user_name
 from pex.collector.retired import save_retired
 from pex.collector.rules import selects_thread
@@ -42,9 +43,10 @@ class Harvest:
         self.now = self.timeline.paused_at if self.timeline.stopped else self.timeline.now()
         self.lives = piece_together(session.sites(), watch.sightings())
         self._damaged = 0
+        self._scope = watch.scope
 
     def collection(self) -> Collection:
-        reader = AreaReader(self.session, self.lives, self.timeline, self.now)
+        reader = AreaReader(self.session, self._scope, self.lives, self.timeline, self.now)
         reader.add_evicted()
         reader.add_areas(reader.all_areas())
         counts, self._damaged = reader.total(), reader.damaged
@@ -62,6 +64,7 @@ class Harvest:
         lives = list(number)
         collection.objects, collection.skipped = read_coverage(self.session)
         add_caveats(collection, lives, counts, self.session)
+        add_missed_parts(collection, lives)
         outside = Outside(threads=self.definition.threads)
         if followed:
             outside.jobs[Outsider.FROM_KERNEL] = _numbers(followed.lives, number)
@@ -131,7 +134,7 @@ class Harvest:
         return number
 
     def retire_ended_jobs(self) -> None:
-        reader = AreaReader(self.session, self.lives, self.timeline, self.now)
+        reader = AreaReader(self.session, self._scope, self.lives, self.timeline, self.now)
         ended = reader.ended_areas()
         if self.definition.type == "*TRACE":
             from pex.collector.tracing.pool import areas_in_use
@@ -156,6 +159,8 @@ class Harvest:
 
     def _is_wanted(self, life: Life, hooked: Container[JobKey]) -> bool:
         if not self.timeline.counted(life.began_tick, min(life.ended_tick or self.now, self.now) + 1):
+            return False
+        if self._scope.leaves_out(life.pid, life.born, life.arguments):
             return False
         if (life.pid, life.born) in hooked:
             return True

@@ -23,7 +23,7 @@ def entries(journal: bytes) -> Iterator[tuple[JournalEntry, bytes]]:
         offset = following
 
 
-def announced(journal: bytes) -> tuple[int, dict[int, int]]:
+def announcements(journal: bytes) -> tuple[int, dict[int, int]]:
     """How many bytes are whole entries, and by pid the start time of each job that began in them and did not exit."""
     beginnings, exiting = (JournalKind.JOB_BEGAN.value, JournalKind.JOB_FORKED.value), JournalKind.JOB_EXITING.value
     size, jobs = 0, {}

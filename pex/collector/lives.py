@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import repeat
 
+from pex.collector.accounting import split_command
 from pex.collector.agent import Welcome
 from pex.collector.journal import entries
 from pex.collector.layout import JournalEntry, JournalKind
@@ -57,6 +58,8 @@ class Life:
     """The kernel's count at its exit."""
     family_totals: Usage | None = None
     """The kernel's count when it was reaped, which takes in the children that it reaped itself."""
+    reaped_io: Usage = field(default_factory=dict)
+    """The kernel's count of its I/O, if its parent learnt that and it has no child among the jobs."""
     children_totals: Usage = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     process_name: str = ""
@@ -82,7 +85,8 @@ class Life:
         """The kernel's count of the job alone over its whole life, if it has ended and anybody took it."""
         if self.own_totals or not self.family_totals:
             return self.own_totals
-        return {name: max(0, total - self.children_totals.get(name, 0)) for name, total in self.family_totals.items()}
+        own = {name: max(0, total - self.children_totals.get(name, 0)) for name, total in self.family_totals.items()}
+        return own | self.reaped_io
 
 
 @lru_cache(maxsize=1024)
@@ -97,6 +101,8 @@ def piece_together(sites: list[Site], sightings: list[Sighting]) -> list[Life]:
     _add_sightings(lives, sightings)
     lives = _parents_first(lives)
     for life in reversed(lives):
+        if life.parent:
+            life.parent.reaped_io = {}
         if life.parent and life.ended_tick and life.ended_tick <= (life.parent.ended_tick or 0):
             for part in [life.family_totals] if life.family_totals else [life.own_totals or {}, life.children_totals]:
                 _add_to(life.parent.children_totals, part)
@@ -196,12 +202,7 @@ class _Replay:
         """Only root's jobs can become another user. Any other that says so is in a user namespace."""
         uid, name = entry.uid if site_uid == self._owner == 0 else site_uid, text(entry.name)
         if raw or not life.names or (uid, name) != (life.uid, life.process_name):
-            life.becomes(uid, name, _arguments(text(raw)) if raw else life.arguments)
-
-
-def _arguments(command: str) -> list[str]:
-    """A program that has set its title leaves the rest of its old command as zeros."""
-    return (command.rstrip("\0") if command.endswith("\0\0\0") else command.removesuffix("\0")).split("\0")
+            life.becomes(uid, name, split_command(text(raw)) if raw else life.arguments)
 
 
 def _totals(entry: JournalEntry) -> Usage:
@@ -221,6 +222,7 @@ def _leave(life: Life, entry: JournalEntry) -> None:
 def _reap(life: Life, entry: JournalEntry) -> None:
     life.end_by(entry.ticks)
     life.family_totals = _totals(entry) if entry.faults else None
+    life.reaped_io = file_io(entry.io) if life.own_totals is None and any(bytes(entry.io)) else {}
     if os.WIFSIGNALED(entry.status):
         life.signal, life.exit_code = os.WTERMSIG(entry.status), None
     else:

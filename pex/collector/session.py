@@ -7,7 +7,6 @@ command can take the lock and steer it, so nothing depends on its runner being a
 import fcntl
 import json
 import os
-import re
 import shutil
 import tempfile
 import time
@@ -185,13 +184,6 @@ class Session:
                     self.definition, encode_rules(self.definition, command=request.command), self.read_timeline()
                 )
         return site
-
-    def has_joined(self, pid: int) -> bool:
-        """Whether that process has mapped the control file of one of the sites."""
-        control = re.escape(os.fsencode(self.memory.name)) + rb"/\d+/control\n"
-        with suppress(OSError):
-            return bool(re.search(control, Path(f"/proc/{pid}/maps").read_bytes()))
-        return False
 
     @property
     def checkpoint(self) -> Path:
