@@ -33,6 +33,8 @@ class Chores:
         self._next_checkpoint = time.monotonic() + _FIRST_CHECKPOINT_S
         self._storage_at_last_retiring = 0
         self._storage_at_last_review = 0
+        self._areas_left = 0
+        """The fewest of ended jobs that there have been since the last retiring, which may have had to leave some."""
         self._is_retiring_due = False
         self._child: int | None = None
         self._child_wants_lock = mmap.mmap(-1, 1)
@@ -50,13 +52,13 @@ class Chores:
         if not definition.merge_jobs or (is_trace and not definition.wrap) or self.is_busy():
             return
         used = sum(site.control().storage_used for site in sites)
-        growth, is_quiet = used - self._storage_at_last_retiring, used == self._storage_at_last_review
-        self._storage_at_last_review = used
-        has_grown = growth > areas_bytes(definition) / _PARTS_OF_STORAGE
-        if has_grown or (growth and is_quiet and not is_trace):
+        has_grown = used - self._storage_at_last_retiring > areas_bytes(definition) / _PARTS_OF_STORAGE
+        is_quiet, self._storage_at_last_review = used == self._storage_at_last_review, used
+        if has_grown or (is_quiet and not is_trace):
             ended = sum(len(site.area_names()) for site in sites) - len(self._watch.running)
-            if ended >= (1 if has_grown else _AREAS_WORTH_RETIRING):
-                self._storage_at_last_retiring, self._is_retiring_due = used, True
+            self._areas_left = min(self._areas_left, ended)
+            if ended > 0 if has_grown else ended >= self._areas_left + _AREAS_WORTH_RETIRING:
+                self._storage_at_last_retiring, self._areas_left, self._is_retiring_due = used, ended, True
 
     def start_what_is_due(self) -> None:
         """Not under the lock, which a child would share."""
