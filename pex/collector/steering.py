@@ -1,5 +1,6 @@
 """What can be done to a session: create, suspend, resume, snapshot and stop it. None of it needs the runner."""
 
+import os
 import resource
 import shutil
 import time
@@ -8,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pex.collector.accounting import pid_namespace
 from pex.collector.layout import SessionState
 from pex.collector.sampling.orders import STORE
 from pex.collector.sampling.writers import await_state, has_writer
@@ -66,7 +68,9 @@ def removed_on_failure(session: Session) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        halt(session, Watch(session))
+        watch = Watch(session)
+        halt(session, watch)
+        release(session, watch)
         session.remove()
         raise
 
@@ -174,6 +178,8 @@ def finish(session: Session, watch: Watch, output: Path | None, *, replace: bool
             save(collection, output, replace=replace)
     except PexError as error:
         raise PexError(f"{error} The data is kept: save it with `pex stop {session.name} --output FILE`.") from error
+    finally:
+        release(session, watch)
     return collection
 
 
@@ -181,6 +187,17 @@ def halt(session: Session, watch: Watch) -> None:
     """Under the lock: ends collection for good."""
     if session.is_live and not session.read_timeline().stopped:
         change_state(session, watch, SessionState.STOPPED)
+
+
+def release(session: Session, watch: Watch) -> None:
+    """After `halt`: gives the jobs that still run the memory and the speed that the session took."""
+    is_patched = session.definition.uses_hooks or session.definition.system_calls
+    pids = [job.pid for job in watch.running if (job.is_chosen or watch.scope.has_command) and job.pid != os.getpid()]
+    if pids and is_patched and pid_namespace() == session.plan.pid_namespace:
+        from pex.collector.attach import aside  # Most commands leave no job behind, and need not wait for these.
+        from pex.collector.attach.release import release_jobs
+
+        release_jobs(pids, session.memory, aside.on_thread if watch.scope.has_command else aside.in_child)
 
 
 def stop(session: Session, output: Path | None, *, replace: bool) -> Path:
@@ -201,7 +218,9 @@ def stop(session: Session, output: Path | None, *, replace: bool) -> Path:
 
 def discard(session: Session) -> None:
     with session.locked():
-        halt(session, Watch(session).load())
+        watch = Watch(session).load()
+        halt(session, watch)
+        release(session, watch)
         if session.has_ended:
             session.destination.unlink(missing_ok=True)
         session.remove()

@@ -3,7 +3,7 @@
 import ctypes
 from contextlib import suppress
 
-from pex.collector.attach.aside import in_child
+from pex.collector.attach.aside import on_thread
 from pex.collector.attach.freeze import visit_sleepers, write_patches
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.target import CannotEnter, NotNow
@@ -16,7 +16,7 @@ def help_with_threads(pid: int, request: RunnerRequest) -> None:
     with suppress(ProcessLookupError, FileNotFoundError), Memory(pid) as memory:
         if request.kind == RequestKind.WANT_VISITS:
             with suppress(CannotEnter, NotNow):
-                in_child(lambda: visit_sleepers(memory, request.address))
+                on_thread(lambda: visit_sleepers(memory, request.address))
         elif request.kind == RequestKind.WANT_PATCHES:
             _patch(memory, request)
 
@@ -26,6 +26,6 @@ def _patch(memory: Memory, request: RunnerRequest) -> None:
     answer = PatchAnswer.PATCHES_REFUSED
     with suppress(CannotEnter, NotNow):
         patches = array.from_buffer_copy(memory.read(request.address, ctypes.sizeof(array)))
-        in_child(lambda: write_patches(memory, list(patches)))
+        on_thread(lambda: write_patches(memory, list(patches)))
         answer = PatchAnswer.PATCHES_WRITTEN
     memory.write(request.answer, answer.to_bytes(4, "little"))

@@ -1,4 +1,6 @@
 /* Entering a session in a process that is already running. */
+#include "attach/attach.h"
+
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,6 +15,12 @@
 #include "stats/stats.h"
 
 enum { START_UP_PATIENCE_MS = 5000, TRIES_FOR_STRAGGLERS = 10 };
+
+static pid_t attaching_in; /* Two sessions may come at once. A forked child finds its parent here, and goes on. */
+
+bool attach_is_under_way(void) {
+    return attaching_in == KERNEL(getpid);
+}
 
 /* A session whose site was deleted can never be stopped, and must not hold the job for ever. */
 static bool is_in_session(void) {
@@ -62,13 +70,14 @@ static enum attach_outcome attach(const char *site) {
 }
 
 /* Runs on a thread of its own, which can wait as long as it must for the GIL, and has no events up to its end. */
-EXPORTED enum attach_outcome pex_attach(const char *site) {
-    static pid_t attaching_in; /* Two sessions may come at once. A forked child finds its parent here, and goes on. */
+EXPORTED enum attach_outcome pex_attach(const char *site, struct thread_start *start) {
     background_name_thread();
     trace_muted++;
     pid_t pid = KERNEL(getpid);
     while (__atomic_exchange_n(&attaching_in, pid, __ATOMIC_ACQUIRE) == pid)
         kernel_sleep_ms(1);
+    process_watch_forks();
+    background_adopt(start);
     enum attach_outcome outcome = attach(site);
     __atomic_store_n(&attaching_in, 0, __ATOMIC_RELEASE);
     return outcome;

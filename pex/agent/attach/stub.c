@@ -3,43 +3,70 @@
  * It is position-independent, and reaches everything through a `struct attach_request`. A borrowed thread of the job
  * does no more than start a new one: the loader's locks may be held by anybody, and only a new thread can wait. */
 #include "core/kernel.h"
+#include "core/thread_start.h"
 
 #define FIELD(name) [name] "i"(offsetof(struct attach_request, name))
+#define START(name) [start_##name] "i"(offsetof(struct thread_start, name))
 
 __attribute__((used)) static void stub(void) {
     __asm__(
         ".pushsection .rodata\n"
         ".globl pex_stub, pex_stub_finish_transfer, pex_stub_end\n"
 
-        /* On the borrowed thread, with the request in rdi. */
+        /* On the borrowed thread, with a `struct thread_start` in rdi, whose argument is the request. */
         "pex_stub:\n"
         "    push %%rbx\n"
         "    push %%rbp\n"
         "    push %%r12\n"
-        "    mov %%rdi, %%rbx\n"
+        "    push %%r13\n"
+        "    push %%r14\n"
+        "    mov %%rdi, %%r13\n"
+        "    mov %c[start_argument](%%r13), %%rbx\n"
         "    call *%c[errno_location](%%rbx)\n"
         "    mov %%rax, %%rbp\n"
         "    mov (%%rbp), %%r12d\n"
-        "    lea %c[thread](%%rbx), %%rdi\n"
-        "    xor %%esi, %%esi\n"
+        "    mov %c[start_arena](%%r13), %%r14\n"
+        "    test %%r14, %%r14\n"
+        "    jz 5f\n"
+        "    lock incq %c[thread_count](%%r14)\n"
+        "5:  lea %c[thread](%%rbx), %%rdi\n"
+        "    lea %c[start_attributes](%%r13), %%rsi\n"
         "    lea 1f(%%rip), %%rdx\n"
-        "    mov %%rbx, %%rcx\n"
+        "    mov %%r13, %%rcx\n"
         "    call *%c[pthread_create](%%rbx)\n"
         "    test %%eax, %%eax\n"
         "    jz 0f\n"
         "    movl %[no_thread], %c[outcome](%%rbx)\n"
+        "    mov %c[start_mapping](%%r13), %%rdi\n"
+        "    mov %c[start_mapping_size](%%r13), %%rsi\n"
+        "    mov %[munmap], %%eax\n"
+        "    syscall\n"
+        "    test %%r14, %%r14\n"
+        "    jz 0f\n"
+        "    lock decq %c[thread_count](%%r14)\n"
         "0:  mov %%r12d, (%%rbp)\n"
+        "    pop %%r14\n"
+        "    pop %%r13\n"
         "    pop %%r12\n"
         "    pop %%rbp\n"
         "    pop %%rbx\n"
         "    ret\n"
 
-        /* On the new thread. */
+        /* On the new thread, with the same in rdi. */
         "1:  push %%rbx\n"
-        "    mov %%rdi, %%rbx\n"
-        "    mov %[gettid], %%eax\n"
+        "    push %%rbp\n"
+        "    push %%rbp\n"
+        "    mov %%rdi, %%rbp\n"
+        "    mov %c[start_argument](%%rbp), %%rbx\n"
+        "    mov %c[start_arena](%%rbp), %%rax\n"
+        "    test %%rax, %%rax\n"
+        "    jz 6f\n"
+        "    mov %c[start_arena_slot](%%rbp), %%rcx\n"
+        "    mov %%rax, %%fs:(%%rcx)\n"
+        "6:  mov %[gettid], %%eax\n"
         "    syscall\n"
         "    mov %%eax, %c[tid](%%rbx)\n"
+        "    mov %%eax, %c[start_tid](%%rbp)\n"
         "    mov %%fs:0x10, %%rdi\n" /* pthread_self() */
         "    call *%c[pthread_detach](%%rbx)\n"
         "    lea %c[library](%%rbx), %%rdi\n"
@@ -53,6 +80,7 @@ __attribute__((used)) static void stub(void) {
         "    test %%rax, %%rax\n"
         "    jz 2f\n"
         "    lea %c[site](%%rbx), %%rdi\n"
+        "    mov %%rbp, %%rsi\n"
         "    call *%%rax\n"
         "    jmp 4f\n"
         "2:  call *%c[dlerror](%%rbx)\n"
@@ -66,6 +94,8 @@ __attribute__((used)) static void stub(void) {
         "    mov %[not_loaded], %%eax\n"
         "4:  mov %%eax, %c[outcome](%%rbx)\n"
         "    xor %%eax, %%eax\n"
+        "    pop %%rbp\n"
+        "    pop %%rbp\n"
         "    pop %%rbx\n"
         "    ret\n"
 
@@ -89,6 +119,6 @@ __attribute__((used)) static void stub(void) {
         :
         : FIELD(errno_location), FIELD(pthread_create), FIELD(pthread_detach), FIELD(dlopen), FIELD(dlsym),
           FIELD(dlerror), FIELD(thread), FIELD(tid), FIELD(outcome), FIELD(entry), FIELD(library),
-          FIELD(site), [gettid] "i"(SYS_gettid), [no_thread] "i"(ATTACH_NO_THREAD), [not_loaded] "i"(ATTACH_NOT_LOADED),
+          FIELD(site), START(attributes), START(mapping), START(mapping_size), START(argument), START(arena), START(arena_slot), START(tid), [thread_count] "i"(ARENA_THREAD_COUNT), [munmap] "i"(SYS_munmap), [gettid] "i"(SYS_gettid), [no_thread] "i"(ATTACH_NO_THREAD), [not_loaded] "i"(ATTACH_NOT_LOADED),
           [longest_error] "i"(sizeof(((struct attach_request *)0)->library) - 1));
 }

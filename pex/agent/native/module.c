@@ -8,6 +8,7 @@
 #include "libc/objects.h"
 #include "native/gate.h"
 #include "native/patch.h"
+#include "native/text.h"
 #include "stats/thread.h"
 
 struct module *modules;
@@ -37,13 +38,21 @@ static struct module *new_module(const struct dl_phdr_info *object, const char *
     return module;
 }
 
-static void forget(struct module *module) {
-    if (module->code)
-        KERNEL(munmap, module->code, module->region_size);
+static void unmap_plan(struct module *module) {
     if (module->plan)
         KERNEL(munmap, module->plan, module->plan_size);
     module->plan = NULL;
-    module->code = NULL;
+}
+
+static void unmap_region(struct module *module) {
+    if (module->code || module->remnant)
+        KERNEL(munmap, module->code ?: module->remnant, module->region_size);
+    module->code = module->remnant = NULL;
+}
+
+static void forget(struct module *module) {
+    unmap_region(module);
+    unmap_plan(module);
     module->is_loaded = module->is_reviewed = module->is_hooked = module->is_patched = false;
 }
 
@@ -86,7 +95,7 @@ void module_take_plan(struct module *module, const struct plan_header *plan, siz
 /* It may have been closed, rebuilt and opened again, even at the same address and with no build id. */
 bool module_is(const struct module *module, const struct dl_phdr_info *object) {
     bool fits_plan =
-        !module->plan || (module->is_marked ? object_is_marked(object) : module->build == module_build_of(object));
+        !(module->plan || module->remnant) || (module->is_marked ? object_is_marked(object) : module->build == module_build_of(object));
     return module->object.dlpi_addr == object->dlpi_addr && fits_plan;
 }
 
@@ -156,37 +165,119 @@ static char *put_indirect(char *code, uint8_t operation, const void *pointer) {
     return code + 6;
 }
 
-bool module_build(struct module *module) {
+/* A region is the thunks, the gate's address on a page boundary, and the hooks. Functions come before imports. */
+static size_t thunks_size(const struct plan_header *plan) {
+    return round_up(plan->code_size, PAGE);
+}
+
+/* The whole pages that hold no import's thunk. */
+static size_t function_thunks_size(const struct plan_header *plan) {
+    return plan_hooks(plan)[plan->function_count].thunk & -PAGE;
+}
+
+/* Writes the thunks in `draft`, as they are to be at `code`. */
+static void assemble(const struct module *module, char *draft, char *code) {
     enum { PUSH = 0x35, JUMP = 0x25 };
     const struct plan_header *plan = module->plan;
-    size_t code_size = round_up(plan->code_size, PAGE);
-    module->region_size = code_size + round_up(sizeof(void *) + plan->hook_count * sizeof(struct hook), PAGE);
+    memcpy(draft, plan_code(plan), plan->code_size);
+    for (uint32_t i = 0; i < plan->fixup_count; i++) {
+        uint32_t displacement;
+        memcpy(&displacement, draft + plan_fixups(plan)[i], sizeof displacement);
+        displacement += module->object.dlpi_addr - (uintptr_t)code;
+        memcpy(draft + plan_fixups(plan)[i], &displacement, sizeof displacement);
+    }
+    const char *gate = draft + thunks_size(plan), *hook = gate + sizeof(void *);
+    for (uint32_t i = 0; i < plan->hook_count; i++, hook += sizeof(struct hook))
+        put_indirect(put_indirect(draft + plan_hooks(plan)[i].thunk, PUSH, hook + offsetof(struct hook, self)), JUMP,
+                     gate);
+}
+
+static void make_hooks(struct module *module, char *code, uint32_t count) {
+    void **gate = (void **)(code + thunks_size(module->plan));
+    *gate = gate_enter;
+    module->hooks = (struct hook *)(gate + 1);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct plan_hook *planned = &plan_hooks(module->plan)[i];
+        struct hook *hook = &module->hooks[i];
+        *hook = (struct hook){hook, code + planned->thunk + THUNK_SIZE, .module = module, .kind = planned->kind};
+        hook->cost_kind = planned->moves_call ? COST_OF_MOVED_CALL : COST_OF_NATIVE;
+    }
+}
+
+/* A thread may be running through the imports' part, which is left as it is. */
+static bool complete_remnant(struct module *module) {
+    size_t missing = function_thunks_size(module->plan), whole = thunks_size(module->plan);
+    char *code = module->remnant, *draft = thread_pages(whole);
+    if (!draft)
+        return false;
+    assemble(module, draft, code);
+    bool done = !missing || (KERNEL(mprotect, code, missing, PROT_READ | PROT_WRITE) == 0 &&
+                             code_seal(memcpy(code, draft, missing), missing));
+    KERNEL(munmap, draft, whole);
+    if (done) {
+        make_hooks(module, code, module->plan->function_count);
+        module->code = code;
+        module->remnant = NULL;
+    }
+    return done;
+}
+
+bool module_build(struct module *module) {
+    const struct plan_header *plan = module->plan;
+    if (module->remnant && !memcmp(plan, &module->remnant_plan, sizeof *plan))
+        return complete_remnant(module);
+    module->remnant = NULL; /* New debug symbols have changed the plan. The old imports' thunks stay for good. */
+    module->region_size = thunks_size(plan) + round_up(sizeof(void *) + plan->hook_count * sizeof(struct hook), PAGE);
     char *code = map_near(module, module->region_size);
     if (!code)
         return false;
-    void **gate = (void **)(code + code_size);
-    *gate = gate_enter;
-    module->hooks = (struct hook *)(gate + 1);
-    memcpy(code, plan_code(plan), plan->code_size);
-    for (uint32_t i = 0; i < plan->fixup_count; i++) {
-        uint32_t displacement;
-        memcpy(&displacement, code + plan_fixups(plan)[i], sizeof displacement);
-        displacement += module->object.dlpi_addr - (uintptr_t)code;
-        memcpy(code + plan_fixups(plan)[i], &displacement, sizeof displacement);
-    }
-    for (uint32_t i = 0; i < plan->hook_count; i++) {
-        struct hook *hook = &module->hooks[i];
-        char *thunk = code + plan_hooks(plan)[i].thunk;
-        *hook = (struct hook){hook, thunk + THUNK_SIZE, .module = module, .kind = plan_hooks(plan)[i].kind};
-        hook->cost_kind = plan_hooks(plan)[i].moves_call ? COST_OF_MOVED_CALL : COST_OF_NATIVE;
-        put_indirect(put_indirect(thunk, PUSH, &hook->self), JUMP, gate);
-    }
-    if (KERNEL(mprotect, code, code_size, PROT_READ | PROT_EXEC) < 0) {
+    assemble(module, code, code);
+    make_hooks(module, code, plan->hook_count);
+    if (!code_seal(code, thunks_size(plan))) {
         KERNEL(munmap, code, module->region_size);
         return false;
     }
     module->code = code;
     return true;
+}
+
+/* A compiler may load an import's address once, for many calls. That load was patched to give the thunk's address,
+ * which a register or a stack may hold for as long as the program runs. */
+static bool hands_out_thunks(const struct plan_header *plan) {
+    enum { LEA = 0x8D };
+    for (const struct plan_site *site = plan_sites(plan); site < plan_sites(plan) + plan->site_count; site++)
+        if (site->opcode_size == 3 && site->opcode[1] == LEA)
+            return true;
+    return false;
+}
+
+static void keep_only_imports(struct module *module) {
+    const struct plan_header *plan = module->plan;
+    for (uint32_t i = plan->function_count; i < plan->hook_count; i++)
+        module->hooks[i].procedure = &no_procedure;
+    uintptr_t first = round_up((uintptr_t)module->hooks, PAGE),
+              end = (uintptr_t)&module->hooks[plan->function_count] & -PAGE;
+    if (first < end)
+        pages_discard((void *)first, end - first);
+    if (function_thunks_size(plan))
+        KERNEL(mmap, module->code, function_thunks_size(plan), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+               0);
+    module->remnant_plan = *plan;
+    module->remnant = module->code;
+    module->code = NULL;
+}
+
+void module_release(struct module *module) {
+    if (module->code && module->needs_thunks) {
+        for (struct hook *hook = module->hooks; hook < module->hooks + module->plan->hook_count; hook++)
+            if (hook->procedure && hook->procedure != &no_procedure)
+                hook->procedure = NULL;
+        return;
+    }
+    if (module->code)
+        hands_out_thunks(module->plan) ? keep_only_imports(module) : unmap_region(module);
+    unmap_plan(module);
+    module->is_patched = false;
 }
 
 struct hook *module_function_at(uintptr_t address) {

@@ -25,6 +25,8 @@ struct module {
     bool is_loaded, is_executable;
     bool is_reviewed; /* In this session. */
     bool is_hooked, is_patched;
+    bool has_copied_pages; /* Its code has been restored, but is still in private copies of the file's pages. */
+    bool needs_thunks;     /* Its code could not be restored in full, so something may still jump to them. */
 
     const struct plan_header *plan;
     size_t plan_size;
@@ -33,6 +35,8 @@ struct module {
     char *code;     /* Near the object. The hooks follow it. */
     size_t region_size;
     struct hook *hooks;
+    char *remnant;                   /* In place of `code`, while only its imports' thunks and hooks are there. */
+    struct plan_header remnant_plan; /* Of the plan that the remnant was made from. */
     const char *name;
     char path[];
 };
@@ -79,6 +83,8 @@ void module_take_plan(struct module *module, const struct plan_header *plan, siz
 bool module_is(const struct module *module, const struct dl_phdr_info *object);
 /* Makes the module's code and hooks from its plan. False if there is no room near the object. */
 bool module_build(struct module *module);
+/* Unmaps its plan, and the thunks and hooks that nothing leads to any more. No thread may be in one of those. */
+void module_release(struct module *module);
 /* The hook of the function that begins at this address, or NULL. */
 struct hook *module_function_at(uintptr_t address);
 struct procedure_names hook_names(const struct hook *hook);

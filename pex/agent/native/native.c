@@ -2,6 +2,7 @@
 #include "native/native.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,6 +16,7 @@
 #include "native/patch.h"
 #include "native/returns.h"
 #include "native/runner.h"
+#include "native/shadow_stack.h"
 #include "native/stacks.h"
 #include "python/hooks.h"
 #include "stats/stats.h"
@@ -22,6 +24,7 @@
 static bool started;  /* In this session. */
 static bool counting; /* There are hooks in some object. */
 static bool adopts;   /* A thread that meets a hook may already be inside hooked functions. */
+static unsigned threads_catching_up;
 
 struct look {
     bool is_first; /* In this session. */
@@ -32,6 +35,13 @@ static void note(const char *format, const char *name) {
     char sentence[512];
     snprintf(sentence, sizeof sentence, format, name);
     journal_note(sentence);
+}
+
+static void note_unwritable(const struct module *module, const char *otherwise) {
+    note(code_is_write_protected() ? "has no figures for %s: the job forbids new code with PR_SET_MDWE, and may not write "
+                                     "to /proc/self/mem either."
+                                   : otherwise,
+         module->name);
 }
 
 static bool begin_counting(void) {
@@ -53,15 +63,22 @@ static bool has_usable_plan(struct module *module) {
         journal_note(plan_text(module->plan));
         started &= module->plan->refusal != REFUSE_JOB;
     } else if (!module->code && !module_build(module)) {
-        note("has no figures for %s: there is no executable memory to be had near it.", module->name);
+        note_unwritable(module, "has no figures for %s: there is no executable memory to be had near it.");
     }
     return module->code;
 }
 
 static void patch(struct module *module, bool running) {
     choose_hooks(module);
-    if (!(running ? patches_apply_running : patches_apply)(module))
-        note("has no figures for %s: its code may not be changed, or differs from its file.", module->name);
+    enum patch_outcome outcome = patches_apply(module, running);
+    if (outcome == CODE_DIFFERS)
+        note("has no figures for %s: its code differs from its file.", module->name);
+    else if (outcome == CODE_NOT_WRITABLE)
+        note_unwritable(module, "has no figures for %s: its code may not be changed.");
+    else if (outcome == THREADS_NOT_STOPPED)
+        note("has no figures for %s: the runner could not stop the job's threads with ptrace to patch it.", module->name);
+    else if (outcome == NO_MEMORY_TO_PATCH)
+        note("has no figures for %s: there was no memory left to patch it.", module->name);
 }
 
 /* All plans first: which imports are leaves depends on which other objects have hooks. */
@@ -115,6 +132,11 @@ void native_start(bool running) {
     adopts = running;
     if (!chooses_job(running) || objects_are_out_of_reach)
         return;
+    if (shadow_stack_is_on()) {
+        journal_note("has no figures for its native functions: it runs with a shadow stack, which would end it at the "
+                     "first return through a hook. Sample it with PGMPROF, or start it with the shadow stack off.");
+        return;
+    }
     divert_start();
     loading_expose_agent();
     look((struct look){.is_first = true, .running = running});
@@ -129,6 +151,51 @@ void native_stop(void) {
     patches_remove_all();
     if (!python_is_hooked())
         stats_end();
+}
+
+void native_unhook(void) {
+    started = counting = false;
+    patches_remove_all_frozen();
+}
+
+static bool is_caught(int signal) {
+    uintptr_t action[4] = {0}; /* The kernel's struct sigaction, which begins with the handler. */
+    KERNEL(rt_sigaction, signal, NULL, action, sizeof(uint64_t));
+    return action[0] > (uintptr_t)SIG_IGN;
+}
+
+static bool has_swapped_contexts(const struct module *module) {
+    for (uint32_t i = module->plan->function_count; i < module->plan->hook_count; i++)
+        if (module->hooks[i].kind == HOOK_SWAP_CONTEXT && module->hooks[i].procedure &&
+            module->hooks[i].procedure != &no_procedure && module->hooks[i].procedure->published)
+            return true;
+    return false;
+}
+
+/* A timer's handler that swaps contexts can park a coroutine in the middle of a thunk, on a stack that no thread is on.
+ */
+static bool may_preempt_coroutines(void) {
+    for (const struct module *module = modules; module; module = module->next)
+        if (module->code && has_swapped_contexts(module))
+            return is_caught(SIGALRM) || is_caught(SIGVTALRM) || is_caught(SIGPROF);
+    return false;
+}
+
+bool native_release_memory(void) {
+    if (may_preempt_coroutines())
+        return false;
+    for (struct module *module = modules; module; module = module->next)
+        module_release(module);
+    returns_release();
+    return true;
+}
+
+bool native_is_catching_up(void) {
+    return __atomic_load_n(&threads_catching_up, __ATOMIC_ACQUIRE);
+}
+
+void native_forked(void) {
+    threads_catching_up = 0;
 }
 
 /* A thread usually gets its name after its first calls, so one that `task` has passed over is asked again at times. */
@@ -171,6 +238,7 @@ static bool follow_state(struct thread *thread) {
 
 void native_catch_up(void *unused) {
     (void)unused;
+    __atomic_add_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
     int error = errno;
     uint32_t epoch = control.epoch;
     struct thread *thread = thread_claim();
@@ -182,6 +250,7 @@ void native_catch_up(void *unused) {
         thread_unpin(thread);
     }
     errno = error;
+    __atomic_sub_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
 }
 
 void native_name(void *hook) {

@@ -11,6 +11,14 @@ void native_look_for_objects(bool running);
 /* Takes out what an earlier session left in. */
 void native_stop(void);
 
+/* These two are for attach/release.c, with all other threads stopped and none at work in the agent. The first restores
+ * the code. The second unmaps all but the return stubs, and is false if a thread that cannot be seen may need it. */
+void native_unhook(void);
+bool native_release_memory(void);
+/* Whether a thread is in `native_catch_up`, where it may call the C library before it is marked as busy. */
+bool native_is_catching_up(void);
+void native_forked(void);
+
 /* Whether `native_catch_up` has anything to do for this thread. It is quick, for hooks that are idle. */
 bool native_has_news(struct thread *thread);
 /* These two are for `gate_keep_vectors`. */

@@ -42,31 +42,20 @@ bool patches_are_intact(const struct module *module) {
     return true;
 }
 
-/* The patches that this session wants. NULL if the code is not what was planned for. */
-static struct patch *list_patches(const struct module *module, size_t *count) {
-    struct patch *patches = thread_pages(round_up((module->plan->site_count + 1) * sizeof *patches, PAGE));
-    *count = 0;
-    for (uint32_t i = 0; patches && i < module->plan->site_count; i++) {
-        const struct plan_site *site = &plan_sites(module->plan)[i];
-        patches[*count] = patch_of(module, site);
-        if (!is_as_planned(module, site, &patches[*count])) {
-            KERNEL(munmap, patches, (module->plan->site_count + 1) * sizeof *patches);
-            return NULL;
-        }
-        *count += module->hooks[site->hook].wanted;
-    }
-    return patches;
+static size_t list_size(const struct module *module) {
+    return round_up((module->plan->site_count + 1) * sizeof(struct patch), PAGE);
 }
 
-bool code_set_writable(const struct dl_phdr_info *object, bool writable) {
-    bool done = true;
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
-        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_X | PF_W)) == PF_X) {
-            uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-            done &= KERNEL(mprotect, start & -PAGE, start % PAGE + segment->p_memsz,
-                           PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)) == 0;
-        }
-    return done;
+/* Lists the patches that this session wants. False if the code is not what was planned for. */
+static bool list_patches(const struct module *module, struct patch *patches, size_t *count) {
+    for (uint32_t i = 0; i < module->plan->site_count; i++) {
+        const struct plan_site *site = &plan_sites(module->plan)[i];
+        patches[*count] = patch_of(module, site);
+        if (!is_as_planned(module, site, &patches[*count]))
+            return false;
+        *count += module->hooks[site->hook].wanted;
+    }
+    return true;
 }
 
 static bool write_here(const struct module *module, const struct patch *patches, size_t count) {
@@ -74,38 +63,49 @@ static bool write_here(const struct module *module, const struct patch *patches,
     for (size_t i = 0; writable && i < count; i++)
         memcpy((void *)patches[i].address, patches[i].bytes, patches[i].size);
     code_set_writable(&module->object, false);
-    return writable;
+    return writable || code_write_as_debugger(patches, count);
 }
 
-static bool apply(struct module *module, bool running) {
-    size_t count;
-    struct patch *patches = list_patches(module, &count);
+/* The plan's sites, fixups and code are not read again before the patches come out. */
+static void discard_used_parts(const struct plan_header *plan) {
+    uintptr_t start = round_up((uintptr_t)plan_sites(plan), PAGE), end = (uintptr_t)plan_text(plan) & -PAGE;
+    if (start < end)
+        KERNEL(madvise, start, end - start, MADV_DONTNEED);
+}
+
+enum patch_outcome patches_apply(struct module *module, bool running) {
+    struct patch *patches = thread_pages(list_size(module));
     if (!patches)
-        return false;
-    module->is_patched = !count || (running ? runner_patch(patches, count) : write_here(module, patches, count));
-    KERNEL(munmap, patches, (module->plan->site_count + 1) * sizeof *patches);
-    return module->is_patched;
-}
-
-bool patches_apply(struct module *module) {
-    return apply(module, false);
-}
-
-bool patches_apply_running(struct module *module) {
-    return apply(module, true);
+        return NO_MEMORY_TO_PATCH;
+    size_t count = 0;
+    enum patch_outcome outcome = PATCHED;
+    if (!list_patches(module, patches, &count))
+        outcome = CODE_DIFFERS;
+    else if (count && running && !runner_patch(patches, count))
+        outcome = THREADS_NOT_STOPPED;
+    else if (count && !running && !write_here(module, patches, count))
+        outcome = CODE_NOT_WRITABLE;
+    KERNEL(munmap, patches, list_size(module));
+    discard_used_parts(module->plan);
+    module->is_patched = outcome == PATCHED;
+    return outcome;
 }
 
 static size_t left_in_block(const uint8_t *address) {
     return FETCH_BLOCK - (uintptr_t)address % FETCH_BLOCK;
 }
 
-/* Up to a word, within one block. */
-static void store_at_once(uint8_t *at, const void *bytes, size_t size) {
+/* One store, of a word that begins `before` bytes earlier. */
+static void store_in_word(uint8_t *at, size_t before, const void *bytes, size_t size) {
     typedef volatile uint64_t __attribute__((aligned(1), may_alias)) word;
-    size_t before = left_in_block(at) < sizeof(word) ? sizeof(word) - left_in_block(at) : 0;
     uint64_t merged = *(word *)(at - before);
     memcpy((uint8_t *)&merged + before, bytes, size);
     *(word *)(at - before) = merged;
+}
+
+/* Up to a word, within one block. */
+static void store_at_once(uint8_t *at, const void *bytes, size_t size) {
+    store_in_word(at, left_in_block(at) < sizeof(uint64_t) ? sizeof(uint64_t) - left_in_block(at) : 0, bytes, size);
 }
 
 /* Taking the right to write from a page that was just written interrupts every processor that runs the job. */
@@ -117,7 +117,7 @@ static void have_all_fetch_anew(const uint8_t *at, size_t size) {
 
 /* Other processors must see the old instruction or the new, and never a mixture. A site that changes in two blocks
  * first becomes a jump to itself, which holds them while the rest is written. With no room for that, it keeps its idle
- * hook. */
+ * hook until the threads are stopped. */
 static void restore(uint8_t *site, const uint8_t *original, size_t size) {
     static const uint8_t JUMP_TO_ITSELF[] = {0xEB, 0xFE};
     size_t left = left_in_block(site), head = sizeof JUMP_TO_ITSELF;
@@ -151,10 +151,70 @@ static int remove_from(struct dl_phdr_info *object, size_t size, void *unused) {
     }
     code_set_writable(object, false);
     module->is_patched = false;
+    module->has_copied_pages = writable;
     agent_unlock();
     return 0;
 }
 
 void patches_remove_all(void) {
     objects_walk(remove_from, NULL);
+    code_drop_copies(false);
+}
+
+/* Lists the original bytes of each site that holds its patch. False if a site holds something else again: whoever wrote
+ * there may have kept our jump, to run it from elsewhere or to put it back. */
+static bool list_originals(const struct module *module, struct patch *originals, size_t *count) {
+    bool are_all_known = true;
+    for (uint32_t i = 0; i < module->plan->site_count; i++) {
+        const struct plan_site *site = &plan_sites(module->plan)[i];
+        struct patch patch = patch_of(module, site);
+        if (!is_as_planned(module, site, &patch)) {
+            are_all_known = false;
+        } else if (!holds(&patch, site->original)) {
+            memcpy(patch.bytes, site->original, patch.size);
+            originals[(*count)++] = patch;
+        }
+    }
+    return are_all_known;
+}
+
+/* Each is a single store, in case the threads are let go because pex has been killed. */
+bool patches_write_frozen(struct module *module, const struct patch *patches, size_t count) {
+    module->has_copied_pages = true;
+    if (!count)
+        return true;
+    bool writable = code_set_writable(&module->object, true);
+    for (const struct patch *patch = patches; writable && patch < patches + count; patch++)
+        store_in_word((uint8_t *)patch->address, patch->address % PAGE < PAGE / 2 ? 0 : sizeof(uint64_t) - patch->size,
+                      patch->bytes, patch->size);
+    code_set_writable(&module->object, false);
+    return writable || code_write_as_debugger(patches, count);
+}
+
+static int remove_from_frozen(struct dl_phdr_info *object, size_t size, void *room) {
+    (void)size;
+    struct module *module = module_at(object->dlpi_phdr);
+    if (!module || !module->code || !module_is(module, object))
+        return 0;
+    module->object = *object;
+    size_t count = 0;
+    bool are_all_known = list_originals(module, room, &count);
+    module->needs_thunks = !patches_write_frozen(module, room, count) || !are_all_known;
+    module->is_patched = false;
+    return 0;
+}
+
+void patches_remove_all_frozen(void) {
+    size_t size = 0;
+    for (const struct module *module = modules; module; module = module->next)
+        if (module->code && list_size(module) > size)
+            size = list_size(module);
+    struct patch *room = size && !objects_are_out_of_reach ? kernel_pages(size) : NULL;
+    for (struct module *module = modules; module; module = module->next)
+        module->needs_thunks = !room; /* One that the walk does not meet has been closed. */
+    if (room) {
+        objects_walk(remove_from_frozen, room);
+        KERNEL(munmap, room, size);
+    }
+    code_drop_copies(true);
 }

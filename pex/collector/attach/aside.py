@@ -1,6 +1,8 @@
-"""Doing ptrace work in a child process: a thread that never stopped can be let go only by its tracer's end."""
+"""Doing ptrace work in a task that then ends: a thread that never stopped can be let go only by its tracer's end."""
 
 import os
+import threading
+import time
 from collections.abc import Callable
 
 from pex.collector.attach.target import CannotEnter, NotNow
@@ -23,3 +25,28 @@ def in_child(work: Callable[[], None]) -> None:
     os.waitpid(child, 0)
     if kind != b"+":
         raise (CannotEnter if kind == b"!" else NotNow)(message or "could not be reached")
+
+
+def on_thread(work: Callable[[], None]) -> None:
+    """The same for a job that this process has launched: Yama lets its ancestors trace it, but not their children.
+
+    No other thread may wait for children meanwhile, as it would be told of the job's stops.
+    """
+    failures: list[Exception] = []
+
+    def attempt() -> None:
+        try:
+            work()
+        except Exception as error:
+            failures.append(error)
+
+    tracer = threading.Thread(target=attempt, daemon=True)
+    try:
+        tracer.start()
+    except RuntimeError:  # There is a limit on threads or memory.
+        return in_child(work)
+    tracer.join()
+    while os.path.exists(f"/proc/self/task/{tracer.native_id}"):  # `join` returns before the kernel lets the job go.
+        time.sleep(0.0001)
+    for error in failures:
+        raise error if isinstance(error, CannotEnter) else NotNow(str(error))

@@ -8,7 +8,7 @@ import struct
 
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.ptrace import Registers, Tracee
-from pex.collector.attach.system_calls import RT_SIGRETURN, as_restarted
+from pex.collector.attach.system_calls import GETPID, RT_SIGRETURN, as_restarted
 
 SIGRETURN_CODE = b"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
 """mov $15, %rax; syscall"""
@@ -27,7 +27,7 @@ def call(tracee: Tracee, memory: Memory, sigreturn: int, function: int, *argumen
     saved_state = _as_in_signal_frame(state)
     state_at = (before.rsp - _RED_ZONE - len(saved_state)) // 64 * 64
     frame_at = state_at - _FRAME_SIZE - 8
-    frame = _signal_frame(sigreturn, as_restarted(before, after_sigreturn=True), blocked, state_at)
+    frame = _signal_frame(sigreturn, as_restarted(before), blocked, state_at)
     memory.write(frame_at, frame.ljust(state_at - frame_at, b"\0") + saved_state)
 
     calling = before.changed(rip=function, rsp=frame_at, orig_rax=-1, rax=0, eflags=before.eflags & ~_DIRECTION_FLAG)
@@ -41,11 +41,12 @@ def call(tracee: Tracee, memory: Memory, sigreturn: int, function: int, *argumen
             break
         result = now.rax
 
-    # The order leaves it able to go on correctly after each step.
+    # The order leaves it able to go on correctly after each step. The sigreturn gives way to a harmless call, since a
+    # seccomp filter would be asked about no call at all too, and might answer by killing the job.
+    tracee.set_registers(now.changed(orig_rax=GETPID, rip=sigreturn))
+    tracee.interrupt(is_stopped=True)
     tracee.set_extended_state(state)
     tracee.block_signals(blocked)
-    tracee.set_registers(as_restarted(before, after_sigreturn=False))
-    tracee.interrupt(is_stopped=True)
     tracee.set_registers(before)
     return result
 

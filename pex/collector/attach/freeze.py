@@ -1,4 +1,4 @@
-"""Help for native hooks in a job whose threads are under way. Call these in a process that then ends."""
+"""Help for native hooks in a job whose threads are under way. Call these by way of `aside`."""
 
 import os
 import time
@@ -20,16 +20,14 @@ _PATIENCE_S = 5.0
 def write_patches(memory: Memory, patches: list[Patch]) -> None:
     """With all threads stopped. A patch that a thread is half-way through has to wait for another stop."""
     deadline = time.monotonic() + _PATIENCE_S
-    target = _examined(memory, deadline)
+    target = examined(memory, deadline)
     while patches:
-        stopped = _stop_all(memory, target)
+        stopped = stop_all(memory, target)
         places = {tracee.registers().rip for tracee in stopped}
         covered = {place - offset for place in places for offset in range(1, 5)}
         _write(memory, [patch for patch in patches if patch.address not in covered])
         patches = [patch for patch in patches if patch.address in covered]
-        for tracee in stopped:
-            with suppress(ProcessLookupError):
-                tracee.detach()
+        let_go(stopped)
         if patches:
             if time.monotonic() > deadline:
                 raise NotNow("stays where it cannot be patched")
@@ -38,7 +36,7 @@ def write_patches(memory: Memory, patches: list[Patch]) -> None:
 
 def visit_sleepers(memory: Memory, function: int) -> None:
     """Has each thread that is asleep call a function of the agent's. The others will meet a hook soon enough."""
-    target = _examined(memory, time.monotonic() + _PATIENCE_S)
+    target = examined(memory, time.monotonic() + _PATIENCE_S)
     for tid in _threads(memory.pid):
         if system_calls.blocked_in(memory.pid, tid) not in (None, -1):
             with suppress(ProcessLookupError, PermissionError):
@@ -49,7 +47,7 @@ def visit_sleepers(memory: Memory, function: int) -> None:
                 tracee.detach()
 
 
-def _examined(memory: Memory, deadline: float) -> Target:
+def examined(memory: Memory, deadline: float) -> Target:
     while True:
         try:
             return examine(memory)
@@ -65,7 +63,7 @@ def _threads(pid: int) -> list[int]:
     return [tid for tid in tids if system_calls.blocked_in(pid, tid) not in transfers.UNFINISHABLE]
 
 
-def _stop_all(memory: Memory, target: Target) -> list[Tracee]:
+def stop_all(memory: Memory, target: Target) -> list[Tracee]:
     """Until there are no more, since a thread may start another before it is stopped."""
     stopped: dict[int, Tracee | None] = {}
     while waiting := [tid for tid in _threads(memory.pid) if tid not in stopped]:
@@ -75,6 +73,12 @@ def _stop_all(memory: Memory, target: Target) -> list[Tracee]:
                 stopped[tid] = tracee = stop_thread(memory, tid)
                 see_transfer_through(tracee, memory, target)
     return [tracee for tracee in stopped.values() if tracee]
+
+
+def let_go(stopped: list[Tracee]) -> None:
+    for tracee in stopped:
+        with suppress(ProcessLookupError):
+            tracee.detach()
 
 
 def _write(memory: Memory, patches: list[Patch]) -> None:

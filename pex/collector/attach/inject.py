@@ -1,23 +1,23 @@
 """Starting the thread that loads the agent, from one of the job's own that is borrowed for a moment."""
 
 import ctypes
+import mmap
 import os
 import time
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from pex.collector.accounting import status_field
 from pex.collector.agent import agent_library
-from pex.collector.attach import system_calls, transfers
+from pex.collector.attach import loader_thread, system_calls, transfers
 from pex.collector.attach.borrow import call
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.ptrace import JobIsStopped, Registers, Tracee
-from pex.collector.attach.target import CannotEnter, NotNow, Target, no_permission
+from pex.collector.attach.target import NotNow, Target, no_permission
 from pex.collector.layout import AttachRequest
 
 _PAGE = 4096
 _STACK_NEEDED = 40 * 1024
-_PATIENCE_WITH_THREAD_S = 1.0
 _FUTEX_WAIT_BITSET = 9
 
 
@@ -72,7 +72,7 @@ def stop_thread(memory: Memory, tid: int) -> Tracee:
     polling = system_calls.blocked_in(pid, tid) in system_calls.EPOLL_WAITS
     slept_ms = system_calls.sleeping_for_ms(pid, tid) if polling else 0.0
     try:
-        tracee = Tracee(tid, time.monotonic() + _PATIENCE_WITH_THREAD_S)
+        tracee = Tracee(tid)
         tracee.interrupt()
     except PermissionError:
         if (state := status_field(tid, "State")[:1]) in ([], ["Z"], ["X"]):
@@ -123,24 +123,17 @@ def see_transfer_through(tracee: Tracee, memory: Memory, target: Target) -> None
 def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: AttachRequest) -> None:
     stub = _find_stub(memory) or _place_stub(tracee, memory, target)
     see_transfer_through(tracee, memory, target)
+    borrowed = partial(call, tracee, memory, target.sigreturn)
+    start = loader_thread.prepare(borrowed, memory, target, tracee.registers().fs_base, stub + _PAGE)
     memory.write(stub + _PAGE, bytes(request))
-    call(tracee, memory, target.sigreturn, stub, stub + _PAGE)
+    borrowed(stub, start)
 
 
 def _place_stub(tracee: Tracee, memory: Memory, target: Target) -> int:
     """No page is ever both writable and executable, which a hardened job may not allow."""
-    read, write, execute, private_and_anonymous, fixed = 1, 2, 4, 0x22, 0x10
-
-    def allocate(address: int, size: int, protection: int, flags: int) -> int:
-        result = call(
-            tracee, memory, target.sigreturn, target.functions["mmap"], address, size, protection, flags, -1, 0
-        )
-        if result <= 0:
-            raise CannotEnter(f"could not map a page for the agent's loader: {os.strerror(-result)}.")
-        return result
-
+    allocate = partial(loader_thread.allocate, partial(call, tracee, memory, target.sigreturn), target)
     # The first page keeps it from its neighbours.
-    stub = allocate(0, 3 * _PAGE, read | write, private_and_anonymous) + _PAGE
-    allocate(stub, _PAGE, read | execute, private_and_anonymous | fixed)
+    stub = allocate(3 * _PAGE, mmap.PROT_READ | mmap.PROT_WRITE) + _PAGE
+    allocate(_PAGE, mmap.PROT_READ | mmap.PROT_EXEC, at=stub)
     memory.write(stub, _stub())
     return stub

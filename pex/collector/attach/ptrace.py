@@ -11,6 +11,9 @@ _MARK_SYSTEM_CALL_STOPS = 1
 _EVENT_STOP = 128
 _EXTENDED_STATE = 0x202
 _ANY_THREAD = 0x40000000
+_PATIENCE_S = 1.0
+_SPIN_S = 0.0001
+"""Most stops come sooner than the shortest sleep would end, and the job stands still meanwhile."""
 
 _REGISTERS = (
     "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax "
@@ -37,11 +40,10 @@ class JobIsStopped(Exception):
 
 
 class Tracee:
-    """If the tracing process ends, the kernel lets the thread go on as it was last set."""
+    """If the tracing thread ends, the kernel lets the thread go on as it was last set."""
 
-    def __init__(self, tid: int, deadline: float) -> None:
+    def __init__(self, tid: int) -> None:
         self.tid = tid
-        self._deadline = deadline
         self._request(_SEIZE, data=_MARK_SYSTEM_CALL_STOPS)
 
     def _request(self, request: int, address: int = 0, data: int = 0) -> None:
@@ -49,16 +51,20 @@ class Tracee:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
     def _next_stop(self) -> tuple[int, int]:
-        """The signal and the event that it stopped with."""
+        """The signal and the event that it stopped with. An end is not reaped: we may be its parent, too."""
+        began = time.monotonic()
         while True:
-            tid, status = os.waitpid(self.tid, os.WNOHANG | _ANY_THREAD)
-            if tid and not os.WIFSTOPPED(status):
-                raise ProcessLookupError(f"thread {tid} has ended")
-            if tid:
-                return os.WSTOPSIG(status), status >> 16
-            if time.monotonic() > self._deadline:
+            change = os.waitid(os.P_PID, self.tid, os.WEXITED | os.WSTOPPED | os.WNOHANG | os.WNOWAIT | _ANY_THREAD)
+            if change and change.si_code != os.CLD_TRAPPED:
+                raise ProcessLookupError(f"thread {self.tid} has ended")
+            if change:
+                return change.si_status & 0xFF, change.si_status >> 8
+            if (waited := time.monotonic() - began) > _PATIENCE_S:
                 raise TimeoutError("is waiting in the kernel, where it cannot be stopped")
-            time.sleep(0.00002)
+            if waited < _SPIN_S:
+                os.sched_yield()
+            else:
+                time.sleep(0.00002)
 
     def interrupt(self, *, is_stopped: bool = False) -> None:
         """Stops it where the kernel delivers signals, and so where a system call that it was in can be restarted."""

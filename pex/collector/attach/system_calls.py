@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pex.collector.attach.ptrace import Registers
 
-RT_SIGRETURN, FUTEX, RESTART_SYSCALL = 15, 202, 219
+RT_SIGRETURN, GETPID, FUTEX = 15, 39, 202
 EPOLL_WAITS = (232, 281)
 
 _RESTART, _RESTART_ALWAYS, _RESTART_UNLESS_HANDLED, _RESTART_WITH_TIME_LEFT = -512, -513, -514, -516
@@ -32,12 +32,11 @@ def without_failure(registers: Registers, slept_ms: float) -> Registers:
     return restarted
 
 
-def as_restarted(registers: Registers, *, after_sigreturn: bool) -> Registers:
+def as_restarted(registers: Registers) -> Registers:
     """The registers with the kernel's restart already applied. A sigreturn makes the kernel forget the time left."""
     if not was_asleep(registers):
         return registers.changed(orig_rax=-1)
-    resumes = registers.rax == _RESTART_WITH_TIME_LEFT and not after_sigreturn
-    return registers.changed(orig_rax=-1, rip=registers.rip - 2, rax=RESTART_SYSCALL if resumes else registers.orig_rax)
+    return registers.changed(orig_rax=-1, rip=registers.rip - 2, rax=registers.orig_rax)
 
 
 def blocked_in(pid: int, tid: int) -> int | None:

@@ -13,7 +13,10 @@ from pex.collector.naming import user_name
 from pex.model.errors import PexError
 
 OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 15)
-FUNCTIONS = ("mmap", "__errno_location", "pthread_create", "pthread_detach", "dlopen", "dlsym", "dlerror")
+FUNCTIONS = (
+    *("mmap", "mallopt", "__errno_location", "dlopen", "dlsym", "dlerror", "_dl_get_tls_static_info"),
+    *("pthread_create", "pthread_detach", "pthread_attr_init", "pthread_attr_setstack"),
+)
 
 _YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 _MUTEX, _RECURSIVE = struct.Struct("<5I20s"), 1
@@ -35,6 +38,9 @@ class Target:
     sigreturn: int
     unsafe_code: list[range]
     """Where a thread may hold a lock that starting a thread needs, or be half-way through changing the heap."""
+    libc: range
+    single_threaded_flag: int | None
+    """The address of `__libc_single_threaded`, which glibc has had since 2.32."""
 
 
 def ptrace_scope() -> int:
@@ -102,7 +108,8 @@ def examine(memory: Memory) -> Target:
         )
     _check_python(memory, [executable, *memory.objects_named("libpython")])
 
-    functions = {name: address for name in FUNCTIONS for library in libraries if (address := library.symbol(name))}
+    providers = [loader, *libraries]
+    functions = {name: address for name in FUNCTIONS for each in providers if (address := each.symbol(name))}
     sigreturn = next(filter(None, (library.find_code(SIGRETURN_CODE) for library in libraries)), None)
     if len(functions) < len(FUNCTIONS) or sigreturn is None:
         raise CannotEnter("has not loaded libpthread and libdl, so it cannot load the agent. Start it with `pex run`.")
@@ -110,7 +117,10 @@ def examine(memory: Memory) -> Target:
         "libjemalloc", "libtcmalloc", "libmimalloc", "libasan", "libtsan", "libpexagent", "[vdso]"
     )
     unsafe = [loader, *libraries, *allocators, *([executable] if executable.symbol("malloc") else [])]
-    return Target(functions, sigreturn, [range(part.start, part.end) for loaded in unsafe for part in loaded.mappings])
+    unsafe_code = [range(part.start, part.end) for loaded in unsafe for part in loaded.mappings]
+    libc = next((library for library in libraries if library.symbol("mallopt")), loader)
+    extent = range(libc.start, libc.mappings[-1].end)
+    return Target(functions, sigreturn, unsafe_code, extent, libc.symbol("__libc_single_threaded"))
 
 
 def _loader_is_at_rest(memory: Memory, loader: LoadedObject) -> bool:

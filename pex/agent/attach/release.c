@@ -1,0 +1,84 @@
+/* Giving a job its memory and speed back once its session has stopped. collector/attach/release.py drives it.
+ *
+ * Both steps run on a borrowed thread while the others are stopped wherever they happened to be, so they must never
+ * wait for a lock. If pex is killed meanwhile the others run on. That is why there are two steps: memory is unmapped
+ * only after every way into it has been closed, and every thread has been seen outside it. */
+#include "attach/release.h"
+
+#include <pthread.h>
+
+#include "attach/attach.h"
+#include "core/background.h"
+#include "core/lock.h"
+#include "libc/list_lock.h"
+#include "libc/objects.h"
+#include "native/native.h"
+#include "python/hooks.h"
+#include "stats/stats.h"
+#include "svc/svc.h"
+
+EXPORTED uint32_t pex_release_stage;
+
+/* The child of a vfork runs in its parent's memory, beside threads that have not been stopped. It still has its
+ * parent's thread descriptor, from which this clock is worked out. */
+static bool may_share_memory(void) {
+    clockid_t clock;
+    bool has_own_descriptor = !pthread_getcpuclockid(pthread_self(), &clock) && ~(clock >> 3) == KERNEL(gettid);
+    return !has_own_descriptor && KERNEL(getpid) != session.pid;
+}
+
+static bool is_at_work(const struct thread *thread) {
+    return thread->busy || thread->hook_slot || thread->is_pinned;
+}
+
+static bool is_at_rest(void) {
+    if (attach_is_under_way() || native_is_catching_up() || !agent_lock_is_free() ||
+        (list_lock_is_held() && !objects_are_out_of_reach))
+        return false;
+    agent_lock();
+    const struct thread *thread = threads_first();
+    while (thread && !is_at_work(thread))
+        thread = thread->next;
+    agent_unlock();
+    return !thread;
+}
+
+static bool may_go_on(void) {
+    pex_release_stage = session_is_open() || may_share_memory() ? RELEASE_REFUSED : RELEASE_BUSY;
+    return pex_release_stage == RELEASE_BUSY && is_at_rest();
+}
+
+/* The first step: restores the job's code. */
+EXPORTED void pex_unhook(void) {
+    if (!may_go_on())
+        return;
+    svc_unhook();
+    native_unhook();
+    trace_stop();
+    pex_release_stage = RELEASE_UNHOOKED;
+}
+
+/* No thread is using the data area, the procedure table or the trace's pool, and no native hook points into them.
+ * Python's code objects still point to their procedures. */
+static void unmap_session_memory(void) {
+    stats_end();
+}
+
+/* The second step. Since the first, each thread has been seen outside the thunks and the agent's code. */
+EXPORTED void pex_release(enum release_fact facts) {
+    if (!may_go_on() || !background_sweep())
+        return;
+    if (!native_release_memory()) {
+        pex_release_stage = RELEASE_REFUSED;
+        return;
+    }
+    if (facts & ONLY_THREAD)
+        background_restore_single_threading();
+    /* Taking Python's hooks out needs the GIL, so that is left to the next of them. They do not say when they are at
+     * work, but none of them sleeps. */
+    if (python_is_hooked() && !(facts & ALL_THREADS_ASLEEP))
+        return;
+    unmap_session_memory();
+    session_close();
+    pex_release_stage = RELEASE_DONE;
+}
