@@ -105,6 +105,16 @@ static size_t piece_at(const struct mapping *mapping, const char *at) {
     return clamp(mapping->end - at, 0, sizeof((struct scratch *)0)->pages);
 }
 
+/* A fork copies the page tables of a mapping that has ever had a private page, so a new mapping is better still. It
+ * would not be locked, and only a locked one refuses the advice. */
+static void renew(long file, const struct mapping *mapping) {
+    size_t size = mapping->end - mapping->start;
+    if (KERNEL(madvise, mapping->start, size, MADV_DONTNEED) == 0)
+        KERNEL(mmap, mapping->start, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, mapping->offset);
+    else
+        pages_discard(mapping->start, size);
+}
+
 static void drop_pages_that_equal(long file, const struct mapping *mapping, char *buffer) {
     char *run = mapping->start, *page = run;
     for (bool is_whole = true; is_whole && page < mapping->end;) {
@@ -118,7 +128,10 @@ static void drop_pages_that_equal(long file, const struct mapping *mapping, char
                 run = page + PAGE;
             }
     }
-    pages_discard(run, page - run);
+    if (run == mapping->start && page == mapping->end)
+        renew(file, mapping);
+    else
+        pages_discard(run, page - run);
 }
 
 /* An upgrade has replaced the file, or the job may no longer read it. Only dropping a page shows what the file holds,
