@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("tests.native.figures")
+pytest.register_assert_rewrite("tests.native.figures", "tests.native.server")
 
 from tests.native.figures import Figures  # noqa: E402
+from tests.native.server import Server  # noqa: E402
 
 
 @pytest.fixture
@@ -19,3 +20,17 @@ def profile(pex):
         return Figures(outcome.collection)
 
     return run
+
+
+@pytest.fixture
+def serve(pex, built):
+    servers = []
+
+    def start(*under, source="busy_server.c", build="gcc -O2", arguments=()):
+        servers.append(Server(pex, [*under, built(source, build), *arguments]))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        with server.popen:
+            server.popen.terminate()

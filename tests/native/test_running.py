@@ -1,13 +1,11 @@
 """Sessions that come and go while a busy program with many threads runs."""
 
-import select
-import subprocess
-
 import psutil
 import pytest
 
-from tests.command import PATIENCE_S, PEX, wait_until
-from tests.native.figures import Figures
+from tests.command import PEX, wait_until
+from tests.footprint import footprint
+from tests.native.server import Server
 from tests.native.toolchain import compile_to
 
 RELOADING_HOST = """
@@ -35,54 +33,6 @@ int main(void) {
 """
 
 
-class Server:
-    """programs/busy_server.c"""
-
-    def __init__(self, pex, command):
-        self._pex = pex
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        self.popen = subprocess.Popen(command, cwd=pex.cwd, env=pex.env, bufsize=0, **pipes)
-        assert self._answer() == "ready"
-
-    def _answer(self):
-        assert select.select([self.popen.stdout], [], [], PATIENCE_S)[0], "It does not answer."
-        return self.popen.stdout.readline().decode().strip()
-
-    def __call__(self, order):
-        self.popen.stdin.write(f"{order}\n".encode())
-        answer = self._answer()
-        assert answer == "done" or order == "code"
-        return answer
-
-    def attach(self, session):
-        self._pex("start", session, "CALLTREE", "--pid", self.popen.pid)
-        wait_until(lambda: self("code") == "changed")
-
-    def figures(self, command, session):
-        output = self._pex.cwd / f"{session}.pex"
-        self._pex(command, session, "--output", output, *["--replace"] * output.exists())
-        return Figures(output)
-
-    def finish(self):
-        output, _ = self.popen.communicate(timeout=PATIENCE_S)
-        assert output in (b"", b"closed\n")
-        return self.popen.returncode
-
-
-@pytest.fixture
-def serve(pex, built):
-    servers = []
-
-    def start(*under, source="busy_server.c", build="gcc -O2", arguments=()):
-        servers.append(Server(pex, [*under, built(source, build), *arguments]))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        with server.popen:
-            server.popen.terminate()
-
-
 @pytest.mark.parametrize("build", ["gcc -O2", "clang -O0"])
 def test_attaching(pex, serve, build):
     compile_to(pex.cwd / "libplugin.so", "plugin.c", f"{build} -shared -fPIC")
@@ -108,7 +58,7 @@ def test_attaching_again_and_again_while_threads_start(serve):
         server.attach(f"LOOK{cycle}")
         server(cycle)
         assert server.figures("stop", f"LOOK{cycle}").ending_in("f") == {"main/serve/f": cycle}
-        wait_until(lambda: server("code") == "same")
+        wait_until(lambda: server("code") == "same" and not footprint(server.popen.pid).holds_session_files)
     assert server.finish() == 0
 
 

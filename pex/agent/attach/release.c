@@ -58,10 +58,13 @@ EXPORTED void pex_unhook(void) {
     pex_release_stage = RELEASE_UNHOOKED;
 }
 
-/* No thread is using the data area, the procedure table or the trace's pool, and no native hook points into them.
- * Python's code objects still point to their procedures. */
+/* No thread is using the session's files, and no native hook points to a procedure. Python's code objects do for good.
+ */
 static void unmap_session_memory(void) {
     stats_end();
+    stats_unmap();
+    if (!hooks && !native_may_hold_procedures())
+        procedures_unmap();
 }
 
 /* The second step. Since the first, each thread has been seen outside the thunks and the agent's code. */

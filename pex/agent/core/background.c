@@ -53,6 +53,7 @@ static struct thread_start *map_stack(void) {
     long mapping = KERNEL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (mapping < 0)
         return NULL;
+    kernel_unlock_pages((void *)mapping, size);
     KERNEL(mprotect, mapping, PAGE, PROT_NONE);
     struct thread_start *start = (void *)(mapping + size - PAGE);
     *start = (struct thread_start){.mapping = mapping, .mapping_size = size};

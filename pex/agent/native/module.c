@@ -150,6 +150,7 @@ static char *map_near(const struct module *module, size_t size) {
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
         if (address < 0)
             return NULL;
+        kernel_unlock_pages((void *)address, size);
         if (address + REACH > (long)module->end && (long)(address + size) < (long)module->start + REACH)
             return (char *)address;
         KERNEL(munmap, address, size);

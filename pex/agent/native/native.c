@@ -18,12 +18,14 @@
 #include "native/runner.h"
 #include "native/shadow_stack.h"
 #include "native/stacks.h"
+#include "process.h"
 #include "python/hooks.h"
 #include "stats/stats.h"
 
 static bool started;  /* In this session. */
 static bool counting; /* There are hooks in some object. */
 static bool adopts;   /* A thread that meets a hook may already be inside hooked functions. */
+static bool has_coroutines; /* The job has called swapcontext through a hook, in this session or an earlier one. */
 static unsigned threads_catching_up;
 
 struct look {
@@ -166,30 +168,18 @@ static bool is_caught(int signal) {
     return action[0] > (uintptr_t)SIG_IGN;
 }
 
-static bool has_swapped_contexts(const struct module *module) {
-    for (uint32_t i = module->plan->function_count; i < module->plan->hook_count; i++)
-        if (module->hooks[i].kind == HOOK_SWAP_CONTEXT && module->hooks[i].procedure &&
-            module->hooks[i].procedure != &no_procedure && module->hooks[i].procedure->published)
-            return true;
-    return false;
-}
-
-/* A timer's handler that swaps contexts can park a coroutine in the middle of a thunk, on a stack that no thread is on.
- */
-static bool may_preempt_coroutines(void) {
-    for (const struct module *module = modules; module; module = module->next)
-        if (module->code && has_swapped_contexts(module))
-            return is_caught(SIGALRM) || is_caught(SIGVTALRM) || is_caught(SIGPROF);
-    return false;
-}
-
 bool native_release_memory(void) {
-    if (may_preempt_coroutines())
+    /* A timer's handler that swaps contexts can park a coroutine half-way through a hook, on no thread's stack. */
+    if (has_coroutines && (is_caught(SIGALRM) || is_caught(SIGVTALRM) || is_caught(SIGPROF)))
         return false;
     for (struct module *module = modules; module; module = module->next)
         module_release(module);
     returns_release();
     return true;
+}
+
+bool native_may_hold_procedures(void) {
+    return has_coroutines;
 }
 
 bool native_is_catching_up(void) {
@@ -240,6 +230,7 @@ static bool follow_state(struct thread *thread) {
 
 void native_catch_up(void *unused) {
     (void)unused;
+    process_notice_fork(); /* That starts the count anew. */
     __atomic_add_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
     int error = errno;
     uint32_t epoch = control.epoch;
@@ -260,6 +251,7 @@ void native_name(void *hook) {
     uint64_t began = ticks();
     agent_lock();
     thread->calling_out = true;
+    has_coroutines |= ((struct hook *)hook)->kind == HOOK_SWAP_CONTEXT;
     struct procedure *procedure = hook_procedure(hook);
     if (area_is_mapped())
         procedure_publish(procedure);

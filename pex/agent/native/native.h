@@ -15,6 +15,8 @@ void native_stop(void);
  * the code. The second unmaps all but the return stubs, and is false if a thread that cannot be seen may need it. */
 void native_unhook(void);
 bool native_release_memory(void);
+/* After those: whether a coroutine that is not running may have counted frames saved on its stack. */
+bool native_may_hold_procedures(void);
 /* Whether a thread is in `native_catch_up`, where it may call the C library before it is marked as busy. */
 bool native_is_catching_up(void);
 void native_forked(void);

@@ -62,8 +62,9 @@ def inject(memory: Memory, target: Target, library: bytes, site: bytes, deadline
 def _threads_by_preference(pid: int) -> list[int]:
     calls = {tid: system_calls.blocked_in(pid, tid) for tid in map(int, os.listdir(f"/proc/{pid}/task"))}
     usable = [tid for tid, number in calls.items() if number not in transfers.UNFINISHABLE]
-    # Best is one that sleeps in a call that restarts exactly: nothing is waiting for its work.
-    return sorted(usable, key=lambda tid: (calls[tid] in system_calls.EPOLL_WAITS, calls[tid] is None))
+    # Starting a thread calls malloc, which would make an arena for a thread that has none, and the first has one. Next
+    # best is one that sleeps in a call that restarts exactly: nothing is waiting for its work.
+    return sorted(usable, key=lambda tid: (tid != pid, calls[tid] in system_calls.EPOLL_WAITS, calls[tid] is None))
 
 
 def stop_thread(memory: Memory, tid: int) -> Tracee:

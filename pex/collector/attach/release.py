@@ -123,7 +123,10 @@ class _Job:
 
     def _sleeps_outside(self, tid: int) -> bool:
         """For a thread that was not stopped, because it has ended or its system call would be cut short."""
-        fields = Path(f"/proc/{self._memory.pid}/task/{tid}/syscall").read_text().split()
+        try:
+            fields = Path(f"/proc/{self._memory.pid}/task/{tid}/syscall").read_text().split()
+        except (FileNotFoundError, ProcessLookupError):
+            return True
         return len(fields) > 2 and self._is_outside(int(fields[-1], 16), int(fields[-2], 16))
 
     def _is_in_agent(self, place: int) -> bool:

@@ -105,6 +105,12 @@ def foreign_threads():
     return len(os.listdir("/proc/self/task")) - threading.active_count()
 
 
+def is_single_threaded():
+    """In glibc's eyes. None before 2.32."""
+    libc, name = ctypes.CDLL(None), "__libc_single_threaded"
+    return ctypes.c_bool.in_dll(libc, name).value if hasattr(libc, name) else None
+
+
 def mappings():
     with open("/proc/self/maps") as file:
         return file.read()

@@ -39,7 +39,7 @@ def measure(bench: Bench) -> Iterator[Section]:
         "Elapsed time as a multiple of that of the job's twin, which was forked from it and is never attached to. The "
         "two take turns at steps of under a millisecond, on one processor. It is the median ratio of neighbouring "
         "steps, and then the median of the rounds. `calls` is tiny functions, and `file_io` is small cached reads. "
-        "A second thread is idle. Attaching starts a thread, so glibc then treats any job as threaded."
+        "A second thread is idle. A suspended session keeps a thread, so glibc then treats any job as threaded."
     )
     yield Section("Speed when not collecting", method, ["job", *STATES], rows, targets)
 
