@@ -190,14 +190,18 @@ def halt(session: Session, watch: Watch) -> None:
 
 
 def release(session: Session, watch: Watch) -> None:
-    """After `halt`: gives the jobs that still run the memory and the speed that the session took."""
-    is_patched = session.definition.uses_hooks or session.definition.system_calls
-    pids = [job.pid for job in watch.running if (job.is_chosen or watch.scope.has_command) and job.pid != os.getpid()]
-    if pids and is_patched and pid_namespace() == session.plan.pid_namespace:
+    """After `halt`: gives the jobs that still run the memory and the speed that the session took.
+
+    A process that is itself a job, as under `pex.collect`, must neither fork nor be told of its children's stops.
+    """
+    definition, request, pids = session.definition, session.plan.request, [job.pid for job in watch.running]
+    is_entered = bool(request.command or request.processes or definition.jobs)
+    is_patched = is_entered and (definition.uses_hooks or definition.system_calls)
+    if is_patched and pids and os.getpid() not in pids and pid_namespace() == session.plan.pid_namespace:
         from pex.collector.attach import aside  # Most commands leave no job behind, and need not wait for these.
         from pex.collector.attach.release import release_jobs
 
-        release_jobs(pids, session.memory, aside.on_thread if watch.scope.has_command else aside.in_child)
+        release_jobs(pids, session.memory, aside.on_thread if request.command else aside.in_child)
 
 
 def stop(session: Session, output: Path | None, *, replace: bool) -> Path:

@@ -1,7 +1,6 @@
 /* Threads of the agent's own: starting one, and leaving no trace of it. */
 #include "core/background.h"
 
-#include <dlfcn.h>
 #include <linux/prctl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -9,12 +8,33 @@
 
 #include "core/kernel.h"
 #include "core/lock.h"
+#include "libc/objects.h"
 
 /* Since glibc 2.32. An executable may have a copy of the variable, while glibc goes on reading its own. */
 extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
 static char *is_single_threaded_in_libc; /* NULL unless it was a thread of ours that cleared it. */
 
 static struct thread_start *starts;
+
+struct search {
+    const char *name;
+    void *found;
+};
+
+static int look_in_library(struct dl_phdr_info *object, size_t size, void *argument) {
+    (void)size;
+    struct search *search = argument;
+    const ElfW(Sym) *symbol = *object->dlpi_name ? object_export(object, search->name) : NULL;
+    search->found = symbol ? (void *)(object->dlpi_addr + symbol->st_value) : NULL;
+    return symbol != NULL;
+}
+
+/* Not dlsym, which waits for any dlopen that is under way and clears the program's dlerror. */
+static void *library_export(const char *name) {
+    struct search search = {name, NULL};
+    objects_walk(look_in_library, &search);
+    return search.found;
+}
 
 static char *thread_pointer(void) {
     char *pointer;
@@ -47,8 +67,9 @@ static void count_in_arena(const struct thread_start *start, int64_t change) {
 
 static struct thread_start *map_stack(void) {
     size_t tls_size = 0, alignment = 0;
-    void (*measure_tls)(size_t *, size_t *) = dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
-    measure_tls ? measure_tls(&tls_size, &alignment) : (void)dlerror();
+    void (*measure_tls)(size_t *, size_t *) = library_export("_dl_get_tls_static_info");
+    if (measure_tls)
+        measure_tls(&tls_size, &alignment);
     size_t stack_size = THREAD_STACK_SIZE + round_up(tls_size + alignment, PAGE), size = stack_size + 2 * PAGE;
     long mapping = KERNEL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (mapping < 0)
@@ -102,7 +123,7 @@ void background_name_thread(void) {
 
 void background_adopt(struct thread_start *start) {
     if (start->was_single_threaded && !is_single_threaded_in_libc)
-        is_single_threaded_in_libc = dlsym(RTLD_NEXT, "__libc_single_threaded");
+        is_single_threaded_in_libc = library_export("__libc_single_threaded");
     background_sweep();
     agent_lock();
     start->next = (uintptr_t)starts;

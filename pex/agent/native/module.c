@@ -94,8 +94,8 @@ void module_take_plan(struct module *module, const struct plan_header *plan, siz
 
 /* It may have been closed, rebuilt and opened again, even at the same address and with no build id. */
 bool module_is(const struct module *module, const struct dl_phdr_info *object) {
-    bool fits_plan =
-        !(module->plan || module->remnant) || (module->is_marked ? object_is_marked(object) : module->build == module_build_of(object));
+    bool fits_plan = !(module->plan || module->remnant) ||
+                     (module->is_marked ? object_is_marked(object) : module->build == module_build_of(object));
     return module->object.dlpi_addr == object->dlpi_addr && fits_plan;
 }
 

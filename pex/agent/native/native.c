@@ -22,9 +22,9 @@
 #include "python/hooks.h"
 #include "stats/stats.h"
 
-static bool started;  /* In this session. */
-static bool counting; /* There are hooks in some object. */
-static bool adopts;   /* A thread that meets a hook may already be inside hooked functions. */
+static bool started;        /* In this session. */
+static bool counting;       /* There are hooks in some object. */
+static bool adopts;         /* A thread that meets a hook may already be inside hooked functions. */
 static bool has_coroutines; /* The job has called swapcontext through a hook, in this session or an earlier one. */
 static unsigned threads_catching_up;
 
@@ -40,9 +40,10 @@ static void note(const char *format, const char *name) {
 }
 
 static void note_unwritable(const struct module *module, const char *otherwise) {
-    note(code_is_write_protected() ? "has no figures for %s: the job forbids new code with PR_SET_MDWE, and may not write "
-                                     "to /proc/self/mem either."
-                                   : otherwise,
+    note(code_is_write_protected()
+             ? "has no figures for %s: the job forbids new code with PR_SET_MDWE, and may not write "
+               "to /proc/self/mem either."
+             : otherwise,
          module->name);
 }
 
@@ -80,7 +81,8 @@ static void patch(struct module *module, bool running) {
     else if (outcome == CODE_NOT_WRITABLE)
         note_unwritable(module, "has no figures for %s: its code may not be changed.");
     else if (outcome == THREADS_NOT_STOPPED)
-        note("has no figures for %s: the runner could not stop the job's threads with ptrace to patch it.", module->name);
+        note("has no figures for %s: the runner could not stop the job's threads with ptrace to patch it.",
+             module->name);
     else if (outcome == NO_MEMORY_TO_PATCH)
         note("has no figures for %s: there was no memory left to patch it.", module->name);
 }

@@ -119,7 +119,8 @@ static void drop_pages_that_equal(long file, const struct mapping *mapping, char
     char *run = mapping->start, *page = run;
     for (bool is_whole = true; is_whole && page < mapping->end;) {
         size_t wanted = piece_at(mapping, page);
-        size_t size = clamp(KERNEL(pread64, file, buffer, wanted, mapping->offset + (page - mapping->start)), 0, wanted);
+        size_t size =
+            clamp(KERNEL(pread64, file, buffer, wanted, mapping->offset + (page - mapping->start)), 0, wanted);
         is_whole = size == wanted;
         memset(buffer + size, 0, round_up(size, PAGE) - size);
         for (size_t offset = 0; offset < size; offset += PAGE, page += PAGE)

@@ -44,7 +44,8 @@ def on_thread(work: Callable[[], None]) -> None:
     try:
         tracer.start()
     except RuntimeError:  # There is a limit on threads or memory.
-        return in_child(work)
+        in_child(work)
+        return
     tracer.join()
     while os.path.exists(f"/proc/self/task/{tracer.native_id}"):  # `join` returns before the kernel lets the job go.
         time.sleep(0.0001)

@@ -130,7 +130,7 @@ class _Job:
         return len(fields) > 2 and self._is_outside(int(fields[-1], 16), int(fields[-2], 16))
 
     def _is_in_agent(self, place: int) -> bool:
-        """In its code, or in thunks. Those are anonymous, and the address of the agent's gate comes right after them."""
+        """In its code, or in thunks. Those have no file, and right after them is the address of the agent's gate."""
         mapping = self._memory.mapping_at(place)
         if mapping and not mapping.path and self._memory.mapping_at(mapping.end):
             with suppress(OSError):

@@ -1,6 +1,6 @@
 /* One thread, a megabyte of functions, and among them one that begins on the last byte of a 32-byte block.
- * It answers each line of input. A number has it call every function so often, and "code" asks whether its code is as it
- * was at the start. The other orders are in `obey`. */
+ * It answers each line of input. A number has it call every function so often, and "code" asks whether its code is as
+ * it was at the start. The other orders are in `obey`. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
