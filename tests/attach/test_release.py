@@ -1,7 +1,18 @@
 """What a Python job gets back when its session stops, and what attaching itself leaves."""
 
+import signal
+import subprocess
+from contextlib import ExitStack
+
 from pex.collector.attach import layout, release
-from tests.attach.job import stop
+from pex.collector.attach.aside import on_thread
+from pex.collector.attach.borrow import call
+from pex.collector.attach.inject import stop_thread
+from pex.collector.attach.memory import Memory
+from pex.collector.attach.system_calls import blocked_in
+from pex.collector.attach.target import examine
+from tests.attach.job import PROGRAMS, stop
+from tests.command import wait_until
 from tests.footprint import AGENT_KB, footprint
 from tests.layouts import AGENT, assert_same_layout
 
@@ -23,6 +34,28 @@ def test_idle_job_after_a_suspension_and_another_session(pex, start_job, python)
         assert after.address_space - before.address_space < AGENT_KB + 2048  # Python takes arenas of 1 MB.
         assert job("is_hooked(), foreign_threads(), is_single_threaded()") == [False, 0, was_single_threaded]
     job.finish()
+
+
+def test_sleep_goes_on_after_its_thread_has_waited_in_the_agent(compile_c):
+    """The kernel keeps the time left of only one interrupted sleep for each thread."""
+    program = compile_c("naps", f"-I{AGENT}", PROGRAMS / "naps.c", AGENT / "core" / "kernel.c")
+    with subprocess.Popen([program], stdout=subprocess.PIPE) as job, ExitStack() as stack:
+        stack.callback(job.terminate)
+        sleep_ms = int(job.stdout.readline())
+        memory = stack.enter_context(Memory(job.pid))
+
+        def is_asleep():
+            return blocked_in(job.pid, job.pid) not in (None, -1)
+
+        def borrow():
+            tracee = stop_thread(memory, job.pid)
+            call(tracee, memory, examine(memory).sigreturn, sleep_ms, 1)
+            tracee.detach()
+
+        wait_until(is_asleep)
+        on_thread(borrow)
+        wait_until(lambda: is_asleep() or job.poll() is not None)
+    assert job.returncode == -signal.SIGTERM
 
 
 def test_layouts():

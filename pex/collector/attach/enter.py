@@ -1,6 +1,7 @@
 """Bringing the agent into one running job, a step at a time."""
 
 import os
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from pex.collector.accounting import read_stat, status_field
 from pex.collector.agent import AGENT
 from pex.collector.attach.aside import in_child
 from pex.collector.attach.inject import inject, last_request
+from pex.collector.attach.layout import THREAD_STACK_SIZE
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.target import CannotEnter, NotNow, examine, open_memory, own_thread_ids
 from pex.collector.layout import AttachOutcome, AttachRequest, Control, SessionState
@@ -18,6 +20,7 @@ from pex.collector.session import Session
 from pex.collector.site import Site
 from pex.collector.untrusted import text
 
+_AGENT_ADDRESS_SPACE = 6_000_000
 _IN_OTHER_SESSION = "is already in another session, and a job can be in one at a time. `pex list sessions` shows yours."
 
 
@@ -26,6 +29,7 @@ def check(pid: int, memory_directory: Path) -> None:
     with suppress(NotNow), open_memory(pid) as memory:
         _check_reach(pid, memory_directory)
         examine(memory)
+        _check_room(memory)
         if _present_site(memory):
             raise CannotEnter(_IN_OTHER_SESSION)
 
@@ -47,11 +51,23 @@ def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Cal
         site = session.site_for(_uid_for_files(pid))
         if request and request.site == os.fsencode(site.path):
             _raise_failure(request, site)
+        _check_room(memory)
         is_loaded = bool(memory.objects_named(AGENT.name))
         library = os.fsencode(AGENT.name if is_loaded else site.agent_path)
         prepare(site)
         in_child(lambda: inject(memory, target, library, os.fsencode(site.path), time.monotonic() + patience_s))
     raise NotNow("is loading the agent")
+
+
+def _check_room(memory: Memory) -> None:
+    """A load that failed half-way would leave the job with still less of its allowance."""
+    limit = re.search(r"^Max address space +(\d+)", Path(f"/proc/{memory.pid}/limits").read_text(), re.MULTILINE)
+    needed = THREAD_STACK_SIZE + (0 if memory.objects_named(AGENT.name) else _AGENT_ADDRESS_SPACE)
+    if limit and (left := int(limit[1]) - sum(mapping.end - mapping.start for mapping in memory.mappings)) < needed:
+        raise CannotEnter(
+            f"cannot start the thread that loads the agent: the two take {needed / 1e6:.1f} MB of address space, and "
+            f"its `ulimit -v` leaves {max(0, left) / 1e6:.1f}. Raise that with `prlimit --pid {memory.pid} --as=BYTES`."
+        )
 
 
 def _uid_for_files(pid: int) -> int:

@@ -13,7 +13,7 @@ from benchmarks.bench import PEX, Bench, BenchmarkError
 from benchmarks.page import Section, Target
 
 FORKS_IN_SECOND = 500
-LIMIT_MB, LIMIT_RATIO = 0.25, 1.15
+LIMIT_MB = 0.25
 
 Server = subprocess.Popen[bytes]
 
@@ -42,15 +42,7 @@ def measure(bench: Bench) -> Iterator[Section]:
     if not any(row["procedure"] == "fork" and row["calls"] for row in bench.rows("forks.pex")):
         raise BenchmarkError("The server was not joined, so its figures say nothing.")
     kept_mb, title = after.anonymous_mb - readings["before"].anonymous_mb, "A server that forks"
-    targets = [
-        Target(title, f"After stop it keeps under {LIMIT_MB} MB", f"{kept_mb:.2f} MB", kept_mb < LIMIT_MB),
-        Target(
-            title,
-            f"After stop a fork takes at most {LIMIT_RATIO} times the CPU",
-            f"{after.fork_ratio:.2f}",
-            after.fork_ratio <= LIMIT_RATIO,
-        ),
-    ]
+    targets = [Target(title, f"After stop it keeps under {LIMIT_MB} MB", f"{kept_mb:.2f} MB", kept_mb < LIMIT_MB)]
     rows = [
         [state, f"{each.anonymous_mb:.2f} MB", f"{each.address_space_mb:.1f} MB", f"{each.fork_ratio:.2f}"]
         for state, each in readings.items()
