@@ -60,7 +60,7 @@ def wanted_blocks(definition: Definition) -> int:
 
 
 def create_pool(path: Path, definition: Definition) -> None:
-    """It leaves the jobs most of the free space, and is no larger than a process will map of its `ulimit -v`."""
+    """It leaves the jobs most of the free space, and is no larger than the runner can hold under `ulimit -v`."""
     allowance = resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64
     room = min(affordable_bytes(path.parent), allowance // PARTS_OF_ALLOWANCE)
     kinds = wanted_kinds(definition)
