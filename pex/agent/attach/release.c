@@ -5,13 +5,16 @@
  * only after every way into it has been closed, and every thread has been seen outside it. */
 #include "attach/release.h"
 
+#include <gnu/libc-version.h>
 #include <pthread.h>
 
 #include "attach/attach.h"
 #include "core/background.h"
 #include "core/lock.h"
+#include "libc/detours.h"
 #include "libc/list_lock.h"
 #include "libc/objects.h"
+#include "native/module.h"
 #include "native/native.h"
 #include "python/hooks.h"
 #include "stats/stats.h"
@@ -52,6 +55,10 @@ static bool may_go_on(void) {
 EXPORTED void pex_unhook(void) {
     if (!may_go_on())
         return;
+    detours_remove();
+    struct module *libc = module_at(gnu_get_libc_version);
+    if (libc)
+        libc->has_copied_pages = true;
     svc_unhook();
     native_unhook();
     trace_stop();
@@ -63,6 +70,8 @@ EXPORTED void pex_unhook(void) {
 static void unmap_session_memory(void) {
     stats_end();
     stats_unmap();
+    trace_unmap();
+    svc_unmap();
     if (!hooks && !native_may_hold_procedures())
         procedures_unmap();
 }
