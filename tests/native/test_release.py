@@ -60,10 +60,15 @@ def test_launched_job_that_outlives_its_session(pex, serve, forbidden, keys):
 def test_job_that_nothing_may_trace_gives_back_its_code_by_itself(pex, serve, forbidden):
     server = serve(*forbidden, PEX, "run", "CALLTREE", "--quiet", "--name", "RUN", source=SOURCE)
     [job] = [child for child in psutil.Process(server.popen.pid).children() if child.name() == "large_server"]
-    assert footprint(job.pid).copied_code >= CODE_KB
+
+    def copied_kb():
+        maps = job.memory_maps(grouped=False)
+        return sum(each.anonymous for each in maps if each.perms == "r-xp" and each.path == job.exe()) // 1024
+
+    assert copied_kb() >= CODE_KB
     pex("stop", "RUN", under=forbidden)
     server(1)
-    assert footprint(job.pid).copied_code <= 16  # The pages of the few sites that begin on a block's last byte.
+    assert copied_kb() <= 16  # The pages of the few sites that begin on a block's last byte.
     assert server.finish() == 0
 
 

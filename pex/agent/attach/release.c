@@ -14,8 +14,8 @@
 #include "libc/detours.h"
 #include "libc/list_lock.h"
 #include "libc/objects.h"
-#include "native/module.h"
 #include "native/native.h"
+#include "native/text.h"
 #include "python/hooks.h"
 #include "stats/stats.h"
 #include "svc/svc.h"
@@ -56,13 +56,18 @@ EXPORTED void pex_unhook(void) {
     if (!may_go_on())
         return;
     detours_remove();
-    struct module *libc = module_at(gnu_get_libc_version);
-    if (libc)
-        libc->has_copied_pages = true;
     svc_unhook();
     native_unhook();
     trace_stop();
     pex_release_stage = RELEASE_UNHOOKED;
+}
+
+static void restore_c_library(void) {
+    detours_free_padding();
+    struct module *libc = module_at(gnu_get_libc_version);
+    if (libc)
+        libc->has_copied_pages = true;
+    code_drop_copies(true);
 }
 
 /* No thread is using the session's files, and no native hook points to a procedure. Python's code objects do for good.
@@ -84,6 +89,7 @@ EXPORTED void pex_release(enum release_fact facts) {
         pex_release_stage = RELEASE_REFUSED;
         return;
     }
+    restore_c_library();
     if (facts & ONLY_THREAD)
         background_restore_single_threading();
     /* Taking Python's hooks out needs the GIL, so that is left to the next of them. They do not say when they are at

@@ -25,6 +25,7 @@ _PAUSES_S = (0.001, 0.001, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064, 0.128, 0.25
 _PATIENCE_WITH_LOADER_S = 0.5
 _GENERATIONS = 4
 _CLONES = (56, 435)
+_JUMP = 0xE9
 
 
 class ReleaseStage(IntEnum):
@@ -119,7 +120,18 @@ class _Job:
         return has_stack_room(registers, self._memory) and not self._is_in_agent(registers.rip)
 
     def _is_outside(self, place: int, stack_pointer: int) -> bool:
-        return not any(map(self._is_in_agent, [place, *interrupted_places(self._memory, stack_pointer)]))
+        places = [place, *interrupted_places(self._memory, stack_pointer)]
+        return not any(self._is_in_agent(each) or self._is_on_detour(each) for each in places)
+
+    def _is_on_detour(self, place: int) -> bool:
+        """On a jump from the C library's padding to the agent's table of detours, which has no file."""
+        if not any(place in code for code in self.target.unsafe_code):
+            return False
+        with suppress(OSError):
+            opcode, distance = self._memory.unpack("Bi", place)
+            destination = self._memory.mapping_at(place + 5 + distance)
+            return opcode == _JUMP and destination is not None and not destination.path
+        return False
 
     def _sleeps_outside(self, tid: int) -> bool:
         """For a thread that was not stopped, because it has ended or its system call would be cut short."""
