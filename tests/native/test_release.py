@@ -16,6 +16,12 @@ CODE_KB, LEFT_KB = 1024, 200
 """The program's code, and the agent's own variables."""
 
 
+def copied_kb(job):
+    """Of the executable's code alone. The C library's comes back only once every thread has left the agent."""
+    maps = job.memory_maps(grouped=False)
+    return sum(each.anonymous for each in maps if each.perms == "r-xp" and each.path == job.exe()) // 1024
+
+
 def assert_given_back(pid, before):
     after = footprint(pid)
     assert (after.copied_code, after.holds_session_files) == (before.copied_code, False)
@@ -60,15 +66,10 @@ def test_launched_job_that_outlives_its_session(pex, serve, forbidden, keys):
 def test_job_that_nothing_may_trace_gives_back_its_code_by_itself(pex, serve, forbidden):
     server = serve(*forbidden, PEX, "run", "CALLTREE", "--quiet", "--name", "RUN", source=SOURCE)
     [job] = [child for child in psutil.Process(server.popen.pid).children() if child.name() == "large_server"]
-
-    def copied_kb():
-        maps = job.memory_maps(grouped=False)
-        return sum(each.anonymous for each in maps if each.perms == "r-xp" and each.path == job.exe()) // 1024
-
-    assert copied_kb() >= CODE_KB
+    assert copied_kb(job) >= CODE_KB
     pex("stop", "RUN", under=forbidden)
     server(1)
-    assert copied_kb() <= 16  # The pages of the few sites that begin on a block's last byte.
+    assert copied_kb(job) <= 16  # The pages of the few sites that begin on a block's last byte.
     assert server.finish() == 0
 
 
@@ -113,7 +114,7 @@ def test_thunk_that_a_signal_has_interrupted_stays(pex, serve):
     server.attach("LOOK")
     server("fault")
     pex("stop", "LOOK", "--discard")
-    assert (footprint(server.popen.pid).copied_code, server("code")) == (0, "same")
+    assert (copied_kb(psutil.Process(server.popen.pid)), server("code")) == (0, "same")
     assert (server("return"), server(1), server.finish()) == ("done", "done", 0)
 
 
