@@ -95,6 +95,7 @@ static void become_child(void) {
     trace_forked();
     stats_forked(began);
     python_forked();
+    native_forked();
     timers_start();
     errno = error;
 }

@@ -82,6 +82,8 @@ class Runner:
                 self.counter = None
             if self.follower:
                 self.follower.end()
+        if is_deleted:  # Yama may have kept `pex stop` from the jobs that this process launched.
+            steering.release(self.session, self.watch)
         if is_deleted and leftovers.is_owned_by(self.session.memory, os.geteuid()):
             leftovers.remove_memory(self.session.memory)
 

@@ -2,6 +2,7 @@
 #include "core/kernel.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -49,7 +50,9 @@ void *lazy_pages(size_t size) {
     return kernel_map(0, size, 0);
 }
 
+/* Not nanosleep, which makes the kernel forget the time left of a sleep that a borrowed thread is to go on with. */
 void kernel_sleep_ms(long milliseconds) {
+    uint32_t never_woken = 0;
     struct timespec time = {milliseconds / 1000, milliseconds % 1000 * 1000000};
-    KERNEL(nanosleep, &time, NULL);
+    KERNEL(futex, &never_woken, FUTEX_WAIT_PRIVATE, 0, &time);
 }

@@ -308,6 +308,20 @@ void detours_install(void) {
     detours_follow_namespace(NULL);
 }
 
+static void free_padding_in(const struct dl_phdr_info *library, bool is_main, void *unused) {
+    (void)is_main, (void)unused;
+    const struct table *table = table_of(library);
+    if (!table || !code_set_writable(library, true))
+        return;
+    for (size_t i = 0; i < table->count; i++)
+        prologue_free_padding(&table->detours[i].prologue);
+    code_set_writable(library, false);
+}
+
+void detours_free_padding(void) {
+    c_libraries_visit(NULL, free_padding_in, NULL);
+}
+
 void detours_remove(void) {
     bool any_is_left = objects_are_out_of_reach;
     c_libraries_visit(NULL, remove_from, &any_is_left);

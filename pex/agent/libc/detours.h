@@ -24,3 +24,5 @@ void detours_install(void);
 void detours_follow_namespace(const struct link_map *opened);
 /* Takes them out again. Threads may be running. The few pages that they led through stay. */
 void detours_remove(void);
+/* After that, once no thread is on one of the jumps in the library's padding: takes those out too. */
+void detours_free_padding(void);

@@ -173,6 +173,7 @@ bool prologue_plan(struct prologue *prologue, uint8_t *entry, const void *target
     if (prologue->padding) {
         prologue->jump[0] = SHORT_JUMP;
         prologue->jump[1] = prologue->padding - (prologue->site + SHORT_JUMP_SIZE);
+        __builtin_memcpy(prologue->filler, prologue->padding, JUMP_SIZE);
         prologue_claim_padding(prologue);
     } else {
         put_jump(prologue->jump, prologue->site, prologue->way_out);
@@ -183,6 +184,11 @@ bool prologue_plan(struct prologue *prologue, uint8_t *entry, const void *target
 void prologue_claim_padding(const struct prologue *prologue) {
     if (prologue->padding && *prologue->padding != JUMP)
         put_jump(prologue->padding, prologue->padding, prologue->way_out);
+}
+
+void prologue_free_padding(const struct prologue *prologue) {
+    if (prologue->padding && begins_with(prologue->site, prologue->original, SHORT_JUMP_SIZE))
+        __builtin_memcpy(prologue->padding, prologue->filler, JUMP_SIZE);
 }
 
 static void store_within_block(uint8_t *place, const void *bytes, size_t size) {

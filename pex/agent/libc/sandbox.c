@@ -22,7 +22,7 @@ static const int AGENT_CALLS[] = {
     SYS_mprotect, SYS_munmap, SYS_nanosleep, SYS_openat, SYS_prctl, SYS_pread64, SYS_read, SYS_readlink,
     SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_stat, SYS_tgkill, SYS_time, SYS_unlinkat, SYS_wait4,
     SYS_write, SYS_fallocate, SYS_flock, SYS_rename, SYS_rt_sigaction, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
-    SYS_futex, SYS_mremap, SYS_munlock, SYS_getegid, SYS_statfs,
+    SYS_futex, SYS_mremap, SYS_munlock, SYS_getegid, SYS_statfs, SYS_pwrite64,
 };
 /* A job can do without the broker. SYS_execve, SYS_execveat and SYS_mlock2 are made only for the program. */
 static const int BROKER_CALLS[] = {SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_poll, SYS_recvmsg, SYS_chmod};

@@ -9,7 +9,16 @@ uint32_t *return_buckets;
 static uint32_t stubs_used = 1;
 
 bool returns_prepare(void) {
-    return return_buckets || (return_buckets = thread_pages(RETURN_BUCKETS * sizeof *return_buckets));
+    if (!return_buckets && (return_buckets = thread_pages(RETURN_BUCKETS * sizeof *return_buckets)))
+        for (uint32_t number = 1; number < stubs_used; number++)
+            *returns_bucket(gate_returns[number]) = number;
+    return return_buckets;
+}
+
+void returns_release(void) {
+    if (return_buckets)
+        KERNEL(munmap, return_buckets, RETURN_BUCKETS * sizeof *return_buckets);
+    return_buckets = NULL;
 }
 
 const void *returns_new_stub(const void *address) {

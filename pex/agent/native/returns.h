@@ -9,6 +9,8 @@ enum { RETURN_BUCKETS = 2 * STUB_COUNT };
 SHARED uint32_t *return_buckets;
 
 bool returns_prepare(void);
+/* Unmaps the table. The stubs stay valid, and `returns_prepare` finds them again. */
+void returns_release(void);
 /* NULL if there are no stubs left, or the address is in generated code, whose maker may look for it on the stack. */
 const void *returns_new_stub(const void *address);
 

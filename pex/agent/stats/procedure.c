@@ -20,6 +20,7 @@ struct procedure no_procedure = {.published = true};
 
 static struct procedure **buckets;
 static char *slab;
+static void *slabs; /* Each begins with the address of the one before. */
 static size_t slab_left, memory_used;
 
 static void apply_selection(struct procedure *procedure) {
@@ -39,8 +40,10 @@ static struct procedure *draft(const struct procedure_names *names) {
         char *fresh = memory_used < MEMORY_LIMIT ? thread_pages(SLAB_SIZE) : NULL;
         if (!fresh)
             return NULL;
-        slab = fresh;
-        slab_left = SLAB_SIZE;
+        *(void **)fresh = slabs;
+        slabs = fresh;
+        slab = fresh + sizeof slabs;
+        slab_left = SLAB_SIZE - sizeof slabs;
         memory_used += SLAB_SIZE;
     }
     struct procedure *procedure = (struct procedure *)slab;
@@ -92,6 +95,17 @@ void procedure_publish(struct procedure *procedure) {
     if (!procedure->published)
         procedure->id = name_table_intern(procedure);
     __atomic_store_n(&procedure->published, true, __ATOMIC_RELEASE);
+}
+
+void procedures_unmap(void) {
+    for (void *older; slabs; slabs = older) {
+        older = *(void **)slabs;
+        KERNEL(munmap, slabs, SLAB_SIZE);
+    }
+    if (buckets)
+        KERNEL(munmap, buckets, BUCKETS * sizeof *buckets);
+    buckets = NULL;
+    slab_left = memory_used = 0;
 }
 
 void procedures_review(void) {

@@ -27,3 +27,5 @@ SHARED struct procedure no_procedure;
 void procedure_publish(struct procedure *procedure);
 /* For a new session: applies the session's selection, and forgets what was published. Needs the lock. */
 void procedures_review(void);
+/* Forgets them all. Nothing may point to one any more. */
+void procedures_unmap(void);

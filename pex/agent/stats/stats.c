@@ -41,6 +41,10 @@ void stats_end(void) {
 void stats_unmap(void) {
     name_table_unmap();
     area_unmap();
+    agent_lock();
+    if (!area_is_mapped())
+        threads_unmap_tables();
+    agent_unlock();
 }
 
 bool stats_start_thread(struct thread *thread, const char *name) {

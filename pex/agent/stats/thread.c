@@ -212,6 +212,16 @@ void threads_forget_records(void) {
     }
 }
 
+void threads_unmap_tables(void) {
+    struct thread *lists[] = {live, ended};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (struct thread *thread = lists[i]; thread; thread = thread->next) {
+            if (thread->buckets)
+                KERNEL(munmap, thread->buckets, sizeof *thread->buckets << (32 - thread->hash_shift));
+            thread->buckets = NULL;
+        }
+}
+
 void threads_forget_others(void) {
     for (struct thread *thread = live, *next; thread; thread = next) {
         next = thread->next;

@@ -81,6 +81,8 @@ struct thread *thread_prepare(pid_t tid);
 bool thread_enrol(struct thread *thread, const char *name);
 /* Makes every thread as it was before it enrolled. Needs the lock. */
 void threads_forget_records(void);
+/* After that: gives back their hash tables. Needs the lock. */
+void threads_unmap_tables(void);
 /* Sends every other thread's hooks down their slow path, and waits for those that are under way. False if one is stuck.
  */
 bool threads_turn_away(void);

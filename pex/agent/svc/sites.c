@@ -14,7 +14,7 @@
 #include "svc/slots.h"
 #include "svc/svc.h"
 
-enum { SITE_STUBS = 1024 };
+enum { SITE_STUBS = 1024, JUMP_SIZE = 5 };
 
 struct site_stub {
     uint8_t code[56]; /* The displaced instructions, then: lea RESUME(%rip), %r11; jmp svc_gate */
@@ -92,6 +92,13 @@ static void divert(const struct call_site *site, uintptr_t bias, struct site_stu
     *code = site->opcode;
 }
 
+static bool leads_to_stub(const struct call_site *site, const uint8_t *code) {
+    int32_t displacement;
+    memcpy(&displacement, code + 1, sizeof displacement);
+    return *code == site->opcode &&
+           (uintptr_t)code + JUMP_SIZE + displacement - (uintptr_t)svc_stubs < sizeof svc_stubs;
+}
+
 static bool is_within_reach(const struct module *module) {
     enum { REACH = 1 << 30 };
     return module->start - (uintptr_t)svc_stubs + REACH < 2ul * REACH && module->end - module->start < REACH / 2;
@@ -113,6 +120,28 @@ static bool patch(struct module *module) {
     return writable;
 }
 
+static void unpatch(struct module *module) {
+    size_t count = 0, site_count = module && module->plan ? module->plan->site_count : 0;
+    struct patch *originals = site_count ? kernel_pages(site_count * sizeof *originals) : NULL;
+    if (!originals)
+        return;
+    const struct call_site *sites = (const void *)(module->plan + 1);
+    for (const struct call_site *site = sites; site < sites + site_count; site++) {
+        const uint8_t *code = (void *)(module->object.dlpi_addr + site->address);
+        if (object_holds(&module->object, code) && leads_to_stub(site, code)) {
+            originals[count] = (struct patch){.address = (uintptr_t)code, .size = JUMP_SIZE};
+            memcpy(originals[count++].bytes, site->original, JUMP_SIZE);
+        }
+    }
+    patches_write_frozen(module, originals, count);
+    KERNEL(munmap, originals, site_count * sizeof *originals);
+}
+
+void svc_unhook(void) {
+    unpatch(module_at(gnu_get_libc_version));
+    unpatch(module_at((void *)getauxval(AT_BASE)));
+}
+
 void svc_start(void) {
     if (shell_is_go_between() || !slots_open() || !count_prepare())
         return;
@@ -120,8 +149,11 @@ void svc_start(void) {
     python_callers_prepare();
     modules_refresh();
     const struct module *agent = module_at(svc_stubs);
-    if (!agent || !code_set_writable(&agent->object, true))
+    if (!agent || !code_set_writable(&agent->object, true)) {
+        if (code_is_write_protected())
+            journal_note("has only the kernel's totals of its system calls: it forbids new code with PR_SET_MDWE.");
         return;
+    }
     bool counts = patch(module_at(gnu_get_libc_version));
     if (counts)
         patch(module_at((void *)getauxval(AT_BASE)));

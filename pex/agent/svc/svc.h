@@ -6,3 +6,5 @@ void svc_start(void);
 void svc_forked(void);
 /* Stops counting, and gives back the slots and the tables. No other thread may be inside the agent. */
 void svc_unmap(void);
+/* Restores the code that `svc_start` patched, with all other threads stopped. The stubs stay. */
+void svc_unhook(void);
