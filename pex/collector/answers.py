@@ -1,6 +1,7 @@
 """The runner's answers to what jobs with native code ask of it. See `agent/native/runner.c`."""
 
 import os
+import re
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -30,10 +31,26 @@ def answer(session: Session, site: Site, request: RunnerRequest) -> None:
             mappings = read_mappings(pid)
     if wants_plan:
         _give_plan(session, site, request, pid, mappings)
-    elif mappings:
-        from pex.collector.thread_requests import help_with_threads  # A job that wants a plan need not wait for it.
+    elif not (mappings and _help(pid, request)) and re.fullmatch(rb"[0-9a-f]{16}", request.name):
+        _publish(site, text(request.name), b"")
 
+
+def _help(pid: int, request: RunnerRequest) -> bool:
+    """False if we may not, as under Yama for a daemon that has left its parent."""
+    from pex.collector.thread_requests import help_with_threads  # A job that wants a plan need not wait for it.
+
+    try:
         help_with_threads(pid, request)
+    except PermissionError:
+        return False
+    return True
+
+
+def _publish(site: Site, name: str, content: bytes) -> None:
+    if not (site.plans / name).exists():
+        with atomic_write(site.plans / name, replace=True, mode=0o400, durable=False) as stream:
+            stream.write(content)
+            os.fchown(stream.fileno(), site.uid, -1)
 
 
 def _give_plan(session: Session, site: Site, request: RunnerRequest, pid: int, mappings: list[Mapping]) -> None:
@@ -48,9 +65,7 @@ def _give_plan(session: Session, site: Site, request: RunnerRequest, pid: int, m
     plan = plan or refusal(f"has no figures for {program}: its file has been replaced, or cannot be read.")
     if mapping and (plan.patched or plan.skipped):
         note_coverage(session, program, mapping.path, plan)
-    with atomic_write(destination, replace=True, mode=0o400, durable=False) as stream:
-        stream.write(plan.image)
-        os.fchown(stream.fileno(), site.uid, -1)
+    _publish(site, destination.name, plan.image)
 
 
 def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: RunnerRequest) -> Plan | None:

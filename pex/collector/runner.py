@@ -9,7 +9,7 @@ import time
 from collections.abc import Set
 from contextlib import suppress
 
-from pex.collector import leftovers
+from pex.collector import leftovers, steering
 from pex.collector.accounting import status_field
 from pex.collector.ahead import import_all
 from pex.collector.chores import Chores
@@ -104,6 +104,8 @@ class Runner:
                 self.counter = None
             if self.follower:
                 self.follower.end()
+        if is_deleted:  # Yama may have kept `pex stop` from the jobs that this process launched.
+            steering.release(self.session, self.watch)
         if is_deleted and leftovers.is_owned_by(self.session.memory, os.geteuid()):
             leftovers.remove_memory(self.session.memory)
 

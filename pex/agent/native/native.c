@@ -2,6 +2,7 @@
 #include "native/native.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,7 +16,9 @@
 #include "native/patch.h"
 #include "native/returns.h"
 #include "native/runner.h"
+#include "native/shadow_stack.h"
 #include "native/stacks.h"
+#include "process.h"
 #include "python/hooks.h"
 #include "stats/stats.h"
 
@@ -24,6 +27,8 @@ static bool counting; /* There are hooks in some object. */
 static bool adopts;   /* A thread that meets a hook may already be inside hooked functions. */
 /* The session's first hooks are going in. A thread that began to count now would miss the frames of other objects. */
 static volatile bool is_patching_first;
+static bool has_coroutines; /* The job has called swapcontext through a hook, in this session or an earlier one. */
+static unsigned threads_catching_up;
 
 struct look {
     bool is_first; /* In this session. */
@@ -34,6 +39,14 @@ static void note(const char *format, const char *name) {
     char sentence[512];
     snprintf(sentence, sizeof sentence, format, name);
     journal_note(sentence);
+}
+
+static void note_unwritable(const struct module *module, const char *otherwise) {
+    note(code_is_write_protected()
+             ? "has no figures for %s: the job forbids new code with PR_SET_MDWE, and may not write "
+               "to /proc/self/mem either."
+             : otherwise,
+         module->name);
 }
 
 static bool begin_counting(void) {
@@ -57,15 +70,23 @@ static bool has_usable_plan(struct module *module) {
         journal_note(plan_text(module->plan));
         started &= module->plan->refusal != REFUSE_JOB;
     } else if (!module->code && !module_build(module)) {
-        note("has no figures for %s: there is no executable memory to be had near it.", module->name);
+        note_unwritable(module, "has no figures for %s: there is no executable memory to be had near it.");
     }
     return module->code;
 }
 
 static void patch(struct module *module, bool running) {
     choose_hooks(module);
-    if (!(running ? patches_apply_running : patches_apply)(module))
-        note("has no figures for %s: its code may not be changed, or differs from its file.", module->name);
+    enum patch_outcome outcome = patches_apply(module, running);
+    if (outcome == CODE_DIFFERS)
+        note("has no figures for %s: its code differs from its file.", module->name);
+    else if (outcome == CODE_NOT_WRITABLE)
+        note_unwritable(module, "has no figures for %s: its code may not be changed.");
+    else if (outcome == THREADS_NOT_STOPPED)
+        note("has no figures for %s: the runner could not stop the job's threads with ptrace to patch it.",
+             module->name);
+    else if (outcome == NO_MEMORY_TO_PATCH)
+        note("has no figures for %s: there was no memory left to patch it.", module->name);
 }
 
 /* All plans first: which imports are leaves depends on which other objects have hooks. */
@@ -123,6 +144,11 @@ void native_start(bool running) {
     adopts = running;
     if (!chooses_job(running) || objects_are_out_of_reach)
         return;
+    if (shadow_stack_is_on()) {
+        journal_note("has no figures for its native functions: it runs with a shadow stack, which would end it at the "
+                     "first return through a hook. Sample it with PGMPROF, or start it with the shadow stack off.");
+        return;
+    }
     divert_start();
     loading_expose_agent();
     look((struct look){.is_first = true, .running = running});
@@ -137,6 +163,39 @@ void native_stop(void) {
     patches_remove_all();
     if (!python_is_hooked())
         stats_end();
+}
+
+void native_unhook(void) {
+    started = counting = false;
+    patches_remove_all_frozen();
+}
+
+static bool is_caught(int signal) {
+    uintptr_t action[4] = {0}; /* The kernel's struct sigaction, which begins with the handler. */
+    KERNEL(rt_sigaction, signal, NULL, action, sizeof(uint64_t));
+    return action[0] > (uintptr_t)SIG_IGN;
+}
+
+bool native_release_memory(void) {
+    /* A timer's handler that swaps contexts can park a coroutine half-way through a hook, on no thread's stack. */
+    if (has_coroutines && (is_caught(SIGALRM) || is_caught(SIGVTALRM) || is_caught(SIGPROF)))
+        return false;
+    for (struct module *module = modules; module; module = module->next)
+        module_release(module);
+    returns_release();
+    return true;
+}
+
+bool native_may_hold_procedures(void) {
+    return has_coroutines;
+}
+
+bool native_is_catching_up(void) {
+    return __atomic_load_n(&threads_catching_up, __ATOMIC_ACQUIRE);
+}
+
+void native_forked(void) {
+    threads_catching_up = 0;
 }
 
 /* A thread usually gets its name after its first calls, so one that `task` has passed over is asked again at times. */
@@ -188,6 +247,8 @@ static bool follow_state(struct thread *thread) {
 
 void native_catch_up(void *unused) {
     (void)unused;
+    process_notice_fork(); /* That starts the count anew. */
+    __atomic_add_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
     int error = errno;
     uint32_t epoch = control.epoch;
     struct thread *thread = thread_claim();
@@ -199,6 +260,7 @@ void native_catch_up(void *unused) {
         thread_unpin(thread);
     }
     errno = error;
+    __atomic_sub_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
 }
 
 void native_name(void *hook) {
@@ -206,6 +268,7 @@ void native_name(void *hook) {
     uint64_t began = ticks();
     agent_lock();
     thread->calling_out = true;
+    has_coroutines |= ((struct hook *)hook)->kind == HOOK_SWAP_CONTEXT;
     struct procedure *procedure = hook_procedure(hook);
     if (area_is_mapped())
         procedure_publish(procedure);

@@ -74,14 +74,25 @@ bool runner_plan(struct module *module, enum request_kind kind) {
     return module->plan && module->plan->version == PLAN_VERSION;
 }
 
+/* A runner that may not write to our memory cannot answer there, and leaves a file beside the plans. */
+static bool was_refused(const struct runner_request *request) {
+    char name[sizeof request->name + sizeof "plans/"];
+    strcpy(stpcpy(name, "plans/"), request->name);
+    long fd = session_open_file(name, O_RDONLY);
+    if (fd >= 0)
+        KERNEL(close, fd);
+    return fd >= 0;
+}
+
 bool runner_patch(const struct patch *patches, size_t count) {
     static volatile uint32_t answer;
     struct runner_request request = {
         .kind = WANT_PATCHES, .address = (uintptr_t)patches, .number = count, .answer = (uintptr_t)&answer};
     int waited_ms = 0;
     answer = 0;
+    snprintf(request.name, sizeof request.name, "%016lx", ticks());
     if (send_request(&request))
-        while (!answer && keep_waiting(&waited_ms))
+        while (!answer && keep_waiting(&waited_ms) && !was_refused(&request))
             continue;
     return answer == PATCHES_WRITTEN;
 }
