@@ -82,6 +82,6 @@ class Puppet:
 
 def has_ended(process):
     try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        return not process.is_running() or (process.status(), process.num_threads()) == (psutil.STATUS_ZOMBIE, 1)
     except psutil.NoSuchProcess:
         return True

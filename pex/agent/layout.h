@@ -46,7 +46,7 @@ struct control {
     uint64_t storage_limit;
     uint64_t storage_released; /* By the runner, which takes in the areas of ended jobs. */
     uint64_t sample_interval_ns;
-    uint64_t pid_namespace; /* The runner's, by its inode. */
+    uint64_t pid_namespace; /* The runner's, by its inode. 0 where namespaces cannot be told apart, as under gVisor. */
     uint64_t site_uid;
     /* The jobs write these, so they lie apart from what every hook reads. */
     uint64_t storage_used;
@@ -69,6 +69,7 @@ enum journal_kind {
     JOB_NOTE,      /* A sentence for the report follows the entry. */
     JOB_FORKED,    /* As JOB_BEGAN, and `parent` is in the runner's namespace. With no command, it has its parent's. */
     JOB_MOVED,     /* From the runner: the job has become the user `uid`, whose site may speak of it from now on. */
+    JOB_JOINED,    /* An attach is over. `cpu_ns` is the program's own CPU time up to then. */
 };
 
 struct file_io {

@@ -86,7 +86,7 @@ def process_cpu_ns(pid: int) -> int | None:
 
 def has_not_run(cpu_ns: int | None, earlier_cpu_ns: int | None) -> bool:
     """Whether two readings of `process_cpu_ns` prove that. gVisor counts whole ticks, which a short run can miss."""
-    return cpu_ns is not None and cpu_ns == earlier_cpu_ns and not _is_emulated()
+    return cpu_ns is not None and cpu_ns == earlier_cpu_ns and not is_emulated()
 
 
 def io_counters(pid: int, tid: int | None = None) -> Usage:
@@ -151,7 +151,7 @@ def status_field(pid: int, name: str) -> list[str]:
 
 def pid_namespace() -> int:
     """Ours. With the boot, it says what a pid means. gVisor gives each process another number for the same one."""
-    if _is_emulated():
+    if is_emulated():
         return init.born if (init := read_stat(1)) else 0
     return os.stat("/proc/self/ns/pid").st_ino
 
@@ -164,7 +164,7 @@ def boot_id() -> str:
 
 
 @cache
-def _is_emulated() -> bool:
+def is_emulated() -> bool:
     """Whether /proc is gVisor's. Linux keeps namespaces on a file system of their own."""
     with suppress(FileNotFoundError):
         return os.stat("/proc/self/ns/pid").st_dev == os.stat("/proc/self").st_dev

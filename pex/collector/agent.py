@@ -19,6 +19,7 @@ class Welcome(IntEnum):
     REFUSES_AGENT = 3
     CHANGES_IDENTITY = 4
     OUT_OF_REACH = 5
+    SHARES_AGENT = 6
 
 
 @cache

@@ -58,7 +58,8 @@ class Broker:
     def _serve(self, connection: socket.socket) -> None:
         credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
         pid, effective_uid, _ = _CREDENTIALS.unpack(credentials)
-        if not (process := read_stat(pid)) or not self._is_of_session(pid):
+        # gVisor gives the listener's own credentials.
+        if pid == os.getpid() or not (process := read_stat(pid)) or not self._is_of_session(pid):
             return
         connection.settimeout(_PATIENCE_S)
         name = os.fsdecode(BrokerRequest.from_buffer_copy(connection.recv(ctypes.sizeof(BrokerRequest))).name)

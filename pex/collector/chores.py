@@ -23,6 +23,7 @@ from pex.model.errors import PexError
 _FIRST_CHECKPOINT_S, _CHECKPOINT_INTERVAL_S = 10.0, 60.0
 _AREAS_WORTH_RETIRING = 20
 """In a quiet moment. Retiring reads the whole journal again, so a busy session does it only when storage has grown."""
+_PAUSE_FOR_EACH_S_OF_CHORE = 20
 _PARTS_OF_STORAGE = 8
 _HARVEST = "pex.collector.harvest"
 
@@ -33,8 +34,8 @@ class Chores:
         self._next_checkpoint = time.monotonic() + _FIRST_CHECKPOINT_S
         self._storage_at_last_retiring = 0
         self._storage_at_last_review = 0
-        self._areas_left = 0
-        """The fewest of ended jobs that there have been since the last retiring, which may have had to leave some."""
+        self._ended_at_last_retiring = 0
+        self._next_quiet_retiring = 0.0
         self._is_retiring_due = False
         self._child: int | None = None
         self._child_wants_lock = mmap.mmap(-1, 1)
@@ -54,11 +55,12 @@ class Chores:
         used = sum(site.control().storage_used for site in sites)
         has_grown = used - self._storage_at_last_retiring > areas_bytes(definition) / _PARTS_OF_STORAGE
         is_quiet, self._storage_at_last_review = used == self._storage_at_last_review, used
-        if has_grown or (is_quiet and not is_trace):
+        if has_grown or (is_quiet and time.monotonic() >= self._next_quiet_retiring):
             ended = sum(len(site.area_names()) for site in sites) - len(self._watch.running)
-            self._areas_left = min(self._areas_left, ended)
-            if ended > 0 if has_grown else ended >= self._areas_left + _AREAS_WORTH_RETIRING:
-                self._storage_at_last_retiring, self._areas_left, self._is_retiring_due = used, ended, True
+            has_changed = (used, ended) != (self._storage_at_last_retiring, self._ended_at_last_retiring)
+            if has_changed and ended >= (1 if has_grown else _AREAS_WORTH_RETIRING):
+                self._storage_at_last_retiring, self._ended_at_last_retiring = used, ended
+                self._is_retiring_due = True
 
     def start_what_is_due(self) -> None:
         """Not under the lock, which a child would share."""
@@ -82,8 +84,12 @@ class Chores:
 
     def is_busy(self) -> bool:
         with suppress(ChildProcessError):
-            if self._child and not os.waitpid(self._child, os.WNOHANG)[0]:
-                return True
+            if self._child:
+                ended, _, usage = os.wait4(self._child, os.WNOHANG)
+                if not ended:
+                    return True
+                pause_s = (usage.ru_utime + usage.ru_stime) * _PAUSE_FOR_EACH_S_OF_CHORE
+                self._next_quiet_retiring = time.monotonic() + pause_s
         self._child = None
         return False
 

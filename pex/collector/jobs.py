@@ -1,7 +1,6 @@
 """A job's row in the collection, from the best account there is of each figure."""
 
 import shlex
-from collections import Counter
 
 from pex.collector.counts import CountedArea
 from pex.collector.layout import FILE_IO
@@ -26,11 +25,10 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
         usage["peak_memory_bytes"] = peak
 
     # Without a data area, the agent's count of file I/O reaches us only when the job exits.
-    method = Method.HOOKS if areas else Method.JOB_LEVEL if life.has_agent and life.own_totals else Method.OUTSIDE
+    method = Method.JOB_LEVEL if life.has_agent and life.own_totals else Method.OUTSIDE
+    method = Method.HOOKS if areas or life.shares_parents_agent else method
     if method is not Method.OUTSIDE:
-        io = sum((Counter(area.io) for area in areas), Counter(life.io))
-        usage |= {name: io[name] for name in FILE_IO}
-
+        usage |= {name: life.io.get(name, 0) + sum([area.io[name] for area in areas]) for name in FILE_IO}
     began = max(timeline.began, min(life.began_tick, now))
     measured_since = min(began, meter.first_tick) if life.sighting and life.sighting.is_chosen else began
     _add_times(usage, timeline.ns(timeline.counted(measured_since, ended or now)))
@@ -47,8 +45,14 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
         exit_status=None if ended is None else 128 + life.signal if life.signal else life.exit_code,
         signal=life.signal or life.handled_crash if ended else None,
         usage=usage,
-        cpu_before_join_ns=life.sighting.cpu_before_join_ns if life.sighting and life.has_agent else None,
+        cpu_before_join_ns=_cpu_before_join_ns(life, timeline),
     )
+
+
+def _cpu_before_join_ns(life: Life, timeline: Timeline) -> int | None:
+    if not (life.joined and life.sighting and timeline.was_on(life.joined[0])):
+        return None
+    return max(0, life.joined[1] - life.sighting.cpu_before_session_ns)
 
 
 def _identity(life: Life) -> tuple[str, list[str], int]:

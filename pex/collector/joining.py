@@ -122,7 +122,7 @@ def _pids(jobs: list[Sighting]) -> str:
 
 def _needs_entering(session: Session, sighting: Sighting) -> bool:
     if sighting.awaits_agent and was_handed_agent(sighting.pid, session.memory):
-        sighting.is_late, sighting.cpu_before_join_ns = False, None
+        sighting.is_late = False
         return age_s(sighting.born) > _PATIENCE_WITH_HEIR_S
     return sighting.awaits_agent
 
@@ -130,23 +130,11 @@ def _needs_entering(session: Session, sighting: Sighting) -> bool:
 def join_awaiting(session: Session, watch: Watch, service: Service) -> bool:
     """Under the lock: one try for each job that awaits the agent, parents first. Returns whether any still does."""
     awaiting = [sighting for sighting in watch.running if _needs_entering(session, sighting)]
-    timeline = session.read_timeline()
     for sighting in awaiting:
         before = sighting.awaits_agent, sighting.note
-        if sighting.is_late and sighting.note:
-            watch.look_at(sighting, timeline.now(), counts=timeline.state is SessionState.COLLECTING)
         _try(session, sighting, service)
-        if sighting.is_late and sighting.note:
-            sighting.cpu_before_join_ns = _own_cpu_ns(sighting)
         watch.has_changed |= before != (sighting.awaits_agent, sighting.note)
     return any(sighting.awaits_agent for sighting in awaiting)
-
-
-def _own_cpu_ns(sighting: Sighting) -> int:
-    """At the last look, without the thread that loads the agent."""
-    loaders = [meter for meter in sighting.threads.values() if meter.name == _LOADER_THREAD]
-    own, *others = (meter.counted(meter.totals).get("cpu", 0) for meter in (sighting.meter, *loaders))
-    return max(0, own - sum(others))
 
 
 def _try(session: Session, sighting: Sighting, service: Service) -> None:

@@ -49,6 +49,7 @@ class JournalKind(IntEnum):
     JOB_NOTE = 6
     JOB_FORKED = 7
     JOB_MOVED = 8
+    JOB_JOINED = 9
 
 
 class ChunkKind(IntEnum):

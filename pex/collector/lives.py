@@ -45,6 +45,9 @@ class Life:
     has_agent: bool = False
     """Whether the agent was in its latest program."""
     why_not_entered: str = ""
+    shares_parents_agent: bool = False
+    joined: tuple[int, int] | None = None
+    """If it was attached to: the tick at which its hooks were in, and its CPU time up to then."""
     sighting: Sighting | None = None
     ended_tick: int | None = None
     exit_code: int | None = None
@@ -105,11 +108,11 @@ def piece_together(sites: list[Site], sightings: list[Sighting]) -> list[Life]:
             life.parent.reaped_io = {}
         if life.parent and life.ended_tick and life.ended_tick <= (life.parent.ended_tick or 0):
             for part in [life.family_totals] if life.family_totals else [life.own_totals or {}, life.children_totals]:
-                _add_to(life.parent.children_totals, part)
+                add_usage(life.parent.children_totals, part)
     return lives
 
 
-def _add_to(totals: Usage, part: Usage) -> None:
+def add_usage(totals: Usage, part: Usage) -> None:
     for name, count in part.items():
         totals[name] = figure(totals.get(name, 0) + count)
 
@@ -169,6 +172,8 @@ class _Replay:
         elif kind == JournalKind.JOB_REAPED:
             _reap(life, entry)
             self._reaped.add(life)
+        elif kind == JournalKind.JOB_JOINED:
+            life.joined = life.joined or (entry.ticks, figure(entry.cpu_ns))
         elif kind == JournalKind.JOB_NOTE:
             life.notes = list(dict.fromkeys([*life.notes, text(raw)]))
         else:
@@ -194,7 +199,8 @@ class _Replay:
             self._latest[0, entry.pid] = life
         life.why_not_entered = _NOT_ENTERED.get(entry.status, "")
         life.has_agent = entry.kind != JournalKind.JOB_LAUNCHED
-        if is_fork and life.parent:
+        life.shares_parents_agent = entry.status == Welcome.SHARES_AGENT
+        if (is_fork or life.shares_parents_agent) and life.parent:
             life.arguments = life.parent.arguments
         self._rename(life, entry, raw, site_uid)
 
@@ -211,7 +217,7 @@ def _totals(entry: JournalEntry) -> Usage:
 
 def _leave(life: Life, entry: JournalEntry) -> None:
     if any(bytes(entry.io)):
-        _add_to(life.io, file_io(entry.io))
+        add_usage(life.io, file_io(entry.io))
     life.peak_memory_bytes = max(life.peak_memory_bytes, figure(entry.peak_memory_bytes))
     if entry.kind == JournalKind.JOB_EXITING:
         life.own_totals, life.exit_code = _totals(entry), entry.status & 0xFF

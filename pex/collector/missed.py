@@ -7,7 +7,8 @@ from pex.model.collection import Collection
 
 def add_missed_parts(collection: Collection, lives: list[Life]) -> None:
     """`lives` are those of the collection's jobs, in the same order."""
-    if late := [job for job in collection.jobs if job.cpu_before_join_ns]:
+    pairs = list(zip(collection.jobs, lives, strict=True))
+    if late := [job for job, life in pairs if life.sighting and life.sighting.is_late and job.cpu_before_join_ns]:
         before_ns = sum(job.cpu_before_join_ns or 0 for job in late)
         share = before_ns / max(before_ns, sum(job.usage.get("cpu", 0) for job in late))
         used, whose = ("It had", "its") if len(late) == 1 else ("Together they had", "their")
@@ -15,7 +16,6 @@ def add_missed_parts(collection: Collection, lives: list[Life]) -> None:
             f"{subject(late)} was joined after its start. {used} used {before_ns / 1e6:,.1f} ms of CPU by then "
             f"({share:.0%} of {whose} total), and the calls of that time are missing. `pex run` counts from the first."
         )
-    pairs = zip(collection.jobs, lives, strict=True)
     if left := [job for job, life in pairs if life.sighting and life.sighting.outlived_command and not job.ended]:
         collection.warnings.append(
             f"{subject(left)} outlived the command, and what it did from then on is missing. `pex run --wait-all` "

@@ -65,7 +65,7 @@ class Sighting:
     io: OwnIo = field(default_factory=OwnIo)
     is_late: bool = False
     """It was chosen after the session's start, and has run uncounted until it was joined."""
-    cpu_before_join_ns: int | None = None
+    cpu_before_session_ns: int = 0
     outlived_command: bool = False
 
     @classmethod

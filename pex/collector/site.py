@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pex.collector.accounting import pid_namespace
+from pex.collector.accounting import is_emulated, pid_namespace
 from pex.collector.agent import AGENT
 from pex.collector.data_areas import affordable_bytes
 from pex.collector.layout import (
@@ -58,7 +58,7 @@ class Site:
             tick_rate=round(timeline.ticks_per_ns * 2**32),
             storage_limit=min(areas_bytes(definition), affordable_bytes(self.path.parent)),
             sample_interval_ns=interval_ns(definition),
-            pid_namespace=pid_namespace(),
+            pid_namespace=0 if is_emulated() else pid_namespace(),
             site_uid=self.uid,
             **_orders(timeline),
         )
@@ -66,7 +66,8 @@ class Site:
         if len(content) > CONTROL_SIZE:
             raise PexError(f"The patterns of {definition.name} take more than 60 KB. Use fewer, more generic ones.")
         self.path.mkdir(mode=0o700)
-        (self.path / "control").write_bytes(content)
+        # Written whole, so that no page of it lacks storage when a job reads or writes it.
+        (self.path / "control").write_bytes(content.ljust(CONTROL_SIZE, b"\0"))
         (self.path / "journal").touch()
         create_name_table(self.path / NAME_TABLE)
         os.mkfifo(self.path / "requests")

@@ -123,6 +123,7 @@ class Watch:
         sighting = Sighting.first(pid, stat, max(started, timeline.switches[-1]) if is_new else now)
         self.running.append(sighting)
         self.look_at(sighting, now, counts=is_new)
+        sighting.cpu_before_session_ns = sighting.meter.uncounted.get("cpu", 0)
         self.has_changed = True
         return sighting
 
@@ -213,7 +214,6 @@ class Watch:
             is_told = sighting.awaits_agent and _is_true(announced[pid], pid, sighting.born)
             if is_told and was_handed_agent(pid, self._session.memory):
                 sighting.awaits_agent, sighting.is_late, sighting.note = False, False, ""
-                sighting.cpu_before_join_ns = None
                 self.has_changed = True
 
     def _judge(

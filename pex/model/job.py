@@ -55,7 +55,7 @@ class Job:
     abend: str = ""
     """The code of its first step that ended abnormally, such as `S0C7`. It then has no `exit_status`."""
     cpu_before_join_ns: int | None = None
-    """Of a job that started during the session and was joined later: the part of its CPU time that no hook saw."""
+    """Of a job that was attached to: its CPU time in the session before its hooks were in."""
 
     @property
     def ended_without_exiting(self) -> bool:

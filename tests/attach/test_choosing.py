@@ -53,7 +53,7 @@ def test_late_job_states_the_cpu_that_it_had_used(pex, start_named):
     late("burn(0.1)")
     warnings = stop(pex).warnings
     jobs = {job.pid: job for job in read_collection(pex.library / "collections" / "LOOK.pex").jobs}
-    assert jobs[early.pid].cpu_before_join_ns is None
+    assert jobs[early.pid].cpu_before_join_ns < 10e6 and "payroll_early" not in warnings
     assert before_ns <= jobs[late.pid].cpu_before_join_ns <= after_ns
     assert f"It had used {jobs[late.pid].cpu_before_join_ns / 1e6:.1f} ms of CPU" in warnings
 

@@ -65,6 +65,7 @@ def test_job_under_a_limit_is_still_counted(pex, limit):
 
 @pytest.mark.parametrize("blocks", [0, 8, 100])
 def test_job_that_may_write_next_to_nothing(pex, blocks):
+    pex.has_true_figures = False  # Nobody can tell of a child's CPU time.
     outcome = pex.unnoticed("sh", "-c", f'ulimit -f {blocks}; "$@"; exit $?', "sh", sys.executable, "-c", "print(1)")
     assert outcome.process.stdout == "1\n"
     assert "ulimit -f" in outcome.warnings

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/background.h"
+#include "core/journal.h"
 #include "libc/divert.h"
 #include "libc/wrapper.h"
 #include "native/choice.h"
@@ -17,7 +18,7 @@
 enum { START_UP_PATIENCE_MS = 5000, TRIES_FOR_STRAGGLERS = 10 };
 
 /* A child that is forked in the middle of an attach is in the session, but may lack hooks. It is attached again. */
-static bool is_half_attached;
+static pid_t half_attached_in;
 
 static pid_t attaching_in; /* Two sessions may come at once. A forked child finds its parent here, and goes on. */
 
@@ -29,6 +30,7 @@ bool attach_is_under_way(void) {
 static bool is_in_session(void) {
     char path[SITE_PATH_SIZE + 64];
     session_path(path, "control");
+    bool is_half_attached = half_attached_in && half_attached_in != KERNEL(getpid);
     return session_is_open() && !is_half_attached && KERNEL(access, path, F_OK) == 0;
 }
 
@@ -57,9 +59,11 @@ static enum attach_outcome attach(const char *site) {
     bool is_python = python_is_ready();
     int gil = is_python ? py.PyGILState_Ensure() : 0;
     enum attach_outcome outcome = is_in_session() ? ATTACH_BUSY : ATTACH_DONE;
-    is_half_attached = outcome == ATTACH_DONE;
-    if (outcome == ATTACH_DONE)
+    bool is_first = outcome == ATTACH_DONE;
+    if (is_first) {
+        half_attached_in = KERNEL(getpid);
         is_python ? python_stop() : stats_end();
+    }
     if (outcome == ATTACH_DONE && !process_join(site))
         outcome = ATTACH_NO_SITE;
     if (outcome == ATTACH_DONE) {
@@ -72,7 +76,8 @@ static enum attach_outcome attach(const char *site) {
         py.PyGILState_Release(gil);
     if (outcome == ATTACH_DONE)
         native_start(true);
-    is_half_attached = false;
+    if (is_first)
+        half_attached_in = 0;
     return outcome;
 }
 
@@ -86,6 +91,8 @@ EXPORTED enum attach_outcome pex_attach(const char *site, struct thread_start *s
     process_watch_forks();
     background_adopt(start);
     enum attach_outcome outcome = attach(site);
+    if (outcome == ATTACH_DONE)
+        journal_joined();
     __atomic_store_n(&attaching_in, 0, __ATOMIC_RELEASE);
     return outcome;
 }

@@ -107,6 +107,16 @@ void journal_began(void) {
     append(&message.entry, read_command(&message));
 }
 
+void journal_joined(void) {
+    struct journal_entry entry = about_self(JOB_JOINED);
+    struct rusage usage = {0};
+    int64_t own_ns = kernel_thread_cpu_ns(KERNEL(gettid));
+    KERNEL(getrusage, RUSAGE_SELF, &usage);
+    add_usage(&entry, &usage);
+    entry.cpu_ns -= own_ns;
+    append(&entry, 0);
+}
+
 void journal_forked(pid_t parent) {
     inherited_peak_kb = 0;
     struct message message = {.entry = about_self(JOB_FORKED)};

@@ -13,6 +13,8 @@ void journal_count_io_in(struct file_io *counters);
 void journal_watch_title(const char *first_argument);
 
 void journal_began(void);
+/* On the thread that has attached the agent, once the hooks are in. */
+void journal_joined(void);
 /* `parent` is as the runner knows it. */
 void journal_forked(pid_t parent);
 void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, char *const arguments[]);

@@ -85,7 +85,7 @@ static void identify(uint32_t pid_namespace) {
 static uint32_t foreign_pid_namespace(void) {
     struct stat namespace = {0};
     KERNEL(stat, "/proc/self/ns/pid", &namespace);
-    return namespace.st_ino == control.pid_namespace ? 0 : namespace.st_ino;
+    return !control.pid_namespace || namespace.st_ino == control.pid_namespace ? 0 : namespace.st_ino;
 }
 
 /* A child that is the first in another PID namespace, or has been put there, cannot see its parent. */

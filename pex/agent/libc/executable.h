@@ -12,6 +12,7 @@ enum welcome {
     REFUSES_AGENT,    /* Its loader would complain or give up: it is for another architecture or C library. */
     CHANGES_IDENTITY, /* Setuid or the like, so its loader ignores the agent. */
     OUT_OF_REACH,     /* It would take the agent, but cannot get at the library from where it starts. */
+    SHARES_AGENT,     /* No new program, but a child in our memory, which counts in our data area. */
 };
 
 /* Learns which loader is ours. */

@@ -73,5 +73,5 @@ int shared_child_run(void *argument) {
 void shared_child_started(struct shared_child *child, pid_t pid) {
     child->pid = pid;
     if (pid > 0) /* Its CPU time is no part of ours. */
-        journal_launched(pid, session.pid, TAKES_AGENT, program_invocation_name, NULL);
+        journal_launched(pid, session.pid, SHARES_AGENT, program_invocation_name, NULL);
 }

@@ -79,8 +79,11 @@ static void keep_pace(struct thread *thread) {
 }
 
 void clock_ask_kernel(struct thread *thread, int64_t gap) {
-    if (unlikely(thread->has_vforked) && KERNEL(gettid) != thread->tid)
-        return; /* The child runs on the thread's state, but has counters of its own. */
+    /* A vfork child runs on the thread's state, but has counters of its own. The thread waits for it. */
+    if (unlikely(thread->has_vforked) && KERNEL(gettid) != thread->tid) {
+        clock_add(thread, &(struct figures){.wait = gap});
+        return;
+    }
     struct hold hold = thread_hold(thread);
     struct thread_record *record = thread->record;
     struct figures figures = {0};

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from pex.collector.accounting import read_stat, status_field
+from pex.collector.accounting import is_emulated, read_stat, status_field
 from pex.collector.agent import AGENT
 from pex.collector.attach.aside import in_child
 from pex.collector.attach.inject import inject, last_request
@@ -26,6 +26,7 @@ _IN_OTHER_SESSION = "is already in another session, and a job can be in one at a
 
 def check(pid: int, memory_directory: Path) -> None:
     """Raises CannotEnter for all that can be known beforehand, and OSError if it has ended."""
+    _check_kernel()
     with suppress(NotNow), open_memory(pid) as memory:
         _check_reach(pid, memory_directory)
         examine(memory)
@@ -36,6 +37,7 @@ def check(pid: int, memory_directory: Path) -> None:
 
 def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Callable[[Site], None]) -> None:
     """Returns if the agent is in. Otherwise does what can be done now, and raises NotNow, CannotEnter or OSError."""
+    _check_kernel()
     with open_memory(pid) as memory:
         if (stat := read_stat(pid)) is None or stat.born != born:
             raise ProcessLookupError(f"process {pid} has ended")
@@ -73,6 +75,11 @@ def _check_room(memory: Memory) -> None:
 
 def _uid_for_files(pid: int) -> int:
     return int((status_field(pid, "Uid") or ["0"])[-1])
+
+
+def _check_kernel() -> None:
+    if is_emulated():
+        raise CannotEnter("runs under gVisor, whose ptrace lacks what attaching needs. Start it with `pex run`.")
 
 
 def _check_reach(pid: int, directory: Path) -> None:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from pex.collector.lives import Life
+from pex.collector.lives import Life, add_usage
 from pex.collector.sampling.layout import CALL_OF_I386, KERNEL_UNIT, JobEntry, JobRemark, StoreRemark
 from pex.collector.sampling.soundness import read_sound_store
 from pex.collector.sampling.store import Store
@@ -108,11 +108,11 @@ def _add_usage(store: Store, life_of: list[Life], tally: Tally) -> None:
         if job.ended_ns and not job.remarks & JobRemark.WAS_RUNNING and usage[life] and life not in unfinished:
             life.own_totals = (life.final_totals or {}) | usage[life]
         life.peak_memory_bytes = max(life.peak_memory_bytes, job.peak_memory_bytes)
-        life.io.update(read_bytes=job.read_bytes, write_bytes=job.write_bytes)
+        add_usage(life.io, {"read_bytes": job.read_bytes, "write_bytes": job.write_bytes})
     for entry in tally.entries:
         if entry.life:
             reads, writes = entry.name in READS, entry.name in WRITES
-            entry.life.io.update(sync_io=entry.count * reads, async_io=entry.count * writes)
+            add_usage(entry.life.io, {"sync_io": entry.count * reads, "async_io": entry.count * writes})
 
 
 def _add_caveats(tally: Tally, session: Session, store: Store, *, is_alive: bool) -> None:

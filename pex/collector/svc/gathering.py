@@ -78,7 +78,7 @@ class Gathering:
             if life in self._tally.counted or totals[life]:
                 job.usage[SVC_CALLS.name] = totals[life]
             if self._tally.exact and life in self._tally.counted and job.method in (Method.OUTSIDE, Method.SAMPLES):
-                job.usage |= {name: life.io[name] for name in FILE_IO}
+                job.usage |= {name: life.io.get(name, 0) for name in FILE_IO}
 
     def _add_warnings(self, collection: Collection) -> bool:
         """Returns whether the counts are exact."""

@@ -97,7 +97,7 @@ def stack_walker(elf: Elf) -> str | None:
     return next((_STACK_WALKERS[symbol.name] for symbol in elf.functions if symbol.name in _STACK_WALKERS), None)
 
 
-def choose_hooks(elf: Elf, debug: Elf | None, program: str, without_stubs: bool) -> Hooks:
+def choose_hooks(elf: Elf, debug: Elf | None, program: str, without_stubs: bool = False) -> Hooks:
     has_stack_reader = any(symbol.name in _STACK_READERS for symbol in elf.functions)
     without_stubs |= has_stack_reader
     with decoding_meanwhile(debug or elf):
