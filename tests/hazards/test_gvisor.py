@@ -23,7 +23,7 @@ def gvisor_proc(monkeypatch):
         return b"" if is_missing else read(path, *size).replace(b"rchar:", b"char:")
 
     monkeypatch.setattr(accounting, "_read", read_as_under_gvisor)
-    monkeypatch.setattr(accounting, "_is_emulated", lambda: True)
+    monkeypatch.setattr(accounting, "is_emulated", lambda: True)
     monkeypatch.setattr("pex.collector.sighting.process_cpu_ns", lambda pid: 10_000_000)
 
 
@@ -56,6 +56,7 @@ def test_counting_under_runsc(pex):
     done = pex.plainly(*RUNSC, "sh", "-c", f"{run} && od -An -v -tx1 in.pex", timeout=2 * PATIENCE_S)
     assert done.returncode == 0, done.stderr
     (pex.cwd / "out.pex").write_bytes(bytes.fromhex(done.stdout))
+    pex.may_lose_cpu = True  # Python starts many times more slowly there.
     outcome = pex.outcome("out.pex")
     assert (outcome.calls("f"), outcome.header["complete"]) == (1000, True)
     assert [job["exit_status"] for job in outcome.jobs] == [0, 0]
