@@ -42,10 +42,12 @@ agent = Extension(
         "-Wextra",
         "-fvisibility=hidden",
         "-fno-plt",
+        "-fdata-sections",
         "-mgeneral-regs-only",
     ],
     extra_link_args=[
         "-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--build-id,-soname,libpexagent.so",
+        "-Wl,--sort-section=alignment",  # Small variables then share a page or two, which is all that a fork copies.
         "-static-libgcc",  # For the unwinder. Loading libgcc_s into every job would change what they load.
         "-pthread",
         "-ldl",

@@ -33,7 +33,7 @@ enum trouble {
     TROUBLE_NO_MEMORY = 128, /* A job had no memory or address space left for the agent. */
 };
 
-enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536 };
+enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536, SHARED_CALIBRATIONS = 3, NATIVE_COST_WORDS = 8 };
 
 struct control {
     uint32_t version;
@@ -53,6 +53,9 @@ struct control {
     uint64_t trouble;
     uint64_t lost_calls;
     uint64_t speed_readings, speed_ticks, speed_rates; /* Weighted sums of a fixed work's times: see pace_report. */
+    /* The first jobs to calibrate the native hooks leave their results for the others. */
+    uint32_t calibrations_begun, calibrations_done;
+    int32_t native_costs[SHARED_CALIBRATIONS][NATIVE_COST_WORDS];
     /* Rules, each a letter and its NUL-terminated patterns, up to an empty one. See selection.c. */
     char rules[];
 };
@@ -109,6 +112,7 @@ struct area_header {
     uint32_t parked;         /* The hooks are out, and a thread waits to put them back. */
     uint32_t site_uid;       /* Of the site that it joined, which has its procedures and accounts for its storage. */
     uint64_t used, reserved; /* In bytes. Only the reserved part has storage behind it. */
+    int64_t set_up_ns;       /* The CPU time that putting the hooks in took. */
     struct file_io io;       /* The whole job's, since its last journal entry. */
     char runtime[64];
 };

@@ -174,6 +174,7 @@ __attribute__((constructor)) static void preloaded(void) {
     done = true;
     int error = errno;
     const char *site = environment_hide();
+    int64_t began_ns = site ? kernel_thread_cpu_ns(0) : 0;
     wrappers_are_preloaded = site;
     if (site) {
         KERNEL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked_at_start, sizeof blocked_at_start);
@@ -187,7 +188,8 @@ __attribute__((constructor)) static void preloaded(void) {
         timers_start();
     if (site && session_is_open() && session.options & COUNT_SYSTEM_CALLS)
         svc_start();
-    detours_install();
+    detours_install_if_needed();
+    stats_count_set_up(began_ns);
     errno = error;
 }
 

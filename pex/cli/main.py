@@ -96,7 +96,7 @@ def pex() -> None:
 def main() -> None:
     # numpy would start a thread for each processor, which pex has no use for. Commands get the environment as it was.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    gc.set_threshold(500_000)  # Imports, and the rows of many jobs, are many objects and no garbage.
     show_progress()
     try:
         pex(complete_var=COMPLETION_VARIABLE)

@@ -53,12 +53,15 @@ class Chores:
         if not definition.merge_jobs or (is_trace and not definition.wrap) or self.is_busy():
             return
         used = sum(site.control().storage_used for site in sites)
-        has_grown = used - self._storage_at_last_retiring > areas_bytes(definition) / _PARTS_OF_STORAGE
+        growth, share = used - self._storage_at_last_retiring, areas_bytes(definition) / _PARTS_OF_STORAGE
         is_quiet, self._storage_at_last_review = used == self._storage_at_last_review, used
-        if has_grown or (is_quiet and time.monotonic() >= self._next_quiet_retiring):
+        if growth > share or (is_quiet and time.monotonic() >= self._next_quiet_retiring):
             ended = sum(len(site.area_names()) for site in sites) - len(self._watch.running)
+            # Retiring costs by the job, so a crowd of the smallest areas may take up to three shares first.
+            has_grown = growth > share + min(ended * mmap.PAGESIZE, 2 * share)
             has_changed = (used, ended) != (self._storage_at_last_retiring, self._ended_at_last_retiring)
-            if has_changed and ended >= (1 if has_grown else _AREAS_WORTH_RETIRING):
+            is_worth_it = ended > 0 if has_grown else is_quiet and ended >= _AREAS_WORTH_RETIRING
+            if has_changed and is_worth_it:
                 self._storage_at_last_retiring, self._ended_at_last_retiring = used, ended
                 self._is_retiring_due = True
 

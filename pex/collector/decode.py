@@ -32,7 +32,7 @@ def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
     found = dict(table.totals())
     totals = np.frombuffer(b"".join(map(bytes, found.values())), np.dtype(ProcedureTotals))
     inline, cumulative = (_figures(figure_rows(totals[name]), timeline) for name in ("inline_figures", "cumulative"))
-    _clamp_cpu(inline)
+    _spread_deficits(inline, np.zeros(len(totals), np.int64))
     _clamp_cpu(cumulative)
     procedures = ProcedureTable(
         symbol=np.arange(len(totals)),
@@ -107,14 +107,14 @@ class _Decoder:
         self.unspent_ns = sum_by(threads, -np.minimum(figures["cpu"], 0), len(self.records))
         _clamp_cpu(figures)
 
-    def _table(self) -> ProcedureTable:
+    def _table(self, hierarchical: bool) -> ProcedureTable:
         nodes, is_active = self.tallies["node"], self.tallies["active"] > 0
         is_used = (nodes["calls"] > 0) | (self.tally_figures != 0).any(axis=1)
         rows = np.flatnonzero((self.tally_thread != NONE) & (nodes["procedure"] != FOLDED_PROCEDURE) & is_used)
         threads, is_open = self.tally_thread[rows], (is_active & (self.tallies["outermost"] > 0))[rows]
         whole = figure_rows(self.tallies["cumulative"][rows]) + self._growth(rows) * is_open[:, None]
         inline, cumulative = _figures(self.tally_figures[rows], self.timeline), _figures(whole, self.timeline)
-        self._finish(inline, threads)
+        (_spread_deficits if hierarchical else self._finish)(inline, threads)
         has_paths = np.isin(threads, self.path_thread[self.path_parent != NONE])  # An outer call may be in the tree.
         cumulative = {name: np.where(has_paths, own, np.maximum(own, inline[name])) for name, own in cumulative.items()}
         _clamp_cpu(cumulative)
@@ -197,7 +197,7 @@ class _Decoder:
                 (header.pid, header.born),
                 text(header.runtime),
                 file_io(header.io),
-                figure(round(ns)),
+                figure(round(ns)) + figure(header.set_up_ns),
                 header.site_uid,
                 header.reserved,
             )
@@ -205,7 +205,7 @@ class _Decoder:
         ]
 
     def counts(self, names: Sequence[str], hierarchical: bool) -> Counts:
-        table, folds = self._table(), self._folds()
+        table, folds = self._table(hierarchical), self._folds()
         if hierarchical:
             usage = self._usage(tree := self._tree(folds))
         else:  # A thread's one fold still holds what its evicted tallies took with them.
@@ -231,6 +231,15 @@ def _figures(raw: Column, timeline: Timeline) -> Figures:
 def _clamp_cpu(figures: Figures) -> None:
     figures["cpu"] = np.maximum(figures["cpu"], 0)
     figures["elapsed"] = figures["cpu"] + figures["wait"]
+
+
+def _spread_deficits(figures: Figures, threads: Column) -> None:
+    """For rows with no known callers: what was removed in excess comes off their thread's other rows, in proportion."""
+    cpu = figures["cpu"]
+    kept = np.maximum(cpu, 0)
+    share = np.maximum(np.bincount(threads, cpu), 0) / np.maximum(np.bincount(threads, kept), 1)
+    figures["cpu"] = (kept * share[threads]).astype(np.int64)
+    _clamp_cpu(figures)
 
 
 def _pass_deficits_up(tree: CallTree) -> None:

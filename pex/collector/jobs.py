@@ -1,26 +1,27 @@
 """A job's row in the collection, from the best account there is of each figure."""
 
 import shlex
+from functools import lru_cache
 
 from pex.collector.counts import CountedArea
 from pex.collector.layout import FILE_IO
-from pex.collector.lives import Life
+from pex.collector.lives import Life, add_usage
 from pex.collector.naming import job_names, user_name
-from pex.collector.sighting import Meter
 from pex.collector.timeline import Timeline
 from pex.model.job import Job, Method, Thread, Usage
 
+_NO_IO = dict.fromkeys(FILE_IO, 0)
+_command = lru_cache(maxsize=1024)(shlex.join)
+
 
 def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -> Job:
-    meter = life.sighting.meter if life.sighting else Meter("", 0, 0)
+    meter = life.sighting.meter if life.sighting else None
     ended = life.ended_tick if life.ended_tick and life.ended_tick <= now else None
-    totals = dict(meter.totals)
-    if ended and timeline.was_on(ended):
-        totals |= {
-            name: max(total, totals.get(name, 0)) if name == "cpu" else total
-            for name, total in (life.final_totals or {}).items()
-        }
-    usage = meter.counted(totals)
+    usage = dict(life.final_totals or {}) if ended and timeline.was_on(ended) else {}
+    if meter:
+        if "cpu" in usage:
+            usage["cpu"] = max(usage["cpu"], meter.totals.get("cpu", 0))
+        usage = meter.counted(meter.totals | usage)
     if peak := max(life.peak_memory_bytes, usage.get("peak_memory_bytes", 0)):
         usage["peak_memory_bytes"] = peak
 
@@ -28,16 +29,18 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
     method = Method.JOB_LEVEL if life.has_agent and life.own_totals else Method.OUTSIDE
     method = Method.HOOKS if areas or life.shares_parents_agent else method
     if method is not Method.OUTSIDE:
-        usage |= {name: life.io.get(name, 0) + sum([area.io[name] for area in areas]) for name in FILE_IO}
+        usage |= _NO_IO
+        for io in (life.io, *[area.io for area in areas]):
+            add_usage(usage, io)
     began = max(timeline.began, min(life.began_tick, now))
-    measured_since = min(began, meter.first_tick) if life.sighting and life.sighting.is_chosen else began
+    measured_since = min(began, life.sighting.meter.first_tick) if life.sighting and life.sighting.is_chosen else began
     _add_times(usage, timeline.ns(timeline.counted(measured_since, ended or now)))
     name, arguments, uid = _identity(life)
     return Job(
         pid=life.sighting.pid if life.sighting else life.pid,
         name=name,
         user=user_name(uid),
-        command=shlex.join(arguments),
+        command=_command(tuple(arguments)),
         method=method,
         joined_ns=timeline.ns(began - timeline.began),
         runtime=areas[-1].runtime if areas else "",

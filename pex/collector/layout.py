@@ -6,6 +6,7 @@ from enum import IntEnum, IntFlag
 LAYOUT_VERSION = 2
 MAX_DEPTH = 10_000
 CONTROL_SIZE = 65_536
+SHARED_CALIBRATIONS, NATIVE_COST_WORDS = 3, 8
 CELL_SIZE, CHUNK_SIZE, CHUNKS_IN_GROUP = 32, 256, 256
 NAME_BUCKETS = 2048
 ROOT_PROCEDURE, FOLDED_PROCEDURE, OTHER_PROCEDURE = 1, 2, 3
@@ -109,6 +110,9 @@ class Control(Structure):
         ("speed_readings", c_uint64),
         ("speed_ticks", c_uint64),
         ("speed_rates", c_uint64),
+        ("calibrations_begun", c_uint32),
+        ("calibrations_done", c_uint32),
+        ("native_costs", c_int32 * NATIVE_COST_WORDS * SHARED_CALIBRATIONS),
     )
 
 
@@ -146,6 +150,7 @@ class AreaHeader(Structure):
         ("site_uid", c_uint32),
         ("used", c_uint64),
         ("reserved", c_uint64),
+        ("set_up_ns", c_int64),
         ("io", FileIo),
         ("runtime", c_char * 64),
     )

@@ -32,7 +32,7 @@ _NOT_ENTERED = {
 _BEGINNINGS = {JournalKind.JOB_BEGAN.value, JournalKind.JOB_FORKED.value, JournalKind.JOB_LAUNCHED.value}
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Life:
     pid: int
     born: int
@@ -216,8 +216,7 @@ def _totals(entry: JournalEntry) -> Usage:
 
 
 def _leave(life: Life, entry: JournalEntry) -> None:
-    if any(bytes(entry.io)):
-        add_usage(life.io, file_io(entry.io))
+    add_usage(life.io, file_io(entry.io))
     life.peak_memory_bytes = max(life.peak_memory_bytes, figure(entry.peak_memory_bytes))
     if entry.kind == JournalKind.JOB_EXITING:
         life.own_totals, life.exit_code = _totals(entry), entry.status & 0xFF
@@ -228,7 +227,7 @@ def _leave(life: Life, entry: JournalEntry) -> None:
 def _reap(life: Life, entry: JournalEntry) -> None:
     life.end_by(entry.ticks)
     life.family_totals = _totals(entry) if entry.faults else None
-    life.reaped_io = file_io(entry.io) if life.own_totals is None and any(bytes(entry.io)) else {}
+    life.reaped_io = file_io(entry.io) if life.own_totals is None else {}
     if os.WIFSIGNALED(entry.status):
         life.signal, life.exit_code = os.WTERMSIG(entry.status), None
     else:

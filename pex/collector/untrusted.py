@@ -32,7 +32,8 @@ def figure(number: int) -> int:
 
 
 def file_io(counters: FileIo) -> dict[str, int]:
-    return {name: figure(getattr(counters, name)) for name in FILE_IO}
+    """Empty if there was none."""
+    return {name: figure(getattr(counters, name)) for name in FILE_IO} if any(bytes(counters)) else {}
 
 
 def text(raw: bytes) -> str:

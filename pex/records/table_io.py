@@ -31,11 +31,14 @@ class TableWriter:
         self._table(subtype, subtype.sections[0].pack(columns, self._texts), figures)
 
     def objects(self, subtype: Subtype, objects: Sequence[object]) -> None:
-        figures = {}
+        figures, unstored = {}, subtype.unstored
+        held = {attribute: [getattr(item, attribute) for item in objects] for attribute in subtype.metrics}
+        present = {attribute: set[str]().union(*each) for attribute, each in held.items()}
         for name, (attribute, metric) in subtype.figure_names.items():
-            column = np.array([getattr(item, attribute).get(metric, subtype.unstored) for item in objects], np.int64)
-            if (column != subtype.unstored).any():
-                figures[name] = column
+            if metric in present[attribute]:
+                column = np.array([each.get(metric, unstored) for each in held[attribute]], np.int64)
+                if (column != unstored).any():
+                    figures[name] = column
         self._table(subtype, subtype.sections[0].pack_objects(objects, self._texts), figures)
 
     def records(self, subtype: Subtype, records: Iterable[Sequence[Array]]) -> None:

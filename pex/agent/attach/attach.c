@@ -91,8 +91,10 @@ EXPORTED enum attach_outcome pex_attach(const char *site, struct thread_start *s
     process_watch_forks();
     background_adopt(start);
     enum attach_outcome outcome = attach(site);
-    if (outcome == ATTACH_DONE)
+    if (outcome == ATTACH_DONE) {
+        stats_count_set_up(0);
         journal_joined();
+    }
     __atomic_store_n(&attaching_in, 0, __ATOMIC_RELEASE);
     return outcome;
 }

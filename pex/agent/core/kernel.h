@@ -44,7 +44,7 @@ static inline bool kernel_reserve(void *word) {
 /* Reads the start of a file and adds a NUL. Returns its length: 0 if it cannot be read. */
 size_t kernel_read_file(const char *path, char *buffer, size_t size);
 
-/* The CPU time of a thread of this process, or -1 if it is gone. */
+/* The CPU time of a thread of this process (0 for the caller), or -1 if it is gone. */
 int64_t kernel_thread_cpu_ns(pid_t tid);
 
 /* Whether a file may reach this size. Passing RLIMIT_FSIZE would kill the job with SIGXFSZ. */

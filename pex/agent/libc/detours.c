@@ -39,6 +39,7 @@ enum { MOST_DETOURS = (TABLE_SIZE - sizeof(struct table)) / sizeof(struct detour
 
 /* The loader's lock guards them. */
 static struct table *tables[MOST_LIBRARIES];
+static bool has_other_bindings;
 
 /* In another namespace the main library's function does the work. It can for these, which only make a system call, and
  * for file I/O. That library's larger functions use its own state, and come here for their system calls. */
@@ -320,6 +321,32 @@ static void free_padding_in(const struct dl_phdr_info *library, bool is_main, vo
 
 void detours_free_padding(void) {
     c_libraries_visit(NULL, free_padding_in, NULL);
+}
+
+/* A way past the exported names: by looking a function up, by an alias, or through a function of the C library's that
+ * does its own I/O. Only the first can bring more objects with such imports. */
+static void check_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+    static const char *const WAYS[] = {"dlopen",   "dlmopen", "dlsym", "dlvsym", "backtrace_symbols_fd",
+                                       "psiginfo", "herror"};
+    (void)object, (void)slot, (void)is_variable;
+    for (size_t i = 0; i < COUNT_OF(WAYS); i++)
+        has_other_bindings |= !strcmp(name, WAYS[i]);
+    if (*name == '_' && !wrapper_named(name))
+        has_other_bindings |= wrapper_named(name + strspn(name, "_")) || !strncmp(name, "_IO_", strlen("_IO_"));
+    has_other_bindings |=
+        strstr(name, "dprintf") || !strncmp(name, "aio_", strlen("aio_")) || !strncmp(name, "lio_", strlen("lio_"));
+}
+
+static int check_imports(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    if (!object_holds(object, check_imports) && !object_export(object, "gnu_get_libc_version"))
+        object_visit_imports(object, check_import);
+    return has_other_bindings;
+}
+
+void detours_install_if_needed(void) {
+    if (session_is_open() && (session.options & TRACE_EVENTS || objects_walk(check_imports, NULL)))
+        detours_install();
 }
 
 void detours_remove(void) {

@@ -20,6 +20,8 @@ enum detour_kind {
 /* Puts in the jumps for all wrappers, and for the tracers that the session wants. Call it after `svc_start`, whose
  * plans are for the code as it is on disk. */
 void detours_install(void);
+/* The same in a program that the agent was preloaded into, unless all its calls reach the exported names anyway. */
+void detours_install_if_needed(void);
 /* The same after a dlmopen, which has returned this handle. */
 void detours_follow_namespace(const struct link_map *opened);
 /* Takes them out again. Threads may be running. The few pages that they led through stay. */

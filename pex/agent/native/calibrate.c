@@ -77,10 +77,10 @@ static struct cost cost_of(struct thread *thread, sample_function *plain, sample
     return calibration_cost(&without, &with, CALLS);
 }
 
-void native_calibrate(void) {
+static bool measure(void) {
     struct thread *own = this_thread, *thread = calibration_thread();
     if (!thread)
-        return;
+        return false;
     native_calibrating = true;
     sample_hook = (struct hook){&sample_hook, sample_moved, .procedure = &counted, .cost_kind = COST_OF_NATIVE};
     sample_outer_hook =
@@ -98,4 +98,24 @@ void native_calibrate(void) {
     calibrated_costs[COST_OF_NATIVE_SKIP] = cost_of(thread, sample_plain, sample_hooked);
     calibration_end(thread, own);
     native_calibrating = false;
+    return true;
+}
+
+/* Measuring takes longer than a small program runs. Later jobs take the median of the first three's results. */
+void native_calibrate(void) {
+    _Static_assert(NATIVE_COST_WORDS == 2 * (COST_OF_NOTHING - COST_OF_NATIVE), "Each cost has two parts.");
+    int32_t *own = (int32_t *)&calibrated_costs[COST_OF_NATIVE];
+    if (__atomic_load_n(&control.calibrations_done, __ATOMIC_ACQUIRE) >= SHARED_CALIBRATIONS) {
+        for (int i = 0; i < NATIVE_COST_WORDS; i++) {
+            int32_t a = control.native_costs[0][i], b = control.native_costs[1][i];
+            own[i] = clamp(control.native_costs[2][i], a < b ? a : b, a < b ? b : a);
+        }
+        return;
+    }
+    uint32_t place = measure() ? __atomic_fetch_add(&control.calibrations_begun, 1, __ATOMIC_RELAXED) : UINT32_MAX;
+    if (place >= SHARED_CALIBRATIONS)
+        return;
+    for (int i = 0; i < NATIVE_COST_WORDS; i++)
+        control.native_costs[place][i] = own[i];
+    __atomic_add_fetch(&control.calibrations_done, 1, __ATOMIC_RELEASE);
 }

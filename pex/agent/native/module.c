@@ -146,11 +146,9 @@ static char *map_near(const struct module *module, size_t size) {
         uintptr_t places[] = {(module->start & -PAGE) - size - distance,
                               round_up(module->end, PAGE) + REACH / 2 - distance / 2};
         bool fits_below = places[0] >= LOWEST && places[0] < module->start;
-        long address = KERNEL(mmap, places[!fits_below] & -PAGE, size, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-        if (address < 0)
+        long address = (long)kernel_map(places[!fits_below] & -PAGE, size, MAP_POPULATE);
+        if (!address)
             return NULL;
-        kernel_unlock_pages((void *)address, size);
         if (address + REACH > (long)module->end && (long)(address + size) < (long)module->start + REACH)
             return (char *)address;
         KERNEL(munmap, address, size);

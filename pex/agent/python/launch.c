@@ -8,6 +8,7 @@
 
 #include "native/native.h"
 #include "python/hooks.h"
+#include "stats/stats.h"
 #include "trace/heap/heap.h"
 
 enum { RAW_DOMAIN = 0 };
@@ -64,9 +65,11 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
         python_copy_text(py.PyTuple_GetItem(arguments, 0), script, sizeof script);
     if (!session_is_open() || !selects_this_job(*script ? basename(script) : NULL))
         return 0;
+    int64_t began_ns = kernel_thread_cpu_ns(0);
     trace_start_program();
     if (python_start() && has_pgm())
         native_start(false);
+    stats_count_set_up(began_ns);
     return 0;
 }
 

@@ -9,7 +9,7 @@
 
 enum {
     LONGEST_NAME = 4096,
-    BUCKETS = 4096,
+    FIRST_BUCKETS = PAGE / sizeof(void *),
     SLAB_SIZE = 32 * PAGE,
     /* A program can make new functions for ever. It must not run out of memory on our account. */
     MEMORY_LIMIT = 32 << 20,
@@ -21,7 +21,7 @@ struct procedure no_procedure = {.published = true};
 static struct procedure **buckets;
 static char *slab;
 static void *slabs; /* Each begins with the address of the one before. */
-static size_t slab_left, memory_used;
+static size_t bucket_count, procedure_count, slab_left, memory_used;
 
 static void apply_selection(struct procedure *procedure) {
     struct procedure_names names = {.program = procedure->text};
@@ -37,10 +37,11 @@ static void apply_selection(struct procedure *procedure) {
 /* Writes a procedure at the free end of the slab, where it stays only if it turns out to be new. */
 static struct procedure *draft(const struct procedure_names *names) {
     if (slab_left < sizeof(struct procedure) + 5 * (LONGEST_NAME + 1)) {
-        char *fresh = memory_used < MEMORY_LIMIT ? thread_pages(SLAB_SIZE) : NULL;
+        char *fresh = memory_used < MEMORY_LIMIT ? lazy_pages(SLAB_SIZE) : NULL;
         if (!fresh)
             return NULL;
         *(void **)fresh = slabs;
+        this_thread->faults++;
         slabs = fresh;
         slab = fresh + sizeof slabs;
         slab_left = SLAB_SIZE - sizeof slabs;
@@ -60,14 +61,37 @@ static struct procedure *draft(const struct procedure_names *names) {
     return procedure;
 }
 
+static struct procedure **bucket_of(const struct procedure *procedure) {
+    return &buckets[(procedure->hash + procedure->line) % bucket_count];
+}
+
+static void resize_buckets(size_t count) {
+    struct procedure **old = buckets, **fresh = thread_pages(count * sizeof *fresh);
+    size_t old_count = bucket_count;
+    if (!fresh)
+        return;
+    buckets = fresh;
+    bucket_count = count;
+    for (size_t i = 0; i < old_count; i++)
+        for (struct procedure *procedure = old[i], *next; procedure; procedure = next) {
+            next = procedure->next;
+            procedure->next = *bucket_of(procedure);
+            *bucket_of(procedure) = procedure;
+        }
+    if (old)
+        KERNEL(munmap, old, old_count * sizeof *old);
+}
+
 static struct procedure *intern(struct procedure *new) {
-    struct procedure **bucket = &buckets[(new->hash + new->line) % BUCKETS];
+    struct procedure **bucket = bucket_of(new);
     for (struct procedure *old = *bucket; old; old = old->next)
         if (old->hash == new->hash && old->line == new->line && old->kind == new->kind &&
             old->resumable == new->resumable && old->text_size == new->text_size &&
             !memcmp(old->text, new->text, new->text_size))
             return old;
     size_t size = round_up(sizeof *new + new->text_size, 8);
+    this_thread->faults += ((uintptr_t)slab + size) / PAGE - (uintptr_t)slab / PAGE; /* They are not the program's. */
+    procedure_count++;
     slab += size;
     slab_left -= size;
     new->next = *bucket;
@@ -78,8 +102,8 @@ static struct procedure *intern(struct procedure *new) {
 struct procedure *procedure_named(enum procedure_kind kind, const struct procedure_names *names, int line,
                                   bool resumable) {
     agent_lock();
-    if (!buckets)
-        buckets = thread_pages(BUCKETS * sizeof *buckets);
+    if (procedure_count >= 4 * bucket_count)
+        resize_buckets(8 * bucket_count ?: FIRST_BUCKETS);
     struct procedure *procedure = buckets ? draft(names) : NULL;
     if (procedure) {
         procedure->kind = kind;
@@ -103,14 +127,14 @@ void procedures_unmap(void) {
         KERNEL(munmap, slabs, SLAB_SIZE);
     }
     if (buckets)
-        KERNEL(munmap, buckets, BUCKETS * sizeof *buckets);
+        KERNEL(munmap, buckets, bucket_count * sizeof *buckets);
     buckets = NULL;
-    slab_left = memory_used = 0;
+    bucket_count = procedure_count = slab_left = memory_used = 0;
 }
 
 void procedures_review(void) {
     other_procedure.opens = !has_trigger();
-    for (size_t i = 0; buckets && i < BUCKETS; i++)
+    for (size_t i = 0; i < bucket_count; i++)
         for (struct procedure *procedure = buckets[i]; procedure; procedure = procedure->next) {
             procedure->published = false;
             procedure->id = 0;

@@ -38,6 +38,13 @@ void stats_end(void) {
     agent_unlock();
 }
 
+void stats_count_set_up(int64_t began_ns) {
+    agent_lock();
+    if (area_is_mapped() && session_is_collecting() && !this_thread->counting)
+        area->set_up_ns += kernel_thread_cpu_ns(0) - began_ns;
+    agent_unlock();
+}
+
 void stats_unmap(void) {
     name_table_unmap();
     area_unmap();

@@ -59,6 +59,7 @@ class _Masker:
 
     def __init__(self, commands: Iterable[str]) -> None:
         self._found = {command: _in_command(command) for command in dict.fromkeys(commands)}
+        self._jobs: dict[tuple[str, str], tuple[str, str]] = {}
         values = {value for found in self._found.values() for value, _ in found if _UNMISTAKABLE.fullmatch(value)}
         longest = sorted(values, key=lambda value: (-len(value), value))[:_MOST_SOUGHT]
         self._known = [value for value in longest if MASK not in value and shlex.quote(value).count("'") <= 2]
@@ -72,11 +73,15 @@ class _Masker:
         return result
 
     def job(self, job: Job) -> Job:
+        if (key := (job.name, job.command)) not in self._jobs:  # Thousands of jobs may share them.
+            self._jobs[key] = self._name_of_job(*key), self.command(job.command)
+        name, command = self._jobs[key]
+        return job if (name, command) == key else replace(job, name=name, command=command)
+
+    def _name_of_job(self, name: str, command: str) -> str:
         """In `node --token VALUE app.js`, the value has been taken for the script that names the job."""
-        is_misnamed = any(job.name == os.path.basename(value) for value, _ in self._found[job.command])
-        program = os.path.basename(job.command.partition(" ")[0])
-        name, command = program if is_misnamed else self.name(job.name), self.command(job.command)
-        return job if (name, command) == (job.name, job.command) else replace(job, name=name, command=command)
+        is_misnamed = any(name == os.path.basename(value) for value, _ in self._found[command])
+        return os.path.basename(command.partition(" ")[0]) if is_misnamed else self.name(name)
 
     def name(self, name: str) -> str:
         """A process can take any title, such as its command line."""
