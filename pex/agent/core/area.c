@@ -3,7 +3,6 @@
 #include "core/area.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "core/journal.h"
@@ -41,10 +40,18 @@ static bool map_new_file(const char *name) {
     return is_mapped && storage_reserve(area_view.current.base, PAGE);
 }
 
+/* Not by printf, which a forked child would have to page in. */
+static char *put_number(char *text, uint64_t number) {
+    if (number > 9)
+        text = put_number(text, number / 10);
+    *text = '0' + number % 10;
+    return text + 1;
+}
+
 bool area_create(const char *runtime) {
     static struct area_header without_file;
     char name[64];
-    snprintf(name, sizeof name, "%d-%lu.area", session.job_pid, area_number = ticks());
+    strcpy(put_number(stpcpy(put_number(name, session.job_pid), "-"), area_number = ticks()), ".area");
     out_of_space = !map_new_file(name);
     if (out_of_space)
         view_close(&area_view);
