@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pex.model.credentials.masking import MASK, masked, masked_arguments
+from pex.collector.journal import LONGEST_TEXT
+from pex.model.credentials.masking import LONGEST_COMMAND, MASK, masked, masked_arguments
 from pex.model.job import Thread
 from pex.model.trace import Trace
 from tests.analysis.build import collection, job
@@ -21,6 +22,7 @@ app --db-pass § --passwd=§ --pwd § --passphrase §
 app --api-key § --apiKey=§ --api_key § --apikey § --key §
 app --token § --auth-token=§ --accessToken § --client-secret § --secret-string §
 env PGPASSWORD=§ MYSQL_PWD=§ AWS_SECRET_ACCESS_KEY=§ SECRET_KEY_BASE=§ GITHUB_TOKEN=§ API_KEY_2=§ HOME=/root app
+env API_KEYS=§ AUTH_TOKENS=§ DB_PASSWORDS=§ app --tokens=§ --tokens § --secretKeys § --passphrases § --jwts §
 docker run -e DB_PASSWORD=§ --env=TOKEN=§ --build-arg NPM_TOKEN=§ -p 80:80 image
 java -Ddb.password=§ -Djavax.net.ssl.keyStorePassword=§ -Dkey=§ -jar app.jar
 keytool -storepass § -list
@@ -64,6 +66,7 @@ python -c 'connect(user="ann", password="§"); run(["app", "--token", "§"]); os
 INNOCENT = r"""
 app --password-file /run/db --key-file=a --token-url https://host/token --secret-name db --password-stdin file
 app --max-tokens 100 --tokenizer bert --keyboard us --monkey 1 --bypass cache --passes 3 --keys a,b --author ann
+app --tokens 500 --max-new-tokens=4k --num_tokens 1e6 --stop-tokens END --tokens vocab.txt --sort-keys a --keys id,col2
 app --sort-key name --primary-key=id --key-size 2048 --key-prefix app --eos-token END --public-key abc
 app --no-password shop --ask-pass host --use-token=true --password --verbose --token= --auth=trust
 sort --key=2,2n -k 3 file
@@ -110,6 +113,43 @@ def test_a_password_in_a_url_may_be_unescaped():
 
 def test_a_command_that_was_cut_inside_quotes():
     assert masked_arguments(["sh", "-c", "app --password 'hun"]) == ["sh", "-c", "app --password '***"]
+
+
+def filled(last, size=LONGEST_TEXT):
+    return ["app", "0" * (size - len(last.encode()) - 5), last]
+
+
+@pytest.mark.parametrize("size", [LONGEST_TEXT - 1, LONGEST_TEXT])
+@pytest.mark.parametrize("value", ["H", "Hunter2xy", "1234", "p@ss", "é'x"])
+@pytest.mark.parametrize(
+    "start", ["https://user:", "--db=redis://:", "cd /; curl 'ftp://ann:", "ann:", "--dsn=ann:", "API_KEYS="]
+)
+def test_a_command_that_was_cut_inside_a_credential(start, value, size):
+    assert LONGEST_COMMAND == LONGEST_TEXT
+    clean = masked_arguments(filled(start + value, size))
+    assert clean[2] == start + MASK and masked_arguments(clean) == clean
+
+
+@pytest.mark.parametrize("start", ["https://", "jdbc:oracle:thin:ann/"])
+def test_other_credentials_that_were_cut_before_their_at_sign(start):
+    assert masked_arguments(filled(start + "ghp_a1b2c3"))[2] == start + MASK
+
+
+def test_a_known_credential_that_was_cut():
+    made = collection(command="app --token a1b2c3d4e5", jobs=[job(command=shlex.join(filled("a1b2c3")))])
+    assert shlex.split(masked(made).jobs[0].command)[2] == MASK
+
+
+def test_a_port_is_not_a_password():
+    whole = [filled("http://host:8080", size) for size in (30, LONGEST_TEXT - 2, LONGEST_TEXT + 1)]
+    for arguments in (*whole, filled("http://host:8080/pa"), filled("a.jar:b.jar:c")):
+        assert masked_arguments(arguments) == arguments
+
+
+def test_a_launched_command_that_was_cut(pex):
+    pex("run", "CALLTREE", "-q", "--", "/bin/true", "0" * 990, "https://user:" + "Hunter2xyz" * 3 + "@h/")
+    report = pex("report", "--type", "task", "--format", "csv").stdout
+    assert "https://user:***" in report and "Hunt" not in report
 
 
 PIECES = ["--password", "TOKEN=", "-c", "sh", "python", "mysql", "-p", "a://u:", "abcd1234", *" '\"\\;@=:$()\n\0x"]

@@ -20,6 +20,8 @@ MASK = "***"
 _UNMISTAKABLE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^/].{7,}", re.S)
 """A credential that is masked wherever else it turns up. A plain word, such as `postgres`, may be innocent there."""
 _MOST_SOUGHT = 100
+LONGEST_COMMAND = 1024
+"""The bytes of a job's arguments that the journal keeps."""
 
 
 def masked_arguments(arguments: Sequence[str]) -> list[str]:
@@ -63,6 +65,8 @@ class _Masker:
         values = {value for found in self._found.values() for value, _ in found if _UNMISTAKABLE.fullmatch(value)}
         longest = sorted(values, key=lambda value: (-len(value), value))[:_MOST_SOUGHT]
         self._known = [value for value in longest if MASK not in value and shlex.quote(value).count("'") <= 2]
+        for command, found in self._found.items():
+            found += _at_truncation(command, self._known)
 
     def command(self, command: str) -> str:
         """One that `shlex.join` made stays as that would make it, whether it is masked before or after."""
@@ -103,6 +107,15 @@ def _in_command(command: str) -> list["Found"]:
     from pex.model.credentials.finding import in_script
 
     return list(in_script(command))
+
+
+def _at_truncation(command: str, known: list[str]) -> list["Found"]:
+    if len(command.encode(errors="replace")) < LONGEST_COMMAND - 1:
+        return []
+    from pex.model.credentials.truncation import truncated_word, unfinished
+
+    word = truncated_word(command, LONGEST_COMMAND)
+    return list(unfinished(word, known)) if word else []
 
 
 def _in_text(text: str) -> list["Found"]:

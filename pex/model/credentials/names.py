@@ -4,12 +4,12 @@ import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SURE = re.compile(
-    r".*(password|passwd|passphrase|passcode|secret|token|authorization)|passwords|secrets"
+    r".*(password|passwd|passphrase|passcode|secret|token|authorization)s?"
     r"|(api|access|secret|private|auth|app|license|master|account|encryption|signing|session)keys?"
-    r"|(require|store|key|ssh|db|pg|user|admin|root|proxy|smtp|ftp|http|srcstore|deststore)(pass|pwd|pw)|masterauth"
+    r"|(require|store|key|ssh|db|pg|user|admin|root|proxy|smtp|ftp|http|srcstore|deststore)(pass|pwds?|pws?)|masterauth"
 )
 """Anywhere in a name, alone or with the word before it."""
-_LIKELY = re.compile(r"key|pass(in|out)?|pwd?|auth|credentials?|creds|cookie|bearer|jwt|sig")
+_LIKELY = re.compile(r"keys?|pass(in|out)?|pwd?|pwds|auths?|credentials?|creds|cookies?|bearers?|jwts?|sigs?")
 """At the end of a name. These words have other meanings too."""
 _OF_VALUE = re.compile(r"value|data|string|hex|base|b")
 _ABOUT_IT = re.compile(
@@ -20,7 +20,8 @@ _ABOUT_IT = re.compile(
 """A later word by which a name is that of a file, a setting or a source of the credential, as in --password-file."""
 _OTHER_MEANING = re.compile(
     r"(sort|order|group|by|primary|foreign|unique|partition|shard|row|join|index|cache|routing|object|public|pub|hot"
-    r"|map|hash|range|tag|label|config|idempotency) key|(eos|bos|pad|unk|sep|cls|mask|stop|start|end|max|per) token"
+    r"|map|hash|range|tag|label|config|idempotency) keys?"
+    r"|(eos|bos|pad|unk|sep|cls|mask|stop|special|start|end|max|per) tokens?"
     r"|(first|second|single|multi|one|two|render|by|must|low|high) pass"
 )
 _SWITCH = re.compile(r"no|ask|prompt|use|skip|show|print|enable|disable|allow|ignore|without|generate|rotate|reset")
@@ -29,6 +30,8 @@ _NO_SECRET_IF_LIKELY = re.compile(
     r"\d\d?([.,]\d\d?)*[a-z]?|[\w./~-]+\.(pem|key|crt|pub|p12|json|txt)|trust|peer|md5|scram-sha-256|basic|digest"
 )
 """A number of a pass or of a column, a key's file, or a method of authentication."""
+_COUNT = re.compile(r"-?\d[\d_,]{0,8}(\.\d+)?([kKmMbB]|e\d+)?")
+_FIELD_NAMES = re.compile(r"([A-Za-z_.-]++\d{0,2}+(,|$))+")
 
 
 def is_credential(name: str, value: str) -> bool:
@@ -40,8 +43,12 @@ def is_credential(name: str, value: str) -> bool:
         later = words[place + 1 :]
         if _OTHER_MEANING.fullmatch(f"{before} {word}") or any(map(_ABOUT_IT.fullmatch, later)):
             continue
-        if _SURE.fullmatch(word) or (word == "key" and _SURE.fullmatch(before + word)):
+        if word.endswith("tokens") and (_COUNT.fullmatch(value) or _NO_SECRET_IF_LIKELY.fullmatch(value)):
+            continue
+        if _SURE.fullmatch(word) or (word in ("key", "keys") and _SURE.fullmatch(before + word)):
             return True
+        if word == "keys" and _FIELD_NAMES.fullmatch(value):
+            continue
         if _LIKELY.fullmatch(word) and all(map(_OF_VALUE.fullmatch, later)):
             return not _NO_SECRET_IF_LIKELY.fullmatch(value)
     return False
