@@ -106,5 +106,43 @@ def test_a_command_that_failed_and_is_not_among_the_jobs(pex):
 
 def test_pool_that_terminates_its_workers_passes_unless_it_lost_calls():
     jobs = job(), job(2, "worker", parent=0, exit_status=143, signal=15)
-    assert not compare(run(), run(*jobs, complete=False), Query(type="stats"), "calls", Gate(10)).failed
-    assert "is incomplete" in refusal(run(), run(*jobs, complete=False, lost=1), "calls", type="stats")
+    pool = run(*jobs, complete=False)
+    assert not compare(pool, pool, Query(type="stats"), "calls", Gate(10)).failed
+    assert "is incomplete" in refusal(pool, run(*jobs, complete=False, lost=1), "calls", type="stats")
+
+
+@pytest.mark.parametrize(
+    ("name", "ending", "reason"),
+    [
+        ("w", {"exit_status": 143, "signal": 15}, "w got SIGTERM"),
+        ("w", {"exit_status": 141, "signal": 13}, "w got SIGPIPE"),
+        ("timeout", {"exit_status": 124}, "timeout ended with status 124"),
+        ("grep", {"exit_status": 2}, "grep ended with status 2"),
+    ],
+)
+def test_an_ending_that_the_base_does_not_have(name, ending, reason):
+    jobs = job(), job(2, "w", parent=0), job(3, "grep", parent=0, exit_status=1)
+    assert reason in refusal(run(*jobs), run(*jobs, job(4, name, parent=0, **ending)), "calls")
+
+
+def with_static_job(cpu_ms):
+    """The first job has 100 ms in its row, and 2 ms of the hooks' cost."""
+    return run(job(usage={"cpu": 102 * MS}), job(2, "ws", Method.OUTSIDE, usage={"cpu": cpu_ms * MS}))
+
+
+@pytest.mark.parametrize("metric", [None, "cum_cpu", "elapsed"])
+def test_cpu_time_in_no_procedure(metric):
+    reason = refusal(with_static_job(22), with_static_job(419), metric)
+    assert "419.0 ms of CPU time in no procedure, and the base 22.0 ms" in reason
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "limit", "fails"),
+    [(22, 34, 10, False), (22, 35, 10, True), (22, 80, 50, False), (900, 1100, 10, False), (900, 1200, 10, True)],
+)
+def test_cpu_time_in_no_procedure_is_judged_against_the_whole_and_noise(before, after, limit, fails):
+    assert compare(with_static_job(before), with_static_job(after), Query(), None, Gate(limit)).failed == fails
+
+
+def test_cpu_time_in_no_procedure_does_not_concern_counts():
+    assert not compare(with_static_job(22), with_static_job(419), Query(), "calls", Gate(10)).failed

@@ -6,6 +6,7 @@ from pex.analysis.compare.fitness import defects, failures
 from pex.analysis.compare.matching import Pair, match_rows
 from pex.analysis.compare.noise import SAME_CALLS, Noise, calls_rise, floor_of, follows_speed
 from pex.analysis.compare.runs import Run, added, read_runs
+from pex.analysis.compare.unattributed import unattributed_defects
 from pex.analysis.query import Query
 from pex.analysis.rows import Row
 from pex.analysis.trace.defaults import SUMMARIES
@@ -123,7 +124,11 @@ def compare(base: Collection, new: Collection, query: Query, asked: str | None, 
     total = judged(Pair(before.rows, after.rows), whole, round(_total(after, query), 3), can_fail=True)
     speed = noise.speed.ratio if noise.speed and floor else 1
     warnings = _warnings(before, after, noise) + (_about_speed(before, after, noise, total) if floor else [])
-    found = Comparison(before, after, gate, total, changes, speed, defects(before, after), warnings)
+    unfit = defects(before, after)
+    if gate.fail_over is not None and not query.match:
+        least = TINY_PERCENT * bool(floor) if gate.min_percent is None else gate.min_percent
+        unfit += unattributed_defects(before, after, noise if floor else None, max(gate.fail_over, least))
+    found = Comparison(before, after, gate, total, changes, speed, unfit, warnings)
     if gate.fail_over is not None:
         _require_rows(found)
     if not _waited_longer(before, after, noise):

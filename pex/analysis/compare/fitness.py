@@ -41,7 +41,7 @@ def failures(collection: Collection) -> Iterator[str]:
 
 
 def _was_dismissed(job: Job) -> bool:
-    """As a pool ends its idle workers, and a pipeline its earlier stages."""
+    """As a pool ends its idle workers, and a pipeline its earlier stages. The base must have the same ending."""
     return job.parent is not None and job.signal in (signal.SIGTERM, signal.SIGPIPE)
 
 
@@ -61,8 +61,8 @@ def _of_one(run: Run) -> Iterator[str]:
 
 def _against_base(base: Run, new: Run) -> Iterator[str]:
     before, after = base.collection, new.collection
-    sound = {job.name for job in before.jobs} - {job.name for job in before.jobs if job.exit_status}
-    failed = [job for job in after.jobs if job.exit_status and job.name in sound and not _was_dismissed(job)]
+    usual = {(job.name, _status(job)) for job in before.jobs}
+    failed = [job for job in after.jobs if _status(job) and (job.name, _status(job)) not in usual]
     if failed and not any(failures(after)):
         yield f"has jobs that failed, and did not in the base: {_endings(failed)}"
     if new.type == "task":
@@ -73,6 +73,11 @@ def _against_base(base: Run, new: Run) -> Iterator[str]:
             yield "has only lower bounds for its system calls"
     elif new.type != "profile" and (bare := _hooked(before) & ({job.name for job in after.jobs} - _hooked(after))):
         yield f"had no hooks in {first_few(sorted(bare), _MOST_NAMED)}"
+
+
+def _status(job: Job) -> int:
+    """As a shell gives it. 0 if it is not known."""
+    return 128 + job.signal if job.signal else job.exit_status or 0
 
 
 def _jobs_with(run: Run, *, known: bool) -> set[str]:

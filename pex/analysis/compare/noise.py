@@ -112,6 +112,11 @@ class Noise:
         has_more_work = calls_rise(pair) * expected > deviation
         return queued + (1 + sqrt(rest) if has_more_work else _DEVIATIONS) * deviation
 
+    def unattributed_allowance(self, expected: float, overhead: float) -> float:
+        """The same for CPU time in no procedure, which also holds the error in the hooks' cost that was removed."""
+        scatter = hypot(max(self.scatter, _SCATTER_WITHOUT_SPEED), self.row_scatter)
+        return _DEVIATIONS * hypot(scatter * expected, _HOOK_ERROR * overhead)
+
 
 def calls_rise(pair: Pair) -> float:
     """As a share. 0 where calls are not counted."""
