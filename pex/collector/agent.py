@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache
 
@@ -20,6 +21,7 @@ class Welcome(IntEnum):
     CHANGES_IDENTITY = 4
     OUT_OF_REACH = 5
     SHARES_AGENT = 6
+    RUNS_NOTHING = 7
 
 
 @cache
@@ -30,5 +32,6 @@ def agent_library() -> ctypes.PyDLL:
     return library
 
 
-def welcome_of(program: str) -> Welcome:
-    return Welcome(agent_library().pex_welcome(os.fsencode(program)))
+def welcome_of(program: str, command: Sequence[str]) -> Welcome:
+    arguments = (ctypes.c_char_p * (len(command) + 1))(*map(os.fsencode, command))
+    return Welcome(agent_library().pex_welcome(os.fsencode(program), arguments))

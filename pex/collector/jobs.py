@@ -32,6 +32,9 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
         usage |= _NO_IO
         for io in (life.io, *[area.io for area in areas]):
             add_usage(usage, io)
+    elif not life.joined:
+        for name in life.io_before_exec.keys() & usage.keys():
+            usage[name] = life.io.get(name, 0) + max(0, usage[name] - life.io_before_exec[name])
     began = max(timeline.began, min(life.began_tick, now))
     measured_since = min(began, life.sighting.meter.first_tick) if life.sighting and life.sighting.is_chosen else began
     _add_times(usage, timeline.ns(timeline.counted(measured_since, ended or now)))

@@ -41,9 +41,9 @@ def launch(
 ) -> int:
     """Returns its pid. `blocked` is the signal mask that pex itself was given."""
     program = find_program(command[0])
-    welcome = welcome_of(program)
+    welcome = welcome_of(program, command)
     environment = _own_first_environment()
-    if with_agent and welcome not in (Welcome.REFUSES_AGENT, Welcome.CHANGES_IDENTITY):
+    if with_agent and welcome not in (Welcome.REFUSES_AGENT, Welcome.CHANGES_IDENTITY, Welcome.RUNS_NOTHING):
         # The agent takes both out again: see agent/libc/environment.c.
         preload = [environment[b"LD_PRELOAD"]] if b"LD_PRELOAD" in environment else []
         agent = site.agent_for_any_user() if welcome is Welcome.PASSES_IT_ON else site.agent_path

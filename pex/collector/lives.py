@@ -45,6 +45,8 @@ class Life:
     has_agent: bool = False
     """Whether the agent was in its latest program."""
     why_not_entered: str = ""
+    had_agent: bool = False
+    """Whether the agent began in any of its programs. A child that execs straight after its fork has not had it."""
     shares_parents_agent: bool = False
     joined: tuple[int, int] | None = None
     """If it was attached to: the tick at which its hooks were in, and its CPU time up to then."""
@@ -56,6 +58,8 @@ class Life:
     """The signal in whose handler it exited."""
     io: Usage = field(default_factory=dict)
     """The file I/O that the agent reported at each exec and at exit."""
+    io_before_exec: Usage = field(default_factory=dict)
+    """The kernel's count as it became a program without the agent. It has the agent's own I/O in it."""
     peak_memory_bytes: int = 0
     own_totals: Usage | None = None
     """The kernel's count at its exit."""
@@ -82,6 +86,12 @@ class Life:
 
     def end_by(self, tick: int) -> None:
         self.ended_tick = tick if self.ended_tick is None else min(tick, self.ended_tick)
+
+    @property
+    def was_lost_at_exec(self) -> bool:
+        """Whether it went on to a program that the agent could not follow it into."""
+        is_out_of_reach = self.why_not_entered == _NOT_ENTERED[Welcome.OUT_OF_REACH]
+        return is_out_of_reach or (self.had_agent and bool(self.why_not_entered))
 
     @property
     def final_totals(self) -> Usage | None:
@@ -199,6 +209,9 @@ class _Replay:
             self._latest[0, entry.pid] = life
         life.why_not_entered = _NOT_ENTERED.get(entry.status, "")
         life.has_agent = entry.kind != JournalKind.JOB_LAUNCHED
+        if not life.has_agent:
+            life.io_before_exec = file_io(entry.io)
+        life.had_agent |= entry.kind == JournalKind.JOB_BEGAN
         life.shares_parents_agent = entry.status == Welcome.SHARES_AGENT
         if (is_fork or life.shares_parents_agent) and life.parent:
             life.arguments = life.parent.arguments

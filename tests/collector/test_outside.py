@@ -55,8 +55,13 @@ def test_last_write_of_a_static_command_where_zombies_are_closed(pex, lone_write
 def test_last_write_of_a_static_child(pex, lone_writer):
     script = 'head -c 5000 /dev/zero > /dev/null; "$0"; "$0"; exit'
     jobs = pex.collect("sh", "-c", script, lone_writer).jobs
-    # The rest is what the agent wrote to the journal before the exec.
-    assert [job["write_bytes"] // 2000 for job in jobs if job["method"] == "outside"] == [1000, 1000]
+    assert [(job["write_bytes"], job["async_io"]) for job in jobs if job["method"] == "outside"] == [(2_000_000, 2)] * 2
+
+
+def test_io_of_a_shell_that_becomes_a_static_program(pex, lone_writer, tmp_path):
+    script = 'head -c 5000 /dev/zero > /dev/null; echo four > "$1"; exec "$0"'
+    [job] = [job for job in pex.collect("sh", "-c", script, lone_writer, tmp_path / "out").jobs if job["ppid"] is None]
+    assert (job["write_bytes"], job["async_io"]) == (2_000_005, 3)
 
 
 def test_reaped_childs_io_is_not_counted_again_in_its_ancestors(pex, start_named):

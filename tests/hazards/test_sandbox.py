@@ -16,6 +16,13 @@ def test_a_tight_sandbox_does_not_kill_it_for_our_system_calls(pex, compile_c):
     assert "seccomp sandbox" in outcome.warnings
 
 
+@unless_sanitized("the runtime reads the clock")
+def test_a_job_that_turns_off_the_time_stamp_counter_is_not_killed(pex, compile_c):
+    outcome = pex.unnoticed(compile_c("uncounted", PROGRAMS / "stops_counter.c"))
+    assert (outcome.process.stdout, outcome.calls("before")) == ("done\n", 1)
+    assert "time stamp counter" in outcome.warnings
+
+
 def test_a_sandbox_that_allows_our_system_calls_is_followed_into(pex, compile_c):
     outcome = pex.unnoticed(compile_c("sandboxed", PROGRAMS / "enters_sandbox.c"))
     assert (outcome.calls("before"), outcome.calls("after")) == (1, 1)

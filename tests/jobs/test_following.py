@@ -10,6 +10,7 @@ import pytest
 from tests.native.toolchain import need
 
 PROGRAMS = Path(__file__).with_name("programs")
+LOADER = "/lib64/ld-linux-x86-64.so.2"
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
@@ -45,6 +46,21 @@ def test_program_started_in_an_unusual_way(pex, built, way):
     outcome = pex.unnoticed(built(PROGRAMS / "starts_program.c"), way, built(PROGRAMS / "leaves.c"))
     assert (outcome.calls("leaf"), [job["job"] for job in outcome.jobs]) == (1000, ["leaves"])
     outcome.assert_whole()
+
+
+@pytest.mark.parametrize("starter", [[], ["env"]], ids=["command", "child"])
+@pytest.mark.parametrize("options", [[], ["--library-path", "--list"]])
+def test_program_started_through_the_loader(pex, built, starter, options):
+    outcome = pex.unnoticed(*starter, LOADER, *options, built(PROGRAMS / "leaves.c"))
+    assert (outcome.calls("leaf"), len(outcome.jobs)) == (1000, 1)
+    outcome.assert_whole()
+
+
+@pytest.mark.parametrize("asking", ["ldd", f"{LOADER} --list", "env LD_TRACE_LOADED_OBJECTS=1"])
+def test_list_of_a_programs_libraries_has_no_agent(pex, built, asking):
+    outcome = pex.unnoticed("sh", "-c", f'{asking} "$0" | cut -d "(" -f 1', built(PROGRAMS / "leaves.c"))
+    assert "libc.so.6" in outcome.process.stdout
+    assert ("libpexagent" in outcome.process.stdout, "static" in outcome.warnings) == (False, False)
 
 
 @pytest.mark.parametrize("options", ["-pf", "-pf --mount-proc", "-Urpfnmi --mount-proc"])
@@ -111,6 +127,7 @@ def test_program_in_a_root_directory_without_proc_is_given_the_true_reason(pex, 
         shutil.copy(path, public / "root/lib64")
     outcome = pex.unnoticed(need("chroot"), public / "root", "/lib64/leaves", env={"LD_LIBRARY_PATH": "/lib64"})
     assert "another root directory with no /proc" in outcome.warnings
+    assert not outcome.header["complete"]
 
 
 def test_renamed_workers_have_their_own_names(pex):

@@ -135,6 +135,11 @@ void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, ch
         memcpy(message.text + used, *arguments, length);
         used += length + 1;
     }
+    if (pid == KERNEL(getpid) && session_is_open()) {
+        message.entry.io = io_before_exec();
+        message.entry.io.write_bytes += sizeof message.entry + used;
+        message.entry.io.async_io++;
+    }
     append(&message.entry, used);
 }
 

@@ -53,3 +53,13 @@ struct file_io child_io(const struct rusage *usage) {
                             .read_bytes = now.io.read_bytes - before.io.read_bytes,
                             .write_bytes = now.io.write_bytes - before.io.write_bytes};
 }
+
+struct file_io io_before_exec(void) {
+    struct file_io io = {0};
+    struct rusage children = {0};
+    KERNEL(getrusage, RUSAGE_CHILDREN, &children);
+    long length = add_counters(&io, children.ru_minflt ? "/proc/thread-self/io" : "/proc/self/io", 1);
+    io.read_bytes += length;
+    io.sync_io += length > 0;
+    return io;
+}

@@ -85,6 +85,10 @@ bool environment_is_free(char *const environment[]) {
     return session_is_open() && !find(environment, SITE);
 }
 
+bool environment_asks_for_listing(char *const environment[]) {
+    return find(environment, "LD_TRACE_LOADED_OBJECTS=");
+}
+
 /* The loader complains aloud of a library that it cannot read or map. `access` judges by the real user, and without
  * the capabilities that the exec will drop. */
 static bool can_load(const char *path) {

@@ -12,6 +12,8 @@ const char *environment_hide(void);
 /* Whether a program started now with this environment should join our session. One that names a site already comes
  * from a pex that runs under this one, and is left to it. */
 bool environment_is_free(char *const environment[]);
+/* Whether it has the loader list a program's libraries, and not run it. */
+bool environment_asks_for_listing(char *const environment[]);
 
 /* How a new program will find the agent and the site, which after a change of user or of mounts are not ours. */
 struct passage {

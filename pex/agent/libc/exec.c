@@ -25,7 +25,10 @@ struct launch {
 
 static void examine(struct launch *launch, char *const environment[], enum passage_needs needs) {
     process_notice_fork();
-    launch->welcome = session_is_open() && launch->path ? executable_welcome(launch->path) : NOT_RUNNABLE;
+    launch->welcome =
+        session_is_open() && launch->path ? executable_welcome(launch->path, launch->arguments) : NOT_RUNNABLE;
+    if (launch->welcome == TAKES_AGENT && environment_asks_for_listing(environment))
+        launch->welcome = RUNS_NOTHING;
     launch->passage.descriptor = -1;
     if ((launch->welcome != TAKES_AGENT && launch->welcome != PASSES_IT_ON) || !environment_is_free(environment))
         return;

@@ -56,6 +56,18 @@ static enum welcome welcome_of_elf(long fd, const Elf64_Ehdr *header) {
     return PASSES_IT_ON;
 }
 
+/* The loader is run as a command: `ld.so [OPTION]... PROGRAM [ARGUMENT]...`. */
+static enum welcome welcome_of_loader(char *const arguments[]) {
+    static const char *const QUESTIONS[] = {"--list", "--verify", "--help", "--version"};
+    for (; arguments && arguments[0] && arguments[1] && !strncmp(arguments[1], "--", 2); arguments++) {
+        for (size_t i = 0; i < COUNT_OF(QUESTIONS); i++)
+            if (!strncmp(arguments[1], QUESTIONS[i], strlen(QUESTIONS[i])))
+                return RUNS_NOTHING;
+        arguments += strcmp(arguments[1], "--inhibit-cache") && arguments[2]; /* The others take a value. */
+    }
+    return TAKES_AGENT;
+}
+
 static bool changes_identity(const char *path, const struct stat *file) {
     return (file->st_mode & S_ISUID && file->st_uid != KERNEL(getuid)) ||
            (file->st_mode & S_ISGID && file->st_gid != KERNEL(getgid)) || KERNEL(getuid) != KERNEL(geteuid) ||
@@ -63,7 +75,7 @@ static bool changes_identity(const char *path, const struct stat *file) {
            (KERNEL(getuid) != 0 && KERNEL(getxattr, path, "security.capability", NULL, 0) > 0);
 }
 
-enum welcome executable_welcome(const char *path) {
+enum welcome executable_welcome(const char *path, char *const arguments[]) {
     union {
         Elf64_Ehdr elf;
         char line[LINE_SIZE];
@@ -82,6 +94,8 @@ enum welcome executable_welcome(const char *path) {
         /* What is neither ELF nor `#!` is given to the shell. */
         enum welcome welcome = memcmp(start.line, ELFMAG, SELFMAG) ? TAKES_AGENT : welcome_of_elf(fd, &start.elf);
         KERNEL(close, fd);
+        if (welcome == PASSES_IT_ON && is_own_loader(path))
+            return welcome_of_loader(arguments);
         if (memcmp(start.line, "#!", 2))
             return welcome;
         char *interpreter = start.line + 2 + strspn(start.line + 2, " \t");
@@ -109,7 +123,7 @@ const char *executable_search(const char *name, char found[static PATH_MAX]) {
 }
 
 /* For the runner, which starts the first job. */
-EXPORTED int pex_welcome(const char *path) {
+EXPORTED int pex_welcome(const char *path, char *const arguments[]) {
     executable_prepare();
-    return executable_welcome(path);
+    return executable_welcome(path, arguments);
 }

@@ -1,4 +1,4 @@
-/* Entering a seccomp sandbox. If it would punish a system call that the agent makes, the agent leaves first. */
+/* Entering a sandbox. If it would punish a system call or an instruction of the agent's, the agent leaves first. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -66,16 +66,11 @@ static bool allows_all(const struct sock_fprog *filter, const int *numbers, size
     return !count;
 }
 
-/* `filter` is NULL for strict mode. */
-static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *filter) {
-    broker_is_forbidden |= KERNEL(getpid) == session.pid && !allows_all(filter, BROKER_CALLS, COUNT_OF(BROKER_CALLS));
-    bool suits_trace = !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt));
-    bool suits_svc = !(session.options & COUNT_SYSTEM_CALLS) || (filter && allows(filter, SYS_process_vm_readv));
-    bool is_safe = allows_all(filter, AGENT_CALLS, COUNT_OF(AGENT_CALLS)) && suits_trace && suits_svc;
-    if (is_safe || !session_is_open() || KERNEL(getpid) != session.pid)
+static __attribute__((noinline)) void leave(const char *why) {
+    if (!session_is_open() || KERNEL(getpid) != session.pid)
         return;
     int error = errno;
-    journal_note("entered a seccomp sandbox that would not allow pex's system calls. Its later calls are missing.");
+    journal_note(why);
     clock_note_end();
     session_close();
     struct hold hold = thread_hold(this_thread);
@@ -83,6 +78,16 @@ static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *fi
     stats_end();
     thread_release(this_thread, (struct hold){NO_EPOCH, hold.busy});
     errno = error;
+}
+
+/* `filter` is NULL for strict mode. */
+static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *filter) {
+    broker_is_forbidden |= KERNEL(getpid) == session.pid && !allows_all(filter, BROKER_CALLS, COUNT_OF(BROKER_CALLS));
+    bool suits_trace = !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt));
+    bool suits_svc = !(session.options & COUNT_SYSTEM_CALLS) || (filter && allows(filter, SYS_process_vm_readv));
+    bool is_safe = allows_all(filter, AGENT_CALLS, COUNT_OF(AGENT_CALLS)) && suits_trace && suits_svc;
+    if (!is_safe)
+        leave("entered a seccomp sandbox that would not allow pex's system calls. Its later calls are missing.");
 }
 
 /* Libraries pass a bad pointer, or flags that make no sense, to learn what the kernel supports. Once the agent has
@@ -100,6 +105,8 @@ static void before_filter(long address) {
 WRAPPER(int, prctl, (int option, long a, long b, long c, long d)) {
     if (option == PR_SET_SECCOMP)
         a == SECCOMP_MODE_STRICT ? before_sandbox(NULL) : before_filter(b);
+    else if (option == PR_SET_TSC && a == PR_TSC_SIGSEGV)
+        leave("turned off the time stamp counter, which is pex's clock. Its later calls are missing.");
     return REAL(prctl)(option, a, b, c, d);
 }
 

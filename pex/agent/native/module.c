@@ -2,7 +2,9 @@
 #include "native/module.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "libc/objects.h"
@@ -99,10 +101,24 @@ bool module_is(const struct module *module, const struct dl_phdr_info *object) {
     return module->object.dlpi_addr == object->dlpi_addr && fits_plan;
 }
 
+/* If the loader was run as a command, the kernel takes it for the executable, and gives it no base. */
+static bool read_executable_path(const struct dl_phdr_info *object, char path[static PATH_MAX]) {
+    char link[64] = "/proc/self/exe";
+    const ElfW(Phdr) *segment = object->dlpi_phdr, *end = segment + object->dlpi_phnum;
+    while (segment < end && segment->p_type != PT_LOAD)
+        segment++;
+    if (!getauxval(AT_BASE) && segment < end) {
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        snprintf(link, sizeof link, "/proc/self/map_files/%lx-%lx", start & -PAGE,
+                 round_up(start + segment->p_filesz, PAGE));
+    }
+    return KERNEL(readlink, link, path, PATH_MAX - 1) > 0;
+}
+
 static int note_object(struct dl_phdr_info *object, size_t size, void *round) {
     static char executable[PATH_MAX];
     (void)size;
-    if (!*executable && KERNEL(readlink, "/proc/self/exe", executable, sizeof executable - 1) > 0)
+    if (!*executable && !*object->dlpi_name && read_executable_path(object, executable))
         *(strstr(executable, " (deleted)") ?: strchr(executable, 0)) = 0;
     changes_seen = object->dlpi_adds + object->dlpi_subs;
     const char *path = *object->dlpi_name ? object->dlpi_name : executable;

@@ -55,7 +55,7 @@ def perf_trouble(error: int) -> str:
 def _gaps(session: Session, perf_error: int) -> Iterator[str]:
     definition, command = session.definition, session.plan.request.command
     asked, program = definition.events, shutil.which(command[0]) if command else None
-    is_closed = program is not None and welcome_of(program) in (Welcome.PASSES_IT_ON, Welcome.REFUSES_AGENT)
+    is_closed = program is not None and welcome_of(program, command) in (Welcome.PASSES_IT_ON, Welcome.REFUSES_AGENT)
     of_kernel, of_agent = asked & OF_KERNEL, frozenset[str]()
     if is_closed or not may_have_agents(session):
         of_agent = beyond_kernel(definition)
