@@ -98,7 +98,20 @@ REASONS = {
     "before pex joined a job (app.py)": counted(used(2002, cpu_before_join_ns=1000 * MS), command=""),
     "an interpreter's start-up": counted(used(1102, runtime="CPython"), *[used(100, runtime="CPython")] * 9),
     "selection by `task`, `trigger`": counted(used(2002), definition_text='task = ["a"]\ntrigger = "* * f"'),
-    "run only code with no hooks": counted(used(2002)),
+    "no hooks that none of them called": counted(used(2002)),
+    "Python's start-up and exit": counted(used(2002, runtime="CPython")),
+    "in threads that start": counted(used(2002), threads=[Thread(0, 100, "main"), Thread(0, 101, "worker")]),
+    "ending forked children": counted(used(1002), used(1000, parent=0)),
+    "went on to exec": counted(used(2002, "gzip", command="gzip -9")),
+    "made no counted call (app.py)": counted(used(1002), used(1000, method=Method.JOB_LEVEL, parent=0)),
+    "`pgm` does not select (mine)": counted(
+        used(1002), used(1000, "mine", Method.JOB_LEVEL), definition_text='pgm = ["app"]'
+    ),
+    "could not count (old.py)": counted(
+        used(1002),
+        used(1000, "old.py", Method.JOB_LEVEL),
+        warnings=["The job old.py (pid 100) runs CPython 3.10.13, so it has job-level figures only."],
+    ),
     "as data was cut": counted(used(2002), complete=False),
 }
 
