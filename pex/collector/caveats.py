@@ -17,18 +17,36 @@ from pex.model.job import Job, Method
 _MOST_JOBS_NAMED = 3
 _OF_PATHS = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TOO_DEEP
 _OF_MAXSTG = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL
+_OF_JOURNAL = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT | Trouble.TROUBLE_NO_SPACE
+"""With any of these, a job may have been unable to record its exit."""
+COUNTING_STOPPED = (
+    "later calls are missing",
+    "Calls made under it are missing",
+    "called meanwhile are missing",
+    "has no figures for its functions from when",
+    "could not make its data area",
+    "no runner answered when it was loaded",
+    "could not open or map their storage",
+)
+"""Words from those of the agent's notes which say that a job lost calls."""
 
 
 def add_caveats(collection: Collection, lives: list[Life], counts: Counts, session: Session) -> None:
     """`lives` are those of the collection's jobs, in the same order."""
     about: dict[str, list[Job]] = defaultdict(list)
+    may_hide_exits = any(site.trouble() & _OF_JOURNAL for site in session.sites())
     for job, life in zip(collection.jobs, lives, strict=True):
         for note in filter(None, [*life.notes, life.why_not_entered and _why_not_entered(life, session.definition)]):
             about[note].append(job)
+        if _lost_calls(life, session.definition):
+            collection.complete = False
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
-        elif job.signal or job.ended_without_exiting:
-            about[f"was killed by {signal_name(job.signal)}." if job.signal else "ended without exiting."].append(job)
+        elif job.signal:
+            about[f"was killed by {signal_name(job.signal)}."].append(job)
+            collection.complete &= collection.type == "*STATS" and _is_dismissed_worker(life)
+        elif job.ended_without_exiting:
+            about["ended, but pex could not learn how." if may_hide_exits else "ended without exiting."].append(job)
             collection.complete = False
     collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
 
@@ -47,6 +65,19 @@ def add_caveats(collection: Collection, lives: list[Life], counts: Counts, sessi
         collection.warnings.append(
             f"Nothing that ran matched {' and '.join(keys)}. Collect without it to see the names."
         )
+
+
+def _lost_calls(life: Life, definition: Definition) -> bool:
+    """Samples and the kernel's events go on without the agent."""
+    if not definition.uses_hooks or (definition.type == "*TRACE" and not beyond_kernel(definition)):
+        return False
+    return life.was_lost_at_exec or any(words in note for note in life.notes for words in COUNTING_STOPPED)
+
+
+def _is_dismissed_worker(life: Life) -> bool:
+    """A pool ends its workers with SIGTERM and reaps them. Their calls are kept, and so are the kernel's totals."""
+    was_reaped = life.family_totals is not None
+    return life.signal == signal.SIGTERM and was_reaped and life.parent is not None and not life.parent.signal
 
 
 def _add_troubles(collection: Collection, counts: Counts, session: Session) -> None:
@@ -76,8 +107,8 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
         Trouble.TROUBLE_TABLE_FULL: "There was no room for more names, so some procedures are counted as "
         f"(other procedures). Raise {storage}.",
         Trouble.TROUBLE_NO_ACCESS: "A job could not open the session's files, so it or its children have job-level "
-        "figures at most. It had no descriptor left, or had changed its user or its root directory where it could "
-        "not reach the runner.",
+        f"figures at most. A mount had hidden {session.memory.parent} from it, or it had no descriptor left, or it had "
+        "changed its user or its root directory where it could not reach the runner.",
         Trouble.TROUBLE_FILE_LIMIT: "A job's `ulimit -f` kept it from writing to the session's files, so its "
         "procedures, name or children may be missing. Raise that limit.",
         Trouble.TROUBLE_UNTIMED: "Some native calls came from generated code, or from more places than pex has return "

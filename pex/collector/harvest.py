@@ -64,7 +64,7 @@ class Harvest:
         lives = list(number)
         collection.objects, collection.skipped = read_coverage(self.session)
         add_caveats(collection, lives, counts, self.session)
-        add_missed_parts(collection, lives)
+        add_missed_parts(collection, lives, counts)
         outside = Outside(threads=self.definition.threads)
         if followed:
             outside.jobs[Outsider.FROM_KERNEL] = _numbers(followed.lives, number)
