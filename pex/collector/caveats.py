@@ -75,9 +75,10 @@ def _lost_calls(life: Life, definition: Definition) -> bool:
 
 
 def _is_dismissed_worker(life: Life) -> bool:
-    """A pool ends its workers with SIGTERM and reaps them. Their calls are kept, and so are the kernel's totals."""
+    """As a pool ends its workers, and a pipeline its early stages. The calls and the kernel's totals are kept."""
     was_reaped = life.family_totals is not None
-    return life.signal == signal.SIGTERM and was_reaped and life.parent is not None and not life.parent.signal
+    is_dismissed = life.signal in (signal.SIGTERM, signal.SIGPIPE)
+    return is_dismissed and was_reaped and life.parent is not None and not life.parent.signal
 
 
 def _add_troubles(collection: Collection, counts: Counts, session: Session) -> None:

@@ -106,16 +106,14 @@ def test_a_command_that_failed_and_is_not_among_the_jobs(pex):
 
 def test_pool_that_terminates_its_workers_passes_unless_it_lost_calls():
     jobs = job(), job(2, "worker", parent=0, exit_status=143, signal=15)
-    pool = run(*jobs, complete=False)
-    assert not compare(pool, pool, Query(type="stats"), "calls", Gate(10)).failed
-    assert "is incomplete" in refusal(pool, run(*jobs, complete=False, lost=1), "calls", type="stats")
+    assert not compare(run(), run(*jobs), Query(type="stats"), "calls", Gate(10)).failed
+    assert "is incomplete" in refusal(run(), run(*jobs, complete=False), "calls", type="stats")
+    assert "is incomplete" in refusal(run(), run(*jobs, complete=False, lost=1), "calls", type="stats")
 
 
 @pytest.mark.parametrize(
     ("name", "ending", "reason"),
     [
-        ("w", {"exit_status": 143, "signal": 15}, "w got SIGTERM"),
-        ("w", {"exit_status": 141, "signal": 13}, "w got SIGPIPE"),
         ("timeout", {"exit_status": 124}, "timeout ended with status 124"),
         ("grep", {"exit_status": 2}, "grep ended with status 2"),
     ],

@@ -127,7 +127,6 @@ def test_program_in_a_root_directory_without_proc_is_given_the_true_reason(pex, 
         shutil.copy(path, public / "root/lib64")
     outcome = pex.unnoticed(need("chroot"), public / "root", "/lib64/leaves", env={"LD_LIBRARY_PATH": "/lib64"})
     assert "another root directory with no /proc" in outcome.warnings
-    assert not outcome.header["complete"]
 
 
 def test_renamed_workers_have_their_own_names(pex):

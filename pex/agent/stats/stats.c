@@ -104,7 +104,9 @@ void stats_forked(uint64_t began) {
     thread->named_by_kernel = named_by_kernel;
     for (size_t level = 1; level <= depth; level++)
         calls_push_again(thread, thread->base[level]);
-    thread->record->last = began;
+    /* A child's CPU clock starts at 0, which tells how much of the time since `began` it has waited. */
+    thread->record->last = thread->record->mark_ticks = began;
+    thread->record->mark_cpu_ns = 0;
     clock_skip(thread);
     if (session_is_collecting())
         thread->epoch = epoch;

@@ -41,12 +41,14 @@ def failures(collection: Collection) -> Iterator[str]:
 
 
 def _was_dismissed(job: Job) -> bool:
-    """As a pool ends its idle workers, and a pipeline its earlier stages. The base must have the same ending."""
+    """As a pool ends its idle workers, and a pipeline its earlier stages."""
     return job.parent is not None and job.signal in (signal.SIGTERM, signal.SIGPIPE)
 
 
 def _lacks_more(collection: Collection) -> bool:
-    """Whether an incomplete run shows another cause than a job's signal."""
+    """Whether an incomplete run shows another cause than a job's signal. A dismissed job leaves statistics complete."""
+    if collection.type == "*STATS" and all(_was_dismissed(job) for job in collection.jobs if job.signal):
+        return True
     return bool(collection.lost or (collection.command and not all(job.ended for job in collection.jobs)))
 
 
@@ -63,6 +65,7 @@ def _against_base(base: Run, new: Run) -> Iterator[str]:
     before, after = base.collection, new.collection
     usual = {(job.name, _status(job)) for job in before.jobs}
     failed = [job for job in after.jobs if _status(job) and (job.name, _status(job)) not in usual]
+    failed = [job for job in failed if not _was_dismissed(job)]
     if failed and not any(failures(after)):
         yield f"has jobs that failed, and did not in the base: {_endings(failed)}"
     if new.type == "task":

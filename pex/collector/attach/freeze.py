@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pex.collector.attach import system_calls, transfers
 from pex.collector.attach.borrow import call
-from pex.collector.attach.inject import has_stack_room, see_transfer_through, stop_thread
+from pex.collector.attach.inject import has_stack_room, pollers_held, see_transfer_through, stop_thread
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.ptrace import Tracee
 from pex.collector.attach.target import NotNow, Target, examine
@@ -47,7 +47,7 @@ def visit_sleepers(memory: Memory, function: int) -> None:
 
 def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
     """False if it is to be tried again: the thread is running in the C library, the agent or generated code."""
-    with suppress(ProcessLookupError, PermissionError):
+    with suppress(ProcessLookupError, PermissionError), pollers_held(memory, target, tid):
         was_asleep = system_calls.blocked_in(memory.pid, tid) not in (None, -1)
         tracee = stop_thread(memory, tid)
         see_transfer_through(tracee, memory, target)
@@ -83,15 +83,17 @@ def _threads(pid: int) -> list[int]:
 
 
 def stop_all(memory: Memory, target: Target) -> list[Tracee]:
-    """Until there are no more, since a thread may start another before it is stopped."""
+    """Until there are no more, since a thread may start another before it is stopped.
+
+    The first thread stops last and goes on first, so that the kernel still prefers it for signals."""
     stopped: dict[int, Tracee | None] = {}
     while waiting := [tid for tid in _threads(memory.pid) if tid not in stopped]:
-        for tid in waiting:
+        for tid in sorted(waiting, key=lambda tid: tid == memory.pid):
             stopped[tid] = None
             with suppress(ProcessLookupError):
                 stopped[tid] = tracee = stop_thread(memory, tid)
                 see_transfer_through(tracee, memory, target)
-    return [tracee for tracee in stopped.values() if tracee]
+    return sorted(filter(None, stopped.values()), key=lambda tracee: tracee.tid != memory.pid)
 
 
 def let_go(stopped: list[Tracee]) -> None:

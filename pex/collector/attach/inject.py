@@ -4,7 +4,8 @@ import ctypes
 import mmap
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 
 from pex.collector.accounting import status_field
@@ -89,13 +90,36 @@ def stop_thread(memory: Memory, tid: int) -> Tracee:
     return tracee
 
 
+@contextmanager
+def pollers_held(memory: Memory, target: Target, tid: int) -> Iterator[None]:
+    """For stopping one thread. While the first is stopped, the kernel gives the process's signals to another, and keeps
+    to that one afterwards. Even a signal that is ignored would make its epoll_wait fail."""
+    held = []
+    for other in map(int, os.listdir(f"/proc/{tid}/task")) if tid == memory.pid else ():
+        if other != tid and system_calls.blocked_in(tid, other) in system_calls.EPOLL_WAITS:
+            with suppress(ProcessLookupError):
+                tracee = stop_thread(memory, other)
+                see_transfer_through(tracee, memory, target)
+                if tracee.registers().orig_rax in system_calls.EPOLL_WAITS:
+                    held.append(tracee)
+                else:  # It has gone on, and may hold a lock.
+                    tracee.detach()
+    try:
+        yield
+    finally:
+        for tracee in held:
+            with suppress(ProcessLookupError):
+                tracee.detach()
+
+
 def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest) -> bool:
-    tracee = stop_thread(memory, tid)
-    memory.refresh()
-    is_safe = _is_safe(tracee.registers(), memory, target)
-    if is_safe:
-        _start_loading(tracee, memory, target, request)
-    tracee.detach()
+    with pollers_held(memory, target, tid):
+        tracee = stop_thread(memory, tid)
+        memory.refresh()
+        is_safe = _is_safe(tracee.registers(), memory, target)
+        if is_safe:
+            _start_loading(tracee, memory, target, request)
+        tracee.detach()
     return is_safe
 
 
