@@ -69,11 +69,12 @@ static bool read_counters(struct thread *thread, struct figures *figures) {
     return switched;
 }
 
-static void keep_pace(struct thread *thread) {
+/* `waited` is in the elapsed time, and not yet in the wait. */
+static void keep_pace(struct thread *thread, int64_t waited) {
     if (thread->record->last >= thread->pace_due) {
         pace_update(&thread->pace);
         const struct thread_record *record = thread->record;
-        pace_report(&thread->pace, record->totals.elapsed - record->totals.wait + record->overhead);
+        pace_report(&thread->pace, record->totals.elapsed - record->totals.wait - waited + record->overhead);
         thread->pace_due = thread->record->last + reading_interval;
     }
 }
@@ -90,7 +91,7 @@ void clock_ask_kernel(struct thread *thread, int64_t gap) {
     int64_t waited = 0;
     if (read_counters(thread, &figures) || (int64_t)(record->last - record->mark_ticks) > long_gap)
         waited = mark_cpu_clock(thread);
-    keep_pace(thread);
+    keep_pace(thread, clamp(waited, 0, gap));
     int64_t spent = ticks() - record->last;
     if (spent > reading_interval) {
         /* The thread lost the processor in here, as it would have in the program's next lines. That is waiting too. */
