@@ -30,6 +30,7 @@
 #include "trace/tracer.h"
 
 static uint64_t blocked_at_start;
+static bool was_attached;
 
 /* The signal of a crash whose handler is calling `exit`, as GnuCOBOL's does, or 0. The kernel blocks it for as long as
  * the handler runs. A thread that blocks several of them is only keeping signals away. */
@@ -53,6 +54,13 @@ void process_exiting(int status) {
 static void exiting(int status, void *unused) {
     (void)unused;
     process_exiting(status);
+}
+
+/* Exit handlers run in reverse order, so one that was added on attaching would come before all of the program's. One
+ * that a destructor adds runs after those, and after all destructors. */
+__attribute__((destructor)) static void add_last_exit_handler(void) {
+    if (was_attached)
+        on_exit(exiting, NULL);
 }
 
 WRAPPER(void, _exit, (int status)) {
@@ -138,7 +146,10 @@ static void watch_process(void) {
     environment_prepare();
     shared_children_prepare();
     streams_watch();
-    on_exit(exiting, NULL);
+    if (wrappers_are_preloaded)
+        on_exit(exiting, NULL);
+    else
+        was_attached = true;
 }
 
 bool process_join(const char *site) {

@@ -114,3 +114,13 @@ def test_job_that_execs_stays_in_the_session(pex, job):
     job("call_f(10)")
     outcome = stop(pex)
     assert (outcome.calls("f"), [row["pid"] for row in outcome.jobs]) == (11, [job.pid])
+
+
+def test_cpu_time_takes_in_exit_handlers_from_before_the_attach(pex, job, load_c):
+    pex.may_lose_cpu = True  # The handler is C, in a Python job.
+    load_c(job, "slow_exit")
+    job("c.exit_slowly()")
+    job.attach()
+    job.finish()
+    [row] = stop(pex).jobs
+    assert (row["exit_status"], row["cpu_us"] >= 300_000) == (0, True)
