@@ -120,7 +120,7 @@ def _attached(name: str, requests: int) -> list[str]:
 
 @click.command()
 @click.argument("names", metavar="[SERVER]...", nargs=-1, type=click.Choice(list(SERVERS)))
-@click.option("--requests", type=click.IntRange(2), default=2000, show_default=True, help="In each load.")
+@click.option("--requests", type=click.IntRange(2), default=4000, show_default=True, help="In each load.")
 def main(names: tuple[str, ...], requests: int) -> None:
     """Launches each server under CALLTREE, and attaches to it. Memory and CPU are from before and after a session."""
     ways: list[Callable[[str, int], list[str]]] = [_launched, _attached]
