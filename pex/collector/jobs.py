@@ -71,7 +71,9 @@ def _identity(life: Life) -> tuple[str, list[str], int]:
         return life.names[0], life.arguments, life.uid
     name = job_names(seen.meter.name, seen.arguments)[0]
     uid = seen.uid if life.uid in (0, *seen.uids) else life.uid
-    if life.ended_tick and name != life.names[0] and name in life.names:
+    # Until its exec, a child of vfork looks like its parent.
+    earlier = [*life.names, *(life.parent.names if life.parent and not life.has_agent else ())]
+    if life.ended_tick and name != life.names[0] and name in earlier:
         return life.names[0], life.arguments, uid
     return name, seen.arguments, uid
 

@@ -172,7 +172,9 @@ class _Replay:
             life = None
         if site_uid != self._owner and not self._may_speak(site_uid, entry, life):
             return
-        if kind in _BEGINNINGS:
+        if kind == JournalKind.JOB_LAUNCHED and life and entry.ticks < life.began_tick:
+            life.began_tick = entry.ticks  # It became a program with the agent before the runner could announce it.
+        elif kind in _BEGINNINGS:
             self._begin(None if life is None or life.ended_tick else life, entry, raw, site_uid)
         elif kind == JournalKind.JOB_MOVED:
             if site_uid == self._owner:
