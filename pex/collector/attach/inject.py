@@ -21,6 +21,7 @@ _PAGE = 4096
 _STACK_NEEDED = 40 * 1024
 _FUTEX_WAIT_BITSET = 9
 _MOST_NAPS_OF_FORK = 1000
+_SEIZE_TRIES = 3
 
 
 def _stub_address(name: str) -> int:
@@ -70,20 +71,27 @@ def _threads_by_preference(pid: int) -> list[int]:
     return sorted(usable, key=lambda tid: (tid != pid, calls[tid] in system_calls.EPOLL_WAITS, calls[tid] is None))
 
 
+def _seize(pid: int, tid: int) -> Tracee:
+    """The kernel gives one error for three causes, and another tracer may have left by the time that we look."""
+    for _ in range(_SEIZE_TRIES):
+        with suppress(PermissionError):
+            return Tracee(tid)
+        if (state := status_field(tid, "State")[:1]) in ([], ["Z"], ["X"]):
+            raise ProcessLookupError(f"thread {tid} is in state {state}")
+        if (tracer := status_field(tid, "TracerPid")) != ["0"]:
+            raise NotNow(f"is being traced by process {''.join(tracer)}")
+        time.sleep(0.001)
+    raise no_permission(pid)
+
+
 def stop_thread(memory: Memory, tid: int) -> Tracee:
     """A system call that the stop would have made fail is set to start again."""
     pid = memory.pid
     polling = system_calls.blocked_in(pid, tid) in system_calls.EPOLL_WAITS
     slept_ms = system_calls.sleeping_for_ms(pid, tid) if polling else 0.0
     try:
-        tracee = Tracee(tid)
+        tracee = _seize(pid, tid)
         tracee.interrupt()
-    except PermissionError:
-        if (state := status_field(tid, "State")[:1]) in ([], ["Z"], ["X"]):
-            raise ProcessLookupError(f"thread {tid} is in state {state}") from None
-        if (tracer := status_field(tid, "TracerPid")) != ["0"]:
-            raise NotNow(f"is being traced by process {''.join(tracer)}") from None
-        raise no_permission(pid) from None
     except JobIsStopped:
         raise NotNow("is stopped") from None
     tracee.set_registers(system_calls.without_failure(tracee.registers(), slept_ms))
