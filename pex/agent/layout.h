@@ -69,7 +69,7 @@ enum journal_kind {
     JOB_EXITING,   /* `status` is its exit code, below the signal of a crash that it was handling. A command follows if
                       the job has changed it. */
     JOB_REAPED,    /* From the parent: `status` is the wait status, and the usage takes in its own reaped children. */
-    JOB_NOTE,      /* A sentence for the report follows the entry. */
+    JOB_NOTE,      /* A sentence for the report follows the entry. `status` is 1 if it tells of lost calls. */
     JOB_FORKED,    /* As JOB_BEGAN, and `parent` is in the runner's namespace. With no command, it has its parent's. */
     JOB_MOVED,     /* From the runner: the job has become the user `uid`, whose site may speak of it from now on. */
     JOB_JOINED,    /* An attach is over. `cpu_ns` is the program's own CPU time up to then. */
@@ -304,7 +304,14 @@ struct patch {
 /* ---- broker: the runner's socket, for a job that has changed its user, its root directory or its namespaces ---- */
 
 /* The name of a file in the asker's site, "agent" for the agent's library, or nothing. */
+enum broker_wish {
+    WISH_FILE,   /* The one named, if any. */
+    WISH_COPY,   /* A copy of the agent under the asker's own root directory. */
+    WISH_LISTEN, /* That the runner listen at the socket which comes with the request. */
+};
+
 struct broker_request {
+    uint32_t wish;
     char name[64];
 };
 

@@ -10,6 +10,8 @@
 
 #include "core/journal.h"
 #include "core/lock.h"
+#include "libc/agent_file.h"
+#include "libc/divert.h"
 #include "libc/environment.h"
 #include "libc/executable.h"
 #include "libc/list_lock.h"
@@ -143,7 +145,7 @@ static void watch_process(void) {
     process_watch_forks();
     wrappers_resolve();
     executable_prepare();
-    environment_prepare();
+    agent_file_prepare();
     shared_children_prepare();
     streams_watch();
     if (wrappers_are_preloaded)
@@ -163,8 +165,8 @@ bool process_join(const char *site) {
     journal_count_io_in(NULL);
     journal_began();
     if (objects_are_out_of_reach)
-        journal_note("may lack native calls, I/O and events: its list of libraries is locked for good, as it was "
-                     "forked while another thread was using that list.");
+        journal_lost_calls("may lack native calls, I/O and events: its list of libraries is locked for good, as it was "
+                           "forked while another thread was using that list.");
     return true;
 }
 
@@ -199,6 +201,8 @@ __attribute__((constructor)) static void preloaded(void) {
         timers_start();
     if (site && session_is_open() && session.options & COUNT_SYSTEM_CALLS)
         svc_start();
+    if (session_is_open())
+        divert_unexported();
     detours_install_if_needed();
     stats_count_set_up(began_ns);
     errno = error;

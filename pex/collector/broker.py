@@ -4,6 +4,7 @@ It tells a job which process it is and where its site is, and opens that site's 
 """
 
 import ctypes
+import fcntl
 import os
 import re
 import socket
@@ -15,9 +16,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pex.collector.accounting import pid_namespace, read_stat, status_field
 from pex.collector.agent import AGENT
 from pex.collector.kin import has_joined
-from pex.collector.layout import BrokerAnswer, BrokerRequest, JournalEntry, JournalKind
+from pex.collector.layout import BrokerAnswer, BrokerRequest, BrokerWish, JournalEntry, JournalKind
 from pex.collector.lives import JobKey
 from pex.collector.name_table import NAME_TABLE
+from pex.collector.root_copies import RootCopies
 from pex.collector.session import Session
 from pex.collector.site import Site
 from pex.collector.tracing.orders import POOL
@@ -27,15 +29,21 @@ from pex.model.errors import PexError
 _CREDENTIALS = struct.Struct("3I")
 _PATIENCE_S = 1.0
 _DEEPEST_DESCENT = 64
+_MOST_LISTENERS = 256
+_SIOCGSKNS = 0x894C
 _ACCESS = {"control": os.O_RDWR, "journal": os.O_WRONLY | os.O_APPEND, NAME_TABLE: os.O_RDWR, POOL: os.O_RDWR}
 
 
 class Broker:
-    def __init__(self, session: Session, watch: Watch, on_new_site: Callable[[Site], None]) -> None:
-        self._session, self._watch, self._on_new_site = session, watch, on_new_site
+    def __init__(
+        self, session: Session, watch: Watch, on_new_site: Callable[[Site], None], on_listener: Callable[[int], None]
+    ) -> None:
+        self._session, self._watch, self._on_new_site, self._on_listener = session, watch, on_new_site, on_listener
         self._admitted: dict[JobKey, int] = {}
         """Each job that has asked, with the user whose site it was given."""
-        self.listeners: list[socket.socket] = []
+        self._listeners: dict[socket.socket, int | None] = {}
+        """For one that a job has handed over: its network namespace, or 0 if that may not be looked at."""
+        self._copies = RootCopies()
         for address in (str(session.memory / "broker"), f"\0{session.memory.name}"):
             with suppress(OSError), ExitStack() as undoing:
                 listener = undoing.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
@@ -43,17 +51,33 @@ class Broker:
                 if address.startswith("/"):
                     os.chmod(address, 0o600)  # A job opens it to others before it becomes one.
                 listener.listen(socket.SOMAXCONN)
-                listener.setblocking(False)
-                self.listeners.append(listener)
+                self._listen_at(listener, None)
                 undoing.pop_all()
+
+    def _listen_at(self, listener: socket.socket, namespace: int | None) -> None:
+        listener.setblocking(False)
+        self._on_listener(listener.fileno())
+        self._listeners[listener] = namespace
 
     def answer(self) -> None:
         """A job that is hung up on carries on with what it has."""
-        for listener in self.listeners:
+        for listener in list(self._listeners):
             with suppress(OSError):
                 while True:
                     with listener.accept()[0] as connection, suppress(OSError, ValueError, IndexError, PexError):
                         self._serve(connection)
+
+    def tidy(self) -> None:
+        """After a look at the jobs. A socket would keep a network namespace, and its devices, from being destroyed."""
+        self._copies.remove_left()
+        if any(namespace is not None for namespace in self._listeners.values()):
+            in_use = {None, *(_network_namespace(sighting.pid) for sighting in self._watch.running)}
+            for listener in [each for each, namespace in self._listeners.items() if namespace not in in_use]:
+                del self._listeners[listener]
+                listener.close()
+
+    def close(self) -> None:
+        self._copies.remove_left(older_than_s=0)
 
     def _serve(self, connection: socket.socket) -> None:
         credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
@@ -62,11 +86,19 @@ class Broker:
         if pid == os.getpid() or not (process := read_stat(pid)) or not self._is_of_session(pid):
             return
         connection.settimeout(_PATIENCE_S)
-        name = os.fsdecode(BrokerRequest.from_buffer_copy(connection.recv(ctypes.sizeof(BrokerRequest))).name)
-        site = self._admit(pid, process.born)
-        answer = BrokerAnswer(pid, _foreign_namespace(pid), process.born, effective_uid == site.uid)
-        answer.site, answer.agent_path = os.fsencode(site.path), os.fsencode(site.agent_for_any_user())
         with ExitStack() as files:
+            raw, received, _, _ = socket.recv_fds(connection, ctypes.sizeof(BrokerRequest), 1)
+            for descriptor in received:
+                files.callback(os.close, descriptor)
+            request = BrokerRequest.from_buffer_copy(raw)
+            name = os.fsdecode(request.name)
+            site = self._admit(pid, process.born)
+            answer = BrokerAnswer(pid, _foreign_namespace(pid), process.born, effective_uid == site.uid)
+            agent = self._copies.make(pid) if request.wish == BrokerWish.WISH_COPY else site.agent_for_any_user()
+            answer.site, answer.agent_path = os.fsencode(site.path), os.fsencode(agent)
+            if request.wish == BrokerWish.WISH_LISTEN and len(self._listeners) < _MOST_LISTENERS:
+                listener = socket.fromfd(received[0], socket.AF_UNIX, socket.SOCK_SEQPACKET)
+                self._listen_at(listener, _namespace_of_socket(listener))
             descriptors = []
             with suppress(OSError):
                 descriptors = [files.enter_context(_open(site, name))] if name else []
@@ -95,6 +127,22 @@ class Broker:
             own.append_to_journal(JournalEntry(kind=JournalKind.JOB_MOVED, pid=pid, uid=site.uid, ticks=now))
         self._admitted[pid, born] = site.uid
         return site
+
+
+def _namespace_of_socket(listener: socket.socket) -> int:
+    with suppress(OSError), open(fcntl.ioctl(listener, _SIOCGSKNS), "rb", buffering=0) as namespace:
+        return os.fstat(namespace.fileno()).st_ino
+    return 0
+
+
+def _network_namespace(pid: int) -> int | None:
+    """0 if the process may not be looked into, and None if it has ended."""
+    try:
+        return os.stat(f"/proc/{pid}/ns/net").st_ino
+    except PermissionError:
+        return 0
+    except OSError:
+        return None
 
 
 def _foreign_namespace(pid: int) -> int:

@@ -17,18 +17,10 @@ from pex.model.job import Job, Method
 _MOST_JOBS_NAMED = 3
 _OF_PATHS = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TOO_DEEP
 _OF_MAXSTG = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL
+_OF_UNCOUNTED = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT
+"""With either, a job may have run without counting even how many calls it lost."""
 _OF_JOURNAL = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT | Trouble.TROUBLE_NO_SPACE
 """With any of these, a job may have been unable to record its exit."""
-COUNTING_STOPPED = (
-    "later calls are missing",
-    "Calls made under it are missing",
-    "called meanwhile are missing",
-    "has no figures for its functions from when",
-    "could not make its data area",
-    "no runner answered when it was loaded",
-    "could not open or map their storage",
-)
-"""Words from those of the agent's notes which say that a job lost calls."""
 
 
 def add_caveats(collection: Collection, lives: list[Life], counts: Counts, session: Session) -> None:
@@ -39,7 +31,7 @@ def add_caveats(collection: Collection, lives: list[Life], counts: Counts, sessi
         for note in filter(None, [*life.notes, life.why_not_entered and _why_not_entered(life, session.definition)]):
             about[note].append(job)
         if _lost_calls(life, session.definition):
-            collection.complete = False
+            collection.complete, collection.lost_more = False, True
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
         elif job.signal:
@@ -71,7 +63,7 @@ def _lost_calls(life: Life, definition: Definition) -> bool:
     """Samples and the kernel's events go on without the agent."""
     if not definition.uses_hooks or (definition.type == "*TRACE" and not beyond_kernel(definition)):
         return False
-    return life.was_lost_at_exec or any(words in note for note in life.notes for words in COUNTING_STOPPED)
+    return life.was_lost_at_exec or life.has_lost_calls
 
 
 def _is_dismissed_worker(life: Life) -> bool:
@@ -93,6 +85,7 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
         trouble &= ~_OF_MAXSTG  # More of it would not have helped.
     is_exact = not lost and not trouble & ~_OF_PATHS
     collection.lost += lost
+    collection.lost_more |= bool(trouble & _OF_UNCOUNTED) and session.definition.uses_hooks
     collection.complete &= is_exact
 
     storage = f"maxstg ({session.definition.max_storage_kb} KB)"

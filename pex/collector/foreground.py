@@ -62,6 +62,7 @@ class Foreground:
             if wait_all:
                 self._wait_for_all(say)
             self._runner.chores.end()
+            self._runner.service.broker.close()
             with suppress(SessionGone, OSError), session.locked():
                 self._halt()
         self._relay.close()

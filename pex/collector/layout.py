@@ -78,6 +78,12 @@ class RequestKind(IntEnum):
     WANT_PLAN_WITHOUT_STUBS = 5
 
 
+class BrokerWish(IntEnum):
+    WISH_FILE = 0
+    WISH_COPY = 1
+    WISH_LISTEN = 2
+
+
 class SlotKind(IntEnum):
     SLOT_CALLS = 1
     SLOT_OBJECT = 2
@@ -238,7 +244,7 @@ class NameRecord(Structure):
 
 
 class BrokerRequest(Structure):
-    _fields_ = (("name", c_char * 64),)
+    _fields_ = (("wish", c_uint32), ("name", c_char * 64))
 
 
 class BrokerAnswer(Structure):

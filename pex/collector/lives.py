@@ -25,8 +25,8 @@ _NOT_ENTERED = {
     Welcome.PASSES_IT_ON: f"is a static binary, {SAMPLE_IT}",
     Welcome.REFUSES_AGENT: f"is built for another architecture or C library, or may not be read, {SAMPLE_IT}",
     Welcome.CHANGES_IDENTITY: f"is setuid or setgid, or has capabilities, {SAMPLE_IT}",
-    Welcome.OUT_OF_REACH: "began where it could not load pex's agent (under another root directory with no /proc, or "
-    f"as another user with no runner to ask), {SAMPLE_IT}",
+    Welcome.OUT_OF_REACH: "began where it could not load pex's agent (under a root directory with no /proc and no "
+    f"writable folder, or with no runner to ask), {SAMPLE_IT}",
 }
 
 _BEGINNINGS = {JournalKind.JOB_BEGAN.value, JournalKind.JOB_FORKED.value, JournalKind.JOB_LAUNCHED.value}
@@ -69,6 +69,8 @@ class Life:
     """The kernel's count of its I/O, if its parent learnt that and it has no child among the jobs."""
     children_totals: Usage = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    has_lost_calls: bool = False
+    """One of its notes tells of that."""
     process_name: str = ""
     sites: tuple[int, ...] = ()
     """The users whose sites may speak of it: the one in which it began, and those that it has become."""
@@ -188,6 +190,7 @@ class _Replay:
             life.joined = life.joined or (entry.ticks, figure(entry.cpu_ns))
         elif kind == JournalKind.JOB_NOTE:
             life.notes = list(dict.fromkeys([*life.notes, text(raw)]))
+            life.has_lost_calls |= bool(entry.status)
         else:
             _leave(life, entry)
             self._rename(life, entry, raw, site_uid)

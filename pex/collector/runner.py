@@ -90,6 +90,7 @@ class Runner:
     def leave(self) -> None:
         """Unhooks the jobs if no command can do so any more."""
         self.chores.end()
+        self.service.broker.close()
         self._next_round = self._next_joining = math.inf
         is_deleted = not os.fstat(self._directory).st_nlink
         if is_deleted or (self.session.directory.exists() and not self.session.is_live):
@@ -164,6 +165,7 @@ class Runner:
         began += time.thread_time()
         self.hold_sites()
         self.watch.save()
+        self.service.broker.tidy()
         self.chores.review_storage()
         work_s = time.thread_time() - began
         if self._lookout:

@@ -25,9 +25,7 @@ class Service:
         self._session = session
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGIO})
         self._pipes: dict[Site, int | None] = {}
-        self._broker = Broker(session, watch, self.listen_to)
-        for listener in self._broker.listeners:
-            _raise_sigio_for(listener.fileno())
+        self.broker = Broker(session, watch, self.listen_to, _raise_sigio_for)
         self._visits: dict[tuple[Site, int], RunnerRequest] = {}
         """Those that wait for the session to be collecting, by site and pid."""
 
@@ -49,7 +47,7 @@ class Service:
         self._pipes[site] = None
 
     def answer(self) -> None:
-        self._broker.answer()
+        self.broker.answer()
         for site, pipe in self._pipes.items():
             try:
                 raw = os.read(pipe, 256 * _REQUEST_SIZE) if pipe is not None else b""

@@ -37,6 +37,11 @@ class Origin:
     complete: bool
     offset_ns: int = 0
     """What was added to its times. Unless they were imported, each origin begins where the one before it ended."""
+    lost_more: bool = False
+
+    @property
+    def total_lost(self) -> int | None:
+        return None if self.lost_more else self.lost
 
 
 @dataclass
@@ -64,6 +69,8 @@ class Collection:
     """The hooks' cost, already subtracted from the procedures' times. None if nothing was hooked."""
     lost: int = 0
     """Events or samples that were dropped."""
+    lost_more: bool = False
+    """Counting stopped in some job, so an unknown number of calls are missing beyond `lost`."""
     complete: bool = True
     """False if a job was killed or data was cut."""
     warnings: list[str] = field(default_factory=list)
@@ -93,7 +100,8 @@ class Collection:
     def origins_or_self(self) -> list[Origin]:
         """What `Job.origin` is an index in."""
         described = (self.name, self.definition, self.command, self.machine, self.started)
-        return self.origins or [Origin(*described, self.elapsed_ns, self.overhead_removed_ns, self.lost, self.complete)]
+        figures = (self.elapsed_ns, self.overhead_removed_ns, self.lost, self.complete)
+        return self.origins or [Origin(*described, *figures, lost_more=self.lost_more)]
 
     @property
     def has_calls(self) -> bool:

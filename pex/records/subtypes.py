@@ -35,6 +35,8 @@ _MACHINE = Layout(
     Field("memory_bytes", Number(8), "The size of main memory."),
 )
 
+_LOST_MORE = Field("lost_more", FLAG, "An unknown number of calls are missing beyond `lost`.", optional=True)
+
 _ORIGIN = Layout(
     "origin",
     Field("started", Moment(), "When it began."),
@@ -46,6 +48,7 @@ _ORIGIN = Layout(
     Field("definition", Text(), "Its definition's name."),
     Field("command", Text(), "The command that its session started."),
     Field("complete", FLAG, "No job was killed and no data was cut."),
+    _LOST_MORE,
 )
 
 _WARNING = Layout("warning", Field("sentence", Text(), "What is missing or uncertain."))
@@ -67,6 +70,7 @@ _COLLECTION = Layout(
     Field("merge_jobs", FLAG, "Reports add up the jobs unless told otherwise."),
     Field("complete", FLAG, "No job was killed and no data was cut."),
     Field("command_status", NumberOrNone(4), "Its command's exit status. Of merged runs, the highest.", optional=True),
+    _LOST_MORE,
 )
 
 _SPEED = Layout(

@@ -37,7 +37,7 @@ def describe(collection: Collection) -> dict[str, Any]:
         "elapsed_us": collection.elapsed_ns / 1000,
         "overhead_removed_us": _microseconds(collection.overhead_removed_ns),
         "unattributed_cpu_us": _microseconds(unattributed_ns(collection)),
-        "lost": collection.lost,
+        "lost": None if collection.lost_more else collection.lost,
         "complete": collection.complete,
         "command": collection.command or None,
         "hierarchical": collection.hierarchical,
@@ -72,7 +72,7 @@ def describe_origin(origin: Origin) -> dict[str, Any]:
         "elapsed_us": origin.elapsed_ns / 1000,
         "offset_us": origin.offset_ns / 1000,
         "overhead_removed_us": _microseconds(origin.overhead_removed_ns),
-        "lost": origin.lost,
+        "lost": origin.total_lost,
         "complete": origin.complete,
     }
 

@@ -1,23 +1,15 @@
 """A collection is complete only if no calls were lost, and its warnings give the true cause and size of a loss."""
 
-import os
-import re
-import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from pex import agent
-from pex.collector.caveats import COUNTING_STOPPED
 from pex.collector.counts import CountedArea, Counts
 from pex.collector.lives import Life
 from pex.collector.missed import add_missed_parts
 from pex.collector.sighting import Meter, Sighting
 from tests.analysis.build import MS, collection, job
 from tests.command import PROGRAMS
-from tests.native.toolchain import need
 from tests.sanitized import unless_sanitized
 
 ENDS_A_WORKER = """
@@ -30,43 +22,19 @@ os.read(reader, 1), os.kill(worker, getattr(signal, sys.argv[1])), os.wait()
 """
 
 
-@pytest.mark.parametrize("words", COUNTING_STOPPED)
-def test_the_agent_still_words_its_notes_of_lost_calls_that_way(words):
-    assert any(words in source.read_text() for source in Path(agent.__file__).parent.rglob("*.c"))
-
-
 @pytest.mark.parametrize(("start", "is_complete"), [("os.execv(p, [p])", False), ("subprocess.call(p)", True)])
 def test_a_static_program_cuts_short_only_the_job_that_was_being_counted(pex, compile_c, start, is_complete):
     static = compile_c("static", "-static", PROGRAMS / "static_child.c")
     code = f"import os, subprocess; p = {str(static)!r}; exit({start})"
     outcome = pex.unnoticed(sys.executable, "-c", code, status=6)
     assert ("static binary" in outcome.warnings, outcome.header["complete"]) == (True, is_complete)
+    assert outcome.header["lost"] == (0 if is_complete else None)
 
 
 @unless_sanitized("the runtime makes system calls of its own")
 def test_a_sandbox_that_stops_the_counting_makes_it_incomplete(pex, compile_c):
     outcome = pex.unnoticed(compile_c("sandboxed", PROGRAMS / "enters_sandbox.c"), "tight")
     assert (outcome.calls("after"), outcome.header["complete"]) == (0, False)
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-def test_an_exec_under_another_root_directory_makes_it_incomplete(pex, tmp_path):
-    root = tmp_path / "root"
-    for path in ["/bin/true", *re.findall(r"/\S+", subprocess.check_output(["ldd", "/bin/true"], text=True))]:
-        (copy := root / path.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, copy)
-    outcome = pex.unnoticed(need("chroot"), root, "/bin/true")
-    assert ("another root directory" in outcome.warnings, outcome.header["complete"]) == (True, False)
-
-
-def test_a_mount_that_hides_the_data_areas_is_named_as_a_cause(pex):
-    hide = 'mount -t tmpfs x "${PEXPLORE_DATA_AREAS:-/dev/shm}"; /bin/true'
-    command = ["unshare", "-mn", "sh", "-ec", hide]
-    if subprocess.run(command, capture_output=True, check=False).returncode:
-        pytest.skip("needs a mount namespace")
-    outcome = pex.unnoticed(*command)
-    assert "A mount had hidden" in outcome.warnings and "without exiting" not in outcome.warnings
-    assert not outcome.header["complete"]
 
 
 @pytest.mark.parametrize(("name", "is_complete"), [("SIGTERM", True), ("SIGKILL", False)])

@@ -1,5 +1,6 @@
 """Every way to make a process or start a program is followed, through a change of user or namespace too."""
 
+import errno
 import os
 import shutil
 import sys
@@ -48,6 +49,30 @@ def test_program_started_in_an_unusual_way(pex, built, way):
     outcome.assert_whole()
 
 
+@pytest.mark.parametrize(
+    ("way", "compiler"),
+    [("execve", "gcc -O2"), ("execveat", "gcc -O2"), ("at-once", "gcc -O2"), ("execve", "gcc -O0")],
+)
+def test_exec_by_the_programs_own_instruction(pex, built, way, compiler):
+    starter = built(PROGRAMS / "starts_program.c", compiler)
+    outcome = pex.unnoticed(starter, f"instruction-{way}", built(PROGRAMS / "leaves.c"))
+    assert (outcome.calls("leaf"), [job["job"] for job in outcome.jobs]) == (1000, ["leaves"])
+    outcome.assert_whole()
+
+
+@pytest.mark.parametrize("way", ["execve", "at-once"])
+def test_failed_exec_by_the_programs_own_instruction(pex, built, way):
+    starter = built(PROGRAMS / "starts_program.c", "gcc -O2")
+    outcome = pex.unnoticed(starter, f"instruction-{way}", "/missing", status=1)
+    assert (outcome.process.stdout, outcome.calls("printf")) == (f"{-errno.ENOENT}\n", 1)
+
+
+def test_shells_that_the_c_library_starts(pex, built):
+    outcome = pex.unnoticed(built(PROGRAMS / "expands_words.c"), built(PROGRAMS / "leaves.c"))
+    assert (outcome.process.stdout.splitlines()[0], outcome.calls("leaf")) == ("2 two", 3000)
+    outcome.assert_whole()
+
+
 @pytest.mark.parametrize("starter", [[], ["env"]], ids=["command", "child"])
 @pytest.mark.parametrize("options", [[], ["--library-path", "--list"]])
 def test_program_started_through_the_loader(pex, built, starter, options):
@@ -75,13 +100,35 @@ def test_two_pid_namespaces_at_once(pex, built, unshare, options):
     outcome.assert_whole()
 
 
-def test_mount_namespace_that_hides_pex(pex, built, unshare):
+@pytest.mark.parametrize("options", ["-m", "-mn", "-Urmnpf --mount-proc"])
+def test_mount_namespace_that_hides_pex(pex, built, unshare, options):
     import pex as package
 
     hide = f"mount -t tmpfs none /dev/shm && mount -t tmpfs none {Path(package.__file__).parent}"
-    outcome = pex.unnoticed(*unshare, "-m", "sh", "-c", f'{hide} && "$0" && "$0"', built(PROGRAMS / "leaves.c"))
+    script = f'{hide} && "$0" && unshare -n "$0"'
+    outcome = pex.unnoticed(*unshare, *options.split(), "sh", "-c", script, built(PROGRAMS / "leaves.c"))
     assert outcome.calls("leaf") == 2000
     outcome.assert_whole()
+
+
+def test_sandbox_in_a_sandbox(pex, leaves):
+    """bubblewrap makes its namespaces with the bare `clone`, and mounts a /dev/shm of its own."""
+    sandbox = [need("bwrap"), "--unshare-all", "--bind", "/", "/", "--dev", "/dev"]
+    if pex.plainly(*sandbox, *sandbox, "true").returncode:
+        pytest.skip("needs user namespaces")
+    outcome = pex.unnoticed(*sandbox, *sandbox, leaves)
+    assert (outcome.calls("leaf"), outcome.header["lost"]) == (1000, 0)
+
+
+def test_network_namespace_ends_with_its_last_job(pex, unshare):
+    """One end of a pair of devices goes when the namespace of the other does."""
+    script = """
+        unshare -n sh -c 'ip link add other type veth peer name inner && ip link set other netns "$0"' $$
+        timeout 20 sh -c 'while ip link show other; do sleep 0.05; done' >/dev/null 2>&1
+    """
+    need("ip")
+    outcome = pex.unnoticed(*unshare, "-n", "sh", "-ec", script)
+    assert outcome.job("timeout")["exit_status"] == 0
 
 
 @pytest.mark.parametrize(
@@ -119,14 +166,34 @@ def test_forks_in_an_empty_root_directory_as_another_user(pex, built, public):
     outcome.assert_whole()
 
 
-def test_program_in_a_root_directory_without_proc_is_given_the_true_reason(pex, built, public):
-    for path in (built(PROGRAMS / "leaves.c"), "/lib64/ld-linux-x86-64.so.2", "/lib/x86_64-linux-gnu/libc.so.6"):
+@pytest.fixture
+def bare_root(built, public):
+    """A program, its loader and its C library."""
+    for path in (built(PROGRAMS / "leaves.c"), LOADER, "/lib/x86_64-linux-gnu/libc.so.6"):
         if not os.path.exists(path):
             pytest.skip("needs Debian's paths")
         (public / "root/lib64").mkdir(parents=True, exist_ok=True)
         shutil.copy(path, public / "root/lib64")
-    outcome = pex.unnoticed(need("chroot"), public / "root", "/lib64/leaves", env={"LD_LIBRARY_PATH": "/lib64"})
-    assert "another root directory with no /proc" in outcome.warnings
+    return public / "root"
+
+
+def test_program_in_a_root_directory_without_proc(pex, bare_root):
+    outcome = pex.unnoticed(need("chroot"), bare_root, "/lib64/leaves", env={"LD_LIBRARY_PATH": "/lib64"})
+    assert (outcome.calls("leaf"), os.listdir(bare_root)) == (1000, ["lib64"])
+    outcome.assert_whole()
+
+
+def test_nothing_is_left_in_a_root_directory_whose_loader_gives_up(pex, bare_root):
+    (bare_root / "lib64/libc.so.6").unlink()
+    pex.unnoticed(need("chroot"), bare_root, "/lib64/leaves", status=127)
+    assert os.listdir(bare_root) == ["lib64"]
+
+
+def test_calls_that_cannot_be_counted_leave_lost_unknown(pex, bare_root, unshare):
+    script = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && chroot "$0" /lib64/leaves'
+    outcome = pex.unnoticed(*unshare, "-m", "sh", "-c", script, bare_root, env={"LD_LIBRARY_PATH": "/lib64"})
+    assert "no /proc and no writable folder" in outcome.warnings
+    assert (outcome.header["lost"], outcome.header["complete"]) == (None, False)
 
 
 def test_renamed_workers_have_their_own_names(pex):

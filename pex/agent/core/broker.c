@@ -8,7 +8,7 @@
 
 enum { PATIENCE_MS = 120000, SLICE_MS = 20 };
 
-bool broker_is_forbidden;
+bool broker_is_forbidden, listening_is_forbidden;
 
 /* The socket lies beside the sites. Its abstract name, which is that directory's, also reaches into a changed root. */
 static socklen_t find_address(struct sockaddr_un *address, bool is_abstract) {
@@ -44,11 +44,13 @@ static long connect_to(bool is_abstract) {
     return connection;
 }
 
+union rights {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
 static bool receive(long connection, struct broker_answer *answer, long *fd) {
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof(int))];
-    } rights = {0};
+    union rights rights = {0};
     struct msghdr message = {.msg_iov = &(struct iovec){answer, sizeof *answer}, .msg_iovlen = 1};
     if (fd) {
         message.msg_control = &rights;
@@ -73,16 +75,48 @@ void broker_admit_other_users(void) {
         KERNEL(chmod, address.sun_path, 0666);
 }
 
-bool broker_ask(const char *name, struct broker_answer *answer, long *fd) {
-    if (broker_is_forbidden)
+long broker_connect(void) {
+    long connection = broker_is_forbidden ? -1 : connect_to(false);
+    return connection >= 0 || broker_is_forbidden ? connection : connect_to(true);
+}
+
+static bool ask(enum broker_wish wish, const char *name, struct broker_answer *answer, long *fd) {
+    long connection = broker_connect();
+    if (connection < 0)
         return false;
-    long connection = connect_to(false);
-    if (connection < 0 && (connection = connect_to(true)) < 0)
-        return false;
-    struct broker_request request = {0};
+    struct broker_request request = {.wish = wish};
     memcpy(request.name, name, strnlen(name, sizeof request.name - 1));
     bool is_answered = KERNEL(sendto, connection, &request, sizeof request, MSG_NOSIGNAL) == sizeof request &&
                        receive(connection, answer, fd);
     KERNEL(close, connection);
     return is_answered;
+}
+
+bool broker_ask(const char *name, struct broker_answer *answer, long *fd) {
+    return ask(WISH_FILE, name, answer, fd);
+}
+
+bool broker_ask_for_copy(struct broker_answer *answer) {
+    return ask(WISH_COPY, "", answer, NULL);
+}
+
+void broker_extend(long connection) {
+    if (connection < 0)
+        return;
+    struct sockaddr_un address;
+    socklen_t size = find_address(&address, true);
+    int listener = KERNEL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (KERNEL(bind, listener, &address, size) == 0 && KERNEL(listen, listener, SOMAXCONN) == 0) {
+        struct broker_request request = {.wish = WISH_LISTEN};
+        union rights rights = {.header = {CMSG_LEN(sizeof listener), SOL_SOCKET, SCM_RIGHTS}};
+        memcpy(CMSG_DATA(&rights.header), &listener, sizeof listener);
+        struct msghdr message = {.msg_iov = &(struct iovec){&request, sizeof request},
+                                 .msg_iovlen = 1,
+                                 .msg_control = &rights,
+                                 .msg_controllen = sizeof rights};
+        if (KERNEL(sendmsg, connection, &message, MSG_NOSIGNAL) == sizeof request)
+            receive(connection, &(struct broker_answer){0}, NULL);
+    }
+    KERNEL(close, listener);
+    KERNEL(close, connection);
 }

@@ -4,8 +4,8 @@
 
 #include "core/session.h"
 
-/* Set once the job is in a seccomp sandbox that would not allow sockets. */
-SHARED bool broker_is_forbidden;
+/* Set once the job is in a seccomp sandbox that would not allow sockets, or not those that listen. */
+SHARED bool broker_is_forbidden, listening_is_forbidden;
 
 /* Before one of root's jobs may become another user. Until then only root can reach the socket by its path, which is
  * the only way to it from another network namespace. */
@@ -13,3 +13,11 @@ void broker_admit_other_users(void);
 
 /* False if no runner answers. `fd`, if it is given, gets the named file, closed on exec, or a negative number. */
 bool broker_ask(const char *name, struct broker_answer *answer, long *fd);
+/* For a copy of the agent under this root directory. Its path is empty if there is no place for one. */
+bool broker_ask_for_copy(struct broker_answer *answer);
+
+/* An abstract name is of one network namespace. A job that enters another opens a socket of that name there, and hands
+ * it to the runner, which it can then reach whatever it mounts. It connects before, as it may change its mounts too. */
+long broker_connect(void);
+/* Closes the connection, which may be negative. */
+void broker_extend(long connection);

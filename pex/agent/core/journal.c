@@ -166,9 +166,18 @@ void journal_reaped(pid_t pid, int status, const struct rusage *usage) {
     append(&entry, 0);
 }
 
-void journal_note(const char *sentence) {
+static void append_note(const char *sentence, bool has_lost_calls) {
     struct message message = {.entry = about_self(JOB_NOTE)};
     size_t length = strnlen(sentence, sizeof message.text);
     memcpy(message.text, sentence, length);
+    message.entry.status = has_lost_calls;
     append(&message.entry, length);
+}
+
+void journal_note(const char *sentence) {
+    append_note(sentence, false);
+}
+
+void journal_lost_calls(const char *sentence) {
+    append_note(sentence, true);
 }

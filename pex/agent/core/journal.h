@@ -23,3 +23,5 @@ void journal_leaving(enum journal_kind kind, int status);
 void journal_reaped(pid_t pid, int status, const struct rusage *usage);
 /* Leaves a warning for the report: a sentence whose subject is the job, such as "runs Python 3.9, which...". */
 void journal_note(const char *sentence);
+/* The same, when an unknown number of calls or events that the session asked for will be missing. */
+void journal_lost_calls(const char *sentence);

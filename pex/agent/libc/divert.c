@@ -10,25 +10,35 @@
 #include "trace/process/loads.h"
 #include "trace/tracer.h"
 
+/* See PIDFD_SPAWN in exec.c. */
+static bool is_unexported(const char *name) {
+    return !strncmp(name, "pidfd_spawn", strlen("pidfd_spawn"));
+}
+
 /* Some libraries, such as SQLite, make all their system calls through a table of variables. */
 static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
     static const struct wrapper DLOPEN = {.name = "dlopen", .stand_in = loading_dlopen, .real = dlopen};
-    const struct wrapper *wrapper = !strcmp(name, DLOPEN.name) ? &DLOPEN
-                                    : wrappers_are_preloaded   ? NULL
-                                                               : wrapper_named(name);
+    const struct wrapper *wrapper = !strcmp(name, DLOPEN.name)                       ? &DLOPEN
+                                    : wrappers_are_preloaded && !is_unexported(name) ? NULL
+                                                                                     : wrapper_named(name);
     if (wrapper && (is_variable ? *slot == wrapper->real : *slot != wrapper->stand_in))
         object_patch(object, slot, wrapper->stand_in);
 }
 
-static int divert_object(struct dl_phdr_info *object, size_t size, void *unused) {
-    (void)size, (void)unused;
+static void divert_if_unexported(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+    if (is_unexported(name))
+        divert_import(object, name, slot, is_variable);
+}
+
+static int divert_object(struct dl_phdr_info *object, size_t size, void *visit) {
+    (void)size;
     if (!object_holds(object, divert_object) && object_is_relocated(object))
-        object_visit_imports(object, divert_import);
+        object_visit_imports(object, visit);
     return 0;
 }
 
 static void divert_all(void) {
-    objects_walk(divert_object, NULL);
+    objects_walk(divert_object, divert_import);
     tracers_divert();
     loads_review(true);
 }
@@ -36,4 +46,9 @@ static void divert_all(void) {
 void divert_start(void) {
     wrappers_resolve();
     loading_watch(divert_all);
+}
+
+void divert_unexported(void) {
+    if (wrapper_named("pidfd_spawn"))
+        objects_walk(divert_object, divert_if_unexported);
 }

@@ -4,3 +4,5 @@
 /* Diverts the objects that are loaded, and those that dlopen brings later. It is never undone: outside a session a
  * wrapper only passes the call on. */
 void divert_start(void);
+/* In a program that the agent was preloaded into: only the imports whose stand-ins are not exported. */
+void divert_unexported(void);

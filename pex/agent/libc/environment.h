@@ -3,9 +3,6 @@
 
 #include "core/session.h"
 
-/* Learns where the agent was loaded from. */
-void environment_prepare(void);
-
 /* Takes both out of the environment. Returns the session's site, or NULL if this program was not started in one. */
 const char *environment_hide(void);
 

@@ -2,9 +2,12 @@
 #include "libc/exec.h"
 
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "core/journal.h"
@@ -162,7 +165,15 @@ static bool closes_descriptors(const posix_spawn_file_actions_t *actions) {
     return false;
 }
 
-static int spawn(spawn_function *real, const char *path, pid_t *child, const char *name,
+static pid_t pid_of_pidfd(int fd) {
+    char path[48], text[512];
+    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", fd);
+    kernel_read_file(path, text, sizeof text);
+    const char *line = strstr(text, "\nPid:");
+    return line ? atoi(line + strlen("\nPid:")) : 0;
+}
+
+static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t *child, const char *name,
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                  char *const arguments[], char *const environment[]) {
     PREPARE(path, closes_descriptors(actions) ? FOR_LATER_PROGRAM : FOR_NEXT_PROGRAM);
@@ -172,17 +183,24 @@ static int spawn(spawn_function *real, const char *path, pid_t *child, const cha
     passage_close(&launch.passage);
     if (error)
         return error;
-    life_forked(pid, since);
-    announce(&launch, pid, KERNEL(getpid));
     if (child)
         *child = pid;
+    pid = gives_pidfd ? pid_of_pidfd(pid) : pid;
+    life_forked(pid, since);
+    announce(&launch, pid, KERNEL(getpid));
     return 0;
 }
 
-WRAPPER(int, posix_spawn,
-        (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,
-         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])) {
-    return spawn(REAL(posix_spawn), path, child, path, actions, attributes, arguments, environment);
+/* The C library's own calls come from wordexp, system and popen. */
+WRAPPER_WITH(int, posix_spawn,
+             (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,
+              const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]),
+             .detour = DETOUR_ALL_CALLS) {
+    return spawn(REAL(posix_spawn), false, path, child, path, actions, attributes, arguments, environment);
+}
+
+bool exec_sees_shell_start(void) {
+    return posix_spawn_wrapper.bypass && strverscmp(gnu_get_libc_version(), "2.29") >= 0;
 }
 
 WRAPPER(int, posix_spawnp,
@@ -190,5 +208,22 @@ WRAPPER(int, posix_spawnp,
          const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])) {
     char found[PATH_MAX];
     const char *path = session_is_open() ? executable_search(name, found) : NULL;
-    return spawn(REAL(posix_spawnp), path, child, name, actions, attributes, arguments, environment);
+    return spawn(REAL(posix_spawnp), false, path, child, name, actions, attributes, arguments, environment);
 }
+
+/* glibc 2.39 has these two. Programs look for them to learn that, so their stand-ins are not exported, and the imports
+ * are diverted instead. */
+#define PIDFD_SPAWN(function, file)                                                                                    \
+    static spawn_function function##_stand_in;                                                                         \
+    static struct wrapper function##_wrapper                                                                           \
+        __attribute__((section("pex_wrappers"), used)) = {.name = #function, .stand_in = function##_stand_in};         \
+    static int function##_stand_in(int *fd, const char *name, const posix_spawn_file_actions_t *actions,               \
+                                   const posix_spawnattr_t *attributes, char *const arguments[],                       \
+                                   char *const environment[]) {                                                        \
+        __attribute__((unused)) char found[PATH_MAX];                                                                  \
+        return spawn(function##_wrapper.bypass ?: function##_wrapper.real, true, file, fd, name, actions, attributes,  \
+                     arguments, environment);                                                                          \
+    }
+
+PIDFD_SPAWN(pidfd_spawn, name)
+PIDFD_SPAWN(pidfd_spawnp, session_is_open() ? executable_search(name, found) : NULL)

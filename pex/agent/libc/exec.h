@@ -1,5 +1,9 @@
 /* Starting a program with the agent in it. */
 #pragma once
 
+#include <stdbool.h>
+
 /* execveat, for the wrapper of `syscall` too. */
 int exec_at(int folder, const char *name, char *const arguments[], char *const environment[], int flags);
+/* Whether the shell that `system` and `popen` start passes through the stand-in for posix_spawn. */
+bool exec_sees_shell_start(void);

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "core/area.h"
+#include "core/broker.h"
+#include "libc/namespaces.h"
 #include "libc/shared_child.h"
 #include "libc/wrapper.h"
 #include "process.h"
@@ -31,11 +33,13 @@ WRAPPER(pid_t, _Fork, (void)) {
 struct start {
     int (*work)(void *);
     void *argument;
+    long connection;
 };
 
 /* The C library ends the child with the bare system call when this returns. */
 static int begin_child(void *argument) {
     const struct start *start = argument;
+    broker_extend(start->connection);
     process_in_child();
     int status = start->work(start->argument);
     process_exiting(status);
@@ -58,8 +62,11 @@ WRAPPER(int, clone, (int (*work)(void *), void *stack, int flags, void *argument
     /* One that holds up its parent either shares the agent's state, as after vfork, or notices the fork by itself. */
     if (!work || flags & (CLONE_VM | CLONE_SETTLS | CLONE_VFORK) || !session_is_open())
         return REAL(clone)(work, stack, flags, argument, parent_tid, tls, child_tid);
-    struct start start = {work, argument};
+    struct start start = {work, argument, namespaces_before_clone(flags)};
     uint64_t since = ticks();
     process_before_fork();
-    return in_parent(REAL(clone)(begin_child, stack, flags, &start, parent_tid, tls, child_tid), since);
+    pid_t pid = REAL(clone)(begin_child, stack, flags, &start, parent_tid, tls, child_tid);
+    if (start.connection >= 0)
+        KERNEL(close, start.connection);
+    return in_parent(pid, since);
 }

@@ -9,6 +9,7 @@
 #include "core/broker.h"
 #include "core/journal.h"
 #include "libc/exec.h"
+#include "libc/namespaces.h"
 #include "libc/raw_io.h"
 #include "libc/wrapper.h"
 #include "native/native.h"
@@ -26,6 +27,7 @@ static const int AGENT_CALLS[] = {
 };
 /* A job can do without the broker. SYS_execve, SYS_execveat and SYS_mlock2 are made only for the program. */
 static const int BROKER_CALLS[] = {SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_poll, SYS_recvmsg, SYS_chmod};
+static const int LISTENING_CALLS[] = {SYS_bind, SYS_listen, SYS_sendmsg};
 /* clang-format on */
 
 static bool jumps(const struct sock_filter *step, uint32_t value) {
@@ -70,7 +72,7 @@ static __attribute__((noinline)) void leave(const char *why) {
     if (!session_is_open() || KERNEL(getpid) != session.pid)
         return;
     int error = errno;
-    journal_note(why);
+    journal_lost_calls(why);
     clock_note_end();
     session_close();
     struct hold hold = thread_hold(this_thread);
@@ -83,6 +85,7 @@ static __attribute__((noinline)) void leave(const char *why) {
 /* `filter` is NULL for strict mode. */
 static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *filter) {
     broker_is_forbidden |= KERNEL(getpid) == session.pid && !allows_all(filter, BROKER_CALLS, COUNT_OF(BROKER_CALLS));
+    listening_is_forbidden |= !allows_all(filter, LISTENING_CALLS, COUNT_OF(LISTENING_CALLS));
     bool suits_trace = !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt));
     bool suits_svc = !(session.options & COUNT_SYSTEM_CALLS) || (filter && allows(filter, SYS_process_vm_readv));
     bool is_safe = allows_all(filter, AGENT_CALLS, COUNT_OF(AGENT_CALLS)) && suits_trace && suits_svc;
@@ -117,6 +120,8 @@ WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, lon
         else if ((unsigned)a == SECCOMP_SET_MODE_STRICT && !(unsigned)b)
             before_sandbox(NULL);
     }
+    if (unlikely(namespaces_want_call(number, a, b)))
+        return namespaces_call(REAL(syscall), number, a, b, c, d, e);
     if (unlikely(number == SYS_execve))
         return exec_at(AT_FDCWD, (const char *)a, (char *const *)b, (char *const *)c, 0);
     if (unlikely(number == SYS_execveat))

@@ -1,5 +1,6 @@
 /* system and popen. They start the shell with `environ` as it is, and changing that would race with other threads.
- * So the command is wrapped: the shell sets our variables and replaces itself with one that runs the real command. */
+ * So unless a detour shows us that start, the command is wrapped: the shell sets our variables and replaces itself with
+ * one that runs the real command. */
 #include "libc/shell.h"
 
 #include <stdio.h>
@@ -9,6 +10,7 @@
 
 #include "core/kernel.h"
 #include "libc/environment.h"
+#include "libc/exec.h"
 #include "libc/executable.h"
 #include "libc/wrapper.h"
 #include "trace/process/life.h"
@@ -70,6 +72,8 @@ bool shell_is_go_between(void) {
 }
 
 WRAPPER(int, system, (const char *command)) {
+    if (exec_sees_shell_start())
+        return REAL(system)(command);
     char *text = quietly_wrapped(command);
     if (command)
         life_forked(0, 0);
@@ -79,6 +83,8 @@ WRAPPER(int, system, (const char *command)) {
 }
 
 WRAPPER(FILE *, popen, (const char *command, const char *mode)) {
+    if (exec_sees_shell_start())
+        return REAL(popen)(command, mode);
     char *text = quietly_wrapped(command);
     life_forked(0, 0);
     FILE *stream = REAL(popen)(text ? text : command, mode);

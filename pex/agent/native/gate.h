@@ -14,6 +14,15 @@ SHARED const void *gate_returns[STUB_COUNT];
 /* A thunk pushes its hook and jumps here. */
 SHARED void gate_enter(void);
 
+/* The program's registers, as `gate_enter` has saved them below the return address. */
+struct gate_registers {
+    long r11, r10, r9, r8, rdi, rsi, rdx, rcx, flags, rax, hook;
+};
+
+HOT struct gate_registers *gate_registers_at(const void **slot) {
+    return (struct gate_registers *)slot - 1;
+}
+
 HOT bool gate_is_stub(const void *address) {
     return (uintptr_t)address - (uintptr_t)gate_stubs < STUB_COUNT * STUB_SIZE;
 }

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "native/exec_sites.h"
 #include "native/native.h"
 #include "native/returns.h"
 
@@ -256,6 +257,8 @@ static __attribute__((noinline)) struct route enter_without_stub(struct hook *ho
         return (struct route){NULL, hook->body};
     if (hook->kind == HOOK_RETURN_SITE || hook->kind == HOOK_EXIT) {
         pass_probe(slot);
+    } else if (hook->kind == HOOK_EXEC) {
+        exec_site_pass(gate_registers_at(slot));
     } else if (thread->busy) {
         note_interrupting_call(thread, hook);
     } else if ((thread = hold_to_count(thread, slot))) {

@@ -38,7 +38,7 @@ struct look {
 static void note(const char *format, const char *name) {
     char sentence[512];
     snprintf(sentence, sizeof sentence, format, name);
-    journal_note(sentence);
+    journal_lost_calls(sentence);
 }
 
 static void note_unwritable(const struct module *module, const char *otherwise) {

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { PLAN_VERSION = 2, EXIT_SHIFT = 4, THUNK_SIZE = 12 };
+enum { PLAN_VERSION = 3, EXIT_SHIFT = 4, THUNK_SIZE = 12 };
 
 enum hook_kind {
     HOOK_FUNCTION,
@@ -23,6 +23,8 @@ enum hook_kind {
     /* Probes count no call, and only close the frames that have ended. See symbols/plans/probes.py. */
     HOOK_RETURN_SITE, /* After a call. */
     HOOK_EXIT,        /* At a `ret`. */
+    /* Before a `syscall` instruction that may be an exec. See symbols/plans/exec_sites.py. */
+    HOOK_EXEC,
 };
 
 /* How a call is seen to end. It is in a hook's kind, from bit EXIT_SHIFT up. */

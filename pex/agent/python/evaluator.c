@@ -93,7 +93,7 @@ static void mind_profile(struct thread *thread, const struct thread_state *state
         set_profile(thread);
     } else if (!told) {
         told = true;
-        journal_note("put in a profile function of its own. The builtins that it called meanwhile are missing.");
+        journal_lost_calls("put in a profile function of its own. The builtins that it called meanwhile are missing.");
     }
 }
 
@@ -114,7 +114,7 @@ static void check_still_installed(void *interpreter) {
     static bool told;
     if (!told && py._PyInterpreterState_GetEvalFrameFunc(interpreter) != evaluate) {
         told = true;
-        journal_note(
+        journal_lost_calls(
             "put in a frame evaluator of its own, as debuggers and compilers do. Calls made under it are missing.");
     }
 }
@@ -174,7 +174,7 @@ static __attribute__((noinline)) PyObject *evaluate_deep(void *state, void *fram
     /* A greenlet is saved by copying one unbroken stretch of the C stack. */
     struct spare_stack *stack = is_short && !names_check_for_greenlets() ? spare_stack_take() : NULL;
     if (is_short && !stack) {
-        journal_note("recursed too deeply to be followed safely. Its later calls are missing.");
+        journal_lost_calls("recursed too deeply to be followed safely. Its later calls are missing.");
         clock_note_end();
         python_stop();
     }

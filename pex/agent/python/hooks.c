@@ -76,7 +76,7 @@ static void suspend(void) {
 }
 
 void python_give_up(void) {
-    journal_note("has no figures for its functions from when the program needed every sys.monitoring tool id.");
+    journal_lost_calls("has no figures for its functions from when the program needed every sys.monitoring tool id.");
     stats_pause();
     python_stop();
 }

@@ -13,7 +13,7 @@ static void begin_area(const char *runtime) {
     threads_forget_records();
     stats_have_ended = false;
     if (!area_create(runtime))
-        journal_note("has no figures for its procedures: it could not make its data area.");
+        journal_lost_calls("has no figures for its procedures: it could not make its data area.");
     trace_follow_area();
 }
 

@@ -47,7 +47,7 @@ static void start(bool is_new_program) {
     if (fd >= 0)
         KERNEL(close, fd);
     if (!is_mapped) {
-        journal_note("has no events: it could not open or map their storage.");
+        journal_lost_calls("has no events: it could not open or map their storage.");
         return;
     }
     events_configure();

@@ -78,7 +78,7 @@ def origins(collection: Collection) -> Iterator[Rows]:
         "unattributed_cpu_us": Field.of_numbers(
             [each.unattributed_ns for each in balances(collection)], Unit.NANOSECONDS
         ),
-        "lost": column(lambda origin: origin.lost),
+        "lost": column(lambda origin: origin.total_lost),
         "complete": column(lambda origin: origin.complete),
         "interval_us": time(lambda origin: profile.interval_ns if profile else None),
         "misses": _misses(collection),

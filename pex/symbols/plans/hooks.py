@@ -15,6 +15,7 @@ from pex.symbols.functions import Function, find_functions
 from pex.symbols.instructions import stub_at
 from pex.symbols.lines import LineTable, decoding_meanwhile
 from pex.symbols.names import Name, name_functions
+from pex.symbols.plans.exec_sites import exec_probes
 from pex.symbols.plans.layout import Exit, HookKind
 from pex.symbols.plans.probes import Probe, ProbePlanner
 from pex.symbols.plans.prologue import JUMP_SIZE, CannotMove, Moved, move_prologue
@@ -117,7 +118,13 @@ def choose_hooks(elf: Elf, debug: Elf | None, program: str, without_stubs: bool 
         [],
         has_stack_reader,
     )
-    return _with_probes(hooks, elf, functions, found) if without_stubs else hooks
+    if without_stubs:
+        return _with_probes(hooks, elf, functions, found)
+    uses = {use.instruction.ip for use in found.import_uses}
+    for function in functions:
+        displaced = moved[function].displaced if function in moved else 0
+        hooks.probes.extend(exec_probes(function, found.targets, uses, displaced))
+    return hooks
 
 
 def _with_probes(hooks: Hooks, elf: Elf, functions: list[Function], found: Survey) -> Hooks:

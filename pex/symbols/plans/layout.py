@@ -5,7 +5,7 @@ from ctypes import Array, Structure, c_int8, c_int32, c_uint8, c_uint16, c_uint3
 from enum import IntEnum
 from typing import Any
 
-PLAN_VERSION = 2
+PLAN_VERSION = 3
 EXIT_SHIFT = 4
 THUNK_SIZE = 12
 SITE_CODE_SIZE, SITE_ORIGINAL_SIZE, SITE_REFERENCES = 44, 24, 4
@@ -23,6 +23,7 @@ class HookKind(IntEnum):
     HOOK_SWAP_CONTEXT = 8
     HOOK_RETURN_SITE = 9
     HOOK_EXIT = 10
+    HOOK_EXEC = 11
 
 
 class Exit(IntEnum):

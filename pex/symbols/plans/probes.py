@@ -176,7 +176,7 @@ class ProbePlanner:
             return False
         if goes_on and not is_exit:
             moved.refer(b"\xe9", final.next_ip)
-        before, after = (moved, Moved()) if is_exit else (_as_if_called_from(start), moved)
+        before, after = (moved, Moved()) if is_exit else (as_if_called_from(start, Moved()), moved)
         if is_exit:
             move_instruction(after, final, b"\xc3", decoder, set())
         self.probes.append(Probe(start, self._code[offset : offset + JUMP_SIZE], kind, before, after))
@@ -184,12 +184,11 @@ class ProbePlanner:
         return True
 
 
-def _as_if_called_from(address: int) -> Moved:
+def as_if_called_from(address: int, moved: Moved) -> Moved:
     """Pushes a return address, so that the stack can be unwound from the hook. An unwinder looks at the byte before it.
 
     push %rax; push %rax; lea ADDRESS+1(%rip), %rax; mov %rax, 8(%rsp); pop %rax
     """
-    moved = Moved()
     moved.refer(b"\x50\x50\x48\x8d\x05", address + 1)
     moved.code += b"\x48\x89\x44\x24\x08\x58"
     return moved
