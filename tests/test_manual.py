@@ -22,6 +22,7 @@ int main(int count, char **arguments) {
 }
 """
 APP = "def pay(n): return sum(range(n))\nprint(pay(500_000))\n"
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 NOT_OURS = re.compile(r"^(scripts/|pip |pipx |git |cd ).*| (&&|\|) (snakeviz|flamegraph\.pl|go tool|less)\b.*")
 
 
@@ -45,6 +46,7 @@ def belongings(tmp_path_factory):
         (pex.cwd / folder).mkdir()
     for name, text in {"payroll.c": PAYROLL, "app.py": APP, "payroll.py": APP, "hot.sql": "SELECT * FROM jobs"}.items():
         (pex.cwd / name).write_text(text)
+    (pex.cwd / "orders.py").write_text(re.search(r"```python\n(.*?)```", TUTORIAL.read_text(), re.DOTALL).group(1))
     (pex.cwd / "night.smf").write_bytes(b"".join(NIGHT))
     subprocess.run([compiler, "-g", "-o", "payroll", "payroll.c"], cwd=pex.cwd, check=True)
     shutil.copy(pex.cwd / "payroll", pex.cwd / "two_callers")
@@ -66,8 +68,25 @@ def test_page(pex, namespace, belongings, page):
     assert result.returncode == 0, result.stderr
 
 
+def test_the_tutorial_finds_its_bottleneck(pex, belongings):
+    shutil.copytree(belongings, pex.cwd.parent, dirs_exist_ok=True)
+    environment = {"PATH": f"{Path(PEX).parent}:{pex.env['PATH']}"}
+    result = pex.plainly("bash", "-ec", "\n".join(commands_of(TUTORIAL)), env=environment)
+    assert result.returncode == 0, result.stderr
+    hottest_statement = r"source\n.* is_known  orders.py:10  return customer in customers\n"
+    largest_change = r"procedure\n *-.* is_known  orders.py:9\n"
+    for first_row in (hottest_statement, largest_change):
+        assert re.search(first_row, result.stdout)
+        assert re.search(first_row, TUTORIAL.read_text())
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
         for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / target if target else page
             assert path.exists(), f"{page.name} links to {target}"

@@ -30,8 +30,9 @@ QUERIES = [
 
 
 def test_the_manual_shows_real_tables():
-    page = (Path(__file__).parents[2] / "docs" / "profile-reports.md").read_text()
-    flat, *others = re.findall(r"```\n(.*?)```", page, re.DOTALL)
+    page = (Path(__file__).parents[2] / "docs" / "sampling.md").read_text()
+    blocks = re.findall(r"```(\w*)\n(.*?)```", page, re.DOTALL)
+    flat, *others = [text for language, text in blocks if not language]
     assert written(profiled(), view="flat").startswith(flat)
     queries = [{"by": ("module",)}, {"by": ("statement",), "charge_back": True}, {"source": True}]
     for example, query in zip(others, queries, strict=True):

@@ -155,14 +155,15 @@ def test_what_cannot_be_exported_is_refused_and_leaves_nothing(tmp_path, monkeyp
     assert not list(tmp_path.iterdir())
 
 
-def queries(page):
-    return re.findall(r"```sql\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+def queries(heading):
+    section = (DOCS / "sql.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return re.findall(r"```sql\n(.*?)```", section, re.DOTALL)
 
 
 def test_the_manuals_queries_give_what_it_says():
     branched = collection(call("main", call("a", call("b", cpu=1), cpu=9), call("c", call("d", cpu=7), calls=10)))
     firsts = []
-    for sql in queries("sql.md"):
+    for sql in queries("Useful queries"):
         made = events_of() if "events" in sql else profiled() if "statements" in sql else branched
         with answer(made, sql) as found:
             firsts.append(list(found.rows)[:2])
@@ -180,7 +181,8 @@ def test_the_manuals_queries_give_what_it_says():
 def test_the_manuals_queries_on_a_fleet(tmp_path, duckdb):
     for number in (1, 2):
         exported(on(f"web{number}", payroll(number)), tmp_path / f"{number}.parquet")
-    hottest, trend = (duckdb.sql(sql.replace("fleet/", f"{tmp_path}/")).fetchall() for sql in queries("fleet.md"))
+    examples = queries("A folder of parquet files")
+    hottest, trend = (duckdb.sql(sql.replace("fleet/", f"{tmp_path}/")).fetchall() for sql in examples)
     assert hottest[0] == ("web2", "pay", 20, 0.02)
     assert [row[1:] for row in trend] == [("web1", "RUN", 0.015), ("web2", "RUN", 0.03)]
 

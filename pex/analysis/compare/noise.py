@@ -1,4 +1,4 @@
-"""How far a figure can move between two runs of the same code. docs/compare.md has the rule and its record."""
+"""How far a figure can move between two runs of the same code. docs/compare.md has the rule."""
 
 from dataclasses import dataclass
 from math import hypot, log, sqrt
