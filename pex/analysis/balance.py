@@ -36,7 +36,16 @@ class Balance:
     def unattributed_ns(self) -> int | None:
         """Samples are an estimate, so with them it can be a little below 0."""
         is_measured = self.unchecked_ns <= _NEGLIGIBLE * self.rows_ns and any("cpu" in job.usage for job in self.jobs)
-        return self.kernel_ns - self.overhead_ns - self.rows_ns if is_measured else None
+        return self._rest_ns if is_measured else None
+
+    @property
+    def known_unattributed_ns(self) -> int:
+        """The part in the jobs that have the kernel's count, however many others lack it."""
+        return max(0, self._rest_ns + self.unchecked_ns)
+
+    @property
+    def _rest_ns(self) -> int:
+        return self.kernel_ns - self.overhead_ns - self.rows_ns
 
 
 def cpu_ns(jobs: list[Job]) -> int:

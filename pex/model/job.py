@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from signal import SIGPIPE, SIGTERM
 
 Usage = dict[str, int]
 """Figures by the names in `JOB_METRICS`. One that was not measured is absent."""
@@ -61,6 +62,11 @@ class Job:
     def ended_without_exiting(self) -> bool:
         """The agent would have told of an exit, and nobody saw a signal."""
         return self.ended and self.exit_status is None and self.method is Method.HOOKS
+
+    @property
+    def was_dismissed(self) -> bool:
+        """It is a child that was ended as a pool ends its idle workers, or a pipeline its earlier stages."""
+        return self.parent is not None and self.signal in (SIGTERM, SIGPIPE)
 
     @property
     def handled_its_crash(self) -> bool:

@@ -29,7 +29,7 @@ def failures(collection: Collection) -> Iterator[str]:
     commands = [job for origin, job in first_jobs.items() if origins[origin].command]
     failed = [job for job in commands if job.exit_status]
     cut_short = [job for job in collection.jobs if job.signal or job.abend or job.ended_without_exiting]
-    failed += [job for job in cut_short if not _was_dismissed(job)]
+    failed += [job for job in cut_short if not job.was_dismissed]
     if failed:
         yield f"failed: {_endings(failed)}"
     elif collection.command_status:
@@ -40,14 +40,9 @@ def failures(collection: Collection) -> Iterator[str]:
         yield "is incomplete"
 
 
-def _was_dismissed(job: Job) -> bool:
-    """As a pool ends its idle workers, and a pipeline its earlier stages."""
-    return job.parent is not None and job.signal in (signal.SIGTERM, signal.SIGPIPE)
-
-
 def _lacks_more(collection: Collection) -> bool:
     """Whether an incomplete run shows another cause than a job's signal. A dismissed job leaves statistics complete."""
-    if collection.type == "*STATS" and all(_was_dismissed(job) for job in collection.jobs if job.signal):
+    if collection.type == "*STATS" and all(job.was_dismissed for job in collection.jobs if job.signal):
         return True
     return bool(collection.lost or (collection.command and not all(job.ended for job in collection.jobs)))
 
@@ -65,7 +60,7 @@ def _against_base(base: Run, new: Run) -> Iterator[str]:
     before, after = base.collection, new.collection
     usual = {(job.name, _status(job)) for job in before.jobs}
     failed = [job for job in after.jobs if _status(job) and (job.name, _status(job)) not in usual]
-    failed = [job for job in failed if not _was_dismissed(job)]
+    failed = [job for job in failed if not job.was_dismissed]
     if failed and not any(failures(after)):
         yield f"has jobs that failed, and did not in the base: {_endings(failed)}"
     if new.type == "task":

@@ -20,9 +20,8 @@ class _Cpu:
 
     @classmethod
     def of(cls, run: Run) -> "_Cpu":
-        """A job that lacks the kernel's count adds nothing that is unattributed, and the others still count."""
         parts = balances(run.collection)
-        rest = sum(max(0, each.kernel_ns + each.unchecked_ns - each.overhead_ns - each.rows_ns) for each in parts)
+        rest = sum(each.known_unattributed_ns for each in parts)
         rows, overhead = sum(each.rows_ns for each in parts), sum(each.overhead_ns for each in parts)
         return cls(rows / 1000, rest / 1000, overhead / 1000)
 
