@@ -69,8 +69,12 @@ WRAPPER(void, _exit, (int status)) {
     __builtin_unreachable();
 }
 
-WRAPPER(void, _Exit, (int status)) {
-    _exit(status);
+/* In the C library this is an alias of _exit, so the detour is that wrapper's. One that led here would also be taken by
+ * another library's stand-in for _exit, such as a sanitizer's, after the exit has been noted. */
+WRAPPER_WITH(void, _Exit, (int status), .detour = NO_DETOUR) {
+    process_exiting(status);
+    ((typeof(&_Exit))__atomic_load_n(&_exit_wrapper.bypass, __ATOMIC_RELAXED) ?: NEXT(_Exit))(status);
+    __builtin_unreachable();
 }
 
 static bool watches_forks;

@@ -44,6 +44,19 @@ def test_reports_have_the_same_stacks(pex, built, build, definition, mistake):
     Figures(outcome.collection).assert_paths({f"main/dispatch/{mistake}": 1})
 
 
+@pytest.mark.parametrize("way", ["leave", "leave_by_alias"])
+def test_an_exit_through_a_sanitizers_stand_in(pex, built, way):
+    program = built("misbehaves.c", f"gcc -O1 -fsanitize=address {FRAME_POINTERS}")
+    outcome = pex.collect(program, way, status=3, env=UNNAMED)
+    assert "Sanitizer" not in outcome.process.stderr
+    assert [job["exit_status"] for job in outcome.jobs] == [3]
+
+
+def test_a_sanitizer_checks_the_status_that_a_wait_writes(pex, built):
+    program = built("misbehaves.c", f"gcc -O1 -fsanitize=address {FRAME_POINTERS}")
+    assert "heap-buffer-overflow" in pex.collect(program, "short_status", status=9, env=UNNAMED).process.stderr
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_suppression_holds_and_the_heap_is_traced(pex, built, compiler):
     program = built("misbehaves.c", f"{compiler} -O1 -fsanitize=address {FRAME_POINTERS}")

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -78,6 +79,22 @@ COUNTED void race(void) {
     pthread_join(thread, NULL);
 }
 
+COUNTED void short_status(void) {
+    if (!fork())
+        _exit(0);
+    kept = malloc(2);
+    waitpid(-1, kept, 0);
+    STAY();
+}
+
+COUNTED void leave(void) {
+    _exit(3);
+}
+
+COUNTED void leave_by_alias(void) {
+    _Exit(3);
+}
+
 COUNTED void dispatch(const char *name) {
 #define IF_NAMED(mistake)                                                                                              \
     if (!strcmp(name, #mistake))                                                                                       \
@@ -89,6 +106,9 @@ COUNTED void dispatch(const char *name) {
     IF_NAMED(wild);
     IF_NAMED(overflow);
     IF_NAMED(race);
+    IF_NAMED(short_status);
+    IF_NAMED(leave);
+    IF_NAMED(leave_by_alias);
     STAY();
 }
 
