@@ -6,19 +6,16 @@
 #include "libc/wrapper.h"
 #include "process.h"
 
+/* The program's own pointers are passed on, for the kernel and a sanitizer to check. */
 WRAPPER(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out)) {
-    int status = 0;
-    struct rusage usage;
-    pid_t pid = REAL(wait4)(which, &status, options, &usage);
+    int own_status = 0, *status = status_out ?: &own_status;
+    struct rusage own_usage, *usage = usage_out ?: &own_usage;
+    pid_t pid = REAL(wait4)(which, status, options, usage);
     if (pid <= 0)
         return pid;
     process_notice_fork();
-    if (WIFEXITED(status) || WIFSIGNALED(status))
-        journal_reaped(pid, status, &usage);
-    if (status_out)
-        *status_out = status;
-    if (usage_out)
-        *usage_out = usage;
+    if (WIFEXITED(*status) || WIFSIGNALED(*status))
+        journal_reaped(pid, *status, usage);
     return pid;
 }
 
