@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pex.collector.accounting import is_emulated
 from pex.collector.attach.target import ptrace_cure
 from pex.collector.caveats import subject
 from pex.collector.layout import SessionState
@@ -37,6 +38,8 @@ def method_of(store: Store) -> str:
 
 
 def perf_cure() -> str:
+    if is_emulated():
+        return "gVisor has none, whatever the privileges."
     level = int(_PARANOIA.read_text()) if _PARANOIA.exists() else 0
     if level > 2:
         return "Allow perf events with `sudo sysctl kernel.perf_event_paranoid=2`, or run pex with sudo."

@@ -80,10 +80,14 @@ static size_t total_size(size_t limit) {
 
 static int map_rings(size_t limit) {
     int error = 0;
-    for (int index = 0; index < ring_count && !error; index++)
+    bool has_any = false;
+    for (int index = 0; index < ring_count && !error; index++) {
         if (size_of(index, limit))
             error = map_ring(&rings[index], &owners[index].fd, index / plan.each, size_of(index, limit));
-    return error;
+        has_any |= rings[index].page != NULL;
+    }
+    /* ENODEV means that one processor has gone offline. gVisor, which has no perf events, gives it for all. */
+    return error ?: has_any ? 0 : ENOSYS;
 }
 
 /* Whether the sampler's rings, which come later out of the same budget, still have room. */
