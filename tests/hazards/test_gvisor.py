@@ -1,15 +1,19 @@
 """gVisor's /proc has no boot_id and no schedstat, spells `rchar` as `char`, and counts CPU time in whole ticks."""
 
+import itertools
 import os
 import shlex
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from pex.collector import accounting
+from pex.collector.probes import collecting, surroundings
+from pex.collector.sampling import caveats
 from pex.collector.sighting import Sighting
-from tests.command import PATIENCE_S, PEX
+from tests.command import PATIENCE_S, PEX, PROGRAMS
 
 RUNSC = ["runsc", "--network=none", "--ignore-cgroups", "do"]
 
@@ -60,3 +64,27 @@ def test_counting_under_runsc(pex):
     outcome = pex.outcome("out.pex")
     assert (outcome.calls("f"), outcome.header["complete"]) == (1000, True)
     assert [job["exit_status"] for job in outcome.jobs] == [0, 0]
+
+
+def test_a_trace_says_that_there_are_no_perf_events(pex, built):
+    """gVisor refuses them as Linux does those of a processor that is offline."""
+    refuses = built(PROGRAMS / "forbids_tracing.c", "gcc -DREFUSAL=ENODEV")
+    program = "from pex.collector.probes.tracing import tracing\nprint(*tracing(None))"
+    done = pex.plainly(refuses, sys.executable, "-c", program)
+    assert "Traced a command's calls. There are no fault or switch events" in done.stdout, done.stderr
+
+
+def test_doctor_waits_for_a_tick_of_cpu_time(gvisor_proc, monkeypatch):
+    readings = itertools.count()
+    monkeypatch.setattr("pex.collector.sighting.process_cpu_ns", lambda pid: next(readings) // 20 * 10_000_000)
+    assert [found.works for found in collecting.measuring_from_outside(None)] == ["partly"]
+
+
+def test_doctor_offers_no_cure_that_cannot_work(monkeypatch):
+    for module in (surroundings, caveats):
+        monkeypatch.setattr(module, "is_emulated", lambda: True)
+    monkeypatch.setattr(surroundings.Timeline, "begin", lambda: SimpleNamespace(uses_cycles=False))
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=2**63 - 4096))
+    assert "PERFMON" not in caveats.perf_cure()
+    assert "boot" not in next(surroundings.clock(None)).detail
+    assert "MB free" not in next(surroundings.data_areas(None)).detail

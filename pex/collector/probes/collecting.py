@@ -13,6 +13,9 @@ from pex.collector.sighting import Sighting
 from pex.library import Library
 from pex.model.errors import PexError
 
+_MOST_ROUNDS = 2000
+"""gVisor counts CPU time in whole ticks of 10 ms, and one round of work is far shorter."""
+
 
 def launching(_library: Library) -> Iterator[Finding]:
     require_exact_calls(launch_python(sys.executable))
@@ -34,11 +37,13 @@ def measuring_from_outside(_library: Library) -> Iterator[Finding]:
     with closing(Stranger()) as job:
         sighting = Sighting.first(job.pid, job.stat, 0)
         sighting.look(0, counts=False)
-        job.work()
-        sighting.look(1, counts=True)
-    usage = sighting.meter.counted(sighting.meter.totals)
-    if not usage.get("cpu"):
-        raise PexError("The kernel does not tell other processes' CPU time, as in some sandboxes. Use `pex run`.")
+        for tick in range(1, _MOST_ROUNDS):
+            job.work()
+            sighting.look(tick, counts=True)
+            if (usage := sighting.meter.counted(sighting.meter.totals)).get("cpu"):
+                break
+        else:
+            raise PexError("The kernel does not tell other processes' CPU time, as in some sandboxes. Use `pex run`.")
     figures = {
         "I/O (CONFIG_TASK_IO_ACCOUNTING)": "read_bytes" in usage,
         "peak memory (VmHWM)": "peak_memory_bytes" in usage,

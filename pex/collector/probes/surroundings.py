@@ -5,7 +5,9 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
+from pex.collector.accounting import is_emulated
 from pex.collector.data_areas import affordable_bytes, data_areas_directory
 from pex.collector.probes.finding import Finding
 from pex.collector.probes.trial import DEFINITION
@@ -13,13 +15,15 @@ from pex.collector.timeline import Timeline
 from pex.library import Library
 
 _ELSEWHERE = "Name another directory with --library or PEXPLORE_LIBRARY."
+_BOUNDLESS_BYTES = 2**62
+"""gVisor's file systems in memory claim nearly 2**63 bytes."""
 
 
 def data_areas(_library: Library) -> Iterator[Finding]:
     wanted = DEFINITION.max_storage_kb * 1024
     directory = data_areas_directory(wanted)
     free = shutil.disk_usage(directory).free
-    found = f"{directory} has {_megabytes(free)} free."
+    found = _room(directory, free)
     if affordable_bytes(directory) >= wanted:
         yield Finding("yes", found)
     else:
@@ -33,10 +37,11 @@ def clock(_library: Library) -> Iterator[Finding]:
     if timeline.uses_cycles:
         yield Finding("yes", f"The cycle counter, at {timeline.ticks_per_ns:.2f} GHz.")
     else:
+        cure = "gVisor names none" if is_emulated() else "boot with clocksource=tsc, if the machine offers it"
         yield Finding(
             "partly",
             "The monotonic clock, which makes each counted call cost more. pex reads the cycle counter where the "
-            "kernel's clock source is tsc: boot with clocksource=tsc, if the machine offers it.",
+            f"kernel's clock source is tsc: {cure}.",
         )
 
 
@@ -53,7 +58,13 @@ def library(place: Library) -> Iterator[Finding]:
     if exposed:
         yield Finding("partly", f"{place.root} is open to other users. Close it: chmod 700 {' '.join(exposed)}")
     else:
-        yield Finding("yes", f"{place.root} has {_megabytes(shutil.disk_usage(folder).free)} free.")
+        yield Finding("yes", _room(place.root, shutil.disk_usage(folder).free))
+
+
+def _room(directory: Path, free: int) -> str:
+    if free >= _BOUNDLESS_BYTES:
+        return f"{directory} can be written to. Its file system does not tell how much room it has."
+    return f"{directory} has {_megabytes(free)} free."
 
 
 def _megabytes(count: int) -> str:
