@@ -97,3 +97,18 @@ def test_a_program_that_became_slower_throughout(pex):
         pex("run", "CALLTREE", "-q", "--name", name, "--", sys.executable, "-S", "app.py", turns)
     data = json.loads(pex("compare", "base", "new", "--fail-over", "10", "--format", "json", status=1).stdout)
     assert data["total"]["failed"] and not data["defects"]
+
+
+def test_a_slower_machine_does_not_excuse_long_calls_in_silence():
+    for symbol in ("pack", native("spin")):
+        base, new = (timed(machine, call(symbol, cpu=cpu)) for machine, cpu in ((1, 900), (1.5, 1300)))
+        found = compare(base, new, Query(), None, Gate(10))
+        assert not found.failed and "cannot show a rise in the total of less than" in found.warnings[0]
+    base, new = (timed(machine, call("step", cpu=cpu, calls=10**6)) for machine, cpu in ((1, 900), (1.5, 1300)))
+    assert compare(base, new, Query(), None, Gate(10)).warnings == []
+
+
+@pytest.mark.parametrize(("cpu", "is_doubted"), [(740, True), (1000, False)])
+def test_a_failure_says_when_time_in_c_functions_would_explain_it(cpu, is_doubted):
+    found = compare(timed(1.7, call("pack", cpu=900)), timed(1, call("pack", cpu=cpu)), Query(), None, Gate(10))
+    assert found.regressed and any("builtins = true" in warning for warning in found.warnings) == is_doubted

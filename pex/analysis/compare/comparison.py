@@ -1,6 +1,6 @@
 """The changes from one run to another, ranked, and the gate's verdict on each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pex.analysis.compare.fitness import defects, failures
 from pex.analysis.compare.matching import Pair, match_rows
@@ -19,6 +19,10 @@ TINY_PERCENT, TINY_WITH_MORE_CALLS = 5, 2
 _WAIT_OF_NOTE = 0.2
 _BUSY = 0.5
 _NOTABLY_FASTER = 0.9
+_COARSE_PERCENT = 25
+"""A pass comes with a warning where noise would explain so large a rise in the total."""
+_FOR_SHORT_CALLS = "Compare samples, as PGMPROF takes them."
+_FOR_NOISE = "Run them again on a quieter machine, or merge several runs on each side."
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,15 @@ class Change:
         return 100 * (self.new / self.expected - 1) if self.expected else None
 
     @property
+    def allowance(self) -> float:
+        """The rise over `expected` that noise can explain."""
+        return 0 if self.noise is None else self.base + self.noise - self.expected
+
+    @property
     def is_noise(self) -> bool:
-        if self.noise is None:
+        if self.noise is None or self.failed:
             return False
-        allowance = self.base + self.noise - self.expected
-        return min(self.base, self.expected) - allowance <= self.new <= self.expected + allowance
+        return min(self.base, self.expected) - self.allowance <= self.new <= self.expected + self.allowance
 
     @property
     def status(self) -> str:
@@ -123,20 +131,77 @@ def compare(base: Collection, new: Collection, query: Query, asked: str | None, 
     changes.sort(key=lambda change: (not change.failed, -abs(change.amount), change.status == "same", -change.new))
     total = judged(Pair(before.rows, after.rows), whole, round(_total(after, query), 3), can_fail=True)
     speed = noise.speed.ratio if noise.speed and floor else 1
-    warnings = _warnings(before, after, noise) + (_about_speed(before, after, noise, total) if floor else [])
     unfit = defects(before, after)
+    least = TINY_PERCENT * bool(floor) if gate.min_percent is None else gate.min_percent
+    if gate.fail_over is not None and floor and not total.failed:
+        total, doubts = _by_calls(total, pairs, noise, max(gate.fail_over, least))
+        unfit += doubts
+    warnings = _warnings(before, after, noise) + (_about_speed(before, after, noise, total) if floor else [])
     if gate.fail_over is not None and not query.match:
-        least = TINY_PERCENT * bool(floor) if gate.min_percent is None else gate.min_percent
         unfit += unattributed_defects(before, after, noise if floor else None, max(gate.fail_over, least))
     found = Comparison(before, after, gate, total, changes, speed, unfit, warnings)
     if gate.fail_over is not None:
         _require_rows(found)
+        warnings += (_about_failure if found.failed else _about_pass)(found, noise, gate.fail_over)
     if not _waited_longer(before, after, noise):
         return found
     if asked is None and not found.failed:
         return compare(base, new, query, "elapsed", gate)
     found.warnings.append("The new run waited longer, which CPU time does not show. Try --metric elapsed.")
     return found
+
+
+def _by_calls(total: Change, pairs: list[Pair], noise: Noise, percent: float) -> tuple[Change, list[str]]:
+    """Judges a total that the hooks' cost has blurred by its calls, which are exact. Returns it, and any defect.
+
+    If the added calls come to more than `percent`, the time must show that they did not cost so much.
+    """
+    limit, work = max(total.expected * percent / 100, floor_of(noise.metric)), noise.work_of_added_calls(pairs)
+    if not (total.expected and work > limit and noise.is_mostly_of_hooks(total.pair, total.expected)):
+        return total, []
+    rise = total.new - total.expected
+    if rise > limit:
+        return replace(total, failed=True), []
+    if rise + noise.hook_allowance(total.pair) <= limit:
+        return total, []
+    return total, [
+        f"The new run's added calls come to {work / total.expected:.0%} more work at the base's time for a call, and "
+        f"they are too short for their time to show otherwise. {_FOR_SHORT_CALLS}"
+    ]
+
+
+def _about_pass(comparison: Comparison, noise: Noise, limit: float) -> list[str]:
+    """A warning, if the total may have risen by much more than the limit, or did rise by more and was excused."""
+    total = comparison.total
+    least_expected = total.expected
+    if noise.speed and comparison.speed > 1:
+        least_expected -= noise.speed.overstated(total.pair.base, noise.cpu)
+    if total.noise is None or least_expected <= 0:
+        return []
+    hidden = 100 * ((total.expected + total.allowance) / least_expected - 1)
+    is_excused = (total.judged_percent or 0) > limit and total.is_noise
+    is_coarse = hidden > max(limit, _COARSE_PERCENT)
+    if not (is_excused or is_coarse):
+        return []
+    is_of_hooks = noise.is_mostly_of_hooks(total.pair, total.expected)
+    cure = f"The calls are too short to time well. {_FOR_SHORT_CALLS}" if is_of_hooks else _FOR_NOISE
+    return [f"These runs cannot show a rise in the total of less than {hidden:.0f}%. {cure}"]
+
+
+def _about_failure(comparison: Comparison, noise: Noise, limit: float) -> list[str]:
+    """A warning, if all that failed would pass were its long calls' time in C functions."""
+    if not (noise.speed and comparison.speed < 1 and comparison.regressed):
+        return []
+    for change in (comparison.total, *comparison.changes):
+        if change.failed:
+            doubt = noise.speed.overstated(change.pair.base, noise.cpu)
+            expected = change.expected + doubt
+            if not doubt or change.new - expected > max(change.allowance, expected * limit / 100):
+                return []
+    return [
+        "The machine was faster in the new run, and the gate fails only if the time is Python's own. If it is in C "
+        "functions, such as zlib's, which gain less, give those their own rows with `builtins = true`."
+    ]
 
 
 def _require_rows(comparison: Comparison) -> None:

@@ -112,6 +112,22 @@ class Noise:
         has_more_work = calls_rise(pair) * expected > deviation
         return queued + (1 + sqrt(rest) if has_more_work else _DEVIATIONS) * deviation
 
+    def hook_allowance(self, total: Pair) -> float:
+        """By how much the total may be off, through the error in the hooks' cost that was removed."""
+        has_cpu = self.metric.endswith(("cpu_us", "elapsed_us"))
+        return _DEVIATIONS * _HOOK_ERROR * self.call_cost_us * added(total.new, "calls") if has_cpu else 0
+
+    def is_mostly_of_hooks(self, total: Pair, expected: float) -> bool:
+        """Whether that is the larger part of the total's noise."""
+        return self.hook_allowance(total) > _DEVIATIONS * _SCATTER * expected
+
+    def work_of_added_calls(self, pairs: list[Pair]) -> float:
+        """The CPU time that the change in each row's calls comes to, at the base's time for a call."""
+        factor = self.speed.factor([row for pair in pairs for row in pair.base], self.cpu) if self.speed else 1
+        return factor * sum(
+            calls_rise(pair) * added(pair.base, self.cpu) for pair in pairs if added(pair.base, "calls")
+        )
+
     def unattributed_allowance(self, expected: float, overhead: float) -> float:
         """The same for CPU time in no procedure, which also holds the error in the hooks' cost that was removed."""
         scatter = hypot(max(self.scatter, _SCATTER_WITHOUT_SPEED), self.row_scatter)

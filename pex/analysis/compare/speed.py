@@ -11,6 +11,8 @@ from pex.model.collection import Collection
 _EXPONENT = 1.1
 """An interpreter's time goes with the fixed work's to about this power, and so does that of code that makes many calls.
 A native loop may not slow at all, as when each step waits for the one before."""
+_EXPONENT_OF_C_FUNCTIONS = 0.4
+"""The same for zlib. Time in such a function is in the row of its Python caller, and looks like a loop's."""
 _LONGEST_SHORT_CALL_US = 10
 _SCATTER_IF_UNMEASURED = 0.1
 
@@ -48,10 +50,23 @@ class SpeedChange:
         share = added([row for row in rows if self._follows_work(row, cpu)], cpu) / (added(rows, cpu) or 1)
         return share * self.usual_factor + 1 - share
 
+    def overstated(self, rows: list[Row], cpu: str) -> float:
+        """By how much CPU time `factor` may overstate the machine's effect, as long calls need not follow its speed."""
+        long = [row for row in rows if cpu.endswith("_us") and not _has_short_calls(row, cpu)]
+        python = added([row for row in long if self._is_python(row)], cpu)
+        of_python = python * abs(self.usual_factor - float(self.ratio**_EXPONENT_OF_C_FUNCTIONS))
+        return of_python + (added(long, cpu) - python) * max(0, self.usual_factor - 1)
+
     def _follows_work(self, row: Row, cpu: str) -> bool:
-        is_python = row["kind"] == "python" if row.get("kind") else self.has_python
-        calls = (row.get("calls") or 0) + (row.get("calls_made") or 0)
-        return is_python or (cpu.endswith("_us") and (row.get(cpu) or 0) < _LONGEST_SHORT_CALL_US * calls)
+        return self._is_python(row) or _has_short_calls(row, cpu)
+
+    def _is_python(self, row: Row) -> bool:
+        return bool(row["kind"] == "python") if row.get("kind") else self.has_python
+
+
+def _has_short_calls(row: Row, cpu: str) -> bool:
+    calls = (row.get("calls") or 0) + (row.get("calls_made") or 0)
+    return cpu.endswith("_us") and (row.get(cpu) or 0) < _LONGEST_SHORT_CALL_US * calls
 
 
 def sampled_share(collection: Collection) -> float | None:
