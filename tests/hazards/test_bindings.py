@@ -106,3 +106,9 @@ bindings.work()
     result = pex.plainly(sys.executable, "-c", script)
     assert (result.returncode, result.stderr) == (0, "")
     assert_counted_once(pex.outcome("block.pex"))
+
+
+def test_an_operation_that_an_old_librt_carries_out_is_counted_once(pex, built):
+    librt = built(PROGRAMS / "old_librt.c", "gcc -O2 -shared -fPIC", name="librt.so.1")
+    [job] = pex.collect(built(PROGRAMS / "old_librt.c", "gcc -O2 -DPROGRAM", str(librt))).jobs
+    assert (job["write_bytes"], job["async_io"]) == (100, 1)

@@ -2,12 +2,45 @@
 #include "libc/io.h"
 
 #include <aio.h>
+#include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "core/session.h"
+#include "libc/objects.h"
 #include "libc/wrapper.h"
 #include "trace/io/transfers.h"
+
+/* Before glibc 2.34 queued operations are carried out in librt, whose calls look like any other library's. This is
+ * where its code lies, once something has been queued. */
+static uintptr_t librt_start, librt_size;
+
+static int find_librt(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    const char *name = basename(object->dlpi_name);
+    bool is_librt = !strcmp(name, "librt.so.1") || !strncmp(name, "librt-2.", strlen("librt-2."));
+    const ElfW(Sym) *symbol = is_librt ? object_export(object, "aio_write") : NULL;
+    if (symbol) {
+        const ElfW(Phdr) *code = object_segment(object, PT_LOAD, (void *)(object->dlpi_addr + symbol->st_value));
+        librt_start = object->dlpi_addr + code->p_vaddr;
+        __atomic_store_n(&librt_size, code->p_memsz, __ATOMIC_RELEASE);
+    }
+    return symbol != NULL;
+}
+
+static void expect_queued(void) {
+    static bool has_searched;
+    if (!__atomic_load_n(&has_searched, __ATOMIC_ACQUIRE) && session_is_open()) {
+        objects_walk(find_librt, NULL);
+        __atomic_store_n(&has_searched, true, __ATOMIC_RELEASE);
+    }
+}
+
+/* A callback that ends by jumping to the function also returns to librt, but not to a direct call. */
+HOT bool is_call_of_librt(const uint8_t *return_address) {
+    enum { DIRECT_CALL = 0xE8, ITS_LENGTH = 5 };
+    return unlikely((uintptr_t)return_address - librt_start < librt_size) && return_address[-ITS_LENGTH] == DIRECT_CALL;
+}
 
 #define LISTED(...) __VA_ARGS__
 /* Opens the definition of what counts an operation, which it makes through `real`. */
@@ -18,9 +51,12 @@
 #define WRAPPERS(result, name, kind, parameters, arguments)                                                            \
     static result at_entry_##name parameters;                                                                          \
     WRAPPER_WITH(result, name, parameters, .at_entry = at_entry_##name, .detour = kind) {                              \
-        return name##_wrapper.bypass ? NEXT(name) arguments : counted_##name(NEXT(name), LISTED arguments);            \
+        bool is_counted_elsewhere = name##_wrapper.bypass || is_call_of_librt(__builtin_return_address(0));            \
+        return is_counted_elsewhere ? NEXT(name) arguments : counted_##name(NEXT(name), LISTED arguments);             \
     }                                                                                                                  \
     static result at_entry_##name parameters {                                                                         \
+        if (is_call_of_librt(__builtin_return_address(0)))                                                             \
+            return REAL(name) arguments;                                                                               \
         return counted_##name(REAL(name), LISTED arguments);                                                           \
     }
 
@@ -92,6 +128,7 @@
 #define QUEUED(name, what, bytes, parameters, arguments)                                                               \
     COUNTED_REQUEST(int, name, task->aio_fildes, what, bytes, true, parameters, arguments)                             \
     WRAPPER(int, name, parameters) {                                                                                   \
+        expect_queued();                                                                                               \
         return counted_##name(REAL(name), LISTED arguments);                                                           \
     }
 
@@ -108,6 +145,7 @@
 /* Its tasks are counted first, as the program may free them as soon as they are done. */
 #define QUEUED_LIST(name, task_type)                                                                                   \
     WRAPPER(int, name, (int mode, task_type *const tasks[], int count, struct sigevent *notice)) {                     \
+        expect_queued();                                                                                               \
         for (int i = 0; (mode == LIO_WAIT || mode == LIO_NOWAIT) && i < count; i++)                                    \
             if (tasks[i])                                                                                              \
                 count_listed(tasks[i]->aio_lio_opcode, tasks[i]->aio_fildes, tasks[i]->aio_nbytes);                    \
