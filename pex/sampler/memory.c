@@ -20,11 +20,16 @@ void memory_look_at(int descriptor) {
     file = descriptor;
     look = &main_look;
     look->number++;
+    side_look.number++;
 }
 
 void memory_look_aside(void) {
     look = &side_look;
     look->number++;
+}
+
+void memory_resume_aside(void) {
+    look = &side_look;
 }
 
 void memory_look_back(void) {

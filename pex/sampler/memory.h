@@ -7,6 +7,8 @@
 void memory_look_at(int descriptor);
 /* Starts a fresh look at the same job, and keeps the pages of the first for `memory_look_back`. */
 void memory_look_aside(void);
+/* The same, but it goes on with the latest look aside if that is newer than the first. */
+void memory_resume_aside(void);
 void memory_look_back(void);
 /* Says that no more than these bytes are likely to be wanted of their page, which saves copying the rest. */
 void memory_expect(uint64_t address, size_t size);
