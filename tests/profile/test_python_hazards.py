@@ -45,6 +45,12 @@ def test_code_at_the_address_of_freed_code_has_its_own_module(pex, stacks, built
     assert {(procedure, module) for procedure, module in named if procedure != module} == set()
 
 
+def test_code_with_all_the_addresses_of_freed_code_has_its_own_names(pex, stacks):
+    rows = pex.collect(sys.executable, "-S", PROGRAMS / "reuses_addresses.py", definition=stacks).rows()
+    named = {(row["procedure"], row["module"]) for row in rows if row["procedure"].startswith("made")}
+    assert named == {(f"made{number // 2}", f"module{(number + 1) // 2}") for number in range(8)}
+
+
 def test_a_frame_whose_function_was_given_other_code_keeps_its_names(pex, stacks):
     program = "import time\ndef swapped():\n    swapped.__code__ = (lambda: 0).__code__\n    time.sleep(0.2)\nswapped()"
     row = pex.collect(sys.executable, "-Sc", program, definition=stacks)["swapped"]

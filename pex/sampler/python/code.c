@@ -34,15 +34,25 @@ static void decode_lines(struct cursor table, int64_t line, struct code *code) {
     }
 }
 
-static bool read_lines(const struct python *python, uint64_t address, struct code *code) {
+static uint64_t digest_of(const void *bytes, size_t size) {
+    uint64_t hash = size;
+    for (size_t at = 0; at < size; at += sizeof hash)
+        hash = mix(hash, number_at((const char *)bytes + at, clamp(size - at, 0, sizeof hash)));
+    return hash;
+}
+
+/* Returns the line table's digest, or 0 if it cannot be read. It is decoded into `code`, if that is given. */
+static uint64_t read_lines(const struct python *python, uint64_t address, struct code *code) {
     enum { BYTES_AFTER_HEAD = 16 };
     uint64_t object = memory_word(address + python->at.linetable);
     struct section table = {.size = clamp(memory_word(object + python->at.head), 0, LONGEST_TABLE)};
     table.bytes = allocate(table.size);
     bool is_read = memory_read(object + python->at.head + BYTES_AFTER_HEAD, table.bytes, table.size);
-    decode_lines(cursor_at(&table, 0), code->first_line, code);
+    if (code)
+        decode_lines(cursor_at(&table, 0), code->first_line, code);
+    uint64_t digest = is_read ? digest_of(table.bytes, table.size) | 1 : 0;
     free(table.bytes);
-    return is_read;
+    return digest;
 }
 
 /* No version specialises these. */
@@ -58,7 +68,7 @@ static void find_returns(const struct python *python, uint64_t address, struct c
     }
 }
 
-/* Tells a code object from a later one at its address. 0 if there is none there. */
+/* Tells a code object from a later one at its address, though in 3.11 not always. 0 if there is none there. */
 static uint64_t fingerprint_of(const struct python *python, uint64_t address) {
     enum { VERSION_AFTER_LINE = 24 }; /* From 3.12 on, co_version is a serial number. */
     const struct python_layout *at = &python->at;
@@ -92,9 +102,8 @@ struct names {
     char texts[3 * NAME_SIZE]; /* The file, the module and the qualified name, each with its NUL. */
 };
 
-/* From a fresh look. False if the code is gone. */
+/* False if the code is gone. */
 static bool read_names(const struct python *python, const struct code_source *source, struct names *names) {
-    memory_look_aside();
     uint64_t globals = globals_of(python, source->function, source->address);
     names->is_confirmed = globals;
     if (fingerprint_of(python, source->address) != source->fingerprint ||
@@ -108,13 +117,6 @@ static bool read_names(const struct python *python, const struct code_source *so
     return has_name;
 }
 
-static uint64_t digest_of(const struct names *names) {
-    uint64_t hash = names->is_confirmed;
-    for (size_t at = 0; at < names->size; at++)
-        hash = mix(hash, names->texts[at]);
-    return hash;
-}
-
 static enum code_role role_of(const struct names *names) {
     const char *file = names->texts, *module = strchr(file, 0) + 1, *name = strchr(module, 0) + 1;
     if (!strcmp(module, "threading") && !strcmp(name, "Thread._bootstrap"))
@@ -122,27 +124,37 @@ static enum code_role role_of(const struct names *names) {
     return !strcmp(file, "__init__") && !strcmp(name, "__init__") ? SHIM_CODE : ORDINARY_CODE;
 }
 
+/* Whether the names and the lines that are there now are those of `code`. */
+static bool has_contents(const struct python *python, const struct code_source *source, const struct code *code,
+                         struct names *names) {
+    return read_names(python, source, names) && digest_of(names->texts, names->size) == code->names_digest &&
+           code->lines_digest && read_lines(python, source->address, NULL) == code->lines_digest;
+}
+
 /* The job can free the code and its module between any two reads, and make others in their place. So the names are
  * read twice, each time after a check that the code is still there, and must be the same. */
 static struct code *read_code(const struct python *python, const struct code_source *source, struct names *names) {
     const struct python_layout *at = &python->at;
     uint64_t line = source->address + at->firstlineno;
+    memory_look_aside();
     if (!read_names(python, source, names))
         return NULL;
+    bool was_confirmed = names->is_confirmed;
     uint64_t length = clamp(memory_word(source->address + at->head), 0, LONGEST_CODE);
     /* The counts of its stack's slots and of its variables lie on either side of the line. */
     uint64_t slots = memory_number(line - 4, 4) + memory_number(line + 4, 4);
     struct code *code = allocate(sizeof *code + length * sizeof *code->instructions);
     *code = (struct code){.fingerprint = source->fingerprint,
-                          .names_digest = digest_of(names),
+                          .names_digest = digest_of(names->texts, names->size),
                           .frame_globals = source->frame_globals,
                           .first_line = memory_number(line, 4),
                           .role = role_of(names),
                           .frame_size = at->localsplus + 8 * slots,
                           .length = length};
     find_returns(python, source->address, code);
-    if (read_lines(python, source->address, code) && read_names(python, source, names) &&
-        digest_of(names) == code->names_digest)
+    code->lines_digest = read_lines(python, source->address, code);
+    memory_look_aside();
+    if (has_contents(python, source, code, names) && names->is_confirmed == was_confirmed)
         return code;
     free(code);
     return NULL;
@@ -154,14 +166,23 @@ struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint
         return NULL;
     struct code *old = map_get(&python->codes, address);
     bool is_known = old && old->fingerprint == source.fingerprint;
-    if (is_known && old->trust == CONFIRMED_MODULE)
+    bool has_serial_number = python->minor > 11;
+    if (is_known && has_serial_number && old->trust == CONFIRMED_MODULE)
         return old;
     source.function = memory_word(frame + python->at.funcobj) & ~REFERENCE_TAGS;
     source.frame_globals = memory_word(frame + python->at.globals);
+    struct names names;
+    /* Without a serial number, later code and all that it points to can lie at the very same addresses. */
+    if (is_known && !has_serial_number) {
+        memory_resume_aside();
+        is_known = has_contents(python, &source, old, &names);
+        memory_look_back();
+        if (is_known && old->trust == CONFIRMED_MODULE)
+            return old;
+    }
     if (is_known && old->trust == REPEATED_MODULE && old->frame_globals == source.frame_globals &&
         !globals_of(python, source.function, address))
         return old;
-    struct names names;
     struct code *code = read_code(python, &source, &names);
     memory_look_back();
     if (!code)

@@ -21,7 +21,7 @@ enum code_trust {
 struct code {
     uint64_t fingerprint; /* Tells it from a later one at the same address. */
     uint64_t reading;     /* The number of the last one that checked it. */
-    uint64_t names_digest, frame_globals;
+    uint64_t names_digest, lines_digest, frame_globals;
     uint32_t unit;
     int32_t first_line;
     enum code_role role;
