@@ -28,13 +28,14 @@ def job_of(life: Life, areas: list[CountedArea], timeline: Timeline, now: int) -
     # Without a data area, the agent's count of file I/O reaches us only when the job exits.
     method = Method.JOB_LEVEL if life.has_agent and life.own_totals else Method.OUTSIDE
     method = Method.HOOKS if areas or life.shares_parents_agent else method
+    measured = () if life.joined else life.io_before_exec.keys() & usage.keys()
+    after_exec = {name: max(0, usage[name] - life.io_before_exec[name]) for name in measured}
     if method is not Method.OUTSIDE:
-        usage |= _NO_IO
+        usage |= _NO_IO | ({} if life.has_agent else after_exec)
         for io in (life.io, *[area.io for area in areas]):
             add_usage(usage, io)
-    elif not life.joined:
-        for name in life.io_before_exec.keys() & usage.keys():
-            usage[name] = life.io.get(name, 0) + max(0, usage[name] - life.io_before_exec[name])
+    else:
+        usage |= {name: life.io.get(name, 0) + amount for name, amount in after_exec.items()}
     began = max(timeline.began, min(life.began_tick, now))
     measured_since = min(began, life.sighting.meter.first_tick) if life.sighting and life.sighting.is_chosen else began
     _add_times(usage, timeline.ns(timeline.counted(measured_since, ended or now)))
