@@ -156,13 +156,11 @@ void journal_leaving(enum journal_kind kind, int status) {
     append(entry, kind == JOB_EXITING && title_has_changed() ? read_command(&message) : 0);
 }
 
-void journal_reaped(pid_t pid, int status, const struct rusage *usage) {
+void journal_reaped(pid_t pid, int status, const struct rusage *usage, const struct file_io *io) {
     struct journal_entry entry = {
         .kind = JOB_REAPED, .pid = pid, .local_pid = pid, .parent = session.pid, .status = status};
-    if (usage)
-        add_usage(&entry, usage);
-    if (session_is_open())
-        entry.io = child_io(usage);
+    add_usage(&entry, usage);
+    entry.io = *io;
     append(&entry, 0);
 }
 

@@ -20,6 +20,6 @@ void journal_forked(pid_t parent);
 void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, char *const arguments[]);
 /* JOB_EXECUTING or JOB_EXITING. */
 void journal_leaving(enum journal_kind kind, int status);
-void journal_reaped(pid_t pid, int status, const struct rusage *usage);
+void journal_reaped(pid_t pid, int status, const struct rusage *usage, const struct file_io *io);
 /* Leaves a warning for the report: a sentence whose subject is the job, such as "runs Python 3.9, which...". */
 void journal_note(const char *sentence);

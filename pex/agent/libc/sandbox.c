@@ -23,6 +23,7 @@ static const int AGENT_CALLS[] = {
     SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_stat, SYS_tgkill, SYS_time, SYS_unlinkat, SYS_wait4,
     SYS_write, SYS_fallocate, SYS_flock, SYS_rename, SYS_rt_sigaction, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
     SYS_futex, SYS_mremap, SYS_munlock, SYS_getegid, SYS_statfs, SYS_rt_tgsigqueueinfo, SYS_pwrite64,
+    SYS_waitid, SYS_getdents64,
 };
 /* A job can do without the broker. SYS_execve, SYS_execveat and SYS_mlock2 are made only for the program. */
 static const int BROKER_CALLS[] = {SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_poll, SYS_recvmsg, SYS_chmod};

@@ -2,6 +2,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 
+#include "libc/child_io.h"
 #include "libc/wrapper.h"
 #include "stats/thread.h"
 #include "timer/timer.h"
@@ -36,6 +37,7 @@ static void record_start(pthread_t thread, uint64_t since) {
 WRAPPER(int, pthread_create,
         (pthread_t * thread, const pthread_attr_t *attributes, void *(*work)(void *), void *argument)) {
     signals_expect_thread();
+    child_io_expect_thread();
     bool is_traced = trace_wants(BIT(EVENT_FORK));
     bool is_watched = is_traced || timers_are_running() || (trace_kinds & BIT(EVENT_EXIT) && !trace_muted);
     struct start *start = is_watched ? kernel_pages(PAGE) : NULL;
