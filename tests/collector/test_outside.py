@@ -1,6 +1,7 @@
 """What is seen of a job from outside: its own I/O, its latest name and its user."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -56,6 +57,14 @@ def test_last_write_of_a_static_child(pex, lone_writer):
     script = 'head -c 5000 /dev/zero > /dev/null; "$0"; "$0"; exit'
     jobs = pex.collect("sh", "-c", script, lone_writer).jobs
     assert [(job["write_bytes"], job["async_io"]) for job in jobs if job["method"] == "outside"] == [(2_000_000, 2)] * 2
+
+
+@pytest.mark.parametrize("is_root", [True, False], ids=["zombies open", "zombies closed"])
+def test_last_write_of_a_static_child_of_a_threaded_parent(pex, built, lone_writer, public, is_root):
+    command = [shutil.copy(each, public) for each in (built(PROGRAMS / "reaps_among_threads.c"), lone_writer)]
+    user = [] if is_root else ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    jobs = [job for job in pex.collect(*user, *command).jobs if job["command"] == str(command[1])]
+    assert [(job["write_bytes"], job["async_io"]) for job in jobs] == [(2_000_000, 2)] * 4
 
 
 def test_io_of_a_shell_that_becomes_a_static_program(pex, lone_writer, tmp_path):
