@@ -221,6 +221,17 @@ void trace_note_pending(const struct event *event) {
     set_pending(event, event->kind, ticks());
 }
 
+void trace_note_threads(void) {
+    struct own *own = per_thread(own_state);
+    if (!own || own->is_writing || !session_is_open())
+        return;
+    own_lock(own);
+    struct writer *writer = own_writer(own);
+    if (writer)
+        writer_note_threads(writer, ticks());
+    own_unlock(own);
+}
+
 void trace_cancel(enum event_kind kind) {
     if (trace_kinds & BIT(kind) && session_is_open())
         set_pending(NULL, kind, 0);

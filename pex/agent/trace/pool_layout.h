@@ -99,7 +99,8 @@ struct block_header {
     uint64_t began;            /* The time that the first record counts from. */
     uint64_t earliest;         /* No event here started sooner. */
     uint64_t lost, lost_since; /* Events that came after it, and found no block. */
-    uint64_t is_from_outside;
+    uint32_t is_from_outside;
+    uint32_t has_threads; /* The job has started a thread, which may have written nothing. */
     char name[16];
     struct pending pending[2]; /* A commit, and anything else, which may be a part of it. */
 };

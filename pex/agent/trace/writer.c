@@ -8,6 +8,9 @@
 
 enum { LONGEST_TEXT = 2048, BYTES_IN_WORD = 7, MOST_WORDS_BUT_TEXT = 9, EVENTS_BETWEEN_TRIES = 1024 };
 
+/* Our pid, once we have started a thread. A forked child has another. */
+static pid_t threaded_job;
+
 static void put(struct writer *writer, uint64_t word) {
     writer->block->words[(uint32_t)writer->filled++] = word;
 }
@@ -62,6 +65,7 @@ static __attribute__((noinline)) bool next_block(struct writer *writer, uint64_t
         writer->sources[slot] = NULL;
     }
     describe(&block->header, writer);
+    block->header.has_threads = block->header.pid == threaded_job;
     for (int i = 0; i < 2; i++)
         block->header.pending[i] = pending[i];
     __atomic_store_n(&block->header.sequence, taken.sequence, __ATOMIC_RELEASE);
@@ -170,6 +174,13 @@ bool writer_take_back(struct writer *writer, enum event_kind kind, uint64_t addr
 
 struct pending *writer_pending(struct writer *writer, enum event_kind kind, uint64_t time) {
     return writer->block || make_room(writer, 0, time) ? &writer->block->header.pending[kind != EVENT_COMMIT] : NULL;
+}
+
+void writer_note_threads(struct writer *writer, uint64_t time) {
+    if (writer->block || make_room(writer, 0, time)) {
+        threaded_job = writer->block->header.pid;
+        writer->block->header.has_threads = true;
+    }
 }
 
 void writer_change_area(struct writer *writer, uint64_t area) {

@@ -63,7 +63,8 @@ class BlockHeader(Structure):
         ("earliest", c_uint64),
         ("lost", c_uint64),
         ("lost_since", c_uint64),
-        ("is_from_outside", c_uint64),
+        ("is_from_outside", c_uint32),
+        ("has_threads", c_uint32),
         ("name", c_char * 16),
         ("pending", Pending * 2),
     )
