@@ -72,7 +72,7 @@ class Thread:
     job: int
     """The index in `Collection.jobs`."""
     tid: int | None
-    """None if this entry pools several short-lived threads."""
+    """None if this entry pools several short-lived threads, or stands for one that is not known."""
     name: str
     usage: Usage = field(default_factory=dict)
     """With hooks, the time in counted procedures, less the hooks' cost. Without, the kernel's count."""

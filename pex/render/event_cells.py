@@ -100,7 +100,8 @@ class _Maker:
         for thread in stream.threads:
             job = collection.jobs[thread.job]
             name = job.name if several_jobs and thread.tid == job.pid else thread.name
-            ids = f"{job.pid}/{thread.tid}" if several_jobs and thread.tid != job.pid else str(thread.tid)
+            tid = thread.tid or "?"
+            ids = f"{job.pid}/{tid}" if several_jobs and tid != job.pid else str(tid)
             names[job.pid, thread.tid] = f"{ids} {clip(printable(name), _WIDEST_NAME if page.width >= 100 else 8)}"
         self.headings = [
             Heading("time ms", max(7, len(f"{stream.end_ns / 1e6:,.3f}")), True),
