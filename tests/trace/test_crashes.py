@@ -1,6 +1,7 @@
 """A fatal signal is listed under the thread that it struck, and the job cannot tell that it was watched."""
 
 import struct
+import sys
 from signal import SIGABRT, SIGBUS, SIGFPE, SIGPIPE, SIGSEGV, SIGTERM
 
 import pytest
@@ -26,6 +27,7 @@ def assert_struck_in_culprit(trace, signal):
     ("way", "signal"),
     [
         ("store", SIGSEGV),
+        ("once", SIGSEGV),
         ("overflow", SIGSEGV),
         ("divide", SIGFPE),
         ("truncated", SIGBUS),
@@ -38,6 +40,24 @@ def assert_struck_in_culprit(trace, signal):
 def test_a_native_thread(traced, built, way, signal):
     trace = traced(built(PROGRAMS / "crashes.c", "gcc -O1"), way, status=128 + signal, pgmevt="*CALL")
     assert_struck_in_culprit(trace, signal)
+
+
+@pytest.mark.parametrize("way", ["blocked", "recovered"])
+def test_a_fault_that_its_thread_blocks_is_put_on_no_other(pex, traced, built, way):
+    trace = traced(built(PROGRAMS / "crashes.c", "gcc -O1"), way, status=128 + SIGSEGV, pgmevt="*CALL")
+    death = trace.of("signal")[-1]
+    assert (death.object, death.pid, death.tid, death.stack) == ("SIGSEGV", trace.collection.jobs[0].pid, None, [])
+    assert "None" not in pex.in_process("report", trace.path)
+
+
+def test_a_blocked_fault_in_a_thread_that_wrote_no_event_is_put_on_no_other(traced):
+    """The new thread inherits the mask, and starts at an address that has no code."""
+    script = """import ctypes, signal, time
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGSEGV])
+ctypes.CDLL(None).pthread_create(ctypes.byref(ctypes.c_long()), None, ctypes.c_long(24), None)
+time.sleep(60)"""
+    death = traced(sys.executable, "-c", script, status=128 + SIGSEGV, pgmevt="*CALL").of("signal")[-1]
+    assert (death.object, death.tid, death.stack) == ("SIGSEGV", None, [])
 
 
 def test_a_python_thread(traced, python):

@@ -20,7 +20,7 @@ from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
 from pex.model.job import Thread
 
-_AGENTS_THREAD = "pex agent"
+AGENTS_THREAD = "pex agent"
 
 
 class Sources:
@@ -32,12 +32,19 @@ class Sources:
         self._sites, self._names = sites, {site.uid: site.name_table() for site in sites}
         self._numbers: dict[tuple[int, Paths | None], int] = {}
         self.all: list[Source] = []
+        self.threaded_jobs: set[int] = set()
+        """Those whose blocks say that they have started a thread."""
 
     def thread(self, job: int, tid: int, name: str) -> int:
         if (job, tid) not in self._threads:
             self._threads[job, tid] = len(self._collection.threads)
             self._collection.threads.append(Thread(job, tid, name))
         return self._threads[job, tid]
+
+    def unknown_thread(self, job: int) -> int:
+        """A new entry with no id, for an event of the job whose thread is not known."""
+        self._collection.threads.append(Thread(job, None, "unknown thread"))
+        return len(self._collection.threads) - 1
 
     def paths(self, name: str) -> Paths | None:
         """A job that has changed its user has its area in another site than its events."""
@@ -68,6 +75,8 @@ class Sources:
             if key not in found:
                 found[key] = self._of_block(pool, block)
             numbers[block] = found[key]
+        flagged = numbers[(pool.field("has_threads") > 0) & (numbers != NONE)]
+        self.threaded_jobs |= {self._collection.threads[self.all[each].thread].job for each in set(flagged.tolist())}
         return numbers
 
     def _of_block(self, pool: Pool, block: int) -> int:
@@ -83,6 +92,6 @@ class Sources:
         job = self._outside.jobs.get(header.area, {}).get(header.born, NONE)
         name = text(header.name)
         is_selected = header.area == Outsider.FROM_KERNEL and selects_thread(self._outside.threads, name)
-        if name != _AGENTS_THREAD and ((job, header.tid) in self._threads or (job != NONE and is_selected)):
+        if name != AGENTS_THREAD and ((job, header.tid) in self._threads or (job != NONE and is_selected)):
             return self.number(self.thread(job, header.tid, name), None)
         return NONE

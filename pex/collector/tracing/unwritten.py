@@ -9,7 +9,7 @@ from pex.collector.caveats import signal_name
 from pex.collector.lives import Life
 from pex.collector.site import Site
 from pex.collector.tracing.pool import Pool
-from pex.collector.tracing.sources import Sources
+from pex.collector.tracing.sources import AGENTS_THREAD, Sources
 from pex.collector.tracing.stacks import StackMaker
 from pex.collector.untrusted import text
 from pex.model.calls import NONE, Column
@@ -18,6 +18,8 @@ from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 
 _MOST_LOST = 2**48
+_IN_HANDLER = 128
+"""Added to the number of a signal that was given to a handler which may have recovered."""
 _OPERATIONS = frozenset(EventKind) - {EventKind.LOST, EventKind.SIGNAL}
 
 
@@ -98,19 +100,32 @@ def deaths(
     stacks: StackMaker,
     objects: dict[str, int],
 ) -> Iterator[Events]:
-    """A signal that no thread was seen to take is the whole job's. It has a stack only in a job that had no other."""
+    """A signal that no thread was seen to take has no thread and no stack, unless the job had only one.
+
+    The kernel tells nobody which thread had a fault that it was blocking.
+    """
     has_handlers = collection.trace is not None and EventKind.SIGNAL in collection.trace.kinds
     struck = {(collection.threads[each.thread].job, each.signal): each.thread for each in sorted(noted)}
+    threaded = sources.threaded_jobs | {each.job for each in collection.threads if each.tid != lives[each.job].pid}
     for number, (job, life) in enumerate(zip(collection.jobs, lives, strict=True)):
         if job.signal and life.ended_tick and (life.signal or not has_handlers):
-            last = [row for row in stacks.last if collection.threads[stacks.threads[row]].job == number]
-            if (thread := struck.get((number, job.signal))) is not None:
-                last = [row for row in last if stacks.threads[row] == thread] or [stacks.empty(thread)]
+            thread = struck.get((number, job.signal))
+            if not life.signal:
+                thread = struck.get((number, job.signal + _IN_HANDLER), thread)
+            if thread is None and life.has_agent and number not in threaded and not _was_seen_with_threads(life):
+                thread = sources.thread(number, life.pid, job.name)
+            if thread is None:
+                thread = sources.unknown_thread(number)
+            last = [row for row in stacks.last if stacks.threads[row] == thread]
             yield Events.of(
                 1,
                 kind=EventKind.SIGNAL,
                 time_ns=min(life.ended_tick, 2**62),
-                stack=last[0] if len(last) == 1 else stacks.empty(sources.thread(number, life.pid, job.name)),
+                stack=last[0] if len(last) == 1 else stacks.empty(thread),
                 object=objects.setdefault(signal_name(job.signal), len(objects)),
                 value=job.signal,
             )
+
+
+def _was_seen_with_threads(life: Life) -> bool:
+    return life.sighting is not None and sum(each.name != AGENTS_THREAD for each in life.sighting.threads.values()) > 1

@@ -52,7 +52,14 @@ KEPT void describe(void) {
 KEPT void culprit(void) {
     int ends[2];
     describe();
-    if (IS("store"))
+    if (IS("blocked") || IS("recovered")) {
+        sigset_t all;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, NULL);
+    }
+    if (IS("once"))
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = returns, .sa_flags = SA_RESETHAND}, NULL);
+    if (IS("store") || IS("blocked") || IS("recovered") || IS("once"))
         *(volatile int *)(long)(zero + 24) = 1;
     if (IS("divide"))
         zero = getpid() / zero;
@@ -79,6 +86,10 @@ int main(int count, char **arguments) {
     pthread_t thread;
     way = arguments[1];
     pthread_create(&thread, NULL, run, innocent);
+    if (IS("recovered")) {
+        signal(SIGSEGV, returns);
+        raise(SIGSEGV);
+    }
     pthread_create(&thread, NULL, run, culprit);
     while (!has_arrived)
         usleep(1000);

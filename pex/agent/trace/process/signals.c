@@ -18,6 +18,9 @@ enum { SIGNALS = 65, FIRST_OF_LIBC = 32, FIRST_REAL_TIME = 34, HAS_RESTORER = 0x
 static const uint64_t CRASHES = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGSEGV) |
                                 BIT(SIGPIPE) | BIT(SIGXFSZ) | BIT(SIGSYS);
 
+/* Added to a signal's number in a note, if a handler has taken it that may recover. */
+enum { IN_HANDLER = 128 };
+
 struct kernel_action {
     signal_handler *handler;
     uint64_t flags, restorer, mask;
@@ -70,9 +73,13 @@ __asm__(".text\n"
 static __attribute__((noinline)) void record(int number) {
     const char *name = number < FIRST_OF_LIBC ? SIGNAL_NAMES[number] : "real-time signal";
     trace_interruption(&(struct event){.kind = EVENT_SIGNAL, .object = name, .value = KNOWN(number)});
-    /* The handler may end the job out of our sight, as `abort` does when the handler returns. */
-    if (guards_crashes && is_crash(number) && number != SIGPIPE)
-        note_strike(number, KERNEL(gettid));
+    if (!guards_crashes || !is_crash(number) || number == SIGPIPE)
+        return;
+    /* The signal can come again with no guard: from `abort` when the handler returns, or after SA_RESETHAND. Any other
+     * handler may recover, and its note says nothing of a later death by that signal. */
+    struct kernel_action now = {0};
+    KERNEL(rt_sigaction, number, NULL, &now, sizeof now.mask);
+    note_strike(number == SIGABRT || !now.handler ? number : number + IN_HANDLER, KERNEL(gettid));
 }
 
 /* The kernel passes all three arguments to any handler. The last call is a jump, so the stack is as it would be. */
@@ -141,6 +148,8 @@ void signals_expect_thread(void) {
         guards_crashes = true;
         watch_all();
     }
+    if (trace_kinds && !trace_muted)
+        trace_note_threads();
     signals_guard_thread();
 }
 
