@@ -1,4 +1,4 @@
-"""Runs functions whose code and name each take the addresses of the one before. The name and the module change in turn."""
+"""Runs functions whose code and name take the addresses of the one before. The name and the module change in turn."""
 
 from types import FunctionType
 
