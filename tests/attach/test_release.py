@@ -8,6 +8,7 @@ from pex.collector.attach import layout, release
 from pex.collector.attach.aside import on_thread
 from pex.collector.attach.borrow import call
 from pex.collector.attach.inject import stop_thread
+from pex.collector.attach.target import examine
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.system_calls import blocked_in
 from pex.collector.attach.target import examine
@@ -48,7 +49,7 @@ def test_sleep_goes_on_after_its_thread_has_waited_in_the_agent(compile_c):
             return blocked_in(job.pid, job.pid) not in (None, -1)
 
         def borrow():
-            tracee = stop_thread(memory, job.pid)
+            tracee = stop_thread(memory, examine(memory), job.pid)
             call(tracee, memory, examine(memory).sigreturn, sleep_ms, 1)
             tracee.detach()
 

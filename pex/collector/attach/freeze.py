@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pex.collector.attach import system_calls, transfers
 from pex.collector.attach.borrow import call
-from pex.collector.attach.inject import has_stack_room, pollers_held, see_transfer_through, stop_thread
+from pex.collector.attach.inject import has_stack_room, let_go, see_transfer_through, stop_thread, stopped_alone
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.ptrace import Tracee
 from pex.collector.attach.target import NotNow, Target, examine
@@ -28,7 +28,7 @@ def write_patches(memory: Memory, patches: list[Patch]) -> None:
         covered = {place - offset for place in places for offset in range(1, 5)}
         _write(memory, [patch for patch in patches if patch.address not in covered])
         patches = [patch for patch in patches if patch.address in covered]
-        let_go(stopped)
+        let_go(stopped, memory.pid)
         if patches:
             if time.monotonic() > deadline:
                 raise NotNow("stays where it cannot be patched")
@@ -47,13 +47,12 @@ def visit_sleepers(memory: Memory, function: int) -> None:
 
 def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
     """False if it is to be tried again: the thread is running in the C library, the agent or generated code."""
-    with suppress(ProcessLookupError, PermissionError), pollers_held(memory, target, tid):
-        was_asleep = system_calls.blocked_in(memory.pid, tid) not in (None, -1)
-        tracee = stop_thread(memory, tid)
+    was_asleep = system_calls.blocked_in(memory.pid, tid) not in (None, -1)
+    with suppress(ProcessLookupError, PermissionError), stopped_alone(memory, target, tid) as tracee:
         see_transfer_through(tracee, memory, target)
         registers = tracee.registers()
         code = memory.mapping_at(registers.rip)
-        is_ready = was_asleep or (
+        is_ready = (was_asleep and registers.orig_rax >= 0) or (
             code is not None
             and code.path.startswith("/")
             and not code.start <= function < code.end
@@ -61,7 +60,6 @@ def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
         )
         if is_ready and has_stack_room(registers, memory):
             call(tracee, memory, target.sigreturn, function)
-        tracee.detach()
         return is_ready
     return True
 
@@ -91,15 +89,9 @@ def stop_all(memory: Memory, target: Target) -> list[Tracee]:
         for tid in sorted(waiting, key=lambda tid: tid == memory.pid):
             stopped[tid] = None
             with suppress(ProcessLookupError):
-                stopped[tid] = tracee = stop_thread(memory, tid)
+                stopped[tid] = tracee = stop_thread(memory, target, tid)
                 see_transfer_through(tracee, memory, target)
     return sorted(filter(None, stopped.values()), key=lambda tracee: tracee.tid != memory.pid)
-
-
-def let_go(stopped: list[Tracee]) -> None:
-    for tracee in stopped:
-        with suppress(ProcessLookupError):
-            tracee.detach()
 
 
 def _write(memory: Memory, patches: list[Patch]) -> None:

@@ -3,6 +3,8 @@
 import ctypes
 import mmap
 import os
+import socket
+import struct
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,11 +12,12 @@ from functools import cache, partial
 
 from pex.collector.accounting import status_field
 from pex.collector.agent import AGENT, agent_library
-from pex.collector.attach import loader_thread, system_calls, transfers
+from pex.collector.attach import loader_thread, system_calls, time_limits, transfers
 from pex.collector.attach.borrow import call
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.ptrace import JobIsStopped, Registers, Tracee
-from pex.collector.attach.target import NotNow, Target, no_permission
+from pex.collector.attach.sleep_clock import read_sleep
+from pex.collector.attach.target import CannotEnter, NotNow, Target, no_permission
 from pex.collector.layout import AttachRequest
 
 _PAGE = 4096
@@ -22,6 +25,9 @@ _STACK_NEEDED = 40 * 1024
 _FUTEX_WAIT_BITSET = 9
 _MOST_NAPS_OF_FORK = 1000
 _SEIZE_TRIES = 3
+_SCRATCH_DEPTH = 12 * 1024
+"""Below the largest signal frame that `call` puts on a stack."""
+_PATIENCE_WITH_FIRST_S = 0.05
 
 
 def _stub_address(name: str) -> int:
@@ -31,7 +37,8 @@ def _stub_address(name: str) -> int:
 @cache
 def _stub() -> bytes:
     """See agent/attach/stub.c. In the job it has a page and its request the next, which later sessions reuse."""
-    return ctypes.string_at(_stub_address("pex_stub"), _stub_address("pex_stub_end") - _stub_address("pex_stub"))
+    size = _stub_address("pex_stub_end") - _stub_address("pex_stub")
+    return ctypes.string_at(_stub_address("pex_stub"), size) + time_limits.code()
 
 
 def _find_stub(memory: Memory) -> int | None:
@@ -68,7 +75,7 @@ def _threads_by_preference(pid: int) -> list[int]:
     usable = [tid for tid, number in calls.items() if number not in transfers.UNFINISHABLE]
     # Starting a thread calls malloc, which would make an arena for a thread that has none, and the first has one. Next
     # best is one that sleeps in a call that restarts exactly: nothing is waiting for its work.
-    return sorted(usable, key=lambda tid: (tid != pid, calls[tid] in system_calls.EPOLL_WAITS, calls[tid] is None))
+    return sorted(usable, key=lambda tid: (tid != pid, calls[tid] in time_limits.CALLS, calls[tid] is None))
 
 
 def _seize(pid: int, tid: int) -> Tracee:
@@ -84,56 +91,111 @@ def _seize(pid: int, tid: int) -> Tracee:
     raise no_permission(pid)
 
 
-def stop_thread(memory: Memory, tid: int) -> Tracee:
-    """A system call that the stop would have made fail is set to start again."""
+def stop_thread(memory: Memory, target: Target, tid: int) -> Tracee:
+    """A system call that the stop would have made fail is set to go on, up to the end of its time limit."""
     pid = memory.pid
-    polling = system_calls.blocked_in(pid, tid) in system_calls.EPOLL_WAITS
-    slept_ms = system_calls.sleeping_for_ms(pid, tid) if polling else 0.0
     try:
         tracee = _seize(pid, tid)
+        sleep = read_sleep(pid, tid) if system_calls.blocked_in(pid, tid) in time_limits.CALLS else None
         tracee.interrupt()
     except JobIsStopped:
         raise NotNow("is stopped") from None
-    tracee.set_registers(system_calls.without_failure(tracee.registers(), slept_ms))
+    registers, wait = time_limits.taken_back(tracee.registers(), memory) or (tracee.registers(), None)
+    tracee.set_registers(registers := system_calls.without_failure(registers))
+    if time_limits.is_unfinished(registers) and _can_spare_stack(registers, memory):
+        finish = cache(partial(_place_of_wait, tracee, memory, target))
+
+        def option(name: int) -> tuple[int, ...]:
+            scratch, function = registers.rsp - _SCRATCH_DEPTH, finish() + time_limits.offset_of("pex_wait_getsockopt")
+            memory.write(scratch, struct.pack("<3q", 0, 0, 16))
+            arguments = (registers.rdi, socket.SOL_SOCKET, name, scratch, scratch + 16)
+            call(tracee, memory, target.sigreturn, function, *arguments)
+            return memory.unpack("qq", scratch)
+
+        with suppress(FileNotFoundError, CannotEnter):  # The socket has been closed, or there is no room for the stub.
+            if wait := wait or time_limits.interrupted_wait(registers, memory, sleep, option):
+                rest = partial(time_limits.going_on, registers, memory, wait, finish())
+                tracee.resume_wait = lambda: tracee.set_registers(rest())
     return tracee
 
 
+def _can_spare_stack(registers: Registers, memory: Memory) -> bool:
+    if not has_stack_room(registers, memory, _SCRATCH_DEPTH):
+        memory.refresh()
+    return has_stack_room(registers, memory, _SCRATCH_DEPTH)
+
+
+def _place_of_wait(tracee: Tracee, memory: Memory, target: Target) -> int:
+    """The agent's copy of the code is the better one, since a stack can be unwound through it."""
+    if target.agent_wait:
+        return target.agent_wait
+    if not _find_stub(memory):
+        memory.refresh()
+    return (_find_stub(memory) or _place_stub(tracee, memory, target)) + len(_stub()) - len(time_limits.code())
+
+
+def let_go(stopped: list[Tracee], pid: int) -> None:
+    """The first thread goes on first. The others wait until it has run, as they would take the signals meant for it."""
+    for tracee in sorted(stopped, key=lambda tracee: tracee.tid != pid):
+        with suppress(ProcessLookupError):
+            tracee.detach()
+            if tracee.tid == pid and len(stopped) > 1:
+                _await_signals_taken(pid)
+
+
+def _await_signals_taken(pid: int) -> None:
+    deadline = time.monotonic() + _PATIENCE_WITH_FIRST_S
+    while time.monotonic() < deadline:
+        pending, blocked = (int((status_field(pid, name) or ["0"])[0], 16) for name in ("ShdPnd", "SigBlk"))
+        if not pending & ~blocked:
+            return
+        time.sleep(0.00005)
+
+
 @contextmanager
-def pollers_held(memory: Memory, target: Target, tid: int) -> Iterator[None]:
-    """For stopping one thread. While the first is stopped, the kernel gives the process's signals to another, and keeps
-    to that one afterwards. Even a signal that is ignored would make its epoll_wait fail."""
-    held = []
-    for other in map(int, os.listdir(f"/proc/{tid}/task")) if tid == memory.pid else ():
-        if other != tid and system_calls.blocked_in(tid, other) in system_calls.EPOLL_WAITS:
-            with suppress(ProcessLookupError):
-                tracee = stop_thread(memory, other)
-                see_transfer_through(tracee, memory, target)
-                if tracee.registers().orig_rax in system_calls.EPOLL_WAITS:
-                    held.append(tracee)
-                else:  # It has gone on, and may hold a lock.
-                    tracee.detach()
+def stopped_alone(memory: Memory, target: Target, tid: int) -> Iterator[Tracee]:
+    """For borrowing one thread. While the first is stopped, the kernel gives the process's signals to another, and even
+    one that is ignored would make its epoll_wait fail. So idle threads are held too. A busy one may hold a lock."""
+    stopped = []
     try:
-        yield
+        for other in map(int, os.listdir(f"/proc/{tid}/task")) if tid == memory.pid else ():
+            if other != tid and system_calls.blocked_in(tid, other) in system_calls.IDLE_WAITS:
+                with suppress(ProcessLookupError):
+                    tracee = stop_thread(memory, target, other)
+                    see_transfer_through(tracee, memory, target)
+                    if _is_idle(tracee.registers(), memory):
+                        stopped.append(tracee)
+                    else:
+                        tracee.detach()
+        stopped.append(stop_thread(memory, target, tid))
+        yield stopped[-1]
+    except TimeoutError:  # The borrowed thread is in mid-call, and restores itself.
+        stopped = [tracee for tracee in stopped if tracee.tid != tid]
+        raise
     finally:
-        for tracee in held:
-            with suppress(ProcessLookupError):
-                tracee.detach()
+        let_go(stopped, memory.pid)
+
+
+def _is_idle(registers: Registers, memory: Memory) -> bool:
+    if registers.orig_rax in system_calls.EPOLL_WAITS:
+        return True
+    code = memory.mapping_at(registers.rip)
+    is_in_agent = code is not None and code.name == AGENT.name
+    return registers.orig_rax in system_calls.IDLE_WAITS and _sleeps_without_lock(registers) and not is_in_agent
 
 
 def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest) -> bool:
-    with pollers_held(memory, target, tid):
-        tracee = stop_thread(memory, tid)
+    with stopped_alone(memory, target, tid) as tracee:
         memory.refresh()
         is_safe = _is_safe(tracee.registers(), memory, target)
         if is_safe:
             _start_loading(tracee, memory, target, request)
-        tracee.detach()
     return is_safe
 
 
-def has_stack_room(registers: Registers, memory: Memory) -> bool:
+def has_stack_room(registers: Registers, memory: Memory, needed: int = _STACK_NEEDED) -> bool:
     stack = memory.mapping_at(registers.rsp)
-    return stack is not None and int(registers.rsp) - stack.start >= _STACK_NEEDED
+    return stack is not None and int(registers.rsp) - stack.start >= needed
 
 
 def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
@@ -141,9 +203,14 @@ def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
     if not has_stack_room(registers, memory):
         return False
     if system_calls.was_asleep(registers):
-        return bool(registers.orig_rax != system_calls.FUTEX or registers.rsi & 0x7F == _FUTEX_WAIT_BITSET)
+        return _sleeps_without_lock(registers)
     is_in_unsafe_code = any(registers.rip in code for code in target.unsafe_code)
-    return not is_in_unsafe_code or transfers.was_cut_short(registers, memory)
+    return not is_in_unsafe_code or transfers.was_cut_short(registers, memory) or time_limits.is_unfinished(registers)
+
+
+def _sleeps_without_lock(registers: Registers) -> bool:
+    is_lock = registers.orig_rax == system_calls.FUTEX and registers.rsi & 0x7F != _FUTEX_WAIT_BITSET
+    return system_calls.was_asleep(registers) and not is_lock
 
 
 def see_transfer_through(tracee: Tracee, memory: Memory, target: Target) -> None:
@@ -171,4 +238,5 @@ def _place_stub(tracee: Tracee, memory: Memory, target: Target) -> int:
     stub = allocate(3 * _PAGE, mmap.PROT_READ | mmap.PROT_WRITE) + _PAGE
     allocate(_PAGE, mmap.PROT_READ | mmap.PROT_EXEC, at=stub)
     memory.write(stub, _stub())
+    memory.refresh()
     return stub

@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import time
+from collections.abc import Callable
 
 _CONT, _GETREGS, _SETREGS, _DETACH, _SYSCALL = 7, 12, 13, 17, 24
 _GETREGSET, _SETREGSET, _SEIZE, _INTERRUPT, _GETSIGMASK, _SETSIGMASK = 0x4204, 0x4205, 0x4206, 0x4207, 0x420A, 0x420B
@@ -44,6 +45,8 @@ class Tracee:
 
     def __init__(self, tid: int) -> None:
         self.tid = tid
+        self.resume_wait: Callable[[], None] | None = None
+        """Sets the registers for the rest of an interrupted wait, at the last moment before the thread goes on."""
         self._request(_SEIZE, data=_MARK_SYSTEM_CALL_STOPS)
 
     def _request(self, request: int, address: int = 0, data: int = 0) -> None:
@@ -84,6 +87,8 @@ class Tracee:
             self._request(_SYSCALL, data=0 if stop[1] else stop[0])
 
     def detach(self) -> None:
+        if self.resume_wait:
+            self.resume_wait()
         self._request(_DETACH)
 
     def registers(self) -> Registers:

@@ -13,8 +13,8 @@ import psutil
 from pex.collector.agent import AGENT
 from pex.collector.attach import system_calls
 from pex.collector.attach.borrow import call
-from pex.collector.attach.freeze import examined, let_go, stop_all
-from pex.collector.attach.inject import has_stack_room
+from pex.collector.attach.freeze import examined, stop_all
+from pex.collector.attach.inject import has_stack_room, let_go
 from pex.collector.attach.memory import LoadedObject, Memory, read_mappings
 from pex.collector.attach.ptrace import Registers, Tracee
 from pex.collector.attach.signal_frames import interrupted_places
@@ -69,7 +69,7 @@ def _release(pid: int) -> None:
         for pause in _PAUSES_S:
             stopped = stop_all(memory, job.target)
             stage = job.try_release(stopped, is_last_try=not pause)
-            let_go(stopped)
+            let_go(stopped, pid)
             if stage in (ReleaseStage.RELEASE_DONE, ReleaseStage.RELEASE_REFUSED):
                 return
             time.sleep(pause)

@@ -41,6 +41,8 @@ class Target:
     libc: range
     single_threaded_flag: int | None
     """The address of `__libc_single_threaded`, which glibc has had since 2.32."""
+    agent_wait: int | None
+    """The address of the agent's `pex_wait`, if the job has loaded the agent."""
 
 
 def ptrace_scope() -> int:
@@ -120,7 +122,8 @@ def examine(memory: Memory) -> Target:
     unsafe_code = [range(part.start, part.end) for loaded in unsafe for part in loaded.mappings]
     libc = next((library for library in libraries if library.symbol("mallopt")), loader)
     extent = range(libc.start, libc.mappings[-1].end)
-    return Target(functions, sigreturn, unsafe_code, extent, libc.symbol("__libc_single_threaded"))
+    agent_wait = next((agent.symbol("pex_wait") for agent in memory.objects_named(AGENT.name)), None)
+    return Target(functions, sigreturn, unsafe_code, extent, libc.symbol("__libc_single_threaded"), agent_wait)
 
 
 def _loader_is_at_rest(memory: Memory, loader: LoadedObject) -> bool:
