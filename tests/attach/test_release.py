@@ -8,7 +8,6 @@ from pex.collector.attach import layout, release
 from pex.collector.attach.aside import on_thread
 from pex.collector.attach.borrow import call
 from pex.collector.attach.inject import stop_thread
-from pex.collector.attach.target import examine
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.system_calls import blocked_in
 from pex.collector.attach.target import examine

@@ -1,18 +1,21 @@
-"""Stopping the first thread does not turn the process's signals to a thread that is waiting, whose call they would fail."""
+"""Stopping the first thread does not turn the process's signals to another thread."""
 
 import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
+from pex.collector.attach.aside import on_thread
 from pex.collector.attach.freeze import stop_all
 from pex.collector.attach.inject import let_go, stopped_alone
 from pex.collector.attach.memory import Memory
 from pex.collector.attach.system_calls import blocked_in
 from pex.collector.attach.target import examine
-from tests.command import wait_until
+from tests.attach.job import PROGRAMS
+from tests.command import PATIENCE_S, wait_until
 
 POLLS = """
 import ctypes, select, signal, sys, threading
@@ -28,7 +31,7 @@ thread.join()
 
 
 def stop_first(memory, meanwhile):
-    with stopped_alone(memory, examine(memory), memory.pid):
+    with stopped_alone(memory, examine(memory), memory.pid, holds_busy=True):
         meanwhile()
 
 
@@ -47,3 +50,13 @@ def test_signal_during_a_stop_goes_to_the_first_thread(stopping, call):
         with Memory(job.pid) as memory:
             stopping(memory, lambda: os.kill(job.pid, signal.SIGUSR1))
         assert sorted(job.communicate(b"x")[0].split()) == [b"1", b"handled"]
+
+
+@pytest.mark.parametrize("stopping", [stop_first, stop_every_thread])
+def test_busy_thread_does_not_take_the_signal(compile_c, stopping):
+    program = compile_c("busy_bystander", "-pthread", PROGRAMS / "busy_bystander.c")
+    with subprocess.Popen([program], stdout=subprocess.PIPE) as job:
+        job.stdout.readline()
+        with Memory(job.pid) as memory:
+            on_thread(lambda: stopping(memory, lambda: (os.kill(job.pid, signal.SIGUSR1), time.sleep(0.02))))
+        assert job.wait(PATIENCE_S) == 0

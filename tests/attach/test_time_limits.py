@@ -8,11 +8,15 @@ from contextlib import ExitStack
 from pex.collector.agent import AGENT
 from pex.collector.attach.aside import in_child
 from pex.collector.attach.freeze import stop_all
-from pex.collector.attach.inject import inject, let_go
+from pex.collector.attach.inject import inject, last_request, let_go
 from pex.collector.attach.memory import Memory
+from pex.collector.attach.system_calls import blocked_in
 from pex.collector.attach.target import examine
+from pex.collector.layout import AttachOutcome
 from tests.attach.job import PROGRAMS
+from tests.command import wait_until
 
+SIGTIMEDWAIT = 128
 LIMIT_MS = 1500
 NOISE_MS = 100
 """A limit that started again at any of the stops would be three times this late, or more."""
@@ -45,7 +49,19 @@ def test_waits_end_as_in_a_job_that_is_left_alone(compile_c):
                 in_child(lambda stopping=stopping, memory=memory: stopping(memory))
         found, expected = outcomes(job), outcomes(twin)
     print(*(f"{name} {found[name]} {expected[name]}" for name in expected), sep="\n")
-    assert len(expected) == 14
+    assert len(expected) == 16
     for name, (result, took, _) in expected.items():
         assert found[name][::2] == (result, True), name
         assert (LIMIT_MS if took >= LIMIT_MS else 0) <= found[name][1] < took + NOISE_MS, name
+
+
+def test_thread_can_be_cancelled_in_the_rest_of_its_wait(compile_c):
+    program = compile_c("cancelled_wait", "-fexceptions", "-pthread", PROGRAMS / "cancelled_wait.c")
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job, Memory(job.pid) as memory:
+        tid = int(job.stdout.readline())
+        wait_until(lambda: blocked_in(job.pid, tid) == SIGTIMEDWAIT)
+        memory.refresh()
+        in_child(lambda: load_agent(memory))
+        wait_until(lambda: memory.refresh() or (last_request(memory).outcome != AttachOutcome.ATTACH_WAITING))
+        in_child(lambda: stop_briefly(memory))
+        assert job.communicate(b"x")[0] == b"cleaned up\n"

@@ -48,7 +48,7 @@ def visit_sleepers(memory: Memory, function: int) -> None:
 def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
     """False if it is to be tried again: the thread is running in the C library, the agent or generated code."""
     was_asleep = system_calls.blocked_in(memory.pid, tid) not in (None, -1)
-    with suppress(ProcessLookupError, PermissionError), stopped_alone(memory, target, tid) as tracee:
+    with suppress(ProcessLookupError, PermissionError), stopped_alone(memory, target, tid, holds_busy=False) as tracee:
         see_transfer_through(tracee, memory, target)
         registers = tracee.registers()
         code = memory.mapping_at(registers.rip)
@@ -85,12 +85,16 @@ def stop_all(memory: Memory, target: Target) -> list[Tracee]:
 
     The first thread stops last and goes on first, so that the kernel still prefers it for signals."""
     stopped: dict[int, Tracee | None] = {}
-    while waiting := [tid for tid in _threads(memory.pid) if tid not in stopped]:
-        for tid in sorted(waiting, key=lambda tid: tid == memory.pid):
-            stopped[tid] = None
-            with suppress(ProcessLookupError):
-                stopped[tid] = tracee = stop_thread(memory, target, tid)
-                see_transfer_through(tracee, memory, target)
+    try:
+        while waiting := [tid for tid in _threads(memory.pid) if tid not in stopped]:
+            for tid in sorted(waiting, key=lambda tid: tid == memory.pid):
+                stopped[tid] = None
+                with suppress(ProcessLookupError):
+                    stopped[tid] = tracee = stop_thread(memory, target, tid)
+                    see_transfer_through(tracee, memory, target)
+    except (NotNow, TimeoutError):  # Left to the kernel, their waits would start again.
+        let_go([each for each in stopped.values() if each and each.tid != tid], memory.pid)
+        raise
     return sorted(filter(None, stopped.values()), key=lambda tracee: tracee.tid != memory.pid)
 
 

@@ -24,7 +24,7 @@ _PAGE = 4096
 _STACK_NEEDED = 40 * 1024
 _FUTEX_WAIT_BITSET = 9
 _MOST_NAPS_OF_FORK = 1000
-_SEIZE_TRIES = 3
+_SEIZE_TRIES, _HOLD_TRIES = 3, 3
 _SCRATCH_DEPTH = 12 * 1024
 """Below the largest signal frame that `call` puts on a stack."""
 _PATIENCE_WITH_FIRST_S = 0.05
@@ -94,29 +94,41 @@ def _seize(pid: int, tid: int) -> Tracee:
 def stop_thread(memory: Memory, target: Target, tid: int) -> Tracee:
     """A system call that the stop would have made fail is set to go on, up to the end of its time limit."""
     pid = memory.pid
+    sleep = read_sleep(pid, tid) if system_calls.blocked_in(pid, tid) in time_limits.CALLS else None
     try:
         tracee = _seize(pid, tid)
-        sleep = read_sleep(pid, tid) if system_calls.blocked_in(pid, tid) in time_limits.CALLS else None
         tracee.interrupt()
     except JobIsStopped:
         raise NotNow("is stopped") from None
     registers, wait = time_limits.taken_back(tracee.registers(), memory) or (tracee.registers(), None)
     tracee.set_registers(registers := system_calls.without_failure(registers))
-    if time_limits.is_unfinished(registers) and _can_spare_stack(registers, memory):
-        finish = cache(partial(_place_of_wait, tracee, memory, target))
-
-        def option(name: int) -> tuple[int, ...]:
-            scratch, function = registers.rsp - _SCRATCH_DEPTH, finish() + time_limits.offset_of("pex_wait_getsockopt")
-            memory.write(scratch, struct.pack("<3q", 0, 0, 16))
-            arguments = (registers.rdi, socket.SOL_SOCKET, name, scratch, scratch + 16)
-            call(tracee, memory, target.sigreturn, function, *arguments)
-            return memory.unpack("qq", scratch)
-
+    is_transfer = transfers.was_cut_short(registers, memory)
+    if (is_transfer or time_limits.is_unfinished(registers)) and _can_spare_stack(registers, memory):
         with suppress(FileNotFoundError, CannotEnter):  # The socket has been closed, or there is no room for the stub.
-            if wait := wait or time_limits.interrupted_wait(registers, memory, sleep, option):
-                rest = partial(time_limits.going_on, registers, memory, wait, finish())
-                tracee.resume_wait = lambda: tracee.set_registers(rest())
+            if is_transfer or not wait:  # Progress may have started the limit again.
+                option = partial(_socket_option, tracee, memory, target)
+                wait = time_limits.interrupted_wait(registers, memory, sleep, option)
+            if wait:
+                finish = _place_of_wait(tracee, memory, target)
+                tracee.resume_wait = partial(_resume_wait, tracee, memory, target, wait, finish)
     return tracee
+
+
+def _socket_option(tracee: Tracee, memory: Memory, target: Target, name: int) -> tuple[int, ...]:
+    """The thread reads it itself: taking a copy of the descriptor would move the socket to our network cgroup."""
+    function = _place_of_wait(tracee, memory, target) + time_limits.offset_of("pex_wait_getsockopt")
+    registers = tracee.registers()
+    scratch = registers.rsp - _SCRATCH_DEPTH
+    memory.write(scratch, struct.pack("<3q", 0, 0, 16))
+    call(tracee, memory, target.sigreturn, function, registers.rdi, socket.SOL_SOCKET, name, scratch, scratch + 16)
+    return memory.unpack("qq", scratch)
+
+
+def _resume_wait(tracee: Tracee, memory: Memory, target: Target, wait: time_limits.Wait, finish: int) -> None:
+    see_transfer_through(tracee, memory, target)
+    if (registers := tracee.registers()).orig_rax < 0:  # It is about to transfer the rest.
+        registers = system_calls.as_interrupted(registers)
+    tracee.set_registers(time_limits.going_on(registers, memory, wait, finish))
 
 
 def _can_spare_stack(registers: Registers, memory: Memory) -> bool:
@@ -153,39 +165,55 @@ def _await_signals_taken(pid: int) -> None:
 
 
 @contextmanager
-def stopped_alone(memory: Memory, target: Target, tid: int) -> Iterator[Tracee]:
+def stopped_alone(memory: Memory, target: Target, tid: int, *, holds_busy: bool) -> Iterator[Tracee]:
     """For borrowing one thread. While the first is stopped, the kernel gives the process's signals to another, and even
-    one that is ignored would make its epoll_wait fail. So idle threads are held too. A busy one may hold a lock."""
+    one that is ignored would make its epoll_wait fail. So the others are held too, where that is safe.
+
+    `holds_busy` takes in threads that run the job's own code. It is for work that needs none of the agent's locks, nor
+    the loader's list of libraries, as either may be held during a callback."""
     stopped = []
     try:
         for other in map(int, os.listdir(f"/proc/{tid}/task")) if tid == memory.pid else ():
-            if other != tid and system_calls.blocked_in(tid, other) in system_calls.IDLE_WAITS:
-                with suppress(ProcessLookupError):
-                    tracee = stop_thread(memory, target, other)
-                    see_transfer_through(tracee, memory, target)
-                    if _is_idle(tracee.registers(), memory):
-                        stopped.append(tracee)
-                    else:
-                        tracee.detach()
+            with suppress(ProcessLookupError):
+                if other != tid and (held := _held(memory, target, other, holds_busy)):
+                    stopped.append(held)
         stopped.append(stop_thread(memory, target, tid))
         yield stopped[-1]
-    except TimeoutError:  # The borrowed thread is in mid-call, and restores itself.
+    except (TimeoutError, JobIsStopped):  # The borrowed thread is in mid-call, and restores itself.
         stopped = [tracee for tracee in stopped if tracee.tid != tid]
         raise
     finally:
         let_go(stopped, memory.pid)
 
 
-def _is_idle(registers: Registers, memory: Memory) -> bool:
+def _held(memory: Memory, target: Target, tid: int, holds_busy: bool) -> Tracee | None:
+    """None if the thread may have a lock that the borrowed one needs, or sleeps where a stop could do harm."""
+    for _ in range(_HOLD_TRIES):
+        number = system_calls.blocked_in(memory.pid, tid)
+        if number not in system_calls.IDLE_WAITS and not (holds_busy and number is None):
+            break
+        tracee = stop_thread(memory, target, tid)
+        see_transfer_through(tracee, memory, target)
+        if _can_be_held(tracee.registers(), memory, target, holds_busy):
+            return tracee
+        tracee.detach()
+        time.sleep(0.00005)
+    return None
+
+
+def _can_be_held(registers: Registers, memory: Memory, target: Target, holds_busy: bool) -> bool:
     if registers.orig_rax in system_calls.EPOLL_WAITS:
         return True
     code = memory.mapping_at(registers.rip)
-    is_in_agent = code is not None and code.name == AGENT.name
-    return registers.orig_rax in system_calls.IDLE_WAITS and _sleeps_without_lock(registers) and not is_in_agent
+    if code is None or not code.path.startswith("/") or code.name == AGENT.name:
+        return False
+    if system_calls.was_asleep(registers):
+        return registers.orig_rax in system_calls.IDLE_WAITS and _sleeps_without_lock(registers)
+    return holds_busy and not any(registers.rip in unsafe for unsafe in target.unsafe_code)
 
 
 def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest) -> bool:
-    with stopped_alone(memory, target, tid) as tracee:
+    with stopped_alone(memory, target, tid, holds_busy=True) as tracee:
         memory.refresh()
         is_safe = _is_safe(tracee.registers(), memory, target)
         if is_safe:

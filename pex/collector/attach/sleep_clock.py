@@ -1,4 +1,4 @@
-"""Since when a thread has been asleep, by the scheduler's record of when it last ran. It never errs to the early side."""
+"""When a thread fell asleep, by the scheduler's record of when it last ran. It may err, to the late side."""
 
 import os
 import re

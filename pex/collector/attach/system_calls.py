@@ -8,35 +8,13 @@ from pex.collector.attach.ptrace import Registers
 
 RT_SIGRETURN, GETPID, FUTEX = 15, 39, 202
 EPOLL_WAITS = (232, 281, 441)
-IDLE_WAITS = (
-    *EPOLL_WAITS,
-    0,
-    7,
-    23,
-    34,
-    35,
-    43,
-    45,
-    47,
-    61,
-    128,
-    130,
-    FUTEX,
-    208,
-    219,
-    220,
-    230,
-    247,
-    270,
-    271,
-    288,
-    333,
-)
+IDLE_WAITS = {*EPOLL_WAITS, 0, 7, 23, 34, 35, 43, 45, 47, 61, 128, 130, 202, 208, 219, 220, 230, 247, 270, 271, 288}
 """The calls in which a thread waits for work: for input, a signal, a child, another thread or the clock."""
 
 _RESTART, _RESTART_ALWAYS, RESTART_UNLESS_HANDLED, _RESTART_WITH_TIME_LEFT = -512, -513, -514, -516
 _RESTARTS = (_RESTART, _RESTART_ALWAYS, RESTART_UNLESS_HANDLED, _RESTART_WITH_TIME_LEFT)
 _CLOSE = 3
+INSTRUCTION_SIZE = 2
 
 
 def was_asleep(registers: Registers) -> bool:
@@ -59,7 +37,12 @@ def as_restarted(registers: Registers) -> Registers:
     """The registers with the kernel's restart already applied. A sigreturn makes the kernel forget the time left."""
     if not was_asleep(registers):
         return registers.changed(orig_rax=-1)
-    return registers.changed(orig_rax=-1, rip=registers.rip - 2, rax=registers.orig_rax)
+    return registers.changed(orig_rax=-1, rip=registers.rip - INSTRUCTION_SIZE, rax=registers.orig_rax)
+
+
+def as_interrupted(registers: Registers) -> Registers:
+    """The reverse, for a thread that is about to make a system call."""
+    return registers.changed(orig_rax=registers.rax, rip=registers.rip + INSTRUCTION_SIZE, rax=RESTART_UNLESS_HANDLED)
 
 
 def blocked_in(pid: int, tid: int) -> int | None:

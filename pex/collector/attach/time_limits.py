@@ -21,7 +21,9 @@ from pex.collector.attach.memory import Memory
 from pex.collector.attach.ptrace import Registers
 from pex.collector.attach.sleep_clock import Sleep
 
-_CONNECT, _PPOLL = 42, 271
+_CONNECT, _PPOLL, _IO_URING_ENTER = 42, 271, 426
+_RING_LIMIT_FLAGS, _RING_RELATIVE_LIMIT = 0x68, 0x8
+"""IORING_ENTER_EXT_ARG, without ABS_TIMER and EXT_ARG_REG."""
 _AIO_WAITS = (208, 333)
 _AIO_EVENT_SIZE = 32
 _TIMESPEC_IN = {128: "rdx", 220: "r10", 441: "r10", 208: "r8", 333: "r8"}
@@ -32,12 +34,11 @@ _RECEIVES = (0, 19, 43, 45, 47, 288, 299, 327)
 """read, readv, accept, recvfrom, recvmsg, accept4, recvmmsg and preadv2."""
 _SENDS = (1, 20, 40, _CONNECT, 44, 46, 328)
 """write, writev, sendfile, connect, sendto, sendmsg and pwritev2."""
-CALLS = frozenset((*_TIMESPEC_IN, *_MILLISECONDS_IN_R10, *_RECEIVES, *_SENDS))
+CALLS = frozenset((*_TIMESPEC_IN, *_MILLISECONDS_IN_R10, *_RECEIVES, *_SENDS, _IO_URING_ENTER))
 
 _SAVED = ("eflags", "rip", "rdi", "rsi", "rdx", "r10", "r8", "r9", "orig_rax")
-_FRAME_DEPTH = 256
+_FRAME_DEPTH = 272
 _NEVER = 2**63 - 1
-_SYSCALL_SIZE = 2
 
 
 class _Frame(ctypes.Structure):
@@ -47,6 +48,7 @@ class _Frame(ctypes.Structure):
         *((name, ctypes.c_int64) for name in (*_SAVED, "on_timeout", "done", "deadline_ns", "seconds", "nanoseconds")),
         ("descriptor", ctypes.c_int32),
         ("events", ctypes.c_int32),
+        ("ring_argument", ctypes.c_uint64 * 3),
     )
 
 
@@ -89,9 +91,9 @@ def _done(registers: Registers) -> int:
 
 
 def taken_back(registers: Registers, memory: Memory) -> tuple[Registers, Wait] | None:
-    """For a thread that is finishing a wait since an earlier stop: the registers of the job's own call, and the wait."""
+    """For a thread that is finishing a wait since an earlier stop: the job's own registers, and the wait."""
     for label in ("pex_wait_polled", "pex_wait_called"):
-        if _is_at(label, registers.rip + _SYSCALL_SIZE, memory):
+        if _is_at(label, registers.rip + system_calls.INSTRUCTION_SIZE, memory):
             result = -errno.EINTR
         elif _is_at(label, registers.rip, memory) and registers.orig_rax >= 0:
             result = -errno.EINTR if system_calls.was_asleep(registers) else registers.rax
@@ -109,16 +111,16 @@ def taken_back(registers: Registers, memory: Memory) -> tuple[Registers, Wait] |
 
 
 def interrupted_wait(registers: Registers, memory: Memory, sleep: Sleep | None, option: SocketOption) -> Wait | None:
-    """For an unfinished call. None if starting it again is all that it takes."""
+    """For an unfinished call or transfer. None if starting it again is all that it takes."""
     call, on_timeout, stopped_ns = registers.orig_rax, 0, time.monotonic_ns()
     if sleep and not sleep.lasted_until_stop():
         sleep = None
-    if _done(registers) and not sleep:  # It has returned of its own accord.
+    if registers.rax > 0 and not sleep:  # It has returned of its own accord.
         return None
     if call in _MILLISECONDS_IN_R10:
         limit_ns = ctypes.c_int32(registers.r10).value * 10**6
-    elif call in _TIMESPEC_IN:
-        address = getattr(registers, _TIMESPEC_IN[call])
+    elif call in _TIMESPEC_IN or call == _IO_URING_ENTER:
+        address = _timespec_address(registers, memory)
         seconds, nanoseconds = memory.unpack("qq", address) if address else (0, 0)
         limit_ns = seconds * 10**9 + nanoseconds
         if not address and _done(registers):
@@ -135,6 +137,12 @@ def interrupted_wait(registers: Registers, memory: Memory, sleep: Sleep | None, 
     return Wait(min(_NEVER, (sleep.began_ns() if sleep else stopped_ns) + limit_ns), on_timeout)
 
 
+def _timespec_address(registers: Registers, memory: Memory) -> int:
+    if registers.orig_rax != _IO_URING_ENTER:
+        return int(getattr(registers, _TIMESPEC_IN[registers.orig_rax]))
+    return memory.unpack("16xQ", registers.r8)[0] if registers.r10 & _RING_LIMIT_FLAGS == _RING_RELATIVE_LIMIT else 0
+
+
 def going_on(registers: Registers, memory: Memory, wait: Wait, finish: int) -> Registers:
     """The registers for the rest of the wait. A signal with a handler still ends it with EINTR."""
     call, done, frame_at = registers.orig_rax, _done(registers), registers.rsp - _FRAME_DEPTH
@@ -144,17 +152,20 @@ def going_on(registers: Registers, memory: Memory, wait: Wait, finish: int) -> R
         *(wait.on_timeout, done, wait.deadline_ns, *divmod(left_ns, 10**9)),
         *(registers.rdi, select.POLLIN if call in _RECEIVES else select.POLLOUT),
     )
-    memory.write(frame_at, bytes(frame))
     label, timespec = "pex_wait_called", frame_at + _Frame.seconds.offset
     if wait.on_timeout:
         label = "pex_wait_polled"
         changes = {"orig_rax": _PPOLL, "rdi": frame_at + _Frame.descriptor.offset, "rsi": 1, "rdx": timespec, "r10": 0}
     elif call in _MILLISECONDS_IN_R10:
         changes = {"r10": -(-left_ns // 10**6)}
+    elif call == _IO_URING_ENTER:
+        frame.ring_argument[:] = (*memory.unpack("QQ", registers.r8), timespec)
+        changes = {"r8": frame_at + _Frame.ring_argument.offset}
     else:
         changes = {_TIMESPEC_IN[call]: timespec}
     if done:
         changes.update(rsi=registers.rsi - done, rdx=registers.rdx - done, r10=registers.r10 + done * _AIO_EVENT_SIZE)
+    memory.write(frame_at, bytes(frame))
     return registers.changed(
         rip=finish + offset_of(label), rsp=frame_at, rax=system_calls.RESTART_UNLESS_HANDLED, **changes
     )

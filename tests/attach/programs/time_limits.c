@@ -1,6 +1,8 @@
 /* A thread for each system call that loses its time limit when the thread is stopped. Each makes its call once.
- * It prints the call's name, the result, the milliseconds it took, and whether all that the job gave it is unchanged. */
+ * It prints the call's name, the result, the milliseconds it took, and whether all that the job gave it is unchanged.
+ */
 #include <linux/aio_abi.h>
+#include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
@@ -15,7 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LIMIT_MS = 1500, EPOLL_PWAIT2 = 441 };
+enum { LIMIT_MS = 1500, EPOLL_PWAIT2 = 441, GET_EVENTS_WITH_ARGUMENT = 9 };
 static const struct timespec limit = {1, 500000000};
 static const struct timeval socket_limit = {1, 500000};
 
@@ -93,9 +95,12 @@ static void *answer(void *socket) {
 
 int main(void) {
     static char buffer[256];
+    static char large[4 << 20];
     static long no_signals;
     long out = (long)buffer, time = (long)&limit;
     int semaphore = semget(IPC_PRIVATE, 1, 0600), peer, answerer;
+    int ring = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0}), pair[2];
+    socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
     struct sockaddr_in idle, full;
     listening(&full);
     connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&full, sizeof full);
@@ -112,6 +117,8 @@ int main(void) {
         {"recv", SYS_recvfrom, {connected(SO_RCVTIMEO, &peer), out, 1}, SO_RCVTIMEO},
         {"recv_answered", SYS_recvfrom, {connected(SO_RCVTIMEO, &answerer), out, 9}, SO_RCVTIMEO},
         {"send", SYS_sendto, {connected(SO_SNDTIMEO, &peer), out, 1}, SO_SNDTIMEO},
+        {"send_half_done", SYS_sendto, {limited(pair[0], SO_SNDTIMEO), (long)large, sizeof large}, SO_SNDTIMEO},
+        {"io_uring_enter", SYS_io_uring_enter, {ring, 0, 1, GET_EVENTS_WITH_ARGUMENT, (long)(long[]){0, 0, time}, 24}},
         {"accept", SYS_accept, {limited(listening(&idle), SO_RCVTIMEO)}, SO_RCVTIMEO},
         {"connect", SYS_connect, {limited(socket(AF_INET, SOCK_STREAM, 0), SO_SNDTIMEO), (long)&full, 16}, SO_SNDTIMEO},
     };
