@@ -30,6 +30,11 @@ thread.join()
 """
 
 
+def send_signal(job):
+    os.kill(job.pid, signal.SIGUSR1)
+    time.sleep(0.03)  # For a thread that has not been held to take it.
+
+
 def stop_first(memory, meanwhile):
     with stopped_alone(memory, examine(memory), memory.pid, holds_busy=True):
         meanwhile()
@@ -48,7 +53,7 @@ def test_signal_during_a_stop_goes_to_the_first_thread(stopping, call):
         tid = int(job.stdout.readline())
         wait_until(lambda: blocked_in(job.pid, tid) in (0, 232) and blocked_in(job.pid, job.pid))
         with Memory(job.pid) as memory:
-            stopping(memory, lambda: os.kill(job.pid, signal.SIGUSR1))
+            stopping(memory, lambda: send_signal(job))
         assert sorted(job.communicate(b"x")[0].split()) == [b"1", b"handled"]
 
 
@@ -58,5 +63,5 @@ def test_busy_thread_does_not_take_the_signal(compile_c, stopping):
     with subprocess.Popen([program], stdout=subprocess.PIPE) as job:
         job.stdout.readline()
         with Memory(job.pid) as memory:
-            on_thread(lambda: stopping(memory, lambda: (os.kill(job.pid, signal.SIGUSR1), time.sleep(0.02))))
+            on_thread(lambda: stopping(memory, lambda: send_signal(job)))
         assert job.wait(PATIENCE_S) == 0
