@@ -48,7 +48,7 @@ def test_sleep_goes_on_after_its_thread_has_waited_in_the_agent(compile_c):
             return blocked_in(job.pid, job.pid) not in (None, -1)
 
         def borrow():
-            tracee = stop_thread(memory, job.pid)
+            tracee = stop_thread(memory, examine(memory), job.pid)
             call(tracee, memory, examine(memory).sigreturn, sleep_ms, 1)
             tracee.detach()
 
