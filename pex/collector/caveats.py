@@ -36,7 +36,7 @@ def add_caveats(collection: Collection, lives: list[Life], counts: Counts, sessi
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
         elif job.signal:
             about[f"was killed by {signal_name(job.signal)}."].append(job)
-            collection.complete &= collection.type == "*STATS" and _is_dismissed_worker(life)
+            collection.complete &= collection.type == "*STATS" and job.was_dismissed and _was_reaped_by_sound_parent(life)
         elif job.ended_without_exiting:
             about["ended, but pex could not learn how." if may_hide_exits else "ended without exiting."].append(job)
             collection.complete = False
@@ -66,11 +66,9 @@ def _lost_calls(life: Life, definition: Definition) -> bool:
     return life.was_lost_at_exec or life.has_lost_calls
 
 
-def _is_dismissed_worker(life: Life) -> bool:
-    """As a pool ends its workers, and a pipeline its early stages. The calls and the kernel's totals are kept."""
-    was_reaped = life.family_totals is not None
-    is_dismissed = life.signal in (signal.SIGTERM, signal.SIGPIPE)
-    return is_dismissed and was_reaped and life.parent is not None and not life.parent.signal
+def _was_reaped_by_sound_parent(life: Life) -> bool:
+    """Its calls and the kernel's totals are then kept."""
+    return life.family_totals is not None and life.parent is not None and not life.parent.signal
 
 
 def _add_troubles(collection: Collection, counts: Counts, session: Session) -> None:

@@ -179,12 +179,11 @@ static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t
     PREPARE(path, closes_descriptors(actions) ? FOR_LATER_PROGRAM : FOR_NEXT_PROGRAM);
     pid_t pid;
     uint64_t since = ticks();
-    int error = real(&pid, name, actions, attributes, arguments, environment);
+    int error = real(child ?: &pid, name, actions, attributes, arguments, environment);
     passage_close(&launch.passage);
     if (error)
         return error;
-    if (child)
-        *child = pid;
+    pid = child ? *child : pid;
     pid = gives_pidfd ? pid_of_pidfd(pid) : pid;
     life_forked(pid, since);
     announce(&launch, pid, KERNEL(getpid));

@@ -28,7 +28,8 @@ static void put_quoted(FILE *out, const char *text) {
 /* NULL if the command is to run as it is. */
 static char *wrapped(const char *command) {
     struct passage passage;
-    if (!command || !environment_is_free(environ) || executable_welcome("/bin/sh", NULL) != TAKES_AGENT)
+    if (!command || strlen(command) >= LONGEST_ARGUMENT || !environment_is_free(environ) ||
+        executable_welcome("/bin/sh", NULL) != TAKES_AGENT)
         return NULL;
     if (!passage_open(&passage, FOR_LATER_PROGRAM)) {
         session_report(TROUBLE_NO_ACCESS);
