@@ -1,6 +1,7 @@
 /* The objects that the loader has loaded. */
 #include "libc/objects.h"
 
+#include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -48,17 +49,30 @@ const ElfW(Phdr) * object_segment(const struct dl_phdr_info *object, unsigned ty
     return NULL;
 }
 
-void object_patch(const struct dl_phdr_info *object, void **slot, void *value) {
-    const ElfW(Phdr) *loaded = object_segment(object, PT_LOAD, slot),
-                     *sealed = object_segment(object, PT_GNU_RELRO, slot);
-    uintptr_t page = (uintptr_t)slot & -PAGE;
+static void patch_page(const struct dl_phdr_info *object, void **const slots[], void *const values[], size_t count) {
+    const ElfW(Phdr) *loaded = object_segment(object, PT_LOAD, *slots),
+                     *sealed = object_segment(object, PT_GNU_RELRO, *slots);
+    uintptr_t page = (uintptr_t)*slots & -PAGE;
     /* The loader seals whole pages only: the segment's last part shares its page with ordinary data. */
     bool read_only = sealed && page + PAGE <= object->dlpi_addr + sealed->p_vaddr + sealed->p_memsz;
     if (!loaded || !(loaded->p_flags & PF_W) || (read_only && KERNEL(mprotect, page, PAGE, PROT_READ | PROT_WRITE) < 0))
         return;
-    __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+    for (size_t i = 0; i < count; i++)
+        __atomic_store_n(slots[i], values[i], __ATOMIC_RELEASE);
     if (read_only)
         KERNEL(mprotect, page, PAGE, PROT_READ);
+}
+
+void object_patch(const struct dl_phdr_info *object, void **slot, void *value) {
+    patch_page(object, &slot, &value, 1);
+}
+
+void object_patch_all(const struct dl_phdr_info *object, void **const slots[], void *const values[], size_t count) {
+    for (size_t first = 0, end = 1; first < count; end++)
+        if (end == count || (uintptr_t)slots[end] / PAGE != (uintptr_t)slots[first] / PAGE) {
+            patch_page(object, slots + first, values + first, end - first);
+            first = end;
+        }
 }
 
 /* The entry of the dynamic section that has this tag, or else the one that ends it. NULL if there is no such section.
@@ -154,4 +168,13 @@ const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *n
             break;
     }
     return NULL;
+}
+
+static int may_export(struct dl_phdr_info *object, size_t size, void *name) {
+    (void)size;
+    return !dynamic_table(object, DT_GNU_HASH) || object_export(object, name);
+}
+
+void *objects_find_rare(const char *name) {
+    return objects_walk(may_export, (void *)name) ? dlsym(RTLD_DEFAULT, name) : NULL;
 }

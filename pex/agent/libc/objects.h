@@ -36,6 +36,8 @@ uintptr_t object_dynamic_value(const struct dl_phdr_info *object, int tag);
 
 /* Changes a pointer in the object's data, which the loader may have made read-only. */
 void object_patch(const struct dl_phdr_info *object, void **slot, void *value);
+/* Likewise for several. Neighbours on one page share its unsealing. */
+void object_patch_all(const struct dl_phdr_info *object, void **const slots[], void *const values[], size_t count);
 
 /* A mark lasts until the object is closed, and so tells it from one that takes its place. An object whose dynamic
  * section is read-only takes none. */
@@ -52,3 +54,5 @@ void object_visit_references(const struct dl_phdr_info *object, import_visitor *
 bool object_is_relocated(const struct dl_phdr_info *object);
 /* The symbol that it defines under this name, or NULL. */
 const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *name);
+/* As dlsym with RTLD_DEFAULT, for a name that most programs lack: a dlsym that fails calls malloc and printf. */
+void *objects_find_rare(const char *name);

@@ -11,7 +11,7 @@
 #include "libc/objects.h"
 #include "trace/io/transfers.h"
 
-enum { METHODS_IN_TABLE = 21, MAY_NOT_BE_CANCELLED = 2 };
+enum { TABLES = 2, METHODS_IN_TABLE = 21, MAY_NOT_BE_CANCELLED = 2 };
 
 typedef ssize_t stream_method(FILE *stream, void *data, ssize_t size);
 static stream_method *real_read, *real_write;
@@ -41,21 +41,28 @@ static ssize_t counted_write(FILE *stream, void *data, ssize_t size) {
     return bytes;
 }
 
-static int patch_table(struct dl_phdr_info *object, size_t size, void *table) {
+static int patch_tables(struct dl_phdr_info *object, size_t size, void *argument) {
+    void ***tables = argument, **slots[TABLES * METHODS_IN_TABLE], *values[COUNT_OF(slots)];
+    size_t count = 0;
     (void)size;
-    if (!object_holds(object, table))
-        return 0;
-    for (void **method = table; method < (void **)table + METHODS_IN_TABLE; method++)
-        if (*method == real_read || *method == real_write)
-            object_patch(object, method, *method == real_read ? counted_read : counted_write);
-    return 1;
+    for (void ***table = tables; table < tables + TABLES; table++) {
+        if (!object_holds(object, *table))
+            continue;
+        for (void **method = *table; method < *table + METHODS_IN_TABLE; method++)
+            if (*method == real_read || *method == real_write) {
+                slots[count] = method;
+                values[count++] = *method == real_read ? counted_read : counted_write;
+            }
+    }
+    object_patch_all(object, slots, values, count);
+    return 0;
 }
 
 void streams_watch(void) {
     real_read = dlsym(RTLD_DEFAULT, "_IO_file_read");
     real_write = dlsym(RTLD_DEFAULT, "_IO_file_write");
     if (real_read && real_write) {
-        objects_walk(patch_table, dlsym(RTLD_DEFAULT, "_IO_file_jumps"));
-        objects_walk(patch_table, dlsym(RTLD_DEFAULT, "_IO_wfile_jumps"));
+        void **tables[TABLES] = {dlsym(RTLD_DEFAULT, "_IO_file_jumps"), dlsym(RTLD_DEFAULT, "_IO_wfile_jumps")};
+        objects_walk(patch_tables, tables);
     }
 }
