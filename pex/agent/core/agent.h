@@ -14,6 +14,8 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define HOT static inline __attribute__((always_inline))
+/* For a large variable. The linker sorts by alignment, so the small ones share the few pages that a fork copies. */
+#define LARGE __attribute__((aligned(128)))
 #define EXPORTED __attribute__((visibility("default")))
 /* Declared data is reached through the GOT unless the compiler is told that it is ours. */
 #define SHARED extern __attribute__((visibility("hidden")))

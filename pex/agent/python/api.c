@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/journal.h"
+#include "libc/objects.h"
 #include "trace/trace.h"
 
 enum { OLDEST_MINOR = 11, NEWEST_MINOR = 15 };
@@ -30,7 +31,7 @@ static bool load_symbols(void) {
 }
 
 bool python_load_api(void) {
-    const char *(*version)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
+    const char *(*version)(void) = objects_find_rare("Py_GetVersion");
     unsigned major = 0;
     if (version) {
         snprintf(py.runtime, sizeof py.runtime, "CPython %.*s", (int)strcspn(version(), " "), version());

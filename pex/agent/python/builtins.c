@@ -13,7 +13,7 @@ static struct known {
     const struct method_definition *method;
     const char *name;
     struct procedure *procedure;
-} known[SLOTS];
+} known[SLOTS] LARGE;
 static size_t known_count;
 
 HOT const struct method_definition *method_of(PyObject *callable) {

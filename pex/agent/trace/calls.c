@@ -3,7 +3,7 @@
 
 #include "stats/clock.h"
 
-static struct block scratch;
+static LARGE struct block scratch;
 static struct own before_rehearsal;
 
 void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *object) {

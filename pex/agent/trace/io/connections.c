@@ -7,7 +7,7 @@
 #include "trace/tracer.h"
 
 /* The inodes of sockets whose non-blocking connect has an outcome that the program has not asked for yet. */
-static uint32_t undecided[1024];
+static LARGE uint32_t undecided[1024];
 
 /* Returns whether it was undecided before. */
 static bool set_undecided(int fd, bool is_undecided) {

@@ -31,9 +31,9 @@ static const char SIGNAL_NAMES[FIRST_OF_LIBC][10] = {
 };
 /* clang-format on */
 
-static signal_handler *volatile handlers[SIGNALS];
+static LARGE signal_handler *volatile handlers[SIGNALS];
 /* What each guard has taken the place of. */
-static struct kernel_action defaults[FIRST_OF_LIBC];
+static LARGE struct kernel_action defaults[FIRST_OF_LIBC];
 static bool guards_crashes;
 
 static bool is_crash(int number) {
