@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from pex.definition.events import CATEGORIES
@@ -86,7 +87,7 @@ class Definition:
         """Samples alone need none, so then the agent enters no job that is running."""
         return self.type != "*PROFILE" and self.events != {"sample"}
 
-    @property
+    @cached_property
     def events(self) -> frozenset[str]:
         """All that a trace records, by category or one by one. Java's events are no part of it."""
         groups = [CATEGORIES[category] for category in self.categories]
