@@ -78,6 +78,7 @@ static bool watches_forks;
 void process_before_fork(void) {
     process_notice_fork();
     objects_lock_between_walks();
+    session_before_fork();
     agent_lock_begin_fork();
 }
 
@@ -111,7 +112,8 @@ static void become_child(void) {
 /* One of the program's own fork handlers may have met a hook, and so have noticed the fork already. */
 void process_in_child(void) {
     agent_lock_end_fork();
-    if (!fork_guard.mask || KERNEL(getpid) != session.pid)
+    /* The pid comes first, as reading the wiped guard would cost a page fault of its own. */
+    if (KERNEL(getpid) != session.pid || !fork_guard.mask)
         become_child();
     agent_unlock();
 }

@@ -29,7 +29,7 @@ void session_path(char path[static SITE_PATH_SIZE + 64], const char *name) {
 
 /* Other threads may be reading the path that was set last. */
 static void set_site(const char *site) {
-    static char paths[4][SITE_PATH_SIZE];
+    static LARGE char paths[4][SITE_PATH_SIZE];
     static unsigned changes;
     if (strcmp(site, session.site))
         session.site = strcpy(paths[__atomic_add_fetch(&changes, 1, __ATOMIC_RELAXED) % COUNT_OF(paths)], site);
@@ -69,11 +69,27 @@ static uint64_t start_time(void) {
     return born;
 }
 
-/* `pid_namespace` is a guess, for when there is no runner to ask. */
-static void identify(uint32_t pid_namespace) {
+/* Whether /proc has told this job's start time, or an ancestor's. Under gVisor it tells none. */
+static bool has_kernels_start_time;
+static uint64_t fork_began;
+
+/* The clock of a process's start time, in the same hundredths of a second. 0 if it cannot be read. */
+static uint64_t uptime(void) {
+    struct timespec time = {0};
+    KERNEL(clock_gettime, CLOCK_BOOTTIME, &time);
+    return time.tv_sec * 100ull + time.tv_nsec / 10000000;
+}
+
+void session_before_fork(void) {
+    fork_began = has_kernels_start_time && session_is_open() ? uptime() : 0;
+}
+
+/* `pid_namespace` is a guess, for when there is no runner to ask. `born` is 0 if it is not known yet. */
+static void identify(uint32_t pid_namespace, uint64_t born) {
     struct broker_answer answer;
     session.job_pid = session.pid = KERNEL(getpid);
-    session.born = start_time();
+    session.born = born ?: start_time();
+    has_kernels_start_time = session.born;
     session.pid_namespace = pid_namespace;
     if ((pid_namespace || !session.born) && broker_ask("", &answer, NULL)) {
         session.job_pid = answer.pid;
@@ -88,9 +104,12 @@ static uint32_t foreign_pid_namespace(void) {
     return !control.pid_namespace || namespace.st_ino == control.pid_namespace ? 0 : namespace.st_ino;
 }
 
-/* A child that is the first in another PID namespace, or has been put there, cannot see its parent. */
+/* A child that is the first in another PID namespace, or has been put there, cannot see its parent.
+ *
+ * A new process's first look into /proc is dear. It is spared if the clock has not ticked since before the fork. */
 void session_forked(void) {
-    identify(KERNEL(getppid) ? session.pid_namespace : foreign_pid_namespace());
+    uint64_t born = fork_began && uptime() == fork_began ? fork_began : 0;
+    identify(KERNEL(getppid) ? session.pid_namespace : foreign_pid_namespace(), born);
 }
 
 bool session_open(const char *site) {
@@ -112,7 +131,7 @@ bool session_open(const char *site) {
     }
     session.options = control.options;
     session.tick_rate = control.tick_rate;
-    identify(foreign_pid_namespace());
+    identify(foreign_pid_namespace(), 0);
     return true;
 }
 

@@ -38,6 +38,8 @@ SHARED union fork_guard {
 /* Joins the session at this site. Fails if it has ended, or belongs to another release. */
 bool session_open(const char *site);
 void session_close(void);
+/* In the parent, under the lock. */
+void session_before_fork(void);
 /* Learns which process this is, in a forked child. */
 void session_forked(void);
 

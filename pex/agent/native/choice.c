@@ -35,7 +35,7 @@ static bool is_among(const char *const patterns[], const char *name) {
 static void find_landmarks(void) {
     for (executable = modules; executable && !executable->is_executable;)
         executable = executable->next;
-    interpreter = module_at(dlsym(RTLD_DEFAULT, "Py_GetVersion"));
+    interpreter = module_at(objects_find_rare("Py_GetVersion"));
     dlerror();
 }
 

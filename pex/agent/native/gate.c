@@ -6,7 +6,7 @@
 #define TEXT(token) #token
 #define NUMBER(macro) TEXT(macro)
 
-__attribute__((used)) const void *gate_returns[STUB_COUNT];
+__attribute__((used)) LARGE const void *gate_returns[STUB_COUNT];
 __attribute__((used)) uint32_t gate_saves_extended_state;
 
 void gate_prepare(void) {

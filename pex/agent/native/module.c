@@ -21,7 +21,7 @@ static void *lasting_memory(size_t size) {
     static size_t left;
     size = round_up(size, 16);
     if (size > left) {
-        left = round_up(size, 4 * PAGE);
+        left = round_up(size, PAGE);
         if (!(free_space = thread_pages(left)))
             left = 0;
     }
@@ -116,7 +116,7 @@ static bool read_executable_path(const struct dl_phdr_info *object, char path[st
 }
 
 static int note_object(struct dl_phdr_info *object, size_t size, void *round) {
-    static char executable[PATH_MAX];
+    static LARGE char executable[PATH_MAX];
     (void)size;
     if (!*executable && !*object->dlpi_name && read_executable_path(object, executable))
         *(strstr(executable, " (deleted)") ?: strchr(executable, 0)) = 0;

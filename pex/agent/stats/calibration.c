@@ -4,8 +4,8 @@
 static struct procedure caller = {.id = ROOT_PROCEDURE, .selected = true, .opens = true, .published = true};
 
 struct thread *calibration_thread(void) {
-    static struct frame stack[16];
-    static struct thread stand_in;
+    static LARGE struct frame stack[16];
+    static LARGE struct thread stand_in;
     stand_in = (struct thread){.epoch = NO_EPOCH,
                                .base = stack,
                                .top = stack,

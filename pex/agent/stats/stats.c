@@ -9,10 +9,13 @@
 
 bool stats_have_ended;
 
-static void begin_area(const char *runtime) {
+/* A forked child would have to map the parent's area in to read it there. */
+static char own_runtime[sizeof area->runtime];
+
+static void begin_area(void) {
     threads_forget_records();
     stats_have_ended = false;
-    if (!area_create(runtime))
+    if (!area_create(own_runtime))
         journal_note("has no figures for its procedures: it could not make its data area.");
     trace_follow_area();
 }
@@ -22,7 +25,8 @@ void stats_begin(const char *runtime) {
     clock_configure();
     name_table_open();
     procedures_review();
-    begin_area(runtime);
+    *(char *)mempcpy(own_runtime, runtime, strnlen(runtime, sizeof own_runtime - 1)) = 0;
+    begin_area();
     agent_unlock();
 }
 
@@ -86,19 +90,17 @@ void stats_forked(uint64_t began) {
     threads_forget_others();
     if (!area_is_mapped())
         return;
-    char runtime[sizeof area->runtime], name[sizeof thread->record->name] = "";
-    memcpy(runtime, area->runtime, sizeof runtime);
+    char name[sizeof thread->name];
+    memcpy(name, thread->name, sizeof name);
     bool was_counting = thread->counting;
     size_t depth = thread->top - thread->base;
-    if (was_counting)
-        memcpy(name, thread->record->name, sizeof name);
     uint32_t epoch = control.epoch;
     bool named_by_kernel = thread->named_by_kernel;
     if (!session_is_open()) {
         stats_end(); /* The mapping is still the parent's. */
         return;
     }
-    begin_area(runtime);
+    begin_area();
     if (!was_counting || !stats_start_thread(thread, name))
         return;
     thread->named_by_kernel = named_by_kernel;

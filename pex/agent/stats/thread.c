@@ -16,7 +16,7 @@
 enum { THREADS_KEPT_APART = 128 };
 
 static THREAD_LOCAL struct thread *own_thread;
-static struct thread unknown = {.epoch = NO_EPOCH};
+static LARGE struct thread unknown = {.epoch = NO_EPOCH};
 THREAD_LOCAL struct thread *this_thread = &unknown;
 
 static struct thread *live, *ended;
@@ -88,7 +88,7 @@ static void retire(struct thread *thread) {
 }
 
 static void thread_ended(void *state) {
-    static struct thread gone = {.epoch = NO_EPOCH, .ignored = true, .busy = true, .has_ended = true};
+    static LARGE struct thread gone = {.epoch = NO_EPOCH, .ignored = true, .busy = true, .has_ended = true};
     struct thread *thread = state;
     trace_event(&(struct event){.kind = EVENT_EXIT, .object = "thread"}, 0);
     thread_hold(thread);
@@ -130,9 +130,9 @@ static struct thread *new_thread(void) {
         return thread;
     }
     _Static_assert(sizeof *thread <= PAGE, "A thread's state takes one page.");
-    struct frame *stack = thread_pages(PAGE);
-    if (!stack || !(thread = thread_pages(PAGE)))
+    if (!(thread = thread_pages(2 * PAGE)))
         return NULL;
+    struct frame *stack = (struct frame *)((char *)thread + PAGE);
     *thread =
         (struct thread){.epoch = NO_EPOCH, .base = stack, .top = stack, .limit = stack + PAGE / sizeof *stack - 1};
     return thread;
@@ -158,7 +158,7 @@ struct thread *thread_claim(void) {
     process_notice_fork();
     if (own_thread)
         return own_thread;
-    static struct thread claiming = {.epoch = NO_EPOCH, .busy = true};
+    static LARGE struct thread claiming = {.epoch = NO_EPOCH, .busy = true};
     this_thread = own_thread = &claiming;
     struct thread *thread = thread_prepare(KERNEL(gettid));
     if (thread) {
@@ -194,6 +194,7 @@ bool thread_enrol(struct thread *thread, const char *name) {
         return false;
     }
     thread->record->tid = thread->tid;
+    *(char *)mempcpy(thread->name, name, strnlen(name, sizeof thread->name - 1)) = 0;
     return true;
 }
 

@@ -55,6 +55,7 @@ struct thread {
 
     struct thread_record *pool; /* An ended thread's record, to carry on. */
     struct thread *next;
+    char name[sizeof(((struct thread_record *)0)->name)]; /* The one that it enrolled with, for a forked child. */
 
     const void *hook_slot; /* Set while it is inside a native hook. */
     bool calling_out;      /* That hook has called the C library, which may call hooked code. */
