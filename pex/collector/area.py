@@ -48,7 +48,7 @@ class DamagedArea(Exception):
 
 @dataclass
 class AreaCopy:
-    """The bytes of one job's area."""
+    """The bytes of one job's area, up to the last chunk that is in use."""
 
     header: AreaHeader
     chunks: bytes
@@ -72,7 +72,8 @@ def copy_area(site: Site, name: str) -> AreaCopy | None:
                 chunks = file.read(header.reserved).ljust(header.reserved, b"\0")
     directories = range(CHUNK_SIZE, len(chunks), CHUNK_SIZE * CHUNKS_IN_GROUP)
     kinds = b"".join([chunks[start : start + CHUNKS_IN_GROUP] for start in directories])
-    return AreaCopy(header, chunks, kinds[: len(chunks) // CHUNK_SIZE])
+    kinds = kinds[: len(chunks) // CHUNK_SIZE].rstrip(b"\0")
+    return AreaCopy(header, chunks[: len(kinds) * CHUNK_SIZE], kinds)
 
 
 def copy_running_area(site: Site, name: str) -> AreaCopy | None:

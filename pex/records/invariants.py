@@ -57,8 +57,9 @@ def _check_jobs(collection: Collection) -> None:
 
 
 def _check_usage(title: str, usages: Sequence[Usage]) -> None:
-    _check_names(title, {name for usage in usages for name in usage}, JOB_METRICS + ZOS_METRICS)
-    for metric in JOB_METRICS + ZOS_METRICS:
+    names = set[str]().union(*usages)
+    _check_names(title, names, JOB_METRICS + ZOS_METRICS)
+    for metric in (metric for metric in JOB_METRICS + ZOS_METRICS if metric.name in names):
         figures = [usage[metric.name] for usage in usages if metric.name in usage]
         _check_range(f"the {title}' {metric.name} figures", figures, 0, LARGEST)
         if not metric.is_peak:

@@ -98,7 +98,8 @@ class Text(Kind):
         self.or_none = or_none
 
     def pack(self, values: Values, texts: TextWriter) -> Values:
-        return [texts.number(value) for value in values]
+        numbers = {value: texts.number(value) for value in dict.fromkeys(values)}
+        return [numbers[value] for value in values]
 
     def unpack(self, stored: Array, texts: TextReader) -> Values:
         found = texts.look_up(stored.tolist())
@@ -143,7 +144,8 @@ class Ebcdic(Kind):
         super().__init__(f"S{size}", "EBCDIC")
 
     def pack(self, values: Values, texts: TextWriter) -> Values:
-        return [ebcdic(value, self.dtype.itemsize) for value in values]
+        stored = {value: ebcdic(value, self.dtype.itemsize) for value in set(values)}
+        return [stored[value] for value in values]
 
     def unpack(self, stored: Array, texts: TextReader) -> Values:
         return list(map(from_ebcdic, stored.tolist()))
