@@ -6,13 +6,11 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+from pex.abi.session import AttachOutcome
 from pex.analysis.query import Query
 from pex.analysis.reports import event_rows, flat_rows, tree_rows
 from pex.analysis.trace.times import nanoseconds
 from pex.analysis.unattributed import collection_warnings
-from pex.collector.block import Block
-from pex.collector.layout import AttachOutcome
-from pex.collector.session import Request
 from pex.definition.lookup import definition_for_session
 from pex.library import Library
 from pex.model import collection as model
@@ -21,6 +19,8 @@ from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 from pex.render.json_format import describe
 from pex.render.summary import short_report
+from pex.runner.block import Block
+from pex.session.session import Request
 
 PathLike = str | os.PathLike[str]
 Row = dict[str, Any]

@@ -1,4 +1,4 @@
-/* The files that a job and the runner share. collector/layout.py declares the same, and a test holds the two together.
+/* The files that a job and the runner share. abi/session.py declares the same, and a test holds the two together.
  *
  * A session's site is a directory in memory that holds `control`, `journal`, `procedures` and one data area for each
  * hooked job. */

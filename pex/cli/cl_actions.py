@@ -10,9 +10,6 @@ from typing import assert_never
 import click
 
 from pex.cli.options import say, say_saved
-from pex.collector import steering
-from pex.collector.background import start_in_background
-from pex.collector.session import Request, Session
 from pex.definition.cl import actions
 from pex.definition.filters import add_filter, trigger_of
 from pex.definition.lookup import SUFFIX, definition_files, definition_for_session, named
@@ -21,11 +18,14 @@ from pex.definition.store import add_definition, remove_definition, save_definit
 from pex.library import COLLECTION_SUFFIX, Library
 from pex.model.errors import PexError
 from pex.model.patterns import matches
+from pex.runner import lifecycle
+from pex.runner.background import start_in_background
+from pex.session.session import Request, Session
 
 _STEERING = {
-    "suspend": (steering.suspend, "is suspended"),
-    "resume": (steering.resume, "is collecting"),
-    "discard": (steering.discard, "has ended, and its data is deleted"),
+    "suspend": (lifecycle.suspend, "is suspended"),
+    "resume": (lifecycle.resume, "is collecting"),
+    "discard": (lifecycle.discard, "has ended, and its data is deleted"),
 }
 
 
@@ -85,7 +85,7 @@ class Performer:
                 raise PexError(f"{definition.name} has a trigger of its own, and a session takes one. Leave out FTR.")
             definition = changed(definition, trigger=trigger_of(action.filter, self.library))
         request = Request(replace=self.replace, suspended=action.suspended)
-        session = steering.create(self.library, action.session, definition, request, is_named_later=True)
+        session = lifecycle.create(self.library, action.session, definition, request, is_named_later=True)
         message = start_in_background(session)
         state = "suspended" if action.suspended else "collecting"
         say(f"{session.name} is {state}. {message} End it with: ENDPEX SSNID({session.name})")
@@ -95,7 +95,7 @@ class Performer:
         replace = action.replace or self.replace or (path == session.destination and session.plan.request.replace)
         if path.exists() and not replace and not session.has_ended:
             raise PexError(f"{path} already exists. Add RPLDTA(*YES), or name another DTAMBR. The session goes on.")
-        say_saved(self.library, steering.stop(session, path, replace=replace).absolute())
+        say_saved(self.library, lifecycle.stop(session, path, replace=replace).absolute())
 
     def _print(self, action: actions.Print) -> None:
         from pex.cli.report import command as report  # It brings numpy, which the other commands should not wait for.

@@ -7,7 +7,7 @@ import textwrap
 import click
 
 from pex.cli.options import current_library, library_option, table_or_json_option
-from pex.collector.probes import PROBES, run_probes
+from pex.doctor import PROBES, run_probes
 from pex.render.text import printable
 
 

@@ -42,7 +42,7 @@ def _definitions(library: Library) -> list[Row]:
 
 
 def _sessions(library: Library) -> list[Row]:
-    from pex.collector.listing import list_sessions
+    from pex.session.listing import list_sessions
 
     columns = ("name", "state", "definition", "jobs", "age_s", "size_bytes")
     return [{column: getattr(session, column) for column in columns} for session in list_sessions(library)]

@@ -8,12 +8,12 @@ import click
 
 from pex.cli.options import current_library, library_option, reference_to, replace_option, say, wants_colour
 from pex.cli.progress import wipe_progress
-from pex.collector import steering
-from pex.collector.foreground import Foreground
-from pex.collector.launch import find_program
-from pex.collector.session import Request
 from pex.definition.lookup import definition_for_session
 from pex.model.errors import PexError
+from pex.runner import lifecycle
+from pex.runner.foreground import Foreground
+from pex.runner.launch import find_program
+from pex.session.session import Request
 
 
 @click.command("run")
@@ -49,7 +49,7 @@ def command(
     found = definition_for_session(definition, library)
     find_program(command_line[0])
     request = Request(list(command_line), output=output and os.path.abspath(output), replace=replace)
-    session = steering.create(library, name or library.fresh_name(found.name), found, request)
+    session = lifecycle.create(library, name or library.fresh_name(found.name), found, request)
     foreground = Foreground(session)
     wipe_progress(for_good=quiet)
     if foreground.notice and not quiet:

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from pex.cli.options import current_library, library_option, output_option, replace_option, say_saved
-from pex.collector import steering
-from pex.collector.session import Session
+from pex.runner import lifecycle
+from pex.session.session import Session
 
 
 @click.command("snapshot")
@@ -22,5 +22,5 @@ def command(session: str, output: Path, replace: bool) -> None:
       pex snapshot NIGHT --output so-far.pex
     """
     library = current_library()
-    steering.snapshot(Session(library, session), output, replace=replace)
+    lifecycle.snapshot(Session(library, session), output, replace=replace)
     say_saved(library, output)

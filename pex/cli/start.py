@@ -5,13 +5,13 @@ import re
 import click
 
 from pex.cli.options import current_library, library_option, replace_option, say
-from pex.collector import steering
-from pex.collector.background import start_in_background
-from pex.collector.joining import can_do_without_agent, checked_processes
-from pex.collector.launch import find_program
-from pex.collector.session import Request
 from pex.definition.lookup import definition_for_session
 from pex.model.errors import PexError
+from pex.runner import lifecycle
+from pex.runner.attach.joining import can_do_without_agent, checked_processes
+from pex.runner.background import start_in_background
+from pex.runner.launch import find_program
+from pex.session.session import Request
 
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
@@ -72,7 +72,7 @@ def command(
         find_program(command_line[0])
     processes = checked_processes(pids, is_sampled=can_do_without_agent(found))
     request = Request(list(command_line), processes, replace=replace, suspended=suspended, duration_s=duration)
-    started = steering.create(library, session, found, request)
+    started = lifecycle.create(library, session, found, request)
     message = start_in_background(started)
     state = "suspended" if suspended else "collecting"
     say(f"{started.name} is {state}. {message} End it with: pex stop {started.name}")

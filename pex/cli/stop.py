@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from pex.cli.options import current_library, library_option, output_option, replace_option, say_saved
-from pex.collector import steering
-from pex.collector.session import Session
 from pex.model.errors import PexError
+from pex.runner import lifecycle
+from pex.session.session import Session
 
 
 @click.command("stop")
@@ -28,6 +28,6 @@ def command(session: str, output: Path | None, discard: bool, replace: bool) -> 
         raise PexError(f"--discard saves nothing, so it cannot go with {'--output' if output else '--replace'}.")
     library = current_library()
     if discard:
-        steering.discard(Session(library, session))
+        lifecycle.discard(Session(library, session))
     else:
-        say_saved(library, steering.stop(Session(library, session), output, replace=replace))
+        say_saved(library, lifecycle.stop(Session(library, session), output, replace=replace))

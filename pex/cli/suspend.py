@@ -3,8 +3,8 @@
 import click
 
 from pex.cli.options import current_library, library_option
-from pex.collector import steering
-from pex.collector.session import Session
+from pex.runner import lifecycle
+from pex.session.session import Session
 
 
 @click.command("suspend")
@@ -17,4 +17,4 @@ def command(session: str) -> None:
     Example:
       pex suspend NIGHT
     """
-    steering.suspend(Session(current_library(), session))
+    lifecycle.suspend(Session(current_library(), session))

@@ -1,4 +1,4 @@
-/* The file in which the sampler keeps what it sees. collector/sampling/layout.py declares the same, and a test holds
+/* The file in which the sampler keeps what it sees. abi/store.py declares the same, and a test holds
  * the two together. Only pex writes it, and any command can read it: an entry is whole before its table counts it.
  * The sampler holds a lock on it for as long as it lives. */
 #pragma once

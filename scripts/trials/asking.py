@@ -11,11 +11,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from pex.collector.attach.memory import Memory
-from pex.collector.layout import Patch, RequestKind, RunnerRequest
-from pex.collector.service import Service
-from pex.collector.session import Session
-from pex.collector.watch import Watch
+from pex.abi.session import Patch, RequestKind, RunnerRequest
+from pex.process.attach.memory import Memory
+from pex.runner.requests import Service
+from pex.session.monitor import Watch
+from pex.session.session import Session
 from tests.collector.scribbling import EDGES
 
 REQUEST = struct.Struct("<6B8s")

@@ -12,14 +12,18 @@ from random import Random
 import atheris
 
 with atheris.instrument_imports(include=["pex"]):
-    from pex.collector import answers, harvest, thread_requests  # noqa: F401
-    from pex.collector.sampling import gathering as _samples  # noqa: F401
-    from pex.collector.svc import gathering as _calls  # noqa: F401
-    from pex.collector.tracing import gathering as _events  # noqa: F401
+    from pex.collectors.events import build as _events  # noqa: F401
+    from pex.collectors.samples import build as _samples  # noqa: F401
+    from pex.collectors.syscalls import build as _calls  # noqa: F401
     from pex.definition.cl.writer import to_cl
     from pex.definition.lookup import find_definition
     from pex.library import Library
     from pex.model.errors import PexError
+    from pex.runner.build import builder
+    from pex.runtimes.native import (
+        requests,
+        thread_requests,  # noqa: F401
+    )
     from tests.analysis.profiles import profiled
     from tests.analysis.traces import event, traced
     from tests.collector.messes import mess

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import pex as package
-from pex.collector.layout import Control, SessionState
+from pex.abi.session import Control, SessionState
 from tests.attach.job import stop
 from tests.users import NOBODY, pex_as_nobody
 

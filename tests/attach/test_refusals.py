@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from pex.collector.agent import AGENT
+from pex.process.agent import AGENT
 from tests.attach.job import PROGRAMS, refusal
 from tests.command import wait_until
 from tests.native.toolchain import PROGRAMS as NATIVE_PROGRAMS

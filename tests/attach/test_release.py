@@ -4,13 +4,14 @@ import signal
 import subprocess
 from contextlib import ExitStack
 
-from pex.collector.attach import layout, release
-from pex.collector.attach.aside import on_thread
-from pex.collector.attach.borrow import call
-from pex.collector.attach.inject import stop_thread
-from pex.collector.attach.memory import Memory
-from pex.collector.attach.system_calls import blocked_in
-from pex.collector.attach.target import examine
+from pex.abi import thread_start
+from pex.process.attach.inject import stop_thread
+from pex.process.attach.interrupted_calls import blocked_in
+from pex.process.attach.memory import Memory
+from pex.process.attach.remote_call import call
+from pex.process.attach.target import examine
+from pex.process.attach.tracer_task import on_thread
+from pex.runner.attach import release
 from tests.attach.job import PROGRAMS, stop
 from tests.command import wait_until
 from tests.footprint import AGENT_KB, footprint

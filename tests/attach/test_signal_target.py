@@ -8,12 +8,12 @@ import time
 
 import pytest
 
-from pex.collector.attach.aside import on_thread
-from pex.collector.attach.freeze import stop_all
-from pex.collector.attach.inject import let_go, stopped_alone
-from pex.collector.attach.memory import Memory
-from pex.collector.attach.system_calls import blocked_in
-from pex.collector.attach.target import examine
+from pex.process.attach.freeze import stop_all
+from pex.process.attach.inject import let_go, stopped_alone
+from pex.process.attach.interrupted_calls import blocked_in
+from pex.process.attach.memory import Memory
+from pex.process.attach.target import examine
+from pex.process.attach.tracer_task import on_thread
 from tests.attach.job import PROGRAMS
 from tests.command import PATIENCE_S, wait_until
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from pex.collector.agent import AGENT
+from pex.process.agent import AGENT
 from tests.attach.job import refusal, stop
 from tests.command import PROGRAMS
 

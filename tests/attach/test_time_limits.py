@@ -5,14 +5,14 @@ import subprocess
 import time
 from contextlib import ExitStack
 
-from pex.collector.agent import AGENT
-from pex.collector.attach.aside import in_child
-from pex.collector.attach.freeze import stop_all
-from pex.collector.attach.inject import inject, last_request, let_go
-from pex.collector.attach.memory import Memory
-from pex.collector.attach.system_calls import blocked_in
-from pex.collector.attach.target import examine
-from pex.collector.layout import AttachOutcome
+from pex.abi.session import AttachOutcome
+from pex.process.agent import AGENT
+from pex.process.attach.freeze import stop_all
+from pex.process.attach.inject import inject, last_request, let_go
+from pex.process.attach.interrupted_calls import blocked_in
+from pex.process.attach.memory import Memory
+from pex.process.attach.target import examine
+from pex.process.attach.tracer_task import in_child
 from tests.attach.job import PROGRAMS
 from tests.command import wait_until
 

@@ -4,9 +4,9 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from pex.collector import steering
-from pex.collector.session import Session
 from pex.library import Library
+from pex.runner import lifecycle
+from pex.session.session import Session
 from tests.command import PEX, PROGRAMS
 
 _PROFILE = {"type": "*PROFILE", "prftype": "*JOB", "source": False, "mincpu": 100}
@@ -38,7 +38,7 @@ def mess(pex, kind):
     ) as runner:
         assert runner.stdout.readline()
         session = Session(Library.locate(pex.library), "MESS")
-        steering.suspend(session)
+        lifecycle.suspend(session)
         runner.kill()
         runner.wait()
         try:

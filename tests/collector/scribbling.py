@@ -9,12 +9,12 @@ from unittest.mock import patch
 
 import numpy as np
 
+from pex.abi.session import Control
 from pex.analysis.query import Query
 from pex.analysis.report_types import report_types
-from pex.collector.harvest import Harvest
-from pex.collector.layout import Control
-from pex.collector.watch import Watch
 from pex.records.writer import write_collection
+from pex.runner.build.builder import Harvest
+from pex.session.monitor import Watch
 from pex.symbols.source import images
 from tests.damage import report_on
 from tests.records.examples import File

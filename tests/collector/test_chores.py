@@ -3,10 +3,10 @@
 import os
 from types import SimpleNamespace
 
-from pex.collector import chores, steering
-from pex.collector.session import Session
-from pex.collector.watch import Watch
 from pex.library import Library
+from pex.runner import lifecycle, maintenance
+from pex.session.monitor import Watch
+from pex.session.session import Session
 from tests.command import wait_until
 
 
@@ -14,7 +14,7 @@ def test_checkpoints_keep_their_times_however_long_they_take_and_are_made_elsewh
     puppet.start("NIGHT", "MYSTATS")
     puppet.process.parent().kill()  # This process takes the runner's place.
     session, clock = Session(Library(pex.library), "NIGHT"), SimpleNamespace(now=0)
-    gather, makers = steering.gather, pex.cwd / "makers"
+    gather, makers = lifecycle.gather, pex.cwd / "makers"
 
     def slow_gather(*arguments):
         clock.now += 5
@@ -22,9 +22,9 @@ def test_checkpoints_keep_their_times_however_long_they_take_and_are_made_elsewh
             print(os.getpid(), file=file)
         return gather(*arguments)
 
-    monkeypatch.setattr(chores, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(steering, "gather", slow_gather)
-    work, written = chores.Chores(session, Watch(session)), {}
+    monkeypatch.setattr(maintenance, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(lifecycle, "gather", slow_gather)
+    work, written = maintenance.Chores(session, Watch(session)), {}
     for now in (9, 10, 69, 70, 129, 130):
         clock.now = now
         puppet("call_f(1)")

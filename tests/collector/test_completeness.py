@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from pex.collector.counts import CountedArea, Counts
-from pex.collector.lives import Life
-from pex.collector.missed import add_missed_parts
-from pex.collector.sighting import Meter, Sighting
+from pex.collectors.calls.counts import CountedArea, Counts
+from pex.process.observation import Meter, Sighting
+from pex.runner.build.partial_jobs import add_missed_parts
+from pex.session.process_table import Life
 from tests.analysis.build import MS, collection, job
 from tests.command import PROGRAMS
 from tests.sanitized import unless_sanitized

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pex.collector import layout
-from pex.collector.sampling import layout as store_layout
-from pex.collector.tracing import layout as pool_layout
+from pex.abi import pool as pool_layout
+from pex.abi import session
+from pex.abi import store as store_layout
 from pex.model.event_kinds import EventKind
 from pex.model.patterns import matches
 from pex.model.symbol import SymbolKind
@@ -17,7 +17,7 @@ from tests.layouts import AGENT, assert_same_layout
 
 def test_the_data_area():
     elsewhere = {f"{kind}_PROCEDURE": SymbolKind[kind] for kind in ("PYTHON", "BUILTIN", "NATIVE")}
-    assert_same_layout(layout, AGENT / "layout.h", elsewhere=elsewhere)
+    assert_same_layout(layout, AGENT / "session.h", elsewhere=elsewhere)
 
 
 def test_the_samplers_store():

@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from pex.collector.accounting import read_stat
-from pex.collector.lives import Life, _add_sightings
-from pex.collector.sighting import Meter, Sighting
+from pex.process.observation import Meter, Sighting
+from pex.process.procfs import read_stat
+from pex.session.process_table import Life, _add_sightings
 
 
 @pytest.mark.parametrize(("told", "ended"), [({"ended_tick": 300, "own_totals": {"cpu": 1}}, 300), ({}, 200)])

@@ -2,13 +2,13 @@
 
 import subprocess
 
-from pex.collector.accounting import arguments_of
-from pex.collector.lookout import Lookout
+from pex.process.procfs import arguments_of
+from pex.session.name_poller import Lookout
 from tests.command import wait_until
 
 
 def test_young_process_is_noticed_when_it_execs_a_wanted_program(monkeypatch):
-    monkeypatch.setattr("pex.collector.lookout._MOST_NEW_PIDS", 2**15)  # Other tests start processes meanwhile.
+    monkeypatch.setattr("pex.session.name_poller._MOST_NEW_PIDS", 2**15)  # Other tests start processes meanwhile.
     examined = []
 
     def is_wanted(pid):

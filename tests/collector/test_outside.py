@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from pex.collector.accounting import read_stat
-from pex.collector.sighting import Sighting
+from pex.process.observation import Sighting
+from pex.process.procfs import read_stat
 from tests.command import PROGRAMS
 from tests.users import NOBODY
 

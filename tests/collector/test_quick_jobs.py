@@ -3,11 +3,11 @@
 import os
 from types import SimpleNamespace
 
-from pex.collector.agent import Welcome
-from pex.collector.jobs import job_of
-from pex.collector.layout import JournalEntry, JournalKind
-from pex.collector.lives import piece_together
-from pex.collector.sighting import Meter, Sighting
+from pex.abi.session import JournalEntry, JournalKind
+from pex.process.agent import Welcome
+from pex.process.observation import Meter, Sighting
+from pex.runner.build.jobs import job_of
+from pex.session.process_table import piece_together
 
 TIMELINE = SimpleNamespace(began=0, was_on=lambda tick: True, ns=int, counted=lambda start, end: end - start)
 

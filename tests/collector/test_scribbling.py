@@ -8,10 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pex.collector.area import Areas, copy_area
-from pex.collector.attach.memory import read_mappings
-from pex.collector.harvest import Harvest
-from pex.collector.layout import (
+from pex.abi.session import (
     CELL_SIZE,
     ChunkKind,
     FileIo,
@@ -21,9 +18,12 @@ from pex.collector.layout import (
     RequestKind,
     RunnerRequest,
 )
-from pex.collector.name_table import NameTable
-from pex.collector.untrusted import LARGEST_FIGURE
-from pex.collector.watch import Watch
+from pex.collectors.calls.area import Areas, copy_area
+from pex.collectors.calls.name_table import NameTable
+from pex.process.attach.memory import read_mappings
+from pex.process.untrusted import LARGEST_FIGURE
+from pex.runner.build.builder import Harvest
+from pex.session.monitor import Watch
 from tests.collector.messes import MESSES, mess
 from tests.collector.scribbling import AREAS, SCRIBBLE, Scribbler
 from tests.command import wait_until

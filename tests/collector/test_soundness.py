@@ -2,8 +2,8 @@
 
 import random
 
-from pex.collector.sampling.layout import FIRST_UNIT, JobEntry, MomentEntry, NodeEntry, StoreHeader, ThreadEntry
-from pex.collector.sampling.soundness import read_sound_store
+from pex.abi.store import FIRST_UNIT, JobEntry, MomentEntry, NodeEntry, StoreHeader, ThreadEntry
+from pex.recorder.validation import read_sound_store
 
 INTERVAL_NS = 1000
 TABLES = [

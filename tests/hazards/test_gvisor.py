@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from pex.collector import accounting
-from pex.collector.probes import collecting, surroundings
-from pex.collector.sampling import caveats
-from pex.collector.sighting import Sighting
+from pex.collectors.samples import warnings
+from pex.doctor import collecting, surroundings
+from pex.process import procfs
+from pex.process.observation import Sighting
 from tests.command import PATIENCE_S, PEX, PROGRAMS
 
 RUNSC = ["runsc", "--network=none", "--ignore-cgroups", "do"]
@@ -20,24 +20,24 @@ RUNSC = ["runsc", "--network=none", "--ignore-cgroups", "do"]
 
 @pytest.fixture
 def gvisor_proc(monkeypatch):
-    read = accounting._read
+    read = procfs._read
 
     def read_as_under_gvisor(path, *size):
         is_missing = path.endswith(("/boot_id", "/schedstat")) or ("/task/" in path and path.endswith("/io"))
         return b"" if is_missing else read(path, *size).replace(b"rchar:", b"char:")
 
-    monkeypatch.setattr(accounting, "_read", read_as_under_gvisor)
-    monkeypatch.setattr(accounting, "is_emulated", lambda: True)
-    monkeypatch.setattr("pex.collector.sighting.process_cpu_ns", lambda pid: 10_000_000)
+    monkeypatch.setattr(procfs, "_read", read_as_under_gvisor)
+    monkeypatch.setattr(procfs, "is_emulated", lambda: True)
+    monkeypatch.setattr("pex.process.observation.process_cpu_ns", lambda pid: 10_000_000)
 
 
 def test_boot_is_known_without_a_boot_id(gvisor_proc):
-    assert accounting.boot_id() == accounting.boot_id() != ""
+    assert procfs.boot_id() == procfs.boot_id() != ""
 
 
 def test_job_is_measured_from_outside(gvisor_proc):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as job:
-        sighting = Sighting.first(job.pid, accounting.read_stat(job.pid), 0)
+        sighting = Sighting.first(job.pid, procfs.read_stat(job.pid), 0)
         for tick in range(2):
             job.stdin.write(bytes(1000))
             job.stdout.read(1000)
@@ -69,14 +69,14 @@ def test_counting_under_runsc(pex):
 def test_a_trace_says_that_there_are_no_perf_events(pex, built):
     """gVisor refuses them as Linux does those of a processor that is offline."""
     refuses = built(PROGRAMS / "forbids_tracing.c", "gcc -DREFUSAL=ENODEV")
-    program = "from pex.collector.probes.tracing import tracing\nprint(*tracing(None))"
+    program = "from pex.doctor.tracing import tracing\nprint(*tracing(None))"
     done = pex.plainly(refuses, sys.executable, "-c", program)
     assert "Traced a command's calls. There are no fault or switch events" in done.stdout, done.stderr
 
 
 def test_doctor_waits_for_a_tick_of_cpu_time(gvisor_proc, monkeypatch):
     readings = itertools.count()
-    monkeypatch.setattr("pex.collector.sighting.process_cpu_ns", lambda pid: next(readings) // 20 * 10_000_000)
+    monkeypatch.setattr("pex.process.observation.process_cpu_ns", lambda pid: next(readings) // 20 * 10_000_000)
     assert [found.works for found in collecting.measuring_from_outside(None)] == ["partly"]
 
 
@@ -85,6 +85,6 @@ def test_doctor_offers_no_cure_that_cannot_work(monkeypatch):
         monkeypatch.setattr(module, "is_emulated", lambda: True)
     monkeypatch.setattr(surroundings.Timeline, "begin", lambda: SimpleNamespace(uses_cycles=False))
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=2**63 - 4096))
-    assert "PERFMON" not in caveats.perf_cure()
+    assert "PERFMON" not in warnings.perf_cure()
     assert "boot" not in next(surroundings.clock(None)).detail
     assert "MB free" not in next(surroundings.data_areas(None)).detail

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pex.collector.journal import entries
-from pex.collector.layout import JournalKind
+from pex.abi.session import JournalKind
+from pex.session.journal import entries
 
 
 def test_forked_child_has_the_kernels_start_time_mostly_without_reading_it(pex, built):

@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.profile.toil")
 
-from pex.collector.sampling.sampler import has_events  # noqa: E402
+from pex.collectors.samples.sampler import has_events  # noqa: E402
 from tests.profile.native import PROGRAMS  # noqa: E402
 from tests.profile.toil import Toiler  # noqa: E402
 

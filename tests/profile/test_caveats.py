@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from pex.abi.store import StoreRemark
 from pex.analysis.unattributed import unattributed_warning
-from pex.collector.sampling.caveats import _blind_spots
-from pex.collector.sampling.layout import StoreRemark
+from pex.collectors.samples.warnings import _blind_spots
 from tests.analysis.profiles import profiled
 
 

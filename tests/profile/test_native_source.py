@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pex.collector.sampling.sampler import has_events
+from pex.collectors.samples.sampler import has_events
 from tests.native.toolchain import need
 from tests.profile.native import PROGRAMS, build, paths, sample, totals, usual_callers
 

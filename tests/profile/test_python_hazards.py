@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pex.collector.sampling.sampler import has_events
+from pex.collectors.samples.sampler import has_events
 from tests.command import PROGRAMS
 from tests.profile import native
 from tests.profile.toil import BURN, Samples, run

@@ -4,17 +4,17 @@ import os
 import runpy
 import sys
 
-from pex.collector import accounting
+from pex.process import procfs
 
-read = accounting._read
+read = procfs._read
 
 
 def read_unless_closed(path, *size):
     pid = path.split("/")[2]
-    stat = accounting.read_stat(pid) if path.endswith("/io") and pid != str(os.getpid()) else None
+    stat = procfs.read_stat(pid) if path.endswith("/io") and pid != str(os.getpid()) else None
     return b"" if stat and stat.is_zombie else read(path, *size)
 
 
-accounting._read = read_unless_closed
+procfs._read = read_unless_closed
 del sys.argv[0]
 runpy.run_path(sys.argv[0], run_name="__main__")

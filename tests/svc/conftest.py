@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from pex.collector.svc.counter import best_method
-from pex.collector.svc.methods import Method
+from pex.collectors.syscalls.counter import best_method
+from pex.collectors.syscalls.methods import Method
 from pex.library import Library
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pex.sampler
-from pex.collector.svc.tracepoint import Tracepoints
+from pex.collectors.syscalls.tracepoint import Tracepoints
 
 
 def test_the_fields_are_in_the_same_order():

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import psutil
 
-from pex.collector.svc.names import name_of
+from pex.abi.plan import CallSite, PlanHeader
+from pex.arch.x86_64.syscall_names import name_of
 from pex.symbols.elf import Elf
 from pex.symbols.plans.call_sites import plan_call_sites
-from pex.symbols.plans.layout import CallSite, PlanHeader
 from tests.native.toolchain import need
 
 

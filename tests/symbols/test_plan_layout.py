@@ -1,6 +1,6 @@
-"""What agent/native/plan.h and symbols/plans/layout.py each declare has to agree."""
+"""What agent/native/plan.h and abi/plan.py each declare has to agree."""
 
-from pex.symbols.plans import layout
+from pex.abi import plan
 from tests.layouts import AGENT, assert_same_layout
 
 

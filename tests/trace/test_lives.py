@@ -8,9 +8,9 @@ from subprocess import PIPE, Popen
 import psutil
 import pytest
 
-from pex.collector.accounting import read_stat
-from pex.collector.deaths import Deaths
-from pex.collector.sighting import Sighting
+from pex.process.exit_signals import Deaths
+from pex.process.observation import Sighting
+from pex.process.procfs import read_stat
 from tests.trace.traced import PROGRAMS, Traced
 
 OF_LIVES = ["*FORK", "*EXEC", "*EXIT", "*LOAD", "*SIGNAL"]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pex.collector.sampling.sampler import has_events
+from pex.collectors.samples.sampler import has_events
 from tests.command import PEX, wait_until
 from tests.sanitized import unless_sanitized
 from tests.trace.traced import PROGRAMS, Traced

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from pex.collector.sampling.sampler import has_events
-from pex.collector.svc.counter import best_method
-from pex.collector.svc.methods import Method
+from pex.collectors.samples.sampler import has_events
+from pex.collectors.syscalls.counter import best_method
+from pex.collectors.syscalls.methods import Method
 from tests.command import PROGRAMS
 from tests.native.toolchain import need
 from tests.sanitized import unless_sanitized

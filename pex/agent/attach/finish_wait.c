@@ -1,4 +1,4 @@
-/* The rest of a wait with a time limit that pex has interrupted. collector/attach/time_limits.py sends a thread here.
+/* The rest of a wait with a time limit that pex has interrupted. process/attach/time_limits.py sends a thread here.
  *
  * The thread makes its system call with the time that is left, and goes back to the job with the job's own registers.
  * The code is position-independent: a job that has not loaded the agent yet gets a copy, after that of stub.c. */

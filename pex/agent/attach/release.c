@@ -1,4 +1,4 @@
-/* Giving a job its memory and speed back once its session has stopped. collector/attach/release.py drives it.
+/* Giving a job its memory and speed back once its session has stopped. runner/attach/release.py drives it.
  *
  * Both steps run on a borrowed thread while the others are stopped wherever they happened to be, so they must never
  * wait for a lock. If pex is killed meanwhile the others run on. That is why there are two steps: memory is unmapped

@@ -1,4 +1,4 @@
-/* How far a job has got in leaving a stopped session. collector/attach/release.py declares the same. */
+/* How far a job has got in leaving a stopped session. runner/attach/release.py declares the same. */
 #pragma once
 
 enum release_stage {

@@ -1,4 +1,4 @@
-/* The code that the runner copies into a running job to load the agent. collector/attach/inject.py drives it.
+/* The code that the runner copies into a running job to load the agent. process/attach/inject.py drives it.
  *
  * It is position-independent, and reaches everything through a `struct attach_request`. A borrowed thread of the job
  * does no more than start a new one: the loader's locks may be held by anybody, and only a new thread can wait. */

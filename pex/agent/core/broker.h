@@ -1,5 +1,5 @@
 /* Asking the runner for what this process cannot get by itself, after a change of user, root directory or namespace.
- * collector/broker.py answers. Safe in a signal handler and in a vfork child. */
+ * runner/broker.py answers. Safe in a signal handler and in a vfork child. */
 #pragma once
 
 #include "core/session.h"

@@ -12,7 +12,7 @@
 #include "core/kernel.h"
 #include "libc/objects.h"
 
-/* How the name of a copy begins. collector/root_copies.py makes those. */
+/* How the name of a copy begins. runner/root_copies.py makes those. */
 #define COPY_PREFIX "/.pex-agent-"
 
 const char *agent_path = "";

@@ -1,4 +1,4 @@
-/* The two variables that bring the agent into a new program. collector/launch.py sets them for the first. */
+/* The two variables that bring the agent into a new program. runner/launch.py sets them for the first. */
 #include "libc/environment.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* What a job asks of the runner, through a named pipe in the site. collector/answers.py answers. */
+/* What a job asks of the runner, through a named pipe in the site. runtimes/native/requests.py answers. */
 #include "native/runner.h"
 
 #include <fcntl.h>

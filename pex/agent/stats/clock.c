@@ -126,7 +126,7 @@ void clock_excuse(struct thread *thread, uint64_t began) {
 }
 
 /* The kernel tells how much of the whole gap was waiting. The part while collection was on gets the same proportion.
- * collector/open_frames.py does likewise for the gap that is still open. */
+ * collectors/calls/open_frames.py does likewise for the gap that is still open. */
 void clock_settle(struct thread *thread) {
     struct thread_record *record = thread->record;
     int64_t waited = mark_cpu_clock(thread);

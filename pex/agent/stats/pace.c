@@ -9,7 +9,7 @@ enum { TURNS = 24, SMOOTHING = 4 };
 /* A thread reports after this much CPU time, so that threads seldom meet at the sums. One reading says little of more
  * than the longest: the runner measures what lies beyond. */
 enum { REPORT_INTERVAL_NS = 1000000, LONGEST_REPORTED_NS = 3000000 };
-/* The sums' units, with which they last for over a century of CPU time. collector/speed.py has the same. */
+/* The sums' units, with which they last for over a century of CPU time. collectors/speed.py has the same. */
 enum { WEIGHT_SHIFT = 10, RATE_SHIFT = 20 };
 
 /* Speeds are compared between builds of pex, so the work must not depend on where the linker has put it. */

@@ -1,4 +1,4 @@
-/* The pool: one file of a site, in which all its jobs leave their events. collector/tracing/layout.py declares the
+/* The pool: one file of a site, in which all its jobs leave their events. abi/pool.py declares the
  * same, and a test holds the two together.
  *
  * After a page of header it is a row of blocks, a page each. A thread fills one block at a time with words, so the

@@ -14,7 +14,7 @@ enum event_kind {
     EVENT_KINDS
 };
 
-/* Each tracepoint's id, and the offsets of fields in its data. collector/svc/tracepoint.py declares the same. */
+/* Each tracepoint's id, and the offsets of fields in its data. collectors/syscalls/tracepoint.py declares the same. */
 struct tracepoints {
     uint32_t sys_enter, sys_enter_id;
     uint32_t sys_exit, sys_exit_id, sys_exit_ret;

@@ -5,13 +5,7 @@ from pathlib import Path
 
 from iced_x86 import Code
 
-from pex.symbols.debug_file import candidates, find_debug_file
-from pex.symbols.demangle import demangled
-from pex.symbols.elf import MALFORMED, Elf
-from pex.symbols.names import Name
-from pex.symbols.plans.cache import Plan, refusal
-from pex.symbols.plans.hooks import FunctionHook, Hooks, choose_hooks, stack_walker
-from pex.symbols.plans.layout import (
+from pex.abi.plan import (
     EXIT_SHIFT,
     PLAN_VERSION,
     THUNK_SIZE,
@@ -21,6 +15,12 @@ from pex.symbols.plans.layout import (
     PlanSite,
     packer,
 )
+from pex.symbols.debug_file import candidates, find_debug_file
+from pex.symbols.demangle import demangled
+from pex.symbols.elf import MALFORMED, Elf
+from pex.symbols.names import Name
+from pex.symbols.plans.cache import Plan, refusal
+from pex.symbols.plans.hooks import FunctionHook, Hooks, choose_hooks, stack_walker
 from pex.symbols.plans.prologue import JUMP_SIZE, Moved
 from pex.symbols.survey import ImportUse
 

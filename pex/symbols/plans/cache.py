@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pex.abi.plan import PLAN_VERSION, PlanHeader, Refusal
 from pex.files import atomic_write
 from pex.model.errors import PexError
 from pex.model.version import VERSION
-from pex.symbols.plans.layout import PLAN_VERSION, PlanHeader, Refusal
 
 _CACHE_BYTES = 256 * 2**20
 

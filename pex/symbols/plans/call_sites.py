@@ -8,11 +8,11 @@ from pathlib import Path
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
 
+from pex.abi.plan import PLAN_VERSION, SITE_CODE_SIZE, SITE_REFERENCES, CallSite, PlanHeader, SiteReference
 from pex.symbols.elf import MALFORMED, Elf
 from pex.symbols.functions import Function, find_functions
 from pex.symbols.instructions import RETURN_FROM_SIGNAL
 from pex.symbols.plans.cache import Plan, refusal
-from pex.symbols.plans.layout import PLAN_VERSION, SITE_CODE_SIZE, SITE_REFERENCES, CallSite, PlanHeader, SiteReference
 from pex.symbols.plans.prologue import JUMP_SIZE, CannotMove, Moved, move_instruction
 from pex.symbols.survey import survey
 

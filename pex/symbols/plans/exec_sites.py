@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, OpKind, Register
 
+from pex.abi.plan import HookKind
 from pex.symbols.functions import Function
-from pex.symbols.plans.layout import HookKind
 from pex.symbols.plans.probes import Probe, as_if_called_from
 from pex.symbols.plans.prologue import FILLERS, JUMP_SIZE, CannotMove, Moved, move_instruction
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from iced_x86 import Decoder, Instruction
 
+from pex.abi.plan import Exit, HookKind
 from pex.symbols.cobol import find_programs
 from pex.symbols.demangle import is_called_part
 from pex.symbols.elf import Elf
@@ -16,7 +17,6 @@ from pex.symbols.instructions import stub_at
 from pex.symbols.lines import LineTable, decoding_meanwhile
 from pex.symbols.names import Name, name_functions
 from pex.symbols.plans.exec_sites import exec_probes
-from pex.symbols.plans.layout import Exit, HookKind
 from pex.symbols.plans.probes import Probe, ProbePlanner
 from pex.symbols.plans.prologue import JUMP_SIZE, CannotMove, Moved, move_prologue
 from pex.symbols.plans.return_address import return_address_readers

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, OpKind, Register
 
+from pex.abi.plan import Exit, HookKind
 from pex.symbols.functions import Function
-from pex.symbols.plans.layout import Exit, HookKind
 from pex.symbols.plans.prologue import FILLERS, JUMP_SIZE, CannotMove, Moved, move_instruction
 from pex.symbols.plans.return_address import has_frame_pointer
 from pex.symbols.survey import Survey

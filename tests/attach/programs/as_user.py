@@ -15,8 +15,8 @@ PR_SET_DUMPABLE = 4
 for module in pkgutil.walk_packages(pex.__path__, "pex."):
     if module.name != "pex.__main__" and not module.name.startswith(("pex.agent.", "pex.sampler.")):
         importlib.import_module(module.name)
-pex.collector.agent.agent_library()
-pex.collector.sampling.sampler._library()
+pex.process.agent.agent_library()
+pex.collectors.samples.sampler._library()
 
 user = int(sys.argv.pop(1))
 os.setgroups([])

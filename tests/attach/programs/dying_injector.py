@@ -9,9 +9,9 @@ import sys
 import time
 from itertools import count
 
-from pex.collector.agent import AGENT
-from pex.collector.attach import inject, ptrace
-from pex.collector.attach.target import NotNow, examine, open_memory
+from pex.process.agent import AGENT
+from pex.process.attach import inject, ptrace
+from pex.process.attach.target import NotNow, examine, open_memory
 
 pid = int(sys.argv[1])
 IN_MID_CALL = signal.SIGTERM

@@ -1,0 +1,1 @@
+"""All that depends on the processor: one folder for each architecture."""

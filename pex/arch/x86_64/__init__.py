@@ -1,0 +1,1 @@
+"""x86-64: registers, instructions, stubs and system call numbers."""

@@ -1,1 +1,0 @@
-"""Sessions: starting and steering jobs, and turning what they wrote into a collection."""

@@ -1,0 +1,1 @@
+"""Exact call statistics, read from the data areas that the agent fills."""

@@ -1,0 +1,156 @@
+"""Copying jobs' data areas into arrays. A job may be running, dead, or lying."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.abi.session import (
+    CELL_SIZE,
+    CHUNK_SIZE,
+    CHUNKS_IN_GROUP,
+    FIGURES,
+    LAYOUT_VERSION,
+    AreaHeader,
+    ChunkKind,
+    Figures,
+    Fold,
+    Node,
+    Tally,
+    ThreadRecord,
+)
+from pex.collectors.calls.name_table import NameTable
+from pex.model.calls import NONE, Column
+from pex.process.untrusted import stored_bytes
+from pex.session.site import Site
+
+Records = NDArray[np.void]
+
+_TYPES: dict[ChunkKind, np.dtype[Any]] = {
+    ChunkKind.THREADS: np.dtype(ThreadRecord),
+    ChunkKind.PATHS: np.dtype(Node),
+    ChunkKind.DETAILS: np.dtype(Figures),
+    ChunkKind.FOLDS: np.dtype(Fold),
+    ChunkKind.TALLIES: np.dtype(Tally),
+}
+_CELLS_IN_CHUNK = CHUNK_SIZE // CELL_SIZE
+_PAGE = 4096
+_TRIES = 3
+
+
+class DamagedArea(Exception):
+    """The file is not what the agent writes."""
+
+
+@dataclass
+class AreaCopy:
+    """The bytes of one job's area, up to the last chunk that is in use."""
+
+    header: AreaHeader
+    chunks: bytes
+    kinds: bytes
+    """One for each chunk."""
+
+
+def copy_area(site: Site, name: str) -> AreaCopy | None:
+    """None if the job has only just made the file."""
+    with site.open(name) as descriptor:
+        chunks = os.pread(descriptor, _PAGE, 0).ljust(_PAGE, b"\0")
+        header = AreaHeader.from_buffer_copy(chunks)
+        if not header.version:
+            return None
+        if header.version != LAYOUT_VERSION or header.pid <= 0 or not header.reserved or header.reserved % _PAGE:
+            raise DamagedArea
+        if header.reserved > _PAGE:
+            if header.reserved > stored_bytes(descriptor):
+                raise DamagedArea
+            with open(descriptor, "rb", closefd=False) as file:
+                chunks = file.read(header.reserved).ljust(header.reserved, b"\0")
+    directories = range(CHUNK_SIZE, len(chunks), CHUNK_SIZE * CHUNKS_IN_GROUP)
+    kinds = b"".join([chunks[start : start + CHUNKS_IN_GROUP] for start in directories])
+    kinds = kinds[: len(chunks) // CHUNK_SIZE].rstrip(b"\0")
+    return AreaCopy(header, chunks[: len(kinds) * CHUNK_SIZE], kinds)
+
+
+def copy_running_area(site: Site, name: str) -> AreaCopy | None:
+    """A thread that wakes in mid-copy charges its whole sleep at once. The copy could then miss it, and is redone."""
+    for _ in range(_TRIES):
+        if (copy := copy_area(site, name)) is None:
+            break
+        places = np.flatnonzero(np.frombuffer(copy.kinds, np.uint8) == ChunkKind.THREADS) * CHUNK_SIZE
+        waits = (places + ThreadRecord.totals.offset + Figures.wait.offset).tolist()
+        with site.open(name) as descriptor:
+            if all(os.pread(descriptor, 8, at) == copy.chunks[at : at + 8] for at in waits):
+                break
+    return copy
+
+
+class Areas:
+    """Any number of areas end to end, so that thousands of small ones are decoded at once.
+
+    Cells count from the start of the first. One that led out of its own area is 0.
+    """
+
+    def __init__(self, copies: Sequence[AreaCopy], names: NameTable) -> None:
+        self.headers = [copy.header for copy in copies]
+        self.names = names
+        self._kinds = np.frombuffer(b"".join([copy.kinds for copy in copies]), np.uint8)
+        self._sizes = np.array([len(copy.kinds) for copy in copies], np.int64)
+        self._area_of_chunk = np.repeat(np.arange(len(copies)), self._sizes)
+        chunks = np.frombuffer(b"".join([copy.chunks for copy in copies]), np.uint8).reshape(-1, CHUNK_SIZE)
+        found = {kind: chunks[self._kinds == kind].ravel().view(layout) for kind, layout in _TYPES.items()}
+
+        self.records: Records = found[ChunkKind.THREADS]
+        self.paths: Records = found[ChunkKind.PATHS]
+        self.folds: Records = found[ChunkKind.FOLDS]
+        self.tallies: Records = found[ChunkKind.TALLIES]
+        self.details = figure_rows(found[ChunkKind.DETAILS])
+        self._relocate(ChunkKind.THREADS, self.records, "current", "root", "anchor")
+        self._relocate(ChunkKind.PATHS, self.paths, "parent", "detail")
+        self._relocate(ChunkKind.FOLDS, self.folds["node"], "parent", "detail")
+        self._relocate(ChunkKind.TALLIES, self.tallies["node"], "parent", "detail")
+        self._relocate(ChunkKind.TALLIES, self.tallies, "thread")
+        self.threads: list[ThreadRecord] = list((ThreadRecord * len(self.records)).from_buffer_copy(self.records))
+        """The same as `records`."""
+
+    def _relocate(self, kind: ChunkKind, rows: Records, *fields: str) -> None:
+        if len(self.headers) > 1:
+            area = self.areas_of(kind)
+            start, size = ((np.cumsum(self._sizes) - self._sizes) * _CELLS_IN_CHUNK)[area], self._sizes[area]
+            for field in fields:
+                cells = rows[field]
+                rows[field] = np.where((cells > 0) & (cells < size * _CELLS_IN_CHUNK), cells + start, 0)
+
+    def areas_of(self, kind: ChunkKind) -> Column:
+        """For each row of this kind, the index of its area."""
+        return np.repeat(self._area_of_chunk[self._kinds == kind], CHUNK_SIZE // _TYPES[kind].itemsize)
+
+    def rows(self, kind: ChunkKind, cells: NDArray[Any]) -> Column:
+        """The rows of this kind that these cells point at, and NONE for any that does not."""
+        is_of_kind, size = np.append(self._kinds == kind, False), _TYPES[kind].itemsize
+        chunk, offset = np.divmod(cells.astype(np.int64) * CELL_SIZE, CHUNK_SIZE)
+        chunk = np.minimum(chunk, len(self._kinds))
+        row = (np.cumsum(is_of_kind) - 1)[chunk] * (CHUNK_SIZE // size) + offset // size
+        return np.where(is_of_kind[chunk] & (offset % size == 0) & (cells != 0), row, NONE)
+
+    def cells(self, kind: ChunkKind) -> Column:
+        """Of each row of this kind."""
+        within = np.arange(0, _CELLS_IN_CHUNK, _TYPES[kind].itemsize // CELL_SIZE)
+        return np.asarray(np.flatnonzero(self._kinds == kind)[:, None] * _CELLS_IN_CHUNK + within, np.int64).ravel()
+
+    def inline(self, nodes: Records) -> Column:
+        """One row of `FIGURES` for each node."""
+        figures = np.zeros((len(nodes), len(FIGURES)), np.int64, order="F")
+        detail = self.rows(ChunkKind.DETAILS, nodes["detail"])
+        figures[detail != NONE] = self.details[detail[detail != NONE]]
+        figures[:, 0] = nodes["elapsed"]
+        return figures
+
+
+def figure_rows(figures: Records) -> Column:
+    """One row of `FIGURES` for each of the agent's structures."""
+    return np.frombuffer(figures.tobytes(), np.int64).reshape(-1, ctypes.sizeof(Figures) // 8)

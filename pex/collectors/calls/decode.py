@@ -1,0 +1,262 @@
+"""From data areas' nodes to call statistics: checked, in nanoseconds, and with open frames brought up to date."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.abi.session import FIGURES, FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
+from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
+from pex.collectors.calls.counts import CountedArea, CountedThread, Counts
+from pex.collectors.calls.name_table import NameTable
+from pex.collectors.calls.open_frames import uncharged
+from pex.model.calls import NONE, CallTree, Column, Figures, ProcedureTable, sum_by
+from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
+from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
+from pex.session.process_table import Life
+from pex.session.timeline import Timeline
+
+_USAGE = (*FIGURES, "cpu")
+
+
+def decode(
+    areas: Areas, names: Sequence[str], lives: Sequence[Life], timeline: Timeline, now: int, *, hierarchical: bool
+) -> Counts:
+    """There is a name and a life for each area."""
+    return _Decoder(areas, lives, timeline, now).counts(names, hierarchical)
+
+
+def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
+    """The tallies that threads gave up for want of storage. They belong to no single thread."""
+    found = dict(table.totals())
+    totals = np.frombuffer(b"".join(map(bytes, found.values())), np.dtype(ProcedureTotals))
+    inline, cumulative = (_figures(figure_rows(totals[name]), timeline) for name in ("inline_figures", "cumulative"))
+    _spread_deficits(inline, np.zeros(len(totals), np.int64))
+    _clamp_cpu(cumulative)
+    procedures = ProcedureTable(
+        symbol=np.arange(len(totals)),
+        thread=np.full(len(totals), NONE),
+        calls=_count(totals["calls"]),
+        calls_made=_count(totals["calls_made"]),
+        unfinished=np.zeros(len(totals), np.int64),
+        inline=inline,
+        cumulative=cumulative,
+    )
+    return Counts(symbols=[table.symbol(procedure) for procedure in found], procedures=procedures)
+
+
+class _Decoder:
+    def __init__(self, areas: Areas, lives: Sequence[Life], timeline: Timeline, now: int) -> None:
+        self.areas, self.lives, self.timeline = areas, lives, timeline
+        self.records, self.paths, self.tallies = areas.records, areas.paths, areas.tallies
+        self.area_of_thread = areas.areas_of(ChunkKind.THREADS)
+        self.path_figures, self.tally_figures = areas.inline(self.paths), areas.inline(self.tallies["node"])
+        self.path_parent = areas.rows(ChunkKind.PATHS, self.paths["parent"])
+        self.path_parent[self.path_parent >= np.arange(len(self.paths))] = NONE
+        self.roots = areas.rows(ChunkKind.PATHS, self.records["root"])
+        self.path_thread = self._threads_of_paths()
+        owner = areas.rows(ChunkKind.THREADS, self.tallies["thread"])
+        self.tally_thread = np.where(np.append(self.roots, NONE)[owner] != NONE, owner, NONE)
+        self.totals = figure_rows(self.records["totals"]).copy()
+        self.path_is_open = np.zeros(len(self.paths), np.int64)
+        self._charge_open_frames(now)
+
+        self.symbols = [FOLDED_PATHS, OTHER_PROCEDURES]
+        self.unspent_ns = np.zeros(len(self.records), np.int64)
+        """For each thread, the cost that could not be removed, because no time is negative."""
+
+    def _threads_of_paths(self) -> Column:
+        """NONE for a path that does not lead up to a thread's root."""
+        top = np.where(self.path_parent == NONE, np.arange(len(self.paths)), self.path_parent)
+        while not np.array_equal(top, higher := top[top]):
+            top = higher
+        thread = np.full(len(self.paths), NONE)
+        thread[self.roots[self.roots != NONE]] = np.flatnonzero(self.roots != NONE)
+        return thread[top]
+
+    def _charge_open_frames(self, now: int) -> None:
+        areas, records = self.areas, self.records
+        threads = np.flatnonzero((records["current"] != records["root"]) & (self.roots != NONE))
+        jobs = zip(threads.tolist(), self.area_of_thread[threads].tolist(), strict=True)
+        open_ticks = [uncharged(areas.threads[thread], self.lives[area], self.timeline, now) for thread, area in jobs]
+        gaps = np.array(open_ticks, np.int64).reshape(-1, 2)
+        on_path, on_tally = (
+            areas.rows(kind, records["current"][threads]) for kind in (ChunkKind.PATHS, ChunkKind.TALLIES)
+        )
+        self.totals[threads, :2] += gaps
+        for figures, rows in ((self.path_figures, on_path), (self.tally_figures, on_tally)):
+            figures[rows[rows != NONE], :2] += gaps[rows != NONE]
+        rows = np.where(on_tally != NONE, areas.rows(ChunkKind.PATHS, records["anchor"][threads]), on_path)
+        while len(rows := rows[rows != NONE]):
+            self.path_is_open[rows] = 1
+            rows = self.path_parent[rows]
+
+    def _growth(self, rows: Column) -> Column:
+        """Of the totals of these tallies' threads, since the tallies were entered."""
+        growth: Column = self.totals[self.tally_thread[rows]] - figure_rows(self.tallies["on_entry"][rows])
+        return np.maximum(growth, 0)
+
+    def _symbol_numbers(self, procedures: NDArray[Any]) -> Column:
+        used, position = np.unique(procedures, return_inverse=True)
+        first = len(self.symbols)
+        self.symbols += map(self.areas.names.symbol, used.tolist())
+        return np.asarray(first + position, np.int64)
+
+    def _finish(self, figures: Figures, threads: Column) -> None:
+        self.unspent_ns = sum_by(threads, -np.minimum(figures["cpu"], 0), len(self.records))
+        _clamp_cpu(figures)
+
+    def _table(self, hierarchical: bool) -> ProcedureTable:
+        nodes, is_active = self.tallies["node"], self.tallies["active"] > 0
+        is_used = (nodes["calls"] > 0) | (self.tally_figures != 0).any(axis=1)
+        rows = np.flatnonzero((self.tally_thread != NONE) & (nodes["procedure"] != FOLDED_PROCEDURE) & is_used)
+        threads, is_open = self.tally_thread[rows], (is_active & (self.tallies["outermost"] > 0))[rows]
+        whole = figure_rows(self.tallies["cumulative"][rows]) + self._growth(rows) * is_open[:, None]
+        inline, cumulative = _figures(self.tally_figures[rows], self.timeline), _figures(whole, self.timeline)
+        (_spread_deficits if hierarchical else self._finish)(inline, threads)
+        has_paths = np.isin(threads, self.path_thread[self.path_parent != NONE])  # An outer call may be in the tree.
+        cumulative = {name: np.where(has_paths, own, np.maximum(own, inline[name])) for name, own in cumulative.items()}
+        _clamp_cpu(cumulative)
+        return ProcedureTable(
+            symbol=self._symbol_numbers(nodes["procedure"][rows]),
+            thread=threads,
+            calls=_count(nodes["calls"][rows]),
+            calls_made=_count(self.tallies["calls_made"][rows]),
+            unfinished=is_active[rows].astype(np.int64),
+            inline=inline,
+            cumulative=cumulative,
+        )
+
+    def _folds(self) -> CallTree:
+        """Those that were ever entered. Their parents are rows of `paths`."""
+        folds, nodes = self.areas.folds, self.areas.folds["node"]
+        figures, calls, is_open = self.areas.inline(nodes), _count(nodes["calls"]), np.zeros(len(folds), np.int64)
+        stands_for = self.areas.rows(ChunkKind.FOLDS, self.tallies["node"]["parent"])
+        tallies = np.flatnonzero((stands_for != NONE) & (self.tallies["active"] > 0) & (self.tally_thread != NONE))
+        tallied = _count(self.records["tallied_calls"][self.tally_thread[tallies]])
+        figures[stands_for[tallies]] += self._growth(tallies)
+        calls[stands_for[tallies]] += np.maximum(tallied - _count(self.tallies["calls_on_entry"][tallies]), 0)
+        is_open[stands_for[tallies]] = 1
+
+        anchor = self.areas.rows(ChunkKind.PATHS, nodes["parent"])
+        thread = np.append(self.path_thread, NONE)[anchor]
+        rows = np.flatnonzero((thread != NONE) & ((calls > 0) | (is_open > 0) | (figures != 0).any(axis=1)))
+        return CallTree(
+            symbol=np.zeros(len(rows), np.int64),
+            thread=thread[rows],
+            parent=anchor[rows],
+            calls=calls[rows],
+            calls_made=np.maximum(calls - _count(folds["entries"]), 0)[rows],
+            unfinished=is_open[rows],
+            inline=_figures(figures[rows], self.timeline),
+        )
+
+    def _tree(self, folds: CallTree) -> CallTree:
+        """The paths, without the threads' roots, and then the folds."""
+        paths = np.flatnonzero((self.path_thread != NONE) & (self.path_parent != NONE))
+        row_of_path = np.full(len(self.paths), NONE)
+        row_of_path[paths] = np.arange(len(paths))
+        parent = row_of_path[np.concatenate([self.path_parent[paths], folds.parent])]
+        calls = _count(self.paths["calls"][paths])
+        calls_made = sum_by(parent, np.concatenate([calls, folds.calls - folds.calls_made]), len(parent) + 1)
+        inline = _figures(self.path_figures[paths], self.timeline)
+        tree = CallTree(
+            symbol=np.concatenate([self._symbol_numbers(self.paths["procedure"][paths]), folds.symbol]),
+            thread=np.concatenate([self.path_thread[paths], folds.thread]),
+            parent=parent,
+            calls=np.concatenate([calls, folds.calls]),
+            calls_made=np.concatenate([calls_made[: len(paths)], folds.calls_made]),
+            unfinished=np.concatenate([self.path_is_open[paths], folds.unfinished]),
+            inline={name: np.concatenate([column, folds.inline[name]]) for name, column in inline.items()},
+        )
+        _pass_deficits_up(tree)
+        self._finish(tree.inline, tree.thread)  # The table only repeats what the folds hold.
+        return tree
+
+    def _usage(self, rows: CallTree | ProcedureTable) -> Column:
+        """One row of `_USAGE` for each thread."""
+        return np.stack([sum_by(rows.thread, rows.inline[name], len(self.records)) for name in _USAGE], axis=1)
+
+    def _thread(self, record: ThreadRecord, area: int, usage: list[int]) -> CountedThread:
+        """A native thread is usually named after its first call. The agent looks again only when it ends."""
+        header, life = self.areas.headers[area], self.lives[area]
+        meter = life.sighting.threads.get(record.tid) if life.sighting and not life.ended_tick else None
+        name = meter.name if meter and not header.runtime and record.current != record.root else text(record.name)
+        tid, name = (None, f"({record.pooled + 1} threads)") if record.pooled else (max(record.tid, 0), name)
+        return CountedThread(
+            (header.pid, header.born), tid, name, dict(zip(_USAGE, usage, strict=True)), bool(record.has_evicted)
+        )
+
+    def _summaries(self, names: Sequence[str]) -> list[CountedArea]:
+        overhead = np.clip(self.records["overhead"], 0, LARGEST_FIGURE) / self.timeline.ticks_per_ns - self.unspent_ns
+        overhead_ns = np.bincount(self.area_of_thread, overhead * (self.roots != NONE), len(names)).tolist()
+        return [
+            CountedArea(
+                name,
+                (header.pid, header.born),
+                text(header.runtime),
+                file_io(header.io),
+                figure(round(ns)) + figure(header.set_up_ns),
+                header.site_uid,
+                header.reserved,
+            )
+            for name, header, ns in zip(names, self.areas.headers, overhead_ns, strict=True)
+        ]
+
+    def counts(self, names: Sequence[str], hierarchical: bool) -> Counts:
+        table, folds = self._table(hierarchical), self._folds()
+        if hierarchical:
+            usage = self._usage(tree := self._tree(folds))
+        else:  # A thread's one fold still holds what its evicted tallies took with them.
+            _clamp_cpu(folds.inline)
+            has_evicted = self.records["has_evicted"][:, None] > 0
+            tree, usage = CallTree(), np.where(has_evicted, self._usage(folds), self._usage(table))
+        kept = np.flatnonzero(np.bincount(np.concatenate([tree.thread, table.thread])))
+        tree.thread, table.thread = np.searchsorted(kept, tree.thread), np.searchsorted(kept, table.thread)
+        records = [self.areas.threads[thread] for thread in kept.tolist()]
+        threads = list(map(self._thread, records, self.area_of_thread[kept].tolist(), usage[kept].tolist()))
+        return Counts(self._summaries(names), threads, self.symbols, tree, table)
+
+
+def _figures(raw: Column, timeline: Timeline) -> Figures:
+    """CPU may still be negative."""
+    _check_plausible(raw)
+    figures = {name: np.maximum(raw[:, column], 0) for column, name in enumerate(FIGURES)}
+    figures["cpu"] = ((raw[:, 0] - figures["wait"]) / timeline.ticks_per_ns).astype(np.int64)
+    figures["wait"] = (figures["wait"] / timeline.ticks_per_ns).astype(np.int64)
+    return figures
+
+
+def _clamp_cpu(figures: Figures) -> None:
+    figures["cpu"] = np.maximum(figures["cpu"], 0)
+    figures["elapsed"] = figures["cpu"] + figures["wait"]
+
+
+def _spread_deficits(figures: Figures, threads: Column) -> None:
+    """For rows with no known callers: what was removed in excess comes off their thread's other rows, in proportion."""
+    cpu = figures["cpu"]
+    kept = np.maximum(cpu, 0)
+    share = np.maximum(np.bincount(threads, cpu), 0) / np.maximum(np.bincount(threads, kept), 1)
+    figures["cpu"] = (kept * share[threads]).astype(np.int64)
+    _clamp_cpu(figures)
+
+
+def _pass_deficits_up(tree: CallTree) -> None:
+    """Where more cost was removed from a tiny procedure than it took, its caller kept too much. The sum stays true."""
+    cpu = tree.inline["cpu"]
+    for rows in reversed(list(tree.levels())[1:]):
+        short = rows[cpu[rows] < 0]
+        np.add.at(cpu, tree.parent[short], cpu[short])
+        cpu[short] = 0
+
+
+def _count(column: NDArray[Any]) -> Column:
+    _check_plausible(column)
+    return column.astype(np.int64)
+
+
+def _check_plausible(numbers: NDArray[Any]) -> None:
+    """Their sums are checked once they are in nanoseconds, with those of the other areas."""
+    if numbers.size and max(-int(numbers.min()), int(numbers.max())) > LARGEST_FIGURE:
+        raise DamagedArea

@@ -1,0 +1,33 @@
+"""The time since a thread's last event, which the agent has had no chance to charge."""
+
+from pex.abi.session import ThreadRecord
+from pex.session.process_table import Life
+from pex.session.timeline import Timeline
+
+
+def uncharged(record: ThreadRecord, life: Life, timeline: Timeline, now: int) -> tuple[int, int]:
+    """Its elapsed and wait ticks, up to the job's end or to `now`.
+
+    A later reading of the thread's CPU clock tells how much of the gap was waiting, and the part while collection was
+    on gets the same proportion, as in `agent/stats/clock.c`. With no such reading the gap is left out.
+    """
+    if record.end_ticks >= record.last:
+        end, reading = min(record.end_ticks, now), (record.end_ticks, record.end_cpu_ns)
+    else:
+        end, reading = min(life.ended_tick or now, now), _latest_reading(record.tid, life)
+    tick, cpu_ns = reading
+    if tick <= record.last:
+        return 0, 0
+    off_processor = tick - record.mark_ticks - (cpu_ns - record.mark_cpu_ns) * timeline.ticks_per_ns
+    elapsed = timeline.counted(record.last, end)
+    return elapsed, int(elapsed * max(0.0, min(1.0, off_processor / (tick - record.last))))
+
+
+def _latest_reading(tid: int, life: Life) -> tuple[int, int]:
+    """A tick, and the thread's CPU time then."""
+    threads = life.sighting.threads if life.sighting else {}
+    totals = life.final_totals
+    if life.ended_tick and totals and tid == life.pid and threads.keys() <= {tid}:
+        return life.ended_tick, totals["cpu"]
+    meter = threads.get(tid)
+    return (meter.last_tick, meter.totals["cpu"]) if meter and "cpu" in meter.totals else (0, 0)

@@ -1,0 +1,79 @@
+"""Giving each of the kernel's events the stack that caused it, and dropping those that were not asked for."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pex.abi.pool import AsideKind
+from pex.collectors.events.stacks import StackMaker
+from pex.definition.model import Definition
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.event_kinds import EventKind
+from pex.model.events import Events
+from pex.session.timeline import Timeline
+
+FROM_KERNEL = -2
+"""As an event's bytes: the follower wrote it."""
+
+
+class Causes:
+    """A mark of the agent's gives a stack to a stretch of its thread's time. After the thread's last hook it is where
+    it stayed. Anywhere else the stack is not known: the hooks were not in, or the mark was lost."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        definition: Definition,
+        timeline: Timeline,
+        stacks: StackMaker,
+        objects: Mapping[str, int],
+    ) -> None:
+        self._collection, self._stacks, self._objects = collection, stacks, objects
+        self._switches = np.array(timeline.switches, np.int64)
+        self._needs_frame = bool(definition.programs or definition.trigger)
+        self._marks = Events.of(0)
+        """Each thread's latest."""
+
+    def applied_to(self, events: Events) -> Events:
+        """Give it every stretch in order, in ticks. The marks are taken out."""
+        is_mark, threads = events.kind == AsideKind.ASIDE_MARK, np.array(self._stacks.threads, np.int64)
+        rows = np.flatnonzero((events.bytes == FROM_KERNEL) | (events.kind == EventKind.SWITCH))
+        marks = Events.joined([self._marks, events.take(is_mark)])
+        self._marks = marks.take(len(marks) - 1 - np.unique(threads[marks.stack][::-1], return_index=True)[1])
+        thread, time = threads[events.stack[rows]], events.time_ns[rows]
+        stack = self._marked(marks, threads[marks.stack], thread, time)
+        stack = np.where(stack == NONE, self._stayed(thread, time), stack)
+        events.stack[rows], events.bytes[rows] = np.where(stack == NONE, events.stack[rows], stack), NONE
+        self._add_statuses(events, rows[events.kind[rows] == EventKind.EXIT])
+
+        is_wanted = np.searchsorted(self._switches, time, side="right") % 2 == 1
+        if self._needs_frame:
+            is_wanted &= np.array(self._stacks.heights, np.int64)[events.stack[rows]] > 0
+        is_mark[rows[~is_wanted]] = True
+        return events.take(~is_mark)
+
+    @staticmethod
+    def _marked(marks: Events, owner: Column, thread: Column, time: Column) -> Column:
+        if not len(marks):
+            return np.full(len(time), NONE)
+        order = np.lexsort((np.append(marks.time_ns, time), np.append(owner, thread)))
+        places = np.maximum.accumulate(np.where(order < len(marks), np.arange(len(order)), 0))
+        latest = np.empty(len(order), np.int64)
+        latest[order] = np.minimum(order[places], len(marks) - 1)
+        mark = latest[len(marks) :]
+        since = time - marks.time_ns[mark]
+        covers = (owner[mark] == thread) & (since >= 0) & (since <= marks.duration_ns[mark])
+        return np.where(covers, marks.stack[mark], NONE)
+
+    def _stayed(self, thread: Column, time: Column) -> Column:
+        distinct, place = np.unique(thread, return_inverse=True)
+        stays = [self._stacks.stays.get(each, (0, NONE)) for each in distinct.tolist()]
+        since, stack = np.array(stays, np.int64).reshape(-1, 2)[place].T
+        return np.where(time >= since, stack, NONE)
+
+    def _add_statuses(self, events: Events, exits: Column) -> None:
+        collection = self._collection
+        for row in exits[events.object[exits] == self._objects.get("process", NONE)].tolist():
+            status = collection.jobs[collection.threads[self._stacks.threads[events.stack[row]]].job].exit_status
+            events.value[row] = NONE if status is None else status

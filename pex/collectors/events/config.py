@@ -1,0 +1,85 @@
+"""Sharing `maxstg` between a trace's events and its call stacks, and making and emptying the pool's file."""
+
+import mmap
+import os
+import resource
+from collections.abc import Iterable
+from pathlib import Path
+
+from pex.abi.pool import BLOCK_SIZE, PARTS_OF_ALLOWANCE, PoolHeader
+from pex.definition.model import Definition
+from pex.model.event_kinds import ENTRIES, EventKind
+from pex.session.shared_memory import affordable_bytes
+
+POOL = "events"
+"""Its name in a site."""
+JOBS = "traced-jobs"
+"""In the session's memory: the jobs that the kernel's events are of. The file is laid out as the sampler's."""
+OF_KERNEL = frozenset({"switch", "fault"})
+OF_LIVES = frozenset({"fork", "exec", "exit", "load"})
+"""The kernel tells of these for a job that has no agent."""
+_SMALL_AREAS_BYTES = 4 << 20
+_KEPT_BACK = 0.1
+"""A collection takes a little more room than the pool and the areas that it is made from."""
+
+
+def wanted_kinds(definition: Definition) -> list[EventKind]:
+    """Generators' steps come with calls and returns. A heap starts afresh at each `exec`."""
+    kinds = {EventKind[name.upper()] for name in definition.events}
+    kinds |= {EventKind.RESUME} if EventKind.CALL in kinds else set()
+    kinds |= {EventKind.YIELD} if EventKind.RETURN in kinds else set()
+    kinds |= {EventKind.EXEC} if EventKind.ALLOC in kinds else set()
+    return sorted(kinds)
+
+
+def areas_bytes(definition: Definition) -> int:
+    """The storage for the jobs' data areas. In a trace they hold the call stacks."""
+    limit = definition.max_storage_kb * 1024
+    return max(limit // 5, min(limit // 2, _SMALL_AREAS_BYTES)) if definition.type == "*TRACE" else limit
+
+
+def samples_bytes(definition: Definition) -> int:
+    """The storage for the sampler's stacks. With no hooks, it has that of the data areas."""
+    if not definition.takes_samples:
+        return 0
+    return definition.max_storage_kb * 1024 // 6 if definition.uses_hooks else areas_bytes(definition)
+
+
+def jobs_bytes(definition: Definition) -> int:
+    """The storage for the file JOBS."""
+    return max(2 * BLOCK_SIZE, definition.max_storage_kb * 1024 // 50) if hears_kernel(definition) else 0
+
+
+def hears_kernel(definition: Definition) -> bool:
+    return bool(definition.events & (OF_KERNEL | OF_LIVES))
+
+
+def wanted_blocks(definition: Definition) -> int:
+    others = areas_bytes(definition) * definition.uses_hooks + samples_bytes(definition) + jobs_bytes(definition)
+    return max(1, int(definition.max_storage_kb * 1024 * (1 - _KEPT_BACK) - others) // BLOCK_SIZE - 1)
+
+
+def create_pool(path: Path, definition: Definition) -> None:
+    """It leaves the jobs most of the free space, and is no larger than the runner can hold under `ulimit -v`."""
+    allowance = resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64
+    room = min(affordable_bytes(path.parent), allowance // PARTS_OF_ALLOWANCE)
+    kinds = wanted_kinds(definition)
+    header = PoolHeader(
+        wanted=_bits(kinds),
+        recorded=_bits([*kinds, *(ENTRIES if EventKind.RETURN in kinds else ())]),
+        wraps=definition.wrap,
+        block_count=min(wanted_blocks(definition), max(0, room // BLOCK_SIZE - 1)),
+    )
+    with path.open("xb") as file:
+        file.write(bytes(header).ljust(BLOCK_SIZE, b"\0"))
+        file.truncate((1 + header.block_count) * BLOCK_SIZE)
+
+
+def empty_pool(descriptor: int) -> None:
+    """Gives its memory back, which deleting it would not do while an idle job still has it mapped."""
+    with mmap.mmap(descriptor, os.fstat(descriptor).st_size) as pool:
+        pool.madvise(mmap.MADV_REMOVE)
+
+
+def _bits(kinds: Iterable[EventKind]) -> int:
+    return sum(1 << kind for kind in set(kinds))

@@ -1,0 +1,103 @@
+"""From the words of some blocks to events, still in ticks and with cells for stacks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.abi.pool import (
+    ADDRESS_BITS,
+    BLOCK_WORDS,
+    CELL_BITS,
+    CELL_SHIFT,
+    FLAG_SHIFT,
+    GAP_BITS,
+    KIND_SHIFT,
+    SLOT_BITS,
+    SLOT_SHIFT,
+    AsideKind,
+)
+from pex.model.calls import NONE, Column
+from pex.model.event_kinds import EventKind
+from pex.model.events import Events
+from pex.process.untrusted import text
+
+UNPAIRED = -2
+"""As a duration: the exit from a call whose entry was not seen."""
+_HEAD = np.int64(-(2**63))
+
+
+@dataclass
+class Written:
+    events: Events
+    """Their times and durations are ticks, and their stacks cells."""
+    block: Column
+    """The index of each event's block among those given."""
+    folded: Column
+    """The events whose cells are tallies, and for each the path above it and its stack's height."""
+    anchor: Column
+    height: Column
+
+
+def read_words(blocks: NDArray[Any], objects: dict[str, int]) -> Written:
+    """Texts are numbered in `objects`."""
+    lengths = np.minimum(blocks["header"]["words"], BLOCK_WORDS).astype(np.int64)
+    blocks["words"][:, 0] |= _HEAD
+    words = blocks["words"][np.arange(BLOCK_WORDS) < lengths[:, None]]
+    at = np.flatnonzero(words < 0)
+    heads, size = words[at], np.diff(at, append=len(words)) - 1
+    first = np.searchsorted(at, np.cumsum(lengths) - lengths)
+    block = np.repeat(np.arange(len(blocks)), np.diff(first, append=len(at)))
+    kind, cell = heads >> KIND_SHIFT & 63, heads >> CELL_SHIFT & (1 << CELL_BITS) - 1
+
+    gap = heads & (1 << GAP_BITS) - 1
+    long_gaps = np.flatnonzero((kind == AsideKind.ASIDE_TIME) & (size == 1))
+    gap[long_gaps] = words[at[long_gaps] + 1]
+    elapsed = np.append(0, np.cumsum(gap))
+    time = elapsed[1:] + (blocks["header"]["began"].astype(np.int64) - elapsed[first])[block]
+
+    records = Events.of(len(at), time_ns=time, kind=kind, stack=cell)
+    _add_figures(records, words, at, size)
+    records.duration_ns[np.flatnonzero(heads & 1 << FLAG_SHIFT)] = UNPAIRED
+    if (kind == AsideKind.ASIDE_TEXT).any():
+        records.object = _objects(words, at, size, kind, objects)
+
+    is_event = (kind >= min(EventKind)) & (kind < EventKind.LOST) | (kind == AsideKind.ASIDE_MARK)
+    folds = np.flatnonzero((kind[:-1] == AsideKind.ASIDE_FOLD) & (size[:-1] == 1) & is_event[1:])
+    anchor, height = cell[folds], np.minimum(words[at[folds] + 1], 2**31)
+    if is_event.all():
+        return Written(records, block, folds, anchor, height)
+    kept = np.flatnonzero(is_event)
+    return Written(records.take(kept), block[kept], np.searchsorted(kept, folds + 1), anchor, height)
+
+
+def _add_figures(records: Events, words: Column, at: Column, size: Column) -> None:
+    short, long = np.flatnonzero(size == 1), np.flatnonzero(size == 4)
+    word = words[at[short] + 1]
+    address = word & (1 << ADDRESS_BITS) - 1
+    records.address[short] = np.where(address, address, NONE)
+    records.bytes[short] = (word >> ADDRESS_BITS) - 1
+    address = words[at[long] + 1]
+    records.address[long] = np.where(address, address, NONE)
+    for place, column in enumerate((records.bytes, records.duration_ns, records.value), 2):
+        column[long] = words[at[long] + place] - 1
+    records.time_ns[long] -= np.maximum(records.duration_ns[long], 0)
+
+
+def _objects(words: Column, at: Column, size: Column, kind: Column, objects: dict[str, int]) -> Column:
+    """A block defines each slot before it uses it, so the latest definition is the right one."""
+    slot = words[at] >> SLOT_SHIFT & (1 << SLOT_BITS) - 1
+    texts = np.flatnonzero(kind == AsideKind.ASIDE_TEXT)
+    raw, numbers = words.data.cast("B"), dict[bytes, int]()
+    defined = np.empty(len(texts), np.int64)
+    for place, (start, count) in enumerate(zip(at[texts].tolist(), size[texts].tolist(), strict=True)):
+        spaced = bytes(raw[8 * (start + 1) : 8 * (start + 1 + count)])
+        if spaced not in numbers:
+            numbers[spaced] = objects.setdefault(text(spaced.replace(b"\0", b"")), len(objects))
+        defined[place] = numbers[spaced]
+    found = np.full(len(at), NONE)
+    for each in np.unique(slot[texts]).tolist():
+        users, own = np.flatnonzero(slot == each), slot[texts] == each
+        found[users] = np.append(NONE, defined[own])[np.searchsorted(texts[own], users, side="right")]
+    return found

@@ -1,0 +1,97 @@
+"""Whose blocks they are: the collection's threads, and the data areas that their cells point into."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from pex.abi.pool import BlockHeader, Outsider
+from pex.collectors.calls.area import Areas, DamagedArea, copy_running_area
+from pex.collectors.calls.name_table import NameTable
+from pex.collectors.events.outside import Outside
+from pex.collectors.events.pool import Pool, area_name
+from pex.collectors.events.stacks import Paths, Source
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.job import Thread
+from pex.process.untrusted import text
+from pex.session.process_table import JobKey
+from pex.session.selection_rules import selects_thread
+from pex.session.site import Site
+
+AGENTS_THREAD = "pex agent"
+
+
+class Sources:
+    def __init__(self, collection: Collection, jobs: Mapping[JobKey, int], outside: Outside, sites: list[Site]) -> None:
+        """`jobs` leads to the collection's. Threads that it lacks are added."""
+        self._collection, self._jobs, self._outside = collection, jobs, outside
+        self._threads = {(thread.job, thread.tid): number for number, thread in enumerate(collection.threads)}
+        self._paths: dict[str, Paths | None] = {}
+        self._sites, self._names = sites, {site.uid: site.name_table() for site in sites}
+        self._numbers: dict[tuple[int, Paths | None], int] = {}
+        self.all: list[Source] = []
+        self.threaded_jobs: set[int] = set()
+        """Those whose blocks say that they have started a thread."""
+
+    def thread(self, job: int, tid: int, name: str) -> int:
+        if (job, tid) not in self._threads:
+            self._threads[job, tid] = len(self._collection.threads)
+            self._collection.threads.append(Thread(job, tid, name))
+        return self._threads[job, tid]
+
+    def unknown_thread(self, job: int) -> int:
+        """A new entry with no id, for an event of the job whose thread is not known."""
+        self._collection.threads.append(Thread(job, None, "unknown thread"))
+        return len(self._collection.threads) - 1
+
+    def paths(self, name: str) -> Paths | None:
+        """A job that has changed its user has its area in another site than its events."""
+        if name not in self._paths:
+            self._paths[name] = None
+            for site in self._sites:
+                with suppress(OSError, DamagedArea):
+                    if copy := copy_running_area(site, name):
+                        self._paths[name] = Paths(Areas([copy], self._names.get(copy.header.site_uid, NameTable())))
+                        break
+        return self._paths[name]
+
+    def number(self, thread: int, paths: Paths | None) -> int:
+        if (thread, paths) not in self._numbers:
+            self._numbers[thread, paths] = len(self.all)
+            self.all.append(Source(thread, paths))
+        return self._numbers[thread, paths]
+
+    def of_blocks(self, pool: Pool) -> Column:
+        """NONE for a block that is not in use, or is of a job that the collection does not have."""
+        used = np.flatnonzero(pool.field("sequence"))
+        # The agent's come first, as they tell which threads it has selected. A thread's latest name counts.
+        used = used[np.lexsort((-pool.field("sequence")[used], pool.field("is_from_outside")[used]))]
+        names = ("pid", "born", "tid", "area", "is_from_outside")
+        keys = zip(*(pool.blocks["header"][name][used].tolist() for name in names), strict=True)
+        found, numbers = dict[tuple[int, ...], int](), np.full(len(pool.blocks), NONE)
+        for block, key in zip(used.tolist(), keys, strict=True):
+            if key not in found:
+                found[key] = self._of_block(pool, block)
+            numbers[block] = found[key]
+        flagged = numbers[(pool.field("has_threads") > 0) & (numbers != NONE)]
+        self.threaded_jobs |= {self._collection.threads[self.all[each].thread].job for each in set(flagged.tolist())}
+        return numbers
+
+    def _of_block(self, pool: Pool, block: int) -> int:
+        header = pool.block_header(block)
+        if header.is_from_outside:
+            return self._from_outside(header) if pool.site.uid == os.geteuid() and header.tid >= 0 else NONE
+        if (job := self._jobs.get((header.pid, header.born))) is None or header.tid <= 0:
+            return NONE
+        paths = self.paths(area_name(header.pid, header.area)) if header.area else None
+        return self.number(self.thread(job, header.tid, text(header.name)), paths)
+
+    def _from_outside(self, header: BlockHeader) -> int:
+        job = self._outside.jobs.get(header.area, {}).get(header.born, NONE)
+        name = text(header.name)
+        is_selected = header.area == Outsider.FROM_KERNEL and selects_thread(self._outside.threads, name)
+        if name != AGENTS_THREAD and ((job, header.tid) in self._threads or (job != NONE and is_selected)):
+            return self.number(self.thread(job, header.tid, name), None)
+        return NONE

@@ -1,0 +1,131 @@
+"""The events that no job could write: those that were lost, operations that never ended, and a job's death."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pex.collectors.events.pool import Pool
+from pex.collectors.events.sources import AGENTS_THREAD, Sources
+from pex.collectors.events.stacks import StackMaker
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.event_kinds import EventKind
+from pex.model.events import Events
+from pex.process.untrusted import text
+from pex.runner.build.warnings import signal_name
+from pex.session.process_table import Life
+from pex.session.site import Site
+
+_MOST_LOST = 2**48
+_IN_HANDLER = 128
+"""Added to the number of a signal that was given to a handler which may have recovered."""
+_OPERATIONS = frozenset(EventKind) - {EventKind.LOST, EventKind.SIGNAL}
+
+
+def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> Iterator[Events]:
+    """Each block says how many events its thread had before it, and so how many are missing."""
+    used = np.flatnonzero(source != NONE)
+    used = used[np.lexsort((pool.field("sequence")[used], pool.field("chain")[used]))]
+    chain, before, events, lost = (pool.field(name)[used] for name in ("chain", "before", "events", "lost"))
+    before, lost = np.minimum(before, _MOST_LOST), np.minimum(lost, _MOST_LOST)
+    follows = np.diff(chain, prepend=NONE) == 0
+    missing = np.maximum(before - follows * np.roll(before + events + lost, 1), 0)
+    for count, time in ((missing, pool.field("earliest")[used] - 1), (lost, pool.field("lost_since")[used])):
+        rows = np.flatnonzero(count)
+        stack = [stacks.empty(sources.all[number].thread) for number in source[used[rows]].tolist()]
+        yield Events.of(len(rows), kind=EventKind.LOST, time_ns=time[rows], stack=stack, value=count[rows])
+    if (rest := min(pool.header.homeless, _MOST_LOST) - sum(missing.tolist())) > 0:
+        when = 0 if pool.header.wraps else min(pool.header.full_at, 2**62)
+        yield Events.of(1, kind=EventKind.LOST, time_ns=when, stack=stacks.empty(NONE), value=rest)
+
+
+def unfinished(
+    pool: Pool, source: Column, sources: Sources, stacks: StackMaker, objects: dict[str, int]
+) -> Iterator[Events]:
+    for block in np.flatnonzero(pool.blocks["header"]["pending"]["kind"].any(axis=1) & (source != NONE)).tolist():
+        for pending in pool.block_header(block).pending:
+            if pending.kind in _OPERATIONS:
+                name = text(pending.object)
+                yield Events.of(
+                    1,
+                    kind=pending.kind,
+                    time_ns=min(pending.since, 2**62),
+                    stack=stacks.of_cell(sources.all[source[block]], pending.cell),
+                    address=pending.address % 2**63 or NONE,
+                    object=objects.setdefault(name, len(objects)) if name else NONE,
+                )
+
+
+def mark_last_stacks(sites: Sequence[Site], lives: Sequence[Life], sources: Sources, stacks: StackMaker) -> None:
+    """From each job's latest data area. `lives` are those of the collection's jobs."""
+    jobs = {(life.pid, life.born): number for number, life in enumerate(lives)}
+    latest = {}
+    for site in sites:
+        for name in site.area_names():
+            if (header := site.area_header(name)) and (job := jobs.get((header.pid, header.born))) is not None:
+                latest[job] = name
+    for job, name in latest.items():
+        paths = sources.paths(name)
+        for record in paths.area.threads if paths else ():
+            if record.root and record.current != record.root and record.tid > 0:
+                thread = sources.thread(job, record.tid, text(record.name))
+                stacks.mark_last(sources.all[sources.number(thread, paths)], record, stays=lives[job].has_agent)
+
+
+class Strike(NamedTuple):
+    """A signal that may have been fatal, as `agent/trace/process/signals.c` noted it."""
+
+    tick: int
+    signal: int
+    thread: int
+
+
+def strikes(collection: Collection, pool: Pool, source: Column, sources: Sources) -> Iterator[Strike]:
+    noted = (pool.blocks["header"]["pending"]["kind"] == EventKind.SIGNAL).any(axis=1)
+    for block in np.flatnonzero(noted & (source != NONE)).tolist():
+        header, thread = pool.block_header(block), sources.all[source[block]].thread
+        for pending in header.pending:
+            if pending.kind == EventKind.SIGNAL:
+                tid, job = pending.address >> 8 & 2**31 - 1, collection.threads[thread].job
+                struck = thread if tid == header.tid else sources.thread(job, tid, collection.jobs[job].name)
+                yield Strike(pending.since, pending.address & 0xFF, struck)
+
+
+def deaths(
+    collection: Collection,
+    lives: Sequence[Life],
+    noted: Sequence[Strike],
+    sources: Sources,
+    stacks: StackMaker,
+    objects: dict[str, int],
+) -> Iterator[Events]:
+    """A signal that no thread was seen to take has no thread and no stack, unless the job had only one.
+
+    The kernel tells nobody which thread had a fault that it was blocking.
+    """
+    has_handlers = collection.trace is not None and EventKind.SIGNAL in collection.trace.kinds
+    struck = {(collection.threads[each.thread].job, each.signal): each.thread for each in sorted(noted)}
+    threaded = sources.threaded_jobs | {each.job for each in collection.threads if each.tid != lives[each.job].pid}
+    for number, (job, life) in enumerate(zip(collection.jobs, lives, strict=True)):
+        if job.signal and life.ended_tick and (life.signal or not has_handlers):
+            thread = struck.get((number, job.signal))
+            if not life.signal:
+                thread = struck.get((number, job.signal + _IN_HANDLER), thread)
+            if thread is None and life.has_agent and number not in threaded and not _was_seen_with_threads(life):
+                thread = sources.thread(number, life.pid, job.name)
+            if thread is None:
+                thread = sources.unknown_thread(number)
+            last = [row for row in stacks.last if stacks.threads[row] == thread]
+            yield Events.of(
+                1,
+                kind=EventKind.SIGNAL,
+                time_ns=min(life.ended_tick, 2**62),
+                stack=last[0] if len(last) == 1 else stacks.empty(thread),
+                object=objects.setdefault(signal_name(job.signal), len(objects)),
+                value=job.signal,
+            )
+
+
+def _was_seen_with_threads(life: Life) -> bool:
+    return life.sighting is not None and sum(each.name != AGENTS_THREAD for each in life.sighting.threads.values()) > 1

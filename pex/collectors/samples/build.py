@@ -1,0 +1,108 @@
+"""Making a collection's profile from the sampler's file."""
+
+import os
+import stat
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pex.collectors.samples.filters import Narrowing, indexing_decided
+from pex.collectors.samples.locations import Places
+from pex.collectors.samples.reshaping import forget_unused, keep_only, nearest, pass_over
+from pex.collectors.samples.threads import add_tallies, add_threads
+from pex.collectors.samples.warnings import add_sampling_caveats, method_of
+from pex.collectors.syscalls.build import Gathering
+from pex.collectors.syscalls.tally import Tally
+from pex.model.calls import NONE, Column, sum_by
+from pex.model.collection import Collection
+from pex.model.profile import Moments, Profile, Stacks
+from pex.process.agent import AGENT
+from pex.recorder.store import Store
+from pex.session.session import Session
+from pex.symbols.source.indexing import embed_source, name_places
+
+
+def add_profile(
+    collection: Collection, session: Session, store: Store, job_numbers: dict[int, int], calls: Tally | None
+) -> Column:
+    """`job_numbers` leads from the store's jobs to those of the collection, which may have fewer.
+
+    For a trace it returns the row of the profile's stacks that each of the store's nodes has become, or NONE.
+    """
+    definition, header = session.definition, store.header
+    if is_trace := definition.type == "*TRACE":
+        definition = replace(definition, whole_stacks=True)
+    profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), readings=0)
+    collection.profile = profile
+    places = Places(collection, profile, store)
+    thread_numbers = add_threads(collection, store, job_numbers, definition)
+    _add_stacks(profile, store, places, thread_numbers)
+    if is_trace:  # It has no moments. These follow each node through all the reshaping, with its number as their time.
+        nodes = np.flatnonzero(store.nodes["samples"])
+        profile.moments = Moments(nodes, nodes, np.zeros_like(nodes), np.zeros_like(nodes))
+    keep_only(profile, profile.stacks.thread != NONE)
+    add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
+    add_sampling_caveats(collection, profile, session, store, job_numbers)
+    if calls:
+        Gathering(calls, definition).add_to(collection, profile, store, places)
+    _leave_out_pex(collection, profile, session.plan.request.uncounted_file)
+
+    may_read = _is_public if {job.uid for job in store.jobs} - {os.getuid()} else lambda _: True
+    name_places(
+        collection,
+        places.files,
+        min_cpu_percent=definition.min_cpu_percent,
+        may_read=may_read,
+        decided=indexing_decided(profile, definition),
+    )
+    Narrowing(collection, profile).apply(definition)
+    forget_unused(collection, profile)
+    embed_source(
+        collection,
+        min_cpu_percent=definition.min_cpu_percent,
+        edited_after=places.edited_after,
+        may_read=may_read,
+        keep_text=definition.embed_source,
+    )
+    rows = np.full(len(store.nodes), NONE)
+    if is_trace:
+        rows[profile.moments.time_ns] = profile.moments.stack
+        profile.moments = Moments()
+    return rows
+
+
+def _add_stacks(profile: Profile, store: Store, places: Places, thread_numbers: Column) -> None:
+    nodes, moments = store.nodes, store.moments[np.argsort(store.moments["time_ns"], kind="stable")]
+    time_ns, node, count = (moments[name].astype(np.int64) for name in ("time_ns", "node", "count"))
+    waiting = time_ns & 1
+    distinct, place = np.unique(nodes["unit"].astype(np.int64) << 32 | nodes["position"], return_inverse=True)
+    numbers = dict.fromkeys(found := [places.of(key >> 32, key & 0xFFFFFFFF) for key in distinct.tolist()], 0)
+    profile.places = list(numbers)
+    numbers = {each: number for number, each in enumerate(numbers)}
+    profile.moments = Moments(time_ns, node, count, waiting)
+    profile.stacks = Stacks(
+        place=np.array([numbers[each] for each in found], np.int64)[place],
+        thread=thread_numbers[nodes["thread"]],
+        parent=nodes["parent"].astype(np.int64),
+        samples=nodes["samples"].astype(np.int64) + sum_by(node, count * (1 - waiting), len(nodes)),
+        wait_samples=nodes["wait_samples"].astype(np.int64) + sum_by(node, count * waiting, len(nodes)),
+    )
+
+
+def _leave_out_pex(collection: Collection, profile: Profile, own_file: str | None) -> None:
+    """The agent's stand-ins for the C library's functions, and the start and end of a `pex.collect` block."""
+    in_agent = [
+        place.image is not None and profile.images[place.image].program == AGENT.name for place in profile.places
+    ]
+    if any(in_agent):
+        pass_over(profile, np.array(in_agent)[profile.stacks.place])
+    is_own = [place.source is not None and profile.sources[place.source].path == own_file for place in profile.places]
+    if any(is_own):
+        keep_only(profile, nearest(profile.stacks, np.array(is_own)[profile.stacks.place])[:-1] == NONE)
+
+
+def _is_public(path: Path) -> bool:
+    """Another user's job can name any file as its source, and the collection may be handed on."""
+    real = path.resolve()
+    return bool(real.stat().st_mode & stat.S_IROTH) and all(part.stat().st_mode & stat.S_IXOTH for part in real.parents)

@@ -1,0 +1,26 @@
+"""The part of the sampler's file that tells it what to do."""
+
+from pathlib import Path
+
+from pex.abi.store import StoreOption
+from pex.collectors.events.config import samples_bytes
+from pex.definition.model import Definition
+from pex.recorder.threads import create_store
+from pex.session.timeline import Timeline
+
+STORE = "samples"
+"""Its name in the session's memory."""
+
+
+def interval_ns(definition: Definition) -> int:
+    return round(definition.interval_ms * 1e6)
+
+
+def create_samples(memory: Path, definition: Definition, timeline: Timeline) -> None:
+    """A trace keeps its samples' times as events."""
+    options = StoreOption.KEEP_MOMENTS if definition.whole_stacks else StoreOption(0)
+    options |= StoreOption.WHOLE_STACKS if definition.whole_stacks or definition.type == "*TRACE" else 0
+    if any("python" in pattern.program.rpartition("/")[2].lower() for pattern in definition.programs):
+        options |= StoreOption.NATIVE_ONLY
+    limit = samples_bytes(definition)
+    create_store(memory / STORE, timeline, options=options, interval_ns=interval_ns(definition), storage_limit=limit)

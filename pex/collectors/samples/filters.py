@@ -1,0 +1,110 @@
+"""Applying `trigger`, `pgm` and `prftype` to whole stacks whose places have their names."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pex.collectors.samples.panes import merge_into_panes
+from pex.collectors.samples.reshaping import Mask, keep_only, move_samples, nearest
+from pex.collectors.samples.unmatched import unmatched
+from pex.definition.model import Definition, ProgramPattern
+from pex.model.calls import NONE, rows_by_depth
+from pex.model.code import Place
+from pex.model.collection import Collection
+from pex.model.patterns import ANY
+from pex.model.profile import Profile
+from pex.model.symbol import MISSES, Symbol, SymbolKind
+
+
+class Narrowing:
+    def __init__(self, collection: Collection, profile: Profile) -> None:
+        self._collection, self._profile = collection, profile
+
+    def apply(self, definition: Definition) -> None:
+        profile = self._profile
+        if definition.trigger:
+            keep_only(profile, nearest(profile.stacks, self._selected("trigger", [definition.trigger]))[:-1] != NONE)
+        selected = self._selected("pgm", definition.programs) if definition.programs else self._rows(lambda _: True)
+        for pattern in definition.programs:
+            if pattern.pane:
+                merge_into_panes(profile, self._matching(pattern), pattern.pane)
+        stacks, above = profile.stacks, nearest(profile.stacks, selected)
+        if definition.whole_stacks:
+            missed = above[:-1] == NONE
+            parent = np.where(missed, NONE, stacks.parent)
+        else:
+            missed, is_system = ~selected, self._rows(lambda place: place.is_system)
+            payer = nearest(stacks, selected & ~is_system)[stacks.parent]
+            doorway = nearest(stacks, selected & is_system & (payer == stacks.parent) & (payer != NONE))[stacks.parent]
+            caller = np.where(is_system, np.maximum(payer, doorway), NONE)  # The later row is the nearer one.
+            parent = np.where(self._rows(lambda place: place.is_inlined), stacks.parent, caller)
+            parent = np.where(missed, above[stacks.parent], parent)
+        profile.places.append(Place(len(self._collection.symbols), is_system=True))
+        self._collection.symbols.append(MISSES)
+        stacks.place, stacks.parent = np.where(missed, len(profile.places) - 1, stacks.place), parent
+        move_samples(profile, np.arange(len(stacks)))
+        if definition.programs:
+            self._forget_other_modules(definition.programs)
+
+    def _forget_other_modules(self, patterns: Sequence[ProgramPattern]) -> None:
+        """Their samples were misses, so they are not to be counted as modules without any."""
+        profile, symbols = self._profile, self._collection.symbols
+        paths = {image.program: image.path for image in profile.images}
+        in_use = (symbols[profile.places[place].symbol] for place in np.unique(profile.stacks.place).tolist())
+        modules = {(symbol.program, symbol.module) for symbol in in_use}
+        whole = [pattern for pattern in patterns if pattern.procedure == ANY]
+
+        def is_wanted(program: str, module: str) -> bool:
+            symbol = Symbol(SymbolKind.NATIVE, program, module, "", module)
+            return (program, module) in modules or any(each.matches(symbol, paths.get(program)) for each in whole)
+
+        profile.extents = [
+            each for each in profile.extents if each.symbol is not None or is_wanted(each.program, each.module)
+        ]
+
+    def _rows(self, test: Callable[[Place], bool]) -> Mask:
+        return np.array([test(place) for place in self._profile.places], bool)[self._profile.stacks.place]
+
+    def _matching(self, pattern: ProgramPattern) -> Mask:
+        """The rows that it names, and those inlined into them."""
+        symbols, images, stacks = self._collection.symbols, self._profile.images, self._profile.stacks
+        verdicts = {
+            (symbol, image): symbols[symbol].kind in (SymbolKind.PYTHON, SymbolKind.NATIVE)
+            and pattern.matches(symbols[symbol], None if image is None else images[image].path)
+            for symbol, image in {(place.symbol, place.image) for place in self._profile.places}
+        }
+        matching = self._rows(lambda place: verdicts[place.symbol, place.image])
+        is_inlined = self._rows(lambda place: place.is_inlined)
+        for rows in rows_by_depth(stacks.parent):
+            matching[rows] |= is_inlined[rows] & matching[stacks.parent[rows]]
+        return matching
+
+    def _selected(self, key: str, patterns: Sequence[ProgramPattern]) -> Mask:
+        selected = np.zeros(len(self._profile.stacks), bool)
+        for pattern in patterns:
+            selected |= (matching := self._matching(pattern))
+            if len(matching) and not matching.any():
+                self._collection.warnings.append(unmatched(self._collection, self._profile, key, pattern))
+        return selected
+
+
+def indexing_decided(profile: Profile, definition: Definition) -> dict[int, bool]:
+    """By image. A pattern's module or procedure may be known only from debug data, and misses need none."""
+    decided = {}
+    for number, image in enumerate(profile.images):
+        whole = Symbol(SymbolKind.NATIVE, image.program, "", "")
+        fitting = [
+            pattern
+            for pattern in (*definition.programs, *filter(None, [definition.trigger]))
+            if ProgramPattern(pattern.program).matches(whole, image.path)
+        ]
+        # A pattern for any program is not worth the debug data of each library of the system.
+        if any(
+            (each.module, each.procedure) != (ANY, ANY)
+            for each in fitting
+            if each.program != ANY or not image.is_system
+        ):
+            decided[number] = True
+        elif definition.programs and not definition.whole_stacks and not fitting:
+            decided[number] = False
+    return decided

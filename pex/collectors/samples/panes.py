@@ -1,0 +1,50 @@
+"""Letting the instructions of a stretch of code share one counter."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from pex.collectors.samples.reshaping import Mask
+from pex.model.calls import rows_by_depth, sum_by
+from pex.model.profile import Profile
+
+
+def merge_into_panes(profile: Profile, rows: Mask, size: int) -> None:
+    """A pane is cut where a procedure begins or ends, and has the statement of its busiest instruction.
+
+    A row that is only a caller keeps its address, so that what is charged back reaches the statement that called.
+    """
+    places, stacks = profile.places, profile.stacks
+    is_inlined = np.array([place.is_inlined for place in places], bool)[stacks.place]
+    is_counter = stacks.samples + stacks.wait_samples > 0
+    for level in reversed(list(rows_by_depth(stacks.parent))):
+        is_counter[stacks.parent[level[is_counter[level] & is_inlined[level]]]] = True
+    rows = rows & is_counter
+    counts, edges = sum_by(stacks.place, stacks.samples, len(places)), _procedure_edges(profile)
+    pane_of, panes = np.arange(len(places)), dict[tuple[int, int | None, int, bool], int]()
+    for number in sorted(np.unique(stacks.place[rows]).tolist(), key=lambda number: -counts[number]):
+        place = places[number]
+        if place.address is None or place.image is None:
+            continue
+        start, own = place.address // size * size, edges[profile.images[place.image].program]
+        at = bisect_right(own, place.address)
+        first, end = max([start, *own[max(0, at - 1) : at]]), min([start + size, *own[at : at + 1]])
+        key = place.symbol, place.image, first, place.is_inlined
+        if key not in panes:
+            panes[key] = len(places)
+            places.append(replace(place, address=first, size=end - first, instruction=""))
+        pane_of[number] = panes[key]
+    stacks.place = np.where(rows, pane_of[stacks.place], stacks.place)
+
+
+def _procedure_edges(profile: Profile) -> dict[str, list[int]]:
+    """By program, in order."""
+    edges = defaultdict[str, list[int]](list)
+    for extent in profile.extents:
+        if extent.symbol is not None and extent.address_from is not None and extent.address_to is not None:
+            edges[extent.program] += extent.address_from, extent.address_to + 1
+    for own in edges.values():
+        own.sort()
+    return edges

@@ -1,0 +1,147 @@
+"""Adding the counts of system calls to a profile whose places have no names yet."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from pex.abi.session import FILE_IO
+from pex.abi.store import FIRST_UNIT, JobEntry, UnitEntry, UnitKind
+from pex.collectors.samples.locations import Places
+from pex.collectors.samples.threads import MOST_THREADS_APART
+from pex.collectors.syscalls import by_agent, by_tracepoint
+from pex.collectors.syscalls.methods import STORE
+from pex.collectors.syscalls.tally import Entry, Tally
+from pex.definition.model import Definition
+from pex.model.calls import NONE
+from pex.model.collection import Collection
+from pex.model.job import Method, Thread
+from pex.model.metrics import SVC_CALLS
+from pex.model.profile import Profile, Stacks, SystemCalls
+from pex.recorder.store import Store, Unit
+from pex.runner.build.warnings import subject
+from pex.session.process_table import Life
+from pex.session.selection_rules import selects_thread
+from pex.session.session import Session
+from pex.session.timeline import Timeline
+
+
+def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally:
+    """It may add to `lives`."""
+    if (session.memory / STORE).exists():
+        return by_tracepoint.read_tally(session, lives, timeline)
+    return by_agent.read_tally(session, lives, timeline)
+
+
+class Gathering:
+    def __init__(self, tally: Tally, definition: Definition) -> None:
+        self._tally, self._job_numbers, self._definition = tally, tally.job_numbers, definition
+
+    def add_to(self, collection: Collection, profile: Profile, store: Store, places: Places) -> None:
+        tally = self._tally
+        self._add_job_totals(collection, tally.entries)
+        threads = _Threads(collection, self._definition)
+        units = [*range(FIRST_UNIT), *_adopted(store, tally.units)]
+        place_numbers = {place: number for number, place in enumerate(profile.places)}
+        rows: dict[tuple[int, int, int], int] = {}
+        place_of: dict[tuple[int, int], int] = {}
+        names: dict[str, int] = {}
+        calls = []
+        for entry in tally.entries:
+            thread = threads.count(self._job_numbers[entry.life], entry) if entry.life else NONE
+            if thread is None:
+                continue
+            row = NONE
+            for step in entry.stack:
+                if step not in place_of:
+                    place_of[step] = place_numbers.setdefault(places.of(units[step[0]], step[1]), len(place_numbers))
+                row = rows.setdefault((place_of[step], thread, row), len(profile.stacks) + len(rows))
+            calls.append((names.setdefault(entry.name, len(names)), row, entry.count))
+
+        profile.places = list(place_numbers)
+        old, new = profile.stacks, np.array([(*row, 0, 0) for row in rows], np.int64).reshape(-1, 5).T
+        columns = zip((old.place, old.thread, old.parent, old.samples, old.wait_samples), new, strict=True)
+        stacks = Stacks(*map(np.concatenate, columns))
+        exact = self._add_warnings(collection)
+        profile.system_calls = SystemCalls(
+            tally.method, exact, list(names), *np.array(calls, np.int64).reshape(-1, 3).T
+        )
+        profile.replace_stacks(stacks, np.arange(len(stacks)))
+
+    def _add_job_totals(self, collection: Collection, entries: list[Entry]) -> None:
+        totals = Counter[Life | None]()
+        for entry in entries:
+            totals[entry.life] += entry.count
+        for life, number in self._job_numbers.items():
+            job = collection.jobs[number]
+            if life in self._tally.counted or totals[life]:
+                job.usage[SVC_CALLS.name] = totals[life]
+            if self._tally.exact and life in self._tally.counted and job.method in (Method.OUTSIDE, Method.SAMPLES):
+                job.usage |= {name: life.io.get(name, 0) for name in FILE_IO}
+
+    def _add_warnings(self, collection: Collection) -> bool:
+        """Returns whether the counts are exact."""
+        tally, exact = self._tally, self._tally.exact
+        for sentence, lives in tally.notes.items():
+            if jobs := [collection.jobs[self._job_numbers[life]] for life in lives if life in self._job_numbers]:
+                collection.warnings.append(f"{subject(jobs)} {sentence}")
+                exact = False
+        collection.warnings += tally.warnings
+        collection.complete &= tally.is_complete
+        return exact
+
+
+class _Threads:
+    """The collection's threads, with those that were too short-lived to be sampled."""
+
+    def __init__(self, collection: Collection, definition: Definition) -> None:
+        self._collection, self._patterns = collection, definition.threads
+        self._numbers = {(thread.job, thread.tid): number for number, thread in enumerate(collection.threads)}
+        self._room = Counter(thread.job for thread in collection.threads)
+        self._pools = not definition.whole_stacks
+
+    def count(self, job: int, entry: Entry) -> int | None:
+        """Returns its thread's number, or None if `task` leaves it out."""
+        threads, tid = self._collection.threads, entry.tid if 0 < entry.tid < 2**31 else None
+        if (job, tid) not in self._numbers:
+            name = entry.thread_name or self._collection.jobs[job].name
+            if not selects_thread(self._patterns, name):
+                return None
+            if self._pools and self._room[job] >= MOST_THREADS_APART:
+                tid, name = None, "(other threads)"
+            if (job, tid) not in self._numbers:
+                self._numbers[job, tid] = len(threads)
+                self._room[job] += 1
+                threads.append(Thread(job, tid, name))
+        usage = threads[self._numbers[job, tid]].usage
+        usage[SVC_CALLS.name] = usage.get(SVC_CALLS.name, 0) + entry.count
+        return self._numbers[job, tid]
+
+
+def _adopted(store: Store, units: list[tuple[Unit, Life | None]]) -> Iterator[int]:
+    """Each one's number among the sampler's units, to which it is added unless it is there."""
+    numbers = {_identity(unit): number for number, unit in enumerate(store.units, FIRST_UNIT)}
+    for unit, life in units:
+        if _identity(unit) not in numbers:
+            numbers[_identity(unit)] = FIRST_UNIT + len(store.units)
+            entry = UnitEntry.from_buffer_copy(unit.entry)
+            entry.job = len(store.jobs)
+            store.jobs.append(_job_entry(life))
+            store.units.append(Unit(entry, unit.texts))
+        yield numbers[_identity(unit)]
+
+
+def _identity(unit: Unit) -> tuple[object, ...]:
+    entry = unit.entry
+    texts = unit.texts[: 3 if entry.kind == UnitKind.PYTHON_UNIT else 1]
+    return *texts, entry.kind, entry.line, entry.inode, entry.file_size, entry.modified_ns
+
+
+def _job_entry(life: Life | None) -> JobEntry:
+    if life is None:
+        return JobEntry(uid=os.getuid())
+    job = JobEntry(uid=life.uid, born=life.born)
+    command = os.fsencode("\0".join(life.arguments))[: len(job.command) - 1]
+    job.command[: len(command)] = command
+    return job

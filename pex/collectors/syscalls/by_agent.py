@@ -1,0 +1,101 @@
+"""The counts that need no privilege: the agent's, and for a job without it the kernel's totals of reads and writes."""
+
+import math
+import os
+import stat
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+from pex.abi.store import FIRST_UNIT, UnitEntry, UnitKind
+from pex.arch.x86_64.syscall_names import name_of
+from pex.collectors.syscalls import slots
+from pex.collectors.syscalls.methods import PRIVILEGE
+from pex.collectors.syscalls.tally import CUT, DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
+from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
+from pex.recorder.store import Unit
+from pex.runtimes.python.code_objects import Code
+from pex.session.process_table import Life
+from pex.session.session import Session
+from pex.session.timeline import Timeline
+
+_FAMILIES = {"read_calls": ("read-family", READS), "write_calls": ("write-family", WRITES)}
+_HOOKS_MISS = "They lack the loader's before a program starts, rt_sigreturn, and any made without the C library."
+_WITHOUT_AGENT = (
+    "was already running, or is a static or set-id program, so of its system calls only read-family and write-family "
+    "are counted, with no callers."
+)
+
+
+def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally:
+    found = slots.Slots()
+    with suppress(OSError), session.own_site.open(slots.FILE_NAME) as descriptor:
+        found = slots.read(descriptor)
+    method = BY_HOOKS if found.counting else "the kernel's totals of reads and writes"
+    sentences = LOWER_BOUNDS, *[_HOOKS_MISS] * bool(found.counting), PRIVILEGE
+    tally = Tally(method, exact=False, warnings=[" ".join(sentences)])
+    if found.is_damaged:
+        tally.warnings.append(DAMAGED)
+        tally.is_complete = False
+    by_pid = defaultdict[int, list[Life]](list)
+    for life in lives:
+        by_pid[life.pid].append(life)
+
+    def life_of(pid: int, tick: int) -> Life | None:
+        def distance(life: Life) -> float:
+            return max(life.began_tick - tick, tick - (life.ended_tick or math.inf))
+
+        return min(by_pid[pid], key=distance, default=None)
+
+    numbers: dict[slots.Unit | Code, int] = {}
+    for calls in found.calls:
+        owner = life_of(calls.pid, calls.tick)
+        for unit in dict.fromkeys(unit for unit, _ in calls.frames if unit not in numbers):
+            numbers[unit] = FIRST_UNIT + len(tally.units)
+            seen_ns = int(session.plan.started * 1e9) + timeline.ns(calls.tick - timeline.began)
+            tally.units.append((_as_sampled(unit, seen_ns), owner))
+        frames = tuple((numbers[unit], position) for unit, position in reversed(calls.frames))
+        stack = frames if calls.is_whole else CUT + frames
+        tally.entries.append(
+            Entry(owner, calls.tid, "", name_of(calls.number), stack if frames else NO_STACK, calls.count)
+        )
+    tally.entries += [Entry(None, 0, "", name_of(number), NO_STACK, count) for number, count in found.homeless.items()]
+    if found.homeless:
+        tally.warnings.append(
+            f"Storage ran out, so {sum(found.homeless.values()):,} system calls have no job and no caller. Raise "
+            f"maxstg ({session.definition.max_storage_kb} KB), or make room in {session.memory.parent}."
+        )
+    tally.counted = set(filter(None, (life_of(pid, tick) for pid, tick in found.counting)))
+    # With no storage left, a job cannot say that it counts.
+    tally.notes[_WITHOUT_AGENT] = [
+        life for life in lives if not (life.has_agent and (life in tally.counted or found.homeless))
+    ]
+    _add_totals(tally, tally.notes[_WITHOUT_AGENT])
+    return tally
+
+
+def _as_sampled(unit: slots.Unit | Code, seen_ns: int) -> Unit:
+    """A native one's names are read only from the very file that was mapped."""
+    if isinstance(unit, Code):
+        entry = UnitEntry(kind=UnitKind.PYTHON_UNIT, descriptor=-1, line=unit.first_line, seen_ns=seen_ns)
+        return Unit(entry, [unit.file, unit.module, unit.name])
+    entry = UnitEntry(kind=UnitKind.IMAGE_UNIT, descriptor=-1, inode=unit.inode)
+    with suppress(OSError):
+        file = os.stat(unit.path)
+        if stat.S_ISREG(file.st_mode) and file.st_ino == unit.inode and file.st_ctime_ns <= seen_ns:
+            entry.file_size, entry.modified_ns = file.st_size, file.st_mtime_ns
+    return Unit(entry, [unit.path])
+
+
+def _add_totals(tally: Tally, lives: list[Life]) -> None:
+    """Those of each thread, as a job's own take in its children. The agent may have counted some before an exec."""
+    known = Counter[tuple[Life | None, int, str]]()
+    for entry in tally.entries:
+        known[entry.life, entry.tid, entry.name] += entry.count
+    for life in lives:
+        for tid, meter in life.sighting.threads.items() if life.sighting else ():
+            totals = meter.counted(meter.totals)
+            for key in _FAMILIES.keys() & totals.keys():
+                family, members = _FAMILIES[key]
+                tally.counted.add(life)
+                if (count := totals[key] - sum(known[life, tid, name] for name in members)) > 0:
+                    tally.entries.append(Entry(life, tid, meter.name, family, NO_STACK, count))

@@ -1,0 +1,134 @@
+"""Reading what the counter in the runner has made of the tracepoint's records."""
+
+import math
+import os
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from pex.abi.store import CALL_OF_I386, KERNEL_UNIT, JobEntry, JobRemark, StoreRemark
+from pex.arch.x86_64.syscall_names import name_of
+from pex.collectors.syscalls.methods import STORE
+from pex.collectors.syscalls.tally import DAMAGED, NO_STACK, READS, WRITES, Entry, Stack, Tally
+from pex.process.untrusted import text
+from pex.recorder.store import Store
+from pex.recorder.threads import await_backlog
+from pex.recorder.validation import read_sound_store
+from pex.session.process_table import Life, add_usage
+from pex.session.session import Session
+from pex.session.timeline import Timeline
+
+_ABOUT_JOBS = {
+    JobRemark.NOT_FOLLOWED: "could not be followed in all its threads, so system calls are missing. It may be another "
+    "user's, or `ulimit -n` may be too low.",
+    JobRemark.LOST_AT_EXEC: "ran a set-id program, from which the kernel withholds perf events, so its later system "
+    "calls are missing.",
+}
+_FOUND_LATE = "started during the session and was found by its name, so its first system calls are missing."
+
+
+def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally:
+    """A job that only the counter was quick enough to see is added to `lives`."""
+    is_alive = await_backlog(session.memory / STORE)
+    store = read_sound_store(session.memory / STORE)
+    life_of = _lives_of(store, lives, timeline)
+    tally = Tally("the kernel's tracepoint", exact=True, counted=set(life_of))
+    tally.units = [(unit, life_of[unit.entry.job]) for unit in store.units]
+    nodes, counts = store.nodes.tolist(), store.nodes["samples"].astype(np.int64)
+    for index in np.flatnonzero((store.nodes["unit"] == KERNEL_UNIT) & (counts > 0)).tolist():
+        parent, thread_number, _, number, *_ = nodes[index]
+        stack: Stack = ()
+        while parent >= 0:
+            parent, _, unit, position, *_ = nodes[parent]
+            stack = ((unit, position), *stack)
+        thread = store.threads[thread_number]
+        is_i386 = CALL_OF_I386 <= number < 2 * CALL_OF_I386
+        name = f"i386_{number - CALL_OF_I386}" if is_i386 else name_of(number)
+        tally.entries.append(
+            Entry(life_of[thread.job], thread.tid, text(thread.name), name, stack or NO_STACK, int(counts[index]))
+        )
+    _add_usage(store, life_of, tally)
+    _add_caveats(tally, session, store, is_alive=is_alive)
+    jobs = list(zip(store.jobs, life_of, strict=True))
+    for remark, sentence in _ABOUT_JOBS.items():
+        tally.notes[sentence] = [life for job, life in jobs if job.remarks & remark]
+    tally.notes[_FOUND_LATE] = [
+        life
+        for job, life in jobs
+        if job.remarks & JobRemark.WAS_RUNNING and life.sighting and not life.sighting.meter.uncounted
+    ]
+    return tally
+
+
+def _lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]:
+    unclaimed, latest, found = defaultdict[int, list[Life]](list), dict[int, Life](), []
+    for life in sorted(lives, key=lambda life: life.began_tick):
+        unclaimed[life.sighting.pid if life.sighting else life.pid].append(life)
+    for job in store.jobs:
+        began, name = timeline.tick_at(job.first_ns), text(job.name)
+        known = next((life for life in unclaimed[job.pid] if _may_be(life, job, timeline)), None)
+        life = known or Life(job.pid, 0, began, latest.get(job.parent))
+        if known:
+            unclaimed[job.pid].remove(known)
+            known.began_tick = min(known.began_tick, began)  # Others may have seen it only after its end.
+        elif job.pid != os.getpid():  # Among all jobs, the command that is making the collection is left out.
+            life.uid = life.parent.uid if life.parent else os.getuid()
+            lives.append(life)
+        if not life.names or _has_run_another(life, name):
+            life.becomes(life.uid, name or "?", [name])
+        if job.ended_ns:
+            life.end_by(timeline.tick_at(job.ended_ns))
+            if job.remarks & JobRemark.HAS_EXITED and not life.signal:
+                life.exit_code = job.exit_code
+        found.append(life)
+        latest[job.pid] = life
+    return found
+
+
+def _has_run_another(life: Life, name: str) -> bool:
+    """Since it was last seen, or since its arguments were."""
+    seen = life.parent if life.parent and life.arguments == life.parent.arguments else life
+    return bool(name) and name not in seen.names
+
+
+def _may_be(life: Life, job: JobEntry, timeline: Timeline) -> bool:
+    """Others see a job a little late, and a pid is not given out again as soon as that."""
+    leeway_ns = 10**9
+    last = timeline.tick_at(job.ended_ns + leeway_ns) if job.ended_ns else math.inf
+    return life.began_tick <= last and (life.ended_tick or math.inf) >= timeline.tick_at(job.first_ns - leeway_ns)
+
+
+def _add_usage(store: Store, life_of: list[Life], tally: Tally) -> None:
+    """With no agent in it, a job says nothing as it ends, and the last look at it from outside may be long past."""
+    usage = defaultdict[Life | None, Counter[str]](Counter)
+    unfinished = {life_of[thread.job] for thread in store.threads if not thread.cpu_ns}
+    for thread in store.threads:
+        usage[life_of[thread.job]].update(cpu=thread.cpu_ns, faults=thread.faults)
+    for job, life in zip(store.jobs, life_of, strict=True):
+        if job.ended_ns and not job.remarks & JobRemark.WAS_RUNNING and usage[life] and life not in unfinished:
+            life.own_totals = (life.final_totals or {}) | usage[life]
+        life.peak_memory_bytes = max(life.peak_memory_bytes, job.peak_memory_bytes)
+        add_usage(life.io, {"read_bytes": job.read_bytes, "write_bytes": job.write_bytes})
+    for entry in tally.entries:
+        if entry.life:
+            reads, writes = entry.name in READS, entry.name in WRITES
+            add_usage(entry.life.io, {"sync_io": entry.count * reads, "async_io": entry.count * writes})
+
+
+def _add_caveats(tally: Tally, session: Session, store: Store, *, is_alive: bool) -> None:
+    if store.is_damaged:
+        tally.warnings.append(DAMAGED)
+    elif not is_alive:
+        tally.warnings.append("The runner was killed or ran out of memory, and the counts of system calls end there.")
+    elif store.remarks & (StoreRemark.STORE_FULL | StoreRemark.DISK_FULL):
+        tally.warnings.append(
+            f"Storage ran out, so later system calls of new code, threads and jobs were lost. Raise maxstg "
+            f"({session.definition.max_storage_kb} KB), or make room in {session.memory.parent}."
+        )
+    elif store.header.lost or StoreRemark.RING_FULL in store.remarks:
+        dropped = f" ({store.header.lost:,} or more were dropped)" if store.header.lost else ""
+        tally.warnings.append(
+            f"System calls are missing, as the kernel's records came faster than pex could read them{dropped}. Select "
+            "fewer jobs, or leave pex a processor."
+        )
+    tally.exact = tally.is_complete = not tally.warnings

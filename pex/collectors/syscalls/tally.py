@@ -1,0 +1,49 @@
+"""The system calls that a session has counted, by either method, before their stacks have places."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from pex.abi.store import OUTER_UNIT, UNSEEN_UNIT
+from pex.recorder.store import Unit
+from pex.session.process_table import Life
+
+Stack = tuple[tuple[int, int], ...]
+"""Units and positions as the sampler has them, outermost first."""
+
+NO_STACK: Stack = ((UNSEEN_UNIT, 0),)
+CUT: Stack = ((OUTER_UNIT, 0),)
+DAMAGED = "The counts of system calls were damaged, and are left out."
+READS = ("read", "readv", "pread64", "preadv", "preadv2", "sendfile", "copy_file_range")
+WRITES = ("write", "writev", "pwrite64", "pwritev", "pwritev2", "sendfile", "copy_file_range")
+
+
+@dataclass(frozen=True)
+class Entry:
+    life: Life | None
+    """None if the job is not known."""
+    tid: int
+    thread_name: str
+    name: str
+    stack: Stack
+    count: int
+
+
+@dataclass
+class Tally:
+    method: str
+    exact: bool
+    entries: list[Entry] = field(default_factory=list)
+    units: list[tuple[Unit, Life | None]] = field(default_factory=list)
+    """From FIRST_UNIT on, each with a job that ran it."""
+    counted: set[Life] = field(default_factory=set)
+    """The jobs for which no entry means no call."""
+    warnings: list[str] = field(default_factory=list)
+    notes: dict[str, list[Life]] = field(default_factory=dict)
+    """Each completes a sentence about these jobs, and makes the counts inexact if one of them is collected."""
+    is_complete: bool = True
+    job_numbers: Mapping[Life, int] = field(default_factory=dict)
+    """Those in the collection, which leaves some jobs out."""
+
+    def of_jobs(self, numbers: Mapping[Life, int]) -> "Tally":
+        entries = [entry for entry in self.entries if entry.life is None or entry.life in numbers]
+        return replace(self, entries=entries, job_numbers=numbers)

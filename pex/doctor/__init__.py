@@ -1,0 +1,32 @@
+"""The table of probes that `pex doctor` runs. A probe tries something for real, and yields what it found."""
+
+from collections.abc import Callable, Iterator
+
+from pex.doctor import collecting, native, pythons, sampling, surroundings, system_calls, tracing
+from pex.doctor.finding import Finding
+from pex.library import Library
+from pex.model.errors import PexError
+
+PROBES: dict[str, Callable[[Library], Iterator[Finding]]] = {
+    "launch": collecting.launching,
+    "attach": collecting.attaching,
+    "native": native.hooking,
+    "sample": sampling.sampling,
+    "trace": tracing.tracing,
+    "outside": collecting.measuring_from_outside,
+    "svc": system_calls.counting,
+    "data areas": surroundings.data_areas,
+    "clock": surroundings.clock,
+    "library": surroundings.library,
+    "python": pythons.on_path,
+}
+
+
+def run_probes(library: Library) -> Iterator[tuple[str, Finding]]:
+    """An error is a finding too: its message names the cause and the cure."""
+    for name, probe in PROBES.items():
+        try:
+            for finding in probe(library):
+                yield name, finding
+        except (PexError, OSError) as error:
+            yield name, Finding("no", str(error))

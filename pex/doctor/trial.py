@@ -1,0 +1,128 @@
+"""Sessions and jobs that last as long as a probe, and leave nothing behind."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pex.abi.session import SessionState
+from pex.definition.model import Definition
+from pex.definition.toml import from_toml
+from pex.library import Library
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.process.procfs import read_stat
+from pex.runner import lifecycle
+from pex.runner.launch import launch, reap
+from pex.runner.requests import Service
+from pex.session.monitor import Watch
+from pex.session.session import Request, Session
+
+DEFINITION = from_toml('type = "*STATS"', origin="pex doctor", default_name="PROBE")
+CALLS = 1000
+_PATIENCE_S = 60
+_WORK = f"""
+def probed(): pass
+def work():
+    for _ in range({CALLS}): probed()
+"""
+_WORK_ON_REQUEST = """
+import os
+if os.fork(): os._exit(0)
+os.write(1, b"%d\\n" % os.getpid())
+while os.read(0, 1):
+    work()
+    os.write(1, b"\\n")
+"""
+
+
+class Trial:
+    """It is collecting from its making on, and reads no process that was already running unless it is asked to."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.watch = Watch(session)
+        self.service = Service(session, self.watch)
+        self.watch.pass_over_all_but(*(pid for pid, _ in session.plan.request.processes))
+        lifecycle.change_state(session, self.watch, SessionState.COLLECTING)
+
+    def run(self, *, with_agent: bool = True) -> int:
+        """Returns the status of the session's command. That may wait for a plan, so its requests are answered."""
+        # A request raises SIGIO. Threads that numpy has started do not block it, and unhandled it would end us.
+        signal.signal(signal.SIGIO, lambda *_: None)
+        site, timeline = self.session.own_site, self.session.read_timeline()
+        self.service.listen_to(site)
+        command = self.session.plan.request.command
+        pid = launch(command, site, timeline, blocked=(), background=False, with_agent=with_agent)
+        deadline = time.monotonic() + _PATIENCE_S
+        while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            signal.sigtimedwait({signal.SIGIO}, 0.02)
+            self.service.answer()
+            if time.monotonic() > deadline:
+                os.kill(pid, signal.SIGKILL)
+        return reap(pid, site, timeline)
+
+    def finish(self) -> Collection:
+        return lifecycle.finish(self.session, self.watch, None, replace=False)
+
+
+@contextmanager
+def trial(request: Request, definition: Definition = DEFINITION) -> Iterator[Trial]:
+    """In a library of its own, since the user's may be what is wrong."""
+    with tempfile.TemporaryDirectory(prefix="pex-doctor-") as folder:
+        session = lifecycle.create(Library(Path(folder)), "PROBE", definition, request)
+        try:
+            with session.locked():
+                yield Trial(session)
+        finally:
+            lifecycle.discard(session)
+
+
+def launch_python(python: str) -> Collection:
+    command = [python, "-I", "-S", "-c", _WORK + "work()"]
+    with trial(Request(command)) as running:
+        site, timeline = running.session.own_site, running.session.read_timeline()
+        reap(launch(command, site, timeline, blocked=(), background=False), site, timeline)
+        return running.finish()
+
+
+def require_exact_calls(collection: Collection) -> None:
+    table = collection.procedures
+    rows = zip(table.symbol, table.calls, strict=True)
+    counted = sum(int(calls) for symbol, calls in rows if collection.symbols[symbol].procedure == "probed")
+    if counted != CALLS:
+        reason = " ".join(collection.warnings) or "A set-id or statically linked Python cannot load the agent."
+        raise PexError(f"{counted} of {CALLS} calls were counted. {reason}")
+
+
+class Stranger:
+    """A Python that is not our descendant, since Yama treats those differently. It ends when its input is closed."""
+
+    def __init__(self) -> None:
+        command = [sys.executable, "-I", "-S", "-c", _WORK + _WORK_ON_REQUEST]
+        self._parent = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        self._parent.wait()
+        self.pid = int(self._answer())
+        if (stat := read_stat(self.pid)) is None:
+            raise PexError("/proc does not show this PID namespace. Mount it: `mount -t proc proc /proc`.")
+        self.stat = stat
+
+    def _answer(self) -> bytes:
+        assert self._parent.stdout
+        if not (answer := os.read(self._parent.stdout.fileno(), 32)):
+            raise PexError("The process that was started for the trial died. A seccomp filter may be the cause.")
+        return answer
+
+    def work(self) -> None:
+        assert self._parent.stdin
+        with suppress(BrokenPipeError):
+            self._parent.stdin.write(b"\n")
+        self._answer()
+
+    def close(self) -> None:
+        self._parent.communicate()

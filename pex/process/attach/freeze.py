@@ -1,0 +1,111 @@
+"""Help for native hooks in a job whose threads are under way. Call these by way of `aside`."""
+
+import os
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+from pex.abi.session import Patch
+from pex.process.attach import interrupted_calls, interrupted_writes
+from pex.process.attach.inject import has_stack_room, let_go, see_transfer_through, stop_thread, stopped_alone
+from pex.process.attach.memory import Memory
+from pex.process.attach.ptrace import Tracee
+from pex.process.attach.remote_call import call
+from pex.process.attach.target import NotNow, Target, examine
+
+_PAGE = 4096
+_PATIENCE_S = 5.0
+_VISIT_TRIES = 5
+
+
+def write_patches(memory: Memory, patches: list[Patch]) -> None:
+    """With all threads stopped. A patch that a thread is half-way through has to wait for another stop."""
+    deadline = time.monotonic() + _PATIENCE_S
+    target = examined(memory, deadline)
+    while patches:
+        stopped = stop_all(memory, target)
+        places = {tracee.registers().rip for tracee in stopped}
+        covered = {place - offset for place in places for offset in range(1, 5)}
+        _write(memory, [patch for patch in patches if patch.address not in covered])
+        patches = [patch for patch in patches if patch.address in covered]
+        let_go(stopped, memory.pid)
+        if patches:
+            if time.monotonic() > deadline:
+                raise NotNow("stays where it cannot be patched")
+            time.sleep(0.001)
+
+
+def visit_sleepers(memory: Memory, function: int) -> None:
+    """Has each thread call a function of the agent's, as one that sleeps or loops may meet no hook for long."""
+    target = examined(memory, time.monotonic() + _PATIENCE_S)
+    waiting = _threads(memory.pid)
+    for _ in range(_VISIT_TRIES):
+        if not (waiting := [tid for tid in waiting if not _visit(memory, target, tid, function)]):
+            break
+        time.sleep(0.001)
+
+
+def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
+    """False if it is to be tried again: the thread is running in the C library, the agent or generated code."""
+    was_asleep = interrupted_calls.blocked_in(memory.pid, tid) not in (None, -1)
+    with suppress(ProcessLookupError, PermissionError), stopped_alone(memory, target, tid, holds_busy=False) as tracee:
+        see_transfer_through(tracee, memory, target)
+        registers = tracee.registers()
+        code = memory.mapping_at(registers.rip)
+        is_ready = (was_asleep and registers.orig_rax >= 0) or (
+            code is not None
+            and code.path.startswith("/")
+            and not code.start <= function < code.end
+            and not any(registers.rip in unsafe for unsafe in target.unsafe_code)
+        )
+        if is_ready and has_stack_room(registers, memory):
+            call(tracee, memory, target.sigreturn, function)
+        return is_ready
+    return True
+
+
+def examined(memory: Memory, deadline: float) -> Target:
+    while True:
+        try:
+            return examine(memory)
+        except NotNow:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.001)
+            memory.refresh()
+
+
+def _threads(pid: int) -> list[int]:
+    tids = map(int, os.listdir(f"/proc/{pid}/task"))
+    return [tid for tid in tids if interrupted_calls.blocked_in(pid, tid) not in interrupted_writes.UNFINISHABLE]
+
+
+def stop_all(memory: Memory, target: Target) -> list[Tracee]:
+    """Until there are no more, since a thread may start another before it is stopped.
+
+    The first thread stops last and goes on first, so that the kernel still prefers it for signals."""
+    stopped: dict[int, Tracee | None] = {}
+    try:
+        while waiting := [tid for tid in _threads(memory.pid) if tid not in stopped]:
+            for tid in sorted(waiting, key=lambda tid: tid == memory.pid):
+                stopped[tid] = None
+                with suppress(ProcessLookupError):
+                    stopped[tid] = tracee = stop_thread(memory, target, tid)
+                    see_transfer_through(tracee, memory, target)
+    except (NotNow, TimeoutError):  # Left to the kernel, their waits would start again.
+        let_go([each for each in stopped.values() if each and each.tid != tid], memory.pid)
+        raise
+    return sorted(filter(None, stopped.values()), key=lambda tracee: tracee.tid != memory.pid)
+
+
+def _write(memory: Memory, patches: list[Patch]) -> None:
+    """A page at a time, and each patch whole in one write: if we are killed in between, the job's code is sound."""
+    by_page: dict[int, list[Patch]] = defaultdict(list)
+    for patch in patches:
+        by_page[patch.address // _PAGE].append(patch)
+    for group in by_page.values():
+        start, end = min(patch.address for patch in group), max(patch.address + patch.size for patch in group)
+        code = bytearray(memory.read(start, end - start))
+        for patch in group:
+            code[patch.address - start : patch.address - start + patch.size] = bytes(patch.bytes)[: patch.size]
+        memory.write(start, bytes(code))

@@ -1,0 +1,55 @@
+"""Recognising a descendant of a session's command that has lost its parent, as a daemon has.
+
+pex could adopt such orphans as a subreaper. But they would then see pex as their parent, and a program that waits for
+its parent to become 1 would wait for ever. So an orphan is known by what it has inherited.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pex.process.procfs import Stat, read_stat
+
+
+class Kin:
+    """Make it in the process that launches the command."""
+
+    def __init__(self, memory: Path, command_pid: int) -> None:
+        self._memory = memory
+        self._command_pid = command_pid
+        self._reapers = {1}
+        """Only init and our ancestors can adopt our descendants."""
+        pid = os.getppid()
+        while pid not in self._reapers and (stat := read_stat(pid)):
+            self._reapers.add(pid)
+            pid = stat.parent
+
+    def may_be_orphan(self, stat: Stat) -> bool:
+        return stat.parent in self._reapers and not stat.is_zombie
+
+    def includes(self, pid: int, stat: Stat) -> bool:
+        """Of an orphan. A command in the background leads a login session, and a shell with job control a group."""
+        return self._command_pid in (stat.login_session, stat.group) or has_inherited(pid, self._memory)
+
+
+def has_inherited(pid: int, memory: Path) -> bool:
+    """Whether it descends from a job of the session with that directory. A forked child has the session's mappings."""
+    return was_handed_agent(pid, memory) or has_joined(pid, memory)
+
+
+def has_joined(pid: int, memory: Path) -> bool:
+    """Whether it has mapped the control file of one of that session's sites."""
+    return _holds(pid, "maps", os.fsencode(f"/{memory.name}/"), b"/control")
+
+
+def was_handed_agent(pid: int, memory: Path) -> bool:
+    """Whether a job of that session ran its program. One that cannot load the agent is given the variable too."""
+    return _holds(pid, "environ", b"PEXPLORE_SITE=" + os.fsencode(memory) + b"/")
+
+
+def _holds(pid: int, file: str, *parts: bytes) -> bool:
+    """Whether one line of that file in /proc has all the parts."""
+    with suppress(OSError):
+        lines = Path(f"/proc/{pid}/{file}").read_bytes().splitlines()
+        return any(all(part in line for part in parts) for line in lines)
+    return False

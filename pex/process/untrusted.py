@@ -1,0 +1,40 @@
+"""Taking structures, numbers and texts from files that a job may have cut short, hollowed out or filled with lies."""
+
+import ctypes
+import os
+from typing import TypeVar
+
+from pex.abi.session import FILE_IO, FileIo
+
+LARGEST_FIGURE = 2**56
+"""No single honest count or time comes near this, and a hundred of them still add up within 64 bits."""
+LARGEST_TOTAL = 2**62
+"""Of all threads together. In nanoseconds it is a thousand threads for seven weeks."""
+
+Layout = TypeVar("Layout", bound=ctypes.Structure)
+
+
+def read_structure(layout: type[Layout], descriptor: int) -> Layout:
+    """From the start of the file. What is missing reads as zero."""
+    size = ctypes.sizeof(layout)
+    return layout.from_buffer_copy(os.pread(descriptor, size, 0).ljust(size, b"\0"))
+
+
+def stored_bytes(descriptor: int) -> int:
+    """The most that is worth reading. The file's size says little, as a hole costs its writer nothing."""
+    file = os.fstat(descriptor)
+    return min(file.st_size, file.st_blocks * 512)
+
+
+def figure(number: int) -> int:
+    """A number that a job wrote, brought within bounds."""
+    return 0 if number < 0 else number if number < LARGEST_FIGURE else LARGEST_FIGURE
+
+
+def file_io(counters: FileIo) -> dict[str, int]:
+    """Empty if there was none."""
+    return {name: figure(getattr(counters, name)) for name in FILE_IO} if any(bytes(counters)) else {}
+
+
+def text(raw: bytes) -> str:
+    return raw.decode("utf-8", "surrogateescape")

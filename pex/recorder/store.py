@@ -1,0 +1,76 @@
+"""Reading a store: the file of the sampler, the counter or the follower. It may still be growing."""
+
+import ctypes
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.abi.store import (
+    JobEntry,
+    MomentEntry,
+    NodeEntry,
+    StoreHeader,
+    StoreRemark,
+    TableKind,
+    ThreadEntry,
+    UnitEntry,
+)
+from pex.process.untrusted import read_structure, stored_bytes, text
+
+_MOST_TEXTS = 3
+"""A Python function has its file, its module and its name."""
+
+
+@dataclass(frozen=True)
+class Unit:
+    entry: UnitEntry
+    texts: list[str]
+
+
+@dataclass(frozen=True)
+class Store:
+    header: StoreHeader
+    jobs: list[JobEntry]
+    threads: list[ThreadEntry]
+    units: list[Unit]
+    """From FIRST_UNIT on."""
+    nodes: NDArray[Any]
+    moments: NDArray[Any]
+    is_damaged: bool = False
+
+    @property
+    def remarks(self) -> StoreRemark:
+        return StoreRemark(self.header.remarks)
+
+
+def read_store(path: Path) -> Store:
+    with path.open("rb") as file:
+
+        def table(kind: TableKind) -> bytes:
+            place = read_structure(StoreHeader, file.fileno()).tables[kind]
+            file.seek(min(place.start, os.fstat(file.fileno()).st_size))
+            return file.read(min(place.used, stored_bytes(file.fileno())))
+
+        first = read_structure(StoreHeader, file.fileno())
+        # An entry refers only to tables before its own, so these are read later and have all that it needs.
+        moments, nodes, units, threads, jobs = map(table, reversed(TableKind))
+    return Store(
+        first,
+        list((JobEntry * (len(jobs) // ctypes.sizeof(JobEntry))).from_buffer_copy(jobs)),
+        list((ThreadEntry * (len(threads) // ctypes.sizeof(ThreadEntry))).from_buffer_copy(threads)),
+        _units(units),
+        np.frombuffer(nodes, np.dtype(NodeEntry), len(nodes) // ctypes.sizeof(NodeEntry)),
+        np.frombuffer(moments, np.dtype(MomentEntry), len(moments) // ctypes.sizeof(MomentEntry)),
+    )
+
+
+def _units(raw: bytes) -> list[Unit]:
+    units, at, fixed = [], 0, ctypes.sizeof(UnitEntry)
+    while at + fixed <= len(raw) and (entry := UnitEntry.from_buffer_copy(raw, at)).size >= fixed:
+        units.append(Unit(entry, text(raw[at + fixed : at + entry.size]).split("\0", _MOST_TEXTS)[:_MOST_TEXTS]))
+        at += entry.size
+    return units

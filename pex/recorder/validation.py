@@ -1,0 +1,53 @@
+"""Checking a store. No job is meant to write one, but one of the runner's user can."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pex.abi.store import FIRST_UNIT, MomentEntry, NodeEntry, StoreHeader, UnitKind
+from pex.process.untrusted import LARGEST_FIGURE, LARGEST_TOTAL
+from pex.recorder.store import Store, read_store
+
+
+def read_sound_store(path: Path, interval_ns: int = 0) -> Store:
+    """One that is not sound reads as empty, and says that it is damaged. Only the sampler's has an interval."""
+    store = read_store(path)
+    if store.header.interval_ns == interval_ns and _leads_somewhere(store) and _is_plausible(store):
+        return store
+    nodes, moments = np.zeros(0, np.dtype(NodeEntry)), np.zeros(0, np.dtype(MomentEntry))
+    return Store(StoreHeader(interval_ns=interval_ns), [], [], [], nodes, moments, is_damaged=True)
+
+
+def _leads_somewhere(store: Store) -> bool:
+    """Of every index and id."""
+    nodes = store.nodes
+    return bool(
+        all(min(job.pid, job.own_pid) >= 0 for job in store.jobs)
+        and all(thread.tid >= 0 and thread.job < len(store.jobs) for thread in store.threads)
+        and all(unit.entry.job < len(store.jobs) for unit in store.units)
+        and all(unit.entry.kind == UnitKind.IMAGE_UNIT or len(unit.texts) >= 3 for unit in store.units)
+        and (nodes["unit"] < FIRST_UNIT + len(store.units)).all()
+        and (nodes["thread"] < len(store.threads)).all()
+        and ((nodes["parent"] >= -1) & (nodes["parent"] < np.arange(len(nodes)))).all()
+        and ((nodes["parent"] < 0) | (nodes["thread"][nodes["parent"]] == nodes["thread"])).all()
+        and (store.moments["node"] < len(nodes)).all()
+    )
+
+
+def _is_plausible(store: Store) -> bool:
+    """What is added up later is added up here, so that no sum can overflow."""
+    header, jobs, threads, interval_ns = store.header, store.jobs, store.threads, max(store.header.interval_ns, 1)
+    counts = store.nodes["samples"], store.nodes["wait_samples"], store.moments["count"]
+    figures = (
+        header.own_cpu_ns,
+        max((max(job.first_ns, job.ended_ns, job.peak_memory_bytes) for job in jobs), default=0),
+        int(store.moments["time_ns"].max(initial=0)),
+    )
+    totals = (
+        header.lost * interval_ns,
+        sum(job.read_bytes + job.write_bytes for job in jobs),
+        sum(each.cpu_ns + each.lost_ns + each.faults + each.readings + each.discarded for each in threads),
+        sum(each.intervals for each in threads) * interval_ns,
+        sum(float(each.sum(dtype=np.float64)) for each in counts) * interval_ns,
+    )
+    return max(figures) < LARGEST_FIGURE and max(totals) < LARGEST_TOTAL

@@ -1,0 +1,1 @@
+"""Bringing the agent into running jobs, and releasing them afterwards."""

@@ -1,0 +1,154 @@
+"""Bringing the agent into the running jobs that a session has chosen."""
+
+import os
+import re
+import time
+from collections import defaultdict
+
+from pex.abi.session import SessionState
+from pex.collectors.events.availability import beyond_kernel, no_events
+from pex.collectors.events.config import hears_kernel
+from pex.definition.model import Definition
+from pex.model.errors import PexError
+from pex.process.attach.target import CannotEnter, NotNow, check_observable
+from pex.process.observation import Sighting
+from pex.process.orphans import was_handed_agent
+from pex.process.procfs import age_s, read_stat, status_field
+from pex.runner.attach.enter import check, enter
+from pex.runner.requests import Service
+from pex.session.cleanup import sweep
+from pex.session.monitor import Watch
+from pex.session.session import Session
+from pex.session.shared_memory import data_areas_directory
+
+_PATIENCE_AT_START_S = 3.0
+_PATIENCE_IN_ROUND_S = 0.02
+_PATIENCE_WITH_HEIR_S = 1.0
+"""A program that a joined job has run has this long to load the agent by itself, before we try to enter it."""
+_MOST_PIDS_NAMED = 8
+_LOADER_THREAD = "pex agent"
+
+
+def can_do_without_agent(definition: Definition) -> bool:
+    """Whether a job that the agent cannot enter still gives some of what is asked for."""
+    return definition.takes_samples or hears_kernel(definition)
+
+
+def checked_processes(pids: tuple[int, ...], *, is_sampled: bool = False) -> list[tuple[int, int]]:
+    """Each pid with its start time, once it is known that none will be refused."""
+    sweep()  # A job may still be in a session whose library was deleted.
+    processes = []
+    for pid in dict.fromkeys(pids):
+        stat, leader = read_stat(pid), status_field(pid, "Tgid")
+        try:
+            if stat is None or stat.is_zombie:
+                raise ProcessLookupError
+            if leader != [str(pid)]:
+                raise PexError(f"{pid} is a thread. Give its process: --pid {''.join(leader)}")
+            if stat.is_kernel_thread or pid == os.getpid():
+                raise CannotEnter("is not a program that pex can enter.")
+            if is_sampled:
+                check_observable(pid)
+            else:
+                check(pid, data_areas_directory())
+        except CannotEnter as error:
+            raise PexError(f"Process {pid} ({stat.name if stat else '?'}) {error}") from None
+        except OSError:
+            raise PexError(
+                f"There is no process {pid}. `ps -e` or `pgrep NAME` gives the pids of running ones."
+            ) from None
+        processes.append((pid, stat.born))
+    return processes
+
+
+def join_at_start(session: Session, watch: Watch, service: Service) -> str:
+    """Under the lock. Says how it went; raises PexError if a job that was given by pid cannot be entered."""
+    chosen = [sighting for sighting in watch.running if sighting.is_chosen]
+    for each in chosen:
+        each.is_late = False
+    _join_families(session, watch, service, chosen)
+    by_key = {(sighting.pid, sighting.born): sighting for sighting in chosen}
+    for pid, born in watch.scope.named:
+        sighting, stat = by_key.get((pid, born)), read_stat(pid)
+        if sighting is None or ((stat is None or stat.is_zombie) and sighting.note):
+            raise PexError(f"Process {pid} ended before it could be joined.")
+        if sighting.awaits_agent and (tracer := status_field(pid, "TracerPid")) not in ([], ["0"]):
+            raise PexError(f"Process {pid} is being traced by process {tracer[0]}. Detach that debugger first.")
+        if sighting.note and not sighting.awaits_agent and not can_do_without_agent(session.definition):
+            raise PexError(f"Process {pid} ({sighting.meter.name}) {sighting.note}")
+    chosen_pids = {sighting.pid for sighting in chosen}
+    joined = [sighting for sighting in chosen if not sighting.note]
+    heirs = [each for each in joined if each.parent in chosen_pids and (each.pid, each.born) not in watch.scope.named]
+    roots = [sighting for sighting in joined if sighting not in heirs]
+    lines = [f"Joined pid {_pids(roots)}."] if roots else []
+    lines += [f"Joined {len(heirs)} running descendant{'s' * (len(heirs) > 1)}: pid {_pids(heirs)}."] if heirs else []
+    about = defaultdict(list)
+    for sighting in watch.running:
+        about[sighting.note].append(sighting)
+    for note, jobs in about.items():
+        if note:
+            lines.append(f"{'Process' if len(jobs) == 1 else 'Each of the processes'} {_pids(jobs)} {note}")
+    if any(sighting.awaits_agent for sighting in chosen):
+        lines.append("The runner keeps trying.")
+    if watch.scope.goes_by_name:
+        lines.append("Jobs that match later will be joined." if watch.running else "No job matches yet, so it waits.")
+    elif not chosen:
+        lines.append(f"It {'samples' if session.is_sampled else 'measures'} {len(watch.running)} jobs from outside.")
+    return " ".join(lines)
+
+
+def _join_families(session: Session, watch: Watch, service: Service, chosen: list[Sighting]) -> None:
+    """Until all are joined, or none has been for a while. A child that is forked meanwhile is found and joined too."""
+    deadline, remaining = time.monotonic() + _PATIENCE_AT_START_S, len(chosen)
+    while chosen and time.monotonic() < deadline:
+        is_pending = join_awaiting(session, watch, service)
+        timeline = session.read_timeline()
+        watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
+        if not is_pending and not any(_needs_entering(session, sighting) for sighting in watch.running):
+            break
+        time.sleep(0.002)
+        began = time.monotonic()
+        service.answer()
+        deadline += time.monotonic() - began
+        if (awaiting := sum(sighting.awaits_agent for sighting in chosen)) < remaining:
+            deadline, remaining = max(deadline, time.monotonic() + _PATIENCE_AT_START_S), awaiting
+    service.answer()
+
+
+def _pids(jobs: list[Sighting]) -> str:
+    named = ", ".join(str(sighting.pid) for sighting in jobs[:_MOST_PIDS_NAMED])
+    return named if len(jobs) <= _MOST_PIDS_NAMED else f"{named} and {len(jobs) - _MOST_PIDS_NAMED} more"
+
+
+def _needs_entering(session: Session, sighting: Sighting) -> bool:
+    if sighting.awaits_agent and was_handed_agent(sighting.pid, session.memory):
+        sighting.is_late = False
+        return age_s(sighting.born) > _PATIENCE_WITH_HEIR_S
+    return sighting.awaits_agent
+
+
+def join_awaiting(session: Session, watch: Watch, service: Service) -> bool:
+    """Under the lock: one try for each job that awaits the agent, parents first. Returns whether any still does."""
+    awaiting = [sighting for sighting in watch.running if _needs_entering(session, sighting)]
+    for sighting in awaiting:
+        before = sighting.awaits_agent, sighting.note
+        _try(session, sighting, service)
+        watch.has_changed |= before != (sighting.awaits_agent, sighting.note)
+    return any(sighting.awaits_agent for sighting in awaiting)
+
+
+def _try(session: Session, sighting: Sighting, service: Service) -> None:
+    try:
+        enter(session, sighting.pid, sighting.born, _PATIENCE_IN_ROUND_S, service.listen_to)
+        sighting.awaits_agent, sighting.note = False, ""
+    except NotNow as doing:
+        sighting.note = f"has not been joined: it {doing}."
+    except CannotEnter as reason:
+        missing = beyond_kernel(session.definition)
+        sighting.awaits_agent = False
+        note = re.sub(r"`pex start` with no --pid [^.]*", "It is measured from outside", str(reason))
+        sighting.note = f"{note} It has {no_events(missing)}." if missing else note
+    except OSError:
+        sighting.note = "ended before it could be joined."
+        stat = read_stat(sighting.pid)
+        sighting.awaits_agent = stat is not None and not stat.is_zombie  # It has only exec'd.

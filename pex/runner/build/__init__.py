@@ -1,0 +1,1 @@
+"""Building a collection from all that a session has gathered."""

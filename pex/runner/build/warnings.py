@@ -1,0 +1,138 @@
+"""The warnings of a collection: what is missing from it, and why."""
+
+import signal
+from collections import defaultdict
+
+from pex.abi.session import MAX_DEPTH, Trouble
+from pex.collectors.calls.counts import Counts
+from pex.collectors.events.availability import beyond_kernel, no_events
+from pex.collectors.events.config import areas_bytes
+from pex.definition.model import Definition
+from pex.model.collection import Collection
+from pex.model.job import Job, Method
+from pex.process.untrusted import figure
+from pex.session.process_table import SAMPLE_IT, Life
+from pex.session.session import Session
+
+_MOST_JOBS_NAMED = 3
+_OF_PATHS = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TOO_DEEP
+_OF_MAXSTG = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL
+_OF_UNCOUNTED = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT
+"""With either, a job may have run without counting even how many calls it lost."""
+_OF_JOURNAL = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT | Trouble.TROUBLE_NO_SPACE
+"""With any of these, a job may have been unable to record its exit."""
+
+
+def add_caveats(collection: Collection, lives: list[Life], counts: Counts, session: Session) -> None:
+    """`lives` are those of the collection's jobs, in the same order."""
+    about: dict[str, list[Job]] = defaultdict(list)
+    may_hide_exits = any(site.trouble() & _OF_JOURNAL for site in session.sites())
+    for job, life in zip(collection.jobs, lives, strict=True):
+        for note in filter(None, [*life.notes, life.why_not_entered and _why_not_entered(life, session.definition)]):
+            about[note].append(job)
+        if _lost_calls(life, session.definition):
+            collection.complete, collection.lost_more = False, True
+        if job.signal and job.handled_its_crash:
+            about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
+        elif job.signal:
+            about[f"was killed by {signal_name(job.signal)}."].append(job)
+            collection.complete &= (
+                collection.type == "*STATS" and job.was_dismissed and _was_reaped_by_sound_parent(life)
+            )
+        elif job.ended_without_exiting:
+            about["ended, but pex could not learn how." if may_hide_exits else "ended without exiting."].append(job)
+            collection.complete = False
+    collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
+
+    _add_troubles(collection, counts, session)
+    definition = session.definition
+    if not collection.elapsed_ns:
+        collection.warnings.append("The session was suspended throughout. `pex resume` switches collection on.")
+    elif definition.jobs and not collection.jobs:
+        collection.warnings.append(
+            "No job matched `job`. NAME is a process's name, or the script or module that it runs."
+        )
+    counted_nothing = not len(collection.tree) and not len(collection.procedures)
+    selections = {"task": definition.threads, "pgm": definition.programs, "trigger": definition.trigger}
+    keys = [f"`{key}`" for key, selection in selections.items() if selection]
+    if keys and counted_nothing and any(job.method is Method.HOOKS for job in collection.jobs):
+        collection.warnings.append(
+            f"Nothing that ran matched {' and '.join(keys)}. Collect without it to see the names."
+        )
+
+
+def _lost_calls(life: Life, definition: Definition) -> bool:
+    """Samples and the kernel's events go on without the agent."""
+    if not definition.uses_hooks or (definition.type == "*TRACE" and not beyond_kernel(definition)):
+        return False
+    return life.was_lost_at_exec or life.has_lost_calls
+
+
+def _was_reaped_by_sound_parent(life: Life) -> bool:
+    """Its calls and the kernel's totals are then kept."""
+    return life.family_totals is not None and life.parent is not None and not life.parent.signal
+
+
+def _add_troubles(collection: Collection, counts: Counts, session: Session) -> None:
+    trouble, lost = Trouble(0), 0
+    for site in session.sites():
+        control = site.control()
+        trouble |= site.trouble()
+        lost += figure(control.lost_calls)
+        if control.storage_limit < areas_bytes(session.definition) and site.trouble() & _OF_MAXSTG:
+            trouble |= Trouble.TROUBLE_NO_SPACE
+    if Trouble.TROUBLE_NO_SPACE in trouble:
+        trouble &= ~_OF_MAXSTG  # More of it would not have helped.
+    is_exact = not lost and not trouble & ~_OF_PATHS
+    collection.lost += lost
+    collection.lost_more |= bool(trouble & _OF_UNCOUNTED) and session.definition.uses_hooks
+    collection.complete &= is_exact
+
+    storage = f"maxstg ({session.definition.max_storage_kb} KB)"
+    assurance = " Totals and the flat report are exact." * is_exact
+    explanations = {
+        Trouble.TROUBLE_NO_SPACE: f"No space was left in {session.memory.parent}, of whose free space a session takes "
+        "a quarter at most, so later paths, names or jobs are missing. Make room, or set PEXPLORE_DATA_AREAS to "
+        "another directory.",
+        Trouble.TROUBLE_TREE_FULL: f"The tree was full, so later paths are under (folded paths).{assurance} Raise "
+        f"{storage} to keep them all.",
+        Trouble.TROUBLE_TOO_DEEP: f"Calls more than {MAX_DEPTH:,} deep are cut from the tree and shown as "
+        f"(folded paths).{assurance}",
+        Trouble.TROUBLE_TABLE_FULL: "There was no room for more names, so some procedures are counted as "
+        f"(other procedures). Raise {storage}.",
+        Trouble.TROUBLE_NO_ACCESS: "A job could not open the session's files, so it or its children have job-level "
+        f"figures at most. A mount had hidden {session.memory.parent} from it, or it had no descriptor left, or it had "
+        "changed its user or its root directory where it could not reach the runner.",
+        Trouble.TROUBLE_FILE_LIMIT: "A job's `ulimit -f` kept it from writing to the session's files, so its "
+        "procedures, name or children may be missing. Raise that limit.",
+        Trouble.TROUBLE_UNTIMED: "Some native calls came from generated code, or from more places than pex has return "
+        "stubs for. They are counted, but their time is their caller's.",
+        Trouble.TROUBLE_NO_MEMORY: "A job had no memory left for its counters, so some of its figures are missing. "
+        "Raise its `ulimit -v`, or its `ulimit -l` if it locks its memory.",
+    }
+    collection.warnings += [explanations[kind] for kind in trouble]
+    apart = set(counts.procedures.thread.tolist())
+    if any(thread.has_evicted and number in apart for number, thread in enumerate(counts.threads)):
+        collection.warnings.append(
+            "Storage ran short, so a part of some threads' calls is kept only in the sum of all jobs. Raise "
+            f"{storage} to have them all by job and by thread."
+        )
+
+
+def _why_not_entered(life: Life, definition: Definition) -> str:
+    if definition.type == "*TRACE" and definition.uses_hooks:
+        missing = beyond_kernel(definition)
+        effect = f"so it has {no_events(missing)}." if missing else "so the kernel's events of it have no procedures."
+        return life.why_not_entered.replace(SAMPLE_IT, effect)
+    return life.why_not_entered if definition.uses_hooks else ""
+
+
+def subject(jobs: list[Job]) -> str:
+    named = ", ".join(f"{job.name} (pid {job.pid})" for job in jobs[:_MOST_JOBS_NAMED])
+    if len(jobs) == 1:
+        return f"The job {named}"
+    return f"Each of {len(jobs)} jobs, {named}{' and others' if len(jobs) > _MOST_JOBS_NAMED else ''},"
+
+
+def signal_name(number: int) -> str:
+    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"

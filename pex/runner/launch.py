@@ -1,0 +1,107 @@
+"""Starting a command as the shell would, with the agent preloaded."""
+
+import errno
+import os
+import shutil
+import signal
+from collections.abc import Iterable
+from pathlib import Path
+
+from pex.abi.session import JournalEntry, JournalKind
+from pex.model.errors import PexError
+from pex.process.agent import Welcome, welcome_of
+from pex.process.libc import posix_spawn
+from pex.session.journal import LONGEST_TEXT
+from pex.session.site import Site
+from pex.session.timeline import Timeline
+
+
+def find_program(name: str) -> str:
+    program = shutil.which(name)
+    if program is None and os.path.isfile(name) and "/" in name:
+        raise PexError(f"{name} is not executable. Run `chmod +x` on it, or name its interpreter first.")
+    if program is None:
+        advice = (
+            f"For the file of that name, use `python {name}` or ./{name}."
+            if os.path.isfile(name)
+            else "Check its name and PATH."
+        )
+        raise PexError(f"{name}: command not found. {advice}")
+    return program
+
+
+def launch(
+    command: list[str],
+    site: Site,
+    timeline: Timeline,
+    *,
+    blocked: Iterable[int],
+    background: bool,
+    with_agent: bool = True,
+) -> int:
+    """Returns its pid. `blocked` is the signal mask that pex itself was given."""
+    program = find_program(command[0])
+    welcome = welcome_of(program, command)
+    environment = _own_first_environment()
+    if with_agent and welcome not in (Welcome.REFUSES_AGENT, Welcome.CHANGES_IDENTITY, Welcome.RUNS_NOTHING):
+        # The agent takes both out again: see agent/libc/environment.c.
+        preload = [environment[b"LD_PRELOAD"]] if b"LD_PRELOAD" in environment else []
+        agent = site.agent_for_any_user() if welcome is Welcome.PASSES_IT_ON else site.agent_path
+        environment[b"LD_PRELOAD"] = b":".join([*preload, os.fsencode(agent)])
+        environment[b"PEXPLORE_SITE"] = os.fsencode(site.path)
+
+    def spawn(path: str, arguments: list[str]) -> int:
+        ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
+        return posix_spawn(
+            path, arguments, environment, blocked=blocked, defaults=ignored_by_python, new_session=background
+        )
+
+    began = timeline.now()
+    try:
+        try:
+            pid = spawn(program, command)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC or welcome is not Welcome.TAKES_AGENT:
+                raise
+            pid = spawn("/bin/sh", ["sh", program, *command[1:]])
+    except OSError as error:
+        cause = "the interpreter that it names was not found" if error.errno == errno.ENOENT else error.strerror
+        raise PexError(f"Cannot run {command[0]}: {cause}.") from error
+    if not with_agent or welcome is not Welcome.TAKES_AGENT:
+        name = os.fsencode(os.path.basename(program))[:15]
+        entry = JournalEntry(
+            kind=JournalKind.JOB_LAUNCHED,
+            status=welcome,
+            pid=pid,
+            local_pid=pid,
+            uid=os.getuid(),
+            ticks=began,
+            name=name,
+        )
+        site.append_to_journal(entry, b"\0".join(map(os.fsencode, command))[:LONGEST_TEXT])
+    return pid
+
+
+def reap(pid: int, site: Site, timeline: Timeline) -> int:
+    """Waits for the command, and notes its end as a job's parent does. Returns its status as a shell gives it."""
+    _, status, usage = os.wait4(pid, 0)
+    site.append_to_journal(
+        JournalEntry(
+            kind=JournalKind.JOB_REAPED,
+            pid=pid,
+            local_pid=pid,
+            status=status,
+            ticks=timeline.now(),
+            cpu_ns=round((usage.ru_utime + usage.ru_stime) * 1e9),
+            faults=usage.ru_minflt + usage.ru_majflt,
+            disk_bytes=(usage.ru_inblock + usage.ru_oublock) * 512,
+        )
+    )
+    code = os.waitstatus_to_exitcode(status)
+    return code if code >= 0 else 128 - code
+
+
+def _own_first_environment() -> dict[bytes, bytes]:
+    """Not os.environ: under the C locale, Python has added LC_CTYPE to that."""
+    entries = (entry.partition(b"=") for entry in Path("/proc/self/environ").read_bytes().split(b"\0"))
+    return {name: value for name, equals, value in entries if name and equals}

@@ -1,0 +1,230 @@
+"""What can be done to a session: create, suspend, resume, snapshot and stop it. None of it needs the runner."""
+
+import os
+import resource
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pex.abi.session import SessionState
+from pex.collectors.samples.config import STORE
+from pex.definition.model import Definition
+from pex.files import atomic_write, check_writable
+from pex.library import Library
+from pex.model.errors import PexError
+from pex.process.procfs import pid_namespace
+from pex.recorder.threads import await_state, has_writer
+from pex.session.monitor import Watch
+from pex.session.session import Request, Session, SessionGone
+
+if TYPE_CHECKING:
+    from pex.model.collection import Collection
+
+_RESUME_PATIENCE_S = 2.0
+_LEAST_ADDRESS_SPACE_MB = 500
+"""With less, numpy's BLAS may end the process as it loads, when the command has already begun."""
+
+
+def create(
+    library: Library, name: str, definition: Definition, request: Request, *, is_named_later: bool = False
+) -> Session:
+    """Checks all that can be checked beforehand, and makes the session, suspended.
+
+    With `is_named_later`, whoever stops it says where its collection goes, so one of its name is no obstacle yet.
+    """
+    if definition.java_events:
+        raise PexError(f"{definition.name} sets `jvaevt`, and pex collects no Java events. Remove that key.")
+    if definition.type == "*STATS" and not (request.command or request.processes or definition.jobs):
+        needing_agent = {"pgm": definition.programs, "trigger": definition.trigger, "builtins": definition.builtins}
+        if keys := [key for key, value in needing_agent.items() if value]:
+            raise PexError(
+                f"{definition.name} sets `{keys[0]}`, but with no job named all jobs are measured from outside, where "
+                "no procedures are seen. Add --pid, a `job` or a command."
+            )
+    if 0 <= (allowed_mb := resource.getrlimit(resource.RLIMIT_AS)[0] // 10**6) < _LEAST_ADDRESS_SPACE_MB:
+        raise PexError(
+            f"pex needs {_LEAST_ADDRESS_SPACE_MB} MB of address space, and `ulimit -v` allows {allowed_mb}. "
+            "To limit only a command, put `prlimit --as=BYTES` before it."
+        )
+    library.create()
+    with suppress(SessionGone):
+        earlier = Session(library, name)
+        if not earlier.has_ended:
+            raise PexError(f"There is already a session {earlier.name}. End it with `pex stop {earlier.name}`.")
+    destination = Path(request.output) if request.output else library.collection_path(name)
+    check_writable(destination, replace=request.replace or is_named_later)
+    with suppress(SessionGone), (earlier := Session(library, name)).locked():
+        if earlier.has_ended:
+            earlier.remove()
+    return Session.create(library, name, definition, request)
+
+
+@contextmanager
+def removed_on_failure(session: Session) -> Iterator[None]:
+    """Under the lock. A session that could not begin leaves nothing behind."""
+    try:
+        yield
+    except BaseException:
+        watch = Watch(session)
+        halt(session, watch)
+        release(session, watch)
+        session.remove()
+        raise
+
+
+def change_state(session: Session, watch: Watch, state: SessionState) -> None:
+    """Under the lock. The jobs are looked at at the boundary, so that what they use while it is off is left out."""
+    timeline = session.read_timeline()
+    was_on = timeline.state is SessionState.COLLECTING
+    if was_on or state is SessionState.COLLECTING:
+        watch.look(timeline, counts=was_on)  # A job that is found dead now died before the change.
+    timeline.change(state)
+    session.write_timeline(timeline)
+    if session.is_sampled:
+        await_state(session.memory / STORE)
+    if was_on:
+        watch.look(timeline)
+    watch.save()
+
+
+def suspend(session: Session) -> None:
+    with session.locked():
+        _require(session, SessionState.COLLECTING)
+        change_state(session, Watch(session).load(), SessionState.SUSPENDED)
+
+
+def resume(session: Session) -> None:
+    """Returns once the jobs have their hooks back, or have had fair time to."""
+    with session.locked():
+        _require(session, SessionState.SUSPENDED)
+        if session.is_sampled and not has_writer(session.memory / STORE):
+            raise PexError(
+                f"The runner of {session.name} has died, and nothing else takes samples. "
+                f"`pex stop {session.name}` saves those that it took."
+            )
+        watch = Watch(session).load()
+        change_state(session, watch, SessionState.COLLECTING)
+        running = {sighting.pid for sighting in watch.running}
+        deadline = time.monotonic() + _RESUME_PATIENCE_S
+        while _any_parked(session, running) and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+
+def _any_parked(session: Session, pids: set[int]) -> bool:
+    for site in session.sites():
+        latest = {name.partition("-")[0]: name for name in site.area_names()}
+        for pid in pids:
+            if (name := latest.get(str(pid))) and (header := site.area_header(name)) and header.parked:
+                return True
+    return False
+
+
+def _require(session: Session, state: SessionState) -> None:
+    present = session.read_timeline().state if session.is_live else SessionState.STOPPED
+    if present is SessionState.STOPPED:
+        raise PexError(f"The session {session.name} has ended. `pex stop {session.name}` gives its collection.")
+    if present is not state:
+        raise PexError(f"The session {session.name} is already {present.name.lower()}.")
+
+
+def gather(session: Session, watch: Watch) -> "Collection":
+    """The data so far. Under the lock. Either way brings numpy, which commands that only steer should not wait for."""
+    if session.is_live and not session.has_ended:
+        from pex.runner.build.builder import Harvest
+
+        if (timeline := session.read_timeline()).state is SessionState.COLLECTING:
+            watch.look(timeline)
+        return Harvest(session, watch).collection()
+
+    from pex.records.reader import read_collection
+
+    if session.has_ended:
+        return read_collection(session.destination)
+    if not session.checkpoint.exists():
+        raise PexError(
+            f"The data of {session.name} was in memory that has been cleared, as by a reboot, before its first "
+            f"checkpoint. Remove the session with `pex stop {session.name} --discard`."
+        )
+    collection = read_collection(session.checkpoint)
+    collection.complete = False
+    collection.warnings.append("The session's memory was cleared, as by a reboot. This is its last checkpoint.")
+    return collection
+
+
+def snapshot(session: Session, output: Path, *, replace: bool) -> None:
+    check_writable(output, replace=replace)
+    with session.locked():
+        watch = Watch(session).load()
+        collection = gather(session, watch)
+        watch.save()
+    save(collection, output, replace=replace)
+
+
+def save(collection: "Collection", path: Path, *, replace: bool) -> None:
+    from pex.records.writer import write_collection
+
+    write_collection(collection, path, replace=replace)
+
+
+def finish(session: Session, watch: Watch, output: Path | None, *, replace: bool) -> "Collection":
+    """Under the lock: stops collecting and saves. If that fails the data stays, for another try."""
+    halt(session, watch)
+    collection = gather(session, watch)
+    try:
+        if output:
+            save(collection, output, replace=replace)
+    except PexError as error:
+        raise PexError(f"{error} The data is kept: save it with `pex stop {session.name} --output FILE`.") from error
+    finally:
+        release(session, watch)
+    return collection
+
+
+def halt(session: Session, watch: Watch) -> None:
+    """Under the lock: ends collection for good."""
+    if session.is_live and not session.read_timeline().stopped:
+        change_state(session, watch, SessionState.STOPPED)
+
+
+def release(session: Session, watch: Watch) -> None:
+    """After `halt`: gives the jobs that still run the memory and the speed that the session took.
+
+    A process that is itself a job, as under `pex.collect`, must neither fork nor be told of its children's stops.
+    """
+    definition, request, pids = session.definition, session.plan.request, [job.pid for job in watch.running]
+    is_entered = bool(request.command or request.processes or definition.jobs)
+    is_patched = is_entered and (definition.uses_hooks or definition.system_calls)
+    if is_patched and pids and os.getpid() not in pids and pid_namespace() == session.plan.pid_namespace:
+        from pex.process.attach import tracer_task  # Most commands leave no job behind, and need not wait for these.
+        from pex.runner.attach.release import release_jobs
+
+        release_jobs(pids, session.memory, tracer_task.on_thread if request.command else tracer_task.in_child)
+
+
+def stop(session: Session, output: Path | None, *, replace: bool) -> Path:
+    """Returns where the collection is."""
+    target = output or session.destination
+    replace = replace or (output is None and session.plan.request.replace)
+    with session.locked():
+        if not session.has_ended:
+            check_writable(target, replace=replace)
+            finish(session, Watch(session).load(), target, replace=replace)
+        elif target.resolve() != session.destination.resolve():
+            with session.destination.open("rb") as saved, atomic_write(target, replace=replace, mode=0o600) as stream:
+                shutil.copyfileobj(saved, stream)
+            session.destination.unlink()
+        session.remove()
+    return target
+
+
+def discard(session: Session) -> None:
+    with session.locked():
+        watch = Watch(session).load()
+        halt(session, watch)
+        release(session, watch)
+        if session.has_ended:
+            session.destination.unlink(missing_ok=True)
+        session.remove()

@@ -1,0 +1,203 @@
+"""The runner's rounds: looking at the jobs, joining those that are chosen, and starting its chores."""
+
+import ctypes
+import gc
+import math
+import os
+import signal
+import time
+from collections.abc import Set
+from contextlib import suppress
+
+from pex.abi.session import SessionState
+from pex.collectors.events.kernel_reader import Follower
+from pex.collectors.samples.sampler import Sampler, allow_many_descriptors
+from pex.collectors.speed import SpeedProbe
+from pex.collectors.syscalls.counter import Counter
+from pex.process.procfs import status_field
+from pex.runner import lifecycle
+from pex.runner.ahead import import_all
+from pex.runner.maintenance import Chores
+from pex.runner.requests import Service
+from pex.session import cleanup
+from pex.session.monitor import Watch
+from pex.session.name_poller import Lookout
+from pex.session.session import Session
+from pex.session.site import dismiss_through
+
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 2.0
+_SHORTEST_PAUSE_BY_NAME_S = 0.02
+_PAUSE_FOR_EACH_S_OF_WORK = 80
+_PAUSE_FOR_EACH_S_OF_WORK_WITH_LOOKOUT = 200
+_SHORTEST_PAUSE_IN_JOINING_S, _WAIT_FOR_EACH_S_OF_PAUSE_IN_JOINING = 0.001, 10
+_LONGEST_SLEEP_S = 3600.0
+_MEMORY_WORTH_RETURNING_KB = 16_000
+_NEEDED_TO_JOIN = ("pex.runner.attach.joining", "pex.runtimes.native.requests", "pex.runtimes.native.thread_requests")
+
+WAKERS = {signal.SIGCHLD, signal.SIGIO}
+"""Block these before making a Runner, and wait for them between its rounds."""
+
+
+class Runner:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.watch = Watch(session)
+        self.chores = Chores(session, self.watch)
+        self._next_round = time.monotonic() + _SHORTEST_PAUSE_S
+        """A command has the machine to itself while its agent starts and calibrates."""
+        self._next_joining, self._joining_since = math.inf, 0.0
+        self._has_answered = True
+        self._memory_kb = _anonymous_memory_kb()
+        self._lookout: Lookout | None = None
+        if self.watch.scope.chooses_by_name:
+            with suppress(OSError, ValueError):
+                self._lookout = Lookout(self.watch.would_choose)
+            import_all(_NEEDED_TO_JOIN if session.definition.uses_hooks else ())
+        self._directory = session.claim_as_runner()
+        self._controls: dict[int, int] = {}
+        self.hold_sites()
+        self.service = Service(session, self.watch)
+        self.service.listen_to(session.own_site)
+        self.speed_probe = SpeedProbe(session)
+        self.sampler = Sampler(session) if session.is_sampled else None
+        self.counter = Counter(session) if session.definition.system_calls else None
+        self.follower = Follower(session) if session.definition.type == "*TRACE" else None
+
+    @property
+    def notice(self) -> str:
+        """What the user should know from the start, if anything."""
+        return self.counter.notice if self.counter else self.follower.notice if self.follower else ""
+
+    def sample_jobs(self) -> None:
+        """Tells the sampler of those that have been found."""
+        self.watch.deaths.expect(self.watch.running)
+        self.speed_probe.follow_all(self.watch.running)
+        if self.sampler:
+            allow_many_descriptors()
+            self.sampler.follow_all(self.watch.running)
+        if self.counter:
+            self.counter.follow_all(self.watch.running)
+        if self.follower:
+            allow_many_descriptors()
+            self.follower.follow_all(self.watch.running)
+
+    def hold_sites(self) -> None:
+        """If the session's files are deleted, as /dev/shm may be at logout, only these descriptors reach its jobs."""
+        for site in self.session.sites():
+            if site.uid not in self._controls:
+                with suppress(OSError), site.open("control", os.O_RDWR) as control:
+                    self._controls[site.uid] = os.dup(control)
+
+    def leave(self) -> None:
+        """Unhooks the jobs if no command can do so any more."""
+        self.chores.end()
+        self.service.broker.close()
+        self._next_round = self._next_joining = math.inf
+        is_deleted = not os.fstat(self._directory).st_nlink
+        if is_deleted or (self.session.directory.exists() and not self.session.is_live):
+            for control in self._controls.values():
+                with suppress(OSError):
+                    dismiss_through(control)
+            if self.sampler:
+                self.sampler.end()
+                self.sampler = None
+            if self.counter:
+                self.counter.end()
+                self.counter = None
+            if self.follower:
+                self.follower.end()
+        if is_deleted:  # Yama may have kept `pex stop` from the jobs that this process launched.
+            lifecycle.release(self.session, self.watch)
+        if is_deleted and cleanup.is_owned_by(self.session.memory, os.geteuid()):
+            cleanup.remove_memory(self.session.memory)
+
+    def wait(self, signals: Set[int], until: float = math.inf) -> int | None:
+        """Sleeps until `tend` has work, or that time, or one of these signals, which it returns. Answers requests."""
+        until = min(until, self._next_round, self._next_joining)
+        if lookout := self._lookout:
+            lookout.begin_polling()
+        while True:
+            left = max(0.0, min(until - time.monotonic(), _LONGEST_SLEEP_S))
+            pause = min(left, lookout.pause_s) if lookout else left
+            received = signal.sigtimedwait(signals, pause)
+            if lookout and lookout.poll():
+                self._next_round = self._joining_since = time.monotonic()
+                break
+            if received or pause == left:
+                break
+        self.service.answer()
+        if received and received.si_signo == signal.SIGIO:
+            self._has_answered = True
+            if self._next_joining < math.inf:  # The answer may be all that a job needed.
+                self._next_joining = self._joining_since = time.monotonic()
+        return received.si_signo if received else None
+
+    def tend(self) -> bool:
+        """Does what is due. Returns False, or raises SessionGone, if the session has been stopped."""
+        now = time.monotonic()
+        if now < min(self._next_round, self._next_joining):
+            return True
+        if self.chores.hold_lock:
+            self._next_round, self._next_joining = now + _SHORTEST_PAUSE_BY_NAME_S, math.inf
+            return True
+        with self.session.locked():
+            if not self.session.is_live or self.session.read_timeline().stopped:
+                return False
+            self.watch.load()
+            if now >= self._next_round:
+                self._round()
+            else:
+                self._join()
+            self.watch.save()
+        if self._next_joining == math.inf or now - self._joining_since > _LONGEST_PAUSE_S:
+            self.chores.start_what_is_due()
+            self._return_memory()
+        return True
+
+    def _round(self) -> None:
+        began, timeline = time.thread_time(), self.session.read_timeline()
+        awaited = {sighting.pid for sighting in self.watch.running if sighting.awaits_agent}
+        self.watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
+        self.sample_jobs()
+        if any(each.awaits_agent and each.is_late and each.pid not in awaited for each in self.watch.running):
+            self._joining_since = time.monotonic()
+        began -= time.thread_time()
+        self._join()
+        began += time.thread_time()
+        self.hold_sites()
+        self.watch.save()
+        self.service.broker.tidy()
+        self.chores.review_storage()
+        work_s = time.thread_time() - began
+        if self._lookout:
+            pause = max(_SHORTEST_PAUSE_S, work_s * _PAUSE_FOR_EACH_S_OF_WORK_WITH_LOOKOUT)
+        else:
+            shortest = _SHORTEST_PAUSE_BY_NAME_S if self.watch.scope.goes_by_name else _SHORTEST_PAUSE_S
+            pause = max(shortest, work_s * _PAUSE_FOR_EACH_S_OF_WORK)
+        self._next_round = time.monotonic() + min(pause, _LONGEST_PAUSE_S)
+
+    def _join(self) -> None:
+        """Entering takes a few tries. They come quickly at first, and with the rounds once a job has long resisted."""
+        self._next_joining = math.inf
+        if any(sighting.awaits_agent for sighting in self.watch.running):
+            from pex.runner.attach.joining import join_awaiting  # A launched command need not wait for it.
+
+            is_pending = join_awaiting(self.session, self.watch, self.service)
+            self.sample_jobs()
+            self.hold_sites()
+            pause = (time.monotonic() - self._joining_since) / _WAIT_FOR_EACH_S_OF_PAUSE_IN_JOINING
+            if is_pending and pause < _LONGEST_PAUSE_S:
+                self._next_joining = time.monotonic() + max(_SHORTEST_PAUSE_IN_JOINING_S, pause)
+
+    def _return_memory(self) -> None:
+        """Planning a large program's patches leaves garbage, and the C library keeps the pages that held it."""
+        if self._has_answered and _anonymous_memory_kb() > self._memory_kb + _MEMORY_WORTH_RETURNING_KB:
+            gc.collect()
+            with suppress(AttributeError):
+                ctypes.CDLL(None).malloc_trim(0)
+            self._memory_kb = _anonymous_memory_kb()
+        self._has_answered = False
+
+
+def _anonymous_memory_kb() -> int:
+    return int((status_field(os.getpid(), "RssAnon") or ["0"])[0])

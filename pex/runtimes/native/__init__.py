@@ -1,0 +1,1 @@
+"""Native code: patched hooks in the job, and unwinding in the recorder."""

@@ -1,0 +1,1 @@
+"""CPython: hooks in the job, and reading its frames from outside."""

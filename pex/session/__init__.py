@@ -1,0 +1,1 @@
+"""A session's files and shared memory, and its table of processes."""

@@ -1,0 +1,296 @@
+"""Finding a session's jobs and looking at them from outside. The runner does it often, and any command can."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from pex.files import atomic_write
+from pex.model.errors import PexError
+from pex.process.exit_signals import Deaths
+from pex.process.observation import Sighting
+from pex.process.orphans import Kin, has_inherited, was_handed_agent
+from pex.process.procfs import (
+    CLOCK_TICK_S,
+    Stat,
+    age_s,
+    arguments_of,
+    has_not_run,
+    pid_namespace,
+    process_cpu_ns,
+    read_stat,
+    running_pids,
+    status_field,
+)
+from pex.session.journal import announcements
+from pex.session.scope import Pick, Scope
+from pex.session.session import Session
+from pex.session.timeline import Timeline
+
+_MOST_LOOKS_TO_SETTLE = 5
+_YOUNG_S = 1.0
+"""Until that age, a process that is none of the session's may only be in the middle of an exec."""
+
+
+class _Stranger(NamedTuple):
+    """A process that is none of the session's."""
+
+    cpu_ns: int | None = None
+    """With this, it is judged again once it has run."""
+    parent: int | None = None
+    """With this, it is judged again once its parent has been chosen."""
+
+
+class Watch:
+    """Use it under the session's lock. What it has seen is saved for the other commands: the running jobs in a file
+    that is rewritten, and the ended ones in a file that only grows, so that a look costs no more as time goes on."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.scope = Scope(session)
+        self._file, self._ended_file = session.memory / "running.json", session.memory / "ended.jsonl"
+        self._version: tuple[int, int] | None = None
+        self._journal_read: dict[int, int] = {}
+        self._ended: list[Sighting] = []
+        """Not saved yet."""
+        self._strangers: dict[int, _Stranger] = {}
+        self._is_settled = True
+        """False if the last look may have missed a child, as its parent ended under our eyes."""
+        self.kin: Kin | None = None
+        self.running: list[Sighting] = []
+        self.deaths = Deaths()
+        self.has_changed = False
+
+    def load(self) -> "Watch":
+        """Takes in what another command has seen."""
+        if self._file.exists() and self._file_version() != self._version:
+            stored = json.loads(self._file.read_bytes())
+            self.running = [Sighting.from_json(sighting) for sighting in stored["running"]]
+            self._strangers = {pid: _Stranger(*stranger) for pid, stranger in stored["strangers"]}
+            self._version = self._file_version()
+        return self
+
+    def save(self) -> None:
+        """If there is no room, what was seen lives on in this process."""
+        if not self.has_changed:
+            return
+        with suppress(PexError, OSError):
+            with open(os.open(self._ended_file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w") as file:
+                file.writelines("\n" + json.dumps(sighting, default=vars) for sighting in self._ended)
+            self._ended = []
+            with atomic_write(self._file, replace=True, mode=0o600, durable=False) as stream:
+                stored = {"running": self.running, "strangers": list(self._strangers.items())}
+                stream.write(json.dumps(stored, default=vars).encode())
+            self._version = self._file_version()
+        self.has_changed = False
+
+    def _file_version(self) -> tuple[int, int]:
+        file = self._file.stat()
+        return file.st_ino, file.st_mtime_ns
+
+    def sightings(self) -> list[Sighting]:
+        """Running and ended, oldest first."""
+        saved = []
+        for line in self._ended_file.read_bytes().splitlines() if self._ended_file.exists() else ():
+            with suppress(json.JSONDecodeError):  # Its writer was killed, or ran out of room.
+                saved.append(Sighting.from_json(json.loads(line)))
+        distinct = {(sighting.born, sighting.pid): sighting for sighting in [*self.running, *saved, *self._ended]}
+        return [distinct[key] for key in sorted(distinct)]
+
+    def reopen(self, pid: int) -> Sighting | None:
+        """The latest job with that pid, to be changed and saved again even if it has ended."""
+        self.has_changed = True
+        if running := [sighting for sighting in self.running if sighting.pid == pid]:
+            return running[-1]
+        ended = [sighting for sighting in self.sightings() if sighting.pid == pid][-1:]
+        self._ended += ended
+        return ended[0] if ended else None
+
+    def pass_over(self, pids: Iterable[int]) -> None:
+        """They are not read again."""
+        self._strangers |= dict.fromkeys(pids, _Stranger())
+        self.has_changed = True
+
+    def pass_over_all_but(self, *pids: int) -> None:
+        """Nothing that runs now can be a descendant of what is about to start."""
+        self.pass_over(running_pids() - set(pids))
+
+    def add(self, pid: int, stat: Stat, timeline: Timeline, *, counts: bool) -> Sighting:
+        """If it started while collection was on, all that it has used counts."""
+        now, started = timeline.now(), _start_tick(stat.born, timeline)
+        is_new = counts and started + CLOCK_TICK_S * 1e9 * timeline.ticks_per_ns >= timeline.switches[-1]
+        sighting = Sighting.first(pid, stat, max(started, timeline.switches[-1]) if is_new else now)
+        self.running.append(sighting)
+        self.look_at(sighting, now, counts=is_new)
+        sighting.cpu_before_session_ns = sighting.meter.uncounted.get("cpu", 0)
+        self.has_changed = True
+        return sighting
+
+    def look_at(self, sighting: Sighting, tick: int, *, counts: bool) -> bool:
+        """Returns whether it has run since the last look."""
+        has_run = sighting.look(tick, counts=counts, with_calls=self._session.definition.system_calls)
+        self.has_changed |= has_run
+        return has_run
+
+    def look(self, timeline: Timeline, *, counts: bool = True) -> None:
+        """`counts` is false for a look during a suspension, or at its end."""
+        if pid_namespace() != self._session.plan.pid_namespace:  # Here its pids mean other processes.
+            return
+        for sighting in list(self.running):
+            identity = sighting.meter.name, sighting.arguments, sighting.uid
+            has_run = sighting.ended_tick is None and self.look_at(sighting, timeline.now(), counts=counts)
+            if has_run and identity != (sighting.meter.name, sighting.arguments, sighting.uid):
+                self._judge_again(sighting, has_new_name=identity[0] != sighting.meter.name)
+        self._find_new(timeline, counts)
+        ended = [sighting for sighting in self.running if sighting.ended_tick is not None]
+        self.running = [sighting for sighting in self.running if sighting.ended_tick is None]
+        self._ended += ended
+        for sighting in ended:
+            sighting.signal = self.deaths.signal_of(sighting)
+            if sighting.awaits_agent:
+                sighting.note = "ended before it could be joined."
+        zombies = (sighting for sighting in ended if (stat := read_stat(sighting.pid)) and stat.born == sighting.born)
+        self._strangers |= {sighting.pid: _Stranger() for sighting in zombies}
+
+    def finds_none_left(self, timeline: Timeline, *, counts: bool) -> bool:
+        """Looks. A daemon that forks and exits as the processes are listed slips through one look, but not the next."""
+        for _ in range(_MOST_LOOKS_TO_SETTLE):
+            self.look(timeline, counts=counts)
+            if self.running or self._is_settled:
+                break
+        return not self.running
+
+    def would_choose(self, pid: int) -> bool:
+        """Whether the next look would choose this process by its name. It needs no lock."""
+        stat = read_stat(pid)
+        if stat is None or self.scope.pick(pid, stat, arguments_of(pid)) is not Pick.ENTER:
+            return False
+        return not has_inherited(pid, self._session.memory)
+
+    def _judge_again(self, sighting: Sighting, *, has_new_name: bool) -> None:
+        """It has run another program, or changed its title or its user."""
+        if not (stat := read_stat(sighting.pid)) or stat.born != sighting.born:
+            return
+        pick = self.scope.pick(sighting.pid, stat, arguments_of(sighting.pid) if has_new_name else sighting.arguments)
+        deserves_another_try = bool(sighting.note) and has_new_name  # A static program may have run a dynamic one.
+        if pick is Pick.LEAVE_OUT:
+            self.running.remove(sighting)
+        elif not stat.is_zombie and (deserves_another_try if sighting.is_chosen else pick is Pick.ENTER):
+            self._choose(sighting)
+
+    def _choose(self, sighting: Sighting) -> None:
+        """With the descendants that are followed already. `_find_new` takes the others."""
+        sighting.is_chosen = True
+        sighting.awaits_agent = sighting.is_late = self._session.definition.uses_hooks
+        for child in self.running:
+            if child.parent == sighting.pid and not child.is_chosen and child.born >= sighting.born:
+                self._choose(child)
+
+    def _find_new(self, timeline: Timeline, counts: bool) -> None:
+        announced = self._announced()
+        present = running_pids()
+        announced = {pid: claim for pid, claim in announced.items() if pid in present}
+        followed = {sighting.pid: sighting for sighting in self.running}
+        self._strangers = {
+            pid: stranger
+            for pid, stranger in self._strangers.items()
+            if pid in present
+            and pid not in announced
+            and (stranger.cpu_ns is None or has_not_run(process_cpu_ns(pid), stranger.cpu_ns))
+        }
+        self._is_settled = True
+        candidates = present - self._strangers.keys() - followed.keys()
+        while True:
+            self._judge(candidates, followed, announced, timeline, counts)
+            chosen = {pid for pid, sighting in followed.items() if sighting.is_chosen}
+            candidates = {pid for pid, stranger in self._strangers.items() if stranger.parent in chosen}
+            if not candidates:
+                break
+            self._strangers = {pid: stranger for pid, stranger in self._strangers.items() if pid not in candidates}
+        for pid in announced.keys() & followed.keys():
+            sighting = followed[pid]
+            # One that we are entering speaks up before its hooks are in, and so does a child that it forks meanwhile.
+            is_told = sighting.awaits_agent and _is_true(announced[pid], pid, sighting.born)
+            if is_told and was_handed_agent(pid, self._session.memory):
+                sighting.awaits_agent, sighting.is_late, sighting.note = False, False, ""
+                self.has_changed = True
+
+    def _judge(
+        self,
+        candidates: set[int],
+        followed: dict[int, Sighting],
+        announced: dict[int, tuple[int, int]],
+        timeline: Timeline,
+        counts: bool,
+    ) -> None:
+        """Each becomes a job or a stranger. One whose parent has vanished unseen waits for the next look."""
+        found = {
+            pid: (cpu_ns, stat) for pid in candidates for cpu_ns in [process_cpu_ns(pid)] if (stat := read_stat(pid))
+        }
+        self._is_settled &= len(found) == len(candidates)
+        for pid in _parents_first({pid: stat for pid, (_, stat) in found.items()}):
+            cpu_ns, stat = found[pid]
+            parent = followed.get(stat.parent)
+            pick = self.scope.pick(pid, stat, [] if self.scope.has_command else arguments_of(pid))
+            self._is_settled &= not stat.is_zombie
+            if pid == os.getpid() and (pid, stat.born) not in self.scope.named:
+                self._strangers[pid] = _Stranger()
+            elif pick is Pick.LEAVE_OUT:  # It may be about to exec a session's command.
+                self._strangers[pid] = _Stranger(cpu_ns)
+            elif stat.is_zombie and pick is Pick.PASS and _start_tick(stat.born + 1, timeline) < timeline.began:
+                self._strangers[pid] = _Stranger()
+            elif (
+                pick is not Pick.PASS
+                or parent
+                or _is_true(announced.get(pid), pid, stat.born)
+                or self._is_kin(pid, stat)
+            ):
+                sighting = followed[pid] = self.add(pid, stat, timeline, counts=counts)
+                if pick is Pick.ENTER or (parent and parent.is_chosen):
+                    self._choose(sighting)
+            elif stat.parent in candidates and stat.parent not in self._strangers:
+                self._is_settled = False
+            else:
+                may_be_kin = self.kin is not None and self.kin.may_be_orphan(stat) and age_s(stat.born) < _YOUNG_S
+                self._strangers[pid] = _Stranger(cpu_ns if self.scope.goes_by_name or may_be_kin else None, stat.parent)
+
+    def _is_kin(self, pid: int, stat: Stat) -> bool:
+        return self.kin is not None and self.kin.may_be_orphan(stat) and self.kin.includes(pid, stat)
+
+    def _announced(self) -> dict[int, tuple[int, int]]:
+        """The jobs that have spoken up since the last look, each with its start time and the user of its site.
+
+        An orphan has no parent to be found by.
+        """
+        jobs: dict[int, tuple[int, int]] = {}
+        for site in self._session.sites():
+            offset = self._journal_read.get(site.uid, 0)
+            size, born_by_pid = announcements(site.read_journal(offset))
+            jobs |= {pid: (born, site.uid) for pid, born in born_by_pid.items()}
+            self._journal_read[site.uid] = offset + size
+        return jobs
+
+
+def _is_true(announcement: tuple[int, int] | None, pid: int, born: int) -> bool:
+    """Whether it is of this very process. Another user's site is believed only of that user's processes."""
+    if announcement is None or announcement[0] != born:
+        return False
+    return announcement[1] == os.geteuid() or str(announcement[1]) in status_field(pid, "Uid")
+
+
+def _parents_first(stats: dict[int, Stat]) -> list[int]:
+    """Oldest first. Within one clock tick a child can have the lower pid, as pids wrap around."""
+
+    def depth(pid: int) -> int:
+        line = {pid}
+        while (pid := stats[pid].parent) in stats and pid not in line:
+            line.add(pid)
+        return len(line)
+
+    return sorted(stats, key=lambda pid: (stats[pid].born, depth(pid), pid))
+
+
+def _start_tick(born: int, timeline: Timeline) -> int:
+    """Up to one of the kernel's clock ticks too early."""
+    return timeline.now() - int(age_s(born) * 1e9 * timeline.ticks_per_ns)

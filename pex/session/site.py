@@ -1,0 +1,226 @@
+"""A site: the directory through which one user's jobs take orders and leave their data.
+
+A job can write anything there, so nothing in it is followed, mapped or believed.
+"""
+
+import ctypes
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pex.abi.session import (
+    CONTROL_SIZE,
+    LAYOUT_VERSION,
+    AreaHeader,
+    Control,
+    JournalEntry,
+    SessionOption,
+    SessionState,
+    Trouble,
+)
+from pex.collectors.calls.name_table import NAME_TABLE, NameTable, create_name_table
+from pex.collectors.events.config import POOL, areas_bytes, create_pool, empty_pool
+from pex.collectors.samples.config import interval_ns
+from pex.definition.model import Definition
+from pex.files import atomic_write
+from pex.model.errors import PexError
+from pex.process.agent import AGENT
+from pex.process.procfs import is_emulated, pid_namespace
+from pex.process.untrusted import read_structure, stored_bytes
+from pex.session.shared_memory import affordable_bytes
+from pex.session.timeline import Timeline
+
+AREA_SUFFIX = ".area"
+_LONGEST_PATH = 500
+
+
+@dataclass(frozen=True)
+class Site:
+    path: Path
+    uid: int
+
+    def create(self, definition: Definition, rules: bytes, timeline: Timeline) -> None:
+        if len(os.fsencode(self.path)) > _LONGEST_PATH:
+            raise PexError(f"The path {self.path} is too long. Point PEXPLORE_DATA_AREAS at a shorter one.")
+        options = SessionOption(0)
+        options |= SessionOption.KEEP_PATHS if definition.keeps_paths else 0
+        options |= SessionOption.COUNT_BUILTINS if definition.builtins else 0
+        options |= SessionOption.USE_CYCLE_COUNTER if timeline.uses_cycles else 0
+        options |= 0 if definition.uses_hooks else SessionOption.WITHOUT_HOOKS
+        options |= SessionOption.TRACE_EVENTS if definition.type == "*TRACE" else 0
+        control = Control(
+            version=LAYOUT_VERSION,
+            options=options,
+            tick_rate=round(timeline.ticks_per_ns * 2**32),
+            storage_limit=min(areas_bytes(definition), affordable_bytes(self.path.parent)),
+            sample_interval_ns=interval_ns(definition),
+            pid_namespace=0 if is_emulated() else pid_namespace(),
+            site_uid=self.uid,
+            **_orders(timeline),
+        )
+        content = bytes(control) + rules
+        if len(content) > CONTROL_SIZE:
+            raise PexError(f"The patterns of {definition.name} take more than 60 KB. Use fewer, more generic ones.")
+        self.path.mkdir(mode=0o700)
+        # Written whole, so that no page of it lacks storage when a job reads or writes it.
+        (self.path / "control").write_bytes(content.ljust(CONTROL_SIZE, b"\0"))
+        (self.path / "journal").touch()
+        create_name_table(self.path / NAME_TABLE)
+        os.mkfifo(self.path / "requests")
+        if definition.type == "*TRACE":
+            create_pool(self.path / POOL, definition)
+        self.plans.mkdir()
+        self.plans.chmod(0o711)
+        (self.path / "plans").symlink_to(Path("..", self.plans.name))
+        if self.has_copy_of_agent:
+            self._copy_agent()
+        elif self.agent_path != AGENT:
+            self.agent_path.symlink_to(AGENT)
+        if self.uid != os.geteuid():
+            for path in (*self.path.iterdir(), self.path):
+                os.chown(path, self.uid, -1, follow_symlinks=False)
+
+    @property
+    def plans(self) -> Path:
+        """Beside the site, as only the runner may write there."""
+        return self.path.with_name(f"{self.uid}.plans")
+
+    @property
+    def agent_path(self) -> Path:
+        """LD_PRELOAD has no way to quote a space or a colon, and another user may not reach our installation."""
+        if self.uid == os.geteuid():
+            return AGENT if _is_plain(AGENT) else self.path / AGENT.name
+        return self._public_agent
+
+    @property
+    def _public_agent(self) -> Path:
+        return AGENT if _is_plain(AGENT) and _is_public(AGENT) else self.path.parent / "agent" / AGENT.name
+
+    def _copy_agent(self) -> None:
+        if not (copy := self._public_agent).exists():
+            copy.parent.mkdir(exist_ok=True)
+            copy.parent.chmod(0o711)
+            with AGENT.open("rb") as source, atomic_write(copy, replace=True, durable=False) as stream:
+                shutil.copyfileobj(source, stream)
+                os.fchmod(stream.fileno(), 0o644)
+
+    def agent_for_any_user(self) -> Path:
+        """For the programs that a static one of root's may start, after a change of user that no agent sees."""
+        if self.uid == 0 and not os.statvfs(self.path).f_flag & os.ST_NOEXEC:
+            with suppress(OSError, PexError):
+                self._copy_agent()
+                return self._public_agent
+        return self.agent_path
+
+    @property
+    def has_copy_of_agent(self) -> bool:
+        return self.uid != os.geteuid() and self.agent_path != AGENT
+
+    @contextmanager
+    def open(self, name: str, flags: int = os.O_RDONLY) -> Iterator[int]:
+        """Raises OSError unless it is an ordinary file of the site's user, with no other name to be read again by."""
+        descriptor = os.open(f"{self.path}/{name}", flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
+        try:
+            file = os.fstat(descriptor)
+            if not stat.S_ISREG(file.st_mode) or file.st_uid != self.uid or file.st_nlink > 1:
+                raise OSError(f"{self.path / name} is not a file of user {self.uid}")
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def order(self, timeline: Timeline) -> None:
+        self._write_control(_orders(timeline))
+
+    def dismiss_jobs(self) -> None:
+        with suppress(OSError), self.open("control", os.O_RDWR) as control:
+            dismiss_through(control)
+
+    def drop_events(self) -> None:
+        with suppress(OSError, ValueError), self.open(POOL, os.O_RDWR) as pool:
+            empty_pool(pool)
+
+    def add_option(self, option: SessionOption) -> None:
+        """For the jobs that start from now on."""
+        self._write_control({"options": self.control().options | option})
+
+    def release_storage(self, total_bytes: int) -> None:
+        self._write_control({"storage_released": total_bytes})
+
+    def _write_control(self, fields: dict[str, int]) -> None:
+        # A job that has spoilt its own control file has only cut itself off.
+        with suppress(OSError), self.open("control", os.O_WRONLY) as descriptor:
+            for name, value in fields.items():
+                field = getattr(Control, name)
+                os.pwrite(descriptor, value.to_bytes(field.size, "little"), field.offset)
+
+    def control(self) -> Control:
+        with suppress(OSError), self.open("control") as descriptor:
+            return read_structure(Control, descriptor)
+        return Control()
+
+    def trouble(self) -> Trouble:
+        return Trouble(self.control().trouble & sum(Trouble))
+
+    def read_journal(self, offset: int = 0) -> bytes:
+        with suppress(OSError), self.open("journal") as descriptor:
+            return os.pread(descriptor, max(0, stored_bytes(descriptor) - offset), offset)
+        return b""
+
+    def append_to_journal(self, entry: JournalEntry, text: bytes = b"") -> None:
+        entry.size = ctypes.sizeof(entry) + len(text)
+        with suppress(OSError), self.open("journal", os.O_WRONLY | os.O_APPEND) as descriptor:
+            os.write(descriptor, bytes(entry) + text)
+
+    def name_table(self) -> NameTable:
+        with suppress(OSError), self.open(NAME_TABLE) as descriptor:
+            return NameTable(descriptor)
+        return NameTable()
+
+    def area_header(self, name: str) -> AreaHeader | None:
+        """None if the job has only just made the file. Nothing in it is checked."""
+        with suppress(OSError), self.open(name) as descriptor:
+            header = read_structure(AreaHeader, descriptor)
+            return header if header.version else None
+        return None
+
+    def area_names(self) -> list[str]:
+        """In the order they were made: a name is PID-TICKS.area."""
+        with suppress(OSError):
+            names = [name for name in os.listdir(self.path) if name.endswith(AREA_SUFFIX)]
+            return sorted(names, key=lambda name: name.partition("-")[2].zfill(32))
+        return []
+
+
+def pid_of_area(name: str) -> int:
+    """0 if that is not the name of one."""
+    pid = name.partition("-")[0]
+    return int(pid) if pid.isdecimal() else 0
+
+
+def _is_plain(path: Path) -> bool:
+    return not set(str(path)) & set(" :")
+
+
+def _is_public(path: Path) -> bool:
+    return bool(path.stat().st_mode & stat.S_IROTH) and all(each.stat().st_mode & stat.S_IXOTH for each in path.parents)
+
+
+def sites_in(memory: Path) -> list[Site]:
+    return [Site(path, int(path.name)) for path in sorted(memory.iterdir()) if path.name.isdigit()]
+
+
+def dismiss_through(control: int) -> None:
+    """Orders a stop without a timeline. The descriptor reaches the jobs even after the file has been deleted."""
+    epoch = int.from_bytes(os.pread(control, 4, Control.epoch.offset), "little")
+    os.pwrite(control, SessionState.STOPPED.to_bytes(4, "little"), Control.state.offset)
+    os.pwrite(control, ((epoch + 1) % 2**32).to_bytes(4, "little"), Control.epoch.offset)
+
+
+def _orders(timeline: Timeline) -> dict[str, int]:
+    """In the order of writing. A hook that sees the new epoch finds the rest in place."""
+    epoch = 1 + len(timeline.switches) + timeline.stopped
+    return {"paused_at": timeline.paused_at, "skipped": timeline.skipped, "state": timeline.state, "epoch": epoch}
