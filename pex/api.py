@@ -7,18 +7,18 @@ from types import TracebackType
 from typing import Any
 
 from pex.abi.session import AttachOutcome
-from pex.analysis.query import Query
+from pex.analysis.events.times import nanoseconds
+from pex.analysis.jobs.unattributed import collection_warnings
+from pex.analysis.query.query import Query
 from pex.analysis.reports import event_rows, flat_rows, tree_rows
-from pex.analysis.trace.times import nanoseconds
-from pex.analysis.unattributed import collection_warnings
 from pex.definition.lookup import definition_for_session
 from pex.library import Library
 from pex.model import collection as model
 from pex.model.errors import PexError
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
-from pex.render.json_format import describe
-from pex.render.summary import short_report
+from pex.render.formats.json_format import describe
+from pex.render.terminal.summary import short_report
 from pex.runner.block import Block
 from pex.session.session import Request
 

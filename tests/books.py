@@ -2,11 +2,11 @@
 
 import re
 
-from pex.analysis.narrowing import narrowing_keys
-from pex.analysis.totals import grand_totals
-from pex.analysis.unattributed import UNATTRIBUTED
+from pex.analysis.jobs.unattributed import UNATTRIBUTED
+from pex.analysis.query.selections import narrowing_keys
+from pex.analysis.stacks.totals import grand_totals
 from pex.model.job import Method
-from pex.render.json_format import describe
+from pex.render.formats.json_format import describe
 
 MS = 1_000_000
 # The most that goes into starting and ending each of these on a busy machine, where no procedure is counted.

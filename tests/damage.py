@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.errors import PexError
-from pex.records.zos.census import take_census
-from pex.render.formats import FORMATS
+from pex.render.formats.table import FORMATS
 from pex.render.page import Page
+from pex.zos.census import take_census
 from tests.records import forge
 from tests.records.examples import plain
 from tests.zos import made

@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pex.analysis.callers import callers_listing
-from pex.analysis.flat import flat_listing
-from pex.analysis.listing import Listing, Report
-from pex.analysis.profile import callers as sampled
-from pex.analysis.profile.reports import profile_listing
-from pex.analysis.profile.svc import svc_listing
-from pex.analysis.query import OWNERS, ZOS_LEVELS, Query
+from pex.analysis.events.event_list import event_listing
+from pex.analysis.events.heap.report import heap_listing
+from pex.analysis.events.last_stacks import stacks_listing
+from pex.analysis.events.operations import COMMITS, IO, LOCKS, TRAFFIC, Operations
+from pex.analysis.jobs.task import next_step, task_listing
+from pex.analysis.listing.listing import Listing, Report
+from pex.analysis.query.query import OWNERS, ZOS_LEVELS, Query
+from pex.analysis.samples import callers as sampled
+from pex.analysis.samples.reports import profile_listing
+from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
-from pex.analysis.task import next_step, task_listing
-from pex.analysis.trace.chronicle import event_listing
-from pex.analysis.trace.heap import heap_listing
-from pex.analysis.trace.last_stacks import stacks_listing
-from pex.analysis.trace.operations import COMMITS, IO, LOCKS, TRAFFIC, Operations
-from pex.analysis.tree import tree_listing
-from pex.analysis.zos.listings import jobs_listing, of_calls
+from pex.analysis.stacks.callers import callers_listing
+from pex.analysis.stacks.flat import flat_listing
+from pex.analysis.stacks.tree import tree_listing
 from pex.model.collection import Collection
+from pex.zos.reports.listings import jobs_listing, of_calls
 
 _BY_OWNER = tuple(f"--by {word}" for word in OWNERS)
 _BY_CODE = ("--by program", "--by module", "--by class", "--by procedure")

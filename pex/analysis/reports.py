@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from pex.analysis.arrange import arrange
-from pex.analysis.character import mostly_unhooked, mostly_waited
-from pex.analysis.flat import flat_listing
-from pex.analysis.forbid import apply_gate
-from pex.analysis.listing import Report
-from pex.analysis.profile.reports import further_options, hot_spots
-from pex.analysis.profile.source import source_report
-from pex.analysis.query import ORIGINS, Query
+from pex.analysis.events.advice import trace_options
+from pex.analysis.forbid.gate import apply_gate
+from pex.analysis.jobs.task import task_listing
+from pex.analysis.listing.arrange import arrange
+from pex.analysis.listing.listing import Report
+from pex.analysis.listing.rows import Row
+from pex.analysis.query.query import ORIGINS, Query
+from pex.analysis.query.resolve import settled
 from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
-from pex.analysis.rows import Row
-from pex.analysis.settle import settled
-from pex.analysis.task import task_listing
-from pex.analysis.trace.advice import trace_options
-from pex.analysis.zos.terms import levels_of
+from pex.analysis.samples.reports import further_options, hot_spots
+from pex.analysis.samples.source import source_report
+from pex.analysis.stacks.character import mostly_unhooked, mostly_waited
+from pex.analysis.stacks.flat import flat_listing
 from pex.model.collection import Collection
+from pex.zos.reports.terms import levels_of
 
 _HOT_ROWS = 5
 _LAST_EVENTS = 16

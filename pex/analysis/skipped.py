@@ -4,10 +4,10 @@ from collections import Counter
 
 import numpy as np
 
-from pex.analysis.listing import Listing, Need, Shown
-from pex.analysis.matching import no_match, select
-from pex.analysis.query import Query
-from pex.analysis.rows import Field
+from pex.analysis.listing.listing import Listing, Need, Shown
+from pex.analysis.listing.rows import Field
+from pex.analysis.query.patterns import no_match, select
+from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.symbol import Symbol, SymbolKind
 

@@ -8,13 +8,13 @@ import click
 
 from pex.analysis.compare.comparison import TINY_PERCENT, Gate, compare
 from pex.analysis.compare.runs import GROUPINGS, TYPES
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.cli.options import current_library, library_option, say
 from pex.cli.output import Output, output_options
 from pex.model.errors import PexError
 from pex.records.reader import read_collection
 from pex.render.comparison import as_data, for_people, verdict
-from pex.render.formats import FORMATS
+from pex.render.formats.table import FORMATS
 
 
 def _percentage(_context: click.Context, option: click.Parameter, given: str | None) -> float | None:

@@ -11,7 +11,7 @@ import click
 
 from pex.model.errors import PexError
 from pex.model.progress import progress
-from pex.records.zos.dump import Dump
+from pex.zos.dump import Dump
 
 STANDARD_INPUT = "-"
 

@@ -18,8 +18,8 @@ from pex.cli.options import (
 from pex.files import check_writable
 from pex.library import checked_name
 from pex.records.writer import write_collection
-from pex.records.zos.importer import import_dump
-from pex.render.zos_prose import zos_facts
+from pex.zos.importer import import_dump
+from pex.zos.reports.prose import zos_facts
 
 _LONGEST_NAME = 64
 

@@ -17,8 +17,8 @@ from pex.cli.options import Command, abandon, output_option, refuse_to_overwrite
 from pex.cli.progress import wipe_progress
 from pex.files import atomic_write, check_writable
 from pex.model.errors import PexError
+from pex.render.formats.plain import PLAIN_FORMATS, Table
 from pex.render.page import Page
-from pex.render.plain import PLAIN_FORMATS, Table
 
 
 @dataclass(frozen=True)

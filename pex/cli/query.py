@@ -7,18 +7,18 @@ from typing import Any
 
 import click
 
+from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.tables.columns import type_of
 from pex.analysis.tables.schema import tables_of
-from pex.analysis.unattributed import collection_warnings
 from pex.cli.options import current_library, library_option
 from pex.cli.output import Output, output_options
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.records.reader import read_collection
-from pex.render.formats import FORMATS
-from pex.render.json_format import describe
+from pex.render.formats.json_format import describe
+from pex.render.formats.plain import PLAIN_FORMATS, Table, paragraph
+from pex.render.formats.table import FORMATS
 from pex.render.page import BOLD
-from pex.render.plain import PLAIN_FORMATS, Table, paragraph
 from pex.render.sql.query import Answer, answer
 
 _ROWS_ALIGNED = 10_000

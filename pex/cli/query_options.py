@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from pex.analysis.query import Query
+from pex.analysis.events.times import nanoseconds
+from pex.analysis.query.query import Query
+from pex.analysis.query.resolve import settled
 from pex.analysis.report_types import INDEXING
-from pex.analysis.settle import settled
-from pex.analysis.trace.times import nanoseconds
 from pex.cli.options import Command
 from pex.model.collection import Collection
 from pex.symbols.source.indexing import reindex

@@ -6,9 +6,9 @@ import click
 
 from pex.cli.dumps import STANDARD_INPUT, dump_argument, inputs, open_dump, salvage_option
 from pex.cli.output import Output, output_options
-from pex.records.zos.census import Count, take_census
-from pex.render.plain import Table
+from pex.render.formats.plain import Table
 from pex.render.units import counted, size
+from pex.zos.census import Count, take_census
 
 _COLUMNS = ("type", "subtype", "count", "bytes", "content")
 _ACCOUNTING = {(30, 2), (30, 3), (30, 4), (116, 1), (116, 2)}

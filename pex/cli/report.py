@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.report_types import REPORT_TYPES, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES
 from pex.analysis.reports import build_report
 from pex.cli.options import current_library, library_option, say
@@ -13,7 +13,7 @@ from pex.cli.output import Output, output_options
 from pex.cli.query_options import a_number, event_options, index_again, indexing_options, words
 from pex.model.errors import PexError
 from pex.records.reader import read_collection
-from pex.render.formats import FORMATS
+from pex.render.formats.table import FORMATS
 
 _SCREEN_ROWS = 25
 _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)

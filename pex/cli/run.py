@@ -54,11 +54,13 @@ def command(
     wipe_progress(for_good=quiet)
     if foreground.notice and not quiet:
         say(foreground.notice)
-    status = foreground.run([] if quiet else ["pex.render.summary"], wait_all=wait_all, say=None if quiet else say)
+    status = foreground.run(
+        [] if quiet else ["pex.render.terminal.summary"], wait_all=wait_all, say=None if quiet else say
+    )
     try:
         collection = foreground.finish()
         if collection and not quiet:
-            from pex.render.summary import short_report  # With numpy, which the command need not wait for.
+            from pex.render.terminal.summary import short_report  # With numpy, which the command need not wait for.
 
             width = os.get_terminal_size(2).columns if sys.stderr.isatty() else 0
             colour = wants_colour(sys.stderr)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.cli.options import current_library, library_option, output_option, refuse_to_overwrite, replace_option, say
 from pex.cli.query_options import event_options, index_again, indexing_options
 from pex.files import atomic_write, check_writable

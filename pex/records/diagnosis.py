@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pex.records import framing
 from pex.records.envelope import HEADER, RECORD_TYPE, SUBSYSTEM
+from pex.records.smf import framing
 
 ENOUGH = 256
 """How much of a file's start a diagnosis looks at."""

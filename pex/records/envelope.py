@@ -7,19 +7,19 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from pex.records import clock, framing, smf
-from pex.records.declaration import Subtype
 from pex.records.errors import Damaged, Invalid
-from pex.records.kinds import Array, Number, ebcdic
-from pex.records.layout import Field, Layout
-from pex.records.subtypes import SUBTYPES
+from pex.records.schema.declaration import Subtype
+from pex.records.schema.kinds import Array, Number, ebcdic
+from pex.records.schema.layout import Field, Layout
+from pex.records.schema.subtypes import SUBTYPES
+from pex.records.smf import clock, framing, header
 
 RECORD_TYPE = 215
 SUBSYSTEM = ebcdic("PEX", 4)
 
 HEADER = Layout(
     "header",
-    *smf.STANDARD_HEADER,
+    *header.STANDARD_HEADER,
     Field("checksum", Number(4), "CRC-32 of the collection up to the end of this record."),
     Field("triplets", Number(2), "How many triplets follow the header."),
     Field("reserved", Number(2), "0."),
@@ -30,7 +30,7 @@ _READ_OF_HEADER = HEADER.dtype[["type", "subsystem", "subtype", "checksum", "tri
 
 def room_in(subtype: Subtype) -> int:
     """The bytes that one record has for its sections."""
-    return smf.LONGEST_RECORD - HEADER.size - smf.TRIPLET.size * len(subtype.sections)
+    return header.LONGEST_RECORD - HEADER.size - header.TRIPLET.size * len(subtype.sections)
 
 
 def _checksum(record: bytes | bytearray, previous: int) -> int:
@@ -55,12 +55,12 @@ class RecordSink:
 
     def write(self, subtype: Subtype, sections: Sequence[Array]) -> None:
         """The sections together must fit `room_in(subtype)`."""
-        triplets = np.zeros(len(sections), smf.TRIPLET.dtype)
+        triplets = np.zeros(len(sections), header.TRIPLET.dtype)
         length = HEADER.size + triplets.nbytes
         for place, entries in enumerate(sections):
             triplets[place] = (length, entries.itemsize, len(entries))
             length += entries.nbytes
-        if length > smf.LONGEST_RECORD:
+        if length > header.LONGEST_RECORD:
             raise Invalid(f"a {subtype.name} record would have {length} bytes")
         self._header["length"] = length
         self._header["subtype"] = subtype.number
@@ -99,6 +99,6 @@ def read_records(stream: BinaryIO) -> Iterator[Record]:
 
 def _sections(data: bytes, subtype: Subtype, triplet_count: int) -> list[Array]:
     known = len(subtype.sections)
-    triplets = smf.TRIPLET.entries(data, HEADER.size, smf.TRIPLET.size, triplet_count)[:known].tolist()
+    triplets = header.TRIPLET.entries(data, HEADER.size, header.TRIPLET.size, triplet_count)[:known].tolist()
     triplets += [(0, 0, 0)] * (known - len(triplets))
     return [layout.entries(data, *triplet) for layout, triplet in zip(subtype.sections, triplets, strict=True)]

@@ -11,7 +11,7 @@ from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, ZOS_METRICS, Metri
 from pex.model.profile import Profile
 from pex.model.trace import CallStacks
 from pex.records.errors import Invalid
-from pex.records.kinds import LARGEST, Values, whole_numbers
+from pex.records.schema.kinds import LARGEST, Values, whole_numbers
 
 # Totals are estimated in floating point, so this stays a little below LARGEST.
 _LARGEST_TOTAL = 9.2e18

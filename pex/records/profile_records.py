@@ -5,8 +5,8 @@ from dataclasses import replace
 from pex.model.code import Extent, Image, Place, SourceFile
 from pex.model.metrics import SAMPLE_METRICS
 from pex.model.profile import Moments, Profile, Stacks, SystemCalls
-from pex.records import profile_subtypes as subtypes
 from pex.records.errors import Invalid
+from pex.records.schema import profile_subtypes as subtypes
 from pex.records.table_io import TableReader, TableWriter
 
 

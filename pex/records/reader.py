@@ -13,11 +13,12 @@ from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.speed import Speed
 from pex.model.symbol import Symbol
-from pex.records import diagnosis, invariants, subtypes
-from pex.records.declaration import Subtype
+from pex.records import diagnosis, invariants
 from pex.records.envelope import Record, read_records
 from pex.records.errors import Damaged, Invalid
 from pex.records.profile_records import read_profile
+from pex.records.schema import subtypes
+from pex.records.schema.declaration import Subtype
 from pex.records.table_io import TableReader
 from pex.records.trace_records import read_trace
 

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pex.model.calls import Column
-from pex.records.declaration import Subtype
 from pex.records.envelope import Record, RecordSink
-from pex.records.kinds import Array
-from pex.records.subtypes import SUBTYPES, TEXTS
+from pex.records.schema.declaration import Subtype
+from pex.records.schema.kinds import Array
+from pex.records.schema.subtypes import SUBTYPES, TEXTS
 from pex.records.tables import Table, spread_figures, spread_rows
 from pex.records.texts import TextReader, TextWriter
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from pex.model.calls import Column
-from pex.records.declaration import COLUMN, LARGE_FIGURE, SMALL_FIGURE, Subtype
 from pex.records.envelope import room_in
 from pex.records.errors import Invalid
-from pex.records.kinds import LARGEST, Array, whole_numbers
-from pex.records.layout import Layout
+from pex.records.schema.declaration import COLUMN, LARGE_FIGURE, SMALL_FIGURE, Subtype
+from pex.records.schema.kinds import LARGEST, Array, whole_numbers
+from pex.records.schema.layout import Layout
 from pex.records.texts import TextReader, TextWriter
 
 _LARGEST_SMALL = 2**32 - 1

@@ -5,9 +5,9 @@ import numpy as np
 from pex.model.packs import Pack
 from pex.model.progress import tracked
 from pex.model.trace import CallStacks, Trace
-from pex.records import trace_subtypes as subtypes
 from pex.records.errors import Invalid
-from pex.records.kinds import LARGEST, Array
+from pex.records.schema import trace_subtypes as subtypes
+from pex.records.schema.kinds import LARGEST, Array
 from pex.records.table_io import TableReader, TableWriter
 
 

@@ -6,10 +6,11 @@ from pex.files import atomic_write
 from pex.model.collection import Collection
 from pex.model.credentials.masking import masked
 from pex.model.errors import PexError
-from pex.records import invariants, subtypes
+from pex.records import invariants
 from pex.records.envelope import RecordSink
 from pex.records.errors import Invalid
 from pex.records.profile_records import write_profile
+from pex.records.schema import subtypes
 from pex.records.table_io import TableWriter
 from pex.records.trace_records import write_trace
 

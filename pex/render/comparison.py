@@ -2,14 +2,14 @@
 
 from pex.analysis.compare.comparison import Change, Comparison
 from pex.analysis.compare.runs import added
-from pex.analysis.rows import Row
+from pex.analysis.listing.rows import Row
 from pex.model.metrics import Unit
 from pex.render import units
-from pex.render.json_format import describe
-from pex.render.labels import Label, label, told_apart
+from pex.render.formats.json_format import describe
+from pex.render.formats.plain import Table
 from pex.render.page import DIM, GREEN, RED, Page
-from pex.render.plain import Table
-from pex.render.prose import headline
+from pex.render.terminal.labels import Label, label, told_apart
+from pex.render.terminal.prose import headline
 from pex.render.text import cells, printable
 
 _NAMES = ("program", "module", "procedure", "file", "line", "kind")

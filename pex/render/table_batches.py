@@ -9,14 +9,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.analysis.rows import Field, Mask
+from pex.analysis.listing.rows import Field, Mask
 from pex.analysis.tables.columns import Type, type_of
 from pex.analysis.tables.schema import Table
-from pex.analysis.zos.systems import with_systems_as_hosts
 from pex.model.collection import Collection
 from pex.model.metrics import Unit
 from pex.model.progress import progress
 from pex.render.text import printable
+from pex.zos.reports.systems import with_systems_as_hosts
 
 _T = TypeVar("_T")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")

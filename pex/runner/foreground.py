@@ -31,7 +31,7 @@ _GRACE_S, _GRACE_ASLEEP_S, _GRACE_CPU_NS, _GRACE_STEP_S = 3.0, 0.1, 500_000_000,
 """Helpers that end because the command has, as multiprocessing's do, get time for that: at most this long, this long
 with all of them asleep, and this much CPU time each."""
 _NEEDED_TO_FINISH = ("pex.runner.build.builder", "pex.records.writer")
-_NEEDED_FOR_SAMPLES = ("pex.collectors.samples.build", "pex.symbols.source.images", "pex.symbols.source.placing")
+_NEEDED_FOR_SAMPLES = ("pex.collectors.samples.build", "pex.symbols.source.images", "pex.symbols.source.locations")
 
 
 class Foreground:

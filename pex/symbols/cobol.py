@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from iced_x86 import Code, Decoder, Mnemonic
 
-from pex.symbols.elf import Elf, Section
-from pex.symbols.functions import Function
+from pex.symbols.elf.file import Elf, Section
+from pex.symbols.elf.functions import Function
 from pex.symbols.survey import Survey
 
 _ENTERS_PROGRAM = "cob_module_global_enter"

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pex.symbols.dwarf import Cursor
-from pex.symbols.elf import MALFORMED, Elf, Section
-from pex.symbols.functions import Function
-from pex.symbols.scope import Scope
+from pex.symbols.dwarf.outline import Cursor
+from pex.symbols.dwarf.scope import Scope
+from pex.symbols.elf.file import MALFORMED, Elf, Section
+from pex.symbols.elf.functions import Function
 
 _SECTIONS = (".gopclntab", ".data.rel.ro.gopclntab")
 _SINCE_1_18, _SINCE_1_20 = 0xFFFFFFF0, 0xFFFFFFF1

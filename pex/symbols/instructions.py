@@ -6,8 +6,8 @@ from functools import cache
 from iced_x86 import Code, Decoder, Formatter, FormatterSyntax, Instruction, Mnemonic
 
 from pex.symbols.demangle import demangled
-from pex.symbols.elf import Elf
-from pex.symbols.functions import Function
+from pex.symbols.elf.file import Elf
+from pex.symbols.elf.functions import Function
 
 RETURN_FROM_SIGNAL = bytes.fromhex("48c7c00f0000000f05")
 """mov $15,%rax; syscall. Debuggers and unwinders know a signal frame by these very bytes."""

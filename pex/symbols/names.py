@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pex.symbols.cobol import Program
 from pex.symbols.demangle import demangled, is_cold_part, original
-from pex.symbols.functions import Function
-from pex.symbols.scope import Lines
+from pex.symbols.dwarf.scope import Lines
+from pex.symbols.elf.functions import Function
 
 _NO_PROGRAM = Program("", "")
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
 
-from pex.symbols.elf import Elf
-from pex.symbols.functions import Function, holder_of
+from pex.symbols.elf.file import Elf
+from pex.symbols.elf.functions import Function, holder_of
 
 _target_of = attrgetter("near_branch_target")
 _KEPT_ACROSS_CALLS = (Register.RBX, Register.RBP, Register.R12, Register.R13, Register.R14, Register.R15)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.calls import NONE, CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 import pex as package
-from pex.analysis.query import Query
+from pex.analysis.jobs.unattributed import collection_warnings, unattributed_warning
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.analysis.unattributed import collection_warnings, unattributed_warning
 from pex.model.job import Method, Thread
 from pex.model.symbol import FOLDED_PATHS
 from pex.records.writer import write_collection
-from pex.render import prose
-from pex.render.json_format import describe
+from pex.render.formats.json_format import describe
+from pex.render.terminal import prose
 from tests.analysis.build import MS, call, collection, job, pick, rows
 from tests.analysis.fleet import fleet
 from tests.analysis.profiles import profiled, sampled_job

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pex.analysis.classes import class_of
-from pex.analysis.query import Query
+from pex.analysis.naming.classes import class_of
+from pex.analysis.query.query import Query
 from pex.analysis.reports import flat_rows
 from pex.model.symbol import SymbolKind
 from tests.analysis.build import call, collection, native

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report, flat_rows
 from pex.model.calls import NONE
 from pex.model.job import Method, Thread

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pex.analysis.profile.quality import Sampling
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
+from pex.analysis.samples.quality import Sampling
 from pex.model.calls import NONE
 from pex.model.code import SourceFile
 from pex.model.errors import PexError

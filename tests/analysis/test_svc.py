@@ -2,7 +2,7 @@
 
 import pytest
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.job import Thread
 from tests.analysis.build import pick, rows

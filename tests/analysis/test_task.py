@@ -1,6 +1,6 @@
 """The task report: jobs and threads."""
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.job import Method, Thread
 from tests.analysis.build import MS, collection, job, pick, rows

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from pex import Collection
-from pex.analysis.query import Query
+from pex.analysis.events.times import nanoseconds
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.analysis.trace.times import nanoseconds
 from pex.model.errors import PexError
 from tests.analysis.build import MS, call, collection, job, native, pick
 from tests.analysis.profiles import profiled

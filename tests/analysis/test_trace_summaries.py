@@ -8,9 +8,9 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from pex.analysis.query import Query
+from pex.analysis.events.sorting import runs
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.analysis.trace.runs import runs
 from pex.model.job import Thread
 from pex.model.progress import WATCHER
 from tests.analysis.build import MS, by, job, pick

@@ -1,6 +1,6 @@
 """The call tree as data, and as the one screen that a person gets."""
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report, tree_rows
 from pex.model.job import Method, Thread
 from pex.model.symbol import FOLDED_PATHS

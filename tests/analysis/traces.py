@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.calls import NONE
 from pex.model.event_kinds import EventKind

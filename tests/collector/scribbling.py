@@ -10,7 +10,7 @@ from unittest.mock import patch
 import numpy as np
 
 from pex.abi.session import Control
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.report_types import report_types
 from pex.records.writer import write_collection
 from pex.runner.build.builder import Harvest

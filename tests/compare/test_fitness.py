@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from pex.analysis.compare.comparison import Gate, compare
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.model.errors import PexError
 from pex.model.job import Method
 from pex.render.comparison import verdict

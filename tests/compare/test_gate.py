@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pex.analysis.compare.comparison import Gate, compare
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.model.errors import PexError
 from tests.analysis.build import MS, call, collection
 from tests.analysis.profiles import profiled, sampled_job

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pex.analysis.compare.comparison import Gate, compare
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.model.native import NativeObject
 from pex.model.symbol import Symbol, SymbolKind
 from tests.analysis.build import call, collection, native, symbol

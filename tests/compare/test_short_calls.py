@@ -3,7 +3,7 @@
 import pytest
 
 from pex.analysis.compare.comparison import Gate, compare
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from tests.analysis.build import call, collection, native
 
 HOOK_NS = 50

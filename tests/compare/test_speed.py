@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pex.analysis.compare.comparison import Gate, compare
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.model.speed import Speed
 from pex.records.reader import read_collection
 from pex.render.comparison import verdict

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from pex.symbols.debug_file import find_debug_file
-from pex.symbols.elf import Elf
-from pex.symbols.plans.hooks import choose_hooks
+from pex.symbols.elf.debug_file import find_debug_file
+from pex.symbols.elf.file import Elf
+from pex.symbols.patching.hooks import choose_hooks
 from tests.native.callgrind import executions
 from tests.native.toolchain import need
 

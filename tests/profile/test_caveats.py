@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from pex.abi.store import StoreRemark
-from pex.analysis.unattributed import unattributed_warning
+from pex.analysis.jobs.unattributed import unattributed_warning
 from pex.collectors.samples.warnings import _blind_spots
 from tests.analysis.profiles import profiled
 

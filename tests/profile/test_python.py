@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import tree_rows
 from pex.records.reader import read_collection
-from pex.render.json_format import describe
+from pex.render.formats.json_format import describe
 from tests.command import PROGRAMS
 
 FEATURES = PROGRAMS / "sampled_features.py"

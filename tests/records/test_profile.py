@@ -10,7 +10,7 @@ from pex.model.calls import NONE, CallTree, ProcedureTable
 from pex.model.code import Extent, Image, Place, SourceFile
 from pex.model.errors import PexError
 from pex.model.profile import Moments, Profile, Stacks, SystemCalls
-from pex.records import profile_subtypes as subtypes
+from pex.records.schema import profile_subtypes as subtypes
 from tests.records import forge
 from tests.records.examples import assert_start_of, column, plain, small
 

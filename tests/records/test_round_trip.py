@@ -17,8 +17,8 @@ from pex.model.job import Job, Method, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.speed import Speed
 from pex.model.symbol import Symbol, SymbolKind
-from pex.records import subtypes
 from pex.records.reader import read_collection, read_summary
+from pex.records.schema import subtypes
 from pex.records.writer import write_collection
 from tests.records import forge
 from tests.records.examples import bare, column, large, plain, small

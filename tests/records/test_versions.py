@@ -7,8 +7,8 @@ import pytest
 
 from pex.model.errors import PexError
 from pex.model.metrics import PROCEDURE_METRICS, Metric, Unit
-from pex.records import subtypes
 from pex.records.reader import read_collection, read_summary
+from pex.records.schema import subtypes
 from tests.records import forge
 from tests.records.examples import plain, small
 

@@ -1,8 +1,8 @@
 """Reports as text, and a collection that has a little of everything to show."""
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.render.formats import FORMATS
+from pex.render.formats.table import FORMATS
 from pex.render.page import Page
 from tests.analysis.build import call, collection
 

@@ -9,7 +9,7 @@ import pytest
 
 from pex.model.job import Thread
 from pex.model.symbol import Symbol, SymbolKind
-from pex.render.formats import FORMATS
+from pex.render.formats.table import FORMATS
 from tests.analysis.build import call, chain, collection, job
 from tests.render.pages import written
 

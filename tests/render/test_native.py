@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.render.formats import FORMATS
+from pex.render.formats.table import FORMATS
 from tests.analysis.build import call, collection, coverage, job, native
 from tests.render.pages import SCREEN, written
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pex.render.guides import tree_guides
+from pex.render.terminal.guides import tree_guides
 from pex.render.text import cells, clip
 from pex.render.units import duration, percent, size
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from pex.render.formats.plain import PLAIN_FORMATS, Table
 from pex.render.page import Page
-from pex.render.plain import PLAIN_FORMATS, Table
 
 ROWS = [("日本", -3, None), ("a|b\x1b", 1200, b"\x01"), ("x", 0.5, float("inf"))]
 

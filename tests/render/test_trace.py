@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from pex.render.formats import FORMATS
+from pex.render.formats.table import FORMATS
 from pex.render.text import cells
 from tests.analysis.build import job, native
 from tests.analysis.traces import FAMILY, STORY, event, rows, traced

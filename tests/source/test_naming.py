@@ -12,10 +12,10 @@ import pytest
 from pex.model.code import Image, Place
 from pex.model.symbol import KERNEL
 from pex.records.invariants import check
-from pex.symbols import lines
-from pex.symbols.debug_file import find_debug_file
-from pex.symbols.elf import Elf
-from pex.symbols.plans.hooks import choose_hooks
+from pex.symbols.dwarf import lines
+from pex.symbols.elf.debug_file import find_debug_file
+from pex.symbols.elf.file import Elf
+from pex.symbols.patching.hooks import choose_hooks
 from pex.symbols.source.indexing import ImageFile, name_places
 from tests.source.sampled import (
     addr2line,

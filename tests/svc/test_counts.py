@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pex.symbols.elf import Elf
+from pex.symbols.elf.file import Elf
 from tests.command import PROGRAMS
 from tests.native.toolchain import need
 from tests.pythons import supported_pythons

@@ -9,8 +9,8 @@ import psutil
 
 from pex.abi.plan import CallSite, PlanHeader
 from pex.arch.x86_64.syscall_names import name_of
-from pex.symbols.elf import Elf
-from pex.symbols.plans.call_sites import plan_call_sites
+from pex.symbols.elf.file import Elf
+from pex.symbols.patching.syscall_points import plan_call_sites
 from tests.native.toolchain import need
 
 

@@ -9,9 +9,9 @@ import threading
 import pytest
 
 from pex.abi.plan import PlanHeader, Refusal
-from pex.symbols.plans import assembly as planner
-from pex.symbols.plans.assembly import make_plan
-from pex.symbols.plans.cache import plan_for
+from pex.symbols.patching import assembly as planner
+from pex.symbols.patching.assembly import make_plan
+from pex.symbols.patching.cache import plan_for
 from tests.native.toolchain import BUILDS, compile_to
 
 
@@ -54,7 +54,7 @@ def test_a_runner_that_can_start_no_thread_makes_the_same_plan(tmp_path, program
 
 
 def test_a_job_does_not_wait_for_numpy():
-    modules = "pex.runtimes.native.requests, pex.symbols.plans.assembly, pex.symbols.dwarf_decoder"
+    modules = "pex.runtimes.native.requests, pex.symbols.patching.assembly, pex.symbols.dwarf.decoder"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'numpy' not in sys.modules"], check=True)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.records.writer import write_collection
 from pex.render.viewer import events, figures
 from pex.render.viewer.content import content_of

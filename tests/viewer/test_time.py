@@ -2,7 +2,7 @@
 
 import pytest
 
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.render.viewer.content import content_of
 from pex.render.viewer.document import document
 from tests.analysis.build import MS, call

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pex.records.zos.dump import Dump
-from pex.records.zos.importer import import_dump
+from pex.zos.dump import Dump
+from pex.zos.importer import import_dump
 
 HOUR = 360_000
 DAY = 125_060

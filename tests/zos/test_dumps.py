@@ -9,8 +9,8 @@ import pytest
 from adapya.base.recordio import readrec
 
 from pex.model.errors import PexError
-from pex.records.zos.census import take_census
-from pex.records.zos.dump import Dump
+from pex.zos.census import take_census
+from pex.zos.dump import Dump
 from tests.records.examples import File, small
 from tests.zos import made
 from tests.zos.made import MQ, NIGHT, record

@@ -7,10 +7,10 @@ import pytest
 
 from pex.analysis.compare.runs import read_runs
 from pex.analysis.merge.collections import merge
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.errors import PexError
-from pex.render.formats import FORMATS
+from pex.render.formats.table import FORMATS
 from pex.render.page import Page
 from tests.records.examples import small
 from tests.zos.made import MQ, NIGHT, imported, step

@@ -1,4 +1,4 @@
-/* A plan: how to hook one object. The runner makes it (symbols/plans/assembly.py), and the agent only follows it.
+/* A plan: how to hook one object. The runner makes it (symbols/patching/assembly.py), and the agent only follows it.
  *
  * The file is a header, the hooks, the sites, the fixups, the code and the text. Addresses are the object's own, before
  * its load address is added. Names are offsets into the text. */
@@ -20,10 +20,10 @@ enum hook_kind {
     HOOK_BACKTRACE,
     HOOK_UNWIND_BACKTRACE,
     HOOK_SWAP_CONTEXT,
-    /* Probes count no call, and only close the frames that have ended. See symbols/plans/probes.py. */
+    /* Probes count no call, and only close the frames that have ended. See symbols/patching/probes.py. */
     HOOK_RETURN_SITE, /* After a call. */
     HOOK_EXIT,        /* At a `ret`. */
-    /* Before a `syscall` instruction that may be an exec. See symbols/plans/exec_sites.py. */
+    /* Before a `syscall` instruction that may be an exec. See symbols/patching/exec_probes.py. */
     HOOK_EXEC,
 };
 

@@ -7,9 +7,9 @@ from pex.analysis.compare.matching import Pair, match_rows
 from pex.analysis.compare.noise import SAME_CALLS, Noise, calls_rise, floor_of, follows_speed
 from pex.analysis.compare.runs import Run, added, read_runs
 from pex.analysis.compare.unattributed import unattributed_defects
-from pex.analysis.query import Query
-from pex.analysis.rows import Row
-from pex.analysis.trace.defaults import SUMMARIES
+from pex.analysis.events.defaults import SUMMARIES
+from pex.analysis.listing.rows import Row
+from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.metrics import Unit

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from os.path import basename
 
 from pex.analysis.compare.stripped import aligned
-from pex.analysis.native_names import is_unnamed
-from pex.analysis.rows import Row
+from pex.analysis.listing.rows import Row
+from pex.analysis.naming.native_names import is_unnamed
 from pex.model.collection import Collection
 
 _VERSION = re.compile(r"(?<=\.so)[.\d]+$|\.(?:cpython-[\w-]+|abi3)(?=\.so)|-[0-9a-f]{8,}(?=\.|$)|(?<=python)[\d.]*\d")

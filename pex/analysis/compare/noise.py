@@ -7,8 +7,8 @@ from statistics import median
 from pex.analysis.compare.matching import Pair
 from pex.analysis.compare.runs import Run, added
 from pex.analysis.compare.speed import SpeedChange, sampled_share
-from pex.analysis.rows import Row
-from pex.analysis.totals import grand_totals
+from pex.analysis.listing.rows import Row
+from pex.analysis.stacks.totals import grand_totals
 from pex.model.metrics import Unit
 
 _DEVIATIONS = 3

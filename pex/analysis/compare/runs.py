@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from pex.analysis.columns import find_column
-from pex.analysis.listing import Report
-from pex.analysis.query import ZOS_LEVELS, Query
+from pex.analysis.events.defaults import SUMMARIES, summaries
+from pex.analysis.listing.listing import Report
+from pex.analysis.listing.rows import Field, Fields, Row
+from pex.analysis.query.columns import find_column
+from pex.analysis.query.query import ZOS_LEVELS, Query
 from pex.analysis.reports import build_report
-from pex.analysis.rows import Field, Fields, Row
-from pex.analysis.trace.defaults import SUMMARIES, summaries
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind

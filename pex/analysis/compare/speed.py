@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from math import hypot
 
 from pex.analysis.compare.runs import added
-from pex.analysis.profile.quality import sampled_cpu_ns
-from pex.analysis.rows import Row
+from pex.analysis.listing.rows import Row
+from pex.analysis.samples.quality import sampled_cpu_ns
 from pex.model.collection import Collection
 
 _EXPONENT = 1.1

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from pex.analysis.rows import Row
+from pex.analysis.listing.rows import Row
 
 Functions = dict[int, list[Row]]
 """By address, in ascending order."""

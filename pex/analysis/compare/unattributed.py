@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pex.analysis.balance import balances
 from pex.analysis.compare.noise import Noise
 from pex.analysis.compare.runs import Run
+from pex.analysis.jobs.balance import balances
 
 _FLOOR_US = 10_000
 """Starting and ending a few processes varies by several milliseconds."""

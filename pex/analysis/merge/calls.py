@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pex.analysis.merge.imports import with_all_figures
 from pex.analysis.merge.parts import Part, joined, joined_rows
-from pex.analysis.totals import add_up, measured
+from pex.analysis.stacks.totals import add_up, measured
 from pex.model.calls import NONE, Calls, CallTree, ProcedureTable
 from pex.model.collection import Collection
 from pex.model.metrics import PROCEDURE_METRICS, ZOS_METRICS
+from pex.zos.reports.merging import with_all_figures
 
 
 def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, CallTree, ProcedureTable, list[str]]:

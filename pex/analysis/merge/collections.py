@@ -11,11 +11,9 @@ import numpy as np
 from pex.analysis.merge.calls import merged_calls
 from pex.analysis.merge.events import merged_trace
 from pex.analysis.merge.fit import check_fit
-from pex.analysis.merge.imports import overlaps
 from pex.analysis.merge.parts import Part, Pool
 from pex.analysis.merge.samples import merged_profile, mixed_builds
 from pex.analysis.merge.symbols import symbol_pool
-from pex.analysis.zos.systems import with_systems_as_hosts
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection, Machine
 from pex.model.job import Thread
@@ -23,6 +21,8 @@ from pex.model.native import NativeObject
 from pex.model.speed import Speed
 from pex.model.version import VERSION
 from pex.model.words import first_few
+from pex.zos.reports.merging import overlaps
+from pex.zos.reports.systems import with_systems_as_hosts
 
 _MOST_NAMED = 3
 

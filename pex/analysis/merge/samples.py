@@ -6,7 +6,7 @@ from dataclasses import replace
 from os.path import basename
 
 from pex.analysis.merge.parts import Part, Pool, joined, joined_rows
-from pex.analysis.profile.quality import sampled_cpu_ns
+from pex.analysis.samples.quality import sampled_cpu_ns
 from pex.model.calls import Column
 from pex.model.code import Extent, Image, Place, SourceFile
 from pex.model.profile import Moments, Profile, Stacks, SystemCalls

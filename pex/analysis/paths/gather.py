@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pex.analysis.forest import parents_within
+from pex.analysis.events.heap.usage import HeapUse
+from pex.analysis.events.selection import Selection
 from pex.analysis.paths.measures import Measure
-from pex.analysis.profile.scope import Scope
-from pex.analysis.query import Query
-from pex.analysis.totals import measured, real_symbols
-from pex.analysis.trace.heap_use import HeapUse
-from pex.analysis.trace.selection import Selection
+from pex.analysis.query.query import Query
+from pex.analysis.samples.scope import Scope
+from pex.analysis.stacks.forest import parents_within
+from pex.analysis.stacks.totals import measured, real_symbols
 from pex.model.calls import NONE, Column, Figures, empty_column, sum_by
 from pex.model.collection import Collection
 from pex.model.symbol import UNSEEN, Symbol

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pex.analysis.query import Query
-from pex.analysis.totals import measured
-from pex.analysis.zos.terms import TITLES, in_zos_terms
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.totals import measured
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, SAMPLE_METRICS, SVC_CALLS, WAIT, Metric, Unit
+from pex.zos.reports.terms import TITLES, in_zos_terms
 
 CALLS = Metric("calls", Unit.COUNT, "calls")
 _ALLOCATED = (Metric("bytes", Unit.BYTES, "allocated"), Metric("allocations", Unit.COUNT, "allocations"))

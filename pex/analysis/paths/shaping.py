@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pex.analysis.forest import nearest, over_subtrees
 from pex.analysis.paths.gather import Frame, Paths, folded_places
+from pex.analysis.stacks.forest import nearest, over_subtrees
 from pex.model.calls import NONE, Column, depths, group_ids, path_ids, sum_by
 from pex.model.collection import Collection
 from pex.model.symbol import FOLDED_PATHS

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from pex.analysis.rows import Rows
+from pex.analysis.listing.rows import Rows
 from pex.analysis.tables import sources
 from pex.analysis.tables.columns import (
     CALLS,

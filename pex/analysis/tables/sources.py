@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pex.analysis.balance import balances
-from pex.analysis.owners import Owners, origin_owners, owner_fields
-from pex.analysis.profile.places import of_kind
-from pex.analysis.query import Query
+from pex.analysis.events.event_fields import EventFields
+from pex.analysis.events.selection import Selection
+from pex.analysis.jobs.balance import balances
+from pex.analysis.jobs.unattributed import collection_warnings
+from pex.analysis.listing.owners import Owners, origin_owners, owner_fields
+from pex.analysis.listing.rows import Field, Fields, Rows
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.analysis.rows import Field, Fields, Rows
-from pex.analysis.trace.event_fields import EventFields
-from pex.analysis.trace.selection import Selection
-from pex.analysis.unattributed import collection_warnings
+from pex.analysis.samples.locations import of_kind
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection, Origin
 from pex.model.metrics import Unit

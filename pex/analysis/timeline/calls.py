@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pex.analysis.rows import Mask
+from pex.analysis.listing.rows import Mask
 from pex.analysis.timeline.marks import DEEPEST, SYMBOL, Edge, Lane, Marks, Step, change, listed, marks
 from pex.model.calls import NONE, Column
 from pex.model.event_kinds import ENTRIES, EXITS, EventKind

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pex.analysis.events.event_fields import OPERATIONS
+from pex.analysis.events.selection import NEVER
 from pex.analysis.timeline.calls import CallSpans
 from pex.analysis.timeline.marks import LANE, THREAD, TIME, Edge, Lane, Marks, marks
-from pex.analysis.trace.event_fields import OPERATIONS
-from pex.analysis.trace.selection import NEVER
 from pex.model.calls import NONE, Column, empty_column
 from pex.model.collection import Collection
 from pex.model.event_kinds import ENTRIES, EXITS, EventKind

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from pex.analysis.profile.places import symbols_of
-from pex.analysis.rows import Mask
+from pex.analysis.listing.rows import Mask
+from pex.analysis.samples.locations import symbols_of
 from pex.analysis.timeline.marks import DEEPEST, Marks, Step, change, listed
 from pex.model.calls import NONE
 from pex.model.collection import Collection

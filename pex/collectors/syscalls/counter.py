@@ -117,7 +117,7 @@ def _prepare_agent(session: Session) -> None:
     slots.create(session.own_site.path / slots.FILE_NAME, session.definition.max_storage_kb * 1024)
     session.own_site.add_option(SessionOption.COUNT_SYSTEM_CALLS)
     if session.plan.request.command:
-        from pex.symbols.plans.cache import plan_for
+        from pex.symbols.patching.cache import plan_for
 
         import_module("pex.runtimes.native.requests")
         for path in (Path(each.path) for each in psutil.Process().memory_maps()):

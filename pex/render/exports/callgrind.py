@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pex.analysis.forest import Walk
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import CALLS, Measure, choose, measures
 from pex.analysis.paths.shaping import merged, with_folded_procedures
+from pex.analysis.stacks.forest import Walk
 from pex.model.calls import NONE, Column, group_ids, sum_by
 from pex.model.collection import Collection
 from pex.model.metrics import Unit

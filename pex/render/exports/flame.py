@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from pex.analysis.owners import Owners
+from pex.analysis.listing.owners import Owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import Measure, choose, measures
 from pex.analysis.paths.shaping import merged, shallow
-from pex.analysis.query import Query
-from pex.analysis.zos.terms import in_zos_terms
+from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.render.exports.names import owner_labels
 from pex.render.exports.request import Request
+from pex.zos.reports.terms import in_zos_terms
 
 
 def lacks(collection: Collection) -> str | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pex.analysis.forest import Walk
+from pex.analysis.stacks.forest import Walk
 from pex.model.calls import depths
 from pex.model.metrics import Unit
 from pex.model.progress import tracked

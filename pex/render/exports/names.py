@@ -1,6 +1,6 @@
 """What frames, jobs and threads are called in other tools."""
 
-from pex.analysis.owners import Owner
+from pex.analysis.listing.owners import Owner
 from pex.analysis.paths.gather import Frame
 from pex.model.symbol import GENERATED, KERNEL, ZOS_GROUPS, ZOS_KINDS, Symbol
 from pex.render.text import printable

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.query import Query
-from pex.analysis.rows import Field, Fields
+from pex.analysis.events.event_fields import EventFields
+from pex.analysis.events.selection import Selection
+from pex.analysis.listing.rows import Field, Fields
+from pex.analysis.query.query import Query
 from pex.analysis.timeline.events import event_marks
 from pex.analysis.timeline.marks import DEEPEST, EVENT, LANE, Lane, Marks
 from pex.analysis.timeline.samples import on_one_thread, sample_marks
-from pex.analysis.trace.event_fields import EventFields
-from pex.analysis.trace.selection import Selection
 from pex.model.calls import NONE
 from pex.model.collection import Collection
 from pex.model.event_kinds import EXITS, EventKind

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from pex.analysis.rows import Field, Fields
+from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.timeline.marks import EDGE, LANE, SYMBOL, THREAD, TIME, Lane, Marks
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection

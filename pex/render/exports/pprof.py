@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.forest import Walk
-from pex.analysis.owners import thread_owners
+from pex.analysis.listing.owners import thread_owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import choose, measures
 from pex.analysis.paths.shaping import merged, shallow
+from pex.analysis.stacks.forest import Walk
 from pex.model.calls import NONE, depths
 from pex.model.code import Image
 from pex.model.collection import Collection

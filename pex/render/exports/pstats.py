@@ -4,9 +4,9 @@ import marshal
 
 import numpy as np
 
-from pex.analysis.forest import Walk
 from pex.analysis.paths.measures import choose, measures
-from pex.analysis.totals import add_up, real_symbols
+from pex.analysis.stacks.forest import Walk
+from pex.analysis.stacks.totals import add_up, real_symbols
 from pex.model.calls import NONE, Column, empty_column, sum_by
 from pex.model.collection import Collection
 from pex.model.errors import PexError

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from importlib import import_module
 
-from pex.analysis.query import OWNERS
+from pex.analysis.query.query import OWNERS
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.render.exports.request import Request

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.analysis.rows import Mask
+from pex.analysis.listing.rows import Mask
 from pex.model.calls import Column
 from pex.render.text import printable
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from pex.analysis.query import Query
-from pex.analysis.settle import settled
+from pex.analysis.query.query import Query
+from pex.analysis.query.resolve import settled
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind

@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from pex.analysis.code import Codes
-from pex.analysis.forest import over_subtrees
-from pex.analysis.owners import Owners
-from pex.analysis.profile.places import symbols_of
-from pex.analysis.query import Query
-from pex.analysis.rows import Rows
-from pex.analysis.trace.chronicle import within_imports
-from pex.analysis.trace.defaults import crashed
-from pex.analysis.trace.event_fields import EventFields
-from pex.analysis.trace.selection import KINDS, NEVER, Selection, asked_kinds, untraced
+from pex.analysis.events.defaults import crashed
+from pex.analysis.events.event_fields import EventFields
+from pex.analysis.events.event_list import within_imports
+from pex.analysis.events.selection import KINDS, NEVER, Selection, asked_kinds, untraced
+from pex.analysis.listing.owners import Owners
+from pex.analysis.listing.rows import Rows
+from pex.analysis.naming.code import Codes
+from pex.analysis.query.query import Query
+from pex.analysis.samples.locations import symbols_of
+from pex.analysis.stacks.forest import over_subtrees
 from pex.model.calls import NONE, Column, group_ids
 from pex.model.collection import Collection
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 from pex.model.trace import Trace
-from pex.render.event_cells import details
+from pex.render.terminal.event_cells import details
 from pex.render.units import duration
 from pex.render.viewer.names import Names
 

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.analysis.forest import over_subtrees, parents_within
-from pex.analysis.listing import Listing
-from pex.analysis.owners import Owners
-from pex.analysis.query import Query
+from pex.analysis.listing.listing import Listing
+from pex.analysis.listing.owners import Owners
+from pex.analysis.listing.rows import Field, Fields
+from pex.analysis.query.query import Query
 from pex.analysis.report_types import report_types
-from pex.analysis.rows import Field, Fields
-from pex.analysis.totals import grand_totals
-from pex.analysis.zos.terms import TITLES
+from pex.analysis.stacks.forest import over_subtrees, parents_within
+from pex.analysis.stacks.totals import grand_totals
 from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
 from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, WAIT, ZOS_METRICS, Unit
 from pex.model.words import plural
 from pex.render.viewer.names import Names
+from pex.zos.reports.terms import TITLES
 
 MOST_ROWS = 500_000
 LEVELS = ("procedure", "class", "module", "program")

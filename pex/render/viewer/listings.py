@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pex.analysis.owners import Owners
-from pex.analysis.profile.source import source_report
-from pex.analysis.query import Query
+from pex.analysis.listing.owners import Owners
+from pex.analysis.query.query import Query
+from pex.analysis.samples.source import source_report
 from pex.model.calls import empty_column
 from pex.model.collection import Collection
-from pex.render.site_labels import listed_line
+from pex.render.terminal.sample_labels import listed_line
 from pex.render.text import printable
 from pex.render.viewer.figures import column_of
 from pex.render.viewer.names import Names

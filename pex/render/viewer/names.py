@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pex.analysis.classes import NO_CLASS, class_of
-from pex.analysis.owners import Owner, thread_owners
-from pex.analysis.rows import Fields, Row
+from pex.analysis.listing.owners import Owner, thread_owners
+from pex.analysis.listing.rows import Fields, Row
+from pex.analysis.naming.classes import NO_CLASS, class_of
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
 from pex.model.symbol import SymbolKind
-from pex.render.labels import label
-from pex.render.site_labels import site_label
+from pex.render.terminal.labels import label
+from pex.render.terminal.sample_labels import site_label
 from pex.render.text import printable
 
 _COLUMNS = ("kind", "level", "program", "module", "procedure", "file", "line", "source")

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from pex.analysis.balance import unattributed_ns
-from pex.analysis.listing import Report
-from pex.analysis.query import Query
+from pex.analysis.events.defaults import crashed, summaries
+from pex.analysis.jobs.balance import unattributed_ns
+from pex.analysis.listing.listing import Report
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.analysis.trace.defaults import crashed, summaries
 from pex.model.collection import Collection
-from pex.render import prose
-from pex.render.grid import build_grid
 from pex.render.page import Page
-from pex.render.stack_lines import stack_blocks
+from pex.render.terminal import prose
+from pex.render.terminal.grid import build_grid
+from pex.render.terminal.stack_lines import stack_blocks
 from pex.render.text import printable
 from pex.render.viewer.names import Names
 

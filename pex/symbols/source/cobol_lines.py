@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from iced_x86 import Code, Decoder, Mnemonic, OpKind
 
-from pex.symbols.elf import Elf
-from pex.symbols.functions import Function
+from pex.symbols.dwarf.scope import Lines, Scope
+from pex.symbols.elf.file import Elf
+from pex.symbols.elf.functions import Function
 from pex.symbols.instructions import import_called
-from pex.symbols.scope import Lines, Scope
 
 _GENERATED = re.compile(r"\.c(\.(l\d*\.)?h)?$")
 _BUILD_DATE = re.compile(r'#define\s+COB_MODULE_FORMATTED_DATE\s+"(.+)"')

@@ -13,11 +13,11 @@ from pex.model.code import Image
 from pex.model.collection import Collection
 from pex.model.profile import Profile
 from pex.model.symbol import SymbolKind
-from pex.symbols.debug_file import find_debug_file
-from pex.symbols.elf import MALFORMED, Elf
-from pex.symbols.source.describe import Build, describe
-from pex.symbols.source.described import Described, by_offset
+from pex.symbols.elf.debug_file import find_debug_file
+from pex.symbols.elf.file import MALFORMED, Elf
 from pex.symbols.source.files import reader_of_build
+from pex.symbols.source.symbolize import Build, describe
+from pex.symbols.source.symbolized import Described, by_offset
 
 UNREADABLE = (OSError, MemoryError, *MALFORMED)
 

@@ -14,9 +14,9 @@ import numpy as np
 from pex.model.calls import NONE, Column
 from pex.model.code import Place
 from pex.model.profile import Profile, Stacks
-from pex.symbols.elf import MALFORMED, Elf
+from pex.symbols.elf.file import MALFORMED, Elf
+from pex.symbols.elf.symbol_search import SymbolSearch
 from pex.symbols.instructions import import_called_at
-from pex.symbols.symbol_search import SymbolSearch
 
 
 def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[int, dict[int, str]]:

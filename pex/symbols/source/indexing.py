@@ -37,9 +37,9 @@ def name_places(
     profile = collection.profile
     if not profile or not profile.images:
         return
-    from pex.symbols.source import images, placing
-    from pex.symbols.source.described import by_offset, rename
+    from pex.symbols.source import images, locations
     from pex.symbols.source.imports_called import restore_imports_called
+    from pex.symbols.source.symbolized import by_offset, rename
 
     builds = {}
     for number, file in files.items():
@@ -65,7 +65,7 @@ def name_places(
             known = by_offset(image.program, addresses[number], why)
         described[number] = known
         profile.images[number] = replace(image, why_no_source=known.why_no_source)
-    placing.apply(collection, profile, described)
+    locations.apply(collection, profile, described)
 
 
 def _nothing(path: Path) -> bool:

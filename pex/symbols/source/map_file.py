@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from pex.model.errors import PexError
-from pex.symbols.elf import MALFORMED, Elf
-from pex.symbols.source.describe import Build
+from pex.symbols.elf.file import MALFORMED, Elf
 from pex.symbols.source.files import LARGEST, Content
+from pex.symbols.source.symbolize import Build
 
 FORMAT, VERSION = "pex map", 1
 _CONTENTS, _PROGRAM, _DEBUG = "map.json", "program", "debug"

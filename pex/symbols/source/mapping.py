@@ -10,14 +10,14 @@ from pex.model.code import SourceFile
 from pex.model.errors import PexError
 from pex.model.progress import tracked
 from pex.symbols.cobol import is_cobol
-from pex.symbols.dwarf import Dwarf
+from pex.symbols.dwarf.lines import source_files
+from pex.symbols.dwarf.outline import Dwarf
 from pex.symbols.go import go_table
-from pex.symbols.lines import source_files
 from pex.symbols.source.cobol_lines import is_generated
-from pex.symbols.source.describe import Build
 from pex.symbols.source.files import Content, NoText, anything, check_folders, choose, moved, read
 from pex.symbols.source.images import UNREADABLE, open_build
 from pex.symbols.source.map_file import write_map
+from pex.symbols.source.symbolize import Build
 from pex.symbols.source.system_code import is_system_file
 
 

@@ -9,10 +9,8 @@ from pex.model.code import Image, SourceFile
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.words import first_few
-from pex.symbols.elf import Elf
-from pex.symbols.source import images, placing
-from pex.symbols.source.describe import Build
-from pex.symbols.source.described import Described
+from pex.symbols.elf.file import Elf
+from pex.symbols.source import images, locations
 from pex.symbols.source.embedding import Embedder
 from pex.symbols.source.files import (
     OVERRIDE,
@@ -28,6 +26,8 @@ from pex.symbols.source.files import (
 )
 from pex.symbols.source.map_file import MapFile, open_map
 from pex.symbols.source.shares import Program, programs_over, too_small
+from pex.symbols.source.symbolize import Build
+from pex.symbols.source.symbolized import Described
 
 _LISTED = 3
 
@@ -58,8 +58,8 @@ class Reindexer:
                 if number not in self._described and number in self._over and self._is_worth_reading(number):
                     self._read_again(number)
             if self._described:
-                placing.apply(self._collection, self._profile, self._described)
-                placing.drop_unused_symbols(self._collection, self._profile)
+                locations.apply(self._collection, self._profile, self._described)
+                locations.drop_unused_symbols(self._collection, self._profile)
             self._find_texts()
 
     def _warn(self, sentence: str) -> None:

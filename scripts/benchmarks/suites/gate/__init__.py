@@ -13,7 +13,7 @@ from benchmarks.bench import PEX, PROGRAMS, Bench, Command, progress
 from benchmarks.page import Section, Target
 from benchmarks.suites.native import tools
 from pex.analysis.compare.comparison import Comparison, Gate, compare
-from pex.analysis.query import Query
+from pex.analysis.query.query import Query
 from pex.records.reader import read_collection
 
 PAIRS, MOST_FALSE, LEAST_CAUGHT = 50, 1, 47

@@ -1,0 +1,31 @@
+"""What a table on a trace offers next."""
+
+from pex.analysis.events.defaults import summaries
+from pex.analysis.listing.listing import Report
+from pex.analysis.query.query import Query
+from pex.model.event_kinds import EventKind
+from pex.model.trace import Trace
+
+
+def trace_options(report: Report, trace: Trace, query: Query) -> tuple[str, ...]:
+    collection, own = report.collection, f"--type {query.type}"
+    others = [f"--type {name}" for name in summaries(trace) if name != query.type]
+    others += ["--type profile"] * (EventKind.SAMPLE in trace.kinds)
+    if not trace.packs:
+        return ("--type task", *["--tree"] * bool(len(collection.tree)))
+    if query.type == "stacks":
+        return ("--last 100", "--type stacks", *others, "--type trace") if query.brief else ()
+    if query.type == "trace":
+        apart = ["--by thread"] * (len(collection.threads) > 1)
+        tree = ["--tree"] * bool(len(collection.tree))
+        has_failed = any(job.exit_status for job in collection.jobs[:1]) and EventKind.EXCEPTION in trace.counts()
+        others = ["--event exception --last 20"] * has_failed + others
+        return ("--type trace", *others, *tree, "--last 50", *apart, "--match NAME", "--from 20ms") * query.brief
+    options = [f"{own} --top {max(100, 2 * len(report.rows))}"] * bool(report.omitted)
+    if query.type == "heap" and not query.sort and "unfreed_bytes" not in report.listing.unmeasured:
+        options += ["--sort unfreed", "--sort bytes"]
+    elif report.listing.object_title and not query.by:
+        options.append(f"--by {report.listing.object_title},procedure")
+    if (unfinished := report.listing.fields.get("unfinished")) and unfinished.total:
+        options.append("--type stacks")
+    return (*options, *others, "--type trace", *["--by thread"] * (len(collection.threads) > 1 and not query.owner))

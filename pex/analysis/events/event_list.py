@@ -1,0 +1,103 @@
+"""The listing of events in order of time, made batch by batch as it is read."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from pex.analysis.events.event_fields import EventFields, depths
+from pex.analysis.events.selection import NEVER, Selection, asked_kinds, untraced
+from pex.analysis.listing.listing import Listing, Stream
+from pex.analysis.listing.owners import Owners
+from pex.analysis.listing.rows import Mask, Rows
+from pex.analysis.naming.import_frames import is_machinery
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.forest import nearest
+from pex.model.calls import NONE
+from pex.model.collection import Collection
+from pex.model.event_kinds import EventKind
+from pex.model.events import Events
+
+_COST = "Durations are as they happened, with the hooks' cost in them. --tree has times without it."
+
+
+def event_listing(collection: Collection, query: Query) -> Listing:
+    selection = Selection.of(collection, query)
+    trace, fields, kinds = selection.trace, EventFields(selection), asked_kinds(query)
+    imported = within_imports(selection) if query.brief and not query.last else np.zeros(len(trace.stacks), bool)
+
+    def batches() -> Iterator[Rows]:
+        for owned, window in _sections(selection) if query.owner else [(selection.owned, selection.window)]:
+            found = selection.in_window(kinds, window, backward=query.last is not None)
+            chosen = (_chosen(selection, events, owned & ~imported) for events in found)
+            for events in _first(chosen, query.top) if query.last is None else _last(chosen, query.last):
+                yield Rows(fields(events), np.arange(len(events)))
+
+    numbers = set(trace.stacks.thread[selection.owned].tolist()) - {NONE}
+    threads = [collection.threads[number] for number in sorted(numbers) if not collection.threads[number].is_shared]
+    end_ns = next((int(events.time_ns[-1]) for events in trace.batches_from_end()), 0)
+    has_calls = any(
+        kind in trace.kinds and kind in (kinds or trace.kinds) for kind in (EventKind.CALL, EventKind.RETURN)
+    )
+    is_cut = query.top is not None and query.top < trace.event_count
+    which = "The last events" if query.last else "The first events" if is_cut else "Events"
+    return Listing(
+        title=which + (f" of each {query.owner}" if query.owner else ""),
+        noun="event",
+        fields=fields(Events.of(0)),
+        default_sort="time_us",
+        subjects=("event",),
+        shown=[],
+        has_shares=False,
+        warnings=selection.warnings + untraced(trace, query),
+        notes=["What happened inside imports is left out."] * bool(imported.any()) + [_COST] * has_calls,
+        stream=Stream(batches, "events", query.brief, query.owner, threads, has_calls, end_ns),
+    )
+
+
+def _chosen(selection: Selection, events: Events, owned: Mask) -> Events:
+    """A gap stays in view whatever code is asked for: it may have held some."""
+    query, stacks, selected = selection.query, selection.trace.stacks, selection.codes.selected
+    fits = selection.placed[events.stack]
+    if query.match:
+        fits &= selected[selection.symbols(events)] | selected[stacks.symbol[events.stack]]
+    if query.depth is not None:
+        fits &= depths(stacks.height, events) <= query.depth
+    fits = (fits | (events.kind == EventKind.LOST)) & owned[events.stack]
+    return events if fits.all() else events.take(fits)
+
+
+def _first(batches: Iterable[Events], count: int | None) -> Iterator[Events]:
+    left = NEVER if count is None else count
+    for events in batches:
+        yield events.take(slice(min(left, NEVER)))
+        if (left := left - len(events)) <= 0:
+            return
+
+
+def _last(backward: Iterable[Events], count: int) -> Iterator[Events]:
+    kept = []
+    for events in backward:
+        kept.append(events.take(slice(max(0, len(events) - count), None)))
+        if (count := count - len(events)) <= 0:
+            break
+    return reversed(kept)
+
+
+def _sections(selection: Selection) -> Iterator[tuple[Mask, tuple[int, int]]]:
+    """Each job's or thread's stacks and the time of its events, in the order in which they began."""
+    owners = Owners.of(selection.collection, selection.query)
+    owner = owners.of_thread[selection.trace.stacks.thread]
+    first, last = np.full(len(owners.entries), NEVER), np.full(len(owners.entries), NONE)
+    for events in selection.in_window((), selection.window):
+        np.minimum.at(first, owner[events.stack], events.time_ns)
+        np.maximum.at(last, owner[events.stack], events.time_ns)
+    for number in np.argsort(first, kind="stable").tolist():
+        if last[number] != NONE and (owned := selection.owned & (owner == number)).any():
+            yield owned, (int(first[number]), int(last[number]))
+
+
+def within_imports(selection: Selection) -> Mask:
+    """runpy finds its module through importlib, but runs it from outside."""
+    stacks, symbols = selection.trace.stacks, selection.collection.symbols
+    importer = np.array([*(is_machinery(symbol) and symbol.module != "runpy" for symbol in symbols), False])
+    return np.append(nearest(stacks.parent, importer[stacks.symbol]) != NONE, False)[stacks.parent]

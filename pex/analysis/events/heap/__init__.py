@@ -1,0 +1,1 @@
+"""The heap summary of a trace."""

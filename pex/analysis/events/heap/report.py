@@ -1,0 +1,90 @@
+"""The summary of the heap, by the code that allocated."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pex.analysis.events.grouping import Grouping, title
+from pex.analysis.events.heap.usage import HeapUse
+from pex.analysis.events.selection import Selection
+from pex.analysis.listing.listing import Listing, Need, Shown
+from pex.analysis.listing.rows import Field
+from pex.analysis.query.query import Query
+from pex.model.collection import Collection
+from pex.model.event_kinds import EventKind
+from pex.model.metrics import Unit
+
+_NOTABLE_SHARE = 0.05
+_NEED_FREES = ("frees", "peak_bytes", "unfreed_blocks", "unfreed_bytes", "still_mapped_bytes")
+_SHOWN = (
+    Shown("peak_bytes", "at peak", Need.HIGH),
+    Shown("unfreed_bytes", "never freed", Need.HIGH),
+    Shown("unfreed_blocks", "blocks", Need.MEDIUM, hide_if_empty=True),
+    Shown("bytes", "allocated", Need.HIGH),
+    Shown("allocations", "allocations", Need.HIGH),
+    Shown("mapped_bytes", "mapped", Need.MEDIUM, hide_if_empty=True),
+    Shown("still_mapped_bytes", "still mapped", Need.LOW, hide_if_empty=True),
+)
+_MEANINGS = {
+    "peak_bytes": "at the peak",
+    "unfreed_bytes": "never freed",
+    "unfreed_blocks": "blocks never freed",
+    "bytes": "allocated",
+    "mapped_bytes": "mapped",
+    "still_mapped_bytes": "still mapped",
+}
+
+
+def heap_listing(collection: Collection, query: Query) -> Listing:
+    query = query if query.by else replace(query, by=("procedure",))
+    selection = Selection.of(collection, query)
+    use = HeapUse.of(selection)
+    stacks = np.flatnonzero(use.of_stack["allocations"] + use.of_stack["mapped_bytes"])
+    rows = Grouping.of(selection, query, stacks, {})
+    figures = {
+        name: rows.sum(column[stacks], Unit.BYTES if name.endswith("bytes") else Unit.COUNT)
+        for name, column in use.of_stack.items()
+    }
+    has_frees = EventKind.FREE in selection.trace.kinds
+    unmeasured = {} if has_frees else dict.fromkeys(_NEED_FREES, "frees were not traced. Collect with HEAPEVENTS")
+    figures |= {name: Field.absent(rows.count, figures[name].unit or Unit.COUNT) for name in unmeasured}
+    order = np.argsort(-figures["bytes"].values, kind="stable")  # It settles ties in any other order.
+    fields = {name: field.take(order) for name, field in {**rows.fields, **figures}.items()}
+    notable = [
+        fields[name].values > _NOTABLE_SHARE * (fields[name].total or 0)
+        for name in ("bytes", "unfreed_bytes", "mapped_bytes")
+    ]
+    totals = [(name, _MEANINGS[name]) for name in ("peak_bytes", "unfreed_bytes", "bytes") if name not in unmeasured]
+    summary = [(fields[name].total or 0, Unit.BYTES, words) for name, words in totals]
+    if mapped := fields["mapped_bytes"].total:
+        summary.append((mapped, Unit.BYTES, "mapped"))
+    if use.collections:
+        summary.append((use.collecting_ns, Unit.NANOSECONDS, "in gc"))
+    return Listing(
+        title=title("Heap", query),
+        noun=rows.subjects[0],
+        fields=fields,
+        default_sort="peak_bytes" if has_frees else "bytes",
+        subjects=rows.subjects,
+        shown=[*_SHOWN, *rows.shown],
+        additive=tuple(figures),
+        urgent=np.any(notable, axis=0),
+        warnings=selection.warnings + (_doubts(collection) if has_frees else []),
+        if_empty="No allocation was found.",
+        unmeasured=unmeasured,
+        meanings=_MEANINGS,
+        summary=summary,
+    )
+
+
+def _doubts(collection: Collection) -> list[str]:
+    doubts = []
+    if collection.lost:
+        doubts.append('The peak and "never freed" are uncertain: the lost events may have made or freed blocks.')
+    if collection.origins:
+        doubts.append("Peaks do not add up: the peak is that of the one merged collection in which it was highest.")
+    if not collection.command:
+        doubts.append("Blocks that a job had before it was joined are unknown, so the peak leaves them out.")
+    if not all(job.ended and job.signal is None for job in collection.jobs):
+        doubts.append('A job was killed or is still running, so "never freed" takes in blocks that it was still using.')
+    return doubts

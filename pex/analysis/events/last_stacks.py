@@ -1,0 +1,53 @@
+"""Where each thread was when its job died or collection stopped, and the operation that it was in."""
+
+import numpy as np
+
+from pex.analysis.events.event_fields import OPERATIONS, EventFields, never_ended
+from pex.analysis.events.selection import Selection
+from pex.analysis.listing.listing import Listing, Stream
+from pex.analysis.listing.rows import Field, Rows
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.forest import nearest
+from pex.model.calls import NONE
+from pex.model.collection import Collection
+from pex.model.event_kinds import EventKind
+from pex.model.events import Events
+
+_OF_OPERATION = ("event", "object", "address", "time_us")
+
+
+def stacks_listing(collection: Collection, query: Query) -> Listing:
+    """A row for each frame, innermost first. Each has its thread's operation."""
+    selection = Selection.of(collection, query)
+    stacks, event_fields = selection.trace.stacks, EventFields(selection)
+    stuck = Events.joined([events.take(never_ended(events)) for events in selection.trace.batches(*OPERATIONS)])
+    # A thread that waits in a read is switched out as well, which says less.
+    order = np.argsort(stuck.kind != EventKind.SWITCH, kind="stable")
+    operation = dict(zip(stacks.thread[stuck.stack[order]].tolist(), order.tolist(), strict=True))
+    tops = {thread: int(stuck.stack[row]) for thread, row in operation.items()}
+    tops |= {int(stacks.thread[row]): row for row in np.flatnonzero(stacks.is_last).tolist()}
+    wanted = selection.owned & selection.placed
+    wanted &= nearest(stacks.parent, selection.codes.selected[stacks.symbol]) != NONE
+    threads = sorted((n for n, top in tops.items() if wanted[top]), key=lambda n: (collection.threads[n].job, n))
+
+    frames = np.array([row for n in threads[: query.top] for row in stacks.path(tops[n])[::-1] or [tops[n]]], np.int64)
+    thread = stacks.thread[frames]
+    rows = np.array([operation.get(number, NONE) for number in thread.tolist()], np.int64)
+    of_stuck = event_fields(Events.joined([stuck, Events.of(1, stack=0)]) if len(stacks) else stuck)
+    fields = {
+        **event_fields.places(thread, stacks.symbol[frames]),
+        "depth": Field(stacks.height[frames] - 1, known=stacks.height[frames] > 0),
+        **{name: of_stuck[name].take(rows) for name in _OF_OPERATION},
+    }
+    return Listing(
+        title="Where each thread was last, innermost procedure first",
+        noun="stack",
+        fields=fields,
+        default_sort="depth",
+        subjects=("procedure",),
+        shown=[],
+        has_shares=False,
+        warnings=selection.warnings,
+        if_empty="No thread was inside a procedure at the end.",
+        stream=Stream(lambda: iter([Rows(fields, np.arange(len(frames)))]), "stacks", query.brief),
+    )

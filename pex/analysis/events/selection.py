@@ -1,0 +1,133 @@
+"""The events that a query selects, and the procedure that each is charged to."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pex.analysis.listing.rows import Mask
+from pex.analysis.naming.code import Code, Codes
+from pex.analysis.query.patterns import no_match, select
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.forest import nearest
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.model.event_kinds import ENTRIES, EXITS, EventKind
+from pex.model.events import Events
+from pex.model.patterns import matches
+from pex.model.symbol import Symbol, SymbolKind
+from pex.model.trace import Trace
+
+KINDS = {kind.name.lower(): kind for kind in EventKind}
+NEVER = 2**63 - 1
+_LARGE_BLOCK = 16 << 20
+_IN_PLACE = (*ENTRIES, *EXITS, EventKind.FAULT, EventKind.SIGNAL, EventKind.SAMPLE)
+"""These belong to the top of their stack. Any other is a service that some caller asked for."""
+_RUNTIME = re.compile(r"lib(c|pthread|rt|dl|stdc\+\+|c\+\+|gfortran|cob|sqlite3)[.-]")
+
+
+@dataclass(frozen=True)
+class Selection:
+    collection: Collection
+    trace: Trace
+    query: Query
+    codes: Codes
+    """With one more entry, for no procedure, which the symbol NONE leads to."""
+    asker: Column
+    """For each stack, the symbol of its innermost procedure that is not of a language's runtime library."""
+    owned: Mask
+    """For each stack, whether --job and --thread select it."""
+    placed: Mask
+    """For each stack, whether --under selects it."""
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, collection: Collection, query: Query) -> "Selection":
+        trace, symbols = collection.trace, collection.symbols
+        assert trace is not None
+        stacks, codes = trace.stacks, Codes.of(collection, query)
+        codes = replace(
+            codes,
+            entries=[*codes.entries, Code("unknown")],
+            of_symbol=np.append(codes.of_symbol, len(codes.entries)),
+            selected=np.append(codes.selected, not query.match),
+            machinery=np.append(codes.machinery, False),
+        )
+        own = nearest(stacks.parent, ~np.array([*map(_is_runtime, symbols), False])[stacks.symbol])
+        asker = np.where(own == NONE, stacks.symbol, stacks.symbol[own])
+        threads, warnings = _threads(collection, query)
+        placed = np.ones(len(stacks), bool)
+        if query.under:
+            outer = select(symbols, query.under, "procedure")
+            placed = nearest(stacks.parent, np.append(outer, False)[stacks.symbol]) != NONE
+            warnings += [] if outer.any() else [no_match(symbols, query.under, "procedure")]
+        return cls(collection, trace, query, codes, asker, threads[stacks.thread], placed, codes.warnings + warnings)
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """Both ends belong to it."""
+        return self.query.since_ns or 0, NEVER if self.query.until_ns is None else self.query.until_ns
+
+    @property
+    def asking_stacks(self) -> Mask:
+        """Those whose requests are selected."""
+        selected = self.codes.selected
+        return np.asarray(self.owned & self.placed & (selected[self.asker] | selected[self.trace.stacks.symbol]))
+
+    def symbols(self, events: Events) -> Column:
+        return np.where(events.are(*_IN_PLACE), self.trace.stacks.symbol[events.stack], self.asker[events.stack])
+
+    def in_window(
+        self, kinds: Sequence[EventKind], window: tuple[int, int], backward: bool = False
+    ) -> Iterator[Events]:
+        # Once it has freed a block this large, glibc stops returning each batch's memory only to fault it in again.
+        np.empty(_LARGE_BLOCK, np.uint8)
+        since, until = window
+        trace = self.trace.between(since, until)
+        for events in (trace.batches_from_end if backward else trace.batches)(*kinds):
+            start, stop = np.searchsorted(events.time_ns, since), np.searchsorted(events.time_ns, until, side="right")
+            if start < stop:
+                yield events.take(slice(start, stop))
+
+
+def asked_kinds(query: Query) -> list[EventKind]:
+    for word in query.events:
+        if word not in KINDS:
+            raise PexError(f"--event {word} is unknown. Choose from {', '.join(KINDS)}.")
+    return [KINDS[word] for word in query.events]
+
+
+def untraced(trace: Trace, query: Query) -> list[str]:
+    """The warning for kinds that --event names in vain."""
+    held = {*trace.kinds, *trace.counts(), EventKind.LOST} if query.events else set()
+    missing = [word for word in query.events if KINDS[word] not in held]
+    return [f"The definition did not ask for these events: {', '.join(missing)}."] if missing else []
+
+
+def is_runtime_library(program: str) -> bool:
+    return bool(_RUNTIME.match(program))
+
+
+def _is_runtime(symbol: Symbol) -> bool:
+    is_library = symbol.kind is SymbolKind.NATIVE and is_runtime_library(symbol.program)
+    return is_library or symbol.kind is SymbolKind.BUILTIN
+
+
+def _threads(collection: Collection, query: Query) -> tuple[Mask, list[str]]:
+    """Which are selected, and last the thread that is not known, whose lost events may be anybody's."""
+    jobs = [_fits(query.jobs, job.pid, job.name) for job in collection.jobs]
+    threads = [_fits(query.threads, thread.tid, thread.name) for thread in collection.threads]
+    warnings = [
+        f"No {noun} matches {' or '.join(patterns)}. `--type task --by {noun}` lists them."
+        for noun, patterns, found in (("job", query.jobs, jobs), ("thread", query.threads, threads))
+        if patterns and not any(found)
+    ]
+    pairs = zip(threads, collection.threads, strict=True)
+    chosen = [not warnings if thread.is_shared else fits and jobs[thread.job] for fits, thread in pairs]
+    return np.array([*chosen, not warnings]), warnings
+
+
+def _fits(patterns: Sequence[str], number: int | None, name: str) -> bool:
+    return not patterns or any(pattern == str(number) or matches(pattern, name) for pattern in patterns)

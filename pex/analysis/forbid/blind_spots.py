@@ -1,0 +1,56 @@
+"""Where a call that --forbid asks about could have been made without being counted."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pex.analysis.naming.native_names import short_name, stripped_programs
+from pex.analysis.query.patterns import select
+from pex.analysis.query.selections import narrowing_keys
+from pex.analysis.skipped import skipped_symbols
+from pex.model.collection import Collection
+from pex.model.job import Method
+from pex.model.symbol import SymbolKind
+from pex.model.words import first_few
+
+_MOST_NAMED = 5
+
+
+def gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
+    """What this collection left out. A list of forbidden calls may lack some for these reasons, too."""
+    symbols = skipped_symbols(collection)
+    if matching := [symbols[index] for index in np.flatnonzero(select(symbols, patterns, "procedure"))]:
+        names = _some([f"{short_name(symbol.procedure)} in {symbol.program}" for symbol in matching])
+        yield f"Matching functions could not be patched, so their calls were not checked: {names}. See --type skipped."
+    if collection.imported:
+        yield "SMF names the program that each step starts. Those that it calls in turn were not checked."
+    elif bare := [job.name for job in collection.jobs if job.method is not Method.HOOKS]:
+        yield f"Jobs that had no hooks were not checked: {_some(bare)}."
+    unnamed = np.array([symbol.kind is SymbolKind.OTHER for symbol in collection.symbols], bool)
+    if any(unnamed[part.symbol].any() for part in (collection.tree, collection.procedures)):
+        yield "Some procedures went unnamed for lack of room, and were not checked. Raise maxstg."
+    if collection.lost and not collection.trace:
+        yield f"Calls that were lost, and so not checked: {collection.lost:,}."
+    if keys := narrowing_keys(collection.definition_text):
+        yield f"The definition sets {' and '.join(keys)}. What that leaves out was not checked."
+
+
+def limits(collection: Collection) -> Iterator[str]:
+    """What hooks of this kind never see, for a reader who is told that nothing matched."""
+    kinds = {symbol.kind for symbol in collection.symbols}
+    if SymbolKind.PYTHON in kinds and SymbolKind.BUILTIN not in kinds:
+        yield (
+            "Python's C functions, such as eval and os.system, were not counted, so they were not checked. "
+            "Collect with builtins = true."
+        )
+    if stripped := stripped_programs(collection.symbols + skipped_symbols(collection)):
+        yield f"Functions with no symbol could not be checked by name, in {_some(stripped)}. Their imports were."
+    if SymbolKind.NATIVE in kinds:
+        yield (
+            "Native hooks do not see inlined functions, imports called through pointers, direct system calls, or "
+            "the calls made by code with no hooks: a system library, or a system program that a job execs."
+        )
+
+
+def _some(names: Sequence[str]) -> str:
+    return first_few(list(dict.fromkeys(names)), _MOST_NAMED)

@@ -1,0 +1,1 @@
+"""The reports on jobs and threads, and the balance of their CPU time."""

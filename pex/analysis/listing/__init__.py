@@ -1,0 +1,1 @@
+"""The rows of a report, and sorting, trimming and folding them."""

@@ -1,0 +1,90 @@
+"""Sorts and trims a listing that is a tree. What is left is always a tree too, in depth-first order."""
+
+import numpy as np
+
+from pex.analysis.listing.folds import Fold, with_folds
+from pex.analysis.listing.listing import Listing
+from pex.analysis.listing.outline import Outline, Outliner
+from pex.analysis.listing.rows import Field, Fields, Mask, Rows
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.forest import Walk, nearest, over_subtrees, parents_within
+from pex.model.calls import NONE, Column, depths
+
+_SMALL = 0.005
+"""On the first screen, the share below which a row is not worth a line."""
+_URGENT = 0.05
+"""The share that an urgent row is treated as having."""
+_LONG_CHAIN = 10
+"""Chains this long are folded even where there is no limit on lines."""
+
+
+def arrange_tree(listing: Listing, query: Query, sort: Field, ranked_by: str) -> tuple[Rows, int]:
+    """Returns the rows, and how many were left out by size or depth."""
+    parent, rank = np.asarray(listing.parent), listing.fields[ranked_by]
+    present, weight = np.ones(len(parent), bool), rank.values
+    if listing.matched is not None:
+        inside = nearest(parent, listing.matched) != NONE
+        present = over_subtrees(parent, inside.astype(np.int64)) > 0
+        weight = np.where(inside, weight, 0)
+    first_screen = query.folds and query.top is None and query.min_percent is None
+    urgent = listing.urgent if first_screen else None
+    if urgent is not None:
+        weight = np.maximum(weight, urgent * max(1, int(_URGENT * (rank.total or 0))))
+    # A row is worth as much as the best one below it, which cannot be shown without it.
+    if (weight > weight[parent])[parent != NONE].any():
+        weight = over_subtrees(parent, weight, np.maximum)
+
+    wanted = present.copy()
+    if query.depth is not None:
+        wanted &= depths(parent) <= query.depth
+    floor = (query.min_percent or 0) * (rank.total or 0) / 100
+    keys = [*([] if listing.section is None else [listing.section]), sort.sort_key(), -weight]
+
+    if query.folds:
+        lines = query.screen if first_screen else query.top
+        if first_screen and wanted.sum() > (lines or 0):
+            floor = _SMALL * weight[parent == NONE].sum()
+        landmarks = np.zeros(len(parent), bool)
+        for marked in (listing.landmarks, listing.matched):
+            landmarks |= False if marked is None else marked
+        outliner = Outliner(parent, weight, floor=floor, present=present, candidates=wanted, landmarks=landmarks)
+        outline = outliner.everything(_LONG_CHAIN) if lines is None else outliner.fitted(lines)
+        fields = _outlined(listing, outline, present, keys)
+        return Rows(fields, np.arange(len(fields["depth"].values))), int(present.sum()) - len(outline.rows)
+
+    rows = np.flatnonzero(wanted & (weight >= floor))
+    if query.top is not None:
+        rows = np.sort(rows[np.argsort(-weight[rows], kind="stable")[: query.top]])
+    order = rows[Walk.of(parents_within(parent, rows), *(key[rows] for key in keys)).order]
+    return Rows({"depth": Field(depths(parent)), **listing.fields}, order), int(present.sum()) - len(rows)
+
+
+def _outlined(listing: Listing, outline: Outline, present: Mask, keys: list[Column]) -> Fields:
+    """The columns for the outline's lines. `closed` marks a row of which no child is shown."""
+    whole_parent, count = np.asarray(listing.parent), len(outline.rows)
+    line_of = np.append(np.where(outline.chain == NONE, np.arange(count), outline.chain), NONE)
+    parent = np.append(line_of[outline.parent], outline.crumbs)
+    is_crumbs = np.arange(len(parent)) >= count
+    lines = np.flatnonzero(is_crumbs | np.isin(np.arange(len(parent)), line_of))
+    rows = np.append(outline.rows, np.full(len(outline.crumbs), NONE))
+    line_parent = parents_within(parent, lines)
+    walk = Walk.of(line_parent, is_crumbs[lines].astype(np.int64), *(key[rows[lines]] for key in keys))
+    lines = lines[walk.order]
+
+    hidden = present.copy()
+    hidden[outline.rows] = False
+    hidden_rows = np.flatnonzero(hidden & np.isin(whole_parent, np.append(outline.rows, NONE)))
+    hidden_below = whole_parent[hidden_rows]
+    folds = {}
+    for position, line in enumerate(lines.tolist()):
+        if is_crumbs[line]:
+            above = NONE if parent[line] == NONE else rows[parent[line]]
+            folds[position] = Fold("siblings", hidden_rows[hidden_below == above])
+        elif outline.chain[line] != NONE:
+            folds[position] = Fold("chain", outline.rows[outline.chain == line])
+    is_leaf = (walk.end - walk.start == 1)[walk.order]
+    return {
+        "depth": Field(depths(line_parent)[walk.order]),
+        **with_folds(listing, rows[lines], folds),
+        "closed": Field(is_leaf & ~is_crumbs[lines] & np.isin(rows[lines], hidden_below)),
+    }

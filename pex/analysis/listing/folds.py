@@ -1,0 +1,45 @@
+"""Rows that stand for rows left out: `siblings`, with their figures added up, or a `chain` of callers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pex.analysis.listing.listing import Listing
+from pex.analysis.listing.rows import Field, Fields, Row, Rows
+from pex.model.calls import NONE, Column
+
+_ROWS_KEPT = 12
+"""How many of a chain's rows the column `via` holds."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    kind: str
+    rows: Column
+
+
+def with_folds(listing: Listing, order: Column, folds: dict[int, Fold]) -> Fields:
+    """The listing's rows in the given order, with folds in place of those at some positions."""
+    order = order.copy()
+    order[list(folds)] = NONE
+    fields = {name: column.take(order) for name, column in listing.fields.items()}
+    kinds: list[str | None] = [None] * len(order)
+    via: list[list[Row] | None] = [None] * len(order)
+    omitted = np.zeros(len(order), np.int64)
+    for position, fold in folds.items():
+        kinds[position], omitted[position] = fold.kind, len(fold.rows)
+        if fold.kind == "chain":
+            via[position] = list(Rows(listing.fields, fold.rows[:_ROWS_KEPT]))
+            continue
+        for name in listing.additive:
+            members = listing.fields[name].take(fold.rows)
+            fields[name].values[position] = members.values.sum()
+            np.asarray(fields[name].known)[position] = np.any(members.known)
+    return {**fields, "fold": Field.of(kinds), "omitted": Field(omitted), "via": Field.of(via)}
+
+
+def share_of_total(figure: Field) -> Field:
+    """The column `percent`."""
+    if not figure.total:
+        return Field(np.zeros(len(figure.values)), known=np.zeros(len(figure.values), bool))
+    return Field(np.round(figure.values * (100 / figure.total), 4), known=figure.known)

@@ -1,0 +1,157 @@
+"""What a report type produces, a Listing of all its rows, and what formats are given, an arranged Report."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal
+
+from pex.analysis.jobs.unattributed import collection_warnings
+from pex.analysis.listing.rows import Fields, Mask, Row, Rows
+from pex.model.calls import Column
+from pex.model.collection import Collection
+from pex.model.job import Thread
+from pex.model.metrics import Unit
+
+BAR = "(bar)"
+"""In `Listing.shown`, the place of the bar that `Listing.bar` describes."""
+
+
+class Need(IntEnum):
+    """How hard a column holds on to its place when a table is short of width."""
+
+    ALWAYS = 0
+    HIGH = 1
+    MEDIUM = 2
+    LOW = 3
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A column that tables show by default. Subjects that are not among these come last."""
+
+    name: str
+    title: str
+    need: Need
+    hide_if_empty: bool = False
+    """Leave it out if no row shown has a value other than 0."""
+    is_sentence: bool = False
+    """Its text is shown whole."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Rows that come in an order of their own, and may be too many to hold."""
+
+    batches: Callable[[], Iterator[Rows]]
+    layout: Literal["events", "stacks"]
+    is_brief: bool
+    apart: str | None = None
+    """`job` or `thread`, if each one's rows come together."""
+    threads: Sequence[Thread] = ()
+    """Those that may have rows."""
+    is_nested: bool = False
+    end_ns: int = 0
+    """The time of the trace's last event."""
+
+
+@dataclass
+class Listing:
+    title: str
+    noun: str
+    """What a row is, in the singular."""
+    fields: Fields
+    default_sort: str
+    subjects: tuple[str, ...]
+    """The columns that name a row in a table."""
+    shown: list[Shown]
+    has_shares: bool = True
+    """Whether rows are parts of a total, and so get the column `percent`."""
+    added_up: str = ""
+    """What the columns' totals are sums over, if several things ran side by side: `8 threads`."""
+    thread_time: bool = False
+    """Whether the total of elapsed time is that of several threads."""
+    additive: tuple[str, ...] = ()
+    """The columns whose sum over several rows (in a tree, over siblings) means something."""
+    parent: Column | None = None
+    """For a tree: each row's parent, a lower row."""
+    section: Column | None = None
+    """For a tree: roots with the same number stay together."""
+    matched: Mask | None = None
+    """For a tree: the rows that --match selects."""
+    landmarks: Mask | None = None
+    """For a tree: rows that are never hidden in a chain."""
+    urgent: Mask | None = None
+    """Rows that belong on the first screen though they are small."""
+    warnings: list[str] = field(default_factory=list)
+    """What is missing or uncertain in these rows. Every format passes them on."""
+    notes: list[str] = field(default_factory=list)
+    """Help in reading a table."""
+    if_empty: str = ""
+    """What a table says in place of no rows."""
+    base: str = ""
+    """The sentence that says what percentages are of, where the sort column's total does not."""
+    bar: tuple[str, str] | None = None
+    """The columns of CPU and of wait that a bar draws, for a listing that brings its own percentages."""
+    unmeasured: dict[str, str] = field(default_factory=dict)
+    """The columns that cannot order rows, each with a clause that gives the cause and the cure."""
+    is_nested: bool = False
+    """For a tree: whether each row is a part of the one above it, and not called by it."""
+    is_source: bool = False
+    """Whether rows are the lines of a listing, where a table leaves blank what is 0."""
+    meanings: dict[str, str] = field(default_factory=dict)
+    """By column, the words that follow its total: `never freed`."""
+    summary: list[tuple[int, Unit, str]] = field(default_factory=list)
+    """Totals for a table's heading, each with its words."""
+    object_title: str = ""
+    """What a table calls the column `object`."""
+    companion: "Listing | None" = None
+    """The same figures grouped another way, for a small second table."""
+    stream: Stream | None = None
+    """If there is one, it has the rows, and `fields` only names the columns."""
+
+    def __len__(self) -> int:
+        return len(self.fields[self.default_sort].values)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A run of a report's rows that a person gets as a table of its own."""
+
+    heading: Row
+    rows: Rows
+
+
+@dataclass
+class Report:
+    collection: Collection
+    listing: Listing
+    rows: Rows
+    """With `percent` if they have shares, and in a tree `depth`. Folded rows also have `fold`, `omitted` and `via`."""
+    ranked_by: str
+    """The column that `percent` is a share of."""
+    columns: tuple[str, ...] = ()
+    """Those that the user chose, if any."""
+    omitted: int = 0
+    """How many rows were left out by their size or depth."""
+    gate_failed: bool = False
+    more: tuple[str, ...] = ()
+    """Options that would show more."""
+    closing: str = ""
+    """The last line of a table."""
+    appendix: "Report | None" = None
+    """A second, small table for a person to read."""
+    parts: list[Part] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[str]:
+        own = collection_warnings(self.collection)
+        return [*own, *(warning for warning in self.listing.warnings if warning not in own)]
+
+    @property
+    def data(self) -> Rows:
+        return self.rows.only(self.columns) if self.columns else self.rows
+
+    def batches(self) -> Iterator[Rows]:
+        """All the data, also of a stream."""
+        for rows in self.listing.stream.batches() if self.listing.stream else [self.rows]:
+            yield rows.only(self.columns) if self.columns else rows

@@ -1,0 +1,35 @@
+"""Python's import machinery: the frames of importlib, zipimport and runpy that stand between a program's modules."""
+
+import numpy as np
+
+from pex.analysis.listing.rows import Mask
+from pex.analysis.stacks.forest import nearest, of_parent
+from pex.model.calls import NONE, CallTree, Column
+from pex.model.symbol import Symbol, SymbolKind
+
+_IMPORTERS = ("importlib._bootstrap", "_frozen_importlib")
+
+
+def is_machinery(symbol: Symbol) -> bool:
+    module = symbol.module
+    return (module.startswith(_IMPORTERS) or module in ("zipimport", "runpy")) and symbol.kind is SymbolKind.PYTHON
+
+
+def fold_machinery(tree: CallTree, symbols: list[Symbol], machinery: Mask, keep: Mask) -> tuple[Column, Mask]:
+    """Returns new parents, and the rows that are machinery. These become siblings, for a merge to make one row of.
+
+    A program's own imports stay below that row, which so gives their whole cost. A module that an imported module
+    imports, and the program that runpy runs, move up to stand directly below the code that asked for them.
+    `machinery` flags symbols; `keep` flags those C functions that must not be folded with their callers.
+    """
+    parent = tree.parent
+    builtin = np.array([symbol.kind is SymbolKind.BUILTIN for symbol in symbols], bool) & ~keep
+    runpy = np.array([symbol.module == "runpy" for symbol in symbols], bool)
+    python_frame = nearest(parent, ~builtin[tree.symbol])
+    acting_as = np.where(python_frame == NONE, tree.symbol, tree.symbol[python_frame])
+    folded = machinery[acting_as]
+    importing = folded & ~runpy[acting_as]
+    asker = nearest(parent, ~folded)
+    within_import = np.append(nearest(parent, importing) != NONE, False)
+    stays = ~folded & of_parent(parent, importing) & ~within_import[asker[parent]]
+    return np.where(stays | (parent == NONE), parent, asker[parent]), folded

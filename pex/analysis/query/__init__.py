@@ -1,0 +1,1 @@
+"""What the user asks of a report, and resolving it against a collection."""

@@ -1,0 +1,148 @@
+"""Fills in what a query leaves open, and refuses what its collection or its type of report cannot serve."""
+
+from dataclasses import replace
+
+from pex.analysis.events.defaults import SUMMARIES, with_type
+from pex.analysis.forbid.gate import check_gate
+from pex.analysis.query.query import TARGETS, Query
+from pex.analysis.report_types import BY_PART, INDEXING, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
+from pex.model.calls import CallTree, ProcedureTable
+from pex.model.collection import Collection
+from pex.model.errors import PexError
+from pex.model.trace import Trace
+from pex.zos.reports.systems import with_systems_as_hosts
+from pex.zos.reports.terms import NEEDS_IMPORT, in_zos_terms
+
+_CALLS = 'counted calls, from a definition with type = "*STATS"'
+_SAMPLES = 'samples, from a definition with type = "*PROFILE"'
+_EVENTS = 'events, from a definition with type = "*TRACE"'
+_ONLY_IN_TRACES = {
+    *(f"--type {name}" for name in TRACE_REPORT_TYPES),
+    *(f"--by {word}" for word in TARGETS),
+    *("--from", "--to", "--job", "--thread", "--event", "--under", "--last"),
+}
+_KEYS = {"heap": "stgevt", "io": "dskevt", "locks": "syncevt", "traffic": "cmnevt", "commits": "jrnevt"}
+_NOT_IN_CALLS = {
+    "--type svc": 'counts of system calls, from a definition with type = "*PROFILE" and svc = true',
+    **dict.fromkeys(("--type profile", *BY_PART, "--range", "--source", "--charge-back", *INDEXING), _SAMPLES),
+}
+"""What each of these options needs, and call statistics do not have."""
+_NOT_IN_SAMPLES = dict.fromkeys(("--type stats", "--type skipped"), _CALLS)
+
+
+def settled(collection: Collection, asked: Query) -> tuple[Collection, Query]:
+    """A trace may have both calls and samples. What is returned of it has only those that the report is on."""
+    has_samples = collection.profile is not None
+    if collection.trace:
+        asked = with_type(collection, collection.trace, asked)
+        is_on_samples = asked.type in ("profile", "svc") or (asked.type == "callers" and not collection.has_calls)
+        if collection.profile and is_on_samples:
+            collection = replace(collection, tree=CallTree(), procedures=ProcedureTable())
+        else:
+            collection = replace(collection, profile=None)
+    query = (_with_sample_defaults if collection.profile else _with_call_defaults)(collection, asked)
+    if collection.imported:
+        query = in_zos_terms(collection, query)
+        collection = with_systems_as_hosts(collection) if query.owner == "host" else collection
+    _check(collection, query, has_samples)
+    (_check_on_samples if collection.profile else _check_on_calls)(collection, query)
+    if collection.trace:
+        _check_on_events(collection.name, collection.trace, query)
+    return collection, query
+
+
+def _with_call_defaults(collection: Collection, query: Query) -> Query:
+    if query.forbid and query.view != "tree" and query.type in (None, "stats"):
+        query = replace(query, type="callers")
+    if query.type is None:
+        about_code = collection.has_calls or query.level or query.forbid
+        query = replace(query, type="stats" if about_code or not collection.jobs else "task")
+    if query.view is None and query.screen is not None and query.type in ("stats", "task"):
+        wants_ranking = query.by or query.sort or query.top is not None
+        if query.depth is not None or (query.type == "stats" and collection.hierarchical and not wants_ranking):
+            query = replace(query, view="tree")
+    return query
+
+
+def _with_sample_defaults(collection: Collection, query: Query) -> Query:
+    query = replace(query, type=query.type or "profile")
+    if query.ranges and not query.by and not query.source and query.type in ("profile", "svc"):
+        query = replace(query, by=("range",))
+    if query.view is None and query.screen is not None and query.type in ("profile", "task"):
+        has_paths = query.type == "profile" and collection.profile and collection.profile.whole_stacks
+        wants_ranking = query.by or query.sort or query.top is not None or query.source
+        if query.depth is not None or (has_paths and not wants_ranking):
+            query = replace(query, view="tree")
+    return query
+
+
+def _check(collection: Collection, query: Query, has_samples: bool) -> None:
+    name, types = collection.name, report_types(collection)
+    if query.forbid and collection.profile:
+        raise PexError(
+            f"--forbid needs counted calls, and {name} has samples, which cannot prove that something was not called. "
+            f"Collect with `pex run CALLTREE -- {collection.command or 'COMMAND'}`, or look for samples with --match."
+        )
+    lacking = _NOT_IN_SAMPLES if collection.profile else _NOT_IN_CALLS
+    if not collection.trace:
+        lacking = lacking | dict.fromkeys(_ONLY_IN_TRACES, _EVENTS)
+    elif has_samples and not collection.profile:
+        types = {**SAMPLED_REPORT_TYPES, **types}
+        lacking = {}
+    if not collection.imported:
+        lacking = lacking | NEEDS_IMPORT
+    for choice in (f"--type {query.type}", *query.choices()):
+        if choice in lacking:
+            raise PexError(
+                f"{choice} needs {lacking[choice]}. {name} is a {collection.type} collection, which has none."
+            )
+    if query.type not in types:
+        raise PexError(f"--type {query.type} is unknown. Choose from {', '.join(types)}.")
+    if query.forbid:
+        check_gate(collection, query)
+    for choice in query.choices():
+        if choice not in types[query.type].accepts:
+            others = " or ".join(other for other, entry in types.items() if choice in entry.accepts)
+            raise PexError(f"{choice} does not apply to the {query.type} report. Leave it out, or use --type {others}.")
+    if query.depth is not None and query.view != "tree" and query.type != "trace":
+        raise PexError("--depth applies only to a tree. Use it with --tree, or leave it out.")
+
+
+def _check_on_calls(collection: Collection, query: Query) -> None:
+    needs_paths = query.view == "tree" if query.type == "stats" else query.type == "callers" and not query.forbid
+    if needs_paths and not collection.hierarchical:
+        raise PexError(
+            f"{collection.name} is a flat collection: it does not know who called whom. For a tree or callers, "
+            f'collect again with dtaorg = "*HIER", as in `pex run CALLTREE -- {collection.command or "COMMAND"}`. '
+            "--flat shows what this one has."
+        )
+
+
+def _check_on_events(name: str, trace: Trace, query: Query) -> None:
+    if query.type in SUMMARIES and not set(SUMMARIES[query.type]) & set(trace.kinds):
+        raise PexError(
+            f"--type {query.type} needs events that {name} did not trace. "
+            f'Collect with {_KEYS[query.type]} = "*ALL" in the definition.'
+        )
+    if query.type in ("trace", "stacks"):
+        for option, given in (("--sort", query.sort), ("--flat", query.view)):
+            if given:
+                raise PexError(
+                    f"{option} does not apply to the {query.type} report, which has an order of its own. "
+                    "Leave it out, or use --type stats."
+                )
+
+
+def _check_on_samples(collection: Collection, query: Query) -> None:
+    if query.level == "range" and not query.ranges:
+        raise PexError(
+            "--by range needs ranges. Give each as --range FROM-TO; `--by module` shows where the code lies."
+        )
+    if query.source and query.view == "tree":
+        raise PexError(
+            "--source prints listings, which are no tree. Leave out --tree and --depth, or use --by statement."
+        )
+    if query.source and query.level not in (None, "procedure", "statement"):
+        raise PexError(
+            f"--source lists the statements of procedures, so --by {query.level} does not apply. Give one of them."
+        )

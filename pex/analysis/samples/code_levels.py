@@ -1,0 +1,142 @@
+"""The code that a row of a profile names, at every level from a program down to an instruction."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pex.analysis.listing.rows import Field, Fields
+from pex.analysis.naming.code import FIXED_CODES, Code, Codes
+from pex.analysis.query.query import Query
+from pex.analysis.samples.locations import symbols_of
+from pex.analysis.samples.ranges import Range
+from pex.model.calls import Column
+from pex.model.code import Place
+from pex.model.collection import Collection
+from pex.model.profile import Profile
+
+WITHIN_PROCEDURES = ("paragraph", "statement", "instruction")
+_Span = tuple[int | None, int | None]
+
+
+class Site(NamedTuple):
+    """The members are columns."""
+
+    program: str | None = None
+    module: str | None = None
+    procedure: str | None = None
+    file: str | None = None
+    line: int | None = None
+    kind: str | None = None
+    level: str | None = None
+    """A word of --by. It is coarser than the one asked for where the finer one is not known."""
+    paragraph: str | None = None
+    address_from: int | None = None
+    address_to: int | None = None
+    source: str | None = None
+    instruction: str | None = None
+    inlined: bool | None = None
+
+
+class Sites:
+    """Numbers sites as they are asked for. The first have the numbers of `FIXED_CODES`."""
+
+    def __init__(self, collection: Collection, profile: Profile) -> None:
+        self._collection, self._profile = collection, profile
+        self.entries = [Site(**code._asdict()) for code in FIXED_CODES]
+        self._numbers: dict[Hashable, int] = {}
+
+    def at(self, level: str) -> Column:
+        """The site of each place."""
+        coarse = "procedure" if level in WITHIN_PROCEDURES else level
+        codes = Codes.of(self._collection, Query(by=(coarse,)))
+        spans = self._spans(codes)
+        members: dict[Hashable, list[int]] = {}
+        for index, code in enumerate(codes.of_symbol[symbols_of(self._profile)].tolist()):
+            members.setdefault((codes.entries[code], _detail(self._profile.places[index], level)), []).append(index)
+        of_place = np.zeros(len(self._profile.places), np.int64)
+        for key, indexes in members.items():
+            if key not in self._numbers:
+                places = [self._profile.places[index] for index in indexes]
+                self._numbers[key] = self.add(self._site(codes, spans, places, level))
+            of_place[indexes] = self._numbers[key]
+        return of_place
+
+    def of_range(self, chosen: Range) -> int:
+        return self.add(
+            Site(chosen.program, kind="range", level="range", address_from=chosen.first, address_to=chosen.last)
+        )
+
+    def add(self, site: Site) -> int:
+        self.entries.append(site)
+        return len(self.entries) - 1
+
+    def fields(self, index: Column) -> Fields:
+        columns = zip(Site._fields, zip(*self.entries, strict=True), strict=True)
+        fields = {name: Field(index, lookup=column) for name, column in columns}
+        return fields | {name: replace(fields[name], is_address=True) for name in ("address_from", "address_to")}
+
+    def _site(self, codes: Codes, spans: dict[Code, _Span], places: list[Place], level: str) -> Site:
+        place = places[0]
+        code, detail = codes.entries[codes.of_symbol[place.symbol]], _detail(place, level)
+        first, last = _cover(list(_bytes_of(places))) if detail else spans.get(code, (None, None))
+        site = Site(**code._asdict(), level=detail[0] if detail else codes.level, address_from=first, address_to=last)
+        if codes.level != "procedure":
+            return site
+        site = site._replace(inlined=all(each.is_inlined for each in places))
+        if level == "procedure":
+            return site
+        if not detail:
+            return site if level == "paragraph" else site._replace(line=None)
+        source = None if place.source is None else self._profile.sources[place.source]
+        site = site._replace(file=source.path if source else site.file, paragraph=place.paragraph or None)
+        if level == "paragraph":
+            return site._replace(line=min((each.line for each in places if each.line), default=None))
+        text = source.lines.get(place.line) if source and place.line is not None else None
+        instruction = next((each.instruction for each in places if each.instruction), None)
+        return site._replace(
+            line=place.line,
+            source=text and text.strip(),
+            instruction=instruction if site.level == "instruction" else None,
+        )
+
+    def _spans(self, codes: Codes) -> dict[Code, _Span]:
+        """Where each program, module or procedure lies, if that is known."""
+        named: dict[Hashable, list[_Span]] = {}
+        for image in self._profile.images:
+            named.setdefault((image.program, None), []).append((image.address_from, image.address_to))
+        for extent in self._profile.extents:
+            key = (extent.program, extent.module) if extent.symbol is None else extent.symbol
+            named.setdefault(key, []).append((extent.address_from, extent.address_to))
+        found: dict[Code, list[_Span]] = {}
+        for symbol, number in enumerate(codes.of_symbol.tolist()):
+            code = codes.entries[number]
+            if codes.level == "procedure":
+                found.setdefault(code, []).extend(named.get(symbol, []))
+            else:
+                # A program with no debug data is its own one module.
+                whole = named.get((code.program, None), []) if code.module == code.program else []
+                found[code] = named.get((code.program, code.module), whole)
+        return {code: _cover(spans) for code, spans in found.items()}
+
+
+def _detail(place: Place, level: str) -> tuple[str, Hashable] | None:
+    """The level within its procedure to which a place is known, and what tells it from others there."""
+    if level == "instruction" and place.address is not None:
+        return level, (place.image, place.address, place.source, place.line)
+    if level in ("statement", "instruction") and place.line is not None:
+        return "statement", (place.source, place.line)
+    return (level, place.paragraph) if level == "paragraph" and place.paragraph else None
+
+
+def _bytes_of(places: list[Place]) -> Iterator[_Span]:
+    return ((each.address, each.address + max(each.size, 1) - 1) for each in places if each.address is not None)
+
+
+def _cover(spans: list[_Span]) -> _Span:
+    firsts, lasts = ([span[end] for span in spans] for end in (0, 1))
+    return (
+        min((first for first in firsts if first is not None), default=None),
+        max((last for last in lasts if last is not None), default=None),
+    )

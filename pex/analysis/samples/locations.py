@@ -1,0 +1,37 @@
+"""What sort of code each of a profile's places is."""
+
+import numpy as np
+
+from pex.analysis.listing.rows import Mask
+from pex.analysis.stacks.forest import nearest
+from pex.model.calls import NONE, Column
+from pex.model.collection import Collection
+from pex.model.profile import Profile
+from pex.model.symbol import SymbolKind
+
+
+def symbols_of(profile: Profile) -> Column:
+    return np.array([place.symbol for place in profile.places], np.int64)
+
+
+def of_kind(collection: Collection, profile: Profile, *kinds: SymbolKind) -> Mask:
+    return np.array([symbol.kind in kinds for symbol in collection.symbols], bool)[symbols_of(profile)]
+
+
+def in_system(collection: Collection, profile: Profile) -> Mask:
+    """System code, the kernel and misses: what can be charged back."""
+    flagged: Mask = np.array([place.is_system for place in profile.places], bool)
+    flagged |= of_kind(collection, profile, SymbolKind.KERNEL, SymbolKind.MISSED)
+    return flagged
+
+
+def in_application(collection: Collection, profile: Profile) -> Mask:
+    """What can be charged. Code that could not be told is neither this nor the system's."""
+    return ~in_system(collection, profile) & ~of_kind(collection, profile, SymbolKind.UNKNOWN)
+
+
+def paying_places(collection: Collection, profile: Profile) -> Column:
+    """For each row of the stacks, the nearest place of the application on it, or if there is none its own."""
+    stacks = profile.stacks
+    payer = nearest(stacks.parent, in_application(collection, profile)[stacks.place])
+    return np.where(payer == NONE, stacks.place, stacks.place[payer])

@@ -1,0 +1,110 @@
+"""The columns of figures that the reports on calls share, and which of them a table shows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pex.analysis.listing.listing import Need, Shown
+from pex.analysis.listing.owners import Owners
+from pex.analysis.listing.rows import Field, Fields, Mask
+from pex.analysis.naming.import_frames import is_machinery
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.totals import grand_totals
+from pex.model.calls import Column, Figures
+from pex.model.collection import Collection
+from pex.model.job import Usage
+from pex.model.metrics import ASYNC_IO, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, WRITE_BYTES, ZOS_METRICS, Unit
+
+INLINE = tuple(f"inline_{metric.column}" for metric in PROCEDURE_METRICS)
+CUMULATIVE = tuple(f"cum_{metric.column}" for metric in PROCEDURE_METRICS)
+FILE_IO = (READ_BYTES, WRITE_BYTES, SYNC_IO, ASYNC_IO)
+
+_SOME_WAIT, _MUCH_WAIT = 0.01, 0.1
+_MANY_BYTES = 1_000_000
+
+
+def count_fields(totals: dict[str, int], calls: Column, calls_made: Column, known: Mask | None = None) -> Fields:
+    return {
+        "calls": Field(calls, Unit.COUNT, known, total=totals["calls"]),
+        "calls_made": Field(calls_made, Unit.COUNT, known, total=totals["calls_made"]),
+    }
+
+
+def metric_fields(
+    totals: dict[str, int], prefix: str, figures: Figures, length: int, known: Mask | None = None
+) -> Fields:
+    """A column for every metric, measured or not."""
+    return {
+        prefix + metric.column: Field(figures[metric.name], metric.unit, known, total=totals[metric.name])
+        if metric.name in figures
+        else Field.absent(length, metric.unit)
+        for metric in (*PROCEDURE_METRICS, *(extra for extra in ZOS_METRICS if extra.name in figures))
+    }
+
+
+def with_usage_rows(fields: Fields, usages: Sequence[Usage]) -> Fields:
+    """Adds to columns of figures a row for each job or thread that has the kernel's figures and no calls."""
+    metric_of = {prefix + m.column: m.name for prefix in ("inline_", "cum_") for m in PROCEDURE_METRICS}
+    extended = {}
+    for name, field in fields.items():
+        added = Field.of_numbers([usage.get(metric_of.get(name, "")) for usage in usages], Unit.COUNT)
+        known = np.ones(len(field.values), bool) if field.known is None else field.known
+        extended[name] = replace(
+            field,
+            values=np.concatenate([field.values, added.values]),
+            known=np.concatenate([known, np.asarray(added.known)]),
+            total=(field.total or 0) + int(added.values.sum()) if added.values.any() else field.total,
+        )
+    return extended
+
+
+def shown_figures(
+    collection: Collection, query: Query, fields: Fields, prefix: str, *, other_time: bool = True
+) -> list[Shown]:
+    """Elapsed time, its split if anything waited, the other elapsed time, calls, and the program's own I/O."""
+    titles = {"cum_": "total", "inline_": "self"}
+    other = "inline_" if prefix == "cum_" else "cum_"
+    wait = (fields[f"{prefix}wait_us"].total or 0) / (fields[f"{prefix}elapsed_us"].total or 1)
+    shown = [Shown(f"{prefix}elapsed_us", titles[prefix], Need.ALWAYS)]
+    if wait >= _SOME_WAIT or query.match or query.unfolded:
+        shown += [
+            Shown(f"{prefix}cpu_us", "CPU", Need.MEDIUM if wait >= _MUCH_WAIT else Need.LOW),
+            Shown(f"{prefix}wait_us", "wait", Need.HIGH if wait >= _MUCH_WAIT else Need.MEDIUM),
+        ]
+    if other_time:
+        shown.append(Shown(f"{other}elapsed_us", titles[other], Need.HIGH))
+    shown.append(Shown("calls", "calls", Need.ALWAYS))
+    own = grand_totals(collection, np.array([not is_machinery(symbol) for symbol in collection.symbols], bool))
+    for metric in FILE_IO:
+        if amount := own.get(metric.name):
+            need = Need.LOW if metric.unit is Unit.COUNT else Need.HIGH if amount >= _MANY_BYTES else Need.MEDIUM
+            shown.append(Shown(prefix + metric.column, metric.title, need, hide_if_empty=True))
+    return shown
+
+
+def shown_owner(owners: Owners) -> list[Shown]:
+    """The columns that say whose row it is."""
+    if owners.apart is None:
+        return []
+    if owners.apart == "host":
+        return [Shown("host", "host", Need.ALWAYS)]
+    hosts = [Shown("host", "host", Need.ALWAYS)] * (len(owners.collection.hosts) > 1)
+    if owners.apart == "collection":
+        return [*hosts, Shown("collection", "collection", Need.ALWAYS)]
+    if owners.apart == "thread":
+        thread = [Shown("tid", "tid", Need.ALWAYS), Shown("thread", "thread", Need.HIGH)]
+        return [*hosts, Shown("pid", "pid", Need.MEDIUM), *thread]
+    return [*hosts, Shown("pid", "pid", Need.ALWAYS), Shown("job", "job", Need.MEDIUM)]
+
+
+def inexact_warning(collection: Collection) -> str:
+    if collection.hierarchical:
+        return (
+            "The call tree was full, so cumulative figures over several procedures may be too low. "
+            "Raise maxstg in the definition."
+        )
+    return (
+        "A cumulative figure over several procedures needs call paths, which a flat collection lacks, "
+        'so it is left empty. Collect with dtaorg = "*HIER", as CALLTREE does.'
+    )

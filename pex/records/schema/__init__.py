@@ -1,0 +1,1 @@
+"""The declarations of the records of a collection."""

@@ -1,0 +1,46 @@
+"""What declares a subtype of record, and the sections that all tables with figures share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pex.model.metrics import Metric
+from pex.records.schema.kinds import Number, Text
+from pex.records.schema.layout import Field, Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Subtype:
+    number: int
+    name: str
+    purpose: str
+    sections: tuple[Layout, ...]
+    """In the order of their triplets."""
+    metrics: Mapping[str, tuple[Metric, ...]] = field(default_factory=dict)
+    """For a table with FIGURES: the model's attributes that hold figures, and the metrics that each may hold."""
+    unstored: int = 0
+    """The figure that takes no entry: 0 where whole columns are measured, NONE where each row has its own metrics."""
+
+    @property
+    def figure_names(self) -> dict[str, tuple[str, str]]:
+        """The attribute and the metric that each stored name stands for."""
+        return {
+            f"{attribute}.{metric.name}": (attribute, metric.name)
+            for attribute, metrics in self.metrics.items()
+            for metric in metrics
+        }
+
+
+def _figure(name: str, size: int) -> Layout:
+    return Layout(
+        name,
+        Field("row", Number(2), "An entry of this record's first section, counted from 0."),
+        Field("column", Number(2), "An entry of this record's column section, counted from 0."),
+        Field("value", Number(size), "In the metric's unit."),
+    )
+
+
+# Figures are found by name, not by place, so a new metric may go anywhere in the model's tables.
+COLUMN = Layout("column", Field("name", Text(), "What the column's figures measure, such as `inline.cpu`."))
+SMALL_FIGURE = _figure("small figure", 4)
+LARGE_FIGURE = _figure("large figure", 8)
+FIGURES = (COLUMN, SMALL_FIGURE, LARGE_FIGURE)

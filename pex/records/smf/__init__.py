@@ -1,0 +1,1 @@
+"""What all SMF records share: their header, framing and clock."""

@@ -1,0 +1,166 @@
+"""Turns a report's rows into the cells of a table that fits the page: which columns, and what is in them."""
+
+from dataclasses import dataclass, field, replace
+
+from pex.analysis.listing.listing import BAR, Need, Report, Shown
+from pex.analysis.listing.rows import Row
+from pex.analysis.naming.native_names import short_name
+from pex.model.metrics import Unit
+from pex.render import units
+from pex.render.page import DIM, Page
+from pex.render.terminal.bars import BAR_WIDTH, sample_bars, share_bars
+from pex.render.terminal.guides import tree_guides
+from pex.render.terminal.labels import Label, is_hot, label, told_apart
+from pex.render.terminal.sample_labels import listed_line, site_label
+from pex.render.text import cells, clip, printable
+
+GAP = 2
+_FAINT = 0.001
+"""The share of its column's total below which a figure is dimmed."""
+_WIDEST_TEXT = 20
+_NARROWEST_NAME = 12
+
+
+@dataclass(eq=False)
+class GridColumn:
+    title: str
+    texts: list[str]
+    is_number: bool
+    need: Need = Need.ALWAYS
+    width: int = 0
+    labels: list[Label] = field(default_factory=list)
+    """For a column of names, whose `texts` are made once its width is known."""
+
+
+def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
+    rows = list(report.rows)
+    subjects = report.listing.subjects
+    is_sampled = "level" in report.rows.fields
+    own = "samples" if is_sampled else "inline_elapsed_us"
+    figure = report.rows.fields.get(own)
+    total = ((figure and figure.total) or 0) / (1 if is_sampled else 1000)
+    bare = bool(report.columns) or any(shown.name == "program" for shown in report.listing.shown)
+    is_whole = report.collection.complete and not report.collection.imported
+    exited = all(job.ended for job in report.collection.jobs)
+
+    def named(row: Row, subject: str) -> Label:
+        if row.get("fold") and subjects[0] == "object" != subject:
+            return Label("")
+        if is_sampled:
+            return site_label(row, subject, hot=is_hot(row, own, total), bare=bare, nested=report.listing.is_nested)
+        # `exit` and a forked worker's `os._exit` leave frames open, and so does any busy service when a look ends.
+        if is_whole and "calls" in row and (exited or (row.get("unfinished") or 0) < (row["calls"] or 0)):
+            row = {**row, "unfinished": 0}
+        return label(row, subject, hot=is_hot(row, own, total), bare=bare)
+
+    def title_of(subject: str) -> str:
+        return report.listing.object_title if subject == "object" else subject
+
+    def column(shown: Shown) -> GridColumn:
+        if shown.name == BAR:
+            return GridColumn("█CPU ░wait", sample_bars(report, rows, page), False, shown.need, BAR_WIDTH)
+        if shown.name not in subjects:
+            return _plain(report, rows, shown, page)
+        labels = [named(row, shown.name) for row in rows]
+        return GridColumn(title_of(shown.name), [], False, labels=labels if bare else told_apart(labels))
+
+    if report.columns:
+        columns = [column(Shown(name, name, Need.ALWAYS)) for name in dict.fromkeys([*report.columns, subjects[0]])]
+    else:
+        wanted = [shown for shown in _default_columns(report, rows) if bars or shown.name != BAR or not shown.need]
+        wanted += [Shown(name, name, Need.ALWAYS) for name in subjects if all(name != shown.name for shown in wanted)]
+        columns = [column(shown) for shown in wanted]
+        if bars and report.listing.has_shares and any(row["percent"] for row in rows):
+            title, texts = share_bars(report, rows, page)
+            columns.insert(1, GridColumn(title, texts, False, Need.MEDIUM, BAR_WIDTH))
+    if report.listing.is_source:
+        columns[-1].labels = [replace(entry, is_listed=True) for entry in columns[-1].labels]
+    return _fitted(columns, [row.get("depth", 0) for row in rows], page, title_of(subjects[0]))
+
+
+def _default_columns(report: Report, rows: list[Row]) -> list[Shown]:
+    wanted = [*[Shown("percent", "%", Need.ALWAYS)] * report.listing.has_shares, *report.listing.shown]
+    if all(shown.name != report.ranked_by for shown in wanted):
+        wanted.insert(1, Shown(report.ranked_by, report.ranked_by.removesuffix("_us"), Need.ALWAYS))
+    return [
+        Shown(shown.name, shown.title, Need.ALWAYS) if shown.name == report.ranked_by else shown
+        for shown in wanted
+        if shown.name in (report.ranked_by, BAR, *report.listing.subjects)
+        or any(row[shown.name] if shown.hide_if_empty else row[shown.name] is not None for row in rows)
+    ]
+
+
+def _plain(report: Report, rows: list[Row], shown: Shown, page: Page) -> GridColumn:
+    column = report.rows.fields[shown.name]
+    values = [row[shown.name] for row in rows]
+    is_number = not any(isinstance(value, str) for value in values)
+    faint = (column.total or 0) * _FAINT / 1000 if column.unit is Unit.NANOSECONDS else 0
+    texts, styles = [], []
+    for row, value in zip(rows, values, strict=True):
+        if report.listing.is_source and not value:
+            text = "-" if shown.name == "line" else ""
+        elif shown.name == "line" and report.parts:
+            text = listed_line(row, report.parts[0].heading)
+        elif value is None:
+            text = "" if row.get("fold") else "-"
+        elif column.is_percentage:
+            text = units.percent(value)
+        elif column.is_address:
+            text = f"{value:#x}"
+        elif column.unit is not None:
+            text = units.amount(value, column.unit) if value else "0"
+        else:
+            widest = page.width // 2 if report.columns or shown.is_sentence else _WIDEST_TEXT
+            whole = short_name(value) if shown.name == "charged_through" else str(value)
+            text = clip(printable(whole), widest, keep_end=True)
+        texts.append(text)
+        styles.append(DIM if row.get("fold") or value is None or (column.unit and value <= faint) else "")
+    width = max(cells(text) for text in (shown.title, *texts))
+    painted = [page.paint(text, style) for text, style in zip(texts, styles, strict=True)]
+    return GridColumn(shown.title, painted, is_number, shown.need, width)
+
+
+def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subject: str) -> list[GridColumn]:
+    """Takes in columns, the most needed first, while the names keep their room; then gives the names what is left."""
+    named = [column for column in columns if column.labels]
+    main = next(column for column in named if column.title == first_subject)
+    guides = tree_guides(depths, max(8, page.width // 5))
+
+    def widths(column: GridColumn, comfortable: bool) -> list[int]:
+        indents = map(len, guides) if column is main else [0] * len(guides)
+        wanted = (entry.comfortable if comfortable else entry.least for entry in column.labels)
+        return sorted([len(column.title), *(a + b for a, b in zip(indents, wanted, strict=True))])
+
+    least = [widths(column, False)[-1] for column in named]
+    comfortable = [widths(column, True) for column in named]
+    narrowest = [min(width, _NARROWEST_NAME) for width in least]
+    usual = max(sum(least), sum(ranked[len(ranked) * 3 // 4] for ranked in comfortable))
+    has_text = any(column.labels[0].is_text for column in named)
+    high, medium = (
+        (page.width * 5 // 9, page.width * 5 // 8) if has_text else (page.width * 3 // 8, page.width * 2 // 5)
+    )
+    reserved = {
+        Need.HIGH: min(sum(least), high),
+        Need.MEDIUM: min(usual, medium),
+        Need.LOW: sum(ranked[-1] for ranked in comfortable),
+    }
+    if page.for_print:
+        reserved = dict.fromkeys(reserved, min(sum(least), high if has_text else page.width // 5))
+    room = page.width - GAP * (len(named) - 1)
+    kept = set(named)
+    for column in sorted((column for column in columns if not column.labels), key=lambda column: column.need):
+        left = room - column.width - GAP
+        if column.need is Need.ALWAYS or left >= max(reserved[column.need], sum(narrowest)):
+            room = left
+            kept.add(column)
+
+    floors, wishes = (least, [ranked[-1] for ranked in comfortable]) if room >= sum(least) else (narrowest, least)
+    extras = [wish - floor + 1 for wish, floor in zip(wishes, floors, strict=True)]
+    for column, floor, extra in zip(named, floors, extras, strict=True):
+        column.width = floor + max(0, room - sum(floors)) * extra // sum(extras)
+        indents = tree_guides(depths, max(4, column.width // 2)) if column is main else [""] * len(depths)
+        column.texts = [
+            page.paint(indent, DIM) + entry.fitted(column.width - len(indent), page)
+            for indent, entry in zip(indents, column.labels, strict=True)
+        ]
+    return [column for column in columns if column in kept]

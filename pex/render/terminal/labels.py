@@ -1,0 +1,200 @@
+"""How a table names a row: the name, its marks, and as much of its whereabouts as there is room for."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime
+from os.path import commonprefix
+
+from pex.analysis.listing.rows import Row
+from pex.analysis.naming.native_names import is_unnamed, short_name
+from pex.render.page import BOLD, DIM, RED, Page
+from pex.render.text import cells, clip, printable, wrap
+
+_HOT_PERCENT = 10
+_SHORTEST_DETAIL = 12
+_WIDEST_DIFFERENCE = 24
+_ENOUGH_TEXT = 30
+_FOLDER = re.compile(r"^/\S*/")
+_SCOPE = re.compile(r"\w+::")
+_OUTER_SCOPE = re.compile(r"(…::)?\w+(?=::.*::)")
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    places: tuple[str, ...] = ()
+    """Ways to say where it is, longest first."""
+    detail: str = ""
+    """Said instead, and cut to fit."""
+    marks: str = ""
+    style: str = ""
+    keep_end: bool = False
+    """Whether the end of the name says more than its start."""
+    whole: str = ""
+    """For a native function, the name that `name` is short for."""
+    is_text: bool = False
+    """It is a statement or an instruction, whose start will do where room is short."""
+    is_listed: bool = False
+    """It is a line of a listing, which is there to be read."""
+
+    @property
+    def least(self) -> int:
+        """The width that shows the name whole."""
+        return (
+            min(cells(self.name), _ENOUGH_TEXT)
+            if self.is_text and not self.is_listed
+            else cells(self.name) + cells(self.marks)
+        )
+
+    @property
+    def comfortable(self) -> int:
+        if self.is_text:
+            return cells(self.name)
+        if self.places:
+            return self.least + 2 + cells(self.places[-1])
+        return self.least + (2 + min(cells(self.detail), 2 * _SHORTEST_DETAIL) if self.detail else 0)
+
+    def fitted(self, width: int, page: Page) -> str:
+        if self.is_text:
+            return "\n".join(wrap(self.name, width)) if page.for_print else clip(self.name, width)
+        marks = self.marks if cells(self.marks) + 4 <= width else ""
+        name = self.name if self.least <= width else self.name.replace(".<locals>", "")
+        while self.whole and cells(name + marks) > width and (scope := _OUTER_SCOPE.match(name)):
+            name = "…" + name[scope.end() :]
+        name = clip(name, width - cells(marks), keep_end=self.keep_end)
+        room = width - cells(name) - cells(marks) - 2
+        place = next((place for place in self.places if cells(place) <= room), "")
+        if self.detail and room >= min(cells(self.detail), _SHORTEST_DETAIL):
+            place = clip(self.detail, room)
+        text = page.paint(name, self.style) + page.paint(marks, RED if "unfinished" in marks else DIM)
+        return f"{text}  {page.paint(place, DIM)}" if place else text
+
+
+def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> Label:
+    """`bare` leaves out the whereabouts, for tables whose columns the user chose."""
+    fold = row.get("fold")
+    if subject == "caller" and "job_id" in row:
+        return Label("") if fold else _zos_label(row["caller"] or "-", row["caller_kind"], row["caller_module"])
+    if subject == "caller":
+        where = (row[f"caller_{name}"] for name in ("module", "file", "line"))
+        make = _native_label if row["caller_kind"] == "native" else _code_label
+        return Label("") if fold else make(row["caller"] or "-", *where, bare=bare)
+    if fold == "siblings":
+        return Label(f"… {row['omitted']:,} more", style=DIM)
+    if fold == "chain":
+        names = [label(link, subject).name for link in row["via"]] + ["…"] * (row["omitted"] > len(row["via"]))
+        return Label(f"⋮ {row['omitted']:,} levels", detail=" › ".join(names), style=DIM)
+    is_native = row.get("kind") == "native"
+    marks = _marks({**row, "unfinished": 0} if "object" in row else row)
+    if subject == "object":
+        address = "" if row.get("address") is None else f" {row['address']:#x}"
+        return Label(printable(row["object"] or "(unnamed)") + address, marks=_marks(row), keep_end=True)
+    if "job_id" in row and row.get("kind"):
+        return _zos_label(row["procedure"], row["kind"], row["module"], marks, in_tree="depth" in row)
+    if "job_id" in row and row["job"]:
+        return Label(printable(row["job"] + (f" [{row['job_id']}]" if row["job_id"] else "")), marks=marks)
+    if row.get("kind") is None:
+        return _owner_label(row, marks, bare)
+    name = (
+        row["procedure"] or row["module"] or row["program"] or ("(no procedure)" if row["kind"] == "unknown" else "?")
+    )
+    if row["kind"] in ("machinery", "folded", "other", "missed"):
+        return Label(name, marks=marks, style=DIM)
+    if row["kind"] in ("kernel", "unknown"):
+        return Label(printable(name), marks=marks, style=BOLD if hot else "")
+    named = (_native_label if is_native else _code_label)(name, row["module"], row["file"], row["line"], bare=bare)
+    return replace(named, marks=marks, style=BOLD if hot else "")
+
+
+def told_apart(labels: list[Label]) -> list[Label]:
+    """Native functions that share a short name keep their places on any page. If they share those too, as instances of
+    a template do, each gets the arguments in which it differs."""
+    namesakes = defaultdict[str, set[tuple[str, tuple[str, ...]]]](set)
+    for entry in labels:
+        if entry.whole:
+            namesakes[entry.name].add((entry.whole, entry.places))
+
+    def distinct(entry: Label) -> Label:
+        others = namesakes[entry.name]
+        if not entry.whole or len(others) < 2:
+            return entry
+        if len(neighbours := [whole for whole, places in others if places == entry.places]) > 1:
+            same = commonprefix(neighbours)  # noqa: RUF071 - these are no paths
+            start = max(0, *(same.rfind(mark) for mark in "(<"))
+            difference = clip(printable(_SCOPE.sub("", entry.whole[start:])), _WIDEST_DIFFERENCE)
+            return replace(entry, marks=f" {difference}{entry.marks}")
+        return replace(entry, marks="  ".join([entry.marks, *entry.places[-1:]]), places=())
+
+    return [distinct(entry) for entry in labels]
+
+
+def _zos_label(name: str, kind: str | None, module: str | None, marks: str = "", *, in_tree: bool = False) -> Label:
+    """A job, its step and its program often share a name, so each says what it is. Many jobs have a STEP1."""
+    if kind == "step" and not in_tree:
+        return Label(printable(name), marks=printable(f" of {module}") + marks)
+    places = [] if kind in (None, "call") else [str(kind)]
+    if module and kind == "connection":
+        marks = printable(f" [{module}]") + marks
+    elif module and kind == "queue":
+        places.insert(0, printable(f"queue of {module}"))
+    return Label(printable(name), tuple(places), marks=marks)
+
+
+def _native_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
+    if name == "dlopen" and module:
+        return Label(f"dlopen {printable(module)}")
+    places = () if bare or (is_unnamed(name) and not file) else _places(file, line, module)
+    return Label(printable(short_name(name)), places, keep_end=True, whole=name)
+
+
+def _code_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
+    places = () if name == module else _places(file, line, module)
+    if name == "<module>" and module:
+        # Every module's body has this name, and every script is the module __main__.
+        script = _places(file, None, module)[0] if module.startswith("__") else printable(module)
+        return Label(f"<module> {script}", keep_end=True)
+    return Label(printable(name), () if bare else places, keep_end=True)
+
+
+def is_hot(row: Row, column: str, total: float) -> bool:
+    return (row.get(column) or 0) * 100 >= _HOT_PERCENT * total > 0
+
+
+def _marks(row: Row) -> str:
+    marks = {" ↻": row.get("recursive"), " (unfinished)": row.get("unfinished"), " +": row.get("closed")}
+    return "".join(mark for mark, applies in marks.items() if applies)
+
+
+def origin_place(row: Row) -> str:
+    """Where and when a row of a merged collection was collected."""
+    return f"on {printable(row['host'])}, {datetime.fromisoformat(row['started']):%Y-%m-%d %H:%M}"
+
+
+def _owner_label(row: Row, marks: str, bare: bool) -> Label:
+    if row["pid"] is None and row["thread"] is None and row.get("host") is not None:
+        if row["collection"] is None:
+            return Label(printable(row["host"]), marks=marks)
+        where = (origin_place(row), f"on {printable(row['host'])}")
+        return Label(printable(row["collection"]), () if bare else where, marks=marks, keep_end=True)
+    if row["pid"] is None:
+        return Label("(merged jobs)", marks=marks, style=DIM)
+    job = f"{printable(row['job'])} [{row['pid']}]"
+    if row.get("host") is not None and "command" not in row:  # The task report has a column for the host.
+        job += f" on {printable(row['host'])}"
+    if row["thread"] is None:
+        command = "" if bare or row.get("command") in (None, row["job"]) else printable(row["command"])
+        return Label(job, detail=_FOLDER.sub("", command), marks=marks, keep_end=True)
+    thread = f"{printable(row['thread'])} [{'pooled' if row['tid'] is None else row['tid']}]"
+    return Label(thread, () if bare else (f"in {job}",), marks=marks, keep_end=True)
+
+
+def _places(file: str | None, line: int | None, module: str | None) -> tuple[str, ...]:
+    """The file from its top package down, then with ever fewer folders."""
+    if not file or file.startswith("<frozen "):
+        return (printable(module) + (f":{line}" if line else ""),) if module else ()
+    parts = printable(file).split("/")
+    fewest = 2 if parts[-1] in ("__init__.py", "__main__.py") else 1
+    most = (module or "").count(".") + (2 if parts[-1] == "__init__.py" else 1) if file.endswith(".py") else 1
+    suffix = f":{line}" if line else ""
+    return tuple("/".join(parts[-count:]) + suffix for count in range(max(most, fewest), fewest - 1, -1))

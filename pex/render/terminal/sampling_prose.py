@@ -1,0 +1,53 @@
+"""The sentences around a table that say how a profile was sampled."""
+
+from pex.analysis.listing.rows import Row
+from pex.analysis.samples.quality import Sampling
+from pex.model.collection import Collection
+from pex.model.profile import Profile
+from pex.render.terminal.labels import label
+from pex.render.units import counted, percent
+
+_NOTABLE_LOSS_PERCENT = 1
+
+
+def sampling_facts(collection: Collection, profile: Profile) -> list[list[str]]:
+    sampling = Sampling.of(collection, profile)
+    how = [f"Sampled by {sampling.method} every {sampling.interval_us / 1000:g} ms"]
+    asked = _rate(sampling.rate_asked_hz)
+    if sampling.rate_achieved_hz is None:
+        how.append(f"rate {asked}/s asked, none measured")
+    else:
+        how.append(f"rate {_rate(sampling.rate_achieved_hz)} per CPU second, of {asked} asked")
+    counts = [f"{counted(sampling.samples, 'sample')} on a processor", f"{sampling.wait_samples:,} waiting"]
+    if sampling.misses or sampling.wait_misses:
+        share = f" ({percent(sampling.miss_percent)}%)" if sampling.miss_percent else ""
+        waiting = f" and {sampling.wait_misses:,} waiting" if sampling.wait_misses else ""
+        counts.append(f"misses outside pgm: {sampling.misses:,}{share}{waiting}")
+    counts += [] if collection.trace else [f"{collection.lost:,} lost"]
+    return [how, [*counts, f"{sampling.discarded:,} discarded"]]
+
+
+def lost_samples(lost: int, profile: Profile) -> list[str]:
+    """The heading has the count. It earns a warning only if it could move a share."""
+    share = 100 * lost / max(1, lost + int(profile.stacks.samples.sum()))
+    if share <= _NOTABLE_LOSS_PERCENT:
+        return []
+    return [f"Samples lost: {lost:,} ({percent(share)}%). Set a longer interval, or leave the sampler a processor."]
+
+
+def part_heading(row: Row) -> str:
+    """For a procedure's listing."""
+    figures = [counted(row["samples"], "sample")]
+    if row["margin"] is not None:
+        figures[0] += f", {percent(row['percent'])}% ± {percent(row['margin'])}"
+    if row["wait_samples"]:
+        figures.append(f"{row['wait_samples']:,} waiting")
+    if row["pid"] is not None:
+        figures.append(f"{row['thread']} [{row['tid']}]" if row["tid"] else f"{row['job']} [{row['pid']}]")
+    figures += [row[name] for name in ("collection", "host") if row.get(name)]
+    name = "<module>" if row["procedure"] == "<module>" else label(row, "procedure").name
+    return " · ".join([f"{name} in {row['file'] or row['program']}", *figures])
+
+
+def _rate(hertz: float) -> str:
+    return f"{hertz:,.0f}" if hertz >= 10 else f"{hertz:g}"

@@ -1,0 +1,1 @@
+"""Reading DWARF: source files, lines and inlined functions."""

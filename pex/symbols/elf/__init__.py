@@ -1,0 +1,1 @@
+"""Reading ELF files: their symbols and functions."""

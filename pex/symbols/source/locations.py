@@ -1,0 +1,158 @@
+"""Putting what is known of addresses into a profile: its places, symbols, source files, extents and stacks."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from pex.model.calls import NONE, rows_by_depth, sum_by
+from pex.model.code import Extent, Place, SourceFile
+from pex.model.collection import Collection
+from pex.model.profile import Profile, Stacks
+from pex.model.symbol import Symbol, SymbolKind
+from pex.symbols.names import Name
+from pex.symbols.source.symbolized import Described, Frame
+
+_Item = TypeVar("_Item", bound=Hashable)
+
+
+class _Numbering(Generic[_Item]):
+    """Appends to a list what it does not hold yet."""
+
+    def __init__(self, items: list[_Item]) -> None:
+        self.items = items
+        self._numbers = {item: number for number, item in enumerate(items)}
+
+    def __call__(self, item: _Item) -> int:
+        if item not in self._numbers:
+            self._numbers[item] = len(self.items)
+            self.items.append(item)
+        return self._numbers[item]
+
+
+def apply(collection: Collection, profile: Profile, described: Mapping[int, Described]) -> None:
+    """Replaces the places of these images, which may have been named before. Source files keep their numbers."""
+    placer = _Placer(collection, profile)
+    chains, is_wrapper = [], []
+    for place in profile.places:
+        if place.image is None or place.address is None or place.image not in described:
+            chain, wraps = [place], False
+        else:
+            known = described[place.image]
+            chain = [] if place.is_inlined else placer.chain(place, place.image, place.address, known)
+            wraps = place.address in known.wrappers
+        chains.append([placer.places(link) for link in chain])
+        is_wrapper.append(wraps)
+    profile.places = placer.places.items
+    _expand(profile, chains, is_wrapper)
+
+    # Two images may have one name, and then their modules cannot be told apart.
+    renamed = {profile.images[image].program for image in described}
+    renamed -= {image.program for number, image in enumerate(profile.images) if number not in described}
+    kept = [extent for extent in profile.extents if extent.address_from is None or extent.program not in renamed]
+    used = {place.symbol for place in profile.places}
+    extents = {
+        (extent.program, extent.module, extent.symbol): extent
+        for extent in (*kept, *(new for image in described for new in placer.extents(image, described[image])))
+        if extent.symbol is None or extent.symbol in used
+    }
+    profile.extents = list(extents.values())
+
+
+class _Placer:
+    def __init__(self, collection: Collection, profile: Profile) -> None:
+        self.places = _Numbering[Place]([])
+        self._symbols = _Numbering(collection.symbols)
+        self._profile = profile
+        self._sources: dict[tuple[str, str, int | None], int] = {
+            (source.path, source.compiled_md5, source.built_ns): number for number, source in enumerate(profile.sources)
+        }
+
+    def _symbol(self, image: int, name: Name) -> int:
+        program = self._profile.images[image].program
+        return self._symbols(
+            Symbol(SymbolKind.NATIVE, program, name.module, name.procedure, name.file or None, name.line or None)
+        )
+
+    def _source(self, path: str, known: Described) -> int:
+        """Programs that were built at different times may have been built from different texts."""
+        key = path, known.md5s.get(path, ""), known.built_ns
+        if key not in self._sources:
+            self._sources[key] = len(self._profile.sources)
+            self._profile.sources.append(SourceFile(path, compiled_md5=key[1], built_ns=key[2]))
+        return self._sources[key]
+
+    def chain(self, place: Place, image: int, address: int, known: Described) -> list[Place]:
+        size, instruction = known.instructions.get(address, (place.size, place.instruction))
+        return [
+            Place(
+                self._symbol(image, frame.name),
+                self._source(frame.file, known) if frame.file and frame.line else None,
+                frame.line if frame.file and frame.line else None,
+                image,
+                address,
+                size,
+                instruction,
+                frame.paragraph,
+                is_inlined=depth > 0,
+                is_system=frame.is_system or self._profile.images[image].is_system,
+            )
+            for depth, frame in enumerate(known.frames[address])
+        ]
+
+    def extents(self, image: int, known: Described) -> Iterable[Extent]:
+        program = self._profile.images[image].program
+        for module, (first, last) in known.modules.items():
+            yield Extent(program, module, None, first, last)
+        frames: dict[Name, list[Frame]] = {}
+        for frame in (frame for chain in known.frames.values() for frame in chain):
+            frames.setdefault(frame.name, []).append(frame)
+        for name, own in frames.items():
+            extent = Extent(program, name.module, self._symbol(image, name), *known.procedures.get(name, (None, None)))
+            statements = known.statements.get(name) or [(name.file, name.line), *((at.file, at.line) for at in own)]
+            statements = [(file, line) for file, line in statements if file and line]
+            if statements:
+                file = next((file for file, _ in statements if file.endswith(name.module)), statements[0][0])
+                start = name.line if file == name.file else 0
+                lines = [line for other, line in statements if other == file and line >= start]
+                extent = replace(extent, source=self._source(file, known), first_line=min(lines), last_line=max(lines))
+            yield extent
+
+
+def _expand(profile: Profile, chains: list[list[int]], is_wrapper: list[bool]) -> None:
+    """Each row becomes one for each place in its old place's chain. With none, its samples go to the row above."""
+    old = profile.stacks
+    lengths = np.array([len(chain) for chain in chains], np.int64)
+    flat = np.array([place for chain in chains for place in chain], np.int64)
+    counts = lengths[old.place]
+    is_passed = (old.samples + old.wait_samples == 0) & np.array(is_wrapper, bool)[old.place]
+    is_passed[profile.system_calls.stack] = False
+    counts[is_passed] = 0
+    ends = np.cumsum(counts)
+    last = np.append(ends - 1, NONE)  # The spare entry is what a root's parent looks up.
+    if not counts.all():
+        for rows in rows_by_depth(old.parent):
+            rows = rows[counts[rows] == 0]
+            last[rows] = last[old.parent[rows]]
+    origin = np.repeat(np.arange(len(old)), counts)
+    link = np.arange(len(origin)) - (ends - counts)[origin]
+    parent = np.where(link == 0, last[old.parent[origin]], np.arange(len(origin)) - 1)
+    place = flat[(np.cumsum(lengths) - lengths)[old.place[origin]] + link]
+    stays = last[:-1] != NONE
+    sums = (sum_by(last[:-1][stays], column[stays], len(origin)) for column in (old.samples, old.wait_samples))
+    profile.replace_stacks(Stacks(place, old.thread[origin], parent, *sums), last[:-1])
+
+
+def drop_unused_symbols(collection: Collection, profile: Profile) -> None:
+    if collection.has_calls:
+        return
+    used = sorted({place.symbol for place in profile.places})
+    number = {old: new for new, old in enumerate(used)}
+    collection.symbols = [collection.symbols[old] for old in used]
+    profile.places = [replace(place, symbol=number[place.symbol]) for place in profile.places]
+    profile.extents = [
+        extent if extent.symbol is None else replace(extent, symbol=number[extent.symbol])
+        for extent in profile.extents
+        if extent.symbol is None or extent.symbol in number
+    ]

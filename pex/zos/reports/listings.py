@@ -1,0 +1,182 @@
+"""Reshapes the listings of calls and of jobs for an imported collection."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from pex.analysis.jobs.task import task_listing
+from pex.analysis.listing.listing import Listing, Need, Shown
+from pex.analysis.listing.rows import Field, Fields, Mask
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.forest import nearest, of_parent, parents_within
+from pex.model.calls import NONE
+from pex.model.collection import Collection
+from pex.model.metrics import CPU, ELAPSED, SYNC_IO, ZOS_METRICS, Unit
+from pex.zos.reports.terms import JOB_TREE, MQ_TREE, ONLY_IN_STEPS, TITLES, trees_of
+
+Lister = Callable[[Collection, Query], Listing]
+
+_LEAVES = (JOB_TREE[-1], MQ_TREE[-1])
+_NOUNS = {"call": "MQ call"}
+
+
+def of_calls(usual: Lister) -> Lister:
+    return lambda collection, query: _calls_listing(usual, collection, query)
+
+
+def _calls_listing(usual: Lister, collection: Collection, query: Query) -> Listing:
+    level = None if query.level == "procedure" else query.level
+    by = tuple("procedure" if word == level else word for word in query.by)
+    listing, trees = usual(collection, replace(query, by=by)), trees_of(collection)
+    is_tree, is_flat = listing.parent is not None, listing.parent is None and "caller" not in listing.fields
+    fields = listing.fields = _with_calls_below(_with_jobs(listing.fields, collection))
+
+    levels = [level] if level else [] if query.match or query.forbid else [tree[-1] for tree in trees]
+    if listing.parent is not None:
+        listing.landmarks = np.ones(len(listing.parent), bool)
+        if level:
+            _keep(listing, ~of_parent(listing.parent, nearest(listing.parent, _is(fields, level)) != NONE))
+    elif level or (is_flat and levels and query.folds and not query.by_owner_alone):
+        if level:
+            fields |= _as_wholes(fields)
+        _keep(listing, _is(fields, *levels))
+
+    subject = str(query.owner) if is_flat and query.by_owner_alone else "name"
+    if subject == "name":
+        listing.fields["name"] = listing.fields["procedure"]
+        listing.subjects = (subject, *listing.subjects[1:])
+    if is_tree:
+        listing.title = " and ".join(" › ".join(_NOUNS.get(word, word) for word in tree) for tree in trees)
+        listing.noun = "row"
+    elif is_flat and subject == "name":
+        nouns = [_NOUNS.get(word, word) for word in levels if level or query.folds]
+        listing.noun = nouns[0] if len(nouns) == 1 else "row"
+        listing.title = " and ".join(f"{noun}s" for noun in nouns) or ("matching rows" if query.match else "all rows")
+    elif not is_flat:
+        listing.title = "where each was used"
+    listing.title = listing.title[0].upper() + listing.title[1:]
+    listing.warnings = [warning.replace("No procedure", "No name") for warning in listing.warnings]
+
+    # Rows of several levels overlap, so only their own figures add up.
+    overlap = not (is_tree or level or (is_flat and levels and query.folds))
+    prefix = "inline_" if is_flat and not (level or query.match or query.forbid) else "cum_"
+    added = [f"{'inline_' if overlap else start}{metric.column}" for metric in TITLES for start in ("cum_", prefix)]
+    listing.additive = tuple(name for name in (*added, "calls" if overlap else "cum_calls") if name in fields)
+    calls = Shown("cum_calls", "runs" if trees == [JOB_TREE] else "calls", Need.HIGH)
+    owner = [] if is_tree or query.by_owner_alone or query.owner != "job" else _shown_job()
+    origin = [shown for shown in listing.shown if shown.name in ("host", "collection")]
+    return _finished(listing, prefix, [calls, *owner, *origin])
+
+
+def jobs_listing(collection: Collection, query: Query) -> Listing:
+    listing, trees = task_listing(collection, query), trees_of(collection)
+    if "command" not in listing.fields:
+        return _finished(replace(listing, notes=[]), "", [Shown("jobs", "jobs", Need.ALWAYS)])
+    fields = listing.fields = _with_jobs(listing.fields, collection)
+    index = fields["job"].values
+    for metric in ZOS_METRICS:
+        field = Field.of_numbers([job.usage.get(metric.name) for job in collection.jobs], metric.unit)
+        if np.any(field.known):
+            fields[metric.column] = replace(field, total=int(field.values.sum())).take(index)
+            listing.additive += (metric.column,)
+    endings = [job.abend or (None if job.exit_status is None else f"CC {job.exit_status}") for job in collection.jobs]
+    fields |= {
+        "system": Field(index, lookup=[job.system for job in collection.jobs]),
+        "user": Field(index, lookup=[job.user or None for job in collection.jobs]),
+        "command": Field(index, lookup=[None] * len(collection.jobs)),
+        "abend": Field(index, lookup=[job.abend or None for job in collection.jobs]),
+        "completion": Field(index, lookup=endings),
+    }
+    listing.urgent = np.array([bool(job.abend) for job in collection.jobs], bool)[index]
+    if trees == [MQ_TREE]:
+        listing.title, listing.noun = "Connections, with their time in MQ calls", "connection"
+    several_systems = len({job.system for job in collection.jobs}) > 1
+    return _finished(
+        listing,
+        "",
+        [
+            Shown("joined_us", "began", Need.MEDIUM, hide_if_empty=True),
+            *[Shown("system", "system", Need.HIGH)] * several_systems,
+            Shown("user", "user", Need.MEDIUM),
+            Shown("completion", "ended", Need.HIGH),
+        ],
+    )
+
+
+def _finished(listing: Listing, prefix: str, others: list[Shown]) -> Listing:
+    """Ranked by CPU: elapsed time would put the tasks on top that are always there."""
+    needs = {CPU: Need.ALWAYS, ELAPSED: Need.ALWAYS, SYNC_IO: Need.HIGH}
+    figures = [
+        Shown(prefix + metric.column, title, needs.get(metric, Need.MEDIUM), hide_if_empty=metric not in needs)
+        for metric, title in TITLES.items()
+        if prefix + metric.column in listing.fields
+    ]
+    meanings = {start + m.column: title for m, title in TITLES.items() for start in ("", "inline_", "cum_")}
+    meanings |= {shown.name: shown.title for shown in others if shown.name == "cum_calls"}
+    unmeasured = {
+        name: "SMF does not measure it, or these records lack it"
+        for name, field in listing.fields.items()
+        if field.unit and field.total is None and field.known is not None and len(field.known) and not field.known.any()
+    }
+    return replace(
+        listing,
+        default_sort=prefix + CPU.column,
+        shown=figures + others,
+        meanings=meanings,
+        unmeasured=unmeasured,
+        added_up="",
+        thread_time=False,
+    )
+
+
+def _shown_job() -> list[Shown]:
+    return [Shown("job", "job", Need.ALWAYS), Shown("job_id", "id", Need.HIGH)]
+
+
+def _is(fields: Fields, *kinds: str | None) -> Mask:
+    kind = fields["kind"]
+    return np.isin(kind.values, [place for place, each in enumerate(kind.lookup or ()) if each in kinds])
+
+
+def _with_jobs(fields: Fields, collection: Collection) -> Fields:
+    """A job has an id, and no process or thread."""
+    names = fields["job"]
+    ids = [job.job_id or None for job in collection.jobs]
+    lookup = [ids[place] if name and place < len(ids) else None for place, name in enumerate(names.lookup or ())]
+    nothing = replace(names, lookup=[None] * len(lookup))
+    return {**fields, "pid": nothing, "tid": nothing, "thread": nothing, "job_id": replace(names, lookup=lookup)}
+
+
+def _with_calls_below(fields: Fields) -> Fields:
+    """Only programs and MQ calls are called. The rows above them get `cum_calls`, and an MQ row has no I/O figures."""
+    calls, is_leaf, is_owner = fields["calls"], _is(fields, *_LEAVES), _is(fields, None)
+    own = np.ones(len(is_leaf), bool) if calls.known is None else calls.known
+    below = np.where(is_leaf | is_owner, calls.values, fields["calls_made"].values)
+    changed = {
+        "calls": replace(calls, known=own & (is_leaf | is_owner)),
+        "calls_made": Field.absent(len(is_leaf), Unit.COUNT),
+        "cum_calls": replace(calls, values=below, known=own),
+    }
+    in_steps = ~_is(fields, *MQ_TREE)
+    for name in (prefix + metric.column for metric in ONLY_IN_STEPS for prefix in ("inline_", "cum_")):
+        if field := fields.get(name):
+            changed[name] = replace(field, known=in_steps if field.known is None else field.known & in_steps)
+    return fields | changed
+
+
+def _as_wholes(fields: Fields) -> Fields:
+    """In a list of one level, as in one of modules, all that lies within a row is its own."""
+    below = {name.replace("cum_", "inline_"): field for name, field in fields.items() if name.startswith("cum_")}
+    below["calls"] = below.pop("inline_calls")
+    return below
+
+
+def _keep(listing: Listing, wanted: Mask) -> None:
+    rows = np.flatnonzero(wanted)
+    listing.fields = {name: field.take(rows) for name, field in listing.fields.items()}
+    if listing.parent is not None:
+        listing.parent = parents_within(listing.parent, rows)
+    for name in ("section", "matched", "landmarks", "urgent"):
+        if (column := getattr(listing, name)) is not None:
+            setattr(listing, name, column[rows])
