@@ -28,11 +28,17 @@ class WheelForAnyPython(bdist_wheel):
         return "py3", "none", super().get_tag()[2]
 
 
+def sources(*folders: str) -> set[str]:
+    return {path for folder in folders for path in glob(f"pex/{folder}/**/*.c", recursive=True)}
+
+
+HEADERS = sorted(glob("pex/**/*.h", recursive=True))
+
 agent = Extension(
     "pex.agent.libpexagent",
-    sources=sorted(glob("pex/agent/**/*.c", recursive=True)),
-    depends=sorted(glob("pex/agent/**/*.h", recursive=True)),
-    include_dirs=["pex/agent"],
+    sources=sorted(sources("agent", "runtimes/*/agent", "arch/x86_64/agent")),
+    depends=HEADERS,
+    include_dirs=["pex"],
     define_macros=[("_GNU_SOURCE", None)],
     undef_macros=["_FORTIFY_SOURCE"],  # It would replace the C library functions that the agent stands in for.
     extra_compile_args=[
@@ -57,26 +63,27 @@ agent = Extension(
 
 def runner_library(name: str, sources: set[str]) -> Extension:
     return Extension(
-        f"pex.sampler.{name}",
+        f"pex.recorder.{name}",
         sources=sorted(sources),
-        depends=sorted(glob("pex/**/*.h", recursive=True)),
-        include_dirs=["pex/sampler", "pex/agent"],
+        depends=HEADERS,
+        include_dirs=["pex"],
         define_macros=[("_GNU_SOURCE", None)],
         extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden"],
         extra_link_args=["-Wl,-z,defs,-z,nodelete,--build-id", "-pthread"],
     )
 
 
-def in_sampler(*patterns: str) -> set[str]:
-    return {path for pattern in patterns for path in glob(f"pex/sampler/{pattern}.c")}
-
-
-common = in_sampler("base", "maps", "store")
-unwinding = in_sampler("native/*", "memory", "tree")
-writing = in_sampler("trace/pool") | {f"pex/agent/trace/{name}.c" for name in ("blocks", "window", "writer")}
-sampler = runner_library("libpexsampler", in_sampler("*", "python/*") | unwinding | writing)
-counter = runner_library("libpexcounter", in_sampler("svc/*", "perf/*") | common | unwinding)
-follower = runner_library("libpexfollower", in_sampler("trace/*", "perf/*") | common | writing)
+common = sources("recorder/core")
+unwinding = sources("runtimes/native/recorder", "arch/x86_64/recorder")
+writing = {
+    "pex/recorder/kernel_events/pool.c",
+    *(f"pex/agent/events/{name}.c" for name in ("blocks", "window", "writer")),
+}
+sampler = runner_library(
+    "libpexsampler", sources("recorder/sampler", "runtimes/python/recorder") | common | unwinding | writing
+)
+counter = runner_library("libpexcounter", sources("recorder/syscalls", "recorder/perf") | common | unwinding)
+follower = runner_library("libpexfollower", sources("recorder/kernel_events", "recorder/perf") | common | writing)
 
 setup(
     ext_modules=[agent, sampler, counter, follower],

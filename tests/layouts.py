@@ -6,10 +6,10 @@ import subprocess
 from enum import IntEnum, IntFlag
 from pathlib import Path
 
-import pex.agent
+import pex
 from tests.native.toolchain import need
 
-AGENT = Path(pex.agent.__file__).parent
+PACKAGE = Path(pex.__file__).parent
 _TYPES = {"uint8_t": ctypes.c_uint8, "int32_t": ctypes.c_int32, "uint32_t": ctypes.c_uint32}
 _TYPES |= {"int64_t": ctypes.c_int64, "uint64_t": ctypes.c_uint64, "double": ctypes.c_double}
 
@@ -28,7 +28,7 @@ def assert_same_layout(module, header, *, elsewhere=(), only_in_c=()):
     for name, structure in structures.items():
         values |= _measures(f"struct {name}", structure)
     source = "".join(f'_Static_assert({each} == {value:d}, "{each}");\n' for each, value in values.items())
-    command = [need("cc"), "-fsyntax-only", "-D_GNU_SOURCE", f"-I{AGENT}", "-include", header, "-xc", "-"]
+    command = [need("cc"), "-fsyntax-only", "-D_GNU_SOURCE", f"-I{PACKAGE}", "-include", header, "-xc", "-"]
     result = subprocess.run(command, input=source, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 

@@ -1,4 +1,4 @@
-"""A plan as the agent reads it. `agent/native/plan.h` explains it, and a test holds the two together."""
+"""A plan as the agent reads it. `abi/plan.h` explains it, and a test holds the two together."""
 
 import struct
 from ctypes import Array, Structure, c_int8, c_int32, c_uint8, c_uint16, c_uint32

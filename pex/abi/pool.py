@@ -1,4 +1,4 @@
-"""The pool of events. `agent/trace/pool_layout.h` explains it, and a test holds the two together."""
+"""The pool of events. `abi/pool.h` explains it, and a test holds the two together."""
 
 from ctypes import Structure, c_char, c_int32, c_uint32, c_uint64
 from enum import IntEnum

@@ -1,4 +1,4 @@
-"""The files that a job and the runner share. `agent/layout.h` explains them, and a test holds the two together."""
+"""The files that a job and the runner share. `abi/session.h` explains them, and a test holds the two together."""
 
 from ctypes import Structure, c_char, c_int32, c_int64, c_uint8, c_uint32, c_uint64
 from enum import IntEnum, IntFlag

@@ -1,4 +1,4 @@
-"""The sampler's file. `sampler/store_layout.h` explains it, and a test holds the two together."""
+"""The sampler's file. `abi/store.h` explains it, and a test holds the two together."""
 
 from ctypes import Structure, c_char, c_int32, c_uint8, c_uint32, c_uint64
 from enum import IntEnum, IntFlag

@@ -1,4 +1,4 @@
-"""What `agent/core/thread_start.h` declares. A test holds the two together."""
+"""What `abi/thread_start.h` declares. A test holds the two together."""
 
 from ctypes import Structure, c_int32, c_int64, c_uint32, c_uint64
 

@@ -1,5 +1,5 @@
 /* The life of the process: entering a session, forking and exiting. */
-#include "process.h"
+#include "agent/process.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -8,28 +8,28 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/journal.h"
-#include "core/lock.h"
-#include "libc/agent_file.h"
-#include "libc/divert.h"
-#include "libc/environment.h"
-#include "libc/executable.h"
-#include "libc/list_lock.h"
-#include "libc/memory_locks.h"
-#include "libc/objects.h"
-#include "libc/shared_child.h"
-#include "libc/streams.h"
-#include "libc/wrapper.h"
-#include "native/choice.h"
-#include "native/native.h"
-#include "python/hooks.h"
-#include "python/launch.h"
-#include "stats/stats.h"
-#include "svc/svc.h"
-#include "timer/timer.h"
-#include "trace/process/life.h"
-#include "trace/process/loads.h"
-#include "trace/tracer.h"
+#include "agent/calls/stats.h"
+#include "agent/core/journal.h"
+#include "agent/core/lock.h"
+#include "agent/events/process/life.h"
+#include "agent/events/process/loads.h"
+#include "agent/events/tracer.h"
+#include "agent/interposers/interposer.h"
+#include "agent/interposers/io/streams.h"
+#include "agent/interposers/memory_locks.h"
+#include "agent/interposers/process/environment.h"
+#include "agent/interposers/process/executable.h"
+#include "agent/interposers/process/shared_child.h"
+#include "agent/loader/agent_file.h"
+#include "agent/loader/got.h"
+#include "agent/loader/list_lock.h"
+#include "agent/loader/objects.h"
+#include "agent/syscalls/syscalls.h"
+#include "agent/timer/timer.h"
+#include "runtimes/native/agent/choice.h"
+#include "runtimes/native/agent/native.h"
+#include "runtimes/python/agent/hooks.h"
+#include "runtimes/python/agent/launch.h"
 
 static uint64_t blocked_at_start;
 static bool was_attached;

@@ -1,7 +1,7 @@
 /* The life of the process: entering a session, forking and exiting. */
 #pragma once
 
-#include "core/session.h"
+#include "agent/core/session.h"
 
 /* Joins the session at this site, at the level of the job. */
 bool process_join(const char *site);

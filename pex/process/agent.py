@@ -12,7 +12,7 @@ AGENT = PACKAGE / "agent" / "libpexagent.so"
 
 
 class Welcome(IntEnum):
-    """What a program makes of a preloaded agent. See `agent/libc/executable.h`."""
+    """What a program makes of a preloaded agent. See `agent/interposers/process/executable.h`."""
 
     NOT_RUNNABLE = 0
     TAKES_AGENT = 1

@@ -44,7 +44,7 @@ def launch(
     welcome = welcome_of(program, command)
     environment = _own_first_environment()
     if with_agent and welcome not in (Welcome.REFUSES_AGENT, Welcome.CHANGES_IDENTITY, Welcome.RUNS_NOTHING):
-        # The agent takes both out again: see agent/libc/environment.c.
+        # The agent takes both out again: see agent/interposers/process/environment.c.
         preload = [environment[b"LD_PRELOAD"]] if b"LD_PRELOAD" in environment else []
         agent = site.agent_for_any_user() if welcome is Welcome.PASSES_IT_ON else site.agent_path
         environment[b"LD_PRELOAD"] = b":".join([*preload, os.fsencode(agent)])

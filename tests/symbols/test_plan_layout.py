@@ -1,4 +1,4 @@
-"""What agent/native/plan.h and abi/plan.py each declare has to agree."""
+"""What abi/plan.h and abi/plan.py each declare has to agree."""
 
 from pex.abi import plan
 from tests.layouts import AGENT, assert_same_layout

@@ -1,19 +1,19 @@
 /* Entering a session in a process that is already running. */
-#include "attach/attach.h"
+#include "agent/attach/attach.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "core/background.h"
-#include "core/journal.h"
-#include "libc/divert.h"
-#include "libc/wrapper.h"
-#include "native/choice.h"
-#include "native/native.h"
-#include "process.h"
-#include "python/stacks.h"
-#include "stats/stats.h"
+#include "agent/calls/stats.h"
+#include "agent/core/background.h"
+#include "agent/core/journal.h"
+#include "agent/interposers/interposer.h"
+#include "agent/loader/got.h"
+#include "agent/process.h"
+#include "runtimes/native/agent/choice.h"
+#include "runtimes/native/agent/native.h"
+#include "runtimes/python/agent/stacks.h"
 
 enum { START_UP_PATIENCE_MS = 5000, TRIES_FOR_STRAGGLERS = 10 };
 

@@ -1,6 +1,6 @@
 /* Entering a session in a process that is already running. */
 #pragma once
 
-#include "core/agent.h"
+#include "agent/core/agent.h"
 
 bool attach_is_under_way(void);

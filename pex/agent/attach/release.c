@@ -3,22 +3,22 @@
  * Both steps run on a borrowed thread while the others are stopped wherever they happened to be, so they must never
  * wait for a lock. If pex is killed meanwhile the others run on. That is why there are two steps: memory is unmapped
  * only after every way into it has been closed, and every thread has been seen outside it. */
-#include "attach/release.h"
+#include "agent/attach/release.h"
 
 #include <gnu/libc-version.h>
 #include <pthread.h>
 
-#include "attach/attach.h"
-#include "core/background.h"
-#include "core/lock.h"
-#include "libc/detours.h"
-#include "libc/list_lock.h"
-#include "libc/objects.h"
-#include "native/native.h"
-#include "native/text.h"
-#include "python/hooks.h"
-#include "stats/stats.h"
-#include "svc/svc.h"
+#include "agent/attach/attach.h"
+#include "agent/calls/stats.h"
+#include "agent/core/background.h"
+#include "agent/core/lock.h"
+#include "agent/loader/detours.h"
+#include "agent/loader/list_lock.h"
+#include "agent/loader/objects.h"
+#include "agent/syscalls/syscalls.h"
+#include "runtimes/native/agent/native.h"
+#include "runtimes/native/agent/text.h"
+#include "runtimes/python/agent/hooks.h"
 
 EXPORTED uint32_t pex_release_stage;
 

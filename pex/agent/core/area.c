@@ -1,11 +1,11 @@
 /* This job's data area. The file is sparse, so that it grows without a descriptor, and is mapped as far as it is used.
  */
-#include "core/area.h"
+#include "agent/core/area.h"
 
 #include <fcntl.h>
 #include <string.h>
 
-#include "core/journal.h"
+#include "agent/core/journal.h"
 
 enum { FIRST_MAPPING = 16 * PAGE, LARGEST_STEP = 16 * PAGE, DIRECTORY_CHUNK = 1 };
 

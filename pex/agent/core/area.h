@@ -1,8 +1,8 @@
 /* This job's data area: a file that it maps, and the runner reads. All but `at_cell` and `cell_of` need the lock. */
 #pragma once
 
-#include "core/storage.h"
-#include "core/view.h"
+#include "agent/core/storage.h"
+#include "agent/core/view.h"
 
 SHARED struct area_header *area;
 SHARED struct view area_view;

@@ -1,14 +1,14 @@
 /* Threads of the agent's own: starting one, and leaving no trace of it. */
-#include "core/background.h"
+#include "agent/core/background.h"
 
 #include <linux/prctl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "core/kernel.h"
-#include "core/lock.h"
-#include "libc/objects.h"
+#include "agent/core/kernel.h"
+#include "agent/core/lock.h"
+#include "agent/loader/objects.h"
 
 /* Since glibc 2.32. An executable may have a copy of the variable, while glibc goes on reading its own. */
 extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));

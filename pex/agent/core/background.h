@@ -1,8 +1,8 @@
 /* Threads of the agent's own: starting one, and leaving no trace of it. */
 #pragma once
 
-#include "core/agent.h"
-#include "core/thread_start.h"
+#include "abi/thread_start.h"
+#include "agent/core/agent.h"
 
 /* It is detached, and takes none of the program's signals. */
 bool background_start(void *(*work)(void *), void *argument);

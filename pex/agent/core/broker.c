@@ -1,5 +1,5 @@
 /* Asking the runner, through its socket. The kernel tells it who asks, in the terms of its own namespaces. */
-#include "core/broker.h"
+#include "agent/core/broker.h"
 
 #include <poll.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * runner/broker.py answers. Safe in a signal handler and in a vfork child. */
 #pragma once
 
-#include "core/session.h"
+#include "agent/core/session.h"
 
 /* Set once the job is in a seccomp sandbox that would not allow sockets, or not those that listen. */
 SHARED bool broker_is_forbidden, listening_is_forbidden;

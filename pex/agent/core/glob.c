@@ -1,5 +1,5 @@
 /* Name patterns. */
-#include "core/glob.h"
+#include "agent/core/glob.h"
 
 static char lower(char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;

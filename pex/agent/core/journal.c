@@ -1,5 +1,5 @@
 /* What a job tells the runner about itself and its children. */
-#include "core/journal.h"
+#include "agent/core/journal.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "libc/child_io.h"
+#include "agent/interposers/io/child_io.h"
 
 struct message {
     struct journal_entry entry;

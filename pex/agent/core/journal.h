@@ -3,7 +3,7 @@
 
 #include <sys/resource.h>
 
-#include "core/session.h"
+#include "agent/core/session.h"
 
 /* Where the whole job's file I/O is counted: in its data area if it has one, so that it survives a kill. */
 SHARED struct file_io *job_io;

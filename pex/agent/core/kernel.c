@@ -1,5 +1,5 @@
 /* The kernel, without the C library. */
-#include "core/kernel.h"
+#include "agent/core/kernel.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <sys/types.h>
 
-#include "core/agent.h"
+#include "agent/core/agent.h"
 
 /* Returns the result, or minus the error number. */
 static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f) {

@@ -1,10 +1,10 @@
 /* The agent's one lock. It has no owner's id in it, so a forked child can release what its parent took. */
-#include "core/lock.h"
+#include "agent/core/lock.h"
 
 #include <signal.h>
 
-#include "core/per_thread.h"
-#include "core/session.h"
+#include "agent/core/per_thread.h"
+#include "agent/core/session.h"
 
 enum { YIELDS = 100, STALL_NS = 10000000, PATIENCE_WITH_FORK_MS = 1000 };
 

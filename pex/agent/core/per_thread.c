@@ -3,11 +3,11 @@
  * Nothing is told of a thread's end, as a pthread key may call malloc. Copies are in use for as long as their owner's
  * `per_thread_offset` leads to them: the C library clears or unmaps that word when it recycles the thread's stack.
  * Unlike a thread id, that test stays right across fork and vfork. */
-#include "core/per_thread.h"
+#include "agent/core/per_thread.h"
 
 #include <linux/futex.h>
 
-#include "core/kernel.h"
+#include "agent/core/kernel.h"
 
 enum { CACHE_LINE = 64, MOST_CHUNKS = 20, FIRST_CHUNK_SIZE = 2 * PAGE };
 /* An owner is one of these, or the address of a thread's `per_thread_offset`. */

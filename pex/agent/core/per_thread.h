@@ -5,7 +5,7 @@
  * when it first writes one. That takes no lock, calls no library and keeps errno, so a signal handler may do it. */
 #pragma once
 
-#include "core/agent.h"
+#include "agent/core/agent.h"
 
 /* Declares one, with its initial value. Reach it only through the macros below. */
 #define PER_THREAD __attribute__((section("pex_per_thread")))

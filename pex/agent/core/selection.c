@@ -4,14 +4,14 @@
  *   C a word of the command
  *   J pid, uid, name      T thread name      P (selection), X (exclusion) and G (trigger) file, program, module,
  * procedure */
-#include "core/selection.h"
+#include "agent/core/selection.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "core/glob.h"
-#include "core/session.h"
+#include "agent/core/glob.h"
+#include "agent/core/session.h"
 
 enum { PATTERNS_IN_RULE = 4 };
 enum verdict { NO_RULES, REJECTED, ACCEPTED };

@@ -1,7 +1,7 @@
 /* Which jobs, threads and procedures the definition asks for. */
 #pragma once
 
-#include "core/agent.h"
+#include "agent/core/agent.h"
 
 struct procedure_names {
     const char *program, *module, *procedure, *file;

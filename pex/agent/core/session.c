@@ -1,12 +1,12 @@
 /* The session that this job is in. */
-#include "core/session.h"
+#include "agent/core/session.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "core/broker.h"
+#include "agent/core/broker.h"
 
 union control_pages control_pages __attribute__((aligned(PAGE)));
 union fork_guard fork_guard __attribute__((aligned(PAGE)));

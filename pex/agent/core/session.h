@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "core/kernel.h"
+#include "agent/core/kernel.h"
 
 enum { SITE_PATH_SIZE = 512 };
 

@@ -1,5 +1,5 @@
 /* The session's storage, which all its jobs share. */
-#include "core/storage.h"
+#include "agent/core/storage.h"
 
 #include <sys/resource.h>
 

@@ -1,7 +1,7 @@
 /* The session's storage, which all its jobs share: whether more may be taken, and taking it. */
 #pragma once
 
-#include "core/session.h"
+#include "agent/core/session.h"
 
 /* How much of the session's storage may be in use for a request to be granted, in percent. Paths give way first, and
  * then each thread's own tallies. What keeps the totals exact is granted whatever is in use: a few chunks for each

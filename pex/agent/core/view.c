@@ -1,9 +1,9 @@
 /* A mapping of a shared file that grows as the file is used. */
-#include "core/view.h"
+#include "agent/core/view.h"
 
 #include <sys/mman.h>
 
-#include "core/kernel.h"
+#include "agent/core/kernel.h"
 
 /* The kernel packs mappings together, so one that has to grow is moved this far from the others. Each further view
  * goes as far again. The address is only a hint. */

@@ -1,7 +1,7 @@
 /* A mapping of the start of a shared file, which takes more address space only as more of the file is used. */
 #pragma once
 
-#include "core/agent.h"
+#include "agent/core/agent.h"
 
 enum { MOST_WINDOWS = 24 };
 

@@ -3,7 +3,7 @@
  * A thread's CPU timer fires as the thread returns to its own code, so no system call is cut short. The signal is one
  * that the C library keeps for itself: a program cannot block it, wait for it or replace its handler, and the library's
  * own handler ignores a timer's. */
-#include "timer/timer.h"
+#include "agent/timer/timer.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -14,9 +14,9 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include "core/per_thread.h"
-#include "core/session.h"
-#include "timer/ring.h"
+#include "abi/timer_ring.h"
+#include "agent/core/per_thread.h"
+#include "agent/core/session.h"
 
 enum { SIGNAL = 33, HAS_RESTORER = 0x04000000, NO_TIMER = -1 };
 

@@ -9,7 +9,7 @@ def uncharged(record: ThreadRecord, life: Life, timeline: Timeline, now: int) ->
     """Its elapsed and wait ticks, up to the job's end or to `now`.
 
     A later reading of the thread's CPU clock tells how much of the gap was waiting, and the part while collection was
-    on gets the same proportion, as in `agent/stats/clock.c`. With no such reading the gap is left out.
+    on gets the same proportion, as in `agent/calls/clock.c`. With no such reading the gap is left out.
     """
     if record.end_ticks >= record.last:
         end, reading = min(record.end_ticks, now), (record.end_ticks, record.end_cpu_ns)

@@ -14,7 +14,7 @@ from pex.process.observation import Sighting
 from pex.recorder.threads import create_store
 from pex.session.session import Session
 
-_LIBRARY = PACKAGE / "sampler" / "libpexfollower.so"
+_LIBRARY = PACKAGE / "recorder" / "libpexfollower.so"
 
 
 @cache

@@ -74,7 +74,7 @@ def mark_last_stacks(sites: Sequence[Site], lives: Sequence[Life], sources: Sour
 
 
 class Strike(NamedTuple):
-    """A signal that may have been fatal, as `agent/trace/process/signals.c` noted it."""
+    """A signal that may have been fatal, as `agent/events/process/signals.c` noted it."""
 
     tick: int
     signal: int

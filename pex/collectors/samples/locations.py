@@ -98,7 +98,7 @@ def is_system_image(path: str) -> bool:
 
 
 def _program_and_module(file: str, module: str, arguments: list[bytes]) -> tuple[str, str]:
-    """As `agent/python/names.c` has them."""
+    """As `runtimes/python/agent/names.c` has them."""
     if file.startswith("<frozen "):
         module = file.removeprefix("<frozen ").removesuffix(">")
     elif module in _MAIN:

@@ -17,7 +17,7 @@ from pex.model.errors import PexError
 from pex.process.observation import Sighting
 from pex.session.session import Session
 
-_LIBRARY = PACKAGE / "sampler" / "libpexsampler.so"
+_LIBRARY = PACKAGE / "recorder" / "libpexsampler.so"
 
 
 @cache

@@ -21,7 +21,7 @@ from pex.process.observation import Sighting
 from pex.recorder.threads import create_store
 from pex.session.session import Session
 
-_LIBRARY = PACKAGE / "sampler" / "libpexcounter.so"
+_LIBRARY = PACKAGE / "recorder" / "libpexcounter.so"
 _CHOICE = "PEXPLORE_SVC"
 
 

@@ -1,4 +1,4 @@
-"""The file in which system calls are counted. `agent/layout.h` explains it. Jobs write it, so all is checked."""
+"""The file in which system calls are counted. `abi/session.h` explains it. Jobs write it, so all is checked."""
 
 import ctypes
 import os

@@ -18,7 +18,7 @@ _CLOSE_ON_EXEC, _CREATE, _READ_ONLY = 1, 6, 1
 
 
 class Tracepoints(ctypes.Structure):
-    """`sampler/svc/events.h` explains it, and a test holds the two together."""
+    """`recorder/syscalls/events.h` explains it, and a test holds the two together."""
 
     _fields_ = tuple(
         (name, ctypes.c_uint32)

@@ -1,4 +1,4 @@
-"""A small stack and a shared malloc arena for the thread that loads the agent. See agent/core/thread_start.h."""
+"""A small stack and a shared malloc arena for the thread that loads the agent. See abi/thread_start.h."""
 
 import mmap
 import os

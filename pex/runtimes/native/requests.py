@@ -1,4 +1,4 @@
-"""The runner's answers to what jobs with native code ask of it. See `agent/native/runner.c`."""
+"""The runner's answers to what jobs with native code ask of it. See `runtimes/native/agent/runner.c`."""
 
 import os
 import re

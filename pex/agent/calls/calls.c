@@ -1,0 +1,147 @@
+/* Entering and leaving a procedure when its path is new, or when paths are not kept. */
+#include "agent/calls/calls.h"
+
+#include <string.h>
+
+/* The old stack is left mapped: a hook that a signal handler has jumped out of may yet come back to it. */
+static bool grow_stack(struct thread *thread) {
+    uint64_t began = ticks();
+    struct hold hold = thread_hold(thread);
+    size_t count = thread->limit - thread->base + 1;
+    struct frame *old = thread->base, *fresh = thread_pages(2 * count * sizeof *fresh);
+    if (fresh) {
+        memcpy(fresh, old, count * sizeof *fresh);
+        thread->base = fresh;
+        thread->top = fresh + count - 1;
+        thread->limit = fresh + 2 * count - 1;
+    } else {
+        session_report(TROUBLE_NO_MEMORY);
+    }
+    thread_release(thread, hold);
+    clock_excuse(thread, began);
+    return fresh;
+}
+
+static bool is_on_path(uint32_t path, uint32_t procedure) {
+    for (const struct node *node; path; path = node->parent)
+        if ((node = at_cell(path))->procedure == procedure)
+            return true;
+    return false;
+}
+
+HOT void open_tally(struct tally *tally, const struct thread_record *record) {
+    tally->on_entry = record->totals;
+    tally->changes = record->changes;
+    tally->active = 1;
+}
+
+HOT void close_tally(struct tally *tally, const struct thread_record *record) {
+    figures_add(&tally->cumulative, &record->totals, 1);
+    figures_add(&tally->cumulative, &tally->on_entry, -1);
+}
+
+/* From here down the stack no paths are kept. A fold stands for them all in the tree. */
+static void open_fold(struct thread *thread, bool is_call) {
+    struct thread_record *record = thread->record;
+    struct tally *tally = thread->fold;
+    tally->node.parent = nodes_fold(thread);
+    record->anchor = thread->top->cell;
+    ((struct fold *)at_cell(tally->node.parent))->entries += is_call;
+    tally->calls_on_entry = record->tallied_calls;
+    open_tally(tally, record);
+}
+
+static void close_fold(struct thread *thread) {
+    struct thread_record *record = thread->record;
+    struct tally *tally = thread->fold;
+    struct node *node = at_cell(tally->node.parent);
+    struct figures *detail = tally->changes == record->changes ? NULL : nodes_detail_of(thread, node);
+    tally->active = 0;
+    node->calls += record->tallied_calls - tally->calls_on_entry;
+    node->elapsed += record->totals.elapsed - tally->on_entry.elapsed;
+    if (detail) {
+        figures_add(detail, &record->totals, 1);
+        figures_add(detail, &tally->on_entry, -1);
+    }
+}
+
+static struct tally *enter_tally(struct thread *thread, struct procedure *procedure, bool is_call) {
+    struct thread_record *record = thread->record;
+    if (thread->top->tallied)
+        ((struct tally *)thread->top->node)->calls_made += is_call;
+    else
+        open_fold(thread, is_call);
+    uint32_t cell = nodes_find(thread, 0, procedure->id);
+    struct tally *tally = likely(cell) ? at_cell(cell) : nodes_new_tally(thread, procedure->id);
+    record->tallied_calls += is_call;
+    if (tally->active) {
+        tally->active++;
+        return tally;
+    }
+    if (unlikely(tally->anchor != record->anchor)) {
+        tally->anchor = record->anchor;
+        tally->outermost = !is_on_path(record->anchor, tally->node.procedure);
+    }
+    open_tally(tally, record);
+    return tally;
+}
+
+static void count_lost(bool is_call) {
+    __atomic_add_fetch(&control.lost_calls, is_call, __ATOMIC_RELAXED);
+}
+
+bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
+    if (unlikely(thread->top == thread->limit) && !grow_stack(thread)) {
+        count_lost(is_call);
+        return false;
+    }
+    if (unlikely(thread->is_unrecorded)) {
+        count_lost(is_call);
+        *++thread->top = (struct frame){.node = &thread->private_node, .mark = mark, .procedure = procedure};
+        return true;
+    }
+    if (unlikely(!procedure->published))
+        nodes_publish(thread, procedure);
+    struct frame *top = thread->top;
+    uint32_t cell = 0;
+    if (!top->tallied && session.options & KEEP_PATHS && !(cell = nodes_find(thread, top->cell, procedure->id)))
+        cell = nodes_new_path(thread, procedure->id);
+    struct node *node = cell ? at_cell(cell) : &enter_tally(thread, procedure, is_call)->node;
+    node->calls += is_call;
+    top[1] =
+        (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell_of(node), .tallied = !cell};
+    thread->top = top + 1;
+    thread->record->current = top[1].cell;
+    return true;
+}
+
+void calls_pop_tally(struct thread *thread) {
+    struct thread_record *record = thread->record;
+    struct tally *tally = (struct tally *)thread->top->node;
+    if (--tally->active == 0 && tally->outermost)
+        close_tally(tally, record);
+    if (!thread->top[-1].tallied)
+        close_fold(thread);
+}
+
+void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark) {
+    if (calls_want(thread, procedure) && calls_push(thread, procedure, mark, false)) {
+        thread->top->adopted = true;
+        thread->top->cost_kind = COST_OF_NOTHING;
+    }
+}
+
+void calls_push_again(struct thread *thread, struct frame frame) {
+    if (calls_push(thread, frame.procedure, frame.mark, false)) {
+        thread->top->adopted = frame.adopted;
+        thread->top->origin = frame.origin;
+        thread->top->exit = frame.exit;
+        thread->top->return_bits = frame.return_bits;
+        thread->top->cost_kind = COST_OF_NOTHING;
+    }
+}
+
+void calls_unwind(struct thread *thread) {
+    while (thread->top != thread->base)
+        calls_pop(thread);
+}

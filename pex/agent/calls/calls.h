@@ -1,0 +1,93 @@
+/* The hot path: a thread enters or leaves a procedure. Any language's hooks come here. */
+#pragma once
+
+#include "agent/calls/clock.h"
+#include "agent/calls/nodes.h"
+#include "agent/events/calls.h"
+
+bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call);
+void calls_pop_tally(struct thread *thread);
+
+/* Whether a call of this procedure is counted, given what is on the stack. */
+HOT bool calls_want(const struct thread *thread, const struct procedure *procedure) {
+    return likely(procedure->selected) && (likely(procedure->opens) || thread->top != thread->base);
+}
+
+/* The usual call in a flat collection: the tally exists, and only time has passed since it was last open. There is no
+ * branch on recursion, so that every call costs what calibration found. */
+HOT bool tally_reopens(struct tally *tally, struct tally *caller, struct thread_record *record, bool is_call) {
+    if (unlikely(tally->anchor != record->anchor || (!tally->active & (tally->changes != record->changes))))
+        return false;
+    tally->on_entry.elapsed += (record->totals.elapsed - tally->on_entry.elapsed) & -(int64_t)!tally->active;
+    tally->active++;
+    caller->calls_made += is_call;
+    record->tallied_calls += is_call;
+    return true;
+}
+
+HOT bool tally_closes(struct tally *tally, const struct thread_record *record) {
+    bool closes = (tally->active == 1) & (tally->outermost != 0);
+    if (unlikely(closes & (tally->changes != record->changes)))
+        return false;
+    tally->cumulative.elapsed += (record->totals.elapsed - tally->on_entry.elapsed) & -(int64_t)closes;
+    tally->active--;
+    return true;
+}
+
+/* Fails only if there is no memory for the stack. */
+HOT bool calls_push(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
+    struct frame *top = thread->top;
+    bool tallied = top->tallied;
+    uint32_t cell = nodes_find(thread, tallied ? 0 : top->cell, procedure->id);
+    struct node *node = at_cell(cell);
+    if (unlikely(!cell || top == thread->limit) ||
+        (tallied && !tally_reopens((struct tally *)node, (struct tally *)top->node, thread->record, is_call)))
+        return calls_push_slowly(thread, procedure, mark, is_call);
+    node->calls += is_call;
+    top[1] = (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell, .tallied = tallied};
+    thread->top = top + 1;
+    thread->record->current = cell;
+    return true;
+}
+
+HOT void calls_pop(struct thread *thread) {
+    struct frame *top = thread->top;
+    if (top->tallied && !(top[-1].tallied && tally_closes((struct tally *)top->node, thread->record)))
+        calls_pop_tally(thread);
+    thread->top = top - 1;
+    thread->record->current = top[-1].cell;
+}
+
+HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
+                     enum cost_kind kind) {
+    clock_charge(thread, thread->pace.costs[kind].caller);
+    if (unlikely(!calls_push(thread, procedure, mark, is_call)))
+        return false;
+    thread->top->cost_kind = kind;
+    trace_call(thread, is_call ? EVENT_CALL : EVENT_RESUME, NULL);
+    return true;
+}
+
+/* Pops a frame that has ended, at the time of the last charge. */
+HOT void calls_close(struct thread *thread, enum event_kind how) {
+    trace_call(thread, how, NULL);
+    calls_pop(thread);
+}
+
+/* `exception` names the one that it is left by, if that is known. */
+HOT void calls_leave_by(struct thread *thread, enum event_kind how, const char *exception) {
+    clock_charge(thread, thread->pace.costs[thread->top->cost_kind].callee);
+    trace_call(thread, how, exception);
+    calls_pop(thread);
+}
+
+HOT void calls_leave(struct thread *thread) {
+    calls_leave_by(thread, EVENT_RETURN, NULL);
+}
+
+/* Pushes a frame that is already running. It gets time from now on, and no call. */
+void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark);
+/* Pushes a frame that was on a stack before. */
+void calls_push_again(struct thread *thread, struct frame frame);
+/* Empties the stack. */
+void calls_unwind(struct thread *thread);

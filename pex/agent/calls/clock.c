@@ -1,0 +1,183 @@
+/* Charging a thread's time, and what the kernel counts, to the procedure on top of its stack. */
+#include "agent/calls/clock.h"
+
+#include <sys/resource.h>
+
+#include "agent/calls/nodes.h"
+#include "agent/core/lock.h"
+#include "agent/events/marks.h"
+
+int64_t short_gap;
+/* A page fault can fit in a short gap. It goes to the procedure that is on top at the next reading, at most this late.
+ */
+static int64_t reading_interval;
+/* A hypervisor takes the processor away with no task switch. The CPU clock is read after this long whatever happened.
+ */
+static int64_t long_gap;
+static int64_t noise; /* Between the two clocks. */
+
+void clock_configure(void) {
+    short_gap = ticks_of_ns(trace_kinds & BIT(EVENT_FAULT) ? 400 : 5000); /* No traced fault fits in the first. */
+    noise = ticks_of_ns(1250);
+    reading_interval = ticks_of_ns(100000);
+    long_gap = ticks_of_ns(1000000);
+}
+
+void clock_add(struct thread *thread, const struct figures *figures) {
+    figures_add(nodes_detail(thread), figures, 1);
+    figures_add(&thread->record->totals, figures, 1);
+    thread->record->changes++;
+}
+
+/* The ticks that the thread has spent off a processor since its CPU clock was last marked. */
+static int64_t off_processor(const struct thread_record *record, uint64_t now, int64_t cpu_ns) {
+    return (int64_t)(now - record->mark_ticks) - ticks_of_ns(cpu_ns - record->mark_cpu_ns);
+}
+
+static int64_t mark_cpu_clock(struct thread *thread) {
+    int64_t cpu_ns = kernel_thread_cpu_ns(thread->tid);
+    uint64_t now = ticks();
+    if (cpu_ns < 0)
+        return 0;
+    int64_t waited = off_processor(thread->record, now, cpu_ns);
+    thread->record->mark_ticks = now;
+    thread->record->mark_cpu_ns = cpu_ns;
+    return waited;
+}
+
+/* Adds the growth of the calling thread's counters to `figures`. Returns whether it may have left the processor. */
+static bool read_counters(struct thread *thread, struct figures *figures) {
+    struct rusage usage = {0};
+    uint64_t since = thread->read_at;
+    if (unlikely(trace_kinds))
+        thread->read_at = ticks();
+    KERNEL(getrusage, RUSAGE_THREAD, &usage);
+    long switches = usage.ru_nvcsw + usage.ru_nivcsw, faults = usage.ru_minflt + usage.ru_majflt;
+    long blocks = usage.ru_inblock + usage.ru_oublock;
+    bool switched = switches != thread->switches || !thread->counters_known;
+    if (thread->counters_known) {
+        figures->faults = clamp(faults - thread->faults, 0, INT64_MAX);
+        figures->disk_bytes = (blocks - thread->blocks) * 512;
+    }
+    uint64_t kinds = (switched ? BIT(EVENT_SWITCH) : 0) | (faults != thread->faults ? BIT(EVENT_FAULT) : 0);
+    thread->switches = switches;
+    thread->faults = faults;
+    thread->blocks = blocks;
+    thread->counters_known = true;
+    if (unlikely(trace_kinds & kinds) && since)
+        trace_mark(thread, since);
+    return switched;
+}
+
+/* `waited` is in the elapsed time, and not yet in the wait. */
+static void keep_pace(struct thread *thread, int64_t waited) {
+    if (thread->record->last >= thread->pace_due) {
+        pace_update(&thread->pace);
+        const struct thread_record *record = thread->record;
+        pace_report(&thread->pace, record->totals.elapsed - record->totals.wait - waited + record->overhead);
+        thread->pace_due = thread->record->last + reading_interval;
+    }
+}
+
+void clock_ask_kernel(struct thread *thread, int64_t gap) {
+    /* A vfork child runs on the thread's state, but has counters of its own. The thread waits for it. */
+    if (unlikely(thread->has_vforked) && KERNEL(gettid) != thread->tid) {
+        clock_add(thread, &(struct figures){.wait = gap});
+        return;
+    }
+    struct hold hold = thread_hold(thread);
+    struct thread_record *record = thread->record;
+    struct figures figures = {0};
+    int64_t waited = 0;
+    if (read_counters(thread, &figures) || (int64_t)(record->last - record->mark_ticks) > long_gap)
+        waited = mark_cpu_clock(thread);
+    keep_pace(thread, clamp(waited, 0, gap));
+    int64_t spent = ticks() - record->last;
+    if (spent > reading_interval) {
+        /* The thread lost the processor in here, as it would have in the program's next lines. That is waiting too. */
+        waited += mark_cpu_clock(thread);
+        spent = ticks() - record->last;
+        int64_t lost = clamp(waited, 0, spent);
+        clock_refund(thread, -lost);
+        gap += lost;
+    }
+    record->overhead += spent;
+    record->last += spent;
+    if (waited > noise)
+        figures.wait = clamp(waited, 0, gap);
+    if (figures.wait | figures.faults | figures.disk_bytes)
+        clock_add(thread, &figures);
+    clock_excuse(thread, record->last);
+    thread->due = record->last + reading_interval;
+    thread_release(thread, hold);
+}
+
+void clock_excuse(struct thread *thread, uint64_t began) {
+    struct thread_record *record = thread->record;
+    if (began < record->last)
+        began = record->last;
+    uint64_t now = ticks();
+    int64_t spent = now - began;
+    /* Time off the processor stays in the gap, where the next reading will find it and call it waiting. */
+    if (spent > reading_interval)
+        spent -= clamp(off_processor(record, now, kernel_thread_cpu_ns(thread->tid)), 0, spent);
+    record->last += spent;
+    record->overhead += spent;
+}
+
+/* The kernel tells how much of the whole gap was waiting. The part while collection was on gets the same proportion.
+ * collectors/calls/open_frames.py does likewise for the gap that is still open. */
+void clock_settle(struct thread *thread) {
+    struct thread_record *record = thread->record;
+    int64_t waited = mark_cpu_clock(thread);
+    uint64_t now = ticks(), end = session_is_collecting() ? now : control.paused_at;
+    int64_t gap = clamp(now - record->last, 1, INT64_MAX);
+    int64_t counted = clamp(end - record->last - (control.skipped - record->skipped), 0, gap);
+    struct figures figures = {.wait = (__int128)clamp(waited, 0, gap) * counted / gap};
+    if (thread == this_thread && counted == gap)
+        read_counters(thread, &figures);
+    thread->top->node->elapsed += counted;
+    record->totals.elapsed += counted;
+    clock_add(thread, &figures);
+    clock_restart(thread);
+}
+
+void clock_restart(struct thread *thread) {
+    thread->counters_known = false;
+    thread->read_at = thread == this_thread ? 0 : ticks();
+    if (thread == this_thread)
+        read_counters(thread, &(struct figures){0});
+    mark_cpu_clock(thread);
+    thread->record->skipped = control.skipped;
+    thread->record->last = ticks();
+    thread->due = 0;
+}
+
+void clock_skip(struct thread *thread) {
+    struct thread_record *record = thread->record;
+    int64_t cpu_ns = kernel_thread_cpu_ns(thread->tid);
+    uint64_t now = ticks();
+    int64_t spent = clamp(now - record->last, 0, INT64_MAX);
+    /* Overhead is CPU time, and most of this was spent waiting for the runner. */
+    record->overhead += spent - clamp(off_processor(record, now, cpu_ns), 0, spent);
+    clock_restart(thread);
+}
+
+void clock_note_end(void) {
+    struct thread *caller = this_thread;
+    if (caller->busy || !area_is_mapped())
+        return;
+    struct hold hold = thread_hold(caller);
+    if (hold.epoch == control.epoch)
+        clock_charge(caller, 0);
+    agent_lock();
+    for (struct thread *thread = threads_first(); thread; thread = thread->next) {
+        int64_t cpu_ns = kernel_thread_cpu_ns(thread->tid);
+        if (thread->record && cpu_ns >= 0) {
+            thread->record->end_cpu_ns = cpu_ns;
+            thread->record->end_ticks = ticks();
+        }
+    }
+    agent_unlock();
+    thread_release(caller, hold);
+}

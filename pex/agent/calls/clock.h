@@ -1,0 +1,43 @@
+/* Charging a thread's time, and what the kernel counts, to the procedure on top of its stack. */
+#pragma once
+
+#include "agent/calls/thread.h"
+
+/* A thread cannot have slept between two events closer than this, so the kernel is asked only after a longer gap. */
+SHARED int64_t short_gap;
+
+void clock_configure(void);
+void clock_ask_kernel(struct thread *thread, int64_t gap);
+
+/* Takes the hooks' own cost out of the procedure on top of the stack. */
+HOT void clock_refund(struct thread *thread, int64_t cost) {
+    thread->top->node->elapsed -= cost;
+    thread->record->totals.elapsed -= cost;
+    thread->record->overhead += cost;
+}
+
+/* Charges the time since the thread's last event, less `cost`. */
+HOT void clock_charge(struct thread *thread, int64_t cost) {
+    struct thread_record *record = thread->record;
+    uint64_t now = ticks();
+    int64_t gap = now - record->last;
+    record->last = now;
+    thread->top->node->elapsed += gap - cost;
+    record->totals.elapsed += gap - cost;
+    record->overhead += cost;
+    if (unlikely(gap > short_gap || now > thread->due))
+        clock_ask_kernel(thread, gap);
+}
+
+/* Leaves out the time from `began` to now, which the agent spent on a slow path. */
+void clock_excuse(struct thread *thread, uint64_t began);
+/* Charges a gap in which the session may have been suspended. It may be another thread's. */
+void clock_settle(struct thread *thread);
+/* Starts counting from now. It may be another thread's clock. */
+void clock_restart(struct thread *thread);
+/* The same, and counts the time since the last event as the agent's. */
+void clock_skip(struct thread *thread);
+/* Notes every thread's CPU time, because the process is about to exit or exec. */
+void clock_note_end(void);
+/* Charges figures other than elapsed time. */
+void clock_add(struct thread *thread, const struct figures *figures);

@@ -1,0 +1,16 @@
+/* The site's table of procedures, which all its jobs map and add to without a lock. */
+#pragma once
+
+#include "agent/calls/procedure.h"
+
+/* These three need the agent's lock. A forked child goes on with its parent's table. */
+void name_table_open(void);
+void name_table_close(void);
+void name_table_unmap(void);
+
+/* The procedure's number, the same in every job, or OTHER_PROCEDURE if there is no room for its name. Needs the lock.
+ */
+uint32_t name_table_intern(const struct procedure *procedure);
+
+/* Adds to the totals of the procedure with this number. */
+void name_table_add(uint32_t procedure, const struct procedure_totals *totals);

@@ -1,0 +1,51 @@
+/* A thread's paths and tallies: finding one, and making one while there is room. */
+#pragma once
+
+#include "agent/calls/procedure.h"
+#include "agent/calls/thread.h"
+
+HOT uint32_t *nodes_bucket(const struct thread *thread, uint32_t parent, uint32_t procedure) {
+    return &thread->buckets[(parent * 0x9E3779B1u + procedure * 0x85EBCA6Bu) >> thread->hash_shift];
+}
+
+/* The node's cell, or 0. A procedure's tally has the parent 0. */
+HOT uint32_t nodes_find(const struct thread *thread, uint32_t parent, uint32_t procedure) {
+    uint32_t cell = *nodes_bucket(thread, parent, procedure);
+    while (likely(cell)) {
+        const struct node *node = at_cell(cell);
+        if (likely(node->parent == parent && node->procedure == procedure))
+            break;
+        cell = node->next;
+    }
+    return cell;
+}
+
+/* Makes the root, and the tallies that take what nothing else has room for. Needs the lock. */
+bool nodes_plant(struct thread *thread, struct thread_record *record);
+/* The same for a thread that the data area has no room for. NULL if there is no memory either. */
+struct thread_record *nodes_plant_privately(struct thread *thread);
+
+/* Gives the procedure its number, at no cost to the thread's figures. */
+void nodes_publish(struct thread *thread, struct procedure *procedure);
+
+/* A new path below the top of the stack, or 0 if it has to be folded. */
+uint32_t nodes_new_path(struct thread *thread, uint32_t procedure);
+
+/* These three never fail: on a full disk they fall back on a node further up, or on the tally of other procedures. */
+struct tally *nodes_new_tally(struct thread *thread, uint32_t procedure);
+uint32_t nodes_fold(struct thread *thread);
+struct figures *nodes_detail(struct thread *thread);
+
+/* NULL on a full disk. */
+struct figures *nodes_detail_of(struct thread *thread, struct node *node);
+
+HOT void figures_add(struct figures *sum, const struct figures *part, int sign) {
+    sum->elapsed += sign * part->elapsed;
+    sum->wait += sign * part->wait;
+    sum->io.sync_io += sign * part->io.sync_io;
+    sum->io.async_io += sign * part->io.async_io;
+    sum->io.read_bytes += sign * part->io.read_bytes;
+    sum->io.write_bytes += sign * part->io.write_bytes;
+    sum->disk_bytes += sign * part->disk_bytes;
+    sum->faults += sign * part->faults;
+}

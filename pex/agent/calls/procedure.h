@@ -1,0 +1,31 @@
+/* The procedures that this process has met. They outlive sessions, and code with the same names is one procedure. */
+#pragma once
+
+#include "agent/core/selection.h"
+
+struct procedure {
+    uint32_t id; /* Its number in the site's table. 0 until it is published. */
+    bool selected;
+    bool opens;     /* It may be the first counted procedure on a stack: there is no trigger, or it is the trigger. */
+    bool resumable; /* A generator or coroutine. */
+    bool published; /* Its number holds in this session. */
+    uint32_t kind;
+    int32_t line;
+    uint32_t hash, text_size;
+    struct procedure *next;
+    char text[]; /* As in a name record. */
+};
+
+/* Never NULL: past its share of memory, or for code that has no name, the answer is `other_procedure`. */
+struct procedure *procedure_named(enum procedure_kind kind, const struct procedure_names *names, int line,
+                                  bool resumable);
+SHARED struct procedure other_procedure;
+/* For code that is never counted. */
+SHARED struct procedure no_procedure;
+
+/* Gives it its number, once. Needs the lock. */
+void procedure_publish(struct procedure *procedure);
+/* For a new session: applies the session's selection, and forgets what was published. Needs the lock. */
+void procedures_review(void);
+/* Forgets them all. Nothing may point to one any more. */
+void procedures_unmap(void);

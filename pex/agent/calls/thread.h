@@ -1,0 +1,129 @@
+/* What the agent keeps for each thread. Only the thread itself touches it, unless the hooks are out. */
+#pragma once
+
+#include "agent/calls/pace.h"
+#include "agent/core/area.h"
+
+enum frame_origin { FROM_PYTHON, FROM_NATIVE, FROM_NATIVE_PART, FROM_IMPORT };
+
+struct frame {
+    struct node *node;
+    const void *mark; /* The hook's own token for this call, to know it again when it returns. */
+    struct procedure *procedure;
+    uint32_t cell; /* Of `node`. */
+    bool tallied;  /* The node is a tally's. */
+    uint8_t cost_kind;
+    uint16_t origin : 2;       /* The root's is FROM_PYTHON too. */
+    uint16_t adopted : 1;      /* It was running before we saw it. */
+    uint16_t exit : 3;         /* An `enum exit` of abi/plan.h. */
+    uint16_t return_bits : 10; /* The lowest of its return address, if it has no stub. */
+};
+
+struct thread {
+    /* The session's epoch if the thread may count at once. Anything else sends its hooks down their slow path. */
+    uint32_t epoch;
+    uint32_t hash_shift;
+    struct frame *top, *limit, *base; /* `base` is the root's frame. */
+    struct thread_record *record;     /* NULL until it counts. */
+    uint32_t *buckets;
+    uint64_t due; /* When to ask the kernel next, even if no gap was long. */
+    uint64_t pace_due;
+    struct pace pace;
+
+    bool busy;     /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
+    bool ignored;  /* Not selected, or ended. */
+    bool counting; /* It has a record, its stack is known, and its clock is running. */
+    bool claimed;  /* Its own thread has it. Until then it was only prepared, by the thread that put the hooks in. */
+    bool counters_known, has_vforked, named_by_kernel, has_ended;
+    pid_t tid;
+    long switches, faults, blocks; /* The kernel's counters at the last reading. */
+    uint64_t read_at;              /* When that was, in a trace. */
+    size_t nodes;
+    struct node *spare_paths, *spare_paths_end;
+    struct figures *spare_details, *spare_details_end;
+    struct fold *spare_folds, *spare_folds_end;
+    struct tally *fold, *other;  /* The first stands for the fold that it is in. */
+    struct tally *eviction_hand; /* In the ring of its other tallies. */
+    unsigned tally_count;
+    bool is_pooled; /* Its record is not among the first, which are kept apart. */
+
+    /* A thread for which the data area had no room uses these, and counts its calls as lost. */
+    bool is_unrecorded;
+    struct thread_record private_record;
+    struct node private_node;
+    struct figures private_detail;
+
+    struct thread_record *pool; /* An ended thread's record, to carry on. */
+    struct thread *next;
+    char name[sizeof(((struct thread_record *)0)->name)]; /* The one that it enrolled with, for a forked child. */
+
+    const void *hook_slot; /* Set while it is inside a native hook. */
+    bool calling_out;      /* That hook has called the C library, which may call hooked code. */
+    bool is_pinned;        /* See `thread_pin`. */
+    unsigned ignored_events, interrupting_count;
+    struct hook *interrupting[256]; /* Calls that a signal handler made meanwhile. */
+};
+
+SHARED THREAD_LOCAL struct thread *this_thread;
+
+#define NO_EPOCH UINT32_MAX
+
+HOT bool thread_is_current(const struct thread *thread) {
+    return thread->epoch == (control.epoch & fork_guard.mask);
+}
+
+/* The calling thread's own state. NULL if there is no memory for it. */
+struct thread *thread_claim(void);
+/* For a task that began on a copy of another's TLS, and whose end the C library will not tell of. */
+void thread_start_afresh(void);
+void thread_end(void);
+
+/* The state of another thread, made if need be. */
+struct thread *thread_prepare(pid_t tid);
+/* Gives it a record, in the data area if there is room. False if there is no memory at all. */
+bool thread_enrol(struct thread *thread, const char *name);
+/* Makes every thread as it was before it enrolled. Needs the lock. */
+void threads_forget_records(void);
+/* After that: gives back their hash tables. Needs the lock. */
+void threads_unmap_tables(void);
+/* Sends every other thread's hooks down their slow path, and waits for those that are under way. False if one is stuck.
+ */
+bool threads_turn_away(void);
+/* The live threads, chained by `next`. Needs the lock. */
+struct thread *threads_first(void);
+/* In a forked child: forgets every thread but the caller. */
+void threads_forget_others(void);
+
+/* Memory for the agent. The page faults that it takes are not charged to the program. */
+void *thread_pages(size_t size);
+void *thread_take(enum chunk_kind kind, enum urgency urgency);
+
+/* Brackets slow work, outside any hook, that uses the data area. Whoever ends or suspends the session waits for it. So
+ * the session's state counts only if it is read between the brackets. */
+static inline void thread_pin(struct thread *thread) {
+    __atomic_store_n(&thread->is_pinned, true, __ATOMIC_SEQ_CST);
+}
+
+static inline void thread_unpin(struct thread *thread) {
+    __atomic_store_n(&thread->is_pinned, false, __ATOMIC_RELEASE);
+}
+
+/* Brackets work that a hook on the same thread must not interrupt. Returns what to give to `thread_release`. */
+struct hold {
+    uint32_t epoch;
+    bool busy;
+};
+
+static inline struct hold thread_hold(struct thread *thread) {
+    struct hold hold = {thread->epoch, thread->busy};
+    thread->epoch = NO_EPOCH;
+    thread->busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return hold;
+}
+
+static inline void thread_release(struct thread *thread, struct hold hold) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->epoch = hold.epoch;
+    thread->busy = hold.busy;
+}

@@ -1,0 +1,46 @@
+/* The events of calls, when they take more than a word or a new block. */
+#include "agent/events/calls.h"
+
+#include "agent/calls/clock.h"
+
+static LARGE struct block scratch;
+static struct own before_rehearsal;
+
+void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *object) {
+    struct own *own = per_thread(own_state);
+    if (unlikely(!own)) {
+        own_lose(kind);
+        return;
+    }
+    if (unlikely(own->is_rehearsing)) {
+        own->generation = trace_generation;
+        own->writer = (struct writer){.block = &scratch, .room = BLOCK_WORDS, .last = ticks()};
+        return;
+    }
+    struct event event = {.kind = kind, .is_unpaired = thread->top->adopted, .object = object};
+    /* The excuse may ask the kernel, which is too dear for each of millions of lost or folded calls. */
+    bool takes_block = !own->writer.failures && (uint32_t)own->writer.filled >= own->writer.room;
+    uint64_t began = takes_block ? ticks() : 0;
+    own_add(thread, &event, thread->top, thread->record->last);
+    if (takes_block)
+        clock_excuse(thread, began);
+}
+
+void trace_begin_rehearsal(void) {
+    struct own *own = per_thread(own_state);
+    if (own) {
+        own_lock(own);
+        before_rehearsal = *own;
+        *own = (struct own){.is_rehearsing = true};
+    }
+    trace_muted++;
+}
+
+void trace_end_rehearsal(void) {
+    trace_muted--;
+    if (per_thread_peek(own_state)->is_rehearsing) {
+        struct own *own = per_thread(own_state);
+        *own = before_rehearsal;
+        own_unlock(own);
+    }
+}

@@ -1,0 +1,246 @@
+/* Recording an event with the stack that caused it. */
+#include "agent/events/events.h"
+
+#include <linux/prctl.h>
+
+#include "agent/calls/clock.h"
+#include "agent/core/selection.h"
+#include "agent/events/marks.h"
+#include "agent/events/own.h"
+#include "agent/process.h"
+
+static bool needs_frame, needs_name;
+
+void events_configure(void) {
+    needs_frame = has_pgm() || has_trigger();
+    needs_name = has_thread_rules();
+}
+
+static bool is_selected(const struct thread *thread) {
+    if (needs_frame)
+        return thread->counting && thread->top != thread->base;
+    if (!needs_name || thread->counting || thread->ignored)
+        return !needs_name || thread->counting;
+    char name[17] = "";
+    KERNEL(prctl, PR_GET_NAME, name);
+    return selects_thread(name);
+}
+
+/* In a `pex.collect` block the runner's threads are among the job's. */
+static bool is_runners_thread(void) {
+    static PER_THREAD enum { NOT_ASKED, OF_JOB, OF_RUNNER } whose;
+    if (likely(*per_thread_peek(whose)))
+        return *per_thread_peek(whose) == OF_RUNNER;
+    char name[17] = "";
+    KERNEL(prctl, PR_GET_NAME, name);
+    bool is_runners = !__builtin_memcmp(name, "pex ", 4);
+    typeof(whose) *known = per_thread(whose);
+    if (known)
+        *known = is_runners ? OF_RUNNER : OF_JOB;
+    return is_runners;
+}
+
+bool trace_admits_thread(void) {
+    if (unlikely(!session_is_collecting())) {
+        if (!session_is_open())
+            trace_stop();
+        return false;
+    }
+    process_notice_fork();
+    if ((this_thread->busy && !this_thread->has_ended) || is_runners_thread())
+        return false;
+    if (unlikely(!this_thread->claimed) && area_is_mapped())
+        thread_claim(); /* Another thread may have found its stack for it. */
+    return is_selected(this_thread);
+}
+
+/* A library's function that does the work, such as `fwrite`, is not the cause. */
+static const struct frame *cause(const struct thread *thread) {
+    const struct frame *top = thread->top;
+    if (!thread->counting || per_thread_peek(own_state)->is_rehearsing)
+        return NULL;
+    return top - (top->origin == FROM_IMPORT && top != thread->base);
+}
+
+static struct whereabouts whereabouts_of(const struct thread *thread, const struct frame *frame) {
+    const struct thread_record *record = thread->record;
+    if (!frame || !record)
+        return (struct whereabouts){0};
+    return (struct whereabouts){frame->cell, record->anchor, frame->tallied ? frame - thread->base : 0};
+}
+
+/* A pool that wraps within one window comes back to pages that are still mapped. */
+static bool is_first_use_of_page(const struct writer *writer) {
+    uint64_t count = writer->pool->block_count;
+    return writer->block->header.sequence <= count || count > writer->window.count;
+}
+
+void own_add(struct thread *thread, const struct event *event, const struct frame *frame, uint64_t time) {
+    struct own *own = per_thread(own_state);
+    if (unlikely(!own || own->is_writing)) {
+        own_lose(event->kind);
+        return;
+    }
+    own_lock(own);
+    struct writer *writer = own_writer(own);
+    if (writer) {
+        uint64_t sequence = writer->block ? writer->block->header.sequence : 0;
+        writer_add(writer, event, whereabouts_of(thread, frame), time);
+        if (writer->block && unlikely(writer->block->header.sequence != sequence) && thread->counting)
+            thread->faults += is_first_use_of_page(writer); /* Not the program's. */
+    }
+    own_unlock(own);
+}
+
+void own_add_delayed(struct own *own) {
+    struct event event = {.kind = own->delayed_kind, .object = own->delayed_object, .value = own->delayed_value};
+    own->delayed_kind = 0;
+    own_add(this_thread, &event, cause(this_thread), ticks());
+}
+
+void trace_mark(struct thread *thread, uint64_t since) {
+    uint64_t now = ticks();
+    struct event mark = {.kind = (enum event_kind)ASIDE_MARK, .ticks = KNOWN(now - since)};
+    const struct own *own = per_thread_peek(own_state);
+    if (!own->is_writing && !own->is_rehearsing && session_is_open())
+        own_add(thread, &mark, cause(thread), now);
+}
+
+void trace_interruption(const struct event *event) {
+    if (!(trace_kinds & BIT(event->kind)) || !session_is_collecting() || !is_selected(this_thread))
+        return;
+    struct own *own = per_thread(own_state);
+    if (own && own->is_writing && !own->delayed_kind) {
+        own->delayed_object = event->object;
+        own->delayed_value = event->value;
+        own->delayed_kind = event->kind;
+    } else {
+        own_add(this_thread, event, cause(this_thread), ticks());
+    }
+}
+
+/* With no event, it only excuses the time. */
+static void record(const struct event *event, uint64_t time, uint64_t began) {
+    struct thread *thread = this_thread;
+    if (!thread->counting) {
+        if (event)
+            own_add(thread, event, NULL, time);
+        return;
+    }
+    struct hold hold = thread_hold(thread);
+    thread->hook_slot = &hold; /* It may run with no GIL: whoever ends the session has to wait for it. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (event)
+        own_add(thread, event, cause(thread), time);
+    if (began && thread->counting && session_is_collecting())
+        clock_excuse(thread, began);
+    thread_release(thread, hold);
+    thread->hook_slot = NULL;
+}
+
+void trace_event(const struct event *event, uint64_t began) {
+    if (trace_wants(BIT(event->kind))) {
+        uint64_t now = ticks();
+        record(event, now, began ?: now);
+    }
+}
+
+void trace_event_at(const struct event *event, uint64_t time) {
+    if (trace_wants(BIT(event->kind)))
+        record(event, time, time);
+}
+
+void trace_excuse(uint64_t began) {
+    record(NULL, 0, began);
+}
+
+HOT bool record_quickly(const struct event *event, uint64_t time) {
+    struct thread *thread = this_thread;
+    struct own *own = own_if_ready();
+    if (unlikely(!own || !thread->counting))
+        return false;
+    struct hold hold = thread_hold(thread);
+    thread->hook_slot = &hold;
+    own_lock(own);
+    const struct frame *frame = cause(thread);
+    bool is_written = own->generation == trace_generation && frame && !frame->tallied &&
+                      writer_add_block_quickly(&own->writer, event, frame->cell, time);
+    own_unlock(own);
+    thread_release(thread, hold);
+    thread->hook_slot = NULL;
+    return is_written;
+}
+
+void trace_block(enum event_kind kind, const char *object, const void *address, uint64_t bytes, uint64_t time) {
+    const struct event event = {.kind = kind, .object = object, .address = (uintptr_t)address, .bytes = bytes};
+    if (unlikely(!record_quickly(&event, time)))
+        record(&event, time, 0);
+}
+
+bool trace_take_back(enum event_kind kind, const void *address) {
+    struct own *own = own_if_ready();
+    if (!own)
+        return false;
+    own_lock(own);
+    bool is_taken = writer_take_back(&own->writer, kind, (uintptr_t)address);
+    own_unlock(own);
+    return is_taken;
+}
+
+static void set_pending(const struct event *event, enum event_kind kind, uint64_t time) {
+    struct own *own = per_thread(own_state);
+    if (!own || own->is_writing)
+        return;
+    own_lock(own);
+    struct writer *writer = own_writer(own);
+    struct pending *pending = writer && (event || writer->block) ? writer_pending(writer, kind, time) : NULL;
+    if (pending)
+        pending->kind = 0;
+    if (pending && event) {
+        const char *object = event->object ?: "";
+        size_t length = __builtin_strlen(object), kept = clamp(length, 0, sizeof pending->object - 1);
+        for (size_t at = 0; at <= kept; at++)
+            pending->object[at] = at < 3 && kept < length ? '.' : object[length - kept + at];
+        pending->since = time;
+        pending->address = event->address;
+        struct whereabouts where = whereabouts_of(this_thread, cause(this_thread));
+        pending->cell = where.height ? where.anchor : where.cell;
+        __atomic_store_n(&pending->kind, kind, __ATOMIC_RELEASE);
+    }
+    own_unlock(own);
+}
+
+uint64_t trace_begin(const struct event *event) {
+    uint64_t now = ticks();
+    if (trace_wants(BIT(event->kind)))
+        set_pending(event, event->kind, now);
+    return now;
+}
+
+void trace_note_pending(const struct event *event) {
+    set_pending(event, event->kind, ticks());
+}
+
+void trace_note_threads(void) {
+    struct own *own = per_thread(own_state);
+    if (!own || own->is_writing || !session_is_open())
+        return;
+    own_lock(own);
+    struct writer *writer = own_writer(own);
+    if (writer)
+        writer_note_threads(writer, ticks());
+    own_unlock(own);
+}
+
+void trace_cancel(enum event_kind kind) {
+    if (trace_kinds & BIT(kind) && session_is_open())
+        set_pending(NULL, kind, 0);
+}
+
+void trace_end(struct event *event, uint64_t since) {
+    uint64_t now = ticks();
+    trace_cancel(event->kind);
+    event->ticks = KNOWN(now - since);
+    if (trace_wants(BIT(event->kind)))
+        record(event, now, now);
+}

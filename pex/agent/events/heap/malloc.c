@@ -1,0 +1,77 @@
+/* Tracers for the malloc family. */
+#include "agent/core/journal.h"
+#include "agent/events/heap/heap.h"
+#include "agent/events/tracer.h"
+#include "agent/loader/objects.h"
+
+bool heap_awaits_python;
+
+TRACER(HEAP_KINDS, void *, malloc, (size_t size)) {
+    return heap_allocated("malloc", MUTED(UNTRACED(malloc)(size)), size);
+}
+
+TRACER(HEAP_KINDS, void *, calloc, (size_t count, size_t size)) {
+    return heap_allocated("calloc", MUTED(UNTRACED(calloc)(count, size)), count * size);
+}
+
+TRACER(HEAP_KINDS, void *, aligned_alloc, (size_t alignment, size_t size)) {
+    return heap_allocated("aligned_alloc", MUTED(UNTRACED(aligned_alloc)(alignment, size)), size);
+}
+
+TRACER(HEAP_KINDS, void *, memalign, (size_t alignment, size_t size)) {
+    return heap_allocated("memalign", MUTED(UNTRACED(memalign)(alignment, size)), size);
+}
+
+TRACER(HEAP_KINDS, int, posix_memalign, (void **block, size_t alignment, size_t size)) {
+    int error = MUTED(UNTRACED(posix_memalign)(block, alignment, size));
+    heap_allocated("posix_memalign", error ? NULL : *block, size);
+    return error;
+}
+
+TRACER(HEAP_KINDS, void *, valloc, (size_t size)) {
+    return heap_allocated("valloc", MUTED(UNTRACED(valloc)(size)), size);
+}
+
+TRACER(HEAP_KINDS, void *, pvalloc, (size_t size)) {
+    return heap_allocated("pvalloc", MUTED(UNTRACED(pvalloc)(size)), round_up(size, PAGE));
+}
+
+/* A size of 0 frees the block, and gives NULL. */
+static void *resized(const void *old, void *block, size_t size, uint64_t began) {
+    if (block || !size)
+        heap_freed("realloc", old, 0, began);
+    return heap_allocated("realloc", block, size);
+}
+
+TRACER(HEAP_KINDS, void *, realloc, (void *old, size_t size)) {
+    uint64_t began = heap_may_free(old);
+    return resized(old, MUTED(UNTRACED(realloc)(old, size)), size, began);
+}
+
+TRACER(HEAP_KINDS, void *, reallocarray, (void *old, size_t count, size_t size)) {
+    uint64_t began = heap_may_free(old);
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        bytes = SIZE_MAX;
+    return resized(old, MUTED(UNTRACED(reallocarray)(old, count, size)), bytes, began);
+}
+
+TRACER(HEAP_KINDS, void, free, (void *block)) {
+    heap_freeing("free", block);
+    trace_muted++;
+    UNTRACED(free)(block);
+    trace_muted--;
+}
+
+static int check_executable(struct dl_phdr_info *executable, size_t size, void *unused) {
+    (void)size, (void)unused;
+    if (object_holds(executable, malloc_tracer.real))
+        journal_note("has malloc in its executable. Its heap events are only those of its libraries, so a block may "
+                     "seem never to be freed.");
+    return 1;
+}
+
+void heap_check_allocator(void) {
+    if (trace_kinds & HEAP_KINDS)
+        objects_walk(check_executable, NULL);
+}

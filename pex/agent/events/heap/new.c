@@ -1,0 +1,84 @@
+/* Tracers for C++'s new and delete. Every form has at most three arguments, all in general registers. */
+#include <unwind.h>
+
+#include "agent/events/heap/heap.h"
+#include "agent/events/tracer.h"
+
+typedef void *new_function(size_t size, uintptr_t second, uintptr_t third);
+
+bool heap_leave_new(void) {
+    bool was_in_new = nesting.is_in_new;
+    nesting.is_in_new = false;
+    trace_muted -= was_in_new;
+    return was_in_new;
+}
+
+/* The personality of `call_new`. It asks nothing of the unwinder, which is the program's and not the agent's. */
+static __attribute__((used)) _Unwind_Reason_Code leave_by_exception(int version, _Unwind_Action actions) {
+    (void)version;
+    if (actions & _UA_CLEANUP_PHASE)
+        heap_leave_new();
+    return _URC_CONTINUE_UNWIND;
+}
+
+void *call_new(size_t size, uintptr_t second, uintptr_t third, new_function *function);
+__asm__(".text\n"
+        ".hidden call_new\n"
+        ".globl call_new\n"
+        ".type call_new, @function\n"
+        "call_new:\n"
+        "    .cfi_startproc\n"
+        "    .cfi_personality 0x1B, leave_by_exception\n"
+        "    push %rax\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    call *%rcx\n"
+        "    pop %rcx\n"
+        "    .cfi_def_cfa_offset 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".size call_new, . - call_new\n");
+
+/* Once its malloc has failed it is muted no more, and a later try is recorded as a malloc. */
+static void *allocate(const char *name, new_function *function, size_t size, uintptr_t second, uintptr_t third) {
+    if (!trace_wants(HEAP_KINDS))
+        return function(size, second, third);
+    trace_muted++;
+    nesting.is_in_new = true;
+    void *block = call_new(size, second, third, function);
+    return heap_leave_new() ? heap_allocated(name, block, size) : block;
+}
+
+#define NEW(symbol, name)                                                                                              \
+    TRACER(HEAP_KINDS, void *, symbol, (size_t size, uintptr_t second, uintptr_t third)) {                             \
+        return allocate(name, UNTRACED(symbol), size, second, third);                                                  \
+    }
+
+#define DELETE(symbol, name)                                                                                           \
+    TRACER(HEAP_KINDS, void, symbol, (void *block, uintptr_t second, uintptr_t third)) {                               \
+        heap_freeing(name, block);                                                                                     \
+        trace_muted++;                                                                                                 \
+        UNTRACED(symbol)(block, second, third);                                                                        \
+        trace_muted--;                                                                                                 \
+    }
+
+NEW(_Znwm, "new")
+NEW(_ZnwmRKSt9nothrow_t, "new")
+NEW(_ZnwmSt11align_val_t, "new")
+NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, "new")
+NEW(_Znam, "new[]")
+NEW(_ZnamRKSt9nothrow_t, "new[]")
+NEW(_ZnamSt11align_val_t, "new[]")
+NEW(_ZnamSt11align_val_tRKSt9nothrow_t, "new[]")
+
+DELETE(_ZdlPv, "delete")
+DELETE(_ZdlPvm, "delete")
+DELETE(_ZdlPvRKSt9nothrow_t, "delete")
+DELETE(_ZdlPvSt11align_val_t, "delete")
+DELETE(_ZdlPvmSt11align_val_t, "delete")
+DELETE(_ZdlPvSt11align_val_tRKSt9nothrow_t, "delete")
+DELETE(_ZdaPv, "delete[]")
+DELETE(_ZdaPvm, "delete[]")
+DELETE(_ZdaPvRKSt9nothrow_t, "delete[]")
+DELETE(_ZdaPvSt11align_val_t, "delete[]")
+DELETE(_ZdaPvmSt11align_val_t, "delete[]")
+DELETE(_ZdaPvSt11align_val_tRKSt9nothrow_t, "delete[]")

@@ -1,0 +1,78 @@
+/* The heap events of a job whose allocator is a sanitizer's.
+ *
+ * It keeps the stack of each allocation and release, and a tracer would stand in that stack in the caller's place. So
+ * the calls are left alone, and the events come from the hooks that the sanitizers offer for the purpose. */
+#include "agent/events/heap/sanitizer.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "agent/calls/calls.h"
+#include "agent/events/heap/heap.h"
+#include "agent/events/tracer.h"
+
+SHARED struct tracer __start_pex_tracers[], __stop_pex_tracers[];
+
+/* The sanitizer does not say which function was called. The leaf on top of the stack does, if the caller has hooks. */
+static const char *function_called(const char *usual) {
+    static const char *const NAMES[][2] = {
+        {"operator new[]", "new[]"},
+        {"operator new", "new"},
+        {"operator delete[]", "delete[]"},
+        {"operator delete", "delete"},
+        {"calloc", "calloc"},
+        {"realloc", "realloc"},
+        {"aligned_alloc", "aligned_alloc"},
+        {"memalign", "memalign"},
+        {"posix_memalign", "posix_memalign"},
+        {"valloc", "valloc"},
+        {"pvalloc", "pvalloc"},
+    };
+    const struct thread *thread = this_thread;
+    if (!thread->counting || thread->top->origin != FROM_IMPORT || !thread->top->procedure->text_size)
+        return usual;
+    const char *called = thread->top->procedure->text;
+    for (int skipped = 0; skipped < 2; called++) /* The names of the program and the module come first. */
+        skipped += !*called;
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        size_t at = 0; /* The C library's string functions are the sanitizer's here. */
+        while (NAMES[i][0][at] && NAMES[i][0][at] == called[at])
+            at++;
+        if (!NAMES[i][0][at])
+            return NAMES[i][1];
+    }
+    return usual;
+}
+
+static __attribute__((noinline)) void record_allocation(void *block, size_t size) {
+    if (block && heap_wants(BIT(EVENT_ALLOC)))
+        heap_allocated(function_called("malloc"), block, size);
+}
+
+/* A copy of the block's address that is left on the stack could hide its leak from the sanitizer, so that is wiped. */
+static void allocated(void *block, size_t size) {
+    record_allocation(block, size);
+    __asm__ volatile("lea -1024(%%rsp), %%rdi; mov $128, %%ecx; rep stosq" : : "a"(0L) : "rdi", "rcx", "memory");
+}
+
+static void freeing(void *block) {
+    if (heap_wants(BIT(EVENT_FREE)))
+        heap_freeing(function_called("free"), block);
+}
+
+static bool has_allocator(void) {
+    return dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size");
+}
+
+void heap_follow_sanitizer(void) {
+    static bool is_followed;
+    if (is_followed || !(trace_kinds & HEAP_KINDS))
+        return;
+    int (*install)(void (*)(void *, size_t), void (*)(void *)) =
+        dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
+    is_followed = install && has_allocator() && install(allocated, freeing);
+    dlerror(); /* The program must not find our error. */
+    for (struct tracer *tracer = __start_pex_tracers; is_followed && tracer < __stop_pex_tracers; tracer++)
+        if (!strstr(tracer->name, "map"))
+            tracer->kinds &= ~HEAP_KINDS;
+}

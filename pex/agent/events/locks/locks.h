@@ -1,0 +1,29 @@
+/* Recording locks and waits.
+ *
+ * A lock is first tried. If it is had at once, the time waited is exactly 0. */
+#pragma once
+
+#include <pthread.h>
+
+#include "agent/events/tracer.h"
+#include "runtimes/python/agent/events/interpreter.h"
+
+#define LOCK_KINDS (BIT(EVENT_LOCK) | BIT(EVENT_UNLOCK) | BIT(EVENT_WAIT))
+
+struct waiting {
+    struct event event;
+    uint64_t since;
+    struct _pthread_cleanup_buffer cleanup;
+};
+
+/* The two bracket a call that may block, in one frame. A cancellation or a longjmp ends the wait too. */
+void waiting_begin(struct waiting *waiting, enum event_kind kind, const char *sort, const void *address);
+/* A lock that was not had is recorded as a wait, with its error. */
+void waiting_end(struct waiting *waiting, int error);
+
+void locks_note(enum event_kind kind, const char *sort, const void *address);
+
+/* ThreadSanitizer judges a try by other rules than a lock. */
+bool locks_may_try(void);
+/* Whether the C library would accept this deadline. It may refuse one even if the lock is free. */
+bool locks_accept(clockid_t clock, const struct timespec *deadline);

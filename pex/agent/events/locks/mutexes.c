@@ -1,0 +1,77 @@
+/* Tracers for mutexes and conditions. Those of CPython itself make up the GIL, and only its waits are recorded. */
+#include <errno.h>
+
+#include "agent/events/locks/locks.h"
+
+enum { ROBUST_OR_PRIORITY = 16 | 32 | 64 };
+
+static const char MUTEX[] = "mutex";
+
+#define IS_WANTED (trace_wants(LOCK_KINDS) && !interpreter_holds(__builtin_return_address(0)))
+
+/* A robust mutex whose owner has died is had all the same. */
+static int failure(int result) {
+    return result == EOWNERDEAD ? 0 : result;
+}
+
+TRACER(LOCK_KINDS, int, pthread_mutex_trylock, (pthread_mutex_t * mutex)) {
+    int result = UNTRACED(pthread_mutex_trylock)(mutex);
+    if (!failure(result) && IS_WANTED)
+        locks_note(EVENT_LOCK, MUTEX, mutex);
+    return result;
+}
+
+/* A try can leave a robust mutex in another state than a lock would, so such a one is timed even if it is free. */
+static bool is_had_at_once(pthread_mutex_t *mutex) {
+    if (mutex->__data.__kind & ROBUST_OR_PRIORITY || !locks_may_try() || UNTRACED(pthread_mutex_trylock)(mutex))
+        return false;
+    locks_note(EVENT_LOCK, MUTEX, mutex);
+    return true;
+}
+
+#define LOCKER(name, parameters, is_valid, ...)                                                                        \
+    TRACER(LOCK_KINDS, int, name, parameters) {                                                                        \
+        if (!IS_WANTED)                                                                                                \
+            return UNTRACED(name)(__VA_ARGS__);                                                                        \
+        if (is_valid && is_had_at_once(mutex))                                                                         \
+            return 0;                                                                                                  \
+        struct waiting waiting;                                                                                        \
+        waiting_begin(&waiting, EVENT_LOCK, MUTEX, mutex);                                                             \
+        int result = UNTRACED(name)(__VA_ARGS__);                                                                      \
+        waiting_end(&waiting, failure(result));                                                                        \
+        return result;                                                                                                 \
+    }
+
+LOCKER(pthread_mutex_lock, (pthread_mutex_t * mutex), true, mutex)
+LOCKER(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *deadline), true, mutex, deadline)
+LOCKER(pthread_mutex_clocklock, (pthread_mutex_t * mutex, clockid_t clock, const struct timespec *deadline),
+       locks_accept(clock, deadline), mutex, clock, deadline)
+
+/* It takes its time first, so that it comes before the next owner's lock. */
+TRACER(LOCK_KINDS, int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
+    uint64_t time = IS_WANTED ? ticks() : 0;
+    int result = UNTRACED(pthread_mutex_unlock)(mutex);
+    if (time && result == 0 && trace_wants(BIT(EVENT_UNLOCK)))
+        trace_block(EVENT_UNLOCK, MUTEX, mutex, 0, time);
+    return result;
+}
+
+/* A thread that wants the GIL wakes at each switch interval to ask for it. That is not giving up. */
+#define WAITER(name, parameters, ...)                                                                                  \
+    TRACER(BIT(EVENT_WAIT), int, name, parameters) {                                                                   \
+        if (!trace_wants(BIT(EVENT_WAIT)))                                                                             \
+            return UNTRACED(name)(__VA_ARGS__);                                                                        \
+        bool is_gil = interpreter_holds(__builtin_return_address(0));                                                  \
+        struct waiting waiting;                                                                                        \
+        waiting_begin(&waiting, EVENT_WAIT, is_gil ? "GIL" : "condition", is_gil ? (void *)mutex : condition);         \
+        int result = UNTRACED(name)(__VA_ARGS__);                                                                      \
+        waiting_end(&waiting, is_gil ? 0 : failure(result));                                                           \
+        return result;                                                                                                 \
+    }
+
+WAITER(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t *mutex), condition, mutex)
+WAITER(pthread_cond_timedwait, (pthread_cond_t * condition, pthread_mutex_t *mutex, const struct timespec *deadline),
+       condition, mutex, deadline)
+WAITER(pthread_cond_clockwait,
+       (pthread_cond_t * condition, pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline),
+       condition, mutex, clock, deadline)

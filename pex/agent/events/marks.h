@@ -1,0 +1,8 @@
+/* Giving stacks to the faults and switches that the runner hears of from the kernel. */
+#pragma once
+
+#include "agent/calls/thread.h"
+#include "agent/events/trace.h"
+
+/* The calling thread has had some since then, under its present stack. */
+void trace_mark(struct thread *thread, uint64_t since);

@@ -1,0 +1,87 @@
+/* Pointing the program's imports at the tracers. */
+#include "agent/events/tracer.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "agent/interposers/interposer.h"
+#include "agent/loader/objects.h"
+#include "runtimes/python/agent/events/interpreter.h"
+
+static int find_export(struct dl_phdr_info *object, size_t size, void *argument) {
+    struct tracer *tracer = argument;
+    const ElfW(Sym) *symbol = object_is_relocated(object) ? object_export(object, tracer->name) : NULL;
+    (void)size;
+    if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+        tracer->real = (void *)(object->dlpi_addr + symbol->st_value);
+    return tracer->real != NULL;
+}
+
+/* A library that Python has opened is in no global scope, and may have been closed again. */
+static void resolve(struct tracer *tracer, bool may_be_gone) {
+    if (tracer->real && (!may_be_gone || tracer->bypass || is_definition(tracer->real)))
+        return;
+    void *global = dlsym(RTLD_DEFAULT, tracer->name);
+    if (!(tracer->real = is_definition(global) ? global : NULL))
+        objects_walk(find_export, tracer);
+}
+
+/* An entry that the loader has not bound yet leads into its own object. One that is bound to another function of the
+ * same name is left alone. */
+static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+    for (const struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
+        if (tracer->real && tracer->kinds & trace_kinds && *name == *tracer->name && !strcmp(name, tracer->name)) {
+            bool is_unbound = !is_variable && object_holds(object, *slot) && !object_export(object, name);
+            if (*slot == tracer->real || is_unbound || (!is_variable && object_holds(object, tracer->real)))
+                object_patch(object, slot, tracer->stand_in);
+        }
+}
+
+static int divert_object(struct dl_phdr_info *object, size_t size, void *is_pending) {
+    (void)size;
+    if (!object_is_relocated(object))
+        *(bool *)is_pending = true;
+    else if (!object_holds(object, divert_object))
+        object_visit_references(object, divert_import);
+    return 0;
+}
+
+struct changes {
+    unsigned long long loads, unloads;
+};
+
+static int count_changes(struct dl_phdr_info *object, size_t size, void *changes) {
+    (void)size;
+    *(struct changes *)changes = (struct changes){object->dlpi_adds, object->dlpi_subs};
+    return 1;
+}
+
+void tracers_divert(void) {
+    static struct changes seen;
+    static uint64_t kinds_seen;
+    struct changes now = {0};
+    uint64_t kinds = trace_kinds;
+    if (kinds)
+        objects_walk(count_changes, &now);
+    if (!kinds || (now.loads == seen.loads && kinds == kinds_seen))
+        return;
+    int error = errno;
+    bool is_any_wanted = false, is_pending = false;
+    trace_muted++;
+    for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
+        if (tracer->kinds & kinds) {
+            resolve(tracer, now.unloads != seen.unloads || kinds != kinds_seen);
+            is_any_wanted = true;
+        }
+    if (is_any_wanted) {
+        while (dlerror()) /* The second call frees the message. */
+            continue;
+        interpreter_find();
+        objects_walk(divert_object, &is_pending);
+    }
+    seen = (struct changes){is_pending ? 0 : now.loads, now.unloads};
+    kinds_seen = kinds;
+    trace_muted--;
+    errno = error;
+}

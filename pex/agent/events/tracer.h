@@ -1,0 +1,35 @@
+/* Standing in for a function during a trace alone.
+ *
+ * A tracer, unlike a wrapper, is not exported. The objects' imports are pointed at it once a trace asks for its events,
+ * so no other session pays for it, and the program's own allocator or sanitizer keeps its place. It stays in when the
+ * trace is over. A function that has a wrapper cannot have a tracer too. */
+#pragma once
+
+#include "agent/events/trace.h"
+#include "agent/loader/detours.h"
+
+struct tracer {
+    const char *name;
+    void *stand_in;
+    void *real;
+    uint64_t kinds;
+    /* Those of files, sockets and forks get detours too, as wrappers do. */
+    void *bypass;
+    enum detour_kind detour;
+} __attribute__((aligned(64)));
+
+SHARED struct tracer __start_pex_tracers[], __stop_pex_tracers[];
+
+/* Declares the tracer of a function, which is put in for any of these kinds of event, and opens its definition. */
+#define TRACER(kinds, result, name, parameters) TRACER_WITH(DETOUR_OUTER_CALLS, kinds, result, name, parameters)
+#define TRACER_WITH(detour, kinds, result, name, parameters)                                                           \
+    static result traced_##name parameters;                                                                            \
+    static struct tracer name##_tracer                                                                                 \
+        __attribute__((section("pex_tracers"), used)) = {#name, traced_##name, NULL, kinds, NULL, detour};             \
+    static result traced_##name parameters
+
+#define UNTRACED(name)                                                                                                 \
+    ((typeof(&traced_##name))(__atomic_load_n(&name##_tracer.bypass, __ATOMIC_RELAXED) ?: name##_tracer.real))
+
+/* Puts the wanted tracers into the objects that have been loaded since the last time, or for a new trace into all. */
+void tracers_divert(void);

@@ -1,0 +1,134 @@
+/* The two variables that bring the agent into a new program. runner/launch.py sets them for the first. */
+#include "agent/interposers/process/environment.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/core/broker.h"
+#include "agent/loader/agent_file.h"
+
+#define PRELOAD "LD_PRELOAD="
+#define SITE "PEXPLORE_SITE="
+
+/* Above those that programs use for their own redirections. */
+enum { LOWEST_DESCRIPTOR = 200 };
+
+static size_t count(char *const environment[]) {
+    size_t total = 0;
+    while (environment && environment[total])
+        total++;
+    return total;
+}
+
+static char *const *find(char *const environment[], const char *prefix) {
+    for (; environment && *environment; environment++)
+        if (!strncmp(*environment, prefix, strlen(prefix)))
+            return environment;
+    return NULL;
+}
+
+/* Cuts the agent out of a list of libraries, in place. Returns false if it was the only one. */
+static bool remove_agent(char *list) {
+    char *name = strstr(list, agent_path_is_temporary() ? agent_path : "/libpexagent.so");
+    if (!name)
+        return true;
+    char *start = name, *end = name + strcspn(name, ": ");
+    while (start > list && start[-1] != ':' && start[-1] != ' ')
+        start--;
+    if (start == list && !*end)
+        return false;
+    if (start > list)
+        start--;
+    else
+        end++;
+    memmove(start, end, strlen(end) + 1);
+    return true;
+}
+
+const char *environment_hide(void) {
+    char *const *site = find(environ, SITE), *const *preload = find(environ, PRELOAD);
+    /* A new array: the auxiliary vector follows the first one, and some runtimes find it by walking to its end. */
+    char **visible = site ? kernel_pages((count(environ) + 1) * sizeof *visible) : NULL;
+    if (!visible)
+        return NULL;
+    agent_file_prepare();
+    agent_file_release();
+    size_t kept = 0;
+    for (char **entry = environ; *entry; entry++)
+        if (entry != site && (entry != preload || remove_agent(*entry + strlen(PRELOAD))))
+            visible[kept++] = *entry;
+    environ = visible;
+    return *site + strlen(SITE);
+}
+
+bool environment_is_free(char *const environment[]) {
+    return session_is_open() && !find(environment, SITE);
+}
+
+bool environment_asks_for_listing(char *const environment[]) {
+    return find(environment, "LD_TRACE_LOADED_OBJECTS=");
+}
+
+static bool pass_by_descriptor(struct passage *passage) {
+    long fd = -1;
+    if (!broker_ask("agent", &passage->paths, &fd) || fd < 0)
+        return false;
+    passage->descriptor = KERNEL(fcntl, fd, F_DUPFD, LOWEST_DESCRIPTOR);
+    KERNEL(close, fd);
+    snprintf(passage->paths.agent_path, sizeof passage->paths.agent_path, BY_DESCRIPTOR "%ld", passage->descriptor);
+    if (agent_can_be_loaded(passage->paths.agent_path))
+        return true;
+    passage_close(passage);
+    return false;
+}
+
+static bool pass_by_copy(struct passage *passage) {
+    return broker_ask_for_copy(&passage->paths) && agent_can_be_loaded(passage->paths.agent_path);
+}
+
+bool passage_open(struct passage *passage, enum passage_needs needs) {
+    passage->descriptor = -1;
+    strcpy(passage->paths.site, session.site);
+    *stpncpy(passage->paths.agent_path, agent_path, sizeof passage->paths.agent_path - 1) = 0;
+    bool is_in_reach = (uid_t)KERNEL(geteuid) == session.site_user && KERNEL(access, session.site, X_OK) == 0 &&
+                       !agent_path_is_temporary() && agent_can_be_loaded(agent_path);
+    if (is_in_reach && !(needs == FOR_ANY_USER && KERNEL(geteuid) == 0))
+        return true;
+    if (needs == FOR_ANY_USER)
+        broker_admit_other_users();
+    if (!broker_ask("", &passage->paths, NULL))
+        return is_in_reach;
+    return agent_can_be_loaded(passage->paths.agent_path) ||
+           (needs == FOR_NEXT_PROGRAM && pass_by_descriptor(passage)) ||
+           (needs != FOR_ANY_USER && pass_by_copy(passage));
+}
+
+void passage_close(struct passage *passage) {
+    if (passage->descriptor >= 0)
+        KERNEL(close, passage->descriptor);
+    passage->descriptor = -1;
+}
+
+size_t environment_room(char *const environment[]) {
+    char *const *preload = find(environment, PRELOAD);
+    size_t text = (preload ? strlen(*preload) : 0) + sizeof PRELOAD + sizeof SITE + sizeof(struct passage);
+    return count(environment) + 3 + text / sizeof(char *) + 1;
+}
+
+char **environment_extend(char *const environment[], const struct passage *passage, char *room[]) {
+    size_t total = count(environment);
+    char *const *preload = find(environment, PRELOAD);
+    for (size_t i = 0; i < total; i++)
+        room[i] = environment[i];
+    /* The agent goes last, so that the program's own libraries keep their place. */
+    char *text = (char *)(room + total + 3);
+    room[preload ? (size_t)(preload - environment) : total++] = text;
+    text = preload ? stpcpy(stpcpy(text, *preload), ":") : stpcpy(text, PRELOAD);
+    text = stpcpy(text, passage->paths.agent_path) + 1;
+    room[total++] = text;
+    strcpy(stpcpy(text, SITE), passage->paths.site);
+    room[total] = NULL;
+    return room;
+}

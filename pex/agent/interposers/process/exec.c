@@ -1,0 +1,228 @@
+/* The exec and spawn functions: they bring the agent into the new program, whatever environment it is given. */
+#include "agent/interposers/process/exec.h"
+
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/calls/clock.h"
+#include "agent/core/journal.h"
+#include "agent/events/process/life.h"
+#include "agent/interposers/interposer.h"
+#include "agent/interposers/process/environment.h"
+#include "agent/interposers/process/executable.h"
+#include "agent/process.h"
+
+struct launch {
+    const char *path;
+    char *const *arguments;
+    enum welcome welcome;
+    bool extend;
+    struct passage passage;
+};
+
+static void examine(struct launch *launch, char *const environment[], enum passage_needs needs) {
+    process_notice_fork();
+    launch->welcome =
+        session_is_open() && launch->path ? executable_welcome(launch->path, launch->arguments) : NOT_RUNNABLE;
+    if (launch->welcome == TAKES_AGENT && environment_asks_for_listing(environment))
+        launch->welcome = RUNS_NOTHING;
+    launch->passage.descriptor = -1;
+    if ((launch->welcome != TAKES_AGENT && launch->welcome != PASSES_IT_ON) || !environment_is_free(environment))
+        return;
+    launch->extend = passage_open(&launch->passage, launch->welcome == PASSES_IT_ON ? FOR_ANY_USER : needs);
+    if (!launch->extend && launch->welcome == TAKES_AGENT)
+        launch->welcome = OUT_OF_REACH;
+}
+
+/* Declares `launch`, and makes `environment` the one to use. A macro, because the copy lives in the caller's frame. */
+#define PREPARE(file, needs)                                                                                           \
+    struct launch launch = {.path = file, .arguments = arguments};                                                     \
+    examine(&launch, environment, needs);                                                                              \
+    char *room[launch.extend ? environment_room(environment) : 1];                                                     \
+    if (launch.extend)                                                                                                 \
+    environment = environment_extend(environment, &launch.passage, room)
+
+/* A program that will not speak for itself is announced by its launcher. */
+static void announce(const struct launch *launch, pid_t pid, pid_t parent) {
+    if (launch->welcome != NOT_RUNNABLE && !(launch->extend && launch->welcome == TAKES_AGENT))
+        journal_launched(pid, parent, launch->welcome, launch->path, launch->arguments);
+}
+
+static void before_exec(const struct launch *launch) {
+    if (launch->welcome == NOT_RUNNABLE)
+        return;
+    pid_t pid = KERNEL(getpid);
+    if (pid == session.pid) {
+        clock_note_end();
+        journal_leaving(JOB_EXECUTING, 0);
+    } else {
+        life_vforked(pid);
+    }
+    announce(launch, pid, KERNEL(getppid));
+}
+
+/* An exec returns only if it has failed. The job is then still what it was, whatever has been announced. */
+static int after_exec(struct launch *launch, int result) {
+    passage_close(&launch->passage);
+    if (launch->welcome != NOT_RUNNABLE && KERNEL(getpid) == session.pid)
+        journal_began();
+    return result;
+}
+
+WRAPPER(int, execve, (const char *path, char *const arguments[], char *const environment[])) {
+    PREPARE(path, FOR_NEXT_PROGRAM);
+    before_exec(&launch);
+    return after_exec(&launch, REAL(execve)(path, arguments, environment));
+}
+
+WRAPPER(int, execvpe, (const char *name, char *const arguments[], char *const environment[])) {
+    char found[PATH_MAX];
+    PREPARE(session_is_open() ? executable_search(name, found) : NULL, FOR_NEXT_PROGRAM);
+    before_exec(&launch);
+    return after_exec(&launch, REAL(execvpe)(name, arguments, environment));
+}
+
+WRAPPER(int, fexecve, (int fd, char *const arguments[], char *const environment[])) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    PREPARE(path, FOR_NEXT_PROGRAM);
+    before_exec(&launch);
+    return after_exec(&launch, REAL(fexecve)(fd, arguments, environment));
+}
+
+/* The system call is made here, as glibc has had a function for it only since 2.34. */
+int exec_at(int folder, const char *name, char *const arguments[], char *const environment[], int flags) {
+    char path[PATH_MAX + 32];
+    bool is_readable = session_is_open() && kernel_can_read(name, 1);
+    bool is_relative = is_readable && *name != '/' && folder != AT_FDCWD;
+    if (is_relative)
+        snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", folder, *name ? "/" : "", name);
+    PREPARE(is_relative ? path : is_readable ? name : NULL, FOR_NEXT_PROGRAM);
+    before_exec(&launch);
+    errno = folder == AT_FDCWD && !flags ? -KERNEL(execve, name, arguments, environment)
+                                         : -KERNEL(execveat, folder, name, arguments, environment, flags);
+    return after_exec(&launch, -1);
+}
+
+WRAPPER(int, execveat, (int folder, const char *name, char *const arguments[], char *const environment[], int flags)) {
+    return exec_at(folder, name, arguments, environment, flags);
+}
+
+WRAPPER(int, execv, (const char *path, char *const arguments[])) {
+    return execve(path, arguments, environ);
+}
+
+WRAPPER(int, execvp, (const char *name, char *const arguments[])) {
+    return execvpe(name, arguments, environ);
+}
+
+typedef int exec_function(const char *, char *const[], char *const[]);
+
+static int exec_listed(exec_function *exec, const char *path, const char *first, va_list rest, bool has_environment) {
+    size_t count = 1;
+    va_list counting;
+    va_copy(counting, rest);
+    for (const char *argument = first; argument; argument = va_arg(counting, char *))
+        count++;
+    va_end(counting);
+    char *arguments[count];
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = i ? va_arg(rest, char *) : (char *)first;
+    return exec(path, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define EXEC_LISTED(name, exec, has_environment)                                                                       \
+    WRAPPER(int, name, (const char *path, const char *first, ...)) {                                                   \
+        va_list rest;                                                                                                  \
+        va_start(rest, first);                                                                                         \
+        int result = exec_listed(exec, path, first, rest, has_environment);                                            \
+        va_end(rest);                                                                                                  \
+        return result;                                                                                                 \
+    }
+
+EXEC_LISTED(execl, execve, false)
+EXEC_LISTED(execle, execve, true)
+EXEC_LISTED(execlp, execvpe, false)
+
+typedef typeof(posix_spawn) spawn_function;
+
+/* Whether one of the actions is `closefrom`. Their layout is private to glibc, and has not changed since it had one. */
+static bool closes_descriptors(const posix_spawn_file_actions_t *actions) {
+    enum { CLOSE_FROM = 5 };
+    const struct {
+        int kind;
+        uint64_t arguments[3];
+    } *list = actions ? (const void *)actions->__actions : NULL;
+    for (int i = 0; list && i < actions->__used; i++)
+        if (list[i].kind == CLOSE_FROM)
+            return true;
+    return false;
+}
+
+static pid_t pid_of_pidfd(int fd) {
+    char path[48], text[512];
+    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", fd);
+    kernel_read_file(path, text, sizeof text);
+    const char *line = strstr(text, "\nPid:");
+    return line ? atoi(line + strlen("\nPid:")) : 0;
+}
+
+static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t *child, const char *name,
+                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                 char *const arguments[], char *const environment[]) {
+    PREPARE(path, closes_descriptors(actions) ? FOR_LATER_PROGRAM : FOR_NEXT_PROGRAM);
+    pid_t pid;
+    uint64_t since = ticks();
+    int error = real(child ?: &pid, name, actions, attributes, arguments, environment);
+    passage_close(&launch.passage);
+    if (error)
+        return error;
+    pid = child ? *child : pid;
+    pid = gives_pidfd ? pid_of_pidfd(pid) : pid;
+    life_forked(pid, since);
+    announce(&launch, pid, KERNEL(getpid));
+    return 0;
+}
+
+/* The C library's own calls come from wordexp, system and popen. */
+WRAPPER_WITH(int, posix_spawn,
+             (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,
+              const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]),
+             .detour = DETOUR_ALL_CALLS) {
+    return spawn(REAL(posix_spawn), false, path, child, path, actions, attributes, arguments, environment);
+}
+
+bool exec_sees_shell_start(void) {
+    return posix_spawn_wrapper.bypass && strverscmp(gnu_get_libc_version(), "2.29") >= 0;
+}
+
+WRAPPER(int, posix_spawnp,
+        (pid_t * child, const char *name, const posix_spawn_file_actions_t *actions,
+         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])) {
+    char found[PATH_MAX];
+    const char *path = session_is_open() ? executable_search(name, found) : NULL;
+    return spawn(REAL(posix_spawnp), false, path, child, name, actions, attributes, arguments, environment);
+}
+
+/* glibc 2.39 has these two. Programs look for them to learn that, so their stand-ins are not exported, and the imports
+ * are diverted instead. */
+#define PIDFD_SPAWN(function, file)                                                                                    \
+    static spawn_function function##_stand_in;                                                                         \
+    static struct wrapper function##_wrapper                                                                           \
+        __attribute__((section("pex_wrappers"), used)) = {.name = #function, .stand_in = function##_stand_in};         \
+    static int function##_stand_in(int *fd, const char *name, const posix_spawn_file_actions_t *actions,               \
+                                   const posix_spawnattr_t *attributes, char *const arguments[],                       \
+                                   char *const environment[]) {                                                        \
+        __attribute__((unused)) char found[PATH_MAX];                                                                  \
+        return spawn(function##_wrapper.bypass ?: function##_wrapper.real, true, file, fd, name, actions, attributes,  \
+                     arguments, environment);                                                                          \
+    }
+
+PIDFD_SPAWN(pidfd_spawn, name)
+PIDFD_SPAWN(pidfd_spawnp, session_is_open() ? executable_search(name, found) : NULL)

@@ -1,0 +1,129 @@
+/* Whether the agent can be preloaded into a program. */
+#include "agent/interposers/process/executable.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/core/kernel.h"
+
+enum { MOST_INTERPRETERS = 4, LINE_SIZE = 256 };
+
+static struct stat own_loader;
+static const void *own_loader_start;
+
+/* A function would not lead to the loader, as a sanitizer stands in for those. */
+void executable_prepare(void) {
+    const struct r_debug *debug = dlsym(RTLD_DEFAULT, "_r_debug");
+    Dl_info loader;
+    if (debug && dladdr((void *)debug->r_ldbase, &loader)) {
+        KERNEL(stat, loader.dli_fname, &own_loader);
+        own_loader_start = loader.dli_fbase;
+    }
+}
+
+/* A copy will do, as in another root directory. Its first bytes hold its headers and its build id. */
+static bool is_own_loader(const char *path) {
+    char start[1024];
+    struct stat loader = {0};
+    if (KERNEL(stat, path, &loader) == 0 && loader.st_dev == own_loader.st_dev && loader.st_ino == own_loader.st_ino)
+        return true;
+    return own_loader_start && kernel_read_file(path, start, sizeof start) == sizeof start - 1 &&
+           !memcmp(start, own_loader_start, sizeof start - 1);
+}
+
+static bool is_runnable(const char *path, struct stat *file) {
+    return KERNEL(stat, path, file) == 0 && S_ISREG(file->st_mode) && KERNEL(access, path, X_OK) == 0;
+}
+
+static enum welcome welcome_of_elf(long fd, const Elf64_Ehdr *header) {
+    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64)
+        return REFUSES_AGENT;
+    for (unsigned i = 0; i < header->e_phnum; i++) {
+        Elf64_Phdr segment = {0};
+        KERNEL(pread64, fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
+        if (segment.p_type != PT_INTERP)
+            continue;
+        char path[LINE_SIZE] = "";
+        KERNEL(pread64, fd, path, sizeof path - 1, segment.p_offset);
+        return is_own_loader(path) ? TAKES_AGENT : REFUSES_AGENT;
+    }
+    return PASSES_IT_ON;
+}
+
+/* The loader is run as a command: `ld.so [OPTION]... PROGRAM [ARGUMENT]...`. */
+static enum welcome welcome_of_loader(char *const arguments[]) {
+    static const char *const QUESTIONS[] = {"--list", "--verify", "--help", "--version"};
+    for (; arguments && arguments[0] && arguments[1] && !strncmp(arguments[1], "--", 2); arguments++) {
+        for (size_t i = 0; i < COUNT_OF(QUESTIONS); i++)
+            if (!strncmp(arguments[1], QUESTIONS[i], strlen(QUESTIONS[i])))
+                return RUNS_NOTHING;
+        arguments += strcmp(arguments[1], "--inhibit-cache") && arguments[2]; /* The others take a value. */
+    }
+    return TAKES_AGENT;
+}
+
+static bool changes_identity(const char *path, const struct stat *file) {
+    return (file->st_mode & S_ISUID && file->st_uid != KERNEL(getuid)) ||
+           (file->st_mode & S_ISGID && file->st_gid != KERNEL(getgid)) || KERNEL(getuid) != KERNEL(geteuid) ||
+           KERNEL(getgid) != KERNEL(getegid) ||
+           (KERNEL(getuid) != 0 && KERNEL(getxattr, path, "security.capability", NULL, 0) > 0);
+}
+
+enum welcome executable_welcome(const char *path, char *const arguments[]) {
+    union {
+        Elf64_Ehdr elf;
+        char line[LINE_SIZE];
+    } start;
+    for (int level = 0; level <= MOST_INTERPRETERS; level++) {
+        struct stat file = {0};
+        if (!is_runnable(path, &file))
+            return NOT_RUNNABLE;
+        if (changes_identity(path, &file))
+            return CHANGES_IDENTITY;
+        long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+            return REFUSES_AGENT;
+        memset(&start, 0, sizeof start);
+        KERNEL(read, fd, &start, sizeof start - 1);
+        /* What is neither ELF nor `#!` is given to the shell. */
+        enum welcome welcome = memcmp(start.line, ELFMAG, SELFMAG) ? TAKES_AGENT : welcome_of_elf(fd, &start.elf);
+        KERNEL(close, fd);
+        if (welcome == PASSES_IT_ON && is_own_loader(path))
+            return welcome_of_loader(arguments);
+        if (memcmp(start.line, "#!", 2))
+            return welcome;
+        char *interpreter = start.line + 2 + strspn(start.line + 2, " \t");
+        interpreter[strcspn(interpreter, " \t\n")] = 0;
+        path = interpreter;
+    }
+    return NOT_RUNNABLE;
+}
+
+const char *executable_search(const char *name, char found[static PATH_MAX]) {
+    const char *folder = getenv("PATH");
+    if (strchr(name, '/'))
+        return name;
+    for (folder = folder ? folder : "/bin:/usr/bin";; folder++) {
+        size_t length = strcspn(folder, ":");
+        struct stat file = {0};
+        if (length + strlen(name) + 2 <= PATH_MAX) {
+            strcpy(stpcpy(mempcpy(found, folder, length), length ? "/" : ""), name);
+            if (is_runnable(found, &file))
+                return found;
+        }
+        if (!*(folder += length))
+            return name;
+    }
+}
+
+/* For the runner, which starts the first job. */
+EXPORTED int pex_welcome(const char *path, char *const arguments[]) {
+    executable_prepare();
+    return executable_welcome(path, arguments);
+}

@@ -1,0 +1,210 @@
+/* The wait functions. Only a parent learns how a killed child ended, and what it used.
+ *
+ * A parent with threads has to measure a child's I/O while that is a zombie. So its wait is made in two steps: a peek
+ * with WNOWAIT, which sleeps and is interrupted as the wait would be, and the program's own call for the child that was
+ * found. If another thread takes that child first, the wait goes on, as it would have. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/core/journal.h"
+#include "agent/interposers/interposer.h"
+#include "agent/interposers/io/child_io.h"
+#include "agent/process.h"
+
+/* A wait in the terms of waitid, and what it found. */
+struct wait {
+    idtype_t type;
+    id_t id;
+    int options;
+    /* Makes the program's kind of call without sleeping. Returns the child's pid, 0 or -1. */
+    pid_t (*take)(struct wait *wait, pid_t child);
+    siginfo_t *child_out; /* Of waitid. */
+    int status;           /* Of wait4. */
+    struct rusage usage;
+    struct file_io io;
+    struct departed_io before; /* Taken if the program's own call has to do the sleeping. */
+};
+
+static int sleep_until_waitable(const struct wait *wait);
+
+static bool has_ended(const siginfo_t *child) {
+    return child->si_code == CLD_EXITED || child->si_code == CLD_KILLED || child->si_code == CLD_DUMPED;
+}
+
+/* A SIGCHLD handler would run between the two steps, and could take the child. A count of system calls would have the
+ * sleep under the wrong one. */
+static bool may_sleep_in_peek(void) {
+    struct {
+        uintptr_t handler, flags, restorer, mask;
+    } action = {0};
+    KERNEL(rt_sigaction, SIGCHLD, NULL, &action, sizeof action.mask);
+    return action.handler <= (uintptr_t)SIG_IGN && !(session.options & COUNT_SYSTEM_CALLS);
+}
+
+/* Whether the end of the journal shows that the child had the agent. That spares a reading of all our threads. */
+static bool has_reported_exit(pid_t child) {
+    char tail[2048];
+    const uint32_t entry[] = {JOB_EXITING, child, child};
+    long fd = session_open_file("journal", O_RDONLY);
+    if (fd < 0)
+        return false;
+    struct stat file = {0};
+    KERNEL(fstat, fd, &file);
+    long from = clamp(file.st_size - (long)sizeof tail, 0, LONG_MAX);
+    long length = KERNEL(pread64, fd, tail, sizeof tail, from);
+    KERNEL(close, fd);
+    return length > 0 && memmem(tail, length, entry, sizeof entry);
+}
+
+/* One thread at a time, as each would spoil the others' readings. The lock holds a pid, so a forked child finds it
+ * free. Nothing may interrupt its holder. */
+static pid_t take_between_readings(struct wait *wait, pid_t child) {
+    static pid_t lock;
+    uint64_t all = UINT64_MAX, mask;
+    int cancelability;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelability);
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
+    for (pid_t own = KERNEL(getpid); __atomic_exchange_n(&lock, own, __ATOMIC_ACQUIRE) == own;)
+        kernel_sleep_ms(1);
+    struct departed_io before = departed_io();
+    pid_t pid = wait->take(wait, child);
+    if (pid > 0)
+        wait->io = child_io_since(&before, &wait->usage);
+    __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    pthread_setcancelstate(cancelability, NULL);
+    return pid;
+}
+
+static pid_t take_measured(struct wait *wait, const siginfo_t *child) {
+    wait->io = (struct file_io){0};
+    bool needs_readings = has_ended(child) && !child_io_is_unthreaded() && !zombie_io(child->si_pid, &wait->io) &&
+                          !has_reported_exit(child->si_pid);
+    return needs_readings ? take_between_readings(wait, child->si_pid) : wait->take(wait, child->si_pid);
+}
+
+/* Returns the pid of the child that was taken, or 0 or -1 as wait4 does, or NOT_MADE if the program's call is still to
+ * be made as it stands. */
+enum { NOT_MADE = -2 };
+static pid_t wait_in_two_steps(struct wait *wait) {
+    int former_errno = errno;
+    pthread_testcancel();
+    while (session_is_open()) {
+        siginfo_t child = {0};
+        if (KERNEL(waitid, wait->type, wait->id, &child, wait->options | WNOWAIT | WNOHANG, &wait->usage) < 0)
+            break;
+        if (child.si_pid) {
+            pid_t pid = take_measured(wait, &child);
+            if (pid > 0 || (pid < 0 && errno != ECHILD))
+                return pid;
+        } else if (wait->options & WNOHANG) {
+            if (!(session.options & COUNT_SYSTEM_CALLS))
+                return 0;
+            break;
+        } else if (!may_sleep_in_peek()) {
+            if (!child_io_is_unthreaded())
+                wait->before = departed_io();
+            break;
+        } else if (sleep_until_waitable(wait) < 0) {
+            return -1;
+        }
+        errno = former_errno;
+    }
+    wait->io = (struct file_io){0};
+    wait->usage = (struct rusage){0};
+    return NOT_MADE;
+}
+
+static void report(struct wait *wait, pid_t pid, int status) {
+    if (session_is_open() && child_io_is_unthreaded())
+        wait->io = child_io_when_unthreaded(&wait->usage);
+    else if (session_is_open() && wait->before.is_known)
+        wait->io = child_io_since(&wait->before, &wait->usage);
+    journal_reaped(pid, status, &wait->usage, &wait->io);
+}
+
+static pid_t take_by_wait4(struct wait *wait, pid_t child);
+
+WRAPPER(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out)) {
+    const unsigned VALID = WNOHANG | WUNTRACED | WCONTINUED | __WNOTHREAD | __WCLONE | __WALL;
+    struct wait wait = {.options = options | WEXITED, .take = take_by_wait4};
+    pid_t pid = NOT_MADE;
+    if (session_is_open() && !child_io_is_unthreaded() && !(options & ~VALID) && which != INT_MIN) {
+        wait.type = which > 0 ? P_PID : which == -1 ? P_ALL : P_PGID;
+        wait.id = which < 0 ? -which : which;
+        pid = wait_in_two_steps(&wait);
+    }
+    /* The program's own pointers are passed on, for the kernel and a sanitizer to check. */
+    if (pid == NOT_MADE &&
+        (pid = REAL(wait4)(which, status_out ?: &wait.status, options, usage_out ?: &wait.usage)) > 0) {
+        wait.status = status_out ? *status_out : wait.status;
+        wait.usage = usage_out ? *usage_out : wait.usage;
+    }
+    if (pid <= 0)
+        return pid;
+    process_notice_fork();
+    if (WIFEXITED(wait.status) || WIFSIGNALED(wait.status))
+        report(&wait, pid, wait.status);
+    if (status_out)
+        *status_out = wait.status;
+    if (usage_out)
+        *usage_out = wait.usage;
+    return pid;
+}
+
+static pid_t take_by_wait4(struct wait *wait, pid_t child) {
+    return REAL(wait4)(child, &wait->status, (wait->options & ~WEXITED) | WNOHANG, &wait->usage);
+}
+
+WRAPPER(pid_t, wait3, (int *status, int options, struct rusage *usage)) {
+    return wait4(-1, status, options, usage);
+}
+
+WRAPPER(pid_t, waitpid, (pid_t which, int *status, int options)) {
+    return wait4(which, status, options, NULL);
+}
+
+WRAPPER(pid_t, wait, (int *status)) {
+    return wait4(-1, status, 0, NULL);
+}
+
+static pid_t take_by_waitid(struct wait *wait, pid_t child);
+
+/* The library's waitid has no place for the usage, so that is known only from a peek. */
+WRAPPER(int, waitid, (idtype_t type, id_t which, siginfo_t *child, int options)) {
+    siginfo_t unwanted;
+    struct wait wait = {
+        .type = type, .id = which, .options = options, .take = take_by_waitid, .child_out = child ?: &unwanted};
+    bool may_peek = !(options & WNOWAIT) && session_is_open() && kernel_can_read(wait.child_out, sizeof *child);
+    pid_t pid = may_peek ? wait_in_two_steps(&wait) : NOT_MADE;
+    if (pid == NOT_MADE) {
+        int result = REAL(waitid)(type, which, wait.child_out, options);
+        if (result < 0 || options & WNOWAIT)
+            return result;
+    } else if (pid <= 0) { /* The kernel clears these when it finds no child. */
+        child = wait.child_out;
+        child->si_signo = child->si_errno = child->si_code = child->si_pid = child->si_uid = child->si_status = 0;
+        return pid;
+    }
+    child = wait.child_out;
+    if (child->si_pid && has_ended(child))
+        report(&wait, child->si_pid,
+               child->si_code == CLD_EXITED ? W_EXITCODE(child->si_status, 0) : W_EXITCODE(0, child->si_status));
+    return 0;
+}
+
+static pid_t take_by_waitid(struct wait *wait, pid_t child) {
+    return REAL(waitid)(P_PID, child, wait->child_out, wait->options | WNOHANG) ?: wait->child_out->si_pid;
+}
+
+static int sleep_until_waitable(const struct wait *wait) {
+    siginfo_t child;
+    return REAL(waitid)(wait->type, wait->id, &child, wait->options | WNOWAIT);
+}

@@ -1,0 +1,357 @@
+/* The detours of each copy of the C library: their stubs, and which functions get one. */
+#include "agent/loader/detours.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "agent/events/io/operation.h"
+#include "agent/events/tracer.h"
+#include "agent/interposers/interposer.h"
+#include "agent/loader/c_libraries.h"
+#include "arch/x86_64/agent/prologue.h"
+#include "runtimes/native/agent/patch.h"
+
+enum { TABLE_SIZE = 7 * PAGE, MOST_LIBRARIES = 32, REACH = 1 << 30 };
+
+struct detour {
+    /* The gates know where these are, and that a prologue begins with its bypass. */
+    void *stand_in;
+    uintptr_t library_start, library_size;
+    struct prologue prologue;
+
+    const struct table *table;
+    void *gate;
+    uint8_t stub[16];
+};
+
+/* It lies near its library, and is executable. */
+struct table {
+    uintptr_t start, size; /* Of the library. */
+    int *(*errno_location)(void);
+    size_t count;
+    struct detour detours[];
+};
+
+_Static_assert(offsetof(struct detour, prologue.bypass) == 24, "The gates know where it is.");
+
+enum { MOST_DETOURS = (TABLE_SIZE - sizeof(struct table)) / sizeof(struct detour) };
+
+/* The loader's lock guards them. */
+static struct table *tables[MOST_LIBRARIES];
+static bool has_other_bindings;
+
+/* In another namespace the main library's function does the work. It can for these, which only make a system call, and
+ * for file I/O. That library's larger functions use its own state, and come here for their system calls. */
+static const char *const SYSTEM_CALLS[] = {
+    "_Fork",   "_exit",    "clone",   "execve",   "execveat", "mlockall", "prctl",   "wait4",   "waitid",
+    "syscall", "open",     "openat",  "creat",    "sync",     "accept",   "accept4", "connect", "getsockopt",
+    "recv",    "recvfrom", "recvmsg", "recvmmsg", "send",     "sendto",   "sendmsg", "sendmmsg"};
+
+/* Each is entered as the function would be, with the detour in r11. */
+SHARED void gate_of_all_calls(void), gate_of_outer_calls(void), gate_of_outer_io(void), gate_of_other_namespace(void);
+__asm__(".text\n"
+        ".hidden gate_of_all_calls, gate_of_outer_calls, gate_of_outer_io, gate_of_other_namespace\n"
+        ".globl gate_of_all_calls, gate_of_outer_calls, gate_of_outer_io, gate_of_other_namespace\n"
+
+        /* An inner call has its return address in the library. Both ways to `2` set the carry flag for one. */
+        ".type gate_of_outer_calls, @function\n"
+        "gate_of_outer_calls:\n"
+        "    .cfi_startproc\n"
+        "    mov (%rsp), %r10\n"
+        "    sub 8(%r11), %r10\n"
+        "    cmp 16(%r11), %r10\n"
+        "    jmp 2f\n"
+
+        /* So has a callback that ends by jumping to the function, which for file I/O is counted nowhere else. But the
+         * library's own calls of those functions are direct ones, to itself. */
+        "gate_of_outer_io:\n"
+        "    mov (%rsp), %r10\n"
+        "    sub 8(%r11), %r10\n"
+        "    cmp 16(%r11), %r10\n"
+        "    jae gate_of_all_calls\n"
+        "    mov (%rsp), %r10\n"
+        "    cmpb $0xE8, -5(%r10)\n"
+        "    jne gate_of_all_calls\n"
+        "    movslq -4(%r10), %r10\n"
+        "    add (%rsp), %r10\n"
+        "    sub 8(%r11), %r10\n"
+        "    cmp 16(%r11), %r10\n"
+        "2:  jnc gate_of_all_calls\n"
+        "    add $24, %r11\n"
+        "    notrack jmp *%r11\n"
+        "gate_of_all_calls:\n"
+        "    notrack jmp *(%r11)\n"
+        "    .cfi_endproc\n"
+        ".size gate_of_outer_calls, . - gate_of_outer_calls\n"
+
+        ".type gate_of_other_namespace, @function\n"
+        "gate_of_other_namespace:\n"
+        "    .cfi_startproc\n"
+        "    push %rax\n"
+        "    .cfi_adjust_cfa_offset 8\n"
+        "    push %r11\n"
+        "    .cfi_adjust_cfa_offset 8\n"
+        "    push 24(%rsp)\n"
+        "    .cfi_adjust_cfa_offset 8\n"
+        "    call call_for_other_namespace\n"
+        "    add $24, %rsp\n"
+        "    .cfi_adjust_cfa_offset -24\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".size gate_of_other_namespace, . - gate_of_other_namespace\n");
+
+/* Each copy of the library has an errno of its own. */
+static __attribute__((used)) long call_for_other_namespace(long a, long b, long c, long d, long e, long f, long g,
+                                                           const struct detour *detour) {
+    int before = errno;
+    errno = 0;
+    long result = ((long (*)(long, ...))detour->stand_in)(a, b, c, d, e, f, g);
+    if (errno)
+        *detour->table->errno_location() = errno;
+    errno = before;
+    return result;
+}
+
+static void *function_in(const struct dl_phdr_info *library, const char *name) {
+    const ElfW(Sym) *symbol = object_export(library, name);
+    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? (void *)(library->dlpi_addr + symbol->st_value)
+                                                                : NULL;
+}
+
+static bool is_near(const void *table, const struct dl_phdr_info *library) {
+    return (uintptr_t)table - library->dlpi_addr + REACH < 2ul * REACH;
+}
+
+static struct table *map_table_near(const struct dl_phdr_info *library) {
+    for (intptr_t distance = 0; distance < REACH; distance = distance ? -2 * distance : 1 << 20) {
+        void *table = kernel_map(distance ? library->dlpi_addr - distance : 0, TABLE_SIZE, 0);
+        if (!table || is_near(table, library))
+            return table;
+        KERNEL(munmap, table, TABLE_SIZE);
+    }
+    return NULL;
+}
+
+static struct table *table_of(const struct dl_phdr_info *library) {
+    for (size_t i = 0; i < MOST_LIBRARIES; i++)
+        if (tables[i] && tables[i]->start == library->dlpi_addr)
+            return tables[i];
+    return NULL;
+}
+
+static bool is_of_closed_library(const struct table *table) {
+    struct found_object found;
+    return object_find && (object_find(table->start, &found) != 0 || found.map->l_addr != table->start);
+}
+
+static bool set_writable(struct table *table, bool writable) {
+    return KERNEL(mprotect, table, TABLE_SIZE, PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)) == 0;
+}
+
+/* It is left writable. NULL if there is no memory, or none may be executable. */
+static struct table *add_table(const struct dl_phdr_info *library) {
+    struct table **place = tables;
+    while (place < tables + MOST_LIBRARIES && *place && !is_of_closed_library(*place))
+        place++;
+    struct table *table = place < tables + MOST_LIBRARIES ? map_table_near(library) : NULL;
+    if (!table)
+        return NULL;
+    if (!set_writable(table, true)) {
+        KERNEL(munmap, table, TABLE_SIZE);
+        return NULL;
+    }
+    const ElfW(Phdr) *code = object_segment(library, PT_LOAD, function_in(library, "write"));
+    table->start = library->dlpi_addr;
+    table->size = code ? code->p_vaddr + code->p_memsz : 0;
+    table->errno_location = function_in(library, "__errno_location");
+    struct table *closed = __atomic_exchange_n(place, table, __ATOMIC_RELEASE);
+    if (closed)
+        KERNEL(munmap, closed, TABLE_SIZE);
+    return table;
+}
+
+/* Writes: lea DETOUR(%rip), %r11; notrack jmp *GATE(%r11) */
+static void write_stub(struct detour *detour) {
+    struct __attribute__((packed)) {
+        uint8_t load[3];
+        int32_t detour;
+        uint8_t jump[4];
+        int32_t gate;
+    } stub = {{0x4C, 0x8D, 0x1D}, 0, {0x3E, 0x41, 0xFF, 0xA3}, offsetof(struct detour, gate)};
+    stub.detour = -(int32_t)(offsetof(struct detour, stub) + offsetof(typeof(stub), jump));
+    memcpy(detour->stub, &stub, sizeof stub);
+}
+
+/* One copy of the library, whose code and table are writable. */
+struct patching {
+    const struct dl_phdr_info *library;
+    struct table *table;
+    bool is_main;
+};
+
+/* A function's aliases share its detour. */
+static const struct detour *detour_at(struct table *table, uint8_t *entry, void *stand_in, void *gate) {
+    struct detour *detour = table->detours;
+    while (detour < table->detours + table->count && detour->prologue.entry != entry)
+        detour++;
+    if (detour < table->detours + table->count)
+        return detour;
+    if (table->count == MOST_DETOURS || !prologue_plan(&detour->prologue, entry, detour->stub))
+        return NULL;
+    detour->stand_in = stand_in;
+    detour->library_start = table->start;
+    detour->library_size = table->size;
+    detour->table = table;
+    detour->gate = gate;
+    write_stub(detour);
+    table->count++;
+    return detour;
+}
+
+static bool is_system_call(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(SYSTEM_CALLS); i++)
+        if (!strcmp(name, SYSTEM_CALLS[i]))
+            return true;
+    return false;
+}
+
+static bool is_in_c_library(const void *function) {
+    for (size_t i = 0; i < MOST_LIBRARIES; i++)
+        if (tables[i] && (uintptr_t)function - tables[i]->start < tables[i]->size)
+            return true;
+    return false;
+}
+
+/* What a wrapper or a tracer asks for. */
+struct request {
+    const char *name;
+    enum detour_kind kind;
+    void *stand_in, *real, **bypass;
+    bool is_file_io; /* Its stand-in is not the exported one, so another library's may come between the two. */
+};
+
+static const struct detour *plan(const struct patching *patching, const struct request *request) {
+    if (!request->real || request->kind == NO_DETOUR)
+        return NULL;
+    void *entry = NULL, *gate = request->kind == DETOUR_ALL_CALLS ? gate_of_all_calls
+                                : request->is_file_io             ? gate_of_outer_io
+                                                                  : gate_of_outer_calls;
+    if (object_holds(patching->library, request->real))
+        entry = request->real;
+    else if (request->is_file_io ||
+             (patching->is_main ? is_in_c_library(request->real) : is_system_call(request->name)))
+        entry = function_in(patching->library, request->name);
+    return entry ? detour_at(patching->table, entry, request->stand_in,
+                             patching->is_main ? gate : (void *)gate_of_other_namespace)
+                 : NULL;
+}
+
+typedef void request_visitor(const struct patching *patching, const struct request *request);
+
+static void visit_requests(const struct patching *patching, request_visitor *visit) {
+    for (struct wrapper *each = __start_pex_wrappers; each < __stop_pex_wrappers; each++)
+        visit(patching, &(struct request){each->name, each->detour, each->at_entry ?: each->stand_in, each->real,
+                                          &each->bypass, each->at_entry});
+    for (struct tracer *each = __start_pex_tracers; each < __stop_pex_tracers; each++)
+        if (each->kinds & (BIT(EVENT_OPEN) | BIT(EVENT_FORK) | NETWORK_KINDS))
+            visit(patching,
+                  &(struct request){each->name, each->detour, each->stand_in, each->real, &each->bypass, false});
+}
+
+/* A stand-in has to know its way round the jump before the first call takes it. */
+static void prepare(const struct patching *patching, const struct request *request) {
+    const struct detour *detour = plan(patching, request);
+    if (detour && patching->is_main)
+        __atomic_store_n(request->bypass, (void *)detour->prologue.bypass, __ATOMIC_SEQ_CST);
+}
+
+static void forget_bypass(const struct patching *patching, const struct request *request) {
+    (void)patching;
+    __atomic_store_n(request->bypass, NULL, __ATOMIC_SEQ_CST);
+}
+
+static void install_in(const struct dl_phdr_info *library, bool is_main, void *unused) {
+    (void)unused;
+    struct table *table = table_of(library);
+    if (table ? !set_writable(table, true) : !(table = add_table(library)))
+        return;
+    if (code_set_writable(library, true)) {
+        for (size_t i = 0; i < table->count; i++)
+            prologue_claim_padding(&table->detours[i].prologue);
+        visit_requests(&(struct patching){library, table, is_main}, prepare);
+        for (size_t i = 0; i < table->count; i++)
+            prologue_patch(&table->detours[i].prologue, true);
+        code_set_writable(library, false);
+    }
+    set_writable(table, false);
+}
+
+static void remove_from(const struct dl_phdr_info *library, bool is_main, void *any_is_left) {
+    const struct table *table = table_of(library);
+    if (!table)
+        return;
+    if (!code_set_writable(library, true)) {
+        *(bool *)any_is_left |= is_main;
+        return;
+    }
+    for (size_t i = 0; i < table->count; i++)
+        prologue_patch(&table->detours[i].prologue, false);
+    code_set_writable(library, false);
+}
+
+void detours_follow_namespace(const struct link_map *opened) {
+    if (session_is_open())
+        c_libraries_visit(opened, install_in, NULL);
+}
+
+void detours_install(void) {
+    detours_follow_namespace(NULL);
+}
+
+static void free_padding_in(const struct dl_phdr_info *library, bool is_main, void *unused) {
+    (void)is_main, (void)unused;
+    const struct table *table = table_of(library);
+    if (!table || !code_set_writable(library, true))
+        return;
+    for (size_t i = 0; i < table->count; i++)
+        prologue_free_padding(&table->detours[i].prologue);
+    code_set_writable(library, false);
+}
+
+void detours_free_padding(void) {
+    c_libraries_visit(NULL, free_padding_in, NULL);
+}
+
+/* A way past the exported names: by looking a function up, by an alias, or through a function of the C library's that
+ * does its own I/O or starts a program. Only the first can bring more objects with such imports. */
+static void check_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+    static const char *const WAYS[] = {"dlopen",   "dlmopen", "dlsym",  "dlvsym", "backtrace_symbols_fd",
+                                       "psiginfo", "herror",  "wordexp"};
+    (void)object, (void)slot, (void)is_variable;
+    for (size_t i = 0; i < COUNT_OF(WAYS); i++)
+        has_other_bindings |= !strcmp(name, WAYS[i]);
+    if (*name == '_' && !wrapper_named(name))
+        has_other_bindings |= wrapper_named(name + strspn(name, "_")) || !strncmp(name, "_IO_", strlen("_IO_"));
+    has_other_bindings |=
+        strstr(name, "dprintf") || !strncmp(name, "aio_", strlen("aio_")) || !strncmp(name, "lio_", strlen("lio_"));
+}
+
+static int check_imports(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    if (!object_holds(object, check_imports) && !object_export(object, "gnu_get_libc_version"))
+        object_visit_imports(object, check_import);
+    return has_other_bindings;
+}
+
+void detours_install_if_needed(void) {
+    if (session_is_open() && (session.options & TRACE_EVENTS || objects_walk(check_imports, NULL)))
+        detours_install();
+}
+
+void detours_remove(void) {
+    bool any_is_left = objects_are_out_of_reach;
+    c_libraries_visit(NULL, remove_from, &any_is_left);
+    if (!any_is_left)
+        visit_requests(NULL, forget_bypass);
+}

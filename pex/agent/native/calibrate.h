@@ -1,9 +1,0 @@
-/* Measuring what the native hooks add to a call, in this very job. */
-#pragma once
-
-#include "core/agent.h"
-
-/* While it is set, only the calibrating thread counts. */
-SHARED bool native_calibrating;
-
-void native_calibrate(void);

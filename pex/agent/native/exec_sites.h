@@ -1,7 +1,0 @@
-/* Following an exec that a program makes with a `syscall` instruction of its own. */
-#pragma once
-
-#include "native/gate.h"
-
-/* Just before such an instruction. It returns unless the call is an exec that succeeds. */
-void exec_site_pass(struct gate_registers *registers);

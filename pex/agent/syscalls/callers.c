@@ -1,0 +1,121 @@
+/* Walking the thread's own stack, by rules that are worked out once for each return address. */
+#include "agent/syscalls/callers.h"
+
+#include <errno.h>
+
+#include "agent/core/kernel.h"
+#include "agent/core/per_thread.h"
+#include "agent/syscalls/mappings.h"
+#include "agent/syscalls/slots.h"
+#include "arch/x86_64/agent/gate.h"
+#include "runtimes/python/agent/syscalls/callers.h"
+
+enum { RULE_COUNT = 1 << 14, PROBES = 8, KNOWN_PAGES = 8, MOST_STEPS = 2 * CALL_FRAMES };
+enum { DWARF_RDI = 5, DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RIP = 16, DWARF_COLUMNS = 18 };
+enum { NOT_SAVED, SAVED_AT_OFFSET, SAVED_IN_REGISTER };
+
+/* What the unwinder that is linked into the agent tells of a frame. Its layout is fixed by libgcc's ABI. */
+struct frame_state {
+    void *cfa, *handler_data;
+    long cfa_offset, arguments_size, where[DWARF_COLUMNS];
+    unsigned short cfa_register, return_column;
+    char how[DWARF_COLUMNS];
+};
+struct frame_state *__frame_state_for(uintptr_t address, struct frame_state *state);
+
+enum step { CANNOT_STEP, IS_OUTERMOST, FROM_RSP, FROM_RBP, RETURNS_THROUGH_RDI };
+
+struct rule {
+    uintptr_t address; /* 1 while it is being written. */
+    const struct unit *unit;
+    int32_t frame_size;
+    int32_t rbp_offset; /* From the frame's end. 0 if rbp is unchanged. */
+    enum step step;
+};
+
+static struct rule *rules;
+static PER_THREAD uintptr_t readable_pages[KNOWN_PAGES];
+
+bool callers_prepare(void) {
+    return (rules = slots_table(RULE_COUNT * sizeof *rules));
+}
+
+static void work_out(void *argument) {
+    struct rule *rule = argument;
+    struct frame_state state;
+    int error = errno;
+    rule->unit = unit_at(rule->address);
+    errno = error;
+    /* We may be holding malloc's lock. Where finding a table would take the loader's, no unit is found either. */
+    if (!rule->unit || !__frame_state_for(rule->address, &state))
+        return;
+    rule->frame_size = state.cfa_offset;
+    rule->rbp_offset = state.how[DWARF_RBP] == SAVED_AT_OFFSET ? state.where[DWARF_RBP] : 0;
+    if (state.how[DWARF_RIP] == SAVED_IN_REGISTER) /* As in vfork. */
+        rule->step = state.where[DWARF_RIP] == DWARF_RDI ? RETURNS_THROUGH_RDI : CANNOT_STEP;
+    else if (state.how[DWARF_RIP] != SAVED_AT_OFFSET)
+        rule->step = IS_OUTERMOST;
+    else if (state.where[DWARF_RIP] == -8 && state.how[DWARF_RBP] <= SAVED_AT_OFFSET)
+        rule->step = state.cfa_register == DWARF_RSP   ? FROM_RSP
+                     : state.cfa_register == DWARF_RBP ? FROM_RBP
+                                                       : CANNOT_STEP;
+}
+
+/* A rule is never changed once it can be seen. Those of an unloaded object are passed over. */
+static struct rule rule_for(uintptr_t address) {
+    struct rule *place = NULL;
+    for (size_t probe = 0; probe < PROBES && (!place || place->address); probe++) {
+        place = &rules[((address * 0x9E3779B97F4A7C15 >> 40) + probe) % RULE_COUNT];
+        if (__atomic_load_n(&place->address, __ATOMIC_ACQUIRE) == address && place->unit->start)
+            return *place;
+    }
+    struct rule rule = {.address = address};
+    gate_keep_vectors(work_out, &rule);
+    uintptr_t empty = 0;
+    if (rule.unit &&
+        __atomic_compare_exchange_n(&place->address, &empty, 1, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+        *place = (struct rule){1, rule.unit, rule.frame_size, rule.rbp_offset, rule.step};
+        __atomic_store_n(&place->address, address, __ATOMIC_RELEASE);
+    }
+    return rule;
+}
+
+/* Hand-written code can have wrong rules. */
+static bool read_word(uintptr_t address, uintptr_t *word) {
+    uintptr_t page = address / PAGE, *known = &(*per_thread(readable_pages))[page % KNOWN_PAGES];
+    if (!page || address % sizeof *word || (*known != page && !kernel_can_read_page(address)))
+        return false;
+    *known = page;
+    *word = *(uintptr_t *)address;
+    return true;
+}
+
+void callers_find(const struct saved_registers *saved, pid_t python_tid, struct call_slot *call) {
+    uintptr_t address = saved->rip, rsp = (uintptr_t)(saved + 1), rbp = saved->rbp;
+    call->depth = call->is_whole = 0;
+    const struct unit *interpreter = python_callers_home ? rule_for(python_callers_home).unit : NULL;
+    for (int steps = 0; steps < MOST_STEPS && call->depth < CALL_FRAMES; steps++) {
+        struct rule rule = rule_for(address);
+        if (!rule.unit)
+            return;
+        if (rule.unit == interpreter) { /* Python's frames stand for all of the stack from here on. */
+            if (python_callers_add(python_tid, call))
+                return;
+            interpreter = NULL;
+        }
+        if (rule.unit->slot)
+            call->frames[call->depth++] = (struct call_frame){rule.unit->slot, address - rule.unit->bias};
+        if (!steps && rule.step == CANNOT_STEP) /* The rules for `clone` end just before its `syscall`. */
+            rule = rule_for(address - 1);
+        call->is_whole = rule.step == IS_OUTERMOST;
+        uintptr_t end = (rule.step == FROM_RBP ? rbp : rsp) + rule.frame_size;
+        if (rule.step == RETURNS_THROUGH_RDI && !steps)
+            address = saved->rdi;
+        else if ((rule.step != FROM_RSP && rule.step != FROM_RBP) || end <= rsp || !read_word(end - 8, &address))
+            return;
+        if (address < PAGE || (rule.rbp_offset && !read_word(end + rule.rbp_offset, &rbp)))
+            return;
+        rsp = end;
+        address--;
+    }
+}

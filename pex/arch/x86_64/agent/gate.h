@@ -1,0 +1,44 @@
+/* The assembly between a program's code and the native hooks. It keeps every register and the flags. */
+#pragma once
+
+#include "agent/core/agent.h"
+
+/* A hooked function is called from a stub, so that it returns there. Each return address has a stub of its own, for
+ * good. So the program gets back to the right place whatever it does with its stacks, and whatever we think of them. */
+#define STUB_COUNT 131072
+enum { STUB_SIZE = 16 };
+
+SHARED const char gate_stubs[];
+SHARED const void *gate_returns[STUB_COUNT];
+
+/* A thunk pushes its hook and jumps here. */
+SHARED void gate_enter(void);
+
+/* The program's registers, as `gate_enter` has saved them below the return address. */
+struct gate_registers {
+    long r11, r10, r9, r8, rdi, rsi, rdx, rcx, flags, rax, hook;
+};
+
+HOT struct gate_registers *gate_registers_at(const void **slot) {
+    return (struct gate_registers *)slot - 1;
+}
+
+HOT bool gate_is_stub(const void *address) {
+    return (uintptr_t)address - (uintptr_t)gate_stubs < STUB_COUNT * STUB_SIZE;
+}
+
+HOT const void *gate_true_address(const void *address) {
+    return gate_is_stub(address) ? gate_returns[((const char *)address - gate_stubs) / STUB_SIZE] : address;
+}
+
+/* The linker defines these around the agent's code. */
+SHARED const char __ehdr_start[], __etext[];
+
+/* In a stub, a wrapper, a tracer or any other code of the agent's. */
+HOT bool is_in_agent(const void *address) {
+    return (const char *)address >= __ehdr_start && (const char *)address < __etext;
+}
+
+/* The agent is built to use general registers only. Work that calls the C library goes through this. */
+SHARED void gate_keep_vectors(void (*work)(void *), void *argument);
+void gate_prepare(void);

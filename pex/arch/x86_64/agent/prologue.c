@@ -1,0 +1,224 @@
+/* Decoding the instructions that the C library's functions begin with, and replacing one by a jump. */
+#include "arch/x86_64/agent/prologue.h"
+
+#include <sys/mman.h>
+
+#include "agent/core/kernel.h"
+#include "agent/loader/unwind_tables.h"
+
+enum { JUMP = 0xE9, SHORT_JUMP = 0xEB, SHORT_JUMP_SIZE = 2 };
+/* A processor can see half of a store that lies across two blocks of this size. */
+enum { FETCH_BLOCK = 32 };
+
+enum { REX = 0x40, REX_WIDE = 0x48, PUSH = 0x50, POP = 0x58 };
+enum { RBP = 5, R10 = 10, R11 = 11 };
+
+/* Not memcmp, which a sanitizer watches. */
+static bool begins_with(const uint8_t *code, const void *bytes, size_t size) {
+    const volatile uint8_t *wanted = bytes;
+    while (size && code[size - 1] == wanted[size - 1])
+        size--;
+    return !size;
+}
+
+struct instruction {
+    uint8_t size;         /* 0 if it is not known, or cannot be moved. */
+    uint8_t displacement; /* The offset of one that counts from the instruction's end, or 0. */
+};
+
+/* The size of the immediate operand of an opcode that has a ModRM byte, or -1 for any other opcode. */
+static int immediate_size(uint8_t opcode, uint8_t modrm) {
+    bool is_arithmetic = opcode < 0x40 && opcode % 8 < 4, is_test_or_move = opcode >= 0x84 && opcode <= 0x8B;
+    bool is_first_of_group = !(modrm & 0x38);
+    if (is_arithmetic || is_test_or_move || opcode == 0x63 || opcode == 0x8D) /* movslq, lea */
+        return 0;
+    if (opcode == 0x80 || opcode == 0x83 || (is_first_of_group && (opcode == 0xC6 || opcode == 0xF6)))
+        return 1;
+    return opcode == 0x81 || (is_first_of_group && (opcode == 0xC7 || opcode == 0xF7)) ? 4 : -1;
+}
+
+static struct instruction decode(const uint8_t *code) {
+    enum { FS = 0x64, PUSH_BYTE = 0x6A, MOVE_IMMEDIATE = 0xB8 };
+    uint8_t at = *code == FS;
+    uint8_t rex = (code[at] & 0xF0) == REX ? code[at++] : 0, opcode = code[at++];
+    if ((opcode & ~7) == PUSH || opcode == PUSH_BYTE)
+        return (struct instruction){at + (opcode == PUSH_BYTE), 0};
+    if ((opcode & ~7) == MOVE_IMMEDIATE)
+        return (struct instruction){at + (rex >= REX_WIDE ? 8 : 4), 0};
+    if (opcode == JUMP)
+        return (struct instruction){at + 4, at};
+    uint8_t modrm = code[at++], mode = modrm >> 6, base = modrm & 7;
+    int immediate = immediate_size(opcode, modrm);
+    if (immediate < 0)
+        return (struct instruction){0};
+    if (mode == 0 && base == 5)
+        return (struct instruction){at + 4 + immediate, at};
+    if (mode != 3 && base == 4)
+        base = code[at++] & 7;
+    return (struct instruction){at + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0) + immediate, 0};
+}
+
+/* The last five bytes of an eight-byte `nop` are an address that it never uses. Whatever they hold, it stays a `nop`.
+ */
+static bool is_end_of_long_nop(const uint8_t *place) {
+    return (uintptr_t)(place + JUMP_SIZE) % 8 == 0 && begins_with(place - 3, "\x0F\x1F\x84\0\0\0\0\0", 8);
+}
+
+/* Shorter filler will do only between two functions, as that inside one may be run. */
+static bool is_between_functions(const uint8_t *place) {
+    bool is_filler = begins_with(place, "\x0F\x1F\x44\0\0", 5) || begins_with(place, "\x0F\x1F\x80\0\0", 5) ||
+                     begins_with(place, "\xCC\xCC\xCC\xCC\xCC", 5);
+    return is_filler && !unwind_tables_cover(place) && !unwind_tables_cover(place + JUMP_SIZE - 1);
+}
+
+/* Room for a far jump, in reach of a short one that ends at `from`. */
+static uint8_t *find_padding(uint8_t *from) {
+    bool has_tables = unwind_tables_cover(from - 1);
+    for (int distance = 0; distance < 2 * INT8_MAX; distance++) {
+        uint8_t *place = from + (distance <= INT8_MAX ? distance : INT8_MAX - distance);
+        if (is_end_of_long_nop(place) || (has_tables && is_between_functions(place)))
+            return place;
+    }
+    return NULL;
+}
+
+typedef int32_t __attribute__((aligned(1), may_alias)) displacement;
+
+/* Writes into `bytes` a jump that is to lie at `place`. */
+static void put_jump(uint8_t *bytes, const uint8_t *place, const void *target) {
+    *bytes = JUMP;
+    *(displacement *)(bytes + 1) = (const uint8_t *)target - (place + JUMP_SIZE);
+}
+
+/* Code that takes back what the instructions before the site have done. It is written from its end. */
+struct undoing {
+    uint8_t code[sizeof(((struct prologue *)0)->way_out) - JUMP_SIZE];
+    size_t size;
+    unsigned free_registers; /* A bit for each that may be changed: it holds no argument, or has been pushed. */
+    bool has_frame_pointer;
+};
+
+static bool undo_by(struct undoing *undoing, const uint8_t *bytes, size_t size) {
+    if (undoing->size + size > sizeof undoing->code)
+        return false;
+    undoing->size += size;
+    __builtin_memcpy(undoing->code + sizeof undoing->code - undoing->size, bytes, size);
+    return true;
+}
+
+/* Passes over an instruction that only sets up the function's frame. False for any other. */
+static bool pass_over(struct undoing *undoing, const uint8_t *code) {
+    enum { MOVE = 0x89 };
+    if (begins_with(code, "\x48\x83\xEC", 3)) /* sub $N, %rsp */
+        return undo_by(undoing, (uint8_t[]){0x48, 0x83, 0xC4, code[3]}, 4);
+    uint8_t rex = (*code & 0xF0) == REX ? *code++ : 0, high = rex & 1 ? 8 : 0;
+    if ((*code & ~7) == PUSH) {
+        undoing->free_registers |= BIT(high | (*code & 7));
+        return undo_by(undoing, (uint8_t[]){rex, POP | (*code & 7)} + !rex, 1 + !!rex);
+    }
+    unsigned mode = code[1] >> 6, place = high | (code[1] & 7);
+    if (*code != MOVE)
+        return false;
+    if (mode == 3) {
+        if (place == RBP)
+            undoing->has_frame_pointer = rex == REX_WIDE && code[1] == 0xE5; /* mov %rsp, %rbp */
+        return undoing->free_registers & BIT(place);
+    }
+    return mode == 1 && place == RBP && undoing->has_frame_pointer && (int8_t)code[2] < 0; /* A local variable. */
+}
+
+static size_t jump_size(const struct prologue *prologue) {
+    return prologue->padding ? SHORT_JUMP_SIZE : JUMP_SIZE;
+}
+
+static size_t left_in_block(const uint8_t *address) {
+    return FETCH_BLOCK - (uintptr_t)address % FETCH_BLOCK;
+}
+
+static bool can_take_jump(struct prologue *prologue, struct instruction replaced) {
+    if (replaced.size < SHORT_JUMP_SIZE || left_in_block(prologue->site) < SHORT_JUMP_SIZE)
+        return false;
+    return replaced.size >= JUMP_SIZE || (prologue->padding = find_padding(prologue->site + SHORT_JUMP_SIZE));
+}
+
+static bool write_bypass(struct prologue *prologue, struct instruction replaced) {
+    uint8_t *copy = prologue->bypass;
+    size_t size = prologue->site + replaced.size - prologue->entry;
+    if (size + JUMP_SIZE > sizeof prologue->bypass)
+        return false;
+    __builtin_memcpy(copy, prologue->entry, size);
+    put_jump(copy + size, copy + size, prologue->entry + size);
+    if (!replaced.displacement)
+        return true;
+    displacement *field = (displacement *)(copy + size - replaced.size + replaced.displacement);
+    int64_t distance = *field + (prologue->entry - copy);
+    *field = distance;
+    return *field == distance;
+}
+
+bool prologue_plan(struct prologue *prologue, uint8_t *entry, const void *target) {
+    bool has_endbr64 = begins_with(entry, "\xF3\x0F\x1E\xFA", 4);
+    *prologue = (struct prologue){.entry = entry, .site = entry + 4 * has_endbr64};
+    struct undoing undoing = {.free_registers = BIT(R10) | BIT(R11)};
+    struct instruction replaced;
+    for (; !can_take_jump(prologue, replaced = decode(prologue->site)); prologue->site += replaced.size)
+        if (!replaced.size || !pass_over(&undoing, prologue->site))
+            return false;
+    if (!write_bypass(prologue, replaced))
+        return false;
+    uint8_t *end = prologue->way_out + undoing.size;
+    __builtin_memcpy(prologue->way_out, undoing.code + sizeof undoing.code - undoing.size, undoing.size);
+    put_jump(end, end, target);
+    __builtin_memcpy(prologue->original, prologue->site, JUMP_SIZE);
+    if (prologue->padding) {
+        prologue->jump[0] = SHORT_JUMP;
+        prologue->jump[1] = prologue->padding - (prologue->site + SHORT_JUMP_SIZE);
+        __builtin_memcpy(prologue->filler, prologue->padding, JUMP_SIZE);
+        prologue_claim_padding(prologue);
+    } else {
+        put_jump(prologue->jump, prologue->site, prologue->way_out);
+    }
+    return true;
+}
+
+void prologue_claim_padding(const struct prologue *prologue) {
+    if (prologue->padding && *prologue->padding != JUMP)
+        put_jump(prologue->padding, prologue->padding, prologue->way_out);
+}
+
+void prologue_free_padding(const struct prologue *prologue) {
+    if (prologue->padding && begins_with(prologue->site, prologue->original, SHORT_JUMP_SIZE))
+        __builtin_memcpy(prologue->padding, prologue->filler, JUMP_SIZE);
+}
+
+static void store_within_block(uint8_t *place, const void *bytes, size_t size) {
+    typedef volatile uint64_t __attribute__((aligned(1), may_alias)) word;
+    uint8_t *start = place + clamp(left_in_block(place), 0, sizeof(word)) - sizeof(word);
+    uint64_t merged = *(word *)start;
+    __builtin_memcpy((uint8_t *)&merged + (place - start), bytes, size);
+    *(word *)start = merged;
+}
+
+/* Taking the right to write from a page interrupts every processor that runs the job, so each fetches code anew. */
+static void store_everywhere(uint8_t *place, const void *bytes, size_t size) {
+    uintptr_t page = (uintptr_t)place & -PAGE, span = (uintptr_t)place + size - page;
+    for (size_t done = 0, part; done < size; done += part)
+        store_within_block(place + done, (const uint8_t *)bytes + done,
+                           part = clamp(left_in_block(place + done), 0, size - done));
+    KERNEL(mprotect, page, span, PROT_READ | PROT_EXEC);
+    KERNEL(mprotect, page, span, PROT_READ | PROT_EXEC | PROT_WRITE);
+}
+
+/* A site that lies across two blocks first becomes a jump to itself, which holds other threads for a moment. */
+void prologue_patch(const struct prologue *prologue, bool is_wanted) {
+    const uint8_t *bytes = is_wanted ? prologue->jump : prologue->original;
+    size_t size = jump_size(prologue);
+    if (!begins_with(prologue->site, is_wanted ? prologue->original : prologue->jump, size))
+        return;
+    if (size > left_in_block(prologue->site)) {
+        store_everywhere(prologue->site, (uint8_t[]){SHORT_JUMP, -SHORT_JUMP_SIZE}, SHORT_JUMP_SIZE);
+        store_everywhere(prologue->site + SHORT_JUMP_SIZE, bytes + SHORT_JUMP_SIZE, size - SHORT_JUMP_SIZE);
+        size = SHORT_JUMP_SIZE;
+    }
+    store_within_block(prologue->site, bytes, size);
+}

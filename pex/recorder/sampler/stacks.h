@@ -1,0 +1,23 @@
+/* A thread's whole stack: Python's frames if it has any, with those of the extensions that they called; else native. */
+#pragma once
+
+#include "recorder/sampler/thread.h"
+
+struct stack {
+    int32_t node; /* NO_NODE if there was no room, or the stack would not hold still. */
+    bool is_python;
+    bool is_torn;
+    bool in_extension;
+};
+
+/* `snapshot` may have no registers. */
+struct stack stack_of(struct thread *thread, struct snapshot *snapshot);
+
+/* Python's frames alone, as they are now. It has no node unless `is_python`. */
+struct stack stack_in_python(struct thread *thread);
+
+/* Whether the snapshot has native code that Python called, other than the interpreter's own. */
+bool is_in_extension(struct thread *thread, struct snapshot *snapshot);
+
+/* The node of a stack that is only one of the units without an entry. */
+int32_t stack_unknown(const struct thread *thread, uint32_t unit);

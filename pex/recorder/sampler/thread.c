@@ -1,0 +1,172 @@
+/* A thread's files in /proc. */
+#include "recorder/sampler/thread.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "runtimes/python/recorder/objects.h"
+
+size_t thread_count;
+int64_t schedule_lag_ns;
+static bool has_schedstat;
+
+static int64_t clock_tick_ns(void) {
+    return 1000 * MILLISECOND / sysconf(_SC_CLK_TCK);
+}
+
+void threads_prepare(void) {
+    enum { LAG_NS = 12 * MILLISECOND }; /* One of the kernel's ticks at the slowest rate, and a margin. */
+    char text[80];
+    read_once(open_file("/proc/self/schedstat"), text, sizeof text);
+    has_schedstat = strpbrk(text, "123456789");
+    schedule_lag_ns = LAG_NS + (has_schedstat ? 0 : 2 * clock_tick_ns()); /* Both times in stat are rounded down. */
+}
+
+struct thread *thread_with_tid(struct job *job, pid_t tid) {
+    struct thread *thread = job->threads;
+    while (thread && thread->tid != tid)
+        thread = thread->next;
+    return thread;
+}
+
+void thread_add(struct job *job, pid_t tid, const struct process_facts *facts, bool is_new) {
+    struct thread_entry entry = {.job = job->number, .tid = tid};
+    memcpy(entry.name, facts->name, sizeof facts->name);
+    struct thread_entry *stored = store_add(THREAD_TABLE, &entry, sizeof entry, FOR_COUNTS);
+    if (!stored)
+        return;
+    struct thread *thread = allocate(sizeof *thread);
+    *thread = (struct thread){.next = job->threads,
+                              .job = job,
+                              .tid = tid,
+                              .own_tid = facts->own_id,
+                              .number = stored - (struct thread_entry *)store_table(THREAD_TABLE),
+                              .entry = stored,
+                              .schedule_file = -1,
+                              .state_file = -1,
+                              .is_new = is_new,
+                              .has_schedule = is_new,
+                              .running_node = NO_NODE,
+                              .events = NO_EVENTS};
+    job->threads = thread;
+    job->is_dormant = false;
+    thread_count++;
+}
+
+void thread_let_go(struct thread *thread) {
+    polls_settle(thread);
+    close_file(&thread->schedule_file);
+    close_file(&thread->state_file);
+    events_close(&thread->events);
+}
+
+void thread_remove(struct thread *thread) {
+    struct thread **link = &thread->job->threads;
+    while (*link != thread)
+        link = &(*link)->next;
+    *link = thread->next;
+    thread_let_go(thread);
+    writer_finish(&thread->writer);
+    thread_count--;
+    free(thread);
+}
+
+void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, uint64_t time_ns) {
+    tree_count(node, false, intervals, time_ns, &thread->latest);
+    if (!pool || !intervals)
+        return;
+    if (!thread->writer.pool)
+        thread->writer = pool_writer(FROM_SAMPLER, thread->job->number, thread->job->pid, thread->tid, "");
+    uint64_t time = pool_ticks(store->origin_ns + time_ns);
+    if (node == NO_NODE)
+        writer_lose(&thread->writer, 1, time);
+    else
+        writer_add(&thread->writer, &(struct event){.kind = EVENT_SAMPLE, .value = KNOWN(intervals)},
+                   (struct whereabouts){.cell = node}, time);
+}
+
+static size_t read_own(const struct thread *thread, int *file, const char *name, char *text, size_t size) {
+    if (*file >= 0)
+        return read_text(*file, text, size);
+    *file = open_file("/proc/%d/task/%d/%s", thread->job->pid, thread->tid, name);
+    size_t length = read_text(*file, text, size);
+    keep_file(file);
+    return length;
+}
+
+/* The stat file has no time on the run queue. That is the time for which the thread was found runnable, less its CPU
+ * time. As in schedstat, it grows only when the thread has run. */
+static bool schedule_from_stat(struct thread *thread, struct schedule *now) {
+    const struct schedule *before = &thread->schedule;
+    char text[1024], state = 0;
+    uint64_t user = 0, system = 0;
+    read_own(thread, &thread->schedule_file, "stat", text, sizeof text);
+    const char *rest = strrchr(text, ')') ?: "";
+    bool is_there = sscanf(rest, ") %c %*d %*d %*d %*d %*d %*u %*u %*u %*u %*u %lu %lu", &state, &user, &system) == 3;
+    *now = (struct schedule){.cpu_ns = (user + system) * clock_tick_ns(), .read_ns = store_time()};
+    now->queued_ns = before->queued_ns;
+    if (!thread->has_schedule || !before->read_ns)
+        now->runnable_ns = now->cpu_ns + now->queued_ns;
+    else
+        now->runnable_ns = before->runnable_ns + (state == 'R' ? now->read_ns - before->read_ns : 0);
+    if (now->cpu_ns > before->cpu_ns)
+        now->queued_ns = clamp(now->runnable_ns - now->cpu_ns - clock_tick_ns() / 2, before->queued_ns, INT64_MAX);
+    return is_there;
+}
+
+bool thread_schedule(struct thread *thread, struct schedule *schedule) {
+    if (!has_schedstat)
+        return schedule_from_stat(thread, schedule);
+    char text[80], *at = text;
+    *schedule = (struct schedule){0};
+    bool is_there = read_own(thread, &thread->schedule_file, "schedstat", text, sizeof text);
+    schedule->cpu_ns = strtoull(at, &at, 10);
+    schedule->queued_ns = strtoull(at, &at, 10);
+    schedule->turns = strtoull(at, &at, 10);
+    return is_there;
+}
+
+enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot) {
+    char text[256];
+    *snapshot = (struct snapshot){0};
+    if (thread->job->memory >= 0 && read_own(thread, &thread->state_file, "syscall", text, sizeof text)) {
+        /* "running"; or the call's number (-1 in a page fault or a stop), its arguments, and the two registers. */
+        char *last = strrchr(text, ' ');
+        if (!last)
+            return RUNNING;
+        *last = 0;
+        snapshot->registers.values[RIP] = strtoull(last + 1, NULL, 16);
+        snapshot->registers.values[RSP] = strtoull(strrchr(text, ' ') ?: text, NULL, 16);
+        snapshot->registers.known = 1 << RIP | 1 << RSP;
+        snapshot->is_asleep = true;
+        snapshot->in_system_call = *text != '-';
+        if (snapshot->registers.values[RIP])
+            return ASLEEP;
+        snapshot->registers.known = 0;
+    }
+    struct process_facts facts;
+    if (!read_stat(thread->job->pid, thread->tid, &facts) || facts.is_zombie)
+        return ENDED;
+    return facts.is_running ? RUNNING : ASLEEP;
+}
+
+void thread_review_name(struct thread *thread) {
+    enum { GAP_NS = 200 * MILLISECOND };
+    const struct python *python = &thread->job->python;
+    uint64_t now = store_time(), self = thread->python.self;
+    bool is_pythons_own = self || (thread->python.position && thread->tid == thread->job->pid);
+    if (now < thread->name_ns && is_pythons_own <= thread->is_named_by_python)
+        return;
+    thread->name_ns = now + clamp(thread->entry->intervals * store->interval_ns, 0, GAP_NS);
+    char name[sizeof thread->entry->name] = "MainThread";
+    if (self ? object_text(python, object_attribute(python, self, "_name"), name, sizeof name) : is_pythons_own) {
+        thread->is_named_by_python = true;
+    } else {
+        int file = open_file("/proc/%d/task/%d/comm", thread->job->pid, thread->tid);
+        size_t length = read_once(file, name, sizeof name);
+        if (!length || thread->is_named_by_python)
+            return;
+        name[length - 1] = 0;
+    }
+    memcpy(thread->entry->name, name, sizeof name);
+}

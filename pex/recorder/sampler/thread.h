@@ -1,0 +1,86 @@
+/* A thread that is being sampled, and what the kernel tells of it without disturbing it. */
+#pragma once
+
+#include "recorder/kernel_events/pool.h"
+#include "recorder/sampler/events.h"
+#include "recorder/sampler/job.h"
+#include "runtimes/python/recorder/polls.h"
+#include "runtimes/python/recorder/stack.h"
+#include "runtimes/python/recorder/visits.h"
+
+/* Where its samples on a processor come from. */
+enum source {
+    FROM_SNAPSHOTS, /* Of a perf event or the agent's timer. */
+    FROM_POLLING,   /* Python's stack is read at each tick. Rare snapshots only watch for extensions. */
+    FROM_BOTH,      /* It uses extensions: each snapshot wakes the sampler, which then reads Python's stack. */
+};
+
+struct schedule {
+    uint64_t cpu_ns, queued_ns;
+    uint64_t turns;                /* On a processor. 0 where the kernel has no schedstat. */
+    uint64_t runnable_ns, read_ns; /* Only where it has none: for estimating `queued_ns`. */
+};
+
+struct thread {
+    struct thread *next;
+    struct job *job;
+    pid_t tid, own_tid;
+    uint32_t number;
+    struct thread_entry *entry;
+
+    int schedule_file, state_file; /* -1 while it is cold. */
+    struct schedule schedule;      /* At the last look. */
+    bool is_new;                   /* It began while collection was on, and has not been looked at. */
+    bool has_schedule;
+    uint32_t idle_ticks, patience; /* It is looked at on every tick until it has slept so long. Then it is cold. */
+    bool is_cold;
+    uint64_t looked, looked_ns; /* The tick and the time of the last look. */
+    bool was_woken;             /* A snapshot of it has been taken in since then. */
+
+    bool is_asleep;
+    int32_t sleep_node;
+    struct open_address sleep_end; /* Where that stack broke off. It is read again if code turns up there. */
+    int32_t running_node;          /* Of its latest sample on a processor. */
+    int64_t unsampled_ns;          /* CPU time that no sample stands for yet. */
+    int64_t unsampled_queue_ns;
+    struct moment_entry *latest;
+    struct writer writer; /* In a trace. */
+
+    enum source source;
+    uint64_t extension_ns; /* When it was last seen in an extension. */
+    struct events events;
+    bool has_hung_up;     /* Its event has no more to tell. */
+    uint64_t next_try_ns; /* For events, after a failure. */
+    struct python_thread python;
+    struct polls polls;
+    struct visits visits;
+    uint64_t name_ns; /* When its name is next read. */
+    bool is_named_by_python;
+};
+
+SHARED size_t thread_count;
+/* How far the kernel's account of a thread's CPU time can lag. */
+SHARED int64_t schedule_lag_ns;
+
+/* Learns whether the kernel has schedstat. gVisor and kernels without CONFIG_SCHED_INFO have none, or one of zeros. */
+void threads_prepare(void);
+
+struct thread *thread_with_tid(struct job *job, pid_t tid);
+void thread_add(struct job *job, pid_t tid, const struct process_facts *facts, bool is_new);
+void thread_remove(struct thread *thread);
+/* Closes its files and events. They are opened again when they are needed. */
+void thread_let_go(struct thread *thread);
+
+/* Counts intervals on a processor. In a trace they are an event too. */
+void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, uint64_t time_ns);
+
+/* False if it has ended. The CPU time of a thread that is running lags by up to one of the kernel's ticks. */
+bool thread_schedule(struct thread *thread, struct schedule *schedule);
+
+enum thread_state { ENDED, RUNNING, ASLEEP };
+
+/* RUNNING takes in waiting for a processor. The snapshot of a sleeper has no registers if they may not be read. */
+enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot);
+
+/* Takes its name from the Python stack that was just read, else from the kernel. It does so only now and then. */
+void thread_review_name(struct thread *thread);

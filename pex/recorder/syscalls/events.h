@@ -1,0 +1,41 @@
+/* The perf events on the kernel's tracepoints. */
+#pragma once
+
+#include "recorder/perf/rings.h"
+
+/* Each call makes two records. The short one counts it. The long one only has more of the stack, and may be lost. */
+enum event_kind {
+    SHORT_RECORDS,
+    LONG_RECORDS,
+    TRANSFER_RECORDS,
+    MEMORY_RECORDS,
+    FINAL_RECORDS,
+    LIFE_RECORDS,
+    EVENT_KINDS
+};
+
+/* Each tracepoint's id, and the offsets of fields in its data. collectors/syscalls/tracepoint.py declares the same. */
+struct tracepoints {
+    uint32_t sys_enter, sys_enter_id;
+    uint32_t sys_exit, sys_exit_id, sys_exit_ret;
+    uint32_t rss_stat, rss_stat_mm_id, rss_stat_member, rss_stat_size;
+};
+
+enum { SHORT_STACK = 192, LONG_STACK = 4096 };
+
+/* A ring stops for good if two processors write to it at once. A thread's final records go to the rings of all
+ * processors, wherever it ends, so they are kept away from the calls. */
+enum { MAIN_RING, LONG_RING, FINAL_RING, RINGS_EACH };
+
+SHARED int online_count;
+SHARED struct tracepoints tracepoints;
+
+/* These return 0, or the error's number. */
+int events_try(void);
+int events_open(void);
+/* Follows the thread, and all that it starts from now on. With 0, only the programs that this thread will run. */
+int events_follow(pid_t tid);
+void events_close(void);
+
+/* Hands over the records up to a time, in order of time. Returns false if a short one may have been dropped. */
+bool events_drain(uint64_t until_ns, record_visitor *visit);

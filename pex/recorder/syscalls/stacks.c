@@ -1,0 +1,80 @@
+/* Each system call is a node of KERNEL_UNIT below its stack, with its number as the position. */
+#include "recorder/syscalls/stacks.h"
+
+#include <sys/syscall.h>
+
+#include "runtimes/native/recorder/unwind.h"
+
+enum { RDI = 5, CLONE3 = 435, REMEMBERED = 1024, REMEMBERED_FRAMES = 24 };
+
+/* A stack that was unwound lately. A call from the same place, with the same return addresses, has the same node. */
+static struct remembered {
+    uint64_t key;
+    int32_t node;
+    uint32_t depth;
+    uint16_t offsets[REMEMBERED_FRAMES];
+    uint64_t returns[REMEMBERED_FRAMES];
+} remembered[REMEMBERED];
+
+static bool still_holds(const struct remembered *known, const char *stack, size_t size) {
+    for (size_t at = 0; at < known->depth; at++)
+        if (known->offsets[at] + 8u > size || number_at(stack + known->offsets[at], 8) != known->returns[at])
+            return false;
+    return true;
+}
+
+static bool remember(struct remembered *known, const struct native_stack *stack, const struct snapshot *snapshot) {
+    if (!stack->depth || stack->depth > REMEMBERED_FRAMES)
+        return false;
+    known->depth = stack->depth - 1;
+    for (size_t at = 0; at < known->depth; at++) {
+        const uint64_t *caller = stack->frames[at + 1].registers.values;
+        known->offsets[at] = caller[RSP] - 8 - snapshot->registers.values[RSP];
+        known->returns[at] = caller[RIP];
+    }
+    return still_holds(known, snapshot->stack, snapshot->stack_size); /* Not so across a signal's frame. */
+}
+
+static struct path *path_of(uint32_t number) {
+    static struct path path;
+    path.depth = 0;
+    path_add(&path, KERNEL_UNIT, number);
+    return &path;
+}
+
+int32_t stack_node_unseen(const struct task *task, uint32_t number) {
+    struct path *path = path_of(number);
+    path_add(path, UNSEEN_UNIT, 0);
+    return tree_node(task->number, path);
+}
+
+int32_t stack_node(const struct task *task, uint32_t number, const struct user_state *user, size_t size) {
+    struct space *space = &task->process->space;
+    uint64_t copied = user->stack_size ? number_at(user->stack + user->stack_size, sizeof copied) : 0;
+    size = copied < size ? copied : size;
+    uint64_t key = mix(mix(mix(mix(mix(mix(0, task->number), space->changes), number), size), user->rsp), user->rip);
+    struct remembered *known = &remembered[key % REMEMBERED];
+    if (known->key == key && still_holds(known, user->stack, size))
+        return known->node;
+
+    bool has_no_rules = number == SYS_clone || number == CLONE3; /* The C library ends them just before `syscall`. */
+    struct snapshot snapshot = {
+        .registers = {{[RDI] = user->rdi, [RBP] = user->rbp, [RSP] = user->rsp, [RIP] = user->rip - has_no_rules},
+                      1 << RDI | 1 << RBP | 1 << RSP | 1 << RIP},
+        .is_asleep = true,
+        .stack = user->stack,
+        .stack_size = size};
+    const struct native_stack *stack = unwind(space, &snapshot, 0, 0);
+    struct path *path = path_of(number);
+    unwind_to_path(stack->frames, stack->depth, path);
+    if (stack->depth && stack->frames[0].image)
+        path->steps[1].position += has_no_rules;
+    if (!stack->is_whole)
+        path_add(path, stack->depth ? OUTER_UNIT : UNSEEN_UNIT, 0);
+    known->key = remember(known, stack, &snapshot) ? key : 0;
+    return known->node = tree_node(task->number, path);
+}
+
+void stacks_forget(void) {
+    memset(remembered, 0, sizeof remembered);
+}

@@ -1,0 +1,15 @@
+/* From a system call's registers and stack to its node in the tree. */
+#pragma once
+
+#include "recorder/syscalls/tasks.h"
+
+/* What follows the tracepoint's own data in a sample. */
+struct user_state {
+    uint64_t abi, rdi, rbp, rsp, rip, stack_size;
+    char stack[]; /* And after it, how much of it could be read. */
+};
+
+/* By the first `size` bytes of the stack. These give NO_NODE if there is no room. */
+int32_t stack_node(const struct task *task, uint32_t number, const struct user_state *user, size_t size);
+int32_t stack_node_unseen(const struct task *task, uint32_t number);
+void stacks_forget(void);

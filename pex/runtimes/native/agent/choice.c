@@ -1,0 +1,172 @@
+/* Which native code a session hooks. */
+#include "runtimes/native/agent/choice.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "agent/core/glob.h"
+#include "agent/loader/objects.h"
+#include "runtimes/native/agent/hook.h"
+#include "runtimes/native/agent/interposers.h"
+#include "runtimes/native/agent/runner.h"
+
+/* The hooks themselves stand on these. Their functions appear as leaves, where others call them. */
+static const char *const FOUNDATIONS[] = {"libpexagent.so", "linux-vdso*", "ld-linux*",  "ld-2.*",      "libc.so*",
+                                          "libc-2.*",       "libpthread*", "libdl.so*",  "libdl-2.*",   "librt.so*",
+                                          "librt-2.*",      "libgcc_s*",   "libunwind*", "lib?san.so*", "libubsan*",
+                                          "libclang_rt*",   NULL};
+static const char *const RUNTIMES[] = {
+    "libm.so*", "libm-2.*",   "libmvec*", "libstdc++*", "libc++*",  "libgfortran*", "libquadmath*", "libgomp*",
+    "libomp*",  "libatomic*", "libcob*",  "libstd-*",   "libnss_*", "libresolv*",   "libutil*",     NULL};
+static const char *const SYSTEM_PLACES[] = {"/lib/*", "/lib64/*", "/usr/lib/*", "/usr/lib64/*", "/usr/libexec/*",
+                                            "/bin/*", "/sbin/*",  "/usr/bin/*", "/usr/sbin/*",  NULL};
+static const char *const SHELLS[] = {"sh", "bash", "dash", "zsh", "ksh*", "mksh", "fish", "tcsh", "busybox", NULL};
+
+static struct module *executable, *interpreter;
+static bool is_python, takes_own_code;
+
+static bool is_among(const char *const patterns[], const char *name) {
+    while (*patterns && !glob_matches(*patterns, name, strlen(name)))
+        patterns++;
+    return *patterns;
+}
+
+static void find_landmarks(void) {
+    for (executable = modules; executable && !executable->is_executable;)
+        executable = executable->next;
+    interpreter = module_at(objects_find_rare("Py_GetVersion"));
+    dlerror();
+}
+
+/* Whether `pgm` names the interpreter, or the program that embeds it. */
+static bool takes_python_as_c(void) {
+    return pgm_names_interpreter(interpreter->name, interpreter->path) ||
+           (executable && strncmp(executable->name, "python", strlen("python")) &&
+            pgm_for_object(executable->name, executable->path) == PGM_NAMES_IT);
+}
+
+bool chooses_interpreter(void) {
+    if (!has_pgm())
+        return false;
+    modules_refresh();
+    find_landmarks();
+    return interpreter && takes_python_as_c();
+}
+
+bool chooses_job(bool attached) {
+    find_landmarks();
+    if (!executable)
+        return false;
+    is_python = interpreter && !takes_python_as_c();
+    /* A program starts many small helpers of the system's. They are wanted only if somebody has named them. */
+    bool is_asked_for = attached || !is_among(SYSTEM_PLACES, executable->path) || has_job_rules() ||
+                        command_mentions(basename((const char *)getauxval(AT_EXECFN))) ||
+                        command_mentions(executable->name);
+    takes_own_code = !is_python && is_asked_for && !is_among(SHELLS, executable->name);
+    return takes_own_code || has_pgm();
+}
+
+/* A program that is part of the system keeps its own libraries there too. */
+static bool is_own(const struct module *module) {
+    if (module->is_executable)
+        return true;
+    if (is_among(RUNTIMES, module->name) || strstr(module->path, "/gconv/"))
+        return false;
+    return !is_among(SYSTEM_PLACES, module->path) || is_among(SYSTEM_PLACES, executable->path);
+}
+
+bool chooses_module(const struct module *module) {
+    bool is_agent = object_holds(&module->object, chooses_module); /* Loaded by a descriptor, it has no name. */
+    if (is_agent || is_among(FOUNDATIONS, module->name) ||
+        (is_python && (module == interpreter || module->is_executable)))
+        return false;
+    switch (pgm_for_object(module->name, module->path)) {
+    case PGM_NAMES_IT:
+        return true;
+    case PGM_TAKES_ALL:
+        return takes_own_code;
+    case PGM_LEAVES_IT_OPEN:
+        return takes_own_code && is_own(module);
+    default:
+        return false;
+    }
+}
+
+/* The sanitizers and libunwind follow return addresses by themselves, so no stand-in can hide the stubs from them. */
+static bool exports_stack_reader(const struct module *module) {
+    static const char *const MARKS[] = {"__sanitizer_set_report_path", "_ULx86_64_step", "_Ux86_64_step"};
+    for (size_t i = 0; module->is_loaded && i < COUNT_OF(MARKS); i++)
+        if (object_export(&module->object, MARKS[i]))
+            return true;
+    return false;
+}
+
+enum request_kind choose_plan(const struct module *module) {
+    for (const struct module *each = modules; each; each = each->next)
+        if (exports_stack_reader(each) || (each != module && each->plan && each->plan->has_stack_reader))
+            return WANT_PLAN_WITHOUT_STUBS;
+    /* A reader that is linked into the executable may export nothing. Only the executable's plan tells of it. */
+    bool is_unknown = module != executable && !executable->plan && chooses_module(executable);
+    return is_unknown && runner_plan(executable, WANT_PLAN) && executable->plan->has_stack_reader
+               ? WANT_PLAN_WITHOUT_STUBS
+               : WANT_PLAN;
+}
+
+const struct module *provider_of(const char *name, const ElfW(Sym) * *symbol) {
+    const struct module *first = NULL;
+    for (const struct module *module = modules; module; module = module->next) {
+        const ElfW(Sym) *found = module->is_loaded && !object_holds(&module->object, provider_of)
+                                     ? object_export(&module->object, name)
+                                     : NULL;
+        if (found) {
+            first = module;
+            *symbol = found;
+        }
+    }
+    return first;
+}
+
+/* A call into a hooked object is counted where it arrives. */
+static bool is_leaf(struct hook *hook, const char *name) {
+    const ElfW(Sym) *symbol = NULL;
+    if (!(hook->provider = provider_of(name, &symbol)))
+        return false;
+    stand_in_for(hook);
+    unsigned type = ELF64_ST_TYPE(symbol->st_info);
+    return type == STT_GNU_IFUNC || (type == STT_FUNC && !hook->provider->is_hooked);
+}
+
+void choose_stand_ins(const struct module *module) {
+    if (!is_among(FOUNDATIONS, module->name) && !module->is_hooked)
+        stand_ins_divert(module);
+}
+
+void choose_hooks(struct module *module) {
+    for (uint32_t i = 0; i < module->plan->hook_count; i++) {
+        struct hook *hook = &module->hooks[i];
+        hook->wanted = i < module->plan->function_count || hook_kind(hook) >= HOOK_RETURN_SITE ||
+                       is_leaf(hook, plan_text(module->plan) + plan_hooks(module->plan)[i].symbol);
+        if (!hook->wanted) {
+            hook->procedure = &no_procedure; /* A moved prologue may still lead here. */
+            continue;
+        }
+        if (hook->procedure) /* Never back to NULL: a thread may be in a hook that the last session had to leave in. */
+            hook->procedure = hook_find_procedure(hook);
+        if (hook_kind(hook) <= HOOK_IMPORT) {
+            struct procedure_names names = hook_names(hook);
+            hook->wanted = selects_procedure(&names) || is_trigger(&names);
+        }
+    }
+}
+
+static bool names_hooked_module(const void *rule) {
+    for (const struct module *module = modules; module; module = module->next)
+        if (module->is_hooked && pgm_entry_names(rule, module->name, module->path))
+            return true;
+    return false;
+}
+
+bool pgm_names_only_modules(void) {
+    return every_pgm_entry(names_hooked_module);
+}

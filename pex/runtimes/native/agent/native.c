@@ -1,0 +1,279 @@
+/* Native hooks as a whole: putting them into the objects that the session wants, and following its state. */
+#include "runtimes/native/agent/native.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/calls/stats.h"
+#include "agent/core/journal.h"
+#include "agent/core/lock.h"
+#include "agent/loader/got.h"
+#include "agent/loader/loading.h"
+#include "agent/loader/objects.h"
+#include "agent/process.h"
+#include "arch/x86_64/agent/shadow_stack.h"
+#include "runtimes/native/agent/calibrate.h"
+#include "runtimes/native/agent/choice.h"
+#include "runtimes/native/agent/patch.h"
+#include "runtimes/native/agent/returns.h"
+#include "runtimes/native/agent/runner.h"
+#include "runtimes/native/agent/stacks.h"
+#include "runtimes/python/agent/hooks.h"
+
+static bool started;  /* In this session. */
+static bool counting; /* There are hooks in some object. */
+static bool adopts;   /* A thread that meets a hook may already be inside hooked functions. */
+/* The session's first hooks are going in. A thread that began to count now would miss the frames of other objects. */
+static volatile bool is_patching_first;
+static bool has_coroutines; /* The job has called swapcontext through a hook, in this session or an earlier one. */
+static unsigned threads_catching_up;
+
+struct look {
+    bool is_first; /* In this session. */
+    bool running;  /* Other threads may be in the new objects' code. */
+};
+
+static void note(const char *format, const char *name) {
+    char sentence[512];
+    snprintf(sentence, sizeof sentence, format, name);
+    journal_lost_calls(sentence);
+}
+
+static void note_unwritable(const struct module *module, const char *otherwise) {
+    note(code_is_write_protected()
+             ? "has no figures for %s: the job forbids new code with PR_SET_MDWE, and may not write "
+               "to /proc/self/mem either."
+             : otherwise,
+         module->name);
+}
+
+static bool begin_counting(void) {
+    if (counting)
+        return true;
+    if (!returns_prepare())
+        return false;
+    if (!area_is_mapped())
+        stats_begin("");
+    gate_prepare();
+    agent_lock_excludes_signals();
+    counting = true;
+    native_calibrate();
+    return true;
+}
+
+static bool has_usable_plan(struct module *module) {
+    if (!runner_plan(module, choose_plan(module))) {
+        note("has no figures for %s: no runner answered when it was loaded.", module->name);
+    } else if (module->plan->refusal) {
+        journal_note(plan_text(module->plan));
+        started &= module->plan->refusal != REFUSE_JOB;
+    } else if (!module->code && !module_build(module)) {
+        note_unwritable(module, "has no figures for %s: there is no executable memory to be had near it.");
+    }
+    return module->code;
+}
+
+static void patch(struct module *module, bool running) {
+    choose_hooks(module);
+    enum patch_outcome outcome = patches_apply(module, running);
+    if (outcome == CODE_DIFFERS)
+        note("has no figures for %s: its code differs from its file.", module->name);
+    else if (outcome == CODE_NOT_WRITABLE)
+        note_unwritable(module, "has no figures for %s: its code may not be changed.");
+    else if (outcome == THREADS_NOT_STOPPED)
+        note("has no figures for %s: the runner could not stop the job's threads with ptrace to patch it.",
+             module->name);
+    else if (outcome == NO_MEMORY_TO_PATCH)
+        note("has no figures for %s: there was no memory left to patch it.", module->name);
+}
+
+/* All plans first: which imports are leaves depends on which other objects have hooks. */
+static void hook_new_objects(void *argument) {
+    const struct look *look = argument;
+    started |= look->is_first;
+    is_patching_first = look->is_first;
+    modules_refresh();
+    for (struct module *module = modules; started && module; module = module->next)
+        if (module->is_loaded && !module->is_reviewed)
+            module->is_hooked = chooses_module(module) && has_usable_plan(module);
+    for (struct module *module = modules; module; module = module->next) {
+        if (started && module->is_hooked && !module->is_reviewed && begin_counting())
+            patch(module, look->running);
+        if (started && module->is_loaded && !module->is_reviewed)
+            choose_stand_ins(module);
+        module->is_reviewed = module->is_loaded;
+    }
+    is_patching_first = false;
+    if (!started)
+        patches_remove_all();
+}
+
+static void look(struct look look) {
+    struct thread *thread = session_is_open() && !this_thread->busy ? thread_claim() : NULL;
+    if (!thread)
+        return;
+    int error = errno;
+    thread_pin(thread);
+    if (thread_is_current(thread))
+        clock_charge(thread, 0);
+    struct hold hold = thread_hold(thread);
+    loading_exclude(hook_new_objects, &look);
+    bool is_attaching = look.is_first && look.running;
+    if (started && counting && python_is_hooked() && pgm_names_only_modules())
+        python_count_everything(is_attaching);
+    if (started && counting && is_attaching)
+        runner_visit_sleepers(native_stacks_visit);
+    if (thread->counting && session_is_open())
+        clock_skip(thread);
+    thread_release(thread, (struct hold){thread->counting ? hold.epoch : NO_EPOCH, false});
+    thread_unpin(thread);
+    errno = error;
+}
+
+void native_look_for_objects(bool running) {
+    if (started && modules_have_changed())
+        look((struct look){.running = running});
+}
+
+void native_start(bool running) {
+    modules_refresh();
+    for (struct module *module = modules; module; module = module->next)
+        module->is_reviewed = module->is_hooked = false;
+    adopts = running;
+    if (!chooses_job(running) || objects_are_out_of_reach)
+        return;
+    if (shadow_stack_is_on()) {
+        journal_note("has no figures for its native functions: it runs with a shadow stack, which would end it at the "
+                     "first return through a hook. Sample it with PGMPROF, or start it with the shadow stack off.");
+        return;
+    }
+    divert_start();
+    loading_expose_agent();
+    look((struct look){.is_first = true, .running = running});
+}
+
+void native_stop(void) {
+    started = false;
+    if (!session_is_open())
+        trace_stop();
+    if (!__atomic_exchange_n(&counting, false, __ATOMIC_ACQ_REL))
+        return;
+    patches_remove_all();
+    if (!python_is_hooked())
+        stats_end();
+}
+
+void native_unhook(void) {
+    started = counting = false;
+    patches_remove_all_frozen();
+}
+
+static bool is_caught(int signal) {
+    uintptr_t action[4] = {0}; /* The kernel's struct sigaction, which begins with the handler. */
+    KERNEL(rt_sigaction, signal, NULL, action, sizeof(uint64_t));
+    return action[0] > (uintptr_t)SIG_IGN;
+}
+
+bool native_release_memory(void) {
+    /* A timer's handler that swaps contexts can park a coroutine half-way through a hook, on no thread's stack. */
+    if (has_coroutines && (is_caught(SIGALRM) || is_caught(SIGVTALRM) || is_caught(SIGPROF)))
+        return false;
+    for (struct module *module = modules; module; module = module->next)
+        module_release(module);
+    returns_release();
+    return true;
+}
+
+bool native_may_hold_procedures(void) {
+    return has_coroutines;
+}
+
+bool native_is_catching_up(void) {
+    return __atomic_load_n(&threads_catching_up, __ATOMIC_ACQUIRE);
+}
+
+void native_forked(void) {
+    threads_catching_up = 0;
+}
+
+/* A thread usually gets its name after its first calls, so one that `task` has passed over is asked again at times. */
+static bool is_time_to_ask_again(struct thread *thread) {
+    unsigned events = ++thread->ignored_events;
+    return !python_is_hooked() && (events < 256 || events % 256 == 0);
+}
+
+bool native_has_news(struct thread *thread) {
+    if (!counting || native_calibrating || is_patching_first)
+        return false;
+    if (!session_is_open() || !area_is_mapped())
+        return true;
+    /* In a Python job, it is Python's hooks that stop and start the threads' clocks. */
+    if (!session_is_collecting())
+        return python_is_hooked() ? false : thread->counting || !adopts;
+    if (thread->ignored)
+        return is_time_to_ask_again(thread);
+    return !python_is_hooked() || python_is_counting();
+}
+
+/* A thread forgets its frames when it meets a hook during a suspension, and may meet none for long after it. */
+static void ask_for_visits_on_resuming(void) {
+    static uint32_t asked_in = NO_EPOCH;
+    uint32_t epoch = control.epoch;
+    if (__atomic_exchange_n(&asked_in, epoch, __ATOMIC_RELAXED) != epoch)
+        runner_visit_sleepers(native_stacks_visit);
+}
+
+/* Returns whether the thread is to count. */
+static bool follow_state(struct thread *thread) {
+    bool counts = false;
+    if (!session_is_open() || !area_is_mapped()) {
+        native_stop();
+    } else if (!session_is_collecting()) {
+        adopts = true;
+        ask_for_visits_on_resuming();
+        stats_pause_thread(thread);
+    } else if (thread->counting) {
+        clock_settle(thread);
+        counts = true;
+    } else {
+        bool is_late = adopts || thread->ignored;
+        thread->ignored = false;
+        counts = native_stacks_start_thread(thread, is_late);
+    }
+    return counts;
+}
+
+void native_catch_up(void *unused) {
+    (void)unused;
+    process_notice_fork(); /* That starts the count anew. */
+    __atomic_add_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
+    int error = errno;
+    uint32_t epoch = control.epoch;
+    struct thread *thread = thread_claim();
+    if (thread && !thread_is_current(thread)) {
+        thread_hold(thread);
+        thread_pin(thread);
+        bool counts = follow_state(thread);
+        thread_release(thread, (struct hold){counts ? epoch : NO_EPOCH, false});
+        thread_unpin(thread);
+    }
+    errno = error;
+    __atomic_sub_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
+}
+
+void native_name(void *hook) {
+    struct thread *thread = this_thread;
+    uint64_t began = ticks();
+    agent_lock();
+    thread->calling_out = true;
+    has_coroutines |= ((struct hook *)hook)->kind == HOOK_SWAP_CONTEXT;
+    struct procedure *procedure = hook_procedure(hook);
+    if (area_is_mapped())
+        procedure_publish(procedure);
+    thread->calling_out = false;
+    agent_unlock();
+    if (thread->counting)
+        clock_excuse(thread, began);
+}

@@ -1,0 +1,103 @@
+/* What a job asks of the runner, through a named pipe in the site. runtimes/native/requests.py answers. */
+#include "runtimes/native/agent/runner.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "agent/core/session.h"
+
+enum { PATIENCE_MS = 120000 };
+
+/* It is opened for reading too, so that a write can never raise SIGPIPE. */
+static long open_pipe(int access) {
+    return session_open_file("requests", access | O_NONBLOCK);
+}
+
+/* Opening a pipe for writing alone fails at once if it has no reader. */
+static bool runner_listens(void) {
+    long fd = session_is_open() ? open_pipe(O_WRONLY) : -1;
+    if (fd >= 0)
+        KERNEL(close, fd);
+    return fd >= 0;
+}
+
+static bool send_request(struct runner_request *request) {
+    request->pid = session.job_pid;
+    long fd = runner_listens() ? open_pipe(O_RDWR) : -1;
+    if (fd < 0)
+        return false;
+    bool sent = KERNEL(write, fd, request, sizeof *request) == sizeof *request;
+    KERNEL(close, fd);
+    return sent;
+}
+
+static bool keep_waiting(int *waited_ms) {
+    kernel_sleep_ms(1);
+    return ++*waited_ms < PATIENCE_MS && runner_listens();
+}
+
+/* The same for every job that has loaded this very file. */
+static uint64_t key_of(const struct module *module) {
+    struct stat file = {0};
+    KERNEL(stat, module->is_executable && getauxval(AT_BASE) ? "/proc/self/exe" : module->path, &file);
+    int64_t identity[] = {file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
+    uint64_t key = module_digest(module_build_of(&module->object), module->path, strlen(module->path));
+    return module_digest(key, identity, sizeof identity);
+}
+
+static bool map_plan(struct module *module, const char *name) {
+    struct stat file = {0};
+    long fd = session_open_file(name, O_RDONLY);
+    if (fd < 0)
+        return false;
+    KERNEL(fstat, fd, &file);
+    long address = module->plan ? -1 : KERNEL(mmap, 0, file.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+    KERNEL(close, fd);
+    if (address >= 0)
+        module_take_plan(module, (void *)address, file.st_size);
+    return true;
+}
+
+/* A module that has its plan from an earlier session keeps it, but still asks: the runner notes what it covers. */
+bool runner_plan(struct module *module, enum request_kind kind) {
+    struct runner_request request = {.kind = kind, .address = module->start, .number = key_of(module) + kind};
+    char name[32];
+    snprintf(name, sizeof name, "plans/%016lx", request.number);
+    memcpy(request.name, module->name, strnlen(module->name, sizeof request.name - 1));
+    int waited_ms = 0;
+    if (!map_plan(module, name) && send_request(&request))
+        while (!map_plan(module, name) && keep_waiting(&waited_ms))
+            continue;
+    return module->plan && module->plan->version == PLAN_VERSION;
+}
+
+/* A runner that may not write to our memory cannot answer there, and leaves a file beside the plans. */
+static bool was_refused(const struct runner_request *request) {
+    char name[sizeof request->name + sizeof "plans/"];
+    strcpy(stpcpy(name, "plans/"), request->name);
+    long fd = session_open_file(name, O_RDONLY);
+    if (fd >= 0)
+        KERNEL(close, fd);
+    return fd >= 0;
+}
+
+bool runner_patch(const struct patch *patches, size_t count) {
+    static volatile uint32_t answer;
+    struct runner_request request = {
+        .kind = WANT_PATCHES, .address = (uintptr_t)patches, .number = count, .answer = (uintptr_t)&answer};
+    int waited_ms = 0;
+    answer = 0;
+    snprintf(request.name, sizeof request.name, "%016lx", ticks());
+    if (send_request(&request))
+        while (!answer && keep_waiting(&waited_ms) && !was_refused(&request))
+            continue;
+    return answer == PATCHES_WRITTEN;
+}
+
+void runner_visit_sleepers(void (*function)(void)) {
+    send_request(&(struct runner_request){.kind = WANT_VISITS, .address = (uintptr_t)function});
+}

@@ -1,0 +1,27 @@
+/* The rules that lead from a frame's registers to its caller's. */
+#pragma once
+
+#include "runtimes/native/recorder/cursor.h"
+
+/* DWARF's numbers. */
+enum { RBP = 6, RSP = 7, RIP = 16, REGISTER_COUNT = 17 };
+
+/* CFA is DWARF's canonical frame address: the stack pointer before the call. */
+enum rule_kind { UNCHANGED, UNDEFINED, SAVED_AT_CFA, IS_CFA, IN_REGISTER, SAVED_AT_EXPRESSION, IS_EXPRESSION };
+
+struct rule {
+    uint8_t kind, source; /* The register of IN_REGISTER. */
+    int32_t offset;       /* What is added; or where in `expressions` the expression's length is. */
+};
+
+struct rules {
+    struct rule cfa, registers[REGISTER_COUNT];
+    bool is_signal_frame;
+    bool switches_stacks;             /* The rest holds only until it has done so. */
+    uint64_t function, function_size; /* Where it begins; and its bytes, or 0. */
+    const struct section *expressions;
+};
+
+/* NULL if the image has none for the address. */
+const struct rules *rules_at(struct image *image, uint64_t address);
+void rules_forget(struct frame_table *table);

@@ -1,0 +1,124 @@
+/* Measuring what the hooks add to a call: the same small loops are timed with the hooks out and with them in. */
+#include "runtimes/python/agent/calibrate.h"
+
+#include <string.h>
+
+#include "agent/calls/calibration.h"
+#include "agent/core/journal.h"
+#include "runtimes/python/agent/builtins.h"
+#include "runtimes/python/agent/hooks.h"
+#include "runtimes/python/agent/names.h"
+
+enum { FILE_INPUT = 257, TURNS = 100, CALLS_IN_TURN = 3 };
+
+static const char SOURCE[] =
+    "def counted(a, b):\n"
+    "    return a + b\n"
+    "def passed_over(a, b):\n"
+    "    return a + b\n"
+    "def steps(turns):\n"
+    "    for i in range(turns): yield i; yield i; yield i\n"
+    "def calls(turns, builtin):\n"
+    "    for i in range(turns): x = counted(i, 1); x = counted(x, 1); x = counted(x, 1)\n"
+    "def callbacks(turns, builtin):\n"
+    "    max(map(counted, range(3 * turns), range(3 * turns)))\n"
+    "def resumes(turns, builtin):\n"
+    "    for i in steps(turns): pass\n"
+    "def builtins(turns, builtin):\n"
+    "    for i in range(turns): builtin(i); builtin(i); builtin(i)\n"
+    "def skips(turns, builtin):\n"
+    "    for i in range(turns): x = passed_over(i, 1); x = passed_over(x, 1); x = passed_over(x, 1)\n"
+    "def constructs(turns, builtin):\n"
+    "    for i in range(turns): str(''); str(''); str('')\n";
+
+static struct procedure counted = {.id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true};
+static struct procedure generator = {
+    .id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true, .resumable = true};
+
+bool calibrating;
+
+static PyObject *identity(PyObject *self, PyObject *argument) {
+    (void)self;
+    py.Py_IncRef(argument);
+    return argument;
+}
+
+/* The loop that shows this cost, or NULL if the session will never pay it. */
+static const char *loop_for(enum cost_kind kind) {
+    bool with_builtins = session.options & COUNT_BUILTINS;
+    switch (kind) {
+    case COST_OF_CALL:
+        return "calls";
+    case COST_OF_CALLBACK:
+        return hooks == &evaluator_hooks ? "callbacks" : NULL;
+    case COST_OF_RESUME:
+        return "resumes";
+    case COST_OF_BUILTIN:
+        return with_builtins ? "builtins" : NULL;
+    case COST_OF_SKIP:
+        return hooks == &evaluator_hooks ? "skips" : with_builtins ? "constructs" : NULL;
+    default:
+        return NULL;
+    }
+}
+
+static void assign_procedures(PyObject *globals) {
+    PyObject *key, *value;
+    for (ssize_t position = 0; py.PyDict_Next(globals, &position, &key, &value);) {
+        char name[16];
+        python_copy_text(key, name, sizeof name);
+        PyObject *code = python_attribute(value, "__code__");
+        if (code)
+            py.set_code_slot(code, code_slot,
+                             !strcmp(name, "counted") ? &counted
+                             : !strcmp(name, "steps") ? &generator
+                                                      : &no_procedure);
+        py.Py_DecRef(code);
+    }
+}
+
+static void time_loops(struct thread *thread, PyObject *globals, PyObject *builtin,
+                       struct timings timings[static PYTHON_COST_KINDS]) {
+    for (int kind = 0; kind < PYTHON_COST_KINDS; kind++)
+        for (int round = 0; loop_for(kind) && round < CALIBRATION_ROUNDS; round++) {
+            PyObject *loop = py.PyDict_GetItemString(globals, loop_for(kind));
+            struct stopwatch stopwatch = calibration_start(thread);
+            if (python_succeeded(py.PyObject_CallFunction(loop, "iO", TURNS, builtin)))
+                calibration_stop(thread, stopwatch, &timings[kind]);
+        }
+}
+
+static bool measure(struct thread *thread, PyObject *globals, PyObject *builtin) {
+    struct timings plain[PYTHON_COST_KINDS] = {0}, hooked[PYTHON_COST_KINDS] = {0};
+    time_loops(thread, globals, builtin, plain);
+    if (!hooks->install())
+        return false;
+    time_loops(thread, globals, builtin, hooked);
+    hooks->remove();
+    for (int kind = 0; kind < PYTHON_COST_KINDS; kind++)
+        calibrated_costs[kind] = calibration_cost(&plain[kind], &hooked[kind], TURNS * CALLS_IN_TURN);
+    return plain[COST_OF_CALL].count && hooked[COST_OF_CALL].count;
+}
+
+void calibrate(void) {
+    static const struct method_definition IDENTITY = {"identity", identity, METH_O, NULL};
+    struct thread *own = this_thread, *thread = NULL;
+    PyObject *globals = py.PyDict_New(), *builtin = py.PyCMethod_New(&IDENTITY, NULL, NULL, NULL);
+    bool measured = false;
+    calibrating = true;
+    if (globals && builtin && python_succeeded(py.PyRun_StringFlags(SOURCE, FILE_INPUT, globals, globals, NULL)) &&
+        (thread = calibration_thread())) {
+        assign_procedures(globals);
+        if (session.options & COUNT_BUILTINS)
+            builtins_remember(&IDENTITY, &counted);
+        measured = measure(thread, globals, builtin);
+        calibration_end(thread, own);
+    }
+    calibrating = false;
+    if (globals) /* Its functions refer back to it. The program's next collection should find nothing of ours. */
+        python_succeeded(py.PyObject_CallMethod(globals, "clear", NULL));
+    py.Py_DecRef(globals);
+    py.Py_DecRef(builtin);
+    if (!measured)
+        journal_note("could not be calibrated, so its times still hold the hooks' cost.");
+}

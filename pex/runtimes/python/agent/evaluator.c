@@ -1,0 +1,232 @@
+/* The hooks for CPython 3.11: a frame evaluator (PEP 523), and a profile function for builtins.
+ *
+ * A profile function alone would do, but it switches off the specialising interpreter for all code. */
+#include "agent/core/journal.h"
+#include "runtimes/python/agent/builtins.h"
+#include "runtimes/python/agent/hooks.h"
+#include "runtimes/python/agent/names.h"
+#include "runtimes/python/agent/spare_stack.h"
+#include "runtimes/python/agent/stacks.h"
+#include "runtimes/python/agent/subscripts.h"
+
+/* The leading parts of 3.11's own structures. They are fixed for all of its releases. */
+struct interpreter_frame {
+    PyObject *function, *globals, *builtins, *locals, *code, *frame_object;
+    struct interpreter_frame *previous;
+    const uint8_t *last_instruction;
+    int stack_top;
+    bool is_entry;
+    char owner;
+    PyObject *variables[];
+};
+
+struct thread_state {
+    void *previous, *next, *interpreter;
+    int counters[7];
+    struct {
+        uint8_t use_tracing;
+        struct interpreter_frame *current;
+    } * evaluation;
+    profile_function *profile;
+};
+
+enum { OWNED_BY_GENERATOR = 1, RETURN_GENERATOR = 75, YIELD_VALUE = 86, TRACE_C_CALL = 4, TRACE_C_EXCEPTION = 5 };
+
+static frame_evaluator *displaced_evaluator, *inner_evaluator;
+static bool counts_builtins;
+
+static PyObject *evaluate(void *state, void *frame, int throwing);
+
+static const void *mark_of(PyObject *frame, PyObject *code) {
+    (void)code;
+    return python_field(frame, 1);
+}
+
+/* A frame that was running before the hooks went in returns unseen. It is found gone at the next event. */
+static void drop_returned_frames(struct thread *thread, const struct interpreter_frame *running) {
+    struct procedure *procedure = NULL;
+    while (running && !(procedure = names_of_code(thread, running->code, running->globals))->selected)
+        running = running->previous;
+    const struct frame *kept = thread->top;
+    while (kept->adopted && !(kept->mark == running && kept->procedure == procedure))
+        kept--;
+    if (kept == thread->top)
+        return;
+    clock_charge(thread, 0);
+    while (thread->top != kept)
+        calls_close(thread, EVENT_RETURN);
+}
+
+static int profile(PyObject *unused, PyObject *frame, int event, PyObject *callable) {
+    (void)unused;
+    if (unlikely(!counts_builtins)) {
+        struct python_aside aside = python_step_aside();
+        py.PyEval_SetProfile(NULL, NULL);
+        python_step_back(aside);
+        return 0;
+    }
+    struct thread *thread = event >= TRACE_C_CALL ? python_thread() : NULL;
+    if (thread && thread->top->adopted)
+        drop_returned_frames(thread, mark_of(frame, NULL));
+    if (thread && event == TRACE_C_CALL)
+        builtins_enter(thread, callable, mark_of(frame, NULL));
+    else if (thread)
+        builtins_leave(thread, callable, event == TRACE_C_EXCEPTION ? EVENT_EXCEPTION : EVENT_RETURN);
+    return 0;
+}
+
+/* For each thread, and again whenever the program has put away a profile function of its own. */
+static void set_profile(struct thread *thread) {
+    struct hold hold = thread_hold(thread);
+    struct python_aside aside = python_step_aside();
+    py.PyEval_SetProfile(profile, NULL);
+    python_step_back(aside);
+    thread_release(thread, hold);
+}
+
+/* There is one profile function. The builtin that displaced ours has returned unseen. */
+static void mind_profile(struct thread *thread, const struct thread_state *state) {
+    static bool told;
+    if (thread->top != thread->base && thread->top->procedure->kind == BUILTIN_PROCEDURE)
+        calls_leave(thread);
+    if (!state->profile) {
+        set_profile(thread);
+    } else if (!told) {
+        told = true;
+        journal_lost_calls("put in a profile function of its own. The builtins that it called meanwhile are missing.");
+    }
+}
+
+static void leave_unexpected(struct thread *thread, const struct interpreter_frame *frame) {
+    const struct frame *own = thread->top;
+    while (own->adopted && own->mark != frame)
+        own--;
+    if (own->mark != frame) {
+        stacks_rebuild(thread);
+        return;
+    }
+    clock_charge(thread, 0);
+    while (thread->top >= own)
+        calls_close(thread, EVENT_RETURN);
+}
+
+static void check_still_installed(void *interpreter) {
+    static bool told;
+    if (!told && py._PyInterpreterState_GetEvalFrameFunc(interpreter) != evaluate) {
+        told = true;
+        journal_lost_calls(
+            "put in a frame evaluator of its own, as debuggers and compilers do. Calls made under it are missing.");
+    }
+}
+
+/* Plain 3.11 runs a call from bytecode without leaving its loop, and an evaluator takes that away. A call from C loses
+ * nothing. They are told apart by the C stack between the two evaluations. */
+HOT enum cost_kind cost_of_call(const struct thread_state *state) {
+    static uintptr_t direct;
+    uintptr_t distance = (uintptr_t)state->evaluation - (uintptr_t)__builtin_frame_address(0);
+    if (unlikely(!direct))
+        direct = distance; /* The first call of all is calibration's, from bytecode. */
+    return distance == direct ? COST_OF_CALL : COST_OF_CALLBACK;
+}
+
+HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_frame *frame, int throwing) {
+    struct thread *thread = this_thread;
+    if (unlikely(!thread_is_current(thread)) &&
+        !(thread = python_catch_up(&(struct entering){frame, frame->code, frame->globals})))
+        return inner_evaluator(state, frame, throwing);
+    if (unlikely(counts_builtins) && state->profile != profile)
+        mind_profile(thread, state);
+    if (unlikely(thread->top->adopted))
+        drop_returned_frames(thread, state->evaluation->current);
+    struct procedure *procedure = names_of_code(thread, frame->code, frame->globals);
+    bool resuming = frame->owner == OWNED_BY_GENERATOR;
+    /* Calling a generator function runs it just far enough to make the generator. Its first step is the call. */
+    if (unlikely(!calls_want(thread, procedure) || (procedure->resumable && !resuming))) {
+        clock_refund(thread, thread->pace.costs[COST_OF_SKIP].caller);
+        return inner_evaluator(state, frame, throwing);
+    }
+    bool is_call = !resuming || (*frame->last_instruction == RETURN_GENERATOR && !throwing);
+    calls_enter(thread, procedure, frame, is_call, resuming ? COST_OF_RESUME : cost_of_call(state));
+
+    PyObject *result = inner_evaluator(state, frame, throwing);
+
+    if (unlikely(!(thread = python_thread())))
+        return result;
+    if (unlikely(thread->top->mark != frame))
+        leave_unexpected(thread, frame);
+    else if (unlikely(!result))
+        calls_leave_by(thread, EVENT_EXCEPTION, python_type_name(py.PyErr_Occurred()));
+    else if (unlikely(resuming && trace_kinds) && *frame->last_instruction == YIELD_VALUE)
+        calls_leave_by(thread, EVENT_YIELD, NULL);
+    else
+        calls_leave(thread);
+    if (unlikely(thread->top == thread->base))
+        check_still_installed(state->interpreter);
+    return result;
+}
+
+/* With an evaluator in place, each Python call takes C stack. Plain 3.11 takes none, and recurses without limit. */
+static __attribute__((noinline)) PyObject *evaluate_deep(void *state, void *frame, int throwing) {
+    struct python_aside aside = python_step_aside();
+    struct hold hold = thread_hold(this_thread);
+    bool is_short = spare_stack_is_needed();
+    thread_release(this_thread, hold);
+    /* A greenlet is saved by copying one unbroken stretch of the C stack. */
+    struct spare_stack *stack = is_short && !names_check_for_greenlets() ? spare_stack_take() : NULL;
+    if (is_short && !stack) {
+        journal_lost_calls("recursed too deeply to be followed safely. Its later calls are missing.");
+        clock_note_end();
+        python_stop();
+    }
+    python_step_back(aside);
+    if (stack)
+        return spare_stack_run(stack, evaluate, state, frame, throwing);
+    return (is_short ? inner_evaluator : evaluate)(state, frame, throwing);
+}
+
+static PyObject *evaluate(void *state, void *frame, int throwing) {
+    if (unlikely(spare_stack_may_be_needed()))
+        return evaluate_deep(state, frame, throwing);
+    return evaluate_counted(state, frame, throwing);
+}
+
+static PyObject *evaluate_guarded(void *state, void *call, int throwing) {
+    const struct interpreter_frame *frame = call;
+    /* A frame that turns into a generator lets go of its names as it runs. */
+    PyObject *names = frame->locals;
+    if (unlikely(names))
+        py.Py_IncRef(names);
+    subscripts_guard_function(frame->function);
+    PyObject *result = displaced_evaluator(state, call, throwing);
+    if (unlikely(names)) {
+        subscripts_guard_class(names);
+        py.Py_DecRef(names);
+    }
+    return result;
+}
+
+static bool install(void) {
+    void *interpreter = py.PyInterpreterState_Get();
+    if (!inner_evaluator) {
+        displaced_evaluator = py._PyInterpreterState_GetEvalFrameFunc(interpreter);
+        inner_evaluator = subscripts_need_guarding() ? evaluate_guarded : displaced_evaluator;
+    }
+    py._PyInterpreterState_SetEvalFrameFunc(interpreter, evaluate);
+    counts_builtins = session.options & COUNT_BUILTINS;
+    return true;
+}
+
+static void remove_hooks(void) {
+    void *interpreter = py.PyInterpreterState_Get();
+    if (py._PyInterpreterState_GetEvalFrameFunc(interpreter) == evaluate)
+        py._PyInterpreterState_SetEvalFrameFunc(interpreter, displaced_evaluator);
+    counts_builtins = false;
+}
+
+static PyObject *first_argument(void *call) {
+    PyObject *self = ((struct interpreter_frame *)call)->variables[0];
+    py.Py_IncRef(self);
+    return self;
+}
+
+const struct python_hooks evaluator_hooks = {install, remove_hooks, mark_of, first_argument, .enters_in_callee = false};

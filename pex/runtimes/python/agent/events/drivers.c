@@ -1,0 +1,96 @@
+/* Finding the connections of Python's DB-API drivers, as their classes are made. */
+#include "runtimes/python/agent/events/drivers.h"
+
+#include <string.h>
+
+#include "agent/events/io/sqlite.h"
+#include "agent/events/trace.h"
+#include "runtimes/python/agent/events/methods.h"
+
+/* Not interned: those strings are freed with the interpreter, which a host may start again. */
+static PyObject *commit_name, *cursor_name;
+static any_method *real_build_class, *real_exec_dynamic;
+
+static void consider(PyObject *class) {
+    PyObject *commit = py._PyType_Lookup(class, commit_name);
+    if (!commit || !py._PyType_Lookup(class, cursor_name))
+        return;
+    /* The library knows better: this method does nothing outside a transaction. */
+    bool is_sqlite = python_type(commit) == py.PyMethodDescr_Type &&
+                     !strcmp(python_type_name(python_field(commit, 0)), "sqlite3.Connection");
+    if (!(is_sqlite && sqlite_is_traced()))
+        methods_trace(commit);
+}
+
+static void consider_all(void) {
+    PyObject *queue = py.Py_BuildValue("[O]", py.PyBaseObject_Type), *class;
+    PyObject *subclasses_of = python_attribute(python_type(py.PyBaseObject_Type), "__subclasses__");
+    for (ssize_t at = 0; queue && subclasses_of && (class = py.PyList_GetItem(queue, at)); at++) {
+        consider(class);
+        PyObject *subclasses = py.PyObject_CallFunction(subclasses_of, "(O)", class);
+        if (subclasses)
+            py.PyList_SetSlice(queue, INT32_MAX, INT32_MAX, subclasses);
+        py.Py_DecRef(subclasses);
+    }
+    py.PyErr_Clear();
+    py.Py_DecRef(subclasses_of);
+    py.Py_DecRef(queue);
+}
+
+static bool is_class(PyObject *object) {
+    return py.PyType_IsSubtype(python_type(object), python_type(py.PyBaseObject_Type));
+}
+
+/* A module that has `connect` need not show the class of what it returns. */
+static void consider_module(PyObject *module) {
+    PyObject *names = py.PyModule_GetDict(module), *name, *value;
+    for (ssize_t position = 0; names && py.PyDict_Next(names, &position, &name, &value);)
+        if (is_class(value))
+            consider(value);
+    if (names && py.PyDict_GetItemString(names, "connect"))
+        consider_all();
+}
+
+static void look_into(PyObject *made) {
+    uint64_t began = ticks();
+    struct python_aside aside = python_step_aside();
+    is_class(made) ? consider(made) : consider_module(made);
+    python_step_back(aside);
+    trace_excuse(began);
+}
+
+static PyObject *build_class(void *module, void *arguments, void *count, void *keywords, void *unused) {
+    PyObject *class = real_build_class(module, arguments, count, keywords, unused);
+    if (class && trace_kinds & BIT(EVENT_COMMIT) && is_class(class))
+        look_into(class);
+    return class;
+}
+
+static PyObject *exec_dynamic(void *self, void *module, void *a, void *b, void *c) {
+    PyObject *result = real_exec_dynamic(self, module, a, b, c);
+    if (result && trace_kinds & BIT(EVENT_COMMIT))
+        look_into(module);
+    return result;
+}
+
+static void stand_in_for(const char *module, const char *name, any_method *stand_in, any_method **real) {
+    PyObject *function = python_attribute(python_module(module), name);
+    if (function && python_type(function) == py.PyCFunction_Type && !*real) {
+        struct method_definition *definition = python_field(function, 0);
+        *real = (void *)definition->function;
+        methods_replace((void **)&definition->function, stand_in);
+    }
+    py.Py_DecRef(function);
+}
+
+void drivers_watch(void) {
+    if (!(trace_kinds & BIT(EVENT_COMMIT)))
+        return;
+    commit_name = commit_name ?: py.Py_BuildValue("s", "commit");
+    cursor_name = cursor_name ?: py.Py_BuildValue("s", "cursor");
+    if (!commit_name || !cursor_name || !methods_prepare())
+        return;
+    stand_in_for("builtins", "__build_class__", build_class, &real_build_class);
+    stand_in_for("_imp", "exec_dynamic", exec_dynamic, &real_exec_dynamic);
+    consider_all();
+}

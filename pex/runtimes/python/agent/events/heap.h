@@ -1,0 +1,14 @@
+/* Tracing Python's allocator and its garbage collections. All of it needs the GIL. */
+#pragma once
+
+#include "runtimes/python/agent/api.h"
+
+/* Each puts its hook in if the trace wants its events, and takes it out if `is_on` is false. */
+void python_allocator_trace(bool is_on);
+void python_collections_trace(bool is_on);
+
+/* Takes back the thread's last event if it is this block's allocation, which the interpreter made only for a hook of
+ * the agent's. Its free is then left out too. */
+bool python_allocator_disown(const void *block);
+/* The same for what sys.monitoring makes for a callback: the offset, and its record of code that has not run before. */
+void python_allocator_disown_monitoring(const PyObject *code, const PyObject *offset);

@@ -1,0 +1,225 @@
+/* The hooks for CPython 3.12 and later: sys.monitoring, with callbacks in C. */
+#include "agent/events/trace.h"
+#include "runtimes/python/agent/builtins.h"
+#include "runtimes/python/agent/calibrate.h"
+#include "runtimes/python/agent/events/heap.h"
+#include "runtimes/python/agent/hooks.h"
+#include "runtimes/python/agent/names.h"
+#include "runtimes/python/agent/stacks.h"
+#include "runtimes/python/agent/tool_id.h"
+
+/* None is immortal in these versions, so callbacks return it without a reference. */
+#define NONE py._Py_NoneStruct
+/* `from_extension` does the work for an event that an extension fired. */
+#define CALLBACK(name, from_extension)                                                                                 \
+    HOT PyObject *on_##name(PyObject *const *arguments);                                                               \
+    static PyObject *name(PyObject *self, PyObject *const *arguments) {                                                \
+        (void)self;                                                                                                    \
+        if (unlikely(!is_interpreted(arguments[0])))                                                                   \
+            return from_extension, answer_extension();                                                                 \
+        if (unlikely(trace_kinds & BIT(EVENT_ALLOC)))                                                                  \
+            python_allocator_disown_monitoring(arguments[0], arguments[1]);                                            \
+        return on_##name(arguments);                                                                                   \
+    }                                                                                                                  \
+    HOT PyObject *on_##name(PyObject *const *arguments)
+
+static PyObject *disable;
+static int tool = NO_TOOL;
+
+/* From 3.13 an extension can fire events too, as Cython's code does with `profile=True`. It has no frame, and gives any
+ * object as its code. Only code that the interpreter has run under monitoring has `_co_monitoring`. */
+HOT bool is_interpreted(const PyObject *code) {
+    enum { MONITORING_FIELD = 20 };
+    return python_type(code) == py.PyCode_Type && (python_field(code, MONITORING_FIELD) || py.minor == 12);
+}
+
+/* Cython resumes a generator that is thrown into with the exception already set. Any result would then be turned into
+ * a SystemError. With none, the exception takes its course from the same place. */
+static PyObject *answer_extension(void) {
+    return py.PyErr_Occurred() ? NULL : NONE;
+}
+
+/* An extension may make a new code object for each call, so its frames are marked by their procedure. */
+static __attribute__((noinline)) void enter_extension(PyObject *code, bool is_call) {
+    struct thread *thread = python_type(code) == py.PyCode_Type ? python_thread() : NULL;
+    struct procedure *procedure = thread ? names_of_code(thread, code, NONE) : NULL;
+    if (procedure && calls_want(thread, procedure))
+        calls_enter(thread, procedure, procedure, is_call, is_call ? COST_OF_CALL : COST_OF_RESUME);
+}
+
+static __attribute__((noinline)) void leave_extension(PyObject *code, enum event_kind how, const char *exception) {
+    struct thread *thread = python_type(code) == py.PyCode_Type ? python_thread() : NULL;
+    void *procedure = NULL;
+    if (thread && py.get_code_slot(code, code_slot, &procedure) == 0 && procedure && thread->top->mark == procedure)
+        calls_leave_by(thread, how, exception);
+}
+
+HOT const char *exception_name(const PyObject *exception) {
+    return python_type_name(python_type(exception));
+}
+
+/* Code that is not selected stops calling us at that place, and then costs nothing. */
+static PyObject *pass_over(const struct procedure *procedure) {
+    if (procedure->selected)
+        return NONE;
+    if (!calibrating)
+        tool_id_note_disabled();
+    py.Py_IncRef(disable);
+    return disable;
+}
+
+HOT PyObject *enter(PyObject *code, bool is_call, bool may_disable) {
+    struct thread *thread = this_thread;
+    if (unlikely(!thread_is_current(thread)) && !(thread = python_catch_up(&(struct entering){.code = code})))
+        return NONE;
+    struct procedure *procedure = names_of_code(thread, code, NULL);
+    if (unlikely(!calls_want(thread, procedure)))
+        return may_disable ? pass_over(procedure) : NONE;
+    calls_enter(thread, procedure, code, is_call, is_call ? COST_OF_CALL : COST_OF_RESUME);
+    return NONE;
+}
+
+static PyObject *leave_unexpected(struct thread *thread, PyObject *code, enum event_kind how, const char *exception) {
+    struct procedure *procedure = names_of_code(thread, code, NULL);
+    if (!calls_want(thread, procedure))
+        return exception ? NONE : pass_over(procedure);
+    stacks_rebuild(thread);
+    if (thread->top->mark == code)
+        calls_leave_by(thread, how, exception);
+    return NONE;
+}
+
+HOT PyObject *leave(PyObject *code, enum event_kind how, const char *exception) {
+    struct thread *thread = python_thread();
+    if (unlikely(!thread))
+        return NONE;
+    if (unlikely(thread->top->mark != code))
+        return leave_unexpected(thread, code, how, exception);
+    calls_leave_by(thread, how, exception);
+    return NONE;
+}
+
+CALLBACK(started, enter_extension(arguments[0], true)) {
+    return enter(arguments[0], true, true);
+}
+
+CALLBACK(resumed, enter_extension(arguments[0], false)) {
+    return enter(arguments[0], false, true);
+}
+
+CALLBACK(thrown_into, enter_extension(arguments[0], false)) {
+    return enter(arguments[0], false, false);
+}
+
+CALLBACK(returned, leave_extension(arguments[0], EVENT_RETURN, NULL)) {
+    return leave(arguments[0], EVENT_RETURN, NULL);
+}
+
+CALLBACK(yielded, leave_extension(arguments[0], EVENT_YIELD, NULL)) {
+    return leave(arguments[0], EVENT_YIELD, NULL);
+}
+
+CALLBACK(unwound, leave_extension(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]))) {
+    return leave(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]));
+}
+
+CALLBACK(calling, (void)0) {
+    struct thread *thread = python_thread();
+    if (likely(thread))
+        builtins_enter(thread, arguments[2], arguments[0]);
+    return NONE;
+}
+
+CALLBACK(called, (void)0) {
+    struct thread *thread = python_thread();
+    if (likely(thread))
+        builtins_leave(thread, arguments[2], EVENT_RETURN);
+    return NONE;
+}
+
+CALLBACK(raised, (void)0) {
+    struct thread *thread = python_thread();
+    if (likely(thread))
+        builtins_leave(thread, arguments[2], EVENT_EXCEPTION);
+    return NONE;
+}
+
+static const struct monitored {
+    const char *name;
+    python_callback *callback;
+    bool for_builtins;
+} EVENTS[] = {
+    {"PY_START", started, false},   {"PY_RESUME", resumed, false}, {"PY_THROW", thrown_into, false},
+    {"PY_RETURN", returned, false}, {"PY_YIELD", yielded, false},  {"PY_UNWIND", unwound, false},
+    {"CALL", calling, true},        {"C_RETURN", called, true},    {"C_RAISE", raised, true},
+};
+
+static PyObject *callable_for(const struct monitored *event) {
+    /* Never freed: a callback takes the hooks out while the interpreter is still calling it. */
+    static PyObject *made[COUNT_OF(EVENTS)];
+    PyObject **callable = &made[event - EVENTS];
+    return *callable = *callable ?: python_callable(event->callback);
+}
+
+static bool register_callback(PyObject *monitoring, const struct monitored *event, PyObject *callback, long *events) {
+    PyObject *numbers = python_attribute(monitoring, "events");
+    long number = python_number(numbers, event->name);
+    py.Py_DecRef(numbers);
+    *events |= number;
+    return python_succeeded(py.PyObject_CallMethod(monitoring, "register_callback", "ilO", tool, number, callback));
+}
+
+/* The id's next owner must find nothing of ours. */
+static void remove_hooks(void) {
+    PyObject *monitoring = py.PySys_GetObject("monitoring");
+    if (!monitoring || tool == NO_TOOL)
+        return;
+    tool_id_watch(NULL);
+    python_succeeded(py.PyObject_CallMethod(monitoring, "set_events", "ii", tool, 0));
+    for (const struct monitored *event = EVENTS; event < EVENTS + COUNT_OF(EVENTS); event++)
+        register_callback(monitoring, event, NONE, &(long){0});
+    tool_id_free(monitoring);
+    tool = NO_TOOL;
+}
+
+static bool install(void);
+
+/* No Python code runs in between, so no call is missed. */
+static void move_to_another_id(void) {
+    remove_hooks();
+    if (!install())
+        python_give_up();
+}
+
+static bool install(void) {
+    PyObject *monitoring = py.PySys_GetObject("monitoring");
+    if (!monitoring || (tool = tool_id_take(monitoring)) == NO_TOOL)
+        return false;
+    if (!disable)
+        disable = python_attribute(monitoring, "DISABLE");
+    long wanted = 0;
+    bool working = true;
+    for (const struct monitored *event = EVENTS; working && event < EVENTS + COUNT_OF(EVENTS); event++)
+        if (!event->for_builtins || session.options & COUNT_BUILTINS)
+            working = register_callback(monitoring, event, callable_for(event), &wanted);
+    working = working && python_succeeded(py.PyObject_CallMethod(monitoring, "set_events", "il", tool, wanted));
+    if (working)
+        tool_id_watch(move_to_another_id);
+    else
+        remove_hooks();
+    return working;
+}
+
+static const void *mark_of(PyObject *frame, PyObject *code) {
+    (void)frame;
+    return code;
+}
+
+static PyObject *first_argument(void *call) {
+    (void)call;
+    PyObject *frame = py.PyEval_GetFrame(), *self = frame ? py.PyFrame_GetVarString(frame, "self") : NULL;
+    py.PyErr_Clear();
+    return self;
+}
+
+const struct python_hooks monitoring_hooks = {install, remove_hooks, mark_of, first_argument, .enters_in_callee = true};

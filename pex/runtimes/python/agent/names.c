@@ -1,0 +1,72 @@
+/* From a code object to its procedure. */
+#include "runtimes/python/agent/names.h"
+
+#include <string.h>
+
+#include "agent/core/journal.h"
+#include "agent/core/lock.h"
+
+enum { NAME_SIZE = 1024, GENERATOR_FLAGS = 0x20 | 0x80 | 0x200 };
+
+ssize_t code_slot = -1;
+
+static void warn_of_greenlets(void) {
+    journal_note("uses greenlets. pex does not see them switch: its calls are exact, but time and callers around a "
+                 "switch can go to another greenlet's functions.");
+}
+
+bool names_check_for_greenlets(void) {
+    bool loaded = python_module("greenlet");
+    if (loaded)
+        warn_of_greenlets();
+    return loaded;
+}
+
+/* multiprocessing runs the main module again as __mp_main__. It is the same code, and has to add up with it. */
+static bool is_main(const char *module) {
+    return !strcmp(module, "__main__") || !strcmp(module, "__mp_main__");
+}
+
+static void name_module(PyObject *globals, const char *file, char program[static NAME_SIZE],
+                        char module[static NAME_SIZE]) {
+    static const char FROZEN[] = "<frozen ";
+    if (!strncmp(file, FROZEN, strlen(FROZEN))) /* Their __name__ changes when importlib is first imported. */
+        *(char *)mempcpy(module, file + strlen(FROZEN), strcspn(file + strlen(FROZEN), ">")) = 0;
+    else
+        python_copy_text(globals ? py.PyDict_GetItemString(globals, "__name__") : NULL, module, NAME_SIZE);
+    if (is_main(module))
+        python_copy_attribute(py.PyDict_GetItemString(globals, "__spec__"), "name", module, NAME_SIZE);
+    else if (!*module)
+        strcpy(module, basename(file));
+    if (*module && !is_main(module)) {
+        *(char *)mempcpy(program, module, strcspn(module, ".")) = 0;
+        return;
+    }
+    /* A script. Code that it generated, such as a dataclass's __init__, has no file of its own. */
+    python_copy_text(*file == '<' ? py.PyDict_GetItemString(globals, "__file__") : NULL, module, NAME_SIZE);
+    strcpy(program, basename(*module ? module : file));
+    strcpy(module, "__main__");
+}
+
+struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObject *globals) {
+    uint64_t began = ticks();
+    struct hold hold = thread_hold(this_thread);
+    struct python_aside aside = python_step_aside();
+    char program[NAME_SIZE], module[NAME_SIZE], name[NAME_SIZE], file[NAME_SIZE];
+    python_copy_attribute(code, "co_qualname", name, sizeof name);
+    python_copy_attribute(code, "co_filename", file, sizeof file);
+    name_module(globals == py._Py_NoneStruct ? NULL : globals ?: py.PyEval_GetGlobals(), file, program, module);
+    if (!strcmp(module, "greenlet") && !strcmp(name, "<module>"))
+        warn_of_greenlets();
+    struct procedure *procedure =
+        procedure_named(PYTHON_PROCEDURE, &(struct procedure_names){program, module, name, file, NULL},
+                        python_number(code, "co_firstlineno"), python_number(code, "co_flags") & GENERATOR_FLAGS);
+    agent_lock(); /* With no GIL, two threads can be here for the same code. */
+    py.set_code_slot(code, code_slot, procedure);
+    agent_unlock();
+    python_step_back(aside);
+    if (thread->counting)
+        clock_excuse(thread, began);
+    thread_release(this_thread, hold);
+    return procedure;
+}

@@ -1,0 +1,37 @@
+/* What is known of a job's code objects. */
+#pragma once
+
+#include "runtimes/python/recorder/interpreter.h"
+
+enum { CODE_UNIT = 2, REFERENCE_TAGS = 3 };
+
+enum code_role {
+    ORDINARY_CODE,
+    THREAD_START, /* Its first local is the threading.Thread. */
+    SHIM_CODE,    /* The interpreter's own, which tracebacks leave out. */
+};
+
+/* How sure the name of a code object's module is. */
+enum code_trust {
+    GUESSED_MODULE,   /* It is from the globals of a frame that may have ended. The code has no unit yet. */
+    REPEATED_MODULE,  /* A second reading has made the same guess. */
+    CONFIRMED_MODULE, /* It is from a live function that had the code. */
+};
+
+struct code {
+    uint64_t fingerprint; /* Tells it from a later one at the same address. */
+    uint64_t reading;     /* The number of the last one that checked it. */
+    uint64_t names_digest, lines_digest, frame_globals;
+    uint32_t unit;
+    int32_t first_line;
+    enum code_role role;
+    enum code_trust trust;
+    uint64_t frame_size; /* In bytes. */
+    uint64_t length;     /* In code units. */
+    struct instruction {
+        uint32_t line : 31, returns : 1;
+    } instructions[];
+};
+
+/* The code object that the frame has, or NULL if there is none at the address. One that is known is checked again. */
+struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame);
