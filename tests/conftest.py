@@ -8,13 +8,19 @@ from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.running", "tests.users"]
 pytest.register_assert_rewrite(
-    "tests.attach.job", "tests.books", "tests.command", "tests.damage", "tests.layouts", "tests.outcome", "tests.puppet"
+    "tests.runner.attach.job",
+    "tests.books",
+    "tests.command",
+    "tests.damage",
+    "tests.layouts",
+    "tests.outcome",
+    "tests.puppet",
 )
 
 from tests.command import PROGRAMS, Pex  # noqa: E402
-from tests.native.toolchain import Toolchain, need  # noqa: E402
 from tests.puppet import Puppet  # noqa: E402
 from tests.pythons import old_python, pytest_generate_tests  # noqa: E402, F401
+from tests.runtimes.native.toolchain import Toolchain, need  # noqa: E402
 
 # A shell starts a background command with this signal ignored, which the tests' programs would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

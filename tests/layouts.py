@@ -7,7 +7,7 @@ from enum import IntEnum, IntFlag
 from pathlib import Path
 
 import pex
-from tests.native.toolchain import need
+from tests.runtimes.native.toolchain import need
 
 PACKAGE = Path(pex.__file__).parent
 _TYPES = {"uint8_t": ctypes.c_uint8, "int32_t": ctypes.c_int32, "uint32_t": ctypes.c_uint32}

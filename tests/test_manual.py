@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.command import PEX, Pex
-from tests.native.toolchain import need
+from tests.runtimes.native.toolchain import need
 from tests.zos.made import NIGHT
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.attach.job import PROGRAMS
+from tests.runner.attach.job import PROGRAMS
 
 NOBODY = 65534
 

@@ -16,7 +16,7 @@ from pex.process.attach.memory import Memory
 from pex.runner.requests import Service
 from pex.session.monitor import Watch
 from pex.session.session import Session
-from tests.collector.scribbling import EDGES
+from tests.session.scribbling import EDGES
 
 REQUEST = struct.Struct("<6B8s")
 """The choices of a kind, a pid, an address, a number, an answer's address and a patch's, and a name."""

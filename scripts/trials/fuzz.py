@@ -26,12 +26,12 @@ with atheris.instrument_imports(include=["pex"]):
     )
     from tests.analysis.profiles import profiled
     from tests.analysis.traces import event, traced
-    from tests.collector.messes import mess
-    from tests.collector.scribbling import AREAS, SCRIBBLE, Scribbler
     from tests.command import Pex
     from tests.damage import DUMPS, try_collection, try_dump
     from tests.definition.cl.reading import program
     from tests.records.examples import File, small
+    from tests.session.messes import mess
+    from tests.session.scribbling import AREAS, SCRIBBLE, Scribbler
     from trials.asking import REQUEST, Asker
 
 Harness = tuple[Callable[[bytes], object], list[bytes]]

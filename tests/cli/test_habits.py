@@ -16,7 +16,7 @@ from pex.cli.main import pex as commands
 from pex.records.writer import write_collection
 from tests.analysis.build import call, collection
 from tests.command import PEX
-from tests.native.toolchain import need
+from tests.runtimes.native.toolchain import need
 
 WORK = """
 from pex.cli import progress

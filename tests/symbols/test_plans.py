@@ -12,7 +12,7 @@ from pex.abi.plan import PlanHeader, Refusal
 from pex.symbols.patching import assembly as planner
 from pex.symbols.patching.assembly import make_plan
 from pex.symbols.patching.cache import plan_for
-from tests.native.toolchain import BUILDS, compile_to
+from tests.runtimes.native.toolchain import BUILDS, compile_to
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,107 @@
+"""Programs that leave a function otherwise than by returning from it."""
+
+import pytest
+
+from tests.runtimes.native.toolchain import BUILDS
+from tests.sanitized import unless_sanitized
+
+ONE_OF_EACH = ["gcc -O2", "clang -O0"]
+WITHOUT_STUBS = "gcc -O2 -fsanitize=undefined -Wl,--no-as-needed"
+LINKINGS = [
+    "gcc -O2 -fno-pie -no-pie",
+    "gcc -O2 -fno-plt -Wl,-z,now",
+    "gcc -O2 -fcf-protection=full -Wl,-z,ibtplt",
+    "clang -O2 -fuse-ld=lld",
+    "gcc -O2 -static-libgcc -static-libstdc++",
+    "gcc -O2 -fsanitize=address",
+]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        *BUILDS,
+        *LINKINGS,
+        "gcc -O2 -static-libgcc",
+        pytest.param("clang -O2 -fsanitize=address", marks=unless_sanitized("a job cannot have clang's runtime too")),
+    ],
+)
+def test_exceptions(profile, built, build):
+    figures = profile(built("throws.cpp", build))
+    figures.assert_paths({"main/outer/middle/inner": 10})
+    assert figures.ending_in("noticed") == {"main/outer/middle/noticed": 10}
+    assert figures.ending_in("later") == {"main/later": 10}
+    assert figures.ending_in("released") == {
+        "main/outer/released": 10,
+        "main/outer/middle/released": 10,
+        "main/outer/middle/inner/released": 10,
+    }
+    assert figures["long payroll::twice<long>(long)"]["calls"] == 1
+    assert not any(row["unfinished"] for row in figures.flat)
+    figures.assert_whole()
+
+
+@pytest.mark.parametrize("build", [*ONE_OF_EACH, "gcc -O2 -fno-plt"])
+def test_backtraces(profile, built, build):
+    figures = profile(built("reads_its_stack.c", build))
+    figures.assert_paths({"main/outer/inner/backtrace": 2, "main/later": 1})
+
+
+@pytest.mark.parametrize("build", [*ONE_OF_EACH, "gcc -O2 -fexceptions"])
+def test_threads_that_exit_or_are_cancelled(profile, built, build):
+    figures = profile(built("exits_threads.c", build))
+    figures.assert_paths({"worker/outer/inner": 6, "worker/outer/clean_up": 6, "main/later": 6})
+    assert figures["worker"]["unfinished"] == 0
+
+
+@pytest.mark.parametrize("build", [*BUILDS, *LINKINGS[:4], LINKINGS[-1]])
+def test_longjmp(profile, built, build):
+    fortify = ["-D_FORTIFY_SOURCE=2"] * ("-O2" in build and "sanitize" not in build)
+    figures = profile(built("jumps.c", build, *fortify))
+    figures.assert_paths({"main/attempt/outer/inner": 100, "main/attempt/later": 100, "main/puts": 1})
+
+
+@pytest.mark.parametrize("build", ONE_OF_EACH)
+def test_swapcontext(profile, built, build):
+    figures = profile(built("swaps_contexts.c", build))
+    figures.assert_paths({"first": 1, "first/in_first": 10, "first/yield": 10, "main/resume/later": 22})
+    figures.assert_paths({"second": 1, "second/in_second": 10, "second/yield": 10, "main/puts": 1})
+
+
+@pytest.mark.parametrize("build", ONE_OF_EACH)
+def test_vfork(profile, built, build):
+    figures = profile(built("vforks.c", build))
+    figures.assert_paths({"main/spawn": 6, "main/spawn/become": 6, "main/spawn/later": 6, "main/printf": 6})
+    figures.assert_whole()
+
+
+@pytest.mark.parametrize("build", [*BUILDS, *LINKINGS[1:3], WITHOUT_STUBS])
+def test_tail_calls(profile, built, build):
+    figures = profile(built("tail_calls.c", build))
+    figures.assert_paths({"main/first/second/third": 100, "main/say/puts": 1, "main/later": 1})
+    figures.assert_calls(is_even=501, is_odd=500)
+
+
+@pytest.mark.parametrize("build", [*ONE_OF_EACH, WITHOUT_STUBS])
+def test_handler_on_its_own_stack(profile, built, build):
+    figures = profile(built("signal_stack.c", build))
+    assert figures.ending_in("in_handler") == {"main/attempt/interrupted/raise/handler/in_handler": 20}
+    figures.assert_paths({"main/attempt/interrupted/resumed": 10, "main/attempt/later": 20})
+
+
+@pytest.mark.parametrize("build", [*ONE_OF_EACH, WITHOUT_STUBS])
+def test_fast_timer(pex, profile, built, build):
+    figures = profile(built("timer_signal.c", build))
+    figures.assert_calls(handler=2000, in_handler=2000)
+    assert figures.ending_in("step") == {"main/work/step": int((pex.cwd / "told").read_text())}
+    figures.assert_paths({"main/later": 1})
+    figures.assert_whole()
+
+
+@unless_sanitized("a jump out of a hook leaves the marks of its frames' bounds on the stack")
+@pytest.mark.parametrize("build", BUILDS[:2])
+def test_fast_timer_whose_handler_jumps_out(pex, profile, built, build):
+    figures = profile(built("timer_signal.c", build), "jump")
+    figures.assert_calls(handler=2000, in_handler=2000)
+    assert 0 <= figures.paths["main/work/step"] - int((pex.cwd / "told").read_text()) <= 2000
+    figures.assert_paths({"main/later": 1})

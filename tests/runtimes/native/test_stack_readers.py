@@ -1,0 +1,86 @@
+"""Sanitizers and unwinders inside a job see the stacks that they would see without pex."""
+
+import re
+from ctypes.util import find_library
+
+import pytest
+
+from tests.collectors.events.traced import Traced
+from tests.runtimes.native.figures import Figures
+from tests.sanitized import unless_sanitized
+
+pytestmark = unless_sanitized("a job cannot have another runtime too")
+
+FRAME_POINTERS = "-fno-omit-frame-pointer"
+# Offsets in place of names: they tell more, and are far quicker to print.
+UNNAMED = {f"{name}SAN_OPTIONS": "symbolize=0:print_stacktrace=1:exitcode=9" for name in ("A", "L", "T", "UB")}
+
+
+def frames(report):
+    return re.findall(r"^ +(#\d+) .*?\(([^()]*\+0x\w+)\)", report, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("build", "definition", "mistake"),
+    [
+        ("gcc -O1 -fsanitize=address", "CALLTREE", "use_after_free"),
+        ("gcc -O1 -fsanitize=address", "CALLTRACE", "overrun"),
+        ("gcc -O1 -fsanitize=address", "HEAPEVENTS", "use_after_free"),
+        ("gcc -O0 -fsanitize=address -static-libasan", "CALLTREE", "wild"),
+        ("gcc -O2 -fsanitize=leak", "HEAPEVENTS", "leak"),
+        ("gcc -O2 -fsanitize=thread", "CALLTREE", "race"),
+        ("gcc -O2 -fsanitize=undefined -fno-sanitize-recover", "CALLTREE", "overflow"),
+        ("clang -O1 -fsanitize=address", "HEAPEVENTS", "use_after_free"),
+        ("clang -O2 -fsanitize=thread", "CALLTRACE", "race"),
+    ],
+)
+def test_reports_have_the_same_stacks(pex, built, build, definition, mistake):
+    program = built("misbehaves.c", f"{build} {FRAME_POINTERS}")
+    plain = pex.plainly(program, mistake, env=UNNAMED)
+    outcome = pex.collect(program, mistake, definition=definition, status=plain.returncode, env=UNNAMED)
+    assert plain.returncode == 9
+    assert len(frames(plain.stderr)) >= 3
+    assert frames(outcome.process.stderr) == frames(plain.stderr)
+    Figures(outcome.collection).assert_paths({f"main/dispatch/{mistake}": 1})
+
+
+@pytest.mark.parametrize("way", ["leave", "leave_by_alias"])
+def test_an_exit_through_a_sanitizers_stand_in(pex, built, way):
+    program = built("misbehaves.c", f"gcc -O1 -fsanitize=address {FRAME_POINTERS}")
+    outcome = pex.collect(program, way, status=3, env=UNNAMED)
+    assert "Sanitizer" not in outcome.process.stderr
+    assert [job["exit_status"] for job in outcome.jobs] == [3]
+
+
+def test_a_sanitizer_checks_the_status_that_a_wait_writes(pex, built):
+    program = built("misbehaves.c", f"gcc -O1 -fsanitize=address {FRAME_POINTERS}")
+    assert "heap-buffer-overflow" in pex.collect(program, "short_status", status=9, env=UNNAMED).process.stderr
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_suppression_holds_and_the_heap_is_traced(pex, built, compiler):
+    program = built("misbehaves.c", f"{compiler} -O1 -fsanitize=address {FRAME_POINTERS}")
+    outcome = pex.collect(program, "known_cache", definition="HEAPEVENTS")
+    assert re.search(r"10 +10000 known_cache", outcome.process.stderr)
+    Figures(outcome.collection).assert_paths({"main/dispatch/known_cache/malloc": 10})
+    blocks = Traced(outcome.collection).of("alloc", procedure="known_cache")
+    assert [(block.object, block.bytes) for block in blocks] == [("malloc", 1000)] * 10
+
+
+@pytest.mark.parametrize("build", ["gcc -O0", "gcc -O2"])
+def test_times_are_true_without_stubs(pex, built, build):
+    outcome = pex.collect(built("takes_turns.c", f"{build} -fsanitize=address"), definition="CALLTRACE")
+    figures = Figures(outcome.collection)
+    figures.assert_paths({"main/loops": 5, "main/loops/brief/getppid": 5, "main/loops/naps/usleep": 5})
+    assert figures["loops"]["inline_cpu_us"] == pytest.approx(int(outcome.process.stdout), rel=0.1)
+    assert figures["usleep"]["cum_wait_us"] > 45_000
+    assert not Traced(outcome.collection).of("exception")
+
+
+@pytest.mark.parametrize("unwinder", ["libgcc", "libunwind"])
+def test_a_library_with_no_hooks_walks_the_stack(profile, built, unwinder):
+    if unwinder == "libunwind" and not find_library("unwind"):
+        pytest.skip("needs libunwind")
+    options = ["-Wl,--no-as-needed", "-l:libunwind.so.8"] * (unwinder == "libunwind")
+    library = built("walks_stack.c", "gcc -O2 -shared -fPIC", *options, name="libwalks.so")
+    profile(built("shows_callers.c", "gcc -O2", library), pgm="shows_callers").assert_paths({"main/inner": 1})
