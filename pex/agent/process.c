@@ -65,17 +65,17 @@ __attribute__((destructor)) static void add_last_exit_handler(void) {
         on_exit(exiting, NULL);
 }
 
-WRAPPER(void, _exit, (int status)) {
+INTERPOSER(void, _exit, (int status)) {
     process_exiting(status);
     REAL(_exit)(status);
     __builtin_unreachable();
 }
 
-/* In the C library this is an alias of _exit, so the detour is that wrapper's. One that led here would also be taken by
- * another library's stand-in for _exit, such as a sanitizer's, after the exit has been noted. */
-WRAPPER_WITH(void, _Exit, (int status), .detour = NO_DETOUR) {
+/* In the C library this is an alias of _exit, so the detour is that interposer's. One that led here would also be taken
+ * by another library's replacement for _exit, such as a sanitizer's, after the exit has been noted. */
+INTERPOSER_WITH(void, _Exit, (int status), .detour = NO_DETOUR) {
     process_exiting(status);
-    ((typeof(&_Exit))__atomic_load_n(&_exit_wrapper.bypass, __ATOMIC_RELAXED) ?: NEXT(_Exit))(status);
+    ((typeof(&_Exit))__atomic_load_n(&_exit_interposer.bypass, __ATOMIC_RELAXED) ?: NEXT(_Exit))(status);
     __builtin_unreachable();
 }
 
@@ -149,12 +149,12 @@ void process_watch_forks(void) {
 
 static void watch_process(void) {
     process_watch_forks();
-    wrappers_resolve();
+    interposers_resolve();
     executable_prepare();
     agent_file_prepare();
     shared_children_prepare();
     streams_watch();
-    if (wrappers_are_preloaded)
+    if (interposers_are_preloaded)
         on_exit(exiting, NULL);
     else
         was_attached = true;
@@ -166,7 +166,7 @@ bool process_join(const char *site) {
     if (!session_open(site))
         return false;
     pthread_once(&once, watch_process);
-    if (!wrappers_are_preloaded)
+    if (!interposers_are_preloaded)
         memory_locks_review();
     journal_count_io_in(NULL);
     journal_began();
@@ -194,13 +194,13 @@ __attribute__((constructor)) static void preloaded(void) {
     int error = errno;
     const char *site = environment_hide();
     int64_t began_ns = site ? kernel_thread_cpu_ns(0) : 0;
-    wrappers_are_preloaded = site;
+    interposers_are_preloaded = site;
     if (site) {
         KERNEL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked_at_start, sizeof blocked_at_start);
         journal_watch_title(program_invocation_name);
     }
     if (site && !process_join(site))
-        wrappers_resolve();
+        interposers_resolve();
     else if (site && !(session.options & WITHOUT_HOOKS))
         start_hooks();
     if (site)
@@ -208,7 +208,7 @@ __attribute__((constructor)) static void preloaded(void) {
     if (site && session_is_open() && session.options & COUNT_SYSTEM_CALLS)
         svc_start();
     if (session_is_open())
-        divert_unexported();
+        got_patch_unexported();
     detours_install_if_needed();
     stats_count_set_up(began_ns);
     errno = error;
@@ -218,7 +218,7 @@ __attribute__((constructor)) static void preloaded(void) {
  * for gprof. It gives us each library, at the start or in dlopen, before any of its code has run. */
 EXPORTED void __gmon_start__(void) {
     preloaded();
-    tracers_divert();
+    tracers_patch_got();
     loads_review(true);
     native_look_for_objects(false);
 }

@@ -19,7 +19,7 @@ from pex.abi.libraries import load
 from pex.abi.session import Control
 from pex.model.speed import Speed
 from pex.process.agent import AGENT
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.process.procfs import process_cpu_ns
 from pex.process.untrusted import figure
 from pex.session.session import Session
@@ -78,13 +78,13 @@ class SpeedProbe:
                 (session.memory / _PROBED).touch(0o600)
                 threading.Thread(target=self._run, name="speed", daemon=True).start()
 
-    def follow_all(self, running: Iterable[Sighting]) -> None:
+    def follow_all(self, running: Iterable[Observation]) -> None:
         """Chooses the threads that are new, or have used most CPU time since the last call."""
         before = self._cpu_of_thread
         self._cpu_of_thread = now = {
-            (sighting.pid, tid): meter.totals.get("cpu", 0) - meter.uncounted.get("cpu", 0)
-            for sighting in running
-            for tid, meter in sighting.threads.items()
+            (observation.pid, tid): meter.totals.get("cpu", 0) - meter.uncounted.get("cpu", 0)
+            for observation in running
+            for tid, meter in observation.threads.items()
         }
         growth = {key: cpu_ns - before.get(key, -1) for key, cpu_ns in now.items() if cpu_ns != before.get(key)}
         self._busy = sorted(growth, key=growth.__getitem__)[-_MOST_THREADS:]

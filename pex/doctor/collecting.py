@@ -9,7 +9,7 @@ from pex.doctor.finding import Finding
 from pex.doctor.trial import Stranger, launch_python, require_exact_calls, trial
 from pex.library import Library
 from pex.model.errors import PexError
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.runner.attach.joining import checked_processes, join_at_start
 from pex.session.session import Request
 
@@ -24,8 +24,8 @@ def launching(_library: Library) -> Iterator[Finding]:
 
 def attaching(_library: Library) -> Iterator[Finding]:
     with closing(Stranger()) as job, trial(Request(processes=checked_processes((job.pid,)))) as running:
-        message = join_at_start(running.session, running.watch, running.service)
-        if any(sighting.awaits_agent for sighting in running.watch.running):
+        message = join_at_start(running.session, running.monitor, running.server)
+        if any(observation.awaits_agent for observation in running.monitor.running):
             raise PexError(message)
         job.work()
         require_exact_calls(running.finish())
@@ -35,19 +35,19 @@ def attaching(_library: Library) -> Iterator[Finding]:
 
 def measuring_from_outside(_library: Library) -> Iterator[Finding]:
     with closing(Stranger()) as job:
-        sighting = Sighting.first(job.pid, job.stat, 0)
-        sighting.look(0, counts=False)
+        observation = Observation.first(job.pid, job.stat, 0)
+        observation.look(0, counts=False)
         for tick in range(1, _MOST_ROUNDS):
             job.work()
-            sighting.look(tick, counts=True)
-            if (usage := sighting.meter.counted(sighting.meter.totals)).get("cpu"):
+            observation.look(tick, counts=True)
+            if (usage := observation.meter.counted(observation.meter.totals)).get("cpu"):
                 break
         else:
             raise PexError("The kernel does not tell other processes' CPU time, as in some sandboxes. Use `pex run`.")
     figures = {
         "I/O (CONFIG_TASK_IO_ACCOUNTING)": "read_bytes" in usage,
         "peak memory (VmHWM)": "peak_memory_bytes" in usage,
-        "threads' CPU (CONFIG_SCHED_INFO)": any("cpu" in meter.totals for meter in sighting.threads.values()),
+        "threads' CPU (CONFIG_SCHED_INFO)": any("cpu" in meter.totals for meter in observation.threads.values()),
     }
     if missing := [name for name, is_there in figures.items() if not is_there]:
         yield Finding(

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from pex.abi.store import StoreRemark
 from pex.collectors.events.config import JOBS
-from pex.collectors.events.kernel_reader import Follower
+from pex.collectors.events.kernel_reader import KernelEventReader
 from pex.definition.toml import from_toml
 from pex.doctor.finding import Finding
 from pex.doctor.trial import trial
@@ -26,19 +26,19 @@ _DEFINITION = from_toml(
 def tracing(_library: Library) -> Iterator[Finding]:
     command = [sys.executable, "-I", "-S", "-c", "import time; time.sleep(0.01)"]
     with trial(Request(command), _DEFINITION) as running, ExitStack() as afterwards:
-        follower = Follower(running.session)
-        afterwards.callback(follower.end)
-        follower.follow_launch()
+        kernel_reader = KernelEventReader(running.session)
+        afterwards.callback(kernel_reader.end)
+        kernel_reader.follow_launch()
         running.run()
         collection = running.finish()
         store = running.session.memory / JOBS
-        sees_kernel = not follower.error and StoreRemark.SEES_KERNEL in read_store(store).remarks
+        sees_kernel = not kernel_reader.error and StoreRemark.SEES_KERNEL in read_store(store).remarks
     counts = collection.trace.counts() if collection.trace else {}
-    expected = [EventKind.CALL] if follower.error else [EventKind.CALL, EventKind.SWITCH, EventKind.FAULT]
+    expected = [EventKind.CALL] if kernel_reader.error else [EventKind.CALL, EventKind.SWITCH, EventKind.FAULT]
     if missing := [kind.name.lower() for kind in expected if kind not in counts]:
         raise PexError(f"No {missing[0]} events came. {' '.join(collection.warnings)}".strip())
-    if follower.error:
-        yield Finding("partly", f"Traced a command's calls. {follower.notice}")
+    if kernel_reader.error:
+        yield Finding("partly", f"Traced a command's calls. {kernel_reader.notice}")
     else:
         limit = "" if sees_kernel else " (those within system calls need sudo)"
         yield Finding("yes", f"Traced a command's calls, switches and faults{limit}: pex run CALLTRACE -- COMMAND")

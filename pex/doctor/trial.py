@@ -19,8 +19,8 @@ from pex.model.errors import PexError
 from pex.process.procfs import read_stat
 from pex.runner import lifecycle
 from pex.runner.launch import launch, reap
-from pex.runner.requests import Service
-from pex.session.monitor import Watch
+from pex.runner.requests import RequestServer
+from pex.session.monitor import ProcessMonitor
 from pex.session.session import Request, Session
 
 DEFINITION = from_toml('type = "*STATS"', origin="pex doctor", default_name="PROBE")
@@ -46,29 +46,29 @@ class Trial:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.watch = Watch(session)
-        self.service = Service(session, self.watch)
-        self.watch.pass_over_all_but(*(pid for pid, _ in session.plan.request.processes))
-        lifecycle.change_state(session, self.watch, SessionState.COLLECTING)
+        self.monitor = ProcessMonitor(session)
+        self.server = RequestServer(session, self.monitor)
+        self.monitor.pass_over_all_but(*(pid for pid, _ in session.plan.request.processes))
+        lifecycle.change_state(session, self.monitor, SessionState.COLLECTING)
 
     def run(self, *, with_agent: bool = True) -> int:
         """Returns the status of the session's command. That may wait for a plan, so its requests are answered."""
         # A request raises SIGIO. Threads that numpy has started do not block it, and unhandled it would end us.
         signal.signal(signal.SIGIO, lambda *_: None)
         site, timeline = self.session.own_site, self.session.read_timeline()
-        self.service.listen_to(site)
+        self.server.listen_to(site)
         command = self.session.plan.request.command
         pid = launch(command, site, timeline, blocked=(), background=False, with_agent=with_agent)
         deadline = time.monotonic() + _PATIENCE_S
         while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             signal.sigtimedwait({signal.SIGIO}, 0.02)
-            self.service.answer()
+            self.server.answer()
             if time.monotonic() > deadline:
                 os.kill(pid, signal.SIGKILL)
         return reap(pid, site, timeline)
 
     def finish(self) -> Collection:
-        return lifecycle.finish(self.session, self.watch, None, replace=False)
+        return lifecycle.finish(self.session, self.monitor, None, replace=False)
 
 
 @contextmanager

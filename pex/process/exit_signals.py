@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from pex.process.libc import system_call
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.process.procfs import read_stat
 
 _MOST_HELD = 256
@@ -16,13 +16,13 @@ _INFO = struct.Struct("Q52xi")
 """The parts of the kernel's `pidfd_info` that matter: which parts it has, and the wait status."""
 
 
-class Deaths:
+class ExitSignals:
     """A zombie shows its status in /proc. Once it has been reaped only a pidfd has it, and only from Linux 6.15."""
 
     def __init__(self) -> None:
         self._held: dict[tuple[int, int], int] = {}
 
-    def expect(self, running: Iterable[Sighting]) -> None:
+    def expect(self, running: Iterable[Observation]) -> None:
         """Holds a pidfd for each chosen job, and lets those of the others go."""
         chosen = {(each.pid, each.born) for each in running if each.is_chosen and each.pid != os.getpid()}
         for job in self._held.keys() - chosen:
@@ -31,7 +31,7 @@ class Deaths:
             with suppress(OSError):
                 self._held[job] = system_call("pidfd_open", job[0], 0)
 
-    def signal_of(self, ended: Sighting) -> int | None:
+    def signal_of(self, ended: Observation) -> int | None:
         stat, pidfd = read_stat(ended.pid), self._held.get((ended.pid, ended.born))
         status = stat.wait_status if stat and stat.born == ended.born else 0
         if pidfd is not None and not status:

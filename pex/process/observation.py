@@ -43,7 +43,7 @@ class Meter:
 
 
 @dataclass
-class Sighting:
+class Observation:
     pid: int
     born: int
     parent: int
@@ -69,12 +69,12 @@ class Sighting:
     outlived_command: bool = False
 
     @classmethod
-    def first(cls, pid: int, stat: Stat, since: int) -> "Sighting":
+    def first(cls, pid: int, stat: Stat, since: int) -> "Observation":
         own_pid = int((status_field(pid, "NSpid") or ["0"])[-1]) or pid  # The kernel says 0 of one being reaped.
         return cls(pid, stat.born, stat.parent, Meter(stat.name, since, since), own_pid)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Sighting":
+    def from_json(cls, stored: dict[str, Any]) -> "Observation":
         threads = {int(tid): Meter(**meter) for tid, meter in stored["threads"].items()}
         return cls(**{**stored, "meter": Meter(**stored["meter"]), "threads": threads, "io": OwnIo(**stored["io"])})
 

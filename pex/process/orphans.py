@@ -11,7 +11,7 @@ from pathlib import Path
 from pex.process.procfs import Stat, read_stat
 
 
-class Kin:
+class Orphans:
     """Make it in the process that launches the command."""
 
     def __init__(self, memory: Path, command_pid: int) -> None:

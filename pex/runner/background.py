@@ -64,7 +64,7 @@ def _be_runner(session: Session, report: int, starter: int) -> NoReturn:
         os.close(report)
         try:
             with suppress(SessionGone):
-                _keep_watch(runner, command)
+                _keep_monitor(runner, command)
         finally:
             runner.leave()
     except Exception:
@@ -74,39 +74,41 @@ def _be_runner(session: Session, report: int, starter: int) -> NoReturn:
 
 
 def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Command | None, str]:
-    session, watch = runner.session, runner.watch
+    session, monitor = runner.session, runner.monitor
     if session.plan.request.command:
         command = Command(runner, blocked=blocked, background=True)
         return command, f"The command has pid {command.pid}."
-    watch.pass_over([starter, os.getpid()])
+    monitor.pass_over([starter, os.getpid()])
     if session.plan.request.suspended:
-        watch.look(session.read_timeline(), counts=False)
+        monitor.look(session.read_timeline(), counts=False)
     else:
-        lifecycle.change_state(session, watch, SessionState.COLLECTING)
+        lifecycle.change_state(session, monitor, SessionState.COLLECTING)
     runner.sample_jobs()
-    message = join_at_start(session, watch, runner.service)
+    message = join_at_start(session, monitor, runner.server)
     runner.sample_jobs()
     runner.hold_sites()
-    watch.save()
+    monitor.save()
     return None, message
 
 
-def _keep_watch(runner: Runner, command: Command | None) -> None:
+def _keep_monitor(runner: Runner, command: Command | None) -> None:
     """Until the session is stopped, its time is up, or all its jobs have ended and no more can come."""
-    session, watch, request = runner.session, runner.watch, runner.session.plan.request
+    session, monitor, request = runner.session, runner.monitor, runner.session.plan.request
     deadline = time.monotonic() + (request.duration_s or float("inf"))
     while runner.tend():
         is_over = time.monotonic() >= deadline
-        has_no_more = command.has_ended() if command else not watch.scope.waits_for_more
-        if is_over or (has_no_more and all(sighting.ended_tick for sighting in watch.running)):
+        has_no_more = command.has_ended() if command else not monitor.scope.waits_for_more
+        if is_over or (has_no_more and all(observation.ended_tick for observation in monitor.running)):
             if is_over:
-                runner.chores.end()
+                runner.maintenance.end()
             with session.locked():
                 if not session.is_live or (timeline := session.read_timeline()).stopped:
                     return
-                if is_over or watch.load().finds_none_left(timeline, counts=timeline.state is SessionState.COLLECTING):
-                    runner.chores.end()
-                    lifecycle.finish(session, watch.load(), session.destination, replace=request.replace)
+                if is_over or monitor.load().finds_none_left(
+                    timeline, counts=timeline.state is SessionState.COLLECTING
+                ):
+                    runner.maintenance.end()
+                    lifecycle.finish(session, monitor.load(), session.destination, replace=request.replace)
                     session.mark_ended()
                     return
         runner.wait(WAKERS, deadline)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from pex.abi.session import AttachOutcome, SessionState
-from pex.collectors.events.kernel_reader import Follower
+from pex.collectors.events.kernel_reader import KernelEventReader
 from pex.collectors.samples.sampler import Sampler
 from pex.definition.model import Definition
 from pex.library import Library
@@ -17,7 +17,7 @@ from pex.model.errors import PexError
 from pex.process.agent import agent_library
 from pex.process.procfs import read_stat
 from pex.runner import lifecycle
-from pex.session.monitor import Watch
+from pex.session.monitor import ProcessMonitor
 from pex.session.session import Request
 
 
@@ -39,19 +39,19 @@ class Block:
         self._is_kept = bool(name or request.output)
         request = replace(request, processes=[(self.pid, stat.born)])
         self._session = lifecycle.create(library, name or library.fresh_name(definition.name), definition, request)
-        self._watch = Watch(self._session)
+        self._monitor = ProcessMonitor(self._session)
         with self._session.locked(), lifecycle.removed_on_failure(self._session), ExitStack() as threads:
-            self._watch.pass_over_all_but(self.pid)
+            self._monitor.pass_over_all_but(self.pid)
             if sampler := Sampler(self._session) if self._session.is_sampled else None:
                 threads.callback(sampler.end)
-            if follower := Follower(self._session) if definition.type == "*TRACE" else None:
-                threads.callback(follower.end)
-            lifecycle.change_state(self._session, self._watch, SessionState.COLLECTING)
+            if kernel_reader := KernelEventReader(self._session) if definition.type == "*TRACE" else None:
+                threads.callback(kernel_reader.end)
+            lifecycle.change_state(self._session, self._monitor, SessionState.COLLECTING)
             self._threads = threads.pop_all()
-        if follower:
-            if follower.notice:
-                print(f"pex: {follower.notice}", file=sys.stderr)
-            follower.follow(self.pid)
+        if kernel_reader:
+            if kernel_reader.notice:
+                print(f"pex: {kernel_reader.notice}", file=sys.stderr)
+            kernel_reader.follow(self.pid)
         # Straight into C: a Python function of ours would be counted.
         self.begin: Callable[[], int] = partial(
             agent_library().pex_begin_block, os.fsencode(self._session.own_site.path)
@@ -74,6 +74,6 @@ class Block:
         session = self._session
         output = session.destination if self._is_kept else None
         with session.locked(), self._threads:
-            collection = lifecycle.finish(session, self._watch.load(), output, replace=session.plan.request.replace)
+            collection = lifecycle.finish(session, self._monitor.load(), output, replace=session.plan.request.replace)
             session.remove()
         return collection, str(output) if output else None

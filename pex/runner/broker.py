@@ -21,7 +21,7 @@ from pex.process.agent import AGENT
 from pex.process.orphans import has_joined
 from pex.process.procfs import pid_namespace, read_stat, status_field
 from pex.runner.root_copies import RootCopies
-from pex.session.monitor import Watch
+from pex.session.monitor import ProcessMonitor
 from pex.session.process_table import JobKey
 from pex.session.session import Session
 from pex.session.site import Site
@@ -36,9 +36,13 @@ _ACCESS = {"control": os.O_RDWR, "journal": os.O_WRONLY | os.O_APPEND, NAME_TABL
 
 class Broker:
     def __init__(
-        self, session: Session, watch: Watch, on_new_site: Callable[[Site], None], on_listener: Callable[[int], None]
+        self,
+        session: Session,
+        monitor: ProcessMonitor,
+        on_new_site: Callable[[Site], None],
+        on_listener: Callable[[int], None],
     ) -> None:
-        self._session, self._watch, self._on_new_site, self._on_listener = session, watch, on_new_site, on_listener
+        self._session, self._monitor, self._on_new_site, self._on_listener = session, monitor, on_new_site, on_listener
         self._admitted: dict[JobKey, int] = {}
         """Each job that has asked, with the user whose site it was given."""
         self._listeners: dict[socket.socket, int | None] = {}
@@ -71,7 +75,7 @@ class Broker:
         """After a look at the jobs. A socket would keep a network namespace, and its devices, from being destroyed."""
         self._copies.remove_left()
         if any(namespace is not None for namespace in self._listeners.values()):
-            in_use = {None, *(_network_namespace(sighting.pid) for sighting in self._watch.running)}
+            in_use = {None, *(_network_namespace(observation.pid) for observation in self._monitor.running)}
             for listener in [each for each, namespace in self._listeners.items() if namespace not in in_use]:
                 del self._listeners[listener]
                 listener.close()
@@ -106,8 +110,8 @@ class Broker:
 
     def _is_of_session(self, pid: int) -> bool:
         """Whether it, or one of its ancestors, is a job that may have the agent. Anybody can reach the socket."""
-        has_command = self._watch.scope.has_command
-        jobs = {(each.pid, each.born) for each in self._watch.running if has_command or each.is_chosen}
+        has_command = self._monitor.scope.has_command
+        jobs = {(each.pid, each.born) for each in self._monitor.running if has_command or each.is_chosen}
         for _ in range(_DEEPEST_DESCENT):
             if (process := read_stat(pid)) is None:
                 break

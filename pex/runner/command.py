@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from pex.abi.session import SessionState
 from pex.collectors.samples.sampler import allow_many_descriptors
-from pex.process.observation import Sighting
-from pex.process.orphans import Kin
+from pex.process.observation import Observation
+from pex.process.orphans import Orphans
 from pex.process.procfs import io_counters, io_of_the_departed, read_stat
 from pex.runner import lifecycle
 from pex.runner.ahead import imports_paused
@@ -22,16 +22,16 @@ class Command:
         """Switches collection on, unless the session is to start suspended, and launches. Call under the lock."""
         self._runner = runner
         self.status: int | None = None
-        session, watch = runner.session, runner.watch
+        session, monitor = runner.session, runner.monitor
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored there would be no status to wait for.
-        watch.pass_over_all_but()
+        monitor.pass_over_all_but()
         if not session.plan.request.suspended:
-            lifecycle.change_state(session, watch, SessionState.COLLECTING)
+            lifecycle.change_state(session, monitor, SessionState.COLLECTING)
         self._timeline = timeline = session.read_timeline()
         if runner.counter:
             runner.counter.follow_launch()
-        if runner.follower:
-            runner.follower.follow_launch()
+        if runner.kernel_reader:
+            runner.kernel_reader.follow_launch()
         self.pid = launch(
             session.plan.request.command,
             session.own_site,
@@ -40,14 +40,14 @@ class Command:
             background=background,
             with_agent=not (runner.counter and runner.counter.would_count_agent),
         )
-        watch.kin = Kin(session.memory, self.pid)
+        monitor.orphans = Orphans(session.memory, self.pid)
         if stat := read_stat(self.pid):
             if runner.sampler:
                 runner.sampler.follow(self.pid, stat.born, is_new=True)
                 allow_many_descriptors()
-            watch.add(self.pid, stat, timeline, counts=timeline.state is SessionState.COLLECTING)
-        runner.speed_probe.follow_all(watch.running)
-        watch.save()
+            monitor.add(self.pid, stat, timeline, counts=timeline.state is SessionState.COLLECTING)
+        runner.speed_probe.follow_all(monitor.running)
+        monitor.save()
 
     def has_ended(self) -> bool:
         if self.status is None and os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
@@ -56,23 +56,23 @@ class Command:
 
     def _reap(self) -> None:
         """With a last look: its counters go with the zombie, and a static program has told nobody of them."""
-        session, watch, ended = self._runner.session, self._runner.watch, self._timeline.now()
+        session, monitor, ended = self._runner.session, self._runner.monitor, self._timeline.now()
         with ExitStack() as stack:
             with suppress(SessionGone, OSError):
                 stack.enter_context(session.locked())
                 counts = session.read_timeline().state is SessionState.COLLECTING
-                stack.callback(watch.load().save)
-                for sighting in watch.running:
-                    if sighting.pid == self.pid and sighting.ended_tick is None:
-                        watch.look_at(sighting, ended, counts=counts)
-                if not io_counters(self.pid) and (zombie := watch.reopen(self.pid)):
+                stack.callback(monitor.load().save)
+                for observation in monitor.running:
+                    if observation.pid == self.pid and observation.ended_tick is None:
+                        monitor.look_at(observation, ended, counts=counts)
+                if not io_counters(self.pid) and (zombie := monitor.reopen(self.pid)):
                     stack.enter_context(imports_paused())
                     stack.enter_context(_taking_io_as_reaped(zombie, counts=counts))
             self.status = reap(self.pid, session.own_site, self._timeline)
 
 
 @contextmanager
-def _taking_io_as_reaped(zombie: Sighting, *, counts: bool) -> Iterator[None]:
+def _taking_io_as_reaped(zombie: Observation, *, counts: bool) -> Iterator[None]:
     """Most kernels show a zombie's I/O to root alone, but all add it to that of the process that reaps it."""
     stat, threads, before = read_stat(zombie.pid), os.listdir("/proc/self/task"), io_of_the_departed()
     yield

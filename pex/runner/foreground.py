@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pex.abi.session import SessionState
 from pex.process.names import job_names
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.process.procfs import process_cpu_ns, read_stat
 from pex.process.signal_relay import RELAYED, Relay
 from pex.process.standard_streams import hold_closed_streams
@@ -17,7 +17,7 @@ from pex.runner import lifecycle
 from pex.runner.ahead import importing_ahead
 from pex.runner.command import Command
 from pex.runner.loop import WAKERS, Runner
-from pex.session.monitor import Watch
+from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session, SessionGone
 
 if TYPE_CHECKING:
@@ -61,8 +61,8 @@ class Foreground:
             self._give_grace()
             if wait_all:
                 self._wait_for_all(say)
-            self._runner.chores.end()
-            self._runner.service.broker.close()
+            self._runner.maintenance.end()
+            self._runner.server.broker.close()
             with suppress(SessionGone, OSError), session.locked():
                 self._halt()
         self._relay.close()
@@ -90,21 +90,21 @@ class Foreground:
                 self._runner.leave()
         return received
 
-    def _jobs_left(self) -> list[Sighting]:
+    def _jobs_left(self) -> list[Observation]:
         """By a fresh look. None once the session has been stopped."""
-        session, watch = self._session, self._runner.watch
+        session, monitor = self._session, self._runner.monitor
         with suppress(SessionGone, OSError), session.locked():
             if session.is_live and not (timeline := session.read_timeline()).stopped:
-                watch.load().finds_none_left(timeline, counts=timeline.state is SessionState.COLLECTING)
-                watch.save()
-                return watch.running
+                monitor.load().finds_none_left(timeline, counts=timeline.state is SessionState.COLLECTING)
+                monitor.save()
+                return monitor.running
         return []
 
     def _give_grace(self) -> None:
         began = last_active = time.monotonic()
         first_cpu_ns, last_cpu_ns = dict[int, int](), dict[int, int]()
         while left := self._jobs_left():
-            cpu_ns = {sighting.pid: process_cpu_ns(sighting.pid) or 0 for sighting in left}
+            cpu_ns = {observation.pid: process_cpu_ns(observation.pid) or 0 for observation in left}
             first_cpu_ns, now = cpu_ns | first_cpu_ns, time.monotonic()
             if cpu_ns != last_cpu_ns or any(stat.is_runnable for stat in map(read_stat, cpu_ns) if stat):
                 last_active, last_cpu_ns = now, cpu_ns
@@ -123,30 +123,30 @@ class Foreground:
             name = job_names(left[0].meter.name, left[0].arguments)[0]
             say(f"The command has ended. Waiting for {name} (pid {left[0].pid}){others}. Ctrl-C saves the data so far.")
         while self._is_tending and time.monotonic() > self._told_to_end_until:
-            if not self._runner.watch.running and not self._jobs_left():
+            if not self._runner.monitor.running and not self._jobs_left():
                 return
             self._step()
 
     def _halt(self) -> None:
         """Under the lock, once the command has ended."""
-        session, watch = self._session, self._runner.watch.load()
+        session, monitor = self._session, self._runner.monitor.load()
         if session.is_live and not session.read_timeline().stopped:
-            _mark_as_left(watch)  # One that ends as collection stops is saved for good by the halt.
-            lifecycle.halt(session, watch)
-            _mark_as_left(watch)
-            watch.save()
+            _mark_as_left(monitor)  # One that ends as collection stops is saved for good by the halt.
+            lifecycle.halt(session, monitor)
+            _mark_as_left(monitor)
+            monitor.save()
 
     def finish(self) -> "Collection | None":
         """Saves the collection. None if the session was stopped from elsewhere, which has saved it."""
         session = self._session
         with suppress(SessionGone), session.locked():
-            watch = self._runner.watch.load()
-            collection = lifecycle.finish(session, watch, session.destination, replace=session.plan.request.replace)
+            monitor = self._runner.monitor.load()
+            collection = lifecycle.finish(session, monitor, session.destination, replace=session.plan.request.replace)
             session.remove()
             return collection
         return None
 
 
-def _mark_as_left(watch: Watch) -> None:
-    for sighting in watch.running:
-        sighting.outlived_command = watch.has_changed = True
+def _mark_as_left(monitor: ProcessMonitor) -> None:
+    for observation in monitor.running:
+        observation.outlived_command = monitor.has_changed = True

@@ -17,7 +17,7 @@ from pex.library import Library
 from pex.model.errors import PexError
 from pex.process.procfs import pid_namespace
 from pex.recorder.threads import await_state, has_writer
-from pex.session.monitor import Watch
+from pex.session.monitor import ProcessMonitor
 from pex.session.session import Request, Session, SessionGone
 
 if TYPE_CHECKING:
@@ -68,32 +68,32 @@ def removed_on_failure(session: Session) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        watch = Watch(session)
-        halt(session, watch)
-        release(session, watch)
+        monitor = ProcessMonitor(session)
+        halt(session, monitor)
+        release(session, monitor)
         session.remove()
         raise
 
 
-def change_state(session: Session, watch: Watch, state: SessionState) -> None:
+def change_state(session: Session, monitor: ProcessMonitor, state: SessionState) -> None:
     """Under the lock. The jobs are looked at at the boundary, so that what they use while it is off is left out."""
     timeline = session.read_timeline()
     was_on = timeline.state is SessionState.COLLECTING
     if was_on or state is SessionState.COLLECTING:
-        watch.look(timeline, counts=was_on)  # A job that is found dead now died before the change.
+        monitor.look(timeline, counts=was_on)  # A job that is found dead now died before the change.
     timeline.change(state)
     session.write_timeline(timeline)
     if session.is_sampled:
         await_state(session.memory / STORE)
     if was_on:
-        watch.look(timeline)
-    watch.save()
+        monitor.look(timeline)
+    monitor.save()
 
 
 def suspend(session: Session) -> None:
     with session.locked():
         _require(session, SessionState.COLLECTING)
-        change_state(session, Watch(session).load(), SessionState.SUSPENDED)
+        change_state(session, ProcessMonitor(session).load(), SessionState.SUSPENDED)
 
 
 def resume(session: Session) -> None:
@@ -105,9 +105,9 @@ def resume(session: Session) -> None:
                 f"The runner of {session.name} has died, and nothing else takes samples. "
                 f"`pex stop {session.name}` saves those that it took."
             )
-        watch = Watch(session).load()
-        change_state(session, watch, SessionState.COLLECTING)
-        running = {sighting.pid for sighting in watch.running}
+        monitor = ProcessMonitor(session).load()
+        change_state(session, monitor, SessionState.COLLECTING)
+        running = {observation.pid for observation in monitor.running}
         deadline = time.monotonic() + _RESUME_PATIENCE_S
         while _any_parked(session, running) and time.monotonic() < deadline:
             time.sleep(0.005)
@@ -130,14 +130,14 @@ def _require(session: Session, state: SessionState) -> None:
         raise PexError(f"The session {session.name} is already {present.name.lower()}.")
 
 
-def gather(session: Session, watch: Watch) -> "Collection":
+def gather(session: Session, monitor: ProcessMonitor) -> "Collection":
     """The data so far. Under the lock. Either way brings numpy, which commands that only steer should not wait for."""
     if session.is_live and not session.has_ended:
-        from pex.runner.build.builder import Harvest
+        from pex.runner.build.builder import CollectionBuilder
 
         if (timeline := session.read_timeline()).state is SessionState.COLLECTING:
-            watch.look(timeline)
-        return Harvest(session, watch).collection()
+            monitor.look(timeline)
+        return CollectionBuilder(session, monitor).collection()
 
     from pex.records.reader import read_collection
 
@@ -157,9 +157,9 @@ def gather(session: Session, watch: Watch) -> "Collection":
 def snapshot(session: Session, output: Path, *, replace: bool) -> None:
     check_writable(output, replace=replace)
     with session.locked():
-        watch = Watch(session).load()
-        collection = gather(session, watch)
-        watch.save()
+        monitor = ProcessMonitor(session).load()
+        collection = gather(session, monitor)
+        monitor.save()
     save(collection, output, replace=replace)
 
 
@@ -169,32 +169,32 @@ def save(collection: "Collection", path: Path, *, replace: bool) -> None:
     write_collection(collection, path, replace=replace)
 
 
-def finish(session: Session, watch: Watch, output: Path | None, *, replace: bool) -> "Collection":
+def finish(session: Session, monitor: ProcessMonitor, output: Path | None, *, replace: bool) -> "Collection":
     """Under the lock: stops collecting and saves. If that fails the data stays, for another try."""
-    halt(session, watch)
-    collection = gather(session, watch)
+    halt(session, monitor)
+    collection = gather(session, monitor)
     try:
         if output:
             save(collection, output, replace=replace)
     except PexError as error:
         raise PexError(f"{error} The data is kept: save it with `pex stop {session.name} --output FILE`.") from error
     finally:
-        release(session, watch)
+        release(session, monitor)
     return collection
 
 
-def halt(session: Session, watch: Watch) -> None:
+def halt(session: Session, monitor: ProcessMonitor) -> None:
     """Under the lock: ends collection for good."""
     if session.is_live and not session.read_timeline().stopped:
-        change_state(session, watch, SessionState.STOPPED)
+        change_state(session, monitor, SessionState.STOPPED)
 
 
-def release(session: Session, watch: Watch) -> None:
+def release(session: Session, monitor: ProcessMonitor) -> None:
     """After `halt`: gives the jobs that still run the memory and the speed that the session took.
 
     A process that is itself a job, as under `pex.collect`, must neither fork nor be told of its children's stops.
     """
-    definition, request, pids = session.definition, session.plan.request, [job.pid for job in watch.running]
+    definition, request, pids = session.definition, session.plan.request, [job.pid for job in monitor.running]
     is_entered = bool(request.command or request.processes or definition.jobs)
     is_patched = is_entered and (definition.uses_hooks or definition.system_calls)
     if is_patched and pids and os.getpid() not in pids and pid_namespace() == session.plan.pid_namespace:
@@ -211,7 +211,7 @@ def stop(session: Session, output: Path | None, *, replace: bool) -> Path:
     with session.locked():
         if not session.has_ended:
             check_writable(target, replace=replace)
-            finish(session, Watch(session).load(), target, replace=replace)
+            finish(session, ProcessMonitor(session).load(), target, replace=replace)
         elif target.resolve() != session.destination.resolve():
             with session.destination.open("rb") as saved, atomic_write(target, replace=replace, mode=0o600) as stream:
                 shutil.copyfileobj(saved, stream)
@@ -222,9 +222,9 @@ def stop(session: Session, output: Path | None, *, replace: bool) -> Path:
 
 def discard(session: Session) -> None:
     with session.locked():
-        watch = Watch(session).load()
-        halt(session, watch)
-        release(session, watch)
+        monitor = ProcessMonitor(session).load()
+        halt(session, monitor)
+        release(session, monitor)
         if session.has_ended:
             session.destination.unlink(missing_ok=True)
         session.remove()

@@ -10,25 +10,25 @@ from collections.abc import Set
 from contextlib import suppress
 
 from pex.abi.session import SessionState
-from pex.collectors.events.kernel_reader import Follower
+from pex.collectors.events.kernel_reader import KernelEventReader
 from pex.collectors.samples.sampler import Sampler, allow_many_descriptors
 from pex.collectors.speed import SpeedProbe
 from pex.collectors.syscalls.counter import Counter
 from pex.process.procfs import status_field
 from pex.runner import lifecycle
 from pex.runner.ahead import import_all
-from pex.runner.maintenance import Chores
-from pex.runner.requests import Service
+from pex.runner.maintenance import Maintenance
+from pex.runner.requests import RequestServer
 from pex.session import cleanup
-from pex.session.monitor import Watch
-from pex.session.name_poller import Lookout
+from pex.session.monitor import ProcessMonitor
+from pex.session.name_poller import NamePoller
 from pex.session.session import Session
 from pex.session.site import dismiss_through
 
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 2.0
 _SHORTEST_PAUSE_BY_NAME_S = 0.02
 _PAUSE_FOR_EACH_S_OF_WORK = 80
-_PAUSE_FOR_EACH_S_OF_WORK_WITH_LOOKOUT = 200
+_PAUSE_FOR_EACH_S_OF_WORK_WITH_POLLER = 200
 _SHORTEST_PAUSE_IN_JOINING_S, _WAIT_FOR_EACH_S_OF_PAUSE_IN_JOINING = 0.001, 10
 _LONGEST_SLEEP_S = 3600.0
 _MEMORY_WORTH_RETURNING_KB = 16_000
@@ -41,45 +41,45 @@ WAKERS = {signal.SIGCHLD, signal.SIGIO}
 class Runner:
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.watch = Watch(session)
-        self.chores = Chores(session, self.watch)
+        self.monitor = ProcessMonitor(session)
+        self.maintenance = Maintenance(session, self.monitor)
         self._next_round = time.monotonic() + _SHORTEST_PAUSE_S
         """A command has the machine to itself while its agent starts and calibrates."""
         self._next_joining, self._joining_since = math.inf, 0.0
         self._has_answered = True
         self._memory_kb = _anonymous_memory_kb()
-        self._lookout: Lookout | None = None
-        if self.watch.scope.chooses_by_name:
+        self._name_poller: NamePoller | None = None
+        if self.monitor.scope.chooses_by_name:
             with suppress(OSError, ValueError):
-                self._lookout = Lookout(self.watch.would_choose)
+                self._name_poller = NamePoller(self.monitor.would_choose)
             import_all(_NEEDED_TO_JOIN if session.definition.uses_hooks else ())
         self._directory = session.claim_as_runner()
         self._controls: dict[int, int] = {}
         self.hold_sites()
-        self.service = Service(session, self.watch)
-        self.service.listen_to(session.own_site)
+        self.server = RequestServer(session, self.monitor)
+        self.server.listen_to(session.own_site)
         self.speed_probe = SpeedProbe(session)
         self.sampler = Sampler(session) if session.is_sampled else None
         self.counter = Counter(session) if session.definition.system_calls else None
-        self.follower = Follower(session) if session.definition.type == "*TRACE" else None
+        self.kernel_reader = KernelEventReader(session) if session.definition.type == "*TRACE" else None
 
     @property
     def notice(self) -> str:
         """What the user should know from the start, if anything."""
-        return self.counter.notice if self.counter else self.follower.notice if self.follower else ""
+        return self.counter.notice if self.counter else self.kernel_reader.notice if self.kernel_reader else ""
 
     def sample_jobs(self) -> None:
         """Tells the sampler of those that have been found."""
-        self.watch.deaths.expect(self.watch.running)
-        self.speed_probe.follow_all(self.watch.running)
+        self.monitor.exit_signals.expect(self.monitor.running)
+        self.speed_probe.follow_all(self.monitor.running)
         if self.sampler:
             allow_many_descriptors()
-            self.sampler.follow_all(self.watch.running)
+            self.sampler.follow_all(self.monitor.running)
         if self.counter:
-            self.counter.follow_all(self.watch.running)
-        if self.follower:
+            self.counter.follow_all(self.monitor.running)
+        if self.kernel_reader:
             allow_many_descriptors()
-            self.follower.follow_all(self.watch.running)
+            self.kernel_reader.follow_all(self.monitor.running)
 
     def hold_sites(self) -> None:
         """If the session's files are deleted, as /dev/shm may be at logout, only these descriptors reach its jobs."""
@@ -90,8 +90,8 @@ class Runner:
 
     def leave(self) -> None:
         """Unhooks the jobs if no command can do so any more."""
-        self.chores.end()
-        self.service.broker.close()
+        self.maintenance.end()
+        self.server.broker.close()
         self._next_round = self._next_joining = math.inf
         is_deleted = not os.fstat(self._directory).st_nlink
         if is_deleted or (self.session.directory.exists() and not self.session.is_live):
@@ -104,28 +104,28 @@ class Runner:
             if self.counter:
                 self.counter.end()
                 self.counter = None
-            if self.follower:
-                self.follower.end()
+            if self.kernel_reader:
+                self.kernel_reader.end()
         if is_deleted:  # Yama may have kept `pex stop` from the jobs that this process launched.
-            lifecycle.release(self.session, self.watch)
+            lifecycle.release(self.session, self.monitor)
         if is_deleted and cleanup.is_owned_by(self.session.memory, os.geteuid()):
             cleanup.remove_memory(self.session.memory)
 
     def wait(self, signals: Set[int], until: float = math.inf) -> int | None:
         """Sleeps until `tend` has work, or that time, or one of these signals, which it returns. Answers requests."""
         until = min(until, self._next_round, self._next_joining)
-        if lookout := self._lookout:
-            lookout.begin_polling()
+        if name_poller := self._name_poller:
+            name_poller.begin_polling()
         while True:
             left = max(0.0, min(until - time.monotonic(), _LONGEST_SLEEP_S))
-            pause = min(left, lookout.pause_s) if lookout else left
+            pause = min(left, name_poller.pause_s) if name_poller else left
             received = signal.sigtimedwait(signals, pause)
-            if lookout and lookout.poll():
+            if name_poller and name_poller.poll():
                 self._next_round = self._joining_since = time.monotonic()
                 break
             if received or pause == left:
                 break
-        self.service.answer()
+        self.server.answer()
         if received and received.si_signo == signal.SIGIO:
             self._has_answered = True
             if self._next_joining < math.inf:  # The answer may be all that a job needed.
@@ -137,52 +137,52 @@ class Runner:
         now = time.monotonic()
         if now < min(self._next_round, self._next_joining):
             return True
-        if self.chores.hold_lock:
+        if self.maintenance.hold_lock:
             self._next_round, self._next_joining = now + _SHORTEST_PAUSE_BY_NAME_S, math.inf
             return True
         with self.session.locked():
             if not self.session.is_live or self.session.read_timeline().stopped:
                 return False
-            self.watch.load()
+            self.monitor.load()
             if now >= self._next_round:
                 self._round()
             else:
                 self._join()
-            self.watch.save()
+            self.monitor.save()
         if self._next_joining == math.inf or now - self._joining_since > _LONGEST_PAUSE_S:
-            self.chores.start_what_is_due()
+            self.maintenance.start_what_is_due()
             self._return_memory()
         return True
 
     def _round(self) -> None:
         began, timeline = time.thread_time(), self.session.read_timeline()
-        awaited = {sighting.pid for sighting in self.watch.running if sighting.awaits_agent}
-        self.watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
+        awaited = {observation.pid for observation in self.monitor.running if observation.awaits_agent}
+        self.monitor.look(timeline, counts=timeline.state is SessionState.COLLECTING)
         self.sample_jobs()
-        if any(each.awaits_agent and each.is_late and each.pid not in awaited for each in self.watch.running):
+        if any(each.awaits_agent and each.is_late and each.pid not in awaited for each in self.monitor.running):
             self._joining_since = time.monotonic()
         began -= time.thread_time()
         self._join()
         began += time.thread_time()
         self.hold_sites()
-        self.watch.save()
-        self.service.broker.tidy()
-        self.chores.review_storage()
+        self.monitor.save()
+        self.server.broker.tidy()
+        self.maintenance.review_storage()
         work_s = time.thread_time() - began
-        if self._lookout:
-            pause = max(_SHORTEST_PAUSE_S, work_s * _PAUSE_FOR_EACH_S_OF_WORK_WITH_LOOKOUT)
+        if self._name_poller:
+            pause = max(_SHORTEST_PAUSE_S, work_s * _PAUSE_FOR_EACH_S_OF_WORK_WITH_POLLER)
         else:
-            shortest = _SHORTEST_PAUSE_BY_NAME_S if self.watch.scope.goes_by_name else _SHORTEST_PAUSE_S
+            shortest = _SHORTEST_PAUSE_BY_NAME_S if self.monitor.scope.goes_by_name else _SHORTEST_PAUSE_S
             pause = max(shortest, work_s * _PAUSE_FOR_EACH_S_OF_WORK)
         self._next_round = time.monotonic() + min(pause, _LONGEST_PAUSE_S)
 
     def _join(self) -> None:
         """Entering takes a few tries. They come quickly at first, and with the rounds once a job has long resisted."""
         self._next_joining = math.inf
-        if any(sighting.awaits_agent for sighting in self.watch.running):
+        if any(observation.awaits_agent for observation in self.monitor.running):
             from pex.runner.attach.joining import join_awaiting  # A launched command need not wait for it.
 
-            is_pending = join_awaiting(self.session, self.watch, self.service)
+            is_pending = join_awaiting(self.session, self.monitor, self.server)
             self.sample_jobs()
             self.hold_sites()
             pause = (time.monotonic() - self._joining_since) / _WAIT_FOR_EACH_S_OF_PAUSE_IN_JOINING

@@ -17,7 +17,7 @@ from pex.collectors.events.config import areas_bytes
 from pex.model.errors import PexError
 from pex.runner import lifecycle
 from pex.runner.ahead import await_imports
-from pex.session.monitor import Watch
+from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session
 
 _FIRST_CHECKPOINT_S, _CHECKPOINT_INTERVAL_S = 10.0, 60.0
@@ -28,9 +28,9 @@ _PARTS_OF_STORAGE = 8
 _HARVEST = "pex.runner.build.builder"
 
 
-class Chores:
-    def __init__(self, session: Session, watch: Watch) -> None:
-        self._session, self._watch = session, watch
+class Maintenance:
+    def __init__(self, session: Session, monitor: ProcessMonitor) -> None:
+        self._session, self._monitor = session, monitor
         self._next_checkpoint = time.monotonic() + _FIRST_CHECKPOINT_S
         self._storage_at_last_retiring = 0
         self._storage_at_last_review = 0
@@ -56,7 +56,7 @@ class Chores:
         growth, share = used - self._storage_at_last_retiring, areas_bytes(definition) / _PARTS_OF_STORAGE
         is_quiet, self._storage_at_last_review = used == self._storage_at_last_review, used
         if growth > share or (is_quiet and time.monotonic() >= self._next_quiet_retiring):
-            ended = sum(len(site.area_names()) for site in sites) - len(self._watch.running)
+            ended = sum(len(site.area_names()) for site in sites) - len(self._monitor.running)
             # Retiring costs by the job, so a crowd of the smallest areas may take up to three shares first.
             has_grown = growth > share + min(ended * mmap.PAGESIZE, 2 * share)
             has_changed = (used, ended) != (self._storage_at_last_retiring, self._ended_at_last_retiring)
@@ -119,13 +119,13 @@ class Chores:
             self._child_wants_lock[0] = True
             with self._session.locked():
                 if self._session.is_live and not self._session.read_timeline().stopped:
-                    self._watch.load()
+                    self._monitor.load()
                     chore()
 
     def _write_checkpoint(self) -> None:
-        lifecycle.save(lifecycle.gather(self._session, self._watch), self._session.checkpoint, replace=True)
+        lifecycle.save(lifecycle.gather(self._session, self._monitor), self._session.checkpoint, replace=True)
 
     def _retire(self) -> None:
-        from pex.runner.build.builder import Harvest
+        from pex.runner.build.builder import CollectionBuilder
 
-        Harvest(self._session, self._watch).retire_ended_jobs()
+        CollectionBuilder(self._session, self._monitor).retire_ended_jobs()

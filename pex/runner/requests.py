@@ -10,7 +10,7 @@ from contextlib import suppress
 from pex.abi.session import RequestKind, RunnerRequest, SessionState
 from pex.model.errors import PexError
 from pex.runner.broker import Broker
-from pex.session.monitor import Watch
+from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session
 from pex.session.site import Site
 
@@ -18,14 +18,14 @@ _REQUEST_SIZE = ctypes.sizeof(RunnerRequest)
 _MOST_VISITS = 4096
 
 
-class Service:
+class RequestServer:
     """A request raises SIGIO, which is blocked for the runner to wait for. None of this needs the session's lock."""
 
-    def __init__(self, session: Session, watch: Watch) -> None:
+    def __init__(self, session: Session, monitor: ProcessMonitor) -> None:
         self._session = session
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGIO})
         self._pipes: dict[Site, int | None] = {}
-        self.broker = Broker(session, watch, self.listen_to, _raise_sigio_for)
+        self.broker = Broker(session, monitor, self.listen_to, _raise_sigio_for)
         self._visits: dict[tuple[Site, int], RunnerRequest] = {}
         """Those that wait for the session to be collecting, by site and pid."""
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pex.library import Library
-from pex.session.monitor import Watch
-from pex.session.process_table import piece_together
+from pex.session.monitor import ProcessMonitor
+from pex.session.process_table import build_process_table
 from pex.session.session import Session, SessionGone
 
 
@@ -37,7 +37,7 @@ def _summary(session: Session) -> SessionSummary:
     elif session.is_live:
         timeline = session.read_timeline()
         state = timeline.state.name.lower() + ("" if session.has_runner or timeline.stopped else " (no runner)")
-        jobs = len(piece_together(session.sites(), Watch(session).load().sightings()))
+        jobs = len(build_process_table(session.sites(), ProcessMonitor(session).load().observations()))
         files += [*session.memory.glob("*"), *session.memory.glob("*/*")]
     else:
         state = "interrupted"

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pex.files import atomic_write
 from pex.model.errors import PexError
-from pex.process.exit_signals import Deaths
-from pex.process.observation import Sighting
-from pex.process.orphans import Kin, has_inherited, was_handed_agent
+from pex.process.exit_signals import ExitSignals
+from pex.process.observation import Observation
+from pex.process.orphans import Orphans, has_inherited, was_handed_agent
 from pex.process.procfs import (
     CLOCK_TICK_S,
     Stat,
@@ -42,7 +42,7 @@ class _Stranger(NamedTuple):
     """With this, it is judged again once its parent has been chosen."""
 
 
-class Watch:
+class ProcessMonitor:
     """Use it under the session's lock. What it has seen is saved for the other commands: the running jobs in a file
     that is rewritten, and the ended ones in a file that only grows, so that a look costs no more as time goes on."""
 
@@ -52,21 +52,21 @@ class Watch:
         self._file, self._ended_file = session.memory / "running.json", session.memory / "ended.jsonl"
         self._version: tuple[int, int] | None = None
         self._journal_read: dict[int, int] = {}
-        self._ended: list[Sighting] = []
+        self._ended: list[Observation] = []
         """Not saved yet."""
         self._strangers: dict[int, _Stranger] = {}
         self._is_settled = True
         """False if the last look may have missed a child, as its parent ended under our eyes."""
-        self.kin: Kin | None = None
-        self.running: list[Sighting] = []
-        self.deaths = Deaths()
+        self.orphans: Orphans | None = None
+        self.running: list[Observation] = []
+        self.exit_signals = ExitSignals()
         self.has_changed = False
 
-    def load(self) -> "Watch":
+    def load(self) -> "ProcessMonitor":
         """Takes in what another command has seen."""
         if self._file.exists() and self._file_version() != self._version:
             stored = json.loads(self._file.read_bytes())
-            self.running = [Sighting.from_json(sighting) for sighting in stored["running"]]
+            self.running = [Observation.from_json(observation) for observation in stored["running"]]
             self._strangers = {pid: _Stranger(*stranger) for pid, stranger in stored["strangers"]}
             self._version = self._file_version()
         return self
@@ -77,7 +77,7 @@ class Watch:
             return
         with suppress(PexError, OSError):
             with open(os.open(self._ended_file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w") as file:
-                file.writelines("\n" + json.dumps(sighting, default=vars) for sighting in self._ended)
+                file.writelines("\n" + json.dumps(observation, default=vars) for observation in self._ended)
             self._ended = []
             with atomic_write(self._file, replace=True, mode=0o600, durable=False) as stream:
                 stored = {"running": self.running, "strangers": list(self._strangers.items())}
@@ -89,21 +89,23 @@ class Watch:
         file = self._file.stat()
         return file.st_ino, file.st_mtime_ns
 
-    def sightings(self) -> list[Sighting]:
+    def observations(self) -> list[Observation]:
         """Running and ended, oldest first."""
         saved = []
         for line in self._ended_file.read_bytes().splitlines() if self._ended_file.exists() else ():
             with suppress(json.JSONDecodeError):  # Its writer was killed, or ran out of room.
-                saved.append(Sighting.from_json(json.loads(line)))
-        distinct = {(sighting.born, sighting.pid): sighting for sighting in [*self.running, *saved, *self._ended]}
+                saved.append(Observation.from_json(json.loads(line)))
+        distinct = {
+            (observation.born, observation.pid): observation for observation in [*self.running, *saved, *self._ended]
+        }
         return [distinct[key] for key in sorted(distinct)]
 
-    def reopen(self, pid: int) -> Sighting | None:
+    def reopen(self, pid: int) -> Observation | None:
         """The latest job with that pid, to be changed and saved again even if it has ended."""
         self.has_changed = True
-        if running := [sighting for sighting in self.running if sighting.pid == pid]:
+        if running := [observation for observation in self.running if observation.pid == pid]:
             return running[-1]
-        ended = [sighting for sighting in self.sightings() if sighting.pid == pid][-1:]
+        ended = [observation for observation in self.observations() if observation.pid == pid][-1:]
         self._ended += ended
         return ended[0] if ended else None
 
@@ -116,20 +118,20 @@ class Watch:
         """Nothing that runs now can be a descendant of what is about to start."""
         self.pass_over(running_pids() - set(pids))
 
-    def add(self, pid: int, stat: Stat, timeline: Timeline, *, counts: bool) -> Sighting:
+    def add(self, pid: int, stat: Stat, timeline: Timeline, *, counts: bool) -> Observation:
         """If it started while collection was on, all that it has used counts."""
         now, started = timeline.now(), _start_tick(stat.born, timeline)
         is_new = counts and started + CLOCK_TICK_S * 1e9 * timeline.ticks_per_ns >= timeline.switches[-1]
-        sighting = Sighting.first(pid, stat, max(started, timeline.switches[-1]) if is_new else now)
-        self.running.append(sighting)
-        self.look_at(sighting, now, counts=is_new)
-        sighting.cpu_before_session_ns = sighting.meter.uncounted.get("cpu", 0)
+        observation = Observation.first(pid, stat, max(started, timeline.switches[-1]) if is_new else now)
+        self.running.append(observation)
+        self.look_at(observation, now, counts=is_new)
+        observation.cpu_before_session_ns = observation.meter.uncounted.get("cpu", 0)
         self.has_changed = True
-        return sighting
+        return observation
 
-    def look_at(self, sighting: Sighting, tick: int, *, counts: bool) -> bool:
+    def look_at(self, observation: Observation, tick: int, *, counts: bool) -> bool:
         """Returns whether it has run since the last look."""
-        has_run = sighting.look(tick, counts=counts, with_calls=self._session.definition.system_calls)
+        has_run = observation.look(tick, counts=counts, with_calls=self._session.definition.system_calls)
         self.has_changed |= has_run
         return has_run
 
@@ -137,21 +139,25 @@ class Watch:
         """`counts` is false for a look during a suspension, or at its end."""
         if pid_namespace() != self._session.plan.pid_namespace:  # Here its pids mean other processes.
             return
-        for sighting in list(self.running):
-            identity = sighting.meter.name, sighting.arguments, sighting.uid
-            has_run = sighting.ended_tick is None and self.look_at(sighting, timeline.now(), counts=counts)
-            if has_run and identity != (sighting.meter.name, sighting.arguments, sighting.uid):
-                self._judge_again(sighting, has_new_name=identity[0] != sighting.meter.name)
+        for observation in list(self.running):
+            identity = observation.meter.name, observation.arguments, observation.uid
+            has_run = observation.ended_tick is None and self.look_at(observation, timeline.now(), counts=counts)
+            if has_run and identity != (observation.meter.name, observation.arguments, observation.uid):
+                self._judge_again(observation, has_new_name=identity[0] != observation.meter.name)
         self._find_new(timeline, counts)
-        ended = [sighting for sighting in self.running if sighting.ended_tick is not None]
-        self.running = [sighting for sighting in self.running if sighting.ended_tick is None]
+        ended = [observation for observation in self.running if observation.ended_tick is not None]
+        self.running = [observation for observation in self.running if observation.ended_tick is None]
         self._ended += ended
-        for sighting in ended:
-            sighting.signal = self.deaths.signal_of(sighting)
-            if sighting.awaits_agent:
-                sighting.note = "ended before it could be joined."
-        zombies = (sighting for sighting in ended if (stat := read_stat(sighting.pid)) and stat.born == sighting.born)
-        self._strangers |= {sighting.pid: _Stranger() for sighting in zombies}
+        for observation in ended:
+            observation.signal = self.exit_signals.signal_of(observation)
+            if observation.awaits_agent:
+                observation.note = "ended before it could be joined."
+        zombies = (
+            observation
+            for observation in ended
+            if (stat := read_stat(observation.pid)) and stat.born == observation.born
+        )
+        self._strangers |= {observation.pid: _Stranger() for observation in zombies}
 
     def finds_none_left(self, timeline: Timeline, *, counts: bool) -> bool:
         """Looks. A daemon that forks and exits as the processes are listed slips through one look, but not the next."""
@@ -168,30 +174,32 @@ class Watch:
             return False
         return not has_inherited(pid, self._session.memory)
 
-    def _judge_again(self, sighting: Sighting, *, has_new_name: bool) -> None:
+    def _judge_again(self, observation: Observation, *, has_new_name: bool) -> None:
         """It has run another program, or changed its title or its user."""
-        if not (stat := read_stat(sighting.pid)) or stat.born != sighting.born:
+        if not (stat := read_stat(observation.pid)) or stat.born != observation.born:
             return
-        pick = self.scope.pick(sighting.pid, stat, arguments_of(sighting.pid) if has_new_name else sighting.arguments)
-        deserves_another_try = bool(sighting.note) and has_new_name  # A static program may have run a dynamic one.
+        pick = self.scope.pick(
+            observation.pid, stat, arguments_of(observation.pid) if has_new_name else observation.arguments
+        )
+        deserves_another_try = bool(observation.note) and has_new_name  # A static program may have run a dynamic one.
         if pick is Pick.LEAVE_OUT:
-            self.running.remove(sighting)
-        elif not stat.is_zombie and (deserves_another_try if sighting.is_chosen else pick is Pick.ENTER):
-            self._choose(sighting)
+            self.running.remove(observation)
+        elif not stat.is_zombie and (deserves_another_try if observation.is_chosen else pick is Pick.ENTER):
+            self._choose(observation)
 
-    def _choose(self, sighting: Sighting) -> None:
+    def _choose(self, observation: Observation) -> None:
         """With the descendants that are followed already. `_find_new` takes the others."""
-        sighting.is_chosen = True
-        sighting.awaits_agent = sighting.is_late = self._session.definition.uses_hooks
+        observation.is_chosen = True
+        observation.awaits_agent = observation.is_late = self._session.definition.uses_hooks
         for child in self.running:
-            if child.parent == sighting.pid and not child.is_chosen and child.born >= sighting.born:
+            if child.parent == observation.pid and not child.is_chosen and child.born >= observation.born:
                 self._choose(child)
 
     def _find_new(self, timeline: Timeline, counts: bool) -> None:
         announced = self._announced()
         present = running_pids()
         announced = {pid: claim for pid, claim in announced.items() if pid in present}
-        followed = {sighting.pid: sighting for sighting in self.running}
+        followed = {observation.pid: observation for observation in self.running}
         self._strangers = {
             pid: stranger
             for pid, stranger in self._strangers.items()
@@ -203,23 +211,23 @@ class Watch:
         candidates = present - self._strangers.keys() - followed.keys()
         while True:
             self._judge(candidates, followed, announced, timeline, counts)
-            chosen = {pid for pid, sighting in followed.items() if sighting.is_chosen}
+            chosen = {pid for pid, observation in followed.items() if observation.is_chosen}
             candidates = {pid for pid, stranger in self._strangers.items() if stranger.parent in chosen}
             if not candidates:
                 break
             self._strangers = {pid: stranger for pid, stranger in self._strangers.items() if pid not in candidates}
         for pid in announced.keys() & followed.keys():
-            sighting = followed[pid]
+            observation = followed[pid]
             # One that we are entering speaks up before its hooks are in, and so does a child that it forks meanwhile.
-            is_told = sighting.awaits_agent and _is_true(announced[pid], pid, sighting.born)
+            is_told = observation.awaits_agent and _is_true(announced[pid], pid, observation.born)
             if is_told and was_handed_agent(pid, self._session.memory):
-                sighting.awaits_agent, sighting.is_late, sighting.note = False, False, ""
+                observation.awaits_agent, observation.is_late, observation.note = False, False, ""
                 self.has_changed = True
 
     def _judge(
         self,
         candidates: set[int],
-        followed: dict[int, Sighting],
+        followed: dict[int, Observation],
         announced: dict[int, tuple[int, int]],
         timeline: Timeline,
         counts: bool,
@@ -244,19 +252,23 @@ class Watch:
                 pick is not Pick.PASS
                 or parent
                 or _is_true(announced.get(pid), pid, stat.born)
-                or self._is_kin(pid, stat)
+                or self._is_orphan_of_session(pid, stat)
             ):
-                sighting = followed[pid] = self.add(pid, stat, timeline, counts=counts)
+                observation = followed[pid] = self.add(pid, stat, timeline, counts=counts)
                 if pick is Pick.ENTER or (parent and parent.is_chosen):
-                    self._choose(sighting)
+                    self._choose(observation)
             elif stat.parent in candidates and stat.parent not in self._strangers:
                 self._is_settled = False
             else:
-                may_be_kin = self.kin is not None and self.kin.may_be_orphan(stat) and age_s(stat.born) < _YOUNG_S
-                self._strangers[pid] = _Stranger(cpu_ns if self.scope.goes_by_name or may_be_kin else None, stat.parent)
+                may_be_orphan = (
+                    self.orphans is not None and self.orphans.may_be_orphan(stat) and age_s(stat.born) < _YOUNG_S
+                )
+                self._strangers[pid] = _Stranger(
+                    cpu_ns if self.scope.goes_by_name or may_be_orphan else None, stat.parent
+                )
 
-    def _is_kin(self, pid: int, stat: Stat) -> bool:
-        return self.kin is not None and self.kin.may_be_orphan(stat) and self.kin.includes(pid, stat)
+    def _is_orphan_of_session(self, pid: int, stat: Stat) -> bool:
+        return self.orphans is not None and self.orphans.may_be_orphan(stat) and self.orphans.includes(pid, stat)
 
     def _announced(self) -> dict[int, tuple[int, int]]:
         """The jobs that have spoken up since the last look, each with its start time and the user of its site.

@@ -18,7 +18,7 @@ _TIME_TO_APPEAR_S = 0.02
 """A pid is given out a moment before its process can be seen. A thread's is never seen as a process."""
 
 
-class Lookout:
+class NamePoller:
     """The kernel gives pids out in order, and tells the last in /proc/loadavg. A new process may yet exec a wanted
     program, so it is examined again whenever it has run: at each poll at first, and less often as it grows older."""
 

@@ -11,7 +11,7 @@ from pex.abi.session import JournalEntry, JournalKind
 from pex.model.job import Usage
 from pex.process.agent import Welcome
 from pex.process.names import job_names
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.process.procfs import split_command
 from pex.process.untrusted import figure, file_io, text
 from pex.session.journal import entries
@@ -33,11 +33,11 @@ _BEGINNINGS = {JournalKind.JOB_BEGAN.value, JournalKind.JOB_FORKED.value, Journa
 
 
 @dataclass(eq=False, slots=True)
-class Life:
+class ProcessEntry:
     pid: int
     born: int
     began_tick: int
-    parent: "Life | None" = None
+    parent: "ProcessEntry | None" = None
     uid: int = 0
     arguments: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
@@ -50,7 +50,7 @@ class Life:
     shares_parents_agent: bool = False
     joined: tuple[int, int] | None = None
     """If it was attached to: the tick at which its hooks were in, and its CPU time up to then."""
-    sighting: Sighting | None = None
+    observation: Observation | None = None
     ended_tick: int | None = None
     exit_code: int | None = None
     signal: int | None = None
@@ -84,7 +84,7 @@ class Life:
         """Whether what that user's site says of it must be a lie."""
         if site_uid in self.sites or site_uid == os.geteuid():
             return False
-        return bool(self.sites) or (self.sighting is not None and self.sighting.is_foreign_to(site_uid))
+        return bool(self.sites) or (self.observation is not None and self.observation.is_foreign_to(site_uid))
 
     def end_by(self, tick: int) -> None:
         self.ended_tick = tick if self.ended_tick is None else min(tick, self.ended_tick)
@@ -110,18 +110,22 @@ def _names(process_name: str, arguments: tuple[str, ...]) -> list[str]:
     return job_names(process_name, arguments)
 
 
-def piece_together(sites: list[Site], sightings: list[Sighting]) -> list[Life]:
+def build_process_table(sites: list[Site], observations: list[Observation]) -> list[ProcessEntry]:
     """Parents come before their children."""
-    lives = _Replay(sites, sightings).lives
-    _add_sightings(lives, sightings)
-    lives = _parents_first(lives)
-    for life in reversed(lives):
-        if life.parent:
-            life.parent.reaped_io = {}
-        if life.parent and life.ended_tick and life.ended_tick <= (life.parent.ended_tick or 0):
-            for part in [life.family_totals] if life.family_totals else [life.own_totals or {}, life.children_totals]:
-                add_usage(life.parent.children_totals, part)
-    return lives
+    processes = _Replay(sites, observations).processes
+    _add_observations(processes, observations)
+    processes = _parents_first(processes)
+    for process in reversed(processes):
+        if process.parent:
+            process.parent.reaped_io = {}
+        if process.parent and process.ended_tick and process.ended_tick <= (process.parent.ended_tick or 0):
+            for part in (
+                [process.family_totals]
+                if process.family_totals
+                else [process.own_totals or {}, process.children_totals]
+            ):
+                add_usage(process.parent.children_totals, part)
+    return processes
 
 
 def add_usage(totals: Usage, part: Usage) -> None:
@@ -129,17 +133,17 @@ def add_usage(totals: Usage, part: Usage) -> None:
         totals[name] = figure(totals.get(name, 0) + count)
 
 
-def _parents_first(lives: list[Life]) -> list[Life]:
+def _parents_first(processes: list[ProcessEntry]) -> list[ProcessEntry]:
     """Jobs that were attached to spoke up in no particular order."""
-    ordered: dict[Life, None] = {}
-    for life in lives:
-        line: dict[Life, None] = {}
-        while life not in ordered:
-            line[life] = None
-            if life.parent is None or life.parent in line:  # Only a journal that lies has a circle.
-                life.parent = None
+    ordered: dict[ProcessEntry, None] = {}
+    for process in processes:
+        line: dict[ProcessEntry, None] = {}
+        while process not in ordered:
+            line[process] = None
+            if process.parent is None or process.parent in line:  # Only a journal that lies has a circle.
+                process.parent = None
                 break
-            life = life.parent
+            process = process.parent
         ordered |= dict.fromkeys(reversed(line))
     return list(ordered)
 
@@ -147,17 +151,17 @@ def _parents_first(lives: list[Life]) -> list[Life]:
 class _Replay:
     """The journals of all sites, in order of time. A job that changes its user goes on in that user's."""
 
-    def __init__(self, sites: list[Site], sightings: list[Sighting]) -> None:
-        self.lives: list[Life] = []
-        self._latest: dict[tuple[int, int], Life] = {}
+    def __init__(self, sites: list[Site], observations: list[Observation]) -> None:
+        self.processes: list[ProcessEntry] = []
+        self._latest: dict[tuple[int, int], ProcessEntry] = {}
         """By PID namespace and the pid in it."""
-        self._reaped: set[Life] = set()
+        self._reaped: set[ProcessEntry] = set()
         self._moves: dict[int, set[int]] = defaultdict(set)
         """By pid, the users that the runner has seen it become."""
         self._owner = os.geteuid()
         self._foreign = {
             site.uid: {
-                (each.pid, born) for each in sightings if each.is_foreign_to(site.uid) for born in (each.born, 0)
+                (each.pid, born) for each in observations if each.is_foreign_to(site.uid) for born in (each.born, 0)
             }
             for site in sites
         }
@@ -167,112 +171,112 @@ class _Replay:
 
     def _take(self, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
         kind, born = entry.kind, entry.born
-        life = self._latest.get((entry.pid_namespace, entry.local_pid))
-        if life is None and entry.pid_namespace:  # It began as a program that could not say where it is.
-            life = self._latest.get((0, entry.pid)) if born else None
-        if life and (life in self._reaped or (born and life.born not in (0, born))):
-            life = None
-        if site_uid != self._owner and not self._may_speak(site_uid, entry, life):
+        process = self._latest.get((entry.pid_namespace, entry.local_pid))
+        if process is None and entry.pid_namespace:  # It began as a program that could not say where it is.
+            process = self._latest.get((0, entry.pid)) if born else None
+        if process and (process in self._reaped or (born and process.born not in (0, born))):
+            process = None
+        if site_uid != self._owner and not self._may_speak(site_uid, entry, process):
             return
-        if kind == JournalKind.JOB_LAUNCHED and life and entry.ticks < life.began_tick:
-            life.began_tick = entry.ticks  # It became a program with the agent before the runner could announce it.
+        if kind == JournalKind.JOB_LAUNCHED and process and entry.ticks < process.began_tick:
+            process.began_tick = entry.ticks  # It became a program with the agent before the runner could announce it.
         elif kind in _BEGINNINGS:
-            self._begin(None if life is None or life.ended_tick else life, entry, raw, site_uid)
+            self._begin(None if process is None or process.ended_tick else process, entry, raw, site_uid)
         elif kind == JournalKind.JOB_MOVED:
             if site_uid == self._owner:
                 self._moves[entry.pid].add(entry.uid)
-        elif life is None:
+        elif process is None:
             return
         elif kind == JournalKind.JOB_REAPED:
-            _reap(life, entry)
-            self._reaped.add(life)
+            _reap(process, entry)
+            self._reaped.add(process)
         elif kind == JournalKind.JOB_JOINED:
-            life.joined = life.joined or (entry.ticks, figure(entry.cpu_ns))
+            process.joined = process.joined or (entry.ticks, figure(entry.cpu_ns))
         elif kind == JournalKind.JOB_NOTE:
-            life.notes = list(dict.fromkeys([*life.notes, text(raw)]))
-            life.has_lost_calls |= bool(entry.status)
+            process.notes = list(dict.fromkeys([*process.notes, text(raw)]))
+            process.has_lost_calls |= bool(entry.status)
         else:
-            _leave(life, entry)
-            self._rename(life, entry, raw, site_uid)
+            _leave(process, entry)
+            self._rename(process, entry, raw, site_uid)
 
-    def _may_speak(self, site_uid: int, entry: JournalEntry, life: Life | None) -> bool:
-        if site_uid in self._moves.get(life.pid if life else entry.pid, ()):
-            if life and site_uid not in life.sites:
-                life.sites += (site_uid,)
+    def _may_speak(self, site_uid: int, entry: JournalEntry, process: ProcessEntry | None) -> bool:
+        if site_uid in self._moves.get(process.pid if process else entry.pid, ()):
+            if process and site_uid not in process.sites:
+                process.sites += (site_uid,)
             return True
-        return site_uid in life.sites if life else (entry.pid, entry.born) not in self._foreign[site_uid]
+        return site_uid in process.sites if process else (entry.pid, entry.born) not in self._foreign[site_uid]
 
-    def _begin(self, life: Life | None, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
+    def _begin(self, process: ProcessEntry | None, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
         is_fork = entry.kind == JournalKind.JOB_FORKED
-        if life is None:
-            life = Life(entry.pid, entry.born, entry.ticks, sites=(site_uid,))
-            life.parent = self._latest.get((0 if is_fork else entry.pid_namespace, entry.parent))
-            self.lives.append(life)
-        self._latest[entry.pid_namespace, entry.local_pid] = life
+        if process is None:
+            process = ProcessEntry(entry.pid, entry.born, entry.ticks, sites=(site_uid,))
+            process.parent = self._latest.get((0 if is_fork else entry.pid_namespace, entry.parent))
+            self.processes.append(process)
+        self._latest[entry.pid_namespace, entry.local_pid] = process
         if entry.born:
-            life.pid, life.born = entry.pid, entry.born
-            self._latest[0, entry.pid] = life
-        life.why_not_entered = _NOT_ENTERED.get(entry.status, "")
-        life.has_agent = entry.kind != JournalKind.JOB_LAUNCHED
-        if not life.has_agent:
-            life.io_before_exec = file_io(entry.io)
-        life.had_agent |= entry.kind == JournalKind.JOB_BEGAN
-        life.shares_parents_agent = entry.status == Welcome.SHARES_AGENT
-        if (is_fork or life.shares_parents_agent) and life.parent:
-            life.arguments = life.parent.arguments
-        self._rename(life, entry, raw, site_uid)
+            process.pid, process.born = entry.pid, entry.born
+            self._latest[0, entry.pid] = process
+        process.why_not_entered = _NOT_ENTERED.get(entry.status, "")
+        process.has_agent = entry.kind != JournalKind.JOB_LAUNCHED
+        if not process.has_agent:
+            process.io_before_exec = file_io(entry.io)
+        process.had_agent |= entry.kind == JournalKind.JOB_BEGAN
+        process.shares_parents_agent = entry.status == Welcome.SHARES_AGENT
+        if (is_fork or process.shares_parents_agent) and process.parent:
+            process.arguments = process.parent.arguments
+        self._rename(process, entry, raw, site_uid)
 
-    def _rename(self, life: Life, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
+    def _rename(self, process: ProcessEntry, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
         """Only root's jobs can become another user. Any other that says so is in a user namespace."""
         uid, name = entry.uid if site_uid == self._owner == 0 else site_uid, text(entry.name)
-        if raw or not life.names or (uid, name) != (life.uid, life.process_name):
-            life.becomes(uid, name, split_command(text(raw)) if raw else life.arguments)
+        if raw or not process.names or (uid, name) != (process.uid, process.process_name):
+            process.becomes(uid, name, split_command(text(raw)) if raw else process.arguments)
 
 
 def _totals(entry: JournalEntry) -> Usage:
     return {"cpu": figure(entry.cpu_ns), "faults": figure(entry.faults), "disk_bytes": figure(entry.disk_bytes)}
 
 
-def _leave(life: Life, entry: JournalEntry) -> None:
-    add_usage(life.io, file_io(entry.io))
-    life.peak_memory_bytes = max(life.peak_memory_bytes, figure(entry.peak_memory_bytes))
+def _leave(process: ProcessEntry, entry: JournalEntry) -> None:
+    add_usage(process.io, file_io(entry.io))
+    process.peak_memory_bytes = max(process.peak_memory_bytes, figure(entry.peak_memory_bytes))
     if entry.kind == JournalKind.JOB_EXITING:
-        life.own_totals, life.exit_code = _totals(entry), entry.status & 0xFF
-        life.handled_crash = entry.status >> 8 & 0x1F or None
-        life.end_by(entry.ticks)
+        process.own_totals, process.exit_code = _totals(entry), entry.status & 0xFF
+        process.handled_crash = entry.status >> 8 & 0x1F or None
+        process.end_by(entry.ticks)
 
 
-def _reap(life: Life, entry: JournalEntry) -> None:
-    life.end_by(entry.ticks)
-    life.family_totals = _totals(entry) if entry.faults else None
-    life.reaped_io = file_io(entry.io) if life.own_totals is None else {}
+def _reap(process: ProcessEntry, entry: JournalEntry) -> None:
+    process.end_by(entry.ticks)
+    process.family_totals = _totals(entry) if entry.faults else None
+    process.reaped_io = file_io(entry.io) if process.own_totals is None else {}
     if os.WIFSIGNALED(entry.status):
-        life.signal, life.exit_code = os.WTERMSIG(entry.status), None
+        process.signal, process.exit_code = os.WTERMSIG(entry.status), None
     else:
-        life.exit_code = os.WEXITSTATUS(entry.status)
+        process.exit_code = os.WEXITSTATUS(entry.status)
 
 
-def take_life(by_key: dict[JobKey, Life], pid: int, own_pid: int, born: int) -> Life | None:
+def take_process(by_key: dict[JobKey, ProcessEntry], pid: int, own_pid: int, born: int) -> ProcessEntry | None:
     """That of a process which was seen from outside. One that had no runner to ask goes by its pid in its own PID
     namespace, and so does one that only its parent announced, which has no start time either."""
     return by_key.get((pid, born)) or by_key.get((own_pid, born)) or by_key.pop((own_pid, 0), None)
 
 
-def _add_sightings(lives: list[Life], sightings: list[Sighting]) -> None:
-    by_key = {(life.pid, life.born): life for life in lives}
-    by_pid: dict[int, Life] = {}
-    for sighting in sightings:
-        life = take_life(by_key, sighting.pid, sighting.own_pid, sighting.born)
-        if life is None:
-            life = Life(sighting.pid, sighting.born, sighting.meter.first_tick)
-            life.becomes(sighting.uid, sighting.meter.name, sighting.arguments)
-            lives.append(life)
-            life.notes += [sighting.note] if sighting.note else []
-        life.parent = life.parent or by_pid.get(sighting.parent)
-        life.sighting = sighting
-        by_pid[sighting.pid] = life
-        if sighting.ended_tick:
+def _add_observations(processes: list[ProcessEntry], observations: list[Observation]) -> None:
+    by_key = {(process.pid, process.born): process for process in processes}
+    by_pid: dict[int, ProcessEntry] = {}
+    for observation in observations:
+        process = take_process(by_key, observation.pid, observation.own_pid, observation.born)
+        if process is None:
+            process = ProcessEntry(observation.pid, observation.born, observation.meter.first_tick)
+            process.becomes(observation.uid, observation.meter.name, observation.arguments)
+            processes.append(process)
+            process.notes += [observation.note] if observation.note else []
+        process.parent = process.parent or by_pid.get(observation.parent)
+        process.observation = observation
+        by_pid[observation.pid] = process
+        if observation.ended_tick:
             # A look is timed as it begins, and a short job can start and end before it is done.
-            if life.own_totals is None:
-                life.end_by(max(sighting.ended_tick, life.began_tick))
-            life.signal = life.signal or sighting.signal
+            if process.own_totals is None:
+                process.end_by(max(observation.ended_tick, process.began_tick))
+            process.signal = process.signal or observation.signal

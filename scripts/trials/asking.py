@@ -13,8 +13,8 @@ from pathlib import Path
 
 from pex.abi.session import Patch, RequestKind, RunnerRequest
 from pex.process.attach.memory import Memory
-from pex.runner.requests import Service
-from pex.session.monitor import Watch
+from pex.runner.requests import RequestServer
+from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session
 from tests.session.scribbling import EDGES
 
@@ -29,7 +29,7 @@ class Asker:
     def __init__(self, session: Session, folder: Path) -> None:
         self._session, self._folder = session, folder
         self._job: subprocess.Popen[bytes] | None = None
-        self._service = Service(session, Watch(session))
+        self._service = RequestServer(session, ProcessMonitor(session))
         signal.signal(signal.SIGIO, signal.SIG_IGN)
 
     def _start_job(self) -> "subprocess.Popen[bytes]":
@@ -56,7 +56,7 @@ class Asker:
         site = self._session.own_site
         with suppress(OSError):
             return os.open(site.path / "requests", os.O_WRONLY | os.O_NONBLOCK)
-        self._service = Service(self._session, Watch(self._session))
+        self._service = RequestServer(self._session, ProcessMonitor(self._session))
         self._service.listen_to(site)
         return os.open(site.path / "requests", os.O_WRONLY | os.O_NONBLOCK)
 

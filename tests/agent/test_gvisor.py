@@ -12,7 +12,7 @@ import pytest
 from pex.collectors.samples import warnings
 from pex.doctor import collecting, surroundings
 from pex.process import procfs
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from tests.command import PATIENCE_S, PEX, PROGRAMS
 
 RUNSC = ["runsc", "--network=none", "--ignore-cgroups", "do"]
@@ -37,18 +37,18 @@ def test_boot_is_known_without_a_boot_id(gvisor_proc):
 
 def test_job_is_measured_from_outside(gvisor_proc):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as job:
-        sighting = Sighting.first(job.pid, procfs.read_stat(job.pid), 0)
+        observation = Observation.first(job.pid, procfs.read_stat(job.pid), 0)
         for tick in range(2):
             job.stdin.write(bytes(1000))
             job.stdout.read(1000)
-            sighting.look(tick, counts=tick > 0)
-        assert sighting.meter.counted(sighting.meter.totals)["read_bytes"] == 1000
-        assert (sighting.ended_tick, sighting.threads[job.pid].last_tick) == (None, 1)
-        assert "cpu" not in sighting.threads[job.pid].totals
+            observation.look(tick, counts=tick > 0)
+        assert observation.meter.counted(observation.meter.totals)["read_bytes"] == 1000
+        assert (observation.ended_tick, observation.threads[job.pid].last_tick) == (None, 1)
+        assert "cpu" not in observation.threads[job.pid].totals
         job.stdin.close()
         os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
-        sighting.look(2, counts=True)
-    assert sighting.ended_tick == 2
+        observation.look(2, counts=True)
+    assert observation.ended_tick == 2
 
 
 def test_counting_under_runsc(pex):
@@ -81,7 +81,7 @@ def test_doctor_waits_for_a_tick_of_cpu_time(gvisor_proc, monkeypatch):
 
 
 def test_doctor_offers_no_cure_that_cannot_work(monkeypatch):
-    for module in (surroundings, caveats):
+    for module in (surroundings, warnings):
         monkeypatch.setattr(module, "is_emulated", lambda: True)
     monkeypatch.setattr(surroundings.Timeline, "begin", lambda: SimpleNamespace(uses_cycles=False))
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=2**63 - 4096))

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from pex.collectors.calls.counts import CountedArea, Counts
-from pex.process.observation import Meter, Sighting
+from pex.process.observation import Meter, Observation
 from pex.runner.build.partial_jobs import add_missed_parts
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 from tests.analysis.build import MS, collection, job
 from tests.command import PROGRAMS
 from tests.sanitized import unless_sanitized
@@ -46,8 +46,8 @@ def test_a_worker_that_its_parent_dismisses_loses_nothing(pex, name, is_complete
 
 def test_the_share_before_a_late_join_leaves_out_that_jobs_overhead():
     made = collection(jobs=[job(usage={"cpu": 850 * MS}, cpu_before_join_ns=50 * MS)])
-    sighting = Sighting(100, 1, 1, Meter("app.py", 0, 0), own_pid=100)
-    sighting.is_late = True
+    observation = Observation(100, 1, 1, Meter("app.py", 0, 0), own_pid=100)
+    observation.is_late = True
     areas = [CountedArea("area", (pid, 1), "", {}, 600 * MS, 0, 0) for pid in (100, 101)]
-    add_missed_parts(made, [Life(100, 1, 0, sighting=sighting)], Counts(areas))
+    add_missed_parts(made, [ProcessEntry(100, 1, 0, observation=observation)], Counts(areas))
     assert "(20% of its CPU time without pex's overhead)" in made.warnings[0]

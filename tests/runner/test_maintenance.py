@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from pex.library import Library
 from pex.runner import lifecycle, maintenance
-from pex.session.monitor import Watch
+from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session
 from tests.command import wait_until
 
@@ -24,7 +24,7 @@ def test_checkpoints_keep_their_times_however_long_they_take_and_are_made_elsewh
 
     monkeypatch.setattr(maintenance, "time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(lifecycle, "gather", slow_gather)
-    work, written = maintenance.Chores(session, Watch(session)), {}
+    work, written = maintenance.Maintenance(session, ProcessMonitor(session)), {}
     for now in (9, 10, 69, 70, 129, 130):
         clock.now = now
         puppet("call_f(1)")

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.process.procfs import read_stat
 from tests.command import PROGRAMS
 from tests.users import NOBODY
@@ -24,14 +24,14 @@ def writer(built):
 def test_own_io_has_ended_threads_and_no_reaped_children(writer):
     with subprocess.Popen([writer, "with a thread"]) as job:
         os.waitid(os.P_PID, job.pid, os.WSTOPPED)
-        sighting = Sighting.first(job.pid, read_stat(job.pid), 0)
-        sighting.look(0, counts=True)
+        observation = Observation.first(job.pid, read_stat(job.pid), 0)
+        observation.look(0, counts=True)
         job.send_signal(signal.SIGCONT)
         os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT)
         if not os.access(f"/proc/{job.pid}/io", os.R_OK):
             pytest.skip("this kernel shows a zombie's I/O to root alone")
-        sighting.look(1, counts=True)
-    assert (sighting.meter.totals["write_bytes"], sighting.meter.totals["async_io"]) == (3_000_000, 3)
+        observation.look(1, counts=True)
+    assert (observation.meter.totals["write_bytes"], observation.meter.totals["async_io"]) == (3_000_000, 3)
 
 
 @pytest.fixture

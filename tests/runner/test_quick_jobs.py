@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 from pex.abi.session import JournalEntry, JournalKind
 from pex.process.agent import Welcome
-from pex.process.observation import Meter, Sighting
+from pex.process.observation import Meter, Observation
 from pex.runner.build.jobs import job_of
-from pex.session.process_table import piece_together
+from pex.session.process_table import build_process_table
 
 TIMELINE = SimpleNamespace(began=0, was_on=lambda tick: True, ns=int, counted=lambda start, end: end - start)
 
@@ -18,9 +18,9 @@ def entry(kind, pid, ticks, name=b"", **more):
     return bytes(made) + name
 
 
-def jobs(entries, sightings=()):
+def jobs(entries, observations=()):
     site = SimpleNamespace(uid=os.geteuid(), read_journal=lambda: b"".join(entries))
-    return [job_of(life, [], TIMELINE, 100) for life in piece_together([site], list(sightings))]
+    return [job_of(process, [], TIMELINE, 100) for process in build_process_table([site], list(observations))]
 
 
 def test_static_command_that_execs_and_ends_before_it_is_announced():
@@ -40,5 +40,5 @@ def test_static_child_that_was_last_seen_before_its_exec():
         entry(JournalKind.JOB_LAUNCHED, 8, 20, b"child", parent=7, status=Welcome.PASSES_IT_ON),
         entry(JournalKind.JOB_REAPED, 8, 30),
     ]
-    seen = Sighting(8, 6, 7, Meter("sh", 15, 15), own_pid=8, arguments=["sh"])
+    seen = Observation(8, 6, 7, Meter("sh", 15, 15), own_pid=8, arguments=["sh"])
     assert [job.name for job in jobs(entries, [seen])] == ["sh", "child"]

@@ -13,8 +13,8 @@ from pex.abi.session import Control
 from pex.analysis.query.query import Query
 from pex.analysis.report_types import report_types
 from pex.records.writer import write_collection
-from pex.runner.build.builder import Harvest
-from pex.session.monitor import Watch
+from pex.runner.build.builder import CollectionBuilder
+from pex.session.monitor import ProcessMonitor
 from pex.symbols.source import images
 from tests.damage import report_on
 from tests.records.examples import File
@@ -90,7 +90,7 @@ def _unreadable(*_):
 
 class Scribbler:
     def __init__(self, session, area, folder):
-        self._session, self._watch, self._file = session, Watch(session).load(), File(folder)
+        self._session, self._monitor, self._file = session, ProcessMonitor(session).load(), File(folder)
         files = [_File(path) for pattern in AREAS[area][1] for path in sorted(session.memory.glob(pattern))]
         self.stretches = [(file, offsets) for file in files for offsets in file.stretches()]
         """There are none of the kernel's counts and events where perf events are forbidden."""
@@ -115,7 +115,7 @@ class Scribbler:
         """
         is_named = sum(data) % _NAMED_ONE_IN == _NAMED_ONE_IN - 1
         with self._spoilt(data), nullcontext() if is_named else patch.object(images, "open_build", _unreadable):
-            made = Harvest(self._session, self._watch).collection()
+            made = CollectionBuilder(self._session, self._monitor).collection()
         number, rest = divmod(sum(data), _REPORTED_ONE_IN)
         if rest:
             write_collection(made, Path(os.devnull), replace=True)

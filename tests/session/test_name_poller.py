@@ -3,7 +3,7 @@
 import subprocess
 
 from pex.process.procfs import arguments_of
-from pex.session.name_poller import Lookout
+from pex.session.name_poller import NamePoller
 from tests.command import wait_until
 
 
@@ -15,9 +15,9 @@ def test_young_process_is_noticed_when_it_execs_a_wanted_program(monkeypatch):
         examined.append(pid)
         return pid == job.pid and arguments_of(pid) == ["cat"]
 
-    lookout = Lookout(is_wanted)
+    name_poller = NamePoller(is_wanted)
     with subprocess.Popen(["sh", "-c", "read line; exec cat"], stdin=subprocess.PIPE, bufsize=0) as job:
-        assert not lookout.poll()
+        assert not name_poller.poll()
         assert job.pid in examined
         job.stdin.write(b"\n")
-        wait_until(lookout.poll)
+        wait_until(name_poller.poll)

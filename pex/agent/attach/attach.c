@@ -53,8 +53,8 @@ static enum attach_outcome attach(const char *site) {
     if (is_in_session())
         return strcmp(site, session.site) ? ATTACH_BUSY : ATTACH_DONE;
     process_watch_forks();
-    if (!wrappers_are_preloaded)
-        divert_start();
+    if (!interposers_are_preloaded)
+        got_start_patching();
     finish_last_session();
     bool is_python = python_is_ready();
     int gil = is_python ? py.PyGILState_Ensure() : 0;

@@ -5,23 +5,23 @@ static struct procedure caller = {.id = ROOT_PROCEDURE, .selected = true, .opens
 
 struct thread *calibration_thread(void) {
     static LARGE struct frame stack[16];
-    static LARGE struct thread stand_in;
-    stand_in = (struct thread){.epoch = NO_EPOCH,
-                               .base = stack,
-                               .top = stack,
-                               .limit = stack + COUNT_OF(stack) - 1,
-                               .buckets = stand_in.buckets,
-                               .hash_shift = stand_in.hash_shift,
-                               .pace_due = UINT64_MAX, /* So its costs stay 0. */
-                               .tid = KERNEL(gettid)};
-    if (!thread_enrol(&stand_in, "") || stand_in.is_unrecorded)
+    static LARGE struct thread replacement;
+    replacement = (struct thread){.epoch = NO_EPOCH,
+                                  .base = stack,
+                                  .top = stack,
+                                  .limit = stack + COUNT_OF(stack) - 1,
+                                  .buckets = replacement.buckets,
+                                  .hash_shift = replacement.hash_shift,
+                                  .pace_due = UINT64_MAX, /* So its costs stay 0. */
+                                  .tid = KERNEL(gettid)};
+    if (!thread_enrol(&replacement, "") || replacement.is_unrecorded)
         return NULL;
-    stand_in.record->root = 0; /* The runner passes over such a record, and all its nodes. */
-    this_thread = &stand_in;
+    replacement.record->root = 0; /* The runner passes over such a record, and all its nodes. */
+    this_thread = &replacement;
     trace_begin_rehearsal();
-    clock_restart(&stand_in);
-    calls_push(&stand_in, &caller, NULL, false);
-    return &stand_in;
+    clock_restart(&replacement);
+    calls_push(&replacement, &caller, NULL, false);
+    return &replacement;
 }
 
 void calibration_end(struct thread *thread, struct thread *own) {

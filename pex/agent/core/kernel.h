@@ -1,4 +1,4 @@
-/* The kernel, without the C library: no errno, no cancellation points, no locks, and none of our own wrappers. */
+/* The kernel, without the C library: no errno, no cancellation points, no locks, and none of our own interposers. */
 #pragma once
 
 #include <errno.h>

@@ -58,7 +58,7 @@ static void start(bool is_new_program) {
     loads_review(is_new_program);
     trace_muted++;
     heap_follow_sanitizer();
-    divert_start();
+    got_start_patching();
     heap_check_allocator();
     signals_watch();
     trace_muted--;

@@ -29,21 +29,21 @@ static void resolve(struct tracer *tracer, bool may_be_gone) {
 
 /* An entry that the loader has not bound yet leads into its own object. One that is bound to another function of the
  * same name is left alone. */
-static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+static void patch_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
     for (const struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
         if (tracer->real && tracer->kinds & trace_kinds && *name == *tracer->name && !strcmp(name, tracer->name)) {
             bool is_unbound = !is_variable && object_holds(object, *slot) && !object_export(object, name);
             if (*slot == tracer->real || is_unbound || (!is_variable && object_holds(object, tracer->real)))
-                object_patch(object, slot, tracer->stand_in);
+                object_patch(object, slot, tracer->replacement);
         }
 }
 
-static int divert_object(struct dl_phdr_info *object, size_t size, void *is_pending) {
+static int patch_object(struct dl_phdr_info *object, size_t size, void *is_pending) {
     (void)size;
     if (!object_is_relocated(object))
         *(bool *)is_pending = true;
-    else if (!object_holds(object, divert_object))
-        object_visit_references(object, divert_import);
+    else if (!object_holds(object, patch_object))
+        object_visit_references(object, patch_import);
     return 0;
 }
 
@@ -57,7 +57,7 @@ static int count_changes(struct dl_phdr_info *object, size_t size, void *changes
     return 1;
 }
 
-void tracers_divert(void) {
+void tracers_patch_got(void) {
     static struct changes seen;
     static uint64_t kinds_seen;
     struct changes now = {0};
@@ -78,7 +78,7 @@ void tracers_divert(void) {
         while (dlerror()) /* The second call frees the message. */
             continue;
         interpreter_find();
-        objects_walk(divert_object, &is_pending);
+        objects_walk(patch_object, &is_pending);
     }
     seen = (struct changes){is_pending ? 0 : now.loads, now.unloads};
     kinds_seen = kinds;

@@ -1,8 +1,8 @@
 /* Standing in for a function during a trace alone.
  *
- * A tracer, unlike a wrapper, is not exported. The objects' imports are pointed at it once a trace asks for its events,
- * so no other session pays for it, and the program's own allocator or sanitizer keeps its place. It stays in when the
- * trace is over. A function that has a wrapper cannot have a tracer too. */
+ * A tracer, unlike an interposer, is not exported. The objects' imports are pointed at it once a trace asks for its
+ * events, so no other session pays for it, and the program's own allocator or sanitizer keeps its place. It stays in
+ * when the trace is over. A function that has an interposer cannot have a tracer too. */
 #pragma once
 
 #include "agent/events/trace.h"
@@ -10,10 +10,10 @@
 
 struct tracer {
     const char *name;
-    void *stand_in;
+    void *replacement;
     void *real;
     uint64_t kinds;
-    /* Those of files, sockets and forks get detours too, as wrappers do. */
+    /* Those of files, sockets and forks get detours too, as interposers do. */
     void *bypass;
     enum detour_kind detour;
 } __attribute__((aligned(64)));
@@ -32,4 +32,4 @@ SHARED struct tracer __start_pex_tracers[], __stop_pex_tracers[];
     ((typeof(&traced_##name))(__atomic_load_n(&name##_tracer.bypass, __ATOMIC_RELAXED) ?: name##_tracer.real))
 
 /* Puts the wanted tracers into the objects that have been loaded since the last time, or for a new trace into all. */
-void tracers_divert(void);
+void tracers_patch_got(void);

@@ -1,4 +1,4 @@
-/* Finding the functions that the wrappers stand in for. */
+/* Finding the functions that the interposers stand in for. */
 #include "agent/interposers/interposer.h"
 
 #include <dlfcn.h>
@@ -7,7 +7,7 @@
 
 #include "agent/loader/objects.h"
 
-bool wrappers_are_preloaded;
+bool interposers_are_preloaded;
 
 bool is_definition(void *function) {
     Dl_info place;
@@ -16,36 +16,36 @@ bool is_definition(void *function) {
 }
 
 static int find_elsewhere(struct dl_phdr_info *object, size_t size, void *argument) {
-    struct wrapper *wrapper = argument;
-    const ElfW(Sym) *symbol = object_holds(object, find_elsewhere) ? NULL : object_export(object, wrapper->name);
+    struct interposer *interposer = argument;
+    const ElfW(Sym) *symbol = object_holds(object, find_elsewhere) ? NULL : object_export(object, interposer->name);
     (void)size;
     if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-        wrapper->real = (void *)(object->dlpi_addr + symbol->st_value);
-    return wrapper->real != NULL;
+        interposer->real = (void *)(object->dlpi_addr + symbol->st_value);
+    return interposer->real != NULL;
 }
 
 /* Before glibc 2.34 it may be in a library such as librt, which dlopen has brought into no global scope. */
-void *wrapper_resolve(struct wrapper *wrapper) {
-    if (!(wrapper->real = dlsym(RTLD_NEXT, wrapper->name)))
-        objects_walk(find_elsewhere, wrapper);
-    return wrapper->real;
+void *interposer_resolve(struct interposer *interposer) {
+    if (!(interposer->real = dlsym(RTLD_NEXT, interposer->name)))
+        objects_walk(find_elsewhere, interposer);
+    return interposer->real;
 }
 
-void wrappers_resolve(void) {
-    for (struct wrapper *wrapper = __start_pex_wrappers; wrapper < __stop_pex_wrappers; wrapper++) {
-        /* Attached, we come after nothing but the C library, and the program may have a stand-in of its own. */
-        void *first = wrappers_are_preloaded || wrapper->real ? NULL : dlsym(RTLD_DEFAULT, wrapper->name);
-        if (first != wrapper->stand_in && is_definition(first))
-            wrapper->real = first;
-        else if (!wrapper->real)
-            wrapper_resolve(wrapper);
+void interposers_resolve(void) {
+    for (struct interposer *interposer = __start_pex_interposers; interposer < __stop_pex_interposers; interposer++) {
+        /* Attached, we come after nothing but the C library, and the program may have a replacement of its own. */
+        void *first = interposers_are_preloaded || interposer->real ? NULL : dlsym(RTLD_DEFAULT, interposer->name);
+        if (first != interposer->replacement && is_definition(first))
+            interposer->real = first;
+        else if (!interposer->real)
+            interposer_resolve(interposer);
     }
     dlerror(); /* An older library lacks some. The program must not find our error. */
 }
 
-const struct wrapper *wrapper_named(const char *name) {
-    for (struct wrapper *wrapper = __start_pex_wrappers; wrapper < __stop_pex_wrappers; wrapper++)
-        if (wrapper->real && !strcmp(name, wrapper->name))
-            return wrapper;
+const struct interposer *interposer_named(const char *name) {
+    for (struct interposer *interposer = __start_pex_interposers; interposer < __stop_pex_interposers; interposer++)
+        if (interposer->real && !strcmp(name, interposer->name))
+            return interposer;
     return NULL;
 }

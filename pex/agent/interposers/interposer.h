@@ -3,38 +3,39 @@
 
 #include "agent/loader/detours.h"
 
-struct wrapper {
+struct interposer {
     const char *name;
-    void *stand_in;
-    void *real;     /* The definition that comes after ours: the C library's, or another library's stand-in. */
-    void *bypass;   /* While the C library's function has a detour: code that runs it without taking that. */
-    void *at_entry; /* Where the detour leads, if not to `stand_in`. Without it, it is made only if `real` is there. */
+    void *replacement;
+    void *real;   /* The definition that comes after ours: the C library's, or another library's replacement. */
+    void *bypass; /* While the C library's function has a detour: code that runs it without taking that. */
+    void *
+        at_entry; /* Where the detour leads, if not to `replacement`. Without it, it is made only if `real` is there. */
     enum detour_kind detour;
 } __attribute__((aligned(64))); /* The compiler spaces them so in any case, and they are walked as an array. */
 
-SHARED struct wrapper __start_pex_wrappers[], __stop_pex_wrappers[];
+SHARED struct interposer __start_pex_interposers[], __stop_pex_interposers[];
 
-/* Declares a wrapper, and opens its definition. The C library's own calls of the function do not reach it, but for tail
- * calls: so its real function must not end by jumping to another that has a wrapper. */
-#define WRAPPER(result, name, parameters) WRAPPER_WITH(result, name, parameters, .detour = DETOUR_OUTER_CALLS)
+/* Declares an interposer, and opens its definition. The C library's own calls of the function do not reach it, but for
+ * tail calls: so its real function must not end by jumping to another that has an interposer. */
+#define INTERPOSER(result, name, parameters) INTERPOSER_WITH(result, name, parameters, .detour = DETOUR_OUTER_CALLS)
 /* The same, with more of its fields. */
-#define WRAPPER_WITH(result, function, parameters, ...)                                                                \
+#define INTERPOSER_WITH(result, function, parameters, ...)                                                             \
     EXPORTED result function parameters;                                                                               \
-    static struct wrapper function##_wrapper                                                                           \
-        __attribute__((section("pex_wrappers"), used)) = {.name = #function, .stand_in = function, __VA_ARGS__};       \
+    static struct interposer function##_interposer                                                                     \
+        __attribute__((section("pex_interposers"), used)) = {.name = #function, .replacement = function, __VA_ARGS__}; \
     EXPORTED result function parameters
 
-/* The next definition. Another library's constructor can call a wrapper before ours has run. */
+/* The next definition. Another library's constructor can call an interposer before ours has run. */
 #define NEXT(name)                                                                                                     \
-    ((typeof(&name))(likely(name##_wrapper.real) ? name##_wrapper.real : wrapper_resolve(&name##_wrapper)))
-/* What a wrapper calls to have the work done. */
-#define REAL(name) ((typeof(&name))__atomic_load_n(&name##_wrapper.bypass, __ATOMIC_RELAXED) ?: NEXT(name))
+    ((typeof(&name))(likely(name##_interposer.real) ? name##_interposer.real : interposer_resolve(&name##_interposer)))
+/* What an interposer calls to have the work done. */
+#define REAL(name) ((typeof(&name))__atomic_load_n(&name##_interposer.bypass, __ATOMIC_RELAXED) ?: NEXT(name))
 
 /* An executable that takes a function's address answers for the function with its own stub, which leads back to us. */
 bool is_definition(void *function);
-void *wrapper_resolve(struct wrapper *wrapper);
+void *interposer_resolve(struct interposer *interposer);
 /* Looks up every real function now: dlsym is not safe later, in a signal handler or a vfork child. */
-void wrappers_resolve(void);
-SHARED bool wrappers_are_preloaded;
+void interposers_resolve(void);
+SHARED bool interposers_are_preloaded;
 /* NULL if there is none, or the C library lacks the function. */
-const struct wrapper *wrapper_named(const char *name);
+const struct interposer *interposer_named(const char *name);

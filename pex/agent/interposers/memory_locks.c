@@ -87,7 +87,7 @@ static bool program_fits_limit(void) {
     return visit_mappings(measure_if_theirs, &total) && total <= limit.rlim_cur;
 }
 
-WRAPPER(int, mlockall, (int flags)) {
+INTERPOSER(int, mlockall, (int flags)) {
     int error = errno, result = REAL(mlockall)(flags);
     if (result < 0 && errno == ENOMEM && program_fits_limit()) {
         result = flags & MCL_FUTURE ? REAL(mlockall)(flags & ~MCL_CURRENT) : munlockall();

@@ -22,14 +22,14 @@ long namespaces_before_clone(long flags) {
     return connect_if(clone_changes_network(flags));
 }
 
-WRAPPER(int, unshare, (int flags)) {
+INTERPOSER(int, unshare, (int flags)) {
     long connection = connect_if(flags & CLONE_NEWNET);
     int result = REAL(unshare)(flags);
     broker_extend(connection);
     return result;
 }
 
-WRAPPER(int, setns, (int fd, int kinds)) {
+INTERPOSER(int, setns, (int fd, int kinds)) {
     long connection = connect_if(setns_may_change_network(kinds));
     int result = REAL(setns)(fd, kinds);
     broker_extend(connection);

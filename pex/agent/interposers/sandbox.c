@@ -106,7 +106,7 @@ static void before_filter(long address) {
 /* These two are declared with all their possible arguments, which makes passing them on a tail call. A raw clone or
  * vfork could not return through a frame of ours. */
 
-WRAPPER(int, prctl, (int option, long a, long b, long c, long d)) {
+INTERPOSER(int, prctl, (int option, long a, long b, long c, long d)) {
     if (option == PR_SET_SECCOMP)
         a == SECCOMP_MODE_STRICT ? before_sandbox(NULL) : before_filter(b);
     else if (option == PR_SET_TSC && a == PR_TSC_SIGSEGV)
@@ -114,7 +114,7 @@ WRAPPER(int, prctl, (int option, long a, long b, long c, long d)) {
     return REAL(prctl)(option, a, b, c, d);
 }
 
-WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
+INTERPOSER(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
     if (unlikely(number == SYS_seccomp)) {
         if ((unsigned)a == SECCOMP_SET_MODE_FILTER)
             before_filter(c);

@@ -5,7 +5,7 @@
 #include "agent/interposers/interposer.h"
 
 #define CHANGES_USER(name, parameters, arguments)                                                                      \
-    WRAPPER(int, name, parameters) {                                                                                   \
+    INTERPOSER(int, name, parameters) {                                                                                \
         broker_admit_other_users();                                                                                    \
         return REAL(name) arguments;                                                                                   \
     }

@@ -16,7 +16,7 @@ enum { TABLE_SIZE = 7 * PAGE, MOST_LIBRARIES = 32, REACH = 1 << 30 };
 
 struct detour {
     /* The gates know where these are, and that a prologue begins with its bypass. */
-    void *stand_in;
+    void *replacement;
     uintptr_t library_start, library_size;
     struct prologue prologue;
 
@@ -106,7 +106,7 @@ static __attribute__((used)) long call_for_other_namespace(long a, long b, long 
                                                            const struct detour *detour) {
     int before = errno;
     errno = 0;
-    long result = ((long (*)(long, ...))detour->stand_in)(a, b, c, d, e, f, g);
+    long result = ((long (*)(long, ...))detour->replacement)(a, b, c, d, e, f, g);
     if (errno)
         *detour->table->errno_location() = errno;
     errno = before;
@@ -191,7 +191,7 @@ struct patching {
 };
 
 /* A function's aliases share its detour. */
-static const struct detour *detour_at(struct table *table, uint8_t *entry, void *stand_in, void *gate) {
+static const struct detour *detour_at(struct table *table, uint8_t *entry, void *replacement, void *gate) {
     struct detour *detour = table->detours;
     while (detour < table->detours + table->count && detour->prologue.entry != entry)
         detour++;
@@ -199,7 +199,7 @@ static const struct detour *detour_at(struct table *table, uint8_t *entry, void 
         return detour;
     if (table->count == MOST_DETOURS || !prologue_plan(&detour->prologue, entry, detour->stub))
         return NULL;
-    detour->stand_in = stand_in;
+    detour->replacement = replacement;
     detour->library_start = table->start;
     detour->library_size = table->size;
     detour->table = table;
@@ -223,12 +223,12 @@ static bool is_in_c_library(const void *function) {
     return false;
 }
 
-/* What a wrapper or a tracer asks for. */
+/* What an interposer or a tracer asks for. */
 struct request {
     const char *name;
     enum detour_kind kind;
-    void *stand_in, *real, **bypass;
-    bool is_file_io; /* Its stand-in is not the exported one, so another library's may come between the two. */
+    void *replacement, *real, **bypass;
+    bool is_file_io; /* Its replacement is not the exported one, so another library's may come between the two. */
 };
 
 static const struct detour *plan(const struct patching *patching, const struct request *request) {
@@ -242,7 +242,7 @@ static const struct detour *plan(const struct patching *patching, const struct r
     else if (request->is_file_io ||
              (patching->is_main ? is_in_c_library(request->real) : is_system_call(request->name)))
         entry = function_in(patching->library, request->name);
-    return entry ? detour_at(patching->table, entry, request->stand_in,
+    return entry ? detour_at(patching->table, entry, request->replacement,
                              patching->is_main ? gate : (void *)gate_of_other_namespace)
                  : NULL;
 }
@@ -250,16 +250,16 @@ static const struct detour *plan(const struct patching *patching, const struct r
 typedef void request_visitor(const struct patching *patching, const struct request *request);
 
 static void visit_requests(const struct patching *patching, request_visitor *visit) {
-    for (struct wrapper *each = __start_pex_wrappers; each < __stop_pex_wrappers; each++)
-        visit(patching, &(struct request){each->name, each->detour, each->at_entry ?: each->stand_in, each->real,
+    for (struct interposer *each = __start_pex_interposers; each < __stop_pex_interposers; each++)
+        visit(patching, &(struct request){each->name, each->detour, each->at_entry ?: each->replacement, each->real,
                                           &each->bypass, each->at_entry});
     for (struct tracer *each = __start_pex_tracers; each < __stop_pex_tracers; each++)
         if (each->kinds & (BIT(EVENT_OPEN) | BIT(EVENT_FORK) | NETWORK_KINDS))
             visit(patching,
-                  &(struct request){each->name, each->detour, each->stand_in, each->real, &each->bypass, false});
+                  &(struct request){each->name, each->detour, each->replacement, each->real, &each->bypass, false});
 }
 
-/* A stand-in has to know its way round the jump before the first call takes it. */
+/* A replacement has to know its way round the jump before the first call takes it. */
 static void prepare(const struct patching *patching, const struct request *request) {
     const struct detour *detour = plan(patching, request);
     if (detour && patching->is_main)
@@ -331,8 +331,8 @@ static void check_import(const struct dl_phdr_info *object, const char *name, vo
     (void)object, (void)slot, (void)is_variable;
     for (size_t i = 0; i < COUNT_OF(WAYS); i++)
         has_other_bindings |= !strcmp(name, WAYS[i]);
-    if (*name == '_' && !wrapper_named(name))
-        has_other_bindings |= wrapper_named(name + strspn(name, "_")) || !strncmp(name, "_IO_", strlen("_IO_"));
+    if (*name == '_' && !interposer_named(name))
+        has_other_bindings |= interposer_named(name + strspn(name, "_")) || !strncmp(name, "_IO_", strlen("_IO_"));
     has_other_bindings |=
         strstr(name, "dprintf") || !strncmp(name, "aio_", strlen("aio_")) || !strncmp(name, "lio_", strlen("lio_"));
 }

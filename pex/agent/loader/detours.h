@@ -1,4 +1,4 @@
-/* Leading the C library's own functions to their wrappers and tracers, by a jump at the start of each.
+/* Leading the C library's own functions to their interposers and tracers, by a jump at the start of each.
  *
  * A call then reaches the agent however it was bound: by RTLD_DEEPBIND, by dlsym, under an alias, through a pointer
  * from before an attach, or in a namespace of dlmopen's. Where code may not be changed, only the exported names and the
@@ -9,15 +9,15 @@
 
 #include "agent/core/agent.h"
 
-/* Which of the calls that arrive at a function's start go to its stand-in. */
+/* Which of the calls that arrive at a function's start go to its replacement. */
 enum detour_kind {
-    /* All but the C library's own. Those are parts of some larger function, which has a stand-in if it needs one. */
+    /* All but the C library's own. Those are parts of some larger function, which has a replacement if it needs one. */
     DETOUR_OUTER_CALLS,
     DETOUR_ALL_CALLS,
     NO_DETOUR,
 };
 
-/* Puts in the jumps for all wrappers, and for the tracers that the session wants. Call it after `svc_start`, whose
+/* Puts in the jumps for all interposers, and for the tracers that the session wants. Call it after `svc_start`, whose
  * plans are for the code as it is on disk. */
 void detours_install(void);
 /* The same in a program that the agent was preloaded into, unless all its calls reach the exported names anyway. */

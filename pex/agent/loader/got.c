@@ -16,39 +16,39 @@ static bool is_unexported(const char *name) {
 }
 
 /* Some libraries, such as SQLite, make all their system calls through a table of variables. */
-static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
-    static const struct wrapper DLOPEN = {.name = "dlopen", .stand_in = loading_dlopen, .real = dlopen};
-    const struct wrapper *wrapper = !strcmp(name, DLOPEN.name)                       ? &DLOPEN
-                                    : wrappers_are_preloaded && !is_unexported(name) ? NULL
-                                                                                     : wrapper_named(name);
-    if (wrapper && (is_variable ? *slot == wrapper->real : *slot != wrapper->stand_in))
-        object_patch(object, slot, wrapper->stand_in);
+static void patch_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+    static const struct interposer DLOPEN = {.name = "dlopen", .replacement = loading_dlopen, .real = dlopen};
+    const struct interposer *interposer = !strcmp(name, DLOPEN.name)                          ? &DLOPEN
+                                          : interposers_are_preloaded && !is_unexported(name) ? NULL
+                                                                                              : interposer_named(name);
+    if (interposer && (is_variable ? *slot == interposer->real : *slot != interposer->replacement))
+        object_patch(object, slot, interposer->replacement);
 }
 
-static void divert_if_unexported(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+static void patch_if_unexported(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
     if (is_unexported(name))
-        divert_import(object, name, slot, is_variable);
+        patch_import(object, name, slot, is_variable);
 }
 
-static int divert_object(struct dl_phdr_info *object, size_t size, void *visit) {
+static int patch_object(struct dl_phdr_info *object, size_t size, void *visit) {
     (void)size;
-    if (!object_holds(object, divert_object) && object_is_relocated(object))
+    if (!object_holds(object, patch_object) && object_is_relocated(object))
         object_visit_imports(object, visit);
     return 0;
 }
 
-static void divert_all(void) {
-    objects_walk(divert_object, divert_import);
-    tracers_divert();
+static void patch_all(void) {
+    objects_walk(patch_object, patch_import);
+    tracers_patch_got();
     loads_review(true);
 }
 
-void divert_start(void) {
-    wrappers_resolve();
-    loading_watch(divert_all);
+void got_start_patching(void) {
+    interposers_resolve();
+    loading_watch(patch_all);
 }
 
-void divert_unexported(void) {
-    if (wrapper_named("pidfd_spawn"))
-        objects_walk(divert_object, divert_if_unexported);
+void got_patch_unexported(void) {
+    if (interposer_named("pidfd_spawn"))
+        objects_walk(patch_object, patch_if_unexported);
 }

@@ -93,7 +93,7 @@ static __attribute__((noinline)) const void *ret_in_object_of(const void *addres
 }
 
 /* The new namespace has a C library of its own, and cannot see the agent's names. */
-WRAPPER(void *, dlmopen, (Lmid_t space, const char *path, int flags)) {
+INTERPOSER(void *, dlmopen, (Lmid_t space, const char *path, int flags)) {
     if (!session_is_open() || runs_with_shadow_stack())
         return REAL(dlmopen)(space, path, flags);
     const void *ret = ret_in_object_of(__builtin_return_address(0));
@@ -139,6 +139,6 @@ void loading_exclude(void (*work)(void *), void *argument) {
 }
 
 void loading_expose_agent(void) {
-    if (!wrappers_are_preloaded && !dlopen("libpexagent.so", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL))
+    if (!interposers_are_preloaded && !dlopen("libpexagent.so", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL))
         dlerror();
 }

@@ -14,17 +14,23 @@ from pex.collectors.calls.open_frames import uncharged
 from pex.model.calls import NONE, CallTree, Column, Figures, ProcedureTable, sum_by
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 from pex.session.timeline import Timeline
 
 _USAGE = (*FIGURES, "cpu")
 
 
 def decode(
-    areas: Areas, names: Sequence[str], lives: Sequence[Life], timeline: Timeline, now: int, *, hierarchical: bool
+    areas: Areas,
+    names: Sequence[str],
+    processes: Sequence[ProcessEntry],
+    timeline: Timeline,
+    now: int,
+    *,
+    hierarchical: bool,
 ) -> Counts:
     """There is a name and a life for each area."""
-    return _Decoder(areas, lives, timeline, now).counts(names, hierarchical)
+    return _Decoder(areas, processes, timeline, now).counts(names, hierarchical)
 
 
 def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
@@ -47,8 +53,8 @@ def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
 
 
 class _Decoder:
-    def __init__(self, areas: Areas, lives: Sequence[Life], timeline: Timeline, now: int) -> None:
-        self.areas, self.lives, self.timeline = areas, lives, timeline
+    def __init__(self, areas: Areas, processes: Sequence[ProcessEntry], timeline: Timeline, now: int) -> None:
+        self.areas, self.processes, self.timeline = areas, processes, timeline
         self.records, self.paths, self.tallies = areas.records, areas.paths, areas.tallies
         self.area_of_thread = areas.areas_of(ChunkKind.THREADS)
         self.path_figures, self.tally_figures = areas.inline(self.paths), areas.inline(self.tallies["node"])
@@ -79,7 +85,9 @@ class _Decoder:
         areas, records = self.areas, self.records
         threads = np.flatnonzero((records["current"] != records["root"]) & (self.roots != NONE))
         jobs = zip(threads.tolist(), self.area_of_thread[threads].tolist(), strict=True)
-        open_ticks = [uncharged(areas.threads[thread], self.lives[area], self.timeline, now) for thread, area in jobs]
+        open_ticks = [
+            uncharged(areas.threads[thread], self.processes[area], self.timeline, now) for thread, area in jobs
+        ]
         gaps = np.array(open_ticks, np.int64).reshape(-1, 2)
         on_path, on_tally = (
             areas.rows(kind, records["current"][threads]) for kind in (ChunkKind.PATHS, ChunkKind.TALLIES)
@@ -180,8 +188,8 @@ class _Decoder:
 
     def _thread(self, record: ThreadRecord, area: int, usage: list[int]) -> CountedThread:
         """A native thread is usually named after its first call. The agent looks again only when it ends."""
-        header, life = self.areas.headers[area], self.lives[area]
-        meter = life.sighting.threads.get(record.tid) if life.sighting and not life.ended_tick else None
+        header, process = self.areas.headers[area], self.processes[area]
+        meter = process.observation.threads.get(record.tid) if process.observation and not process.ended_tick else None
         name = meter.name if meter and not header.runtime and record.current != record.root else text(record.name)
         tid, name = (None, f"({record.pooled + 1} threads)") if record.pooled else (max(record.tid, 0), name)
         return CountedThread(

@@ -1,11 +1,11 @@
 """The time since a thread's last event, which the agent has had no chance to charge."""
 
 from pex.abi.session import ThreadRecord
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 from pex.session.timeline import Timeline
 
 
-def uncharged(record: ThreadRecord, life: Life, timeline: Timeline, now: int) -> tuple[int, int]:
+def uncharged(record: ThreadRecord, process: ProcessEntry, timeline: Timeline, now: int) -> tuple[int, int]:
     """Its elapsed and wait ticks, up to the job's end or to `now`.
 
     A later reading of the thread's CPU clock tells how much of the gap was waiting, and the part while collection was
@@ -14,7 +14,7 @@ def uncharged(record: ThreadRecord, life: Life, timeline: Timeline, now: int) ->
     if record.end_ticks >= record.last:
         end, reading = min(record.end_ticks, now), (record.end_ticks, record.end_cpu_ns)
     else:
-        end, reading = min(life.ended_tick or now, now), _latest_reading(record.tid, life)
+        end, reading = min(process.ended_tick or now, now), _latest_reading(record.tid, process)
     tick, cpu_ns = reading
     if tick <= record.last:
         return 0, 0
@@ -23,11 +23,11 @@ def uncharged(record: ThreadRecord, life: Life, timeline: Timeline, now: int) ->
     return elapsed, int(elapsed * max(0.0, min(1.0, off_processor / (tick - record.last))))
 
 
-def _latest_reading(tid: int, life: Life) -> tuple[int, int]:
+def _latest_reading(tid: int, process: ProcessEntry) -> tuple[int, int]:
     """A tick, and the thread's CPU time then."""
-    threads = life.sighting.threads if life.sighting else {}
-    totals = life.final_totals
-    if life.ended_tick and totals and tid == life.pid and threads.keys() <= {tid}:
-        return life.ended_tick, totals["cpu"]
+    threads = process.observation.threads if process.observation else {}
+    totals = process.final_totals
+    if process.ended_tick and totals and tid == process.pid and threads.keys() <= {tid}:
+        return process.ended_tick, totals["cpu"]
     meter = threads.get(tid)
     return (meter.last_tick, meter.totals["cpu"]) if meter and "cpu" in meter.totals else (0, 0)

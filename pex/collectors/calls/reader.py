@@ -10,7 +10,7 @@ from pex.collectors.calls.counts import Counts, add_up
 from pex.collectors.calls.decode import decode, decode_evicted
 from pex.collectors.calls.retired import load_retired
 from pex.process.untrusted import LARGEST_TOTAL
-from pex.session.process_table import JobKey, Life
+from pex.session.process_table import JobKey, ProcessEntry
 from pex.session.scope import Scope
 from pex.session.session import Session
 from pex.session.site import Site, pid_of_area
@@ -23,32 +23,34 @@ _PARTS_HELD = 4
 @dataclass
 class _Copied:
     name: str
-    life: Life
+    process: ProcessEntry
     copy: AreaCopy
 
 
 class AreaReader:
     """It begins with the statistics of the areas that have been retired."""
 
-    def __init__(self, session: Session, scope: Scope, lives: list[Life], timeline: Timeline, now: int) -> None:
-        """A job that only its area tells of is added to `lives`."""
-        self._definition, self._lives, self._timeline, self._now = session.definition, lives, timeline, now
+    def __init__(
+        self, session: Session, scope: Scope, processes: list[ProcessEntry], timeline: Timeline, now: int
+    ) -> None:
+        """A job that only its area tells of is added to `processes`."""
+        self._definition, self._processes, self._timeline, self._now = session.definition, processes, timeline, now
         self._scope = scope
         self._sites = {site.uid: site for site in session.sites()}
-        self._by_key = {(life.pid, life.born): life for life in lives}
-        self._running = {life.pid for life in lives if life.ended_tick is None}
+        self._by_key = {(process.pid, process.born): process for process in processes}
+        self._running = {process.pid for process in processes if process.ended_tick is None}
         self._parts = [load_retired(session)]
         self._retired = {area.name for area in self._parts[0].areas}
         self._room = LARGEST_TOTAL - self._parts[0].largest_total()
         self.damaged = 0
         for area in self._parts[0].areas:
-            self._life_of(area.job)
+            self._process_of(area.job)
 
     def all_areas(self) -> list[tuple[Site, str]]:
         return [(site, name) for site in self._sites.values() for name in site.area_names()]
 
     def ended_areas(self) -> list[tuple[Site, str]]:
-        ended = {life.pid for life in self._lives} - self._running
+        ended = {process.pid for process in self._processes} - self._running
         return [(site, name) for site, name in self.all_areas() if pid_of_area(name) in ended]
 
     def add_evicted(self) -> None:
@@ -81,10 +83,14 @@ class AreaReader:
             copy = (copy_running_area if pid_of_area(file) in self._running else copy_area)(site, file)
             if copy is None:
                 return None
-            life = self._life_of((copy.header.pid, copy.header.born))
-            if life.is_foreign_to(site.uid) or copy.header.site_uid not in self._sites:
+            process = self._process_of((copy.header.pid, copy.header.born))
+            if process.is_foreign_to(site.uid) or copy.header.site_uid not in self._sites:
                 raise DamagedArea
-            return None if self._scope.leaves_out(life.pid, life.born, life.arguments) else _Copied(name, life, copy)
+            return (
+                None
+                if self._scope.leaves_out(process.pid, process.born, process.arguments)
+                else _Copied(name, process, copy)
+            )
         except (OSError, DamagedArea):
             self.damaged += 1
             return None
@@ -94,10 +100,10 @@ class AreaReader:
         for uid, group in groupby(sorted(batch, key=_site_uid), _site_uid):
             pending, names = [list(group)], self._sites[uid].name_table()
             while pending and (some := pending.pop()):
-                areas, lives = Areas([each.copy for each in some], names), [each.life for each in some]
+                areas, processes = Areas([each.copy for each in some], names), [each.process for each in some]
                 try:
                     files, hierarchical = [each.name for each in some], self._definition.keeps_paths
-                    self._add(decode(areas, files, lives, self._timeline, self._now, hierarchical=hierarchical))
+                    self._add(decode(areas, files, processes, self._timeline, self._now, hierarchical=hierarchical))
                 except DamagedArea:  # The halves are tried apart, until only the damaged ones are left out.
                     self.damaged += len(some) == 1
                     pending += [some[len(some) // 2 :], some[: len(some) // 2]] if len(some) > 1 else []
@@ -110,11 +116,11 @@ class AreaReader:
         if len(self._parts) > _PARTS_HELD:
             self._parts = [self.total()]
 
-    def _life_of(self, key: JobKey) -> Life:
+    def _process_of(self, key: JobKey) -> ProcessEntry:
         """A job can have an area and yet be unknown: it has only just begun, or the journal was full."""
         if key not in self._by_key:
-            self._by_key[key] = Life(*key, self._now, names=["?"], uid=os.geteuid())
-            self._lives.append(self._by_key[key])
+            self._by_key[key] = ProcessEntry(*key, self._now, names=["?"], uid=os.geteuid())
+            self._processes.append(self._by_key[key])
         return self._by_key[key]
 
 

@@ -15,7 +15,7 @@ from pex.collectors.events.outside import Outside, SampleStacks
 from pex.collectors.events.pool import Pool, read_pool
 from pex.collectors.events.sources import Sources
 from pex.collectors.events.stacks import StackMaker
-from pex.collectors.events.warnings import add_trace_caveats
+from pex.collectors.events.warnings import add_trace_warnings
 from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
 from pex.model.event_kinds import ENTRIES, EventKind
@@ -24,7 +24,7 @@ from pex.model.packs import packed
 from pex.model.progress import tracked
 from pex.model.trace import Trace
 from pex.process.untrusted import figure
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 from pex.session.session import Session
 from pex.session.timeline import Timeline
 
@@ -33,9 +33,9 @@ _NEVER = 2**62
 
 
 def add_trace(
-    collection: Collection, session: Session, lives: Sequence[Life], timeline: Timeline, outside: Outside
+    collection: Collection, session: Session, processes: Sequence[ProcessEntry], timeline: Timeline, outside: Outside
 ) -> None:
-    """`lives` are those of the collection's jobs, in the same order."""
+    """`processes` are those of the collection's jobs, in the same order."""
     definition, sites, pools = session.definition, session.sites(), []
     for site in sites:
         try:
@@ -44,8 +44,8 @@ def add_trace(
             collection.warnings.append(f"The events of user {site.uid} are missing: a job took their file away.")
             collection.complete = False
     trace = collection.trace = Trace(wanted_kinds(definition), definition.wrap)
-    merger = _Merger(collection, lives, pools, timeline, outside)
-    unwritten.mark_last_stacks(sites, lives, merger.sources, merger.stacks)
+    merger = _Merger(collection, processes, pools, timeline, outside)
+    unwritten.mark_last_stacks(sites, processes, merger.sources, merger.stacks)
     durations, unwanted = Durations(), [kind for kind in ENTRIES if kind not in trace.kinds]
     causes = Causes(collection, definition, timeline, merger.stacks, merger.objects)
     for events in merger.stretches():
@@ -56,17 +56,22 @@ def add_trace(
         trace.packs += packed(events)
     trace.stacks, trace.objects = merger.stacks.table(), list(merger.objects)
     collection.warnings += read_gaps(session)
-    add_trace_caveats(collection, session, pools)
+    add_trace_warnings(collection, session, pools)
 
 
 class _Merger:
     """It takes the blocks in the order of their earliest events, so it holds about one for each thread at a time."""
 
     def __init__(
-        self, collection: Collection, lives: Sequence[Life], pools: list[Pool], timeline: Timeline, outside: Outside
+        self,
+        collection: Collection,
+        processes: Sequence[ProcessEntry],
+        pools: list[Pool],
+        timeline: Timeline,
+        outside: Outside,
     ) -> None:
-        self._collection, self._lives, self._pools, self._timeline = collection, lives, pools, timeline
-        jobs = {(life.pid, life.born): number for number, life in enumerate(lives)}
+        self._collection, self._processes, self._pools, self._timeline = collection, processes, pools, timeline
+        jobs = {(process.pid, process.born): number for number, process in enumerate(processes)}
         self.sources = Sources(collection, jobs, outside, [pool.site for pool in pools])
         self.stacks = StackMaker(collection.symbols)
         self._samples = SampleStacks(collection, outside, self.stacks)
@@ -113,7 +118,9 @@ class _Merger:
             yield from unwritten.losses(pool, source, self.sources, self.stacks)
             yield from unwritten.unfinished(pool, source, self.sources, self.stacks, self.objects)
             strikes += unwritten.strikes(self._collection, pool, source, self.sources)
-        yield from unwritten.deaths(self._collection, self._lives, strikes, self.sources, self.stacks, self.objects)
+        yield from unwritten.exit_signals(
+            self._collection, self._processes, strikes, self.sources, self.stacks, self.objects
+        )
 
 
 def _in_nanoseconds(events: Events, timeline: Timeline) -> Events:

@@ -14,7 +14,7 @@ from pex.process.untrusted import text
 from pex.recorder.threads import await_backlog
 from pex.recorder.validation import read_sound_store
 from pex.runner.build.warnings import subject
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 from pex.session.session import Session
 from pex.session.timeline import Timeline
 
@@ -22,40 +22,42 @@ _SLACK_NS = 10**9
 """A job may be seen to begin or end this much later than it did, and its pid is not given out again so soon."""
 
 
-class Followed:
-    def __init__(self, session: Session, lives: list[Life], timeline: Timeline) -> None:
-        """A job that only the kernel told of is added to `lives`."""
+class KernelJobs:
+    def __init__(self, session: Session, processes: list[ProcessEntry], timeline: Timeline) -> None:
+        """A job that only the kernel told of is added to `processes`."""
         self._session, self._timeline = session, timeline
         self._is_alive = await_backlog(session.memory / JOBS)
         self._store = read_sound_store(session.memory / JOBS)
-        self.lives: list[Life] = []
+        self.processes: list[ProcessEntry] = []
         """Of each job in the follower's file."""
-        by_pid, latest = defaultdict[int, list[Life]](list), dict[int, Life]()
-        for life in lives:
-            by_pid[life.sighting.pid if life.sighting else life.pid].append(life)
+        by_pid, latest = defaultdict[int, list[ProcessEntry]](list), dict[int, ProcessEntry]()
+        for process in processes:
+            by_pid[process.observation.pid if process.observation else process.pid].append(process)
         for job in self._store.jobs:
             if (found := self._nearest(job, by_pid[job.pid])) is None:
-                found = Life(job.pid, 0, timeline.tick_at(job.first_ns), latest.get(job.parent))
+                found = ProcessEntry(job.pid, 0, timeline.tick_at(job.first_ns), latest.get(job.parent))
                 found.becomes(job.uid, text(job.name), text(bytes(job.command)).rstrip("\0").split("\0"))
                 if job.pid != os.getpid() and not job.remarks & JobRemark.NOT_FOLLOWED:
-                    lives.append(found)
+                    processes.append(found)
                     by_pid[job.pid].append(found)
             if job.ended_ns:
                 found.end_by(timeline.tick_at(job.ended_ns))
-            self.lives.append(found)
+            self.processes.append(found)
             latest[job.pid] = found
 
-    def _nearest(self, job: JobEntry, lives: list[Life]) -> Life | None:
+    def _nearest(self, job: JobEntry, processes: list[ProcessEntry]) -> ProcessEntry | None:
         at = self._timeline.tick_at
         early, late = at(job.first_ns - _SLACK_NS), at(job.ended_ns + _SLACK_NS) if job.ended_ns else 2**63
-        fitting = (life for life in lives if life.began_tick <= late and (life.ended_tick or early) >= early)
-        return min(fitting, key=lambda life: abs(life.began_tick - at(job.first_ns)), default=None)
+        fitting = (
+            process for process in processes if process.began_tick <= late and (process.ended_tick or early) >= early
+        )
+        return min(fitting, key=lambda process: abs(process.began_tick - at(job.first_ns)), default=None)
 
-    def add_caveats(self, collection: Collection, job_numbers: Mapping[int, int]) -> None:
+    def add_warnings(self, collection: Collection, job_numbers: Mapping[int, int]) -> None:
         definition, remarks, about = self._session.definition, self._store.remarks, defaultdict[str, list[Job]](list)
         for old, new in job_numbers.items():
             entry = self._store.jobs[old]
-            missing = definition.events & (OF_KERNEL if self.lives[old].has_agent else OF_KERNEL | OF_LIVES)
+            missing = definition.events & (OF_KERNEL if self.processes[old].has_agent else OF_KERNEL | OF_LIVES)
             if missing and entry.remarks & JobRemark.LOST_AT_EXEC:
                 about[f"has {no_events(missing)} since it ran a setuid program."].append(collection.jobs[new])
             elif missing and entry.remarks & JobRemark.NOT_FOLLOWED:

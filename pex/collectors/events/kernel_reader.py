@@ -10,7 +10,7 @@ from pex.abi.libraries import PACKAGE, load
 from pex.collectors.events.availability import may_have_agents, note_gaps
 from pex.collectors.events.config import JOBS, POOL, hears_kernel, jobs_bytes
 from pex.model.errors import PexError
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.recorder.threads import create_store
 from pex.session.session import Session
 
@@ -21,11 +21,11 @@ _LIBRARY = PACKAGE / "recorder" / "libpexfollower.so"
 def _library() -> ctypes.CDLL:
     library = load(ctypes.CDLL, _LIBRARY, "The follower of kernel events")
     path = ctypes.c_char_p
-    library.pex_follower_start.argtypes = path, path, ctypes.c_double, path, ctypes.c_bool
+    library.pex_kernel_reader_start.argtypes = path, path, ctypes.c_double, path, ctypes.c_bool
     return library
 
 
-class Follower:
+class KernelEventReader:
     """Make it under the lock, for any trace. It does nothing in one that needs or can have none of those events."""
 
     def __init__(self, session: Session) -> None:
@@ -43,14 +43,14 @@ class Follower:
     def follow(self, pid: int) -> None:
         """One that cannot be followed gets a warning in the collection."""
         if self._is_running:
-            _library().pex_follower_follow(pid)
+            _library().pex_kernel_reader_follow(pid)
 
     def follow_launch(self) -> None:
         """Call it from the thread that is about to spawn the command."""
-        if self._is_running and (error := _library().pex_follower_follow(0)):
+        if self._is_running and (error := _library().pex_kernel_reader_follow(0)):
             raise PexError(f"The kernel's events cannot be opened: {os.strerror(error)}. Raise `ulimit -n`.")
 
-    def follow_all(self, running: Iterable[Sighting]) -> None:
+    def follow_all(self, running: Iterable[Observation]) -> None:
         """A command's descendants have inherited their events. The agent has one try first, as entering makes some."""
         if self._has_command:
             return
@@ -61,7 +61,7 @@ class Follower:
 
     def end(self) -> None:
         if self._is_running:
-            _library().pex_follower_end()
+            _library().pex_kernel_reader_end()
         self._is_running = False
 
 
@@ -69,7 +69,7 @@ def _start(session: Session) -> int:
     """Returns 0, or the error's number."""
     timeline, path = session.read_timeline(), session.memory / JOBS
     create_store(path, timeline, storage_limit=jobs_bytes(session.definition))
-    error: int = _library().pex_follower_start(
+    error: int = _library().pex_kernel_reader_start(
         os.fsencode(path),
         os.fsencode(session.own_site.path / POOL),
         timeline.cycles_per_ns,

@@ -14,7 +14,7 @@ from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 from pex.process.untrusted import text
 from pex.runner.build.warnings import signal_name
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 from pex.session.site import Site
 
 _MOST_LOST = 2**48
@@ -57,9 +57,11 @@ def unfinished(
                 )
 
 
-def mark_last_stacks(sites: Sequence[Site], lives: Sequence[Life], sources: Sources, stacks: StackMaker) -> None:
-    """From each job's latest data area. `lives` are those of the collection's jobs."""
-    jobs = {(life.pid, life.born): number for number, life in enumerate(lives)}
+def mark_last_stacks(
+    sites: Sequence[Site], processes: Sequence[ProcessEntry], sources: Sources, stacks: StackMaker
+) -> None:
+    """From each job's latest data area. `processes` are those of the collection's jobs."""
+    jobs = {(process.pid, process.born): number for number, process in enumerate(processes)}
     latest = {}
     for site in sites:
         for name in site.area_names():
@@ -70,7 +72,7 @@ def mark_last_stacks(sites: Sequence[Site], lives: Sequence[Life], sources: Sour
         for record in paths.area.threads if paths else ():
             if record.root and record.current != record.root and record.tid > 0:
                 thread = sources.thread(job, record.tid, text(record.name))
-                stacks.mark_last(sources.all[sources.number(thread, paths)], record, stays=lives[job].has_agent)
+                stacks.mark_last(sources.all[sources.number(thread, paths)], record, stays=processes[job].has_agent)
 
 
 class Strike(NamedTuple):
@@ -92,9 +94,9 @@ def strikes(collection: Collection, pool: Pool, source: Column, sources: Sources
                 yield Strike(pending.since, pending.address & 0xFF, struck)
 
 
-def deaths(
+def exit_signals(
     collection: Collection,
-    lives: Sequence[Life],
+    processes: Sequence[ProcessEntry],
     noted: Sequence[Strike],
     sources: Sources,
     stacks: StackMaker,
@@ -106,26 +108,29 @@ def deaths(
     """
     has_handlers = collection.trace is not None and EventKind.SIGNAL in collection.trace.kinds
     struck = {(collection.threads[each.thread].job, each.signal): each.thread for each in sorted(noted)}
-    threaded = sources.threaded_jobs | {each.job for each in collection.threads if each.tid != lives[each.job].pid}
-    for number, (job, life) in enumerate(zip(collection.jobs, lives, strict=True)):
-        if job.signal and life.ended_tick and (life.signal or not has_handlers):
+    threaded = sources.threaded_jobs | {each.job for each in collection.threads if each.tid != processes[each.job].pid}
+    for number, (job, process) in enumerate(zip(collection.jobs, processes, strict=True)):
+        if job.signal and process.ended_tick and (process.signal or not has_handlers):
             thread = struck.get((number, job.signal))
-            if not life.signal:
+            if not process.signal:
                 thread = struck.get((number, job.signal + _IN_HANDLER), thread)
-            if thread is None and life.has_agent and number not in threaded and not _was_seen_with_threads(life):
-                thread = sources.thread(number, life.pid, job.name)
+            if thread is None and process.has_agent and number not in threaded and not _was_seen_with_threads(process):
+                thread = sources.thread(number, process.pid, job.name)
             if thread is None:
                 thread = sources.unknown_thread(number)
             last = [row for row in stacks.last if stacks.threads[row] == thread]
             yield Events.of(
                 1,
                 kind=EventKind.SIGNAL,
-                time_ns=min(life.ended_tick, 2**62),
+                time_ns=min(process.ended_tick, 2**62),
                 stack=last[0] if len(last) == 1 else stacks.empty(thread),
                 object=objects.setdefault(signal_name(job.signal), len(objects)),
                 value=job.signal,
             )
 
 
-def _was_seen_with_threads(life: Life) -> bool:
-    return life.sighting is not None and sum(each.name != AGENTS_THREAD for each in life.sighting.threads.values()) > 1
+def _was_seen_with_threads(process: ProcessEntry) -> bool:
+    return (
+        process.observation is not None
+        and sum(each.name != AGENTS_THREAD for each in process.observation.threads.values()) > 1
+    )

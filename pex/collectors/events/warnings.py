@@ -8,7 +8,7 @@ from pex.model.collection import Collection
 from pex.session.session import Session
 
 
-def add_trace_caveats(collection: Collection, session: Session, pools: Sequence[Pool]) -> None:
+def add_trace_warnings(collection: Collection, session: Session, pools: Sequence[Pool]) -> None:
     if not collection.lost:
         return
     definition = session.definition

@@ -11,7 +11,7 @@ from pex.collectors.samples.filters import Narrowing, indexing_decided
 from pex.collectors.samples.locations import Places
 from pex.collectors.samples.reshaping import forget_unused, keep_only, nearest, pass_over
 from pex.collectors.samples.threads import add_tallies, add_threads
-from pex.collectors.samples.warnings import add_sampling_caveats, method_of
+from pex.collectors.samples.warnings import add_sampling_warnings, method_of
 from pex.collectors.syscalls.build import Gathering
 from pex.collectors.syscalls.tally import Tally
 from pex.model.calls import NONE, Column, sum_by
@@ -43,7 +43,7 @@ def add_profile(
         profile.moments = Moments(nodes, nodes, np.zeros_like(nodes), np.zeros_like(nodes))
     keep_only(profile, profile.stacks.thread != NONE)
     add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
-    add_sampling_caveats(collection, profile, session, store, job_numbers)
+    add_sampling_warnings(collection, profile, session, store, job_numbers)
     if calls:
         Gathering(calls, definition).add_to(collection, profile, store, places)
     _leave_out_pex(collection, profile, session.plan.request.uncounted_file)

@@ -14,7 +14,7 @@ from pex.abi.session import SessionOption
 from pex.collectors.events.config import POOL
 from pex.collectors.samples.config import STORE
 from pex.model.errors import PexError
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.session.session import Session
 
 _LIBRARY = PACKAGE / "recorder" / "libpexsampler.so"
@@ -57,15 +57,15 @@ class Sampler:
         if (pid, born) not in self._followed and _library().pex_sampler_follow(pid, born, is_new):
             self._followed.add((pid, born))
 
-    def follow_all(self, running: Iterable[Sighting]) -> None:
-        by_key = {(sighting.pid, sighting.born): sighting for sighting in running}
+    def follow_all(self, running: Iterable[Observation]) -> None:
+        by_key = {(observation.pid, observation.born): observation for observation in running}
         self._followed &= by_key.keys()
-        for key, sighting in by_key.items():
-            self.follow(*key, is_new=not sighting.meter.uncounted)
+        for key, observation in by_key.items():
+            self.follow(*key, is_new=not observation.meter.uncounted)
         if self._timer_site:
             self._remove_unread_rings(self._timer_site, by_key.values())
 
-    def _remove_unread_rings(self, site: Path, running: Iterable[Sighting]) -> None:
+    def _remove_unread_rings(self, site: Path, running: Iterable[Observation]) -> None:
         """Those of jobs that ended before the sampler saw them. The latest may be of jobs that have just begun."""
         unread = set(site.glob("*.ring")) - {site / f"{each.own_pid}-{each.born}.ring" for each in running}
         for ring in unread & self._unread_rings:

@@ -13,7 +13,7 @@ from pex.model.job import Method, Thread
 from pex.model.profile import Profile
 from pex.process.untrusted import text
 from pex.recorder.store import Store
-from pex.session.process_table import Life, take_life
+from pex.session.process_table import ProcessEntry, take_process
 from pex.session.selection_rules import selects_thread
 from pex.session.timeline import Timeline
 
@@ -22,20 +22,24 @@ MOST_THREADS_APART = 128
 _NOTABLE_LOSS = 20
 
 
-def lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]:
-    """Each sampled job's life. A job that only the sampler was quick enough to see is added to `lives`."""
-    by_key, by_pid, found = {(life.pid, life.born): life for life in lives}, dict[int, Life](), []
+def processes_of(store: Store, processes: list[ProcessEntry], timeline: Timeline) -> list[ProcessEntry]:
+    """Each sampled job's life. A job that only the sampler was quick enough to see is added to `processes`."""
+    by_key, by_pid, found = (
+        {(process.pid, process.born): process for process in processes},
+        dict[int, ProcessEntry](),
+        [],
+    )
     for job in store.jobs:
-        life = take_life(by_key, job.pid, job.own_pid, job.born)
-        if life is None:
-            life = Life(job.pid, job.born, timeline.tick_at(job.first_ns), by_pid.get(job.parent))
-            life.becomes(job.uid, text(job.name), text(bytes(job.command)).rstrip("\0").split("\0"))
+        process = take_process(by_key, job.pid, job.own_pid, job.born)
+        if process is None:
+            process = ProcessEntry(job.pid, job.born, timeline.tick_at(job.first_ns), by_pid.get(job.parent))
+            process.becomes(job.uid, text(job.name), text(bytes(job.command)).rstrip("\0").split("\0"))
             if job.pid != os.getpid():  # Among all jobs, the command that is making the collection is left out.
-                lives.append(life)
+                processes.append(process)
         if job.ended_ns:
-            life.end_by(timeline.tick_at(job.ended_ns))
-        found.append(by_key.setdefault((job.pid, job.born), life))
-        by_pid[job.pid] = life
+            process.end_by(timeline.tick_at(job.ended_ns))
+        found.append(by_key.setdefault((job.pid, job.born), process))
+        by_pid[job.pid] = process
     return found
 
 

@@ -46,7 +46,7 @@ def perf_cure() -> str:
     return "In a container, allow perf events with the capability PERFMON."
 
 
-def add_sampling_caveats(
+def add_sampling_warnings(
     collection: Collection, profile: Profile, session: Session, store: Store, job_numbers: dict[int, int]
 ) -> None:
     """Call it before the profile is narrowed."""

@@ -21,17 +21,17 @@ from pex.model.metrics import SVC_CALLS
 from pex.model.profile import Profile, Stacks, SystemCalls
 from pex.recorder.store import Store, Unit
 from pex.runner.build.warnings import subject
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 from pex.session.selection_rules import selects_thread
 from pex.session.session import Session
 from pex.session.timeline import Timeline
 
 
-def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally:
-    """It may add to `lives`."""
+def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeline) -> Tally:
+    """It may add to `processes`."""
     if (session.memory / STORE).exists():
-        return by_tracepoint.read_tally(session, lives, timeline)
-    return by_agent.read_tally(session, lives, timeline)
+        return by_tracepoint.read_tally(session, processes, timeline)
+    return by_agent.read_tally(session, processes, timeline)
 
 
 class Gathering:
@@ -49,7 +49,7 @@ class Gathering:
         names: dict[str, int] = {}
         calls = []
         for entry in tally.entries:
-            thread = threads.count(self._job_numbers[entry.life], entry) if entry.life else NONE
+            thread = threads.count(self._job_numbers[entry.process], entry) if entry.process else NONE
             if thread is None:
                 continue
             row = NONE
@@ -70,21 +70,23 @@ class Gathering:
         profile.replace_stacks(stacks, np.arange(len(stacks)))
 
     def _add_job_totals(self, collection: Collection, entries: list[Entry]) -> None:
-        totals = Counter[Life | None]()
+        totals = Counter[ProcessEntry | None]()
         for entry in entries:
-            totals[entry.life] += entry.count
-        for life, number in self._job_numbers.items():
+            totals[entry.process] += entry.count
+        for process, number in self._job_numbers.items():
             job = collection.jobs[number]
-            if life in self._tally.counted or totals[life]:
-                job.usage[SVC_CALLS.name] = totals[life]
-            if self._tally.exact and life in self._tally.counted and job.method in (Method.OUTSIDE, Method.SAMPLES):
-                job.usage |= {name: life.io.get(name, 0) for name in FILE_IO}
+            if process in self._tally.counted or totals[process]:
+                job.usage[SVC_CALLS.name] = totals[process]
+            if self._tally.exact and process in self._tally.counted and job.method in (Method.OUTSIDE, Method.SAMPLES):
+                job.usage |= {name: process.io.get(name, 0) for name in FILE_IO}
 
     def _add_warnings(self, collection: Collection) -> bool:
         """Returns whether the counts are exact."""
         tally, exact = self._tally, self._tally.exact
-        for sentence, lives in tally.notes.items():
-            if jobs := [collection.jobs[self._job_numbers[life]] for life in lives if life in self._job_numbers]:
+        for sentence, processes in tally.notes.items():
+            if jobs := [
+                collection.jobs[self._job_numbers[process]] for process in processes if process in self._job_numbers
+            ]:
                 collection.warnings.append(f"{subject(jobs)} {sentence}")
                 exact = False
         collection.warnings += tally.warnings
@@ -119,15 +121,15 @@ class _Threads:
         return self._numbers[job, tid]
 
 
-def _adopted(store: Store, units: list[tuple[Unit, Life | None]]) -> Iterator[int]:
+def _adopted(store: Store, units: list[tuple[Unit, ProcessEntry | None]]) -> Iterator[int]:
     """Each one's number among the sampler's units, to which it is added unless it is there."""
     numbers = {_identity(unit): number for number, unit in enumerate(store.units, FIRST_UNIT)}
-    for unit, life in units:
+    for unit, process in units:
         if _identity(unit) not in numbers:
             numbers[_identity(unit)] = FIRST_UNIT + len(store.units)
             entry = UnitEntry.from_buffer_copy(unit.entry)
             entry.job = len(store.jobs)
-            store.jobs.append(_job_entry(life))
+            store.jobs.append(_job_entry(process))
             store.units.append(Unit(entry, unit.texts))
         yield numbers[_identity(unit)]
 
@@ -138,10 +140,10 @@ def _identity(unit: Unit) -> tuple[object, ...]:
     return *texts, entry.kind, entry.line, entry.inode, entry.file_size, entry.modified_ns
 
 
-def _job_entry(life: Life | None) -> JobEntry:
-    if life is None:
+def _job_entry(process: ProcessEntry | None) -> JobEntry:
+    if process is None:
         return JobEntry(uid=os.getuid())
-    job = JobEntry(uid=life.uid, born=life.born)
-    command = os.fsencode("\0".join(life.arguments))[: len(job.command) - 1]
+    job = JobEntry(uid=process.uid, born=process.born)
+    command = os.fsencode("\0".join(process.arguments))[: len(job.command) - 1]
     job.command[: len(command)] = command
     return job

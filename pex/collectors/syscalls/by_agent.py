@@ -14,7 +14,7 @@ from pex.collectors.syscalls.tally import CUT, DAMAGED, NO_STACK, READS, WRITES,
 from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
 from pex.recorder.store import Unit
 from pex.runtimes.python.code_objects import Code
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 from pex.session.session import Session
 from pex.session.timeline import Timeline
 
@@ -26,7 +26,7 @@ _WITHOUT_AGENT = (
 )
 
 
-def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally:
+def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeline) -> Tally:
     found = slots.Slots()
     with suppress(OSError), session.own_site.open(slots.FILE_NAME) as descriptor:
         found = slots.read(descriptor)
@@ -36,19 +36,19 @@ def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally
     if found.is_damaged:
         tally.warnings.append(DAMAGED)
         tally.is_complete = False
-    by_pid = defaultdict[int, list[Life]](list)
-    for life in lives:
-        by_pid[life.pid].append(life)
+    by_pid = defaultdict[int, list[ProcessEntry]](list)
+    for process in processes:
+        by_pid[process.pid].append(process)
 
-    def life_of(pid: int, tick: int) -> Life | None:
-        def distance(life: Life) -> float:
-            return max(life.began_tick - tick, tick - (life.ended_tick or math.inf))
+    def process_of(pid: int, tick: int) -> ProcessEntry | None:
+        def distance(process: ProcessEntry) -> float:
+            return max(process.began_tick - tick, tick - (process.ended_tick or math.inf))
 
         return min(by_pid[pid], key=distance, default=None)
 
     numbers: dict[slots.Unit | Code, int] = {}
     for calls in found.calls:
-        owner = life_of(calls.pid, calls.tick)
+        owner = process_of(calls.pid, calls.tick)
         for unit in dict.fromkeys(unit for unit, _ in calls.frames if unit not in numbers):
             numbers[unit] = FIRST_UNIT + len(tally.units)
             seen_ns = int(session.plan.started * 1e9) + timeline.ns(calls.tick - timeline.began)
@@ -64,10 +64,10 @@ def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally
             f"Storage ran out, so {sum(found.homeless.values()):,} system calls have no job and no caller. Raise "
             f"maxstg ({session.definition.max_storage_kb} KB), or make room in {session.memory.parent}."
         )
-    tally.counted = set(filter(None, (life_of(pid, tick) for pid, tick in found.counting)))
+    tally.counted = set(filter(None, (process_of(pid, tick) for pid, tick in found.counting)))
     # With no storage left, a job cannot say that it counts.
     tally.notes[_WITHOUT_AGENT] = [
-        life for life in lives if not (life.has_agent and (life in tally.counted or found.homeless))
+        process for process in processes if not (process.has_agent and (process in tally.counted or found.homeless))
     ]
     _add_totals(tally, tally.notes[_WITHOUT_AGENT])
     return tally
@@ -86,16 +86,16 @@ def _as_sampled(unit: slots.Unit | Code, seen_ns: int) -> Unit:
     return Unit(entry, [unit.path])
 
 
-def _add_totals(tally: Tally, lives: list[Life]) -> None:
+def _add_totals(tally: Tally, processes: list[ProcessEntry]) -> None:
     """Those of each thread, as a job's own take in its children. The agent may have counted some before an exec."""
-    known = Counter[tuple[Life | None, int, str]]()
+    known = Counter[tuple[ProcessEntry | None, int, str]]()
     for entry in tally.entries:
-        known[entry.life, entry.tid, entry.name] += entry.count
-    for life in lives:
-        for tid, meter in life.sighting.threads.items() if life.sighting else ():
+        known[entry.process, entry.tid, entry.name] += entry.count
+    for process in processes:
+        for tid, meter in process.observation.threads.items() if process.observation else ():
             totals = meter.counted(meter.totals)
             for key in _FAMILIES.keys() & totals.keys():
                 family, members = _FAMILIES[key]
-                tally.counted.add(life)
-                if (count := totals[key] - sum(known[life, tid, name] for name in members)) > 0:
-                    tally.entries.append(Entry(life, tid, meter.name, family, NO_STACK, count))
+                tally.counted.add(process)
+                if (count := totals[key] - sum(known[process, tid, name] for name in members)) > 0:
+                    tally.entries.append(Entry(process, tid, meter.name, family, NO_STACK, count))

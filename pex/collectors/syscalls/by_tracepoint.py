@@ -14,7 +14,7 @@ from pex.process.untrusted import text
 from pex.recorder.store import Store
 from pex.recorder.threads import await_backlog
 from pex.recorder.validation import read_sound_store
-from pex.session.process_table import Life, add_usage
+from pex.session.process_table import ProcessEntry, add_usage
 from pex.session.session import Session
 from pex.session.timeline import Timeline
 
@@ -27,13 +27,13 @@ _ABOUT_JOBS = {
 _FOUND_LATE = "started during the session and was found by its name, so its first system calls are missing."
 
 
-def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally:
-    """A job that only the counter was quick enough to see is added to `lives`."""
+def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeline) -> Tally:
+    """A job that only the counter was quick enough to see is added to `processes`."""
     is_alive = await_backlog(session.memory / STORE)
     store = read_sound_store(session.memory / STORE)
-    life_of = _lives_of(store, lives, timeline)
-    tally = Tally("the kernel's tracepoint", exact=True, counted=set(life_of))
-    tally.units = [(unit, life_of[unit.entry.job]) for unit in store.units]
+    process_of = _processes_of(store, processes, timeline)
+    tally = Tally("the kernel's tracepoint", exact=True, counted=set(process_of))
+    tally.units = [(unit, process_of[unit.entry.job]) for unit in store.units]
     nodes, counts = store.nodes.tolist(), store.nodes["samples"].astype(np.int64)
     for index in np.flatnonzero((store.nodes["unit"] == KERNEL_UNIT) & (counts > 0)).tolist():
         parent, thread_number, _, number, *_ = nodes[index]
@@ -45,77 +45,77 @@ def read_tally(session: Session, lives: list[Life], timeline: Timeline) -> Tally
         is_i386 = CALL_OF_I386 <= number < 2 * CALL_OF_I386
         name = f"i386_{number - CALL_OF_I386}" if is_i386 else name_of(number)
         tally.entries.append(
-            Entry(life_of[thread.job], thread.tid, text(thread.name), name, stack or NO_STACK, int(counts[index]))
+            Entry(process_of[thread.job], thread.tid, text(thread.name), name, stack or NO_STACK, int(counts[index]))
         )
-    _add_usage(store, life_of, tally)
-    _add_caveats(tally, session, store, is_alive=is_alive)
-    jobs = list(zip(store.jobs, life_of, strict=True))
+    _add_usage(store, process_of, tally)
+    _add_warnings(tally, session, store, is_alive=is_alive)
+    jobs = list(zip(store.jobs, process_of, strict=True))
     for remark, sentence in _ABOUT_JOBS.items():
-        tally.notes[sentence] = [life for job, life in jobs if job.remarks & remark]
+        tally.notes[sentence] = [process for job, process in jobs if job.remarks & remark]
     tally.notes[_FOUND_LATE] = [
-        life
-        for job, life in jobs
-        if job.remarks & JobRemark.WAS_RUNNING and life.sighting and not life.sighting.meter.uncounted
+        process
+        for job, process in jobs
+        if job.remarks & JobRemark.WAS_RUNNING and process.observation and not process.observation.meter.uncounted
     ]
     return tally
 
 
-def _lives_of(store: Store, lives: list[Life], timeline: Timeline) -> list[Life]:
-    unclaimed, latest, found = defaultdict[int, list[Life]](list), dict[int, Life](), []
-    for life in sorted(lives, key=lambda life: life.began_tick):
-        unclaimed[life.sighting.pid if life.sighting else life.pid].append(life)
+def _processes_of(store: Store, processes: list[ProcessEntry], timeline: Timeline) -> list[ProcessEntry]:
+    unclaimed, latest, found = defaultdict[int, list[ProcessEntry]](list), dict[int, ProcessEntry](), []
+    for process in sorted(processes, key=lambda process: process.began_tick):
+        unclaimed[process.observation.pid if process.observation else process.pid].append(process)
     for job in store.jobs:
         began, name = timeline.tick_at(job.first_ns), text(job.name)
-        known = next((life for life in unclaimed[job.pid] if _may_be(life, job, timeline)), None)
-        life = known or Life(job.pid, 0, began, latest.get(job.parent))
+        known = next((process for process in unclaimed[job.pid] if _may_be(process, job, timeline)), None)
+        process = known or ProcessEntry(job.pid, 0, began, latest.get(job.parent))
         if known:
             unclaimed[job.pid].remove(known)
             known.began_tick = min(known.began_tick, began)  # Others may have seen it only after its end.
         elif job.pid != os.getpid():  # Among all jobs, the command that is making the collection is left out.
-            life.uid = life.parent.uid if life.parent else os.getuid()
-            lives.append(life)
-        if not life.names or _has_run_another(life, name):
-            life.becomes(life.uid, name or "?", [name])
+            process.uid = process.parent.uid if process.parent else os.getuid()
+            processes.append(process)
+        if not process.names or _has_run_another(process, name):
+            process.becomes(process.uid, name or "?", [name])
         if job.ended_ns:
-            life.end_by(timeline.tick_at(job.ended_ns))
-            if job.remarks & JobRemark.HAS_EXITED and not life.signal:
-                life.exit_code = job.exit_code
-        found.append(life)
-        latest[job.pid] = life
+            process.end_by(timeline.tick_at(job.ended_ns))
+            if job.remarks & JobRemark.HAS_EXITED and not process.signal:
+                process.exit_code = job.exit_code
+        found.append(process)
+        latest[job.pid] = process
     return found
 
 
-def _has_run_another(life: Life, name: str) -> bool:
+def _has_run_another(process: ProcessEntry, name: str) -> bool:
     """Since it was last seen, or since its arguments were."""
-    seen = life.parent if life.parent and life.arguments == life.parent.arguments else life
+    seen = process.parent if process.parent and process.arguments == process.parent.arguments else process
     return bool(name) and name not in seen.names
 
 
-def _may_be(life: Life, job: JobEntry, timeline: Timeline) -> bool:
+def _may_be(process: ProcessEntry, job: JobEntry, timeline: Timeline) -> bool:
     """Others see a job a little late, and a pid is not given out again as soon as that."""
     leeway_ns = 10**9
     last = timeline.tick_at(job.ended_ns + leeway_ns) if job.ended_ns else math.inf
-    return life.began_tick <= last and (life.ended_tick or math.inf) >= timeline.tick_at(job.first_ns - leeway_ns)
+    return process.began_tick <= last and (process.ended_tick or math.inf) >= timeline.tick_at(job.first_ns - leeway_ns)
 
 
-def _add_usage(store: Store, life_of: list[Life], tally: Tally) -> None:
+def _add_usage(store: Store, process_of: list[ProcessEntry], tally: Tally) -> None:
     """With no agent in it, a job says nothing as it ends, and the last look at it from outside may be long past."""
-    usage = defaultdict[Life | None, Counter[str]](Counter)
-    unfinished = {life_of[thread.job] for thread in store.threads if not thread.cpu_ns}
+    usage = defaultdict[ProcessEntry | None, Counter[str]](Counter)
+    unfinished = {process_of[thread.job] for thread in store.threads if not thread.cpu_ns}
     for thread in store.threads:
-        usage[life_of[thread.job]].update(cpu=thread.cpu_ns, faults=thread.faults)
-    for job, life in zip(store.jobs, life_of, strict=True):
-        if job.ended_ns and not job.remarks & JobRemark.WAS_RUNNING and usage[life] and life not in unfinished:
-            life.own_totals = (life.final_totals or {}) | usage[life]
-        life.peak_memory_bytes = max(life.peak_memory_bytes, job.peak_memory_bytes)
-        add_usage(life.io, {"read_bytes": job.read_bytes, "write_bytes": job.write_bytes})
+        usage[process_of[thread.job]].update(cpu=thread.cpu_ns, faults=thread.faults)
+    for job, process in zip(store.jobs, process_of, strict=True):
+        if job.ended_ns and not job.remarks & JobRemark.WAS_RUNNING and usage[process] and process not in unfinished:
+            process.own_totals = (process.final_totals or {}) | usage[process]
+        process.peak_memory_bytes = max(process.peak_memory_bytes, job.peak_memory_bytes)
+        add_usage(process.io, {"read_bytes": job.read_bytes, "write_bytes": job.write_bytes})
     for entry in tally.entries:
-        if entry.life:
+        if entry.process:
             reads, writes = entry.name in READS, entry.name in WRITES
-            add_usage(entry.life.io, {"sync_io": entry.count * reads, "async_io": entry.count * writes})
+            add_usage(entry.process.io, {"sync_io": entry.count * reads, "async_io": entry.count * writes})
 
 
-def _add_caveats(tally: Tally, session: Session, store: Store, *, is_alive: bool) -> None:
+def _add_warnings(tally: Tally, session: Session, store: Store, *, is_alive: bool) -> None:
     if store.is_damaged:
         tally.warnings.append(DAMAGED)
     elif not is_alive:

@@ -17,7 +17,7 @@ from pex.collectors.syscalls import slots
 from pex.collectors.syscalls.methods import PRIVILEGE, STORE, Method
 from pex.collectors.syscalls.tracepoint import Tracepoints, find_tracepoints
 from pex.model.errors import PexError
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.recorder.threads import create_store
 from pex.session.session import Session
 
@@ -89,10 +89,10 @@ class Counter:
         if self.method is Method.TRACEPOINT and (error := _library().pex_counter_follow(0)):
             raise PexError(f"System calls cannot be counted: {os.strerror(error)}. Raise `ulimit -n`.")
 
-    def follow_all(self, running: Iterable[Sighting]) -> None:
+    def follow_all(self, running: Iterable[Observation]) -> None:
         """The counter knows the children of its jobs already, and notes any job that it cannot follow."""
         if self.method is Method.TRACEPOINT and not self._has_command:
-            present = {(sighting.born, sighting.pid) for sighting in running}
+            present = {(observation.born, observation.pid) for observation in running}
             for _, pid in sorted(present - self._followed):
                 _library().pex_counter_follow(pid)
             self._followed = present

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from pex.abi.store import OUTER_UNIT, UNSEEN_UNIT
 from pex.recorder.store import Unit
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 
 Stack = tuple[tuple[int, int], ...]
 """Units and positions as the sampler has them, outermost first."""
@@ -19,7 +19,7 @@ WRITES = ("write", "writev", "pwrite64", "pwritev", "pwritev2", "sendfile", "cop
 
 @dataclass(frozen=True)
 class Entry:
-    life: Life | None
+    process: ProcessEntry | None
     """None if the job is not known."""
     tid: int
     thread_name: str
@@ -33,17 +33,17 @@ class Tally:
     method: str
     exact: bool
     entries: list[Entry] = field(default_factory=list)
-    units: list[tuple[Unit, Life | None]] = field(default_factory=list)
+    units: list[tuple[Unit, ProcessEntry | None]] = field(default_factory=list)
     """From FIRST_UNIT on, each with a job that ran it."""
-    counted: set[Life] = field(default_factory=set)
+    counted: set[ProcessEntry] = field(default_factory=set)
     """The jobs for which no entry means no call."""
     warnings: list[str] = field(default_factory=list)
-    notes: dict[str, list[Life]] = field(default_factory=dict)
+    notes: dict[str, list[ProcessEntry]] = field(default_factory=dict)
     """Each completes a sentence about these jobs, and makes the counts inexact if one of them is collected."""
     is_complete: bool = True
-    job_numbers: Mapping[Life, int] = field(default_factory=dict)
+    job_numbers: Mapping[ProcessEntry, int] = field(default_factory=dict)
     """Those in the collection, which leaves some jobs out."""
 
-    def of_jobs(self, numbers: Mapping[Life, int]) -> "Tally":
-        entries = [entry for entry in self.entries if entry.life is None or entry.life in numbers]
+    def of_jobs(self, numbers: Mapping[ProcessEntry, int]) -> "Tally":
+        entries = [entry for entry in self.entries if entry.process is None or entry.process in numbers]
         return replace(self, entries=entries, job_numbers=numbers)

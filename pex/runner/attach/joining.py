@@ -11,13 +11,13 @@ from pex.collectors.events.config import hears_kernel
 from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.attach.target import CannotEnter, NotNow, check_observable
-from pex.process.observation import Sighting
+from pex.process.observation import Observation
 from pex.process.orphans import was_handed_agent
 from pex.process.procfs import age_s, read_stat, status_field
 from pex.runner.attach.enter import check, enter
-from pex.runner.requests import Service
+from pex.runner.requests import RequestServer
 from pex.session.cleanup import sweep
-from pex.session.monitor import Watch
+from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session
 from pex.session.shared_memory import data_areas_directory
 
@@ -61,94 +61,94 @@ def checked_processes(pids: tuple[int, ...], *, is_sampled: bool = False) -> lis
     return processes
 
 
-def join_at_start(session: Session, watch: Watch, service: Service) -> str:
+def join_at_start(session: Session, monitor: ProcessMonitor, server: RequestServer) -> str:
     """Under the lock. Says how it went; raises PexError if a job that was given by pid cannot be entered."""
-    chosen = [sighting for sighting in watch.running if sighting.is_chosen]
+    chosen = [observation for observation in monitor.running if observation.is_chosen]
     for each in chosen:
         each.is_late = False
-    _join_families(session, watch, service, chosen)
-    by_key = {(sighting.pid, sighting.born): sighting for sighting in chosen}
-    for pid, born in watch.scope.named:
-        sighting, stat = by_key.get((pid, born)), read_stat(pid)
-        if sighting is None or ((stat is None or stat.is_zombie) and sighting.note):
+    _join_families(session, monitor, server, chosen)
+    by_key = {(observation.pid, observation.born): observation for observation in chosen}
+    for pid, born in monitor.scope.named:
+        observation, stat = by_key.get((pid, born)), read_stat(pid)
+        if observation is None or ((stat is None or stat.is_zombie) and observation.note):
             raise PexError(f"Process {pid} ended before it could be joined.")
-        if sighting.awaits_agent and (tracer := status_field(pid, "TracerPid")) not in ([], ["0"]):
+        if observation.awaits_agent and (tracer := status_field(pid, "TracerPid")) not in ([], ["0"]):
             raise PexError(f"Process {pid} is being traced by process {tracer[0]}. Detach that debugger first.")
-        if sighting.note and not sighting.awaits_agent and not can_do_without_agent(session.definition):
-            raise PexError(f"Process {pid} ({sighting.meter.name}) {sighting.note}")
-    chosen_pids = {sighting.pid for sighting in chosen}
-    joined = [sighting for sighting in chosen if not sighting.note]
-    heirs = [each for each in joined if each.parent in chosen_pids and (each.pid, each.born) not in watch.scope.named]
-    roots = [sighting for sighting in joined if sighting not in heirs]
+        if observation.note and not observation.awaits_agent and not can_do_without_agent(session.definition):
+            raise PexError(f"Process {pid} ({observation.meter.name}) {observation.note}")
+    chosen_pids = {observation.pid for observation in chosen}
+    joined = [observation for observation in chosen if not observation.note]
+    heirs = [each for each in joined if each.parent in chosen_pids and (each.pid, each.born) not in monitor.scope.named]
+    roots = [observation for observation in joined if observation not in heirs]
     lines = [f"Joined pid {_pids(roots)}."] if roots else []
     lines += [f"Joined {len(heirs)} running descendant{'s' * (len(heirs) > 1)}: pid {_pids(heirs)}."] if heirs else []
     about = defaultdict(list)
-    for sighting in watch.running:
-        about[sighting.note].append(sighting)
+    for observation in monitor.running:
+        about[observation.note].append(observation)
     for note, jobs in about.items():
         if note:
             lines.append(f"{'Process' if len(jobs) == 1 else 'Each of the processes'} {_pids(jobs)} {note}")
-    if any(sighting.awaits_agent for sighting in chosen):
+    if any(observation.awaits_agent for observation in chosen):
         lines.append("The runner keeps trying.")
-    if watch.scope.goes_by_name:
-        lines.append("Jobs that match later will be joined." if watch.running else "No job matches yet, so it waits.")
+    if monitor.scope.goes_by_name:
+        lines.append("Jobs that match later will be joined." if monitor.running else "No job matches yet, so it waits.")
     elif not chosen:
-        lines.append(f"It {'samples' if session.is_sampled else 'measures'} {len(watch.running)} jobs from outside.")
+        lines.append(f"It {'samples' if session.is_sampled else 'measures'} {len(monitor.running)} jobs from outside.")
     return " ".join(lines)
 
 
-def _join_families(session: Session, watch: Watch, service: Service, chosen: list[Sighting]) -> None:
+def _join_families(session: Session, monitor: ProcessMonitor, server: RequestServer, chosen: list[Observation]) -> None:
     """Until all are joined, or none has been for a while. A child that is forked meanwhile is found and joined too."""
     deadline, remaining = time.monotonic() + _PATIENCE_AT_START_S, len(chosen)
     while chosen and time.monotonic() < deadline:
-        is_pending = join_awaiting(session, watch, service)
+        is_pending = join_awaiting(session, monitor, server)
         timeline = session.read_timeline()
-        watch.look(timeline, counts=timeline.state is SessionState.COLLECTING)
-        if not is_pending and not any(_needs_entering(session, sighting) for sighting in watch.running):
+        monitor.look(timeline, counts=timeline.state is SessionState.COLLECTING)
+        if not is_pending and not any(_needs_entering(session, observation) for observation in monitor.running):
             break
         time.sleep(0.002)
         began = time.monotonic()
-        service.answer()
+        server.answer()
         deadline += time.monotonic() - began
-        if (awaiting := sum(sighting.awaits_agent for sighting in chosen)) < remaining:
+        if (awaiting := sum(observation.awaits_agent for observation in chosen)) < remaining:
             deadline, remaining = max(deadline, time.monotonic() + _PATIENCE_AT_START_S), awaiting
-    service.answer()
+    server.answer()
 
 
-def _pids(jobs: list[Sighting]) -> str:
-    named = ", ".join(str(sighting.pid) for sighting in jobs[:_MOST_PIDS_NAMED])
+def _pids(jobs: list[Observation]) -> str:
+    named = ", ".join(str(observation.pid) for observation in jobs[:_MOST_PIDS_NAMED])
     return named if len(jobs) <= _MOST_PIDS_NAMED else f"{named} and {len(jobs) - _MOST_PIDS_NAMED} more"
 
 
-def _needs_entering(session: Session, sighting: Sighting) -> bool:
-    if sighting.awaits_agent and was_handed_agent(sighting.pid, session.memory):
-        sighting.is_late = False
-        return age_s(sighting.born) > _PATIENCE_WITH_HEIR_S
-    return sighting.awaits_agent
+def _needs_entering(session: Session, observation: Observation) -> bool:
+    if observation.awaits_agent and was_handed_agent(observation.pid, session.memory):
+        observation.is_late = False
+        return age_s(observation.born) > _PATIENCE_WITH_HEIR_S
+    return observation.awaits_agent
 
 
-def join_awaiting(session: Session, watch: Watch, service: Service) -> bool:
+def join_awaiting(session: Session, monitor: ProcessMonitor, server: RequestServer) -> bool:
     """Under the lock: one try for each job that awaits the agent, parents first. Returns whether any still does."""
-    awaiting = [sighting for sighting in watch.running if _needs_entering(session, sighting)]
-    for sighting in awaiting:
-        before = sighting.awaits_agent, sighting.note
-        _try(session, sighting, service)
-        watch.has_changed |= before != (sighting.awaits_agent, sighting.note)
-    return any(sighting.awaits_agent for sighting in awaiting)
+    awaiting = [observation for observation in monitor.running if _needs_entering(session, observation)]
+    for observation in awaiting:
+        before = observation.awaits_agent, observation.note
+        _try(session, observation, server)
+        monitor.has_changed |= before != (observation.awaits_agent, observation.note)
+    return any(observation.awaits_agent for observation in awaiting)
 
 
-def _try(session: Session, sighting: Sighting, service: Service) -> None:
+def _try(session: Session, observation: Observation, server: RequestServer) -> None:
     try:
-        enter(session, sighting.pid, sighting.born, _PATIENCE_IN_ROUND_S, service.listen_to)
-        sighting.awaits_agent, sighting.note = False, ""
+        enter(session, observation.pid, observation.born, _PATIENCE_IN_ROUND_S, server.listen_to)
+        observation.awaits_agent, observation.note = False, ""
     except NotNow as doing:
-        sighting.note = f"has not been joined: it {doing}."
+        observation.note = f"has not been joined: it {doing}."
     except CannotEnter as reason:
         missing = beyond_kernel(session.definition)
-        sighting.awaits_agent = False
+        observation.awaits_agent = False
         note = re.sub(r"`pex start` with no --pid [^.]*", "It is measured from outside", str(reason))
-        sighting.note = f"{note} It has {no_events(missing)}." if missing else note
+        observation.note = f"{note} It has {no_events(missing)}." if missing else note
     except OSError:
-        sighting.note = "ended before it could be joined."
-        stat = read_stat(sighting.pid)
-        sighting.awaits_agent = stat is not None and not stat.is_zombie  # It has only exec'd.
+        observation.note = "ended before it could be joined."
+        stat = read_stat(observation.pid)
+        observation.awaits_agent = stat is not None and not stat.is_zombie  # It has only exec'd.

@@ -12,10 +12,10 @@ from pex.collectors.calls.counts import CountedArea, Counts
 from pex.collectors.calls.reader import AreaReader
 from pex.collectors.calls.retired import save_retired
 from pex.collectors.events.config import JOBS
-from pex.collectors.events.kernel_jobs import Followed
+from pex.collectors.events.kernel_jobs import KernelJobs
 from pex.collectors.events.outside import Outside
 from pex.collectors.samples.config import STORE, interval_ns
-from pex.collectors.samples.threads import lives_of
+from pex.collectors.samples.threads import processes_of
 from pex.collectors.speed import read_speed
 from pex.model.collection import Collection
 from pex.model.credentials.masking import masked
@@ -27,48 +27,50 @@ from pex.recorder.store import Store
 from pex.recorder.validation import read_sound_store
 from pex.runner.build.jobs import job_of, outside_threads
 from pex.runner.build.partial_jobs import add_missed_parts
-from pex.runner.build.warnings import add_caveats
+from pex.runner.build.warnings import add_warnings
 from pex.runtimes.native.coverage import read_coverage
-from pex.session.monitor import Watch
-from pex.session.process_table import JobKey, Life, piece_together
+from pex.session.monitor import ProcessMonitor
+from pex.session.process_table import JobKey, ProcessEntry, build_process_table
 from pex.session.selection_rules import selects_thread
 from pex.session.session import Session
 
 
-class Harvest:
-    def __init__(self, session: Session, watch: Watch) -> None:
+class CollectionBuilder:
+    def __init__(self, session: Session, monitor: ProcessMonitor) -> None:
         self.session = session
         self.definition = session.definition
         self.timeline = session.read_timeline()
         self.now = self.timeline.paused_at if self.timeline.stopped else self.timeline.now()
-        self.lives = piece_together(session.sites(), watch.sightings())
+        self.processes = build_process_table(session.sites(), monitor.observations())
         self._damaged = 0
-        self._scope = watch.scope
+        self._scope = monitor.scope
 
     def collection(self) -> Collection:
-        reader = AreaReader(self.session, self._scope, self.lives, self.timeline, self.now)
+        reader = AreaReader(self.session, self._scope, self.processes, self.timeline, self.now)
         reader.add_evicted()
         reader.add_areas(reader.all_areas())
         counts, self._damaged = reader.total(), reader.damaged
         collection = self._begin_collection(counts)
         # Each of these may add jobs that nobody else has seen to the lives.
         store = self._samples() if self.session.is_sampled else None
-        sampled = lives_of(store, self.lives, self.timeline) if store else []
-        followed = Followed(self.session, self.lives, self.timeline) if (self.session.memory / JOBS).exists() else None
+        sampled = processes_of(store, self.processes, self.timeline) if store else []
+        followed = (
+            KernelJobs(self.session, self.processes, self.timeline) if (self.session.memory / JOBS).exists() else None
+        )
         tally = None
         if self.definition.system_calls:
             from pex.collectors.syscalls.build import read_tally  # Other sessions need not wait for it.
 
-            tally = read_tally(self.session, self.lives, self.timeline)
+            tally = read_tally(self.session, self.processes, self.timeline)
         number = self._add_jobs(collection, counts)
-        lives = list(number)
+        processes = list(number)
         collection.objects, collection.skipped = read_coverage(self.session)
-        add_caveats(collection, lives, counts, self.session)
-        add_missed_parts(collection, lives, counts)
+        add_warnings(collection, processes, counts, self.session)
+        add_missed_parts(collection, processes, counts)
         outside = Outside(threads=self.definition.threads)
         if followed:
-            outside.jobs[Outsider.FROM_KERNEL] = _numbers(followed.lives, number)
-            followed.add_caveats(collection, outside.jobs[Outsider.FROM_KERNEL])
+            outside.jobs[Outsider.FROM_KERNEL] = _numbers(followed.processes, number)
+            followed.add_warnings(collection, outside.jobs[Outsider.FROM_KERNEL])
         if store:
             from pex.collectors.samples.build import add_profile  # Statistics need not wait for it.
 
@@ -77,7 +79,7 @@ class Harvest:
         if self.definition.type == "*TRACE":
             from pex.collectors.events.build import add_trace
 
-            add_trace(collection, self.session, lives, self.timeline, outside)
+            add_trace(collection, self.session, processes, self.timeline, outside)
         if self._damaged:
             collection.warnings.append(f"{self._damaged} of the jobs' data areas were damaged, and are left out.")
             collection.complete = False
@@ -106,35 +108,41 @@ class Harvest:
         )
 
     def _command_status(self) -> int | None:
-        if not (self.session.plan.request.command and self.lives):
+        if not (self.session.plan.request.command and self.processes):
             return None
-        life = min((life for life in self.lives if life.parent is None), key=lambda life: life.began_tick)
-        return job_of(life, [], self.timeline, self.now).exit_status
+        process = min(
+            (process for process in self.processes if process.parent is None), key=lambda process: process.began_tick
+        )
+        return job_of(process, [], self.timeline, self.now).exit_status
 
-    def _add_jobs(self, collection: Collection, counts: Counts) -> dict[Life, int]:
+    def _add_jobs(self, collection: Collection, counts: Counts) -> dict[ProcessEntry, int]:
         """With their threads, unless the sampler has those. Returns each one's number, in order."""
         areas: dict[JobKey, list[CountedArea]] = defaultdict(list)
         for area in counts.areas:
             areas[area.job].append(area)
         counted = {thread.job for thread in counts.threads}
-        lives = [life for life in self.lives if (life.pid, life.born) in counted or self._is_wanted(life, areas)]
-        number = {life: index for index, life in enumerate(lives)}
-        by_key = {(life.pid, life.born): index for life, index in number.items()}
+        processes = [
+            process
+            for process in self.processes
+            if (process.pid, process.born) in counted or self._is_wanted(process, areas)
+        ]
+        number = {process: index for index, process in enumerate(processes)}
+        by_key = {(process.pid, process.born): index for process, index in number.items()}
         collection.threads = [Thread(by_key[each.job], each.tid, each.name, each.usage) for each in counts.threads]
-        for index, life in enumerate(lives):
-            job = job_of(life, areas[life.pid, life.born], self.timeline, self.now)
-            ancestor = life.parent
+        for index, process in enumerate(processes):
+            job = job_of(process, areas[process.pid, process.born], self.timeline, self.now)
+            ancestor = process.parent
             while ancestor and ancestor not in number:
                 ancestor = ancestor.parent
             job.parent = number[ancestor] if ancestor else None
             collection.jobs.append(job)
-            if not areas[life.pid, life.born] and not self.session.is_sampled:
-                seen = outside_threads(life, index, self.timeline)
+            if not areas[process.pid, process.born] and not self.session.is_sampled:
+                seen = outside_threads(process, index, self.timeline)
                 collection.threads += (each for each in seen if selects_thread(self.definition.threads, each.name))
         return number
 
     def retire_ended_jobs(self) -> None:
-        reader = AreaReader(self.session, self._scope, self.lives, self.timeline, self.now)
+        reader = AreaReader(self.session, self._scope, self.processes, self.timeline, self.now)
         ended = reader.ended_areas()
         if self.definition.type == "*TRACE":
             from pex.collectors.events.pool import areas_in_use
@@ -157,17 +165,19 @@ class Harvest:
         self._damaged += store.is_damaged
         return store
 
-    def _is_wanted(self, life: Life, hooked: Container[JobKey]) -> bool:
-        if not self.timeline.counted(life.began_tick, min(life.ended_tick or self.now, self.now) + 1):
+    def _is_wanted(self, process: ProcessEntry, hooked: Container[JobKey]) -> bool:
+        if not self.timeline.counted(process.began_tick, min(process.ended_tick or self.now, self.now) + 1):
             return False
-        if self._scope.leaves_out(life.pid, life.born, life.arguments):
+        if self._scope.leaves_out(process.pid, process.born, process.arguments):
             return False
-        if (life.pid, life.born) in hooked:
+        if (process.pid, process.born) in hooked:
             return True
         narrowing = self.definition.jobs if self.session.plan.request.command else ()
-        return not narrowing or any(pattern.matches(life.pid, user_name(life.uid), life.names) for pattern in narrowing)
+        return not narrowing or any(
+            pattern.matches(process.pid, user_name(process.uid), process.names) for pattern in narrowing
+        )
 
 
-def _numbers(lives: list[Life], number: dict[Life, int]) -> dict[int, int]:
+def _numbers(processes: list[ProcessEntry], number: dict[ProcessEntry, int]) -> dict[int, int]:
     """From the places in that list to the collection's jobs."""
-    return {old: number[life] for old, life in enumerate(lives) if life in number}
+    return {old: number[process] for old, process in enumerate(processes) if process in number}

@@ -3,16 +3,16 @@
 from pex.collectors.calls.counts import Counts
 from pex.model.collection import Collection
 from pex.runner.build.warnings import subject
-from pex.session.process_table import Life
+from pex.session.process_table import ProcessEntry
 
 
-def add_missed_parts(collection: Collection, lives: list[Life], counts: Counts) -> None:
-    """`lives` are those of the collection's jobs, in the same order."""
-    pairs = list(zip(collection.jobs, lives, strict=True))
+def add_missed_parts(collection: Collection, processes: list[ProcessEntry], counts: Counts) -> None:
+    """`processes` are those of the collection's jobs, in the same order."""
+    pairs = list(zip(collection.jobs, processes, strict=True))
     joined_late = {
-        (life.pid, life.born): job
-        for job, life in pairs
-        if life.sighting and life.sighting.is_late and job.cpu_before_join_ns
+        (process.pid, process.born): job
+        for job, process in pairs
+        if process.observation and process.observation.is_late and job.cpu_before_join_ns
     }
     if late := list(joined_late.values()):
         before_ns = sum(job.cpu_before_join_ns or 0 for job in late)
@@ -24,7 +24,9 @@ def add_missed_parts(collection: Collection, lives: list[Life], counts: Counts) 
             f"({share:.0%} of {whose} CPU time without pex's overhead), and the calls of that time are missing. "
             "`pex run` counts from the first."
         )
-    if left := [job for job, life in pairs if life.sighting and life.sighting.outlived_command and not job.ended]:
+    if left := [
+        job for job, process in pairs if process.observation and process.observation.outlived_command and not job.ended
+    ]:
         collection.warnings.append(
             f"{subject(left)} outlived the command, and what it did from then on is missing. `pex run --wait-all` "
             "stays until the last descendant has ended."

@@ -11,7 +11,7 @@ from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.process.untrusted import figure
-from pex.session.process_table import SAMPLE_IT, Life
+from pex.session.process_table import SAMPLE_IT, ProcessEntry
 from pex.session.session import Session
 
 _MOST_JOBS_NAMED = 3
@@ -23,21 +23,23 @@ _OF_JOURNAL = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT | Trouble.T
 """With any of these, a job may have been unable to record its exit."""
 
 
-def add_caveats(collection: Collection, lives: list[Life], counts: Counts, session: Session) -> None:
-    """`lives` are those of the collection's jobs, in the same order."""
+def add_warnings(collection: Collection, processes: list[ProcessEntry], counts: Counts, session: Session) -> None:
+    """`processes` are those of the collection's jobs, in the same order."""
     about: dict[str, list[Job]] = defaultdict(list)
     may_hide_exits = any(site.trouble() & _OF_JOURNAL for site in session.sites())
-    for job, life in zip(collection.jobs, lives, strict=True):
-        for note in filter(None, [*life.notes, life.why_not_entered and _why_not_entered(life, session.definition)]):
+    for job, process in zip(collection.jobs, processes, strict=True):
+        for note in filter(
+            None, [*process.notes, process.why_not_entered and _why_not_entered(process, session.definition)]
+        ):
             about[note].append(job)
-        if _lost_calls(life, session.definition):
+        if _lost_calls(process, session.definition):
             collection.complete, collection.lost_more = False, True
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
         elif job.signal:
             about[f"was killed by {signal_name(job.signal)}."].append(job)
             collection.complete &= (
-                collection.type == "*STATS" and job.was_dismissed and _was_reaped_by_sound_parent(life)
+                collection.type == "*STATS" and job.was_dismissed and _was_reaped_by_sound_parent(process)
             )
         elif job.ended_without_exiting:
             about["ended, but pex could not learn how." if may_hide_exits else "ended without exiting."].append(job)
@@ -61,16 +63,16 @@ def add_caveats(collection: Collection, lives: list[Life], counts: Counts, sessi
         )
 
 
-def _lost_calls(life: Life, definition: Definition) -> bool:
+def _lost_calls(process: ProcessEntry, definition: Definition) -> bool:
     """Samples and the kernel's events go on without the agent."""
     if not definition.uses_hooks or (definition.type == "*TRACE" and not beyond_kernel(definition)):
         return False
-    return life.was_lost_at_exec or life.has_lost_calls
+    return process.was_lost_at_exec or process.has_lost_calls
 
 
-def _was_reaped_by_sound_parent(life: Life) -> bool:
+def _was_reaped_by_sound_parent(process: ProcessEntry) -> bool:
     """Its calls and the kernel's totals are then kept."""
-    return life.family_totals is not None and life.parent is not None and not life.parent.signal
+    return process.family_totals is not None and process.parent is not None and not process.parent.signal
 
 
 def _add_troubles(collection: Collection, counts: Counts, session: Session) -> None:
@@ -119,12 +121,12 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
         )
 
 
-def _why_not_entered(life: Life, definition: Definition) -> str:
+def _why_not_entered(process: ProcessEntry, definition: Definition) -> str:
     if definition.type == "*TRACE" and definition.uses_hooks:
         missing = beyond_kernel(definition)
         effect = f"so it has {no_events(missing)}." if missing else "so the kernel's events of it have no procedures."
-        return life.why_not_entered.replace(SAMPLE_IT, effect)
-    return life.why_not_entered if definition.uses_hooks else ""
+        return process.why_not_entered.replace(SAMPLE_IT, effect)
+    return process.why_not_entered if definition.uses_hooks else ""
 
 
 def subject(jobs: list[Job]) -> str:

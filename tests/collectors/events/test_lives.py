@@ -8,8 +8,8 @@ from subprocess import PIPE, Popen
 import psutil
 import pytest
 
-from pex.process.exit_signals import Deaths
-from pex.process.observation import Sighting
+from pex.process.exit_signals import ExitSignals
+from pex.process.observation import Observation
 from pex.process.procfs import read_stat
 from tests.collectors.events.traced import PROGRAMS, Traced
 
@@ -81,10 +81,10 @@ def test_an_attached_program_that_crashes(pex, built):
 @pytest.mark.skipif(tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 15), reason="needs Linux 6.15")
 def test_the_signal_of_a_job_that_was_reaped():
     with Popen(["cat"], stdin=PIPE) as job:
-        sighting, deaths = Sighting.first(job.pid, read_stat(job.pid), 0), Deaths()
-        sighting.is_chosen = True
-        deaths.expect([sighting])
+        observation, exit_signals = Observation.first(job.pid, read_stat(job.pid), 0), ExitSignals()
+        observation.is_chosen = True
+        exit_signals.expect([observation])
         job.kill()
-    assert deaths.signal_of(sighting) == signal.SIGKILL
-    deaths.expect([])
-    assert deaths.signal_of(sighting) is None
+    assert exit_signals.signal_of(observation) == signal.SIGKILL
+    exit_signals.expect([])
+    assert exit_signals.signal_of(observation) is None

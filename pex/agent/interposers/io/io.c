@@ -46,12 +46,12 @@ HOT bool is_call_of_librt(const uint8_t *return_address) {
 /* Opens the definition of what counts an operation, which it makes through `real`. */
 #define COUNTED(result, name, parameters) HOT result counted_##name(result(*real) parameters, LISTED parameters)
 
-/* A call is counted in one place: at the detour if there is one, which it may reach through another library's stand-in,
- * and otherwise in the exported function. */
-#define WRAPPERS(result, name, kind, parameters, arguments)                                                            \
+/* A call is counted in one place: at the detour if there is one, which it may reach through another library's
+ * replacement, and otherwise in the exported function. */
+#define INTERPOSERS(result, name, kind, parameters, arguments)                                                         \
     static result at_entry_##name parameters;                                                                          \
-    WRAPPER_WITH(result, name, parameters, .at_entry = at_entry_##name, .detour = kind) {                              \
-        bool is_counted_elsewhere = name##_wrapper.bypass || is_call_of_librt(__builtin_return_address(0));            \
+    INTERPOSER_WITH(result, name, parameters, .at_entry = at_entry_##name, .detour = kind) {                           \
+        bool is_counted_elsewhere = name##_interposer.bypass || is_call_of_librt(__builtin_return_address(0));         \
         return is_counted_elsewhere ? NEXT(name) arguments : counted_##name(NEXT(name), LISTED arguments);             \
     }                                                                                                                  \
     static result at_entry_##name parameters {                                                                         \
@@ -60,7 +60,7 @@ HOT bool is_call_of_librt(const uint8_t *return_address) {
         return counted_##name(REAL(name), LISTED arguments);                                                           \
     }
 
-/* The traced form is a function apart, so that the wrapper itself needs no room for an event. `begin` sets `traced`
+/* The traced form is a function apart, so that the interposer itself needs no room for an event. `begin` sets `traced`
  * going, and `end` records it. */
 #define TRACED_FORM(result, name, parameters, arguments, state, begin, end)                                            \
     static __attribute__((noinline)) result traced_##name(result(*real) parameters, LISTED parameters) {               \
@@ -72,7 +72,7 @@ HOT bool is_call_of_librt(const uint8_t *return_address) {
     }
 
 /* An operation whose result is the number of bytes that it moved. With nothing to count it is a tail call, since the
- * wrappers stay in when a session is over. */
+ * interposers stay in when a session is over. */
 #define COUNTED_TRANSFER(name, what, parameters, arguments)                                                            \
     TRACED_FORM(ssize_t, name, parameters, arguments, operation, transfer_begin(&traced, fd, what), operation_end)     \
     COUNTED(ssize_t, name, parameters) {                                                                               \
@@ -85,20 +85,20 @@ HOT bool is_call_of_librt(const uint8_t *return_address) {
 
 #define TRANSFER(name, what, parameters, arguments)                                                                    \
     COUNTED_TRANSFER(name, what, parameters, arguments)                                                                \
-    WRAPPERS(ssize_t, name, DETOUR_OUTER_CALLS, parameters, arguments)
+    INTERPOSERS(ssize_t, name, DETOUR_OUTER_CALLS, parameters, arguments)
 
 /* One that the C library itself does I/O with, as in stdio, dprintf and backtrace_symbols_fd. Its inner calls of the
  * others carry out what was counted when it was queued. */
 #define BASIC_TRANSFER(name, what, parameters, arguments)                                                              \
     COUNTED_TRANSFER(name, what, parameters, arguments)                                                                \
-    WRAPPERS(ssize_t, name, DETOUR_ALL_CALLS, parameters, arguments)
+    INTERPOSERS(ssize_t, name, DETOUR_ALL_CALLS, parameters, arguments)
 
 /* A fortified function jumps to its plain form, or in an old C library makes the system call itself. */
 #define CHECKED_READ(name, plain, parameters, arguments, plain_arguments)                                              \
     COUNTED_TRANSFER(name, IO_READ, parameters, arguments)                                                             \
     static ssize_t at_entry_##name parameters;                                                                         \
-    WRAPPER_WITH(ssize_t, name, parameters, .at_entry = at_entry_##name) {                                             \
-        bool meets_detour = name##_wrapper.bypass || plain##_wrapper.bypass;                                           \
+    INTERPOSER_WITH(ssize_t, name, parameters, .at_entry = at_entry_##name) {                                          \
+        bool meets_detour = name##_interposer.bypass || plain##_interposer.bypass;                                     \
         return meets_detour ? NEXT(name) arguments : counted_##name(NEXT(name), LISTED arguments);                     \
     }                                                                                                                  \
     static ssize_t at_entry_##name parameters {                                                                        \
@@ -122,12 +122,12 @@ HOT bool is_call_of_librt(const uint8_t *return_address) {
 
 #define REQUEST(result, name, fd, what, condition, parameters, arguments)                                              \
     COUNTED_REQUEST(result, name, fd, what, 0, condition, parameters, arguments)                                       \
-    WRAPPERS(result, name, DETOUR_OUTER_CALLS, parameters, arguments)
+    INTERPOSERS(result, name, DETOUR_OUTER_CALLS, parameters, arguments)
 
 /* One that a thread of the C library's carries out later. */
 #define QUEUED(name, what, bytes, parameters, arguments)                                                               \
     COUNTED_REQUEST(int, name, task->aio_fildes, what, bytes, true, parameters, arguments)                             \
-    WRAPPER(int, name, parameters) {                                                                                   \
+    INTERPOSER(int, name, parameters) {                                                                                \
         expect_queued();                                                                                               \
         return counted_##name(REAL(name), LISTED arguments);                                                           \
     }
@@ -140,11 +140,11 @@ HOT bool is_call_of_librt(const uint8_t *return_address) {
         io_count_copy(from, to, bytes);                                                                                \
         return bytes;                                                                                                  \
     }                                                                                                                  \
-    WRAPPERS(ssize_t, name, DETOUR_OUTER_CALLS, parameters, arguments)
+    INTERPOSERS(ssize_t, name, DETOUR_OUTER_CALLS, parameters, arguments)
 
 /* Its tasks are counted first, as the program may free them as soon as they are done. */
 #define QUEUED_LIST(name, task_type)                                                                                   \
-    WRAPPER(int, name, (int mode, task_type *const tasks[], int count, struct sigevent *notice)) {                     \
+    INTERPOSER(int, name, (int mode, task_type *const tasks[], int count, struct sigevent *notice)) {                  \
         expect_queued();                                                                                               \
         for (int i = 0; (mode == LIO_WAIT || mode == LIO_NOWAIT) && i < count; i++)                                    \
             if (tasks[i])                                                                                              \
@@ -197,7 +197,7 @@ TRANSFER(pwritev2, io_of_write(flags), (int fd, const struct iovec *parts, int c
 TRANSFER(pwritev64v2, io_of_write(flags), (int fd, const struct iovec *parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 /* clang-format on */
 
-WRAPPER(void, sync, (void)) {
+INTERPOSER(void, sync, (void)) {
     struct operation traced;
     transfer_begin(&traced, IO_ANY_FILE, IO_SYNC);
     REAL(sync)();
@@ -207,6 +207,6 @@ WRAPPER(void, sync, (void)) {
 
 bool io_sees_inner_calls(enum io_operation what, bool may_be_cancelled) {
     if (what == IO_READ)
-        return may_be_cancelled && read_wrapper.bypass;
-    return may_be_cancelled ? write_wrapper.bypass : __write_nocancel_wrapper.bypass;
+        return may_be_cancelled && read_interposer.bypass;
+    return may_be_cancelled ? write_interposer.bypass : __write_nocancel_interposer.bypass;
 }

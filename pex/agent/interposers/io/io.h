@@ -1,4 +1,4 @@
-/* What the wrappers of file operations share with the other ways in which those are made. */
+/* What the interposers of file operations share with the other ways in which those are made. */
 #pragma once
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Counting and tracing the file operations of stdio.
  *
- * A FILE reads and writes without passing the exported wrappers. Where it meets no detour either, it is counted in its
- * table of methods, which glibc exports. */
+ * A FILE reads and writes without passing the exported interposers. Where it meets no detour either, it is counted in
+ * its table of methods, which glibc exports. */
 #include "agent/interposers/io/streams.h"
 
 #include <dlfcn.h>

@@ -75,20 +75,20 @@ static int after_exec(struct launch *launch, int result) {
     return result;
 }
 
-WRAPPER(int, execve, (const char *path, char *const arguments[], char *const environment[])) {
+INTERPOSER(int, execve, (const char *path, char *const arguments[], char *const environment[])) {
     PREPARE(path, FOR_NEXT_PROGRAM);
     before_exec(&launch);
     return after_exec(&launch, REAL(execve)(path, arguments, environment));
 }
 
-WRAPPER(int, execvpe, (const char *name, char *const arguments[], char *const environment[])) {
+INTERPOSER(int, execvpe, (const char *name, char *const arguments[], char *const environment[])) {
     char found[PATH_MAX];
     PREPARE(session_is_open() ? executable_search(name, found) : NULL, FOR_NEXT_PROGRAM);
     before_exec(&launch);
     return after_exec(&launch, REAL(execvpe)(name, arguments, environment));
 }
 
-WRAPPER(int, fexecve, (int fd, char *const arguments[], char *const environment[])) {
+INTERPOSER(int, fexecve, (int fd, char *const arguments[], char *const environment[])) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     PREPARE(path, FOR_NEXT_PROGRAM);
@@ -110,15 +110,16 @@ int exec_at(int folder, const char *name, char *const arguments[], char *const e
     return after_exec(&launch, -1);
 }
 
-WRAPPER(int, execveat, (int folder, const char *name, char *const arguments[], char *const environment[], int flags)) {
+INTERPOSER(int, execveat,
+           (int folder, const char *name, char *const arguments[], char *const environment[], int flags)) {
     return exec_at(folder, name, arguments, environment, flags);
 }
 
-WRAPPER(int, execv, (const char *path, char *const arguments[])) {
+INTERPOSER(int, execv, (const char *path, char *const arguments[])) {
     return execve(path, arguments, environ);
 }
 
-WRAPPER(int, execvp, (const char *name, char *const arguments[])) {
+INTERPOSER(int, execvp, (const char *name, char *const arguments[])) {
     return execvpe(name, arguments, environ);
 }
 
@@ -138,7 +139,7 @@ static int exec_listed(exec_function *exec, const char *path, const char *first,
 }
 
 #define EXEC_LISTED(name, exec, has_environment)                                                                       \
-    WRAPPER(int, name, (const char *path, const char *first, ...)) {                                                   \
+    INTERPOSER(int, name, (const char *path, const char *first, ...)) {                                                \
         va_list rest;                                                                                                  \
         va_start(rest, first);                                                                                         \
         int result = exec_listed(exec, path, first, rest, has_environment);                                            \
@@ -191,37 +192,37 @@ static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t
 }
 
 /* The C library's own calls come from wordexp, system and popen. */
-WRAPPER_WITH(int, posix_spawn,
-             (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,
-              const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]),
-             .detour = DETOUR_ALL_CALLS) {
+INTERPOSER_WITH(int, posix_spawn,
+                (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,
+                 const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]),
+                .detour = DETOUR_ALL_CALLS) {
     return spawn(REAL(posix_spawn), false, path, child, path, actions, attributes, arguments, environment);
 }
 
 bool exec_sees_shell_start(void) {
-    return posix_spawn_wrapper.bypass && strverscmp(gnu_get_libc_version(), "2.29") >= 0;
+    return posix_spawn_interposer.bypass && strverscmp(gnu_get_libc_version(), "2.29") >= 0;
 }
 
-WRAPPER(int, posix_spawnp,
-        (pid_t * child, const char *name, const posix_spawn_file_actions_t *actions,
-         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])) {
+INTERPOSER(int, posix_spawnp,
+           (pid_t * child, const char *name, const posix_spawn_file_actions_t *actions,
+            const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])) {
     char found[PATH_MAX];
     const char *path = session_is_open() ? executable_search(name, found) : NULL;
     return spawn(REAL(posix_spawnp), false, path, child, name, actions, attributes, arguments, environment);
 }
 
-/* glibc 2.39 has these two. Programs look for them to learn that, so their stand-ins are not exported, and the imports
- * are diverted instead. */
+/* glibc 2.39 has these two. Programs look for them to learn that, so their replacements are not exported, and the
+ * imports are diverted instead. */
 #define PIDFD_SPAWN(function, file)                                                                                    \
-    static spawn_function function##_stand_in;                                                                         \
-    static struct wrapper function##_wrapper                                                                           \
-        __attribute__((section("pex_wrappers"), used)) = {.name = #function, .stand_in = function##_stand_in};         \
-    static int function##_stand_in(int *fd, const char *name, const posix_spawn_file_actions_t *actions,               \
-                                   const posix_spawnattr_t *attributes, char *const arguments[],                       \
-                                   char *const environment[]) {                                                        \
+    static spawn_function function##_replacement;                                                                      \
+    static struct interposer function##_interposer __attribute__((section("pex_interposers"), used)) = {               \
+        .name = #function, .replacement = function##_replacement};                                                     \
+    static int function##_replacement(int *fd, const char *name, const posix_spawn_file_actions_t *actions,            \
+                                      const posix_spawnattr_t *attributes, char *const arguments[],                    \
+                                      char *const environment[]) {                                                     \
         __attribute__((unused)) char found[PATH_MAX];                                                                  \
-        return spawn(function##_wrapper.bypass ?: function##_wrapper.real, true, file, fd, name, actions, attributes,  \
-                     arguments, environment);                                                                          \
+        return spawn(function##_interposer.bypass ?: function##_interposer.real, true, file, fd, name, actions,        \
+                     attributes, arguments, environment);                                                              \
     }
 
 PIDFD_SPAWN(pidfd_spawn, name)

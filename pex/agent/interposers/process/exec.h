@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* execveat, for the wrapper of `syscall` too. */
+/* execveat, for the interposer of `syscall` too. */
 int exec_at(int folder, const char *name, char *const arguments[], char *const environment[], int flags);
-/* Whether the shell that `system` and `popen` start passes through the stand-in for posix_spawn. */
+/* Whether the shell that `system` and `popen` start passes through the replacement for posix_spawn. */
 bool exec_sees_shell_start(void);

@@ -20,7 +20,7 @@ static pid_t in_parent(pid_t child, uint64_t since) {
     return child;
 }
 
-WRAPPER(pid_t, _Fork, (void)) {
+INTERPOSER(pid_t, _Fork, (void)) {
     uint64_t since = ticks();
     process_before_fork();
     pid_t child = REAL(_Fork)();
@@ -46,7 +46,7 @@ static int begin_child(void *argument) {
     return status;
 }
 
-WRAPPER(int, clone, (int (*work)(void *), void *stack, int flags, void *argument, ...)) {
+INTERPOSER(int, clone, (int (*work)(void *), void *stack, int flags, void *argument, ...)) {
     va_list rest;
     va_start(rest, argument);
     void *parent_tid = va_arg(rest, void *), *tls = va_arg(rest, void *), *child_tid = va_arg(rest, void *);

@@ -72,7 +72,7 @@ bool shell_is_go_between(void) {
     return memmem(command, kernel_read_file("/proc/self/cmdline", command, sizeof command), START, sizeof START - 1);
 }
 
-WRAPPER(int, system, (const char *command)) {
+INTERPOSER(int, system, (const char *command)) {
     if (exec_sees_shell_start())
         return REAL(system)(command);
     char *text = quietly_wrapped(command);
@@ -83,7 +83,7 @@ WRAPPER(int, system, (const char *command)) {
     return status;
 }
 
-WRAPPER(FILE *, popen, (const char *command, const char *mode)) {
+INTERPOSER(FILE *, popen, (const char *command, const char *mode)) {
     if (exec_sees_shell_start())
         return REAL(popen)(command, mode);
     char *text = quietly_wrapped(command);

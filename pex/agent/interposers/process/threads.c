@@ -34,8 +34,8 @@ static void record_start(pthread_t thread, uint64_t since) {
     trace_end(&(struct event){.kind = EVENT_FORK, .object = "thread", .value = tid}, since);
 }
 
-WRAPPER(int, pthread_create,
-        (pthread_t * thread, const pthread_attr_t *attributes, void *(*work)(void *), void *argument)) {
+INTERPOSER(int, pthread_create,
+           (pthread_t * thread, const pthread_attr_t *attributes, void *(*work)(void *), void *argument)) {
     signals_expect_thread();
     child_io_expect_thread();
     bool is_traced = trace_wants(BIT(EVENT_FORK));

@@ -132,7 +132,7 @@ static void report(struct wait *wait, pid_t pid, int status) {
 
 static pid_t take_by_wait4(struct wait *wait, pid_t child);
 
-WRAPPER(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out)) {
+INTERPOSER(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out)) {
     const unsigned VALID = WNOHANG | WUNTRACED | WCONTINUED | __WNOTHREAD | __WCLONE | __WALL;
     struct wait wait = {.options = options | WEXITED, .take = take_by_wait4};
     pid_t pid = NOT_MADE;
@@ -163,22 +163,22 @@ static pid_t take_by_wait4(struct wait *wait, pid_t child) {
     return REAL(wait4)(child, &wait->status, (wait->options & ~WEXITED) | WNOHANG, &wait->usage);
 }
 
-WRAPPER(pid_t, wait3, (int *status, int options, struct rusage *usage)) {
+INTERPOSER(pid_t, wait3, (int *status, int options, struct rusage *usage)) {
     return wait4(-1, status, options, usage);
 }
 
-WRAPPER(pid_t, waitpid, (pid_t which, int *status, int options)) {
+INTERPOSER(pid_t, waitpid, (pid_t which, int *status, int options)) {
     return wait4(which, status, options, NULL);
 }
 
-WRAPPER(pid_t, wait, (int *status)) {
+INTERPOSER(pid_t, wait, (int *status)) {
     return wait4(-1, status, 0, NULL);
 }
 
 static pid_t take_by_waitid(struct wait *wait, pid_t child);
 
 /* The library's waitid has no place for the usage, so that is known only from a peek. */
-WRAPPER(int, waitid, (idtype_t type, id_t which, siginfo_t *child, int options)) {
+INTERPOSER(int, waitid, (idtype_t type, id_t which, siginfo_t *child, int options)) {
     siginfo_t unwanted;
     struct wait wait = {
         .type = type, .id = which, .options = options, .take = take_by_waitid, .child_out = child ?: &unwanted};

@@ -34,7 +34,7 @@ HOT const void *gate_true_address(const void *address) {
 /* The linker defines these around the agent's code. */
 SHARED const char __ehdr_start[], __etext[];
 
-/* In a stub, a wrapper, a tracer or any other code of the agent's. */
+/* In a stub, an interposer, a tracer or any other code of the agent's. */
 HOT bool is_in_agent(const void *address) {
     return (const char *)address >= __ehdr_start && (const char *)address < __etext;
 }

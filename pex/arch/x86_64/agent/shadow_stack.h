@@ -8,5 +8,6 @@
 static inline bool shadow_stack_is_on(void) {
     enum { SHADOW_STACK_STATUS = 0x5005, SHADOW_STACK = 1 };
     uint64_t features = 0;
-    return wrappers_are_preloaded && KERNEL(arch_prctl, SHADOW_STACK_STATUS, &features) == 0 && features & SHADOW_STACK;
+    return interposers_are_preloaded && KERNEL(arch_prctl, SHADOW_STACK_STATUS, &features) == 0 &&
+           features & SHADOW_STACK;
 }

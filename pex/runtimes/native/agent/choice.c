@@ -93,7 +93,8 @@ bool chooses_module(const struct module *module) {
     }
 }
 
-/* The sanitizers and libunwind follow return addresses by themselves, so no stand-in can hide the stubs from them. */
+/* The sanitizers and libunwind follow return addresses by themselves, so no replacement can hide the stubs from them.
+ */
 static bool exports_stack_reader(const struct module *module) {
     static const char *const MARKS[] = {"__sanitizer_set_report_path", "_ULx86_64_step", "_Ux86_64_step"};
     for (size_t i = 0; module->is_loaded && i < COUNT_OF(MARKS); i++)
@@ -132,14 +133,14 @@ static bool is_leaf(struct hook *hook, const char *name) {
     const ElfW(Sym) *symbol = NULL;
     if (!(hook->provider = provider_of(name, &symbol)))
         return false;
-    stand_in_for(hook);
+    choose_replacement(hook);
     unsigned type = ELF64_ST_TYPE(symbol->st_info);
     return type == STT_GNU_IFUNC || (type == STT_FUNC && !hook->provider->is_hooked);
 }
 
-void choose_stand_ins(const struct module *module) {
+void choose_got_patches(const struct module *module) {
     if (!is_among(FOUNDATIONS, module->name) && !module->is_hooked)
-        stand_ins_divert(module);
+        native_patch_got(module);
 }
 
 void choose_hooks(struct module *module) {

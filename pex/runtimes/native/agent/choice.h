@@ -9,7 +9,7 @@ bool chooses_module(const struct module *module);
 /* The kind of plan to ask for. A job that reads its own stack gets no return stubs. */
 enum request_kind choose_plan(const struct module *module);
 /* Hides the stubs from an object that has no hooks, but takes backtraces of code that has. */
-void choose_stand_ins(const struct module *module);
+void choose_got_patches(const struct module *module);
 /* The first object in load order that defines it, as the loader would choose but for symbol versions and scopes. */
 const struct module *provider_of(const char *name, const ElfW(Sym) * *symbol);
 /* Marks the hooks whose sites are to be patched. */

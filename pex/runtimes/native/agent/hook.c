@@ -185,7 +185,7 @@ static void count_call_without_stub(struct thread *thread, struct hook *hook, co
     enum hook_kind kind = hook_kind(hook);
     enum exit exit = hook->kind >> EXIT_SHIFT;
     if (kind == HOOK_IMPORT && is_in_agent(*slot) && !gate_is_stub(*slot))
-        return; /* The agent's own call of the C library has reached a sanitizer's stand-in. */
+        return; /* The agent's own call of the C library has reached a sanitizer's replacement. */
     if (unlikely(!hook->procedure || !hook->procedure->published))
         gate_keep_vectors(native_name, hook);
     close_overwritten_frames(thread, slot);

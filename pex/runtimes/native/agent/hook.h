@@ -17,6 +17,6 @@ struct route {
 struct route native_enter(struct hook *hook, const void **slot);
 void native_leave(const void **slot);
 
-/* For the agent's own stand-ins. Returns the thread, held, if it counts; give it back with `native_release`. */
+/* For the agent's own replacements. Returns the thread, held, if it counts; give it back with `native_release`. */
 struct thread *native_hold(const void *slot);
 void native_release(struct thread *thread);

@@ -75,7 +75,7 @@ static bool take_unwinder(const struct module *provider) {
     return address;
 }
 
-void stand_in_for(struct hook *hook) {
+void choose_replacement(struct hook *hook) {
     if (hook_kind(hook) == HOOK_BACKTRACE)
         hook->body = backtrace_without_stubs;
     if (hook_kind(hook) == HOOK_SWAP_CONTEXT)
@@ -84,7 +84,7 @@ void stand_in_for(struct hook *hook) {
         hook->body = unwind_without_stubs;
 }
 
-static void divert_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+static void patch_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
     const ElfW(Sym) * symbol;
     if (!is_variable && !strcmp(name, "backtrace"))
         object_patch(object, slot, backtrace_without_stubs);
@@ -92,9 +92,9 @@ static void divert_import(const struct dl_phdr_info *object, const char *name, v
         object_patch(object, slot, unwind_without_stubs);
 }
 
-void stand_ins_divert(const struct module *module) {
+void native_patch_got(const struct module *module) {
     if (object_is_relocated(&module->object))
-        object_visit_imports(&module->object, divert_import);
+        object_visit_imports(&module->object, patch_import);
 }
 
 void loading_began(const char *path, const void *mark) {

@@ -102,7 +102,7 @@ static void hook_new_objects(void *argument) {
         if (started && module->is_hooked && !module->is_reviewed && begin_counting())
             patch(module, look->running);
         if (started && module->is_loaded && !module->is_reviewed)
-            choose_stand_ins(module);
+            choose_got_patches(module);
         module->is_reviewed = module->is_loaded;
     }
     is_patching_first = false;
@@ -149,7 +149,7 @@ void native_start(bool running) {
                      "first return through a hook. Sample it with PGMPROF, or start it with the shadow stack off.");
         return;
     }
-    divert_start();
+    got_start_patching();
     loading_expose_agent();
     look((struct look){.is_first = true, .running = running});
 }

@@ -64,13 +64,13 @@ static PyObject *call(const struct watched *watched, PyObject *self, void *argum
 FUNCTIONS_OF_AN_ID(DEFINE)
 
 /* The function object stays the same, so references that the program already has lead here too. */
-static void watch(PyObject *monitoring, const char *name, struct watched *watched, fast_function *stand_in) {
+static void watch(PyObject *monitoring, const char *name, struct watched *watched, fast_function *replacement) {
     PyObject *function = watched->original ? NULL : python_attribute(monitoring, name);
     const struct method_definition *method =
         function && python_type(function) == py.PyCFunction_Type ? python_field(function, 0) : NULL;
     if (method && (method->flags == METH_O || method->flags == METH_FASTCALL)) {
         *watched = (struct watched){*method, (void *)method->function};
-        watched->copy.function = (void *)stand_in;
+        watched->copy.function = (void *)replacement;
         *(const void **)((char *)function + py.header_size) = &watched->copy;
     }
     py.Py_DecRef(function);

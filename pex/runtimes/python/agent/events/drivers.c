@@ -73,12 +73,12 @@ static PyObject *exec_dynamic(void *self, void *module, void *a, void *b, void *
     return result;
 }
 
-static void stand_in_for(const char *module, const char *name, any_method *stand_in, any_method **real) {
+static void choose_replacement(const char *module, const char *name, any_method *replacement, any_method **real) {
     PyObject *function = python_attribute(python_module(module), name);
     if (function && python_type(function) == py.PyCFunction_Type && !*real) {
         struct method_definition *definition = python_field(function, 0);
         *real = (void *)definition->function;
-        methods_replace((void **)&definition->function, stand_in);
+        methods_replace((void **)&definition->function, replacement);
     }
     py.Py_DecRef(function);
 }
@@ -90,7 +90,7 @@ void drivers_watch(void) {
     cursor_name = cursor_name ?: py.Py_BuildValue("s", "cursor");
     if (!commit_name || !cursor_name || !methods_prepare())
         return;
-    stand_in_for("builtins", "__build_class__", build_class, &real_build_class);
-    stand_in_for("_imp", "exec_dynamic", exec_dynamic, &real_exec_dynamic);
+    choose_replacement("builtins", "__build_class__", build_class, &real_build_class);
+    choose_replacement("_imp", "exec_dynamic", exec_dynamic, &real_exec_dynamic);
     consider_all();
 }

@@ -61,7 +61,7 @@ EACH_METHOD(DEFINE)
 static any_method *const STAND_INS[COUNT_OF(methods)] = {EACH_METHOD(LIST)};
 
 /* NULL if it is one itself, or none is left. */
-static any_method *stand_in_for(any_method *real, bool is_vectorcall) {
+static any_method *choose_replacement(any_method *real, bool is_vectorcall) {
     size_t at = 0;
     agent_lock();
     while (at < COUNT_OF(methods) && methods[at].real && methods[at].real != real && STAND_INS[at] != real)
@@ -91,20 +91,20 @@ void methods_replace(void **slot, void *value) {
 void methods_trace(PyObject *method) {
     PyObject *type = python_type(method);
     ptrdiff_t offset = (ptrdiff_t)python_field(type, VECTORCALL_OFFSET_FIELD);
-    any_method *stand_in;
+    any_method *replacement;
     if (type == py.PyMethodDescr_Type) {
         struct method_definition *definition = python_field(method, DEFINITION_FIELD);
-        if ((stand_in = stand_in_for((void *)definition->function, false)))
-            methods_replace((void **)&definition->function, stand_in);
+        if ((replacement = choose_replacement((void *)definition->function, false)))
+            methods_replace((void **)&definition->function, replacement);
     } else if (type == py.PyFunction_Type || (offset > 0 && strstr(python_type_name(type), "cython_function"))) {
         any_method **slot = (void *)((char *)method + offset);
-        if (!*slot || !(stand_in = stand_in_for(*slot, true)))
+        if (!*slot || !(replacement = choose_replacement(*slot, true)))
             return;
         /* From 3.12, callers that were specialised for the function have to be told. */
         if (type == py.PyFunction_Type && set_vectorcall)
-            set_vectorcall(method, stand_in);
+            set_vectorcall(method, replacement);
         else
-            *slot = stand_in;
+            *slot = replacement;
     }
 }
 
