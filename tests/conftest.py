@@ -12,7 +12,6 @@ pytest.register_assert_rewrite(
     "tests.books",
     "tests.command",
     "tests.damage",
-    "tests.layouts",
     "tests.outcome",
     "tests.puppet",
 )

@@ -1,5 +1,4 @@
-/* The pool: one file of a site, in which all its jobs leave their events. abi/pool.py declares the
- * same, and a test holds the two together.
+/* The pool: one file of a site, in which all its jobs leave their events.
  *
  * After a page of header it is a row of blocks, a page each. A thread fills one block at a time with words, so the
  * pool's size is the limit for the whole session, and an event is safe as soon as it is written. */

@@ -1,4 +1,4 @@
-/* The files that a job and the runner share. abi/session.py declares the same, and a test holds the two together.
+/* The files that a job and the runner share.
  *
  * A session's site is a directory in memory that holds `control`, `journal`, `procedures` and one data area for each
  * hooked job. */
@@ -13,24 +13,24 @@ enum { LAYOUT_VERSION = 2 };
 enum session_state { COLLECTING = 1, SUSPENDED = 2, STOPPED = 3 };
 
 enum session_option {
-    KEEP_PATHS = 1,
-    COUNT_BUILTINS = 2,
-    USE_CYCLE_COUNTER = 4,
-    WITHOUT_HOOKS = 8, /* A profile needs only the journal and the job's file I/O. */
-    SAMPLE_BY_TIMER = 16,
-    COUNT_SYSTEM_CALLS = 32,
-    TRACE_EVENTS = 64, /* See abi/pool.h. */
+    KEEP_PATHS = 1 << 0,
+    COUNT_BUILTINS = 1 << 1,
+    USE_CYCLE_COUNTER = 1 << 2,
+    WITHOUT_HOOKS = 1 << 3, /* A profile needs only the journal and the job's file I/O. */
+    SAMPLE_BY_TIMER = 1 << 4,
+    COUNT_SYSTEM_CALLS = 1 << 5,
+    TRACE_EVENTS = 1 << 6, /* See abi/pool.h. */
 };
 
 enum trouble {
-    TROUBLE_NO_SPACE = 1,    /* The site's file system is full. */
-    TROUBLE_TREE_FULL = 2,   /* Paths were folded for want of storage. */
-    TROUBLE_TOO_DEEP = 4,    /* Paths were folded at MAX_DEPTH. */
-    TROUBLE_TABLE_FULL = 8,  /* Procedures went unnamed for want of storage. */
-    TROUBLE_NO_ACCESS = 16,  /* A job could not open the site's files. */
-    TROUBLE_FILE_LIMIT = 32, /* RLIMIT_FSIZE kept a job from writing to them. */
-    TROUBLE_UNTIMED = 64,    /* Native calls were counted with no time, as their return could not be hooked. */
-    TROUBLE_NO_MEMORY = 128, /* A job had no memory or address space left for the agent. */
+    TROUBLE_NO_SPACE = 1 << 0,   /* The site's file system is full. */
+    TROUBLE_TREE_FULL = 1 << 1,  /* Paths were folded for want of storage. */
+    TROUBLE_TOO_DEEP = 1 << 2,   /* Paths were folded at MAX_DEPTH. */
+    TROUBLE_TABLE_FULL = 1 << 3, /* Procedures went unnamed for want of storage. */
+    TROUBLE_NO_ACCESS = 1 << 4,  /* A job could not open the site's files. */
+    TROUBLE_FILE_LIMIT = 1 << 5, /* RLIMIT_FSIZE kept a job from writing to them. */
+    TROUBLE_UNTIMED = 1 << 6,    /* Native calls were counted with no time, as their return could not be hooked. */
+    TROUBLE_NO_MEMORY = 1 << 7,  /* A job had no memory or address space left for the agent. */
 };
 
 enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536, SHARED_CALIBRATIONS = 3, NATIVE_COST_WORDS = 8 };
@@ -61,6 +61,18 @@ struct control {
 };
 
 /* ---- journal: what jobs say of themselves and their children, appended with one write each ---- */
+
+/* Whether the agent can be preloaded into a program. */
+enum welcome {
+    NOT_RUNNABLE,     /* The exec is going to fail. */
+    TAKES_AGENT,      /* Linked dynamically, with our own loader. */
+    PASSES_IT_ON,     /* Static: it ignores LD_PRELOAD, and its children may inherit it. */
+    REFUSES_AGENT,    /* Its loader would complain or give up: it is for another architecture or C library. */
+    CHANGES_IDENTITY, /* Setuid or the like, so its loader ignores the agent. */
+    OUT_OF_REACH,     /* It would take the agent, but cannot get at the library from where it starts. */
+    SHARES_AGENT,     /* No new program, but a child in our memory, which counts in our data area. */
+    RUNS_NOTHING,     /* The loader will only describe it, as for ldd, and would list the agent among its libraries. */
+};
 
 enum journal_kind {
     JOB_BEGAN = 1, /* After exec or attach. The command follows the entry. */

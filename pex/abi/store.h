@@ -1,33 +1,33 @@
-/* The file in which the sampler keeps what it sees. abi/store.py declares the same, and a test holds
- * the two together. Only pex writes it, and any command can read it: an entry is whole before its table counts it.
- * The sampler holds a lock on it for as long as it lives. */
+/* The file in which the sampler keeps what it sees. Only pex writes it, and any command can read it: an entry is whole
+ * before its table counts it. The sampler holds a lock on it for as long as it lives. */
 #pragma once
 
 #include <stdint.h>
 
 enum store_option {
-    KEEP_MOMENTS = 1,
-    NATIVE_ONLY = 2, /* Python's interpreter is sampled as any other program. */
-    WHOLE_STACKS = 4,
+    KEEP_MOMENTS = 1 << 0,
+    NATIVE_ONLY = 1 << 1, /* Python's interpreter is sampled as any other program. */
+    WHOLE_STACKS = 1 << 2,
 };
 
 /* How samples were taken, and what stood in the way. */
 enum store_remark {
-    USED_EVENTS = 1,
-    USED_TIMERS = 2,
-    USED_POLLING = 4,
-    MOMENTS_FULL = 8,
-    STACKS_FULL = 16,
-    STORE_FULL = 32,
-    DISK_FULL = 64,
-    OUT_OF_MEMORY = 128,
-    HAS_EVENTS = 256,
-    SEES_KERNEL = 512,
-    FEW_DESCRIPTORS = 1024,
+    USED_EVENTS = 1 << 0,
+    USED_TIMERS = 1 << 1,
+    USED_POLLING = 1 << 2,
+    MOMENTS_FULL = 1 << 3,
+    STACKS_FULL = 1 << 4,
+    STORE_FULL = 1 << 5,
+    DISK_FULL = 1 << 6,
+    OUT_OF_MEMORY = 1 << 7,
+    HAS_EVENTS = 1 << 8,
+    SEES_KERNEL = 1 << 9,
+    FEW_DESCRIPTORS = 1 << 10,
     RING_FULL = 1 << 16, /* In the file of system calls, which has the same layout. */
 };
 
-enum table_kind { JOB_TABLE, THREAD_TABLE, UNIT_TABLE, NODE_TABLE, MOMENT_TABLE, TABLE_COUNT };
+enum table_kind { JOB_TABLE, THREAD_TABLE, UNIT_TABLE, NODE_TABLE, MOMENT_TABLE };
+enum { TABLE_COUNT = MOMENT_TABLE + 1 };
 
 struct table {
     uint64_t start, used, reserved; /* In bytes. */
@@ -49,9 +49,9 @@ struct store_header {
 };
 
 enum job_remark {
-    NO_MEMORY_ACCESS = 1,
-    UNKNOWN_PYTHON = 2,
-    QUICK_PYTHON = 64, /* Its stacks kept changing as they were read. */
+    NO_MEMORY_ACCESS = 1 << 0,
+    UNKNOWN_PYTHON = 1 << 1,
+    QUICK_PYTHON = 1 << 6, /* Its stacks kept changing as they were read. */
     /* In the file of system calls: */
     WAS_RUNNING = 1 << 16,
     NOT_FOLLOWED = 1 << 17,
@@ -69,7 +69,7 @@ struct job_entry {
     /* In the file of system calls. */
     uint64_t read_bytes, write_bytes, peak_memory_bytes;
     char name[16];
-    char command[256]; /* Arguments with a NUL after each. */
+    uint8_t command[256]; /* Arguments with a NUL after each. */
 };
 
 struct thread_entry {

@@ -1,5 +1,4 @@
-/* What a thread of pex's own starts from. abi/thread_start.py declares the same, and a test holds the two
- * together.
+/* What a thread of pex's own starts from.
  *
  * Left to itself, glibc gives a new thread a stack of 8 MB and a malloc arena of 64 MB, and keeps both for good. So the
  * thread gets a small stack that can be unmapped, and shares the arena of the thread that starts it. One mapping holds

@@ -3,25 +3,12 @@
 import ctypes
 import os
 from collections.abc import Sequence
-from enum import IntEnum
 from functools import cache
 
 from pex.abi.libraries import PACKAGE, load
+from pex.abi.session import Welcome
 
 AGENT = PACKAGE / "agent" / "libpexagent.so"
-
-
-class Welcome(IntEnum):
-    """What a program makes of a preloaded agent. See `agent/interposers/process/executable.h`."""
-
-    NOT_RUNNABLE = 0
-    TAKES_AGENT = 1
-    PASSES_IT_ON = 2
-    REFUSES_AGENT = 3
-    CHANGES_IDENTITY = 4
-    OUT_OF_REACH = 5
-    SHARES_AGENT = 6
-    RUNS_NOTHING = 7
 
 
 @cache

@@ -4,7 +4,8 @@ import ctypes
 import os
 from typing import TypeVar
 
-from pex.abi.session import FILE_IO, FileIo
+from pex.abi.fields import FILE_IO
+from pex.abi.session import FileIo
 
 LARGEST_FIGURE = 2**56
 """No single honest count or time comes near this, and a hundred of them still add up within 64 bits."""

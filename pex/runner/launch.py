@@ -7,9 +7,9 @@ import signal
 from collections.abc import Iterable
 from pathlib import Path
 
-from pex.abi.session import JournalEntry, JournalKind
+from pex.abi.session import JournalEntry, JournalKind, Welcome
 from pex.model.errors import PexError
-from pex.process.agent import Welcome, welcome_of
+from pex.process.agent import welcome_of
 from pex.process.libc import posix_spawn
 from pex.session.journal import LONGEST_TEXT
 from pex.session.site import Site

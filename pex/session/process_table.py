@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import repeat
 
-from pex.abi.session import JournalEntry, JournalKind
+from pex.abi.session import JournalEntry, JournalKind, Welcome
 from pex.model.job import Usage
-from pex.process.agent import Welcome
 from pex.process.names import job_names
 from pex.process.observation import Observation
 from pex.process.procfs import split_command

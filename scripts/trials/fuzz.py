@@ -19,9 +19,7 @@ with atheris.instrument_imports(include=["pex"]):
     from pex.definition.lookup import find_definition
     from pex.library import Library
     from pex.model.errors import PexError
-    from pex.runner.build import builder
     from pex.runtimes.native import (
-        requests,
         thread_requests,  # noqa: F401
     )
     from tests.analysis.profiles import profiled

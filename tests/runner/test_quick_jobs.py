@@ -3,8 +3,7 @@
 import os
 from types import SimpleNamespace
 
-from pex.abi.session import JournalEntry, JournalKind
-from pex.process.agent import Welcome
+from pex.abi.session import JournalEntry, JournalKind, Welcome
 from pex.process.observation import Meter, Observation
 from pex.runner.build.jobs import job_of
 from pex.session.process_table import build_process_table

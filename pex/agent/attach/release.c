@@ -3,7 +3,7 @@
  * Both steps run on a borrowed thread while the others are stopped wherever they happened to be, so they must never
  * wait for a lock. If pex is killed meanwhile the others run on. That is why there are two steps: memory is unmapped
  * only after every way into it has been closed, and every thread has been seen outside it. */
-#include "agent/attach/release.h"
+#include "abi/release.h"
 
 #include <gnu/libc-version.h>
 #include <pthread.h>

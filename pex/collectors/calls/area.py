@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pex.abi.fields import FIGURES
 from pex.abi.session import (
     CELL_SIZE,
     CHUNK_SIZE,
     CHUNKS_IN_GROUP,
-    FIGURES,
     LAYOUT_VERSION,
     AreaHeader,
     ChunkKind,

@@ -5,12 +5,13 @@ import os
 import shutil
 from collections.abc import Iterator, Set
 
+from pex.abi.session import Welcome
 from pex.collectors.events.config import OF_KERNEL, OF_LIVES
 from pex.definition.model import Definition
 from pex.definition.spelling import listed
 from pex.model.event_kinds import EventKind
 from pex.model.patterns import ANY
-from pex.process.agent import Welcome, welcome_of
+from pex.process.agent import welcome_of
 from pex.session.session import Session
 
 _GAPS = "gaps"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pex.abi.session import FILE_IO
+from pex.abi.fields import FILE_IO
 from pex.abi.store import FIRST_UNIT, JobEntry, UnitEntry, UnitKind
 from pex.collectors.samples.locations import Places
 from pex.collectors.samples.threads import MOST_THREADS_APART

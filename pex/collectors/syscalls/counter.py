@@ -12,10 +12,11 @@ import psutil
 
 from pex.abi.libraries import PACKAGE, load
 from pex.abi.session import SessionOption
+from pex.abi.tracepoints import Tracepoints
 from pex.collectors.events.config import samples_bytes
 from pex.collectors.syscalls import slots
 from pex.collectors.syscalls.methods import PRIVILEGE, STORE, Method
-from pex.collectors.syscalls.tracepoint import Tracepoints, find_tracepoints
+from pex.collectors.syscalls.tracepoint import find_tracepoints
 from pex.model.errors import PexError
 from pex.process.observation import Observation
 from pex.recorder.threads import create_store

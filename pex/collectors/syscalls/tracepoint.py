@@ -1,12 +1,12 @@
 """Finding the kernel's tracepoints for entering and leaving a system call, and for resident memory."""
 
-import ctypes
 import os
 import re
 from contextlib import ExitStack, suppress
 
 import psutil
 
+from pex.abi.tracepoints import Tracepoints
 from pex.process.libc import system_call
 
 _WANTED = {
@@ -15,16 +15,6 @@ _WANTED = {
     ("kmem", "rss_stat"): ("mm_id", "member", "size"),
 }
 _CLOSE_ON_EXEC, _CREATE, _READ_ONLY = 1, 6, 1
-
-
-class Tracepoints(ctypes.Structure):
-    """`recorder/syscalls/events.h` explains it, and a test holds the two together."""
-
-    _fields_ = tuple(
-        (name, ctypes.c_uint32)
-        for (_, event), fields in _WANTED.items()
-        for name in (event, *(f"{event}_{field}" for field in fields))
-    )
 
 
 def find_tracepoints() -> Tracepoints:

@@ -36,7 +36,7 @@ def _stub_address(name: str) -> int:
 
 @cache
 def _stub() -> bytes:
-    """See arch/x86_64/agent/attach_stub.c. In the job it has a page and its request the next, which later sessions reuse."""
+    """See attach_stub.c. In the job it has a page and its request the next, which later sessions reuse."""
     size = _stub_address("pex_stub_end") - _stub_address("pex_stub")
     return ctypes.string_at(_stub_address("pex_stub"), size) + time_limits.code()
 

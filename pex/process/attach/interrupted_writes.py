@@ -48,7 +48,7 @@ def _rest_of(pieces: list[tuple[int, int]], done: int) -> list[bytes]:
 
 
 def going_on(registers: Registers, memory: Memory, finish: int) -> Registers:
-    """The registers for the rest of the transfer. What `finish` needs is put on the stack: see arch/x86_64/agent/attach_stub.c."""
+    """The registers for the rest of the transfer. What `finish` needs is put on the stack: see attach_stub.c."""
     call, done, top = registers.orig_rax, registers.rax, (registers.rsp - _RED_ZONE) // 16 * 16
 
     def push(data: bytes) -> int:

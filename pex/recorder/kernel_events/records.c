@@ -109,8 +109,8 @@ static void note_exec(struct task *task) {
     }
     program_begin(task->process);
     memset(entry->command, 0, sizeof entry->command);
-    if (!read_once(open_file("/proc/%d/cmdline", entry->pid), entry->command, sizeof entry->command))
-        strcpy(entry->command, task->name);
+    if (!read_once(open_file("/proc/%d/cmdline", entry->pid), (char *)entry->command, sizeof entry->command))
+        strcpy((char *)entry->command, task->name);
 }
 
 static bool is_ending(pid_t pid) {

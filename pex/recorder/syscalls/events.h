@@ -1,6 +1,7 @@
 /* The perf events on the kernel's tracepoints. */
 #pragma once
 
+#include "abi/tracepoints.h"
 #include "recorder/perf/rings.h"
 
 /* Each call makes two records. The short one counts it. The long one only has more of the stack, and may be lost. */
@@ -12,13 +13,6 @@ enum event_kind {
     FINAL_RECORDS,
     LIFE_RECORDS,
     EVENT_KINDS
-};
-
-/* Each tracepoint's id, and the offsets of fields in its data. collectors/syscalls/tracepoint.py declares the same. */
-struct tracepoints {
-    uint32_t sys_enter, sys_enter_id;
-    uint32_t sys_exit, sys_exit_id, sys_exit_ret;
-    uint32_t rss_stat, rss_stat_mm_id, rss_stat_member, rss_stat_size;
 };
 
 enum { SHORT_STACK = 192, LONG_STACK = 4096 };

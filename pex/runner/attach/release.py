@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from enum import IntEnum, IntFlag
 from functools import partial
 from pathlib import Path
 
 import psutil
 
+from pex.abi.release import ReleaseFact, ReleaseStage
 from pex.process.agent import AGENT
 from pex.process.attach import interrupted_calls
 from pex.process.attach.freeze import examined, stop_all
@@ -26,18 +26,6 @@ _PATIENCE_WITH_LOADER_S = 0.5
 _GENERATIONS = 4
 _CLONES = (56, 435)
 _JUMP = 0xE9
-
-
-class ReleaseStage(IntEnum):
-    RELEASE_BUSY = 0
-    RELEASE_UNHOOKED = 1
-    RELEASE_DONE = 2
-    RELEASE_REFUSED = 3
-
-
-class ReleaseFact(IntFlag):
-    ALL_THREADS_ASLEEP = 1
-    ONLY_THREAD = 2
 
 
 def release_jobs(pids: Iterable[int], session_memory: Path, aside: Callable[[Callable[[], None]], None]) -> None:

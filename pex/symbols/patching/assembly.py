@@ -5,16 +5,8 @@ from pathlib import Path
 
 from iced_x86 import Code
 
-from pex.abi.plan import (
-    EXIT_SHIFT,
-    PLAN_VERSION,
-    THUNK_SIZE,
-    HookKind,
-    PlanHeader,
-    PlanHook,
-    PlanSite,
-    packer,
-)
+from pex.abi.fields import packer
+from pex.abi.plan import EXIT_SHIFT, PLAN_VERSION, THUNK_SIZE, HookKind, PlanHeader, PlanHook, PlanSite
 from pex.symbols.demangle import demangled
 from pex.symbols.elf.debug_file import candidates, find_debug_file
 from pex.symbols.elf.file import MALFORMED, Elf

@@ -4,17 +4,15 @@ import signal
 import subprocess
 from contextlib import ExitStack
 
-from pex.abi import thread_start
+from pex.abi.libraries import PACKAGE
 from pex.process.attach.inject import stop_thread
 from pex.process.attach.interrupted_calls import blocked_in
 from pex.process.attach.memory import Memory
 from pex.process.attach.remote_call import call
 from pex.process.attach.target import examine
 from pex.process.attach.tracer_task import on_thread
-from pex.runner.attach import release
 from tests.command import wait_until
 from tests.footprint import AGENT_KB, footprint
-from tests.layouts import AGENT, assert_same_layout
 from tests.runner.attach.job import PROGRAMS, stop
 
 
@@ -39,7 +37,7 @@ def test_idle_job_after_a_suspension_and_another_session(pex, start_job, python)
 
 def test_sleep_goes_on_after_its_thread_has_waited_in_the_agent(compile_c):
     """The kernel keeps the time left of only one interrupted sleep for each thread."""
-    program = compile_c("naps", f"-I{AGENT}", PROGRAMS / "naps.c", AGENT / "core" / "kernel.c")
+    program = compile_c("naps", f"-I{PACKAGE}", PROGRAMS / "naps.c", PACKAGE / "agent/core/kernel.c")
     with subprocess.Popen([program], stdout=subprocess.PIPE) as job, ExitStack() as stack:
         stack.callback(job.terminate)
         sleep_ms = int(job.stdout.readline())
@@ -57,8 +55,3 @@ def test_sleep_goes_on_after_its_thread_has_waited_in_the_agent(compile_c):
         on_thread(borrow)
         wait_until(lambda: is_asleep() or job.poll() is not None)
     assert job.returncode == -signal.SIGTERM
-
-
-def test_layouts():
-    assert_same_layout(layout, AGENT / "core" / "thread_start.h")
-    assert_same_layout(release, AGENT / "attach" / "release.h")

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "core/kernel.h"
+#include "agent/core/kernel.h"
 
 int main(void) {
     printf("%lu\n", (unsigned long)kernel_sleep_ms);

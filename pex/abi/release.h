@@ -1,4 +1,4 @@
-/* How far a job has got in leaving a stopped session. runner/attach/release.py declares the same. */
+/* How far a job has got in leaving a stopped session. */
 #pragma once
 
 enum release_stage {
@@ -10,6 +10,6 @@ enum release_stage {
 
 /* What the caller has seen of the job's threads. */
 enum release_fact {
-    ALL_THREADS_ASLEEP = 1,
-    ONLY_THREAD = 2, /* And it is not half-way through starting another. */
+    ALL_THREADS_ASLEEP = 1 << 0,
+    ONLY_THREAD = 1 << 1, /* And it is not half-way through starting another. */
 };

@@ -1,4 +1,4 @@
-"""What C and Python each declare for themselves has to agree."""
+"""The agent matches name patterns as Python does."""
 
 import ctypes
 
@@ -6,32 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pex.abi import pool as pool_layout
-from pex.abi import session
-from pex.abi import store as store_layout
-from pex.model.event_kinds import EventKind
+from pex.abi.libraries import PACKAGE
 from pex.model.patterns import matches
-from pex.model.symbol import SymbolKind
-from tests.layouts import AGENT, assert_same_layout
-
-
-def test_the_data_area():
-    elsewhere = {f"{kind}_PROCEDURE": SymbolKind[kind] for kind in ("PYTHON", "BUILTIN", "NATIVE")}
-    assert_same_layout(layout, AGENT / "session.h", elsewhere=elsewhere)
-
-
-def test_the_samplers_store():
-    assert_same_layout(store_layout, AGENT.with_name("sampler") / "store_layout.h")
-
-
-def test_the_pool_of_events():
-    elsewhere = {f"EVENT_{kind.name}": kind for kind in EventKind}
-    assert_same_layout(pool_layout, AGENT / "trace" / "pool_layout.h", elsewhere=elsewhere)
 
 
 @pytest.mark.parametrize("alphabet", ["ab*?", "aAzZ@[]!-\\.\néÉЖ😀*?"], ids=["dense", "odd"])
 def test_patterns_match_alike(compile_c, alphabet):
-    library = compile_c("glob.so", "-shared", "-fPIC", f"-I{AGENT}", AGENT / "core" / "glob.c")
+    library = compile_c("glob.so", "-shared", "-fPIC", f"-I{PACKAGE}", PACKAGE / "agent/core/glob.c")
     glob_matches = ctypes.CDLL(library).glob_matches
     glob_matches.argtypes, glob_matches.restype = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_size_t], ctypes.c_bool
 

@@ -1,0 +1,41 @@
+"""The Python in pex/abi is what its headers generate, and lays each structure out as the C compiler does."""
+
+import ctypes
+import importlib
+import re
+import subprocess
+import sys
+
+import pytest
+
+from pex.abi import pool, session
+from pex.abi.libraries import PACKAGE
+from pex.model.event_kinds import EventKind
+from pex.model.symbol import SymbolKind
+from tests.runtimes.native.toolchain import need
+
+
+def test_the_modules_are_up_to_date():
+    result = subprocess.run([sys.executable, PACKAGE.parent / "scripts/generate-abi", "--check"], capture_output=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("header", sorted((PACKAGE / "abi").glob("*.h")), ids=lambda header: header.name)
+def test_the_compiler_agrees_on_sizes_and_offsets(header):
+    module, claims = importlib.import_module(f"pex.abi.{header.stem}"), []
+    for name in re.findall(r"^struct (\w+) \{", header.read_text(), re.MULTILINE):
+        structure = getattr(module, name.title().replace("_", ""))
+        claims.append(f"sizeof(struct {name}) == {ctypes.sizeof(structure)}")
+        claims += [
+            f"__builtin_offsetof(struct {name}, {field}) == {getattr(structure, field).offset}"
+            for field, _ in structure._fields_
+        ]
+    source = "".join(f'_Static_assert({claim}, "{claim}");\n' for claim in claims)
+    command = [need("cc"), "-fsyntax-only", "-include", header, "-xc", "-"]
+    result = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_agent_numbers_events_and_procedures_as_the_model_does():
+    assert {kind.name: int(kind) for kind in pool.EventKind} == {f"EVENT_{kind.name}": int(kind) for kind in EventKind}
+    assert all(SymbolKind[kind.name.removesuffix("_PROCEDURE")] == kind for kind in session.ProcedureKind)
