@@ -26,7 +26,7 @@ class Failure(Exception):
 def import_pex() -> None:
     """So that a fork need not: imports would take most of a trial's time, and of its random moments."""
     for module in pkgutil.walk_packages(pex.__path__, "pex."):
-        if module.name.startswith(("pex.cli.", "pex.collector.", "pex.symbols.")):
+        if module.name.startswith(("pex.cli.", "pex.runner.", "pex.collectors.", "pex.runtimes.", "pex.symbols.")):
             import_module(module.name)
 
 

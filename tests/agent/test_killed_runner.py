@@ -42,8 +42,8 @@ def test_foreground_runner_is_killed_and_the_job_ends(pex, puppet):
 def test_runner_is_killed_as_it_clears_up(pex):
     pex.keep_areas_in_sight()
     dying = (
-        "import os, runpy; from pex.collector import leftovers\n"
-        "leftovers.remove_memory = lambda memory: os.kill(os.getpid(), 9)\n"
+        "import os, runpy; from pex.session import cleanup\n"
+        "cleanup.remove_memory = lambda memory: os.kill(os.getpid(), 9)\n"
         "runpy.run_module('pex')"
     )
     job = (sys.executable, "-c", "def f(): pass\nf(), f(), f()")

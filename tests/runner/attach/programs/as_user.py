@@ -13,7 +13,7 @@ from pex.cli.main import main
 PR_SET_DUMPABLE = 4
 
 for module in pkgutil.walk_packages(pex.__path__, "pex."):
-    if module.name != "pex.__main__" and not module.name.startswith(("pex.agent.", "pex.sampler.")):
+    if module.name != "pex.__main__" and not module.name.startswith(("pex.agent.", "pex.recorder.lib")):
         importlib.import_module(module.name)
 pex.process.agent.agent_library()
 pex.collectors.samples.sampler._library()
