@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum store_option {
-    KEEP_MOMENTS = 1 << 0,
+    KEEP_TIMED_SAMPLES = 1 << 0,
     NATIVE_ONLY = 1 << 1, /* Python's interpreter is sampled as any other program. */
     WHOLE_STACKS = 1 << 2,
 };
@@ -15,7 +15,7 @@ enum store_remark {
     USED_EVENTS = 1 << 0,
     USED_TIMERS = 1 << 1,
     USED_POLLING = 1 << 2,
-    MOMENTS_FULL = 1 << 3,
+    TIMED_SAMPLES_FULL = 1 << 3,
     STACKS_FULL = 1 << 4,
     STORE_FULL = 1 << 5,
     DISK_FULL = 1 << 6,
@@ -26,8 +26,8 @@ enum store_remark {
     RING_FULL = 1 << 16, /* In the file of system calls, which has the same layout. */
 };
 
-enum table_kind { JOB_TABLE, THREAD_TABLE, UNIT_TABLE, NODE_TABLE, MOMENT_TABLE };
-enum { TABLE_COUNT = MOMENT_TABLE + 1 };
+enum table_kind { JOB_TABLE, THREAD_TABLE, CODE_TABLE, NODE_TABLE, TIMED_SAMPLE_TABLE };
+enum { TABLE_COUNT = TIMED_SAMPLE_TABLE + 1 };
 
 struct table {
     uint64_t start, used, reserved; /* In bytes. */
@@ -65,7 +65,8 @@ struct job_entry {
     uint64_t born;
     uint64_t first_ns, ended_ns; /* From the origin. The second is 0 while it runs. */
     uint32_t remarks;
-    uint32_t exit_code; /* With HAS_EXITED. In a trace's file of jobs, the error of one that is NOT_FOLLOWED. */
+    uint16_t exit_code; /* With HAS_EXITED. */
+    uint16_t error;     /* With NOT_FOLLOWED, in a trace: the errno that says why. */
     /* In the file of system calls. */
     uint64_t read_bytes, write_bytes, peak_memory_bytes;
     char name[16];
@@ -83,16 +84,16 @@ struct thread_entry {
     char name[64];
 };
 
-/* A unit is a file of native code or a Python function. The first few have no entry. */
-enum { KERNEL_UNIT, UNSEEN_UNIT, OUTER_UNIT, GENERATED_UNIT, FIRST_UNIT };
+/* A frame's code is a mapped file or a Python function. The ids below FIRST_CODE have no entry. */
+enum { KERNEL_CODE, UNSEEN_CODE, OUTER_CODE, GENERATED_CODE, FIRST_CODE };
 
 /* The position of a system call is its number, with this added if 32-bit code made it. */
 enum { CALL_OF_I386 = 1 << 16 };
 
-enum unit_kind { IMAGE_UNIT = 1, PYTHON_UNIT = 2 };
+enum code_kind { MAPPED_FILE = 1, PYTHON_FUNCTION = 2 };
 
 /* Followed by NUL-terminated text: an image's path, or a function's file, module and qualified name. */
-struct unit_entry {
+struct code_entry {
     uint32_t size; /* With the text and padding. */
     uint32_t kind;
     int32_t line;
@@ -103,15 +104,22 @@ struct unit_entry {
     uint32_t unused;
 };
 
-/* A stack. Its counts are of the samples that have no moment. */
+/* What a node's `metrics` are: in the sampler's store, and in the system call counter's. */
+enum sampler_metric { CPU_SAMPLES, WAIT_SAMPLES };
+enum counter_metric { SYSTEM_CALLS };
+enum { NODE_METRICS = 2 };
+
+/* A frame of a stack, below its caller. Its metrics leave out the timed samples. */
 struct node_entry {
     int32_t parent; /* -1 for a root. */
-    uint32_t thread, unit;
-    uint32_t position; /* An address in the image's file, or a line. */
-    uint64_t samples, wait_samples;
+    uint32_t thread, code_id;
+    uint32_t position; /* An address in the mapped file, a line, or in KERNEL_CODE a system call. */
+    uint64_t metrics[NODE_METRICS];
 };
 
-struct moment_entry {
-    uint64_t time_ns; /* From the origin. Its lowest bit is set for a wait. */
-    uint32_t node, count;
+/* Samples in a row of one stack. */
+struct timed_sample_entry {
+    uint64_t time_ns; /* From the origin. */
+    uint32_t node;
+    uint16_t count, is_wait;
 };

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.abi.store import (
+    CodeEntry,
     JobEntry,
-    MomentEntry,
     NodeEntry,
     StoreHeader,
     StoreRemark,
     TableKind,
     ThreadEntry,
-    UnitEntry,
+    TimedSampleEntry,
 )
 from pex.process.untrusted import read_structure, stored_bytes, text
 
@@ -26,8 +26,8 @@ _MOST_TEXTS = 3
 
 
 @dataclass(frozen=True)
-class Unit:
-    entry: UnitEntry
+class StoredCode:
+    entry: CodeEntry
     texts: list[str]
 
 
@@ -36,10 +36,10 @@ class Store:
     header: StoreHeader
     jobs: list[JobEntry]
     threads: list[ThreadEntry]
-    units: list[Unit]
-    """From FIRST_UNIT on."""
+    codes: list[StoredCode]
+    """From FIRST_CODE on."""
     nodes: NDArray[Any]
-    moments: NDArray[Any]
+    timed_samples: NDArray[Any]
     is_damaged: bool = False
 
     @property
@@ -57,20 +57,20 @@ def read_store(path: Path) -> Store:
 
         first = read_structure(StoreHeader, file.fileno())
         # An entry refers only to tables before its own, so these are read later and have all that it needs.
-        moments, nodes, units, threads, jobs = map(table, reversed(TableKind))
+        timed_samples, nodes, codes, threads, jobs = map(table, reversed(TableKind))
     return Store(
         first,
         list((JobEntry * (len(jobs) // ctypes.sizeof(JobEntry))).from_buffer_copy(jobs)),
         list((ThreadEntry * (len(threads) // ctypes.sizeof(ThreadEntry))).from_buffer_copy(threads)),
-        _units(units),
+        _codes(codes),
         np.frombuffer(nodes, np.dtype(NodeEntry), len(nodes) // ctypes.sizeof(NodeEntry)),
-        np.frombuffer(moments, np.dtype(MomentEntry), len(moments) // ctypes.sizeof(MomentEntry)),
+        np.frombuffer(timed_samples, np.dtype(TimedSampleEntry), len(timed_samples) // ctypes.sizeof(TimedSampleEntry)),
     )
 
 
-def _units(raw: bytes) -> list[Unit]:
-    units, at, fixed = [], 0, ctypes.sizeof(UnitEntry)
-    while at + fixed <= len(raw) and (entry := UnitEntry.from_buffer_copy(raw, at)).size >= fixed:
-        units.append(Unit(entry, text(raw[at + fixed : at + entry.size]).split("\0", _MOST_TEXTS)[:_MOST_TEXTS]))
+def _codes(raw: bytes) -> list[StoredCode]:
+    codes, at, fixed = [], 0, ctypes.sizeof(CodeEntry)
+    while at + fixed <= len(raw) and (entry := CodeEntry.from_buffer_copy(raw, at)).size >= fixed:
+        codes.append(StoredCode(entry, text(raw[at + fixed : at + entry.size]).split("\0", _MOST_TEXTS)[:_MOST_TEXTS]))
         at += entry.size
-    return units
+    return codes

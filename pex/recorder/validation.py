@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pex.abi.store import FIRST_UNIT, MomentEntry, NodeEntry, StoreHeader, UnitKind
+from pex.abi.store import FIRST_CODE, CodeKind, NodeEntry, StoreHeader, TimedSampleEntry
 from pex.process.untrusted import LARGEST_FIGURE, LARGEST_TOTAL
 from pex.recorder.store import Store, read_store
 
@@ -14,8 +14,8 @@ def read_sound_store(path: Path, interval_ns: int = 0) -> Store:
     store = read_store(path)
     if store.header.interval_ns == interval_ns and _leads_somewhere(store) and _is_plausible(store):
         return store
-    nodes, moments = np.zeros(0, np.dtype(NodeEntry)), np.zeros(0, np.dtype(MomentEntry))
-    return Store(StoreHeader(interval_ns=interval_ns), [], [], [], nodes, moments, is_damaged=True)
+    nodes, timed_samples = np.zeros(0, np.dtype(NodeEntry)), np.zeros(0, np.dtype(TimedSampleEntry))
+    return Store(StoreHeader(interval_ns=interval_ns), [], [], [], nodes, timed_samples, is_damaged=True)
 
 
 def _leads_somewhere(store: Store) -> bool:
@@ -24,24 +24,25 @@ def _leads_somewhere(store: Store) -> bool:
     return bool(
         all(min(job.pid, job.own_pid) >= 0 for job in store.jobs)
         and all(thread.tid >= 0 and thread.job < len(store.jobs) for thread in store.threads)
-        and all(unit.entry.job < len(store.jobs) for unit in store.units)
-        and all(unit.entry.kind == UnitKind.IMAGE_UNIT or len(unit.texts) >= 3 for unit in store.units)
-        and (nodes["unit"] < FIRST_UNIT + len(store.units)).all()
+        and all(code.entry.job < len(store.jobs) for code in store.codes)
+        and all(code.entry.kind == CodeKind.MAPPED_FILE or len(code.texts) >= 3 for code in store.codes)
+        and (nodes["code_id"] < FIRST_CODE + len(store.codes)).all()
         and (nodes["thread"] < len(store.threads)).all()
         and ((nodes["parent"] >= -1) & (nodes["parent"] < np.arange(len(nodes)))).all()
         and ((nodes["parent"] < 0) | (nodes["thread"][nodes["parent"]] == nodes["thread"])).all()
-        and (store.moments["node"] < len(nodes)).all()
+        and (store.timed_samples["node"] < len(nodes)).all()
+        and (store.timed_samples["is_wait"] <= 1).all()
     )
 
 
 def _is_plausible(store: Store) -> bool:
     """What is added up later is added up here, so that no sum can overflow."""
     header, jobs, threads, interval_ns = store.header, store.jobs, store.threads, max(store.header.interval_ns, 1)
-    counts = store.nodes["samples"], store.nodes["wait_samples"], store.moments["count"]
+    counts = store.nodes["metrics"], store.timed_samples["count"]
     figures = (
         header.own_cpu_ns,
         max((max(job.first_ns, job.ended_ns, job.peak_memory_bytes) for job in jobs), default=0),
-        int(store.moments["time_ns"].max(initial=0)),
+        int(store.timed_samples["time_ns"].max(initial=0)),
     )
     totals = (
         header.lost * interval_ns,

@@ -2,7 +2,7 @@
 
 import random
 
-from pex.abi.store import FIRST_UNIT, JobEntry, MomentEntry, NodeEntry, StoreHeader, ThreadEntry
+from pex.abi.store import FIRST_CODE, JobEntry, NodeEntry, StoreHeader, ThreadEntry, TimedSampleEntry
 from pex.recorder.validation import read_sound_store
 
 INTERVAL_NS = 1000
@@ -10,8 +10,8 @@ TABLES = [
     bytes(JobEntry(pid=7, own_pid=7)),
     bytes(ThreadEntry(tid=7, intervals=3)),
     b"",
-    bytes(NodeEntry(parent=-1)) + bytes(NodeEntry(parent=0, samples=2)),
-    bytes(MomentEntry(10, 1, 1)),
+    bytes(NodeEntry(parent=-1)) + bytes(NodeEntry(parent=0, metrics=(2, 0))),
+    bytes(TimedSampleEntry(10, 1, 1)),
 ]
 
 
@@ -29,8 +29,8 @@ def test_scribbles(tmp_path):
         store = read_sound_store(tmp_path / "samples", INTERVAL_NS)
         verdicts.append(not store.is_damaged)
         if verdicts[-1]:
-            for number, (parent, thread, unit, *_) in enumerate(store.nodes.tolist()):
+            for number, (parent, thread, code_id, *_) in enumerate(store.nodes.tolist()):
                 assert (-1 <= parent < number, thread < len(store.threads)) == (True, True)
-                assert unit < FIRST_UNIT + len(store.units)
-            assert all(node < len(store.nodes) for node in store.moments["node"])
+                assert code_id < FIRST_CODE + len(store.codes)
+            assert all(node < len(store.nodes) for node in store.timed_samples["node"])
     assert (all(verdicts[::6]), all(verdicts)) == (True, False)

@@ -61,8 +61,8 @@ class KernelJobs:
             if missing and entry.remarks & JobRemark.LOST_AT_EXEC:
                 about[f"has {no_events(missing)} since it ran a setuid program."].append(collection.jobs[new])
             elif missing and entry.remarks & JobRemark.NOT_FOLLOWED:
-                cure = "Raise `ulimit -n`" if entry.exit_code == errno.EMFILE else "Run pex with sudo"
-                cause = os.strerror(entry.exit_code & 0xFF)
+                cure = "Raise `ulimit -n`" if entry.error == errno.EMFILE else "Run pex with sudo"
+                cause = os.strerror(entry.error)
                 sentence = f"has {no_events(missing)} for some or all threads: {cause}. {cure}."
                 about[sentence].append(collection.jobs[new])
         collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pex.abi.store import SamplerMetric
 from pex.collectors.samples.filters import Narrowing, indexing_decided
 from pex.collectors.samples.locations import Places
 from pex.collectors.samples.reshaping import forget_unused, keep_only, nearest, pass_over
@@ -39,7 +40,7 @@ def add_profile(
     thread_numbers = add_threads(collection, store, job_numbers, definition)
     _add_stacks(profile, store, places, thread_numbers)
     if is_trace:  # It has no moments. These follow each node through all the reshaping, with its number as their time.
-        nodes = np.flatnonzero(store.nodes["samples"])
+        nodes = np.flatnonzero(store.nodes["metrics"][:, SamplerMetric.CPU_SAMPLES])
         profile.moments = Moments(nodes, nodes, np.zeros_like(nodes), np.zeros_like(nodes))
     keep_only(profile, profile.stacks.thread != NONE)
     add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
@@ -73,10 +74,9 @@ def add_profile(
 
 
 def _add_stacks(profile: Profile, store: Store, places: Places, thread_numbers: Column) -> None:
-    nodes, moments = store.nodes, store.moments[np.argsort(store.moments["time_ns"], kind="stable")]
-    time_ns, node, count = (moments[name].astype(np.int64) for name in ("time_ns", "node", "count"))
-    waiting = time_ns & 1
-    distinct, place = np.unique(nodes["unit"].astype(np.int64) << 32 | nodes["position"], return_inverse=True)
+    nodes, moments = store.nodes, store.timed_samples[np.argsort(store.timed_samples["time_ns"], kind="stable")]
+    time_ns, node, count, waiting = (moments[name].astype(np.int64) for name in ("time_ns", "node", "count", "is_wait"))
+    distinct, place = np.unique(nodes["code_id"].astype(np.int64) << 32 | nodes["position"], return_inverse=True)
     numbers = dict.fromkeys(found := [places.of(key >> 32, key & 0xFFFFFFFF) for key in distinct.tolist()], 0)
     profile.places = list(numbers)
     numbers = {each: number for number, each in enumerate(numbers)}
@@ -85,8 +85,10 @@ def _add_stacks(profile: Profile, store: Store, places: Places, thread_numbers: 
         place=np.array([numbers[each] for each in found], np.int64)[place],
         thread=thread_numbers[nodes["thread"]],
         parent=nodes["parent"].astype(np.int64),
-        samples=nodes["samples"].astype(np.int64) + sum_by(node, count * (1 - waiting), len(nodes)),
-        wait_samples=nodes["wait_samples"].astype(np.int64) + sum_by(node, count * waiting, len(nodes)),
+        samples=nodes["metrics"][:, SamplerMetric.CPU_SAMPLES].astype(np.int64)
+        + sum_by(node, count * (1 - waiting), len(nodes)),
+        wait_samples=nodes["metrics"][:, SamplerMetric.WAIT_SAMPLES].astype(np.int64)
+        + sum_by(node, count * waiting, len(nodes)),
     )
 
 

@@ -18,7 +18,7 @@ def interval_ns(definition: Definition) -> int:
 
 def create_samples(memory: Path, definition: Definition, timeline: Timeline) -> None:
     """A trace keeps its samples' times as events."""
-    options = StoreOption.KEEP_MOMENTS if definition.whole_stacks else StoreOption(0)
+    options = StoreOption.KEEP_TIMED_SAMPLES if definition.whole_stacks else StoreOption(0)
     options |= StoreOption.WHOLE_STACKS if definition.whole_stacks or definition.type == "*TRACE" else 0
     if any("python" in pattern.program.rpartition("/")[2].lower() for pattern in definition.programs):
         options |= StoreOption.NATIVE_ONLY

@@ -8,13 +8,13 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from pex.abi.store import FIRST_UNIT, UnitKind
+from pex.abi.store import FIRST_CODE, CodeKind
 from pex.model.code import Image, Place, SourceFile
 from pex.model.collection import Collection
 from pex.model.profile import Profile
 from pex.model.symbol import GENERATED, KERNEL, OUTER_FRAMES, UNSEEN, Symbol, SymbolKind
 from pex.process.procfs import CLOCK_TICK_S, age_s
-from pex.recorder.store import Store, Unit
+from pex.recorder.store import Store, StoredCode
 from pex.symbols.source.indexing import ImageFile
 
 _WITHOUT_ENTRY = (KERNEL, UNSEEN, OUTER_FRAMES, GENERATED)
@@ -41,10 +41,10 @@ class Places:
         """By source file: a change after this time is not part of what ran."""
 
     def of(self, unit: int, position: int) -> Place:
-        if unit < FIRST_UNIT:
+        if unit < FIRST_CODE:
             return Place(self._symbol(_WITHOUT_ENTRY[unit]), is_system=_WITHOUT_ENTRY[unit] is not GENERATED)
-        found = self._store.units[unit - FIRST_UNIT]
-        if found.entry.kind == UnitKind.IMAGE_UNIT:
+        found = self._store.codes[unit - FIRST_CODE]
+        if found.entry.kind == CodeKind.MAPPED_FILE:
             if unit not in self._images:
                 self._images[unit] = self._add_image(found)
             return Place(-1, image=self._images[unit], address=position)
@@ -59,7 +59,7 @@ class Places:
             self._collection.symbols.append(symbol)
         return self._symbols[symbol]
 
-    def _add_image(self, unit: Unit) -> int:
+    def _add_image(self, unit: StoredCode) -> int:
         path, number = unit.texts[0].removesuffix(" (deleted)"), len(self._profile.images)
         self._profile.images.append(Image(os.path.basename(path), path, is_system_image(path)))
         entry = unit.entry
@@ -73,7 +73,7 @@ class Places:
                     break
         return number
 
-    def _add_function(self, unit: Unit) -> Place:
+    def _add_function(self, unit: StoredCode) -> Place:
         file, module, name = unit.texts[:3]
         job = self._store.jobs[unit.entry.job]
         program, module = _program_and_module(file, module, bytes(job.command).split(b"\0"))

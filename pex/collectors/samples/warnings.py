@@ -72,7 +72,7 @@ def add_sampling_warnings(
         warnings.append(f"Storage ran out, so later samples of new code, threads and jobs were lost. {storage}")
     elif StoreRemark.STACKS_FULL in remarks:
         warnings.append(f"Storage ran short, so later samples with new stacks lie below (outer frames). {storage}")
-    elif StoreRemark.MOMENTS_FULL in remarks:
+    elif StoreRemark.TIMED_SAMPLES_FULL in remarks:
         warnings.append(f"Storage ran short, so later samples are counted without their times. {storage}")
     if StoreRemark.FEW_DESCRIPTORS in remarks:
         warnings.append("The sampler ran short of descriptors, so some stacks may be (not seen). Raise `ulimit -n`.")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pex.abi.fields import FILE_IO
-from pex.abi.store import FIRST_UNIT, JobEntry, UnitEntry, UnitKind
+from pex.abi.store import FIRST_CODE, CodeEntry, CodeKind, JobEntry
 from pex.collectors.samples.locations import Places
 from pex.collectors.samples.threads import MOST_THREADS_APART
 from pex.collectors.syscalls import by_agent, by_tracepoint
@@ -19,7 +19,7 @@ from pex.model.collection import Collection
 from pex.model.job import Method, Thread
 from pex.model.metrics import SVC_CALLS
 from pex.model.profile import Profile, Stacks, SystemCalls
-from pex.recorder.store import Store, Unit
+from pex.recorder.store import Store, StoredCode
 from pex.runner.build.warnings import subject
 from pex.session.process_table import ProcessEntry
 from pex.session.selection_rules import selects_thread
@@ -42,7 +42,7 @@ class Gathering:
         tally = self._tally
         self._add_job_totals(collection, tally.entries)
         threads = _Threads(collection, self._definition)
-        units = [*range(FIRST_UNIT), *_adopted(store, tally.units)]
+        units = [*range(FIRST_CODE), *_adopted(store, tally.units)]
         place_numbers = {place: number for number, place in enumerate(profile.places)}
         rows: dict[tuple[int, int, int], int] = {}
         place_of: dict[tuple[int, int], int] = {}
@@ -121,22 +121,22 @@ class _Threads:
         return self._numbers[job, tid]
 
 
-def _adopted(store: Store, units: list[tuple[Unit, ProcessEntry | None]]) -> Iterator[int]:
+def _adopted(store: Store, units: list[tuple[StoredCode, ProcessEntry | None]]) -> Iterator[int]:
     """Each one's number among the sampler's units, to which it is added unless it is there."""
-    numbers = {_identity(unit): number for number, unit in enumerate(store.units, FIRST_UNIT)}
+    numbers = {_identity(unit): number for number, unit in enumerate(store.codes, FIRST_CODE)}
     for unit, process in units:
         if _identity(unit) not in numbers:
-            numbers[_identity(unit)] = FIRST_UNIT + len(store.units)
-            entry = UnitEntry.from_buffer_copy(unit.entry)
+            numbers[_identity(unit)] = FIRST_CODE + len(store.codes)
+            entry = CodeEntry.from_buffer_copy(unit.entry)
             entry.job = len(store.jobs)
             store.jobs.append(_job_entry(process))
-            store.units.append(Unit(entry, unit.texts))
+            store.codes.append(StoredCode(entry, unit.texts))
         yield numbers[_identity(unit)]
 
 
-def _identity(unit: Unit) -> tuple[object, ...]:
+def _identity(unit: StoredCode) -> tuple[object, ...]:
     entry = unit.entry
-    texts = unit.texts[: 3 if entry.kind == UnitKind.PYTHON_UNIT else 1]
+    texts = unit.texts[: 3 if entry.kind == CodeKind.PYTHON_FUNCTION else 1]
     return *texts, entry.kind, entry.line, entry.inode, entry.file_size, entry.modified_ns
 
 

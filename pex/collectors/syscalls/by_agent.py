@@ -6,13 +6,13 @@ import stat
 from collections import Counter, defaultdict
 from contextlib import suppress
 
-from pex.abi.store import FIRST_UNIT, UnitEntry, UnitKind
+from pex.abi.store import FIRST_CODE, CodeEntry, CodeKind
 from pex.arch.x86_64.syscall_names import name_of
 from pex.collectors.syscalls import slots
 from pex.collectors.syscalls.methods import PRIVILEGE
 from pex.collectors.syscalls.tally import CUT, DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
 from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
-from pex.recorder.store import Unit
+from pex.recorder.store import StoredCode
 from pex.runtimes.python.code_objects import Code
 from pex.session.process_table import ProcessEntry
 from pex.session.session import Session
@@ -50,7 +50,7 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
     for calls in found.calls:
         owner = process_of(calls.pid, calls.tick)
         for unit in dict.fromkeys(unit for unit, _ in calls.frames if unit not in numbers):
-            numbers[unit] = FIRST_UNIT + len(tally.units)
+            numbers[unit] = FIRST_CODE + len(tally.units)
             seen_ns = int(session.plan.started * 1e9) + timeline.ns(calls.tick - timeline.began)
             tally.units.append((_as_sampled(unit, seen_ns), owner))
         frames = tuple((numbers[unit], position) for unit, position in reversed(calls.frames))
@@ -73,17 +73,17 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
     return tally
 
 
-def _as_sampled(unit: slots.Unit | Code, seen_ns: int) -> Unit:
+def _as_sampled(unit: slots.Unit | Code, seen_ns: int) -> StoredCode:
     """A native one's names are read only from the very file that was mapped."""
     if isinstance(unit, Code):
-        entry = UnitEntry(kind=UnitKind.PYTHON_UNIT, descriptor=-1, line=unit.first_line, seen_ns=seen_ns)
-        return Unit(entry, [unit.file, unit.module, unit.name])
-    entry = UnitEntry(kind=UnitKind.IMAGE_UNIT, descriptor=-1, inode=unit.inode)
+        entry = CodeEntry(kind=CodeKind.PYTHON_FUNCTION, descriptor=-1, line=unit.first_line, seen_ns=seen_ns)
+        return StoredCode(entry, [unit.file, unit.module, unit.name])
+    entry = CodeEntry(kind=CodeKind.MAPPED_FILE, descriptor=-1, inode=unit.inode)
     with suppress(OSError):
         file = os.stat(unit.path)
         if stat.S_ISREG(file.st_mode) and file.st_ino == unit.inode and file.st_ctime_ns <= seen_ns:
             entry.file_size, entry.modified_ns = file.st_size, file.st_mtime_ns
-    return Unit(entry, [unit.path])
+    return StoredCode(entry, [unit.path])
 
 
 def _add_totals(tally: Tally, processes: list[ProcessEntry]) -> None:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from pex.abi.store import CALL_OF_I386, KERNEL_UNIT, JobEntry, JobRemark, StoreRemark
+from pex.abi.store import CALL_OF_I386, KERNEL_CODE, CounterMetric, JobEntry, JobRemark, StoreRemark
 from pex.arch.x86_64.syscall_names import name_of
 from pex.collectors.syscalls.methods import STORE
 from pex.collectors.syscalls.tally import DAMAGED, NO_STACK, READS, WRITES, Entry, Stack, Tally
@@ -33,13 +33,16 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
     store = read_sound_store(session.memory / STORE)
     process_of = _processes_of(store, processes, timeline)
     tally = Tally("the kernel's tracepoint", exact=True, counted=set(process_of))
-    tally.units = [(unit, process_of[unit.entry.job]) for unit in store.units]
-    nodes, counts = store.nodes.tolist(), store.nodes["samples"].astype(np.int64)
-    for index in np.flatnonzero((store.nodes["unit"] == KERNEL_UNIT) & (counts > 0)).tolist():
-        parent, thread_number, _, number, *_ = nodes[index]
+    tally.units = [(unit, process_of[unit.entry.job]) for unit in store.codes]
+    nodes, counts = (
+        store.nodes[["parent", "thread", "code_id", "position"]].tolist(),
+        store.nodes["metrics"][:, CounterMetric.SYSTEM_CALLS].astype(np.int64),
+    )
+    for index in np.flatnonzero((store.nodes["code_id"] == KERNEL_CODE) & (counts > 0)).tolist():
+        parent, thread_number, _, number = nodes[index]
         stack: Stack = ()
         while parent >= 0:
-            parent, _, unit, position, *_ = nodes[parent]
+            parent, _, unit, position = nodes[parent]
             stack = ((unit, position), *stack)
         thread = store.threads[thread_number]
         is_i386 = CALL_OF_I386 <= number < 2 * CALL_OF_I386

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from pex.abi.store import OUTER_UNIT, UNSEEN_UNIT
-from pex.recorder.store import Unit
+from pex.abi.store import OUTER_CODE, UNSEEN_CODE
+from pex.recorder.store import StoredCode
 from pex.session.process_table import ProcessEntry
 
 Stack = tuple[tuple[int, int], ...]
 """Units and positions as the sampler has them, outermost first."""
 
-NO_STACK: Stack = ((UNSEEN_UNIT, 0),)
-CUT: Stack = ((OUTER_UNIT, 0),)
+NO_STACK: Stack = ((UNSEEN_CODE, 0),)
+CUT: Stack = ((OUTER_CODE, 0),)
 DAMAGED = "The counts of system calls were damaged, and are left out."
 READS = ("read", "readv", "pread64", "preadv", "preadv2", "sendfile", "copy_file_range")
 WRITES = ("write", "writev", "pwrite64", "pwritev", "pwritev2", "sendfile", "copy_file_range")
@@ -33,8 +33,8 @@ class Tally:
     method: str
     exact: bool
     entries: list[Entry] = field(default_factory=list)
-    units: list[tuple[Unit, ProcessEntry | None]] = field(default_factory=list)
-    """From FIRST_UNIT on, each with a job that ran it."""
+    units: list[tuple[StoredCode, ProcessEntry | None]] = field(default_factory=list)
+    """From FIRST_CODE on, each with a job that ran it."""
     counted: set[ProcessEntry] = field(default_factory=set)
     """The jobs for which no entry means no call."""
     warnings: list[str] = field(default_factory=list)

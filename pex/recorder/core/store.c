@@ -14,8 +14,8 @@ enum { SMALLEST_TABLE = 16 * PAGE };
 struct store_header *store;
 static int file = -1;
 static uint64_t table_size, storage_used;
-static struct map units;
-static uint32_t next_unit;
+static struct map codes;
+static uint32_t next_code_id;
 
 static size_t file_size(void) {
     return PAGE + TABLE_COUNT * table_size;
@@ -48,7 +48,7 @@ int store_open(const char *path) {
     store->holder = getpid();
     flock(file, LOCK_EX);
     storage_used = PAGE;
-    next_unit = FIRST_UNIT;
+    next_code_id = FIRST_CODE;
     return 0;
 }
 
@@ -56,7 +56,7 @@ void store_close(void) {
     munmap(store, file_size());
     store = NULL;
     close_file(&file);
-    map_clear(&units, NULL);
+    map_clear(&codes, NULL);
 }
 
 static bool reserve(struct table *table, size_t size) {
@@ -76,7 +76,9 @@ void *store_add(enum table_kind kind, const void *entry, size_t size, enum urgen
     struct table *table = &store->tables[kind];
     bool is_allowed = urgency == FOR_COUNTS || storage_used <= store->storage_limit / 100 * urgency;
     if (!is_allowed || (table->used + size > table->reserved && !reserve(table, size))) {
-        store->remarks |= urgency == FOR_MOMENTS ? MOMENTS_FULL : urgency == FOR_CALLERS ? STACKS_FULL : STORE_FULL;
+        store->remarks |= urgency == FOR_TIMED_SAMPLES ? TIMED_SAMPLES_FULL
+                          : urgency == FOR_CALLERS     ? STACKS_FULL
+                                                       : STORE_FULL;
         return NULL;
     }
     void *place = memcpy((char *)store + table->start + table->used, entry, size);
@@ -84,21 +86,21 @@ void *store_add(enum table_kind kind, const void *entry, size_t size, enum urgen
     return place;
 }
 
-uint32_t store_unit(struct unit_entry entry, const char *text, size_t text_size) {
+uint32_t store_code(struct code_entry entry, const char *text, size_t text_size) {
     uint64_t hash = mix(mix(mix(entry.kind, entry.line), entry.inode), entry.modified_ns);
     for (size_t at = 0; at < text_size; at++)
         hash = mix(hash, text[at]);
-    void **known = map_at(&units, hash | 1);
+    void **known = map_at(&codes, hash | 1);
     if (!*known) {
         entry.size = round_up(sizeof entry + text_size, sizeof(uint64_t));
         entry.seen_ns = clock_ns(CLOCK_REALTIME);
         char *whole = allocate(entry.size);
         memcpy(mempcpy(whole, &entry, sizeof entry), text, text_size);
-        if (store_add(UNIT_TABLE, whole, entry.size, FOR_COUNTS))
-            *known = (void *)(uintptr_t)next_unit++;
+        if (store_add(CODE_TABLE, whole, entry.size, FOR_COUNTS))
+            *known = (void *)(uintptr_t)next_code_id++;
         free(whole);
     }
-    return *known ? (uintptr_t)*known : UNSEEN_UNIT;
+    return *known ? (uintptr_t)*known : UNSEEN_CODE;
 }
 
 uint64_t store_time(void) {

@@ -6,7 +6,7 @@
 SHARED struct store_header *store;
 
 /* How much of the storage may be in use for a request to be granted, in percent. Times give way first, then callers. */
-enum urgency { FOR_MOMENTS = 60, FOR_CALLERS = 85, FOR_COUNTS = 100 };
+enum urgency { FOR_TIMED_SAMPLES = 60, FOR_CALLERS = 85, FOR_COUNTS = 100 };
 
 /* Maps the file, which has only its header so far. Returns 0, or the error's number. */
 int store_open(const char *path);
@@ -19,8 +19,8 @@ static inline void *store_table(enum table_kind kind) {
     return (char *)store + store->tables[kind].start;
 }
 
-/* The number of the unit with this entry and text, which is added if it is new. UNSEEN_UNIT if there is no room. */
-uint32_t store_unit(struct unit_entry entry, const char *text, size_t text_size);
+/* The id of the code with this entry and text, which is added if it is new. UNSEEN_CODE if there is no room. */
+uint32_t store_code(struct code_entry entry, const char *text, size_t text_size);
 
 /* Now, counted from the origin. */
 uint64_t store_time(void);

@@ -10,9 +10,10 @@ static struct node_entry *nodes(void) {
 }
 
 static uint32_t *entry_for(const struct node_entry *wanted) {
-    for (size_t at = mix(mix(wanted->parent, wanted->thread), (uint64_t)wanted->unit << 32 | wanted->position);; at++) {
+    for (size_t at = mix(mix(wanted->parent, wanted->thread), (uint64_t)wanted->code_id << 32 | wanted->position);;
+         at++) {
         uint32_t *entry = &lookup[at & (lookup_size - 1)];
-        if (!*entry || !memcmp(&nodes()[*entry - 1], wanted, offsetof(struct node_entry, samples)))
+        if (!*entry || !memcmp(&nodes()[*entry - 1], wanted, offsetof(struct node_entry, metrics)))
             return entry;
     }
 }
@@ -27,7 +28,7 @@ static int32_t child(int32_t parent, uint32_t thread, struct step step, enum urg
         for (size_t node = 0; node < count; node++)
             *entry_for(&nodes()[node]) = node + 1;
     }
-    struct node_entry wanted = {.parent = parent, .thread = thread, .unit = step.unit, .position = step.position};
+    struct node_entry wanted = {.parent = parent, .thread = thread, .code_id = step.code_id, .position = step.position};
     uint32_t *entry = entry_for(&wanted);
     if (!*entry && store_add(NODE_TABLE, &wanted, sizeof wanted, urgency))
         *entry = count + 1;
@@ -44,11 +45,11 @@ static const struct path *without_repeats(const struct path *path) {
     turn++;
     kept.depth = 0;
     for (const struct step *step = path->steps; step < path->steps + path->depth; step++) {
-        uint64_t key = (uint64_t)step->unit << 32 | step->position, at = mix(0, key) % COUNT_OF(seen);
+        uint64_t key = (uint64_t)step->code_id << 32 | step->position, at = mix(0, key) % COUNT_OF(seen);
         while (seen[at].turn == turn && seen[at].key != key)
             at = (at + 1) % COUNT_OF(seen);
         if (seen[at].turn != turn)
-            path_add(&kept, step->unit, step->position);
+            path_add(&kept, step->code_id, step->position);
         seen[at].key = key;
         seen[at].turn = turn;
     }
@@ -61,23 +62,24 @@ int32_t tree_node(uint32_t thread, const struct path *path) {
     for (size_t level = path->depth; level--;)
         if ((node = child(node, thread, path->steps[level], FOR_CALLERS)) == NO_NODE)
             break;
-    if (node == NO_NODE && (node = child(NO_NODE, thread, (struct step){OUTER_UNIT, 0}, FOR_COUNTS)) != NO_NODE)
+    if (node == NO_NODE && (node = child(NO_NODE, thread, (struct step){OUTER_CODE, 0}, FOR_COUNTS)) != NO_NODE)
         node = child(node, thread, path->steps[0], FOR_COUNTS);
     return node;
 }
 
-void tree_count(int32_t node, bool waiting, uint32_t count, uint64_t time_ns, struct moment_entry **latest) {
-    struct moment_entry *run = *latest, moment = {(time_ns & ~1ull) | waiting, node, count};
-    if (!count)
-        return;
-    if (node == NO_NODE) {
+void tree_count(int32_t node, bool waiting, uint32_t count, uint64_t time_ns, struct timed_sample_entry **latest) {
+    if (count && node == NO_NODE) {
         store->lost += waiting ? 0 : count;
         *latest = NULL;
-    } else if (run && run->node == moment.node && (run->time_ns & 1) == waiting && run->count < INT32_MAX) {
-        run->count += count;
-    } else if (!(store->options & KEEP_MOMENTS) ||
-               !(*latest = store_add(MOMENT_TABLE, &moment, sizeof moment, FOR_MOMENTS))) {
-        *(waiting ? &nodes()[node].wait_samples : &nodes()[node].samples) += count;
+        return;
+    }
+    for (uint16_t part; (part = clamp(count, 0, UINT16_MAX)); count -= part, time_ns += part * store->interval_ns) {
+        struct timed_sample_entry *run = *latest, sample = {time_ns, node, part, waiting};
+        if (run && run->node == sample.node && run->is_wait == waiting && run->count + part <= UINT16_MAX)
+            run->count += part;
+        else if (!(store->options & KEEP_TIMED_SAMPLES) ||
+                 !(*latest = store_add(TIMED_SAMPLE_TABLE, &sample, sizeof sample, FOR_TIMED_SAMPLES)))
+            nodes()[node].metrics[waiting ? WAIT_SAMPLES : CPU_SAMPLES] += part;
     }
 }
 

@@ -85,8 +85,8 @@ static void forget(void) {
 }
 
 /* `memory` and `is_preloaded` are as in programs.h, and `cycles_per_ns` as in pool.h. */
-EXPORTED int pex_follower_start(const char *path, const char *pool_path, double cycles_per_ns, const char *memory,
-                                bool is_preloaded) {
+EXPORTED int pex_kernel_reader_start(const char *path, const char *pool_path, double cycles_per_ns, const char *memory,
+                                     bool is_preloaded) {
     int error = store ? EBUSY : store_open(path);
     if (error)
         return error;
@@ -102,18 +102,18 @@ EXPORTED int pex_follower_start(const char *path, const char *pool_path, double 
 }
 
 /* With 0, the next program that the calling thread spawns. */
-EXPORTED int pex_follower_follow(pid_t pid) {
+EXPORTED int pex_kernel_reader_follow(pid_t pid) {
     bool is_running = reader_lock();
     awaits_launch |= !pid;
     int error = !is_running ? 0 : pid ? follow_job(pid) : events_follow(0);
-    struct job_entry refusal = {.pid = pid, .first_ns = store_time(), .remarks = NOT_FOLLOWED, .exit_code = error};
+    struct job_entry refusal = {.pid = pid, .first_ns = store_time(), .remarks = NOT_FOLLOWED, .error = error};
     if (error && pid)
         store_add(JOB_TABLE, &refusal, sizeof refusal, FOR_COUNTS);
     reader_unlock();
     return error;
 }
 
-EXPORTED void pex_follower_end(void) {
+EXPORTED void pex_kernel_reader_end(void) {
     reader_end();
     forget();
 }

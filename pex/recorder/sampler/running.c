@@ -124,7 +124,7 @@ static void settle(struct thread *thread, bool is_in_kernel_now) {
     } else if (missing) {
         struct stack stack = is_in_kernel_now ? stack_in_python(thread) : (struct stack){0};
         if (!stack.is_python || stack.is_torn)
-            stack = (struct stack){.node = stack_unknown(thread, thread->events.ring ? KERNEL_UNIT : UNSEEN_UNIT)};
+            stack = (struct stack){.node = stack_unknown(thread, thread->events.ring ? KERNEL_CODE : UNSEEN_CODE)};
         int32_t latest = thread->running_node;
         count(thread, stack, missing, store_time());
         thread->entry->readings += has_timer ? 0 : missing - 1; /* Each stands for one firing of the timer. */

@@ -65,21 +65,21 @@ struct stack stack_of(struct thread *thread, struct snapshot *snapshot) {
     thread->python.self = 0;
     thread_review_name(thread);
     if (snapshot->in_kernel)
-        path_add(&path, KERNEL_UNIT, 0);
+        path_add(&path, KERNEL_CODE, 0);
     memory_look_at(job->memory);
     const struct native_stack *native = snapshot->registers.known ? unwind(&job->space, snapshot, 0, 0) : NULL;
     if (native && native->depth) {
         unwind_to_path(native->frames, native->depth, &path);
         if (!native->is_whole)
-            path_add(&path, OUTER_UNIT, 0);
+            path_add(&path, OUTER_CODE, 0);
     } else if (!path.depth) {
-        path_add(&path, UNSEEN_UNIT, 0);
+        path_add(&path, UNSEEN_CODE, 0);
     }
     return (struct stack){.node = tree_node(thread->number, &path)};
 }
 
-int32_t stack_unknown(const struct thread *thread, uint32_t unit) {
+int32_t stack_unknown(const struct thread *thread, uint32_t code_id) {
     path.depth = 0;
-    path_add(&path, unit, 0);
+    path_add(&path, code_id, 0);
     return tree_node(thread->number, &path);
 }

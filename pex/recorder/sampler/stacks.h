@@ -19,5 +19,5 @@ struct stack stack_in_python(struct thread *thread);
 /* Whether the snapshot has native code that Python called, other than the interpreter's own. */
 bool is_in_extension(struct thread *thread, struct snapshot *snapshot);
 
-/* The node of a stack that is only one of the units without an entry. */
-int32_t stack_unknown(const struct thread *thread, uint32_t unit);
+/* The node of a stack that is only one of the code ids below FIRST_CODE. */
+int32_t stack_unknown(const struct thread *thread, uint32_t code_id);

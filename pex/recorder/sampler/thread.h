@@ -43,7 +43,7 @@ struct thread {
     int32_t running_node;          /* Of its latest sample on a processor. */
     int64_t unsampled_ns;          /* CPU time that no sample stands for yet. */
     int64_t unsampled_queue_ns;
-    struct moment_entry *latest;
+    struct timed_sample_entry *latest;
     struct writer writer; /* In a trace. */
 
     enum source source;

@@ -1,4 +1,4 @@
-/* Each system call is a node of KERNEL_UNIT below its stack, with its number as the position. */
+/* Each system call is a node of KERNEL_CODE below its stack, with its number as the position. */
 #include "recorder/syscalls/stacks.h"
 
 #include <sys/syscall.h>
@@ -38,13 +38,13 @@ static bool remember(struct remembered *known, const struct native_stack *stack,
 static struct path *path_of(uint32_t number) {
     static struct path path;
     path.depth = 0;
-    path_add(&path, KERNEL_UNIT, number);
+    path_add(&path, KERNEL_CODE, number);
     return &path;
 }
 
 int32_t stack_node_unseen(const struct task *task, uint32_t number) {
     struct path *path = path_of(number);
-    path_add(path, UNSEEN_UNIT, 0);
+    path_add(path, UNSEEN_CODE, 0);
     return tree_node(task->number, path);
 }
 
@@ -70,7 +70,7 @@ int32_t stack_node(const struct task *task, uint32_t number, const struct user_s
     if (stack->depth && stack->frames[0].image)
         path->steps[1].position += has_no_rules;
     if (!stack->is_whole)
-        path_add(path, stack->depth ? OUTER_UNIT : UNSEEN_UNIT, 0);
+        path_add(path, stack->depth ? OUTER_CODE : UNSEEN_CODE, 0);
     known->key = remember(known, stack, &snapshot) ? key : 0;
     return known->node = tree_node(task->number, path);
 }

@@ -1,4 +1,4 @@
-/* Counting system calls in the tree. A node's count is in its `samples`, and for a moment it can be below zero. */
+/* Counting system calls in the tree. A node's count can be below zero for a short while. */
 #include "recorder/syscalls/tally.h"
 
 #include <sys/syscall.h>
@@ -10,7 +10,8 @@
 bool tally_is_on;
 
 static void add(int32_t node, int count) {
-    *(node == NO_NODE ? &store->lost : &((struct node_entry *)store_table(NODE_TABLE))[node].samples) += count;
+    *(node == NO_NODE ? &store->lost : &((struct node_entry *)store_table(NODE_TABLE))[node].metrics[SYSTEM_CALLS]) +=
+        count;
 }
 
 static void count_call(struct task *task, uint32_t number, const struct user_state *user, bool is_long) {

@@ -97,13 +97,13 @@ struct image *image_of(const struct file_origin *origin) {
         image->is_c_library = is_c_library(basename(origin->path));
         fstat(image->descriptor, &file);
         read_headers(image);
-        struct unit_entry entry = {.kind = IMAGE_UNIT,
+        struct code_entry entry = {.kind = MAPPED_FILE,
                                    .descriptor = image->descriptor,
                                    .inode = file.st_ino,
                                    .file_size = file.st_size,
                                    .modified_ns = modified_ns(&file),
                                    .job = origin->job};
-        image->unit = store_unit(entry, origin->path, strlen(origin->path) + 1);
+        image->code_id = store_code(entry, origin->path, strlen(origin->path) + 1);
     }
     close_file(&found);
     return image;

@@ -12,7 +12,7 @@ struct section {
 };
 
 struct image {
-    uint32_t unit;
+    uint32_t code_id;
     int descriptor; /* -1 if the file that is mapped cannot be opened. */
     bool is_elf;
     bool is_c_library; /* Or the loader, the kernel's page or the agent: what any interpreter calls for itself. */

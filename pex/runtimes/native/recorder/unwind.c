@@ -66,5 +66,5 @@ const struct native_stack *unwind(struct space *space, struct snapshot *snapshot
 
 void unwind_to_path(const struct native_frame *frames, size_t count, struct path *path) {
     for (const struct native_frame *frame = frames; frame < frames + count; frame++)
-        path_add(path, frame->image ? frame->image->unit : GENERATED_UNIT, frame->image ? frame->address : 0);
+        path_add(path, frame->image ? frame->image->code_id : GENERATED_CODE, frame->image ? frame->address : 0);
 }

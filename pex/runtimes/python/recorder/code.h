@@ -13,7 +13,7 @@ enum code_role {
 
 /* How sure the name of a code object's module is. */
 enum code_trust {
-    GUESSED_MODULE,   /* It is from the globals of a frame that may have ended. The code has no unit yet. */
+    GUESSED_MODULE,   /* It is from the globals of a frame that may have ended. The code has no id yet. */
     REPEATED_MODULE,  /* A second reading has made the same guess. */
     CONFIRMED_MODULE, /* It is from a live function that had the code. */
 };
@@ -22,7 +22,7 @@ struct code {
     uint64_t fingerprint; /* Tells it from a later one at the same address. */
     uint64_t reading;     /* The number of the last one that checked it. */
     uint64_t names_digest, lines_digest, frame_globals;
-    uint32_t unit;
+    uint32_t code_id;
     int32_t first_line;
     enum code_role role;
     enum code_trust trust;

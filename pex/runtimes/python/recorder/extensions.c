@@ -71,9 +71,9 @@ bool extensions_weave(const struct python *python, struct space *space, const st
         if (native)
             has_extension |= add_extension(python, space, native->frames + inner, native->frames + outer, first, path);
         for (size_t level = first; level <= last; level++)
-            path_add(path, stack->steps[level].step.unit, stack->steps[level].step.position);
+            path_add(path, stack->steps[level].step.code_id, stack->steps[level].step.position);
     }
     if (stack->is_cut)
-        path_add(path, OUTER_UNIT, 0);
+        path_add(path, OUTER_CODE, 0);
     return has_extension;
 }

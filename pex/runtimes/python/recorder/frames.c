@@ -27,7 +27,7 @@ static bool identify(const struct reader *reader, struct frame *frame) {
     struct instruction instruction = code->instructions[unit < 0 ? 0 : unit];
     frame->size = code->frame_size;
     frame->role = code->role;
-    frame->step = (struct step){code->unit, instruction.line};
+    frame->step = (struct step){code->code_id, instruction.line};
     frame->has_returned = instruction.returns;
     frame->is_doubtful = code->trust != CONFIRMED_MODULE;
     frame->is_unnamed = code->trust == GUESSED_MODULE || (code->trust == REPEATED_MODULE && instruction.returns);
