@@ -1,4 +1,4 @@
-"""The code that samples fall in: executables and libraries, places in them, and their source."""
+"""The code that samples fall in: executables and libraries, locations in them, and their source."""
 
 from dataclasses import dataclass, field
 
@@ -38,7 +38,7 @@ class SourceFile:
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     """A line of Python, or a native instruction or pane in one function. Each function inlined there has its own."""
 
     symbol: int
@@ -53,11 +53,11 @@ class Place:
     size: int = 1
     """The bytes of the instruction or pane."""
     instruction: str = ""
-    """Disassembled. Empty for a pane, and for a place that is only ever a caller."""
+    """Disassembled. Empty for a pane, and for a location that is only ever a caller."""
     paragraph: str = ""
     """In COBOL."""
     is_inlined: bool = False
-    """Whether it is part of the same machine frame as the place above it."""
+    """Whether it is part of the same machine frame as the location above it."""
     is_system: bool = False
     """In a system library or the kernel, in Python's standard library or an installed package, or inlined from one."""
 

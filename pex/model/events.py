@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column
 from pex.model.event_kinds import EventKind
 
 

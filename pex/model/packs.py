@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.model.calls import NONE, Column, empty_column
+from pex.model.columns import NONE, Column, empty_column
 from pex.model.events import Events
 
 FIGURES = ("time_ns", "stack", "duration_ns", "bytes", "address", "object", "value")

@@ -1,11 +1,12 @@
-"""What a *PROFILE collection adds: samples on stacks of places in the code, and counts of system calls."""
+"""What a *PROFILE collection adds: samples on stacks of locations in the code, and counts of system calls."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from pex.model.calls import NONE, Column, empty_column, group_ids, path_ids, sum_by
-from pex.model.code import Extent, Image, Place, SourceFile
+from pex.model.code import Extent, Image, Location, SourceFile
+from pex.model.columns import NONE, Column, empty_column, group_ids, sum_by
+from pex.model.forest import path_ids
 
 LOWER_BOUNDS = "The counts of system calls are lower bounds."
 """How a warning about counts that are not exact begins."""
@@ -22,8 +23,8 @@ class Stacks:
     the function that holds it in either kind of profile.
     """
 
-    place: Column = field(default_factory=empty_column)
-    """The index in `Profile.places`."""
+    location: Column = field(default_factory=empty_column)
+    """The index in `Profile.locations`."""
     thread: Column = field(default_factory=empty_column)
     """The index in `Collection.threads`, or NONE where the threads of several jobs were merged."""
     parent: Column = field(default_factory=empty_column)
@@ -34,17 +35,17 @@ class Stacks:
     """Intervals asleep, or ready to run with no processor."""
 
     def __len__(self) -> int:
-        return len(self.place)
+        return len(self.location)
 
     def merged(self) -> tuple["Stacks", Column]:
         """One row for each distinct thread and stack, and the new row of each old one."""
-        group, kept, parent = path_ids(self.parent, group_ids(self.thread, self.place)[0])
+        group, kept, parent = path_ids(self.parent, group_ids(self.thread, self.location)[0])
         sums = (sum_by(group, column, len(kept)) for column in (self.samples, self.wait_samples))
-        return Stacks(self.place[kept], self.thread[kept], parent, *sums), group
+        return Stacks(self.location[kept], self.thread[kept], parent, *sums), group
 
 
 @dataclass
-class Moments:
+class TimedSamples:
     """A job profile's samples in order of time. Its counts add up to those of the stacks, unless storage ran out."""
 
     time_ns: Column = field(default_factory=empty_column)
@@ -72,7 +73,7 @@ class SystemCalls:
     name: Column = field(default_factory=empty_column)
     """The index in `names`."""
     stack: Column = field(default_factory=empty_column)
-    """The row in `Profile.stacks` whose place is the instruction that entered the kernel. It may have no samples."""
+    """The row in `Profile.stacks` whose location is the instruction that entered the kernel. It may have no samples."""
     count: Column = field(default_factory=empty_column)
 
     def __len__(self) -> int:
@@ -94,22 +95,22 @@ class Profile:
     """Samples that were taken and not used: the stack changed as it was read."""
     images: list[Image] = field(default_factory=list)
     sources: list[SourceFile] = field(default_factory=list)
-    places: list[Place] = field(default_factory=list)
+    locations: list[Location] = field(default_factory=list)
     extents: list[Extent] = field(default_factory=list)
     stacks: Stacks = field(default_factory=Stacks)
-    moments: Moments = field(default_factory=Moments)
+    timed_samples: TimedSamples = field(default_factory=TimedSamples)
     system_calls: SystemCalls = field(default_factory=SystemCalls)
     cpu_ns: int | None = None
     """The CPU time in which the readings were taken, which `task` and `trigger` narrow. None stands for the jobs'."""
 
     def replace_stacks(self, stacks: Stacks, new_row: Column) -> None:
-        """`new_row` says where each old row's samples now are. Moments and system calls at NONE are dropped."""
+        """`new_row` says where each old row's samples now are. Timed samples and system calls at NONE are dropped."""
         self.stacks, merged_row = stacks.merged()
         final = np.append(merged_row, NONE)[new_row]
-        moments, calls = self.moments, self.system_calls
-        kept = final[moments.stack] != NONE
-        self.moments = Moments(
-            moments.time_ns[kept], final[moments.stack[kept]], moments.count[kept], moments.waiting[kept]
+        timed, calls = self.timed_samples, self.system_calls
+        kept = final[timed.stack] != NONE
+        self.timed_samples = TimedSamples(
+            timed.time_ns[kept], final[timed.stack[kept]], timed.count[kept], timed.waiting[kept]
         )
         kept = final[calls.stack] != NONE
         stack, name = final[calls.stack[kept]], calls.name[kept]

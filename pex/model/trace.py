@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pex.model.calls import NONE, Column, empty_column
+from pex.model.columns import NONE, Column, empty_column
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events

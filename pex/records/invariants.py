@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from pex.model.calls import NONE, Calls, Column
+from pex.model.calls import Calls
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
 from pex.model.job import Usage
 from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, ZOS_METRICS, Metric
 from pex.model.profile import Profile
@@ -47,8 +48,8 @@ def _check_stacks(stacks: CallStacks, collection: Collection) -> None:
 
 
 def _check_jobs(collection: Collection) -> None:
-    for place, job in enumerate(collection.jobs):
-        if job.parent is not None and not 0 <= job.parent < place:
+    for number, job in enumerate(collection.jobs):
+        if job.parent is not None and not 0 <= job.parent < number:
             raise Invalid(f"the parent of job {job.pid} is not an earlier job")
     _check_range("the jobs' origins", [job.origin for job in collection.jobs], 0, len(collection.origins_or_self) - 1)
     _check_range("the threads' jobs", [thread.job for thread in collection.threads], 0, len(collection.jobs) - 1)
@@ -88,12 +89,12 @@ def _check_parents(noun: str, parent: Column, thread: Column) -> None:
 
 
 def _check_code(profile: Profile, symbols: int) -> None:
-    places, extents = profile.places, profile.extents
+    locations, extents = profile.locations, profile.extents
     for title, rows, count in (
-        ("places' symbols", [place.symbol for place in places], symbols),
-        ("places' sources", [place.source for place in places], len(profile.sources)),
-        ("places' images", [place.image for place in places], len(profile.images)),
-        ("places' ends", [(place.address or 0) + place.size for place in places], LARGEST),
+        ("places' symbols", [location.symbol for location in locations], symbols),
+        ("places' sources", [location.source for location in locations], len(profile.sources)),
+        ("places' images", [location.image for location in locations], len(profile.images)),
+        ("places' ends", [(location.address or 0) + location.size for location in locations], LARGEST),
         ("extents' symbols", [extent.symbol for extent in extents], symbols),
         ("extents' sources", [extent.source for extent in extents], len(profile.sources)),
     ):
@@ -101,18 +102,18 @@ def _check_code(profile: Profile, symbols: int) -> None:
 
 
 def _check_samples(profile: Profile, threads: int) -> None:
-    stacks, moments, calls = profile.stacks, profile.moments, profile.system_calls
+    stacks, timed, calls = profile.stacks, profile.timed_samples, profile.system_calls
     if profile.interval_ns <= 0:
         raise Invalid("the profile has no interval")
     for title, column, length, lowest, highest in (
-        ("stacks' places", stacks.place, len(stacks), 0, len(profile.places) - 1),
+        ("stacks' places", stacks.location, len(stacks), 0, len(profile.locations) - 1),
         ("stacks' threads", stacks.thread, len(stacks), NONE, threads - 1),
         ("stacks' samples", stacks.samples, len(stacks), 0, LARGEST),
         ("stacks' wait samples", stacks.wait_samples, len(stacks), 0, LARGEST),
-        ("moments' stacks", moments.stack, len(moments), 0, len(stacks) - 1),
-        ("moments' times", moments.time_ns, len(moments), 0, LARGEST),
-        ("moments' counts", moments.count, len(moments), 0, LARGEST),
-        ("moments' states", moments.waiting, len(moments), 0, 1),
+        ("moments' stacks", timed.stack, len(timed), 0, len(stacks) - 1),
+        ("moments' times", timed.time_ns, len(timed), 0, LARGEST),
+        ("moments' counts", timed.count, len(timed), 0, LARGEST),
+        ("moments' states", timed.waiting, len(timed), 0, 1),
         ("system calls' stacks", calls.stack, len(calls), 0, len(stacks) - 1),
         ("system calls' names", calls.name, len(calls), 0, len(calls.names) - 1),
         ("system calls' counts", calls.count, len(calls), 0, LARGEST),
@@ -120,7 +121,7 @@ def _check_samples(profile: Profile, threads: int) -> None:
         _check_column(f"the {title}", column, length, lowest, highest)
     _check_parents("stack", stacks.parent, stacks.thread)
     _check_total("samples", _total(stacks.samples) + _total(stacks.wait_samples))
-    _check_total("moments", _total(moments.count))
+    _check_total("moments", _total(timed.count))
     _check_total("system calls", _total(calls.count))
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from pex.model.code import Extent, Image, Place, SourceFile
+from pex.model.code import Extent, Image, Location, SourceFile
 from pex.model.metrics import SAMPLE_METRICS
-from pex.model.profile import Moments, Profile, Stacks, SystemCalls
+from pex.model.profile import Profile, Stacks, SystemCalls, TimedSamples
 from pex.records.errors import Invalid
 from pex.records.schema import profile_subtypes as subtypes
 from pex.records.table_io import TableReader, TableWriter
@@ -21,12 +21,12 @@ def write_profile(profile: Profile, out: TableWriter) -> None:
         subtypes.LINES, {name: [line[at] for line in lines] for at, name in enumerate(("source", "line", "text"))}
     )
     out.objects(subtypes.EXTENTS, profile.extents)
-    out.objects(subtypes.PLACES, profile.places)
+    out.objects(subtypes.LOCATIONS, profile.locations)
     counts = {metric.name: getattr(stacks, metric.name) for metric in SAMPLE_METRICS}
-    out.columns(subtypes.STACKS, {**vars(stacks), "inline": counts})
+    out.columns(subtypes.STACKS, {**vars(stacks), "place": stacks.location, "inline": counts})
     out.columns(subtypes.CALL_NAMES, {"name": calls.names})
     out.columns(subtypes.CALLS, vars(calls))
-    out.columns(subtypes.MOMENTS, vars(profile.moments))
+    out.columns(subtypes.TIMED_SAMPLES, vars(profile.timed_samples))
 
 
 def read_profile(tables: TableReader) -> Profile | None:
@@ -44,9 +44,9 @@ def read_profile(tables: TableReader) -> Profile | None:
         images=tables.objects(subtypes.IMAGES, Image),
         sources=_sources(tables),
         extents=tables.objects(subtypes.EXTENTS, Extent),
-        places=tables.objects(subtypes.PLACES, Place),
-        stacks=Stacks(**stacks, **counts),
-        moments=Moments(**tables.columns(subtypes.MOMENTS)),
+        locations=tables.objects(subtypes.LOCATIONS, Location),
+        stacks=Stacks(stacks.pop("place"), **stacks, **counts),
+        timed_samples=TimedSamples(**tables.columns(subtypes.TIMED_SAMPLES)),
         system_calls=replace(
             countings[0] if countings else SystemCalls(),
             names=list(tables.columns(subtypes.CALL_NAMES)["name"]),

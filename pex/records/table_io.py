@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pex.model.calls import Column
+from pex.model.columns import Column
 from pex.records.envelope import Record, RecordSink
 from pex.records.schema.declaration import Subtype
 from pex.records.schema.kinds import Array

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from pex.model.calls import Column
+from pex.model.columns import Column
 from pex.records.envelope import room_in
 from pex.records.errors import Invalid
 from pex.records.schema.declaration import COLUMN, LARGE_FIGURE, SMALL_FIGURE, Subtype

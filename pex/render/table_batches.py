@@ -9,10 +9,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.analysis.listing.rows import Field, Mask
+from pex.analysis.listing.rows import Field
 from pex.analysis.tables.columns import Type, type_of
 from pex.analysis.tables.schema import Table
 from pex.model.collection import Collection
+from pex.model.columns import Mask
 from pex.model.metrics import Unit
 from pex.model.progress import progress
 from pex.render.text import printable

@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from pex.model.calls import NONE, CallTree, Column, sum_by
+from pex.model.calls import CallTree
+from pex.model.columns import NONE, Column, sum_by
 from pex.model.job import Job, Thread, Usage
 from pex.model.symbol import Symbol
 from pex.records.errors import Invalid

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.model.calls import NONE
-from pex.model.code import Place
+from pex.model.code import Location
 from pex.model.collection import Collection
+from pex.model.columns import NONE
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 from pex.model.job import Thread
@@ -44,7 +44,7 @@ def stacks(count: int) -> Collection:
     assert made.profile
     profile = replace(
         made.profile,
-        places=[Place(number, line=1) for number in range(len(shape.symbols))],
+        locations=[Location(number, line=1) for number in range(len(shape.symbols))],
         extents=[],
         stacks=Stacks(tree.symbol, tree.thread, tree.parent, tree.calls, tree.unfinished),
         readings=count,

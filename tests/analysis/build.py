@@ -7,8 +7,9 @@ import numpy as np
 
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.model.calls import NONE, CallTree, ProcedureTable
+from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
+from pex.model.columns import NONE
 from pex.model.job import Job, Method, Thread
 from pex.model.metrics import PROCEDURE_METRICS
 from pex.model.native import NativeObject, SkippedFunction

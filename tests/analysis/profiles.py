@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pex.model.calls import NONE
-from pex.model.code import Extent, Image, Place, SourceFile
+from pex.model.code import Extent, Image, Location, SourceFile
+from pex.model.columns import NONE
 from pex.model.job import Method, Thread
 from pex.model.profile import Profile, Stacks, SystemCalls
 from pex.model.symbol import KERNEL, MISSES, UNSEEN
@@ -14,7 +14,7 @@ MAIN = {1: "int main() {", 2: "  rate(9);", 3: "  qsort(a, n, 4, order);", 4: " 
 NO_DEBUG = "libc.so.6 has no debug data. Install it."
 
 _RATE, _MAIN = native("rate", file="/src/tax.c", line=10), native("main", file="/src/main.c", line=1)
-_PLACES = {
+_LOCATIONS = {
     "main:2": (_MAIN, {"source": 1, "line": 2, "image": 0, "address": 0x1004}),
     "main:3": (_MAIN, {"source": 1, "line": 3, "image": 0, "address": 0x1014}),
     "main:4": (_MAIN, {"source": 1, "line": 4, "image": 0, "address": 0x1024}),
@@ -43,25 +43,25 @@ PAY = {
 """1,000 samples on a processor, and 720 of waiting."""
 
 
-def profiled(samples=None, *, svc=None, exact=True, whole_stacks=True, readings=None, places=None, **more):
-    """A stack is the names of its places, outermost first, after `N|` if it is not thread 0's. Its value is a count of
-    samples, or a pair with that of waits. A name that is not a known place is a Python `module:procedure@line`."""
-    samples, known = PAY if samples is None else samples, _PLACES | (places or {})
+def profiled(samples=None, *, svc=None, exact=True, whole_stacks=True, readings=None, locations=None, **more):
+    """A stack names its locations, outermost first, after `N|` if it is not thread 0's. Its value is a count of
+    samples, or a pair with that of waits. A name that is not a known location is a Python `module:procedure@line`."""
+    samples, known = PAY if samples is None else samples, _LOCATIONS | (locations or {})
     symbols, numbers, made, rows = {_RATE: 0, _MAIN: 1}, {}, [], {}
 
-    def place(name):
+    def location(name):
         if name not in numbers:
             code, _, line = name.partition("@")
             named, details = known.get(name) or (symbol(code), {"line": int(line or 1)})
             numbers[name] = len(made)
-            made.append(Place(symbols.setdefault(named, len(symbols)), **details))
+            made.append(Location(symbols.setdefault(named, len(symbols)), **details))
         return numbers[name]
 
     def row(stack):
         thread, _, names = stack.rpartition("|")
         found = NONE
         for name in names.split():
-            found = rows.setdefault((place(name), int(thread or 0), found), len(rows))
+            found = rows.setdefault((location(name), int(thread or 0), found), len(rows))
         return found
 
     counted = {row(stack): value if isinstance(value, tuple) else (value, 0) for stack, value in samples.items()}
@@ -79,7 +79,7 @@ def profiled(samples=None, *, svc=None, exact=True, whole_stacks=True, readings=
             Image("libc.so.6", "/lib/libc.so.6", True, address_from=0x2000, address_to=0x8FFF, why_no_source=NO_DEBUG),
         ],
         sources=[SourceFile("/src/tax.c", lines=dict(TAX)), SourceFile("/src/main.c", lines=dict(MAIN))],
-        places=made,
+        locations=made,
         extents=[
             Extent("pay", "tax.c", 0, 0x2000, 0x202F, 0, 10, 14),
             Extent("pay", "main.c", 1, 0x1000, 0x10FF, 1, 1, 5),

@@ -4,7 +4,7 @@ import pytest
 
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report, flat_rows
-from pex.model.calls import NONE
+from pex.model.columns import NONE
 from pex.model.job import Method, Thread
 from pex.model.symbol import FOLDED_PATHS
 from tests.analysis.build import MS, by, call, chain, collection, job, pick, rows

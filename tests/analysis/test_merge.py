@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from pex.analysis.merge.collections import merge
-from pex.model.calls import NONE
 from pex.model.code import SourceFile
+from pex.model.columns import NONE
 from pex.model.errors import PexError
 from pex.model.job import Method, Thread
-from pex.model.profile import Moments
+from pex.model.profile import TimedSamples
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 from tests.analysis.build import MS, by, call, collection, coverage, job, pick, symbol
@@ -94,13 +94,13 @@ def test_samples_and_system_calls_add_up_and_sources_are_joined():
     first, second = profiled(svc={("main:4 sleep", "a"): 1}), profiled(svc={("main:2", "b"): 2, ("main:3", "a"): 4})
     first.profile.sources[0] = SourceFile("/src/tax.c", "abc", {12: "twelve"})
     second.profile.sources[0] = SourceFile("/opt/tax.c", "abc", {13: "thirteen"})
-    second.profile.moments = Moments(*np.array([[5], [1], [3], [0]]))
+    second.profile.timed_samples = TimedSamples(*np.array([[5], [1], [3], [0]]))
     merged = fleet(first, second)
     statements = pick(rows(merged, by=("statement",), match=("rate",)), "source", "samples")
     assert statements == [("twelve", 1100), ("thirteen", 100)]
     assert pick(rows(merged, type="svc"), "svc", "count") == [("a", 5), ("b", 2)]
-    assert merged.profile.moments.time_ns.tolist() == [1000 * MS + 5]
-    assert merged.profile.moments.stack.tolist() == [len(first.profile.stacks) + 1]
+    assert merged.profile.timed_samples.time_ns.tolist() == [1000 * MS + 5]
+    assert merged.profile.timed_samples.stack.tolist() == [len(first.profile.stacks) + 1]
     assert first.profile.sources[0].lines == {12: "twelve"}
 
 

@@ -5,8 +5,8 @@ import pytest
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.analysis.samples.quality import Sampling
-from pex.model.calls import NONE
 from pex.model.code import SourceFile
+from pex.model.columns import NONE
 from pex.model.errors import PexError
 from tests.analysis.build import MS, by, native, pick, rows
 from tests.analysis.profiles import NO_DEBUG, profiled, sampled_job, two_jobs
@@ -71,8 +71,8 @@ def test_the_summary():
 
 
 def test_a_module_whose_samples_are_in_inlined_code_has_samples():
-    places = {"inlined": (native("min", file="/src/util.h"), {"is_inlined": True})}
-    made = profiled({"rate:12 inlined": 5}, places=places)
+    locations = {"inlined": (native("min", file="/src/util.h"), {"is_inlined": True})}
+    made = profiled({"rate:12 inlined": 5}, locations=locations)
     assert Sampling.of(made, made.profile).modules_without_samples == 2
     assert pick(rows(made), "procedure", "inlined") == [("min", True), ("rate", False)]
 
@@ -104,8 +104,8 @@ def test_statements_and_instructions_have_their_text_and_python_stays_at_its_lin
 def test_paragraphs():
     payroll = native("PAYROLL", file="/src/pay.cob")
     lines = {"a": (20, "TAX"), "b": (21, "TAX"), "c": (30, "PRINT")}
-    places = {name: (payroll, {"line": line, "paragraph": paragraph}) for name, (line, paragraph) in lines.items()}
-    made = profiled({"a": 100, "b": 200, "c": 50, "c memcpy": 7}, places=places)
+    locations = {name: (payroll, {"line": line, "paragraph": paragraph}) for name, (line, paragraph) in lines.items()}
+    made = profiled({"a": 100, "b": 200, "c": 50, "c memcpy": 7}, locations=locations)
     assert pick(rows(made, by=("paragraph",)), "procedure", "paragraph", "samples") == [
         ("PAYROLL", "TAX", 300),
         ("PAYROLL", "PRINT", 50),
@@ -170,7 +170,7 @@ def test_ranges_narrow_other_rows():
 
 
 def test_a_range_that_cuts_a_pane_gives_a_warning():
-    made = profiled({"pane": 500}, places={"pane": (native("f"), {"image": 0, "address": 0x2000, "size": 64})})
+    made = profiled({"pane": 500}, locations={"pane": (native("f"), {"image": 0, "address": 0x2000, "size": 64})})
     assert warnings(made, ranges=("2000-203f",)) == []
     assert "cuts the pane of 64 bytes at 0x2000" in warnings(made, ranges=("2000-2010",))[0]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.model.calls import NONE
+from pex.model.columns import NONE
 from pex.model.event_kinds import EventKind
 from pex.model.events import COLUMNS, Events
 from pex.model.job import Thread

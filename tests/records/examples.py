@@ -5,8 +5,9 @@ from datetime import datetime, timedelta, timezone
 
 import numpy as np
 
-from pex.model.calls import NONE, CallTree, ProcedureTable
+from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
+from pex.model.columns import NONE
 from pex.model.job import Job, Method, Thread
 from pex.model.metrics import PROCEDURE_METRICS
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind

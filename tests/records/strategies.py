@@ -4,8 +4,9 @@ from datetime import datetime, timedelta, timezone
 
 from hypothesis import strategies as st
 
-from pex.model.calls import NONE, CallTree, ProcedureTable
+from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
+from pex.model.columns import NONE
 from pex.model.job import Job, Method, Thread
 from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS
 from pex.model.native import NativeObject, SkippedFunction

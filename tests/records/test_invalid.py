@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from pex.model.calls import NONE
+from pex.model.columns import NONE
 from pex.model.errors import PexError
 from tests.records import forge
 from tests.records.examples import small

@@ -6,10 +6,11 @@ import random
 import numpy as np
 import pytest
 
-from pex.model.calls import NONE, CallTree, ProcedureTable
-from pex.model.code import Extent, Image, Place, SourceFile
+from pex.model.calls import CallTree, ProcedureTable
+from pex.model.code import Extent, Image, Location, SourceFile
+from pex.model.columns import NONE
 from pex.model.errors import PexError
-from pex.model.profile import Moments, Profile, Stacks, SystemCalls
+from pex.model.profile import Profile, Stacks, SystemCalls, TimedSamples
 from pex.records.schema import profile_subtypes as subtypes
 from tests.records import forge
 from tests.records.examples import assert_start_of, column, plain, small
@@ -27,10 +28,10 @@ def sampled():
             SourceFile("/gone.c", "", {}, "It moved.", "0f", 2**60),
             SourceFile("/\udcff.c", "ef", {7: "\tя;", 8: ""}),
         ],
-        places=[Place(0, 1, 7, 0, 0, 5, "call 0x10", "MAIN-PARA", True, True), Place(1)],
+        locations=[Location(0, 1, 7, 0, 0, 5, "call 0x10", "MAIN-PARA", True, True), Location(1)],
         extents=[Extent("pay", "tax.c", 0, 0, 99, 1, 7, 8), Extent("pay", "idle.c")],
         stacks=Stacks(column(0, 1, 1), column(0, 0, NONE), column(NONE, 0, NONE), column(0, 2**33, 1), column(5, 0, 0)),
-        moments=Moments(column(0, 2**40), column(1, 0), column(2**33, 5), column(0, 1)),
+        timed_samples=TimedSamples(column(0, 2**40), column(1, 0), column(2**33, 5), column(0, 1)),
         system_calls=SystemCalls("a filter", True, ["read", "openat"], column(1, 0), column(0, 2), column(2**34, 1)),
     )
     return dataclasses.replace(small(), type="*PROFILE", tree=CallTree(), procedures=ProcedureTable(), profile=profile)
@@ -53,18 +54,18 @@ def test_a_profile_without_samples(file):
 @pytest.mark.parametrize(
     ("model", "subtype", "elsewhere"),
     [
-        (Profile, subtypes.PROFILE, "images sources places extents stacks moments system_calls"),
+        (Profile, subtypes.PROFILE, "images sources locations extents stacks timed_samples system_calls"),
         (SystemCalls, subtypes.CALLS, "method exact names"),
         (Image, subtypes.IMAGES, ""),
         (SourceFile, subtypes.SOURCES, "lines"),
         (Extent, subtypes.EXTENTS, ""),
-        (Place, subtypes.PLACES, ""),
+        (Location, subtypes.LOCATIONS, ""),
         (Stacks, subtypes.STACKS, "samples wait_samples"),
-        (Moments, subtypes.MOMENTS, ""),
+        (TimedSamples, subtypes.TIMED_SAMPLES, ""),
     ],
 )
 def test_every_field_of_the_model_is_declared(model, subtype, elsewhere):
-    declared = {field.name for field in subtype.sections[0].fields}
+    declared = {field.name.replace("place", "location") for field in subtype.sections[0].fields}
     assert declared | set(elsewhere.split()) == {field.name for field in dataclasses.fields(model)}
 
 
@@ -94,17 +95,17 @@ def test_cut_in_every_record(file, data):
         (subtypes.STACKS, 2, 0, (1).to_bytes(4), "another thread"),
         (subtypes.STACKS, 0, 4, (3).to_bytes(4), "stacks' places"),
         (subtypes.STACKS, 2, 8, (3).to_bytes(4), "stacks' threads"),
-        (subtypes.PLACES, 0, 0, (3).to_bytes(4), "places' symbols"),
-        (subtypes.PLACES, 0, 4, (3).to_bytes(4), "places' sources"),
-        (subtypes.PLACES, 0, 12, (3).to_bytes(4), "places' images"),
-        (subtypes.PLACES, 0, 16, (2**63).to_bytes(8), "places' ends"),
+        (subtypes.LOCATIONS, 0, 0, (3).to_bytes(4), "places' symbols"),
+        (subtypes.LOCATIONS, 0, 4, (3).to_bytes(4), "places' sources"),
+        (subtypes.LOCATIONS, 0, 12, (3).to_bytes(4), "places' images"),
+        (subtypes.LOCATIONS, 0, 16, (2**63).to_bytes(8), "places' ends"),
         (subtypes.EXTENTS, 0, 8, (3).to_bytes(4), "extents' symbols"),
         (subtypes.LINES, 0, 0, bytes(4), "no source file"),
         (subtypes.CALLS, 0, 0, (3).to_bytes(4), "system calls' names"),
         (subtypes.CALLS, 0, 4, bytes(4), "system calls' stacks"),
         (subtypes.CALLS, 0, 8, (2**63 - 1).to_bytes(8), "add up"),
-        (subtypes.MOMENTS, 0, 8, (4).to_bytes(4), "moments' stacks"),
-        (subtypes.MOMENTS, 0, 20, b"\2", "moments' states"),
+        (subtypes.TIMED_SAMPLES, 0, 8, (4).to_bytes(4), "moments' stacks"),
+        (subtypes.TIMED_SAMPLES, 0, 20, b"\2", "moments' states"),
     ],
 )
 def test_a_broken_rule_is_named(file, data, subtype, entry, offset, value, reason):
@@ -112,7 +113,7 @@ def test_a_broken_rule_is_named(file, data, subtype, entry, offset, value, reaso
         file.read(forge.patched(data, subtype.number, 0, entry, offset, value))
 
 
-@pytest.mark.parametrize("missing", [subtypes.PROFILE, subtypes.SOURCES, subtypes.PLACES, subtypes.STACKS])
+@pytest.mark.parametrize("missing", [subtypes.PROFILE, subtypes.SOURCES, subtypes.LOCATIONS, subtypes.STACKS])
 def test_a_table_that_is_needed_is_missing(file, data, missing):
     with pytest.raises(PexError, match="not a valid collection"):
         file.read(forge.sealed([record for record in forge.split(data) if forge.subtype(record) != missing.number]))

@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from pex.model.calls import CallTree, ProcedureTable, depths
+from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine, Origin
 from pex.model.errors import PexError
+from pex.model.forest import depths
 from pex.model.job import Job, Method, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.speed import Speed

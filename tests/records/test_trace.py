@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pex.model.calls import NONE
+from pex.model.columns import NONE
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 from pex.model.events import COLUMNS, Events

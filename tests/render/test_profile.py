@@ -83,7 +83,9 @@ def test_a_printed_listing_wraps_a_long_line_and_keeps_indentation():
 def test_a_listed_line_of_another_file_has_its_name(form):
     made = profiled()
     made.profile.sources.append(SourceFile("/src/calc.cpy", lines={2: "ADD 1 TO T"}))
-    made.profile.places = [replace(each, source=2, line=2) if each.line == 13 else each for each in made.profile.places]
+    made.profile.locations = [
+        replace(each, source=2, line=2) if each.line == 13 else each for each in made.profile.locations
+    ]
     printed = written(made, form, source=True)
     assert re.search(r"calc\.cpy:2\W+ADD 1 TO T", printed) and "tax.c:12" not in printed
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from pex.analysis.events.selection import KINDS, Selection
 from pex.analysis.listing.owners import Owner, owner_fields, thread_owners
-from pex.analysis.listing.rows import Field, Fields, Mask
-from pex.model.calls import NONE, Column
+from pex.analysis.listing.rows import Field, Fields
+from pex.model.columns import NONE, Column, Mask
 from pex.model.event_kinds import ENTRIES, EXITS, EventKind
 from pex.model.events import Events
 from pex.model.metrics import Unit

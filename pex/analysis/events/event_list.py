@@ -8,14 +8,14 @@ from pex.analysis.events.event_fields import EventFields, depths
 from pex.analysis.events.selection import NEVER, Selection, asked_kinds, untraced
 from pex.analysis.listing.listing import Listing, Stream
 from pex.analysis.listing.owners import Owners
-from pex.analysis.listing.rows import Mask, Rows
+from pex.analysis.listing.rows import Rows
 from pex.analysis.naming.import_frames import is_machinery
 from pex.analysis.query.query import Query
-from pex.analysis.stacks.forest import nearest
-from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Mask
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
+from pex.model.forest import nearest
 
 _COST = "Durations are as they happened, with the hooks' cost in them. --tree has times without it."
 

@@ -12,7 +12,7 @@ from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.naming.code import NO_CODE
 from pex.analysis.query.query import Query
 from pex.analysis.stacks import figures
-from pex.model.calls import NONE, Column, sum_by
+from pex.model.columns import NONE, Column, sum_by
 from pex.model.metrics import Unit
 
 

@@ -7,11 +7,11 @@ from pex.analysis.events.selection import Selection
 from pex.analysis.listing.listing import Listing, Stream
 from pex.analysis.listing.rows import Field, Rows
 from pex.analysis.query.query import Query
-from pex.analysis.stacks.forest import nearest
-from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.columns import NONE
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
+from pex.model.forest import nearest
 
 _OF_OPERATION = ("event", "object", "address", "time_us")
 

@@ -11,8 +11,8 @@ from pex.analysis.events.tally import Tally, tally
 from pex.analysis.listing.listing import Listing, Need, Shown
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import Query
-from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.columns import NONE
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 from pex.model.metrics import Unit

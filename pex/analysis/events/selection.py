@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
 from pex.analysis.naming.code import Code, Codes
 from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
-from pex.analysis.stacks.forest import nearest
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, Mask
 from pex.model.errors import PexError
 from pex.model.event_kinds import ENTRIES, EXITS, EventKind
 from pex.model.events import Events
+from pex.model.forest import nearest
 from pex.model.patterns import matches
 from pex.model.symbol import Symbol, SymbolKind
 from pex.model.trace import Trace

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.analysis.listing.rows import Mask
-from pex.model.calls import Column
+from pex.model.columns import Column, Mask
 
 Keys = NDArray[np.uint64]
 _ODD = np.uint64(0x9E37_79B9_7F4A_7C15)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pex.analysis.stacks.totals import real_symbols
-from pex.model.calls import Column, sum_by
 from pex.model.collection import Collection, Origin
+from pex.model.columns import Column, sum_by
 from pex.model.job import Job
 from pex.model.symbol import SymbolKind
 
@@ -65,8 +65,8 @@ def balances(collection: Collection) -> list[Balance]:
     interval_ns = profile.interval_ns if profile else 1
     if profile:
         stacks = profile.stacks
-        is_miss = [collection.symbols[place.symbol].kind is SymbolKind.MISSED for place in profile.places]
-        misses = by_origin(stacks.thread, stacks.samples * np.array(is_miss, bool)[stacks.place])
+        is_miss = [collection.symbols[location.symbol].kind is SymbolKind.MISSED for location in profile.locations]
+        misses = by_origin(stacks.thread, stacks.samples * np.array(is_miss, bool)[stacks.location])
         rows = by_origin(stacks.thread, stacks.samples) - misses
     else:
         for part in (collection.tree, collection.procedures):

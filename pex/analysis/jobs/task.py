@@ -14,9 +14,9 @@ from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import ORIGINS, Query
 from pex.analysis.samples.quality import was_sampled
 from pex.analysis.samples.system_calls import inexact
-from pex.analysis.stacks.forest import over_subtrees
-from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, sum_by
+from pex.model.forest import over_subtrees
 from pex.model.job import Job, Method, Usage
 from pex.model.metrics import JOB_METRICS, SVC_CALLS, Unit
 

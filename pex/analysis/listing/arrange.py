@@ -8,8 +8,8 @@ from pex.analysis.listing.listing import Listing, Report
 from pex.analysis.listing.rows import Field, Rows
 from pex.analysis.query.columns import find_column
 from pex.analysis.query.query import Query
-from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.columns import NONE
 from pex.model.errors import PexError
 
 _URGENT_ROWS = 5

@@ -5,10 +5,10 @@ import numpy as np
 from pex.analysis.listing.folds import Fold, with_folds
 from pex.analysis.listing.listing import Listing
 from pex.analysis.listing.outline import Outline, Outliner
-from pex.analysis.listing.rows import Field, Fields, Mask, Rows
+from pex.analysis.listing.rows import Field, Fields, Rows
 from pex.analysis.query.query import Query
-from pex.analysis.stacks.forest import Walk, nearest, over_subtrees, parents_within
-from pex.model.calls import NONE, Column, depths
+from pex.model.columns import NONE, Column, Mask
+from pex.model.forest import Walk, depths, nearest, over_subtrees, parents_within
 
 _SMALL = 0.005
 """On the first screen, the share below which a row is not worth a line."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from pex.analysis.listing.listing import Listing
 from pex.analysis.listing.rows import Field, Fields, Row, Rows
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column
 
 _ROWS_KEPT = 12
 """How many of a chain's rows the column `via` holds."""

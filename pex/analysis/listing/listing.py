@@ -6,9 +6,9 @@ from enum import IntEnum
 from typing import Literal
 
 from pex.analysis.jobs.unattributed import collection_warnings
-from pex.analysis.listing.rows import Fields, Mask, Row, Rows
-from pex.model.calls import Column
+from pex.analysis.listing.rows import Fields, Row, Rows
 from pex.model.collection import Collection
+from pex.model.columns import Column, Mask
 from pex.model.job import Thread
 from pex.model.metrics import Unit
 

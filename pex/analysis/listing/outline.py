@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
-from pex.analysis.stacks.forest import nearest, of_parent, parents_within
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column, Mask
+from pex.model.forest import nearest, of_parent, parents_within
 
 _LARGE = 0.1
 """The share of the whole that never goes unmentioned at a fork, however few lines there are."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import ORIGINS, Query
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection, Origin
+from pex.model.columns import NONE, Column
 from pex.model.job import Job, Method, Thread, Usage
 from pex.model.patterns import matches
 

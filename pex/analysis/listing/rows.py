@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column, Mask
 from pex.model.metrics import Unit
 from pex.model.progress import tracked
 
-Mask = NDArray[np.bool_]
 Row = dict[str, Any]
 """Text, numbers, booleans and None, by column name. Times are in microseconds."""
 

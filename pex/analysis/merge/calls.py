@@ -7,8 +7,9 @@ import numpy as np
 
 from pex.analysis.merge.parts import Part, joined, joined_rows
 from pex.analysis.stacks.totals import add_up, measured
-from pex.model.calls import NONE, Calls, CallTree, ProcedureTable
+from pex.model.calls import Calls, CallTree, ProcedureTable
 from pex.model.collection import Collection
+from pex.model.columns import NONE
 from pex.model.metrics import PROCEDURE_METRICS, ZOS_METRICS
 from pex.zos.reports.merging import with_all_figures
 

@@ -14,8 +14,8 @@ from pex.analysis.merge.fit import check_fit
 from pex.analysis.merge.parts import Part, Pool
 from pex.analysis.merge.samples import merged_profile, mixed_builds
 from pex.analysis.merge.symbols import symbol_pool
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection, Machine
+from pex.model.columns import NONE, Column
 from pex.model.job import Thread
 from pex.model.native import NativeObject
 from pex.model.speed import Speed
@@ -110,7 +110,9 @@ def _end_ns(collection: Collection) -> int:
     """Its last moment, which is past `elapsed_ns` if it was suspended."""
     ends = [collection.elapsed_ns, *(job.joined_ns + job.usage.get("elapsed", 0) for job in collection.jobs)]
     if profile := collection.profile:
-        ends.append(int((profile.moments.time_ns + profile.moments.count * profile.interval_ns).max(initial=0)))
+        ends.append(
+            int((profile.timed_samples.time_ns + profile.timed_samples.count * profile.interval_ns).max(initial=0))
+        )
     if collection.trace and (events := next(collection.trace.batches_from_end(), None)):
         ends.append(int(events.time_ns[-1]) + 1)
     return max(ends)

@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from pex.model.calls import NONE, Column, empty_column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, empty_column
 
 _T = TypeVar("_T")
 

@@ -7,9 +7,9 @@ from os.path import basename
 
 from pex.analysis.merge.parts import Part, Pool, joined, joined_rows
 from pex.analysis.samples.quality import sampled_cpu_ns
-from pex.model.calls import Column
-from pex.model.code import Extent, Image, Place, SourceFile
-from pex.model.profile import Moments, Profile, Stacks, SystemCalls
+from pex.model.code import Extent, Image, Location, SourceFile
+from pex.model.columns import Column
+from pex.model.profile import Profile, Stacks, SystemCalls, TimedSamples
 
 
 def merged_profile(parts: Sequence[Part]) -> Profile | None:
@@ -17,7 +17,7 @@ def merged_profile(parts: Sequence[Part]) -> Profile | None:
     if not pairs:
         return None
     profiles, code, names = [profile for _, profile in pairs], _Code(), Pool[str]()
-    stacks, moments = [each.stacks for each in profiles], [each.moments for each in profiles]
+    stacks, timed = [each.stacks for each in profiles], [each.timed_samples for each in profiles]
     calls, lengths = [each.system_calls for each in profiles], [len(each) for each in stacks]
     return Profile(
         interval_ns=profiles[0].interval_ns,
@@ -27,7 +27,7 @@ def merged_profile(parts: Sequence[Part]) -> Profile | None:
         discarded=sum(each.discarded for each in profiles),
         cpu_ns=sum(sampled_cpu_ns(part.collection, profile) for part, profile in pairs),
         stacks=Stacks(
-            place=joined(code.add(profile, part.symbol)[profile.stacks.place] for part, profile in pairs),
+            location=joined(code.add(profile, part.symbol)[profile.stacks.location] for part, profile in pairs),
             thread=joined(part.thread[profile.stacks.thread] for part, profile in pairs),
             parent=joined_rows([each.parent for each in stacks]),
             samples=joined(each.samples for each in stacks),
@@ -35,13 +35,13 @@ def merged_profile(parts: Sequence[Part]) -> Profile | None:
         ),
         images=code.images.items,
         sources=code.sources.items,
-        places=code.places.items,
+        locations=code.locations.items,
         extents=code.extents.items,
-        moments=Moments(
-            time_ns=joined(profile.moments.time_ns + part.offset_ns for part, profile in pairs),
-            stack=joined_rows([each.stack for each in moments], lengths),
-            count=joined(each.count for each in moments),
-            waiting=joined(each.waiting for each in moments),
+        timed_samples=TimedSamples(
+            time_ns=joined(profile.timed_samples.time_ns + part.offset_ns for part, profile in pairs),
+            stack=joined_rows([each.stack for each in timed], lengths),
+            count=joined(each.count for each in timed),
+            waiting=joined(each.waiting for each in timed),
         ),
         system_calls=SystemCalls(
             method=_all_of(each.method for each in calls),
@@ -67,10 +67,10 @@ class _Code:
 
     def __init__(self) -> None:
         self.images, self.sources = Pool(_build), Pool(_text)
-        self.places, self.extents = Pool[Place](), Pool[Extent]()
+        self.locations, self.extents = Pool[Location](), Pool[Extent]()
 
     def add(self, profile: Profile, symbol: Column) -> Column:
-        """Returns the new index of each place."""
+        """Returns the new index of each location."""
         image = self.images.add(profile.images)
         source = self.sources.add(replace(each, lines={}) for each in profile.sources)
         for number, each in zip(source.tolist(), profile.sources, strict=False):
@@ -79,11 +79,11 @@ class _Code:
             replace(each, symbol=_new(symbol, each.symbol), source=_new(source, each.source))
             for each in profile.extents
         )
-        return self.places.add(
+        return self.locations.add(
             replace(
                 each, symbol=int(symbol[each.symbol]), source=_new(source, each.source), image=_new(image, each.image)
             )
-            for each in profile.places
+            for each in profile.locations
         )
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
-from pex.analysis.stacks.forest import nearest, of_parent
-from pex.model.calls import NONE, CallTree, Column
+from pex.model.calls import CallTree
+from pex.model.columns import NONE, Column, Mask
+from pex.model.forest import nearest, of_parent
 from pex.model.symbol import Symbol, SymbolKind
 
 _IMPORTERS = ("importlib._bootstrap", "_frozen_importlib")

@@ -11,10 +11,10 @@ from pex.analysis.events.selection import Selection
 from pex.analysis.paths.measures import Measure
 from pex.analysis.query.query import Query
 from pex.analysis.samples.scope import Scope
-from pex.analysis.stacks.forest import parents_within
 from pex.analysis.stacks.totals import measured, real_symbols
-from pex.model.calls import NONE, Column, Figures, empty_column, sum_by
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, Figures, empty_column, sum_by
+from pex.model.forest import parents_within
 from pex.model.symbol import UNSEEN, Symbol
 
 
@@ -69,7 +69,7 @@ def gather(collection: Collection, wanted: Sequence[Measure]) -> Paths:
     return Paths(frames, np.concatenate(frame), np.concatenate(parent), thread, inline)
 
 
-def folded_places(collection: Collection) -> tuple[Column, Column]:
+def folded_rows(collection: Collection) -> tuple[Column, Column]:
     """For each row of the table of procedures, a FOLDED row of its thread or NONE, and how many the thread has."""
     tree, slots = collection.tree, len(collection.threads) + 1
     folded = np.flatnonzero(~real_symbols(collection)[tree.symbol])
@@ -82,7 +82,7 @@ def _of_calls(collection: Collection) -> Paths:
     """A flat collection's procedures are roots. In a tree they go below the FOLDED row that stands for them, if their
     thread has only one. Among several they cannot be shared out, and there each FOLDED row keeps its figures."""
     tree, table = collection.tree, collection.procedures
-    holder, count = folded_places(collection)
+    holder, count = folded_rows(collection)
     rows = np.flatnonzero(count <= 1)
     keeps = ~np.isin(np.arange(len(tree)), holder[rows])
     in_tree, in_table = ({**part.inline, "calls": part.calls} for part in (tree, table))
@@ -102,15 +102,15 @@ def _of_samples(collection: Collection) -> Paths:
     scope = Scope.of(collection, Query())
     profile, stacks = scope.profile, scope.stacks
     frames = []
-    for place in profile.places:
-        symbol = collection.symbols[place.symbol]
-        file = symbol.file if place.source is None else profile.sources[place.source].path
-        frames.append(Frame(symbol, file, place.line, place.image, place.address, place.is_inlined))
+    for location in profile.locations:
+        symbol = collection.symbols[location.symbol]
+        file = symbol.file if location.source is None else profile.sources[location.source].path
+        frames.append(Frame(symbol, file, location.line, location.image, location.address, location.is_inlined))
     cpu, wait = stacks.samples * profile.interval_ns, stacks.wait_samples * profile.interval_ns
     inline = {"samples": stacks.samples, "wait_samples": stacks.wait_samples, "cpu": cpu, "wait": wait}
     inline["elapsed"] = cpu + wait
     inline["svc_calls"] = sum_by(profile.system_calls.stack, profile.system_calls.count, len(stacks))
-    return Paths(frames, stacks.place, stacks.parent, stacks.thread, inline)
+    return Paths(frames, stacks.location, stacks.parent, stacks.thread, inline)
 
 
 def _of_heap(collection: Collection) -> Paths:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pex.analysis.paths.gather import Frame, Paths, folded_places
-from pex.analysis.stacks.forest import nearest, over_subtrees
-from pex.model.calls import NONE, Column, depths, group_ids, path_ids, sum_by
+from pex.analysis.paths.gather import Frame, Paths, folded_rows
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, group_ids, sum_by
+from pex.model.forest import depths, nearest, over_subtrees, path_ids
 from pex.model.symbol import FOLDED_PATHS
 
 DEEPEST = 1024
@@ -53,7 +53,7 @@ def with_folded_procedures(paths: Paths, collection: Collection) -> Paths:
 
     These go below one more folded root, whose own figures are negative and cancel those of the other folded rows.
     """
-    table, rows = collection.procedures, np.flatnonzero(folded_places(collection)[1] > 1)
+    table, rows = collection.procedures, np.flatnonzero(folded_rows(collection)[1] > 1)
     if not len(rows):
         return paths
     numbers = {frame: number for number, frame in enumerate(paths.frames)}

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
 from pex.analysis.naming.classes import class_and_module
 from pex.analysis.naming.native_names import other_names
+from pex.model.columns import Mask
 from pex.model.patterns import matches
 from pex.model.symbol import Symbol, SymbolKind
 

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from pex.analysis.listing.listing import Listing
-from pex.analysis.listing.rows import Field, Mask
+from pex.analysis.listing.rows import Field
 from pex.analysis.naming.code import MACHINERY, NO_CODE
 from pex.analysis.naming.import_frames import fold_machinery
 from pex.analysis.samples.columns import of_ranges, sample_listing
 from pex.analysis.samples.locations import in_application, symbols_of
 from pex.analysis.samples.scope import Scope
 from pex.analysis.samples.tally import Tally
-from pex.analysis.stacks.forest import Walk, nearest, parents_within
-from pex.model.calls import NONE, CallTree, Column, group_ids, path_ids
+from pex.model.calls import CallTree
+from pex.model.columns import NONE, Column, Mask, group_ids
+from pex.model.forest import Walk, nearest, parents_within, path_ids
 
 _GATHERING = ("program", "module", "class", "paragraph")
 """The levels at which consecutive frames in one site always make one row."""
@@ -33,12 +34,12 @@ def call_tree_listing(scope: Scope) -> Listing:
     def nodes_of(rows: Mask) -> Mask:
         return np.bincount(node[rows], minlength=len(first)) > 0
 
-    passes_range = nearest(stacks.parent, scope.in_ranges[stacks.place]) != NONE
+    passes_range = nearest(stacks.parent, scope.in_ranges[stacks.location]) != NONE
     tally = Tally.of(scope, np.where(passes_range, node, NONE), cumulative=False, also=range(len(first)))
     walk = Walk.of(parent)
     tally.cum_samples, tally.cum_wait_samples = walk.subtree_sums(tally.samples), walk.subtree_sums(tally.wait_samples)
 
-    rows = np.flatnonzero((tally.cum_samples + tally.cum_wait_samples > 0) & ~nodes_of(scope.missed[stacks.place]))
+    rows = np.flatnonzero((tally.cum_samples + tally.cum_wait_samples > 0) & ~nodes_of(scope.missed[stacks.location]))
     fields = {
         **scope.sites.fields(site[rows]),
         **scope.owners.fields(owner[rows]),
@@ -51,7 +52,7 @@ def call_tree_listing(scope: Scope) -> Listing:
         listing,
         parent=parents_within(parent, rows),
         section=None if len(roots) else owner[rows],
-        matched=nodes_of(scope.matched[stacks.place])[rows] if query.match else None,
+        matched=nodes_of(scope.matched[stacks.location])[rows] if query.match else None,
         landmarks=(site[rows] == NO_CODE) | nodes_of(_at_borders(scope))[rows],
     )
 
@@ -59,7 +60,7 @@ def call_tree_listing(scope: Scope) -> Listing:
 def _at_borders(scope: Scope) -> Mask:
     """The application's outermost rows, and those from which it calls system code for good."""
     stacks = scope.stacks
-    own = in_application(scope.collection, scope.profile)[stacks.place]
+    own = in_application(scope.collection, scope.profile)[stacks.location]
     payer = nearest(stacks.parent, own)
     borders: Mask = own & (np.append(payer, NONE)[stacks.parent] == NONE)
     borders[payer[(payer != NONE) & ~own & (stacks.samples + stacks.wait_samples > 0)]] = True
@@ -75,11 +76,11 @@ def has_owner_roots(scope: Scope) -> bool:
 def _folded(scope: Scope) -> tuple[Column, Column, Mask]:
     """Each row's parent and site, and whether it repeats its caller. If so it is now the caller's sibling."""
     stacks, symbols = scope.stacks, scope.collection.symbols
-    parent, site = stacks.parent, scope.sites.at(scope.level)[stacks.place]
+    parent, site = stacks.parent, scope.sites.at(scope.level)[stacks.location]
     if scope.machinery.any():
         symbol = symbols_of(scope.profile)
         machinery = np.bincount(symbol[scope.machinery], minlength=len(symbols)) > 0
-        tree = CallTree(symbol=symbol[stacks.place], parent=parent)
+        tree = CallTree(symbol=symbol[stacks.location], parent=parent)
         parent, folded = fold_machinery(tree, symbols, machinery, np.zeros(len(symbols), bool))
         site = np.where(folded, MACHINERY, site)
     if not (scope.query.folds or scope.level in _GATHERING):

@@ -11,8 +11,8 @@ from pex.analysis.query.query import Query
 from pex.analysis.samples.columns import of_ranges, sample_listing
 from pex.analysis.samples.scope import Scope
 from pex.analysis.samples.tally import Tally
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
 from pex.model.errors import PexError
 from pex.model.metrics import Unit
 
@@ -26,10 +26,10 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
             f"{collection.command or 'COMMAND'}`."
         )
     stacks = scope.stacks
-    site = scope.site_of_place()[stacks.place]
+    site = scope.site_of_location()[stacks.location]
     shape = (len(scope.owners.entries), len(scope.sites.entries), len(scope.sites.entries))
     key = np.ravel_multi_index((scope.owner, site, np.append(site, NO_CODE)[stacks.parent]), shape)
-    tally = Tally.of(scope, np.where(scope.selected[stacks.place] & (site != MACHINERY), key, NONE))
+    tally = Tally.of(scope, np.where(scope.selected[stacks.location] & (site != MACHINERY), key, NONE))
     tally = tally.take(tally.ranked(tally.cum_samples + tally.cum_wait_samples > 0))
     owner, site, caller = np.unravel_index(tally.key, shape)
 

@@ -11,9 +11,9 @@ from pex.analysis.naming.code import FIXED_CODES, Code, Codes
 from pex.analysis.query.query import Query
 from pex.analysis.samples.locations import symbols_of
 from pex.analysis.samples.ranges import Range
-from pex.model.calls import Column
-from pex.model.code import Place
+from pex.model.code import Location
 from pex.model.collection import Collection
+from pex.model.columns import Column
 from pex.model.profile import Profile
 
 WITHIN_PROCEDURES = ("paragraph", "statement", "instruction")
@@ -48,20 +48,20 @@ class Sites:
         self._numbers: dict[Hashable, int] = {}
 
     def at(self, level: str) -> Column:
-        """The site of each place."""
+        """The site of each location."""
         coarse = "procedure" if level in WITHIN_PROCEDURES else level
         codes = Codes.of(self._collection, Query(by=(coarse,)))
         spans = self._spans(codes)
         members: dict[Hashable, list[int]] = {}
         for index, code in enumerate(codes.of_symbol[symbols_of(self._profile)].tolist()):
-            members.setdefault((codes.entries[code], _detail(self._profile.places[index], level)), []).append(index)
-        of_place = np.zeros(len(self._profile.places), np.int64)
+            members.setdefault((codes.entries[code], _detail(self._profile.locations[index], level)), []).append(index)
+        of_location = np.zeros(len(self._profile.locations), np.int64)
         for key, indexes in members.items():
             if key not in self._numbers:
-                places = [self._profile.places[index] for index in indexes]
-                self._numbers[key] = self.add(self._site(codes, spans, places, level))
-            of_place[indexes] = self._numbers[key]
-        return of_place
+                locations = [self._profile.locations[index] for index in indexes]
+                self._numbers[key] = self.add(self._site(codes, spans, locations, level))
+            of_location[indexes] = self._numbers[key]
+        return of_location
 
     def of_range(self, chosen: Range) -> int:
         return self.add(
@@ -77,26 +77,26 @@ class Sites:
         fields = {name: Field(index, lookup=column) for name, column in columns}
         return fields | {name: replace(fields[name], is_address=True) for name in ("address_from", "address_to")}
 
-    def _site(self, codes: Codes, spans: dict[Code, _Span], places: list[Place], level: str) -> Site:
-        place = places[0]
-        code, detail = codes.entries[codes.of_symbol[place.symbol]], _detail(place, level)
-        first, last = _cover(list(_bytes_of(places))) if detail else spans.get(code, (None, None))
+    def _site(self, codes: Codes, spans: dict[Code, _Span], locations: list[Location], level: str) -> Site:
+        location = locations[0]
+        code, detail = codes.entries[codes.of_symbol[location.symbol]], _detail(location, level)
+        first, last = _cover(list(_bytes_of(locations))) if detail else spans.get(code, (None, None))
         site = Site(**code._asdict(), level=detail[0] if detail else codes.level, address_from=first, address_to=last)
         if codes.level != "procedure":
             return site
-        site = site._replace(inlined=all(each.is_inlined for each in places))
+        site = site._replace(inlined=all(each.is_inlined for each in locations))
         if level == "procedure":
             return site
         if not detail:
             return site if level == "paragraph" else site._replace(line=None)
-        source = None if place.source is None else self._profile.sources[place.source]
-        site = site._replace(file=source.path if source else site.file, paragraph=place.paragraph or None)
+        source = None if location.source is None else self._profile.sources[location.source]
+        site = site._replace(file=source.path if source else site.file, paragraph=location.paragraph or None)
         if level == "paragraph":
-            return site._replace(line=min((each.line for each in places if each.line), default=None))
-        text = source.lines.get(place.line) if source and place.line is not None else None
-        instruction = next((each.instruction for each in places if each.instruction), None)
+            return site._replace(line=min((each.line for each in locations if each.line), default=None))
+        text = source.lines.get(location.line) if source and location.line is not None else None
+        instruction = next((each.instruction for each in locations if each.instruction), None)
         return site._replace(
-            line=place.line,
+            line=location.line,
             source=text and text.strip(),
             instruction=instruction if site.level == "instruction" else None,
         )
@@ -121,17 +121,17 @@ class Sites:
         return {code: _cover(spans) for code, spans in found.items()}
 
 
-def _detail(place: Place, level: str) -> tuple[str, Hashable] | None:
-    """The level within its procedure to which a place is known, and what tells it from others there."""
-    if level == "instruction" and place.address is not None:
-        return level, (place.image, place.address, place.source, place.line)
-    if level in ("statement", "instruction") and place.line is not None:
-        return "statement", (place.source, place.line)
-    return (level, place.paragraph) if level == "paragraph" and place.paragraph else None
+def _detail(location: Location, level: str) -> tuple[str, Hashable] | None:
+    """The level within its procedure to which a location is known, and what tells it from others there."""
+    if level == "instruction" and location.address is not None:
+        return level, (location.image, location.address, location.source, location.line)
+    if level in ("statement", "instruction") and location.line is not None:
+        return "statement", (location.source, location.line)
+    return (level, location.paragraph) if level == "paragraph" and location.paragraph else None
 
 
-def _bytes_of(places: list[Place]) -> Iterator[_Span]:
-    return ((each.address, each.address + max(each.size, 1) - 1) for each in places if each.address is not None)
+def _bytes_of(locations: list[Location]) -> Iterator[_Span]:
+    return ((each.address, each.address + max(each.size, 1) - 1) for each in locations if each.address is not None)
 
 
 def _cover(spans: list[_Span]) -> _Span:

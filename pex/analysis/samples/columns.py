@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from pex.analysis.listing.listing import BAR, Listing, Need, Shown
-from pex.analysis.listing.rows import Fields, Mask
+from pex.analysis.listing.rows import Fields
 from pex.analysis.samples.locations import in_system
 from pex.analysis.samples.missing_source import missing_source
 from pex.analysis.samples.quality import modules_without_samples, too_few
 from pex.analysis.samples.scope import Scope
 from pex.analysis.stacks.figures import shown_owner
-from pex.model.calls import Column
+from pex.model.columns import Column, Mask
 
 _URGENT_ROWS, _URGENT_SHARE = 5, 0.01
 _MUCH_WAIT, _MUCH_SYSTEM = 0.1, 0.25
@@ -116,7 +116,7 @@ def _base(scope: Scope) -> str:
     stacks = scope.stacks
     if not (total := int(stacks.samples.sum())):
         return "No sample was on a processor."
-    misses = ", misses included" if scope.missed[scope.profile.stacks.place].any() else ""
+    misses = ", misses included" if scope.missed[scope.profile.stacks.location].any() else ""
     return f"% is of all {total:,} sample{'s' * (total != 1)} on a processor{misses}; ± is its 95% margin."
 
 
@@ -129,7 +129,7 @@ def _notes(scope: Scope) -> list[str]:
     if query.charge_back:
         notes.append("charged: samples in system code, the kernel or misses, counted for the code that called them.")
     elif not query.by_owner_alone and (query.source or scope.level in ("paragraph", "statement")):
-        system = in_system(scope.collection, scope.profile)[stacks.place]
+        system = in_system(scope.collection, scope.profile)[stacks.location]
         counts = stacks.samples + stacks.wait_samples
         if counts[system].sum() > _MUCH_SYSTEM * counts.sum():
             notes.append("Much of the time is in system code. --charge-back gives it to the statements that called it.")

@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from pex.analysis.listing.listing import Listing
-from pex.analysis.listing.rows import Mask
 from pex.analysis.naming.code import NO_CODE
 from pex.analysis.samples.call_tree import has_owner_roots
 from pex.analysis.samples.columns import has_any, of_ranges, sample_listing, urgent
 from pex.analysis.samples.locations import of_kind
 from pex.analysis.samples.scope import Scope
 from pex.analysis.samples.tally import Tally
-from pex.model.calls import NONE, Column, empty_column, group_ids
+from pex.model.columns import NONE, Column, Mask, empty_column, group_ids
 from pex.model.symbol import SymbolKind
 
 _LEVELS = {
@@ -29,7 +28,7 @@ _LEVELS = {
 
 def containment_listing(scope: Scope) -> Listing:
     """Every row has the samples of its own code, which takes in those of the rows below it."""
-    count = len(scope.profile.places)
+    count = len(scope.profile.locations)
     roots = [np.full(count, NO_CODE)] * has_owner_roots(scope)
     is_code = ~of_kind(scope.collection, scope.profile, SymbolKind.KERNEL, SymbolKind.UNKNOWN)
     levels = [scope.sites.at(level) for level in _LEVELS[scope.level]]
@@ -69,13 +68,13 @@ class _Tree:
         self.tallies: list[Tally] = []
 
     def add(self, levels: list[Column], wanted: Mask) -> None:
-        """Each level has a site for each place. A place that has the same as on the level above gets no new row."""
+        """Each level has a site for each location. One with the same site as on the level above gets no new row."""
         scope, stacks = self._scope, self._scope.stacks
-        sampled = wanted[stacks.place] & (stacks.samples + stacks.wait_samples > 0)
+        sampled = wanted[stacks.location] & (stacks.samples + stacks.wait_samples > 0)
         node, above = np.full(len(stacks), NONE), np.full(len(stacks), NONE)
         for sites in levels:
-            site = sites[stacks.place]
-            rows = np.flatnonzero(sampled & (site != above) & ((site == NO_CODE) | ~scope.missed[stacks.place]))
+            site = sites[stacks.location]
+            rows = np.flatnonzero(sampled & (site != above) & ((site == NO_CODE) | ~scope.missed[stacks.location]))
             group, first = group_ids(group_ids(node[rows], scope.owner[rows])[0], site[rows])
             key = np.full(len(stacks), NONE)
             key[rows] = sum(map(len, self.sites)) + group

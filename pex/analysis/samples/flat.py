@@ -3,13 +3,13 @@
 import numpy as np
 
 from pex.analysis.listing.listing import Listing
-from pex.analysis.listing.rows import Fields, Mask
+from pex.analysis.listing.rows import Fields
 from pex.analysis.naming.code import MACHINERY, NO_CODE
 from pex.analysis.samples.columns import of_ranges, sample_listing
 from pex.analysis.samples.locations import in_system
 from pex.analysis.samples.scope import Scope
 from pex.analysis.samples.tally import Tally
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column, Mask
 from pex.model.words import plural
 
 
@@ -18,7 +18,7 @@ def flat_listing(scope: Scope) -> Listing:
     if scope.level == "range":
         tally = _by_range(scope)
     else:
-        site = np.full(len(scope.selected), NO_CODE) if scope.query.by_owner_alone else scope.site_of_place()
+        site = np.full(len(scope.selected), NO_CODE) if scope.query.by_owner_alone else scope.site_of_location()
         tally = Tally.of(scope, keys(scope, site, scope.selected))
         # A caller's address is that of some byte of its call, so it is no instruction to list.
         own = scope.level == "instruction"
@@ -31,13 +31,13 @@ def flat_listing(scope: Scope) -> Listing:
     return sample_listing(scope, keyed_fields(scope, tally), plural(subject).capitalize() + of_ranges(scope), subject)
 
 
-def keys(scope: Scope, site: Column, wanted: Mask, place: Column | None = None) -> Column:
+def keys(scope: Scope, site: Column, wanted: Mask, location: Column | None = None) -> Column:
     """For each row of the stacks, its site and owner as one number.
 
-    `site` and `wanted` have an entry for each place. `place` can give the rows other places than their own.
+    `site` and `wanted` have an entry for each location. `location` can give the rows other locations than their own.
     """
-    place = scope.stacks.place if place is None else place
-    return np.where(wanted[place], site[place] * len(scope.owners.entries) + scope.owner, NONE)
+    location = scope.stacks.location if location is None else location
+    return np.where(wanted[location], site[location] * len(scope.owners.entries) + scope.owner, NONE)
 
 
 def keyed_fields(scope: Scope, tally: Tally) -> Fields:

@@ -1,17 +1,16 @@
-"""What sort of code each of a profile's places is."""
+"""What sort of code each of a profile's locations is."""
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
-from pex.analysis.stacks.forest import nearest
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, Mask
+from pex.model.forest import nearest
 from pex.model.profile import Profile
 from pex.model.symbol import SymbolKind
 
 
 def symbols_of(profile: Profile) -> Column:
-    return np.array([place.symbol for place in profile.places], np.int64)
+    return np.array([location.symbol for location in profile.locations], np.int64)
 
 
 def of_kind(collection: Collection, profile: Profile, *kinds: SymbolKind) -> Mask:
@@ -20,7 +19,7 @@ def of_kind(collection: Collection, profile: Profile, *kinds: SymbolKind) -> Mas
 
 def in_system(collection: Collection, profile: Profile) -> Mask:
     """System code, the kernel and misses: what can be charged back."""
-    flagged: Mask = np.array([place.is_system for place in profile.places], bool)
+    flagged: Mask = np.array([location.is_system for location in profile.locations], bool)
     flagged |= of_kind(collection, profile, SymbolKind.KERNEL, SymbolKind.MISSED)
     return flagged
 
@@ -30,8 +29,8 @@ def in_application(collection: Collection, profile: Profile) -> Mask:
     return ~in_system(collection, profile) & ~of_kind(collection, profile, SymbolKind.UNKNOWN)
 
 
-def paying_places(collection: Collection, profile: Profile) -> Column:
-    """For each row of the stacks, the nearest place of the application on it, or if there is none its own."""
+def paying_locations(collection: Collection, profile: Profile) -> Column:
+    """For each row of the stacks, the nearest location of the application on it, or if there is none its own."""
     stacks = profile.stacks
-    payer = nearest(stacks.parent, in_application(collection, profile)[stacks.place])
-    return np.where(payer == NONE, stacks.place, stacks.place[payer])
+    payer = nearest(stacks.parent, in_application(collection, profile)[stacks.location])
+    return np.where(payer == NONE, stacks.location, stacks.location[payer])

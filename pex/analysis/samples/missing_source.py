@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from pex.analysis.samples.locations import paying_places
+from pex.analysis.samples.locations import paying_locations
 from pex.analysis.samples.scope import Scope
-from pex.model.calls import Column, sum_by
+from pex.model.columns import Column, sum_by
 
 _APPLICATION_SHARE, _SYSTEM_SHARE = 0.01, 0.25
 _MOST_REASONS = 5
@@ -15,25 +15,25 @@ _MOST_REASONS = 5
 def missing_source(scope: Scope) -> list[str]:
     """The application's code matters for the time that it spends in system code too, and for its waits."""
     stacks = scope.stacks
-    own_place = paying_places(scope.collection, scope.profile)
+    own_location = paying_locations(scope.collection, scope.profile)
     return list(
         dict.fromkeys(
-            reasons(scope, own_place, stacks.samples)
-            + reasons(scope, own_place, stacks.wait_samples)
-            + reasons(scope, stacks.place, stacks.samples, system=True)
+            reasons(scope, own_location, stacks.samples)
+            + reasons(scope, own_location, stacks.wait_samples)
+            + reasons(scope, stacks.location, stacks.samples, system=True)
         )
     )[:_MOST_REASONS]
 
 
 def reasons(
-    scope: Scope, place: Column, counts: Column, *, system: bool = False, share: float = _APPLICATION_SHARE
+    scope: Scope, location: Column, counts: Column, *, system: bool = False, share: float = _APPLICATION_SHARE
 ) -> list[str]:
-    """For the application's places, or the system's. Shares are of the counts that the query selects."""
+    """For the application's locations, or the system's. Shares are of the counts that the query selects."""
     profile = scope.profile
-    weights = sum_by(place, counts, len(profile.places)) * scope.selected
+    weights = sum_by(location, counts, len(profile.locations)) * scope.selected
     found = Counter[str]()
     for index in np.flatnonzero(weights).tolist():
-        each = profile.places[index]
+        each = profile.locations[index]
         if each.is_system != system:
             continue
         source = None if each.source is None else profile.sources[each.source]

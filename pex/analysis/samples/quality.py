@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.analysis.samples.locations import of_kind
-from pex.analysis.stacks.forest import nearest
-from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.columns import NONE
+from pex.model.forest import nearest
 from pex.model.job import Job, Method
 from pex.model.profile import Profile
 from pex.model.symbol import SymbolKind
@@ -43,7 +43,7 @@ class Sampling:
     @classmethod
     def of(cls, collection: Collection, profile: Profile) -> "Sampling":
         stacks, calls = profile.stacks, profile.system_calls
-        missed = of_kind(collection, profile, SymbolKind.MISSED)[stacks.place]
+        missed = of_kind(collection, profile, SymbolKind.MISSED)[stacks.location]
         samples, misses = int(stacks.samples.sum()), int(stacks.samples[missed].sum())
         cpu_ns = sampled_cpu_ns(collection, profile)
         return cls(
@@ -80,10 +80,10 @@ def modules_without_samples(collection: Collection, profile: Profile) -> int | N
         return None
     stacks = profile.stacks
     rows = np.flatnonzero(stacks.samples + stacks.wait_samples)
-    inlined = np.array([place.is_inlined for place in profile.places], bool)
-    holders = nearest(stacks.parent, ~inlined[stacks.place])[rows]
-    places = np.unique(stacks.place[np.append(rows, holders[holders != NONE])])
-    symbols = (collection.symbols[profile.places[place].symbol] for place in places.tolist())
+    inlined = np.array([location.is_inlined for location in profile.locations], bool)
+    holders = nearest(stacks.parent, ~inlined[stacks.location])[rows]
+    locations = np.unique(stacks.location[np.append(rows, holders[holders != NONE])])
+    symbols = (collection.symbols[profile.locations[location].symbol] for location in locations.tolist())
     return len(modules - {(symbol.program, symbol.module) for symbol in symbols})
 
 

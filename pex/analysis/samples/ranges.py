@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
-from pex.model.calls import NONE, Column, sum_by
 from pex.model.code import Image
+from pex.model.columns import NONE, Column, Mask, sum_by
 from pex.model.errors import PexError
 from pex.model.profile import Profile
 from pex.model.words import first_few
@@ -24,15 +23,15 @@ class Range:
     first: int
     last: int
     holds: Mask
-    """For each place, whether its first byte lies in the range."""
+    """For each location, whether its first byte lies in the range."""
 
 
 def find_ranges(profile: Profile, texts: Sequence[str]) -> list[Range]:
     """One for each distinct range, in the order given."""
     if not texts:
         return []
-    image = np.array([NONE if p.image is None or p.address is None else p.image for p in profile.places], np.int64)
-    address = np.array([place.address or 0 for place in profile.places], np.int64).astype(np.uint64)
+    image = np.array([NONE if p.image is None or p.address is None else p.image for p in profile.locations], np.int64)
+    address = np.array([location.address or 0 for location in profile.locations], np.int64).astype(np.uint64)
     ranked = _hottest_first(profile, image)
     found = {}
     for text in texts:
@@ -47,7 +46,7 @@ def find_ranges(profile: Profile, texts: Sequence[str]) -> list[Range]:
 
 def cut_panes(profile: Profile, ranges: Sequence[Range]) -> list[str]:
     """A warning if a range ends or begins inside a pane, whose samples cannot be divided."""
-    panes = [p for p in profile.places if ranges and p.size > 1 and not p.instruction and p.image is not None]
+    panes = [p for p in profile.locations if ranges and p.size > 1 and not p.instruction and p.image is not None]
     for each in ranges:
         for pane in panes:
             start = pane.address or 0
@@ -77,7 +76,7 @@ def _parse(text: str) -> tuple[str, int, int]:
 def _hottest_first(profile: Profile, image: Column) -> list[int]:
     """The images, with the application's before the system's."""
     stacks, count = profile.stacks, len(profile.images)
-    of_row = image[stacks.place] + 1
+    of_row = image[stacks.location] + 1
     cpu, wait = (sum_by(of_row, column, count + 1)[1:] for column in (stacks.samples, stacks.wait_samples))
     rows = np.bincount(of_row, minlength=count + 1)[1:]  # A program may be only a caller, and the agent is on no stack.
     return sorted(range(count), key=lambda at: (profile.images[at].is_system, -cpu[at], -wait[at], -rows[at]))

@@ -50,9 +50,9 @@ def _is_much_in_native_libraries(collection: Collection) -> bool:
     """Their statements have no text, or none that the reader can change."""
     profile = collection.profile
     assert profile is not None
-    in_library = np.array([place.is_system and place.image is not None for place in profile.places], bool)
+    in_library = np.array([location.is_system and location.image is not None for location in profile.locations], bool)
     samples = profile.stacks.samples
-    return bool(samples[in_library[profile.stacks.place]].sum() > _MUCH_IN_LIBRARIES * samples.sum())
+    return bool(samples[in_library[profile.stacks.location]].sum() > _MUCH_IN_LIBRARIES * samples.sum())
 
 
 def further_options(profile: Profile, query: Query) -> list[str]:
@@ -61,7 +61,7 @@ def further_options(profile: Profile, query: Query) -> list[str]:
     if query.type != "profile":
         return []
     options = ["--source"] * (not query.source) + ["--by statement"] * (query.level != "statement")
-    if not query.charge_back and any(place.is_system for place in profile.places):
+    if not query.charge_back and any(location.is_system for location in profile.locations):
         options.append("--charge-back")
     options += ["--type svc"] * bool(profile.system_calls.method)
     return [*options, "--flat" if query.view == "tree" else "--tree"]

@@ -6,15 +6,14 @@ from functools import cached_property, reduce
 import numpy as np
 
 from pex.analysis.listing.owners import Owners
-from pex.analysis.listing.rows import Mask
 from pex.analysis.naming.code import MACHINERY, Codes
 from pex.analysis.query.query import Query
 from pex.analysis.samples.code_levels import WITHIN_PROCEDURES, Sites
 from pex.analysis.samples.locations import in_application, in_system, of_kind, symbols_of
 from pex.analysis.samples.ranges import Range, cut_panes, find_ranges
-from pex.analysis.stacks.forest import Walk, nearest, of_parent
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, Mask
+from pex.model.forest import Walk, nearest, of_parent
 from pex.model.patterns import matches
 from pex.model.profile import Profile, Stacks
 from pex.model.symbol import SymbolKind
@@ -34,7 +33,7 @@ class Scope:
     sites: Sites
     ranges: list[Range]
     missed: Mask
-    """Like the masks below, this has an entry for each place."""
+    """Like the masks below, this has an entry for each location."""
     matched: Mask
     machinery: Mask
     warnings: list[str]
@@ -49,9 +48,9 @@ class Scope:
         codes = Codes.of(collection, replace(query, by=(named_by,)))
         matched = codes.selected[symbol]
         if query.match and level in WITHIN_PROCEDURES:
-            names = {place.paragraph for place in profile.places} - {""}
+            names = {location.paragraph for location in profile.locations} - {""}
             fitting = {name for name in names if any(matches(pattern, name) for pattern in query.match)}
-            matched |= np.array([place.paragraph in fitting for place in profile.places], bool)
+            matched |= np.array([location.paragraph in fitting for location in profile.locations], bool)
         stacks, through = profile.stacks, np.full(len(profile.stacks), NONE)
         if query.charge_back:
             stacks, through = _charged_back(collection, profile)
@@ -61,7 +60,7 @@ class Scope:
             profile=profile,
             query=query,
             level=level,
-            stacks=replace(stacks, parent=_past(stacks.parent, missed[stacks.place])),
+            stacks=replace(stacks, parent=_past(stacks.parent, missed[stacks.location])),
             through=through,
             owners=Owners.of(collection, query),
             sites=Sites(collection, profile),
@@ -74,14 +73,14 @@ class Scope:
 
     @cached_property
     def in_ranges(self) -> Mask:
-        """For each place. With no ranges, all are."""
+        """For each location. With no ranges, all are."""
         if not self.ranges:
-            return np.ones(len(self.profile.places), bool)
+            return np.ones(len(self.profile.locations), bool)
         return reduce(np.logical_or, (each.holds for each in self.ranges))
 
     @cached_property
     def selected(self) -> Mask:
-        """The places that make rows. A miss belongs to its job and thread, but is no code."""
+        """The locations that make rows. A miss belongs to its job and thread, but is no code."""
         whole_owners = self.query.by_owner_alone and not self.query.match
         return self.matched & self.in_ranges & (whole_owners | ~self.missed)
 
@@ -94,14 +93,14 @@ class Scope:
     def walk(self) -> Walk:
         return Walk.of(self.stacks.parent)
 
-    def site_of_place(self) -> Column:
+    def site_of_location(self) -> Column:
         """At the query's level, with the import machinery as one site if it is to be folded."""
         return np.where(self.machinery, MACHINERY, self.sites.at(self.level))
 
     def cautions(self) -> list[str]:
         """What any report says about the query itself."""
         found = cut_panes(self.profile, self.ranges) + self.owners.warnings({}, "Samples")
-        if self.level == "paragraph" and not any(place.paragraph for place in self.profile.places):
+        if self.level == "paragraph" and not any(location.paragraph for location in self.profile.locations):
             found.append(
                 "No COBOL paragraph is known, so rows are procedures. Paragraphs need a program built with `cobc -g`."
             )
@@ -116,10 +115,10 @@ def _past(parent: Column, skipped: Mask) -> Column:
 def _charged_back(collection: Collection, profile: Profile) -> tuple[Stacks, Column]:
     """A row of system code becomes a twin of the application's row above it, so that every report adds the two up."""
     stacks = profile.stacks
-    own = in_application(collection, profile)[stacks.place]
+    own = in_application(collection, profile)[stacks.location]
     payer = nearest(stacks.parent, own)
-    moved = in_system(collection, profile)[stacks.place] & (payer != NONE)
+    moved = in_system(collection, profile)[stacks.location] & (payer != NONE)
     doorway = nearest(stacks.parent, ~own & of_parent(stacks.parent, own))
     twin = np.where(moved, payer, np.arange(len(stacks)))
-    charged = replace(stacks, place=stacks.place[twin], parent=_past(stacks.parent, moved)[twin])
-    return charged, np.where(moved, symbols_of(profile)[stacks.place[doorway]], NONE)
+    charged = replace(stacks, location=stacks.location[twin], parent=_past(stacks.parent, moved)[twin])
+    return charged, np.where(moved, symbols_of(profile)[stacks.location[doorway]], NONE)

@@ -11,11 +11,11 @@ from pex.analysis.query.query import OWNERS, Query
 from pex.analysis.samples.code_levels import Site
 from pex.analysis.samples.columns import of_ranges, sample_listing
 from pex.analysis.samples.flat import keyed_fields, keys
-from pex.analysis.samples.locations import in_system, paying_places
+from pex.analysis.samples.locations import in_system, paying_locations
 from pex.analysis.samples.scope import Scope
 from pex.analysis.samples.tally import Tally
-from pex.model.calls import NONE, Column, empty_column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, empty_column
 from pex.model.metrics import Unit
 
 _MOST_PROCEDURES = 5
@@ -34,14 +34,14 @@ def source_report(collection: Collection, query: Query) -> Report:
     hot, omitted = _hot_procedures(scope, procedure)
     hot_keys = hot.fields["procedure"].values[hot.order] * count + hot.fields["pid"].values[hot.order]
 
-    line_of_place, lines_of = _lines(scope, procedure, np.unique(hot_keys // count))
+    line_of_location, lines_of = _lines(scope, procedure, np.unique(hot_keys // count))
     wanted = [np.array(lines_of[key // count], np.int64) * count + key % count for key in hot_keys.tolist()]
     everything = np.concatenate([empty_column(), *wanted])
-    tally = Tally.of(scope, keys(scope, line_of_place, scope.selected), also=everything.tolist())
+    tally = Tally.of(scope, keys(scope, line_of_location, scope.selected), also=everything.tolist())
     fields = keyed_fields(scope, tally.take(np.searchsorted(tally.key, everything)))
     called = []
     if not scope.profile.whole_stacks and not query.charge_back:  # There is no total to show what a line causes.
-        fields["system_samples"] = _in_system_code(scope, line_of_place, everything)
+        fields["system_samples"] = _in_system_code(scope, line_of_location, everything)
         called = [Shown("system_samples", "in system", Need.HIGH, hide_if_empty=True)]
 
     listing = sample_listing(scope, fields, f"Source{of_ranges(scope)}", "procedure")
@@ -65,11 +65,11 @@ def source_report(collection: Collection, query: Query) -> Report:
     return Report(collection, listing, Rows(fields, order), "samples", columns, omitted, parts=parts)
 
 
-def _in_system_code(scope: Scope, line_of_place: Column, lines: Column) -> Field:
+def _in_system_code(scope: Scope, line_of_location: Column, lines: Column) -> Field:
     """The samples of the system code that each of these lines called."""
-    payer = paying_places(scope.collection, scope.profile)
-    is_paid = (payer != scope.stacks.place) & in_system(scope.collection, scope.profile)[scope.stacks.place]
-    key = np.where(is_paid, keys(scope, line_of_place, scope.selected, payer), NONE)
+    payer = paying_locations(scope.collection, scope.profile)
+    is_paid = (payer != scope.stacks.location) & in_system(scope.collection, scope.profile)[scope.stacks.location]
+    key = np.where(is_paid, keys(scope, line_of_location, scope.selected, payer), NONE)
     tally = Tally.of(scope, key, also=lines.tolist())
     return Field(tally.samples[np.searchsorted(tally.key, lines)], Unit.COUNT, total=int(scope.stacks.samples.sum()))
 
@@ -81,15 +81,15 @@ def _hot_procedures(scope: Scope, procedure: Column) -> tuple[Rows, int]:
     query, stacks = scope.query, scope.stacks
     sources, needs_text = scope.profile.sources, query.folds and not query.match and not query.ranges
     is_listable = [
-        place.source is not None and bool(sources[place.source].lines)
-        if place.is_system and needs_text
-        else place.line is not None
-        for place in scope.profile.places
+        location.source is not None and bool(sources[location.source].lines)
+        if location.is_system and needs_text
+        else location.line is not None
+        for location in scope.profile.locations
     ]
     has_lines = np.isin(procedure, procedure[is_listable])
     wanted = scope.selected & has_lines
     tally = Tally.of(scope, keys(scope, procedure, wanted))
-    payer = np.where(has_lines[stacks.place], stacks.place, paying_places(scope.collection, scope.profile))
+    payer = np.where(has_lines[stacks.location], stacks.location, paying_locations(scope.collection, scope.profile))
     paid = Tally.of(scope, keys(scope, procedure, wanted, payer), cumulative=False, also=tally.key.tolist())
     cpu, wait = paid.samples, paid.wait_samples
     kept = tally.ranked((tally.cum_samples + tally.cum_wait_samples if query.match else cpu + wait) > 0)
@@ -106,15 +106,15 @@ def _hot_procedures(scope: Scope, procedure: Column) -> tuple[Rows, int]:
 
 
 def _lines(scope: Scope, procedure: Column, hot: Column) -> tuple[Column, dict[int, list[int]]]:
-    """A site for each place in a hot procedure, and each such procedure's sites in the order of its listing."""
+    """A site for each location in a hot procedure, and each such procedure's sites in the order of its listing."""
     profile, sites = scope.profile, scope.sites
     found: dict[int, dict[_Line, list[int]]] = {number: {} for number in hot.tolist()}
     of_symbol = {}
     for index in np.flatnonzero(np.isin(procedure, hot)).tolist():
-        place = profile.places[index]
-        of_symbol[place.symbol] = int(procedure[index])
-        line: _Line = (None, None) if place.line is None else (place.source, place.line)
-        found[of_symbol[place.symbol]].setdefault(line, []).append(index)
+        location = profile.locations[index]
+        of_symbol[location.symbol] = int(procedure[index])
+        line: _Line = (None, None) if location.line is None else (location.source, location.line)
+        found[of_symbol[location.symbol]].setdefault(line, []).append(index)
     home = {}
     for extent in profile.extents:
         if extent.symbol in of_symbol and extent.source is not None:
@@ -124,15 +124,15 @@ def _lines(scope: Scope, procedure: Column, hot: Column) -> tuple[Column, dict[i
                 if first <= line_number <= last:
                     found[number].setdefault((extent.source, line_number), [])
 
-    statement, of_place = sites.at("statement"), np.zeros(len(procedure), np.int64)
+    statement, of_location = sites.at("statement"), np.zeros(len(procedure), np.int64)
     lines_of: dict[int, list[int]] = {}
     for number, lines in found.items():
         lines_of[number] = []
         for line in sorted(lines, key=lambda at: (at[1] is None, at[0] != home.get(number), at[0] or 0, at[1] or 0)):
             known = sites.entries[statement[lines[line][0]]] if lines[line] else None
-            of_place[lines[line]] = site = sites.add(_line_site(scope, known or sites.entries[number], line, known))
+            of_location[lines[line]] = site = sites.add(_line_site(scope, known or sites.entries[number], line, known))
             lines_of[number].append(site)
-    return of_place, lines_of
+    return of_location, lines_of
 
 
 def _line_site(scope: Scope, site: Site, line: _Line, known: Site | None) -> Site:

@@ -7,14 +7,14 @@ from pex.analysis.listing.rows import Field
 from pex.analysis.naming.code import NO_CODE
 from pex.analysis.query.query import Query
 from pex.analysis.samples.columns import of_ranges, subjects
-from pex.analysis.samples.locations import paying_places
+from pex.analysis.samples.locations import paying_locations
 from pex.analysis.samples.missing_source import reasons
 from pex.analysis.samples.scope import Scope
 from pex.analysis.stacks.figures import shown_owner
-from pex.analysis.stacks.forest import nearest
-from pex.model.calls import NONE, Column, group_ids, sum_by
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, group_ids, sum_by
 from pex.model.errors import PexError
+from pex.model.forest import nearest
 from pex.model.metrics import Unit
 from pex.model.patterns import matches
 from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
@@ -43,16 +43,16 @@ def svc_listing(collection: Collection, query: Query) -> Listing:
             f"{collection.name} has no counts of system calls. Collect again with svc = true in the definition, "
             "as after `pex define SVCPROF --type profile --svc true`."
         )
-    place = _calling_places(scope)
+    location = _calling_locations(scope)
     named = np.array([any(matches(pattern, name) for pattern in query.match) for name in calls.names], bool)
-    wanted = (scope.matched[place] | named[calls.name]) & scope.in_ranges[place] & (calls.count > 0)
+    wanted = (scope.matched[location] | named[calls.name]) & scope.in_ranges[location] & (calls.count > 0)
     if scope.level == "range":
-        parts = [np.flatnonzero(wanted & each.holds[place]) for each in scope.ranges]
+        parts = [np.flatnonzero(wanted & each.holds[location]) for each in scope.ranges]
         rows = np.concatenate(parts)
         site = np.repeat([scope.sites.of_range(each) for each in scope.ranges], [len(part) for part in parts])
     else:
         rows = np.flatnonzero(wanted)
-        site = scope.site_of_place()[place[rows]] if query.level else np.full(len(rows), NO_CODE)
+        site = scope.site_of_location()[location[rows]] if query.level else np.full(len(rows), NO_CODE)
     owner, name = scope.owner[calls.stack[rows]], calls.name[rows]
     group, first = group_ids(group_ids(site, owner)[0], name)
 
@@ -83,20 +83,26 @@ def svc_listing(collection: Collection, query: Query) -> Listing:
             *([_NO_PYTHON] if _lacks_python(scope) else []),
             *([] if len(rows) else no_match),
             *scope.cautions(),
-            *(reasons(scope, place[rows], calls.count[rows], share=_WORTH_TEXT) if scope.level == "statement" else []),
+            *(
+                reasons(scope, location[rows], calls.count[rows], share=_WORTH_TEXT)
+                if scope.level == "statement"
+                else []
+            ),
         ],
         notes=[_whose(scope)] if query.level else [],
         if_empty="No system call to show.",
     )
 
 
-def _calling_places(scope: Scope) -> Column:
-    """For each entry of the counts, the place that is held to have made the call."""
+def _calling_locations(scope: Scope) -> Column:
+    """For each entry of the counts, the location that is held to have made the call."""
     stacks, leaf = scope.profile.stacks, scope.profile.system_calls.stack
     if not scope.ranges:
-        return (stacks.place if scope.level == "instruction" else paying_places(scope.collection, scope.profile))[leaf]
-    caller = nearest(stacks.parent, scope.in_ranges[stacks.place])[leaf]
-    return stacks.place[np.where(caller == NONE, leaf, caller)]
+        return (stacks.location if scope.level == "instruction" else paying_locations(scope.collection, scope.profile))[
+            leaf
+        ]
+    caller = nearest(stacks.parent, scope.in_ranges[stacks.location])[leaf]
+    return stacks.location[np.where(caller == NONE, leaf, caller)]
 
 
 def _lacks_python(scope: Scope) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from pex.analysis.listing.rows import Field, Fields, Mask
+from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.samples.quality import margin
 from pex.analysis.samples.scope import Scope
-from pex.model.calls import NONE, Column, group_ids, sum_by
+from pex.model.columns import NONE, Column, Mask, group_ids, sum_by
 from pex.model.metrics import Unit
 
 

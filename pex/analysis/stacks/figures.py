@@ -7,12 +7,12 @@ import numpy as np
 
 from pex.analysis.listing.listing import Need, Shown
 from pex.analysis.listing.owners import Owners
-from pex.analysis.listing.rows import Field, Fields, Mask
+from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.naming.import_frames import is_machinery
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.totals import grand_totals
-from pex.model.calls import Column, Figures
 from pex.model.collection import Collection
+from pex.model.columns import Column, Figures, Mask
 from pex.model.job import Usage
 from pex.model.metrics import ASYNC_IO, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, WRITE_BYTES, ZOS_METRICS, Unit
 

@@ -11,8 +11,9 @@ from pex.analysis.naming.code import MACHINERY, NO_CODE, Codes
 from pex.analysis.query.query import Query
 from pex.analysis.stacks import figures
 from pex.analysis.stacks.totals import add_up, grand_totals
-from pex.model.calls import NONE, Calls, Column
+from pex.model.calls import Calls
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
 from pex.model.words import plural
 
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
-from pex.analysis.stacks.forest import Walk
-from pex.model.calls import NONE, Column, Figures, sum_by
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, Figures, Mask, sum_by
+from pex.model.forest import Walk
 from pex.model.metrics import PROCEDURE_METRICS, ZOS_METRICS
 from pex.model.symbol import SymbolKind
 

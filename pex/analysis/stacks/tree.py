@@ -11,10 +11,11 @@ from pex.analysis.naming.code import MACHINERY, NO_CODE, Codes
 from pex.analysis.naming.import_frames import fold_machinery
 from pex.analysis.query.query import Query
 from pex.analysis.stacks import figures
-from pex.analysis.stacks.forest import Walk, nearest
 from pex.analysis.stacks.totals import grand_totals
-from pex.model.calls import NONE, CallTree, Column
+from pex.model.calls import CallTree
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
+from pex.model.forest import Walk, nearest
 
 _RECURSIVE = "recursive"
 

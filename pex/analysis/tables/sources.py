@@ -15,8 +15,8 @@ from pex.analysis.listing.rows import Field, Fields, Rows
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.analysis.samples.locations import of_kind
-from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection, Origin
+from pex.model.columns import NONE, Column, sum_by
 from pex.model.metrics import Unit
 from pex.model.symbol import SymbolKind
 
@@ -99,7 +99,7 @@ def _misses(collection: Collection) -> Field:
     if profile is None:
         return Field.absent(count, Unit.COUNT)
     origin = Owners.of(collection, Query(by=("collection",))).of_thread[profile.stacks.thread]
-    missed = of_kind(collection, profile, SymbolKind.MISSED)[profile.stacks.place]
+    missed = of_kind(collection, profile, SymbolKind.MISSED)[profile.stacks.location]
     return Field(sum_by(origin, profile.stacks.samples * missed, count + 1)[:count])
 
 

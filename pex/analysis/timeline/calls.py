@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
 from pex.analysis.timeline.marks import DEEPEST, SYMBOL, Edge, Lane, Marks, Step, change, listed, marks
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column, Mask
 from pex.model.event_kinds import ENTRIES, EXITS, EventKind
 from pex.model.events import Events
 from pex.model.symbol import Symbol, SymbolKind

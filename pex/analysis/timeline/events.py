@@ -8,8 +8,8 @@ from pex.analysis.events.event_fields import OPERATIONS
 from pex.analysis.events.selection import NEVER
 from pex.analysis.timeline.calls import CallSpans
 from pex.analysis.timeline.marks import LANE, THREAD, TIME, Edge, Lane, Marks, marks
-from pex.model.calls import NONE, Column, empty_column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, empty_column
 from pex.model.event_kinds import ENTRIES, EXITS, EventKind
 from pex.model.events import Events
 from pex.model.trace import Trace

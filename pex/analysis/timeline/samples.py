@@ -5,11 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
 from pex.analysis.samples.locations import symbols_of
 from pex.analysis.timeline.marks import DEEPEST, Marks, Step, change, listed
-from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Mask
 from pex.model.profile import Profile
 from pex.model.progress import tracked
 
@@ -19,15 +18,15 @@ _LATE_NS = 20_000_000
 
 
 def on_one_thread(collection: Collection, profile: Profile) -> Mask:
-    """For each moment. Those of merged threads overlap, and make no timeline."""
+    """For each timed sample. Those of merged threads overlap, and make no timeline."""
     is_single = np.array([*(thread.tid is not None for thread in collection.threads), False])
-    return is_single[profile.stacks.thread[profile.moments.stack]]
+    return is_single[profile.stacks.thread[profile.timed_samples.stack]]
 
 
 def sample_marks(collection: Collection, profile: Profile) -> Iterator[Marks]:
     """A sample of waiting has one more symbol on top of its stack: the number after the collection's last."""
-    stacks, moments, waiting = profile.stacks, profile.moments, len(collection.symbols)
-    symbols, parents = symbols_of(profile)[stacks.place].tolist(), stacks.parent.tolist()
+    stacks, timed, waiting = profile.stacks, profile.timed_samples, len(collection.symbols)
+    symbols, parents = symbols_of(profile)[stacks.location].tolist(), stacks.parent.tolist()
 
     @lru_cache(maxsize=_BATCH)
     def path(row: int, waits: int) -> list[int]:
@@ -38,7 +37,7 @@ def sample_marks(collection: Collection, profile: Profile) -> Iterator[Marks]:
         return inner_first[::-1][:DEEPEST]
 
     last: dict[int, tuple[list[int], int]] = {}  # By thread: its stack, and when its next sample is due.
-    columns = np.stack([moments.time_ns, stacks.thread[moments.stack], moments.stack, moments.count, moments.waiting])
+    columns = np.stack([timed.time_ns, stacks.thread[timed.stack], timed.stack, timed.count, timed.waiting])
     rows = columns.T[on_one_thread(collection, profile)]
     for start in tracked(range(0, len(rows), _BATCH), "Exporting"):
         made: list[Step] = []

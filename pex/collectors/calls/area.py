@@ -24,7 +24,7 @@ from pex.abi.session import (
     ThreadRecord,
 )
 from pex.collectors.calls.name_table import NameTable
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column
 from pex.process.untrusted import stored_bytes
 from pex.session.site import Site
 

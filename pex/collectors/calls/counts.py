@@ -5,7 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pex.model.calls import NONE, Calls, CallTree, ProcedureTable
+from pex.model.calls import Calls, CallTree, ProcedureTable
+from pex.model.columns import NONE
 from pex.model.job import Usage
 from pex.model.symbol import Symbol
 from pex.session.process_table import JobKey

@@ -16,8 +16,8 @@ from pex.collectors.events.pool import Pool, read_pool
 from pex.collectors.events.sources import Sources
 from pex.collectors.events.stacks import StackMaker
 from pex.collectors.events.warnings import add_trace_warnings
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
 from pex.model.event_kinds import ENTRIES, EventKind
 from pex.model.events import Events
 from pex.model.packs import packed

@@ -7,8 +7,8 @@ import numpy as np
 from pex.abi.pool import AsideKind
 from pex.collectors.events.stacks import StackMaker
 from pex.definition.model import Definition
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 from pex.session.timeline import Timeline

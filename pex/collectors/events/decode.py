@@ -18,7 +18,7 @@ from pex.abi.pool import (
     SLOT_SHIFT,
     AsideKind,
 )
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 from pex.process.untrusted import text

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pex.collectors.events.decode import UNPAIRED
-from pex.model.calls import NONE, Column, empty_column
+from pex.model.columns import NONE, Column, empty_column
 from pex.model.event_kinds import ENTRIES, EXITS, EventKind
 from pex.model.events import Events
 

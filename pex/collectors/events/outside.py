@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pex.collectors.events.stacks import StackMaker
-from pex.model.calls import NONE, Column, empty_column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, empty_column
 from pex.model.symbol import SymbolKind
 
 
@@ -37,7 +37,7 @@ class SampleStacks:
             return NONE
         line, thread = [], int(profile.stacks.thread[row])
         while row != NONE and row not in self._made:
-            line.append((row, self._collection.symbols[profile.places[profile.stacks.place[row]].symbol]))
+            line.append((row, self._collection.symbols[profile.locations[profile.stacks.location[row]].symbol]))
             row = int(profile.stacks.parent[row])
         if line and line[0][1].kind is SymbolKind.MISSED:
             return NONE

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pex.abi.pool import BLOCK_SIZE, BLOCK_WORDS, BlockHeader, PoolHeader
 from pex.collectors.events.config import POOL, wanted_blocks
 from pex.definition.model import Definition
-from pex.model.calls import Column
+from pex.model.columns import Column
 from pex.process.untrusted import read_structure
 from pex.session.site import AREA_SUFFIX, Site
 

@@ -12,8 +12,8 @@ from pex.collectors.calls.name_table import NameTable
 from pex.collectors.events.outside import Outside
 from pex.collectors.events.pool import Pool, area_name
 from pex.collectors.events.stacks import Paths, Source
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
 from pex.model.job import Thread
 from pex.process.untrusted import text
 from pex.session.process_table import JobKey

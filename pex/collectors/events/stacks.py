@@ -8,7 +8,7 @@ from pex.abi.pool import CELL_BITS
 from pex.abi.session import ChunkKind, ThreadRecord
 from pex.collectors.calls.area import Areas
 from pex.collectors.events.decode import Written
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES, Symbol
 from pex.model.trace import CallStacks
 

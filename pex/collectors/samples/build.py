@@ -9,19 +9,19 @@ import numpy as np
 
 from pex.abi.store import SamplerMetric
 from pex.collectors.samples.filters import Narrowing, indexing_decided
-from pex.collectors.samples.locations import Places
+from pex.collectors.samples.locations import Locations
 from pex.collectors.samples.reshaping import forget_unused, keep_only, nearest, pass_over
 from pex.collectors.samples.threads import add_tallies, add_threads
 from pex.collectors.samples.warnings import add_sampling_warnings, method_of
 from pex.collectors.syscalls.build import Gathering
 from pex.collectors.syscalls.tally import Tally
-from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
-from pex.model.profile import Moments, Profile, Stacks
+from pex.model.columns import NONE, Column, sum_by
+from pex.model.profile import Profile, Stacks, TimedSamples
 from pex.process.agent import AGENT
 from pex.recorder.store import Store
 from pex.session.session import Session
-from pex.symbols.source.indexing import embed_source, name_places
+from pex.symbols.source.indexing import embed_source, name_locations
 
 
 def add_profile(
@@ -36,23 +36,25 @@ def add_profile(
         definition = replace(definition, whole_stacks=True)
     profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), readings=0)
     collection.profile = profile
-    places = Places(collection, profile, store)
+    locations = Locations(collection, profile, store)
     thread_numbers = add_threads(collection, store, job_numbers, definition)
-    _add_stacks(profile, store, places, thread_numbers)
-    if is_trace:  # It has no moments. These follow each node through all the reshaping, with its number as their time.
+    _add_stacks(profile, store, locations, thread_numbers)
+    if (
+        is_trace
+    ):  # It has no timed samples. These follow each node through all the reshaping, with its number as their time.
         nodes = np.flatnonzero(store.nodes["metrics"][:, SamplerMetric.CPU_SAMPLES])
-        profile.moments = Moments(nodes, nodes, np.zeros_like(nodes), np.zeros_like(nodes))
+        profile.timed_samples = TimedSamples(nodes, nodes, np.zeros_like(nodes), np.zeros_like(nodes))
     keep_only(profile, profile.stacks.thread != NONE)
     add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
     add_sampling_warnings(collection, profile, session, store, job_numbers)
     if calls:
-        Gathering(calls, definition).add_to(collection, profile, store, places)
+        Gathering(calls, definition).add_to(collection, profile, store, locations)
     _leave_out_pex(collection, profile, session.plan.request.uncounted_file)
 
     may_read = _is_public if {job.uid for job in store.jobs} - {os.getuid()} else lambda _: True
-    name_places(
+    name_locations(
         collection,
-        places.files,
+        locations.files,
         min_cpu_percent=definition.min_cpu_percent,
         may_read=may_read,
         decided=indexing_decided(profile, definition),
@@ -62,27 +64,27 @@ def add_profile(
     embed_source(
         collection,
         min_cpu_percent=definition.min_cpu_percent,
-        edited_after=places.edited_after,
+        edited_after=locations.edited_after,
         may_read=may_read,
         keep_text=definition.embed_source,
     )
     rows = np.full(len(store.nodes), NONE)
     if is_trace:
-        rows[profile.moments.time_ns] = profile.moments.stack
-        profile.moments = Moments()
+        rows[profile.timed_samples.time_ns] = profile.timed_samples.stack
+        profile.timed_samples = TimedSamples()
     return rows
 
 
-def _add_stacks(profile: Profile, store: Store, places: Places, thread_numbers: Column) -> None:
-    nodes, moments = store.nodes, store.timed_samples[np.argsort(store.timed_samples["time_ns"], kind="stable")]
-    time_ns, node, count, waiting = (moments[name].astype(np.int64) for name in ("time_ns", "node", "count", "is_wait"))
-    distinct, place = np.unique(nodes["code_id"].astype(np.int64) << 32 | nodes["position"], return_inverse=True)
-    numbers = dict.fromkeys(found := [places.of(key >> 32, key & 0xFFFFFFFF) for key in distinct.tolist()], 0)
-    profile.places = list(numbers)
+def _add_stacks(profile: Profile, store: Store, locations: Locations, thread_numbers: Column) -> None:
+    nodes, timed = store.nodes, store.timed_samples[np.argsort(store.timed_samples["time_ns"], kind="stable")]
+    time_ns, node, count, waiting = (timed[name].astype(np.int64) for name in ("time_ns", "node", "count", "is_wait"))
+    distinct, location = np.unique(nodes["code_id"].astype(np.int64) << 32 | nodes["position"], return_inverse=True)
+    numbers = dict.fromkeys(found := [locations.of(key >> 32, key & 0xFFFFFFFF) for key in distinct.tolist()], 0)
+    profile.locations = list(numbers)
     numbers = {each: number for number, each in enumerate(numbers)}
-    profile.moments = Moments(time_ns, node, count, waiting)
+    profile.timed_samples = TimedSamples(time_ns, node, count, waiting)
     profile.stacks = Stacks(
-        place=np.array([numbers[each] for each in found], np.int64)[place],
+        location=np.array([numbers[each] for each in found], np.int64)[location],
         thread=thread_numbers[nodes["thread"]],
         parent=nodes["parent"].astype(np.int64),
         samples=nodes["metrics"][:, SamplerMetric.CPU_SAMPLES].astype(np.int64)
@@ -95,13 +97,17 @@ def _add_stacks(profile: Profile, store: Store, places: Places, thread_numbers: 
 def _leave_out_pex(collection: Collection, profile: Profile, own_file: str | None) -> None:
     """The agent's stand-ins for the C library's functions, and the start and end of a `pex.collect` block."""
     in_agent = [
-        place.image is not None and profile.images[place.image].program == AGENT.name for place in profile.places
+        location.image is not None and profile.images[location.image].program == AGENT.name
+        for location in profile.locations
     ]
     if any(in_agent):
-        pass_over(profile, np.array(in_agent)[profile.stacks.place])
-    is_own = [place.source is not None and profile.sources[place.source].path == own_file for place in profile.places]
+        pass_over(profile, np.array(in_agent)[profile.stacks.location])
+    is_own = [
+        location.source is not None and profile.sources[location.source].path == own_file
+        for location in profile.locations
+    ]
     if any(is_own):
-        keep_only(profile, nearest(profile.stacks, np.array(is_own)[profile.stacks.place])[:-1] == NONE)
+        keep_only(profile, nearest(profile.stacks, np.array(is_own)[profile.stacks.location])[:-1] == NONE)
 
 
 def _is_public(path: Path) -> bool:

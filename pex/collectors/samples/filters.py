@@ -1,16 +1,17 @@
-"""Applying `trigger`, `pgm` and `prftype` to whole stacks whose places have their names."""
+"""Applying `trigger`, `pgm` and `prftype` to whole stacks whose locations have their names."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from pex.collectors.samples.panes import merge_into_panes
-from pex.collectors.samples.reshaping import Mask, keep_only, move_samples, nearest
+from pex.collectors.samples.reshaping import keep_only, move_samples, nearest
 from pex.collectors.samples.unmatched import unmatched
 from pex.definition.model import Definition, ProgramPattern
-from pex.model.calls import NONE, rows_by_depth
-from pex.model.code import Place
+from pex.model.code import Location
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Mask
+from pex.model.forest import rows_by_depth
 from pex.model.patterns import ANY
 from pex.model.profile import Profile
 from pex.model.symbol import MISSES, Symbol, SymbolKind
@@ -33,15 +34,15 @@ class Narrowing:
             missed = above[:-1] == NONE
             parent = np.where(missed, NONE, stacks.parent)
         else:
-            missed, is_system = ~selected, self._rows(lambda place: place.is_system)
+            missed, is_system = ~selected, self._rows(lambda location: location.is_system)
             payer = nearest(stacks, selected & ~is_system)[stacks.parent]
             doorway = nearest(stacks, selected & is_system & (payer == stacks.parent) & (payer != NONE))[stacks.parent]
             caller = np.where(is_system, np.maximum(payer, doorway), NONE)  # The later row is the nearer one.
-            parent = np.where(self._rows(lambda place: place.is_inlined), stacks.parent, caller)
+            parent = np.where(self._rows(lambda location: location.is_inlined), stacks.parent, caller)
             parent = np.where(missed, above[stacks.parent], parent)
-        profile.places.append(Place(len(self._collection.symbols), is_system=True))
+        profile.locations.append(Location(len(self._collection.symbols), is_system=True))
         self._collection.symbols.append(MISSES)
-        stacks.place, stacks.parent = np.where(missed, len(profile.places) - 1, stacks.place), parent
+        stacks.location, stacks.parent = np.where(missed, len(profile.locations) - 1, stacks.location), parent
         move_samples(profile, np.arange(len(stacks)))
         if definition.programs:
             self._forget_other_modules(definition.programs)
@@ -50,7 +51,9 @@ class Narrowing:
         """Their samples were misses, so they are not to be counted as modules without any."""
         profile, symbols = self._profile, self._collection.symbols
         paths = {image.program: image.path for image in profile.images}
-        in_use = (symbols[profile.places[place].symbol] for place in np.unique(profile.stacks.place).tolist())
+        in_use = (
+            symbols[profile.locations[location].symbol] for location in np.unique(profile.stacks.location).tolist()
+        )
         modules = {(symbol.program, symbol.module) for symbol in in_use}
         whole = [pattern for pattern in patterns if pattern.procedure == ANY]
 
@@ -62,8 +65,8 @@ class Narrowing:
             each for each in profile.extents if each.symbol is not None or is_wanted(each.program, each.module)
         ]
 
-    def _rows(self, test: Callable[[Place], bool]) -> Mask:
-        return np.array([test(place) for place in self._profile.places], bool)[self._profile.stacks.place]
+    def _rows(self, test: Callable[[Location], bool]) -> Mask:
+        return np.array([test(location) for location in self._profile.locations], bool)[self._profile.stacks.location]
 
     def _matching(self, pattern: ProgramPattern) -> Mask:
         """The rows that it names, and those inlined into them."""
@@ -71,10 +74,10 @@ class Narrowing:
         verdicts = {
             (symbol, image): symbols[symbol].kind in (SymbolKind.PYTHON, SymbolKind.NATIVE)
             and pattern.matches(symbols[symbol], None if image is None else images[image].path)
-            for symbol, image in {(place.symbol, place.image) for place in self._profile.places}
+            for symbol, image in {(location.symbol, location.image) for location in self._profile.locations}
         }
-        matching = self._rows(lambda place: verdicts[place.symbol, place.image])
-        is_inlined = self._rows(lambda place: place.is_inlined)
+        matching = self._rows(lambda location: verdicts[location.symbol, location.image])
+        is_inlined = self._rows(lambda location: location.is_inlined)
         for rows in rows_by_depth(stacks.parent):
             matching[rows] |= is_inlined[rows] & matching[stacks.parent[rows]]
         return matching

@@ -1,4 +1,4 @@
-"""Turning the sampler's units and positions into places. Native ones are left for `pex.symbols` to name."""
+"""Turning the sampler's units and positions into locations. Native ones are left for `pex.symbols` to name."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from pex.abi.store import FIRST_CODE, CodeKind
-from pex.model.code import Image, Place, SourceFile
+from pex.model.code import Image, Location, SourceFile
 from pex.model.collection import Collection
 from pex.model.profile import Profile
 from pex.model.symbol import GENERATED, KERNEL, OUTER_FRAMES, UNSEEN, Symbol, SymbolKind
@@ -28,30 +28,30 @@ _LIBRARY = re.compile(r"\.so($|\.)")
 _MAIN = ("__main__", "__mp_main__")
 
 
-class Places:
+class Locations:
     def __init__(self, collection: Collection, profile: Profile, store: Store) -> None:
         self._collection, self._profile, self._store = collection, profile, store
         self._symbols = {symbol: number for number, symbol in enumerate(collection.symbols)}
         self._images: dict[int, int] = {}
-        self._functions: dict[int, Place] = {}
+        self._functions: dict[int, Location] = {}
         self._sources: dict[str, int] = {}
         self.files: dict[int, ImageFile] = {}
         """By image."""
         self.edited_after: dict[int, float] = {}
         """By source file: a change after this time is not part of what ran."""
 
-    def of(self, unit: int, position: int) -> Place:
+    def of(self, unit: int, position: int) -> Location:
         if unit < FIRST_CODE:
-            return Place(self._symbol(_WITHOUT_ENTRY[unit]), is_system=_WITHOUT_ENTRY[unit] is not GENERATED)
+            return Location(self._symbol(_WITHOUT_ENTRY[unit]), is_system=_WITHOUT_ENTRY[unit] is not GENERATED)
         found = self._store.codes[unit - FIRST_CODE]
         if found.entry.kind == CodeKind.MAPPED_FILE:
             if unit not in self._images:
                 self._images[unit] = self._add_image(found)
-            return Place(-1, image=self._images[unit], address=position)
+            return Location(-1, image=self._images[unit], address=position)
         if unit not in self._functions:
             self._functions[unit] = self._add_function(found)
         function, line = self._functions[unit], position if 0 < position < 2**31 else None
-        return Place(function.symbol, function.source, line, is_system=function.is_system)
+        return Location(function.symbol, function.source, line, is_system=function.is_system)
 
     def _symbol(self, symbol: Symbol) -> int:
         if symbol not in self._symbols:
@@ -73,7 +73,7 @@ class Places:
                     break
         return number
 
-    def _add_function(self, unit: StoredCode) -> Place:
+    def _add_function(self, unit: StoredCode) -> Location:
         file, module, name = unit.texts[:3]
         job = self._store.jobs[unit.entry.job]
         program, module = _program_and_module(file, module, bytes(job.command).split(b"\0"))
@@ -86,7 +86,7 @@ class Places:
         read_by = born if born < started else unit.entry.seen_ns / 1e9
         self.edited_after[source] = min(read_by, self.edited_after.get(source, read_by))
         symbol = Symbol(SymbolKind.PYTHON, program, module, name, file, max(0, unit.entry.line))
-        return Place(self._symbol(symbol), source, is_system=bool(_INSTALLED_PYTHON.search(file)))
+        return Location(self._symbol(symbol), source, is_system=bool(_INSTALLED_PYTHON.search(file)))
 
 
 def is_system_image(path: str) -> bool:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.collectors.samples.reshaping import Mask
-from pex.model.calls import rows_by_depth, sum_by
+from pex.model.columns import Mask, sum_by
+from pex.model.forest import rows_by_depth
 from pex.model.profile import Profile
 
 
@@ -16,27 +16,27 @@ def merge_into_panes(profile: Profile, rows: Mask, size: int) -> None:
 
     A row that is only a caller keeps its address, so that what is charged back reaches the statement that called.
     """
-    places, stacks = profile.places, profile.stacks
-    is_inlined = np.array([place.is_inlined for place in places], bool)[stacks.place]
+    locations, stacks = profile.locations, profile.stacks
+    is_inlined = np.array([location.is_inlined for location in locations], bool)[stacks.location]
     is_counter = stacks.samples + stacks.wait_samples > 0
     for level in reversed(list(rows_by_depth(stacks.parent))):
         is_counter[stacks.parent[level[is_counter[level] & is_inlined[level]]]] = True
     rows = rows & is_counter
-    counts, edges = sum_by(stacks.place, stacks.samples, len(places)), _procedure_edges(profile)
-    pane_of, panes = np.arange(len(places)), dict[tuple[int, int | None, int, bool], int]()
-    for number in sorted(np.unique(stacks.place[rows]).tolist(), key=lambda number: -counts[number]):
-        place = places[number]
-        if place.address is None or place.image is None:
+    counts, edges = sum_by(stacks.location, stacks.samples, len(locations)), _procedure_edges(profile)
+    pane_of, panes = np.arange(len(locations)), dict[tuple[int, int | None, int, bool], int]()
+    for number in sorted(np.unique(stacks.location[rows]).tolist(), key=lambda number: -counts[number]):
+        location = locations[number]
+        if location.address is None or location.image is None:
             continue
-        start, own = place.address // size * size, edges[profile.images[place.image].program]
-        at = bisect_right(own, place.address)
+        start, own = location.address // size * size, edges[profile.images[location.image].program]
+        at = bisect_right(own, location.address)
         first, end = max([start, *own[max(0, at - 1) : at]]), min([start + size, *own[at : at + 1]])
-        key = place.symbol, place.image, first, place.is_inlined
+        key = location.symbol, location.image, first, location.is_inlined
         if key not in panes:
-            panes[key] = len(places)
-            places.append(replace(place, address=first, size=end - first, instruction=""))
+            panes[key] = len(locations)
+            locations.append(replace(location, address=first, size=end - first, instruction=""))
         pane_of[number] = panes[key]
-    stacks.place = np.where(rows, pane_of[stacks.place], stacks.place)
+    stacks.location = np.where(rows, pane_of[stacks.location], stacks.location)
 
 
 def _procedure_edges(profile: Profile) -> dict[str, list[int]]:

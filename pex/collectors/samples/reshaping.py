@@ -1,15 +1,13 @@
-"""Changing a profile's stacks, row by row, with its moments and system calls following."""
+"""Changing a profile's stacks, row by row, with its timed samples and system calls following."""
 
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pex.model.calls import NONE, Column, rows_by_depth
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, Mask
+from pex.model.forest import rows_by_depth
 from pex.model.profile import Profile, Stacks
-
-Mask = NDArray[np.bool_]
 
 
 def nearest(stacks: Stacks, marked: Mask) -> Column:
@@ -32,7 +30,7 @@ def move_samples(profile: Profile, target: Column) -> None:
         needed[stacks.parent[rows[needed[rows]]]] = True
     needed[NONE] = False
     kept, number = np.flatnonzero(needed), np.where(needed, np.cumsum(needed) - 1, NONE)
-    pruned = Stacks(stacks.place[kept], stacks.thread[kept], number[stacks.parent[kept]], samples[kept], waits[kept])
+    pruned = Stacks(stacks.location[kept], stacks.thread[kept], number[stacks.parent[kept]], samples[kept], waits[kept])
     profile.replace_stacks(pruned, number[target])
 
 
@@ -54,13 +52,16 @@ def pass_over(profile: Profile, unwanted: Mask) -> None:
 
 
 def forget_unused(collection: Collection, profile: Profile) -> None:
-    """Places that are on no stack, and their symbols and extents. The symbols of call statistics keep their numbers."""
-    used, profile.stacks.place = np.unique(profile.stacks.place, return_inverse=True)
-    places = [profile.places[place] for place in used.tolist()]
+    """Drops the locations on no stack, with their symbols and extents. The symbols of calls keep their numbers."""
+    used, profile.stacks.location = np.unique(profile.stacks.location, return_inverse=True)
+    locations = [profile.locations[location] for location in used.tolist()]
     counted = range(max(int(table.symbol.max(initial=NONE)) for table in (collection.tree, collection.procedures)) + 1)
-    number = {symbol: new for new, symbol in enumerate(dict.fromkeys([*counted, *(place.symbol for place in places)]))}
+    number = {
+        symbol: new
+        for new, symbol in enumerate(dict.fromkeys([*counted, *(location.symbol for location in locations)]))
+    }
     collection.symbols = [collection.symbols[symbol] for symbol in number]
-    profile.places = [replace(place, symbol=number[place.symbol]) for place in places]
+    profile.locations = [replace(location, symbol=number[location.symbol]) for location in locations]
     profile.extents = [
         extent if extent.symbol is None else replace(extent, symbol=number[extent.symbol])
         for extent in profile.extents

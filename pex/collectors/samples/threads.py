@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from pex.definition.model import Definition
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
 from pex.model.job import Method, Thread
 from pex.model.profile import Profile
 from pex.process.untrusted import text

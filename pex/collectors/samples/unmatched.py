@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import replace
 
 from pex.definition.model import ProgramPattern
-from pex.model.calls import sum_by
 from pex.model.collection import Collection
+from pex.model.columns import sum_by
 from pex.model.patterns import ANY
 from pex.model.profile import Profile
 from pex.model.symbol import SymbolKind
@@ -32,10 +32,10 @@ def unmatched(collection: Collection, profile: Profile, key: str, pattern: Progr
 def _busiest(collection: Collection, profile: Profile, pattern: ProgramPattern, part: str) -> list[str]:
     """One that only calls or waits counts once for each stack that it is on."""
     stacks, counts = profile.stacks, Counter[str]()
-    weights = sum_by(stacks.place, stacks.samples + 1, len(profile.places)).tolist()
-    for place, weight in zip(profile.places, weights, strict=True):
-        symbol = collection.symbols[place.symbol]
-        path = None if place.image is None else profile.images[place.image].path
+    weights = sum_by(stacks.location, stacks.samples + 1, len(profile.locations)).tolist()
+    for location, weight in zip(profile.locations, weights, strict=True):
+        symbol = collection.symbols[location.symbol]
+        path = None if location.image is None else profile.images[location.image].path
         if weight and symbol.kind in (SymbolKind.PYTHON, SymbolKind.NATIVE) and pattern.matches(symbol, path):
             counts[getattr(symbol, part).partition("(")[0] or getattr(symbol, part)] += weight
     return [name for name, _ in counts.most_common(_MOST_NAMES_OFFERED)]

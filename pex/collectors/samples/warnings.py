@@ -93,8 +93,10 @@ def _blind_spots(collection: Collection, profile: Profile, store: Store, *, is_w
         return samples >= max(_NOTABLE_SAMPLES, _NOTABLE_SHARE * whole)
 
     def at_roots(symbol: object) -> int:
-        is_it = [place.symbol >= 0 and collection.symbols[place.symbol] == symbol for place in profile.places]
-        return int(stacks.samples[np.array(is_it, bool)[stacks.place] & (stacks.parent < 0)].sum())
+        is_it = [
+            location.symbol >= 0 and collection.symbols[location.symbol] == symbol for location in profile.locations
+        ]
+        return int(stacks.samples[np.array(is_it, bool)[stacks.location] & (stacks.parent < 0)].sum())
 
     if notable(unseen := at_roots(UNSEEN), total):
         has_events = StoreRemark.HAS_EVENTS in store.remarks

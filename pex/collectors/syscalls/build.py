@@ -1,4 +1,4 @@
-"""Adding the counts of system calls to a profile whose places have no names yet."""
+"""Adding the counts of system calls to a profile whose locations have no names yet."""
 
 import os
 from collections import Counter
@@ -8,14 +8,14 @@ import numpy as np
 
 from pex.abi.fields import FILE_IO
 from pex.abi.store import FIRST_CODE, CodeEntry, CodeKind, JobEntry
-from pex.collectors.samples.locations import Places
+from pex.collectors.samples.locations import Locations
 from pex.collectors.samples.threads import MOST_THREADS_APART
 from pex.collectors.syscalls import by_agent, by_tracepoint
 from pex.collectors.syscalls.methods import STORE
 from pex.collectors.syscalls.tally import Entry, Tally
 from pex.definition.model import Definition
-from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.columns import NONE
 from pex.model.job import Method, Thread
 from pex.model.metrics import SVC_CALLS
 from pex.model.profile import Profile, Stacks, SystemCalls
@@ -38,14 +38,14 @@ class Gathering:
     def __init__(self, tally: Tally, definition: Definition) -> None:
         self._tally, self._job_numbers, self._definition = tally, tally.job_numbers, definition
 
-    def add_to(self, collection: Collection, profile: Profile, store: Store, places: Places) -> None:
+    def add_to(self, collection: Collection, profile: Profile, store: Store, locations: Locations) -> None:
         tally = self._tally
         self._add_job_totals(collection, tally.entries)
         threads = _Threads(collection, self._definition)
         units = [*range(FIRST_CODE), *_adopted(store, tally.units)]
-        place_numbers = {place: number for number, place in enumerate(profile.places)}
+        location_numbers = {location: number for number, location in enumerate(profile.locations)}
         rows: dict[tuple[int, int, int], int] = {}
-        place_of: dict[tuple[int, int], int] = {}
+        location_of: dict[tuple[int, int], int] = {}
         names: dict[str, int] = {}
         calls = []
         for entry in tally.entries:
@@ -54,14 +54,16 @@ class Gathering:
                 continue
             row = NONE
             for step in entry.stack:
-                if step not in place_of:
-                    place_of[step] = place_numbers.setdefault(places.of(units[step[0]], step[1]), len(place_numbers))
-                row = rows.setdefault((place_of[step], thread, row), len(profile.stacks) + len(rows))
+                if step not in location_of:
+                    location_of[step] = location_numbers.setdefault(
+                        locations.of(units[step[0]], step[1]), len(location_numbers)
+                    )
+                row = rows.setdefault((location_of[step], thread, row), len(profile.stacks) + len(rows))
             calls.append((names.setdefault(entry.name, len(names)), row, entry.count))
 
-        profile.places = list(place_numbers)
+        profile.locations = list(location_numbers)
         old, new = profile.stacks, np.array([(*row, 0, 0) for row in rows], np.int64).reshape(-1, 5).T
-        columns = zip((old.place, old.thread, old.parent, old.samples, old.wait_samples), new, strict=True)
+        columns = zip((old.location, old.thread, old.parent, old.samples, old.wait_samples), new, strict=True)
         stacks = Stacks(*map(np.concatenate, columns))
         exact = self._add_warnings(collection)
         profile.system_calls = SystemCalls(

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column
 from pex.records.errors import Invalid
 from pex.records.smf import clock
 from pex.records.texts import TextReader, TextWriter

@@ -55,7 +55,7 @@ _EXTENT = Layout(
     Field("last_line", NumberOrNone(4), "Its last line."),
 )
 
-_PLACE = Layout(
+_LOCATION = Layout(
     "place",
     Field("symbol", Index(), "The procedure."),
     Field("source", NumberOrNone(4, "row"), "The statement's source file."),
@@ -91,7 +91,7 @@ _CALL = Layout(
     Field("count", Number(8), "How often."),
 )
 
-_MOMENT = Layout(
+_TIMED_SAMPLE = Layout(
     "moment",
     Field("time_ns", Number(8), "Of the first sample, from the start of the collection."),
     Field("stack", Index(), "Where the thread was."),
@@ -105,7 +105,9 @@ IMAGES = Subtype(42, "images", "One row for each executable or library that was 
 SOURCES = Subtype(43, "source files", "One row for each file that holds a sampled statement.", (_SOURCE,))
 LINES = Subtype(44, "source lines", "The text of the sampled procedures.", (_LINE,))
 EXTENTS = Subtype(45, "extents", "Where each sampled procedure lies, and each module of a sampled image.", (_EXTENT,))
-PLACES = Subtype(46, "places", "One row for each line of Python, or instruction or pane in a function.", (_PLACE,))
+LOCATIONS = Subtype(
+    46, "places", "One row for each line of Python, or instruction or pane in a function.", (_LOCATION,)
+)
 STACKS = Subtype(
     47,
     "stacks",
@@ -115,7 +117,19 @@ STACKS = Subtype(
 )
 CALL_NAMES = Subtype(48, "system call names", "One row for each system call that was made.", (_CALL_NAME,))
 CALLS = Subtype(49, "system calls", "One row for each system call and stack that made it.", (_CALL,))
-MOMENTS = Subtype(50, "moments", "A job profile's samples in order of time.", (_MOMENT,))
+TIMED_SAMPLES = Subtype(50, "moments", "A job profile's samples in order of time.", (_TIMED_SAMPLE,))
 
-PROFILE_SUBTYPES = (PROFILE, COUNTING, IMAGES, SOURCES, LINES, EXTENTS, PLACES, STACKS, CALL_NAMES, CALLS, MOMENTS)
+PROFILE_SUBTYPES = (
+    PROFILE,
+    COUNTING,
+    IMAGES,
+    SOURCES,
+    LINES,
+    EXTENTS,
+    LOCATIONS,
+    STACKS,
+    CALL_NAMES,
+    CALLS,
+    TIMED_SAMPLES,
+)
 """In the order of the file."""

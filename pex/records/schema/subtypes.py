@@ -3,7 +3,7 @@
 Files last for ever. Append fields, sections and subtypes; never move, resize or reuse one.
 """
 
-from pex.model.calls import NONE
+from pex.model.columns import NONE
 from pex.model.job import Method
 from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, ZOS_METRICS
 from pex.model.symbol import SymbolKind

@@ -8,9 +8,9 @@ import numpy as np
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import CALLS, Measure, choose, measures
 from pex.analysis.paths.shaping import merged, with_folded_procedures
-from pex.analysis.stacks.forest import Walk
-from pex.model.calls import NONE, Column, group_ids, sum_by
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, group_ids, sum_by
+from pex.model.forest import Walk
 from pex.model.metrics import Unit
 from pex.model.progress import tracked
 from pex.model.symbol import Symbol, SymbolKind

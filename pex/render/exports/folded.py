@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from pex.analysis.stacks.forest import Walk
-from pex.model.calls import depths
+from pex.model.forest import Walk, depths
 from pex.model.metrics import Unit
 from pex.model.progress import tracked
 from pex.render.exports.flame import Flame, lacks

@@ -12,8 +12,8 @@ from pex.analysis.query.query import Query
 from pex.analysis.timeline.events import event_marks
 from pex.analysis.timeline.marks import DEEPEST, EVENT, LANE, Lane, Marks
 from pex.analysis.timeline.samples import on_one_thread, sample_marks
-from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.columns import NONE
 from pex.model.event_kinds import EXITS, EventKind
 from pex.model.events import Events
 from pex.model.metrics import Unit
@@ -41,12 +41,12 @@ def write(request: Request) -> None:
 
 
 def _of_samples(request: Request, profile: Profile) -> Iterator[bytes]:
-    collection, moments = request.collection, profile.moments
+    collection, timed = request.collection, profile.timed_samples
     packets = Packets(collection, [*collection.symbols, _WAITING])
     yield packets.opening()
     for marks in sample_marks(collection, profile):
         yield packets.of(marks, Field.absent(marks.shape[1], Unit.COUNT), {})
-    if pooled := int(moments.count[~on_one_thread(collection, profile)].sum()):
+    if pooled := int(timed.count[~on_one_thread(collection, profile)].sum()):
         request.notes.append(
             f"{pooled:,} samples are left out, as their threads were merged when they were collected. "
             'To keep every job apart, set mrgjob = "*NO" in the definition.'

@@ -6,8 +6,8 @@ import numpy as np
 
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.timeline.marks import EDGE, LANE, SYMBOL, THREAD, TIME, Lane, Marks
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
 from pex.model.symbol import Symbol
 from pex.render.exports.wire import Cell, joined, message, messages, number, numbers, text
 

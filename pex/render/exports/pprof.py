@@ -10,10 +10,10 @@ from pex.analysis.listing.owners import thread_owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import choose, measures
 from pex.analysis.paths.shaping import merged, shallow
-from pex.analysis.stacks.forest import Walk
-from pex.model.calls import NONE, depths
 from pex.model.code import Image
 from pex.model.collection import Collection
+from pex.model.columns import NONE
+from pex.model.forest import Walk, depths
 from pex.model.progress import tracked
 from pex.model.symbol import ZOS_KINDS, Symbol, SymbolKind
 from pex.render.exports.flame import lacks

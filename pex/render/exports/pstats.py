@@ -5,11 +5,11 @@ import marshal
 import numpy as np
 
 from pex.analysis.paths.measures import choose, measures
-from pex.analysis.stacks.forest import Walk
 from pex.analysis.stacks.totals import add_up, real_symbols
-from pex.model.calls import NONE, Column, empty_column, sum_by
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, empty_column, sum_by
 from pex.model.errors import PexError
+from pex.model.forest import Walk
 from pex.model.metrics import Unit
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
 from pex.render.exports.names import place_of

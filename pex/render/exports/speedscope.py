@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from pex.analysis.paths.gather import Frame, Paths
-from pex.analysis.stacks.forest import Walk
-from pex.model.calls import Column, depths
+from pex.model.columns import Column
+from pex.model.forest import Walk, depths
 from pex.model.metrics import Unit
 from pex.model.progress import tracked
 from pex.render.exports.flame import Flame, lacks

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.analysis.listing.rows import Mask
-from pex.model.calls import Column
+from pex.model.columns import Column, Mask
 from pex.render.text import printable
 
 _LENGTH_DELIMITED = 2

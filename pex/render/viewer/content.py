@@ -57,9 +57,9 @@ def content_of(collection: Collection, asked: Query) -> dict[str, Any]:
 
 
 def _check(collection: Collection, asked: Query) -> None:
-    has_moments = collection.profile is not None and collection.profile.whole_stacks
+    has_times = collection.profile is not None and collection.profile.whole_stacks
     for option in asked.choices():
         is_window = option in ("--from", "--to")
-        if not collection.trace and option in _ON_EVENTS and not (is_window and has_moments):
+        if not collection.trace and option in _ON_EVENTS and not (is_window and has_times):
             needed = "a trace or a job profile" if is_window else "a trace"
             raise PexError(f"{option} needs {needed}, and {collection.name} is not one. Leave it out.")

@@ -14,11 +14,11 @@ from pex.analysis.listing.rows import Rows
 from pex.analysis.naming.code import Codes
 from pex.analysis.query.query import Query
 from pex.analysis.samples.locations import symbols_of
-from pex.analysis.stacks.forest import over_subtrees
-from pex.model.calls import NONE, Column, group_ids
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, group_ids
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
+from pex.model.forest import over_subtrees
 from pex.model.trace import Trace
 from pex.render.terminal.event_cells import details
 from pex.render.units import duration
@@ -91,9 +91,9 @@ def sampled_runs(collection: Collection, query: Query, names: Names, notices: li
         start, waiting = np.maximum(events.time_ns - length, 0), np.zeros(len(events), np.int64)
         symbol, thread = stacks.symbol[events.stack], stacks.thread[events.stack]
     else:
-        moments = profile.moments
-        start, length, waiting = moments.time_ns, moments.count * profile.interval_ns, moments.waiting
-        symbol, thread = symbols_of(profile)[profile.stacks.place[moments.stack]], profile.stacks.thread[moments.stack]
+        timed = profile.timed_samples
+        start, length, waiting = timed.time_ns, timed.count * profile.interval_ns, timed.waiting
+        symbol, thread = symbols_of(profile)[profile.stacks.location[timed.stack]], profile.stacks.thread[timed.stack]
     since, until = query.since_ns or 0, NEVER if query.until_ns is None else query.until_ns
     rows = np.flatnonzero((start + length >= since) & (start <= until))
     if len(rows) > MOST_EVENTS:

@@ -11,10 +11,10 @@ from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import Query
 from pex.analysis.report_types import report_types
-from pex.analysis.stacks.forest import over_subtrees, parents_within
 from pex.analysis.stacks.totals import grand_totals
-from pex.model.calls import NONE, Column, sum_by
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, sum_by
+from pex.model.forest import over_subtrees, parents_within
 from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, WAIT, ZOS_METRICS, Unit
 from pex.model.words import plural
 from pex.render.viewer.names import Names

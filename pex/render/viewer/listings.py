@@ -8,8 +8,8 @@ import numpy as np
 from pex.analysis.listing.owners import Owners
 from pex.analysis.query.query import Query
 from pex.analysis.samples.source import source_report
-from pex.model.calls import empty_column
 from pex.model.collection import Collection
+from pex.model.columns import empty_column
 from pex.render.terminal.sample_labels import listed_line
 from pex.render.text import printable
 from pex.render.viewer.figures import column_of

@@ -7,8 +7,8 @@ import numpy as np
 from pex.analysis.listing.owners import Owner, thread_owners
 from pex.analysis.listing.rows import Fields, Row
 from pex.analysis.naming.classes import NO_CLASS, class_of
-from pex.model.calls import NONE, Column
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
 from pex.model.symbol import SymbolKind
 from pex.render.terminal.labels import label
 from pex.render.terminal.sample_labels import site_label

@@ -11,7 +11,7 @@ from pex.model.profile import Profile
 from pex.model.symbol import SymbolKind
 from pex.symbols.source.bounds import cobol_bounds, native_bounds, python_bounds
 from pex.symbols.source.files import Content, is_cobol_file
-from pex.symbols.source.shares import Program, programs_of_places
+from pex.symbols.source.shares import Program, programs_of_locations
 
 _NEIGHBOURS = 3
 _SHORT_MODULE = 100
@@ -25,17 +25,17 @@ class Embedder:
         """By source file and symbol, the lines that are on a stack."""
         self.programs: dict[int, set[Program]] = defaultdict(set)
         """By source file, for those on a stack."""
-        programs, on_stacks = programs_of_places(collection, profile), set()
+        programs, on_stacks = programs_of_locations(collection, profile), set()
         self._cobol = set()
-        for number in np.flatnonzero(np.bincount(profile.stacks.place)).tolist():
-            place = profile.places[number]
-            on_stacks.add(place.symbol)
-            if place.source is not None and place.line:
-                self._sampled[place.source][place.symbol].add(place.line)
-                self.programs[place.source].add(programs[number])
-                symbol = self._symbols[place.symbol]
-                if place.paragraph or is_cobol_file(symbol.file or ""):
-                    self._cobol.add(place.symbol)
+        for number in np.flatnonzero(np.bincount(profile.stacks.location)).tolist():
+            location = profile.locations[number]
+            on_stacks.add(location.symbol)
+            if location.source is not None and location.line:
+                self._sampled[location.source][location.symbol].add(location.line)
+                self.programs[location.source].add(programs[number])
+                symbol = self._symbols[location.symbol]
+                if location.paragraph or is_cobol_file(symbol.file or ""):
+                    self._cobol.add(location.symbol)
         profile.extents = [extent for extent in profile.extents if extent.symbol is None or extent.symbol in on_stacks]
         self._extents = {extent.symbol: at for at, extent in enumerate(profile.extents) if extent.symbol is not None}
         self._add_python_extents()

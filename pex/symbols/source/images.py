@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pex.model.calls import NONE
 from pex.model.code import Image
 from pex.model.collection import Collection
+from pex.model.columns import NONE
 from pex.model.profile import Profile
 from pex.model.symbol import SymbolKind
 from pex.symbols.elf.debug_file import find_debug_file
@@ -22,24 +22,25 @@ from pex.symbols.source.symbolized import Described, by_offset
 UNREADABLE = (OSError, MemoryError, *MALFORMED)
 
 
-def addresses_by_image(profile: Profile, places: Sequence[int] | None = None) -> dict[int, set[int]]:
+def addresses_by_image(profile: Profile, locations: Sequence[int] | None = None) -> dict[int, set[int]]:
     addresses: dict[int, set[int]] = defaultdict(set)
-    for place in profile.places if places is None else (profile.places[number] for number in places):
-        if place.image is not None and place.address is not None:
-            addresses[place.image].add(place.address)
+    for location in profile.locations if locations is None else (profile.locations[number] for number in locations):
+        if location.image is not None and location.address is not None:
+            addresses[location.image].add(location.address)
     return addresses
 
 
-def leaf_places(collection: Collection, profile: Profile) -> list[int]:
+def leaf_locations(collection: Collection, profile: Profile) -> list[int]:
     """Those at which an instruction begins: it was running, was waiting, or had entered the kernel."""
     stacks = profile.stacks
     kernel = [
-        place.image is None and collection.symbols[place.symbol].kind is SymbolKind.KERNEL for place in profile.places
+        location.image is None and collection.symbols[location.symbol].kind is SymbolKind.KERNEL
+        for location in profile.locations
     ]
-    entered = stacks.parent[np.array(kernel, bool)[stacks.place]]
+    entered = stacks.parent[np.array(kernel, bool)[stacks.location]]
     sampled = np.flatnonzero(stacks.samples + stacks.wait_samples)
     rows = np.concatenate([sampled, entered[entered != NONE], profile.system_calls.stack])
-    return list(np.flatnonzero(np.bincount(stacks.place[rows])).tolist())
+    return list(np.flatnonzero(np.bincount(stacks.location[rows])).tolist())
 
 
 def open_build(

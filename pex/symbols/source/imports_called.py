@@ -11,8 +11,8 @@ from functools import cache
 
 import numpy as np
 
-from pex.model.calls import NONE, Column
-from pex.model.code import Place
+from pex.model.code import Location
+from pex.model.columns import NONE, Column
 from pex.model.profile import Profile, Stacks
 from pex.symbols.elf.file import MALFORMED, Elf
 from pex.symbols.elf.symbol_search import SymbolSearch
@@ -20,46 +20,46 @@ from pex.symbols.instructions import import_called_at
 
 
 def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[int, dict[int, str]]:
-    """For places that have no names yet. Returns, by image and address, the names of the indirect functions added."""
-    stacks, places = profile.stacks, profile.places
-    image = np.array([place.image if place.image in files else NONE for place in places], np.int64)
+    """For unnamed locations. Returns, by image and address, the names of the indirect functions added."""
+    stacks, locations = profile.stacks, profile.locations
+    image = np.array([location.image if location.image in files else NONE for location in locations], np.int64)
     is_own = np.array([number != NONE and not profile.images[number].is_system for number in image.tolist()], bool)
-    above = stacks.place[stacks.parent]
-    crosses = (stacks.parent != NONE) & is_own[above] & (image[stacks.place] != NONE)
-    rows = np.flatnonzero(crosses & (image[stacks.place] != image[above]))
+    above = stacks.location[stacks.parent]
+    crosses = (stacks.parent != NONE) & is_own[above] & (image[stacks.location] != NONE)
+    rows = np.flatnonzero(crosses & (image[stacks.location] != image[above]))
     called = cache(lambda number, address: import_called_at(files[number], address))
     exports = cache(lambda number: SymbolSearch(files[number].symbol_tables[1]))
     versions = cache(lambda number, name: exports(number).definitions(name))
-    indirect, added = defaultdict[int, dict[int, str]](dict), dict[Place, int]()
+    indirect, added = defaultdict[int, dict[int, str]](dict), dict[Location, int]()
 
     @cache
     def between(caller: int, callee: int) -> int:
-        number, address = int(image[callee]), places[callee].address or 0
+        number, address = int(image[callee]), locations[callee].address or 0
         with suppress(*MALFORMED):
-            name = called(int(image[caller]), places[caller].address)
+            name = called(int(image[caller]), locations[caller].address)
             found = versions(number, name) if name else []
             if found and not any(start <= address < start + size for start, size in found):
                 start, size = min(found, key=lambda version: version[1])
                 if not size:
                     indirect[number][start] = name
-                return added.setdefault(Place(-1, image=number, address=start), len(places) + len(added))
+                return added.setdefault(Location(-1, image=number, address=start), len(locations) + len(added))
         return NONE
 
     missing = np.full(len(stacks), NONE)
-    missing[rows] = [between(*pair) for pair in zip(above[rows].tolist(), stacks.place[rows].tolist(), strict=True)]
+    missing[rows] = [between(*pair) for pair in zip(above[rows].tolist(), stacks.location[rows].tolist(), strict=True)]
     if added:
-        places += added
+        locations += added
         _insert_above(profile, missing)
     return indirect
 
 
 def _insert_above(profile: Profile, missing: Column) -> None:
-    """`missing` has, for each row, the place that belongs between it and its parent, or NONE."""
+    """`missing` has, for each row, the location that belongs between it and its parent, or NONE."""
     old, counts = profile.stacks, 1 + (missing != NONE)
     origin, moved = np.repeat(np.arange(len(old)), counts), np.cumsum(counts) - 1
-    place, parent = missing[origin], np.append(moved, NONE)[old.parent[origin]]
-    place[moved] = old.place
+    location, parent = missing[origin], np.append(moved, NONE)[old.parent[origin]]
+    location[moved] = old.location
     parent[moved] = np.where(missing != NONE, moved - 1, parent[moved])
     samples, waits = np.zeros((2, len(origin)), np.int64)
     samples[moved], waits[moved] = old.samples, old.wait_samples
-    profile.replace_stacks(Stacks(place, old.thread[origin], parent, samples, waits), moved)
+    profile.replace_stacks(Stacks(location, old.thread[origin], parent, samples, waits), moved)

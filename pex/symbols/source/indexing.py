@@ -20,7 +20,7 @@ class ImageFile:
     """Where it lay, for its debug link. None if that place is not to be trusted."""
 
 
-def name_places(
+def name_locations(
     collection: Collection,
     files: Mapping[int, ImageFile],
     *,
@@ -28,7 +28,7 @@ def name_places(
     may_read: Callable[[Path], bool] | None = None,
     decided: Mapping[int, bool] | None = None,
 ) -> None:
-    """Names the native places, which come with only an image and an address, and gives inlined functions rows.
+    """Names the native locations, which come with only an image and an address, and gives inlined functions rows.
 
     The names of COBOL's paragraphs come from source files. `may_read` says which of those may be read: by default any
     that is named by an image whose folder is trusted. `decided` says of some images whether they are indexed, whatever
@@ -49,7 +49,7 @@ def name_places(
             builds[number] = build
     indirect = restore_imports_called(profile, {number: build.elf for number, build in builds.items()})
     addresses = images.addresses_by_image(profile)
-    leaves = images.addresses_by_image(profile, images.leaf_places(collection, profile))
+    leaves = images.addresses_by_image(profile, images.leaf_locations(collection, profile))
     large, described = programs_over(collection, profile, min_cpu_percent), {}
     for number, image in enumerate(tracked(profile.images, "Indexing programs")):
         if number in builds:

@@ -1,4 +1,4 @@
-"""Putting what is known of addresses into a profile: its places, symbols, source files, extents and stacks."""
+"""Putting what is known of addresses into a profile: its locations, symbols, source files, extents and stacks."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
@@ -6,9 +6,10 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from pex.model.calls import NONE, rows_by_depth, sum_by
-from pex.model.code import Extent, Place, SourceFile
+from pex.model.code import Extent, Location, SourceFile
 from pex.model.collection import Collection
+from pex.model.columns import NONE, sum_by
+from pex.model.forest import rows_by_depth
 from pex.model.profile import Profile, Stacks
 from pex.model.symbol import Symbol, SymbolKind
 from pex.symbols.names import Name
@@ -32,37 +33,37 @@ class _Numbering(Generic[_Item]):
 
 
 def apply(collection: Collection, profile: Profile, described: Mapping[int, Described]) -> None:
-    """Replaces the places of these images, which may have been named before. Source files keep their numbers."""
-    placer = _Placer(collection, profile)
+    """Replaces the locations of these images, which may have been named before. Source files keep their numbers."""
+    locator = _Locator(collection, profile)
     chains, is_wrapper = [], []
-    for place in profile.places:
-        if place.image is None or place.address is None or place.image not in described:
-            chain, wraps = [place], False
+    for location in profile.locations:
+        if location.image is None or location.address is None or location.image not in described:
+            chain, wraps = [location], False
         else:
-            known = described[place.image]
-            chain = [] if place.is_inlined else placer.chain(place, place.image, place.address, known)
-            wraps = place.address in known.wrappers
-        chains.append([placer.places(link) for link in chain])
+            known = described[location.image]
+            chain = [] if location.is_inlined else locator.chain(location, location.image, location.address, known)
+            wraps = location.address in known.wrappers
+        chains.append([locator.locations(link) for link in chain])
         is_wrapper.append(wraps)
-    profile.places = placer.places.items
+    profile.locations = locator.locations.items
     _expand(profile, chains, is_wrapper)
 
     # Two images may have one name, and then their modules cannot be told apart.
     renamed = {profile.images[image].program for image in described}
     renamed -= {image.program for number, image in enumerate(profile.images) if number not in described}
     kept = [extent for extent in profile.extents if extent.address_from is None or extent.program not in renamed]
-    used = {place.symbol for place in profile.places}
+    used = {location.symbol for location in profile.locations}
     extents = {
         (extent.program, extent.module, extent.symbol): extent
-        for extent in (*kept, *(new for image in described for new in placer.extents(image, described[image])))
+        for extent in (*kept, *(new for image in described for new in locator.extents(image, described[image])))
         if extent.symbol is None or extent.symbol in used
     }
     profile.extents = list(extents.values())
 
 
-class _Placer:
+class _Locator:
     def __init__(self, collection: Collection, profile: Profile) -> None:
-        self.places = _Numbering[Place]([])
+        self.locations = _Numbering[Location]([])
         self._symbols = _Numbering(collection.symbols)
         self._profile = profile
         self._sources: dict[tuple[str, str, int | None], int] = {
@@ -83,10 +84,10 @@ class _Placer:
             self._profile.sources.append(SourceFile(path, compiled_md5=key[1], built_ns=key[2]))
         return self._sources[key]
 
-    def chain(self, place: Place, image: int, address: int, known: Described) -> list[Place]:
-        size, instruction = known.instructions.get(address, (place.size, place.instruction))
+    def chain(self, location: Location, image: int, address: int, known: Described) -> list[Location]:
+        size, instruction = known.instructions.get(address, (location.size, location.instruction))
         return [
-            Place(
+            Location(
                 self._symbol(image, frame.name),
                 self._source(frame.file, known) if frame.file and frame.line else None,
                 frame.line if frame.file and frame.line else None,
@@ -121,12 +122,12 @@ class _Placer:
 
 
 def _expand(profile: Profile, chains: list[list[int]], is_wrapper: list[bool]) -> None:
-    """Each row becomes one for each place in its old place's chain. With none, its samples go to the row above."""
+    """Each row becomes one for each link in its old location's chain. With none, its samples go to the row above."""
     old = profile.stacks
     lengths = np.array([len(chain) for chain in chains], np.int64)
-    flat = np.array([place for chain in chains for place in chain], np.int64)
-    counts = lengths[old.place]
-    is_passed = (old.samples + old.wait_samples == 0) & np.array(is_wrapper, bool)[old.place]
+    flat = np.array([location for chain in chains for location in chain], np.int64)
+    counts = lengths[old.location]
+    is_passed = (old.samples + old.wait_samples == 0) & np.array(is_wrapper, bool)[old.location]
     is_passed[profile.system_calls.stack] = False
     counts[is_passed] = 0
     ends = np.cumsum(counts)
@@ -138,19 +139,19 @@ def _expand(profile: Profile, chains: list[list[int]], is_wrapper: list[bool]) -
     origin = np.repeat(np.arange(len(old)), counts)
     link = np.arange(len(origin)) - (ends - counts)[origin]
     parent = np.where(link == 0, last[old.parent[origin]], np.arange(len(origin)) - 1)
-    place = flat[(np.cumsum(lengths) - lengths)[old.place[origin]] + link]
+    location = flat[(np.cumsum(lengths) - lengths)[old.location[origin]] + link]
     stays = last[:-1] != NONE
     sums = (sum_by(last[:-1][stays], column[stays], len(origin)) for column in (old.samples, old.wait_samples))
-    profile.replace_stacks(Stacks(place, old.thread[origin], parent, *sums), last[:-1])
+    profile.replace_stacks(Stacks(location, old.thread[origin], parent, *sums), last[:-1])
 
 
 def drop_unused_symbols(collection: Collection, profile: Profile) -> None:
     if collection.has_calls:
         return
-    used = sorted({place.symbol for place in profile.places})
+    used = sorted({location.symbol for location in profile.locations})
     number = {old: new for new, old in enumerate(used)}
     collection.symbols = [collection.symbols[old] for old in used]
-    profile.places = [replace(place, symbol=number[place.symbol]) for place in profile.places]
+    profile.locations = [replace(location, symbol=number[location.symbol]) for location in profile.locations]
     profile.extents = [
         extent if extent.symbol is None else replace(extent, symbol=number[extent.symbol])
         for extent in profile.extents

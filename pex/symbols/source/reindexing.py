@@ -93,9 +93,9 @@ class Reindexer:
         image = self._profile.images[number]
         if self._minimum is not None and image.why_no_source:
             return True
-        places = [place for place in self._profile.places if place.image == number and place.line]
-        is_cobol = any(is_cobol_file(self._collection.symbols[place.symbol].file or "") for place in places)
-        return bool(self._folders) and is_cobol and not any(place.paragraph for place in places)
+        locations = [location for location in self._profile.locations if location.image == number and location.line]
+        is_cobol = any(is_cobol_file(self._collection.symbols[location.symbol].file or "") for location in locations)
+        return bool(self._folders) and is_cobol and not any(location.paragraph for location in locations)
 
     def _read_again(self, number: int) -> None:
         image = self._profile.images[number]
@@ -122,8 +122,10 @@ class Reindexer:
 
     def _describe(self, number: int, build: Build, *, is_same_code: bool) -> None:
         """Instructions are disassembled again for the names of their targets. Panes have none."""
-        image, places = self._profile.images[number], self._profile.places
-        leaves = images.addresses_by_image(self._profile, [at for at, place in enumerate(places) if place.instruction])
+        image, locations = self._profile.images[number], self._profile.locations
+        leaves = images.addresses_by_image(
+            self._profile, [at for at, location in enumerate(locations) if location.instruction]
+        )
         known = images.describe_anyhow(
             image, build, self._addresses[number], leaves[number] if is_same_code else set(), is_indexed=True
         )
@@ -154,7 +156,7 @@ class Reindexer:
         mapped = [content for found in maps if (content := found.source(source.path))]
         elsewhere = list(moved(source.path, self._folders))
         self._has_found |= bool(elsewhere or mapped)
-        candidates = [*mapped, *elsewhere, *self._in_place(source, is_mapped=bool(maps))]
+        candidates = [*mapped, *elsewhere, *self._in_location(source, is_mapped=bool(maps))]
         if not candidates:
             if not source.lines and (maps or not source.why_no_text):
                 where = f"is not in {maps[0].path}" if maps else "cannot be read"
@@ -172,7 +174,7 @@ class Reindexer:
             self._unverified.append(content.path)
         embedder.embed(number, content, is_what_ran=not fault)
 
-    def _in_place(self, source: SourceFile, *, is_mapped: bool) -> list[Content]:
+    def _in_location(self, source: SourceFile, *, is_mapped: bool) -> list[Content]:
         """A file that is missing from a map was left out for a reason, and only a hash can vouch for it."""
         if self._ignore_mismatch or (self._minimum is not None and (is_verifiable(source) or not is_mapped)):
             with suppress(NoText):

@@ -4,8 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from pex.model.calls import rows_by_depth, sum_by
 from pex.model.collection import Collection
+from pex.model.columns import sum_by
+from pex.model.forest import rows_by_depth
 from pex.model.profile import Profile, Stacks
 
 Program = int | str
@@ -19,23 +20,24 @@ def too_small(program: str, min_cpu_percent: float) -> str:
     )
 
 
-def programs_of_places(collection: Collection, profile: Profile) -> list[Program]:
+def programs_of_locations(collection: Collection, profile: Profile) -> list[Program]:
     return [
-        collection.symbols[place.symbol].program if place.image is None else place.image for place in profile.places
+        collection.symbols[location.symbol].program if location.image is None else location.image
+        for location in profile.locations
     ]
 
 
 def programs_over(collection: Collection, profile: Profile, min_cpu_percent: float) -> set[Program]:
     """An application goes by the samples that have it anywhere on the stack, with or without those of waiting threads.
     A system library goes by the processor's time in its own code."""
-    programs, stacks = programs_of_places(collection, profile), profile.stacks
+    programs, stacks = programs_of_locations(collection, profile), profile.stacks
     applications = {
         program
-        for program, place in zip(programs, profile.places, strict=True)
-        if not (place.is_system if place.image is None else profile.images[place.image].is_system)
+        for program, location in zip(programs, profile.locations, strict=True)
+        if not (location.is_system if location.image is None else profile.images[location.image].is_system)
     }
     inside: Counter[Program] = Counter()
-    for program, count in zip(programs, sum_by(stacks.place, stacks.samples, len(programs)).tolist(), strict=True):
+    for program, count in zip(programs, sum_by(stacks.location, stacks.samples, len(programs)).tolist(), strict=True):
         inside[program] += count
     cpu, both = int(stacks.samples.sum()), int(stacks.samples.sum() + stacks.wait_samples.sum())
     over = {program for program in inside if 100 * inside[program] >= min_cpu_percent * max(cpu, 1)}
@@ -48,9 +50,11 @@ def programs_over(collection: Collection, profile: Profile, min_cpu_percent: flo
     return over
 
 
-def _by_set_on_stack(stacks: Stacks, bit_of_place: list[int]) -> tuple[Counter[int], Counter[int]]:
-    """The samples on a processor, and all samples, by the union of the bits of the places on their stack."""
-    members = np.append(np.array(bit_of_place, object)[stacks.place], 0)  # The last is what a root's parent looks up.
+def _by_set_on_stack(stacks: Stacks, bit_of_location: list[int]) -> tuple[Counter[int], Counter[int]]:
+    """The samples on a processor, and all samples, by the union of the bits of the locations on their stack."""
+    members = np.append(
+        np.array(bit_of_location, object)[stacks.location], 0
+    )  # The last is what a root's parent looks up.
     for rows in rows_by_depth(stacks.parent):
         members[rows] |= members[stacks.parent[rows]]
     cpu, both = Counter[int](), Counter[int]()

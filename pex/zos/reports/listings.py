@@ -7,11 +7,11 @@ import numpy as np
 
 from pex.analysis.jobs.task import task_listing
 from pex.analysis.listing.listing import Listing, Need, Shown
-from pex.analysis.listing.rows import Field, Fields, Mask
+from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import Query
-from pex.analysis.stacks.forest import nearest, of_parent, parents_within
-from pex.model.calls import NONE
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Mask
+from pex.model.forest import nearest, of_parent, parents_within
 from pex.model.metrics import CPU, ELAPSED, SYNC_IO, ZOS_METRICS, Unit
 from pex.zos.reports.terms import JOB_TREE, MQ_TREE, ONLY_IN_STEPS, TITLES, trees_of
 

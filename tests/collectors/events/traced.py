@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 
-from pex.model.calls import NONE
+from pex.model.columns import NONE
 from pex.model.event_kinds import EventKind
 from pex.model.events import COLUMNS
 from pex.records.reader import read_collection

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from pex.model.calls import NONE
+from pex.model.columns import NONE
 from pex.model.job import Thread
-from pex.model.profile import Moments
+from pex.model.profile import TimedSamples
 from pex.model.symbol import FOLDED_PATHS
 from tests.analysis.build import MS, job
 from tests.analysis.profiles import profiled
@@ -133,8 +133,8 @@ def test_a_call_has_its_source(tmp_path):
 
 def test_samples_in_a_row_make_one_slice(tmp_path):
     made = profiled({"main:2 rate:12": 3, "main:2 rate:13": 1, "main:4 sleep": (0, 5)})
-    moments = [(0, 1, 2, 0), (2 * MS, 2, 1, 0), (3 * MS, 4, 5, 1), (500 * MS, 1, 1, 0)]
-    made.profile.moments = Moments(*np.array(moments).T)
+    timed = [(0, 1, 2, 0), (2 * MS, 2, 1, 0), (3 * MS, 4, 5, 1), (500 * MS, 1, 1, 0)]
+    made.profile.timed_samples = TimedSamples(*np.array(timed).T)
 
     assert [each[:4] for each in slices(exported(made, "perfetto", tmp_path))[MAIN]] == [
         ("main", 0, 0, 8),

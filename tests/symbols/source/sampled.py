@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pex.model.calls import NONE, CallTree, ProcedureTable
-from pex.model.code import Image, Place
+from pex.model.calls import CallTree, ProcedureTable
+from pex.model.code import Image, Location
+from pex.model.columns import NONE
 from pex.model.profile import Profile, Stacks
-from pex.symbols.source.indexing import ImageFile, embed_source, name_places, reindex
+from pex.symbols.source.indexing import ImageFile, embed_source, name_locations, reindex
 from tests.records.examples import small
 from tests.runtimes.native.toolchain import compile_to, need
 
@@ -78,14 +79,16 @@ def addr2line(program, addresses, tool="addr2line"):
     return chains
 
 
-def collection_of(places, stacks, *, symbols=(), images=(), sources=()):
-    """Each stack is the numbers of its places, outermost first, then its samples and its wait samples."""
+def collection_of(locations, stacks, *, symbols=(), images=(), sources=()):
+    """Each stack is the numbers of its locations, outermost first, then its samples and its wait samples."""
     rows = []
     for path, samples, waits in stacks:
-        for depth, place in enumerate(path, 1):
+        for depth, location in enumerate(path, 1):
             is_last = depth == len(path)
-            rows.append((place, 0, len(rows) - 1 if depth > 1 else NONE, samples * is_last, waits * is_last))
-    profile = Profile(10**6, True, "hand", len(stacks), images=list(images), sources=list(sources), places=list(places))
+            rows.append((location, 0, len(rows) - 1 if depth > 1 else NONE, samples * is_last, waits * is_last))
+    profile = Profile(
+        10**6, True, "hand", len(stacks), images=list(images), sources=list(sources), locations=list(locations)
+    )
     profile.stacks = Stacks(*np.array(rows, np.int64).reshape(-1, 5).T).merged()[0]
     return dataclasses.replace(
         small(),
@@ -106,11 +109,11 @@ def sampled(program, addresses, *, is_system=False, min_cpu_percent=5, keep_text
     stacks = [stack if isinstance(stack, tuple) else (stack,) for stack in addresses]
     numbers = {address: at for at, address in enumerate({address for stack in stacks for address in stack})}
     collection = collection_of(
-        [Place(-1, image=0, address=address) for address in numbers],
+        [Location(-1, image=0, address=address) for address in numbers],
         [([numbers[address] for address in stack], 1, 0) for stack in stacks],
         images=[Image(program.name, str(program), is_system)],
     )
-    name_places(collection, {0: ImageFile(program, program.parent)}, min_cpu_percent=min_cpu_percent)
+    name_locations(collection, {0: ImageFile(program, program.parent)}, min_cpu_percent=min_cpu_percent)
     embed(collection, min_cpu_percent=min_cpu_percent, keep_text=keep_text)
     return collection
 
@@ -127,29 +130,34 @@ def again(collection, **options):
 
 
 def chains(collection):
-    """By the address of each sample, the places on its stack, outermost first."""
+    """By the address of each sample, the locations on its stack, outermost first."""
     profile, found = collection.profile, {}
     for row in np.flatnonzero(profile.stacks.samples):
         chain = []
         while row != NONE:
-            chain.insert(0, profile.places[profile.stacks.place[row]])
+            chain.insert(0, profile.locations[profile.stacks.location[row]])
             row = profile.stacks.parent[row]
         found[chain[-1].address] = chain
     return found
 
 
-def statement(collection, place):
-    return place.line and (os.path.basename(collection.profile.sources[place.source].path), place.line)
+def statement(collection, location):
+    return location.line and (os.path.basename(collection.profile.sources[location.source].path), location.line)
 
 
 def statements(collection):
-    return {address: [statement(collection, place) for place in chain] for address, chain in chains(collection).items()}
+    return {
+        address: [statement(collection, location) for location in chain]
+        for address, chain in chains(collection).items()
+    }
 
 
 def procedures(collection, **conditions):
-    places = collection.profile.places
-    chosen = (place for place in places if all(getattr(place, key) == value for key, value in conditions.items()))
-    return {collection.symbols[place.symbol].procedure for place in chosen}
+    locations = collection.profile.locations
+    chosen = (
+        location for location in locations if all(getattr(location, key) == value for key, value in conditions.items())
+    )
+    return {collection.symbols[location.symbol].procedure for location in chosen}
 
 
 def source(collection, name):

@@ -108,7 +108,7 @@ def test_cobol_statements_and_paragraphs_with_and_without_the_generated_c(tmp_pa
         elif fate == "gone":
             (tmp_path / "interest.c").unlink()
         collection = sampled(program, [multiplies, *divisions, *starts])
-        found = {(statement(collection, place), place.paragraph) for [place] in chains(collection).values()}
+        found = {(statement(collection, location), location.paragraph) for [location] in chains(collection).values()}
         assert found == {
             (("interest.cob", line_of("interest.cob", "COMPUTE")), "ADD-INTEREST"),
             (("fees.cpy", 2), "CHARGE-FEES"),
@@ -126,7 +126,7 @@ def test_a_cobol_program_is_on_a_stack_once(tmp_path):
     collection = sampled(
         program, [(addresses_in(program, "main")[3], addresses_in(program, "INTEREST")[3], multiplies)]
     )
-    assert [collection.symbols[place.symbol].procedure for place in chains(collection)[multiplies]] == [
+    assert [collection.symbols[location.symbol].procedure for location in chains(collection)[multiplies]] == [
         "main",
         "INTEREST",
     ]
@@ -140,7 +140,7 @@ def test_the_entry_of_a_second_program_is_not_in_the_last_paragraph_of_the_first
     run("cobc", "-x", "-g", "-free", "-frelax-syntax-checks", "two.cob", cwd=tmp_path)
     [entries] = calls_of(tmp_path / "two", "cob_module_global_enter")
     assert len(entries) == 2
-    assert {place.paragraph for [place] in chains(sampled(tmp_path / "two", entries)).values()} == {""}
+    assert {location.paragraph for [location] in chains(sampled(tmp_path / "two", entries)).values()} == {""}
 
 
 def test_a_cobol_module_with_no_paragraphs(tmp_path):

@@ -46,7 +46,7 @@ def bare(ledger, tmp_path):
 def in_words(collection):
     """All that indexing gives, free of the numbering of tables."""
     symbols, profile = collection.symbols, collection.profile
-    places = {
+    locations = {
         address: [(symbols[one.symbol], statement(collection, one), one.instruction, one.paragraph) for one in chain]
         for address, chain in chains(collection).items()
     }
@@ -54,7 +54,7 @@ def in_words(collection):
         dataclasses.replace(one, symbol=one.symbol is not None and symbols[one.symbol], source=None)
         for one in profile.extents
     }
-    return places, extents, set(symbols), profile.images[0].why_no_source
+    return locations, extents, set(symbols), profile.images[0].why_no_source
 
 
 def test_a_map_needs_nothing_else_and_gives_what_the_debug_build_does(own_ledger, tmp_path):
@@ -80,8 +80,12 @@ def test_a_map_of_cobol(tmp_path):
 
 
 def test_panes_stay_panes(bare, ledger_map):
-    bare.profile.places = [dataclasses.replace(place, size=16, instruction="") for place in bare.profile.places]
-    assert {(place.size, place.instruction) for place in again(bare, maps=[ledger_map]).profile.places} == {(16, "")}
+    bare.profile.locations = [
+        dataclasses.replace(location, size=16, instruction="") for location in bare.profile.locations
+    ]
+    assert {(location.size, location.instruction) for location in again(bare, maps=[ledger_map]).profile.locations} == {
+        (16, "")
+    }
     assert {"post", "mix"} <= procedures(bare)
 
 
@@ -93,7 +97,7 @@ def test_a_map_of_another_build_is_used_only_on_request(bare, tmp_path, build, d
     file, before = mapped(build_ledger(tmp_path / "other", build), tmp_path / "other.map"), procedures(bare)
     assert procedures(again(bare, maps=[file])) == before
     assert difference in bare.warnings[0] and "--ignore-mismatch" in bare.profile.images[0].why_no_source
-    assert any(place.line for place in again(bare, maps=[file], ignore_mismatch=True).profile.places)
+    assert any(location.line for location in again(bare, maps=[file], ignore_mismatch=True).profile.locations)
     assert "may be wrong" in bare.warnings[1]
 
 

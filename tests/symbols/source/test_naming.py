@@ -9,14 +9,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pex.model.code import Image, Place
+from pex.model.code import Image, Location
 from pex.model.symbol import KERNEL
 from pex.records.invariants import check
 from pex.symbols.dwarf import lines
 from pex.symbols.elf.debug_file import find_debug_file
 from pex.symbols.elf.file import Elf
 from pex.symbols.patching.hooks import choose_hooks
-from pex.symbols.source.indexing import ImageFile, name_places
+from pex.symbols.source.indexing import ImageFile, name_locations
 from tests.symbols.source.sampled import (
     addr2line,
     addresses_in,
@@ -72,7 +72,9 @@ def test_a_cold_part_is_its_function(ledger, min_cpu_percent):
 def test_instructions_agree_with_objdump(ledger):
     expected = instructions(ledger, "--disassemble=main")
     found = {address: chain[-1] for address, chain in chains(sampled(ledger, expected)).items()}
-    assert {address: place.size for address, place in found.items()} == {at: size for at, (size, _) in expected.items()}
+    assert {address: location.size for address, location in found.items()} == {
+        at: size for at, (size, _) in expected.items()
+    }
     calls = {address: text.split() for address, (_, text) in expected.items() if text.startswith("call")}
     assert {target for _, _, target in calls.values()} >= {"<post>", "<printf@plt>"}
     assert all(found[at].instruction == f"call 0x{number} {target}" for at, (_, number, target) in calls.items())
@@ -80,10 +82,10 @@ def test_instructions_agree_with_objdump(ledger):
 
 def test_only_leaves_are_disassembled(ledger):
     call, inner = addresses_in(ledger, "main")[:2]
-    places = [Place(-1, image=0, address=call), Place(-1, image=0, address=inner), Place(0)]
-    collection = collection_of(places, [([0, 1, 2], 1, 0)], symbols=[KERNEL], images=[Image("ledger", "", False)])
-    name_places(collection, {0: ImageFile(ledger, None)}, min_cpu_percent=5)
-    assert [bool(place.instruction) for place in chains(collection)[None]] == [False, True, False]
+    locations = [Location(-1, image=0, address=call), Location(-1, image=0, address=inner), Location(0)]
+    collection = collection_of(locations, [([0, 1, 2], 1, 0)], symbols=[KERNEL], images=[Image("ledger", "", False)])
+    name_locations(collection, {0: ImageFile(ledger, None)}, min_cpu_percent=5)
+    assert [bool(location.instruction) for location in chains(collection)[None]] == [False, True, False]
 
 
 @pytest.mark.parametrize("options", [(), ("-fcf-protection", "-Wl,-z,ibtplt"), ("-fuse-ld=lld",)])
@@ -91,7 +93,9 @@ def test_stubs_are_named_for_their_imports(tmp_path, options):
     program = build_ledger(tmp_path, " ".join(["gcc -O2", *options]))
     stubs = re.findall(r"^([0-9a-f]+) <(\w+@plt)>:", run("objdump", "-d", program), re.MULTILINE)
     collection = sampled(program, [int(address, 16) for address, _ in stubs])
-    found = {address: collection.symbols[place.symbol].procedure for address, [place] in chains(collection).items()}
+    found = {
+        address: collection.symbols[location.symbol].procedure for address, [location] in chains(collection).items()
+    }
     assert found == {int(address, 16): name for address, name in stubs}
     assert "printf@plt" in procedures(collection, is_system=True)
 
@@ -126,8 +130,10 @@ def test_a_stripped_program_has_offsets_until_its_debug_link_is_followed(ledger,
 
 
 def test_a_file_that_is_gone_gives_offsets():
-    collection = collection_of([Place(-1, image=0, address=0x1234)], [([0], 1, 0)], images=[Image("gone", "", False)])
-    name_places(collection, {}, min_cpu_percent=5)
+    collection = collection_of(
+        [Location(-1, image=0, address=0x1234)], [([0], 1, 0)], images=[Image("gone", "", False)]
+    )
+    name_locations(collection, {}, min_cpu_percent=5)
     assert procedures(collection) == {"gone+0x1234"}
     assert "replaced or deleted" in collection.profile.images[0].why_no_source
 
@@ -151,11 +157,11 @@ def test_damage_never_raises(ledger, tmp_path):
 def test_the_minimum_share_goes_by_the_stack_for_an_application_and_by_own_time_for_a_library(ledger):
     address = addresses_in(ledger, "post")[0]
     images = [Image(name, "", name.startswith("lib")) for name in ("caller", "libcalling", "libhot", "waiter", "rare")]
-    places = [Place(-1, image=image, address=address) for image in range(len(images))]
-    collection = collection_of(places, [([0, 1, 2], 96, 0), ([3, 1], 0, 100), ([4], 4, 0)], images=images)
-    name_places(collection, dict.fromkeys(range(len(images)), ImageFile(ledger, None)), min_cpu_percent=5)
+    locations = [Location(-1, image=image, address=address) for image in range(len(images))]
+    collection = collection_of(locations, [([0, 1, 2], 96, 0), ([3, 1], 0, 100), ([4], 4, 0)], images=images)
+    name_locations(collection, dict.fromkeys(range(len(images)), ImageFile(ledger, None)), min_cpu_percent=5)
     profile = collection.profile
-    assert {profile.images[place.image].program for place in profile.places if place.line} == {
+    assert {profile.images[location.image].program for location in profile.locations if location.line} == {
         "caller",
         "libhot",
         "waiter",

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from pex.model.code import Place, SourceFile
+from pex.model.code import Location, SourceFile
 from pex.model.symbol import Symbol, SymbolKind
 from tests.symbols.source.sampled import (
     PROGRAMS,
@@ -44,7 +44,7 @@ def private():
 
 def python_sample(path, procedure="hot", first=4, line=9):
     symbol = Symbol(SymbolKind.PYTHON, "app", "app", procedure, str(path), first)
-    return collection_of([Place(0, 0, line)], [([0], 1, 0)], symbols=[symbol], sources=[SourceFile(str(path))])
+    return collection_of([Location(0, 0, line)], [([0], 1, 0)], symbols=[symbol], sources=[SourceFile(str(path))])
 
 
 def embedded(path, **options):
@@ -184,5 +184,5 @@ def test_a_lower_minimum_indexes_a_program_unless_it_was_rebuilt(own_ledger):
     assert statements(again(first, min_cpu_percent=0)) == addr2line(own_ledger, addresses)
     assert source(first, "ledger.c").lines and not first.profile.images[0].why_no_source
     build_ledger(own_ledger.parent, "gcc -O1")
-    assert not any(place.line for place in again(second, min_cpu_percent=0).profile.places)
+    assert not any(location.line for location in again(second, min_cpu_percent=0).profile.locations)
     assert "no longer the build that ran" in second.warnings[0]

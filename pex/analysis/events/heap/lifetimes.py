@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.analysis.events.sorting import Keys, mixed, runs
-from pex.analysis.listing.rows import Mask
-from pex.model.calls import Column
+from pex.model.columns import Column, Mask
 
 FOREVER = 2**31 - 1
 _BUCKET_BITS = 6

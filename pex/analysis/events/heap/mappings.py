@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column
 
 FUNCTIONS = ("mmap", "munmap", "mremap")
 _PAGE = 4096

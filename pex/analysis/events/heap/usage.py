@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from pex.analysis.events.heap.lifetimes import FOREVER, Lifetimes
 from pex.analysis.events.heap.mappings import FUNCTIONS, Mappings
 from pex.analysis.events.selection import NEVER, Selection
-from pex.analysis.listing.rows import Mask
-from pex.model.calls import NONE, Column
+from pex.model.columns import NONE, Column, Mask
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 

@@ -1,11 +1,51 @@
 """Whole-tree arithmetic on a column of parents, in a number of passes that grows with the logarithm of the depth."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from pex.analysis.listing.rows import Mask
-from pex.model.calls import NONE, Column, along_paths
+from pex.model.columns import NONE, Column, Mask, empty_column
+
+
+def along_paths(parent: Column, values: Column) -> Column:
+    """Each row's value plus those of all the rows above it, found by pointer doubling."""
+    result, above = values.copy(), parent.copy()
+    rows = np.flatnonzero(above != NONE)
+    while len(rows):
+        targets = above[rows]
+        result[rows] += result[targets]
+        above[rows] = further = above[targets]
+        rows = rows[further != NONE]
+    return result
+
+
+def depths(parent: Column) -> Column:
+    return along_paths(parent, (parent != NONE).astype(np.int64))
+
+
+def rows_by_depth(parent: Column) -> Iterator[Column]:
+    """The rows at depth 0, then those at depth 1, and so on."""
+    if len(parent):
+        depth = depths(parent)
+        yield from np.split(np.argsort(depth, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
+
+
+def path_ids(parent: Column, label: Column) -> tuple[Column, Column, Column]:
+    """Numbers the distinct paths of labels, which must be less than the number of rows.
+
+    Returns each row's number, each number's first row, and each number's parent.
+    """
+    target = np.full(len(parent) + 1, NONE)  # The spare last entry is what a root's parent, NONE, looks up.
+    firsts, count = [empty_column()], 0
+    for rows in rows_by_depth(parent):
+        key = target[parent[rows]] * len(target) + label[rows]
+        _, first, group = np.unique(key, return_index=True, return_inverse=True)
+        target[rows] = count + group
+        firsts.append(rows[first])
+        count += len(first)
+    kept = np.concatenate(firsts)
+    return target[:-1], kept, target[parent[kept]]
 
 
 def over_subtrees(parent: Column, values: Column, combine: np.ufunc = np.add) -> Column:

@@ -1,0 +1,29 @@
+"""Columns of whole numbers, of which all the large tables are made, and grouping their rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Figures = dict[str, Column]
+"""Columns by the names of their metrics. A metric that was not measured is absent."""
+
+NONE = -1
+"""In an index column: no parent, or no single thread."""
+
+
+def empty_column() -> Column:
+    return np.zeros(0, np.int64)
+
+
+def group_ids(major: Column, minor: Column) -> tuple[Column, Column]:
+    """Numbers the distinct pairs of two index columns. Returns each row's number, and each number's first row."""
+    _, first, group = np.unique((major << 32) + minor, return_index=True, return_inverse=True)
+    return group, first
+
+
+def sum_by(group: Column, values: Column, count: int) -> Column:
+    """Exact sums of `values` for the groups 0 to `count` - 1."""
+    sums = np.zeros(count, np.int64)
+    np.add.at(sums, group, values)
+    return sums
