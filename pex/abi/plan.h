@@ -80,7 +80,7 @@ struct site_reference {
 
 struct call_site {
     uint32_t address; /* Of the instructions that give way to a jump or a call. */
-    uint32_t resume;  /* Where the program carries on, with the call's number in rax. */
+    uint32_t resume;  /* Where the program carries on, with the call's number in its register. */
     uint8_t opcode, displaced, code_size, reference_count;
     uint8_t original[SITE_ORIGINAL_SIZE];
     uint8_t code[SITE_CODE_SIZE]; /* Does what they did. */

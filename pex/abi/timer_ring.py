@@ -4,6 +4,7 @@
 from ctypes import Structure, c_char, c_int32, c_uint32, c_uint64
 
 TIMER_SLOTS = 32
+MOST_REGISTERS = 33
 
 
 class TimerSnapshot(Structure):
@@ -11,7 +12,7 @@ class TimerSnapshot(Structure):
         ("number", c_uint64),
         ("tid", c_int32),
         ("intervals", c_uint32),
-        ("registers", c_uint64 * 17),
+        ("registers", c_uint64 * 33),
         ("stack_size", c_uint64),
         ("stack", c_char * 16224),
     )

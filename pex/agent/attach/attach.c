@@ -31,7 +31,7 @@ static bool is_in_session(void) {
     char path[SITE_PATH_SIZE + 64];
     session_path(path, "control");
     bool is_half_attached = half_attached_in && half_attached_in != KERNEL(getpid);
-    return session_is_open() && !is_half_attached && KERNEL(access, path, F_OK) == 0;
+    return session_is_open() && !is_half_attached && kernel_access(path, F_OK) == 0;
 }
 
 static bool python_is_ready(void) {

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "agent/core/session.h"
+#include "arch/cpu.h"
 
 enum { TURNS = 24, SMOOTHING = 4 };
 /* A thread reports after this much CPU time, so that threads seldom meet at the sums. One reading says little of more
@@ -17,15 +18,8 @@ enum { WEIGHT_SHIFT = 10, RATE_SHIFT = 20 };
 
 struct cost calibrated_costs[COST_KINDS];
 
-#define SAVE_REGISTERS(count)                                                                                          \
-    __asm__ volatile("lea -128(%%rsp), %%rsp\n"                                                                        \
-                     ".rept " #count "\n push %%rax\n .endr\n"                                                         \
-                     ".rept " #count "\n pop %%rax\n .endr\n"                                                          \
-                     "lea 128(%%rsp), %%rsp" ::                                                                        \
-                         : "rax", "memory")
-
 HOT uint64_t read_clock(bool uses_cycles) {
-    return likely(uses_cycles) ? __builtin_ia32_rdtsc() : monotonic_ns();
+    return likely(uses_cycles) ? cpu_cycles() : monotonic_ns();
 }
 
 /* Saves registers, reads the clock, and adds to counters, as half of a hooked call does. */

@@ -1,15 +1,12 @@
 /* What every file of the agent uses. */
 #pragma once
 
-#if !defined(__x86_64__) || !defined(__linux__)
-#error "The agent runs on x86-64 Linux only."
-#endif
-
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "abi/session.h"
+#include "arch/select.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -24,8 +21,6 @@
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define BIT(number) (1ull << (number))
-
-enum { PAGE = 4096 };
 
 /* How deep the calling thread is in things that have to work even with no memory. They share one word of TLS. */
 SHARED THREAD_LOCAL struct nesting {

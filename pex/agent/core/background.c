@@ -9,6 +9,7 @@
 #include "agent/core/kernel.h"
 #include "agent/core/lock.h"
 #include "agent/loader/objects.h"
+#include "arch/cpu.h"
 
 /* Since glibc 2.32. An executable may have a copy of the variable, while glibc goes on reading its own. */
 extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
@@ -36,12 +37,6 @@ static void *library_export(const char *name) {
     return search.found;
 }
 
-static char *thread_pointer(void) {
-    char *pointer;
-    __asm__("mov %%fs:0, %0" : "=r"(pointer));
-    return pointer;
-}
-
 static bool is_arena(uintptr_t address) {
     const uintptr_t *bin = (void *)(address + ARENA_LAST_BIN), ring = (uintptr_t)bin - 16;
     return address % 8 == 0 && kernel_can_read(bin, ARENA_THREAD_COUNT + 8 - ARENA_LAST_BIN) && bin[0] == ring &&
@@ -52,10 +47,10 @@ static bool is_arena(uintptr_t address) {
 static void find_arena(struct thread_start *start) {
     enum { REACH = 32 };
     const uintptr_t *near = (void *)((uintptr_t)&errno & -8);
-    for (const uintptr_t *slot = near - REACH; slot < near + REACH && (char *)slot < thread_pointer(); slot++)
+    for (const uintptr_t *slot = near - REACH; slot < near + REACH && (char *)slot < cpu_thread_pointer(); slot++)
         if (*slot && is_arena(*slot)) {
             start->arena = *slot;
-            start->arena_slot = (char *)slot - thread_pointer();
+            start->arena_slot = (char *)slot - cpu_thread_pointer();
         }
 }
 
@@ -87,7 +82,7 @@ static struct thread_start *map_stack(void) {
 static void *begin(void *record) {
     struct thread_start *start = record;
     if (start->arena)
-        *(uintptr_t *)(thread_pointer() + start->arena_slot) = start->arena;
+        *(uintptr_t *)(cpu_thread_pointer() + start->arena_slot) = start->arena;
     start->tid = KERNEL(gettid);
     pthread_detach(pthread_self());
     return ((void *(*)(void *))start->work)((void *)start->argument);
@@ -152,10 +147,9 @@ bool background_sweep(void) {
 
 /* glibc's manual allows for the variable becoming true again. Its atomic operations read a word of the thread's own. */
 void background_restore_single_threading(void) {
-    enum { MULTIPLE_THREADS = 0x18 };
     if (!is_single_threaded_in_libc)
         return;
     *is_single_threaded_in_libc = is_single_threaded = true;
-    *(int *)(thread_pointer() + MULTIPLE_THREADS) = 0;
+    *(int *)(cpu_thread_pointer() + MULTIPLE_THREADS_OFFSET) = 0;
     is_single_threaded_in_libc = NULL;
 }

@@ -58,7 +58,7 @@ static bool receive(long connection, struct broker_answer *answer, long *fd) {
     }
     long size = -EAGAIN;
     for (int waited = 0; size == -EAGAIN && waited < PATIENCE_MS && control.state != STOPPED; waited += SLICE_MS) {
-        KERNEL(poll, (&(struct pollfd){.fd = connection, .events = POLLIN}), 1, SLICE_MS);
+        kernel_poll((&(struct pollfd){.fd = connection, .events = POLLIN}), 1, SLICE_MS);
         size = KERNEL(recvmsg, connection, &message, MSG_CMSG_CLOEXEC);
     }
     int passed = -ENOENT;
@@ -72,7 +72,7 @@ static bool receive(long connection, struct broker_answer *answer, long *fd) {
 void broker_admit_other_users(void) {
     struct sockaddr_un address;
     if (session_is_open() && !broker_is_forbidden && KERNEL(geteuid) == 0 && find_address(&address, false))
-        KERNEL(chmod, address.sun_path, 0666);
+        kernel_chmod(address.sun_path, 0666);
 }
 
 long broker_connect(void) {

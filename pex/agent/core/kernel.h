@@ -2,24 +2,9 @@
 #pragma once
 
 #include <errno.h>
-#include <sys/syscall.h>
 #include <sys/types.h>
 
-#include "agent/core/agent.h"
-
-/* Returns the result, or minus the error number. */
-static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f) {
-    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
-#define KERNEL(name, ...) KERNEL_WITH_SIX(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define KERNEL_WITH_SIX(number, a, b, c, d, e, f, ...)                                                                 \
-    kernel_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#include "arch/syscalls.h"
 
 /* rt_sigprocmask reads the new mask before it finds that the request makes no sense. */
 static inline bool kernel_can_read_page(uintptr_t address) {
@@ -35,7 +20,7 @@ static inline bool kernel_can_read(const void *address, size_t size) {
 /* Gives a mapped file storage behind this word, and zeroes the word. A store to a page that the file system has no room
  * for raises SIGBUS, but a store by the kernel only fails. */
 static inline bool kernel_reserve(void *word) {
-    if (KERNEL(time, word) < 0)
+    if (kernel_store_word(word) < 0)
         return false;
     *(volatile uint64_t *)word = 0;
     return true;

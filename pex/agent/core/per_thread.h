@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agent/core/agent.h"
+#include "arch/cpu.h"
 
 /* Declares one, with its initial value. Reach it only through the macros below. */
 #define PER_THREAD __attribute__((section("pex_per_thread")))
@@ -18,7 +19,7 @@ uintptr_t per_thread_allocate(void);
 
 HOT void *per_thread_shifted(const volatile void *variable, uintptr_t offset) {
     uintptr_t address = (uintptr_t)variable;
-    __asm__("" : "+r"(address)); /* The compiler must not take the sum for an address within the variable. */
+    HIDE_VALUE(address); /* The compiler must not take the sum for an address within the variable. */
     return (void *)(address + offset);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "agent/core/broker.h"
+#include "arch/cpu.h"
 
 union control_pages control_pages __attribute__((aligned(PAGE)));
 union fork_guard fork_guard __attribute__((aligned(PAGE)));
@@ -20,7 +21,7 @@ uint64_t monotonic_ns(void) {
 
 /* For the runner, which has to read the same clock. */
 EXPORTED uint64_t pex_cycles(void) {
-    return __builtin_ia32_rdtsc();
+    return cpu_cycles();
 }
 
 void session_path(char path[static SITE_PATH_SIZE + 64], const char *name) {
@@ -45,7 +46,7 @@ static long open_by_path(const char *name, int flags) {
 long session_open_file(const char *name, int flags) {
     bool is_same_user = (uid_t)KERNEL(geteuid) == session.site_user;
     long fd = is_same_user ? open_by_path(name, flags) : -EACCES;
-    bool is_out_of_reach = fd == -EACCES || (fd == -ENOENT && KERNEL(access, session.site, X_OK) < 0);
+    bool is_out_of_reach = fd == -EACCES || (fd == -ENOENT && kernel_access(session.site, X_OK) < 0);
     struct broker_answer answer;
     if (!is_out_of_reach)
         return fd;
@@ -100,7 +101,7 @@ static void identify(uint32_t pid_namespace, uint64_t born) {
 
 static uint32_t foreign_pid_namespace(void) {
     struct stat namespace = {0};
-    KERNEL(stat, "/proc/self/ns/pid", &namespace);
+    kernel_stat("/proc/self/ns/pid", &namespace);
     return !control.pid_namespace || namespace.st_ino == control.pid_namespace ? 0 : namespace.st_ino;
 }
 

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "agent/core/kernel.h"
+#include "arch/cpu.h"
 
 enum { SITE_PATH_SIZE = 512 };
 
@@ -68,7 +69,7 @@ uint64_t monotonic_ns(void);
 
 /* The session's clock, the same in every job. */
 HOT uint64_t ticks(void) {
-    return likely(session.options & USE_CYCLE_COUNTER) ? __builtin_ia32_rdtsc() : monotonic_ns();
+    return likely(session.options & USE_CYCLE_COUNTER) ? cpu_cycles() : monotonic_ns();
 }
 
 static inline int64_t ticks_of_ns(int64_t ns) {

@@ -14,7 +14,7 @@ _Static_assert(sizeof(struct block) == BLOCK_SIZE, "A block is a page.");
 /* Its pid and tid, below a part of the number of the namespace in which they mean it. */
 uint64_t writer_owner_for(int32_t pid, int32_t tid) {
     struct stat space = {0};
-    KERNEL(stat, "/proc/self/ns/pid", &space);
+    kernel_stat("/proc/self/ns/pid", &space);
     return space.st_ino << 2 * ID_BITS | (uint64_t)pid << ID_BITS | tid;
 }
 

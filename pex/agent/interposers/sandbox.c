@@ -1,7 +1,6 @@
 /* Entering a sandbox. If it would punish a system call or an instruction of the agent's, the agent leaves first. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
@@ -18,16 +17,16 @@
 
 /* clang-format off */
 static const int AGENT_CALLS[] = {
-    SYS_access, SYS_clock_gettime, SYS_close, SYS_fchmod, SYS_fcntl, SYS_fstat, SYS_ftruncate, SYS_geteuid, SYS_getgid,
+    ARCH_AGENT_CALLS, SYS_clock_gettime, SYS_close, SYS_fchmod, SYS_fcntl, SYS_fstat, SYS_ftruncate, SYS_geteuid,
     SYS_getpid, SYS_getppid, SYS_getrlimit, SYS_getrusage, SYS_gettid, SYS_getuid, SYS_getxattr, SYS_madvise, SYS_mmap,
-    SYS_mprotect, SYS_munmap, SYS_nanosleep, SYS_openat, SYS_prctl, SYS_pread64, SYS_read, SYS_readlink,
-    SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_stat, SYS_tgkill, SYS_time, SYS_unlinkat, SYS_wait4,
-    SYS_write, SYS_fallocate, SYS_flock, SYS_rename, SYS_rt_sigaction, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
+    SYS_mprotect, SYS_munmap, SYS_nanosleep, SYS_openat, SYS_prctl, SYS_pread64, SYS_read,
+    SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_tgkill, SYS_unlinkat, SYS_wait4,
+    SYS_write, SYS_fallocate, SYS_flock, SYS_rt_sigaction, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
     SYS_futex, SYS_mremap, SYS_munlock, SYS_getegid, SYS_statfs, SYS_rt_tgsigqueueinfo, SYS_pwrite64,
-    SYS_waitid, SYS_getdents64,
+    SYS_waitid, SYS_getdents64, SYS_getgid,
 };
 /* A job can do without the broker. SYS_execve, SYS_execveat and SYS_mlock2 are made only for the program. */
-static const int BROKER_CALLS[] = {SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_poll, SYS_recvmsg, SYS_chmod};
+static const int BROKER_CALLS[] = {SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_recvmsg, ARCH_BROKER_CALLS};
 static const int LISTENING_CALLS[] = {SYS_bind, SYS_listen, SYS_sendmsg};
 /* clang-format on */
 
@@ -52,7 +51,7 @@ static bool allows(const struct sock_fprog *filter, int number) {
         if (step->code == (BPF_RET | BPF_K))
             return (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ALLOW;
         if (step->code == (BPF_LD | BPF_W | BPF_ABS) && step->k <= offsetof(struct seccomp_data, arch))
-            value = step->k ? AUDIT_ARCH_X86_64 : (uint32_t)number;
+            value = step->k ? SECCOMP_ARCH : (uint32_t)number;
         else if (step->code == (BPF_JMP | BPF_JA))
             at += step->k;
         else if (BPF_CLASS(step->code) == BPF_JMP && BPF_SRC(step->code) == BPF_K)

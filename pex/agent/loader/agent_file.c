@@ -58,8 +58,8 @@ void agent_file_release(void) {
 /* `access` judges by the real user, and without the capabilities that the exec will drop. */
 bool agent_can_be_loaded(const char *path) {
     for (size_t i = 0; i < COUNT_OF(COMPANIONS); i++)
-        if (companion_paths[i] && KERNEL(access, companion_paths[i], R_OK) < 0)
+        if (companion_paths[i] && kernel_access(companion_paths[i], R_OK) < 0)
             return false;
     struct statfs disk = {0};
-    return KERNEL(access, path, R_OK) == 0 && KERNEL(statfs, path, &disk) == 0 && !(disk.f_flags & ST_NOEXEC);
+    return kernel_access(path, R_OK) == 0 && KERNEL(statfs, path, &disk) == 0 && !(disk.f_flags & ST_NOEXEC);
 }

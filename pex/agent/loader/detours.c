@@ -9,21 +9,10 @@
 #include "agent/events/tracer.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/c_libraries.h"
-#include "arch/x86_64/agent/prologue.h"
+#include "arch/detour.h"
 #include "runtimes/native/agent/patch.h"
 
-enum { TABLE_SIZE = 7 * PAGE, MOST_LIBRARIES = 32, REACH = 1 << 30 };
-
-struct detour {
-    /* The gates know where these are, and that a prologue begins with its bypass. */
-    void *replacement;
-    uintptr_t library_start, library_size;
-    struct prologue prologue;
-
-    const struct table *table;
-    void *gate;
-    uint8_t stub[16];
-};
+enum { TABLE_SIZE = 7 * PAGE, MOST_LIBRARIES = 32 };
 
 /* It lies near its library, and is executable. */
 struct table {
@@ -32,8 +21,6 @@ struct table {
     size_t count;
     struct detour detours[];
 };
-
-_Static_assert(offsetof(struct detour, prologue.bypass) == 24, "The gates know where it is.");
 
 enum { MOST_DETOURS = (TABLE_SIZE - sizeof(struct table)) / sizeof(struct detour) };
 
@@ -48,67 +35,14 @@ static const char *const SYSTEM_CALLS[] = {
     "syscall", "open",     "openat",  "creat",    "sync",     "accept",   "accept4", "connect", "getsockopt",
     "recv",    "recvfrom", "recvmsg", "recvmmsg", "send",     "sendto",   "sendmsg", "sendmmsg"};
 
-/* Each is entered as the function would be, with the detour in r11. */
-SHARED void gate_of_all_calls(void), gate_of_outer_calls(void), gate_of_outer_io(void), gate_of_other_namespace(void);
-__asm__(".text\n"
-        ".hidden gate_of_all_calls, gate_of_outer_calls, gate_of_outer_io, gate_of_other_namespace\n"
-        ".globl gate_of_all_calls, gate_of_outer_calls, gate_of_outer_io, gate_of_other_namespace\n"
-
-        /* An inner call has its return address in the library. Both ways to `2` set the carry flag for one. */
-        ".type gate_of_outer_calls, @function\n"
-        "gate_of_outer_calls:\n"
-        "    .cfi_startproc\n"
-        "    mov (%rsp), %r10\n"
-        "    sub 8(%r11), %r10\n"
-        "    cmp 16(%r11), %r10\n"
-        "    jmp 2f\n"
-
-        /* So has a callback that ends by jumping to the function, which for file I/O is counted nowhere else. But the
-         * library's own calls of those functions are direct ones, to itself. */
-        "gate_of_outer_io:\n"
-        "    mov (%rsp), %r10\n"
-        "    sub 8(%r11), %r10\n"
-        "    cmp 16(%r11), %r10\n"
-        "    jae gate_of_all_calls\n"
-        "    mov (%rsp), %r10\n"
-        "    cmpb $0xE8, -5(%r10)\n"
-        "    jne gate_of_all_calls\n"
-        "    movslq -4(%r10), %r10\n"
-        "    add (%rsp), %r10\n"
-        "    sub 8(%r11), %r10\n"
-        "    cmp 16(%r11), %r10\n"
-        "2:  jnc gate_of_all_calls\n"
-        "    add $24, %r11\n"
-        "    notrack jmp *%r11\n"
-        "gate_of_all_calls:\n"
-        "    notrack jmp *(%r11)\n"
-        "    .cfi_endproc\n"
-        ".size gate_of_outer_calls, . - gate_of_outer_calls\n"
-
-        ".type gate_of_other_namespace, @function\n"
-        "gate_of_other_namespace:\n"
-        "    .cfi_startproc\n"
-        "    push %rax\n"
-        "    .cfi_adjust_cfa_offset 8\n"
-        "    push %r11\n"
-        "    .cfi_adjust_cfa_offset 8\n"
-        "    push 24(%rsp)\n"
-        "    .cfi_adjust_cfa_offset 8\n"
-        "    call call_for_other_namespace\n"
-        "    add $24, %rsp\n"
-        "    .cfi_adjust_cfa_offset -24\n"
-        "    ret\n"
-        "    .cfi_endproc\n"
-        ".size gate_of_other_namespace, . - gate_of_other_namespace\n");
-
 /* Each copy of the library has an errno of its own. */
-static __attribute__((used)) long call_for_other_namespace(long a, long b, long c, long d, long e, long f, long g,
+__attribute__((used)) long detour_call_for_other_namespace(long a, long b, long c, long d, long e, long f, long g,
                                                            const struct detour *detour) {
     int before = errno;
     errno = 0;
     long result = ((long (*)(long, ...))detour->replacement)(a, b, c, d, e, f, g);
     if (errno)
-        *detour->table->errno_location() = errno;
+        *detour->errno_location() = errno;
     errno = before;
     return result;
 }
@@ -120,11 +54,11 @@ static void *function_in(const struct dl_phdr_info *library, const char *name) {
 }
 
 static bool is_near(const void *table, const struct dl_phdr_info *library) {
-    return (uintptr_t)table - library->dlpi_addr + REACH < 2ul * REACH;
+    return (uintptr_t)table - library->dlpi_addr + JUMP_REACH < 2ul * JUMP_REACH;
 }
 
 static struct table *map_table_near(const struct dl_phdr_info *library) {
-    for (intptr_t distance = 0; distance < REACH; distance = distance ? -2 * distance : 1 << 20) {
+    for (intptr_t distance = 0; distance < JUMP_REACH; distance = distance ? -2 * distance : 1 << 20) {
         void *table = kernel_map(distance ? library->dlpi_addr - distance : 0, TABLE_SIZE, 0);
         if (!table || is_near(table, library))
             return table;
@@ -171,18 +105,6 @@ static struct table *add_table(const struct dl_phdr_info *library) {
     return table;
 }
 
-/* Writes: lea DETOUR(%rip), %r11; notrack jmp *GATE(%r11) */
-static void write_stub(struct detour *detour) {
-    struct __attribute__((packed)) {
-        uint8_t load[3];
-        int32_t detour;
-        uint8_t jump[4];
-        int32_t gate;
-    } stub = {{0x4C, 0x8D, 0x1D}, 0, {0x3E, 0x41, 0xFF, 0xA3}, offsetof(struct detour, gate)};
-    stub.detour = -(int32_t)(offsetof(struct detour, stub) + offsetof(typeof(stub), jump));
-    memcpy(detour->stub, &stub, sizeof stub);
-}
-
 /* One copy of the library, whose code and table are writable. */
 struct patching {
     const struct dl_phdr_info *library;
@@ -202,9 +124,9 @@ static const struct detour *detour_at(struct table *table, uint8_t *entry, void 
     detour->replacement = replacement;
     detour->library_start = table->start;
     detour->library_size = table->size;
-    detour->table = table;
+    detour->errno_location = table->errno_location;
     detour->gate = gate;
-    write_stub(detour);
+    detour_write_stub(detour);
     table->count++;
     return detour;
 }

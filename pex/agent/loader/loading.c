@@ -8,47 +8,18 @@
 #include "agent/core/per_thread.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
-#include "arch/x86_64/agent/gate.h"
+#include "arch/code.h"
+#include "arch/cpu.h"
+#include "arch/gate.h"
+#include "arch/trampolines.h"
 #include "runtimes/native/agent/interposers.h"
 #include "runtimes/native/agent/native.h"
-
-enum { RET = 0xC3 };
 
 static void (*listener)(void);
 extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
 
-/* dlopen looks at its return address to learn whose run path and $ORIGIN to search. So it is made to return to a `ret`
- * instruction in the caller's own object, which then returns here. */
-void *call_from(uintptr_t first, uintptr_t second, uintptr_t third, const void *ret, const void *function);
-__asm__(".text\n"
-        ".hidden call_from\n"
-        ".globl call_from\n"
-        ".type call_from, @function\n"
-        "call_from:\n"
-        "    .cfi_startproc\n"
-        "    push %rbp\n"
-        "    .cfi_def_cfa_offset 16\n"
-        "    .cfi_offset rbp, -16\n"
-        "    mov %rsp, %rbp\n"
-        "    .cfi_def_cfa_register rbp\n"
-        "    lea 1f(%rip), %rax\n"
-        "    push %rax\n"
-        "    push %rax\n"
-        "    push %rcx\n"
-        "    jmp *%r8\n"
-        "1:  leave\n"
-        "    .cfi_def_cfa rsp, 8\n"
-        "    ret\n"
-        "    .cfi_endproc\n"
-        ".size call_from, . - call_from\n");
-
-/* A shadow stack would not let `call_from` return. The instruction does nothing where there is none. */
-static bool runs_with_shadow_stack(void) {
-    uintptr_t pointer = 0;
-    __asm__ volatile(".byte 0xF3, 0x48, 0x0F, 0x1E, 0xC8" : "+a"(pointer)); /* rdsspq %rax */
-    return pointer;
-}
-
+/* dlopen looks at its return address to learn whose run path and $ORIGIN to search. So it is called through
+ * `call_from`, with a return instruction in the caller's own object. A shadow stack would not let that return. */
 struct caller {
     const void *address, *ret;
     unsigned long long loads;
@@ -62,7 +33,7 @@ static int find_ret(struct dl_phdr_info *object, size_t size, void *found) {
     caller->loads = object->dlpi_adds;
     if (code) {
         const char *start = (char *)object->dlpi_addr + code->p_vaddr;
-        caller->ret = memchr(start, RET, code->p_filesz);
+        caller->ret = code_find_return(start, code->p_filesz);
     }
     return code || !caller->address;
 }
@@ -71,7 +42,7 @@ void *loading_dlopen(const char *path, int flags) {
     struct caller before = {.address = gate_true_address(__builtin_return_address(0))}, after = {0};
     objects_walk(find_ret, &before);
     loading_began(path, &before);
-    bool can_pose = before.ret && !runs_with_shadow_stack();
+    bool can_pose = before.ret && !cpu_has_shadow_stack();
     void *library = can_pose ? call_from((uintptr_t)path, flags, 0, before.ret, dlopen) : dlopen(path, flags);
     if (library) {
         int error = errno;
@@ -94,7 +65,7 @@ static __attribute__((noinline)) const void *ret_in_object_of(const void *addres
 
 /* The new namespace has a C library of its own, and cannot see the agent's names. */
 INTERPOSER(void *, dlmopen, (Lmid_t space, const char *path, int flags)) {
-    if (!session_is_open() || runs_with_shadow_stack())
+    if (!session_is_open() || cpu_has_shadow_stack())
         return REAL(dlmopen)(space, path, flags);
     const void *ret = ret_in_object_of(__builtin_return_address(0));
     void *library =

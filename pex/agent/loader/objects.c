@@ -8,6 +8,7 @@
 #include "agent/core/kernel.h"
 #include "agent/core/lock.h"
 #include "agent/loader/list_lock.h"
+#include "arch/cpu.h"
 
 bool objects_are_out_of_reach;
 static unsigned walks;
@@ -123,8 +124,8 @@ static void visit_symbols(const struct dl_phdr_info *object, import_visitor *vis
         for (size_t left = object_dynamic_value(object, TABLES[table][1]) / sizeof *entry; left--; entry++) {
             unsigned type = ELF64_R_TYPE(entry->r_info);
             const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entry->r_info)];
-            bool is_variable = type == R_X86_64_64 && entry->r_offset % sizeof(void *) == 0;
-            bool is_in_table = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+            bool is_variable = type == RELOCATE_VARIABLE && entry->r_offset % sizeof(void *) == 0;
+            bool is_in_table = type == RELOCATE_PLT_SLOT || type == RELOCATE_GOT_SLOT;
             if ((is_in_table || is_variable) && (own_too || symbol->st_shndx == SHN_UNDEF))
                 visit(object, names + symbol->st_name, (void **)(object->dlpi_addr + entry->r_offset), is_variable);
         }

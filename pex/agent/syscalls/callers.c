@@ -7,29 +7,28 @@
 #include "agent/core/per_thread.h"
 #include "agent/syscalls/mappings.h"
 #include "agent/syscalls/slots.h"
-#include "arch/x86_64/agent/gate.h"
+#include "arch/gate.h"
 #include "runtimes/python/agent/syscalls/callers.h"
 
 enum { RULE_COUNT = 1 << 14, PROBES = 8, KNOWN_PAGES = 8, MOST_STEPS = 2 * CALL_FRAMES };
-enum { DWARF_RDI = 5, DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RIP = 16, DWARF_COLUMNS = 18 };
 enum { NOT_SAVED, SAVED_AT_OFFSET, SAVED_IN_REGISTER };
 
 /* What the unwinder that is linked into the agent tells of a frame. Its layout is fixed by libgcc's ABI. */
 struct frame_state {
     void *cfa, *handler_data;
-    long cfa_offset, arguments_size, where[DWARF_COLUMNS];
+    long cfa_offset, arguments_size, where[LIBGCC_COLUMNS];
     unsigned short cfa_register, return_column;
-    char how[DWARF_COLUMNS];
+    char how[LIBGCC_COLUMNS];
 };
 struct frame_state *__frame_state_for(uintptr_t address, struct frame_state *state);
 
-enum step { CANNOT_STEP, IS_OUTERMOST, FROM_RSP, FROM_RBP, RETURNS_THROUGH_RDI };
+enum step { CANNOT_STEP, IS_OUTERMOST, FROM_SP, FROM_FP, RETURNS_THROUGH_ARG0 };
 
 struct rule {
     uintptr_t address; /* 1 while it is being written. */
     const struct unit *unit;
     int32_t frame_size;
-    int32_t rbp_offset; /* From the frame's end. 0 if rbp is unchanged. */
+    int32_t fp_offset; /* From the frame's end. 0 if the frame pointer is unchanged. */
     enum step step;
 };
 
@@ -50,15 +49,13 @@ static void work_out(void *argument) {
     if (!rule->unit || !__frame_state_for(rule->address, &state))
         return;
     rule->frame_size = state.cfa_offset;
-    rule->rbp_offset = state.how[DWARF_RBP] == SAVED_AT_OFFSET ? state.where[DWARF_RBP] : 0;
-    if (state.how[DWARF_RIP] == SAVED_IN_REGISTER) /* As in vfork. */
-        rule->step = state.where[DWARF_RIP] == DWARF_RDI ? RETURNS_THROUGH_RDI : CANNOT_STEP;
-    else if (state.how[DWARF_RIP] != SAVED_AT_OFFSET)
+    rule->fp_offset = state.how[DWARF_FP] == SAVED_AT_OFFSET ? state.where[DWARF_FP] : 0;
+    if (state.how[DWARF_PC] == SAVED_IN_REGISTER) /* As in vfork. */
+        rule->step = state.where[DWARF_PC] == DWARF_ARG0 ? RETURNS_THROUGH_ARG0 : CANNOT_STEP;
+    else if (state.how[DWARF_PC] != SAVED_AT_OFFSET)
         rule->step = IS_OUTERMOST;
-    else if (state.where[DWARF_RIP] == -8 && state.how[DWARF_RBP] <= SAVED_AT_OFFSET)
-        rule->step = state.cfa_register == DWARF_RSP   ? FROM_RSP
-                     : state.cfa_register == DWARF_RBP ? FROM_RBP
-                                                       : CANNOT_STEP;
+    else if (state.where[DWARF_PC] == RETURN_ADDRESS_OFFSET && state.how[DWARF_FP] <= SAVED_AT_OFFSET)
+        rule->step = state.cfa_register == DWARF_SP ? FROM_SP : state.cfa_register == DWARF_FP ? FROM_FP : CANNOT_STEP;
 }
 
 /* A rule is never changed once it can be seen. Those of an unloaded object are passed over. */
@@ -74,7 +71,7 @@ static struct rule rule_for(uintptr_t address) {
     uintptr_t empty = 0;
     if (rule.unit &&
         __atomic_compare_exchange_n(&place->address, &empty, 1, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
-        *place = (struct rule){1, rule.unit, rule.frame_size, rule.rbp_offset, rule.step};
+        *place = (struct rule){1, rule.unit, rule.frame_size, rule.fp_offset, rule.step};
         __atomic_store_n(&place->address, address, __ATOMIC_RELEASE);
     }
     return rule;
@@ -91,7 +88,7 @@ static bool read_word(uintptr_t address, uintptr_t *word) {
 }
 
 void callers_find(const struct saved_registers *saved, pid_t python_tid, struct call_slot *call) {
-    uintptr_t address = saved->rip, rsp = (uintptr_t)(saved + 1), rbp = saved->rbp;
+    uintptr_t address = saved->pc, sp = (uintptr_t)(saved + 1), fp = saved->fp;
     call->depth = call->is_whole = 0;
     const struct unit *interpreter = python_callers_home ? rule_for(python_callers_home).unit : NULL;
     for (int steps = 0; steps < MOST_STEPS && call->depth < CALL_FRAMES; steps++) {
@@ -108,14 +105,15 @@ void callers_find(const struct saved_registers *saved, pid_t python_tid, struct 
         if (!steps && rule.step == CANNOT_STEP) /* The rules for `clone` end just before its `syscall`. */
             rule = rule_for(address - 1);
         call->is_whole = rule.step == IS_OUTERMOST;
-        uintptr_t end = (rule.step == FROM_RBP ? rbp : rsp) + rule.frame_size;
-        if (rule.step == RETURNS_THROUGH_RDI && !steps)
-            address = saved->rdi;
-        else if ((rule.step != FROM_RSP && rule.step != FROM_RBP) || end <= rsp || !read_word(end - 8, &address))
+        uintptr_t end = (rule.step == FROM_FP ? fp : sp) + rule.frame_size;
+        if (rule.step == RETURNS_THROUGH_ARG0 && !steps)
+            address = saved->arg0;
+        else if ((rule.step != FROM_SP && rule.step != FROM_FP) || end <= sp ||
+                 !read_word(end + RETURN_ADDRESS_OFFSET, &address))
             return;
-        if (address < PAGE || (rule.rbp_offset && !read_word(end + rule.rbp_offset, &rbp)))
+        if (address < PAGE || (rule.fp_offset && !read_word(end + rule.fp_offset, &fp)))
             return;
-        rsp = end;
+        sp = end;
         address--;
     }
 }

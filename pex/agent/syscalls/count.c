@@ -7,8 +7,9 @@
 #include "agent/syscalls/mappings.h"
 #include "agent/syscalls/slots.h"
 #include "agent/syscalls/syscalls.h"
+#include "arch/cpu.h"
 
-enum { INDEX_SIZE = 1 << 15, PROBES = 16, SYS_CLONE3 = 435 };
+enum { INDEX_SIZE = 1 << 15, PROBES = 16 };
 
 static bool is_counting;
 /* This job's slots, by their hash. Two slots for one stack do no harm: the runner adds them up. */
@@ -31,9 +32,8 @@ static void identify(struct identity *self, struct call_slot *call) {
     }
     call->tid = unlikely(self->may_be_child) ? KERNEL(gettid) : self->tid;
     call->pid = likely(call->tid == self->tid) ? self->pid : job_pid();
-    uint32_t number = call->number;
     if (call->tid == self->tid)
-        self->may_be_child = number == SYS_vfork || number == SYS_fork || number == SYS_clone || number == SYS_CLONE3;
+        self->may_be_child = syscall_creates_task(call->number);
 }
 
 static uint64_t hash_of(const struct call_slot *call) {
@@ -48,7 +48,7 @@ static uint64_t hash_of(const struct call_slot *call) {
 static uint64_t ticks_without_library(void) {
     struct timespec time = {0};
     if (session.options & USE_CYCLE_COUNTER || KERNEL(clock_gettime, CLOCK_MONOTONIC, &time) < 0)
-        return __builtin_ia32_rdtsc();
+        return cpu_cycles();
     return time.tv_sec * 1000000000ull + time.tv_nsec;
 }
 
@@ -86,7 +86,7 @@ __attribute__((used)) void svc_count(const struct saved_registers *saved) {
         return;
     struct call_slot call;
     call.kind = call.count = call.ticks = 0;
-    call.number = saved->rax;
+    call.number = saved->number;
     struct identity *self = per_thread(identity);
     if (self)
         identify(self, &call);
@@ -101,7 +101,7 @@ __attribute__((used)) void svc_count(const struct saved_registers *saved) {
             __atomic_add_fetch(slot ? &slot->count : &calls->homeless[call.number], 1, __ATOMIC_RELAXED);
     }
     if (call.number == SYS_munmap)
-        units_forget(saved->rdi);
+        units_forget(saved->arg0);
 }
 
 bool count_prepare(void) {

@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "agent/core/kernel.h"
+#include "arch/cpu.h"
 
 enum { WORD = 8 };
 
@@ -20,8 +21,8 @@ static size_t read_some(uint64_t address, void *to, size_t size) {
     size_t got = 0;
     while (got < size && kernel_can_read_page(address + got))
         got += PAGE - (address + got) % PAGE;
-    size_t left = got = got < size ? got : size;
-    __asm__ volatile("rep movsb" : "+D"(to), "+S"(address), "+c"(left) : : "memory");
+    got = got < size ? got : size;
+    cpu_copy(to, (const void *)address, got);
     return got;
 }
 

@@ -7,46 +7,36 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 
 #include "abi/timer_ring.h"
 #include "agent/core/per_thread.h"
 #include "agent/core/session.h"
+#include "arch/cpu.h"
+#include "arch/signals.h"
 
-enum { SIGNAL = 33, HAS_RESTORER = 0x04000000, NO_TIMER = -1 };
-
-struct action {
-    void (*handler)(int, siginfo_t *, void *);
-    unsigned long flags;
-    void *restorer;
-    uint64_t mask;
-};
+enum { SIGNAL = 33, NO_TIMER = -1 };
 
 static struct timer_ring *ring;
-static struct action librarys;
+static struct kernel_action libc_action;
 static pthread_key_t ending;
 static PER_THREAD int own_timer = NO_TIMER;
 
-static void take_snapshot(const greg_t *registers, int intervals) {
-    static const uint8_t ORDER[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-                                    REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    uint64_t number = __atomic_fetch_add(&ring->begun, 1, __ATOMIC_RELAXED), top = registers[REG_RSP], end = top;
+static void take_snapshot(const ucontext_t *context, int intervals) {
+    uint64_t number = __atomic_fetch_add(&ring->begun, 1, __ATOMIC_RELAXED), top = context_stack_pointer(context),
+             end = top;
     struct timer_snapshot *slot = &ring->slots[number % TIMER_SLOTS];
     __atomic_store_n(&slot->number, 0, __ATOMIC_SEQ_CST);
     slot->tid = KERNEL(gettid);
     slot->intervals = intervals;
-    for (size_t at = 0; at < COUNT_OF(ORDER); at++)
-        slot->registers[at] = registers[ORDER[at]];
+    context_registers(context, slot->registers);
     while (end - top < sizeof slot->stack && kernel_can_read_page(end))
         end = round_up(end + 1, PAGE);
     size_t size = slot->stack_size = clamp(end - top, 0, sizeof slot->stack);
-    char *copy = slot->stack;
-    __asm__ volatile("rep movsb" : "+D"(copy), "+S"(top), "+c"(size) : : "memory"); /* A sanitizer watches memcpy. */
+    cpu_copy(slot->stack, (const void *)top, size);
     __atomic_store_n(&slot->number, number + 1, __ATOMIC_RELEASE);
 }
 
@@ -64,10 +54,10 @@ static void stop_timer(void *unused) {
 
 static void on_signal(int number, siginfo_t *signal, void *context) {
     if (signal->si_code != SI_TIMER) {
-        if (librarys.flags & SA_SIGINFO)
-            librarys.handler(number, signal, context);
+        if (libc_action.flags & SA_SIGINFO)
+            libc_action.handler(number, signal, context);
     } else if (session_is_collecting() && ring) {
-        take_snapshot(((ucontext_t *)context)->uc_mcontext.gregs, 1 + signal->si_overrun);
+        take_snapshot(context, 1 + signal->si_overrun);
     } else if (!session_is_open()) {
         stop_timer(NULL);
     }
@@ -75,20 +65,20 @@ static void on_signal(int number, siginfo_t *signal, void *context) {
 
 /* The C library installs its handler when the first thread is made, so ours is put back after that. */
 static void install_handler(void) {
-    struct action present = {0};
-    KERNEL(rt_sigaction, SIGNAL, NULL, &present, sizeof present.mask);
+    struct kernel_action present = {0};
+    kernel_sigaction(SIGNAL, NULL, &present);
     if (present.handler == on_signal)
         return;
-    librarys = present;
+    libc_action = present;
     /* Unwinders know the library's own way back from a handler. Setting any action to what it is shows where that is.
      */
     struct sigaction any;
-    struct action lent = {0};
+    struct kernel_action lent = {0};
     sigaction(SIGSYS, NULL, &any);
     sigaction(SIGSYS, &any, NULL);
-    KERNEL(rt_sigaction, SIGSYS, NULL, &lent, sizeof lent.mask);
-    struct action ours = {on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER, lent.restorer, ~0ull};
-    KERNEL(rt_sigaction, SIGNAL, &ours, NULL, sizeof ours.mask);
+    kernel_sigaction(SIGSYS, NULL, &lent);
+    struct kernel_action ours = {on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER, lent.restorer, ~0ull};
+    kernel_sigaction(SIGNAL, &ours, NULL);
 }
 
 static void start_timer(void) {
@@ -133,7 +123,7 @@ static struct timer_ring *make_ring(void) {
         KERNEL(unlinkat, AT_FDCWD, draft, 0);
         return NULL;
     }
-    KERNEL(rename, draft, path);
+    kernel_rename(draft, path);
     return (void *)address;
 }
 

@@ -1,6 +1,6 @@
 """Ending an interrupted wait when it would have ended, where the kernel would start its time limit again.
 
-As the thread is let go, it is sent through agent/attach/finish_wait.c with the time that is left. The deadline stays
+As the thread is let go, it is sent through finish_wait.c in arch/ with the time that is left. The deadline stays
 on its stack, for the next stop. While the thread is stopped, it has the registers of the job's own call.
 """
 

@@ -1,13 +1,13 @@
 /* What the follower asks the kernel for. */
 #include "recorder/kernel_events/events.h"
 
-#include <asm/perf_regs.h>
 #include <errno.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "abi/pool.h"
+#include "arch/registers.h"
 #include "recorder/core/store.h"
 
 /* A user has about 8 MB of locked memory, and the sampler needs some of it. */
@@ -49,7 +49,7 @@ static struct perf_event_attr event_of(bool is_major) {
         event.config = is_major ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN;
         event.sample_period = 1;
         event.sample_type = PERF_SAMPLE_ADDR | PERF_SAMPLE_REGS_USER;
-        event.sample_regs_user = 1 << PERF_REG_X86_IP;
+        event.sample_regs_user = PERF_PC;
     }
     event.task = event.comm = event.comm_exec = !is_major;
     event.mmap = event.mmap2 = event.mmap_data = !is_major && wanted & (BIT(EVENT_FAULT) | LIFE_KINDS);

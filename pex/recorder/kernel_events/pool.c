@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "arch/cpu.h"
+
 enum { TRIES = 5, READING_LIFE_NS = MILLISECOND, SHORTEST_BASE_NS = 4 * MILLISECOND, BASE_LIFE_NS = 500 * MILLISECOND };
 
 struct reading {
@@ -23,9 +25,8 @@ static struct reading base, next_base, latest;
 static struct reading read_both_clocks(void) {
     struct reading best = {0};
     for (uint64_t try = 0, least = UINT64_MAX; try < TRIES; try++) {
-        uint64_t before = __builtin_ia32_rdtsc(), ns = clock_ns(CLOCK_MONOTONIC);
-        __builtin_ia32_lfence();
-        uint64_t took = __builtin_ia32_rdtsc() - before;
+        uint64_t before = cpu_cycles(), ns = clock_ns(CLOCK_MONOTONIC);
+        uint64_t took = cpu_cycles_in_order() - before;
         if (took < least)
             best = (struct reading){before + (least = took) / 2, ns};
     }

@@ -1,7 +1,6 @@
 /* Perf events, thread by thread. See perf_event_open(2). */
 #include "recorder/sampler/events.h"
 
-#include <asm/perf_regs.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -21,9 +20,7 @@ enum {
 };
 enum { SOON_NS = 40000 };
 
-/* DWARF's number for each register that is asked for, in the kernel's order. */
-static const uint8_t NUMBERS[REGISTER_COUNT] = {0, 3, 2, 1, 4, 5, RBP, RSP, RIP, 8, 9, 10, 11, 12, 13, 14, 15};
-static const uint64_t REGISTERS = ((2ull << PERF_REG_X86_IP) - 1) | 0xFFull << PERF_REG_X86_R8;
+static const uint8_t NUMBERS[REGISTER_COUNT] = {PERF_REGISTER_ORDER};
 
 static int standing = -1;
 static bool sees_kernel;
@@ -36,7 +33,7 @@ static int open_event(pid_t tid, uint64_t period_ns, bool is_single, bool wakes)
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = period_ns,
         .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = REGISTERS,
+        .sample_regs_user = PERF_ALL_REGISTERS,
         .sample_stack_user = STACK_COPY,
         .disabled = is_single,
         .exclude_kernel = !sees_kernel,

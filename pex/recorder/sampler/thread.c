@@ -135,12 +135,12 @@ enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot)
         if (!last)
             return RUNNING;
         *last = 0;
-        snapshot->registers.values[RIP] = strtoull(last + 1, NULL, 16);
-        snapshot->registers.values[RSP] = strtoull(strrchr(text, ' ') ?: text, NULL, 16);
-        snapshot->registers.known = 1 << RIP | 1 << RSP;
+        snapshot->registers.values[DWARF_PC] = strtoull(last + 1, NULL, 16);
+        snapshot->registers.values[DWARF_SP] = strtoull(strrchr(text, ' ') ?: text, NULL, 16);
+        snapshot->registers.known = 1 << DWARF_PC | 1 << DWARF_SP;
         snapshot->is_asleep = true;
         snapshot->in_system_call = *text != '-';
-        if (snapshot->registers.values[RIP])
+        if (snapshot->registers.values[DWARF_PC])
             return ASLEEP;
         snapshot->registers.known = 0;
     }

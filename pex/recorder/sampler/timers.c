@@ -52,7 +52,7 @@ static void take_snapshot(struct job *job, const struct timer_snapshot *taken) {
                                 .stack_size = clamp(taken->stack_size, 0, sizeof taken->stack),
                                 .time_ns = store_time(),
                                 .weight = clamp(taken->intervals, 1, MOST_OVERRUNS)};
-    memcpy(snapshot.registers.values, taken->registers, sizeof taken->registers);
+    memcpy(snapshot.registers.values, taken->registers, sizeof snapshot.registers.values);
     store->remarks |= USED_TIMERS;
     thread->was_woken = true;
     running_take(thread, &snapshot);

@@ -1,10 +1,11 @@
 /* What the counter asks the kernel for, and in which of three rings. */
 #include "recorder/syscalls/events.h"
 
-#include <asm/perf_regs.h>
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include "arch/registers.h"
 
 enum { LARGEST_RING = 32 << 20, SMALL_RING = 256 << 10, ALL_RINGS = 288 << 20, LONGEST_WAIT_MS = 20 };
 enum { LONGEST_RECORD = 2 * PAGE };
@@ -57,8 +58,7 @@ static struct perf_event_attr event_of(enum event_kind kind) {
                                     .config = tracepoints.sys_enter,
                                     .sample_period = 1,
                                     .sample_type = PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-                                    .sample_regs_user = 1 << PERF_REG_X86_DI | 1 << PERF_REG_X86_BP |
-                                                        1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
+                                    .sample_regs_user = PERF_SYSCALL_REGISTERS,
                                     .sample_stack_user = kind == SHORT_RECORDS ? SHORT_STACK : LONG_STACK};
 }
 

@@ -1,11 +1,10 @@
 /* Each system call is a node of KERNEL_CODE below its stack, with its number as the position. */
 #include "recorder/syscalls/stacks.h"
 
-#include <sys/syscall.h>
-
+#include "arch/syscalls.h"
 #include "runtimes/native/recorder/unwind.h"
 
-enum { RDI = 5, CLONE3 = 435, REMEMBERED = 1024, REMEMBERED_FRAMES = 24 };
+enum { REMEMBERED = 1024, REMEMBERED_FRAMES = 24 };
 
 /* A stack that was unwound lately. A call from the same place, with the same return addresses, has the same node. */
 static struct remembered {
@@ -29,8 +28,8 @@ static bool remember(struct remembered *known, const struct native_stack *stack,
     known->depth = stack->depth - 1;
     for (size_t at = 0; at < known->depth; at++) {
         const uint64_t *caller = stack->frames[at + 1].registers.values;
-        known->offsets[at] = caller[RSP] - 8 - snapshot->registers.values[RSP];
-        known->returns[at] = caller[RIP];
+        known->offsets[at] = caller[DWARF_SP] + RETURN_ADDRESS_OFFSET - snapshot->registers.values[DWARF_SP];
+        known->returns[at] = caller[DWARF_PC];
     }
     return still_holds(known, snapshot->stack, snapshot->stack_size); /* Not so across a signal's frame. */
 }
@@ -52,18 +51,21 @@ int32_t stack_node(const struct task *task, uint32_t number, const struct user_s
     struct space *space = &task->process->space;
     uint64_t copied = user->stack_size ? number_at(user->stack + user->stack_size, sizeof copied) : 0;
     size = copied < size ? copied : size;
-    uint64_t key = mix(mix(mix(mix(mix(mix(0, task->number), space->changes), number), size), user->rsp), user->rip);
+    uint64_t key = mix(mix(mix(mix(mix(mix(0, task->number), space->changes), number), size), user->sp), user->pc);
     struct remembered *known = &remembered[key % REMEMBERED];
     if (known->key == key && still_holds(known, user->stack, size))
         return known->node;
 
-    bool has_no_rules = number == SYS_clone || number == CLONE3; /* The C library ends them just before `syscall`. */
-    struct snapshot snapshot = {
-        .registers = {{[RDI] = user->rdi, [RBP] = user->rbp, [RSP] = user->rsp, [RIP] = user->rip - has_no_rules},
-                      1 << RDI | 1 << RBP | 1 << RSP | 1 << RIP},
-        .is_asleep = true,
-        .stack = user->stack,
-        .stack_size = size};
+    bool has_no_rules =
+        number == SYS_clone || number == SYS_clone3; /* The C library ends them just before `syscall`. */
+    struct snapshot snapshot = {.registers = {{[DWARF_ARG0] = user->arg0,
+                                               [DWARF_FP] = user->fp,
+                                               [DWARF_SP] = user->sp,
+                                               [DWARF_PC] = user->pc - has_no_rules},
+                                              1 << DWARF_ARG0 | 1 << DWARF_FP | 1 << DWARF_SP | 1 << DWARF_PC},
+                                .is_asleep = true,
+                                .stack = user->stack,
+                                .stack_size = size};
     const struct native_stack *stack = unwind(space, &snapshot, 0, 0);
     struct path *path = path_of(number);
     unwind_to_path(stack->frames, stack->depth, path);

@@ -5,7 +5,7 @@
 
 /* What follows the tracepoint's own data in a sample. */
 struct user_state {
-    uint64_t abi, rdi, rbp, rsp, rip, stack_size;
+    uint64_t abi, arg0, fp, sp, pc, stack_size;
     char stack[]; /* And after it, how much of it could be read. */
 };
 

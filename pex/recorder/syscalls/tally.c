@@ -23,7 +23,7 @@ static void count_call(struct task *task, uint32_t number, const struct user_sta
     if (!is_long)
         task->is_in_exec = number == SYS_execve || number == SYS_execveat;
     if (number == SYS_exit_group) {
-        task->process->entry->exit_code = user->rdi & 0xFF;
+        task->process->entry->exit_code = user->arg0 & 0xFF;
         task->process->entry->remarks |= HAS_EXITED;
     }
     if (!tally_is_on || number == SYS_exit || number == SYS_exit_group)

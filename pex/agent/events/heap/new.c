@@ -3,6 +3,7 @@
 
 #include "agent/events/heap/heap.h"
 #include "agent/events/tracer.h"
+#include "arch/trampolines.h"
 
 typedef void *new_function(size_t size, uintptr_t second, uintptr_t third);
 
@@ -14,29 +15,12 @@ bool heap_leave_new(void) {
 }
 
 /* The personality of `call_new`. It asks nothing of the unwinder, which is the program's and not the agent's. */
-static __attribute__((used)) _Unwind_Reason_Code leave_by_exception(int version, _Unwind_Action actions) {
+__attribute__((used)) _Unwind_Reason_Code new_personality(int version, _Unwind_Action actions) {
     (void)version;
     if (actions & _UA_CLEANUP_PHASE)
         heap_leave_new();
     return _URC_CONTINUE_UNWIND;
 }
-
-void *call_new(size_t size, uintptr_t second, uintptr_t third, new_function *function);
-__asm__(".text\n"
-        ".hidden call_new\n"
-        ".globl call_new\n"
-        ".type call_new, @function\n"
-        "call_new:\n"
-        "    .cfi_startproc\n"
-        "    .cfi_personality 0x1B, leave_by_exception\n"
-        "    push %rax\n"
-        "    .cfi_def_cfa_offset 16\n"
-        "    call *%rcx\n"
-        "    pop %rcx\n"
-        "    .cfi_def_cfa_offset 8\n"
-        "    ret\n"
-        "    .cfi_endproc\n"
-        ".size call_new, . - call_new\n");
 
 /* Once its malloc has failed it is muted no more, and a later try is recorded as a malloc. */
 static void *allocate(const char *name, new_function *function, size_t size, uintptr_t second, uintptr_t third) {

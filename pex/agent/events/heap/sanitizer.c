@@ -10,6 +10,7 @@
 #include "agent/calls/calls.h"
 #include "agent/events/heap/heap.h"
 #include "agent/events/tracer.h"
+#include "arch/cpu.h"
 
 SHARED struct tracer __start_pex_tracers[], __stop_pex_tracers[];
 
@@ -52,7 +53,7 @@ static __attribute__((noinline)) void record_allocation(void *block, size_t size
 /* A copy of the block's address that is left on the stack could hide its leak from the sanitizer, so that is wiped. */
 static void allocated(void *block, size_t size) {
     record_allocation(block, size);
-    __asm__ volatile("lea -1024(%%rsp), %%rdi; mov $128, %%ecx; rep stosq" : : "a"(0L) : "rdi", "rcx", "memory");
+    cpu_wipe_stack();
 }
 
 static void freeing(void *block) {

@@ -15,7 +15,7 @@ static size_t without_deletion_mark(int fd, const char *path, size_t length) {
             return length;
     struct stat opened = {0}, named = {0};
     KERNEL(fstat, fd, &opened);
-    bool is_its_name = KERNEL(stat, path, &named) == 0 && named.st_ino == opened.st_ino;
+    bool is_its_name = kernel_stat(path, &named) == 0 && named.st_ino == opened.st_ino;
     return is_its_name ? length : length - (sizeof MARK - 1);
 }
 
@@ -23,7 +23,7 @@ size_t path_of_descriptor(int fd, char *path, size_t size) {
     char link[48], *end = append_text(link, fd == AT_FDCWD ? "/proc/thread-self/cwd" : "/proc/thread-self/fd/");
     if (fd != AT_FDCWD)
         append_number(end, fd, 10);
-    size_t length = clamp(KERNEL(readlink, link, path, size - 1), 0, size - 1);
+    size_t length = clamp(kernel_readlink(link, path, size - 1), 0, size - 1);
     path[length] = 0;
     if (length < size - 1)
         path[length = without_deletion_mark(fd, path, length)] = 0;

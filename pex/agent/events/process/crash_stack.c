@@ -7,7 +7,7 @@
 #include "agent/events/tracer.h"
 
 /* A signal frame takes up to 12 KB. Pages are touched only when a signal arrives. */
-enum { STACK_SIZE = 64 * 1024, RED_ZONE = 128, VECTOR_ALIGNMENT = 64 };
+enum { STACK_SIZE = 64 * 1024 };
 
 bool crash_stacks_exist;
 static pthread_key_t stack_key;
@@ -45,26 +45,8 @@ void crash_stack_provide(void) {
 
 bool crash_stack_was_entered(const ucontext_t *context) {
     uintptr_t start = (uintptr_t)context->uc_stack.ss_sp;
-    return (uintptr_t)context - start < STACK_SIZE && context->uc_mcontext.gregs[REG_RSP] - start > STACK_SIZE &&
+    return (uintptr_t)context - start < STACK_SIZE && context_stack_pointer(context) - start > STACK_SIZE &&
            is_ours(&context->uc_stack);
-}
-
-/* The frame begins with the handler's return address, just below the context, and runs to the stack's end. */
-void crash_stack_leave(int number, siginfo_t *about, ucontext_t *context, signal_handler *handler) {
-    char *frame = (char *)context - sizeof(void *), *end = (char *)context->uc_stack.ss_sp + STACK_SIZE;
-    ptrdiff_t shift = ((context->uc_mcontext.gregs[REG_RSP] - RED_ZONE) & -VECTOR_ALIGNMENT) - (intptr_t)end;
-    if (context->uc_mcontext.fpregs)
-        context->uc_mcontext.fpregs = (void *)((char *)context->uc_mcontext.fpregs + shift);
-    char *moved = frame + shift;
-    size_t size = end - frame;
-    /* The stack pointer must stay here until the copy is whole, as the next signal would overwrite the frame. */
-    __asm__ volatile("rep movsb" : "+D"(moved), "+S"(frame), "+c"(size) : : "memory");
-    __asm__ volatile("mov %0, %%rsp; jmp *%1"
-                     :
-                     : "r"((char *)context + shift - sizeof(void *)), "r"(handler), "D"(number),
-                       "S"((char *)about + shift), "d"((char *)context + shift), "a"(0)
-                     : "memory");
-    __builtin_unreachable();
 }
 
 TRACER(EVERY_TRACE, int, sigaltstack, (const stack_t *stack, stack_t *former)) {

@@ -2,14 +2,10 @@
  */
 #pragma once
 
-#include <signal.h>
-
-#include "agent/core/agent.h"
+#include "arch/signals.h"
 
 /* As a tracer's kinds: the signal that kills a job is in every trace. */
 #define EVERY_TRACE UINT64_MAX
-
-typedef void signal_handler(int, siginfo_t *, void *);
 
 /* Gives the calling thread one, unless it has a signal stack already. */
 void crash_stack_provide(void);
@@ -17,5 +13,3 @@ void crash_stack_provide(void);
 SHARED bool crash_stacks_exist;
 /* Whether the kernel has just moved to ours to deliver the signal of this context. */
 bool crash_stack_was_entered(const ucontext_t *context);
-/* Moves the signal's frame to the stack that was interrupted, where it would have been, and runs the handler there. */
-_Noreturn void crash_stack_leave(int number, siginfo_t *about, ucontext_t *context, signal_handler *handler);

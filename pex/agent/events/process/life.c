@@ -12,7 +12,7 @@ void life_began(void) {
     if (!trace_wants(BIT(EVENT_EXEC)) || shell_is_go_between())
         return;
     char path[PATH_MAX];
-    path[clamp(KERNEL(readlink, "/proc/self/exe", path, sizeof path - 1), 0, PATH_MAX)] = 0;
+    path[clamp(kernel_readlink("/proc/self/exe", path, sizeof path - 1), 0, PATH_MAX)] = 0;
     trace_event(&(struct event){.kind = EVENT_EXEC, .object = path}, 0);
 }
 

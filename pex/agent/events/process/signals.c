@@ -11,7 +11,7 @@
 #include "agent/events/process/crash_stack.h"
 #include "agent/events/tracer.h"
 
-enum { SIGNALS = 65, FIRST_OF_LIBC = 32, FIRST_REAL_TIME = 34, HAS_RESTORER = 0x04000000 };
+enum { SIGNALS = 65, FIRST_OF_LIBC = 32, FIRST_REAL_TIME = 34 };
 
 /* The fatal signals that a thread brings on itself. SIGTERM and its like get no guard: with a handler they would no
  * longer end a job that is stopped, or asleep in the kernel. */
@@ -20,11 +20,6 @@ static const uint64_t CRASHES = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(
 
 /* Added to a signal's number in a note, if a handler has taken it that may recover. */
 enum { IN_HANDLER = 128 };
-
-struct kernel_action {
-    signal_handler *handler;
-    uint64_t flags, restorer, mask;
-};
 
 /* clang-format off */
 static const char SIGNAL_NAMES[FIRST_OF_LIBC][10] = {
@@ -54,21 +49,11 @@ static void note_strike(int number, pid_t tid) {
 static void guard(int number, siginfo_t *about, void *context) {
     pid_t pid = KERNEL(getpid), tid = KERNEL(gettid);
     note_strike(number, tid);
-    KERNEL(rt_sigaction, number, &defaults[number], NULL, sizeof defaults->mask);
+    kernel_sigaction(number, &defaults[number], NULL);
     *(uint64_t *)&((ucontext_t *)context)->uc_sigmask &= ~BIT(number - 1);
     if (KERNEL(rt_tgsigqueueinfo, pid, tid, number, about) < 0)
         KERNEL(tgkill, pid, tid, number);
 }
-
-/* Debuggers and unwinders know a signal frame by these very bytes. */
-SHARED const char return_from_guard[];
-__asm__(".text\n"
-        "    nop\n"
-        ".hidden return_from_guard\n"
-        ".globl return_from_guard\n"
-        "return_from_guard:\n"
-        "    movq $15, %rax\n"
-        "    syscall\n");
 
 static __attribute__((noinline)) void record(int number) {
     const char *name = number < FIRST_OF_LIBC ? SIGNAL_NAMES[number] : "real-time signal";
@@ -78,7 +63,7 @@ static __attribute__((noinline)) void record(int number) {
     /* The signal can come again with no guard: from `abort` when the handler returns, or after SA_RESETHAND. Any other
      * handler may recover, and its note says nothing of a later death by that signal. */
     struct kernel_action now = {0};
-    KERNEL(rt_sigaction, number, NULL, &now, sizeof now.mask);
+    kernel_sigaction(number, NULL, &now);
     note_strike(number == SIGABRT || !now.handler ? number : number + IN_HANDLER, KERNEL(gettid));
 }
 
@@ -86,7 +71,7 @@ static __attribute__((noinline)) void record(int number) {
 static void relay(int number, siginfo_t *about, void *context) {
     record(number);
     if (crash_stack_was_entered(context))
-        crash_stack_leave(number, about, context, handlers[number]);
+        signal_leave_stack(number, about, context, handlers[number]);
     handlers[number](number, about, context);
 }
 
@@ -106,22 +91,22 @@ static void watch(int number) {
     struct kernel_action theirs = {0}, displaced = {0};
     if (!is_watchable(number) || !(guards_crashes || trace_kinds & BIT(EVENT_SIGNAL)))
         return;
-    KERNEL(rt_sigaction, number, NULL, &theirs, sizeof theirs.mask);
+    kernel_sigaction(number, NULL, &theirs);
     bool needs_guard = !theirs.handler && guards_crashes && trace_kinds && is_crash(number);
     if (!(needs_guard || needs_relay(number, &theirs)) || (session_is_open() && KERNEL(getpid) != session.pid))
         return;
     struct kernel_action ours = theirs;
     if (needs_guard) {
         defaults[number] = theirs;
-        ours = (struct kernel_action){guard, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER, (uintptr_t)return_from_guard,
-                                      UINT64_MAX};
+        ours =
+            (struct kernel_action){guard, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER, (uintptr_t)signal_return, UINT64_MAX};
     } else {
         ours.handler = relay;
         handlers[number] = theirs.handler;
     }
-    KERNEL(rt_sigaction, number, &ours, &displaced, sizeof ours.mask);
+    kernel_sigaction(number, &ours, &displaced);
     if (displaced.handler != theirs.handler) /* Another thread has changed it meanwhile. */
-        KERNEL(rt_sigaction, number, &displaced, NULL, sizeof ours.mask);
+        kernel_sigaction(number, &displaced, NULL);
 }
 
 static void watch_all(void) {
@@ -131,7 +116,7 @@ static void watch_all(void) {
 
 void signals_watch(void) {
     struct stat tasks = {0};
-    KERNEL(stat, "/proc/self/task", &tasks);
+    kernel_stat("/proc/self/task", &tasks);
     /* The directory has two links, and one for each thread. The kernel spares a namespace's first process the signals
      * for which it has no handler. */
     guards_crashes |= tasks.st_nlink > 3 && KERNEL(getpid) != 1;
@@ -156,8 +141,8 @@ void signals_expect_thread(void) {
 void signals_drop_guards(void) {
     for (int number = 1; guards_crashes && number < FIRST_OF_LIBC; number++) {
         struct kernel_action now = {0};
-        if (is_crash(number) && KERNEL(rt_sigaction, number, NULL, &now, sizeof now.mask) == 0 && now.handler == guard)
-            KERNEL(rt_sigaction, number, &defaults[number], NULL, sizeof now.mask);
+        if (is_crash(number) && kernel_sigaction(number, NULL, &now) == 0 && now.handler == guard)
+            kernel_sigaction(number, &defaults[number], NULL);
     }
 }
 
@@ -205,7 +190,7 @@ static void note_if_fatal(int number, pid_t tid) {
                               BIT(SIGURG) | BIT(SIGWINCH);
     struct kernel_action action = {0};
     if (trace_kinds && is_watchable(number) && !(number < FIRST_OF_LIBC && HARMLESS & BIT(number)) &&
-        KERNEL(rt_sigaction, number, NULL, &action, sizeof action.mask) == 0 && !action.handler)
+        kernel_sigaction(number, NULL, &action) == 0 && !action.handler)
         note_strike(number, tid);
 }
 

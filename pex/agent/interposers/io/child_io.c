@@ -39,7 +39,7 @@ static long add_task_counters(struct file_io *sum, const char *folder, pid_t id,
 /* A /proc of another PID namespace has other processes under our numbers. */
 static bool proc_has_our_ids(void) {
     char own[16] = "";
-    KERNEL(readlink, "/proc/self", own, sizeof own - 1);
+    kernel_readlink("/proc/self", own, sizeof own - 1);
     return atoi(own) == KERNEL(getpid);
 }
 
@@ -59,7 +59,7 @@ bool child_io_is_unthreaded(void) {
 static bool subtract_other_threads(struct departed_io *reading) {
     _Alignas(struct dirent64) char entries[512];
     char own[32] = "";
-    if (KERNEL(readlink, "/proc/thread-self", own, sizeof own - 1) <= 0)
+    if (kernel_readlink("/proc/thread-self", own, sizeof own - 1) <= 0)
         return false;
     pid_t own_tid = atoi(basename(own));
     long folder = KERNEL(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC), length;

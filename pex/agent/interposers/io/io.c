@@ -10,6 +10,7 @@
 #include "agent/events/io/transfers.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
+#include "arch/code.h"
 
 /* Before glibc 2.34 queued operations are carried out in librt, whose calls look like any other library's. This is
  * where its code lies, once something has been queued. */
@@ -38,8 +39,7 @@ static void expect_queued(void) {
 
 /* A callback that ends by jumping to the function also returns to librt, but not to a direct call. */
 HOT bool is_call_of_librt(const uint8_t *return_address) {
-    enum { DIRECT_CALL = 0xE8, ITS_LENGTH = 5 };
-    return unlikely((uintptr_t)return_address - librt_start < librt_size) && return_address[-ITS_LENGTH] == DIRECT_CALL;
+    return unlikely((uintptr_t)return_address - librt_start < librt_size) && code_follows_direct_call(return_address);
 }
 
 #define LISTED(...) __VA_ARGS__

@@ -7,8 +7,6 @@
 #include "agent/events/io/transfers.h"
 #include "agent/interposers/io/io.h"
 
-enum { SYS_OPENAT2 = 437 };
-
 enum shape {
     NOT_FILE_IO,
     READS,
@@ -21,15 +19,14 @@ enum shape {
 
 static enum shape shape_of(long number) {
     static const uint8_t SHAPES[] = {
-        [SYS_read] = READS,      [SYS_readv] = READS,     [SYS_pread64] = READS,
-        [SYS_preadv] = READS,    [SYS_preadv2] = READS,   [SYS_write] = WRITES,
-        [SYS_writev] = WRITES,   [SYS_pwrite64] = WRITES, [SYS_pwritev] = WRITES,
-        [SYS_pwritev2] = WRITES, [SYS_fsync] = SYNCS,     [SYS_fdatasync] = SYNCS,
-        [SYS_sync] = SYNCS,      [SYS_syncfs] = SYNCS,    [SYS_sync_file_range] = SYNCS,
-        [SYS_msync] = SYNCS,     [SYS_readahead] = HINTS, [SYS_fadvise64] = HINTS,
-        [SYS_sendfile] = COPIES, [SYS_splice] = COPIES,   [SYS_copy_file_range] = COPIES,
-        [SYS_open] = OPENS,      [SYS_creat] = OPENS,     [SYS_openat] = OPENS,
-        [SYS_OPENAT2] = OPENS,
+        [SYS_read] = READS,       [SYS_readv] = READS,     [SYS_pread64] = READS,
+        [SYS_preadv] = READS,     [SYS_preadv2] = READS,   [SYS_write] = WRITES,
+        [SYS_writev] = WRITES,    [SYS_pwrite64] = WRITES, [SYS_pwritev] = WRITES,
+        [SYS_pwritev2] = WRITES,  [SYS_fsync] = SYNCS,     [SYS_fdatasync] = SYNCS,
+        [SYS_sync] = SYNCS,       [SYS_syncfs] = SYNCS,    [SYS_sync_file_range] = SYNCS,
+        [SYS_msync] = SYNCS,      [SYS_readahead] = HINTS, [SYS_fadvise64] = HINTS,
+        [SYS_sendfile] = COPIES,  [SYS_splice] = COPIES,   [SYS_copy_file_range] = COPIES,
+        ARCH_OPEN_ENTRIES(OPENS), [SYS_openat] = OPENS,    [SYS_openat2] = OPENS,
     };
     return (unsigned long)number < COUNT_OF(SHAPES) ? SHAPES[number] : NOT_FILE_IO;
 }
@@ -48,7 +45,7 @@ static long make(const struct call *call) {
 }
 
 static long make_open(const struct call *call) {
-    bool has_folder = call->number == SYS_openat || call->number == SYS_OPENAT2;
+    bool has_folder = call->number == SYS_openat || call->number == SYS_openat2;
     const char *name = (const char *)(has_folder ? call->b : call->a);
     struct operation traced;
     open_begin(&traced, name);

@@ -92,7 +92,7 @@ bool passage_open(struct passage *passage, enum passage_needs needs) {
     passage->descriptor = -1;
     strcpy(passage->paths.site, session.site);
     *stpncpy(passage->paths.agent_path, agent_path, sizeof passage->paths.agent_path - 1) = 0;
-    bool is_in_reach = (uid_t)KERNEL(geteuid) == session.site_user && KERNEL(access, session.site, X_OK) == 0 &&
+    bool is_in_reach = (uid_t)KERNEL(geteuid) == session.site_user && kernel_access(session.site, X_OK) == 0 &&
                        !agent_path_is_temporary() && agent_can_be_loaded(agent_path);
     if (is_in_reach && !(needs == FOR_ANY_USER && KERNEL(geteuid) == 0))
         return true;

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "agent/core/kernel.h"
+#include "arch/cpu.h"
 
 enum { MOST_INTERPRETERS = 4, LINE_SIZE = 256 };
 
@@ -22,7 +23,7 @@ void executable_prepare(void) {
     const struct r_debug *debug = dlsym(RTLD_DEFAULT, "_r_debug");
     Dl_info loader;
     if (debug && dladdr((void *)debug->r_ldbase, &loader)) {
-        KERNEL(stat, loader.dli_fname, &own_loader);
+        kernel_stat(loader.dli_fname, &own_loader);
         own_loader_start = loader.dli_fbase;
     }
 }
@@ -31,18 +32,18 @@ void executable_prepare(void) {
 static bool is_own_loader(const char *path) {
     char start[1024];
     struct stat loader = {0};
-    if (KERNEL(stat, path, &loader) == 0 && loader.st_dev == own_loader.st_dev && loader.st_ino == own_loader.st_ino)
+    if (kernel_stat(path, &loader) == 0 && loader.st_dev == own_loader.st_dev && loader.st_ino == own_loader.st_ino)
         return true;
     return own_loader_start && kernel_read_file(path, start, sizeof start) == sizeof start - 1 &&
            !memcmp(start, own_loader_start, sizeof start - 1);
 }
 
 static bool is_runnable(const char *path, struct stat *file) {
-    return KERNEL(stat, path, file) == 0 && S_ISREG(file->st_mode) && KERNEL(access, path, X_OK) == 0;
+    return kernel_stat(path, file) == 0 && S_ISREG(file->st_mode) && kernel_access(path, X_OK) == 0;
 }
 
 static enum welcome welcome_of_elf(long fd, const Elf64_Ehdr *header) {
-    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64)
+    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ELF_MACHINE)
         return REFUSES_AGENT;
     for (unsigned i = 0; i < header->e_phnum; i++) {
         Elf64_Phdr segment = {0};

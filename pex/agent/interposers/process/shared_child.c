@@ -9,9 +9,7 @@
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 #include "agent/interposers/process/executable.h"
-
-/* The thread pointer leads to the C library's record of the thread, in which these words point back at it. */
-enum { TCB_WORD = 0, SELF_WORD = 2 };
+#include "arch/cpu.h"
 
 /* The copy follows it, and is used again once its child has been reaped. */
 struct shared_child {
@@ -54,10 +52,8 @@ struct shared_child *shared_child_new(int (*work)(void *), void *argument, void 
     if (!child)
         return NULL;
     size_t below = static_size - record_size;
-    char *own;
-    __asm__("mov %%fs:0, %0" : "=r"(own));
     void **copy = (void **)round_up((uintptr_t)(child + 1) + below, alignment);
-    memcpy((char *)copy - below, own - below, static_size);
+    memcpy((char *)copy - below, cpu_thread_pointer() - below, static_size);
     *tls = copy[TCB_WORD] = copy[SELF_WORD] = copy;
     return child;
 }

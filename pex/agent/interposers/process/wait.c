@@ -17,6 +17,7 @@
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/child_io.h"
 #include "agent/process.h"
+#include "arch/signals.h"
 
 /* A wait in the terms of waitid, and what it found. */
 struct wait {
@@ -41,11 +42,9 @@ static bool has_ended(const siginfo_t *child) {
 /* A SIGCHLD handler would run between the two steps, and could take the child. A count of system calls would have the
  * sleep under the wrong one. */
 static bool may_sleep_in_peek(void) {
-    struct {
-        uintptr_t handler, flags, restorer, mask;
-    } action = {0};
-    KERNEL(rt_sigaction, SIGCHLD, NULL, &action, sizeof action.mask);
-    return action.handler <= (uintptr_t)SIG_IGN && !(session.options & COUNT_SYSTEM_CALLS);
+    struct kernel_action action = {0};
+    kernel_sigaction(SIGCHLD, NULL, &action);
+    return (uintptr_t)action.handler <= (uintptr_t)SIG_IGN && !(session.options & COUNT_SYSTEM_CALLS);
 }
 
 /* Whether the end of the journal shows that the child had the agent. That spares a reading of all our threads. */

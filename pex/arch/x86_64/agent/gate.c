@@ -1,5 +1,5 @@
 /* The assembly between a program's code and the native hooks. */
-#include "arch/x86_64/agent/gate.h"
+#include "arch/gate.h"
 
 #include <cpuid.h>
 

@@ -1,25 +1,10 @@
 /* Decoding the instructions that the C library's functions begin with, and replacing one by a jump. */
-#include "arch/x86_64/agent/prologue.h"
-
-#include <sys/mman.h>
-
-#include "agent/core/kernel.h"
 #include "agent/loader/unwind_tables.h"
-
-enum { JUMP = 0xE9, SHORT_JUMP = 0xEB, SHORT_JUMP_SIZE = 2 };
-/* A processor can see half of a store that lies across two blocks of this size. */
-enum { FETCH_BLOCK = 32 };
+#include "arch/detour.h"
+#include "arch/x86_64/agent/encoding.h"
 
 enum { REX = 0x40, REX_WIDE = 0x48, PUSH = 0x50, POP = 0x58 };
 enum { RBP = 5, R10 = 10, R11 = 11 };
-
-/* Not memcmp, which a sanitizer watches. */
-static bool begins_with(const uint8_t *code, const void *bytes, size_t size) {
-    const volatile uint8_t *wanted = bytes;
-    while (size && code[size - 1] == wanted[size - 1])
-        size--;
-    return !size;
-}
 
 struct instruction {
     uint8_t size;         /* 0 if it is not known, or cannot be moved. */
@@ -60,37 +45,35 @@ static struct instruction decode(const uint8_t *code) {
 
 /* The last five bytes of an eight-byte `nop` are an address that it never uses. Whatever they hold, it stays a `nop`.
  */
-static bool is_end_of_long_nop(const uint8_t *place) {
-    return (uintptr_t)(place + JUMP_SIZE) % 8 == 0 && begins_with(place - 3, "\x0F\x1F\x84\0\0\0\0\0", 8);
+static bool is_end_of_long_nop(const uint8_t *at) {
+    return (uintptr_t)(at + JUMP_SIZE) % 8 == 0 && begins_with(at - 3, "\x0F\x1F\x84\0\0\0\0\0", 8);
 }
 
 /* Shorter filler will do only between two functions, as that inside one may be run. */
-static bool is_between_functions(const uint8_t *place) {
-    bool is_filler = begins_with(place, "\x0F\x1F\x44\0\0", 5) || begins_with(place, "\x0F\x1F\x80\0\0", 5) ||
-                     begins_with(place, "\xCC\xCC\xCC\xCC\xCC", 5);
-    return is_filler && !unwind_tables_cover(place) && !unwind_tables_cover(place + JUMP_SIZE - 1);
+static bool is_between_functions(const uint8_t *at) {
+    bool is_filler = begins_with(at, "\x0F\x1F\x44\0\0", 5) || begins_with(at, "\x0F\x1F\x80\0\0", 5) ||
+                     begins_with(at, "\xCC\xCC\xCC\xCC\xCC", 5);
+    return is_filler && !unwind_tables_cover(at) && !unwind_tables_cover(at + JUMP_SIZE - 1);
 }
 
 /* Room for a far jump, in reach of a short one that ends at `from`. */
 static uint8_t *find_padding(uint8_t *from) {
     bool has_tables = unwind_tables_cover(from - 1);
     for (int distance = 0; distance < 2 * INT8_MAX; distance++) {
-        uint8_t *place = from + (distance <= INT8_MAX ? distance : INT8_MAX - distance);
-        if (is_end_of_long_nop(place) || (has_tables && is_between_functions(place)))
-            return place;
+        uint8_t *at = from + (distance <= INT8_MAX ? distance : INT8_MAX - distance);
+        if (is_end_of_long_nop(at) || (has_tables && is_between_functions(at)))
+            return at;
     }
     return NULL;
 }
 
-typedef int32_t __attribute__((aligned(1), may_alias)) displacement;
-
-/* Writes into `bytes` a jump that is to lie at `place`. */
-static void put_jump(uint8_t *bytes, const uint8_t *place, const void *target) {
+/* Writes into `bytes` a jump that is to lie at `at`. */
+static void put_jump(uint8_t *bytes, const uint8_t *at, const void *target) {
     *bytes = JUMP;
-    *(displacement *)(bytes + 1) = (const uint8_t *)target - (place + JUMP_SIZE);
+    *(displacement *)(bytes + 1) = (const uint8_t *)target - (at + JUMP_SIZE);
 }
 
-/* Code that takes back what the instructions before the site have done. It is written from its end. */
+/* Code that takes back what the instructions before the patch point have done. It is written from its end. */
 struct undoing {
     uint8_t code[sizeof(((struct prologue *)0)->way_out) - JUMP_SIZE];
     size_t size;
@@ -116,34 +99,30 @@ static bool pass_over(struct undoing *undoing, const uint8_t *code) {
         undoing->free_registers |= BIT(high | (*code & 7));
         return undo_by(undoing, (uint8_t[]){rex, POP | (*code & 7)} + !rex, 1 + !!rex);
     }
-    unsigned mode = code[1] >> 6, place = high | (code[1] & 7);
+    unsigned mode = code[1] >> 6, target = high | (code[1] & 7);
     if (*code != MOVE)
         return false;
     if (mode == 3) {
-        if (place == RBP)
+        if (target == RBP)
             undoing->has_frame_pointer = rex == REX_WIDE && code[1] == 0xE5; /* mov %rsp, %rbp */
-        return undoing->free_registers & BIT(place);
+        return undoing->free_registers & BIT(target);
     }
-    return mode == 1 && place == RBP && undoing->has_frame_pointer && (int8_t)code[2] < 0; /* A local variable. */
+    return mode == 1 && target == RBP && undoing->has_frame_pointer && (int8_t)code[2] < 0; /* A local variable. */
 }
 
 static size_t jump_size(const struct prologue *prologue) {
     return prologue->padding ? SHORT_JUMP_SIZE : JUMP_SIZE;
 }
 
-static size_t left_in_block(const uint8_t *address) {
-    return FETCH_BLOCK - (uintptr_t)address % FETCH_BLOCK;
-}
-
 static bool can_take_jump(struct prologue *prologue, struct instruction replaced) {
-    if (replaced.size < SHORT_JUMP_SIZE || left_in_block(prologue->site) < SHORT_JUMP_SIZE)
+    if (replaced.size < SHORT_JUMP_SIZE || left_in_block(prologue->point) < SHORT_JUMP_SIZE)
         return false;
-    return replaced.size >= JUMP_SIZE || (prologue->padding = find_padding(prologue->site + SHORT_JUMP_SIZE));
+    return replaced.size >= JUMP_SIZE || (prologue->padding = find_padding(prologue->point + SHORT_JUMP_SIZE));
 }
 
 static bool write_bypass(struct prologue *prologue, struct instruction replaced) {
     uint8_t *copy = prologue->bypass;
-    size_t size = prologue->site + replaced.size - prologue->entry;
+    size_t size = prologue->point + replaced.size - prologue->entry;
     if (size + JUMP_SIZE > sizeof prologue->bypass)
         return false;
     __builtin_memcpy(copy, prologue->entry, size);
@@ -158,25 +137,25 @@ static bool write_bypass(struct prologue *prologue, struct instruction replaced)
 
 bool prologue_plan(struct prologue *prologue, uint8_t *entry, const void *target) {
     bool has_endbr64 = begins_with(entry, "\xF3\x0F\x1E\xFA", 4);
-    *prologue = (struct prologue){.entry = entry, .site = entry + 4 * has_endbr64};
+    *prologue = (struct prologue){.entry = entry, .point = entry + 4 * has_endbr64};
     struct undoing undoing = {.free_registers = BIT(R10) | BIT(R11)};
     struct instruction replaced;
-    for (; !can_take_jump(prologue, replaced = decode(prologue->site)); prologue->site += replaced.size)
-        if (!replaced.size || !pass_over(&undoing, prologue->site))
+    for (; !can_take_jump(prologue, replaced = decode(prologue->point)); prologue->point += replaced.size)
+        if (!replaced.size || !pass_over(&undoing, prologue->point))
             return false;
     if (!write_bypass(prologue, replaced))
         return false;
     uint8_t *end = prologue->way_out + undoing.size;
     __builtin_memcpy(prologue->way_out, undoing.code + sizeof undoing.code - undoing.size, undoing.size);
     put_jump(end, end, target);
-    __builtin_memcpy(prologue->original, prologue->site, JUMP_SIZE);
+    __builtin_memcpy(prologue->original, prologue->point, JUMP_SIZE);
     if (prologue->padding) {
         prologue->jump[0] = SHORT_JUMP;
-        prologue->jump[1] = prologue->padding - (prologue->site + SHORT_JUMP_SIZE);
+        prologue->jump[1] = prologue->padding - (prologue->point + SHORT_JUMP_SIZE);
         __builtin_memcpy(prologue->filler, prologue->padding, JUMP_SIZE);
         prologue_claim_padding(prologue);
     } else {
-        put_jump(prologue->jump, prologue->site, prologue->way_out);
+        put_jump(prologue->jump, prologue->point, prologue->way_out);
     }
     return true;
 }
@@ -187,38 +166,11 @@ void prologue_claim_padding(const struct prologue *prologue) {
 }
 
 void prologue_free_padding(const struct prologue *prologue) {
-    if (prologue->padding && begins_with(prologue->site, prologue->original, SHORT_JUMP_SIZE))
+    if (prologue->padding && begins_with(prologue->point, prologue->original, SHORT_JUMP_SIZE))
         __builtin_memcpy(prologue->padding, prologue->filler, JUMP_SIZE);
 }
 
-static void store_within_block(uint8_t *place, const void *bytes, size_t size) {
-    typedef volatile uint64_t __attribute__((aligned(1), may_alias)) word;
-    uint8_t *start = place + clamp(left_in_block(place), 0, sizeof(word)) - sizeof(word);
-    uint64_t merged = *(word *)start;
-    __builtin_memcpy((uint8_t *)&merged + (place - start), bytes, size);
-    *(word *)start = merged;
-}
-
-/* Taking the right to write from a page interrupts every processor that runs the job, so each fetches code anew. */
-static void store_everywhere(uint8_t *place, const void *bytes, size_t size) {
-    uintptr_t page = (uintptr_t)place & -PAGE, span = (uintptr_t)place + size - page;
-    for (size_t done = 0, part; done < size; done += part)
-        store_within_block(place + done, (const uint8_t *)bytes + done,
-                           part = clamp(left_in_block(place + done), 0, size - done));
-    KERNEL(mprotect, page, span, PROT_READ | PROT_EXEC);
-    KERNEL(mprotect, page, span, PROT_READ | PROT_EXEC | PROT_WRITE);
-}
-
-/* A site that lies across two blocks first becomes a jump to itself, which holds other threads for a moment. */
 void prologue_patch(const struct prologue *prologue, bool is_wanted) {
-    const uint8_t *bytes = is_wanted ? prologue->jump : prologue->original;
-    size_t size = jump_size(prologue);
-    if (!begins_with(prologue->site, is_wanted ? prologue->original : prologue->jump, size))
-        return;
-    if (size > left_in_block(prologue->site)) {
-        store_everywhere(prologue->site, (uint8_t[]){SHORT_JUMP, -SHORT_JUMP_SIZE}, SHORT_JUMP_SIZE);
-        store_everywhere(prologue->site + SHORT_JUMP_SIZE, bytes + SHORT_JUMP_SIZE, size - SHORT_JUMP_SIZE);
-        size = SHORT_JUMP_SIZE;
-    }
-    store_within_block(prologue->site, bytes, size);
+    if (begins_with(prologue->point, is_wanted ? prologue->original : prologue->jump, jump_size(prologue)))
+        code_replace_running(prologue->point, is_wanted ? prologue->jump : prologue->original, jump_size(prologue));
 }

@@ -2,67 +2,19 @@
 #include "runtimes/native/agent/calibrate.h"
 
 #include "agent/calls/calibration.h"
-#include "arch/x86_64/agent/gate.h"
+#include "arch/cpu.h"
+#include "arch/gate.h"
 #include "runtimes/native/agent/hook.h"
 
 enum { CALLS = 256 };
 
-typedef uint64_t sample_function(uint64_t);
-
 bool native_calibrating;
 static struct procedure counted = {.id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true};
 __attribute__((used)) struct hook sample_hook, sample_outer_hook, sample_caller_hook;
-__attribute__((used)) void (*const sample_gate)(void) = gate_enter;
-
-/* The sample does a dozen cycles of work, as the smallest functions that are not inlined do. The processor runs those
- * alongside the hook, so an empty sample would find a cost that no real function shows.
- *
- * The hooked forms go the way a patched function does: a jump, the thunk, the gate, and a jump back. The callers call
- * `sample_plain` at once, the hooked one as symbols/patching/prologue.py does for a call that it has moved. */
-SHARED sample_function sample_plain, sample_hooked, sample_tail_calling, sample_caller, sample_hooked_caller;
-SHARED const char sample_moved[], sample_moved_call[];
-__asm__(".macro sample name\n"
-        "    .p2align 4\n"
-        "    .hidden sample_\\name\n"
-        "    .globl sample_\\name\n"
-        "sample_\\name:\n"
-        ".endm\n"
-        ".macro sample_thunk hook\n"
-        "    jmp 1f\n"
-        "    .p2align 6\n"
-        "1:  push \\hook(%rip)\n"
-        "    jmp *sample_gate(%rip)\n"
-        ".endm\n"
-        ".text\n"
-        "sample plain\n"
-        "    lea 1(%rdi, %rdi, 2), %rax\n"
-        "    .rept 4\n"
-        "    imul %rax, %rax\n"
-        "    .endr\n"
-        "    ret\n"
-        "sample caller\n"
-        "    call sample_plain\n"
-        "2:  ret\n"
-        "sample hooked\n"
-        "    sample_thunk sample_hook\n"
-        "sample moved\n"
-        "    jmp sample_plain\n"
-        "sample tail_calling\n"
-        "    sample_thunk sample_outer_hook\n"
-        "sample hooked_caller\n"
-        "    sample_thunk sample_caller_hook\n"
-        "sample moved_call\n"
-        "    call 1f\n"
-        "    int3\n"
-        "1:  push %rax\n"
-        "    lea 2b(%rip), %rax\n"
-        "    mov %rax, 8(%rsp)\n"
-        "    pop %rax\n"
-        "    jmp sample_plain\n");
 
 static __attribute__((noinline)) struct timings time_calls(struct thread *thread, sample_function *function) {
     struct timings timings = {0};
-    __asm__("" : "+r"(function));
+    HIDE_VALUE(function);
     for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
         struct stopwatch stopwatch = calibration_start(thread);
         for (uint64_t call = 0, value = 0; call < CALLS; call++)

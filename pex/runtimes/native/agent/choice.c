@@ -96,7 +96,7 @@ bool chooses_module(const struct module *module) {
 /* The sanitizers and libunwind follow return addresses by themselves, so no replacement can hide the stubs from them.
  */
 static bool exports_stack_reader(const struct module *module) {
-    static const char *const MARKS[] = {"__sanitizer_set_report_path", "_ULx86_64_step", "_Ux86_64_step"};
+    static const char *const MARKS[] = {"__sanitizer_set_report_path", "_UL" ARCH_NAME "_step", "_U" ARCH_NAME "_step"};
     for (size_t i = 0; module->is_loaded && i < COUNT_OF(MARKS); i++)
         if (object_export(&module->object, MARKS[i]))
             return true;

@@ -11,14 +11,14 @@
 static void try_exec(void *argument) {
     const struct gate_registers *call = argument;
     int error = errno;
-    if (call->rax == SYS_execve)
-        exec_at(AT_FDCWD, (const char *)call->rdi, (char *const *)call->rsi, (char *const *)call->rdx, 0);
+    if (call->number == SYS_execve)
+        exec_at(AT_FDCWD, (const char *)call->arg0, (char *const *)call->arg1, (char *const *)call->arg2, 0);
     else
-        exec_at(call->rdi, (const char *)call->rsi, (char *const *)call->rdx, (char *const *)call->r10, call->r8);
+        exec_at(call->arg0, (const char *)call->arg1, (char *const *)call->arg2, (char *const *)call->arg3, call->arg4);
     errno = error;
 }
 
 void exec_site_pass(struct gate_registers *registers) {
-    if ((registers->rax == SYS_execve || registers->rax == SYS_execveat) && session_is_open())
+    if ((registers->number == SYS_execve || registers->number == SYS_execveat) && session_is_open())
         gate_keep_vectors(try_exec, registers);
 }

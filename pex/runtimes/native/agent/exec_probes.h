@@ -1,7 +1,7 @@
 /* Following an exec that a program makes with a `syscall` instruction of its own. */
 #pragma once
 
-#include "arch/x86_64/agent/gate.h"
+#include "arch/gate.h"
 
 /* Just before such an instruction. It returns unless the call is an exec that succeeds. */
 void exec_site_pass(struct gate_registers *registers);

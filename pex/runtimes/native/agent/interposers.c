@@ -7,7 +7,7 @@
 #include <unwind.h>
 
 #include "agent/loader/objects.h"
-#include "arch/x86_64/agent/gate.h"
+#include "arch/gate.h"
 #include "runtimes/native/agent/choice.h"
 #include "runtimes/native/agent/hook.h"
 

@@ -9,7 +9,8 @@
 
 #include "agent/calls/thread.h"
 #include "agent/loader/objects.h"
-#include "arch/x86_64/agent/gate.h"
+#include "arch/code.h"
+#include "arch/gate.h"
 #include "runtimes/native/agent/patch.h"
 #include "runtimes/native/agent/text.h"
 
@@ -112,7 +113,7 @@ static bool read_executable_path(const struct dl_phdr_info *object, char path[st
         snprintf(link, sizeof link, "/proc/self/map_files/%lx-%lx", start & -PAGE,
                  round_up(start + segment->p_filesz, PAGE));
     }
-    return KERNEL(readlink, link, path, PATH_MAX - 1) > 0;
+    return kernel_readlink(link, path, PATH_MAX - 1) > 0;
 }
 
 static int note_object(struct dl_phdr_info *object, size_t size, void *round) {
@@ -157,27 +158,19 @@ void modules_refresh(void) {
 
 /* Every jump between the object and our code has to fit in 32 bits. Below the object nothing else is going to grow. */
 static char *map_near(const struct module *module, size_t size) {
-    enum { REACH = 1 << 30, LOWEST = 1 << 20 };
-    for (uintptr_t distance = 0; distance < REACH; distance = 2 * distance + size) {
+    enum { LOWEST = 1 << 20 };
+    for (uintptr_t distance = 0; distance < JUMP_REACH; distance = 2 * distance + size) {
         uintptr_t places[] = {(module->start & -PAGE) - size - distance,
-                              round_up(module->end, PAGE) + REACH / 2 - distance / 2};
+                              round_up(module->end, PAGE) + JUMP_REACH / 2 - distance / 2};
         bool fits_below = places[0] >= LOWEST && places[0] < module->start;
         long address = (long)kernel_map(places[!fits_below] & -PAGE, size, MAP_POPULATE);
         if (!address)
             return NULL;
-        if (address + REACH > (long)module->end && (long)(address + size) < (long)module->start + REACH)
+        if (address + JUMP_REACH > (long)module->end && (long)(address + size) < (long)module->start + JUMP_REACH)
             return (char *)address;
         KERNEL(munmap, address, size);
     }
     return NULL;
-}
-
-static char *put_indirect(char *code, uint8_t operation, const void *pointer) {
-    int32_t displacement = (const char *)pointer - (code + 6);
-    code[0] = (char)0xFF;
-    code[1] = operation;
-    memcpy(code + 2, &displacement, sizeof displacement);
-    return code + 6;
 }
 
 /* A region is the thunks, the gate's address on a page boundary, and the hooks. Functions come before imports. */
@@ -192,19 +185,13 @@ static size_t function_thunks_size(const struct plan_header *plan) {
 
 /* Writes the thunks in `draft`, as they are to be at `code`. */
 static void assemble(const struct module *module, char *draft, char *code) {
-    enum { PUSH = 0x35, JUMP = 0x25 };
     const struct plan_header *plan = module->plan;
     memcpy(draft, plan_code(plan), plan->code_size);
-    for (uint32_t i = 0; i < plan->fixup_count; i++) {
-        uint32_t displacement;
-        memcpy(&displacement, draft + plan_fixups(plan)[i], sizeof displacement);
-        displacement += module->object.dlpi_addr - (uintptr_t)code;
-        memcpy(draft + plan_fixups(plan)[i], &displacement, sizeof displacement);
-    }
+    for (uint32_t i = 0; i < plan->fixup_count; i++)
+        code_relocate(draft + plan_fixups(plan)[i], module->object.dlpi_addr - (uintptr_t)code);
     const char *gate = draft + thunks_size(plan), *hook = gate + sizeof(void *);
     for (uint32_t i = 0; i < plan->hook_count; i++, hook += sizeof(struct hook))
-        put_indirect(put_indirect(draft + plan_hooks(plan)[i].thunk, PUSH, hook + offsetof(struct hook, self)), JUMP,
-                     gate);
+        code_write_thunk(draft + plan_hooks(plan)[i].thunk, hook + offsetof(struct hook, self), gate);
 }
 
 static void make_hooks(struct module *module, char *code, uint32_t count) {
@@ -259,9 +246,8 @@ bool module_build(struct module *module) {
 /* A compiler may load an import's address once, for many calls. That load was patched to give the thunk's address,
  * which a register or a stack may hold for as long as the program runs. */
 static bool hands_out_thunks(const struct plan_header *plan) {
-    enum { LEA = 0x8D };
     for (const struct plan_site *site = plan_sites(plan); site < plan_sites(plan) + plan->site_count; site++)
-        if (site->opcode_size == 3 && site->opcode[1] == LEA)
+        if (code_loads_address(site))
             return true;
     return false;
 }

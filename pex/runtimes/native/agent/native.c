@@ -9,11 +9,12 @@
 #include "agent/calls/stats.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
+#include "agent/interposers/interposer.h"
 #include "agent/loader/got.h"
 #include "agent/loader/loading.h"
 #include "agent/loader/objects.h"
 #include "agent/process.h"
-#include "arch/x86_64/agent/shadow_stack.h"
+#include "arch/signals.h"
 #include "runtimes/native/agent/calibrate.h"
 #include "runtimes/native/agent/choice.h"
 #include "runtimes/native/agent/patch.h"
@@ -144,7 +145,8 @@ void native_start(bool running) {
     adopts = running;
     if (!chooses_job(running) || objects_are_out_of_reach)
         return;
-    if (shadow_stack_is_on()) {
+    /* The loader turns a shadow stack on before any constructor runs. A job that has one is never attached to. */
+    if (interposers_are_preloaded && kernel_reports_shadow_stack()) {
         journal_note("has no figures for its native functions: it runs with a shadow stack, which would end it at the "
                      "first return through a hook. Sample it with PGMPROF, or start it with the shadow stack off.");
         return;
@@ -171,9 +173,9 @@ void native_unhook(void) {
 }
 
 static bool is_caught(int signal) {
-    uintptr_t action[4] = {0}; /* The kernel's struct sigaction, which begins with the handler. */
-    KERNEL(rt_sigaction, signal, NULL, action, sizeof(uint64_t));
-    return action[0] > (uintptr_t)SIG_IGN;
+    struct kernel_action action = {0};
+    kernel_sigaction(signal, NULL, &action);
+    return (uintptr_t)action.handler > (uintptr_t)SIG_IGN;
 }
 
 bool native_release_memory(void) {

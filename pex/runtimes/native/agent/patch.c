@@ -7,18 +7,12 @@
 #include "agent/calls/thread.h"
 #include "agent/core/lock.h"
 #include "agent/loader/objects.h"
+#include "arch/code.h"
 #include "runtimes/native/agent/runner.h"
 
-/* AMD's processors fetch code in blocks of this size, and can see half of a store that lies across two. */
-enum { FETCH_BLOCK = 32 };
-
 static struct patch patch_of(const struct module *module, const struct plan_site *site) {
-    struct patch patch = {.address = module->object.dlpi_addr + site->address, .size = site->opcode_size + 4};
-    int32_t displacement = (uintptr_t)module->code + plan_hooks(module->plan)[site->hook].thunk - site->lead -
-                           (patch.address + patch.size);
-    __builtin_memcpy(patch.bytes, site->opcode, sizeof site->opcode);
-    __builtin_memcpy(patch.bytes + site->opcode_size, &displacement, sizeof displacement);
-    return patch;
+    uintptr_t thunk = (uintptr_t)module->code + plan_hooks(module->plan)[site->hook].thunk;
+    return code_patch_for(site, module->object.dlpi_addr + site->address, thunk - site->lead);
 }
 
 static bool holds(const struct patch *patch, const uint8_t *bytes) {
@@ -91,49 +85,6 @@ enum patch_outcome patches_apply(struct module *module, bool running) {
     return outcome;
 }
 
-static size_t left_in_block(const uint8_t *address) {
-    return FETCH_BLOCK - (uintptr_t)address % FETCH_BLOCK;
-}
-
-/* One store, of a word that begins `before` bytes earlier. */
-static void store_in_word(uint8_t *at, size_t before, const void *bytes, size_t size) {
-    typedef volatile uint64_t __attribute__((aligned(1), may_alias)) word;
-    uint64_t merged = *(word *)(at - before);
-    memcpy((uint8_t *)&merged + before, bytes, size);
-    *(word *)(at - before) = merged;
-}
-
-/* Up to a word, within one block. */
-static void store_at_once(uint8_t *at, const void *bytes, size_t size) {
-    store_in_word(at, left_in_block(at) < sizeof(uint64_t) ? sizeof(uint64_t) - left_in_block(at) : 0, bytes, size);
-}
-
-/* Taking the right to write from a page that was just written interrupts every processor that runs the job. */
-static void have_all_fetch_anew(const uint8_t *at, size_t size) {
-    uintptr_t page = (uintptr_t)at & -PAGE, span = (uintptr_t)at + size - page;
-    KERNEL(mprotect, page, span, PROT_READ | PROT_EXEC);
-    KERNEL(mprotect, page, span, PROT_READ | PROT_EXEC | PROT_WRITE);
-}
-
-/* Other processors must see the old instruction or the new, and never a mixture. A site that changes in two blocks
- * first becomes a jump to itself, which holds them while the rest is written. With no room for that, it keeps its idle
- * hook until the threads are stopped. */
-static void restore(uint8_t *site, const uint8_t *original, size_t size) {
-    static const uint8_t JUMP_TO_ITSELF[] = {0xEB, 0xFE};
-    size_t left = left_in_block(site), head = sizeof JUMP_TO_ITSELF;
-    if (size <= left) {
-        store_at_once(site, original, size);
-    } else if (!memcmp(site, original, left)) {
-        store_at_once(site + left, original + left, size - left);
-    } else if (left >= head) {
-        store_at_once(site, JUMP_TO_ITSELF, head);
-        have_all_fetch_anew(site, size);
-        memcpy(site + head, original + head, size - head);
-        have_all_fetch_anew(site, size);
-        store_at_once(site, original, head);
-    }
-}
-
 /* By way of the loader's list, which cannot change meanwhile: a module may have been closed since we last looked. */
 static int remove_from(struct dl_phdr_info *object, size_t size, void *unused) {
     (void)size, (void)unused;
@@ -147,7 +98,7 @@ static int remove_from(struct dl_phdr_info *object, size_t size, void *unused) {
         const struct plan_site *site = &plan_sites(module->plan)[i];
         struct patch patch = patch_of(module, site);
         if (is_as_planned(module, site, &patch) && !holds(&patch, site->original))
-            restore((uint8_t *)patch.address, site->original, patch.size);
+            code_replace_running((uint8_t *)patch.address, site->original, patch.size);
     }
     code_set_writable(object, false);
     module->is_patched = false;
@@ -185,8 +136,7 @@ bool patches_write_frozen(struct module *module, const struct patch *patches, si
         return true;
     bool writable = code_set_writable(&module->object, true);
     for (const struct patch *patch = patches; writable && patch < patches + count; patch++)
-        store_in_word((uint8_t *)patch->address, patch->address % PAGE < PAGE / 2 ? 0 : sizeof(uint64_t) - patch->size,
-                      patch->bytes, patch->size);
+        code_replace_stopped((uint8_t *)patch->address, patch->bytes, patch->size);
     code_set_writable(&module->object, false);
     return writable || code_write_as_debugger(patches, count);
 }

@@ -1,7 +1,7 @@
 /* Finding the stub for a return address. */
 #pragma once
 
-#include "arch/x86_64/agent/gate.h"
+#include "arch/gate.h"
 
 /* A hash table of stub numbers, by open addressing. Stub 0 is never used. The table starts at a page and doubles. This
  * is its address plus the shift that makes a hash an index, in one word so that a hook reads the two together. */

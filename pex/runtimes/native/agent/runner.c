@@ -43,7 +43,7 @@ static bool keep_waiting(int *waited_ms) {
 /* The same for every job that has loaded this very file. */
 static uint64_t key_of(const struct module *module) {
     struct stat file = {0};
-    KERNEL(stat, module->is_executable && getauxval(AT_BASE) ? "/proc/self/exe" : module->path, &file);
+    kernel_stat(module->is_executable && getauxval(AT_BASE) ? "/proc/self/exe" : module->path, &file);
     int64_t identity[] = {file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
     uint64_t key = module_digest(module_build_of(&module->object), module->path, strlen(module->path));
     return module_digest(key, identity, sizeof identity);

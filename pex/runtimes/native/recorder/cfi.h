@@ -1,10 +1,8 @@
 /* The rules that lead from a frame's registers to its caller's. */
 #pragma once
 
+#include "arch/registers.h"
 #include "runtimes/native/recorder/cursor.h"
-
-/* DWARF's numbers. */
-enum { RBP = 6, RSP = 7, RIP = 16, REGISTER_COUNT = 17 };
 
 /* CFA is DWARF's canonical frame address: the stack pointer before the call. */
 enum rule_kind { UNCHANGED, UNDEFINED, SAVED_AT_CFA, IS_CFA, IN_REGISTER, SAVED_AT_EXPRESSION, IS_EXPRESSION };

@@ -1,6 +1,8 @@
 /* Unwinding rules from `.gopclntab`, as Go's runtime/symtab.go lays it out. */
 #include "runtimes/native/recorder/go.h"
 
+#include "arch/unwinding.h"
+
 enum { COUNT_AT = 8, CODE_AT = 24, NAMES_AT = 32, VALUES_AT = 56, FUNCTIONS_AT = 64, NAME_AT = 4, FRAME_SIZES_AT = 16 };
 enum { IS_OUTERMOST = 1, SWITCHES_STACKS = 2 };
 static const uint32_t GO_1_18 = 0xFFFFFFF0, GO_1_20 = 0xFFFFFFF1;
@@ -64,10 +66,10 @@ bool go_rules(const struct go_table *table, uint64_t address, struct rules *rule
     uint64_t sizes = field(table, function + FRAME_SIZES_AT, 4), flags = field(table, function + table->flags_at, 1);
     int64_t size =
         sizes ? frame_size(cursor_at(&table->section, table->values + sizes), address - start_of(table, low)) : -1;
-    *rules = (struct rules){.cfa = {IN_REGISTER, RSP, size + 8}, .function = start_of(table, low)};
-    rules->registers[RIP] =
-        (struct rule){flags & IS_OUTERMOST || never_returns(table, function) ? UNDEFINED : SAVED_AT_CFA, 0, -8};
-    rules->registers[RBP] = (struct rule){size >= 8 ? SAVED_AT_CFA : UNCHANGED, 0, -16};
+    *rules = (struct rules){.function = start_of(table, low)};
+    rules_of_go_frame(rules, size);
+    if (flags & IS_OUTERMOST || never_returns(table, function))
+        rules->registers[DWARF_PC].kind = UNDEFINED;
     rules->switches_stacks = flags & SWITCHES_STACKS;
     return size >= 0;
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/cpu.h"
 #include "recorder/core/store.h"
 #include "runtimes/native/recorder/cfi.h"
 
@@ -29,7 +30,7 @@ struct section image_read(const struct image *image, uint64_t offset, uint64_t a
 static void read_headers(struct image *image) {
     Elf64_Ehdr *header = &image->header;
     image->is_elf = pread(image->descriptor, header, sizeof *header, 0) == sizeof *header &&
-                    !memcmp(header->e_ident, ELFMAG "\2", SELFMAG + 1) && header->e_machine == EM_X86_64;
+                    !memcmp(header->e_ident, ELFMAG "\2", SELFMAG + 1) && header->e_machine == ELF_MACHINE;
     if (image->is_elf) {
         image->segments = (void *)image_read(image, header->e_phoff, 0, header->e_phnum * sizeof(Elf64_Phdr)).bytes;
         image->sections = (void *)image_read(image, header->e_shoff, 0, header->e_shnum * sizeof(Elf64_Shdr)).bytes;

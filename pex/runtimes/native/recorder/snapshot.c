@@ -13,7 +13,7 @@ enum operation {
 /* clang-format on */
 
 bool snapshot_word(struct snapshot *snapshot, uint64_t address, uint64_t *word) {
-    uint64_t offset = address - snapshot->registers.values[RSP];
+    uint64_t offset = address - snapshot->registers.values[DWARF_SP];
     if (offset < snapshot->stack_size && snapshot->stack_size - offset >= sizeof *word) {
         memcpy(word, snapshot->stack + offset, sizeof *word);
         return true;
@@ -94,7 +94,7 @@ bool snapshot_apply(struct snapshot *snapshot, const struct rules *rules, const 
     if (rule->kind != SAVED_AT_CFA && rule->kind != SAVED_AT_EXPRESSION)
         return true;
     /* An epilogue's rules still name the slots that it has popped, which are not part of the copy. */
-    bool is_popped = *value < registers->values[RSP] && !rules->is_signal_frame;
-    bool is_in_agents_table = rule == &rules->registers[RIP] && rule->kind == SAVED_AT_EXPRESSION;
+    bool is_popped = *value < registers->values[DWARF_SP] && !rules->is_signal_frame;
+    bool is_in_agents_table = rule == &rules->registers[DWARF_PC] && rule->kind == SAVED_AT_EXPRESSION;
     return (!is_popped || is_in_agents_table) && snapshot_word(snapshot, *value, value);
 }

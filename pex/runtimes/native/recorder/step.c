@@ -1,9 +1,6 @@
 /* Working out a caller's registers by its callee's rules. */
 #include "runtimes/native/recorder/step.h"
 
-const struct rules BY_FRAME_POINTER = {.cfa = {IN_REGISTER, RBP, 16},
-                                       .registers = {[RBP] = {SAVED_AT_CFA, 0, -16}, [RIP] = {SAVED_AT_CFA, 0, -8}}};
-
 const struct rules *rules_in(struct space *space, uint64_t address) {
     struct mapping *mapping = space_known(space, address);
     struct image *image = mapping ? space_image(space, mapping) : NULL;
@@ -12,13 +9,12 @@ const struct rules *rules_in(struct space *space, uint64_t address) {
 
 bool step_out(struct snapshot *snapshot, const struct rules *rules, const struct registers *own,
               struct registers *caller) {
-    enum { KEPT_BY_CALLEES = 1 << 3 | 1 << RBP | 0xF << 12 };
     uint64_t cfa;
     if (!snapshot_apply(snapshot, rules, &rules->cfa, own, 0, &cfa))
         return false;
     *caller = *own;
-    caller->known = (own->known & KEPT_BY_CALLEES) | 1 << RSP;
-    caller->values[RSP] = cfa;
+    caller->known = (own->known & CALLEE_SAVED) | 1 << DWARF_SP;
+    caller->values[DWARF_SP] = cfa;
     for (int number = 0; number < REGISTER_COUNT; number++) {
         const struct rule *rule = &rules->registers[number];
         uint64_t value;
@@ -28,6 +24,6 @@ bool step_out(struct snapshot *snapshot, const struct rules *rules, const struct
         }
     }
     /* A handler may have had a stack of its own, and vfork has popped its return address. */
-    return caller->known >> RIP & 1 &&
-           (rules->is_signal_frame || cfa > own->values[RSP] || rules->registers[RIP].kind == IN_REGISTER);
+    return caller->known >> DWARF_PC & 1 &&
+           (rules->is_signal_frame || cfa > own->values[DWARF_SP] || rules->registers[DWARF_PC].kind == IN_REGISTER);
 }

@@ -1,15 +1,14 @@
 /* Walking a native stack: by its image's rules where there are any, else by the frame pointer or a search. */
 #include "runtimes/native/recorder/unwind.h"
 
-#include "arch/x86_64/recorder/call_instructions.h"
-#include "runtimes/native/recorder/search.h"
+#include "arch/unwinding.h"
 
-enum { SYSCALL_SIZE = 2, LONGEST_ENTRY = 128 };
+enum { LONGEST_ENTRY = 128 };
 
 /* The loader's first instructions have no rules that would say so. */
 static bool is_outermost(const struct native_frame *frame, const struct rules *rules) {
     if (rules)
-        return rules->registers[RIP].kind == UNDEFINED;
+        return rules->registers[DWARF_PC].kind == UNDEFINED;
     return frame->image && frame->image->header.e_entry &&
            frame->address - frame->image->header.e_entry < LONGEST_ENTRY;
 }
@@ -20,7 +19,7 @@ static bool find_caller(struct space *space, struct snapshot *snapshot, const st
     if (!rules && frame->image && frame->image->is_elf && search_caller(space, snapshot, own, caller))
         return true;
     if (!rules)
-        return step_out(snapshot, &BY_FRAME_POINTER, own, caller) && call_before(space, caller->values[RIP]).is_there;
+        return step_out(snapshot, &BY_FRAME_POINTER, own, caller) && follows_call(space, caller->values[DWARF_PC]);
     if (rules->switches_stacks)
         return search_goroutine(space, snapshot, rules->function + bias, own, caller);
     if (lacks_frame_pointer(rules, own))
@@ -32,11 +31,11 @@ const struct native_stack *unwind(struct space *space, struct snapshot *snapshot
                                   uint64_t stop_to) {
     static struct native_stack stack;
     struct registers registers = snapshot->registers;
-    uint64_t back = snapshot->in_system_call ? SYSCALL_SIZE : 0;
+    uint64_t back = snapshot->in_system_call ? SYSCALL_INSTRUCTION_SIZE : 0;
     size_t certain = 1;
     stack.is_whole = stack.has_stopped = false;
     for (stack.depth = 0; stack.depth < MOST_FRAMES;) {
-        uint64_t address = registers.values[RIP] - back;
+        uint64_t address = registers.values[DWARF_PC] - back;
         struct mapping *mapping = space_find(space, address);
         if (!mapping) {
             snapshot->unknown_code = address;
@@ -54,7 +53,7 @@ const struct native_stack *unwind(struct space *space, struct snapshot *snapshot
             break;
         if (!find_caller(space, snapshot, rules, mapping->bias, frame, &registers))
             break;
-        if ((stack.is_whole = !registers.values[RIP]))
+        if ((stack.is_whole = !registers.values[DWARF_PC]))
             break;
         back = !rules || !rules->is_signal_frame;
     }

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "agent/core/kernel.h"
+#include "arch/trampolines.h"
 
 enum { SMALLEST = 16 << 20, LARGEST = 1 << 30 };
 /* Under `ulimit -v` a stack takes one part in so many, down to this size. */
@@ -20,26 +21,6 @@ struct spare_stack {
 PER_THREAD struct stack_zone stack_reserve = {0, UINTPTR_MAX};
 /* One is kept, for a loop that calls across the boundary again and again. */
 static struct spare_stack *unused_stack;
-
-PyObject *call_on_stack(void *state, void *frame, int throwing, frame_evaluator *evaluate, void *top);
-__asm__(".text\n"
-        ".hidden call_on_stack\n"
-        ".globl call_on_stack\n"
-        ".type call_on_stack, @function\n"
-        "call_on_stack:\n"
-        "    .cfi_startproc\n"
-        "    push %rbp\n"
-        "    .cfi_def_cfa_offset 16\n"
-        "    .cfi_offset rbp, -16\n"
-        "    mov %rsp, %rbp\n"
-        "    .cfi_def_cfa_register rbp\n"
-        "    mov %r8, %rsp\n"
-        "    call *%rcx\n"
-        "    leave\n"
-        "    .cfi_def_cfa rsp, 8\n"
-        "    ret\n"
-        "    .cfi_endproc\n"
-        ".size call_on_stack, . - call_on_stack\n");
 
 bool spare_stack_is_needed(void) {
     struct stack_zone *reserve = per_thread(stack_reserve);

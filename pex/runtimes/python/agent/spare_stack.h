@@ -2,14 +2,14 @@
 #pragma once
 
 #include "agent/core/per_thread.h"
+#include "arch/cpu.h"
 #include "runtimes/python/agent/api.h"
 
 /* The half of the present stack that is to be left alone. Until it is known, it is all of memory. */
 SHARED PER_THREAD struct stack_zone { uintptr_t start, size; } stack_reserve;
 
 HOT bool spare_stack_may_be_needed(void) {
-    uintptr_t position;
-    __asm__("mov %%rsp, %0" : "=r"(position));
+    uintptr_t position = cpu_stack_pointer();
     const struct stack_zone *reserve = per_thread_peek(stack_reserve);
     return position - reserve->start < reserve->size;
 }

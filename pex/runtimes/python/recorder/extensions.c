@@ -7,7 +7,7 @@
 bool is_outside_python(const struct python_stack *stack, const struct snapshot *snapshot) {
     enum { NEAR = 1 << 16 }; /* An extension may have a stack of its own, far away. */
     uint64_t outermost = stack->steps[stack->depth - 1].entered_at;
-    return snapshot->registers.known && outermost && snapshot->registers.values[RSP] - outermost - 1 < NEAR;
+    return snapshot->registers.known && outermost && snapshot->registers.values[DWARF_SP] - outermost - 1 < NEAR;
 }
 
 static bool is_extension(const struct python *python, const struct image *image) {
@@ -15,14 +15,14 @@ static bool is_extension(const struct python *python, const struct image *image)
 }
 
 static bool is_evaluator(const struct python *python, const struct native_frame *frame) {
-    return frame->registers.values[RIP] - python->evaluator_from < python->evaluator_to - python->evaluator_from;
+    return frame->registers.values[DWARF_PC] - python->evaluator_from < python->evaluator_to - python->evaluator_from;
 }
 
 /* As asyncio's tasks are. Whether they are files of their own differs from build to build. */
 static bool are_all_pythons_own(const struct python *python, struct space *space, const struct native_frame *frame,
                                 const struct native_frame *end) {
     for (; frame < end; frame++) {
-        const struct mapping *mapping = space_known(space, frame->registers.values[RIP]);
+        const struct mapping *mapping = space_known(space, frame->registers.values[DWARF_PC]);
         if (is_extension(python, frame->image) && !(mapping && mapping->path && strstr(mapping->path, "/lib-dynload/")))
             return false;
     }
@@ -65,7 +65,7 @@ bool extensions_weave(const struct python *python, struct space *space, const st
             last++;
         uint64_t entered_at = stack->steps[last].entered_at;
         while (native && outer < native->depth &&
-               (entered_at ? native->frames[outer].registers.values[RSP] <= entered_at
+               (entered_at ? native->frames[outer].registers.values[DWARF_SP] <= entered_at
                            : !is_evaluator(python, &native->frames[outer])))
             outer++;
         if (native)

@@ -1,7 +1,7 @@
 /* The assembly between a program's code and the native hooks. It keeps every register and the flags. */
 #pragma once
 
-#include "agent/core/agent.h"
+#include "arch/registers.h"
 
 /* A hooked function is called from a stub, so that it returns there. Each return address has a stub of its own, for
  * good. So the program gets back to the right place whatever it does with its stacks, and whatever we think of them. */
@@ -13,11 +13,6 @@ SHARED const void *gate_returns[STUB_COUNT];
 
 /* A thunk pushes its hook and jumps here. */
 SHARED void gate_enter(void);
-
-/* The program's registers, as `gate_enter` has saved them below the return address. */
-struct gate_registers {
-    long r11, r10, r9, r8, rdi, rsi, rdx, rcx, flags, rax, hook;
-};
 
 HOT struct gate_registers *gate_registers_at(const void **slot) {
     return (struct gate_registers *)slot - 1;
@@ -42,3 +37,15 @@ HOT bool is_in_agent(const void *address) {
 /* The agent is built to use general registers only. Work that calls the C library goes through this. */
 SHARED void gate_keep_vectors(void (*work)(void *), void *argument);
 void gate_prepare(void);
+
+/* Functions for calibrating the hooks. The hooked ones push `sample_hook`, `sample_outer_hook` and
+ * `sample_caller_hook`.
+ *
+ * The sample does a dozen cycles of work, as the smallest functions that are not inlined do. The processor runs those
+ * alongside the hook, so an empty sample would find a cost that no real function shows.
+ *
+ * The hooked forms go the way a patched function does: a jump, the thunk, the gate, and a jump back. The callers call
+ * `sample_plain` at once, the hooked one as symbols/patching/prologue.py does for a call that it has moved. */
+typedef uint64_t sample_function(uint64_t);
+SHARED sample_function sample_plain, sample_hooked, sample_tail_calling, sample_caller, sample_hooked_caller;
+SHARED const char sample_moved[], sample_moved_call[];
