@@ -11,7 +11,7 @@ from pex.analysis.events.times import nanoseconds
 from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.query.query import Query
 from pex.analysis.reports import event_rows, flat_rows, tree_rows
-from pex.definition.lookup import definition_for_session
+from pex.definition.lookup import find_definition
 from pex.library import Library
 from pex.model import collection as model
 from pex.model.errors import PexError
@@ -126,7 +126,7 @@ def collect(
 ) -> Session:
     """Collects from a `with` block. The collection is also saved if it has a `name` in the library, or an `output`."""
     place = Library.locate(library)
-    found = definition_for_session(os.fspath(definition), place)
+    found = find_definition(os.fspath(definition), place)
     path = None if output is None else os.path.abspath(output)
     return Session(lambda: Block(place, name, found, Request(output=path, replace=replace, uncounted_file=__file__)))
 

@@ -78,11 +78,6 @@ class Library:
         """A cache of how to hook native objects. It may be deleted at any time."""
         return self.root / "plans"
 
-    @property
-    def validated(self) -> Path:
-        """A cache of the definitions that have been found valid. It too may be deleted."""
-        return self.root / "validated"
-
     def create(self) -> None:
         """Call before writing. The folders are closed to others even if the root was made by someone less careful."""
         try:

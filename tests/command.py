@@ -122,8 +122,7 @@ class Pex:
         return {session["name"]: session["state"] for session in sessions}.get(name)
 
     def library_files(self):
-        """All but its cache of valid definitions."""
-        return [path for path in self.library.glob("*/*") if path.parent.name != "validated"]
+        return list(self.library.glob("*/*"))
 
     def keep_areas_in_sight(self):
         """Returns the directory that later sessions keep their data areas in."""

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from dataclasses import replace as changed
 from pathlib import Path
 from typing import assert_never
 
@@ -12,7 +11,7 @@ import click
 from pex.cli.options import say, say_saved
 from pex.definition.cl import actions
 from pex.definition.filters import add_filter, trigger_of
-from pex.definition.lookup import SUFFIX, definition_files, definition_for_session, named
+from pex.definition.lookup import SUFFIX, definition_files, find_definition, named
 from pex.definition.spelling import listed
 from pex.definition.store import add_definition, remove_definition, save_definition
 from pex.library import COLLECTION_SUFFIX, Library
@@ -79,11 +78,11 @@ class Performer:
         say(f"Changed {name} in {saved.path}" if saved.written else f"Nothing to change in {name}.")
 
     def _start(self, action: actions.Start) -> None:
-        definition = definition_for_session(action.definition, self.library)
+        definition = find_definition(action.definition, self.library)
         if action.filter:
             if definition.trigger:
                 raise PexError(f"{definition.name} has a trigger of its own, and a session takes one. Leave out FTR.")
-            definition = changed(definition, trigger=trigger_of(action.filter, self.library))
+            definition = definition.model_copy(update={"trigger": trigger_of(action.filter, self.library)})
         request = Request(replace=self.replace, suspended=action.suspended)
         session = lifecycle.create(self.library, action.session, definition, request, is_named_later=True)
         message = start_in_background(session)

@@ -6,21 +6,20 @@ from pathlib import Path
 import click
 
 from pex.cli.options import current_library, library_option, output_option, say
-from pex.definition.forms import Switch
-from pex.definition.keys import KEYS, SYNONYMS, Key
+from pex.definition.model import KEYS, Key
 from pex.definition.spelling import listed
 from pex.definition.store import Saved, save_definition
 from pex.definition.toml import parse
+from pex.definition.value_types import Switch
 from pex.model.errors import PexError
 
 
 def _key_option(key: Key) -> click.Option:
-    names = [key.keyword, *(synonym for synonym, keyword in SYNONYMS.items() if keyword == key.keyword)]
-    allowed = "" if key.keyword == "text" else f": {key.form.allowed}"
-    spellings = [f"--{name}" for name in names]
-    help_ = f"{key.purpose}{allowed}.{key.only_for}"
-    if isinstance(key.form, Switch):
-        on = key.form.words[0]
+    allowed = "" if key.keyword == "text" else f": {key.value_type.allowed}"
+    spellings = [f"--{name}" for name in key.keywords]
+    help_ = f"{key.description}{allowed}.{key.only_for}"
+    if isinstance(key.value_type, Switch):
+        on = key.value_type.on
         help_ += f" Alone, it means {on}."
         return click.Option(spellings, metavar="[VALUE]", multiple=True, is_flag=False, flag_value=on, help=help_)
     return click.Option(spellings, metavar="VALUE", multiple=True, help=help_)
@@ -58,7 +57,7 @@ def command(name: str, unset: tuple[str, ...], output: Path | None, replace: boo
 
 
 def _value(key: Key, values: tuple[str, ...]) -> object:
-    if len(values) > 1 and not key.form.takes_list:
+    if len(values) > 1 and not key.value_type.takes_list:
         raise PexError(f"--{key.keyword} is given {len(values)} times, but takes one value.")
     found: list[object] = []
     for value in values:

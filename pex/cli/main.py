@@ -96,6 +96,7 @@ def pex() -> None:
 def main() -> None:
     # numpy would start a thread for each processor, which pex has no use for. Commands get the environment as it was.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # The search for them reads every installed package's metadata.
     gc.set_threshold(500_000)  # Imports, and the rows of many jobs, are many objects and no garbage.
     show_progress()
     try:

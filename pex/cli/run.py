@@ -8,7 +8,7 @@ import click
 
 from pex.cli.options import current_library, library_option, reference_to, replace_option, say, wants_colour
 from pex.cli.progress import wipe_progress
-from pex.definition.lookup import definition_for_session
+from pex.definition.lookup import find_definition
 from pex.model.errors import PexError
 from pex.runner import lifecycle
 from pex.runner.foreground import Foreground
@@ -46,7 +46,7 @@ def command(
     if not command_line:
         raise PexError(f"There is no command to run. Put it after --, as in: pex run {definition} -- python app.py")
     library = current_library()
-    found = definition_for_session(definition, library)
+    found = find_definition(definition, library)
     find_program(command_line[0])
     request = Request(list(command_line), output=output and os.path.abspath(output), replace=replace)
     session = lifecycle.create(library, name or library.fresh_name(found.name), found, request)

@@ -9,12 +9,11 @@ from pex.cli.options import current_library, library_option
 from pex.definition.cl.writer import to_cl
 from pex.definition.lookup import find_definition
 from pex.definition.model import Definition
-from pex.definition.settings import to_settings
 from pex.definition.toml import to_toml
 
 _FORMATS: dict[str, Callable[[Definition], str]] = {
     "toml": to_toml,
-    "json": lambda definition: json.dumps(to_settings(definition), indent=2) + "\n",
+    "json": lambda definition: json.dumps(definition.settings(), indent=2) + "\n",
     "cl": to_cl,
 }
 

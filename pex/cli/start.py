@@ -5,7 +5,7 @@ import re
 import click
 
 from pex.cli.options import current_library, library_option, replace_option, say
-from pex.definition.lookup import definition_for_session
+from pex.definition.lookup import find_definition
 from pex.model.errors import PexError
 from pex.runner import lifecycle
 from pex.runner.attach.joining import can_do_without_agent, checked_processes
@@ -65,7 +65,7 @@ def command(
       pex stop NIGHT
     """
     library = current_library()
-    found = definition_for_session(definition, library)
+    found = find_definition(definition, library)
     if command_line and pids:
         raise PexError("Give either --pid or a command. To have both, start two sessions.")
     if command_line:

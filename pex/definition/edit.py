@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from pex.definition.keys import EVENT_KEYS, KEYS, STATS, keyword_of
-from pex.definition.model import Definition
-from pex.definition.settings import from_settings, to_settings, type_of
+from pex.definition.model import EVENT_KEYS, KEYS, STATS, Definition, keyword_of
 from pex.definition.spelling import is_special, literal, shown, suggestion
 from pex.definition.toml import check_size, locate, parse
+from pex.definition.validation import from_settings, type_of
 from pex.model.errors import PexError
 
 
@@ -36,7 +35,7 @@ def edit(text: str, changes: Mapping[str, object], unset: Sequence[str], *, orig
         default_name=name,
         locate=lambda key: locate(key, text, origin) if key in kept else name,
     )
-    values = {keyword: value for keyword, value in to_settings(definition).items() if keyword in changes}
+    values = {keyword: value for keyword, value in definition.settings().items() if keyword in changes}
     try:
         text = _rewritten(text, kept, values)
     except TOMLKitError as error:

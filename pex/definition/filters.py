@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pex.definition.lookup import SUFFIX
-from pex.definition.model import ProgramPattern
+from pex.definition.selection import ProgramPattern
 from pex.definition.store import write_new
 from pex.definition.toml import read_definition
 from pex.library import Library, checked_name

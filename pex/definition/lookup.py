@@ -1,19 +1,17 @@
 """Finding a definition: by its file's path, or by name in ./definitions/, the library and the package."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from pex.definition.keys import keyword_of
-from pex.definition.model import Definition
 from pex.definition.spelling import listed, suggestion
-from pex.definition.toml import from_toml, name_from, parse, read_definition, read_text
-from pex.files import atomic_write
+from pex.definition.toml import name_from, parse, read_definition, read_text
 from pex.library import Library
 from pex.model.errors import PexError
-from pex.model.version import VERSION
+
+if TYPE_CHECKING:
+    from pex.definition.model import Definition
 
 SUFFIX = ".toml"
 LOCAL = Path("definitions")
@@ -37,28 +35,12 @@ class DefinitionFile:
             settings = parse(read_text(self.path), origin=str(self.path))
         except PexError:
             return None
-        names = (value for key, value in settings.items() if keyword_of(key) == "dfn" and isinstance(value, str))
+        names = (value for key, value in settings.items() if key.strip().lower() == "dfn" and isinstance(value, str))
         return next((name.strip().upper() for name in names), None)
 
 
-def find_definition(reference: str, library: Library) -> Definition:
+def find_definition(reference: str, library: Library) -> "Definition":
     return read_definition(_find_file(reference, library))
-
-
-def definition_for_session(reference: str, library: Library) -> Definition:
-    """The library keeps the text that last passed under each name: loading pydantic would double a command's wait."""
-    path = _find_file(reference, library)
-    text, memo = read_text(path), library.validated / name_from(path.stem)
-    passed, is_validated = f"{VERSION}\n{text}".encode(), False
-    with suppress(OSError):
-        is_validated = memo.read_bytes() == passed
-    definition = from_toml(text, origin=str(path), default_name=path.stem, is_validated=is_validated)
-    if not is_validated:
-        with suppress(OSError, PexError):  # There may be no library yet.
-            library.validated.mkdir(mode=0o700, exist_ok=True)
-            with atomic_write(memo, replace=True, durable=False) as stream:
-                stream.write(passed)
-    return definition
 
 
 def _find_file(reference: str, library: Library) -> Path:

@@ -4,20 +4,22 @@ import stat
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pex.definition.keys import STATS
 from pex.definition.lookup import SUFFIX, definition_files, is_path, named
-from pex.definition.model import Definition
 from pex.definition.spelling import suggestion
 from pex.definition.toml import name_from, read_text
 from pex.files import atomic_write
 from pex.library import Library, checked_name
 from pex.model.errors import PexError
 
+if TYPE_CHECKING:
+    from pex.definition.model import Definition
+
 
 @dataclass(frozen=True)
 class Saved:
-    definition: Definition
+    definition: "Definition"
     path: Path
     source: Path | None
     """The file that it started from, which is `path` for a change in place. None if it started from the defaults."""
@@ -39,7 +41,7 @@ def save_definition(
 
     With `output` the result goes there instead. With `replace` nothing of what the destination held is kept.
     """
-    from pex.definition.edit import edit  # It brings in tomlkit, which only this needs.
+    from pex.definition.edit import edit  # Removing a definition need not wait for tomlkit and pydantic.
 
     name = name_from(Path(reference).stem) if is_path(reference) else checked_name(reference)
     source, home, original = _files(reference, name, library)
@@ -48,7 +50,7 @@ def save_definition(
         source = original
     in_place = output is None and source == path
 
-    old_text = read_text(source) if source else f'dfn = "{name}"\ntype = "{STATS}"\n'
+    old_text = read_text(source) if source else f'dfn = "{name}"\ntype = "*STATS"\n'
     edited = edit(old_text, changes, unset, origin=str(source or path), name=name)
     text = edited.text
     if not in_place and edited.definition.name != name_from(path.stem):

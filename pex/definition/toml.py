@@ -2,38 +2,37 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import tomli
 
-from pex.definition.model import Definition
-from pex.definition.settings import from_settings, to_settings
 from pex.definition.spelling import Numeral, literal, shortened
 from pex.library import checked_name
 from pex.model.errors import PexError
+
+if TYPE_CHECKING:
+    from pex.definition.model import Definition
 
 MAX_CHARACTERS = 256 * 1024
 
 _SYNTAX_ADVICE = 'Write each key once, as in type = "*STATS", job = ["a", "b"], interval = 0.5 or builtins = true.'
 
 
-def to_toml(definition: Definition) -> str:
+def to_toml(definition: "Definition") -> str:
     """With its defaults, and only the keys that its type uses."""
-    return "".join(f"{keyword} = {literal(value)}\n" for keyword, value in to_settings(definition).items())
+    return "".join(f"{keyword} = {literal(value)}\n" for keyword, value in definition.settings().items())
 
 
-def from_toml(text: str, *, origin: str, default_name: str, is_validated: bool = False) -> Definition:
+def from_toml(text: str, *, origin: str, default_name: str) -> "Definition":
     """`origin` names the text in messages. `default_name` serves if there is no `dfn`."""
+    from pex.definition.validation import from_settings  # Only commands that read a definition wait for pydantic.
+
     if not (settings := parse(text, origin=origin)):
         raise PexError(f'{origin} is empty: it sets no key. The shortest definition is type = "*STATS".')
-    return from_settings(
-        settings,
-        default_name=name_from(default_name),
-        locate=lambda key: locate(key, text, origin),
-        is_validated=is_validated,
-    )
+    return from_settings(settings, default_name=name_from(default_name), locate=lambda key: locate(key, text, origin))
 
 
-def read_definition(path: Path) -> Definition:
+def read_definition(path: Path) -> "Definition":
     return from_toml(read_text(path), origin=str(path), default_name=path.stem)
 
 

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from pex.definition.model import JobPattern
+from pex.definition.selection import JobPattern
 from pex.model.patterns import ANY
 from pex.process.names import is_pex_command, job_names, user_name
 from pex.process.procfs import Stat, uids_of

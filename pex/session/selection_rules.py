@@ -5,7 +5,8 @@ import pwd
 import re
 from collections.abc import Sequence
 
-from pex.definition.model import Definition, ProgramPattern
+from pex.definition.model import Definition
+from pex.definition.selection import ProgramPattern
 from pex.model.patterns import ANY, matches
 from pex.process.names import user_name
 

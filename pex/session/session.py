@@ -116,7 +116,7 @@ class Session:
     @cached_property
     def definition(self) -> Definition:
         text, name = self.plan.definition_text, self.plan.definition_name
-        return from_toml(text, origin=f"session {self.name}", default_name=name, is_validated=True)
+        return from_toml(text, origin=f"session {self.name}", default_name=name)
 
     @property
     def is_sampled(self) -> bool:

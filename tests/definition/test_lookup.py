@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from pex.definition.keys import KEYS
 from pex.definition.listing import list_definitions
-from pex.definition.lookup import SHIPPED, definition_files, definition_for_session, find_definition
+from pex.definition.lookup import SHIPPED, definition_files, find_definition
+from pex.definition.model import KEYS
 from pex.definition.toml import parse
+from pex.definition.value_types import validate
 from pex.library import Library
 from pex.model.errors import PexError
 
@@ -45,7 +46,7 @@ def test_the_examples_in_shipped_comments_are_valid():
     examples = re.findall(r'(\w+) = ([\["].*[\]"])', comments)
     assert len(examples) >= 8
     for keyword, value in examples:
-        assert KEYS[keyword].form.read(parse(f"x = {value}", origin=keyword)["x"])
+        assert validate(KEYS[keyword].annotation, parse(f"x = {value}", origin=keyword)["x"])
 
 
 def test_local_comes_before_the_library_and_that_before_shipped(library):
@@ -97,12 +98,3 @@ def test_a_miss(library, reference, message):
 def test_the_source_trees_definitions_count_as_shipped(library, monkeypatch):
     monkeypatch.chdir(SHIPPED.resolve().parent)
     assert {file.place for file in definition_files(library)} == {"shipped"}
-
-
-def test_only_the_very_text_that_passed_is_spared_validation(library):
-    Path("mine.toml").write_text("maxstg = 64")
-    assert definition_for_session("mine.toml", library) == definition_for_session("mine.toml", library)
-    Path("mine.toml").write_text("maxstg = 63")
-    for _ in range(2):
-        with pytest.raises(PexError, match="63 is not allowed"):
-            definition_for_session("mine.toml", library)

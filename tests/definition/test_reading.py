@@ -2,7 +2,8 @@
 
 import pytest
 
-from pex.definition.model import Definition, JobPattern, ProgramPattern
+from pex.definition.model import Definition
+from pex.definition.selection import JobPattern, ProgramPattern
 from pex.definition.toml import from_toml, read_definition
 
 TRACE = 'type = "*TRACE"\n'
@@ -14,7 +15,7 @@ def read(text):
 
 def test_defaults():
     definition = read('type = "*STATS"')
-    assert definition == Definition(name="PAY")
+    assert definition == Definition.model_construct(name="PAY")
     assert (definition.jobs, definition.threads, definition.programs, definition.trigger) == ((), (), (), None)
     assert (definition.hierarchical, definition.merge_jobs, definition.builtins) == (False, True, False)
     assert definition.max_storage_kb == 100_000
@@ -23,7 +24,7 @@ def test_defaults():
 
 def test_keys_and_special_values_ignore_case_and_the_star():
     definition = read('DFN = "night"\nType = "stats"\nDTAORG = " *hier "\nmrgjob = "no"\nTASKS = "all"')
-    assert definition == Definition(name="NIGHT", hierarchical=True, merge_jobs=False)
+    assert definition == Definition.model_construct(name="NIGHT", hierarchical=True, merge_jobs=False)
 
 
 def test_profile_keys():
@@ -123,4 +124,4 @@ def test_an_event_key_implies_sltevt():
 def test_a_file_from_windows(tmp_path):
     path = tmp_path / "night run.toml"
     path.write_bytes('text = "Café"\r\ndtaorg = "*HIER"\r\n'.encode("utf-8-sig"))
-    assert read_definition(path) == Definition(name="NIGHT_RUN", text="Café", hierarchical=True)
+    assert read_definition(path) == Definition.model_construct(name="NIGHT_RUN", text="Café", hierarchical=True)

@@ -7,15 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft7Validator
 
-from pex.definition.keys import KEYS
 from pex.definition.lookup import SHIPPED
+from pex.definition.model import KEYS
 from pex.definition.schema import definition_schema
-from pex.definition.settings import from_settings, to_settings
 from pex.definition.toml import from_toml, read_definition
+from pex.definition.validation import from_settings
 from pex.model.errors import PexError
 
 SCHEMA = Draft7Validator(definition_schema())
-COMPLETE = [to_settings(read_definition(path)) for path in sorted(SHIPPED.glob("*.toml"))]
+COMPLETE = [read_definition(path).settings() for path in sorted(SHIPPED.glob("*.toml"))]
 
 
 def accepts(keys):

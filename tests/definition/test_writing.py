@@ -1,14 +1,12 @@
 """A definition's TOML reads back as the same definition."""
 
 import tomllib
-from dataclasses import fields
 
 from hypothesis import assume, given, settings
 
-from pex.definition.keys import KEYS
 from pex.definition.model import Definition
-from pex.definition.settings import from_settings
 from pex.definition.toml import from_toml, to_toml
+from pex.definition.validation import from_settings
 from pex.model.errors import PexError
 from tests.definition.strategies import SETTINGS
 
@@ -24,7 +22,7 @@ def test_round_trip(keys):
 
 
 def test_only_the_types_keys_are_written_with_their_defaults():
-    assert tomllib.loads(to_toml(Definition(name="PAY"))) == {
+    assert tomllib.loads(to_toml(Definition(dfn="PAY"))) == {
         "dfn": "PAY",
         "text": "",
         "type": "*STATS",
@@ -40,8 +38,10 @@ def test_only_the_types_keys_are_written_with_their_defaults():
 
 
 def test_text_cannot_steer_a_terminal():
-    assert 'text = "é\\u001b[2J\\u009b\\u202e"\n' in to_toml(Definition(name="PAY", text="é\x1b[2J\x9b\u202e"))
+    assert 'text = "é\\u001b[2J\\u009b\\u202e"\n' in to_toml(Definition(dfn="PAY", text="é\x1b[2J\x9b\u202e"))
 
 
-def test_every_attribute_has_a_key():
-    assert sorted(key.attribute for key in KEYS.values()) == sorted(field.name for field in fields(Definition))
+def test_the_model_reads_and_writes_by_ibms_keywords():
+    definition = Definition(dfn="pay", tasks="worker*", dtaorg="hier")
+    assert (definition.name, definition.threads, definition.hierarchical) == ("PAY", ("worker*",), True)
+    assert Definition(**definition.settings()) == definition

@@ -2,7 +2,6 @@
 
 import os
 import stat
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +32,7 @@ def add_profile(
     """
     definition, header = session.definition, store.header
     if is_trace := definition.type == "*TRACE":
-        definition = replace(definition, whole_stacks=True)
+        definition = definition.model_copy(update={"whole_stacks": True})
     profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), readings=0)
     collection.profile = profile
     locations = Locations(collection, profile, store)

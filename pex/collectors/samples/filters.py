@@ -7,7 +7,8 @@ import numpy as np
 from pex.collectors.samples.panes import merge_into_panes
 from pex.collectors.samples.reshaping import keep_only, move_samples, nearest
 from pex.collectors.samples.unmatched import unmatched
-from pex.definition.model import Definition, ProgramPattern
+from pex.definition.model import Definition
+from pex.definition.selection import ProgramPattern
 from pex.model.code import Location
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from pex.definition.model import ProgramPattern
+from pex.definition.selection import ProgramPattern
 from pex.model.collection import Collection
 from pex.model.columns import sum_by
 from pex.model.patterns import ANY

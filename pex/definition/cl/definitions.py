@@ -3,17 +3,15 @@
 from pex.definition.cl import entries
 from pex.definition.cl.actions import AddDefinition, AddFilter, ChangeDefinition, RemoveDefinitions, RemoveFilters
 from pex.definition.cl.statement import Parameter, Signature, Statement
-from pex.definition.forms import Events, Number, Refusal
-from pex.definition.keys import KEYS, PROFILE, SYNONYMS, Key, keyword_of
-from pex.definition.model import Definition
-from pex.definition.settings import from_settings
-from pex.definition.spelling import is_special, listed
-from pex.definition.validation import refused_attributes
+from pex.definition.model import KEYS, KEYWORDS, PROFILE, Key, keyword_of
+from pex.definition.spelling import is_special, listed, special
+from pex.definition.validation import from_settings
+from pex.definition.value_types import Events, Number, validate
 
 _FOREIGN_EVENTS = ("OSEVT", "JOBEVT", "SAREVT", "DSKSVREVT", "EXPCCHEVT", "FILSVREVT", "APPEVT", "PASEEVT")
 DEFINITION = Signature(
     ("DFN",),
-    tuple(keyword.upper() for keyword in (*KEYS, *SYNONYMS)),
+    tuple(keyword.upper() for keyword in (*KEYS, *KEYWORDS)),
     {
         "MCHINST": "Linux has no MI instructions",
         "LSTALLJOB": "a collection lists the jobs that it took",
@@ -77,17 +75,15 @@ def _settings(statement: Statement, *, is_new: bool) -> dict[str, object]:
 def _word(statement: Statement, keyword: str, default: str | None) -> str | None:
     if (parameter := statement.get(keyword, "*SAME")) is None:
         return default
-    key = KEYS[keyword.lower()]
-    return str(key.form.write(key.form.read(_checked(statement, parameter, key))))
+    return special(str(_checked(statement, parameter, KEYS[keyword.lower()])))
 
 
 def _checked(statement: Statement, parameter: Parameter, key: Key, *, has_panes: bool = False) -> object:
     given = _setting(statement, parameter, key, has_panes)
     try:
-        if refused_attributes({"name": "", key.attribute: key.form.read(given)}):
-            raise key.form.refusal(given)
-    except Refusal as refusal:
-        raise parameter.mistake(str(refusal)) from None
+        validate(key.annotation, given)
+    except ValueError as error:
+        raise parameter.mistake(str(error)) from None
     return given
 
 
@@ -105,10 +101,10 @@ def _setting(statement: Statement, parameter: Parameter, key: Key, has_panes: bo
         case "text" if parameter.is_word("*BLANK"):
             return ""
         case "interval" if is_special(parameter.value.text, "*NONE"):
-            return Definition.interval_ms
-    if isinstance(key.form, Events):
+            return key.default
+    if isinstance(key.value_type, Events):
         return [entries.event(statement, entry) for entry in parameter.entries()]
-    if key.form.takes_list:
+    if key.value_type.takes_list:
         return [entry.value.text for entry in parameter.entries()]
     text = parameter.value.text
-    return text.replace(",", ".") if isinstance(key.form, Number) else text
+    return text.replace(",", ".") if isinstance(key.value_type, Number) else text

@@ -4,10 +4,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from pex.definition.forms import Events
-from pex.definition.keys import KEYS
-from pex.definition.model import Definition, ProgramPattern
-from pex.definition.settings import default_settings, to_settings
+from pex.definition.model import KEYS, Definition, default_settings
+from pex.definition.selection import ProgramPattern
+from pex.definition.value_types import Events
 from pex.model.patterns import ANY
 
 _INDENT = " " * len("ADDPEXDFN ")
@@ -19,10 +18,10 @@ _NAME = r"(?:\*ALL|[A-Z0-9_$#@][A-Z0-9_$#@.]*\*?)"
 
 def to_cl(definition: Definition) -> str:
     """A parameter a line, in lines of at most 80 characters."""
-    defaults = default_settings(definition.name, definition.type)
+    defaults = default_settings(definition.type)
     parameters = [
         f"{keyword.upper()}({_values(definition, keyword, value)})"
-        for keyword, value in to_settings(definition).items()
+        for keyword, value in definition.settings().items()
         if keyword not in _NOT_IBMS or value != defaults[keyword]
     ]
     return "ADDPEXDFN " + f" +\n{_INDENT}".join("".join(_folded(parameter)) for parameter in parameters) + "\n"
@@ -41,7 +40,7 @@ def _values(definition: Definition, keyword: str, value: object) -> str:
         case "trigger", _ if definition.trigger:
             return _code(definition.trigger)
         case _, list(words):
-            return " ".join(f"({word})" if isinstance(KEYS[keyword].form, Events) else word for word in words)
+            return " ".join(f"({word})" if isinstance(KEYS[keyword].value_type, Events) else word for word in words)
         case _, bool(on):
             return "*YES" if on else "*NO"
     return str(value)

@@ -3,7 +3,7 @@
 import pytest
 
 from pex.definition.cl.program import read_program
-from pex.definition.settings import from_settings, to_settings
+from pex.definition.validation import from_settings
 from pex.model.errors import PexError
 
 OWN_JOB = "77/*ALL/bash"
@@ -24,7 +24,7 @@ def definition(text):
 
 
 def keys(text):
-    return to_settings(definition(text))
+    return definition(text).settings()
 
 
 def refusal(text):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from pex.definition.cl.commands import COMMANDS
 from pex.definition.cl.writer import to_cl
-from pex.definition.keys import KEYS
-from pex.definition.settings import from_settings
+from pex.definition.model import KEYS
+from pex.definition.validation import from_settings
 from pex.model.errors import PexError
 from tests.definition.cl.reading import definition, program
 from tests.definition.strategies import SETTINGS

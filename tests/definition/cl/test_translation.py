@@ -8,24 +8,26 @@ import pytest
 from pex.definition.cl import actions
 from pex.definition.cl.actions import Member
 from pex.definition.cl.commands import COMMANDS
-from pex.definition.keys import KEYS
-from pex.definition.model import Definition, JobPattern, ProgramPattern
+from pex.definition.model import KEYS, Definition
+from pex.definition.selection import JobPattern, ProgramPattern
 from tests.definition.cl.reading import OWN_JOB, action, definition, keys, program, refusal
 
 ROOT = Path(__file__).parents[3]
 SAMPLES = ROOT.parent / "shared" / "data" / "cl"
 SELECTING = {"type": "*TRACE", "categories": ("*SLTEVT",), "select_events": True}
 MEANT = {
-    "ibm_mystats": Definition(name="MYSTATS"),
-    "ibm_pgmprof": Definition(
+    "ibm_mystats": Definition.model_construct(name="MYSTATS"),
+    "ibm_pgmprof": Definition.model_construct(
         name="PGMPROF", type="*PROFILE", programs=(ProgramPattern("MYLIB/MYPGM", "MYMODULE", "MYPROCEDURE"),)
     ),
-    "ibm_alljobprof": Definition(name="ALLJOBPROF", type="*PROFILE", whole_stacks=True),
-    "ibm_disktrace": Definition(
+    "ibm_alljobprof": Definition.model_construct(name="ALLJOBPROF", type="*PROFILE", whole_stacks=True),
+    "ibm_disktrace": Definition.model_construct(
         name="DISKTRACE", **SELECTING, disk_events=("open", "read", "write", "sync"), max_storage_kb=500_000
     ),
-    "ibm_heapevents": Definition(name="HEAPEVENTS", type="*TRACE", categories=("*HEAP",), max_storage_kb=100_000),
-    "member_with_sequence_numbers": Definition(
+    "ibm_heapevents": Definition.model_construct(
+        name="HEAPEVENTS", type="*TRACE", categories=("*HEAP",), max_storage_kb=100_000
+    ),
+    "member_with_sequence_numbers": Definition.model_construct(
         name="BILLPROF",
         type="*PROFILE",
         whole_stacks=True,
@@ -33,7 +35,7 @@ MEANT = {
         interval_ms=0.1,
         text="Billing's night run",
     ),
-    "samples_as_trace": Definition(
+    "samples_as_trace": Definition.model_construct(
         name="ORDERTRC",
         **SELECTING,
         base_events=("sample",),
