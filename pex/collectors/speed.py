@@ -11,19 +11,24 @@ import random
 import struct
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pex.abi.libraries import load
 from pex.abi.session import Control
+from pex.collectors.interface import Collector
 from pex.model.speed import Speed
 from pex.process.agent import AGENT
 from pex.process.observation import Observation
 from pex.process.procfs import process_cpu_ns
 from pex.process.untrusted import figure
-from pex.session.session import Session
+from pex.session.since import Since
 from pex.session.timeline import Timeline
+
+if TYPE_CHECKING:
+    from pex.collectors.builder import CollectionBuilder
 
 _WEIGHT_TICKS, _RATE_SCALE = 1 << 10, 1 << 20
 """The units of the sums in the control file. See `pace_report`."""
@@ -43,13 +48,6 @@ _CLOCK_LAG_NS = 50_000_000
 """How far the agents' sums can be ahead of the jobs' CPU clocks, which are read earlier and move only at a tick."""
 
 
-def read_speed(session: Session, timeline: Timeline) -> Speed | None:
-    parts = [_of_agents(site.control(), timeline) for site in session.sites()]
-    with suppress(OSError, struct.error):
-        parts.append(Speed(*_PROBED_LAYOUT.unpack((session.memory / _PROBED).read_bytes())))
-    return Speed.together(parts)
-
-
 def _of_agents(control: Control, timeline: Timeline) -> Speed | None:
     if not (weight := control.speed_readings) or not control.speed_rates:
         return None
@@ -59,31 +57,29 @@ def _of_agents(control: Control, timeline: Timeline) -> Speed | None:
     return Speed(figure(timeline.ns(weight * _WEIGHT_TICKS)), harmonic, mean) if is_plausible else None
 
 
-class SpeedProbe:
+class SpeedProbe(Collector):
     """A thread of the runner that visits the processors of a launched command's busy threads.
 
     It keeps away from jobs that were attached to, from processors that pex itself may not use, and from a trace of task
     switches, which would list its visits.
     """
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._timeline = session, session.read_timeline()
+    def start(self) -> None:
+        session = self.session
+        self._timeline = session.read_timeline()
         self._cpu_of_thread: dict[tuple[int, int], int] = {}
         self._busy: list[tuple[int, int]] = []
         """Each thread's pid and tid."""
         self._followed_at = 0.0
         self._has_work = threading.Event()
-        if session.plan.request.command and "switch" not in session.definition.events:
-            with suppress(RuntimeError, OSError):  # With no room for these, the agent's readings must do.
-                (session.memory / _PROBED).touch(0o600)
-                threading.Thread(target=self._run, name="speed", daemon=True).start()
+        self._needs_thread = bool(session.plan.request.command) and "switch" not in session.definition.events
 
-    def follow_all(self, running: Iterable[Observation]) -> None:
+    def follow(self, jobs: Sequence[Observation]) -> None:
         """Chooses the threads that are new, or have used most CPU time since the last call."""
         before = self._cpu_of_thread
         self._cpu_of_thread = now = {
             (observation.pid, tid): meter.totals.get("cpu", 0) - meter.uncounted.get("cpu", 0)
-            for observation in running
+            for observation in jobs
             for tid, meter in observation.threads.items()
         }
         growth = {key: cpu_ns - before.get(key, -1) for key, cpu_ns in now.items() if cpu_ns != before.get(key)}
@@ -91,10 +87,20 @@ class SpeedProbe:
         self._followed_at = time.monotonic()
         if self._busy:
             self._has_work.set()
+        if self._busy and self._needs_thread:
+            self._needs_thread = False
+            with suppress(RuntimeError, OSError):  # With no room for these, the agent's readings must do.
+                (self.session.memory / _PROBED).touch(0o600)
+                threading.Thread(target=self._run, name="speed", daemon=True).start()
+
+    def read(self, builder: "CollectionBuilder", since: Since) -> None:
+        parts = [_of_agents(site.control(), builder.timeline) for site in self.session.sites()]
+        with suppress(OSError, struct.error):
+            parts.append(Speed(*_PROBED_LAYOUT.unpack((self.session.memory / _PROBED).read_bytes())))
+        builder.collection.speed = Speed.together(parts)
 
     def _run(self) -> None:
-        self._has_work.wait()
-        path, site = self._session.memory / _PROBED, self._session.own_site
+        path, site = self.session.memory / _PROBED, self.session.own_site
         with suppress(OSError), site.open("control") as control, path.open("r+b") as file:
             self._probe(control, file.fileno())
 

@@ -1,12 +1,12 @@
 """A probe of sampling, on a Python that pex did not start."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 from pex.abi.store import JobRemark, StoreRemark
 from pex.collectors.samples.config import STORE
-from pex.collectors.samples.sampler import Sampler
-from pex.collectors.samples.warnings import KERNEL_CURE, perf_cure
+from pex.collectors.samples.warnings import KERNEL_CURE
+from pex.collectors.wording import perf_cure
 from pex.definition.toml import from_toml
 from pex.doctor.finding import Finding
 from pex.doctor.trial import Stranger, trial
@@ -24,10 +24,9 @@ _ENOUGH_READINGS, _MOST_ROUNDS = 5, 20_000
 def sampling(_library: Library) -> Iterator[Finding]:
     with closing(Stranger()) as job:
         request = Request(processes=checked_processes((job.pid,), is_sampled=True))
-        with trial(request, _DEFINITION) as running, ExitStack() as afterwards:
-            sampler = Sampler(running.session)
-            afterwards.callback(sampler.end)
-            sampler.follow(job.pid, job.stat.born, is_new=False)
+        with trial(request, _DEFINITION) as running:
+            for collector in running.collectors:
+                collector.follow(running.monitor.running)
             for _ in range(_MOST_ROUNDS):
                 job.work()
                 store = read_store(running.session.memory / STORE)

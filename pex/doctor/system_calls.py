@@ -2,9 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
 
-from pex.collectors.syscalls.counter import Counter
 from pex.definition.toml import from_toml
 from pex.doctor.finding import Finding
 from pex.doctor.trial import CALLS, trial
@@ -17,18 +15,15 @@ _WORK = f"import posix\nfor _ in range({CALLS}): posix.getppid()"
 
 
 def counting(_library: Library) -> Iterator[Finding]:
-    with trial(Request([sys.executable, "-I", "-S", "-c", _WORK]), _DEFINITION) as running, ExitStack() as afterwards:
-        counter = Counter(running.session)
-        afterwards.callback(counter.end)
-        counter.follow_launch()
-        running.run(with_agent=not counter.would_count_agent)
+    with trial(Request([sys.executable, "-I", "-S", "-c", _WORK]), _DEFINITION) as running:
+        running.run()
         profile = running.finish().profile
     assert profile
     calls = profile.system_calls
     rows = zip(calls.name, calls.count, strict=True)
     if (counted := sum(int(count) for name, count in rows if calls.names[name] == "getppid")) != CALLS:
-        raise PexError(f"{counted} of {CALLS} system calls were counted. {counter.notice}".strip())
-    if counter.notice:
-        yield Finding("partly", counter.notice)
+        raise PexError(f"{counted} of {CALLS} system calls were counted. {running.notice}".strip())
+    if running.notice:
+        yield Finding("partly", running.notice)
     else:
         yield Finding("yes", "Counted a command's system calls exactly: set `svc = true` in a *PROFILE definition")

@@ -2,11 +2,9 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
 
 from pex.abi.store import StoreRemark
 from pex.collectors.events.config import JOBS
-from pex.collectors.events.kernel_reader import KernelEventReader
 from pex.definition.toml import from_toml
 from pex.doctor.finding import Finding
 from pex.doctor.trial import trial
@@ -25,20 +23,18 @@ _DEFINITION = from_toml(
 
 def tracing(_library: Library) -> Iterator[Finding]:
     command = [sys.executable, "-I", "-S", "-c", "import time; time.sleep(0.01)"]
-    with trial(Request(command), _DEFINITION) as running, ExitStack() as afterwards:
-        kernel_reader = KernelEventReader(running.session)
-        afterwards.callback(kernel_reader.end)
-        kernel_reader.follow_launch()
+    with trial(Request(command), _DEFINITION) as running:
         running.run()
         collection = running.finish()
         store = running.session.memory / JOBS
-        sees_kernel = not kernel_reader.error and StoreRemark.SEES_KERNEL in read_store(store).remarks
+        has_kernel = store.exists()
+        sees_kernel = has_kernel and StoreRemark.SEES_KERNEL in read_store(store).remarks
     counts = collection.trace.counts() if collection.trace else {}
-    expected = [EventKind.CALL] if kernel_reader.error else [EventKind.CALL, EventKind.SWITCH, EventKind.FAULT]
+    expected = [EventKind.CALL, EventKind.SWITCH, EventKind.FAULT] if has_kernel else [EventKind.CALL]
     if missing := [kind.name.lower() for kind in expected if kind not in counts]:
         raise PexError(f"No {missing[0]} events came. {' '.join(collection.warnings)}".strip())
-    if kernel_reader.error:
-        yield Finding("partly", f"Traced a command's calls. {kernel_reader.notice}")
+    if not has_kernel:
+        yield Finding("partly", f"Traced a command's calls. {running.notice}")
     else:
         limit = "" if sees_kernel else " (those within system calls need sudo)"
         yield Finding("yes", f"Traced a command's calls, switches and faults{limit}: pex run CALLTRACE -- COMMAND")

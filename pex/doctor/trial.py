@@ -7,10 +7,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pex.abi.session import SessionState
+from pex.collectors.table import collectors_of
 from pex.definition.model import Definition
 from pex.definition.toml import from_toml
 from pex.library import Library
@@ -44,20 +45,28 @@ while os.read(0, 1):
 class Trial:
     """It is collecting from its making on, and reads no process that was already running unless it is asked to."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, afterwards: ExitStack) -> None:
         self.session = session
         self.monitor = ProcessMonitor(session)
         self.server = RequestServer(session, self.monitor)
+        self.collectors = collectors_of(session)
+        for collector in self.collectors:
+            collector.start()
+            afterwards.callback(collector.stop)
+        self.notice = "".join(collector.notice for collector in self.collectors)
         self.monitor.pass_over_all_but(*(pid for pid, _ in session.plan.request.processes))
         lifecycle.change_state(session, self.monitor, SessionState.COLLECTING)
 
-    def run(self, *, with_agent: bool = True) -> int:
+    def run(self) -> int:
         """Returns the status of the session's command. That may wait for a plan, so its requests are answered."""
         # A request raises SIGIO. Threads that numpy has started do not block it, and unhandled it would end us.
         signal.signal(signal.SIGIO, lambda *_: None)
         site, timeline = self.session.own_site, self.session.read_timeline()
         self.server.listen_to(site)
         command = self.session.plan.request.command
+        for collector in self.collectors:
+            collector.before_launch()
+        with_agent = all(collector.allows_agent for collector in self.collectors)
         pid = launch(command, site, timeline, blocked=(), background=False, with_agent=with_agent)
         deadline = time.monotonic() + _PATIENCE_S
         while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
@@ -77,8 +86,8 @@ def trial(request: Request, definition: Definition = DEFINITION) -> Iterator[Tri
     with tempfile.TemporaryDirectory(prefix="pex-doctor-") as folder:
         session = lifecycle.create(Library(Path(folder)), "PROBE", definition, request)
         try:
-            with session.locked():
-                yield Trial(session)
+            with session.locked(), ExitStack() as afterwards:
+                yield Trial(session, afterwards)
         finally:
             lifecycle.discard(session)
 

@@ -64,7 +64,7 @@ def _be_runner(session: Session, report: int, starter: int) -> NoReturn:
         os.close(report)
         try:
             with suppress(SessionGone):
-                _keep_monitor(runner, command)
+                _tend_until_over(runner, command)
         finally:
             runner.leave()
     except Exception:
@@ -83,15 +83,15 @@ def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Comman
         monitor.look(session.read_timeline(), counts=False)
     else:
         lifecycle.change_state(session, monitor, SessionState.COLLECTING)
-    runner.sample_jobs()
+    runner.follow_jobs()
     message = join_at_start(session, monitor, runner.server)
-    runner.sample_jobs()
+    runner.follow_jobs()
     runner.hold_sites()
     monitor.save()
     return None, message
 
 
-def _keep_monitor(runner: Runner, command: Command | None) -> None:
+def _tend_until_over(runner: Runner, command: Command | None) -> None:
     """Until the session is stopped, its time is up, or all its jobs have ended and no more can come."""
     session, monitor, request = runner.session, runner.monitor, runner.session.plan.request
     deadline = time.monotonic() + (request.duration_s or float("inf"))

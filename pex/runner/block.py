@@ -8,8 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from pex.abi.session import AttachOutcome, SessionState
-from pex.collectors.events.kernel_reader import KernelEventReader
-from pex.collectors.samples.sampler import Sampler
+from pex.collectors.table import collectors_of
 from pex.definition.model import Definition
 from pex.library import Library
 from pex.model.collection import Collection
@@ -27,11 +26,6 @@ class Block:
     def __init__(self, library: Library, name: str | None, definition: Definition, request: Request) -> None:
         if definition.jobs:
             raise PexError(f"{definition.name} selects jobs, but pex.collect takes this process. Leave out `job`.")
-        if definition.system_calls:
-            raise PexError(
-                f"{definition.name} counts system calls, which pex.collect cannot tell from its own. Leave out `svc`, "
-                "or use `pex run`."
-            )
         self.pid = os.getpid()
         stat = read_stat(self.pid)
         if stat is None:
@@ -39,26 +33,25 @@ class Block:
         self._is_kept = bool(name or request.output)
         request = replace(request, processes=[(self.pid, stat.born)])
         self._session = lifecycle.create(library, name or library.fresh_name(definition.name), definition, request)
-        self._monitor = ProcessMonitor(self._session)
+        self._monitor, collectors = ProcessMonitor(self._session), collectors_of(self._session)
         with self._session.locked(), lifecycle.removed_on_failure(self._session), ExitStack() as threads:
             self._monitor.pass_over_all_but(self.pid)
-            if sampler := Sampler(self._session) if self._session.is_sampled else None:
-                threads.callback(sampler.end)
-            if kernel_reader := KernelEventReader(self._session) if definition.type == "*TRACE" else None:
-                threads.callback(kernel_reader.end)
+            for collector in collectors:
+                collector.start()
+                threads.callback(collector.stop)
             lifecycle.change_state(self._session, self._monitor, SessionState.COLLECTING)
             self._threads = threads.pop_all()
-        if kernel_reader:
-            if kernel_reader.notice:
-                print(f"pex: {kernel_reader.notice}", file=sys.stderr)
-            kernel_reader.follow(self.pid)
+        for collector in collectors:
+            if collector.notice:
+                print(f"pex: {collector.notice}", file=sys.stderr)
         # Straight into C: a Python function of ours would be counted.
         self.begin: Callable[[], int] = partial(
             agent_library().pex_begin_block, os.fsencode(self._session.own_site.path)
         )
         self.end: Callable[[], None] = agent_library().pex_end_block
-        if sampler:  # What it sees of pex itself is left out afterwards.
-            sampler.follow(self.pid, stat.born, is_new=False)
+        this_job = [replace(each, awaits_agent=False) for each in self._monitor.running]  # `begin` brings the agent in.
+        for collector in collectors:  # What they see of pex itself is left out afterwards.
+            collector.follow(this_job)
         if not definition.uses_hooks:
             self.begin, self.end = lambda: AttachOutcome.ATTACH_DONE, lambda: None
 

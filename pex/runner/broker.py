@@ -14,17 +14,17 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from pex.abi.session import BrokerAnswer, BrokerRequest, BrokerWish, JournalEntry, JournalKind
-from pex.collectors.calls.name_table import NAME_TABLE
-from pex.collectors.events.config import POOL
 from pex.model.errors import PexError
 from pex.process.agent import AGENT
 from pex.process.orphans import has_joined
 from pex.process.procfs import pid_namespace, read_stat, status_field
+from pex.runner.lifecycle import site_for
 from pex.runner.root_copies import RootCopies
 from pex.session.monitor import ProcessMonitor
+from pex.session.name_table import NAME_TABLE
 from pex.session.process_table import JobKey
 from pex.session.session import Session
-from pex.session.site import Site
+from pex.session.site import POOL, Site
 
 _CREDENTIALS = struct.Struct("3I")
 _PATIENCE_S = 1.0
@@ -125,7 +125,7 @@ class Broker:
         """A job's site is that of its real user. Only root can give another user one."""
         site = own = self._session.own_site
         if own.uid == 0:
-            self._on_new_site(site := self._session.site_for(int(status_field(pid, "Uid")[0])))
+            self._on_new_site(site := site_for(self._session, int(status_field(pid, "Uid")[0])))
         if self._admitted.get((pid, born), own.uid) != site.uid:
             now = self._session.read_timeline().now()
             own.append_to_journal(JournalEntry(kind=JournalKind.JOB_MOVED, pid=pid, uid=site.uid, ticks=now))

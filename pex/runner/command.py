@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from pex.abi.session import SessionState
-from pex.collectors.samples.sampler import allow_many_descriptors
 from pex.process.observation import Observation
 from pex.process.orphans import Orphans
 from pex.process.procfs import io_counters, io_of_the_departed, read_stat
@@ -28,25 +27,22 @@ class Command:
         if not session.plan.request.suspended:
             lifecycle.change_state(session, monitor, SessionState.COLLECTING)
         self._timeline = timeline = session.read_timeline()
-        if runner.counter:
-            runner.counter.follow_launch()
-        if runner.kernel_reader:
-            runner.kernel_reader.follow_launch()
+        for collector in runner.collectors:
+            collector.before_launch()
         self.pid = launch(
             session.plan.request.command,
             session.own_site,
             timeline,
             blocked=blocked,
             background=background,
-            with_agent=not (runner.counter and runner.counter.would_count_agent),
+            with_agent=all(collector.allows_agent for collector in runner.collectors),
         )
         monitor.orphans = Orphans(session.memory, self.pid)
         if stat := read_stat(self.pid):
-            if runner.sampler:
-                runner.sampler.follow(self.pid, stat.born, is_new=True)
-                allow_many_descriptors()
+            for collector in runner.collectors:
+                collector.after_launch(self.pid, stat.born)
             monitor.add(self.pid, stat, timeline, counts=timeline.state is SessionState.COLLECTING)
-        runner.speed_probe.follow_all(monitor.running)
+        runner.follow_jobs()
         monitor.save()
 
     def has_ended(self) -> bool:

@@ -30,8 +30,7 @@ _SHUTDOWN_S = 10.0
 _GRACE_S, _GRACE_ASLEEP_S, _GRACE_CPU_NS, _GRACE_STEP_S = 3.0, 0.1, 500_000_000, 0.005
 """Helpers that end because the command has, as multiprocessing's do, get time for that: at most this long, this long
 with all of them asleep, and this much CPU time each."""
-_NEEDED_TO_FINISH = ("pex.runner.build.builder", "pex.records.writer")
-_NEEDED_FOR_SAMPLES = ("pex.collectors.samples.build", "pex.symbols.source.images", "pex.symbols.source.locations")
+_NEEDED_TO_FINISH = ("pex.runner.build.collection", "pex.records.writer")
 
 
 class Foreground:
@@ -55,7 +54,8 @@ class Foreground:
         session = self._session
         with session.locked(), lifecycle.removed_on_failure(session):
             command = Command(self._runner, blocked=self._blocked, background=False)
-        later = [*_NEEDED_TO_FINISH, *(_NEEDED_FOR_SAMPLES if session.is_sampled else ()), *later_imports]
+        reading = [module for collector in self._runner.collectors for module in collector.reading_modules]
+        later = [*_NEEDED_TO_FINISH, *reading, *later_imports]
         with importing_ahead(later) as begin_importing:
             self._attend(command, begin_importing)
             self._give_grace()

@@ -9,16 +9,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pex.abi.session import SessionState
-from pex.collectors.samples.config import STORE
+from pex.abi.session import Control, SessionState
+from pex.collectors.table import COLLECTORS, collectors_of
 from pex.definition.model import Definition
 from pex.files import atomic_write, check_writable
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.process.procfs import pid_namespace
-from pex.recorder.threads import await_state, has_writer
 from pex.session.monitor import ProcessMonitor
+from pex.session.selection_rules import encode_rules
 from pex.session.session import Request, Session, SessionGone
+from pex.session.since import Cursors
+from pex.session.site import Site
 
 if TYPE_CHECKING:
     from pex.model.collection import Collection
@@ -37,13 +39,9 @@ def create(
     """
     if definition.java_events:
         raise PexError(f"{definition.name} sets `jvaevt`, and pex collects no Java events. Remove that key.")
-    if definition.type == "*STATS" and not (request.command or request.processes or definition.jobs):
-        needing_agent = {"pgm": definition.programs, "trigger": definition.trigger, "builtins": definition.builtins}
-        if keys := [key for key, value in needing_agent.items() if value]:
-            raise PexError(
-                f"{definition.name} sets `{keys[0]}`, but with no job named all jobs are measured from outside, where "
-                "no procedures are seen. Add --pid, a `job` or a command."
-            )
+    for kind in COLLECTORS:
+        if kind.wanted(definition):
+            kind.check(definition, request)
     if 0 <= (allowed_mb := resource.getrlimit(resource.RLIMIT_AS)[0] // 10**6) < _LEAST_ADDRESS_SPACE_MB:
         raise PexError(
             f"pex needs {_LEAST_ADDRESS_SPACE_MB} MB of address space, and `ulimit -v` allows {allowed_mb}. "
@@ -59,7 +57,31 @@ def create(
     with suppress(SessionGone), (earlier := Session(library, name)).locked():
         if earlier.has_ended:
             earlier.remove()
-    return Session.create(library, name, definition, request)
+    return Session.create(library, name, definition, request, _prepare)
+
+
+def _prepare(session: Session) -> None:
+    _create_site(session, session.own_site)
+    for collector in collectors_of(session):
+        collector.prepare()
+
+
+def site_for(session: Session, uid: int) -> Site:
+    """That user's site, which is created on first need."""
+    if not (site := session.site_of(uid)).path.exists():
+        with session.locked():
+            _create_site(session, site)
+    return site
+
+
+def _create_site(session: Session, site: Site) -> None:
+    def prepare(control: Control) -> None:
+        for collector in collectors_of(session):
+            collector.prepare_site(site, control)
+
+    request = session.plan.request
+    rules = encode_rules(session.definition, command=request.command, uncounted_file=request.uncounted_file)
+    site.create(session.definition, rules, session.read_timeline(), prepare)
 
 
 @contextmanager
@@ -83,8 +105,11 @@ def change_state(session: Session, monitor: ProcessMonitor, state: SessionState)
         monitor.look(timeline, counts=was_on)  # A job that is found dead now died before the change.
     timeline.change(state)
     session.write_timeline(timeline)
-    if session.is_sampled:
-        await_state(session.memory / STORE)
+    collectors = collectors_of(session)
+    for collector in collectors:
+        collector.change_state(state)
+    for collector in collectors:
+        collector.await_state()
     if was_on:
         monitor.look(timeline)
     monitor.save()
@@ -100,11 +125,8 @@ def resume(session: Session) -> None:
     """Returns once the jobs have their hooks back, or have had fair time to."""
     with session.locked():
         _require(session, SessionState.SUSPENDED)
-        if session.is_sampled and not has_writer(session.memory / STORE):
-            raise PexError(
-                f"The runner of {session.name} has died, and nothing else takes samples. "
-                f"`pex stop {session.name}` saves those that it took."
-            )
+        for collector in collectors_of(session):
+            collector.check_resume()
         monitor = ProcessMonitor(session).load()
         change_state(session, monitor, SessionState.COLLECTING)
         running = {observation.pid for observation in monitor.running}
@@ -130,14 +152,14 @@ def _require(session: Session, state: SessionState) -> None:
         raise PexError(f"The session {session.name} is already {present.name.lower()}.")
 
 
-def gather(session: Session, monitor: ProcessMonitor) -> "Collection":
-    """The data so far. Under the lock. Either way brings numpy, which commands that only steer should not wait for."""
+def collection_so_far(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> "Collection":
+    """Call it under the lock. It imports numpy, which the commands that only control a session should not wait for."""
     if session.is_live and not session.has_ended:
-        from pex.runner.build.builder import CollectionBuilder
+        from pex.runner.build.collection import build_collection
 
         if (timeline := session.read_timeline()).state is SessionState.COLLECTING:
             monitor.look(timeline)
-        return CollectionBuilder(session, monitor).collection()
+        return build_collection(session, monitor, since)
 
     from pex.records.reader import read_collection
 
@@ -158,7 +180,7 @@ def snapshot(session: Session, output: Path, *, replace: bool) -> None:
     check_writable(output, replace=replace)
     with session.locked():
         monitor = ProcessMonitor(session).load()
-        collection = gather(session, monitor)
+        collection = collection_so_far(session, monitor)
         monitor.save()
     save(collection, output, replace=replace)
 
@@ -172,7 +194,7 @@ def save(collection: "Collection", path: Path, *, replace: bool) -> None:
 def finish(session: Session, monitor: ProcessMonitor, output: Path | None, *, replace: bool) -> "Collection":
     """Under the lock: stops collecting and saves. If that fails the data stays, for another try."""
     halt(session, monitor)
-    collection = gather(session, monitor)
+    collection = collection_so_far(session, monitor)
     try:
         if output:
             save(collection, output, replace=replace)
@@ -196,7 +218,7 @@ def release(session: Session, monitor: ProcessMonitor) -> None:
     """
     definition, request, pids = session.definition, session.plan.request, [job.pid for job in monitor.running]
     is_entered = bool(request.command or request.processes or definition.jobs)
-    is_patched = is_entered and (definition.uses_hooks or definition.system_calls)
+    is_patched = is_entered and any(collector.patches_jobs for collector in collectors_of(session))
     if is_patched and pids and os.getpid() not in pids and pid_namespace() == session.plan.pid_namespace:
         from pex.process.attach import tracer_task  # Most commands leave no job behind, and need not wait for these.
         from pex.runner.attach.release import release_jobs

@@ -4,16 +4,14 @@ import ctypes
 import gc
 import math
 import os
+import resource
 import signal
 import time
 from collections.abc import Set
 from contextlib import suppress
 
 from pex.abi.session import SessionState
-from pex.collectors.events.kernel_reader import KernelEventReader
-from pex.collectors.samples.sampler import Sampler, allow_many_descriptors
-from pex.collectors.speed import SpeedProbe
-from pex.collectors.syscalls.counter import Counter
+from pex.collectors.table import collectors_of
 from pex.process.procfs import status_field
 from pex.runner import lifecycle
 from pex.runner.ahead import import_all
@@ -58,28 +56,18 @@ class Runner:
         self.hold_sites()
         self.server = RequestServer(session, self.monitor)
         self.server.listen_to(session.own_site)
-        self.speed_probe = SpeedProbe(session)
-        self.sampler = Sampler(session) if session.is_sampled else None
-        self.counter = Counter(session) if session.definition.system_calls else None
-        self.kernel_reader = KernelEventReader(session) if session.definition.type == "*TRACE" else None
-
-    @property
-    def notice(self) -> str:
+        self.collectors = collectors_of(session)
+        for collector in self.collectors:
+            collector.start()
+        self.notice = " ".join(collector.notice for collector in self.collectors if collector.notice)
         """What the user should know from the start, if anything."""
-        return self.counter.notice if self.counter else self.kernel_reader.notice if self.kernel_reader else ""
 
-    def sample_jobs(self) -> None:
-        """Tells the sampler of those that have been found."""
+    def follow_jobs(self) -> None:
+        """Tells the collectors of the running jobs. Not before a launch: the command would inherit a raised limit."""
         self.monitor.exit_signals.expect(self.monitor.running)
-        self.speed_probe.follow_all(self.monitor.running)
-        if self.sampler:
-            allow_many_descriptors()
-            self.sampler.follow_all(self.monitor.running)
-        if self.counter:
-            self.counter.follow_all(self.monitor.running)
-        if self.kernel_reader:
-            allow_many_descriptors()
-            self.kernel_reader.follow_all(self.monitor.running)
+        _allow_many_descriptors()
+        for collector in self.collectors:
+            collector.follow(self.monitor.running)
 
     def hold_sites(self) -> None:
         """If the session's files are deleted, as /dev/shm may be at logout, only these descriptors reach its jobs."""
@@ -98,14 +86,8 @@ class Runner:
             for control in self._controls.values():
                 with suppress(OSError):
                     dismiss_through(control)
-            if self.sampler:
-                self.sampler.end()
-                self.sampler = None
-            if self.counter:
-                self.counter.end()
-                self.counter = None
-            if self.kernel_reader:
-                self.kernel_reader.end()
+            while self.collectors:
+                self.collectors.pop().stop()
         if is_deleted:  # Yama may have kept `pex stop` from the jobs that this process launched.
             lifecycle.release(self.session, self.monitor)
         if is_deleted and cleanup.is_owned_by(self.session.memory, os.geteuid()):
@@ -158,7 +140,7 @@ class Runner:
         began, timeline = time.thread_time(), self.session.read_timeline()
         awaited = {observation.pid for observation in self.monitor.running if observation.awaits_agent}
         self.monitor.look(timeline, counts=timeline.state is SessionState.COLLECTING)
-        self.sample_jobs()
+        self.follow_jobs()
         if any(each.awaits_agent and each.is_late and each.pid not in awaited for each in self.monitor.running):
             self._joining_since = time.monotonic()
         began -= time.thread_time()
@@ -183,7 +165,7 @@ class Runner:
             from pex.runner.attach.joining import join_awaiting  # A launched command need not wait for it.
 
             is_pending = join_awaiting(self.session, self.monitor, self.server)
-            self.sample_jobs()
+            self.follow_jobs()
             self.hold_sites()
             pause = (time.monotonic() - self._joining_since) / _WAIT_FOR_EACH_S_OF_PAUSE_IN_JOINING
             if is_pending and pause < _LONGEST_PAUSE_S:
@@ -197,6 +179,12 @@ class Runner:
                 ctypes.CDLL(None).malloc_trim(0)
             self._memory_kb = _anonymous_memory_kb()
         self._has_answered = False
+
+
+def _allow_many_descriptors() -> None:
+    """A collector may need several for each thread of a job."""
+    with suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
 
 def _anonymous_memory_kb() -> int:

@@ -13,7 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 
-from pex.collectors.events.config import areas_bytes
+from pex.collectors.storage import areas_bytes
+from pex.collectors.table import collectors_of
 from pex.model.errors import PexError
 from pex.runner import lifecycle
 from pex.runner.ahead import await_imports
@@ -25,7 +26,7 @@ _AREAS_WORTH_RETIRING = 20
 """In a quiet moment. Retiring reads the whole journal again, so a busy session does it only when storage has grown."""
 _PAUSE_FOR_EACH_S_OF_CHORE = 20
 _PARTS_OF_STORAGE = 8
-_HARVEST = "pex.runner.build.builder"
+_BUILDER = "pex.runner.build.collection"
 
 
 class Maintenance:
@@ -48,9 +49,8 @@ class Maintenance:
     def review_storage(self) -> None:
         """Under the lock."""
         definition, sites = self._session.definition, self._session.sites()
-        is_trace = definition.type == "*TRACE"
-        # The events of a trace that does not wrap point into the areas for good.
-        if not definition.merge_jobs or (is_trace and not definition.wrap) or self.is_busy():
+        is_pinned = any(collector.keeps_all_areas for collector in collectors_of(self._session))
+        if not definition.merge_jobs or is_pinned or self.is_busy():
             return
         used = sum(site.control().storage_used for site in sites)
         growth, share = used - self._storage_at_last_retiring, areas_bytes(definition) / _PARTS_OF_STORAGE
@@ -74,7 +74,7 @@ class Maintenance:
             self._start(self._write_checkpoint)
         elif self._is_retiring_due:
             self._is_retiring_due = False
-            import_module(_HARVEST)  # Retiring comes often, and each child would import numpy anew.
+            import_module(_BUILDER)  # Retiring comes often, and each child would import numpy anew.
             self._start(self._retire)
 
     def end(self) -> None:
@@ -114,7 +114,7 @@ class Maintenance:
 
     def _do(self, chore: Callable[[], None]) -> None:
         with suppress(PexError, OSError, MemoryError, ImportError):  # A full disk must not end the session.
-            import_module(_HARVEST)
+            import_module(_BUILDER)
             import_module("pex.records.writer")
             self._child_wants_lock[0] = True
             with self._session.locked():
@@ -123,9 +123,11 @@ class Maintenance:
                     chore()
 
     def _write_checkpoint(self) -> None:
-        lifecycle.save(lifecycle.gather(self._session, self._monitor), self._session.checkpoint, replace=True)
+        lifecycle.save(
+            lifecycle.collection_so_far(self._session, self._monitor), self._session.checkpoint, replace=True
+        )
 
     def _retire(self) -> None:
-        from pex.runner.build.builder import CollectionBuilder
+        from pex.runner.build.collection import retire_ended_jobs
 
-        CollectionBuilder(self._session, self._monitor).retire_ended_jobs()
+        retire_ended_jobs(self._session, self._monitor)

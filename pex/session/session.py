@@ -10,15 +10,12 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from pex.collectors.events.config import JOBS
-from pex.collectors.samples.config import STORE, create_samples
-from pex.collectors.syscalls import methods
 from pex.definition.model import Definition
 from pex.definition.toml import from_toml, to_toml
 from pex.files import atomic_write
@@ -26,9 +23,7 @@ from pex.library import Library, checked_name
 from pex.model.credentials.masking import masked_arguments
 from pex.model.errors import PexError
 from pex.process.procfs import boot_id, pid_namespace
-from pex.recorder.threads import await_backlog, order_writer
 from pex.session import cleanup
-from pex.session.selection_rules import encode_rules
 from pex.session.shared_memory import data_areas_directory
 from pex.session.site import Site, sites_in
 from pex.session.timeline import Timeline
@@ -69,21 +64,29 @@ class SessionGone(PexError):
 
 
 class Session:
-    def __init__(self, library: Library, name: str) -> None:
+    def __init__(self, library: Library, name: str, plan: Plan | None = None) -> None:
         self.library = library
         self.name = checked_name(name)
         self.directory = library.sessions / self.name
+        self.plan = plan or self._stored_plan()
+        self.memory = Path(self.plan.memory)
+        self._is_locked = False
+
+    def _stored_plan(self) -> Plan:
         try:
             stored = json.loads((self.directory / "plan.json").read_bytes())
         except FileNotFoundError:
             raise self._gone() from None
-        self.plan = Plan(**{**stored, "request": Request(**stored["request"])})
-        self.memory = Path(self.plan.memory)
-        self._is_locked = False
+        return Plan(**{**stored, "request": Request(**stored["request"])})
 
     @classmethod
-    def create(cls, library: Library, name: str, definition: Definition, request: Request) -> "Session":
-        """Makes it suspended. It appears whole or not at all, and of two with one name only one is made."""
+    def create(
+        cls, library: Library, name: str, definition: Definition, request: Request, prepare: Callable[["Session"], None]
+    ) -> "Session":
+        """Makes a suspended session, whose memory `prepare` fills before any other command can see it.
+
+        It appears whole or not at all, and of two with one name only one is made.
+        """
         library.create()
         areas, directory = data_areas_directory(definition.max_storage_kb * 1024), library.sessions / checked_name(name)
         cleanup.sweep()
@@ -93,8 +96,11 @@ class Session:
                 undoing.callback(shutil.rmtree, memory)
                 draft = Path(tempfile.mkdtemp(prefix=".", dir=library.sessions))
                 undoing.callback(shutil.rmtree, draft)
-                plan = _prepare(memory, definition, request)
-                stored = replace(plan, request=replace(request, command=masked_arguments(request.command)))
+                session = cls(library, name, _begin(memory, definition, request))
+                session.definition = definition
+                prepare(session)
+                # Only this process and its forks know the credentials of the command that they launch.
+                stored = replace(session.plan, request=replace(request, command=masked_arguments(request.command)))
                 with atomic_write(draft / "plan.json", replace=False, mode=0o600) as stream:
                     stream.write(json.dumps(asdict(stored)).encode())
                 if directory.exists():
@@ -105,9 +111,6 @@ class Session:
             raise PexError(f"Cannot set up the session in {library.root} and {areas}: {error.strerror}.") from error
         with suppress(OSError):
             cleanup.note_owner(memory, directory)
-        session = cls(library, name)
-        session.definition = definition
-        session.plan = plan  # Only this process and its forks know the credentials of the command that they launch.
         return session
 
     def _gone(self) -> SessionGone:
@@ -117,11 +120,6 @@ class Session:
     def definition(self) -> Definition:
         text, name = self.plan.definition_text, self.plan.definition_name
         return from_toml(text, origin=f"session {self.name}", default_name=name)
-
-    @property
-    def is_sampled(self) -> bool:
-        """Then the sampler looks at its jobs from outside."""
-        return self.definition.takes_samples
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -160,30 +158,18 @@ class Session:
         with (self.memory / "timeline").open("r+b", buffering=0) as file:
             file.write(_encode(timeline))
         for site in self.sites():
-            site.order(timeline)
-        order_writer(self.memory / STORE, timeline.state)
-        for store in (self.memory / methods.STORE, self.memory / JOBS):
-            with suppress(FileNotFoundError):
-                order_writer(store, timeline.state)
-                await_backlog(store)
+            site.change_state(timeline)
 
     def sites(self) -> list[Site]:
         return sites_in(self.memory)
 
     @property
     def own_site(self) -> Site:
-        return Site(self.memory / str(os.geteuid()), os.geteuid())
+        return self.site_of(os.geteuid())
 
-    def site_for(self, uid: int) -> Site:
-        """Each user's jobs have a site of their own, which only that user and we can enter."""
-        site = Site(self.memory / str(uid), uid)
-        if not site.path.exists():
-            with self.locked():
-                request = self.plan.request
-                site.create(
-                    self.definition, encode_rules(self.definition, command=request.command), self.read_timeline()
-                )
-        return site
+    def site_of(self, uid: int) -> Site:
+        """Each user's jobs have a site of their own, which only that user and we can enter. It may not exist yet."""
+        return Site(self.memory / str(uid), uid)
 
     @property
     def checkpoint(self) -> Path:
@@ -238,17 +224,13 @@ class Session:
         return False
 
 
-def _prepare(memory: Path, definition: Definition, request: Request) -> Plan:
-    """Fills a new session's directory in memory."""
+def _begin(memory: Path, definition: Definition, request: Request) -> Plan:
+    """Starts a new session's timeline."""
     timeline, started = Timeline.begin(), time.time()
     if os.geteuid() == 0:  # Its jobs may be other users', or become so.
         memory.chmod(0o711)
     (memory / "timeline").touch(0o600)
     (memory / "timeline").write_bytes(_encode(timeline))
-    rules = encode_rules(definition, command=request.command, uncounted_file=request.uncounted_file)
-    Site(memory / str(os.geteuid()), os.geteuid()).create(definition, rules, timeline)
-    if definition.takes_samples:
-        create_samples(memory, definition, timeline)
     return Plan(request, definition.name, to_toml(definition), started, boot_id(), str(memory), pid_namespace())
 
 

@@ -4,10 +4,11 @@ A job can write anything there, so nothing in it is followed, mapped or believed
 """
 
 import ctypes
+import mmap
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,19 +23,18 @@ from pex.abi.session import (
     SessionState,
     Trouble,
 )
-from pex.collectors.calls.name_table import NAME_TABLE, NameTable, create_name_table
-from pex.collectors.events.config import POOL, areas_bytes, create_pool, empty_pool
-from pex.collectors.samples.config import interval_ns
 from pex.definition.model import Definition
 from pex.files import atomic_write
 from pex.model.errors import PexError
 from pex.process.agent import AGENT
 from pex.process.procfs import is_emulated, pid_namespace
 from pex.process.untrusted import read_structure, stored_bytes
-from pex.session.shared_memory import affordable_bytes
+from pex.session.name_table import NAME_TABLE, NameTable, create_name_table
 from pex.session.timeline import Timeline
 
 AREA_SUFFIX = ".area"
+POOL = "events"
+"""The name of the file that holds a trace's events."""
 _LONGEST_PATH = 500
 
 
@@ -43,36 +43,29 @@ class Site:
     path: Path
     uid: int
 
-    def create(self, definition: Definition, rules: bytes, timeline: Timeline) -> None:
+    def create(
+        self, definition: Definition, rules: bytes, timeline: Timeline, prepare: Callable[[Control], None]
+    ) -> None:
+        """`prepare` adds the collectors' files and their fields of the control block."""
         if len(os.fsencode(self.path)) > _LONGEST_PATH:
             raise PexError(f"The path {self.path} is too long. Point PEXPLORE_DATA_AREAS at a shorter one.")
-        options = SessionOption(0)
-        options |= SessionOption.KEEP_PATHS if definition.keeps_paths else 0
-        options |= SessionOption.COUNT_BUILTINS if definition.builtins else 0
-        options |= SessionOption.USE_CYCLE_COUNTER if timeline.uses_cycles else 0
-        options |= 0 if definition.uses_hooks else SessionOption.WITHOUT_HOOKS
-        options |= SessionOption.TRACE_EVENTS if definition.type == "*TRACE" else 0
+        if ctypes.sizeof(Control) + len(rules) > CONTROL_SIZE:
+            raise PexError(f"The patterns of {definition.name} take more than 60 KB. Use fewer, more generic ones.")
         control = Control(
             version=LAYOUT_VERSION,
-            options=options,
+            options=SessionOption.USE_CYCLE_COUNTER if timeline.uses_cycles else 0,
             tick_rate=round(timeline.ticks_per_ns * 2**32),
-            storage_limit=min(areas_bytes(definition), affordable_bytes(self.path.parent)),
-            sample_interval_ns=interval_ns(definition),
             pid_namespace=0 if is_emulated() else pid_namespace(),
             site_uid=self.uid,
-            **_orders(timeline),
+            **_state_fields(timeline),
         )
-        content = bytes(control) + rules
-        if len(content) > CONTROL_SIZE:
-            raise PexError(f"The patterns of {definition.name} take more than 60 KB. Use fewer, more generic ones.")
         self.path.mkdir(mode=0o700)
-        # Written whole, so that no page of it lacks storage when a job reads or writes it.
-        (self.path / "control").write_bytes(content.ljust(CONTROL_SIZE, b"\0"))
+        prepare(control)
+        # The control file is written whole, so that no page of it lacks storage when a job reads or writes it.
+        (self.path / "control").write_bytes((bytes(control) + rules).ljust(CONTROL_SIZE, b"\0"))
         (self.path / "journal").touch()
         create_name_table(self.path / NAME_TABLE)
         os.mkfifo(self.path / "requests")
-        if definition.type == "*TRACE":
-            create_pool(self.path / POOL, definition)
         self.plans.mkdir()
         self.plans.chmod(0o711)
         (self.path / "plans").symlink_to(Path("..", self.plans.name))
@@ -132,16 +125,17 @@ class Site:
         finally:
             os.close(descriptor)
 
-    def order(self, timeline: Timeline) -> None:
-        self._write_control(_orders(timeline))
+    def change_state(self, timeline: Timeline) -> None:
+        self._write_control(_state_fields(timeline))
 
     def dismiss_jobs(self) -> None:
         with suppress(OSError), self.open("control", os.O_RDWR) as control:
             dismiss_through(control)
 
     def drop_events(self) -> None:
-        with suppress(OSError, ValueError), self.open(POOL, os.O_RDWR) as pool:
-            empty_pool(pool)
+        """Gives the pool's memory back, which deleting it would not do while an idle job still has it mapped."""
+        with suppress(OSError, ValueError), self.open(POOL, os.O_RDWR) as file, mmap.mmap(file, 0) as pool:
+            pool.madvise(mmap.MADV_REMOVE)
 
     def add_option(self, option: SessionOption) -> None:
         """For the jobs that start from now on."""
@@ -220,7 +214,7 @@ def dismiss_through(control: int) -> None:
     os.pwrite(control, ((epoch + 1) % 2**32).to_bytes(4, "little"), Control.epoch.offset)
 
 
-def _orders(timeline: Timeline) -> dict[str, int]:
+def _state_fields(timeline: Timeline) -> dict[str, int]:
     """In the order of writing. A hook that sees the new epoch finds the rest in place."""
     epoch = 1 + len(timeline.switches) + timeline.stopped
     return {"paused_at": timeline.paused_at, "skipped": timeline.skipped, "state": timeline.state, "epoch": epoch}

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pex.collectors.samples import warnings
+from pex.collectors import wording
 from pex.doctor import collecting, surroundings
 from pex.process import procfs
 from pex.process.observation import Observation
@@ -81,10 +81,10 @@ def test_doctor_waits_for_a_tick_of_cpu_time(gvisor_proc, monkeypatch):
 
 
 def test_doctor_offers_no_cure_that_cannot_work(monkeypatch):
-    for module in (surroundings, warnings):
+    for module in (surroundings, wording):
         monkeypatch.setattr(module, "is_emulated", lambda: True)
     monkeypatch.setattr(surroundings.Timeline, "begin", lambda: SimpleNamespace(uses_cycles=False))
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=2**63 - 4096))
-    assert "PERFMON" not in warnings.perf_cure()
+    assert "PERFMON" not in wording.perf_cure()
     assert "boot" not in next(surroundings.clock(None)).detail
     assert "MB free" not in next(surroundings.data_areas(None)).detail

@@ -14,16 +14,16 @@ def test_checkpoints_keep_their_times_however_long_they_take_and_are_made_elsewh
     puppet.start("NIGHT", "MYSTATS")
     puppet.process.parent().kill()  # This process takes the runner's place.
     session, clock = Session(Library(pex.library), "NIGHT"), SimpleNamespace(now=0)
-    gather, makers = lifecycle.gather, pex.cwd / "makers"
+    build, makers = lifecycle.collection_so_far, pex.cwd / "makers"
 
-    def slow_gather(*arguments):
+    def slow_build(*arguments):
         clock.now += 5
         with makers.open("a") as file:
             print(os.getpid(), file=file)
-        return gather(*arguments)
+        return build(*arguments)
 
     monkeypatch.setattr(maintenance, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(lifecycle, "gather", slow_gather)
+    monkeypatch.setattr(lifecycle, "collection_so_far", slow_build)
     work, written = maintenance.Maintenance(session, ProcessMonitor(session)), {}
     for now in (9, 10, 69, 70, 129, 130):
         clock.now = now

@@ -13,7 +13,7 @@ from pex.abi.session import Control
 from pex.analysis.query.query import Query
 from pex.analysis.report_types import report_types
 from pex.records.writer import write_collection
-from pex.runner.build.builder import CollectionBuilder
+from pex.runner.build.collection import build_collection
 from pex.session.monitor import ProcessMonitor
 from pex.symbols.source import images
 from tests.damage import report_on
@@ -115,7 +115,7 @@ class Scribbler:
         """
         is_named = sum(data) % _NAMED_ONE_IN == _NAMED_ONE_IN - 1
         with self._spoilt(data), nullcontext() if is_named else patch.object(images, "open_build", _unreadable):
-            made = CollectionBuilder(self._session, self._monitor).collection()
+            made = build_collection(self._session, self._monitor)
         number, rest = divmod(sum(data), _REPORTED_ONE_IN)
         if rest:
             write_collection(made, Path(os.devnull), replace=True)

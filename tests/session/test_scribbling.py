@@ -19,11 +19,11 @@ from pex.abi.session import (
     RunnerRequest,
 )
 from pex.collectors.calls.area import Areas, copy_area
-from pex.collectors.calls.name_table import NameTable
 from pex.process.attach.memory import read_mappings
 from pex.process.untrusted import LARGEST_FIGURE
-from pex.runner.build.builder import CollectionBuilder
+from pex.runner.build.collection import retire_ended_jobs
 from pex.session.monitor import ProcessMonitor
+from pex.session.name_table import NameTable
 from tests.command import wait_until
 from tests.session.messes import MESSES, mess
 from tests.session.scribbling import AREAS, SCRIBBLE, Scribbler
@@ -103,7 +103,7 @@ def test_area_that_cannot_be_read_is_not_retired_in_silence(pex):
         header = site.area_header(name)
         site.append_to_journal(JournalEntry(kind=JournalKind.JOB_REAPED, pid=header.pid, local_pid=header.pid, ticks=1))
         os.link(site.path / name, site.path / "1-1.area")
-        CollectionBuilder(session, ProcessMonitor(session).load()).retire_ended_jobs()
+        retire_ended_jobs(session, ProcessMonitor(session).load())
         pex.in_process("stop", "MESS")
     assert "2 of the jobs' data areas were damaged" in pex.outcome("MESS").warnings
 

@@ -23,9 +23,9 @@ from pex.abi.session import (
     Tally,
     ThreadRecord,
 )
-from pex.collectors.calls.name_table import NameTable
 from pex.model.columns import NONE, Column
 from pex.process.untrusted import stored_bytes
+from pex.session.name_table import NameTable
 from pex.session.site import Site
 
 Records = NDArray[np.void]

@@ -10,12 +10,12 @@ from pex.abi.fields import FIGURES
 from pex.abi.session import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
 from pex.collectors.calls.counts import CountedArea, CountedThread, Counts
-from pex.collectors.calls.name_table import NameTable
 from pex.collectors.calls.open_frames import uncharged
 from pex.model.calls import CallTree, ProcedureTable
 from pex.model.columns import NONE, Column, Figures, sum_by
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
+from pex.session.name_table import NameTable
 from pex.session.process_table import ProcessEntry
 from pex.session.timeline import Timeline
 

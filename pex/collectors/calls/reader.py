@@ -1,20 +1,20 @@
 """Reading the call statistics of a session's data areas, many small ones at a time."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
+from pex.collectors.builder import CollectionBuilder
 from pex.collectors.calls.area import AreaCopy, Areas, DamagedArea, copy_area, copy_running_area
 from pex.collectors.calls.counts import Counts, add_up
 from pex.collectors.calls.decode import decode, decode_evicted
-from pex.collectors.calls.retired import load_retired
+from pex.collectors.calls.retired import load_retired, save_retired
 from pex.process.untrusted import LARGEST_TOTAL
+from pex.runtimes.native.coverage import read_coverage
 from pex.session.process_table import JobKey, ProcessEntry
-from pex.session.scope import Scope
-from pex.session.session import Session
 from pex.session.site import Site, pid_of_area
-from pex.session.timeline import Timeline
 
 _BYTES_IN_BATCH = 16 << 20
 _PARTS_HELD = 4
@@ -27,15 +27,39 @@ class _Copied:
     copy: AreaCopy
 
 
-class AreaReader:
-    """It begins with the statistics of the areas that have been retired."""
+def read_calls(builder: CollectionBuilder) -> None:
+    reader, collection = _AreaReader(builder), builder.collection
+    reader.add_evicted()
+    reader.add_areas(reader.all_areas())
+    counts = builder.counts = reader.total()
+    builder.damaged += reader.damaged
+    collection.symbols, collection.tree, collection.procedures = counts.symbols, counts.tree, counts.procedures
+    collection.overhead_removed_ns = sum(area.overhead_ns for area in counts.areas) if counts.areas else None
+    collection.objects, collection.skipped = read_coverage(builder.session)
 
-    def __init__(
-        self, session: Session, scope: Scope, processes: list[ProcessEntry], timeline: Timeline, now: int
-    ) -> None:
-        """A job that only its area tells of is added to `processes`."""
-        self._definition, self._processes, self._timeline, self._now = session.definition, processes, timeline, now
-        self._scope = scope
+
+def retire_areas(builder: CollectionBuilder, in_use: Container[str]) -> None:
+    """Merges the data areas of ended jobs into the retired statistics, and gives their storage back."""
+    reader, session = _AreaReader(builder), builder.session
+    if not (ended := [(site, name) for site, name in reader.ended_areas() if name not in in_use]):
+        return
+    reader.add_areas(ended)
+    counts = reader.total()
+    save_retired(session, counts)
+    for name in {area.name for area in counts.areas} & {f"{site.uid}/{name}" for site, name in ended}:
+        with suppress(OSError):  # An area that could not be read stays, to be read or reported in the end.
+            os.unlink(f"{session.memory}/{name}")
+    for site in session.sites():
+        site.release_storage(sum(area.storage_bytes for area in counts.areas if area.site_uid == site.uid))
+
+
+class _AreaReader:
+    """Adds data areas to the retired statistics. A job that only its area tells of is added to the process table."""
+
+    def __init__(self, builder: CollectionBuilder) -> None:
+        session, processes = builder.session, builder.processes
+        self._definition, self._processes, self._scope = session.definition, processes, builder.scope
+        self._timeline, self._now = builder.timeline, builder.now
         self._sites = {site.uid: site for site in session.sites()}
         self._by_key = {(process.pid, process.born): process for process in processes}
         self._running = {process.pid for process in processes if process.ended_tick is None}

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Set
 
 from pex.abi.session import Welcome
 from pex.collectors.events.config import OF_KERNEL, OF_LIVES
+from pex.collectors.wording import perf_cure
 from pex.definition.model import Definition
 from pex.definition.spelling import listed
 from pex.model.event_kinds import EventKind
@@ -46,8 +47,6 @@ def no_events(names: Set[str]) -> str:
 
 
 def perf_trouble(error: int) -> str:
-    from pex.collectors.samples.warnings import perf_cure  # With numpy, which a launch should not wait for.
-
     if error in (errno.EACCES, errno.EPERM, errno.ENOSYS):
         return f"perf events are forbidden. {perf_cure()}"
     return f"perf events cannot be opened ({os.strerror(error)}). Raise `ulimit -l` and `ulimit -n`."

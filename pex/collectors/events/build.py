@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pex.abi.pool import Outsider
+from pex.collectors.builder import CollectionBuilder
 from pex.collectors.events import unwritten
 from pex.collectors.events.availability import read_gaps
 from pex.collectors.events.causes import FROM_KERNEL, Causes
-from pex.collectors.events.config import hears_kernel, wanted_kinds
+from pex.collectors.events.config import JOBS, hears_kernel, wanted_kinds
 from pex.collectors.events.decode import read_words
 from pex.collectors.events.durations import Durations
+from pex.collectors.events.kernel_jobs import KernelJobs
 from pex.collectors.events.outside import Outside, SampleStacks
 from pex.collectors.events.pool import Pool, read_pool
 from pex.collectors.events.sources import Sources
@@ -25,17 +27,28 @@ from pex.model.progress import tracked
 from pex.model.trace import Trace
 from pex.process.untrusted import figure
 from pex.session.process_table import ProcessEntry
-from pex.session.session import Session
+from pex.session.since import Since
 from pex.session.timeline import Timeline
 
 _BLOCKS_AT_ONCE = 128
 _NEVER = 2**62
 
 
-def add_trace(
-    collection: Collection, session: Session, processes: Sequence[ProcessEntry], timeline: Timeline, outside: Outside
-) -> None:
-    """`processes` are those of the collection's jobs, in the same order."""
+def read_events(builder: CollectionBuilder, since: Since) -> None:
+    session = builder.session
+    kernel = KernelJobs(session, builder.processes, builder.timeline) if (session.memory / JOBS).exists() else None
+    if kernel:  # What the kernel could not tell of a job is said with the other warnings about jobs.
+        builder.steps.insert(0, lambda: kernel.add_warnings(builder.collection, builder.job_numbers(kernel.processes)))
+    builder.steps.append(lambda: _add_trace(builder, kernel.processes if kernel else []))
+
+
+def _add_trace(builder: CollectionBuilder, kernel_jobs: Sequence[ProcessEntry]) -> None:
+    collection, session, timeline, processes = builder.collection, builder.session, builder.timeline, list(builder.jobs)
+    jobs: dict[int, dict[int, int]] = {
+        Outsider.FROM_KERNEL: builder.job_numbers(kernel_jobs),
+        Outsider.FROM_SAMPLER: builder.sampled_jobs,
+    }
+    outside = Outside(jobs, builder.sample_rows, session.definition.threads)
     definition, sites, pools = session.definition, session.sites(), []
     for site in sites:
         try:

@@ -1,24 +1,20 @@
-"""Sharing `maxstg` between a trace's events and its call stacks, and making and emptying the pool's file."""
+"""Which events a trace records, how much storage they get, and creating the pool's file."""
 
-import mmap
-import os
 import resource
 from collections.abc import Iterable
 from pathlib import Path
 
 from pex.abi.pool import BLOCK_SIZE, PARTS_OF_ALLOWANCE, PoolHeader
+from pex.collectors.storage import areas_bytes, samples_bytes
 from pex.definition.model import Definition
 from pex.model.event_kinds import ENTRIES, EventKind
 from pex.session.shared_memory import affordable_bytes
 
-POOL = "events"
-"""Its name in a site."""
 JOBS = "traced-jobs"
 """In the session's memory: the jobs that the kernel's events are of. The file is laid out as the sampler's."""
 OF_KERNEL = frozenset({"switch", "fault"})
 OF_LIVES = frozenset({"fork", "exec", "exit", "load"})
 """The kernel tells of these for a job that has no agent."""
-_SMALL_AREAS_BYTES = 4 << 20
 _KEPT_BACK = 0.1
 """A collection takes a little more room than the pool and the areas that it is made from."""
 
@@ -30,19 +26,6 @@ def wanted_kinds(definition: Definition) -> list[EventKind]:
     kinds |= {EventKind.YIELD} if EventKind.RETURN in kinds else set()
     kinds |= {EventKind.EXEC} if EventKind.ALLOC in kinds else set()
     return sorted(kinds)
-
-
-def areas_bytes(definition: Definition) -> int:
-    """The storage for the jobs' data areas. In a trace they hold the call stacks."""
-    limit = definition.max_storage_kb * 1024
-    return max(limit // 5, min(limit // 2, _SMALL_AREAS_BYTES)) if definition.type == "*TRACE" else limit
-
-
-def samples_bytes(definition: Definition) -> int:
-    """The storage for the sampler's stacks. With no hooks, it has that of the data areas."""
-    if not definition.takes_samples:
-        return 0
-    return definition.max_storage_kb * 1024 // 6 if definition.uses_hooks else areas_bytes(definition)
 
 
 def jobs_bytes(definition: Definition) -> int:
@@ -73,12 +56,6 @@ def create_pool(path: Path, definition: Definition) -> None:
     with path.open("xb") as file:
         file.write(bytes(header).ljust(BLOCK_SIZE, b"\0"))
         file.truncate((1 + header.block_count) * BLOCK_SIZE)
-
-
-def empty_pool(descriptor: int) -> None:
-    """Gives its memory back, which deleting it would not do while an idle job still has it mapped."""
-    with mmap.mmap(descriptor, os.fstat(descriptor).st_size) as pool:
-        pool.madvise(mmap.MADV_REMOVE)
 
 
 def _bits(kinds: Iterable[EventKind]) -> int:

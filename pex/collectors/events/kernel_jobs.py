@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from pex.abi.store import JobEntry, JobRemark, StoreRemark
 from pex.collectors.events.availability import no_events
 from pex.collectors.events.config import JOBS, OF_KERNEL, OF_LIVES
+from pex.collectors.wording import subject
 from pex.model.collection import Collection
 from pex.model.job import Job
 from pex.process.untrusted import text
 from pex.recorder.threads import await_backlog
 from pex.recorder.validation import read_sound_store
-from pex.runner.build.warnings import subject
 from pex.session.process_table import ProcessEntry
 from pex.session.session import Session
 from pex.session.timeline import Timeline

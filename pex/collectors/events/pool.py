@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.abi.pool import BLOCK_SIZE, BLOCK_WORDS, BlockHeader, PoolHeader
-from pex.collectors.events.config import POOL, wanted_blocks
+from pex.collectors.events.config import wanted_blocks
 from pex.definition.model import Definition
 from pex.model.columns import Column
 from pex.process.untrusted import read_structure
-from pex.session.site import AREA_SUFFIX, Site
+from pex.session.site import AREA_SUFFIX, POOL, Site
 
 BLOCK = np.dtype([("header", np.dtype(BlockHeader)), ("words", np.int64, BLOCK_WORDS)])
 _BLOCKS_AT_ONCE = 64

@@ -8,7 +8,6 @@ import numpy as np
 
 from pex.abi.pool import BlockHeader, Outsider
 from pex.collectors.calls.area import Areas, DamagedArea, copy_running_area
-from pex.collectors.calls.name_table import NameTable
 from pex.collectors.events.outside import Outside
 from pex.collectors.events.pool import Pool, area_name
 from pex.collectors.events.stacks import Paths, Source
@@ -16,6 +15,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.job import Thread
 from pex.process.untrusted import text
+from pex.session.name_table import NameTable
 from pex.session.process_table import JobKey
 from pex.session.selection_rules import selects_thread
 from pex.session.site import Site

@@ -8,12 +8,12 @@ import numpy as np
 from pex.collectors.events.pool import Pool
 from pex.collectors.events.sources import AGENTS_THREAD, Sources
 from pex.collectors.events.stacks import StackMaker
+from pex.collectors.wording import signal_name
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 from pex.process.untrusted import text
-from pex.runner.build.warnings import signal_name
 from pex.session.process_table import ProcessEntry
 from pex.session.site import Site
 

@@ -7,29 +7,38 @@ from pathlib import Path
 import numpy as np
 
 from pex.abi.store import SamplerMetric
+from pex.collectors.builder import CollectionBuilder
+from pex.collectors.samples.config import STORE, interval_ns
 from pex.collectors.samples.filters import Narrowing, indexing_decided
 from pex.collectors.samples.locations import Locations
 from pex.collectors.samples.reshaping import forget_unused, keep_only, nearest, pass_over
-from pex.collectors.samples.threads import add_tallies, add_threads
+from pex.collectors.samples.threads import add_tallies, add_threads, processes_of
 from pex.collectors.samples.warnings import add_sampling_warnings, method_of
-from pex.collectors.syscalls.build import Gathering
-from pex.collectors.syscalls.tally import Tally
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.profile import Profile, Stacks, TimedSamples
 from pex.process.agent import AGENT
 from pex.recorder.store import Store
-from pex.session.session import Session
+from pex.recorder.validation import read_sound_store
 from pex.symbols.source.indexing import embed_source, name_locations
 
 
-def add_profile(
-    collection: Collection, session: Session, store: Store, job_numbers: dict[int, int], calls: Tally | None
-) -> Column:
-    """`job_numbers` leads from the store's jobs to those of the collection, which may have fewer.
+def read_samples(builder: CollectionBuilder) -> None:
+    store = read_sound_store(builder.session.memory / STORE, interval_ns(builder.session.definition))
+    sampled = processes_of(store, builder.processes, builder.timeline)
+    builder.damaged += store.is_damaged
+    builder.has_all_threads = True
 
-    For a trace it returns the row of the profile's stacks that each of the store's nodes has become, or NONE.
-    """
+    def add() -> None:
+        builder.sampled_jobs = builder.job_numbers(sampled)
+        builder.sample_rows = _add_profile(builder, store)
+
+    builder.steps.append(add)
+
+
+def _add_profile(builder: CollectionBuilder, store: Store) -> Column:
+    """For a trace it returns the row of the profile's stacks that each of the store's nodes has become, or NONE."""
+    collection, session, job_numbers = builder.collection, builder.session, builder.sampled_jobs
     definition, header = session.definition, store.header
     if is_trace := definition.type == "*TRACE":
         definition = definition.model_copy(update={"whole_stacks": True})
@@ -46,8 +55,8 @@ def add_profile(
     keep_only(profile, profile.stacks.thread != NONE)
     add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
     add_sampling_warnings(collection, profile, session, store, job_numbers)
-    if calls:
-        Gathering(calls, definition).add_to(collection, profile, store, locations)
+    for step in builder.profile_steps:
+        step(profile, store, locations)
     _leave_out_pex(collection, profile, session.plan.request.uncounted_file)
 
     may_read = _is_public if {job.uid for job in store.jobs} - {os.getuid()} else lambda _: True

@@ -1,23 +1,19 @@
 """How a profile's samples were taken, and what is missing from them."""
 
-from pathlib import Path
-
 import numpy as np
 
 from pex.abi.session import SessionState
 from pex.abi.store import JobRemark, StoreRemark
 from pex.collectors.samples.config import STORE
+from pex.collectors.wording import perf_cure, subject
 from pex.model.collection import Collection
 from pex.model.profile import Profile
 from pex.model.symbol import KERNEL, UNSEEN
 from pex.process.attach.target import ptrace_cure
-from pex.process.procfs import is_emulated
 from pex.recorder.store import Store
 from pex.recorder.threads import has_writer
-from pex.runner.build.warnings import subject
 from pex.session.session import Session
 
-_PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
 _NOTABLE_SHARE, _NOTABLE_SAMPLES = 0.1, 20
 
 KERNEL_CURE = (
@@ -35,15 +31,6 @@ _METHODS = {
 def method_of(store: Store) -> str:
     used = " and ".join(phrase for remark, phrase in _METHODS.items() if remark in store.remarks) or "reading /proc"
     return used if StoreRemark.HAS_EVENTS in store.remarks else f"{used}, as perf events are forbidden"
-
-
-def perf_cure() -> str:
-    if is_emulated():
-        return "gVisor has none, whatever the privileges."
-    level = int(_PARANOIA.read_text()) if _PARANOIA.exists() else 0
-    if level > 2:
-        return "Allow perf events with `sudo sysctl kernel.perf_event_paranoid=2`, or run pex with sudo."
-    return "In a container, allow perf events with the capability PERFMON."
 
 
 def add_sampling_warnings(

@@ -8,11 +8,13 @@ import numpy as np
 
 from pex.abi.fields import FILE_IO
 from pex.abi.store import FIRST_CODE, CodeEntry, CodeKind, JobEntry
+from pex.collectors.builder import CollectionBuilder
 from pex.collectors.samples.locations import Locations
 from pex.collectors.samples.threads import MOST_THREADS_APART
 from pex.collectors.syscalls import by_agent, by_tracepoint
 from pex.collectors.syscalls.methods import STORE
 from pex.collectors.syscalls.tally import Entry, Tally
+from pex.collectors.wording import subject
 from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.columns import NONE
@@ -20,28 +22,26 @@ from pex.model.job import Method, Thread
 from pex.model.metrics import SVC_CALLS
 from pex.model.profile import Profile, Stacks, SystemCalls
 from pex.recorder.store import Store, StoredCode
-from pex.runner.build.warnings import subject
 from pex.session.process_table import ProcessEntry
 from pex.session.selection_rules import selects_thread
-from pex.session.session import Session
-from pex.session.timeline import Timeline
 
 
-def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeline) -> Tally:
-    """It may add to `processes`."""
-    if (session.memory / STORE).exists():
-        return by_tracepoint.read_tally(session, processes, timeline)
-    return by_agent.read_tally(session, processes, timeline)
+def read_system_calls(builder: CollectionBuilder) -> None:
+    session = builder.session
+    method = by_tracepoint if (session.memory / STORE).exists() else by_agent
+    tally = method.read_tally(session, builder.processes, builder.timeline)
+    builder.profile_steps.append(_SystemCallAdder(builder, tally).add_to)
 
 
-class Gathering:
-    def __init__(self, tally: Tally, definition: Definition) -> None:
-        self._tally, self._job_numbers, self._definition = tally, tally.job_numbers, definition
+class _SystemCallAdder:
+    def __init__(self, builder: CollectionBuilder, tally: Tally) -> None:
+        self._builder, self._tally, self._job_numbers = builder, tally, builder.jobs
 
-    def add_to(self, collection: Collection, profile: Profile, store: Store, locations: Locations) -> None:
-        tally = self._tally
+    def add_to(self, profile: Profile, store: Store, locations: Locations) -> None:
+        collection, tally = self._builder.collection, self._tally
+        tally.entries = [each for each in tally.entries if each.process is None or each.process in self._job_numbers]
         self._add_job_totals(collection, tally.entries)
-        threads = _Threads(collection, self._definition)
+        threads = _Threads(collection, self._builder.session.definition)
         units = [*range(FIRST_CODE), *_adopted(store, tally.units)]
         location_numbers = {location: number for number, location in enumerate(profile.locations)}
         rows: dict[tuple[int, int, int], int] = {}

@@ -1,7 +1,6 @@
 """The system calls that a session has counted, by either method, before their stacks have places."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pex.abi.store import OUTER_CODE, UNSEEN_CODE
 from pex.recorder.store import StoredCode
@@ -41,9 +40,3 @@ class Tally:
     notes: dict[str, list[ProcessEntry]] = field(default_factory=dict)
     """Each completes a sentence about these jobs, and makes the counts inexact if one of them is collected."""
     is_complete: bool = True
-    job_numbers: Mapping[ProcessEntry, int] = field(default_factory=dict)
-    """Those in the collection, which leaves some jobs out."""
-
-    def of_jobs(self, numbers: Mapping[ProcessEntry, int]) -> "Tally":
-        entries = [entry for entry in self.entries if entry.process is None or entry.process in numbers]
-        return replace(self, entries=entries, job_numbers=numbers)

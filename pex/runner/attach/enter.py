@@ -16,6 +16,7 @@ from pex.process.attach.target import CannotEnter, NotNow, examine, open_memory,
 from pex.process.attach.tracer_task import in_child
 from pex.process.procfs import is_emulated, read_stat, status_field
 from pex.process.untrusted import text
+from pex.runner.lifecycle import site_for
 from pex.session.cleanup import PREFIX
 from pex.session.session import Session
 from pex.session.site import Site
@@ -51,7 +52,7 @@ def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Cal
             return
         _check_reach(pid, session.memory)
         target = examine(memory)
-        site = session.site_for(_uid_for_files(pid))
+        site = site_for(session, _uid_for_files(pid))
         if request and request.site == os.fsencode(site.path):
             _raise_failure(request, site)
         _check_room(memory)

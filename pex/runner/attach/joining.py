@@ -93,7 +93,8 @@ def join_at_start(session: Session, monitor: ProcessMonitor, server: RequestServ
     if monitor.scope.goes_by_name:
         lines.append("Jobs that match later will be joined." if monitor.running else "No job matches yet, so it waits.")
     elif not chosen:
-        lines.append(f"It {'samples' if session.is_sampled else 'measures'} {len(monitor.running)} jobs from outside.")
+        verb = "samples" if session.definition.takes_samples else "measures"
+        lines.append(f"It {verb} {len(monitor.running)} jobs from outside.")
     return " ".join(lines)
 
 

@@ -1,8 +1,8 @@
 """The warnings for jobs that the session saw only part of: those joined late, and those that outlived its command."""
 
 from pex.collectors.calls.counts import Counts
+from pex.collectors.wording import subject
 from pex.model.collection import Collection
-from pex.runner.build.warnings import subject
 from pex.session.process_table import ProcessEntry
 
 

@@ -1,12 +1,12 @@
 """The warnings of a collection: what is missing from it, and why."""
 
-import signal
 from collections import defaultdict
 
 from pex.abi.session import MAX_DEPTH, Trouble
 from pex.collectors.calls.counts import Counts
 from pex.collectors.events.availability import beyond_kernel, no_events
-from pex.collectors.events.config import areas_bytes
+from pex.collectors.storage import areas_bytes
+from pex.collectors.wording import signal_name, subject
 from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
@@ -14,7 +14,6 @@ from pex.process.untrusted import figure
 from pex.session.process_table import SAMPLE_IT, ProcessEntry
 from pex.session.session import Session
 
-_MOST_JOBS_NAMED = 3
 _OF_PATHS = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TOO_DEEP
 _OF_MAXSTG = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL
 _OF_UNCOUNTED = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT
@@ -127,14 +126,3 @@ def _why_not_entered(process: ProcessEntry, definition: Definition) -> str:
         effect = f"so it has {no_events(missing)}." if missing else "so the kernel's events of it have no procedures."
         return process.why_not_entered.replace(SAMPLE_IT, effect)
     return process.why_not_entered if definition.uses_hooks else ""
-
-
-def subject(jobs: list[Job]) -> str:
-    named = ", ".join(f"{job.name} (pid {job.pid})" for job in jobs[:_MOST_JOBS_NAMED])
-    if len(jobs) == 1:
-        return f"The job {named}"
-    return f"Each of {len(jobs)} jobs, {named}{' and others' if len(jobs) > _MOST_JOBS_NAMED else ''},"
-
-
-def signal_name(number: int) -> str:
-    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pex.collectors.samples.sampler import has_events
+from pex.collectors.samples.collector import has_events
 from tests.collectors.events.traced import PROGRAMS, Traced
 from tests.command import PEX, wait_until
 from tests.sanitized import unless_sanitized

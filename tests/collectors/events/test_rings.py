@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pex.collectors.samples.sampler import has_events
-from pex.collectors.syscalls.counter import best_method
+from pex.collectors.samples.collector import has_events
+from pex.collectors.syscalls.collector import best_method
 from pex.collectors.syscalls.methods import Method
 from tests.collectors.events.traced import Traced
 from tests.collectors.syscalls.counts import counted

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from pex.collectors.samples.sampler import has_events
+from pex.collectors.samples.collector import has_events
 from pex.model.job import Method
 
 needs_events = pytest.mark.skipif(not has_events(), reason="needs perf events")

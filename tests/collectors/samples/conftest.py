@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.collectors.samples.toil")
 
-from pex.collectors.samples.sampler import has_events  # noqa: E402
+from pex.collectors.samples.collector import has_events  # noqa: E402
 from tests.collectors.samples.native import PROGRAMS  # noqa: E402
 from tests.collectors.samples.toil import Toiler  # noqa: E402
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pex.collectors.samples.sampler import has_events
+from pex.collectors.samples.collector import has_events
 from tests.collectors.samples.native import PROGRAMS, build, paths, sample, totals, usual_callers
 from tests.runtimes.native.toolchain import need
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pex.collectors.samples.sampler import has_events
+from pex.collectors.samples.collector import has_events
 from tests.collectors.samples import native
 from tests.collectors.samples.toil import BURN, Samples, run
 from tests.command import PROGRAMS

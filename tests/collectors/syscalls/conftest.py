@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pex.collectors.syscalls.counter import best_method
+from pex.collectors.syscalls.collector import best_method
 from pex.collectors.syscalls.methods import Method
 from pex.library import Library
 

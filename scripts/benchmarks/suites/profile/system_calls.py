@@ -7,7 +7,7 @@ from benchmarks.bench import PEX, Bench, BenchmarkError, Command, Outcome
 from benchmarks.measure import added_ratio, interleave, noise, steady_time
 from benchmarks.page import Section, Target
 from benchmarks.suites.native.tools import PLAIN, compiled, installed
-from pex.collectors.syscalls.counter import best_method
+from pex.collectors.syscalls.collector import best_method
 from pex.collectors.syscalls.methods import Method
 
 STRACE = "strace -c"

@@ -1,26 +1,29 @@
-"""The runner's part in counting system calls: by the tracepoint if it may, else by the agent."""
+"""The collector of system calls. It counts by the kernel's tracepoint if it may, and else by the agent."""
 
 import ctypes
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-
-import psutil
+from typing import TYPE_CHECKING
 
 from pex.abi.libraries import PACKAGE, load
-from pex.abi.session import SessionOption
+from pex.abi.session import SessionOption, SessionState
 from pex.abi.tracepoints import Tracepoints
-from pex.collectors.events.config import samples_bytes
-from pex.collectors.syscalls import slots
+from pex.collectors.interface import Collector
+from pex.collectors.storage import samples_bytes
 from pex.collectors.syscalls.methods import PRIVILEGE, STORE, Method
-from pex.collectors.syscalls.tracepoint import find_tracepoints
+from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.observation import Observation
-from pex.recorder.threads import create_store
-from pex.session.session import Session
+from pex.recorder.threads import await_backlog, create_store, order_writer
+from pex.session.session import Request, Session
+from pex.session.since import Since
+
+if TYPE_CHECKING:
+    from pex.collectors.builder import CollectionBuilder
 
 _LIBRARY = PACKAGE / "recorder" / "libpexcounter.so"
 _CHOICE = "PEXPLORE_SVC"
@@ -38,6 +41,8 @@ def _check(error: int) -> None:
 
 def usable_tracepoints() -> Tracepoints:
     """Raises OSError if there are none for this user."""
+    from pex.collectors.syscalls.tracepoint import find_tracepoints  # Other sessions need not wait for psutil.
+
     tracepoints = find_tracepoints()
     _check(_library().pex_counter_try(ctypes.byref(tracepoints)))
     return tracepoints
@@ -57,13 +62,23 @@ def _chosen_method() -> Method | None:
     return Method(choice) if choice else None
 
 
-class Counter:
-    """Make it under the lock, before the session has jobs."""
+class SyscallCollector(Collector):
+    patches_jobs = True
 
-    def __init__(self, session: Session) -> None:
-        self.method = Method.AGENT
-        self.notice = ""
-        """What the user should know from the start."""
+    @staticmethod
+    def wanted(definition: Definition) -> bool:
+        return definition.system_calls
+
+    @staticmethod
+    def check(definition: Definition, request: Request) -> None:
+        if any(pid == os.getpid() for pid, _ in request.processes):
+            raise PexError(
+                f"{definition.name} counts system calls, which pex.collect cannot tell from its own. Leave out `svc`, "
+                "or use `pex run`."
+            )
+
+    def start(self) -> None:
+        session, self.method = self.session, Method.AGENT
         self._followed: set[tuple[int, int]] = set()
         self._has_command = bool(session.plan.request.command)
         choice, cause = _chosen_method(), f"{_CHOICE} asks for the agent"
@@ -71,6 +86,7 @@ class Counter:
             try:
                 _start_tracepoint(session)
                 self.method = Method.TRACEPOINT
+                self.allows_agent = False  # The kernel cannot tell the agent's own system calls from the job's.
                 return
             except OSError as error:
                 cause = f"the kernel's tracepoint cannot be used ({error.strerror or error})"
@@ -80,25 +96,31 @@ class Counter:
         seen = "those of the C library" if self._has_command else "reads and writes"
         self.notice = f"Of the system calls only {seen} are counted, as {cause}.{'' if choice else f' {PRIVILEGE}'}"
 
-    @property
-    def would_count_agent(self) -> bool:
-        """The kernel cannot tell the calls that load and run the agent from the job's own."""
-        return self.method is Method.TRACEPOINT
-
-    def follow_launch(self) -> None:
-        """Call it from the thread that is about to spawn the command."""
+    def before_launch(self) -> None:
         if self.method is Method.TRACEPOINT and (error := _library().pex_counter_follow(0)):
             raise PexError(f"System calls cannot be counted: {os.strerror(error)}. Raise `ulimit -n`.")
 
-    def follow_all(self, running: Iterable[Observation]) -> None:
+    def follow(self, jobs: Sequence[Observation]) -> None:
         """The counter knows the children of its jobs already, and notes any job that it cannot follow."""
         if self.method is Method.TRACEPOINT and not self._has_command:
-            present = {(observation.born, observation.pid) for observation in running}
+            present = {(observation.born, observation.pid) for observation in jobs}
             for _, pid in sorted(present - self._followed):
                 _library().pex_counter_follow(pid)
             self._followed = present
 
-    def end(self) -> None:
+    def change_state(self, state: SessionState) -> None:
+        order_writer(self.session.memory / STORE, state)
+
+    def await_state(self) -> None:
+        with suppress(FileNotFoundError):  # The agent counts, and there is no store.
+            await_backlog(self.session.memory / STORE)
+
+    def read(self, builder: "CollectionBuilder", since: Since) -> None:
+        from pex.collectors.syscalls.build import read_system_calls
+
+        read_system_calls(builder)
+
+    def stop(self) -> None:
         if self.method is Method.TRACEPOINT:
             _library().pex_counter_end()
 
@@ -115,6 +137,10 @@ def _start_tracepoint(session: Session) -> None:
 
 def _prepare_agent(session: Session) -> None:
     """A job waits for the plan of its C library, which is most likely ours. So that is made ready now."""
+    import psutil
+
+    from pex.collectors.syscalls import slots
+
     slots.create(session.own_site.path / slots.FILE_NAME, session.definition.max_storage_kb * 1024)
     session.own_site.add_option(SessionOption.COUNT_SYSTEM_CALLS)
     if session.plan.request.command:

@@ -1,21 +1,27 @@
-"""Running the sampler, as a thread of this process. Yama lets a launched job's ancestors read it, and nobody else."""
+"""The collector of samples. Its sampler is a thread of the runner, as Yama lets only a job's ancestors read the job."""
 
 import ctypes
 import errno
 import os
-import resource
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pex.abi.libraries import PACKAGE, load
-from pex.abi.session import SessionOption
-from pex.collectors.events.config import POOL
-from pex.collectors.samples.config import STORE
+from pex.abi.session import Control, SessionOption, SessionState
+from pex.collectors.interface import Collector
+from pex.collectors.samples.config import STORE, create_samples, interval_ns
+from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.observation import Observation
-from pex.session.session import Session
+from pex.recorder.threads import await_state, has_writer, order_writer
+from pex.session.since import Since
+from pex.session.site import POOL, Site
+
+if TYPE_CHECKING:
+    from pex.collectors.builder import CollectionBuilder
 
 _LIBRARY = PACKAGE / "recorder" / "libpexsampler.so"
 
@@ -34,10 +40,23 @@ def has_events() -> bool:
     return bool(_library().pex_sampler_has_events())
 
 
-class Sampler:
-    """It follows the session's state, and finds its jobs' later threads and children, by itself."""
+class SampleCollector(Collector):
+    """The sampler follows the session's state, and finds its jobs' later threads and children, by itself."""
 
-    def __init__(self, session: Session) -> None:
+    reading_modules = ("pex.collectors.samples.build", "pex.symbols.source.images", "pex.symbols.source.locations")
+
+    @staticmethod
+    def wanted(definition: Definition) -> bool:
+        return definition.takes_samples
+
+    def prepare(self) -> None:
+        create_samples(self.session.memory, self.session.definition, self.session.read_timeline())
+
+    def prepare_site(self, site: Site, control: Control) -> None:
+        control.sample_interval_ns = interval_ns(self.session.definition)
+
+    def start(self) -> None:
+        session = self.session
         uses_timers = bool(session.plan.request.command) and not has_events()
         timer_site = os.fsencode(session.own_site.path) if uses_timers else b""
         pool = os.fsencode(session.own_site.path / POOL) if session.definition.type == "*TRACE" else b""
@@ -52,16 +71,19 @@ class Sampler:
         self._timer_site = session.own_site.path if uses_timers else None
         self._unread_rings: set[Path] = set()
 
-    def follow(self, pid: int, born: int, *, is_new: bool) -> None:
+    def after_launch(self, pid: int, born: int) -> None:
+        self._follow_job(pid, born, is_new=True)
+
+    def _follow_job(self, pid: int, born: int, *, is_new: bool) -> None:
         """`is_new` says that it started while collection was on."""
         if (pid, born) not in self._followed and _library().pex_sampler_follow(pid, born, is_new):
             self._followed.add((pid, born))
 
-    def follow_all(self, running: Iterable[Observation]) -> None:
-        by_key = {(observation.pid, observation.born): observation for observation in running}
+    def follow(self, jobs: Sequence[Observation]) -> None:
+        by_key = {(observation.pid, observation.born): observation for observation in jobs}
         self._followed &= by_key.keys()
         for key, observation in by_key.items():
-            self.follow(*key, is_new=not observation.meter.uncounted)
+            self._follow_job(*key, is_new=not observation.meter.uncounted)
         if self._timer_site:
             self._remove_unread_rings(self._timer_site, by_key.values())
 
@@ -73,12 +95,23 @@ class Sampler:
                 ring.unlink()
         self._unread_rings = unread
 
-    def end(self) -> None:
-        """It holds the files that the jobs ran, so make the collection first."""
+    def check_resume(self) -> None:
+        if not has_writer(self.session.memory / STORE):
+            raise PexError(
+                f"The runner of {self.session.name} has died, and nothing else takes samples. "
+                f"`pex stop {self.session.name}` saves those that it took."
+            )
+
+    def change_state(self, state: SessionState) -> None:
+        order_writer(self.session.memory / STORE, state)
+
+    def await_state(self) -> None:
+        await_state(self.session.memory / STORE)
+
+    def stop(self) -> None:
         _library().pex_sampler_end()
 
+    def read(self, builder: "CollectionBuilder", since: Since) -> None:
+        from pex.collectors.samples.build import read_samples
 
-def allow_many_descriptors() -> None:
-    """The sampler has three for each busy thread. Call this after the launch: a command would inherit the limit."""
-    with suppress(OSError, ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        read_samples(builder)

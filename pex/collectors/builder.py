@@ -1,0 +1,45 @@
+"""A collection in the making, as the collectors see it while they read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from pex.collectors.calls.counts import Counts
+from pex.model.collection import Collection
+from pex.model.columns import Column, empty_column
+from pex.session.process_table import ProcessEntry
+from pex.session.scope import Scope
+from pex.session.session import Session
+from pex.session.timeline import Timeline
+
+
+@dataclass
+class CollectionBuilder:
+    """First every collector reads. Then the collection is given its jobs, and then the steps are run."""
+
+    session: Session
+    scope: Scope
+    timeline: Timeline
+    now: int
+    """The tick up to which the collection reaches."""
+    processes: list[ProcessEntry]
+    collection: Collection
+    steps: list[Callable[[], None]] = field(default_factory=list)
+    jobs: dict[ProcessEntry, int] = field(default_factory=dict)
+    """For the steps: the processes that have become the collection's jobs, in order, with their numbers."""
+    damaged: int = 0
+    """How many data areas and stores were left out."""
+
+    counts: Counts = field(default_factory=Counts)
+    """The call statistics, which also tell of the hooked jobs and threads."""
+    has_all_threads: bool = False
+    """Whether a step adds the threads of the jobs without hooks, so that the process monitor's are not needed."""
+    profile_steps: list[Callable[..., None]] = field(default_factory=list)
+    """Each adds stacks to the profile before it is symbolized."""
+    sampled_jobs: dict[int, int] = field(default_factory=dict)
+    """From the sampler's numbers for jobs to the collection's."""
+    sample_rows: Column = field(default_factory=empty_column)
+    """From the sampler's nodes to the rows of the profile's stacks, or NONE."""
+
+    def job_numbers(self, processes: Sequence[ProcessEntry]) -> dict[int, int]:
+        """From the indexes in that list to the collection's jobs, which may be fewer."""
+        return {index: self.jobs[process] for index, process in enumerate(processes) if process in self.jobs}

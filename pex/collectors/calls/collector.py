@@ -1,0 +1,48 @@
+"""The collector of call statistics, which the agent keeps in each job's data area."""
+
+from typing import TYPE_CHECKING
+
+from pex.abi.session import Control, SessionOption
+from pex.collectors.interface import Collector
+from pex.collectors.storage import areas_bytes
+from pex.definition.model import Definition
+from pex.model.errors import PexError
+from pex.session.session import Request, Session
+from pex.session.shared_memory import affordable_bytes
+from pex.session.since import Since
+from pex.session.site import Site
+
+if TYPE_CHECKING:
+    from pex.collectors.builder import CollectionBuilder
+
+
+class CallCollector(Collector):
+    """Every session has it, as the agent is configured here even where it is to set no hooks."""
+
+    reading_modules = ("pex.collectors.calls.reader",)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.patches_jobs = session.definition.uses_hooks
+
+    @staticmethod
+    def check(definition: Definition, request: Request) -> None:
+        if definition.type == "*STATS" and not (request.command or request.processes or definition.jobs):
+            needing_agent = {"pgm": definition.programs, "trigger": definition.trigger, "builtins": definition.builtins}
+            if keys := [key for key, value in needing_agent.items() if value]:
+                raise PexError(
+                    f"{definition.name} sets `{keys[0]}`, but with no job named all jobs are measured from outside, "
+                    "where no procedures are seen. Add --pid, a `job` or a command."
+                )
+
+    def prepare_site(self, site: Site, control: Control) -> None:
+        definition = self.session.definition
+        control.options |= SessionOption.KEEP_PATHS if definition.keeps_paths else 0
+        control.options |= SessionOption.COUNT_BUILTINS if definition.builtins else 0
+        control.options |= 0 if definition.uses_hooks else SessionOption.WITHOUT_HOOKS
+        control.storage_limit = min(areas_bytes(definition), affordable_bytes(self.session.memory))
+
+    def read(self, builder: "CollectionBuilder", since: Since) -> None:
+        from pex.collectors.calls.reader import read_calls
+
+        read_calls(builder)

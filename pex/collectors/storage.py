@@ -1,0 +1,18 @@
+"""Sharing `maxstg` between the jobs' data areas and the sampler. A trace's events have what these leave."""
+
+from pex.definition.model import Definition
+
+_SMALL_AREAS_BYTES = 4 << 20
+
+
+def areas_bytes(definition: Definition) -> int:
+    """The storage for the jobs' data areas. In a trace they hold the call stacks."""
+    limit = definition.max_storage_kb * 1024
+    return max(limit // 5, min(limit // 2, _SMALL_AREAS_BYTES)) if definition.type == "*TRACE" else limit
+
+
+def samples_bytes(definition: Definition) -> int:
+    """The storage for the sampler's stacks. With no hooks, it has that of the data areas."""
+    if not definition.takes_samples:
+        return 0
+    return definition.max_storage_kb * 1024 // 6 if definition.uses_hooks else areas_bytes(definition)

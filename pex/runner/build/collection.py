@@ -1,0 +1,107 @@
+"""Building a collection from what a session's collectors have so far. Call it under the session's lock."""
+
+import shlex
+from collections import defaultdict
+from datetime import datetime
+
+from pex.collectors.builder import CollectionBuilder
+from pex.collectors.calls.counts import CountedArea
+from pex.collectors.calls.reader import retire_areas
+from pex.collectors.table import collectors_of
+from pex.model.collection import Collection
+from pex.model.credentials.masking import masked
+from pex.model.job import Thread
+from pex.model.version import VERSION
+from pex.process.machine import this_machine
+from pex.process.names import user_name
+from pex.runner.build.jobs import job_of, outside_threads
+from pex.runner.build.partial_jobs import add_missed_parts
+from pex.runner.build.warnings import add_warnings
+from pex.session.monitor import ProcessMonitor
+from pex.session.process_table import JobKey, ProcessEntry, build_process_table
+from pex.session.selection_rules import selects_thread
+from pex.session.session import Session
+from pex.session.since import Cursors, new_cursors
+
+
+def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> Collection:
+    """With the `since` of an earlier build, what was settled then is not worked out again."""
+    since = new_cursors() if since is None else since
+    builder = _begin(session, monitor)
+    for collector in collectors_of(session):
+        collector.read(builder, since[type(collector)])
+    _add_jobs(builder)
+    collection, processes = builder.collection, list(builder.jobs)
+    add_warnings(collection, processes, builder.counts, session)
+    add_missed_parts(collection, processes, builder.counts)
+    for step in builder.steps:
+        step()
+    if builder.damaged:
+        collection.warnings.append(f"{builder.damaged} of the jobs' data areas were damaged, and are left out.")
+        collection.complete = False
+    return masked(collection)
+
+
+def retire_ended_jobs(session: Session, monitor: ProcessMonitor) -> None:
+    builder = _begin(session, monitor)
+    retire_areas(builder, {name for collector in collectors_of(session) for name in collector.areas_in_use()})
+
+
+def _begin(session: Session, monitor: ProcessMonitor) -> CollectionBuilder:
+    plan, definition, timeline = session.plan, session.definition, session.read_timeline()
+    now = timeline.paused_at if timeline.stopped else timeline.now()
+    processes = build_process_table(session.sites(), monitor.observations())
+    collection = Collection(
+        name=session.name,
+        type=definition.type,
+        definition=definition.name,
+        definition_text=plan.definition_text,
+        command=shlex.join(plan.request.command),
+        machine=this_machine(),
+        pex_version=VERSION,
+        started=datetime.fromtimestamp(plan.started).astimezone(),
+        elapsed_ns=timeline.ns(timeline.counted(timeline.began, now)),
+        hierarchical=definition.keeps_paths,
+        merge_jobs=definition.merge_jobs,
+    )
+    if plan.request.command and (roots := [process for process in processes if process.parent is None]):
+        command = min(roots, key=lambda process: process.began_tick)
+        collection.command_status = job_of(command, [], timeline, now).exit_status
+    return CollectionBuilder(session, monitor.scope, timeline, now, processes, collection)
+
+
+def _add_jobs(builder: CollectionBuilder) -> None:
+    """Numbers the processes that belong in the collection, and adds them with the threads that are known so far."""
+    collection, counts, number = builder.collection, builder.counts, builder.jobs
+    areas: dict[JobKey, list[CountedArea]] = defaultdict(list)
+    for area in counts.areas:
+        areas[area.job].append(area)
+    counted = {thread.job for thread in counts.threads}
+    for process in builder.processes:
+        if (key := (process.pid, process.born)) in counted or _is_wanted(builder, process, has_area=key in areas):
+            number[process] = len(number)
+    by_key = {(process.pid, process.born): index for process, index in number.items()}
+    collection.threads = [Thread(by_key[each.job], each.tid, each.name, each.usage) for each in counts.threads]
+    patterns = builder.session.definition.threads
+    for process, index in number.items():
+        job = job_of(process, areas[process.pid, process.born], builder.timeline, builder.now)
+        ancestor = process.parent
+        while ancestor and ancestor not in number:
+            ancestor = ancestor.parent
+        job.parent = number[ancestor] if ancestor else None
+        collection.jobs.append(job)
+        if not areas[process.pid, process.born] and not builder.has_all_threads:
+            seen = outside_threads(process, index, builder.timeline)
+            collection.threads += (each for each in seen if selects_thread(patterns, each.name))
+
+
+def _is_wanted(builder: CollectionBuilder, process: ProcessEntry, *, has_area: bool) -> bool:
+    session, now = builder.session, builder.now
+    if not builder.timeline.counted(process.began_tick, min(process.ended_tick or now, now) + 1):
+        return False
+    if builder.scope.leaves_out(process.pid, process.born, process.arguments):
+        return False
+    narrowing = session.definition.jobs if session.plan.request.command and not has_area else ()
+    return not narrowing or any(
+        pattern.matches(process.pid, user_name(process.uid), process.names) for pattern in narrowing
+    )
