@@ -1,24 +1,22 @@
 """The tables of report types: for counted calls, for samples and for events."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 from pex.analysis.events.event_list import event_listing
 from pex.analysis.events.heap.report import heap_listing
 from pex.analysis.events.last_stacks import stacks_listing
 from pex.analysis.events.operations import COMMITS, IO, LOCKS, TRAFFIC, Operations
-from pex.analysis.jobs.task import next_step, task_listing
-from pex.analysis.listing.listing import Listing, Report
-from pex.analysis.query.query import OWNERS, ZOS_LEVELS, Query
+from pex.analysis.first_screen import stats_appendix, stats_suggestions
+from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
+from pex.analysis.listing.listing import Listing, ReportType
+from pex.analysis.platforms.platform import platform_of
+from pex.analysis.query.query import OWNERS, Query
 from pex.analysis.samples import callers as sampled
-from pex.analysis.samples.reports import profile_listing
+from pex.analysis.samples.reports import hot_spots, profile_listing
 from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
 from pex.analysis.stacks.callers import callers_listing
 from pex.analysis.stacks.flat import flat_listing
 from pex.analysis.stacks.tree import tree_listing
 from pex.model.collection import Collection
-from pex.zos.reports.listings import jobs_listing, of_calls
 
 _BY_OWNER = tuple(f"--by {word}" for word in OWNERS)
 _BY_CODE = ("--by program", "--by module", "--by class", "--by procedure")
@@ -29,34 +27,28 @@ _FILTERS = ("--from", "--to", "--job", "--thread", "--under")
 _ON_EVENTS = (*_BY_OWNER, *_BY_CODE, *_FILTERS, "--min-percent")
 
 
-@dataclass(frozen=True)
-class ReportType:
-    listing: Callable[[Collection, Query], Listing]
-    accepts: tuple[str, ...]
-    """Of `Query.choices`."""
-    closing: Callable[[Report], str] | None = None
-
-
 def _stats_listing(collection: Collection, query: Query) -> Listing:
     return (tree_listing if query.view == "tree" else flat_listing)(collection, query)
 
 
 REPORT_TYPES = {
-    "stats": ReportType(_stats_listing, (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--min-percent", "--forbid")),
+    "stats": ReportType(
+        _stats_listing,
+        (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--min-percent", "--forbid"),
+        stats_suggestions,
+        stats_appendix,
+    ),
     "callers": ReportType(callers_listing, (*_BY_OWNER, *_BY_CODE, "--min-percent", "--forbid")),
-    "task": ReportType(task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), next_step),
+    "task": ReportType(
+        task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), task_suggestions, closing=next_step
+    ),
     "skipped": ReportType(skipped_listing, ()),
 }
 
-_BY_ZOS = tuple(f"--by {level}" for level in ZOS_LEVELS)
-IMPORTED_REPORT_TYPES = {
-    "stats": ReportType(of_calls(_stats_listing), (*REPORT_TYPES["stats"].accepts, *_BY_ZOS)),
-    "callers": ReportType(of_calls(callers_listing), (*REPORT_TYPES["callers"].accepts, *_BY_ZOS)),
-    "task": ReportType(jobs_listing, REPORT_TYPES["task"].accepts),
-}
-
 SAMPLED_REPORT_TYPES = {
-    "profile": ReportType(profile_listing, (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back")),
+    "profile": ReportType(
+        profile_listing, (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back"), appendix=hot_spots
+    ),
     "callers": ReportType(sampled.callers_listing, (*_ON_SAMPLES, "--charge-back")),
     "svc": ReportType(svc_listing, (*_ON_SAMPLES, *BY_PART)),
     "task": REPORT_TYPES["task"],
@@ -79,7 +71,5 @@ TRACE_REPORT_TYPES = {
 
 
 def report_types(collection: Collection) -> dict[str, ReportType]:
-    if collection.imported:
-        return IMPORTED_REPORT_TYPES
     own = SAMPLED_REPORT_TYPES if collection.profile else REPORT_TYPES
-    return {**own, **TRACE_REPORT_TYPES} if collection.trace else own
+    return platform_of(collection).report_types({**own, **TRACE_REPORT_TYPES} if collection.trace else own)

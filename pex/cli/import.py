@@ -19,7 +19,7 @@ from pex.files import check_writable
 from pex.library import checked_name
 from pex.records.writer import write_collection
 from pex.zos.importer import import_dump
-from pex.zos.reports.prose import zos_facts
+from pex.zos.prose import contents
 
 _LONGEST_NAME = 64
 
@@ -63,7 +63,7 @@ def command(
     with open_dump(file, salvage=salvage) as dump:
         collection = import_dump(dump, name, [int(number) for number in types])
     write_collection(collection, output, replace=replace)
-    for sentence in (*collection.warnings, zos_facts(collection)[0]):
+    for sentence in (*collection.warnings, contents(collection)):
         say(sentence)
     say_saved(library, output)
 

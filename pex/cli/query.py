@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pex.analysis.jobs.unattributed import collection_warnings
+from pex.analysis.jobs.unattributed import INCOMPLETE, collection_warnings
 from pex.analysis.tables.columns import type_of
 from pex.analysis.tables.schema import tables_of
 from pex.cli.options import current_library, library_option
@@ -62,7 +62,7 @@ def command(reference: str, sql: str | None, output: Output) -> None:
 
 def _warnings(collection: Collection) -> list[str]:
     """A query's rows have no heading to say that something is missing."""
-    incomplete = [] if collection.complete else ["Incomplete: a job was killed, or data was cut."]
+    incomplete = [] if collection.complete else [INCOMPLETE]
     lost = [f"Events or samples lost: {collection.lost:,}."] if collection.lost else []
     return [*collection_warnings(collection), *incomplete, *lost]
 

@@ -11,7 +11,6 @@ from pex.render.units import counted, size
 from pex.zos.census import Count, take_census
 
 _COLUMNS = ("type", "subtype", "count", "bytes", "content")
-_ACCOUNTING = {(30, 2), (30, 3), (30, 4), (116, 1), (116, 2)}
 
 
 @click.command("records", short_help="Count the records of an SMF file by type.")
@@ -41,7 +40,7 @@ def command(file: str, salvage: bool, output: Output) -> None:
         f"with {framing}s",
         *[f"{dump.spanned:,} spanned"] * (dump.spanned > 0),
     ]
-    can_import = file != STANDARD_INPUT and any(count[:2] in _ACCOUNTING for count in counts)
+    can_import = file != STANDARD_INPUT and any(count.is_importable for count in counts)
     output.write_table(
         Table(
             _COLUMNS,

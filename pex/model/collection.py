@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from pex.model.calls import CallTree, ProcedureTable
-from pex.model.job import Job, Method, Thread
+from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.profile import Profile
 from pex.model.speed import Speed
@@ -36,7 +36,7 @@ class Origin:
     lost: int
     complete: bool
     offset_ns: int = 0
-    """What was added to its times. Unless they were imported, each origin begins where the one before it ended."""
+    """What was added to its times. On Linux, each origin begins where the one before it ended."""
     lost_more: bool = False
 
     @property
@@ -111,8 +111,3 @@ class Collection:
     @property
     def hosts(self) -> list[str]:
         return list(dict.fromkeys(origin.machine.host for origin in self.origins_or_self))
-
-    @property
-    def imported(self) -> bool:
-        """Whether it was made from z/OS's records, and not collected."""
-        return bool(self.jobs) and all(job.method is Method.SMF for job in self.jobs)

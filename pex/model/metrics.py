@@ -46,8 +46,8 @@ PROCEDURE_METRICS = (ELAPSED, CPU, WAIT, SYNC_IO, ASYNC_IO, READ_BYTES, WRITE_BY
 JOB_METRICS = (*PROCEDURE_METRICS, PEAK_MEMORY, SVC_CALLS)
 """Measured for each job and thread. A job's threads run side by side, so its CPU can exceed its elapsed time."""
 
-ZOS_METRICS = (ZIIP, PAGE_OUTS)
-"""Beside some of the above, for the steps and jobs that were imported from z/OS. Other reports have no such columns."""
+OPTIONAL_METRICS = (ZIIP, PAGE_OUTS)
+"""Only some platforms measure these, for calls and jobs. Reports have their columns only where they were measured."""
 
 SAMPLE_METRICS = (SAMPLES, WAIT_SAMPLES)
 """Counted for each stack of a profile."""

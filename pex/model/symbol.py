@@ -33,10 +33,15 @@ class SymbolKind(IntEnum):
     """Its `module` is its queue manager."""
     CALL = 15
 
+    @property
+    def is_group(self) -> bool:
+        """Whether it only groups the rows below it, and is never called. Its `calls_made` are all their calls."""
+        return not self.is_code and self not in (SymbolKind.PROGRAM, SymbolKind.CALL)
 
-ZOS_GROUPS = (SymbolKind.SYSTEM, SymbolKind.JOB, SymbolKind.STEP, SymbolKind.CONNECTION, SymbolKind.QUEUE)
-"""These are not called. Their `calls_made` are all the runs of programs, or the MQ calls, below them."""
-ZOS_KINDS = (*ZOS_GROUPS, SymbolKind.PROGRAM, SymbolKind.CALL)
+    @property
+    def is_code(self) -> bool:
+        """False for the kinds that accounting records name, which have no file, line or address."""
+        return not SymbolKind.SYSTEM <= self <= SymbolKind.CALL
 
 
 @dataclass(frozen=True)

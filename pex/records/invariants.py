@@ -8,7 +8,7 @@ from pex.model.calls import Calls
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.job import Usage
-from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, ZOS_METRICS, Metric
+from pex.model.metrics import JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS, Metric
 from pex.model.profile import Profile
 from pex.model.trace import CallStacks
 from pex.records.errors import Invalid
@@ -24,7 +24,7 @@ def check(collection: Collection) -> None:
         _check_range("the machine's speed", [speed.cpu_ns, speed.work_ps, speed.mean_work_ps], 1, LARGEST)
     tree, procedures = collection.tree, collection.procedures
     _check_calls("call tree", tree, collection)
-    _check_figures("call tree", tree.inline, len(tree), PROCEDURE_METRICS + ZOS_METRICS)
+    _check_figures("call tree", tree.inline, len(tree), PROCEDURE_METRICS + OPTIONAL_METRICS)
     _check_calls("procedure table", procedures, collection)
     for figures in (procedures.inline, procedures.cumulative):
         _check_figures("procedure table", figures, len(procedures), PROCEDURE_METRICS)
@@ -59,8 +59,8 @@ def _check_jobs(collection: Collection) -> None:
 
 def _check_usage(title: str, usages: Sequence[Usage]) -> None:
     names = set[str]().union(*usages)
-    _check_names(title, names, JOB_METRICS + ZOS_METRICS)
-    for metric in (metric for metric in JOB_METRICS + ZOS_METRICS if metric.name in names):
+    _check_names(title, names, JOB_METRICS + OPTIONAL_METRICS)
+    for metric in (metric for metric in JOB_METRICS + OPTIONAL_METRICS if metric.name in names):
         figures = [usage[metric.name] for usage in usages if metric.name in usage]
         _check_range(f"the {title}' {metric.name} figures", figures, 0, LARGEST)
         if not metric.is_peak:

@@ -8,8 +8,8 @@ from pex.render import units
 from pex.render.formats.json_format import describe
 from pex.render.formats.plain import Table
 from pex.render.page import DIM, GREEN, RED, Page
-from pex.render.terminal.labels import Label, label, told_apart
-from pex.render.terminal.prose import headline
+from pex.render.terminal.labels import Label, told_apart
+from pex.render.terminal.prose import prose_of
 from pex.render.text import cells, printable
 
 _NAMES = ("program", "module", "procedure", "file", "line", "kind")
@@ -66,12 +66,15 @@ def for_people(comparison: Comparison, top: int | None, page: Page) -> Table:
     room = page.width - sum(max(map(cells, [title, *texts])) + 2 for title, texts in columns.items())
     for subject in subjects * bool(shown):
         width = max(room // len(subjects) - 2, _NARROWEST_NAME)
-        labels = told_apart([_label(change.pair.shown, subject) for change in shown])
+        labels = told_apart([_label(comparison, change, subject) for change in shown])
         columns[subject] = [each.fitted(width, Page()) for each in labels]
 
     heading = [
         f"{base.collection.name} → {new.collection.name}: {new.metric} by {' and '.join(subjects)}",
-        *(f"{side} {headline(run.collection)}" for side, run in (("Base", base), ("New", new))),
+        *(
+            f"{side} {prose_of(run.collection).headline(run.collection)}"
+            for side, run in (("Base", base), ("New", new))
+        ),
         f"Total {_amount(total.base, unit)} → {_amount(total.new, unit)}"
         + (f" ({_percent(total)}{', within noise' * total.is_noise})" if total.amount and total.base else ""),
     ]
@@ -101,7 +104,7 @@ def verdict(comparison: Comparison) -> str:
         return f"Failed: these runs cannot show that {metric} did not rise. {' '.join(comparison.defects)}"
     subject = _subjects(comparison)[0]
     failed = [change for change in comparison.changes if change.failed]
-    places = [f"{_label(change.pair.shown, subject).name} ({_rise(change)})" for change in failed[:3]]
+    places = [f"{_label(comparison, change, subject).name} ({_rise(change)})" for change in failed[:3]]
     places += [f"{len(failed) - 3:,} more"] * (len(failed) > 3)
     places += [f"the total ({_rise(comparison.total)})"] * comparison.total.failed
     basis = ", at the same speed of the machine" * _is_notable(comparison.speed)
@@ -121,10 +124,11 @@ def _subjects(comparison: Comparison) -> tuple[str, ...]:
     return tuple(name for name in comparison.new.report.listing.subjects if name != "source")
 
 
-def _label(row: Row, subject: str) -> Label:
+def _label(comparison: Comparison, change: Change, subject: str) -> Label:
+    row, run = change.pair.shown, comparison.new if change.pair.new else comparison.base
     if subject in ("job", "host", "svc"):
         return Label(printable(row[subject] or "(merged jobs)"))
-    return label({**row, "unfinished": 0, "address": None}, subject)
+    return prose_of(run.collection).label({**row, "unfinished": 0, "address": None}, subject)
 
 
 def _figures(change: Change) -> list[object]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.analysis.listing.rows import Field
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.tables.columns import Type, type_of
 from pex.analysis.tables.schema import Table
 from pex.model.collection import Collection
@@ -17,7 +18,6 @@ from pex.model.columns import Mask
 from pex.model.metrics import Unit
 from pex.model.progress import progress
 from pex.render.text import printable
-from pex.zos.reports.systems import with_systems_as_hosts
 
 _T = TypeVar("_T")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -39,7 +39,7 @@ def table_batches(
     size: int,
 ) -> Iterator[list[Cells[_T]]]:
     """`make_lookup` turns a column's distinct values into the writer's own form, once for all batches."""
-    collection = with_systems_as_hosts(collection)
+    collection = platform_of(collection).split_hosts(collection)
     lookups: dict[str, _T] = {}
     total = collection.trace.event_count if collection.trace and table.name == "events" else None
     with progress(f"Making the table {table.name}", total) as advance:

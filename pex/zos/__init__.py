@@ -1,1 +1,1 @@
-"""SMF dumps from z/OS: reading them, and making collections of their job and MQ accounting records."""
+"""z/OS: reading SMF dumps, importing their job and MQ accounting records, and reporting on them in its terms."""

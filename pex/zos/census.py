@@ -45,6 +45,10 @@ class Count(NamedTuple):
     """With one RDW for each record, spanned or not."""
 
     @property
+    def is_importable(self) -> bool:
+        return self[:2] in {(30, 2), (30, 3), (30, 4), (116, 1), (116, 2)}
+
+    @property
     def content(self) -> str | None:
         exact = None if self.subtype is None else _CONTENTS.get((self.type, self.subtype))
         return exact or _CONTENTS.get(self.type) or ("user record" if 128 <= self.type <= 255 else None)

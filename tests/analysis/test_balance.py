@@ -127,7 +127,7 @@ def test_it_comes_before_all_other_warnings():
     report = build_report(made, Query(screen=20))
     first = "50% of the jobs' CPU time is charged to no procedure: 1.00 s of 2.00 s. It went outside the counted"
     assert report.warnings[0].startswith(first) and report.warnings[1:] == ["It was killed."]
-    assert prose.cautions(report)[0] == report.warnings[0] == package.Collection(made).warnings[0]
+    assert prose.Prose().cautions(report)[0] == report.warnings[0] == package.Collection(made).warnings[0]
     assert made.warnings == ["It was killed."]
 
 

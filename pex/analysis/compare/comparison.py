@@ -9,6 +9,7 @@ from pex.analysis.compare.runs import Run, added, read_runs
 from pex.analysis.compare.unattributed import unattributed_defects
 from pex.analysis.events.defaults import SUMMARIES
 from pex.analysis.listing.rows import Row
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.errors import PexError
@@ -249,7 +250,7 @@ def _doubts(run: Run) -> list[str]:
 
 
 def _about_speed(base: Run, new: Run, noise: Noise, total: Change) -> list[str]:
-    if not follows_speed(new) or new.collection.imported:
+    if not follows_speed(new) or not platform_of(new.collection).has_processes:
         return []
     if not noise.speed:
         lacking = [side for side, run in (("base", base), ("new", new)) if not run.collection.speed]

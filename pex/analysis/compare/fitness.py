@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pex.analysis.compare.runs import Run
 from pex.analysis.compare.speed import sampled_share
+from pex.analysis.platforms.platform import Platform, platform_of
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.model.words import first_few
@@ -24,14 +25,16 @@ def defects(base: Run, new: Run) -> list[str]:
 
 def failures(collection: Collection) -> Iterator[str]:
     """Phrases that can follow "The run". A command's children may end with any status, as `grep` does."""
-    origins = collection.origins_or_self
+    origins, platform = collection.origins_or_self, platform_of(collection)
     first_jobs = {job.origin: job for job in reversed(collection.jobs)}
     commands = [job for origin, job in first_jobs.items() if origins[origin].command]
     failed = [job for job in commands if job.exit_status]
-    cut_short = [job for job in collection.jobs if job.signal or job.abend or job.ended_without_exiting]
+    cut_short = [
+        job for job in collection.jobs if job.signal or platform.abnormal_end(job) or job.ended_without_exiting
+    ]
     failed += [job for job in cut_short if not job.was_dismissed]
     if failed:
-        yield f"failed: {_endings(failed)}"
+        yield f"failed: {_endings(failed, platform)}"
     elif collection.command_status:
         yield f"failed: its command ended with status {collection.command_status}"
     if collection.trace and collection.lost:
@@ -62,7 +65,7 @@ def _against_base(base: Run, new: Run) -> Iterator[str]:
     failed = [job for job in after.jobs if _status(job) and (job.name, _status(job)) not in usual]
     failed = [job for job in failed if not job.was_dismissed]
     if failed and not any(failures(after)):
-        yield f"has jobs that failed, and did not in the base: {_endings(failed)}"
+        yield f"has jobs that failed, and did not in the base: {_endings(failed, platform_of(after))}"
     if new.type == "task":
         if unmeasured := _jobs_with(base, known=True) & _jobs_with(new, known=False):
             yield f"has no {new.metric} for {first_few(sorted(unmeasured), _MOST_NAMED)}"
@@ -86,13 +89,12 @@ def _hooked(collection: Collection) -> set[str]:
     return {job.name for job in collection.jobs if job.method is Method.HOOKS}
 
 
-def _endings(jobs: list[Job]) -> str:
-    return first_few(list(dict.fromkeys(f"{job.name} {_ending(job)}" for job in jobs)), _MOST_NAMED)
+def _endings(jobs: list[Job], platform: Platform) -> str:
+    endings = (f"{job.name} {platform.abnormal_end(job) or _ending(job)}" for job in jobs)
+    return first_few(list(dict.fromkeys(endings)), _MOST_NAMED)
 
 
 def _ending(job: Job) -> str:
     if job.signal:
         return f"got {signal.Signals(job.signal).name if job.signal in set(signal.Signals) else 'a fatal signal'}"
-    if job.abend:
-        return f"ended with abend {job.abend}"
     return f"ended with status {job.exit_status}" if job.exit_status else "ended without exiting"

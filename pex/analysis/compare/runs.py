@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from pex.analysis.events.defaults import SUMMARIES, summaries
 from pex.analysis.listing.listing import Report
 from pex.analysis.listing.rows import Field, Fields, Row
+from pex.analysis.platforms.table import PLATFORM_LEVELS
 from pex.analysis.query.columns import find_column
-from pex.analysis.query.query import ZOS_LEVELS, Query
+from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 
 TYPES = ("stats", "profile", "svc", "task", *SUMMARIES)
-GROUPINGS = ("program", "module", "class", "procedure", "job", "host", "file", "peer", "database", *ZOS_LEVELS)
+GROUPINGS = ("program", "module", "class", "procedure", "job", "host", "file", "peer", "database", *PLATFORM_LEVELS)
 _DEFAULT_METRICS = {"stats": "cpu", "heap": "bytes"}
 
 
@@ -77,8 +78,9 @@ def _run(collection: Collection, query: Query, word: str | None) -> Run:
     figures = [name for name, field in listing.fields.items() if field.unit is not None]
     word = word or _DEFAULT_METRICS.get(str(query.type), listing.default_sort)
     metric = find_column("--metric", word, figures, listing.default_sort)
-    if metric == "calls" and "cum_calls" in figures and listing.default_sort.startswith("cum_"):
-        metric = "cum_calls"  # A z/OS queue or step has no calls of its own.
+    has_groups = "cum_calls" in figures  # Some rows only group others, and have no calls or figures of their own.
+    if metric == "calls" and has_groups and listing.default_sort.startswith("cum_"):
+        metric = "cum_calls"
     known = listing.fields[metric].known
     if metric in listing.unmeasured or (len(listing) and known is not None and not known.any()):
         why = listing.unmeasured.get(metric, "it was not measured. Choose another")
@@ -86,6 +88,6 @@ def _run(collection: Collection, query: Query, word: str | None) -> Run:
     if metric.startswith("cum_") and not collection.hierarchical and known is not None and not known.all():
         raise PexError(f'--metric {metric} needs call paths here. Collect with dtaorg = "*HIER", as CALLTREE does.')
     rows = [row for row in report.rows if row[metric] is not None]
-    if collection.imported and metric.startswith("inline_"):  # Systems, jobs and queues have nothing of their own.
+    if has_groups and metric.startswith("inline_"):
         rows = [row for row in rows if row[metric] or row["calls"] is not None]
     return Run(collection, str(query.type), report, metric, rows)

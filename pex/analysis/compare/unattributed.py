@@ -28,7 +28,7 @@ class _Cpu:
 
 def unattributed_defects(base: Run, new: Run, noise: Noise | None, percent: float) -> list[str]:
     """A sentence, if it rose by more than `percent` of the base's whole CPU time. With no `noise`, none is allowed."""
-    if new.type != "stats" or not new.metric.endswith(("cpu_us", "elapsed_us")) or new.collection.imported:
+    if new.type != "stats" or not new.metric.endswith(("cpu_us", "elapsed_us")):
         return []
     before, after = _Cpu.of(base), _Cpu.of(new)
     # It may be native code, which is excused on a slower machine and not expected to gain on a faster one.

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pex.analysis.naming.native_names import short_name, stripped_programs
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.query.patterns import select
 from pex.analysis.query.selections import narrowing_keys
 from pex.analysis.skipped import skipped_symbols
 from pex.model.collection import Collection
-from pex.model.job import Method
 from pex.model.symbol import SymbolKind
 from pex.model.words import first_few
 
@@ -22,10 +22,7 @@ def gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
     if matching := [symbols[index] for index in np.flatnonzero(select(symbols, patterns, "procedure"))]:
         names = _some([f"{short_name(symbol.procedure)} in {symbol.program}" for symbol in matching])
         yield f"Matching functions could not be patched, so their calls were not checked: {names}. See --type skipped."
-    if collection.imported:
-        yield "SMF names the program that each step starts. Those that it calls in turn were not checked."
-    elif bare := [job.name for job in collection.jobs if job.method is not Method.HOOKS]:
-        yield f"Jobs that had no hooks were not checked: {_some(bare)}."
+    yield from platform_of(collection).unchecked_calls(collection)
     unnamed = np.array([symbol.kind is SymbolKind.OTHER for symbol in collection.symbols], bool)
     if any(unnamed[part.symbol].any() for part in (collection.tree, collection.procedures)):
         yield "Some procedures went unnamed for lack of room, and were not checked. Raise maxstg."

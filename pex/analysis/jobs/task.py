@@ -26,7 +26,6 @@ METHODS = {
     Method.HOOKS: "hooks",
     Method.SAMPLES: "samples",
     Method.SAMPLES_AND_IO: "samples and I/O",
-    Method.SMF: "SMF",
 }
 
 
@@ -77,6 +76,10 @@ def task_listing(collection: Collection, query: Query) -> Listing:
         warnings=warnings,
         notes=notes,
     )
+
+
+def task_suggestions(report: Report, query: Query) -> list[str]:
+    return ["--tree"] * (query.owner not in ORIGINS and len(report.collection.jobs) > 1 and query.view != "tree")
 
 
 def next_step(report: Report) -> str:
@@ -137,7 +140,7 @@ def _fields(collection: Collection, owners: list[Owner], summed: int) -> Fields:
         "signal": of_jobs(lambda job: job.signal),
         "ended": of_jobs(lambda job: job.ended),
         "joined_us": Field.of_numbers([job.joined_ns for job in jobs], Unit.NANOSECONDS),
-        "method": of_jobs(lambda job: METHODS[job.method]),
+        "method": of_jobs(lambda job: METHODS.get(job.method, job.method.name)),
         "runtime": of_jobs(lambda job: job.runtime or None),
         "command": of_jobs(lambda job: job.command),
         "cpu_before_join_us": Field.of_numbers(

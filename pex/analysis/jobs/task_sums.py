@@ -1,5 +1,6 @@
 """The task report by host or by collection: the jobs' figures, added up."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +14,10 @@ from pex.analysis.samples.system_calls import inexact
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.job import Job
-from pex.model.metrics import JOB_METRICS, ZOS_METRICS, Metric, Unit
+from pex.model.metrics import JOB_METRICS, Metric, Unit
 
 
-def task_sums_listing(collection: Collection, query: Query) -> Listing:
+def task_sums_listing(collection: Collection, query: Query, metrics: Sequence[Metric] = JOB_METRICS) -> Listing:
     """--match chooses the jobs that are added up."""
     noun = str(query.owner)
     if query.view == "tree":
@@ -27,7 +28,6 @@ def task_sums_listing(collection: Collection, query: Query) -> Listing:
         if not query.match or Owner(job).fits(query.match):
             members[of_origin[job.origin]].append(job)
     figures = {"jobs": Field.of_numbers([len(jobs) for jobs in members], Unit.COUNT)}
-    metrics = (*JOB_METRICS, *ZOS_METRICS) if collection.imported else JOB_METRICS
     for metric in metrics:
         figures[metric.column] = Field.of_numbers([_combined(metric, jobs) for jobs in members], metric.unit)
     for name, field in figures.items():
@@ -44,7 +44,7 @@ def task_sums_listing(collection: Collection, query: Query) -> Listing:
         shown=[*TIMES, Shown("jobs", "jobs", Need.ALWAYS), *RESOURCES],
         additive=("jobs", *(metric.column for metric in metrics if not metric.is_peak)),
         warnings=warnings,
-        notes=[] if collection.imported else ["These are the kernel's figures. Memory is that of the largest job."],
+        notes=["These are the kernel's figures. Memory is that of the largest job."],
     )
 
 

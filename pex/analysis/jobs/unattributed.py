@@ -30,6 +30,7 @@ _MOST_NAMED = 3
 _NOT_COUNTABLE = ("job-level figures only", "has no figures for")
 """Words from the warnings about jobs that no definition would get hooks into."""
 
+INCOMPLETE = "Incomplete: a job was killed, or data was cut."
 UNATTRIBUTED = "of the jobs' CPU time is charged to no procedure"
 _OLD_WARNING = "The rest went in jobs or bursts too short to be caught"
 """Profiles of 0.1.0 have a warning of their own with these words."""
@@ -76,8 +77,7 @@ def collection_warnings(collection: Collection) -> list[str]:
 def unattributed_warning(collection: Collection) -> str:
     """Empty if the rest is small, and for a trace of the kernel's events alone, which has no rows of CPU time."""
     profile = collection.profile
-    has_no_rows = collection.trace and not profile and collection.overhead_removed_ns is None
-    if collection.imported or has_no_rows:
+    if collection.trace and not profile and collection.overhead_removed_ns is None:
         return ""
     books = [balance for balance in balances(collection) if balance.unattributed_ns is not None]
     rest = sum(balance.unattributed_ns or 0 for balance in books)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.listing.rows import Fields, Row, Rows
+from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import Column, Mask
 from pex.model.job import Thread
@@ -155,3 +156,17 @@ class Report:
         """All the data, also of a stream."""
         for rows in self.listing.stream.batches() if self.listing.stream else [self.rows]:
             yield rows.only(self.columns) if self.columns else rows
+
+
+@dataclass(frozen=True)
+class ReportType:
+    """One value of --type. The members after `accepts` add to a table for a person."""
+
+    listing: Callable[[Collection, Query], Listing]
+    accepts: tuple[str, ...]
+    """Which of `Query.choices` it can serve."""
+    suggestions: Callable[[Report, Query], list[str]] = lambda _report, _query: []
+    """Options that would show the same data another way."""
+    appendix: Callable[[Report, Query], Report | None] = lambda _report, _query: None
+    """The second table of a report that was asked for with no options."""
+    closing: Callable[[Report], str] = lambda _report: ""

@@ -108,5 +108,9 @@ class Rows:
         for start in tracked(range(0, len(self), _BATCH), "Making rows"):
             yield [field.cells(self.order[start : start + _BATCH]) for field in self.fields.values()]
 
+    def column(self, name: str) -> list[Any]:
+        """All the cells of one column. Empty if there is no such column."""
+        return self.fields[name].cells(self.order) if name in self.fields else []
+
     def only(self, names: Sequence[str]) -> "Rows":
         return Rows({name: self.fields[name] for name in names}, self.order)

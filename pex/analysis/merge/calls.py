@@ -10,18 +10,15 @@ from pex.analysis.stacks.totals import add_up, measured
 from pex.model.calls import Calls, CallTree, ProcedureTable
 from pex.model.collection import Collection
 from pex.model.columns import NONE
-from pex.model.metrics import PROCEDURE_METRICS, ZOS_METRICS
-from pex.zos.reports.merging import with_all_figures
+from pex.model.metrics import OPTIONAL_METRICS, PROCEDURE_METRICS
 
 
 def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, CallTree, ProcedureTable, list[str]]:
     """Whether paths are kept, the calls, and warnings of what was left out because only some collections have it."""
     collections = [part.collection for part in parts]
-    if collections[0].imported:
-        collections = with_all_figures(collections)
     counted = [(label, each) for label, each in zip(labels, collections, strict=True) if each.has_calls]
     warnings, metrics = [], []
-    for metric in (*PROCEDURE_METRICS, *ZOS_METRICS):
+    for metric in (*PROCEDURE_METRICS, *OPTIONAL_METRICS):
         lacking = [label for label, each in counted if metric.name not in measured(each)]
         if counted and not lacking:
             metrics.append(metric.name)

@@ -14,6 +14,7 @@ from pex.analysis.merge.fit import check_fit
 from pex.analysis.merge.parts import Part, Pool
 from pex.analysis.merge.samples import merged_profile, mixed_builds
 from pex.analysis.merge.symbols import symbol_pool
+from pex.analysis.platforms.platform import platform_of
 from pex.model.collection import Collection, Machine
 from pex.model.columns import NONE, Column
 from pex.model.job import Thread
@@ -21,8 +22,6 @@ from pex.model.native import NativeObject
 from pex.model.speed import Speed
 from pex.model.version import VERSION
 from pex.model.words import first_few
-from pex.zos.reports.merging import overlaps
-from pex.zos.reports.systems import with_systems_as_hosts
 
 _MOST_NAMED = 3
 
@@ -30,19 +29,19 @@ _MOST_NAMED = 3
 def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -> Collection:
     """`labels` are what messages call the collections."""
     check_fit(collections, labels)
-    collections = [with_systems_as_hosts(each) for each in collections]
+    platform = platform_of(collections[0])
+    collections, overlaps = platform.prepare_merge(collections)
     merged, symbols = _described(collections, name), symbol_pool(collections)
-    parts, offsets = [], _offsets_ns(collections)
+    parts, offsets = [], _offsets_ns(collections, platform.keeps_time_of_day)
     for each, offset_ns in zip(collections, offsets, strict=True):
         parts.append(Part(each, symbols.add(each.symbols), _add_owners(merged, each, offset_ns), offset_ns))
-    if merged.imported:
+    if platform.keeps_time_of_day:
         merged.elapsed_ns = max(part.offset_ns + part.collection.elapsed_ns for part in parts)
     merged.symbols = symbols.items
     merged.hierarchical, merged.tree, merged.procedures, left_out = merged_calls(parts, labels)
     merged.profile, merged.trace = merged_profile(parts), merged_trace(parts)
     _add_native_objects(merged, collections)
-    merged.warnings = [*_repeats(merged), *left_out, *mixed_builds(merged.profile)]
-    merged.warnings += overlaps(collections) if merged.imported else []
+    merged.warnings = [*_repeats(merged), *left_out, *mixed_builds(merged.profile), *overlaps]
     merged.warnings += [each for each in _inherited(collections, labels) if each not in merged.warnings]
     return merged
 
@@ -98,9 +97,8 @@ def _add_owners(merged: Collection, part: Collection, offset_ns: int) -> Column:
     return numbers
 
 
-def _offsets_ns(collections: Sequence[Collection]) -> list[int]:
-    """Runs are laid end to end. Records from z/OS keep their time of day, as in one dump."""
-    if not collections[0].imported:
+def _offsets_ns(collections: Sequence[Collection], keeps_time_of_day: bool) -> list[int]:
+    if not keeps_time_of_day:
         return list(accumulate(map(_end_ns, collections[:-1]), initial=0))
     earliest = min(each.started for each in collections)
     return [(each.started - earliest) // timedelta(microseconds=1) * 1000 for each in collections]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from pex.analysis.platforms.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 
@@ -15,10 +16,6 @@ def check_fit(collections: Sequence[Collection], labels: Sequence[str]) -> None:
         for collection, label in zip(collections, labels, strict=True):
             if (found := trait(collection)) != first:
                 raise PexError(f"Cannot merge: {labels[0]} {first}, and {label} {found}. {consequence} {_CURE}")
-
-
-def _source(collection: Collection) -> str:
-    return "was imported from z/OS" if collection.imported else "was collected by pex"
 
 
 def _events(collection: Collection) -> str:
@@ -43,7 +40,7 @@ def _system_calls(collection: Collection) -> str:
 
 _TRAITS: tuple[tuple[Callable[[Collection], str], str], ...] = (
     (lambda collection: f"is a {collection.type} collection", "Calls, samples and events do not add up."),
-    (_source, "A step or an MQ call is not a procedure."),
+    (lambda collection: platform_of(collection).source, "A step or an MQ call is not a procedure."),
     (_events, "Totals of events would leave some runs out."),
     (_sampling, "A sample must stand for the same time in all."),
     (_stacks, "Cumulative samples would leave some runs out."),

@@ -12,9 +12,10 @@ from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import Column, Mask
-from pex.model.symbol import FOLDED_PATHS, ZOS_GROUPS, Symbol, SymbolKind
+from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
 
 _KINDS = {kind: kind.name.lower() for kind in SymbolKind}
+_GROUPS = {kind for kind in SymbolKind if kind.is_group}
 _STAND_INS = (SymbolKind.OTHER, SymbolKind.MISSED, SymbolKind.UNKNOWN)
 
 
@@ -88,7 +89,7 @@ def _code(symbol: Symbol, level: str) -> Code:
         return FIXED_CODES[FOLDED]
     if symbol.kind in _STAND_INS and not symbol.program:
         return Code(_KINDS[symbol.kind], procedure=symbol.procedure)
-    if symbol.kind in ZOS_GROUPS:
+    if symbol.kind in _GROUPS:
         return Code(_KINDS[symbol.kind], module=symbol.module or None, procedure=symbol.procedure)
     if level == "procedure":
         return Code(_KINDS[symbol.kind], symbol.program, symbol.module, symbol.procedure, symbol.file, symbol.line)

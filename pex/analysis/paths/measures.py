@@ -1,15 +1,14 @@
 """The metrics that a collection has for its call paths, and the choice of one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from pex.analysis.query.query import Query
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.stacks.totals import measured
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
-from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, SAMPLE_METRICS, SVC_CALLS, WAIT, Metric, Unit
-from pex.zos.reports.terms import TITLES, in_zos_terms
+from pex.model.metrics import CPU, ELAPSED, SAMPLE_METRICS, SVC_CALLS, WAIT, Metric, Unit
 
 CALLS = Metric("calls", Unit.COUNT, "calls")
 _ALLOCATED = (Metric("bytes", Unit.BYTES, "allocated"), Metric("allocations", Unit.COUNT, "allocations"))
@@ -44,8 +43,7 @@ def choose(collection: Collection, word: str | None) -> Measure:
     if word is None:
         return offered[0]
     bare = word.strip().lower().removeprefix("inline_")
-    if collection.imported:
-        (bare,) = in_zos_terms(collection, Query(type="stats", columns=(bare,))).columns
+    bare = platform_of(collection).column_aliases.get(bare, bare)
     for measure in offered:
         if bare in (measure.name, measure.metric.column, measure.metric.title.lower()):
             return measure
@@ -55,8 +53,7 @@ def choose(collection: Collection, word: str | None) -> Measure:
 
 def _of_calls(collection: Collection) -> list[Measure]:
     names = measured(collection)
-    known = [replace(each, title=TITLES[each]) for each in TITLES] if collection.imported else PROCEDURE_METRICS
-    metrics = [metric for metric in known if metric.name in names]
+    metrics = [metric for metric in platform_of(collection).metrics if metric.name in names]
     return [Measure(metric, "calls") for metric in (*metrics, CALLS)] if collection.has_calls else []
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from pex.analysis.platforms.table import PLATFORM_LEVELS
 from pex.model.errors import PexError
 
 ORIGINS = ("host", "collection")
 OWNERS = (*ORIGINS, "job", "thread")
 _CODE_LEVELS = ("program", "module", "class", "procedure", "paragraph", "statement", "instruction", "range")
-ZOS_LEVELS = ("system", "step", "connection", "queue", "call")
-LEVELS = (*_CODE_LEVELS, *ZOS_LEVELS)
+LEVELS = (*_CODE_LEVELS, *PLATFORM_LEVELS)
 TARGETS = ("file", "peer", "lock", "database")
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from pex.analysis.events.defaults import SUMMARIES, with_type
 from pex.analysis.forbid.gate import check_gate
+from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platforms.table import PLATFORM_LEVELS
 from pex.analysis.query.query import TARGETS, Query
 from pex.analysis.report_types import BY_PART, INDEXING, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
 from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.trace import Trace
-from pex.zos.reports.systems import with_systems_as_hosts
-from pex.zos.reports.terms import NEEDS_IMPORT, in_zos_terms
 
 _CALLS = 'counted calls, from a definition with type = "*STATS"'
 _SAMPLES = 'samples, from a definition with type = "*PROFILE"'
@@ -41,9 +41,9 @@ def settled(collection: Collection, asked: Query) -> tuple[Collection, Query]:
         else:
             collection = replace(collection, profile=None)
     query = (_with_sample_defaults if collection.profile else _with_call_defaults)(collection, asked)
-    if collection.imported:
-        query = in_zos_terms(collection, query)
-        collection = with_systems_as_hosts(collection) if query.owner == "host" else collection
+    platform = platform_of(collection)
+    query = platform.resolve(collection, query)
+    collection = platform.split_hosts(collection) if query.owner == "host" else collection
     _check(collection, query, has_samples)
     (_check_on_samples if collection.profile else _check_on_calls)(collection, query)
     if collection.trace:
@@ -89,8 +89,9 @@ def _check(collection: Collection, query: Query, has_samples: bool) -> None:
     elif has_samples and not collection.profile:
         types = {**SAMPLED_REPORT_TYPES, **types}
         lacking = {}
-    if not collection.imported:
-        lacking = lacking | NEEDS_IMPORT
+    offered = {choice for entry in types.values() for choice in entry.accepts}
+    foreign = {f"--by {level}": entry.data for level, entry in PLATFORM_LEVELS.items()}
+    lacking = lacking | {choice: data for choice, data in foreign.items() if choice not in offered}
     for choice in (f"--type {query.type}", *query.choices()):
         if choice in lacking:
             raise PexError(

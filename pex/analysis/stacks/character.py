@@ -9,7 +9,7 @@ def mostly_unhooked(collection: Collection) -> bool:
     """As in a build or a shell script, whose own procedures only wait for the jobs that do the work."""
     cpu = sum(job.usage.get("cpu", 0) for job in collection.jobs)
     hooked = sum(job.usage.get("cpu", 0) for job in collection.jobs if job.method is Method.HOOKS)
-    return hooked < cpu - hooked and not collection.imported
+    return hooked < cpu - hooked
 
 
 def mostly_waited(collection: Collection) -> bool:

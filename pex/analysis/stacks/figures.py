@@ -14,7 +14,7 @@ from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.columns import Column, Figures, Mask
 from pex.model.job import Usage
-from pex.model.metrics import ASYNC_IO, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, WRITE_BYTES, ZOS_METRICS, Unit
+from pex.model.metrics import ASYNC_IO, OPTIONAL_METRICS, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, WRITE_BYTES, Unit
 
 INLINE = tuple(f"inline_{metric.column}" for metric in PROCEDURE_METRICS)
 CUMULATIVE = tuple(f"cum_{metric.column}" for metric in PROCEDURE_METRICS)
@@ -39,7 +39,7 @@ def metric_fields(
         prefix + metric.column: Field(figures[metric.name], metric.unit, known, total=totals[metric.name])
         if metric.name in figures
         else Field.absent(length, metric.unit)
-        for metric in (*PROCEDURE_METRICS, *(extra for extra in ZOS_METRICS if extra.name in figures))
+        for metric in (*PROCEDURE_METRICS, *(extra for extra in OPTIONAL_METRICS if extra.name in figures))
     }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Figures, Mask, sum_by
 from pex.model.forest import Walk
-from pex.model.metrics import PROCEDURE_METRICS, ZOS_METRICS
+from pex.model.metrics import OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.symbol import SymbolKind
 
 
@@ -28,7 +28,9 @@ class Totals:
 def measured(collection: Collection) -> list[str]:
     """The names of the metrics that the collection's calls have."""
     parts = [part for part in (collection.tree, collection.procedures) if len(part)]
-    return [m.name for m in PROCEDURE_METRICS + ZOS_METRICS if parts and all(m.name in part.inline for part in parts)]
+    return [
+        m.name for m in PROCEDURE_METRICS + OPTIONAL_METRICS if parts and all(m.name in part.inline for part in parts)
+    ]
 
 
 def real_symbols(collection: Collection) -> Mask:

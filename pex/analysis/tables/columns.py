@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, ZOS_METRICS
+from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS
 
 
 class Type(Enum):
@@ -31,8 +31,6 @@ CALLS = (
 )
 SAMPLES = names("samples wait_samples cum_samples cum_wait_samples percent margin")
 USAGE = tuple(metric.column for metric in JOB_METRICS)
-ZOS_CALLS = ("job_id", "cum_calls", *(prefix + m.column for prefix in ("inline_", "cum_") for m in ZOS_METRICS))
-ZOS_JOBS = ("job_id", "abend", *(metric.column for metric in ZOS_METRICS))
 
 _NOT_INTEGERS = {
     Type.TEXT: names(

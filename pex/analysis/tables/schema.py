@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from pex.analysis.listing.rows import Rows
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.tables import sources
 from pex.analysis.tables.columns import (
     CALLS,
@@ -14,8 +15,6 @@ from pex.analysis.tables.columns import (
     THREAD,
     TREE,
     USAGE,
-    ZOS_CALLS,
-    ZOS_JOBS,
     names,
 )
 from pex.analysis.tables.sources import reported
@@ -158,14 +157,11 @@ _TABLES = (
     _table("warnings", "a warning", _always, ("warning",), sources.warnings),
 )
 TABLES = {table.name: table for table in _TABLES}
-_IMPORTED = {"procedures": ZOS_CALLS, "paths": ZOS_CALLS, "callers": ZOS_CALLS, "jobs": ZOS_JOBS}
-_IMPORTED |= {"collections": (), "warnings": ()}
-"""The tables of a collection from z/OS, and their further columns."""
 
 
 def tables_of(collection: Collection) -> list[Table]:
-    if collection.imported:
-        return [replace(TABLES[name], columns=TABLES[name].columns + more) for name, more in _IMPORTED.items()]
+    if own := platform_of(collection).tables:
+        return [replace(TABLES[name], columns=TABLES[name].columns + more) for name, more in own.items()]
     return [table for table in TABLES.values() if table.is_in(collection)]
 
 

@@ -5,7 +5,7 @@ Files last for ever. Append fields, sections and subtypes; never move, resize or
 
 from pex.model.columns import NONE
 from pex.model.job import Method
-from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, ZOS_METRICS
+from pex.model.metrics import JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.symbol import SymbolKind
 from pex.records.schema.declaration import FIGURES, Subtype
 from pex.records.schema.kinds import FLAG, Choice, Ebcdic, Index, Moment, Number, NumberOrNone, Text
@@ -147,7 +147,7 @@ _CALLS = (
 )
 _PATH = Layout("call path", Field("parent", Index(), "An earlier path of the same thread. None for a root."), *_CALLS)
 _PROCEDURE = Layout("procedure", *_CALLS)
-_USAGE = {"usage": (*JOB_METRICS, *ZOS_METRICS)}
+_USAGE = {"usage": (*JOB_METRICS, *OPTIONAL_METRICS)}
 
 START = Subtype(1, "start", "Opens a collection and gives the format's version.", (_VERSION,))
 END = Subtype(2, "end", "Closes the collection. Its checksum is that of the whole file.", ())
@@ -167,7 +167,7 @@ TREE = Subtype(
     "call tree",
     "One row for each call path of each thread. Only a hierarchical collection has any.",
     (_PATH, *FIGURES),
-    {"inline": (*PROCEDURE_METRICS, *ZOS_METRICS)},
+    {"inline": (*PROCEDURE_METRICS, *OPTIONAL_METRICS)},
 )
 PROCEDURES = Subtype(
     31,

@@ -6,12 +6,12 @@ from pex.analysis.listing.owners import Owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import Measure, choose, measures
 from pex.analysis.paths.shaping import merged, shallow
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.render.exports.names import owner_labels
 from pex.render.exports.request import Request
-from pex.zos.reports.terms import in_zos_terms
 
 
 def lacks(collection: Collection) -> str | None:
@@ -28,8 +28,7 @@ class Flame:
     @classmethod
     def of(cls, request: Request, *, any_depth: bool) -> "Flame":
         collection, query = request.collection, Query(by=request.by)
-        if collection.imported:
-            in_zos_terms(collection, replace(query, type="stats"))
+        platform_of(collection).resolve(collection, replace(query, type="stats"))
         measure, owners = choose(collection, request.metric), Owners.of(collection, query)
         if query.level == "statement" and measure.source != "samples":
             raise PexError(

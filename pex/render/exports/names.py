@@ -2,7 +2,7 @@
 
 from pex.analysis.listing.owners import Owner
 from pex.analysis.paths.gather import Frame
-from pex.model.symbol import GENERATED, KERNEL, ZOS_GROUPS, ZOS_KINDS, Symbol
+from pex.model.symbol import GENERATED, KERNEL, Symbol
 from pex.render.text import printable
 
 
@@ -12,15 +12,15 @@ def frame_label(frame: Frame) -> str:
     where, line = symbol.module, frame.line or symbol.line
     if frame.file and frame.file != symbol.file:
         where = frame.file.rpartition("/")[2]
-    if not where or where == symbol.procedure or symbol in (KERNEL, GENERATED) or symbol.kind in ZOS_KINDS:
+    if not where or where == symbol.procedure or symbol in (KERNEL, GENERATED) or not symbol.kind.is_code:
         return printable(symbol.procedure)
     return printable(f"{symbol.procedure} ({where}:{line})" if line else f"{symbol.procedure} ({where})")
 
 
 def place_of(symbol: Symbol) -> str:
-    """For formats that tell functions apart by their files. On z/OS a job, a step and a program may share a name."""
-    if symbol.kind in ZOS_KINDS:
-        return f"{symbol.kind.name.lower()} {symbol.module if symbol.kind in ZOS_GROUPS else ''}".strip()
+    """For formats that tell functions apart by their files. What is not code is told apart by its kind."""
+    if not symbol.kind.is_code:
+        return f"{symbol.kind.name.lower()} {symbol.module if symbol.kind.is_group else ''}".strip()
     return symbol.file or symbol.module
 
 

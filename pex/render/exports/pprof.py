@@ -10,12 +10,13 @@ from pex.analysis.listing.owners import thread_owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import choose, measures
 from pex.analysis.paths.shaping import merged, shallow
+from pex.analysis.platforms.platform import platform_of
 from pex.model.code import Image
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import Walk, depths
 from pex.model.progress import tracked
-from pex.model.symbol import ZOS_KINDS, Symbol, SymbolKind
+from pex.model.symbol import Symbol, SymbolKind
 from pex.render.exports.flame import lacks
 from pex.render.exports.names import place_of
 from pex.render.exports.request import Request
@@ -110,7 +111,7 @@ def _program_first(images: list[Image]) -> list[int]:
 
 def _name(symbol: Symbol) -> str:
     """pprof adds up functions by name alone, and Python's names are only unique in their modules."""
-    if symbol.kind in ZOS_KINDS:
+    if not symbol.kind.is_code:
         return f"{symbol.procedure} ({place_of(symbol)})"
     is_python = symbol.kind in (SymbolKind.PYTHON, SymbolKind.BUILTIN)
     return f"{symbol.module}.{symbol.procedure}" if is_python and symbol.module else symbol.procedure
@@ -118,12 +119,12 @@ def _name(symbol: Symbol) -> str:
 
 def _tags(collection: Collection, strings: _Strings) -> list[bytes]:
     """For each thread, and last for the merged ones."""
-    tags = []
+    tags, has_threads = [], platform_of(collection).has_processes
     for owner in thread_owners(collection)[: len(collection.threads)]:
         values: dict[str, object] = {"host": owner.host, "collection": owner.origin and owner.origin.name}
         if job := owner.job:
             values |= {"job": job.name, "pid": job.pid, "job_id": job.job_id}
-        if job and owner.thread and not collection.imported:
+        if job and owner.thread and has_threads:
             values |= {"thread": owner.thread.name, "tid": owner.thread.tid}
         pairs = ((strings[key], strings[str(value)]) for key, value in values.items() if value)
         tags.append(b"".join(message(3, number(1, key), number(2, value)) for key, value in pairs))

@@ -21,16 +21,17 @@ _GUIDE = re.compile(r"^(\[\d+\])?[ │├└─↳]+")
 
 def render(report: Report, page: Page) -> Iterator[str]:
     page = replace(page, width=_WIDTH, colour=False, for_print=False)
+    words = prose.prose_of(report.collection)
     blocks = [
-        f"### {markdown_text(prose.headline(report.collection))}",
-        "\n".join(f"- {markdown_text(fact)}" for fact in prose.facts(report)),
-        *(f"> **Warning:** {markdown_text(caution)}" for caution in prose.cautions(report)),
+        f"### {markdown_text(words.headline(report.collection))}",
+        "\n".join(f"- {markdown_text(fact)}" for fact in words.facts(report)),
+        *(f"> **Warning:** {markdown_text(caution)}" for caution in words.cautions(report)),
     ]
     if report.listing.stream:
         yield "\n\n".join(blocks) + "\n"
         for each in filter(None, (report, report.appendix)):
             yield from _streamed(each, page)
-        yield from (f"\n{markdown_text(note)}\n" for note in prose.notes(report))
+        yield from (f"\n{markdown_text(note)}\n" for note in words.notes(report))
         return
     if len(report.rows):
         blocks.append(markdown_text(prose.caption(report)))
@@ -45,7 +46,7 @@ def render(report: Report, page: Page) -> Iterator[str]:
         blocks.append(markdown_text(prose.nothing_to_show(report)))
     if report.appendix and len(report.appendix.rows):
         blocks += [f"{report.appendix.listing.title}:", _table(report.appendix, page)]
-    blocks += map(markdown_text, (*prose.notes(report), report.closing))
+    blocks += map(markdown_text, (*words.notes(report), report.closing))
     yield "\n\n".join(block for block in blocks if block) + "\n"
 
 

@@ -11,14 +11,15 @@ _VISIBLE = 0.01
 def share_bars(report: Report, rows: list[Row], page: Page) -> tuple[str, list[str]]:
     """A title, and a bar for each percentage. One of elapsed time is split into its CPU and its wait."""
     ranked_by = report.ranked_by
-    wait = ranked_by.replace("elapsed", "wait") if "elapsed" in ranked_by and not report.collection.imported else None
+    wait = ranked_by.replace("elapsed", "wait")
+    is_split = wait != ranked_by and wait not in report.listing.unmeasured
     texts = []
     for row in rows:
         share = min(row["percent"] or 0, 100) / 100
         length = round(share * BAR_WIDTH)
-        waiting = min(length, round(length * (row[wait] or 0) / row[ranked_by])) if wait and length else 0
+        waiting = min(length, round(length * (row[wait] or 0) / row[ranked_by])) if is_split and length else 0
         texts.append(_bar(length - waiting, waiting, share, page))
-    return "█CPU ░wait" if wait else "", texts
+    return "█CPU ░wait" if is_split else "", texts
 
 
 def sample_bars(report: Report, rows: list[Row], page: Page) -> list[str]:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from pex.analysis.listing.listing import BAR, Need, Report, Shown
 from pex.analysis.listing.rows import Row
 from pex.analysis.naming.native_names import short_name
+from pex.analysis.platforms.platform import platform_of
 from pex.model.metrics import Unit
 from pex.render import units
 from pex.render.page import DIM, Page
 from pex.render.terminal.bars import BAR_WIDTH, sample_bars, share_bars
 from pex.render.terminal.guides import tree_guides
-from pex.render.terminal.labels import Label, is_hot, label, told_apart
+from pex.render.terminal.labels import Label, is_hot, told_apart
+from pex.render.terminal.prose import prose_of
 from pex.render.terminal.sample_labels import listed_line, site_label
 from pex.render.text import cells, clip, printable
 
@@ -40,7 +42,8 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
     figure = report.rows.fields.get(own)
     total = ((figure and figure.total) or 0) / (1 if is_sampled else 1000)
     bare = bool(report.columns) or any(shown.name == "program" for shown in report.listing.shown)
-    is_whole = report.collection.complete and not report.collection.imported
+    is_whole = report.collection.complete and platform_of(report.collection).has_processes
+    label = prose_of(report.collection).label
     exited = all(job.ended for job in report.collection.jobs)
 
     def named(row: Row, subject: str) -> Label:

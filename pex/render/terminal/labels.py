@@ -74,8 +74,6 @@ class Label:
 def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> Label:
     """`bare` leaves out the whereabouts, for tables whose columns the user chose."""
     fold = row.get("fold")
-    if subject == "caller" and "job_id" in row:
-        return Label("") if fold else _zos_label(row["caller"] or "-", row["caller_kind"], row["caller_module"])
     if subject == "caller":
         where = (row[f"caller_{name}"] for name in ("module", "file", "line"))
         make = _native_label if row["caller_kind"] == "native" else _code_label
@@ -86,14 +84,10 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
         names = [label(link, subject).name for link in row["via"]] + ["…"] * (row["omitted"] > len(row["via"]))
         return Label(f"⋮ {row['omitted']:,} levels", detail=" › ".join(names), style=DIM)
     is_native = row.get("kind") == "native"
-    marks = _marks({**row, "unfinished": 0} if "object" in row else row)
+    marks = row_marks({**row, "unfinished": 0} if "object" in row else row)
     if subject == "object":
         address = "" if row.get("address") is None else f" {row['address']:#x}"
-        return Label(printable(row["object"] or "(unnamed)") + address, marks=_marks(row), keep_end=True)
-    if "job_id" in row and row.get("kind"):
-        return _zos_label(row["procedure"], row["kind"], row["module"], marks, in_tree="depth" in row)
-    if "job_id" in row and row["job"]:
-        return Label(printable(row["job"] + (f" [{row['job_id']}]" if row["job_id"] else "")), marks=marks)
+        return Label(printable(row["object"] or "(unnamed)") + address, marks=row_marks(row), keep_end=True)
     if row.get("kind") is None:
         return _owner_label(row, marks, bare)
     name = (
@@ -129,18 +123,6 @@ def told_apart(labels: list[Label]) -> list[Label]:
     return [distinct(entry) for entry in labels]
 
 
-def _zos_label(name: str, kind: str | None, module: str | None, marks: str = "", *, in_tree: bool = False) -> Label:
-    """A job, its step and its program often share a name, so each says what it is. Many jobs have a STEP1."""
-    if kind == "step" and not in_tree:
-        return Label(printable(name), marks=printable(f" of {module}") + marks)
-    places = [] if kind in (None, "call") else [str(kind)]
-    if module and kind == "connection":
-        marks = printable(f" [{module}]") + marks
-    elif module and kind == "queue":
-        places.insert(0, printable(f"queue of {module}"))
-    return Label(printable(name), tuple(places), marks=marks)
-
-
 def _native_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
     if name == "dlopen" and module:
         return Label(f"dlopen {printable(module)}")
@@ -161,7 +143,7 @@ def is_hot(row: Row, column: str, total: float) -> bool:
     return (row.get(column) or 0) * 100 >= _HOT_PERCENT * total > 0
 
 
-def _marks(row: Row) -> str:
+def row_marks(row: Row) -> str:
     marks = {" ↻": row.get("recursive"), " (unfinished)": row.get("unfinished"), " +": row.get("closed")}
     return "".join(mark for mark, applies in marks.items() if applies)
 

@@ -1,10 +1,13 @@
 """The sentences around a table: what ran, what is missing, what the percentages are of, and how to see more."""
 
 import signal
+from collections.abc import Mapping
 
-from pex.analysis.jobs.unattributed import UNATTRIBUTED
+from pex.analysis.jobs.unattributed import INCOMPLETE, UNATTRIBUTED
 from pex.analysis.listing.listing import Report
+from pex.analysis.listing.rows import Row
 from pex.analysis.naming.native_names import is_unnamed
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.samples.quality import was_sampled
 from pex.analysis.stacks.character import calls_cobol, mostly_unhooked, mostly_waited
 from pex.analysis.stacks.figures import FILE_IO
@@ -16,61 +19,118 @@ from pex.model.metrics import JOB_METRICS
 from pex.model.trace import Trace
 from pex.model.words import first_few
 from pex.render.page import Page
+from pex.render.terminal.labels import Label, label
 from pex.render.terminal.sampling_prose import lost_samples, sampling_facts
 from pex.render.units import amount, counted, duration, total_amount
-from pex.zos.reports.prose import zos_facts, zos_headline, zos_legend
 
 _MOST_NAMED = 3
 _SIGNALS = {number.value: number.name for number in signal.Signals}
 
 
-def headline(collection: Collection) -> str:
-    if collection.imported:
-        return zos_headline(collection)
-    if collection.origins:
-        hosts = first_few(collection.hosts, _MOST_NAMED)
-        return f"{collection.name}: {counted(len(collection.origins), 'collection')} merged, from {hosts}"
-    return f"{collection.name}: {collection.command or counted(len(collection.jobs), 'job') + ' observed'}"
+class Prose:
+    """How tables and the viewer speak of a collection from Linux. A `Platform` with other words also extends this."""
 
+    viewer_terms: Mapping[str, object] = {
+        "elapsed": "elapsed",
+        "row": "procedure",
+        "nameColumn": "PROCEDURE",
+        "ranked": "procedures",
+        "root": "(the top of a thread)",
+        "whyNoView": "",
+        "kinds": {},
+    }
+    """`Terms` in the viewer's `page/types.d.ts` describes each."""
 
-def facts(report: Report) -> list[str]:
-    collection = report.collection
-    if collection.imported:
-        return zos_facts(collection)
-    first = [f"{duration(collection.elapsed_ns / 1000)} elapsed"]
-    if collection.origins:
-        first = [f"{first[0]} in all", counted(len(collection.jobs), "job")]
-    elif collection.command and collection.jobs:
-        job = collection.jobs[0]  # Not the command itself, if `job` has left that out.
-        first += [
-            outcome if job.command == collection.command else f"{job.name}: {outcome}" for outcome in _outcome(job)
+    def label(self, row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> Label:
+        return label(row, subject, hot=hot, bare=bare)
+
+    def headline(self, collection: Collection) -> str:
+        if collection.origins:
+            hosts = first_few(collection.hosts, _MOST_NAMED)
+            return f"{collection.name}: {counted(len(collection.origins), 'collection')} merged, from {hosts}"
+        return f"{collection.name}: {collection.command or counted(len(collection.jobs), 'job') + ' observed'}"
+
+    def facts(self, report: Report) -> list[str]:
+        collection = report.collection
+        first = [f"{duration(collection.elapsed_ns / 1000)} elapsed"]
+        if collection.origins:
+            first = [f"{first[0]} in all", counted(len(collection.jobs), "job")]
+        elif collection.command and collection.jobs:
+            job = collection.jobs[0]  # Not the command itself, if `job` has left that out.
+            first += [
+                outcome if job.command == collection.command else f"{job.name}: {outcome}" for outcome in _outcome(job)
+            ]
+            if len(collection.jobs) > 1:
+                first.append(counted(len(collection.jobs), "job"))
+        first.append(f"{collection.definition} on {collection.machine.host}, {collection.started:%Y-%m-%d %H:%M}")
+
+        if collection.trace and not collection.profile and "calls" not in report.listing.fields:
+            summary = [f"{total_amount(total, unit)} {words}" for total, unit, words in report.listing.summary]
+            return [" · ".join(line) for line in (first, event_counts(collection, collection.trace), summary) if line]
+        if collection.profile:
+            return [" · ".join(line) for line in (first, *sampling_facts(collection, collection.profile))]
+
+        totals = grand_totals(collection)
+        second = []
+        if collection.has_calls:
+            second.append(counted(totals["calls"], "call"))
+        second += [
+            f"{duration(totals[name] / 1000)} {word}"
+            for name, word in (("cpu", "CPU"), ("wait", "wait"))
+            if name in totals
         ]
-        if len(collection.jobs) > 1:
-            first.append(counted(len(collection.jobs), "job"))
-    first.append(f"{collection.definition} on {collection.machine.host}, {collection.started:%Y-%m-%d %H:%M}")
+        if collection.overhead_removed_ns is None:
+            second.append("no hooks, so no overhead removed")
+        else:
+            second.append(f"{duration(collection.overhead_removed_ns / 1000)} of overhead removed")
 
-    if collection.trace and not collection.profile and "calls" not in report.listing.fields:
-        summary = [f"{total_amount(total, unit)} {words}" for total, unit, words in report.listing.summary]
-        return [" · ".join(line) for line in (first, event_counts(collection, collection.trace), summary) if line]
-    if collection.profile:
-        return [" · ".join(line) for line in (first, *sampling_facts(collection, collection.profile))]
+        third = []
+        if any(shown.name.endswith(f"_{metric.column}") for shown in report.listing.shown for metric in FILE_IO):
+            third = [f"{amount(totals[m.name], m.unit)} {m.title}" for m in FILE_IO if totals.get(m.name)]
+        return [" · ".join(line) for line in (first, second, third) if line]
 
-    totals = grand_totals(collection)
-    second = []
-    if collection.has_calls:
-        second.append(counted(totals["calls"], "call"))
-    second += [
-        f"{duration(totals[name] / 1000)} {word}" for name, word in (("cpu", "CPU"), ("wait", "wait")) if name in totals
-    ]
-    if collection.overhead_removed_ns is None:
-        second.append("no hooks, so no overhead removed")
-    else:
-        second.append(f"{duration(collection.overhead_removed_ns / 1000)} of overhead removed")
+    def cautions(self, report: Report) -> list[str]:
+        """The warnings above a table. That of unattributed CPU time comes first of all."""
+        collection, after = report.collection, []
+        found = [] if collection.complete else [INCOMPLETE]
+        if collection.trace:
+            if collection.lost and (collection.profile or "calls" in report.listing.fields):
+                after.append("These figures are of the whole session, lost events included.")
+        elif collection.profile:
+            found += lost_samples(collection.lost, collection.profile)
+        elif collection.lost:
+            found.append(f"Calls lost, which are in no row: {collection.lost:,}.")
+        return sorted(found + report.warnings + after, key=lambda caution: UNATTRIBUTED not in caution)
 
-    third = []
-    if any(shown.name.endswith(f"_{metric.column}") for shown in report.listing.shown for metric in FILE_IO):
-        third = [f"{amount(totals[m.name], m.unit)} {m.title}" for m in FILE_IO if totals.get(m.name)]
-    return [" · ".join(line) for line in (first, second, third) if line]
+    def notes(self, report: Report) -> list[str]:
+        listing, collection = report.listing, report.collection
+        found = [*_legend(report), *listing.notes]
+        if "calls_made" in listing.fields:
+            found += _advice(report) + _native_notes(report)
+            bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
+            if bare:
+                names = first_few(list(dict.fromkeys(job.name for job in bare)), _MOST_NAMED)
+                cpu = [job.usage["cpu"] for job in bare if "cpu" in job.usage]
+                used = f", and used {duration(sum(cpu) / 1000)} CPU" if cpu else ""
+                found.append(f"{counted(len(bare), 'job')} had no hooks ({names}){used}: see --type task.")
+            if not collection.command and collection.jobs and not collection.origins:
+                joined = [f"{job.name} [{job.pid}] at {duration(job.joined_ns / 1000)}" for job in collection.jobs]
+                end = ": see --type task." if len(joined) > _MOST_NAMED else "."
+                found.append(f"Joined {first_few(joined, _MOST_NAMED)}{end}")
+        elif "level" in listing.fields:
+            found += _unnamed_note(report)
+            if unsampled := [job.name for job in collection.jobs if not was_sampled(job)]:
+                names = first_few(list(dict.fromkeys(unsampled)), _MOST_NAMED)
+                found.append(f"{counted(len(unsampled), 'job')} could not be sampled ({names}): see --type task.")
+        return found
+
+
+_LINUX = Prose()
+
+
+def prose_of(collection: Collection) -> Prose:
+    platform = platform_of(collection)
+    return platform if isinstance(platform, Prose) else _LINUX
 
 
 def event_counts(collection: Collection, trace: Trace) -> list[str]:
@@ -89,26 +149,6 @@ def _outcome(job: Job) -> list[str]:
     return [] if job.ended else ["still running"]
 
 
-def cautions(report: Report) -> list[str]:
-    """The one on the balance comes first of all."""
-    return sorted(_cautions(report), key=lambda caution: UNATTRIBUTED not in caution)
-
-
-def _cautions(report: Report) -> list[str]:
-    collection = report.collection
-    found = [] if collection.complete else ["Incomplete: a job was killed, or data was cut."]
-    if collection.imported:
-        return report.warnings or found
-    if collection.trace:
-        if collection.lost and (collection.profile or "calls" in report.listing.fields):
-            return [*found, *report.warnings, "These figures are of the whole session, lost events included."]
-    elif collection.profile:
-        found += lost_samples(collection.lost, collection.profile)
-    elif collection.lost:
-        found.append(f"Calls lost, which are in no row: {collection.lost:,}.")
-    return found + report.warnings
-
-
 def caption(report: Report) -> str:
     """The table's title, and the base of its percentages."""
     listing, figure = report.listing, report.rows.fields[report.ranked_by]
@@ -123,31 +163,6 @@ def caption(report: Report) -> str:
     what, total = listing.meanings.get(report.ranked_by, what), total_amount(figure.total, figure.unit)
     added_up = f" ({listing.added_up} added up)" if listing.added_up else ""
     return f"{listing.title}. % is of {total} {what}{added_up}."
-
-
-def notes(report: Report) -> list[str]:
-    listing, collection = report.listing, report.collection
-    found = [*_legend(report), *listing.notes]
-    if collection.imported:
-        return found
-    if "calls_made" in listing.fields:
-        found += _advice(report) + _native_notes(report)
-        bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
-        if bare:
-            names = first_few(list(dict.fromkeys(job.name for job in bare)), _MOST_NAMED)
-            cpu = [job.usage["cpu"] for job in bare if "cpu" in job.usage]
-            used = f", and used {duration(sum(cpu) / 1000)} CPU" if cpu else ""
-            found.append(f"{counted(len(bare), 'job')} had no hooks ({names}){used}: see --type task.")
-        if not collection.command and collection.jobs and not collection.origins:
-            joined = [f"{job.name} [{job.pid}] at {duration(job.joined_ns / 1000)}" for job in collection.jobs]
-            end = ": see --type task." if len(joined) > _MOST_NAMED else "."
-            found.append(f"Joined {first_few(joined, _MOST_NAMED)}{end}")
-    elif "level" in listing.fields:
-        found += _unnamed_note(report)
-        if unsampled := [job.name for job in collection.jobs if not was_sampled(job)]:
-            names = first_few(list(dict.fromkeys(unsampled)), _MOST_NAMED)
-            found.append(f"{counted(len(unsampled), 'job')} could not be sampled ({names}): see --type task.")
-    return found
 
 
 def _advice(report: Report) -> list[str]:
@@ -177,30 +192,27 @@ def _unnamed_note(report: Report) -> list[str]:
     return []
 
 
-def _legend(report: Report) -> list[str]:
+def omitted_rows(report: Report) -> list[str]:
+    if not report.omitted:
+        return []
     rows = report.rows
+    where = "folded (…, +)" if any(rows.column("closed")) else "folded" if "fold" in rows.fields else "left out"
+    return [f"{counted(report.omitted, 'more ' + report.listing.noun)} {where}."]
+
+
+def _legend(report: Report) -> list[str]:
     if report.listing.stream:
         return []
-
-    def has(name: str, value: object = True) -> bool:
-        return name in rows.fields and any(
-            bool(cell) if value is True else cell == value for cell in rows.fields[name].cells(rows.order)
-        )
-
-    parts = []
-    if report.omitted:
-        where = "folded (…, +)" if has("closed") else "folded" if "fold" in rows.fields else "left out"
-        parts.append(f"{counted(report.omitted, 'more ' + report.listing.noun)} {where}.")
-    if report.collection.imported:
-        return [" ".join(parts + zos_legend(has("cum_calls", 0), has("unfinished")))]
-    tables = [each.rows for each in (report, report.appendix) if each and each.listing.meanings]
-    if any("unknown" in each.fields["kind"].cells(each.order) for each in tables):
+    column, parts = report.rows.column, omitted_rows(report)
+    if any(
+        "unknown" in each.rows.column("kind") for each in (report, report.appendix) if each and each.listing.meanings
+    ):
         parts.append("(no procedure) is start-up, exit, or code with no hook.")
-    if has("recursive"):
+    if any(column("recursive")):
         parts.append("↻ takes in its recursive calls.")
-    if has("calls", 0):
+    if 0 in column("calls"):
         parts.append("0 calls: already running, or only resumed.")
-    if has("kind", "folded") or has("caller", "(folded paths)"):
+    if "folded" in column("kind") or "(folded paths)" in column("caller"):
         parts.append("(folded paths) had no room in the tree: --flat has their procedures, and maxstg gives more room.")
     return [" ".join(parts)] if parts else []
 

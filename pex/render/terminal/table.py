@@ -21,11 +21,12 @@ def render(report: Report, page: Page) -> Iterator[str]:
 
 
 def _lines(report: Report, page: Page) -> Iterator[str]:
-    headline = printable(prose.headline(report.collection))
+    words = prose.prose_of(report.collection)
+    headline = printable(words.headline(report.collection))
     yield from paragraph(headline if page.for_print else clip(headline, page.width), page, BOLD)
-    for fact in prose.facts(report):
+    for fact in words.facts(report):
         yield from paragraph(fact, page)
-    for caution in prose.cautions(report):
+    for caution in words.cautions(report):
         yield from paragraph(f"! {caution}", page, YELLOW)
     yield ""
     if report.listing.stream:
@@ -45,7 +46,7 @@ def _lines(report: Report, page: Page) -> Iterator[str]:
         yield ""
         yield from paragraph(f"{report.appendix.listing.title}:", page)
         yield from _table(report.appendix, page)
-    footer = [line for text in (*prose.notes(report), prose.more(report, page)) for line in paragraph(text, page, DIM)]
+    footer = [line for text in (*words.notes(report), prose.more(report, page)) for line in paragraph(text, page, DIM)]
     if footer:
         yield from ("", *footer)
     if report.closing:

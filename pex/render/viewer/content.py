@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.analysis.query.resolve import settled
 from pex.model.collection import Collection
@@ -10,6 +11,7 @@ from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 from pex.model.progress import tracked
 from pex.model.version import VERSION
+from pex.render.terminal.prose import prose_of
 from pex.render.text import printable
 from pex.render.viewer.events import sampled_runs, trace_events
 from pex.render.viewer.figures import LEVELS, Tables
@@ -48,7 +50,8 @@ def content_of(collection: Collection, asked: Query) -> dict[str, Any]:
         "nodes": tables.nodes(),
         "callers": {level: tables.callers(level) for level in tracked(LEVELS, "Finding callers")},
         "source": sampled and listings(sampled, replace(base, type="profile"), names, notices),
-        "isImported": collection.imported,
+        "hasProcesses": platform_of(collection).has_processes,
+        "terms": prose_of(collection).viewer_terms,
         "isProfiled": collection.profile is not None,
         "events": trace and trace_events(collection, asked, names, notices),
         "runs": sampled_runs(collection, asked, names, notices),

@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from pex.analysis.listing.listing import Listing
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.analysis.report_types import report_types
 from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.forest import over_subtrees, parents_within
-from pex.model.metrics import CPU, ELAPSED, PROCEDURE_METRICS, WAIT, ZOS_METRICS, Unit
+from pex.model.metrics import CPU, ELAPSED, OPTIONAL_METRICS, PROCEDURE_METRICS, WAIT, Unit
 from pex.model.words import plural
 from pex.render.viewer.names import Names
-from pex.zos.reports.terms import TITLES
 
 MOST_ROWS = 500_000
 LEVELS = ("procedure", "class", "module", "program")
@@ -42,9 +42,8 @@ class Tables:
 
     def metrics(self) -> list[dict[str, Any]]:
         """Those that were measured, each with the whole of which a row's figure is a share."""
-        declared = [(m.name, "time" if m is ELAPSED else m.title, m.unit) for m in PROCEDURE_METRICS]
-        if self.collection.imported:
-            declared = [(m.name, title, m.unit) for m, title in TITLES.items()]
+        metrics = platform_of(self.collection).metrics
+        declared = [(m.name, "time" if m == ELAPSED and WAIT in metrics else m.title, m.unit) for m in metrics]
         declared += [(name, name, Unit.COUNT) for name in ("calls", "samples")]
         if profile := self.collection.profile:
             wholes = self._of_samples(int(profile.stacks.samples.sum()), int(profile.stacks.wait_samples.sum()))
@@ -65,8 +64,8 @@ class Tables:
         return self._merged_and_apart(replace(self.query, view="flat"), level)
 
     def nodes(self) -> dict[str, Table] | None:
-        """The call graph's, where the flat list does not have them all: that of an import has only the lowest level."""
-        if not self.collection.imported:
+        """The call graph's, where the flat list does not have them all: it may have only the lowest level."""
+        if platform_of(self.collection).has_processes:
             return None
         return self._merged_and_apart(replace(self.query, view="flat", unfolded=True), "procedure")
 
@@ -76,7 +75,7 @@ class Tables:
     def _merged_and_apart(self, query: Query, level: str) -> dict[str, Table]:
         merged = replace(self.collection, merge_jobs=True)
         listing = report_types(merged)[str(query.type)].listing
-        if merged.imported:  # It has neither threads, nor classes and modules: every level is that of all its rows.
+        if not platform_of(merged).has_processes:  # With no threads, classes or modules, every level has all the rows.
             return {"merged": self._table(listing(merged, replace(query, unfolded=True)))}
         tables = {"merged": self._table(listing(merged, replace(query, by=(level,))))}
         if Owners.of(merged, Query(by=("thread",))).several:
@@ -111,7 +110,9 @@ class Tables:
             cpu, wait = (fields[prefix.replace("inline_", "") + name] for name in ("samples", "wait_samples"))
             return self._of_samples(column_of(cpu), column_of(wait)) if _is_measured(cpu) else {}
         found = {
-            m.name: fields[prefix + m.column] for m in PROCEDURE_METRICS + ZOS_METRICS if prefix + m.column in fields
+            m.name: fields[prefix + m.column]
+            for m in PROCEDURE_METRICS + OPTIONAL_METRICS
+            if prefix + m.column in fields
         }
         found |= {"calls": fields["calls"]} if prefix == "inline_" else {}
         if "calls" in found and "caller" in fields:

@@ -7,6 +7,7 @@ import numpy as np
 from pex.analysis.listing.owners import Owner, thread_owners
 from pex.analysis.listing.rows import Fields, Row
 from pex.analysis.naming.classes import NO_CLASS, class_of
+from pex.analysis.platforms.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.symbol import SymbolKind
@@ -64,7 +65,7 @@ class Names:
 
 def thread_names(collection: Collection) -> list[dict[str, Any]]:
     """In the order in which reports by thread number their owners."""
-    if collection.imported:
+    if not platform_of(collection).has_processes:
         return [_thread(Owner(), NONE)]
     jobs = {id(job): number for number, job in enumerate(collection.jobs)}
     return [_thread(owner, jobs.get(id(owner.job), NONE)) for owner in (*thread_owners(collection), Owner())]

@@ -6,6 +6,7 @@ from typing import Any
 from pex.analysis.events.defaults import crashed, summaries
 from pex.analysis.jobs.balance import unattributed_ns
 from pex.analysis.listing.listing import Report
+from pex.analysis.platforms.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.collection import Collection
@@ -23,26 +24,26 @@ _BRIEF = Query(screen=_ROWS, top=_ROWS, unfolded=True)
 
 def summary(collection: Collection, main_type: str, names: Names) -> dict[str, Any]:
     main = build_report(collection, replace(_BRIEF, type=main_type, view="flat"))
-    trace, machine = collection.trace, collection.machine
+    trace, machine, words = collection.trace, collection.machine, prose.prose_of(collection)
     small = [
         build_report(collection, replace(_BRIEF, type=name)) for name in (*(summaries(trace) if trace else ()), "task")
     ]
-    facts = [fact for line in prose.facts(main) for fact in line.split(" · ")]
+    facts = [fact for line in words.facts(main) for fact in line.split(" · ")]
     if trace:
         facts += prose.event_counts(collection, trace)
-    if not collection.imported:
+    if platform_of(collection).has_processes:
         facts.append(f"{machine.processors} × {machine.processor}, Linux {machine.kernel}")
     return {
         "name": printable(collection.name),
         "type": collection.type,
-        "command": printable(prose.headline(collection).removeprefix(f"{collection.name}: ")),
+        "command": printable(words.headline(collection).removeprefix(f"{collection.name}: ")),
         "elapsed": collection.elapsed_ns,
         "overhead": collection.overhead_removed_ns,
         "unattributed": unattributed_ns(collection),
         "events": trace.event_count if trace else None,
         "facts": [printable(fact) for fact in facts],
-        "warnings": [printable(warning) for warning in prose.cautions(main)],
-        "notes": [printable(note) for note in prose.notes(replace(main, omitted=0)) if note],
+        "warnings": [printable(warning) for warning in words.cautions(main)],
+        "notes": [printable(note) for note in words.notes(replace(main, omitted=0)) if note],
         "addedUp": main.listing.added_up,
         "isCut": not (collection.complete and all(job.ended for job in collection.jobs)),
         "stacks": _last_stacks(collection),
@@ -53,7 +54,7 @@ def summary(collection: Collection, main_type: str, names: Names) -> dict[str, A
 
 def _lead(collection: Collection, names: Names) -> dict[str, Any] | None:
     """The second table of `pex report`, where it tells more than the top procedures do."""
-    if collection.trace or collection.imported:
+    if collection.trace or not platform_of(collection).has_processes:
         return None
     second = build_report(collection, Query(screen=_ROWS)).appendix
     if not second or not len(second.rows):

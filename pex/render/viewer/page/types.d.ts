@@ -95,8 +95,9 @@ interface Content {
     Record<"file" | "text", string[]> & { line: number[] };
   threads: { name: string; job: number; jobName: string; joined: number; ended: boolean }[];
   jobsApart: boolean;
-  /** From z/OS: rows are jobs, steps, queues and the like, and have no wait. */
-  isImported: boolean;
+  /** False if the rows come from accounting records, which have no threads, modules or wait. */
+  hasProcesses: boolean;
+  terms: Terms;
   /** Set if the figures come from samples. */
   interval: number | null;
   hasPaths: boolean;
@@ -162,4 +163,21 @@ interface Track {
   code: number[];
   /** The positions of those whose call or return is not among the events. */
   partial: Set<number>;
+}
+
+/** The words of the platform that the collection comes from. */
+interface Terms {
+  /** The title of the collection's elapsed time. */
+  elapsed: string;
+  /** What one row is. */
+  row: string;
+  nameColumn: string;
+  /** What the summary ranks, in the plural. */
+  ranked: string;
+  /** The caller of a root. */
+  root: string;
+  /** Replaces a view's own reason for being empty, if given. */
+  whyNoView: string;
+  /** For the kinds of row that are not code: the noun, and the word that links it to the row's module. */
+  kinds: Record<string, [string, string]>;
 }

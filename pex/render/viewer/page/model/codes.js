@@ -14,20 +14,15 @@ export function nameOf(code) {
 
 /** The file's name and the line, or else the module. @param {number} code */
 export function placeOf(code) {
-  const { level, file, line, module, program, label, text } = content.names;
+  const { level, kind, file, line, module, program, label, text } = content.names;
   if (code < 0 || level[code] === "statement") return text[code] ?? "";
-  if (content.isImported) return zosPlace(content.names.kind[code], module[code]);
+  const [noun, link] = content.terms.kinds[kind[code]] ?? [];
+  if (noun !== undefined) return link && module[code] ? `${noun} ${link} ${module[code]}` : noun;
   if (level[code] === "program" || label[code].endsWith(module[code])) return "";
   if (!file[code] || file[code].startsWith("<")) return module[code] === program[code] ? "" : module[code];
   const parts = file[code].split("/");
   const name = parts.slice(/^__\w+__\.py$/.test(parts[parts.length - 1]) ? -2 : -1).join("/");
   return label[code].endsWith(name) ? "" : name + (line[code] ? `:${line[code]}` : "");
-}
-
-/** A job, its step and its program often share a name. @param {string} kind @param {string} module */
-function zosPlace(kind, module) {
-  if (kind === "call") return "";
-  return kind === "program" || !module ? kind : `${kind} ${kind === "connection" ? "over" : "of"} ${module}`;
 }
 
 /** All that is known of where it is, a line each. @param {number} code */

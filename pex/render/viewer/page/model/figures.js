@@ -8,10 +8,10 @@ export function metricOf(id) {
   return content.metrics.find((metric) => metric.id === id);
 }
 
-/** What ranks rows: time, or for samples and z/OS's jobs CPU time, as idle threads would drown out all else. */
+/** What ranks rows: time, or CPU time for samples and accounting records, where idle threads would drown out all else. */
 export function mainMetric() {
   const cpu = metricOf("cpu");
-  return (content.interval || content.isImported) && cpu?.whole
+  return (content.interval || !content.hasProcesses) && cpu?.whole
     ? cpu
     : /** @type {Metric} */ (metricOf("elapsed") ?? cpu);
 }

@@ -40,7 +40,7 @@ export function programColumns(code) {
   const program = (/** @type {number} */ row) => content.names.program[code[row]] ?? "";
   const cell = (/** @type {number} */ row) => h("span.name.dim", { title: program(row) }, program(row));
   const hint = "The executable, shared object, or top-level Python package or script";
-  return content.isImported ? [] : [{ ...textColumn("DLL", program, cell, "112px"), hint }];
+  return content.hasProcesses ? [{ ...textColumn("DLL", program, cell, "112px"), hint }] : [];
 }
 
 /** @param {string} title @param {Column} values @param {Unit} unit @param {string} [hint] @returns {GridColumn} */
@@ -59,7 +59,7 @@ export function figureColumn(title, values, unit, hint) {
 
 /** None where wait was not measured. @param {Figures} figures */
 export function waitColumns(figures) {
-  return content.isImported ? [] : [figureColumn("WAIT", figures.wait, "ns")];
+  return content.hasProcesses ? [figureColumn("WAIT", figures.wait, "ns")] : [];
 }
 
 /** A bar of CPU and wait, with its share of the whole. @param {Figures} figures @returns {GridColumn} */
@@ -90,7 +90,7 @@ function marginColumn(margin) {
  */
 export function figureColumns(table, side) {
   const [figures, { id }] = [table[side], mainMetric()];
-  const itself = `in the ${content.isImported ? "row" : "procedure"} itself`;
+  const itself = `in the ${content.terms.row} itself`;
   const which = side === "own" ? itself : "in it and all that it called";
   const time = id === "cpu" ? "CPU time" : "Elapsed time";
   const counts = countMetric().id === "calls" ? table.own.calls : figures.samples;

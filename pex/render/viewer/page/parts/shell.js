@@ -21,8 +21,8 @@ function unfilled(type, [reason, definition]) {
     "div.unfilled",
     {},
     h("h2", {}, `This collection cannot fill the ${type.title.toLowerCase()} view`),
-    content.isImported
-      ? h("p", {}, "SMF records hold totals. They have no source statements, and no events in order of time.")
+    content.terms.whyNoView
+      ? h("p", {}, content.terms.whyNoView)
       : [
           h("p", {}, reason),
           h("p", {}, "The definition ", h("b", {}, definition), " would:"),

@@ -136,7 +136,7 @@ function create() {
     element: h(
       "div",
       {},
-      h("div.toolbar", {}, !content.isImported && levels.element, hasTotals && sides.element, status),
+      h("div.toolbar", {}, content.hasProcesses && levels.element, hasTotals && sides.element, status),
       grid.element,
       below,
     ),
@@ -164,8 +164,7 @@ function relatives(title, isUpward) {
     const { code, own, total } = table;
     const caller = /** @type {Column} */ (table.caller);
     other = isUpward ? caller : code;
-    const top = content.isImported ? "(the top)" : "(the top of a thread)";
-    const name = (/** @type {number} */ row) => (other[row] < 0 ? top : nameOf(other[row]));
+    const name = (/** @type {number} */ row) => (other[row] < 0 ? content.terms.root : nameOf(other[row]));
     const cell = (/** @type {number} */ row) =>
       h("button.link", { tabindex: -1, onclick: () => go(row) }, named(other[row], name(row)));
     const counts = figureColumn(countMetric().title.toUpperCase(), own.calls ?? total.samples, "count");

@@ -65,10 +65,10 @@ function figures() {
     h(
       "div.row",
       {},
-      elapsed > 0 && tile(content.isImported ? "time covered" : "elapsed", duration(elapsed)),
+      elapsed > 0 && tile(content.terms.elapsed, duration(elapsed)),
       hasFigures() && [
         tile("CPU", amount(cpu, "ns"), "cpu"),
-        !content.isImported && tile("wait", amount(wait, "ns"), "wait"),
+        content.hasProcesses && tile("wait", amount(wait, "ns"), "wait"),
         tile(countMetric().title, count(wholeOf(countMetric().id))),
       ],
       events !== null && tile("events", count(events)),
@@ -99,7 +99,7 @@ function topProcedures() {
   /** @type {GridColumn[]} */
   const columns = [
     {
-      title: content.isImported ? "NAME" : "PROCEDURE",
+      title: content.terms.nameColumn,
       width: "",
       cell: (row) => link(code[row], named(code[row], undefined, marksOf(table, row))),
     },
@@ -109,8 +109,8 @@ function topProcedures() {
     ...(total[id] ? [figureColumn("TOTAL", total[id], "ns")] : []),
     figureColumn(countMetric().title.toUpperCase(), own[countMetric().id], "count"),
   ];
-  const title = `Top ${content.isImported ? "programs and calls" : "procedures"}${chosen.search && " that match"}`;
-  const shown = rows.filter((row) => !content.isImported || own.calls[row] > 0).slice(0, TOP);
+  const title = `Top ${content.terms.ranked}${chosen.search && " that match"}`;
+  const shown = rows.filter((row) => content.hasProcesses || own.calls[row] > 0).slice(0, TOP);
   return [
     h("h2", {}, title, h("span.dim", {}, `By time of their own. ${basis()}`)),
     plainTable(columns, shown, (row) => isSelected(code[row])),

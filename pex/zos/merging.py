@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pex.model.collection import Collection
-from pex.zos.reports.terms import JOB_TREE, trees_of
+from pex.zos.terms import JOB_TREE, trees_of
 
 
 def with_all_figures(imported: Sequence[Collection]) -> list[Collection]:

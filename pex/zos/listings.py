@@ -1,4 +1,4 @@
-"""Reshapes the listings of calls and of jobs for an imported collection."""
+"""Reshapes the listings of calls and of jobs for a collection from z/OS."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,26 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from pex.analysis.jobs.task import task_listing
+from pex.analysis.jobs.task_sums import task_sums_listing
 from pex.analysis.listing.listing import Listing, Need, Shown
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.query.query import Query
+from pex.analysis.query.query import ORIGINS, Query
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
 from pex.model.forest import nearest, of_parent, parents_within
-from pex.model.metrics import CPU, ELAPSED, SYNC_IO, ZOS_METRICS, Unit
-from pex.zos.reports.terms import JOB_TREE, MQ_TREE, ONLY_IN_STEPS, TITLES, trees_of
-
-Lister = Callable[[Collection, Query], Listing]
+from pex.model.metrics import CPU, ELAPSED, JOB_METRICS, OPTIONAL_METRICS, Unit
+from pex.zos.terms import BLOCKS, JOB_TREE, METRICS, MQ_TREE, ONLY_IN_STEPS, trees_of
 
 _LEAVES = (JOB_TREE[-1], MQ_TREE[-1])
 _NOUNS = {"call": "MQ call"}
+_JOB_COLUMNS = [Shown("job", "job", Need.ALWAYS), Shown("job_id", "id", Need.HIGH)]
 
 
-def of_calls(usual: Lister) -> Lister:
-    return lambda collection, query: _calls_listing(usual, collection, query)
-
-
-def _calls_listing(usual: Lister, collection: Collection, query: Query) -> Listing:
+def calls_listing(usual: Callable[[Collection, Query], Listing], collection: Collection, query: Query) -> Listing:
     level = None if query.level == "procedure" else query.level
     by = tuple("procedure" if word == level else word for word in query.by)
     listing, trees = usual(collection, replace(query, by=by)), trees_of(collection)
@@ -61,21 +57,22 @@ def _calls_listing(usual: Lister, collection: Collection, query: Query) -> Listi
     # Rows of several levels overlap, so only their own figures add up.
     overlap = not (is_tree or level or (is_flat and levels and query.folds))
     prefix = "inline_" if is_flat and not (level or query.match or query.forbid) else "cum_"
-    added = [f"{'inline_' if overlap else start}{metric.column}" for metric in TITLES for start in ("cum_", prefix)]
+    added = [f"{'inline_' if overlap else start}{metric.column}" for metric in METRICS for start in ("cum_", prefix)]
     listing.additive = tuple(name for name in (*added, "calls" if overlap else "cum_calls") if name in fields)
     calls = Shown("cum_calls", "runs" if trees == [JOB_TREE] else "calls", Need.HIGH)
-    owner = [] if is_tree or query.by_owner_alone or query.owner != "job" else _shown_job()
+    owner = [] if is_tree or query.by_owner_alone or query.owner != "job" else _JOB_COLUMNS
     origin = [shown for shown in listing.shown if shown.name in ("host", "collection")]
     return _finished(listing, prefix, [calls, *owner, *origin])
 
 
 def jobs_listing(collection: Collection, query: Query) -> Listing:
-    listing, trees = task_listing(collection, query), trees_of(collection)
-    if "command" not in listing.fields:
+    if query.owner in ORIGINS:
+        listing = task_sums_listing(collection, query, JOB_METRICS + OPTIONAL_METRICS)
         return _finished(replace(listing, notes=[]), "", [Shown("jobs", "jobs", Need.ALWAYS)])
+    listing, trees = task_listing(collection, query), trees_of(collection)
     fields = listing.fields = _with_jobs(listing.fields, collection)
     index = fields["job"].values
-    for metric in ZOS_METRICS:
+    for metric in OPTIONAL_METRICS:
         field = Field.of_numbers([job.usage.get(metric.name) for job in collection.jobs], metric.unit)
         if np.any(field.known):
             fields[metric.column] = replace(field, total=int(field.values.sum())).take(index)
@@ -106,13 +103,13 @@ def jobs_listing(collection: Collection, query: Query) -> Listing:
 
 def _finished(listing: Listing, prefix: str, others: list[Shown]) -> Listing:
     """Ranked by CPU: elapsed time would put the tasks on top that are always there."""
-    needs = {CPU: Need.ALWAYS, ELAPSED: Need.ALWAYS, SYNC_IO: Need.HIGH}
+    needs = {CPU: Need.ALWAYS, ELAPSED: Need.ALWAYS, BLOCKS: Need.HIGH}
     figures = [
-        Shown(prefix + metric.column, title, needs.get(metric, Need.MEDIUM), hide_if_empty=metric not in needs)
-        for metric, title in TITLES.items()
+        Shown(prefix + metric.column, metric.title, needs.get(metric, Need.MEDIUM), hide_if_empty=metric not in needs)
+        for metric in METRICS
         if prefix + metric.column in listing.fields
     ]
-    meanings = {start + m.column: title for m, title in TITLES.items() for start in ("", "inline_", "cum_")}
+    meanings = {start + m.column: m.title for m in METRICS for start in ("", "inline_", "cum_")}
     meanings |= {shown.name: shown.title for shown in others if shown.name == "cum_calls"}
     unmeasured = {
         name: "SMF does not measure it, or these records lack it"
@@ -128,10 +125,6 @@ def _finished(listing: Listing, prefix: str, others: list[Shown]) -> Listing:
         added_up="",
         thread_time=False,
     )
-
-
-def _shown_job() -> list[Shown]:
-    return [Shown("job", "job", Need.ALWAYS), Shown("job_id", "id", Need.HIGH)]
 
 
 def _is(fields: Fields, *kinds: str | None) -> Mask:

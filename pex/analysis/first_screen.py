@@ -1,0 +1,50 @@
+"""What the default report on counted calls adds below its table: a second table, and options to try."""
+
+from dataclasses import replace
+
+from pex.analysis.jobs.task import task_listing
+from pex.analysis.listing.arrange import arrange
+from pex.analysis.listing.listing import Listing, Report
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.character import mostly_unhooked, mostly_waited
+from pex.analysis.stacks.flat import flat_listing
+from pex.model.collection import Collection
+
+APPENDIX_ROWS = 5
+_MOST_OF_THE_TIME = 50
+"""If an appendix's rows hold a smaller percentage than this, twice as many are shown."""
+
+
+def stats_suggestions(report: Report, query: Query) -> list[str]:
+    other_view = ["--flat" if query.view == "tree" else "--tree"] * report.collection.hierarchical
+    return other_view + ["--by thread"] * (report.listing.thread_time and not query.owner)
+
+
+def stats_appendix(report: Report, query: Query) -> Report | None:
+    """A procedure that is called from many places can be the costliest of all, and yet small on every path."""
+    collection = report.collection
+    if mostly_unhooked(collection):
+        return _busiest_jobs(collection)
+    if query.view != "tree" or not report.omitted:
+        return None
+    is_idle = report.listing.thread_time and mostly_waited(collection)
+    query = replace(query, view="flat", sort="inline_cpu_us" if is_idle else None)
+    listing = flat_listing(collection, query, cumulative=False)
+    listing.title = f"Most {'CPU' if is_idle else 'time'} of their own, over all paths"
+    return hottest_rows(collection, listing, query)
+
+
+def hottest_rows(collection: Collection, listing: Listing, query: Query) -> Report:
+    query = replace(query, top=APPENDIX_ROWS, min_percent=1, unfolded=True)
+    hottest = arrange(collection, listing, query)
+    if sum(row["percent"] or 0 for row in hottest.rows) >= _MOST_OF_THE_TIME:
+        return hottest
+    return arrange(collection, listing, replace(query, top=2 * APPENDIX_ROWS))
+
+
+def _busiest_jobs(collection: Collection) -> Report:
+    query = Query(type="task", top=APPENDIX_ROWS, unfolded=True)
+    listing = task_listing(collection, query)
+    listing.title = "Most of the CPU went in jobs with no hooks. The busiest jobs"
+    listing.shown = [shown for shown in listing.shown if shown.name in ("cpu_us", "elapsed_us")]
+    return arrange(collection, listing, query)
