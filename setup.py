@@ -36,7 +36,7 @@ HEADERS = sorted(glob("pex/**/*.h", recursive=True))
 
 agent = Extension(
     "pex.agent.libpexagent",
-    sources=sorted(sources("agent", "runtimes/*/agent", "arch/x86_64/agent")),
+    sources=sorted(sources("agent", "runtimes/*/agent", "arch/x86_64/agent") | {"pex/runtimes/agent.c"}),
     depends=HEADERS,
     include_dirs=["pex"],
     define_macros=[("_GNU_SOURCE", None)],

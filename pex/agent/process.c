@@ -26,10 +26,7 @@
 #include "agent/loader/objects.h"
 #include "agent/syscalls/syscalls.h"
 #include "agent/timer/timer.h"
-#include "runtimes/native/agent/choice.h"
-#include "runtimes/native/agent/native.h"
-#include "runtimes/python/agent/hooks.h"
-#include "runtimes/python/agent/launch.h"
+#include "runtimes/agent.h"
 
 static uint64_t blocked_at_start;
 static bool was_attached;
@@ -109,8 +106,7 @@ static void become_child(void) {
     svc_forked();
     trace_forked();
     stats_forked(began);
-    python_forked();
-    native_forked();
+    RUNTIMES_CALL(forked);
     timers_start();
     errno = error;
 }
@@ -181,8 +177,7 @@ static void start_hooks(void) {
     if (is_selected)
         trace_start_program();
     trace_muted++;
-    if ((chooses_interpreter() || !python_await_launch()) && is_selected)
-        native_start(false);
+    runtimes_hook_at_launch(is_selected);
     trace_muted--;
 }
 
@@ -220,7 +215,7 @@ EXPORTED void __gmon_start__(void) {
     preloaded();
     tracers_patch_got();
     loads_review(true);
-    native_look_for_objects(false);
+    RUNTIMES_CALL(loaded, false);
 }
 
 /* AddressSanitizer stops a program if any library is loaded ahead of its own. Ours leaves malloc alone. */

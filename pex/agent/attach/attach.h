@@ -3,4 +3,6 @@
 
 #include "agent/core/agent.h"
 
+/* Leaves the last session, and joins the one at this site. */
+enum attach_outcome attach(const char *site);
 bool attach_is_under_way(void);

@@ -16,9 +16,8 @@
 #include "agent/loader/list_lock.h"
 #include "agent/loader/objects.h"
 #include "agent/syscalls/syscalls.h"
-#include "runtimes/native/agent/native.h"
+#include "runtimes/agent.h"
 #include "runtimes/native/agent/text.h"
-#include "runtimes/python/agent/hooks.h"
 
 EXPORTED uint32_t pex_release_stage;
 
@@ -35,7 +34,7 @@ static bool is_at_work(const struct thread *thread) {
 }
 
 static bool is_at_rest(void) {
-    if (attach_is_under_way() || native_is_catching_up() || !agent_lock_is_free() ||
+    if (attach_is_under_way() || SOME_RUNTIME(is_at_work, true) || !agent_lock_is_free() ||
         (list_lock_is_held() && !objects_are_out_of_reach))
         return false;
     agent_lock();
@@ -57,7 +56,7 @@ EXPORTED void pex_unhook(void) {
         return;
     detours_remove();
     svc_unhook();
-    native_unhook();
+    RUNTIMES_CALL(restore_code);
     trace_stop();
     pex_release_stage = RELEASE_UNHOOKED;
 }
@@ -70,14 +69,13 @@ static void restore_c_library(void) {
     code_drop_copies(true);
 }
 
-/* No thread is using the session's files, and no native hook points to a procedure. Python's code objects do for good.
- */
+/* No thread may be using the session's files. */
 static void unmap_session_memory(void) {
     stats_end();
     stats_unmap();
     trace_unmap();
     svc_unmap();
-    if (!hooks && !native_may_hold_procedures())
+    if (!SOME_RUNTIME(holds_procedures, true))
         procedures_unmap();
 }
 
@@ -85,16 +83,16 @@ static void unmap_session_memory(void) {
 EXPORTED void pex_release(enum release_fact facts) {
     if (!may_go_on() || !background_sweep())
         return;
-    if (!native_release_memory()) {
+    if (SOME_RUNTIME(release_memory, false)) {
         pex_release_stage = RELEASE_REFUSED;
         return;
     }
     restore_c_library();
     if (facts & ONLY_THREAD)
         background_restore_single_threading();
-    /* Taking Python's hooks out needs the GIL, so that is left to the next of them. They do not say when they are at
-     * work, but none of them sleeps. */
-    if (python_is_hooked() && !(facts & ALL_THREADS_ASLEEP))
+    /* Taking a managed runtime's hooks out needs its lock, so that is left to the next of them. They do not say when
+     * they are at work, but none of them sleeps. */
+    if (leading_runtime && !(facts & ALL_THREADS_ASLEEP))
         return;
     unmap_session_memory();
     session_close();

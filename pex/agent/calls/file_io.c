@@ -43,7 +43,7 @@ void file_io_count(int fd, enum io_operation operation, ssize_t bytes) {
     if (!thread || !thread->counting)
         return;
     struct hold hold = thread_hold(thread);
-    /* It runs with no GIL: whoever ends the session has to wait for it. */
+    /* No runtime's lock is held here: whoever ends the session has to wait for it. */
     __atomic_store_n(&thread->hook_slot, &hold, __ATOMIC_SEQ_CST);
     if (!stats_have_ended && thread->counting && session_is_collecting()) {
         if (counts)

@@ -10,12 +10,12 @@
 
 enum cost_kind {
     COST_OF_CALL,
-    COST_OF_CALLBACK, /* A Python function that C code calls. */
+    COST_OF_CALLBACK, /* A managed function that C code calls. */
     COST_OF_RESUME,
     COST_OF_BUILTIN,
     COST_OF_SKIP,
-    PYTHON_COST_KINDS,
-    COST_OF_NATIVE = PYTHON_COST_KINDS,
+    MANAGED_COST_KINDS,
+    COST_OF_NATIVE = MANAGED_COST_KINDS,
     COST_OF_MOVED_CALL, /* A native function whose first call had to be moved. Its return is mispredicted. */
     COST_OF_TAIL_CALL,
     COST_OF_NATIVE_SKIP,

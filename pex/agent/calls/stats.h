@@ -19,7 +19,7 @@ SHARED bool stats_have_ended;
 bool stats_start_thread(struct thread *thread, const char *name);
 /* Charges a thread up to the suspension, and empties its stack. */
 void stats_pause_thread(struct thread *thread);
-/* The same for every thread. Python's hooks must be out. */
+/* The same for every thread. The leading runtime's hooks must be out. */
 void stats_pause(void);
 /* In a forked child: starts a data area of its own, with the frames that it inherited. The time since
  * `began` was the agent's. */

@@ -4,7 +4,7 @@
 #include "agent/calls/pace.h"
 #include "agent/core/area.h"
 
-enum frame_origin { FROM_PYTHON, FROM_NATIVE, FROM_NATIVE_PART, FROM_IMPORT };
+enum frame_origin { FROM_MANAGED, FROM_NATIVE, FROM_NATIVE_PART, FROM_IMPORT };
 
 struct frame {
     struct node *node;
@@ -13,7 +13,7 @@ struct frame {
     uint32_t cell; /* Of `node`. */
     bool tallied;  /* The node is a tally's. */
     uint8_t cost_kind;
-    uint16_t origin : 2;       /* The root's is FROM_PYTHON too. */
+    uint16_t origin : 2;       /* The root's is FROM_MANAGED too. */
     uint16_t adopted : 1;      /* It was running before we saw it. */
     uint16_t exit : 3;         /* An `enum exit` of abi/plan.h. */
     uint16_t return_bits : 10; /* The lowest of its return address, if it has no stub. */

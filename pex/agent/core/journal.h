@@ -21,7 +21,7 @@ void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, ch
 /* JOB_EXECUTING or JOB_EXITING. */
 void journal_leaving(enum journal_kind kind, int status);
 void journal_reaped(pid_t pid, int status, const struct rusage *usage, const struct file_io *io);
-/* Leaves a warning for the report: a sentence whose subject is the job, such as "runs Python 3.9, which...". */
+/* Leaves a warning for the report: a sentence whose subject is the job, such as "has no figures for...". */
 void journal_note(const char *sentence);
 /* The same, when an unknown number of calls or events that the session asked for will be missing. */
 void journal_lost_calls(const char *sentence);

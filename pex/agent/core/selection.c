@@ -16,7 +16,7 @@
 enum { PATTERNS_IN_RULE = 4 };
 enum verdict { NO_RULES, REJECTED, ACCEPTED };
 
-static bool all_python;
+static bool all_managed;
 
 typedef bool rule_test(const char *const patterns[PATTERNS_IN_RULE], const void *subject);
 
@@ -83,7 +83,7 @@ bool selects_thread(const char *name) {
 }
 
 bool selects_procedure(const struct procedure_names *names) {
-    return ((all_python && !names->object) || judge('P', procedure_fits, names) != REJECTED) &&
+    return ((all_managed && !names->object) || judge('P', procedure_fits, names) != REJECTED) &&
            judge('X', procedure_fits, names) != ACCEPTED;
 }
 
@@ -95,8 +95,8 @@ bool is_trigger(const struct procedure_names *names) {
     return judge('G', procedure_fits, names) == ACCEPTED;
 }
 
-bool select_all_python(bool all) {
-    return __atomic_exchange_n(&all_python, all, __ATOMIC_RELAXED) != all;
+bool select_all_managed(bool all) {
+    return __atomic_exchange_n(&all_managed, all, __ATOMIC_RELAXED) != all;
 }
 
 bool has_job_rules(void) {
@@ -138,8 +138,14 @@ static bool names_object(const char *const patterns[], const void *subject) {
     return pgm_entry_names(patterns, names->program, names->object);
 }
 
-static bool names_interpreter(const char *const patterns[], const void *subject) {
-    return strcasestr(patterns[1], "python") && names_object(patterns, subject);
+struct worded_object {
+    struct procedure_names names;
+    const char *word;
+};
+
+static bool names_object_with_word(const char *const patterns[], const void *subject) {
+    const struct worded_object *object = subject;
+    return strcasestr(patterns[1], object->word) && names_object(patterns, &object->names);
 }
 
 enum pgm_verdict pgm_for_object(const char *name, const char *path) {
@@ -152,8 +158,9 @@ enum pgm_verdict pgm_for_object(const char *name, const char *path) {
     return is_open ? PGM_LEAVES_IT_OPEN : PGM_REJECTS_IT;
 }
 
-bool pgm_names_interpreter(const char *name, const char *path) {
-    return judge('P', names_interpreter, &(struct procedure_names){.program = name, .object = path}) == ACCEPTED;
+bool pgm_names_object_with(const char *word, const char *name, const char *path) {
+    return judge('P', names_object_with_word, &(struct worded_object){{.program = name, .object = path}, word}) ==
+           ACCEPTED;
 }
 
 static bool fails(const char *const patterns[], const void *test) {

@@ -5,7 +5,7 @@
 
 struct procedure_names {
     const char *program, *module, *procedure, *file;
-    const char *object; /* The path of a native procedure's executable or library. NULL for Python. */
+    const char *object; /* The path of a native procedure's executable or library. NULL for managed code. */
 };
 
 /* `script` is what the interpreter runs, or NULL. */
@@ -14,8 +14,8 @@ bool selects_thread(const char *name);
 bool selects_procedure(const struct procedure_names *names);
 bool has_trigger(void);
 bool is_trigger(const struct procedure_names *names);
-/* While it is set, `pgm` does not narrow Python's functions. Returns whether that is a change. */
-bool select_all_python(bool all);
+/* While it is set, `pgm` does not narrow managed functions. Returns whether that is a change. */
+bool select_all_managed(bool all);
 
 bool has_job_rules(void);
 bool has_thread_rules(void);
@@ -26,7 +26,7 @@ bool command_mentions(const char *program);
 enum pgm_verdict { PGM_REJECTS_IT, PGM_LEAVES_IT_OPEN, PGM_TAKES_ALL, PGM_NAMES_IT };
 bool has_pgm(void);
 enum pgm_verdict pgm_for_object(const char *name, const char *path);
-/* Only a pattern that spells out "python" does: `py*` is meant for packages. */
-bool pgm_names_interpreter(const char *name, const char *path);
+/* Whether a pattern that has this word in it names the object. */
+bool pgm_names_object_with(const char *word, const char *name, const char *path);
 bool pgm_entry_names(const void *entry, const char *name, const char *path);
 bool every_pgm_entry(bool (*test)(const void *entry));

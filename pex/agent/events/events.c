@@ -128,7 +128,7 @@ static void record(const struct event *event, uint64_t time, uint64_t began) {
         return;
     }
     struct hold hold = thread_hold(thread);
-    thread->hook_slot = &hold; /* It may run with no GIL: whoever ends the session has to wait for it. */
+    thread->hook_slot = &hold; /* No runtime's lock is held: whoever ends the session has to wait. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (event)
         own_add(thread, event, cause(thread), time);

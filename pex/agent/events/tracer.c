@@ -7,7 +7,7 @@
 
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
-#include "runtimes/python/agent/events/interpreter.h"
+#include "runtimes/agent.h"
 
 static int find_export(struct dl_phdr_info *object, size_t size, void *argument) {
     struct tracer *tracer = argument;
@@ -18,7 +18,7 @@ static int find_export(struct dl_phdr_info *object, size_t size, void *argument)
     return tracer->real != NULL;
 }
 
-/* A library that Python has opened is in no global scope, and may have been closed again. */
+/* A library that was opened with RTLD_LOCAL is in no global scope, and may have been closed again. */
 static void resolve(struct tracer *tracer, bool may_be_gone) {
     if (tracer->real && (!may_be_gone || tracer->bypass || is_definition(tracer->real)))
         return;
@@ -77,7 +77,7 @@ void tracers_patch_got(void) {
     if (is_any_wanted) {
         while (dlerror()) /* The second call frees the message. */
             continue;
-        interpreter_find();
+        RUNTIMES_CALL(find_locks);
         objects_walk(patch_object, &is_pending);
     }
     seen = (struct changes){is_pending ? 0 : now.loads, now.unloads};

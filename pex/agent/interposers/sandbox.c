@@ -13,7 +13,7 @@
 #include "agent/interposers/io/raw_io.h"
 #include "agent/interposers/namespaces.h"
 #include "agent/interposers/process/exec.h"
-#include "runtimes/native/agent/native.h"
+#include "runtimes/agent.h"
 
 /* clang-format off */
 static const int AGENT_CALLS[] = {
@@ -76,7 +76,7 @@ static __attribute__((noinline)) void leave(const char *why) {
     clock_note_end();
     session_close();
     struct hold hold = thread_hold(this_thread);
-    native_stop();
+    runtimes_unhook_lock_free();
     stats_end();
     thread_release(this_thread, (struct hold){NO_EPOCH, hold.busy});
     errno = error;

@@ -6,14 +6,14 @@
 #include <string.h>
 
 #include "agent/core/per_thread.h"
+#include "agent/core/session.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
 #include "arch/code.h"
 #include "arch/cpu.h"
 #include "arch/gate.h"
 #include "arch/trampolines.h"
-#include "runtimes/native/agent/interposers.h"
-#include "runtimes/native/agent/native.h"
+#include "runtimes/agent.h"
 
 static void (*listener)(void);
 extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
@@ -41,7 +41,7 @@ static int find_ret(struct dl_phdr_info *object, size_t size, void *found) {
 void *loading_dlopen(const char *path, int flags) {
     struct caller before = {.address = gate_true_address(__builtin_return_address(0))}, after = {0};
     objects_walk(find_ret, &before);
-    loading_began(path, &before);
+    RUNTIMES_CALL(before_dlopen, path, &before);
     bool can_pose = before.ret && !cpu_has_shadow_stack();
     void *library = can_pose ? call_from((uintptr_t)path, flags, 0, before.ret, dlopen) : dlopen(path, flags);
     if (library) {
@@ -49,11 +49,11 @@ void *loading_dlopen(const char *path, int flags) {
         objects_walk(find_ret, &after);
         if (after.loads != before.loads) {
             listener();
-            native_look_for_objects(!&is_single_threaded || !is_single_threaded);
+            RUNTIMES_CALL(loaded, !&is_single_threaded || !is_single_threaded);
         }
         errno = error;
     }
-    loading_ended(&before);
+    RUNTIMES_CALL(after_dlopen, &before);
     return library;
 }
 

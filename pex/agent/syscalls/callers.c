@@ -8,7 +8,7 @@
 #include "agent/syscalls/mappings.h"
 #include "agent/syscalls/slots.h"
 #include "arch/gate.h"
-#include "runtimes/python/agent/syscalls/callers.h"
+#include "runtimes/agent.h"
 
 enum { RULE_COUNT = 1 << 14, PROBES = 8, KNOWN_PAGES = 8, MOST_STEPS = 2 * CALL_FRAMES };
 enum { NOT_SAVED, SAVED_AT_OFFSET, SAVED_IN_REGISTER };
@@ -33,9 +33,12 @@ struct rule {
 };
 
 static struct rule *rules;
+static uintptr_t engines[MOST_RUNTIMES]; /* For each runtime, an address in its engine's code, or 0. */
 static PER_THREAD uintptr_t readable_pages[KNOWN_PAGES];
 
 bool callers_prepare(void) {
+    for (size_t at = 0; runtimes[at]; at++)
+        engines[at] = runtimes[at]->prepare_stacks ? runtimes[at]->prepare_stacks() : 0;
     return (rules = slots_table(RULE_COUNT * sizeof *rules));
 }
 
@@ -87,19 +90,23 @@ static bool read_word(uintptr_t address, uintptr_t *word) {
     return true;
 }
 
-void callers_find(const struct saved_registers *saved, pid_t python_tid, struct call_slot *call) {
+void callers_find(const struct saved_registers *saved, pid_t managed_tid, struct call_slot *call) {
     uintptr_t address = saved->pc, sp = (uintptr_t)(saved + 1), fp = saved->fp;
     call->depth = call->is_whole = 0;
-    const struct unit *interpreter = python_callers_home ? rule_for(python_callers_home).unit : NULL;
+    const struct unit *unasked[MOST_RUNTIMES];
+    size_t count = 0;
+    for (; runtimes[count]; count++)
+        unasked[count] = engines[count] ? rule_for(engines[count]).unit : NULL;
     for (int steps = 0; steps < MOST_STEPS && call->depth < CALL_FRAMES; steps++) {
         struct rule rule = rule_for(address);
         if (!rule.unit)
             return;
-        if (rule.unit == interpreter) { /* Python's frames stand for all of the stack from here on. */
-            if (python_callers_add(python_tid, call))
-                return;
-            interpreter = NULL;
-        }
+        for (size_t at = 0; at < count; at++)
+            if (rule.unit == unasked[at]) { /* Managed frames stand for all of the stack from here on. */
+                if (runtimes[at]->read_stack(managed_tid, call))
+                    return;
+                unasked[at] = NULL;
+            }
         if (rule.unit->slot)
             call->frames[call->depth++] = (struct call_frame){rule.unit->slot, address - rule.unit->bias};
         if (!steps && rule.step == CANNOT_STEP) /* The rules for `clone` end just before its `syscall`. */

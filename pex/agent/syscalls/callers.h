@@ -5,7 +5,7 @@
 
 #include "agent/syscalls/count.h"
 
-/* Fills in the call's frames, as far as they can be told. In the child of a vfork, `python_tid` is its parent's. */
-void callers_find(const struct saved_registers *saved, pid_t python_tid, struct call_slot *call);
+/* Fills in the call's frames, as far as they can be told. In the child of a vfork, `managed_tid` is its parent's. */
+void callers_find(const struct saved_registers *saved, pid_t managed_tid, struct call_slot *call);
 /* False if there is no memory. `callers_find` needs it, and that the thread has its per-thread variables. */
 bool callers_prepare(void);

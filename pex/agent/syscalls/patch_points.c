@@ -13,7 +13,6 @@
 #include "arch/syscall_gate.h"
 #include "runtimes/native/agent/patch.h"
 #include "runtimes/native/agent/runner.h"
-#include "runtimes/python/agent/syscalls/callers.h"
 
 static bool is_within_reach(const struct module *module) {
     return module->start - (uintptr_t)svc_stubs + JUMP_REACH < 2ul * JUMP_REACH &&
@@ -62,7 +61,6 @@ void svc_start(void) {
     if (shell_is_go_between() || !slots_open() || !count_prepare())
         return;
     gate_prepare();
-    python_callers_prepare();
     modules_refresh();
     const struct module *agent = module_at(svc_stubs);
     if (!agent || !code_set_writable(&agent->object, true)) {

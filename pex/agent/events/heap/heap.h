@@ -17,11 +17,11 @@
         muted_result;                                                                                                  \
     })
 
-/* Python's start-up is left out. Its blocks come from malloc and mmap, but would be freed as Python's. */
-SHARED bool heap_awaits_python;
+/* An engine's start-up is left out. Its blocks come from malloc and mmap, but would be freed as the engine's. */
+SHARED bool heap_awaits_engine;
 
 HOT bool heap_wants(uint64_t kinds) {
-    return trace_wants(kinds) && !heap_awaits_python;
+    return trace_wants(kinds) && !heap_awaits_engine;
 }
 
 /* Warns if the program's own calls of malloc cannot be seen. */

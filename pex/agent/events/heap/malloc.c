@@ -4,7 +4,7 @@
 #include "agent/events/tracer.h"
 #include "agent/loader/objects.h"
 
-bool heap_awaits_python;
+bool heap_awaits_engine;
 
 TRACER(HEAP_KINDS, void *, malloc, (size_t size)) {
     return heap_allocated("malloc", MUTED(UNTRACED(malloc)(size)), size);

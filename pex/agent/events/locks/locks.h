@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "agent/events/tracer.h"
-#include "runtimes/python/agent/events/interpreter.h"
+#include "runtimes/agent.h"
 
 #define LOCK_KINDS (BIT(EVENT_LOCK) | BIT(EVENT_UNLOCK) | BIT(EVENT_WAIT))
 

@@ -1,4 +1,4 @@
-/* Tracers for mutexes and conditions. Those of CPython itself make up the GIL, and only its waits are recorded. */
+/* Tracers for mutexes and conditions. Of a runtime engine's own, only the waits on conditions are recorded. */
 #include <errno.h>
 
 #include "agent/events/locks/locks.h"
@@ -7,7 +7,7 @@ enum { ROBUST_OR_PRIORITY = 16 | 32 | 64 };
 
 static const char MUTEX[] = "mutex";
 
-#define IS_WANTED (trace_wants(LOCK_KINDS) && !interpreter_holds(__builtin_return_address(0)))
+#define IS_WANTED (trace_wants(LOCK_KINDS) && !engine_locks_at(__builtin_return_address(0)))
 
 /* A robust mutex whose owner has died is had all the same. */
 static int failure(int result) {
@@ -56,16 +56,17 @@ TRACER(LOCK_KINDS, int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
     return result;
 }
 
-/* A thread that wants the GIL wakes at each switch interval to ask for it. That is not giving up. */
+/* A thread that wants an engine's lock wakes at intervals to ask for it. Those timeouts are no failures. */
 #define WAITER(name, parameters, ...)                                                                                  \
     TRACER(BIT(EVENT_WAIT), int, name, parameters) {                                                                   \
         if (!trace_wants(BIT(EVENT_WAIT)))                                                                             \
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
-        bool is_gil = interpreter_holds(__builtin_return_address(0));                                                  \
+        const struct engine_locks *engine = engine_locks_at(__builtin_return_address(0));                              \
         struct waiting waiting;                                                                                        \
-        waiting_begin(&waiting, EVENT_WAIT, is_gil ? "GIL" : "condition", is_gil ? (void *)mutex : condition);         \
+        waiting_begin(&waiting, EVENT_WAIT, engine ? engine->condition_name : "condition",                             \
+                      engine ? (void *)mutex : condition);                                                             \
         int result = UNTRACED(name)(__VA_ARGS__);                                                                      \
-        waiting_end(&waiting, is_gil ? 0 : failure(result));                                                           \
+        waiting_end(&waiting, engine ? 0 : failure(result));                                                           \
         return result;                                                                                                 \
     }
 

@@ -1,47 +1,39 @@
-/* Tracers for semaphores. Python's locks wait on them too, and for those only real waits are recorded. */
+/* Tracers for semaphores. An engine's locks wait on them too, and for those only real waits are recorded. */
 #include <errno.h>
 #include <semaphore.h>
 
 #include "agent/events/locks/locks.h"
 
-enum { NEARBY_STACK = 2048 };
-
 static const char SEMAPHORE[] = "semaphore";
 
 TRACER(BIT(EVENT_WAIT), int, sem_trywait, (sem_t * semaphore)) {
     int result = UNTRACED(sem_trywait)(semaphore);
-    if (result == 0 && !interpreter_holds(__builtin_return_address(0)))
+    if (result == 0 && !engine_locks_at(__builtin_return_address(0)))
         locks_note(EVENT_WAIT, SEMAPHORE, semaphore);
     return result;
 }
 
-static bool is_had_at_once(sem_t *semaphore, bool is_pythons) {
+static bool is_had_at_once(sem_t *semaphore, bool is_engines) {
     int error = errno;
     bool is_had = locks_may_try() && UNTRACED(sem_trywait)(semaphore) == 0;
     errno = error;
-    if (is_had && !is_pythons)
+    if (is_had && !is_engines)
         locks_note(EVENT_WAIT, SEMAPHORE, semaphore);
     return is_had;
-}
-
-/* A thread that parks has a semaphore on its stack, just after the address of the lock that it waits for. */
-static const void *python_lock_of(const sem_t *semaphore) {
-    bool is_parked = interpreter_code.parks && (uintptr_t)semaphore - (uintptr_t)&semaphore < NEARBY_STACK;
-    return is_parked ? ((const void *const *)semaphore)[-1] : semaphore;
 }
 
 #define WAITER(name, parameters, is_valid, heeds_cancellation_at_once, ...)                                            \
     TRACER(BIT(EVENT_WAIT), int, name, parameters) {                                                                   \
         if (!trace_wants(BIT(EVENT_WAIT)) || !(is_valid))                                                              \
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
-        bool is_pythons = interpreter_holds(__builtin_return_address(0));                                              \
+        const struct engine_locks *engine = engine_locks_at(__builtin_return_address(0));                              \
         if (heeds_cancellation_at_once)                                                                                \
             pthread_testcancel();                                                                                      \
-        if (is_had_at_once(semaphore, is_pythons))                                                                     \
+        if (is_had_at_once(semaphore, engine))                                                                         \
             return 0;                                                                                                  \
         struct waiting waiting;                                                                                        \
-        waiting_begin(&waiting, EVENT_WAIT, is_pythons ? "python lock" : SEMAPHORE,                                    \
-                      is_pythons ? python_lock_of(semaphore) : semaphore);                                             \
+        waiting_begin(&waiting, EVENT_WAIT, engine ? engine->semaphore_name : SEMAPHORE,                               \
+                      engine ? engine->lock_of(semaphore) : semaphore);                                                \
         int result = UNTRACED(name)(__VA_ARGS__);                                                                      \
         waiting_end(&waiting, result ? errno : 0);                                                                     \
         return result;                                                                                                 \

@@ -1,12 +1,12 @@
 /* Which native code a session hooks. */
 #include "runtimes/native/agent/choice.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "agent/core/glob.h"
 #include "agent/loader/objects.h"
+#include "runtimes/agent.h"
 #include "runtimes/native/agent/hook.h"
 #include "runtimes/native/agent/interposers.h"
 #include "runtimes/native/agent/runner.h"
@@ -16,15 +16,16 @@ static const char *const FOUNDATIONS[] = {"libpexagent.so", "linux-vdso*", "ld-l
                                           "libc-2.*",       "libpthread*", "libdl.so*",  "libdl-2.*",   "librt.so*",
                                           "librt-2.*",      "libgcc_s*",   "libunwind*", "lib?san.so*", "libubsan*",
                                           "libclang_rt*",   NULL};
-static const char *const RUNTIMES[] = {
+static const char *const LANGUAGE_LIBRARIES[] = {
     "libm.so*", "libm-2.*",   "libmvec*", "libstdc++*", "libc++*",  "libgfortran*", "libquadmath*", "libgomp*",
     "libomp*",  "libatomic*", "libcob*",  "libstd-*",   "libnss_*", "libresolv*",   "libutil*",     NULL};
 static const char *const SYSTEM_PLACES[] = {"/lib/*", "/lib64/*", "/usr/lib/*", "/usr/lib64/*", "/usr/libexec/*",
                                             "/bin/*", "/sbin/*",  "/usr/bin/*", "/usr/sbin/*",  NULL};
 static const char *const SHELLS[] = {"sh", "bash", "dash", "zsh", "ksh*", "mksh", "fish", "tcsh", "busybox", NULL};
 
-static struct module *executable, *interpreter;
-static bool is_python, takes_own_code;
+static struct module *executable;
+static const struct module *engines[MOST_RUNTIMES]; /* Of the job's managed runtimes. */
+static bool is_managed, takes_own_code;
 
 static bool is_among(const char *const patterns[], const char *name) {
     while (*patterns && !glob_matches(*patterns, name, strlen(name)))
@@ -32,38 +33,17 @@ static bool is_among(const char *const patterns[], const char *name) {
     return *patterns;
 }
 
-static void find_landmarks(void) {
-    for (executable = modules; executable && !executable->is_executable;)
-        executable = executable->next;
-    interpreter = module_at(objects_find_rare("Py_GetVersion"));
-    dlerror();
-}
-
-/* Whether `pgm` names the interpreter, or the program that embeds it. */
-static bool takes_python_as_c(void) {
-    return pgm_names_interpreter(interpreter->name, interpreter->path) ||
-           (executable && strncmp(executable->name, "python", strlen("python")) &&
-            pgm_for_object(executable->name, executable->path) == PGM_NAMES_IT);
-}
-
-bool chooses_interpreter(void) {
-    if (!has_pgm())
-        return false;
-    modules_refresh();
-    find_landmarks();
-    return interpreter && takes_python_as_c();
-}
-
 bool chooses_job(bool attached) {
-    find_landmarks();
-    if (!executable)
+    if (!(executable = module_of_executable()))
         return false;
-    is_python = interpreter && !takes_python_as_c();
+    is_managed = false;
+    for (size_t at = 0; runtimes[at]; at++)
+        is_managed |= (engines[at] = runtimes[at]->detect ? module_at(runtimes[at]->detect()) : NULL) != NULL;
     /* A program starts many small helpers of the system's. They are wanted only if somebody has named them. */
     bool is_asked_for = attached || !is_among(SYSTEM_PLACES, executable->path) || has_job_rules() ||
                         command_mentions(basename((const char *)getauxval(AT_EXECFN))) ||
                         command_mentions(executable->name);
-    takes_own_code = !is_python && is_asked_for && !is_among(SHELLS, executable->name);
+    takes_own_code = !is_managed && is_asked_for && !is_among(SHELLS, executable->name);
     return takes_own_code || has_pgm();
 }
 
@@ -71,15 +51,22 @@ bool chooses_job(bool attached) {
 static bool is_own(const struct module *module) {
     if (module->is_executable)
         return true;
-    if (is_among(RUNTIMES, module->name) || strstr(module->path, "/gconv/"))
+    if (is_among(LANGUAGE_LIBRARIES, module->name) || strstr(module->path, "/gconv/"))
         return false;
     return !is_among(SYSTEM_PLACES, module->path) || is_among(SYSTEM_PLACES, executable->path);
 }
 
+/* A managed runtime's engine and the program that starts it are not hooked as native code. */
+static bool is_engine(const struct module *module) {
+    for (size_t at = 0; runtimes[at]; at++)
+        if (module == engines[at])
+            return true;
+    return is_managed && module->is_executable;
+}
+
 bool chooses_module(const struct module *module) {
     bool is_agent = object_holds(&module->object, chooses_module); /* Loaded by a descriptor, it has no name. */
-    if (is_agent || is_among(FOUNDATIONS, module->name) ||
-        (is_python && (module == interpreter || module->is_executable)))
+    if (is_agent || is_among(FOUNDATIONS, module->name) || is_engine(module))
         return false;
     switch (pgm_for_object(module->name, module->path)) {
     case PGM_NAMES_IT:

@@ -14,7 +14,5 @@ void choose_got_patches(const struct module *module);
 const struct module *provider_of(const char *name, const ElfW(Sym) * *symbol);
 /* Marks the hooks whose sites are to be patched. */
 void choose_hooks(struct module *module);
-/* Whether `pgm` names this job's Python, or the program that embeds it. It is then hooked as C, and not as Python. */
-bool chooses_interpreter(void);
-/* Whether every entry of `pgm` names a hooked module. Then it only adds to a Python job, and narrows nothing. */
+/* Whether every entry of `pgm` names a hooked module. Then it only adds to a managed job, and narrows nothing. */
 bool pgm_names_only_modules(void);

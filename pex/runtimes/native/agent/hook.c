@@ -14,7 +14,7 @@ _Static_assert(FROM_NATIVE + HOOK_PART == FROM_NATIVE_PART && FROM_NATIVE + HOOK
                "A frame's origin is worked out from its hook's kind.");
 
 HOT bool is_native(const struct frame *frame) {
-    return frame->origin != FROM_PYTHON;
+    return frame->origin != FROM_MANAGED;
 }
 
 HOT void hold(struct thread *thread, const void *slot) {

@@ -98,9 +98,9 @@ void native_patch_got(const struct module *module) {
 }
 
 void loading_began(const char *path, const void *mark) {
-    /* Python's own imports are already counted as Python. */
+    /* A managed runtime's own imports are already counted as its functions. */
     struct thread *thread =
-        path && this_thread->top && this_thread->top->origin != FROM_PYTHON ? native_hold(mark) : NULL;
+        path && this_thread->top && this_thread->top->origin != FROM_MANAGED ? native_hold(mark) : NULL;
     if (!thread)
         return;
     struct procedure_names names = {basename(path), basename(path), "dlopen", "", path};
@@ -111,7 +111,7 @@ void loading_began(const char *path, const void *mark) {
 }
 
 void loading_ended(const void *mark) {
-    struct thread *thread = this_thread->top && this_thread->top->origin != FROM_PYTHON ? native_hold(mark) : NULL;
+    struct thread *thread = this_thread->top && this_thread->top->origin != FROM_MANAGED ? native_hold(mark) : NULL;
     if (thread)
         native_release(thread);
 }

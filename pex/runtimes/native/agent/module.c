@@ -156,6 +156,13 @@ void modules_refresh(void) {
             forget(module);
 }
 
+struct module *module_of_executable(void) {
+    struct module *module = modules;
+    while (module && !module->is_executable)
+        module = module->next;
+    return module;
+}
+
 /* Every jump between the object and our code has to fit in 32 bits. Below the object nothing else is going to grow. */
 static char *map_near(const struct module *module, size_t size) {
     enum { LOWEST = 1 << 20 };

@@ -46,6 +46,7 @@ SHARED struct module *modules;
 bool modules_have_changed(void);
 /* Brings the list up to date with the loader's. One thread at a time. */
 void modules_refresh(void);
+struct module *module_of_executable(void);
 
 static inline struct module *module_at(const void *address) {
     struct module *module = modules;

@@ -15,13 +15,14 @@
 #include "agent/loader/objects.h"
 #include "agent/process.h"
 #include "arch/signals.h"
+#include "runtimes/agent.h"
 #include "runtimes/native/agent/calibrate.h"
 #include "runtimes/native/agent/choice.h"
+#include "runtimes/native/agent/interposers.h"
 #include "runtimes/native/agent/patch.h"
 #include "runtimes/native/agent/returns.h"
 #include "runtimes/native/agent/runner.h"
 #include "runtimes/native/agent/stacks.h"
-#include "runtimes/python/agent/hooks.h"
 
 static bool started;  /* In this session. */
 static bool counting; /* There are hooks in some object. */
@@ -122,8 +123,9 @@ static void look(struct look look) {
     struct hold hold = thread_hold(thread);
     loading_exclude(hook_new_objects, &look);
     bool is_attaching = look.is_first && look.running;
-    if (started && counting && python_is_hooked() && pgm_names_only_modules())
-        python_count_everything(is_attaching);
+    const struct runtime *leader = leading_runtime;
+    if (started && counting && leader && pgm_names_only_modules())
+        leader->count_everything(is_attaching);
     if (started && counting && is_attaching)
         runner_visit_sleepers(native_stacks_visit);
     if (thread->counting && session_is_open())
@@ -133,41 +135,43 @@ static void look(struct look look) {
     errno = error;
 }
 
-void native_look_for_objects(bool running) {
+static void look_for_objects(bool running) {
     if (started && modules_have_changed())
         look((struct look){.running = running});
 }
 
-void native_start(bool running) {
+/* Hooks the loaded objects, and those that are opened later. */
+static bool start(bool running) {
     modules_refresh();
     for (struct module *module = modules; module; module = module->next)
         module->is_reviewed = module->is_hooked = false;
     adopts = running;
     if (!chooses_job(running) || objects_are_out_of_reach)
-        return;
+        return false;
     /* The loader turns a shadow stack on before any constructor runs. A job that has one is never attached to. */
     if (interposers_are_preloaded && kernel_reports_shadow_stack()) {
         journal_note("has no figures for its native functions: it runs with a shadow stack, which would end it at the "
                      "first return through a hook. Sample it with PGMPROF, or start it with the shadow stack off.");
-        return;
+        return false;
     }
     got_start_patching();
     loading_expose_agent();
     look((struct look){.is_first = true, .running = running});
+    return true;
 }
 
-void native_stop(void) {
+static void stop(void) {
     started = false;
     if (!session_is_open())
         trace_stop();
     if (!__atomic_exchange_n(&counting, false, __ATOMIC_ACQ_REL))
         return;
     patches_remove_all();
-    if (!python_is_hooked())
+    if (!leading_runtime)
         stats_end();
 }
 
-void native_unhook(void) {
+static void restore_code(void) {
     started = counting = false;
     patches_remove_all_frozen();
 }
@@ -178,7 +182,8 @@ static bool is_caught(int signal) {
     return (uintptr_t)action.handler > (uintptr_t)SIG_IGN;
 }
 
-bool native_release_memory(void) {
+/* Unmaps all but the return stubs. */
+static bool release_memory(void) {
     /* A timer's handler that swaps contexts can park a coroutine half-way through a hook, on no thread's stack. */
     if (has_coroutines && (is_caught(SIGALRM) || is_caught(SIGVTALRM) || is_caught(SIGPROF)))
         return false;
@@ -188,22 +193,37 @@ bool native_release_memory(void) {
     return true;
 }
 
-bool native_may_hold_procedures(void) {
+/* A coroutine that is not running may have counted frames saved on its stack. */
+static bool holds_procedures(void) {
     return has_coroutines;
 }
 
-bool native_is_catching_up(void) {
+/* A thread in `native_catch_up` may call the C library before it is marked as busy. */
+static bool is_catching_up(void) {
     return __atomic_load_n(&threads_catching_up, __ATOMIC_ACQUIRE);
 }
 
-void native_forked(void) {
+static void forked(void) {
     threads_catching_up = 0;
 }
+
+const struct runtime native_runtime = {
+    .hook = start,
+    .unhook = stop,
+    .forked = forked,
+    .loaded = look_for_objects,
+    .before_dlopen = loading_began,
+    .after_dlopen = loading_ended,
+    .is_at_work = is_catching_up,
+    .restore_code = restore_code,
+    .release_memory = release_memory,
+    .holds_procedures = holds_procedures,
+};
 
 /* A thread usually gets its name after its first calls, so one that `task` has passed over is asked again at times. */
 static bool is_time_to_ask_again(struct thread *thread) {
     unsigned events = ++thread->ignored_events;
-    return !python_is_hooked() && (events < 256 || events % 256 == 0);
+    return !leading_runtime && (events < 256 || events % 256 == 0);
 }
 
 bool native_has_news(struct thread *thread) {
@@ -211,12 +231,12 @@ bool native_has_news(struct thread *thread) {
         return false;
     if (!session_is_open() || !area_is_mapped())
         return true;
-    /* In a Python job, it is Python's hooks that stop and start the threads' clocks. */
+    const struct runtime *leader = leading_runtime;
     if (!session_is_collecting())
-        return python_is_hooked() ? false : thread->counting || !adopts;
+        return !leader && (thread->counting || !adopts);
     if (thread->ignored)
         return is_time_to_ask_again(thread);
-    return !python_is_hooked() || python_is_counting();
+    return !leader || leader->is_counting();
 }
 
 /* A thread forgets its frames when it meets a hook during a suspension, and may meet none for long after it. */
@@ -231,7 +251,7 @@ static void ask_for_visits_on_resuming(void) {
 static bool follow_state(struct thread *thread) {
     bool counts = false;
     if (!session_is_open() || !area_is_mapped()) {
-        native_stop();
+        stop();
     } else if (!session_is_collecting()) {
         adopts = true;
         ask_for_visits_on_resuming();

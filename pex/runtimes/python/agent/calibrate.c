@@ -78,8 +78,8 @@ static void assign_procedures(PyObject *globals) {
 }
 
 static void time_loops(struct thread *thread, PyObject *globals, PyObject *builtin,
-                       struct timings timings[static PYTHON_COST_KINDS]) {
-    for (int kind = 0; kind < PYTHON_COST_KINDS; kind++)
+                       struct timings timings[static MANAGED_COST_KINDS]) {
+    for (int kind = 0; kind < MANAGED_COST_KINDS; kind++)
         for (int round = 0; loop_for(kind) && round < CALIBRATION_ROUNDS; round++) {
             PyObject *loop = py.PyDict_GetItemString(globals, loop_for(kind));
             struct stopwatch stopwatch = calibration_start(thread);
@@ -89,13 +89,13 @@ static void time_loops(struct thread *thread, PyObject *globals, PyObject *built
 }
 
 static bool measure(struct thread *thread, PyObject *globals, PyObject *builtin) {
-    struct timings plain[PYTHON_COST_KINDS] = {0}, hooked[PYTHON_COST_KINDS] = {0};
+    struct timings plain[MANAGED_COST_KINDS] = {0}, hooked[MANAGED_COST_KINDS] = {0};
     time_loops(thread, globals, builtin, plain);
     if (!hooks->install())
         return false;
     time_loops(thread, globals, builtin, hooked);
     hooks->remove();
-    for (int kind = 0; kind < PYTHON_COST_KINDS; kind++)
+    for (int kind = 0; kind < MANAGED_COST_KINDS; kind++)
         calibrated_costs[kind] = calibration_cost(&plain[kind], &hooked[kind], TURNS * CALLS_IN_TURN);
     return plain[COST_OF_CALL].count && hooked[COST_OF_CALL].count;
 }

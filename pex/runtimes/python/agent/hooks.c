@@ -19,7 +19,7 @@
 
 const struct python_hooks *hooks;
 
-static bool in_charge, installed;
+static bool installed;
 static bool paused;   /* The threads' stacks are empty, and their clocks stopped. */
 static bool changing; /* One thread is changing the above. The others do not wait for it: it may need them to run. */
 static bool finalized;
@@ -38,7 +38,8 @@ static void remove_hooks(void) {
 }
 
 void python_stop(void) {
-    in_charge = false;
+    if (leading_runtime == &python_runtime)
+        leading_runtime = NULL;
     remove_hooks();
     python_allocator_trace(false);
     python_collections_trace(false);
@@ -130,10 +131,6 @@ struct thread *python_catch_up(const struct entering *entering) {
     return counts ? thread : NULL;
 }
 
-bool python_is_hooked(void) {
-    return in_charge;
-}
-
 bool python_is_counting(void) {
     return installed && !paused && !changing;
 }
@@ -143,7 +140,7 @@ void python_count_everything(bool may_wait) {
         return;
     int gil = py.PyGILState_Ensure();
     struct python_aside aside = python_step_aside();
-    if (in_charge && select_all_python(true)) {
+    if (leading_runtime == &python_runtime && select_all_managed(true)) {
         if (!may_wait)
             journal_note("has its Python functions counted only from when it loaded the library that `pgm` names. "
                          "To count the earlier calls, name the script or package in `pgm` too.");
@@ -209,10 +206,11 @@ static bool prepare(void) {
 
 bool python_start(void) {
     struct python_aside aside = python_step_aside();
-    select_all_python(pgm_names_only_extensions());
+    select_all_managed(pgm_names_only_extensions());
     tool_id_note_new_selection();
-    bool started = in_charge = prepare();
+    bool started = prepare();
     if (started) {
+        leading_runtime = &python_runtime;
         stats_begin(py.runtime);
         names_check_for_greenlets();
         if (session.options & COUNT_BUILTINS && hooks == &evaluator_hooks)

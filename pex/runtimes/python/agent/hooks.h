@@ -1,7 +1,8 @@
-/* Putting Python's hooks in and taking them out, as the session's state asks. All but `python_forked` need the GIL. */
+/* Putting Python's hooks in and taking them out, as the session's state asks. Most of it needs the GIL. */
 #pragma once
 
 #include "agent/calls/calls.h"
+#include "runtimes/agent.h"
 #include "runtimes/python/agent/api.h"
 
 /* One way of hooking calls. */
@@ -16,6 +17,7 @@ struct python_hooks {
     bool enters_in_callee;
 };
 
+SHARED const struct runtime python_runtime;
 SHARED const struct python_hooks evaluator_hooks, monitoring_hooks, *hooks;
 
 /* The call that a hook is entering. */
@@ -32,10 +34,8 @@ void python_stop(void);
 void python_give_up(void);
 /* As `python_stop`, after charging every thread up to now. */
 void python_close(void);
+/* These two need no GIL. */
 void python_forked(void);
-/* Whether Python's hooks are in charge of this job's statistics, and whether they are counting. Neither needs the GIL.
- */
-bool python_is_hooked(void);
 bool python_is_counting(void);
 /* Counts every Python function from now on, whatever `pgm` says. It needs the GIL, and waits for it only if it may. */
 void python_count_everything(bool may_wait);

@@ -8,7 +8,6 @@
 
 #include "agent/calls/stats.h"
 #include "agent/events/heap/heap.h"
-#include "runtimes/native/agent/native.h"
 #include "runtimes/python/agent/hooks.h"
 
 enum { RAW_DOMAIN = 0 };
@@ -56,7 +55,7 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
     if (done || !(ending || !strncmp(event, "cpython.run_", strlen("cpython.run_")) || is_embedded_and_ready()))
         return 0;
     done = true;
-    heap_awaits_python = false;
+    heap_awaits_engine = false;
     remove_audit_hook();
     if (ending)
         return 0;
@@ -68,7 +67,7 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
     int64_t began_ns = kernel_thread_cpu_ns(0);
     trace_start_program();
     if (python_start() && has_pgm())
-        native_start(false);
+        native_runtime.hook(false);
     stats_count_set_up(began_ns);
     return 0;
 }
@@ -76,7 +75,7 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
 bool python_await_launch(void) {
     if (!python_load_api())
         return false;
-    heap_awaits_python = !strncmp(program_invocation_short_name, "python", strlen("python"));
+    heap_awaits_engine = !strncmp(program_invocation_short_name, "python", strlen("python"));
     py.PyMem_GetAllocator(RAW_DOMAIN, &raw_allocator);
     struct allocator noting = raw_allocator;
     noting.allocate = allocate_and_note;

@@ -14,7 +14,6 @@ extern IF_PYTHON const unsigned long Py_Version;
 extern IF_PYTHON const char _PyRuntime[], PyCode_Type[], PyUnicode_Type[];
 extern IF_PYTHON void _PyEval_EvalFrameDefault(void);
 
-uintptr_t python_callers_home;
 /* Each holds half of a code object's fingerprint, and its slot. */
 static uint64_t *names;
 static struct own_python python;
@@ -24,10 +23,10 @@ static uint64_t constant_word(uint64_t address) {
     return *(const uint64_t *)address;
 }
 
-void python_callers_prepare(void) {
+uintptr_t python_callers_prepare(void) {
     python.minor = &Py_Version && Py_Version >> 24 == 3 ? Py_Version >> 16 & 0xFF : 0;
     if (python.minor < OLDEST || python.minor > NEWEST || !(python.runtime = (uintptr_t)_PyRuntime))
-        return;
+        return 0;
     python.is_free_threaded = python_lay_out(python.minor, python.runtime, constant_word, &python.at);
     python.code_type = (uintptr_t)PyCode_Type;
     python.text_type = (uintptr_t)PyUnicode_Type;
@@ -37,7 +36,8 @@ void python_callers_prepare(void) {
     uint64_t in_code = at->filename | at->qualname | at->linetable | at->firstlineno;
     if (in_state < STATE_WORDS * WORD && in_frame < FRAME_WORDS * WORD && in_code < CODE_WORDS * WORD &&
         (names = slots_table(NAME_COUNT * sizeof *names)))
-        python_callers_home = (uintptr_t)_PyEval_EvalFrameDefault;
+        return (uintptr_t)_PyEval_EvalFrameDefault;
+    return 0;
 }
 
 /* 0 if the state is not, or no longer, that of this thread. */

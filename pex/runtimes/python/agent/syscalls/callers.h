@@ -14,9 +14,7 @@ struct own_python {
 };
 
 /* An address in the code of the job's CPython, or 0 if it has none that can be read. */
-SHARED uintptr_t python_callers_home;
-
-void python_callers_prepare(void);
+uintptr_t python_callers_prepare(void);
 
 /* Adds the frames of the thread that Python knows as `tid` to the call's. False if it has none. */
 bool python_callers_add(pid_t tid, struct call_slot *call);
