@@ -21,7 +21,7 @@ _PLAIN = re.compile(r"[\w@.+-]+")
 def _definitions(context: click.Context, places: tuple[str, ...] = ("local", "library", "shipped")) -> list[str]:
     from pex.definition.lookup import definition_files
 
-    return [file.name for file in definition_files(current_library(context)) if file.place in places]
+    return [file.name for file in definition_files(current_library(context)) if file.location in places]
 
 
 def _sessions(context: click.Context) -> list[str]:

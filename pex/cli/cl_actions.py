@@ -11,7 +11,7 @@ import click
 from pex.cli.options import say, say_saved
 from pex.definition.cl import actions
 from pex.definition.filters import add_filter, trigger_of
-from pex.definition.lookup import SUFFIX, definition_files, find_definition, named
+from pex.definition.lookup import SUFFIX, definition_files, find_by_name, find_definition
 from pex.definition.spelling import listed
 from pex.definition.store import add_definition, remove_definition, save_definition
 from pex.library import COLLECTION_SUFFIX, Library
@@ -33,7 +33,7 @@ class Performer:
     library: Library
     replace: bool
 
-    def perform(self, action: actions.Work) -> None:
+    def perform(self, action: actions.Operation) -> None:
         library = self.library
         match action:
             case actions.AddDefinition(name, settings):
@@ -43,7 +43,7 @@ class Performer:
             case actions.RemoveDefinitions(pattern) if "*" not in pattern:
                 say(f"Removed {remove_definition(pattern, library)}")
             case actions.RemoveDefinitions(pattern):
-                stored = (file.path for file in definition_files(library) if file.place == "library")
+                stored = (file.path for file in definition_files(library) if file.location == "library")
                 _remove("definition", pattern, stored, library.root)
             case actions.AddFilter(name, settings):
                 say(f"Saved the filter {name} as {add_filter(name, settings, library, replace=self.replace)}")
@@ -51,7 +51,7 @@ class Performer:
                 _remove("filter", pattern, library.filters.glob("*" + SUFFIX), library.root)
             case actions.Start():
                 self._start(action)
-            case actions.Steer(session, change):
+            case actions.Control(session, change):
                 steer, outcome = _STEERING[change]
                 steer(Session(library, session))
                 say(f"{session} {outcome}.")
@@ -70,7 +70,7 @@ class Performer:
                 assert_never(action)
 
     def _change(self, name: str, settings: dict[str, object]) -> None:
-        if named(name, definition_files(self.library)) is None:
+        if find_by_name(name, definition_files(self.library)) is None:
             raise PexError(f"There is no definition {name}. ADDPEXDFN adds one.")
         saved = save_definition(name, settings, self.library)
         if saved.dropped:

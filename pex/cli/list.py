@@ -33,7 +33,7 @@ def _definitions(library: Library) -> list[Row]:
                 "name": summary.name,
                 "type": definition and definition.type,
                 "text": definition and definition.text,
-                "place": file.place,
+                "place": file.location,
                 "hidden": summary.hidden,
                 "path": str(file.path),
             }

@@ -34,7 +34,7 @@ def command(kind: str, name: str) -> None:
         return
     say(f"Removed {remove_definition(name, library)}")
     if other := next((file for file in definition_files(library) if file.name == name.upper()), None):
-        say(f"{other.name} now means the {other.place} definition, {other.path}")
+        say(f"{other.name} now means the {other.location} definition, {other.path}")
 
 
 def _remove_collection(name: str, library: Library) -> Path:

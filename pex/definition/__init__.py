@@ -1,1 +1,1 @@
-"""Definitions: what to collect, as TOML files and as a checked model."""
+"""Definitions: what a session collects, as a pydantic model, as TOML files and as CL commands."""

@@ -1,4 +1,4 @@
-"""Changing some keys of a definition's text, and keeping its comments and layout."""
+"""Changing some keys of a definition's TOML, and keeping its comments and formatting."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ def edit(text: str, changes: Mapping[str, object], unset: Sequence[str], *, orig
 
 
 def _removed(unset: Sequence[str], before: Mapping[str, object], changes: Mapping[str, object]) -> set[str]:
-    """A key that does not exist can be unset if the file has it: that is how a misspelt one is mended."""
+    """The keywords to unset. An unknown key can be unset if the file has it, so that a misspelt one can go."""
     known = {*KEYS, *map(keyword_of, before)}
     for key in unset:
         if keyword_of(key) not in known:
@@ -59,15 +59,15 @@ def _removed(unset: Sequence[str], before: Mapping[str, object], changes: Mappin
 def _outdated(
     untouched: Mapping[str, object], changes: Mapping[str, object], before: Mapping[str, object]
 ) -> list[str]:
-    """The old type's own keys if the type changes, and sltevt = *NO once events are named."""
+    """The keys to drop: the old type's own if the type changes, and sltevt = *NO once events are named."""
     type_ = type_of({**changes, **untouched})
     names_events = any(key.keyword in changes for key in EVENT_KEYS)
     outdated = []
     for spelling, value in untouched.items():
         if (key := KEYS.get(keyword_of(spelling))) is None:
             continue
-        foreign = type_ not in (None, type_of(before)) and type_ not in key.types
-        if foreign or (key.keyword == "sltevt" and names_events and (value is False or is_special(value, "*NO"))):
+        is_unused = type_ not in (None, type_of(before)) and type_ not in key.types
+        if is_unused or (key.keyword == "sltevt" and names_events and (value is False or is_special(value, "*NO"))):
             outdated.append(spelling)
     return outdated
 

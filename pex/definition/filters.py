@@ -1,4 +1,4 @@
-"""Filters: triggers that are kept apart from any definition, in the library, as files of the same form."""
+"""Filters: triggers that the library keeps apart from any definition, in files with a definition's syntax."""
 
 from collections.abc import Mapping
 from pathlib import Path

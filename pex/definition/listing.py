@@ -1,8 +1,8 @@
-"""What definitions there are, for `pex list`."""
+"""Listing the available definitions, for `pex list`."""
 
 from dataclasses import dataclass
 
-from pex.definition.lookup import DefinitionFile, definition_files, named
+from pex.definition.lookup import DefinitionFile, definition_files, find_by_name
 from pex.definition.model import Definition
 from pex.definition.toml import read_definition
 from pex.library import Library
@@ -12,7 +12,7 @@ from pex.model.errors import PexError
 @dataclass(frozen=True)
 class DefinitionSummary:
     name: str
-    """The name to ask for: its `dfn` where that finds this file, and else the file's own."""
+    """The name that finds the definition: its `dfn` if that leads to this file, and else the file's name."""
     file: DefinitionFile
     definition: Definition | None
     """None if the file is not valid."""
@@ -30,13 +30,13 @@ def _summary(file: DefinitionFile, files: list[DefinitionFile]) -> DefinitionSum
         definition = read_definition(file.path)
     except PexError:
         definition = None
-    if definition and _finds(definition.name, file, files):
+    if definition and _resolves_to(definition.name, file, files):
         return DefinitionSummary(definition.name, file, definition, hidden=False)
-    return DefinitionSummary(file.name, file, definition, hidden=not _finds(file.name, file, files))
+    return DefinitionSummary(file.name, file, definition, hidden=not _resolves_to(file.name, file, files))
 
 
-def _finds(name: str, file: DefinitionFile, files: list[DefinitionFile]) -> bool:
+def _resolves_to(name: str, file: DefinitionFile, files: list[DefinitionFile]) -> bool:
     try:
-        return named(name, files) == file
+        return find_by_name(name, files) == file
     except PexError:
         return False

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pex.definition.spelling import listed, suggestion
-from pex.definition.toml import name_from, parse, read_definition, read_text
+from pex.definition.toml import name_from_stem, parse, read_definition, read_text
 from pex.library import Library
 from pex.model.errors import PexError
 
@@ -17,20 +17,20 @@ SUFFIX = ".toml"
 LOCAL = Path("definitions")
 SHIPPED = Path(__file__).with_name("shipped")
 
-Place = Literal["local", "library", "shipped"]
+Location = Literal["local", "library", "shipped"]
 
 
 @dataclass(frozen=True)
 class DefinitionFile:
     path: Path
-    place: Place
+    location: Location
 
     @property
     def name(self) -> str:
-        return name_from(self.path.stem)
+        return name_from_stem(self.path.stem)
 
     def declared_name(self) -> str | None:
-        """Its `dfn`, if it has one and can be read. The rest of the file need not be valid."""
+        """The file's `dfn`, if it has one and can be parsed. The rest of the file need not be valid."""
         try:
             settings = parse(read_text(self.path), origin=str(self.path))
         except PexError:
@@ -45,7 +45,7 @@ def find_definition(reference: str, library: Library) -> "Definition":
 
 def _find_file(reference: str, library: Library) -> Path:
     """A bare name is looked up before it is tried as a path, so that the program `./payroll` does not hide PAYROLL."""
-    if not is_path(reference) and (file := named(reference, definition_files(library))):
+    if not is_path(reference) and (file := find_by_name(reference, definition_files(library))):
         return file.path
     if os.path.exists(reference) and (is_path(reference) or not os.path.isdir(reference)):
         return Path(reference)
@@ -60,25 +60,25 @@ def is_path(reference: str) -> bool:
 
 
 def definition_files(library: Library) -> list[DefinitionFile]:
-    """In the order of look-up. A folder counts once: in pex's own source tree, ./definitions/ is the shipped one."""
-    folders: dict[Place, Path] = {"local": LOCAL, "library": library.definitions, "shipped": SHIPPED}
+    """All the files, in look-up order. A folder counts once: in pex's source tree, ./definitions/ is SHIPPED."""
+    folders: dict[Location, Path] = {"local": LOCAL, "library": library.definitions, "shipped": SHIPPED}
     if os.path.isdir(LOCAL) and LOCAL.resolve() in (SHIPPED.resolve(), library.definitions.resolve()):
         del folders["local"]
     return [
-        DefinitionFile(path, place)
-        for place, folder in folders.items()
+        DefinitionFile(path, location)
+        for location, folder in folders.items()
         if os.path.isdir(folder)
         for path in sorted(folder.iterdir())
         if path.suffix.lower() == SUFFIX and not path.name.startswith(".") and os.path.isfile(path)
     ]
 
 
-def named(name: str, files: list[DefinitionFile]) -> DefinitionFile | None:
+def find_by_name(name: str, files: list[DefinitionFile]) -> DefinitionFile | None:
     """The first file of that name; failing that, the first whose `dfn` is that name."""
     name = name.upper()
     found = [file for file in files if name in (file.name, file.path.stem.upper())]
     found = found or [file for file in files if file.declared_name() == name]
-    rivals = [str(file.path) for file in found if file.place == found[0].place]
-    if len(rivals) > 1:
-        raise PexError(f"{listed(rivals, 'and')} share the name {name}. Rename one, or give a file's path.")
+    namesakes = [str(file.path) for file in found if file.location == found[0].location]
+    if len(namesakes) > 1:
+        raise PexError(f"{listed(namesakes, 'and')} share the name {name}. Rename one, or give a file's path.")
     return found[0] if found else None

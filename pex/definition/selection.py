@@ -11,7 +11,7 @@ from pex.model.symbol import Symbol
 @dataclass(frozen=True)
 class JobPattern:
     pid: str = ANY
-    """Without leading zeros."""
+    """The process id, without leading zeros."""
     user: str = ANY
     name: str = ANY
 
@@ -27,7 +27,7 @@ class JobPattern:
 @dataclass(frozen=True)
 class ProgramPattern:
     program: str = ANY
-    """May begin with a directory, as in MYLIB/MYPGM."""
+    """The program's name, which may begin with a directory, as in MYLIB/MYPGM."""
     module: str = ANY
     procedure: str = ANY
     pane: int | None = None
@@ -40,7 +40,7 @@ class ProgramPattern:
         return ANY if directory in ("", ANY) else f"{directory}/*" if directory[0] == "/" else f"*/{directory}/*", name
 
     def matches(self, symbol: Symbol, image_path: str | None) -> bool:
-        """As `agent/core/selection.c` judges it. `image_path` is that of native code's executable or library."""
+        """The same rule as in `agent/core/selection.c`. `image_path` is native code's executable or library."""
         file, name = self.file_and_name
         return (
             matches(file, image_path or symbol.file or "")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
-_HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"  # Spaces and joiners of ordinary text, which Python calls unprintable.
+_UNESCAPED = "\u00a0\u202f\u3000\u200c\u200d"  # Spaces and joiners of ordinary text, which Python calls unprintable.
 _SHOWN_LENGTH = 80
 
 
@@ -14,7 +14,7 @@ class Numeral(str):
 
 
 def special(value: str) -> str:
-    """The one spelling of a special value, whose case and star are optional: `hier` is *HIER."""
+    """The standard spelling of a special value, whose case and star are optional: `hier` is *HIER."""
     return "*" + value.strip().removeprefix("*").upper()
 
 
@@ -42,7 +42,7 @@ def listed(words: Iterable[str], last: str = "or") -> str:
 
 
 def literal(value: object) -> str:
-    """The value in TOML, on one line and with nothing in it that could steer a terminal."""
+    """The value in TOML, on one line and with no terminal control characters."""
     match value:
         case bool():
             return str(value).lower()
@@ -77,6 +77,6 @@ def shortened(text: str) -> str:
 def _escaped(char: str) -> str:
     if char in _ESCAPES:
         return _ESCAPES[char]
-    if char.isprintable() or char in _HARMLESS:
+    if char.isprintable() or char in _UNESCAPED:
         return char
     return f"\\u{ord(char):04x}" if ord(char) <= 0xFFFF else f"\\U{ord(char):08x}"

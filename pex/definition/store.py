@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pex.definition.lookup import SUFFIX, definition_files, is_path, named
+from pex.definition.lookup import SUFFIX, definition_files, find_by_name, is_path
 from pex.definition.spelling import suggestion
-from pex.definition.toml import name_from, read_text
+from pex.definition.toml import name_from_stem, read_text
 from pex.files import atomic_write
 from pex.library import Library, checked_name
 from pex.model.errors import PexError
@@ -22,10 +22,10 @@ class Saved:
     definition: "Definition"
     path: Path
     source: Path | None
-    """The file that it started from, which is `path` for a change in place. None if it started from the defaults."""
+    """The file that was edited, which is `path` for a change in place. None for a new definition."""
     dropped: list[str]
     written: bool
-    """False if the file already said all this."""
+    """False if the file already had these settings."""
 
 
 def save_definition(
@@ -43,9 +43,9 @@ def save_definition(
     """
     from pex.definition.edit import edit  # Removing a definition need not wait for tomlkit and pydantic.
 
-    name = name_from(Path(reference).stem) if is_path(reference) else checked_name(reference)
-    source, home, original = _files(reference, name, library)
-    path = output or home
+    name = name_from_stem(Path(reference).stem) if is_path(reference) else checked_name(reference)
+    source, target, original = _files(reference, name, library)
+    path = output or target
     if replace and source and source.resolve() == path.resolve():
         source = original
     in_place = output is None and source == path
@@ -53,7 +53,7 @@ def save_definition(
     old_text = read_text(source) if source else f'dfn = "{name}"\ntype = "*STATS"\n'
     edited = edit(old_text, changes, unset, origin=str(source or path), name=name)
     text = edited.text
-    if not in_place and edited.definition.name != name_from(path.stem):
+    if not in_place and edited.definition.name != name_from_stem(path.stem):
         text = edit(text, {"dfn": edited.definition.name}, (), origin=str(path), name=name).text
 
     written = not in_place or text != old_text
@@ -67,7 +67,7 @@ def save_definition(
 
 
 def add_definition(name: str, settings: Mapping[str, object], library: Library, *, replace: bool) -> Path:
-    """One that has these settings and no others, even where it hides a shipped definition."""
+    """Adds a definition with these settings and no others, even where it hides a shipped definition."""
     _, path, _ = _files(name, name, library)
     if path.exists() and not replace:
         raise PexError(f"{name} already exists as {path}. Change it with CHGPEXDFN, remove it, or add --replace.")
@@ -88,12 +88,12 @@ def remove_definition(name: str, library: Library) -> Path:
     """Removes from the library only: the other files are the user's own or the package's."""
     name = checked_name(name)
     files = definition_files(library)
-    stored = [file for file in files if file.place == "library"]
-    if file := named(name, stored):
+    stored = [file for file in files if file.location == "library"]
+    if file := find_by_name(name, stored):
         file.path.unlink()
         return file.path
-    if file := named(name, files):
-        if file.place == "shipped":
+    if file := find_by_name(name, files):
+        if file.location == "shipped":
             raise PexError(f"{name} is shipped with pex and cannot be removed. The library holds no version of it.")
         raise PexError(f"{name} is the file {file.path}, outside the library. Delete that file to remove it.")
     hint = suggestion(name, [file.name for file in stored]) or " `pex list definitions` shows what there is."
@@ -106,7 +106,7 @@ def _files(reference: str, name: str, library: Library) -> tuple[Path | None, Pa
         path = Path(reference)
         return path if path.exists() else None, path, None
     files = definition_files(library)
-    found = named(name, files)
-    shipped = named(name, [file for file in files if file.place == "shipped"])
-    home = found.path if found and found != shipped else library.definitions / (name + SUFFIX)
-    return found.path if found else None, home, shipped.path if shipped else None
+    found = find_by_name(name, files)
+    shipped = find_by_name(name, [file for file in files if file.location == "shipped"])
+    target = found.path if found and found != shipped else library.definitions / (name + SUFFIX)
+    return found.path if found else None, target, shipped.path if shipped else None

@@ -1,4 +1,4 @@
-"""Definitions as TOML, in and out."""
+"""Reading and writing definitions as TOML."""
 
 import re
 from pathlib import Path
@@ -19,7 +19,7 @@ _SYNTAX_ADVICE = 'Write each key once, as in type = "*STATS", job = ["a", "b"], 
 
 
 def to_toml(definition: "Definition") -> str:
-    """With its defaults, and only the keys that its type uses."""
+    """Every key that the definition's type uses, defaults included."""
     return "".join(f"{keyword} = {literal(value)}\n" for keyword, value in definition.settings().items())
 
 
@@ -29,7 +29,9 @@ def from_toml(text: str, *, origin: str, default_name: str) -> "Definition":
 
     if not (settings := parse(text, origin=origin)):
         raise PexError(f'{origin} is empty: it sets no key. The shortest definition is type = "*STATS".')
-    return from_settings(settings, default_name=name_from(default_name), locate=lambda key: locate(key, text, origin))
+    return from_settings(
+        settings, default_name=name_from_stem(default_name), locate=lambda key: locate(key, text, origin)
+    )
 
 
 def read_definition(path: Path) -> "Definition":
@@ -67,12 +69,12 @@ def parse(text: str, *, origin: str) -> dict[str, object]:
 
 
 def locate(key: str, text: str, origin: str) -> str:
-    """ORIGIN:LINE for a top-level key. The parser keeps no positions, so this looks for the line that it begins."""
+    """ORIGIN:LINE for a top-level key. The parser keeps no positions, so the text is searched for the key."""
     start = re.search(rf"""^[ \t]*+\[{{0,2}}[ \t]*+["']?{re.escape(key[:100])}["']?[ \t]*[=.\]]""", text, re.MULTILINE)
     line = text.count("\n", 0, start.start()) + 1 if start else None
     return f"{origin}:{line}" if line else origin
 
 
-def name_from(stem: str) -> str:
-    """The name that a file gives its definition. A file may be called what a definition may not."""
+def name_from_stem(stem: str) -> str:
+    """The name that a file gives its definition. Characters that a name cannot have become _."""
     return checked_name(re.sub(r"^[.-]|[^A-Za-z0-9_$#@.-]", "_", stem)[:64] or "_")

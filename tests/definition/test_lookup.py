@@ -54,7 +54,7 @@ def test_local_comes_before_the_library_and_that_before_shipped(library):
     assert find_definition("CallTree", library).text == "library"
     Path("definitions/calltree.TOML").write_text('text = "local"')
     assert find_definition("CallTree", library).text == "local"
-    listed = [(entry.file.place, entry.hidden) for entry in list_definitions(library) if entry.name == "CALLTREE"]
+    listed = [(entry.file.location, entry.hidden) for entry in list_definitions(library) if entry.name == "CALLTREE"]
     assert listed == [("local", False), ("library", True), ("shipped", True)]
 
 
@@ -97,4 +97,4 @@ def test_a_miss(library, reference, message):
 
 def test_the_source_trees_definitions_count_as_shipped(library, monkeypatch):
     monkeypatch.chdir(SHIPPED.resolve().parent)
-    assert {file.place for file in definition_files(library)} == {"shipped"}
+    assert {file.location for file in definition_files(library)} == {"shipped"}

@@ -1,1 +1,1 @@
-"""IBM i's PEX commands: a source member becomes a checked program of actions, and a definition becomes a command."""
+"""IBM i's PEX commands: parsing CL source into a checked list of actions, and writing a definition as CL."""

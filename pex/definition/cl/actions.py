@@ -1,4 +1,4 @@
-"""What the commands ask for, in pex's own terms."""
+"""The actions that CL commands are translated into, which `cli/cl_actions.py` carries out."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,11 +6,11 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Member:
-    """A collection, or with a generic name several."""
+    """A collection, or several if the name is generic."""
 
     name: str
     directory: Path | None = None
-    """None for the library."""
+    """The directory that holds the collection. None for the library."""
 
 
 @dataclass(frozen=True)
@@ -57,17 +57,17 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class Steer:
+class Control:
     session: str
     change: str
-    """suspend, resume or discard."""
+    """What to do to the session: suspend, resume or discard."""
 
 
 @dataclass(frozen=True)
 class Print:
     member: Member
     options: tuple[str, ...] = ()
-    """Of `pex report`."""
+    """Options of `pex report`."""
     output: Path | None = None
     replace: bool = False
 
@@ -85,10 +85,10 @@ class Delay:
 @dataclass(frozen=True)
 class Jump:
     label: str | None
-    """None for the end of the program."""
+    """The label to go to. None for the end of the program."""
 
 
-Work = (
+Operation = (
     AddDefinition
     | ChangeDefinition
     | RemoveDefinitions
@@ -96,9 +96,9 @@ Work = (
     | RemoveFilters
     | Start
     | Stop
-    | Steer
+    | Control
     | Print
     | DeleteCollections
     | Delay
 )
-Action = Work | Jump
+Action = Operation | Jump

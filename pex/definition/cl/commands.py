@@ -1,11 +1,11 @@
-"""The table of commands, and the way from lines of values to statements."""
+"""The table of CL commands, and grouping parsed lines into statements."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pex.definition.cl import definitions, reports, sessions
 from pex.definition.cl.actions import Action, Delay, Jump
-from pex.definition.cl.source import Mistake, Source
+from pex.definition.cl.source import Source, SourceError
 from pex.definition.cl.statement import Signature, Statement
 from pex.definition.cl.syntax import Group, Item, Label, Value, lines_of
 from pex.definition.spelling import listed, shortened, suggestion
@@ -17,7 +17,7 @@ _LONGEST_DELAY_S = 999_999
 class Command:
     signature: Signature
     translate: Callable[[Statement], Action] | None = None
-    """None for those that only give a program its shape."""
+    """None for the commands that only structure a program: PGM, ENDPGM and MONMSG."""
 
 
 COMMANDS = {
@@ -35,17 +35,17 @@ COMMANDS = {
     "RETURN": Command(Signature(), lambda _: Jump(None)),
     "PGM": Command(Signature()),
     "ENDPGM": Command(Signature()),
-    "MONMSG": Command(Signature(("MSGID", "CMPDTA", "EXEC"), foreign={"CMPDTA": "pex's errors have no message data"})),
+    "MONMSG": Command(Signature(("MSGID", "CMPDTA", "EXEC"), ignored={"CMPDTA": "pex's errors have no message data"})),
 }
 
 
 def command_name(written: str) -> str:
-    """Without its library."""
+    """A command's name without its library."""
     return written.rpartition("/")[2].upper()
 
 
 def commands_of(source: Source) -> Iterator[Label | list[Item]]:
-    """A line that begins with a parameter goes on with the command above it, as in IBM's printed examples."""
+    """A line that begins with a parameter continues the command above it, as in IBM's printed examples."""
     command: list[Item] = []
     for line in lines_of(source):
         if command and isinstance(line, list) and _continues(command, line):
@@ -63,12 +63,14 @@ def commands_of(source: Source) -> Iterator[Label | list[Item]]:
 def statement_of(items: Sequence[Item], own_job: str) -> Statement:
     first = items[0]
     if not isinstance(first, Value) or first.quoted:
-        raise Mistake(first.place, "a command's name should stand here. If the line above goes on, end it with +.")
+        raise SourceError(
+            first.location, "a command's name should stand here. If the line above goes on, end it with +."
+        )
     if (name := command_name(first.text)) not in COMMANDS:
         hint = suggestion(name, COMMANDS) if "PEX" in name else ""
         hint = hint or f" It runs {listed(COMMANDS, 'and')}."
-        raise Mistake(first.place, f"pex has no command {shortened(first.text)}.{hint}")
-    return Statement(name, first.place, items[1:], COMMANDS[name].signature, own_job)
+        raise SourceError(first.location, f"pex has no command {shortened(first.text)}.{hint}")
+    return Statement(name, first.location, items[1:], COMMANDS[name].signature, own_job)
 
 
 def _continues(command: list[Item], line: list[Item]) -> bool:

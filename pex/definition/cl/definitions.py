@@ -8,7 +8,7 @@ from pex.definition.spelling import is_special, listed, special
 from pex.definition.validation import from_settings
 from pex.definition.value_types import Events, Number, validate
 
-_FOREIGN_EVENTS = ("OSEVT", "JOBEVT", "SAREVT", "DSKSVREVT", "EXPCCHEVT", "FILSVREVT", "APPEVT", "PASEEVT")
+_IBM_ONLY_EVENTS = ("OSEVT", "JOBEVT", "SAREVT", "DSKSVREVT", "EXPCCHEVT", "FILSVREVT", "APPEVT", "PASEEVT")
 DEFINITION = Signature(
     ("DFN",),
     tuple(keyword.upper() for keyword in (*KEYS, *KEYWORDS)),
@@ -17,7 +17,7 @@ DEFINITION = Signature(
         "LSTALLJOB": "a collection lists the jobs that it took",
         "ADDTHDOPT": "a session takes both running and new threads",
         "LEVEL": "pex has no service level",
-        **dict.fromkeys(_FOREIGN_EVENTS, "these events exist only on IBM i"),
+        **dict.fromkeys(_IBM_ONLY_EVENTS, "these events exist only on IBM i"),
     },
 )
 FILTER = Signature(("FTR",), ("PGMTRG", "TEXT"))
@@ -27,16 +27,16 @@ def add_definition(statement: Statement) -> AddDefinition:
     name = statement.required("DFN").name()
     for parameter in statement.parameters.values():
         if parameter.is_word("*SAME"):
-            raise parameter.mistake("a new definition has nothing to keep the *SAME. Give a value, or use CHGPEXDFN.")
+            raise parameter.error("a new definition has nothing to keep the *SAME. Give a value, or use CHGPEXDFN.")
     settings = _settings(statement, is_new=True)
-    places = {keyword_of(keyword): str(parameter.place) for keyword, parameter in statement.parameters.items()}
+    locations = {keyword_of(keyword): str(parameter.location) for keyword, parameter in statement.parameters.items()}
     spelled = {keyword.upper(): value for keyword, value in settings.items()}
-    from_settings(spelled, default_name=name, locate=lambda keyword: places[keyword.lower()])
+    from_settings(spelled, default_name=name, locate=lambda keyword: locations[keyword.lower()])
     return AddDefinition(name, settings)
 
 
 def change_definition(statement: Statement) -> ChangeDefinition:
-    """Whether the values suit those that the definition already has shows only when it is changed."""
+    """Each value is checked alone. Conflicts with the definition's other keys are found when the command runs."""
     return ChangeDefinition(statement.required("DFN").name(), _settings(statement, is_new=False))
 
 
@@ -65,9 +65,9 @@ def _settings(statement: Statement, *, is_new: bool) -> dict[str, object]:
         if key.keyword == "dfn" or parameter.is_word("*SAME"):
             continue
         if key.keyword in settings:
-            raise parameter.mistake("TASK and TASKS are the same parameter. Keep one.")
+            raise parameter.error("TASK and TASKS are the same parameter. Keep one.")
         if type_ and type_ not in key.types:
-            raise parameter.mistake(f"a {type_} definition has no use for it. Remove it, or use {listed(key.types)}.")
+            raise parameter.error(f"a {type_} definition has no use for it. Remove it, or use {listed(key.types)}.")
         settings[key.keyword] = _checked(statement, parameter, key, has_panes=has_panes)
     return settings
 
@@ -83,14 +83,14 @@ def _checked(statement: Statement, parameter: Parameter, key: Key, *, has_panes:
     try:
         validate(key.annotation, given)
     except ValueError as error:
-        raise parameter.mistake(str(error)) from None
+        raise parameter.error(str(error)) from None
     return given
 
 
 def _setting(statement: Statement, parameter: Parameter, key: Key, has_panes: bool) -> object:
-    """The value as a TOML file would have it."""
+    """The parameter's value as a TOML file would have it."""
     if not parameter.items:
-        raise parameter.mistake("the parentheses are empty. Give a value, or leave the parameter out.")
+        raise parameter.error("the parentheses are empty. Give a value, or leave the parameter out.")
     match key.keyword:
         case "job":
             return [entries.job(statement, entry) for entry in parameter.entries()]

@@ -1,4 +1,4 @@
-"""The parameters whose entries are lists of elements: jobs, programs, triggers and events."""
+"""Translating the list entries of ADDPEXDFN and ADDPEXFTR: jobs, programs, triggers and events."""
 
 import re
 
@@ -9,7 +9,7 @@ _EVENTS = {
     "PGMEVT": {"*PRCENTRY": "*CALL", "*MIENTRY": "*CALL", "*PRCEXIT": "*RETURN", "*MIEXIT": "*RETURN"},
     "DSKEVT": {"*READSTR": "*READ", "*READEND": "*READ", "*WRTSTR": "*WRITE", "*WRTEND": "*WRITE"},
 }
-"""Other names for events of pex."""
+"""For each keyword, IBM's names of events that pex calls something else."""
 _CODE = ("program", "module", "procedure")
 _TRIGGER_OPTIONS = ("*ENTRYEXIT", "*ENTRY", "*ENTRYEXITNOPGM", "*ENTRYNOPGM")
 
@@ -17,9 +17,9 @@ _TRIGGER_OPTIONS = ("*ENTRYEXIT", "*ENTRY", "*ENTRYEXITNOPGM", "*ENTRYNOPGM")
 def job(statement: Statement, entry: Parameter) -> str:
     name, thread, subsystem = entry.elements("job", "thread", "subsystem")
     if name is None:
-        raise entry.mistake("this entry names no job. Give NAME, USER/NAME or NUMBER/USER/NAME.")
+        raise entry.error("this entry names no job. Give NAME, USER/NAME or NUMBER/USER/NAME.")
     if name.is_word("*NONE"):
-        raise entry.mistake("*NONE leaves nothing to collect, as pex sees no system tasks. Name jobs, or use *ALL.")
+        raise entry.error("*NONE leaves nothing to collect, as pex sees no system tasks. Name jobs, or use *ALL.")
     if thread and not thread.is_word("*ALL"):
         statement.note(thread, "all threads are taken, as IBM i's thread identifiers name none here. See TASK.")
     if subsystem and not subsystem.is_word("*ALL"):
@@ -54,7 +54,7 @@ def trigger(statement: Statement, parameter: Parameter) -> object:
 def event(statement: Statement, entry: Parameter) -> str:
     name, counter, format_ = entry.elements("event", "counter", "format")
     if name is None:
-        raise entry.mistake("this entry names no event.")
+        raise entry.error("this entry names no event.")
     if counter and counter.word(("*NONE", "*1", "*2", "*3", "*4", "*5", "*6", "*7", "*8")) != "*NONE":
         statement.note(counter, "the counter is left out, as pex has no event counters.")
     if format_:
@@ -66,7 +66,7 @@ def event(statement: Statement, entry: Parameter) -> str:
 def _code(statement: Statement, entry: Parameter, parts: list[Parameter | None]) -> dict[str, object]:
     name, module, procedure, type_ = parts
     if name is None:
-        raise entry.mistake("this entry names no program. Give (LIBRARY/PROGRAM MODULE PROCEDURE).")
+        raise entry.error("this entry names no program. Give (LIBRARY/PROGRAM MODULE PROCEDURE).")
     table: dict[str, object] = {"program": name.value.text}
     if not name.value.quoted:
         table["program"] = re.sub(r"^\*(LIBL|CURLIB)/", "", name.value.text)

@@ -25,17 +25,17 @@ _STATS_SORTS = {
 _PROFILE_SORTS = {"*SAMPLECOUNT": "samples", "*ADDRESS": "address_from"}
 _STATS_LEVELS = {"*BLANK": "procedure", "*PROCEDURE": "procedure", "*MODULE": "module", "*PROGRAM": "program"}
 _PROFILE_LEVELS = {**_STATS_LEVELS, "*STATEMENT": "statement", "*NONE": "instruction"}
-_RISING = {"--type=trace", "--sort=program", "--sort=address_from"}
+_ASCENDING = {"--type=trace", "--sort=program", "--sort=address_from"}
 
 
 def print_report(statement: Statement) -> Print:
     collection = member(statement, statement.required("MBR").name(), "LIB")
     options = list(_selection(statement))
-    order = "*ASCENDING" if _RISING & set(options) else "*DESCENDING"
+    order = "*ASCENDING" if _ASCENDING & set(options) else "*DESCENDING"
     if (asked := statement.get("ORDER")) and asked.word(("*DESCENDING", "*ASCENDING")) != order:
         statement.note(asked, f"the rows come in {order} order, as pex sorts each column in only one direction.")
     if statement.word("OUTPUT", "*PRINT", "*OUTFILE") == "*PRINT":
-        statement.refuse("without OUTPUT(*OUTFILE)", "OUTFILE", "OUTMBR")
+        statement.forbid("without OUTPUT(*OUTFILE)", "OUTFILE", "OUTMBR")
         return Print(collection, tuple(options))
     output = _output(statement, statement.required("OUTFILE"))
     options.append("--format=json" if output.suffix.lower() == ".json" else "--format=csv")
@@ -43,12 +43,12 @@ def print_report(statement: Statement) -> Print:
 
 
 def _selection(statement: Statement) -> Iterator[str]:
-    """With no TYPE, the options say which is meant, and failing that the collection."""
+    """The options that choose the report. With no TYPE, the *OPT parameter decides, or else the collection's type."""
     given = statement.get("TYPE")
     implied = (type_ for type_, keyword in _OPTIONS.items() if statement.get(keyword))
     if (type_ := given.word(_TYPES) if given else next(implied, None)) is None:
         return
-    statement.refuse(f"in a {type_} report", *(keyword for other, keyword in _OPTIONS.items() if other != type_))
+    statement.forbid(f"in a {type_} report", *(keyword for other, keyword in _OPTIONS.items() if other != type_))
     yield f"--type={_TYPES[type_]}"
     if (options := statement.get(_OPTIONS.get(type_, ""))) is None:
         return

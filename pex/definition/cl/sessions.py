@@ -1,9 +1,9 @@
-"""STRPEX, ENDPEX and DLTPEXDTA."""
+"""STRPEX, ENDPEX and DLTPEXDTA: their parameters become actions on sessions and collections."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from pex.definition.cl.actions import DeleteCollections, Member, Start, Steer, Stop
+from pex.definition.cl.actions import Control, DeleteCollections, Member, Start, Stop
 from pex.definition.cl.statement import Parameter, Signature, Statement
 from pex.definition.spelling import shortened
 
@@ -15,38 +15,38 @@ END = Signature(
 )
 DELETE = Signature(("DTAMBR", "DTALIB"))
 
-_SAVING = ("DTALIB", "DTAMBR", "MGTCOL", "RPLDTA")
+_SAVE_KEYWORDS = ("DTALIB", "DTAMBR", "MGTCOL", "RPLDTA")
 
 
-def start(statement: Statement) -> Start | Steer:
+def start(statement: Statement) -> Start | Control:
     session = statement.required("SSNID").name()
     option = statement.word("OPTION", "*NEW", "*INZONLY", "*RESUME")
     if option == "*RESUME":
-        statement.refuse("with OPTION(*RESUME), as the session has its own", "DFN", "FTR")
-        return Steer(session, "resume")
+        statement.forbid("with OPTION(*RESUME), as the session has its own", "DFN", "FTR")
+        return Control(session, "resume")
     filter_ = statement.get("FTR", "*NONE")
     return Start(session, statement.required("DFN").name(), filter_.name() if filter_ else None, option == "*INZONLY")
 
 
-def end(statement: Statement) -> Stop | Steer:
+def end(statement: Statement) -> Stop | Control:
     session = statement.required("SSNID").name()
     option = statement.word("OPTION", "*END", "*SUSPEND", "*STOP")
     if option != "*END":
-        statement.refuse(f"with OPTION({option}), which saves nothing yet", "DTAOPT", *_SAVING)
+        statement.forbid(f"with OPTION({option}), which saves nothing yet", "DTAOPT", *_SAVE_KEYWORDS)
         if option == "*STOP":
             statement.note(statement.required("OPTION"), "*STOP acts as *SUSPEND. OPTION(*END) then saves the data.")
-        return Steer(session, "suspend")
+        return Control(session, "suspend")
     destination = statement.word("DTAOPT", "*LIB", "*MGTCOL", "*DLT")
     if destination == "*DLT":
-        statement.refuse("with DTAOPT(*DLT), which saves nothing", *_SAVING)
-        return Steer(session, "discard")
+        statement.forbid("with DTAOPT(*DLT), which saves nothing", *_SAVE_KEYWORDS)
+        return Control(session, "discard")
     if destination == "*MGTCOL":
-        statement.refuse("with DTAOPT(*MGTCOL), where MGTCOL names the collection", "DTAMBR")
+        statement.forbid("with DTAOPT(*MGTCOL), where MGTCOL names the collection", "DTAMBR")
         statement.note(statement.required("DTAOPT"), "*MGTCOL acts as *LIB, as every collection is one file.")
         named = statement.get("MGTCOL", "*SSNID")
         named = named and unqualified(statement, named)
     else:
-        statement.refuse("without DTAOPT(*MGTCOL)", "MGTCOL")
+        statement.forbid("without DTAOPT(*MGTCOL)", "MGTCOL")
         named = statement.get("DTAMBR", "*SSNID")
     name = named.name() if named and not named.is_word("*SSNID") else session
     return Stop(session, member(statement, name, "DTALIB"), statement.word("RPLDTA", "*NO", "*YES") == "*YES")
@@ -57,7 +57,7 @@ def delete(statement: Statement) -> DeleteCollections:
 
 
 def member(statement: Statement, name: str, keyword: str) -> Member:
-    """`keyword` is that of its library, which is a directory if it has a /."""
+    """`keyword` names the parameter that gives the member's library, which is a directory if it has a /."""
     library = statement.get(keyword, "QPEXDATA", "*LIBL", "*CURLIB")
     if library and "/" in library.value.text:
         return Member(name, path(library))
@@ -69,12 +69,12 @@ def member(statement: Statement, name: str, keyword: str) -> Member:
 def path(parameter: Parameter) -> Path:
     text = parameter.value.text
     if not parameter.value.quoted or not text.isprintable() or not text:
-        raise parameter.mistake("write a path in apostrophes, which keep its case, and in printable characters.")
+        raise parameter.error("write a path in apostrophes, which keep its case, and in printable characters.")
     return Path(text)
 
 
 def unqualified(statement: Statement, parameter: Parameter) -> Parameter:
-    """NAME of LIBRARY/NAME."""
+    """The parameter with the library of LIBRARY/NAME taken off."""
     library, _, name = parameter.value.text.rpartition("/")
     if library not in ("", "QPEXDATA", "*LIBL", "*CURLIB"):
         statement.note(parameter, f"the library {shortened(library)} is left out, as Linux has none.")

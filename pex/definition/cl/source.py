@@ -1,4 +1,4 @@
-"""CL source without its sequence numbers and continuation marks, and the way back to a line and a column."""
+"""CL source without its sequence numbers and continuation marks, and the line and column of each offset in it."""
 
 import re
 from bisect import bisect_right
@@ -8,12 +8,12 @@ from pex.model.errors import PexError
 
 MAX_CHARACTERS = 1024 * 1024
 
-_NUMBERS = re.compile(r"[0-9]{6}(?:[0-9]{6}| {6}|\s*$)")
+_SEQUENCE_FIELDS = re.compile(r"[0-9]{6}(?:[0-9]{6}| {6}|\s*$)")
 """A record's sequence number and date."""
 _END_OF_FILE = "\x1a"
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     source: "Source"
     offset: int
 
@@ -21,9 +21,9 @@ class Place(NamedTuple):
         return self.source.where(self.offset)
 
 
-class Mistake(PexError):
-    def __init__(self, place: Place, message: str) -> None:
-        super().__init__(f"{place}: {message}")
+class SourceError(PexError):
+    def __init__(self, location: Location, message: str) -> None:
+        super().__init__(f"{location}: {message}")
 
 
 class Source:
@@ -32,9 +32,9 @@ class Source:
             raise PexError(f"{file or 'The text'} is too large. CL source has at most 1 MB: split it.")
         self.file = file
         self._offsets: list[int] = []
-        """Where each line's share of `text` begins."""
+        """The offset in `text` at which each line begins."""
         self._columns: list[int] = []
-        """How much was cut from the start of each line."""
+        """How many characters were cut from the start of each line."""
         self.text = self._joined(re.split(r"\r\n?|\n", written.removesuffix(_END_OF_FILE).rstrip()))
 
     def where(self, offset: int) -> str:
@@ -43,10 +43,10 @@ class Source:
         return f"{self.file}:{line}:{column}" if self.file else f"line {line}, column {column}"
 
     def _joined(self, lines: list[str]) -> str:
-        is_numbered = _NUMBERS.match(next((line for line in lines if line.strip()), ""))
+        is_numbered = _SEQUENCE_FIELDS.match(next((line for line in lines if line.strip()), ""))
         pieces, length, mark = [], 0, ""
         for line in map(str.rstrip, lines):
-            numbers = _NUMBERS.match(line) if is_numbered else None
+            numbers = _SEQUENCE_FIELDS.match(line) if is_numbered else None
             piece = line[numbers.end() :] if numbers else line
             if mark == "+":
                 piece = piece.lstrip()
@@ -56,5 +56,7 @@ class Source:
             pieces.append(piece[:-1] if mark else piece + "\n")
             length += len(pieces[-1])
         if mark:
-            raise Mistake(Place(self, length), f"nothing follows this {mark}. Remove it, or add the missing lines.")
+            raise SourceError(
+                Location(self, length), f"nothing follows this {mark}. Remove it, or add the missing lines."
+            )
         return "".join(pieces)

@@ -1,10 +1,10 @@
-"""One command with its values sorted by keyword, and the ways to read them."""
+"""A CL statement: one command with its values bound to keywords, and accessors that check those values."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from pex.definition.cl.source import Mistake, Place
+from pex.definition.cl.source import Location, SourceError
 from pex.definition.cl.syntax import Group, Item, Value
 from pex.definition.spelling import listed, shortened, special, suggestion
 from pex.library import checked_name
@@ -17,48 +17,48 @@ _Meaning = TypeVar("_Meaning")
 class Signature:
     positional: tuple[str, ...] = ()
     named: tuple[str, ...] = ()
-    foreign: Mapping[str, str] = field(default_factory=dict)
-    """The keywords that mean nothing on Linux, each with the reason."""
+    ignored: Mapping[str, str] = field(default_factory=dict)
+    """The keywords that mean nothing on Linux, each with the reason that its note gives."""
 
     @property
     def keywords(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.positional, *self.named, *self.foreign)))
+        return tuple(dict.fromkeys((*self.positional, *self.named, *self.ignored)))
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A keyword with its values, or one entry or element of those."""
+    """A keyword with its values, or one entry or element of those values."""
 
     keyword: str
-    place: Place
+    location: Location
     items: Sequence[Item]
 
-    def mistake(self, message: str) -> Mistake:
-        return Mistake(self.place, f"{self.keyword}: {message}")
+    def error(self, message: str) -> SourceError:
+        return SourceError(self.location, f"{self.keyword}: {message}")
 
     def is_word(self, *words: str) -> bool:
         items = self._inner()
         return len(items) == 1 and isinstance(items[0], Value) and items[0].is_word(*words)
 
     def entries(self) -> list["Parameter"]:
-        """An entry that has only its first element may go without parentheses."""
+        """The entries of a list. One that has only its first element may go without parentheses."""
         return [
-            Parameter(self.keyword, item.place, item.items if isinstance(item, Group) else [item])
+            Parameter(self.keyword, item.location, item.items if isinstance(item, Group) else [item])
             for item in self.items
         ]
 
     def elements(self, *names: str) -> list["Parameter | None"]:
-        """One for each name, or None where it is left out or skipped with *N."""
-        given = Parameter(self.keyword, self.place, self._inner()).entries()
+        """One element for each name, or None where it is left out or skipped with *N."""
+        given = Parameter(self.keyword, self.location, self._inner()).entries()
         if len(given) > len(names):
-            raise given[len(names)].mistake(f"this is one element too many. Give {listed(names, 'and')}.")
+            raise given[len(names)].error(f"this is one element too many. Give {listed(names, 'and')}.")
         return [None if each.is_word("*N") else each for each in given] + [None] * (len(names) - len(given))
 
     @property
     def value(self) -> Value:
         items = self._inner()
         if len(items) != 1 or not isinstance(items[0], Value):
-            raise self.mistake("give one value. Put text that holds blanks or parentheses in apostrophes.")
+            raise self.error("give one value. Put text that holds blanks or parentheses in apostrophes.")
         return items[0]
 
     def name(self) -> str:
@@ -66,7 +66,7 @@ class Parameter:
         try:
             return checked_name(shortened(text))
         except PexError as error:
-            raise self.mistake(str(error)) from None
+            raise self.error(str(error)) from None
 
     def generic_name(self) -> str:
         """A pattern: NAME, NAME* or, for *ALL, a lone *."""
@@ -74,7 +74,7 @@ class Parameter:
             return "*"
         text = self.value.text
         stem = text.removesuffix("*") or text
-        return Parameter(self.keyword, self.place, [Value(self.place, stem)]).name() + text[len(stem) :]
+        return Parameter(self.keyword, self.location, [Value(self.location, stem)]).name() + text[len(stem) :]
 
     def choice(self, meanings: Mapping[str, _Meaning]) -> _Meaning:
         return meanings[self.word(meanings)]
@@ -82,7 +82,7 @@ class Parameter:
     def word(self, words: Collection[str]) -> str:
         text = self.value.text
         if special(text) not in words:
-            raise self.mistake(f"{shortened(text)} is not allowed. Use {listed(words)}.{suggestion(text, words)}")
+            raise self.error(f"{shortened(text)} is not allowed. Use {listed(words)}.{suggestion(text, words)}")
         return special(text)
 
     def number(self, highest: int) -> float:
@@ -92,52 +92,54 @@ class Parameter:
                 return number
         except ValueError:
             pass
-        raise self.mistake(f"{shortened(text)} is not allowed. Use a number from 0 to {highest}.")
+        raise self.error(f"{shortened(text)} is not allowed. Use a number from 0 to {highest}.")
 
     def _inner(self) -> Sequence[Item]:
-        """Without a spare pair of parentheses."""
+        """The items, without a redundant pair of parentheses around them."""
         return self.items[0].items if len(self.items) == 1 and isinstance(self.items[0], Group) else self.items
 
 
 class Statement:
-    def __init__(self, name: str, place: Place, items: Sequence[Item], signature: Signature, own_job: str) -> None:
+    def __init__(
+        self, name: str, location: Location, items: Sequence[Item], signature: Signature, own_job: str
+    ) -> None:
         self.name = name
-        self.place = place
+        self.location = location
         self.own_job = own_job
         """The job pattern that JOB(*) stands for."""
         self.notes: list[str] = []
         self.parameters: dict[str, Parameter] = {}
-        for keyword, parameter in self._sorted(items, signature).items():
+        for keyword, parameter in self._bind(items, signature).items():
             if parameter.is_word("*N"):
                 continue
-            if keyword in signature.foreign:
-                self.note(parameter, f"it is left out, as {signature.foreign[keyword]}.")
+            if keyword in signature.ignored:
+                self.note(parameter, f"it is left out, as {signature.ignored[keyword]}.")
             else:
                 self.parameters[keyword] = parameter
 
     def note(self, parameter: Parameter, message: str) -> None:
-        self.notes.append(f"{parameter.place}: note on {parameter.keyword}: {message}")
+        self.notes.append(f"{parameter.location}: note on {parameter.keyword}: {message}")
 
     def get(self, keyword: str, *defaults: str) -> Parameter | None:
-        """None if it is left out, or is one of the words that say the same."""
+        """None if the parameter is left out, or is one of `defaults`, which mean the same."""
         parameter = self.parameters.get(keyword)
         return None if parameter is None or parameter.is_word(*defaults) else parameter
 
     def required(self, keyword: str) -> Parameter:
         if (parameter := self.get(keyword, "*SELECT")) is None:
-            raise Mistake(self.place, f"{self.name} needs {keyword}(...). pex does not prompt for it.")
+            raise SourceError(self.location, f"{self.name} needs {keyword}(...). pex does not prompt for it.")
         return parameter
 
     def word(self, keyword: str, *words: str) -> str:
-        """The first is the default."""
+        """Which of `words` the parameter is. The first of them is the default."""
         return parameter.word(words) if (parameter := self.get(keyword)) else words[0]
 
-    def refuse(self, reason: str, *keywords: str) -> None:
+    def forbid(self, reason: str, *keywords: str) -> None:
         for keyword in keywords:
             if parameter := self.get(keyword):
-                raise parameter.mistake(f"it has no use {reason}. Remove it.")
+                raise parameter.error(f"it has no use {reason}. Remove it.")
 
-    def _sorted(self, items: Sequence[Item], signature: Signature) -> dict[str, Parameter]:
+    def _bind(self, items: Sequence[Item], signature: Signature) -> dict[str, Parameter]:
         found: dict[str, Parameter] = {}
         positions, keywords = list(signature.positional), signature.keywords
         rest = list(reversed(items))
@@ -150,20 +152,20 @@ class Statement:
                 and (after.attached or item.is_word(*keywords) or not positions)
             ):
                 self._check_keyword(item, keywords, found)
-                found[item.text] = Parameter(item.text, item.place, after.items)
+                found[item.text] = Parameter(item.text, item.location, after.items)
                 rest.pop()
                 positions.clear()
             elif positions:
                 keyword = positions.pop(0)
-                found[keyword] = Parameter(keyword, item.place, item.items if isinstance(item, Group) else [item])
+                found[keyword] = Parameter(keyword, item.location, item.items if isinstance(item, Group) else [item])
             else:
                 what = shortened(item.text) if isinstance(item, Value) else "this list"
-                raise Mistake(item.place, f"{what} is out of place: here {self.name} takes only KEYWORD(VALUE).")
+                raise SourceError(item.location, f"{what} is out of place: here {self.name} takes only KEYWORD(VALUE).")
         return found
 
     def _check_keyword(self, word: Value, keywords: Sequence[str], found: Collection[str]) -> None:
         if not word.is_word(*keywords):
             hint = suggestion(word.text, keywords) or f" It takes {listed(keywords or ['none'], 'and')}."
-            raise Mistake(word.place, f"{self.name} has no parameter {shortened(word.text)}.{hint}")
+            raise SourceError(word.location, f"{self.name} has no parameter {shortened(word.text)}.{hint}")
         if word.text in found:
-            raise Mistake(word.place, f"{word.text} is given twice. Keep one.")
+            raise SourceError(word.location, f"{word.text} is given twice. Keep one.")

@@ -1,4 +1,4 @@
-"""A definition as the ADDPEXDFN command that makes it."""
+"""Writing a definition as the ADDPEXDFN command that makes it."""
 
 import re
 import textwrap
@@ -11,18 +11,18 @@ from pex.model.patterns import ANY
 
 _INDENT = " " * len("ADDPEXDFN ")
 _WIDTH = 80 - len(_INDENT) - len(" +")
-_NOT_IBMS = ("trigger", "builtins", "svc", "source", "mincpu")
-"""These are written only where they differ from their defaults."""
+_PEX_ONLY_KEYS = ("trigger", "builtins", "svc", "source", "mincpu")
+"""Keys that IBM i does not have, which are written only where they differ from their defaults."""
 _NAME = r"(?:\*ALL|[A-Z0-9_$#@][A-Z0-9_$#@.]*\*?)"
 
 
 def to_cl(definition: Definition) -> str:
-    """A parameter a line, in lines of at most 80 characters."""
+    """One parameter on each line, in lines of at most 80 characters."""
     defaults = default_settings(definition.type)
     parameters = [
         f"{keyword.upper()}({_values(definition, keyword, value)})"
         for keyword, value in definition.settings().items()
-        if keyword not in _NOT_IBMS or value != defaults[keyword]
+        if keyword not in _PEX_ONLY_KEYS or value != defaults[keyword]
     ]
     return "ADDPEXDFN " + f" +\n{_INDENT}".join("".join(_folded(parameter)) for parameter in parameters) + "\n"
 
@@ -68,7 +68,7 @@ def _quoted(text: str) -> str:
 
 
 def _folded(parameter: str) -> Iterator[str]:
-    """A + would drop the blanks that the next line begins with, so a - stands before those."""
+    """Splits a parameter into lines. A + would drop the blanks that begin the next line, so - is used there."""
     first, *others = textwrap.wrap(parameter, _WIDTH, drop_whitespace=False, break_on_hyphens=False)
     yield first
     for piece in others:
