@@ -60,32 +60,20 @@ agent = Extension(
     ],
 )
 
-
-def runner_library(name: str, sources: set[str]) -> Extension:
-    return Extension(
-        f"pex.recorder.{name}",
-        sources=sorted(sources),
-        depends=HEADERS,
-        include_dirs=["pex"],
-        define_macros=[("_GNU_SOURCE", None)],
-        extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden"],
-        extra_link_args=["-Wl,-z,defs,-z,nodelete,--build-id", "-pthread"],
-    )
-
-
-common = sources("recorder/core")
-unwinding = sources("runtimes/native/recorder", "arch/x86_64/recorder")
-writing = {
-    "pex/recorder/kernel_events/pool.c",
-    *(f"pex/agent/events/{name}.c" for name in ("blocks", "window", "writer")),
-}
-sampler = runner_library(
-    "libpexsampler", sources("recorder/sampler", "runtimes/python/recorder") | common | unwinding | writing
+recorder = Extension(
+    "pex.recorder.libpexrecorder",
+    sources=sorted(
+        sources("recorder", "runtimes/*/recorder", "arch/x86_64/recorder")
+        | {f"pex/agent/events/{name}.c" for name in ("blocks", "window", "writer")}
+    ),
+    depends=HEADERS,
+    include_dirs=["pex"],
+    define_macros=[("_GNU_SOURCE", None)],
+    extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden"],
+    extra_link_args=["-Wl,-z,defs,-z,nodelete,--build-id", "-pthread"],
 )
-counter = runner_library("libpexcounter", sources("recorder/syscalls", "recorder/perf") | common | unwinding)
-follower = runner_library("libpexfollower", sources("recorder/kernel_events", "recorder/perf") | common | writing)
 
 setup(
-    ext_modules=[agent, sampler, counter, follower],
+    ext_modules=[agent, recorder],
     cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython},
 )

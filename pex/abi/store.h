@@ -1,5 +1,5 @@
-/* The file in which the sampler keeps what it sees. Only pex writes it, and any command can read it: an entry is whole
- * before its table counts it. The sampler holds a lock on it for as long as it lives. */
+/* A store: the file in which a recorder keeps what it sees. Any command can read one, since an entry is whole before
+ * its table counts it. The recorder holds a lock on the file for as long as it lives. */
 #pragma once
 
 #include <stdint.h>
@@ -23,7 +23,7 @@ enum store_remark {
     HAS_EVENTS = 1 << 8,
     SEES_KERNEL = 1 << 9,
     FEW_DESCRIPTORS = 1 << 10,
-    RING_FULL = 1 << 16, /* In the file of system calls, which has the same layout. */
+    RING_FULL = 1 << 16, /* A perf ring of the counter or the kernel event reader has dropped records. */
 };
 
 enum table_kind { JOB_TABLE, THREAD_TABLE, CODE_TABLE, NODE_TABLE, TIMED_SAMPLE_TABLE };
@@ -34,25 +34,25 @@ struct table {
 };
 
 struct store_header {
-    uint32_t state; /* The session's. Whoever changes that writes it here. */
+    uint32_t state; /* A copy of the session's state, kept by whoever changes that. */
     uint32_t options;
     uint64_t interval_ns, storage_limit;
     uint64_t origin_ns; /* The start of the collection, on the monotonic clock. */
-    /* The sampler writes the rest. */
-    uint64_t lost; /* For want of storage. */
+    /* The recorder writes the rest. */
+    uint64_t lost; /* Samples or system calls that could not be stored. */
     uint64_t own_cpu_ns;
     uint32_t remarks;
     int32_t holder;          /* The process in which the images' descriptors are open. */
     uint64_t followed_state; /* All that was sampled before the session came into this state is stored. */
-    uint64_t settled_ns;     /* All system calls up to then, on the monotonic clock, are stored. */
+    uint64_t settled_ns;     /* All of the kernel's records up to this time, on the monotonic clock, are stored. */
     struct table tables[TABLE_COUNT];
 };
 
 enum job_remark {
     NO_MEMORY_ACCESS = 1 << 0,
     UNKNOWN_PYTHON = 1 << 1,
-    QUICK_PYTHON = 1 << 6, /* Its stacks kept changing as they were read. */
-    /* In the file of system calls: */
+    QUICK_PYTHON = 1 << 6, /* The job's stacks kept changing as they were read. */
+    /* From the counter and the kernel event reader: */
     WAS_RUNNING = 1 << 16,
     NOT_FOLLOWED = 1 << 17,
     LOST_AT_EXEC = 1 << 18,
@@ -63,11 +63,11 @@ struct job_entry {
     int32_t pid, own_pid, parent;
     uint32_t uid;
     uint64_t born;
-    uint64_t first_ns, ended_ns; /* From the origin. The second is 0 while it runs. */
+    uint64_t first_ns, ended_ns; /* From the origin. The second is 0 while the job runs. */
     uint32_t remarks;
     uint16_t exit_code; /* With HAS_EXITED. */
     uint16_t error;     /* With NOT_FOLLOWED, in a trace: the errno that says why. */
-    /* In the file of system calls. */
+    /* From the counter. */
     uint64_t read_bytes, write_bytes, peak_memory_bytes;
     char name[16];
     uint8_t command[256]; /* Arguments with a NUL after each. */
@@ -76,11 +76,11 @@ struct job_entry {
 struct thread_entry {
     uint32_t job;
     int32_t tid;
-    uint64_t intervals; /* For how many it was watched. */
+    uint64_t intervals; /* For how many intervals the thread was watched. */
     uint64_t cpu_ns;
     uint64_t readings, discarded;
     uint64_t lost_ns; /* CPU time for which no sample could be taken. */
-    uint64_t faults;  /* In the file of system calls, once it has ended. */
+    uint64_t faults;  /* From the counter, once the thread has ended. */
     char name[64];
 };
 
@@ -92,15 +92,16 @@ enum { CALL_OF_I386 = 1 << 16 };
 
 enum code_kind { MAPPED_FILE = 1, PYTHON_FUNCTION = 2 };
 
-/* Followed by NUL-terminated text: an image's path, or a function's file, module and qualified name. */
+/* Followed by NUL-terminated text: a mapped file's path, or a function's file, module and qualified name. */
 struct code_entry {
     uint32_t size; /* With the text and padding. */
     uint32_t kind;
     int32_t line;
-    int32_t descriptor; /* Of an image's file, or -1. It keeps the build that ran, whatever becomes of the path. */
+    int32_t
+        descriptor; /* Of a mapped file, or -1. Holding it keeps the build that ran, whatever becomes of the path. */
     uint64_t inode, file_size, modified_ns;
     uint64_t seen_ns; /* Since 1970. */
-    uint32_t job;     /* The first that ran it. */
+    uint32_t job;     /* The first job that ran the code. */
     uint32_t unused;
 };
 

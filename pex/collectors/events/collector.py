@@ -1,14 +1,11 @@
 """The collector of a trace's events. The agent writes most, and the runner's kernel event reader writes the rest."""
 
-import ctypes
-import errno
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from typing import TYPE_CHECKING
 
-from pex.abi.libraries import PACKAGE, load
+from pex.abi.recorder import RecorderKind
 from pex.abi.session import Control, SessionOption, SessionState
 from pex.collectors.events.availability import may_have_agents, note_gaps
 from pex.collectors.events.config import JOBS, create_pool, hears_kernel, jobs_bytes
@@ -16,6 +13,7 @@ from pex.collectors.interface import Collector
 from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.observation import Observation
+from pex.recorder.binding import Recorder
 from pex.recorder.threads import await_backlog, create_store, order_writer
 from pex.session.session import Session
 from pex.session.since import Since
@@ -23,16 +21,6 @@ from pex.session.site import POOL, Site
 
 if TYPE_CHECKING:
     from pex.collectors.builder import CollectionBuilder
-
-_LIBRARY = PACKAGE / "recorder" / "libpexfollower.so"
-
-
-@cache
-def _library() -> ctypes.CDLL:
-    library = load(ctypes.CDLL, _LIBRARY, "The follower of kernel events")
-    path = ctypes.c_char_p
-    library.pex_kernel_reader_start.argtypes = path, path, ctypes.c_double, path, ctypes.c_bool
-    return library
 
 
 class EventCollector(Collector):
@@ -53,25 +41,25 @@ class EventCollector(Collector):
     def start(self) -> None:
         """The kernel event reader runs only in a trace that needs some of the kernel's events, and can have them."""
         session = self.session
-        error = _start(session) if hears_kernel(session.definition) else None
-        if error == errno.EBUSY:
-            raise PexError("This process is already in a session, and can be in one at a time.")
-        self._is_running = error == 0
+        try:
+            self._recorder, error = _start(session) if hears_kernel(session.definition) else None, 0
+        except OSError as failure:
+            self._recorder, error = None, failure.errno or 0
         self._has_command = bool(session.plan.request.command)
         self._followed: set[tuple[int, int]] = set()
-        self.notice = note_gaps(session, error or 0)
+        self.notice = note_gaps(session, error)
 
     def before_launch(self) -> None:
-        if self._is_running and (error := _library().pex_kernel_reader_follow(0)):
+        if self._recorder and (error := self._recorder.follow(0)):
             raise PexError(f"The kernel's events cannot be opened: {os.strerror(error)}. Raise `ulimit -n`.")
 
     def follow(self, jobs: Sequence[Observation]) -> None:
         """A command's descendants have inherited their events. The agent has one try first, as entering makes some."""
-        if self._has_command or not self._is_running:
+        if self._has_command or not self._recorder:
             return
         present = {(each.born, each.pid) for each in jobs if each.note or not each.awaits_agent}
         for _, pid in sorted(present - self._followed):
-            _library().pex_kernel_reader_follow(pid)  # A job that cannot be followed gets a warning later.
+            self._recorder.follow(pid)  # A job that cannot be followed gets a warning later.
         self._followed = present
 
     def change_state(self, state: SessionState) -> None:
@@ -92,22 +80,22 @@ class EventCollector(Collector):
         read_events(builder, since)
 
     def stop(self) -> None:
-        if self._is_running:
-            _library().pex_kernel_reader_end()
-        self._is_running = False
+        if self._recorder:
+            self._recorder.end()
 
 
-def _start(session: Session) -> int:
-    """Returns 0, or the error's number."""
+def _start(session: Session) -> Recorder:
     timeline, path = session.read_timeline(), session.memory / JOBS
     create_store(path, timeline, storage_limit=jobs_bytes(session.definition))
-    error: int = _library().pex_kernel_reader_start(
-        os.fsencode(path),
-        os.fsencode(session.own_site.path / POOL),
-        timeline.cycles_per_ns,
-        os.fsencode(session.memory.resolve()),
-        may_have_agents(session),
-    )
-    if error:
+    try:
+        return Recorder(
+            RecorderKind.KERNEL_EVENT_READER,
+            path,
+            pool=session.own_site.path / POOL,
+            cycles_per_ns=timeline.cycles_per_ns,
+            session_memory=session.memory.resolve(),
+            agent_is_preloaded=may_have_agents(session),
+        )
+    except OSError:
         path.unlink()
-    return error
+        raise

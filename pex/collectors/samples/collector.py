@@ -1,21 +1,18 @@
 """The collector of samples. Its sampler is a thread of the runner, as Yama lets only a job's ancestors read the job."""
 
-import ctypes
-import errno
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pex.abi.libraries import PACKAGE, load
+from pex.abi.recorder import RecorderKind
 from pex.abi.session import Control, SessionOption, SessionState
 from pex.collectors.interface import Collector
 from pex.collectors.samples.config import STORE, create_samples, interval_ns
 from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.observation import Observation
+from pex.recorder.binding import Recorder, probe
 from pex.recorder.threads import await_state, has_writer, order_writer
 from pex.session.since import Since
 from pex.session.site import POOL, Site
@@ -23,21 +20,13 @@ from pex.session.site import POOL, Site
 if TYPE_CHECKING:
     from pex.collectors.builder import CollectionBuilder
 
-_LIBRARY = PACKAGE / "recorder" / "libpexsampler.so"
-
-
-@cache
-def _library() -> ctypes.CDLL:
-    library = load(ctypes.CDLL, _LIBRARY, "The sampler")
-    library.pex_sampler_has_events.restype = library.pex_sampler_follow.restype = ctypes.c_bool
-    library.pex_sampler_follow.argtypes = ctypes.c_int, ctypes.c_uint64, ctypes.c_bool
-    library.pex_sampler_start.argtypes = ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_double
-    return library
-
 
 def has_events() -> bool:
     """Whether perf events are allowed here."""
-    return bool(_library().pex_sampler_has_events())
+    with suppress(OSError):
+        probe(RecorderKind.SAMPLER)
+        return True
+    return False
 
 
 class SampleCollector(Collector):
@@ -58,13 +47,18 @@ class SampleCollector(Collector):
     def start(self) -> None:
         session = self.session
         uses_timers = bool(session.plan.request.command) and not has_events()
-        timer_site = os.fsencode(session.own_site.path) if uses_timers else b""
-        pool = os.fsencode(session.own_site.path / POOL) if session.definition.type == "*TRACE" else b""
-        store, cycles_per_ns = os.fsencode(session.memory / STORE), session.read_timeline().cycles_per_ns
-        if error := _library().pex_sampler_start(store, timer_site, pool, cycles_per_ns):
-            if error == errno.EBUSY:
-                raise PexError("This process is already in a session, and can be in one at a time.")
-            raise PexError(f"The sampler cannot start: {os.strerror(error)}. Raise the `ulimit` that is in its way.")
+        try:
+            self._recorder = Recorder(
+                RecorderKind.SAMPLER,
+                session.memory / STORE,
+                timer_site=session.own_site.path if uses_timers else b"",
+                pool=session.own_site.path / POOL if session.definition.type == "*TRACE" else b"",
+                cycles_per_ns=session.read_timeline().cycles_per_ns,
+            )
+        except OSError as error:
+            raise PexError(
+                f"The sampler cannot start: {error.strerror}. Raise the `ulimit` that is in its way."
+            ) from error
         if uses_timers:
             session.own_site.add_option(SessionOption.SAMPLE_BY_TIMER)
         self._followed: set[tuple[int, int]] = set()
@@ -76,7 +70,7 @@ class SampleCollector(Collector):
 
     def _follow_job(self, pid: int, born: int, *, is_new: bool) -> None:
         """`is_new` says that it started while collection was on."""
-        if (pid, born) not in self._followed and _library().pex_sampler_follow(pid, born, is_new):
+        if (pid, born) not in self._followed and not self._recorder.follow(pid, born, is_new=is_new):
             self._followed.add((pid, born))
 
     def follow(self, jobs: Sequence[Observation]) -> None:
@@ -109,7 +103,7 @@ class SampleCollector(Collector):
         await_state(self.session.memory / STORE)
 
     def stop(self) -> None:
-        _library().pex_sampler_end()
+        self._recorder.end()
 
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
         from pex.collectors.samples.build import read_samples

@@ -1,23 +1,21 @@
 """The collector of system calls. It counts by the kernel's tracepoint if it may, and else by the agent."""
 
-import ctypes
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pex.abi.libraries import PACKAGE, load
+from pex.abi.recorder import RecorderKind, Tracepoints
 from pex.abi.session import SessionOption, SessionState
-from pex.abi.tracepoints import Tracepoints
 from pex.collectors.interface import Collector
 from pex.collectors.storage import samples_bytes
 from pex.collectors.syscalls.methods import PRIVILEGE, STORE, Method
 from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.observation import Observation
+from pex.recorder.binding import Recorder, probe
 from pex.recorder.threads import await_backlog, create_store, order_writer
 from pex.session.session import Request, Session
 from pex.session.since import Since
@@ -25,18 +23,7 @@ from pex.session.since import Since
 if TYPE_CHECKING:
     from pex.collectors.builder import CollectionBuilder
 
-_LIBRARY = PACKAGE / "recorder" / "libpexcounter.so"
 _CHOICE = "PEXPLORE_SVC"
-
-
-@cache
-def _library() -> ctypes.CDLL:
-    return load(ctypes.CDLL, _LIBRARY, "The counter of system calls")
-
-
-def _check(error: int) -> None:
-    if error:
-        raise OSError(error, os.strerror(error))
 
 
 def usable_tracepoints() -> Tracepoints:
@@ -44,7 +31,7 @@ def usable_tracepoints() -> Tracepoints:
     from pex.collectors.syscalls.tracepoint import find_tracepoints  # Other sessions need not wait for psutil.
 
     tracepoints = find_tracepoints()
-    _check(_library().pex_counter_try(ctypes.byref(tracepoints)))
+    probe(RecorderKind.SYSCALL_COUNTER, tracepoints=tracepoints)
     return tracepoints
 
 
@@ -84,7 +71,7 @@ class SyscallCollector(Collector):
         choice, cause = _chosen_method(), f"{_CHOICE} asks for the agent"
         if choice is not Method.AGENT:
             try:
-                _start_tracepoint(session)
+                self._recorder = _start_tracepoint(session)
                 self.method = Method.TRACEPOINT
                 self.allows_agent = False  # The kernel cannot tell the agent's own system calls from the job's.
                 return
@@ -97,7 +84,7 @@ class SyscallCollector(Collector):
         self.notice = f"Of the system calls only {seen} are counted, as {cause}.{'' if choice else f' {PRIVILEGE}'}"
 
     def before_launch(self) -> None:
-        if self.method is Method.TRACEPOINT and (error := _library().pex_counter_follow(0)):
+        if self.method is Method.TRACEPOINT and (error := self._recorder.follow(0)):
             raise PexError(f"System calls cannot be counted: {os.strerror(error)}. Raise `ulimit -n`.")
 
     def follow(self, jobs: Sequence[Observation]) -> None:
@@ -105,7 +92,7 @@ class SyscallCollector(Collector):
         if self.method is Method.TRACEPOINT and not self._has_command:
             present = {(observation.born, observation.pid) for observation in jobs}
             for _, pid in sorted(present - self._followed):
-                _library().pex_counter_follow(pid)
+                self._recorder.follow(pid)
             self._followed = present
 
     def change_state(self, state: SessionState) -> None:
@@ -122,14 +109,14 @@ class SyscallCollector(Collector):
 
     def stop(self) -> None:
         if self.method is Method.TRACEPOINT:
-            _library().pex_counter_end()
+            self._recorder.end()
 
 
-def _start_tracepoint(session: Session) -> None:
+def _start_tracepoint(session: Session) -> Recorder:
     tracepoints, path = usable_tracepoints(), session.memory / STORE
     try:
         create_store(path, session.read_timeline(), storage_limit=samples_bytes(session.definition))
-        _check(_library().pex_counter_start(os.fsencode(path), ctypes.byref(tracepoints)))
+        return Recorder(RecorderKind.SYSCALL_COUNTER, path, tracepoints=tracepoints)
     except OSError:
         path.unlink(missing_ok=True)
         raise

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 import psutil
 
-from pex.abi.tracepoints import Tracepoints
+from pex.abi.recorder import Tracepoints
 from pex.process.libc import system_call
 
 _WANTED = {

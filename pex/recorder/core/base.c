@@ -1,38 +1,21 @@
-/* Threads, memory, small files and a hash table. */
+/* Clocks, allocation, small files and a hash table. */
 #include "recorder/core/base.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
-
-#include "recorder/core/store.h"
 
 uint64_t clock_ns(clockid_t clock) {
     struct timespec time;
     return clock_gettime(clock, &time) ? 0 : time.tv_sec * 1000000000ull + time.tv_nsec;
 }
 
-int start_thread(pthread_t *thread, const char *name, void *(*work)(void *)) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(thread, NULL, work, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!error)
-        pthread_setname_np(*thread, name);
-    return error;
-}
-
 static void *needed(void *memory) {
-    if (!memory) {
-        store->remarks |= OUT_OF_MEMORY;
+    if (!memory)
         pthread_exit(NULL);
-    }
     return memory;
 }
 
@@ -57,17 +40,6 @@ void close_file(int *descriptor) {
     if (*descriptor >= 0)
         close(*descriptor);
     *descriptor = -1;
-}
-
-bool keep_file(int *descriptor) {
-    enum { SPARE = 128 };
-    struct rlimit limit;
-    if (*descriptor >= 0 && !getrlimit(RLIMIT_NOFILE, &limit) &&
-        (rlim_t)*descriptor >= limit.rlim_cur - clamp(limit.rlim_cur / 2, 0, SPARE)) {
-        store->remarks |= FEW_DESCRIPTORS;
-        close_file(descriptor);
-    }
-    return *descriptor >= 0;
 }
 
 size_t read_text(int descriptor, char *text, size_t size) {
@@ -108,6 +80,20 @@ void **map_at(struct map *map, uint64_t key) {
 
 void *map_get(const struct map *map, uint64_t key) {
     return map->size ? slot_for(map, key)->value : NULL;
+}
+
+void map_remove(struct map *map, uint64_t key) {
+    struct slot *hole = map->size ? slot_for(map, key) : NULL;
+    if (!hole || !hole->key)
+        return;
+    *hole = (struct slot){0};
+    map->used--;
+    /* A search stops at an empty slot, so the entries after the hole are inserted again. */
+    for (size_t at = hole - map->slots; map->slots[at = (at + 1) & (map->size - 1)].key;) {
+        struct slot moved = map->slots[at];
+        map->slots[at] = (struct slot){0};
+        *slot_for(map, moved.key) = moved;
+    }
 }
 
 void map_clear(struct map *map, void (*release)(void *)) {

@@ -1,4 +1,4 @@
-/* What every file of the sampler uses. */
+/* What every file of the recorder uses: clocks, allocation, small files and a hash table. */
 #pragma once
 
 #include <pthread.h>
@@ -13,10 +13,7 @@ enum { MILLISECOND = 1000000 };
 
 uint64_t clock_ns(clockid_t clock);
 
-/* The thread takes no signals, which are Python's. Returns 0, or the error's number. */
-int start_thread(pthread_t *thread, const char *name, void *(*work)(void *));
-
-/* Zeroed memory, and realloc. With none to be had the sampler ends, and leaves word of it. */
+/* Zeroed memory, and realloc. With none to be had the calling thread ends, and api.c marks its store. */
 void *allocate(size_t size);
 void *resize(void *memory, size_t size);
 
@@ -24,11 +21,9 @@ void *resize(void *memory, size_t size);
 __attribute__((format(printf, 1, 2))) int open_file(const char *format, ...);
 /* Closes the descriptor unless it is -1, and makes it so. */
 void close_file(int *descriptor);
-/* Closes it, and returns false, if keeping it would leave the process too few. */
-bool keep_file(int *descriptor);
 /* Reads the start of a file and adds a NUL. Returns its length: 0 if it cannot be read. */
 size_t read_text(int descriptor, char *text, size_t size);
-/* The same, and closes it. */
+/* Reads as `read_text` does, and closes the descriptor. */
 size_t read_once(int descriptor, char *text, size_t size);
 
 /* A hash table from numbers other than 0 to pointers. */
@@ -40,11 +35,12 @@ struct map {
     size_t size, used;
 };
 
-/* Where the key's value is. A new one is NULL. The place is good until the next call. */
+/* The address of the key's value, which is NULL if the key is new. The address is good until the map next changes. */
 void **map_at(struct map *map, uint64_t key);
 /* NULL if the key is not there. */
 void *map_get(const struct map *map, uint64_t key);
-/* `release` is given each value, unless it is NULL. */
+void map_remove(struct map *map, uint64_t key);
+/* `release` may be NULL. Otherwise it is given each value. */
 void map_clear(struct map *map, void (*release)(void *));
 
 static inline uint64_t mix(uint64_t hash, uint64_t value) {

@@ -3,56 +3,52 @@
 
 #include <unistd.h>
 
-struct page {
-    uint64_t address, look;
-    size_t from, to; /* The part that has been read. */
-    char bytes[PAGE];
-};
+/* Only the sampler's thread has one. Another recorder reads records of the past, when the job's memory was different.
+ */
+static _Thread_local struct memory *own;
 
-/* A look is one copy of each page that is wanted. It has a number, and a page with another number is out of date. */
-static struct look {
-    uint64_t number;
-    struct page pages[64];
-} main_look, side_look, *look = &main_look;
-static int file = -1;
+void memory_use(struct memory *memory) {
+    own = memory;
+    memory_look_at(-1);
+}
 
 void memory_look_at(int descriptor) {
-    file = descriptor;
-    look = &main_look;
-    look->number++;
-    side_look.number++;
+    own->file = descriptor;
+    own->look = &own->main_look;
+    own->main_look.number++;
+    own->side_look.number++;
 }
 
 void memory_look_aside(void) {
-    look = &side_look;
-    look->number++;
+    own->look = &own->side_look;
+    own->look->number++;
 }
 
 void memory_resume_aside(void) {
-    look = &side_look;
+    own->look = &own->side_look;
 }
 
 void memory_look_back(void) {
-    look = &main_look;
+    own->look = &own->main_look;
 }
 
-static struct page *page_of(uint64_t address) {
-    return &look->pages[address / PAGE % COUNT_OF(look->pages)];
+static struct page *page_of(const struct memory *memory, uint64_t address) {
+    return &memory->look->pages[address / PAGE % COUNT_OF(memory->look->pages)];
 }
 
-static bool holds(const struct page *page, uint64_t address, size_t size) {
+static bool holds(const struct memory *memory, const struct page *page, uint64_t address, size_t size) {
     size_t offset = address % PAGE;
-    return page->look == look->number && page->address == address - offset && page->from <= offset &&
+    return page->look == memory->look->number && page->address == address - offset && page->from <= offset &&
            offset + size <= page->to;
 }
 
-static bool load(struct page *page, uint64_t address, size_t size) {
+static bool load(const struct memory *memory, struct page *page, uint64_t address, size_t size) {
     page->from = address % PAGE;
     page->to = page->from + size;
     page->address = address - page->from;
-    bool is_read = file >= 0 && page->address && address < 1ull << 62 &&
-                   pread(file, page->bytes + page->from, size, address) == (ssize_t)size;
-    page->look = is_read ? look->number : 0;
+    bool is_read = memory->file >= 0 && page->address && address < 1ull << 62 &&
+                   pread(memory->file, page->bytes + page->from, size, address) == (ssize_t)size;
+    page->look = is_read ? memory->look->number : 0;
     return is_read;
 }
 
@@ -61,16 +57,20 @@ static size_t part_in_page(uint64_t address, size_t size) {
 }
 
 void memory_expect(uint64_t address, size_t size) {
+    const struct memory *memory = own;
     size = part_in_page(address, size);
-    if (!holds(page_of(address), address, size))
-        load(page_of(address), address, size);
+    if (!holds(memory, page_of(memory, address), address, size))
+        load(memory, page_of(memory, address), address, size);
 }
 
 bool memory_read(uint64_t address, void *buffer, size_t size) {
+    const struct memory *memory = own;
+    if (!memory)
+        return false;
     while (size) {
-        struct page *page = page_of(address);
+        struct page *page = page_of(memory, address);
         size_t part = part_in_page(address, size);
-        if (!holds(page, address, part) && !load(page, address & -PAGE, PAGE))
+        if (!holds(memory, page, address, part) && !load(memory, page, address & -PAGE, PAGE))
             return false;
         buffer = mempcpy(buffer, page->bytes + address % PAGE, part);
         address += part;

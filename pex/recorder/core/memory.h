@@ -3,6 +3,21 @@
 
 #include "recorder/core/base.h"
 
+/* A look is one copy of each page that is wanted. A page that has another number than its look is out of date. */
+struct memory {
+    int file;
+    struct look {
+        uint64_t number;
+        struct page {
+            uint64_t address, look;
+            size_t from, to; /* The part that has been read. */
+            char bytes[PAGE];
+        } pages[64];
+    } main_look, side_look, *look;
+};
+
+/* Makes this the page cache of the calling thread. In a thread with none, `memory_read` fails. */
+void memory_use(struct memory *memory);
 /* Starts a fresh look, through a descriptor of /proc/PID/mem or -1. */
 void memory_look_at(int descriptor);
 /* Starts a fresh look at the same job, and keeps the pages of the first for `memory_look_back`. */

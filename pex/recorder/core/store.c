@@ -1,4 +1,4 @@
-/* The sampler's file. It is sparse and mapped whole, and each page is reserved before use, so none raises SIGBUS. */
+/* Writing a store. The file is sparse and mapped whole, and each page is reserved before use, so none raises SIGBUS. */
 #include "recorder/core/store.h"
 
 #include <errno.h>
@@ -11,98 +11,109 @@
 
 enum { SMALLEST_TABLE = 16 * PAGE };
 
-struct store_header *store;
-static int file = -1;
-static uint64_t table_size, storage_used;
-static struct map codes;
-static uint32_t next_code_id;
-
-static size_t file_size(void) {
-    return PAGE + TABLE_COUNT * table_size;
+static size_t file_size(const struct store *store) {
+    return PAGE + TABLE_COUNT * store->table_size;
 }
 
-int store_open(const char *path) {
+int store_open(struct store *store, const char *path) {
     struct store_header header;
-    if ((file = open(path, O_RDWR | O_CLOEXEC)) < 0 || pread(file, &header, sizeof header, 0) != sizeof header)
+    if ((store->file = open(path, O_RDWR | O_CLOEXEC)) < 0 ||
+        pread(store->file, &header, sizeof header, 0) != sizeof header)
         return errno;
     /* `ulimit -v` or `ulimit -f` may allow less. The runner needs most of the first for itself. */
     struct rlimit memory;
     getrlimit(RLIMIT_AS, &memory);
     uint64_t affordable = clamp(header.storage_limit, 0, memory.rlim_cur / 16 / TABLE_COUNT);
-    for (table_size = round_up(affordable, PAGE);; table_size = round_up(table_size / 2, PAGE)) {
-        store = ftruncate(file, file_size()) ? MAP_FAILED
-                                             : mmap(NULL, file_size(), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-        if (store != MAP_FAILED)
+    for (store->table_size = round_up(affordable, PAGE);; store->table_size = round_up(store->table_size / 2, PAGE)) {
+        store->header = ftruncate(store->file, file_size(store))
+                            ? MAP_FAILED
+                            : mmap(NULL, file_size(store), PROT_READ | PROT_WRITE, MAP_SHARED, store->file, 0);
+        if (store->header != MAP_FAILED)
             break;
-        if (table_size <= SMALLEST_TABLE) {
+        if (store->table_size <= SMALLEST_TABLE) {
             int error = errno;
-            store = NULL;
-            close_file(&file);
+            store->header = NULL;
+            close_file(&store->file);
             return error;
         }
     }
-    madvise(store, file_size(), MADV_DONTDUMP);
-    madvise(store, file_size(), MADV_DONTFORK);
+    madvise(store->header, file_size(store), MADV_DONTDUMP);
+    madvise(store->header, file_size(store), MADV_DONTFORK);
     for (int kind = 0; kind < TABLE_COUNT; kind++)
-        store->tables[kind].start = PAGE + kind * table_size;
-    store->holder = getpid();
-    flock(file, LOCK_EX);
-    storage_used = PAGE;
-    next_code_id = FIRST_CODE;
+        store->header->tables[kind].start = PAGE + kind * store->table_size;
+    store->header->holder = getpid();
+    flock(store->file, LOCK_EX);
+    store->storage_used = PAGE;
+    store->interval_ns = header.interval_ns;
+    store->origin_ns = header.origin_ns;
+    store->next_code_id = FIRST_CODE;
     return 0;
 }
 
-void store_close(void) {
-    munmap(store, file_size());
-    store = NULL;
-    close_file(&file);
-    map_clear(&codes, NULL);
+void store_close(struct store *store) {
+    if (!store->header)
+        return;
+    munmap(store->header, file_size(store));
+    close_file(&store->file);
+    map_clear(&store->code_ids, NULL);
 }
 
-static bool reserve(struct table *table, size_t size) {
+static bool reserve(struct store *store, struct table *table, size_t size) {
     size_t step = round_up(table->used + size - table->reserved, PAGE);
-    if (store->remarks & DISK_FULL || table->reserved + step > table_size || storage_used + step > store->storage_limit)
+    if (store->header->remarks & DISK_FULL || table->reserved + step > store->table_size ||
+        store->storage_used + step > store->header->storage_limit)
         return false;
-    if (posix_fallocate(file, table->start + table->reserved, step)) {
-        store->remarks |= DISK_FULL;
+    if (posix_fallocate(store->file, table->start + table->reserved, step)) {
+        store->header->remarks |= DISK_FULL;
         return false;
     }
     table->reserved += step;
-    storage_used += step;
+    store->storage_used += step;
     return true;
 }
 
-void *store_add(enum table_kind kind, const void *entry, size_t size, enum urgency urgency) {
-    struct table *table = &store->tables[kind];
-    bool is_allowed = urgency == FOR_COUNTS || storage_used <= store->storage_limit / 100 * urgency;
-    if (!is_allowed || (table->used + size > table->reserved && !reserve(table, size))) {
-        store->remarks |= urgency == FOR_TIMED_SAMPLES ? TIMED_SAMPLES_FULL
-                          : urgency == FOR_CALLERS     ? STACKS_FULL
-                                                       : STORE_FULL;
+void *store_add(struct store *store, enum table_kind kind, const void *entry, size_t size, enum urgency urgency) {
+    struct table *table = &store->header->tables[kind];
+    bool is_allowed = urgency == FOR_COUNTS || store->storage_used <= store->header->storage_limit / 100 * urgency;
+    if (!is_allowed || (table->used + size > table->reserved && !reserve(store, table, size))) {
+        store->header->remarks |= urgency == FOR_TIMED_SAMPLES ? TIMED_SAMPLES_FULL
+                                  : urgency == FOR_CALLERS     ? STACKS_FULL
+                                                               : STORE_FULL;
         return NULL;
     }
-    void *place = memcpy((char *)store + table->start + table->used, entry, size);
+    void *stored = memcpy((char *)store->header + table->start + table->used, entry, size);
     __atomic_store_n(&table->used, table->used + size, __ATOMIC_RELEASE);
-    return place;
+    return stored;
 }
 
-uint32_t store_code(struct code_entry entry, const char *text, size_t text_size) {
+uint32_t store_code(struct store *store, struct code_entry entry, const char *text, size_t text_size) {
     uint64_t hash = mix(mix(mix(entry.kind, entry.line), entry.inode), entry.modified_ns);
     for (size_t at = 0; at < text_size; at++)
         hash = mix(hash, text[at]);
-    void **known = map_at(&codes, hash | 1);
+    void **known = map_at(&store->code_ids, hash | 1);
     if (!*known) {
         entry.size = round_up(sizeof entry + text_size, sizeof(uint64_t));
         entry.seen_ns = clock_ns(CLOCK_REALTIME);
         char *whole = allocate(entry.size);
         memcpy(mempcpy(whole, &entry, sizeof entry), text, text_size);
-        if (store_add(CODE_TABLE, whole, entry.size, FOR_COUNTS))
-            *known = (void *)(uintptr_t)next_code_id++;
+        if (store_add(store, CODE_TABLE, whole, entry.size, FOR_COUNTS))
+            *known = (void *)(uintptr_t)store->next_code_id++;
         free(whole);
     }
     return *known ? (uintptr_t)*known : UNSEEN_CODE;
 }
 
-uint64_t store_time(void) {
+uint64_t store_time(const struct store *store) {
     return clock_ns(CLOCK_MONOTONIC) - store->origin_ns;
+}
+
+bool keep_file(struct store *store, int *descriptor) {
+    enum { SPARE = 128 };
+    struct rlimit limit;
+    if (*descriptor >= 0 && !getrlimit(RLIMIT_NOFILE, &limit) &&
+        (rlim_t)*descriptor >= limit.rlim_cur - clamp(limit.rlim_cur / 2, 0, SPARE)) {
+        store->header->remarks |= FEW_DESCRIPTORS;
+        close_file(descriptor);
+    }
+    return *descriptor >= 0;
 }

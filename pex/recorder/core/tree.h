@@ -1,7 +1,7 @@
 /* Stacks as they are read, and the tree in which they are counted. */
 #pragma once
 
-#include "recorder/core/store.h"
+#include "recorder/core/tasks.h"
 
 enum { MOST_FRAMES = 2000, NO_NODE = -1 };
 
@@ -19,10 +19,22 @@ static inline void path_add(struct path *path, uint32_t code_id, uint32_t positi
     path->steps[path->depth++] = (struct step){code_id, position};
 }
 
-/* The node of a thread's stack. Short of room it is that of the innermost frame alone, or in the end NO_NODE. */
-int32_t tree_node(uint32_t thread, const struct path *path);
+/* The index of a store's table of nodes. */
+struct tree {
+    uint32_t *lookup; /* Open addressing. An entry is a node's number plus 1. */
+    size_t lookup_size;
+    /* Scratch space for removing a stack's repeated frames. An entry of `seen` from an earlier turn is free. */
+    struct path kept;
+    struct {
+        uint64_t key, turn;
+    } seen[1 << 13];
+    uint64_t turn;
+};
 
-/* `latest` is the thread's own. A run of samples at one node extends the timed sample that it points to. */
-void tree_count(int32_t node, bool waiting, uint32_t count, uint64_t time_ns, struct timed_sample_entry **latest);
+/* The node of a task's stack. Short of room it is that of the innermost frame alone, or in the end NO_NODE. */
+int32_t tree_node(const struct task *task, const struct path *path);
 
-void tree_forget(void);
+/* Counts samples of the task at a node, as timed samples if the store keeps those. */
+void tree_count(struct task *task, int32_t node, bool waiting, uint32_t count, uint64_t time_ns);
+
+void tree_clear(struct tree *tree);

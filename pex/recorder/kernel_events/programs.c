@@ -1,19 +1,7 @@
 /* What a job has mapped. The kernel tells of each new mapping, and of none that goes. */
 #include "recorder/kernel_events/programs.h"
 
-#include <limits.h>
-#include <stdio.h>
-
-#include "recorder/core/maps.h"
 #include "recorder/kernel_events/tasks.h"
-
-static char session_memory[PATH_MAX];
-static bool agent_is_preloaded;
-
-void programs_configure(const char *memory, bool is_preloaded) {
-    snprintf(session_memory, sizeof session_memory, "%s/", memory);
-    agent_is_preloaded = is_preloaded;
-}
 
 static void drop_held(struct program *program) {
     while (program->held_count)
@@ -27,24 +15,23 @@ void program_clear(struct program *program) {
     *program = (struct program){0};
 }
 
-/* They have a writer of their own, as the thread's has gone on in time. */
-void program_write_held(struct process *process) {
-    const struct job_entry *job = process->entry;
-    struct writer writer = pool_writer(FROM_KERNEL, process->number, job->pid, job->pid, job->name);
-    for (size_t at = 0; at < process->program.held_count; at++) {
-        const struct held *held = &process->program.held[at];
+/* The held events have a writer of their own, since the thread's has gone on in time. */
+void program_write_held(struct traced_process *job) {
+    struct writer writer = pool_writer(&job->process, FROM_KERNEL, job->process.pid, job->process.entry->name);
+    for (size_t at = 0; at < job->program.held_count; at++) {
+        const struct held *held = &job->program.held[at];
         if (writer.wanted & BIT(held->event.kind))
-            writer_add(&writer, &held->event, (struct whereabouts){0}, pool_ticks(held->time_ns));
+            writer_add(&writer, &held->event, (struct whereabouts){0}, ticks_at(job->reader, held->time_ns));
     }
     writer_finish(&writer);
-    drop_held(&process->program);
+    drop_held(&job->program);
 }
 
-static void record(struct task *task, struct event event, uint64_t time_ns) {
-    struct program *program = &task->process->program;
+static void record(struct traced_task *task, struct event event, uint64_t time_ns) {
+    struct program *program = &task->job->program;
     if (program->held_count == COUNT_OF(program->held))
-        program_write_held(task->process);
-    if (program->awaits_agent && is_recording) {
+        program_write_held(task->job);
+    if (program->awaits_agent && task->job->reader->is_recording) {
         event.object = strcpy(allocate(strlen(event.object)), event.object);
         program->held[program->held_count++] = (struct held){event, time_ns};
     } else if (!program->has_agent) {
@@ -60,15 +47,17 @@ void program_inherit(struct program *child, const struct program *parent) {
         memcpy(child->spans, parent->spans, size);
 }
 
-void program_begin(struct process *process) {
-    program_write_held(process);
-    program_clear(&process->program);
-    process->program.is_starting = true;
-    process->program.awaits_agent = agent_is_preloaded;
+void program_begin(struct traced_process *job) {
+    program_write_held(job);
+    program_clear(&job->program);
+    job->program.is_starting = true;
+    job->program.awaits_agent = job->reader->agent_is_preloaded;
 }
 
-/* Returns whether it is the code of a file that was not there. A change of access is told as a mapping too. */
-static bool take_in(struct program *program, struct span span, bool is_code, const char *path) {
+/* Returns whether the mapping is the code of a file that was not there. A change of access is told as a mapping too. */
+static bool take_in(struct traced_process *job, struct span span, bool is_code, const char *path) {
+    struct program *program = &job->program;
+    const char *session_memory = job->reader->session_memory;
     const char *name = basename(path);
     bool is_agent = !strcmp(name, "libpexagent.so");
     bool is_of_session = !strncmp(path, session_memory, strlen(session_memory));
@@ -95,22 +84,22 @@ static bool take_in(struct program *program, struct span span, bool is_code, con
     return is_new;
 }
 
-void program_map(struct task *task, struct span span, uint64_t offset, bool is_code, const char *path,
+void program_map(struct traced_task *task, struct span span, uint64_t offset, bool is_code, const char *path,
                  uint64_t time_ns) {
-    struct program *program = &task->process->program;
-    if (!take_in(program, span, is_code, path))
+    struct program *program = &task->job->program;
+    if (!take_in(task->job, span, is_code, path))
         return;
     struct event load = {.kind = EVENT_LOAD, .object = path, .address = span.start - offset};
     record(task, program->is_starting ? (struct event){.kind = EVENT_EXEC, .object = path} : load, time_ns);
     program->is_starting = false;
 }
 
-static void take_in_line(const struct maps_line *line, void *program) {
-    take_in(program, (struct span){line->start, line->end, line->inode}, line->is_code, line->path);
+static void take_in_line(const struct maps_line *line, void *job) {
+    take_in(job, (struct span){line->start, line->end, line->inode}, line->is_code, line->path);
 }
 
-void program_read(struct process *process) {
-    maps_visit(process->entry->pid, take_in_line, &process->program);
+void program_read(struct traced_process *job) {
+    maps_visit(job->process.pid, take_in_line, job);
 }
 
 bool program_is_agents(const struct program *program, uint64_t address) {

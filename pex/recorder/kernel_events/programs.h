@@ -3,20 +3,20 @@
 
 #include "agent/events/writer.h"
 
-struct process;
-struct task;
+struct traced_process;
+struct traced_task;
 
 struct span {
     uint64_t start, end;
-    uint64_t library; /* Its inode. 0 for what is the agent's. */
+    uint64_t library; /* The file's inode. 0 for what is the agent's. */
 };
 
 struct program {
     struct span *spans;
     size_t span_count;
-    bool is_starting;  /* Its executable is the next code to be mapped. */
-    bool awaits_agent; /* Which would record the start itself. Meanwhile those events are held. */
-    bool has_agent;    /* Which records the job's forks, exits and loads. */
+    bool is_starting;  /* The executable is the next code to be mapped. */
+    bool awaits_agent; /* The agent would record the start itself, so those events are held meanwhile. */
+    bool has_agent;    /* The agent records the job's forks, exits and loads. */
     struct held {
         struct event event;
         uint64_t time_ns;
@@ -24,16 +24,13 @@ struct program {
     size_t held_count;
 };
 
-/* `memory` is the session's directory. With `is_preloaded`, its jobs hand the agent on to the programs they start. */
-void programs_configure(const char *memory, bool is_preloaded);
-
 /* For a job that was running already. */
-void program_read(struct process *process);
+void program_read(struct traced_process *job);
 void program_inherit(struct program *child, const struct program *parent);
-void program_begin(struct process *process);
-void program_map(struct task *task, struct span span, uint64_t offset, bool is_code, const char *path,
+void program_begin(struct traced_process *job);
+void program_map(struct traced_task *task, struct span span, uint64_t offset, bool is_code, const char *path,
                  uint64_t time_ns);
 bool program_is_agents(const struct program *program, uint64_t address);
-/* No agent is coming. */
-void program_write_held(struct process *process);
+/* Writes the held events, once no agent is coming. */
+void program_write_held(struct traced_process *job);
 void program_clear(struct program *program);

@@ -1,43 +1,50 @@
-/* The jobs and threads that the kernel tells of. */
+/* The kernel event reader's context, and its fields in the task table. */
 #pragma once
 
-#include "recorder/kernel_events/pool.h"
+#include "recorder/core/proc.h"
 #include "recorder/kernel_events/programs.h"
+#include "recorder/perf/reader.h"
 
-struct process {
-    struct job_entry *entry;
-    uint32_t number;
-    struct task *tasks;
+struct event_reader {
+    struct ring_reader base;
+    char session_memory[PATH_SIZE + 1]; /* With a slash at its end. */
+    bool agent_is_preloaded;
+    bool sees_kernel;
+    struct map major_events; /* The ids of the perf events for major faults, which bring no other records. */
+    bool is_recording;       /* Otherwise the records only keep the task table up to date. */
+    uint64_t loss_ns;        /* When a ring last dropped records. */
+    uint64_t chores_ns;      /* When the work that is done once a second is next due. */
+    /* A thread that is born up to this time may have only some of the events that were being opened for its parent. */
+    uint64_t unsettled_until_ns;
+};
+
+struct traced_process {
+    struct process process;
+    struct event_reader *reader;
     struct program program;
 };
 
-struct task {
-    struct task *next;
-    struct process *process;
-    pid_t tid;
-    char name[16];
-    bool is_followed; /* It is certain to have all its events. */
+struct traced_task {
+    struct task task;
+    struct traced_process *job;
+    char name[TASK_NAME_SIZE];
+    bool is_followed; /* The thread is certain to have all its events. */
     bool was_preempted;
-    uint64_t left_ns; /* When it left its processor. 0 while it is on one. */
+    uint64_t left_ns; /* When the thread left its processor. 0 while it is on one. */
     uint64_t fault_ns;
     struct writer writer;
-    /* A thread that was followed as it inherited events has them twice. For each processor, the two that count. */
-    uint64_t speakers[][2];
+    uint64_t chosen_events[][2]; /* For each processor, the ordinary and the major one. See `is_chosen_event`. */
 };
 
-/* Whether events are recorded, or only kept track of. */
-SHARED bool is_recording;
-
-/* These give NULL if there is none, or no room. */
-struct process *process_with_pid(pid_t pid);
-struct process *process_add(pid_t pid, pid_t parent, uint64_t time_ns);
-struct task *task_with_tid(pid_t tid);
-
-struct task *task_add(struct process *process, pid_t tid, const char *name);
-void task_rename(struct task *task, const char *name);
+/* Each of these takes the place of any that had its id. The first returns NULL if there is no room. */
+struct traced_process *traced_process_add(struct event_reader *reader, pid_t pid, pid_t parent, uint64_t time_ns);
+struct traced_task *traced_task_add(struct traced_process *job, pid_t tid, const char *name);
 /* With its last thread, the process goes too. */
-void task_remove(struct task *task);
-void task_record(struct task *task, struct event event, uint64_t time_ns);
+void traced_task_remove(struct traced_task *task);
 
-void processes_visit(void (*visit)(struct process *));
-void tasks_forget(void);
+void task_rename(struct traced_task *task, const char *name);
+void task_record(struct traced_task *task, struct event event, uint64_t time_ns);
+
+static inline uint64_t ticks_at(struct event_reader *reader, uint64_t time_ns) {
+    return pool_ticks(&reader->base.recorder.pool, time_ns);
+}

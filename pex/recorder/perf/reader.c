@@ -1,69 +1,52 @@
-/* The life of the thread that reads the rings. */
+/* The loop of a thread that reads perf rings. */
 #include "recorder/perf/reader.h"
 
-#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "recorder/core/store.h"
-#include "recorder/perf/rings.h"
-
 enum { NICENESS = -15 };
 
-uint32_t reader_state;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_t thread;
-static bool is_running, is_ending;
-static void (*catch_up)(void), (*finish)(void);
-
-bool reader_lock(void) {
-    pthread_mutex_lock(&lock);
-    return is_running;
+void ring_reader_init(struct ring_reader *reader, typeof(reader->catch_up) catch_up, typeof(reader->follow) follow) {
+    pthread_mutex_init(&reader->lock, NULL);
+    reader->state = recorder_session_state(&reader->recorder);
+    reader->is_running = true;
+    reader->catch_up = catch_up;
+    reader->follow = follow;
 }
 
-void reader_unlock(void) {
-    pthread_mutex_unlock(&lock);
+static void leave(void *argument) {
+    struct ring_reader *reader = argument;
+    reader->is_running = false;
+    rings_close(&reader->rings);
+    pthread_mutex_unlock(&reader->lock);
 }
 
-void reader_settle(uint64_t time_ns) {
-    __atomic_store_n(&store->settled_ns, reader_state == STOPPED ? UINT64_MAX : time_ns, __ATOMIC_RELEASE);
-}
-
-static void leave(void *unused) {
-    (void)unused;
-    is_running = false;
-    finish();
-    reader_unlock();
-}
-
-static void *read_rings(void *unused) {
+void ring_reader_run(struct recorder *recorder) {
+    struct ring_reader *reader = (struct ring_reader *)recorder;
     setpriority(PRIO_PROCESS, syscall(SYS_gettid), NICENESS); /* A full ring drops records. */
-    reader_lock();
-    pthread_cleanup_push(leave, NULL); /* It also ends if memory runs out. */
-    while (reader_state != STOPPED && !__atomic_load_n(&is_ending, __ATOMIC_RELAXED)) {
-        reader_unlock();
-        rings_wait();
-        reader_lock();
-        catch_up();
+    pthread_mutex_lock(&reader->lock);
+    pthread_cleanup_push(leave, reader); /* The thread also ends if memory runs out. */
+    while (reader->state != STOPPED && !recorder_is_ending(recorder)) {
+        pthread_mutex_unlock(&reader->lock);
+        rings_wait(&reader->rings);
+        pthread_mutex_lock(&reader->lock);
+        reader->catch_up(reader);
     }
     pthread_cleanup_pop(true);
-    return unused;
 }
 
-int reader_start(const char *name, void (*each_turn)(void), void (*at_end)(void)) {
-    catch_up = each_turn;
-    finish = at_end;
-    reader_state = store->state;
-    is_ending = false;
-    reader_lock();
-    int error = start_thread(&thread, name, read_rings);
-    is_running = !error;
-    reader_unlock();
+int ring_reader_follow(struct recorder *recorder, pid_t pid, uint64_t born, bool is_new) {
+    struct ring_reader *reader = (struct ring_reader *)recorder;
+    (void)born, (void)is_new;
+    pthread_mutex_lock(&reader->lock);
+    reader->awaits_launch |= !pid;
+    int error = reader->is_running ? reader->follow(reader, pid) : 0;
+    pthread_mutex_unlock(&reader->lock);
     return error;
 }
 
-void reader_end(void) {
-    __atomic_store_n(&is_ending, true, __ATOMIC_RELAXED);
-    pthread_join(thread, NULL);
+void ring_reader_settle(struct ring_reader *reader, uint64_t time_ns) {
+    uint64_t settled_ns = reader->state == STOPPED ? UINT64_MAX : time_ns;
+    __atomic_store_n(&reader->recorder.store.header->settled_ns, settled_ns, __ATOMIC_RELEASE);
 }

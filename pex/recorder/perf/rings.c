@@ -2,7 +2,6 @@
 #include "recorder/perf/rings.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -16,13 +15,6 @@ enum {
     SAMPLERS_SHARE = 2 << 20,
 };
 
-int processor_count;
-static bool *is_online;
-struct ring *rings;
-static int ring_count;
-static struct ring_plan plan;
-static struct pollfd *owners;
-
 int rings_open_event(struct perf_event_attr event, pid_t tid, int processor) {
     event.size = sizeof event;
     event.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
@@ -31,8 +23,27 @@ int rings_open_event(struct perf_event_attr event, pid_t tid, int processor) {
     return syscall(SYS_perf_event_open, &event, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-bool rings_connect(int event, int ring) {
-    return !ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, owners[ring].fd);
+int rings_follow(struct rings *rings, struct perf_event_attr event, const char *filter, pid_t tid, int index) {
+    event.inherit = 1;
+    event.disabled = event.enable_on_exec = !tid;
+    rings->events = resize(rings->events, (rings->event_count + rings->processor_count) * sizeof *rings->events);
+    for (int ring = index; ring < rings->count; ring += rings->plan.each) {
+        if (!rings->all[ring].page)
+            continue;
+        int descriptor = rings_open_event(event, tid, ring / rings->plan.each);
+        if (descriptor < 0)
+            return errno;
+        rings->events[rings->event_count++] = (struct pollfd){.fd = descriptor};
+        if ((filter && ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, filter)) ||
+            ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, rings->owners[ring].fd))
+            return errno;
+    }
+    return 0;
+}
+
+void rings_close_events(struct rings *rings, size_t kept) {
+    while (rings->event_count > kept)
+        close_file(&rings->events[--rings->event_count].fd);
 }
 
 /* A ring belongs to an idle event of our own, so that it outlives any job. Returns 0, or the error's number. */
@@ -61,30 +72,32 @@ static void unmap_ring(struct ring *ring, int *owner) {
     close_file(owner);
 }
 
-static void unmap_rings(void) {
-    for (int index = 0; index < ring_count; index++)
-        unmap_ring(&rings[index], &owners[index].fd);
+static void unmap_rings(struct rings *rings) {
+    for (int index = 0; index < rings->count; index++)
+        unmap_ring(&rings->all[index], &rings->owners[index].fd);
 }
 
 /* Of the ring at that index, where none may be larger than `limit`. */
-static size_t size_of(int index, size_t limit) {
-    return is_online[index / plan.each] ? clamp(plan.sizes[index % plan.each], 0, limit) : 0;
+static size_t size_of(struct rings *rings, int index, size_t limit) {
+    return rings->is_online[index / rings->plan.each] ? clamp(rings->plan.sizes[index % rings->plan.each], 0, limit)
+                                                      : 0;
 }
 
-static size_t total_size(size_t limit) {
+static size_t total_size(struct rings *rings, size_t limit) {
     size_t total = 0;
-    for (int index = 0; index < ring_count; index++)
-        total += size_of(index, limit);
+    for (int index = 0; index < rings->count; index++)
+        total += size_of(rings, index, limit);
     return total;
 }
 
-static int map_rings(size_t limit) {
+static int map_rings(struct rings *rings, size_t limit) {
     int error = 0;
     bool has_any = false;
-    for (int index = 0; index < ring_count && !error; index++) {
-        if (size_of(index, limit))
-            error = map_ring(&rings[index], &owners[index].fd, index / plan.each, size_of(index, limit));
-        has_any |= rings[index].page != NULL;
+    for (int index = 0; index < rings->count && !error; index++) {
+        if (size_of(rings, index, limit))
+            error = map_ring(&rings->all[index], &rings->owners[index].fd, index / rings->plan.each,
+                             size_of(rings, index, limit));
+        has_any |= rings->all[index].page != NULL;
     }
     /* ENODEV means that one processor has gone offline. gVisor, which has no perf events, gives it for all. */
     return error ?: has_any ? 0 : ENOSYS;
@@ -101,41 +114,40 @@ static bool leaves_room(void) {
 
 /* The locked memory that the kernel allows depends on a capability, two limits and the user's other processes, so it is
  * found by trial. All rings are halved together until all fit. */
-int rings_open(struct ring_plan wish) {
-    plan = wish;
-    is_online = processors_online(&processor_count);
-    ring_count = plan.each * processor_count;
-    rings = allocate(ring_count * sizeof *rings);
-    owners = allocate(ring_count * sizeof *owners);
-    for (int index = 0; index < ring_count; index++)
-        owners[index] = (struct pollfd){.fd = -1, .events = POLLIN};
+int rings_open(struct rings *rings, struct ring_plan plan) {
+    rings->plan = plan;
+    rings->is_online = processors_online(&rings->processor_count);
+    rings->count = rings->plan.each * rings->processor_count;
+    rings->all = allocate(rings->count * sizeof *rings->all);
+    rings->owners = allocate(rings->count * sizeof *rings->owners);
+    for (int index = 0; index < rings->count; index++)
+        rings->owners[index] = (struct pollfd){.fd = -1, .events = POLLIN};
     int error = ENOMEM;
-    for (size_t limit = plan.sizes[0]; error == ENOMEM && limit >= plan.smallest; limit /= 2) {
-        if (plan.total && limit > MODEST_RING && total_size(limit) > plan.total)
+    for (size_t limit = rings->plan.sizes[0]; error == ENOMEM && limit >= rings->plan.smallest; limit /= 2) {
+        if (rings->plan.total && limit > MODEST_RING && total_size(rings, limit) > rings->plan.total)
             continue;
-        unmap_rings();
-        error = map_rings(limit);
-        if (!error && limit > plan.smallest && total_size(limit) > SAMPLERS_SHARE && !leaves_room())
+        unmap_rings(rings);
+        error = map_rings(rings, limit);
+        if (!error && limit > rings->plan.smallest && total_size(rings, limit) > SAMPLERS_SHARE && !leaves_room())
             error = ENOMEM;
     }
-    for (struct ring *ring = rings; ring < rings + ring_count; ring++)
+    for (struct ring *ring = rings->all; ring < rings->all + rings->count; ring++)
         ring->joined = ring->page ? allocate(UINT16_MAX) : NULL;
     return error;
 }
 
-void rings_close(void) {
-    unmap_rings();
-    free(rings);
-    free(owners);
-    free(is_online);
-    rings = NULL;
-    owners = NULL;
-    is_online = NULL;
-    processor_count = ring_count = 0;
+void rings_close(struct rings *rings) {
+    rings_close_events(rings, 0);
+    unmap_rings(rings);
+    free(rings->events);
+    free(rings->all);
+    free(rings->owners);
+    free(rings->is_online);
+    *rings = (struct rings){0};
 }
 
-void rings_wait(void) {
-    poll(owners, ring_count, plan.longest_wait_ms);
+void rings_wait(struct rings *rings) {
+    poll(rings->owners, rings->count, rings->plan.longest_wait_ms);
 }
 
 uint64_t ring_backlog(const struct ring *ring) {
@@ -158,8 +170,8 @@ static struct stamp stamp_of(const struct perf_event_header *record) {
     return (struct stamp){sample->pid, sample->tid, sample->time_ns, sample->event};
 }
 
-static bool look_at_next(struct ring *ring, uint64_t until_ns) {
-    if (ring->tail - ring->released > (uint64_t)clamp(plan.release_step, 0, ring->size / 4))
+static bool look_at_next(struct rings *rings, struct ring *ring, uint64_t until_ns) {
+    if (ring->tail - ring->released > (uint64_t)clamp(rings->plan.release_step, 0, ring->size / 4))
         make_room(ring);
     if (ring->tail == ring->head)
         return false;
@@ -174,15 +186,15 @@ static bool look_at_next(struct ring *ring, uint64_t until_ns) {
     return ring->stamp.time_ns <= until_ns;
 }
 
-void rings_drain(uint64_t until_ns, record_visitor *visit) {
-    struct ring *ready[ring_count];
+void rings_drain(struct rings *rings, uint64_t until_ns, record_visitor *visit, void *context) {
+    struct ring *ready[rings->count];
     size_t count = 0;
-    for (struct ring *ring = rings; ring < rings + ring_count; ring++) {
+    for (struct ring *ring = rings->all; ring < rings->all + rings->count; ring++) {
         uint64_t backlog = ring_backlog(ring);
         if (ring->released + backlog != ring->head)
             ring->latest_backlog = backlog;
         ring->head = ring->released + backlog;
-        if (look_at_next(ring, until_ns))
+        if (look_at_next(rings, ring, until_ns))
             ready[count++] = ring;
     }
     while (count) {
@@ -190,12 +202,12 @@ void rings_drain(uint64_t until_ns, record_visitor *visit) {
         for (size_t other = 1; other < count; other++)
             first = ready[other]->stamp.time_ns < ready[first]->stamp.time_ns ? other : first;
         struct ring *ring = ready[first];
-        visit(ring->record, ring->stamp, ring - rings);
+        visit(context, ring->record, ring->stamp, ring - rings->all);
         ring->tail += ring->record->size;
-        if (!look_at_next(ring, until_ns))
+        if (!look_at_next(rings, ring, until_ns))
             ready[first] = ready[--count];
     }
-    for (struct ring *ring = rings; ring < rings + ring_count; ring++)
+    for (struct ring *ring = rings->all; ring < rings->all + rings->count; ring++)
         if (ring->page)
             make_room(ring);
 }

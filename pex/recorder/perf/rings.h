@@ -3,6 +3,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <poll.h>
 
 #include "recorder/core/base.h"
 
@@ -41,24 +42,37 @@ struct ring_plan {
     int longest_wait_ms;
 };
 
-SHARED int processor_count; /* One more than the highest number of an online processor. */
-SHARED struct ring *rings;  /* Processor by processor. */
+struct rings {
+    struct ring_plan plan;
+    int processor_count; /* One more than the highest number of an online processor. */
+    bool *is_online;
+    int count;
+    struct ring *all;      /* Processor by processor. */
+    struct pollfd *owners; /* The event that each ring belongs to. */
+    struct pollfd *events; /* The events of the threads that are followed. */
+    size_t event_count;
+};
 
-/* Returns 0, or the error's number. Close them in either case. */
-int rings_open(struct ring_plan plan);
-void rings_close(void);
+/* Returns 0, or an errno. Close the rings in either case. */
+int rings_open(struct rings *rings, struct ring_plan plan);
+/* Closes the events too. Closing twice does no harm. */
+void rings_close(struct rings *rings);
 
 /* Opens an event whose records have a stamp. Returns its descriptor, or -1. */
 int rings_open_event(struct perf_event_attr event, pid_t tid, int processor);
-/* Sends the event's records to that ring. A failure sets errno. */
-bool rings_connect(int event, int ring);
+/* Adds the event to `events` for each processor, writing to that processor's ring of this index. The event counts for
+ * the thread and all that it goes on to start. With tid 0 it counts only for the programs that the calling thread will
+ * spawn. `filter` may be NULL. Returns 0, or an errno. */
+int rings_follow(struct rings *rings, struct perf_event_attr event, const char *filter, pid_t tid, int index);
+/* Closes all but the first `kept` of the events. */
+void rings_close_events(struct rings *rings, size_t kept);
 
-/* Until a ring has much in it, or a short while has passed. */
-void rings_wait(void);
+/* Waits until a ring has much in it, or a short while has passed. */
+void rings_wait(struct rings *rings);
 uint64_t ring_backlog(const struct ring *ring);
-/* Passes over all that it holds. */
+/* Passes over all that the ring holds. */
 void ring_skip(struct ring *ring);
 
-typedef void record_visitor(const struct perf_event_header *record, struct stamp stamp, int ring);
-/* Visits the records up to then, in order of time. */
-void rings_drain(uint64_t until_ns, record_visitor *visit);
+typedef void record_visitor(void *context, const struct perf_event_header *record, struct stamp stamp, int ring);
+/* Visits the records up to a time, in order of time. */
+void rings_drain(struct rings *rings, uint64_t until_ns, record_visitor *visit, void *context);

@@ -8,8 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "recorder/core/store.h"
-
 /* Rings are locked memory, of which a user has about 8 MB. */
 enum {
     STACK_COPY = 16 << 10,
@@ -22,9 +20,9 @@ enum { SOON_NS = 40000 };
 
 static const uint8_t NUMBERS[REGISTER_COUNT] = {PERF_REGISTER_ORDER};
 
+/* These belong to the process, since a probe sets them before there is a sampler. See `events_prepare`. */
 static int standing = -1;
 static bool sees_kernel;
-static size_t ring_count;
 
 static int open_event(pid_t tid, uint64_t period_ns, bool is_single, bool wakes) {
     struct perf_event_attr wish = {
@@ -63,15 +61,15 @@ void events_finish(void) {
 
 bool events_open(struct events *events, pid_t tid, uint64_t period_ns) {
     events->descriptor = standing < 0 ? -1 : open_event(tid, period_ns, false, events->wakes);
-    if (!keep_file(&events->descriptor))
+    if (!keep_file(&events->sampler->recorder.store, &events->descriptor))
         return false;
     events->period_ns = period_ns;
-    events->size = events->wanted_size ?: ring_count < MANY_RINGS ? USUAL_RING : SMALLEST_RING;
+    events->size = events->wanted_size ?: events->sampler->ring_count < MANY_RINGS ? USUAL_RING : SMALLEST_RING;
     for (; events->size >= SMALLEST_RING; events->size /= 2) {
         void *ring = mmap(NULL, PAGE + events->size, PROT_READ | PROT_WRITE, MAP_SHARED, events->descriptor, 0);
         if (ring != MAP_FAILED) {
             events->ring = ring;
-            ring_count++;
+            events->sampler->ring_count++;
             return true;
         }
     }
@@ -82,7 +80,7 @@ bool events_open(struct events *events, pid_t tid, uint64_t period_ns) {
 void events_close(struct events *events) {
     if (events->ring) {
         munmap(events->ring, PAGE + events->size);
-        ring_count--;
+        events->sampler->ring_count--;
     }
     events->ring = NULL;
     close_file(&events->descriptor);
@@ -96,13 +94,14 @@ void events_set_period(struct events *events, uint64_t period_ns) {
 
 void events_sample_now(struct events *events, pid_t tid) {
     events->first_sample = events->ring ? open_event(tid, SOON_NS, true, events->wakes) : -1;
-    if (keep_file(&events->first_sample) && !ioctl(events->first_sample, PERF_EVENT_IOC_SET_OUTPUT, events->descriptor))
+    if (keep_file(&events->sampler->recorder.store, &events->first_sample) &&
+        !ioctl(events->first_sample, PERF_EVENT_IOC_SET_OUTPUT, events->descriptor))
         ioctl(events->first_sample, PERF_EVENT_IOC_REFRESH, 1);
 }
 
 /* Copies the next record out, since it may wrap round. */
 static const struct perf_event_header *take_record(struct events *events) {
-    static uint64_t record[(UINT16_MAX + 1) / sizeof(uint64_t)];
+    uint64_t *record = events->sampler->record;
     const char *data = (char *)events->ring + PAGE;
     uint64_t tail = events->ring->data_tail, head = __atomic_load_n(&events->ring->data_head, __ATOMIC_ACQUIRE);
     if (head == tail)
@@ -118,7 +117,7 @@ static const struct perf_event_header *take_record(struct events *events) {
     return (void *)record;
 }
 
-static void read_sample(const struct perf_event_header *header, struct snapshot *snapshot) {
+static void read_sample(const struct store *store, const struct perf_event_header *header, struct snapshot *snapshot) {
     const uint64_t *field = (void *)(header + 1);
     *snapshot = (struct snapshot){.time_ns = *field++ - store->origin_ns, .weight = 1};
     snapshot->in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -146,7 +145,7 @@ enum news events_next(struct events *events, struct space *space, struct snapsho
         if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
             return EXEC_EVENT;
         if (header->type == PERF_RECORD_SAMPLE) {
-            read_sample(header, snapshot);
+            read_sample(&events->sampler->recorder.store, header, snapshot);
             return SAMPLE_EVENT;
         }
     }

@@ -1,10 +1,10 @@
 /* A thread's perf event: a timer on its CPU time that copies its registers and stack into a ring. */
 #pragma once
 
-#include "runtimes/native/recorder/address_space.h"
-#include "runtimes/native/recorder/snapshot.h"
+#include "recorder/sampler/sampler.h"
 
 struct events {
+    struct sampler *sampler;
     int descriptor, first_sample; /* -1 if there is none. */
     struct perf_event_mmap_page *ring;
     size_t size, wanted_size;
@@ -13,7 +13,7 @@ struct events {
     bool has_overflowed; /* Since this was last cleared. */
 };
 
-#define NO_EVENTS ((struct events){.descriptor = -1, .first_sample = -1})
+#define NO_EVENTS(owner) ((struct events){.sampler = (owner), .descriptor = -1, .first_sample = -1})
 
 /* Learns what perf events are allowed to do. The kernel takes long over the first, so one stays open from here on. */
 enum store_remark events_prepare(void);

@@ -1,16 +1,15 @@
 /* A job that is being sampled. */
 #pragma once
 
-#include "recorder/core/store.h"
+#include "recorder/core/proc.h"
+#include "recorder/sampler/sampler.h"
 #include "runtimes/python/recorder/interpreter.h"
 
 struct job {
-    struct job *next;
-    pid_t pid;
-    uint32_t number;
-    struct job_entry *entry;
-    struct thread *threads;
-    int memory; /* /proc/PID/mem, or -1. It stays with the program that was running when it was opened. */
+    struct process process;
+    struct sampler *sampler;
+    struct store *store;
+    int memory; /* /proc/PID/mem, or -1. The file stays with the program that was running when it was opened. */
     struct space space;
     struct python python; /* Its `image` is NULL if there is none. */
     uint32_t changes_searched;
@@ -18,36 +17,28 @@ struct job {
     bool may_share_memory;  /* After a vfork, the descriptor would go on reading the parent. */
     int64_t unexplained_ns; /* The job's CPU time less that of the threads that we know, or knew. */
     uint64_t ended_threads_ns;
-    bool has_strangers; /* That has grown since its threads were last listed. */
+    bool thread_list_stale; /* The job may have started threads since we last listed them. */
     bool is_dormant;
-    uint32_t dormant_ticks; /* Those that its threads' waits have yet to be counted for. */
+    uint32_t dormant_ticks; /* The ticks that its threads' waits have yet to be counted for. */
     int timer_ring;         /* See timers.h. */
     uint64_t timer_samples_read;
 };
 
-SHARED struct job *jobs;
+static inline struct job *first_job(const struct sampler *sampler) {
+    return (struct job *)sampler->recorder.tasks.processes;
+}
 
-/* Fields of /proc/PID/stat and of /proc/PID/status. */
-struct process_facts {
-    pid_t leader, parent, own_id;
-    uint32_t uid;
-    uint64_t born;
-    bool has_not_execed, is_zombie, is_running;
-    char name[16];
-};
+static inline struct job *next_job(const struct job *job) {
+    return (struct job *)job->process.next;
+}
 
-/* These take a thread's id too. False if it is gone. The first gives only what the short file has. */
-bool read_stat(pid_t pid, pid_t tid, struct process_facts *facts);
-bool read_facts(pid_t tid, struct process_facts *facts);
-
-struct job *job_with_pid(pid_t pid);
 /* NULL if there is no room. */
-struct job *job_add(pid_t pid, const struct process_facts *facts);
-/* It must have no threads left. */
+struct job *job_add(struct sampler *sampler, pid_t pid, const struct process_facts *facts);
+/* The job must have no threads left. */
 void job_remove(struct job *job);
 
 /* Starts afresh after an exec. `space` is left to the caller. */
 void job_renew(struct job *job);
 bool job_has_execed(struct job *job);
-/* Whether it has a Python that can be read. It looks again when its mappings have changed. */
+/* Whether the job has a Python that can be read. The search is repeated when its mappings have changed. */
 bool job_has_python(struct job *job);

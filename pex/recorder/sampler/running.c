@@ -11,7 +11,7 @@ enum { SCOUTING_RATIO = 8, EXTENSION_LEASE = 300 };
 enum { TIMER_LAG_NS = 100 * MILLISECOND };
 
 static uint64_t period_of(const struct thread *thread) {
-    return store->interval_ns * (thread->source == FROM_POLLING ? SCOUTING_RATIO : 1);
+    return thread->store->interval_ns * (thread->source == FROM_POLLING ? SCOUTING_RATIO : 1);
 }
 
 static void use_source(struct thread *thread, enum source source) {
@@ -28,16 +28,16 @@ static void use_source(struct thread *thread, enum source source) {
 
 static void count(struct thread *thread, struct stack stack, uint32_t weight, uint64_t time_ns) {
     if (stack.is_torn) {
-        thread->entry->discarded += weight;
+        thread->task.entry->discarded += weight;
         return;
     }
-    thread->entry->readings++;
+    thread->task.entry->readings++;
     thread->running_node = stack.node;
     thread_count_busy(thread, stack.node, weight, time_ns);
 }
 
 static void note_extension(struct thread *thread) {
-    thread->extension_ns = store_time();
+    thread->extension_ns = store_time(thread->store);
     use_source(thread, FROM_BOTH);
 }
 
@@ -48,7 +48,7 @@ void running_take(struct thread *thread, struct snapshot *snapshot) {
         return;
     }
     struct stack stack = stack_of(thread, snapshot);
-    thread->unsampled_ns -= snapshot->weight * store->interval_ns;
+    thread->unsampled_ns -= snapshot->weight * thread->store->interval_ns;
     count(thread, stack, snapshot->weight, snapshot->time_ns);
     if (stack.in_extension)
         note_extension(thread);
@@ -59,10 +59,10 @@ void running_after_exec(struct job *job, const struct thread *witness) {
     space_clear(&job->space);
     job_renew(job);
     job->unexplained_ns = INT64_MIN;
-    for (struct thread *thread = job->threads; thread; thread = thread->next) {
-        if (thread->tid == job->pid && thread != witness) {
+    for (struct thread *thread = first_thread(job); thread; thread = next_thread(thread)) {
+        if (thread->task.tid == job->process.pid && thread != witness) {
             events_close(&thread->events);
-            if (job->threads->next)
+            if (job->process.tasks->next)
                 thread->has_schedule = thread->is_asleep = thread->is_cold = false;
         }
         use_source(thread, FROM_SNAPSHOTS);
@@ -80,7 +80,7 @@ bool running_drain(struct thread *thread) {
             running_after_exec(thread->job, thread);
         } else {
             had_sample = true;
-            store->remarks |= USED_EVENTS;
+            thread->store->header->remarks |= USED_EVENTS;
             running_take(thread, &snapshot);
         }
     }
@@ -92,19 +92,19 @@ void running_listen(struct thread *thread) {
     struct events *events = &thread->events;
     bool must_wake = thread->job->python.image;
     bool will_do = events->ring && events->wanted_size <= events->size && events->wakes >= must_wake;
-    if (will_do || store_time() < thread->next_try_ns)
+    if (will_do || store_time(thread->store) < thread->next_try_ns)
         return;
     events_close(events);
     events->wakes = must_wake;
-    if (!events_open(events, thread->tid, period_of(thread)) || events->size < events->wanted_size)
-        thread->next_try_ns = store_time() + GAP_BETWEEN_TRIES_NS;
+    if (!events_open(events, thread->task.tid, period_of(thread)) || events->size < events->wanted_size)
+        thread->next_try_ns = store_time(thread->store) + GAP_BETWEEN_TRIES_NS;
     if (events->ring)
         events->wanted_size = events->size;
 }
 
-static uint32_t whole_intervals(int64_t *ns, int64_t most) {
-    uint32_t intervals = clamp(*ns / (int64_t)store->interval_ns, 0, most);
-    *ns -= intervals * store->interval_ns;
+static uint32_t whole_intervals(const struct thread *thread, int64_t *ns, int64_t most) {
+    uint32_t intervals = clamp(*ns / (int64_t)thread->store->interval_ns, 0, most);
+    *ns -= intervals * thread->store->interval_ns;
     return intervals;
 }
 
@@ -115,19 +115,20 @@ static bool uses_timer(const struct thread *thread) {
 /* Without privilege, a perf event drops the samples that fall in the kernel. Python's stack can still be read then. */
 static void settle(struct thread *thread, bool is_in_kernel_now) {
     bool has_timer = uses_timer(thread);
-    int64_t slack = has_timer ? TIMER_LAG_NS + store->interval_ns : 0;
+    int64_t slack = has_timer ? TIMER_LAG_NS + thread->store->interval_ns : 0;
     int64_t due = thread->unsampled_ns - slack;
-    uint32_t missing = whole_intervals(&due, INT32_MAX);
-    thread->unsampled_ns = clamp(due + slack, -schedule_lag_ns - store->interval_ns, INT64_MAX);
+    uint32_t missing = whole_intervals(thread, &due, INT32_MAX);
+    thread->unsampled_ns =
+        clamp(due + slack, -thread->job->sampler->schedule_lag_ns - thread->store->interval_ns, INT64_MAX);
     if (thread->events.has_overflowed) {
-        thread->entry->lost_ns += missing * store->interval_ns;
+        thread->task.entry->lost_ns += missing * thread->store->interval_ns;
     } else if (missing) {
         struct stack stack = is_in_kernel_now ? stack_in_python(thread) : (struct stack){0};
         if (!stack.is_python || stack.is_torn)
             stack = (struct stack){.node = stack_unknown(thread, thread->events.ring ? KERNEL_CODE : UNSEEN_CODE)};
         int32_t latest = thread->running_node;
-        count(thread, stack, missing, store_time());
-        thread->entry->readings += has_timer ? 0 : missing - 1; /* Each stands for one firing of the timer. */
+        count(thread, stack, missing, store_time(thread->store));
+        thread->task.entry->readings += has_timer ? 0 : missing - 1; /* Each stands for one firing of the timer. */
         thread->running_node = latest == NO_NODE ? stack.node : latest;
     }
     thread->events.has_overflowed = false;
@@ -142,7 +143,7 @@ void running_settle(struct thread *thread) {
 void running_end(struct thread *thread) {
     running_settle(thread);
     if (thread->source == FROM_SNAPSHOTS && uses_timer(thread))
-        thread->entry->lost_ns += clamp(thread->unsampled_ns, 0, INT64_MAX);
+        thread->task.entry->lost_ns += clamp(thread->unsampled_ns, 0, INT64_MAX);
 }
 
 /* Returns false if it has no Python frames. */
@@ -151,16 +152,17 @@ static bool poll_python(struct thread *thread, uint32_t ticks) {
     if (!stack.is_python)
         return false;
     use_source(thread, FROM_POLLING);
-    store->remarks |= USED_POLLING;
+    thread->store->header->remarks |= USED_POLLING;
     polls_add(thread, stack.node, stack.is_torn, ticks);
     return true;
 }
 
 void running_tick(struct thread *thread, uint32_t ticks, bool had_sample) {
-    bool is_leased = store_time() < thread->extension_ns + EXTENSION_LEASE * store->interval_ns;
+    bool is_leased = store_time(thread->store) < thread->extension_ns + EXTENSION_LEASE * thread->store->interval_ns;
     if (thread->source == FROM_BOTH && is_leased) {
         /* What is missing is made up at a tick that is likely to be in the kernel too. */
-        if (!had_sample || thread->unsampled_ns > schedule_lag_ns + 8 * (int64_t)store->interval_ns ||
+        if (!had_sample ||
+            thread->unsampled_ns > thread->job->sampler->schedule_lag_ns + 8 * (int64_t)thread->store->interval_ns ||
             thread->events.has_overflowed)
             settle(thread, true);
     } else if (job_has_python(thread->job) && poll_python(thread, ticks)) {
@@ -170,8 +172,8 @@ void running_tick(struct thread *thread, uint32_t ticks, bool had_sample) {
         settle(thread, false);
     }
     if (thread->running_node != NO_NODE) {
-        uint32_t queued = whole_intervals(&thread->unsampled_queue_ns, INT32_MAX);
-        tree_count(thread->running_node, true, visits_own_waits(&thread->visits, queued), store_time(),
-                   &thread->latest);
+        uint32_t queued = whole_intervals(thread, &thread->unsampled_queue_ns, INT32_MAX);
+        tree_count(&thread->task, thread->running_node, true, visits_own_waits(thread, queued),
+                   store_time(thread->store));
     }
 }

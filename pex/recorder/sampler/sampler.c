@@ -1,8 +1,7 @@
-/* The sampler's thread, and the functions through which the runner steers it. A process has one at a time. */
+/* The sampler: the recorder that reads the stacks of its jobs' threads at each interval. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -15,43 +14,42 @@
 
 enum { LONGEST_SLEEP_NS = 5 * MILLISECOND, MOST_AWAITED = 64 };
 
-struct order {
+struct follow_request {
     int32_t pid, is_new;
     uint64_t born;
 };
 
-static pthread_t sampler;
-static int orders[2] = {-1, -1};
-static bool is_dismissed;
-
-static enum session_state present_state(void) {
-    return __atomic_load_n(&is_dismissed, __ATOMIC_RELAXED) ? STOPPED
-                                                            : __atomic_load_n(&store->state, __ATOMIC_RELAXED);
+static enum session_state present_state(const struct recorder *recorder) {
+    return recorder_is_ending(recorder) ? STOPPED : recorder_session_state(recorder);
 }
 
-/* Till then, or till there is an order, or a snapshot that Python's stack has to be read for. */
-static void sleep_until(uint64_t time_ns) {
-    struct pollfd awaited[MOST_AWAITED] = {{.fd = orders[0], .events = POLLIN}};
+/* Wakes early for a request from the runner, or for a snapshot that Python's stack has to be read for. */
+static void sleep_until(struct sampler *sampler, uint64_t time_ns) {
+    const struct store *store = &sampler->recorder.store;
+    struct pollfd awaited[MOST_AWAITED] = {{.fd = sampler->requests[0], .events = POLLIN}};
     struct thread *owners[MOST_AWAITED];
     size_t count = 1;
-    for (const struct job *job = jobs; job; job = job->next)
-        for (struct thread *thread = job->python.image ? job->threads : NULL; thread; thread = thread->next)
+    for (const struct job *job = first_job(sampler); job; job = next_job(job))
+        for (struct thread *thread = job->python.image ? first_thread(job) : NULL; thread; thread = next_thread(thread))
             if (thread->source == FROM_BOTH && thread->events.ring && !thread->has_hung_up && count < MOST_AWAITED) {
                 owners[count] = thread;
                 awaited[count++] = (struct pollfd){.fd = thread->events.descriptor, .events = POLLIN};
             }
-    struct timespec pause = {0, clamp(time_ns - store_time(), 0, LONGEST_SLEEP_NS)};
+    struct timespec pause = {0, clamp(time_ns - store_time(store), 0, LONGEST_SLEEP_NS)};
     if (ppoll(awaited, count, &pause, NULL) <= 0)
         return;
     for (size_t at = 1; at < count; at++) {
         owners[at]->has_hung_up = awaited[at].revents & ~POLLIN;
         owners[at]->was_woken |= awaited[at].revents && running_drain(owners[at]);
     }
-    for (struct order order; awaited[0].revents && read(orders[0], &order, sizeof order) == sizeof order;)
-        census_adopt(order.pid, order.born, order.is_new && present_state() == COLLECTING);
+    for (struct follow_request request;
+         awaited[0].revents && read(sampler->requests[0], &request, sizeof request) == sizeof request;)
+        census_adopt(sampler, request.pid, request.born,
+                     request.is_new && present_state(&sampler->recorder) == COLLECTING);
 }
 
-/* A short slice has the scheduler run it at once, even when every processor is busy. Older kernels ignore this. */
+/* A short slice has the scheduler run the sampler at once, even when every processor is busy. Older kernels ignore
+ * this. */
 static void ask_for_punctuality(void) {
     struct {
         uint32_t size, policy;
@@ -67,92 +65,83 @@ static void ask_for_punctuality(void) {
     prctl(PR_SET_TIMERSLACK, 1);
 }
 
-/* Each interval has its tick at a random moment, so that a program with a rhythm of its own is not always caught at
+/* Each interval has its tick at a random time, so that a program with a rhythm of its own is not always caught at
  * the same point. */
-static void *sample(void *unused) {
+static void sample(struct recorder *recorder) {
+    struct sampler *sampler = (struct sampler *)recorder;
+    struct store *store = &recorder->store;
     uint64_t interval = store->interval_ns, next = 0, due = 0;
     bool was_collecting = false;
     ask_for_punctuality();
-    census_begin();
-    for (enum session_state state; (state = present_state()) != STOPPED; was_collecting = state == COLLECTING) {
-        uint64_t now = store_time();
+    memory_use(&sampler->memory);
+    census_begin(&sampler->census);
+    for (enum session_state state; (state = present_state(recorder)) != STOPPED; was_collecting = state == COLLECTING) {
+        uint64_t now = store_time(store);
         if (state != COLLECTING) {
             if (was_collecting)
-                tick_pause();
-            census_of_newcomers(false);
+                tick_pause(sampler);
+            census_of_newcomers(sampler, false);
             due = now + LONGEST_SLEEP_NS;
         } else if (!was_collecting) {
             next = now;
             due = next + mix(now, next) % interval;
         } else if (now >= due) {
             uint64_t ticks = clamp((now - next) / interval, 1, INT32_MAX);
-            census_of_newcomers(true);
-            tick(ticks);
+            census_of_newcomers(sampler, true);
+            tick(sampler, ticks);
             next += ticks * interval;
             due = next + mix(now, next) % interval;
         } else if (interval > LONGEST_SLEEP_NS) {
-            census_of_newcomers(true);
+            census_of_newcomers(sampler, true);
         }
-        store->followed_state = state;
-        sleep_until(due);
+        store->header->followed_state = state;
+        sleep_until(sampler, due);
     }
-    tick_pause();
-    store->own_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    store->followed_state = STOPPED;
-    return unused;
+    tick_pause(sampler);
+    store->header->own_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    store->header->followed_state = STOPPED;
 }
 
-/* Whether perf events are allowed here. */
-EXPORTED bool pex_sampler_has_events(void) {
-    return events_prepare();
+static int probe(const struct recorder_config *config) {
+    (void)config;
+    return events_prepare() ? 0 : errno;
 }
 
-/* `timer_site` is where launched jobs keep their rings, or empty. So is `pool_path` outside a trace. Returns 0, or the
- * error's number. */
-EXPORTED int pex_sampler_start(const char *path, const char *timer_site, const char *pool_path, double cycles_per_ns) {
-    int error = store ? EBUSY : store_open(path);
-    if (error)
-        return error;
-    if (*pool_path && (error = pool_open(pool_path, cycles_per_ns))) {
-        store_close();
-        return error;
-    }
-    store->remarks |= events_prepare();
-    threads_prepare();
-    timers_expect_in(timer_site);
-    is_dismissed = false;
-    error = pipe2(orders, O_CLOEXEC | O_NONBLOCK) ? errno : start_thread(&sampler, "pex sampler", sample);
-    if (error) {
-        close_file(&orders[0]);
-        close_file(&orders[1]);
-        pool_close();
-        store_close();
-    }
-    return error;
+static int open_sampler(struct recorder *recorder, const struct recorder_config *config) {
+    struct sampler *sampler = (struct sampler *)recorder;
+    sampler->unwinder.cache.store = &recorder->store;
+    sampler->requests[0] = sampler->requests[1] = sampler->census.load_file = -1;
+    recorder->store.header->remarks |= events_prepare();
+    threads_prepare(sampler);
+    sampler->timer_folder = timers_open(config->timer_site);
+    return pipe2(sampler->requests, O_CLOEXEC | O_NONBLOCK) ? errno : 0;
 }
 
-/* `is_new` says that all that the job has used so far belongs to the collection. False if it has to be told again. */
-EXPORTED bool pex_sampler_follow(int pid, uint64_t born, bool is_new) {
-    struct order order = {pid, is_new, born};
-    return write(orders[1], &order, sizeof order) == sizeof order;
+/* EAGAIN means that the pipe is full, and the runner has to ask again. */
+static int follow(struct recorder *recorder, pid_t pid, uint64_t born, bool is_new) {
+    struct follow_request request = {pid, is_new, born};
+    return write(((struct sampler *)recorder)->requests[1], &request, sizeof request) < 0 ? errno : 0;
 }
 
-/* After a start that succeeded. It closes the images' descriptors too, so make the collection first. */
-EXPORTED void pex_sampler_end(void) {
-    __atomic_store_n(&is_dismissed, true, __ATOMIC_RELAXED);
-    pthread_join(sampler, NULL);
-    while (jobs) {
-        while (jobs->threads)
-            thread_remove(jobs->threads);
-        job_remove(jobs);
-    }
-    images_forget();
-    tree_forget();
-    census_end();
+static void close_sampler(struct recorder *recorder) {
+    struct sampler *sampler = (struct sampler *)recorder;
+    for (struct job *job; (job = first_job(sampler)); job_remove(job))
+        while (first_thread(job))
+            thread_remove(first_thread(job));
+    images_forget(&sampler->unwinder.cache);
     events_finish();
-    timers_expect_in("");
-    close_file(&orders[0]);
-    close_file(&orders[1]);
-    pool_close();
-    store_close();
+    close_file(&sampler->census.load_file);
+    close_file(&sampler->timer_folder);
+    close_file(&sampler->requests[0]);
+    close_file(&sampler->requests[1]);
 }
+
+const struct recorder_type SAMPLER_TYPE = {
+    .thread_name = "pex sampler",
+    .size = sizeof(struct sampler),
+    .probe = probe,
+    .open = open_sampler,
+    .run = sample,
+    .follow = follow,
+    .close = close_sampler,
+};

@@ -6,51 +6,35 @@
 
 #include "runtimes/python/recorder/objects.h"
 
-size_t thread_count;
-int64_t schedule_lag_ns;
-static bool has_schedstat;
-
 static int64_t clock_tick_ns(void) {
     return 1000 * MILLISECOND / sysconf(_SC_CLK_TCK);
 }
 
-void threads_prepare(void) {
+void threads_prepare(struct sampler *sampler) {
     enum { LAG_NS = 12 * MILLISECOND }; /* One of the kernel's ticks at the slowest rate, and a margin. */
     char text[80];
     read_once(open_file("/proc/self/schedstat"), text, sizeof text);
-    has_schedstat = strpbrk(text, "123456789");
-    schedule_lag_ns = LAG_NS + (has_schedstat ? 0 : 2 * clock_tick_ns()); /* Both times in stat are rounded down. */
-}
-
-struct thread *thread_with_tid(struct job *job, pid_t tid) {
-    struct thread *thread = job->threads;
-    while (thread && thread->tid != tid)
-        thread = thread->next;
-    return thread;
+    sampler->has_schedstat = strpbrk(text, "123456789");
+    sampler->schedule_lag_ns =
+        LAG_NS + (sampler->has_schedstat ? 0 : 2 * clock_tick_ns()); /* Both times in stat are rounded down. */
 }
 
 void thread_add(struct job *job, pid_t tid, const struct process_facts *facts, bool is_new) {
-    struct thread_entry entry = {.job = job->number, .tid = tid};
-    memcpy(entry.name, facts->name, sizeof facts->name);
-    struct thread_entry *stored = store_add(THREAD_TABLE, &entry, sizeof entry, FOR_COUNTS);
-    if (!stored)
+    struct thread *thread = task_add(&job->process, sizeof *thread, tid, true);
+    if (!thread)
         return;
-    struct thread *thread = allocate(sizeof *thread);
-    *thread = (struct thread){.next = job->threads,
+    memcpy(thread->task.entry->name, facts->name, sizeof facts->name);
+    *thread = (struct thread){.task = thread->task,
                               .job = job,
-                              .tid = tid,
+                              .store = job->store,
                               .own_tid = facts->own_id,
-                              .number = stored - (struct thread_entry *)store_table(THREAD_TABLE),
-                              .entry = stored,
                               .schedule_file = -1,
                               .state_file = -1,
                               .is_new = is_new,
                               .has_schedule = is_new,
                               .running_node = NO_NODE,
-                              .events = NO_EVENTS};
-    job->threads = thread;
+                              .events = NO_EVENTS(job->sampler)};
     job->is_dormant = false;
-    thread_count++;
 }
 
 void thread_let_go(struct thread *thread) {
@@ -61,23 +45,19 @@ void thread_let_go(struct thread *thread) {
 }
 
 void thread_remove(struct thread *thread) {
-    struct thread **link = &thread->job->threads;
-    while (*link != thread)
-        link = &(*link)->next;
-    *link = thread->next;
     thread_let_go(thread);
     writer_finish(&thread->writer);
-    thread_count--;
-    free(thread);
+    task_remove(&thread->task);
 }
 
 void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, uint64_t time_ns) {
-    tree_count(node, false, intervals, time_ns, &thread->latest);
-    if (!pool || !intervals)
+    tree_count(&thread->task, node, false, intervals, time_ns);
+    struct pool *pool = &thread->job->sampler->recorder.pool;
+    if (!pool->header || !intervals)
         return;
     if (!thread->writer.pool)
-        thread->writer = pool_writer(FROM_SAMPLER, thread->job->number, thread->job->pid, thread->tid, "");
-    uint64_t time = pool_ticks(store->origin_ns + time_ns);
+        thread->writer = pool_writer(&thread->job->process, FROM_SAMPLER, thread->task.tid, "");
+    uint64_t time = pool_ticks(pool, thread->store->origin_ns + time_ns);
     if (node == NO_NODE)
         writer_lose(&thread->writer, 1, time);
     else
@@ -88,9 +68,9 @@ void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, 
 static size_t read_own(const struct thread *thread, int *file, const char *name, char *text, size_t size) {
     if (*file >= 0)
         return read_text(*file, text, size);
-    *file = open_file("/proc/%d/task/%d/%s", thread->job->pid, thread->tid, name);
+    *file = open_file("/proc/%d/task/%d/%s", thread->job->process.pid, thread->task.tid, name);
     size_t length = read_text(*file, text, size);
-    keep_file(file);
+    keep_file(thread->store, file);
     return length;
 }
 
@@ -103,7 +83,7 @@ static bool schedule_from_stat(struct thread *thread, struct schedule *now) {
     read_own(thread, &thread->schedule_file, "stat", text, sizeof text);
     const char *rest = strrchr(text, ')') ?: "";
     bool is_there = sscanf(rest, ") %c %*d %*d %*d %*d %*d %*u %*u %*u %*u %*u %lu %lu", &state, &user, &system) == 3;
-    *now = (struct schedule){.cpu_ns = (user + system) * clock_tick_ns(), .read_ns = store_time()};
+    *now = (struct schedule){.cpu_ns = (user + system) * clock_tick_ns(), .read_ns = store_time(thread->store)};
     now->queued_ns = before->queued_ns;
     if (!thread->has_schedule || !before->read_ns)
         now->runnable_ns = now->cpu_ns + now->queued_ns;
@@ -115,7 +95,7 @@ static bool schedule_from_stat(struct thread *thread, struct schedule *now) {
 }
 
 bool thread_schedule(struct thread *thread, struct schedule *schedule) {
-    if (!has_schedstat)
+    if (!thread->job->sampler->has_schedstat)
         return schedule_from_stat(thread, schedule);
     char text[80], *at = text;
     *schedule = (struct schedule){0};
@@ -145,7 +125,7 @@ enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot)
         snapshot->registers.known = 0;
     }
     struct process_facts facts;
-    if (!read_stat(thread->job->pid, thread->tid, &facts) || facts.is_zombie)
+    if (!read_stat(thread->job->process.pid, thread->task.tid, &facts) || facts.is_zombie)
         return ENDED;
     return facts.is_running ? RUNNING : ASLEEP;
 }
@@ -153,20 +133,16 @@ enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot)
 void thread_review_name(struct thread *thread) {
     enum { GAP_NS = 200 * MILLISECOND };
     const struct python *python = &thread->job->python;
-    uint64_t now = store_time(), self = thread->python.self;
-    bool is_pythons_own = self || (thread->python.position && thread->tid == thread->job->pid);
+    uint64_t now = store_time(thread->store), self = thread->python.self;
+    bool is_pythons_own = self || (thread->python.position && thread->task.tid == thread->job->process.pid);
     if (now < thread->name_ns && is_pythons_own <= thread->is_named_by_python)
         return;
-    thread->name_ns = now + clamp(thread->entry->intervals * store->interval_ns, 0, GAP_NS);
-    char name[sizeof thread->entry->name] = "MainThread";
+    thread->name_ns = now + clamp(thread->task.entry->intervals * thread->store->interval_ns, 0, GAP_NS);
+    char name[sizeof thread->task.entry->name] = "MainThread";
     if (self ? object_text(python, object_attribute(python, self, "_name"), name, sizeof name) : is_pythons_own) {
         thread->is_named_by_python = true;
-    } else {
-        int file = open_file("/proc/%d/task/%d/comm", thread->job->pid, thread->tid);
-        size_t length = read_once(file, name, sizeof name);
-        if (!length || thread->is_named_by_python)
-            return;
-        name[length - 1] = 0;
+    } else if (thread->is_named_by_python || !read_thread_name(thread->job->process.pid, thread->task.tid, name)) {
+        return;
     }
-    memcpy(thread->entry->name, name, sizeof name);
+    memcpy(thread->task.entry->name, name, sizeof name);
 }

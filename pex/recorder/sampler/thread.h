@@ -1,7 +1,6 @@
 /* A thread that is being sampled, and what the kernel tells of it without disturbing it. */
 #pragma once
 
-#include "recorder/kernel_events/pool.h"
 #include "recorder/sampler/events.h"
 #include "recorder/sampler/job.h"
 #include "runtimes/python/recorder/polls.h"
@@ -22,11 +21,10 @@ struct schedule {
 };
 
 struct thread {
-    struct thread *next;
+    struct task task;
     struct job *job;
-    pid_t tid, own_tid;
-    uint32_t number;
-    struct thread_entry *entry;
+    struct store *store;
+    pid_t own_tid; /* In the job's PID namespace. */
 
     int schedule_file, state_file; /* -1 while it is cold. */
     struct schedule schedule;      /* At the last look. */
@@ -43,7 +41,6 @@ struct thread {
     int32_t running_node;          /* Of its latest sample on a processor. */
     int64_t unsampled_ns;          /* CPU time that no sample stands for yet. */
     int64_t unsampled_queue_ns;
-    struct timed_sample_entry *latest;
     struct writer writer; /* In a trace. */
 
     enum source source;
@@ -58,14 +55,17 @@ struct thread {
     bool is_named_by_python;
 };
 
-SHARED size_t thread_count;
-/* How far the kernel's account of a thread's CPU time can lag. */
-SHARED int64_t schedule_lag_ns;
+static inline struct thread *first_thread(const struct job *job) {
+    return (struct thread *)job->process.tasks;
+}
+
+static inline struct thread *next_thread(const struct thread *thread) {
+    return (struct thread *)thread->task.next;
+}
 
 /* Learns whether the kernel has schedstat. gVisor and kernels without CONFIG_SCHED_INFO have none, or one of zeros. */
-void threads_prepare(void);
+void threads_prepare(struct sampler *sampler);
 
-struct thread *thread_with_tid(struct job *job, pid_t tid);
 void thread_add(struct job *job, pid_t tid, const struct process_facts *facts, bool is_new);
 void thread_remove(struct thread *thread);
 /* Closes its files and events. They are opened again when they are needed. */

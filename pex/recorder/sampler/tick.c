@@ -23,16 +23,18 @@ enum {
     TICKS_BETWEEN_ROLLS = 256
 };
 
-static uint64_t tick_count;
+static bool has_many_threads(const struct sampler *sampler) {
+    return sampler->recorder.tasks.task_count > FEW_THREADS;
+}
 
 static void count_sleep(struct thread *thread, uint32_t ticks) {
-    tree_count(thread->sleep_node, true, ticks, store_time(), &thread->latest);
+    tree_count(&thread->task, thread->sleep_node, true, ticks, store_time(thread->store));
 }
 
 static void stay_asleep(struct thread *thread, uint32_t ticks) {
     count_sleep(thread, ticks);
     thread->idle_ticks += ticks;
-    if (thread_count > FEW_THREADS && thread->idle_ticks > LEAST_PATIENCE + thread->patience &&
+    if (has_many_threads(thread->job->sampler) && thread->idle_ticks > LEAST_PATIENCE + thread->patience &&
         !thread->sleep_end.address) {
         thread->is_cold = true;
         thread_let_go(thread);
@@ -47,7 +49,7 @@ static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32
     thread->sleep_node = stack.node;
     thread->sleep_end = (struct open_address){snapshot->unknown_code, thread->job->space.read_ns};
     if (stack.is_torn)
-        thread->entry->discarded += ticks;
+        thread->task.entry->discarded += ticks;
     else
         count_sleep(thread, ticks);
 }
@@ -58,11 +60,11 @@ static uint64_t account(struct thread *thread, struct schedule now) {
     uint64_t used = now.cpu_ns > before.cpu_ns ? now.cpu_ns - before.cpu_ns : 0;
     thread->schedule = now;
     thread->has_schedule = true;
-    thread->entry->cpu_ns += used;
+    thread->task.entry->cpu_ns += used;
     if (thread->is_cold || thread->is_new) { /* It ran with nothing listening. */
         /* The sample that is taken at once stands for the time between two ticks. */
-        thread->entry->lost_ns += thread->is_new && used < 2 * store->interval_ns ? 0 : used;
-        thread->patience = clamp(PATIENCE_FOR_EACH_LOST * used / store->interval_ns, 0, MOST_PATIENCE);
+        thread->task.entry->lost_ns += thread->is_new && used < 2 * thread->store->interval_ns ? 0 : used;
+        thread->patience = clamp(PATIENCE_FOR_EACH_LOST * used / thread->store->interval_ns, 0, MOST_PATIENCE);
     } else {
         thread->unsampled_ns += used;
         /* The wait for a processor after a sleep has been counted as part of the sleep. */
@@ -79,10 +81,11 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     struct job *job = thread->job;
     struct schedule now;
     uint64_t previous_ns = thread->looked_ns;
-    thread->looked_ns = store_time();
+    thread->looked_ns = store_time(thread->store);
     bool is_there = thread_schedule(thread, &now);
     /* More than it can have used: another thread has taken its id, in an exec that is not over yet. */
-    if (!thread->is_new && now.cpu_ns > thread->schedule.cpu_ns + store_time() - previous_ns + schedule_lag_ns)
+    if (!thread->is_new &&
+        now.cpu_ns > thread->schedule.cpu_ns + store_time(thread->store) - previous_ns + job->sampler->schedule_lag_ns)
         thread->has_schedule = false;
     bool had_sample = running_drain(thread) || thread->was_woken;
     thread->was_woken = false;
@@ -108,17 +111,17 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     if (state == ENDED)
         return false;
     bool was_deaf = !thread->events.ring;
-    if (state == RUNNING || used || thread_count <= FEW_THREADS)
+    if (state == RUNNING || used || !has_many_threads(job->sampler))
         running_listen(thread);
     if (state == RUNNING) {
         if (was_deaf && thread->source != FROM_POLLING)
-            events_sample_now(&thread->events, thread->tid);
+            events_sample_now(&thread->events, thread->task.tid);
         thread->is_asleep = false;
         running_tick(thread, ticks, had_sample);
     } else {
         /* If the sampler was late, part of that time may have been on a processor. */
-        uint32_t busy = clamp(used / store->interval_ns, 0, ticks - 1);
-        thread->entry->lost_ns += thread->source == FROM_POLLING ? busy * store->interval_ns : 0;
+        uint32_t busy = clamp(used / thread->store->interval_ns, 0, ticks - 1);
+        thread->task.entry->lost_ns += thread->source == FROM_POLLING ? busy * thread->store->interval_ns : 0;
         fall_asleep(thread, &snapshot, ticks - busy);
     }
     return true;
@@ -127,30 +130,30 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
 /* The job's clock is read before its threads, so a thread that runs meanwhile is not taken for a cold one. */
 static uint64_t job_cpu_ns(const struct job *job) {
     enum { SCHEDULER_CLOCK = 2 };
-    uint64_t cpu_ns = clock_ns((unsigned)~job->pid << 3 | SCHEDULER_CLOCK);
-    return cpu_ns - (job->pid == store->holder ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0);
+    uint64_t cpu_ns = clock_ns((unsigned)~job->process.pid << 3 | SCHEDULER_CLOCK);
+    return cpu_ns - (job->process.pid == job->store->header->holder ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0);
 }
 
 static uint64_t threads_cpu_ns(const struct job *job) {
     uint64_t cpu_ns = job->ended_threads_ns;
-    for (const struct thread *thread = job->threads; thread; thread = thread->next)
+    for (const struct thread *thread = first_thread(job); thread; thread = next_thread(thread))
         cpu_ns += thread->schedule.cpu_ns;
     return cpu_ns;
 }
 
 static void look_at_threads(struct job *job, uint32_t ticks, bool cold_ones) {
     bool has_checked_job = false;
-    for (struct thread *thread = job->threads, *next; thread; thread = next) {
-        next = thread->next;
+    for (struct thread *thread = first_thread(job), *next; thread; thread = next) {
+        next = next_thread(thread);
         if (thread->is_cold != cold_ones)
             continue;
         uint32_t own_ticks = thread->is_new || !thread->has_schedule ? 1 : ticks;
-        if (thread->looked == tick_count)
+        if (thread->looked == job->sampler->tick_count)
             continue;
-        thread->looked = tick_count;
+        thread->looked = job->sampler->tick_count;
         bool lives = look(thread, own_ticks, &has_checked_job);
         thread->is_new = false;
-        thread->entry->intervals += lives ? own_ticks : 0;
+        thread->task.entry->intervals += lives ? own_ticks : 0;
         if (!lives) {
             running_end(thread);
             job->ended_threads_ns += thread->schedule.cpu_ns;
@@ -160,75 +163,74 @@ static void look_at_threads(struct job *job, uint32_t ticks, bool cold_ones) {
 }
 
 static void count_dormancy(struct job *job) {
-    for (struct thread *thread = job->dormant_ticks ? job->threads : NULL; thread; thread = thread->next) {
+    for (struct thread *thread = job->dormant_ticks ? first_thread(job) : NULL; thread; thread = next_thread(thread)) {
         if (!thread->is_cold) /* It began meanwhile. */
             continue;
-        thread->entry->intervals += job->dormant_ticks;
+        thread->task.entry->intervals += job->dormant_ticks;
         count_sleep(thread, job->dormant_ticks);
     }
     job->dormant_ticks = 0;
 }
 
 static void look_at_job(struct job *job, uint32_t ticks) {
-    bool checks = job->is_dormant || (tick_count + job->number) % TICKS_BETWEEN_CHECKS == 0 ||
-                  store->interval_ns > 2 * MILLISECOND;
+    bool checks = job->is_dormant || (job->sampler->tick_count + job->process.number) % TICKS_BETWEEN_CHECKS == 0 ||
+                  job->store->interval_ns > 2 * MILLISECOND;
     count_dormancy(job);
     uint64_t cpu_ns = checks ? job_cpu_ns(job) : 0;
     timers_drain(job);
     look_at_threads(job, ticks, false);
     int64_t unexplained_ns = cpu_ns - threads_cpu_ns(job);
     /* A job that has ended has no clock, and a zombie's has stopped. */
-    if ((checks && (!cpu_ns || unexplained_ns > job->unexplained_ns)) || !job->threads) {
+    if ((checks && (!cpu_ns || unexplained_ns > job->unexplained_ns)) || !first_thread(job)) {
         look_at_threads(job, ticks, true);
         unexplained_ns = cpu_ns - threads_cpu_ns(job);
-        job->has_strangers |= unexplained_ns > job->unexplained_ns;
+        job->thread_list_stale |= unexplained_ns > job->unexplained_ns;
         job->unexplained_ns = clamp(unexplained_ns, job->unexplained_ns, INT64_MAX);
     }
-    bool rolls = (tick_count + job->number) % TICKS_BETWEEN_ROLLS == 0;
-    if ((rolls && job->has_strangers) || !job->threads)
+    bool rolls = (job->sampler->tick_count + job->process.number) % TICKS_BETWEEN_ROLLS == 0;
+    if ((rolls && job->thread_list_stale) || !first_thread(job))
         census_of_threads(job);
-    job->is_dormant = !job->has_strangers;
-    for (struct thread *thread = job->threads; thread; thread = thread->next) {
+    job->is_dormant = !job->thread_list_stale;
+    for (struct thread *thread = first_thread(job); thread; thread = next_thread(thread)) {
         job->is_dormant &= thread->is_cold;
-        if (thread->is_cold && thread->looked != tick_count) {
-            thread->entry->intervals += ticks;
+        if (thread->is_cold && thread->looked != job->sampler->tick_count) {
+            thread->task.entry->intervals += ticks;
             count_sleep(thread, ticks);
         }
     }
 }
 
-void tick(uint32_t ticks) {
-    static size_t dormant_count;
-    int64_t turn_ns = clamp(dormant_count * MILLISECOND / DORMANT_JOBS_IN_TICK, TICKS_BETWEEN_CHECKS * MILLISECOND,
-                            LONGEST_DORMANCY_NS);
-    uint32_t turn = turn_ns / store->interval_ns;
-    dormant_count = 0;
-    tick_count++;
-    for (struct job *job = jobs, *next; job; job = next) {
-        next = job->next;
-        dormant_count += job->is_dormant;
+void tick(struct sampler *sampler, uint32_t ticks) {
+    int64_t turn_ns = clamp(sampler->dormant_count * MILLISECOND / DORMANT_JOBS_IN_TICK,
+                            TICKS_BETWEEN_CHECKS * MILLISECOND, LONGEST_DORMANCY_NS);
+    uint32_t turn = turn_ns / sampler->recorder.store.interval_ns;
+    sampler->dormant_count = 0;
+    sampler->tick_count++;
+    for (struct job *job = first_job(sampler), *next; job; job = next) {
+        next = next_job(job);
+        sampler->dormant_count += job->is_dormant;
         if (job->is_dormant && job->dormant_ticks + ticks < turn) {
             job->dormant_ticks += ticks;
             continue;
         }
         look_at_job(job, ticks);
-        if (!job->threads) {
-            job->entry->ended_ns = store_time();
+        if (!first_thread(job)) {
+            job->process.entry->ended_ns = store_time(job->store);
             job_remove(job);
         }
     }
 }
 
-void tick_pause(void) {
-    for (struct job *job = jobs; job; job = job->next) {
+void tick_pause(struct sampler *sampler) {
+    for (struct job *job = first_job(sampler); job; job = next_job(job)) {
         count_dormancy(job);
         job->is_dormant = false;
         timers_drain(job);
-        for (struct thread *thread = job->threads; thread; thread = thread->next) {
+        for (struct thread *thread = first_thread(job); thread; thread = next_thread(thread)) {
             running_drain(thread);
             thread_let_go(thread);
             thread->has_schedule = thread->is_asleep = thread->is_cold = thread->is_new = false;
-            thread->latest = NULL;
+            thread->task.latest = NULL;
         }
     }
 }

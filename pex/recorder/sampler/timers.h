@@ -3,8 +3,8 @@
 
 #include "recorder/sampler/job.h"
 
-/* The rings are files in this directory. */
-void timers_expect_in(const char *site);
+/* Opens and locks the directory of the rings. Returns its descriptor, or -1 if `site` is empty. */
+int timers_open(const char *site);
 
 /* Counts the job's new snapshots. */
 void timers_drain(struct job *job);

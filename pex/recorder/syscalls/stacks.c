@@ -2,28 +2,16 @@
 #include "recorder/syscalls/stacks.h"
 
 #include "arch/syscalls.h"
-#include "runtimes/native/recorder/unwind.h"
 
-enum { REMEMBERED = 1024, REMEMBERED_FRAMES = 24 };
-
-/* A stack that was unwound lately. A call from the same place, with the same return addresses, has the same node. */
-static struct remembered {
-    uint64_t key;
-    int32_t node;
-    uint32_t depth;
-    uint16_t offsets[REMEMBERED_FRAMES];
-    uint64_t returns[REMEMBERED_FRAMES];
-} remembered[REMEMBERED];
-
-static bool still_holds(const struct remembered *known, const char *stack, size_t size) {
+static bool still_holds(const struct cached_stack *known, const char *stack, size_t size) {
     for (size_t at = 0; at < known->depth; at++)
         if (known->offsets[at] + 8u > size || number_at(stack + known->offsets[at], 8) != known->returns[at])
             return false;
     return true;
 }
 
-static bool remember(struct remembered *known, const struct native_stack *stack, const struct snapshot *snapshot) {
-    if (!stack->depth || stack->depth > REMEMBERED_FRAMES)
+static bool remember(struct cached_stack *known, const struct native_stack *stack, const struct snapshot *snapshot) {
+    if (!stack->depth || stack->depth > CACHED_FRAMES)
         return false;
     known->depth = stack->depth - 1;
     for (size_t at = 0; at < known->depth; at++) {
@@ -34,25 +22,26 @@ static bool remember(struct remembered *known, const struct native_stack *stack,
     return still_holds(known, snapshot->stack, snapshot->stack_size); /* Not so across a signal's frame. */
 }
 
-static struct path *path_of(uint32_t number) {
-    static struct path path;
-    path.depth = 0;
-    path_add(&path, KERNEL_CODE, number);
-    return &path;
+static struct path *path_of(struct counter *counter, uint32_t number) {
+    struct path *path = &counter->reader.recorder.path;
+    path->depth = 0;
+    path_add(path, KERNEL_CODE, number);
+    return path;
 }
 
-int32_t stack_node_unseen(const struct task *task, uint32_t number) {
-    struct path *path = path_of(number);
+int32_t stack_node_unseen(struct counter *counter, const struct counted_task *task, uint32_t number) {
+    struct path *path = path_of(counter, number);
     path_add(path, UNSEEN_CODE, 0);
-    return tree_node(task->number, path);
+    return tree_node(&task->task, path);
 }
 
-int32_t stack_node(const struct task *task, uint32_t number, const struct user_state *user, size_t size) {
+int32_t stack_node(struct counter *counter, const struct counted_task *task, uint32_t number,
+                   const struct user_state *user, size_t size) {
     struct space *space = &task->process->space;
     uint64_t copied = user->stack_size ? number_at(user->stack + user->stack_size, sizeof copied) : 0;
     size = copied < size ? copied : size;
-    uint64_t key = mix(mix(mix(mix(mix(mix(0, task->number), space->changes), number), size), user->sp), user->pc);
-    struct remembered *known = &remembered[key % REMEMBERED];
+    uint64_t key = mix(mix(mix(mix(mix(mix(0, task->task.number), space->changes), number), size), user->sp), user->pc);
+    struct cached_stack *known = &counter->stacks[key % CACHED_STACKS];
     if (known->key == key && still_holds(known, user->stack, size))
         return known->node;
 
@@ -67,16 +56,12 @@ int32_t stack_node(const struct task *task, uint32_t number, const struct user_s
                                 .stack = user->stack,
                                 .stack_size = size};
     const struct native_stack *stack = unwind(space, &snapshot, 0, 0);
-    struct path *path = path_of(number);
+    struct path *path = path_of(counter, number);
     unwind_to_path(stack->frames, stack->depth, path);
     if (stack->depth && stack->frames[0].image)
         path->steps[1].position += has_no_rules;
     if (!stack->is_whole)
         path_add(path, stack->depth ? OUTER_CODE : UNSEEN_CODE, 0);
     known->key = remember(known, stack, &snapshot) ? key : 0;
-    return known->node = tree_node(task->number, path);
-}
-
-void stacks_forget(void) {
-    memset(remembered, 0, sizeof remembered);
+    return known->node = tree_node(&task->task, path);
 }

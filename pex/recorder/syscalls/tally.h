@@ -1,10 +1,9 @@
 /* Counting system calls in the tree. */
 #pragma once
 
-#include "recorder/syscalls/tasks.h"
+#include "recorder/syscalls/counter.h"
 
-SHARED bool tally_is_on;
-
-void tally_sample(const struct sample *sample, const struct stamp *stamp, int processor, bool is_long);
+void tally_sample(struct counter *counter, const struct sample *sample, const struct stamp *stamp, int processor,
+                  bool is_long);
 /* The events come on in the middle of the command's own exec. */
-void tally_launch(const struct task *task);
+void tally_launch(struct counter *counter, const struct counted_task *task);

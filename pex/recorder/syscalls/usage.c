@@ -5,10 +5,10 @@
 
 enum { FILE_PAGES, ANONYMOUS_PAGES, SWAPPED_PAGES, SHARED_PAGES };
 
-void usage_note_transfer(const struct task *task, const char *data) {
-    struct job_entry *job = task->process->entry;
-    uint64_t number = number_at(data + tracepoints.sys_exit_id, 8),
-             size = number_at(data + tracepoints.sys_exit_ret, 8);
+void usage_note_transfer(const struct counter *counter, const struct counted_task *task, const char *data) {
+    struct job_entry *job = task->process->process.entry;
+    uint64_t number = number_at(data + counter->tracepoints.sys_exit_id, 8),
+             size = number_at(data + counter->tracepoints.sys_exit_ret, 8);
     bool copies = number == SYS_sendfile || number == SYS_copy_file_range;
     if (copies || number == SYS_read || number == SYS_readv || number == SYS_pread64 || number == SYS_preadv ||
         number == SYS_preadv2)
@@ -18,15 +18,15 @@ void usage_note_transfer(const struct task *task, const char *data) {
         job->write_bytes += size;
 }
 
-void usage_note_memory(const struct task *task, const char *data) {
+void usage_note_memory(const struct counter *counter, const struct counted_task *task, const char *data) {
     struct resident *resident = &task->process->resident;
-    uint32_t id = number_at(data + tracepoints.rss_stat_mm_id, 4),
-             kind = number_at(data + tracepoints.rss_stat_member, 4);
+    uint32_t id = number_at(data + counter->tracepoints.rss_stat_mm_id, 4),
+             kind = number_at(data + counter->tracepoints.rss_stat_member, 4);
     if (id == resident->parents_id || kind >= COUNT_OF(resident->bytes))
         return;
     resident->id = id;
-    resident->bytes[kind] = number_at(data + tracepoints.rss_stat_size, 8);
+    resident->bytes[kind] = number_at(data + counter->tracepoints.rss_stat_size, 8);
     int64_t total = resident->bytes[FILE_PAGES] + resident->bytes[ANONYMOUS_PAGES] + resident->bytes[SHARED_PAGES];
-    if (total > (int64_t)task->process->entry->peak_memory_bytes)
-        task->process->entry->peak_memory_bytes = total;
+    if (total > (int64_t)task->process->process.entry->peak_memory_bytes)
+        task->process->process.entry->peak_memory_bytes = total;
 }

@@ -190,4 +190,4 @@ def test_a_block(pex):
     assert pex.plainly(sys.executable, "-c", script).stderr == ""
     trace = Traced(pex.cwd / "b.pex")
     assert sum(event.duration_ns for event in trace.of("switch", procedure="nap")) > 25e6
-    assert not {"pex sampler", "pex follower"} & {thread.name for thread in trace.collection.threads}
+    assert not {"pex sampler", "pex events"} & {thread.name for thread in trace.collection.threads}

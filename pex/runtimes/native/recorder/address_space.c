@@ -3,7 +3,8 @@
 
 #include <time.h>
 
-#include "recorder/core/maps.h"
+#include "recorder/core/proc.h"
+#include "runtimes/native/recorder/unwind.h"
 
 /* Reading the list holds up the job's own mmap calls, and a bad stack would have it read for every sample. */
 enum { SHORTEST_GAP_NS = MILLISECOND / 2, GAP_FOR_EACH_NS_OF_READING = 10 };
@@ -52,7 +53,8 @@ void space_clear(struct space *space) {
     while (space->count)
         free(space->mappings[--space->count].path);
     free(space->mappings);
-    *space = (struct space){.pid = space->pid, .job = space->job, .changes = space->changes + 1};
+    *space = (struct space){
+        .unwinder = space->unwinder, .pid = space->pid, .job = space->job, .changes = space->changes + 1};
 }
 
 struct mapping *space_known(struct space *space, uint64_t address) {
@@ -75,8 +77,9 @@ bool space_resolve(struct space *space, struct open_address *open) {
 
 struct image *space_image(const struct space *space, struct mapping *mapping) {
     if (!mapping->image && mapping->path) {
-        mapping->image = image_of(
-            &(struct file_origin){space->pid, space->job, mapping->start, mapping->end, mapping->inode, mapping->path});
+        mapping->image =
+            image_of(&space->unwinder->cache, &(struct file_origin){space->pid, space->job, mapping->start,
+                                                                    mapping->end, mapping->inode, mapping->path});
         mapping->bias = mapping->start - image_address(mapping->image, mapping->offset);
     }
     return mapping->image && (mapping->image->is_elf || mapping->image->descriptor < 0) ? mapping->image : NULL;

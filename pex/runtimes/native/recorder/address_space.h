@@ -11,6 +11,7 @@ struct mapping {
 };
 
 struct space {
+    struct unwinder *unwinder; /* See unwind.h. */
     pid_t pid;
     uint32_t job;
     struct mapping *mappings; /* In order, without overlaps. */

@@ -10,12 +10,9 @@
 #include <unistd.h>
 
 #include "arch/cpu.h"
-#include "recorder/core/store.h"
 #include "runtimes/native/recorder/cfi.h"
 
 enum { LARGEST_SECTION = 256 << 20 };
-
-static struct map images;
 
 struct section image_read(const struct image *image, uint64_t offset, uint64_t address, uint64_t size) {
     if (!size || size > LARGEST_SECTION)
@@ -84,14 +81,14 @@ static uint64_t modified_ns(const struct stat *file) {
     return file->st_mtim.tv_sec * 1000000000ull + file->st_mtim.tv_nsec;
 }
 
-struct image *image_of(const struct file_origin *origin) {
+struct image *image_of(struct image_cache *cache, const struct file_origin *origin) {
     struct stat file = {0};
     bool is_vdso = !strcmp(origin->path, "[vdso]");
     int found = is_vdso ? -1 : find_file(origin, &file);
     uint64_t key = mix(mix(origin->inode, file.st_size), modified_ns(&file));
     for (const char *letter = origin->path; *letter; letter++)
         key = mix(key, *letter);
-    struct image **known = (struct image **)map_at(&images, key | 1), *image = *known;
+    struct image **known = (struct image **)map_at(&cache->images, key | 1), *image = *known;
     if (!image) {
         image = *known = allocate(sizeof *image);
         image->descriptor = is_vdso ? copy_vdso() : found < 0 ? -1 : open_file("/proc/self/fd/%d", found);
@@ -104,7 +101,7 @@ struct image *image_of(const struct file_origin *origin) {
                                    .file_size = file.st_size,
                                    .modified_ns = modified_ns(&file),
                                    .job = origin->job};
-        image->code_id = store_code(entry, origin->path, strlen(origin->path) + 1);
+        image->code_id = store_code(cache->store, entry, origin->path, strlen(origin->path) + 1);
     }
     close_file(&found);
     return image;
@@ -120,8 +117,8 @@ static void release(void *value) {
     free(image);
 }
 
-void images_forget(void) {
-    map_clear(&images, release);
+void images_forget(struct image_cache *cache) {
+    map_clear(&cache->images, release);
 }
 
 uint64_t image_address(const struct image *image, uint64_t offset) {

@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-#include "recorder/core/base.h"
+#include "recorder/core/store.h"
 
 /* A piece of the file, copied. */
 struct section {
@@ -31,8 +31,14 @@ struct file_origin {
     const char *path;
 };
 
-struct image *image_of(const struct file_origin *origin);
-void images_forget(void);
+/* The images that one recorder has met. Each is read once, and has an entry in the recorder's store. */
+struct image_cache {
+    struct store *store;
+    struct map images;
+};
+
+struct image *image_of(struct image_cache *cache, const struct file_origin *origin);
+void images_forget(struct image_cache *cache);
 
 /* The address of the byte of code at an offset in the file. */
 uint64_t image_address(const struct image *image, uint64_t offset);

@@ -29,38 +29,38 @@ static bool find_caller(struct space *space, struct snapshot *snapshot, const st
 
 const struct native_stack *unwind(struct space *space, struct snapshot *snapshot, uint64_t stop_from,
                                   uint64_t stop_to) {
-    static struct native_stack stack;
+    struct native_stack *stack = &space->unwinder->stack;
     struct registers registers = snapshot->registers;
     uint64_t back = snapshot->in_system_call ? SYSCALL_INSTRUCTION_SIZE : 0;
     size_t certain = 1;
-    stack.is_whole = stack.has_stopped = false;
-    for (stack.depth = 0; stack.depth < MOST_FRAMES;) {
+    stack->is_whole = stack->has_stopped = false;
+    for (stack->depth = 0; stack->depth < MOST_FRAMES;) {
         uint64_t address = registers.values[DWARF_PC] - back;
         struct mapping *mapping = space_find(space, address);
         if (!mapping) {
             snapshot->unknown_code = address;
             break;
         }
-        struct native_frame *frame = &stack.frames[stack.depth++];
+        struct native_frame *frame = &stack->frames[stack->depth++];
         frame->image = space_image(space, mapping);
         frame->address = address - mapping->bias;
         frame->registers = registers;
-        certain = snapshot->read_beyond ? certain : stack.depth;
+        certain = snapshot->read_beyond ? certain : stack->depth;
         const struct rules *rules = frame->image ? rules_at(frame->image, frame->address) : NULL;
-        if ((stack.is_whole = stack.has_stopped = address - stop_from < stop_to - stop_from))
+        if ((stack->is_whole = stack->has_stopped = address - stop_from < stop_to - stop_from))
             break;
-        if ((stack.is_whole = is_outermost(frame, rules)))
+        if ((stack->is_whole = is_outermost(frame, rules)))
             break;
         if (!find_caller(space, snapshot, rules, mapping->bias, frame, &registers))
             break;
-        if ((stack.is_whole = !registers.values[DWARF_PC]))
+        if ((stack->is_whole = !registers.values[DWARF_PC]))
             break;
         back = !rules || !rules->is_signal_frame;
     }
     /* What was read after the moment of the sample is believed only if it leads to the end. */
-    if (!stack.is_whole && stack.depth < MOST_FRAMES && certain < stack.depth)
-        stack.depth = certain;
-    return &stack;
+    if (!stack->is_whole && stack->depth < MOST_FRAMES && certain < stack->depth)
+        stack->depth = certain;
+    return stack;
 }
 
 void unwind_to_path(const struct native_frame *frames, size_t count, struct path *path) {

@@ -18,6 +18,12 @@ struct native_stack {
     struct native_frame frames[MOST_FRAMES]; /* Innermost first. */
 };
 
+/* One recorder's context for unwinding. The address spaces of its jobs point to it. */
+struct unwinder {
+    struct image_cache cache;
+    struct native_stack stack;
+};
+
 /* The walk ends with the first frame whose address in the job is in [stop_from, stop_to). Memory that the snapshot
  * lacks is read through memory.h. The result is good until the next call. */
 const struct native_stack *unwind(struct space *space, struct snapshot *snapshot, uint64_t stop_from, uint64_t stop_to);

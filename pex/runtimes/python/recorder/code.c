@@ -191,7 +191,8 @@ struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint
                   : is_known && old->names_digest == code->names_digest ? REPEATED_MODULE
                                                                         : GUESSED_MODULE;
     struct code_entry entry = {.kind = PYTHON_FUNCTION, .line = code->first_line, .descriptor = -1, .job = job};
-    code->code_id = code->trust == GUESSED_MODULE ? UNSEEN_CODE : store_code(entry, names.texts, names.size);
+    code->code_id =
+        code->trust == GUESSED_MODULE ? UNSEEN_CODE : store_code(python->store, entry, names.texts, names.size);
     free(old);
     return *map_at(&python->codes, address) = code;
 }

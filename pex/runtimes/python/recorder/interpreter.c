@@ -2,6 +2,7 @@
 #include "runtimes/python/recorder/interpreter.h"
 
 #include "recorder/core/memory.h"
+#include "runtimes/native/recorder/unwind.h"
 
 enum { MOST_STATES = 100000 };
 
@@ -45,6 +46,7 @@ enum python_search python_find(struct space *space, struct python *python) {
         if (path && (!at || strstr(basename(path), "python") == basename(path) || strstr(path, "/libpython")))
             result = examine(space, &space->mappings[at], python);
     }
+    python->store = space->unwinder->cache.store;
     return result;
 }
 

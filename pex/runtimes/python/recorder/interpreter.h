@@ -5,6 +5,7 @@
 #include "runtimes/python/offsets.h"
 
 struct python {
+    struct store *store; /* Where its functions are recorded. */
     int minor;
     bool is_free_threaded;
     struct python_layout at;

@@ -8,13 +8,13 @@ enum { MOST_WEIGHT = 8, LONGEST_KERNEL_TICK_NS = 10 * MILLISECOND };
 
 static void count_waits(struct thread *thread, struct poll *poll, uint32_t waits) {
     poll->ticks -= waits;
-    tree_count(poll->is_torn ? thread->running_node : poll->node, true, visits_own_waits(&thread->visits, waits),
-               poll->time_ns, &thread->latest);
+    tree_count(&thread->task, poll->is_torn ? thread->running_node : poll->node, true, visits_own_waits(thread, waits),
+               poll->time_ns);
 }
 
 static void count_queued(struct thread *thread, struct poll *poll) {
-    uint32_t queued = clamp(thread->unsampled_queue_ns / (int64_t)store->interval_ns, 0, poll->ticks);
-    thread->unsampled_queue_ns -= queued * store->interval_ns;
+    uint32_t queued = clamp(thread->unsampled_queue_ns / (int64_t)thread->store->interval_ns, 0, poll->ticks);
+    thread->unsampled_queue_ns -= queued * thread->store->interval_ns;
     count_waits(thread, poll, queued);
 }
 
@@ -24,16 +24,16 @@ static void count(struct thread *thread, struct poll *poll) {
     uint32_t most = MOST_WEIGHT * poll->readings;
     int64_t cpu_ns = thread->unsampled_ns + (poll->ticks > most ? 0 : LONGEST_KERNEL_TICK_NS);
     if (poll->ticks > MOST_WEIGHT) {
-        uint32_t waits = poll->ticks - clamp(cpu_ns / (int64_t)store->interval_ns, 1, poll->ticks);
+        uint32_t waits = poll->ticks - clamp(cpu_ns / (int64_t)thread->store->interval_ns, 1, poll->ticks);
         count_waits(thread, poll, waits);
-        thread->polls.early_wait_ns += waits * store->interval_ns;
+        thread->polls.early_wait_ns += waits * thread->store->interval_ns;
     }
     uint32_t weight = clamp(poll->ticks, 0, most);
-    thread->entry->lost_ns += (poll->ticks - weight) * store->interval_ns;
+    thread->task.entry->lost_ns += (poll->ticks - weight) * thread->store->interval_ns;
     if (poll->is_torn) {
-        thread->entry->discarded += weight;
+        thread->task.entry->discarded += weight;
     } else if (weight) {
-        thread->entry->readings += clamp(poll->readings, 0, weight);
+        thread->task.entry->readings += clamp(poll->readings, 0, weight);
         thread_count_busy(thread, poll->node, weight, poll->time_ns);
     }
 }
@@ -48,7 +48,7 @@ void polls_settle(struct thread *thread) {
  */
 static void count_whole_wait(struct thread *thread) {
     struct polls *polls = &thread->polls;
-    int64_t interval = store->interval_ns, wait_ns = thread->unsampled_queue_ns - polls->old_queue_ns;
+    int64_t interval = thread->store->interval_ns, wait_ns = thread->unsampled_queue_ns - polls->old_queue_ns;
     int64_t held_ns = polls->held->ticks * interval;
     if (polls->count == 1 && wait_ns > interval / 2 && llabs(held_ns - wait_ns) < 2 * interval) {
         count_waits(thread, polls->held, polls->held->ticks);
@@ -71,10 +71,10 @@ static void deduct_early_waits(struct thread *thread) {
 
 void polls_add(struct thread *thread, int32_t node, bool is_torn, uint32_t ticks) {
     struct polls *polls = &thread->polls;
-    struct poll poll = {store_time(), node, ticks, 1, is_torn};
+    struct poll poll = {store_time(thread->store), node, ticks, 1, is_torn};
     deduct_early_waits(thread);
     count_whole_wait(thread);
-    if (thread->unsampled_ns || thread->unsampled_queue_ns >= (int64_t)store->interval_ns ||
+    if (thread->unsampled_ns || thread->unsampled_queue_ns >= (int64_t)thread->store->interval_ns ||
         polls->count == MOST_POLLS) {
         polls_settle(thread);
         if (ticks > MOST_WEIGHT && thread->unsampled_ns) {

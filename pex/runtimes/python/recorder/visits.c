@@ -21,7 +21,7 @@ static _Thread_local struct {
 static int processor_of(const struct thread *thread) {
     enum { FIELDS_AFTER_NAME = 37 };
     char text[1024];
-    read_once(open_file("/proc/%d/task/%d/stat", thread->job->pid, thread->tid), text, sizeof text);
+    read_once(open_file("/proc/%d/task/%d/stat", thread->job->process.pid, thread->task.tid), text, sizeof text);
     const char *field = strrchr(text, ')');
     for (int passed = 0; field && passed < FIELDS_AFTER_NAME; passed++)
         field = strchr(field + 1, ' ');
@@ -47,15 +47,17 @@ void visit(struct thread *thread) {
         uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         visits->detained_ns += clamp(used_ns - sampler.used_ns, 0, LONGEST_VISIT_NS);
         sampler.used_ns = used_ns;
-        sampler.visited_ns = store_time();
-    } else if (sampler.is_bound && store_time() > sampler.visited_ns + LINGERING_INTERVALS * store->interval_ns) {
+        sampler.visited_ns = store_time(thread->store);
+    } else if (sampler.is_bound &&
+               store_time(thread->store) > sampler.visited_ns + LINGERING_INTERVALS * thread->store->interval_ns) {
         sampler.is_bound = sched_setaffinity(0, sizeof sampler.allowed, &sampler.allowed);
     }
 }
 
-uint32_t visits_own_waits(struct visits *visits, uint32_t waits) {
-    uint32_t detained = clamp(visits->detained_ns / store->interval_ns, 0, waits);
-    visits->detained_ns -= detained * store->interval_ns;
+uint32_t visits_own_waits(struct thread *thread, uint32_t waits) {
+    struct visits *visits = &thread->visits;
+    uint32_t detained = clamp(visits->detained_ns / thread->store->interval_ns, 0, waits);
+    visits->detained_ns -= detained * thread->store->interval_ns;
     return waits - detained;
 }
 
@@ -68,7 +70,7 @@ void visits_review(struct thread *thread, bool has_moved, double doubt) {
         if (has_moved)
             visits->processor = processor_of(thread);
         if ((visits->failures += (doubt - visits->failures) / LONG_ROUND) > most_failures)
-            thread->job->entry->remarks |= QUICK_PYTHON;
+            thread->job->process.entry->remarks |= QUICK_PYTHON;
         return;
     }
     visits->from_afar++;

@@ -21,7 +21,7 @@ struct thread;
 void visit(struct thread *thread);
 
 /* Of so many intervals of waiting for a processor, those in which the sampler did not have it. */
-uint32_t visits_own_waits(struct visits *visits, uint32_t waits);
+uint32_t visits_own_waits(struct thread *thread, uint32_t waits);
 
 /* After each reading. `doubt` is from 0 to 1: how likely it is to be skewed. */
 void visits_review(struct thread *thread, bool has_moved, double doubt);
