@@ -103,7 +103,7 @@ struct journal_entry {
     uint64_t born; /* The start time in /proc/PID/stat, which tells a pid's owners apart. 0 if not known. */
     uint64_t ticks;
     int64_t cpu_ns, faults, disk_bytes, peak_memory_bytes; /* All 0 if not known. */
-    struct file_io io; /* Since its last entry. For JOB_LAUNCHED, all by the kernel's count. */
+    struct file_io io; /* Since its last entry. As a program begins, all so far by the kernel's count. */
     char name[16];
 };
 

@@ -7,6 +7,7 @@ import ctypes
 import fcntl
 import os
 import re
+import signal
 import socket
 import stat
 import struct
@@ -29,6 +30,7 @@ from pex.session.site import POOL, Site
 _CREDENTIALS = struct.Struct("3I")
 _PATIENCE_S = 1.0
 _DEEPEST_DESCENT = 64
+_BATCH = 16
 _MOST_LISTENERS = 256
 _SIOCGSKNS = 0x894C
 _ACCESS = {"control": os.O_RDWR, "journal": os.O_WRONLY | os.O_APPEND, NAME_TABLE: os.O_RDWR, POOL: os.O_RDWR}
@@ -64,12 +66,16 @@ class Broker:
         self._listeners[listener] = namespace
 
     def answer(self) -> None:
-        """A job that is hung up on carries on with what it has."""
+        """A job that is hung up on carries on with what it has.
+
+        Jobs that wait for a plan ask again and again, so this returns after a batch and leaves a SIGIO for the rest.
+        """
         for listener in list(self._listeners):
             with suppress(OSError):
-                while True:
+                for _ in range(_BATCH):
                     with listener.accept()[0] as connection, suppress(OSError, ValueError, IndexError, PexError):
                         self._serve(connection)
+                signal.raise_signal(signal.SIGIO)
 
     def tidy(self) -> None:
         """After a look at the jobs. A socket would keep a network namespace, and its devices, from being destroyed."""

@@ -11,9 +11,14 @@ from pex.abi.session import JournalEntry, JournalKind, Welcome
 from pex.model.errors import PexError
 from pex.process.agent import welcome_of
 from pex.process.libc import posix_spawn
+from pex.process.procfs import status_field
 from pex.session.journal import LONGEST_TEXT
 from pex.session.site import Site
 from pex.session.timeline import Timeline
+
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+_IGNORED_BY_SPAWN = (32, 33)
+"""glibc's own signals, which its posix_spawn leaves ignored in the child."""
 
 
 def find_program(name: str) -> str:
@@ -51,10 +56,9 @@ def launch(
         environment[b"PEXPLORE_SITE"] = os.fsencode(site.path)
 
     def spawn(path: str, arguments: list[str]) -> int:
-        ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
-        return posix_spawn(
-            path, arguments, environment, blocked=blocked, defaults=ignored_by_python, new_session=background
-        )
+        ignored = int("".join(status_field(os.getpid(), "SigIgn")) or "0", 16)
+        defaults = [*_IGNORED_BY_PYTHON, *(each for each in _IGNORED_BY_SPAWN if not ignored >> each - 1 & 1)]
+        return posix_spawn(path, arguments, environment, blocked=blocked, defaults=defaults, new_session=background)
 
     began = timeline.now()
     try:

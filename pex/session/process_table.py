@@ -58,7 +58,7 @@ class ProcessEntry:
     io: Usage = field(default_factory=dict)
     """The file I/O that the agent reported at each exec and at exit."""
     io_before_exec: Usage = field(default_factory=dict)
-    """The kernel's count as it became a program without the agent. It has the agent's own I/O in it."""
+    """The kernel's count as its latest program began. It has the agent's own I/O in it."""
     peak_memory_bytes: int = 0
     own_totals: Usage | None = None
     """The kernel's count at its exit."""
@@ -217,8 +217,7 @@ class _Replay:
             self._latest[0, entry.pid] = process
         process.why_not_entered = _NOT_ENTERED.get(entry.status, "")
         process.has_agent = entry.kind != JournalKind.JOB_LAUNCHED
-        if not process.has_agent:
-            process.io_before_exec = file_io(entry.io)
+        process.io_before_exec = file_io(entry.io)
         process.had_agent |= entry.kind == JournalKind.JOB_BEGAN
         process.shares_parents_agent = entry.status == Welcome.SHARES_AGENT
         if (is_fork or process.shares_parents_agent) and process.parent:

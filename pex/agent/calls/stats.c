@@ -16,7 +16,7 @@ static void begin_area(void) {
     threads_forget_records();
     stats_have_ended = false;
     if (!area_create(own_runtime))
-        journal_lost_calls("has no figures for its procedures: it could not make its data area.");
+        journal_note("has no figures for its procedures: it could not make its data area.");
     trace_follow_area();
 }
 

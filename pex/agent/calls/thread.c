@@ -104,6 +104,17 @@ static void thread_ended(void *state) {
     agent_unlock();
 }
 
+void thread_renamed(pid_t tid, const char *name) {
+    enum { KERNEL_NAME_LENGTH = 15 };
+    if (!area_is_mapped() || !session_is_open() || KERNEL(getpid) != session.pid || this_thread->busy)
+        return;
+    agent_lock();
+    for (struct thread *thread = threads_first(); thread; thread = thread->next)
+        if (thread->tid == tid && thread->record && thread->named_by_kernel)
+            *stpncpy(thread->record->name, name, KERNEL_NAME_LENGTH) = 0;
+    agent_unlock();
+}
+
 void thread_start_afresh(void) {
     this_thread = &unknown;
     own_thread = NULL;

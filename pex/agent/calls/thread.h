@@ -89,6 +89,8 @@ void threads_unmap_tables(void);
 /* Sends every other thread's hooks down their slow path, and waits for those that are under way. False if one is stuck.
  */
 bool threads_turn_away(void);
+/* The program has given a thread another name, which its record must have even if the job is killed. */
+void thread_renamed(pid_t tid, const char *name);
 /* The live threads, chained by `next`. Needs the lock. */
 struct thread *threads_first(void);
 /* In a forked child: forgets every thread but the caller. */

@@ -95,6 +95,14 @@ static int64_t peak_memory_bytes(const struct rusage *usage) {
     return line ? atol(line + strlen("\nVmHWM:")) * 1024 : 0;
 }
 
+/* The I/O so far, with the entry's own write, is not the new program's. */
+static void note_kernels_count(struct journal_entry *entry, size_t text_size) {
+    if (entry->kind != JOB_FORKED)
+        entry->io = io_before_exec();
+    entry->io.write_bytes += sizeof *entry + text_size;
+    entry->io.async_io++;
+}
+
 void journal_watch_title(const char *first_argument) {
     title = first_argument;
 }
@@ -104,7 +112,9 @@ void journal_began(void) {
     KERNEL(getrusage, RUSAGE_SELF, &usage);
     inherited_peak_kb = usage.ru_maxrss;
     struct message message = {.entry = about_self(JOB_BEGAN)};
-    append(&message.entry, read_command(&message));
+    size_t text_size = read_command(&message);
+    note_kernels_count(&message.entry, text_size);
+    append(&message.entry, text_size);
 }
 
 void journal_joined(void) {
@@ -121,7 +131,9 @@ void journal_forked(pid_t parent) {
     inherited_peak_kb = 0;
     struct message message = {.entry = about_self(JOB_FORKED)};
     message.entry.parent = parent;
-    append(&message.entry, title_has_changed() ? read_command(&message) : 0);
+    size_t text_size = title_has_changed() ? read_command(&message) : 0;
+    note_kernels_count(&message.entry, text_size);
+    append(&message.entry, text_size);
 }
 
 void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, char *const arguments[]) {
@@ -135,11 +147,8 @@ void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, ch
         memcpy(message.text + used, *arguments, length);
         used += length + 1;
     }
-    if (pid == KERNEL(getpid) && session_is_open()) {
-        message.entry.io = io_before_exec();
-        message.entry.io.write_bytes += sizeof message.entry + used;
-        message.entry.io.async_io++;
-    }
+    if (pid == KERNEL(getpid) && session_is_open())
+        note_kernels_count(&message.entry, used);
     append(&message.entry, used);
 }
 

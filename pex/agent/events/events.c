@@ -221,6 +221,14 @@ void trace_note_pending(const struct event *event) {
     set_pending(event, event->kind, ticks());
 }
 
+/* A stack that overflows often does so inside the writer, which will never go on. Its block is whole, and stays. */
+void trace_note_fatal(const struct event *event) {
+    struct own *own = per_thread(own_state);
+    if (own && own->writer.block && own->generation == trace_generation)
+        own->is_writing = false;
+    trace_note_pending(event);
+}
+
 void trace_note_threads(void) {
     struct own *own = per_thread(own_state);
     if (!own || own->is_writing || !session_is_open())

@@ -110,6 +110,8 @@ INTERPOSER(int, prctl, (int option, long a, long b, long c, long d)) {
         a == SECCOMP_MODE_STRICT ? before_sandbox(NULL) : before_filter(b);
     else if (option == PR_SET_TSC && a == PR_TSC_SIGSEGV)
         leave("turned off the time stamp counter, which is pex's clock. Its later calls are missing.");
+    else if (option == PR_SET_NAME && area_is_mapped() && session_is_open() && kernel_can_read((void *)a, 1))
+        thread_renamed(KERNEL(gettid), (const char *)a);
     return REAL(prctl)(option, a, b, c, d);
 }
 

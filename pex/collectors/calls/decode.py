@@ -87,8 +87,10 @@ class _Decoder:
         areas, records = self.areas, self.records
         threads = np.flatnonzero((records["current"] != records["root"]) & (self.roots != NONE))
         jobs = zip(threads.tolist(), self.area_of_thread[threads].tolist(), strict=True)
+        counts = np.bincount(self.area_of_thread[self.roots != NONE])
         open_ticks = [
-            uncharged(areas.threads[thread], self.processes[area], self.timeline, now) for thread, area in jobs
+            uncharged(areas.threads[thread], self.processes[area], self.timeline, now, is_alone=counts[area] == 1)
+            for thread, area in jobs
         ]
         gaps = np.array(open_ticks, np.int64).reshape(-1, 2)
         on_path, on_tally = (
@@ -189,7 +191,7 @@ class _Decoder:
         return np.stack([sum_by(rows.thread, rows.inline[name], len(self.records)) for name in _USAGE], axis=1)
 
     def _thread(self, record: ThreadRecord, area: int, usage: list[int]) -> CountedThread:
-        """A native thread is usually named after its first call. The agent looks again only when it ends."""
+        """A running thread may have been renamed through /proc, where the agent does not see it."""
         header, process = self.areas.headers[area], self.processes[area]
         meter = process.observation.threads.get(record.tid) if process.observation and not process.ended_tick else None
         name = meter.name if meter and not header.runtime and record.current != record.root else text(record.name)

@@ -5,16 +5,19 @@ from pex.session.process_table import ProcessEntry
 from pex.session.timeline import Timeline
 
 
-def uncharged(record: ThreadRecord, process: ProcessEntry, timeline: Timeline, now: int) -> tuple[int, int]:
+def uncharged(
+    record: ThreadRecord, process: ProcessEntry, timeline: Timeline, now: int, *, is_alone: bool
+) -> tuple[int, int]:
     """Its elapsed and wait ticks, up to the job's end or to `now`.
 
     A later reading of the thread's CPU clock tells how much of the gap was waiting, and the part while collection was
     on gets the same proportion, as in `agent/calls/clock.c`. With no such reading the gap is left out.
+    `is_alone` says that the job's data area has no other thread, so that the job's own CPU time can be that reading.
     """
     if record.end_ticks >= record.last:
         end, reading = min(record.end_ticks, now), (record.end_ticks, record.end_cpu_ns)
     else:
-        end, reading = min(process.ended_tick or now, now), _latest_reading(record.tid, process)
+        end, reading = min(process.ended_tick or now, now), _latest_reading(record.tid, process, is_alone)
     tick, cpu_ns = reading
     if tick <= record.last:
         return 0, 0
@@ -23,11 +26,11 @@ def uncharged(record: ThreadRecord, process: ProcessEntry, timeline: Timeline, n
     return elapsed, int(elapsed * max(0.0, min(1.0, off_processor / (tick - record.last))))
 
 
-def _latest_reading(tid: int, process: ProcessEntry) -> tuple[int, int]:
+def _latest_reading(tid: int, process: ProcessEntry, is_alone: bool) -> tuple[int, int]:
     """A tick, and the thread's CPU time then."""
     threads = process.observation.threads if process.observation else {}
     totals = process.final_totals
-    if process.ended_tick and totals and tid == process.pid and threads.keys() <= {tid}:
+    if process.ended_tick and totals and is_alone and tid == process.pid and threads.keys() <= {tid}:
         return process.ended_tick, totals["cpu"]
     meter = threads.get(tid)
     return (meter.last_tick, meter.totals["cpu"]) if meter and "cpu" in meter.totals else (0, 0)

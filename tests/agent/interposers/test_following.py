@@ -67,6 +67,21 @@ def test_failed_exec_by_the_programs_own_instruction(pex, built, way):
     assert (outcome.process.stdout, outcome.calls("printf")) == (f"{-errno.ENOENT}\n", 1)
 
 
+@pytest.mark.parametrize("what", ["status", "environment", "variable"])
+def test_bad_pointer_comes_back_as_an_error(pex, built, what):
+    outcome = pex.unnoticed(built(PROGRAMS / "passes_bad_pointer.c", "gcc -O2 -pthread"), what)
+    assert outcome.process.stdout == f"{errno.EFAULT}\n"
+
+
+def test_command_ignores_no_further_signals(pex):
+    assert pex.unnoticed("grep", "SigIgn", "/proc/self/status").process.stdout.startswith("SigIgn")
+
+
+def test_killed_shell_is_not_charged_the_agents_writes(pex):
+    outcome = pex.unnoticed("sh", "-c", "echo four >file; kill -9 $$", status=137)
+    assert outcome.job("sh")["write_bytes"] == 5
+
+
 def test_shells_that_the_c_library_starts(pex, built):
     outcome = pex.unnoticed(built(PROGRAMS / "expands_words.c"), built(PROGRAMS / "leaves.c"))
     assert (outcome.process.stdout.splitlines()[0], outcome.calls("leaf")) == ("2 two", 3000)
@@ -109,6 +124,21 @@ def test_mount_namespace_that_hides_pex(pex, built, unshare, options):
     outcome = pex.unnoticed(*unshare, *options.split(), "sh", "-c", script, built(PROGRAMS / "leaves.c"))
     assert outcome.calls("leaf") == 2000
     outcome.assert_whole()
+
+
+def test_many_programs_at_once_behind_a_mount(pex, built, unshare):
+    """All ask the broker for their plan, over and over, while the runner has yet to make it."""
+    script = 'mount -t tmpfs none /dev/shm; for i in $(seq 24); do "$0" >/dev/null & done; wait'
+    outcome = pex.unnoticed(*unshare, "-m", "sh", "-c", script, built(PROGRAMS / "leaves.c"))
+    assert outcome.calls("leaf") == 24_000
+    outcome.assert_whole()
+
+
+def test_program_behind_a_mount_with_no_descriptor_to_spare(pex, built, unshare):
+    script = 'mount -t tmpfs none /dev/shm; ulimit -n 4; "$0"; true'
+    outcome = pex.unnoticed(*unshare, "-m", "sh", "-c", script, built(PROGRAMS / "leaves.c"))
+    assert "no descriptor left" in outcome.warnings
+    assert (outcome.header["lost"], outcome.header["complete"]) == (None, False)
 
 
 def test_sandbox_in_a_sandbox(pex, leaves):

@@ -83,3 +83,11 @@ def test_the_core_dump_is_the_same(pex, built):
     pex.collect(*dumping, definition="CALLTRACE", status=128 + SIGSEGV)
     assert cause_in_core(pex.cwd) == plain
     assert plain[0] == (SIGSEGV, 1, 24)
+
+
+@pytest.mark.parametrize("naming", [[], ["prctl"]])
+def test_overflow_far_down_is_listed_under_the_renamed_thread(pex, built, naming):
+    program = built(PROGRAMS / "overflows_far_down.c", "gcc -O0 -pthread")
+    outcome = pex.unnoticed(program, *naming, definition="CALLTRACE", status=139)
+    [signal] = [row for row in outcome.rows("--type", "trace", "--event", "signal") if row["event"] == "signal"]
+    assert (signal["object"], signal["thread"]) == ("SIGSEGV", "victim")

@@ -63,6 +63,19 @@ const char *environment_hide(void) {
     return *site + strlen(SITE);
 }
 
+/* Most pointers lie in the page of the one before, which spares a system call. */
+static bool can_read(const void *address, uintptr_t *known_page) {
+    uintptr_t page = (uintptr_t)address & -PAGE;
+    return page && (page == *known_page || kernel_can_read_page(*known_page = page));
+}
+
+bool environment_can_be_read(char *const environment[]) {
+    uintptr_t array_page = 0, text_page = 0;
+    while (environment && can_read(environment, &array_page) && *environment && can_read(*environment, &text_page))
+        environment++;
+    return !environment || (kernel_can_read(environment, sizeof *environment) && !*environment);
+}
+
 bool environment_is_free(char *const environment[]) {
     return session_is_open() && !find(environment, SITE);
 }
@@ -98,8 +111,13 @@ bool passage_open(struct passage *passage, enum passage_needs needs) {
         return true;
     if (needs == FOR_ANY_USER)
         broker_admit_other_users();
-    if (!broker_ask("", &passage->paths, NULL))
+    long fd = -1;
+    if (!broker_ask("agent", &passage->paths, &fd))
         return is_in_reach;
+    if (fd >= 0)
+        KERNEL(close, fd);
+    else if (KERNEL(access, passage->paths.site, X_OK) < 0)
+        return false; /* The new program would have no descriptor left to get the site's files with. */
     return agent_can_be_loaded(passage->paths.agent_path) ||
            (needs == FOR_NEXT_PROGRAM && pass_by_descriptor(passage)) ||
            (needs != FOR_ANY_USER && pass_by_copy(passage));

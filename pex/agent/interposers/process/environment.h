@@ -6,6 +6,8 @@
 /* Takes both out of the environment. Returns the session's site, or NULL if this program was not started in one. */
 const char *environment_hide(void);
 
+/* A program's bad pointer has to reach the kernel, and come back as EFAULT. */
+bool environment_can_be_read(char *const environment[]);
 /* Whether a program started now with this environment should join our session. One that names a site already comes
  * from a pex that runs under this one, and is left to it. */
 bool environment_is_free(char *const environment[]);

@@ -28,8 +28,8 @@ struct launch {
 
 static void examine(struct launch *launch, char *const environment[], enum passage_needs needs) {
     process_notice_fork();
-    launch->welcome =
-        session_is_open() && launch->path ? executable_welcome(launch->path, launch->arguments) : NOT_RUNNABLE;
+    bool is_sound = session_is_open() && launch->path && environment_can_be_read(environment);
+    launch->welcome = is_sound ? executable_welcome(launch->path, launch->arguments) : NOT_RUNNABLE;
     if (launch->welcome == TAKES_AGENT && environment_asks_for_listing(environment))
         launch->welcome = RUNS_NOTHING;
     launch->passage.descriptor = -1;

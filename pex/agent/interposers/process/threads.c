@@ -56,3 +56,11 @@ INTERPOSER(int, pthread_create,
     timers_keep_handler();
     return error;
 }
+
+INTERPOSER(int, pthread_setname_np, (pthread_t thread, const char *name)) {
+    clockid_t clock;
+    int error = REAL(pthread_setname_np)(thread, name);
+    if (!error && pthread_getcpuclockid(thread, &clock) == 0)
+        thread_renamed(~(clock >> 3), name);
+    return error;
+}

@@ -26,8 +26,9 @@ struct wait {
     int options;
     /* Makes the program's kind of call without sleeping. Returns the child's pid, 0 or -1. */
     pid_t (*take)(struct wait *wait, pid_t child);
-    siginfo_t *child_out; /* Of waitid. */
-    int status;           /* Of wait4. */
+    siginfo_t *child_out;    /* Of waitid. */
+    int status, *status_out; /* Of wait4. */
+    struct rusage *usage_out;
     struct rusage usage;
     struct file_io io;
     struct departed_io before; /* Taken if the program's own call has to do the sleeping. */
@@ -129,37 +130,40 @@ static void report(struct wait *wait, pid_t pid, int status) {
     journal_reaped(pid, status, &wait->usage, &wait->io);
 }
 
-static pid_t take_by_wait4(struct wait *wait, pid_t child);
+static pid_t make_wait4(struct wait *wait, pid_t which, int options);
+
+static pid_t take_by_wait4(struct wait *wait, pid_t child) {
+    return make_wait4(wait, child, (wait->options & ~WEXITED) | WNOHANG);
+}
 
 INTERPOSER(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out)) {
     const unsigned VALID = WNOHANG | WUNTRACED | WCONTINUED | __WNOTHREAD | __WCLONE | __WALL;
-    struct wait wait = {.options = options | WEXITED, .take = take_by_wait4};
+    struct wait wait = {
+        .options = options | WEXITED, .take = take_by_wait4, .status_out = status_out, .usage_out = usage_out};
     pid_t pid = NOT_MADE;
     if (session_is_open() && !child_io_is_unthreaded() && !(options & ~VALID) && which != INT_MIN) {
         wait.type = which > 0 ? P_PID : which == -1 ? P_ALL : P_PGID;
         wait.id = which < 0 ? -which : which;
         pid = wait_in_two_steps(&wait);
     }
-    /* The program's own pointers are passed on, for the kernel and a sanitizer to check. */
-    if (pid == NOT_MADE &&
-        (pid = REAL(wait4)(which, status_out ?: &wait.status, options, usage_out ?: &wait.usage)) > 0) {
-        wait.status = status_out ? *status_out : wait.status;
-        wait.usage = usage_out ? *usage_out : wait.usage;
-    }
+    if (pid == NOT_MADE)
+        pid = make_wait4(&wait, which, options);
     if (pid <= 0)
         return pid;
     process_notice_fork();
     if (WIFEXITED(wait.status) || WIFSIGNALED(wait.status))
         report(&wait, pid, wait.status);
-    if (status_out)
-        *status_out = wait.status;
-    if (usage_out)
-        *usage_out = wait.usage;
     return pid;
 }
 
-static pid_t take_by_wait4(struct wait *wait, pid_t child) {
-    return REAL(wait4)(child, &wait->status, (wait->options & ~WEXITED) | WNOHANG, &wait->usage);
+/* The program's own pointers are passed on, for the kernel and a sanitizer to check. */
+static pid_t make_wait4(struct wait *wait, pid_t which, int options) {
+    pid_t pid = REAL(wait4)(which, wait->status_out ?: &wait->status, options, wait->usage_out ?: &wait->usage);
+    if (pid > 0 && wait->status_out)
+        wait->status = *wait->status_out;
+    if (pid > 0 && wait->usage_out)
+        wait->usage = *wait->usage_out;
+    return pid;
 }
 
 INTERPOSER(pid_t, wait3, (int *status, int options, struct rusage *usage)) {

@@ -35,9 +35,11 @@ static bool send_request(struct runner_request *request) {
     return sent;
 }
 
+/* The pauses grow, as each look may be a request to the runner's broker. */
 static bool keep_waiting(int *waited_ms) {
-    kernel_sleep_ms(1);
-    return ++*waited_ms < PATIENCE_MS && runner_listens();
+    int pause_ms = clamp(*waited_ms / 16, 1, 50);
+    kernel_sleep_ms(pause_ms);
+    return (*waited_ms += pause_ms) < PATIENCE_MS && runner_listens();
 }
 
 /* The same for every job that has loaded this very file. */
