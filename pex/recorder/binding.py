@@ -20,13 +20,6 @@ def _config(**fields: object) -> RecorderConfig:
     return RecorderConfig(**{name: os.fsencode(it) if isinstance(it, Path) else it for name, it in fields.items()})
 
 
-def _check(error: int) -> None:
-    if error == errno.EBUSY:
-        raise PexError("This process is already in a session, and can be in one at a time.")
-    if error:
-        raise OSError(error, os.strerror(error))
-
-
 def probe(kind: RecorderKind, **config: object) -> None:
     """Raises OSError unless the kernel allows the perf events of that kind of recorder."""
     if error := _library().pex_recorder_probe(kind, ctypes.byref(_config(**config))):
@@ -39,7 +32,11 @@ class Recorder:
     def __init__(self, kind: RecorderKind, store: Path, **config: object) -> None:
         self._context = ctypes.c_void_p()
         fields = _config(store=store, **config)
-        _check(_library().pex_recorder_start(kind, ctypes.byref(fields), ctypes.byref(self._context)))
+        error = _library().pex_recorder_start(kind, ctypes.byref(fields), ctypes.byref(self._context))
+        if error == errno.EBUSY:
+            raise PexError("This process is already in a session, and can be in one at a time.")
+        if error:
+            raise OSError(error, os.strerror(error))
 
     def follow(self, pid: int, born: int = 0, *, is_new: bool = False) -> int:
         """Returns 0, or an errno. With pid 0 it follows the next program that the calling thread spawns."""

@@ -1,4 +1,4 @@
-"""Reading a store: the file of the sampler, the counter or the follower. It may still be growing."""
+"""Reading a store: a recorder's file, which may still be growing."""
 
 import ctypes
 import os

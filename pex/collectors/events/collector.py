@@ -14,7 +14,7 @@ from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.observation import Observation
 from pex.recorder.binding import Recorder
-from pex.recorder.threads import await_backlog, create_store, order_writer
+from pex.recorder.control import await_backlog, create_store, write_state
 from pex.session.session import Session
 from pex.session.since import Since
 from pex.session.site import POOL, Site
@@ -63,7 +63,7 @@ class EventCollector(Collector):
         self._followed = present
 
     def change_state(self, state: SessionState) -> None:
-        order_writer(self.session.memory / JOBS, state)
+        write_state(self.session.memory / JOBS, state)
 
     def await_state(self) -> None:
         with suppress(FileNotFoundError):  # The kernel event reader was not started.

@@ -12,7 +12,7 @@ from pex.collectors.wording import subject
 from pex.model.collection import Collection
 from pex.model.job import Job
 from pex.process.untrusted import text
-from pex.recorder.threads import await_backlog
+from pex.recorder.control import await_backlog
 from pex.recorder.validation import read_sound_store
 from pex.session.process_table import ProcessEntry
 from pex.session.session import Session

@@ -5,7 +5,7 @@ from pathlib import Path
 from pex.abi.store import StoreOption
 from pex.collectors.storage import samples_bytes
 from pex.definition.model import Definition
-from pex.recorder.threads import create_store
+from pex.recorder.control import create_store
 from pex.session.timeline import Timeline
 
 STORE = "samples"

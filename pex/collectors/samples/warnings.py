@@ -10,8 +10,8 @@ from pex.model.collection import Collection
 from pex.model.profile import Profile
 from pex.model.symbol import KERNEL, UNSEEN
 from pex.process.attach.target import ptrace_cure
+from pex.recorder.control import has_writer
 from pex.recorder.store import Store
-from pex.recorder.threads import has_writer
 from pex.session.session import Session
 
 _NOTABLE_SHARE, _NOTABLE_SAMPLES = 0.1, 20

@@ -11,8 +11,8 @@ from pex.arch.x86_64.syscall_names import name_of
 from pex.collectors.syscalls.methods import STORE
 from pex.collectors.syscalls.tally import DAMAGED, NO_STACK, READS, WRITES, Entry, Stack, Tally
 from pex.process.untrusted import text
+from pex.recorder.control import await_backlog
 from pex.recorder.store import Store
-from pex.recorder.threads import await_backlog
 from pex.recorder.validation import read_sound_store
 from pex.session.process_table import ProcessEntry, add_usage
 from pex.session.session import Session

@@ -16,7 +16,7 @@ from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.observation import Observation
 from pex.recorder.binding import Recorder, probe
-from pex.recorder.threads import await_backlog, create_store, order_writer
+from pex.recorder.control import await_backlog, create_store, write_state
 from pex.session.session import Request, Session
 from pex.session.since import Since
 
@@ -96,7 +96,7 @@ class SyscallCollector(Collector):
             self._followed = present
 
     def change_state(self, state: SessionState) -> None:
-        order_writer(self.session.memory / STORE, state)
+        write_state(self.session.memory / STORE, state)
 
     def await_state(self) -> None:
         with suppress(FileNotFoundError):  # The agent counts, and there is no store.

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-/* Only the sampler's thread has one. Another recorder reads records of the past, when the job's memory was different.
+/* Only the sampler's thread has a cache. The counter reads a record after the job's memory has changed.
  */
 static _Thread_local struct memory *own;
 

@@ -22,14 +22,14 @@ void memory_use(struct memory *memory);
 void memory_look_at(int descriptor);
 /* Starts a fresh look at the same job, and keeps the pages of the first for `memory_look_back`. */
 void memory_look_aside(void);
-/* The same, but it goes on with the latest look aside if that is newer than the first. */
+/* Goes on with the latest look aside, or starts a fresh one if there has been none since `memory_look_at`. */
 void memory_resume_aside(void);
 void memory_look_back(void);
 /* Says that no more than these bytes are likely to be wanted of their page, which saves copying the rest. */
 void memory_expect(uint64_t address, size_t size);
 bool memory_read(uint64_t address, void *buffer, size_t size);
 
-/* 0 if it cannot be read. */
+/* 0 if the number cannot be read. */
 static inline uint64_t memory_number(uint64_t address, size_t size) {
     uint64_t number = 0;
     return memory_read(address, &number, size) ? number : 0;

@@ -1,5 +1,5 @@
 /* What the kernel event reader asks the kernel for. */
-#include "recorder/kernel_events/events.h"
+#include "recorder/kernel_events/reader.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

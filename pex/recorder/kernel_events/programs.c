@@ -1,7 +1,7 @@
 /* What a job has mapped. The kernel tells of each new mapping, and of none that goes. */
 #include "recorder/kernel_events/programs.h"
 
-#include "recorder/kernel_events/tasks.h"
+#include "recorder/kernel_events/reader.h"
 
 static void drop_held(struct program *program) {
     while (program->held_count)

@@ -4,7 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "recorder/kernel_events/records.h"
+#include "recorder/kernel_events/reader.h"
 
 enum { MOST_LISTINGS = 4, LONGEST_BIRTH_NS = 20 * MILLISECOND, BETWEEN_CHORES_NS = 1000 * MILLISECOND };
 

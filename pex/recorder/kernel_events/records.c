@@ -1,5 +1,5 @@
 /* From the kernel's records to events. See perf_event_open(2). */
-#include "recorder/kernel_events/records.h"
+#include "recorder/kernel_events/reader.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* Giving each traced thread a writer of events, and finishing it. */
-#include "recorder/kernel_events/tasks.h"
+#include "recorder/kernel_events/reader.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,5 @@
 /* Finding the jobs' new threads and children. The kernel gives ids out in order, and tells the last in /proc/loadavg.
  */
-#include "recorder/sampler/census.h"
-
 #include <sys/syscall.h>
 #include <unistd.h>
 

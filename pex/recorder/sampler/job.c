@@ -40,7 +40,7 @@ void job_renew(struct job *job) {
         memcpy(job->process.entry->command, command, sizeof command);
     close_file(&job->memory);
     job->memory = open_file("/proc/%d/mem", job->process.pid);
-    /* One that is ending has no memory, and its files then belong to root. */
+    /* A job that is ending has no memory, and its files then belong to root. */
     bool is_denied = job->memory < 0 && (errno == EACCES || errno == EPERM) && *command;
     job->process.entry->remarks = (job->process.entry->remarks & ~NO_MEMORY_ACCESS) | is_denied * NO_MEMORY_ACCESS;
     keep_file(job->store, &job->memory);

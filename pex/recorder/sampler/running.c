@@ -146,7 +146,7 @@ void running_end(struct thread *thread) {
         thread->task.entry->lost_ns += clamp(thread->unsampled_ns, 0, INT64_MAX);
 }
 
-/* Returns false if it has no Python frames. */
+/* Returns false if the thread has no Python frames. */
 static bool poll_python(struct thread *thread, uint32_t ticks) {
     struct stack stack = stack_in_python(thread);
     if (!stack.is_python)

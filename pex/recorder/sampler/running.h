@@ -6,19 +6,19 @@
 /* Counts a snapshot of a perf event or a timer. */
 void running_take(struct thread *thread, struct snapshot *snapshot);
 
-/* Takes all that is in its ring. Returns whether there was a sample. */
+/* Takes all that is in the thread's ring. Returns whether there was a sample. */
 bool running_drain(struct thread *thread);
 
-/* Opens its event if it has none and may have one, or a larger one if that has overflowed. */
+/* Opens the thread's event if it has none and may have one, or a larger one if that has overflowed. */
 void running_listen(struct thread *thread);
 
-/* At a tick that found it running or ready to. `ticks` have passed since the last. */
+/* At a tick that found the thread running or ready to. `ticks` have passed since the last. */
 void running_tick(struct thread *thread, uint32_t ticks, bool had_sample);
 
 /* Counts the CPU time for which snapshots were due and did not come. */
 void running_settle(struct thread *thread);
 
-/* The same, as it ends. */
+/* Does as `running_settle` does, for a thread that has ended. */
 void running_end(struct thread *thread);
 
 /* Forgets what the job was running. `witness` is the thread whose event told of it, or NULL. */

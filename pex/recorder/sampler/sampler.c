@@ -7,10 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "recorder/sampler/census.h"
 #include "recorder/sampler/running.h"
-#include "recorder/sampler/tick.h"
-#include "recorder/sampler/timers.h"
 
 enum { LONGEST_SLEEP_NS = 5 * MILLISECOND, MOST_AWAITED = 64 };
 

@@ -1,4 +1,4 @@
-/* The sampler's context. */
+/* The sampler's context, and the steps of its loop. */
 #pragma once
 
 #include "abi/timer_ring.h"
@@ -30,3 +30,31 @@ struct sampler {
     int timer_folder; /* The directory of the timers' rings, or -1. */
     struct timer_snapshot timer_snapshot;
 };
+
+struct job;
+
+/* tick.c */
+/* Looks at every job. `ticks` is 1 unless the sampler is late. */
+void tick(struct sampler *sampler, uint32_t ticks);
+
+/* At a suspension: takes the last snapshots, and leaves the jobs alone until the next tick. */
+void tick_pause(struct sampler *sampler);
+
+/* census.c */
+void census_begin(struct census *census);
+
+/* Takes a job that the runner has found, unless it is known, or the pid has passed to another process. */
+void census_adopt(struct sampler *sampler, pid_t pid, uint64_t born, bool is_new);
+
+/* Takes what has started since the last call, if it belongs to a job or is a child of one. */
+void census_of_newcomers(struct sampler *sampler, bool is_collecting);
+
+/* Lists the job's threads, in case one has been missed. */
+void census_of_threads(struct job *job);
+
+/* timers.c */
+/* Opens and locks the directory of the rings. Returns its descriptor, or -1 if `site` is empty. */
+int timers_open(const char *site);
+
+/* Counts the job's new snapshots. */
+void timers_drain(struct job *job);

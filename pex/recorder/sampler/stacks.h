@@ -13,7 +13,7 @@ struct stack {
 /* `snapshot` may have no registers. */
 struct stack stack_of(struct thread *thread, struct snapshot *snapshot);
 
-/* Python's frames alone, as they are now. It has no node unless `is_python`. */
+/* Python's frames alone, as they are now. The result has no node unless `is_python`. */
 struct stack stack_in_python(struct thread *thread);
 
 /* Whether the snapshot has native code that Python called, other than the interpreter's own. */

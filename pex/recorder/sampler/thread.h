@@ -7,17 +7,17 @@
 #include "runtimes/python/recorder/stack.h"
 #include "runtimes/python/recorder/visits.h"
 
-/* Where its samples on a processor come from. */
+/* Where a thread's samples on a processor come from. */
 enum source {
     FROM_SNAPSHOTS, /* Of a perf event or the agent's timer. */
     FROM_POLLING,   /* Python's stack is read at each tick. Rare snapshots only watch for extensions. */
-    FROM_BOTH,      /* It uses extensions: each snapshot wakes the sampler, which then reads Python's stack. */
+    FROM_BOTH,      /* For extensions: each snapshot wakes the sampler, which then reads Python's stack. */
 };
 
 struct schedule {
     uint64_t cpu_ns, queued_ns;
     uint64_t turns;                /* On a processor. 0 where the kernel has no schedstat. */
-    uint64_t runnable_ns, read_ns; /* Only where it has none: for estimating `queued_ns`. */
+    uint64_t runnable_ns, read_ns; /* Only without schedstat: for estimating `queued_ns`. */
 };
 
 struct thread {
@@ -26,32 +26,32 @@ struct thread {
     struct store *store;
     pid_t own_tid; /* In the job's PID namespace. */
 
-    int schedule_file, state_file; /* -1 while it is cold. */
+    int schedule_file, state_file; /* -1 while the thread is cold. */
     struct schedule schedule;      /* At the last look. */
-    bool is_new;                   /* It began while collection was on, and has not been looked at. */
+    bool is_new;                   /* The thread began during collection, and has had no look yet. */
     bool has_schedule;
-    uint32_t idle_ticks, patience; /* It is looked at on every tick until it has slept so long. Then it is cold. */
+    uint32_t idle_ticks, patience; /* A thread turns cold when it has slept for longer than its patience. */
     bool is_cold;
     uint64_t looked, looked_ns; /* The tick and the time of the last look. */
-    bool was_woken;             /* A snapshot of it has been taken in since then. */
+    bool was_woken;             /* A snapshot has been taken in since the last look. */
 
     bool is_asleep;
     int32_t sleep_node;
-    struct open_address sleep_end; /* Where that stack broke off. It is read again if code turns up there. */
-    int32_t running_node;          /* Of its latest sample on a processor. */
+    struct open_address sleep_end; /* Where the sleep's stack broke off. New code there has it read again. */
+    int32_t running_node;          /* Of the latest sample on a processor. */
     int64_t unsampled_ns;          /* CPU time that no sample stands for yet. */
     int64_t unsampled_queue_ns;
     struct writer writer; /* In a trace. */
 
     enum source source;
-    uint64_t extension_ns; /* When it was last seen in an extension. */
+    uint64_t extension_ns; /* When the thread was last seen in an extension. */
     struct events events;
-    bool has_hung_up;     /* Its event has no more to tell. */
+    bool has_hung_up;     /* The perf event has no more to tell. */
     uint64_t next_try_ns; /* For events, after a failure. */
     struct python_thread python;
     struct polls polls;
     struct visits visits;
-    uint64_t name_ns; /* When its name is next read. */
+    uint64_t name_ns; /* When the thread's name is next read. */
     bool is_named_by_python;
 };
 
@@ -68,13 +68,13 @@ void threads_prepare(struct sampler *sampler);
 
 void thread_add(struct job *job, pid_t tid, const struct process_facts *facts, bool is_new);
 void thread_remove(struct thread *thread);
-/* Closes its files and events. They are opened again when they are needed. */
+/* Closes the thread's files and events, which are opened again when they are needed. */
 void thread_let_go(struct thread *thread);
 
 /* Counts intervals on a processor. In a trace they are an event too. */
 void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, uint64_t time_ns);
 
-/* False if it has ended. The CPU time of a thread that is running lags by up to one of the kernel's ticks. */
+/* False if the thread has ended. The CPU time of a thread that is running lags by up to one of the kernel's ticks. */
 bool thread_schedule(struct thread *thread, struct schedule *schedule);
 
 enum thread_state { ENDED, RUNNING, ASLEEP };
@@ -82,5 +82,5 @@ enum thread_state { ENDED, RUNNING, ASLEEP };
 /* RUNNING takes in waiting for a processor. The snapshot of a sleeper has no registers if they may not be read. */
 enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot);
 
-/* Takes its name from the Python stack that was just read, else from the kernel. It does so only now and then. */
+/* Now and then, takes the thread's name from the Python stack that was just read, or else from the kernel. */
 void thread_review_name(struct thread *thread);

@@ -3,14 +3,10 @@
  * A thread that has not run since the last look is where it was. One that has slept for long is cold: it is looked at
  * again only when its job has used CPU time that the other threads do not account for. A job whose threads are all cold
  * is dormant, and dormant jobs take turns. */
-#include "recorder/sampler/tick.h"
-
 #include <time.h>
 
-#include "recorder/sampler/census.h"
 #include "recorder/sampler/running.h"
 #include "recorder/sampler/stacks.h"
-#include "recorder/sampler/timers.h"
 
 enum {
     FEW_THREADS = 16,
@@ -41,7 +37,7 @@ static void stay_asleep(struct thread *thread, uint32_t ticks) {
     }
 }
 
-/* It may wake while its stack is read. That stack is not kept for the ticks to come, since it will have run. */
+/* The thread may wake while its stack is read. That stack is not kept for later ticks, as the thread will have run. */
 static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32_t ticks) {
     struct stack stack = stack_of(thread, snapshot);
     running_settle(thread);
@@ -54,14 +50,14 @@ static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32
         count_sleep(thread, ticks);
 }
 
-/* Takes in what it has used since the last look. Returns the CPU time. */
+/* Takes in what the thread has used since the last look. Returns the CPU time. */
 static uint64_t account(struct thread *thread, struct schedule now) {
     struct schedule before = thread->has_schedule ? thread->schedule : now;
     uint64_t used = now.cpu_ns > before.cpu_ns ? now.cpu_ns - before.cpu_ns : 0;
     thread->schedule = now;
     thread->has_schedule = true;
     thread->task.entry->cpu_ns += used;
-    if (thread->is_cold || thread->is_new) { /* It ran with nothing listening. */
+    if (thread->is_cold || thread->is_new) { /* The thread ran with nothing listening. */
         /* The sample that is taken at once stands for the time between two ticks. */
         thread->task.entry->lost_ns += thread->is_new && used < 2 * thread->store->interval_ns ? 0 : used;
         thread->patience = clamp(PATIENCE_FOR_EACH_LOST * used / thread->store->interval_ns, 0, MOST_PATIENCE);
@@ -76,14 +72,14 @@ static uint64_t account(struct thread *thread, struct schedule now) {
     return used;
 }
 
-/* Returns false if it has ended. */
+/* Returns false if the thread has ended. */
 static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     struct job *job = thread->job;
     struct schedule now;
     uint64_t previous_ns = thread->looked_ns;
     thread->looked_ns = store_time(thread->store);
     bool is_there = thread_schedule(thread, &now);
-    /* More than it can have used: another thread has taken its id, in an exec that is not over yet. */
+    /* More than the thread can have used: another thread has taken its id, in an exec that is not over yet. */
     if (!thread->is_new &&
         now.cpu_ns > thread->schedule.cpu_ns + store_time(thread->store) - previous_ns + job->sampler->schedule_lag_ns)
         thread->has_schedule = false;
@@ -101,7 +97,7 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     enum thread_state state = thread_state(thread, &snapshot);
     if (state != ENDED && !*has_checked_job) {
         if (job_has_execed(job)) {
-            running_drain(thread); /* Its ring may just have had word of it. */
+            running_drain(thread); /* The thread's ring may just have recorded the exec. */
             if (job_has_execed(job))
                 running_after_exec(job, NULL);
         }
@@ -164,7 +160,7 @@ static void look_at_threads(struct job *job, uint32_t ticks, bool cold_ones) {
 
 static void count_dormancy(struct job *job) {
     for (struct thread *thread = job->dormant_ticks ? first_thread(job) : NULL; thread; thread = next_thread(thread)) {
-        if (!thread->is_cold) /* It began meanwhile. */
+        if (!thread->is_cold) /* The thread began meanwhile. */
             continue;
         thread->task.entry->intervals += job->dormant_ticks;
         count_sleep(thread, job->dormant_ticks);

@@ -1,6 +1,5 @@
-/* Reading a job's ring of snapshots. The job can write anything there, so it is read and never mapped. */
-#include "recorder/sampler/timers.h"
-
+/* Where perf events are forbidden: reading the snapshots that a launched job's agent takes of itself. The job can write
+ * anything in its ring, so the ring is read and never mapped. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -43,7 +42,7 @@ static void take_snapshot(struct job *job, const struct timer_snapshot *taken) {
     struct thread *thread = first_thread(job);
     while (thread && thread->own_tid != taken->tid)
         thread = next_thread(thread);
-    if (!thread || !thread->has_schedule || thread->is_cold) /* Its time is not being counted. */
+    if (!thread || !thread->has_schedule || thread->is_cold) /* The thread's time is not being counted. */
         return;
     struct snapshot snapshot = {.registers.known = ALL_REGISTERS,
                                 .stack = taken->stack,
@@ -70,7 +69,7 @@ static void drain_ring(struct job *job) {
                         taken->number == job->timer_samples_read + 1 && number == taken->number;
         if (is_whole)
             take_snapshot(job, taken);
-        else if (job->timer_samples_read + 1 == begun) /* It is still being written. */
+        else if (job->timer_samples_read + 1 == begun) /* The snapshot is still being written. */
             break;
     }
 }

@@ -1,8 +1,7 @@
 /* The system call counter: the recorder that reads the kernel's tracepoints. */
-#include <time.h>
+#include "recorder/syscalls/counter.h"
 
-#include "recorder/syscalls/lifecycle.h"
-#include "recorder/syscalls/tally.h"
+#include <time.h>
 
 static void take_record(void *context, const struct perf_event_header *record, struct stamp stamp, int ring) {
     struct counter *counter = context;

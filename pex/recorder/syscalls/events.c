@@ -1,5 +1,5 @@
 /* What the counter asks the kernel for, and in which of three rings. */
-#include "recorder/syscalls/events.h"
+#include "recorder/syscalls/counter.h"
 
 #include <errno.h>
 #include <unistd.h>

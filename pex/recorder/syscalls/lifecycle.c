@@ -1,12 +1,11 @@
 /* The births, execs, mappings and ends of the threads whose system calls are counted. */
-#include "recorder/syscalls/lifecycle.h"
+#include "recorder/syscalls/counter.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "recorder/core/proc.h"
-#include "recorder/syscalls/tally.h"
 
 /* A birth is recorded some time after the events were inherited, or were not. */
 enum { LONGEST_BIRTH_NS = 100 * MILLISECOND, MOST_LISTINGS = 20 };
@@ -27,7 +26,7 @@ static struct counted_process *new_process(struct counter *counter, pid_t pid, p
     return added;
 }
 
-/* The new task takes the place of any that had its id. `job` may be NULL. */
+/* The new task replaces any that had its id. `job` may be NULL. */
 static struct counted_task *new_task(struct counter *counter, struct counted_process *job, pid_t tid,
                                      uint64_t followed_ns) {
     if (task_of(counter, tid))
@@ -35,7 +34,7 @@ static struct counted_task *new_task(struct counter *counter, struct counted_pro
     struct counted_task *task =
         job ? task_add(&job->process, sizeof *task + chosen_events_size(counter), tid, true) : NULL;
     if (task) {
-        task->process = job;
+        task->job = job;
         task->is_alive = true;
         task->followed_ns = followed_ns;
         job->living++;
@@ -54,15 +53,15 @@ static void note_birth(struct counter *counter, const struct counted_task *paren
     const struct counted_task *known = task_of(counter, tid);
     if (known && known->is_alive && known->task.process->pid == pid)
         return;
-    struct counted_process *job = parent->process;
+    struct counted_process *job = parent->job;
     if (pid == tid && (job = new_process(counter, pid, parent->task.process->pid, time_ns))) {
-        const struct space *from = &parent->process->space;
+        const struct space *from = &parent->job->space;
         for (const struct mapping *old = from->mappings; old < from->mappings + from->count; old++) {
             space_add(&job->space, old->start, old->end, old->offset, old->inode, old->path ?: "");
             job->space.mappings[job->space.count - 1].image = old->image;
             job->space.mappings[job->space.count - 1].bias = old->bias;
         }
-        job->resident.parents_id = parent->process->resident.id;
+        job->resident.parents_id = parent->job->resident.id;
         memcpy(job->process.entry->name, parent->task.entry->name, TASK_NAME_SIZE);
     }
     bool has_all = time_ns > LONGEST_BIRTH_NS && parent->followed_ns < time_ns - LONGEST_BIRTH_NS;
@@ -73,7 +72,7 @@ static void note_birth(struct counter *counter, const struct counted_task *paren
 
 /* Whichever thread called exec now has the job's id, and is its only one. */
 static void note_exec(const struct counter *counter, struct counted_task *task, const char *name) {
-    struct counted_process *job = task->process;
+    struct counted_process *job = task->job;
     if (!task->is_alive)
         memset(task->chosen_events, 0, chosen_events_size(counter));
     task->is_alive = true;
@@ -87,9 +86,9 @@ static void note_exec(const struct counter *counter, struct counted_task *task, 
 
 static void note_end(const struct counter *counter, struct counted_task *task, uint64_t time_ns) {
     task->is_alive = false;
-    if (--task->process->living)
+    if (--task->job->living)
         return;
-    space_clear(&task->process->space);
+    space_clear(&task->job->space);
     if (task->is_in_exec) /* The kernel takes the events away from a program that changes its user. */
         task->task.process->entry->remarks |= LOST_AT_EXEC;
     else
@@ -117,7 +116,7 @@ void lifecycle_note(struct counter *counter, const struct perf_event_header *rec
     } else if (record->type == PERF_RECORD_COMM && (task = task_of(counter, ids[1]))) {
         snprintf(task->task.entry->name, sizeof task->task.entry->name, "%s", (const char *)(words + 1));
     } else if (record->type == PERF_RECORD_MMAP2) {
-        space_add(&task->process->space, words[1], words[1] + words[2], words[3], words[5], (const char *)(words + 8));
+        space_add(&task->job->space, words[1], words[1] + words[2], words[3], words[5], (const char *)(words + 8));
     } else if (record->type == PERF_RECORD_EXIT && task->is_alive) {
         note_end(counter, task, stamp->time_ns);
     } else if (record->type == PERF_RECORD_READ) {
@@ -136,7 +135,7 @@ static int follow_threads(struct counter *counter, struct counted_process *job, 
     pid_t *tids = list_threads(job->process.pid, &error);
     for (const pid_t *tid = tids; *tid && !error; tid++) {
         struct counted_task *task = task_of(counter, *tid);
-        bool is_known = task && task->process == job && task->is_alive;
+        bool is_known = task && task->job == job && task->is_alive;
         if (is_known && task->followed_ns != UINT64_MAX)
             continue;
         if ((error = tracepoints_follow(counter, *tid)) == ESRCH) {
@@ -157,7 +156,7 @@ static int follow_threads(struct counter *counter, struct counted_process *job, 
 int lifecycle_follow(struct counter *counter, pid_t pid) {
     counter->reader.catch_up(&counter->reader);
     const struct counted_task *leader = task_of(counter, pid);
-    struct counted_process *job = leader && leader->process->living ? leader->process : NULL;
+    struct counted_process *job = leader && leader->job->living ? leader->job : NULL;
     bool is_new = !job, has_grown = true;
     if (is_new && !(job = new_process(counter, pid, 0, clock_ns(CLOCK_MONOTONIC))))
         return ENOSPC;

@@ -1,5 +1,5 @@
 /* Each system call is a node of KERNEL_CODE below its stack, with its number as the position. */
-#include "recorder/syscalls/stacks.h"
+#include "recorder/syscalls/counter.h"
 
 #include "arch/syscalls.h"
 
@@ -37,7 +37,7 @@ int32_t stack_node_unseen(struct counter *counter, const struct counted_task *ta
 
 int32_t stack_node(struct counter *counter, const struct counted_task *task, uint32_t number,
                    const struct user_state *user, size_t size) {
-    struct space *space = &task->process->space;
+    struct space *space = &task->job->space;
     uint64_t copied = user->stack_size ? number_at(user->stack + user->stack_size, sizeof copied) : 0;
     size = copied < size ? copied : size;
     uint64_t key = mix(mix(mix(mix(mix(mix(0, task->task.number), space->changes), number), size), user->sp), user->pc);

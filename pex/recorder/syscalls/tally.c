@@ -1,11 +1,7 @@
 /* Counting system calls in the tree. A node's count can be below zero for a short while. */
-#include "recorder/syscalls/tally.h"
+#include "recorder/syscalls/counter.h"
 
 #include <sys/syscall.h>
-
-#include "recorder/syscalls/lifecycle.h"
-#include "recorder/syscalls/stacks.h"
-#include "recorder/syscalls/usage.h"
 
 static void add(struct counter *counter, int32_t node, int count) {
     struct store *store = &counter->reader.recorder.store;
@@ -23,8 +19,8 @@ static void count_call(struct counter *counter, struct counted_task *task, uint3
     if (!is_long)
         task->is_in_exec = number == SYS_execve || number == SYS_execveat;
     if (number == SYS_exit_group) {
-        task->process->process.entry->exit_code = user->arg0 & 0xFF;
-        task->process->process.entry->remarks |= HAS_EXITED;
+        task->job->process.entry->exit_code = user->arg0 & 0xFF;
+        task->job->process.entry->remarks |= HAS_EXITED;
     }
     if (!is_counting(counter) || number == SYS_exit || number == SYS_exit_group)
         return;

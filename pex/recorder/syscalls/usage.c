@@ -1,12 +1,12 @@
-/* The bytes and the memory of jobs, as /proc/PID/io and VmHWM have them. */
-#include "recorder/syscalls/usage.h"
+/* The bytes and the memory of jobs, as /proc/PID/io and VmHWM have them. With no agent, a job does not report these. */
+#include "recorder/syscalls/counter.h"
 
 #include <sys/syscall.h>
 
 enum { FILE_PAGES, ANONYMOUS_PAGES, SWAPPED_PAGES, SHARED_PAGES };
 
 void usage_note_transfer(const struct counter *counter, const struct counted_task *task, const char *data) {
-    struct job_entry *job = task->process->process.entry;
+    struct job_entry *job = task->job->process.entry;
     uint64_t number = number_at(data + counter->tracepoints.sys_exit_id, 8),
              size = number_at(data + counter->tracepoints.sys_exit_ret, 8);
     bool copies = number == SYS_sendfile || number == SYS_copy_file_range;
@@ -19,7 +19,7 @@ void usage_note_transfer(const struct counter *counter, const struct counted_tas
 }
 
 void usage_note_memory(const struct counter *counter, const struct counted_task *task, const char *data) {
-    struct resident *resident = &task->process->resident;
+    struct resident *resident = &task->job->resident;
     uint32_t id = number_at(data + counter->tracepoints.rss_stat_mm_id, 4),
              kind = number_at(data + counter->tracepoints.rss_stat_member, 4);
     if (id == resident->parents_id || kind >= COUNT_OF(resident->bytes))
@@ -27,6 +27,6 @@ void usage_note_memory(const struct counter *counter, const struct counted_task 
     resident->id = id;
     resident->bytes[kind] = number_at(data + counter->tracepoints.rss_stat_size, 8);
     int64_t total = resident->bytes[FILE_PAGES] + resident->bytes[ANONYMOUS_PAGES] + resident->bytes[SHARED_PAGES];
-    if (total > (int64_t)task->process->process.entry->peak_memory_bytes)
-        task->process->process.entry->peak_memory_bytes = total;
+    if (total > (int64_t)task->job->process.entry->peak_memory_bytes)
+        task->job->process.entry->peak_memory_bytes = total;
 }

@@ -1,4 +1,4 @@
-"""Steering the runner's C threads: the sampler, the counter and the follower. Each writes a store, and locks it."""
+"""Controlling a recorder through its store's header, which any process of the session can do."""
 
 import fcntl
 import mmap
@@ -22,7 +22,7 @@ def create_store(store: Path, timeline: Timeline, **fields: int) -> None:
     store.write_bytes(bytes(header).ljust(mmap.PAGESIZE, b"\0"))
 
 
-def order_writer(store: Path, state: SessionState) -> None:
+def write_state(store: Path, state: SessionState) -> None:
     """A session may have no such store."""
     with suppress(FileNotFoundError), store.open("r+b") as file:
         os.pwrite(file.fileno(), state.to_bytes(4, "little"), StoreHeader.state.offset)
@@ -38,7 +38,7 @@ def has_writer(store: Path) -> bool:
 
 
 def await_state(store: Path) -> None:
-    """Until the sampler has followed the last change of state, and so has stored all that came before."""
+    """Waits until the sampler has followed the last change of state, and so has stored all that came before."""
     deadline = time.monotonic() + _PATIENCE_WITH_STATE_S
     with store.open("rb") as file:
         while (header := read_structure(StoreHeader, file.fileno())).followed_state != header.state:
@@ -48,7 +48,7 @@ def await_state(store: Path) -> None:
 
 
 def await_backlog(store: Path) -> bool:
-    """Until the counter or the follower has taken in all of the kernel's records so far. False if it has died."""
+    """Waits until a reader of perf rings has taken in all records so far. False if the recorder has died."""
     now, deadline = time.monotonic_ns(), time.monotonic() + _PATIENCE_WITH_BACKLOG_S
     with store.open("rb") as file:
         while True:

@@ -1,4 +1,4 @@
-/* The kernel event reader's context, and its fields in the task table. */
+/* The kernel event reader's context, its fields in the task table, and the functions that its files share. */
 #pragma once
 
 #include "recorder/core/proc.h"
@@ -36,7 +36,8 @@ struct traced_task {
     uint64_t chosen_events[][2]; /* For each processor, the ordinary and the major one. See `is_chosen_event`. */
 };
 
-/* Each of these takes the place of any that had its id. The first returns NULL if there is no room. */
+/* tasks.c */
+/* Each of these replaces any entry that had its id. The first returns NULL if there is no room. */
 struct traced_process *traced_process_add(struct event_reader *reader, pid_t pid, pid_t parent, uint64_t time_ns);
 struct traced_task *traced_task_add(struct traced_process *job, pid_t tid, const char *name);
 /* With its last thread, the process goes too. */
@@ -48,3 +49,24 @@ void task_record(struct traced_task *task, struct event event, uint64_t time_ns)
 static inline uint64_t ticks_at(struct event_reader *reader, uint64_t time_ns) {
     return pool_ticks(&reader->base.recorder.pool, time_ns);
 }
+
+/* events.c */
+#define LIFE_KINDS (BIT(EVENT_FORK) | BIT(EVENT_EXEC) | BIT(EVENT_EXIT) | BIT(EVENT_LOAD))
+
+struct fault_record {
+    struct sample sample;
+    uint64_t address, convention, instruction;
+};
+
+/* These return 0, or an errno. */
+int kernel_events_open(struct event_reader *reader);
+/* Follows the thread and all that it goes on to start. With 0, the next program that the calling thread spawns. */
+int kernel_events_follow(struct event_reader *reader, pid_t tid);
+
+/* Closes the events whose threads and their descendants have all ended. */
+void kernel_events_sweep(struct rings *rings);
+/* Visits the records up to a time, in order of time. False if a ring has lost some, and not said how many. */
+bool kernel_events_drain(struct event_reader *reader, uint64_t until_ns, record_visitor *visit);
+
+/* records.c */
+record_visitor records_take;
