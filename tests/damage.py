@@ -7,7 +7,7 @@ from pex.analysis.reports import build_report
 from pex.model.errors import PexError
 from pex.render.formats.table import FORMATS
 from pex.render.page import Page
-from pex.zos.census import take_census
+from pex.zos.record_counts import count_records
 from tests.records import forge
 from tests.records.examples import plain
 from tests.zos import made
@@ -30,7 +30,7 @@ def report_on(collection, query):
 def try_dump(data, file):
     """Whether it was imported. What was imported has to come back from its file."""
     try:
-        assert sum(count.size for count in take_census(made.dump(data, salvage=True))) <= len(data)
+        assert sum(count.size for count in count_records(made.dump(data, salvage=True))) <= len(data)
         collection = made.imported(data, salvage=True)
     except PexError:
         return False

@@ -53,12 +53,12 @@ def skipped_listing(collection: Collection, query: Query) -> Listing:
 
 
 def skipped_symbols(collection: Collection) -> list[Symbol]:
-    """For patterns to be held against, in the order of `Collection.skipped`."""
+    """A symbol for each of `Collection.skipped`, for patterns to match."""
     programs = [each.program for each in collection.objects]
     return [Symbol(SymbolKind.NATIVE, programs[f.object], programs[f.object], f.procedure) for f in collection.skipped]
 
 
 def skipped_counts(collection: Collection) -> list[int]:
-    """For each of `Collection.objects`."""
+    """The number of skipped functions in each of `Collection.objects`."""
     counts = Counter(function.object for function in collection.skipped)
     return [counts[index] for index in range(len(collection.objects))]

@@ -1,4 +1,4 @@
-"""What Tab offers for an argument or option. It goes by the word that stands for it in --help."""
+"""Shell completion: the candidates for an argument or option, chosen by its metavar in --help."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -49,7 +49,7 @@ _SOURCES: dict[str, tuple[Source, str | None]] = {
     "SESSION": (_sessions, None),
     "remove NAME": (_removable, None),
 }
-"""The names for each word, and the suffix of the files that will do as well."""
+"""For each metavar, where its candidates come from, and the suffix of the files that are offered too."""
 
 
 def add_candidates(command: click.Command) -> None:
@@ -63,7 +63,7 @@ def add_candidates(command: click.Command) -> None:
 
 
 def _candidates(source: Source, suffix: str | None, context: click.Context, typed: str) -> list[CompletionItem]:
-    """A shell offers either our words or its own files, so those are left to it only when nothing else fits."""
+    """A shell offers either our candidates or its own file names, so files are left to it when no candidate fits."""
     words = []
     with suppress(OSError):
         words += [name for name in source(context) if name.upper().startswith(typed.upper())]

@@ -34,7 +34,7 @@ def command(format_: str) -> None:
 
 
 def _print_row(name: str, works: str, detail: str) -> None:
-    """One at a time, since the probes take a while. A path is never broken."""
+    """Prints a row as soon as its probe has finished. A path is never broken across lines."""
     start = f"{name:{max(map(len, PROBES))}}  {works:6}  "
     room = max(40, shutil.get_terminal_size((120, 24)).columns - len(start))
     lines = textwrap.wrap(printable(detail), room, break_long_words=False, break_on_hyphens=False)

@@ -16,37 +16,19 @@ from pex.cli.progress import show_progress
 from pex.model.errors import PexError
 from pex.model.version import VERSION
 
-COMMANDS = (
-    "run",
-    "start",
-    "suspend",
-    "resume",
-    "snapshot",
-    "stop",
-    "report",
-    "compare",
-    "export",
-    "query",
-    "merge",
-    "view",
-    "index",
-    "import",
-    "records",
-    "define",
-    "check",
-    "show",
-    "list",
-    "remove",
-    "cl",
-    "schema",
-    "completion",
-    "doctor",
-)
-"""Each is the `command` of the module of that name, imported only when it is used: start-up time counts."""
+_PACKAGES = {
+    "pex.cli.sessions": ("run", "start", "suspend", "resume", "snapshot", "stop"),
+    "pex.cli.reports": ("report", "compare", "export", "query", "merge", "view", "index"),
+    "pex.cli.smf": ("import", "records"),
+    "pex.cli.library": ("define", "check", "show", "list", "remove", "cl", "schema"),
+    "pex.cli": ("completion", "doctor"),
+}
+COMMANDS = {name: f"{package}.{name}" for package, names in _PACKAGES.items() for name in names}
+"""The module whose `command` implements each. For a quick start, a module is imported only when it is used."""
 
 
 @contextmanager
-def _until_cut_short() -> Iterator[None]:
+def _exit_if_interrupted() -> Iterator[None]:
     """For a closed pipe or Ctrl-C click would end with status 1, which here means that a gate failed."""
     try:
         yield
@@ -59,11 +41,11 @@ def _until_cut_short() -> Iterator[None]:
 
 class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _until_cut_short():
+        with _exit_if_interrupted():
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
-        with _until_cut_short():
+        with _exit_if_interrupted():
             return super().invoke(ctx)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -71,7 +53,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            command: click.Command = import_module(f"pex.cli.{cmd_name}").command
+            command: click.Command = import_module(COMMANDS[cmd_name]).command
             if ctx.resilient_parsing:
                 import_module("pex.cli.candidates").add_candidates(command)
             return command
@@ -114,4 +96,4 @@ def main() -> None:
         say("Memory ran out. Free some, or raise `ulimit -v`.")
         sys.exit(2)
     finally:
-        gc.freeze()  # Spares the last collection, which would walk all that was imported.
+        gc.freeze()  # Skips the final garbage collection, which would walk all imported modules.

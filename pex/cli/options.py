@@ -32,7 +32,7 @@ library_option = click.option(
     callback=_remember_library,
     help="Where definitions, sessions and collections are kept. Default: PEXPLORE_LIBRARY, else your data directory.",
 )
-"""Accepted before and after the command's name. Read it with `current_library`."""
+"""--library is accepted before and after the command's name. Read it with `current_library`."""
 
 replace_option = click.option("--replace", is_flag=True, help="Overwrite what is already there.")
 
@@ -82,7 +82,7 @@ def say(message: str) -> None:
 
 
 def abandon(stream: TextIO) -> None:
-    """Its reader has gone. Python would flush it again on its way out, and complain."""
+    """Redirects a broken pipe to /dev/null. Python would otherwise flush it again at exit, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

@@ -28,7 +28,7 @@ class Output:
     replace: bool
 
     def check(self, *inputs: Path) -> None:
-        """Call before the work, so that it does not end with nowhere to go."""
+        """Refuses an output file that cannot be written. Call this before the work, so that none is wasted."""
         if self.path is not None:
             for each in inputs:
                 refuse_to_overwrite(each, self.path)
@@ -41,7 +41,7 @@ class Output:
         return Page(shutil.get_terminal_size((Page.width, 0)).columns, wants_colour(sys.stdout))
 
     def write(self, pieces: Iterable[str]) -> None:
-        """A file is for its owner alone, as a report may hold source text."""
+        """An output file is readable only by its owner, as a report may hold source text."""
         if self.path is None:
             print_data(pieces)
             return
@@ -80,7 +80,7 @@ def output_options(format_help: str = "Default: table.") -> Callable[[Command], 
 
 
 def print_data(pieces: Iterable[str]) -> None:
-    """To standard output, as UTF-8 whatever the locale. If the reader has seen enough, the command goes on quietly."""
+    """Writes to standard output, as UTF-8 whatever the locale. A closed pipe is not an error."""
     shares_screen = _may_reach_screen()
     try:
         for piece in pieces:
@@ -94,5 +94,5 @@ def print_data(pieces: Iterable[str]) -> None:
 
 
 def _may_reach_screen() -> bool:
-    """A pipe may lead to a pager."""
+    """Whether standard output is a terminal, or a pipe that may lead to a pager."""
     return os.isatty(1) or stat.S_ISFIFO(os.fstat(1).st_mode)

@@ -22,7 +22,7 @@ class _Line:
         now = monotonic()
         if self.is_muted or now - work.began < LONG_S or now - self._drawn < _REDRAW_S:
             return
-        if self.shown is None or work.began <= self.shown.began:  # Of nested work, the outermost.
+        if self.shown is None or work.began <= self.shown.began:  # Of nested tasks, the outermost is shown.
             self._drawn, self.shown = now, work
             _draw(_text(work))
 

@@ -6,6 +6,8 @@ from signal import SIGPIPE, SIGTERM
 
 Usage = dict[str, int]
 """Figures by the names in `JOB_METRICS`. One that was not measured is absent."""
+UNKNOWN_THREAD = "unknown thread"
+"""The name of a `Thread` with no id that has an event, such as a fatal signal, of a thread that is not known."""
 
 
 class Method(IntEnum):

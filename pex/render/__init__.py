@@ -1,1 +1,1 @@
-"""Rows as text and data."""
+"""Turns the rows of reports into tables, data formats, exports and the viewer."""

@@ -8,7 +8,7 @@ from pex.render import units
 from pex.render.formats.json_format import describe
 from pex.render.formats.plain import Table
 from pex.render.page import DIM, GREEN, RED, Page
-from pex.render.terminal.labels import Label, told_apart
+from pex.render.terminal.labels import Label, disambiguated
 from pex.render.terminal.prose import prose_of
 from pex.render.text import cells, printable
 
@@ -66,7 +66,7 @@ def for_people(comparison: Comparison, top: int | None, page: Page) -> Table:
     room = page.width - sum(max(map(cells, [title, *texts])) + 2 for title, texts in columns.items())
     for subject in subjects * bool(shown):
         width = max(room // len(subjects) - 2, _NARROWEST_NAME)
-        labels = told_apart([_label(comparison, change, subject) for change in shown])
+        labels = disambiguated([_label(comparison, change, subject) for change in shown])
         columns[subject] = [each.fitted(width, Page()) for each in labels]
 
     heading = [
@@ -104,11 +104,11 @@ def verdict(comparison: Comparison) -> str:
         return f"Failed: these runs cannot show that {metric} did not rise. {' '.join(comparison.defects)}"
     subject = _subjects(comparison)[0]
     failed = [change for change in comparison.changes if change.failed]
-    places = [f"{_label(comparison, change, subject).name} ({_rise(change)})" for change in failed[:3]]
-    places += [f"{len(failed) - 3:,} more"] * (len(failed) > 3)
-    places += [f"the total ({_rise(comparison.total)})"] * comparison.total.failed
+    names = [f"{_label(comparison, change, subject).name} ({_rise(change)})" for change in failed[:3]]
+    names += [f"{len(failed) - 3:,} more"] * (len(failed) > 3)
+    names += [f"the total ({_rise(comparison.total)})"] * comparison.total.failed
     basis = ", at the same speed of the machine" * _is_notable(comparison.speed)
-    return " ".join([f"Failed: {metric} rose by more than {limit} in {', '.join(places)}{basis}.", *comparison.defects])
+    return " ".join([f"Failed: {metric} rose by more than {limit} in {', '.join(names)}{basis}.", *comparison.defects])
 
 
 def _is_notable(speed: float) -> bool:
@@ -116,7 +116,7 @@ def _is_notable(speed: float) -> bool:
 
 
 def _rise(change: Change) -> str:
-    """What the gate judged."""
+    """The percentage that the gate judged, which allows for the machine's speed."""
     return _percent(change) if change.expected == change.base else f"{change.judged_percent or 0:+,.1f}%"
 
 

@@ -1,4 +1,4 @@
-"""Where a report is going."""
+"""The properties of a report's destination: its width, and whether it takes colour."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ class Page:
     command: str = ""
     """For a reader who did not type it, the command that reports on this collection."""
     for_print: bool = False
-    """Its reader cannot widen it or ask again, so text is wrapped and not cut, and figures come before whereabouts."""
+    """Whether the output goes to a file. Text is then wrapped and not cut, and figures take priority over locations."""
 
     def paint(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour and style and text.strip() else text

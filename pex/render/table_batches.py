@@ -28,7 +28,7 @@ class Cells(Generic[_T]):
     values: NDArray[Any]
     known: Mask | None
     lookup: _T | None
-    """If there is one, `values` are indexes into it, and none is negative."""
+    """If there is a lookup, `values` are indexes into it, and none is negative."""
 
 
 def table_batches(
@@ -57,7 +57,7 @@ def table_batches(
 
 
 def _common(collection: Collection, length: int) -> dict[str, Field]:
-    """A collection that is no merger is the origin of all its rows."""
+    """The origin's columns for a collection with one origin, where they are the same in all rows."""
     if len(collection.origins) > 1:
         return {}
     origin = collection.origins_or_self[0]

@@ -11,7 +11,7 @@ from pex.zos import transfer
 
 SHORTEST_RECORD = 18
 _LONGEST_RECORD = 1 << 20
-"""Far more than z/OS writes. It bounds what joining segments can take."""
+"""The limit on a record that is joined from segments. z/OS writes far shorter ones."""
 _BUFFER = 1 << 18
 _EXTENDED, _EXTENDED_TYPE = 0x20, 126
 
@@ -53,10 +53,11 @@ class Dump:
         self.blocked = transfer.is_blocked(name, start)
         self.spanned = 0
         self.warnings: list[str] = []
-        """On records that are missing."""
+        """Warnings about records that are missing."""
         self._stream = io.BufferedReader(_Replay(start, stream, advance), _BUFFER)
         self._salvage = salvage
-        self._strays = 0
+        self._orphans = 0
+        """Segments of spanned records whose other parts are missing."""
 
     def __iter__(self) -> Iterator[bytes]:
         # A record is held back until the next begins where it should: only that shows bytes added or lost.
@@ -78,23 +79,22 @@ class Dump:
             self.warnings.append(f"{self.name} {damage}. The record before that, and all after it, were left out.")
         if held:
             yield held
-        if self._strays:
-            self.warnings.append(
-                f"Segments of spanned records whose other parts are not in {self.name} were left out: {self._strays:,}."
-            )
+        if self._orphans:
+            what = f"Segments of spanned records whose other parts are not in {self.name}"
+            self.warnings.append(f"{what} were left out: {self._orphans:,}.")
 
     def _joined(self) -> Iterator[bytes]:
         begun, segments = bytearray(), 0
         for position, data, part in read_segments(self._stream, blocked=self.blocked):
             if segments and part in (WHOLE, FIRST):
-                self._strays += segments
+                self._orphans += segments
                 segments = 0
             if part == FIRST:
                 begun, segments = bytearray(data), 1
                 continue
             if part != WHOLE:
                 if not segments:
-                    self._strays += 1
+                    self._orphans += 1
                     continue
                 begun += data[WORD_SIZE:]
                 segments += 1
@@ -107,4 +107,4 @@ class Dump:
             if len(data) < SHORTEST_RECORD:
                 raise Damaged(f"is damaged at byte {position:,}, where a record is too short for a header")
             yield data
-        self._strays += segments
+        self._orphans += segments

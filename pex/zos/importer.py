@@ -33,15 +33,15 @@ _OVERLAP = (
 
 
 def import_dump(dump: Dump, name: str, types: Sequence[int] = ()) -> Collection:
-    """With no `types`, all that are understood."""
+    """Imports the given record types, or with none given, all that have a reader."""
     readers = {number: reader() for number, reader in _READERS.items() if not types or number in types}
-    present, spared, faults, first_fault, latest = set[int](), 0, 0, "", 0
-    for place, record in enumerate(dump, 1):
+    present, ignored, invalid, first_error, latest = set[int](), 0, 0, "", 0
+    for position, record in enumerate(dump, 1):
         number, subtype = type_and_subtype(record)
         present.add(number)
         if (reader := readers.get(number)) is None:
             continue
-        spared += (number, subtype) == _SYSTEM_ADDRESS_SPACE
+        ignored += (number, subtype) == _SYSTEM_ADDRESS_SPACE
         if subtype not in reader.SUBTYPES:
             continue
         try:
@@ -50,13 +50,13 @@ def import_dump(dump: Dump, name: str, types: Sequence[int] = ()) -> Collection:
                 raise Invalid("its date or time is not valid")
             reader.add(record, header, time)
             latest = max(latest, time)
-        except Invalid as fault:
-            faults += 1
-            first_fault = first_fault or f"In record {place:,}, {fault}."
+        except Invalid as error:
+            invalid += 1
+            first_error = first_error or f"In record {position:,}, {error}."
 
     losses = list(dump.warnings)
-    if faults:
-        losses.append(f"Records that could not be read, and were left out: {faults:,}. {first_fault}")
+    if invalid:
+        losses.append(f"Records that could not be read, and were left out: {invalid:,}. {first_error}")
     warnings, assembly = list(losses), Assembly()
     try:
         for reader in readers.values():
@@ -67,8 +67,8 @@ def import_dump(dump: Dump, name: str, types: Sequence[int] = ()) -> Collection:
         invariants.check(collection)
     except (Invalid, OverflowError):
         raise PexError(f"{dump.name} has figures too large to be true, so it is damaged. {TRANSFER_AGAIN}") from None
-    if spared:
-        warnings.append(f"Records of system address spaces (type 30, subtype 6) that were left out: {spared:,}.")
+    if ignored:
+        warnings.append(f"Records of system address spaces (type 30, subtype 6) that were left out: {ignored:,}.")
     if {SymbolKind.SYSTEM, SymbolKind.CONNECTION} <= {symbol.kind for symbol in collection.symbols}:
         warnings.append(_OVERLAP)
     collection.warnings, collection.complete = warnings, not losses

@@ -32,11 +32,11 @@ def calls_listing(usual: Callable[[Collection, Query], Listing], collection: Col
     if listing.parent is not None:
         listing.landmarks = np.ones(len(listing.parent), bool)
         if level:
-            _keep(listing, ~of_parent(listing.parent, nearest(listing.parent, _is(fields, level)) != NONE))
+            _keep(listing, ~of_parent(listing.parent, nearest(listing.parent, _of_kind(fields, level)) != NONE))
     elif level or (is_flat and levels and query.folds and not query.by_owner_alone):
         if level:
-            fields |= _as_wholes(fields)
-        _keep(listing, _is(fields, *levels))
+            fields |= _cumulative_as_inline(fields)
+        _keep(listing, _of_kind(fields, *levels))
 
     subject = str(query.owner) if is_flat and query.by_owner_alone else "name"
     if subject == "name":
@@ -62,13 +62,13 @@ def calls_listing(usual: Callable[[Collection, Query], Listing], collection: Col
     calls = Shown("cum_calls", "runs" if trees == [JOB_TREE] else "calls", Need.HIGH)
     owner = [] if is_tree or query.by_owner_alone or query.owner != "job" else _JOB_COLUMNS
     origin = [shown for shown in listing.shown if shown.name in ("host", "collection")]
-    return _finished(listing, prefix, [calls, *owner, *origin])
+    return _with_zos_columns(listing, prefix, [calls, *owner, *origin])
 
 
 def jobs_listing(collection: Collection, query: Query) -> Listing:
     if query.owner in ORIGINS:
         listing = task_sums_listing(collection, query, JOB_METRICS + OPTIONAL_METRICS)
-        return _finished(replace(listing, notes=[]), "", [Shown("jobs", "jobs", Need.ALWAYS)])
+        return _with_zos_columns(replace(listing, notes=[]), "", [Shown("jobs", "jobs", Need.ALWAYS)])
     listing, trees = task_listing(collection, query), trees_of(collection)
     fields = listing.fields = _with_jobs(listing.fields, collection)
     index = fields["job"].values
@@ -89,7 +89,7 @@ def jobs_listing(collection: Collection, query: Query) -> Listing:
     if trees == [MQ_TREE]:
         listing.title, listing.noun = "Connections, with their time in MQ calls", "connection"
     several_systems = len({job.system for job in collection.jobs}) > 1
-    return _finished(
+    return _with_zos_columns(
         listing,
         "",
         [
@@ -101,8 +101,8 @@ def jobs_listing(collection: Collection, query: Query) -> Listing:
     )
 
 
-def _finished(listing: Listing, prefix: str, others: list[Shown]) -> Listing:
-    """Ranked by CPU: elapsed time would put the tasks on top that are always there."""
+def _with_zos_columns(listing: Listing, prefix: str, others: list[Shown]) -> Listing:
+    """Sets a table's columns, and ranks by CPU: elapsed time would put the always-running tasks on top."""
     needs = {CPU: Need.ALWAYS, ELAPSED: Need.ALWAYS, BLOCKS: Need.HIGH}
     figures = [
         Shown(prefix + metric.column, metric.title, needs.get(metric, Need.MEDIUM), hide_if_empty=metric not in needs)
@@ -127,23 +127,23 @@ def _finished(listing: Listing, prefix: str, others: list[Shown]) -> Listing:
     )
 
 
-def _is(fields: Fields, *kinds: str | None) -> Mask:
+def _of_kind(fields: Fields, *kinds: str | None) -> Mask:
     kind = fields["kind"]
-    return np.isin(kind.values, [place for place, each in enumerate(kind.lookup or ()) if each in kinds])
+    return np.isin(kind.values, [index for index, each in enumerate(kind.lookup or ()) if each in kinds])
 
 
 def _with_jobs(fields: Fields, collection: Collection) -> Fields:
     """A job has an id, and no process or thread."""
     names = fields["job"]
     ids = [job.job_id or None for job in collection.jobs]
-    lookup = [ids[place] if name and place < len(ids) else None for place, name in enumerate(names.lookup or ())]
+    lookup = [ids[index] if name and index < len(ids) else None for index, name in enumerate(names.lookup or ())]
     nothing = replace(names, lookup=[None] * len(lookup))
     return {**fields, "pid": nothing, "tid": nothing, "thread": nothing, "job_id": replace(names, lookup=lookup)}
 
 
 def _with_calls_below(fields: Fields) -> Fields:
     """Only programs and MQ calls are called. The rows above them get `cum_calls`, and an MQ row has no I/O figures."""
-    calls, is_leaf, is_owner = fields["calls"], _is(fields, *_LEAVES), _is(fields, None)
+    calls, is_leaf, is_owner = fields["calls"], _of_kind(fields, *_LEAVES), _of_kind(fields, None)
     own = np.ones(len(is_leaf), bool) if calls.known is None else calls.known
     below = np.where(is_leaf | is_owner, calls.values, fields["calls_made"].values)
     changed = {
@@ -151,14 +151,14 @@ def _with_calls_below(fields: Fields) -> Fields:
         "calls_made": Field.absent(len(is_leaf), Unit.COUNT),
         "cum_calls": replace(calls, values=below, known=own),
     }
-    in_steps = ~_is(fields, *MQ_TREE)
+    in_steps = ~_of_kind(fields, *MQ_TREE)
     for name in (prefix + metric.column for metric in ONLY_IN_STEPS for prefix in ("inline_", "cum_")):
         if field := fields.get(name):
             changed[name] = replace(field, known=in_steps if field.known is None else field.known & in_steps)
     return fields | changed
 
 
-def _as_wholes(fields: Fields) -> Fields:
+def _cumulative_as_inline(fields: Fields) -> Fields:
     """In a list of one level, as in one of modules, all that lies within a row is its own."""
     below = {name.replace("cum_", "inline_"): field for name, field in fields.items() if name.startswith("cum_")}
     below["calls"] = below.pop("inline_calls")

@@ -24,7 +24,7 @@ class _Connection:
 
 
 class Queues:
-    """Each record has the calls since its thread's last one, so they all add up."""
+    """Reads type 116 records. Each has the calls since its thread's previous record, so they all add up."""
 
     SUBTYPES = (_THREAD, _MORE_QUEUES)
 

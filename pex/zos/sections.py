@@ -14,14 +14,14 @@ _NAME, _HALF, _WORD, _DOUBLE = Ebcdic(8), Number(2), Number(4), Number(8)
 
 class Section(NamedTuple):
     triplet: int
-    """Where in the record its triplet lies."""
+    """The offset of the section's triplet in the record."""
     layout: Layout
 
     def entries(self, record: bytes) -> list[Entry]:
         return self.layout.stored(record, *triplet_at(record, self.triplet))
 
     def first(self, record: bytes) -> Entry:
-        """Empty if the record lacks the section."""
+        """The section's first entry, which is empty if the record lacks the section."""
         offset, length, count = triplet_at(record, self.triplet)
         return self.layout.stored(record, offset, length, 1)[0] if count else {}
 
@@ -38,8 +38,8 @@ def triplet_at(record: bytes, position: int) -> tuple[int, int, int]:
 def _section(triplet: int, name: str, *fields: tuple[int, str, Kind, str], needs: int = 1) -> Section:
     """Older releases write shorter entries, so only the first `needs` fields have to be there."""
     declared = (
-        Field(field, kind, meaning, optional=place >= needs, offset=offset)
-        for place, (offset, field, kind, meaning) in enumerate(fields)
+        Field(field, kind, meaning, optional=index >= needs, offset=offset)
+        for index, (offset, field, kind, meaning) in enumerate(fields)
     )
     return Section(triplet, Layout(name, *declared))
 
@@ -108,4 +108,4 @@ QUEUES = _section(
     needs=2,
 )
 MORE_QUEUES = QUEUES._replace(triplet=44)
-"""In subtype 2, which takes the queues that a thread's subtype 1 record had no room for."""
+"""The queue section of subtype 2, which has the queues that a thread's subtype 1 record had no room for."""

@@ -27,50 +27,50 @@ class _Step:
     end: int = 0
     figures: Usage = field(default_factory=dict)
     times: set[tuple[int, int]] | None = None
-    """The subtype and time of each interval, if it is made of those."""
+    """The subtype and time of each interval record. None if the step comes from its total."""
     ended: bool = False
     code: int | None = None
     indicators: int = 0
 
 
 @dataclass(slots=True)
-class _Run:
+class _JobRun:
     user: str
     steps: dict[tuple[int, int, int], _Step] = field(default_factory=dict)
-    """By step and substep number, and the time of the total: a restarted step has several. Intervals have time 0."""
+    """Keyed by step, substep and the time of the total (0 for intervals): a restarted step has several totals."""
     ended: bool = False
 
 
 class Steps:
-    """The subtypes repeat each other. A step is its total or, failing that, the sum of its intervals."""
+    """Reads type 30 records, whose subtypes overlap. A step is its total, or else the sum of its intervals."""
 
     SUBTYPES = (_INTERVAL, _LAST_INTERVAL, _STEP_TOTAL, _JOB_TOTAL)
 
     def __init__(self) -> None:
-        self._runs: dict[tuple[str, str, str, int, int], _Run] = {}
+        self._runs: dict[tuple[str, str, str, int, int], _JobRun] = {}
         self._repeated = 0
 
     def add(self, record: bytes, header: Entry, time: int) -> None:
         if not (processor := sections.PROCESSOR.first(record)):
-            return  # It only continues another record's list of devices.
+            return  # The record only continues another record's list of devices.
         if not (names := sections.IDENTIFICATION.first(record)):
             raise Invalid("it has no identification section")
         figures, completion = _figures(record, processor), sections.COMPLETION.first(record)
         job = (_name(header["system"]), _name(names["job"]), from_ebcdic(names["job_id"]))
         key = (*job, names.get("reader_date", 0), names.get("reader_time", 0))
-        run = self._runs.setdefault(key, _Run(sys.intern(from_ebcdic(names.get("user", b"")))))
+        run = self._runs.setdefault(key, _JobRun(sys.intern(from_ebcdic(names.get("user", b"")))))
         subtype = header["subtype"]
         if subtype == _JOB_TOTAL:
             run.ended = True
             return
         is_total = subtype == _STEP_TOTAL
-        place = (names["step_number"], names.get("substep", 0), time if is_total else 0)
-        step = run.steps.get(place)
+        step_key = (names["step_number"], names.get("substep", 0), time if is_total else 0)
+        step = run.steps.get(step_key)
         if step and (step.times is None or (subtype, time) in step.times):
             self._repeated += 1
             return
         if step is None:
-            step = run.steps[place] = _Step(_step_name(names), _name(names["program"]), place[1] > 0)
+            step = run.steps[step_key] = _Step(_step_name(names), _name(names["program"]), step_key[1] > 0)
             step.times = None if is_total else set()
         start = clock.local_time(names.get("start_date", 0), names.get("start_time", 0))
         if step.times is not None:
@@ -84,11 +84,11 @@ class Steps:
             step.ended, step.code, step.indicators = True, completion.get("code"), completion.get("indicators", 0)
 
     def build(self, assembly: Assembly) -> list[str]:
-        """Returns warnings."""
+        """Adds the jobs that were read to the collection, and returns warnings."""
         stepless = from_intervals = untimed = 0
         for (system, name, job_id, *_), run in self._runs.items():
-            totals = {place[:2] for place, step in run.steps.items() if step.times is None}
-            steps = [s for place, s in sorted(run.steps.items()) if s.times is None or place[:2] not in totals]
+            totals = {step_key[:2] for step_key, step in run.steps.items() if step.times is None}
+            steps = [s for step_key, s in sorted(run.steps.items()) if s.times is None or step_key[:2] not in totals]
             if not steps:
                 stepless += 1
                 continue
@@ -113,7 +113,7 @@ def _name(stored: bytes) -> str:
 
 
 def _step_name(names: Entry) -> str:
-    """As JCL refers to it: within a procedure, after the name of the step that called that."""
+    """The step's name as JCL has it. Within a procedure, it follows the name of the calling step."""
     parts = (from_ebcdic(names.get("calling_step", b"")), from_ebcdic(names["step"]))
     return sys.intern(".".join(filter(None, parts)) or f"(step {names['step_number']})")
 
@@ -134,7 +134,7 @@ def _is_timed(step: _Step) -> bool:
     return step.start is not None and step.start <= step.end
 
 
-def _job(system: str, name: str, job_id: str, run: _Run, steps: list[_Step]) -> Job:
+def _job(system: str, name: str, job_id: str, run: _JobRun, steps: list[_Step]) -> Job:
     job = Job(0, name, run.user, "", Method.SMF, 0, system=system, job_id=job_id, ended=run.ended)
     ran = [(step.code, step.indicators) for step in steps if step.code is not None and not step.indicators & _FLUSHED]
     if abends := [code for code, indicators in ran if indicators & _ABEND]:
@@ -155,7 +155,7 @@ def _add_steps(assembly: Assembly, above: tuple[Symbol, Symbol], steps: list[_St
         previous_end = step.end
         path = (*above, Symbol(SymbolKind.STEP, "", above[-1].procedure, step.name))
         if step.indicators & _FLUSHED:
-            assembly.add_path(path, 0, figures)  # Its program never ran.
+            assembly.add_path(path, 0, figures)  # A flushed step's program never ran.
         else:
             program = Symbol(SymbolKind.PROGRAM, step.program, step.program, step.program)
             assembly.add_path((*path, program), 1, figures, unfinished=not step.ended)

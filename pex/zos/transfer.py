@@ -30,7 +30,7 @@ _HEADERS = 40
 
 
 def is_blocked(name: str, start: bytes) -> bool:
-    """Whether it has BDWs. They are tried first, since a block would also pass for a record."""
+    """Whether the dump has BDWs. They are tried first, since a block would also pass for a record."""
     for blocked in (True, False):
         with suppress(Damaged):
             segments = read_segments(BytesIO(start), blocked=blocked)

@@ -9,8 +9,8 @@ import pytest
 from adapya.base.recordio import readrec
 
 from pex.model.errors import PexError
-from pex.zos.census import take_census
 from pex.zos.dump import Dump
+from pex.zos.record_counts import count_records
 from tests.records.examples import File, small
 from tests.zos import made
 from tests.zos.made import MQ, NIGHT, record
@@ -31,7 +31,7 @@ def bodies(records):
 
 
 def counted(dump):
-    return {count[:2]: count.records for count in take_census(dump)}
+    return {count[:2]: count.records for count in count_records(dump)}
 
 
 @pytest.mark.parametrize("framing", FRAMINGS)
@@ -55,7 +55,7 @@ def test_types_subtypes_and_bytes():
     extended = bytearray(record(126, 7, made.placed(40, {28: (1153).to_bytes(2)})))
     extended[4] |= 0x20
     long = record(14, body=b"\xff" * 900)
-    counts = take_census(
+    counts = count_records(
         made.dump(record(2), *made.spanned([long], 100), long, extended, record(200, 0), record(126, 1))
     )
     assert counts == [(2, None, 1, 18), (14, None, 2, 1836), (126, 1, 1, 24), (200, 0, 1, 24), (1153, 7, 1, 64)]
@@ -100,7 +100,7 @@ def test_a_spoilt_transfer(source, spoil, cause):
     records = [record(14, body=b"\n" * 3), *RECORDS] if source == "made up" else list(made.dump(made.real(source)))
     whole = [made.segment(each[4:]) for each in records]
     with pytest.raises(PexError, match=f"night.smf .*{cause}.*{AGAIN}"):
-        take_census(made.dump(spoil([*whole, record(14, body=b"\n" * 3), record(3)])))
+        count_records(made.dump(spoil([*whole, record(14, body=b"\n" * 3), record(3)])))
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_memory_does_not_grow_with_the_dump():
 
 def test_a_collection_is_an_smf_file_too(tmp_path):
     data = File(tmp_path).bytes_of(small())
-    assert sum(count.size for count in take_census(made.dump(data)) if count.type == 215) == len(data)
+    assert sum(count.size for count in count_records(made.dump(data)) if count.type == 215) == len(data)
     with pytest.raises(PexError, match="a collection already"):
         made.imported(data)
 

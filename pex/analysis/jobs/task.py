@@ -83,7 +83,7 @@ def task_suggestions(report: Report, query: Query) -> list[str]:
 
 
 def next_step(report: Report) -> str:
-    """After a look from outside: the command that would examine the top job that is still there."""
+    """After jobs were measured from outside: the command that would examine the top job that still runs."""
     collection = report.collection
     if collection.command or collection.origins or any(job.method is Method.HOOKS for job in collection.jobs):
         return ""

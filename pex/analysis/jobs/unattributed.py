@@ -17,15 +17,15 @@ from pex.model.words import first_few
 _MS = 1_000_000
 _LARGE_SHARE = 0.15
 _LEAST_NS, _LEAST_INTERVALS = 100 * _MS, 20
-"""A smaller rest earns no warning, whatever its share: of counted calls, and of samples."""
+"""Less unattributed time earns no warning, whatever its share: the limits for counted calls, and for samples."""
 _FEW_STARTS_NS = 500 * _MS
-"""Nor does start-up below this, which any short run has."""
+"""Start-up time below this earns no warning, as any short run has it."""
 _PYTHON_START_NS, _NATIVE_START_NS, _FORK_NS = 150 * _MS, 25 * _MS, 5 * _MS
 """The most that is put down to one job's start and exit, where no other reason is known."""
 _ENTRY_NS = 25 * _MS
-"""The same for attaching to one."""
+"""The most that is put down to attaching to one job."""
 _MENTIONED_SHARE = 0.2
-"""Of the rest. A reason that explains less is left out."""
+"""A reason that explains a smaller share of the unattributed time is left out."""
 _MOST_NAMED = 3
 _NOT_COUNTABLE = ("job-level figures only", "has no figures for")
 """Words from the warnings about jobs that no definition would get hooks into."""
@@ -37,7 +37,7 @@ _OLD_WARNING = "The rest went in jobs or bursts too short to be caught"
 
 
 class _Reason(Enum):
-    """Each follows "went", and ends with the cure. Its {} are names of jobs, keys of the definition, or causes."""
+    """Each value follows "went", and ends with the remedy. Its {} are job names, definition keys, or causes."""
 
     NOT_NAMED = "in jobs that were only measured from outside ({}). Name one with --pid or `job`, or use ALLJOBPROF."
     STATIC = "in static programs ({}), which the agent cannot enter. PGMPROF samples them."
@@ -75,19 +75,19 @@ def collection_warnings(collection: Collection) -> list[str]:
 
 
 def unattributed_warning(collection: Collection) -> str:
-    """Empty if the rest is small, and for a trace of the kernel's events alone, which has no rows of CPU time."""
+    """The warning is empty if little is unattributed, or in a trace of kernel events alone, which has no CPU rows."""
     profile = collection.profile
     if collection.trace and not profile and collection.overhead_removed_ns is None:
         return ""
-    books = [balance for balance in balances(collection) if balance.unattributed_ns is not None]
-    rest = sum(balance.unattributed_ns or 0 for balance in books)
-    whole = rest + sum(balance.rows_ns for balance in books)
+    measured = [balance for balance in balances(collection) if balance.unattributed_ns is not None]
+    rest = sum(balance.unattributed_ns or 0 for balance in measured)
+    whole = rest + sum(balance.rows_ns for balance in measured)
     least = _LEAST_INTERVALS * profile.interval_ns if profile else _LEAST_NS
     if rest < max(least, _LARGE_SHARE * whole):
         return ""
 
     amounts, names = defaultdict[_Reason, int](int), defaultdict[_Reason, list[str]](list)
-    for balance in books:
+    for balance in measured:
         for part in (_parts_of_samples if profile else _parts_of_calls)(collection, balance):
             if part.ns > 0:
                 amounts[part.reason] += part.ns
@@ -135,7 +135,7 @@ def _parts_of_calls(collection: Collection, balance: Balance) -> Iterator[_Part]
     if rest <= sum(_start_up_ns(collection, job) if balance.origin.command else _ENTRY_NS for job in hooked):
         yield _Part(_Reason.START_UP, rest)
     else:
-        yield _otherwise(collection, balance, keys, _Part(_Reason.NO_PROCEDURE, rest, _causes(collection, hooked)))
+        yield _remainder(collection, balance, keys, _Part(_Reason.NO_PROCEDURE, rest, _causes(collection, hooked)))
 
 
 def _causes(collection: Collection, hooked: list[Job]) -> tuple[str, ...]:
@@ -163,7 +163,7 @@ def _has_threads(collection: Collection, hooked: list[Job]) -> bool:
 
 
 def _ended_unhooked(job: Job, hooked_programs: set[str]) -> bool:
-    """Whether its last program is neither Python nor a hooked one. A job has the name and command of its last."""
+    """Whether the job's last program is neither Python nor hooked. A job has that program's name and command."""
     program = PurePath(job.command.partition(" ")[0].strip("'")).name
     return "python" not in program and hooked_programs.isdisjoint((program, job.name))
 
@@ -175,11 +175,11 @@ def _parts_of_samples(collection: Collection, balance: Balance) -> Iterator[_Par
     rest = (balance.unattributed_ns or 0) - balance.misses_ns - unsampled
     yield _Part(_Reason.NARROWED, balance.misses_ns, ("`pgm`",))
     yield _Part(_Reason.CUT if _was_cut(collection, balance) else _Reason.TOO_SHORT, unsampled)
-    yield _otherwise(collection, balance, keys, _Part(_Reason.TOO_SHORT, rest))
+    yield _remainder(collection, balance, keys, _Part(_Reason.TOO_SHORT, rest))
 
 
-def _otherwise(collection: Collection, balance: Balance, keys: list[str], rest: _Part) -> _Part:
-    """For the rest of the jobs that have rows. `job` leaves whole jobs out, with their CPU time."""
+def _remainder(collection: Collection, balance: Balance, keys: list[str], rest: _Part) -> _Part:
+    """The reason for the remaining time of jobs that have rows. `job` leaves whole jobs out, with their CPU time."""
     if within_jobs := tuple(key for key in keys if key != "`job`"):
         return _Part(_Reason.NARROWED, rest.ns, within_jobs)
     return _Part(_Reason.CUT, rest.ns) if _was_cut(collection, balance) else rest

@@ -4,7 +4,7 @@ import numpy as np
 
 from pex.analysis.listing.folds import Fold, with_folds
 from pex.analysis.listing.listing import Listing
-from pex.analysis.listing.outline import Outline, Outliner
+from pex.analysis.listing.pruning import PrunedTree, Pruner
 from pex.analysis.listing.rows import Field, Fields, Rows
 from pex.analysis.query.query import Query
 from pex.model.columns import NONE, Column, Mask
@@ -47,10 +47,10 @@ def arrange_tree(listing: Listing, query: Query, sort: Field, ranked_by: str) ->
         landmarks = np.zeros(len(parent), bool)
         for marked in (listing.landmarks, listing.matched):
             landmarks |= False if marked is None else marked
-        outliner = Outliner(parent, weight, floor=floor, present=present, candidates=wanted, landmarks=landmarks)
-        outline = outliner.everything(_LONG_CHAIN) if lines is None else outliner.fitted(lines)
-        fields = _outlined(listing, outline, present, keys)
-        return Rows(fields, np.arange(len(fields["depth"].values))), int(present.sum()) - len(outline.rows)
+        pruner = Pruner(parent, weight, floor=floor, present=present, candidates=wanted, landmarks=landmarks)
+        pruned = pruner.everything(_LONG_CHAIN) if lines is None else pruner.fitted(lines)
+        fields = _pruned_fields(listing, pruned, present, keys)
+        return Rows(fields, np.arange(len(fields["depth"].values))), int(present.sum()) - len(pruned.rows)
 
     rows = np.flatnonzero(wanted & (weight >= floor))
     if query.top is not None:
@@ -59,32 +59,32 @@ def arrange_tree(listing: Listing, query: Query, sort: Field, ranked_by: str) ->
     return Rows({"depth": Field(depths(parent)), **listing.fields}, order), int(present.sum()) - len(rows)
 
 
-def _outlined(listing: Listing, outline: Outline, present: Mask, keys: list[Column]) -> Fields:
-    """The columns for the outline's lines. `closed` marks a row of which no child is shown."""
-    whole_parent, count = np.asarray(listing.parent), len(outline.rows)
-    line_of = np.append(np.where(outline.chain == NONE, np.arange(count), outline.chain), NONE)
-    parent = np.append(line_of[outline.parent], outline.crumbs)
-    is_crumbs = np.arange(len(parent)) >= count
-    lines = np.flatnonzero(is_crumbs | np.isin(np.arange(len(parent)), line_of))
-    rows = np.append(outline.rows, np.full(len(outline.crumbs), NONE))
+def _pruned_fields(listing: Listing, pruned: PrunedTree, present: Mask, keys: list[Column]) -> Fields:
+    """The columns for the pruned tree's lines. `closed` marks a row of which no child is shown."""
+    whole_parent, count = np.asarray(listing.parent), len(pruned.rows)
+    line_of = np.append(np.where(pruned.chain == NONE, np.arange(count), pruned.chain), NONE)
+    parent = np.append(line_of[pruned.parent], pruned.remainders)
+    is_remainder = np.arange(len(parent)) >= count
+    lines = np.flatnonzero(is_remainder | np.isin(np.arange(len(parent)), line_of))
+    rows = np.append(pruned.rows, np.full(len(pruned.remainders), NONE))
     line_parent = parents_within(parent, lines)
-    walk = Walk.of(line_parent, is_crumbs[lines].astype(np.int64), *(key[rows[lines]] for key in keys))
+    walk = Walk.of(line_parent, is_remainder[lines].astype(np.int64), *(key[rows[lines]] for key in keys))
     lines = lines[walk.order]
 
     hidden = present.copy()
-    hidden[outline.rows] = False
-    hidden_rows = np.flatnonzero(hidden & np.isin(whole_parent, np.append(outline.rows, NONE)))
+    hidden[pruned.rows] = False
+    hidden_rows = np.flatnonzero(hidden & np.isin(whole_parent, np.append(pruned.rows, NONE)))
     hidden_below = whole_parent[hidden_rows]
     folds = {}
     for position, line in enumerate(lines.tolist()):
-        if is_crumbs[line]:
+        if is_remainder[line]:
             above = NONE if parent[line] == NONE else rows[parent[line]]
             folds[position] = Fold("siblings", hidden_rows[hidden_below == above])
-        elif outline.chain[line] != NONE:
-            folds[position] = Fold("chain", outline.rows[outline.chain == line])
+        elif pruned.chain[line] != NONE:
+            folds[position] = Fold("chain", pruned.rows[pruned.chain == line])
     is_leaf = (walk.end - walk.start == 1)[walk.order]
     return {
         "depth": Field(depths(line_parent)[walk.order]),
         **with_folds(listing, rows[lines], folds),
-        "closed": Field(is_leaf & ~is_crumbs[lines] & np.isin(rows[lines], hidden_below)),
+        "closed": Field(is_leaf & ~is_remainder[lines] & np.isin(rows[lines], hidden_below)),
     }

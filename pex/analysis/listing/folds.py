@@ -39,7 +39,7 @@ def with_folds(listing: Listing, order: Column, folds: dict[int, Fold]) -> Field
 
 
 def share_of_total(figure: Field) -> Field:
-    """The column `percent`."""
+    """Each row's share of the figure's total, for the column `percent`."""
     if not figure.total:
         return Field(np.zeros(len(figure.values)), known=np.zeros(len(figure.values), bool))
     return Field(np.round(figure.values * (100 / figure.total), 4), known=figure.known)

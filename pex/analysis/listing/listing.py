@@ -14,11 +14,11 @@ from pex.model.job import Thread
 from pex.model.metrics import Unit
 
 BAR = "(bar)"
-"""In `Listing.shown`, the place of the bar that `Listing.bar` describes."""
+"""In `Listing.shown`, the name of the bar that `Listing.bar` describes."""
 
 
 class Need(IntEnum):
-    """How hard a column holds on to its place when a table is short of width."""
+    """A column's priority when a table is short of width."""
 
     ALWAYS = 0
     HIGH = 1
@@ -34,9 +34,9 @@ class Shown:
     title: str
     need: Need
     hide_if_empty: bool = False
-    """Leave it out if no row shown has a value other than 0."""
+    """Whether to leave the column out if no row shown has a value other than 0."""
     is_sentence: bool = False
-    """Its text is shown whole."""
+    """Whether the column's text is shown whole."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Stream:
     apart: str | None = None
     """`job` or `thread`, if each one's rows come together."""
     threads: Sequence[Thread] = ()
-    """Those that may have rows."""
+    """The threads that may have rows."""
     is_nested: bool = False
     end_ns: int = 0
     """The time of the trace's last event."""
@@ -108,7 +108,7 @@ class Listing:
     companion: "Listing | None" = None
     """The same figures grouped another way, for a small second table."""
     stream: Stream | None = None
-    """If there is one, it has the rows, and `fields` only names the columns."""
+    """If there is a stream, it has the rows, and `fields` only names the columns."""
 
     def __len__(self) -> int:
         return len(self.fields[self.default_sort].values)
@@ -131,7 +131,7 @@ class Report:
     ranked_by: str
     """The column that `percent` is a share of."""
     columns: tuple[str, ...] = ()
-    """Those that the user chose, if any."""
+    """The columns that the user chose, if any."""
     omitted: int = 0
     """How many rows were left out by their size or depth."""
     gate_failed: bool = False

@@ -1,4 +1,4 @@
-"""Whose rows are kept apart: nobody's, or each host's, merged collection's, job's or thread's."""
+"""The owners of rows, which --by keeps apart: hosts, merged collections, jobs or threads."""
 
 from dataclasses import dataclass, replace
 
@@ -32,7 +32,7 @@ class Owner:
         return self.job is not None and self.job.method in (Method.OUTSIDE, Method.SAMPLES) and bool(counted)
 
     def fits(self, patterns: tuple[str, ...]) -> bool:
-        """Whether --match selects it."""
+        """Whether --match selects this job or thread."""
         names = [self.job.name, self.job.command, self.job.job_id or str(self.job.pid)] if self.job else []
         names += [self.thread.name] if self.thread else []
         return any(matches(pattern, name) for pattern in patterns for name in names)
@@ -86,7 +86,7 @@ class Owners:
     apart: str | None
     """One of OWNERS, or None if all are merged."""
     entries: list[Owner]
-    """The last is nobody in particular: it owns the merged rows."""
+    """The last entry is an empty owner, for the rows that were merged across jobs."""
     of_thread: Column
     """The entry for each thread, and at the end the one for NONE."""
     active: Column
@@ -140,10 +140,10 @@ class Owners:
             if owner.job and index not in with_calls
         }
 
-    def added_up(self, stand_ins: int = 0) -> str:
+    def added_up(self, usage_rows: int = 0) -> str:
         """What the total time is a sum over, or nothing if it is one thread's."""
         threads = [self.collection.threads[index] for index in self.active.tolist() if index != NONE]
-        if stand_ins and len(self.active) + stand_ins > 1:
+        if usage_rows and len(self.active) + usage_rows > 1:
             return "all jobs and threads"
         if NONE in self.active or any(thread.tid is None for thread in threads):
             return "all threads"
@@ -152,13 +152,13 @@ class Owners:
         jobs = len({thread.job for thread in threads})
         return f"{len(threads):,} threads" + (f" in {jobs:,} jobs" if jobs > 1 else "")
 
-    def warnings(self, stand_ins: dict[int, Usage], what: str = "Calls") -> list[str]:
+    def warnings(self, usage_rows: dict[int, Usage], what: str = "Calls") -> list[str]:
         found = []
         if self.apart not in (None, *ORIGINS) and self.pooled:
             found.append(
                 f"{what} with no pid were merged across jobs as they were collected. "
                 'To keep every job apart, set mrgjob = "*NO" in the definition.'
             )
-        if any(self.entries[index].has_outside_io for index in stand_ins):
+        if any(self.entries[index].has_outside_io for index in usage_rows):
             found.append(OUTSIDE_IO)
         return found

@@ -26,7 +26,7 @@ class Field:
     known: Mask | None = None
     """False where there is no value. None if every row has one."""
     lookup: Sequence[Any] | None = None
-    """If given, `values` are indexes into it."""
+    """If there is a lookup, `values` are indexes into it."""
     total: int | None = None
     """The whole that a row's figure is a share of. Only a column that has one can rank rows."""
     is_address: bool = False
@@ -104,7 +104,7 @@ class Rows:
             yield from zip(*columns, strict=True)
 
     def columns(self) -> Iterator[list[list[Any]]]:
-        """Some thousands of rows at a time, as each field's cells."""
+        """Yields each field's cells, for some thousands of rows at a time."""
         for start in tracked(range(0, len(self), _BATCH), "Making rows"):
             yield [field.cells(self.order[start : start + _BATCH]) for field in self.fields.values()]
 

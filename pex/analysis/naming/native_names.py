@@ -20,7 +20,7 @@ _VARIANT = re.compile(r"(?:__isoc\d+_|__xpg_|__)?(?P<name>\w+?)(?:64)?(?:_chk|_2
 
 
 def short_name(name: str) -> str:
-    """Without return type, parameters and template arguments. A name that cannot be taken apart stays whole."""
+    """The name without return type, parameters and template arguments. One that cannot be parsed stays whole."""
     return _forms(name)[0]
 
 
@@ -31,12 +31,12 @@ def scope_of(name: str) -> str:
 
 
 def is_unnamed(name: str) -> bool:
-    """Whether it stands for a function with no symbol, as `xz+0x4a10` does."""
+    """Whether the name stands for a function with no symbol, as `xz+0x4a10` does."""
     return bool(_UNNAMED.fullmatch(name))
 
 
 def stripped_programs(symbols: list[Symbol]) -> list[str]:
-    """Those that have such functions."""
+    """The programs that have functions with no symbol."""
     return sorted({s.program for s in symbols if s.kind is SymbolKind.NATIVE and is_unnamed(s.procedure)})
 
 
@@ -67,7 +67,7 @@ def _forms(name: str) -> tuple[str, str]:
 
 
 def _rust_forms(name: str) -> tuple[str, str]:
-    """For a trait's method the two differ: `<Vec as Drop>::drop` and `alloc::vec::Vec::drop`."""
+    """The short name and the path, which differ for a trait's method: `<Vec as Drop>::drop`, `alloc::Vec::drop`."""
     short = name
     while found := _RUST_TYPE.search(name):
         before, inside, after = name[: found.start()], found["inside"], name[found.end() :]

@@ -13,7 +13,7 @@ from pex.model.symbol import Symbol, SymbolKind
 
 
 def select(symbols: Sequence[Symbol], patterns: Sequence[str], level: str) -> Mask:
-    """With no pattern, all of them."""
+    """For each symbol, whether a pattern matches it. With no pattern, all are selected."""
     if not patterns:
         return np.ones(len(symbols), bool)
     return np.array([any(_fits(pattern, symbol, level) for pattern in patterns) for symbol in symbols], bool)

@@ -19,7 +19,7 @@ class Query:
     type: str | None = None
     view: Literal["flat", "tree"] | None = None
     by: tuple[str, ...] = ()
-    """At most one each of OWNERS, LEVELS and TARGETS."""
+    """The words of --by: at most one each of OWNERS, LEVELS and TARGETS."""
     sort: str | None = None
     top: int | None = None
     min_percent: float | None = None
@@ -81,7 +81,7 @@ class Query:
 
     @property
     def folds(self) -> bool:
-        """Whether small rows, recursion and import machinery may be folded away."""
+        """Whether small rows, recursion and import frames may be folded away."""
         return self.screen is not None and not self.unfolded
 
     def choices(self) -> Iterator[str]:

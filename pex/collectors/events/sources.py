@@ -13,7 +13,7 @@ from pex.collectors.events.pool import Pool, area_name
 from pex.collectors.events.stacks import Paths, Source
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
-from pex.model.job import Thread
+from pex.model.job import UNKNOWN_THREAD, Thread
 from pex.process.untrusted import text
 from pex.session.name_table import NameTable
 from pex.session.process_table import JobKey
@@ -43,7 +43,7 @@ class Sources:
 
     def unknown_thread(self, job: int) -> int:
         """A new entry with no id, for an event of the job whose thread is not known."""
-        self._collection.threads.append(Thread(job, None, "unknown thread"))
+        self._collection.threads.append(Thread(job, None, UNKNOWN_THREAD))
         return len(self._collection.threads) - 1
 
     def paths(self, name: str) -> Paths | None:

@@ -1,4 +1,4 @@
-"""The actions that CL commands are translated into, which `cli/cl_actions.py` carries out."""
+"""The actions that CL commands are translated into, which `cli/library/cl_actions.py` carries out."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Rows that are no report on a collection, in the same four formats."""
+"""Tables that are not reports on a collection, such as SQL results, in the same four formats."""
 
 import math
 import textwrap

@@ -11,9 +11,9 @@ from pex.render.page import Page
 @dataclass(frozen=True)
 class Format:
     module: str
-    """Has a function `render`. Imported only when it is used."""
+    """The module with the function `render`, which is imported only when the format is used."""
     for_people: bool
-    """Whether it gets one screen of folded rows, where a format for programs gets them all."""
+    """Whether the format gets one screen of folded rows. A format for programs gets all rows."""
     carries_warnings: bool = True
 
     def render(self, report: Report, page: Page) -> Iterator[str]:

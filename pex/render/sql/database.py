@@ -15,11 +15,11 @@ from pex.render.table_batches import Cells, table_batches
 
 _BATCH = 8192
 _MOST_VALUES = 999
-"""What every release of SQLite lets a statement have."""
+"""The number of parameters that every release of SQLite allows in a statement."""
 
 
 def new_database(path: str, collection: Collection) -> sqlite3.Connection:
-    """With empty tables. It has no journal: a database that was not finished is thrown away."""
+    """Creates the empty tables. The database has no journal, as an unfinished one is thrown away."""
     database = sqlite3.connect(path)
     database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
     for table in tables_of(collection):
@@ -29,11 +29,11 @@ def new_database(path: str, collection: Collection) -> sqlite3.Connection:
 
 
 def fill(database: sqlite3.Connection, collection: Collection, table: Table, columns: Sequence[str]) -> None:
-    """Other columns stay NULL."""
+    """Inserts the table's rows. Columns that are not named stay NULL."""
     with database:
         for batch in table_batches(collection, table, columns, _objects, _BATCH):
             # Binding a None is slow, and most columns of most events have nothing else.
-            named = zip(columns, map(_spelled_out, batch), strict=True)
+            named = zip(columns, map(_decoded, batch), strict=True)
             filled = {name: cells for name, cells in named if name == columns[0] or _has_any(cells)}
             _insert(database, table, list(filled), np.column_stack(list(filled.values())))
 
@@ -48,7 +48,7 @@ def _insert(database: sqlite3.Connection, table: Table, columns: list[str], rows
 
 
 def _declared(column: str) -> str:
-    """SQLite keeps times as text."""
+    """The column's declared type. SQLite keeps timestamps as text."""
     if column == "id":
         return "INTEGER PRIMARY KEY"
     kind = type_of(column)
@@ -60,7 +60,7 @@ def _objects(values: list[Any], kind: Type) -> NDArray[np.object_]:
     return np.fromiter(texts, object, len(values))
 
 
-def _spelled_out(cells: Cells[NDArray[np.object_]]) -> NDArray[np.object_]:
+def _decoded(cells: Cells[NDArray[np.object_]]) -> NDArray[np.object_]:
     values = cells.values.astype(object) if cells.lookup is None else cells.lookup[cells.values]
     if cells.known is not None:
         values[~cells.known] = None

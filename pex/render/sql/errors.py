@@ -1,4 +1,4 @@
-"""SQLite's complaints, with what it takes to mend the query."""
+"""Turns SQLite's errors into messages that say how to correct the query."""
 
 import sqlite3
 from collections.abc import Iterable, Sequence

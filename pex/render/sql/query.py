@@ -22,7 +22,7 @@ _STEPS_BETWEEN_SIGNALS = 100_000
 @dataclass(frozen=True)
 class Answer:
     columns: list[str]
-    """No two are alike."""
+    """The names of the result's columns, made unique."""
     rows: Iterator[tuple[Any, ...]]
 
 
@@ -67,7 +67,7 @@ def _check(database: sqlite3.Connection, sql: str) -> None:
 
 
 def _wanted(table: Table, words: set[str], text: str) -> list[str]:
-    """Goes by the text, because SQLite does not tell an authorizer of the columns in USING and NATURAL JOIN."""
+    """The columns that the SQL names. The text is searched, as an authorizer misses USING and NATURAL JOIN."""
     if _EVERY_COLUMN.search(text):
         return list(table.columns)
     return [name for name in table.columns if name in words] or [table.columns[0]]
@@ -79,7 +79,7 @@ def _authorize(action: int, first: str | None, second: str | None, _database: st
     elif action == sqlite3.SQLITE_PRAGMA:
         is_allowed = (first or "").lower() in _DESCRIBING
     elif action == sqlite3.SQLITE_UPDATE:
-        is_allowed = first == "sqlite_master"  # Asked for by functions such as json_each. No statement may do it.
+        is_allowed = first == "sqlite_master"  # Functions such as json_each need this. No statement may do it.
     else:
         is_allowed = action in _READING
     return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY

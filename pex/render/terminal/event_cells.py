@@ -13,7 +13,7 @@ from pex.analysis.query.query import ORIGINS
 from pex.model.collection import Collection
 from pex.render import units
 from pex.render.page import BOLD, DIM, RED, YELLOW, Page
-from pex.render.terminal.labels import Label, label, origin_place
+from pex.render.terminal.labels import Label, label, origin_label, thread_label
 from pex.render.text import cells, clip, printable
 
 _BRACKETS = {"call": "┌ ", "resume": "┌ ", "return": "└ ", "yield": "└ ", "exception": "└ "}
@@ -41,8 +41,8 @@ def event_cells(report: Report, stream: Stream, page: Page) -> tuple[list[Headin
     rows = chain.from_iterable(stream.batches())
     if report.columns:
         return _chosen_cells(report, rows)
-    maker = _Maker(report.collection, stream, page)
-    return maker.headings, maker.lines(rows)
+    formatter = _EventFormatter(report.collection, stream, page)
+    return formatter.headings, formatter.lines(rows)
 
 
 def padded(text: str, heading: Heading) -> str:
@@ -57,10 +57,10 @@ def code_label(row: Row) -> Label:
 
 
 def owner_name(row: Row, apart: str | None) -> str:
-    """In a merged collection, with the origin."""
+    """The title of a job's or thread's rows. In a merged collection it includes the origin."""
     if row.get("collection") is None:
         return _job_or_thread(row, apart)
-    origin = f"{printable(row['collection'])} {origin_place(row)}"
+    origin = f"{printable(row['collection'])} {origin_label(row)}"
     return origin if apart in (None, *ORIGINS) else f"{_job_or_thread(row, apart)}, {origin}"
 
 
@@ -69,7 +69,7 @@ def _job_or_thread(row: Row, apart: str | None) -> str:
         return "Threads that are not known"
     job = f"{printable(row['job'])} [{row['pid']}]"
     is_job = apart == "job" or (row["tid"], row["thread"]) == (row["pid"], row["job"])
-    return job if is_job else f"{printable(row['thread'])} [{row['tid'] or 'pooled'}] in {job}"
+    return job if is_job else f"{thread_label(row['thread'], row['tid'] or None)} in {job}"
 
 
 def details(row: Row, room: int) -> str:
@@ -92,7 +92,7 @@ def details(row: Row, room: int) -> str:
     return "  ".join(filter(None, [*before, clip(name, max(room, 24), keep_end=True), *after]))
 
 
-class _Maker:
+class _EventFormatter:
     def __init__(self, collection: Collection, stream: Stream, page: Page) -> None:
         self._stream, self._page = stream, page
         several_jobs = len({thread.job for thread in stream.threads}) > 1 and stream.apart in (None, *ORIGINS)
@@ -149,7 +149,7 @@ class _Maker:
         room = self._room - len(guide)
         if bracket:
             thrown = f"  {printable(row['object'])}" if row["object"] else ""
-            name = self._name(row, max(12, room - 2 - len(thrown)), with_place=event == "call")
+            name = self._name(row, max(12, room - 2 - len(thrown)), with_location=event == "call")
             text = page.paint(guide + bracket, DIM) + name + page.paint(thrown, RED)
         else:
             text = page.paint(guide, DIM) + self._operation(row, room)
@@ -174,24 +174,24 @@ class _Maker:
     def _operation(self, row: Row, room: int) -> str:
         page = self._page
         mark = "  (never ended)" * row["unfinished"]
-        place = f"  in {self._name(row, room // 2, with_place=False)}" if row["kind"] else ""
-        text = details(row, 1 << 16 if page.for_print else room - len(place) - len(mark))
+        location = f"  in {self._name(row, room // 2, with_location=False)}" if row["kind"] else ""
+        text = details(row, 1 << 16 if page.for_print else room - len(location) - len(mark))
         style = RED if row["error"] else _STYLES.get(row["event"], "")
-        return page.paint(text, style) + page.paint(mark, RED) + page.paint(place if text else place[2:], DIM)
+        return page.paint(text, style) + page.paint(mark, RED) + page.paint(location if text else location[2:], DIM)
 
-    def _name(self, row: Row, room: int, *, with_place: bool) -> str:
-        key = (row["procedure"], row["module"], row["file"], row["line"], room, with_place)
+    def _name(self, row: Row, room: int, *, with_location: bool) -> str:
+        key = (row["procedure"], row["module"], row["file"], row["line"], room, with_location)
         if (name := self._names.get(key)) is None:
             found = code_label(row)
             if self._stream.is_brief and row["procedure"] == "_find_and_load":
                 found = Label("(import)")
             name = self._names[key] = (
-                found.fitted(room, self._page) if with_place else clip(found.name, room, keep_end=True)
+                found.fitted(room, self._page) if with_location else clip(found.name, room, keep_end=True)
             )
         return name
 
     def _guide_at(self, depth: int) -> str:
-        """Past half of the room it starts again from the left, after the number of levels that it leaves out."""
+        """The indentation for a depth. Past half of the width it starts again, after the number of levels left out."""
         most = max(5, self._room // 20 * 5)
         if depth < most:
             return "│ " * depth
@@ -199,13 +199,13 @@ class _Maker:
 
 
 def _chosen_cells(report: Report, rows: Iterator[Row]) -> tuple[list[Heading], Iterator[Line]]:
-    """The first rows set the widths."""
+    """The cells for --columns. The first rows set the widths."""
     fields = {name: report.rows.fields[name] for name in report.columns}
     texts = ([_text(row[name], field) for name, field in fields.items()] for row in rows)
     first = list(islice(texts, _ROWS_MEASURED))
     headings = [
-        Heading(name, max([len(name), *(cells(line[place]) for line in first)]), field.lookup is None)
-        for place, (name, field) in enumerate(fields.items())
+        Heading(name, max([len(name), *(cells(line[index]) for line in first)]), field.lookup is None)
+        for index, (name, field) in enumerate(fields.items())
     ]
     return headings, (list(map(padded, line, headings)) for line in chain(first, texts))
 

@@ -11,9 +11,9 @@ from pex.render import units
 from pex.render.page import DIM, Page
 from pex.render.terminal.bars import BAR_WIDTH, sample_bars, share_bars
 from pex.render.terminal.guides import tree_guides
-from pex.render.terminal.labels import Label, is_hot, told_apart
+from pex.render.terminal.labels import Label, disambiguated, is_hot
 from pex.render.terminal.prose import prose_of
-from pex.render.terminal.sample_labels import listed_line, site_label
+from pex.render.terminal.sample_labels import listed_line, sample_label
 from pex.render.text import cells, clip, printable
 
 GAP = 2
@@ -50,8 +50,8 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
         if row.get("fold") and subjects[0] == "object" != subject:
             return Label("")
         if is_sampled:
-            return site_label(row, subject, hot=is_hot(row, own, total), bare=bare, nested=report.listing.is_nested)
-        # `exit` and a forked worker's `os._exit` leave frames open, and so does any busy service when a look ends.
+            return sample_label(row, subject, hot=is_hot(row, own, total), bare=bare, nested=report.listing.is_nested)
+        # Open frames are normal after `exit` or a worker's `os._exit`, and in a busy service when a session ends.
         if is_whole and "calls" in row and (exited or (row.get("unfinished") or 0) < (row["calls"] or 0)):
             row = {**row, "unfinished": 0}
         return label(row, subject, hot=is_hot(row, own, total), bare=bare)
@@ -65,7 +65,7 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
         if shown.name not in subjects:
             return _plain(report, rows, shown, page)
         labels = [named(row, shown.name) for row in rows]
-        return GridColumn(title_of(shown.name), [], False, labels=labels if bare else told_apart(labels))
+        return GridColumn(title_of(shown.name), [], False, labels=labels if bare else disambiguated(labels))
 
     if report.columns:
         columns = [column(Shown(name, name, Need.ALWAYS)) for name in dict.fromkeys([*report.columns, subjects[0]])]
@@ -124,7 +124,7 @@ def _plain(report: Report, rows: list[Row], shown: Shown, page: Page) -> GridCol
 
 
 def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subject: str) -> list[GridColumn]:
-    """Takes in columns, the most needed first, while the names keep their room; then gives the names what is left."""
+    """Keeps columns in order of priority while the names still fit, then gives the names the remaining width."""
     named = [column for column in columns if column.labels]
     main = next(column for column in named if column.title == first_subject)
     guides = tree_guides(depths, max(8, page.width // 5))

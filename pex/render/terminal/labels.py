@@ -1,4 +1,4 @@
-"""How a table names a row: the name, its marks, and as much of its whereabouts as there is room for."""
+"""How a table names a row: the name, its marks, and as much of its location as there is room for."""
 
 import re
 from collections import defaultdict
@@ -8,6 +8,7 @@ from os.path import commonprefix
 
 from pex.analysis.listing.rows import Row
 from pex.analysis.naming.native_names import is_unnamed, short_name
+from pex.model.job import UNKNOWN_THREAD
 from pex.render.page import BOLD, DIM, RED, Page
 from pex.render.text import cells, clip, printable, wrap
 
@@ -23,10 +24,10 @@ _OUTER_SCOPE = re.compile(r"(…::)?\w+(?=::.*::)")
 @dataclass(frozen=True)
 class Label:
     name: str
-    places: tuple[str, ...] = ()
-    """Ways to say where it is, longest first."""
+    locations: tuple[str, ...] = ()
+    """Ways to give the code's location, longest first."""
     detail: str = ""
-    """Said instead, and cut to fit."""
+    """Text that is shown in place of a location, and cut to fit."""
     marks: str = ""
     style: str = ""
     keep_end: bool = False
@@ -34,9 +35,9 @@ class Label:
     whole: str = ""
     """For a native function, the name that `name` is short for."""
     is_text: bool = False
-    """It is a statement or an instruction, whose start will do where room is short."""
+    """Whether the name is a statement or an instruction, which may be cut short."""
     is_listed: bool = False
-    """It is a line of a listing, which is there to be read."""
+    """Whether the name is a line of a source listing, which needs its full width."""
 
     @property
     def least(self) -> int:
@@ -51,8 +52,8 @@ class Label:
     def comfortable(self) -> int:
         if self.is_text:
             return cells(self.name)
-        if self.places:
-            return self.least + 2 + cells(self.places[-1])
+        if self.locations:
+            return self.least + 2 + cells(self.locations[-1])
         return self.least + (2 + min(cells(self.detail), 2 * _SHORTEST_DETAIL) if self.detail else 0)
 
     def fitted(self, width: int, page: Page) -> str:
@@ -64,15 +65,15 @@ class Label:
             name = "…" + name[scope.end() :]
         name = clip(name, width - cells(marks), keep_end=self.keep_end)
         room = width - cells(name) - cells(marks) - 2
-        place = next((place for place in self.places if cells(place) <= room), "")
+        location = next((location for location in self.locations if cells(location) <= room), "")
         if self.detail and room >= min(cells(self.detail), _SHORTEST_DETAIL):
-            place = clip(self.detail, room)
+            location = clip(self.detail, room)
         text = page.paint(name, self.style) + page.paint(marks, RED if "unfinished" in marks else DIM)
-        return f"{text}  {page.paint(place, DIM)}" if place else text
+        return f"{text}  {page.paint(location, DIM)}" if location else text
 
 
 def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> Label:
-    """`bare` leaves out the whereabouts, for tables whose columns the user chose."""
+    """`bare` leaves out the location, for tables whose columns the user chose."""
     fold = row.get("fold")
     if subject == "caller":
         where = (row[f"caller_{name}"] for name in ("module", "file", "line"))
@@ -101,24 +102,24 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
     return replace(named, marks=marks, style=BOLD if hot else "")
 
 
-def told_apart(labels: list[Label]) -> list[Label]:
-    """Native functions that share a short name keep their places on any page. If they share those too, as instances of
+def disambiguated(labels: list[Label]) -> list[Label]:
+    """Native functions that share a short name keep their locations on any page. If those agree too, as for instances of
     a template do, each gets the arguments in which it differs."""
     namesakes = defaultdict[str, set[tuple[str, tuple[str, ...]]]](set)
     for entry in labels:
         if entry.whole:
-            namesakes[entry.name].add((entry.whole, entry.places))
+            namesakes[entry.name].add((entry.whole, entry.locations))
 
     def distinct(entry: Label) -> Label:
         others = namesakes[entry.name]
         if not entry.whole or len(others) < 2:
             return entry
-        if len(neighbours := [whole for whole, places in others if places == entry.places]) > 1:
+        if len(neighbours := [whole for whole, locations in others if locations == entry.locations]) > 1:
             same = commonprefix(neighbours)  # noqa: RUF071 - these are no paths
             start = max(0, *(same.rfind(mark) for mark in "(<"))
             difference = clip(printable(_SCOPE.sub("", entry.whole[start:])), _WIDEST_DIFFERENCE)
             return replace(entry, marks=f" {difference}{entry.marks}")
-        return replace(entry, marks="  ".join([entry.marks, *entry.places[-1:]]), places=())
+        return replace(entry, marks="  ".join([entry.marks, *entry.locations[-1:]]), locations=())
 
     return [distinct(entry) for entry in labels]
 
@@ -126,17 +127,17 @@ def told_apart(labels: list[Label]) -> list[Label]:
 def _native_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
     if name == "dlopen" and module:
         return Label(f"dlopen {printable(module)}")
-    places = () if bare or (is_unnamed(name) and not file) else _places(file, line, module)
-    return Label(printable(short_name(name)), places, keep_end=True, whole=name)
+    locations = () if bare or (is_unnamed(name) and not file) else _locations(file, line, module)
+    return Label(printable(short_name(name)), locations, keep_end=True, whole=name)
 
 
 def _code_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
-    places = () if name == module else _places(file, line, module)
+    locations = () if name == module else _locations(file, line, module)
     if name == "<module>" and module:
         # Every module's body has this name, and every script is the module __main__.
-        script = _places(file, None, module)[0] if module.startswith("__") else printable(module)
+        script = _locations(file, None, module)[0] if module.startswith("__") else printable(module)
         return Label(f"<module> {script}", keep_end=True)
-    return Label(printable(name), () if bare else places, keep_end=True)
+    return Label(printable(name), () if bare else locations, keep_end=True)
 
 
 def is_hot(row: Row, column: str, total: float) -> bool:
@@ -148,16 +149,21 @@ def row_marks(row: Row) -> str:
     return "".join(mark for mark, applies in marks.items() if applies)
 
 
-def origin_place(row: Row) -> str:
+def origin_label(row: Row) -> str:
     """Where and when a row of a merged collection was collected."""
     return f"on {printable(row['host'])}, {datetime.fromisoformat(row['started']):%Y-%m-%d %H:%M}"
+
+
+def thread_label(name: str, tid: int | None) -> str:
+    without_id = "?" if name == UNKNOWN_THREAD else "pooled"
+    return f"{printable(name)} [{without_id if tid is None else tid}]"
 
 
 def _owner_label(row: Row, marks: str, bare: bool) -> Label:
     if row["pid"] is None and row["thread"] is None and row.get("host") is not None:
         if row["collection"] is None:
             return Label(printable(row["host"]), marks=marks)
-        where = (origin_place(row), f"on {printable(row['host'])}")
+        where = (origin_label(row), f"on {printable(row['host'])}")
         return Label(printable(row["collection"]), () if bare else where, marks=marks, keep_end=True)
     if row["pid"] is None:
         return Label("(merged jobs)", marks=marks, style=DIM)
@@ -167,12 +173,12 @@ def _owner_label(row: Row, marks: str, bare: bool) -> Label:
     if row["thread"] is None:
         command = "" if bare or row.get("command") in (None, row["job"]) else printable(row["command"])
         return Label(job, detail=_FOLDER.sub("", command), marks=marks, keep_end=True)
-    thread = f"{printable(row['thread'])} [{'pooled' if row['tid'] is None else row['tid']}]"
+    thread = thread_label(row["thread"], row["tid"])
     return Label(thread, () if bare else (f"in {job}",), marks=marks, keep_end=True)
 
 
-def _places(file: str | None, line: int | None, module: str | None) -> tuple[str, ...]:
-    """The file from its top package down, then with ever fewer folders."""
+def _locations(file: str | None, line: int | None, module: str | None) -> tuple[str, ...]:
+    """The file's path from its top package down, then with ever fewer folders."""
     if not file or file.startswith("<frozen "):
         return (printable(module) + (f":{line}" if line else ""),) if module else ()
     parts = printable(file).split("/")

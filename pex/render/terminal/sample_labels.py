@@ -16,8 +16,8 @@ def listed_line(row: Row, procedure: Row) -> str:
     return str(row["line"]) if name in ("", home) else f"{printable(name)}:{row['line']}"
 
 
-def site_label(row: Row, subject: str, *, hot: bool, bare: bool, nested: bool) -> Label:
-    """`nested` says that the rows above it name the code that it lies in."""
+def sample_label(row: Row, subject: str, *, hot: bool, bare: bool, nested: bool) -> Label:
+    """`nested` says that the rows above this one name the code that it lies in."""
     if subject == "caller":
         return label(row, subject, bare=bare)
     if subject in TEXTS:
@@ -31,19 +31,21 @@ def site_label(row: Row, subject: str, *, hot: bool, bare: bool, nested: bool) -
     if level == "range":
         is_beside_addresses = subject == "range" and "svc" not in row
         span = "" if is_beside_addresses else f":{row['address_from']:#x}-{row['address_to']:#x}"
-        return replace(named, name=printable(row["program"]) + span, places=())
+        return replace(named, name=printable(row["program"]) + span, locations=())
     if level == "module" and row["module"]:
         is_evident = (
             nested or bare or row["module"].partition(".")[0] == row["program"] or row["module"] == row["program"]
         )
-        return replace(named, places=() if is_evident else (printable(row["program"] or ""),))
+        return replace(named, locations=() if is_evident else (printable(row["program"] or ""),))
     if level == "paragraph":
-        return replace(named, name=printable(row["paragraph"]), places=() if nested or bare else named.places, whole="")
+        return replace(
+            named, name=printable(row["paragraph"]), locations=() if nested or bare else named.locations, whole=""
+        )
     if level in ("statement", "instruction"):
         where = "" if row["line"] is None else f"{printable(row['file'] or '').rpartition('/')[2]}:{row['line']}"
         if nested:
             return Label(where if level == "statement" else f"{row['address_from']:#x}", marks=named.marks)
         if where:
             name = "<module>" if row["procedure"] == "<module>" else named.name
-            return replace(named, name=name, marks=f"  {where}{named.marks}", places=())
+            return replace(named, name=name, marks=f"  {where}{named.marks}", locations=())
     return replace(named, marks=inlined + named.marks)

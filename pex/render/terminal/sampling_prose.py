@@ -28,7 +28,7 @@ def sampling_facts(collection: Collection, profile: Profile) -> list[list[str]]:
 
 
 def lost_samples(lost: int, profile: Profile) -> list[str]:
-    """The heading has the count. It earns a warning only if it could move a share."""
+    """A warning about lost samples, if there are enough to change a share. The heading always has their count."""
     share = 100 * lost / max(1, lost + int(profile.stacks.samples.sum()))
     if share <= _NOTABLE_LOSS_PERCENT:
         return []
@@ -36,7 +36,7 @@ def lost_samples(lost: int, profile: Profile) -> list[str]:
 
 
 def part_heading(row: Row) -> str:
-    """For a procedure's listing."""
+    """The heading of one procedure's source listing."""
     figures = [counted(row["samples"], "sample")]
     if row["margin"] is not None:
         figures[0] += f", {percent(row['percent'])}% ± {percent(row['margin'])}"

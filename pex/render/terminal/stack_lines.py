@@ -14,13 +14,13 @@ _BRIEF_FRAMES = 10
 
 
 def stack_blocks(stream: Stream, page: Page) -> Iterator[tuple[str, list[str]]]:
-    """A title and lines for each thread. On a first screen, threads that were in the same place share theirs."""
+    """A title and lines for each thread. On a first screen, threads that were in the same location share theirs."""
     rows = chain.from_iterable(stream.batches())
     threads = [list(frames) for _, frames in groupby(rows, lambda row: (row["pid"], row["tid"], row.get("started")))]
     alike: dict[object, list[list[Row]]] = {}
     for number, frames in enumerate(threads):
-        place = tuple((row["procedure"], row["file"], row["event"], row["object"], row["address"]) for row in frames)
-        alike.setdefault(place if stream.is_brief else number, []).append(frames)
+        location = tuple((row["procedure"], row["file"], row["event"], row["object"], row["address"]) for row in frames)
+        alike.setdefault(location if stream.is_brief else number, []).append(frames)
     groups = list(alike.values())
     shown = groups[:_BRIEF_STACKS] if stream.is_brief else groups
     for frames, *others in shown:

@@ -12,6 +12,6 @@ _ROWS = 20
 
 
 def short_report(collection: Collection, width: int, colour: bool, reference: str | None = None) -> str:
-    """Whole lines. `reference` is what names the collection to `pex report`, if that is not its name."""
+    """`reference` is what names the collection to `pex report`, if that is not its name."""
     page = Page(width, colour, f"pex report {shlex.quote(reference or collection.name)}")
     return "".join(table.render(build_report(collection, Query(screen=_ROWS)), page))

@@ -50,7 +50,7 @@ def _lines(report: Report, page: Page) -> Iterator[str]:
     if footer:
         yield from ("", *footer)
     if report.closing:
-        yield printable(report.closing)  # Never wrapped: it may be a command to copy.
+        yield printable(report.closing)  # The last line is never wrapped, as it may be a command to copy.
 
 
 def _streamed(report: Report, stream: Stream, page: Page) -> Iterator[str]:

@@ -11,8 +11,8 @@ from pex.analysis.platforms.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.symbol import SymbolKind
-from pex.render.terminal.labels import label
-from pex.render.terminal.sample_labels import site_label
+from pex.render.terminal.labels import label, thread_label
+from pex.render.terminal.sample_labels import sample_label
 from pex.render.text import printable
 
 _COLUMNS = ("kind", "level", "program", "module", "procedure", "file", "line", "source")
@@ -77,7 +77,7 @@ def _thread(owner: Owner, job_number: int) -> dict[str, Any]:
         name = f"(merged jobs of {printable(owner.origin.name)})" if owner.origin else "(merged jobs)"
         return {"name": name, "job": job_number, "jobName": "", "joined": 0, "ended": False}
     job_name = f"{printable(job.name)} [{job.pid}]" + (f" on {printable(owner.host)}" if owner.host else "")
-    name = f"{printable(thread.name)} [{'pooled' if thread.tid is None else thread.tid}]" if thread else job_name
+    name = thread_label(thread.name, thread.tid) if thread else job_name
     return {"name": name, "job": job_number, "jobName": job_name, "joined": job.joined_ns, "ended": job.ended}
 
 
@@ -87,7 +87,7 @@ def _is_statement(row: Row) -> bool:
 
 def _name(row: Row) -> Name:
     if _is_statement(row):
-        short = site_label({**row, "inlined": False}, "code", hot=False, bare=True, nested=True).name
+        short = sample_label({**row, "inlined": False}, "code", hot=False, bare=True, nested=True).name
     else:
         short = label(row, row["level"], bare=True).name
     owner_class = row["procedure"] if row["level"] == "class" else None

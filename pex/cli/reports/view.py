@@ -10,7 +10,7 @@ import click
 
 from pex.analysis.query.query import Query
 from pex.cli.options import current_library, library_option, output_option, refuse_to_overwrite, replace_option, say
-from pex.cli.query_options import event_options, index_again, indexing_options
+from pex.cli.reports.query_options import apply_indexing_options, event_options, indexing_options
 from pex.files import atomic_write, check_writable
 from pex.records.reader import read_collection
 from pex.render.units import size
@@ -45,7 +45,7 @@ def command(reference: str | None, output: Path | None, opens: bool | None, repl
     refuse_to_overwrite(path, target)
     check_writable(target, replace=replace or target.is_file())
     collection = read_collection(path)
-    index_again(
+    apply_indexing_options(
         collection, changed(query, type="profile", since_ns=None, until_ns=None, jobs=(), threads=(), events=())
     )
     content = content_of(collection, query)

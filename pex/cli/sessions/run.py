@@ -60,7 +60,7 @@ def command(
     try:
         collection = foreground.finish()
         if collection and not quiet:
-            from pex.render.terminal.summary import short_report  # With numpy, which the command need not wait for.
+            from pex.render.terminal.summary import short_report  # Imports numpy, which must not delay the job.
 
             width = os.get_terminal_size(2).columns if sys.stderr.isatty() else 0
             colour = wants_colour(sys.stderr)

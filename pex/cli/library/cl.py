@@ -6,7 +6,7 @@ import re
 import click
 import psutil
 
-from pex.cli.cl_actions import Performer
+from pex.cli.library.cl_actions import ActionRunner
 from pex.cli.options import current_library, library_option, replace_option, say
 from pex.definition.cl.commands import COMMANDS, command_name
 from pex.definition.cl.program import read_program
@@ -41,11 +41,11 @@ def command(words: tuple[str, ...], check: bool, replace: bool) -> None:
     if check:
         say(f"{file or 'The text'} has no mistakes. Nothing was run.")
     else:
-        program.run(Performer(current_library(), replace).perform, say)
+        program.run(ActionRunner(current_library(), replace).perform, say)
 
 
 def _source(given: str) -> tuple[str, str | None]:
-    """The text, and the name of its file if it has one."""
+    """The CL source, and the name of its file if it has one."""
     if given != "-" and not os.path.exists(given):
         if re.fullmatch(r"[^\s()]*[./][^\s()]*|[^()]*\.\w+", given) and not _begins_with_command(given):
             raise PexError(f"There is no file {given}. Give a source member's path, or a command in quotes.")
@@ -65,7 +65,7 @@ def _begins_with_command(text: str) -> bool:
 
 
 def _own_job() -> str:
-    """With its name, so that the definition does not take some other program once the pid is used again."""
+    """The calling job. Its name is included, so that a definition never selects a program that reuses the pid."""
     parent = psutil.Process().parent()
     name = re.sub(r"[^\w.-]", "?", parent.name()) if parent else "*ALL"
     return f"{os.getppid()}/*ALL/{name}"

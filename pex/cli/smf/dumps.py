@@ -20,7 +20,7 @@ salvage_option = click.option("--salvage", is_flag=True, help="Of a damaged dump
 
 
 def inputs(file: str) -> list[Path]:
-    """What an output must not replace."""
+    """The files that --output must not replace."""
     return [] if file == STANDARD_INPUT else [Path(file)]
 
 

@@ -10,7 +10,13 @@ from pex.analysis.report_types import REPORT_TYPES, SAMPLED_REPORT_TYPES, TRACE_
 from pex.analysis.reports import build_report
 from pex.cli.options import current_library, library_option, say
 from pex.cli.output import Output, output_options
-from pex.cli.query_options import a_number, event_options, index_again, indexing_options, words
+from pex.cli.reports.query_options import (
+    apply_indexing_options,
+    event_options,
+    indexing_options,
+    reject_nan,
+    split_words,
+)
 from pex.model.errors import PexError
 from pex.records.reader import read_collection
 from pex.render.formats.table import FORMATS
@@ -39,7 +45,7 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
     "--by",
     metavar="WHAT",
     multiple=True,
-    callback=words,
+    callback=split_words,
     help="A row for each job, thread, program, module, class or procedure, or a pair such as thread,procedure. "
     "In a merged collection, also host or collection. "
     "With samples, also paragraph, statement, instruction or range. On a trace, also file, peer, lock or database.",
@@ -50,7 +56,7 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
     "--min-percent",
     type=click.FloatRange(0, 100),
     metavar="P",
-    callback=a_number,
+    callback=reject_nan,
     help="Only rows with at least this share of the sort column.",
 )
 @click.option(
@@ -61,7 +67,7 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
 @click.option("--under", metavar="PATTERN", multiple=True, help="Only events with such a procedure on their stack.")
 @click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the last N events.")
 @click.option("--all", "unfolded", is_flag=True, help="Fold nothing: not small rows, recursion or import machinery.")
-@click.option("--columns", metavar="A,B", multiple=True, callback=words, help="These columns, in this order.")
+@click.option("--columns", metavar="A,B", multiple=True, callback=split_words, help="These columns, in this order.")
 @click.option("--forbid", metavar="PATTERN", multiple=True, help="List calls of these procedures; status 1 if any.")
 @click.option("--range", "ranges", metavar="[PROGRAM:]FROM-TO", multiple=True, help="Samples at these hex addresses.")
 @click.option("--charge-back", is_flag=True, help="Give samples in system code to the statements that called it.")
@@ -106,7 +112,7 @@ def command(reference: str | None, flat: bool, tree: bool, output: Output, **opt
     path = current_library().find_collection(reference)
     output.check(path)
     collection = read_collection(path)
-    index_again(collection, query)
+    apply_indexing_options(collection, query)
     report = build_report(collection, query)
     output.write(output_format.render(report, output.page))
     if not output_format.carries_warnings:

@@ -16,20 +16,20 @@ from pex.model.collection import Collection
 from pex.symbols.source.indexing import reindex
 
 
-def words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+def split_words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
     found = tuple(word.strip().lower() for text in lists for word in text.split(",") if word.strip())
     if lists and not found:
         raise click.BadParameter("it is empty.", param=option)
     return found
 
 
-def a_number(_context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+def reject_nan(_context: click.Context, option: click.Parameter, value: float | None) -> float | None:
     if value is not None and math.isnan(value):
         raise click.BadParameter("give a number from 0 to 100.", param=option)
     return value
 
 
-def _a_time(_context: click.Context, option: click.Parameter, given: str | None) -> int | None:
+def _parse_time(_context: click.Context, option: click.Parameter, given: str | None) -> int | None:
     return nanoseconds(option.opts[0], given)
 
 
@@ -38,12 +38,14 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 
 event_options = _together(
-    click.option("--from", "since_ns", metavar="TIME", callback=_a_time, help="Only events from then on, as in 1.5s."),
-    click.option("--to", "until_ns", metavar="TIME", callback=_a_time, help="Only events until then, as in 20ms."),
+    click.option(
+        "--from", "since_ns", metavar="TIME", callback=_parse_time, help="Only events from then on, as in 1.5s."
+    ),
+    click.option("--to", "until_ns", metavar="TIME", callback=_parse_time, help="Only events until then, as in 20ms."),
     click.option("--job", "jobs", metavar="PID|NAME", multiple=True, help="Only the events of these jobs."),
     click.option("--thread", "threads", metavar="TID|NAME", multiple=True, help="Only the events of these threads."),
     click.option(
-        "--event", "events", metavar="A,B", multiple=True, callback=words, help="Only these, as in read,write."
+        "--event", "events", metavar="A,B", multiple=True, callback=split_words, help="Only these, as in read,write."
     ),
 )
 
@@ -56,17 +58,17 @@ indexing_options = _together(
         "--min-cpu",
         type=click.FloatRange(0, 100),
         metavar="PERCENT",
-        callback=a_number,
+        callback=reject_nan,
         help="Show source for the programs with at least this share of the samples, and for no others.",
     ),
     click.option("--ignore-mismatch", is_flag=True, help="Use a map or a source file though it is of another build."),
 )
 
 
-def index_again(collection: Collection, query: Query) -> None:
+def apply_indexing_options(collection: Collection, query: Query) -> None:
     if not set(INDEXING) & set(query.choices()):
         return
-    settled(collection, query)  # It refuses these options where they cannot apply, before any file is read.
+    settled(collection, query)  # Refuses these options where they cannot apply, before any file is read.
     reindex(
         collection,
         maps=[Path(name) for name in query.maps],

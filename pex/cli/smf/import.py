@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from pex.cli.dumps import STANDARD_INPUT, dump_argument, inputs, open_dump, salvage_option
 from pex.cli.options import (
     current_library,
     library_option,
@@ -15,6 +14,7 @@ from pex.cli.options import (
     say,
     say_saved,
 )
+from pex.cli.smf.dumps import STANDARD_INPUT, dump_argument, inputs, open_dump, salvage_option
 from pex.files import check_writable
 from pex.library import checked_name
 from pex.records.writer import write_collection

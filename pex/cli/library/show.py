@@ -36,5 +36,5 @@ def command(name: str, format_: str) -> None:
       pex show nightly.toml --format json
       pex show PGMPROF --format cl
     """
-    # As bytes, because TOML is UTF-8 whatever the locale.
+    # The text is written as bytes, because TOML is UTF-8 whatever the locale.
     click.echo(_FORMATS[format_](find_definition(name, current_library())).encode(), nl=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pex.cli.options import current_library, library_option, output_option, refuse_to_overwrite, replace_option, say
-from pex.cli.query_options import words
+from pex.cli.reports.query_options import split_words
 from pex.files import check_writable
 from pex.records.reader import read_collection
 from pex.render.exports.request import Request
@@ -26,7 +26,7 @@ from pex.render.exports.table import EXPORTS, export
     "--by",
     metavar="WHAT",
     multiple=True,
-    callback=words,
+    callback=split_words,
     help="In a flame graph, keep each host, collection, job or thread apart, or each sampled statement.",
 )
 @click.option(

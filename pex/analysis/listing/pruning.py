@@ -1,4 +1,4 @@
-"""Chooses the lines that tell a big tree's story in a given space: the heavy rows, with chains and crumbs folded."""
+"""Prunes a big tree to a number of lines: keeps the heavy rows, and folds chains and small siblings."""
 
 from dataclasses import dataclass
 
@@ -12,23 +12,23 @@ _LARGE = 0.1
 
 
 @dataclass(frozen=True)
-class Outline:
+class PrunedTree:
     rows: Column
     """The rows that are heavy enough, parents first."""
     parent: Column
-    """As positions in `rows`."""
+    """Each row's parent, as a position in `rows`."""
     chain: Column
     """For a row hidden in a chain, the position of the first such row, whose line stands for them all. Else NONE."""
-    crumbs: Column
+    remainders: Column
     """The positions whose smaller children add up to enough for a line. NONE stands for the smaller roots."""
 
     def __len__(self) -> int:
         """The number of lines."""
         has_line = (self.chain == NONE) | (self.chain == np.arange(len(self.rows)))
-        return int(has_line.sum()) + len(self.crumbs)
+        return int(has_line.sum()) + len(self.remainders)
 
 
-class Outliner:
+class Pruner:
     def __init__(
         self, parent: Column, weight: Column, *, floor: float, present: Mask, candidates: Mask, landmarks: Mask
     ) -> None:
@@ -44,10 +44,10 @@ class Outliner:
         self._children = np.bincount(parent[present] + 1, minlength=len(parent) + 1)[family]
         self._below = np.bincount(parent[present] + 1, weight[present], len(parent) + 1)[family]
 
-    def everything(self, shortest_chain: int | None = None) -> Outline:
+    def everything(self, shortest_chain: int | None = None) -> PrunedTree:
         return self._heaviest(len(self._rows), shortest_chain)
 
-    def fitted(self, lines: int) -> Outline:
+    def fitted(self, lines: int) -> PrunedTree:
         """As many rows as fit. Chains are folded only if the room is needed."""
         if len(self._rows) <= lines and len(whole := self.everything()) <= lines:
             return whole
@@ -60,14 +60,14 @@ class Outliner:
                 too_many = middle
         return self._heaviest(fits, 2)
 
-    def _heaviest(self, count: int, shortest_chain: int | None) -> Outline:
+    def _heaviest(self, count: int, shortest_chain: int | None) -> PrunedTree:
         parent, weight = self._parent[:count], self._weight[:count]
         next_best = min(self._weight[count], _LARGE * self._below[0]) if count < len(self._rows) else 0
         worth_a_line = max(1, self._floor, next_best)
         children = np.bincount(parent + 1, minlength=count + 1)
         below = np.bincount(parent + 1, weight, count + 1)
         hidden = self._children[: count + 1] > children
-        crumbs = hidden & (children > 0) & (self._below[: count + 1] - below >= worth_a_line)
+        remainders = hidden & (children > 0) & (self._below[: count + 1] - below >= worth_a_line)
         chain = np.full(count, NONE)
         if shortest_chain is not None:
             passes_on = (children[1:] == 1) & (weight - below[1:] < worth_a_line) & ~self._landmarks[:count]
@@ -75,4 +75,4 @@ class Outliner:
             first = nearest(parent, ~link | ~of_parent(parent, link))
             length = np.bincount(first[link], minlength=count)
             chain = np.where(link & (length[first] >= shortest_chain), first, NONE)
-        return Outline(self._rows[:count], parent, chain, np.flatnonzero(crumbs) - 1)
+        return PrunedTree(self._rows[:count], parent, chain, np.flatnonzero(remainders) - 1)

@@ -42,7 +42,7 @@ class Count(NamedTuple):
     subtype: int | None
     records: int
     size: int
-    """With one RDW for each record, spanned or not."""
+    """The bytes of all these records, with one RDW for each, spanned or not."""
 
     @property
     def is_importable(self) -> bool:
@@ -54,7 +54,7 @@ class Count(NamedTuple):
         return exact or _CONTENTS.get(self.type) or ("user record" if 128 <= self.type <= 255 else None)
 
 
-def take_census(dump: Dump) -> list[Count]:
+def count_records(dump: Dump) -> list[Count]:
     tallies: dict[tuple[int, int | None], list[int]] = {}
     for record in dump:
         kind = type_and_subtype(record)

@@ -4,11 +4,11 @@ import shlex
 
 import click
 
-from pex.cli.dumps import STANDARD_INPUT, dump_argument, inputs, open_dump, salvage_option
 from pex.cli.output import Output, output_options
+from pex.cli.smf.dumps import STANDARD_INPUT, dump_argument, inputs, open_dump, salvage_option
 from pex.render.formats.plain import Table
 from pex.render.units import counted, size
-from pex.zos.census import Count, take_census
+from pex.zos.record_counts import Count, count_records
 
 _COLUMNS = ("type", "subtype", "count", "bytes", "content")
 
@@ -30,7 +30,7 @@ def command(file: str, salvage: bool, output: Output) -> None:
     """
     output.check(*inputs(file))
     with open_dump(file, salvage=salvage) as dump:
-        counts = take_census(dump)
+        counts = count_records(dump)
     records, total = sum(count.records for count in counts), sum(count.size for count in counts)
     framing = "BDW" if dump.blocked else "RDW"
     about = {"name": file, "framing": framing, "records": records, "bytes": total, "spanned": dump.spanned}

@@ -50,9 +50,8 @@ def command(reference: str, sql: str | None, output: Output) -> None:
     if sql is None:
         _list_tables(collection, output)
         return
-    with answer(
-        collection, sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if sql == "-" else sql
-    ) as found:
+    sql = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if sql == "-" else sql
+    with answer(collection, sql) as found:
         if FORMATS[output.format].for_people:
             output.write(_for_people(found, _warnings(collection), output))
         else:
@@ -61,7 +60,7 @@ def command(reference: str, sql: str | None, output: Output) -> None:
 
 
 def _warnings(collection: Collection) -> list[str]:
-    """A query's rows have no heading to say that something is missing."""
+    """The warnings for an SQL result, which has no heading to say that data is missing."""
     incomplete = [] if collection.complete else [INCOMPLETE]
     lost = [f"Events or samples lost: {collection.lost:,}."] if collection.lost else []
     return [*collection_warnings(collection), *incomplete, *lost]
@@ -79,7 +78,7 @@ def _for_people(found: Answer, warnings: list[str], output: Output) -> Iterator[
 
 
 def _rounded(value: Any) -> Any:
-    """Sums of microseconds end in noise."""
+    """Drops the floating-point noise at the end of sums of microseconds."""
     if not isinstance(value, float):
         return value
     return round(value, 3) if abs(value) >= 1 else float(f"{value:.4g}")

@@ -21,7 +21,7 @@ from pex.runner import lifecycle
 from pex.runner.background import start_in_background
 from pex.session.session import Request, Session
 
-_STEERING = {
+_CONTROLS = {
     "suspend": (lifecycle.suspend, "is suspended"),
     "resume": (lifecycle.resume, "is collecting"),
     "discard": (lifecycle.discard, "has ended, and its data is deleted"),
@@ -29,7 +29,7 @@ _STEERING = {
 
 
 @dataclass(frozen=True)
-class Performer:
+class ActionRunner:
     library: Library
     replace: bool
 
@@ -52,8 +52,8 @@ class Performer:
             case actions.Start():
                 self._start(action)
             case actions.Control(session, change):
-                steer, outcome = _STEERING[change]
-                steer(Session(library, session))
+                control, outcome = _CONTROLS[change]
+                control(Session(library, session))
                 say(f"{session} {outcome}.")
             case actions.Stop():
                 self._stop(action)
@@ -97,7 +97,7 @@ class Performer:
         say_saved(self.library, lifecycle.stop(session, path, replace=replace).absolute())
 
     def _print(self, action: actions.Print) -> None:
-        from pex.cli.report import command as report  # It brings numpy, which the other commands should not wait for.
+        from pex.cli.reports.report import command as report  # Imports numpy, which other CL commands do not need.
 
         arguments = list(action.options)
         if action.output:
@@ -110,7 +110,7 @@ class Performer:
             say(f"Wrote {action.output}")
 
     def _path(self, member: actions.Member) -> Path:
-        """A file that is there counts whatever the case of its name."""
+        """The member's file. An existing file matches whatever the case of its name."""
         if member.directory is None:
             return self.library.collection_path(member.name)
         path = member.directory / (member.name + COLLECTION_SUFFIX)
@@ -128,9 +128,9 @@ def _is_collection(path: Path) -> bool:
         return resembles_collection(file.read(ENOUGH))
 
 
-def _remove(kind: str, pattern: str, files: Iterable[Path], place: Path) -> None:
+def _remove(kind: str, pattern: str, files: Iterable[Path], directory: Path) -> None:
     if not (found := sorted(path for path in files if matches(pattern, path.stem))):
-        raise PexError(f"There is no {kind} {'' if pattern == '*' else pattern + ' '}in {place}.")
+        raise PexError(f"There is no {kind} {'' if pattern == '*' else pattern + ' '}in {directory}.")
     for path in found:
         path.unlink()
         say(f"Removed {path}")

@@ -1,0 +1,1 @@
+"""The commands that manage definitions and what else the library holds."""

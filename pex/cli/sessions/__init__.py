@@ -1,0 +1,1 @@
+"""The commands that collect: they start, control and stop sessions."""
