@@ -23,7 +23,7 @@ _WIDEST_NAME = 16
 _ROWS_MEASURED = 1000
 _CODE = ("kind", "program", "module", "procedure", "file", "line")
 _ORIGIN = ("host", "collection", "started")
-_TITLED_BY: dict[str | None, tuple[str, ...]] = {"job": (*_ORIGIN, "pid"), "thread": (*_ORIGIN, "pid", "tid")}
+_TITLED_BY: dict[str | None, tuple[str, ...]] = {"job": (*_ORIGIN, "pid"), "thread": (*_ORIGIN, "pid", "tid", "thread")}
 
 
 @dataclass(frozen=True)

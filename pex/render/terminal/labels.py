@@ -103,8 +103,8 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
 
 
 def disambiguated(labels: list[Label]) -> list[Label]:
-    """Native functions that share a short name keep their locations on any page. If those agree too, as for instances of
-    a template do, each gets the arguments in which it differs."""
+    """Native functions that share a short name keep their locations on any page. If those agree too, as for
+    instances of a template, each gets the arguments in which it differs."""
     namesakes = defaultdict[str, set[tuple[str, tuple[str, ...]]]](set)
     for entry in labels:
         if entry.whole:

@@ -30,7 +30,7 @@ QUERIES = [
 
 
 def test_the_manual_shows_real_tables():
-    page = (Path(__file__).parents[2] / "docs" / "sampling.md").read_text()
+    page = (Path(__file__).parents[3] / "docs" / "sampling.md").read_text()
     blocks = re.findall(r"```(\w*)\n(.*?)```", page, re.DOTALL)
     flat, *others = [text for language, text in blocks if not language]
     assert written(profiled(), view="flat").startswith(flat)

@@ -6,8 +6,10 @@ from functools import partial
 
 import pytest
 
+from pex.model.job import UNKNOWN_THREAD, Thread
 from pex.render.formats.table import FORMATS
 from pex.render.text import cells
+from pex.render.viewer.names import thread_names
 from tests.analysis.build import job, native
 from tests.analysis.traces import FAMILY, STORY, event, rows, traced
 from tests.render import pages
@@ -88,3 +90,13 @@ def test_a_deep_stack_and_a_long_path_fit_the_page():
     text = written(traced(event("call", deep), event("read", deep, "/far" * 50, took=1)), width=80, type="trace")
     assert "[+29" in text
     assert max(map(cells, text.splitlines())) <= 80
+
+
+def test_a_thread_that_is_not_known_is_not_called_a_pool():
+    threads = [Thread(0, 100, "MainThread"), Thread(0, None, UNKNOWN_THREAD), Thread(0, None, "(9 threads)")]
+    made = traced(event("signal", "", "SIGSEGV", thread=1, value=11), event("call", "work", thread=2), threads=threads)
+    labels = ["unknown thread [?]", "(9 threads) [pooled]"]
+    assert [each["name"] for each in thread_names(made)[1:3]] == labels
+    for report_type in ("trace", "task"):
+        text = written(made, type=report_type, by=("thread",))
+        assert all(label in text for label in labels), text

@@ -19,7 +19,7 @@ from tests.analysis.fleet import fleet
 from tests.analysis.profiles import profiled, sampled_job
 from tests.books import assert_balanced
 
-STORED = sorted((Path(__file__).parents[1] / "records" / "stored").glob("*.pex"))
+STORED = sorted((Path(__file__).parents[2] / "records" / "stored").glob("*.pex"))
 
 
 def used(cpu_ms, name="app.py", method=Method.HOOKS, **more):
