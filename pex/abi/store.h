@@ -88,7 +88,7 @@ struct thread_entry {
 enum { KERNEL_CODE, UNSEEN_CODE, OUTER_CODE, GENERATED_CODE, FIRST_CODE };
 
 /* The position of a system call is its number, with this added if 32-bit code made it. */
-enum { CALL_OF_I386 = 1 << 16 };
+enum { COMPAT_CALL = 1 << 16 };
 
 enum code_kind { MAPPED_FILE = 1, PYTHON_FUNCTION = 2 };
 

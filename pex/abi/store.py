@@ -112,7 +112,7 @@ GENERATED_CODE = 3
 FIRST_CODE = 4
 
 
-CALL_OF_I386 = 65536
+COMPAT_CALL = 65536
 
 
 class CodeKind(IntEnum):

@@ -1,7 +1,6 @@
 """The probe of native hooks. It needs no compiler: it hooks a program of the system's."""
 
 import os
-import platform
 import shutil
 from collections.abc import Iterator
 
@@ -14,8 +13,6 @@ from pex.session.session import Request
 
 
 def hooking(_library: Library) -> Iterator[Finding]:
-    if platform.machine() != "x86_64":
-        raise PexError(f"Native hooks are for x86-64. On {platform.machine()} a native job gets job-level figures.")
     # With one operand that is not empty, `test` calls functions of its own, prints nothing and succeeds.
     if not (program := shutil.which("test", path=os.defpath)):
         raise PexError(f"There is no `test` in {os.defpath} to try them on. Try `pex run CALLTREE -- ./PROGRAM`.")

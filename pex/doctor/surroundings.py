@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from pex.arch.current import machine
 from pex.doctor.finding import Finding
 from pex.doctor.trial import DEFINITION
 from pex.library import Library
@@ -37,11 +38,12 @@ def clock(_library: Library) -> Iterator[Finding]:
     if timeline.uses_cycles:
         yield Finding("yes", f"The cycle counter, at {timeline.ticks_per_ns:.2f} GHz.")
     else:
-        cure = "gVisor names none" if is_emulated() else "boot with clocksource=tsc, if the machine offers it"
+        source = machine.CYCLE_CLOCK_SOURCE
+        cure = "gVisor names none" if is_emulated() else f"boot with clocksource={source}, if the machine offers it"
         yield Finding(
             "partly",
             "The monotonic clock, which makes each counted call cost more. pex reads the cycle counter where the "
-            f"kernel's clock source is tsc: {cure}.",
+            f"kernel's clock source is {source}: {cure}.",
         )
 
 

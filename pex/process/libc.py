@@ -5,7 +5,7 @@ import errno
 import os
 from collections.abc import Iterable, Mapping
 
-from pex.arch.x86_64.syscall_names import NUMBERS
+from pex.arch.current import syscalls
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _SET_DEFAULTS, _SET_MASK, _NEW_SESSION = 0x04, 0x08, 0x80
@@ -14,7 +14,7 @@ _Signals = ctypes.c_uint64 * 16
 
 
 def system_call(name: str, *arguments: int | bytes | None) -> int:
-    result: int = _libc.syscall(NUMBERS[name], *arguments)
+    result: int = _libc.syscall(syscalls.NUMBERS[name], *arguments)
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result

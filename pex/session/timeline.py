@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pex.abi.session import SessionState
+from pex.arch.current import machine
 from pex.process.agent import agent_library
 
 _CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
@@ -23,7 +24,7 @@ class Timeline:
 
     @classmethod
     def begin(cls) -> "Timeline":
-        uses_cycles = _CLOCK_SOURCE.exists() and _CLOCK_SOURCE.read_text().strip() == "tsc"
+        uses_cycles = _CLOCK_SOURCE.exists() and _CLOCK_SOURCE.read_text().strip() == machine.CYCLE_CLOCK_SOURCE
         timeline = cls(uses_cycles, _cycles_per_ns() if uses_cycles else 1.0)
         timeline.began = timeline.now()
         return timeline

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 
 from pex.abi.store import FIRST_CODE, CodeEntry, CodeKind
-from pex.arch.x86_64.syscall_names import name_of
+from pex.arch.current import syscalls
 from pex.collectors.syscalls import slots
 from pex.collectors.syscalls.methods import PRIVILEGE
 from pex.collectors.syscalls.tally import CUT, DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
@@ -56,9 +56,11 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
         frames = tuple((numbers[unit], position) for unit, position in reversed(calls.frames))
         stack = frames if calls.is_whole else CUT + frames
         tally.entries.append(
-            Entry(owner, calls.tid, "", name_of(calls.number), stack if frames else NO_STACK, calls.count)
+            Entry(owner, calls.tid, "", syscalls.name_of(calls.number), stack if frames else NO_STACK, calls.count)
         )
-    tally.entries += [Entry(None, 0, "", name_of(number), NO_STACK, count) for number, count in found.homeless.items()]
+    tally.entries += [
+        Entry(None, 0, "", syscalls.name_of(number), NO_STACK, count) for number, count in found.homeless.items()
+    ]
     if found.homeless:
         tally.warnings.append(
             f"Storage ran out, so {sum(found.homeless.values()):,} system calls have no job and no caller. Raise "

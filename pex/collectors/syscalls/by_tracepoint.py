@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from pex.abi.store import CALL_OF_I386, KERNEL_CODE, CounterMetric, JobEntry, JobRemark, StoreRemark
-from pex.arch.x86_64.syscall_names import name_of
+from pex.abi.store import COMPAT_CALL, KERNEL_CODE, CounterMetric, JobEntry, JobRemark, StoreRemark
+from pex.arch.current import syscalls
 from pex.collectors.syscalls.methods import STORE
 from pex.collectors.syscalls.tally import DAMAGED, NO_STACK, READS, WRITES, Entry, Stack, Tally
 from pex.process.untrusted import text
@@ -45,8 +45,8 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
             parent, _, unit, position = nodes[parent]
             stack = ((unit, position), *stack)
         thread = store.threads[thread_number]
-        is_i386 = CALL_OF_I386 <= number < 2 * CALL_OF_I386
-        name = f"i386_{number - CALL_OF_I386}" if is_i386 else name_of(number)
+        is_compat = COMPAT_CALL <= number < 2 * COMPAT_CALL
+        name = f"{syscalls.COMPAT_PREFIX}{number - COMPAT_CALL}" if is_compat else syscalls.name_of(number)
         tally.entries.append(
             Entry(process_of[thread.job], thread.tid, text(thread.name), name, stack or NO_STACK, int(counts[index]))
         )

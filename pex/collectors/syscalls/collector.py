@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pex.abi.recorder import RecorderKind, Tracepoints
 from pex.abi.session import SessionOption, SessionState
+from pex.arch.current import machine
 from pex.collectors.interface import Collector
 from pex.collectors.storage import samples_bytes
 from pex.collectors.syscalls.methods import PRIVILEGE, STORE, Method
@@ -135,6 +136,6 @@ def _prepare_agent(session: Session) -> None:
 
         import_module("pex.runtimes.native.requests")
         for path in (Path(each.path) for each in psutil.Process().memory_maps()):
-            if path.name in ("libc.so.6", "ld-linux-x86-64.so.2"):
+            if path.name in ("libc.so.6", machine.LOADER):
                 with suppress(OSError):
                     plan_for(path, None, "", session.library.plans, for_system_calls=True)

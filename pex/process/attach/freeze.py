@@ -1,4 +1,4 @@
-"""Help for native hooks in a job whose threads are under way. Call these by way of `aside`."""
+"""Patching and visiting the threads of a running job, for its native hooks. Call these through tracer_task.py."""
 
 import os
 import time
@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from pex.abi.session import Patch
+from pex.arch.current import machine
 from pex.process.attach import interrupted_calls, interrupted_writes
 from pex.process.attach.inject import has_stack_room, let_go, see_transfer_through, stop_thread, stopped_alone
 from pex.process.attach.memory import Memory
@@ -24,8 +25,8 @@ def write_patches(memory: Memory, patches: list[Patch]) -> None:
     target = examined(memory, deadline)
     while patches:
         stopped = stop_all(memory, target)
-        places = {tracee.registers().rip for tracee in stopped}
-        covered = {place - offset for place in places for offset in range(1, 5)}
+        addresses = {tracee.registers().pc for tracee in stopped}
+        covered = {address - offset for address in addresses for offset in range(1, machine.JUMP_SIZE)}
         _write(memory, [patch for patch in patches if patch.address not in covered])
         patches = [patch for patch in patches if patch.address in covered]
         let_go(stopped, memory.pid)
@@ -51,12 +52,12 @@ def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
     with suppress(ProcessLookupError, PermissionError), stopped_alone(memory, target, tid, holds_busy=False) as tracee:
         see_transfer_through(tracee, memory, target)
         registers = tracee.registers()
-        code = memory.mapping_at(registers.rip)
-        is_ready = (was_asleep and registers.orig_rax >= 0) or (
+        code = memory.mapping_at(registers.pc)
+        is_ready = (was_asleep and registers.syscall >= 0) or (
             code is not None
             and code.path.startswith("/")
             and not code.start <= function < code.end
-            and not any(registers.rip in unsafe for unsafe in target.unsafe_code)
+            and not any(registers.pc in unsafe for unsafe in target.unsafe_code)
         )
         if is_ready and has_stack_room(registers, memory):
             call(tracee, memory, target.sigreturn, function)

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 
 from pex.abi.session import AttachRequest
+from pex.arch.current import syscalls
 from pex.process.agent import AGENT, agent_library
 from pex.process.attach import interrupted_calls, interrupted_writes, loader_thread, time_limits
 from pex.process.attach.memory import Memory
@@ -109,25 +110,25 @@ def stop_thread(memory: Memory, target: Target, tid: int) -> Tracee:
                 option = partial(_socket_option, tracee, memory, target)
                 wait = time_limits.interrupted_wait(registers, memory, sleep, option)
             if wait:
-                finish = _place_of_wait(tracee, memory, target)
+                finish = _wait_code_address(tracee, memory, target)
                 tracee.resume_wait = partial(_resume_wait, tracee, memory, target, wait, finish)
     return tracee
 
 
 def _socket_option(tracee: Tracee, memory: Memory, target: Target, name: int) -> tuple[int, ...]:
     """The thread reads it itself: taking a copy of the descriptor would move the socket to our network cgroup."""
-    function = _place_of_wait(tracee, memory, target) + time_limits.offset_of("pex_wait_getsockopt")
+    function = _wait_code_address(tracee, memory, target) + time_limits.offset_of("pex_wait_getsockopt")
     registers = tracee.registers()
-    scratch = registers.rsp - _SCRATCH_DEPTH
+    scratch = registers.sp - _SCRATCH_DEPTH
     memory.write(scratch, struct.pack("<3q", 0, 0, 16))
-    call(tracee, memory, target.sigreturn, function, registers.rdi, socket.SOL_SOCKET, name, scratch, scratch + 16)
+    call(tracee, memory, target.sigreturn, function, registers.arg0, socket.SOL_SOCKET, name, scratch, scratch + 16)
     return memory.unpack("qq", scratch)
 
 
 def _resume_wait(tracee: Tracee, memory: Memory, target: Target, wait: time_limits.Wait, finish: int) -> None:
     see_transfer_through(tracee, memory, target)
-    if (registers := tracee.registers()).orig_rax < 0:  # It is about to transfer the rest.
-        registers = interrupted_calls.as_interrupted(registers)
+    if (registers := tracee.registers()).syscall < 0:  # The thread is about to transfer the rest.
+        registers = registers.within_syscall(interrupted_calls.RESTART_UNLESS_HANDLED)
     tracee.set_registers(time_limits.going_on(registers, memory, wait, finish))
 
 
@@ -137,7 +138,7 @@ def _can_spare_stack(registers: Registers, memory: Memory) -> bool:
     return has_stack_room(registers, memory, _SCRATCH_DEPTH)
 
 
-def _place_of_wait(tracee: Tracee, memory: Memory, target: Target) -> int:
+def _wait_code_address(tracee: Tracee, memory: Memory, target: Target) -> int:
     """The agent's copy of the code is the better one, since a stack can be unwound through it."""
     if target.agent_wait:
         return target.agent_wait
@@ -202,14 +203,14 @@ def _held(memory: Memory, target: Target, tid: int, holds_busy: bool) -> Tracee 
 
 
 def _can_be_held(registers: Registers, memory: Memory, target: Target, holds_busy: bool) -> bool:
-    if registers.orig_rax in interrupted_calls.EPOLL_WAITS:
+    if registers.syscall in interrupted_calls.EPOLL_WAITS:
         return True
-    code = memory.mapping_at(registers.rip)
+    code = memory.mapping_at(registers.pc)
     if code is None or not code.path.startswith("/") or code.name == AGENT.name:
         return False
     if interrupted_calls.was_asleep(registers):
-        return registers.orig_rax in interrupted_calls.IDLE_WAITS and _sleeps_without_lock(registers)
-    return holds_busy and not any(registers.rip in unsafe for unsafe in target.unsafe_code)
+        return registers.syscall in interrupted_calls.IDLE_WAITS and _sleeps_without_lock(registers)
+    return holds_busy and not any(registers.pc in unsafe for unsafe in target.unsafe_code)
 
 
 def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest) -> bool:
@@ -222,8 +223,8 @@ def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest
 
 
 def has_stack_room(registers: Registers, memory: Memory, needed: int = _STACK_NEEDED) -> bool:
-    stack = memory.mapping_at(registers.rsp)
-    return stack is not None and int(registers.rsp) - stack.start >= needed
+    stack = memory.mapping_at(registers.sp)
+    return stack is not None and int(registers.sp) - stack.start >= needed
 
 
 def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
@@ -232,7 +233,7 @@ def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
         return False
     if interrupted_calls.was_asleep(registers):
         return _sleeps_without_lock(registers)
-    is_in_unsafe_code = any(registers.rip in code for code in target.unsafe_code)
+    is_in_unsafe_code = any(registers.pc in code for code in target.unsafe_code)
     return (
         not is_in_unsafe_code
         or interrupted_writes.was_cut_short(registers, memory)
@@ -241,7 +242,7 @@ def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
 
 
 def _sleeps_without_lock(registers: Registers) -> bool:
-    is_lock = registers.orig_rax == interrupted_calls.FUTEX and registers.rsi & 0x7F != _FUTEX_WAIT_BITSET
+    is_lock = registers.syscall == syscalls.NUMBERS["futex"] and registers.arg1 & 0x7F != _FUTEX_WAIT_BITSET
     return interrupted_calls.was_asleep(registers) and not is_lock
 
 
@@ -258,7 +259,7 @@ def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: Atta
     stub = _find_stub(memory) or _place_stub(tracee, memory, target)
     see_transfer_through(tracee, memory, target)
     borrowed = partial(call, tracee, memory, target.sigreturn)
-    start = loader_thread.prepare(borrowed, memory, target, tracee.registers().fs_base, stub + _PAGE)
+    start = loader_thread.prepare(borrowed, memory, target, tracee.registers().thread_pointer, stub + _PAGE)
     memory.write(stub + _PAGE, bytes(request))
     borrowed(stub, start)
 

@@ -4,45 +4,41 @@ import errno
 from contextlib import suppress
 from pathlib import Path
 
+from pex.arch.current import machine, syscalls
 from pex.process.attach.ptrace import Registers
 
-RT_SIGRETURN, GETPID, FUTEX = 15, 39, 202
-EPOLL_WAITS = (232, 281, 441)
-IDLE_WAITS = {*EPOLL_WAITS, 0, 7, 23, 34, 35, 43, 45, 47, 61, 128, 130, 202, 208, 219, 220, 230, 247, 270, 271, 288}
+EPOLL_WAITS = syscalls.numbers("epoll_wait epoll_pwait epoll_pwait2")
+IDLE_WAITS = EPOLL_WAITS | syscalls.numbers(
+    "read poll ppoll select pselect6 accept accept4 recvfrom recvmsg io_getevents pause rt_sigtimedwait rt_sigsuspend "
+    "wait4 waitid futex semtimedop nanosleep clock_nanosleep restart_syscall"
+)
 """The calls in which a thread waits for work: for input, a signal, a child, another thread or the clock."""
 
 _RESTART, _RESTART_ALWAYS, RESTART_UNLESS_HANDLED, _RESTART_WITH_TIME_LEFT = -512, -513, -514, -516
 _RESTARTS = (_RESTART, _RESTART_ALWAYS, RESTART_UNLESS_HANDLED, _RESTART_WITH_TIME_LEFT)
-_CLOSE = 3
-INSTRUCTION_SIZE = 2
 
 
 def was_asleep(registers: Registers) -> bool:
-    """Whether the stop woke it in a system call, which the kernel will now start again."""
-    return registers.orig_rax >= 0 and registers.rax in _RESTARTS
+    """Whether the stop woke the thread in a system call, which the kernel will now start again."""
+    return registers.syscall >= 0 and registers.result in _RESTARTS
 
 
 def restarts_unless_handled(registers: Registers) -> bool:
-    return bool(registers.rax == RESTART_UNLESS_HANDLED)
+    return bool(registers.result == RESTART_UNLESS_HANDLED)
 
 
 def without_failure(registers: Registers) -> Registers:
     """A few calls, such as epoll_wait and sigtimedwait, fail with EINTR after a mere stop. They are restarted too."""
-    if registers.orig_rax in (-1, _CLOSE) or registers.rax != -errno.EINTR:
+    if registers.syscall in (-1, syscalls.NUMBERS["close"]) or registers.result != -errno.EINTR:
         return registers
-    return registers.changed(rax=RESTART_UNLESS_HANDLED)
+    return registers.changed(result=RESTART_UNLESS_HANDLED)
 
 
 def as_restarted(registers: Registers) -> Registers:
     """The registers with the kernel's restart already applied. A sigreturn makes the kernel forget the time left."""
     if not was_asleep(registers):
-        return registers.changed(orig_rax=-1)
-    return registers.changed(orig_rax=-1, rip=registers.rip - INSTRUCTION_SIZE, rax=registers.orig_rax)
-
-
-def as_interrupted(registers: Registers) -> Registers:
-    """The reverse, for a thread that is about to make a system call."""
-    return registers.changed(orig_rax=registers.rax, rip=registers.rip + INSTRUCTION_SIZE, rax=RESTART_UNLESS_HANDLED)
+        return registers.changed(syscall=-1)
+    return registers.before_syscall(registers.syscall, registers.pc - machine.SYSCALL_SIZE)
 
 
 def blocked_in(pid: int, tid: int) -> int | None:

@@ -1,40 +1,41 @@
-"""Stopping a thread cuts a blocked write short. It is sent on through the stub, which transfers the rest."""
+"""Stopping a thread cuts a blocked write short. The thread is sent on through the stub, which transfers the rest."""
 
 import struct
 
+from pex.arch.current import machine, syscalls
 from pex.process.attach.memory import Memory
 from pex.process.attach.ptrace import Registers
 
-WRITE, WRITEV, SENDFILE, SENDTO, RECVFROM, SENDMSG, SPLICE, SENDMMSG, PWRITEV2 = 1, 20, 40, 44, 45, 46, 275, 307, 328
-UNFINISHABLE = (SPLICE, SENDMMSG)
+UNFINISHABLE = syscalls.numbers("splice sendmmsg")
 """A thread that sleeps in one of these is left alone."""
 
 _MSG_PEEK, _MSG_WAITALL = 0x2, 0x100
 _MOST_PIECES = 1024
-_RED_ZONE = 128
 _MESSAGE = "QQQQQQQ"
 """struct msghdr: the address and its size, the pieces and their count, the control data and its size, the flags."""
 
 
 def was_cut_short(registers: Registers, memory: Memory) -> bool:
-    return 0 < int(registers.rax) < _size_asked(registers, memory)
+    return 0 < int(registers.result) < _size_asked(registers, memory)
 
 
 def _size_asked(registers: Registers, memory: Memory) -> int:
     """0 for any other system call, and for one that has transferred nothing."""
-    call = registers.orig_rax if registers.rax > 0 else None
-    if call in (WRITE, SENDTO) or (call == RECVFROM and registers.r10 & (_MSG_WAITALL | _MSG_PEEK) == _MSG_WAITALL):
-        return int(registers.rdx)
-    if call == SENDFILE:
-        return int(registers.r10)
-    if call in (WRITEV, SENDMSG) or (call == PWRITEV2 and registers.r10 == -1):
+    call = syscalls.name_of(registers.syscall) if registers.result > 0 else None
+    if call in ("write", "sendto") or (
+        call == "recvfrom" and registers.arg3 & (_MSG_WAITALL | _MSG_PEEK) == _MSG_WAITALL
+    ):
+        return int(registers.arg2)
+    if call == "sendfile":
+        return int(registers.arg3)
+    if call in ("writev", "sendmsg") or (call == "pwritev2" and registers.arg3 == -1):
         return sum(size for _, size in _pieces(registers, memory))
     return 0
 
 
 def _pieces(registers: Registers, memory: Memory) -> list[tuple[int, int]]:
-    is_message = registers.orig_rax == SENDMSG
-    address, count = memory.unpack(_MESSAGE, registers.rsi)[2:4] if is_message else (registers.rsi, registers.rdx)
+    is_message = syscalls.name_of(registers.syscall) == "sendmsg"
+    address, count = memory.unpack(_MESSAGE, registers.arg1)[2:4] if is_message else (registers.arg1, registers.arg2)
     return list(struct.iter_unpack("<QQ", memory.read(address, 16 * min(count % 2**32, _MOST_PIECES))))
 
 
@@ -49,7 +50,8 @@ def _rest_of(pieces: list[tuple[int, int]], done: int) -> list[bytes]:
 
 def going_on(registers: Registers, memory: Memory, finish: int) -> Registers:
     """The registers for the rest of the transfer. What `finish` needs is put on the stack: see attach_stub.c."""
-    call, done, top = registers.orig_rax, registers.rax, (registers.rsp - _RED_ZONE) // 16 * 16
+    call, done = syscalls.name_of(registers.syscall), registers.result
+    top = (registers.sp - machine.RED_ZONE) // 16 * 16
 
     def push(data: bytes) -> int:
         nonlocal top
@@ -57,14 +59,14 @@ def going_on(registers: Registers, memory: Memory, finish: int) -> Registers:
         memory.write(top, data)
         return int(top)
 
-    if call == SENDFILE:
-        changes = {"r10": registers.r10 - done}
-    elif call in (WRITE, SENDTO, RECVFROM):
-        changes = {"rsi": registers.rsi + done, "rdx": registers.rdx - done}
+    if call == "sendfile":
+        changes = {"arg3": registers.arg3 - done}
+    elif call in ("write", "sendto", "recvfrom"):
+        changes = {"arg1": registers.arg1 + done, "arg2": registers.arg2 - done}
     else:
         rest = _rest_of(_pieces(registers, memory), done)
-        changes = {"rsi": push(b"".join(rest)), "rdx": len(rest)}
-        if call == SENDMSG:  # The address and the control data went with the first part.
-            changes = {"rsi": push(struct.pack("<" + _MESSAGE, 0, 0, changes["rsi"], len(rest), 0, 0, 0))}
-    kept = (done, registers.rsi, registers.rdx, registers.r10, registers.rip, registers.rsp)
-    return registers.changed(rip=finish, rsp=push(struct.pack("<6q", *kept)), rax=call, orig_rax=-1, **changes)
+        changes = {"arg1": push(b"".join(rest)), "arg2": len(rest)}
+        if call == "sendmsg":  # The address and the control data went with the first part.
+            changes = {"arg1": push(struct.pack("<" + _MESSAGE, 0, 0, changes["arg1"], len(rest), 0, 0, 0))}
+    kept = (done, registers.arg1, registers.arg2, registers.arg3, registers.pc, registers.sp)
+    return registers.before_syscall(registers.syscall, finish).changed(sp=push(struct.pack("<6q", *kept)), **changes)

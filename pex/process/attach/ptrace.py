@@ -6,34 +6,24 @@ import signal
 import time
 from collections.abc import Callable
 
-_CONT, _GETREGS, _SETREGS, _DETACH, _SYSCALL = 7, 12, 13, 17, 24
+from pex.arch.current import machine, registers
+
+_CONT, _DETACH, _SYSCALL = 7, 17, 24
 _GETREGSET, _SETREGSET, _SEIZE, _INTERRUPT, _GETSIGMASK, _SETSIGMASK = 0x4204, 0x4205, 0x4206, 0x4207, 0x420A, 0x420B
 _MARK_SYSTEM_CALL_STOPS = 1
 _EVENT_STOP = 128
-_EXTENDED_STATE = 0x202
+_GENERAL_REGISTER_SET = 1
 _ANY_THREAD = 0x40000000
 _PATIENCE_S = 1.0
 _SPIN_S = 0.0001
 """Most stops come sooner than the shortest sleep would end, and the job stands still meanwhile."""
-
-_REGISTERS = (
-    "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax "
-    "rip cs eflags rsp ss fs_base gs_base ds es fs gs"
-)
 
 _ptrace = ctypes.CDLL(None, use_errno=True).ptrace
 _ptrace.argtypes = (ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p)
 _ptrace.restype = ctypes.c_long
 
 
-class Registers(ctypes.Structure):
-    _fields_ = tuple((name, ctypes.c_int64) for name in _REGISTERS.split())
-
-    def changed(self, **values: int) -> "Registers":
-        copy = Registers.from_buffer_copy(self)
-        for name, value in values.items():
-            setattr(copy, name, value)
-        return copy
+Registers = registers.Registers
 
 
 class JobIsStopped(Exception):
@@ -91,25 +81,25 @@ class Tracee:
             self.resume_wait()
         self._request(_DETACH)
 
+    def _transfer(self, request: int, register_set: int, buffer: ctypes.Structure | ctypes.Array[ctypes.c_char]) -> int:
+        """Reads or writes a set of registers, and returns its size."""
+        span = (ctypes.c_uint64 * 2)(ctypes.addressof(buffer), ctypes.sizeof(buffer))
+        self._request(request, register_set, ctypes.addressof(span))
+        return int(span[1])
+
     def registers(self) -> Registers:
-        registers = Registers()
-        self._request(_GETREGS, data=ctypes.addressof(registers))
-        return registers
+        self._transfer(_GETREGSET, _GENERAL_REGISTER_SET, values := Registers())
+        return values
 
-    def set_registers(self, registers: Registers) -> None:
-        self._request(_SETREGS, data=ctypes.addressof(registers))
+    def set_registers(self, values: Registers) -> None:
+        self._transfer(_SETREGSET, _GENERAL_REGISTER_SET, values)
 
-    def extended_state(self) -> bytes:
-        """The floating-point and vector registers, as XSAVE lays them out."""
-        buffer = ctypes.create_string_buffer(16384)
-        span = (ctypes.c_uint64 * 2)(ctypes.addressof(buffer), len(buffer))
-        self._request(_GETREGSET, _EXTENDED_STATE, ctypes.addressof(span))
-        return buffer.raw[: span[1]]
+    def vector_registers(self) -> bytes:
+        size = self._transfer(_GETREGSET, machine.VECTOR_REGISTER_SET, buffer := ctypes.create_string_buffer(16384))
+        return buffer.raw[:size]
 
-    def set_extended_state(self, state: bytes) -> None:
-        buffer = ctypes.create_string_buffer(state, len(state))
-        span = (ctypes.c_uint64 * 2)(ctypes.addressof(buffer), len(buffer))
-        self._request(_SETREGSET, _EXTENDED_STATE, ctypes.addressof(span))
+    def set_vector_registers(self, state: bytes) -> None:
+        self._transfer(_SETREGSET, machine.VECTOR_REGISTER_SET, ctypes.create_string_buffer(state, len(state)))
 
     def blocked_signals(self) -> int:
         mask = ctypes.c_uint64()

@@ -5,10 +5,10 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
+from pex.arch.current import machine, signal_frames
 from pex.model.errors import PexError
 from pex.process.agent import AGENT
 from pex.process.attach.memory import LoadedObject, Memory
-from pex.process.attach.remote_call import SIGRETURN_CODE
 from pex.process.names import user_name
 from pex.process.procfs import status_field
 
@@ -87,8 +87,8 @@ def examine(memory: Memory) -> Target:
     pid = memory.pid
     with open(f"/proc/{pid}/exe", "rb") as file:
         head = file.read(4096)
-    if head[:5] != b"\x7fELF\x02" or head[18:20] != b"\x3e\x00":
-        raise CannotEnter(f"is not an x86-64 program, so the agent cannot enter it. {_FROM_OUTSIDE}")
+    if head[:5] != b"\x7fELF\x02" or head[18:20] != machine.ELF_MACHINE.to_bytes(2, "little"):
+        raise CannotEnter(f"is not an {machine.TITLE} program, so the agent cannot enter it. {_FROM_OUTSIDE}")
     if b"Go\0\0" in head:
         raise CannotEnter(f"is a Go program, which the agent cannot enter. {_FROM_OUTSIDE}")
     loader, executable = memory.loader(), memory.executable()
@@ -98,7 +98,8 @@ def examine(memory: Memory) -> Target:
         raise CannotEnter(f"is a static binary, which cannot load the agent. {_FROM_OUTSIDE}")
     if not loader.name.startswith(("ld-linux", "ld-2.")):
         raise CannotEnter(f"does not use the GNU C library, which the agent needs. {_FROM_OUTSIDE}")
-    if status_field(pid, "Seccomp") == ["1"] or "shstk" in status_field(pid, "x86_Thread_features"):
+    has_shadow_stack = machine.SHADOW_STACK_WORD in status_field(pid, machine.SHADOW_STACK_FIELD)
+    if status_field(pid, "Seccomp") == ["1"] or has_shadow_stack:
         raise CannotEnter(f"runs under strict seccomp or with a shadow stack, so it would not survive. {_FROM_OUTSIDE}")
     libraries = memory.objects_named("libc.so", "libc-2.", "libpthread", "libdl.so", "libdl-2.")
     if not libraries or not _loader_is_at_rest(memory, loader):
@@ -112,7 +113,7 @@ def examine(memory: Memory) -> Target:
 
     providers = [loader, *libraries]
     functions = {name: address for name in FUNCTIONS for each in providers if (address := each.symbol(name))}
-    sigreturn = next(filter(None, (library.find_code(SIGRETURN_CODE) for library in libraries)), None)
+    sigreturn = next(filter(None, (library.find_code(signal_frames.SIGRETURN_CODE) for library in libraries)), None)
     if len(functions) < len(FUNCTIONS) or sigreturn is None:
         raise CannotEnter("has not loaded libpthread and libdl, so it cannot load the agent. Start it with `pex run`.")
     allocators = memory.objects_named(

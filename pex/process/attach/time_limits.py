@@ -15,29 +15,30 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+from pex.arch.current import machine, syscalls
 from pex.process.agent import agent_library
 from pex.process.attach import interrupted_calls
 from pex.process.attach.memory import Memory
 from pex.process.attach.ptrace import Registers
 from pex.process.attach.sleep_clock import Sleep
 
-_CONNECT, _PPOLL, _IO_URING_ENTER = 42, 271, 426
+_CONNECT, _PPOLL, _IO_URING_ENTER = (syscalls.NUMBERS[name] for name in ("connect", "ppoll", "io_uring_enter"))
 _RING_LIMIT_FLAGS, _RING_RELATIVE_LIMIT = 0x68, 0x8
 """IORING_ENTER_EXT_ARG, without ABS_TIMER and EXT_ARG_REG."""
-_AIO_WAITS = (208, 333)
+_AIO_WAITS = syscalls.numbers("io_getevents io_pgetevents")
 _AIO_EVENT_SIZE = 32
-_TIMESPEC_IN = {128: "rdx", 220: "r10", 441: "r10", 208: "r8", 333: "r8"}
-"""The register with the limit of rt_sigtimedwait, semtimedop, epoll_pwait2, io_getevents and io_pgetevents."""
-_MILLISECONDS_IN_R10 = (232, 281)
-"""epoll_wait and epoll_pwait."""
-_RECEIVES = (0, 19, 43, 45, 47, 288, 299, 327)
-"""read, readv, accept, recvfrom, recvmsg, accept4, recvmmsg and preadv2."""
-_SENDS = (1, 20, 40, _CONNECT, 44, 46, 328)
-"""write, writev, sendfile, connect, sendto, sendmsg and pwritev2."""
-CALLS = frozenset((*_TIMESPEC_IN, *_MILLISECONDS_IN_R10, *_RECEIVES, *_SENDS, _IO_URING_ENTER))
+_TIMESPEC_IN = {
+    syscalls.NUMBERS["rt_sigtimedwait"]: "arg2",
+    **dict.fromkeys(syscalls.numbers("semtimedop epoll_pwait2"), "arg3"),
+    **dict.fromkeys(_AIO_WAITS, "arg4"),
+}
+"""The argument that points to each call's limit."""
+_MILLISECONDS_IN_ARG3 = syscalls.numbers("epoll_wait epoll_pwait")
+_RECEIVES = syscalls.numbers("read readv accept recvfrom recvmsg accept4 recvmmsg preadv2")
+_SENDS = syscalls.numbers("write writev sendfile connect sendto sendmsg pwritev2")
+CALLS = frozenset((*_TIMESPEC_IN, *_MILLISECONDS_IN_ARG3, *_RECEIVES, *_SENDS, _IO_URING_ENTER))
 
-_SAVED = ("eflags", "rip", "rdi", "rsi", "rdx", "r10", "r8", "r9", "orig_rax")
-_FRAME_DEPTH = 272
+_SAVED = ("flags", "pc", "arg0", "arg1", "arg2", "arg3", "arg4", "arg5", "syscall")
 _NEVER = 2**63 - 1
 
 
@@ -50,6 +51,9 @@ class _Frame(ctypes.Structure):
         ("events", ctypes.c_int32),
         ("ring_argument", ctypes.c_uint64 * 3),
     )
+
+
+_FRAME_DEPTH = machine.RED_ZONE + ctypes.sizeof(_Frame)
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,8 @@ SocketOption = Callable[[int], tuple[int, ...]]
 
 @cache
 def offset_of(label: str) -> int:
-    start, place = (ctypes.addressof(ctypes.c_char.in_dll(agent_library(), name)) for name in ("pex_wait", label))
-    return place - start
+    start, address = (ctypes.addressof(ctypes.c_char.in_dll(agent_library(), name)) for name in ("pex_wait", label))
+    return address - start
 
 
 @cache
@@ -74,60 +78,58 @@ def code() -> bytes:
     return bytes((ctypes.c_char * offset_of("pex_wait_end")).in_dll(agent_library(), "pex_wait"))
 
 
-def _is_at(label: str, place: int, memory: Memory) -> bool:
+def _is_at(label: str, address: int, memory: Memory) -> bool:
     with suppress(OSError):
-        return memory.read(place - offset_of(label), len(code())) == code()
+        return memory.read(address - offset_of(label), len(code())) == code()
     return False
 
 
 def is_unfinished(registers: Registers) -> bool:
-    """Whether it is in one of the calls that lose their time limit, and has not got what it waits for."""
-    return (registers.orig_rax in CALLS and interrupted_calls.restarts_unless_handled(registers)) or _done(
-        registers
-    ) > 0
+    """Whether the thread is in one of the calls that lose their time limit, and has not got what it waits for."""
+    return (registers.syscall in CALLS and interrupted_calls.restarts_unless_handled(registers)) or _done(registers) > 0
 
 
 def _done(registers: Registers) -> int:
     """The events that io_getevents has read, if they are fewer than it waits for."""
-    return int(registers.rax) if registers.orig_rax in _AIO_WAITS and 0 < registers.rax < registers.rsi else 0
+    return int(registers.result) if registers.syscall in _AIO_WAITS and 0 < registers.result < registers.arg1 else 0
 
 
 def taken_back(registers: Registers, memory: Memory) -> tuple[Registers, Wait] | None:
     """For a thread that is finishing a wait since an earlier stop: the job's own registers, and the wait."""
     for label in ("pex_wait_polled", "pex_wait_called"):
-        if _is_at(label, registers.rip + interrupted_calls.INSTRUCTION_SIZE, memory):
+        if _is_at(label, registers.pc + machine.SYSCALL_SIZE, memory):
             result = -errno.EINTR
-        elif _is_at(label, registers.rip, memory) and registers.orig_rax >= 0:
-            result = -errno.EINTR if interrupted_calls.was_asleep(registers) else registers.rax
+        elif _is_at(label, registers.pc, memory) and registers.syscall >= 0:
+            result = -errno.EINTR if interrupted_calls.was_asleep(registers) else registers.result
         else:
             continue
-        frame = _Frame.from_buffer_copy(memory.read(registers.rsp, ctypes.sizeof(_Frame)))
+        frame = _Frame.from_buffer_copy(memory.read(registers.sp, ctypes.sizeof(_Frame)))
         if label == "pex_wait_polled" and result >= 0:
             result = -errno.EINTR
         elif frame.done:
             result = frame.done + max(0, result)
         saved = {name: getattr(frame, name) for name in _SAVED}
-        own = registers.changed(rax=result, rsp=registers.rsp + _FRAME_DEPTH, **saved)
+        own = registers.changed(result=result, sp=registers.sp + _FRAME_DEPTH, **saved)
         return own, Wait(frame.deadline_ns, frame.on_timeout)
     return None
 
 
 def interrupted_wait(registers: Registers, memory: Memory, sleep: Sleep | None, option: SocketOption) -> Wait | None:
     """For an unfinished call or transfer. None if starting it again is all that it takes."""
-    call, on_timeout, stopped_ns = registers.orig_rax, 0, time.monotonic_ns()
+    call, on_timeout, stopped_ns = registers.syscall, 0, time.monotonic_ns()
     if sleep and not sleep.lasted_until_stop():
         sleep = None
-    if registers.rax > 0 and not sleep:  # It has returned of its own accord.
+    if registers.result > 0 and not sleep:  # The call has returned of its own accord.
         return None
-    if call in _MILLISECONDS_IN_R10:
-        limit_ns = ctypes.c_int32(registers.r10).value * 10**6
+    if call in _MILLISECONDS_IN_ARG3:
+        limit_ns = ctypes.c_int32(registers.arg3).value * 10**6
     elif call in _TIMESPEC_IN or call == _IO_URING_ENTER:
         address = _timespec_address(registers, memory)
         seconds, nanoseconds = memory.unpack("qq", address) if address else (0, 0)
         limit_ns = seconds * 10**9 + nanoseconds
         if not address and _done(registers):
             return Wait(_NEVER)
-    elif os.readlink(f"/proc/{memory.pid}/fd/{registers.rdi % 2**32}").startswith("socket:"):
+    elif os.readlink(f"/proc/{memory.pid}/fd/{registers.arg0 % 2**32}").startswith("socket:"):
         seconds, microseconds = option(socket.SO_RCVTIMEO if call in _RECEIVES else socket.SO_SNDTIMEO)
         limit_ns = seconds * 10**9 + microseconds * 1000
         is_connecting = call == _CONNECT and option(socket.SO_DOMAIN)[0] != socket.AF_UNIX
@@ -140,34 +142,37 @@ def interrupted_wait(registers: Registers, memory: Memory, sleep: Sleep | None, 
 
 
 def _timespec_address(registers: Registers, memory: Memory) -> int:
-    if registers.orig_rax != _IO_URING_ENTER:
-        return int(getattr(registers, _TIMESPEC_IN[registers.orig_rax]))
-    return memory.unpack("16xQ", registers.r8)[0] if registers.r10 & _RING_LIMIT_FLAGS == _RING_RELATIVE_LIMIT else 0
+    if registers.syscall != _IO_URING_ENTER:
+        return int(getattr(registers, _TIMESPEC_IN[registers.syscall]))
+    return memory.unpack("16xQ", registers.arg4)[0] if registers.arg3 & _RING_LIMIT_FLAGS == _RING_RELATIVE_LIMIT else 0
 
 
 def going_on(registers: Registers, memory: Memory, wait: Wait, finish: int) -> Registers:
     """The registers for the rest of the wait. A signal with a handler still ends it with EINTR."""
-    call, done, frame_at = registers.orig_rax, _done(registers), registers.rsp - _FRAME_DEPTH
+    call, done, frame_at = registers.syscall, _done(registers), registers.sp - _FRAME_DEPTH
     left_ns = max(0, wait.deadline_ns - time.monotonic_ns())
     frame = _Frame(
         *(getattr(registers, name) for name in _SAVED),
         *(wait.on_timeout, done, wait.deadline_ns, *divmod(left_ns, 10**9)),
-        *(registers.rdi, select.POLLIN if call in _RECEIVES else select.POLLOUT),
+        *(registers.arg0, select.POLLIN if call in _RECEIVES else select.POLLOUT),
     )
     label, timespec = "pex_wait_called", frame_at + _Frame.seconds.offset
     if wait.on_timeout:
         label = "pex_wait_polled"
-        changes = {"orig_rax": _PPOLL, "rdi": frame_at + _Frame.descriptor.offset, "rsi": 1, "rdx": timespec, "r10": 0}
-    elif call in _MILLISECONDS_IN_R10:
-        changes = {"r10": -(-left_ns // 10**6)}
+        descriptor = frame_at + _Frame.descriptor.offset
+        changes = {"syscall": _PPOLL, "arg0": descriptor, "arg1": 1, "arg2": timespec, "arg3": 0}
+    elif call in _MILLISECONDS_IN_ARG3:
+        changes = {"arg3": -(-left_ns // 10**6)}
     elif call == _IO_URING_ENTER:
-        frame.ring_argument[:] = (*memory.unpack("QQ", registers.r8), timespec)
-        changes = {"r8": frame_at + _Frame.ring_argument.offset}
+        frame.ring_argument[:] = (*memory.unpack("QQ", registers.arg4), timespec)
+        changes = {"arg4": frame_at + _Frame.ring_argument.offset}
     else:
         changes = {_TIMESPEC_IN[call]: timespec}
     if done:
-        changes.update(rsi=registers.rsi - done, rdx=registers.rdx - done, r10=registers.r10 + done * _AIO_EVENT_SIZE)
+        changes.update(
+            arg1=registers.arg1 - done, arg2=registers.arg2 - done, arg3=registers.arg3 + done * _AIO_EVENT_SIZE
+        )
     memory.write(frame_at, bytes(frame))
     return registers.changed(
-        rip=finish + offset_of(label), rsp=frame_at, rax=interrupted_calls.RESTART_UNLESS_HANDLED, **changes
+        pc=finish + offset_of(label), sp=frame_at, result=interrupted_calls.RESTART_UNLESS_HANDLED, **changes
     )

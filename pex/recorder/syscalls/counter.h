@@ -39,7 +39,7 @@ struct counted_process {
 struct counted_task {
     struct task task;
     struct counted_process *job;
-    bool is_alive, is_in_exec, is_i386;
+    bool is_alive, is_in_exec, is_compat;
     uint64_t followed_ns;    /* Since when the thread has had all its events. UINT64_MAX if that is not certain. */
     uint64_t faults, cpu_ns; /* Summed from the final records, and stored once all have come. */
     int final_records;

@@ -11,9 +11,9 @@ static void add(struct counter *counter, int32_t node, int count) {
 
 static void count_call(struct counter *counter, struct counted_task *task, uint32_t number,
                        const struct user_state *user, bool is_long) {
-    if ((task->is_i386 = user->abi != PERF_SAMPLE_REGS_ABI_64)) {
+    if ((task->is_compat = user->abi != PERF_SAMPLE_REGS_ABI_64)) {
         if (is_counting(counter) && !is_long)
-            add(counter, stack_node_unseen(counter, task, number | CALL_OF_I386), 1);
+            add(counter, stack_node_unseen(counter, task, number | COMPAT_CALL), 1);
         return;
     }
     if (!is_long)
@@ -47,7 +47,7 @@ void tally_sample(struct counter *counter, const struct sample *sample, const st
     else if (kind != TRANSFER_RECORDS)
         count_call(counter, task, number_at(data + counter->tracepoints.sys_enter_id, sizeof(uint32_t)),
                    (const void *)end, is_long);
-    else if (is_counting(counter) && !task->is_i386)
+    else if (is_counting(counter) && !task->is_compat)
         usage_note_transfer(counter, task, data);
 }
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from pex.abi.release import ReleaseFact, ReleaseStage
+from pex.arch.current import machine, signal_frames, syscalls
 from pex.process.agent import AGENT
 from pex.process.attach import interrupted_calls
 from pex.process.attach.freeze import examined, stop_all
@@ -17,25 +18,24 @@ from pex.process.attach.inject import has_stack_room, let_go
 from pex.process.attach.memory import LoadedObject, Memory, read_mappings
 from pex.process.attach.ptrace import Registers, Tracee
 from pex.process.attach.remote_call import call
-from pex.process.attach.signal_frames import interrupted_places
 from pex.process.attach.target import CannotEnter, NotNow
 
 _PAUSES_S = (0.001, 0.001, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064, 0.128, 0.256, 0.0)
 """After each try. A thread is in the agent for microseconds, but may be waiting for a processor there."""
 _PATIENCE_WITH_LOADER_S = 0.5
 _GENERATIONS = 4
-_CLONES = (56, 435)
-_JUMP = 0xE9
+_CLONES = syscalls.numbers("clone clone3")
+_DEEPEST_STACK = 2**26
 
 
-def release_jobs(pids: Iterable[int], session_memory: Path, aside: Callable[[Callable[[], None]], None]) -> None:
+def release_jobs(pids: Iterable[int], session_memory: Path, as_tracer: Callable[[Callable[[], None]], None]) -> None:
     """A job that cannot be stopped is left to take its own hooks out, when it next meets one."""
     seen, generation = set(pids), sorted(pids)
     for _ in range(_GENERATIONS):
         members = [pid for pid in generation if pid != os.getpid() and _is_member(pid, session_memory)]
         for pid in members:
             with suppress(CannotEnter, NotNow, OSError):
-                aside(partial(_release, pid))
+                as_tracer(partial(_release, pid))
         if not members:
             return
         # A child that was forked since the jobs were last listed has inherited all that its parent had then.
@@ -63,6 +63,24 @@ def _release(pid: int) -> None:
             time.sleep(pause)
 
 
+def _interrupted_addresses(memory: Memory, stack_pointer: int) -> list[int]:
+    """Where a stopped thread will go on when its signal handlers return.
+
+    The list may take in a handler that has returned, if its frame is still in a buffer that was never written."""
+    addresses: list[int] = []
+    searched: list[range] = []
+    waiting = [stack_pointer]
+    while waiting:
+        start = waiting.pop()
+        if (stack := memory.mapping_at(start)) is None or any(start in span for span in searched):
+            continue
+        searched.append(range(start, min(stack.end, start + _DEEPEST_STACK)))
+        for outer_stack, address in signal_frames.find(memory.read(start, len(searched[-1])), start):
+            addresses.append(address)
+            waiting.append(outer_stack)  # The handler may run on a stack of its own.
+    return addresses
+
+
 class _Job:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -83,7 +101,7 @@ class _Job:
         memory.refresh()
         registers = {tracee.tid: tracee.registers() for tracee in stopped}
         tids = set(map(int, os.listdir(f"/proc/{memory.pid}/task")))
-        outside = {tid for tid, each in registers.items() if self._is_outside(each.rip, each.rsp)}
+        outside = {tid for tid, each in registers.items() if self._is_outside(each.pc, each.sp)}
         lender = next((each for each in stopped if self._can_lend(registers[each.tid])), None)
         if lender is None:
             return ReleaseStage.RELEASE_BUSY
@@ -105,20 +123,20 @@ class _Job:
         return ReleaseStage(*self._memory.unpack("I", self._stage))
 
     def _can_lend(self, registers: Registers) -> bool:
-        return has_stack_room(registers, self._memory) and not self._is_in_agent(registers.rip)
+        return has_stack_room(registers, self._memory) and not self._is_in_agent(registers.pc)
 
-    def _is_outside(self, place: int, stack_pointer: int) -> bool:
-        places = [place, *interrupted_places(self._memory, stack_pointer)]
-        return not any(self._is_in_agent(each) or self._is_on_detour(each) for each in places)
+    def _is_outside(self, address: int, stack_pointer: int) -> bool:
+        addresses = [address, *_interrupted_addresses(self._memory, stack_pointer)]
+        return not any(self._is_in_agent(each) or self._is_on_detour(each) for each in addresses)
 
-    def _is_on_detour(self, place: int) -> bool:
+    def _is_on_detour(self, address: int) -> bool:
         """On a jump from the C library's padding to the agent's table of detours, which has no file."""
-        if not any(place in code for code in self.target.unsafe_code):
+        if not any(address in code for code in self.target.unsafe_code):
             return False
         with suppress(OSError):
-            opcode, distance = self._memory.unpack("Bi", place)
-            destination = self._memory.mapping_at(place + 5 + distance)
-            return opcode == _JUMP and destination is not None and not destination.path
+            target = machine.jump_target(self._memory.read(address, machine.JUMP_SIZE), address)
+            destination = self._memory.mapping_at(target) if target else None
+            return destination is not None and not destination.path
         return False
 
     def _sleeps_outside(self, tid: int) -> bool:
@@ -129,9 +147,9 @@ class _Job:
             return True
         return len(fields) > 2 and self._is_outside(int(fields[-1], 16), int(fields[-2], 16))
 
-    def _is_in_agent(self, place: int) -> bool:
+    def _is_in_agent(self, address: int) -> bool:
         """In its code, or in thunks. Those have no file, and right after them is the address of the agent's gate."""
-        mapping = self._memory.mapping_at(place)
+        mapping = self._memory.mapping_at(address)
         if mapping and not mapping.path and self._memory.mapping_at(mapping.end):
             with suppress(OSError):
                 mapping = self._memory.mapping_at(*self._memory.unpack("Q", mapping.end))
@@ -139,15 +157,15 @@ class _Job:
 
     def _starts_no_thread(self, registers: Registers) -> bool:
         """pthread_create marks the job as threaded first, and then calls calloc and the kernel."""
-        places = interrupted_places(self._memory, registers.rsp)
+        addresses = _interrupted_addresses(self._memory, registers.sp)
         if not interrupted_calls.was_asleep(registers):
-            places.append(registers.rip)
-        elif registers.orig_rax in _CLONES:
+            addresses.append(registers.pc)
+        elif registers.syscall in _CLONES:
             return False
-        return not any(map(self._may_be_under_pthread_create, places))
+        return not any(map(self._may_be_under_pthread_create, addresses))
 
-    def _may_be_under_pthread_create(self, place: int) -> bool:
-        if any(place in code for code in self.target.unsafe_code):
+    def _may_be_under_pthread_create(self, address: int) -> bool:
+        if any(address in code for code in self.target.unsafe_code):
             return True
-        mapping = self._memory.mapping_at(place)
+        mapping = self._memory.mapping_at(address)
         return bool(mapping and mapping.path and LoadedObject(self._memory, mapping.path).symbol("calloc"))

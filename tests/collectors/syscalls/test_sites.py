@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from pex.abi.plan import CallSite, PlanHeader
-from pex.arch.x86_64.syscall_names import name_of
+from pex.arch.x86_64 import syscalls
 from pex.symbols.elf.file import Elf
 from pex.symbols.patching.syscall_points import plan_call_sites
 from tests.runtimes.native.toolchain import need
@@ -38,6 +38,6 @@ def test_sites_of_the_c_library_lie_where_objdump_sees_instructions():
 
 
 def test_names():
-    assert [name_of(number) for number in (0, 262, 334, 435, 452, 400)] == [
+    assert [syscalls.name_of(number) for number in (0, 262, 334, 435, 452, 400)] == [
         *("read", "newfstatat", "rseq", "clone3", "fchmodat2", "syscall_0x190")
     ]

@@ -1,4 +1,4 @@
-"""The names of x86-64 system calls, as strace spells them."""
+"""The numbers of x86-64 system calls, by their names as strace spells them."""
 
 _FROM_0 = """
 read write open close stat fstat lstat poll lseek mmap mprotect munmap brk rt_sigaction rt_sigprocmask rt_sigreturn
@@ -42,6 +42,13 @@ open_tree_attr file_getattr file_setattr listns rseq_slice_yield
 
 NAMES = dict(enumerate(_FROM_0.split())) | dict(enumerate(_FROM_424.split(), 424))
 NUMBERS = {name: number for number, name in NAMES.items()}
+COMPAT_PREFIX = "i386_"
+"""With its number, this names a call through the 32-bit interface."""
+
+
+def numbers(names: str) -> frozenset[int]:
+    """The numbers of the calls in a list of words. A call that this architecture lacks is left out."""
+    return frozenset(NUMBERS[name] for name in names.split() if name in NUMBERS)
 
 
 def name_of(number: int) -> str:
