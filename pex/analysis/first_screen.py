@@ -6,8 +6,8 @@ from pex.analysis.jobs.task import task_listing
 from pex.analysis.listing.arrange import arrange
 from pex.analysis.listing.listing import Listing, Report
 from pex.analysis.query.query import Query
+from pex.analysis.stacks.calls import stats_listing
 from pex.analysis.stacks.character import mostly_unhooked, mostly_waited
-from pex.analysis.stacks.flat import flat_listing
 from pex.model.collection import Collection
 
 APPENDIX_ROWS = 5
@@ -29,7 +29,7 @@ def stats_appendix(report: Report, query: Query) -> Report | None:
         return None
     is_idle = report.listing.thread_time and mostly_waited(collection)
     query = replace(query, view="flat", sort="inline_cpu_us" if is_idle else None)
-    listing = flat_listing(collection, query, cumulative=False)
+    listing = stats_listing(collection, query, cumulative=False)
     listing.title = f"Most {'CPU' if is_idle else 'time'} of their own, over all paths"
     return hottest_rows(collection, listing, query)
 

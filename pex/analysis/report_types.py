@@ -6,16 +6,13 @@ from pex.analysis.events.last_stacks import stacks_listing
 from pex.analysis.events.operations import COMMITS, IO, LOCKS, TRAFFIC, Operations
 from pex.analysis.first_screen import stats_appendix, stats_suggestions
 from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
-from pex.analysis.listing.listing import Listing, ReportType
+from pex.analysis.listing.listing import ReportType
 from pex.analysis.platforms.platform import platform_of
-from pex.analysis.query.query import OWNERS, Query
-from pex.analysis.samples import callers as sampled
-from pex.analysis.samples.reports import hot_spots, profile_listing
+from pex.analysis.query.query import OWNERS
+from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_callers_listing
 from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
-from pex.analysis.stacks.callers import callers_listing
-from pex.analysis.stacks.flat import flat_listing
-from pex.analysis.stacks.tree import tree_listing
+from pex.analysis.stacks.calls import callers_listing, stats_listing
 from pex.model.collection import Collection
 
 _BY_OWNER = tuple(f"--by {word}" for word in OWNERS)
@@ -27,13 +24,9 @@ _FILTERS = ("--from", "--to", "--job", "--thread", "--under")
 _ON_EVENTS = (*_BY_OWNER, *_BY_CODE, *_FILTERS, "--min-percent")
 
 
-def _stats_listing(collection: Collection, query: Query) -> Listing:
-    return (tree_listing if query.view == "tree" else flat_listing)(collection, query)
-
-
 REPORT_TYPES = {
     "stats": ReportType(
-        _stats_listing,
+        stats_listing,
         (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--min-percent", "--forbid"),
         stats_suggestions,
         stats_appendix,
@@ -49,7 +42,7 @@ SAMPLED_REPORT_TYPES = {
     "profile": ReportType(
         profile_listing, (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back"), appendix=hot_spots
     ),
-    "callers": ReportType(sampled.callers_listing, (*_ON_SAMPLES, "--charge-back")),
+    "callers": ReportType(sampled_callers_listing, (*_ON_SAMPLES, "--charge-back")),
     "svc": ReportType(svc_listing, (*_ON_SAMPLES, *BY_PART)),
     "task": REPORT_TYPES["task"],
 }

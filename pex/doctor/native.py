@@ -22,7 +22,7 @@ def hooking(_library: Library) -> Iterator[Finding]:
     if status:
         raise PexError(f"{program} ended with status {status} under the hooks. A seccomp filter may be the cause.")
     table = collection.procedures
-    rows = zip(table.symbol, table.calls, strict=True)
+    rows = zip(table.location, table["calls"], strict=True)
     if not any(calls and collection.symbols[symbol].kind is SymbolKind.NATIVE for symbol, calls in rows):
         reason = " ".join(collection.warnings) or "It may be statically linked, or a shell's other name."
         raise PexError(f"No call of {program} was counted. {reason}")

@@ -102,7 +102,7 @@ def launch_python(python: str) -> Collection:
 
 def require_exact_calls(collection: Collection) -> None:
     table = collection.procedures
-    rows = zip(table.symbol, table.calls, strict=True)
+    rows = zip(table.location, table["calls"], strict=True)
     counted = sum(int(calls) for symbol, calls in rows if collection.symbols[symbol].procedure == "probed")
     if counted != CALLS:
         reason = " ".join(collection.warnings) or "A set-id or statically linked Python cannot load the agent."

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.profile import Profile
 from pex.model.speed import Speed
+from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol
 from pex.model.trace import Trace
 
@@ -83,10 +83,12 @@ class Collection:
     jobs: list[Job] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)
     symbols: list[Symbol] = field(default_factory=list)
-    tree: CallTree = field(default_factory=CallTree)
-    """Empty unless `hierarchical`. A FOLDED row holds, inline, all the calls and figures of the paths it stands for."""
-    procedures: ProcedureTable = field(default_factory=ProcedureTable)
-    """Every call of a flat collection. In a hierarchical one, what the tree's FOLDED rows hold, by procedure."""
+    tree: StackTable = field(default_factory=StackTable)
+    """The call paths, if `hierarchical`. A FOLDED row holds, as its own, all the figures of the paths it stands for."""
+    procedures: StackTable = field(default_factory=StackTable)
+    """Every call of a flat collection. In a hierarchical one, what the tree's FOLDED rows hold, by procedure.
+
+    All its rows are roots. Its cumulative figures credit recursion once, also where the outer call is in the tree."""
     objects: list[NativeObject] = field(default_factory=list)
     skipped: list[SkippedFunction] = field(default_factory=list)
     profile: Profile | None = None

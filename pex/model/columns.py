@@ -1,5 +1,7 @@
 """Columns of whole numbers, of which all the large tables are made, and grouping their rows."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,3 +29,13 @@ def sum_by(group: Column, values: Column, count: int) -> Column:
     sums = np.zeros(count, np.int64)
     np.add.at(sums, group, values)
     return sums
+
+
+def joined(columns: Iterable[Column]) -> Column:
+    return np.concatenate([empty_column(), *columns])
+
+
+def joined_rows(columns: Sequence[Column], lengths: Sequence[int] | None = None) -> Column:
+    """Joins columns that refer to rows of tables which are being joined too: their own, unless `lengths` is given."""
+    starts = np.cumsum([0, *(map(len, columns) if lengths is None else lengths)])
+    return joined(np.where(rows == NONE, NONE, rows + start) for rows, start in zip(columns, starts, strict=False))

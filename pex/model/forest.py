@@ -71,6 +71,11 @@ def nearest(parent: Column, wanted: Mask) -> Column:
     return found[:-1]
 
 
+def nearest_above(parent: Column, wanted: Mask) -> Column:
+    """For each row, its closest wanted ancestor, or NONE."""
+    return np.append(nearest(parent, wanted), NONE)[parent]
+
+
 def of_parent(parent: Column, flags: Mask) -> Mask:
     """Whether each row's parent is flagged. False for a root."""
     return np.append(flags, False)[parent]

@@ -1,4 +1,4 @@
-"""The figures that pex measures, each declared once. Records, reports and exports are driven by these tables."""
+"""The metrics and labels, each declared once. Records, reports, merging and exports are driven by these tables."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -24,6 +24,18 @@ class Metric:
         return f"{self.name}_us" if self.unit is Unit.NANOSECONDS else self.name
 
 
+@dataclass(frozen=True)
+class Label:
+    """A number that describes a row of a stack table, and is never added up."""
+
+    name: str
+
+
+CALLS = Metric("calls", Unit.COUNT, "calls")
+"""0 for a frame that was already running when collection began, or a generator that was only resumed."""
+CALLS_MADE = Metric("calls_made", Unit.COUNT, "calls made")
+UNFINISHED = Metric("unfinished", Unit.COUNT, "unfinished")
+"""How many threads were still inside when the job died or collection stopped. A recursion counts once."""
 ELAPSED = Metric("elapsed", Unit.NANOSECONDS, "elapsed")
 CPU = Metric("cpu", Unit.NANOSECONDS, "CPU")
 WAIT = Metric("wait", Unit.NANOSECONDS, "wait")
@@ -37,8 +49,12 @@ PEAK_MEMORY = Metric("peak_memory_bytes", Unit.BYTES, "peak memory", is_peak=Tru
 SVC_CALLS = Metric("svc_calls", Unit.COUNT, "system calls")
 SAMPLES = Metric("samples", Unit.COUNT, "samples on a processor")
 WAIT_SAMPLES = Metric("wait_samples", Unit.COUNT, "samples of waiting")
+"""Intervals asleep, or ready to run with no processor."""
 ZIIP = Metric("ziip", Unit.NANOSECONDS, "zIIP")
 PAGE_OUTS = Metric("page_outs", Unit.COUNT, "page-outs")
+
+CALL_COUNTS = (CALLS, CALLS_MADE, UNFINISHED)
+"""Every table of counted calls has these."""
 
 PROCEDURE_METRICS = (ELAPSED, CPU, WAIT, SYNC_IO, ASYNC_IO, READ_BYTES, WRITE_BYTES, DISK_BYTES, FAULTS)
 """Measured for each procedure. There, elapsed is always CPU plus wait."""
@@ -50,4 +66,27 @@ OPTIONAL_METRICS = (ZIIP, PAGE_OUTS)
 """Only some platforms measure these, for calls and jobs. Reports have their columns only where they were measured."""
 
 SAMPLE_METRICS = (SAMPLES, WAIT_SAMPLES)
-"""Counted for each stack of a profile."""
+"""Measured for each stack of a profile. Every profile has the first two, and may lack any that follows them."""
+
+HEAP_METRICS = (
+    Metric("allocations", Unit.COUNT, "allocations"),
+    Metric("bytes", Unit.BYTES, "allocated"),
+    Metric("frees", Unit.COUNT, "frees"),
+    Metric("peak_bytes", Unit.BYTES, "held at the peak"),
+    Metric("unfreed_blocks", Unit.COUNT, "blocks never freed"),
+    Metric("unfreed_bytes", Unit.BYTES, "never freed"),
+    Metric("mapped_bytes", Unit.BYTES, "mapped"),
+    Metric("still_mapped_bytes", Unit.BYTES, "still mapped"),
+)
+"""Worked out for each stack of a trace, from its events."""
+
+HEIGHT = Label("height")
+"""How many procedures are on a stack. Below a FOLDED symbol, which stands for any number, only the top one is known."""
+IS_LAST = Label("is_last")
+"""1 where the thread was when its job died or collection stopped, even if the trace had filled before."""
+
+EVENT_LABELS = (HEIGHT, IS_LAST)
+"""Every stack of a trace has these."""
+
+PATH_LABELS: tuple[Label, ...] = ()
+"""Those that counted calls and samples may have, and that are stored with them."""

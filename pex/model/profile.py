@@ -6,42 +6,13 @@ import numpy as np
 
 from pex.model.code import Extent, Image, Location, SourceFile
 from pex.model.columns import NONE, Column, empty_column, group_ids, sum_by
-from pex.model.forest import path_ids
+from pex.model.metrics import SAMPLE_METRICS, Metric
+from pex.model.stacks import StackTable
 
 LOWER_BOUNDS = "The counts of system calls are lower bounds."
 """How a warning about counts that are not exact begins."""
 BY_HOOKS = "hooks in the C library"
 """The method of counting that sees Python's frames."""
-
-
-@dataclass
-class Stacks:
-    """One row for each distinct stack of each thread. A row's counts are of the samples that ended there.
-
-    A program profile keeps no whole stacks. Its rows are roots, or lie below the application statement that led into
-    system code or into a miss, with the system's function that it called between them. An inlined function lies below
-    the function that holds it in either kind of profile.
-    """
-
-    location: Column = field(default_factory=empty_column)
-    """The index in `Profile.locations`."""
-    thread: Column = field(default_factory=empty_column)
-    """The index in `Collection.threads`, or NONE where the threads of several jobs were merged."""
-    parent: Column = field(default_factory=empty_column)
-    """A lower row of the same thread, or NONE for a root."""
-    samples: Column = field(default_factory=empty_column)
-    """Intervals on a processor."""
-    wait_samples: Column = field(default_factory=empty_column)
-    """Intervals asleep, or ready to run with no processor."""
-
-    def __len__(self) -> int:
-        return len(self.location)
-
-    def merged(self) -> tuple["Stacks", Column]:
-        """One row for each distinct thread and stack, and the new row of each old one."""
-        group, kept, parent = path_ids(self.parent, group_ids(self.thread, self.location)[0])
-        sums = (sum_by(group, column, len(kept)) for column in (self.samples, self.wait_samples))
-        return Stacks(self.location[kept], self.thread[kept], parent, *sums), group
 
 
 @dataclass
@@ -97,16 +68,27 @@ class Profile:
     sources: list[SourceFile] = field(default_factory=list)
     locations: list[Location] = field(default_factory=list)
     extents: list[Extent] = field(default_factory=list)
-    stacks: Stacks = field(default_factory=Stacks)
+    stacks: StackTable = field(default_factory=StackTable)
+    """With `SAMPLE_METRICS`. A program profile keeps no whole stacks. Its rows are roots, or lie below the application
+    statement that led into system code or into a miss, with the system's function that it called between them. An
+    inlined function lies below the function that holds it in either kind of profile."""
     timed_samples: TimedSamples = field(default_factory=TimedSamples)
     system_calls: SystemCalls = field(default_factory=SystemCalls)
     cpu_ns: int | None = None
     """The CPU time in which the readings were taken, which `task` and `trigger` narrow. None stands for the jobs'."""
+    node_rows: Column = field(default_factory=empty_column)
+    """While a trace is being built: the row of `stacks` for each of the sampler's nodes, or NONE. It is not stored."""
 
-    def replace_stacks(self, stacks: Stacks, new_row: Column) -> None:
+    @property
+    def metrics(self) -> list[Metric]:
+        """Those that were measured."""
+        return [metric for metric in SAMPLE_METRICS if metric.name in self.stacks.metrics or not len(self.stacks)]
+
+    def replace_stacks(self, stacks: StackTable, new_row: Column) -> None:
         """`new_row` says where each old row's samples now are. Timed samples and system calls at NONE are dropped."""
         self.stacks, merged_row = stacks.merged()
         final = np.append(merged_row, NONE)[new_row]
+        self.node_rows = np.append(final, NONE)[self.node_rows]
         timed, calls = self.timed_samples, self.system_calls
         kept = final[timed.stack] != NONE
         self.timed_samples = TimedSamples(

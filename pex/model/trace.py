@@ -6,41 +6,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pex.model.columns import NONE, Column, empty_column
+from pex.model.columns import NONE
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 from pex.model.packs import Pack, unpacked
 from pex.model.progress import tracked
+from pex.model.stacks import StackTable
 
 _PACKS_IN_BATCH = 48
-
-
-@dataclass
-class CallStacks:
-    """One row for each distinct stack of each thread. As every event has its own, none depends on an earlier one."""
-
-    symbol: Column = field(default_factory=empty_column)
-    """The index in `Collection.symbols` of the procedure on top. NONE for an empty stack, or one that is not known."""
-    thread: Column = field(default_factory=empty_column)
-    """The index in `Collection.threads`. NONE only for lost events whose thread is not known."""
-    parent: Column = field(default_factory=empty_column)
-    """A lower row of the same thread. NONE for an outermost procedure, and where `symbol` is NONE."""
-    height: Column = field(default_factory=empty_column)
-    """How many procedures are on it. Below a FOLDED symbol, which stands for any number, only the top one is known."""
-    is_last: Column = field(default_factory=empty_column)
-    """1 where the thread was when its job died or collection stopped, even if the trace had filled before."""
-
-    def __len__(self) -> int:
-        return len(self.symbol)
-
-    def path(self, row: int) -> list[int]:
-        """The rows of a stack's procedures, outermost first."""
-        rows = []
-        while row != NONE and self.symbol[row] != NONE:
-            rows.append(row)
-            row = int(self.parent[row])
-        return rows[::-1]
 
 
 @dataclass
@@ -51,7 +25,10 @@ class Trace:
     kinds: list[EventKind]
     """Those that were asked for."""
     wraps: bool
-    stacks: CallStacks = field(default_factory=CallStacks)
+    stacks: StackTable = field(default_factory=StackTable)
+    """With `EVENT_LABELS` and no metrics. Every event names its own stack, so none depends on an earlier one.
+
+    The location is NONE for a stack that is empty or not known, and the thread for lost events of no known thread."""
     objects: list[str] = field(default_factory=list)
     """Paths, peers and the like."""
     packs: list[Pack] = field(default_factory=list)

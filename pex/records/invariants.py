@@ -4,13 +4,23 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from pex.model.calls import Calls
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column
+from pex.model.columns import NONE, Column, empty_column
 from pex.model.job import Usage
-from pex.model.metrics import JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS, Metric
+from pex.model.metrics import (
+    CALL_COUNTS,
+    JOB_METRICS,
+    OPTIONAL_METRICS,
+    PATH_LABELS,
+    PROCEDURE_METRICS,
+    SAMPLE_METRICS,
+    SAMPLES,
+    WAIT_SAMPLES,
+    Label,
+    Metric,
+)
 from pex.model.profile import Profile
-from pex.model.trace import CallStacks
+from pex.model.stacks import StackTable
 from pex.records.errors import Invalid
 from pex.records.schema.kinds import LARGEST, Values, whole_numbers
 
@@ -23,11 +33,9 @@ def check(collection: Collection) -> None:
     if speed := collection.speed:
         _check_range("the machine's speed", [speed.cpu_ns, speed.work_ps, speed.mean_work_ps], 1, LARGEST)
     tree, procedures = collection.tree, collection.procedures
-    _check_calls("call tree", tree, collection)
-    _check_figures("call tree", tree.inline, len(tree), PROCEDURE_METRICS + OPTIONAL_METRICS)
-    _check_calls("procedure table", procedures, collection)
-    for figures in (procedures.inline, procedures.cumulative):
-        _check_figures("procedure table", figures, len(procedures), PROCEDURE_METRICS)
+    _check_calls("call tree", tree, collection, PROCEDURE_METRICS + OPTIONAL_METRICS)
+    _check_calls("procedure table", procedures, collection, PROCEDURE_METRICS)
+    _check_figures("procedure table", procedures.cumulative, len(procedures), PROCEDURE_METRICS)
     if len(tree) and not collection.hierarchical:
         raise Invalid("a flat collection has a call tree")
     _check_parents("call path", tree.parent, tree.thread)
@@ -41,8 +49,8 @@ def check(collection: Collection) -> None:
         _check_stacks(collection.trace.stacks, collection)
 
 
-def _check_stacks(stacks: CallStacks, collection: Collection) -> None:
-    _check_column("the call stacks' symbols", stacks.symbol, len(stacks), NONE, len(collection.symbols) - 1)
+def _check_stacks(stacks: StackTable, collection: Collection) -> None:
+    _check_column("the call stacks' symbols", stacks.location, len(stacks), NONE, len(collection.symbols) - 1)
     _check_column("the call stacks' threads", stacks.thread, len(stacks), NONE, len(collection.threads) - 1)
     _check_parents("call stack", stacks.parent, stacks.thread)
 
@@ -67,14 +75,16 @@ def _check_usage(title: str, usages: Sequence[Usage]) -> None:
             _check_total(metric.name, sum(map(float, figures)))
 
 
-def _check_calls(title: str, table: Calls, collection: Collection) -> None:
-    _check_column(f"the {title}'s symbols", table.symbol, len(table), 0, len(collection.symbols) - 1)
+def _check_calls(title: str, table: StackTable, collection: Collection, metrics: Iterable[Metric]) -> None:
+    _check_column(f"the {title}'s symbols", table.location, len(table), 0, len(collection.symbols) - 1)
     _check_column(f"the {title}'s threads", table.thread, len(table), NONE, len(collection.threads) - 1)
-    for name, column in _counts(table).items():
-        _check_column(f"the {title}'s {name} counts", column, len(table), 0, LARGEST)
+    for name in (metric.name for metric in CALL_COUNTS):
+        _check_column(f"the {title}'s {name} counts", table.metrics.get(name, empty_column()), len(table), 0, LARGEST)
+    _check_figures(title, table.metrics, len(table), (*CALL_COUNTS, *metrics))
+    _check_figures(title, table.labels, len(table), PATH_LABELS)
 
 
-def _check_figures(title: str, figures: Mapping[str, Column], length: int, metrics: Iterable[Metric]) -> None:
+def _check_figures(title: str, figures: Mapping[str, Column], length: int, metrics: Iterable[Metric | Label]) -> None:
     _check_names(title, figures, metrics)
     for name, column in figures.items():
         _check_column(f"the {title}'s {name} figures", column, length, 0, LARGEST)
@@ -108,8 +118,8 @@ def _check_samples(profile: Profile, threads: int) -> None:
     for title, column, length, lowest, highest in (
         ("stacks' places", stacks.location, len(stacks), 0, len(profile.locations) - 1),
         ("stacks' threads", stacks.thread, len(stacks), NONE, threads - 1),
-        ("stacks' samples", stacks.samples, len(stacks), 0, LARGEST),
-        ("stacks' wait samples", stacks.wait_samples, len(stacks), 0, LARGEST),
+        ("stacks' samples", stacks.metrics.get(SAMPLES.name, empty_column()), len(stacks), 0, LARGEST),
+        ("stacks' wait samples", stacks.metrics.get(WAIT_SAMPLES.name, empty_column()), len(stacks), 0, LARGEST),
         ("moments' stacks", timed.stack, len(timed), 0, len(stacks) - 1),
         ("moments' times", timed.time_ns, len(timed), 0, LARGEST),
         ("moments' counts", timed.count, len(timed), 0, LARGEST),
@@ -120,7 +130,9 @@ def _check_samples(profile: Profile, threads: int) -> None:
     ):
         _check_column(f"the {title}", column, length, lowest, highest)
     _check_parents("stack", stacks.parent, stacks.thread)
-    _check_total("samples", _total(stacks.samples) + _total(stacks.wait_samples))
+    _check_figures("profile", stacks.metrics, len(stacks), SAMPLE_METRICS)
+    _check_figures("profile", stacks.labels, len(stacks), PATH_LABELS)
+    _check_total("samples", sum(map(_total, stacks.metrics.values())))
     _check_total("moments", _total(timed.count))
     _check_total("system calls", _total(calls.count))
 
@@ -128,18 +140,14 @@ def _check_samples(profile: Profile, threads: int) -> None:
 def _check_totals(collection: Collection) -> None:
     """A report's sums must not overflow into negative figures."""
     tree, procedures = collection.tree, collection.procedures
-    in_tree = {name: _total(column) for name, column in (_counts(tree) | tree.inline).items()}
+    in_tree = {name: _total(column) for name, column in tree.metrics.items()}
     for name, total in in_tree.items():
         _check_total(name, total)
-    for name, column in (_counts(procedures) | procedures.inline).items():
+    for name, column in procedures.metrics.items():
         _check_total(name, in_tree.get(name, 0) + _total(column))
     # Cumulative figures of different procedures overlap, so only those of one procedure add up to anything.
     for name, column in procedures.cumulative.items():
-        _check_total(name, in_tree.get(name, 0) + float(np.bincount(procedures.symbol, column).max(initial=0)))
-
-
-def _counts(table: Calls) -> dict[str, Column]:
-    return {"calls": table.calls, "calls_made": table.calls_made, "unfinished": table.unfinished}
+        _check_total(name, in_tree.get(name, 0) + float(np.bincount(procedures.location, column).max(initial=0)))
 
 
 def _total(column: Column) -> float:
@@ -151,7 +159,7 @@ def _check_total(name: str, total: float) -> None:
         raise Invalid(f"the {name} figures add up to more than {_LARGEST_TOTAL:g}")
 
 
-def _check_names(title: str, names: Iterable[str], metrics: Iterable[Metric]) -> None:
+def _check_names(title: str, names: Iterable[str], metrics: Iterable[Metric | Label]) -> None:
     if unknown := set(names) - {metric.name for metric in metrics}:
         raise Invalid(f"{min(unknown)} is not a metric of the {title}")
 

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from pex.model.code import Extent, Image, Location, SourceFile
-from pex.model.metrics import SAMPLE_METRICS
-from pex.model.profile import Profile, Stacks, SystemCalls, TimedSamples
+from pex.model.profile import Profile, SystemCalls, TimedSamples
 from pex.records.errors import Invalid
 from pex.records.schema import profile_subtypes as subtypes
+from pex.records.stack_records import read_stacks, write_stacks
 from pex.records.table_io import TableReader, TableWriter
 
 
 def write_profile(profile: Profile, out: TableWriter) -> None:
-    calls, stacks = profile.system_calls, profile.stacks
+    calls = profile.system_calls
     lines = [(row, *line) for row, source in enumerate(profile.sources) for line in source.lines.items()]
     out.objects(subtypes.PROFILE, [profile])
     out.objects(subtypes.COUNTING, [calls])
@@ -22,8 +22,7 @@ def write_profile(profile: Profile, out: TableWriter) -> None:
     )
     out.objects(subtypes.EXTENTS, profile.extents)
     out.objects(subtypes.LOCATIONS, profile.locations)
-    counts = {metric.name: getattr(stacks, metric.name) for metric in SAMPLE_METRICS}
-    out.columns(subtypes.STACKS, {**vars(stacks), "place": stacks.location, "inline": counts})
+    write_stacks(profile.stacks, subtypes.STACKS, out)
     out.columns(subtypes.CALL_NAMES, {"name": calls.names})
     out.columns(subtypes.CALLS, vars(calls))
     out.columns(subtypes.TIMED_SAMPLES, vars(profile.timed_samples))
@@ -37,15 +36,13 @@ def read_profile(tables: TableReader) -> Profile | None:
         return None
     if len(profiles) > 1 or len(countings) > 1:
         raise Invalid("it has more than one profile")
-    stacks = tables.columns(subtypes.STACKS)
-    counts = stacks.pop("inline")
     return replace(
         profiles[0],
         images=tables.objects(subtypes.IMAGES, Image),
         sources=_sources(tables),
         extents=tables.objects(subtypes.EXTENTS, Extent),
         locations=tables.objects(subtypes.LOCATIONS, Location),
-        stacks=Stacks(stacks.pop("place"), **stacks, **counts),
+        stacks=read_stacks(subtypes.STACKS, tables),
         timed_samples=TimedSamples(**tables.columns(subtypes.TIMED_SAMPLES)),
         system_calls=replace(
             countings[0] if countings else SystemCalls(),

@@ -5,7 +5,6 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine, Origin
 from pex.model.credentials.masking import masked
 from pex.model.errors import PexError
@@ -19,6 +18,7 @@ from pex.records.errors import Damaged, Invalid
 from pex.records.profile_records import read_profile
 from pex.records.schema import subtypes
 from pex.records.schema.declaration import Subtype
+from pex.records.stack_records import read_stacks
 from pex.records.table_io import TableReader
 from pex.records.trace_records import read_trace
 
@@ -125,8 +125,8 @@ class _Contents:
             jobs=self._tables.objects(subtypes.JOBS, Job),
             threads=self._tables.objects(subtypes.THREADS, Thread),
             symbols=self._tables.objects(subtypes.SYMBOLS, Symbol),
-            tree=CallTree(**self._tables.columns(subtypes.TREE)),
-            procedures=ProcedureTable(**self._tables.columns(subtypes.PROCEDURES)),
+            tree=read_stacks(subtypes.TREE, self._tables),
+            procedures=read_stacks(subtypes.PROCEDURES, self._tables),
             objects=self._tables.objects(subtypes.OBJECTS, NativeObject),
             skipped=self._tables.objects(subtypes.SKIPPED, SkippedFunction),
             profile=read_profile(self._tables),

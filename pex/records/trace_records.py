@@ -4,17 +4,18 @@ import numpy as np
 
 from pex.model.packs import Pack
 from pex.model.progress import tracked
-from pex.model.trace import CallStacks, Trace
+from pex.model.trace import Trace
 from pex.records.errors import Invalid
 from pex.records.schema import trace_subtypes as subtypes
 from pex.records.schema.kinds import LARGEST, Array
+from pex.records.stack_records import read_stacks, write_stacks
 from pex.records.table_io import TableReader, TableWriter
 
 
 def write_trace(trace: Trace, out: TableWriter) -> None:
     out.objects(subtypes.TRACE, [trace])
     out.columns(subtypes.TRACED, {"kind": trace.kinds})
-    out.columns(subtypes.STACKS, vars(trace.stacks))
+    write_stacks(trace.stacks, subtypes.STACKS, out)
     out.columns(subtypes.OBJECTS, {"text": trace.objects})
     out.records(subtypes.EVENTS, map(_sections, tracked(trace.packs, "Saving events")))
 
@@ -36,7 +37,7 @@ def read_trace(tables: TableReader) -> Trace | None:
     return Trace(
         kinds=list(tables.columns(subtypes.TRACED)["kind"]),
         wraps=described[0],
-        stacks=CallStacks(**tables.columns(subtypes.STACKS)),
+        stacks=read_stacks(subtypes.STACKS, tables),
         objects=list(tables.columns(subtypes.OBJECTS)["text"]),
         packs=[_pack(*sections) for sections in tables.records(subtypes.EVENTS)],
     )

@@ -11,6 +11,7 @@ from pex.records.envelope import RecordSink
 from pex.records.errors import Invalid
 from pex.records.profile_records import write_profile
 from pex.records.schema import subtypes
+from pex.records.stack_records import write_stacks
 from pex.records.table_io import TableWriter
 from pex.records.trace_records import write_trace
 
@@ -37,8 +38,8 @@ def _write(collection: Collection, out: TableWriter) -> None:
     out.objects(subtypes.JOBS, collection.jobs)
     out.objects(subtypes.THREADS, collection.threads)
     out.objects(subtypes.SYMBOLS, collection.symbols)
-    out.columns(subtypes.TREE, vars(collection.tree))
-    out.columns(subtypes.PROCEDURES, vars(collection.procedures))
+    write_stacks(collection.tree, subtypes.TREE, out)
+    write_stacks(collection.procedures, subtypes.PROCEDURES, out)
     out.objects(subtypes.OBJECTS, collection.objects)
     out.objects(subtypes.SKIPPED, collection.skipped)
     if collection.profile:

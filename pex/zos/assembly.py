@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from pex.model.calls import CallTree
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.job import Job, Thread, Usage
+from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol
 from pex.records.errors import Invalid
 from pex.records.schema.kinds import LARGEST
@@ -63,10 +63,10 @@ class Assembly:
                 columns[name].append(0)
         return row
 
-    def tree(self) -> CallTree:
+    def tree(self) -> StackTable:
         columns = {name: np.array(values, np.int64) for name, values in self._columns.items()}
         inline: dict[str, Column] = {}
         for metric, pairs in self._figures.items():
             rows, figures = np.array(pairs, np.int64).reshape(-1, 2).T
             inline[metric] = sum_by(rows, figures, len(columns["symbol"]))
-        return CallTree(**columns, inline=inline)
+        return StackTable(columns.pop("symbol"), columns.pop("thread"), columns.pop("parent"), columns | inline)

@@ -12,10 +12,10 @@ from pex.zos.terms import JOB_TREE, trees_of
 
 def with_all_figures(imported: Sequence[Collection]) -> list[Collection]:
     """As in one dump, MQ calls get zeros for what only steps have. Reports leave those out."""
-    names = {name for each in imported for name in each.tree.inline}
+    names = {name for each in imported for name in each.tree.metrics}
     zeros = ({name: np.zeros(len(each.tree), np.int64) for name in names} for each in imported)
     pairs = zip(imported, zeros, strict=True)
-    return [replace(each, tree=replace(each.tree, inline=lacking | each.tree.inline)) for each, lacking in pairs]
+    return [replace(each, tree=replace(each.tree, metrics=lacking | each.tree.metrics)) for each, lacking in pairs]
 
 
 def overlaps(imported: Sequence[Collection]) -> Iterator[str]:

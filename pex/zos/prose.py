@@ -69,10 +69,10 @@ def contents(collection: Collection) -> str:
     tree, parts = collection.tree, [f"From {collection.started:%Y-%m-%d %H:%M}"]
     if collection.elapsed_ns:
         parts[0] += f", for {duration(collection.elapsed_ns / 1000)}"
-    kinds = np.array([symbol.kind for symbol in collection.symbols])[tree.symbol]
+    kinds = np.array([symbol.kind for symbol in collection.symbols])[tree.location]
     for owner, owner_noun, leaf, leaf_noun in map(_COUNTED.__getitem__, trees_of(collection)):
         parts.append(counted(int((kinds == owner).sum()), owner_noun))
-        parts.append(counted(int(tree.calls[kinds == leaf].sum()), leaf_noun))
+        parts.append(counted(int(tree["calls"][kinds == leaf].sum()), leaf_noun))
     return " · ".join(parts)
 
 

@@ -11,8 +11,8 @@ from pex.model.event_kinds import EventKind
 from pex.model.events import Events
 from pex.model.job import Thread
 from pex.model.packs import packed
-from pex.model.profile import Stacks
-from pex.model.trace import CallStacks, Trace
+from pex.model.stacks import StackTable
+from pex.model.trace import Trace
 from tests.analysis.build import big_collection, call, collection, job
 from tests.analysis.profiles import profiled
 
@@ -46,7 +46,9 @@ def stacks(count: int) -> Collection:
         made.profile,
         locations=[Location(number, line=1) for number in range(len(shape.symbols))],
         extents=[],
-        stacks=Stacks(tree.symbol, tree.thread, tree.parent, tree.calls, tree.unfinished),
+        stacks=StackTable(
+            tree.location, tree.thread, tree.parent, {"samples": tree["calls"], "wait_samples": tree["unfinished"]}
+        ),
         readings=count,
     )
     return replace(made, symbols=shape.symbols, profile=profile)
@@ -68,7 +70,9 @@ def events(count: int) -> Collection:
         duration_ns=np.where(np.isin(kind, kinds[2:]), 500, NONE),
     )
     rows = np.arange(procedures)
-    called = CallStacks(rows, rows * 0, np.where(rows, 0, NONE), np.where(rows, 2, 1), rows * 0)
+    called = StackTable(
+        rows, rows * 0, np.where(rows, 0, NONE), labels={"height": np.where(rows, 2, 1), "is_last": rows * 0}
+    )
     packs = [each for at in range(0, count, 50_000) for each in packed(written.take(slice(at, at + 50_000)))]
     made: Collection = collection(type="*TRACE", definition="TRACE")
     made.symbols = paths(procedures * 10).symbols

@@ -7,12 +7,12 @@ import numpy as np
 
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
 from pex.model.columns import NONE
 from pex.model.job import Job, Method, Thread
 from pex.model.metrics import PROCEDURE_METRICS
 from pex.model.native import NativeObject, SkippedFunction
+from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol, SymbolKind
 
 MS = 1_000_000
@@ -93,22 +93,20 @@ def collection(*roots, paths=None, flat=None, jobs=None, threads=None, **more):
     def column(values):
         return np.array(list(values), np.int64)
 
-    def shared(rows):
-        return {
-            "symbol": column(symbols.setdefault(node.symbol, len(symbols)) for *_, node in rows),
-            "thread": column(thread for thread, *_ in rows),
+    def stacks(rows):
+        metrics = {
             "calls": column(node.calls for *_, node in rows),
             "calls_made": column(sum(child.calls for child in node.children) for *_, node in rows),
             "unfinished": column(node.unfinished for *_, node in rows),
-            "inline": {name: column(node.inline[name] for *_, node in rows) for name in METRICS if rows},
+            **{name: column(node.inline[name] for *_, node in rows) for name in METRICS},
         }
+        location = column(symbols.setdefault(node.symbol, len(symbols)) for *_, node in rows)
+        thread, parent = (column(row[at] for row in rows) for at in (0, 1))
+        return StackTable(location, thread, parent, metrics if rows else {})
 
     cumulative = [node.cumulative or node.inline for *_, node in table_rows]
-    tree = CallTree(parent=column(parent for _, parent, _ in tree_rows), **shared(tree_rows))
-    table = ProcedureTable(
-        cumulative={name: column(row[name] for row in cumulative) for name in METRICS if cumulative},
-        **shared(table_rows),
-    )
+    tree, table = stacks(tree_rows), stacks(table_rows)
+    table.cumulative = {name: column(row[name] for row in cumulative) for name in METRICS if cumulative}
     fields = {
         "name": "RUN",
         "type": "*STATS",
@@ -143,14 +141,16 @@ def big_collection(count, procedures=5000):
     made.symbols = [symbol(f"pack.m{number % 200}:f{number}") for number in range(procedures)]
     made.symbols[-1] = symbol("importlib._bootstrap:_find_and_load")
     inline = {name: random.integers(0, 2, count) for name in METRICS}
-    made.tree = CallTree(
-        symbol=random.integers(0, procedures, count),
+    made.tree = StackTable(
+        location=random.integers(0, procedures, count),
         thread=np.zeros(count, np.int64),
-        calls=np.ones(count, np.int64),
-        calls_made=np.bincount(parent[1:], minlength=count),
-        unfinished=np.zeros(count, np.int64),
-        inline=inline | {"cpu": cpu, "elapsed": cpu + inline["wait"]},
         parent=parent,
+        metrics={
+            "calls": np.ones(count, np.int64),
+            "calls_made": np.bincount(parent[1:], minlength=count),
+            "unfinished": np.zeros(count, np.int64),
+            **(inline | {"cpu": cpu, "elapsed": cpu + inline["wait"]}),
+        },
     )
     return made
 
@@ -167,3 +167,7 @@ def by(table, name="procedure"):
     keyed = {row[name]: row for row in table}
     assert len(keyed) == len(table)
     return keyed
+
+
+def sampled_stacks(location, thread, parent, samples, waits):
+    return StackTable(location, thread, parent, {"samples": samples, "wait_samples": waits})

@@ -5,9 +5,9 @@ import numpy as np
 from pex.model.code import Extent, Image, Location, SourceFile
 from pex.model.columns import NONE
 from pex.model.job import Method, Thread
-from pex.model.profile import Profile, Stacks, SystemCalls
+from pex.model.profile import Profile, SystemCalls
 from pex.model.symbol import KERNEL, MISSES, UNSEEN
-from tests.analysis.build import MS, collection, job, native, symbol
+from tests.analysis.build import MS, collection, job, native, sampled_stacks, symbol
 
 TAX = {10: "int rate(int n) {", 11: "\tint sum = 0;", 12: "\twhile (n--) sum += n;", 13: "\treturn sum;", 14: "}"}
 MAIN = {1: "int main() {", 2: "  rate(9);", 3: "  qsort(a, n, 4, order);", 4: "  sleep(1);", 5: "}"}
@@ -67,8 +67,8 @@ def profiled(samples=None, *, svc=None, exact=True, whole_stacks=True, readings=
     counted = {row(stack): value if isinstance(value, tuple) else (value, 0) for stack, value in samples.items()}
     names = list(dict.fromkeys(name for _, name in svc or {}))
     calls = [(names.index(name), row(stack), count) for (stack, name), count in (svc or {}).items()]
-    stacks = Stacks(*_columns([(*key, *counted.get(number, (0, 0))) for key, number in rows.items()], 5))
-    total = int(stacks.samples.sum())
+    stacks = sampled_stacks(*_columns([(*key, *counted.get(number, (0, 0))) for key, number in rows.items()], 5))
+    total = int(stacks["samples"].sum())
     profile = Profile(
         interval_ns=MS,
         whole_stacks=whole_stacks,

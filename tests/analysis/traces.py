@@ -9,7 +9,8 @@ from pex.model.event_kinds import EventKind
 from pex.model.events import COLUMNS, Events
 from pex.model.job import Thread
 from pex.model.packs import packed
-from pex.model.trace import CallStacks, Trace
+from pex.model.stacks import StackTable
+from pex.model.trace import Trace
 from tests.analysis.build import MS, call, collection, job, symbol
 
 
@@ -40,7 +41,8 @@ def traced(*events, last=(), kinds=None, pack=1000, roots=(), **more):
     ends = [row(thread, tuple(map(symbol, names.split()))) for thread, names in last]
     columns = Events.of(len(cells), **{name: [each.get(name, NONE) for each in cells] for name in COLUMNS})
     is_last = np.isin(np.arange(len(rows)), ends).astype(np.int64)
-    stacks = CallStacks(*np.array(list(rows), np.int64).reshape(-1, 4).T, is_last)
+    location, thread, parent, height = np.array(list(rows), np.int64).reshape(-1, 4).T
+    stacks = StackTable(location, thread, parent, labels={"height": height, "is_last": is_last})
     packs = [each for at in range(0, len(cells), pack) for each in packed(columns.take(slice(at, at + pack)))]
     asked = [EventKind[name.upper()] for name in kinds.split()] if kinds else sorted({each["kind"] for each in events})
     made.symbols, made.trace = list(symbols), Trace(asked, False, stacks, list(objects), packs)

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta, timezone
 
 import numpy as np
 
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
 from pex.model.columns import NONE
 from pex.model.job import Job, Method, Thread
 from pex.model.metrics import PROCEDURE_METRICS
+from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
@@ -40,22 +40,31 @@ def small():
         ],
         threads=[Thread(0, 40, "MainThread", {"elapsed": 999, "cpu": 1}), Thread(1, None, "")],
         symbols=[Symbol(SymbolKind.PYTHON, "pay", "pay.tax", "due", "/src/tax.py", 0), FOLDED_PATHS],
-        tree=CallTree(
-            parent=column(NONE, 0, NONE),
-            symbol=column(0, 1, 0),
+        tree=StackTable(
+            location=column(0, 1, 0),
             thread=column(0, 0, NONE),
-            calls=column(1, 2**35, 0),
-            calls_made=column(2**35, 0, 0),
-            unfinished=column(1, 0, 0),
-            inline={"elapsed": column(5, 2**32, 1), "cpu": column(5, 2**32 - 1, 0), "wait": column(0, 1, 1)},
+            parent=column(NONE, 0, NONE),
+            metrics={
+                "calls": column(1, 2**35, 0),
+                "calls_made": column(2**35, 0, 0),
+                "unfinished": column(1, 0, 0),
+                "elapsed": column(5, 2**32, 1),
+                "cpu": column(5, 2**32 - 1, 0),
+                "wait": column(0, 1, 1),
+            },
         ),
-        procedures=ProcedureTable(
-            symbol=column(0),
+        procedures=StackTable(
+            location=column(0),
             thread=column(0),
-            calls=column(2**35),
-            calls_made=column(0),
-            unfinished=column(0),
-            inline={"elapsed": column(2**32), "cpu": column(2**32 - 1), "wait": column(1)},
+            parent=column(NONE),
+            metrics={
+                "calls": column(2**35),
+                "calls_made": column(0),
+                "unfinished": column(0),
+                "elapsed": column(2**32),
+                "cpu": column(2**32 - 1),
+                "wait": column(1),
+            },
             cumulative={"elapsed": column(2**32), "cpu": column(2**32 - 1), "wait": column(1)},
         ),
     )
@@ -70,16 +79,18 @@ def large(rows, *, chain=False, busy=0.02):
     inline["cpu"] = random.integers(1, 10**7, rows)
     inline["elapsed"] = inline["cpu"] + inline["wait"]
     symbols = [Symbol(SymbolKind.NATIVE, "a.out", f"m{n % 7}.c", f"f{n}") for n in range(min(rows, 3000))]
-    tree = CallTree(
-        parent=above,
-        symbol=np.arange(rows) % len(symbols),
+    tree = StackTable(
+        location=np.arange(rows) % len(symbols),
         thread=np.zeros(rows, np.int64),
-        calls=random.integers(1, 1000, rows),
-        calls_made=random.integers(0, 1000, rows),
-        unfinished=np.zeros(rows, np.int64),
-        inline=inline,
+        parent=above,
+        metrics={
+            "calls": random.integers(1, 1000, rows),
+            "calls_made": random.integers(0, 1000, rows),
+            "unfinished": np.zeros(rows, np.int64),
+            **inline,
+        },
     )
-    return dataclasses.replace(small(), symbols=symbols, tree=tree, procedures=ProcedureTable())
+    return dataclasses.replace(small(), symbols=symbols, tree=tree, procedures=StackTable())
 
 
 def plain(value):

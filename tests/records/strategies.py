@@ -4,13 +4,13 @@ from datetime import datetime, timedelta, timezone
 
 from hypothesis import strategies as st
 
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine
 from pex.model.columns import NONE
 from pex.model.job import Job, Method, Thread
 from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.speed import Speed
+from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol, SymbolKind
 from tests.records.examples import column
 
@@ -34,19 +34,19 @@ def job(place):
 
 
 @st.composite
-def calls(draw, rows, symbol_count, thread_count, groups):
+def calls(draw, rows, symbol_count, thread_count, *, cumulative):
     def values(strategy):
         return column(*(draw(strategy) for _ in range(rows)))
 
     names = draw(measured)
-    return {
-        "symbol": values(st.integers(0, max(symbol_count - 1, 0))),
-        "thread": values(st.integers(NONE, thread_count - 1)),
-        "calls": values(figures),
-        "calls_made": values(figures),
-        "unfinished": values(words),
-        **{group: {name: values(figures) for name in names} for group in groups},
-    }
+    counts = {"calls": values(figures), "calls_made": values(figures), "unfinished": values(words)} if rows else {}
+    return StackTable(
+        location=values(st.integers(0, max(symbol_count - 1, 0))),
+        thread=values(st.integers(NONE, thread_count - 1)),
+        parent=values(st.just(NONE)),
+        metrics=counts | {name: values(figures) for name in names},
+        cumulative={name: values(figures) for name in names if cumulative},
+    )
 
 
 @st.composite
@@ -60,7 +60,7 @@ def collections(draw):
     hierarchical = draw(st.booleans())
     sizes = st.integers(0, 5 if names else 0)
 
-    tree = CallTree(**draw(calls(draw(sizes) * hierarchical, len(names), len(threads), ["inline"])))
+    tree = draw(calls(draw(sizes) * hierarchical, len(names), len(threads), cumulative=False))
     tree.parent = column(*(draw(st.integers(NONE, row - 1)) for row in range(len(tree))))
     for row, parent in enumerate(tree.parent):
         if parent != NONE:
@@ -90,5 +90,5 @@ def collections(draw):
         objects=objects,
         skipped=draw(st.lists(skipped, max_size=3)) if objects else [],
         tree=tree,
-        procedures=ProcedureTable(**draw(calls(draw(sizes), len(names), len(threads), ["inline", "cumulative"]))),
+        procedures=draw(calls(draw(sizes), len(names), len(threads), cumulative=True)),
     )

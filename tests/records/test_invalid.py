@@ -85,9 +85,15 @@ def assert_keeps_the_rules(collection):
     for row, parent in enumerate(tree.parent):
         assert parent == NONE or (0 <= parent < row and tree.thread[parent] == tree.thread[row])
     for table, more in ((tree, {}), (procedures, procedures.cumulative)):
-        assert set(table.symbol.tolist()) <= set(range(len(collection.symbols)))
+        assert set(table.location.tolist()) <= set(range(len(collection.symbols)))
         assert set(table.thread.tolist()) <= set(range(NONE, len(collection.threads)))
-        for figures in (table.calls, table.calls_made, table.unfinished, *table.inline.values(), *more.values()):
+        for figures in (
+            table["calls"],
+            table["calls_made"],
+            table["unfinished"],
+            *table.metrics.values(),
+            *more.values(),
+        ):
             assert len(figures) == len(table)
             assert (figures >= 0).all() and (figures.cumsum() >= 0).all()
 

@@ -6,12 +6,13 @@ import random
 import numpy as np
 import pytest
 
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.code import Extent, Image, Location, SourceFile
 from pex.model.columns import NONE
 from pex.model.errors import PexError
-from pex.model.profile import Profile, Stacks, SystemCalls, TimedSamples
+from pex.model.profile import Profile, SystemCalls, TimedSamples
+from pex.model.stacks import StackTable
 from pex.records.schema import profile_subtypes as subtypes
+from tests.analysis.build import sampled_stacks
 from tests.records import forge
 from tests.records.examples import assert_start_of, column, plain, small
 
@@ -30,11 +31,13 @@ def sampled():
         ],
         locations=[Location(0, 1, 7, 0, 0, 5, "call 0x10", "MAIN-PARA", True, True), Location(1)],
         extents=[Extent("pay", "tax.c", 0, 0, 99, 1, 7, 8), Extent("pay", "idle.c")],
-        stacks=Stacks(column(0, 1, 1), column(0, 0, NONE), column(NONE, 0, NONE), column(0, 2**33, 1), column(5, 0, 0)),
+        stacks=sampled_stacks(
+            column(0, 1, 1), column(0, 0, NONE), column(NONE, 0, NONE), column(0, 2**33, 1), column(5, 0, 0)
+        ),
         timed_samples=TimedSamples(column(0, 2**40), column(1, 0), column(2**33, 5), column(0, 1)),
         system_calls=SystemCalls("a filter", True, ["read", "openat"], column(1, 0), column(0, 2), column(2**34, 1)),
     )
-    return dataclasses.replace(small(), type="*PROFILE", tree=CallTree(), procedures=ProcedureTable(), profile=profile)
+    return dataclasses.replace(small(), type="*PROFILE", tree=StackTable(), procedures=StackTable(), profile=profile)
 
 
 @pytest.fixture(scope="module")
@@ -54,25 +57,24 @@ def test_a_profile_without_samples(file):
 @pytest.mark.parametrize(
     ("model", "subtype", "elsewhere"),
     [
-        (Profile, subtypes.PROFILE, "images sources locations extents stacks timed_samples system_calls"),
+        (Profile, subtypes.PROFILE, "images sources locations extents stacks timed_samples system_calls node_rows"),
         (SystemCalls, subtypes.CALLS, "method exact names"),
         (Image, subtypes.IMAGES, ""),
         (SourceFile, subtypes.SOURCES, "lines"),
         (Extent, subtypes.EXTENTS, ""),
         (Location, subtypes.LOCATIONS, ""),
-        (Stacks, subtypes.STACKS, "samples wait_samples"),
         (TimedSamples, subtypes.TIMED_SAMPLES, ""),
     ],
 )
 def test_every_field_of_the_model_is_declared(model, subtype, elsewhere):
-    declared = {field.name.replace("place", "location") for field in subtype.sections[0].fields}
+    declared = {field.name for field in subtype.sections[0].fields}
     assert declared | set(elsewhere.split()) == {field.name for field in dataclasses.fields(model)}
 
 
 def test_many_stacks_are_compact(file):
     collection, rows = sampled(), np.arange(200_000)
-    collection.profile.stacks = Stacks(rows % 2, rows * 0, rows - 1, rows % 2 * 7, rows * 0)
-    assert np.array_equal(file.round_trip(collection).profile.stacks.samples, rows % 2 * 7)
+    collection.profile.stacks = sampled_stacks(rows % 2, rows * 0, rows - 1, rows % 2 * 7, rows * 0)
+    assert np.array_equal(file.round_trip(collection).profile.stacks["samples"], rows % 2 * 7)
     assert file.path.stat().st_size < 17 * len(rows)
 
 
@@ -129,6 +131,6 @@ def test_random_edits_behind_right_checksums_open_or_are_refused(file, data):
             stacks = file.read(forge.sealed(records)).profile.stacks
         except PexError:
             continue
-        assert len(stacks.samples) == len(stacks.wait_samples) == len(stacks)
+        assert len(stacks["samples"]) == len(stacks["wait_samples"]) == len(stacks)
         opened += 1
     assert 20 < opened < 130

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection, Machine, Origin
 from pex.model.errors import PexError
 from pex.model.forest import depths
 from pex.model.job import Job, Method, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.speed import Speed
+from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol, SymbolKind
 from pex.records.reader import read_collection, read_summary
 from pex.records.schema import subtypes
@@ -49,8 +49,6 @@ def test_any_collection(file, collection):
         (Symbol, subtypes.SYMBOLS, set()),
         (NativeObject, subtypes.OBJECTS, set()),
         (SkippedFunction, subtypes.SKIPPED, set()),
-        (CallTree, subtypes.TREE, set()),
-        (ProcedureTable, subtypes.PROCEDURES, set()),
     ],
 )
 def test_every_field_of_the_model_is_declared(model, subtype, elsewhere):
@@ -88,7 +86,7 @@ def test_a_tree_5000_deep(file):
 
 def test_tables_of_many_records(file):
     collection = large(4000, busy=1)
-    collection.tree.inline["disk_bytes"] <<= 20
+    collection.tree.metrics["disk_bytes"] <<= 20
     collection.jobs = [
         Job(n, f"j{n}", "u", "c", Method.OUTSIDE, n, usage={"cpu": n} if n % 3 else {}) for n in range(3000)
     ]
@@ -102,7 +100,7 @@ def test_half_a_million_rows_are_exact_and_compact(file):
     collection = large(500_000)
     tree = file.round_trip(collection).tree
     assert np.array_equal(tree.parent, collection.tree.parent)
-    assert all(np.array_equal(tree.inline[name], figures) for name, figures in collection.tree.inline.items())
+    assert all(np.array_equal(tree.metrics[name], figures) for name, figures in collection.tree.metrics.items())
     assert file.path.stat().st_size < 50 * len(tree)
 
 
@@ -110,9 +108,7 @@ def test_a_summary_needs_only_the_start_of_the_file(file):
     records = forge.split(file.bytes_of(small()))
     described = [forge.subtype(record) for record in records].index(forge.COLLECTION) + 1
     file.path.write_bytes(b"".join(records[:described]))
-    expected = dataclasses.replace(
-        small(), jobs=[], threads=[], symbols=[], tree=CallTree(), procedures=ProcedureTable()
-    )
+    expected = dataclasses.replace(small(), jobs=[], threads=[], symbols=[], tree=StackTable(), procedures=StackTable())
     assert plain(read_summary(file.path)) == plain(expected)
 
 
@@ -150,10 +146,10 @@ def test_the_file_is_private_and_is_replaced_only_on_request(tmp_path):
         (lambda c: setattr(c.jobs[0], "exit_status", -1), "exit_status"),
         (lambda c: c.jobs[0].usage.update(cpu=-1), "cpu"),
         (lambda c: c.jobs[0].usage.update(colour=1), "colour"),
-        (lambda c: c.tree.inline.update(cpu=column(1, -1, 1)), "cpu"),
+        (lambda c: c.tree.metrics.update(cpu=column(1, -1, 1)), "cpu"),
         (lambda c: c.skipped.append(SkippedFunction(0, "f", 1, "")), "skipped functions"),
-        (lambda c: c.tree.inline.update(cpu=column(1)), "for 3 rows"),
-        (lambda c: setattr(c.tree, "unfinished", column(0, 0, 2**32)), "unfinished"),
+        (lambda c: c.tree.metrics.update(cpu=column(1)), "for 3 rows"),
+        (lambda c: c.tree.metrics.update(unfinished=column(0, 0, 2**32)), "unfinished"),
     ],
 )
 def test_what_would_not_come_back_is_refused_and_the_old_file_stays(tmp_path, spoil, named):

@@ -12,7 +12,8 @@ from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
 from pex.model.events import COLUMNS, Events
 from pex.model.packs import packed
-from pex.model.trace import CallStacks, Trace
+from pex.model.stacks import StackTable
+from pex.model.trace import Trace
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 from tests.analysis.profiles import profiled
@@ -29,7 +30,7 @@ def made_up(seed, count):
 
 
 def holding(events):
-    stacks = CallStacks(*np.array([[0], [0], [NONE], [1], [1]]))
+    stacks = StackTable(*np.array([[0], [0], [NONE]]), labels={"height": np.array([1]), "is_last": np.array([1])})
     trace = Trace([EventKind.CALL], True, stacks, ["/tmp/\udcff", "tcp [::1]:80"], list(packed(events)))
     return replace(profiled(), type="*TRACE", trace=trace)
 

@@ -68,7 +68,7 @@ def test_missing_sections_are_empty(file, data):
 
 def test_an_unknown_metric_is_dropped_and_the_others_stay(file, data):
     expected = small()
-    del expected.tree.inline["cpu"], expected.procedures.inline["cpu"]
+    del expected.tree.metrics["cpu"], expected.procedures.metrics["cpu"]
     found = file.read(forge.sealed(forge.split(data.replace(b"inline.cpu", b"inline.gpu"))))
     assert plain(found) == plain(expected)
 

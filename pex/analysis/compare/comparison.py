@@ -240,7 +240,7 @@ def _total(run: Run, query: Query) -> float:
     if query.match and "cum_calls" in run.columns:
         return added(run.rows, run.metric)
     if query.match or run.field.total is None:
-        return added(run.rows, run.metric.replace("cum_", "" if "samples" in run.metric else "inline_"))
+        return added(run.rows, run.metric.replace("cum_", "" if run.type == "profile" else "inline_"))
     return run.field.total / 1000 if run.field.unit is Unit.NANOSECONDS else run.field.total
 
 

@@ -76,7 +76,7 @@ class Noise:
         calls = grand_totals(collection)["calls"]
         cost = (collection.overhead_removed_ns or 0) / 1000 / calls if calls else 0
         profiles = filter(None, (base.collection.profile, collection.profile))
-        coarse = max((int(each.stacks.samples.sum()) / (each.readings or 1) for each in profiles), default=1)
+        coarse = max((int(each.stacks["samples"].sum()) / (each.readings or 1) for each in profiles), default=1)
         # A sampler that has waited for a processor lets one reading stand for all the intervals that it missed.
         clumped = 1 + max(coarse - 1, 0) * (1 + queueing * _TIME_SLICE_US / 1000)
         before, after = sampled_share(base.collection), sampled_share(collection)

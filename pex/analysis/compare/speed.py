@@ -74,7 +74,7 @@ def sampled_share(collection: Collection) -> float | None:
     if not (profile := collection.profile):
         return None
     cpu_ns = sampled_cpu_ns(collection, profile)
-    return int(profile.stacks.samples.sum()) * profile.interval_ns / cpu_ns if cpu_ns else None
+    return int(profile.stacks["samples"].sum()) * profile.interval_ns / cpu_ns if cpu_ns else None
 
 
 def _cpu_ns(collection: Collection) -> int:

@@ -44,7 +44,7 @@ class EventFields:
         return {
             "time_us": Field(events.time_ns, Unit.NANOSECONDS),
             "event": Field(events.kind, lookup=_NAMES),
-            "depth": Field(depths(stacks.height, events)),
+            "depth": Field(depths(stacks["height"], events)),
             "duration_us": Field(events.duration_ns, Unit.NANOSECONDS, events.duration_ns != NONE),
             "bytes": Field(events.bytes, Unit.BYTES, events.bytes != NONE),
             "address": Field(events.address, known=events.address != NONE, is_address=True),

@@ -59,9 +59,9 @@ def _chosen(selection: Selection, events: Events, owned: Mask) -> Events:
     query, stacks, selected = selection.query, selection.trace.stacks, selection.codes.selected
     fits = selection.placed[events.stack]
     if query.match:
-        fits &= selected[selection.symbols(events)] | selected[stacks.symbol[events.stack]]
+        fits &= selected[selection.symbols(events)] | selected[stacks.location[events.stack]]
     if query.depth is not None:
-        fits &= depths(stacks.height, events) <= query.depth
+        fits &= depths(stacks["height"], events) <= query.depth
     fits = (fits | (events.kind == EventKind.LOST)) & owned[events.stack]
     return events if fits.all() else events.take(fits)
 
@@ -100,4 +100,4 @@ def within_imports(selection: Selection) -> Mask:
     """runpy finds its module through importlib, but runs it from outside."""
     stacks, symbols = selection.trace.stacks, selection.collection.symbols
     importer = np.array([*(is_machinery(symbol) and symbol.module != "runpy" for symbol in symbols), False])
-    return np.append(nearest(stacks.parent, importer[stacks.symbol]) != NONE, False)[stacks.parent]
+    return np.append(nearest(stacks.parent, importer[stacks.location]) != NONE, False)[stacks.parent]

@@ -54,13 +54,13 @@ class Selection:
             selected=np.append(codes.selected, not query.match),
             machinery=np.append(codes.machinery, False),
         )
-        own = nearest(stacks.parent, ~np.array([*map(_is_runtime, symbols), False])[stacks.symbol])
-        asker = np.where(own == NONE, stacks.symbol, stacks.symbol[own])
+        own = nearest(stacks.parent, ~np.array([*map(_is_runtime, symbols), False])[stacks.location])
+        asker = np.where(own == NONE, stacks.location, stacks.location[own])
         threads, warnings = _threads(collection, query)
         placed = np.ones(len(stacks), bool)
         if query.under:
             outer = select(symbols, query.under, "procedure")
-            placed = nearest(stacks.parent, np.append(outer, False)[stacks.symbol]) != NONE
+            placed = nearest(stacks.parent, np.append(outer, False)[stacks.location]) != NONE
             warnings += [] if outer.any() else [no_match(symbols, query.under, "procedure")]
         return cls(collection, trace, query, codes, asker, threads[stacks.thread], placed, codes.warnings + warnings)
 
@@ -73,10 +73,10 @@ class Selection:
     def asking_stacks(self) -> Mask:
         """Those whose requests are selected."""
         selected = self.codes.selected
-        return np.asarray(self.owned & self.placed & (selected[self.asker] | selected[self.trace.stacks.symbol]))
+        return np.asarray(self.owned & self.placed & (selected[self.asker] | selected[self.trace.stacks.location]))
 
     def symbols(self, events: Events) -> Column:
-        return np.where(events.are(*_IN_PLACE), self.trace.stacks.symbol[events.stack], self.asker[events.stack])
+        return np.where(events.are(*_IN_PLACE), self.trace.stacks.location[events.stack], self.asker[events.stack])
 
     def in_window(
         self, kinds: Sequence[EventKind], window: tuple[int, int], backward: bool = False

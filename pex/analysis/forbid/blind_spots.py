@@ -24,7 +24,7 @@ def gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
         yield f"Matching functions could not be patched, so their calls were not checked: {names}. See --type skipped."
     yield from platform_of(collection).unchecked_calls(collection)
     unnamed = np.array([symbol.kind is SymbolKind.OTHER for symbol in collection.symbols], bool)
-    if any(unnamed[part.symbol].any() for part in (collection.tree, collection.procedures)):
+    if any(unnamed[part.location].any() for part in (collection.tree, collection.procedures)):
         yield "Some procedures went unnamed for lack of room, and were not checked. Raise maxstg."
     if collection.lost and not collection.trace:
         yield f"Calls that were lost, and so not checked: {collection.lost:,}."

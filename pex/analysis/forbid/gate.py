@@ -28,13 +28,13 @@ def check_gate(collection: Collection, query: Query) -> None:
 def apply_gate(report: Report, query: Query) -> None:
     collection, listing = report.collection, report.listing
     forbidden = select(collection.symbols, query.forbid, "procedure")
-    report.gate_failed = any(forbidden[part.symbol].any() for part in (collection.tree, collection.procedures))
+    report.gate_failed = any(forbidden[part.location].any() for part in (collection.tree, collection.procedures))
     listing.title, listing.notes = "Forbidden calls", []
     listing.warnings += gaps(collection, query.forbid)
     if report.gate_failed:
         if not collection.hierarchical:
             listing.warnings.append('A flat collection does not know callers. Collect with dtaorg = "*HIER" for them.')
-        elif query.view == "tree" and forbidden[collection.procedures.symbol].any():
+        elif query.view == "tree" and forbidden[collection.procedures.location].any():
             listing.warnings.append("Some matching calls are in (folded paths). Leave out --tree to list them.")
         return
     listing.if_empty = f"No counted procedure matches {' or '.join(query.forbid)}."

@@ -66,12 +66,12 @@ def balances(collection: Collection) -> list[Balance]:
     if profile:
         stacks = profile.stacks
         is_miss = [collection.symbols[location.symbol].kind is SymbolKind.MISSED for location in profile.locations]
-        misses = by_origin(stacks.thread, stacks.samples * np.array(is_miss, bool)[stacks.location])
-        rows = by_origin(stacks.thread, stacks.samples) - misses
+        misses = by_origin(stacks.thread, stacks["samples"] * np.array(is_miss, bool)[stacks.location])
+        rows = by_origin(stacks.thread, stacks["samples"]) - misses
     else:
         for part in (collection.tree, collection.procedures):
-            if len(part) and "cpu" in part.inline:
-                rows = rows + by_origin(part.thread, part.inline["cpu"] * real_symbols(collection)[part.symbol])
+            if len(part) and "cpu" in part.metrics:
+                rows = rows + by_origin(part.thread, part.metrics["cpu"] * real_symbols(collection)[part.location])
 
     found = [
         Balance(origin, held * interval_ns, 0 if profile else origin.overhead_removed_ns or 0, missed * interval_ns)

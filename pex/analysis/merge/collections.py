@@ -12,7 +12,7 @@ from pex.analysis.merge.calls import merged_calls
 from pex.analysis.merge.events import merged_trace
 from pex.analysis.merge.fit import check_fit
 from pex.analysis.merge.parts import Part, Pool
-from pex.analysis.merge.samples import merged_profile, mixed_builds
+from pex.analysis.merge.samples import merged_profile, mixed_builds, sample_metrics_left_out
 from pex.analysis.merge.symbols import symbol_pool
 from pex.analysis.platforms.platform import platform_of
 from pex.model.collection import Collection, Machine
@@ -41,6 +41,7 @@ def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -
     merged.hierarchical, merged.tree, merged.procedures, left_out = merged_calls(parts, labels)
     merged.profile, merged.trace = merged_profile(parts), merged_trace(parts)
     _add_native_objects(merged, collections)
+    left_out += sample_metrics_left_out(parts, labels)
     merged.warnings = [*_repeats(merged), *left_out, *mixed_builds(merged.profile), *overlaps]
     merged.warnings += [each for each in _inherited(collections, labels) if each not in merged.warnings]
     return merged

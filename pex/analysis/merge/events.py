@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pex.analysis.merge.parts import Part, Pool, joined, joined_rows
+from pex.analysis.merge.parts import Part, Pool
 from pex.model.packs import Pack, packed
 from pex.model.progress import progress
-from pex.model.trace import CallStacks, Trace
+from pex.model.stacks import joined_stacks
+from pex.model.trace import Trace
 
 
 def merged_trace(parts: Sequence[Part]) -> Trace | None:
@@ -24,11 +25,5 @@ def merged_trace(parts: Sequence[Part]) -> Trace | None:
                 packs += packed(replace(events, time_ns=time_ns, stack=stack, object=new_object[events.object]))
                 advance(len(events))
             first_stack += len(trace.stacks)
-    stacks = CallStacks(
-        symbol=joined(part.symbol[trace.stacks.symbol] for part, trace in pairs),
-        thread=joined(part.thread[trace.stacks.thread] for part, trace in pairs),
-        parent=joined_rows([trace.stacks.parent for trace in traces]),
-        height=joined(trace.stacks.height for trace in traces),
-        is_last=joined(trace.stacks.is_last for trace in traces),
-    )
+    stacks = joined_stacks([trace.stacks.renumbered(part.symbol, part.thread) for part, trace in pairs])
     return Trace(traces[0].kinds, any(trace.wraps for trace in traces), stacks, objects.items, packs)

@@ -1,13 +1,14 @@
 """A collection on its way into a merged one, and what renumbering its rows takes."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, empty_column
+from pex.model.columns import NONE, Column
+from pex.model.metrics import Metric
 
 _T = TypeVar("_T")
 
@@ -40,11 +41,18 @@ class Pool(Generic[_T]):
         return np.array([*numbers, NONE], np.int64)
 
 
-def joined(columns: Iterable[Column]) -> Column:
-    return np.concatenate([empty_column(), *columns])
+def shared_metrics(
+    whose: str, declared: Iterable[Metric], measured: Sequence[tuple[str, Container[str]]]
+) -> tuple[list[str], list[str]]:
+    """The metrics that every collection has, and a warning for each that only some have.
 
-
-def joined_rows(columns: Sequence[Column], lengths: Sequence[int] | None = None) -> Column:
-    """Joins columns that refer to rows of tables which are being joined too: their own, unless `lengths` is given."""
-    starts = np.cumsum([0, *(map(len, columns) if lengths is None else lengths)])
-    return joined(np.where(rows == NONE, NONE, rows + start) for rows, start in zip(columns, starts, strict=False))
+    `measured` has each collection's label and the names of its metrics.
+    """
+    names, warnings = [], []
+    for metric in declared:
+        lacking = [label for label, found in measured if metric.name not in found]
+        if measured and not lacking:
+            names.append(metric.name)
+        elif len(lacking) < len(measured):
+            warnings.append(f"The {whose} {metric.column} is left out, because {lacking[0]} did not measure it.")
+    return names, warnings

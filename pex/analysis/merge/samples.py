@@ -5,11 +5,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from os.path import basename
 
-from pex.analysis.merge.parts import Part, Pool, joined, joined_rows
+from pex.analysis.merge.parts import Part, Pool, shared_metrics
 from pex.analysis.samples.quality import sampled_cpu_ns
 from pex.model.code import Extent, Image, Location, SourceFile
-from pex.model.columns import Column
-from pex.model.profile import Profile, Stacks, SystemCalls, TimedSamples
+from pex.model.columns import Column, joined, joined_rows
+from pex.model.metrics import SAMPLE_METRICS
+from pex.model.profile import Profile, SystemCalls, TimedSamples
+from pex.model.stacks import joined_stacks
 
 
 def merged_profile(parts: Sequence[Part]) -> Profile | None:
@@ -26,12 +28,8 @@ def merged_profile(parts: Sequence[Part]) -> Profile | None:
         readings=sum(each.readings for each in profiles),
         discarded=sum(each.discarded for each in profiles),
         cpu_ns=sum(sampled_cpu_ns(part.collection, profile) for part, profile in pairs),
-        stacks=Stacks(
-            location=joined(code.add(profile, part.symbol)[profile.stacks.location] for part, profile in pairs),
-            thread=joined(part.thread[profile.stacks.thread] for part, profile in pairs),
-            parent=joined_rows([each.parent for each in stacks]),
-            samples=joined(each.samples for each in stacks),
-            wait_samples=joined(each.wait_samples for each in stacks),
+        stacks=joined_stacks(
+            [each.stacks.renumbered(code.add(each, part.symbol), part.thread) for part, each in pairs]
         ),
         images=code.images.items,
         sources=code.sources.items,
@@ -52,6 +50,12 @@ def merged_profile(parts: Sequence[Part]) -> Profile | None:
             count=joined(each.count for each in calls),
         ),
     )
+
+
+def sample_metrics_left_out(parts: Sequence[Part], labels: Sequence[str]) -> list[str]:
+    profiles = zip(labels, (part.collection.profile for part in parts), strict=True)
+    found = [(label, each.stacks.metrics) for label, each in profiles if each and len(each.stacks)]
+    return shared_metrics("samples'", SAMPLE_METRICS, found)[1]
 
 
 def mixed_builds(profile: Profile | None) -> list[str]:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pex.model.calls import CallTree
 from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import nearest, of_parent
 from pex.model.symbol import Symbol, SymbolKind
@@ -15,18 +14,19 @@ def is_machinery(symbol: Symbol) -> bool:
     return (module.startswith(_IMPORTERS) or module in ("zipimport", "runpy")) and symbol.kind is SymbolKind.PYTHON
 
 
-def fold_machinery(tree: CallTree, symbols: list[Symbol], machinery: Mask, keep: Mask) -> tuple[Column, Mask]:
+def fold_machinery(
+    parent: Column, symbol: Column, symbols: list[Symbol], machinery: Mask, keep: Mask
+) -> tuple[Column, Mask]:
     """Returns new parents, and the rows that are machinery. These become siblings, for a merge to make one row of.
 
     A program's own imports stay below that row, which so gives their whole cost. A module that an imported module
     imports, and the program that runpy runs, move up to stand directly below the code that asked for them.
     `machinery` flags symbols; `keep` flags those C functions that must not be folded with their callers.
     """
-    parent = tree.parent
-    builtin = np.array([symbol.kind is SymbolKind.BUILTIN for symbol in symbols], bool) & ~keep
-    runpy = np.array([symbol.module == "runpy" for symbol in symbols], bool)
-    python_frame = nearest(parent, ~builtin[tree.symbol])
-    acting_as = np.where(python_frame == NONE, tree.symbol, tree.symbol[python_frame])
+    builtin = np.array([each.kind is SymbolKind.BUILTIN for each in symbols], bool) & ~keep
+    runpy = np.array([each.module == "runpy" for each in symbols], bool)
+    python_frame = nearest(parent, ~builtin[symbol])
+    acting_as = np.where(python_frame == NONE, symbol, symbol[python_frame])
     folded = machinery[acting_as]
     importing = folded & ~runpy[acting_as]
     asker = nearest(parent, ~folded)

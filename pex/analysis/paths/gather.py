@@ -1,7 +1,7 @@
 """Gathers counted calls, samples and allocations into one forest of frames."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,11 @@ from pex.analysis.events.heap.usage import HeapUse
 from pex.analysis.events.selection import Selection
 from pex.analysis.paths.measures import Measure
 from pex.analysis.query.query import Query
-from pex.analysis.samples.scope import Scope
+from pex.analysis.samples.selection import SampleSelection
 from pex.analysis.stacks.totals import measured, real_symbols
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, Figures, empty_column, sum_by
-from pex.model.forest import parents_within
+from pex.model.columns import NONE, Column, sum_by
+from pex.model.stacks import StackTable, joined_stacks
 from pex.model.symbol import UNSEEN, Symbol
 
 
@@ -30,94 +30,74 @@ class Frame(NamedTuple):
 
 
 @dataclass
-class Paths:
-    frames: list[Frame]
-    frame: Column
-    parent: Column
-    thread: Column
-    inline: Figures
-    """By the names of the measures."""
+class Paths(StackTable):
+    """Its metrics have the names of the measures."""
 
-    def __len__(self) -> int:
-        return len(self.frame)
-
-    def take(self, rows: Column) -> "Paths":
-        inline = {name: column[rows] for name, column in self.inline.items()}
-        return Paths(self.frames, self.frame[rows], parents_within(self.parent, rows), self.thread[rows], inline)
+    frames: list[Frame] = field(default_factory=list)
+    """What `location` is an index in."""
 
 
 def gather(collection: Collection, wanted: Sequence[Measure]) -> Paths:
     """The same path may come more than once."""
-    sources = list(dict.fromkeys(measure.source for measure in wanted))
-    parts = [_SOURCES[source](collection) for source in sources]
     frames: list[Frame] = []
-    frame, parent = [empty_column()], [empty_column()]
-    for part in parts:
-        parent.append(np.where(part.parent == NONE, NONE, part.parent + sum(map(len, frame))))
-        frame.append(part.frame + len(frames))
-        frames += part.frames
-    inline = {
-        measure.name: np.concatenate(
-            [
-                part.inline[measure.name] if source == measure.source else np.zeros(len(part), np.int64)
-                for source, part in zip(sources, parts, strict=True)
-            ]
-        )
-        for measure in wanted
-    }
-    thread = np.concatenate([part.thread for part in parts])
-    return Paths(frames, np.concatenate(frame), np.concatenate(parent), thread, inline)
+    parts = []
+    for source in dict.fromkeys(measure.source for measure in wanted):
+        own_frames, part = _SOURCES[source](collection)
+        zeros = np.zeros(len(part), np.int64)
+        metrics = {each.name: part[each.name] if each.source == source else zeros for each in wanted}
+        parts.append(StackTable(part.location + len(frames), part.thread, part.parent, metrics))
+        frames += own_frames
+    whole = joined_stacks(parts)
+    return Paths(
+        whole.location, whole.thread, whole.parent, {each.name: whole[each.name] for each in wanted}, frames=frames
+    )
 
 
 def folded_rows(collection: Collection) -> tuple[Column, Column]:
     """For each row of the table of procedures, a FOLDED row of its thread or NONE, and how many the thread has."""
     tree, slots = collection.tree, len(collection.threads) + 1
-    folded = np.flatnonzero(~real_symbols(collection)[tree.symbol])
+    folded = np.flatnonzero(~real_symbols(collection)[tree.location])
     holder, count = np.full(slots, NONE), np.bincount(tree.thread[folded] % slots, minlength=slots)
     holder[tree.thread[folded]] = folded
     return holder[collection.procedures.thread], count[collection.procedures.thread]
 
 
-def _of_calls(collection: Collection) -> Paths:
+_Source = tuple[list[Frame], StackTable]
+
+
+def _of_calls(collection: Collection) -> _Source:
     """A flat collection's procedures are roots. In a tree they go below the FOLDED row that stands for them, if their
     thread has only one. Among several they cannot be shared out, and there each FOLDED row keeps its figures."""
     tree, table = collection.tree, collection.procedures
     holder, count = folded_rows(collection)
     rows = np.flatnonzero(count <= 1)
     keeps = ~np.isin(np.arange(len(tree)), holder[rows])
-    in_tree, in_table = ({**part.inline, "calls": part.calls} for part in (tree, table))
-    return Paths(
-        frames=[Frame(symbol) for symbol in collection.symbols],
-        frame=np.append(tree.symbol, table.symbol[rows]),
-        parent=np.append(tree.parent, holder[rows]),
-        thread=np.append(tree.thread, table.thread[rows]),
-        inline={
-            name: np.append(in_tree.get(name, empty_column()) * keeps, in_table.get(name, empty_column())[rows])
-            for name in (*measured(collection), "calls")
-        },
+    return [Frame(symbol) for symbol in collection.symbols], StackTable(
+        np.append(tree.location, table.location[rows]),
+        np.append(tree.thread, table.thread[rows]),
+        np.append(tree.parent, holder[rows]),
+        {name: np.append(tree[name] * keeps, table[name][rows]) for name in (*measured(collection), "calls")},
     )
 
 
-def _of_samples(collection: Collection) -> Paths:
-    scope = Scope.of(collection, Query())
-    profile, stacks = scope.profile, scope.stacks
+def _of_samples(collection: Collection) -> _Source:
+    selection = SampleSelection.of(collection, Query())
+    profile, stacks = selection.profile, selection.stacks
     frames = []
     for location in profile.locations:
         symbol = collection.symbols[location.symbol]
         file = symbol.file if location.source is None else profile.sources[location.source].path
         frames.append(Frame(symbol, file, location.line, location.image, location.address, location.is_inlined))
-    cpu, wait = stacks.samples * profile.interval_ns, stacks.wait_samples * profile.interval_ns
-    inline = {"samples": stacks.samples, "wait_samples": stacks.wait_samples, "cpu": cpu, "wait": wait}
-    inline["elapsed"] = cpu + wait
-    inline["svc_calls"] = sum_by(profile.system_calls.stack, profile.system_calls.count, len(stacks))
-    return Paths(frames, stacks.location, stacks.parent, stacks.thread, inline)
+    cpu, wait = stacks["samples"] * profile.interval_ns, stacks["wait_samples"] * profile.interval_ns
+    calls = sum_by(profile.system_calls.stack, profile.system_calls.count, len(stacks))
+    derived = {"cpu": cpu, "wait": wait, "elapsed": cpu + wait, "svc_calls": calls}
+    return frames, replace(stacks, metrics=stacks.metrics | derived)
 
 
-def _of_heap(collection: Collection) -> Paths:
-    selection = Selection.of(collection, Query())
-    stacks = selection.trace.stacks
+def _of_heap(collection: Collection) -> _Source:
+    stacks = HeapUse.of(Selection.of(collection, Query())).stacks
     frames = [Frame(symbol) for symbol in (*collection.symbols, UNSEEN)]
-    return Paths(frames, stacks.symbol % len(frames), stacks.parent, stacks.thread, HeapUse.of(selection).of_stack)
+    return frames, replace(stacks, location=stacks.location % len(frames))
 
 
 _SOURCES = {"calls": _of_calls, "samples": _of_samples, "heap": _of_heap}

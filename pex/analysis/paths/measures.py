@@ -8,15 +8,17 @@ from pex.analysis.stacks.totals import measured
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
-from pex.model.metrics import CPU, ELAPSED, SAMPLE_METRICS, SVC_CALLS, WAIT, Metric, Unit
-
-CALLS = Metric("calls", Unit.COUNT, "calls")
-_ALLOCATED = (Metric("bytes", Unit.BYTES, "allocated"), Metric("allocations", Unit.COUNT, "allocations"))
-_HELD = (
-    Metric("peak_bytes", Unit.BYTES, "held at the peak"),
-    Metric("unfreed_bytes", Unit.BYTES, "never freed"),
-    Metric("unfreed_blocks", Unit.COUNT, "blocks never freed"),
+from pex.model.metrics import (
+    CALLS,
+    CPU,
+    ELAPSED,
+    HEAP_METRICS,
+    SVC_CALLS,
+    WAIT,
+    Metric,
 )
+
+_HELD, _ALLOCATED = ("peak_bytes", "unfreed_bytes", "unfreed_blocks"), ("bytes", "allocations")
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,12 @@ def _of_samples(collection: Collection) -> list[Measure]:
         return []
     times = () if collection.has_calls else (ELAPSED, CPU, WAIT)
     counts = (SVC_CALLS,) if profile.system_calls.method else ()
-    return [Measure(metric, "samples") for metric in (*SAMPLE_METRICS, *times, *counts)]
+    return [Measure(metric, "samples") for metric in (*profile.metrics, *times, *counts)]
 
 
 def _of_heap(collection: Collection) -> list[Measure]:
     trace = collection.trace
     if trace is None or EventKind.ALLOC not in trace.counts():
         return []
-    return [Measure(metric, "heap") for metric in (_HELD if EventKind.FREE in trace.kinds else ()) + _ALLOCATED]
+    metrics = {metric.name: metric for metric in HEAP_METRICS}
+    return [Measure(metrics[name], "heap") for name in (_HELD if EventKind.FREE in trace.kinds else ()) + _ALLOCATED]

@@ -8,9 +8,9 @@ from pex.analysis.platforms.platform import platform_of
 from pex.analysis.platforms.table import PLATFORM_LEVELS
 from pex.analysis.query.query import TARGETS, Query
 from pex.analysis.report_types import BY_PART, INDEXING, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.collection import Collection
 from pex.model.errors import PexError
+from pex.model.stacks import StackTable
 from pex.model.trace import Trace
 
 _CALLS = 'counted calls, from a definition with type = "*STATS"'
@@ -37,7 +37,7 @@ def settled(collection: Collection, asked: Query) -> tuple[Collection, Query]:
         asked = with_type(collection, collection.trace, asked)
         is_on_samples = asked.type in ("profile", "svc") or (asked.type == "callers" and not collection.has_calls)
         if collection.profile and is_on_samples:
-            collection = replace(collection, tree=CallTree(), procedures=ProcedureTable())
+            collection = replace(collection, tree=StackTable(), procedures=StackTable())
         else:
             collection = replace(collection, profile=None)
     query = (_with_sample_defaults if collection.profile else _with_call_defaults)(collection, asked)

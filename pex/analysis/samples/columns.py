@@ -5,56 +5,100 @@ from collections.abc import Sequence
 import numpy as np
 
 from pex.analysis.listing.listing import BAR, Listing, Need, Shown
-from pex.analysis.listing.rows import Fields
+from pex.analysis.listing.rows import Field, Fields
+from pex.analysis.naming.code import MACHINERY
 from pex.analysis.samples.locations import in_system
 from pex.analysis.samples.missing_source import missing_source
-from pex.analysis.samples.quality import modules_without_samples, too_few
-from pex.analysis.samples.scope import Scope
+from pex.analysis.samples.quality import margin, modules_without_samples, too_few
+from pex.analysis.samples.selection import SampleSelection
 from pex.analysis.stacks.figures import shown_owner
+from pex.analysis.stacks.selection import Grouped
 from pex.model.columns import Column, Mask
+from pex.model.metrics import SAMPLE_METRICS, Metric
 
 _URGENT_ROWS, _URGENT_SHARE = 5, 0.01
 _MUCH_WAIT, _MUCH_SYSTEM = 0.1, 0.25
-_OWN = ("samples", "wait_samples", "charged_samples", "charged_wait_samples")
+CUMULATIVE = tuple(f"cum_{metric.column}" for metric in SAMPLE_METRICS)
 _NO_STACKS = 'a program profile keeps no stacks. Collect with prftype = "*JOB", as ALLJOBPROF does'
 
 
-def sample_listing(scope: Scope, fields: Fields, title: str, noun: str, *, by_cumulative: bool = False) -> Listing:
-    """`by_cumulative` is as for `Tally.columns`."""
-    prefix = "cum_" if by_cumulative else ""
-    summed = ("cum_samples", "cum_wait_samples") if by_cumulative else [name for name in _OWN if name in fields]
-    shows_source = scope.level in ("statement", "instruction") or scope.query.source
+def sample_listing(selection: SampleSelection, rows: Grouped) -> Listing:
+    """Percentages are of the rows' own figures in a flat report, and of their cumulative ones in the others."""
+    prefix = "" if rows.view == "flat" else "cum_"
+    fields = {**selection.names(rows), **_figures(selection, rows)}
+    summed = [start + m.column for start in ((prefix,) if prefix else ("", "charged_")) for m in SAMPLE_METRICS]
+    shows_source = selection.level in ("statement", "instruction") or selection.query.source
     return Listing(
-        title=title,
-        noun=noun,
+        title=rows.title + of_ranges(selection),
+        noun=rows.noun,
         fields=fields,
         default_sort=f"{prefix}samples",
-        subjects=subjects(scope, fields),
-        shown=_shown(scope, fields, prefix),
+        subjects=subjects(selection, fields),
+        shown=_shown(selection, fields, prefix),
         has_shares=False,
-        base=_base(scope),
+        base=_base(selection),
         bar=(f"{prefix}samples", f"{prefix}wait_samples"),
-        additive=(*summed, "percent", "wait_percent"),
+        additive=(*(name for name in summed if name in fields), "percent", "wait_percent"),
+        parent=rows.parent,
+        section=rows.section,
+        matched=rows.matched,
+        landmarks=rows.landmarks,
         urgent=urgent(fields, np.ones(len(fields["samples"].values), bool)),
-        unmeasured={} if scope.profile.whole_stacks else dict.fromkeys(("cum_samples", "cum_wait_samples"), _NO_STACKS),
+        unmeasured={} if selection.profile.whole_stacks else dict.fromkeys(CUMULATIVE, _NO_STACKS),
         warnings=[
-            *too_few(scope.profile),
-            *scope.warnings,
-            *scope.cautions(),
-            *(missing_source(scope) if shows_source else []),
+            *too_few(selection.profile),
+            *([] if selection.matched.any() else selection.codes.warnings),
+            *selection.cautions(),
+            *(missing_source(selection) if shows_source else []),
         ],
-        notes=_notes(scope),
-        if_empty="" if len(scope.stacks) else "No sample was taken.",
+        notes=_notes(selection),
+        if_empty="" if len(selection.stacks) else "No sample was taken.",
     )
 
 
-def subjects(scope: Scope, fields: Fields) -> tuple[str, ...]:
+def _figures(selection: SampleSelection, rows: Grouped) -> Fields:
+    """A column for every metric, measured or not, and the percentages."""
+    totals, length, readings = rows.totals, len(rows.code), selection.profile.readings
+    wholes = {m.name: int(selection.stacks[m.name].sum()) for m in selection.profile.metrics}
+    cumulative = (totals.cumulative or totals.own) if selection.profile.whole_stacks else {}
+    has_cumulative = rows.code != MACHINERY if rows.view == "flat" else None
+
+    def column(metric: Metric, values: Column | None, known: Mask | None = None) -> Field:
+        if values is None:
+            return Field.absent(length, metric.unit)
+        return Field(values, metric.unit, known, total=wholes[metric.name])
+
+    fields = {}
+    for metric in SAMPLE_METRICS:
+        fields[metric.column] = column(metric, totals.own.get(metric.name))
+        fields[f"cum_{metric.column}"] = column(metric, cumulative.get(metric.name), has_cumulative)
+    shares = totals.own if rows.view == "flat" else cumulative
+    cpu, whole = shares["samples"], wholes["samples"]
+    fields |= {
+        "percent": _percent(cpu, whole),
+        "margin": Field(margin(cpu / max(whole, 1), readings), known=np.full(length, whole * readings > 0)),
+        "wait_percent": _percent(shares["wait_samples"], wholes["wait_samples"]),
+    }
+    if selection.query.charge_back:
+        fields |= {f"charged_{m.column}": column(m, totals.own.get(f"charged_{m.name}")) for m in SAMPLE_METRICS}
+        names = [symbol.procedure for symbol in selection.collection.symbols]
+        fields["charged_through"] = Field(totals.labels["through"], lookup=[*names, None])
+    if rows.recursive is not None:
+        fields["recursive"] = Field((rows.recursive > 0) & (rows.code != MACHINERY))
+    return fields
+
+
+def _percent(values: Column, total: int) -> Field:
+    return Field(np.round(values * (100 / max(total, 1)), 4), known=np.full(len(values), total > 0))
+
+
+def subjects(selection: SampleSelection, fields: Fields) -> tuple[str, ...]:
     """The row's name, and its text if any row has one."""
-    if scope.query.by_owner_alone:
-        return (str(scope.query.owner),)
-    if scope.level not in ("statement", "instruction"):
-        return (scope.level,)
-    texts = ("instruction", "source") if scope.level == "instruction" else ("source",)
+    if selection.query.by_owner_alone:
+        return (str(selection.query.owner),)
+    if selection.level not in ("statement", "instruction"):
+        return (selection.level,)
+    texts = ("instruction", "source") if selection.level == "instruction" else ("source",)
     return ("statement", *[name for name in texts if has_any(fields, name)][:1])
 
 
@@ -73,67 +117,75 @@ def urgent(fields: Fields, candidates: Mask) -> Mask:
     return found
 
 
-def owner_columns(scope: Scope) -> list[Shown]:
-    query, owners = scope.query, scope.owners
+def owner_columns(selection: SampleSelection) -> list[Shown]:
+    query, owners = selection.query, selection.owners
     return shown_owner(owners) if not query.by_owner_alone and (query.owner or owners.several) else []
 
 
-def of_ranges(scope: Scope) -> str:
+def of_ranges(selection: SampleSelection) -> str:
     """For a title."""
-    return f" in {_listed([each.program for each in scope.ranges])}" if scope.ranges else ""
+    return f" in {_listed([each.program for each in selection.ranges])}" if selection.ranges else ""
 
 
-def _shown(scope: Scope, fields: Fields, prefix: str) -> list[Shown]:
+def _shown(selection: SampleSelection, fields: Fields, prefix: str) -> list[Shown]:
     cpu, wait = (fields[name].total or 0 for name in ("samples", "wait_samples"))
-    by_wait = "wait" in (scope.query.sort or "").lower()
+    by_wait = "wait" in (selection.query.sort or "").lower()
     share = [Shown("percent", "%", Need.ALWAYS), Shown(BAR, "", Need.MEDIUM), Shown("margin", "±", Need.HIGH)]
     counts = [Shown("samples", "samples", Need.ALWAYS), Shown("cum_samples", "total", Need.MEDIUM)]
     if prefix:
         counts = [Shown("cum_samples", "total", Need.ALWAYS), Shown("samples", "self", Need.HIGH)]
-    elif scope.query.by_owner_alone and not scope.query.match:
+    elif selection.query.by_owner_alone and not selection.query.match:
         del counts[1]
     rest = [
         Shown(f"{prefix}wait_samples", "wait", Need.ALWAYS if wait >= _MUCH_WAIT * cpu else Need.HIGH, True),
         *[Shown("wait_percent", "wait %", Need.HIGH)] * by_wait,
     ]
-    if scope.query.charge_back:
+    if selection.query.charge_back:
         rest += [
             Shown("charged_samples", "charged", Need.ALWAYS),
             Shown("charged_wait_samples", "charged wait", Need.LOW, hide_if_empty=True),
             Shown("charged_through", "through", Need.HIGH),
         ]
-    if scope.query.view == "tree":
+    if selection.query.view == "tree":
         return [*share, *counts, *rest]
-    rest += owner_columns(scope)
-    if scope.level in ("module", "range") and not prefix:  # In the order of SM2-PA's table.
+    rest += owner_columns(selection)
+    if selection.level in ("module", "range") and not prefix:  # In the order of SM2-PA's table.
         span = [Shown("address_from", "from", Need.ALWAYS), Shown("address_to", "to", Need.ALWAYS)]
-        name, bar = Shown(scope.level, scope.level, Need.ALWAYS), Shown(BAR, "", Need.ALWAYS)
+        name, bar = Shown(selection.level, selection.level, Need.ALWAYS), Shown(BAR, "", Need.ALWAYS)
         return [name, *span, counts[0], share[0], share[2], bar, *counts[1:], *rest]
-    return [*share, *counts, *rest, *[Shown("address_from", "address", Need.ALWAYS)] * (scope.level == "instruction")]
+    return [
+        *share,
+        *counts,
+        *rest,
+        *[Shown("address_from", "address", Need.ALWAYS)] * (selection.level == "instruction"),
+    ]
 
 
-def _base(scope: Scope) -> str:
-    stacks = scope.stacks
-    if not (total := int(stacks.samples.sum())):
+def _base(selection: SampleSelection) -> str:
+    stacks = selection.stacks
+    if not (total := int(stacks["samples"].sum())):
         return "No sample was on a processor."
-    misses = ", misses included" if scope.missed[scope.profile.stacks.location].any() else ""
+    misses = ", misses included" if selection.missed[selection.profile.stacks.location].any() else ""
     return f"% is of all {total:,} sample{'s' * (total != 1)} on a processor{misses}; ± is its 95% margin."
 
 
-def _notes(scope: Scope) -> list[str]:
-    query, stacks, notes = scope.query, scope.stacks, []
-    if scope.level == "module" and (idle := modules_without_samples(scope.collection, scope.profile)) is not None:
+def _notes(selection: SampleSelection) -> list[str]:
+    query, stacks, notes = selection.query, selection.stacks, []
+    if (
+        selection.level == "module"
+        and (idle := modules_without_samples(selection.collection, selection.profile)) is not None
+    ):
         notes.append(f"Modules without samples: {idle:,}.")
     if any(":" not in text for text in query.ranges):
         notes.append("A range without PROGRAM: is in the application's hottest native program.")
     if query.charge_back:
         notes.append("charged: samples in system code, the kernel or misses, counted for the code that called them.")
-    elif not query.by_owner_alone and (query.source or scope.level in ("paragraph", "statement")):
-        system = in_system(scope.collection, scope.profile)[stacks.location]
-        counts = stacks.samples + stacks.wait_samples
+    elif not query.by_owner_alone and (query.source or selection.level in ("paragraph", "statement")):
+        system = in_system(selection.collection, selection.profile)[stacks.location]
+        counts = stacks["samples"] + stacks["wait_samples"]
         if counts[system].sum() > _MUCH_SYSTEM * counts.sum():
             notes.append("Much of the time is in system code. --charge-back gives it to the statements that called it.")
-    if stacks.wait_samples.any() and (added_up := scope.owners.added_up()):
+    if stacks["wait_samples"].any() and (added_up := selection.owners.added_up()):
         notes.append(f"Waits are those of {added_up}, added up.")
     return notes
 

@@ -5,32 +5,37 @@ from collections import Counter
 import numpy as np
 
 from pex.analysis.samples.locations import paying_locations
-from pex.analysis.samples.scope import Scope
+from pex.analysis.samples.selection import SampleSelection
 from pex.model.columns import Column, sum_by
 
 _APPLICATION_SHARE, _SYSTEM_SHARE = 0.01, 0.25
 _MOST_REASONS = 5
 
 
-def missing_source(scope: Scope) -> list[str]:
+def missing_source(selection: SampleSelection) -> list[str]:
     """The application's code matters for the time that it spends in system code too, and for its waits."""
-    stacks = scope.stacks
-    own_location = paying_locations(scope.collection, scope.profile)
+    stacks = selection.stacks
+    own_location = paying_locations(selection.collection, selection.profile)
     return list(
         dict.fromkeys(
-            reasons(scope, own_location, stacks.samples)
-            + reasons(scope, own_location, stacks.wait_samples)
-            + reasons(scope, stacks.location, stacks.samples, system=True)
+            reasons(selection, own_location, stacks["samples"])
+            + reasons(selection, own_location, stacks["wait_samples"])
+            + reasons(selection, stacks.location, stacks["samples"], system=True)
         )
     )[:_MOST_REASONS]
 
 
 def reasons(
-    scope: Scope, location: Column, counts: Column, *, system: bool = False, share: float = _APPLICATION_SHARE
+    selection: SampleSelection,
+    location: Column,
+    counts: Column,
+    *,
+    system: bool = False,
+    share: float = _APPLICATION_SHARE,
 ) -> list[str]:
     """For the application's locations, or the system's. Shares are of the counts that the query selects."""
-    profile = scope.profile
-    weights = sum_by(location, counts, len(profile.locations)) * scope.selected
+    profile = selection.profile
+    weights = sum_by(location, counts, len(profile.locations)) * selection.selected
     found = Counter[str]()
     for index in np.flatnonzero(weights).tolist():
         each = profile.locations[index]

@@ -44,7 +44,7 @@ class Sampling:
     def of(cls, collection: Collection, profile: Profile) -> "Sampling":
         stacks, calls = profile.stacks, profile.system_calls
         missed = of_kind(collection, profile, SymbolKind.MISSED)[stacks.location]
-        samples, misses = int(stacks.samples.sum()), int(stacks.samples[missed].sum())
+        samples, misses = int(stacks["samples"].sum()), int(stacks["samples"][missed].sum())
         cpu_ns = sampled_cpu_ns(collection, profile)
         return cls(
             prftype="*JOB" if profile.whole_stacks else "*PGM",
@@ -54,11 +54,11 @@ class Sampling:
             rate_achieved_hz=round(profile.readings * 1e9 / cpu_ns, 1) if cpu_ns else None,
             readings=profile.readings,
             samples=samples,
-            wait_samples=int(stacks.wait_samples.sum()),
+            wait_samples=int(stacks["wait_samples"].sum()),
             discarded=profile.discarded,
             misses=misses,
             miss_percent=round(100 * misses / samples, 4) if samples else None,
-            wait_misses=int(stacks.wait_samples[missed].sum()),
+            wait_misses=int(stacks["wait_samples"][missed].sum()),
             modules_without_samples=modules_without_samples(collection, profile),
             svc_method=calls.method or None,
             svc_exact=calls.exact if calls.method else None,
@@ -79,7 +79,7 @@ def modules_without_samples(collection: Collection, profile: Profile) -> int | N
     if not modules:
         return None
     stacks = profile.stacks
-    rows = np.flatnonzero(stacks.samples + stacks.wait_samples)
+    rows = np.flatnonzero(stacks.has_figures())
     inlined = np.array([location.is_inlined for location in profile.locations], bool)
     holders = nearest(stacks.parent, ~inlined[stacks.location])[rows]
     locations = np.unique(stacks.location[np.append(rows, holders[holders != NONE])])

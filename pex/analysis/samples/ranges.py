@@ -77,7 +77,7 @@ def _hottest_first(profile: Profile, image: Column) -> list[int]:
     """The images, with the application's before the system's."""
     stacks, count = profile.stacks, len(profile.images)
     of_row = image[stacks.location] + 1
-    cpu, wait = (sum_by(of_row, column, count + 1)[1:] for column in (stacks.samples, stacks.wait_samples))
+    cpu, wait = (sum_by(of_row, column, count + 1)[1:] for column in (stacks["samples"], stacks["wait_samples"]))
     rows = np.bincount(of_row, minlength=count + 1)[1:]  # A program may be only a caller, and the agent is on no stack.
     return sorted(range(count), key=lambda at: (profile.images[at].is_system, -cpu[at], -wait[at], -rows[at]))
 

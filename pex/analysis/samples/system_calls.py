@@ -9,7 +9,7 @@ from pex.analysis.query.query import Query
 from pex.analysis.samples.columns import of_ranges, subjects
 from pex.analysis.samples.locations import paying_locations
 from pex.analysis.samples.missing_source import reasons
-from pex.analysis.samples.scope import Scope
+from pex.analysis.samples.selection import SampleSelection
 from pex.analysis.stacks.figures import shown_owner
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, group_ids, sum_by
@@ -36,85 +36,89 @@ def inexact(collection: Collection) -> list[str]:
 
 
 def svc_listing(collection: Collection, query: Query) -> Listing:
-    scope = Scope.of(collection, query)
-    calls = scope.profile.system_calls
+    selection = SampleSelection.of(collection, query)
+    calls = selection.profile.system_calls
     if not calls.method:
         raise PexError(
             f"{collection.name} has no counts of system calls. Collect again with svc = true in the definition, "
             "as after `pex define SVCPROF --type profile --svc true`."
         )
-    location = _calling_locations(scope)
+    location = _calling_locations(selection)
     named = np.array([any(matches(pattern, name) for pattern in query.match) for name in calls.names], bool)
-    wanted = (scope.matched[location] | named[calls.name]) & scope.in_ranges[location] & (calls.count > 0)
-    if scope.level == "range":
-        parts = [np.flatnonzero(wanted & each.holds[location]) for each in scope.ranges]
+    wanted = (selection.matched[location] | named[calls.name]) & selection.in_ranges[location] & (calls.count > 0)
+    if selection.level == "range":
+        parts = [np.flatnonzero(wanted & each.holds[location]) for each in selection.ranges]
         rows = np.concatenate(parts)
-        site = np.repeat([scope.sites.of_range(each) for each in scope.ranges], [len(part) for part in parts])
+        region = np.repeat(
+            [selection.regions.of_range(each) for each in selection.ranges], [len(part) for part in parts]
+        )
     else:
         rows = np.flatnonzero(wanted)
-        site = scope.site_of_location()[location[rows]] if query.level else np.full(len(rows), NO_CODE)
-    owner, name = scope.owner[calls.stack[rows]], calls.name[rows]
-    group, first = group_ids(group_ids(site, owner)[0], name)
+        region = selection.code[location[rows]] if query.level else np.full(len(rows), NO_CODE)
+    owner, name = selection.owner[calls.stack[rows]], calls.name[rows]
+    group, first = group_ids(group_ids(region, owner)[0], name)
 
     total = int(calls.count.sum())
     fields = {
         "svc": Field(name[first], lookup=calls.names),
         "count": Field(sum_by(group, calls.count[rows], len(first)), Unit.COUNT, total=total),
         "exact": Field(np.zeros(len(first), np.int64), lookup=[calls.exact]),
-        **scope.sites.fields(site[first]),
-        **scope.owners.fields(owner[first]),
+        **selection.regions.fields(region[first]),
+        **selection.owners.fields(owner[first]),
     }
-    no_match = [f"No system call or {scope.level} matches {' or '.join(query.match)}."] if query.match else []
+    no_match = [f"No system call or {selection.level} matches {' or '.join(query.match)}."] if query.match else []
     return Listing(
-        title=f"System calls{of_ranges(scope)}, counted by {calls.method}",
+        title=f"System calls{of_ranges(selection)}, counted by {calls.method}",
         noun="row" if query.by else "name",
         fields=fields,
         default_sort="count",
-        subjects=("svc", *(subjects(scope, fields) if query.level else ())),
+        subjects=("svc", *(subjects(selection, fields) if query.level else ())),
         shown=[
             Shown("count", "count" if calls.exact else "at least", Need.ALWAYS),
-            *(shown_owner(scope.owners) if query.owner or scope.owners.several else []),
-            *[Shown("address_from", "address", Need.ALWAYS)] * (scope.level == "instruction"),
+            *(shown_owner(selection.owners) if query.owner or selection.owners.several else []),
+            *[Shown("address_from", "address", Need.ALWAYS)] * (selection.level == "instruction"),
         ],
         base=f"% is of all {total:,} that were counted." if total else "",
         additive=("count",),
         warnings=[
             *inexact(collection),
-            *([_NO_PYTHON] if _lacks_python(scope) else []),
+            *([_NO_PYTHON] if _lacks_python(selection) else []),
             *([] if len(rows) else no_match),
-            *scope.cautions(),
+            *selection.cautions(),
             *(
-                reasons(scope, location[rows], calls.count[rows], share=_WORTH_TEXT)
-                if scope.level == "statement"
+                reasons(selection, location[rows], calls.count[rows], share=_WORTH_TEXT)
+                if selection.level == "statement"
                 else []
             ),
         ],
-        notes=[_whose(scope)] if query.level else [],
+        notes=[_whose(selection)] if query.level else [],
         if_empty="No system call to show.",
     )
 
 
-def _calling_locations(scope: Scope) -> Column:
+def _calling_locations(selection: SampleSelection) -> Column:
     """For each entry of the counts, the location that is held to have made the call."""
-    stacks, leaf = scope.profile.stacks, scope.profile.system_calls.stack
-    if not scope.ranges:
-        return (stacks.location if scope.level == "instruction" else paying_locations(scope.collection, scope.profile))[
-            leaf
-        ]
-    caller = nearest(stacks.parent, scope.in_ranges[stacks.location])[leaf]
+    stacks, leaf = selection.profile.stacks, selection.profile.system_calls.stack
+    if not selection.ranges:
+        return (
+            stacks.location
+            if selection.level == "instruction"
+            else paying_locations(selection.collection, selection.profile)
+        )[leaf]
+    caller = nearest(stacks.parent, selection.in_ranges[stacks.location])[leaf]
     return stacks.location[np.where(caller == NONE, leaf, caller)]
 
 
-def _lacks_python(scope: Scope) -> bool:
-    if not scope.query.level or scope.level == "instruction" or scope.ranges:
+def _lacks_python(selection: SampleSelection) -> bool:
+    if not selection.query.level or selection.level == "instruction" or selection.ranges:
         return False
-    has_python = any(symbol.kind is SymbolKind.PYTHON for symbol in scope.collection.symbols)
-    return has_python and scope.profile.system_calls.method != BY_HOOKS
+    has_python = any(symbol.kind is SymbolKind.PYTHON for symbol in selection.collection.symbols)
+    return has_python and selection.profile.system_calls.method != BY_HOOKS
 
 
-def _whose(scope: Scope) -> str:
-    if scope.ranges:
+def _whose(selection: SampleSelection) -> str:
+    if selection.ranges:
         return "A call counts for the innermost frame of its stack that lies in a range."
-    if scope.level == "instruction":
+    if selection.level == "instruction":
         return "A call counts for the instruction that entered the kernel."
     return "A call counts for the nearest application code on its stack, or if there is none for the code that made it."

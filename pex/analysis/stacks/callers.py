@@ -1,65 +1,34 @@
-"""The callers report: a row for each procedure and each of its callers."""
+"""The callers report: a row for each piece of code and each of its callers."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.listing.listing import Listing
-from pex.analysis.listing.owners import Owners
-from pex.analysis.listing.rows import Field
-from pex.analysis.naming.code import FOLDED, MACHINERY, NO_CODE, Codes, caller_fields
+from pex.analysis.naming.code import FOLDED, MACHINERY, NO_CODE
 from pex.analysis.query.query import Query
-from pex.analysis.stacks import figures
-from pex.analysis.stacks.totals import add_up, grand_totals
-from pex.model.calls import Calls
-from pex.model.collection import Collection
+from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.model.columns import NONE, Column
+from pex.model.stacks import StackTable
 
 
-def callers_listing(collection: Collection, query: Query) -> Listing:
+def with_level(query: Query) -> Query:
+    """The callers report is always of code, even if --by names only an owner."""
+    return replace(query, by=(*query.by, query.level or "procedure"))
+
+
+def caller_rows(selection: StackSelection) -> Grouped:
     """On a flat collection, as --forbid may ask for, every caller is absent."""
-    codes, owners = Codes.of(collection, query), Owners.of(collection, query)
-    tree, table = collection.tree, collection.procedures
-    code_of = codes.with_machinery_as_one
-    shape = (len(owners.entries), len(codes.entries), len(codes.entries))
+    (stacks, pathless), code_of, owners = selection.tables, selection.code, selection.owners
+    shape = (len(owners.entries), *[int(code_of.max(initial=FOLDED)) + 1] * 2)
+    wanted = selection.selected & (code_of != MACHINERY)
 
-    def keys(part: Calls, caller: Column) -> Column:
-        code = code_of[part.symbol]
-        key = np.ravel_multi_index((owners.of_thread[part.thread], code, caller), shape)
-        return np.where(codes.selected[part.symbol] & (code != MACHINERY), key, NONE)
+    def keys(table: StackTable, caller: Column) -> Column:
+        key = np.ravel_multi_index((owners.of_thread[table.thread], code_of[table.location], caller), shape)
+        return np.where(wanted[table.location], key, NONE)
 
-    tree_callers = np.where(tree.parent == NONE, NO_CODE, code_of[tree.symbol[tree.parent]])
-    table_callers = np.full(len(table), FOLDED if collection.hierarchical else NO_CODE)
-    sums = add_up(collection, keys(tree, tree_callers), keys(table, table_callers))
-    owner, code, caller = np.unravel_index(sums.key, shape)
-
-    totals = grand_totals(collection)
-    fields = {
-        **figures.count_fields(totals, sums.calls, sums.calls_made),
-        **figures.metric_fields(totals, "inline_", sums.inline, len(code)),
-        **figures.metric_fields(totals, "cum_", sums.cumulative, len(code), sums.exact | collection.hierarchical),
-        "unfinished": Field(sums.unfinished),
-    }
-    shown = figures.shown_figures(collection, query, fields, "cum_", other_time=False)
-    if query.owner or owners.several:
-        shown += figures.shown_owner(owners)
-    return Listing(
-        title="Callers",
-        noun="pair",
-        fields={
-            **codes.fields(code),
-            **caller_fields(codes.fields(caller)),
-            **owners.fields(owner),
-            **fields,
-        },
-        default_sort="cum_elapsed_us",
-        subjects=(codes.level, "caller"),
-        shown=shown,
-        added_up=owners.added_up(),
-        thread_time=bool(owners.added_up()),
-        additive=("calls", "calls_made", *figures.INLINE),
-        warnings=[
-            *codes.warnings,
-            *([] if sums.exact.all() else [figures.inexact_warning(collection)]),
-            *owners.warnings({}),
-        ],
-        notes=["Calls of the import machinery are left out."] if codes.machinery.any() and not query.match else [],
-    )
+    known = np.append(code_of[stacks.location], NO_CODE)[stacks.parent]
+    unknown = np.full(len(pathless), FOLDED if selection.collection.hierarchical else NO_CODE)
+    totals = selection.add_up(keys(stacks, known), keys(pathless, unknown))
+    owner, code, caller = np.unravel_index(totals.key, shape)
+    rows = selection.listed("callers", totals, code)
+    return Grouped("callers", "Callers", "pair", totals.take(rows), code[rows], owner[rows], caller[rows])

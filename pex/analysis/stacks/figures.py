@@ -8,11 +8,13 @@ import numpy as np
 from pex.analysis.listing.listing import Need, Shown
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
+from pex.analysis.naming.code import MACHINERY, NO_CODE
 from pex.analysis.naming.import_frames import is_machinery
 from pex.analysis.query.query import Query
+from pex.analysis.stacks.selection import Grouped
 from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
-from pex.model.columns import Column, Figures, Mask
+from pex.model.columns import Figures, Mask
 from pex.model.job import Usage
 from pex.model.metrics import ASYNC_IO, OPTIONAL_METRICS, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, WRITE_BYTES, Unit
 
@@ -24,14 +26,23 @@ _SOME_WAIT, _MUCH_WAIT = 0.01, 0.1
 _MANY_BYTES = 1_000_000
 
 
-def count_fields(totals: dict[str, int], calls: Column, calls_made: Column, known: Mask | None = None) -> Fields:
+def call_fields(collection: Collection, rows: Grouped) -> Fields:
+    totals, own, length = grand_totals(collection), rows.totals.own, len(rows.code)
+    is_called = has_cumulative = None
+    if rows.view == "tree":
+        is_called = (rows.code != NO_CODE) & (rows.code != MACHINERY)
+    else:
+        has_cumulative = (rows.code != MACHINERY) & (rows.totals.exact | collection.hierarchical)
     return {
-        "calls": Field(calls, Unit.COUNT, known, total=totals["calls"]),
-        "calls_made": Field(calls_made, Unit.COUNT, known, total=totals["calls_made"]),
+        **{name: Field(own[name], Unit.COUNT, is_called, total=totals[name]) for name in ("calls", "calls_made")},
+        **_metric_fields(totals, "inline_", own, length),
+        **_metric_fields(totals, "cum_", rows.totals.cumulative, length, has_cumulative),
+        "unfinished": Field(own["unfinished"]),
+        **({} if rows.recursive is None else {"recursive": Field(rows.recursive)}),
     }
 
 
-def metric_fields(
+def _metric_fields(
     totals: dict[str, int], prefix: str, figures: Figures, length: int, known: Mask | None = None
 ) -> Fields:
     """A column for every metric, measured or not."""
@@ -60,7 +71,7 @@ def with_usage_rows(fields: Fields, usages: Sequence[Usage]) -> Fields:
 
 
 def shown_figures(
-    collection: Collection, query: Query, fields: Fields, prefix: str, *, other_time: bool = True
+    collection: Collection, query: Query, fields: Fields, prefix: str, *, other_time: bool
 ) -> list[Shown]:
     """Elapsed time, its split if anything waited, the other elapsed time, calls, and the program's own I/O."""
     titles = {"cum_": "total", "inline_": "self"}

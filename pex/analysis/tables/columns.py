@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS
+from pex.model.metrics import JOB_METRICS, PROCEDURE_METRICS, SAMPLE_METRICS
 
 
 class Type(Enum):
@@ -29,7 +29,7 @@ CALLS = (
     *(prefix + metric.column for prefix in ("inline_", "cum_") for metric in PROCEDURE_METRICS),
     "unfinished",
 )
-SAMPLES = names("samples wait_samples cum_samples cum_wait_samples percent margin")
+SAMPLES = (*(prefix + metric.column for prefix in ("", "cum_") for metric in SAMPLE_METRICS), "percent", "margin")
 USAGE = tuple(metric.column for metric in JOB_METRICS)
 
 _NOT_INTEGERS = {

@@ -21,6 +21,7 @@ from pex.analysis.tables.sources import reported
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
+from pex.model.metrics import HEAP_METRICS
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ def _table(
 
 
 _CALLER = names("caller caller_program caller_module caller_file caller_line caller_kind")
-_PLACE = names("level paragraph source address_from address_to")
+_REGION = names("level paragraph source address_from address_to")
 _EVENT = names("id time_us event depth duration_us bytes address object count error signal status child unfinished")
-_HEAP = names("allocations bytes frees peak_bytes unfreed_blocks unfreed_bytes mapped_bytes still_mapped_bytes")
+_HEAP = tuple(metric.column for metric in HEAP_METRICS)
 _OF_JOBS = names("exit_status signal ended joined_us method runtime command cpu_before_join_us")
 _ABOUT = names("type definition command elapsed_us offset_us overhead_removed_us lost complete interval_us misses")
 
@@ -99,14 +100,14 @@ _TABLES = (
         "statements",
         "a sampled statement",
         _has_samples,
-        (*CODE, *_PLACE, *JOB, *SAMPLES),
+        (*CODE, *_REGION, *JOB, *SAMPLES),
         reported("profile", "statement"),
     ),
     _table(
         "instructions",
         "a sampled instruction or pane",
         _has_samples,
-        (*CODE, *_PLACE, "instruction", *JOB, *SAMPLES),
+        (*CODE, *_REGION, "instruction", *JOB, *SAMPLES),
         reported("profile", "instruction"),
     ),
     _table(

@@ -51,9 +51,9 @@ def stacks(collection: Collection) -> Iterator[Rows]:
     rows = selection.trace.stacks
     fields = {
         **_links(rows.parent),
-        **EventFields(selection).places(rows.thread, rows.symbol),
-        "depth": Field(rows.height - 1, known=rows.height > 0),
-        "is_last": Field(rows.is_last),
+        **EventFields(selection).places(rows.thread, rows.location),
+        "depth": Field(rows["height"] - 1, known=rows["height"] > 0),
+        "is_last": Field(rows["is_last"]),
     }
     yield _rows(fields)
 
@@ -100,7 +100,7 @@ def _misses(collection: Collection) -> Field:
         return Field.absent(count, Unit.COUNT)
     origin = Owners.of(collection, Query(by=("collection",))).of_thread[profile.stacks.thread]
     missed = of_kind(collection, profile, SymbolKind.MISSED)[profile.stacks.location]
-    return Field(sum_by(origin, profile.stacks.samples * missed, count + 1)[:count])
+    return Field(sum_by(origin, profile.stacks["samples"] * missed, count + 1)[:count])
 
 
 def _parents(depth: Column) -> Column:

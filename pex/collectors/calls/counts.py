@@ -1,20 +1,17 @@
 """Call statistics on their way into a collection, and adding up those of several data areas."""
 
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from pex.model.calls import Calls, CallTree, ProcedureTable
 from pex.model.columns import NONE
 from pex.model.job import Usage
+from pex.model.stacks import StackTable, joined_stacks
 from pex.model.symbol import Symbol
 from pex.session.process_table import JobKey
 
 THREADS_KEPT_APART = 128
 ROWS_KEPT_APART = 200_000
-
-SomeCalls = TypeVar("SomeCalls", bound=Calls)
 
 
 @dataclass
@@ -45,15 +42,16 @@ class Counts:
     areas: list[CountedArea] = field(default_factory=list)
     threads: list[CountedThread] = field(default_factory=list)
     symbols: list[Symbol] = field(default_factory=list)
-    tree: CallTree = field(default_factory=CallTree)
-    procedures: ProcedureTable = field(default_factory=ProcedureTable)
+    tree: StackTable = field(default_factory=StackTable)
+    procedures: StackTable = field(default_factory=StackTable)
 
     def largest_total(self) -> float:
         """No sum of its figures of one kind is larger."""
         tree, table = self.tree, self.procedures
-        of_tree = tree.calls, tree.calls_made, *tree.inline.values()
-        of_table = table.calls, table.calls_made, *table.inline.values(), *table.cumulative.values()
-        sums = (max(float(column.sum(dtype=np.float64)) for column in each) for each in (of_tree, of_table))
+        of_tree, of_table = tree.metrics.values(), (*table.metrics.values(), *table.cumulative.values())
+        sums = (
+            max((float(column.sum(dtype=np.float64)) for column in each), default=0) for each in (of_tree, of_table)
+        )
         return sum(sums) + sum(max(area.overhead_ns, area.storage_bytes, *area.io.values()) for area in self.areas)
 
 
@@ -61,8 +59,8 @@ def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
     """One symbol table for all. With `merge_jobs`, threads stay apart only for as long as that takes little room."""
     total = Counts()
     numbers: dict[Symbol, int] = {}
-    trees: list[CallTree] = []
-    tables: list[ProcedureTable] = []
+    trees: list[StackTable] = []
+    tables: list[StackTable] = []
     rows = 0
     for part in parts:
         symbol = np.array([numbers.setdefault(symbol, len(numbers)) for symbol in part.symbols], np.int64)
@@ -70,20 +68,15 @@ def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
         thread[-1] = NONE
         if merge_jobs:
             thread[_threads_kept_apart(part, len(total.threads), rows) :] = NONE
-        parent = np.where(part.tree.parent == NONE, NONE, part.tree.parent + sum(map(len, trees)))
-        trees.append(
-            replace(part.tree, symbol=symbol[part.tree.symbol], thread=thread[part.tree.thread], parent=parent)
-        )
-        tables.append(
-            replace(part.procedures, symbol=symbol[part.procedures.symbol], thread=thread[part.procedures.thread])
-        )
+        trees.append(part.tree.renumbered(symbol, thread))
+        tables.append(part.procedures.renumbered(symbol, thread))
         total.areas += part.areas
         total.threads += part.threads
         rows += len(part.tree) + len(part.procedures)
     total.symbols = list(numbers)
-    total.tree, total.procedures = _joined(trees, CallTree()), _joined(tables, ProcedureTable()).merged()
+    total.tree, total.procedures = joined_stacks(trees), joined_stacks(tables).merged()[0]
     if (total.tree.thread == NONE).any():
-        total.tree = total.tree.merged()
+        total.tree = total.tree.merged()[0]
     return total
 
 
@@ -96,17 +89,3 @@ def _threads_kept_apart(part: Counts, threads_before: int, rows_before: int) -> 
         if is_full and (number == 0 or thread.job != part.threads[number - 1].job):
             return number
     return len(part.threads)
-
-
-def _joined(parts: list[SomeCalls], empty: SomeCalls) -> SomeCalls:
-    parts = [part for part in parts if len(part)]
-    if len(parts) <= 1:
-        return parts[0] if parts else empty
-    columns: dict[str, Any] = {}
-    for member in fields(empty):
-        values = [getattr(part, member.name) for part in parts]
-        if isinstance(values[0], dict):
-            columns[member.name] = {name: np.concatenate([value[name] for value in values]) for name in values[0]}
-        else:
-            columns[member.name] = np.concatenate(values)
-    return replace(empty, **columns)

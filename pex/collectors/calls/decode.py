@@ -11,8 +11,9 @@ from pex.abi.session import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, Thread
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
 from pex.collectors.calls.counts import CountedArea, CountedThread, Counts
 from pex.collectors.calls.open_frames import uncharged
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.columns import NONE, Column, Figures, sum_by
+from pex.model.forest import rows_by_depth
+from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
 from pex.session.name_table import NameTable
@@ -42,13 +43,12 @@ def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
     inline, cumulative = (_figures(figure_rows(totals[name]), timeline) for name in ("inline_figures", "cumulative"))
     _spread_deficits(inline, np.zeros(len(totals), np.int64))
     _clamp_cpu(cumulative)
-    procedures = ProcedureTable(
-        symbol=np.arange(len(totals)),
+    procedures = StackTable(
+        location=np.arange(len(totals)),
         thread=np.full(len(totals), NONE),
-        calls=_count(totals["calls"]),
-        calls_made=_count(totals["calls_made"]),
-        unfinished=np.zeros(len(totals), np.int64),
-        inline=inline,
+        parent=np.full(len(totals), NONE),
+        metrics=_counts(_count(totals["calls"]), _count(totals["calls_made"]), np.zeros(len(totals), np.int64))
+        | inline,
         cumulative=cumulative,
     )
     return Counts(symbols=[table.symbol(procedure) for procedure in found], procedures=procedures)
@@ -119,7 +119,7 @@ class _Decoder:
         self.unspent_ns = sum_by(threads, -np.minimum(figures["cpu"], 0), len(self.records))
         _clamp_cpu(figures)
 
-    def _table(self, hierarchical: bool) -> ProcedureTable:
+    def _table(self, hierarchical: bool) -> StackTable:
         nodes, is_active = self.tallies["node"], self.tallies["active"] > 0
         is_used = (nodes["calls"] > 0) | (self.tally_figures != 0).any(axis=1)
         rows = np.flatnonzero((self.tally_thread != NONE) & (nodes["procedure"] != FOLDED_PROCEDURE) & is_used)
@@ -130,17 +130,18 @@ class _Decoder:
         has_paths = np.isin(threads, self.path_thread[self.path_parent != NONE])  # An outer call may be in the tree.
         cumulative = {name: np.where(has_paths, own, np.maximum(own, inline[name])) for name, own in cumulative.items()}
         _clamp_cpu(cumulative)
-        return ProcedureTable(
-            symbol=self._symbol_numbers(nodes["procedure"][rows]),
+        return StackTable(
+            location=self._symbol_numbers(nodes["procedure"][rows]),
             thread=threads,
-            calls=_count(nodes["calls"][rows]),
-            calls_made=_count(self.tallies["calls_made"][rows]),
-            unfinished=is_active[rows].astype(np.int64),
-            inline=inline,
+            parent=np.full(len(rows), NONE),
+            metrics=_counts(
+                _count(nodes["calls"][rows]), _count(self.tallies["calls_made"][rows]), is_active[rows].astype(np.int64)
+            )
+            | inline,
             cumulative=cumulative,
         )
 
-    def _folds(self) -> CallTree:
+    def _folds(self) -> StackTable:
         """Those that were ever entered. Their parents are rows of `paths`."""
         folds, nodes = self.areas.folds, self.areas.folds["node"]
         figures, calls, is_open = self.areas.inline(nodes), _count(nodes["calls"]), np.zeros(len(folds), np.int64)
@@ -154,41 +155,41 @@ class _Decoder:
         anchor = self.areas.rows(ChunkKind.PATHS, nodes["parent"])
         thread = np.append(self.path_thread, NONE)[anchor]
         rows = np.flatnonzero((thread != NONE) & ((calls > 0) | (is_open > 0) | (figures != 0).any(axis=1)))
-        return CallTree(
-            symbol=np.zeros(len(rows), np.int64),
+        return StackTable(
+            location=np.zeros(len(rows), np.int64),
             thread=thread[rows],
             parent=anchor[rows],
-            calls=calls[rows],
-            calls_made=np.maximum(calls - _count(folds["entries"]), 0)[rows],
-            unfinished=is_open[rows],
-            inline=_figures(figures[rows], self.timeline),
+            metrics=_counts(calls[rows], np.maximum(calls - _count(folds["entries"]), 0)[rows], is_open[rows])
+            | _figures(figures[rows], self.timeline),
         )
 
-    def _tree(self, folds: CallTree) -> CallTree:
+    def _tree(self, folds: StackTable) -> StackTable:
         """The paths, without the threads' roots, and then the folds."""
         paths = np.flatnonzero((self.path_thread != NONE) & (self.path_parent != NONE))
         row_of_path = np.full(len(self.paths), NONE)
         row_of_path[paths] = np.arange(len(paths))
         parent = row_of_path[np.concatenate([self.path_parent[paths], folds.parent])]
         calls = _count(self.paths["calls"][paths])
-        calls_made = sum_by(parent, np.concatenate([calls, folds.calls - folds.calls_made]), len(parent) + 1)
+        calls_made = sum_by(parent, np.concatenate([calls, folds["calls"] - folds["calls_made"]]), len(parent) + 1)
         inline = _figures(self.path_figures[paths], self.timeline)
-        tree = CallTree(
-            symbol=np.concatenate([self._symbol_numbers(self.paths["procedure"][paths]), folds.symbol]),
+        tree = StackTable(
+            location=np.concatenate([self._symbol_numbers(self.paths["procedure"][paths]), folds.location]),
             thread=np.concatenate([self.path_thread[paths], folds.thread]),
             parent=parent,
-            calls=np.concatenate([calls, folds.calls]),
-            calls_made=np.concatenate([calls_made[: len(paths)], folds.calls_made]),
-            unfinished=np.concatenate([self.path_is_open[paths], folds.unfinished]),
-            inline={name: np.concatenate([column, folds.inline[name]]) for name, column in inline.items()},
+            metrics=_counts(
+                np.concatenate([calls, folds["calls"]]),
+                np.concatenate([calls_made[: len(paths)], folds["calls_made"]]),
+                np.concatenate([self.path_is_open[paths], folds["unfinished"]]),
+            )
+            | {name: np.concatenate([column, folds.metrics[name]]) for name, column in inline.items()},
         )
         _pass_deficits_up(tree)
-        self._finish(tree.inline, tree.thread)  # The table only repeats what the folds hold.
+        self._finish(tree.metrics, tree.thread)  # The table only repeats what the folds hold.
         return tree
 
-    def _usage(self, rows: CallTree | ProcedureTable) -> Column:
+    def _usage(self, rows: StackTable) -> Column:
         """One row of `_USAGE` for each thread."""
-        return np.stack([sum_by(rows.thread, rows.inline[name], len(self.records)) for name in _USAGE], axis=1)
+        return np.stack([sum_by(rows.thread, rows.metrics[name], len(self.records)) for name in _USAGE], axis=1)
 
     def _thread(self, record: ThreadRecord, area: int, usage: list[int]) -> CountedThread:
         """A running thread may have been renamed through /proc, where the agent does not see it."""
@@ -221,14 +222,18 @@ class _Decoder:
         if hierarchical:
             usage = self._usage(tree := self._tree(folds))
         else:  # A thread's one fold still holds what its evicted tallies took with them.
-            _clamp_cpu(folds.inline)
+            _clamp_cpu(folds.metrics)
             has_evicted = self.records["has_evicted"][:, None] > 0
-            tree, usage = CallTree(), np.where(has_evicted, self._usage(folds), self._usage(table))
+            tree, usage = StackTable(), np.where(has_evicted, self._usage(folds), self._usage(table))
         kept = np.flatnonzero(np.bincount(np.concatenate([tree.thread, table.thread])))
         tree.thread, table.thread = np.searchsorted(kept, tree.thread), np.searchsorted(kept, table.thread)
         records = [self.areas.threads[thread] for thread in kept.tolist()]
         threads = list(map(self._thread, records, self.area_of_thread[kept].tolist(), usage[kept].tolist()))
         return Counts(self._summaries(names), threads, self.symbols, tree, table)
+
+
+def _counts(calls: Column, calls_made: Column, unfinished: Column) -> Figures:
+    return {"calls": calls, "calls_made": calls_made, "unfinished": unfinished}
 
 
 def _figures(raw: Column, timeline: Timeline) -> Figures:
@@ -254,10 +259,10 @@ def _spread_deficits(figures: Figures, threads: Column) -> None:
     _clamp_cpu(figures)
 
 
-def _pass_deficits_up(tree: CallTree) -> None:
+def _pass_deficits_up(tree: StackTable) -> None:
     """Where more cost was removed from a tiny procedure than it took, its caller kept too much. The sum stays true."""
-    cpu = tree.inline["cpu"]
-    for rows in reversed(list(tree.levels())[1:]):
+    cpu = tree.metrics["cpu"]
+    for rows in reversed(list(rows_by_depth(tree.parent))[1:]):
         short = rows[cpu[rows] < 0]
         np.add.at(cpu, tree.parent[short], cpu[short])
         cpu[short] = 0

@@ -9,8 +9,9 @@ from pex.abi.session import ChunkKind, ThreadRecord
 from pex.collectors.calls.area import Areas
 from pex.collectors.events.decode import Written
 from pex.model.columns import NONE, Column
+from pex.model.metrics import HEIGHT, IS_LAST
+from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES, Symbol
-from pex.model.trace import CallStacks
 
 
 class Paths:
@@ -55,11 +56,11 @@ class StackMaker:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def table(self) -> CallStacks:
+    def table(self) -> StackTable:
         symbol, thread, parent, height = np.array(list(self._rows), np.int64).reshape(-1, 4).T
         is_last = np.zeros(len(self), np.int64)
         is_last[list(self.last)] = 1
-        return CallStacks(symbol, thread, parent, height, is_last)
+        return StackTable(symbol, thread, parent, labels={HEIGHT.name: height, IS_LAST.name: is_last})
 
     def empty(self, thread: int) -> int:
         return self._row(NONE, thread, NONE, 0)

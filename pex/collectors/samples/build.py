@@ -11,16 +11,22 @@ from pex.collectors.builder import CollectionBuilder
 from pex.collectors.samples.config import STORE, interval_ns
 from pex.collectors.samples.filters import Narrowing, indexing_decided
 from pex.collectors.samples.locations import Locations
-from pex.collectors.samples.reshaping import forget_unused, keep_only, nearest, pass_over
+from pex.collectors.samples.reshaping import forget_unused, keep_only, pass_over
 from pex.collectors.samples.threads import add_tallies, add_threads, processes_of
 from pex.collectors.samples.warnings import add_sampling_warnings, method_of
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, sum_by
-from pex.model.profile import Profile, Stacks, TimedSamples
+from pex.model.columns import NONE, Column, empty_column, sum_by
+from pex.model.forest import nearest
+from pex.model.metrics import SAMPLES, WAIT_SAMPLES
+from pex.model.profile import Profile, TimedSamples
+from pex.model.stacks import StackTable
 from pex.process.agent import AGENT
 from pex.recorder.store import Store
 from pex.recorder.validation import read_sound_store
 from pex.symbols.source.indexing import embed_source, name_locations
+
+_NAMES = {SamplerMetric.CPU_SAMPLES: SAMPLES.name}
+"""Any other metric of the sampler has the name that the model declares, in upper case."""
 
 
 def read_samples(builder: CollectionBuilder) -> None:
@@ -47,11 +53,8 @@ def _add_profile(builder: CollectionBuilder, store: Store) -> Column:
     locations = Locations(collection, profile, store)
     thread_numbers = add_threads(collection, store, job_numbers, definition)
     _add_stacks(profile, store, locations, thread_numbers)
-    if (
-        is_trace
-    ):  # It has no timed samples. These follow each node through all the reshaping, with its number as their time.
-        nodes = np.flatnonzero(store.nodes["metrics"][:, SamplerMetric.CPU_SAMPLES])
-        profile.timed_samples = TimedSamples(nodes, nodes, np.zeros_like(nodes), np.zeros_like(nodes))
+    if is_trace:
+        profile.node_rows = np.where(profile.stacks[SAMPLES.name] > 0, np.arange(len(store.nodes)), NONE)
     keep_only(profile, profile.stacks.thread != NONE)
     add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
     add_sampling_warnings(collection, profile, session, store, job_numbers)
@@ -76,10 +79,7 @@ def _add_profile(builder: CollectionBuilder, store: Store) -> Column:
         may_read=may_read,
         keep_text=definition.embed_source,
     )
-    rows = np.full(len(store.nodes), NONE)
-    if is_trace:
-        rows[profile.timed_samples.time_ns] = profile.timed_samples.stack
-        profile.timed_samples = TimedSamples()
+    rows, profile.node_rows = profile.node_rows, empty_column()
     return rows
 
 
@@ -91,19 +91,17 @@ def _add_stacks(profile: Profile, store: Store, locations: Locations, thread_num
     profile.locations = list(numbers)
     numbers = {each: number for number, each in enumerate(numbers)}
     profile.timed_samples = TimedSamples(time_ns, node, count, waiting)
-    profile.stacks = Stacks(
-        location=np.array([numbers[each] for each in found], np.int64)[location],
-        thread=thread_numbers[nodes["thread"]],
-        parent=nodes["parent"].astype(np.int64),
-        samples=nodes["metrics"][:, SamplerMetric.CPU_SAMPLES].astype(np.int64)
-        + sum_by(node, count * (1 - waiting), len(nodes)),
-        wait_samples=nodes["metrics"][:, SamplerMetric.WAIT_SAMPLES].astype(np.int64)
-        + sum_by(node, count * waiting, len(nodes)),
-    )
+    metrics = {
+        _NAMES.get(each, each.name.lower()): nodes["metrics"][:, each].astype(np.int64) for each in SamplerMetric
+    }
+    metrics[SAMPLES.name] += sum_by(node, count * (1 - waiting), len(nodes))
+    metrics[WAIT_SAMPLES.name] += sum_by(node, count * waiting, len(nodes))
+    location = np.array([numbers[each] for each in found], np.int64)[location]
+    profile.stacks = StackTable(location, thread_numbers[nodes["thread"]], nodes["parent"].astype(np.int64), metrics)
 
 
 def _leave_out_pex(collection: Collection, profile: Profile, own_file: str | None) -> None:
-    """The agent's stand-ins for the C library's functions, and the start and end of a `pex.collect` block."""
+    """Drops the frames of the agent's interposers, and the samples in the start and end of a `pex.collect` block."""
     in_agent = [
         location.image is not None and profile.images[location.image].program == AGENT.name
         for location in profile.locations
@@ -115,7 +113,7 @@ def _leave_out_pex(collection: Collection, profile: Profile, own_file: str | Non
         for location in profile.locations
     ]
     if any(is_own):
-        keep_only(profile, nearest(profile.stacks, np.array(is_own)[profile.stacks.location])[:-1] == NONE)
+        keep_only(profile, nearest(profile.stacks.parent, np.array(is_own)[profile.stacks.location]) == NONE)
 
 
 def _is_public(path: Path) -> bool:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pex.collectors.samples.panes import merge_into_panes
-from pex.collectors.samples.reshaping import keep_only, move_samples, nearest
+from pex.collectors.samples.reshaping import keep_only, move_samples
 from pex.collectors.samples.unmatched import unmatched
 from pex.definition.model import Definition
 from pex.definition.selection import ProgramPattern
 from pex.model.code import Location
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
-from pex.model.forest import rows_by_depth
+from pex.model.forest import nearest, nearest_above, rows_by_depth
 from pex.model.patterns import ANY
 from pex.model.profile import Profile
 from pex.model.symbol import MISSES, Symbol, SymbolKind
@@ -25,22 +25,22 @@ class Narrowing:
     def apply(self, definition: Definition) -> None:
         profile = self._profile
         if definition.trigger:
-            keep_only(profile, nearest(profile.stacks, self._selected("trigger", [definition.trigger]))[:-1] != NONE)
+            keep_only(profile, nearest(profile.stacks.parent, self._selected("trigger", [definition.trigger])) != NONE)
         selected = self._selected("pgm", definition.programs) if definition.programs else self._rows(lambda _: True)
         for pattern in definition.programs:
             if pattern.pane:
                 merge_into_panes(profile, self._matching(pattern), pattern.pane)
-        stacks, above = profile.stacks, nearest(profile.stacks, selected)
+        stacks = profile.stacks
         if definition.whole_stacks:
-            missed = above[:-1] == NONE
+            missed = nearest(stacks.parent, selected) == NONE
             parent = np.where(missed, NONE, stacks.parent)
         else:
             missed, is_system = ~selected, self._rows(lambda location: location.is_system)
-            payer = nearest(stacks, selected & ~is_system)[stacks.parent]
-            doorway = nearest(stacks, selected & is_system & (payer == stacks.parent) & (payer != NONE))[stacks.parent]
+            payer = nearest_above(stacks.parent, selected & ~is_system)
+            doorway = nearest_above(stacks.parent, selected & is_system & (payer == stacks.parent) & (payer != NONE))
             caller = np.where(is_system, np.maximum(payer, doorway), NONE)  # The later row is the nearer one.
             parent = np.where(self._rows(lambda location: location.is_inlined), stacks.parent, caller)
-            parent = np.where(missed, above[stacks.parent], parent)
+            parent = np.where(missed, nearest_above(stacks.parent, selected), parent)
         profile.locations.append(Location(len(self._collection.symbols), is_system=True))
         self._collection.symbols.append(MISSES)
         stacks.location, stacks.parent = np.where(missed, len(profile.locations) - 1, stacks.location), parent

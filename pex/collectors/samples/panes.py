@@ -18,11 +18,11 @@ def merge_into_panes(profile: Profile, rows: Mask, size: int) -> None:
     """
     locations, stacks = profile.locations, profile.stacks
     is_inlined = np.array([location.is_inlined for location in locations], bool)[stacks.location]
-    is_counter = stacks.samples + stacks.wait_samples > 0
+    is_counter = stacks.has_figures()
     for level in reversed(list(rows_by_depth(stacks.parent))):
         is_counter[stacks.parent[level[is_counter[level] & is_inlined[level]]]] = True
     rows = rows & is_counter
-    counts, edges = sum_by(stacks.location, stacks.samples, len(locations)), _procedure_edges(profile)
+    counts, edges = sum_by(stacks.location, stacks["samples"], len(locations)), _procedure_edges(profile)
     pane_of, panes = np.arange(len(locations)), dict[tuple[int, int | None, int, bool], int]()
     for number in sorted(np.unique(stacks.location[rows]).tolist(), key=lambda number: -counts[number]):
         location = locations[number]

@@ -6,39 +6,29 @@ import numpy as np
 
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask
-from pex.model.forest import rows_by_depth
-from pex.model.profile import Profile, Stacks
-
-
-def nearest(stacks: Stacks, marked: Mask) -> Column:
-    """For each row, itself if it is marked, else its nearest marked ancestor, else NONE. One more entry holds NONE."""
-    found = np.full(len(stacks) + 1, NONE)
-    for rows in rows_by_depth(stacks.parent):
-        found[rows] = np.where(marked[rows], rows, found[stacks.parent[rows]])
-    return found
+from pex.model.forest import nearest, nearest_above, rows_by_depth
+from pex.model.profile import Profile
 
 
 def move_samples(profile: Profile, target: Column) -> None:
     """Gives each row's samples to its target, or drops them if that is NONE. Rows that lead to none then go."""
-    stacks, is_kept = profile.stacks, target != NONE
-    samples, waits = np.zeros((2, len(stacks)), np.int64)
-    np.add.at(samples, target[is_kept], stacks.samples[is_kept])
-    np.add.at(waits, target[is_kept], stacks.wait_samples[is_kept])
-    needed = np.append((samples > 0) | (waits > 0), False)
+    stacks = profile.stacks
+    needed = np.zeros(len(stacks) + 1, bool)  # The spare last entry is what NONE looks up.
+    needed[target[stacks.has_figures()]] = True
     needed[target[profile.system_calls.stack]] = True
     for rows in reversed(list(rows_by_depth(stacks.parent))):
         needed[stacks.parent[rows[needed[rows]]]] = True
     needed[NONE] = False
     kept, number = np.flatnonzero(needed), np.where(needed, np.cumsum(needed) - 1, NONE)
-    pruned = Stacks(stacks.location[kept], stacks.thread[kept], number[stacks.parent[kept]], samples[kept], waits[kept])
+    pruned = stacks.rebuilt(kept, stacks.location[kept], number[stacks.parent[kept]], number[target])
     profile.replace_stacks(pruned, number[target])
 
 
 def keep_only(profile: Profile, wanted: Mask) -> None:
     """The other samples are as if they had not been taken."""
-    before = int(profile.stacks.samples.sum())
+    before = int(profile.stacks["samples"].sum())
     move_samples(profile, np.where(wanted, np.arange(len(wanted)), NONE))
-    if (after := int(profile.stacks.samples.sum())) < before:
+    if (after := int(profile.stacks["samples"].sum())) < before:
         profile.readings = -(-profile.readings * after // before)
         profile.cpu_ns = profile.cpu_ns and profile.cpu_ns * after // before
 
@@ -46,16 +36,17 @@ def keep_only(profile: Profile, wanted: Mask) -> None:
 def pass_over(profile: Profile, unwanted: Mask) -> None:
     """Takes these frames out of their stacks. Their own samples go to their callers, if they have any."""
     stacks = profile.stacks
-    heir = nearest(stacks, ~unwanted)
-    stacks.parent = heir[stacks.parent]
-    move_samples(profile, heir[:-1])
+    stacks.parent, heir = nearest_above(stacks.parent, ~unwanted), nearest(stacks.parent, ~unwanted)
+    move_samples(profile, heir)
 
 
 def forget_unused(collection: Collection, profile: Profile) -> None:
     """Drops the locations on no stack, with their symbols and extents. The symbols of calls keep their numbers."""
     used, profile.stacks.location = np.unique(profile.stacks.location, return_inverse=True)
     locations = [profile.locations[location] for location in used.tolist()]
-    counted = range(max(int(table.symbol.max(initial=NONE)) for table in (collection.tree, collection.procedures)) + 1)
+    counted = range(
+        max(int(table.location.max(initial=NONE)) for table in (collection.tree, collection.procedures)) + 1
+    )
     number = {
         symbol: new
         for new, symbol in enumerate(dict.fromkeys([*counted, *(location.symbol for location in locations)]))

@@ -84,7 +84,7 @@ def add_tallies(collection: Collection, profile: Profile, store: Store, numbers:
     lost = store.header.lost + sum(entry.lost_ns for entry in kept) // profile.interval_ns
     if collection.type != "*TRACE":
         collection.lost = lost
-    elif lost >= max(_NOTABLE_LOSS, profile.stacks.samples.sum() / 100):
+    elif lost >= max(_NOTABLE_LOSS, profile.stacks["samples"].sum() / 100):
         collection.warnings.append(f"For {lost:,} intervals on a processor no sample could be taken.")
     sampled_jobs = (collection.jobs[number] for number in {thread.job for thread in collection.threads})
     profile.cpu_ns = sum(each.usage.get("cpu", 0) for each in (collection.threads if is_narrowed else sampled_jobs))

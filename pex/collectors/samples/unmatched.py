@@ -32,7 +32,7 @@ def unmatched(collection: Collection, profile: Profile, key: str, pattern: Progr
 def _busiest(collection: Collection, profile: Profile, pattern: ProgramPattern, part: str) -> list[str]:
     """One that only calls or waits counts once for each stack that it is on."""
     stacks, counts = profile.stacks, Counter[str]()
-    weights = sum_by(stacks.location, stacks.samples + 1, len(profile.locations)).tolist()
+    weights = sum_by(stacks.location, stacks["samples"] + 1, len(profile.locations)).tolist()
     for location, weight in zip(profile.locations, weights, strict=True):
         symbol = collection.symbols[location.symbol]
         path = None if location.image is None else profile.images[location.image].path

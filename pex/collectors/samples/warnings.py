@@ -74,7 +74,7 @@ def add_sampling_warnings(
 
 def _blind_spots(collection: Collection, profile: Profile, store: Store, *, is_whole: bool) -> list[str]:
     stacks, found = profile.stacks, []
-    total = int(stacks.samples.sum())
+    total = int(stacks["samples"].sum())
 
     def notable(samples: float, whole: float) -> bool:
         return samples >= max(_NOTABLE_SAMPLES, _NOTABLE_SHARE * whole)
@@ -83,7 +83,7 @@ def _blind_spots(collection: Collection, profile: Profile, store: Store, *, is_w
         is_it = [
             location.symbol >= 0 and collection.symbols[location.symbol] == symbol for location in profile.locations
         ]
-        return int(stacks.samples[np.array(is_it, bool)[stacks.location] & (stacks.parent < 0)].sum())
+        return int(stacks["samples"][np.array(is_it, bool)[stacks.location] & (stacks.parent < 0)].sum())
 
     if notable(unseen := at_roots(UNSEEN), total):
         has_events = StoreRemark.HAS_EVENTS in store.remarks

@@ -20,7 +20,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.job import Method, Thread
 from pex.model.metrics import SVC_CALLS
-from pex.model.profile import Profile, Stacks, SystemCalls
+from pex.model.profile import Profile, SystemCalls
 from pex.recorder.store import Store, StoredCode
 from pex.session.process_table import ProcessEntry
 from pex.session.selection_rules import selects_thread
@@ -62,9 +62,7 @@ class _SystemCallAdder:
             calls.append((names.setdefault(entry.name, len(names)), row, entry.count))
 
         profile.locations = list(location_numbers)
-        old, new = profile.stacks, np.array([(*row, 0, 0) for row in rows], np.int64).reshape(-1, 5).T
-        columns = zip((old.location, old.thread, old.parent, old.samples, old.wait_samples), new, strict=True)
-        stacks = Stacks(*map(np.concatenate, columns))
+        stacks = profile.stacks.extended(*np.array(list(rows), np.int64).reshape(-1, 3).T)
         exact = self._add_warnings(collection)
         profile.system_calls = SystemCalls(
             tally.method, exact, list(names), *np.array(calls, np.int64).reshape(-1, 3).T

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pex.model.metrics import Metric
+from pex.model.metrics import PATH_LABELS, Label, Metric
 from pex.records.schema.kinds import Number, Text
 from pex.records.schema.layout import Field, Layout
 
@@ -15,14 +15,14 @@ class Subtype:
     purpose: str
     sections: tuple[Layout, ...]
     """In the order of their triplets."""
-    metrics: Mapping[str, tuple[Metric, ...]] = field(default_factory=dict)
-    """For a table with FIGURES: the model's attributes that hold figures, and the metrics that each may hold."""
+    metrics: Mapping[str, tuple[Metric | Label, ...]] = field(default_factory=dict)
+    """For a table with FIGURES: the prefixes of its stored names, and the metrics or labels that each may have."""
     unstored: int = 0
     """The figure that takes no entry: 0 where whole columns are measured, NONE where each row has its own metrics."""
 
     @property
     def figure_names(self) -> dict[str, tuple[str, str]]:
-        """The attribute and the metric that each stored name stands for."""
+        """The prefix and the metric that each stored name stands for."""
         return {
             f"{attribute}.{metric.name}": (attribute, metric.name)
             for attribute, metrics in self.metrics.items()
@@ -44,3 +44,5 @@ COLUMN = Layout("column", Field("name", Text(), "What the column's figures measu
 SMALL_FIGURE = _figure("small figure", 4)
 LARGE_FIGURE = _figure("large figure", 8)
 FIGURES = (COLUMN, SMALL_FIGURE, LARGE_FIGURE)
+LABELS = {"label": PATH_LABELS} if PATH_LABELS else {}
+"""For `Subtype.metrics`: the labels of calls and samples are stored as figures are."""

@@ -1,7 +1,7 @@
 """The records of a profile, each declared once. The rules at the top of subtypes.py hold here too."""
 
 from pex.model.metrics import SAMPLE_METRICS
-from pex.records.schema.declaration import FIGURES, Subtype
+from pex.records.schema.declaration import FIGURES, LABELS, Subtype
 from pex.records.schema.kinds import FLAG, Index, Number, NumberOrNone, Text
 from pex.records.schema.layout import Field, Layout
 
@@ -113,7 +113,7 @@ STACKS = Subtype(
     "stacks",
     "One row for each distinct stack of each thread, with the samples that ended there.",
     (_STACK, *FIGURES),
-    {"inline": SAMPLE_METRICS},
+    {"inline": SAMPLE_METRICS, **LABELS},
 )
 CALL_NAMES = Subtype(48, "system call names", "One row for each system call that was made.", (_CALL_NAME,))
 CALLS = Subtype(49, "system calls", "One row for each system call and stack that made it.", (_CALL,))

@@ -7,7 +7,7 @@ from pex.model.columns import NONE
 from pex.model.job import Method
 from pex.model.metrics import JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.symbol import SymbolKind
-from pex.records.schema.declaration import FIGURES, Subtype
+from pex.records.schema.declaration import FIGURES, LABELS, Subtype
 from pex.records.schema.kinds import FLAG, Choice, Ebcdic, Index, Moment, Number, NumberOrNone, Text
 from pex.records.schema.layout import Field, Layout
 from pex.records.schema.profile_subtypes import PROFILE_SUBTYPES
@@ -167,14 +167,14 @@ TREE = Subtype(
     "call tree",
     "One row for each call path of each thread. Only a hierarchical collection has any.",
     (_PATH, *FIGURES),
-    {"inline": (*PROCEDURE_METRICS, *OPTIONAL_METRICS)},
+    {"inline": (*PROCEDURE_METRICS, *OPTIONAL_METRICS), **LABELS},
 )
 PROCEDURES = Subtype(
     31,
     "procedures",
     "One row for each procedure of each thread, for the calls whose paths were not kept.",
     (_PROCEDURE, *FIGURES),
-    {"inline": PROCEDURE_METRICS, "cumulative": PROCEDURE_METRICS},
+    {"inline": PROCEDURE_METRICS, "cumulative": PROCEDURE_METRICS, **LABELS},
 )
 
 SUBTYPES = {

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from pex.analysis.paths.gather import Frame, Paths, gather
-from pex.analysis.paths.measures import CALLS, Measure, choose, measures
+from pex.analysis.paths.measures import Measure, choose, measures
 from pex.analysis.paths.shaping import merged, with_folded_procedures
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, group_ids, sum_by
 from pex.model.forest import Walk
-from pex.model.metrics import Unit
+from pex.model.metrics import CALLS, Unit
 from pex.model.progress import tracked
 from pex.model.symbol import Symbol, SymbolKind
 from pex.render.exports.flame import lacks
@@ -32,7 +32,7 @@ def write(request: Request) -> None:
     paths = gather(collection, wanted)
     paths = merged(paths, np.zeros(len(collection.threads) + 1, np.int64), [Frame(*each[:3]) for each in paths.frames])
     paths = with_folded_procedures(paths, collection)
-    totals = " ".join(str(column.sum()) for column in paths.inline.values())
+    totals = " ".join(str(column.sum()) for column in paths.metrics.values())
     with request.open() as stream:
         stream.writelines(f"{line}\n".encode() for line in _header(collection, wanted))
         stream.write(f"summary: {totals}\n".encode())
@@ -80,18 +80,18 @@ def _costs(paths: Paths, function: Column) -> Column:
     Readers take a function's inclusive cost to be the sum over the calls of it. So a recursive call costs nothing, and
     a function that is both called and a root gets a caller where it is a root: the last frame.
     """
-    walk, callee, is_root = Walk.of(paths.parent), function[paths.frame], paths.parent == NONE
+    walk, callee, is_root = Walk.of(paths.parent), function[paths.location], paths.parent == NONE
     called = np.flatnonzero(~is_root | np.isin(callee, callee[~is_root]))
-    caller = np.where(is_root, len(paths.frames), paths.frame[paths.parent])[called]
-    frame, target = np.append(paths.frame, caller), np.append(np.full(len(paths), NONE), callee[called])
+    caller = np.where(is_root, len(paths.frames), paths.location[paths.parent])[called]
+    frame, target = np.append(paths.location, caller), np.append(np.full(len(paths), NONE), callee[called])
     group, first = group_ids(frame, target)
     is_outermost = walk.outermost(callee)
 
     def sums(own: Column, of_calls: Column) -> Column:
         return sum_by(group, np.append(own, of_calls[called]), len(first))
 
-    calls = paths.inline.get(CALLS.name, np.zeros(len(paths), np.int64))
-    costs = [sums(column, np.maximum(walk.subtree_sums(column), 0) * is_outermost) for column in paths.inline.values()]
+    calls = paths.metrics.get(CALLS.name, np.zeros(len(paths), np.int64))
+    costs = [sums(column, np.maximum(walk.subtree_sums(column), 0) * is_outermost) for column in paths.metrics.values()]
     # After `calls=0`, readers would take the call's cost for the caller's own.
     table = np.stack([frame[first], target[first], np.maximum(sums(calls, calls), 1), *costs], axis=1)
     return table[np.argsort(function[table[:, 0]], kind="stable")]

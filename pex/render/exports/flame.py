@@ -23,7 +23,7 @@ class Flame:
     measure: Measure
     paths: Paths
     owners: list[list[str]]
-    """The labels for each number in `paths.thread`. They are empty if all jobs are added up."""
+    """The labels for each number in `paths[OWNER]`. They are empty if all jobs are added up."""
 
     @classmethod
     def of(cls, request: Request, *, any_depth: bool) -> "Flame":

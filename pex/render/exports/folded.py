@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pex.analysis.paths.shaping import OWNER
 from pex.model.forest import Walk, depths
 from pex.model.metrics import Unit
 from pex.model.progress import tracked
@@ -17,14 +18,14 @@ _BATCH = 8192
 def write(request: Request) -> None:
     flame = Flame.of(request, any_depth=False)
     paths, metric = flame.paths, flame.measure.metric
-    order = Walk.of(paths.parent, paths.thread, paths.frame).order
-    weights = paths.inline[metric.name][order]
+    order = Walk.of(paths.parent, paths[OWNER], paths.location).order
+    weights = paths[metric.name][order]
     if metric.unit is Unit.NANOSECONDS:
         # Rounding the running sum keeps the total, and that of every subtree, within a microsecond.
         weights = np.diff((np.cumsum(weights) + 500) // 1000, prepend=0)
     names = [_part(frame_label(frame)) for frame in paths.frames]
     roots = [b"".join(_part(label) + b";" for label in labels) for labels in flame.owners]
-    columns = (depths(paths.parent)[order], paths.thread[order], paths.frame[order], weights)
+    columns = (depths(paths.parent)[order], paths[OWNER][order], paths.location[order], weights)
     stack: list[bytes] = []
     with request.open() as stream:
         for start in tracked(range(0, len(order), _BATCH), "Exporting"):

@@ -56,7 +56,7 @@ def _of_samples(request: Request, profile: Profile) -> Iterator[bytes]:
 def _of_events(request: Request) -> Iterator[bytes]:
     selection = Selection.of(request.collection, Query())
     packets, fields = Packets(request.collection, request.collection.symbols), EventFields(selection)
-    if EventKind.CALL in selection.trace.kinds and (selection.trace.stacks.height > DEEPEST).any():
+    if EventKind.CALL in selection.trace.kinds and (selection.trace.stacks["height"] > DEEPEST).any():
         request.notes.append(f"Calls more than {DEEPEST} deep are left out, as Perfetto cannot show them.")
     yield packets.opening()
     with progress("Exporting", selection.trace.event_count) as advance:

@@ -9,7 +9,7 @@ import numpy as np
 from pex.analysis.listing.owners import thread_owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import choose, measures
-from pex.analysis.paths.shaping import merged, shallow
+from pex.analysis.paths.shaping import OWNER, merged, shallow
 from pex.analysis.platforms.platform import platform_of
 from pex.model.code import Image
 from pex.model.collection import Collection
@@ -66,8 +66,8 @@ def write(request: Request) -> None:
 def _located(paths: Paths) -> tuple[Paths, list[Location]]:
     """Puts locations in place of frames. An inlined function shares one with those that hold it."""
     numbers: dict[Location, int] = {(frame,): place for place, frame in enumerate(paths.frames)}
-    locations, location, parent = list(numbers), paths.frame.copy(), paths.parent.copy()
-    is_inlined = np.array([frame.is_inlined for frame in paths.frames], bool)[paths.frame]
+    locations, location, parent = list(numbers), paths.location.copy(), paths.parent.copy()
+    is_inlined = np.array([frame.is_inlined for frame in paths.frames], bool)[paths.location]
     for row in np.flatnonzero(is_inlined & (parent != NONE)).tolist():
         holders = locations[location[parent[row]]]
         frame = paths.frames[location[row]]
@@ -76,7 +76,7 @@ def _located(paths: Paths) -> tuple[Paths, list[Location]]:
                 numbers[frames] = len(locations)
                 locations.append(frames)
             location[row], parent[row] = numbers[frames], parent[parent[row]]
-    return replace(paths, frame=location, parent=parent), locations
+    return replace(paths, location=location, parent=parent), locations
 
 
 def _code(collection: Collection, locations: list[Location], strings: _Strings) -> Iterator[bytes]:
@@ -137,10 +137,10 @@ def _samples(paths: Paths, count: int, tags: list[bytes]) -> Iterator[bytes]:
     stacks = [b""]  # For each depth, the locations from there outwards.
     for start in tracked(range(0, len(order), _BATCH), "Exporting"):
         rows = order[start : start + _BATCH]
-        figures = [column[rows] for column in paths.inline.values()]
+        figures = [column[rows] for column in paths.metrics.values()]
         cells = [cell for column in figures for cell in numbers(2, column)]
         values, ends = joined(cells), np.cumsum(lengths(cells))
-        columns = (depth[rows], paths.frame[rows], paths.thread[rows], np.any(figures, axis=0), ends)
+        columns = (depth[rows], paths.location[rows], paths[OWNER][rows], np.any(figures, axis=0), ends)
         samples, begin = [], 0
         for level, frame, thread, has_own, end in zip(*(column.tolist() for column in columns), strict=True):
             stacks[level + 1 :] = [locations[frame] + stacks[level]]

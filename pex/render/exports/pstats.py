@@ -5,11 +5,11 @@ import marshal
 import numpy as np
 
 from pex.analysis.paths.measures import choose, measures
-from pex.analysis.stacks.totals import add_up, real_symbols
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.calls import CallSelection
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, empty_column, sum_by
+from pex.model.columns import NONE, Column, sum_by
 from pex.model.errors import PexError
-from pex.model.forest import Walk
 from pex.model.metrics import Unit
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
 from pex.render.exports.names import place_of
@@ -32,20 +32,21 @@ def write(request: Request) -> None:
         raise PexError(
             f"pstats holds a time, and {metric} is none. Choose from {', '.join(times)}, or export to pprof."
         )
-    tree, table = collection.tree, collection.procedures
+    counted = CallSelection.of(collection, Query())
+    tree, table = counted.tables
     numbers = {_key(FOLDED_PATHS): 0}
     function = np.array([numbers.setdefault(_key(symbol), len(numbers)) for symbol in collection.symbols], np.int64)
-    keys, in_tree, in_table = list(numbers), function[tree.symbol], function[table.symbol]
+    keys, in_tree, in_table = list(numbers), function[tree.location], function[table.location]
 
     callers: dict[int, dict[Key, Entry]] = {}
     pairs_in_tree = np.where(tree.parent == NONE, NONE, in_tree[tree.parent] * len(keys) + in_tree)
     pairs_in_table = in_table if collection.hierarchical else np.full(len(table), NONE)  # Called by the folded paths.
-    for pair, entry in _entries(collection, metric, pairs_in_tree, pairs_in_table).items():
+    for pair, entry in _entries(counted, metric, pairs_in_tree, pairs_in_table).items():
         caller, callee = divmod(pair, len(keys))
         callers.setdefault(callee, {})[keys[caller]] = entry
     stats = {
         keys[number]: (outer, calls, inline, cumulative, callers.get(number, {}))
-        for number, (calls, outer, inline, cumulative) in _entries(collection, metric, in_tree, in_table).items()
+        for number, (calls, outer, inline, cumulative) in _entries(counted, metric, in_tree, in_table).items()
     }
     with request.open() as stream:
         marshal.dump(stats, stream)
@@ -63,18 +64,16 @@ def _key(symbol: Symbol) -> Key:
     return printable(place_of(symbol) or "~"), symbol.line or 0, printable(symbol.procedure)
 
 
-def _entries(collection: Collection, metric: str, in_tree: Column, in_table: Column) -> dict[int, Entry]:
+def _entries(calls: CallSelection, metric: str, in_tree: Column, in_table: Column) -> dict[int, Entry]:
     """By the keys of the rows. The folded paths have only a cumulative time: their procedures have the rest."""
-    tree = collection.tree
-    sums = add_up(collection, in_tree, in_table)
-    is_real = real_symbols(collection)[tree.symbol]
-    repeats = ~Walk.of(tree.parent).outermost(np.unique(in_tree, return_inverse=True)[1]) & is_real & (in_tree != NONE)
-    recursive = sum_by(np.searchsorted(sums.key, in_tree[repeats]), tree.calls[repeats], len(sums.key))
-    columns = (sums.calls, sums.calls - recursive, sums.inline[metric] / 1e9, sums.cumulative[metric] / 1e9)
+    tree = calls.stacks
+    is_real = calls.selected[tree.location]
+    sums = calls.add_up(np.where(is_real, in_tree, NONE), in_table)
+    repeats = ~calls.walk.outermost(np.unique(in_tree, return_inverse=True)[1]) & is_real & (in_tree != NONE)
+    recursive = sum_by(np.searchsorted(sums.key, in_tree[repeats]), tree["calls"][repeats], len(sums.key))
+    columns = (sums.own["calls"], sums.own["calls"] - recursive, sums.own[metric] / 1e9, sums.cumulative[metric] / 1e9)
     entries = dict(zip(sums.key.tolist(), zip(*(column.tolist() for column in columns), strict=True), strict=True))
     folded = ~is_real & (in_tree != NONE)
-    for key, time in zip(
-        in_tree[folded].tolist(), tree.inline.get(metric, empty_column())[folded].tolist(), strict=True
-    ):
+    for key, time in zip(in_tree[folded].tolist(), tree[metric][folded].tolist(), strict=True):
         entries[key] = (0, 0, 0.0, entries.get(key, (0, 0, 0.0, 0.0))[3] + time / 1e9)
     return entries

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pex.analysis.paths.gather import Frame, Paths
+from pex.analysis.paths.shaping import OWNER
 from pex.model.columns import Column
 from pex.model.forest import Walk, depths
 from pex.model.metrics import Unit
@@ -35,8 +36,8 @@ def _pieces(request: Request, flame: Flame) -> Iterator[str]:
     head = {"$schema": _SCHEMA, "name": name, "exporter": f"pex@{collection.pex_version}"}
     head_text = json.dumps({**head, "shared": {"frames": [_frame(frame) for frame in paths.frames]}})
     yield f'{head_text[:-1]}, "profiles": ['
-    row, opens, at = _events(paths, paths.inline[metric.name])
-    owners, starts = np.unique(paths.thread[row], return_index=True)
+    row, opens, at = _events(paths, paths[metric.name])
+    owners, starts = np.unique(paths[OWNER][row], return_index=True)
     sections = list(zip(owners.tolist(), starts.tolist(), [*starts[1:].tolist(), len(row)], strict=False))
     for owner, start, stop in sections or [(-1, 0, 0)]:
         since, until = (int(at[start]), int(at[stop - 1])) if sections else (0, 0)
@@ -47,7 +48,7 @@ def _pieces(request: Request, flame: Flame) -> Iterator[str]:
         for first in tracked(range(start, stop, _BATCH), "Exporting"):
             batch = slice(first, min(first + _BATCH, stop))
             events = zip(
-                opens[batch].tolist(), paths.frame[row[batch]].tolist(), (at[batch] - since).tolist(), strict=True
+                opens[batch].tolist(), paths.location[row[batch]].tolist(), (at[batch] - since).tolist(), strict=True
             )
             yield "," * (first > start)
             yield ",".join(
@@ -59,7 +60,7 @@ def _pieces(request: Request, flame: Flame) -> Iterator[str]:
 
 def _events(paths: Paths, own: Column) -> tuple[Column, Column, Column]:
     """Each event's row, 1 if it opens the frame, and its position. A frame's own figure comes before its callees'."""
-    walk, rows = Walk.of(paths.parent, paths.thread, paths.frame), np.arange(len(paths))
+    walk, rows = Walk.of(paths.parent, paths[OWNER], paths.location), np.arange(len(paths))
     opening = 2 * walk.start - depths(paths.parent)  # All earlier rows have opened, and closed unless they are above.
     row, opens = np.empty(2 * len(paths), np.int64), np.zeros(2 * len(paths), np.int64)
     row[opening] = row[opening + 2 * (walk.end - walk.start) - 1] = rows

@@ -29,7 +29,7 @@ def sampling_facts(collection: Collection, profile: Profile) -> list[list[str]]:
 
 def lost_samples(lost: int, profile: Profile) -> list[str]:
     """A warning about lost samples, if there are enough to change a share. The heading always has their count."""
-    share = 100 * lost / max(1, lost + int(profile.stacks.samples.sum()))
+    share = 100 * lost / max(1, lost + int(profile.stacks["samples"].sum()))
     if share <= _NOTABLE_LOSS_PERCENT:
         return []
     return [f"Samples lost: {lost:,} ({percent(share)}%). Set a longer interval, or leave the sampler a processor."]

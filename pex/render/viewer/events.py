@@ -68,7 +68,7 @@ def trace_events(collection: Collection, query: Query, names: Names, notices: li
         },
         "stacks": {
             "parent": stacks.parent,
-            "code": _stack_codes(describe, stacks.symbol, typical.stack, stacks.parent, names),
+            "code": _stack_codes(describe, stacks.location, typical.stack, stacks.parent, names),
         },
     }
 
@@ -89,7 +89,7 @@ def sampled_runs(collection: Collection, query: Query, names: Names, notices: li
         events = Events.joined(list(_chosen(selection, [EventKind.SAMPLE])))
         stacks, length = trace.stacks, events.value * profile.interval_ns
         start, waiting = np.maximum(events.time_ns - length, 0), np.zeros(len(events), np.int64)
-        symbol, thread = stacks.symbol[events.stack], stacks.thread[events.stack]
+        symbol, thread = stacks.location[events.stack], stacks.thread[events.stack]
     else:
         timed = profile.timed_samples
         start, length, waiting = timed.time_ns, timed.count * profile.interval_ns, timed.waiting

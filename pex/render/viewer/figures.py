@@ -16,7 +16,17 @@ from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.forest import over_subtrees, parents_within
-from pex.model.metrics import CPU, ELAPSED, OPTIONAL_METRICS, PROCEDURE_METRICS, WAIT, Unit
+from pex.model.metrics import (
+    CPU,
+    ELAPSED,
+    OPTIONAL_METRICS,
+    PROCEDURE_METRICS,
+    SAMPLE_METRICS,
+    SAMPLES,
+    WAIT,
+    WAIT_SAMPLES,
+    Unit,
+)
 from pex.model.words import plural
 from pex.render.viewer.names import Names
 
@@ -46,7 +56,8 @@ class Tables:
         declared = [(m.name, "time" if m == ELAPSED and WAIT in metrics else m.title, m.unit) for m in metrics]
         declared += [(name, name, Unit.COUNT) for name in ("calls", "samples")]
         if profile := self.collection.profile:
-            wholes = self._of_samples(int(profile.stacks.samples.sum()), int(profile.stacks.wait_samples.sum()))
+            declared += [(m.name, m.title, m.unit) for m in SAMPLE_METRICS if m not in (SAMPLES, WAIT_SAMPLES)]
+            wholes = self._of_samples({m.name: int(profile.stacks[m.name].sum()) for m in profile.metrics})
         else:
             wholes = grand_totals(self.collection)
         return [
@@ -106,9 +117,10 @@ class Tables:
         }
 
     def _figures(self, fields: Fields, prefix: str) -> _Figures:
-        if self.collection.profile:
-            cpu, wait = (fields[prefix.replace("inline_", "") + name] for name in ("samples", "wait_samples"))
-            return self._of_samples(column_of(cpu), column_of(wait)) if _is_measured(cpu) else {}
+        if profile := self.collection.profile:
+            sampled = {m.name: fields[prefix.replace("inline_", "") + m.column] for m in profile.metrics}
+            is_measured = _is_measured(sampled[SAMPLES.name])
+            return self._of_samples({name: column_of(each) for name, each in sampled.items()}) if is_measured else {}
         found = {
             m.name: fields[prefix + m.column]
             for m in PROCEDURE_METRICS + OPTIONAL_METRICS
@@ -120,11 +132,11 @@ class Tables:
         times = (ELAPSED.name, CPU.name, WAIT.name)
         return {name: column_of(field) for name, field in found.items() if field.total is not None or name in times}
 
-    def _of_samples(self, cpu: Any, wait: Any) -> dict[str, Any]:
+    def _of_samples(self, figures: dict[str, Any]) -> dict[str, Any]:
         """A sample stands for one interval."""
         assert self.collection.profile
-        each = self.collection.profile.interval_ns
-        return {ELAPSED.name: (cpu + wait) * each, CPU.name: cpu * each, WAIT.name: wait * each, "samples": cpu}
+        each, cpu, wait = self.collection.profile.interval_ns, figures[SAMPLES.name], figures.pop(WAIT_SAMPLES.name)
+        return {ELAPSED.name: (cpu + wait) * each, CPU.name: cpu * each, WAIT.name: wait * each, **figures}
 
     def _heaviest(self, listing: Listing, weight: NDArray[Any]) -> Column:
         """A parent comes before its children and weighs no less, so what is left of a tree is a tree."""

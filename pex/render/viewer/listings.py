@@ -27,7 +27,7 @@ def listings(collection: Collection, query: Query, names: Names, notices: list[s
     tables = {"merged": _table(merged, query, names, notices)}
     if Owners.of(merged, Query(by=("thread",))).several:
         tables["apart"] = _table(merged, replace(query, by=("thread",)), names, [])
-    whole = int(collection.profile.stacks.samples.sum())
+    whole = int(collection.profile.stacks["samples"].sum())
     return {**tables, "whole": whole} if tables["merged"]["text"] else None
 
 

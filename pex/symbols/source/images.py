@@ -38,7 +38,7 @@ def leaf_locations(collection: Collection, profile: Profile) -> list[int]:
         for location in profile.locations
     ]
     entered = stacks.parent[np.array(kernel, bool)[stacks.location]]
-    sampled = np.flatnonzero(stacks.samples + stacks.wait_samples)
+    sampled = np.flatnonzero(stacks.has_figures())
     rows = np.concatenate([sampled, entered[entered != NONE], profile.system_calls.stack])
     return list(np.flatnonzero(np.bincount(stacks.location[rows])).tolist())
 

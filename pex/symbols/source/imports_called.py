@@ -13,7 +13,7 @@ import numpy as np
 
 from pex.model.code import Location
 from pex.model.columns import NONE, Column
-from pex.model.profile import Profile, Stacks
+from pex.model.profile import Profile
 from pex.symbols.elf.file import MALFORMED, Elf
 from pex.symbols.elf.symbol_search import SymbolSearch
 from pex.symbols.instructions import import_called_at
@@ -60,6 +60,4 @@ def _insert_above(profile: Profile, missing: Column) -> None:
     location, parent = missing[origin], np.append(moved, NONE)[old.parent[origin]]
     location[moved] = old.location
     parent[moved] = np.where(missing != NONE, moved - 1, parent[moved])
-    samples, waits = np.zeros((2, len(origin)), np.int64)
-    samples[moved], waits[moved] = old.samples, old.wait_samples
-    profile.replace_stacks(Stacks(location, old.thread[origin], parent, samples, waits), moved)
+    profile.replace_stacks(old.rebuilt(origin, location, parent, moved), moved)

@@ -8,9 +8,9 @@ import numpy as np
 
 from pex.model.code import Extent, Location, SourceFile
 from pex.model.collection import Collection
-from pex.model.columns import NONE, sum_by
+from pex.model.columns import NONE
 from pex.model.forest import rows_by_depth
-from pex.model.profile import Profile, Stacks
+from pex.model.profile import Profile
 from pex.model.symbol import Symbol, SymbolKind
 from pex.symbols.names import Name
 from pex.symbols.source.symbolized import Described, Frame
@@ -127,7 +127,7 @@ def _expand(profile: Profile, chains: list[list[int]], is_wrapper: list[bool]) -
     lengths = np.array([len(chain) for chain in chains], np.int64)
     flat = np.array([location for chain in chains for location in chain], np.int64)
     counts = lengths[old.location]
-    is_passed = (old.samples + old.wait_samples == 0) & np.array(is_wrapper, bool)[old.location]
+    is_passed = ~old.has_figures() & np.array(is_wrapper, bool)[old.location]
     is_passed[profile.system_calls.stack] = False
     counts[is_passed] = 0
     ends = np.cumsum(counts)
@@ -140,9 +140,7 @@ def _expand(profile: Profile, chains: list[list[int]], is_wrapper: list[bool]) -
     link = np.arange(len(origin)) - (ends - counts)[origin]
     parent = np.where(link == 0, last[old.parent[origin]], np.arange(len(origin)) - 1)
     location = flat[(np.cumsum(lengths) - lengths)[old.location[origin]] + link]
-    stays = last[:-1] != NONE
-    sums = (sum_by(last[:-1][stays], column[stays], len(origin)) for column in (old.samples, old.wait_samples))
-    profile.replace_stacks(Stacks(location, old.thread[origin], parent, *sums), last[:-1])
+    profile.replace_stacks(old.rebuilt(origin, location, parent, last[:-1]), last[:-1])
 
 
 def drop_unused_symbols(collection: Collection, profile: Profile) -> None:

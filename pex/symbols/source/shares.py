@@ -7,7 +7,8 @@ import numpy as np
 from pex.model.collection import Collection
 from pex.model.columns import sum_by
 from pex.model.forest import rows_by_depth
-from pex.model.profile import Profile, Stacks
+from pex.model.profile import Profile
+from pex.model.stacks import StackTable
 
 Program = int | str
 """The index of an image, or the name of a Python package or script."""
@@ -37,9 +38,11 @@ def programs_over(collection: Collection, profile: Profile, min_cpu_percent: flo
         if not (location.is_system if location.image is None else profile.images[location.image].is_system)
     }
     inside: Counter[Program] = Counter()
-    for program, count in zip(programs, sum_by(stacks.location, stacks.samples, len(programs)).tolist(), strict=True):
+    for program, count in zip(
+        programs, sum_by(stacks.location, stacks["samples"], len(programs)).tolist(), strict=True
+    ):
         inside[program] += count
-    cpu, both = int(stacks.samples.sum()), int(stacks.samples.sum() + stacks.wait_samples.sum())
+    cpu, both = int(stacks["samples"].sum()), int(stacks["samples"].sum() + stacks["wait_samples"].sum())
     over = {program for program in inside if 100 * inside[program] >= min_cpu_percent * max(cpu, 1)}
     bits = {program: 1 << bit for bit, program in enumerate(applications - over)}
     cpu_by_set, both_by_set = _by_set_on_stack(stacks, [bits.get(program, 0) for program in programs])
@@ -50,7 +53,7 @@ def programs_over(collection: Collection, profile: Profile, min_cpu_percent: flo
     return over
 
 
-def _by_set_on_stack(stacks: Stacks, bit_of_location: list[int]) -> tuple[Counter[int], Counter[int]]:
+def _by_set_on_stack(stacks: StackTable, bit_of_location: list[int]) -> tuple[Counter[int], Counter[int]]:
     """The samples on a processor, and all samples, by the union of the bits of the locations on their stack."""
     members = np.append(
         np.array(bit_of_location, object)[stacks.location], 0
@@ -58,9 +61,9 @@ def _by_set_on_stack(stacks: Stacks, bit_of_location: list[int]) -> tuple[Counte
     for rows in rows_by_depth(stacks.parent):
         members[rows] |= members[stacks.parent[rows]]
     cpu, both = Counter[int](), Counter[int]()
-    rows = np.flatnonzero(stacks.samples + stacks.wait_samples)
+    rows = np.flatnonzero(stacks.has_figures())
     for key, on, off in zip(
-        members[rows], stacks.samples[rows].tolist(), stacks.wait_samples[rows].tolist(), strict=True
+        members[rows], stacks["samples"][rows].tolist(), stacks["wait_samples"][rows].tolist(), strict=True
     ):
         cpu[key] += on
         both[key] += on + off

@@ -84,7 +84,7 @@ def test_a_tree_and_a_flat_collection_make_a_flat_one():
 
 def test_a_figure_that_only_some_measured_is_absent():
     lacking = payroll()
-    del lacking.tree.inline["faults"]
+    del lacking.tree.metrics["faults"]
     merged = fleet(payroll(), lacking)
     assert {row["inline_faults"] for row in rows(merged)} == {None}
     assert "faults is left out, because 1.pex did not" in merged.warnings[0]

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from pex.model.profile import Stacks
-from tests.analysis.build import big_collection, pick, rows
+from tests.analysis.build import big_collection, pick, rows, sampled_stacks
 from tests.analysis.profiles import profiled, two_jobs
 
 
@@ -104,7 +103,7 @@ def test_callers():
 def shaped(parent):
     made, count = profiled({f"m{n % 20}:f{n}": 1 for n in range(500)}), len(parent)
     place = np.random.default_rng(1).integers(0, 500, count)
-    made.profile.stacks = Stacks(place, place * 0, parent, np.ones(count, np.int64), place % 2)
+    made.profile.stacks = sampled_stacks(place, place * 0, parent, np.ones(count, np.int64), place % 2)
     return made
 
 

@@ -33,7 +33,7 @@ def test_rows_have_the_documented_columns_in_microseconds():
 
 def test_a_metric_that_was_not_measured_is_null():
     made = collection(call("f", cpu=1))
-    del made.tree.inline["faults"]
+    del made.tree.metrics["faults"]
     assert pick(rows(made), "inline_faults", "cum_faults", "cum_disk_bytes") == [(None, None, 0)]
 
 

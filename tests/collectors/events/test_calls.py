@@ -58,11 +58,14 @@ def test_cxx_exceptions_close_their_frames(traced, built):
 
 def test_recursion_past_the_deepest_path(traced):
     trace = traced(sys.executable, COMMON_PROGRAMS / "recurses_deeply.py", 10_100, compare=False, task="MainThread")
-    stacks, deepest = trace.trace.stacks, trace.trace.stacks.height.argmax()
-    assert stacks.height[deepest] == 10_102
+    stacks, deepest = trace.trace.stacks, trace.trace.stacks["height"].argmax()
+    assert stacks["height"][deepest] == 10_102
     assert trace.stack(deepest)[-3:] == ["down", "(folded paths)", "down"]
     assert (
-        sum(((batch.duration_ns >= 0) & (stacks.height[batch.stack] > 10_000)).sum() for batch in trace.trace.batches())
+        sum(
+            ((batch.duration_ns >= 0) & (stacks["height"][batch.stack] > 10_000)).sum()
+            for batch in trace.trace.batches()
+        )
         == 102
     )
 

@@ -28,7 +28,7 @@ def intervals(trace, *procedures):
 def test_samples_alone_need_no_hooks(pex, traced, outside):
     trace = traced(outside, "burn", 200, compare=False, trctype="*PRFDTA", interval=2)
     assert 50 <= intervals(trace, "main", "burns") <= 150
-    assert intervals(trace) == trace.collection.profile.stacks.samples.sum()
+    assert intervals(trace) == trace.collection.profile.stacks["samples"].sum()
     assert (len(trace.collection.tree), trace.collection.lost) == (0, 0)
     rows = pex.report(trace.path, "--type", "profile", "--by", "procedure", "--flat")["rows"]
     assert [row["cum_samples"] for row in rows if row["procedure"] == "burns"] == [intervals(trace, "burns")]
@@ -43,7 +43,7 @@ def test_samples_lie_within_their_calls(traced, outside):
     assert intervals(trace, "_start", "main", "burns") >= 30
     assert (trace.collection.jobs[0].method, len(trace.collection.threads)) == (Method.HOOKS, 2)
     tree, symbols = trace.collection.tree, trace.collection.symbols
-    calls = {symbols[symbol].procedure: count for symbol, count in zip(tree.symbol, tree.calls, strict=True)}
+    calls = {symbols[symbol].procedure: count for symbol, count in zip(tree.location, tree["calls"], strict=True)}
     assert (calls["burns"], calls["naps"]) == (1, 1)
 
 
@@ -59,4 +59,4 @@ def test_a_wrapped_trace_keeps_the_newest_and_profiles_all(traced, outside):
     assert trace.path.stat().st_size <= 80 * 1024
     assert trace.collection.lost == sum(event.value for event in trace.of("lost")) > 0
     assert trace.events[0].event == "lost"
-    assert trace.collection.profile.stacks.samples.sum() >= intervals(trace) + trace.collection.lost
+    assert trace.collection.profile.stacks["samples"].sum() >= intervals(trace) + trace.collection.lost

@@ -20,7 +20,7 @@ class Traced:
 
     def stack(self, row):
         stacks = self.trace.stacks
-        return [self.collection.symbols[stacks.symbol[each]].procedure for each in stacks.path(row)]
+        return [self.collection.symbols[stacks.location[each]].procedure for each in stacks.path(row)]
 
     @cached_property
     def events(self):
@@ -33,7 +33,7 @@ class Traced:
                 thread = None if stacks.thread[row] == NONE else threads[stacks.thread[row]]
                 event.event = EventKind(event.kind).name.lower()
                 event.stack = named[row] if row in named else named.setdefault(row, self.stack(row))
-                event.procedure, event.height = event.stack[-1] if event.stack else None, stacks.height[row]
+                event.procedure, event.height = event.stack[-1] if event.stack else None, stacks["height"][row]
                 event.pid, event.tid = (self.collection.jobs[thread.job].pid, thread.tid) if thread else (None, None)
                 event.object = None if event.object is None else self.trace.objects[event.object]
                 events.append(event)
@@ -49,4 +49,4 @@ class Traced:
 
     @property
     def last_stacks(self):
-        return [self.stack(row) for row in self.trace.stacks.is_last.nonzero()[0]]
+        return [self.stack(row) for row in self.trace.stacks["is_last"].nonzero()[0]]

@@ -13,8 +13,8 @@ from tests.analysis.profiles import profiled
 @pytest.mark.parametrize(("cpu_ms", "warned"), [(1500, ["too short"]), (1000, []), (900, []), (800, ["queued"])])
 def test_too_few_or_too_many_samples_for_the_cpu_time(cpu_ms, warned):
     made = profiled()
-    made.profile.stacks.samples[:] = 0
-    made.profile.stacks.samples[0] = 1000
+    made.profile.stacks["samples"][:] = 0
+    made.profile.stacks["samples"][0] = 1000
     for job in made.jobs:
         job.usage = {"cpu": cpu_ms * made.profile.interval_ns // len(made.jobs)}
     store = SimpleNamespace(remarks=StoreRemark.USED_POLLING | StoreRemark.SEES_KERNEL)

@@ -42,7 +42,7 @@ def overflowed(places):
 
 def with_cpu_alone():
     made = collection(call("step", call("program", cpu=3), cpu=1))
-    return replace(made, tree=replace(made.tree, inline={"cpu": made.tree.inline["cpu"]}))
+    return replace(made, tree=made.tree.only(("calls", "calls_made", "unfinished", "cpu")))
 
 
 def heap():

@@ -115,7 +115,7 @@ def test_calls_too_deep_for_perfetto_are_left_out(timeline, monkeypatch):
 def test_calls_below_folded_paths_still_nest(tmp_path):
     stacks = [["a"], ["a", "b"], ["a", FOLDED_PATHS, "c"], ["a", FOLDED_PATHS, "d"]]
     made = traced(*(event("call", each) for each in stacks), *(event("return", each) for each in reversed(stacks)))
-    made.trace.stacks.height[-1] = 4
+    made.trace.stacks["height"][-1] = 4
 
     found = slices(exported(made, "perfetto", tmp_path))[MAIN]
     assert [each[:5] for each in found] == [(name, n, 1 + n, 8 - n, {}) for n, name in enumerate("abcd")]

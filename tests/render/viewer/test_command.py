@@ -46,7 +46,7 @@ def test_too_many_paths_leave_the_heaviest(monkeypatch):
     content = content_of(large, Query(unfolded=True))
     tree = content["tree"]["merged"]
     assert (len(tree["parent"]), (tree["parent"] < 0).sum()) == (300, 1)
-    assert tree["total"]["elapsed"][0] == large.tree.inline["elapsed"].sum()
+    assert tree["total"]["elapsed"][0] == large.tree.metrics["elapsed"].sum()
     assert "the 300 call paths with most time" in content["notices"][0]
 
 

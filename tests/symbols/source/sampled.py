@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pex.model.calls import CallTree, ProcedureTable
 from pex.model.code import Image, Location
 from pex.model.columns import NONE
-from pex.model.profile import Profile, Stacks
+from pex.model.profile import Profile
+from pex.model.stacks import StackTable
 from pex.symbols.source.indexing import ImageFile, embed_source, name_locations, reindex
+from tests.analysis.build import sampled_stacks
 from tests.records.examples import small
 from tests.runtimes.native.toolchain import compile_to, need
 
@@ -89,14 +90,14 @@ def collection_of(locations, stacks, *, symbols=(), images=(), sources=()):
     profile = Profile(
         10**6, True, "hand", len(stacks), images=list(images), sources=list(sources), locations=list(locations)
     )
-    profile.stacks = Stacks(*np.array(rows, np.int64).reshape(-1, 5).T).merged()[0]
+    profile.stacks = sampled_stacks(*np.array(rows, np.int64).reshape(-1, 5).T).merged()[0]
     return dataclasses.replace(
         small(),
         type="*PROFILE",
         started=datetime.now(UTC),
         symbols=list(symbols),
-        tree=CallTree(),
-        procedures=ProcedureTable(),
+        tree=StackTable(),
+        procedures=StackTable(),
         objects=[],
         skipped=[],
         warnings=[],
@@ -132,7 +133,7 @@ def again(collection, **options):
 def chains(collection):
     """By the address of each sample, the locations on its stack, outermost first."""
     profile, found = collection.profile, {}
-    for row in np.flatnonzero(profile.stacks.samples):
+    for row in np.flatnonzero(profile.stacks["samples"]):
         chain = []
         while row != NONE:
             chain.insert(0, profile.locations[profile.stacks.location[row]])

@@ -42,7 +42,7 @@ def test_statements_and_inlining_agree_with_addr2line(tmp_path, build):
     assert procedures(collection, is_inlined=False) == {"post", "main"}
     assert procedures(collection, is_inlined=True, is_system=False) == {"mix"}
     assert procedures(collection, is_system=True) == ({"atol"} if "-O2" in build else set())
-    assert collection.profile.stacks.samples.sum() == len(addresses)
+    assert collection.profile.stacks["samples"].sum() == len(addresses)
     assert not collection.profile.images[0].why_no_source
 
 
@@ -148,7 +148,7 @@ def test_damage_never_raises(ledger, tmp_path):
             )
         (tmp_path / "ledger").write_bytes(damaged)
         collection = sampled(tmp_path / "ledger", addresses)
-        assert collection.profile.stacks.samples.sum() == len(addresses)
+        assert collection.profile.stacks["samples"].sum() == len(addresses)
         check(collection)
         outcomes.add("damaged" in collection.profile.images[0].why_no_source)
     assert outcomes == {True, False}

@@ -12,7 +12,7 @@ from pex.analysis.listing.rows import Field
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.event_kinds import EventKind
-from pex.model.metrics import Unit
+from pex.model.metrics import HEAP_METRICS, Unit
 
 _NOTABLE_SHARE = 0.05
 _NEED_FREES = ("frees", "peak_bytes", "unfreed_blocks", "unfreed_bytes", "still_mapped_bytes")
@@ -39,12 +39,9 @@ def heap_listing(collection: Collection, query: Query) -> Listing:
     query = query if query.by else replace(query, by=("procedure",))
     selection = Selection.of(collection, query)
     use = HeapUse.of(selection)
-    stacks = np.flatnonzero(use.of_stack["allocations"] + use.of_stack["mapped_bytes"])
+    stacks = np.flatnonzero(use.stacks["allocations"] + use.stacks["mapped_bytes"])
     rows = Grouping.of(selection, query, stacks, {})
-    figures = {
-        name: rows.sum(column[stacks], Unit.BYTES if name.endswith("bytes") else Unit.COUNT)
-        for name, column in use.of_stack.items()
-    }
+    figures = {metric.column: rows.sum(use.stacks[metric.name][stacks], metric.unit) for metric in HEAP_METRICS}
     has_frees = EventKind.FREE in selection.trace.kinds
     unmeasured = {} if has_frees else dict.fromkeys(_NEED_FREES, "frees were not traced. Collect with HEAPEVENTS")
     figures |= {name: Field.absent(rows.count, figures[name].unit or Unit.COUNT) for name in unmeasured}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,14 +14,14 @@ from pex.analysis.events.selection import NEVER, Selection
 from pex.model.columns import NONE, Column, Mask
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
-
-FIGURES = ("allocations", "bytes", "frees", "peak_bytes", "unfreed_blocks", "unfreed_bytes")
+from pex.model.metrics import HEAP_METRICS
+from pex.model.stacks import StackTable
 
 
 @dataclass(frozen=True)
 class HeapUse:
-    of_stack: dict[str, Column]
-    """FIGURES, `mapped_bytes` and `still_mapped_bytes`."""
+    stacks: StackTable
+    """The trace's, with `HEAP_METRICS`."""
     collections: int
     collecting_ns: int
 
@@ -32,7 +32,7 @@ class HeapUse:
         kinds = (EventKind.ALLOC, EventKind.FREE, EventKind.GC, EventKind.EXEC)
         for events in _one_ahead(selection.in_window(kinds, (selection.window[0], NEVER))):
             replay.add(events)
-        return cls(replay.figures(), replay.collections, replay.collecting_ns)
+        return cls(replace(selection.trace.stacks, metrics=replay.figures()), replay.collections, replay.collecting_ns)
 
 
 def _one_ahead(batches: Iterator[Events]) -> Iterator[Events]:
@@ -133,7 +133,7 @@ class _Replay:
 
     def figures(self) -> dict[str, Column]:
         ends = self._lifetimes.ends()
-        sums = {name: np.zeros(len(self._job), np.int64) for name in FIGURES}
+        sums = {metric.name: np.zeros(len(self._job), np.int64) for metric in HEAP_METRICS}
         execs = np.array([*sorted(job << 32 | made for job, made in self._execs), NEVER])
         for blocks in self._blocks:
             size, stack, end = blocks.size.astype(np.int64), blocks.stack.astype(np.int64), ends[blocks.numbers]

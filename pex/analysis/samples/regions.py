@@ -1,4 +1,4 @@
-"""The code that a row of a profile names, at every level from a program down to an instruction."""
+"""Regions: the code that a row of a profile names, at every level from a program down to an instruction."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
@@ -20,8 +20,8 @@ WITHIN_PROCEDURES = ("paragraph", "statement", "instruction")
 _Span = tuple[int | None, int | None]
 
 
-class Site(NamedTuple):
-    """The members are columns."""
+class Region(NamedTuple):
+    """The members are a report's columns."""
 
     program: str | None = None
     module: str | None = None
@@ -39,16 +39,16 @@ class Site(NamedTuple):
     inlined: bool | None = None
 
 
-class Sites:
-    """Numbers sites as they are asked for. The first have the numbers of `FIXED_CODES`."""
+class Regions:
+    """Numbers regions as they are asked for. The first have the numbers of `FIXED_CODES`."""
 
     def __init__(self, collection: Collection, profile: Profile) -> None:
         self._collection, self._profile = collection, profile
-        self.entries = [Site(**code._asdict()) for code in FIXED_CODES]
+        self.entries = [Region(**code._asdict()) for code in FIXED_CODES]
         self._numbers: dict[Hashable, int] = {}
 
     def at(self, level: str) -> Column:
-        """The site of each location."""
+        """The region of each location."""
         coarse = "procedure" if level in WITHIN_PROCEDURES else level
         codes = Codes.of(self._collection, Query(by=(coarse,)))
         spans = self._spans(codes)
@@ -59,46 +59,48 @@ class Sites:
         for key, indexes in members.items():
             if key not in self._numbers:
                 locations = [self._profile.locations[index] for index in indexes]
-                self._numbers[key] = self.add(self._site(codes, spans, locations, level))
+                self._numbers[key] = self.add(self._region(codes, spans, locations, level))
             of_location[indexes] = self._numbers[key]
         return of_location
 
     def of_range(self, chosen: Range) -> int:
         return self.add(
-            Site(chosen.program, kind="range", level="range", address_from=chosen.first, address_to=chosen.last)
+            Region(chosen.program, kind="range", level="range", address_from=chosen.first, address_to=chosen.last)
         )
 
-    def add(self, site: Site) -> int:
-        self.entries.append(site)
+    def add(self, region: Region) -> int:
+        self.entries.append(region)
         return len(self.entries) - 1
 
     def fields(self, index: Column) -> Fields:
-        columns = zip(Site._fields, zip(*self.entries, strict=True), strict=True)
+        columns = zip(Region._fields, zip(*self.entries, strict=True), strict=True)
         fields = {name: Field(index, lookup=column) for name, column in columns}
         return fields | {name: replace(fields[name], is_address=True) for name in ("address_from", "address_to")}
 
-    def _site(self, codes: Codes, spans: dict[Code, _Span], locations: list[Location], level: str) -> Site:
+    def _region(self, codes: Codes, spans: dict[Code, _Span], locations: list[Location], level: str) -> Region:
         location = locations[0]
         code, detail = codes.entries[codes.of_symbol[location.symbol]], _detail(location, level)
         first, last = _cover(list(_bytes_of(locations))) if detail else spans.get(code, (None, None))
-        site = Site(**code._asdict(), level=detail[0] if detail else codes.level, address_from=first, address_to=last)
+        region = Region(
+            **code._asdict(), level=detail[0] if detail else codes.level, address_from=first, address_to=last
+        )
         if codes.level != "procedure":
-            return site
-        site = site._replace(inlined=all(each.is_inlined for each in locations))
+            return region
+        region = region._replace(inlined=all(each.is_inlined for each in locations))
         if level == "procedure":
-            return site
+            return region
         if not detail:
-            return site if level == "paragraph" else site._replace(line=None)
+            return region if level == "paragraph" else region._replace(line=None)
         source = None if location.source is None else self._profile.sources[location.source]
-        site = site._replace(file=source.path if source else site.file, paragraph=location.paragraph or None)
+        region = region._replace(file=source.path if source else region.file, paragraph=location.paragraph or None)
         if level == "paragraph":
-            return site._replace(line=min((each.line for each in locations if each.line), default=None))
+            return region._replace(line=min((each.line for each in locations if each.line), default=None))
         text = source.lines.get(location.line) if source and location.line is not None else None
         instruction = next((each.instruction for each in locations if each.instruction), None)
-        return site._replace(
+        return region._replace(
             line=location.line,
             source=text and text.strip(),
-            instruction=instruction if site.level == "instruction" else None,
+            instruction=instruction if region.level == "instruction" else None,
         )
 
     def _spans(self, codes: Codes) -> dict[Code, _Span]:

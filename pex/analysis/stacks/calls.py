@@ -1,0 +1,112 @@
+"""The flat, tree and callers reports on counted calls."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pex.analysis.listing.listing import Listing
+from pex.analysis.listing.owners import Owners
+from pex.analysis.listing.rows import Fields
+from pex.analysis.naming.code import MACHINERY, NO_CODE, Codes
+from pex.analysis.query.query import Query
+from pex.analysis.stacks import figures
+from pex.analysis.stacks.callers import caller_rows, with_level
+from pex.analysis.stacks.flat import flat_rows
+from pex.analysis.stacks.selection import Grouped, StackSelection, View
+from pex.analysis.stacks.totals import Totals, measured, real_symbols
+from pex.analysis.stacks.tree import tree_rows
+from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, Mask
+from pex.model.metrics import CALL_COUNTS
+
+
+@dataclass
+class CallSelection(StackSelection):
+    @classmethod
+    def of(cls, collection: Collection, query: Query) -> "CallSelection":
+        codes, tree, cumulated = Codes.of(collection, query), collection.tree, measured(collection)
+        return cls(
+            collection=collection,
+            query=query,
+            level=codes.level,
+            codes=codes,
+            owners=Owners.of(collection, query),
+            stacks=replace(tree, metrics={name: tree[name] for name in (*(m.name for m in CALL_COUNTS), *cumulated)}),
+            pathless=collection.procedures,
+            cumulated=cumulated,
+            symbol=np.arange(len(collection.symbols)),
+            matched=np.isin(codes.of_symbol, codes.of_symbol[codes.selected]),
+        )
+
+    @cached_property
+    def selected(self) -> Mask:
+        return self.codes.selected & real_symbols(self.collection)
+
+    def code_at_level(self) -> Column:
+        return self.codes.of_symbol
+
+    def code_fields(self, code: Column) -> Fields:
+        return self.codes.fields(code)
+
+    def listed(self, view: View, totals: Totals, code: Column) -> Column:
+        """All of them, with each owner's together."""
+        if view == "flat":
+            return np.argsort(totals.key % len(self.owners.entries), kind="stable")
+        return np.arange(len(code))
+
+
+def stats_listing(collection: Collection, query: Query, *, cumulative: bool = True) -> Listing:
+    """Without `cumulative`, a flat report has only the rows' own figures."""
+    calls = CallSelection.of(collection, query)
+    if query.view == "tree":
+        return _listing(calls, tree_rows(calls), other_time=True)
+    rows, whole_owners = flat_rows(calls, cumulative=cumulative), query.by_owner_alone and not query.match
+    if whole_owners:
+        rows.totals = replace(rows.totals, cumulative=rows.totals.own, exact=np.ones_like(rows.totals.exact))
+    return _listing(calls, rows, other_time=cumulative and not whole_owners)
+
+
+def callers_listing(collection: Collection, query: Query) -> Listing:
+    calls = CallSelection.of(collection, with_level(query))
+    listing = _listing(calls, caller_rows(calls), other_time=False)
+    notes = ["Calls of the import machinery are left out."] if calls.codes.machinery.any() and not query.match else []
+    return replace(listing, subjects=(calls.level, "caller"), urgent=None, notes=notes)
+
+
+def _listing(calls: CallSelection, rows: Grouped, *, other_time: bool) -> Listing:
+    collection, query, owners = calls.collection, calls.query, calls.owners
+    is_tree, prefix = rows.view == "tree", "inline_" if rows.view == "flat" else "cum_"
+    fields = figures.call_fields(collection, rows)
+    is_exact = rows.totals.exact[rows.code != MACHINERY].all()
+    stand_ins = owners.without_calls() if query.by_owner_alone and not (query.match or query.forbid) else {}
+    if stand_ins:
+        fields = figures.with_usage_rows(fields, list(stand_ins.values()))
+        rows.owner, rows.code = np.append(rows.owner, list(stand_ins)), np.append(rows.code, [NO_CODE] * len(stand_ins))
+        if rows.parent is not None:
+            rows.parent, rows.landmarks = np.append(rows.parent, [NONE] * len(stand_ins)), rows.code == NO_CODE
+    shown = figures.shown_figures(collection, query, fields, prefix, other_time=other_time)
+    if not (is_tree or query.by_owner_alone) and (query.owner or owners.several):
+        shown += figures.shown_owner(owners)
+    added_up = owners.added_up(len(stand_ins))
+    return Listing(
+        title=rows.title,
+        noun=rows.noun,
+        fields={**calls.names(rows), **fields},
+        default_sort=f"{prefix}elapsed_us",
+        subjects=(calls.level if is_tree else rows.noun,),
+        shown=shown,
+        added_up=added_up,
+        thread_time=bool(added_up),
+        additive=figures.CUMULATIVE if is_tree else ("calls", "calls_made", *figures.INLINE),
+        parent=rows.parent,
+        section=rows.section,
+        matched=rows.matched,
+        landmarks=rows.landmarks,
+        urgent=None if collection.complete else fields["unfinished"].values > 0,
+        warnings=[
+            *calls.codes.warnings,
+            *([] if is_exact else [figures.inexact_warning(collection)]),
+            *owners.warnings(stand_ins),
+        ],
+    )
