@@ -13,9 +13,9 @@ enum hook_kind {
     HOOK_PART, /* The rest of a function whose beginning was inlined. Entered from that function, it is no new call. */
     /* The others are imports. */
     HOOK_IMPORT,
-    HOOK_RETURNS_TWICE, /* Its return is hooked even if it is not counted: that is where a longjmp lands. */
+    HOOK_RETURNS_TWICE, /* The import's return is hooked even if it is not counted: that is where a longjmp lands. */
     HOOK_VFORK,
-    /* These look at their return address, so it is left true, and they get calls but no time. */
+    /* The next four kinds look at their return address, so it is left true, and they get calls but no time. */
     HOOK_SEES_CALLER,
     HOOK_BACKTRACE,
     HOOK_UNWIND_BACKTRACE,
@@ -32,16 +32,16 @@ enum exit {
     EXIT_BY_STUB,
     /* The others leave the return address true, for a job that reads its own stack. */
     EXIT_RETURNS,
-    EXIT_MAY_JUMP, /* It may end with a tail call. */
-    EXIT_UNWINDS,  /* It throws, or is a longjmp. */
-    EXIT_AT_ONCE,  /* It gets no time of its own. */
+    EXIT_MAY_JUMP, /* The function may end with a tail call. */
+    EXIT_UNWINDS,  /* The function throws, or is a longjmp. */
+    EXIT_AT_ONCE,  /* The function gets no time of its own. */
 };
 
 enum refusal { REFUSE_OBJECT = 1, REFUSE_JOB = 2 };
 
 struct plan_header {
     uint32_t version;
-    uint32_t refusal;        /* If it is not 0, there is only text: a note for the report. */
+    uint32_t refusal;        /* An `enum refusal`, or 0. A refused plan has only text: a note for the report. */
     uint32_t function_count; /* The first hooks are functions and their cold parts, in order of address. */
     uint32_t hook_count, site_count;
     uint32_t fixup_count; /* Each is the offset in the code of a 32-bit displacement that leads into the object. */
@@ -66,7 +66,8 @@ struct plan_site {
     uint8_t opcode_size;
     uint8_t opcode[3];
     uint8_t original[7];
-    int8_t lead; /* It lands this far before the thunk, where moved instructions run first, or past it if negative. */
+    int8_t lead; /* The patch lands this far before the thunk, where moved instructions run first, or past it if
+                    negative. */
 };
 
 /* The plan for counting an object's system calls has only the header, and then `site_count` of `struct call_site`. */

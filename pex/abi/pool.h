@@ -40,11 +40,11 @@ enum event_kind {
 };
 
 /* Records that only serve the events after them. */
-enum aside_kind {
-    ASIDE_MARK = 60, /* Laid out as an event. The faults and switches within its duration happened under its stack. */
-    ASIDE_TEXT = 61, /* Gives its slot a new text, seven bytes to a word. */
-    ASIDE_FOLD,      /* The next event's cell is a tally. This one's is the path above it, and its word the height. */
-    ASIDE_TIME,      /* Its word is added to the time. */
+enum meta_kind {
+    META_MARK = 60, /* Laid out as an event. The faults and switches within its duration happened under its stack. */
+    META_TEXT = 61, /* Gives its slot a new text, seven bytes to a word. */
+    META_FOLD,      /* The next event's cell is a tally. This one's is the path above it, and its word the height. */
+    META_TIME,      /* The record's word is added to the time. */
 };
 
 /* A record is a head, the only word with its top bit set, and the words up to the next head. The head's fields are
@@ -61,13 +61,13 @@ enum { PARTS_OF_ALLOWANCE = 8 };
 
 struct pool_header {
     uint64_t wanted;   /* A bit for each kind that is asked for. */
-    uint64_t recorded; /* Those, and the calls that their durations are worked out from. */
+    uint64_t recorded; /* The wanted kinds, and the calls that their durations are worked out from. */
     uint64_t wraps;
     uint64_t block_count; /* Lowered if the file system runs out of room. */
     uint64_t unused[4];
     uint64_t taken;
-    uint64_t homeless; /* Lost events that no block accounts for. */
-    uint64_t full_at;  /* When a thread first found no block. */
+    uint64_t unattributed; /* Lost events that no block accounts for. */
+    uint64_t full_at;      /* When a thread first found no block. */
     uint64_t is_out_of_space;
     uint64_t lacked_addresses; /* A job could not map a block. */
 };

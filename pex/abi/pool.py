@@ -36,11 +36,11 @@ class EventKind(IntEnum):
     EVENT_LOST = 29
 
 
-class AsideKind(IntEnum):
-    ASIDE_MARK = 60
-    ASIDE_TEXT = 61
-    ASIDE_FOLD = 62
-    ASIDE_TIME = 63
+class MetaKind(IntEnum):
+    META_MARK = 60
+    META_TEXT = 61
+    META_FOLD = 62
+    META_TIME = 63
 
 
 GAP_BITS = 25
@@ -70,7 +70,7 @@ class PoolHeader(Structure):
         ("block_count", c_uint64),
         ("unused", c_uint64 * 4),
         ("taken", c_uint64),
-        ("homeless", c_uint64),
+        ("unattributed", c_uint64),
         ("full_at", c_uint64),
         ("is_out_of_space", c_uint64),
         ("lacked_addresses", c_uint64),

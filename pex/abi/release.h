@@ -11,5 +11,5 @@ enum release_stage {
 /* What the caller has seen of the job's threads. */
 enum release_fact {
     ALL_THREADS_ASLEEP = 1 << 0,
-    ONLY_THREAD = 1 << 1, /* And it is not half-way through starting another. */
+    ONLY_THREAD = 1 << 1, /* The job has one thread, which is not half-way through starting another. */
 };

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { LAYOUT_VERSION = 2 };
+enum { SITE_VERSION = 2 };
 
 /* ---- control: the runner's orders ---- */
 
@@ -63,20 +63,21 @@ struct control {
 /* ---- journal: what jobs say of themselves and their children, appended with one write each ---- */
 
 /* Whether the agent can be preloaded into a program. */
-enum welcome {
-    NOT_RUNNABLE,     /* The exec is going to fail. */
-    TAKES_AGENT,      /* Linked dynamically, with our own loader. */
-    PASSES_IT_ON,     /* Static: it ignores LD_PRELOAD, and its children may inherit it. */
-    REFUSES_AGENT,    /* Its loader would complain or give up: it is for another architecture or C library. */
+enum preload {
+    NOT_RUNNABLE,           /* The exec is going to fail. */
+    PRELOAD_WORKS,          /* Linked dynamically, with our own loader. */
+    PRELOAD_PASSES_THROUGH, /* Static: it ignores LD_PRELOAD, and its children may inherit it. */
+    PRELOAD_REFUSED,  /* The program's loader would complain or give up: it is for another architecture or C library. */
     CHANGES_IDENTITY, /* Setuid or the like, so its loader ignores the agent. */
-    OUT_OF_REACH,     /* It would take the agent, but cannot get at the library from where it starts. */
+    OUT_OF_REACH,     /* The program would take the agent, but cannot get at the library from where it starts. */
     SHARES_AGENT,     /* No new program, but a child in our memory, which counts in our data area. */
     RUNS_NOTHING,     /* The loader will only describe it, as for ldd, and would list the agent among its libraries. */
 };
 
 enum journal_kind {
     JOB_BEGAN = 1, /* After exec or attach. The command follows the entry. */
-    JOB_LAUNCHED,  /* The same, said on behalf of a program that the agent cannot enter. `status` is its welcome. */
+    JOB_LAUNCHED,  /* As JOB_BEGAN, said on behalf of a program that the agent cannot enter. `status` is an `enum
+                      preload`. */
     JOB_EXECUTING, /* About to exec. */
     JOB_EXITING,   /* `status` is its exit code, below the signal of a crash that it was handling. A command follows if
                       the job has changed it. */
@@ -94,7 +95,7 @@ struct file_io {
 struct journal_entry {
     uint32_t size; /* With the text that follows. */
     uint32_t kind;
-    int32_t pid;       /* As the runner knows it. In an entry about a child, the same as `local_pid`. */
+    int32_t pid;       /* The pid that the runner knows. In an entry about a child, the same as `local_pid`. */
     int32_t local_pid; /* In the writer's PID namespace, like `parent`. */
     int32_t parent;
     uint32_t pid_namespace; /* The writer's, or 0 if that is the runner's. */
@@ -119,10 +120,11 @@ enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES };
 
 struct area_header {
     uint32_t version;
-    int32_t pid; /* As the runner knows it. */
+    int32_t pid; /* The pid that the runner knows. */
     uint64_t born;
-    uint32_t parked;         /* The hooks are out, and a thread waits to put them back. */
-    uint32_t site_uid;       /* Of the site that it joined, which has its procedures and accounts for its storage. */
+    uint32_t parked; /* The hooks are out, and a thread waits to put them back. */
+    uint32_t
+        site_uid; /* The user of the site that the job joined, which has its procedures and accounts for its storage. */
     uint64_t used, reserved; /* In bytes. Only the reserved part has storage behind it. */
     int64_t set_up_ns;       /* The CPU time that putting the hooks in took. */
     struct file_io io;       /* The whole job's, since its last journal entry. */
@@ -158,7 +160,7 @@ struct fold {
 struct tally {
     struct node node;
     uint32_t thread;
-    uint32_t active;    /* Its calls that are now on the stack. */
+    uint32_t active;    /* The procedure's calls that are now on the stack. */
     uint32_t outermost; /* Whether the present outermost one counts: it does not if the tree above has the procedure. */
     uint32_t anchor;    /* The path for which `outermost` was worked out. */
     uint64_t calls_made;
@@ -178,7 +180,7 @@ struct thread_record {
     struct figures totals;
     uint64_t skipped;                 /* control.skipped at `last`. */
     uint64_t mark_ticks, mark_cpu_ns; /* The latest reading of its CPU clock. */
-    uint64_t end_ticks, end_cpu_ns;   /* The same at exit or exec. */
+    uint64_t end_ticks, end_cpu_ns;   /* The reading of the thread's CPU clock at exit or exec. */
     int32_t tid;
     uint32_t pooled;      /* How many earlier threads used this record. */
     uint32_t anchor;      /* While the top of its stack is a tally: the deepest path on the stack. */
@@ -212,7 +214,7 @@ struct procedures_header {
 /* Followed by program, module, procedure, file and the path of a native object, each NUL-terminated. */
 struct name_record {
     uint32_t text_size;
-    uint32_t next; /* In its bucket. */
+    uint32_t next; /* The cell of the next record in the bucket. */
     uint32_t kind;
     int32_t line;
     struct procedure_totals totals;
@@ -224,13 +226,13 @@ enum { CALL_SLOT_SIZE = 256, CALL_FRAMES = 26, CALL_NUMBERS = 1024, FIRST_CALL_S
 
 struct calls_header {
     uint64_t slots_used;
-    uint64_t homeless[CALL_NUMBERS]; /* The calls for which no slot was left, by number. */
+    uint64_t unattributed[CALL_NUMBERS]; /* The calls for which no slot was left, by number. */
 };
 
 enum slot_kind { SLOT_CALLS = 1, SLOT_OBJECT, SLOT_COUNTING, SLOT_PYTHON };
 
 struct call_frame {
-    uint32_t unit;     /* The slot that names the code. */
+    uint32_t slot;     /* The slot that names the code. */
     uint32_t position; /* An address in the object's file, or the index of a Python instruction. */
 };
 
@@ -248,7 +250,7 @@ struct call_slot {
 };
 
 /* An object's path follows, with a NUL. It may fill further slots. */
-struct unit_slot {
+struct mapping_slot {
     uint32_t kind; /* Written last. */
     uint32_t text_size;
     uint64_t inode;
@@ -270,8 +272,8 @@ struct code_slot {
 enum attach_outcome {
     ATTACH_WAITING = 0,
     ATTACH_DONE,
-    ATTACH_BUSY,    /* It is in another session. */
-    ATTACH_NO_SITE, /* It cannot open the site, or holds the agent of another release. */
+    ATTACH_BUSY,    /* The job is in another session. */
+    ATTACH_NO_SITE, /* The job cannot open the site, or holds the agent of another release. */
     ATTACH_NO_THREAD,
     ATTACH_NOT_LOADED, /* `library` now holds the loader's message. */
 };
@@ -294,7 +296,7 @@ enum request_kind {
     WANT_PATCHES,  /* The `number` patches at `address` written, and then the word at `answer`, or else the file
                       plans/`name`. */
     WANT_VISITS,   /* The function at `address` called by each thread that is asleep. */
-    WANT_SITES,    /* As WANT_PLAN, for counting its system calls. */
+    WANT_SITES,    /* As WANT_PLAN, for counting the object's system calls. */
     WANT_PLAN_WITHOUT_STUBS, /* As WANT_PLAN, for a job that reads its own stack. */
 };
 
@@ -316,14 +318,14 @@ struct patch {
 /* ---- broker: the runner's socket, for a job that has changed its user, its root directory or its namespaces ---- */
 
 /* The name of a file in the asker's site, "agent" for the agent's library, or nothing. */
-enum broker_wish {
-    WISH_FILE,   /* The one named, if any. */
-    WISH_COPY,   /* A copy of the agent under the asker's own root directory. */
-    WISH_LISTEN, /* That the runner listen at the socket which comes with the request. */
+enum broker_request_kind {
+    BROKER_FILE,   /* The named file, if any. */
+    BROKER_COPY,   /* A copy of the agent under the asker's own root directory. */
+    BROKER_LISTEN, /* The runner is to listen at the socket that comes with the request. */
 };
 
 struct broker_request {
-    uint32_t wish;
+    uint32_t kind;
     char name[64];
 };
 
@@ -334,5 +336,5 @@ struct broker_answer {
     uint64_t born;
     uint64_t owns_site; /* The files that the asker creates belong to the site's user. */
     char site[512];
-    char agent_path[1024]; /* One that the site's user can read. */
+    char agent_path[1024]; /* A path of the agent's library that the site's user can read. */
 };

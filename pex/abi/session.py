@@ -4,7 +4,7 @@
 from ctypes import Structure, c_char, c_int32, c_int64, c_uint32, c_uint64, c_uint8
 from enum import IntEnum, IntFlag
 
-LAYOUT_VERSION = 2
+SITE_VERSION = 2
 
 
 class SessionState(IntEnum):
@@ -67,11 +67,11 @@ class Control(Structure):
     )
 
 
-class Welcome(IntEnum):
+class Preload(IntEnum):
     NOT_RUNNABLE = 0
-    TAKES_AGENT = 1
-    PASSES_IT_ON = 2
-    REFUSES_AGENT = 3
+    PRELOAD_WORKS = 1
+    PRELOAD_PASSES_THROUGH = 2
+    PRELOAD_REFUSED = 3
     CHANGES_IDENTITY = 4
     OUT_OF_REACH = 5
     SHARES_AGENT = 6
@@ -267,7 +267,7 @@ FIRST_CALL_SLOT = 48
 class CallsHeader(Structure):
     _fields_ = (
         ("slots_used", c_uint64),
-        ("homeless", c_uint64 * 1024),
+        ("unattributed", c_uint64 * 1024),
     )
 
 
@@ -280,7 +280,7 @@ class SlotKind(IntEnum):
 
 class CallFrame(Structure):
     _fields_ = (
-        ("unit", c_uint32),
+        ("slot", c_uint32),
         ("position", c_uint32),
     )
 
@@ -300,7 +300,7 @@ class CallSlot(Structure):
     )
 
 
-class UnitSlot(Structure):
+class MappingSlot(Structure):
     _fields_ = (
         ("kind", c_uint32),
         ("text_size", c_uint32),
@@ -379,15 +379,15 @@ class Patch(Structure):
     )
 
 
-class BrokerWish(IntEnum):
-    WISH_FILE = 0
-    WISH_COPY = 1
-    WISH_LISTEN = 2
+class BrokerRequestKind(IntEnum):
+    BROKER_FILE = 0
+    BROKER_COPY = 1
+    BROKER_LISTEN = 2
 
 
 class BrokerRequest(Structure):
     _fields_ = (
-        ("wish", c_uint32),
+        ("kind", c_uint32),
         ("name", c_char * 64),
     )
 

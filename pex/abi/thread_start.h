@@ -10,7 +10,7 @@
 enum { THREAD_STACK_SIZE = 524288 };
 
 /* Offsets in glibc's `struct malloc_state`, since 2.27. Its last bin is never used, so it is an empty ring: two
- * pointers to the address 16 below it. An arena is known by that, and one of another layout is not shared. */
+ * pointers to the address 16 below it. An arena is known by that, and one laid out otherwise is not shared. */
 enum { ARENA_LAST_BIN = 2128, ARENA_THREAD_COUNT = 2176 };
 
 struct thread_start {

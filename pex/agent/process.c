@@ -11,7 +11,7 @@
 #include "agent/calls/stats.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
-#include "agent/events/process/life.h"
+#include "agent/events/process/lifecycle.h"
 #include "agent/events/process/loads.h"
 #include "agent/events/tracer.h"
 #include "agent/interposers/interposer.h"
@@ -45,7 +45,7 @@ void process_exiting(int status) {
     process_notice_fork();
     if (!session_is_open() || KERNEL(getpid) != session.pid)
         return;
-    life_exiting(status & 0xFF);
+    lifecycle_exiting(status & 0xFF);
     clock_note_end();
     journal_leaving(JOB_EXITING, (status & 0xFF) | crash_being_handled() << 8);
 }

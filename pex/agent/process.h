@@ -5,7 +5,7 @@
 
 /* Joins the session at this site, at the level of the job. */
 bool process_join(const char *site);
-/* It has to come before the first `objects_walk` in a job that has threads. */
+/* This call has to come before the first `objects_walk` in a job that has threads. */
 void process_watch_forks(void);
 
 /* Around a fork: the first, and then one of the other two. */

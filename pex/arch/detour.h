@@ -11,7 +11,7 @@ struct prologue {
     uint8_t way_out[24]; /* Where the jump leads. It undoes what the function has done so far, and goes on. */
     uint8_t *entry;
     uint8_t *point;   /* The instruction that is replaced. */
-    uint8_t *padding; /* If it is too short for a far jump: unused bytes nearby, which take that. */
+    uint8_t *padding; /* If the instruction is too short for a far jump: unused bytes nearby, which take that. */
     uint8_t original[JUMP_SIZE], jump[JUMP_SIZE];
     uint8_t filler[JUMP_SIZE]; /* What the padding held. */
 };

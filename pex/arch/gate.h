@@ -4,7 +4,7 @@
 #include "arch/registers.h"
 
 /* A hooked function is called from a stub, so that it returns there. Each return address has a stub of its own, for
- * good. So the program gets back to the right place whatever it does with its stacks, and whatever we think of them. */
+ * good. So the program gets back to the right address whatever it does with its stacks, and however we misread them. */
 #define STUB_COUNT 131072
 enum { STUB_SIZE = 16 };
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from pex.abi.libraries import PACKAGE, load
-from pex.abi.session import Welcome
+from pex.abi.session import Preload
 
 AGENT = PACKAGE / "agent" / "libpexagent.so"
 
@@ -19,6 +19,6 @@ def agent_library() -> ctypes.PyDLL:
     return library
 
 
-def welcome_of(program: str, command: Sequence[str]) -> Welcome:
+def preload_of(program: str, command: Sequence[str]) -> Preload:
     arguments = (ctypes.c_char_p * (len(command) + 1))(*map(os.fsencode, command))
-    return Welcome(agent_library().pex_welcome(os.fsencode(program), arguments))
+    return Preload(agent_library().pex_preload_of(os.fsencode(program), arguments))

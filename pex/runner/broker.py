@@ -14,7 +14,7 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from pex.abi.session import BrokerAnswer, BrokerRequest, BrokerWish, JournalEntry, JournalKind
+from pex.abi.session import BrokerAnswer, BrokerRequest, BrokerRequestKind, JournalEntry, JournalKind
 from pex.model.errors import PexError
 from pex.process.agent import AGENT
 from pex.process.orphans import has_joined
@@ -104,9 +104,11 @@ class Broker:
             name = os.fsdecode(request.name)
             site = self._admit(pid, process.born)
             answer = BrokerAnswer(pid, _foreign_namespace(pid), process.born, effective_uid == site.uid)
-            agent = self._copies.make(pid) if request.wish == BrokerWish.WISH_COPY else site.agent_for_any_user()
+            agent = (
+                self._copies.make(pid) if request.kind == BrokerRequestKind.BROKER_COPY else site.agent_for_any_user()
+            )
             answer.site, answer.agent_path = os.fsencode(site.path), os.fsencode(agent)
-            if request.wish == BrokerWish.WISH_LISTEN and len(self._listeners) < _MOST_LISTENERS:
+            if request.kind == BrokerRequestKind.BROKER_LISTEN and len(self._listeners) < _MOST_LISTENERS:
                 listener = socket.fromfd(received[0], socket.AF_UNIX, socket.SOCK_SEQPACKET)
                 self._listen_at(listener, _namespace_of_socket(listener))
             descriptors = []

@@ -7,9 +7,9 @@ import signal
 from collections.abc import Iterable
 from pathlib import Path
 
-from pex.abi.session import JournalEntry, JournalKind, Welcome
+from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.model.errors import PexError
-from pex.process.agent import welcome_of
+from pex.process.agent import preload_of
 from pex.process.libc import posix_spawn
 from pex.process.procfs import status_field
 from pex.session.journal import LONGEST_TEXT
@@ -46,13 +46,13 @@ def launch(
 ) -> int:
     """Returns its pid. `blocked` is the signal mask that pex itself was given."""
     program = find_program(command[0])
-    welcome = welcome_of(program, command)
+    preload = preload_of(program, command)
     environment = _own_first_environment()
-    if with_agent and welcome not in (Welcome.REFUSES_AGENT, Welcome.CHANGES_IDENTITY, Welcome.RUNS_NOTHING):
+    if with_agent and preload not in (Preload.PRELOAD_REFUSED, Preload.CHANGES_IDENTITY, Preload.RUNS_NOTHING):
         # The agent takes both out again: see agent/interposers/process/environment.c.
-        preload = [environment[b"LD_PRELOAD"]] if b"LD_PRELOAD" in environment else []
-        agent = site.agent_for_any_user() if welcome is Welcome.PASSES_IT_ON else site.agent_path
-        environment[b"LD_PRELOAD"] = b":".join([*preload, os.fsencode(agent)])
+        libraries = [environment[b"LD_PRELOAD"]] if b"LD_PRELOAD" in environment else []
+        agent = site.agent_for_any_user() if preload is Preload.PRELOAD_PASSES_THROUGH else site.agent_path
+        environment[b"LD_PRELOAD"] = b":".join([*libraries, os.fsencode(agent)])
         environment[b"PEXPLORE_SITE"] = os.fsencode(site.path)
 
     def spawn(path: str, arguments: list[str]) -> int:
@@ -65,17 +65,17 @@ def launch(
         try:
             pid = spawn(program, command)
         except OSError as error:
-            if error.errno != errno.ENOEXEC or welcome is not Welcome.TAKES_AGENT:
+            if error.errno != errno.ENOEXEC or preload is not Preload.PRELOAD_WORKS:
                 raise
             pid = spawn("/bin/sh", ["sh", program, *command[1:]])
     except OSError as error:
         cause = "the interpreter that it names was not found" if error.errno == errno.ENOENT else error.strerror
         raise PexError(f"Cannot run {command[0]}: {cause}.") from error
-    if not with_agent or welcome is not Welcome.TAKES_AGENT:
+    if not with_agent or preload is not Preload.PRELOAD_WORKS:
         name = os.fsencode(os.path.basename(program))[:15]
         entry = JournalEntry(
             kind=JournalKind.JOB_LAUNCHED,
-            status=welcome,
+            status=preload,
             pid=pid,
             local_pid=pid,
             uid=os.getuid(),

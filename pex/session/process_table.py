@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import repeat
 
-from pex.abi.session import JournalEntry, JournalKind, Welcome
+from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.model.job import Usage
 from pex.process.names import job_names
 from pex.process.observation import Observation
@@ -21,10 +21,10 @@ JobKey = tuple[int, int]
 
 SAMPLE_IT = "so it has job-level figures only. A *PROFILE definition can sample it."
 _NOT_ENTERED = {
-    Welcome.PASSES_IT_ON: f"is a static binary, {SAMPLE_IT}",
-    Welcome.REFUSES_AGENT: f"is built for another architecture or C library, or may not be read, {SAMPLE_IT}",
-    Welcome.CHANGES_IDENTITY: f"is setuid or setgid, or has capabilities, {SAMPLE_IT}",
-    Welcome.OUT_OF_REACH: "began where it could not load pex's agent (under a root directory with no /proc and no "
+    Preload.PRELOAD_PASSES_THROUGH: f"is a static binary, {SAMPLE_IT}",
+    Preload.PRELOAD_REFUSED: f"is built for another architecture or C library, or may not be read, {SAMPLE_IT}",
+    Preload.CHANGES_IDENTITY: f"is setuid or setgid, or has capabilities, {SAMPLE_IT}",
+    Preload.OUT_OF_REACH: "began where it could not load pex's agent (under a root directory with no /proc and no "
     f"writable folder, or with no runner to ask), {SAMPLE_IT}",
 }
 
@@ -91,7 +91,7 @@ class ProcessEntry:
     @property
     def was_lost_at_exec(self) -> bool:
         """Whether it went on to a program that the agent could not follow it into."""
-        is_out_of_reach = self.why_not_entered == _NOT_ENTERED[Welcome.OUT_OF_REACH]
+        is_out_of_reach = self.why_not_entered == _NOT_ENTERED[Preload.OUT_OF_REACH]
         return is_out_of_reach or (self.had_agent and bool(self.why_not_entered))
 
     @property
@@ -219,7 +219,7 @@ class _Replay:
         process.has_agent = entry.kind != JournalKind.JOB_LAUNCHED
         process.io_before_exec = file_io(entry.io)
         process.had_agent |= entry.kind == JournalKind.JOB_BEGAN
-        process.shares_parents_agent = entry.status == Welcome.SHARES_AGENT
+        process.shares_parents_agent = entry.status == Preload.SHARES_AGENT
         if (is_fork or process.shares_parents_agent) and process.parent:
             process.arguments = process.parent.arguments
         self._rename(process, entry, raw, site_uid)

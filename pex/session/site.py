@@ -15,7 +15,7 @@ from pathlib import Path
 
 from pex.abi.session import (
     CONTROL_SIZE,
-    LAYOUT_VERSION,
+    SITE_VERSION,
     AreaHeader,
     Control,
     JournalEntry,
@@ -52,7 +52,7 @@ class Site:
         if ctypes.sizeof(Control) + len(rules) > CONTROL_SIZE:
             raise PexError(f"The patterns of {definition.name} take more than 60 KB. Use fewer, more generic ones.")
         control = Control(
-            version=LAYOUT_VERSION,
+            version=SITE_VERSION,
             options=SessionOption.USE_CYCLE_COUNTER if timeline.uses_cycles else 0,
             tick_rate=round(timeline.ticks_per_ns * 2**32),
             pid_namespace=0 if is_emulated() else pid_namespace(),

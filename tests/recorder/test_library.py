@@ -9,12 +9,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from pex.arch.x86_64.syscall_names import NUMBERS
 
 from pex.abi.libraries import PACKAGE
 from pex.abi.recorder import RecorderKind
 from pex.abi.session import SessionState
 from pex.abi.store import KERNEL_CODE, CounterMetric, SamplerMetric, StoreHeader, StoreOption
-from pex.arch.x86_64.syscall_names import NUMBERS
 from pex.collectors.syscalls.collector import usable_tracepoints
 from pex.model.errors import PexError
 from pex.recorder.binding import Recorder

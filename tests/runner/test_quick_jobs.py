@@ -3,7 +3,7 @@
 import os
 from types import SimpleNamespace
 
-from pex.abi.session import JournalEntry, JournalKind, Welcome
+from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.process.observation import Meter, Observation
 from pex.runner.build.jobs import job_of
 from pex.session.process_table import build_process_table
@@ -27,7 +27,7 @@ def test_static_command_that_execs_and_ends_before_it_is_announced():
         [
             entry(JournalKind.JOB_BEGAN, 7, 20, b"second", born=5),
             entry(JournalKind.JOB_EXITING, 7, 30, b"second", born=5, status=3),
-            entry(JournalKind.JOB_LAUNCHED, 7, 10, b"first", status=Welcome.PASSES_IT_ON),
+            entry(JournalKind.JOB_LAUNCHED, 7, 10, b"first", status=Preload.PRELOAD_PASSES_THROUGH),
         ]
     )
     assert (job.name, job.exit_status, job.joined_ns) == ("second", 3, 10)
@@ -36,7 +36,7 @@ def test_static_command_that_execs_and_ends_before_it_is_announced():
 def test_static_child_that_was_last_seen_before_its_exec():
     entries = [
         entry(JournalKind.JOB_BEGAN, 7, 10, b"sh", born=5),
-        entry(JournalKind.JOB_LAUNCHED, 8, 20, b"child", parent=7, status=Welcome.PASSES_IT_ON),
+        entry(JournalKind.JOB_LAUNCHED, 8, 20, b"child", parent=7, status=Preload.PRELOAD_PASSES_THROUGH),
         entry(JournalKind.JOB_REAPED, 8, 30),
     ]
     seen = Observation(8, 6, 7, Meter("sh", 15, 15), own_pid=8, arguments=["sh"])

@@ -35,7 +35,7 @@ static bool is_in_session(void) {
 /* An idle job has not noticed yet that its last session ended. On a crowded machine a busy one may still be leaving. */
 static void finish_last_session(void) {
     runtimes_unhook_lock_free();
-    for (int tries = 1; !threads_turn_away() && tries < TRIES_FOR_STRAGGLERS;)
+    for (int tries = 1; !threads_quiesce() && tries < TRIES_FOR_STRAGGLERS;)
         tries++;
 }
 

@@ -5,28 +5,28 @@ static struct procedure caller = {.id = ROOT_PROCEDURE, .selected = true, .opens
 
 struct thread *calibration_thread(void) {
     static LARGE struct frame stack[16];
-    static LARGE struct thread replacement;
-    replacement = (struct thread){.epoch = NO_EPOCH,
-                                  .base = stack,
-                                  .top = stack,
-                                  .limit = stack + COUNT_OF(stack) - 1,
-                                  .buckets = replacement.buckets,
-                                  .hash_shift = replacement.hash_shift,
-                                  .pace_due = UINT64_MAX, /* So its costs stay 0. */
-                                  .tid = KERNEL(gettid)};
-    if (!thread_enrol(&replacement, "") || replacement.is_unrecorded)
+    static LARGE struct thread scratch;
+    scratch = (struct thread){.epoch = NO_EPOCH,
+                              .base = stack,
+                              .top = stack,
+                              .limit = stack + COUNT_OF(stack) - 1,
+                              .buckets = scratch.buckets,
+                              .hash_shift = scratch.hash_shift,
+                              .pace_due = UINT64_MAX, /* With no reading of the pace, the thread's costs stay 0. */
+                              .tid = KERNEL(gettid)};
+    if (!thread_enrol(&scratch, "") || scratch.is_unrecorded)
         return NULL;
-    replacement.record->root = 0; /* The runner passes over such a record, and all its nodes. */
-    this_thread = &replacement;
-    trace_begin_rehearsal();
-    clock_restart(&replacement);
-    calls_push(&replacement, &caller, NULL, false);
-    return &replacement;
+    scratch.record->root = 0; /* The runner passes over such a record, and all its nodes. */
+    this_thread = &scratch;
+    trace_begin_calibration();
+    clock_restart(&scratch);
+    calls_push(&scratch, &caller, NULL, false);
+    return &scratch;
 }
 
 void calibration_end(struct thread *thread, struct thread *own) {
     calls_unwind(thread);
-    trace_end_rehearsal();
+    trace_end_calibration();
     this_thread = own;
 }
 
@@ -52,10 +52,10 @@ void calibration_stop(struct thread *thread, struct stopwatch stopwatch, struct 
     if (!thread_is_current(thread) || in_callee < 0 || timings->count == CALIBRATION_ROUNDS)
         return;
     struct timing round = {(2 * whole << PACE_BITS) / paces, (2 * in_callee << PACE_BITS) / paces};
-    int place = timings->count++;
-    for (; place && timings->rounds[place - 1].whole > round.whole; place--)
-        timings->rounds[place] = timings->rounds[place - 1];
-    timings->rounds[place] = round;
+    int rank = timings->count++;
+    for (; rank && timings->rounds[rank - 1].whole > round.whole; rank--)
+        timings->rounds[rank] = timings->rounds[rank - 1];
+    timings->rounds[rank] = round;
 }
 
 struct cost calibration_cost(const struct timings *plain, const struct timings *hooked, int calls) {

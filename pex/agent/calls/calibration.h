@@ -20,7 +20,7 @@ struct stopwatch {
     int64_t whole, outside, pace;
 };
 
-/* Makes `this_thread` a replacement, with one frame on its stack as a real caller has. NULL if there is no room. */
+/* Makes `this_thread` a scratch thread, with one frame on its stack as a real caller has. NULL if there is no room. */
 struct thread *calibration_thread(void);
 void calibration_end(struct thread *thread, struct thread *own);
 

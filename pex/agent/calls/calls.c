@@ -18,7 +18,7 @@ static bool grow_stack(struct thread *thread) {
         session_report(TROUBLE_NO_MEMORY);
     }
     thread_release(thread, hold);
-    clock_excuse(thread, began);
+    clock_exclude(thread, began);
     return fresh;
 }
 

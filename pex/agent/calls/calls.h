@@ -74,7 +74,7 @@ HOT void calls_close(struct thread *thread, enum event_kind how) {
     calls_pop(thread);
 }
 
-/* `exception` names the one that it is left by, if that is known. */
+/* `exception` names the exception that ends the call, if that is known. */
 HOT void calls_leave_by(struct thread *thread, enum event_kind how, const char *exception) {
     clock_charge(thread, thread->pace.costs[thread->top->cost_kind].callee);
     trace_call(thread, how, exception);
@@ -85,7 +85,7 @@ HOT void calls_leave(struct thread *thread) {
     calls_leave_by(thread, EVENT_RETURN, NULL);
 }
 
-/* Pushes a frame that is already running. It gets time from now on, and no call. */
+/* Pushes a frame that is already running. The frame gets time from now on, and no call. */
 void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark);
 /* Pushes a frame that was on a stack before. */
 void calls_push_again(struct thread *thread, struct frame frame);

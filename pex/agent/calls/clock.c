@@ -107,12 +107,12 @@ void clock_ask_kernel(struct thread *thread, int64_t gap) {
         figures.wait = clamp(waited, 0, gap);
     if (figures.wait | figures.faults | figures.disk_bytes)
         clock_add(thread, &figures);
-    clock_excuse(thread, record->last);
+    clock_exclude(thread, record->last);
     thread->due = record->last + reading_interval;
     thread_release(thread, hold);
 }
 
-void clock_excuse(struct thread *thread, uint64_t began) {
+void clock_exclude(struct thread *thread, uint64_t began) {
     struct thread_record *record = thread->record;
     if (began < record->last)
         began = record->last;

@@ -30,12 +30,12 @@ HOT void clock_charge(struct thread *thread, int64_t cost) {
 }
 
 /* Leaves out the time from `began` to now, which the agent spent on a slow path. */
-void clock_excuse(struct thread *thread, uint64_t began);
-/* Charges a gap in which the session may have been suspended. It may be another thread's. */
+void clock_exclude(struct thread *thread, uint64_t began);
+/* Charges a gap in which the session may have been suspended. The thread need not be the caller. */
 void clock_settle(struct thread *thread);
-/* Starts counting from now. It may be another thread's clock. */
+/* Starts counting from now. The thread need not be the caller. */
 void clock_restart(struct thread *thread);
-/* The same, and counts the time since the last event as the agent's. */
+/* Restarts the clock, and counts the time since the last event as the agent's. */
 void clock_skip(struct thread *thread);
 /* Notes every thread's CPU time, because the process is about to exit or exec. */
 void clock_note_end(void);

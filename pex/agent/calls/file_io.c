@@ -48,7 +48,7 @@ void file_io_count(int fd, enum io_operation operation, ssize_t bytes) {
     if (!stats_have_ended && thread->counting && session_is_collecting()) {
         if (counts)
             clock_add(thread, &figures);
-        clock_excuse(thread, began);
+        clock_exclude(thread, began);
     }
     thread_release(thread, hold);
     thread->hook_slot = NULL;

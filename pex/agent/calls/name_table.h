@@ -3,7 +3,7 @@
 
 #include "agent/calls/procedure.h"
 
-/* These three need the agent's lock. A forked child goes on with its parent's table. */
+/* Opening, closing and unmapping need the agent's lock. A forked child goes on with its parent's table. */
 void name_table_open(void);
 void name_table_close(void);
 void name_table_unmap(void);

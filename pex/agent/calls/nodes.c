@@ -102,7 +102,7 @@ static struct tally *take_tally(const struct thread_record *record, enum urgency
     return tally;
 }
 
-bool nodes_plant(struct thread *thread, struct thread_record *record) {
+bool nodes_make_root(struct thread *thread, struct thread_record *record) {
     thread->spare_paths = thread->spare_paths_end = NULL;
     thread->spare_details = thread->spare_details_end = NULL;
     thread->spare_folds = thread->spare_folds_end = NULL;
@@ -122,7 +122,7 @@ bool nodes_plant(struct thread *thread, struct thread_record *record) {
     return true;
 }
 
-struct thread_record *nodes_plant_privately(struct thread *thread) {
+struct thread_record *nodes_make_root_privately(struct thread *thread) {
     thread->private_record = (struct thread_record){0};
     thread->top = thread->base;
     *thread->base = (struct frame){.node = &thread->private_node};
@@ -143,7 +143,7 @@ static struct visit arrive(struct thread *thread) {
 
 static void depart(struct thread *thread, struct visit visit) {
     agent_unlock();
-    clock_excuse(thread, visit.began);
+    clock_exclude(thread, visit.began);
     thread_release(thread, visit.hold);
 }
 
@@ -217,7 +217,7 @@ static struct tally *reuse_tally(struct thread *thread, uint32_t procedure) {
             link_node(thread, &tally->node, cell);
         }
     }
-    clock_excuse(thread, began);
+    clock_exclude(thread, began);
     thread_release(thread, hold);
     return found;
 }

@@ -21,9 +21,9 @@ HOT uint32_t nodes_find(const struct thread *thread, uint32_t parent, uint32_t p
 }
 
 /* Makes the root, and the tallies that take what nothing else has room for. Needs the lock. */
-bool nodes_plant(struct thread *thread, struct thread_record *record);
-/* The same for a thread that the data area has no room for. NULL if there is no memory either. */
-struct thread_record *nodes_plant_privately(struct thread *thread);
+bool nodes_make_root(struct thread *thread, struct thread_record *record);
+/* As `nodes_make_root`, for a thread that the data area has no room for. NULL if there is no memory either. */
+struct thread_record *nodes_make_root_privately(struct thread *thread);
 
 /* Gives the procedure its number, at no cost to the thread's figures. */
 void nodes_publish(struct thread *thread, struct procedure *procedure);
@@ -31,7 +31,8 @@ void nodes_publish(struct thread *thread, struct procedure *procedure);
 /* A new path below the top of the stack, or 0 if it has to be folded. */
 uint32_t nodes_new_path(struct thread *thread, uint32_t procedure);
 
-/* These three never fail: on a full disk they fall back on a node further up, or on the tally of other procedures. */
+/* The next three functions never fail: on a full disk they fall back on a node further up, or on the tally of other
+ * procedures. */
 struct tally *nodes_new_tally(struct thread *thread, uint32_t procedure);
 uint32_t nodes_fold(struct thread *thread);
 struct figures *nodes_detail(struct thread *thread);

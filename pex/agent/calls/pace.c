@@ -1,4 +1,4 @@
-/* The processor's speed, and what the hooks cost at this moment. */
+/* The processor's speed, and what the hooks cost at present. */
 #include "agent/calls/pace.h"
 
 #include <sched.h>
@@ -88,7 +88,7 @@ void pace_update(struct pace *pace) {
     int64_t now = 16 * pace_measure();
     if (!pace->recent) /* The first reading finds cold caches. */
         pace->recent = now = clamp(16 * pace_measure(), 0, now);
-    now = clamp(now, 0, 2 * pace->recent); /* One that an interrupt hit says little. */
+    now = clamp(now, 0, 2 * pace->recent); /* A reading that an interrupt hit says little. */
     pace->recent += (now - pace->recent) / SMOOTHING;
     pace->latest = now / 16;
     for (int kind = 0; kind < COST_KINDS; kind++)

@@ -1,4 +1,4 @@
-/* The processor's speed, and what the hooks cost at this moment.
+/* The processor's speed, and what the hooks cost at present.
  *
  * A processor's speed changes by half and more from one millisecond to the next, as its frequency moves or its other
  * hardware thread gets busy. So costs are calibrated as multiples of a fixed piece of work that is like a hook's, and

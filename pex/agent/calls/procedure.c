@@ -90,7 +90,8 @@ static struct procedure *intern(struct procedure *new) {
             !memcmp(old->text, new->text, new->text_size))
             return old;
     size_t size = round_up(sizeof *new + new->text_size, 8);
-    this_thread->faults += ((uintptr_t)slab + size) / PAGE - (uintptr_t)slab / PAGE; /* They are not the program's. */
+    this_thread->faults +=
+        ((uintptr_t)slab + size) / PAGE - (uintptr_t)slab / PAGE; /* The slab's faults are not the program's. */
     procedure_count++;
     slab += size;
     slab_left -= size;

@@ -4,11 +4,12 @@
 #include "agent/core/selection.h"
 
 struct procedure {
-    uint32_t id; /* Its number in the site's table. 0 until it is published. */
+    uint32_t id; /* The procedure's number in the site's table. 0 until it is published. */
     bool selected;
-    bool opens;     /* It may be the first counted procedure on a stack: there is no trigger, or it is the trigger. */
+    bool opens;     /* The procedure may be the first counted procedure on a stack: there is no trigger, or it is the
+                       trigger. */
     bool resumable; /* A generator or coroutine. */
-    bool published; /* Its number holds in this session. */
+    bool published; /* `id` holds in this session. */
     uint32_t kind;
     int32_t line;
     uint32_t hash, text_size;
@@ -23,9 +24,9 @@ SHARED struct procedure other_procedure;
 /* For code that is never counted. */
 SHARED struct procedure no_procedure;
 
-/* Gives it its number, once. Needs the lock. */
+/* Gives the procedure its number, once. Needs the lock. */
 void procedure_publish(struct procedure *procedure);
 /* For a new session: applies the session's selection, and forgets what was published. Needs the lock. */
 void procedures_review(void);
-/* Forgets them all. Nothing may point to one any more. */
+/* Forgets all procedures. Nothing may point to one any more. */
 void procedures_unmap(void);

@@ -1,4 +1,4 @@
-/* The life of this job's statistics. */
+/* Beginning, pausing and ending this job's statistics. */
 #include "agent/calls/stats.h"
 
 #include <string.h>
@@ -32,7 +32,7 @@ void stats_begin(const char *runtime) {
 
 void stats_end(void) {
     __atomic_store_n(&stats_have_ended, true, __ATOMIC_SEQ_CST);
-    if (!threads_turn_away())
+    if (!threads_quiesce())
         return;
     agent_lock();
     threads_forget_records();
@@ -77,7 +77,7 @@ void stats_pause_thread(struct thread *thread) {
 }
 
 void stats_pause(void) {
-    threads_turn_away();
+    threads_quiesce();
     agent_lock();
     for (struct thread *thread = threads_first(); thread; thread = thread->next)
         if (!thread->hook_slot && (!thread->is_pinned || thread == this_thread))

@@ -1,4 +1,4 @@
-/* The life of this job's statistics: from the making of its data area, through suspensions and forks, to its end. */
+/* The stages of this job's statistics: from the making of its data area, through suspensions and forks, to its end. */
 #pragma once
 
 #include "agent/calls/calls.h"
@@ -19,7 +19,7 @@ SHARED bool stats_have_ended;
 bool stats_start_thread(struct thread *thread, const char *name);
 /* Charges a thread up to the suspension, and empties its stack. */
 void stats_pause_thread(struct thread *thread);
-/* The same for every thread. The leading runtime's hooks must be out. */
+/* Pauses every thread. The leading runtime's hooks must be out. */
 void stats_pause(void);
 /* In a forked child: starts a data area of its own, with the frames that it inherited. The time since
  * `began` was the agent's. */

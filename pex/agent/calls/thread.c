@@ -56,7 +56,7 @@ static void thread_reset(struct thread *thread) {
     thread->top = thread->base;
 }
 
-bool threads_turn_away(void) {
+bool threads_quiesce(void) {
     enum { PATIENCE_MS = 200 };
     for (int waited = 0; waited < PATIENCE_MS; waited++) {
         bool all_out = true;
@@ -135,7 +135,7 @@ static struct thread *new_thread(void) {
     struct thread *thread = ended;
     if (thread) {
         ended = thread->next;
-        if (thread->record) /* One that never counted hands on the record that it was offered. */
+        if (thread->record) /* A thread that never counted hands on the record that it was offered. */
             thread->pool = thread->is_pooled ? thread->record : NULL;
         thread_reset(thread);
         return thread;
@@ -184,10 +184,10 @@ struct thread *thread_claim(void) {
 
 static struct thread_record *new_record(struct thread *thread, const char *name) {
     struct thread_record *record = thread_take(THREADS, FOR_TOTALS);
-    thread->is_unrecorded = !record || !nodes_plant(thread, record);
+    thread->is_unrecorded = !record || !nodes_make_root(thread, record);
     thread->is_pooled = !thread->is_unrecorded && ++records_made > THREADS_KEPT_APART;
     if (thread->is_unrecorded)
-        record = nodes_plant_privately(thread);
+        record = nodes_make_root_privately(thread);
     if (record)
         memcpy(record->name, name, strnlen(name, sizeof record->name - 1));
     return record;

@@ -14,9 +14,9 @@ struct frame {
     bool tallied;  /* The node is a tally's. */
     uint8_t cost_kind;
     uint16_t origin : 2;       /* The root's is FROM_MANAGED too. */
-    uint16_t adopted : 1;      /* It was running before we saw it. */
+    uint16_t adopted : 1;      /* The call was under way before the agent saw it. */
     uint16_t exit : 3;         /* An `enum exit` of abi/plan.h. */
-    uint16_t return_bits : 10; /* The lowest of its return address, if it has no stub. */
+    uint16_t return_bits : 10; /* The lowest bits of the return address, if that has no stub. */
 };
 
 struct thread {
@@ -24,7 +24,7 @@ struct thread {
     uint32_t epoch;
     uint32_t hash_shift;
     struct frame *top, *limit, *base; /* `base` is the root's frame. */
-    struct thread_record *record;     /* NULL until it counts. */
+    struct thread_record *record;     /* NULL until the thread counts. */
     uint32_t *buckets;
     uint64_t due; /* When to ask the kernel next, even if no gap was long. */
     uint64_t pace_due;
@@ -32,8 +32,9 @@ struct thread {
 
     bool busy;     /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
     bool ignored;  /* Not selected, or ended. */
-    bool counting; /* It has a record, its stack is known, and its clock is running. */
-    bool claimed;  /* Its own thread has it. Until then it was only prepared, by the thread that put the hooks in. */
+    bool counting; /* The thread has a record, its stack is known, and its clock is running. */
+    bool claimed; /* The thread itself has taken this state. Until then it was only prepared, by the thread that put the
+                     hooks in. */
     bool counters_known, has_vforked, named_by_kernel, has_ended;
     pid_t tid;
     long switches, faults, blocks; /* The kernel's counters at the last reading. */
@@ -42,10 +43,10 @@ struct thread {
     struct node *spare_paths, *spare_paths_end;
     struct figures *spare_details, *spare_details_end;
     struct fold *spare_folds, *spare_folds_end;
-    struct tally *fold, *other;  /* The first stands for the fold that it is in. */
-    struct tally *eviction_hand; /* In the ring of its other tallies. */
+    struct tally *fold, *other;  /* The first stands for the fold that the thread is in. */
+    struct tally *eviction_hand; /* The next candidate for eviction, in the ring of the thread's other tallies. */
     unsigned tally_count;
-    bool is_pooled; /* Its record is not among the first, which are kept apart. */
+    bool is_pooled; /* The thread's record is not among the first, which are kept apart. */
 
     /* A thread for which the data area had no room uses these, and counts its calls as lost. */
     bool is_unrecorded;
@@ -55,10 +56,11 @@ struct thread {
 
     struct thread_record *pool; /* An ended thread's record, to carry on. */
     struct thread *next;
-    char name[sizeof(((struct thread_record *)0)->name)]; /* The one that it enrolled with, for a forked child. */
+    char name[sizeof(
+        ((struct thread_record *)0)->name)]; /* The name that the thread enrolled with, for a forked child. */
 
-    const void *hook_slot; /* Set while it is inside a native hook. */
-    bool calling_out;      /* That hook has called the C library, which may call hooked code. */
+    const void *hook_slot; /* Set while the thread is inside a native hook. */
+    bool calling_out;      /* The native hook has called the C library, which may call hooked code. */
     bool is_pinned;        /* See `thread_pin`. */
     unsigned ignored_events, interrupting_count;
     struct hook *interrupting[256]; /* Calls that a signal handler made meanwhile. */
@@ -80,15 +82,15 @@ void thread_end(void);
 
 /* The state of another thread, made if need be. */
 struct thread *thread_prepare(pid_t tid);
-/* Gives it a record, in the data area if there is room. False if there is no memory at all. */
+/* Gives the thread a record, in the data area if there is room. False if there is no memory at all. */
 bool thread_enrol(struct thread *thread, const char *name);
 /* Makes every thread as it was before it enrolled. Needs the lock. */
 void threads_forget_records(void);
-/* After that: gives back their hash tables. Needs the lock. */
+/* After `threads_forget_records`: gives back the threads' hash tables. Needs the lock. */
 void threads_unmap_tables(void);
 /* Sends every other thread's hooks down their slow path, and waits for those that are under way. False if one is stuck.
  */
-bool threads_turn_away(void);
+bool threads_quiesce(void);
 /* The program has given a thread another name, which its record must have even if the job is killed. */
 void thread_renamed(pid_t tid, const char *name);
 /* The live threads, chained by `next`. Needs the lock. */

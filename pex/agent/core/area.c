@@ -62,7 +62,7 @@ bool area_create(const char *runtime) {
                                  .used = out_of_space ? PAGE : CHUNK_SIZE,
                                  .reserved = PAGE};
     memcpy(area->runtime, runtime, strnlen(runtime, sizeof area->runtime - 1));
-    __atomic_store_n(&area->version, LAYOUT_VERSION, __ATOMIC_RELEASE);
+    __atomic_store_n(&area->version, SITE_VERSION, __ATOMIC_RELEASE);
     journal_count_io_in(&area->io);
     mapped = true;
     return !out_of_space;
@@ -119,7 +119,7 @@ void *area_take(enum chunk_kind kind, enum urgency urgency) {
         return NULL;
     }
     size_t chunk = area->used / CHUNK_SIZE;
-    chunk += chunk % CHUNKS_IN_GROUP == DIRECTORY_CHUNK; /* That is never the last chunk of a page. */
+    chunk += chunk % CHUNKS_IN_GROUP == DIRECTORY_CHUNK; /* A directory is never the last chunk of a page. */
     uint8_t *directory = (uint8_t *)area + (chunk - chunk % CHUNKS_IN_GROUP + DIRECTORY_CHUNK) * CHUNK_SIZE;
     directory[chunk % CHUNKS_IN_GROUP] = kind;
     area->used = (chunk + 1) * CHUNK_SIZE;

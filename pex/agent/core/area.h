@@ -6,7 +6,7 @@
 
 SHARED struct area_header *area;
 SHARED struct view area_view;
-SHARED uint64_t area_number; /* In its file's name. */
+SHARED uint64_t area_number; /* The number in the name of the area's file. */
 
 /* Where no file can be made, the area is a private page with no room in it, and the job's calls count as lost. */
 bool area_create(const char *runtime);

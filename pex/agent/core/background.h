@@ -4,7 +4,7 @@
 #include "abi/thread_start.h"
 #include "agent/core/agent.h"
 
-/* It is detached, and takes none of the program's signals. */
+/* Starts a detached thread, which takes none of the program's signals. */
 bool background_start(void *(*work)(void *), void *argument);
 /* On a thread of the agent's own. A trace knows it by this name, and leaves out its switches and faults. */
 void background_name_thread(void);

@@ -80,11 +80,11 @@ long broker_connect(void) {
     return connection >= 0 || broker_is_forbidden ? connection : connect_to(true);
 }
 
-static bool ask(enum broker_wish wish, const char *name, struct broker_answer *answer, long *fd) {
+static bool ask(enum broker_request_kind kind, const char *name, struct broker_answer *answer, long *fd) {
     long connection = broker_connect();
     if (connection < 0)
         return false;
-    struct broker_request request = {.wish = wish};
+    struct broker_request request = {.kind = kind};
     memcpy(request.name, name, strnlen(name, sizeof request.name - 1));
     bool is_answered = KERNEL(sendto, connection, &request, sizeof request, MSG_NOSIGNAL) == sizeof request &&
                        receive(connection, answer, fd);
@@ -93,11 +93,11 @@ static bool ask(enum broker_wish wish, const char *name, struct broker_answer *a
 }
 
 bool broker_ask(const char *name, struct broker_answer *answer, long *fd) {
-    return ask(WISH_FILE, name, answer, fd);
+    return ask(BROKER_FILE, name, answer, fd);
 }
 
 bool broker_ask_for_copy(struct broker_answer *answer) {
-    return ask(WISH_COPY, "", answer, NULL);
+    return ask(BROKER_COPY, "", answer, NULL);
 }
 
 void broker_extend(long connection) {
@@ -107,7 +107,7 @@ void broker_extend(long connection) {
     socklen_t size = find_address(&address, true);
     int listener = KERNEL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (KERNEL(bind, listener, &address, size) == 0 && KERNEL(listen, listener, SOMAXCONN) == 0) {
-        struct broker_request request = {.wish = WISH_LISTEN};
+        struct broker_request request = {.kind = BROKER_LISTEN};
         union rights rights = {.header = {CMSG_LEN(sizeof listener), SOL_SOCKET, SCM_RIGHTS}};
         memcpy(CMSG_DATA(&rights.header), &listener, sizeof listener);
         struct msghdr message = {.msg_iov = &(struct iovec){&request, sizeof request},

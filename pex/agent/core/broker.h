@@ -13,7 +13,7 @@ void broker_admit_other_users(void);
 
 /* False if no runner answers. `fd`, if it is given, gets the named file, closed on exec, or a negative number. */
 bool broker_ask(const char *name, struct broker_answer *answer, long *fd);
-/* For a copy of the agent under this root directory. Its path is empty if there is no place for one. */
+/* For a copy of the agent under this root directory. Its path is empty if there is nowhere to put one. */
 bool broker_ask_for_copy(struct broker_answer *answer);
 
 /* An abstract name is of one network namespace. A job that enters another opens a socket of that name there, and hands

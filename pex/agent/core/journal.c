@@ -64,7 +64,7 @@ static void append(struct journal_entry *entry, size_t text_size) {
     long fd = session_open_file("journal", O_WRONLY | O_APPEND);
     entry->ticks = ticks();
     if (fd < 0) {
-        if (entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* Those only add to what is known. */
+        if (entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* These two kinds only add to what is known. */
             session_report(TROUBLE_NO_ACCESS);
         return;
     }
@@ -136,9 +136,9 @@ void journal_forked(pid_t parent) {
     append(&message.entry, text_size);
 }
 
-void journal_launched(pid_t pid, pid_t parent, int welcome, const char *path, char *const arguments[]) {
+void journal_launched(pid_t pid, pid_t parent, int preload, const char *path, char *const arguments[]) {
     struct message message = {
-        .entry = {.kind = JOB_LAUNCHED, .status = welcome, .pid = pid, .local_pid = pid, .parent = parent}};
+        .entry = {.kind = JOB_LAUNCHED, .status = preload, .pid = pid, .local_pid = pid, .parent = parent}};
     const char *name = basename(path);
     memcpy(message.entry.name, name, strnlen(name, sizeof message.entry.name - 1));
     size_t used = 0;

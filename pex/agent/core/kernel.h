@@ -11,7 +11,7 @@ static inline bool kernel_can_read_page(uintptr_t address) {
     return address >= PAGE && KERNEL(rt_sigprocmask, -1, address & -PAGE, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
-/* It tries the first page and the last. A program's bad pointer has to reach the kernel, and come back as EFAULT. */
+/* Tries the first page and the last. A program's bad pointer has to reach the kernel, and come back as EFAULT. */
 static inline bool kernel_can_read(const void *address, size_t size) {
     uintptr_t first = (uintptr_t)address, last = first + size - 1;
     return kernel_can_read_page(first) && (first / PAGE == last / PAGE || kernel_can_read_page(last));
@@ -46,7 +46,7 @@ static inline void kernel_unlock_pages(const void *start, size_t size) {
 
 /* Zeroed private pages, or NULL. Their flags in /proc/self/smaps, `nr` with `rr`, tell them from the program's. */
 void *kernel_map(uintptr_t hint, size_t size, int flags);
-/* The same anywhere: already present, or taking memory only as they are used. */
+/* Such pages at any address: already present, or taking memory only as they are used. */
 void *kernel_pages(size_t size);
 void *lazy_pages(size_t size);
 

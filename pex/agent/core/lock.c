@@ -15,7 +15,7 @@ static volatile pid_t forker;
 static PER_THREAD struct holder {
     uint64_t blocked_before;
     bool has_blocked;
-    volatile pid_t forking_as; /* While it is set, the outermost hold is only a reservation. */
+    volatile pid_t forking_as; /* While the thread is forking, its outermost hold is only a reservation. */
 } holder;
 
 /* What a waiting thread last saw of the forking one. */

@@ -8,7 +8,7 @@
 #include "agent/core/agent.h"
 #include "arch/cpu.h"
 
-/* Declares one, with its initial value. Reach it only through the macros below. */
+/* Declares a per-thread variable, with its initial value. Reach it only through the macros below. */
 #define PER_THREAD __attribute__((section("pex_per_thread")))
 
 /* 0 while the thread has no copies. */

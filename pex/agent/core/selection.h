@@ -14,7 +14,7 @@ bool selects_thread(const char *name);
 bool selects_procedure(const struct procedure_names *names);
 bool has_trigger(void);
 bool is_trigger(const struct procedure_names *names);
-/* While it is set, `pgm` does not narrow managed functions. Returns whether that is a change. */
+/* While `all` is set, `pgm` does not narrow managed functions. Returns whether that is a change. */
 bool select_all_managed(bool all);
 
 bool has_job_rules(void);

@@ -123,7 +123,7 @@ bool session_open(const char *site) {
         return false;
     uint32_t version = 0;
     KERNEL(pread64, fd, &version, sizeof version, 0);
-    if (version == LAYOUT_VERSION)
+    if (version == SITE_VERSION)
         KERNEL(mmap, &control_pages, CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
     KERNEL(close, fd);
     if (!session_is_open()) {

@@ -22,7 +22,8 @@ SHARED struct session {
     uint32_t options;
     uint64_t tick_rate;
     pid_t pid; /* A vfork child shares our memory: it finds that this is not its own. */
-    /* These two name the job in all that it writes. In another PID namespace the pid is the one that the runner sees.
+    /* `job_pid` and `born` name the job in all that it writes. In another PID namespace the pid is the one that the
+     * runner sees.
      */
     pid_t job_pid;
     uint64_t born;

@@ -40,10 +40,11 @@ bool view_open(struct view *view, long fd, size_t size) {
 static long map_again(const struct window *window, size_t size) {
     static unsigned moves;
     uintptr_t hint = ((uintptr_t)&moves & -PAGE) - ROOM_TO_GROW * (8 + moves++ % 8);
-    long place = KERNEL(mmap, hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    long address = place < 0 ? place : KERNEL(mremap, window->base, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, place);
-    if (address < 0 && place >= 0)
-        KERNEL(munmap, place, size);
+    long reserved = KERNEL(mmap, hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    long address =
+        reserved < 0 ? reserved : KERNEL(mremap, window->base, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, reserved);
+    if (address < 0 && reserved >= 0)
+        KERNEL(munmap, reserved, size);
     return address;
 }
 

@@ -11,7 +11,7 @@ enum { ID_BITS = 22, ID_MASK = (1 << ID_BITS) - 1, MOST_TRIES = 4096, BLOCKS_KEP
 
 _Static_assert(sizeof(struct block) == BLOCK_SIZE, "A block is a page.");
 
-/* Its pid and tid, below a part of the number of the namespace in which they mean it. */
+/* An owner is the thread's pid and tid, below a part of the number of their PID namespace. */
 uint64_t writer_owner_for(int32_t pid, int32_t tid) {
     struct stat space = {0};
     kernel_stat("/proc/self/ns/pid", &space);
@@ -42,7 +42,7 @@ static bool claim(struct pool_header *pool, struct block_header *header, uint64_
         !__atomic_compare_exchange_n(&header->owner, &former, owner, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
         return false;
     if (__atomic_exchange_n(&header->sequence, 0, __ATOMIC_SEQ_CST))
-        __atomic_add_fetch(&pool->homeless, header->events + header->lost, __ATOMIC_RELAXED);
+        __atomic_add_fetch(&pool->unattributed, header->events + header->lost, __ATOMIC_RELAXED);
     for (volatile uint64_t *word = &header->sequence; word < (uint64_t *)(header + 1); word++)
         *word = 0;
     return true;
@@ -68,7 +68,7 @@ struct taken blocks_take(const struct writer *writer, uint64_t time) {
             break;
         uint64_t index = (sequence - 1) % count, page = 1 + index;
         if (!window_holds(window, page)) {
-            if (window_holds(window, 0)) /* It is all of the pool, so the header lies. */
+            if (window_holds(window, 0)) /* The window holds all of the pool, so the header's count is false. */
                 break;
             window_replace(&fresh, window_open(pool, window, page));
             window = &fresh;

@@ -4,9 +4,9 @@
 #include "agent/events/writer.h"
 
 struct taken {
-    struct block *block; /* It has storage behind it and a zeroed header, but for its owner. */
+    struct block *block; /* The block has storage behind it and a zeroed header, but for its owner. */
     uint64_t sequence;
-    struct pool_window window; /* The one that holds it: the writer's own, or a new one to take its place. */
+    struct pool_window window; /* The window that holds the block: the writer's own, or a new one to replace it. */
 };
 
 /* The block is NULL if there is none to be had, and the pool's header then says why. */

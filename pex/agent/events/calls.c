@@ -12,7 +12,7 @@ void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *
         own_lose(kind);
         return;
     }
-    if (unlikely(own->is_rehearsing)) {
+    if (unlikely(own->is_calibrating)) {
         own->generation = trace_generation;
         own->writer = (struct writer){.block = &scratch, .room = BLOCK_WORDS, .last = ticks()};
         return;
@@ -23,22 +23,22 @@ void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *
     uint64_t began = takes_block ? ticks() : 0;
     own_add(thread, &event, thread->top, thread->record->last);
     if (takes_block)
-        clock_excuse(thread, began);
+        clock_exclude(thread, began);
 }
 
-void trace_begin_rehearsal(void) {
+void trace_begin_calibration(void) {
     struct own *own = per_thread(own_state);
     if (own) {
         own_lock(own);
         before_rehearsal = *own;
-        *own = (struct own){.is_rehearsing = true};
+        *own = (struct own){.is_calibrating = true};
     }
     trace_muted++;
 }
 
-void trace_end_rehearsal(void) {
+void trace_end_calibration(void) {
     trace_muted--;
-    if (per_thread_peek(own_state)->is_rehearsing) {
+    if (per_thread_peek(own_state)->is_calibrating) {
         struct own *own = per_thread(own_state);
         *own = before_rehearsal;
         own_unlock(own);

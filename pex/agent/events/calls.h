@@ -22,5 +22,5 @@ HOT void trace_call(struct thread *thread, enum event_kind kind, const char *obj
 }
 
 /* Between these two, the thread's calls are written where nobody reads them, so that their cost can be calibrated. */
-void trace_begin_rehearsal(void);
-void trace_end_rehearsal(void);
+void trace_begin_calibration(void);
+void trace_end_calibration(void);

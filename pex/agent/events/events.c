@@ -57,16 +57,16 @@ bool trace_admits_thread(void) {
 /* A library's function that does the work, such as `fwrite`, is not the cause. */
 static const struct frame *cause(const struct thread *thread) {
     const struct frame *top = thread->top;
-    if (!thread->counting || per_thread_peek(own_state)->is_rehearsing)
+    if (!thread->counting || per_thread_peek(own_state)->is_calibrating)
         return NULL;
     return top - (top->origin == FROM_IMPORT && top != thread->base);
 }
 
-static struct whereabouts whereabouts_of(const struct thread *thread, const struct frame *frame) {
+static struct stack_cells cells_of(const struct thread *thread, const struct frame *frame) {
     const struct thread_record *record = thread->record;
     if (!frame || !record)
-        return (struct whereabouts){0};
-    return (struct whereabouts){frame->cell, record->anchor, frame->tallied ? frame - thread->base : 0};
+        return (struct stack_cells){0};
+    return (struct stack_cells){frame->cell, record->anchor, frame->tallied ? frame - thread->base : 0};
 }
 
 /* A pool that wraps within one window comes back to pages that are still mapped. */
@@ -85,7 +85,7 @@ void own_add(struct thread *thread, const struct event *event, const struct fram
     struct writer *writer = own_writer(own);
     if (writer) {
         uint64_t sequence = writer->block ? writer->block->header.sequence : 0;
-        writer_add(writer, event, whereabouts_of(thread, frame), time);
+        writer_add(writer, event, cells_of(thread, frame), time);
         if (writer->block && unlikely(writer->block->header.sequence != sequence) && thread->counting)
             thread->faults += is_first_use_of_page(writer); /* Not the program's. */
     }
@@ -100,9 +100,9 @@ void own_add_delayed(struct own *own) {
 
 void trace_mark(struct thread *thread, uint64_t since) {
     uint64_t now = ticks();
-    struct event mark = {.kind = (enum event_kind)ASIDE_MARK, .ticks = KNOWN(now - since)};
+    struct event mark = {.kind = (enum event_kind)META_MARK, .ticks = KNOWN(now - since)};
     const struct own *own = per_thread_peek(own_state);
-    if (!own->is_writing && !own->is_rehearsing && session_is_open())
+    if (!own->is_writing && !own->is_calibrating && session_is_open())
         own_add(thread, &mark, cause(thread), now);
 }
 
@@ -119,7 +119,7 @@ void trace_interruption(const struct event *event) {
     }
 }
 
-/* With no event, it only excuses the time. */
+/* With no event, this only leaves the agent's time out of the statistics. */
 static void record(const struct event *event, uint64_t time, uint64_t began) {
     struct thread *thread = this_thread;
     if (!thread->counting) {
@@ -133,7 +133,7 @@ static void record(const struct event *event, uint64_t time, uint64_t began) {
     if (event)
         own_add(thread, event, cause(thread), time);
     if (began && thread->counting && session_is_collecting())
-        clock_excuse(thread, began);
+        clock_exclude(thread, began);
     thread_release(thread, hold);
     thread->hook_slot = NULL;
 }
@@ -150,7 +150,7 @@ void trace_event_at(const struct event *event, uint64_t time) {
         record(event, time, time);
 }
 
-void trace_excuse(uint64_t began) {
+void trace_exclude(uint64_t began) {
     record(NULL, 0, began);
 }
 
@@ -203,7 +203,7 @@ static void set_pending(const struct event *event, enum event_kind kind, uint64_
             pending->object[at] = at < 3 && kept < length ? '.' : object[length - kept + at];
         pending->since = time;
         pending->address = event->address;
-        struct whereabouts where = whereabouts_of(this_thread, cause(this_thread));
+        struct stack_cells where = cells_of(this_thread, cause(this_thread));
         pending->cell = where.height ? where.anchor : where.cell;
         __atomic_store_n(&pending->kind, kind, __ATOMIC_RELEASE);
     }

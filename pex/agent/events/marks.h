@@ -4,5 +4,5 @@
 #include "agent/calls/thread.h"
 #include "agent/events/trace.h"
 
-/* The calling thread has had some since then, under its present stack. */
+/* The calling thread has had faults or switches since then, under its present stack. */
 void trace_mark(struct thread *thread, uint64_t since);

@@ -10,7 +10,7 @@ struct own {
     uint32_t generation; /* The writer is out of date unless this is `trace_generation`. */
     uint32_t visit;
     bool is_writing;
-    bool is_rehearsing;
+    bool is_calibrating;
     /* An event that a signal handler had while the thread was writing another. */
     uint8_t delayed_kind;
     const char *delayed_object;
@@ -43,9 +43,9 @@ HOT void own_unlock(struct own *own) {
         own_add_delayed(own);
 }
 
-/* Up to date, or NULL if the trace is over. Between the brackets. */
+/* The thread's writer, up to date, or NULL if the trace is over. Call this between `own_lock` and `own_unlock`. */
 struct writer *own_writer(struct own *own);
 /* Counts an event that the thread cannot write: it is writing another, or has no memory for its state. */
 void own_lose(enum event_kind kind);
-/* Brackets included. */
+/* Writes an event, between `own_lock` and `own_unlock` of its own. */
 void own_add(struct thread *thread, const struct event *event, const struct frame *frame, uint64_t time);

@@ -1,4 +1,4 @@
-/* The life of this job's trace: mapping the pool, and keeping each thread's writer in step with it. */
+/* Starting and stopping this job's trace: mapping the pool, and keeping each thread's writer in step with it. */
 #include "agent/events/trace.h"
 
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include "agent/events/heap/heap.h"
 #include "agent/events/heap/sanitizer.h"
 #include "agent/events/own.h"
-#include "agent/events/process/life.h"
+#include "agent/events/process/lifecycle.h"
 #include "agent/events/process/loads.h"
 #include "agent/events/process/signals.h"
 #include "agent/loader/got.h"
@@ -54,7 +54,7 @@ static void start(bool is_new_program) {
     trace_forked();
     trace_kinds = pool->recorded;
     if (is_new_program)
-        life_began();
+        lifecycle_began();
     loads_review(is_new_program);
     trace_muted++;
     heap_follow_sanitizer();
@@ -100,7 +100,7 @@ void trace_follow_area(void) {
 
 void own_lose(enum event_kind kind) {
     if (trace_kinds && pool->wanted & BIT(kind))
-        __atomic_add_fetch(&pool->homeless, 1, __ATOMIC_RELAXED);
+        __atomic_add_fetch(&pool->unattributed, 1, __ATOMIC_RELAXED);
 }
 
 struct writer *own_writer(struct own *own) {

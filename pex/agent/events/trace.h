@@ -6,13 +6,13 @@
 
 /* A bit for each kind of event that is to be recorded. 0 outside a trace. */
 SHARED uint64_t trace_kinds;
-/* While it is above 0, the thread has no events but calls. It keeps out the agent's own doings, and the parts of an
- * operation that is recorded as a whole. */
+/* While this count is above 0, the thread has no events but calls. That keeps out the agent's own doings, and the parts
+ * of an operation that is recorded as a whole. */
 #define trace_muted (nesting.trace_mutes)
 
 /* Joins the session's trace, if it is one. */
 void trace_start(void);
-/* The same in a program that has just begun, whose start is then an event. */
+/* As `trace_start`, in a program that has just begun, whose start is then an event. */
 void trace_start_program(void);
 void trace_stop(void);
 /* Stops, and gives back all of the pool's addresses. No other thread may be inside the agent. */
@@ -28,16 +28,16 @@ HOT bool trace_wants(uint64_t kinds) {
     return unlikely(trace_kinds & kinds) && !trace_muted && trace_admits_thread();
 }
 
-/* Records it with the present time and stack, if it is wanted. `began` is when the caller took up the job's time, so
- * that it can be left out of the statistics, or 0. */
+/* Records the event with the present time and stack, if it is wanted. `began` is when the caller took up the job's
+ * time, so that it can be left out of the statistics, or 0. */
 void trace_event(const struct event *event, uint64_t began);
-/* The same for an operation that ended at `time`. The time since then was the agent's. */
+/* As `trace_event`, for an operation that ended at `time`. The time since then was the agent's. */
 void trace_event_at(const struct event *event, uint64_t time);
-/* The same for an event that is wanted and has only a constant object, an address and perhaps bytes. Its time was taken
- * before. */
+/* As `trace_event_at`, for an event that is wanted and has only a constant object, an address and perhaps bytes. Its
+ * time was taken before. */
 void trace_block(enum event_kind kind, const char *object, const void *address, uint64_t bytes, uint64_t time);
 /* Leaves the time since `began` out of the statistics. */
-void trace_excuse(uint64_t began);
+void trace_exclude(uint64_t began);
 /* Removes the thread's last event if it is such a one, of this kind and address. */
 bool trace_take_back(enum event_kind kind, const void *address);
 /* As `trace_event`, from a signal handler, which may have interrupted the agent. The object must be a constant. */
@@ -45,13 +45,13 @@ void trace_interruption(const struct event *event);
 
 /* For an operation that may block. If it never ends, the trace still has it. Returns when it began. */
 uint64_t trace_begin(const struct event *event);
-/* Records it, with the time that it took. Its kind must be the one that began. */
+/* Records the operation, with the time that it took. Its kind must be the one that began. */
 void trace_end(struct event *event, uint64_t since);
-/* Keeps it as the thread's unfinished operation, wanted or not. It is safe in a signal handler. */
+/* Keeps the event as the thread's unfinished operation, wanted or not. It is safe in a signal handler. */
 void trace_note_pending(const struct event *event);
 /* The same, from the handler of a signal that is about to end the job. */
 void trace_note_fatal(const struct event *event);
 /* The job is about to start a thread. */
 void trace_note_threads(void);
-/* It turned out to be no event. */
+/* The operation that began has turned out to be no event. */
 void trace_cancel(enum event_kind kind);

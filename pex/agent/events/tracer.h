@@ -1,4 +1,4 @@
-/* Standing in for a function during a trace alone.
+/* Tracers, which replace a function during a trace alone.
  *
  * A tracer, unlike an interposer, is not exported. The objects' imports are pointed at it once a trace asks for its
  * events, so no other session pays for it, and the program's own allocator or sanitizer keeps its place. It stays in
@@ -13,7 +13,7 @@ struct tracer {
     void *replacement;
     void *real;
     uint64_t kinds;
-    /* Those of files, sockets and forks get detours too, as interposers do. */
+    /* The tracers of files, sockets and forks get detours too, as interposers do. */
     void *bypass;
     enum detour_kind detour;
 } __attribute__((aligned(64)));

@@ -88,7 +88,7 @@ void writer_lose(struct writer *writer, uint64_t count, uint64_t time) {
         writer->block->header.lost += count;
     } else {
         writer->before += count;
-        __atomic_add_fetch(&writer->pool->homeless, count, __ATOMIC_RELAXED);
+        __atomic_add_fetch(&writer->pool->unattributed, count, __ATOMIC_RELAXED);
     }
 }
 
@@ -112,7 +112,7 @@ static uint64_t slot_of(struct writer *writer, struct text text) {
             return slot + 1;
     uint64_t slot = writer->next_slot = writer->next_slot % COUNT_OF(writer->texts) + 1;
     writer->texts[slot - 1] = text.hash;
-    put(writer, writer_head(ASIDE_TEXT, 0, false) | slot << SLOT_SHIFT);
+    put(writer, writer_head(META_TEXT, 0, false) | slot << SLOT_SHIFT);
     for (size_t at = 0; at < text.length; at += BYTES_IN_WORD) {
         uint64_t word = 0;
         for (size_t byte = 0; byte < BYTES_IN_WORD && at + byte < text.length; byte++)
@@ -133,7 +133,7 @@ static void put_figures(struct writer *writer, const struct event *event) {
     }
 }
 
-void writer_add(struct writer *writer, const struct event *event, struct whereabouts where, uint64_t time) {
+void writer_add(struct writer *writer, const struct event *event, struct stack_cells where, uint64_t time) {
     struct text text = measure(event->object);
     if (!make_room(writer, MOST_WORDS_BUT_TEXT + (text.length ? text.length / BYTES_IN_WORD + 2 : 0), time)) {
         writer_lose(writer, writer->wanted >> event->kind & 1, time);
@@ -144,12 +144,12 @@ void writer_add(struct writer *writer, const struct event *event, struct whereab
         writer->sources[slot - 1] = text.bytes;
     writer->last += gap;
     if (gap >> GAP_BITS) {
-        put(writer, writer_head(ASIDE_TIME, 0, false));
+        put(writer, writer_head(META_TIME, 0, false));
         put(writer, gap);
         gap = 0;
     }
     if (where.height) {
-        put(writer, writer_head(ASIDE_FOLD, where.anchor, false));
+        put(writer, writer_head(META_FOLD, where.anchor, false));
         put(writer, where.height);
     }
     put(writer, writer_head(event->kind, where.cell, event->is_unpaired) | slot << SLOT_SHIFT | gap);

@@ -18,7 +18,7 @@ struct event {
 };
 
 /* A stack, as cells of the job's data area. */
-struct whereabouts {
+struct stack_cells {
     uint32_t cell;
     uint32_t anchor, height; /* Only if the cell is a tally's. */
 };
@@ -28,20 +28,20 @@ struct block {
     uint64_t words[BLOCK_WORDS];
 };
 
-/* Whoever makes one fills in the fields from `pool` on, and leaves the others 0. */
+/* Whoever makes a writer fills in the fields from `pool` on, and leaves the others 0. */
 struct writer {
     struct block *block;
     uint64_t filled; /* The block's `words` and `events`. */
     uint64_t last;
     uint32_t room; /* The words that may be filled with no further look. */
     uint8_t next_slot;
-    bool is_closed; /* Its block takes no more. */
+    bool is_closed; /* The writer's block takes no more events. */
     uint64_t texts[(1 << SLOT_BITS) - 1];
     const char *sources[(1 << SLOT_BITS) - 1]; /* Where each text was last read from. */
     uint64_t chain, before, failures;
 
     struct pool_header *pool;
-    struct pool_window window; /* It moves with the block. It may begin empty, or as all of the pool. */
+    struct pool_window window; /* The window moves with the block. It may begin empty, or as all of the pool. */
     uint64_t wanted;
     uint64_t owner; /* From `writer_owner`. */
     uint64_t born, area;
@@ -53,18 +53,18 @@ struct writer {
 uint64_t writer_owner(void);
 uint64_t writer_owner_for(int32_t pid, int32_t tid);
 /* `time` is that of the event's end. It is moved on if need be, so that no two of a writer's events have the same. */
-void writer_add(struct writer *writer, const struct event *event, struct whereabouts where, uint64_t time);
+void writer_add(struct writer *writer, const struct event *event, struct stack_cells where, uint64_t time);
 /* Removes the last record if it is an event of this kind with one word, which has this address. */
 bool writer_take_back(struct writer *writer, enum event_kind kind, uint64_t address);
 /* Counts events that could not be had. */
 void writer_lose(struct writer *writer, uint64_t count, uint64_t time);
 /* Where to say that an operation of this kind is under way. NULL if there is no block. */
 struct pending *writer_pending(struct writer *writer, enum event_kind kind, uint64_t time);
-/* Sets `has_threads` in its block, and in all that the job takes later. */
+/* Sets `has_threads` in the writer's block, and in all that the job takes later. */
 void writer_note_threads(struct writer *writer, uint64_t time);
 /* The cells of later events are in this data area. */
 void writer_change_area(struct writer *writer, uint64_t area);
-/* Lets its block be reused. */
+/* Lets the writer's block be reused. */
 void writer_finish(struct writer *writer);
 
 HOT uint64_t writer_head(unsigned kind, uint32_t cell, bool flag) {
@@ -87,7 +87,7 @@ HOT bool writer_add_quickly(struct writer *writer, enum event_kind kind, uint32_
     return true;
 }
 
-/* The same for one of two words, whose object is a constant. */
+/* As `writer_add_quickly`, for an event of two words, whose object is a constant. */
 HOT bool writer_add_block_quickly(struct writer *writer, const struct event *event, uint32_t cell, uint64_t time) {
     uint64_t gap = time > writer->last ? time - writer->last : 1, slot = 0;
     while (slot < COUNT_OF(writer->sources) && writer->sources[slot] != event->object)

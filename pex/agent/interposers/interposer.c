@@ -1,4 +1,4 @@
-/* Finding the functions that the interposers stand in for. */
+/* Finding the functions that the interposers replace. */
 #include "agent/interposers/interposer.h"
 
 #include <dlfcn.h>
@@ -10,9 +10,9 @@
 bool interposers_are_preloaded;
 
 bool is_definition(void *function) {
-    Dl_info place;
+    Dl_info found;
     const ElfW(Sym) *symbol = NULL;
-    return function && dladdr1(function, &place, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx;
+    return function && dladdr1(function, &found, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx;
 }
 
 static int find_elsewhere(struct dl_phdr_info *object, size_t size, void *argument) {

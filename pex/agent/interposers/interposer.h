@@ -1,4 +1,4 @@
-/* Standing in for functions of the C library. A preloaded agent's definitions come before the library's. */
+/* Interposers, which replace functions of the C library. A preloaded agent's definitions come before the library's. */
 #pragma once
 
 #include "agent/loader/detours.h"
@@ -8,8 +8,8 @@ struct interposer {
     void *replacement;
     void *real;   /* The definition that comes after ours: the C library's, or another library's replacement. */
     void *bypass; /* While the C library's function has a detour: code that runs it without taking that. */
-    void *
-        at_entry; /* Where the detour leads, if not to `replacement`. Without it, it is made only if `real` is there. */
+    /* Where the detour leads, if not to `replacement`. Without this, a detour is made only if `real` is there. */
+    void *at_entry;
     enum detour_kind detour;
 } __attribute__((aligned(64))); /* The compiler spaces them so in any case, and they are walked as an array. */
 
@@ -18,7 +18,7 @@ SHARED struct interposer __start_pex_interposers[], __stop_pex_interposers[];
 /* Declares an interposer, and opens its definition. The C library's own calls of the function do not reach it, but for
  * tail calls: so its real function must not end by jumping to another that has an interposer. */
 #define INTERPOSER(result, name, parameters) INTERPOSER_WITH(result, name, parameters, .detour = DETOUR_OUTER_CALLS)
-/* The same, with more of its fields. */
+/* As INTERPOSER, with more of the interposer's fields. */
 #define INTERPOSER_WITH(result, function, parameters, ...)                                                             \
     EXPORTED result function parameters;                                                                               \
     static struct interposer function##_interposer                                                                     \

@@ -102,8 +102,8 @@ static void before_filter(long address) {
         before_sandbox(filter);
 }
 
-/* These two are declared with all their possible arguments, which makes passing them on a tail call. A raw clone or
- * vfork could not return through a frame of ours. */
+/* prctl and syscall are declared with all their possible arguments, which makes passing them on a tail call. A raw
+ * clone or vfork could not return through a frame of ours. */
 
 INTERPOSER(int, prctl, (int option, long a, long b, long c, long d)) {
     if (option == PR_SET_SECCOMP)

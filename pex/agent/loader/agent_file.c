@@ -30,9 +30,9 @@ static int find_companion(struct dl_phdr_info *object, size_t size, void *unused
 }
 
 void agent_file_prepare(void) {
-    Dl_info place;
-    if (dladdr(agent_file_prepare, &place))
-        agent_path = place.dli_fname;
+    Dl_info found;
+    if (dladdr(agent_file_prepare, &found))
+        agent_path = found.dli_fname;
 #if !__GLIBC_PREREQ(2, 34)
     objects_walk(find_companion, NULL);
 #else

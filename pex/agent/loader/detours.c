@@ -14,7 +14,7 @@
 
 enum { TABLE_SIZE = 7 * PAGE, MOST_LIBRARIES = 32 };
 
-/* It lies near its library, and is executable. */
+/* The detours of one copy of the library. The table lies near that, and is executable. */
 struct table {
     uintptr_t start, size; /* Of the library. */
     int *(*errno_location)(void);
@@ -83,12 +83,12 @@ static bool set_writable(struct table *table, bool writable) {
     return KERNEL(mprotect, table, TABLE_SIZE, PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)) == 0;
 }
 
-/* It is left writable. NULL if there is no memory, or none may be executable. */
+/* The table is left writable. NULL if there is no memory, or none may be executable. */
 static struct table *add_table(const struct dl_phdr_info *library) {
-    struct table **place = tables;
-    while (place < tables + MOST_LIBRARIES && *place && !is_of_closed_library(*place))
-        place++;
-    struct table *table = place < tables + MOST_LIBRARIES ? map_table_near(library) : NULL;
+    struct table **vacancy = tables;
+    while (vacancy < tables + MOST_LIBRARIES && *vacancy && !is_of_closed_library(*vacancy))
+        vacancy++;
+    struct table *table = vacancy < tables + MOST_LIBRARIES ? map_table_near(library) : NULL;
     if (!table)
         return NULL;
     if (!set_writable(table, true)) {
@@ -99,7 +99,7 @@ static struct table *add_table(const struct dl_phdr_info *library) {
     table->start = library->dlpi_addr;
     table->size = code ? code->p_vaddr + code->p_memsz : 0;
     table->errno_location = function_in(library, "__errno_location");
-    struct table *closed = __atomic_exchange_n(place, table, __ATOMIC_RELEASE);
+    struct table *closed = __atomic_exchange_n(vacancy, table, __ATOMIC_RELEASE);
     if (closed)
         KERNEL(munmap, closed, TABLE_SIZE);
     return table;
@@ -150,7 +150,7 @@ struct request {
     const char *name;
     enum detour_kind kind;
     void *replacement, *real, **bypass;
-    bool is_file_io; /* Its replacement is not the exported one, so another library's may come between the two. */
+    bool is_file_io; /* The replacement is not the exported one, so another library's may come between the two. */
 };
 
 static const struct detour *plan(const struct patching *patching, const struct request *request) {

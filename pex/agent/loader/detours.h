@@ -2,7 +2,7 @@
  *
  * A call then reaches the agent however it was bound: by RTLD_DEEPBIND, by dlsym, under an alias, through a pointer
  * from before an attach, or in a namespace of dlmopen's. Where code may not be changed, only the exported names and the
- * diverted imports lead there. */
+ * patched GOT entries lead there. */
 #pragma once
 
 #include <link.h>
@@ -20,11 +20,12 @@ enum detour_kind {
 /* Puts in the jumps for all interposers, and for the tracers that the session wants. Call it after `svc_start`, whose
  * plans are for the code as it is on disk. */
 void detours_install(void);
-/* The same in a program that the agent was preloaded into, unless all its calls reach the exported names anyway. */
+/* As `detours_install`, in a program that the agent was preloaded into, unless all its calls reach the exported names
+ * anyway. */
 void detours_install_if_needed(void);
-/* The same after a dlmopen, which has returned this handle. */
+/* As `detours_install`, after a dlmopen, which has returned this handle. */
 void detours_follow_namespace(const struct link_map *opened);
-/* Takes them out again. Threads may be running. The few pages that they led through stay. */
+/* Takes the jumps out again. Threads may be running. The few pages that they led through stay. */
 void detours_remove(void);
 /* After that, once no thread is on one of the jumps in the library's padding: takes those out too. */
 void detours_free_padding(void);

@@ -8,7 +8,8 @@
 
 static const pthread_mutex_t *list_lock;
 
-/* Its place in the loader's state differs between versions. During a walk it is the last one there that we own. */
+/* The lock's offset in the loader's state differs between versions. During a walk it is the last mutex there that we
+ * own. */
 static int look_in(struct dl_phdr_info *object, size_t size, void *unused) {
     (void)size, (void)unused;
     const ElfW(Sym) *state = object_export(object, "_rtld_global");

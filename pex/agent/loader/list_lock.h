@@ -3,7 +3,7 @@
 
 #include "agent/core/agent.h"
 
-/* Call it before any fork. */
+/* Call this before any fork. */
 void list_lock_find(void);
-/* False too if it was not found. */
+/* False too if the lock was not found. */
 bool list_lock_is_held(void);

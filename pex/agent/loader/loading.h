@@ -3,7 +3,7 @@
 
 #include "agent/core/agent.h"
 
-/* Stands in for dlopen where an import has been pointed at it. */
+/* The replacement of dlopen, which is reached by GOT patching. */
 void *loading_dlopen(const char *path, int flags);
 /* Calls `changed` now, and after each such dlopen that has loaded something, before the program can use it. */
 void loading_watch(void (*changed)(void));

@@ -26,7 +26,7 @@ int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *ar
     return result;
 }
 
-/* It gives up in the end, as a walk may be waiting for something that the caller holds. */
+/* The wait gives up in the end, as a walk may be waiting for something that the caller holds. */
 void objects_lock_between_walks(void) {
     enum { PATIENCE_MS = 1000 };
     agent_lock();

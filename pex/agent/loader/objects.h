@@ -8,8 +8,8 @@
 /* This process was forked while the program had the loader's list locked, and nobody is left to unlock it. */
 SHARED bool objects_are_out_of_reach;
 
-/* Use it in place of dl_iterate_phdr. A child that is forked during a walk inherits the lock on the loader's list, and
- * hangs in its first dlopen. It visits nothing and returns -1 if the objects are out of reach. */
+/* Use this in place of dl_iterate_phdr. A child that is forked during a walk inherits the lock on the loader's list,
+ * and hangs in its first dlopen. It visits nothing and returns -1 if the objects are out of reach. */
 int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *argument), void *argument);
 /* Takes the agent's lock when no other thread is in a walk. None can begin while it is held. */
 void objects_lock_between_walks(void);
@@ -36,7 +36,7 @@ uintptr_t object_dynamic_value(const struct dl_phdr_info *object, int tag);
 
 /* Changes a pointer in the object's data, which the loader may have made read-only. */
 void object_patch(const struct dl_phdr_info *object, void **slot, void *value);
-/* Likewise for several. Neighbours on one page share its unsealing. */
+/* Changes several pointers. Neighbours on one page share its unsealing. */
 void object_patch_all(const struct dl_phdr_info *object, void **const slots[], void *const values[], size_t count);
 
 /* A mark lasts until the object is closed, and so tells it from one that takes its place. An object whose dynamic
@@ -44,15 +44,16 @@ void object_patch_all(const struct dl_phdr_info *object, void **const slots[], v
 void object_mark(const struct dl_phdr_info *object);
 bool object_is_marked(const struct dl_phdr_info *object);
 
-/* Visits each entry of its global offset table that stands for a named symbol, and each variable that began as the
- * address of one. The program may have changed such a variable since. */
+/* Visits each entry of the object's global offset table that stands for a named symbol, and each variable that began as
+ * the address of one. The program may have changed such a variable since. */
 typedef void import_visitor(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable);
 void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit);
-/* The same, also for its own symbols that another object may take the place of, as libc's `malloc`. */
+/* As `object_visit_imports`, and also for the object's own symbols that another object may take the place of, as libc's
+ * `malloc`. */
 void object_visit_references(const struct dl_phdr_info *object, import_visitor *visit);
 /* False while another thread's dlopen is still filling in its imports. */
 bool object_is_relocated(const struct dl_phdr_info *object);
-/* The symbol that it defines under this name, or NULL. */
+/* The symbol that the object defines under this name, or NULL. */
 const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *name);
 /* As dlsym with RTLD_DEFAULT, for a name that most programs lack: a dlsym that fails calls malloc and printf. */
 void *objects_find_rare(const char *name);

@@ -1,5 +1,5 @@
-/* This takes the place of libgcc's search, which locks the loader's list unless it was built against glibc 2.35 or
- * later. A wheel is built against an older one. The Linux Standard Base has the formats. */
+/* Finding an address's entry in `.eh_frame`, in place of libgcc's search. That locks the loader's list unless it was
+ * built against glibc 2.35 or later. A wheel is built against an older one. The Linux Standard Base has the formats. */
 #include "agent/loader/unwind_tables.h"
 
 enum { UNSIGNED_4_BYTES = 0x03, SIGNED_4_BYTES = 0x0B, FROM_INDEX = 0x30, SIZE_BITS = 0x07 };
@@ -20,7 +20,7 @@ struct entry {
     int32_t start, size;
 };
 
-/* Its layout is fixed by libgcc's ABI. */
+/* The base addresses of an `.eh_frame` entry's pointers. libgcc's ABI fixes the fields. */
 struct bases {
     uintptr_t text, data, function;
 };

@@ -13,7 +13,7 @@
 enum { RULE_COUNT = 1 << 14, PROBES = 8, KNOWN_PAGES = 8, MOST_STEPS = 2 * CALL_FRAMES };
 enum { NOT_SAVED, SAVED_AT_OFFSET, SAVED_IN_REGISTER };
 
-/* What the unwinder that is linked into the agent tells of a frame. Its layout is fixed by libgcc's ABI. */
+/* What the unwinder that is linked into the agent tells of a frame. libgcc's ABI fixes the fields. */
 struct frame_state {
     void *cfa, *handler_data;
     long cfa_offset, arguments_size, where[LIBGCC_COLUMNS];
@@ -26,7 +26,7 @@ enum step { CANNOT_STEP, IS_OUTERMOST, FROM_SP, FROM_FP, RETURNS_THROUGH_ARG0 };
 
 struct rule {
     uintptr_t address; /* 1 while it is being written. */
-    const struct unit *unit;
+    const struct mapping *mapping;
     int32_t frame_size;
     int32_t fp_offset; /* From the frame's end. 0 if the frame pointer is unchanged. */
     enum step step;
@@ -46,10 +46,10 @@ static void work_out(void *argument) {
     struct rule *rule = argument;
     struct frame_state state;
     int error = errno;
-    rule->unit = unit_at(rule->address);
+    rule->mapping = mapping_at(rule->address);
     errno = error;
-    /* We may be holding malloc's lock. Where finding a table would take the loader's, no unit is found either. */
-    if (!rule->unit || !__frame_state_for(rule->address, &state))
+    /* We may be holding malloc's lock. Where finding a table would take the loader's, no mapping is found either. */
+    if (!rule->mapping || !__frame_state_for(rule->address, &state))
         return;
     rule->frame_size = state.cfa_offset;
     rule->fp_offset = state.how[DWARF_FP] == SAVED_AT_OFFSET ? state.where[DWARF_FP] : 0;
@@ -63,19 +63,19 @@ static void work_out(void *argument) {
 
 /* A rule is never changed once it can be seen. Those of an unloaded object are passed over. */
 static struct rule rule_for(uintptr_t address) {
-    struct rule *place = NULL;
-    for (size_t probe = 0; probe < PROBES && (!place || place->address); probe++) {
-        place = &rules[((address * 0x9E3779B97F4A7C15 >> 40) + probe) % RULE_COUNT];
-        if (__atomic_load_n(&place->address, __ATOMIC_ACQUIRE) == address && place->unit->start)
-            return *place;
+    struct rule *bucket = NULL;
+    for (size_t probe = 0; probe < PROBES && (!bucket || bucket->address); probe++) {
+        bucket = &rules[((address * 0x9E3779B97F4A7C15 >> 40) + probe) % RULE_COUNT];
+        if (__atomic_load_n(&bucket->address, __ATOMIC_ACQUIRE) == address && bucket->mapping->start)
+            return *bucket;
     }
     struct rule rule = {.address = address};
     gate_keep_vectors(work_out, &rule);
     uintptr_t empty = 0;
-    if (rule.unit &&
-        __atomic_compare_exchange_n(&place->address, &empty, 1, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
-        *place = (struct rule){1, rule.unit, rule.frame_size, rule.fp_offset, rule.step};
-        __atomic_store_n(&place->address, address, __ATOMIC_RELEASE);
+    if (rule.mapping &&
+        __atomic_compare_exchange_n(&bucket->address, &empty, 1, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+        *bucket = (struct rule){1, rule.mapping, rule.frame_size, rule.fp_offset, rule.step};
+        __atomic_store_n(&bucket->address, address, __ATOMIC_RELEASE);
     }
     return rule;
 }
@@ -93,22 +93,22 @@ static bool read_word(uintptr_t address, uintptr_t *word) {
 void callers_find(const struct saved_registers *saved, pid_t managed_tid, struct call_slot *call) {
     uintptr_t address = saved->pc, sp = (uintptr_t)(saved + 1), fp = saved->fp;
     call->depth = call->is_whole = 0;
-    const struct unit *unasked[MOST_RUNTIMES];
+    const struct mapping *unasked[MOST_RUNTIMES];
     size_t count = 0;
     for (; runtimes[count]; count++)
-        unasked[count] = engines[count] ? rule_for(engines[count]).unit : NULL;
+        unasked[count] = engines[count] ? rule_for(engines[count]).mapping : NULL;
     for (int steps = 0; steps < MOST_STEPS && call->depth < CALL_FRAMES; steps++) {
         struct rule rule = rule_for(address);
-        if (!rule.unit)
+        if (!rule.mapping)
             return;
         for (size_t at = 0; at < count; at++)
-            if (rule.unit == unasked[at]) { /* Managed frames stand for all of the stack from here on. */
+            if (rule.mapping == unasked[at]) { /* Managed frames stand for all of the stack from here on. */
                 if (runtimes[at]->read_stack(managed_tid, call))
                     return;
                 unasked[at] = NULL;
             }
-        if (rule.unit->slot)
-            call->frames[call->depth++] = (struct call_frame){rule.unit->slot, address - rule.unit->bias};
+        if (rule.mapping->slot)
+            call->frames[call->depth++] = (struct call_frame){rule.mapping->slot, address - rule.mapping->bias};
         if (!steps && rule.step == CANNOT_STEP) /* The rules for `clone` end just before its `syscall`. */
             rule = rule_for(address - 1);
         call->is_whole = rule.step == IS_OUTERMOST;

@@ -40,7 +40,7 @@ static uint64_t hash_of(const struct call_slot *call) {
     const uint64_t odd = 0x9E3779B97F4A7C15;
     uint64_t hash = ((uint64_t)call->tid << 32 | call->number) * odd;
     for (const struct call_frame *frame = call->frames; frame < call->frames + call->depth; frame++)
-        hash = ((hash ^ hash >> 32) + ((uint64_t)frame->unit << 32 | frame->position)) * odd;
+        hash = ((hash ^ hash >> 32) + ((uint64_t)frame->slot << 32 | frame->position)) * odd;
     return hash;
 }
 
@@ -67,17 +67,17 @@ static uint32_t new_slot(const struct call_slot *call, enum slot_kind kind) {
 }
 
 static struct call_slot *slot_for(const struct call_slot *call) {
-    uint32_t *place = NULL;
-    for (size_t probe = 0; probe < PROBES && (!place || *place); probe++) {
-        place = &slot_index[((call->hash >> 40) + probe) % INDEX_SIZE];
-        uint32_t slot = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+    uint32_t *bucket = NULL;
+    for (size_t probe = 0; probe < PROBES && (!bucket || *bucket); probe++) {
+        bucket = &slot_index[((call->hash >> 40) + probe) % INDEX_SIZE];
+        uint32_t slot = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
         struct call_slot *known = slot_at(slot);
         if (slot && known->hash == call->hash)
             return known;
     }
     uint32_t slot = new_slot(call, SLOT_CALLS);
     if (slot)
-        __atomic_store_n(place, slot, __ATOMIC_RELEASE);
+        __atomic_store_n(bucket, slot, __ATOMIC_RELEASE);
     return slot ? slot_at(slot) : NULL;
 }
 
@@ -98,14 +98,14 @@ __attribute__((used)) void svc_count(const struct saved_registers *saved) {
             slot = slot_for(&call);
         }
         if (slot || call.number < CALL_NUMBERS)
-            __atomic_add_fetch(slot ? &slot->count : &calls->homeless[call.number], 1, __ATOMIC_RELAXED);
+            __atomic_add_fetch(slot ? &slot->count : &calls->unattributed[call.number], 1, __ATOMIC_RELAXED);
     }
     if (call.number == SYS_munmap)
-        units_forget(saved->arg0);
+        mappings_forget(saved->arg0);
 }
 
 bool count_prepare(void) {
-    return (slot_index = slots_table(INDEX_SIZE * sizeof *slot_index)) && callers_prepare() && units_prepare();
+    return (slot_index = slots_table(INDEX_SIZE * sizeof *slot_index)) && callers_prepare() && mappings_prepare();
 }
 
 void svc_unmap(void) {

@@ -8,13 +8,13 @@
 #include "agent/loader/objects.h"
 #include "agent/syscalls/slots.h"
 
-enum { MOST_UNITS = 4096, MAPS_BUFFER = 4 * PAGE };
+enum { MOST_MAPPINGS = 4096, MAPS_BUFFER = 4 * PAGE };
 
-static struct unit *units;
-static size_t units_used;
+static struct mapping *mappings;
+static size_t mappings_used;
 
-bool units_prepare(void) {
-    return (units = slots_table(MOST_UNITS * sizeof *units));
+bool mappings_prepare(void) {
+    return (mappings = slots_table(MOST_MAPPINGS * sizeof *mappings));
 }
 
 /* The loader's name for an object may be relative to a directory that the program has left. */
@@ -23,8 +23,8 @@ static uint32_t name_from_line(char *line) {
         line = strchr(line + 1, ' ');
     if (!line)
         return 0;
-    struct unit_slot unit = {.inode = strtoull(line, &line, 10)};
-    return slots_name(unit, line + strspn(line, " "));
+    struct mapping_slot mapping = {.inode = strtoull(line, &line, 10)};
+    return slots_name(mapping, line + strspn(line, " "));
 }
 
 static uint32_t search_maps(long fd, char *buffer, uintptr_t start) {
@@ -53,26 +53,28 @@ static uint32_t name_object(uintptr_t start) {
     return slot;
 }
 
-const struct unit *unit_at(uintptr_t address) {
+const struct mapping *mapping_at(uintptr_t address) {
     struct found_object found;
     if (!object_find || object_find(address, &found) != 0)
         return NULL;
-    for (const struct unit *unit = units; unit < units + MOST_UNITS && unit < units + units_used; unit++)
-        if (__atomic_load_n(&unit->start, __ATOMIC_ACQUIRE) == found.start)
-            return unit;
-    bool is_agent = (uintptr_t)unit_at - found.start < found.end - found.start;
-    uint32_t slot = is_agent || units_used >= MOST_UNITS ? 0 : name_object(found.start & -PAGE);
-    size_t index = slot || is_agent ? __atomic_fetch_add(&units_used, 1, __ATOMIC_RELAXED) : MOST_UNITS;
-    if (index >= MOST_UNITS)
+    for (const struct mapping *mapping = mappings;
+         mapping < mappings + MOST_MAPPINGS && mapping < mappings + mappings_used; mapping++)
+        if (__atomic_load_n(&mapping->start, __ATOMIC_ACQUIRE) == found.start)
+            return mapping;
+    bool is_agent = (uintptr_t)mapping_at - found.start < found.end - found.start;
+    uint32_t slot = is_agent || mappings_used >= MOST_MAPPINGS ? 0 : name_object(found.start & -PAGE);
+    size_t index = slot || is_agent ? __atomic_fetch_add(&mappings_used, 1, __ATOMIC_RELAXED) : MOST_MAPPINGS;
+    if (index >= MOST_MAPPINGS)
         return NULL;
-    units[index].bias = found.map->l_addr;
-    units[index].slot = slot;
-    __atomic_store_n(&units[index].start, found.start, __ATOMIC_RELEASE);
-    return &units[index];
+    mappings[index].bias = found.map->l_addr;
+    mappings[index].slot = slot;
+    __atomic_store_n(&mappings[index].start, found.start, __ATOMIC_RELEASE);
+    return &mappings[index];
 }
 
-void units_forget(uintptr_t start) {
-    for (struct unit *unit = units; unit < units + MOST_UNITS && unit < units + units_used; unit++)
-        if (unit->start == start)
-            unit->start = 0;
+void mappings_forget(uintptr_t start) {
+    for (struct mapping *mapping = mappings; mapping < mappings + MOST_MAPPINGS && mapping < mappings + mappings_used;
+         mapping++)
+        if (mapping->start == start)
+            mapping->start = 0;
 }

@@ -5,11 +5,11 @@
 
 #include "agent/core/per_thread.h"
 
-/* Set it to the thread's id before reading. */
+/* The calling thread's id, which has to be set before any read. */
 SHARED PER_THREAD pid_t own_memory_reader;
 
 bool own_memory_read(uint64_t address, void *to, size_t size);
-/* 0 if it cannot be read. */
+/* 0 if the word cannot be read. */
 uint64_t own_memory_word(uint64_t address);
 /* A structure may be shorter than `size`, and lie at the end of its mapping. What is not there reads as 0. */
 bool own_memory_structure(uint64_t address, volatile uint64_t *words, size_t size);

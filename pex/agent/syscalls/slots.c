@@ -79,11 +79,11 @@ uint32_t slots_take(size_t count) {
     return first;
 }
 
-uint32_t slots_name(struct unit_slot unit, const char *path) {
-    unit.text_size = strlen(path) + 1;
-    uint32_t slot = slots_take(round_up(sizeof unit + unit.text_size, CALL_SLOT_SIZE) / CALL_SLOT_SIZE);
+uint32_t slots_name(struct mapping_slot mapping, const char *path) {
+    mapping.text_size = strlen(path) + 1;
+    uint32_t slot = slots_take(round_up(sizeof mapping + mapping.text_size, CALL_SLOT_SIZE) / CALL_SLOT_SIZE);
     if (slot) {
-        strcpy(mempcpy(slot_at(slot), &unit, sizeof unit), path);
+        strcpy(mempcpy(slot_at(slot), &mapping, sizeof mapping), path);
         slot_publish(slot_at(slot), SLOT_OBJECT);
     }
     return slot;

@@ -14,7 +14,7 @@ void slots_unmap(void);
 /* The first of so many zeroed slots in a row, or 0 if there is no room. */
 uint32_t slots_take(size_t count);
 /* Names an object. Returns its slot, or 0. */
-uint32_t slots_name(struct unit_slot unit, const char *path);
+uint32_t slots_name(struct mapping_slot mapping, const char *path);
 
 HOT void *slot_at(uint32_t slot) {
     return __atomic_load_n(&slots_view.current.base, __ATOMIC_ACQUIRE) + (size_t)slot * CALL_SLOT_SIZE;

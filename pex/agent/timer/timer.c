@@ -91,7 +91,7 @@ static void start_timer(void) {
         KERNEL(timer_settime, *timer, 0, (&(struct itimerspec){interval, interval}), NULL);
 }
 
-/* It holds a lock on the site. Without it, nothing would read a ring or remove it. */
+/* The sampler holds a lock on the site. Without it, nothing would read a ring or remove it. */
 static bool has_sampler(void) {
     char path[SITE_PATH_SIZE + 64];
     session_path(path, ".");
@@ -103,7 +103,7 @@ static bool has_sampler(void) {
     return is_locked;
 }
 
-/* It has its name only once all its pages are there. */
+/* The ring's file has its name only once all its pages are there. */
 static struct timer_ring *make_ring(void) {
     char name[64], draft[SITE_PATH_SIZE + 64], path[SITE_PATH_SIZE + 64];
     snprintf(name, sizeof name, "%d-%lu.ring", session.pid, session.born);

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* Call it while the process has one thread: at its start, and in a forked child. It does nothing in other sessions. */
+/* Call this while the process has one thread: at its start, and in a forked child. Other sessions ignore it. */
 void timers_start(void);
 bool timers_are_running(void);
 /* On a new thread. */

@@ -14,7 +14,7 @@ from pex.abi.session import (
     CELL_SIZE,
     CHUNK_SIZE,
     CHUNKS_IN_GROUP,
-    LAYOUT_VERSION,
+    SITE_VERSION,
     AreaHeader,
     ChunkKind,
     Figures,
@@ -63,7 +63,7 @@ def copy_area(site: Site, name: str) -> AreaCopy | None:
         header = AreaHeader.from_buffer_copy(chunks)
         if not header.version:
             return None
-        if header.version != LAYOUT_VERSION or header.pid <= 0 or not header.reserved or header.reserved % _PAGE:
+        if header.version != SITE_VERSION or header.pid <= 0 or not header.reserved or header.reserved % _PAGE:
             raise DamagedArea
         if header.reserved > _PAGE:
             if header.reserved > stored_bytes(descriptor):

@@ -5,14 +5,14 @@ import os
 import shutil
 from collections.abc import Iterator, Set
 
-from pex.abi.session import Welcome
+from pex.abi.session import Preload
 from pex.collectors.events.config import OF_KERNEL, OF_LIVES
 from pex.collectors.wording import perf_cure
 from pex.definition.model import Definition
 from pex.definition.spelling import listed
 from pex.model.event_kinds import EventKind
 from pex.model.patterns import ANY
-from pex.process.agent import welcome_of
+from pex.process.agent import preload_of
 from pex.session.session import Session
 
 _GAPS = "gaps"
@@ -55,7 +55,10 @@ def perf_trouble(error: int) -> str:
 def _gaps(session: Session, perf_error: int) -> Iterator[str]:
     definition, command = session.definition, session.plan.request.command
     asked, program = definition.events, shutil.which(command[0]) if command else None
-    is_closed = program is not None and welcome_of(program, command) in (Welcome.PASSES_IT_ON, Welcome.REFUSES_AGENT)
+    is_closed = program is not None and preload_of(program, command) in (
+        Preload.PRELOAD_PASSES_THROUGH,
+        Preload.PRELOAD_REFUSED,
+    )
     of_kernel, of_agent = asked & OF_KERNEL, frozenset[str]()
     if is_closed or not may_have_agents(session):
         of_agent = beyond_kernel(definition)

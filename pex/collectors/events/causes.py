@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pex.abi.pool import AsideKind
+from pex.abi.pool import MetaKind
 from pex.collectors.events.stacks import StackMaker
 from pex.definition.model import Definition
 from pex.model.collection import Collection
@@ -37,7 +37,7 @@ class Causes:
 
     def applied_to(self, events: Events) -> Events:
         """Give it every stretch in order, in ticks. The marks are taken out."""
-        is_mark, threads = events.kind == AsideKind.ASIDE_MARK, np.array(self._stacks.threads, np.int64)
+        is_mark, threads = events.kind == MetaKind.META_MARK, np.array(self._stacks.threads, np.int64)
         rows = np.flatnonzero((events.bytes == FROM_KERNEL) | (events.kind == EventKind.SWITCH))
         marks = Events.joined([self._marks, events.take(is_mark)])
         self._marks = marks.take(len(marks) - 1 - np.unique(threads[marks.stack][::-1], return_index=True)[1])

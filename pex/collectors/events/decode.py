@@ -16,7 +16,7 @@ from pex.abi.pool import (
     KIND_SHIFT,
     SLOT_BITS,
     SLOT_SHIFT,
-    AsideKind,
+    MetaKind,
 )
 from pex.model.columns import NONE, Column
 from pex.model.event_kinds import EventKind
@@ -52,7 +52,7 @@ def read_words(blocks: NDArray[Any], objects: dict[str, int]) -> Written:
     kind, cell = heads >> KIND_SHIFT & 63, heads >> CELL_SHIFT & (1 << CELL_BITS) - 1
 
     gap = heads & (1 << GAP_BITS) - 1
-    long_gaps = np.flatnonzero((kind == AsideKind.ASIDE_TIME) & (size == 1))
+    long_gaps = np.flatnonzero((kind == MetaKind.META_TIME) & (size == 1))
     gap[long_gaps] = words[at[long_gaps] + 1]
     elapsed = np.append(0, np.cumsum(gap))
     time = elapsed[1:] + (blocks["header"]["began"].astype(np.int64) - elapsed[first])[block]
@@ -60,11 +60,11 @@ def read_words(blocks: NDArray[Any], objects: dict[str, int]) -> Written:
     records = Events.of(len(at), time_ns=time, kind=kind, stack=cell)
     _add_figures(records, words, at, size)
     records.duration_ns[np.flatnonzero(heads & 1 << FLAG_SHIFT)] = UNPAIRED
-    if (kind == AsideKind.ASIDE_TEXT).any():
+    if (kind == MetaKind.META_TEXT).any():
         records.object = _objects(words, at, size, kind, objects)
 
-    is_event = (kind >= min(EventKind)) & (kind < EventKind.LOST) | (kind == AsideKind.ASIDE_MARK)
-    folds = np.flatnonzero((kind[:-1] == AsideKind.ASIDE_FOLD) & (size[:-1] == 1) & is_event[1:])
+    is_event = (kind >= min(EventKind)) & (kind < EventKind.LOST) | (kind == MetaKind.META_MARK)
+    folds = np.flatnonzero((kind[:-1] == MetaKind.META_FOLD) & (size[:-1] == 1) & is_event[1:])
     anchor, height = cell[folds], np.minimum(words[at[folds] + 1], 2**31)
     if is_event.all():
         return Written(records, block, folds, anchor, height)
@@ -88,7 +88,7 @@ def _add_figures(records: Events, words: Column, at: Column, size: Column) -> No
 def _objects(words: Column, at: Column, size: Column, kind: Column, objects: dict[str, int]) -> Column:
     """A block defines each slot before it uses it, so the latest definition is the right one."""
     slot = words[at] >> SLOT_SHIFT & (1 << SLOT_BITS) - 1
-    texts = np.flatnonzero(kind == AsideKind.ASIDE_TEXT)
+    texts = np.flatnonzero(kind == MetaKind.META_TEXT)
     raw, numbers = words.data.cast("B"), dict[bytes, int]()
     defined = np.empty(len(texts), np.int64)
     for place, (start, count) in enumerate(zip(at[texts].tolist(), size[texts].tolist(), strict=True)):

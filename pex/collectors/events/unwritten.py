@@ -35,7 +35,7 @@ def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> 
         rows = np.flatnonzero(count)
         stack = [stacks.empty(sources.all[number].thread) for number in source[used[rows]].tolist()]
         yield Events.of(len(rows), kind=EventKind.LOST, time_ns=time[rows], stack=stack, value=count[rows])
-    if (rest := min(pool.header.homeless, _MOST_LOST) - sum(missing.tolist())) > 0:
+    if (rest := min(pool.header.unattributed, _MOST_LOST) - sum(missing.tolist())) > 0:
         when = 0 if pool.header.wraps else min(pool.header.full_at, 2**62)
         yield Events.of(1, kind=EventKind.LOST, time_ns=when, stack=stacks.empty(NONE), value=rest)
 

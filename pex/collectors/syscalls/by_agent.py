@@ -59,17 +59,17 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
             Entry(owner, calls.tid, "", syscalls.name_of(calls.number), stack if frames else NO_STACK, calls.count)
         )
     tally.entries += [
-        Entry(None, 0, "", syscalls.name_of(number), NO_STACK, count) for number, count in found.homeless.items()
+        Entry(None, 0, "", syscalls.name_of(number), NO_STACK, count) for number, count in found.unattributed.items()
     ]
-    if found.homeless:
+    if found.unattributed:
         tally.warnings.append(
-            f"Storage ran out, so {sum(found.homeless.values()):,} system calls have no job and no caller. Raise "
+            f"Storage ran out, so {sum(found.unattributed.values()):,} system calls have no job and no caller. Raise "
             f"maxstg ({session.definition.max_storage_kb} KB), or make room in {session.memory.parent}."
         )
     tally.counted = set(filter(None, (process_of(pid, tick) for pid, tick in found.counting)))
     # With no storage left, a job cannot say that it counts.
     tally.notes[_WITHOUT_AGENT] = [
-        process for process in processes if not (process.has_agent and (process in tally.counted or found.homeless))
+        process for process in processes if not (process.has_agent and (process in tally.counted or found.unattributed))
     ]
     _add_totals(tally, tally.notes[_WITHOUT_AGENT])
     return tally

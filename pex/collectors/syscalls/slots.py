@@ -13,8 +13,8 @@ from pex.abi.session import (
     CallsHeader,
     CallSlot,
     CodeSlot,
+    MappingSlot,
     SlotKind,
-    UnitSlot,
 )
 from pex.process.untrusted import LARGEST_TOTAL, figure, read_structure, stored_bytes, text
 from pex.runtimes.python.code_objects import Code
@@ -49,7 +49,7 @@ class Slots:
     calls: list[Calls] = field(default_factory=list)
     counting: list[tuple[int, int]] = field(default_factory=list)
     """The jobs that count their own calls: each pid, and the tick at which it began to."""
-    homeless: dict[int, int] = field(default_factory=dict)
+    unattributed: dict[int, int] = field(default_factory=dict)
     """The calls for which there was no slot, by number."""
     is_damaged: bool = False
 
@@ -64,7 +64,7 @@ def create(path: Path, size: int) -> None:
 def read(descriptor: int) -> Slots:
     header = read_structure(CallsHeader, descriptor)
     data = os.pread(descriptor, min(stored_bytes(descriptor), _HEADER_SIZE + header.slots_used * CALL_SLOT_SIZE), 0)
-    found = Slots(homeless={number: figure(count) for number, count in enumerate(header.homeless) if count})
+    found = Slots(unattributed={number: figure(count) for number, count in enumerate(header.unattributed) if count})
     units: dict[int, Unit | Code] = {}
     index = FIRST_CALL_SLOT
     while (offset := index * CALL_SLOT_SIZE) + CALL_SLOT_SIZE <= len(data):
@@ -74,8 +74,8 @@ def read(descriptor: int) -> Slots:
         elif slot.kind == SlotKind.SLOT_COUNTING:
             found.counting.append((slot.pid, slot.ticks))
         elif slot.kind == SlotKind.SLOT_OBJECT:
-            unit = UnitSlot.from_buffer_copy(data, offset)
-            start = offset + ctypes.sizeof(UnitSlot)
+            unit = MappingSlot.from_buffer_copy(data, offset)
+            start = offset + ctypes.sizeof(MappingSlot)
             end = start + min(unit.text_size, _LONGEST_TEXT)
             units[index] = Unit(text(data[start:end]).partition("\0")[0], unit.inode)
             index = (end - 1) // CALL_SLOT_SIZE
@@ -86,7 +86,7 @@ def read(descriptor: int) -> Slots:
             units[index] = Code.of(code, data[start:end])
             index = (end - 1) // CALL_SLOT_SIZE
         index += 1
-    total = sum(calls.count for calls in found.calls) + sum(found.homeless.values())
+    total = sum(calls.count for calls in found.calls) + sum(found.unattributed.values())
     return found if total < LARGEST_TOTAL else Slots(is_damaged=True)
 
 
@@ -94,7 +94,7 @@ def _calls(slot: CallSlot, units: dict[int, Unit | Code]) -> Calls:
     frames: list[tuple[Unit | Code, int]] = []
     is_whole = bool(slot.is_whole) and slot.depth <= CALL_FRAMES
     for frame in slot.frames[: min(slot.depth, CALL_FRAMES)]:
-        unit = units.get(frame.unit)
+        unit = units.get(frame.slot)
         if unit is None:
             is_whole = False
             break

@@ -20,7 +20,7 @@ _VISIT_TRIES = 5
 
 
 def write_patches(memory: Memory, patches: list[Patch]) -> None:
-    """With all threads stopped. A patch that a thread is half-way through has to wait for another stop."""
+    """Writes with all threads stopped. A patch that a thread is half-way through has to wait for another stop."""
     deadline = time.monotonic() + _PATIENCE_S
     target = examined(memory, deadline)
     while patches:
@@ -47,7 +47,7 @@ def visit_sleepers(memory: Memory, function: int) -> None:
 
 
 def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
-    """False if it is to be tried again: the thread is running in the C library, the agent or generated code."""
+    """False if the visit is to be tried again: the thread is running in the C library, the agent or generated code."""
     was_asleep = interrupted_calls.blocked_in(memory.pid, tid) not in (None, -1)
     with suppress(ProcessLookupError, PermissionError), stopped_alone(memory, target, tid, holds_busy=False) as tracee:
         see_transfer_through(tracee, memory, target)
@@ -82,7 +82,7 @@ def _threads(pid: int) -> list[int]:
 
 
 def stop_all(memory: Memory, target: Target) -> list[Tracee]:
-    """Until there are no more, since a thread may start another before it is stopped.
+    """Stops threads until there are no more, since a thread may start another before it is stopped.
 
     The first thread stops last and goes on first, so that the kernel still prefers it for signals."""
     stopped: dict[int, Tracee | None] = {}
@@ -100,7 +100,7 @@ def stop_all(memory: Memory, target: Target) -> list[Tracee]:
 
 
 def _write(memory: Memory, patches: list[Patch]) -> None:
-    """A page at a time, and each patch whole in one write: if we are killed in between, the job's code is sound."""
+    """Writes a page at a time, and each patch whole: if we are killed in between, the job's code is sound."""
     by_page: dict[int, list[Patch]] = defaultdict(list)
     for patch in patches:
         by_page[patch.address // _PAGE].append(patch)

@@ -37,7 +37,7 @@ def _stub_address(name: str) -> int:
 
 @cache
 def _stub() -> bytes:
-    """See attach_stub.c. In the job it has a page and its request the next, which later sessions reuse."""
+    """See attach_stub.c. In the job the stub has a page and its request the next, which later sessions reuse."""
     size = _stub_address("pex_stub_end") - _stub_address("pex_stub")
     return ctypes.string_at(_stub_address("pex_stub"), size) + time_limits.code()
 
@@ -55,7 +55,7 @@ def last_request(memory: Memory) -> AttachRequest | None:
 
 
 def inject(memory: Memory, target: Target, library: bytes, site: bytes, deadline: float) -> None:
-    """Call it in a process that then ends: a thread that never stopped cannot be let go in any other way."""
+    """Call this in a process that then ends: a thread that never stopped cannot be let go in any other way."""
     request = AttachRequest(entry=b"pex_attach", library=library, site=site)
     request.fork_delay = 0 if memory.objects_named(AGENT.name) else _MOST_NAPS_OF_FORK
     for name, address in target.functions.items():
@@ -267,7 +267,7 @@ def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: Atta
 def _place_stub(tracee: Tracee, memory: Memory, target: Target) -> int:
     """No page is ever both writable and executable, which a hardened job may not allow."""
     allocate = partial(loader_thread.allocate, partial(call, tracee, memory, target.sigreturn), target)
-    # The first page keeps it from its neighbours.
+    # The first page keeps the stub from its neighbours.
     stub = allocate(3 * _PAGE, mmap.PROT_READ | mmap.PROT_WRITE) + _PAGE
     allocate(_PAGE, mmap.PROT_READ | mmap.PROT_EXEC, at=stub)
     memory.write(stub, _stub())

@@ -33,7 +33,7 @@ def prepare(call: Call, memory: Memory, target: Target, thread_pointer: int, req
     call(target.functions["_dl_get_tls_static_info"], request + _PAGE - 16, request + _PAGE - 8)
     tls_size, alignment = (min(number, _MOST_TLS) for number in memory.unpack("QQ", request + _PAGE - 16))
     if not (arenas := _arenas(memory, target, thread_pointer, tls_size)):
-        call(target.functions["mallopt"], 0, 0)  # It sets no option, but does set malloc up if the job has not.
+        call(target.functions["mallopt"], 0, 0)  # This sets no option, but does set malloc up if the job has not.
         arenas = _arenas(memory, target, thread_pointer, tls_size)
 
     stack_size = THREAD_STACK_SIZE + -(-(tls_size + alignment) // _PAGE) * _PAGE

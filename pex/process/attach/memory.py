@@ -41,7 +41,7 @@ def read_mappings(pid: int) -> list[Mapping]:
 
 
 class Memory:
-    """Opening it takes the same permission as ptrace, and stays with this process even if its pid is used again."""
+    """Opening this takes the same permission as ptrace, and stays with this process even if its pid is used again."""
 
     def __init__(self, pid: int) -> None:
         self.pid = pid

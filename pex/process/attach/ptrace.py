@@ -27,7 +27,7 @@ Registers = registers.Registers
 
 
 class JobIsStopped(Exception):
-    """By job control. It stays so."""
+    """The job has been stopped by job control, and stays so."""
 
 
 class Tracee:
@@ -44,7 +44,7 @@ class Tracee:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
     def _next_stop(self) -> tuple[int, int]:
-        """The signal and the event that it stopped with. An end is not reaped: we may be its parent, too."""
+        """The signal and the event of the thread's next stop. An end is not reaped: we may be its parent, too."""
         began = time.monotonic()
         while True:
             change = os.waitid(os.P_PID, self.tid, os.WEXITED | os.WSTOPPED | os.WNOHANG | os.WNOWAIT | _ANY_THREAD)
@@ -60,7 +60,7 @@ class Tracee:
                 time.sleep(0.00002)
 
     def interrupt(self, *, is_stopped: bool = False) -> None:
-        """Stops it where the kernel delivers signals, and so where a system call that it was in can be restarted."""
+        """Stops the thread where the kernel delivers signals, and so where its system call can be restarted."""
         self._request(_INTERRUPT)
         if is_stopped:
             self._request(_CONT)
@@ -71,7 +71,7 @@ class Tracee:
             raise JobIsStopped
 
     def run_to_system_call(self) -> None:
-        """To the entry of the next, or to its exit."""
+        """Runs the thread to the entry of its next system call, or to the exit of the present one."""
         self._request(_SYSCALL)
         while (stop := self._next_stop())[0] != signal.SIGTRAP | 0x80:
             self._request(_SYSCALL, data=0 if stop[1] else stop[0])

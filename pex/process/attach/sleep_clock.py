@@ -1,4 +1,4 @@
-"""When a thread fell asleep, by the scheduler's record of when it last ran. It may err, to the late side."""
+"""When a thread fell asleep, by the scheduler's record of when it last ran. The time may err, to the late side."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pex.process.procfs import status_field
 
 @dataclass(frozen=True)
 class Sleep:
-    """It has to be read before the thread is stopped, since stopping makes the thread run."""
+    """A sleep has to be read before the thread is stopped, since stopping makes the thread run."""
 
     tid: int
     processor: int
@@ -28,7 +28,7 @@ class Sleep:
         try:
             os.sched_setaffinity(0, {self.processor})
             with open("/proc/thread-self/sched", "rb", buffering=0) as own:
-                time.thread_time_ns()  # It brings the scheduler's record of this thread up to date.
+                time.thread_time_ns()  # This brings the scheduler's record of this thread up to date.
                 record, now = own.read(4096), time.monotonic_ns()
             return now - max(0, _last_ran_ns(record) - self.last_ran_ns)
         except (OSError, IndexError):

@@ -29,7 +29,7 @@ class CannotEnter(PexError):
 
 
 class NotNow(Exception):
-    """It may work later. The message says what the job is doing."""
+    """Entering the job may work later. The message says what the job is doing."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def open_memory(pid: int) -> Memory:
 
 
 def examine(memory: Memory) -> Target:
-    """Raises CannotEnter or NotNow, and OSError if it has ended."""
+    """Raises CannotEnter or NotNow, and OSError if the job has ended."""
     pid = memory.pid
     with open(f"/proc/{pid}/exe", "rb") as file:
         head = file.read(4096)
@@ -128,14 +128,14 @@ def examine(memory: Memory) -> Target:
 
 
 def _loader_is_at_rest(memory: Memory, loader: LoadedObject) -> bool:
-    """By the structure that it keeps for debuggers."""
+    """By the structure that the loader keeps for debuggers."""
     debug = loader.symbol("_r_debug")
     version, state = memory.unpack("i20xi", debug) if debug else (0, 0)
     return version > 0 and state == 0
 
 
 def _loader_is_locked_for_good(memory: Memory, loader: LoadedObject) -> bool:
-    """Whether a mutex in its state belongs to a thread that the job does not have. Its place differs between versions.
+    """Whether a mutex in the loader's state belongs to a thread that the job does not have. Its offset varies.
 
     We look twice, as the owner may have let go and ended before the threads are listed.
     """
@@ -154,7 +154,7 @@ def _loader_is_locked_for_good(memory: Memory, loader: LoadedObject) -> bool:
 
 
 def own_thread_ids(pid: int) -> set[int]:
-    """As the job knows them, in its PID namespace."""
+    """The ids of the job's threads as the job knows them, in its PID namespace."""
     return {int(own) for tid in os.listdir(f"/proc/{pid}/task") for own in status_field(int(tid), "NSpid")[-1:]}
 
 

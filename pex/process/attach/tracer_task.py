@@ -28,7 +28,7 @@ def in_child(work: Callable[[], None]) -> None:
 
 
 def on_thread(work: Callable[[], None]) -> None:
-    """The same for a job that this process has launched: Yama lets its ancestors trace it, but not their children.
+    """As `in_child`, for a job that this process has launched: Yama lets its ancestors trace it, not their children.
 
     No other thread may wait for children meanwhile, as it would be told of the job's stops.
     """

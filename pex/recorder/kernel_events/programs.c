@@ -21,7 +21,7 @@ void program_write_held(struct traced_process *job) {
     for (size_t at = 0; at < job->program.held_count; at++) {
         const struct held *held = &job->program.held[at];
         if (writer.wanted & BIT(held->event.kind))
-            writer_add(&writer, &held->event, (struct whereabouts){0}, ticks_at(job->reader, held->time_ns));
+            writer_add(&writer, &held->event, (struct stack_cells){0}, ticks_at(job->reader, held->time_ns));
     }
     writer_finish(&writer);
     drop_held(&job->program);

@@ -66,7 +66,7 @@ static void note_return(struct event_reader *reader, struct traced_task *task, u
     if (task->left_ns > reader->loss_ns)
         writer_add(&task->writer,
                    &(struct event){.kind = EVENT_SWITCH, .object = reason_of(task), .ticks = KNOWN(took)},
-                   (struct whereabouts){0}, now);
+                   (struct stack_cells){0}, now);
     else if (task->left_ns) /* The thread may have run meanwhile. */
         writer_lose(&task->writer, 1, now);
     task->left_ns = 0;

@@ -47,5 +47,5 @@ void task_rename(struct traced_task *task, const char *name) {
 
 void task_record(struct traced_task *task, struct event event, uint64_t time_ns) {
     if (task->job->reader->is_recording && task->writer.wanted & BIT(event.kind))
-        writer_add(&task->writer, &event, (struct whereabouts){0}, ticks_at(task->job->reader, time_ns));
+        writer_add(&task->writer, &event, (struct stack_cells){0}, ticks_at(task->job->reader, time_ns));
 }

@@ -62,7 +62,7 @@ void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, 
         writer_lose(&thread->writer, 1, time);
     else
         writer_add(&thread->writer, &(struct event){.kind = EVENT_SAMPLE, .value = KNOWN(intervals)},
-                   (struct whereabouts){.cell = node}, time);
+                   (struct stack_cells){.cell = node}, time);
 }
 
 static size_t read_own(const struct thread *thread, int *file, const char *name, char *text, size_t size) {

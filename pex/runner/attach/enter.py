@@ -26,7 +26,7 @@ _IN_OTHER_SESSION = "is already in another session, and a job can be in one at a
 
 
 def check(pid: int, memory_directory: Path) -> None:
-    """Raises CannotEnter for all that can be known beforehand, and OSError if it has ended."""
+    """Raises CannotEnter for all that can be known beforehand, and OSError if the job has ended."""
     _check_kernel()
     with suppress(NotNow), open_memory(pid) as memory:
         _check_reach(pid, memory_directory)

@@ -23,7 +23,7 @@ from pex.session.shared_memory import data_areas_directory
 
 _PATIENCE_AT_START_S = 3.0
 _PATIENCE_IN_ROUND_S = 0.02
-_PATIENCE_WITH_HEIR_S = 1.0
+_PATIENCE_AFTER_EXEC_S = 1.0
 """A program that a joined job has run has this long to load the agent by itself, before we try to enter it."""
 _MOST_PIDS_NAMED = 8
 _LOADER_THREAD = "pex agent"
@@ -78,10 +78,13 @@ def join_at_start(session: Session, monitor: ProcessMonitor, server: RequestServ
             raise PexError(f"Process {pid} ({observation.meter.name}) {observation.note}")
     chosen_pids = {observation.pid for observation in chosen}
     joined = [observation for observation in chosen if not observation.note]
-    heirs = [each for each in joined if each.parent in chosen_pids and (each.pid, each.born) not in monitor.scope.named]
-    roots = [observation for observation in joined if observation not in heirs]
+    descendants = [
+        each for each in joined if each.parent in chosen_pids and (each.pid, each.born) not in monitor.scope.named
+    ]
+    roots = [observation for observation in joined if observation not in descendants]
     lines = [f"Joined pid {_pids(roots)}."] if roots else []
-    lines += [f"Joined {len(heirs)} running descendant{'s' * (len(heirs) > 1)}: pid {_pids(heirs)}."] if heirs else []
+    if count := len(descendants):
+        lines.append(f"Joined {count} running descendant{'s' * (count > 1)}: pid {_pids(descendants)}.")
     about = defaultdict(list)
     for observation in monitor.running:
         about[observation.note].append(observation)
@@ -124,7 +127,7 @@ def _pids(jobs: list[Observation]) -> str:
 def _needs_entering(session: Session, observation: Observation) -> bool:
     if observation.awaits_agent and was_handed_agent(observation.pid, session.memory):
         observation.is_late = False
-        return age_s(observation.born) > _PATIENCE_WITH_HEIR_S
+        return age_s(observation.born) > _PATIENCE_AFTER_EXEC_S
     return observation.awaits_agent
 
 
@@ -152,4 +155,4 @@ def _try(session: Session, observation: Observation, server: RequestServer) -> N
     except OSError:
         observation.note = "ended before it could be joined."
         stat = read_stat(observation.pid)
-        observation.awaits_agent = stat is not None and not stat.is_zombie  # It has only exec'd.
+        observation.awaits_agent = stat is not None and not stat.is_zombie  # The job has only exec'd.

@@ -102,27 +102,27 @@ class _Job:
         registers = {tracee.tid: tracee.registers() for tracee in stopped}
         tids = set(map(int, os.listdir(f"/proc/{memory.pid}/task")))
         outside = {tid for tid, each in registers.items() if self._is_outside(each.pc, each.sp)}
-        lender = next((each for each in stopped if self._can_lend(registers[each.tid])), None)
-        if lender is None:
+        borrowed = next((each for each in stopped if self._can_borrow(registers[each.tid])), None)
+        if borrowed is None:
             return ReleaseStage.RELEASE_BUSY
         if not self._is_unhooked:
-            if (stage := self._call(lender, self._unhook)) is not ReleaseStage.RELEASE_UNHOOKED:
+            if (stage := self._call(borrowed, self._unhook)) is not ReleaseStage.RELEASE_UNHOOKED:
                 return stage
             self._is_unhooked = True
         self._seen_outside |= outside | set(filter(self._sleeps_outside, tids - registers.keys()))
-        is_alone = len(tids) == 1 and self._starts_no_thread(registers[lender.tid])
+        is_alone = len(tids) == 1 and self._starts_no_thread(registers[borrowed.tid])
         if not tids <= self._seen_outside or (len(tids) == 1 and not is_alone and not is_last_try):
             return ReleaseStage.RELEASE_BUSY
         facts = ReleaseFact.ONLY_THREAD if is_alone else ReleaseFact(0)
         if all(map(interrupted_calls.was_asleep, registers.values())):
             facts |= ReleaseFact.ALL_THREADS_ASLEEP
-        return self._call(lender, self._release, facts)
+        return self._call(borrowed, self._release, facts)
 
     def _call(self, tracee: Tracee, function: int, *arguments: int) -> ReleaseStage:
         call(tracee, self._memory, self.target.sigreturn, function, *arguments)
         return ReleaseStage(*self._memory.unpack("I", self._stage))
 
-    def _can_lend(self, registers: Registers) -> bool:
+    def _can_borrow(self, registers: Registers) -> bool:
         return has_stack_room(registers, self._memory) and not self._is_in_agent(registers.pc)
 
     def _is_outside(self, address: int, stack_pointer: int) -> bool:
@@ -148,7 +148,7 @@ class _Job:
         return len(fields) > 2 and self._is_outside(int(fields[-1], 16), int(fields[-2], 16))
 
     def _is_in_agent(self, address: int) -> bool:
-        """In its code, or in thunks. Those have no file, and right after them is the address of the agent's gate."""
+        """In the agent's code, or in thunks. Those have no file, and the address of the agent's gate follows them."""
         mapping = self._memory.mapping_at(address)
         if mapping and not mapping.path and self._memory.mapping_at(mapping.end):
             with suppress(OSError):

@@ -10,18 +10,18 @@ static void *mapped(void *start, size_t size) {
     return start == MAP_FAILED ? start : heap_allocated("mmap", start, size);
 }
 
-TRACER(HEAP_KINDS, void *, mmap, (void *wish, size_t size, int protection, int flags, int fd, off_t offset)) {
-    return mapped(MUTED(UNTRACED(mmap)(wish, size, protection, flags, fd, offset)), size);
+TRACER(HEAP_KINDS, void *, mmap, (void *hint, size_t size, int protection, int flags, int fd, off_t offset)) {
+    return mapped(MUTED(UNTRACED(mmap)(hint, size, protection, flags, fd, offset)), size);
 }
 
-TRACER(HEAP_KINDS, void *, mmap64, (void *wish, size_t size, int protection, int flags, int fd, off_t offset)) {
-    return mapped(MUTED(UNTRACED(mmap64)(wish, size, protection, flags, fd, offset)), size);
+TRACER(HEAP_KINDS, void *, mmap64, (void *hint, size_t size, int protection, int flags, int fd, off_t offset)) {
+    return mapped(MUTED(UNTRACED(mmap64)(hint, size, protection, flags, fd, offset)), size);
 }
 
 /* Its fifth argument is optional, and is in the same register either way. */
-TRACER(HEAP_KINDS, void *, mremap, (void *old, size_t old_size, size_t size, int flags, void *wish)) {
+TRACER(HEAP_KINDS, void *, mremap, (void *old, size_t old_size, size_t size, int flags, void *hint)) {
     uint64_t began = old_size && !(flags & KEEP_OLD_MAPPING) ? heap_may_free(old) : 0;
-    void *start = MUTED(UNTRACED(mremap)(old, old_size, size, flags, wish));
+    void *start = MUTED(UNTRACED(mremap)(old, old_size, size, flags, hint));
     if (start == MAP_FAILED)
         return start;
     heap_freed("mremap", old, KNOWN(old_size), began);

@@ -10,11 +10,11 @@ static PER_THREAD struct history {
 
 struct commit commit_begin(const void *maker, const char *database, uint64_t began) {
     trace_begin(&(struct event){.kind = EVENT_COMMIT, .object = database});
-    trace_excuse(began);
+    trace_exclude(began);
     return (struct commit){maker, ticks(), per_thread_peek(history)->recorded};
 }
 
-/* One that the same function made meanwhile was not a part of this one: it was another greenlet's. */
+/* A commit that the same function made meanwhile was not a part of this one: it was another greenlet's. */
 void commit_end(struct commit commit, const char *database, int error, uint64_t ended) {
     commit_cancel();
     struct history *own = per_thread(history);

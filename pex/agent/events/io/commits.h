@@ -13,5 +13,5 @@ struct commit {
 struct commit commit_begin(const void *maker, const char *database, uint64_t began);
 /* `error` is 0 for success. */
 void commit_end(struct commit commit, const char *database, int error, uint64_t ended);
-/* It turned out to be none. */
+/* The operation that began has turned out to be no commit. */
 void commit_cancel(void);

@@ -11,7 +11,7 @@
 #include "agent/events/io/paths.h"
 #include "agent/events/tracer.h"
 
-/* It has its name as the program gave it, until the outcome is known. */
+/* The operation keeps the name that the program gave, until the outcome is known. */
 void open_begin(struct operation *operation, const char *name) {
     if (!operation_prepare(operation, -1, BIT(EVENT_OPEN)))
         return;

@@ -9,7 +9,7 @@
 void operation_begin(struct operation *operation, uint64_t began) {
     if (operation->kind)
         trace_begin(&(struct event){.kind = operation->kind, .object = operation->object});
-    trace_excuse(began);
+    trace_exclude(began);
     if (operation->kind)
         operation->since = ticks();
 }

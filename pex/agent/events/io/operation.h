@@ -11,14 +11,14 @@
 enum { OBJECT_SIZE = 256 };
 
 struct operation {
-    enum event_kind kind; /* 0 if it is no event. */
+    enum event_kind kind; /* 0 if the operation is no event. */
     int fd;
-    uint64_t since; /* 0 if it is not timed. */
+    uint64_t since; /* 0 if the operation is not timed. */
     bool is_cut;    /* `object` is only the start of the path of `fd`. */
     char object[OBJECT_SIZE];
 };
 
-/* Makes it no event, for a start. Returns whether any of these kinds is wanted. */
+/* Initializes the operation as no event. Returns whether any of these kinds is wanted. */
 HOT bool operation_prepare(struct operation *operation, int fd, uint64_t kinds) {
     operation->kind = operation->since = operation->object[0] = 0;
     operation->is_cut = false;
@@ -26,11 +26,11 @@ HOT bool operation_prepare(struct operation *operation, int fd, uint64_t kinds) 
     return trace_wants(kinds);
 }
 
-/* Starts its time, if it is an event. The time since `began` was the agent's. */
+/* Starts timing the operation, if it is an event. The time since `began` was the agent's. */
 void operation_begin(struct operation *operation, uint64_t began);
-/* Stops its time, before anything more is worked out. Returns what to give to `operation_record`. */
+/* Stops timing the operation, before anything more is worked out. Returns what to give to `operation_record`. */
 uint64_t operation_stop(const struct operation *operation);
 /* `bytes` is negative if there are none, and `error` 0 for success. An operation that would block is no event. */
 void operation_record(struct operation *operation, uint64_t ended, ssize_t bytes, int error);
-/* Both, for a call that gives its bytes, or -1 and errno. */
+/* Stops and records the operation, for a call that gives its bytes, or -1 and errno. */
 void operation_end(struct operation *operation, ssize_t result);

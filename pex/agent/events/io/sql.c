@@ -30,10 +30,10 @@ enum sql_verb sql_verb(const char *text) {
     static const struct {
         const char *word;
         enum sql_verb verb;
-    } VERBS[] = {{"commit", SQL_COMMIT}, {"end", SQL_COMMIT},   {"release", SQL_RELEASE}, {"create", SQL_WRITE},
-                 {"drop", SQL_WRITE},    {"alter", SQL_WRITE},  {"vacuum", SQL_WRITE},    {"insert", SQL_WRITE},
-                 {"update", SQL_WRITE},  {"delete", SQL_WRITE}, {"replace", SQL_WRITE},   {"begin", SQL_ASIDE},
-                 {"explain", SQL_ASIDE}, {"pragma", SQL_ASIDE}};
+    } VERBS[] = {{"commit", SQL_COMMIT},    {"end", SQL_COMMIT},     {"release", SQL_RELEASE}, {"create", SQL_WRITE},
+                 {"drop", SQL_WRITE},       {"alter", SQL_WRITE},    {"vacuum", SQL_WRITE},    {"insert", SQL_WRITE},
+                 {"update", SQL_WRITE},     {"delete", SQL_WRITE},   {"replace", SQL_WRITE},   {"begin", SQL_NO_WRITE},
+                 {"explain", SQL_NO_WRITE}, {"pragma", SQL_NO_WRITE}};
     text = skip_to_word(text ?: "");
     for (size_t at = 0; at < COUNT_OF(VERBS); at++)
         if (begins_with(text, VERBS[at].word))

@@ -81,7 +81,8 @@ static enum sql_verb prospect(void *statement) {
     if (!connection || connection == per_thread_peek(activity)->committing)
         return SQL_OTHER;
     if (sqlite.get_autocommit(connection))
-        return sqlite.stmt_readonly(statement) || sql_verb(sqlite.sql(statement)) == SQL_ASIDE ? SQL_OTHER : SQL_WRITE;
+        return sqlite.stmt_readonly(statement) || sql_verb(sqlite.sql(statement)) == SQL_NO_WRITE ? SQL_OTHER
+                                                                                                  : SQL_WRITE;
     enum sql_verb verb = sql_verb(sqlite.sql(statement));
     return verb == SQL_COMMIT || verb == SQL_RELEASE ? verb : SQL_OTHER;
 }
@@ -124,7 +125,7 @@ TRACER(BIT(EVENT_COMMIT), int, sqlite3_reset, (void *statement)) {
                                     : UNTRACED(sqlite3_reset)(statement);
 }
 
-/* It is reset first, since a connection that was closed already goes with its last statement. */
+/* The statement is reset first, since a connection that was closed already goes with its last statement. */
 TRACER(BIT(EVENT_COMMIT), int, sqlite3_finalize, (void *statement)) {
     int result = is_open_write(statement) && UNTRACED(sqlite3_reset)
                      ? run(UNTRACED(sqlite3_reset), statement, SQL_WRITE, SQLITE_OK)
@@ -133,7 +134,7 @@ TRACER(BIT(EVENT_COMMIT), int, sqlite3_finalize, (void *statement)) {
     return result ?: finalized;
 }
 
-/* It changes with each commit, and on finding that another connection has made one. */
+/* The data version changes with each commit, and on finding that another connection has made one. */
 static unsigned data_version(void *connection) {
     unsigned version = 0;
     ASK(sqlite.file_control(connection, "main", SQLITE_FCNTL_DATA_VERSION, &version));

@@ -47,7 +47,7 @@ LOCKER(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec 
 LOCKER(pthread_mutex_clocklock, (pthread_mutex_t * mutex, clockid_t clock, const struct timespec *deadline),
        locks_accept(clock, deadline), mutex, clock, deadline)
 
-/* It takes its time first, so that it comes before the next owner's lock. */
+/* The clock is read first, so that the unlock comes before the next owner's lock. */
 TRACER(LOCK_KINDS, int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
     uint64_t time = IS_WANTED ? ticks() : 0;
     int result = UNTRACED(pthread_mutex_unlock)(mutex);

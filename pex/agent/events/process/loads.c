@@ -69,7 +69,7 @@ void loads_unmap(void) {
     known_count = 0;
 }
 
-/* So that a library which comes back to the same address is seen to be new. */
+/* Closing is traced, so that a library which comes back to the same address is seen to be new. */
 TRACER(BIT(EVENT_LOAD), int, dlclose, (void *library)) {
     int result = UNTRACED(dlclose)(library);
     loads_review(true);

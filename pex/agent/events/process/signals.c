@@ -38,9 +38,9 @@ static bool is_crash(int number) {
     return number < FIRST_OF_LIBC && CRASHES & BIT(number);
 }
 
-/* The note is kept like an operation that never ended, so it is there however full the trace is. collector/tracing/
- * unwritten.py reads it if the job dies of that signal. */
-static void note_strike(void (*note)(const struct event *), int number, pid_t tid) {
+/* The note is kept like an operation that never ended, so it is there however full the trace is.
+ * collectors/events/unwritten.py reads it if the job dies of that signal. */
+static void note_fatal_signal(void (*note)(const struct event *), int number, pid_t tid) {
     if (session_is_open() && KERNEL(getpid) == session.pid)
         note(&(struct event){.kind = EVENT_SIGNAL, .address = (uint64_t)tid << 8 | number});
 }
@@ -48,7 +48,7 @@ static void note_strike(void (*note)(const struct event *), int number, pid_t ti
 /* The signal is sent again as it came, and arrives as this returns. The core dump then has the same registers. */
 static void guard(int number, siginfo_t *about, void *context) {
     pid_t pid = KERNEL(getpid), tid = KERNEL(gettid);
-    note_strike(trace_note_fatal, number, tid);
+    note_fatal_signal(trace_note_fatal, number, tid);
     kernel_sigaction(number, &defaults[number], NULL);
     *(uint64_t *)&((ucontext_t *)context)->uc_sigmask &= ~BIT(number - 1);
     if (KERNEL(rt_tgsigqueueinfo, pid, tid, number, about) < 0)
@@ -64,7 +64,8 @@ static __attribute__((noinline)) void record(int number) {
      * handler may recover, and its note says nothing of a later death by that signal. */
     struct kernel_action now = {0};
     kernel_sigaction(number, NULL, &now);
-    note_strike(trace_note_pending, number == SIGABRT || !now.handler ? number : number + IN_HANDLER, KERNEL(gettid));
+    note_fatal_signal(trace_note_pending, number == SIGABRT || !now.handler ? number : number + IN_HANDLER,
+                      KERNEL(gettid));
 }
 
 /* The kernel passes all three arguments to any handler. The last call is a jump, so the stack is as it would be. */
@@ -191,7 +192,7 @@ static void note_if_fatal(int number, pid_t tid) {
     struct kernel_action action = {0};
     if (trace_kinds && is_watchable(number) && !(number < FIRST_OF_LIBC && HARMLESS & BIT(number)) &&
         kernel_sigaction(number, NULL, &action) == 0 && !action.handler)
-        note_strike(trace_note_pending, number, tid);
+        note_fatal_signal(trace_note_pending, number, tid);
 }
 
 TRACER(EVERY_TRACE, int, raise, (int number)) {

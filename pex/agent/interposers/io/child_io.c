@@ -1,4 +1,6 @@
-/* The kernel adds a reaped child's I/O to its parent's process, and to none of the parent's threads. So it is the
+/* Working out a reaped child's I/O.
+ *
+ * The kernel adds a reaped child's I/O to its parent's process, and to none of the parent's threads. So it is the
  * growth of the difference between the two, as long as no thread ends and no other child is reaped. */
 #include "agent/interposers/io/child_io.h"
 

@@ -1,6 +1,7 @@
-/* The I/O of a child that is reaped. One without the agent has told nobody of it.
+/* The I/O of a child that is reaped. A child without the agent has told nobody of it.
  *
- * It is by the kernel's count, with that of the children that it reaped itself, and all zero if it cannot be known. */
+ * The figure is by the kernel's count, with that of the children that it reaped itself, and all zero if it cannot be
+ * known. */
 #pragma once
 
 #include <sys/resource.h>
@@ -17,17 +18,17 @@ struct departed_io {
 };
 
 struct departed_io departed_io(void);
-/* Of the child with this usage, which has been reaped since the reading. */
+/* The I/O of the child with this usage, which has been reaped since the reading. */
 struct file_io child_io_since(const struct departed_io *before, const struct rusage *usage);
-/* Call it before a thread is made, as one may start and end between two readings. */
+/* Call this before a thread is made, as one may start and end between two readings. */
 void child_io_expect_thread(void);
 
 /* Whether the process has always had one thread. It then needs no reading before a wait. */
 bool child_io_is_unthreaded(void);
-/* Of the child that such a process has just reaped. */
+/* The I/O of the child that such a process has just reaped. */
 struct file_io child_io_when_unthreaded(const struct rusage *usage);
 
-/* Of a child that is not reaped yet. False if it cannot be read: most kernels show that to root alone. */
+/* The I/O of a child that is not reaped yet. False if it cannot be read: most kernels show that to root alone. */
 bool zombie_io(pid_t child, struct file_io *io);
 
 /* For a process that is about to become such a program: what the kernel has counted for it alone, with this reading. */

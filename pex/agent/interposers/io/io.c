@@ -87,8 +87,8 @@ HOT bool is_call_of_librt(const uint8_t *return_address) {
     COUNTED_TRANSFER(name, what, parameters, arguments)                                                                \
     INTERPOSERS(ssize_t, name, DETOUR_OUTER_CALLS, parameters, arguments)
 
-/* One that the C library itself does I/O with, as in stdio, dprintf and backtrace_symbols_fd. Its inner calls of the
- * others carry out what was counted when it was queued. */
+/* A function that the C library itself does I/O with, as in stdio, dprintf and backtrace_symbols_fd. Its inner calls of
+ * the others carry out what was counted when it was queued. */
 #define BASIC_TRANSFER(name, what, parameters, arguments)                                                              \
     COUNTED_TRANSFER(name, what, parameters, arguments)                                                                \
     INTERPOSERS(ssize_t, name, DETOUR_ALL_CALLS, parameters, arguments)
@@ -124,7 +124,7 @@ HOT bool is_call_of_librt(const uint8_t *return_address) {
     COUNTED_REQUEST(result, name, fd, what, 0, condition, parameters, arguments)                                       \
     INTERPOSERS(result, name, DETOUR_OUTER_CALLS, parameters, arguments)
 
-/* One that a thread of the C library's carries out later. */
+/* A transfer that a thread of the C library's carries out later. */
 #define QUEUED(name, what, bytes, parameters, arguments)                                                               \
     COUNTED_REQUEST(int, name, task->aio_fildes, what, bytes, true, parameters, arguments)                             \
     INTERPOSER(int, name, parameters) {                                                                                \
@@ -142,7 +142,7 @@ HOT bool is_call_of_librt(const uint8_t *return_address) {
     }                                                                                                                  \
     INTERPOSERS(ssize_t, name, DETOUR_OUTER_CALLS, parameters, arguments)
 
-/* Its tasks are counted first, as the program may free them as soon as they are done. */
+/* A list's tasks are counted first, as the program may free them as soon as they are done. */
 #define QUEUED_LIST(name, task_type)                                                                                   \
     INTERPOSER(int, name, (int mode, task_type *const tasks[], int count, struct sigevent *notice)) {                  \
         expect_queued();                                                                                               \
@@ -176,7 +176,7 @@ REQUEST(int, msync, IO_ANY_FILE, io_of_msync(flags), true, (void *data, size_t l
 REQUEST(int, sync_file_range, fd, io_of_range_sync(flags), true, (int fd, off_t at, off_t length, unsigned flags), (fd, at, length, flags))
 REQUEST(ssize_t, readahead, fd, IO_HINT, true, (int fd, off_t at, size_t length), (fd, at, length))
 
-/* These have a second name for programs built with large-file support. */
+/* These functions have a second name for programs built with large-file support. */
 #define WITH_SUFFIX(_64) \
     TRANSFER(pread##_64, IO_READ, (int fd, void *data, size_t size, off_t at), (fd, data, size, at)) \
     CHECKED_READ(__pread##_64##_chk, pread, (int fd, void *data, size_t size, off_t at, size_t room), (fd, data, size, at, room), (fd, data, size, at)) \

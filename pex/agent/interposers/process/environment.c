@@ -84,27 +84,27 @@ bool environment_asks_for_listing(char *const environment[]) {
     return find(environment, "LD_TRACE_LOADED_OBJECTS=");
 }
 
-static bool pass_by_descriptor(struct passage *passage) {
+static bool pass_by_descriptor(struct handover *handover) {
     long fd = -1;
-    if (!broker_ask("agent", &passage->paths, &fd) || fd < 0)
+    if (!broker_ask("agent", &handover->paths, &fd) || fd < 0)
         return false;
-    passage->descriptor = KERNEL(fcntl, fd, F_DUPFD, LOWEST_DESCRIPTOR);
+    handover->descriptor = KERNEL(fcntl, fd, F_DUPFD, LOWEST_DESCRIPTOR);
     KERNEL(close, fd);
-    snprintf(passage->paths.agent_path, sizeof passage->paths.agent_path, BY_DESCRIPTOR "%ld", passage->descriptor);
-    if (agent_can_be_loaded(passage->paths.agent_path))
+    snprintf(handover->paths.agent_path, sizeof handover->paths.agent_path, BY_DESCRIPTOR "%ld", handover->descriptor);
+    if (agent_can_be_loaded(handover->paths.agent_path))
         return true;
-    passage_close(passage);
+    handover_close(handover);
     return false;
 }
 
-static bool pass_by_copy(struct passage *passage) {
-    return broker_ask_for_copy(&passage->paths) && agent_can_be_loaded(passage->paths.agent_path);
+static bool pass_by_copy(struct handover *handover) {
+    return broker_ask_for_copy(&handover->paths) && agent_can_be_loaded(handover->paths.agent_path);
 }
 
-bool passage_open(struct passage *passage, enum passage_needs needs) {
-    passage->descriptor = -1;
-    strcpy(passage->paths.site, session.site);
-    *stpncpy(passage->paths.agent_path, agent_path, sizeof passage->paths.agent_path - 1) = 0;
+bool handover_open(struct handover *handover, enum handover_needs needs) {
+    handover->descriptor = -1;
+    strcpy(handover->paths.site, session.site);
+    *stpncpy(handover->paths.agent_path, agent_path, sizeof handover->paths.agent_path - 1) = 0;
     bool is_in_reach = (uid_t)KERNEL(geteuid) == session.site_user && kernel_access(session.site, X_OK) == 0 &&
                        !agent_path_is_temporary() && agent_can_be_loaded(agent_path);
     if (is_in_reach && !(needs == FOR_ANY_USER && KERNEL(geteuid) == 0))
@@ -112,30 +112,30 @@ bool passage_open(struct passage *passage, enum passage_needs needs) {
     if (needs == FOR_ANY_USER)
         broker_admit_other_users();
     long fd = -1;
-    if (!broker_ask("agent", &passage->paths, &fd))
+    if (!broker_ask("agent", &handover->paths, &fd))
         return is_in_reach;
     if (fd >= 0)
         KERNEL(close, fd);
-    else if (KERNEL(access, passage->paths.site, X_OK) < 0)
+    else if (KERNEL(access, handover->paths.site, X_OK) < 0)
         return false; /* The new program would have no descriptor left to get the site's files with. */
-    return agent_can_be_loaded(passage->paths.agent_path) ||
-           (needs == FOR_NEXT_PROGRAM && pass_by_descriptor(passage)) ||
-           (needs != FOR_ANY_USER && pass_by_copy(passage));
+    return agent_can_be_loaded(handover->paths.agent_path) ||
+           (needs == FOR_NEXT_PROGRAM && pass_by_descriptor(handover)) ||
+           (needs != FOR_ANY_USER && pass_by_copy(handover));
 }
 
-void passage_close(struct passage *passage) {
-    if (passage->descriptor >= 0)
-        KERNEL(close, passage->descriptor);
-    passage->descriptor = -1;
+void handover_close(struct handover *handover) {
+    if (handover->descriptor >= 0)
+        KERNEL(close, handover->descriptor);
+    handover->descriptor = -1;
 }
 
 size_t environment_room(char *const environment[]) {
     char *const *preload = find(environment, PRELOAD);
-    size_t text = (preload ? strlen(*preload) : 0) + sizeof PRELOAD + sizeof SITE + sizeof(struct passage);
+    size_t text = (preload ? strlen(*preload) : 0) + sizeof PRELOAD + sizeof SITE + sizeof(struct handover);
     return count(environment) + 3 + text / sizeof(char *) + 1;
 }
 
-char **environment_extend(char *const environment[], const struct passage *passage, char *room[]) {
+char **environment_extend(char *const environment[], const struct handover *handover, char *room[]) {
     size_t total = count(environment);
     char *const *preload = find(environment, PRELOAD);
     for (size_t i = 0; i < total; i++)
@@ -144,9 +144,9 @@ char **environment_extend(char *const environment[], const struct passage *passa
     char *text = (char *)(room + total + 3);
     room[preload ? (size_t)(preload - environment) : total++] = text;
     text = preload ? stpcpy(stpcpy(text, *preload), ":") : stpcpy(text, PRELOAD);
-    text = stpcpy(text, passage->paths.agent_path) + 1;
+    text = stpcpy(text, handover->paths.agent_path) + 1;
     room[total++] = text;
-    strcpy(stpcpy(text, SITE), passage->paths.site);
+    strcpy(stpcpy(text, SITE), handover->paths.site);
     room[total] = NULL;
     return room;
 }

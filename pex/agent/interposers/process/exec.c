@@ -12,7 +12,7 @@
 
 #include "agent/calls/clock.h"
 #include "agent/core/journal.h"
-#include "agent/events/process/life.h"
+#include "agent/events/process/lifecycle.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/process/environment.h"
 #include "agent/interposers/process/executable.h"
@@ -21,23 +21,24 @@
 struct launch {
     const char *path;
     char *const *arguments;
-    enum welcome welcome;
+    enum preload preload;
     bool extend;
-    struct passage passage;
+    struct handover handover;
 };
 
-static void examine(struct launch *launch, char *const environment[], enum passage_needs needs) {
+static void examine(struct launch *launch, char *const environment[], enum handover_needs needs) {
     process_notice_fork();
     bool is_sound = session_is_open() && launch->path && environment_can_be_read(environment);
-    launch->welcome = is_sound ? executable_welcome(launch->path, launch->arguments) : NOT_RUNNABLE;
-    if (launch->welcome == TAKES_AGENT && environment_asks_for_listing(environment))
-        launch->welcome = RUNS_NOTHING;
-    launch->passage.descriptor = -1;
-    if ((launch->welcome != TAKES_AGENT && launch->welcome != PASSES_IT_ON) || !environment_is_free(environment))
+    launch->preload = is_sound ? executable_preload(launch->path, launch->arguments) : NOT_RUNNABLE;
+    if (launch->preload == PRELOAD_WORKS && environment_asks_for_listing(environment))
+        launch->preload = RUNS_NOTHING;
+    launch->handover.descriptor = -1;
+    if ((launch->preload != PRELOAD_WORKS && launch->preload != PRELOAD_PASSES_THROUGH) ||
+        !environment_is_free(environment))
         return;
-    launch->extend = passage_open(&launch->passage, launch->welcome == PASSES_IT_ON ? FOR_ANY_USER : needs);
-    if (!launch->extend && launch->welcome == TAKES_AGENT)
-        launch->welcome = OUT_OF_REACH;
+    launch->extend = handover_open(&launch->handover, launch->preload == PRELOAD_PASSES_THROUGH ? FOR_ANY_USER : needs);
+    if (!launch->extend && launch->preload == PRELOAD_WORKS)
+        launch->preload = OUT_OF_REACH;
 }
 
 /* Declares `launch`, and makes `environment` the one to use. A macro, because the copy lives in the caller's frame. */
@@ -46,31 +47,31 @@ static void examine(struct launch *launch, char *const environment[], enum passa
     examine(&launch, environment, needs);                                                                              \
     char *room[launch.extend ? environment_room(environment) : 1];                                                     \
     if (launch.extend)                                                                                                 \
-    environment = environment_extend(environment, &launch.passage, room)
+    environment = environment_extend(environment, &launch.handover, room)
 
 /* A program that will not speak for itself is announced by its launcher. */
 static void announce(const struct launch *launch, pid_t pid, pid_t parent) {
-    if (launch->welcome != NOT_RUNNABLE && !(launch->extend && launch->welcome == TAKES_AGENT))
-        journal_launched(pid, parent, launch->welcome, launch->path, launch->arguments);
+    if (launch->preload != NOT_RUNNABLE && !(launch->extend && launch->preload == PRELOAD_WORKS))
+        journal_launched(pid, parent, launch->preload, launch->path, launch->arguments);
 }
 
 static void before_exec(const struct launch *launch) {
-    if (launch->welcome == NOT_RUNNABLE)
+    if (launch->preload == NOT_RUNNABLE)
         return;
     pid_t pid = KERNEL(getpid);
     if (pid == session.pid) {
         clock_note_end();
         journal_leaving(JOB_EXECUTING, 0);
     } else {
-        life_vforked(pid);
+        lifecycle_vforked(pid);
     }
     announce(launch, pid, KERNEL(getppid));
 }
 
 /* An exec returns only if it has failed. The job is then still what it was, whatever has been announced. */
 static int after_exec(struct launch *launch, int result) {
-    passage_close(&launch->passage);
-    if (launch->welcome != NOT_RUNNABLE && KERNEL(getpid) == session.pid)
+    handover_close(&launch->handover);
+    if (launch->preload != NOT_RUNNABLE && KERNEL(getpid) == session.pid)
         journal_began();
     return result;
 }
@@ -153,7 +154,8 @@ EXEC_LISTED(execlp, execvpe, false)
 
 typedef typeof(posix_spawn) spawn_function;
 
-/* Whether one of the actions is `closefrom`. Their layout is private to glibc, and has not changed since it had one. */
+/* Whether one of the actions is `closefrom`. The actions' structure is private to glibc, and has not changed since it
+ * had one. */
 static bool closes_descriptors(const posix_spawn_file_actions_t *actions) {
     enum { CLOSE_FROM = 5 };
     const struct {
@@ -181,12 +183,12 @@ static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t
     pid_t pid;
     uint64_t since = ticks();
     int error = real(child ?: &pid, name, actions, attributes, arguments, environment);
-    passage_close(&launch.passage);
+    handover_close(&launch.handover);
     if (error)
         return error;
     pid = child ? *child : pid;
     pid = gives_pidfd ? pid_of_pidfd(pid) : pid;
-    life_forked(pid, since);
+    lifecycle_forked(pid, since);
     announce(&launch, pid, KERNEL(getpid));
     return 0;
 }
@@ -211,8 +213,8 @@ INTERPOSER(int, posix_spawnp,
     return spawn(REAL(posix_spawnp), false, path, child, name, actions, attributes, arguments, environment);
 }
 
-/* glibc 2.39 has these two. Programs look for them to learn that, so their replacements are not exported, and the
- * imports are diverted instead. */
+/* glibc 2.39 has pidfd_spawn and pidfd_spawnp. Programs look for them to learn that, so their interposers are not
+ * exported, and the GOT is patched instead. */
 #define PIDFD_SPAWN(function, file)                                                                                    \
     static spawn_function function##_replacement;                                                                      \
     static struct interposer function##_interposer __attribute__((section("pex_interposers"), used)) = {               \

@@ -18,7 +18,7 @@ enum { MOST_INTERPRETERS = 4, LINE_SIZE = 256 };
 static struct stat own_loader;
 static const void *own_loader_start;
 
-/* A function would not lead to the loader, as a sanitizer stands in for those. */
+/* The loader is found by a variable, as a sanitizer interposes on its functions. */
 void executable_prepare(void) {
     const struct r_debug *debug = dlsym(RTLD_DEFAULT, "_r_debug");
     Dl_info loader;
@@ -42,9 +42,9 @@ static bool is_runnable(const char *path, struct stat *file) {
     return kernel_stat(path, file) == 0 && S_ISREG(file->st_mode) && kernel_access(path, X_OK) == 0;
 }
 
-static enum welcome welcome_of_elf(long fd, const Elf64_Ehdr *header) {
+static enum preload preload_of_elf(long fd, const Elf64_Ehdr *header) {
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ELF_MACHINE)
-        return REFUSES_AGENT;
+        return PRELOAD_REFUSED;
     for (unsigned i = 0; i < header->e_phnum; i++) {
         Elf64_Phdr segment = {0};
         KERNEL(pread64, fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
@@ -52,13 +52,13 @@ static enum welcome welcome_of_elf(long fd, const Elf64_Ehdr *header) {
             continue;
         char path[LINE_SIZE] = "";
         KERNEL(pread64, fd, path, sizeof path - 1, segment.p_offset);
-        return is_own_loader(path) ? TAKES_AGENT : REFUSES_AGENT;
+        return is_own_loader(path) ? PRELOAD_WORKS : PRELOAD_REFUSED;
     }
-    return PASSES_IT_ON;
+    return PRELOAD_PASSES_THROUGH;
 }
 
 /* The loader is run as a command: `ld.so [OPTION]... PROGRAM [ARGUMENT]...`. */
-static enum welcome welcome_of_loader(char *const arguments[]) {
+static enum preload preload_of_loader(char *const arguments[]) {
     static const char *const QUESTIONS[] = {"--list", "--verify", "--help", "--version"};
     for (; arguments && arguments[0] && arguments[1] && !strncmp(arguments[1], "--", 2); arguments++) {
         for (size_t i = 0; i < COUNT_OF(QUESTIONS); i++)
@@ -66,7 +66,7 @@ static enum welcome welcome_of_loader(char *const arguments[]) {
                 return RUNS_NOTHING;
         arguments += strcmp(arguments[1], "--inhibit-cache") && arguments[2]; /* The others take a value. */
     }
-    return TAKES_AGENT;
+    return PRELOAD_WORKS;
 }
 
 static bool changes_identity(const char *path, const struct stat *file) {
@@ -76,7 +76,7 @@ static bool changes_identity(const char *path, const struct stat *file) {
            (KERNEL(getuid) != 0 && KERNEL(getxattr, path, "security.capability", NULL, 0) > 0);
 }
 
-enum welcome executable_welcome(const char *path, char *const arguments[]) {
+enum preload executable_preload(const char *path, char *const arguments[]) {
     union {
         Elf64_Ehdr elf;
         char line[LINE_SIZE];
@@ -89,16 +89,16 @@ enum welcome executable_welcome(const char *path, char *const arguments[]) {
             return CHANGES_IDENTITY;
         long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
         if (fd < 0)
-            return REFUSES_AGENT;
+            return PRELOAD_REFUSED;
         memset(&start, 0, sizeof start);
         KERNEL(read, fd, &start, sizeof start - 1);
         /* What is neither ELF nor `#!` is given to the shell. */
-        enum welcome welcome = memcmp(start.line, ELFMAG, SELFMAG) ? TAKES_AGENT : welcome_of_elf(fd, &start.elf);
+        enum preload preload = memcmp(start.line, ELFMAG, SELFMAG) ? PRELOAD_WORKS : preload_of_elf(fd, &start.elf);
         KERNEL(close, fd);
-        if (welcome == PASSES_IT_ON && is_own_loader(path))
-            return welcome_of_loader(arguments);
+        if (preload == PRELOAD_PASSES_THROUGH && is_own_loader(path))
+            return preload_of_loader(arguments);
         if (memcmp(start.line, "#!", 2))
-            return welcome;
+            return preload;
         char *interpreter = start.line + 2 + strspn(start.line + 2, " \t");
         interpreter[strcspn(interpreter, " \t\n")] = 0;
         path = interpreter;
@@ -124,7 +124,7 @@ const char *executable_search(const char *name, char found[static PATH_MAX]) {
 }
 
 /* For the runner, which starts the first job. */
-EXPORTED int pex_welcome(const char *path, char *const arguments[]) {
+EXPORTED int pex_preload_of(const char *path, char *const arguments[]) {
     executable_prepare();
-    return executable_welcome(path, arguments);
+    return executable_preload(path, arguments);
 }

@@ -8,6 +8,6 @@
 
 /* Learns which loader is ours. */
 void executable_prepare(void);
-enum welcome executable_welcome(const char *path, char *const arguments[]);
+enum preload executable_preload(const char *path, char *const arguments[]);
 /* The file that execvp would run, or `name` itself. */
 const char *executable_search(const char *name, char found[static PATH_MAX]);

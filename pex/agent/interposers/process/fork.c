@@ -5,7 +5,7 @@
 
 #include "agent/core/area.h"
 #include "agent/core/broker.h"
-#include "agent/events/process/life.h"
+#include "agent/events/process/lifecycle.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/namespaces.h"
 #include "agent/interposers/process/shared_child.h"
@@ -15,7 +15,7 @@ static pid_t in_parent(pid_t child, uint64_t since) {
     int error = errno;
     process_after_fork();
     if (child > 0)
-        life_forked(child, since);
+        lifecycle_forked(child, since);
     errno = error;
     return child;
 }
@@ -59,7 +59,7 @@ INTERPOSER(int, clone, (int (*work)(void *), void *stack, int flags, void *argum
         shared_child_started(child, pid);
         return pid;
     }
-    /* One that holds up its parent either shares the agent's state, as after vfork, or notices the fork by itself. */
+    /* A child that holds up its parent either shares the agent's state, as after vfork, or notices the fork itself. */
     if (!work || flags & (CLONE_VM | CLONE_SETTLS | CLONE_VFORK) || !session_is_open())
         return REAL(clone)(work, stack, flags, argument, parent_tid, tls, child_tid);
     struct start start = {work, argument, namespaces_before_clone(flags)};

@@ -1,4 +1,6 @@
-/* The agent finds a thread's state through its TLS, which such a child would share with its parent, and the two would
+/* TLS for a child of `clone` that runs beside its parent in the same memory.
+ *
+ * The agent finds a thread's state through its TLS, which such a child would share with its parent, and the two would
  * spoil each other's stacks. So the child is started on a copy of its parent's. */
 #include "agent/interposers/process/shared_child.h"
 
@@ -11,7 +13,7 @@
 #include "agent/interposers/process/executable.h"
 #include "arch/cpu.h"
 
-/* The copy follows it, and is used again once its child has been reaped. */
+/* The copy of the TLS follows this record, and is used again once its child has been reaped. */
 struct shared_child {
     struct shared_child *next;
     pid_t pid; /* 0 until it is known. */
@@ -68,6 +70,6 @@ int shared_child_run(void *argument) {
 
 void shared_child_started(struct shared_child *child, pid_t pid) {
     child->pid = pid;
-    if (pid > 0) /* Its CPU time is no part of ours. */
+    if (pid > 0) /* The child's CPU time is no part of this job's. */
         journal_launched(pid, session.pid, SHARES_AGENT, program_invocation_name, NULL);
 }

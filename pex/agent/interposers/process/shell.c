@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "agent/core/kernel.h"
-#include "agent/events/process/life.h"
+#include "agent/events/process/lifecycle.h"
 #include "agent/events/trace.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/process/environment.h"
@@ -27,11 +27,11 @@ static void put_quoted(FILE *out, const char *text) {
 
 /* NULL if the command is to run as it is. */
 static char *wrapped(const char *command) {
-    struct passage passage;
+    struct handover handover;
     if (!command || strlen(command) >= LONGEST_ARGUMENT || !environment_is_free(environ) ||
-        executable_welcome("/bin/sh", NULL) != TAKES_AGENT)
+        executable_preload("/bin/sh", NULL) != PRELOAD_WORKS)
         return NULL;
-    if (!passage_open(&passage, FOR_LATER_PROGRAM)) {
+    if (!handover_open(&handover, FOR_LATER_PROGRAM)) {
         session_report(TROUBLE_NO_ACCESS);
         return NULL;
     }
@@ -42,7 +42,7 @@ static char *wrapped(const char *command) {
     if (!out)
         return NULL;
     fputs("export", out);
-    for (char **variable = environment_extend(own, &passage, room); *variable; variable++)
+    for (char **variable = environment_extend(own, &handover, room); *variable; variable++)
         put_quoted(out, *variable);
     fputs("; exec /bin/sh -c", out);
     put_quoted(out, command);
@@ -77,7 +77,7 @@ INTERPOSER(int, system, (const char *command)) {
         return REAL(system)(command);
     char *text = quietly_wrapped(command);
     if (command)
-        life_forked(0, 0);
+        lifecycle_forked(0, 0);
     int status = REAL(system)(text ? text : command);
     quietly_free(text);
     return status;
@@ -87,7 +87,7 @@ INTERPOSER(FILE *, popen, (const char *command, const char *mode)) {
     if (exec_sees_shell_start())
         return REAL(popen)(command, mode);
     char *text = quietly_wrapped(command);
-    life_forked(0, 0);
+    lifecycle_forked(0, 0);
     FILE *stream = REAL(popen)(text ? text : command, mode);
     quietly_free(text);
     return stream;

@@ -24,7 +24,7 @@ static void *begin_thread(void *page) {
     KERNEL(munmap, page, PAGE);
     timers_begin_thread();
     if (trace_kinds & BIT(EVENT_EXIT))
-        thread_claim(); /* So that its end is noticed. */
+        thread_claim(); /* Only a claimed thread's end is noticed. */
     return work(argument);
 }
 

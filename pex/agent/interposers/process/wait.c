@@ -63,8 +63,8 @@ static bool has_reported_exit(pid_t child) {
     return length > 0 && memmem(tail, length, entry, sizeof entry);
 }
 
-/* One thread at a time, as each would spoil the others' readings. The lock holds a pid, so a forked child finds it
- * free. Nothing may interrupt its holder. */
+/* One thread reaps at a time, as each would spoil the others' readings. The lock holds a pid, so a forked child finds
+ * it free. Nothing may interrupt its holder. */
 static pid_t take_between_readings(struct wait *wait, pid_t child) {
     static pid_t lock;
     uint64_t all = UINT64_MAX, mask;

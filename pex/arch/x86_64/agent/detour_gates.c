@@ -25,8 +25,8 @@ __asm__(".text\n"
         "    cmp 16(%r11), %r10\n"
         "    jmp 2f\n"
 
-        /* So has a callback that ends by jumping to the function, which for file I/O is counted nowhere else. But the
-         * library's own calls of those functions are direct ones, to itself. */
+        /* A callback that ends by jumping to the function also returns into the library, and for file I/O is counted
+         * nowhere else. But the library's own calls of those functions are direct ones, to itself. */
         "gate_of_outer_io:\n"
         "    mov (%rsp), %r10\n"
         "    sub 8(%r11), %r10\n"

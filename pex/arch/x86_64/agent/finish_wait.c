@@ -1,7 +1,7 @@
 /* The rest of a wait with a time limit that pex has interrupted. process/attach/time_limits.py sends a thread here.
  *
  * The thread makes its system call with the time that is left, and goes back to the job with the job's own registers.
- * The code is position-independent: a job that has not loaded the agent yet gets a copy, after that of stub.c. */
+ * The code is position-independent: a job with no agent yet gets a copy, after that of attach_stub.c. */
 
 __asm__(".text\n"
         ".globl pex_wait, pex_wait_polled, pex_wait_called, pex_wait_end, pex_wait_getsockopt\n"

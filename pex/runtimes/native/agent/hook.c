@@ -60,7 +60,7 @@ static __attribute__((noinline)) void close_dead_frames(struct thread *thread, c
     uint64_t began = ticks();
     stack_t signal_stack = {0};
     KERNEL(sigaltstack, NULL, &signal_stack);
-    clock_excuse(thread, began);
+    clock_exclude(thread, began);
     clock_charge(thread, 0);
     bool in_handler = (uintptr_t)slot - (uintptr_t)signal_stack.ss_sp < signal_stack.ss_size;
     bool has_unwound = thread->top->exit == EXIT_UNWINDS;

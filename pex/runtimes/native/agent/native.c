@@ -297,5 +297,5 @@ void native_name(void *hook) {
     thread->calling_out = false;
     agent_unlock();
     if (thread->counting)
-        clock_excuse(thread, began);
+        clock_exclude(thread, began);
 }

@@ -74,7 +74,7 @@ const void *returns_new_stub(const void *address) {
         agent_lock();
         number = add_stub(address);
         agent_unlock();
-        clock_excuse(this_thread, began);
+        clock_exclude(this_thread, began);
     }
     if (!number)
         session_report(TROUBLE_UNTIMED);

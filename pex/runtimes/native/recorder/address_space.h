@@ -34,7 +34,7 @@ void space_clear(struct space *space);
 
 /* NULL if there is no code at the address, as far as is known. The next change to the space frees the result. */
 struct mapping *space_known(struct space *space, uint64_t address);
-/* The same, but it looks again if the address is new. */
+/* As `space_known`, but this reads the mappings again if the address is new. */
 struct mapping *space_find(struct space *space, uint64_t address);
 /* Whether there is now code at the address. It stays open until there is, or until /proc has been read again. */
 bool space_resolve(struct space *space, struct open_address *open);

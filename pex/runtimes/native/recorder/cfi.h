@@ -16,7 +16,7 @@ struct rules {
     struct rule cfa, registers[REGISTER_COUNT];
     bool is_signal_frame;
     bool switches_stacks;             /* The rest holds only until it has done so. */
-    uint64_t function, function_size; /* Where it begins; and its bytes, or 0. */
+    uint64_t function, function_size; /* The function's start, and its size or 0. */
     const struct section *expressions;
 };
 

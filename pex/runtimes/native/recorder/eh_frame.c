@@ -17,7 +17,7 @@ static uint64_t take_pointer(struct cursor *cursor, uint8_t encoding) {
 static uint8_t read_common(struct cursor *cursor, struct entry *entry, bool *has_extras) {
     char letters[8] = "";
     uint8_t encoding = 0;
-    take(cursor, 5); /* Its mark and version. */
+    take(cursor, 5); /* The CIE's id and version. */
     for (size_t at = 0; at < sizeof letters - 1 && (letters[at] = take(cursor, 1));)
         at++;
     entry->code_factor = take_varying(cursor, false);

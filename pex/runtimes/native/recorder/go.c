@@ -46,7 +46,8 @@ static int64_t frame_size(struct cursor pairs, uint64_t into_function) {
     return size;
 }
 
-/* These leave a goroutine for the scheduler, or begin a thread. What runs below them is no work of their callers. */
+/* These functions leave a goroutine for the scheduler, or begin a thread. What runs below them is no work of their
+ * callers. */
 static bool never_returns(const struct go_table *table, uint64_t function) {
     static const char *const NAMES[] = {"runtime.mcall", "runtime.morestack", "runtime.clone"};
     uint64_t name = field(table, NAMES_AT, 8) + field(table, function + NAME_AT, 4);

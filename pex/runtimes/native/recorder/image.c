@@ -17,7 +17,7 @@ enum { LARGEST_SECTION = 256 << 20 };
 struct section image_read(const struct image *image, uint64_t offset, uint64_t address, uint64_t size) {
     if (!size || size > LARGEST_SECTION)
         return (struct section){0};
-    uint8_t *bytes = allocate(size); /* With a NUL after it, so that no string runs over. */
+    uint8_t *bytes = allocate(size); /* A NUL follows the bytes, so that no string runs over. */
     if (pread(image->descriptor, bytes, size, offset) == (ssize_t)size)
         return (struct section){bytes, address, size};
     free(bytes);

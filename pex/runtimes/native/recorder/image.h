@@ -15,7 +15,7 @@ struct image {
     uint32_t code_id;
     int descriptor; /* -1 if the file that is mapped cannot be opened. */
     bool is_elf;
-    bool is_c_library; /* Or the loader, the kernel's page or the agent: what any interpreter calls for itself. */
+    bool is_c_library; /* Also set for the loader, the vDSO and the agent: what any interpreter calls for itself. */
     Elf64_Ehdr header;
     Elf64_Phdr *segments;
     Elf64_Shdr *sections;
@@ -44,7 +44,7 @@ void images_forget(struct image_cache *cache);
 uint64_t image_address(const struct image *image, uint64_t offset);
 /* NULL if there is none. */
 const Elf64_Shdr *image_section_header(const struct image *image, const char *name);
-/* These give an empty one if there is none. The caller frees `bytes`. */
+/* Both functions give an empty section if there is none. The caller frees `bytes`. */
 struct section image_section(const struct image *image, const char *name);
 struct section image_read(const struct image *image, uint64_t offset, uint64_t address, uint64_t size);
 /* Looks each name up among the exported symbols. One that is not defined there gets zeros. */

@@ -1,4 +1,4 @@
-/* A thread's registers at one moment, with as much of its stack as was copied then. */
+/* A thread's registers at one instant, with as much of its stack as was copied then. */
 #pragma once
 
 #include "runtimes/native/recorder/cfi.h"
@@ -12,7 +12,7 @@ enum { ALL_REGISTERS = (1 << REGISTER_COUNT) - 1 };
 
 struct snapshot {
     struct registers registers;
-    bool is_asleep;      /* Its stack holds still. */
+    bool is_asleep;      /* The thread sleeps, so its stack holds still. */
     bool in_system_call; /* The address is that of the instruction after it. */
     bool in_kernel;
     const char *stack; /* From the stack pointer up. */

@@ -69,7 +69,7 @@ static struct procedure *learn(struct thread *thread, PyObject *callable, const 
         procedure_named(BUILTIN_PROCEDURE, &(struct procedure_names){program, module, name, "", NULL}, 0, false);
     builtins_remember(method, procedure);
     python_step_back(aside);
-    clock_excuse(thread, began);
+    clock_exclude(thread, began);
     thread_release(thread, hold);
     return procedure;
 }

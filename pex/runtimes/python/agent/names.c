@@ -66,7 +66,7 @@ struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObje
     agent_unlock();
     python_step_back(aside);
     if (thread->counting)
-        clock_excuse(thread, began);
+        clock_exclude(thread, began);
     thread_release(this_thread, hold);
     return procedure;
 }

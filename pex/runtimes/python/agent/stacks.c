@@ -125,6 +125,6 @@ void stacks_rebuild(struct thread *thread) {
     calls_unwind(thread);
     adopt_frames(thread, py.PyEval_GetFrame(), false);
     python_step_back(aside);
-    clock_excuse(thread, began);
+    clock_exclude(thread, began);
     thread_release(thread, hold);
 }

@@ -56,7 +56,7 @@ static void look_into(PyObject *made) {
     struct python_aside aside = python_step_aside();
     is_class(made) ? consider(made) : consider_module(made);
     python_step_back(aside);
-    trace_excuse(began);
+    trace_exclude(began);
 }
 
 static PyObject *build_class(void *module, void *arguments, void *count, void *keywords, void *unused) {

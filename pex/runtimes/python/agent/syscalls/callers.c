@@ -102,7 +102,7 @@ static bool identify(uint64_t address, const uint64_t *frame, struct call_frame 
     if (unit < -1 || unit >= (int64_t)code[at->head / WORD])
         return false;
     *found = (struct call_frame){slot_of_code(object, code, frame[at->globals / WORD]), unit < 0 ? 0 : unit};
-    return found->unit;
+    return found->slot;
 }
 
 bool python_callers_add(pid_t tid, struct call_slot *call) {

@@ -1,6 +1,7 @@
-/* The events of a process's life. Those of threads are in agent/interposers/process/threads.c and agent/calls/thread.c.
+/* The events of a process's start, forks and exit. Those of threads are in agent/interposers/process/threads.c and
+ * agent/calls/thread.c.
  */
-#include "agent/events/process/life.h"
+#include "agent/events/process/lifecycle.h"
 
 #include <limits.h>
 
@@ -8,7 +9,7 @@
 #include "agent/events/tracer.h"
 #include "agent/interposers/process/shell.h"
 
-void life_began(void) {
+void lifecycle_began(void) {
     if (!trace_wants(BIT(EVENT_EXEC)) || shell_is_go_between())
         return;
     char path[PATH_MAX];
@@ -16,26 +17,26 @@ void life_began(void) {
     trace_event(&(struct event){.kind = EVENT_EXEC, .object = path}, 0);
 }
 
-void life_forked(pid_t child, uint64_t since) {
+void lifecycle_forked(pid_t child, uint64_t since) {
     struct event event = {.kind = EVENT_FORK, .object = "process", .value = child ? KNOWN(child) : 0};
     since ? trace_end(&event, since) : trace_event(&event, 0);
 }
 
-/* It may try one program after another. */
-void life_vforked(pid_t child) {
+/* The child may try one program after another. */
+void lifecycle_vforked(pid_t child) {
     static PER_THREAD pid_t latest_child;
     pid_t *latest = trace_kinds & BIT(EVENT_FORK) ? per_thread(latest_child) : NULL;
     if (latest && child != *latest && KERNEL(getppid) == session.pid)
-        life_forked(*latest = child, 0);
+        lifecycle_forked(*latest = child, 0);
 }
 
-void life_exiting(int status) {
+void lifecycle_exiting(int status) {
     trace_event(&(struct event){.kind = EVENT_EXIT, .object = "process", .value = KNOWN(status)}, 0);
 }
 
 static pid_t forked(pid_t child, uint64_t since) {
     if (child > 0)
-        life_forked(child, since);
+        lifecycle_forked(child, since);
     return child;
 }
 
