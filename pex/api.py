@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pex.abi.session import AttachOutcome
 from pex.analysis.events.times import nanoseconds
@@ -19,8 +19,10 @@ from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 from pex.render.formats.json_format import describe
 from pex.render.terminal.summary import short_report
-from pex.runner.block import Block
 from pex.session.session import Request
+
+if TYPE_CHECKING:
+    from pex.runner.block import Block
 
 PathLike = str | os.PathLike[str]
 Row = dict[str, Any]
@@ -87,7 +89,7 @@ class Collection:
 class Session:
     """Made by `collect`. It collects from every thread of this process, and from its children, inside its block."""
 
-    def __init__(self, make_block: Callable[[], Block]) -> None:
+    def __init__(self, make_block: Callable[[], "Block"]) -> None:
         self._make_block = make_block
         self._block: Block | None = None
         self._collection: Collection | None = None
@@ -125,6 +127,8 @@ def collect(
     library: PathLike | None = None,
 ) -> Session:
     """Collects from a `with` block. The collection is also saved if it has a `name` in the library, or an `output`."""
+    from pex.runner.block import Block  # Reading a collection need not wait for the runner and pydantic.
+
     place = Library.locate(library)
     found = find_definition(os.fspath(definition), place)
     path = None if output is None else os.path.abspath(output)

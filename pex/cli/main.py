@@ -17,12 +17,42 @@ from pex.model.errors import PexError
 from pex.model.version import VERSION
 
 _PACKAGES = {
-    "pex.cli.sessions": ("run", "start", "suspend", "resume", "snapshot", "stop"),
-    "pex.cli.reports": ("report", "compare", "export", "query", "merge", "view", "index"),
-    "pex.cli.smf": ("import", "records"),
-    "pex.cli.library": ("define", "check", "show", "list", "remove", "cl", "schema"),
-    "pex.cli": ("completion", "doctor"),
+    "pex.cli.sessions": {
+        "run": "Run a command and collect from it and all its descendants.",
+        "start": "Start a session, and return once collection is on.",
+        "suspend": "Switch collection off until `pex resume`.",
+        "resume": "Switch a suspended session's collection on again.",
+        "snapshot": "Save the data so far as a collection.",
+        "stop": "End a session and save its collection.",
+    },
+    "pex.cli.reports": {
+        "report": "Print a collection as a table or as data.",
+        "compare": "Rank the changes between two runs, or fail on a regression.",
+        "export": "Write a collection in another tool's format.",
+        "query": "Run read-only SQL over a collection.",
+        "merge": "Add collections up, keeping the host of each.",
+        "view": "Write a collection as one HTML file, and open it.",
+        "index": "Make a map from addresses to source statements.",
+    },
+    "pex.cli.smf": {
+        "import": "Make a collection of an SMF dump from z/OS.",
+        "records": "Count the records of an SMF file by type.",
+    },
+    "pex.cli.library": {
+        "define": "Add or change a definition.",
+        "check": "Validate definitions.",
+        "show": "Print a definition with its defaults.",
+        "list": "List definitions, sessions and collections.",
+        "remove": "Remove a definition or a collection from the library.",
+        "cl": "Run IBM i's PEX commands.",
+        "schema": "Print a JSON Schema of definitions, for editors.",
+    },
+    "pex.cli": {
+        "completion": "Print a shell's completion script.",
+        "doctor": "Say what works on this machine, and how to get the rest.",
+    },
 }
+"""Each package's commands with their summaries, so that `pex --help` imports none of them."""
 COMMANDS = {name: f"{package}.{name}" for package, names in _PACKAGES.items() for name in names}
 """The module whose `command` implements each. For a quick start, a module is imported only when it is used."""
 
@@ -50,6 +80,10 @@ class _Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([row for summaries in _PACKAGES.values() for row in summaries.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:

@@ -15,8 +15,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pex.definition.model import Definition
 from pex.definition.toml import from_toml, to_toml
 from pex.files import atomic_write
 from pex.library import Library, checked_name
@@ -27,6 +27,9 @@ from pex.session import cleanup
 from pex.session.shared_memory import data_areas_directory
 from pex.session.site import Site, sites_in
 from pex.session.timeline import Timeline
+
+if TYPE_CHECKING:
+    from pex.definition.model import Definition  # Listing sessions need not wait for pydantic.
 
 _TIMELINE_ROOM = 16_384
 
@@ -81,7 +84,12 @@ class Session:
 
     @classmethod
     def create(
-        cls, library: Library, name: str, definition: Definition, request: Request, prepare: Callable[["Session"], None]
+        cls,
+        library: Library,
+        name: str,
+        definition: "Definition",
+        request: Request,
+        prepare: Callable[["Session"], None],
     ) -> "Session":
         """Makes a suspended session, whose memory `prepare` fills before any other command can see it.
 
@@ -117,7 +125,7 @@ class Session:
         return SessionGone(f"There is no session {self.name}. `pex list sessions` shows what there is.")
 
     @cached_property
-    def definition(self) -> Definition:
+    def definition(self) -> "Definition":
         text, name = self.plan.definition_text, self.plan.definition_name
         return from_toml(text, origin=f"session {self.name}", default_name=name)
 
@@ -224,7 +232,7 @@ class Session:
         return False
 
 
-def _begin(memory: Path, definition: Definition, request: Request) -> Plan:
+def _begin(memory: Path, definition: "Definition", request: Request) -> Plan:
     """Starts a new session's timeline."""
     timeline, started = Timeline.begin(), time.time()
     if os.geteuid() == 0:  # Its jobs may be other users', or become so.

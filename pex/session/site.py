@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pex.abi.session import (
     CONTROL_SIZE,
@@ -23,7 +24,6 @@ from pex.abi.session import (
     SessionState,
     Trouble,
 )
-from pex.definition.model import Definition
 from pex.files import atomic_write
 from pex.model.errors import PexError
 from pex.process.agent import AGENT
@@ -31,6 +31,9 @@ from pex.process.procfs import is_emulated, pid_namespace
 from pex.process.untrusted import read_structure, stored_bytes
 from pex.session.name_table import NAME_TABLE, NameTable, create_name_table
 from pex.session.timeline import Timeline
+
+if TYPE_CHECKING:
+    from pex.definition.model import Definition
 
 AREA_SUFFIX = ".area"
 POOL = "events"
@@ -44,7 +47,7 @@ class Site:
     uid: int
 
     def create(
-        self, definition: Definition, rules: bytes, timeline: Timeline, prepare: Callable[[Control], None]
+        self, definition: "Definition", rules: bytes, timeline: Timeline, prepare: Callable[[Control], None]
     ) -> None:
         """`prepare` adds the collectors' files and their fields of the control block."""
         if len(os.fsencode(self.path)) > _LONGEST_PATH:

@@ -48,7 +48,9 @@ def test_help_has_an_example_with_real_options(name, pex):
     examples = pex.in_process(name, "--help").partition("Example")[2].partition("Options:")[0]
     lines = [line.strip().split("  ")[0] for line in examples.splitlines() if f"pex {name}" in line]
     assert lines
-    options = {option for each in commands.get_command(click.Context(commands), name).params for option in each.opts}
+    command = commands.get_command(click.Context(commands), name)
+    assert f"{name} {command.get_short_help_str(120)}" in " ".join(pex.in_process("--help").split())
+    options = {option for each in command.params for option in each.opts}
     for line in lines:
         assert {word for word in line.partition(" -- ")[0].split() if word.startswith("--")} <= options
 

@@ -1,6 +1,9 @@
 """`pex check`, `show`, `list definitions` and `remove definition`, as a user runs them."""
 
 import json
+import sys
+
+from tests.command import PEX
 
 SHIPPED = ["ALLJOBPROF", "CALLTRACE", "CALLTREE", "DISKTRACE", "HEAPEVENTS", "MYSTATS", "PGMPROF"]
 
@@ -51,3 +54,15 @@ def test_remove_touches_only_the_library(pex):
     pex("remove", "definition", "Payroll")
     pex("show", "payroll", status=2)
     assert local.exists()
+
+
+def test_only_what_reads_a_definition_imports_pydantic(pex):
+    def imports_pydantic(*arguments):
+        return "pydantic" in pex.plainly(sys.executable, "-X", "importtime", *arguments, check=True).stderr
+
+    assert imports_pydantic(PEX, "run", "CALLTREE", "--name", "DONE", "--quiet", "--", "true")
+    pex("start", "LIVE", "CALLTREE", "--", "sleep", "60")
+    pex("define", "MINE")
+    commands = ["--help", "list sessions", "list collections", "report DONE", "remove definition MINE"]
+    assert [command for command in commands if imports_pydantic(PEX, *command.split())] == []
+    assert not imports_pydantic("-c", "import pex; pex.open('DONE')")
