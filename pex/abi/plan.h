@@ -20,10 +20,10 @@ enum hook_kind {
     HOOK_BACKTRACE,
     HOOK_UNWIND_BACKTRACE,
     HOOK_SWAP_CONTEXT,
-    /* Probes count no call, and only close the frames that have ended. See symbols/patching/probes.py. */
+    /* Probes count no call, and only close the frames that have ended. See arch/x86_64/patching/probes.py. */
     HOOK_RETURN_SITE, /* After a call. */
     HOOK_EXIT,        /* At a `ret`. */
-    /* Before a `syscall` instruction that may be an exec. See symbols/patching/exec_probes.py. */
+    /* Before a `syscall` instruction that may be an exec. See arch/x86_64/patching/exec_probes.py. */
     HOOK_EXEC,
 };
 

@@ -6,9 +6,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # Every architecture's folder has these modules, with the same names in them.
-    from pex.arch.x86_64 import machine, registers, signal_frames, syscalls
+    from pex.arch.x86_64 import branches, decoding, elf_abi, machine, patching, registers, signal_frames, syscalls
 
-__all__ = ["machine", "registers", "signal_frames", "syscalls"]
+__all__ = ["branches", "decoding", "elf_abi", "machine", "patching", "registers", "signal_frames", "syscalls"]
 
 _FOLDER = os.uname().machine.replace("i686", "x86_64")  # Under `linux32` a 64-bit kernel calls itself i686.
 

@@ -45,7 +45,7 @@ void gate_prepare(void);
  * alongside the hook, so an empty sample would find a cost that no real function shows.
  *
  * The hooked forms go the way a patched function does: a jump, the thunk, the gate, and a jump back. The callers call
- * `sample_plain` at once, the hooked one as symbols/patching/prologue.py does for a call that it has moved. */
+ * `sample_plain` at once, the hooked one as x86_64/patching/prologue.py does for a call that it has moved. */
 typedef uint64_t sample_function(uint64_t);
 SHARED sample_function sample_plain, sample_hooked, sample_tail_calling, sample_caller, sample_hooked_caller;
 SHARED const char sample_moved[], sample_moved_call[];

@@ -1,4 +1,4 @@
-"""GnuCOBOL's programs.
+"""Finding GnuCOBOL's programs among an object's functions.
 
 A program PAY-TAX becomes a C function PAY__TAX, which does no more than call its body, PAY__TAX_, with the procedure
 division. On its first call the body describes itself to the runtime: by PROGRAM-ID, build date and source file.
@@ -8,18 +8,16 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from iced_x86 import Code, Decoder, Mnemonic
-
-from pex.symbols.elf.file import Elf, Section
-from pex.symbols.elf.functions import Function
-from pex.symbols.survey import Survey
+from pex.arch.current import decoding
+from pex.arch.machine_code import BranchGraph, Function, Section
+from pex.symbols.elf.file import Elf
+from pex.symbols.elf.plt import stub_at
 
 _ENTERS_PROGRAM = "cob_module_global_enter"
 _NESTED = re.compile(r"_\d+__$")
 _BUILD_DATE = re.compile(r"[A-Z][a-z]{2} [ \d]\d \d{4} \d\d:\d\d:\d\d")
 _PROGRAM_ID = re.compile(r"[\w$#@-]{1,63}")
 _SOURCE = re.compile(r".+\.(cob|cbl|cobol)", re.IGNORECASE)
-_LOADS_ADDRESS = (Code.MOV_R32_IMM32, Code.MOV_RM64_IMM32)
 
 
 class Program(NamedTuple):
@@ -32,21 +30,21 @@ def is_cobol(elf: Elf) -> bool:
 
 
 def find_programs(
-    elf: Elf, functions: list[Function], found: Survey
+    elf: Elf, functions: list[Function], graph: BranchGraph
 ) -> tuple[dict[Function, Program], dict[Function, Program]]:
-    """The functions that stand for a PROGRAM-ID or an ENTRY, and those that are their insides."""
-    bodies = _bodies(elf.imports, found)
+    """The functions that stand for a PROGRAM-ID or an ENTRY, and the other functions of each program."""
+    bodies = _bodies(elf, graph)
     if not bodies:
         return {}, {}
     strings, callees = elf.section(".rodata"), defaultdict[Function, list[Function]](list)
     for function in functions:
-        for caller in bodies.intersection(found.callers.get(function.address, ())):
+        for caller in bodies.intersection(graph.callers.get(function.address, ())):
             callees[caller] += [function] * (function not in bodies)
-    programs, insides = dict[Function, Program](), dict[Function, Program]()
+    programs, inner = dict[Function, Program](), dict[Function, Program]()
     for body in bodies:
         descriptions = ((function, _description(function, strings)) for function in (body, *callees[body]))
         describer, own = next((pair for pair in descriptions if pair[1].name), (body, Program("", "")))
-        callers = {caller for caller in found.callers.get(body.address, ()) if caller is not body}
+        callers = {caller for caller in graph.callers.get(body.address, ()) if caller is not body}
         entries = {caller for caller in callers if caller not in bodies and caller.symbol != "main"}
         if entries == callers and entries and body.is_local and not _NESTED.search(body.symbol):
             programs |= {entry: Program(_program_id(entry.symbol) or own.name, own.source) for entry in entries}
@@ -54,30 +52,24 @@ def find_programs(
             whole = own if own in named else named[0]
         else:  # The compiler has inlined the body into its entry, or the entry into its caller.
             programs[body] = whole = Program(own.name or _program_id(body.symbol), own.source)
-            insides |= dict.fromkeys(entries if body.is_local else (), whole)
-        insides |= dict.fromkeys((describer, body), whole)
-    return programs, {function: whole for function, whole in insides.items() if function not in programs}
+            inner |= dict.fromkeys(entries if body.is_local else (), whole)
+        inner |= dict.fromkeys((describer, body), whole)
+    return programs, {function: whole for function, whole in inner.items() if function not in programs}
 
 
-def _bodies(imports: dict[int, str], found: Survey) -> set[Function]:
+def _bodies(elf: Elf, graph: BranchGraph) -> set[Function]:
     bodies: set[Function] = set()
-    for use in found.import_uses:
-        if imports[use.slot] == _ENTERS_PROGRAM:
-            stub = use.instruction.ip
-            through_stub = (caller for start in (stub, stub - 4) for caller in found.callers.get(start, ()))
-            bodies.update([use.function] if use.function else through_stub)
+    for use in graph.import_uses:
+        if elf.imports[use.slot] == _ENTERS_PROGRAM:
+            stub = stub_at(elf, use.address)
+            bodies.update([use.function] if use.function else graph.callers.get((stub or use).address, ()))
     return bodies
 
 
 def _description(function: Function, strings: Section) -> Program:
     """An optimiser reorders the loads, so the name and the file are those that are loaded nearest to the date."""
-    loaded = []
-    for instruction in Decoder(64, function.code(function.size), ip=function.address):
-        if instruction.mnemonic == Mnemonic.LEA and instruction.is_ip_rel_memory_operand:
-            loaded.append((instruction.ip, strings.text_at(instruction.ip_rel_memory_address)))
-        elif instruction.code in _LOADS_ADDRESS:
-            loaded.append((instruction.ip, strings.text_at(instruction.immediate(1))))
-    dated = next((place for place, text in loaded if _BUILD_DATE.fullmatch(text)), None)
+    loaded = [(at, strings.text_at(address)) for at, address in decoding.addresses_loaded(function)]
+    dated = next((at for at, text in loaded if _BUILD_DATE.fullmatch(text)), None)
     nearest = [text for _, text in sorted(loaded, key=lambda load: abs(load[0] - dated))] if dated else []
     return Program(*(next(filter(form.fullmatch, nearest), "") for form in (_PROGRAM_ID, _SOURCE)))
 

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
+from pex.arch.machine_code import Function, Section
 from pex.symbols.dwarf.outline import Cursor
 from pex.symbols.dwarf.scope import Scope
-from pex.symbols.elf.file import MALFORMED, Elf, Section
-from pex.symbols.elf.functions import Function
+from pex.symbols.elf.file import MALFORMED, Elf
 
 _SECTIONS = (".gopclntab", ".data.rel.ro.gopclntab")
 _SINCE_1_18, _SINCE_1_20 = 0xFFFFFFF0, 0xFFFFFFF1
@@ -24,7 +24,7 @@ _DEEPEST = 256
 
 
 def go_table(elf: Elf) -> "GoTable | None":
-    """None unless Go 1.18 or later built it."""
+    """None unless Go 1.18 or later built the file."""
     for name in filter(elf.has_section, _SECTIONS):
         with suppress(*MALFORMED):
             return GoTable(elf, elf.section(name))
@@ -95,7 +95,7 @@ class GoTable:
         return f"{module}/", f"{module}.", "./", "main."
 
     def is_system(self, symbol: str, file: str) -> bool:
-        """In the standard library, or in a module that was downloaded."""
+        """Whether a function is in the standard library, or in a module that was downloaded."""
         if self._root and file.startswith("/"):
             return file.startswith(self._root) or "/pkg/mod/" in file
         return not (file.startswith(self._own) or symbol.startswith(self._own))
@@ -116,9 +116,9 @@ class GoTable:
             inlined = -1 if tree == _ABSENT else self._value(self._word(tables + 4 * _INLINE_INDEX), offset)
             if inlined < 0:
                 break
-            layout = "<4xII4x" if self._is_modern else "<12xII"
-            size = struct.calcsize(layout)
-            callee, offset = struct.unpack(layout, self._elf.bytes_at(self._extras + tree + inlined * size, size))
+            form = "<4xII4x" if self._is_modern else "<12xII"
+            size = struct.calcsize(form)
+            callee, offset = struct.unpack(form, self._elf.bytes_at(self._extras + tree + inlined * size, size))
             scopes.append(Scope(self._text(self._names + callee), file, line))
         return [Scope(self._text(self._names + name), file, line), *reversed(scopes)]
 
@@ -128,7 +128,7 @@ class GoTable:
             self._runs[table] = [0], [-1], Cursor(self._data, self._values + table)
         ends, values, cursor = self._runs[table]
         while table and ends[-1] <= offset and (self._data[cursor.at] or len(ends) == 1):
-            change = cursor.varying()
+            change = cursor.uleb128()
             values.append(values[-1] + (~(change >> 1) if change & 1 else change >> 1))
-            ends.append(ends[-1] + cursor.varying())
+            ends.append(ends[-1] + cursor.uleb128())
         return values[bisect_right(ends, offset)] if offset < ends[-1] else -1

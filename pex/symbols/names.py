@@ -5,10 +5,10 @@ from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
+from pex.arch.machine_code import Function
 from pex.symbols.cobol import Program
 from pex.symbols.demangle import demangled, is_cold_part, original
 from pex.symbols.dwarf.scope import Lines
-from pex.symbols.elf.functions import Function
 
 _NO_PROGRAM = Program("", "")
 
@@ -43,7 +43,7 @@ def name_functions(
 
 
 def _united(own: dict[Function, Name]) -> dict[Function, Name]:
-    """For functions of one procedure's name. Those of different source files stay apart."""
+    """Gives functions of one procedure's name a single `Name`, unless they are from different source files."""
     firsts, wholes = dict[str, Name](), dict[str, Function]()
     for function, name in own.items():
         if not is_cold_part(function.symbol):

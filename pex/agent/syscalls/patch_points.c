@@ -1,4 +1,4 @@
-/* Leading each `syscall` of the C library and the loader past a stub. symbols/patching/syscall_points.py plans that. */
+/* Leading each `syscall` of the C library and the loader past a stub. symbols/patching/syscalls.py plans that. */
 #include <gnu/libc-version.h>
 #include <string.h>
 #include <sys/auxv.h>

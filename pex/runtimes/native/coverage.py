@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from pex.model.native import NativeObject, SkippedFunction
 from pex.session.session import Session
-from pex.symbols.patching.cache import Plan
+from pex.symbols.patching.plan import Plan
 
 
 def note_coverage(session: Session, program: str, path: str, plan: Plan) -> None:

@@ -15,7 +15,8 @@ from pex.process.untrusted import text
 from pex.runtimes.native.coverage import note_coverage
 from pex.session.session import Session
 from pex.session.site import Site
-from pex.symbols.patching.cache import Plan, plan_for, refusal
+from pex.symbols.patching.cache import plan_for
+from pex.symbols.patching.plan import Plan, refusal
 
 _LARGEST_PROGRAM = 2**34
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pex.symbols.dwarf.excerpt import excerpt
-from pex.symbols.dwarf.outline import Dwarf, Unit
+from pex.symbols.dwarf.outline import CompilationUnit, Dwarf
 from pex.symbols.dwarf.scope import Scope
 from pex.symbols.elf.file import MALFORMED, Elf
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pex.symbols.dwarf.decoder import DwarfDecoder
 
 _QUICK_BYTES = 2**20
-"""So much of `.debug_info` is decoded sooner than it is cut down."""
+"""A `.debug_info` below this size is decoded whole sooner than an excerpt is made of it."""
 _FILES_KEPT = 4
 
 
@@ -33,7 +33,7 @@ class _Decoded:
     dwarf: Dwarf
     table: "DwarfDecoder | None" = None
     offsets: frozenset[int] | None = frozenset()
-    """Of the units that `table` has. None stands for all."""
+    """The offsets of the units that `table` has. None stands for all."""
 
 
 _recent: dict[tuple[int, ...], _Decoded] = {}
@@ -48,10 +48,10 @@ def _decoded(elf: Elf) -> _Decoded:
 
 
 @contextmanager
-def decoding_meanwhile(elf: Elf) -> Iterator[None]:
+def decoding_in_background(elf: Elf) -> Iterator[None]:
     """Has another thread decode all of the file's DWARF as the block runs, for a `LineTable` that is made afterwards.
 
-    The file is opened in this one: each small step there would wait 5 ms for the interpreter's lock.
+    The file is opened in this thread: each small step in the other would wait 5 ms for the interpreter's lock.
     """
     known = _decoded(elf)
     if not has_dwarf(elf) or known.offsets is None:
@@ -73,12 +73,12 @@ def decoding_meanwhile(elf: Elf) -> Iterator[None]:
 
 class LineTable:
     def __init__(self, elf: Elf, around: Collection[int] | None = None) -> None:
-        """With `around`, it may know no more than the compilation units that hold these addresses."""
+        """With `around`, the table may have only the compilation units that hold these addresses."""
         self._known = known = _decoded(elf)
         self.dwarf = known.dwarf
         self._elf, self._base = elf, 0
         self._table: DwarfDecoder | None = None
-        self._decoded: list[Unit] | None = None
+        self._decoded: list[CompilationUnit] | None = None
         if not has_dwarf(elf):
             return
         if around is not None and known.offsets is not None:
@@ -107,25 +107,25 @@ class LineTable:
     def scopes(self, address: int) -> list[Scope]:
         return self._table.scopes(address - self._base) if self._table else []
 
-    def units(self) -> list[tuple[Unit, str]]:
-        """Those with known addresses, and their main source files."""
+    def units(self) -> list[tuple[CompilationUnit, str]]:
+        """The compilation units with known addresses, and their main source files."""
         with suppress(*MALFORMED):
             return self.dwarf.named_units
         return []
 
 
 def source_files(dwarf: Dwarf, around: Collection[int] | None = None) -> dict[str, str]:
-    """Their paths, each with its MD5 or nothing: all, or those of the units that may hold these addresses."""
+    """Source paths, each with its MD5 or nothing: all, or those of the units that may hold these addresses."""
     files, addresses = dict[str, str](), sorted(around or ())
     with suppress(*MALFORMED):
-        has_clang = bool(dwarf.section(".debug_str_offsets"))  # It does not list its units' addresses.
+        has_clang = bool(dwarf.section(".debug_str_offsets"))  # Clang does not list its units' addresses.
         for unit in dwarf.units:
             if around is None or _holds(unit, addresses) or (has_clang and not unit.ranges):
                 files |= {path: md5 for path, md5 in dwarf.files(unit).items() if md5 or path not in files}
     return files
 
 
-def _holds(unit: Unit, addresses: list[int]) -> bool:
+def _holds(unit: CompilationUnit, addresses: list[int]) -> bool:
     return any(bisect_left(addresses, start) < bisect_left(addresses, start + size) for start, size in unit.ranges)
 
 

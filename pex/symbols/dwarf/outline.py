@@ -23,12 +23,12 @@ _FORMS_BY_SIZE = {
     16: (_DATA_16,),
 }
 _SIZES = {form: size for size, forms in _FORMS_BY_SIZE.items() for form in forms}
-_VARYING = (0x0D, 0x0F, 0x1A, 0x1B, 0x22, 0x23, 0x1F01, 0x1F02)
+_LEB128_FORMS = (0x0D, 0x0F, 0x1A, 0x1B, 0x22, 0x23, 0x1F01, 0x1F02)
 _COMPILATION_UNIT = b"\x11"
 _IS_64_BIT = 0xFFFFFFFF
 
 
-class Unit(NamedTuple):
+class CompilationUnit(NamedTuple):
     offset: int
     end: int
     ranges: list[tuple[int, int]]
@@ -43,7 +43,7 @@ class Cursor:
         self.at += size
         return int.from_bytes(self.data[self.at - size : self.at], "little")
 
-    def varying(self) -> int:
+    def uleb128(self) -> int:
         value = 0
         for shift in range(0, 70, 7):
             byte = self.data[self.at]
@@ -58,12 +58,12 @@ class Cursor:
         return self.data[start : self.at - 1].decode("utf-8", "surrogateescape")
 
     def value(self, form: int) -> int:
-        """Of a string that stands here, its position."""
+        """Reads a value of this form. For an inline string, gives its position."""
         if form == _STRING:
             start = self.at
             self.text()
             return start
-        return self.varying() if form in _VARYING else self.number(_SIZES[form])
+        return self.uleb128() if form in _LEB128_FORMS else self.number(_SIZES[form])
 
 
 class Dwarf:
@@ -71,7 +71,7 @@ class Dwarf:
         self.section = cache(lambda name: elf.section(name).data)
 
     @cached_property
-    def units(self) -> list[Unit]:
+    def units(self) -> list[CompilationUnit]:
         table, ranges, at = self.section(".debug_aranges"), defaultdict[int, list[tuple[int, int]]](list), 0
         while at < len(table):
             length, _, offset = struct.unpack_from("<IHI", table, at)
@@ -84,20 +84,20 @@ class Dwarf:
             [length] = struct.unpack_from("<I", info, at)
             if length == _IS_64_BIT or length < 7:
                 raise ValueError("a unit is not in 32-bit DWARF")
-            units.append(Unit(at, at + 4 + length, ranges[at]))
+            units.append(CompilationUnit(at, at + 4 + length, ranges[at]))
             at += 4 + length
         return units
 
     @cached_property
-    def named_units(self) -> list[tuple[Unit, str]]:
-        """Those with known addresses."""
+    def named_units(self) -> list[tuple[CompilationUnit, str]]:
+        """The units with known addresses, and their main source files."""
         return [(unit, self.name(unit)) for unit in self.units if unit.ranges]
 
-    def name(self, unit: Unit) -> str:
-        """Its main source file, as the compiler was given it. Rust appends the name of a part of the crate."""
+    def name(self, unit: CompilationUnit) -> str:
+        """A unit's main source file, as the compiler was given it. Rust appends the name of a part of the crate."""
         return self._attribute_text(self._root(unit), _NAME).partition("/@/")[0]
 
-    def files(self, unit: Unit) -> dict[str, str]:
+    def files(self, unit: CompilationUnit) -> dict[str, str]:
         """The path of each source file, with its MD5 or nothing."""
         root = self._root(unit)
         if _LINE_PROGRAM not in root:
@@ -112,43 +112,43 @@ class Dwarf:
         else:
             folders, files = ["", *iter(cursor.text, "")], []
             for path in iter(cursor.text, ""):
-                files.append((path, cursor.varying(), ""))
-                cursor.varying(), cursor.varying()  # Its time and size.
+                files.append((path, cursor.uleb128(), ""))
+                cursor.uleb128(), cursor.uleb128()  # Its time and size.
         base = self._attribute_text(root, _DIRECTORY)
         return {os.path.normpath(os.path.join(base, folders[folder], path)): md5 for path, folder, md5 in files}
 
     def _entries(self, cursor: Cursor) -> list[tuple[str, int, str]]:
-        """Path, directory and MD5."""
-        layout = [(cursor.varying(), cursor.varying()) for _ in range(cursor.number(1))]
+        """The path, directory and MD5 of each entry in a DWARF 5 table of files or directories."""
+        formats = [(cursor.uleb128(), cursor.uleb128()) for _ in range(cursor.number(1))]
         entries = []
-        for _ in range(min(cursor.varying(), len(cursor.data) - cursor.at)):
-            fields = {content: (form, cursor.value(form)) for content, form in layout}
+        for _ in range(min(cursor.uleb128(), len(cursor.data) - cursor.at)):
+            fields = {content: (form, cursor.value(form)) for content, form in formats}
             md5 = fields[_MD5][1].to_bytes(16, "little").hex() if _MD5 in fields else ""
             entries.append((self._text(*fields[_PATH], ".debug_line"), fields.get(_DIRECTORY_INDEX, (0, 0))[1], md5))
         return entries
 
-    def _root(self, unit: Unit) -> dict[int, tuple[int, int]]:
-        """The form and value of each attribute. Empty unless it is a compilation unit."""
-        info, layouts = self.section(".debug_info"), self.section(".debug_abbrev")
+    def _root(self, unit: CompilationUnit) -> dict[int, tuple[int, int]]:
+        """The form and value of each attribute of a unit's root DIE. Empty for a type unit or a partial one."""
+        info, abbreviations = self.section(".debug_info"), self.section(".debug_abbrev")
         is_modern = info[unit.offset + 4] >= 5
         if is_modern and info[unit.offset + 6] != 1:
             return {}
         [table] = struct.unpack_from("<I", info, unit.offset + 6 + 2 * is_modern)
         start = unit.offset + 11 + is_modern
         entry = Cursor(info, start)
-        entry.varying()
+        entry.uleb128()
         heading = info[start : entry.at] + _COMPILATION_UNIT
-        if not layouts.startswith(heading, table):
+        if not abbreviations.startswith(heading, table):
             heading = b"\0\0" + heading
-            table = layouts.find(heading, table, table + 2**16)
+            table = abbreviations.find(heading, table, table + 2**16)
         if table < 0:
             return {}
-        layout, root = Cursor(layouts, table + len(heading) + 1), {}
-        while attribute := layout.varying():
-            form = layout.varying()
-            if form not in _SIZES and form not in _VARYING and form != _STRING:
+        abbreviation, root = Cursor(abbreviations, table + len(heading) + 1), {}
+        while attribute := abbreviation.uleb128():
+            form = abbreviation.uleb128()
+            if form not in _SIZES and form not in _LEB128_FORMS and form != _STRING:
                 break
-            root[attribute] = form, layout.varying() if form == _IMPLICIT else entry.value(form)
+            root[attribute] = form, abbreviation.uleb128() if form == _IMPLICIT else entry.value(form)
         return root
 
     def _attribute_text(self, root: dict[int, tuple[int, int]], attribute: int) -> str:
@@ -159,6 +159,6 @@ class Dwarf:
         return self._text(form, value, ".debug_info")
 
     def _text(self, form: int, position: int, section: str) -> str:
-        """Empty if it is in another file."""
+        """Empty if the string is in another file."""
         is_here = form == _STRING or form in _STRINGS_IN
         return Cursor(self.section(_STRINGS_IN.get(form, section)), position).text() if is_here else ""

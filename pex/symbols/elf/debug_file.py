@@ -9,7 +9,7 @@ _SYSTEM = Path("/usr/lib/debug")
 
 
 def candidates(elf: Elf, folder: Path | None) -> list[Path]:
-    """`folder` is where the program lies, or None if that place is not to be trusted."""
+    """`folder` is where the program lies, or None if that directory is not to be trusted."""
     paths = [_SYSTEM / ".build-id" / elf.build_id[:2] / f"{elf.build_id[2:]}.debug"] if elf.build_id else []
     link = Path(elf.section(".gnu_debuglink").data.partition(b"\0")[0].decode("utf-8", "surrogateescape")).name
     if link and folder:
@@ -18,7 +18,7 @@ def candidates(elf: Elf, folder: Path | None) -> list[Path]:
 
 
 def find_debug_file(elf: Elf, folder: Path | None) -> Elf | None:
-    """Only one from the same build: by its build id, or without that by the link's checksum."""
+    """Accepts only a file of the same build: by its build id, or without that by the link's checksum."""
     for path in candidates(elf, folder):
         try:
             if not path.is_file() or path.samefile(elf.path):

@@ -1,4 +1,4 @@
-"""An x86-64 ELF file: its code, symbols and imports."""
+"""A 64-bit ELF file: its code, symbols and imports."""
 
 import hashlib
 import mmap
@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from pex.arch.current import elf_abi
+from pex.arch.machine_code import Section
 from pex.symbols.elf.symbol_table import FunctionSymbol, SymbolTable, positions
 
 MALFORMED = (ValueError, LookupError, OverflowError, struct.error, zlib.error)
@@ -22,25 +24,9 @@ _SEGMENT = struct.Struct("<IIQQQQQQ")
 _COMPRESSION = struct.Struct("<IIQQ")
 _RELOCATION = struct.Struct("<QIIq")
 _RELOCATION_KIND_AT = 8
-_GLOBAL_DATA, _JUMP_SLOT, _INDIRECT = 6, 7, 37
 _EXECUTABLE, _COMPRESSED = 4, 0x800
 _NO_BITS, _LOAD, _ZLIB = 8, 1, 1
 _MANY_SECTIONS = 0xFFFF
-
-
-class Section(NamedTuple):
-    name: str
-    address: int
-    data: bytes
-
-    @property
-    def end(self) -> int:
-        return self.address + len(self.data)
-
-    def text_at(self, address: int) -> str:
-        """The C string there. Empty if that is outside the section."""
-        start = address - self.address
-        return self.data[start : self.data.find(b"\0", start)].decode("utf-8", "surrogateescape") if start >= 0 else ""
 
 
 class _Header(NamedTuple):
@@ -81,7 +67,7 @@ class Elf:
         return name in self._sections and self._sections[name].type != _NO_BITS
 
     def section(self, name: str) -> Section:
-        """An empty one if there is none."""
+        """Gives an empty section if the file has none of that name."""
         if not self.has_section(name):
             return Section(name, 0, b"")
         header = self._sections[name]
@@ -94,7 +80,7 @@ class Elf:
         return Section(name, header.address, data)
 
     def bytes_at(self, address: int, size: int) -> bytes:
-        """As they are loaded. Fewer where the segment ends."""
+        """The bytes that are loaded at an address, or fewer where the segment ends."""
         for offset, start, length in self._loads:
             if start <= address < start + length:
                 return self._bytes[offset + address - start : offset + min(address - start + size, length)]
@@ -113,7 +99,7 @@ class Elf:
 
     @cached_property
     def code_hash(self) -> str:
-        """Empty if it has no code."""
+        """Empty if the file has no code."""
         digest = hashlib.sha256()
         for section in self.code:
             digest.update(section.data)
@@ -151,13 +137,13 @@ class Elf:
 
     @cached_property
     def is_static(self) -> bool:
-        """Whether it is an executable that needs no library."""
+        """Whether the file is an executable that needs no library."""
         needed = 1
         return bool(self.entry) and needed not in self._dynamic_tags
 
     @cached_property
     def symbol_tables(self) -> tuple[SymbolTable, SymbolTable]:
-        """The full one and the dynamic one."""
+        """The full symbol table and the dynamic one."""
         return (
             SymbolTable(self.section(".symtab").data, self.section(".strtab").data),
             SymbolTable(self.section(".dynsym").data, self.section(".dynstr").data),
@@ -168,7 +154,7 @@ class Elf:
         return [symbol for table in self.symbol_tables for symbol in table.functions()]
 
     def _relocations(self, kinds: Collection[int]) -> list[tuple[int, int, int, int]]:
-        """Address, kind, symbol and addend."""
+        """The address, type, symbol and addend of each relocation of these types."""
         return [
             _RELOCATION.unpack_from(table, index * _RELOCATION.size)
             for table in (self.section(".rela.dyn").data, self.section(".rela.plt").data)
@@ -177,19 +163,19 @@ class Elf:
 
     @cached_property
     def imports(self) -> dict[int, str]:
-        """The functions that it takes from other objects, by the address of their slot in the global offset table."""
+        """The functions that come from other objects, by the address of their slot in the global offset table (GOT)."""
         symbols = self.symbol_tables[1]
-        slots = self._relocations((_GLOBAL_DATA, _JUMP_SLOT))
+        slots = self._relocations((elf_abi.GLOB_DAT, elf_abi.JUMP_SLOT))
         return {slot: symbols.name(index) for slot, _, index, _ in slots if symbols.is_import(index)}
 
     @cached_property
     def _slots(self) -> dict[int, tuple[int, int]]:
-        slots = self._relocations((_GLOBAL_DATA, _JUMP_SLOT, _INDIRECT))
+        slots = self._relocations((elf_abi.GLOB_DAT, elf_abi.JUMP_SLOT, elf_abi.IRELATIVE))
         return {slot: (index, addend) for slot, _, index, addend in slots}
 
     def slot_symbol(self, slot: int) -> str:
-        """What the loader puts in a slot of the global offset table, also if that is this object's own. Or empty."""
-        index, resolver = self._slots.get(slot, (0, 0))
+        """The symbol that the loader puts in a GOT slot, even one of this object's own. Empty if there is none."""
+        index, resolver = self._slots.get(slot, (0, 0)) if slot else (0, 0)
         if index:
             return self.symbol_tables[1].name(index)
         names = (name for table in self.symbol_tables for name in table.resolved_by(resolver)) if resolver else ()

@@ -1,53 +1,22 @@
-"""An object's functions, from its symbols and its unwind table together."""
+"""An object's functions, from its symbols and its FDEs together."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
 from itertools import pairwise
-from operator import attrgetter
 
+from pex.arch.machine_code import Function
 from pex.symbols.demangle import is_cold_part
-from pex.symbols.elf.eh_frame import Stretch, stretches
-from pex.symbols.elf.file import Elf, Section
+from pex.symbols.elf.eh_frame import Fde, read_fdes
+from pex.symbols.elf.file import Elf
 from pex.symbols.elf.symbol_table import FunctionSymbol
-
-_address_of = attrgetter("address")
-
-
-@dataclass(eq=False, slots=True)
-class Function:
-    address: int
-    size: int
-    section: Section
-    is_entry: bool = True
-    """False for a part that its function jumps to. Its time is its function's."""
-    symbol: str = ""
-    is_local: bool = True
-    source: str = ""
-    room: int = 0
-    """The bytes up to whatever comes next, with any padding."""
-
-    @property
-    def end(self) -> int:
-        return self.address + self.size
-
-    def code(self, size: int) -> bytes:
-        start = self.address - self.section.address
-        return self.section.data[start : start + size]
-
-
-def holder_of(address: int, functions: list[Function]) -> Function | None:
-    """Among functions in order of address."""
-    index = bisect_right(functions, address, key=_address_of) - 1
-    return functions[index] if index >= 0 and address < functions[index].end else None
 
 
 def find_functions(elf: Elf, debug: Elf | None) -> list[Function]:
     symbols = [*elf.functions, *(debug.functions if debug else ())]
-    return join_functions(elf, stretches(elf.section(".eh_frame")), symbols)
+    return join_functions(elf, read_fdes(elf.section(".eh_frame")), symbols)
 
 
-def join_functions(elf: Elf, described: list[Stretch], symbols: list[FunctionSymbol]) -> list[Function]:
-    """In order of address, without overlaps. The linker's stubs and the C runtime's start-up code are left out."""
+def join_functions(elf: Elf, fdes: list[Fde], symbols: list[FunctionSymbol]) -> list[Function]:
+    """The functions in order of address, without overlaps, PLT stubs, or the C runtime's start-up code."""
     sections = [section for section in elf.code if not section.name.startswith((".plt", ".init", ".fini"))]
     starts, ends = [section.address for section in sections], [section.end for section in sections]
     found: dict[int, Function] = {}
@@ -57,8 +26,8 @@ def join_functions(elf: Elf, described: list[Stretch], symbols: list[FunctionSym
         if index >= 0 and 0 < size <= ends[index] - address:
             found[address] = Function(address, size, sections[index], is_entry)
 
-    for stretch in described:
-        add(*stretch)
+    for fde in fdes:
+        add(*fde)
     for name, address, size, is_local, source in sorted(symbols, key=_preference, reverse=True):
         if address not in found:
             add(address, size, True)
@@ -75,5 +44,5 @@ def join_functions(elf: Elf, described: list[Stretch], symbols: list[FunctionSym
 
 
 def _preference(symbol: FunctionSymbol) -> tuple[bool, int, int, str]:
-    """Of several names for one address, the public and plainest."""
+    """Sorts first the public and plainest of several names for one address."""
     return symbol.is_local, len(symbol.name) - len(symbol.name.lstrip("_")), len(symbol.name), symbol.name

@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from pex.arch.machine_code import Function
 from pex.symbols.demangle import original
-from pex.symbols.elf.eh_frame import stretches
+from pex.symbols.elf.eh_frame import read_fdes
 from pex.symbols.elf.file import Elf
-from pex.symbols.elf.functions import Function, join_functions
+from pex.symbols.elf.functions import join_functions
 from pex.symbols.elf.symbol_table import FUNCTION, INDIRECT, NO_TYPE, FunctionSymbol, SymbolTable
 
 _SYMBOL = np.dtype(
@@ -37,7 +38,7 @@ class SymbolSearch:
         self._starts = self._rows["value"][self._functions]
 
     def functions(self, starts: Collection[int]) -> list[FunctionSymbol]:
-        """Those that begin at these addresses."""
+        """The functions that begin at these addresses."""
         return self._table.functions(self._functions[_is_among(self._starts, starts)].tolist())
 
     def starts_before(self, addresses: list[int]) -> list[int]:
@@ -60,7 +61,7 @@ class SymbolSearch:
         )
 
     def definitions(self, name: str) -> list[tuple[int, int]]:
-        """The address and size of each version of a function. An indirect one has its resolver's, and no size."""
+        """The address and size of each version of a function. An IFUNC has its resolver's, and no size."""
         wanted, offsets, at = name.encode("utf-8", "surrogateescape") + b"\0", [], -1
         while (at := self._names.find(wanted, at + 1)) >= 0:
             offsets.append(at)
@@ -69,7 +70,7 @@ class SymbolSearch:
         return [(value, size * (info & 15 == FUNCTION)) for _, info, _, _, value, size in rows]
 
     def starts_named(self, names: Iterable[str]) -> list[int]:
-        """Of the functions that have one of these names, with or without a suffix."""
+        """The addresses of the functions that have one of these names, with or without a suffix."""
         offsets = []
         for name in (name.encode("utf-8", "surrogateescape") for name in names if name):
             at = -1
@@ -80,15 +81,15 @@ class SymbolSearch:
 
 
 def functions_around(elf: Elf, tables: list[SymbolSearch], addresses: list[int]) -> list[Function] | None:
-    """At least those that hold these sorted addresses, with their parts and copies.
+    """At least the functions that hold these sorted addresses, with their parts and copies.
 
     None if searching for each name would take longer than reading them all.
     """
-    described = stretches(elf.section(".eh_frame"))
+    fdes = read_fdes(elf.section(".eh_frame"))
     starts = {
-        stretch.address
-        for stretch in described
-        if bisect_left(addresses, stretch.address) < bisect_left(addresses, stretch.address + stretch.size)
+        fde.address
+        for fde in fdes
+        if bisect_left(addresses, fde.address) < bisect_left(addresses, fde.address + fde.size)
     }
     starts.update(*(table.starts_before(addresses) for table in tables))
     names = {original(symbol.name) for table in tables for symbol in table.functions(starts)}
@@ -96,4 +97,4 @@ def functions_around(elf: Elf, tables: list[SymbolSearch], addresses: list[int])
         return None
     starts.update(*(table.starts_named(names) for table in tables))
     symbols = [symbol for table in tables for symbol in table.functions(starts)]
-    return join_functions(elf, [stretch for stretch in described if stretch.address in starts], symbols)
+    return join_functions(elf, [fde for fde in fdes if fde.address in starts], symbols)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 NO_TYPE, FUNCTION, _FILE, INDIRECT = 0, 2, 4, 10
 _SYMBOL = struct.Struct("<IBxHQQ")
-"""Name, binding and kind, section, address and size."""
+"""A symbol's name, binding and kind, section, address and size."""
 _KIND_AT, _KIND_OF = 4, bytes(info & 15 for info in range(256))
 _FIRST_GLOBAL = 16
 
@@ -23,7 +23,7 @@ class FunctionSymbol(NamedTuple):
 
 
 def positions(column: bytes, values: Iterable[int]) -> list[int]:
-    """Of the bytes that have one of these values."""
+    """The offsets of the bytes that have one of these values."""
     return [found.start() for found in re.finditer(b"[%s]" % re.escape(bytes(values)), column)]
 
 
@@ -48,7 +48,7 @@ class SymbolTable:
         return not self._row(index)[2] and self.kinds[index] in (NO_TYPE, FUNCTION)
 
     def functions(self, indexes: Iterable[int] | None = None) -> list[FunctionSymbol]:
-        """All that it defines, or those in these rows."""
+        """All the functions that the table defines, or those in these rows."""
         found, sources = [], {0: ""}
         for index in positions(self.kinds, [FUNCTION]) if indexes is None else indexes:
             name, info, section, address, size = self._row(index)

@@ -1,38 +1,19 @@
-"""A finished plan, and the cache of them. Using a cached plan imports none of the libraries that make one."""
+"""The cache of plans. Using a cached plan imports none of the libraries that make one."""
 
 import hashlib
 import json
 import os
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from pex.abi.plan import PLAN_VERSION, PlanHeader, Refusal
+from pex.abi.plan import PLAN_VERSION
 from pex.files import atomic_write
 from pex.model.errors import PexError
 from pex.model.version import VERSION
+from pex.symbols.patching.plan import Plan
 
 _CACHE_BYTES = 256 * 2**20
-
-
-@dataclass(frozen=True)
-class Plan:
-    image: bytes
-    """What the agent reads."""
-    build_id: str = ""
-    patched: int = 0
-    skipped: list[tuple[str, int, str]] = field(default_factory=list)
-    """Each function's name, address and reason."""
-    debug_files: list[str] = field(default_factory=list)
-    """Where a debug file was looked for. If one appears or changes there, the plan is made again."""
-
-
-def refusal(sentence: str, *, whole_job: bool = False) -> Plan:
-    """A plan that only gives the job a note for the report."""
-    text = (sentence + " A *PROFILE definition can sample it." * whole_job).encode("utf-8", "surrogateescape") + b"\0"
-    kind = Refusal.REFUSE_JOB if whole_job else Refusal.REFUSE_OBJECT
-    return Plan(bytes(PlanHeader(PLAN_VERSION, kind, text_size=len(text))) + text)
 
 
 def plan_for(
@@ -61,9 +42,9 @@ def plan_for(
             return plan
 
     if for_system_calls:
-        from pex.symbols.patching.syscall_points import plan_call_sites
+        from pex.symbols.patching.syscalls import plan_system_calls
 
-        plan = plan_call_sites(path)
+        plan = plan_system_calls(path)
     else:
         from pex.symbols.patching.assembly import make_plan
 

@@ -4,22 +4,23 @@ import os.path
 from bisect import bisect_right
 from collections.abc import Collection
 
+from pex.arch.current import branches, signal_frames
+from pex.arch.machine_code import Function, function_at
 from pex.symbols.cobol import Program, find_programs, is_cobol
 from pex.symbols.demangle import demangled, is_cold_part, original
 from pex.symbols.dwarf.lines import LineTable
 from pex.symbols.elf.file import Elf
-from pex.symbols.elf.functions import Function, find_functions, holder_of
+from pex.symbols.elf.functions import find_functions
+from pex.symbols.elf.plt import stub_at
 from pex.symbols.elf.symbol_search import SymbolSearch, functions_around
 from pex.symbols.elf.symbol_table import FunctionSymbol
 from pex.symbols.go import go_table
-from pex.symbols.instructions import RETURN_FROM_SIGNAL, stub_at
 from pex.symbols.names import Name, unnamed
-from pex.symbols.survey import survey
 
 _LONGEST_UNSIZED = 4096
 
 
-class Layout:
+class AddressMap:
     def __init__(self, elf: Elf, debug: Elf | None, program: str, around: Collection[int] | None) -> None:
         """With `around`, functions that hold none of these addresses may be left out."""
         self._elf, self._program = elf, program
@@ -34,28 +35,29 @@ class Layout:
         self.programs: dict[Function, Program] = {}
         """The functions that are part of a COBOL program."""
         self.entries: set[Function] = set()
-        """Those of them by which it is called."""
+        """The functions by which COBOL programs are called."""
         if has_cobol:
-            entries, insides = find_programs(elf, self.functions, survey(elf, self.functions))
-            self.programs, self.entries = entries | insides, set(entries)
+            graph = branches.branch_graph(elf.code, self.functions, elf.imports)
+            entries, inner = find_programs(elf, self.functions, graph)
+            self.programs, self.entries = entries | inner, set(entries)
 
     def function_at(self, address: int) -> Function | None:
-        return holder_of(address, self.functions)
+        return function_at(address, self.functions)
 
     def is_go(self, address: int) -> bool:
         return self.go is not None and self.go.holds(address)
 
     def given_names(self, functions: list[Function]) -> dict[Function, Program]:
-        """Those that are not to be worked out from a symbol. In Go a suffix of digits marks a function of its own."""
+        """The names that need no demangling: COBOL's, and Go's, where a suffix of digits marks another function."""
         return self.programs | {one: Program(one.symbol, "") for one in functions if self.is_go(one.address)}
 
     def relatives(self, functions: Collection[Function]) -> list[Function]:
-        """These with their parts and copies, which have a say in their names."""
+        """These functions with their parts and copies, which have a say in their names."""
         symbols, own = {original(function.symbol) for function in functions} - {""}, set(functions)
         return [function for function in self.functions if function in own or original(function.symbol) in symbols]
 
-    def stray(self, address: int) -> tuple[Name, Function | None]:
-        """For an address in no function: a stub, or code in assembler whose symbol has no size."""
+    def name_outside(self, address: int) -> tuple[Name, Function | None]:
+        """Names an address in no function: in a PLT stub, or in assembler code whose symbol has no size."""
         if stub := stub_at(self._elf, address):
             procedure = f"{demangled(stub.symbol)}@plt" if stub.symbol else unnamed(self._program, stub.address)
             return Name(procedure, self._program), stub
@@ -70,9 +72,9 @@ class Layout:
         labels = filter(None, (table.label_before(address) for table in self._tables))
         return max(labels, key=lambda label: (label.address, label.size), default=None)
 
-    def name_piece(self, function: Function) -> None:
-        """Unwinding rules may begin anew within a function, as in `clone`, or just before the return from a signal."""
-        if RETURN_FROM_SIGNAL in function.code(len(RETURN_FROM_SIGNAL) + 1):
+    def name_fragment(self, function: Function) -> None:
+        """Names an FDE that begins within a function, as in `clone`, or just before the return from a signal."""
+        if signal_frames.SIGRETURN_CODE in function.code(len(signal_frames.SIGRETURN_CODE) + 1):
             function.symbol = "__restore_rt"
         elif (label := self._label_before(function.address)) and function.address < label.address + label.size:
             function.symbol, function.is_local, function.source = label.name, label.is_local, label.source
@@ -81,7 +83,7 @@ class Layout:
         """The name of a branch's target. Empty if that is in the branch's own function, or has none."""
         function = self.function_at(address)
         if not function:
-            name, stub = self.stray(address)
+            name, stub = self.name_outside(address)
             return name.procedure if stub and stub.symbol else ""
         if function is self.function_at(origin) and address != function.address:
             return ""
@@ -91,7 +93,7 @@ class Layout:
     def modules(
         self, names: dict[Function, Name], lines: LineTable | None, *, is_whole: bool
     ) -> dict[str, tuple[int, int]]:
-        """Each one's first and last byte, cold parts aside. Unless `is_whole`, only some functions are known."""
+        """Each module's first and last byte, cold parts aside. Unless `is_whole`, only some functions are known."""
         units = [(unit, os.path.basename(file)) for unit, file in lines.units() if file] if lines else []
         pieces = sorted((start, size, module) for unit, module in units for start, size in unit.ranges)
         spans = [] if is_whole else [(*max(unit.ranges, key=lambda piece: piece[1]), module) for unit, module in units]
@@ -109,7 +111,7 @@ class Layout:
         code = self._elf.code
         for start, size, module in sorted(spans):
             if not code or start < code[0].address or start + size > code[-1].end:
-                continue  # The linker discarded it.
+                continue  # The linker discarded this code.
             first, last = modules.get(module, (start, start))
             modules[module] = first, max(last, start + size - 1)
         return modules

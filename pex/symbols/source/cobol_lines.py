@@ -6,12 +6,11 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import NamedTuple
 
-from iced_x86 import Code, Decoder, Mnemonic, OpKind
-
+from pex.arch.current import decoding
+from pex.arch.machine_code import ConstantStore, Function
 from pex.symbols.dwarf.scope import Lines, Scope
 from pex.symbols.elf.file import Elf
-from pex.symbols.elf.functions import Function
-from pex.symbols.instructions import import_called
+from pex.symbols.elf.plt import import_called
 
 _GENERATED = re.compile(r"\.c(\.(l\d*\.)?h)?$")
 _BUILD_DATE = re.compile(r'#define\s+COB_MODULE_FORMATTED_DATE\s+"(.+)"')
@@ -31,7 +30,7 @@ class Statement(NamedTuple):
 
 
 _Marks = dict[int, Statement | None]
-"""By the line of C at which each begins. None begins code that belongs to no statement."""
+"""Statements, by the line of C at which each begins. None begins code that belongs to no statement."""
 
 
 def is_generated(file: str) -> bool:
@@ -39,7 +38,7 @@ def is_generated(file: str) -> bool:
 
 
 class Statements:
-    """Those of one function. `read` gives a file's lines, or none if it is gone or may have changed."""
+    """The statements of one function. `read` gives a file's lines, or none if it is gone or may have changed."""
 
     def __init__(self, elf: Elf, function: Function, lines: Lines, read: Callable[[str], list[str]]) -> None:
         self._lines = lines
@@ -70,15 +69,15 @@ class Statements:
         stores: dict[int, tuple[int, int]] = {}
         found: dict[int, tuple[Scope, Scope | None]] = {}
         heading, fields, ends = None, set(), []
-        for instruction in Decoder(64, function.code(function.size), ip=function.address):
-            if instruction.code == Code.MOV_RM32_IMM32 and instruction.op0_kind == OpKind.MEMORY:
-                file, line = divmod(instruction.immediate32, 2**_LINE_BITS)
+        for instruction in decoding.calls_and_stores(function):
+            if isinstance(instruction, ConstantStore):
+                file, line = divmod(instruction.value, 2**_LINE_BITS)
                 if file:
-                    stores[line] = self._generated_line(instruction.ip), instruction.memory_displacement
-            elif instruction.mnemonic == Mnemonic.CALL:
+                    stores[line] = self._generated_line(instruction.address), instruction.offset
+            else:
                 if import_called(elf, instruction) in _HOUSEKEEPING:
-                    ends.append(self._generated_line(instruction.ip))
-                for scope in filter(_is_cobol, self._lines.scopes(instruction.ip)[-1:]):
+                    ends.append(self._generated_line(instruction.address))
+                for scope in filter(_is_cobol, self._lines.scopes(instruction.address)[-1:]):
                     self.in_cobol.append((scope.file, scope.line))
                     if store := stores.pop(scope.line, None):
                         found[store[0]], heading = (scope, heading), None
@@ -130,7 +129,7 @@ def _commented_marks(text: list[str], elf: Elf, in_cobol: list[tuple[str, int]],
         elif code == "/* Program exit */":
             marks[number], enclosing = None, []
         elif code == _LOOP and enclosing and not _BEFORE_ANY_STATEMENT.match(text[number - 2].strip()):
-            stepping.add(enclosing[-1][1])  # It has just set its counter.
+            stepping.add(enclosing[-1][1])  # The PERFORM has just set its counter.
         elif code == "}" and len(enclosing) > 1 and indent < enclosing[-1][0]:
             enclosing.pop()
             owner = enclosing[-1][1]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pex.arch.current import machine
 from pex.model.code import Image
 from pex.model.collection import Collection
 from pex.model.columns import NONE
@@ -73,7 +74,7 @@ def describe_anyhow(
 
 
 def damaged(image: Image) -> str:
-    return f"{image.program} is damaged, or is not an x86-64 ELF file that pex can read. Rebuild it with -g."
+    return f"{image.program} is damaged, or is not an {machine.TITLE} ELF file that pex can read. Rebuild it with -g."
 
 
 def replaced(image: Image) -> str:

@@ -11,12 +11,13 @@ from functools import cache
 
 import numpy as np
 
+from pex.arch.current import decoding
 from pex.model.code import Location
 from pex.model.columns import NONE, Column
 from pex.model.profile import Profile
 from pex.symbols.elf.file import MALFORMED, Elf
+from pex.symbols.elf.plt import import_called
 from pex.symbols.elf.symbol_search import SymbolSearch
-from pex.symbols.instructions import import_called_at
 
 
 def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[int, dict[int, str]]:
@@ -27,7 +28,7 @@ def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[i
     above = stacks.location[stacks.parent]
     crosses = (stacks.parent != NONE) & is_own[above] & (image[stacks.location] != NONE)
     rows = np.flatnonzero(crosses & (image[stacks.location] != image[above]))
-    called = cache(lambda number, address: import_called_at(files[number], address))
+    called = cache(lambda number, address: _import_called_at(files[number], address))
     exports = cache(lambda number: SymbolSearch(files[number].symbol_tables[1]))
     versions = cache(lambda number, name: exports(number).definitions(name))
     indirect, added = defaultdict[int, dict[int, str]](dict), dict[Location, int]()
@@ -51,6 +52,11 @@ def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[i
         locations += added
         _insert_above(profile, missing)
     return indirect
+
+
+def _import_called_at(elf: Elf, last_byte: int) -> str:
+    call = decoding.call_before(elf.bytes_at, last_byte + 1)
+    return import_called(elf, call) if call else ""
 
 
 def _insert_above(profile: Profile, missing: Column) -> None:

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from pex.arch.current import decoding
+from pex.arch.machine_code import Function
 from pex.model.code import Image
 from pex.symbols.demangle import demangled, is_cold_part, original
 from pex.symbols.dwarf.lines import LineTable, has_dwarf, source_files
 from pex.symbols.dwarf.scope import Scope
 from pex.symbols.elf.file import Elf
-from pex.symbols.elf.functions import Function
-from pex.symbols.instructions import decode, disassembled
 from pex.symbols.names import Name, name_functions
-from pex.symbols.source.address_map import Layout
+from pex.symbols.source.address_map import AddressMap
 from pex.symbols.source.cobol_lines import Statements, is_generated
 from pex.symbols.source.symbolized import Described, Frame
 from pex.symbols.source.system_code import is_system_code
@@ -34,16 +34,16 @@ class Build:
 def describe(image: Image, build: Build, addresses: set[int], leaves: set[int], *, is_indexed: bool) -> Described:
     """`leaves` are those of the addresses at which an instruction begins. Only an indexed image gets statements."""
     elf = build.elf
-    instructions = {address: found for address in leaves if (found := decode(elf, address))}
-    targets = {instruction.near_branch_target for instruction in instructions.values()} - {0}
+    instructions = {address: found for address in leaves if (found := decoding.disassemble(elf.bytes_at, address))}
+    targets = {instruction.target for instruction, _ in instructions.values()} - {0}
     # A system library's modules are its compilation units, if it has those. Otherwise they come from all its functions.
     symbols = build.debug or elf
     is_whole = is_indexed and (not image.is_system or (symbols.has_section(".symtab") and not has_dwarf(symbols)))
-    layout = Layout(elf, build.debug, image.program, None if is_whole else addresses | targets)
-    described = _Describer(image, build, layout, addresses, is_indexed).describe(is_whole)
-    for address, instruction in instructions.items():
-        text = disassembled(instruction, elf, partial(layout.target, origin=address))
-        described.instructions[address] = instruction.len, text
+    address_map = AddressMap(elf, build.debug, image.program, None if is_whole else addresses | targets)
+    described = _Describer(image, build, address_map, addresses, is_indexed).describe(is_whole)
+    for address, ((_, size, target, slot), text) in instructions.items():
+        name = address_map.target(target, origin=address) if target else demangled(elf.slot_symbol(slot))
+        described.instructions[address] = size, f"{text} <{name}>" if name else text
     return described
 
 
@@ -54,16 +54,18 @@ def _plain(procedure: str) -> str:
 
 
 class _Describer:
-    def __init__(self, image: Image, build: Build, layout: Layout, addresses: set[int], is_indexed: bool) -> None:
-        self._image, self._build, self._layout, self._is_indexed = image, build, layout, is_indexed
-        self._holders = {address: layout.function_at(address) for address in addresses}
-        held = {function for function in self._holders.values() if function}
+    def __init__(
+        self, image: Image, build: Build, address_map: AddressMap, addresses: set[int], is_indexed: bool
+    ) -> None:
+        self._image, self._build, self._map, self._is_indexed = image, build, address_map, is_indexed
+        self._functions = {address: address_map.function_at(address) for address in addresses}
+        held = {function for function in self._functions.values() if function}
         for function in held:
             if not function.symbol:
-                layout.name_piece(function)
-        self._sampled = layout.relatives(held)
+                address_map.name_fragment(function)
+        self._sampled = address_map.relatives(held)
         self._around = addresses | {function.address for function in self._sampled}
-        symbols, go = build.debug or build.elf, layout.go
+        symbols, go = build.debug or build.elf, address_map.go
         needs_dwarf = is_indexed and has_dwarf(symbols) and not (go and all(map(go.holds, addresses)))
         self._lines = LineTable(symbols, self._around) if needs_dwarf else None
         self._statements = cache(partial(Statements, build.elf, lines=self, read=cache(build.read)))
@@ -73,41 +75,41 @@ class _Describer:
 
     def scopes(self, address: int) -> list[Scope]:
         if address not in self._scopes:
-            table = self._layout.go if self._is_indexed and self._layout.is_go(address) else self._lines
+            table = self._map.go if self._is_indexed and self._map.is_go(address) else self._lines
             self._scopes[address] = table.scopes(address) if table else []
         return self._scopes[address]
 
     def describe(self, is_whole: bool) -> Described:
-        layout, described = self._layout, self._described
+        address_map, described = self._map, self._described
         sampled = set(self._sampled)
-        named = [one for one in layout.functions if one in sampled or (is_whole and self.scopes(one.address))]
-        names = name_functions(named, layout.given_names(named), self, self._image.program)
+        named = [one for one in address_map.functions if one in sampled or (is_whole and self.scopes(one.address))]
+        names = name_functions(named, address_map.given_names(named), self, self._image.program)
         if self._image.is_system and not self._is_indexed:  # Its symbols name the files of only its local functions.
             names = {function: name._replace(module=self._image.program) for function, name in names.items()}
         self._generated = {
             function
             for function, name in names.items()
-            if function not in layout.programs and self._is_generated_for_cobol(name.file)
+            if function not in address_map.programs and self._is_generated_for_cobol(name.file)
         }
         names |= {function: Name(names[function].procedure, self._image.program) for function in self._generated}
         # A function that is inlined in one place and called in another is one procedure.
         self._out_of_line = {(_plain(name.procedure), name.file): name for name in names.values()}
         self._out_of_line |= {(name.procedure, name.file): name for name in names.values()}
-        for address, function in self._holders.items():
+        for address, function in self._functions.items():
             described.frames[address] = (
-                self._frames(address, function, names[function]) if function else self._stray(address)
+                self._frames(address, function, names[function]) if function else self._outside_functions(address)
             )
-        hit = set(self._holders.values())
+        hit = set(self._functions.values())
         for function in sorted(self._sampled, key=lambda one: (not is_cold_part(one.symbol), one in hit, one.size)):
             described.procedures[names[function]] = function.address, function.end - 1
         if self._is_indexed:
-            described.modules = layout.modules(names, self._lines, is_whole=is_whole)
+            described.modules = address_map.modules(names, self._lines, is_whole=is_whole)
             described.md5s = source_files(self._lines.dwarf, self._around) if self._lines else {}
             described.why_no_source = self._why_no_source()
         return described
 
-    def _stray(self, address: int) -> list[Frame]:
-        name, stub = self._layout.stray(address)
+    def _outside_functions(self, address: int) -> list[Frame]:
+        name, stub = self._map.name_outside(address)
         if self._image.is_system and not self._is_indexed:
             name = name._replace(module=self._image.program)
         if stub:
@@ -115,17 +117,17 @@ class _Describer:
         return [Frame(name, is_system=bool(stub) or is_system_code(name.procedure, ""))]
 
     def _frames(self, address: int, function: Function, name: Name) -> list[Frame]:
-        if function in self._layout.programs:
+        if function in self._map.programs:
             return [self._in_cobol(address, function, name)]
         scopes = self.scopes(address) or [Scope("", "", 0)]
         if function in self._generated:
             return [Frame(name, is_system=function.symbol != "main")]
         # What a static program has without debug data, beside code that has it, came from the system's libraries.
-        is_linked_in = self._is_static and bool(self._lines) and not scopes[0].file and not self._layout.go
+        is_linked_in = self._is_static and bool(self._lines) and not scopes[0].file and not self._map.go
         is_system = is_linked_in or self._is_system(function.symbol, name.file, address)
         frames = [Frame(name, scopes[0].file, scopes[0].line, is_system=is_system)]
         for symbol, file, line in scopes[1:]:
-            procedure = symbol if self._layout.is_go(address) else demangled(original(symbol))
+            procedure = symbol if self._map.is_go(address) else demangled(original(symbol))
             inlined = Name(procedure, os.path.basename(file) or name.module, file)
             inlined = self._out_of_line.get((procedure, file), inlined)
             if inlined == frames[-1].name:  # A part that was split off is described as inlined into its function.
@@ -135,22 +137,20 @@ class _Describer:
         return frames
 
     def _is_system(self, symbol: str, file: str, address: int) -> bool:
-        go = self._layout.go
+        go = self._map.go
         return go.is_system(symbol, file) if go and go.holds(address) else is_system_code(symbol, file)
 
     def _is_generated_for_cobol(self, file: str) -> bool:
         """A program may also hold C that somebody wrote."""
-        stems = (scope.file for function in self._layout.entries for scope in self.scopes(function.address)[:1])
-        return (
-            bool(self._layout.programs) and is_generated(file) and any(stem and file.startswith(stem) for stem in stems)
-        )
+        stems = (scope.file for function in self._map.entries for scope in self.scopes(function.address)[:1])
+        return bool(self._map.programs) and is_generated(file) and any(stem and file.startswith(stem) for stem in stems)
 
     def _in_cobol(self, address: int, function: Function, name: Name) -> Frame:
         statements = self._statements(function) if self._lines else None
         if statements and statements.in_cobol:
             self._described.statements[name] = statements.in_cobol
         statement = statements.at(address) if statements else None
-        if not statement and function in self._layout.entries:
+        if not statement and function in self._map.entries:
             self._described.wrappers.add(address)
         return Frame(name, *statement) if statement else Frame(name)
 
@@ -162,7 +162,7 @@ class _Describer:
             return ""
         if image.is_system or _INSTALLED.match(image.path):
             return f"{image.program} has no debug data. Install its debug symbols (a -dbgsym or -debuginfo package)."
-        option = "cobc -g" if self._layout.programs else "-g"
+        option = "cobc -g" if self._map.programs else "-g"
         if has_dwarf(symbols):
             return (
                 f"{image.program} has no debug data that pex can read for the code that was sampled. "

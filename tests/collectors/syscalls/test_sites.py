@@ -10,12 +10,12 @@ import psutil
 from pex.abi.plan import CallSite, PlanHeader
 from pex.arch.x86_64 import syscalls
 from pex.symbols.elf.file import Elf
-from pex.symbols.patching.syscall_points import plan_call_sites
+from pex.symbols.patching.syscalls import plan_system_calls
 from tests.runtimes.native.toolchain import need
 
 
 def sites_of(path):
-    image = plan_call_sites(path).image
+    image = plan_system_calls(path).image
     count = PlanHeader.from_buffer_copy(image).site_count
     return list((CallSite * count).from_buffer_copy(image, ctypes.sizeof(PlanHeader)))
 

@@ -1,38 +1,14 @@
 """Moving a function's first instructions out of the way of a jump."""
 
-from dataclasses import dataclass, field
-
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, Register
 
-from pex.symbols.elf.functions import Function
-
-JUMP_SIZE = 5
+from pex.arch.machine_code import Function
+from pex.arch.patches import CannotMove, Moved
+from pex.arch.x86_64.machine import JUMP_SIZE
+from pex.arch.x86_64.patching.jumps import JUMP
 
 FILLERS = (Mnemonic.NOP, Mnemonic.INT3)
 _ENDINGS = (FlowControl.RETURN, FlowControl.UNCONDITIONAL_BRANCH, FlowControl.INDIRECT_BRANCH, FlowControl.EXCEPTION)
-
-
-class CannotMove(Exception):
-    """The message says why, for the report."""
-
-
-@dataclass(slots=True)
-class Moved:
-    """Code that does what the displaced instructions did, and then goes on in the function."""
-
-    code: bytearray = field(default_factory=bytearray)
-    references: list[tuple[int, int, int]] = field(default_factory=list)
-    """For each 32-bit displacement: its offset, the offset that it counts from, and the address that it means."""
-    import_jump: tuple[int, int] | None = None
-    """The offset of a jump's displacement, and the slot of the import whose hook it is to reach."""
-    displaced: int = 0
-    has_call: bool = False
-
-    def refer(self, before: bytes, target: int, after: bytes = b"") -> None:
-        """Adds code that ends with one instruction's displacement, and any immediate that follows it."""
-        offset = len(self.code) + len(before)
-        self.code += before + bytes(4) + after
-        self.references.append((offset, len(self.code), target))
 
 
 def move_prologue(function: Function, targets: set[int], hooked_slots: set[int]) -> Moved:
@@ -52,14 +28,14 @@ def move_prologue(function: Function, targets: set[int], hooked_slots: set[int])
         if not is_padding:
             goes_on = move_instruction(moved, instruction, code[start : moved.displaced], decoder, hooked_slots)
     if goes_on:
-        moved.refer(b"\xe9", function.address + moved.displaced)
+        moved.refer(JUMP, function.address + moved.displaced)
     return moved
 
 
 def move_instruction(
     moved: Moved, instruction: Instruction, raw: bytes, decoder: Decoder, hooked_slots: set[int]
 ) -> bool:
-    """Returns whether the next instruction is reached from this one."""
+    """Appends one instruction to `moved`. Returns whether the next instruction is reached from this one."""
     flow = instruction.flow_control
     if flow == FlowControl.NEXT and not instruction.is_ip_rel_memory_operand:
         moved.code += raw
@@ -79,10 +55,10 @@ def move_instruction(
         condition = (raw[-2] if instruction.is_jcc_short else raw[-5]) & 0x0F
         moved.refer(bytes([0x0F, 0x80 | condition]), instruction.near_branch_target)
     elif instruction.is_jmp_short_or_near or instruction.is_call_near:
-        moved.refer(b"\xe9", instruction.near_branch_target)
+        moved.refer(JUMP, instruction.near_branch_target)
     elif instruction.code in (Code.CALL_RM64, Code.JMP_RM64) and instruction.ip_rel_memory_address in hooked_slots:
         moved.import_jump = len(moved.code) + 1, instruction.ip_rel_memory_address
-        moved.code += b"\xe9" + bytes(4)
+        moved.code += JUMP + bytes(4)
     elif flow in (FlowControl.NEXT, *_ENDINGS) or instruction.code == Code.CALL_RM64:
         if is_call:
             raw = _as_jump(raw)

@@ -1,12 +1,12 @@
-"""The functions that look at their return address. With a hook they would find that of a stub."""
+"""Telling whether a function reads its own return address. With a hook it would find that of a stub."""
 
 import re
 import struct
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, Register
 
-from pex.symbols.elf.functions import Function
-from pex.symbols.survey import Survey
+from pex.arch.machine_code import Function
+from pex.arch.x86_64.decoding import instructions_of
 
 _FRAME_POINTER = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55.{0,12}?\x48\x89\xe5", re.DOTALL)
 _LOAD_ABOVE_FRAME_POINTER = re.compile(rb"[\x48\x4c]\x8b[\x45\x4d\x55\x5d\x75\x7d]\x08")
@@ -15,24 +15,12 @@ _LOAD_FROM_STACK = re.compile(rb"\x8b[%s][\x24\x64\xa4\xe4]" % re.escape(bytes(r
 _PROLOGUE_SIZE = 64
 
 
-def return_address_readers(functions: list[Function], found: Survey) -> dict[Function, str]:
-    """Each with the reason, for the report. A function that ends by jumping to another hands its return address on."""
-    waiting = list(filter(_reads_return_address, functions))
-    readers = dict.fromkeys(waiting, "it reads its own return address")
-    while waiting:
-        for jumper in found.jumpers.get(waiting.pop().address, ()):
-            if jumper not in readers:
-                readers[jumper] = "it jumps to a function that reads its return address"
-                waiting.append(jumper)
-    return readers
-
-
 def has_frame_pointer(code: bytes) -> bool:
     return bool(_FRAME_POINTER.match(code))
 
 
-def _reads_return_address(function: Function) -> bool:
-    """As __builtin_return_address does."""
+def reads_return_address(function: Function) -> bool:
+    """Knows the code that compilers make of __builtin_return_address."""
     code = function.code(function.size)
     if has_frame_pointer(code):
         pattern = _LOAD_ABOVE_FRAME_POINTER
@@ -56,21 +44,16 @@ def _reads_return_address(function: Function) -> bool:
 
 
 def _is_at(instruction: Instruction, base: int, offset: int) -> bool:
-    return (instruction.memory_base, instruction.memory_index, instruction.memory_displacement) == (
-        base,
-        Register.NONE,
-        offset,
-    )
+    is_based = instruction.memory_base == base and instruction.memory_index == Register.NONE
+    return is_based and instruction.memory_displacement == offset
 
 
 def _loads(function: Function, base: int, offset: int) -> bool:
     has_branched = False
-    for instruction in Decoder(64, function.code(function.size), ip=function.address):
+    for instruction in instructions_of(function):
         has_branched |= instruction.flow_control != FlowControl.NEXT
-        grows = instruction.mnemonic == Mnemonic.PUSH or (instruction.mnemonic, instruction.op0_register) == (
-            Mnemonic.SUB,
-            Register.RSP,
-        )
+        subtracts = instruction.mnemonic == Mnemonic.SUB and instruction.op0_register == Register.RSP
+        grows = subtracts or instruction.mnemonic == Mnemonic.PUSH
         if base == Register.RSP and has_branched and grows:
             return False
         if instruction.code == Code.MOV_R64_RM64 and _is_at(instruction, base, offset):

@@ -5,15 +5,16 @@ kind is enough to close a frame, so one makes up for the other where there is no
 """
 
 from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, OpKind, Register
 
 from pex.abi.plan import Exit, HookKind
-from pex.symbols.elf.functions import Function
-from pex.symbols.patching.prologue import FILLERS, JUMP_SIZE, CannotMove, Moved, move_instruction
-from pex.symbols.patching.return_address import has_frame_pointer
-from pex.symbols.survey import Survey
+from pex.arch.machine_code import BranchGraph, Function
+from pex.arch.patches import CannotMove, Moved, Probe
+from pex.arch.x86_64.machine import JUMP_SIZE
+from pex.arch.x86_64.patching.jumps import JUMP
+from pex.arch.x86_64.patching.prologue import FILLERS, move_instruction
+from pex.arch.x86_64.patching.return_address import has_frame_pointer
 
 _LONGEST_SEARCH = 32
 """How many instructions after a call are tried for its probe."""
@@ -25,22 +26,13 @@ _DROP_RETURN_ADDRESS = b"\x48\x8d\x64\x24\x08"
 """lea 8(%rsp), %rsp"""
 
 
-class Probe(NamedTuple):
-    address: int
-    original: bytes
-    kind: HookKind
-    before: Moved
-    """What runs before the hook."""
-    after: Moved
-
-
 class ProbePlanner:
     """Places the probes of one function: first `probe_exits`, if it is hooked, and then `probe_return_sites`."""
 
-    def __init__(self, function: Function, found: Survey, import_uses: Collection[int], displaced: int) -> None:
+    def __init__(self, function: Function, graph: BranchGraph, import_uses: Collection[int], displaced: int) -> None:
         """`import_uses` are the addresses of those instructions, and `displaced` is the size of the moved prologue."""
         self.probes: list[Probe] = []
-        self._function, self._targets, self._import_uses = function, found.targets, import_uses
+        self._function, self._targets, self._import_uses = function, graph.targets, import_uses
         self._code = function.code(function.room)
         self._instructions = list(Decoder(64, self._code[: function.size], ip=function.address))
         self._index = {each.ip: index for index, each in enumerate(self._instructions)}
@@ -51,7 +43,7 @@ class ProbePlanner:
             each.is_invalid or (each.flow_control == FlowControl.INDIRECT_BRANCH and each.ip not in import_uses)
             for each in self._instructions
         )
-        """Any instruction may then be a case of a `switch`."""
+        """The function may have a jump table, so any instruction may be a case of a `switch`."""
         self._safe_bases = (Register.RSP, Register.RIP, *[Register.RBP] * has_frame_pointer(self._code))
         self._trusts_frames = False
         """As a last resort, memory just below any register's address is taken for a local variable. AddressSanitizer
@@ -59,11 +51,11 @@ class ProbePlanner:
         self.is_sealed = False
         """Every way out of the function has a probe."""
 
-    def probe_exits(self, is_unhooked: Callable[[Instruction], bool]) -> Exit:
-        """A tail call is an exit too if no hook will see it."""
+    def probe_exits(self, is_unhooked: Callable[[int], bool]) -> Exit:
+        """A tail call is an exit too if no hook will see it, which `is_unhooked` says of its target."""
         missed = jumps = False
         for index, each in enumerate(self._instructions):
-            if each.flow_control == FlowControl.RETURN or (each.is_jmp_near and is_unhooked(each)):
+            if each.flow_control == FlowControl.RETURN or (each.is_jmp_near and is_unhooked(each.near_branch_target)):
                 missed |= not self._probe_exit(index)
             else:
                 jumps |= self._jumps_out(each)
@@ -73,8 +65,13 @@ class ProbePlanner:
         takes_time = any(each.flow_control in _CALLS or self._jumps_back(each) for each in self._instructions)
         return Exit.EXIT_RETURNS if takes_time or not missed else Exit.EXIT_AT_ONCE
 
-    def probe_return_sites(self, needs_probe: Callable[[Instruction], bool]) -> None:
-        calls = [each.next_ip for each in self._instructions if each.flow_control in _CALLS and needs_probe(each)]
+    def probe_return_sites(self, needs_probe: Callable[[int], bool]) -> None:
+        """`needs_probe` is given each call's target, which is 0 for an indirect call."""
+        calls = [
+            each.next_ip
+            for each in self._instructions
+            if each.flow_control in _CALLS and needs_probe(each.near_branch_target)
+        ]
         busy_loops = set(self._loops_without(set(calls))) if calls else set()
         unprobed = [address for address in calls if not self._probe_from(address, busy_loops)]
         self._trusts_frames = True
@@ -98,7 +95,7 @@ class ProbePlanner:
                 yield from range(each.near_branch_target, each.next_ip)
 
     def _probe_from(self, address: int, busy_loops: set[int]) -> bool:
-        """At the first place with room on each path from there. False if a path enters a busy loop before that."""
+        """Probes the first point with room on each path from an address. False if a path enters a busy loop first."""
         waiting, tried, is_done = [address], set[int](), True
         while waiting and len(tried) < _LONGEST_SEARCH:
             address = waiting.pop(0)
@@ -175,7 +172,7 @@ class ProbePlanner:
         except CannotMove:
             return False
         if goes_on and not is_exit:
-            moved.refer(b"\xe9", final.next_ip)
+            moved.refer(JUMP, final.next_ip)
         before, after = (moved, Moved()) if is_exit else (as_if_called_from(start, Moved()), moved)
         if is_exit:
             move_instruction(after, final, b"\xc3", decoder, set())

@@ -1,56 +1,44 @@
-"""The plan for counting a library's system calls: before each `syscall`, the instructions that give way to a jump.
+"""The patch points for counting system calls: before each `syscall`, the instructions that give way to a jump.
 
 The `syscall` itself stays where it is, so signals, restarts, cancellation and new threads find it as they expect.
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
 
-from pex.abi.plan import PLAN_VERSION, SITE_CODE_SIZE, SITE_REFERENCES, CallSite, PlanHeader, SiteReference
-from pex.symbols.elf.file import MALFORMED, Elf
-from pex.symbols.elf.functions import Function, find_functions
-from pex.symbols.instructions import RETURN_FROM_SIGNAL
-from pex.symbols.patching.cache import Plan, refusal
-from pex.symbols.patching.prologue import JUMP_SIZE, CannotMove, Moved, move_instruction
-from pex.symbols.survey import survey
+from pex.abi.plan import SITE_CODE_SIZE, SITE_REFERENCES, CallSite, SiteReference
+from pex.arch.machine_code import BranchGraph, Function
+from pex.arch.patches import CannotMove, Moved
+from pex.arch.x86_64.machine import JUMP_SIZE
+from pex.arch.x86_64.patching.jumps import JUMP, branches_to
+from pex.arch.x86_64.patching.prologue import move_instruction
+from pex.arch.x86_64.signal_frames import SIGRETURN_CODE
 
 _SYSCALL = b"\x0f\x05"
-_JUMP, _CALL = 0xE9, 0xE8
 _NUMBER_FROM_RSI = b"\x48\x89\xf0"
 _READ = b"\x31\xc0"
 _FRAME_REGISTERS = (Register.RSP, Register.ESP, Register.RBP)
 
 
-def plan_call_sites(path: Path) -> Plan:
-    try:
-        sites = list(_sites(Elf(path)))
-    except MALFORMED as error:
-        return refusal(f"has a C library that cannot be read as an ELF file ({error}).")
-    return Plan(bytes(PlanHeader(PLAN_VERSION, site_count=len(sites))) + b"".join(map(bytes, sites)))
-
-
-def _sites(elf: Elf) -> Iterator[CallSite]:
-    functions = find_functions(elf, None)
-    branches = survey(elf, functions)
+def syscall_points(functions: list[Function], graph: BranchGraph) -> Iterator[CallSite]:
     for function in functions:
-        # With what follows it: the unwind table of `clone` ends just before its `syscall`.
+        # The padding is read too, since the CFI of `clone` ends just before its `syscall`.
         code = function.code(function.room)
-        if _SYSCALL not in code or RETURN_FROM_SIGNAL in code:
+        if _SYSCALL not in code or SIGRETURN_CODE in code:
             continue
         instructions = list(Decoder(64, code, ip=function.address))
         if _is_cancellation_bridge(instructions, code):
-            yield from _calls_of(function, branches.callers[function.address], _NUMBER_FROM_RSI, function.address)
+            yield from _calls_of(function, graph.callers[function.address], _NUMBER_FROM_RSI, function.address)
             continue
         if code.startswith(_READ + _SYSCALL):  # There is no room for a jump.
-            yield from _calls_of(function, branches.callers[function.address], _READ, function.address + len(_READ))
+            yield from _calls_of(function, graph.callers[function.address], _READ, function.address + len(_READ))
         has_table = any(each.flow_control == FlowControl.INDIRECT_BRANCH for each in instructions)
         for index, instruction in enumerate(instructions):
             if instruction.code == Code.SYSCALL and instruction.ip <= function.end:
-                start = _start_of_run(instructions[:index], branches.targets, has_table)
-                if start is not None and (site := _site(function, start, instruction.ip)):
-                    yield site
+                start = _start_of_run(instructions[:index], graph.targets, has_table)
+                if start is not None and (point := _point(function, start, instruction.ip)):
+                    yield point
 
 
 def _start_of_run(before: list[Instruction], targets: set[int], has_table: bool) -> int | None:
@@ -62,12 +50,12 @@ def _start_of_run(before: list[Instruction], targets: set[int], has_table: bool)
             return None
         if before[-1].next_ip - instruction.ip >= JUMP_SIZE:
             return instruction.ip
-        if has_table:  # Any instruction may be one of its cases.
+        if has_table:  # Any instruction may be a case of the jump table.
             return None
     return None
 
 
-def _site(function: Function, start: int, end: int) -> CallSite | None:
+def _point(function: Function, start: int, end: int) -> CallSite | None:
     original = function.code(end - function.address)[start - function.address :]
     decoder, moved = Decoder(64, original, ip=start), Moved()
     try:
@@ -77,13 +65,13 @@ def _site(function: Function, start: int, end: int) -> CallSite | None:
     except CannotMove:
         return None
     fits = len(moved.code) <= SITE_CODE_SIZE and len(moved.references) <= SITE_REFERENCES
-    return _pack(start, end, _JUMP, original, moved) if fits else None
+    return _pack(start, end, JUMP[0], original, moved) if fits else None
 
 
 def _is_cancellation_bridge(instructions: list[Instruction], code: bytes) -> bool:
     """From 2.41 glibc makes every cancellable call in one function, which first tests the thread's flags at (%rdi).
 
-    It cancels a thread only if the signal finds it inside that function, so the thread must not leave it for a stub.
+    glibc cancels a thread only if the signal finds it inside that function, so it must not leave for a stub.
     """
     first = next((each for each in instructions if each.code != Code.ENDBR64), instructions[0])
     reads_flags = first.code == Code.MOV_R32_RM32 and first.memory_base == Register.RDI
@@ -93,17 +81,14 @@ def _is_cancellation_bridge(instructions: list[Instruction], code: bytes) -> boo
 def _calls_of(function: Function, callers: list[Function], load_number: bytes, resume: int) -> Iterator[CallSite]:
     """Counts on the way into a function that cannot be patched itself."""
     for caller in dict.fromkeys(callers):
-        code = caller.code(caller.size)
-        for instruction in Decoder(64, code, ip=caller.address):
-            original = code[instruction.ip - caller.address : instruction.next_ip - caller.address]
-            if instruction.near_branch_target == function.address and original[0] in (_JUMP, _CALL):
-                yield _pack(instruction.ip, resume, original[0], original, Moved(bytearray(load_number)))
+        for address, _, original in branches_to({function.address}, caller):
+            yield _pack(address, resume, original[0], original, Moved(bytearray(load_number)))
 
 
 def _pack(address: int, resume: int, opcode: int, original: bytes, moved: Moved) -> CallSite:
-    site = CallSite(address, resume, opcode, len(original), len(moved.code), len(moved.references))
-    site.original[: len(original)] = original
-    site.code[: len(moved.code)] = moved.code
+    point = CallSite(address, resume, opcode, len(original), len(moved.code), len(moved.references))
+    point.original[: len(original)] = original
+    point.code[: len(moved.code)] = moved.code
     for index, reference in enumerate(moved.references):
-        site.references[index] = SiteReference(*reference)
-    return site
+        point.references[index] = SiteReference(*reference)
+    return point

@@ -9,12 +9,16 @@ from collections.abc import Collection, Iterator
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, OpKind, Register
 
 from pex.abi.plan import HookKind
-from pex.symbols.elf.functions import Function
-from pex.symbols.patching.probes import Probe, as_if_called_from
-from pex.symbols.patching.prologue import FILLERS, JUMP_SIZE, CannotMove, Moved, move_instruction
+from pex.arch.machine_code import Function
+from pex.arch.patches import CannotMove, Moved, Probe
+from pex.arch.x86_64.machine import JUMP_SIZE
+from pex.arch.x86_64.patching.jumps import JUMP
+from pex.arch.x86_64.patching.probes import as_if_called_from
+from pex.arch.x86_64.patching.prologue import FILLERS, move_instruction
+from pex.arch.x86_64.syscalls import NUMBERS
 
 _SYSCALL = b"\x0f\x05"
-_EXECS = (59, 322)
+_EXECS = (NUMBERS["execve"], NUMBERS["execveat"])
 _SKIP_RED_ZONE = b"\x48\x8d\x64\x24\x80"
 """lea -128(%rsp), %rsp"""
 _BACK_ABOVE_RED_ZONE = b"\x48\x8d\xa4\x24\x88\x00\x00\x00"
@@ -91,6 +95,6 @@ def _probe(code: bytes, run: list[Instruction], call: Instruction) -> Probe | No
     except CannotMove:
         return None
     if goes_on:
-        after.refer(b"\xe9", run[-1].next_ip)
+        after.refer(JUMP, run[-1].next_ip)
     before.code += _SKIP_RED_ZONE
     return Probe(start, code[:JUMP_SIZE], HookKind.HOOK_EXEC, as_if_called_from(call.ip, before), after)
