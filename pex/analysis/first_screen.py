@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+from pex.analysis.jobs.balance import cpu_ns
 from pex.analysis.jobs.task import task_listing
 from pex.analysis.listing.arrange import arrange
 from pex.analysis.listing.listing import Listing, Report
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.calls import stats_listing
-from pex.analysis.stacks.character import mostly_unhooked, mostly_waited
+from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
+from pex.model.job import Method
 
 APPENDIX_ROWS = 5
 _MOST_OF_THE_TIME = 50
@@ -40,6 +42,17 @@ def hottest_rows(collection: Collection, listing: Listing, query: Query) -> Repo
     if sum(row["percent"] or 0 for row in hottest.rows) >= _MOST_OF_THE_TIME:
         return hottest
     return arrange(collection, listing, replace(query, top=2 * APPENDIX_ROWS))
+
+
+def mostly_unhooked(collection: Collection) -> bool:
+    """Whether jobs without hooks used most of the CPU, as in a build or a shell script that only waits for them."""
+    hooked = cpu_ns([job for job in collection.jobs if job.method is Method.HOOKS])
+    return 2 * hooked < cpu_ns(collection.jobs)
+
+
+def mostly_waited(collection: Collection) -> bool:
+    totals = grand_totals(collection)
+    return totals.get("wait", 0) > totals.get("cpu", 0) > 0
 
 
 def _busiest_jobs(collection: Collection) -> Report:

@@ -8,7 +8,7 @@ from pex.analysis.first_screen import stats_appendix, stats_suggestions
 from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
 from pex.analysis.listing.listing import ReportType
 from pex.analysis.platforms.platform import platform_of
-from pex.analysis.query.query import OWNERS
+from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS
 from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_callers_listing
 from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
@@ -18,10 +18,8 @@ from pex.model.collection import Collection
 _BY_OWNER = tuple(f"--by {word}" for word in OWNERS)
 _BY_CODE = ("--by program", "--by module", "--by class", "--by procedure")
 BY_PART = ("--by paragraph", "--by statement", "--by instruction", "--by range")
-INDEXING = ("--source-path", "--map", "--min-cpu", "--ignore-mismatch")
 _ON_SAMPLES = (*_BY_OWNER, *_BY_CODE, "--min-percent", "--range", *INDEXING)
-_FILTERS = ("--from", "--to", "--job", "--thread", "--under")
-_ON_EVENTS = (*_BY_OWNER, *_BY_CODE, *_FILTERS, "--min-percent")
+_ON_EVENTS = (*_BY_OWNER, *_BY_CODE, *EVENT_FILTERS, "--min-percent")
 
 
 REPORT_TYPES = {
@@ -53,7 +51,7 @@ def _of_operations(operations: Operations) -> ReportType:
 
 
 TRACE_REPORT_TYPES = {
-    "trace": ReportType(event_listing, (*_BY_OWNER, *_FILTERS, "--event", "--depth", "--last")),
+    "trace": ReportType(event_listing, (*_BY_OWNER, *EVENT_FILTERS, "--event", "--depth", "--last")),
     "stacks": ReportType(stacks_listing, ("--job", "--thread", "--under")),
     "heap": ReportType(heap_listing, _ON_EVENTS),
     "io": _of_operations(IO),

@@ -1,17 +1,17 @@
-"""The way from a collection and a query to a report."""
+"""Builds the report that a query asks of a collection."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from pex.analysis.events.advice import trace_options
+from pex.analysis.events.suggestions import trace_suggestions
 from pex.analysis.first_screen import APPENDIX_ROWS
 from pex.analysis.forbid.gate import apply_gate
 from pex.analysis.listing.arrange import arrange
 from pex.analysis.listing.listing import Report, ReportType
 from pex.analysis.listing.rows import Row
 from pex.analysis.query.query import Query
-from pex.analysis.query.resolve import settled
+from pex.analysis.query.resolve import resolve_query
 from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
 from pex.analysis.samples.reports import further_options
 from pex.analysis.samples.source import source_report
@@ -21,7 +21,7 @@ _LAST_EVENTS = 16
 
 
 def build_report(collection: Collection, asked: Query) -> Report:
-    collection, query = settled(collection, asked)
+    collection, query = resolve_query(collection, asked)
     report_type = report_types(collection)[str(query.type)]
     if query.source:
         report = source_report(collection, query)
@@ -33,10 +33,10 @@ def build_report(collection: Collection, asked: Query) -> Report:
     if query.forbid:
         apply_gate(report, query)
     elif query.screen is not None and collection.trace and query.type in TRACE_REPORT_TYPES:
-        report.more = trace_options(report, collection.trace, replace(query, by=asked.by))
-        report.appendix = _second_look(report, query)
+        report.more = trace_suggestions(report, collection.trace, replace(query, by=asked.by))
+        report.appendix = _trace_appendix(report, query)
     elif query.screen is not None:
-        report.more = _more(report, report_type, query)
+        report.more = _suggestions(report, report_type, query)
         report.closing = report_type.closing(report)
         if asked == Query(screen=asked.screen):
             report.appendix = report_type.appendix(report, query)
@@ -58,7 +58,7 @@ def event_rows(collection: Collection, query: Query) -> Iterator[Row]:
     return chain.from_iterable(build_report(collection, replace(query, type="trace")).batches())
 
 
-def _second_look(report: Report, query: Query) -> Report | None:
+def _trace_appendix(report: Report, query: Query) -> Report | None:
     """Below a trace's first screen: the events that led to a crash, or the procedures behind the operations."""
     if query.brief and query.type == "stacks":
         return build_report(report.collection, replace(query, type="trace", last=_LAST_EVENTS))
@@ -67,7 +67,7 @@ def _second_look(report: Report, query: Query) -> Report | None:
     return arrange(report.collection, companion, replace(query, top=APPENDIX_ROWS, unfolded=True))
 
 
-def _more(report: Report, report_type: ReportType, query: Query) -> tuple[str, ...]:
+def _suggestions(report: Report, report_type: ReportType, query: Query) -> tuple[str, ...]:
     view = "--tree " if query.view == "tree" else ""
     options = [f"{view}--top {max(100, 2 * len(report.rows))}"] if report.omitted else []
     if query.source:

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from pex.analysis.listing.listing import Listing, Need, Shown
+from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
@@ -42,9 +42,9 @@ def skipped_listing(collection: Collection, query: Query) -> Listing:
         has_shares=False,
         subjects=("procedure",),
         shown=[
-            Shown("program", "program", Need.ALWAYS),
-            Shown("address", "address", Need.MEDIUM),
-            Shown("reason", "reason", Need.HIGH, is_sentence=True),
+            TableColumn("program", "program", Priority.ALWAYS),
+            TableColumn("address", "address", Priority.MEDIUM),
+            TableColumn("reason", "reason", Priority.HIGH, is_sentence=True),
         ],
         warnings=[no_match(symbols, query.match, "procedure")] if query.match and not selected.any() else [],
         notes=[f"Skipped: {', '.join(counts)}."] if counts else [],

@@ -1,7 +1,7 @@
 """A comparison as rows: every figure for a program, and the changes that matter for a person."""
 
 from pex.analysis.compare.comparison import Change, Comparison
-from pex.analysis.compare.runs import added
+from pex.analysis.compare.runs import column_sum
 from pex.analysis.listing.rows import Row
 from pex.model.metrics import Unit
 from pex.render import units
@@ -136,7 +136,7 @@ def _figures(change: Change) -> list[object]:
 
 
 def _calls(rows: list[Row]) -> int | None:
-    return int(added(rows, "calls")) if rows and rows[0].get("calls") is not None else None
+    return int(column_sum(rows, "calls")) if rows and rows[0].get("calls") is not None else None
 
 
 def _calls_change(change: Change) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pex.analysis.jobs.task import task_listing
 from pex.analysis.jobs.task_sums import task_sums_listing
-from pex.analysis.listing.listing import Listing, Need, Shown
+from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import ORIGINS, Query
 from pex.model.collection import Collection
@@ -18,7 +18,7 @@ from pex.zos.terms import BLOCKS, JOB_TREE, METRICS, MQ_TREE, ONLY_IN_STEPS, tre
 
 _LEAVES = (JOB_TREE[-1], MQ_TREE[-1])
 _NOUNS = {"call": "MQ call"}
-_JOB_COLUMNS = [Shown("job", "job", Need.ALWAYS), Shown("job_id", "id", Need.HIGH)]
+_JOB_COLUMNS = [TableColumn("job", "job", Priority.ALWAYS), TableColumn("job_id", "id", Priority.HIGH)]
 
 
 def calls_listing(usual: Callable[[Collection, Query], Listing], collection: Collection, query: Query) -> Listing:
@@ -59,7 +59,7 @@ def calls_listing(usual: Callable[[Collection, Query], Listing], collection: Col
     prefix = "inline_" if is_flat and not (level or query.match or query.forbid) else "cum_"
     added = [f"{'inline_' if overlap else start}{metric.column}" for metric in METRICS for start in ("cum_", prefix)]
     listing.additive = tuple(name for name in (*added, "calls" if overlap else "cum_calls") if name in fields)
-    calls = Shown("cum_calls", "runs" if trees == [JOB_TREE] else "calls", Need.HIGH)
+    calls = TableColumn("cum_calls", "runs" if trees == [JOB_TREE] else "calls", Priority.HIGH)
     owner = [] if is_tree or query.by_owner_alone or query.owner != "job" else _JOB_COLUMNS
     origin = [shown for shown in listing.shown if shown.name in ("host", "collection")]
     return _with_zos_columns(listing, prefix, [calls, *owner, *origin])
@@ -68,14 +68,14 @@ def calls_listing(usual: Callable[[Collection, Query], Listing], collection: Col
 def jobs_listing(collection: Collection, query: Query) -> Listing:
     if query.owner in ORIGINS:
         listing = task_sums_listing(collection, query, JOB_METRICS + OPTIONAL_METRICS)
-        return _with_zos_columns(replace(listing, notes=[]), "", [Shown("jobs", "jobs", Need.ALWAYS)])
+        return _with_zos_columns(replace(listing, notes=[]), "", [TableColumn("jobs", "jobs", Priority.ALWAYS)])
     listing, trees = task_listing(collection, query), trees_of(collection)
     fields = listing.fields = _with_jobs(listing.fields, collection)
     index = fields["job"].values
     for metric in OPTIONAL_METRICS:
         field = Field.of_numbers([job.usage.get(metric.name) for job in collection.jobs], metric.unit)
         if np.any(field.known):
-            fields[metric.column] = replace(field, total=int(field.values.sum())).take(index)
+            fields[metric.column] = field.with_total().take(index)
             listing.additive += (metric.column,)
     endings = [job.abend or (None if job.exit_status is None else f"CC {job.exit_status}") for job in collection.jobs]
     fields |= {
@@ -93,19 +93,24 @@ def jobs_listing(collection: Collection, query: Query) -> Listing:
         listing,
         "",
         [
-            Shown("joined_us", "began", Need.MEDIUM, hide_if_empty=True),
-            *[Shown("system", "system", Need.HIGH)] * several_systems,
-            Shown("user", "user", Need.MEDIUM),
-            Shown("completion", "ended", Need.HIGH),
+            TableColumn("joined_us", "began", Priority.MEDIUM, hide_if_empty=True),
+            *[TableColumn("system", "system", Priority.HIGH)] * several_systems,
+            TableColumn("user", "user", Priority.MEDIUM),
+            TableColumn("completion", "ended", Priority.HIGH),
         ],
     )
 
 
-def _with_zos_columns(listing: Listing, prefix: str, others: list[Shown]) -> Listing:
+def _with_zos_columns(listing: Listing, prefix: str, others: list[TableColumn]) -> Listing:
     """Sets a table's columns, and ranks by CPU: elapsed time would put the always-running tasks on top."""
-    needs = {CPU: Need.ALWAYS, ELAPSED: Need.ALWAYS, BLOCKS: Need.HIGH}
+    priorities = {CPU: Priority.ALWAYS, ELAPSED: Priority.ALWAYS, BLOCKS: Priority.HIGH}
     figures = [
-        Shown(prefix + metric.column, metric.title, needs.get(metric, Need.MEDIUM), hide_if_empty=metric not in needs)
+        TableColumn(
+            prefix + metric.column,
+            metric.title,
+            priorities.get(metric, Priority.MEDIUM),
+            hide_if_empty=metric not in priorities,
+        )
         for metric in METRICS
         if prefix + metric.column in listing.fields
     ]

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from pex.analysis.compare.fitness import defects, failures
 from pex.analysis.compare.matching import Pair, match_rows
 from pex.analysis.compare.noise import SAME_CALLS, Noise, calls_rise, floor_of, follows_speed
-from pex.analysis.compare.runs import Run, added, read_runs
+from pex.analysis.compare.runs import Run, column_sum, read_runs
 from pex.analysis.compare.unattributed import unattributed_defects
+from pex.analysis.compare.validity import defects, failures
 from pex.analysis.events.defaults import SUMMARIES
 from pex.analysis.listing.rows import Row
 from pex.analysis.platforms.platform import platform_of
@@ -16,7 +16,7 @@ from pex.model.errors import PexError
 from pex.model.metrics import Unit
 
 TINY_PERCENT, TINY_WITH_MORE_CALLS = 5, 2
-"""One stall or garbage collection can add a few percent of a run to any row. It cannot add calls."""
+"""A rise below this share of the total never fails: one stall can add a few percent to a row, but no calls."""
 _WAIT_OF_NOTE = 0.2
 _BUSY = 0.5
 _NOTABLY_FASTER = 0.9
@@ -30,9 +30,9 @@ _FOR_NOISE = "Run them again on a quieter machine, or merge several runs on each
 class Gate:
     fail_over: float | None = None
     min_percent: float | None = None
-    """A rise below this share of the base's total never fails."""
+    """A rise below this percentage of the base's total never fails."""
     exact: bool = False
-    """Make no allowance for noise or for the machine's speed."""
+    """Whether to make no allowance for noise or for the machine's speed."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Comparison:
     gate: Gate
     total: Change
     changes: list[Change]
-    """Those that fail first, and then the largest."""
+    """The changes that fail the gate come first, and then the largest."""
     speed: float
     """How much longer the machine took over the same work in the new run. 1 if no allowance is made for that."""
     defects: list[str]
@@ -126,21 +126,21 @@ def compare(base: Collection, new: Collection, query: Query, asked: str | None, 
         return Change(pair, old, now, expected, explained, can_fail and is_over and counts)
 
     def figure(rows: list[Row], factor: float) -> float:
-        return round(added(rows, metric) * factor, 3)
+        return round(column_sum(rows, metric) * factor, 3)
 
     changes = [judged(p, figure(p.base, scale), figure(p.new, 1), can_fail=bool(p.base)) for p in pairs]
     changes.sort(key=lambda change: (not change.failed, -abs(change.amount), change.status == "same", -change.new))
     total = judged(Pair(before.rows, after.rows), whole, round(_total(after, query), 3), can_fail=True)
     speed = noise.speed.ratio if noise.speed and floor else 1
-    unfit = defects(before, after)
+    found_defects = defects(before, after)
     least = TINY_PERCENT * bool(floor) if gate.min_percent is None else gate.min_percent
     if gate.fail_over is not None and floor and not total.failed:
-        total, doubts = _by_calls(total, pairs, noise, max(gate.fail_over, least))
-        unfit += doubts
+        total, more = _by_calls(total, pairs, noise, max(gate.fail_over, least))
+        found_defects += more
     warnings = _warnings(before, after, noise) + (_about_speed(before, after, noise, total) if floor else [])
     if gate.fail_over is not None and not query.match:
-        unfit += unattributed_defects(before, after, noise if floor else None, max(gate.fail_over, least))
-    found = Comparison(before, after, gate, total, changes, speed, unfit, warnings)
+        found_defects += unattributed_defects(before, after, noise if floor else None, max(gate.fail_over, least))
+    found = Comparison(before, after, gate, total, changes, speed, found_defects, warnings)
     if gate.fail_over is not None:
         _require_rows(found)
         warnings += (_about_failure if found.failed else _about_pass)(found, noise, gate.fail_over)
@@ -195,9 +195,9 @@ def _about_failure(comparison: Comparison, noise: Noise, limit: float) -> list[s
         return []
     for change in (comparison.total, *comparison.changes):
         if change.failed:
-            doubt = noise.speed.overstated(change.pair.base, noise.cpu)
-            expected = change.expected + doubt
-            if not doubt or change.new - expected > max(change.allowance, expected * limit / 100):
+            error = noise.speed.overstated(change.pair.base, noise.cpu)
+            expected = change.expected + error
+            if not error or change.new - expected > max(change.allowance, expected * limit / 100):
                 return []
     return [
         "The machine was faster in the new run, and the gate fails only if the time is Python's own. If it is in C "
@@ -221,9 +221,9 @@ def _waited_longer(base: Run, new: Run, noise: Noise) -> bool:
     """Whether a comparison of CPU time misses much. Queueing for a processor does not count."""
     if not (new.metric.endswith("cpu_us") and "inline_wait_us" in new.columns):
         return False
-    waited = added(new.rows, "inline_wait_us") - noise.queueing * added(new.rows, "inline_cpu_us")
-    rise = waited - added(base.rows, "inline_wait_us")
-    return rise > max(_WAIT_OF_NOTE * added(base.rows, "inline_elapsed_us"), floor_of("_us"))
+    waited = column_sum(new.rows, "inline_wait_us") - noise.queueing * column_sum(new.rows, "inline_cpu_us")
+    rise = waited - column_sum(base.rows, "inline_wait_us")
+    return rise > max(_WAIT_OF_NOTE * column_sum(base.rows, "inline_elapsed_us"), floor_of("_us"))
 
 
 def _scale(base: Run, new: Run) -> float:
@@ -238,13 +238,13 @@ def _total(run: Run, query: Query) -> float:
     if run.metric in ("longest_us", "peak_memory_bytes"):
         return max((row[run.metric] for row in run.rows), default=0)
     if query.match and "cum_calls" in run.columns:
-        return added(run.rows, run.metric)
+        return column_sum(run.rows, run.metric)
     if query.match or run.field.total is None:
-        return added(run.rows, run.metric.replace("cum_", "" if run.type == "profile" else "inline_"))
+        return column_sum(run.rows, run.metric.replace("cum_", "" if run.type == "profile" else "inline_"))
     return run.field.total / 1000 if run.field.unit is Unit.NANOSECONDS else run.field.total
 
 
-def _doubts(run: Run) -> list[str]:
+def _run_warnings(run: Run) -> list[str]:
     failed = [f"The run {failure}, so its figures may be too low." for failure in failures(run.collection)]
     return failed + run.report.warnings
 
@@ -262,9 +262,9 @@ def _about_speed(base: Run, new: Run, noise: Noise, total: Change) -> list[str]:
 
 
 def _warnings(base: Run, new: Run, noise: Noise) -> list[str]:
-    of_base, of_new = _doubts(base), _doubts(new)
-    found = [f"{'Both' if doubt in of_new else 'Base'}: {doubt}" for doubt in of_base]
-    found += [f"New: {doubt}" for doubt in of_new if doubt not in of_base]
+    of_base, of_new = _run_warnings(base), _run_warnings(new)
+    found = [f"{'Both' if warning in of_new else 'Base'}: {warning}" for warning in of_base]
+    found += [f"New: {warning}" for warning in of_new if warning not in of_base]
     before, after = base.collection, new.collection
     if before.definition != after.definition:
         found.append(f"The definitions differ ({before.definition}, {after.definition}), which can change the rows.")

@@ -20,7 +20,7 @@ _BUILD_MARKS = re.compile(
 
 @dataclass(frozen=True)
 class Pair:
-    """Several rows on a side could not be told apart, and count as one."""
+    """The same code in both runs. Several rows on one side could not be told apart, and count as one."""
 
     base: list[Row]
     new: list[Row]
@@ -73,19 +73,19 @@ def _grouped(rows: Pair, key: Callable[[Row], Hashable]) -> list[Pair]:
 
 
 def _in_order(namesakes: Pair) -> list[Pair]:
-    """Lambdas of one function, say. If one came or went, nothing says which, so they stay together."""
+    """Pairs rows of one name, such as lambdas, by position. If their number changed, they stay together."""
     if len(namesakes.base) == len(namesakes.new) == 1:
         return [namesakes]
-    base, new = (_by(rows, _place) for rows in (namesakes.base, namesakes.new))
+    base, new = (_by(rows, _location) for rows in (namesakes.base, namesakes.new))
     return list(map(Pair, base.values(), new.values())) if len(base) == len(new) else [namesakes]
 
 
-def _place(row: Row) -> tuple[str, int]:
+def _location(row: Row) -> tuple[str, int]:
     return row.get("file") or "", row.get("line") or 0
 
 
 def _by(rows: list[Row], key: Callable[[Row], tuple[str, int]]) -> dict[tuple[str, int], list[Row]]:
-    """In order of key."""
+    """The rows grouped by key, in order of key."""
     groups = defaultdict(list)
     for row in sorted(rows, key=key):
         groups[key(row)].append(row)

@@ -5,7 +5,7 @@ from math import hypot, log, sqrt
 from statistics import median
 
 from pex.analysis.compare.matching import Pair
-from pex.analysis.compare.runs import Run, added
+from pex.analysis.compare.runs import Run, column_sum
 from pex.analysis.compare.speed import SpeedChange, sampled_share
 from pex.analysis.listing.rows import Row
 from pex.analysis.stacks.totals import grand_totals
@@ -15,14 +15,14 @@ _DEVIATIONS = 3
 _SCATTER, _SCATTER_WITHOUT_SPEED = 0.042, 0.08
 """The standard deviation of the total, as a share of it."""
 _ROW_SCATTER = 0.04
-"""What a small row has beyond that. It may also have run in one stretch, and so have met any of the run's speeds."""
-_CROWDING, _MOST_CROWDED = 0.015, 4
+"""A small row's additional scatter. The row may also have run in one stretch, at any of the run's speeds."""
+_CONTENTION, _MOST_QUEUEING = 0.015, 4
 """On a busy machine even CPU time scatters more, as caches and cores are shared."""
 _QUEUE_SCATTER = 0.25
 _HOOK_ERROR, _HOOK_ERROR_IN_ROW = 0.06, 0.18
-"""Of the hooks' cost. Its sum is better known than how it is divided between callers and callees."""
-_FEWEST_WITNESSES = 5
-_WITNESS_SHARE = 0.002
+"""The error as a share of the hooks' cost. Its sum is better known than its split between callers and callees."""
+_FEWEST_ROWS = 5
+_LARGE_ROW_SHARE = 0.002
 SAME_CALLS = 0.01
 _TIME_SLICE_US = 4000
 _FLOORS = {"_us": 5000, "samples": 10, "faults": 100, "disk_bytes": 1e6, "memory_bytes": 1e6, "peak_bytes": 1e6}
@@ -30,12 +30,12 @@ _FLOORS = {"_us": 5000, "samples": 10, "faults": 100, "disk_bytes": 1e6, "memory
 
 
 def floor_of(metric: str) -> float:
-    """0 for a metric that is exact."""
+    """The rise in this metric that never counts, which is 0 for a metric that is exact."""
     return next((floor for end, floor in _FLOORS.items() if metric.endswith(end)), 0)
 
 
 def follows_speed(run: Run) -> bool:
-    """Whether its metric holds CPU time. How much of a traced operation's duration is CPU time is not known."""
+    """Whether the run's metric holds CPU time. How much of a traced operation's duration is CPU time is not known."""
     return run.metric.endswith(("cpu_us", "elapsed_us", "samples")) and "wait" not in run.metric
 
 
@@ -48,7 +48,7 @@ class Noise:
     scatter: float = _SCATTER_WITHOUT_SPEED
     """The standard deviation that all rows share, as a share of each."""
     row_scatter: float = 0
-    """The same for what a small row has beyond that."""
+    """The additional standard deviation of a small row, as a share of it."""
     queueing: float = 0
     """Time spent ready to run, for each unit of CPU time."""
     call_cost_us: float = 0
@@ -64,15 +64,17 @@ class Noise:
             return cls(metric)
         cpu = next((name for name in ("inline_cpu_us", "samples", "cpu_us") if name in new.columns), "")
         size = cpu or metric
-        least = max(_WITNESS_SHARE * added(base.rows, size), 20 if cpu == "samples" else 500)
-        large = [pair for pair in pairs if min(added(pair.base, size) * scale, added(pair.new, size)) >= least]
+        least = max(_LARGE_ROW_SHARE * column_sum(base.rows, size), 20 if cpu == "samples" else 500)
+        large = [
+            pair for pair in pairs if min(column_sum(pair.base, size) * scale, column_sum(pair.new, size)) >= least
+        ]
         speed = SpeedChange.between(base.collection, collection) if follows_speed(new) else None
         if speed:
-            scatter, row_scatter = hypot(_SCATTER, speed.doubt), hypot(_ROW_SCATTER, speed.spread)
+            scatter, row_scatter = hypot(_SCATTER, speed.standard_error), hypot(_ROW_SCATTER, speed.spread)
         else:
             scatter, row_scatter = _SCATTER_WITHOUT_SPEED, _scatter_among(large, size)
         queueing = _queueing(large, size)
-        scatter = hypot(scatter, _CROWDING * min(queueing, _MOST_CROWDED))
+        scatter = hypot(scatter, _CONTENTION * min(queueing, _MOST_QUEUEING))
         calls = grand_totals(collection)["calls"]
         cost = (collection.overhead_removed_ns or 0) / 1000 / calls if calls else 0
         profiles = filter(None, (base.collection.profile, collection.profile))
@@ -87,8 +89,8 @@ class Noise:
         """The base's figure, had its `rows` run on the machine of the new run."""
         metric = self.metric
         factor = self.speed.factor(rows, self.cpu) if self.speed else 1
-        if "elapsed" in metric and (elapsed := added(rows, metric)):
-            factor = 1 + (factor - 1) * min(1, added(rows, metric.replace("elapsed", "cpu")) / elapsed)
+        if "elapsed" in metric and (elapsed := column_sum(rows, metric)):
+            factor = 1 + (factor - 1) * min(1, column_sum(rows, metric.replace("elapsed", "cpu")) / elapsed)
         return base * factor * (self.sampled or 1)
 
     def allowance(self, pair: Pair, expected: float, new: float, share: float) -> float:
@@ -100,12 +102,12 @@ class Noise:
             chance = (expected + new) * self.samples_per_reading * (rest if self.sampled else 1)
             deviation = hypot(deviation, sqrt(chance))
         elif metric.endswith("_us") and "wait" not in metric:
-            calls = (added(rows, "calls") + added(rows, "calls_made")) / 2
+            calls = (column_sum(rows, "calls") + column_sum(rows, "calls_made")) / 2
             error = hypot(_HOOK_ERROR, _HOOK_ERROR_IN_ROW * sqrt(rest))
             deviation = hypot(deviation, error * self.call_cost_us * calls)
         if "elapsed" in metric or "wait" in metric:
             cpu = metric.replace("wait_samples", "samples").replace("elapsed", "cpu").replace("wait", "cpu")
-            queued = self.queueing * added(rows, cpu)
+            queued = self.queueing * column_sum(rows, cpu)
             turn = (_TIME_SLICE_US if metric.endswith("_us") else _TIME_SLICE_US / 1000) * (1 + self.queueing)
             deviation = hypot(deviation, sqrt(queued * turn), _QUEUE_SCATTER * queued)
         # More calls are exact evidence of more work, so less is asked of the time, and least of the total.
@@ -115,36 +117,36 @@ class Noise:
     def hook_allowance(self, total: Pair) -> float:
         """By how much the total may be off, through the error in the hooks' cost that was removed."""
         has_cpu = self.metric.endswith(("cpu_us", "elapsed_us"))
-        return _DEVIATIONS * _HOOK_ERROR * self.call_cost_us * added(total.new, "calls") if has_cpu else 0
+        return _DEVIATIONS * _HOOK_ERROR * self.call_cost_us * column_sum(total.new, "calls") if has_cpu else 0
 
     def is_mostly_of_hooks(self, total: Pair, expected: float) -> bool:
-        """Whether that is the larger part of the total's noise."""
+        """Whether the error in the hooks' cost is the larger part of the total's noise."""
         return self.hook_allowance(total) > _DEVIATIONS * _SCATTER * expected
 
     def work_of_added_calls(self, pairs: list[Pair]) -> float:
         """The CPU time that the change in each row's calls comes to, at the base's time for a call."""
         factor = self.speed.factor([row for pair in pairs for row in pair.base], self.cpu) if self.speed else 1
         return factor * sum(
-            calls_rise(pair) * added(pair.base, self.cpu) for pair in pairs if added(pair.base, "calls")
+            calls_rise(pair) * column_sum(pair.base, self.cpu) for pair in pairs if column_sum(pair.base, "calls")
         )
 
     def unattributed_allowance(self, expected: float, overhead: float) -> float:
-        """The same for CPU time in no procedure, which also holds the error in the hooks' cost that was removed."""
+        """The rise in unattributed CPU time that noise can explain, including the error in the hooks' cost."""
         scatter = hypot(max(self.scatter, _SCATTER_WITHOUT_SPEED), self.row_scatter)
         return _DEVIATIONS * hypot(scatter * expected, _HOOK_ERROR * overhead)
 
 
 def calls_rise(pair: Pair) -> float:
-    """As a share. 0 where calls are not counted."""
-    before = added(pair.base, "calls")
-    return (added(pair.new, "calls") - before) / (before or 1)
+    """The rise in a row's calls, as a share of the base's. 0 where calls are not counted."""
+    before = column_sum(pair.base, "calls")
+    return (column_sum(pair.new, "calls") - before) / (before or 1)
 
 
 def _scatter_among(pairs: list[Pair], column: str) -> float:
     """How unlike the changes of rows with the same calls are. What they have in common is never put down to noise."""
     same = [pair for pair in pairs if abs(calls_rise(pair)) <= SAME_CALLS]
-    changes = [log(added(pair.new, column) / added(pair.base, column)) for pair in same]
-    if len(changes) < _FEWEST_WITNESSES:
+    changes = [log(column_sum(pair.new, column) / column_sum(pair.base, column)) for pair in same]
+    if len(changes) < _FEWEST_ROWS:
         return 0
     typical = median(changes)
     return 1.4826 * median(abs(change - typical) for change in changes)
@@ -153,6 +155,6 @@ def _scatter_among(pairs: list[Pair], column: str) -> float:
 def _queueing(pairs: list[Pair], cpu: str) -> float:
     """All busy rows wait for a processor alike. The one that waited most is left out: it may have slept."""
     wait = cpu.replace("cpu", "wait") if "cpu" in cpu else "wait_samples"
-    calm = sorted(pairs, key=lambda pair: added(pair.new, wait) / added(pair.new, cpu))[:-1]
+    calm = sorted(pairs, key=lambda pair: column_sum(pair.new, wait) / column_sum(pair.new, cpu))[:-1]
     rows = [row for pair in calm for row in pair.new]
-    return added(rows, wait) / added(rows, cpu) if rows else 0
+    return column_sum(rows, wait) / column_sum(rows, cpu) if rows else 0

@@ -35,12 +35,12 @@ class Run:
         return self.columns[self.metric]
 
 
-def added(rows: list[Row], column: str) -> float:
+def column_sum(rows: list[Row], column: str) -> float:
     return sum(row.get(column) or 0 for row in rows)
 
 
 def read_runs(base: Collection, new: Collection, asked: Query, metric: str | None) -> tuple[Run, Run]:
-    """Without a type, it is the first that both collections have and that has the metric."""
+    """Without --type, the report is the first that both collections have and that has the metric."""
     of_new = _types(new)
     types = [asked.type] if asked.type else [name for name in _types(base) if name in of_new]
     if not asked.type and set(types) == {"task"} != {*of_new, *_types(base)}:
@@ -48,7 +48,7 @@ def read_runs(base: Collection, new: Collection, asked: Query, metric: str | Non
             f"{base.name} ({base.definition}) and {new.name} ({new.definition}) did not measure the same things. "
             "Collect both with one definition, or compare their jobs with --type task."
         )
-    if metric == "count" and "svc" in types:  # Elsewhere it is another word for samples.
+    if metric == "count" and "svc" in types:  # In other reports, `count` is another word for samples.
         types = ["svc"]
     refusals = []
     for name in types:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from math import hypot
 
-from pex.analysis.compare.runs import added
+from pex.analysis.compare.runs import column_sum
+from pex.analysis.jobs.balance import cpu_ns
 from pex.analysis.listing.rows import Row
 from pex.analysis.samples.quality import sampled_cpu_ns
 from pex.model.collection import Collection
@@ -12,7 +13,7 @@ _EXPONENT = 1.1
 """An interpreter's time goes with the fixed work's to about this power, and so does that of code that makes many calls.
 A native loop may not slow at all, as when each step waits for the one before."""
 _EXPONENT_OF_C_FUNCTIONS = 0.4
-"""The same for zlib. Time in such a function is in the row of its Python caller, and looks like a loop's."""
+"""The exponent for zlib. Time in such a function is in the row of its Python caller, and looks like a loop's."""
 _LONGEST_SHORT_CALL_US = 10
 _SCATTER_IF_UNMEASURED = 0.1
 
@@ -23,7 +24,7 @@ class SpeedChange:
     """How much longer the fixed work took in the new run."""
     spread: float
     """How far the speed strayed from its mean during the runs, as a standard deviation of the ratio."""
-    doubt: float
+    standard_error: float
     """The ratio's standard error, from the CPU time for which there are no readings."""
     has_python: bool
 
@@ -31,7 +32,7 @@ class SpeedChange:
     def between(cls, base: Collection, new: Collection) -> "SpeedChange | None":
         if not (base.speed and new.speed) or base.machine.architecture != new.machine.architecture:
             return None
-        unmeasured = (max(0, 1 - each.speed.cpu_ns / (_cpu_ns(each) or 1)) for each in (base, new) if each.speed)
+        unmeasured = (max(0, 1 - each.speed.cpu_ns / (cpu_ns(each.jobs) or 1)) for each in (base, new) if each.speed)
         return cls(
             new.speed.work_ps / base.speed.work_ps,
             hypot(base.speed.spread, new.speed.spread),
@@ -44,18 +45,18 @@ class SpeedChange:
         return float(self.ratio**_EXPONENT)
 
     def factor(self, rows: list[Row], cpu: str) -> float:
-        """By which the machine has multiplied the CPU time of these rows of the base. Doubt favours the new run."""
+        """The factor by which the machine's speed changes these rows' CPU time. Uncertainty favours the new run."""
         if self.ratio >= 1:
             return self.usual_factor
-        share = added([row for row in rows if self._follows_work(row, cpu)], cpu) / (added(rows, cpu) or 1)
+        share = column_sum([row for row in rows if self._follows_work(row, cpu)], cpu) / (column_sum(rows, cpu) or 1)
         return share * self.usual_factor + 1 - share
 
     def overstated(self, rows: list[Row], cpu: str) -> float:
         """By how much CPU time `factor` may overstate the machine's effect, as long calls need not follow its speed."""
         long = [row for row in rows if cpu.endswith("_us") and not _has_short_calls(row, cpu)]
-        python = added([row for row in long if self._is_python(row)], cpu)
+        python = column_sum([row for row in long if self._is_python(row)], cpu)
         of_python = python * abs(self.usual_factor - float(self.ratio**_EXPONENT_OF_C_FUNCTIONS))
-        return of_python + (added(long, cpu) - python) * max(0, self.usual_factor - 1)
+        return of_python + (column_sum(long, cpu) - python) * max(0, self.usual_factor - 1)
 
     def _follows_work(self, row: Row, cpu: str) -> bool:
         return self._is_python(row) or _has_short_calls(row, cpu)
@@ -70,12 +71,8 @@ def _has_short_calls(row: Row, cpu: str) -> bool:
 
 
 def sampled_share(collection: Collection) -> float | None:
-    """The share of the CPU time that its samples stand for. A sampler with no processor of its own misses some."""
+    """The share of the CPU time that the samples stand for. A sampler with no processor of its own misses some."""
     if not (profile := collection.profile):
         return None
-    cpu_ns = sampled_cpu_ns(collection, profile)
-    return int(profile.stacks["samples"].sum()) * profile.interval_ns / cpu_ns if cpu_ns else None
-
-
-def _cpu_ns(collection: Collection) -> int:
-    return sum(job.usage.get("cpu", 0) for job in collection.jobs)
+    whole_ns = sampled_cpu_ns(collection, profile)
+    return int(profile.stacks["samples"].sum()) * profile.interval_ns / whole_ns if whole_ns else None

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pex.analysis.listing.rows import Row
 
 Functions = dict[int, list[Row]]
-"""By address, in ascending order."""
+"""The rows of each function, by address, in ascending order."""
 
 _FEWEST_GAPS = 2
 """One distance between two functions may be the same by chance."""
@@ -65,7 +65,7 @@ def _common(before: list[Hashable] | list[int], after: list[Hashable] | list[int
 
 
 def _figures(functions: Functions, address: int) -> Hashable:
-    """Its calls or its size. If neither is known, something that equals nothing else."""
+    """A function's calls or its size. If neither is known, a value that equals nothing else."""
     rows = functions[address]
     if "calls" in rows[0]:
         return sum(row["calls"] or 0 for row in rows), sum(row["calls_made"] or 0 for row in rows)

@@ -27,11 +27,11 @@ class _Cpu:
 
 
 def unattributed_defects(base: Run, new: Run, noise: Noise | None, percent: float) -> list[str]:
-    """A sentence, if it rose by more than `percent` of the base's whole CPU time. With no `noise`, none is allowed."""
+    """A defect if unattributed time rose by over `percent` of the base's CPU time, and by more than any `noise`."""
     if new.type != "stats" or not new.metric.endswith(("cpu_us", "elapsed_us")):
         return []
     before, after = _Cpu.of(base), _Cpu.of(new)
-    # It may be native code, which is excused on a slower machine and not expected to gain on a faster one.
+    # The time may be native code's, which is excused on a slower machine and need not gain on a faster one.
     factor = max(1, noise.speed.usual_factor) if noise and noise.speed else 1
     expected, whole = before.unattributed * factor, (before.rows + before.unattributed) * factor
     overhead = max(before.overhead, after.overhead)

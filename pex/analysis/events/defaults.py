@@ -4,7 +4,7 @@ import signal
 from dataclasses import replace
 
 from pex.analysis.events.operations import COMMITS, IO, LOCKS, TRAFFIC
-from pex.analysis.query.query import Query
+from pex.analysis.query.query import EVENT_FILTERS, INDEXING, Query
 from pex.model.collection import Collection
 from pex.model.event_kinds import EventKind
 from pex.model.job import Job
@@ -12,10 +12,9 @@ from pex.model.trace import Trace
 
 _OPERATIONS = {"io": IO, "locks": LOCKS, "traffic": TRAFFIC, "commits": COMMITS}
 SUMMARIES = {"heap": (EventKind.ALLOC,), **{name: each.kinds for name, each in _OPERATIONS.items()}}
-"""Each with the kinds of event of which it needs one."""
+"""The summary reports, each with the kinds of event of which it needs at least one."""
 _ASKED_TO_END = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE)
-_OF_EVENTS = {"--from", "--to", "--job", "--thread", "--under"}
-_OF_SAMPLES = {"--range", "--source", "--source-path", "--map", "--min-cpu", "--ignore-mismatch", "--charge-back"}
+_OF_SAMPLES = {"--range", "--source", "--charge-back", *INDEXING}
 
 
 def with_type(collection: Collection, trace: Trace, asked: Query) -> Query:
@@ -42,7 +41,7 @@ def crashed(collection: Collection, trace: Trace) -> list[Job]:
 
 
 def summaries(trace: Trace) -> list[str]:
-    """Those that have events, the one with most first."""
+    """The summary reports that have events, the one with most first."""
     counts = trace.counts()
     sizes = {name: sum(counts.get(kind, 0) for kind in kinds) for name, kinds in SUMMARIES.items()}
     return sorted((name for name, size in sizes.items() if size), key=lambda name: -sizes[name])
@@ -69,6 +68,6 @@ def _implied(collection: Collection, trace: Trace, query: Query) -> str:
     if not ranks and (query.screen is None or query.columns or choices & {"--event", "--last", "--depth"}):
         return "trace"
     chosen = _main_report(collection, trace)
-    if chosen == "profile" and choices & _OF_EVENTS:
+    if chosen == "profile" and choices.intersection(EVENT_FILTERS):
         return "trace"
     return "stats" if chosen == "trace" and ranks else chosen

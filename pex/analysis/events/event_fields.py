@@ -17,13 +17,13 @@ NETWORK_KINDS = (EventKind.CONNECT, EventKind.ACCEPT, EventKind.SEND, EventKind.
 LOCK_KINDS = (EventKind.LOCK, EventKind.WAIT)
 _FALLIBLE = (*FILE_KINDS, *NETWORK_KINDS, *LOCK_KINDS, EventKind.COMMIT)
 OPERATIONS = (*_FALLIBLE, EventKind.GC, EventKind.SWITCH)
-"""One of these without a duration never ended."""
+"""The kinds of event that take time. One without a duration never ended."""
 _NAMES = [next((name for name, kind in KINDS.items() if kind == number), None) for number in range(256)]
 _ERRORS = [errno.errorcode.get(number, f"error {number}") for number in range(4096)]
 
 
 class EventFields:
-    """Made once for a report, and called for each batch."""
+    """Turns batches of events into columns. It is made once for a report, and called for each batch."""
 
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
@@ -55,10 +55,10 @@ class EventFields:
             "status": value_of(EventKind.EXIT),
             "child": value_of(EventKind.FORK),
             "unfinished": Field(never_ended(events).astype(np.int64), lookup=(False, True)),
-            **self.places(stacks.thread[events.stack], self._selection.symbols(events)),
+            **self.location_fields(stacks.thread[events.stack], self._selection.symbols(events)),
         }
 
-    def places(self, thread: Column, symbol: Column) -> Fields:
+    def location_fields(self, thread: Column, symbol: Column) -> Fields:
         code = self._selection.codes.of_symbol[symbol]
         return {
             **{name: Field(thread, lookup=lookup) for name, lookup in self._owners.items()},

@@ -9,7 +9,7 @@ from pex.analysis.events.selection import NEVER, Selection, asked_kinds, untrace
 from pex.analysis.listing.listing import Listing, Stream
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Rows
-from pex.analysis.naming.import_frames import is_machinery
+from pex.analysis.naming.import_frames import is_import_frame
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
@@ -26,13 +26,13 @@ def event_listing(collection: Collection, query: Query) -> Listing:
     imported = within_imports(selection) if query.brief and not query.last else np.zeros(len(trace.stacks), bool)
 
     def batches() -> Iterator[Rows]:
-        for owned, window in _sections(selection) if query.owner else [(selection.owned, selection.window)]:
+        for is_owned, window in _sections(selection) if query.owner else [(selection.is_owned, selection.window)]:
             found = selection.in_window(kinds, window, backward=query.last is not None)
-            chosen = (_chosen(selection, events, owned & ~imported) for events in found)
+            chosen = (_chosen(selection, events, is_owned & ~imported) for events in found)
             for events in _first(chosen, query.top) if query.last is None else _last(chosen, query.last):
                 yield Rows(fields(events), np.arange(len(events)))
 
-    numbers = set(trace.stacks.thread[selection.owned].tolist()) - {NONE}
+    numbers = set(trace.stacks.thread[selection.is_owned].tolist()) - {NONE}
     threads = [collection.threads[number] for number in sorted(numbers) if not collection.threads[number].is_shared]
     end_ns = next((int(events.time_ns[-1]) for events in trace.batches_from_end()), 0)
     has_calls = any(
@@ -54,15 +54,15 @@ def event_listing(collection: Collection, query: Query) -> Listing:
     )
 
 
-def _chosen(selection: Selection, events: Events, owned: Mask) -> Events:
+def _chosen(selection: Selection, events: Events, is_owned: Mask) -> Events:
     """A gap stays in view whatever code is asked for: it may have held some."""
     query, stacks, selected = selection.query, selection.trace.stacks, selection.codes.selected
-    fits = selection.placed[events.stack]
+    fits = selection.is_under[events.stack]
     if query.match:
         fits &= selected[selection.symbols(events)] | selected[stacks.location[events.stack]]
     if query.depth is not None:
         fits &= depths(stacks["height"], events) <= query.depth
-    fits = (fits | (events.kind == EventKind.LOST)) & owned[events.stack]
+    fits = (fits | (events.kind == EventKind.LOST)) & is_owned[events.stack]
     return events if fits.all() else events.take(fits)
 
 
@@ -92,12 +92,12 @@ def _sections(selection: Selection) -> Iterator[tuple[Mask, tuple[int, int]]]:
         np.minimum.at(first, owner[events.stack], events.time_ns)
         np.maximum.at(last, owner[events.stack], events.time_ns)
     for number in np.argsort(first, kind="stable").tolist():
-        if last[number] != NONE and (owned := selection.owned & (owner == number)).any():
-            yield owned, (int(first[number]), int(last[number]))
+        if last[number] != NONE and (is_owned := selection.is_owned & (owner == number)).any():
+            yield is_owned, (int(first[number]), int(last[number]))
 
 
 def within_imports(selection: Selection) -> Mask:
     """runpy finds its module through importlib, but runs it from outside."""
     stacks, symbols = selection.trace.stacks, selection.collection.symbols
-    importer = np.array([*(is_machinery(symbol) and symbol.module != "runpy" for symbol in symbols), False])
+    importer = np.array([*(is_import_frame(symbol) and symbol.module != "runpy" for symbol in symbols), False])
     return np.append(nearest(stacks.parent, importer[stacks.location]) != NONE, False)[stacks.parent]

@@ -6,7 +6,7 @@ import numpy as np
 
 from pex.analysis.events.selection import Selection
 from pex.analysis.events.sorting import mixed
-from pex.analysis.listing.listing import Shown
+from pex.analysis.listing.listing import TableColumn
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.naming.code import NO_CODE
@@ -19,11 +19,11 @@ from pex.model.metrics import Unit
 @dataclass(frozen=True)
 class Grouping:
     row: Column
-    """For each of the entries that were grouped."""
+    """The row of each entry that was grouped."""
     count: int
     fields: Fields
     subjects: tuple[str, ...]
-    shown: list[Shown]
+    shown: list[TableColumn]
     """The column of the job or thread, if it is no subject."""
 
     @classmethod
@@ -33,7 +33,9 @@ class Grouping:
         is_of_job = "address" in named and query.owner != "thread"  # Each job has its own addresses.
         owners = Owners.of(collection, replace(query, by=("job",)) if is_of_job else query)
         owner = owners.of_thread[selection.trace.stacks.thread[stack]]
-        code = codes.with_machinery_as_one[selection.asker[stack]] if query.level else np.full(len(stack), NO_CODE)
+        code = (
+            codes.with_import_frames_folded[selection.requester[stack]] if query.level else np.full(len(stack), NO_CODE)
+        )
         _, first, row = np.unique(mixed(owner, code, *named.values()), return_index=True, return_inverse=True)
         order = np.lexsort([column[first] for column in (*named.values(), code, owner)])
         first, row = first[order], np.argsort(order)[row]

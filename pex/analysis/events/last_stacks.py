@@ -26,7 +26,7 @@ def stacks_listing(collection: Collection, query: Query) -> Listing:
     operation = dict(zip(stacks.thread[stuck.stack[order]].tolist(), order.tolist(), strict=True))
     tops = {thread: int(stuck.stack[row]) for thread, row in operation.items()}
     tops |= {int(stacks.thread[row]): row for row in np.flatnonzero(stacks["is_last"]).tolist()}
-    wanted = selection.owned & selection.placed
+    wanted = selection.is_owned & selection.is_under
     wanted &= nearest(stacks.parent, selection.codes.selected[stacks.location]) != NONE
     threads = sorted((n for n, top in tops.items() if wanted[top]), key=lambda n: (collection.threads[n].job, n))
 
@@ -35,7 +35,7 @@ def stacks_listing(collection: Collection, query: Query) -> Listing:
     rows = np.array([operation.get(number, NONE) for number in thread.tolist()], np.int64)
     of_stuck = event_fields(Events.joined([stuck, Events.of(1, stack=0)]) if len(stacks) else stuck)
     fields = {
-        **event_fields.places(thread, stacks.location[frames]),
+        **event_fields.location_fields(thread, stacks.location[frames]),
         "depth": Field(stacks["height"][frames] - 1, known=stacks["height"][frames] > 0),
         **{name: of_stuck[name].take(rows) for name in _OF_OPERATION},
     }

@@ -8,7 +8,7 @@ from pex.analysis.events.event_fields import FILE_KINDS, LOCK_KINDS, NETWORK_KIN
 from pex.analysis.events.grouping import Grouping, title
 from pex.analysis.events.selection import Selection, asked_kinds, untraced
 from pex.analysis.events.tally import Tally, tally
-from pex.analysis.listing.listing import Listing, Need, Shown
+from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
@@ -29,7 +29,7 @@ _BYTES = {
 class Operations:
     title: str
     target: str
-    """The word of --by for its objects."""
+    """The word of --by for the objects of these operations."""
     kinds: tuple[EventKind, ...]
     time: str = "time"
 
@@ -54,7 +54,10 @@ class Operations:
             "duration_us": replace(rows.sum(sums["duration"], Unit.NANOSECONDS), known=longest != NONE),
             "longest_us": Field(np.maximum(longest, 0), Unit.NANOSECONDS, longest != NONE),
         }
-        shown = [Shown("duration_us", self.time, Need.ALWAYS), Shown("longest_us", "longest", Need.MEDIUM)]
+        shown = [
+            TableColumn("duration_us", self.time, Priority.ALWAYS),
+            TableColumn("longest_us", "longest", Priority.MEDIUM),
+        ]
         meanings, unmeasured = {"duration_us": "waited" if self.time == "waited" else "in these operations"}, {}
         for kind in self.kinds:
             name, is_own = f"{kind.name.lower()}s", sums["kind"] == kind
@@ -62,12 +65,12 @@ class Operations:
             columns += [(*_BYTES[kind], "bytes", Unit.BYTES)] if kind in _BYTES else []
             for column, heading, figure, unit in columns:
                 fields[column], meanings[column] = rows.sum(sums[figure] * is_own, unit), heading
-                shown.append(Shown(column, heading, Need.HIGH, hide_if_empty=True))
+                shown.append(TableColumn(column, heading, Priority.HIGH, hide_if_empty=True))
                 if kind not in selection.trace.kinds or kind not in (asked_kinds(query) or self.kinds):
                     fields[column] = Field.absent(rows.count, unit)
                     unmeasured[column] = f"{name} were not traced, or --event leaves them out"
         fields |= {"errors": rows.sum(sums["errors"]), "unfinished": rows.sum(sums["unfinished"])}
-        shown += [Shown("errors", "errors", Need.HIGH, hide_if_empty=True), *rows.shown]
+        shown += [TableColumn("errors", "errors", Priority.HIGH, hide_if_empty=True), *rows.shown]
         is_stuck = fields["unfinished"].values > 0
         lost = ["These figures are of the events that were kept, so they may be too low."]
         return Listing(

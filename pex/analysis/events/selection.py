@@ -23,7 +23,7 @@ KINDS = {kind.name.lower(): kind for kind in EventKind}
 NEVER = 2**63 - 1
 _LARGE_BLOCK = 16 << 20
 _IN_PLACE = (*ENTRIES, *EXITS, EventKind.FAULT, EventKind.SIGNAL, EventKind.SAMPLE)
-"""These belong to the top of their stack. Any other is a service that some caller asked for."""
+"""Events of these kinds belong to the top of their stack. Any other is charged to the code that requested it."""
 _RUNTIME = re.compile(r"lib(c|pthread|rt|dl|stdc\+\+|c\+\+|gfortran|cob|sqlite3)[.-]")
 
 
@@ -33,12 +33,12 @@ class Selection:
     trace: Trace
     query: Query
     codes: Codes
-    """With one more entry, for no procedure, which the symbol NONE leads to."""
-    asker: Column
+    """The codes have one more entry, for no procedure, which the symbol NONE leads to."""
+    requester: Column
     """For each stack, the symbol of its innermost procedure that is not of a language's runtime library."""
-    owned: Mask
+    is_owned: Mask
     """For each stack, whether --job and --thread select it."""
-    placed: Mask
+    is_under: Mask
     """For each stack, whether --under selects it."""
     warnings: list[str]
 
@@ -52,31 +52,35 @@ class Selection:
             entries=[*codes.entries, Code("unknown")],
             of_symbol=np.append(codes.of_symbol, len(codes.entries)),
             selected=np.append(codes.selected, not query.match),
-            machinery=np.append(codes.machinery, False),
+            import_frames=np.append(codes.import_frames, False),
         )
         own = nearest(stacks.parent, ~np.array([*map(_is_runtime, symbols), False])[stacks.location])
-        asker = np.where(own == NONE, stacks.location, stacks.location[own])
+        requester = np.where(own == NONE, stacks.location, stacks.location[own])
         threads, warnings = _threads(collection, query)
-        placed = np.ones(len(stacks), bool)
+        is_under = np.ones(len(stacks), bool)
         if query.under:
             outer = select(symbols, query.under, "procedure")
-            placed = nearest(stacks.parent, np.append(outer, False)[stacks.location]) != NONE
+            is_under = nearest(stacks.parent, np.append(outer, False)[stacks.location]) != NONE
             warnings += [] if outer.any() else [no_match(symbols, query.under, "procedure")]
-        return cls(collection, trace, query, codes, asker, threads[stacks.thread], placed, codes.warnings + warnings)
+        return cls(
+            collection, trace, query, codes, requester, threads[stacks.thread], is_under, codes.warnings + warnings
+        )
 
     @property
     def window(self) -> tuple[int, int]:
-        """Both ends belong to it."""
+        """The times that --from and --to select, both ends included."""
         return self.query.since_ns or 0, NEVER if self.query.until_ns is None else self.query.until_ns
 
     @property
-    def asking_stacks(self) -> Mask:
-        """Those whose requests are selected."""
+    def selected_stacks(self) -> Mask:
+        """For each stack, whether the operations that it requests are selected."""
         selected = self.codes.selected
-        return np.asarray(self.owned & self.placed & (selected[self.asker] | selected[self.trace.stacks.location]))
+        return np.asarray(
+            self.is_owned & self.is_under & (selected[self.requester] | selected[self.trace.stacks.location])
+        )
 
     def symbols(self, events: Events) -> Column:
-        return np.where(events.are(*_IN_PLACE), self.trace.stacks.location[events.stack], self.asker[events.stack])
+        return np.where(events.are(*_IN_PLACE), self.trace.stacks.location[events.stack], self.requester[events.stack])
 
     def in_window(
         self, kinds: Sequence[EventKind], window: tuple[int, int], backward: bool = False
@@ -115,7 +119,7 @@ def _is_runtime(symbol: Symbol) -> bool:
 
 
 def _threads(collection: Collection, query: Query) -> tuple[Mask, list[str]]:
-    """Which are selected, and last the thread that is not known, whose lost events may be anybody's."""
+    """Which threads are selected. The last entry is the unknown thread, whose lost events may be anybody's."""
     jobs = [_fits(query.jobs, job.pid, job.name) for job in collection.jobs]
     threads = [_fits(query.threads, thread.tid, thread.name) for thread in collection.threads]
     warnings = [

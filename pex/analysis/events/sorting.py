@@ -1,4 +1,4 @@
-"""Bringing equal keys together, several times faster than an indirect sort does."""
+"""Groups equal keys, several times faster than an indirect sort does."""
 
 import numpy as np
 from numpy.typing import NDArray

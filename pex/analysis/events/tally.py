@@ -18,7 +18,7 @@ def tally(selection: Selection, kinds: Sequence[EventKind], *, by_address: bool)
     """One stack stands for all those that have the same thread and procedure."""
     parts = [dict.fromkeys((*_KEYS, *_FIGURES), empty_column())]
     stacks, pending = selection.trace.stacks, 0
-    alike, first = group_ids(stacks.thread, 2 * selection.asker + selection.asking_stacks)
+    alike, first = group_ids(stacks.thread, 2 * selection.requester + selection.selected_stacks)
     standing_for = first[alike]
     for events in selection.in_window(kinds, selection.window):
         events.stack = standing_for[events.stack]
@@ -37,7 +37,7 @@ def tally(selection: Selection, kinds: Sequence[EventKind], *, by_address: bool)
         if (pending := pending + len(starts)) > max(1 << 16, 2 * len(parts[0]["kind"])):
             parts, pending = [_merged(parts)], 0
     whole = _merged(parts)
-    chosen = selection.asking_stacks[whole["stack"]]
+    chosen = selection.selected_stacks[whole["stack"]]
     return {name: column[chosen] for name, column in whole.items()}
 
 

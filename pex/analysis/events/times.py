@@ -1,4 +1,4 @@
-"""A moment of a trace, as a person writes it."""
+"""Parses a time within a trace, as --from and --to take it."""
 
 import re
 from decimal import Decimal

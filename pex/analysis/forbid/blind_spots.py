@@ -11,16 +11,16 @@ from pex.analysis.query.selections import narrowing_keys
 from pex.analysis.skipped import skipped_symbols
 from pex.model.collection import Collection
 from pex.model.symbol import SymbolKind
-from pex.model.words import first_few
+from pex.model.words import first_distinct
 
 _MOST_NAMED = 5
 
 
 def gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
-    """What this collection left out. A list of forbidden calls may lack some for these reasons, too."""
+    """Warnings about what this collection left out. They apply also when forbidden calls were found."""
     symbols = skipped_symbols(collection)
     if matching := [symbols[index] for index in np.flatnonzero(select(symbols, patterns, "procedure"))]:
-        names = _some([f"{short_name(symbol.procedure)} in {symbol.program}" for symbol in matching])
+        names = first_distinct((f"{short_name(each.procedure)} in {each.program}" for each in matching), _MOST_NAMED)
         yield f"Matching functions could not be patched, so their calls were not checked: {names}. See --type skipped."
     yield from platform_of(collection).unchecked_calls(collection)
     unnamed = np.array([symbol.kind is SymbolKind.OTHER for symbol in collection.symbols], bool)
@@ -41,13 +41,10 @@ def limits(collection: Collection) -> Iterator[str]:
             "Collect with builtins = true."
         )
     if stripped := stripped_programs(collection.symbols + skipped_symbols(collection)):
-        yield f"Functions with no symbol could not be checked by name, in {_some(stripped)}. Their imports were."
+        programs = first_distinct(stripped, _MOST_NAMED)
+        yield f"Functions with no symbol could not be checked by name, in {programs}. Their imports were."
     if SymbolKind.NATIVE in kinds:
         yield (
             "Native hooks do not see inlined functions, imports called through pointers, direct system calls, or "
             "the calls made by code with no hooks: a system library, or a system program that a job execs."
         )
-
-
-def _some(names: Sequence[str]) -> str:
-    return first_few(list(dict.fromkeys(names)), _MOST_NAMED)

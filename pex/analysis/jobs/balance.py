@@ -1,4 +1,4 @@
-"""The books of a collection: the jobs' CPU time by the kernel's count, against what the rows hold."""
+"""The balance of CPU time: the kernel's count for the jobs, against what the rows hold."""
 
 from dataclasses import dataclass, field
 
@@ -15,13 +15,13 @@ _NEGLIGIBLE = 0.01
 
 @dataclass
 class Balance:
-    """Of one session. A merged collection has one for each origin."""
+    """The balance of one session. A merged collection has one for each origin."""
 
     origin: Origin
     rows_ns: int
     """The CPU time of the counted procedures, or the samples' intervals."""
     overhead_ns: int
-    """What was removed from those rows. Nothing is removed from samples."""
+    """The hooks' cost that was removed from those rows. Nothing is removed from samples."""
     misses_ns: int
     """The samples outside `pgm`, which are in no row of code."""
     jobs: list[Job] = field(default_factory=list)
@@ -34,13 +34,13 @@ class Balance:
 
     @property
     def unattributed_ns(self) -> int | None:
-        """Samples are an estimate, so with them it can be a little below 0."""
+        """The CPU time in no row. Samples are an estimate, so in a profile this can be a little below 0."""
         is_measured = self.unchecked_ns <= _NEGLIGIBLE * self.rows_ns and any("cpu" in job.usage for job in self.jobs)
         return self._rest_ns if is_measured else None
 
     @property
     def known_unattributed_ns(self) -> int:
-        """The part in the jobs that have the kernel's count, however many others lack it."""
+        """The unattributed time of the jobs that have the kernel's count, however many others lack it."""
         return max(0, self._rest_ns + self.unchecked_ns)
 
     @property
@@ -53,7 +53,7 @@ def cpu_ns(jobs: list[Job]) -> int:
 
 
 def balances(collection: Collection) -> list[Balance]:
-    """In the order of `Collection.origins_or_self`. A trace that has both samples and calls goes by its samples."""
+    """A balance for each of `Collection.origins_or_self`. A trace with samples and calls goes by its samples."""
     origins, profile = collection.origins_or_self, collection.profile
     # The last entry is for the rows of no thread. Only a collection with one origin has those.
     origin_of = np.array([*(collection.jobs[thread.job].origin for thread in collection.threads), 0])
@@ -86,7 +86,7 @@ def balances(collection: Collection) -> list[Balance]:
 
 
 def unattributed_ns(collection: Collection) -> int | None:
-    """None if the kernel's count is missing, in a merged collection for any origin that has jobs."""
+    """The CPU time in no row. None if the kernel's count is missing for any origin that has jobs."""
     parts = [balance.unattributed_ns for balance in balances(collection) if balance.jobs]
     known = [part for part in parts if part is not None]
     return sum(known) if known and len(known) == len(parts) else None

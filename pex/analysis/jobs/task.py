@@ -8,7 +8,7 @@ import numpy as np
 
 from pex.analysis.jobs.task_columns import RESOURCES, TIMES
 from pex.analysis.jobs.task_sums import task_sums_listing
-from pex.analysis.listing.listing import Listing, Need, Report, Shown
+from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
 from pex.analysis.listing.owners import OUTSIDE_IO, Owner, job_owners, owner_fields, thread_owners
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import ORIGINS, Query
@@ -130,7 +130,7 @@ def _fields(collection: Collection, owners: list[Owner], summed: int) -> Fields:
     usage = {}
     for metric in JOB_METRICS:
         field = Field.of_numbers([owner.usage.get(metric.name) for owner in owners], metric.unit)
-        usage[metric.column] = replace(field, total=int(field.values[:summed].sum())) if np.any(field.known) else field
+        usage[metric.column] = field.with_total(summed)
     return {
         **owner_fields(owners, np.arange(len(owners))),
         "ppid": of_jobs(lambda job: None if job.parent is None else collection.jobs[job.parent].pid),
@@ -156,17 +156,17 @@ def _with_descendants(own: Field, parent: Column, jobs: int) -> Field:
     return replace(own, values=values, known=np.asarray(own.known) | (values > 0))
 
 
-def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[Shown]:
+def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[TableColumn]:
     several_users = len({job.user for job in collection.jobs}) > 1
     several_methods = len({job.method for job in collection.jobs}) > 1
     return [
-        *([Shown("cum_cpu_us", "total", Need.ALWAYS)] if as_tree else []),
+        *([TableColumn("cum_cpu_us", "total", Priority.ALWAYS)] if as_tree else []),
         *TIMES,
         *RESOURCES,
-        *([] if collection.command else [Shown("joined_us", "joined", Need.ALWAYS)]),
-        Shown("cpu_before_join_us", "CPU before", Need.HIGH, hide_if_empty=True),
-        *([Shown("host", "host", Need.ALWAYS)] if len(collection.hosts) > 1 else []),
-        *([Shown("user", "user", Need.MEDIUM)] if several_users else []),
-        *([Shown("method", "method", Need.MEDIUM)] if several_methods else []),
-        *([] if by_thread else [Shown("exit_status", "status", Need.HIGH)]),
+        *([] if collection.command else [TableColumn("joined_us", "joined", Priority.ALWAYS)]),
+        TableColumn("cpu_before_join_us", "CPU before", Priority.HIGH, hide_if_empty=True),
+        *([TableColumn("host", "host", Priority.ALWAYS)] if len(collection.hosts) > 1 else []),
+        *([TableColumn("user", "user", Priority.MEDIUM)] if several_users else []),
+        *([TableColumn("method", "method", Priority.MEDIUM)] if several_methods else []),
+        *([] if by_thread else [TableColumn("exit_status", "status", Priority.HIGH)]),
     ]

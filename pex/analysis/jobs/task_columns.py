@@ -1,17 +1,17 @@
 """The figures that a table of jobs shows, whether a row is one job or many."""
 
-from pex.analysis.listing.listing import Need, Shown
+from pex.analysis.listing.listing import Priority, TableColumn
 
 TIMES = (
-    Shown("cpu_us", "CPU", Need.ALWAYS),
-    Shown("wait_us", "wait", Need.MEDIUM),
-    Shown("elapsed_us", "elapsed", Need.HIGH),
+    TableColumn("cpu_us", "CPU", Priority.ALWAYS),
+    TableColumn("wait_us", "wait", Priority.MEDIUM),
+    TableColumn("elapsed_us", "elapsed", Priority.HIGH),
 )
 RESOURCES = (
-    Shown("peak_memory_bytes", "memory", Need.HIGH, hide_if_empty=True),
-    Shown("read_bytes", "read", Need.MEDIUM, hide_if_empty=True),
-    Shown("write_bytes", "written", Need.MEDIUM, hide_if_empty=True),
-    Shown("disk_bytes", "disk", Need.LOW, hide_if_empty=True),
-    Shown("faults", "faults", Need.LOW, hide_if_empty=True),
-    Shown("svc_calls", "syscalls", Need.HIGH, hide_if_empty=True),
+    TableColumn("peak_memory_bytes", "memory", Priority.HIGH, hide_if_empty=True),
+    TableColumn("read_bytes", "read", Priority.MEDIUM, hide_if_empty=True),
+    TableColumn("write_bytes", "written", Priority.MEDIUM, hide_if_empty=True),
+    TableColumn("disk_bytes", "disk", Priority.LOW, hide_if_empty=True),
+    TableColumn("faults", "faults", Priority.LOW, hide_if_empty=True),
+    TableColumn("svc_calls", "syscalls", Priority.HIGH, hide_if_empty=True),
 )

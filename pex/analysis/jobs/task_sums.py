@@ -1,12 +1,11 @@
 """The task report by host or by collection: the jobs' figures, added up."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from pex.analysis.jobs.task_columns import RESOURCES, TIMES
-from pex.analysis.listing.listing import Listing, Need, Shown
+from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.owners import OUTSIDE_IO, Owner, job_owners, origin_owners, owner_fields
 from pex.analysis.listing.rows import Field
 from pex.analysis.query.query import Query
@@ -30,8 +29,7 @@ def task_sums_listing(collection: Collection, query: Query, metrics: Sequence[Me
     figures = {"jobs": Field.of_numbers([len(jobs) for jobs in members], Unit.COUNT)}
     for metric in metrics:
         figures[metric.column] = Field.of_numbers([_combined(metric, jobs) for jobs in members], metric.unit)
-    for name, field in figures.items():
-        figures[name] = replace(field, total=int(field.values.sum())) if np.any(field.known) else field
+    figures = {name: field.with_total() for name, field in figures.items()}
     warnings = [OUTSIDE_IO] * any(owner.has_outside_io for owner in job_owners(collection)) + inexact(collection)
     if query.match and not any(members):
         warnings.append(f"No job matches {' or '.join(query.match)}.")
@@ -41,7 +39,7 @@ def task_sums_listing(collection: Collection, query: Query, metrics: Sequence[Me
         fields={**owner_fields(owners, np.arange(len(owners))), **figures},
         default_sort="cpu_us",
         subjects=(noun,),
-        shown=[*TIMES, Shown("jobs", "jobs", Need.ALWAYS), *RESOURCES],
+        shown=[*TIMES, TableColumn("jobs", "jobs", Priority.ALWAYS), *RESOURCES],
         additive=("jobs", *(metric.column for metric in metrics if not metric.is_peak)),
         warnings=warnings,
         notes=["These are the kernel's figures. Memory is that of the largest job."],

@@ -17,7 +17,7 @@ BAR = "(bar)"
 """In `Listing.shown`, the name of the bar that `Listing.bar` describes."""
 
 
-class Need(IntEnum):
+class Priority(IntEnum):
     """A column's priority when a table is short of width."""
 
     ALWAYS = 0
@@ -27,12 +27,12 @@ class Need(IntEnum):
 
 
 @dataclass(frozen=True)
-class Shown:
+class TableColumn:
     """A column that tables show by default. Subjects that are not among these come last."""
 
     name: str
     title: str
-    need: Need
+    priority: Priority
     hide_if_empty: bool = False
     """Whether to leave the column out if no row shown has a value other than 0."""
     is_sentence: bool = False
@@ -44,7 +44,7 @@ class Stream:
     """Rows that come in an order of their own, and may be too many to hold."""
 
     batches: Callable[[], Iterator[Rows]]
-    layout: Literal["events", "stacks"]
+    kind: Literal["events", "stacks"]
     is_brief: bool
     apart: str | None = None
     """`job` or `thread`, if each one's rows come together."""
@@ -64,7 +64,7 @@ class Listing:
     default_sort: str
     subjects: tuple[str, ...]
     """The columns that name a row in a table."""
-    shown: list[Shown]
+    shown: list[TableColumn]
     has_shares: bool = True
     """Whether rows are parts of a total, and so get the column `percent`."""
     added_up: str = ""

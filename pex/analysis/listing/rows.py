@@ -49,6 +49,10 @@ class Field:
     def is_percentage(self) -> bool:
         return self.unit is None and self.values.dtype.kind == "f"
 
+    def with_total(self, rows: int | None = None) -> "Field":
+        """The column with the sum of its first `rows` rows, or of all, as its total. One with no figures gets none."""
+        return replace(self, total=int(self.values[:rows].sum())) if np.any(self.known) else self
+
     def take(self, rows: Column) -> "Field":
         """The given rows. NONE gives a row with no value."""
         known = rows != NONE if self.known is None else (rows != NONE) & self.known[rows]

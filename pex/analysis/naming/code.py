@@ -7,7 +7,7 @@ import numpy as np
 
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.naming.classes import class_and_module
-from pex.analysis.naming.import_frames import is_machinery
+from pex.analysis.naming.import_frames import is_import_frame
 from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
@@ -16,7 +16,7 @@ from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
 
 _KINDS = {kind: kind.name.lower() for kind in SymbolKind}
 _GROUPS = {kind for kind in SymbolKind if kind.is_group}
-_STAND_INS = (SymbolKind.OTHER, SymbolKind.MISSED, SymbolKind.UNKNOWN)
+_PLACEHOLDERS = (SymbolKind.OTHER, SymbolKind.MISSED, SymbolKind.UNKNOWN)
 
 
 class Code(NamedTuple):
@@ -33,7 +33,7 @@ FIXED_CODES = (
     Code("machinery", procedure="(import machinery)"),
     Code("folded", procedure=FOLDED_PATHS.procedure),
 )
-NO_CODE, MACHINERY, FOLDED = range(len(FIXED_CODES))
+NO_CODE, IMPORT_FRAMES, FOLDED = range(len(FIXED_CODES))
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Codes:
     of_symbol: Column
     selected: Mask
     """For each symbol, whether --match or --forbid selects it."""
-    machinery: Mask
-    """For each symbol, whether it is to be folded as import machinery."""
+    import_frames: Mask
+    """For each symbol, whether it is an import frame that is to be folded."""
     warnings: list[str]
 
     @classmethod
@@ -56,18 +56,18 @@ class Codes:
         if level == "module":
             _add_files(entries, of_symbol, symbols)
         selected = select(symbols, patterns, "procedure" if query.forbid else level)
-        machinery = np.zeros(len(symbols), bool)
+        import_frames = np.zeros(len(symbols), bool)
         if query.folds and level == "procedure":
-            machinery = np.array([is_machinery(symbol) for symbol in symbols], bool)
+            import_frames = np.array([is_import_frame(symbol) for symbol in symbols], bool)
             if patterns:
-                machinery &= ~selected
+                import_frames &= ~selected
         warnings = [no_match(symbols, patterns, level)] if query.match and not selected.any() else []
-        return cls(level, entries, of_symbol, selected, machinery, warnings)
+        return cls(level, entries, of_symbol, selected, import_frames, warnings)
 
     @property
-    def with_machinery_as_one(self) -> Column:
-        """Like `of_symbol`."""
-        return np.where(self.machinery, MACHINERY, self.of_symbol)
+    def with_import_frames_folded(self) -> Column:
+        """Like `of_symbol`, but with one entry for all import frames."""
+        return np.where(self.import_frames, IMPORT_FRAMES, self.of_symbol)
 
     def fields(self, index: Column) -> Fields:
         columns = dict(zip(Code._fields, zip(*self.entries, strict=True), strict=True))
@@ -87,7 +87,7 @@ def caller_fields(named: Fields) -> Fields:
 def _code(symbol: Symbol, level: str) -> Code:
     if symbol.kind is SymbolKind.FOLDED:
         return FIXED_CODES[FOLDED]
-    if symbol.kind in _STAND_INS and not symbol.program:
+    if symbol.kind in _PLACEHOLDERS and not symbol.program:
         return Code(_KINDS[symbol.kind], procedure=symbol.procedure)
     if symbol.kind in _GROUPS:
         return Code(_KINDS[symbol.kind], module=symbol.module or None, procedure=symbol.procedure)

@@ -1,4 +1,4 @@
-"""Python's import machinery: the frames of importlib, zipimport and runpy that stand between a program's modules."""
+"""Python's import frames: those of importlib, zipimport and runpy, which stand between a program's modules."""
 
 import numpy as np
 
@@ -9,25 +9,25 @@ from pex.model.symbol import Symbol, SymbolKind
 _IMPORTERS = ("importlib._bootstrap", "_frozen_importlib")
 
 
-def is_machinery(symbol: Symbol) -> bool:
+def is_import_frame(symbol: Symbol) -> bool:
     module = symbol.module
     return (module.startswith(_IMPORTERS) or module in ("zipimport", "runpy")) and symbol.kind is SymbolKind.PYTHON
 
 
-def fold_machinery(
-    parent: Column, symbol: Column, symbols: list[Symbol], machinery: Mask, keep: Mask
+def fold_import_frames(
+    parent: Column, symbol: Column, symbols: list[Symbol], import_frames: Mask, keep: Mask
 ) -> tuple[Column, Mask]:
-    """Returns new parents, and the rows that are machinery. These become siblings, for a merge to make one row of.
+    """Returns new parents, and the rows that are import frames. These become siblings, for a merge to make one row of.
 
     A program's own imports stay below that row, which so gives their whole cost. A module that an imported module
     imports, and the program that runpy runs, move up to stand directly below the code that asked for them.
-    `machinery` flags symbols; `keep` flags those C functions that must not be folded with their callers.
+    `import_frames` flags symbols; `keep` flags those C functions that must not be folded with their callers.
     """
     builtin = np.array([each.kind is SymbolKind.BUILTIN for each in symbols], bool) & ~keep
     runpy = np.array([each.module == "runpy" for each in symbols], bool)
     python_frame = nearest(parent, ~builtin[symbol])
     acting_as = np.where(python_frame == NONE, symbol, symbol[python_frame])
-    folded = machinery[acting_as]
+    folded = import_frames[acting_as]
     importing = folded & ~runpy[acting_as]
     asker = nearest(parent, ~folded)
     within_import = np.append(nearest(parent, importing) != NONE, False)

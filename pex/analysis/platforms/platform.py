@@ -9,9 +9,7 @@ from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.model.metrics import PROCEDURE_METRICS, Metric
-from pex.model.words import first_few
-
-_MOST_NAMED = 5
+from pex.model.words import first_distinct
 
 
 class Platform:
@@ -52,7 +50,7 @@ class Platform:
     def unchecked_calls(self, collection: Collection) -> Iterator[str]:
         """Warnings for --forbid about the jobs or programs whose calls were not recorded."""
         if unhooked := [job.name for job in collection.jobs if job.method is not Method.HOOKS]:
-            yield f"Jobs that had no hooks were not checked: {first_few(list(dict.fromkeys(unhooked)), _MOST_NAMED)}."
+            yield f"Jobs that had no hooks were not checked: {first_distinct(unhooked, 5)}."
 
 
 _LINUX = Platform()

@@ -6,8 +6,8 @@ from pex.analysis.events.defaults import SUMMARIES, with_type
 from pex.analysis.forbid.gate import check_gate
 from pex.analysis.platforms.platform import platform_of
 from pex.analysis.platforms.table import PLATFORM_LEVELS
-from pex.analysis.query.query import TARGETS, Query
-from pex.analysis.report_types import BY_PART, INDEXING, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
+from pex.analysis.query.query import EVENT_FILTERS, INDEXING, TARGETS, Query
+from pex.analysis.report_types import BY_PART, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.stacks import StackTable
@@ -19,19 +19,19 @@ _EVENTS = 'events, from a definition with type = "*TRACE"'
 _ONLY_IN_TRACES = {
     *(f"--type {name}" for name in TRACE_REPORT_TYPES),
     *(f"--by {word}" for word in TARGETS),
-    *("--from", "--to", "--job", "--thread", "--event", "--under", "--last"),
+    *(*EVENT_FILTERS, "--event", "--last"),
 }
 _KEYS = {"heap": "stgevt", "io": "dskevt", "locks": "syncevt", "traffic": "cmnevt", "commits": "jrnevt"}
 _NOT_IN_CALLS = {
     "--type svc": 'counts of system calls, from a definition with type = "*PROFILE" and svc = true',
     **dict.fromkeys(("--type profile", *BY_PART, "--range", "--source", "--charge-back", *INDEXING), _SAMPLES),
 }
-"""What each of these options needs, and call statistics do not have."""
+"""What each of these options needs, and a collection of calls does not have."""
 _NOT_IN_SAMPLES = dict.fromkeys(("--type stats", "--type skipped"), _CALLS)
 
 
-def settled(collection: Collection, asked: Query) -> tuple[Collection, Query]:
-    """A trace may have both calls and samples. What is returned of it has only those that the report is on."""
+def resolve_query(collection: Collection, asked: Query) -> tuple[Collection, Query]:
+    """A trace may have both calls and samples. The returned collection has only those that the report is on."""
     has_samples = collection.profile is not None
     if collection.trace:
         asked = with_type(collection, collection.trace, asked)
@@ -57,22 +57,23 @@ def _with_call_defaults(collection: Collection, query: Query) -> Query:
     if query.type is None:
         about_code = collection.has_calls or query.level or query.forbid
         query = replace(query, type="stats" if about_code or not collection.jobs else "task")
-    if query.view is None and query.screen is not None and query.type in ("stats", "task"):
-        wants_ranking = query.by or query.sort or query.top is not None
-        if query.depth is not None or (query.type == "stats" and collection.hierarchical and not wants_ranking):
-            query = replace(query, view="tree")
-    return query
+    return _with_default_view(query, "stats", has_paths=collection.hierarchical)
 
 
 def _with_sample_defaults(collection: Collection, query: Query) -> Query:
     query = replace(query, type=query.type or "profile")
     if query.ranges and not query.by and not query.source and query.type in ("profile", "svc"):
         query = replace(query, by=("range",))
-    if query.view is None and query.screen is not None and query.type in ("profile", "task"):
-        has_paths = query.type == "profile" and collection.profile and collection.profile.whole_stacks
-        wants_ranking = query.by or query.sort or query.top is not None or query.source
-        if query.depth is not None or (has_paths and not wants_ranking):
-            query = replace(query, view="tree")
+    has_paths = bool(collection.profile and collection.profile.whole_stacks)
+    return _with_default_view(query, "profile", has_paths=has_paths and not query.source)
+
+
+def _with_default_view(query: Query, main_type: str, *, has_paths: bool) -> Query:
+    """A person gets a tree where there are call paths, unless an option asks for a ranking."""
+    if query.view is None and query.screen is not None and query.type in (main_type, "task"):
+        wants_ranking = query.by or query.sort or query.top is not None
+        if query.depth is not None or (query.type == main_type and has_paths and not wants_ranking):
+            return replace(query, view="tree")
     return query
 
 

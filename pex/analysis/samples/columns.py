@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pex.analysis.listing.listing import BAR, Listing, Need, Shown
+from pex.analysis.listing.listing import BAR, Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.naming.code import MACHINERY
+from pex.analysis.naming.code import IMPORT_FRAMES
 from pex.analysis.samples.locations import in_system
 from pex.analysis.samples.missing_source import missing_source
 from pex.analysis.samples.quality import margin, modules_without_samples, too_few
@@ -61,7 +61,7 @@ def _figures(selection: SampleSelection, rows: Grouped) -> Fields:
     totals, length, readings = rows.totals, len(rows.code), selection.profile.readings
     wholes = {m.name: int(selection.stacks[m.name].sum()) for m in selection.profile.metrics}
     cumulative = (totals.cumulative or totals.own) if selection.profile.whole_stacks else {}
-    has_cumulative = rows.code != MACHINERY if rows.view == "flat" else None
+    has_cumulative = rows.code != IMPORT_FRAMES if rows.view == "flat" else None
 
     def column(metric: Metric, values: Column | None, known: Mask | None = None) -> Field:
         if values is None:
@@ -84,7 +84,7 @@ def _figures(selection: SampleSelection, rows: Grouped) -> Fields:
         names = [symbol.procedure for symbol in selection.collection.symbols]
         fields["charged_through"] = Field(totals.labels["through"], lookup=[*names, None])
     if rows.recursive is not None:
-        fields["recursive"] = Field((rows.recursive > 0) & (rows.code != MACHINERY))
+        fields["recursive"] = Field((rows.recursive > 0) & (rows.code != IMPORT_FRAMES))
     return fields
 
 
@@ -117,7 +117,7 @@ def urgent(fields: Fields, candidates: Mask) -> Mask:
     return found
 
 
-def owner_columns(selection: SampleSelection) -> list[Shown]:
+def owner_columns(selection: SampleSelection) -> list[TableColumn]:
     query, owners = selection.query, selection.owners
     return shown_owner(owners) if not query.by_owner_alone and (query.owner or owners.several) else []
 
@@ -127,37 +127,46 @@ def of_ranges(selection: SampleSelection) -> str:
     return f" in {_listed([each.program for each in selection.ranges])}" if selection.ranges else ""
 
 
-def _shown(selection: SampleSelection, fields: Fields, prefix: str) -> list[Shown]:
+def _shown(selection: SampleSelection, fields: Fields, prefix: str) -> list[TableColumn]:
     cpu, wait = (fields[name].total or 0 for name in ("samples", "wait_samples"))
     by_wait = "wait" in (selection.query.sort or "").lower()
-    share = [Shown("percent", "%", Need.ALWAYS), Shown(BAR, "", Need.MEDIUM), Shown("margin", "±", Need.HIGH)]
-    counts = [Shown("samples", "samples", Need.ALWAYS), Shown("cum_samples", "total", Need.MEDIUM)]
+    share = [
+        TableColumn("percent", "%", Priority.ALWAYS),
+        TableColumn(BAR, "", Priority.MEDIUM),
+        TableColumn("margin", "±", Priority.HIGH),
+    ]
+    counts = [TableColumn("samples", "samples", Priority.ALWAYS), TableColumn("cum_samples", "total", Priority.MEDIUM)]
     if prefix:
-        counts = [Shown("cum_samples", "total", Need.ALWAYS), Shown("samples", "self", Need.HIGH)]
+        counts = [TableColumn("cum_samples", "total", Priority.ALWAYS), TableColumn("samples", "self", Priority.HIGH)]
     elif selection.query.by_owner_alone and not selection.query.match:
         del counts[1]
     rest = [
-        Shown(f"{prefix}wait_samples", "wait", Need.ALWAYS if wait >= _MUCH_WAIT * cpu else Need.HIGH, True),
-        *[Shown("wait_percent", "wait %", Need.HIGH)] * by_wait,
+        TableColumn(
+            f"{prefix}wait_samples", "wait", Priority.ALWAYS if wait >= _MUCH_WAIT * cpu else Priority.HIGH, True
+        ),
+        *[TableColumn("wait_percent", "wait %", Priority.HIGH)] * by_wait,
     ]
     if selection.query.charge_back:
         rest += [
-            Shown("charged_samples", "charged", Need.ALWAYS),
-            Shown("charged_wait_samples", "charged wait", Need.LOW, hide_if_empty=True),
-            Shown("charged_through", "through", Need.HIGH),
+            TableColumn("charged_samples", "charged", Priority.ALWAYS),
+            TableColumn("charged_wait_samples", "charged wait", Priority.LOW, hide_if_empty=True),
+            TableColumn("charged_through", "through", Priority.HIGH),
         ]
     if selection.query.view == "tree":
         return [*share, *counts, *rest]
     rest += owner_columns(selection)
     if selection.level in ("module", "range") and not prefix:  # In the order of SM2-PA's table.
-        span = [Shown("address_from", "from", Need.ALWAYS), Shown("address_to", "to", Need.ALWAYS)]
-        name, bar = Shown(selection.level, selection.level, Need.ALWAYS), Shown(BAR, "", Need.ALWAYS)
+        span = [TableColumn("address_from", "from", Priority.ALWAYS), TableColumn("address_to", "to", Priority.ALWAYS)]
+        name, bar = (
+            TableColumn(selection.level, selection.level, Priority.ALWAYS),
+            TableColumn(BAR, "", Priority.ALWAYS),
+        )
         return [name, *span, counts[0], share[0], share[2], bar, *counts[1:], *rest]
     return [
         *share,
         *counts,
         *rest,
-        *[Shown("address_from", "address", Need.ALWAYS)] * (selection.level == "instruction"),
+        *[TableColumn("address_from", "address", Priority.ALWAYS)] * (selection.level == "instruction"),
     ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pex.analysis.listing.arrange import arrange, chosen_columns
-from pex.analysis.listing.listing import BAR, Need, Part, Report, Shown
+from pex.analysis.listing.listing import BAR, Part, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Field, Rows
 from pex.analysis.query.query import OWNERS, Query
 from pex.analysis.samples.columns import sample_listing
@@ -21,7 +21,7 @@ from pex.model.stacks import any_figure
 _MOST_PROCEDURES = 5
 _HOT_SHARE = 0.02
 """For a person, the share of CPU time, or for waits of all time, that earns a procedure its listing."""
-_NEEDS = {BAR: Need.ALWAYS, "charged_samples": Need.MEDIUM}
+_NEEDS = {BAR: Priority.ALWAYS, "charged_samples": Priority.MEDIUM}
 _Line = tuple[int | None, int | None]
 """A source file and a line of it."""
 
@@ -45,17 +45,22 @@ def source_report(collection: Collection, query: Query) -> Report:
     called = []
     if not selection.profile.whole_stacks and not query.charge_back:  # There is no total to show what a line causes.
         fields["system_samples"] = _in_system_code(selection, line_of_location, everything)
-        called = [Shown("system_samples", "in system", Need.HIGH, hide_if_empty=True)]
+        called = [TableColumn("system_samples", "in system", Priority.HIGH, hide_if_empty=True)]
 
     figures = [shown for shown in listing.shown if shown.name not in ("margin", "pid", "tid", *OWNERS)]
     listing = replace(
         listing,
         subjects=("source",),
         shown=[
-            *(replace(shown, need=_NEEDS.get(shown.name, shown.need)) for shown in figures),
+            *(replace(shown, priority=_NEEDS.get(shown.name, shown.priority)) for shown in figures),
             *called,
-            Shown("cum_wait_samples", "total wait", Need.LOW if query.charge_back else Need.HIGH, hide_if_empty=True),
-            Shown("line", "line", Need.ALWAYS),
+            TableColumn(
+                "cum_wait_samples",
+                "total wait",
+                Priority.LOW if query.charge_back else Priority.HIGH,
+                hide_if_empty=True,
+            ),
+            TableColumn("line", "line", Priority.ALWAYS),
         ],
         if_empty=listing.if_empty or "No sampled procedure has known statements.",
         is_source=True,

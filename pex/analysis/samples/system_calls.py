@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pex.analysis.listing.listing import Listing, Need, Shown
+from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.naming.code import NO_CODE
 from pex.analysis.query.query import Query
@@ -74,9 +74,9 @@ def svc_listing(collection: Collection, query: Query) -> Listing:
         default_sort="count",
         subjects=("svc", *(subjects(selection, fields) if query.level else ())),
         shown=[
-            Shown("count", "count" if calls.exact else "at least", Need.ALWAYS),
+            TableColumn("count", "count" if calls.exact else "at least", Priority.ALWAYS),
             *(shown_owner(selection.owners) if query.owner or selection.owners.several else []),
-            *[Shown("address_from", "address", Need.ALWAYS)] * (selection.level == "instruction"),
+            *[TableColumn("address_from", "address", Priority.ALWAYS)] * (selection.level == "instruction"),
         ],
         base=f"% is of all {total:,} that were counted." if total else "",
         additive=("count",),

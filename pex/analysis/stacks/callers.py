@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.naming.code import FOLDED, MACHINERY, NO_CODE
+from pex.analysis.naming.code import FOLDED, IMPORT_FRAMES, NO_CODE
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.model.columns import NONE, Column
@@ -20,7 +20,7 @@ def caller_rows(selection: StackSelection) -> Grouped:
     """On a flat collection, as --forbid may ask for, every caller is absent."""
     (stacks, pathless), code_of, owners = selection.tables, selection.code, selection.owners
     shape = (len(owners.entries), *[int(code_of.max(initial=FOLDED)) + 1] * 2)
-    wanted = selection.selected & (code_of != MACHINERY)
+    wanted = selection.selected & (code_of != IMPORT_FRAMES)
 
     def keys(table: StackTable, caller: Column) -> Column:
         key = np.ravel_multi_index((owners.of_thread[table.thread], code_of[table.location], caller), shape)

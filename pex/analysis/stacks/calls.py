@@ -8,7 +8,7 @@ import numpy as np
 from pex.analysis.listing.listing import Listing
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Fields
-from pex.analysis.naming.code import MACHINERY, NO_CODE, Codes
+from pex.analysis.naming.code import IMPORT_FRAMES, NO_CODE, Codes
 from pex.analysis.query.query import Query
 from pex.analysis.stacks import figures
 from pex.analysis.stacks.callers import caller_rows, with_level
@@ -70,7 +70,9 @@ def stats_listing(collection: Collection, query: Query, *, cumulative: bool = Tr
 def callers_listing(collection: Collection, query: Query) -> Listing:
     calls = CallSelection.of(collection, with_level(query))
     listing = _listing(calls, caller_rows(calls), other_time=False)
-    notes = ["Calls of the import machinery are left out."] if calls.codes.machinery.any() and not query.match else []
+    notes = (
+        ["Calls of the import machinery are left out."] if calls.codes.import_frames.any() and not query.match else []
+    )
     return replace(listing, subjects=(calls.level, "caller"), urgent=None, notes=notes)
 
 
@@ -78,7 +80,7 @@ def _listing(calls: CallSelection, rows: Grouped, *, other_time: bool) -> Listin
     collection, query, owners = calls.collection, calls.query, calls.owners
     is_tree, prefix = rows.view == "tree", "inline_" if rows.view == "flat" else "cum_"
     fields = figures.call_fields(collection, rows)
-    is_exact = rows.totals.exact[rows.code != MACHINERY].all()
+    is_exact = rows.totals.exact[rows.code != IMPORT_FRAMES].all()
     stand_ins = owners.without_calls() if query.by_owner_alone and not (query.match or query.forbid) else {}
     if stand_ins:
         fields = figures.with_usage_rows(fields, list(stand_ins.values()))

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.listing.listing import Need, Shown
+from pex.analysis.listing.listing import Priority, TableColumn
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.naming.code import MACHINERY, NO_CODE
-from pex.analysis.naming.import_frames import is_machinery
+from pex.analysis.naming.code import IMPORT_FRAMES, NO_CODE
+from pex.analysis.naming.import_frames import is_import_frame
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.selection import Grouped
 from pex.analysis.stacks.totals import grand_totals
@@ -30,9 +30,9 @@ def call_fields(collection: Collection, rows: Grouped) -> Fields:
     totals, own, length = grand_totals(collection), rows.totals.own, len(rows.code)
     is_called = has_cumulative = None
     if rows.view == "tree":
-        is_called = (rows.code != NO_CODE) & (rows.code != MACHINERY)
+        is_called = (rows.code != NO_CODE) & (rows.code != IMPORT_FRAMES)
     else:
-        has_cumulative = (rows.code != MACHINERY) & (rows.totals.exact | collection.hierarchical)
+        has_cumulative = (rows.code != IMPORT_FRAMES) & (rows.totals.exact | collection.hierarchical)
     return {
         **{name: Field(own[name], Unit.COUNT, is_called, total=totals[name]) for name in ("calls", "calls_made")},
         **_metric_fields(totals, "inline_", own, length),
@@ -72,41 +72,47 @@ def with_usage_rows(fields: Fields, usages: Sequence[Usage]) -> Fields:
 
 def shown_figures(
     collection: Collection, query: Query, fields: Fields, prefix: str, *, other_time: bool
-) -> list[Shown]:
+) -> list[TableColumn]:
     """Elapsed time, its split if anything waited, the other elapsed time, calls, and the program's own I/O."""
     titles = {"cum_": "total", "inline_": "self"}
     other = "inline_" if prefix == "cum_" else "cum_"
     wait = (fields[f"{prefix}wait_us"].total or 0) / (fields[f"{prefix}elapsed_us"].total or 1)
-    shown = [Shown(f"{prefix}elapsed_us", titles[prefix], Need.ALWAYS)]
+    shown = [TableColumn(f"{prefix}elapsed_us", titles[prefix], Priority.ALWAYS)]
     if wait >= _SOME_WAIT or query.match or query.unfolded:
         shown += [
-            Shown(f"{prefix}cpu_us", "CPU", Need.MEDIUM if wait >= _MUCH_WAIT else Need.LOW),
-            Shown(f"{prefix}wait_us", "wait", Need.HIGH if wait >= _MUCH_WAIT else Need.MEDIUM),
+            TableColumn(f"{prefix}cpu_us", "CPU", Priority.MEDIUM if wait >= _MUCH_WAIT else Priority.LOW),
+            TableColumn(f"{prefix}wait_us", "wait", Priority.HIGH if wait >= _MUCH_WAIT else Priority.MEDIUM),
         ]
     if other_time:
-        shown.append(Shown(f"{other}elapsed_us", titles[other], Need.HIGH))
-    shown.append(Shown("calls", "calls", Need.ALWAYS))
-    own = grand_totals(collection, np.array([not is_machinery(symbol) for symbol in collection.symbols], bool))
+        shown.append(TableColumn(f"{other}elapsed_us", titles[other], Priority.HIGH))
+    shown.append(TableColumn("calls", "calls", Priority.ALWAYS))
+    own = grand_totals(collection, np.array([not is_import_frame(symbol) for symbol in collection.symbols], bool))
     for metric in FILE_IO:
         if amount := own.get(metric.name):
-            need = Need.LOW if metric.unit is Unit.COUNT else Need.HIGH if amount >= _MANY_BYTES else Need.MEDIUM
-            shown.append(Shown(prefix + metric.column, metric.title, need, hide_if_empty=True))
+            need = (
+                Priority.LOW
+                if metric.unit is Unit.COUNT
+                else Priority.HIGH
+                if amount >= _MANY_BYTES
+                else Priority.MEDIUM
+            )
+            shown.append(TableColumn(prefix + metric.column, metric.title, need, hide_if_empty=True))
     return shown
 
 
-def shown_owner(owners: Owners) -> list[Shown]:
+def shown_owner(owners: Owners) -> list[TableColumn]:
     """The columns that say whose row it is."""
     if owners.apart is None:
         return []
     if owners.apart == "host":
-        return [Shown("host", "host", Need.ALWAYS)]
-    hosts = [Shown("host", "host", Need.ALWAYS)] * (len(owners.collection.hosts) > 1)
+        return [TableColumn("host", "host", Priority.ALWAYS)]
+    hosts = [TableColumn("host", "host", Priority.ALWAYS)] * (len(owners.collection.hosts) > 1)
     if owners.apart == "collection":
-        return [*hosts, Shown("collection", "collection", Need.ALWAYS)]
+        return [*hosts, TableColumn("collection", "collection", Priority.ALWAYS)]
     if owners.apart == "thread":
-        thread = [Shown("tid", "tid", Need.ALWAYS), Shown("thread", "thread", Need.HIGH)]
-        return [*hosts, Shown("pid", "pid", Need.MEDIUM), *thread]
-    return [*hosts, Shown("pid", "pid", Need.ALWAYS), Shown("job", "job", Need.MEDIUM)]
+        thread = [TableColumn("tid", "tid", Priority.ALWAYS), TableColumn("thread", "thread", Priority.HIGH)]
+        return [*hosts, TableColumn("pid", "pid", Priority.MEDIUM), *thread]
+    return [*hosts, TableColumn("pid", "pid", Priority.ALWAYS), TableColumn("job", "job", Priority.MEDIUM)]
 
 
 def inexact_warning(collection: Collection) -> str:

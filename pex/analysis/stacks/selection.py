@@ -9,7 +9,7 @@ import numpy as np
 
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Fields
-from pex.analysis.naming.code import MACHINERY, NO_CODE, Codes, caller_fields
+from pex.analysis.naming.code import IMPORT_FRAMES, NO_CODE, Codes, caller_fields
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection
@@ -94,10 +94,10 @@ class StackSelection(ABC):
 
     @cached_property
     def code(self) -> Column:
-        """For each location, the code that a list names: the import machinery is one if it is to be folded."""
+        """For each location, the code that a list names: the import frames are one if they are to be folded."""
         if self.query.by_owner_alone:
             return np.full(len(self.symbol), NO_CODE)
-        return np.where(self.codes.machinery[self.symbol], MACHINERY, self.code_at_level())
+        return np.where(self.codes.import_frames[self.symbol], IMPORT_FRAMES, self.code_at_level())
 
     @cached_property
     def owner(self) -> Column:

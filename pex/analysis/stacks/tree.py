@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pex.analysis.naming.code import MACHINERY, NO_CODE
-from pex.analysis.naming.import_frames import fold_machinery
+from pex.analysis.naming.code import IMPORT_FRAMES, NO_CODE
+from pex.analysis.naming.import_frames import fold_import_frames
 from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.model.columns import NONE, Column, Mask, group_ids, sum_by
 from pex.model.forest import Walk, nearest, parents_within, path_ids
@@ -56,10 +56,10 @@ def _folded(selection: StackSelection) -> tuple[Column, Column, Mask]:
     """
     query, stacks, codes = selection.query, selection.stacks, selection.codes
     parent, code = stacks.parent, selection.code_at_level()[stacks.location]
-    if codes.machinery.any():
+    if codes.import_frames.any():
         keep, symbol = codes.selected & bool(query.match or query.forbid), selection.symbol[stacks.location]
-        parent, folded = fold_machinery(parent, symbol, selection.collection.symbols, codes.machinery, keep)
-        code = np.where(folded, MACHINERY, code)
+        parent, folded = fold_import_frames(parent, symbol, selection.collection.symbols, codes.import_frames, keep)
+        code = np.where(folded, IMPORT_FRAMES, code)
     if not (query.folds or selection.level in _MERGING_LEVELS):
         return parent, code, np.zeros(len(stacks), bool)
     repeats = (parent != NONE) & (code[parent] == code)

@@ -51,7 +51,7 @@ def stacks(collection: Collection) -> Iterator[Rows]:
     rows = selection.trace.stacks
     fields = {
         **_links(rows.parent),
-        **EventFields(selection).places(rows.thread, rows.location),
+        **EventFields(selection).location_fields(rows.thread, rows.location),
         "depth": Field(rows["height"] - 1, known=rows["height"] > 0),
         "is_last": Field(rows["is_last"]),
     }

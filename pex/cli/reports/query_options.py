@@ -8,9 +8,8 @@ from pathlib import Path
 import click
 
 from pex.analysis.events.times import nanoseconds
-from pex.analysis.query.query import Query
-from pex.analysis.query.resolve import settled
-from pex.analysis.report_types import INDEXING
+from pex.analysis.query.query import INDEXING, Query
+from pex.analysis.query.resolve import resolve_query
 from pex.cli.options import Command
 from pex.model.collection import Collection
 from pex.symbols.source.indexing import reindex
@@ -68,7 +67,7 @@ indexing_options = _together(
 def apply_indexing_options(collection: Collection, query: Query) -> None:
     if not set(INDEXING) & set(query.choices()):
         return
-    settled(collection, query)  # Refuses these options where they cannot apply, before any file is read.
+    resolve_query(collection, query)  # Refuses these options where they cannot apply, before any file is read.
     reindex(
         collection,
         maps=[Path(name) for name in query.maps],

@@ -59,7 +59,7 @@ def _cell(text: str) -> str:
 def _streamed(report: Report, page: Page) -> Iterator[str]:
     stream = report.listing.stream
     assert stream is not None
-    lines = _stacks(stream, page) if stream.layout == "stacks" and not report.columns else _events(report, stream, page)
+    lines = _stacks(stream, page) if stream.kind == "stacks" and not report.columns else _events(report, stream, page)
     first = next(lines, None)
     yield f"\n{report.listing.title}:\n{first}" if first else f"\n{prose.nothing_to_show(report)}\n"
     yield from lines

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from pex.analysis.listing.listing import BAR, Need, Report, Shown
+from pex.analysis.listing.listing import BAR, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Row
 from pex.analysis.naming.native_names import short_name
 from pex.analysis.platforms.platform import platform_of
@@ -28,7 +28,7 @@ class GridColumn:
     title: str
     texts: list[str]
     is_number: bool
-    need: Need = Need.ALWAYS
+    priority: Priority = Priority.ALWAYS
     width: int = 0
     labels: list[Label] = field(default_factory=list)
     """For a column of names, whose `texts` are made once its width is known."""
@@ -59,41 +59,45 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
     def title_of(subject: str) -> str:
         return report.listing.object_title if subject == "object" else subject
 
-    def column(shown: Shown) -> GridColumn:
+    def column(shown: TableColumn) -> GridColumn:
         if shown.name == BAR:
-            return GridColumn("█CPU ░wait", sample_bars(report, rows, page), False, shown.need, BAR_WIDTH)
+            return GridColumn("█CPU ░wait", sample_bars(report, rows, page), False, shown.priority, BAR_WIDTH)
         if shown.name not in subjects:
             return _plain(report, rows, shown, page)
         labels = [named(row, shown.name) for row in rows]
         return GridColumn(title_of(shown.name), [], False, labels=labels if bare else disambiguated(labels))
 
     if report.columns:
-        columns = [column(Shown(name, name, Need.ALWAYS)) for name in dict.fromkeys([*report.columns, subjects[0]])]
+        columns = [
+            column(TableColumn(name, name, Priority.ALWAYS)) for name in dict.fromkeys([*report.columns, subjects[0]])
+        ]
     else:
-        wanted = [shown for shown in _default_columns(report, rows) if bars or shown.name != BAR or not shown.need]
-        wanted += [Shown(name, name, Need.ALWAYS) for name in subjects if all(name != shown.name for shown in wanted)]
+        wanted = [shown for shown in _default_columns(report, rows) if bars or shown.name != BAR or not shown.priority]
+        wanted += [
+            TableColumn(name, name, Priority.ALWAYS) for name in subjects if all(name != shown.name for shown in wanted)
+        ]
         columns = [column(shown) for shown in wanted]
         if bars and report.listing.has_shares and any(row["percent"] for row in rows):
             title, texts = share_bars(report, rows, page)
-            columns.insert(1, GridColumn(title, texts, False, Need.MEDIUM, BAR_WIDTH))
+            columns.insert(1, GridColumn(title, texts, False, Priority.MEDIUM, BAR_WIDTH))
     if report.listing.is_source:
         columns[-1].labels = [replace(entry, is_listed=True) for entry in columns[-1].labels]
     return _fitted(columns, [row.get("depth", 0) for row in rows], page, title_of(subjects[0]))
 
 
-def _default_columns(report: Report, rows: list[Row]) -> list[Shown]:
-    wanted = [*[Shown("percent", "%", Need.ALWAYS)] * report.listing.has_shares, *report.listing.shown]
+def _default_columns(report: Report, rows: list[Row]) -> list[TableColumn]:
+    wanted = [*[TableColumn("percent", "%", Priority.ALWAYS)] * report.listing.has_shares, *report.listing.shown]
     if all(shown.name != report.ranked_by for shown in wanted):
-        wanted.insert(1, Shown(report.ranked_by, report.ranked_by.removesuffix("_us"), Need.ALWAYS))
+        wanted.insert(1, TableColumn(report.ranked_by, report.ranked_by.removesuffix("_us"), Priority.ALWAYS))
     return [
-        Shown(shown.name, shown.title, Need.ALWAYS) if shown.name == report.ranked_by else shown
+        TableColumn(shown.name, shown.title, Priority.ALWAYS) if shown.name == report.ranked_by else shown
         for shown in wanted
         if shown.name in (report.ranked_by, BAR, *report.listing.subjects)
         or any(row[shown.name] if shown.hide_if_empty else row[shown.name] is not None for row in rows)
     ]
 
 
-def _plain(report: Report, rows: list[Row], shown: Shown, page: Page) -> GridColumn:
+def _plain(report: Report, rows: list[Row], shown: TableColumn, page: Page) -> GridColumn:
     column = report.rows.fields[shown.name]
     values = [row[shown.name] for row in rows]
     is_number = not any(isinstance(value, str) for value in values)
@@ -120,7 +124,7 @@ def _plain(report: Report, rows: list[Row], shown: Shown, page: Page) -> GridCol
         styles.append(DIM if row.get("fold") or value is None or (column.unit and value <= faint) else "")
     width = max(cells(text) for text in (shown.title, *texts))
     painted = [page.paint(text, style) for text, style in zip(texts, styles, strict=True)]
-    return GridColumn(shown.title, painted, is_number, shown.need, width)
+    return GridColumn(shown.title, painted, is_number, shown.priority, width)
 
 
 def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subject: str) -> list[GridColumn]:
@@ -143,17 +147,17 @@ def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subj
         (page.width * 5 // 9, page.width * 5 // 8) if has_text else (page.width * 3 // 8, page.width * 2 // 5)
     )
     reserved = {
-        Need.HIGH: min(sum(least), high),
-        Need.MEDIUM: min(usual, medium),
-        Need.LOW: sum(ranked[-1] for ranked in comfortable),
+        Priority.HIGH: min(sum(least), high),
+        Priority.MEDIUM: min(usual, medium),
+        Priority.LOW: sum(ranked[-1] for ranked in comfortable),
     }
     if page.for_print:
         reserved = dict.fromkeys(reserved, min(sum(least), high if has_text else page.width // 5))
     room = page.width - GAP * (len(named) - 1)
     kept = set(named)
-    for column in sorted((column for column in columns if not column.labels), key=lambda column: column.need):
+    for column in sorted((column for column in columns if not column.labels), key=lambda column: column.priority):
         left = room - column.width - GAP
-        if column.need is Need.ALWAYS or left >= max(reserved[column.need], sum(narrowest)):
+        if column.priority is Priority.ALWAYS or left >= max(reserved[column.priority], sum(narrowest)):
             room = left
             kept.add(column)
 

@@ -3,13 +3,13 @@
 import signal
 from collections.abc import Mapping
 
+from pex.analysis.first_screen import mostly_unhooked, mostly_waited
 from pex.analysis.jobs.unattributed import INCOMPLETE, UNATTRIBUTED
 from pex.analysis.listing.listing import Report
 from pex.analysis.listing.rows import Row
 from pex.analysis.naming.native_names import is_unnamed
 from pex.analysis.platforms.platform import platform_of
 from pex.analysis.samples.quality import was_sampled
-from pex.analysis.stacks.character import calls_cobol, mostly_unhooked, mostly_waited
 from pex.analysis.stacks.figures import FILE_IO
 from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
@@ -17,7 +17,7 @@ from pex.model.event_kinds import EventKind
 from pex.model.job import Job, Method
 from pex.model.metrics import JOB_METRICS
 from pex.model.trace import Trace
-from pex.model.words import first_few
+from pex.model.words import first_distinct, first_few
 from pex.render.page import Page
 from pex.render.terminal.labels import Label, label
 from pex.render.terminal.sampling_prose import lost_samples, sampling_facts
@@ -109,7 +109,7 @@ class Prose:
             found += _advice(report) + _native_notes(report)
             bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
             if bare:
-                names = first_few(list(dict.fromkeys(job.name for job in bare)), _MOST_NAMED)
+                names = first_distinct(job.name for job in bare)
                 cpu = [job.usage["cpu"] for job in bare if "cpu" in job.usage]
                 used = f", and used {duration(sum(cpu) / 1000)} CPU" if cpu else ""
                 found.append(f"{counted(len(bare), 'job')} had no hooks ({names}){used}: see --type task.")
@@ -120,7 +120,7 @@ class Prose:
         elif "level" in listing.fields:
             found += _unnamed_note(report)
             if unsampled := [job.name for job in collection.jobs if not was_sampled(job)]:
-                names = first_few(list(dict.fromkeys(unsampled)), _MOST_NAMED)
+                names = first_distinct(unsampled)
                 found.append(f"{counted(len(unsampled), 'job')} could not be sampled ({names}): see --type task.")
         return found
 
@@ -169,7 +169,8 @@ def _advice(report: Report) -> list[str]:
     collection, found = report.collection, []
     if report.ranked_by.endswith("elapsed_us") and mostly_waited(collection) and not mostly_unhooked(collection):
         found.append("Most time is wait: idle, blocked, or queued for a processor. --sort cpu ranks the work.")
-    if calls_cobol(collection):
+    # A COBOL program is one procedure however long it is, so its calls say little about where its time goes.
+    if any(each.program.startswith("libcob.") or each.module.startswith("libcob.") for each in collection.symbols):
         found.append("For COBOL's paragraphs and statements, compile with cobc -g and collect with PGMPROF.")
     return found
 

@@ -54,7 +54,7 @@ def _lines(report: Report, page: Page) -> Iterator[str]:
 
 
 def _streamed(report: Report, stream: Stream, page: Page) -> Iterator[str]:
-    lines = _stacks(stream, page) if stream.layout == "stacks" and not report.columns else _events(report, stream, page)
+    lines = _stacks(stream, page) if stream.kind == "stacks" and not report.columns else _events(report, stream, page)
     if (first := next(lines, None)) is None:
         yield prose.nothing_to_show(report)
         return

@@ -5,7 +5,7 @@ from typing import Any
 
 from pex.analysis.platforms.platform import platform_of
 from pex.analysis.query.query import Query
-from pex.analysis.query.resolve import settled
+from pex.analysis.query.resolve import resolve_query
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.event_kinds import EventKind
@@ -29,9 +29,9 @@ def content_of(collection: Collection, asked: Query) -> dict[str, Any]:
     is_sampled = collection.profile is not None and not (trace and EventKind.CALL in trace.kinds)
     main_type = "profile" if is_sampled else "stats"
     base = Query(screen=1, unfolded=asked.unfolded)
-    counted, _ = settled(collection, replace(base, type=main_type))
+    counted, _ = resolve_query(collection, replace(base, type=main_type))
     tables = Tables(counted, replace(base, type=main_type), names, notices)
-    sampled = collection.profile and settled(collection, replace(base, type="profile"))[0]
+    sampled = collection.profile and resolve_query(collection, replace(base, type="profile"))[0]
     if narrowing := [option for option in asked.choices() if option in _ON_EVENTS]:
         notices.append(
             f"The views of time have only what {', '.join(narrowing)} chose. The others are of the whole session."

@@ -120,7 +120,7 @@ def _holds(trace: Trace, query: Query, *kinds: EventKind) -> bool:
 
 def _chosen(selection: Selection, kinds: list[EventKind], backward: bool = False) -> Iterator[Events]:
     for events in selection.in_window(kinds, selection.window, backward):
-        yield events.take(selection.owned[events.stack])
+        yield events.take(selection.is_owned[events.stack])
 
 
 def _what_fits(selection: Selection, notices: list[str]) -> Events:
@@ -149,7 +149,7 @@ def _stack_codes(describe: EventFields, symbol: Column, used: Column, parent: Co
     is_used = np.zeros(len(symbol), np.int64)
     is_used[used] = 1
     symbol = np.where(over_subtrees(parent, is_used) > 0, symbol, NONE)
-    return names.numbers(describe.places(symbol[:0], symbol))
+    return names.numbers(describe.location_fields(symbol[:0], symbol))
 
 
 def _owners(collection: Collection, thread: Column) -> Column:

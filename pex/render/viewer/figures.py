@@ -38,7 +38,7 @@ _Figures = dict[str, NDArray[Any]]
 
 @dataclass
 class Tables:
-    """`collection` has calls or samples but not both, as `settled` leaves it."""
+    """`collection` has calls or samples but not both, as `resolve_query` leaves it."""
 
     collection: Collection
     query: Query

@@ -43,7 +43,7 @@ def test_code_below_a_miss_moves_up():
     assert tree(profiled({"f miss g": 5, "f g": 1, "f miss": 2}), "cum_samples") == [(0, 8), (1, 6)]
 
 
-def test_only_a_table_folds_recursion_and_import_machinery():
+def test_only_a_table_folds_recursion_and_import_frames():
     made = profiled({"f@1 f@1 f@2 importlib._bootstrap:_load importlib._bootstrap:_exec g": 5})
     assert len(tree(made)) == 6
     assert tree(made, "procedure", "recursive", screen=25) == [

@@ -85,7 +85,7 @@ def test_the_tree_has_each_path_once_in_depth_first_order(paths):
 
 @quick
 @given(THREADS)
-def test_folding_machinery_and_recursion_loses_no_time_and_no_call(paths):
+def test_folding_import_frames_and_recursion_loses_no_time_and_no_call(paths):
     table = rows(made_of(paths), view="tree", screen=1000, top=1000)
     table_calls = sum(row["calls"] or 0 for row in table)
     own = [node for node, _ in stacks(paths) if node.symbol.program in "ab"]

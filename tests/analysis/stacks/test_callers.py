@@ -34,7 +34,7 @@ def test_forbid_lists_every_caller_however_small():
     assert sorted(pick(report.rows, "procedure", "caller")) == sorted(("eval", f"c{n}") for n in range(50))
 
 
-def test_forbid_sees_import_machinery_too():
+def test_forbid_sees_import_frames_too():
     made = collection(call("importlib._bootstrap:_load", call("zipimport:get_code")))
     report = build_report(made, Query(forbid=("zipimport.*",), screen=10))
     assert report.gate_failed

@@ -86,7 +86,7 @@ def test_jobs_kept_apart_stay_together_and_only_a_person_gets_roots_for_them():
     assert shape(made, screen=20) == ["app.py", " g", " f", "child.py", " f"]
 
 
-def test_machinery_is_folded_while_modules_and_the_real_program_stay():
+def test_import_frames_are_folded_while_modules_and_the_real_program_stay():
     nested = call(LOAD, call("zipimport:get_code", cpu=1), call("b:body_b", cpu=20), cpu=2)
     imports = call(LOAD, call(builtin("exec"), call("a:body_a", nested, cpu=10), cpu=3), cpu=4)
     main = call("body", imports, call(builtin("sorted"), cpu=50))

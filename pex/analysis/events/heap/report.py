@@ -7,7 +7,7 @@ import numpy as np
 from pex.analysis.events.grouping import Grouping, title
 from pex.analysis.events.heap.usage import HeapUse
 from pex.analysis.events.selection import Selection
-from pex.analysis.listing.listing import Listing, Need, Shown
+from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
@@ -17,13 +17,13 @@ from pex.model.metrics import HEAP_METRICS, Unit
 _NOTABLE_SHARE = 0.05
 _NEED_FREES = ("frees", "peak_bytes", "unfreed_blocks", "unfreed_bytes", "still_mapped_bytes")
 _SHOWN = (
-    Shown("peak_bytes", "at peak", Need.HIGH),
-    Shown("unfreed_bytes", "never freed", Need.HIGH),
-    Shown("unfreed_blocks", "blocks", Need.MEDIUM, hide_if_empty=True),
-    Shown("bytes", "allocated", Need.HIGH),
-    Shown("allocations", "allocations", Need.HIGH),
-    Shown("mapped_bytes", "mapped", Need.MEDIUM, hide_if_empty=True),
-    Shown("still_mapped_bytes", "still mapped", Need.LOW, hide_if_empty=True),
+    TableColumn("peak_bytes", "at peak", Priority.HIGH),
+    TableColumn("unfreed_bytes", "never freed", Priority.HIGH),
+    TableColumn("unfreed_blocks", "blocks", Priority.MEDIUM, hide_if_empty=True),
+    TableColumn("bytes", "allocated", Priority.HIGH),
+    TableColumn("allocations", "allocations", Priority.HIGH),
+    TableColumn("mapped_bytes", "mapped", Priority.MEDIUM, hide_if_empty=True),
+    TableColumn("still_mapped_bytes", "still mapped", Priority.LOW, hide_if_empty=True),
 )
 _MEANINGS = {
     "peak_bytes": "at the peak",

@@ -69,7 +69,7 @@ class _Replay:
 
     def __init__(self, selection: Selection) -> None:
         collection, trace = selection.collection, selection.trace
-        self._chosen, self._until = selection.asking_stacks, selection.window[1]
+        self._chosen, self._until = selection.selected_stacks, selection.window[1]
         self._job = np.array([*(thread.job for thread in collection.threads), 0])[trace.stacks.thread]
         self._is_mapping = np.array([*(name in FUNCTIONS for name in trace.objects), False])
         jobs = max(1, len(collection.jobs))

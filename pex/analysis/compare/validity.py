@@ -8,15 +8,14 @@ from pex.analysis.compare.speed import sampled_share
 from pex.analysis.platforms.platform import Platform, platform_of
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
-from pex.model.words import first_few
+from pex.model.words import first_distinct
 
-_MOST_NAMED = 3
 _LEAST_SAMPLED = 0.25
-"""Of the jobs' CPU time. A smaller shortfall is made up for in the comparison."""
+"""The least share of the jobs' CPU time that must have samples. The comparison corrects a smaller shortfall."""
 
 
 def defects(base: Run, new: Run) -> list[str]:
-    """Whole sentences. With any, the gate does not pass."""
+    """The reasons, as sentences, why these runs cannot pass the gate."""
     return [
         *(f"The base run {defect}." for defect in _of_one(base)),
         *(f"The new run {defect}." for defect in (*_of_one(new), *_against_base(base, new))),
@@ -68,16 +67,16 @@ def _against_base(base: Run, new: Run) -> Iterator[str]:
         yield f"has jobs that failed, and did not in the base: {_endings(failed, platform_of(after))}"
     if new.type == "task":
         if unmeasured := _jobs_with(base, known=True) & _jobs_with(new, known=False):
-            yield f"has no {new.metric} for {first_few(sorted(unmeasured), _MOST_NAMED)}"
+            yield f"has no {new.metric} for {first_distinct(sorted(unmeasured))}"
     elif new.type == "svc":
         if before.profile and after.profile and before.profile.system_calls.exact > after.profile.system_calls.exact:
             yield "has only lower bounds for its system calls"
     elif new.type != "profile" and (bare := _hooked(before) & ({job.name for job in after.jobs} - _hooked(after))):
-        yield f"had no hooks in {first_few(sorted(bare), _MOST_NAMED)}"
+        yield f"had no hooks in {first_distinct(sorted(bare))}"
 
 
 def _status(job: Job) -> int:
-    """As a shell gives it. 0 if it is not known."""
+    """The job's status as a shell gives it, or 0 if it is not known."""
     return 128 + job.signal if job.signal else job.exit_status or 0
 
 
@@ -90,8 +89,7 @@ def _hooked(collection: Collection) -> set[str]:
 
 
 def _endings(jobs: list[Job], platform: Platform) -> str:
-    endings = (f"{job.name} {platform.abnormal_end(job) or _ending(job)}" for job in jobs)
-    return first_few(list(dict.fromkeys(endings)), _MOST_NAMED)
+    return first_distinct(f"{job.name} {platform.abnormal_end(job) or _ending(job)}" for job in jobs)
 
 
 def _ending(job: Job) -> str:

@@ -1,4 +1,4 @@
-"""What a table on a trace offers next."""
+"""The options that a table on a trace suggests next."""
 
 from pex.analysis.events.defaults import summaries
 from pex.analysis.listing.listing import Report
@@ -7,7 +7,7 @@ from pex.model.event_kinds import EventKind
 from pex.model.trace import Trace
 
 
-def trace_options(report: Report, trace: Trace, query: Query) -> tuple[str, ...]:
+def trace_suggestions(report: Report, trace: Trace, query: Query) -> tuple[str, ...]:
     collection, own = report.collection, f"--type {query.type}"
     others = [f"--type {name}" for name in summaries(trace) if name != query.type]
     others += ["--type profile"] * (EventKind.SAMPLE in trace.kinds)
