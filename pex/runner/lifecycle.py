@@ -19,7 +19,7 @@ from pex.process.procfs import pid_namespace
 from pex.session.monitor import ProcessMonitor
 from pex.session.selection_rules import encode_rules
 from pex.session.session import Request, Session, SessionGone
-from pex.session.since import Cursors
+from pex.session.since import Cursors, Since
 from pex.session.site import Site
 
 if TYPE_CHECKING:
@@ -150,6 +150,11 @@ def _require(session: Session, state: SessionState) -> None:
         raise PexError(f"The session {session.name} has ended. `pex stop {session.name}` gives its collection.")
     if present is not state:
         raise PexError(f"The session {session.name} is already {present.name.lower()}.")
+
+
+def new_cursors(session: Session) -> Cursors:
+    """Whoever builds a session's collection again and again passes the same cursors to each build."""
+    return {reader: Since(session.directory) for reader in (ProcessMonitor, *map(type, collectors_of(session)))}
 
 
 def collection_so_far(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> "Collection":

@@ -20,10 +20,11 @@ from pex.runner import lifecycle
 from pex.runner.ahead import await_imports
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session
+from pex.session.since import Cursors
 
 _FIRST_CHECKPOINT_S, _CHECKPOINT_INTERVAL_S = 10.0, 60.0
 _AREAS_WORTH_RETIRING = 20
-"""In a quiet moment. Retiring reads the whole journal again, so a busy session does it only when storage has grown."""
+"""In a quiet session. Retiring rewrites all retired statistics, so a busy session waits until storage has grown."""
 _PAUSE_FOR_EACH_S_OF_CHORE = 20
 _PARTS_OF_STORAGE = 8
 _BUILDER = "pex.runner.build.collection"
@@ -38,6 +39,8 @@ class Maintenance:
         self._ended_at_last_retiring = 0
         self._next_quiet_retiring = 0.0
         self._is_retiring_due = False
+        self._since: Cursors = {}
+        """What one child has settled, for the next."""
         self._child: int | None = None
         self._child_wants_lock = mmap.mmap(-1, 1)
 
@@ -84,6 +87,7 @@ class Maintenance:
             with suppress(ChildProcessError):
                 os.waitpid(self._child, 0)
             self._child = None
+        self._since = {}  # Closing its files gives their disk space back.
 
     def is_busy(self) -> bool:
         with suppress(ChildProcessError):
@@ -98,6 +102,7 @@ class Maintenance:
 
     def _start(self, chore: Callable[[], None]) -> None:
         await_imports()  # A module that another thread is importing would stay locked in the child.
+        self._since = self._since or lifecycle.new_cursors(self._session)
         self._child_wants_lock[0] = False
         try:
             self._child = os.fork()
@@ -123,11 +128,10 @@ class Maintenance:
                     chore()
 
     def _write_checkpoint(self) -> None:
-        lifecycle.save(
-            lifecycle.collection_so_far(self._session, self._monitor), self._session.checkpoint, replace=True
-        )
+        collection = lifecycle.collection_so_far(self._session, self._monitor, self._since)
+        lifecycle.save(collection, self._session.checkpoint, replace=True)
 
     def _retire(self) -> None:
         from pex.runner.build.collection import retire_ended_jobs
 
-        retire_ended_jobs(self._session, self._monitor)
+        retire_ended_jobs(self._session, self._monitor, self._since)

@@ -8,6 +8,7 @@ from pex.library import Library
 from pex.session.monitor import ProcessMonitor
 from pex.session.process_table import build_process_table
 from pex.session.session import Session, SessionGone
+from pex.session.since import Since
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def _summary(session: Session) -> SessionSummary:
     elif session.is_live:
         timeline = session.read_timeline()
         state = timeline.state.name.lower() + ("" if session.has_runner or timeline.stopped else " (no runner)")
-        jobs = len(build_process_table(session.sites(), ProcessMonitor(session).load().observations()))
+        jobs = len(build_process_table(session.sites(), ProcessMonitor(session).load().observations(), Since()))
         files += [*session.memory.glob("*"), *session.memory.glob("*/*")]
     else:
         state = "interrupted"

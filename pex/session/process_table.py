@@ -3,9 +3,10 @@
 import heapq
 import os
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from itertools import repeat
+from operator import attrgetter
 
 from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.model.job import Usage
@@ -14,6 +15,7 @@ from pex.process.observation import Observation
 from pex.process.procfs import split_command
 from pex.process.untrusted import figure, file_io, text
 from pex.session.journal import entries
+from pex.session.since import Since
 from pex.session.site import Site
 
 JobKey = tuple[int, int]
@@ -74,6 +76,10 @@ class ProcessEntry:
     sites: tuple[int, ...] = ()
     """The users whose sites may speak of it: the one in which it began, and those that it has become."""
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """The default way to pickle it takes longer than replaying its journal entries."""
+        return ProcessEntry, _values(self)
+
     def becomes(self, uid: int, process_name: str, arguments: list[str]) -> None:
         self.uid, self.process_name, self.arguments = uid, process_name, arguments
         names = _names(process_name, tuple(arguments))
@@ -103,15 +109,22 @@ class ProcessEntry:
         return own | self.reaped_io
 
 
+_values = attrgetter(*(member.name for member in fields(ProcessEntry)))
+
+
 @lru_cache(maxsize=1024)
 def _names(process_name: str, arguments: tuple[str, ...]) -> list[str]:
     """Thousands of jobs may run one command."""
     return job_names(process_name, arguments)
 
 
-def build_process_table(sites: list[Site], observations: list[Observation]) -> list[ProcessEntry]:
-    """Parents come before their children."""
-    processes = _Replay(sites, observations).processes
+def build_process_table(sites: list[Site], observations: list[Observation], since: Since) -> list[ProcessEntry]:
+    """Parents come before their children. Only the journal entries that are new since the last read are replayed."""
+    replay = since.load()
+    if not (replay and replay.advance(sites, observations)):
+        (replay := _Replay()).advance(sites, observations)
+    since.save(replay)
+    processes: list[ProcessEntry] = replay.processes
     _add_observations(processes, observations)
     processes = _parents_first(processes)
     for process in reversed(processes):
@@ -150,7 +163,7 @@ def _parents_first(processes: list[ProcessEntry]) -> list[ProcessEntry]:
 class _Replay:
     """The journals of all sites, in order of time. A job that changes its user goes on in that user's."""
 
-    def __init__(self, sites: list[Site], observations: list[Observation]) -> None:
+    def __init__(self) -> None:
         self.processes: list[ProcessEntry] = []
         self._latest: dict[tuple[int, int], ProcessEntry] = {}
         """By PID namespace and the pid in it."""
@@ -158,15 +171,34 @@ class _Replay:
         self._moves: dict[int, set[int]] = defaultdict(set)
         """By pid, the users that the runner has seen it become."""
         self._owner = os.geteuid()
-        self._foreign = {
-            site.uid: {
-                (each.pid, born) for each in observations if each.is_foreign_to(site.uid) for born in (each.born, 0)
-            }
+        self._offsets: dict[int, int] = defaultdict(int)
+        """By site, how many bytes of its journal have been replayed."""
+        self._last_tick = -1
+        self._foreign: set[tuple[int, int, int]] = set()
+        """A site's user, with the pid and start time of a job that has not been seen with that user."""
+        self._claims: set[tuple[int, int, int]] = set()
+        """The jobs that other users' sites have spoken of first, in the same form."""
+
+    def advance(self, sites: list[Site], observations: list[Observation]) -> bool:
+        """Replays the new entries. Returns False if they, or the observations, call the earlier ones into question."""
+        foreign = {
+            (site.uid, each.pid, born)
             for site in sites
+            for each in observations
+            if each.is_foreign_to(site.uid)
+            for born in (each.born, 0)
         }
-        journals = [zip(entries(site.read_journal()), repeat(site.uid)) for site in sites]
+        if (foreign ^ self._foreign) & self._claims:
+            return False
+        self._foreign, replayed_to = foreign, self._last_tick if len(sites) > 1 else -1
+        journals = [zip(entries(site.read_journal(self._offsets[site.uid])), repeat(site.uid)) for site in sites]
         for (entry, raw), site_uid in heapq.merge(*journals, key=lambda item: item[0][0].ticks):
+            if entry.ticks <= replayed_to:  # This entry belongs before one from another site.
+                return False
+            self._offsets[site_uid] += entry.size
+            self._last_tick = max(self._last_tick, entry.ticks)
             self._take(entry, raw, site_uid)
+        return True
 
     def _take(self, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
         kind, born = entry.kind, entry.born
@@ -203,7 +235,10 @@ class _Replay:
             if process and site_uid not in process.sites:
                 process.sites += (site_uid,)
             return True
-        return site_uid in process.sites if process else (entry.pid, entry.born) not in self._foreign[site_uid]
+        if process:
+            return site_uid in process.sites
+        self._claims.add(claim := (site_uid, entry.pid, entry.born))
+        return claim not in self._foreign
 
     def _begin(self, process: ProcessEntry | None, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
         is_fork = entry.kind == JournalKind.JOB_FORKED

@@ -1,13 +1,15 @@
 """Carrying what one read of a session has settled forward to the next, which may be made in a later fork."""
 
+import os
 import pickle
 import tempfile
-from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
+
+_PARTS_OF_FREE_SPACE = 4
+"""The checkpoint and the collection are each as large as the state, and must find room."""
 
 
 class Since:
@@ -35,17 +37,15 @@ class Since:
         return None
 
     def save(self, state: object) -> None:
-        """Takes a copy, so the reader may go on changing it. A full disk only makes the next read start afresh."""
+        """Takes a copy, so the reader may go on changing it. Where the disk is short of room, nothing is kept."""
         if self._file:
-            with suppress(OSError, RecursionError), open(self._file.fileno(), "wb", closefd=False) as file:
-                file.seek(0)
-                file.truncate()
+            self._file.truncate(self._file.seek(0))
+            with suppress(OSError), open(self._file.fileno(), "wb", closefd=False) as file:
                 pickle.dump(state, file, pickle.HIGHEST_PROTOCOL)
+            disk = os.fstatvfs(self._file.fileno())
+            if self._file.tell() * _PARTS_OF_FREE_SPACE > disk.f_bavail * disk.f_frsize:
+                self._file.truncate(0)
 
 
-Cursors = Mapping[object, Since]
-"""A `Since` for each reader. Whoever reads a session again and again keeps one `new_cursors` for all the reads."""
-
-
-def new_cursors(directory: Path | None = None) -> Cursors:
-    return defaultdict(partial(Since, directory))
+Cursors = Mapping[type, Since]
+"""By the class of each reader: the process monitor for the journals, and each collector for its own data."""

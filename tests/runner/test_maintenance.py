@@ -34,4 +34,5 @@ def test_checkpoints_keep_their_times_however_long_they_take_and_are_made_elsewh
             written[now] = pex.outcome(session.checkpoint).calls("f")
             session.checkpoint.unlink()
     assert written == {10: 2, 70: 4, 130: 6}
+    assert work._since[ProcessMonitor].load().processes  # What a child has settled outlives it.
     assert str(os.getpid()) not in makers.read_text().split()

@@ -7,6 +7,7 @@ from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.process.observation import Meter, Observation
 from pex.runner.build.jobs import job_of
 from pex.session.process_table import build_process_table
+from pex.session.since import Since
 
 TIMELINE = SimpleNamespace(began=0, was_on=lambda tick: True, ns=int, counted=lambda start, end: end - start)
 
@@ -18,8 +19,8 @@ def entry(kind, pid, ticks, name=b"", **more):
 
 
 def jobs(entries, observations=()):
-    site = SimpleNamespace(uid=os.geteuid(), read_journal=lambda: b"".join(entries))
-    return [job_of(process, [], TIMELINE, 100) for process in build_process_table([site], list(observations))]
+    site = SimpleNamespace(uid=os.geteuid(), read_journal=lambda offset: b"".join(entries))
+    return [job_of(process, [], TIMELINE, 100) for process in build_process_table([site], list(observations), Since())]
 
 
 def test_static_command_that_execs_and_ends_before_it_is_announced():

@@ -1,6 +1,8 @@
 """Making a collection's trace from its sites' pools: all threads' events in one order of time."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from itertools import chain
 
 import numpy as np
 
@@ -11,14 +13,13 @@ from pex.collectors.events.availability import read_gaps
 from pex.collectors.events.causes import FROM_KERNEL, Causes
 from pex.collectors.events.config import JOBS, hears_kernel, wanted_kinds
 from pex.collectors.events.decode import read_words
-from pex.collectors.events.durations import Durations
 from pex.collectors.events.kernel_jobs import KernelJobs
 from pex.collectors.events.outside import Outside, SampleStacks
 from pex.collectors.events.pool import Pool, read_pool
+from pex.collectors.events.settled import BlockCounts, Settled, Unsettled, guesses_before
 from pex.collectors.events.sources import Sources
 from pex.collectors.events.stacks import StackMaker
 from pex.collectors.events.warnings import add_trace_warnings
-from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.event_kinds import ENTRIES, EventKind
 from pex.model.events import Events
@@ -32,6 +33,8 @@ from pex.session.timeline import Timeline
 
 _BLOCKS_AT_ONCE = 128
 _NEVER = 2**62
+_SETTLING_NS = 10**9
+"""How far the horizon stays behind the present and behind new waits, where events may still be written."""
 
 
 def read_events(builder: CollectionBuilder, since: Since) -> None:
@@ -39,67 +42,115 @@ def read_events(builder: CollectionBuilder, since: Since) -> None:
     kernel = KernelJobs(session, builder.processes, builder.timeline) if (session.memory / JOBS).exists() else None
     if kernel:  # What the kernel could not tell of a job is said with the other warnings about jobs.
         builder.steps.insert(0, lambda: kernel.add_warnings(builder.collection, builder.job_numbers(kernel.processes)))
-    builder.steps.append(lambda: _add_trace(builder, kernel.processes if kernel else []))
+    builder.steps.append(lambda: _add_trace(builder, kernel.processes if kernel else [], since))
 
 
-def _add_trace(builder: CollectionBuilder, kernel_jobs: Sequence[ProcessEntry]) -> None:
-    collection, session, timeline, processes = builder.collection, builder.session, builder.timeline, list(builder.jobs)
+def _add_trace(builder: CollectionBuilder, kernel_jobs: Sequence[ProcessEntry], since: Since) -> None:
+    collection, session, pools = builder.collection, builder.session, []
     jobs: dict[int, dict[int, int]] = {
         Outsider.FROM_KERNEL: builder.job_numbers(kernel_jobs),
         Outsider.FROM_SAMPLER: builder.sampled_jobs,
     }
     outside = Outside(jobs, builder.sample_rows, session.definition.threads)
-    definition, sites, pools = session.definition, session.sites(), []
-    for site in sites:
+    for site in session.sites():
         try:
-            pools.append(read_pool(site, definition, is_changing=not timeline.stopped))
+            pools.append(read_pool(site, session.definition, is_changing=not builder.timeline.stopped))
         except OSError:
             collection.warnings.append(f"The events of user {site.uid} are missing: a job took their file away.")
             collection.complete = False
-    trace = collection.trace = Trace(wanted_kinds(definition), definition.wrap)
-    merger = _Merger(collection, processes, pools, timeline, outside)
-    unwritten.mark_last_stacks(sites, processes, merger.sources, merger.stacks)
-    durations, unwanted = Durations(), [kind for kind in ENTRIES if kind not in trace.kinds]
-    causes = Causes(collection, definition, timeline, merger.stacks, merger.objects)
-    for events in merger.stretches():
-        events = causes.applied_to(events) if hears_kernel(definition) else events
-        durations.add_to(events, merger.stacks.threads)
-        events = _in_nanoseconds(events.take(~events.are(*unwanted)) if unwanted else events, timeline)
-        collection.lost = figure(collection.lost + sum(events.value[events.kind == EventKind.LOST].tolist()))
-        trace.packs += packed(events)
-    trace.stacks, trace.objects = merger.stacks.table(), list(merger.objects)
+    earlier, threads, symbols = since.load() or Settled(), len(collection.threads), len(collection.symbols)
+    try:
+        _Merger(builder, pools, outside, earlier).add_trace(since)
+    except Unsettled:
+        del collection.threads[threads:], collection.symbols[symbols:]
+        _Merger(builder, pools, outside, Settled(earlier.read_at)).add_trace(since)
     collection.warnings += read_gaps(session)
     add_trace_warnings(collection, session, pools)
 
 
 class _Merger:
-    """It takes the blocks in the order of their earliest events, so it holds about one for each thread at a time."""
+    """Merges the events that are not settled yet, or raises Unsettled.
 
-    def __init__(
-        self,
-        collection: Collection,
-        processes: Sequence[ProcessEntry],
-        pools: list[Pool],
-        timeline: Timeline,
-        outside: Outside,
-    ) -> None:
-        self._collection, self._processes, self._pools, self._timeline = collection, processes, pools, timeline
+    It takes the blocks in the order of their earliest events, so it holds about one for each thread at a time.
+    """
+
+    def __init__(self, builder: CollectionBuilder, pools: list[Pool], outside: Outside, earlier: Settled) -> None:
+        self._collection, self._processes = collection, processes = builder.collection, list(builder.jobs)
+        self._definition, self._timeline = builder.session.definition, builder.timeline
+        self._pools, self._earlier, self._next = pools, earlier, Settled(builder.now)
         jobs = {(process.pid, process.born): number for number, process in enumerate(processes)}
         self.sources = Sources(collection, jobs, outside, [pool.site for pool in pools])
         self.stacks = StackMaker(collection.symbols)
         self._samples = SampleStacks(collection, outside, self.stacks)
-        self.objects: dict[str, int] = {}
+        self.objects = earlier.objects
         self._source_of_block = [self.sources.of_blocks(pool) for pool in pools]
+        earlier.restore_stacks(self.stacks, self.sources)
+        unwritten.mark_last_stacks(builder.session.sites(), processes, self.sources, self.stacks)
+        self._causes = Causes(collection, self._definition, self._timeline, self.stacks, self.objects)
 
-    def stretches(self) -> Iterator[Events]:
-        used = [np.flatnonzero(source != NONE) for source in self._source_of_block]
-        places = [
+    def add_trace(self, since: Since) -> None:
+        trace = self._collection.trace = Trace(wanted_kinds(self._definition), self._definition.wrap)
+        held, made, following = Events.joined(list(self._unwritten())), self._earlier, self._next
+        self._resume(held, settles=bool(since))
+        stretches, later = self._stretches(held.take(held.time_ns >= made.horizon) if made.horizon else held), []
+        for events in stretches if following.horizon else ():
+            cut = int(np.searchsorted(events.time_ns, following.horizon))
+            self._pack(events.take(slice(cut)), trace)
+            if cut < len(events):
+                later.append(events.take(slice(cut, None)))
+                break
+        following.packs, following.lost, following.durations = list(made.packs), made.lost, deepcopy(made.durations)
+        following.marks, following.statuses = self._causes.marks, dict(self._causes.statuses)
+        for events in chain(later, stretches):
+            self._pack(events, trace)
+        trace.packs, trace.stacks, trace.objects = made.packs, self.stacks.table(), list(self.objects)
+        self._collection.lost = figure(self._collection.lost + made.lost)
+        if following.horizon:
+            following.note_stacks(self.stacks, self._collection, self._processes)
+        since.save(following if following.horizon else None)
+
+    def _resume(self, held: Events, *, settles: bool) -> None:
+        """Checks what the settled part was made from, and chooses the next horizon. It is 0 to settle nothing."""
+        earlier, following, causes = self._earlier, self._next, self._causes
+        stays = self.stacks.stays.values() if hears_kernel(self._definition) else ()
+        guesses = guesses_before(following.read_at, held, stays) if settles else []
+        if (
+            [guess for guess in guesses if guess[0] < earlier.horizon] != earlier.guesses
+            or earlier.blocks.keys() - {pool.site.uid for pool in self._pools}
+            or any(causes.status_at(stack) != status for stack, status in earlier.statuses.items())
+            or self._samples.of_nodes(np.array([*earlier.samples], np.int64)).tolist() != [*earlier.samples.values()]
+        ):
+            raise Unsettled
+        causes.marks, causes.statuses = earlier.marks, earlier.statuses
+        following.samples, following.objects = earlier.samples, self.objects
+        for pool, source in zip(self._pools, self._source_of_block, strict=True):
+            following.blocks[pool.site.uid] = BlockCounts(pool, source != NONE, earlier.blocks.get(pool.site.uid))
+        headers = [pool.header for pool in self._pools]
+        if settles and not any(header.wraps and header.taken > header.block_count for header in headers):
+            # A wait that has lasted since the previous read is expected to go on. A full pool's losses keep growing.
+            recent = min([following.read_at, *(guess[0] for guess in guesses if guess[0] >= earlier.read_at)])
+            recent -= round(_SETTLING_NS * self._timeline.ticks_per_ns)
+            horizon = max(min([recent, *(header.full_at for header in headers if header.full_at)]), earlier.horizon)
+            following.horizon = horizon if horizon > self._timeline.began else 0
+            following.guesses = [guess for guess in guesses if guess[0] < following.horizon]
+
+    def _pack(self, events: Events, trace: Trace) -> None:
+        made, unwanted = self._earlier, [kind for kind in ENTRIES if kind not in trace.kinds]
+        events = self._causes.applied_to(events) if hears_kernel(self._definition) else events
+        made.durations.add_to(events, self.stacks.threads)
+        events = _in_nanoseconds(events.take(~events.are(*unwanted)) if unwanted else events, self._timeline)
+        made.lost = figure(made.lost + sum(events.value[events.kind == EventKind.LOST].tolist()))
+        made.packs += packed(events)
+
+    def _stretches(self, held: Events) -> Iterator[Events]:
+        unread = [self._next.blocks[pool.site.uid].unread for pool in self._pools]
+        entries = [
             np.stack([pool.field("earliest")[blocks], np.full(len(blocks), number), blocks])
-            for number, (pool, blocks) in enumerate(zip(self._pools, used, strict=True))
+            for number, (pool, blocks) in enumerate(zip(self._pools, unread, strict=True))
         ]
-        queue = np.concatenate([np.zeros((3, 0), np.int64), *places], axis=1)
+        queue = np.concatenate([np.zeros((3, 0), np.int64), *entries], axis=1)
         earliest, pool, block = queue[:, np.argsort(queue[0], kind="stable")]
-        held, reached, now = Events.joined(list(self._unwritten())), self._timeline.began, self._timeline.now()
+        reached, now = self._timeline.began, self._timeline.now()
         for start in tracked(range(0, len(block) + 1, _BLOCKS_AT_ONCE), "Putting events in order"):
             stop = start + _BLOCKS_AT_ONCE
             pools, blocks = pool[start:stop], block[start:stop]
@@ -122,8 +173,13 @@ class _Merger:
             events.bytes[is_kernels[written.block]] = FROM_KERNEL
         if len(samples := np.flatnonzero(events.kind == EventKind.SAMPLE)):
             events.stack[samples] = self._samples.of_nodes(cells[samples])
-            return events.take(events.stack != NONE)
-        return events
+        if self._next.horizon or self._earlier.horizon:
+            was_early, is_early = (np.maximum(events.time_ns, 0) < each.horizon for each in (self._earlier, self._next))
+            self._next.blocks[self._pools[pool].site.uid].count(blocks, written.block, was_early, is_early)
+            early = samples[is_early[samples]]
+            self._next.samples.update(zip(cells[early].tolist(), events.stack[early].tolist(), strict=True))
+            events = events.take(~was_early) if was_early.any() else events
+        return events.take(events.stack != NONE) if len(samples) else events
 
     def _unwritten(self) -> Iterator[Events]:
         strikes: list[unwritten.Strike] = []

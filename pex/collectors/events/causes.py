@@ -32,15 +32,17 @@ class Causes:
         self._collection, self._stacks, self._objects = collection, stacks, objects
         self._switches = np.array(timeline.switches, np.int64)
         self._needs_frame = bool(definition.programs or definition.trigger)
-        self._marks = Events.of(0)
+        self.marks = Events.of(0)
         """Each thread's latest."""
+        self.statuses: dict[int, int] = {}
+        """By the stack of each process's exit, the status that it has been given."""
 
     def applied_to(self, events: Events) -> Events:
         """Give it every stretch in order, in ticks. The marks are taken out."""
         is_mark, threads = events.kind == MetaKind.META_MARK, np.array(self._stacks.threads, np.int64)
         rows = np.flatnonzero((events.bytes == FROM_KERNEL) | (events.kind == EventKind.SWITCH))
-        marks = Events.joined([self._marks, events.take(is_mark)])
-        self._marks = marks.take(len(marks) - 1 - np.unique(threads[marks.stack][::-1], return_index=True)[1])
+        marks = Events.joined([self.marks, events.take(is_mark)])
+        self.marks = marks.take(len(marks) - 1 - np.unique(threads[marks.stack][::-1], return_index=True)[1])
         thread, time = threads[events.stack[rows]], events.time_ns[rows]
         stack = self._marked(marks, threads[marks.stack], thread, time)
         stack = np.where(stack == NONE, self._stayed(thread, time), stack)
@@ -73,7 +75,11 @@ class Causes:
         return np.where(time >= since, stack, NONE)
 
     def _add_statuses(self, events: Events, exits: Column) -> None:
-        collection = self._collection
         for row in exits[events.object[exits] == self._objects.get("process", NONE)].tolist():
-            status = collection.jobs[collection.threads[self._stacks.threads[events.stack[row]]].job].exit_status
-            events.value[row] = NONE if status is None else status
+            stack = int(events.stack[row])
+            events.value[row] = self.statuses[stack] = self.status_at(stack)
+
+    def status_at(self, stack: int) -> int:
+        """The exit status of that stack's job, or NONE."""
+        status = self._collection.jobs[self._collection.threads[self._stacks.threads[stack]].job].exit_status
+        return NONE if status is None else status

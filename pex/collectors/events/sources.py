@@ -13,7 +13,7 @@ from pex.collectors.events.pool import Pool, area_name
 from pex.collectors.events.stacks import Paths, Source
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
-from pex.model.job import UNKNOWN_THREAD, Thread
+from pex.model.job import Thread
 from pex.process.untrusted import text
 from pex.session.name_table import NameTable
 from pex.session.process_table import JobKey
@@ -26,8 +26,11 @@ AGENTS_THREAD = "pex agent"
 class Sources:
     def __init__(self, collection: Collection, jobs: Mapping[JobKey, int], outside: Outside, sites: list[Site]) -> None:
         """`jobs` leads to the collection's. Threads that it lacks are added."""
-        self._collection, self._jobs, self._outside = collection, jobs, outside
-        self._threads = {(thread.job, thread.tid): number for number, thread in enumerate(collection.threads)}
+        self._collection, self.jobs, self._outside = collection, jobs, outside
+        self._threads = {
+            (each.job, each.name if each.tid is None else each.tid): number
+            for number, each in enumerate(collection.threads)
+        }
         self._paths: dict[str, Paths | None] = {}
         self._sites, self._names = sites, {site.uid: site.name_table() for site in sites}
         self._numbers: dict[tuple[int, Paths | None], int] = {}
@@ -35,16 +38,12 @@ class Sources:
         self.threaded_jobs: set[int] = set()
         """Those whose blocks say that they have started a thread."""
 
-    def thread(self, job: int, tid: int, name: str) -> int:
-        if (job, tid) not in self._threads:
-            self._threads[job, tid] = len(self._collection.threads)
+    def thread(self, job: int, tid: int | None, name: str) -> int:
+        """A thread with no id goes by its name."""
+        if (key := (job, name if tid is None else tid)) not in self._threads:
+            self._threads[key] = len(self._collection.threads)
             self._collection.threads.append(Thread(job, tid, name))
-        return self._threads[job, tid]
-
-    def unknown_thread(self, job: int) -> int:
-        """A new entry with no id, for an event of the job whose thread is not known."""
-        self._collection.threads.append(Thread(job, None, UNKNOWN_THREAD))
-        return len(self._collection.threads) - 1
+        return self._threads[key]
 
     def paths(self, name: str) -> Paths | None:
         """A job that has changed its user has its area in another site than its events."""
@@ -83,7 +82,7 @@ class Sources:
         header = pool.block_header(block)
         if header.is_from_outside:
             return self._from_outside(header) if pool.site.uid == os.geteuid() and header.tid >= 0 else NONE
-        if (job := self._jobs.get((header.pid, header.born))) is None or header.tid <= 0:
+        if (job := self.jobs.get((header.pid, header.born))) is None or header.tid <= 0:
             return NONE
         paths = self.paths(area_name(header.pid, header.area)) if header.area else None
         return self.number(self.thread(job, header.tid, text(header.name)), paths)

@@ -56,8 +56,12 @@ class StackMaker:
     def __len__(self) -> int:
         return len(self._rows)
 
+    def rows(self) -> list[tuple[int, int, int, int]]:
+        """The symbol, thread, parent and height of each."""
+        return list(self._rows)
+
     def table(self) -> StackTable:
-        symbol, thread, parent, height = np.array(list(self._rows), np.int64).reshape(-1, 4).T
+        symbol, thread, parent, height = np.array(self.rows(), np.int64).reshape(-1, 4).T
         is_last = np.zeros(len(self), np.int64)
         is_last[list(self.last)] = 1
         return StackTable(symbol, thread, parent, labels={HEIGHT.name: height, IS_LAST.name: is_last})

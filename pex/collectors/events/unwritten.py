@@ -13,6 +13,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.event_kinds import EventKind
 from pex.model.events import Events
+from pex.model.job import UNKNOWN_THREAD
 from pex.process.untrusted import text
 from pex.session.process_table import ProcessEntry
 from pex.session.site import Site
@@ -117,7 +118,7 @@ def exit_signals(
             if thread is None and process.has_agent and number not in threaded and not _was_seen_with_threads(process):
                 thread = sources.thread(number, process.pid, job.name)
             if thread is None:
-                thread = sources.unknown_thread(number)
+                thread = sources.thread(number, None, UNKNOWN_THREAD)
             last = [row for row in stacks.last if stacks.threads[row] == thread]
             yield Events.of(
                 1,

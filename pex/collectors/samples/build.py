@@ -23,13 +23,14 @@ from pex.model.stacks import StackTable
 from pex.process.agent import AGENT
 from pex.recorder.store import Store
 from pex.recorder.validation import read_sound_store
+from pex.session.since import Since
 from pex.symbols.source.indexing import embed_source, name_locations
 
 _NAMES = {SamplerMetric.CPU_SAMPLES: SAMPLES.name}
 """Any other metric of the sampler has the name that the model declares, in upper case."""
 
 
-def read_samples(builder: CollectionBuilder) -> None:
+def read_samples(builder: CollectionBuilder, since: Since) -> None:
     store = read_sound_store(builder.session.memory / STORE, interval_ns(builder.session.definition))
     sampled = processes_of(store, builder.processes, builder.timeline)
     builder.damaged += store.is_damaged
@@ -37,12 +38,12 @@ def read_samples(builder: CollectionBuilder) -> None:
 
     def add() -> None:
         builder.sampled_jobs = builder.job_numbers(sampled)
-        builder.sample_rows = _add_profile(builder, store)
+        builder.sample_rows = _add_profile(builder, store, since)
 
     builder.steps.append(add)
 
 
-def _add_profile(builder: CollectionBuilder, store: Store) -> Column:
+def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Column:
     """For a trace it returns the row of the profile's stacks that each of the store's nodes has become, or NONE."""
     collection, session, job_numbers = builder.collection, builder.session, builder.sampled_jobs
     definition, header = session.definition, store.header
@@ -63,13 +64,16 @@ def _add_profile(builder: CollectionBuilder, store: Store) -> Column:
     _leave_out_pex(collection, profile, session.plan.request.uncounted_file)
 
     may_read = _is_public if {job.uid for job in store.jobs} - {os.getuid()} else lambda _: True
+    symbolized = since.load() or {}
     name_locations(
         collection,
         locations.files,
         min_cpu_percent=definition.min_cpu_percent,
         may_read=may_read,
         decided=indexing_decided(profile, definition),
+        cache=symbolized,
     )
+    since.save(symbolized)
     Narrowing(collection, profile).apply(definition)
     forget_unused(collection, profile)
     embed_source(

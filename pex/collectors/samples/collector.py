@@ -108,4 +108,4 @@ class SampleCollector(Collector):
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
         from pex.collectors.samples.build import read_samples
 
-        read_samples(builder)
+        read_samples(builder, since)

@@ -21,13 +21,13 @@ from pex.session.monitor import ProcessMonitor
 from pex.session.process_table import JobKey, ProcessEntry, build_process_table
 from pex.session.selection_rules import selects_thread
 from pex.session.session import Session
-from pex.session.since import Cursors, new_cursors
+from pex.session.since import Cursors, Since
 
 
 def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> Collection:
     """With the `since` of an earlier build, what was settled then is not worked out again."""
-    since = new_cursors() if since is None else since
-    builder = _begin(session, monitor)
+    since = since or defaultdict(Since)
+    builder = _begin(session, monitor, since)
     for collector in collectors_of(session):
         collector.read(builder, since[type(collector)])
     _add_jobs(builder)
@@ -42,15 +42,15 @@ def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors |
     return masked(collection)
 
 
-def retire_ended_jobs(session: Session, monitor: ProcessMonitor) -> None:
-    builder = _begin(session, monitor)
+def retire_ended_jobs(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> None:
+    builder = _begin(session, monitor, since or defaultdict(Since))
     retire_areas(builder, {name for collector in collectors_of(session) for name in collector.areas_in_use()})
 
 
-def _begin(session: Session, monitor: ProcessMonitor) -> CollectionBuilder:
+def _begin(session: Session, monitor: ProcessMonitor, since: Cursors) -> CollectionBuilder:
     plan, definition, timeline = session.plan, session.definition, session.read_timeline()
     now = timeline.paused_at if timeline.stopped else timeline.now()
-    processes = build_process_table(session.sites(), monitor.observations())
+    processes = build_process_table(session.sites(), monitor.observations(), since[ProcessMonitor])
     collection = Collection(
         name=session.name,
         type=definition.type,

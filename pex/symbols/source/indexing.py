@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pex.model.collection import Collection
 from pex.model.progress import tracked
@@ -27,12 +28,13 @@ def name_locations(
     min_cpu_percent: float,
     may_read: Callable[[Path], bool] | None = None,
     decided: Mapping[int, bool] | None = None,
+    cache: dict[object, Any] | None = None,
 ) -> None:
     """Names the native locations, which come with only an image and an address, and gives inlined functions rows.
 
     The names of COBOL's paragraphs come from source files. `may_read` says which of those may be read: by default any
     that is named by an image whose folder is trusted. `decided` says of some images whether they are indexed, whatever
-    their shares.
+    their shares. Given the same `cache` again, it works only on the images that have new addresses.
     """
     profile = collection.profile
     if not profile or not profile.images:
@@ -41,7 +43,7 @@ def name_locations(
     from pex.symbols.source.imports_called import restore_imports_called
     from pex.symbols.source.symbolized import by_offset, rename
 
-    builds = {}
+    builds, cache = {}, {} if cache is None else cache
     for number, file in files.items():
         with suppress(*images.UNREADABLE):
             build = images.open_build(file.path, file.folder, may_read or (anything if file.folder else _nothing))
@@ -54,9 +56,10 @@ def name_locations(
     for number, image in enumerate(tracked(profile.images, "Indexing programs")):
         if number in builds:
             is_indexed = (decided or {}).get(number, number in large)
-            known = images.describe_anyhow(
-                image, builds[number], addresses[number], leaves[number], is_indexed=is_indexed
-            )
+            asked = addresses[number], leaves[number], indirect.get(number), is_indexed
+            if cache.get(image, (None,))[0] != asked:
+                cache[image] = asked, images.describe_anyhow(image, builds[number], *asked[:2], is_indexed=is_indexed)
+            known = cache[image][1]
             rename(known, indirect.get(number, {}))
             if not is_indexed:
                 known.why_no_source = too_small(image.program, min_cpu_percent)

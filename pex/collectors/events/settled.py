@@ -1,0 +1,99 @@
+"""The part of a trace that an earlier read has packed, and the checks that it still holds.
+
+An event can be written long after its time, as a wait is once it has ended. So nothing is assumed: a read notes what
+the part before a tick, the horizon, was made from, and the next read starts afresh if any of that has changed.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.collectors.events.durations import Durations
+from pex.collectors.events.pool import Pool
+from pex.collectors.events.sources import Sources
+from pex.collectors.events.stacks import StackMaker
+from pex.model.collection import Collection
+from pex.model.columns import NONE, Column
+from pex.model.events import COLUMNS, Events
+from pex.model.packs import Pack
+from pex.model.symbol import Symbol
+from pex.session.process_table import JobKey, ProcessEntry
+
+Mask = NDArray[np.bool_]
+_BLOCK = np.dtype([(name, np.int64) for name in ("sequence", "words", "early", "events")])
+
+
+class Unsettled(Exception):
+    """Something before the horizon has changed."""
+
+
+class BlockCounts:
+    """For each block of a pool: how full it is, and how many of its events lie before the horizon."""
+
+    def __init__(self, pool: Pool, is_used: Mask, earlier: "BlockCounts | None") -> None:
+        self._rows = rows = np.zeros(len(pool.blocks), _BLOCK)
+        known = earlier._rows if earlier else rows[:0]
+        sequence, words = pool.field("sequence") * is_used, pool.field("words")
+        if len(known) > len(rows) or ((known["sequence"] != sequence[: len(known)]) & (known["early"] > 0)).any():
+            raise Unsettled
+        rows[: len(known)] = known
+        has_changed = (rows["sequence"] != sequence) | (rows["words"] != words)
+        self.unread = np.flatnonzero((sequence > 0) & (has_changed | (rows["early"] < rows["events"])))
+        """The blocks that are new, have grown, or have events from the earlier horizon on."""
+        rows["sequence"], rows["words"] = sequence, words
+
+    def count(self, blocks: Column, block: Column, was_early: Mask, is_early: Mask) -> None:
+        """Each event has its index in `blocks`, and whether it lies before the earlier horizon and the new one."""
+        if (np.bincount(block[was_early], minlength=len(blocks)) != self._rows["early"][blocks]).any():
+            raise Unsettled
+        self._rows["early"][blocks] = np.bincount(block[is_early], minlength=len(blocks))
+        self._rows["events"][blocks] = np.bincount(block, minlength=len(blocks))
+
+
+@dataclass
+class Settled:
+    read_at: int = 0
+    horizon: int = 0
+    packs: list[Pack] = field(default_factory=list)
+    lost: int = 0
+    durations: Durations = field(default_factory=Durations)
+    marks: Events = field(default_factory=lambda: Events.of(0))
+    objects: dict[str, int] = field(default_factory=dict)
+    stacks: list[tuple[int, int, Symbol | None, int]] = field(default_factory=list)
+    """The rows that the packs refer to: thread, parent, symbol and height."""
+    threads: dict[int, tuple[JobKey, int | None, str]] = field(default_factory=dict)
+    """By the numbers in `stacks`, which are others in a later collection: job, tid and name."""
+
+    blocks: dict[int, BlockCounts] = field(default_factory=dict)
+    """By the user of the site."""
+    samples: dict[int, int] = field(default_factory=dict)
+    """The stack of each of the sampler's nodes, which changes as a program comes to be indexed."""
+    statuses: dict[int, int] = field(default_factory=dict)
+    """By the stack of each process's exit, the status that it was given."""
+    guesses: list[tuple[int, ...]] = field(default_factory=list)
+    """See `guesses_before`."""
+
+    def note_stacks(self, stacks: StackMaker, collection: Collection, processes: Sequence[ProcessEntry]) -> None:
+        symbols = [*collection.symbols, None]
+        self.stacks = [(thread, parent, symbols[symbol], height) for symbol, thread, parent, height in stacks.rows()]
+        for number in set(stacks.threads) - {NONE}:
+            process = processes[(thread := collection.threads[number]).job]
+            self.threads[number] = (process.pid, process.born), thread.tid, thread.name
+
+    def restore_stacks(self, stacks: StackMaker, sources: Sources) -> None:
+        """Makes the same rows again, with this collection's threads and symbols."""
+        if any(job not in sources.jobs for job, _, _ in self.threads.values()):
+            raise Unsettled
+        threads = {old: sources.thread(sources.jobs[job], tid, name) for old, (job, tid, name) in self.threads.items()}
+        for row, (thread, parent, symbol, height) in enumerate(self.stacks):
+            below = stacks.empty(threads.get(thread, NONE)) if parent == NONE else parent
+            if (stacks.on(below, symbol, height) if symbol else below) != row:
+                raise Unsettled
+
+
+def guesses_before(tick: int, unwritten: Events, stays: Iterable[tuple[int, int]]) -> list[tuple[int, ...]]:
+    """What a thread may yet overrule, each with its tick first: unwritten events, and its stay at its last hook."""
+    events = zip(*(getattr(unwritten, name).tolist() for name in COLUMNS), strict=True)
+    return sorted(guess for guess in (*events, *stays) if guess[0] < tick)
