@@ -9,12 +9,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from pex.arch.x86_64.syscall_names import NUMBERS
 
 from pex.abi.libraries import PACKAGE
 from pex.abi.recorder import RecorderKind
 from pex.abi.session import SessionState
 from pex.abi.store import KERNEL_CODE, CounterMetric, SamplerMetric, StoreHeader, StoreOption
+from pex.arch.current import syscalls
 from pex.collectors.syscalls.collector import usable_tracepoints
 from pex.model.errors import PexError
 from pex.recorder.binding import Recorder
@@ -60,7 +60,7 @@ def test_the_sampler_and_the_counter_follow_one_job(tmp_path, job):
     assert [entry.pid for entry in sampled.jobs] == [entry.pid for entry in counted.jobs] == [job.pid]
     assert sampled.nodes["metrics"].sum() > 0
     of_getppid = counted.nodes[
-        (counted.nodes["code_id"] == KERNEL_CODE) & (counted.nodes["position"] == NUMBERS["getppid"])
+        (counted.nodes["code_id"] == KERNEL_CODE) & (counted.nodes["position"] == syscalls.NUMBERS["getppid"])
     ]
     assert of_getppid["metrics"][:, CounterMetric.SYSTEM_CALLS].astype(int).sum() == 20000
 
