@@ -36,7 +36,9 @@ HEADERS = sorted(glob("pex/**/*.h", recursive=True))
 
 agent = Extension(
     "pex.agent.libpexagent",
-    sources=sorted(sources("agent", "runtimes/*/agent", "arch/x86_64/agent") | {"pex/runtimes/agent.c"}),
+    sources=sorted(
+        sources("agent", "runtimes/*/agent", "runtimes/*/common", "arch/x86_64/agent") | {"pex/runtimes/agent.c"}
+    ),
     depends=HEADERS,
     include_dirs=["pex"],
     define_macros=[("_GNU_SOURCE", None)],
@@ -63,7 +65,8 @@ agent = Extension(
 recorder = Extension(
     "pex.recorder.libpexrecorder",
     sources=sorted(
-        sources("recorder", "runtimes/*/recorder", "arch/x86_64/recorder")
+        sources("recorder", "runtimes/*/recorder", "runtimes/*/common", "arch/x86_64/recorder")
+        | {"pex/runtimes/recorder.c"}
         | {f"pex/agent/events/{name}.c" for name in ("blocks", "window", "writer")}
     ),
     depends=HEADERS,

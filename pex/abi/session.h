@@ -229,11 +229,11 @@ struct calls_header {
     uint64_t unattributed[CALL_NUMBERS]; /* The calls for which no slot was left, by number. */
 };
 
-enum slot_kind { SLOT_CALLS = 1, SLOT_OBJECT, SLOT_COUNTING, SLOT_PYTHON };
+enum slot_kind { SLOT_CALLS = 1, SLOT_OBJECT, SLOT_COUNTING, SLOT_FUNCTION };
 
 struct call_frame {
     uint32_t slot;     /* The slot that names the code. */
-    uint32_t position; /* An address in the object's file, or the index of a Python instruction. */
+    uint32_t position; /* An address in the object's file, or the index of a managed instruction. */
 };
 
 /* One thread's calls of one number from one stack. SLOT_COUNTING has no calls: it says that the job counts its own. */
@@ -256,15 +256,21 @@ struct mapping_slot {
     uint64_t inode;
 };
 
-enum { CODE_PARTS = 4 };
+enum { MOST_LINE_RUNS = 1 << 16 };
 
-/* A Python code object. Its file, module, qualified name and line table follow as CPython holds them, and may fill
- * further slots. */
-struct code_slot {
-    uint32_t kind; /* Written after the sizes. */
+/* Instructions in a row that are all on one line. */
+struct line_run {
+    uint32_t end; /* The index of the first instruction after them. */
+    uint32_t line;
+};
+
+/* A managed function. Its line runs follow, and then its file, module and qualified name, each with a NUL. They may
+ * fill further slots. */
+struct function_slot {
+    uint32_t kind;      /* Written after the sizes. */
+    uint32_t code_kind; /* See store.h. */
     int32_t first_line;
-    uint32_t sizes[CODE_PARTS];
-    uint32_t widths[CODE_PARTS]; /* The bytes of one letter. */
+    uint32_t run_count, text_size;
 };
 
 /* ---- attach request: a page in the job's own memory, through which the runner has the agent loaded ---- */

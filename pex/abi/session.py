@@ -275,7 +275,7 @@ class SlotKind(IntEnum):
     SLOT_CALLS = 1
     SLOT_OBJECT = 2
     SLOT_COUNTING = 3
-    SLOT_PYTHON = 4
+    SLOT_FUNCTION = 4
 
 
 class CallFrame(Structure):
@@ -308,15 +308,23 @@ class MappingSlot(Structure):
     )
 
 
-CODE_PARTS = 4
+MOST_LINE_RUNS = 65536
 
 
-class CodeSlot(Structure):
+class LineRun(Structure):
+    _fields_ = (
+        ("end", c_uint32),
+        ("line", c_uint32),
+    )
+
+
+class FunctionSlot(Structure):
     _fields_ = (
         ("kind", c_uint32),
+        ("code_kind", c_uint32),
         ("first_line", c_int32),
-        ("sizes", c_uint32 * 4),
-        ("widths", c_uint32 * 4),
+        ("run_count", c_uint32),
+        ("text_size", c_uint32),
     )
 
 

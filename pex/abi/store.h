@@ -6,7 +6,7 @@
 
 enum store_option {
     KEEP_TIMED_SAMPLES = 1 << 0,
-    NATIVE_ONLY = 1 << 1, /* Python's interpreter is sampled as any other program. */
+    NATIVE_ONLY = 1 << 1, /* A managed runtime's engine is sampled as any other program. */
     WHOLE_STACKS = 1 << 2,
 };
 
@@ -51,7 +51,7 @@ struct store_header {
 enum job_remark {
     NO_MEMORY_ACCESS = 1 << 0,
     UNKNOWN_PYTHON = 1 << 1,
-    QUICK_PYTHON = 1 << 6, /* The job's stacks kept changing as they were read. */
+    UNSTEADY_STACKS = 1 << 6, /* The job's stacks kept changing as they were read. */
     /* From the counter and the kernel event reader: */
     WAS_RUNNING = 1 << 16,
     NOT_FOLLOWED = 1 << 17,
@@ -84,7 +84,7 @@ struct thread_entry {
     char name[64];
 };
 
-/* A frame's code is a mapped file or a Python function. The ids below FIRST_CODE have no entry. */
+/* A frame's code is a mapped file or a managed function. The ids below FIRST_CODE have no entry. */
 enum { KERNEL_CODE, UNSEEN_CODE, OUTER_CODE, GENERATED_CODE, FIRST_CODE };
 
 /* The position of a system call is its number, with this added if 32-bit code made it. */

@@ -64,7 +64,7 @@ class StoreHeader(Structure):
 class JobRemark(IntFlag):
     NO_MEMORY_ACCESS = 1
     UNKNOWN_PYTHON = 2
-    QUICK_PYTHON = 64
+    UNSTEADY_STACKS = 64
     WAS_RUNNING = 65536
     NOT_FOLLOWED = 131072
     LOST_AT_EXEC = 262144

@@ -30,7 +30,12 @@ _PAUSE_FOR_EACH_S_OF_WORK_WITH_POLLER = 200
 _SHORTEST_PAUSE_IN_JOINING_S, _WAIT_FOR_EACH_S_OF_PAUSE_IN_JOINING = 0.001, 10
 _LONGEST_SLEEP_S = 3600.0
 _MEMORY_WORTH_RETURNING_KB = 16_000
-_NEEDED_TO_JOIN = ("pex.runner.attach.joining", "pex.runtimes.native.requests", "pex.runtimes.native.thread_requests")
+_NEEDED_TO_JOIN = (
+    "pex.runner.attach.joining",
+    "pex.runtimes.table",
+    "pex.runtimes.native.requests",
+    "pex.runtimes.native.thread_requests",
+)
 
 WAKERS = {signal.SIGCHLD, signal.SIGIO}
 """Block these before making a Runner, and wait for them between its rounds."""

@@ -67,9 +67,11 @@ class RequestServer:
                 self._answer(site, request)
 
     def _answer(self, site: Site, request: RunnerRequest) -> None:
-        from pex.runtimes.native.requests import answer  # A Python job asks nothing, and need not wait for it.
+        from pex.runtimes.table import RUNTIMES  # Many jobs ask nothing, and need not wait for it.
 
-        answer(self._session, site, request)
+        for runtime in RUNTIMES.values():
+            if request.kind in runtime.requests:
+                runtime.answer(self._session, site, request)
 
 
 def _raise_sigio_for(descriptor: int) -> None:

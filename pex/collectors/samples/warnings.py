@@ -42,8 +42,9 @@ def add_sampling_warnings(
         JobRemark.NO_MEMORY_ACCESS: "may not be read, so it has no Python frames and no stacks for its waits. "
         + ptrace_cure(),
         JobRemark.UNKNOWN_PYTHON: "runs a Python other than CPython 3.11 to 3.15, and is sampled as native code.",
-        JobRemark.QUICK_PYTHON: "went in and out of generators or extensions faster than it could be read, so some of "
-        "their samples lie at neighbouring statements. Let pex use the job's processors, and keep other work off them.",
+        JobRemark.UNSTEADY_STACKS: "went in and out of generators or extensions faster than it could be read, so some "
+        "of their samples lie at neighbouring statements. Let pex use the job's processors, and keep other work off "
+        "them.",
     }
     for remark, sentence in about_jobs.items():
         if jobs := [collection.jobs[new] for old, new in job_numbers.items() if store.jobs[old].remarks & remark]:

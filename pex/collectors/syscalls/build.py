@@ -136,7 +136,7 @@ def _adopted(store: Store, units: list[tuple[StoredCode, ProcessEntry | None]]) 
 
 def _identity(unit: StoredCode) -> tuple[object, ...]:
     entry = unit.entry
-    texts = unit.texts[: 3 if entry.kind == CodeKind.PYTHON_FUNCTION else 1]
+    texts = unit.texts[: 1 if entry.kind == CodeKind.MAPPED_FILE else 3]
     return *texts, entry.kind, entry.line, entry.inode, entry.file_size, entry.modified_ns
 
 

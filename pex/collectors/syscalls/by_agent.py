@@ -13,7 +13,6 @@ from pex.collectors.syscalls.methods import PRIVILEGE
 from pex.collectors.syscalls.tally import CUT, DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
 from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
 from pex.recorder.store import StoredCode
-from pex.runtimes.python.code_objects import Code
 from pex.session.process_table import ProcessEntry
 from pex.session.session import Session
 from pex.session.timeline import Timeline
@@ -46,7 +45,7 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
 
         return min(by_pid[pid], key=distance, default=None)
 
-    numbers: dict[slots.Unit | Code, int] = {}
+    numbers: dict[slots.Unit | slots.Function, int] = {}
     for calls in found.calls:
         owner = process_of(calls.pid, calls.tick)
         for unit in dict.fromkeys(unit for unit, _ in calls.frames if unit not in numbers):
@@ -75,11 +74,11 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
     return tally
 
 
-def _as_sampled(unit: slots.Unit | Code, seen_ns: int) -> StoredCode:
-    """A native one's names are read only from the very file that was mapped."""
-    if isinstance(unit, Code):
-        entry = CodeEntry(kind=CodeKind.PYTHON_FUNCTION, descriptor=-1, line=unit.first_line, seen_ns=seen_ns)
-        return StoredCode(entry, [unit.file, unit.module, unit.name])
+def _as_sampled(unit: slots.Unit | slots.Function, seen_ns: int) -> StoredCode:
+    """The code as the sampler would store it. Native names are read only from the very file that was mapped."""
+    if isinstance(unit, slots.Function):
+        entry = CodeEntry(kind=unit.kind, descriptor=-1, line=unit.first_line, seen_ns=seen_ns)
+        return StoredCode(entry, list(unit.names))
     entry = CodeEntry(kind=CodeKind.MAPPED_FILE, descriptor=-1, inode=unit.inode)
     with suppress(OSError):
         file = os.stat(unit.path)
@@ -89,7 +88,7 @@ def _as_sampled(unit: slots.Unit | Code, seen_ns: int) -> StoredCode:
 
 
 def _add_totals(tally: Tally, processes: list[ProcessEntry]) -> None:
-    """Those of each thread, as a job's own take in its children. The agent may have counted some before an exec."""
+    """Adds each thread's totals, as a job's take in its children. The agent may have counted some before an exec."""
     known = Counter[tuple[ProcessEntry | None, int, str]]()
     for entry in tally.entries:
         known[entry.process, entry.tid, entry.name] += entry.count

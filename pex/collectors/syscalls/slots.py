@@ -3,6 +3,7 @@
 import ctypes
 import os
 import resource
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,18 +11,21 @@ from pex.abi.session import (
     CALL_FRAMES,
     CALL_SLOT_SIZE,
     FIRST_CALL_SLOT,
+    MOST_LINE_RUNS,
     CallsHeader,
     CallSlot,
-    CodeSlot,
+    FunctionSlot,
+    LineRun,
     MappingSlot,
     SlotKind,
 )
+from pex.abi.store import CodeKind
 from pex.process.untrusted import LARGEST_TOTAL, figure, read_structure, stored_bytes, text
-from pex.runtimes.python.code_objects import Code
 
 FILE_NAME = "calls"
 _HEADER_SIZE = FIRST_CALL_SLOT * CALL_SLOT_SIZE
-_LONGEST_TEXT, _LONGEST_CODE = 16_384, 1 << 19
+_LONGEST_TEXT = 16_384
+_FUNCTION_KINDS = set(CodeKind) - {CodeKind.MAPPED_FILE}
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,31 @@ class Unit:
 
 
 @dataclass(frozen=True)
+class Function:
+    """A function of a managed runtime."""
+
+    kind: int
+    names: tuple[str, ...]
+    """Its file, module and qualified name."""
+    first_line: int
+    runs: bytes = field(compare=False)
+
+    def line_at(self, instruction: int) -> int:
+        """0 if it is not known."""
+        words = memoryview(self.runs).cast("I")
+        ends, lines = words[::2], words[1::2]
+        run = bisect_right(ends, instruction)
+        return lines[run] if run < len(lines) else 0
+
+
+@dataclass(frozen=True)
 class Calls:
     pid: int
     tid: int
     tick: int
     number: int
     count: int
-    frames: tuple[tuple[Unit | Code, int], ...]
+    frames: tuple[tuple[Unit | Function, int], ...]
     """Innermost first, each with its address or its line."""
     is_whole: bool
 
@@ -65,7 +87,7 @@ def read(descriptor: int) -> Slots:
     header = read_structure(CallsHeader, descriptor)
     data = os.pread(descriptor, min(stored_bytes(descriptor), _HEADER_SIZE + header.slots_used * CALL_SLOT_SIZE), 0)
     found = Slots(unattributed={number: figure(count) for number, count in enumerate(header.unattributed) if count})
-    units: dict[int, Unit | Code] = {}
+    units: dict[int, Unit | Function] = {}
     index = FIRST_CALL_SLOT
     while (offset := index * CALL_SLOT_SIZE) + CALL_SLOT_SIZE <= len(data):
         slot = CallSlot.from_buffer_copy(data, offset)
@@ -79,27 +101,27 @@ def read(descriptor: int) -> Slots:
             end = start + min(unit.text_size, _LONGEST_TEXT)
             units[index] = Unit(text(data[start:end]).partition("\0")[0], unit.inode)
             index = (end - 1) // CALL_SLOT_SIZE
-        elif slot.kind == SlotKind.SLOT_PYTHON:
-            code = CodeSlot.from_buffer_copy(data, offset)
-            start = offset + ctypes.sizeof(CodeSlot)
-            end = start + min(sum(code.sizes), _LONGEST_CODE)
-            units[index] = Code.of(code, data[start:end])
+        elif slot.kind == SlotKind.SLOT_FUNCTION:
+            function = FunctionSlot.from_buffer_copy(data, offset)
+            start = offset + ctypes.sizeof(FunctionSlot)
+            middle = start + min(function.run_count, MOST_LINE_RUNS) * ctypes.sizeof(LineRun)
+            end = middle + min(function.text_size, _LONGEST_TEXT)
+            names = tuple(text(data[middle:end]).split("\0")[:3])
+            if function.code_kind in _FUNCTION_KINDS and len(names) == 3:
+                units[index] = Function(function.code_kind, names, max(function.first_line, 0), data[start:middle])
             index = (end - 1) // CALL_SLOT_SIZE
         index += 1
     total = sum(calls.count for calls in found.calls) + sum(found.unattributed.values())
     return found if total < LARGEST_TOTAL else Slots(is_damaged=True)
 
 
-def _calls(slot: CallSlot, units: dict[int, Unit | Code]) -> Calls:
-    frames: list[tuple[Unit | Code, int]] = []
+def _calls(slot: CallSlot, units: dict[int, Unit | Function]) -> Calls:
+    frames: list[tuple[Unit | Function, int]] = []
     is_whole = bool(slot.is_whole) and slot.depth <= CALL_FRAMES
     for frame in slot.frames[: min(slot.depth, CALL_FRAMES)]:
         unit = units.get(frame.slot)
         if unit is None:
             is_whole = False
             break
-        if isinstance(unit, Unit):
-            frames.append((unit, frame.position))
-        elif not unit.is_shim:
-            frames.append((unit, unit.line_at(frame.position)))
+        frames.append((unit, unit.line_at(frame.position) if isinstance(unit, Function) else frame.position))
     return Calls(slot.pid, slot.tid, slot.ticks, slot.number, figure(slot.count), tuple(frames), is_whole)

@@ -20,11 +20,20 @@ struct job *job_add(struct sampler *sampler, pid_t pid, const struct process_fac
     return job;
 }
 
+static void forget_engines(struct job *job) {
+    for (size_t at = 0; runtime_readers[at]; at++) {
+        if (job->engines[at])
+            runtime_readers[at]->forget(job->engines[at]);
+        job->engines[at] = NULL;
+    }
+    job->is_managed = false;
+}
+
 void job_remove(struct job *job) {
     close_file(&job->memory);
     close_file(&job->timer_ring);
     space_clear(&job->space);
-    python_forget(&job->python);
+    forget_engines(job);
     process_remove(&job->process);
 }
 
@@ -44,7 +53,7 @@ void job_renew(struct job *job) {
     bool is_denied = job->memory < 0 && (errno == EACCES || errno == EPERM) && *command;
     job->process.entry->remarks = (job->process.entry->remarks & ~NO_MEMORY_ACCESS) | is_denied * NO_MEMORY_ACCESS;
     keep_file(job->store, &job->memory);
-    python_forget(&job->python);
+    forget_engines(job);
     job->renewed_ns = store_time(job->store);
     job->changes_searched = 0;
 }
@@ -59,10 +68,17 @@ bool job_has_execed(struct job *job) {
     return job->memory >= 0 && pread(job->memory, &byte, 1, 0) == 0; /* While the program lives, that is an error. */
 }
 
-bool job_has_python(struct job *job) {
+static bool lacks_engine(const struct job *job, size_t runtime) {
+    return runtime_readers[runtime]->detect && !job->engines[runtime];
+}
+
+bool job_is_managed(struct job *job) {
     enum { SHORTEST_GAP_NS = 5 * MILLISECOND, LONGEST_GAP_NS = 2000 * MILLISECOND };
-    if (job->python.image || job->memory < 0 || job->store->header->options & NATIVE_ONLY)
-        return job->python.image;
+    bool lacks_some = false;
+    for (size_t at = 0; runtime_readers[at]; at++)
+        lacks_some |= lacks_engine(job, at);
+    if (!lacks_some || job->memory < 0 || job->store->header->options & NATIVE_ONLY)
+        return job->is_managed;
     uint64_t now = store_time(job->store);
     if (!job->changes_searched || now > job->next_search_ns) {
         space_refresh(&job->space);
@@ -71,8 +87,10 @@ bool job_has_python(struct job *job) {
     if (job->changes_searched != job->space.changes) {
         job->changes_searched = job->space.changes;
         memory_look_at(job->memory);
-        if (python_find(&job->space, &job->python) == UNSUPPORTED_PYTHON)
-            job->process.entry->remarks |= UNKNOWN_PYTHON;
+        for (size_t at = 0; runtime_readers[at]; at++)
+            if (lacks_engine(job, at) &&
+                (job->engines[at] = runtime_readers[at]->detect(&job->space, job->process.entry)))
+                job->is_managed = true;
     }
-    return job->python.image;
+    return job->is_managed;
 }

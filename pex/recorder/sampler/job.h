@@ -3,7 +3,7 @@
 
 #include "recorder/core/proc.h"
 #include "recorder/sampler/sampler.h"
-#include "runtimes/python/recorder/interpreter.h"
+#include "runtimes/recorder.h"
 
 struct job {
     struct process process;
@@ -11,7 +11,8 @@ struct job {
     struct store *store;
     int memory; /* /proc/PID/mem, or -1. The file stays with the program that was running when it was opened. */
     struct space space;
-    struct python python; /* Its `image` is NULL if there is none. */
+    void *engines[MOST_READERS]; /* For each runtime, what its `detect` has found, or NULL. */
+    bool is_managed;             /* It has at least one engine. */
     uint32_t changes_searched;
     uint64_t renewed_ns, next_search_ns;
     bool may_share_memory;  /* After a vfork, the descriptor would go on reading the parent. */
@@ -40,5 +41,5 @@ void job_remove(struct job *job);
 /* Starts afresh after an exec. `space` is left to the caller. */
 void job_renew(struct job *job);
 bool job_has_execed(struct job *job);
-/* Whether the job has a Python that can be read. The search is repeated when its mappings have changed. */
-bool job_has_python(struct job *job);
+/* Whether the job has a managed runtime that can be read. The search is repeated when its mappings have changed. */
+bool job_is_managed(struct job *job);

@@ -1,7 +1,7 @@
 /* Counting the samples of a thread that is on a processor.
  *
- * A snapshot interrupts the thread, and reading Python's stack from here does not. So a Python thread is polled, and
- * has snapshots at the full rate only while they show it in an extension. */
+ * A snapshot interrupts the thread, and reading a managed stack from here does not. So a managed thread is polled,
+ * and has snapshots at the full rate only while they show it in an extension. */
 #include "recorder/sampler/running.h"
 
 #include "recorder/sampler/stacks.h"
@@ -66,8 +66,8 @@ void running_after_exec(struct job *job, const struct thread *witness) {
                 thread->has_schedule = thread->is_asleep = thread->is_cold = false;
         }
         use_source(thread, FROM_SNAPSHOTS);
-        thread->python = (struct python_thread){0};
-        thread->is_named_by_python = false;
+        memset(thread->runtimes, 0, sizeof thread->runtimes);
+        thread->is_named_by_runtime = false;
         thread->name_ns = 0;
     }
 }
@@ -90,7 +90,7 @@ bool running_drain(struct thread *thread) {
 void running_listen(struct thread *thread) {
     enum { GAP_BETWEEN_TRIES_NS = 500 * MILLISECOND };
     struct events *events = &thread->events;
-    bool must_wake = thread->job->python.image;
+    bool must_wake = thread->job->is_managed;
     bool will_do = events->ring && events->wanted_size <= events->size && events->wakes >= must_wake;
     if (will_do || store_time(thread->store) < thread->next_try_ns)
         return;
@@ -112,7 +112,7 @@ static bool uses_timer(const struct thread *thread) {
     return !thread->events.ring && thread->job->timer_ring >= 0;
 }
 
-/* Without privilege, a perf event drops the samples that fall in the kernel. Python's stack can still be read then. */
+/* Without privilege, a perf event drops the samples that fall in the kernel. A managed stack can still be read then. */
 static void settle(struct thread *thread, bool is_in_kernel_now) {
     bool has_timer = uses_timer(thread);
     int64_t slack = has_timer ? TIMER_LAG_NS + thread->store->interval_ns : 0;
@@ -123,8 +123,8 @@ static void settle(struct thread *thread, bool is_in_kernel_now) {
     if (thread->events.has_overflowed) {
         thread->task.entry->lost_ns += missing * thread->store->interval_ns;
     } else if (missing) {
-        struct stack stack = is_in_kernel_now ? stack_in_python(thread) : (struct stack){0};
-        if (!stack.is_python || stack.is_torn)
+        struct stack stack = is_in_kernel_now ? stack_of_managed(thread) : (struct stack){0};
+        if (!stack.is_managed || stack.is_torn)
             stack = (struct stack){.node = stack_unknown(thread, thread->events.ring ? KERNEL_CODE : UNSEEN_CODE)};
         int32_t latest = thread->running_node;
         count(thread, stack, missing, store_time(thread->store));
@@ -146,10 +146,10 @@ void running_end(struct thread *thread) {
         thread->task.entry->lost_ns += clamp(thread->unsampled_ns, 0, INT64_MAX);
 }
 
-/* Returns false if the thread has no Python frames. */
-static bool poll_python(struct thread *thread, uint32_t ticks) {
-    struct stack stack = stack_in_python(thread);
-    if (!stack.is_python)
+/* Returns false if the thread has no managed frames. */
+static bool poll_managed(struct thread *thread, uint32_t ticks) {
+    struct stack stack = stack_of_managed(thread);
+    if (!stack.is_managed)
         return false;
     use_source(thread, FROM_POLLING);
     thread->store->header->remarks |= USED_POLLING;
@@ -165,7 +165,7 @@ void running_tick(struct thread *thread, uint32_t ticks, bool had_sample) {
             thread->unsampled_ns > thread->job->sampler->schedule_lag_ns + 8 * (int64_t)thread->store->interval_ns ||
             thread->events.has_overflowed)
             settle(thread, true);
-    } else if (job_has_python(thread->job) && poll_python(thread, ticks)) {
+    } else if (job_is_managed(thread->job) && poll_managed(thread, ticks)) {
         return;
     } else {
         use_source(thread, FROM_SNAPSHOTS);

@@ -20,14 +20,14 @@ static enum session_state present_state(const struct recorder *recorder) {
     return recorder_is_ending(recorder) ? STOPPED : recorder_session_state(recorder);
 }
 
-/* Wakes early for a request from the runner, or for a snapshot that Python's stack has to be read for. */
+/* Wakes early for a request from the runner, or for a snapshot that a managed stack has to be read for. */
 static void sleep_until(struct sampler *sampler, uint64_t time_ns) {
     const struct store *store = &sampler->recorder.store;
     struct pollfd awaited[MOST_AWAITED] = {{.fd = sampler->requests[0], .events = POLLIN}};
     struct thread *owners[MOST_AWAITED];
     size_t count = 1;
     for (const struct job *job = first_job(sampler); job; job = next_job(job))
-        for (struct thread *thread = job->python.image ? first_thread(job) : NULL; thread; thread = next_thread(thread))
+        for (struct thread *thread = job->is_managed ? first_thread(job) : NULL; thread; thread = next_thread(thread))
             if (thread->source == FROM_BOTH && thread->events.ring && !thread->has_hung_up && count < MOST_AWAITED) {
                 owners[count] = thread;
                 awaited[count++] = (struct pollfd){.fd = thread->events.descriptor, .events = POLLIN};

@@ -1,11 +1,11 @@
-/* A thread's whole stack: Python's frames if it has any, with those of the extensions that they called; else native. */
+/* A thread's whole stack: managed frames if it has any, with those of the extensions that they called; else native. */
 #pragma once
 
 #include "recorder/sampler/thread.h"
 
 struct stack {
     int32_t node; /* NO_NODE if there was no room, or the stack would not hold still. */
-    bool is_python;
+    bool is_managed;
     bool is_torn;
     bool in_extension;
 };
@@ -13,10 +13,10 @@ struct stack {
 /* `snapshot` may have no registers. */
 struct stack stack_of(struct thread *thread, struct snapshot *snapshot);
 
-/* Python's frames alone, as they are now. The result has no node unless `is_python`. */
-struct stack stack_in_python(struct thread *thread);
+/* The managed frames alone, as they are now. There is no node unless `is_managed`. */
+struct stack stack_of_managed(struct thread *thread);
 
-/* Whether the snapshot has native code that Python called, other than the interpreter's own. */
+/* Whether the snapshot has native code that managed code called, other than the engine's own. */
 bool is_in_extension(struct thread *thread, struct snapshot *snapshot);
 
 /* The node of a stack that is only one of the code ids below FIRST_CODE. */

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "runtimes/python/recorder/objects.h"
-
 static int64_t clock_tick_ns(void) {
     return 1000 * MILLISECOND / sysconf(_SC_CLK_TCK);
 }
@@ -132,16 +130,19 @@ enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot)
 
 void thread_review_name(struct thread *thread) {
     enum { GAP_NS = 200 * MILLISECOND };
-    const struct python *python = &thread->job->python;
-    uint64_t now = store_time(thread->store), self = thread->python.self;
-    bool is_pythons_own = self || (thread->python.position && thread->task.tid == thread->job->process.pid);
-    if (now < thread->name_ns && is_pythons_own <= thread->is_named_by_python)
+    void *const *engines = thread->job->engines;
+    size_t at = 0;
+    while (runtime_readers[at] && !(engines[at] && thread->runtimes[at].has_name))
+        at++;
+    const struct runtime_reader *namer = runtime_readers[at];
+    uint64_t now = store_time(thread->store);
+    if (now < thread->name_ns && (!namer || thread->is_named_by_runtime))
         return;
     thread->name_ns = now + clamp(thread->task.entry->intervals * thread->store->interval_ns, 0, GAP_NS);
-    char name[sizeof thread->task.entry->name] = "MainThread";
-    if (self ? object_text(python, object_attribute(python, self, "_name"), name, sizeof name) : is_pythons_own) {
-        thread->is_named_by_python = true;
-    } else if (thread->is_named_by_python || !read_thread_name(thread->job->process.pid, thread->task.tid, name)) {
+    char name[sizeof thread->task.entry->name] = "";
+    if (namer && namer->read_thread_name(engines[at], &thread->runtimes[at], name, sizeof name)) {
+        thread->is_named_by_runtime = true;
+    } else if (thread->is_named_by_runtime || !read_thread_name(thread->job->process.pid, thread->task.tid, name)) {
         return;
     }
     memcpy(thread->task.entry->name, name, sizeof name);

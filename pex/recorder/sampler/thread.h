@@ -3,15 +3,14 @@
 
 #include "recorder/sampler/events.h"
 #include "recorder/sampler/job.h"
-#include "runtimes/python/recorder/polls.h"
-#include "runtimes/python/recorder/stack.h"
-#include "runtimes/python/recorder/visits.h"
+#include "recorder/sampler/polls.h"
+#include "recorder/sampler/visits.h"
 
 /* Where a thread's samples on a processor come from. */
 enum source {
     FROM_SNAPSHOTS, /* Of a perf event or the agent's timer. */
-    FROM_POLLING,   /* Python's stack is read at each tick. Rare snapshots only watch for extensions. */
-    FROM_BOTH,      /* For extensions: each snapshot wakes the sampler, which then reads Python's stack. */
+    FROM_POLLING,   /* The managed stack is read at each tick. Rare snapshots only watch for extensions. */
+    FROM_BOTH,      /* For extensions: each snapshot wakes the sampler, which then reads the managed stack. */
 };
 
 struct schedule {
@@ -48,11 +47,11 @@ struct thread {
     struct events events;
     bool has_hung_up;     /* The perf event has no more to tell. */
     uint64_t next_try_ns; /* For events, after a failure. */
-    struct python_thread python;
+    struct runtime_thread runtimes[MOST_READERS];
     struct polls polls;
     struct visits visits;
     uint64_t name_ns; /* When the thread's name is next read. */
-    bool is_named_by_python;
+    bool is_named_by_runtime;
 };
 
 static inline struct thread *first_thread(const struct job *job) {
@@ -82,5 +81,5 @@ enum thread_state { ENDED, RUNNING, ASLEEP };
 /* RUNNING takes in waiting for a processor. The snapshot of a sleeper has no registers if they may not be read. */
 enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot);
 
-/* Now and then, takes the thread's name from the Python stack that was just read, or else from the kernel. */
+/* Now and then, takes the thread's name from the runtime whose stack was just read, or else from the kernel. */
 void thread_review_name(struct thread *thread);

@@ -1,14 +1,12 @@
-/* Where each CPython keeps its threads, frames and code. The sampler and the agent both read them by these. */
+/* Where each CPython keeps its threads, frames and code. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
-enum { OLDEST = 11, NEWEST = 15, FIRST_THAT_TELLS = 13 };
+enum { OLDEST_MINOR = 11, NEWEST_MINOR = 15, FIRST_WITH_DEBUG_OFFSETS = 13 };
 
 /* Offsets of fields, named as CPython names them. */
-struct python_layout {
+struct python_offsets {
     uint64_t interpreters_head, interpreter_next, threads_head;
     uint64_t thread_next, current_frame, native_thread_id, datastack_chunk;
     uint64_t previous, executable, instr_ptr, owner, funcobj, globals, localsplus;
@@ -18,34 +16,54 @@ struct python_layout {
     uint64_t ascii_size, cached_keys;
 };
 
-/* From 3.13 on, a value of TOLD is where the runtime's own table for debuggers has the offset. */
-#define TOLD(position) (1ull << 32 | (position))
+/* From 3.13 on, _PyRuntime begins with a table of offsets for debuggers. This stands for the entry at a position. */
+#define DEBUG(position) (1ull << 32 | (position))
 
 /* clang-format off */
-static const struct python_layout LAYOUTS[NEWEST - OLDEST + 1] = {
-    {40, 0, 16,  8, 56, 160, 296,  48, 32, 56, 69, 0, 8, 72,  112, 128, 136, 72, 184,  0, 0,  16, 48, 872},
-    {40, 0, 72,  8, 56, 144, 232,  8, 0, 56, 70, 16, 24, 72,  112, 128, 136, 68, 192,  0, 0,  16, 40, 880},
-    {TOLD(40), TOLD(64), TOLD(72),  TOLD(168), TOLD(184), TOLD(200), TOLD(208),
-     TOLD(232), TOLD(240), TOLD(248), TOLD(264), 16, 24, 72,
-     TOLD(280), TOLD(296), TOLD(304), TOLD(312), TOLD(344),  0, 0,  16, TOLD(560), 880},
-    {TOLD(40), TOLD(64), TOLD(72),  TOLD(192), TOLD(208), TOLD(224), TOLD(232),
-     TOLD(256), TOLD(264), TOLD(272), TOLD(288), 16, 24, 80,
-     TOLD(320), TOLD(336), TOLD(344), TOLD(352), TOLD(384),  TOLD(304), TOLD(392),  16, TOLD(640), 880},
-    {TOLD(40), TOLD(64), TOLD(72),  TOLD(192), TOLD(208), TOLD(248), TOLD(256),
-     TOLD(320), TOLD(328), TOLD(336), TOLD(352), 16, 24, 80,
-     TOLD(384), TOLD(400), TOLD(408), TOLD(416), TOLD(448),  TOLD(368), TOLD(456),  16, TOLD(736), 888},
+static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 1] = {
+    [11 - OLDEST_MINOR] = {
+        .interpreters_head = 40, .interpreter_next = 0, .threads_head = 16,
+        .thread_next = 8, .current_frame = 56, .native_thread_id = 160, .datastack_chunk = 296,
+        .previous = 48, .executable = 32, .instr_ptr = 56, .owner = 69, .funcobj = 0, .globals = 8, .localsplus = 72,
+        .filename = 112, .qualname = 128, .linetable = 136, .firstlineno = 72, .bytecode = 184,
+        .head = 16, .ascii_size = 48, .cached_keys = 872,
+    },
+    [12 - OLDEST_MINOR] = {
+        .interpreters_head = 40, .interpreter_next = 0, .threads_head = 72,
+        .thread_next = 8, .current_frame = 56, .native_thread_id = 144, .datastack_chunk = 232,
+        .previous = 8, .executable = 0, .instr_ptr = 56, .owner = 70, .funcobj = 16, .globals = 24, .localsplus = 72,
+        .filename = 112, .qualname = 128, .linetable = 136, .firstlineno = 68, .bytecode = 192,
+        .head = 16, .ascii_size = 40, .cached_keys = 880,
+    },
+    [13 - OLDEST_MINOR] = {
+        .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
+        .thread_next = DEBUG(168), .current_frame = DEBUG(184), .native_thread_id = DEBUG(200),
+        .datastack_chunk = DEBUG(208),
+        .previous = DEBUG(232), .executable = DEBUG(240), .instr_ptr = DEBUG(248), .owner = DEBUG(264),
+        .funcobj = 16, .globals = 24, .localsplus = 72,
+        .filename = DEBUG(280), .qualname = DEBUG(296), .linetable = DEBUG(304), .firstlineno = DEBUG(312),
+        .bytecode = DEBUG(344),
+        .head = 16, .ascii_size = DEBUG(560), .cached_keys = 880,
+    },
+    [14 - OLDEST_MINOR] = {
+        .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
+        .thread_next = DEBUG(192), .current_frame = DEBUG(208), .native_thread_id = DEBUG(224),
+        .datastack_chunk = DEBUG(232),
+        .previous = DEBUG(256), .executable = DEBUG(264), .instr_ptr = DEBUG(272), .owner = DEBUG(288),
+        .funcobj = 16, .globals = 24, .localsplus = 80,
+        .filename = DEBUG(320), .qualname = DEBUG(336), .linetable = DEBUG(344), .firstlineno = DEBUG(352),
+        .bytecode = DEBUG(384),
+        .tlbc_index = DEBUG(304), .co_tlbc = DEBUG(392), .head = 16, .ascii_size = DEBUG(640), .cached_keys = 880,
+    },
+    [15 - OLDEST_MINOR] = {
+        .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
+        .thread_next = DEBUG(192), .current_frame = DEBUG(208), .native_thread_id = DEBUG(248),
+        .datastack_chunk = DEBUG(256),
+        .previous = DEBUG(320), .executable = DEBUG(328), .instr_ptr = DEBUG(336), .owner = DEBUG(352),
+        .funcobj = 16, .globals = 24, .localsplus = 80,
+        .filename = DEBUG(384), .qualname = DEBUG(400), .linetable = DEBUG(408), .firstlineno = DEBUG(416),
+        .bytecode = DEBUG(448),
+        .tlbc_index = DEBUG(368), .co_tlbc = DEBUG(456), .head = 16, .ascii_size = DEBUG(736), .cached_keys = 888,
+    },
 };
 /* clang-format on */
-
-/* `runtime` is the address of _PyRuntime. Returns whether the build is free-threaded. */
-static inline bool python_lay_out(int minor, uint64_t runtime, uint64_t (*word_at)(uint64_t),
-                                  struct python_layout *at) {
-    enum { FREE_THREADED_AT = 16, MORE_HEAD = 16 };
-    const uint64_t *given = (const uint64_t *)&LAYOUTS[minor - OLDEST];
-    for (uint64_t *offset = (uint64_t *)at; offset < (uint64_t *)(at + 1); offset++, given++)
-        *offset = *given & TOLD(0) ? (uint16_t)word_at(runtime + (uint32_t)*given) : *given;
-    bool is_free_threaded = minor >= FIRST_THAT_TELLS && word_at(runtime + FREE_THREADED_AT);
-    at->head += is_free_threaded * MORE_HEAD;
-    at->cached_keys += is_free_threaded * MORE_HEAD;
-    return is_free_threaded;
-}

@@ -9,8 +9,7 @@
 #include "agent/core/journal.h"
 #include "agent/events/trace.h"
 #include "agent/loader/objects.h"
-
-enum { OLDEST_MINOR = 11, NEWEST_MINOR = 15 };
+#include "runtimes/python/offsets.h"
 
 struct python_api py;
 

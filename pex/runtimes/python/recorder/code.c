@@ -1,38 +1,8 @@
-/* Reading a code object's names and lines. CPython's InternalDocs/code_objects.md has the format of the line table. */
+/* Reading a code object's names and lines once, and telling when another has taken its address. */
 #include "runtimes/python/recorder/code.h"
 
 #include "recorder/core/memory.h"
 #include "recorder/core/store.h"
-#include "runtimes/native/recorder/cursor.h"
-#include "runtimes/python/recorder/objects.h"
-
-enum { NAME_SIZE = 1024, LONGEST_CODE = 1 << 22, LONGEST_TABLE = 1 << 24 };
-
-static int64_t take_line_change(struct cursor *table) {
-    uint64_t number = 0, byte;
-    unsigned shift = 0;
-    do
-        number |= ((byte = take(table, 1)) & 63) << shift;
-    while (byte & 64 && (shift += 6) < 36);
-    return number & 1 ? -(int64_t)(number >> 1) : (int64_t)(number >> 1);
-}
-
-/* An instruction that has no line of its own is given the one before it. */
-static void decode_lines(struct cursor table, int64_t line, struct code *code) {
-    enum { STARTS_ENTRY = 0x80, ONE_LINE = 10, NO_COLUMNS = 13, LONG_FORM = 14 };
-    int64_t first = line;
-    for (uint64_t unit = 0; unit < code->length;) {
-        uint8_t byte = take(&table, 1), form = byte >> 3 & 15;
-        if (byte < STARTS_ENTRY && !table.failed)
-            continue;
-        if (form == NO_COLUMNS || form == LONG_FORM)
-            line += take_line_change(&table);
-        else if (form >= ONE_LINE && form < NO_COLUMNS)
-            line += form - ONE_LINE;
-        for (int left = (byte & 7) + 1; left-- && unit < code->length;)
-            code->instructions[unit++].line = line > 0 ? line : first;
-    }
-}
 
 static uint64_t digest_of(const void *bytes, size_t size) {
     uint64_t hash = size;
@@ -41,45 +11,44 @@ static uint64_t digest_of(const void *bytes, size_t size) {
     return hash;
 }
 
-/* Returns the line table's digest, or 0 if it cannot be read. It is decoded into `code`, if that is given. */
-static uint64_t read_lines(const struct python *python, uint64_t address, struct code *code) {
-    enum { BYTES_AFTER_HEAD = 16 };
-    uint64_t object = memory_word(address + python->at.linetable);
-    struct section table = {.size = clamp(memory_word(object + python->at.head), 0, LONGEST_TABLE)};
-    table.bytes = allocate(table.size);
-    bool is_read = memory_read(object + python->at.head + BYTES_AFTER_HEAD, table.bytes, table.size);
-    if (code)
-        decode_lines(cursor_at(&table, 0), code->first_line, code);
-    uint64_t digest = is_read ? digest_of(table.bytes, table.size) | 1 : 0;
-    free(table.bytes);
+/* 0 if the line table cannot be read. */
+static uint64_t digest_of_lines(const struct python *python, const struct python_code *header) {
+    struct span table = python_line_table(python, header);
+    void *bytes = allocate(table.size);
+    uint64_t digest = memory_read(table.address, bytes, table.size) ? digest_of(bytes, table.size) | 1 : 0;
+    free(bytes);
     return digest;
 }
 
-/* No version specialises these. */
+/* Instructions beyond the end of the table get its last line. */
+static void find_lines(const struct python *python, const struct python_code *header, struct code *code) {
+    struct line_run *runs = allocate(code->length * sizeof *runs), *run = runs;
+    runs->line = clamp(header->first_line, 0, INT32_MAX);
+    size_t count = python_lines(python, header, runs, code->length);
+    for (uint64_t index = 0; index < code->length; index++) {
+        run += index >= run->end && run + 1 < runs + count;
+        code->instructions[index].line = run->line;
+    }
+    free(runs);
+}
+
+/* No version specialises the instructions that return. */
 static void find_returns(const struct python *python, uint64_t address, struct code *code) {
     static const struct {
         uint8_t value, generator, constant;
     } RETURNS[] = {[11] = {83, 75, 0}, {83, 75, 121}, {36, 35, 103}, {35, 34, 0}, {33, 32, 0}};
-    for (uint64_t unit = 0; unit < code->length; unit++) {
-        uint16_t word = memory_number(address + python->at.bytecode + unit * CODE_UNIT, CODE_UNIT);
-        code->instructions[unit].returns = word == RETURNS[python->minor].value ||
-                                           word == RETURNS[python->minor].generator ||
-                                           ((uint8_t)word && (uint8_t)word == RETURNS[python->minor].constant);
+    for (uint64_t index = 0; index < code->length; index++) {
+        uint16_t word = memory_number(address + python->at.bytecode + index * CODE_UNIT, CODE_UNIT);
+        code->instructions[index].returns = word == RETURNS[python->minor].value ||
+                                            word == RETURNS[python->minor].generator ||
+                                            ((uint8_t)word && (uint8_t)word == RETURNS[python->minor].constant);
     }
 }
 
 /* Tells a code object from a later one at its address, though in 3.11 not always. 0 if there is none there. */
-static uint64_t fingerprint_of(const struct python *python, uint64_t address) {
-    enum { VERSION_AFTER_LINE = 24 }; /* From 3.12 on, co_version is a serial number. */
-    const struct python_layout *at = &python->at;
-    memory_expect(address, at->bytecode);
-    uint64_t length = memory_word(address + at->head);
-    if (!object_has_type(python, address, python->code_type) || !length || length > LONGEST_CODE)
-        return 0;
-    uint64_t hash = mix(length, memory_number(address + at->firstlineno, 4));
-    hash = mix(hash, memory_number(address + at->firstlineno + VERSION_AFTER_LINE, 4));
-    hash = mix(mix(hash, memory_word(address + at->linetable)), memory_word(address + at->filename));
-    return mix(hash, memory_word(address + at->qualname)) | 1;
+static uint64_t fingerprint_of(const struct python *python, uint64_t address, struct python_code *header) {
+    memory_expect(address, python->at.bytecode);
+    return python_read_code(python, address, header) ? mix(header->fingerprint, header->version) | 1 : 0;
 }
 
 /* The function's globals. 0 if it has been freed or has other code, or if its module is being cleared. */
@@ -90,10 +59,12 @@ static uint64_t globals_of(const struct python *python, uint64_t function, uint6
     return globals && memory_word(globals + python->at.head) ? globals : 0;
 }
 
-/* Where a frame's code and its module's name are found. */
+/* The code that a frame had when it was read. A frame that is being made, or has ended, can have the function and the
+ * globals of other code. */
 struct code_source {
-    uint64_t address, fingerprint, function;
-    uint64_t frame_globals; /* A frame that is being made, or has ended, can have those of other code. */
+    const struct python_frame *frame;
+    struct python_code header;
+    uint64_t fingerprint;
 };
 
 struct names {
@@ -104,55 +75,55 @@ struct names {
 
 /* False if the code is gone. */
 static bool read_names(const struct python *python, const struct code_source *source, struct names *names) {
-    uint64_t globals = globals_of(python, source->function, source->address);
+    const struct python_frame *frame = source->frame;
+    uint64_t globals = globals_of(python, frame->function, frame->code);
+    struct python_code header;
     names->is_confirmed = globals;
-    if (fingerprint_of(python, source->address) != source->fingerprint ||
-        !object_text(python, memory_word(source->address + python->at.filename), names->texts, NAME_SIZE))
+    if (fingerprint_of(python, frame->code, &header) != source->fingerprint ||
+        !python_text(python, header.filename, names->texts, NAME_SIZE))
         return false;
     char *module = strchr(names->texts, 0) + 1;
-    object_text(python, object_item(python, globals ?: source->frame_globals, "__name__"), module, NAME_SIZE);
+    python_text(python, python_dict_item(python, globals ?: frame->globals, "__name__"), module, NAME_SIZE);
     char *name = strchr(module, 0) + 1;
-    bool has_name = object_text(python, memory_word(source->address + python->at.qualname), name, NAME_SIZE);
+    bool has_name = python_text(python, header.qualname, name, NAME_SIZE);
     names->size = strchr(name, 0) + 1 - names->texts;
     return has_name;
 }
 
-static enum code_role role_of(const struct names *names) {
-    const char *file = names->texts, *module = strchr(file, 0) + 1, *name = strchr(module, 0) + 1;
+static enum code_role role_of(const struct python *python, const struct python_code *header,
+                              const struct names *names) {
+    const char *module = strchr(names->texts, 0) + 1, *name = strchr(module, 0) + 1;
     if (!strcmp(module, "threading") && !strcmp(name, "Thread._bootstrap"))
         return THREAD_START;
-    return !strcmp(file, "__init__") && !strcmp(name, "__init__") ? SHIM_CODE : ORDINARY_CODE;
+    return python_is_shim(python, header) ? SHIM_CODE : ORDINARY_CODE;
 }
 
 /* Whether the names and the lines that are there now are those of `code`. */
 static bool has_contents(const struct python *python, const struct code_source *source, const struct code *code,
                          struct names *names) {
     return read_names(python, source, names) && digest_of(names->texts, names->size) == code->names_digest &&
-           code->lines_digest && read_lines(python, source->address, NULL) == code->lines_digest;
+           code->lines_digest && digest_of_lines(python, &source->header) == code->lines_digest;
 }
 
 /* The job can free the code and its module between any two reads, and make others in their place. So the names are
  * read twice, each time after a check that the code is still there, and must be the same. */
 static struct code *read_code(const struct python *python, const struct code_source *source, struct names *names) {
-    const struct python_layout *at = &python->at;
-    uint64_t line = source->address + at->firstlineno;
+    struct python_code header;
     memory_look_aside();
-    if (!read_names(python, source, names))
+    if (!read_names(python, source, names) ||
+        fingerprint_of(python, source->frame->code, &header) != source->fingerprint)
         return NULL;
     bool was_confirmed = names->is_confirmed;
-    uint64_t length = clamp(memory_word(source->address + at->head), 0, LONGEST_CODE);
-    /* The counts of its stack's slots and of its variables lie on either side of the line. */
-    uint64_t slots = memory_number(line - 4, 4) + memory_number(line + 4, 4);
-    struct code *code = allocate(sizeof *code + length * sizeof *code->instructions);
+    struct code *code = allocate(sizeof *code + header.length * sizeof *code->instructions);
     *code = (struct code){.fingerprint = source->fingerprint,
                           .names_digest = digest_of(names->texts, names->size),
-                          .frame_globals = source->frame_globals,
-                          .first_line = memory_number(line, 4),
-                          .role = role_of(names),
-                          .frame_size = at->localsplus + 8 * slots,
-                          .length = length};
-    find_returns(python, source->address, code);
-    code->lines_digest = read_lines(python, source->address, code);
+                          .lines_digest = digest_of_lines(python, &header),
+                          .frame_globals = source->frame->globals,
+                          .role = role_of(python, &header, names),
+                          .frame_size = header.frame_size,
+                          .length = header.length};
+    find_returns(python, source->frame->code, code);
+    find_lines(python, &header, code);
     memory_look_aside();
     if (has_contents(python, source, code, names) && names->is_confirmed == was_confirmed)
         return code;
@@ -160,17 +131,17 @@ static struct code *read_code(const struct python *python, const struct code_sou
     return NULL;
 }
 
-struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame) {
-    struct code_source source = {.address = address, .fingerprint = fingerprint_of(python, address)};
+struct code *code_at(struct interpreter *interpreter, const struct python_frame *frame) {
+    const struct python *python = &interpreter->python;
+    struct code_source source = {.frame = frame};
+    source.fingerprint = fingerprint_of(python, frame->code, &source.header);
     if (!source.fingerprint)
         return NULL;
-    struct code *old = map_get(&python->codes, address);
+    struct code *old = map_get(&interpreter->codes, frame->code);
     bool is_known = old && old->fingerprint == source.fingerprint;
     bool has_serial_number = python->minor > 11;
     if (is_known && has_serial_number && old->trust == CONFIRMED_MODULE)
         return old;
-    source.function = memory_word(frame + python->at.funcobj) & ~REFERENCE_TAGS;
-    source.frame_globals = memory_word(frame + python->at.globals);
     struct names names;
     /* Without a serial number, later code and all that it points to can lie at the very same addresses. */
     if (is_known && !has_serial_number) {
@@ -180,8 +151,8 @@ struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint
         if (is_known && old->trust == CONFIRMED_MODULE)
             return old;
     }
-    if (is_known && old->trust == REPEATED_MODULE && old->frame_globals == source.frame_globals &&
-        !globals_of(python, source.function, address))
+    if (is_known && old->trust == REPEATED_MODULE && old->frame_globals == frame->globals &&
+        !globals_of(python, frame->function, frame->code))
         return old;
     struct code *code = read_code(python, &source, &names);
     memory_look_back();
@@ -190,9 +161,10 @@ struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint
     code->trust = names.is_confirmed || code->role == SHIM_CODE         ? CONFIRMED_MODULE
                   : is_known && old->names_digest == code->names_digest ? REPEATED_MODULE
                                                                         : GUESSED_MODULE;
-    struct code_entry entry = {.kind = PYTHON_FUNCTION, .line = code->first_line, .descriptor = -1, .job = job};
+    struct code_entry entry = {
+        .kind = PYTHON_FUNCTION, .line = source.header.first_line, .descriptor = -1, .job = interpreter->job};
     code->code_id =
-        code->trust == GUESSED_MODULE ? UNSEEN_CODE : store_code(python->store, entry, names.texts, names.size);
+        code->trust == GUESSED_MODULE ? UNSEEN_CODE : store_code(interpreter->store, entry, names.texts, names.size);
     free(old);
-    return *map_at(&python->codes, address) = code;
+    return *map_at(&interpreter->codes, frame->code) = code;
 }

@@ -3,8 +3,6 @@
 
 #include "runtimes/python/recorder/interpreter.h"
 
-enum { CODE_UNIT = 2, REFERENCE_TAGS = 3 };
-
 enum code_role {
     ORDINARY_CODE,
     THREAD_START, /* Its first local is the threading.Thread. */
@@ -13,17 +11,16 @@ enum code_role {
 
 /* How sure the name of a code object's module is. */
 enum code_trust {
-    GUESSED_MODULE,   /* It is from the globals of a frame that may have ended. The code has no id yet. */
+    GUESSED_MODULE,   /* The name is from the globals of a frame that may have ended. The code has no id yet. */
     REPEATED_MODULE,  /* A second reading has made the same guess. */
-    CONFIRMED_MODULE, /* It is from a live function that had the code. */
+    CONFIRMED_MODULE, /* The name is from a live function that had the code. */
 };
 
 struct code {
-    uint64_t fingerprint; /* Tells it from a later one at the same address. */
-    uint64_t reading;     /* The number of the last one that checked it. */
+    uint64_t fingerprint; /* Tells it from a later code object at the same address. */
+    uint64_t reading;     /* The number of the last reading that checked it. */
     uint64_t names_digest, lines_digest, frame_globals;
     uint32_t code_id;
-    int32_t first_line;
     enum code_role role;
     enum code_trust trust;
     uint64_t frame_size; /* In bytes. */
@@ -33,5 +30,5 @@ struct code {
     } instructions[];
 };
 
-/* The code object that the frame has, or NULL if there is none at the address. One that is known is checked again. */
-struct code *code_at(struct python *python, uint32_t job, uint64_t address, uint64_t frame);
+/* The code object that the frame has, or NULL if there is none at its address. Known code is checked again. */
+struct code *code_at(struct interpreter *interpreter, const struct python_frame *frame);

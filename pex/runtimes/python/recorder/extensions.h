@@ -9,5 +9,5 @@ bool is_outside_python(const struct python_stack *stack, const struct snapshot *
 
 /* Adds the stack's frames, with those of the extensions that they called. Returns whether there were any such.
  * `snapshot` may be NULL, or have no registers. */
-bool extensions_weave(const struct python *python, struct space *space, const struct python_stack *stack,
+bool extensions_weave(const struct interpreter *interpreter, struct space *space, const struct python_stack *stack,
                       struct snapshot *snapshot, struct path *path);

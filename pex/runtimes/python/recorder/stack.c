@@ -2,154 +2,161 @@
  *
  * A small function is over long before the pointer to its frame can be followed, and trying again would favour its
  * callers. So a moving thread's stack is taken from one copy of its data stack, in which each frame shows by its
- * instruction whether it has returned. Generators lie elsewhere: see visits.h for those. */
+ * instruction whether it has returned. Generators lie elsewhere: see sampler/visits.h for those. */
 #include "runtimes/python/recorder/stack.h"
 
 #include "recorder/core/memory.h"
 
 enum { TRIES = 4, MOST_IN_CHUNK = 512 };
 
-static struct python_stack stack;
-static struct reader reader;
-static struct python_thread *owner;
-static bool has_unnamed_frame;
-static uint64_t c_frame; /* In 3.11, the next of the evaluators' own structures on the C stack. */
+/* One reading of a thread's stack. */
+struct walk {
+    struct interpreter *interpreter;
+    struct runtime_thread *thread;
+    const struct stack_request *request;
+    struct python_stack *stack;
+    struct reading reading;
+    uint64_t top;     /* The innermost frame's address. */
+    uint64_t c_frame; /* In 3.11, the next of the evaluators' own structures on the C stack. */
+    bool has_unnamed_frame;
+};
 
-static void add(const struct frame *frame) {
+static void add(struct walk *walk, const struct frame *frame) {
     enum { PREVIOUS_C_FRAME_AT = 16 };
-    struct python_step *last = stack.depth ? &stack.steps[stack.depth - 1] : NULL;
-    if (frame->kind == ENTRY_FRAME && last && !last->entered_at)
+    struct python_step *last = walk->stack->depth ? &walk->stack->steps[walk->stack->depth - 1] : NULL;
+    if (frame->head.kind == ENTRY_FRAME && last && !last->entered_at)
         last->entered_at = frame->address;
-    if (frame->kind == ENTRY_FRAME || frame->role == SHIM_CODE || (stack.is_cut = stack.depth == MOST_FRAMES))
+    if (frame->head.kind == ENTRY_FRAME || frame->role == SHIM_CODE ||
+        (walk->stack->is_cut = walk->stack->depth == MOST_FRAMES))
         return;
-    has_unnamed_frame |= frame->is_unnamed;
+    walk->has_unnamed_frame |= frame->is_unnamed;
     if (!last)
-        owner->position = frame->instruction;
+        walk->thread->position = frame->head.instruction;
     if (frame->role == THREAD_START)
-        owner->self = frame->first_local;
-    stack.steps[stack.depth++] = (struct python_step){frame->step, frame->is_entry ? c_frame : 0};
-    if (frame->is_entry)
-        c_frame = memory_word(c_frame + PREVIOUS_C_FRAME_AT);
+        walk->thread->object = frame->thread_object;
+    walk->stack->steps[walk->stack->depth++] =
+        (struct python_step){frame->step, frame->head.is_entry ? walk->c_frame : 0};
+    if (frame->head.is_entry)
+        walk->c_frame = memory_word(walk->c_frame + PREVIOUS_C_FRAME_AT);
 }
 
 /* Adds the frame and all its callers. A generator that has yielded meanwhile has none any more. */
-static bool add_chain(struct frame frame) {
+static bool add_chain(struct walk *walk, struct frame frame) {
     for (int steps = 0; steps < 4 * MOST_FRAMES; steps++) {
-        add(&frame);
-        if (stack.is_cut || !frame.previous)
-            return stack.is_cut || frame.kind == (reader.python->minor == 11 ? CALL_FRAME : ENTRY_FRAME);
-        if (!frame_read(&reader, frame.previous, &frame))
+        add(walk, &frame);
+        if (walk->stack->is_cut || !frame.head.previous)
+            return walk->stack->is_cut ||
+                   frame.head.kind == (walk->interpreter->python.minor == 11 ? CALL_FRAME : ENTRY_FRAME);
+        if (!frame_read(walk->interpreter, frame.head.previous, &frame))
             break;
     }
     return false;
 }
 
 /* Adds what lies between two neighbours in the data stack, if it is still there. */
-static void add_between(const struct frame *callee, const struct frame *caller) {
-    size_t depth = stack.depth;
+static void add_between(struct walk *walk, const struct frame *callee, const struct frame *caller) {
+    size_t depth = walk->stack->depth;
     bool has_generator = false;
     struct frame frame = *callee;
-    for (int steps = 0; frame.previous != caller->address; steps++) {
-        if (steps == 2 * MOST_FRAMES || !frame_read(&reader, frame.previous, &frame) || frame.kind == CALL_FRAME) {
-            stack.depth = depth;
-            stack.is_cut = false;
-            stack.is_unsure |= has_generator;
+    for (int steps = 0; frame.head.previous != caller->address; steps++) {
+        if (steps == 2 * MOST_FRAMES || !frame_read(walk->interpreter, frame.head.previous, &frame) ||
+            frame.head.kind == CALL_FRAME) {
+            walk->stack->depth = depth;
+            walk->stack->is_cut = false;
+            walk->reading.is_unsure |= has_generator;
             return;
         }
-        has_generator |= frame.kind == GENERATOR_FRAME;
-        add(&frame);
+        has_generator |= frame.head.kind == GENERATOR_FRAME;
+        add(walk, &frame);
     }
 }
 
-static bool add_chunk(const struct frame *frames, size_t count) {
-    while (--count && !stack.is_cut) {
-        add(&frames[count]);
-        add_between(&frames[count], &frames[count - 1]);
+static bool add_chunk(struct walk *walk, const struct frame *frames, size_t count) {
+    while (--count && !walk->stack->is_cut) {
+        add(walk, &frames[count]);
+        add_between(walk, &frames[count], &frames[count - 1]);
     }
-    return stack.is_cut || add_chain(frames[0]);
+    return walk->stack->is_cut || add_chain(walk, frames[0]);
 }
 
-static bool is_unchanged(const struct frame *frame) {
-    return memory_word(frame->address + reader.python->at.instr_ptr) == frame->instruction;
+static bool is_unchanged(struct walk *walk, const struct frame *frame) {
+    return memory_word(frame->address + walk->interpreter->python.at.instr_ptr) == frame->head.instruction;
 }
 
-static bool is_generator(uint64_t address) {
+static bool is_generator(struct walk *walk, uint64_t address) {
     struct frame frame;
-    return frame_read(&reader, address, &frame) && frame.kind == GENERATOR_FRAME;
+    return frame_read(walk->interpreter, address, &frame) && frame.head.kind == GENERATOR_FRAME;
 }
 
 /* Leaves out the frames that an exception has ended: those that do not change, while the thread is seen below them. */
-static size_t without_raised(const struct frame *frames, size_t count, uint64_t later_top) {
-    for (; count > 1 && frames[count - 1].may_have_raised && is_unchanged(&frames[count - 1]); count--) {
+static size_t without_raised(struct walk *walk, const struct frame *frames, size_t count, uint64_t later_top) {
+    for (; count > 1 && frames[count - 1].head.may_have_raised && is_unchanged(walk, &frames[count - 1]); count--) {
         uint64_t base = frames[0].address, below = frames[count - 1].address - base;
-        int sightings = (reader.top - base < below) + (later_top - base < below);
-        stack.is_unsure |= sightings == 1;
+        int sightings = (walk->top - base < below) + (later_top - base < below);
+        walk->reading.is_unsure |= sightings == 1;
         if (sightings < 2)
             break;
     }
     return count;
 }
 
-/* One that has yielded is likely to be resumed soon. */
-static bool catch_running(int memory, struct frame *generator) {
+/* A generator that has yielded is likely to be resumed soon. */
+static bool catch_running(struct walk *walk, struct frame *generator) {
     enum { LOOKS = 8 };
-    for (int look = 0; look < LOOKS && !generator->previous; look++) {
-        memory_look_at(memory);
-        if (!frame_read(&reader, generator->address, generator) || generator->kind != GENERATOR_FRAME)
+    for (int look = 0; look < LOOKS && !generator->head.previous; look++) {
+        memory_look_at(walk->request->memory);
+        if (!frame_read(walk->interpreter, generator->address, generator) || generator->head.kind != GENERATOR_FRAME)
             return false;
     }
-    return generator->previous;
+    return generator->head.previous;
 }
 
-static bool read_stack(int memory, pid_t own_tid) {
-    static struct frame frames[MOST_IN_CHUNK];
+static bool read_stack(struct walk *walk) {
+    struct frame frames[MOST_IN_CHUNK];
     struct frame top;
-    bool has_top = frame_read(&reader, reader.top, &top);
-    size_t count = frames_in_chunk(&reader, owner->state, frames, MOST_IN_CHUNK);
+    bool has_top = frame_read(walk->interpreter, walk->top, &top);
+    size_t count = frames_in_chunk(walk->interpreter, walk->thread->state, walk->top, frames, MOST_IN_CHUNK);
 
-    memory_look_at(memory);
-    uint64_t later_top = python_top_frame(reader.python, own_tid, &owner->state, false);
-    c_frame = memory_word(owner->state + reader.python->at.current_frame);
-    bool is_still = has_top && later_top == top.address && is_unchanged(&top);
-    is_still &= !count || is_unchanged(&frames[count - 1]);
-    stack.has_moved |= !is_still;
-    bool in_generator = has_top && top.kind == GENERATOR_FRAME;
-    stack.is_unsure |= later_top != reader.top && (in_generator || is_generator(later_top));
-    if (in_generator && !top.previous) {
-        stack.is_unsure = true;
-        has_top = catch_running(memory, &top);
+    memory_look_at(walk->request->memory);
+    uint64_t later_top = interpreter_top_frame(walk->interpreter, walk->request->tid, &walk->thread->state, false);
+    walk->c_frame = memory_word(walk->thread->state + walk->interpreter->python.at.current_frame);
+    bool is_still = has_top && later_top == top.address && is_unchanged(walk, &top);
+    is_still &= !count || is_unchanged(walk, &frames[count - 1]);
+    walk->reading.has_moved |= !is_still;
+    bool in_generator = has_top && top.head.kind == GENERATOR_FRAME;
+    walk->reading.is_unsure |= later_top != walk->top && (in_generator || is_generator(walk, later_top));
+    if (in_generator && !top.head.previous) {
+        walk->reading.is_unsure = true;
+        has_top = catch_running(walk, &top);
     }
 
     /* A finalizer is beyond the chunk's frames if it runs while the one that held its object returns. */
-    bool is_beyond = has_top && top.kind == CALL_FRAME && !top.has_returned && later_top == top.address && count &&
+    bool is_beyond = has_top && top.head.kind == CALL_FRAME && !top.has_returned && later_top == top.address && count &&
                      top.address > frames[count - 1].address;
-    stack.depth = stack.is_cut = 0;
-    if (has_top && (is_still || in_generator || is_beyond || !count) && add_chain(top))
+    walk->stack->depth = walk->stack->is_cut = 0;
+    if (has_top && (is_still || in_generator || is_beyond || !count) && add_chain(walk, top))
         return true;
-    stack.is_unsure |= in_generator;
-    stack.depth = stack.is_cut = 0;
-    return count && add_chunk(frames, without_raised(frames, count, later_top));
+    walk->reading.is_unsure |= in_generator;
+    walk->stack->depth = walk->stack->is_cut = 0;
+    return count && add_chunk(walk, frames, without_raised(walk, frames, count, later_top));
 }
 
-const struct python_stack *python_stack(struct python *python, uint32_t job, int memory, pid_t own_tid,
-                                        struct python_thread *thread) {
+struct reading python_read_stack(struct interpreter *interpreter, struct runtime_thread *thread,
+                                 const struct stack_request *request, struct python_stack *stack) {
     enum { LONGEST_GAP_BETWEEN_SEARCHES = 64 };
     /* A thread of a native library never has a state, and looking for one takes a walk over all threads. */
     bool may_search = thread->misses < LONGEST_GAP_BETWEEN_SEARCHES || !(thread->misses % LONGEST_GAP_BETWEEN_SEARCHES);
-    reader = (struct reader){python, job, .reading = reader.reading};
-    owner = thread;
-    thread->self = 0;
-    stack.has_moved = stack.is_unsure = false;
-    stack.result = TORN_STACK;
-    for (int try = 0; try < TRIES && stack.result == TORN_STACK; try++) {
-        memory_look_at(memory);
-        reader.reading++;
-        stack.depth = 0;
-        has_unnamed_frame = false;
-        reader.top = python_top_frame(python, own_tid, &thread->state, may_search);
-        if (!reader.top || (read_stack(memory, own_tid) && !has_unnamed_frame))
-            stack.result = stack.depth ? READ_STACK : NO_FRAMES;
+    struct walk walk = {interpreter, thread, request, stack, .reading.result = TORN_STACK};
+    thread->object = 0;
+    for (int try = 0; try < TRIES && walk.reading.result == TORN_STACK; try++) {
+        memory_look_at(request->memory);
+        interpreter->readings++;
+        stack->depth = 0;
+        walk.has_unnamed_frame = false;
+        walk.top = interpreter_top_frame(interpreter, request->tid, &thread->state, may_search);
+        if (!walk.top || (read_stack(&walk) && !walk.has_unnamed_frame))
+            walk.reading.result = stack->depth ? READ_STACK : NO_FRAMES;
     }
-    thread->misses = stack.result == NO_FRAMES ? thread->misses + 1 : 0;
-    return &stack;
+    thread->misses = walk.reading.result == NO_FRAMES ? thread->misses + 1 : 0;
+    return walk.reading;
 }

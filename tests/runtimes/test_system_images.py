@@ -2,7 +2,7 @@
 
 import pytest
 
-from pex.collectors.samples.locations import is_system_image
+from pex.runtimes.table import is_system_image
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 /* Moving the sampler between processors. It keeps to those that it was given. */
-#include "runtimes/python/recorder/visits.h"
+#include "recorder/sampler/visits.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -70,7 +70,7 @@ void visits_review(struct thread *thread, bool has_moved, double doubt) {
         if (has_moved)
             visits->processor = processor_of(thread);
         if ((visits->failures += (doubt - visits->failures) / LONG_ROUND) > most_failures)
-            thread->job->process.entry->remarks |= QUICK_PYTHON;
+            thread->job->process.entry->remarks |= UNSTEADY_STACKS;
         return;
     }
     visits->from_afar++;

@@ -1,6 +1,8 @@
-/* The kernel adds up a thread's wait for a processor when it gets one, and its CPU time at each tick and when it loses
+/* Counting the readings of a managed thread that was running or ready to run.
+ *
+ * The kernel adds up a thread's wait for a processor when it gets one, and its CPU time at each tick and when it loses
  * one. So of the readings since it last told anything, the waits are the first. */
-#include "runtimes/python/recorder/polls.h"
+#include "recorder/sampler/polls.h"
 
 #include "recorder/sampler/thread.h"
 

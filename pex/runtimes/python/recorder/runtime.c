@@ -1,0 +1,32 @@
+/* CPython as a runtime of the sampler. */
+#include <stdio.h>
+
+#include "runtimes/python/recorder/extensions.h"
+
+static struct reading read_stack(void *interpreter, struct runtime_thread *thread,
+                                 const struct stack_request *request) {
+    uint64_t position = thread->position;
+    struct python_stack stack;
+    struct reading reading = python_read_stack(interpreter, thread, request, &stack);
+    if (reading.result == READ_STACK && request->snapshot && is_outside_python(&stack, request->snapshot))
+        reading.result = NO_FRAMES;
+    if (reading.result == READ_STACK)
+        reading.in_extension = extensions_weave(interpreter, request->space, &stack, request->snapshot, request->path);
+    else
+        thread->object = 0;
+    reading.has_advanced = position != thread->position;
+    thread->has_name = thread->object || (thread->position && request->is_main_thread);
+    return reading;
+}
+
+/* The main thread's stack shows no threading.Thread. */
+static bool read_thread_name(void *engine, const struct runtime_thread *thread, char *name, size_t size) {
+    const struct python *python = &((struct interpreter *)engine)->python;
+    return thread->object ? python_text(python, python_instance_attribute(python, thread->object, "_name"), name, size)
+                          : (size_t)snprintf(name, size, "MainThread");
+}
+
+const struct runtime_reader python_reader = {.detect = interpreter_find,
+                                             .forget = interpreter_forget,
+                                             .read_stack = read_stack,
+                                             .read_thread_name = read_thread_name};

@@ -1,0 +1,53 @@
+/* The interface through which the sampler reads each runtime's stacks from outside the job.
+ *
+ * A managed runtime's code runs in an engine, such as an interpreter. A job may hold several. A thread's stack is that
+ * of the first runtime that has frames on it, and native code comes last. */
+#pragma once
+
+#include "recorder/core/tree.h"
+#include "runtimes/native/recorder/address_space.h"
+#include "runtimes/native/recorder/snapshot.h"
+
+/* What a runtime remembers of a thread from one reading to the next. It begins as zeros. */
+struct runtime_thread {
+    uint64_t state;    /* The address of the engine's own record of the thread. */
+    uint64_t object;   /* The address of the program's object for the thread, if the latest stack showed one. */
+    uint64_t position; /* The address of the latest stack's innermost instruction. */
+    uint64_t misses;   /* Readings in a row that found no frame. */
+    bool has_name;     /* `read_thread_name` can be asked. */
+};
+
+struct stack_request {
+    struct space *space;
+    int memory; /* A descriptor for `memory_look_at`. */
+    pid_t tid;  /* In the job's PID namespace. */
+    bool is_main_thread;
+    /* NULL to read the managed frames alone, as they are now. It may have no registers. */
+    struct snapshot *snapshot;
+    struct path *path; /* Empty, for the frames. */
+};
+
+struct reading {
+    enum { NO_FRAMES, TORN_STACK, READ_STACK } result;
+    bool has_moved;    /* The thread ran on as it was read. */
+    bool is_unsure;    /* It ran on in a way that makes some stacks likelier to be read than they are to be run. */
+    bool has_advanced; /* The innermost instruction is another than at the last reading. */
+    bool in_extension; /* The snapshot has native code that managed code called, other than the engine's own. */
+};
+
+/* Native code has only `read_stack`, which is given no engine. */
+struct runtime_reader {
+    /* Looks for the engine, through memory.h, when the job's mappings have changed. Returns the runtime's own record of
+     * it, or NULL. It may add to the job's remarks. */
+    void *(*detect)(struct space *space, struct job_entry *job);
+    void (*forget)(void *engine);
+    /* The thread is not stopped. */
+    struct reading (*read_stack)(void *engine, struct runtime_thread *thread, const struct stack_request *request);
+    /* Called straight after `read_stack`. False if the name cannot be read. */
+    bool (*read_thread_name)(void *engine, const struct runtime_thread *thread, char *name, size_t size);
+};
+
+enum { MOST_READERS = 4 };
+
+/* A NULL follows the last. */
+SHARED const struct runtime_reader *const runtime_readers[MOST_READERS + 1];

@@ -1,0 +1,12 @@
+"""The table of runtimes, by the kind of code that each records."""
+
+from pex.abi.store import CodeKind
+from pex.runtimes.native.runtime import Native
+from pex.runtimes.python.runtime import Python
+from pex.runtimes.runtime import Runtime
+
+RUNTIMES: dict[int, Runtime] = {CodeKind.MAPPED_FILE: Native(), CodeKind.PYTHON_FUNCTION: Python()}
+
+
+def is_system_image(path: str) -> bool:
+    return any(runtime.is_system_image(path) for runtime in RUNTIMES.values())
