@@ -18,10 +18,10 @@ _PLAIN = re.compile(r"[\w@.+-]+")
 """bash puts a candidate on the command line as it is. Its own completion of files quotes them."""
 
 
-def _definitions(context: click.Context, places: tuple[str, ...] = ("local", "library", "shipped")) -> list[str]:
+def _definitions(context: click.Context, locations: tuple[str, ...] = ("local", "library", "shipped")) -> list[str]:
     from pex.definition.lookup import definition_files
 
-    return [file.name for file in definition_files(current_library(context)) if file.location in places]
+    return [file.name for file in definition_files(current_library(context)) if file.location in locations]
 
 
 def _sessions(context: click.Context) -> list[str]:

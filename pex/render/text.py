@@ -4,7 +4,7 @@ from unicodedata import combining, east_asian_width
 
 
 def printable(text: str) -> str:
-    """Spells out control characters, and bytes that were not UTF-8, so that a name cannot steer a terminal."""
+    """Spells out control characters, and bytes that were not UTF-8, so that a name cannot control a terminal."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else _escape(char) for char in text)

@@ -13,7 +13,7 @@ from pex.records.errors import Invalid
 from pex.records.schema.kinds import LARGEST
 from pex.records.smf import clock
 from pex.zos import sections
-from pex.zos.assembly import HUNDREDTH_NS, Assembly
+from pex.zos.builder import HUNDREDTH_NS, ImportBuilder
 from pex.zos.dump import Dump, type_and_subtype
 from pex.zos.queues import Queues
 from pex.zos.steps import Steps
@@ -57,13 +57,13 @@ def import_dump(dump: Dump, name: str, types: Sequence[int] = ()) -> Collection:
     losses = list(dump.warnings)
     if invalid:
         losses.append(f"Records that could not be read, and were left out: {invalid:,}. {first_error}")
-    warnings, assembly = list(losses), Assembly()
+    warnings, builder = list(losses), ImportBuilder()
     try:
         for reader in readers.values():
-            warnings += reader.build(assembly)
-        if not assembly.jobs:
+            warnings += reader.build(builder)
+        if not builder.jobs:
             raise PexError(" ".join([_nothing_found(dump.name, present, list(readers)), *warnings]))
-        collection = _collection(name, assembly, latest)
+        collection = _collection(name, builder, latest)
         invariants.check(collection)
     except (Invalid, OverflowError):
         raise PexError(f"{dump.name} has figures too large to be true, so it is damaged. {TRANSFER_AGAIN}") from None
@@ -75,9 +75,9 @@ def import_dump(dump: Dump, name: str, types: Sequence[int] = ()) -> Collection:
     return collection
 
 
-def _collection(name: str, assembly: Assembly, latest: int) -> Collection:
-    earliest = min(assembly.starts)
-    for job, start in zip(assembly.jobs, assembly.starts, strict=True):
+def _collection(name: str, builder: ImportBuilder, latest: int) -> Collection:
+    earliest = min(builder.starts)
+    for job, start in zip(builder.jobs, builder.starts, strict=True):
         job.joined_ns = (start - earliest) * HUNDREDTH_NS
     if (latest - earliest) * HUNDREDTH_NS > LARGEST:
         raise Invalid("its records lie centuries apart")
@@ -87,15 +87,15 @@ def _collection(name: str, assembly: Assembly, latest: int) -> Collection:
         definition="SMF",
         definition_text="",
         command="",
-        machine=Machine("+".join(sorted({job.system for job in assembly.jobs})), "z/OS", "", "", 0, 0),
+        machine=Machine("+".join(sorted({job.system for job in builder.jobs})), "z/OS", "", "", 0, 0),
         pex_version=VERSION,
         started=clock.as_moment(earliest),
         elapsed_ns=(latest - earliest) * HUNDREDTH_NS,
         hierarchical=True,
-        jobs=assembly.jobs,
-        threads=assembly.threads,
-        symbols=list(assembly.symbols),
-        tree=assembly.tree(),
+        jobs=builder.jobs,
+        threads=builder.threads,
+        symbols=list(builder.symbols),
+        tree=builder.tree(),
     )
 
 

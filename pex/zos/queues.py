@@ -10,7 +10,7 @@ from pex.records.schema.kinds import from_ebcdic
 from pex.records.smf import clock
 from pex.records.smf.header import TRIPLET
 from pex.zos import sections
-from pex.zos.assembly import UNNAMED, Assembly
+from pex.zos.builder import UNNAMED, ImportBuilder
 from pex.zos.sections import Entry
 
 _THREAD, _MORE_QUEUES = 1, 2
@@ -50,16 +50,16 @@ class Queues:
                     tally[1] += clock.duration_ns(queue[f"{call} cpu"])
                     tally[2] += clock.duration_ns(queue[f"{call} elapsed"])
 
-    def build(self, assembly: Assembly) -> list[str]:
+    def build(self, builder: ImportBuilder) -> list[str]:
         for (system, manager, name, channel), connection in self._connections.items():
             if not connection.tallies:
                 continue
             job = Job(0, name or UNNAMED, "", "", Method.SMF, 0, system=system, job_id=channel)
-            assembly.add_job(job, connection.first_time)
+            builder.add_job(job, connection.first_time)
             root = Symbol(SymbolKind.CONNECTION, "", channel, job.name)
             for (queue, call), (calls, cpu, elapsed) in connection.tallies.items():
                 path = (root, Symbol(SymbolKind.QUEUE, "", manager, queue), Symbol(SymbolKind.CALL, "MQ", "MQ", call))
-                assembly.add_path(path, calls, {CPU.name: cpu, ELAPSED.name: elapsed})
+                builder.add_path(path, calls, {CPU.name: cpu, ELAPSED.name: elapsed})
         return []
 
 

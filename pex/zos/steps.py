@@ -10,7 +10,7 @@ from pex.records.errors import Invalid
 from pex.records.schema.kinds import from_ebcdic
 from pex.records.smf import clock
 from pex.zos import sections
-from pex.zos.assembly import HUNDREDTH_NS, UNNAMED, Assembly
+from pex.zos.builder import HUNDREDTH_NS, UNNAMED, ImportBuilder
 from pex.zos.sections import Entry
 
 _INTERVAL, _LAST_INTERVAL, _STEP_TOTAL, _JOB_TOTAL = 2, 3, 4, 5
@@ -83,7 +83,7 @@ class Steps:
         if subtype != _INTERVAL:
             step.ended, step.code, step.indicators = True, completion.get("code"), completion.get("indicators", 0)
 
-    def build(self, assembly: Assembly) -> list[str]:
+    def build(self, builder: ImportBuilder) -> list[str]:
         """Adds the jobs that were read to the collection, and returns warnings."""
         stepless = from_intervals = untimed = 0
         for (system, name, job_id, *_), run in self._runs.items():
@@ -95,9 +95,9 @@ class Steps:
             from_intervals += sum(step.times is not None for step in steps)
             untimed += sum(not _is_timed(step) and not step.indicators & _FLUSHED for step in steps)
             start = min(step.start if step.start and _is_timed(step) else step.end for step in steps)
-            assembly.add_job(_job(system, name, job_id, run, steps), start)
+            builder.add_job(_job(system, name, job_id, run, steps), start)
             _add_steps(
-                assembly, (Symbol(SymbolKind.SYSTEM, "", "", system), Symbol(SymbolKind.JOB, "", "", name)), steps
+                builder, (Symbol(SymbolKind.SYSTEM, "", "", system), Symbol(SymbolKind.JOB, "", "", name)), steps
             )
         found = {
             "Steps that have no total in the dump, and are the sum of the intervals that it has": from_intervals,
@@ -144,7 +144,7 @@ def _job(system: str, name: str, job_id: str, run: _JobRun, steps: list[_Step]) 
     return job
 
 
-def _add_steps(assembly: Assembly, above: tuple[Symbol, Symbol], steps: list[_Step]) -> None:
+def _add_steps(builder: ImportBuilder, above: tuple[Symbol, Symbol], steps: list[_Step]) -> None:
     previous_end = 0
     for step in steps:
         figures = dict(step.figures)
@@ -155,7 +155,7 @@ def _add_steps(assembly: Assembly, above: tuple[Symbol, Symbol], steps: list[_St
         previous_end = step.end
         path = (*above, Symbol(SymbolKind.STEP, "", above[-1].procedure, step.name))
         if step.indicators & _FLUSHED:
-            assembly.add_path(path, 0, figures)  # A flushed step's program never ran.
+            builder.add_path(path, 0, figures)  # A flushed step's program never ran.
         else:
             program = Symbol(SymbolKind.PROGRAM, step.program, step.program, step.program)
-            assembly.add_path((*path, program), 1, figures, unfinished=not step.ended)
+            builder.add_path((*path, program), 1, figures, unfinished=not step.ended)

@@ -10,6 +10,7 @@ from pex.analysis.merge.collections import merge
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.errors import PexError
+from pex.records.writer import write_collection
 from pex.render.formats.table import FORMATS
 from pex.render.page import Page
 from tests.records.examples import small
@@ -128,3 +129,13 @@ def test_what_the_records_cannot_tell_is_refused(asked):
 def test_levels_of_zos_are_refused_elsewhere():
     with pytest.raises(PexError, match="needs z/OS records"):
         rows(small(), by=("step",))
+
+
+def test_only_a_collection_from_zos_loads_its_code(pex):
+    write_collection(small(), pex.cwd / "linux.pex", replace=False)
+    write_collection(STEPS, pex.cwd / "zos.pex", replace=False)
+    pex.has_true_figures = False
+    imports = {
+        name: pex("report", name, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr for name in ("linux.pex", "zos.pex")
+    }
+    assert [name for name, text in imports.items() if "pex.zos" in text] == ["zos.pex"]

@@ -185,8 +185,8 @@ def _about_pass(comparison: Comparison, noise: Noise, limit: float) -> list[str]
     if not (is_excused or is_coarse):
         return []
     is_of_hooks = noise.is_mostly_of_hooks(total.pair, total.expected)
-    cure = f"The calls are too short to time well. {_FOR_SHORT_CALLS}" if is_of_hooks else _FOR_NOISE
-    return [f"These runs cannot show a rise in the total of less than {hidden:.0f}%. {cure}"]
+    remedy = f"The calls are too short to time well. {_FOR_SHORT_CALLS}" if is_of_hooks else _FOR_NOISE
+    return [f"These runs cannot show a rise in the total of less than {hidden:.0f}%. {remedy}"]
 
 
 def _about_failure(comparison: Comparison, noise: Noise, limit: float) -> list[str]:

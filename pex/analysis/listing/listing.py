@@ -94,7 +94,7 @@ class Listing:
     bar: tuple[str, str] | None = None
     """The columns of CPU and of wait that a bar draws, for a listing that brings its own percentages."""
     unmeasured: dict[str, str] = field(default_factory=dict)
-    """The columns that cannot order rows, each with a clause that gives the cause and the cure."""
+    """The columns that cannot order rows, each with a clause that gives the cause and the remedy."""
     is_nested: bool = False
     """For a tree: whether each row is a part of the one above it, and not called by it."""
     is_source: bool = False
@@ -127,7 +127,7 @@ class Report:
     collection: Collection
     listing: Listing
     rows: Rows
-    """With `percent` if they have shares, and in a tree `depth`. Folded rows also have `fold`, `omitted` and `via`."""
+    """The rows, with `percent` if they have shares and `depth` in a tree. Folds add `fold`, `omitted`, `via`."""
     ranked_by: str
     """The column that `percent` is a share of."""
     columns: tuple[str, ...] = ()

@@ -188,8 +188,8 @@ def _native_notes(report: Report) -> list[str]:
 
 def _unnamed_note(report: Report) -> list[str]:
     if any(row["kind"] == "native" and is_unnamed(row["procedure"]) for row in report.rows):
-        cure = "Install its program's debug symbols and collect again"
-        return [f"NAME+0x… is a function with no symbol. {cure}{', or use --map' * bool(report.collection.profile)}."]
+        remedy = "Install its program's debug symbols and collect again"
+        return [f"NAME+0x… is a function with no symbol. {remedy}{', or use --map' * bool(report.collection.profile)}."]
     return []
 
 

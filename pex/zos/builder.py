@@ -1,4 +1,4 @@
-"""Gathers imported jobs, and the paths below each, into the tables of a collection."""
+"""Builds a collection's tables from imported jobs and the paths below each."""
 
 from array import array
 from collections import defaultdict
@@ -18,19 +18,19 @@ HUNDREDTH_NS = 10_000_000
 UNNAMED = "(unnamed)"
 
 
-class Assembly:
+class ImportBuilder:
     """Each job has one thread, which stands for all its work, and its own rows from the root down."""
 
     def __init__(self) -> None:
         self.jobs: list[Job] = []
         self.starts: list[int] = []
-        """For each job, as `clock.local_time` gives it."""
+        """Each job's start, as `clock.local_time` gives it."""
         self.threads: list[Thread] = []
         self.symbols: dict[Symbol, int] = {}
         self._columns = defaultdict[str, "array[int]"](partial(array, "q"))
         self._figures = defaultdict[str, "array[int]"](partial(array, "q"))
         self._rows: dict[tuple[int, int], int] = {}
-        """Those of the latest job, by parent and symbol."""
+        """The rows of the latest job, by parent and symbol."""
 
     def add_job(self, job: Job, start: int) -> None:
         self.starts.append(start)
