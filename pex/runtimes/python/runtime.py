@@ -21,7 +21,9 @@ class Python(Runtime):
         file, module, name = code.texts[:3]
         program, module = _program_and_module(file, module, bytes(store.jobs[code.entry.job].command).split(b"\0"))
         symbol = Symbol(SymbolKind.PYTHON, program, module, name, file, max(0, code.entry.line))
-        return Function(symbol, is_system=bool(re.search(_INSTALLED, file)))
+        # As Python starts, `site` executes the import lines of installed .pth files as strings, with its own globals.
+        is_pth_line = (module, file) == ("site", "<string>")
+        return Function(symbol, is_system=is_pth_line or bool(re.search(_INSTALLED, file)))
 
     def is_system_image(self, path: str) -> bool:
         name = os.path.basename(path)

@@ -196,3 +196,15 @@ def test_source_that_is_edited_as_it_runs_is_not_shown(pex):
     )
     assert (report["rows"][0]["line"], report["rows"][0]["source"]) == (5, None)
     assert any("layers.py" in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_the_programs"), [("site.addsitedir('.')", False), ("exec(open('slow.pth').read())", True)]
+)
+def test_a_line_of_a_pth_file_is_system_code(pex, python, statement, is_the_programs):
+    (pex.cwd / "slow.pth").write_text("import os; sum(range(10_000_000))\n")
+    (pex.cwd / "start.py").write_text(f"import site\n{statement}\n")
+    pex("run", "PGMPROF", "--quiet", "--output", "run.pex", "--", python, "-S", "start.py")
+    report = pex.report("run.pex", "--by", "statement", "--charge-back")
+    assert any("<string> is no file" in warning for warning in report["warnings"]) == is_the_programs
+    assert (report["rows"][0]["file"] == "<string>") == is_the_programs
