@@ -32,7 +32,7 @@ class SourceFile:
     why_no_text: str = ""
     """A sentence with the cause and the cure, if `lines` is empty."""
     compiled_md5: str = ""
-    """Of the file as the compiler read it, if the debug data has that."""
+    """The MD5 of the file as the compiler read it, if the debug data has that."""
     built_ns: int | None = None
     """When the program that was compiled from it was written, counted from 1970."""
 
@@ -55,7 +55,7 @@ class Location:
     instruction: str = ""
     """Disassembled. Empty for a pane, and for a location that is only ever a caller."""
     paragraph: str = ""
-    """In COBOL."""
+    """The COBOL paragraph, or empty."""
     is_inlined: bool = False
     """Whether it is part of the same machine frame as the location above it."""
     is_system: bool = False
@@ -72,7 +72,7 @@ class Extent:
     """The index in `Collection.symbols`. None for a whole module."""
     address_from: int | None = None
     address_to: int | None = None
-    """Its last byte. Code that the compiler moved far away, such as a cold part, may lie outside."""
+    """The code's last byte. Code that the compiler moved far away, such as a cold part, may lie outside."""
     source: int | None = None
     first_line: int | None = None
     last_line: int | None = None

@@ -63,11 +63,11 @@ def over_subtrees(parent: Column, values: Column, combine: np.ufunc = np.add) ->
 def nearest(parent: Column, wanted: Mask) -> Column:
     """For each row, itself if it is wanted, else its closest wanted ancestor, else NONE."""
     found = np.append(np.where(wanted, np.arange(len(parent)), parent), NONE)
-    settled = np.append(wanted, True)
-    rows = np.flatnonzero(~settled[found])
+    is_final = np.append(wanted, True)
+    rows = np.flatnonzero(~is_final[found])
     while len(rows):
         found[rows] = found[found[rows]]
-        rows = rows[~settled[found[rows]]]
+        rows = rows[~is_final[found[rows]]]
     return found[:-1]
 
 

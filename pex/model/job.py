@@ -20,11 +20,11 @@ class Method(IntEnum):
     HOOKS = 3
     """The agent counted its procedures."""
     SAMPLES = 4
-    """It was sampled. Its I/O counts are the kernel's, as for OUTSIDE."""
+    """The job was sampled. Its I/O counts are the kernel's, as for OUTSIDE."""
     SAMPLES_AND_IO = 5
-    """It was sampled, and the agent counted its file I/O as for JOB_LEVEL."""
+    """The job was sampled, and the agent counted its file I/O as for JOB_LEVEL."""
     SMF = 6
-    """It is a job or an MQ connection on z/OS, imported from its records. It has no process id, and `pid` is 0."""
+    """A job or an MQ connection on z/OS, imported from its records. It has no process id, and `pid` is 0."""
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Job:
     abend: str = ""
     """The code of its first step that ended abnormally, such as `S0C7`. It then has no `exit_status`."""
     cpu_before_join_ns: int | None = None
-    """Of a job that was attached to: its CPU time in the session before its hooks were in."""
+    """The CPU time that an attached job used in the session before its hooks were in."""
 
     @property
     def ended_without_exiting(self) -> bool:
@@ -67,7 +67,7 @@ class Job:
 
     @property
     def was_dismissed(self) -> bool:
-        """It is a child that was ended as a pool ends its idle workers, or a pipeline its earlier stages."""
+        """Whether a child was ended as a pool ends its idle workers, or a pipeline its earlier stages."""
         return self.parent is not None and self.signal in (SIGTERM, SIGPIPE)
 
     @property

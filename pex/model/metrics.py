@@ -54,7 +54,7 @@ ZIIP = Metric("ziip", Unit.NANOSECONDS, "zIIP")
 PAGE_OUTS = Metric("page_outs", Unit.COUNT, "page-outs")
 
 CALL_COUNTS = (CALLS, CALLS_MADE, UNFINISHED)
-"""Every table of counted calls has these."""
+"""The metrics that every table of counted calls has."""
 
 PROCEDURE_METRICS = (ELAPSED, CPU, WAIT, SYNC_IO, ASYNC_IO, READ_BYTES, WRITE_BYTES, DISK_BYTES, FAULTS)
 """Measured for each procedure. There, elapsed is always CPU plus wait."""
@@ -86,7 +86,7 @@ IS_LAST = Label("is_last")
 """1 where the thread was when its job died or collection stopped, even if the trace had filled before."""
 
 EVENT_LABELS = (HEIGHT, IS_LAST)
-"""Every stack of a trace has these."""
+"""The labels that every stack of a trace has."""
 
 PATH_LABELS: tuple[Label, ...] = ()
-"""Those that counted calls and samples may have, and that are stored with them."""
+"""The labels that counted calls and samples may have, and that are stored with them."""

@@ -15,7 +15,7 @@ class NativeObject:
 
 @dataclass(frozen=True)
 class SkippedFunction:
-    """One that cannot be patched safely. Its calls are not counted, and its figures are its caller's."""
+    """A function that cannot be patched safely. Its calls are not counted, and its figures are its caller's."""
 
     object: int
     """The index in `Collection.objects`."""

@@ -23,7 +23,7 @@ _BYTES_OF_SIZE = np.array([0, *(np.dtype(width).itemsize for width in WIDTHS)], 
 @dataclass(frozen=True)
 class Pack:
     time_ns: int
-    """Of its first event. Each event has the time since the one before, with none for 0."""
+    """The time of the pack's first event. Each event has the time since the one before, with none for 0."""
     kinds: NDArray[Any]
     sizes: NDArray[Any]
     numbers: tuple[NDArray[Any], ...]
@@ -46,12 +46,12 @@ def unpacked(packs: Sequence[Pack]) -> Events:
     bounds = np.cumsum([0, *map(len, packs)])
     present, used = int(np.bitwise_or.reduce(sizes)), np.zeros((len(WIDTHS), len(packs)), np.int64)
     columns: dict[str, Column] = {}
-    for place, name in enumerate(FIGURES):
+    for figure, name in enumerate(FIGURES):
         columns[name] = column = np.empty(len(sizes), np.int64)
-        shift = 2 * place
+        shift = 2 * figure
         possible, size = (present >> shift) & 3, sizes & (3 << shift)
         if not (possible and size.min()):
-            column.fill(NONE if place else 0)
+            column.fill(NONE if figure else 0)
         for index in range(len(WIDTHS)):
             if (index + 1) & possible == index + 1:
                 numbers = [pack.numbers[index] for pack in packs]
@@ -86,7 +86,7 @@ def packed(events: Events) -> Iterator[Pack]:
     figures = [getattr(events, name) for name in FIGURES]
     gaps = np.diff(events.time_ns, prepend=events.time_ns[:1])
     figures[0] = np.where(gaps > 0, gaps, NONE)
-    sizes = {place: _sizes(column) for place, column in enumerate(figures) if column.max(initial=NONE) != NONE}
+    sizes = {figure: _sizes(column) for figure, column in enumerate(figures) if column.max(initial=NONE) != NONE}
     lengths = sum((_BYTES_OF_SIZE[size] for size in sizes.values()), np.full(len(events), _FIXED_BYTES, np.uint8))
     ends = np.cumsum(lengths, dtype=np.int64)
     start = 0
@@ -95,11 +95,11 @@ def packed(events: Events) -> Iterator[Pack]:
         if 0 in sizes:
             sizes[0][start] = 0
         codes = np.zeros(rows.stop - start, np.uint16)
-        for place, size in sizes.items():
-            codes |= size[rows].astype(np.uint16) << 2 * place
+        for figure, size in sizes.items():
+            codes |= size[rows].astype(np.uint16) << 2 * figure
         numbers = []
         for index, width in enumerate(WIDTHS, 1):
-            parts = [figures[place][rows][size[rows] == index] for place, size in sizes.items()]
+            parts = [figures[figure][rows][size[rows] == index] for figure, size in sizes.items()]
             numbers.append(np.concatenate([empty_column(), *parts]).astype(width))
         yield Pack(int(events.time_ns[start]), events.kind[rows].astype(np.uint8), codes, tuple(numbers))
         start = rows.stop

@@ -20,13 +20,13 @@ class TimedSamples:
     """A job profile's samples in order of time. Its counts add up to those of the stacks, unless storage ran out."""
 
     time_ns: Column = field(default_factory=empty_column)
-    """Of the first sample, counted from the start of the collection."""
+    """The time of the first sample, counted from the start of the collection."""
     stack: Column = field(default_factory=empty_column)
     """The row in `Profile.stacks`."""
     count: Column = field(default_factory=empty_column)
     """How many intervals in a row the thread stayed so."""
     waiting: Column = field(default_factory=empty_column)
-    """1 or 0."""
+    """1 if the thread was waiting, and 0 if it was on a processor."""
 
     def __len__(self) -> int:
         return len(self.stack)
@@ -81,7 +81,7 @@ class Profile:
 
     @property
     def metrics(self) -> list[Metric]:
-        """Those that were measured."""
+        """The metrics that were measured."""
         return [metric for metric in SAMPLE_METRICS if metric.name in self.stacks.metrics or not len(self.stacks)]
 
     def replace_stacks(self, stacks: StackTable, new_row: Column) -> None:

@@ -25,12 +25,12 @@ class SymbolKind(IntEnum):
     """From z/OS, like all that follow. The name is in `procedure`."""
     JOB = 10
     STEP = 11
-    """Its `module` is its job's name."""
+    """A step's `module` is its job's name."""
     PROGRAM = 12
     CONNECTION = 13
-    """To MQ. Its `module` is its channel, if any."""
+    """A connection to MQ. Its `module` is its channel, if any."""
     QUEUE = 14
-    """Its `module` is its queue manager."""
+    """A queue's `module` is its queue manager."""
     CALL = 15
 
     @property

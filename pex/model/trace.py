@@ -23,7 +23,7 @@ class Trace:
     session, whatever events it had room for."""
 
     kinds: list[EventKind]
-    """Those that were asked for."""
+    """The kinds of event that were asked for."""
     wraps: bool
     stacks: StackTable = field(default_factory=StackTable)
     """With `EVENT_LABELS` and no metrics. Every event names its own stack, so none depends on an earlier one.

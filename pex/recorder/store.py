@@ -51,9 +51,9 @@ def read_store(path: Path) -> Store:
     with path.open("rb") as file:
 
         def table(kind: TableKind) -> bytes:
-            place = read_structure(StoreHeader, file.fileno()).tables[kind]
-            file.seek(min(place.start, os.fstat(file.fileno()).st_size))
-            return file.read(min(place.used, stored_bytes(file.fileno())))
+            extent = read_structure(StoreHeader, file.fileno()).tables[kind]
+            file.seek(min(extent.start, os.fstat(file.fileno()).st_size))
+            return file.read(min(extent.used, stored_bytes(file.fileno())))
 
         first = read_structure(StoreHeader, file.fileno())
         # An entry refers only to tables before its own, so these are read later and have all that it needs.

@@ -10,7 +10,7 @@ from pex.recorder.store import Store, read_store
 
 
 def read_sound_store(path: Path, interval_ns: int = 0) -> Store:
-    """One that is not sound reads as empty, and says that it is damaged. Only the sampler's has an interval."""
+    """A store that is not sound reads as empty and damaged. Only the sampler's store has an interval."""
     store = read_store(path)
     if store.header.interval_ns == interval_ns and _leads_somewhere(store) and _is_plausible(store):
         return store
@@ -19,7 +19,7 @@ def read_sound_store(path: Path, interval_ns: int = 0) -> Store:
 
 
 def _leads_somewhere(store: Store) -> bool:
-    """Of every index and id."""
+    """Whether every index and id refers to an entry that exists."""
     nodes = store.nodes
     return bool(
         all(min(job.pid, job.own_pid) >= 0 for job in store.jobs)

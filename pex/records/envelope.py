@@ -57,8 +57,8 @@ class RecordSink:
         """The sections together must fit `room_in(subtype)`."""
         triplets = np.zeros(len(sections), header.TRIPLET.dtype)
         length = HEADER.size + triplets.nbytes
-        for place, entries in enumerate(sections):
-            triplets[place] = (length, entries.itemsize, len(entries))
+        for number, entries in enumerate(sections):
+            triplets[number] = (length, entries.itemsize, len(entries))
             length += entries.nbytes
         if length > header.LONGEST_RECORD:
             raise Invalid(f"a {subtype.name} record would have {length} bytes")

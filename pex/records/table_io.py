@@ -82,8 +82,8 @@ class TableReader:
         rows = table.layout.unpack_objects(table.rows(), self._texts)
         for attribute, columns in table.figures(self._texts).items():
             lists = {metric: column.tolist() for metric, column in columns.items()}
-            for place, row in enumerate(rows):
+            for number, row in enumerate(rows):
                 row[attribute] = {
-                    metric: figures[place] for metric, figures in lists.items() if figures[place] != subtype.unstored
+                    metric: figures[number] for metric, figures in lists.items() if figures[number] != subtype.unstored
                 }
         return [make(**row) for row in rows]

@@ -53,10 +53,10 @@ def _runs(sizes: Array, room: int) -> Iterator[slice]:
 
 
 def _entries(layout: Layout, block: Column, chosen: Array) -> Array:
-    places = np.flatnonzero(chosen)
-    entries = np.empty(len(places), layout.dtype)
-    entries["column"], entries["row"] = np.divmod(places, block.shape[1])
-    entries["value"] = block.ravel()[places]
+    cells = np.flatnonzero(chosen)
+    entries = np.empty(len(cells), layout.dtype)
+    entries["column"], entries["row"] = np.divmod(cells, block.shape[1])
+    entries["value"] = block.ravel()[cells]
     return entries
 
 

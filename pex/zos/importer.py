@@ -89,7 +89,7 @@ def _collection(name: str, builder: ImportBuilder, latest: int) -> Collection:
         command="",
         machine=Machine("+".join(sorted({job.system for job in builder.jobs})), "z/OS", "", "", 0, 0),
         pex_version=VERSION,
-        started=clock.as_moment(earliest),
+        started=clock.as_datetime(earliest),
         elapsed_ns=(latest - earliest) * HUNDREDTH_NS,
         hierarchical=True,
         jobs=builder.jobs,

@@ -61,6 +61,7 @@ def test_a_new_metric_on_samples(pex):
     assert b"stall" in gzip.decompress(exported("pprof").read_bytes())
     with closing(sqlite3.connect(exported("sqlite"))) as database:
         assert database.execute("SELECT sum(stall_us) FROM statements").fetchone() == (pytest.approx(total_us),)
+    newer("view", "new.pex", "--no-open", "--output", "page.html")
     stored = (pex.cwd / "twice.pex").read_bytes()
     assert (b"inline.stall" in stored, b"label.shift" in stored) == (True, True)
 

@@ -106,7 +106,7 @@ def _offsets_ns(collections: Sequence[Collection], keeps_time_of_day: bool) -> l
 
 
 def _end_ns(collection: Collection) -> int:
-    """Its last moment, which is past `elapsed_ns` if it was suspended."""
+    """The time at which a collection ends, which is past `elapsed_ns` if it was suspended."""
     ends = [collection.elapsed_ns, *(job.joined_ns + job.usage.get("elapsed", 0) for job in collection.jobs)]
     if profile := collection.profile:
         ends.append(
@@ -118,7 +118,7 @@ def _end_ns(collection: Collection) -> int:
 
 
 def _add_native_objects(merged: Collection, collections: Iterable[Collection]) -> None:
-    """These describe builds and not runs, so they do not add up."""
+    """Native objects describe builds and not runs, so they do not add up."""
     objects = Pool[NativeObject](lambda each: (each.program, each.build_id or each.path))
     skipped = []
     for each in collections:

@@ -19,7 +19,7 @@ class Part:
     symbol: Column
     """The new index of each symbol, and at the end that of NONE."""
     thread: Column
-    """The same for threads."""
+    """The new index of each thread, and at the end that of NONE."""
     offset_ns: int
 
 

@@ -31,7 +31,7 @@ class Frame(NamedTuple):
 
 @dataclass
 class Paths(StackTable):
-    """Its metrics have the names of the measures."""
+    """The stacks that an export writes. Their metrics have the names of the measures."""
 
     frames: list[Frame] = field(default_factory=list)
     """What `location` is an index in."""

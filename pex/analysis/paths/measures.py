@@ -60,13 +60,14 @@ def _of_calls(collection: Collection) -> list[Measure]:
 
 
 def _of_samples(collection: Collection) -> list[Measure]:
-    """Times are samples times the interval, unless calls were timed."""
+    """Times are samples times the interval. A metric that the calls have too is taken from them."""
     profile = collection.profile
     if profile is None or not len(profile.stacks):
         return []
     times = () if collection.has_calls else (ELAPSED, CPU, WAIT)
     counts = (SVC_CALLS,) if profile.system_calls.method else ()
-    return [Measure(metric, "samples") for metric in (*profile.metrics, *times, *counts)]
+    sampled = (metric for metric in profile.metrics if metric.name not in measured(collection))
+    return [Measure(metric, "samples") for metric in (*sampled, *times, *counts)]
 
 
 def _of_heap(collection: Collection) -> list[Measure]:

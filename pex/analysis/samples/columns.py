@@ -123,7 +123,7 @@ def owner_columns(selection: SampleSelection) -> list[TableColumn]:
 
 
 def of_ranges(selection: SampleSelection) -> str:
-    """For a title."""
+    """The end of a title, which names the programs of --range."""
     return f" in {_listed([each.program for each in selection.ranges])}" if selection.ranges else ""
 
 

@@ -46,9 +46,15 @@ class Regions:
         self._collection, self._profile = collection, profile
         self.entries = [Region(**code._asdict()) for code in FIXED_CODES]
         self._numbers: dict[Hashable, int] = {}
+        self._by_level: dict[str, Column] = {}
 
     def at(self, level: str) -> Column:
         """The region of each location."""
+        if level not in self._by_level:
+            self._by_level[level] = self._numbered(level)
+        return self._by_level[level]
+
+    def _numbered(self, level: str) -> Column:
         coarse = "procedure" if level in WITHIN_PROCEDURES else level
         codes = Codes.of(self._collection, Query(by=(coarse,)))
         spans = self._spans(codes)

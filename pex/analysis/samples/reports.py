@@ -95,7 +95,7 @@ def hot_spots(report: Report, query: Query) -> Report | None:
 
 
 def _is_much_in_native_libraries(collection: Collection) -> bool:
-    """Their statements have no text, or none that the reader can change."""
+    """Native libraries' statements have no text, or none that the reader can change."""
     profile = collection.profile
     assert profile is not None
     in_library = np.array([location.is_system and location.image is not None for location in profile.locations], bool)

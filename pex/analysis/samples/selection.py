@@ -33,7 +33,7 @@ class SampleSelection(StackSelection):
     regions: Regions
     ranges: list[Range]
     missed: Mask
-    """For each location."""
+    """For each location, whether it stands for samples outside `pgm`."""
 
     @classmethod
     def of(cls, collection: Collection, query: Query) -> "SampleSelection":
@@ -73,7 +73,7 @@ class SampleSelection(StackSelection):
 
     @cached_property
     def in_ranges(self) -> Mask:
-        """For each location. With no ranges, all are."""
+        """For each location, whether it lies in a range. With no ranges, all do."""
         if not self.ranges:
             return np.ones(len(self.profile.locations), bool)
         return reduce(np.logical_or, (each.holds for each in self.ranges))
@@ -91,7 +91,7 @@ class SampleSelection(StackSelection):
         return self.regions.fields(code)
 
     def listed(self, view: View, totals: Totals, code: Column) -> Column:
-        """Those that have samples."""
+        """The entries that have samples."""
         has_own, has_any = any_figure(totals.own, len(code)), any_figure(totals.cumulative or totals.own, len(code))
         if view == "tree":
             return np.flatnonzero(has_any & ~np.isin(code, self.code_at_level()[self.missed]))

@@ -85,9 +85,11 @@ def _in_system_code(selection: SampleSelection, line_of_location: Column, lines:
 
 
 def _hot_procedures(selection: SampleSelection, procedure: Column) -> tuple[Rows, int]:
-    """Those with known lines, ranked, and how many were left out. One that only calls is listed if --match names it,
-    or if stacks show that it called system code, which has no listing to show the time. A person is
-    spared the system's procedures that have no text."""
+    """The procedures with known lines, ranked, and how many were left out.
+
+    A procedure that only calls is listed if --match names it, or if stacks show that it called system code, which has
+    no listing to show the time. A person is spared the system's procedures that have no text.
+    """
     query, stacks = selection.query, selection.stacks
     sources, needs_text = selection.profile.sources, query.folds and not query.match and not query.ranges
     is_listable = [

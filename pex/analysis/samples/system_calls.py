@@ -21,7 +21,7 @@ from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
 from pex.model.symbol import SymbolKind
 
 _WORTH_TEXT = 0.05
-"""Of the calls. A program's start alone makes a good part of them."""
+"""The share of the calls above which missing source text earns a warning. A program's start makes many calls."""
 _NO_PYTHON = (
     f"Python procedures are seen as callers only by {BY_HOOKS}. "
     "For them, have pex launch the job with PEXPLORE_SVC=agent in the environment."

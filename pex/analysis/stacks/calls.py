@@ -50,7 +50,7 @@ class CallSelection(StackSelection):
         return self.codes.fields(code)
 
     def listed(self, view: View, totals: Totals, code: Column) -> Column:
-        """All of them, with each owner's together."""
+        """Every entry, with each owner's together."""
         if view == "flat":
             return np.argsort(totals.key % len(self.owners.entries), kind="stable")
         return np.arange(len(code))

@@ -55,8 +55,9 @@ class StackSelection(ABC):
     cumulated: list[str]
     """The metrics that have cumulative figures."""
     symbol: Column
-    """Like the masks below, this has an entry for each location."""
+    """The symbol of each location."""
     matched: Mask
+    """For each location, whether --match or --forbid names its code."""
 
     @property
     @abstractmethod
@@ -72,7 +73,7 @@ class StackSelection(ABC):
 
     @abstractmethod
     def listed(self, view: View, totals: Totals, code: Column) -> Column:
-        """The entries that make rows, in the order that is to settle ties in any sort."""
+        """The entries that make rows, in the order that is to break ties in any sort."""
 
     def counted_in_tree(self) -> Mask | None:
         """The rows of `stacks` whose figures a tree has. None stands for all."""

@@ -41,16 +41,16 @@ class CallSpans:
         gaps = np.flatnonzero((height != last_height) | ~agrees)
 
         made: list[Step] = []
-        places: list[int] = []
+        positions: list[int] = []
         for at in gaps.tolist():
             old, new = self._symbols(last_row[at], last_height[at]), self._symbols(row[at], height[at])
             made += change(thread[at], old, last_time[at], new, time[at])
-            places += [at] * (len(made) - len(places))
+            positions += [at] * (len(made) - len(positions))
         own = marks(time, np.where(enters, Edge.BEGIN, Edge.END), thread, Lane.STACK, NONE, event)
         own[SYMBOL] = np.where(enters, stacks.location[stack], NONE)
         if not made:
             return own if is_call.all() else own[:, is_call]
-        return np.insert(own, places, listed(made), axis=1)[:, np.insert(is_call, places, True)]
+        return np.insert(own, positions, listed(made), axis=1)[:, np.insert(is_call, positions, True)]
 
     def finish(self, end_ns: Column) -> Marks:
         """A thread that was still inside a procedure stays there until its `end_ns`."""

@@ -112,15 +112,15 @@ class StackMaker:
 
     def of_events(self, written: Written, sources: list[Source], source_of_block: Column) -> Column:
         keys = source_of_block[written.block] << CELL_BITS | written.events.stack
-        distinct, place = np.unique(keys, return_inverse=True)
+        distinct, inverse = np.unique(keys, return_inverse=True)
         found = [self.of_cell(sources[key >> CELL_BITS], key & (1 << CELL_BITS) - 1) for key in distinct.tolist()]
-        rows = np.array(found, np.int64)[place]
+        rows = np.array(found, np.int64)[inverse]
         if len(written.folded):
             folds = np.stack([keys[written.folded], written.anchor << 32 | written.height], axis=1)
-            distinct, place = np.unique(folds.view("V16").ravel(), return_inverse=True)
+            distinct, inverse = np.unique(folds.view("V16").ravel(), return_inverse=True)
             found = [
                 self.of_tally(sources[key >> CELL_BITS], key & (1 << CELL_BITS) - 1, *divmod(where, 1 << 32))
                 for key, where in distinct.view(np.int64).reshape(-1, 2).tolist()
             ]
-            rows[written.folded] = np.array(found, np.int64)[place]
+            rows[written.folded] = np.array(found, np.int64)[inverse]
         return rows

@@ -44,7 +44,7 @@ def read_samples(builder: CollectionBuilder, since: Since) -> None:
 
 
 def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Column:
-    """For a trace it returns the row of the profile's stacks that each of the store's nodes has become, or NONE."""
+    """Returns, for a trace, the row of the profile's stacks that each of the store's nodes has become, or NONE."""
     collection, session, job_numbers = builder.collection, builder.session, builder.sampled_jobs
     definition, header = session.definition, store.header
     if is_trace := definition.type == "*TRACE":

@@ -49,7 +49,7 @@ class Narrowing:
             self._forget_other_modules(definition.programs)
 
     def _forget_other_modules(self, patterns: Sequence[ProgramPattern]) -> None:
-        """Their samples were misses, so they are not to be counted as modules without any."""
+        """Modules outside `pgm` had their samples counted as misses, so they are not modules without samples."""
         profile, symbols = self._profile, self._collection.symbols
         paths = {image.program: image.path for image in profile.images}
         in_use = (
@@ -70,7 +70,7 @@ class Narrowing:
         return np.array([test(location) for location in self._profile.locations], bool)[self._profile.stacks.location]
 
     def _matching(self, pattern: ProgramPattern) -> Mask:
-        """The rows that it names, and those inlined into them."""
+        """The rows that the pattern names, and those inlined into them."""
         symbols, images, stacks = self._collection.symbols, self._profile.images, self._profile.stacks
         verdicts = {
             (symbol, image): symbols[symbol].kind in (SymbolKind.PYTHON, SymbolKind.NATIVE)
@@ -93,7 +93,7 @@ class Narrowing:
 
 
 def indexing_decided(profile: Profile, definition: Definition) -> dict[int, bool]:
-    """By image. A pattern's module or procedure may be known only from debug data, and misses need none."""
+    """Whether to index each image that the patterns decide. Names may need debug data, and misses need none."""
     decided = {}
     for number, image in enumerate(profile.images):
         whole = Symbol(SymbolKind.NATIVE, image.program, "", "")

@@ -45,16 +45,16 @@ _INTERPRETER = re.compile(r"(python|pypy|node|perl|ruby|php|lua)[\d.]*[dt]?")
 
 def in_script(script: str, depth: int = 0) -> Iterator[Found]:
     for words in simple_commands(script):
-        for place, (value, spans) in in_arguments([word.text for word in words], depth):
-            yield value, [each for start, end in spans for each in words[place].places[start:end]]
+        for position, (value, spans) in in_arguments([word.text for word in words], depth):
+            yield value, [each for start, end in spans for each in words[position].positions[start:end]]
 
 
 def in_arguments(arguments: Sequence[str], depth: int = 0) -> Iterator[tuple[int, Found]]:
     """Each with the index of its argument."""
     yield from _by_program(arguments)
     is_interpreted = has_shell = False
-    for place, argument in enumerate(arguments):
-        earlier, before = ["", "", *arguments[max(0, place - 2) : place]][-2:]
+    for position, argument in enumerate(arguments):
+        earlier, before = ["", "", *arguments[max(0, position - 2) : position]][-2:]
         takes_value = may_hold_one(before) and (
             (_OPTION.fullmatch(before) and not is_switch(before)) or earlier.lower() == "set"
         )
@@ -69,13 +69,13 @@ def in_arguments(arguments: Sequence[str], depth: int = 0) -> Iterator[tuple[int
             found = [*in_any_text(argument), *in_script(argument, depth + 1)]
         else:
             found = _in_argument(argument, depth, is_header=before in ("-H", "--header"))
-        yield from ((place, each) for each in found)
+        yield from ((position, each) for each in found)
         is_interpreted |= bool(_INTERPRETER.fullmatch(os.path.basename(argument)))
         has_shell |= bool(_SHELL.fullmatch(os.path.basename(argument)))
 
 
 def in_any_text(text: str) -> Iterator[Found]:
-    """Those that their own syntax gives away, as in a URL."""
+    """The credentials that their own syntax gives away, as in a URL."""
     for pattern in _IN_ANY_TEXT:
         for match in pattern.finditer(text):
             if is_credential(match.groupdict().get("name", "password"), match["value"]):
@@ -113,8 +113,8 @@ def _in_code(code: str, depth: int) -> Iterator[Found]:
     yield from in_any_text(code)
     if depth < _DEEPEST:
         literals = list(_LITERAL.finditer(code))
-        for place, found in in_arguments([literal["value"] for literal in literals], depth + 1):
-            yield _moved(found, literals[place].start("value"))
+        for position, found in in_arguments([literal["value"] for literal in literals], depth + 1):
+            yield _moved(found, literals[position].start("value"))
 
 
 def _moved(found: Found, offset: int) -> Found:
@@ -124,14 +124,14 @@ def _moved(found: Found, offset: int) -> Found:
 def _by_program(arguments: Sequence[str]) -> Iterator[tuple[int, Found]]:
     """The program may follow others, such as sudo. In `sshpass -p PASSWORD ssh -p PORT` only the first -p is its."""
     option, program = "", ""
-    for place, argument in enumerate(arguments):
+    for position, argument in enumerate(arguments):
         if not option:
             program = argument.rpartition("/")[2]
             option = option_of(program)
             continue
-        pair = "\0".join(arguments[place : place + 2])
+        pair = "\0".join(arguments[position : position + 2])
         if match := re.fullmatch(option, argument, re.S) or re.fullmatch(option, pair, re.S):
             value, is_next = match["value"], match.start("value") > len(argument)
             if is_credential("password", value) and not (is_next and _ANOTHER_OPTION.fullmatch(value)):
-                yield place + is_next, _moved(_value_of(match), -(len(argument) + 1) * is_next)
+                yield position + is_next, _moved(_value_of(match), -(len(argument) + 1) * is_next)
             option = "" if program == "sshpass" else option

@@ -20,7 +20,7 @@ _HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "bea
 
 
 def may_hold_one(text: str) -> bool:
-    """It spares most commands the search, and most runs of pex the time to compile its patterns."""
+    """This check spares most commands the search, and most runs of pex the time to compile its patterns."""
     lowered = text.lower()
     return any(hint in lowered for hint in _HINTS) or bool(_PROGRAM.search(text))
 

@@ -57,7 +57,7 @@ def masked(collection: "Collection") -> "Collection":
 
 
 class _Masker:
-    """It knows the credentials of all the commands, as a script may hand its own to a child by position."""
+    """The masker knows the credentials of all the commands, as a script may hand its own to a child by position."""
 
     def __init__(self, commands: Iterable[str]) -> None:
         self._found = {command: _in_command(command) for command in dict.fromkeys(commands)}
@@ -69,7 +69,7 @@ class _Masker:
             found += _at_truncation(command, self._known)
 
     def command(self, command: str) -> str:
-        """One that `shlex.join` made stays as that would make it, whether it is masked before or after."""
+        """A command from `shlex.join` keeps that quoting, whether it is masked before or after."""
         result = self._without_known(_hidden(command, self._found[command]))
         with suppress(ValueError):
             if result != command and shlex.join(shlex.split(command)) == command:
@@ -130,9 +130,9 @@ def _hidden(text: str, found: Iterable["Found"]) -> str:
     """Each credential's characters give way to one mask. The quotes around and among them stay."""
     starts, hidden = set(), set[int]()
     for _, spans in sorted(found, key=lambda each: each[1]):
-        places = [place for start, end in spans for place in range(start, end)]
-        starts |= set(places[:1]) - hidden
-        hidden.update(places)
+        positions = [position for start, end in spans for position in range(start, end)]
+        starts |= set(positions[:1]) - hidden
+        hidden.update(positions)
     if not hidden:
         return text
     return "".join(MASK if at in starts else "" if at in hidden else each for at, each in enumerate(text))

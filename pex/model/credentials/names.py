@@ -39,8 +39,8 @@ def is_credential(name: str, value: str) -> bool:
         return False
     words = _words(name)
     pairs = list(zip(["", *words], words, strict=False))
-    for place, (before, word) in enumerate(pairs):
-        later = words[place + 1 :]
+    for position, (before, word) in enumerate(pairs):
+        later = words[position + 1 :]
         if _OTHER_MEANING.fullmatch(f"{before} {word}") or any(map(_ABOUT_IT.fullmatch, later)):
             continue
         if word.endswith("tokens") and (_COUNT.fullmatch(value) or _NO_SECRET_IF_LIKELY.fullmatch(value)):
@@ -60,5 +60,5 @@ def is_switch(option: str) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    """Of any spelling: --api-key, API_KEY, apiKey, or Java's -Dapi.key."""
+    """A name may have any spelling: --api-key, API_KEY, apiKey, or Java's -Dapi.key."""
     return [word.lower() for word in _WORD.findall(name.removeprefix("-D"))]

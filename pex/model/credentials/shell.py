@@ -19,11 +19,11 @@ class Word:
     def __init__(self, token: re.Match[str]) -> None:
         self._token = token
         is_plain = not any(mark in token[0] for mark in "'\"\\")
-        self.text = token[0] if is_plain else "".join(token.string[end - 1] for _, end in self.places)
+        self.text = token[0] if is_plain else "".join(token.string[end - 1] for _, end in self.positions)
         """Without its quotes and escapes."""
 
     @cached_property
-    def places(self) -> list[Span]:
+    def positions(self) -> list[Span]:
         """Where each character of `text` is in the shell's text, with its backslash."""
         script = self._token.string
         return [

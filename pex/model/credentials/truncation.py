@@ -32,4 +32,4 @@ def unfinished(word: Word, known: Iterable[str]) -> Iterator[tuple[str, list[Spa
         sizes = range(_SHORTEST_PREFIX, min(len(value), len(text) + 1))
         starts += [len(text) - size for size in sizes if text.endswith(value[:size])]
     if starts:
-        yield text[min(starts) :], word.places[min(starts) :]
+        yield text[min(starts) :], word.positions[min(starts) :]

@@ -39,7 +39,7 @@ def _figure(name: str, size: int) -> Layout:
     )
 
 
-# Figures are found by name, not by place, so a new metric may go anywhere in the model's tables.
+# Figures are found by name, not by position, so a new metric may go anywhere in the model's tables.
 COLUMN = Layout("column", Field("name", Text(), "What the column's figures measure, such as `inline.cpu`."))
 SMALL_FIGURE = _figure("small figure", 4)
 LARGE_FIGURE = _figure("large figure", 8)

@@ -44,7 +44,7 @@ class Kind(ABC):
     def __init__(self, dtype: str, title: str) -> None:
         self.dtype = np.dtype(dtype)
         self.title = title
-        """Its name on the format's page."""
+        """The kind's name on the format's page."""
 
     @abstractmethod
     def pack(self, values: Values, texts: TextWriter) -> Values: ...
@@ -151,15 +151,15 @@ class Ebcdic(Kind):
         return list(map(from_ebcdic, stored.tolist()))
 
 
-class Moment(Kind):
+class Timestamp(Kind):
     def __init__(self) -> None:
-        super().__init__(f"V{clock.MOMENT_SIZE}", "moment")
+        super().__init__(f"V{clock.TIMESTAMP_SIZE}", "moment")
 
     def pack(self, values: Values, texts: TextWriter) -> Values:
-        return [clock.pack_moment(value) for value in values]
+        return [clock.pack_timestamp(value) for value in values]
 
     def unpack(self, stored: Array, texts: TextReader) -> Values:
-        return [clock.unpack_moment(value) for value in stored.tolist()]
+        return [clock.unpack_timestamp(value) for value in stored.tolist()]
 
 
 FLAG = Choice("u1", "flag", {0: False, 1: True})

@@ -8,7 +8,7 @@ from pex.model.job import Method
 from pex.model.metrics import JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.symbol import SymbolKind
 from pex.records.schema.declaration import FIGURES, LABELS, Subtype
-from pex.records.schema.kinds import FLAG, Choice, Ebcdic, Index, Moment, Number, NumberOrNone, Text
+from pex.records.schema.kinds import FLAG, Choice, Ebcdic, Index, Number, NumberOrNone, Text, Timestamp
 from pex.records.schema.layout import Field, Layout
 from pex.records.schema.profile_subtypes import PROFILE_SUBTYPES
 from pex.records.schema.trace_subtypes import TRACE_SUBTYPES
@@ -39,7 +39,7 @@ _LOST_MORE = Field("lost_more", FLAG, "An unknown number of calls are missing be
 
 _ORIGIN = Layout(
     "origin",
-    Field("started", Moment(), "When it began."),
+    Field("started", Timestamp(), "When it began."),
     Field("elapsed_ns", Number(8), "How long collection was on."),
     Field("offset_ns", Number(8), "What was added to its times."),
     Field("overhead_removed_ns", NumberOrNone(8), "The hooks' cost. None if nothing was hooked."),
@@ -57,7 +57,7 @@ _COLLECTION = Layout(
     "collection",
     Field("short_name", Ebcdic(8), "The start of its name.", copy_of="name"),
     Field("type", Choice.of_words(8, "*STATS", "*PROFILE", "*TRACE"), "What was collected."),
-    Field("started", Moment(), "When collection began."),
+    Field("started", Timestamp(), "When collection began."),
     Field("elapsed_ns", Number(8), "How long collection was on, without the time suspended."),
     Field("overhead_removed_ns", NumberOrNone(8), "The hooks' cost, already subtracted. None if nothing was hooked."),
     Field("lost", Number(8), "Events or samples that were dropped."),

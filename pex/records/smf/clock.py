@@ -14,37 +14,37 @@ _YEARS = range(1900, 2900)
 """What the packed date's one digit of century can hold."""
 
 # The plain 8-byte clock wraps in 2042. The extended one puts a ninth byte in front, and 7 of finer resolution behind.
-_MOMENT = struct.Struct(">9s7xq")
-MOMENT_SIZE = _MOMENT.size
+_TIMESTAMP = struct.Struct(">9s7xq")
+TIMESTAMP_SIZE = _TIMESTAMP.size
 
 
-def pack_moment(moment: datetime) -> bytes:
+def pack_timestamp(when: datetime) -> bytes:
     """An extended TOD clock in UTC, then the local offset from UTC in TOD units."""
-    _check(moment)
-    offset = moment.utcoffset() or timedelta()
-    clock = (moment - _EPOCH) // _MICROSECOND << _TOD_SHIFT
-    return _MOMENT.pack(clock.to_bytes(9), offset // _MICROSECOND << _TOD_SHIFT)
+    _check(when)
+    offset = when.utcoffset() or timedelta()
+    clock = (when - _EPOCH) // _MICROSECOND << _TOD_SHIFT
+    return _TIMESTAMP.pack(clock.to_bytes(9), offset // _MICROSECOND << _TOD_SHIFT)
 
 
-def unpack_moment(data: bytes) -> datetime:
-    clock, offset = _MOMENT.unpack(data)
+def unpack_timestamp(data: bytes) -> datetime:
+    clock, offset = _TIMESTAMP.unpack(data)
     try:
         zone = timezone((offset >> _TOD_SHIFT) * _MICROSECOND)
-        moment = (_EPOCH + (int.from_bytes(clock) >> _TOD_SHIFT) * _MICROSECOND).astimezone(zone)
+        when = (_EPOCH + (int.from_bytes(clock) >> _TOD_SHIFT) * _MICROSECOND).astimezone(zone)
     except (OverflowError, ValueError):
         raise Invalid("the clock or its offset from UTC is out of range") from None
-    _check(moment)
-    return moment
+    _check(when)
+    return when
 
 
-def hundredths_since_midnight(moment: datetime) -> int:
-    return (moment.hour * 3600 + moment.minute * 60 + moment.second) * 100 + moment.microsecond // 10_000
+def hundredths_since_midnight(when: datetime) -> int:
+    return (when.hour * 3600 + when.minute * 60 + when.second) * 100 + when.microsecond // 10_000
 
 
-def packed_date(moment: datetime) -> int:
+def packed_date(when: datetime) -> int:
     """Packed decimal 0cyydddF, as a number."""
-    _check(moment)
-    return int(f"{moment.year - _YEARS.start}{moment.timetuple().tm_yday:03}f", 16)
+    _check(when)
+    return int(f"{when.year - _YEARS.start}{when.timetuple().tm_yday:03}f", 16)
 
 
 def local_time(date: int, hundredths: int) -> int | None:
@@ -53,7 +53,7 @@ def local_time(date: int, hundredths: int) -> int | None:
     return None if day is None or hundredths > _DAY else day * _DAY + hundredths
 
 
-def as_moment(time: int) -> datetime:
+def as_datetime(time: int) -> datetime:
     """Records do not name their time zone, so a `local_time` is taken to be in this machine's."""
     return (_EPOCH.replace(tzinfo=None) + timedelta(milliseconds=10 * time)).astimezone()
 
@@ -72,8 +72,8 @@ def _day_number(date: int) -> int | None:
     return (_EPOCH.replace(year=_YEARS.start + year) - _EPOCH).days + day - 1
 
 
-def _check(moment: datetime) -> None:
-    if moment.utcoffset() is None:
-        raise Invalid(f"{moment} has no time zone")
-    if moment.year not in _YEARS or moment < _EPOCH:
-        raise Invalid(f"{moment} is not in the years {_YEARS[0]} to {_YEARS[-1]}")
+def _check(when: datetime) -> None:
+    if when.utcoffset() is None:
+        raise Invalid(f"{when} has no time zone")
+    if when.year not in _YEARS or when < _EPOCH:
+        raise Invalid(f"{when} is not in the years {_YEARS[0]} to {_YEARS[-1]}")

@@ -58,10 +58,10 @@ def _body(paths: Paths) -> Iterator[str]:
     current, file = None, ""
     for start in tracked(range(0, len(table), _BATCH), "Exporting"):
         lines = []
-        for place, callee, count, *costs in table[start : start + _BATCH].tolist():
-            frame = frames[place]
-            if function[place] != current:
-                current, file = function[place], _file(frame.symbol)
+        for number, callee, count, *costs in table[start : start + _BATCH].tolist():
+            frame = frames[number]
+            if function[number] != current:
+                current, file = function[number], _file(frame.symbol)
                 lines += ["", *names.of(frame.symbol, "ob", "fl", "fn")]
             if (frame.file or _file(frame.symbol)) != file:
                 file = frame.file or _file(frame.symbol)

@@ -34,7 +34,8 @@ class Packets:
         first: dict[int, int] = {}
         jobs = enumerate(collection.jobs)
         self._pids = [
-            job.pid if first.setdefault(job.pid, place) == place else _SPARE_PIDS + place for place, job in jobs
+            job.pid if first.setdefault(job.pid, position) == position else _SPARE_PIDS + position
+            for position, job in jobs
         ]
 
     def opening(self) -> bytes:
@@ -108,14 +109,14 @@ class Packets:
         if slot in self._tracks:
             return b""
         self._tracks.add(slot)
-        place, lane = divmod(slot, len(Lane))
+        position, lane = divmod(slot, len(Lane))
         above = b""
-        if not place:
+        if not position:
             described = text(_TRACK_NAME, "unknown thread")
         elif lane != Lane.STACK:
             above = self._track(slot - lane)
             described = number(_PARENT, self._uuid(slot - lane)) + text(_TRACK_NAME, _LANES[Lane(lane)])
-        elif (thread := self._collection.threads[place - 1]).tid is None:
+        elif (thread := self._collection.threads[position - 1]).tid is None:
             described = number(_PARENT, thread.job + 1) + text(_TRACK_NAME, thread.name)
         else:
             pid = self._pids[thread.job]

@@ -65,7 +65,7 @@ def write(request: Request) -> None:
 
 def _located(paths: Paths) -> tuple[Paths, list[Location]]:
     """Puts locations in place of frames. An inlined function shares one with those that hold it."""
-    numbers: dict[Location, int] = {(frame,): place for place, frame in enumerate(paths.frames)}
+    numbers: dict[Location, int] = {(frame,): ordinal for ordinal, frame in enumerate(paths.frames)}
     locations, location, parent = list(numbers), paths.location.copy(), paths.parent.copy()
     is_inlined = np.array([frame.is_inlined for frame in paths.frames], bool)[paths.location]
     for row in np.flatnonzero(is_inlined & (parent != NONE)).tolist():
@@ -82,11 +82,11 @@ def _located(paths: Paths) -> tuple[Paths, list[Location]]:
 def _code(collection: Collection, locations: list[Location], strings: _Strings) -> Iterator[bytes]:
     """The locations, with their functions and mappings. pprof takes the first mapping for the program."""
     images = collection.profile.images if collection.profile else []
-    mappings = {index: place for place, index in enumerate(_program_first(images), 1)}
-    for index, place in mappings.items():
+    mappings = {index: ordinal for ordinal, index in enumerate(_program_first(images), 1)}
+    for index, ordinal in mappings.items():
         names = number(5, strings[images[index].path]), number(6, strings[images[index].build_id])
         already_symbolized = (number(field, 1) for field in (7, 8, 9, 10))
-        yield message(_MAPPING, number(1, place), number(3, _ALL_MEMORY), *names, *already_symbolized)
+        yield message(_MAPPING, number(1, ordinal), number(3, _ALL_MEMORY), *names, *already_symbolized)
     if not images:
         yield message(_MAPPING, number(1, 1), number(5, strings[collection.name]), number(7, 1))
     functions: dict[tuple[Symbol, str], int] = {}
@@ -95,10 +95,10 @@ def _code(collection: Collection, locations: list[Location], strings: _Strings) 
         function = functions.setdefault((frame.symbol, frame.file or frame.symbol.file or ""), len(functions) + 1)
         return message(4, number(1, function), number(2, frame.line or frame.symbol.line))
 
-    for place, frames in enumerate(locations, 1):
+    for ordinal, frames in enumerate(locations, 1):
         image, address = frames[0].image, frames[0].address
         where = b"" if image is None else number(2, mappings[image]) + number(3, address)
-        yield message(_LOCATION, number(1, place), where, *map(line, frames))
+        yield message(_LOCATION, number(1, ordinal), where, *map(line, frames))
     for (symbol, file), function in functions.items():
         # With no system name, pprof leaves the name alone. It would take `<module>` for a template, and drop it.
         names = number(2, strings[_name(symbol)]), number(4, strings[file])
@@ -133,7 +133,7 @@ def _tags(collection: Collection, strings: _Strings) -> list[bytes]:
 
 def _samples(paths: Paths, count: int, tags: list[bytes]) -> Iterator[bytes]:
     order, depth = Walk.of(paths.parent).order, depths(paths.parent)
-    locations = [varint(place) for place in range(1, count + 1)]
+    locations = [varint(ordinal) for ordinal in range(1, count + 1)]
     stacks = [b""]  # For each depth, the locations from there outwards.
     for start in tracked(range(0, len(order), _BATCH), "Exporting"):
         rows = order[start : start + _BATCH]

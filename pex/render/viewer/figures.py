@@ -51,7 +51,7 @@ class Tables:
         return profile.whole_stacks if profile else self.collection.hierarchical
 
     def metrics(self) -> list[dict[str, Any]]:
-        """Those that were measured, each with the whole of which a row's figure is a share."""
+        """The metrics that were measured, each with the whole of which a row's figure is a share."""
         metrics = platform_of(self.collection).metrics
         declared = [(m.name, "time" if m == ELAPSED and WAIT in metrics else m.title, m.unit) for m in metrics]
         declared += [(name, name, Unit.COUNT) for name in ("calls", "samples")]

@@ -74,7 +74,7 @@ def test_pprof_keeps_angle_brackets_lines_and_addresses(tmp_path):
 
 def test_pprof_has_an_inlined_function_at_the_address_of_its_holder(tmp_path):
     inlined = (native("square"), {"image": 0, "address": 0x2010, "is_inlined": True})
-    made = profiled({"main:2 rate:12": 2, "main:2 rate:12 square": 5}, places={"square": inlined})
+    made = profiled({"main:2 rate:12": 2, "main:2 rate:12 square": 5}, locations={"square": inlined})
 
     top = pprof_top(exported(made, "pprof", tmp_path))
     assert top == {"square (inline)": (5, 5), "rate": (2, 7), "main": (0, 7)}

@@ -21,7 +21,7 @@ from pex.model.stacks import StackTable
 @dataclass(frozen=True)
 class HeapUse:
     stacks: StackTable
-    """The trace's, with `HEAP_METRICS`."""
+    """The trace's stacks, with `HEAP_METRICS`."""
     collections: int
     collecting_ns: int
 
@@ -52,7 +52,7 @@ def _one_ahead(batches: Iterator[Events]) -> Iterator[Events]:
 
 
 class _Blocks(NamedTuple):
-    """Those that one batch made. Fresh memory costs more than arithmetic does, so the columns are narrow."""
+    """The blocks that one batch made. Fresh memory costs more than arithmetic does, so the columns are narrow."""
 
     numbers: slice
     size: NDArray[Any]
