@@ -6,7 +6,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
-from pex.abi.session import AttachOutcome
+from pex.abi.attach import AttachOutcome
 from pex.analysis.events.times import nanoseconds
 from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.query.query import Query

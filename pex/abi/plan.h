@@ -1,7 +1,7 @@
 /* A plan: how to hook one object. The runner makes it (symbols/patching/assembly.py), and the agent only follows it.
  *
- * The file is a header, the hooks, the sites, the fixups, the code and the text. Addresses are the object's own, before
- * its load address is added. Names are offsets into the text. */
+ * The file is a header, the hooks, the patch points, the fixups, the code and the text. Addresses are the object's own,
+ * before its load address is added. Names are offsets into the text. */
 #pragma once
 
 #include <stdint.h>
@@ -20,10 +20,10 @@ enum hook_kind {
     HOOK_BACKTRACE,
     HOOK_UNWIND_BACKTRACE,
     HOOK_SWAP_CONTEXT,
-    /* Probes count no call, and only close the frames that have ended. See arch/x86_64/patching/probes.py. */
-    HOOK_RETURN_SITE, /* After a call. */
-    HOOK_EXIT,        /* At a `ret`. */
-    /* Before a `syscall` instruction that may be an exec. See arch/x86_64/patching/exec_probes.py. */
+    /* Probes count no call, and only close the frames that have ended. See the architecture's patching/probes.py. */
+    HOOK_AFTER_CALL, /* After a call. */
+    HOOK_EXIT,       /* At a `ret`. */
+    /* Before a `syscall` instruction that may be an exec. See the architecture's patching/exec_probes.py. */
     HOOK_EXEC,
 };
 
@@ -43,7 +43,7 @@ struct plan_header {
     uint32_t version;
     uint32_t refusal;        /* An `enum refusal`, or 0. A refused plan has only text: a note for the report. */
     uint32_t function_count; /* The first hooks are functions and their cold parts, in order of address. */
-    uint32_t hook_count, site_count;
+    uint32_t hook_count, point_count;
     uint32_t fixup_count; /* Each is the offset in the code of a 32-bit displacement that leads into the object. */
     uint32_t code_size, text_size;
     uint32_t has_stack_reader; /* A sanitizer or an unwinder is linked into the object. */
@@ -59,8 +59,8 @@ struct plan_hook {
     int32_t line;
 };
 
-/* A place in the object to overwrite with `opcode` and the displacement of a hook's thunk. */
-struct plan_site {
+/* An instruction in the object to overwrite with `opcode` and the displacement of a hook's thunk. */
+struct patch_point {
     uint32_t address;
     uint32_t hook;
     uint8_t opcode_size;
@@ -70,20 +70,21 @@ struct plan_site {
                     negative. */
 };
 
-/* The plan for counting an object's system calls has only the header, and then `site_count` of `struct call_site`. */
+/* The plan for counting an object's system calls has only the header, and then `point_count` of `struct syscall_point`.
+ */
 
-enum { SITE_CODE_SIZE = 44, SITE_ORIGINAL_SIZE = 24, SITE_REFERENCES = 4 };
+enum { POINT_CODE_SIZE = 44, POINT_ORIGINAL_SIZE = 24, POINT_REFERENCES = 4 };
 
-struct site_reference {
-    uint16_t offset, base; /* In the code: of a 32-bit displacement, and of the place that it counts from. */
+struct code_reference {
+    uint16_t offset, base; /* In the code: of a 32-bit displacement, and of the byte that it counts from. */
     uint32_t target;
 };
 
-struct call_site {
+struct syscall_point {
     uint32_t address; /* Of the instructions that give way to a jump or a call. */
     uint32_t resume;  /* Where the program carries on, with the call's number in its register. */
     uint8_t opcode, displaced, code_size, reference_count;
-    uint8_t original[SITE_ORIGINAL_SIZE];
-    uint8_t code[SITE_CODE_SIZE]; /* Does what they did. */
-    struct site_reference references[SITE_REFERENCES];
+    uint8_t original[POINT_ORIGINAL_SIZE];
+    uint8_t code[POINT_CODE_SIZE]; /* Does what the displaced instructions did. */
+    struct code_reference references[POINT_REFERENCES];
 };

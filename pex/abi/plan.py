@@ -19,7 +19,7 @@ class HookKind(IntEnum):
     HOOK_BACKTRACE = 6
     HOOK_UNWIND_BACKTRACE = 7
     HOOK_SWAP_CONTEXT = 8
-    HOOK_RETURN_SITE = 9
+    HOOK_AFTER_CALL = 9
     HOOK_EXIT = 10
     HOOK_EXEC = 11
 
@@ -43,7 +43,7 @@ class PlanHeader(Structure):
         ("refusal", c_uint32),
         ("function_count", c_uint32),
         ("hook_count", c_uint32),
-        ("site_count", c_uint32),
+        ("point_count", c_uint32),
         ("fixup_count", c_uint32),
         ("code_size", c_uint32),
         ("text_size", c_uint32),
@@ -65,7 +65,7 @@ class PlanHook(Structure):
     )
 
 
-class PlanSite(Structure):
+class PatchPoint(Structure):
     _fields_ = (
         ("address", c_uint32),
         ("hook", c_uint32),
@@ -76,12 +76,12 @@ class PlanSite(Structure):
     )
 
 
-SITE_CODE_SIZE = 44
-SITE_ORIGINAL_SIZE = 24
-SITE_REFERENCES = 4
+POINT_CODE_SIZE = 44
+POINT_ORIGINAL_SIZE = 24
+POINT_REFERENCES = 4
 
 
-class SiteReference(Structure):
+class CodeReference(Structure):
     _fields_ = (
         ("offset", c_uint16),
         ("base", c_uint16),
@@ -89,7 +89,7 @@ class SiteReference(Structure):
     )
 
 
-class CallSite(Structure):
+class SyscallPoint(Structure):
     _fields_ = (
         ("address", c_uint32),
         ("resume", c_uint32),
@@ -99,5 +99,5 @@ class CallSite(Structure):
         ("reference_count", c_uint8),
         ("original", c_uint8 * 24),
         ("code", c_uint8 * 44),
-        ("references", SiteReference * 4),
+        ("references", CodeReference * 4),
     )

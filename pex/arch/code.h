@@ -9,9 +9,9 @@ HOT bool code_follows_direct_call(const uint8_t *return_address);
 const void *code_find_return(const void *code, size_t size);
 
 /* The bytes that lead a patch point at `address` to `target`. */
-struct patch code_patch_for(const struct plan_site *point, uintptr_t address, uintptr_t target);
+struct patch code_patch_for(const struct patch_point *point, uintptr_t address, uintptr_t target);
 /* Whether the patched instruction loads the target's address into a register, and does not go there. */
-bool code_loads_address(const struct plan_site *point);
+bool code_loads_address(const struct patch_point *point);
 /* Adds to the displacement that one of a plan's fixups names. */
 void code_relocate(char *fixup, intptr_t distance);
 /* Writes the THUNK_SIZE bytes that hand the pointer at `hook` to the function whose address is at `gate`. */
@@ -24,3 +24,4 @@ void code_replace_running(uint8_t *code, const uint8_t *bytes, size_t size);
 void code_replace_stopped(uint8_t *code, const uint8_t *bytes, size_t size);
 
 #include ARCH_HEADER(code.h)
+#include "abi/requests.h"

@@ -15,5 +15,5 @@ SHARED struct svc_stub svc_stubs[SVC_STUBS];
 
 /* Writes the stub, and patches the point to lead there. `bias` is its object's load address. Both have to be writable.
  */
-void svc_write_stub(const struct call_site *point, uintptr_t bias, struct svc_stub *stub);
-bool svc_leads_to_stub(const struct call_site *point, const uint8_t *code);
+void svc_write_stub(const struct syscall_point *point, uintptr_t bias, struct svc_stub *stub);
+bool svc_leads_to_stub(const struct syscall_point *point, const uint8_t *code);

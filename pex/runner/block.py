@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
-from pex.abi.session import AttachOutcome, SessionState
+from pex.abi.attach import AttachOutcome
+from pex.abi.session import SessionState
 from pex.collectors.table import collectors_of
 from pex.definition.model import Definition
 from pex.library import Library

@@ -14,7 +14,8 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from pex.abi.session import BrokerAnswer, BrokerRequest, BrokerRequestKind, JournalEntry, JournalKind
+from pex.abi.broker import BrokerAnswer, BrokerRequest, BrokerRequestKind
+from pex.abi.session import JournalEntry, JournalKind
 from pex.model.errors import PexError
 from pex.process.agent import AGENT
 from pex.process.orphans import has_joined

@@ -7,7 +7,8 @@ import signal
 import stat
 from contextlib import suppress
 
-from pex.abi.session import RequestKind, RunnerRequest, SessionState
+from pex.abi.requests import RequestKind, RunnerRequest
+from pex.abi.session import SessionState
 from pex.model.errors import PexError
 from pex.runner.broker import Broker
 from pex.session.monitor import ProcessMonitor

@@ -7,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include "abi/syscall_slots.h"
 #include "agent/core/agent.h"
 
 enum { NOT_LOCKED = -1 };

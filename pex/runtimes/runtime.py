@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pex.abi.session import RequestKind, RunnerRequest
+from pex.abi.requests import RequestKind, RunnerRequest
 from pex.model.symbol import Symbol
 from pex.session.session import Session
 from pex.session.site import Site

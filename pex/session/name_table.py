@@ -6,7 +6,7 @@ import resource
 from collections.abc import Iterator
 from pathlib import Path
 
-from pex.abi.session import CELL_SIZE, OTHER_PROCEDURE, NameRecord, ProceduresHeader, ProcedureTotals
+from pex.abi.area import CELL_SIZE, OTHER_PROCEDURE, NameRecord, ProceduresHeader, ProcedureTotals
 from pex.model.symbol import OTHER_PROCEDURES, Symbol, SymbolKind
 from pex.process.untrusted import stored_bytes, text
 

@@ -14,16 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pex.abi.session import (
-    CONTROL_SIZE,
-    SITE_VERSION,
-    AreaHeader,
-    Control,
-    JournalEntry,
-    SessionOption,
-    SessionState,
-    Trouble,
-)
+from pex.abi.area import AreaHeader
+from pex.abi.session import CONTROL_SIZE, SITE_VERSION, Control, JournalEntry, SessionOption, SessionState, Trouble
 from pex.files import atomic_write
 from pex.model.errors import PexError
 from pex.process.agent import AGENT

@@ -11,7 +11,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from pex.abi.session import Patch, RequestKind, RunnerRequest
+from pex.abi.requests import Patch, RequestKind, RunnerRequest
 from pex.process.attach.memory import Memory
 from pex.runner.requests import RequestServer
 from pex.session.monitor import ProcessMonitor

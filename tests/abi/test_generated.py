@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from pex.abi import pool, session
+from pex.abi import area, pool
 from pex.abi.libraries import PACKAGE
 from pex.model.event_kinds import EventKind
 from pex.model.symbol import SymbolKind
@@ -31,11 +31,11 @@ def test_the_compiler_agrees_on_sizes_and_offsets(header):
             for field, _ in structure._fields_
         ]
     source = "".join(f'_Static_assert({claim}, "{claim}");\n' for claim in claims)
-    command = [need("cc"), "-fsyntax-only", "-include", header, "-xc", "-"]
+    command = [need("cc"), "-fsyntax-only", "-I", PACKAGE, "-include", header, "-xc", "-"]
     result = subprocess.run(command, input=source, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
 
 def test_the_agent_numbers_events_and_procedures_as_the_model_does():
     assert {kind.name: int(kind) for kind in pool.EventKind} == {f"EVENT_{kind.name}": int(kind) for kind in EventKind}
-    assert all(SymbolKind[kind.name.removesuffix("_PROCEDURE")] == kind for kind in session.ProcedureKind)
+    assert all(SymbolKind[kind.name.removesuffix("_PROCEDURE")] == kind for kind in area.ProcedureKind)

@@ -1,9 +1,8 @@
 """A program that shuts itself into a seccomp sandbox."""
 
 import re
-from pathlib import Path
 
-from pex import agent
+from pex.abi.libraries import PACKAGE
 from tests.command import PROGRAMS
 from tests.sanitized import unless_sanitized
 
@@ -30,6 +29,9 @@ def test_a_sandbox_that_allows_our_system_calls_is_followed_into(pex, compile_c)
 
 
 def test_a_filter_is_judged_by_every_system_call_that_the_agent_makes():
-    folder = Path(agent.__file__).parent
-    made = {call for source in folder.rglob("*.c") for call in re.findall(r"KERNEL\((\w+)", source.read_text())}
-    assert made <= set(re.findall(r"SYS_(\w+)", (folder / "libc" / "sandbox.c").read_text()))
+    sources = [path for path in PACKAGE.rglob("*.[ch]") if "recorder" not in path.relative_to(PACKAGE).parts]
+    made = {call for source in sources for call in re.findall(r"(?<!define )KERNEL\((\w+)", source.read_text())}
+    lists = (PACKAGE / "agent/interposers/sandbox.c").read_text()
+    lists += "".join(re.findall(r"#define ARCH_\w+_CALLS .*\n", (PACKAGE / "arch/x86_64/syscalls.h").read_text()))
+    # The agent asks about a shadow stack as the program starts, before the program can install a filter.
+    assert made - set(re.findall(r"SYS_(\w+)", lists)) == {"arch_prctl"}

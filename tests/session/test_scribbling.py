@@ -8,16 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from pex.abi.session import (
-    CELL_SIZE,
-    ChunkKind,
-    FileIo,
-    JournalEntry,
-    JournalKind,
-    Node,
-    RequestKind,
-    RunnerRequest,
-)
+from pex.abi.area import CELL_SIZE, ChunkKind, Node
+from pex.abi.requests import RequestKind, RunnerRequest
+from pex.abi.session import FileIo, JournalEntry, JournalKind
 from pex.collectors.calls.area import Areas, copy_area
 from pex.process.attach.memory import read_mappings
 from pex.process.untrusted import LARGEST_FIGURE

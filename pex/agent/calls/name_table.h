@@ -1,6 +1,7 @@
 /* The site's table of procedures, which all its jobs map and add to without a lock. */
 #pragma once
 
+#include "abi/area.h"
 #include "agent/calls/procedure.h"
 
 /* Opening, closing and unmapping need the agent's lock. A forked child goes on with its parent's table. */

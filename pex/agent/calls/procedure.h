@@ -1,6 +1,7 @@
 /* The procedures that this process has met. They outlive sessions, and code with the same names is one procedure. */
 #pragma once
 
+#include "abi/area.h"
 #include "agent/core/selection.h"
 
 struct procedure {

@@ -1,6 +1,7 @@
 /* This job's data area: a file that it maps, and the runner reads. All but `at_cell` and `cell_of` need the lock. */
 #pragma once
 
+#include "abi/area.h"
 #include "agent/core/storage.h"
 #include "agent/core/view.h"
 

@@ -2,6 +2,7 @@
  * runner/broker.py answers. Safe in a signal handler and in a vfork child. */
 #pragma once
 
+#include "abi/broker.h"
 #include "agent/core/session.h"
 
 /* Set once the job is in a seccomp sandbox that would not allow sockets, or not those that listen. */

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "abi/syscall_slots.h"
 #include "agent/syscalls/count.h"
 
 /* Fills in the call's frames, as far as they can be told. In the child of a vfork, `managed_tid` is its parent's. */

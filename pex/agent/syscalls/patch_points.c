@@ -21,35 +21,35 @@ static bool is_within_reach(const struct module *module) {
 
 static bool patch(struct module *module) {
     static size_t stubs_used;
-    if (!module || !is_within_reach(module) || !runner_plan(module, WANT_SITES) || !module->plan->site_count ||
-        module->plan->site_count > SVC_STUBS - stubs_used)
+    if (!module || !is_within_reach(module) || !runner_plan(module, WANT_SYSCALL_POINTS) ||
+        !module->plan->point_count || module->plan->point_count > SVC_STUBS - stubs_used)
         return false;
-    const struct call_site *sites = (const void *)(module->plan + 1);
+    const struct syscall_point *points = (const void *)(module->plan + 1);
     bool writable = code_set_writable(&module->object, true);
-    for (const struct call_site *site = sites; writable && site < sites + module->plan->site_count; site++) {
-        const void *code = (void *)(module->object.dlpi_addr + site->address);
-        if (object_holds(&module->object, code) && !memcmp(code, site->original, site->displaced))
-            svc_write_stub(site, module->object.dlpi_addr, &svc_stubs[stubs_used++]);
+    for (const struct syscall_point *point = points; writable && point < points + module->plan->point_count; point++) {
+        const void *code = (void *)(module->object.dlpi_addr + point->address);
+        if (object_holds(&module->object, code) && !memcmp(code, point->original, point->displaced))
+            svc_write_stub(point, module->object.dlpi_addr, &svc_stubs[stubs_used++]);
     }
     code_set_writable(&module->object, false);
     return writable;
 }
 
 static void unpatch(struct module *module) {
-    size_t count = 0, site_count = module && module->plan ? module->plan->site_count : 0;
-    struct patch *originals = site_count ? kernel_pages(site_count * sizeof *originals) : NULL;
+    size_t count = 0, point_count = module && module->plan ? module->plan->point_count : 0;
+    struct patch *originals = point_count ? kernel_pages(point_count * sizeof *originals) : NULL;
     if (!originals)
         return;
-    const struct call_site *sites = (const void *)(module->plan + 1);
-    for (const struct call_site *site = sites; site < sites + site_count; site++) {
-        const uint8_t *code = (void *)(module->object.dlpi_addr + site->address);
-        if (object_holds(&module->object, code) && svc_leads_to_stub(site, code)) {
+    const struct syscall_point *points = (const void *)(module->plan + 1);
+    for (const struct syscall_point *point = points; point < points + point_count; point++) {
+        const uint8_t *code = (void *)(module->object.dlpi_addr + point->address);
+        if (object_holds(&module->object, code) && svc_leads_to_stub(point, code)) {
             originals[count] = (struct patch){.address = (uintptr_t)code, .size = JUMP_SIZE};
-            memcpy(originals[count++].bytes, site->original, JUMP_SIZE);
+            memcpy(originals[count++].bytes, point->original, JUMP_SIZE);
         }
     }
     patches_write_frozen(module, originals, count);
-    KERNEL(munmap, originals, site_count * sizeof *originals);
+    KERNEL(munmap, originals, point_count * sizeof *originals);
 }
 
 void svc_unhook(void) {

@@ -1,6 +1,7 @@
 /* The file `calls`, in which all the jobs of a site count. No lock is taken: any of them may be killed at any time. */
 #pragma once
 
+#include "abi/syscall_slots.h"
 #include "agent/core/session.h"
 #include "agent/core/view.h"
 

@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.abi.fields import FIGURES
-from pex.abi.session import (
+from pex.abi.area import (
     CELL_SIZE,
     CHUNK_SIZE,
     CHUNKS_IN_GROUP,
-    SITE_VERSION,
     AreaHeader,
     ChunkKind,
     Figures,
@@ -23,6 +21,8 @@ from pex.abi.session import (
     Tally,
     ThreadRecord,
 )
+from pex.abi.fields import FIGURES
+from pex.abi.session import SITE_VERSION
 from pex.model.columns import NONE, Column
 from pex.process.untrusted import stored_bytes
 from pex.session.name_table import NameTable

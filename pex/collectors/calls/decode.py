@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pex.abi.area import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.abi.fields import FIGURES
-from pex.abi.session import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
 from pex.collectors.calls.counts import CountedArea, CountedThread, Counts
 from pex.collectors.calls.open_frames import uncharged

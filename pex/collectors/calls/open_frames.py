@@ -1,6 +1,6 @@
 """The time since a thread's last event, which the agent has had no chance to charge."""
 
-from pex.abi.session import ThreadRecord
+from pex.abi.area import ThreadRecord
 from pex.session.process_table import ProcessEntry
 from pex.session.timeline import Timeline
 

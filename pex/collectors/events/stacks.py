@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pex.abi.area import ChunkKind, ThreadRecord
 from pex.abi.pool import CELL_BITS
-from pex.abi.session import ChunkKind, ThreadRecord
 from pex.collectors.calls.area import Areas
 from pex.collectors.events.decode import Written
 from pex.model.columns import NONE, Column

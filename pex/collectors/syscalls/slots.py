@@ -1,4 +1,4 @@
-"""The file in which system calls are counted. `abi/session.h` explains it. Jobs write it, so all is checked."""
+"""The file in which system calls are counted. `abi/syscall_slots.h` explains it. Jobs write it, so all is checked."""
 
 import ctypes
 import os
@@ -7,7 +7,8 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pex.abi.session import (
+from pex.abi.store import CodeKind
+from pex.abi.syscall_slots import (
     CALL_FRAMES,
     CALL_SLOT_SIZE,
     FIRST_CALL_SLOT,
@@ -19,7 +20,6 @@ from pex.abi.session import (
     MappingSlot,
     SlotKind,
 )
-from pex.abi.store import CodeKind
 from pex.process.untrusted import LARGEST_TOTAL, figure, read_structure, stored_bytes, text
 
 FILE_NAME = "calls"

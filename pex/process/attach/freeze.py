@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
-from pex.abi.session import Patch
+from pex.abi.requests import Patch
 from pex.arch.current import machine
 from pex.process.attach import interrupted_calls, interrupted_writes
 from pex.process.attach.inject import has_stack_room, let_go, see_transfer_through, stop_thread, stopped_alone

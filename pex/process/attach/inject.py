@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 
-from pex.abi.session import AttachRequest
+from pex.abi.attach import AttachRequest
 from pex.arch.current import syscalls
 from pex.process.agent import AGENT, agent_library
 from pex.process.attach import interrupted_calls, interrupted_writes, loader_thread, time_limits

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from pex.abi.session import AttachOutcome, AttachRequest, Control, SessionState
+from pex.abi.attach import AttachOutcome, AttachRequest
+from pex.abi.session import Control, SessionState
 from pex.abi.thread_start import THREAD_STACK_SIZE
 from pex.process.agent import AGENT
 from pex.process.attach.inject import inject, last_request

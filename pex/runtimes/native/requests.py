@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from pex.abi.session import RequestKind, RunnerRequest
+from pex.abi.requests import RequestKind, RunnerRequest
 from pex.files import atomic_write
 from pex.process.attach.memory import Mapping, read_mappings
 from pex.process.orphans import has_joined
@@ -24,7 +24,11 @@ _LARGEST_PROGRAM = 2**34
 def answer(session: Session, site: Site, request: RunnerRequest) -> None:
     """Only for a job of the session that the site's user could read and change, or for plans, one of that user's."""
     pid, mappings = request.pid, []
-    wants_plan = request.kind in (RequestKind.WANT_PLAN, RequestKind.WANT_PLAN_WITHOUT_STUBS, RequestKind.WANT_SITES)
+    wants_plan = request.kind in (
+        RequestKind.WANT_PLAN,
+        RequestKind.WANT_PLAN_WITHOUT_STUBS,
+        RequestKind.WANT_SYSCALL_POINTS,
+    )
     with suppress(OSError):
         may_change = site.uid in (os.geteuid(), os.stat(f"/proc/{pid}/mem").st_uid)
         may_ask = may_change or (wants_plan and set(status_field(pid, "Uid")) == {str(site.uid)})
@@ -80,7 +84,7 @@ def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: Run
     folder = Path(path).parent if site.uid == os.geteuid() else None
     for source in filter(_may_be_program, sources):
         with suppress(OSError), open(source, "rb") as file:
-            opened, for_calls = Path(f"/proc/self/fd/{file.fileno()}"), request.kind == RequestKind.WANT_SITES
+            opened, for_calls = Path(f"/proc/self/fd/{file.fileno()}"), request.kind == RequestKind.WANT_SYSCALL_POINTS
             name, plans, no_stubs = text(request.name), session.library.plans, RequestKind.WANT_PLAN_WITHOUT_STUBS
             return plan_for(
                 opened, folder, name, plans, for_system_calls=for_calls, without_stubs=request.kind == no_stubs

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pex.abi.session import RequestKind, RunnerRequest
+from pex.abi.requests import RequestKind, RunnerRequest
 from pex.runtimes.runtime import MappedFile, Runtime
 from pex.session.session import Session
 from pex.session.site import Site
@@ -26,7 +26,7 @@ class Native(Runtime):
         {
             RequestKind.WANT_PLAN,
             RequestKind.WANT_PLAN_WITHOUT_STUBS,
-            RequestKind.WANT_SITES,
+            RequestKind.WANT_SYSCALL_POINTS,
             RequestKind.WANT_PATCHES,
             RequestKind.WANT_VISITS,
         }

@@ -3,7 +3,7 @@
 import ctypes
 from contextlib import suppress
 
-from pex.abi.session import Patch, PatchAnswer, RequestKind, RunnerRequest
+from pex.abi.requests import Patch, PatchAnswer, RequestKind, RunnerRequest
 from pex.process.attach.freeze import visit_sleepers, write_patches
 from pex.process.attach.memory import Memory
 from pex.process.attach.target import CannotEnter, NotNow

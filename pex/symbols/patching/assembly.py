@@ -4,7 +4,7 @@ import struct
 from pathlib import Path
 
 from pex.abi.fields import packer
-from pex.abi.plan import EXIT_SHIFT, PLAN_VERSION, THUNK_SIZE, HookKind, PlanHeader, PlanHook, PlanSite
+from pex.abi.plan import EXIT_SHIFT, PLAN_VERSION, THUNK_SIZE, HookKind, PatchPoint, PlanHeader, PlanHook
 from pex.arch.current import machine, patching
 from pex.arch.patches import Moved
 from pex.symbols.demangle import demangled
@@ -15,7 +15,7 @@ from pex.symbols.patching.hooks import FunctionHook, Hooks, choose_hooks, stack_
 from pex.symbols.patching.plan import Plan, refusal
 
 _FARTHEST_ADDRESS = 2**30
-_HOOK, _POINT = packer(PlanHook), packer(PlanSite)
+_HOOK, _POINT = packer(PlanHook), packer(PatchPoint)
 
 
 def make_plan(path: Path, folder: Path | None, program: str, without_stubs: bool = False) -> Plan:

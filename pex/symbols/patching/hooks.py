@@ -155,7 +155,7 @@ def _with_probes(hooks: Hooks, elf: Elf, functions: list[Function], graph: Branc
         if function not in runtime or function in displaced:
             planner = planners.get(function.address) or patching.ProbePlanner(function, graph, uses, 0)
             if function not in runtime:
-                planner.probe_return_sites(may_leave_frame_open)
+                planner.probe_return_addresses(may_leave_frame_open)
             probes += planner.probes
     bypasses = _calls_of_imports(runtime, imports, graph, displaced, {probe.address for probe in probes})
     leaves = [

@@ -16,4 +16,4 @@ def plan_system_calls(path: Path) -> Plan:
         points = list(patching.syscall_points(functions, branches.branch_graph(elf.code, functions, {})))
     except MALFORMED as error:
         return refusal(f"has a C library that cannot be read as an ELF file ({error}).")
-    return Plan(bytes(PlanHeader(PLAN_VERSION, site_count=len(points))) + b"".join(map(bytes, points)))
+    return Plan(bytes(PlanHeader(PLAN_VERSION, point_count=len(points))) + b"".join(map(bytes, points)))

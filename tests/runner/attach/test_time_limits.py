@@ -5,7 +5,7 @@ import subprocess
 import time
 from contextlib import ExitStack
 
-from pex.abi.session import AttachOutcome
+from pex.abi.attach import AttachOutcome
 from pex.process.agent import AGENT
 from pex.process.attach.freeze import stop_all
 from pex.process.attach.inject import inject, last_request, let_go

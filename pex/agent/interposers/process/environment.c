@@ -116,7 +116,7 @@ bool handover_open(struct handover *handover, enum handover_needs needs) {
         return is_in_reach;
     if (fd >= 0)
         KERNEL(close, fd);
-    else if (KERNEL(access, handover->paths.site, X_OK) < 0)
+    else if (kernel_access(handover->paths.site, X_OK) < 0)
         return false; /* The new program would have no descriptor left to get the site's files with. */
     return agent_can_be_loaded(handover->paths.agent_path) ||
            (needs == FOR_NEXT_PROGRAM && pass_by_descriptor(handover)) ||

@@ -1,6 +1,7 @@
 /* The two variables that bring the agent into a new program: hidden from this one, and added again for the next. */
 #pragma once
 
+#include "abi/broker.h"
 #include "agent/core/session.h"
 
 /* Takes both variables out of the environment. Returns the session's site, or NULL if this program was not started in

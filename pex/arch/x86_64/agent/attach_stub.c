@@ -2,6 +2,7 @@
  *
  * It is position-independent, and reaches everything through a `struct attach_request`. A borrowed thread of the job
  * does no more than start a new one: the loader's locks may be held by anybody, and only a new thread can wait. */
+#include "abi/attach.h"
 #include "abi/thread_start.h"
 #include "agent/core/kernel.h"
 

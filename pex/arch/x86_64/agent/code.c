@@ -11,14 +11,14 @@ const void *code_find_return(const void *code, size_t size) {
     return memchr(code, RET, size);
 }
 
-struct patch code_patch_for(const struct plan_site *point, uintptr_t address, uintptr_t target) {
+struct patch code_patch_for(const struct patch_point *point, uintptr_t address, uintptr_t target) {
     struct patch patch = {.address = address, .size = point->opcode_size + sizeof(displacement)};
     __builtin_memcpy(patch.bytes, point->opcode, sizeof point->opcode);
     *(displacement *)(patch.bytes + point->opcode_size) = target - (address + patch.size);
     return patch;
 }
 
-bool code_loads_address(const struct plan_site *point) {
+bool code_loads_address(const struct patch_point *point) {
     return point->opcode_size == 3 && point->opcode[1] == LEA;
 }
 

@@ -55,9 +55,9 @@ __asm__(".text\n"
         "    notrack jmp *%r11\n"
         "    .cfi_endproc\n");
 
-void svc_write_stub(const struct call_site *point, uintptr_t bias, struct svc_stub *stub) {
+void svc_write_stub(const struct syscall_point *point, uintptr_t bias, struct svc_stub *stub) {
     __builtin_memcpy(stub->code, point->code, point->code_size);
-    for (const struct site_reference *each = point->references; each < point->references + point->reference_count;
+    for (const struct code_reference *each = point->references; each < point->references + point->reference_count;
          each++)
         *(displacement *)(stub->code + each->offset) = bias + each->target - (uintptr_t)(stub->code + each->base);
     stub->resume = bias + point->resume;
@@ -66,7 +66,7 @@ void svc_write_stub(const struct call_site *point, uintptr_t bias, struct svc_st
     put_relative((void *)(bias + point->address), &point->opcode, 1, (uintptr_t)stub);
 }
 
-bool svc_leads_to_stub(const struct call_site *point, const uint8_t *code) {
+bool svc_leads_to_stub(const struct syscall_point *point, const uint8_t *code) {
     uintptr_t target = (uintptr_t)code + JUMP_SIZE + *(const displacement *)(code + 1);
     return *code == point->opcode && target - (uintptr_t)svc_stubs < sizeof svc_stubs;
 }

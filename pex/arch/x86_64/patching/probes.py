@@ -27,7 +27,7 @@ _DROP_RETURN_ADDRESS = b"\x48\x8d\x64\x24\x08"
 
 
 class ProbePlanner:
-    """Places the probes of one function: first `probe_exits`, if it is hooked, and then `probe_return_sites`."""
+    """Places the probes of one function: first `probe_exits`, if it is hooked, and then `probe_return_addresses`."""
 
     def __init__(self, function: Function, graph: BranchGraph, import_uses: Collection[int], displaced: int) -> None:
         """`import_uses` are the addresses of those instructions, and `displaced` is the size of the moved prologue."""
@@ -65,7 +65,7 @@ class ProbePlanner:
         takes_time = any(each.flow_control in _CALLS or self._jumps_back(each) for each in self._instructions)
         return Exit.EXIT_RETURNS if takes_time or not missed else Exit.EXIT_AT_ONCE
 
-    def probe_return_sites(self, needs_probe: Callable[[int], bool]) -> None:
+    def probe_return_addresses(self, needs_probe: Callable[[int], bool]) -> None:
         """`needs_probe` is given each call's target, which is 0 for an indirect call."""
         calls = [
             each.next_ip
@@ -85,11 +85,11 @@ class ProbePlanner:
     def _jumps_back(self, each: Instruction) -> bool:
         return each.flow_control in _BRANCHES and self._function.address <= each.near_branch_target <= each.ip
 
-    def _loops_without(self, return_sites: set[int]) -> Iterator[int]:
+    def _loops_without(self, return_addresses: set[int]) -> Iterator[int]:
         """The addresses in the loops that make none of these calls. A probe there would run on each turn."""
         last_call = -1
         for each in self._instructions:
-            if each.next_ip in return_sites:
+            if each.next_ip in return_addresses:
                 last_call = each.ip
             elif self._jumps_back(each) and last_call < each.near_branch_target:
                 yield from range(each.near_branch_target, each.next_ip)
@@ -104,20 +104,20 @@ class ProbePlanner:
             if index is None or address in tried or address in self._taken or address in busy_loops:
                 continue
             tried.add(address)
-            if not self._probe_return_site(index):
+            if not self._probe_return_address(index):
                 each = self._instructions[index]
                 waiting += [each.next_ip] * (each.flow_control in (*_GOES_ON, *_CALLS))
                 waiting += [each.near_branch_target] * (each.flow_control in _BRANCHES)
         return is_done
 
-    def _probe_return_site(self, first: int) -> bool:
+    def _probe_return_address(self, first: int) -> bool:
         start = self._instructions[first].ip
         for last in range(first, len(self._instructions)):
             each = self._instructions[last]
             if not self._can_move(each) or (last > first and self._is_entered(last)):
                 break
             if each.next_ip - start >= JUMP_SIZE:
-                return self._add(HookKind.HOOK_RETURN_SITE, first, last)
+                return self._add(HookKind.HOOK_AFTER_CALL, first, last)
         return False
 
     def _probe_exit(self, last: int) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
 
-from pex.abi.plan import SITE_CODE_SIZE, SITE_REFERENCES, CallSite, SiteReference
+from pex.abi.plan import POINT_CODE_SIZE, POINT_REFERENCES, CodeReference, SyscallPoint
 from pex.arch.machine_code import BranchGraph, Function
 from pex.arch.patches import CannotMove, Moved
 from pex.arch.x86_64.machine import JUMP_SIZE
@@ -21,7 +21,7 @@ _READ = b"\x31\xc0"
 _FRAME_REGISTERS = (Register.RSP, Register.ESP, Register.RBP)
 
 
-def syscall_points(functions: list[Function], graph: BranchGraph) -> Iterator[CallSite]:
+def syscall_points(functions: list[Function], graph: BranchGraph) -> Iterator[SyscallPoint]:
     for function in functions:
         # The padding is read too, since the CFI of `clone` ends just before its `syscall`.
         code = function.code(function.room)
@@ -55,7 +55,7 @@ def _start_of_run(before: list[Instruction], targets: set[int], has_table: bool)
     return None
 
 
-def _point(function: Function, start: int, end: int) -> CallSite | None:
+def _point(function: Function, start: int, end: int) -> SyscallPoint | None:
     original = function.code(end - function.address)[start - function.address :]
     decoder, moved = Decoder(64, original, ip=start), Moved()
     try:
@@ -64,7 +64,7 @@ def _point(function: Function, start: int, end: int) -> CallSite | None:
             move_instruction(moved, instruction, raw, decoder, set())
     except CannotMove:
         return None
-    fits = len(moved.code) <= SITE_CODE_SIZE and len(moved.references) <= SITE_REFERENCES
+    fits = len(moved.code) <= POINT_CODE_SIZE and len(moved.references) <= POINT_REFERENCES
     return _pack(start, end, JUMP[0], original, moved) if fits else None
 
 
@@ -78,17 +78,17 @@ def _is_cancellation_bridge(instructions: list[Instruction], code: bytes) -> boo
     return reads_flags and _NUMBER_FROM_RSI in code[: code.index(_SYSCALL)]
 
 
-def _calls_of(function: Function, callers: list[Function], load_number: bytes, resume: int) -> Iterator[CallSite]:
+def _calls_of(function: Function, callers: list[Function], load_number: bytes, resume: int) -> Iterator[SyscallPoint]:
     """Counts on the way into a function that cannot be patched itself."""
     for caller in dict.fromkeys(callers):
         for address, _, original in branches_to({function.address}, caller):
             yield _pack(address, resume, original[0], original, Moved(bytearray(load_number)))
 
 
-def _pack(address: int, resume: int, opcode: int, original: bytes, moved: Moved) -> CallSite:
-    point = CallSite(address, resume, opcode, len(original), len(moved.code), len(moved.references))
+def _pack(address: int, resume: int, opcode: int, original: bytes, moved: Moved) -> SyscallPoint:
+    point = SyscallPoint(address, resume, opcode, len(original), len(moved.code), len(moved.references))
     point.original[: len(original)] = original
     point.code[: len(moved.code)] = moved.code
     for index, reference in enumerate(moved.references):
-        point.references[index] = SiteReference(*reference)
+        point.references[index] = CodeReference(*reference)
     return point

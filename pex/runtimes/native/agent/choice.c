@@ -133,7 +133,7 @@ void choose_got_patches(const struct module *module) {
 void choose_hooks(struct module *module) {
     for (uint32_t i = 0; i < module->plan->hook_count; i++) {
         struct hook *hook = &module->hooks[i];
-        hook->wanted = i < module->plan->function_count || hook_kind(hook) >= HOOK_RETURN_SITE ||
+        hook->wanted = i < module->plan->function_count || hook_kind(hook) >= HOOK_AFTER_CALL ||
                        is_leaf(hook, plan_text(module->plan) + plan_hooks(module->plan)[i].symbol);
         if (!hook->wanted) {
             hook->procedure = &no_procedure; /* A moved prologue may still lead here. */

@@ -12,7 +12,7 @@ enum request_kind choose_plan(const struct module *module);
 void choose_got_patches(const struct module *module);
 /* The first object in load order that defines it, as the loader would choose but for symbol versions and scopes. */
 const struct module *provider_of(const char *name, const ElfW(Sym) * *symbol);
-/* Marks the hooks whose sites are to be patched. */
+/* Marks the hooks whose patch points are to be patched. */
 void choose_hooks(struct module *module);
 /* Whether every entry of `pgm` names a hooked module. Then it only adds to a managed job, and narrows nothing. */
 bool pgm_names_only_modules(void);

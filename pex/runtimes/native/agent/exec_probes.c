@@ -18,7 +18,7 @@ static void try_exec(void *argument) {
     errno = error;
 }
 
-void exec_site_pass(struct gate_registers *registers) {
+void exec_probe_pass(struct gate_registers *registers) {
     if ((registers->number == SYS_execve || registers->number == SYS_execveat) && session_is_open())
         gate_keep_vectors(try_exec, registers);
 }

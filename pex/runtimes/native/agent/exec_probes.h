@@ -4,4 +4,4 @@
 #include "arch/gate.h"
 
 /* Just before such an instruction. It returns unless the call is an exec that succeeds. */
-void exec_site_pass(struct gate_registers *registers);
+void exec_probe_pass(struct gate_registers *registers);

@@ -255,10 +255,10 @@ static __attribute__((noinline)) struct route enter_without_stub(struct hook *ho
     /* A sanitizer's own code may come here while it is setting a thread up, and cannot yet bear the agent's calls. */
     if (!thread->claimed && hook_kind(hook) >= HOOK_IMPORT && hook->module->plan->has_stack_reader)
         return (struct route){NULL, hook->body};
-    if (hook->kind == HOOK_RETURN_SITE || hook->kind == HOOK_EXIT) {
+    if (hook->kind == HOOK_AFTER_CALL || hook->kind == HOOK_EXIT) {
         pass_probe(slot);
     } else if (hook->kind == HOOK_EXEC) {
-        exec_site_pass(gate_registers_at(slot));
+        exec_probe_pass(gate_registers_at(slot));
     } else if (thread->busy) {
         note_interrupting_call(thread, hook);
     } else if ((thread = hold_to_count(thread, slot))) {
@@ -269,7 +269,7 @@ static __attribute__((noinline)) struct route enter_without_stub(struct hook *ho
 }
 
 struct route native_enter(struct hook *hook, const void **slot) {
-    if (unlikely(hook->kind >= HOOK_RETURN_SITE))
+    if (unlikely(hook->kind >= HOOK_AFTER_CALL))
         return enter_without_stub(hook, slot);
     struct thread *thread = this_thread;
     const void *stub = NULL;

@@ -253,8 +253,8 @@ bool module_build(struct module *module) {
 /* A compiler may load an import's address once, for many calls. That load was patched to give the thunk's address,
  * which a register or a stack may hold for as long as the program runs. */
 static bool hands_out_thunks(const struct plan_header *plan) {
-    for (const struct plan_site *site = plan_sites(plan); site < plan_sites(plan) + plan->site_count; site++)
-        if (code_loads_address(site))
+    for (const struct patch_point *point = plan_points(plan); point < plan_points(plan) + plan->point_count; point++)
+        if (code_loads_address(point))
             return true;
     return false;
 }

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "abi/plan.h"
+#include "abi/requests.h"
 #include "agent/calls/procedure.h"
 
 struct hook {
@@ -13,7 +14,7 @@ struct hook {
     struct module *module;
     const struct module *provider; /* Of an import, if it is known. */
     uint8_t kind, cost_kind;
-    bool wanted; /* Its sites are to be patched in this session. */
+    bool wanted; /* Its patch points are to be patched in this session. */
 };
 
 /* Never freed, and added to the list at its head, so a hook can walk the list with no lock. */
@@ -59,12 +60,12 @@ static inline const struct plan_hook *plan_hooks(const struct plan_header *plan)
     return (const void *)(plan + 1);
 }
 
-static inline const struct plan_site *plan_sites(const struct plan_header *plan) {
+static inline const struct patch_point *plan_points(const struct plan_header *plan) {
     return (const void *)(plan_hooks(plan) + plan->hook_count);
 }
 
 static inline const uint32_t *plan_fixups(const struct plan_header *plan) {
-    return (const void *)(plan_sites(plan) + plan->site_count);
+    return (const void *)(plan_points(plan) + plan->point_count);
 }
 
 static inline const char *plan_code(const struct plan_header *plan) {

@@ -10,44 +10,45 @@
 #include "arch/code.h"
 #include "runtimes/native/agent/runner.h"
 
-static struct patch patch_of(const struct module *module, const struct plan_site *site) {
-    uintptr_t thunk = (uintptr_t)module->code + plan_hooks(module->plan)[site->hook].thunk;
-    return code_patch_for(site, module->object.dlpi_addr + site->address, thunk - site->lead);
+static struct patch patch_of(const struct module *module, const struct patch_point *point) {
+    uintptr_t thunk = (uintptr_t)module->code + plan_hooks(module->plan)[point->hook].thunk;
+    return code_patch_for(point, module->object.dlpi_addr + point->address, thunk - point->lead);
 }
 
 static bool holds(const struct patch *patch, const uint8_t *bytes) {
     return !memcmp((void *)patch->address, bytes, patch->size);
 }
 
-/* Whether the site is in the object's code, as planned or as patched. A debugger's breakpoint makes it neither. */
-static bool is_as_planned(const struct module *module, const struct plan_site *site, const struct patch *patch) {
+/* Whether the patch point is in the object's code, as planned or as patched. A debugger's breakpoint makes it neither.
+ */
+static bool is_as_planned(const struct module *module, const struct patch_point *point, const struct patch *patch) {
     const ElfW(Phdr) *segment = object_segment(&module->object, PT_LOAD, (void *)patch->address);
-    return segment && segment->p_flags & PF_X && (holds(patch, site->original) || holds(patch, patch->bytes));
+    return segment && segment->p_flags & PF_X && (holds(patch, point->original) || holds(patch, patch->bytes));
 }
 
 bool patches_are_intact(const struct module *module) {
-    for (uint32_t i = 0; module->is_patched && i < module->plan->site_count; i++) {
-        const struct plan_site *site = &plan_sites(module->plan)[i];
-        if (module->hooks[site->hook].wanted) {
-            struct patch patch = patch_of(module, site);
-            return is_as_planned(module, site, &patch) && holds(&patch, patch.bytes);
+    for (uint32_t i = 0; module->is_patched && i < module->plan->point_count; i++) {
+        const struct patch_point *point = &plan_points(module->plan)[i];
+        if (module->hooks[point->hook].wanted) {
+            struct patch patch = patch_of(module, point);
+            return is_as_planned(module, point, &patch) && holds(&patch, patch.bytes);
         }
     }
     return true;
 }
 
 static size_t list_size(const struct module *module) {
-    return round_up((module->plan->site_count + 1) * sizeof(struct patch), PAGE);
+    return round_up((module->plan->point_count + 1) * sizeof(struct patch), PAGE);
 }
 
 /* Lists the patches that this session wants. False if the code is not what was planned for. */
 static bool list_patches(const struct module *module, struct patch *patches, size_t *count) {
-    for (uint32_t i = 0; i < module->plan->site_count; i++) {
-        const struct plan_site *site = &plan_sites(module->plan)[i];
-        patches[*count] = patch_of(module, site);
-        if (!is_as_planned(module, site, &patches[*count]))
+    for (uint32_t i = 0; i < module->plan->point_count; i++) {
+        const struct patch_point *point = &plan_points(module->plan)[i];
+        patches[*count] = patch_of(module, point);
+        if (!is_as_planned(module, point, &patches[*count]))
             return false;
-        *count += module->hooks[site->hook].wanted;
+        *count += module->hooks[point->hook].wanted;
     }
     return true;
 }
@@ -60,9 +61,9 @@ static bool write_here(const struct module *module, const struct patch *patches,
     return writable || code_write_as_debugger(patches, count);
 }
 
-/* The plan's sites, fixups and code are not read again before the patches come out. */
+/* The plan's patch points, fixups and code are not read again before the patches come out. */
 static void discard_used_parts(const struct plan_header *plan) {
-    uintptr_t start = round_up((uintptr_t)plan_sites(plan), PAGE), end = (uintptr_t)plan_text(plan) & -PAGE;
+    uintptr_t start = round_up((uintptr_t)plan_points(plan), PAGE), end = (uintptr_t)plan_text(plan) & -PAGE;
     if (start < end)
         KERNEL(madvise, start, end - start, MADV_DONTNEED);
 }
@@ -94,11 +95,11 @@ static int remove_from(struct dl_phdr_info *object, size_t size, void *unused) {
     agent_lock();
     module->object = *object;
     bool writable = code_set_writable(object, true);
-    for (uint32_t i = 0; writable && i < module->plan->site_count; i++) {
-        const struct plan_site *site = &plan_sites(module->plan)[i];
-        struct patch patch = patch_of(module, site);
-        if (is_as_planned(module, site, &patch) && !holds(&patch, site->original))
-            code_replace_running((uint8_t *)patch.address, site->original, patch.size);
+    for (uint32_t i = 0; writable && i < module->plan->point_count; i++) {
+        const struct patch_point *point = &plan_points(module->plan)[i];
+        struct patch patch = patch_of(module, point);
+        if (is_as_planned(module, point, &patch) && !holds(&patch, point->original))
+            code_replace_running((uint8_t *)patch.address, point->original, patch.size);
     }
     code_set_writable(object, false);
     module->is_patched = false;
@@ -112,17 +113,17 @@ void patches_remove_all(void) {
     code_drop_copies(false);
 }
 
-/* Lists the original bytes of each site that holds its patch. False if a site holds something else again: whoever wrote
- * there may have kept our jump, to run it from elsewhere or to put it back. */
+/* Lists the original bytes of each patch point that holds its patch. False if a patch point holds something else again:
+ * whoever wrote there may have kept our jump, to run it from elsewhere or to put it back. */
 static bool list_originals(const struct module *module, struct patch *originals, size_t *count) {
     bool are_all_known = true;
-    for (uint32_t i = 0; i < module->plan->site_count; i++) {
-        const struct plan_site *site = &plan_sites(module->plan)[i];
-        struct patch patch = patch_of(module, site);
-        if (!is_as_planned(module, site, &patch)) {
+    for (uint32_t i = 0; i < module->plan->point_count; i++) {
+        const struct patch_point *point = &plan_points(module->plan)[i];
+        struct patch patch = patch_of(module, point);
+        if (!is_as_planned(module, point, &patch)) {
             are_all_known = false;
-        } else if (!holds(&patch, site->original)) {
-            memcpy(patch.bytes, site->original, patch.size);
+        } else if (!holds(&patch, point->original)) {
+            memcpy(patch.bytes, point->original, patch.size);
             originals[(*count)++] = patch;
         }
     }

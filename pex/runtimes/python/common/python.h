@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "abi/session.h"
+#include "abi/syscall_slots.h"
 #include "runtimes/python/offsets.h"
 
 enum { WORD = 8, CODE_UNIT = 2, REFERENCE_TAGS = 3, NAME_SIZE = 1024 };

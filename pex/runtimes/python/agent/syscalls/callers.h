@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "abi/syscall_slots.h"
 #include "runtimes/agent.h"
 
 uintptr_t python_callers_prepare(void);

@@ -1,0 +1,116 @@
+/* A job's data area, which holds its counters, and the site's file `procedures`, which names what they count.
+ *
+ * A data area is a row of chunks, each of which holds structures of one kind. Chunk 0 is the header. In each group of
+ * chunks the second is a directory, with a byte for the kind of each. A cell is an offset from the file's start in
+ * units of CELL_SIZE. Cell 0 means none. */
+#pragma once
+
+#include <stdint.h>
+
+#include "abi/session.h"
+
+enum { CELL_SIZE = 32, CHUNK_SIZE = 256, CHUNKS_IN_GROUP = 256 };
+
+enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES };
+
+struct area_header {
+    uint32_t version;
+    int32_t pid; /* The pid that the runner knows. */
+    uint64_t born;
+    uint32_t parked; /* The hooks are out, and a thread waits to put them back. */
+    uint32_t
+        site_uid; /* The user of the site that the job joined, which has its procedures and accounts for its storage. */
+    uint64_t used, reserved; /* In bytes. Only the reserved part has storage behind it. */
+    int64_t set_up_ns;       /* The CPU time that putting the hooks in took. */
+    struct file_io io;       /* The whole job's, since its last journal entry. */
+    char runtime[64];
+};
+
+/* Times are in ticks, with the hooks' cost already taken out, so a small one can be negative. */
+struct figures {
+    int64_t elapsed, wait;
+    struct file_io io;
+    int64_t disk_bytes, faults;
+};
+
+/* A call path. Most have only calls and time, so the other figures are in a `struct figures` made when needed. */
+struct node {
+    uint32_t parent;
+    uint32_t procedure;
+    uint64_t calls;
+    int64_t elapsed;
+    uint32_t detail;
+    uint32_t next; /* In the thread's hash table. */
+};
+
+/* All that was folded below the path `node.parent`, up to the last time that the thread came out of it. */
+struct fold {
+    struct node node;
+    uint64_t entries; /* The calls that the path itself made. */
+    uint64_t unused[3];
+};
+
+/* A procedure without its paths. A thread's tally of FOLDED_PROCEDURE stands for the fold that it is in, if any, and
+ * `node.parent` leads there. Its cumulative figures are the growth of the thread's totals while it was active. */
+struct tally {
+    struct node node;
+    uint32_t thread;
+    uint32_t active;    /* The procedure's calls that are now on the stack. */
+    uint32_t outermost; /* Whether the present outermost one counts: it does not if the tree above has the procedure. */
+    uint32_t anchor;    /* The path for which `outermost` was worked out. */
+    uint64_t calls_made;
+    uint64_t calls_on_entry;
+    uint64_t changes;        /* The thread's, when `on_entry` was last copied whole. */
+    uint64_t next_of_thread; /* The cell of another of its thread's tallies. They form a ring. */
+    uint64_t unused[6];
+    struct figures cumulative, on_entry;
+};
+
+struct thread_record {
+    uint64_t last;    /* The tick of its latest event. What came after is not charged yet. */
+    int64_t overhead; /* Ticks taken out. */
+    uint32_t current; /* The node on top of its stack. */
+    uint32_t root;    /* Takes the time outside every counted procedure. */
+    uint64_t tallied_calls;
+    struct figures totals;
+    uint64_t skipped;                 /* control.skipped at `last`. */
+    uint64_t mark_ticks, mark_cpu_ns; /* The latest reading of its CPU clock. */
+    uint64_t end_ticks, end_cpu_ns;   /* The reading of the thread's CPU clock at exit or exec. */
+    int32_t tid;
+    uint32_t pooled;      /* How many earlier threads used this record. */
+    uint32_t anchor;      /* While the top of its stack is a tally: the deepest path on the stack. */
+    uint32_t has_evicted; /* Some of its tallies have gone to the site's totals. */
+    uint64_t changes;     /* How often the totals other than elapsed time have changed. */
+    char name[96];
+};
+
+/* ---- procedures: the names that a site's jobs have met, each stored once. A procedure's number is its cell. ---- */
+
+enum procedure_kind { PYTHON_PROCEDURE = 1, BUILTIN_PROCEDURE = 2, NATIVE_PROCEDURE = 3 };
+
+/* Procedure numbers that have no name record. */
+enum { ROOT_PROCEDURE = 1, FOLDED_PROCEDURE = 2, OTHER_PROCEDURE = 3 };
+
+enum { NAME_BUCKETS = 2048 };
+
+/* The sum of the tallies that threads have evicted, to use their storage for other procedures. */
+struct procedure_totals {
+    uint64_t calls, calls_made;
+    struct figures inline_figures, cumulative;
+};
+
+struct procedures_header {
+    uint64_t used;
+    uint64_t has_totals;
+    struct procedure_totals other; /* Of OTHER_PROCEDURE. */
+    uint32_t buckets[NAME_BUCKETS];
+};
+
+/* Followed by program, module, procedure, file and the path of a native object, each NUL-terminated. */
+struct name_record {
+    uint32_t text_size;
+    uint32_t next; /* The cell of the next record in the bucket. */
+    uint32_t kind;
+    int32_t line;
+    struct procedure_totals totals;
+};
