@@ -14,7 +14,7 @@ from pex.model.events import Events
 from pex.session.timeline import Timeline
 
 FROM_KERNEL = -2
-"""As an event's bytes: the follower wrote it."""
+"""As an event's bytes: the kernel event reader wrote it."""
 
 
 class Causes:

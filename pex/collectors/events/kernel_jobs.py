@@ -1,4 +1,4 @@
-"""The jobs that the follower heard of, and what it could not hear."""
+"""The jobs that the kernel event reader heard of, and what it could not hear."""
 
 import errno
 import os
@@ -29,7 +29,7 @@ class KernelJobs:
         self._is_alive = await_backlog(session.memory / JOBS)
         self._store = read_sound_store(session.memory / JOBS)
         self.processes: list[ProcessEntry] = []
-        """Of each job in the follower's file."""
+        """Of each job in the kernel event reader's file."""
         by_pid, latest = defaultdict[int, list[ProcessEntry]](list), dict[int, ProcessEntry]()
         for process in processes:
             by_pid[process.observation.pid if process.observation else process.pid].append(process)

@@ -42,7 +42,7 @@ class _SystemCallAdder:
         tally.entries = [each for each in tally.entries if each.process is None or each.process in self._job_numbers]
         self._add_job_totals(collection, tally.entries)
         threads = _Threads(collection, self._builder.session.definition)
-        units = [*range(FIRST_CODE), *_adopted(store, tally.units)]
+        code_ids = [*range(FIRST_CODE), *_adopted(store, tally.codes)]
         location_numbers = {location: number for number, location in enumerate(profile.locations)}
         rows: dict[tuple[int, int, int], int] = {}
         location_of: dict[tuple[int, int], int] = {}
@@ -56,7 +56,7 @@ class _SystemCallAdder:
             for step in entry.stack:
                 if step not in location_of:
                     location_of[step] = location_numbers.setdefault(
-                        locations.of(units[step[0]], step[1]), len(location_numbers)
+                        locations.of(code_ids[step[0]], step[1]), len(location_numbers)
                     )
                 row = rows.setdefault((location_of[step], thread, row), len(profile.stacks) + len(rows))
             calls.append((names.setdefault(entry.name, len(names)), row, entry.count))
@@ -121,22 +121,22 @@ class _Threads:
         return self._numbers[job, tid]
 
 
-def _adopted(store: Store, units: list[tuple[StoredCode, ProcessEntry | None]]) -> Iterator[int]:
-    """Each one's number among the sampler's units, to which it is added unless it is there."""
-    numbers = {_identity(unit): number for number, unit in enumerate(store.codes, FIRST_CODE)}
-    for unit, process in units:
-        if _identity(unit) not in numbers:
-            numbers[_identity(unit)] = FIRST_CODE + len(store.codes)
-            entry = CodeEntry.from_buffer_copy(unit.entry)
+def _adopted(store: Store, codes: list[tuple[StoredCode, ProcessEntry | None]]) -> Iterator[int]:
+    """The id of each in the sampler's store, to which it is added unless it is there."""
+    numbers = {_identity(code): number for number, code in enumerate(store.codes, FIRST_CODE)}
+    for code, process in codes:
+        if _identity(code) not in numbers:
+            numbers[_identity(code)] = FIRST_CODE + len(store.codes)
+            entry = CodeEntry.from_buffer_copy(code.entry)
             entry.job = len(store.jobs)
             store.jobs.append(_job_entry(process))
-            store.codes.append(StoredCode(entry, unit.texts))
-        yield numbers[_identity(unit)]
+            store.codes.append(StoredCode(entry, code.texts))
+        yield numbers[_identity(code)]
 
 
-def _identity(unit: StoredCode) -> tuple[object, ...]:
-    entry = unit.entry
-    texts = unit.texts[: 1 if entry.kind == CodeKind.MAPPED_FILE else 3]
+def _identity(code: StoredCode) -> tuple[object, ...]:
+    entry = code.entry
+    texts = code.texts[: 1 if entry.kind == CodeKind.MAPPED_FILE else 3]
     return *texts, entry.kind, entry.line, entry.inode, entry.file_size, entry.modified_ns
 
 

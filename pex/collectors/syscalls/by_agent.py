@@ -45,14 +45,14 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
 
         return min(by_pid[pid], key=distance, default=None)
 
-    numbers: dict[slots.Unit | slots.Function, int] = {}
+    numbers: dict[slots.MappedFile | slots.Function, int] = {}
     for calls in found.calls:
         owner = process_of(calls.pid, calls.tick)
-        for unit in dict.fromkeys(unit for unit, _ in calls.frames if unit not in numbers):
-            numbers[unit] = FIRST_CODE + len(tally.units)
+        for code in dict.fromkeys(code for code, _ in calls.frames if code not in numbers):
+            numbers[code] = FIRST_CODE + len(tally.codes)
             seen_ns = int(session.plan.started * 1e9) + timeline.ns(calls.tick - timeline.began)
-            tally.units.append((_as_sampled(unit, seen_ns), owner))
-        frames = tuple((numbers[unit], position) for unit, position in reversed(calls.frames))
+            tally.codes.append((_as_sampled(code, seen_ns), owner))
+        frames = tuple((numbers[code], position) for code, position in reversed(calls.frames))
         stack = frames if calls.is_whole else CUT + frames
         tally.entries.append(
             Entry(owner, calls.tid, "", syscalls.name_of(calls.number), stack if frames else NO_STACK, calls.count)
@@ -74,17 +74,17 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
     return tally
 
 
-def _as_sampled(unit: slots.Unit | slots.Function, seen_ns: int) -> StoredCode:
+def _as_sampled(code: slots.MappedFile | slots.Function, seen_ns: int) -> StoredCode:
     """The code as the sampler would store it. Native names are read only from the very file that was mapped."""
-    if isinstance(unit, slots.Function):
-        entry = CodeEntry(kind=unit.kind, descriptor=-1, line=unit.first_line, seen_ns=seen_ns)
-        return StoredCode(entry, list(unit.names))
-    entry = CodeEntry(kind=CodeKind.MAPPED_FILE, descriptor=-1, inode=unit.inode)
+    if isinstance(code, slots.Function):
+        entry = CodeEntry(kind=code.kind, descriptor=-1, line=code.first_line, seen_ns=seen_ns)
+        return StoredCode(entry, list(code.names))
+    entry = CodeEntry(kind=CodeKind.MAPPED_FILE, descriptor=-1, inode=code.inode)
     with suppress(OSError):
-        file = os.stat(unit.path)
-        if stat.S_ISREG(file.st_mode) and file.st_ino == unit.inode and file.st_ctime_ns <= seen_ns:
+        file = os.stat(code.path)
+        if stat.S_ISREG(file.st_mode) and file.st_ino == code.inode and file.st_ctime_ns <= seen_ns:
             entry.file_size, entry.modified_ns = file.st_size, file.st_mtime_ns
-    return StoredCode(entry, [unit.path])
+    return StoredCode(entry, [code.path])
 
 
 def _add_totals(tally: Tally, processes: list[ProcessEntry]) -> None:

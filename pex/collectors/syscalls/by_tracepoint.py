@@ -33,7 +33,7 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
     store = read_sound_store(session.memory / STORE)
     process_of = _processes_of(store, processes, timeline)
     tally = Tally("the kernel's tracepoint", exact=True, counted=set(process_of))
-    tally.units = [(unit, process_of[unit.entry.job]) for unit in store.codes]
+    tally.codes = [(code, process_of[code.entry.job]) for code in store.codes]
     nodes, counts = (
         store.nodes[["parent", "thread", "code_id", "position"]].tolist(),
         store.nodes["metrics"][:, CounterMetric.SYSTEM_CALLS].astype(np.int64),
@@ -42,8 +42,8 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
         parent, thread_number, _, number = nodes[index]
         stack: Stack = ()
         while parent >= 0:
-            parent, _, unit, position = nodes[parent]
-            stack = ((unit, position), *stack)
+            parent, _, code_id, position = nodes[parent]
+            stack = ((code_id, position), *stack)
         thread = store.threads[thread_number]
         is_compat = COMPAT_CALL <= number < 2 * COMPAT_CALL
         name = f"{syscalls.COMPAT_PREFIX}{number - COMPAT_CALL}" if is_compat else syscalls.name_of(number)

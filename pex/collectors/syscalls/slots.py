@@ -29,7 +29,7 @@ _FUNCTION_KINDS = set(CodeKind) - {CodeKind.MAPPED_FILE}
 
 
 @dataclass(frozen=True)
-class Unit:
+class MappedFile:
     """An executable or a library."""
 
     path: str
@@ -61,7 +61,7 @@ class Calls:
     tick: int
     number: int
     count: int
-    frames: tuple[tuple[Unit | Function, int], ...]
+    frames: tuple[tuple[MappedFile | Function, int], ...]
     """Innermost first, each with its address or its line."""
     is_whole: bool
 
@@ -87,19 +87,19 @@ def read(descriptor: int) -> Slots:
     header = read_structure(CallsHeader, descriptor)
     data = os.pread(descriptor, min(stored_bytes(descriptor), _HEADER_SIZE + header.slots_used * CALL_SLOT_SIZE), 0)
     found = Slots(unattributed={number: figure(count) for number, count in enumerate(header.unattributed) if count})
-    units: dict[int, Unit | Function] = {}
+    codes: dict[int, MappedFile | Function] = {}
     index = FIRST_CALL_SLOT
     while (offset := index * CALL_SLOT_SIZE) + CALL_SLOT_SIZE <= len(data):
         slot = CallSlot.from_buffer_copy(data, offset)
         if slot.kind == SlotKind.SLOT_CALLS and slot.count:
-            found.calls.append(_calls(slot, units))
+            found.calls.append(_calls(slot, codes))
         elif slot.kind == SlotKind.SLOT_COUNTING:
             found.counting.append((slot.pid, slot.ticks))
         elif slot.kind == SlotKind.SLOT_OBJECT:
-            unit = MappingSlot.from_buffer_copy(data, offset)
+            code = MappingSlot.from_buffer_copy(data, offset)
             start = offset + ctypes.sizeof(MappingSlot)
-            end = start + min(unit.text_size, _LONGEST_TEXT)
-            units[index] = Unit(text(data[start:end]).partition("\0")[0], unit.inode)
+            end = start + min(code.text_size, _LONGEST_TEXT)
+            codes[index] = MappedFile(text(data[start:end]).partition("\0")[0], code.inode)
             index = (end - 1) // CALL_SLOT_SIZE
         elif slot.kind == SlotKind.SLOT_FUNCTION:
             function = FunctionSlot.from_buffer_copy(data, offset)
@@ -108,20 +108,20 @@ def read(descriptor: int) -> Slots:
             end = middle + min(function.text_size, _LONGEST_TEXT)
             names = tuple(text(data[middle:end]).split("\0")[:3])
             if function.code_kind in _FUNCTION_KINDS and len(names) == 3:
-                units[index] = Function(function.code_kind, names, max(function.first_line, 0), data[start:middle])
+                codes[index] = Function(function.code_kind, names, max(function.first_line, 0), data[start:middle])
             index = (end - 1) // CALL_SLOT_SIZE
         index += 1
     total = sum(calls.count for calls in found.calls) + sum(found.unattributed.values())
     return found if total < LARGEST_TOTAL else Slots(is_damaged=True)
 
 
-def _calls(slot: CallSlot, units: dict[int, Unit | Function]) -> Calls:
-    frames: list[tuple[Unit | Function, int]] = []
+def _calls(slot: CallSlot, codes: dict[int, MappedFile | Function]) -> Calls:
+    frames: list[tuple[MappedFile | Function, int]] = []
     is_whole = bool(slot.is_whole) and slot.depth <= CALL_FRAMES
     for frame in slot.frames[: min(slot.depth, CALL_FRAMES)]:
-        unit = units.get(frame.slot)
-        if unit is None:
+        code = codes.get(frame.slot)
+        if code is None:
             is_whole = False
             break
-        frames.append((unit, unit.line_at(frame.position) if isinstance(unit, Function) else frame.position))
+        frames.append((code, code.line_at(frame.position) if isinstance(code, Function) else frame.position))
     return Calls(slot.pid, slot.tid, slot.ticks, slot.number, figure(slot.count), tuple(frames), is_whole)

@@ -7,7 +7,7 @@ from pex.recorder.store import StoredCode
 from pex.session.process_table import ProcessEntry
 
 Stack = tuple[tuple[int, int], ...]
-"""Units and positions as the sampler has them, outermost first."""
+"""Code ids and positions as the sampler has them, outermost first."""
 
 NO_STACK: Stack = ((UNSEEN_CODE, 0),)
 CUT: Stack = ((OUTER_CODE, 0),)
@@ -32,7 +32,7 @@ class Tally:
     method: str
     exact: bool
     entries: list[Entry] = field(default_factory=list)
-    units: list[tuple[StoredCode, ProcessEntry | None]] = field(default_factory=list)
+    codes: list[tuple[StoredCode, ProcessEntry | None]] = field(default_factory=list)
     """From FIRST_CODE on, each with a job that ran it."""
     counted: set[ProcessEntry] = field(default_factory=set)
     """The jobs for which no entry means no call."""
