@@ -57,7 +57,7 @@ class Locations:
         return Location(-1, image=number)
 
     def _add_function(self, function: Function, entry: CodeEntry) -> Location:
-        file, job = function.symbol.file, self._store.jobs[entry.job]
+        file, job = function.symbol.file or "", self._store.jobs[entry.job]
         if file not in self._sources:
             self._sources[file] = len(self._profile.sources)
             self._profile.sources.append(SourceFile(file))

@@ -46,7 +46,7 @@ void polls_settle(struct thread *thread) {
     thread->polls.count = 0;
 }
 
-/* A wait has up to two readings more or fewer than it has intervals. Those are no CPU time of the place where it was.
+/* A wait has up to two readings more or fewer than it has intervals. Those are no CPU time of the stack that was read.
  */
 static void count_whole_wait(struct thread *thread) {
     struct polls *polls = &thread->polls;

@@ -22,7 +22,7 @@ _LARGEST_PROGRAM = 2**34
 
 
 def answer(session: Session, site: Site, request: RunnerRequest) -> None:
-    """Only for a job of the session that the site's user could read and change, or for plans, one of that user's."""
+    """Serves only a job of the session that the site's user could read and change, or for plans, one of theirs."""
     pid, mappings = request.pid, []
     wants_plan = request.kind in (
         RequestKind.WANT_PLAN,
@@ -41,7 +41,7 @@ def answer(session: Session, site: Site, request: RunnerRequest) -> None:
 
 
 def _help(pid: int, request: RunnerRequest) -> bool:
-    """False if we may not, as under Yama for a daemon that has left its parent."""
+    """False if we may not trace the job, as under Yama for a daemon that has left its parent."""
     from pex.runtimes.native.thread_requests import help_with_threads  # A job that wants a plan need not wait for it.
 
     try:
@@ -74,7 +74,7 @@ def _give_plan(session: Session, site: Site, request: RunnerRequest, pid: int, m
 
 
 def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: RunnerRequest) -> Plan | None:
-    """From the very file that is mapped. For another user's job no path is followed: it could lead anywhere."""
+    """Plans from the very file that is mapped. For another user's job no path is followed: it could lead anywhere."""
     path = mapping.path.removesuffix(" (deleted)")
     sources = [f"/proc/{pid}/map_files/{mapping.start:x}-{mapping.end:x}"]
     with suppress(OSError):
@@ -93,7 +93,7 @@ def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: Run
 
 
 def _may_be_program(path: str) -> bool:
-    """All of it will be read, and a job can map /dev/zero or a terabyte of holes."""
+    """All of the file will be read, and a job can map /dev/zero or a terabyte of holes."""
     with suppress(OSError):
         file = os.stat(path)
         return stat.S_ISREG(file.st_mode) and file.st_size <= _LARGEST_PROGRAM

@@ -64,10 +64,10 @@ void native_calibrate(void) {
         }
         return;
     }
-    uint32_t place = measure() ? __atomic_fetch_add(&control.calibrations_begun, 1, __ATOMIC_RELAXED) : UINT32_MAX;
-    if (place >= SHARED_CALIBRATIONS)
+    uint32_t index = measure() ? __atomic_fetch_add(&control.calibrations_begun, 1, __ATOMIC_RELAXED) : UINT32_MAX;
+    if (index >= SHARED_CALIBRATIONS)
         return;
     for (int i = 0; i < NATIVE_COST_WORDS; i++)
-        control.native_costs[place][i] = own[i];
+        control.native_costs[index][i] = own[i];
     __atomic_add_fetch(&control.calibrations_done, 1, __ATOMIC_RELEASE);
 }

@@ -47,7 +47,7 @@ HOT void release(struct thread *thread) {
 
 static __attribute__((noinline)) void note_interrupting_call(struct thread *thread, struct hook *hook) {
     if (!thread->hook_slot || thread->calling_out || !session_is_collecting())
-        return; /* It is the agent that makes this call. */
+        return; /* The agent itself makes this call. */
     if (thread->interrupting_count < COUNT_OF(thread->interrupting))
         thread->interrupting[thread->interrupting_count++] = hook;
     else

@@ -59,7 +59,7 @@ static void forget(struct module *module) {
     module->is_loaded = module->is_reviewed = module->is_hooked = module->is_patched = false;
 }
 
-static void place(struct module *module, const struct dl_phdr_info *object) {
+static void set_addresses(struct module *module, const struct dl_phdr_info *object) {
     module->object = *object;
     module->start = UINTPTR_MAX;
     module->end = 0;
@@ -95,7 +95,7 @@ void module_take_plan(struct module *module, const struct plan_header *plan, siz
     module->plan = plan;
 }
 
-/* It may have been closed, rebuilt and opened again, even at the same address and with no build id. */
+/* A library may have been closed, rebuilt and opened again, even at the same address and with no build id. */
 bool module_is(const struct module *module, const struct dl_phdr_info *object) {
     bool fits_plan = !(module->plan || module->remnant) ||
                      (module->is_marked ? object_is_marked(object) : module->build == module_build_of(object));
@@ -131,7 +131,7 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *round) {
     if (module->is_loaded && !(module_is(module, object) && patches_are_intact(module)))
         forget(module);
     if (!module->is_loaded)
-        place(module, object);
+        set_addresses(module, object);
     module->seen = *(unsigned *)round;
     return 0;
 }
@@ -167,10 +167,10 @@ struct module *module_of_executable(void) {
 static char *map_near(const struct module *module, size_t size) {
     enum { LOWEST = 1 << 20 };
     for (uintptr_t distance = 0; distance < JUMP_REACH; distance = 2 * distance + size) {
-        uintptr_t places[] = {(module->start & -PAGE) - size - distance,
-                              round_up(module->end, PAGE) + JUMP_REACH / 2 - distance / 2};
-        bool fits_below = places[0] >= LOWEST && places[0] < module->start;
-        long address = (long)kernel_map(places[!fits_below] & -PAGE, size, MAP_POPULATE);
+        uintptr_t candidates[] = {(module->start & -PAGE) - size - distance,
+                                  round_up(module->end, PAGE) + JUMP_REACH / 2 - distance / 2};
+        bool fits_below = candidates[0] >= LOWEST && candidates[0] < module->start;
+        long address = (long)kernel_map(candidates[!fits_below] & -PAGE, size, MAP_POPULATE);
         if (!address)
             return NULL;
         if (address + JUMP_REACH > (long)module->end && (long)(address + size) < (long)module->start + JUMP_REACH)

@@ -14,7 +14,7 @@ struct hook {
     struct module *module;
     const struct module *provider; /* Of an import, if it is known. */
     uint8_t kind, cost_kind;
-    bool wanted; /* Its patch points are to be patched in this session. */
+    bool wanted; /* The hook is to be patched in during this session. */
 };
 
 /* Never freed, and added to the list at its head, so a hook can walk the list with no lock. */
@@ -26,8 +26,8 @@ struct module {
     bool is_loaded, is_executable;
     bool is_reviewed; /* In this session. */
     bool is_hooked, is_patched;
-    bool has_copied_pages; /* Its code has been restored, but is still in private copies of the file's pages. */
-    bool needs_thunks;     /* Its code could not be restored in full, so something may still jump to them. */
+    bool has_copied_pages; /* The code has been restored, but is still in private copies of the file's pages. */
+    bool needs_thunks;     /* The code could not be restored in full, so something may still jump to a thunk. */
 
     const struct plan_header *plan;
     size_t plan_size;

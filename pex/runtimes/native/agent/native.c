@@ -269,7 +269,7 @@ static bool follow_state(struct thread *thread) {
 
 void native_catch_up(void *unused) {
     (void)unused;
-    process_notice_fork(); /* That starts the count anew. */
+    process_notice_fork(); /* A fork resets the count of threads. */
     __atomic_add_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
     int error = errno;
     uint32_t epoch = control.epoch;

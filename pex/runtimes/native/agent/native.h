@@ -5,6 +5,6 @@
 
 /* Whether `native_catch_up` has anything to do for this thread. It is quick, for hooks that are idle. */
 bool native_has_news(struct thread *thread);
-/* These two are for `gate_keep_vectors`. */
+/* The next two functions are called through `gate_keep_vectors`. */
 void native_catch_up(void *unused);
 void native_name(void *hook);

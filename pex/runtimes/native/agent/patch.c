@@ -162,7 +162,7 @@ void patches_remove_all_frozen(void) {
             size = list_size(module);
     struct patch *room = size && !objects_are_out_of_reach ? kernel_pages(size) : NULL;
     for (struct module *module = modules; module; module = module->next)
-        module->needs_thunks = !room; /* One that the walk does not meet has been closed. */
+        module->needs_thunks = !room; /* A module that the walk does not meet has been closed. */
     if (room) {
         objects_walk(remove_from_frozen, room);
         KERNEL(munmap, room, size);

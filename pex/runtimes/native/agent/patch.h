@@ -5,7 +5,7 @@
 
 enum patch_outcome {
     PATCHED,
-    CODE_DIFFERS, /* It is not what was planned for. */
+    CODE_DIFFERS, /* The code is not what was planned for. */
     CODE_NOT_WRITABLE,
     THREADS_NOT_STOPPED,
     NO_MEMORY_TO_PATCH,

@@ -14,7 +14,7 @@ void returns_release(void);
 /* NULL if there are no stubs left, or the address is in generated code, whose maker may look for it on the stack. */
 const void *returns_new_stub(const void *address);
 
-/* The address's stub number, or 0 with `bucket` at the place for it. Another thread may fill a bucket at any time, so
+/* The address's stub number, or 0 with `bucket` at its free bucket. Another thread may fill a bucket at any time, so
  * each is read only once. */
 HOT uint32_t returns_find(uintptr_t table, const void *address, uint32_t **bucket) {
     uint32_t *buckets = (uint32_t *)(table & -PAGE), number;

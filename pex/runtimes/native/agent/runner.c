@@ -12,7 +12,7 @@
 
 enum { PATIENCE_MS = 120000 };
 
-/* It is opened for reading too, so that a write can never raise SIGPIPE. */
+/* The pipe is opened for reading too, so that a write can never raise SIGPIPE. */
 static long open_pipe(int access) {
     return session_open_file("requests", access | O_NONBLOCK);
 }

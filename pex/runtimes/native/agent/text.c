@@ -207,7 +207,7 @@ static void read_mappings(long maps, struct scratch *scratch, bool is_frozen) {
     }
 }
 
-/* It is called as the first step of a walk, because no object can be unmapped during one. */
+/* This is called as the first step of a walk, because no object can be unmapped during one. */
 static int drop_all_copies(struct dl_phdr_info *object, size_t size, void *is_frozen) {
     (void)object, (void)size;
     struct scratch *scratch = kernel_pages(sizeof *scratch);

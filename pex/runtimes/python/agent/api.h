@@ -98,7 +98,7 @@ SHARED struct python_api {
 #define DECLARE(name) PyObject *name;
     PYTHON_OBJECTS(DECLARE)
 #undef DECLARE
-    /* These changed their names in 3.12, or arrived with it. */
+    /* The functions below changed their names in 3.12, or arrived with it. */
     ssize_t (*request_code_slot)(void (*)(void *));
     int (*get_code_slot)(PyObject *, ssize_t, void **);
     int (*set_code_slot)(PyObject *, ssize_t, void *);
@@ -124,7 +124,7 @@ HOT const char *python_type_name(const PyObject *type) {
     return type ? python_field(type, 1) : NULL;
 }
 
-/* These take a NULL object, and leave no exception set. The first gives a new reference, or NULL. */
+/* The next four accept a NULL object, and leave no exception set. The first gives a new reference, or NULL. */
 PyObject *python_attribute(PyObject *object, const char *name);
 long python_number(PyObject *object, const char *attribute);
 /* Copies a string as UTF-8 with its undecodable bytes restored. Anything else gives "". */

@@ -115,7 +115,7 @@ void calibrate(void) {
         calibration_end(thread, own);
     }
     calibrating = false;
-    if (globals) /* Its functions refer back to it. The program's next collection should find nothing of ours. */
+    if (globals) /* The dict is in a cycle with its functions, which the program's collector must not find. */
         python_succeeded(py.PyObject_CallMethod(globals, "clear", NULL));
     py.Py_DecRef(globals);
     py.Py_DecRef(builtin);

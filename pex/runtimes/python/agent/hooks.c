@@ -21,7 +21,7 @@ const struct python_hooks *hooks;
 
 static bool installed;
 static bool paused;   /* The threads' stacks are empty, and their clocks stopped. */
-static bool changing; /* One thread is changing the above. The others do not wait for it: it may need them to run. */
+static bool changing; /* A thread is changing the above. The others do not wait for it: it may need them to run. */
 static bool finalized;
 /* CPython warns when a process with threads forks, so there must be no watcher from just before a fork to just after.
  */
@@ -153,7 +153,7 @@ void python_count_everything(bool may_wait) {
         agent_unlock();
         install();
         follow_state();
-        /* Its next hook may be a native one, which knows nothing of Python's frames. */
+        /* The thread's next hook may be a native one, which knows nothing of Python's frames. */
         if (python_is_counting() && py.PyEval_GetFrame())
             stacks_start_own_thread(this_thread, NULL);
     }

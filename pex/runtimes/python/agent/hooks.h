@@ -34,7 +34,7 @@ void python_stop(void);
 void python_give_up(void);
 /* As `python_stop`, after charging every thread up to now. */
 void python_close(void);
-/* These two need no GIL. */
+/* The next two functions need no GIL. */
 void python_forked(void);
 bool python_is_counting(void);
 /* Counts every Python function from now on, whatever `pgm` says. It needs the GIL, and waits for it only if it may. */

@@ -29,9 +29,9 @@ static void *allocate_and_note(void *context, size_t size) {
  * `-X dev` its record would be freed by another allocator than the one that made it, which is fatal. */
 static void remove_audit_hook(void) {
     void **runtime = dlsym(RTLD_DEFAULT, "_PyRuntime");
-    Dl_info place;
+    Dl_info found;
     const ElfW(Sym) *symbol = NULL;
-    if (!hook_entry || !runtime || !dladdr1(runtime, &place, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
+    if (!hook_entry || !runtime || !dladdr1(runtime, &found, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
         return;
     for (void **field = runtime; field < runtime + symbol->st_size / sizeof *field; field++)
         if (*field == hook_entry) {

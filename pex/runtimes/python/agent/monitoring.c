@@ -58,7 +58,7 @@ HOT const char *exception_name(const PyObject *exception) {
     return python_type_name(python_type(exception));
 }
 
-/* Code that is not selected stops calling us at that place, and then costs nothing. */
+/* Code that is not selected stops calling us from that instruction, and then costs nothing. */
 static PyObject *pass_over(const struct procedure *procedure) {
     if (procedure->selected)
         return NONE;

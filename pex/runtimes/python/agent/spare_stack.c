@@ -12,14 +12,14 @@ enum { SMALLEST = 16 << 20, LARGEST = 1 << 30 };
 /* Under `ulimit -v` a stack takes one part in so many, down to this size. */
 enum { PARTS_FOR_STACK = 32, SMALLEST_UNDER_LIMIT = 2 << 20 };
 
-/* It lies at the top of the stack that it describes. */
+/* This record lies at the top of the stack that it describes. */
 struct spare_stack {
     _Alignas(16) char *bottom;
     size_t size;
 };
 
 PER_THREAD struct stack_zone stack_reserve = {0, UINTPTR_MAX};
-/* One is kept, for a loop that calls across the boundary again and again. */
+/* One stack is kept, for a loop that calls across the boundary again and again. */
 static struct spare_stack *unused_stack;
 
 bool spare_stack_is_needed(void) {

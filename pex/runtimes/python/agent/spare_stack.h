@@ -14,7 +14,7 @@ HOT bool spare_stack_may_be_needed(void) {
     return position - reserve->start < reserve->size;
 }
 
-/* These need the GIL. */
+/* The functions below need the GIL. */
 bool spare_stack_is_needed(void);
 struct spare_stack *spare_stack_take(void);
 /* Evaluates a frame on the stack, and gives the stack back. */

@@ -108,7 +108,7 @@ void stacks_start_other_threads(void) {
             continue;
         name_thread(tid, thread_object(ident), name);
         if (stats_start_thread(thread, name)) {
-            thread->counting = false; /* It may be doing I/O, with no GIL. */
+            thread->counting = false; /* The thread may be doing I/O, with no GIL. */
             adopt_frames(thread, frame, false);
             thread->counting = true;
             thread->epoch = epoch;

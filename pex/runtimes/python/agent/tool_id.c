@@ -44,7 +44,7 @@ typedef PyObject *fast_function(PyObject *self, void *arguments, ssize_t count);
 
 struct watched {
     struct method_definition copy;
-    fast_function *original; /* One that takes a single object does not look at `count`. */
+    fast_function *original; /* A function that takes a single object ignores `count`. */
 };
 
 #define DECLARE(name) static struct watched name##_watched;

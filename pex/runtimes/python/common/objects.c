@@ -64,8 +64,8 @@ size_t python_text(const struct python *python, uint64_t object, char *text, siz
     size_t used = 0;
     for (int byte; width && used + LONGEST_LETTER < size && (byte = take_byte(&stream)) >= 0;) {
         uint32_t point = byte;
-        for (uint32_t place = 1; place < width; place++)
-            point |= (uint32_t)(uint8_t)take_byte(&stream) << 8 * place;
+        for (uint32_t index = 1; index < width; index++)
+            point |= (uint32_t)(uint8_t)take_byte(&stream) << 8 * index;
         used += encode(text ? text + used : NULL, point);
     }
     if (text)

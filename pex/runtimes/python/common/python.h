@@ -87,7 +87,7 @@ struct python_code {
     int32_t first_line;
 };
 
-/* These two are false if what lies at the address does not hold together. */
+/* The next two functions are false if what lies at the address does not hold together. */
 bool python_read_frame(const struct python *python, uint64_t address, struct python_frame *frame);
 bool python_read_code(const struct python *python, uint64_t address, struct python_code *code);
 /* The index of the frame's instruction in its code, which has so many units. -1 if it points elsewhere. */
@@ -98,10 +98,10 @@ int64_t python_instruction_index(const struct python *python, const struct pytho
 /* Copies a str as UTF-8, with its escaped bytes as they were, and a NUL. It stops within 4 bytes of `size`, and only
  * measures if `text` is NULL. Returns the size with the NUL, or 0 with no text if the object is no str. */
 size_t python_text(const struct python *python, uint64_t object, char *text, size_t size);
-/* These look only among the first few entries, and give 0 if the name is not there. */
+/* The next two functions look only among the first few entries, and give 0 if the name is not there. */
 uint64_t python_dict_item(const struct python *python, uint64_t dict, const char *name);
 uint64_t python_instance_attribute(const struct python *python, uint64_t instance, const char *name);
-/* Whether it is the code that the interpreter puts below a call of a class's __init__, which tracebacks leave out. */
+/* Whether the code is what the interpreter puts below a call of a class's __init__. Tracebacks leave that out. */
 bool python_is_shim(const struct python *python, const struct python_code *code);
 
 struct span {

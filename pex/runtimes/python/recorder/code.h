@@ -5,7 +5,7 @@
 
 enum code_role {
     ORDINARY_CODE,
-    THREAD_START, /* Its first local is the threading.Thread. */
+    THREAD_START, /* The frame's first local is the threading.Thread. */
     SHIM_CODE,    /* The interpreter's own, which tracebacks leave out. */
 };
 

@@ -11,7 +11,7 @@ struct frame {
     struct step step;
     bool has_returned;
     bool is_doubtful;       /* The frame may have ended, and other code have taken the address of its own. */
-    bool is_unnamed;        /* Its code's names are not sure enough to count a sample for. */
+    bool is_unnamed;        /* The code's names are not sure enough to count a sample for. */
     uint64_t thread_object; /* In a frame of THREAD_START. */
 };
 

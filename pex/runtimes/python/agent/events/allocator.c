@@ -34,7 +34,7 @@ bool python_allocator_disown(const void *block) {
 void python_allocator_disown_monitoring(const PyObject *code, const PyObject *offset) {
     enum { MONITORING_FIELD = 20 };
     python_allocator_disown(offset);
-    if (trace_wants(BIT(EVENT_ALLOC))) /* It lasts as long as the code does. */
+    if (trace_wants(BIT(EVENT_ALLOC))) /* The record lasts as long as the code does. */
         trace_take_back(EVENT_ALLOC, python_field(code, MONITORING_FIELD - (py.minor == 12)));
 }
 

@@ -18,7 +18,7 @@ struct module_slot {
     int (*function)(PyObject *module);
 };
 
-static PyObject **place; /* The interpreter's field for the list. */
+static PyObject **list_field; /* The interpreter's field for the list. */
 static PyObject *ours, *theirs, *last_entry;
 static int (*fill_module)(PyObject *module);
 static PER_THREAD uint64_t started_at;
@@ -130,7 +130,7 @@ static bool intercept_import(void) {
 }
 
 /* A module that is filled in as gc would be, and dropped again, tells which list the interpreter has. */
-static PyObject **find_place(void) {
+static PyObject **find_list_field(void) {
     PyObject *module = py.PyModule_New("gc"), **fields = py.PyInterpreterState_Get();
     theirs = module && fill_module(module) == 0 ? python_attribute(module, "callbacks") : NULL;
     py.Py_DecRef(module);
@@ -144,16 +144,16 @@ static PyObject **find_place(void) {
 static bool prepare(void) {
     static bool has_tried;
     if (has_tried)
-        return place;
+        return list_field;
     has_tried = true;
     last_entry = entry_for(called_last);
     ours = py.Py_BuildValue("[N]", entry_for(called_first));
     if (ours && last_entry && intercept_import()) {
         py.PyObject_GC_UnTrack(ours);
-        place = find_place();
+        list_field = find_list_field();
     }
     py.PyErr_Clear();
-    return place;
+    return list_field;
 }
 
 void python_collections_trace(bool is_on) {
@@ -161,10 +161,10 @@ void python_collections_trace(bool is_on) {
     if (is_wanted && !prepare())
         journal_note("has no gc events: its interpreter's list of callbacks was not found.");
     PyObject *from = is_wanted ? theirs : ours, *to = is_wanted ? ours : theirs;
-    if (place && *place == from) {
+    if (list_field && *list_field == from) {
         set_later_entries(NULL); /* The session may have ended inside one of the program's callbacks. */
         py.Py_IncRef(to);
-        __atomic_store_n(place, to, __ATOMIC_RELEASE);
+        __atomic_store_n(list_field, to, __ATOMIC_RELEASE);
         py.Py_DecRef(from);
     }
 }
