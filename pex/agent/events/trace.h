@@ -49,7 +49,7 @@ uint64_t trace_begin(const struct event *event);
 void trace_end(struct event *event, uint64_t since);
 /* Keeps the event as the thread's unfinished operation, wanted or not. It is safe in a signal handler. */
 void trace_note_pending(const struct event *event);
-/* The same, from the handler of a signal that is about to end the job. */
+/* As `trace_note_pending`, from the handler of a signal that is about to end the job. */
 void trace_note_fatal(const struct event *event);
 /* The job is about to start a thread. */
 void trace_note_threads(void);

@@ -128,7 +128,7 @@ class LoadedObject:
         self.name = code.name
 
     def _tables(self) -> tuple[int, dict[int, int]]:
-        """Its load bias, and the addresses in its dynamic section by tag."""
+        """The object's load bias, and the addresses in its dynamic section by tag."""
         headers_at, count = self._memory.unpack("32xQ16xH", self.start)
         segments = [
             self._memory.unpack("I12xQ16xQ", self.start + headers_at + 56 * index) for index in range(min(count, 64))

@@ -18,7 +18,7 @@ TRACER(HEAP_KINDS, void *, mmap64, (void *hint, size_t size, int protection, int
     return mapped(MUTED(UNTRACED(mmap64)(hint, size, protection, flags, fd, offset)), size);
 }
 
-/* Its fifth argument is optional, and is in the same register either way. */
+/* mremap's fifth argument is optional, and is in the same register either way. */
 TRACER(HEAP_KINDS, void *, mremap, (void *old, size_t old_size, size_t size, int flags, void *hint)) {
     uint64_t began = old_size && !(flags & KEEP_OLD_MAPPING) ? heap_may_free(old) : 0;
     void *start = MUTED(UNTRACED(mremap)(old, old_size, size, flags, hint));
