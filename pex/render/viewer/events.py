@@ -30,20 +30,20 @@ _NARROWER = "For another part, give a time window with --from and --to."
 
 
 def trace_events(collection: Collection, query: Query, names: Names, notices: list[str]) -> dict[str, Any]:
-    """Events that differ only in time, duration, size and address share a *site*, which has all else about them."""
+    """Events that differ only in time, duration, size and address share a *form*, which has all else about them."""
     selection = Selection.of(collection, query)
     trace, stacks = selection.trace, selection.trace.stacks
     notices += selection.warnings + untraced(trace, query)
     events = _what_fits(selection, notices)
-    site, first = group_ids(events.stack, events.kind)
+    form, first = group_ids(events.stack, events.kind)
     for column in (events.object, events.value):
         if (column != NONE).any():
-            site, first = group_ids(site, np.unique(column, return_inverse=True)[1])
+            form, first = group_ids(form, np.unique(column, return_inverse=True)[1])
     describe, typical = EventFields(selection), events.take(first)
     typical.bytes[:] = typical.address[:] = NONE
-    sites = describe(typical)
+    forms = describe(typical)
     has_details = np.flatnonzero((typical.object != NONE) | (typical.value != NONE))
-    texts = [details({**row, "unfinished": False}, _WIDEST_DETAILS) for row in Rows(sites, has_details)]
+    texts = [details({**row, "unfinished": False}, _WIDEST_DETAILS) for row in Rows(forms, has_details)]
     words, word = np.unique(np.array(["", *texts], object), return_inverse=True)
     text = np.zeros(len(first), np.int64)
     text[has_details] = word[1:]
@@ -52,16 +52,16 @@ def trace_events(collection: Collection, query: Query, names: Names, notices: li
         "hasCalls": _holds(trace, query, EventKind.CALL, EventKind.RETURN),
         "since": None if trace.wraps else query.since_ns,
         "step": np.diff(events.time_ns, prepend=0),
-        "site": site,
+        "form": form,
         "duration": events.duration_ns,
         "bytes": events.bytes,
         "address": events.address,
         "texts": words.tolist(),
-        "sites": {
+        "forms": {
             "kind": typical.kind,
             "stack": typical.stack,
-            "depth": sites["depth"].values,
-            "code": names.numbers(sites),
+            "depth": forms["depth"].values,
+            "code": names.numbers(forms),
             "thread": _owners(collection, stacks.thread[typical.stack]),
             "text": text,
             "inImport": within_imports(selection)[typical.stack].astype(np.int64),

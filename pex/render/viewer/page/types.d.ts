@@ -49,12 +49,12 @@ interface TraceEvents {
   since: number | null;
   /** The time since the event before. */
   step: Column;
-  site: Column;
+  form: Column;
   duration: Column;
   bytes: Column;
   address: Column;
   texts: string[];
-  sites: Record<"kind" | "stack" | "depth" | "code" | "thread" | "text" | "inImport", Column>;
+  forms: Record<"kind" | "stack" | "depth" | "code" | "thread" | "text" | "inImport", Column>;
   stacks: Record<"parent" | "code", Column>;
 }
 

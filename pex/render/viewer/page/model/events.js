@@ -24,9 +24,9 @@ const TIMED = new Set(["file", "network", "commit", "lock", "gc", "switch"]);
 
 /** @param {number} event */
 export function neverEnded(event) {
-  const { duration, site, sites, kinds, sortOfSite } = trace();
-  const at = site[event];
-  return duration[event] < 0 && TIMED.has(SORTS[sortOfSite[at]].id) && kinds[sites.kind[at]] !== "unlock";
+  const { duration, form, forms, kinds, sortOfForm } = trace();
+  const at = form[event];
+  return duration[event] < 0 && TIMED.has(SORTS[sortOfForm[at]].id) && kinds[forms.kind[at]] !== "unlock";
 }
 
 export const trace = remembered(() => {
@@ -37,17 +37,17 @@ export const trace = remembered(() => {
   for (const [kind, name] of Object.entries(events.kinds)) {
     sortOfKind[Number(kind)] = SORTS.findIndex((sort) => sort.kinds.includes(name));
   }
-  return { ...events, time, sortOfSite: Int8Array.from(events.sites.kind, (kind) => sortOfKind[kind]) };
+  return { ...events, time, sortOfForm: Int8Array.from(events.forms.kind, (kind) => sortOfKind[kind]) };
 });
 
 /** @param {number} event */
 export function eventAt(event) {
-  const { time, site, sites, kinds, duration, bytes, address, texts, sortOfSite } = trace();
-  const at = site[event];
-  const [kind, sort] = [kinds[sites.kind[at]], SORTS[sortOfSite[at]].id];
+  const { time, form, forms, kinds, duration, bytes, address, texts, sortOfForm } = trace();
+  const at = form[event];
+  const [kind, sort] = [kinds[forms.kind[at]], SORTS[sortOfForm[at]].id];
   const words = [
     bytes[event] >= 0 && size(bytes[event]),
-    texts[sites.text[at]],
+    texts[forms.text[at]],
     address[event] >= 0 && `0x${address[event].toString(16)}`,
     neverEnded(event) && "(never ended)",
   ];
@@ -56,24 +56,24 @@ export function eventAt(event) {
     sort,
     time: time[event],
     duration: duration[event],
-    depth: sites.depth[at],
-    code: sites.code[at],
-    thread: sites.thread[at],
+    depth: forms.depth[at],
+    code: forms.code[at],
+    thread: forms.thread[at],
     text: words.filter(Boolean).join("  "),
   };
 }
 
-/** For each site, whether the search takes in its path or peer, and whether that or its code. */
-export const foundSites = remembered((/** @type {string} */ search) => {
-  const [{ texts, sites }, wanted] = [trace(), search.toLowerCase()];
+/** For each form, whether the search takes in its path or peer, and whether that or its code. */
+export const foundForms = remembered((/** @type {string} */ search) => {
+  const [{ texts, forms }, wanted] = [trace(), search.toLowerCase()];
   const fits = texts.map((text) => search !== "" && text.toLowerCase().includes(wanted));
-  const byText = Uint8Array.from(sites.text, (text) => Number(fits[text]));
-  return { byText, byAny: byText.map((isFit, at) => isFit || Number(isFound(sites.code[at]))) };
+  const byText = Uint8Array.from(forms.text, (text) => Number(fits[text]));
+  return { byText, byAny: byText.map((isFit, at) => isFit || Number(isFound(forms.code[at]))) };
 });
 
 /** @param {number} event */
 export function isMatch(event) {
-  return foundSites(chosen.search).byAny[trace().site[event]] === 1;
+  return foundForms(chosen.search).byAny[trace().form[event]] === 1;
 }
 
 /** All the time of which the page knows. */
@@ -88,8 +88,8 @@ export const extent = remembered(() => {
   }
   if (content.runs) takeIn(content.runs.start, content.runs.length, () => true);
   if (content.events) {
-    const { time, duration, site, sortOfSite } = trace();
-    takeIn(time, duration, (event) => sortOfSite[site[event]] > 0);
+    const { time, duration, form, sortOfForm } = trace();
+    takeIn(time, duration, (event) => sortOfForm[form[event]] > 0);
     span[0] = Math.min(span[0], content.events.since ?? Infinity);
   }
   return /** @type {Span} */ ([span[0], Math.max(span[1], span[0] + 1000)]);
@@ -113,5 +113,5 @@ export function firstFrom(sorted, value, from = 0) {
 /** @returns {[string, string] | null} */
 export function lacksEvents() {
   if (!content.events) return ["This collection has no events: only a trace knows what happened when.", "CALLTRACE"];
-  return content.events.site.length ? null : ["No event was recorded, or none passed the options given.", "CALLTRACE"];
+  return content.events.form.length ? null : ["No event was recorded, or none passed the options given.", "CALLTRACE"];
 }

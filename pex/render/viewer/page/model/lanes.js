@@ -62,18 +62,18 @@ export class Lane {
 
 /** In the order of their first events. `runs` say which procedure each thread had on top, and when. */
 export const lanes = remembered(() => {
-  const { time, site, sites, stacks, kinds, duration, sortOfSite, hasCalls, since } = trace();
+  const { time, form, forms, stacks, kinds, duration, sortOfForm, hasCalls, since } = trace();
   const heights = new Int32Array(stacks.code.length);
   for (let at = 0; at < heights.length; at++) {
     heights[at] = stacks.code[at] < 0 ? 0 : 1 + (heights[stacks.parent[at]] ?? 0);
   }
-  const names = Array.from(sites.kind, (kind) => kinds[kind]);
+  const names = Array.from(forms.kind, (kind) => kinds[kind]);
   const runs = new RunList(hasCalls ? time.length + content.threads.length : 0);
   const byThread = /** @type {Lane[]} */ ([]);
   const found = /** @type {Lane[]} */ ([]);
   for (let event = 0; event < time.length; event++) {
-    const at = site[event];
-    const [thread, stack, sort, now] = [sites.thread[at], sites.stack[at], sortOfSite[at], time[event]];
+    const at = form[event];
+    const [thread, stack, sort, now] = [forms.thread[at], forms.stack[at], sortOfForm[at], time[event]];
     if (!byThread[thread]) {
       byThread[thread] = new Lane(thread, stacks, heights);
       found.push(byThread[thread]);
@@ -95,7 +95,7 @@ export const lanes = remembered(() => {
     if (names[at] === "lost") lane.goTo(-1, lane.latest, event);
     lane.marks[sort] ??= newTrack();
     const length = sort > 0 && duration[event] > 0 ? duration[event] : 0;
-    add(/** @type {Track} */ (lane.marks[sort]), now, now + length, event, sites.code[at]);
+    add(/** @type {Track} */ (lane.marks[sort]), now, now + length, event, forms.code[at]);
   }
   const ends = jobEnds(found);
   for (const lane of found) {

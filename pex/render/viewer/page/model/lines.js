@@ -19,11 +19,11 @@ const [USUAL_LEVELS_OF_FEW, USUAL_LEVELS_OF_MANY] = [28, 12];
  * @typedef {{y: number, height: number, lane: Lane, track?: Track, sort?: (typeof SORTS)[0], note?: string}} Line */
 
 export const usualLevels = remembered(() => {
-  const [{ list }, { site, sites }] = [lanes(), trace()];
+  const [{ list }, { form, forms }] = [lanes(), trace()];
   const most = list.length > 2 ? USUAL_LEVELS_OF_MANY : USUAL_LEVELS_OF_FEW;
   /** @param {Track} track */
   const timeIn = ({ start, end, event }) =>
-    start.reduce((sum, from, at) => sum + (sites.inImport[site[event[at]]] ? 0 : end[at] - from), 0);
+    start.reduce((sum, from, at) => sum + (forms.inImport[form[event[at]]] ? 0 : end[at] - from), 0);
   return new Map(
     list.map((lane) => {
       const times = lane.calls.slice(0, most).map(timeIn);

@@ -7,7 +7,7 @@ import { Grid } from "./grid.js";
 
 /** Those of which some view has anything to show. */
 export const activeThreads = remembered(() => {
-  const columns = [content.flat.procedure.apart?.thread, content.events?.sites.thread, content.runs?.thread];
+  const columns = [content.flat.procedure.apart?.thread, content.events?.forms.thread, content.runs?.thread];
   const found = new Set();
   for (const column of columns) for (const thread of column ?? []) found.add(thread);
   const { threads } = content;

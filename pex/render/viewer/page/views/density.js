@@ -23,7 +23,7 @@ export const density = {
   keys: "Drag down to choose a window · wheel, + − zoom · ↑ ↓ pan · ← → select · 0 all",
   follows: "window",
   lacks() {
-    if (content.runs || (content.events?.hasCalls && content.events.site.length)) return null;
+    if (content.runs || (content.events?.hasCalls && content.events.form.length)) return null;
     const reason =
       "This collection does not know when each function ran. That takes a trace of calls or samples, or a job profile, as ALLJOBPROF is.";
     return [reason, "CALLTRACE"];

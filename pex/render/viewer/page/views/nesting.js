@@ -2,7 +2,7 @@
 
 import { isSelected, nameOf } from "../model/codes.js";
 import { content } from "../model/data.js";
-import { eventAt, extent, firstFrom, foundSites, isMatch, lacksEvents, SORTS, trace } from "../model/events.js";
+import { eventAt, extent, firstFrom, foundForms, isMatch, lacksEvents, SORTS, trace } from "../model/events.js";
 import { choose, chosen, isThreadChosen, remembered } from "../model/state.js";
 import { count, counted, duration, moment } from "../model/units.js";
 import { named } from "../parts/columns.js";
@@ -26,12 +26,12 @@ export const nesting = {
 };
 
 function create() {
-  const { time, site, sites, sortOfSite, kinds } = trace();
+  const { time, form, forms, sortOfForm, kinds } = trace();
   let hiddenSorts = [IMPORTS.id];
   let hiddenDepth = 0;
   const [status, strip] = [h("span.status"), overview()];
-  const codeOf = (/** @type {number} */ event) => sites.code[site[event]];
-  const isEntry = (/** @type {number} */ event) => ["call", "resume"].includes(kinds[sites.kind[site[event]]]);
+  const codeOf = (/** @type {number} */ event) => forms.code[form[event]];
+  const isEntry = (/** @type {number} */ event) => ["call", "resume"].includes(kinds[forms.kind[form[event]]]);
 
   const grid = new Grid({
     label: "Events",
@@ -40,7 +40,7 @@ function create() {
     onOpen: showInTime,
     classes: (event) => (isMatch(event) ? "found" : isSelected(codeOf(event)) ? "same" : ""),
     beforeDraw(events) {
-      const depths = events.map((event) => sites.depth[site[event]]);
+      const depths = events.map((event) => forms.depth[form[event]]);
       hiddenDepth = Math.max(0, Math.min(Math.min(...depths), Math.max(...depths) - MOST_INDENTS));
     },
   });
@@ -82,24 +82,24 @@ function create() {
       hint: "As it happened, with the hooks' cost in it",
       cell: (event) => eventAt(event).duration >= 0 && duration(eventAt(event).duration),
     },
-    ...(new Set(sites.thread).size > 1 ? [{ title: "THREAD", width: "200px", cell: threadCell }] : []),
+    ...(new Set(forms.thread).size > 1 ? [{ title: "THREAD", width: "200px", cell: threadCell }] : []),
     { title: "EVENT", width: "92px", cell: kindCell },
     { title: "PROCEDURE", width: "minmax(480px, 1fr)", cell: whatCell },
   ]);
 
   const list = remembered(
     (/** @type {Chosen["threads"]} */ _threads, /** @type {Span | null} */ span, /** @type {string[]} */ hidden) => {
-      const isShown = Uint8Array.from(sortOfSite, (sort, at) => {
-        const isGap = kinds[sites.kind[at]] === "lost" && content.threads[sites.thread[at]].job < 0;
-        const isImported = sites.inImport[at] && SORTS[sort].id !== "alarm" && hidden.includes(IMPORTS.id);
-        return Number(isGap || (isThreadChosen(sites.thread[at]) && !isImported && !hidden.includes(SORTS[sort].id)));
+      const isShown = Uint8Array.from(sortOfForm, (sort, at) => {
+        const isGap = kinds[forms.kind[at]] === "lost" && content.threads[forms.thread[at]].job < 0;
+        const isImported = forms.inImport[at] && SORTS[sort].id !== "alarm" && hidden.includes(IMPORTS.id);
+        return Number(isGap || (isThreadChosen(forms.thread[at]) && !isImported && !hidden.includes(SORTS[sort].id)));
       });
       const [first, end] = span
         ? [firstFrom(time, span[0]), firstFrom(time, Math.floor(span[1]) + 1)]
         : [0, time.length];
       const rows = new Int32Array(end - first);
       let length = 0;
-      for (let event = first; event < end; event++) if (isShown[site[event]]) rows[length++] = event;
+      for (let event = first; event < end; event++) if (isShown[form[event]]) rows[length++] = event;
       grid.setRows(rows.subarray(0, length));
       // A crash is read from its end, and anything else from where the program's own code begins.
       const start = content.summary.stacks.length ? length : grid.rows.findIndex((event) => codeOf(event) >= 0);
@@ -117,9 +117,9 @@ function create() {
   );
 
   const matches = remembered((/** @type {ArrayLike<number>} */ rows, /** @type {string} */ search) => {
-    const fits = foundSites(search).byAny;
+    const fits = foundForms(search).byAny;
     let found = 0;
-    for (let position = 0; search && position < rows.length; position++) found += fits[site[rows[position]]];
+    for (let position = 0; search && position < rows.length; position++) found += fits[form[rows[position]]];
     if (found && !isMatch(grid.row)) grid.moveTo(grid.rows.findIndex(isMatch));
     return found;
   });
@@ -140,8 +140,8 @@ function create() {
     const { thread, depth, sort } = eventAt(grid.row);
     const level = sort === "calls" && isEntry(grid.row) === step > 0 ? depth : depth - 1;
     for (let position = grid.cursor + step; position >= 0 && position < grid.rows.length; position += step) {
-      const at = site[grid.rows[position]];
-      if (sites.thread[at] === thread && sortOfSite[at] === 0 && sites.depth[at] <= level) return grid.pick(position);
+      const at = form[grid.rows[position]];
+      if (forms.thread[at] === thread && sortOfForm[at] === 0 && forms.depth[at] <= level) return grid.pick(position);
     }
   }
 
@@ -149,8 +149,8 @@ function create() {
   function endOf(call) {
     const { thread, depth } = eventAt(call);
     for (let event = call + 1; event < time.length; event++) {
-      const at = site[event];
-      if (sites.thread[at] === thread && sortOfSite[at] === 0 && sites.depth[at] <= depth) return time[event];
+      const at = form[event];
+      if (forms.thread[at] === thread && sortOfForm[at] === 0 && forms.depth[at] <= depth) return time[event];
     }
     return extent()[1];
   }
@@ -166,7 +166,7 @@ function create() {
 
   /** @param {number} step */
   const goToSelected = (step) =>
-    grid.pickNext(step, (event) => isSelected(codeOf(event)) && (isEntry(event) || sortOfSite[site[event]] > 0));
+    grid.pickNext(step, (event) => isSelected(codeOf(event)) && (isEntry(event) || sortOfForm[form[event]] > 0));
   onKeys(grid.element, {
     ArrowRight: () => goToPartner(1),
     ArrowLeft: () => goToPartner(-1),
@@ -174,8 +174,8 @@ function create() {
     p: () => goToSelected(-1),
   });
   grid.element.classList.add("first");
-  const present = SORTS.filter((_, sort) => sortOfSite.includes(sort));
-  const filters = [...present, ...(sites.inImport.includes(1) ? [IMPORTS] : [])].map(({ id, title }) =>
+  const present = SORTS.filter((_, sort) => sortOfForm.includes(sort));
+  const filters = [...present, ...(forms.inImport.includes(1) ? [IMPORTS] : [])].map(({ id, title }) =>
     checkbox(title, !hiddenSorts.includes(id), (isOn) => {
       hiddenSorts = isOn ? hiddenSorts.filter((each) => each !== id) : [...hiddenSorts, id];
       update();

@@ -1,7 +1,7 @@
 // Time line: each thread's calls along a time axis, with its I/O, lock and heap events marked below them.
 
 import { describe, isFound, isSelected } from "../model/codes.js";
-import { eventAt, firstFrom, foundSites, isMatch, lacksEvents, SORTS, shownWindow, trace } from "../model/events.js";
+import { eventAt, firstFrom, foundForms, isMatch, lacksEvents, SORTS, shownWindow, trace } from "../model/events.js";
 import { lanes } from "../model/lanes.js";
 import { AXIS, CALL, HEAD, linesOf, usualLevels } from "../model/lines.js";
 import { choose, chosen, isThreadChosen, remembered } from "../model/state.js";
@@ -104,7 +104,7 @@ function create() {
     const shown = lanes().list.filter((lane) => isThreadChosen(lane.thread));
     for (const track of shown.flatMap((lane) => [...lane.calls, ...lane.marks])) {
       if (!track) continue;
-      const isMark = trace().sortOfSite[trace().site[track.event[0]]] > 0;
+      const isMark = trace().sortOfForm[trace().form[track.event[0]]] > 0;
       let at = step > 0 ? firstFrom(track.start, now + 1) : firstFrom(track.start, now) - 1;
       while (at in track.start && !fits(track, at, isMark)) at += step;
       if (at in track.start && (!best || step * track.start[at] < step * best.track.start[best.at]))
@@ -162,7 +162,7 @@ function create() {
   /** @type {Parameters<typeof goToNext>[1]} */
   function isSought({ code, event }, at, isMark) {
     if (!isMark) return isFound(code[at]);
-    return trace().hasCalls ? foundSites(chosen.search).byText[trace().site[event[at]]] === 1 : isMatch(event[at]);
+    return trace().hasCalls ? foundForms(chosen.search).byText[trace().form[event[at]]] === 1 : isMatch(event[at]);
   }
   onKeys(surface.element, {
     ...ZOOM_KEYS,
