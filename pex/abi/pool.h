@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-/* The same numbers as in model/event_kinds.py. */
+/* The same numbers as in model/events/kinds.py. */
 enum event_kind {
     EVENT_CALL = 1,
     EVENT_RETURN,

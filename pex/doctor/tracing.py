@@ -10,7 +10,7 @@ from pex.doctor.finding import Finding
 from pex.doctor.trial import trial
 from pex.library import Library
 from pex.model.errors import PexError
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.recorder.store import read_store
 from pex.session.session import Request
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from pex.model.events.trace import Trace
 from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.model.speed import Speed
 from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol
-from pex.model.trace import Trace
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from pex.model.metrics import (
     Label,
     Metric,
 )
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.model.stacks import StackTable
 from pex.records.errors import Invalid
 from pex.records.schema.kinds import LARGEST, Values, whole_numbers

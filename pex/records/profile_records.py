@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from pex.model.code import Extent, Image, Location, SourceFile
-from pex.model.profile import Profile, SystemCalls, TimedSamples
+from pex.model.samples.code import Extent, Image, Location, SourceFile
+from pex.model.samples.profile import Profile, SystemCalls, TimedSamples
 from pex.records.errors import Invalid
 from pex.records.schema import profile_subtypes as subtypes
 from pex.records.stack_records import read_stacks, write_stacks

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pex.model.packs import Pack
+from pex.model.events.packs import Pack
+from pex.model.events.trace import Trace
 from pex.model.progress import tracked
-from pex.model.trace import Trace
 from pex.records.errors import Invalid
 from pex.records.schema import trace_subtypes as subtypes
 from pex.records.schema.kinds import LARGEST, Array

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.model.code import Location
 from pex.model.collection import Collection
 from pex.model.columns import NONE
-from pex.model.event_kinds import EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EventKind
+from pex.model.events.packs import packed
+from pex.model.events.trace import Trace
 from pex.model.job import Thread
-from pex.model.packs import packed
+from pex.model.samples.code import Location
 from pex.model.stacks import StackTable
-from pex.model.trace import Trace
 from tests.analysis.build import big_collection, call, collection, job
 from tests.analysis.profiles import profiled
 

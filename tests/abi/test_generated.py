@@ -10,7 +10,7 @@ import pytest
 
 from pex.abi import area, pool
 from pex.abi.libraries import PACKAGE
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.model.symbol import SymbolKind
 from tests.runtimes.native.toolchain import need
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pex.model.code import Extent, Image, Location, SourceFile
 from pex.model.columns import NONE
 from pex.model.job import Method, Thread
-from pex.model.profile import Profile, SystemCalls
+from pex.model.samples.code import Extent, Image, Location, SourceFile
+from pex.model.samples.profile import Profile, SystemCalls
 from pex.model.symbol import KERNEL, MISSES, UNSEEN
 from tests.analysis.build import MS, collection, job, native, sampled_stacks, symbol
 

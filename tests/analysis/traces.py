@@ -5,12 +5,12 @@ import numpy as np
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.columns import NONE
-from pex.model.event_kinds import EventKind
-from pex.model.events import COLUMNS, Events
+from pex.model.events.batch import COLUMNS, Events
+from pex.model.events.kinds import EventKind
+from pex.model.events.packs import packed
+from pex.model.events.trace import Trace
 from pex.model.job import Thread
-from pex.model.packs import packed
 from pex.model.stacks import StackTable
-from pex.model.trace import Trace
 from tests.analysis.build import MS, call, collection, job, symbol
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pex.model.credentials.masking import LONGEST_COMMAND, MASK, masked, masked_arguments
+from pex.model.events.trace import Trace
 from pex.model.job import Thread
-from pex.model.trace import Trace
 from pex.session.journal import LONGEST_TEXT
 from tests.analysis.build import collection, job
 

@@ -6,10 +6,10 @@ import random
 import numpy as np
 import pytest
 
-from pex.model.code import Extent, Image, Location, SourceFile
 from pex.model.columns import NONE
 from pex.model.errors import PexError
-from pex.model.profile import Profile, SystemCalls, TimedSamples
+from pex.model.samples.code import Extent, Image, Location, SourceFile
+from pex.model.samples.profile import Profile, SystemCalls, TimedSamples
 from pex.model.stacks import StackTable
 from pex.records.schema import profile_subtypes as subtypes
 from tests.analysis.build import sampled_stacks

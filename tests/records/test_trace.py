@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from pex.model.columns import NONE
 from pex.model.errors import PexError
-from pex.model.event_kinds import EventKind
-from pex.model.events import COLUMNS, Events
-from pex.model.packs import packed
+from pex.model.events.batch import COLUMNS, Events
+from pex.model.events.kinds import EventKind
+from pex.model.events.packs import packed
+from pex.model.events.trace import Trace
 from pex.model.stacks import StackTable
-from pex.model.trace import Trace
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 from tests.analysis.profiles import profiled

@@ -8,7 +8,7 @@
 /* Figures that may be 0 are given through this. One that is left out is not known. */
 #define KNOWN(figure) ((uint64_t)(figure) + 1)
 
-/* model/event_kinds.py says what each kind has. */
+/* model/events/kinds.py says what each kind has. */
 struct event {
     enum event_kind kind;
     bool is_unpaired;

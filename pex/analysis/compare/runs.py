@@ -11,7 +11,7 @@ from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.collection import Collection
 from pex.model.errors import PexError
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 
 TYPES = ("stats", "profile", "svc", "task", *SUMMARIES)
 GROUPINGS = ("program", "module", "class", "procedure", "job", "host", "file", "peer", "database", *PLATFORM_LEVELS)

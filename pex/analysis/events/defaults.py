@@ -6,9 +6,9 @@ from dataclasses import replace
 from pex.analysis.events.operations import COMMITS, IO, LOCKS, TRAFFIC
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, Query
 from pex.model.collection import Collection
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
+from pex.model.events.trace import Trace
 from pex.model.job import Job
-from pex.model.trace import Trace
 
 _OPERATIONS = {"io": IO, "locks": LOCKS, "traffic": TRAFFIC, "commits": COMMITS}
 SUMMARIES = {"heap": (EventKind.ALLOC,), **{name: each.kinds for name, each in _OPERATIONS.items()}}

@@ -8,8 +8,8 @@ from pex.analysis.events.selection import KINDS, Selection
 from pex.analysis.listing.owners import Owner, owner_fields, thread_owners
 from pex.analysis.listing.rows import Field, Fields
 from pex.model.columns import NONE, Column, Mask
-from pex.model.event_kinds import ENTRIES, EXITS, EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import ENTRIES, EXITS, EventKind
 from pex.model.metrics import Unit
 
 FILE_KINDS = (EventKind.OPEN, EventKind.READ, EventKind.WRITE, EventKind.SYNC)

@@ -13,8 +13,8 @@ from pex.analysis.naming.import_frames import is_import_frame
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
-from pex.model.event_kinds import EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EventKind
 from pex.model.forest import nearest
 
 _COST = "Durations are as they happened, with the hooks' cost in them. --tree has times without it."

@@ -9,8 +9,8 @@ from pex.analysis.listing.rows import Field, Rows
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import NONE
-from pex.model.event_kinds import EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EventKind
 from pex.model.forest import nearest
 
 _OF_OPERATION = ("event", "object", "address", "time_us")

@@ -14,7 +14,7 @@ from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.errors import PexError
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.model.metrics import Unit
 
 _BYTES = {

@@ -12,12 +12,12 @@ from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask
 from pex.model.errors import PexError
-from pex.model.event_kinds import ENTRIES, EXITS, EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import ENTRIES, EXITS, EventKind
+from pex.model.events.trace import Trace
 from pex.model.forest import nearest
 from pex.model.patterns import matches
 from pex.model.symbol import Symbol, SymbolKind
-from pex.model.trace import Trace
 
 KINDS = {kind.name.lower(): kind for kind in EventKind}
 NEVER = 2**63 - 1

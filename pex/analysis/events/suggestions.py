@@ -3,8 +3,8 @@
 from pex.analysis.events.defaults import summaries
 from pex.analysis.listing.listing import Report
 from pex.analysis.query.query import Query
-from pex.model.event_kinds import EventKind
-from pex.model.trace import Trace
+from pex.model.events.kinds import EventKind
+from pex.model.events.trace import Trace
 
 
 def trace_suggestions(report: Report, trace: Trace, query: Query) -> tuple[str, ...]:

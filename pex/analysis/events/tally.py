@@ -7,7 +7,7 @@ import numpy as np
 from pex.analysis.events.selection import Selection
 from pex.analysis.events.sorting import mixed, runs
 from pex.model.columns import NONE, Column, empty_column, group_ids
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 
 Tally = dict[str, Column]
 _KEYS = ("stack", "kind", "object", "address")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pex.analysis.merge.parts import Part, Pool
-from pex.model.packs import Pack, packed
+from pex.model.events.packs import Pack, packed
+from pex.model.events.trace import Trace
 from pex.model.progress import progress
 from pex.model.stacks import joined_stacks
-from pex.model.trace import Trace
 
 
 def merged_trace(parts: Sequence[Part]) -> Trace | None:

@@ -7,10 +7,10 @@ from os.path import basename
 
 from pex.analysis.merge.parts import Part, Pool, shared_metrics
 from pex.analysis.samples.quality import sampled_cpu_ns
-from pex.model.code import Extent, Image, Location, SourceFile
 from pex.model.columns import Column, joined, joined_rows
 from pex.model.metrics import SAMPLE_METRICS
-from pex.model.profile import Profile, SystemCalls, TimedSamples
+from pex.model.samples.code import Extent, Image, Location, SourceFile
+from pex.model.samples.profile import Profile, SystemCalls, TimedSamples
 from pex.model.stacks import joined_stacks
 
 

@@ -7,7 +7,7 @@ from pex.analysis.platforms.platform import platform_of
 from pex.analysis.stacks.totals import measured
 from pex.model.collection import Collection
 from pex.model.errors import PexError
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.model.metrics import (
     CALLS,
     CPU,

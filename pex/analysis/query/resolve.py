@@ -10,8 +10,8 @@ from pex.analysis.query.query import EVENT_FILTERS, INDEXING, TARGETS, Query
 from pex.analysis.report_types import BY_PART, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
 from pex.model.collection import Collection
 from pex.model.errors import PexError
+from pex.model.events.trace import Trace
 from pex.model.stacks import StackTable
-from pex.model.trace import Trace
 
 _CALLS = 'counted calls, from a definition with type = "*STATS"'
 _SAMPLES = 'samples, from a definition with type = "*PROFILE"'

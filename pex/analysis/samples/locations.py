@@ -5,7 +5,7 @@ import numpy as np
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import nearest
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.model.symbol import SymbolKind
 
 

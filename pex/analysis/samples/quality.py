@@ -10,7 +10,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import nearest
 from pex.model.job import Job, Method
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.model.symbol import SymbolKind
 
 _Z = 1.959964

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pex.model.code import Image
 from pex.model.columns import NONE, Column, Mask, sum_by
 from pex.model.errors import PexError
-from pex.model.profile import Profile
+from pex.model.samples.code import Image
+from pex.model.samples.profile import Profile
 from pex.model.words import first_few
 
 _RANGE = re.compile(r"(?:(.+):)?\s*(?:0x)?([0-9a-f]{1,16})\s*-\s*(?:0x)?([0-9a-f]{1,16})", re.IGNORECASE)

@@ -11,10 +11,10 @@ from pex.analysis.naming.code import FIXED_CODES, Code, Codes
 from pex.analysis.query.query import Query
 from pex.analysis.samples.locations import symbols_of
 from pex.analysis.samples.ranges import Range
-from pex.model.code import Location
 from pex.model.collection import Collection
 from pex.model.columns import Column
-from pex.model.profile import Profile
+from pex.model.samples.code import Location
+from pex.model.samples.profile import Profile
 
 WITHIN_PROCEDURES = ("paragraph", "statement", "instruction")
 _Span = tuple[int | None, int | None]

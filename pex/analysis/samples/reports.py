@@ -19,7 +19,7 @@ from pex.analysis.stacks.tree import tree_rows
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.metrics import SAMPLE_METRICS, Unit
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.model.stacks import any_figure
 
 _HOT_ROWS = 5

@@ -18,7 +18,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, group_ids, sum_by
 from pex.model.forest import nearest, nearest_above, of_parent
 from pex.model.patterns import matches
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.model.stacks import StackTable, any_figure
 from pex.model.symbol import SymbolKind
 

@@ -17,7 +17,7 @@ from pex.model.errors import PexError
 from pex.model.forest import nearest
 from pex.model.metrics import Unit
 from pex.model.patterns import matches
-from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
+from pex.model.samples.profile import BY_HOOKS, LOWER_BOUNDS
 from pex.model.symbol import SymbolKind
 
 _WORTH_TEXT = 0.05

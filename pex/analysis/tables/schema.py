@@ -20,7 +20,7 @@ from pex.analysis.tables.columns import (
 from pex.analysis.tables.sources import reported
 from pex.model.collection import Collection
 from pex.model.errors import PexError
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.model.metrics import HEAP_METRICS
 
 

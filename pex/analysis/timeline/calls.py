@@ -4,8 +4,8 @@ import numpy as np
 
 from pex.analysis.timeline.marks import DEEPEST, SYMBOL, Edge, Lane, Marks, Step, change, listed, marks
 from pex.model.columns import NONE, Column, Mask
-from pex.model.event_kinds import ENTRIES, EXITS, EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import ENTRIES, EXITS, EventKind
 from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol, SymbolKind
 

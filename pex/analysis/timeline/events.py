@@ -10,9 +10,9 @@ from pex.analysis.timeline.calls import CallSpans
 from pex.analysis.timeline.marks import LANE, THREAD, TIME, Edge, Lane, Marks, marks
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, empty_column
-from pex.model.event_kinds import ENTRIES, EXITS, EventKind
-from pex.model.events import Events
-from pex.model.trace import Trace
+from pex.model.events.batch import Events
+from pex.model.events.kinds import ENTRIES, EXITS, EventKind
+from pex.model.events.trace import Trace
 
 
 def event_marks(collection: Collection, trace: Trace) -> Iterator[tuple[Marks, Events]]:

@@ -9,8 +9,8 @@ from pex.analysis.samples.locations import symbols_of
 from pex.analysis.timeline.marks import DEEPEST, Marks, Step, change, listed
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
-from pex.model.profile import Profile
 from pex.model.progress import tracked
+from pex.model.samples.profile import Profile
 
 _BATCH = 4096
 _LATE_NS = 20_000_000

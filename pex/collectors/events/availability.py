@@ -10,7 +10,7 @@ from pex.collectors.events.config import OF_KERNEL, OF_LIVES
 from pex.collectors.wording import perf_cure
 from pex.definition.model import Definition
 from pex.definition.spelling import listed
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.model.patterns import ANY
 from pex.process.agent import preload_of
 from pex.session.session import Session

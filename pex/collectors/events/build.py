@@ -21,11 +21,11 @@ from pex.collectors.events.sources import Sources
 from pex.collectors.events.stacks import StackMaker
 from pex.collectors.events.warnings import add_trace_warnings
 from pex.model.columns import NONE, Column
-from pex.model.event_kinds import ENTRIES, EventKind
-from pex.model.events import Events
-from pex.model.packs import packed
+from pex.model.events.batch import Events
+from pex.model.events.kinds import ENTRIES, EventKind
+from pex.model.events.packs import packed
+from pex.model.events.trace import Trace
 from pex.model.progress import tracked
-from pex.model.trace import Trace
 from pex.process.untrusted import figure
 from pex.session.process_table import ProcessEntry
 from pex.session.since import Since

@@ -9,8 +9,8 @@ from pex.collectors.events.stacks import StackMaker
 from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
-from pex.model.event_kinds import EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EventKind
 from pex.session.timeline import Timeline
 
 FROM_KERNEL = -2

@@ -7,7 +7,7 @@ from pathlib import Path
 from pex.abi.pool import BLOCK_SIZE, PARTS_OF_ALLOWANCE, PoolHeader
 from pex.collectors.storage import areas_bytes, samples_bytes
 from pex.definition.model import Definition
-from pex.model.event_kinds import ENTRIES, EventKind
+from pex.model.events.kinds import ENTRIES, EventKind
 from pex.session.shared_memory import affordable_bytes
 
 JOBS = "traced-jobs"

@@ -19,8 +19,8 @@ from pex.abi.pool import (
     MetaKind,
 )
 from pex.model.columns import NONE, Column
-from pex.model.event_kinds import EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EventKind
 from pex.process.untrusted import text
 
 UNPAIRED = -2

@@ -4,8 +4,8 @@ import numpy as np
 
 from pex.collectors.events.decode import UNPAIRED
 from pex.model.columns import NONE, Column, empty_column
-from pex.model.event_kinds import ENTRIES, EXITS, EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import ENTRIES, EXITS, EventKind
 
 
 class Durations:

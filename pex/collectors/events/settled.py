@@ -16,8 +16,8 @@ from pex.collectors.events.sources import Sources
 from pex.collectors.events.stacks import StackMaker
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
-from pex.model.events import COLUMNS, Events
-from pex.model.packs import Pack
+from pex.model.events.batch import COLUMNS, Events
+from pex.model.events.packs import Pack
 from pex.model.symbol import Symbol
 from pex.session.process_table import JobKey, ProcessEntry
 

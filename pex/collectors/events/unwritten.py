@@ -11,8 +11,8 @@ from pex.collectors.events.stacks import StackMaker
 from pex.collectors.wording import signal_name
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
-from pex.model.event_kinds import EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EventKind
 from pex.model.job import UNKNOWN_THREAD
 from pex.process.untrusted import text
 from pex.session.process_table import ProcessEntry

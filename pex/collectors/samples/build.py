@@ -18,7 +18,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, empty_column, sum_by
 from pex.model.forest import nearest
 from pex.model.metrics import SAMPLES, WAIT_SAMPLES
-from pex.model.profile import Profile, TimedSamples
+from pex.model.samples.profile import Profile, TimedSamples
 from pex.model.stacks import StackTable
 from pex.process.agent import AGENT
 from pex.recorder.store import Store

@@ -9,12 +9,12 @@ from pex.collectors.samples.reshaping import keep_only, move_samples
 from pex.collectors.samples.unmatched import unmatched
 from pex.definition.model import Definition
 from pex.definition.selection import ProgramPattern
-from pex.model.code import Location
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
 from pex.model.forest import nearest, nearest_above, rows_by_depth
 from pex.model.patterns import ANY
-from pex.model.profile import Profile
+from pex.model.samples.code import Location
+from pex.model.samples.profile import Profile
 from pex.model.symbol import MISSES, Symbol, SymbolKind
 
 

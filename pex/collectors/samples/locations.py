@@ -4,9 +4,9 @@ import os
 import time
 
 from pex.abi.store import FIRST_CODE, CodeEntry
-from pex.model.code import Image, Location, SourceFile
 from pex.model.collection import Collection
-from pex.model.profile import Profile
+from pex.model.samples.code import Image, Location, SourceFile
+from pex.model.samples.profile import Profile
 from pex.model.symbol import GENERATED, KERNEL, OUTER_FRAMES, UNSEEN, Symbol
 from pex.process.procfs import CLOCK_TICK_S, age_s
 from pex.recorder.store import Store

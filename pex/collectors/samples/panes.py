@@ -8,7 +8,7 @@ import numpy as np
 
 from pex.model.columns import Mask, sum_by
 from pex.model.forest import rows_by_depth
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 
 
 def merge_into_panes(profile: Profile, rows: Mask, size: int) -> None:

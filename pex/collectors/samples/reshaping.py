@@ -7,7 +7,7 @@ import numpy as np
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import nearest, nearest_above, rows_by_depth
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 
 
 def move_samples(profile: Profile, target: Column) -> None:

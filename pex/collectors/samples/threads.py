@@ -10,7 +10,7 @@ from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.job import Method, Thread
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.process.untrusted import text
 from pex.recorder.store import Store
 from pex.session.process_table import ProcessEntry, take_process

@@ -7,7 +7,7 @@ from pex.definition.selection import ProgramPattern
 from pex.model.collection import Collection
 from pex.model.columns import sum_by
 from pex.model.patterns import ANY
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.model.symbol import SymbolKind
 
 _MOST_NAMES_OFFERED = 5

@@ -7,7 +7,7 @@ from pex.abi.store import JobRemark, StoreRemark
 from pex.collectors.samples.config import STORE
 from pex.collectors.wording import perf_cure, subject
 from pex.model.collection import Collection
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.model.symbol import KERNEL, UNSEEN
 from pex.process.attach.target import ptrace_cure
 from pex.recorder.control import has_writer

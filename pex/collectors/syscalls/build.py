@@ -20,7 +20,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.job import Method, Thread
 from pex.model.metrics import SVC_CALLS
-from pex.model.profile import Profile, SystemCalls
+from pex.model.samples.profile import Profile, SystemCalls
 from pex.recorder.store import Store, StoredCode
 from pex.session.process_table import ProcessEntry
 from pex.session.selection_rules import selects_thread

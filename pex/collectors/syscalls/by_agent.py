@@ -11,7 +11,7 @@ from pex.arch.current import syscalls
 from pex.collectors.syscalls import slots
 from pex.collectors.syscalls.methods import PRIVILEGE
 from pex.collectors.syscalls.tally import CUT, DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
-from pex.model.profile import BY_HOOKS, LOWER_BOUNDS
+from pex.model.samples.profile import BY_HOOKS, LOWER_BOUNDS
 from pex.recorder.store import StoredCode
 from pex.session.process_table import ProcessEntry
 from pex.session.session import Session

@@ -1,6 +1,6 @@
 """The records of a trace."""
 
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.records.schema.declaration import Subtype
 from pex.records.schema.kinds import FLAG, Choice, Index, Number, Text
 from pex.records.schema.layout import Field, Layout

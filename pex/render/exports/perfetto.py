@@ -14,11 +14,11 @@ from pex.analysis.timeline.marks import DEEPEST, EVENT, LANE, Lane, Marks
 from pex.analysis.timeline.samples import on_one_thread, sample_marks
 from pex.model.collection import Collection
 from pex.model.columns import NONE
-from pex.model.event_kinds import EXITS, EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EXITS, EventKind
 from pex.model.metrics import Unit
-from pex.model.profile import Profile
 from pex.model.progress import progress
+from pex.model.samples.profile import Profile
 from pex.model.symbol import Symbol, SymbolKind
 from pex.render.exports.perfetto_packets import Packets
 from pex.render.exports.request import Request

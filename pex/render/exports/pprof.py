@@ -11,11 +11,11 @@ from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import choose, measures
 from pex.analysis.paths.shaping import OWNER, merged, shallow
 from pex.analysis.platforms.platform import platform_of
-from pex.model.code import Image
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import Walk, depths
 from pex.model.progress import tracked
+from pex.model.samples.code import Image
 from pex.model.symbol import Symbol, SymbolKind
 from pex.render.exports.flame import lacks
 from pex.render.exports.names import place_of

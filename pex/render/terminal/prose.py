@@ -13,10 +13,10 @@ from pex.analysis.samples.quality import was_sampled
 from pex.analysis.stacks.figures import FILE_IO
 from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
+from pex.model.events.trace import Trace
 from pex.model.job import Job, Method
 from pex.model.metrics import JOB_METRICS
-from pex.model.trace import Trace
 from pex.model.words import first_distinct, first_few
 from pex.render.page import Page
 from pex.render.terminal.labels import Label, label

@@ -3,7 +3,7 @@
 from pex.analysis.listing.rows import Row
 from pex.analysis.samples.quality import Sampling
 from pex.model.collection import Collection
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.render.terminal.labels import label
 from pex.render.units import counted, percent
 

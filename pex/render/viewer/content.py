@@ -8,7 +8,7 @@ from pex.analysis.query.query import Query
 from pex.analysis.query.resolve import resolve_query
 from pex.model.collection import Collection
 from pex.model.errors import PexError
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.model.progress import tracked
 from pex.model.version import VERSION
 from pex.render.terminal.prose import prose_of

@@ -16,10 +16,10 @@ from pex.analysis.query.query import Query
 from pex.analysis.samples.locations import symbols_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, group_ids
-from pex.model.event_kinds import EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EventKind
+from pex.model.events.trace import Trace
 from pex.model.forest import over_subtrees
-from pex.model.trace import Trace
 from pex.render.terminal.event_cells import details
 from pex.render.units import duration
 from pex.render.viewer.names import Names

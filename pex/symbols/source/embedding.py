@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.model.code import Extent
 from pex.model.collection import Collection
-from pex.model.profile import Profile
+from pex.model.samples.code import Extent
+from pex.model.samples.profile import Profile
 from pex.model.symbol import SymbolKind
 from pex.symbols.source.bounds import cobol_bounds, native_bounds, python_bounds
 from pex.symbols.source.files import Content, is_cobol_file

@@ -10,8 +10,8 @@ from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 
-from pex.model.code import SourceFile
 from pex.model.errors import PexError
+from pex.model.samples.code import SourceFile
 
 LARGEST = 32 * 2**20
 OVERRIDE = "Give the right one's directory to pex report --source-path, or accept this one with --ignore-mismatch."

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from pex.arch.current import machine
-from pex.model.code import Image
 from pex.model.collection import Collection
 from pex.model.columns import NONE
-from pex.model.profile import Profile
+from pex.model.samples.code import Image
+from pex.model.samples.profile import Profile
 from pex.model.symbol import SymbolKind
 from pex.symbols.elf.debug_file import find_debug_file
 from pex.symbols.elf.file import MALFORMED, Elf

@@ -12,9 +12,9 @@ from functools import cache
 import numpy as np
 
 from pex.arch.current import decoding
-from pex.model.code import Location
 from pex.model.columns import NONE, Column
-from pex.model.profile import Profile
+from pex.model.samples.code import Location
+from pex.model.samples.profile import Profile
 from pex.symbols.elf.file import MALFORMED, Elf
 from pex.symbols.elf.plt import import_called
 from pex.symbols.elf.symbol_search import SymbolSearch

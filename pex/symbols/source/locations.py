@@ -6,11 +6,11 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from pex.model.code import Extent, Location, SourceFile
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import rows_by_depth
-from pex.model.profile import Profile
+from pex.model.samples.code import Extent, Location, SourceFile
+from pex.model.samples.profile import Profile
 from pex.model.symbol import Symbol, SymbolKind
 from pex.symbols.names import Name
 from pex.symbols.source.symbolized import Described, Frame

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pex.arch.current import machine
 from pex.files import atomic_write, check_writable
-from pex.model.code import SourceFile
 from pex.model.errors import PexError
 from pex.model.progress import tracked
+from pex.model.samples.code import SourceFile
 from pex.symbols.cobol import is_cobol
 from pex.symbols.dwarf.lines import source_files
 from pex.symbols.dwarf.outline import Dwarf

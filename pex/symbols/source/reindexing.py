@@ -5,9 +5,9 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pex.model.code import Image, SourceFile
 from pex.model.collection import Collection
 from pex.model.errors import PexError
+from pex.model.samples.code import Image, SourceFile
 from pex.model.words import first_few
 from pex.symbols.elf.file import Elf
 from pex.symbols.source import images, locations

@@ -7,7 +7,7 @@ import numpy as np
 from pex.model.collection import Collection
 from pex.model.columns import sum_by
 from pex.model.forest import rows_by_depth
-from pex.model.profile import Profile
+from pex.model.samples.profile import Profile
 from pex.model.stacks import StackTable
 
 Program = int | str

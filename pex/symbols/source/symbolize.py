@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from pex.arch.current import decoding
 from pex.arch.machine_code import Function
-from pex.model.code import Image
+from pex.model.samples.code import Image
 from pex.symbols.demangle import demangled, is_cold_part, original
 from pex.symbols.dwarf.lines import LineTable, has_dwarf, source_files
 from pex.symbols.dwarf.scope import Scope

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from pex.analysis.merge.collections import merge
-from pex.model.code import SourceFile
 from pex.model.columns import NONE
 from pex.model.errors import PexError
 from pex.model.job import Method, Thread
-from pex.model.profile import TimedSamples
+from pex.model.samples.code import SourceFile
+from pex.model.samples.profile import TimedSamples
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 from tests.analysis.build import MS, by, call, collection, coverage, job, pick, symbol

@@ -5,9 +5,9 @@ import pytest
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.analysis.samples.quality import Sampling
-from pex.model.code import SourceFile
 from pex.model.columns import NONE
 from pex.model.errors import PexError
+from pex.model.samples.code import SourceFile
 from tests.analysis.build import MS, by, native, pick, rows
 from tests.analysis.profiles import NO_DEBUG, profiled, sampled_job, two_jobs
 

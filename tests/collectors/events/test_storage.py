@@ -2,7 +2,7 @@
 
 import pytest
 
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from tests.collectors.events.traced import PROGRAMS, Traced
 from tests.command import wait_until
 

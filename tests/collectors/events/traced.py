@@ -5,8 +5,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from pex.model.columns import NONE
-from pex.model.event_kinds import EventKind
-from pex.model.events import COLUMNS
+from pex.model.events.batch import COLUMNS
+from pex.model.events.kinds import EventKind
 from pex.records.reader import read_collection
 
 PROGRAMS = Path(__file__).with_name("programs")

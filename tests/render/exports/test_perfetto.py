@@ -5,7 +5,7 @@ import pytest
 
 from pex.model.columns import NONE
 from pex.model.job import Thread
-from pex.model.profile import TimedSamples
+from pex.model.samples.profile import TimedSamples
 from pex.model.symbol import FOLDED_PATHS
 from tests.analysis.build import MS, job
 from tests.analysis.profiles import profiled
@@ -19,7 +19,7 @@ INFERRED = {"inferred": True}
 
 @pytest.fixture(params=[1, 1000], ids=["many batches", "one batch"])
 def timeline(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("pex.model.trace._PACKS_IN_BATCH", 1)
+    monkeypatch.setattr("pex.model.events.trace._PACKS_IN_BATCH", 1)
 
     def read(*events, kinds="call return", **more):
         found = slices(exported(traced(*events, kinds=kinds, pack=request.param, **more), "perfetto", tmp_path))

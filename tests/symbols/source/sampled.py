@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pex.model.code import Image, Location
 from pex.model.columns import NONE
-from pex.model.profile import Profile
+from pex.model.samples.code import Image, Location
+from pex.model.samples.profile import Profile
 from pex.model.stacks import StackTable
 from pex.symbols.source.indexing import ImageFile, embed_source, name_locations, reindex
 from tests.analysis.build import sampled_stacks

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pex.model.code import Image, Location
+from pex.model.samples.code import Image, Location
 from pex.model.symbol import KERNEL
 from pex.records.invariants import check
 from pex.symbols.dwarf import lines

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from pex.model.code import Location, SourceFile
+from pex.model.samples.code import Location, SourceFile
 from pex.model.symbol import Symbol, SymbolKind
 from tests.symbols.source.sampled import (
     PROGRAMS,

@@ -11,7 +11,7 @@ from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.model.metrics import HEAP_METRICS, Unit
 
 _NOTABLE_SHARE = 0.05

@@ -12,8 +12,8 @@ from pex.analysis.events.heap.lifetimes import FOREVER, Lifetimes
 from pex.analysis.events.heap.mappings import FUNCTIONS, Mappings
 from pex.analysis.events.selection import NEVER, Selection
 from pex.model.columns import NONE, Column, Mask
-from pex.model.event_kinds import EventKind
-from pex.model.events import Events
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EventKind
 from pex.model.metrics import HEAP_METRICS
 from pex.model.stacks import StackTable
 

@@ -8,7 +8,7 @@ from benchmarks.measure import Ratio, added_ratio, interleave, mean_ratio, noise
 from benchmarks.page import Section, Target
 from benchmarks.suites.native.tools import PLAIN
 from benchmarks.suites.python.workloads import REQUIREMENTS, WORKLOADS, Workload
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 from pex.records.reader import read_collection
 
 PEX = "*HEAP"

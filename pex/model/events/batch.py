@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.model.columns import NONE, Column
-from pex.model.event_kinds import EventKind
+from pex.model.events.kinds import EventKind
 
 
 @dataclass

@@ -8,9 +8,9 @@ import numpy as np
 
 from pex.model.columns import NONE
 from pex.model.errors import PexError
-from pex.model.event_kinds import EventKind
-from pex.model.events import Events
-from pex.model.packs import Pack, unpacked
+from pex.model.events.batch import Events
+from pex.model.events.kinds import EventKind
+from pex.model.events.packs import Pack, unpacked
 from pex.model.progress import tracked
 from pex.model.stacks import StackTable
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pex.model.code import Extent, Image, Location, SourceFile
 from pex.model.columns import NONE, Column, empty_column, group_ids, sum_by
 from pex.model.metrics import SAMPLE_METRICS, Metric
+from pex.model.samples.code import Extent, Image, Location, SourceFile
 from pex.model.stacks import StackTable
 
 LOWER_BOUNDS = "The counts of system calls are lower bounds."

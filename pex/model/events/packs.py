@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.model.columns import NONE, Column, empty_column
-from pex.model.events import Events
+from pex.model.events.batch import Events
 
 FIGURES = ("time_ns", "stack", "duration_ns", "bytes", "address", "object", "value")
 """In `Pack.sizes` each has two bits, from the lowest: 0 for none, or which of `Pack.numbers` has it, from 1."""

@@ -1,0 +1,1 @@
+"""What a *TRACE collection adds: the kinds of event, batches of events, and how they are packed."""

@@ -1,0 +1,1 @@
+"""What a *PROFILE collection adds: samples, and the code that they fall in."""
