@@ -129,10 +129,10 @@ def collect(
     """Collects from a `with` block. The collection is also saved if it has a `name` in the library, or an `output`."""
     from pex.runner.block import Block  # Reading a collection need not wait for the runner and pydantic.
 
-    place = Library.locate(library)
-    found = find_definition(os.fspath(definition), place)
+    located = Library.locate(library)
+    found = find_definition(os.fspath(definition), located)
     path = None if output is None else os.path.abspath(output)
-    return Session(lambda: Block(place, name, found, Request(output=path, replace=replace, uncounted_file=__file__)))
+    return Session(lambda: Block(located, name, found, Request(output=path, replace=replace, uncounted_file=__file__)))
 
 
 def open(collection: PathLike | None = None, *, library: PathLike | None = None) -> Collection:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pex.collectors.calls.counts import Counts
 from pex.model.collection import Collection
 from pex.model.columns import Column, empty_column
-from pex.session.process_table import ProcessEntry
+from pex.session.process_table import SAMPLE_IT, ProcessEntry
 from pex.session.scope import Scope
 from pex.session.session import Session
 from pex.session.timeline import Timeline
@@ -33,6 +33,12 @@ class CollectionBuilder:
     """The call statistics, which also tell of the hooked jobs and threads."""
     has_all_threads: bool = False
     """Whether a step adds the threads of the jobs without hooks, so that the process monitor's are not needed."""
+    needs_agent: bool = False
+    """Whether the collection is incomplete if the agent could not follow a job into a program."""
+    without_agent: str = SAMPLE_IT
+    """How the warning about such a job ends."""
+    survives_signals: bool = True
+    """Whether nothing is lost when a parent dismisses its child with a signal."""
     profile_steps: list[Callable[..., None]] = field(default_factory=list)
     """Each adds stacks to the profile before it is symbolized."""
     sampled_jobs: dict[int, int] = field(default_factory=dict)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Collector:
     """One kind of data in one session. An operation does nothing unless a subclass has a use for it.
 
-    Any command can make a collector, and that costs nothing. Only the runner's goes from `start` to `stop`, and the
+    Any command can make a collector, at no cost. Only the runner's goes from `start` to `stop`, and the
     other operations work without it. A launch waits for a collector's module, so `read` imports what needs numpy.
     """
 

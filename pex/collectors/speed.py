@@ -35,7 +35,7 @@ _WEIGHT_TICKS, _RATE_SCALE = 1 << 10, 1 << 20
 _PLAUSIBLE_PS = range(10**3, 10**10)
 _PROBED = "speed"
 """In the session's memory: the runner's readings so far, as the members of a `Speed`."""
-_PROBED_LAYOUT = struct.Struct("3Q")
+_PROBED_RECORD = struct.Struct("3Q")
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.004, 0.1
 _PAUSE_FOR_EACH_S_OF_RUN = 0.01
 """A reading takes the processor from a job for some microseconds, so a long run gets them ever more seldom."""
@@ -60,8 +60,8 @@ def _of_agents(control: Control, timeline: Timeline) -> Speed | None:
 class SpeedProbe(Collector):
     """A thread of the runner that visits the processors of a launched command's busy threads.
 
-    It keeps away from jobs that were attached to, from processors that pex itself may not use, and from a trace of task
-    switches, which would list its visits.
+    The probe keeps away from jobs that were attached to, from processors that pex itself may not use, and from a trace
+    of task switches, which would list its visits.
     """
 
     def start(self) -> None:
@@ -96,7 +96,7 @@ class SpeedProbe(Collector):
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
         parts = [_of_agents(site.control(), builder.timeline) for site in self.session.sites()]
         with suppress(OSError, struct.error):
-            parts.append(Speed(*_PROBED_LAYOUT.unpack((self.session.memory / _PROBED).read_bytes())))
+            parts.append(Speed(*_PROBED_RECORD.unpack((self.session.memory / _PROBED).read_bytes())))
         builder.collection.speed = Speed.together(parts)
 
     def _run(self) -> None:
@@ -125,7 +125,7 @@ class SpeedProbe(Collector):
             if processor is not None and (ticks := time_work_on(processor, timeline.uses_cycles)):
                 work_ps = timeline.ns(1000 * ticks)
                 if total := Speed.together([total, Speed(unmeasured.take(), work_ps, work_ps)]):
-                    os.pwrite(file, _PROBED_LAYOUT.pack(total.cpu_ns, total.work_ps, total.mean_work_ps), 0)
+                    os.pwrite(file, _PROBED_RECORD.pack(total.cpu_ns, total.work_ps, total.mean_work_ps), 0)
 
 
 class _Unmeasured:
@@ -137,7 +137,7 @@ class _Unmeasured:
         self._agents_ns = self._ns = 0
 
     def is_due(self, pids: set[int]) -> bool:
-        """Whether the agents have left enough of it for a reading."""
+        """Whether the agents have left enough CPU time unmeasured for a reading."""
         before = self._cpu_of_job
         self._cpu_of_job = {pid: cpu_ns for pid in pids if (cpu_ns := process_cpu_ns(pid)) is not None}
         used_ns = sum(max(0, cpu_ns - before.get(pid, cpu_ns)) for pid, cpu_ns in self._cpu_of_job.items())

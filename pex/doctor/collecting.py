@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from pex.doctor.finding import Finding
-from pex.doctor.trial import Stranger, launch_python, require_exact_calls, trial
+from pex.doctor.trial import UnrelatedJob, launch_python, require_exact_calls, trial
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.process.observation import Observation
@@ -23,7 +23,7 @@ def launching(_library: Library) -> Iterator[Finding]:
 
 
 def attaching(_library: Library) -> Iterator[Finding]:
-    with closing(Stranger()) as job, trial(Request(processes=checked_processes((job.pid,)))) as running:
+    with closing(UnrelatedJob()) as job, trial(Request(processes=checked_processes((job.pid,)))) as running:
         message = join_at_start(running.session, running.monitor, running.server)
         if any(observation.awaits_agent for observation in running.monitor.running):
             raise PexError(message)
@@ -34,7 +34,7 @@ def attaching(_library: Library) -> Iterator[Finding]:
 
 
 def measuring_from_outside(_library: Library) -> Iterator[Finding]:
-    with closing(Stranger()) as job:
+    with closing(UnrelatedJob()) as job:
         observation = Observation.first(job.pid, job.stat, 0)
         observation.look(0, counts=False)
         for tick in range(1, _MOST_ROUNDS):

@@ -8,4 +8,4 @@ from typing import Literal
 class Finding:
     works: Literal["yes", "partly", "no"]
     detail: str
-    """Unless all is well, it also says how to get what is missing."""
+    """Unless all is well, the detail also says how to get what is missing."""

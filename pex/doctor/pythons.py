@@ -37,7 +37,7 @@ def on_path(_library: Library) -> Iterator[Finding]:
 
 
 def _commands() -> list[str]:
-    """One for each file, in the order of PATH."""
+    """The Pythons in the order of PATH, with each file once."""
     commands: dict[str, str] = {}
     for folder in os.get_exec_path():
         with suppress(OSError):
@@ -47,7 +47,7 @@ def _commands() -> list[str]:
 
 
 def _ask(command: str) -> bytes:
-    """From the root directory, so that no module of the user's stands in for one that the question imports."""
+    """Asks from the root directory, so that no module of the user's replaces one that the question imports."""
     arguments = [os.path.abspath(command), "-E", "-S", "-c", _QUESTION]
     return subprocess.run(arguments, cwd="/", input=b"", capture_output=True, check=True, timeout=_PATIENCE_S).stdout
 

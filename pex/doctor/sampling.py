@@ -9,7 +9,7 @@ from pex.collectors.samples.warnings import KERNEL_CURE
 from pex.collectors.wording import perf_cure
 from pex.definition.toml import from_toml
 from pex.doctor.finding import Finding
-from pex.doctor.trial import Stranger, trial
+from pex.doctor.trial import UnrelatedJob, trial
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.process.attach.target import ptrace_cure
@@ -22,7 +22,7 @@ _ENOUGH_READINGS, _MOST_ROUNDS = 5, 20_000
 
 
 def sampling(_library: Library) -> Iterator[Finding]:
-    with closing(Stranger()) as job:
+    with closing(UnrelatedJob()) as job:
         request = Request(processes=checked_processes((job.pid,), is_sampled=True))
         with trial(request, _DEFINITION) as running:
             for collector in running.collectors:

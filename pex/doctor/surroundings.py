@@ -47,20 +47,20 @@ def clock(_library: Library) -> Iterator[Finding]:
         )
 
 
-def library(place: Library) -> Iterator[Finding]:
-    """It is not made if it is not there."""
-    folder = next(path for path in (place.collections, place.root, *place.root.parents) if os.path.exists(path))
+def library(located: Library) -> Iterator[Finding]:
+    """The probe does not create a library that is not there."""
+    folder = next(path for path in (located.collections, located.root, *located.root.parents) if os.path.exists(path))
     try:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         yield Finding("no", f"Cannot write in {folder}: {error.strerror}. {_ELSEWHERE}")
         return
-    folders = (place.definitions, place.sessions, place.collections)
+    folders = (located.definitions, located.sessions, located.collections)
     exposed = [str(path) for path in folders if path.exists() and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)]
     if exposed:
-        yield Finding("partly", f"{place.root} is open to other users. Close it: chmod 700 {' '.join(exposed)}")
+        yield Finding("partly", f"{located.root} is open to other users. Close it: chmod 700 {' '.join(exposed)}")
     else:
-        yield Finding("yes", _room(place.root, shutil.disk_usage(folder).free))
+        yield Finding("yes", _room(located.root, shutil.disk_usage(folder).free))
 
 
 def _room(directory: Path, free: int) -> str:

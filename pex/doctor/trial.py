@@ -43,7 +43,7 @@ while os.read(0, 1):
 
 
 class Trial:
-    """It is collecting from its making on, and reads no process that was already running unless it is asked to."""
+    """A session that collects from the start, and reads no process that was already running unless it is asked to."""
 
     def __init__(self, session: Session, afterwards: ExitStack) -> None:
         self.session = session
@@ -54,7 +54,7 @@ class Trial:
             collector.start()
             afterwards.callback(collector.stop)
         self.notice = "".join(collector.notice for collector in self.collectors)
-        self.monitor.pass_over_all_but(*(pid for pid, _ in session.plan.request.processes))
+        self.monitor.ignore_all_but(*(pid for pid, _ in session.plan.request.processes))
         lifecycle.change_state(session, self.monitor, SessionState.COLLECTING)
 
     def run(self) -> int:
@@ -82,7 +82,7 @@ class Trial:
 
 @contextmanager
 def trial(request: Request, definition: Definition = DEFINITION) -> Iterator[Trial]:
-    """In a library of its own, since the user's may be what is wrong."""
+    """A trial has a library of its own, since the user's may be what is wrong."""
     with tempfile.TemporaryDirectory(prefix="pex-doctor-") as folder:
         session = lifecycle.create(Library(Path(folder)), "PROBE", definition, request)
         try:
@@ -109,7 +109,7 @@ def require_exact_calls(collection: Collection) -> None:
         raise PexError(f"{counted} of {CALLS} calls were counted. {reason}")
 
 
-class Stranger:
+class UnrelatedJob:
     """A Python that is not our descendant, since Yama treats those differently. It ends when its input is closed."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ AGENT = PACKAGE / "agent" / "libpexagent.so"
 
 @cache
 def agent_library() -> ctypes.PyDLL:
-    """Loading it does nothing to this process. Its functions are called with the GIL held."""
+    """Loading the agent does nothing to this process. Its functions are called with the GIL held."""
     library = load(ctypes.PyDLL, AGENT, "The agent")
     library.pex_cycles.restype = ctypes.c_uint64
     return library

@@ -14,7 +14,7 @@ _OWN_COMMANDS = ("pex", "pexplore")
 
 
 def job_names(process_name: str, arguments: Sequence[str]) -> list[str]:
-    """Every name that a `job` pattern may select it by, the one for reports first."""
+    """Every name that a `job` pattern may select a job by, the one for reports first."""
     program = os.path.basename(arguments[0]) if arguments else ""
     # The kernel keeps 15 bytes of a name.
     names = [program if len(os.fsencode(process_name)) == 15 and program.startswith(process_name) else process_name]
@@ -38,7 +38,7 @@ def is_pex_command(process_name: str, arguments: Sequence[str]) -> bool:
 
 @lru_cache(maxsize=16)
 def _is_namesake(script: str) -> bool:
-    """Whether it is known to be another program of the same name."""
+    """Whether the process is known to be another program of the same name."""
     with suppress(OSError):
         if os.path.isabs(script) and os.path.isfile(script):
             with open(os.open(script, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb", buffering=0) as file:

@@ -49,22 +49,22 @@ class Observation:
     parent: int
     meter: Meter
     own_pid: int = 0
-    """The pid that it knows itself by, which is another in a PID namespace of its own."""
+    """The pid that the job knows itself by, which is another in a PID namespace of its own."""
     uid: int = 0
     uids: list[int] = field(default_factory=list)
-    """All that it has been seen with: real, effective and saved."""
+    """All the user ids that the job has been seen with: real, effective and saved."""
     arguments: list[str] = field(default_factory=list)
     threads: dict[int, Meter] = field(default_factory=dict)
     ended_tick: int | None = None
     is_chosen: bool = False
-    """By pid or by name, or as a descendant of one that was."""
+    """Whether the job was chosen by pid or by name, or descends from one that was."""
     awaits_agent: bool = False
     note: str = ""
-    """Why the agent is not in it."""
+    """Why the agent is not in the job."""
     signal: int | None = None
     io: OwnIo = field(default_factory=OwnIo)
     is_late: bool = False
-    """It was chosen after the session's start, and has run uncounted until it was joined."""
+    """Whether the job was chosen after the session's start, and has run uncounted until it was joined."""
     cpu_before_session_ns: int = 0
     outlived_command: bool = False
 
@@ -79,11 +79,11 @@ class Observation:
         return cls(**{**stored, "meter": Meter(**stored["meter"]), "threads": threads, "io": OwnIo(**stored["io"])})
 
     def is_foreign_to(self, site_uid: int) -> bool:
-        """Whether what that user's site says of it must be a lie."""
+        """Whether what that user's site says of this job must be a lie."""
         return bool(self.uids) and site_uid not in (os.geteuid(), *self.uids)
 
     def look(self, tick: int, *, counts: bool, with_calls: bool = False) -> bool:
-        """Reads it again. Returns False if it has not run since the last look, which takes one system call to learn."""
+        """Reads the job again. Returns False if it has not run since the last look, which one system call tells."""
         cpu_ns = process_cpu_ns(self.pid)
         previous_tick = self.meter.last_tick
         if has_not_run(cpu_ns, self.meter.totals.get("cpu")):

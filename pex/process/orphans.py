@@ -12,7 +12,7 @@ from pex.process.procfs import Stat, read_stat
 
 
 class Orphans:
-    """Make it in the process that launches the command."""
+    """Must be made in the process that launches the command."""
 
     def __init__(self, memory: Path, command_pid: int) -> None:
         self._memory = memory
@@ -28,17 +28,17 @@ class Orphans:
         return stat.parent in self._reapers and not stat.is_zombie
 
     def includes(self, pid: int, stat: Stat) -> bool:
-        """Of an orphan. A command in the background leads a login session, and a shell with job control a group."""
+        """Whether an orphan is ours. A background command leads a login session, and a job-control shell a group."""
         return self._command_pid in (stat.login_session, stat.group) or has_inherited(pid, self._memory)
 
 
 def has_inherited(pid: int, memory: Path) -> bool:
-    """Whether it descends from a job of the session with that directory. A forked child has the session's mappings."""
+    """Whether a process descends from a job of that session. A forked child has the session's mappings."""
     return was_handed_agent(pid, memory) or has_joined(pid, memory)
 
 
 def has_joined(pid: int, memory: Path) -> bool:
-    """Whether it has mapped the control file of one of that session's sites."""
+    """Whether the process has mapped the control file of one of that session's sites."""
     return _holds(pid, "maps", os.fsencode(f"/{memory.name}/"), b"/control")
 
 

@@ -16,7 +16,7 @@ class OwnIo:
     own: Usage = field(default_factory=dict)
     with_children: Usage = field(default_factory=dict)
     threads: dict[str, Usage] = field(default_factory=dict)
-    """By tid, as JSON has it."""
+    """Each thread's counters, by its tid as a string, which JSON needs."""
     children_usage: int = 0
     """`Stat.children_usage` just before the last reading."""
 

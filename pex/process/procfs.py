@@ -35,16 +35,16 @@ class Stat:
     born: int
     """Clock ticks since boot. With the pid it names one process for good."""
     wait_status: int = 0
-    """A zombie's, if we may read it."""
+    """A zombie's wait status, if we may read it."""
     group: int = 0
     is_runnable: bool = False
-    """Its first thread is on a processor, or waits for one or for a disk."""
+    """Whether the first thread is on a processor, or waits for one or for a disk."""
     children_usage: int = 0
     """The faults and clock ticks of its reaped children in one sum, which grows whenever it reaps another."""
 
 
 def read_stat(pid: int, tid: int | None = None) -> Stat | None:
-    """None if it is gone."""
+    """None if the process is gone."""
     head, _, tail = _read(f"/proc/{pid}/stat" if tid is None else f"/proc/{pid}/task/{tid}/stat").rpartition(b") ")
     if not head:
         return None
@@ -71,12 +71,12 @@ def running_pids() -> set[int]:
 
 
 def age_s(born: int) -> float:
-    """Up to one clock tick too much."""
+    """The age of a process, up to one clock tick too much."""
     return time.clock_gettime(time.CLOCK_BOOTTIME) - born * CLOCK_TICK_S
 
 
 def process_cpu_ns(pid: int) -> int | None:
-    """Exact, and cheap enough to ask of hundreds of idle jobs. None if it is gone."""
+    """The CPU clock is exact, and cheap enough to read for hundreds of idle jobs. None if the process is gone."""
     scheduler_clock = 2
     try:
         return time.clock_gettime_ns(~pid << 3 | scheduler_clock)
@@ -85,17 +85,17 @@ def process_cpu_ns(pid: int) -> int | None:
 
 
 def has_not_run(cpu_ns: int | None, earlier_cpu_ns: int | None) -> bool:
-    """Whether two readings of `process_cpu_ns` prove that. gVisor counts whole ticks, which a short run can miss."""
+    """Whether two readings of `process_cpu_ns` prove it idle. gVisor counts whole ticks, which a short run can miss."""
     return cpu_ns is not None and cpu_ns == earlier_cpu_ns and not is_emulated()
 
 
 def io_counters(pid: int, tid: int | None = None) -> Usage:
-    """Empty if we may not read them. Without a `tid` they take in the children that it has reaped."""
+    """Empty if we may not read the counters. Without a `tid` they take in the process's reaped children."""
     return _io_in(_read(f"/proc/{pid}/io" if tid is None else f"/proc/{pid}/task/{tid}/io"))
 
 
 def io_of_the_departed() -> Usage:
-    """That of our own reaped children and ended threads: what our process has done and none of our threads has.
+    """The I/O of our reaped children and ended threads: what our process has done and none of our threads has.
 
     Empty if our other threads keep doing I/O as we read.
     """
@@ -129,7 +129,7 @@ def split_command(line: str) -> list[str]:
 
 
 def uids_of(pid: int) -> list[int]:
-    """Real, effective and saved. Empty if it is gone."""
+    """The real, effective and saved user ids. Empty if the process is gone."""
     return [int(uid) for uid in status_field(pid, "Uid")[:3]]
 
 
@@ -150,7 +150,7 @@ def status_field(pid: int, name: str) -> list[str]:
 
 
 def pid_namespace() -> int:
-    """Ours. With the boot, it says what a pid means. gVisor gives each process another number for the same one."""
+    """Our PID namespace, which with the boot says what a pid means. gVisor numbers it anew for each process."""
     if is_emulated():
         return init.born if (init := read_stat(1)) else 0
     return os.stat("/proc/self/ns/pid").st_ino

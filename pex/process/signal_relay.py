@@ -23,7 +23,7 @@ _PATIENCE_S = 0.02
 
 
 class Relay:
-    """Make it with RELAYED blocked."""
+    """Must be made with the RELAYED signals blocked."""
 
     def __init__(self) -> None:
         questions, self._questions = os.pipe()
@@ -43,7 +43,7 @@ class Relay:
 
     def hand_on(self, number: int, pid: int) -> None:
         if not self._went_to_group(number) or os.getpgid(pid) != os.getpgrp():
-            with suppress(PermissionError):  # It has become another user.
+            with suppress(PermissionError):  # The command has become another user.
                 os.kill(pid, number)
 
     def _went_to_group(self, number: int) -> bool:

@@ -10,15 +10,15 @@ from pex.abi.session import FileIo
 LARGEST_FIGURE = 2**56
 """No single honest count or time comes near this, and a hundred of them still add up within 64 bits."""
 LARGEST_TOTAL = 2**62
-"""Of all threads together. In nanoseconds it is a thousand threads for seven weeks."""
+"""The limit for all threads together. In nanoseconds it is a thousand threads for seven weeks."""
 
-Layout = TypeVar("Layout", bound=ctypes.Structure)
+Structure = TypeVar("Structure", bound=ctypes.Structure)
 
 
-def read_structure(layout: type[Layout], descriptor: int) -> Layout:
-    """From the start of the file. What is missing reads as zero."""
-    size = ctypes.sizeof(layout)
-    return layout.from_buffer_copy(os.pread(descriptor, size, 0).ljust(size, b"\0"))
+def read_structure(structure: type[Structure], descriptor: int) -> Structure:
+    """Reads from the start of the file. What is missing reads as zero."""
+    size = ctypes.sizeof(structure)
+    return structure.from_buffer_copy(os.pread(descriptor, size, 0).ljust(size, b"\0"))
 
 
 def stored_bytes(descriptor: int) -> int:
@@ -33,7 +33,7 @@ def figure(number: int) -> int:
 
 
 def file_io(counters: FileIo) -> dict[str, int]:
-    """Empty if there was none."""
+    """Empty if there was no I/O."""
     return {name: figure(getattr(counters, name)) for name in FILE_IO} if any(bytes(counters)) else {}
 
 

@@ -78,7 +78,7 @@ def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Comman
     if session.plan.request.command:
         command = Command(runner, blocked=blocked, background=True)
         return command, f"The command has pid {command.pid}."
-    monitor.pass_over([starter, os.getpid()])
+    monitor.ignore([starter, os.getpid()])
     if session.plan.request.suspended:
         monitor.look(session.read_timeline(), counts=False)
     else:
@@ -92,7 +92,7 @@ def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Comman
 
 
 def _tend_until_over(runner: Runner, command: Command | None) -> None:
-    """Until the session is stopped, its time is up, or all its jobs have ended and no more can come."""
+    """Runs until the session is stopped, its time is up, or all its jobs have ended and no more can come."""
     session, monitor, request = runner.session, runner.monitor, runner.session.plan.request
     deadline = time.monotonic() + (request.duration_s or float("inf"))
     while runner.tend():

@@ -36,7 +36,7 @@ class Block:
         self._session = lifecycle.create(library, name or library.fresh_name(definition.name), definition, request)
         self._monitor, collectors = ProcessMonitor(self._session), collectors_of(self._session)
         with self._session.locked(), lifecycle.removed_on_failure(self._session), ExitStack() as threads:
-            self._monitor.pass_over_all_but(self.pid)
+            self._monitor.ignore_all_but(self.pid)
             for collector in collectors:
                 collector.start()
                 threads.callback(collector.stop)

@@ -1,6 +1,6 @@
 """The runner's socket, for jobs that have changed their user, root directory or namespaces. See `agent/core/broker.c`.
 
-It tells a job which process it is and where its site is, and opens that site's files for it.
+The broker tells a job which process it is and where its site is, and opens that site's files for it.
 """
 
 import ctypes
@@ -49,7 +49,7 @@ class Broker:
         self._admitted: dict[JobKey, int] = {}
         """Each job that has asked, with the user whose site it was given."""
         self._listeners: dict[socket.socket, int | None] = {}
-        """For one that a job has handed over: its network namespace, or 0 if that may not be looked at."""
+        """For a socket that a job has handed over: its network namespace, or 0 if that may not be looked at."""
         self._copies = RootCopies()
         for address in (str(session.memory / "broker"), f"\0{session.memory.name}"):
             with suppress(OSError), ExitStack() as undoing:
@@ -79,7 +79,7 @@ class Broker:
                 signal.raise_signal(signal.SIGIO)
 
     def tidy(self) -> None:
-        """After a look at the jobs. A socket would keep a network namespace, and its devices, from being destroyed."""
+        """Closes the sockets of network namespaces that no job is in, as they would keep those and their devices."""
         self._copies.remove_left()
         if any(namespace is not None for namespace in self._listeners.values()):
             in_use = {None, *(_network_namespace(observation.pid) for observation in self._monitor.running)}
@@ -118,7 +118,7 @@ class Broker:
             socket.send_fds(connection, [bytes(answer)], descriptors, socket.MSG_NOSIGNAL)
 
     def _is_of_session(self, pid: int) -> bool:
-        """Whether it, or one of its ancestors, is a job that may have the agent. Anybody can reach the socket."""
+        """Whether the process or an ancestor is a job that may have the agent. Anybody can reach the socket."""
         has_command = self._monitor.scope.has_command
         jobs = {(each.pid, each.born) for each in self._monitor.running if has_command or each.is_chosen}
         for _ in range(_DEEPEST_DESCENT):

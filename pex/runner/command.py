@@ -22,8 +22,8 @@ class Command:
         self._runner = runner
         self.status: int | None = None
         session, monitor = runner.session, runner.monitor
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored there would be no status to wait for.
-        monitor.pass_over_all_but()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # With SIGCHLD ignored there is no status to wait for.
+        monitor.ignore_all_but()
         if not session.plan.request.suspended:
             lifecycle.change_state(session, monitor, SessionState.COLLECTING)
         self._timeline = timeline = session.read_timeline()
@@ -51,7 +51,7 @@ class Command:
         return self.status is not None
 
     def _reap(self) -> None:
-        """With a last look: its counters go with the zombie, and a static program has told nobody of them."""
+        """Takes a last look first: the counters go with the zombie, and a static program has told nobody of them."""
         session, monitor, ended = self._runner.session, self._runner.monitor, self._timeline.now()
         with ExitStack() as stack:
             with suppress(SessionGone, OSError):

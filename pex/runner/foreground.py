@@ -34,7 +34,7 @@ _NEEDED_TO_FINISH = ("pex.runner.build.collection", "pex.records.writer")
 
 
 class Foreground:
-    """From its making on, this process takes signals only to hand them on: a second Ctrl-C must not cost the data."""
+    """Once this is made, the process takes signals only to hand them on: a second Ctrl-C must not cost the data."""
 
     def __init__(self, session: Session) -> None:
         hold_closed_streams()
@@ -91,7 +91,7 @@ class Foreground:
         return received
 
     def _jobs_left(self) -> list[Observation]:
-        """By a fresh look. None once the session has been stopped."""
+        """The jobs that still run, by a fresh look. There are none once the session has been stopped."""
         session, monitor = self._session, self._runner.monitor
         with suppress(SessionGone, OSError), session.locked():
             if session.is_live and not (timeline := session.read_timeline()).stopped:
@@ -128,10 +128,10 @@ class Foreground:
             self._step()
 
     def _halt(self) -> None:
-        """Under the lock, once the command has ended."""
+        """Stops collection once the command has ended. Needs the lock."""
         session, monitor = self._session, self._runner.monitor.load()
         if session.is_live and not session.read_timeline().stopped:
-            _mark_as_left(monitor)  # One that ends as collection stops is saved for good by the halt.
+            _mark_as_left(monitor)  # A job that ends as collection stops is saved for good by the halt.
             lifecycle.halt(session, monitor)
             _mark_as_left(monitor)
             monitor.save()

@@ -44,7 +44,7 @@ def launch(
     background: bool,
     with_agent: bool = True,
 ) -> int:
-    """Returns its pid. `blocked` is the signal mask that pex itself was given."""
+    """Returns the command's pid. `blocked` is the signal mask that pex itself was given."""
     program = find_program(command[0])
     preload = preload_of(program, command)
     environment = _own_first_environment()

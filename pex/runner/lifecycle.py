@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _RESUME_PATIENCE_S = 2.0
 _LEAST_ADDRESS_SPACE_MB = 500
-"""With less, numpy's BLAS may end the process as it loads, when the command has already begun."""
+"""With less address space, numpy's BLAS may end the process as it loads, when the command has already begun."""
 
 
 def create(
@@ -86,7 +86,7 @@ def _create_site(session: Session, site: Site) -> None:
 
 @contextmanager
 def removed_on_failure(session: Session) -> Iterator[None]:
-    """Under the lock. A session that could not begin leaves nothing behind."""
+    """Needs the lock. A session that could not begin leaves nothing behind."""
     try:
         yield
     except BaseException:
@@ -98,7 +98,7 @@ def removed_on_failure(session: Session) -> Iterator[None]:
 
 
 def change_state(session: Session, monitor: ProcessMonitor, state: SessionState) -> None:
-    """Under the lock. The jobs are looked at at the boundary, so that what they use while it is off is left out."""
+    """Needs the lock. The jobs are looked at as the state changes, to leave out what they use while it is off."""
     timeline = session.read_timeline()
     was_on = timeline.state is SessionState.COLLECTING
     if was_on or state is SessionState.COLLECTING:
@@ -158,7 +158,7 @@ def new_cursors(session: Session) -> Cursors:
 
 
 def collection_so_far(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> "Collection":
-    """Call it under the lock. It imports numpy, which the commands that only control a session should not wait for."""
+    """Needs the lock. It imports numpy, which the commands that only control a session should not wait for."""
     if session.is_live and not session.has_ended:
         from pex.runner.build.collection import build_collection
 
@@ -197,7 +197,7 @@ def save(collection: "Collection", path: Path, *, replace: bool) -> None:
 
 
 def finish(session: Session, monitor: ProcessMonitor, output: Path | None, *, replace: bool) -> "Collection":
-    """Under the lock: stops collecting and saves. If that fails the data stays, for another try."""
+    """Needs the lock. Stops collecting and saves. If that fails the data stays, for another try."""
     halt(session, monitor)
     collection = collection_so_far(session, monitor)
     try:
@@ -211,7 +211,7 @@ def finish(session: Session, monitor: ProcessMonitor, output: Path | None, *, re
 
 
 def halt(session: Session, monitor: ProcessMonitor) -> None:
-    """Under the lock: ends collection for good."""
+    """Needs the lock. Ends collection for good."""
     if session.is_live and not session.read_timeline().stopped:
         change_state(session, monitor, SessionState.STOPPED)
 

@@ -1,4 +1,4 @@
-"""The runner's rounds: looking at the jobs, joining those that are chosen, and starting its chores."""
+"""The runner's rounds: looking at the jobs, joining those that are chosen, and starting maintenance."""
 
 import ctypes
 import gc
@@ -38,7 +38,7 @@ _NEEDED_TO_JOIN = (
 )
 
 WAKERS = {signal.SIGCHLD, signal.SIGIO}
-"""Block these before making a Runner, and wait for them between its rounds."""
+"""Block these signals before making a Runner, and wait for them between its rounds."""
 
 
 class Runner:
@@ -124,7 +124,7 @@ class Runner:
         now = time.monotonic()
         if now < min(self._next_round, self._next_joining):
             return True
-        if self.maintenance.hold_lock:
+        if self.maintenance.holds_lock:
             self._next_round, self._next_joining = now + _SHORTEST_PAUSE_BY_NAME_S, math.inf
             return True
         with self.session.locked():

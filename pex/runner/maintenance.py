@@ -25,7 +25,7 @@ from pex.session.since import Cursors
 _FIRST_CHECKPOINT_S, _CHECKPOINT_INTERVAL_S = 10.0, 60.0
 _AREAS_WORTH_RETIRING = 20
 """In a quiet session. Retiring rewrites all retired statistics, so a busy session waits until storage has grown."""
-_PAUSE_FOR_EACH_S_OF_CHORE = 20
+_PAUSE_FOR_EACH_S_OF_WORK = 20
 _PARTS_OF_STORAGE = 8
 _BUILDER = "pex.runner.build.collection"
 
@@ -45,12 +45,12 @@ class Maintenance:
         self._child_wants_lock = mmap.mmap(-1, 1)
 
     @property
-    def hold_lock(self) -> bool:
+    def holds_lock(self) -> bool:
         """Whether taking the session's lock now would mean a long wait."""
         return self.is_busy() and bool(self._child_wants_lock[0])
 
     def review_storage(self) -> None:
-        """Under the lock."""
+        """Decides whether retiring is due. Needs the lock."""
         definition, sites = self._session.definition, self._session.sites()
         is_pinned = any(collector.keeps_all_areas for collector in collectors_of(self._session))
         if not definition.merge_jobs or is_pinned or self.is_busy():
@@ -69,7 +69,7 @@ class Maintenance:
                 self._is_retiring_due = True
 
     def start_what_is_due(self) -> None:
-        """Not under the lock, which a child would share."""
+        """Call it without the lock, which a child would share."""
         if self.is_busy():
             return
         if (now := time.monotonic()) >= self._next_checkpoint:
@@ -95,29 +95,29 @@ class Maintenance:
                 ended, _, usage = os.wait4(self._child, os.WNOHANG)
                 if not ended:
                     return True
-                pause_s = (usage.ru_utime + usage.ru_stime) * _PAUSE_FOR_EACH_S_OF_CHORE
+                pause_s = (usage.ru_utime + usage.ru_stime) * _PAUSE_FOR_EACH_S_OF_WORK
                 self._next_quiet_retiring = time.monotonic() + pause_s
         self._child = None
         return False
 
-    def _start(self, chore: Callable[[], None]) -> None:
+    def _start(self, task: Callable[[], None]) -> None:
         await_imports()  # A module that another thread is importing would stay locked in the child.
         self._since = self._since or lifecycle.new_cursors(self._session)
         self._child_wants_lock[0] = False
         try:
             self._child = os.fork()
         except OSError:  # The user is at a limit on processes.
-            self._do(chore)
+            self._do(task)
             return
         if self._child == 0:
             try:
-                self._do(chore)
+                self._do(task)
             except Exception:
                 traceback.print_exc()
             finally:
                 os._exit(0)
 
-    def _do(self, chore: Callable[[], None]) -> None:
+    def _do(self, task: Callable[[], None]) -> None:
         with suppress(PexError, OSError, MemoryError, ImportError):  # A full disk must not end the session.
             import_module(_BUILDER)
             import_module("pex.records.writer")
@@ -125,7 +125,7 @@ class Maintenance:
             with self._session.locked():
                 if self._session.is_live and not self._session.read_timeline().stopped:
                     self._monitor.load()
-                    chore()
+                    task()
 
     def _write_checkpoint(self) -> None:
         collection = lifecycle.collection_so_far(self._session, self._monitor, self._since)

@@ -28,7 +28,7 @@ class RequestServer:
         self._pipes: dict[Site, int | None] = {}
         self.broker = Broker(session, monitor, self.listen_to, _raise_sigio_for)
         self._visits: dict[tuple[Site, int], RunnerRequest] = {}
-        """Those that wait for the session to be collecting, by site and pid."""
+        """The requests that wait for the session to be collecting, by site and pid."""
 
     def listen_to(self, site: Site) -> None:
         if site not in self._pipes:
@@ -60,7 +60,7 @@ class RequestServer:
                         self._answer(site, request)
             except BlockingIOError:
                 continue
-            except (OSError, PexError, MemoryError, ImportError):  # The last comes of `ulimit -v` too.
+            except (OSError, PexError, MemoryError, ImportError):  # `ulimit -v` can fail an import too.
                 self._hang_up(site)
         with suppress(OSError, PexError, MemoryError, ImportError):
             while self._visits and self._session.read_timeline().state is SessionState.COLLECTING:

@@ -29,7 +29,7 @@ class RootCopies:
         self._copies: list[_Copy] = []
 
     def make(self, pid: int) -> str:
-        """Returns its path as that process sees it, or "" if there is no folder in which the process could make it."""
+        """Returns the copy's path as that process sees it, or "" if the process could write to no folder."""
         uid, name = int(status_field(pid, "Uid")[1]), f".pex-agent-{secrets.token_hex(8)}"
         for path in _FOLDERS:
             with suppress(OSError), ExitStack() as opened:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from pex.session.shared_memory import data_areas_places
+from pex.session.shared_memory import candidate_directories
 from pex.session.site import sites_in
 
 PREFIX = "pexplore-"
@@ -29,14 +29,14 @@ def _view() -> list[int]:
 
 def sweep() -> None:
     """Frees the jobs of our sessions that no library holds. The data is kept a day, in case the library was moved."""
-    for memory in chain.from_iterable(place.glob(PREFIX + "*") for place in data_areas_places()):
+    for memory in chain.from_iterable(parent.glob(PREFIX + "*") for parent in candidate_directories()):
         with suppress(OSError, ValueError):
             if is_owned_by(memory, os.geteuid()) and _is_abandoned(memory):
                 _give_up(memory)
 
 
 def is_owned_by(memory: Path, uid: int) -> bool:
-    """Once it has been cleared, anybody could have made something of that name."""
+    """Once a session's memory has been cleared, anybody could have made something of that name."""
     try:
         return memory.lstat().st_uid == uid and not memory.is_symlink()
     except FileNotFoundError:
@@ -59,7 +59,7 @@ def _give_up(memory: Path) -> None:
 
 
 def remove_memory(memory: Path) -> None:
-    """A job may have put anything in it, at any depth, and may still be adding files."""
+    """A job may have put anything in the directory, at any depth, and may still be adding files."""
     for _ in range(_PASSES):
         with suppress(OSError):
             top = os.open(memory, _AS_DIRECTORY)

@@ -33,17 +33,17 @@ _YOUNG_S = 1.0
 """Until that age, a process that is none of the session's may only be in the middle of an exec."""
 
 
-class _Stranger(NamedTuple):
+class _Ignored(NamedTuple):
     """A process that is none of the session's."""
 
     cpu_ns: int | None = None
-    """With this, it is judged again once it has run."""
+    """If set, the process is judged again once its CPU time has changed."""
     parent: int | None = None
-    """With this, it is judged again once its parent has been chosen."""
+    """If set, the process is judged again once this parent has been chosen."""
 
 
 class ProcessMonitor:
-    """Use it under the session's lock. What it has seen is saved for the other commands: the running jobs in a file
+    """Needs the session's lock. The observations are saved for the other commands: the running jobs in a file
     that is rewritten, and the ended ones in a file that only grows, so that a look costs no more as time goes on."""
 
     def __init__(self, session: Session) -> None:
@@ -53,8 +53,8 @@ class ProcessMonitor:
         self._version: tuple[int, int] | None = None
         self._journal_read: dict[int, int] = {}
         self._ended: list[Observation] = []
-        """Not saved yet."""
-        self._strangers: dict[int, _Stranger] = {}
+        """The ended jobs that have not been saved yet."""
+        self._ignored: dict[int, _Ignored] = {}
         self._is_settled = True
         """False if the last look may have missed a child, as its parent ended under our eyes."""
         self.orphans: Orphans | None = None
@@ -67,7 +67,7 @@ class ProcessMonitor:
         if self._file.exists() and self._file_version() != self._version:
             stored = json.loads(self._file.read_bytes())
             self.running = [Observation.from_json(observation) for observation in stored["running"]]
-            self._strangers = {pid: _Stranger(*stranger) for pid, stranger in stored["strangers"]}
+            self._ignored = {pid: _Ignored(*ignored) for pid, ignored in stored["strangers"]}
             self._version = self._file_version()
         return self
 
@@ -80,7 +80,7 @@ class ProcessMonitor:
                 file.writelines("\n" + json.dumps(observation, default=vars) for observation in self._ended)
             self._ended = []
             with atomic_write(self._file, replace=True, mode=0o600, durable=False) as stream:
-                stored = {"running": self.running, "strangers": list(self._strangers.items())}
+                stored = {"running": self.running, "strangers": list(self._ignored.items())}
                 stream.write(json.dumps(stored, default=vars).encode())
             self._version = self._file_version()
         self.has_changed = False
@@ -90,10 +90,10 @@ class ProcessMonitor:
         return file.st_ino, file.st_mtime_ns
 
     def observations(self) -> list[Observation]:
-        """Running and ended, oldest first."""
+        """All jobs, running and ended, oldest first."""
         saved = []
         for line in self._ended_file.read_bytes().splitlines() if self._ended_file.exists() else ():
-            with suppress(json.JSONDecodeError):  # Its writer was killed, or ran out of room.
+            with suppress(json.JSONDecodeError):  # The line's writer was killed, or ran out of room.
                 saved.append(Observation.from_json(json.loads(line)))
         distinct = {
             (observation.born, observation.pid): observation for observation in [*self.running, *saved, *self._ended]
@@ -109,17 +109,17 @@ class ProcessMonitor:
         self._ended += ended
         return ended[0] if ended else None
 
-    def pass_over(self, pids: Iterable[int]) -> None:
-        """They are not read again."""
-        self._strangers |= dict.fromkeys(pids, _Stranger())
+    def ignore(self, pids: Iterable[int]) -> None:
+        """Ignores these processes from now on, without reading them."""
+        self._ignored |= dict.fromkeys(pids, _Ignored())
         self.has_changed = True
 
-    def pass_over_all_but(self, *pids: int) -> None:
+    def ignore_all_but(self, *pids: int) -> None:
         """Nothing that runs now can be a descendant of what is about to start."""
-        self.pass_over(running_pids() - set(pids))
+        self.ignore(running_pids() - set(pids))
 
     def add(self, pid: int, stat: Stat, timeline: Timeline, *, counts: bool) -> Observation:
-        """If it started while collection was on, all that it has used counts."""
+        """Adds a job. If it started while collection was on, all that it has used counts."""
         now, started = timeline.now(), _start_tick(stat.born, timeline)
         is_new = counts and started + CLOCK_TICK_S * 1e9 * timeline.ticks_per_ns >= timeline.switches[-1]
         observation = Observation.first(pid, stat, max(started, timeline.switches[-1]) if is_new else now)
@@ -130,14 +130,14 @@ class ProcessMonitor:
         return observation
 
     def look_at(self, observation: Observation, tick: int, *, counts: bool) -> bool:
-        """Returns whether it has run since the last look."""
+        """Returns whether the job has run since the last look."""
         has_run = observation.look(tick, counts=counts, with_calls=self._session.definition.system_calls)
         self.has_changed |= has_run
         return has_run
 
     def look(self, timeline: Timeline, *, counts: bool = True) -> None:
         """`counts` is false for a look during a suspension, or at its end."""
-        if pid_namespace() != self._session.plan.pid_namespace:  # Here its pids mean other processes.
+        if pid_namespace() != self._session.plan.pid_namespace:  # Here the session's pids mean other processes.
             return
         for observation in list(self.running):
             identity = observation.meter.name, observation.arguments, observation.uid
@@ -157,10 +157,10 @@ class ProcessMonitor:
             for observation in ended
             if (stat := read_stat(observation.pid)) and stat.born == observation.born
         )
-        self._strangers |= {observation.pid: _Stranger() for observation in zombies}
+        self._ignored |= {observation.pid: _Ignored() for observation in zombies}
 
     def finds_none_left(self, timeline: Timeline, *, counts: bool) -> bool:
-        """Looks. A daemon that forks and exits as the processes are listed slips through one look, but not the next."""
+        """Looks until it is sure. A daemon that forks and exits during one look slips through it, but not the next."""
         for _ in range(_MOST_LOOKS_TO_SETTLE):
             self.look(timeline, counts=counts)
             if self.running or self._is_settled:
@@ -175,7 +175,7 @@ class ProcessMonitor:
         return not has_inherited(pid, self._session.memory)
 
     def _judge_again(self, observation: Observation, *, has_new_name: bool) -> None:
-        """It has run another program, or changed its title or its user."""
+        """For a job that has run another program, or changed its title or its user."""
         if not (stat := read_stat(observation.pid)) or stat.born != observation.born:
             return
         pick = self.scope.pick(
@@ -188,7 +188,7 @@ class ProcessMonitor:
             self._choose(observation)
 
     def _choose(self, observation: Observation) -> None:
-        """With the descendants that are followed already. `_find_new` takes the others."""
+        """Chooses the job and its known descendants for the agent. `_find_new` takes the other descendants."""
         observation.is_chosen = True
         observation.awaits_agent = observation.is_late = self._session.definition.uses_hooks
         for child in self.running:
@@ -199,26 +199,26 @@ class ProcessMonitor:
         announced = self._announced()
         present = running_pids()
         announced = {pid: claim for pid, claim in announced.items() if pid in present}
-        followed = {observation.pid: observation for observation in self.running}
-        self._strangers = {
-            pid: stranger
-            for pid, stranger in self._strangers.items()
+        known = {observation.pid: observation for observation in self.running}
+        self._ignored = {
+            pid: ignored
+            for pid, ignored in self._ignored.items()
             if pid in present
             and pid not in announced
-            and (stranger.cpu_ns is None or has_not_run(process_cpu_ns(pid), stranger.cpu_ns))
+            and (ignored.cpu_ns is None or has_not_run(process_cpu_ns(pid), ignored.cpu_ns))
         }
         self._is_settled = True
-        candidates = present - self._strangers.keys() - followed.keys()
+        candidates = present - self._ignored.keys() - known.keys()
         while True:
-            self._judge(candidates, followed, announced, timeline, counts)
-            chosen = {pid for pid, observation in followed.items() if observation.is_chosen}
-            candidates = {pid for pid, stranger in self._strangers.items() if stranger.parent in chosen}
+            self._judge(candidates, known, announced, timeline, counts)
+            chosen = {pid for pid, observation in known.items() if observation.is_chosen}
+            candidates = {pid for pid, ignored in self._ignored.items() if ignored.parent in chosen}
             if not candidates:
                 break
-            self._strangers = {pid: stranger for pid, stranger in self._strangers.items() if pid not in candidates}
-        for pid in announced.keys() & followed.keys():
-            observation = followed[pid]
-            # One that we are entering speaks up before its hooks are in, and so does a child that it forks meanwhile.
+            self._ignored = {pid: ignored for pid, ignored in self._ignored.items() if pid not in candidates}
+        for pid in announced.keys() & known.keys():
+            observation = known[pid]
+            # A job that we are entering announces itself before its hooks are in, and so does a child that it forks.
             is_told = observation.awaits_agent and _is_true(announced[pid], pid, observation.born)
             if is_told and was_handed_agent(pid, self._session.memory):
                 observation.awaits_agent, observation.is_late, observation.note = False, False, ""
@@ -227,51 +227,49 @@ class ProcessMonitor:
     def _judge(
         self,
         candidates: set[int],
-        followed: dict[int, Observation],
+        known: dict[int, Observation],
         announced: dict[int, tuple[int, int]],
         timeline: Timeline,
         counts: bool,
     ) -> None:
-        """Each becomes a job or a stranger. One whose parent has vanished unseen waits for the next look."""
+        """Takes each candidate as a job or ignores it. One whose parent has vanished unseen waits for the next look."""
         found = {
             pid: (cpu_ns, stat) for pid in candidates for cpu_ns in [process_cpu_ns(pid)] if (stat := read_stat(pid))
         }
         self._is_settled &= len(found) == len(candidates)
         for pid in _parents_first({pid: stat for pid, (_, stat) in found.items()}):
             cpu_ns, stat = found[pid]
-            parent = followed.get(stat.parent)
+            parent = known.get(stat.parent)
             pick = self.scope.pick(pid, stat, [] if self.scope.has_command else arguments_of(pid))
             self._is_settled &= not stat.is_zombie
             if pid == os.getpid() and (pid, stat.born) not in self.scope.named:
-                self._strangers[pid] = _Stranger()
-            elif pick is Pick.LEAVE_OUT:  # It may be about to exec a session's command.
-                self._strangers[pid] = _Stranger(cpu_ns)
+                self._ignored[pid] = _Ignored()
+            elif pick is Pick.LEAVE_OUT:  # A runner's child may be about to exec a session's command.
+                self._ignored[pid] = _Ignored(cpu_ns)
             elif stat.is_zombie and pick is Pick.PASS and _start_tick(stat.born + 1, timeline) < timeline.began:
-                self._strangers[pid] = _Stranger()
+                self._ignored[pid] = _Ignored()
             elif (
                 pick is not Pick.PASS
                 or parent
                 or _is_true(announced.get(pid), pid, stat.born)
                 or self._is_orphan_of_session(pid, stat)
             ):
-                observation = followed[pid] = self.add(pid, stat, timeline, counts=counts)
+                observation = known[pid] = self.add(pid, stat, timeline, counts=counts)
                 if pick is Pick.ENTER or (parent and parent.is_chosen):
                     self._choose(observation)
-            elif stat.parent in candidates and stat.parent not in self._strangers:
+            elif stat.parent in candidates and stat.parent not in self._ignored:
                 self._is_settled = False
             else:
                 may_be_orphan = (
                     self.orphans is not None and self.orphans.may_be_orphan(stat) and age_s(stat.born) < _YOUNG_S
                 )
-                self._strangers[pid] = _Stranger(
-                    cpu_ns if self.scope.goes_by_name or may_be_orphan else None, stat.parent
-                )
+                self._ignored[pid] = _Ignored(cpu_ns if self.scope.goes_by_name or may_be_orphan else None, stat.parent)
 
     def _is_orphan_of_session(self, pid: int, stat: Stat) -> bool:
         return self.orphans is not None and self.orphans.may_be_orphan(stat) and self.orphans.includes(pid, stat)
 
     def _announced(self) -> dict[int, tuple[int, int]]:
-        """The jobs that have spoken up since the last look, each with its start time and the user of its site.
+        """The jobs announced since the last look, each with its start time and the user of its site.
 
         An orphan has no parent to be found by.
         """
@@ -285,7 +283,7 @@ class ProcessMonitor:
 
 
 def _is_true(announcement: tuple[int, int] | None, pid: int, born: int) -> bool:
-    """Whether it is of this very process. Another user's site is believed only of that user's processes."""
+    """Whether the announcement is of this very process. Another user's site speaks only for that user."""
     if announcement is None or announcement[0] != born:
         return False
     return announcement[1] == os.geteuid() or str(announcement[1]) in status_field(pid, "Uid")
@@ -304,5 +302,5 @@ def _parents_first(stats: dict[int, Stat]) -> list[int]:
 
 
 def _start_tick(born: int, timeline: Timeline) -> int:
-    """Up to one of the kernel's clock ticks too early."""
+    """The tick at which a process started, up to one of the kernel's clock ticks too early."""
     return timeline.now() - int(age_s(born) * 1e9 * timeline.ticks_per_ns)

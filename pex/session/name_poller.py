@@ -11,7 +11,7 @@ _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.05
 _PAUSE_FOR_EACH_S_OF_WORK = 70
 _COST_SMOOTHING = 0.05
 _MOST_NEW_PIDS = 32
-"""In one poll. Where processes start faster than that, the rounds find the others."""
+"""The most that one poll examines. Where processes start faster than that, the rounds find the others."""
 _YOUTH_S = 10.0
 _AGE_FOR_EACH_S_OF_DELAY = 20
 _TIME_TO_APPEAR_S = 0.02
@@ -40,7 +40,7 @@ class NamePoller:
 
     @property
     def pause_s(self) -> float:
-        """Until the next poll. Waking up is most of the cost, and differs tenfold between machines."""
+        """The time until the next poll. Waking up is most of the cost, and differs tenfold between machines."""
         return max(_SHORTEST_PAUSE_S, min(self._cost_s * _PAUSE_FOR_EACH_S_OF_WORK, _LONGEST_PAUSE_S))
 
     def begin_polling(self) -> None:

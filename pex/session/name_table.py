@@ -11,7 +11,7 @@ from pex.model.symbol import OTHER_PROCEDURES, Symbol, SymbolKind
 from pex.process.untrusted import stored_bytes, text
 
 NAME_TABLE = "procedures"
-"""Its name in a site."""
+"""The file's name in a site."""
 
 _HEADER_SIZE, _RECORD_SIZE = ctypes.sizeof(ProceduresHeader), ctypes.sizeof(NameRecord)
 _LARGEST = 2**30
@@ -27,7 +27,7 @@ def create_name_table(path: Path) -> None:
 
 
 class NameTable:
-    """A copy of the file as it was at one moment. Its jobs may be adding to it, or lying."""
+    """A copy of the file as it was when read. The site's jobs may be adding to it, or lying."""
 
     def __init__(self, descriptor: int | None = None) -> None:
         raw = b"" if descriptor is None else os.pread(descriptor, min(stored_bytes(descriptor), _LARGEST), 0)
@@ -35,13 +35,13 @@ class NameTable:
         self._symbols: dict[int, Symbol] = {}
 
     def symbol(self, procedure: int) -> Symbol:
-        """One whose name is not there counts as one of the other procedures."""
+        """A procedure whose name is not there counts as one of the other procedures."""
         if procedure not in self._symbols:
             self._symbols[procedure] = self._decode(procedure)
         return self._symbols[procedure]
 
     def totals(self) -> Iterator[tuple[int, ProcedureTotals]]:
-        """Of each procedure that has any."""
+        """The evicted totals of each procedure that has any."""
         header = ProceduresHeader.from_buffer_copy(self._raw)
         found = {OTHER_PROCEDURE: header.other}
         for cell in header.buckets if header.has_totals else ():

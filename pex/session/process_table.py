@@ -1,4 +1,4 @@
-"""Each job's life, pieced together from the journal and from what was seen from outside."""
+"""The process table: each job's history, from the journals and from the process monitor's observations."""
 
 import heapq
 import os
@@ -42,7 +42,7 @@ class ProcessEntry:
     uid: int = 0
     arguments: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
-    """Of its latest program first."""
+    """The names that select the job, those of its latest program first."""
     has_agent: bool = False
     """Whether the agent was in its latest program."""
     why_not_entered: str = ""
@@ -50,34 +50,34 @@ class ProcessEntry:
     """Whether the agent began in any of its programs. A child that execs straight after its fork has not had it."""
     shares_parents_agent: bool = False
     joined: tuple[int, int] | None = None
-    """If it was attached to: the tick at which its hooks were in, and its CPU time up to then."""
+    """For a job that was attached to: the tick at which its hooks were in, and its CPU time up to then."""
     observation: Observation | None = None
     ended_tick: int | None = None
     exit_code: int | None = None
     signal: int | None = None
     handled_crash: int | None = None
-    """The signal in whose handler it exited."""
+    """The signal in whose handler the job exited."""
     io: Usage = field(default_factory=dict)
     """The file I/O that the agent reported at each exec and at exit."""
     io_before_exec: Usage = field(default_factory=dict)
     """The kernel's count as its latest program began. It has the agent's own I/O in it."""
     peak_memory_bytes: int = 0
     own_totals: Usage | None = None
-    """The kernel's count at its exit."""
+    """The kernel's count of the job's usage at its exit."""
     family_totals: Usage | None = None
-    """The kernel's count when it was reaped, which takes in the children that it reaped itself."""
+    """The kernel's count when the job was reaped, which takes in the children that it reaped itself."""
     reaped_io: Usage = field(default_factory=dict)
     """The kernel's count of its I/O, if its parent learnt that and it has no child among the jobs."""
     children_totals: Usage = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     has_lost_calls: bool = False
-    """One of its notes tells of that."""
+    """Whether one of `notes` says that calls went uncounted."""
     process_name: str = ""
     sites: tuple[int, ...] = ()
-    """The users whose sites may speak of it: the one in which it began, and those that it has become."""
+    """The users whose sites may report on the job: the one that it began as, and those that it has become."""
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """The default way to pickle it takes longer than replaying its journal entries."""
+        """The default way to pickle an entry takes longer than replaying its part of the journal."""
         return ProcessEntry, _values(self)
 
     def becomes(self, uid: int, process_name: str, arguments: list[str]) -> None:
@@ -86,7 +86,7 @@ class ProcessEntry:
         self.names = list(dict.fromkeys([*names, *self.names])) if self.names else names
 
     def is_foreign_to(self, site_uid: int) -> bool:
-        """Whether what that user's site says of it must be a lie."""
+        """Whether what that user's site says of this job must be a lie."""
         if site_uid in self.sites or site_uid == os.geteuid():
             return False
         return bool(self.sites) or (self.observation is not None and self.observation.is_foreign_to(site_uid))
@@ -96,7 +96,7 @@ class ProcessEntry:
 
     @property
     def was_lost_at_exec(self) -> bool:
-        """Whether it went on to a program that the agent could not follow it into."""
+        """Whether the job went on to a program that the agent could not follow it into."""
         is_out_of_reach = self.why_not_entered == _NOT_ENTERED[Preload.OUT_OF_REACH]
         return is_out_of_reach or (self.had_agent and bool(self.why_not_entered))
 
@@ -146,7 +146,7 @@ def add_usage(totals: Usage, part: Usage) -> None:
 
 
 def _parents_first(processes: list[ProcessEntry]) -> list[ProcessEntry]:
-    """Jobs that were attached to spoke up in no particular order."""
+    """Jobs that were attached to announced themselves in no particular order."""
     ordered: dict[ProcessEntry, None] = {}
     for process in processes:
         line: dict[ProcessEntry, None] = {}
@@ -166,7 +166,7 @@ class _Replay:
     def __init__(self) -> None:
         self.processes: list[ProcessEntry] = []
         self._latest: dict[tuple[int, int], ProcessEntry] = {}
-        """By PID namespace and the pid in it."""
+        """The latest process, by PID namespace and the pid in it."""
         self._reaped: set[ProcessEntry] = set()
         self._moves: dict[int, set[int]] = defaultdict(set)
         """By pid, the users that the runner has seen it become."""
@@ -203,14 +203,14 @@ class _Replay:
     def _take(self, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
         kind, born = entry.kind, entry.born
         process = self._latest.get((entry.pid_namespace, entry.local_pid))
-        if process is None and entry.pid_namespace:  # It began as a program that could not say where it is.
+        if process is None and entry.pid_namespace:  # The job's first program could not name its namespace.
             process = self._latest.get((0, entry.pid)) if born else None
         if process and (process in self._reaped or (born and process.born not in (0, born))):
             process = None
         if site_uid != self._owner and not self._may_speak(site_uid, entry, process):
             return
         if kind == JournalKind.JOB_LAUNCHED and process and entry.ticks < process.began_tick:
-            process.began_tick = entry.ticks  # It became a program with the agent before the runner could announce it.
+            process.began_tick = entry.ticks  # The job ran a program with the agent before the runner announced it.
         elif kind in _BEGINNINGS:
             self._begin(None if process is None or process.ended_tick else process, entry, raw, site_uid)
         elif kind == JournalKind.JOB_MOVED:
@@ -290,7 +290,7 @@ def _reap(process: ProcessEntry, entry: JournalEntry) -> None:
 
 
 def take_process(by_key: dict[JobKey, ProcessEntry], pid: int, own_pid: int, born: int) -> ProcessEntry | None:
-    """That of a process which was seen from outside. One that had no runner to ask goes by its pid in its own PID
+    """The entry of a process that was seen from outside. A job with no runner to ask goes by its pid in its own PID
     namespace, and so does one that only its parent announced, which has no start time either."""
     return by_key.get((pid, born)) or by_key.get((own_pid, born)) or by_key.pop((own_pid, 0), None)
 

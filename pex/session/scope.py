@@ -14,7 +14,7 @@ class Pick(Enum):
     OBSERVE = auto()
     ENTER = auto()
     LEAVE_OUT = auto()
-    """It is one of pex's own, and is not taken as a descendant either."""
+    """The process is one of pex's own, and is not taken as a descendant either."""
 
 
 class Scope:
@@ -27,12 +27,12 @@ class Scope:
 
     @property
     def goes_by_name(self) -> bool:
-        """Then a process that was passed over may yet exec a program that is wanted."""
+        """Whether there are `job` patterns, so that an ignored process may yet exec a program that is wanted."""
         return bool(self._patterns)
 
     @property
     def chooses_by_name(self) -> bool:
-        """Then a job that is to be entered can start at any time."""
+        """Whether a pattern names a job, so that one that is to be entered can start at any time."""
         return any(map(_names_a_job, self._patterns))
 
     @property

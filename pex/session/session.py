@@ -1,7 +1,7 @@
 """A session's files.
 
-What it was asked to do is in the library. What it is doing is in a directory in memory, beside its jobs' data. Any pex
-command can take the lock and steer it, so nothing depends on its runner being alive.
+A session's plan is in the library. Its state is in a directory in memory, beside its jobs' data. Any pex
+command can take the lock and control the session, so nothing depends on its runner being alive.
 """
 
 import fcntl
@@ -131,7 +131,7 @@ class Session:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Raises SessionGone if it was removed, also while we waited. The kernel frees a dead holder's lock."""
+        """Raises SessionGone if the session was removed, even as we waited. The kernel frees a dead holder's lock."""
         if self._is_locked:
             yield
             return
@@ -151,7 +151,7 @@ class Session:
 
     @property
     def is_live(self) -> bool:
-        """Whether its memory is still there, and its clock still runs."""
+        """Whether the session's memory is still there, and its clock still runs."""
         return self.plan.boot == boot_id() and self._has_memory and (self.memory / "timeline").exists()
 
     @property
@@ -162,7 +162,7 @@ class Session:
         return Timeline(**json.loads((self.memory / "timeline").read_bytes()))
 
     def write_timeline(self, timeline: Timeline) -> None:
-        """Tells the jobs too. It is rewritten in place, so that a session can be stopped when the disk is full."""
+        """Tells the jobs too. The file is rewritten in place, so that a session can be stopped on a full disk."""
         with (self.memory / "timeline").open("r+b", buffering=0) as file:
             file.write(_encode(timeline))
         for site in self.sites():
@@ -186,13 +186,13 @@ class Session:
 
     @property
     def destination(self) -> Path:
-        """Where its collection goes unless `stop` says otherwise."""
+        """Where the collection goes unless `stop` says otherwise."""
         output = self.plan.request.output
         return Path(output) if output else self.library.collection_path(self.name)
 
     @property
     def has_ended(self) -> bool:
-        """Whether it came to an end by itself and saved its collection. It stays listed until it is stopped."""
+        """Whether the session ended by itself and saved its collection. It stays listed until it is stopped."""
         return (self.directory / "ended").exists()
 
     def mark_ended(self) -> None:
@@ -207,7 +207,7 @@ class Session:
         cleanup.remove_memory(self.memory)
 
     def remove(self) -> None:
-        """Its name goes first: if we were killed in between, half-deleted data could be saved as if it were whole."""
+        """The name goes first: if we were killed in between, half-deleted data could be saved as if it were whole."""
         has_memory = self._has_memory
         hidden = self.directory.rename(self.directory.with_name(f".{self.memory.name}"))
         if has_memory:

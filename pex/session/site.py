@@ -1,4 +1,4 @@
-"""A site: the directory through which one user's jobs take orders and leave their data.
+"""A site: the directory in which one user's jobs read their configuration and leave their data.
 
 A job can write anything there, so nothing in it is followed, mapped or believed.
 """
@@ -74,7 +74,7 @@ class Site:
 
     @property
     def plans(self) -> Path:
-        """Beside the site, as only the runner may write there."""
+        """The folder of patch plans. It lies beside the site, as only the runner may write there."""
         return self.path.with_name(f"{self.uid}.plans")
 
     @property
@@ -110,7 +110,7 @@ class Site:
 
     @contextmanager
     def open(self, name: str, flags: int = os.O_RDONLY) -> Iterator[int]:
-        """Raises OSError unless it is an ordinary file of the site's user, with no other name to be read again by."""
+        """Raises OSError unless the name is that of an ordinary file of the site's user, with no second link."""
         descriptor = os.open(f"{self.path}/{name}", flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
         try:
             file = os.fstat(descriptor)
@@ -133,7 +133,7 @@ class Site:
             pool.madvise(mmap.MADV_REMOVE)
 
     def add_option(self, option: SessionOption) -> None:
-        """For the jobs that start from now on."""
+        """Sets an option for the jobs that start from now on."""
         self._write_control({"options": self.control().options | option})
 
     def release_storage(self, total_bytes: int) -> None:
@@ -177,7 +177,7 @@ class Site:
         return None
 
     def area_names(self) -> list[str]:
-        """In the order they were made: a name is PID-TICKS.area."""
+        """The data areas, oldest first. A name is PID-TICKS.area."""
         with suppress(OSError):
             names = [name for name in os.listdir(self.path) if name.endswith(AREA_SUFFIX)]
             return sorted(names, key=lambda name: name.partition("-")[2].zfill(32))
@@ -185,7 +185,7 @@ class Site:
 
 
 def pid_of_area(name: str) -> int:
-    """0 if that is not the name of one."""
+    """0 if the name is not that of a data area."""
     pid = name.partition("-")[0]
     return int(pid) if pid.isdecimal() else 0
 
@@ -203,13 +203,13 @@ def sites_in(memory: Path) -> list[Site]:
 
 
 def dismiss_through(control: int) -> None:
-    """Orders a stop without a timeline. The descriptor reaches the jobs even after the file has been deleted."""
+    """Tells the jobs to stop, without a timeline. The descriptor reaches them even after the file has been deleted."""
     epoch = int.from_bytes(os.pread(control, 4, Control.epoch.offset), "little")
     os.pwrite(control, SessionState.STOPPED.to_bytes(4, "little"), Control.state.offset)
     os.pwrite(control, ((epoch + 1) % 2**32).to_bytes(4, "little"), Control.epoch.offset)
 
 
 def _state_fields(timeline: Timeline) -> dict[str, int]:
-    """In the order of writing. A hook that sees the new epoch finds the rest in place."""
+    """A state's control fields, in the order of writing. A hook that sees the new epoch finds the rest in place."""
     epoch = 1 + len(timeline.switches) + timeline.stopped
     return {"paused_at": timeline.paused_at, "skipped": timeline.skipped, "state": timeline.state, "epoch": epoch}

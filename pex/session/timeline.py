@@ -41,7 +41,7 @@ class Timeline:
         return round(ticks / self.ticks_per_ns)
 
     def tick_at(self, ns: int) -> int:
-        """Of a time that is counted from the beginning."""
+        """The tick of a time that is counted from the session's beginning."""
         return self.began + round(ns * self.ticks_per_ns)
 
     @property
@@ -77,7 +77,7 @@ class Timeline:
 
 
 def _cycles_per_ns() -> float:
-    """Good to about ten parts in a million."""
+    """The rate of the cycle counter, good to about ten parts in a million."""
     first_cycles, first_ns = _both_clocks()
     time.sleep(0.004)
     last_cycles, last_ns = _both_clocks()

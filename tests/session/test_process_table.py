@@ -1,4 +1,4 @@
-"""A job's life, from its own journal and from looks at it."""
+"""A job's entry in the process table, from its own journal and from looks at it."""
 
 import os
 import signal

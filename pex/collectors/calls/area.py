@@ -53,7 +53,7 @@ class AreaCopy:
     header: AreaHeader
     chunks: bytes
     kinds: bytes
-    """One for each chunk."""
+    """The `ChunkKind` of each chunk."""
 
 
 def copy_area(site: Site, name: str) -> AreaCopy | None:
@@ -81,8 +81,8 @@ def copy_running_area(site: Site, name: str) -> AreaCopy | None:
     for _ in range(_TRIES):
         if (copy := copy_area(site, name)) is None:
             break
-        places = np.flatnonzero(np.frombuffer(copy.kinds, np.uint8) == ChunkKind.THREADS) * CHUNK_SIZE
-        waits = (places + ThreadRecord.totals.offset + Figures.wait.offset).tolist()
+        offsets = np.flatnonzero(np.frombuffer(copy.kinds, np.uint8) == ChunkKind.THREADS) * CHUNK_SIZE
+        waits = (offsets + ThreadRecord.totals.offset + Figures.wait.offset).tolist()
         with site.open(name) as descriptor:
             if all(os.pread(descriptor, 8, at) == copy.chunks[at : at + 8] for at in waits):
                 break
@@ -102,7 +102,7 @@ class Areas:
         self._sizes = np.array([len(copy.kinds) for copy in copies], np.int64)
         self._area_of_chunk = np.repeat(np.arange(len(copies)), self._sizes)
         chunks = np.frombuffer(b"".join([copy.chunks for copy in copies]), np.uint8).reshape(-1, CHUNK_SIZE)
-        found = {kind: chunks[self._kinds == kind].ravel().view(layout) for kind, layout in _TYPES.items()}
+        found = {kind: chunks[self._kinds == kind].ravel().view(dtype) for kind, dtype in _TYPES.items()}
 
         self.records: Records = found[ChunkKind.THREADS]
         self.paths: Records = found[ChunkKind.PATHS]
@@ -115,7 +115,7 @@ class Areas:
         self._relocate(ChunkKind.TALLIES, self.tallies["node"], "parent", "detail")
         self._relocate(ChunkKind.TALLIES, self.tallies, "thread")
         self.threads: list[ThreadRecord] = list((ThreadRecord * len(self.records)).from_buffer_copy(self.records))
-        """The same as `records`."""
+        """The rows of `records`, as ctypes structures."""
 
     def _relocate(self, kind: ChunkKind, rows: Records, *fields: str) -> None:
         if len(self.headers) > 1:
@@ -138,7 +138,7 @@ class Areas:
         return np.where(is_of_kind[chunk] & (offset % size == 0) & (cells != 0), row, NONE)
 
     def cells(self, kind: ChunkKind) -> Column:
-        """Of each row of this kind."""
+        """The cell of each row of this kind."""
         within = np.arange(0, _CELLS_IN_CHUNK, _TYPES[kind].itemsize // CELL_SIZE)
         return np.asarray(np.flatnonzero(self._kinds == kind)[:, None] * _CELLS_IN_CHUNK + within, np.int64).ravel()
 

@@ -21,7 +21,7 @@ class CountedThread:
     name: str
     usage: Usage
     has_evicted: bool = False
-    """Some of its rows of the flat table have gone to those of no single thread."""
+    """Whether some of the thread's rows of the flat table have gone to those of no single thread."""
 
 
 @dataclass
@@ -33,7 +33,7 @@ class CountedArea:
     """The job's file I/O that is not in the journal."""
     overhead_ns: int
     site_uid: int
-    """Of the site that accounts for its storage."""
+    """The user of the site that accounts for the area's storage."""
     storage_bytes: int
 
 
@@ -81,7 +81,7 @@ def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
 
 
 def _threads_kept_apart(part: Counts, threads_before: int, rows_before: int) -> int:
-    """How many of its first threads. A job's are all kept apart, or none."""
+    """How many of the part's first threads are kept apart. A job's are all kept apart, or none."""
     rows = np.bincount(np.concatenate([part.tree.thread, part.procedures.thread]) + 1, minlength=len(part.threads) + 1)
     before = (rows_before + np.cumsum(rows) - rows[0]).tolist()
     for number, thread in enumerate(part.threads):

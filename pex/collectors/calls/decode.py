@@ -32,7 +32,7 @@ def decode(
     *,
     hierarchical: bool,
 ) -> Counts:
-    """There is a name and a life for each area."""
+    """`names` and `processes` have one entry for each area."""
     return _Decoder(areas, processes, timeline, now).counts(names, hierarchical)
 
 
@@ -105,7 +105,7 @@ class _Decoder:
             rows = self.path_parent[rows]
 
     def _growth(self, rows: Column) -> Column:
-        """Of the totals of these tallies' threads, since the tallies were entered."""
+        """The growth of the totals of these tallies' threads, since the tallies were entered."""
         growth: Column = self.totals[self.tally_thread[rows]] - figure_rows(self.tallies["on_entry"][rows])
         return np.maximum(growth, 0)
 
@@ -142,7 +142,7 @@ class _Decoder:
         )
 
     def _folds(self) -> StackTable:
-        """Those that were ever entered. Their parents are rows of `paths`."""
+        """The folds that were ever entered. Their parents are rows of `paths`."""
         folds, nodes = self.areas.folds, self.areas.folds["node"]
         figures, calls, is_open = self.areas.inline(nodes), _count(nodes["calls"]), np.zeros(len(folds), np.int64)
         stands_for = self.areas.rows(ChunkKind.FOLDS, self.tallies["node"]["parent"])
@@ -274,6 +274,6 @@ def _count(column: NDArray[Any]) -> Column:
 
 
 def _check_plausible(numbers: NDArray[Any]) -> None:
-    """Their sums are checked once they are in nanoseconds, with those of the other areas."""
+    """Checks single figures. Sums are checked once they are in nanoseconds, with those of the other areas."""
     if numbers.size and max(-int(numbers.min()), int(numbers.max())) > LARGEST_FIGURE:
         raise DamagedArea

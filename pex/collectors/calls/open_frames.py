@@ -8,7 +8,7 @@ from pex.session.timeline import Timeline
 def uncharged(
     record: ThreadRecord, process: ProcessEntry, timeline: Timeline, now: int, *, is_alone: bool
 ) -> tuple[int, int]:
-    """Its elapsed and wait ticks, up to the job's end or to `now`.
+    """The thread's uncharged elapsed and wait ticks, up to the job's end or to `now`.
 
     A later reading of the thread's CPU clock tells how much of the gap was waiting, and the part while collection was
     on gets the same proportion, as in `agent/calls/clock.c`. With no such reading the gap is left out.

@@ -33,6 +33,7 @@ def read_calls(builder: CollectionBuilder) -> None:
     reader.add_areas(reader.all_areas())
     counts = builder.counts = reader.total()
     builder.damaged += reader.damaged
+    builder.needs_agent = builder.session.definition.uses_hooks
     collection.symbols, collection.tree, collection.procedures = counts.symbols, counts.tree, counts.procedures
     collection.overhead_removed_ns = sum(area.overhead_ns for area in counts.areas) if counts.areas else None
     collection.objects, collection.skipped = read_coverage(builder.session)
@@ -78,7 +79,7 @@ class _AreaReader:
         return [(site, name) for site, name in self.all_areas() if pid_of_area(name) in ended]
 
     def add_evicted(self) -> None:
-        """Before the areas are read: a tally that is evicted in between is then never counted twice."""
+        """Call it before the areas are read: a tally that is evicted in between is then never counted twice."""
         for site in self._sites.values():
             try:
                 self._add(decode_evicted(site.name_table(), self._timeline))

@@ -1,6 +1,6 @@
 """The statistics of ended jobs, merged into one file so that their data areas can be given back.
 
-Without it, a job that keeps starting short ones would fill `maxstg` with copies of the same paths.
+Without retiring, a job that keeps starting short ones would fill `maxstg` with copies of the same paths.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Which of the events that a trace asks for cannot be had, and why. It is known when the session starts."""
+"""Finding out, as a session starts, which of the events that a trace asks for cannot be had, and why."""
 
 import errno
 import os
@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Set
 
 from pex.abi.session import Preload
-from pex.collectors.events.config import OF_KERNEL, OF_LIVES
+from pex.collectors.events.config import OF_KERNEL, OF_PROCESSES
 from pex.collectors.wording import perf_cure
 from pex.definition.model import Definition
 from pex.definition.spelling import listed
@@ -26,7 +26,7 @@ def may_have_agents(session: Session) -> bool:
 def beyond_kernel(definition: Definition) -> frozenset[str]:
     """The events that a job lacks without the agent. The kernel does not know in which procedure one happened."""
     is_narrowed = definition.programs or definition.trigger
-    return definition.events - {"sample"} - (frozenset() if is_narrowed else OF_KERNEL | OF_LIVES)
+    return definition.events - {"sample"} - (frozenset() if is_narrowed else OF_KERNEL | OF_PROCESSES)
 
 
 def note_gaps(session: Session, perf_error: int) -> str:
@@ -63,7 +63,7 @@ def _gaps(session: Session, perf_error: int) -> Iterator[str]:
     if is_closed or not may_have_agents(session):
         of_agent = beyond_kernel(definition)
         of_kernel = asked - of_agent - {"sample"}
-    why = "" if of_agent.isdisjoint(OF_KERNEL | OF_LIVES) else ", as `pgm` and `trigger` do"
+    why = "" if of_agent.isdisjoint(OF_KERNEL | OF_PROCESSES) else ", as `pgm` and `trigger` do"
     if of_agent and is_closed:
         yield (
             f"{command[0]} itself has {no_events(of_agent)}. They need the agent{why}, and that cannot enter a static, "

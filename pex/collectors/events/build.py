@@ -9,9 +9,9 @@ import numpy as np
 from pex.abi.pool import Outsider
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.events import unwritten
-from pex.collectors.events.availability import read_gaps
+from pex.collectors.events.availability import beyond_kernel, no_events, read_gaps
 from pex.collectors.events.causes import FROM_KERNEL, Causes
-from pex.collectors.events.config import JOBS, hears_kernel, wanted_kinds
+from pex.collectors.events.config import JOBS, needs_kernel_events, wanted_kinds
 from pex.collectors.events.decode import read_words
 from pex.collectors.events.kernel_jobs import KernelJobs
 from pex.collectors.events.outside import Outside, SampleStacks
@@ -38,7 +38,11 @@ _SETTLING_NS = 10**9
 
 
 def read_events(builder: CollectionBuilder, since: Since) -> None:
-    session = builder.session
+    session, missing = builder.session, beyond_kernel(builder.session.definition)
+    builder.needs_agent, builder.survives_signals = builder.needs_agent and bool(missing), False
+    builder.without_agent = (
+        f"so it has {no_events(missing)}." if missing else "so the kernel's events of it have no procedures."
+    )
     kernel = KernelJobs(session, builder.processes, builder.timeline) if (session.memory / JOBS).exists() else None
     if kernel:  # What the kernel could not tell of a job is said with the other warnings about jobs.
         builder.steps.insert(0, lambda: kernel.add_warnings(builder.collection, builder.job_numbers(kernel.processes)))
@@ -71,7 +75,7 @@ def _add_trace(builder: CollectionBuilder, kernel_jobs: Sequence[ProcessEntry], 
 class _Merger:
     """Merges the events that are not settled yet, or raises Unsettled.
 
-    It takes the blocks in the order of their earliest events, so it holds about one for each thread at a time.
+    Blocks are taken in the order of their earliest events, so about one for each thread is held at a time.
     """
 
     def __init__(self, builder: CollectionBuilder, pools: list[Pool], outside: Outside, earlier: Settled) -> None:
@@ -112,7 +116,7 @@ class _Merger:
     def _resume(self, held: Events, *, settles: bool) -> None:
         """Checks what the settled part was made from, and chooses the next horizon. It is 0 to settle nothing."""
         earlier, following, causes = self._earlier, self._next, self._causes
-        stays = self.stacks.stays.values() if hears_kernel(self._definition) else ()
+        stays = self.stacks.stays.values() if needs_kernel_events(self._definition) else ()
         guesses = guesses_before(following.read_at, held, stays) if settles else []
         if (
             [guess for guess in guesses if guess[0] < earlier.horizon] != earlier.guesses
@@ -136,7 +140,7 @@ class _Merger:
 
     def _pack(self, events: Events, trace: Trace) -> None:
         made, unwanted = self._earlier, [kind for kind in ENTRIES if kind not in trace.kinds]
-        events = self._causes.applied_to(events) if hears_kernel(self._definition) else events
+        events = self._causes.applied_to(events) if needs_kernel_events(self._definition) else events
         made.durations.add_to(events, self.stacks.threads)
         events = _in_nanoseconds(events.take(~events.are(*unwanted)) if unwanted else events, self._timeline)
         made.lost = figure(made.lost + sum(events.value[events.kind == EventKind.LOST].tolist()))

@@ -33,12 +33,12 @@ class Causes:
         self._switches = np.array(timeline.switches, np.int64)
         self._needs_frame = bool(definition.programs or definition.trigger)
         self.marks = Events.of(0)
-        """Each thread's latest."""
+        """Each thread's latest mark."""
         self.statuses: dict[int, int] = {}
         """By the stack of each process's exit, the status that it has been given."""
 
     def applied_to(self, events: Events) -> Events:
-        """Give it every stretch in order, in ticks. The marks are taken out."""
+        """Call it with every stretch of events in order, in ticks. The result has no marks."""
         is_mark, threads = events.kind == MetaKind.META_MARK, np.array(self._stacks.threads, np.int64)
         rows = np.flatnonzero((events.bytes == FROM_KERNEL) | (events.kind == EventKind.SWITCH))
         marks = Events.joined([self.marks, events.take(is_mark)])
@@ -60,18 +60,18 @@ class Causes:
         if not len(marks):
             return np.full(len(time), NONE)
         order = np.lexsort((np.append(marks.time_ns, time), np.append(owner, thread)))
-        places = np.maximum.accumulate(np.where(order < len(marks), np.arange(len(order)), 0))
+        positions = np.maximum.accumulate(np.where(order < len(marks), np.arange(len(order)), 0))
         latest = np.empty(len(order), np.int64)
-        latest[order] = np.minimum(order[places], len(marks) - 1)
+        latest[order] = np.minimum(order[positions], len(marks) - 1)
         mark = latest[len(marks) :]
         since = time - marks.time_ns[mark]
         covers = (owner[mark] == thread) & (since >= 0) & (since <= marks.duration_ns[mark])
         return np.where(covers, marks.stack[mark], NONE)
 
     def _stayed(self, thread: Column, time: Column) -> Column:
-        distinct, place = np.unique(thread, return_inverse=True)
+        distinct, index = np.unique(thread, return_inverse=True)
         stays = [self._stacks.stays.get(each, (0, NONE)) for each in distinct.tolist()]
-        since, stack = np.array(stays, np.int64).reshape(-1, 2)[place].T
+        since, stack = np.array(stays, np.int64).reshape(-1, 2)[index].T
         return np.where(time >= since, stack, NONE)
 
     def _add_statuses(self, events: Events, exits: Column) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pex.abi.recorder import RecorderKind
 from pex.abi.session import Control, SessionOption, SessionState
 from pex.collectors.events.availability import may_have_agents, note_gaps
-from pex.collectors.events.config import JOBS, create_pool, hears_kernel, jobs_bytes
+from pex.collectors.events.config import JOBS, create_pool, jobs_bytes, needs_kernel_events
 from pex.collectors.interface import Collector
 from pex.definition.model import Definition
 from pex.model.errors import PexError
@@ -42,7 +42,7 @@ class EventCollector(Collector):
         """The kernel event reader runs only in a trace that needs some of the kernel's events, and can have them."""
         session = self.session
         try:
-            self._recorder, error = _start(session) if hears_kernel(session.definition) else None, 0
+            self._recorder, error = _start(session) if needs_kernel_events(session.definition) else None, 0
         except OSError as failure:
             self._recorder, error = None, failure.errno or 0
         self._has_command = bool(session.plan.request.command)

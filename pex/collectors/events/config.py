@@ -13,8 +13,8 @@ from pex.session.shared_memory import affordable_bytes
 JOBS = "traced-jobs"
 """In the session's memory: the jobs that the kernel's events are of. The file is laid out as the sampler's."""
 OF_KERNEL = frozenset({"switch", "fault"})
-OF_LIVES = frozenset({"fork", "exec", "exit", "load"})
-"""The kernel tells of these for a job that has no agent."""
+OF_PROCESSES = frozenset({"fork", "exec", "exit", "load"})
+"""The events of a process's lifetime, which the kernel reports for a job that has no agent."""
 _KEPT_BACK = 0.1
 """A collection takes a little more room than the pool and the areas that it is made from."""
 
@@ -30,11 +30,11 @@ def wanted_kinds(definition: Definition) -> list[EventKind]:
 
 def jobs_bytes(definition: Definition) -> int:
     """The storage for the file JOBS."""
-    return max(2 * BLOCK_SIZE, definition.max_storage_kb * 1024 // 50) if hears_kernel(definition) else 0
+    return max(2 * BLOCK_SIZE, definition.max_storage_kb * 1024 // 50) if needs_kernel_events(definition) else 0
 
 
-def hears_kernel(definition: Definition) -> bool:
-    return bool(definition.events & (OF_KERNEL | OF_LIVES))
+def needs_kernel_events(definition: Definition) -> bool:
+    return bool(definition.events & (OF_KERNEL | OF_PROCESSES))
 
 
 def wanted_blocks(definition: Definition) -> int:
@@ -43,7 +43,7 @@ def wanted_blocks(definition: Definition) -> int:
 
 
 def create_pool(path: Path, definition: Definition) -> None:
-    """It leaves the jobs most of the free space, and is no larger than the runner can hold under `ulimit -v`."""
+    """The pool leaves the jobs most of the free space, and is no larger than the runner can hold under `ulimit -v`."""
     allowance = resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64
     room = min(affordable_bytes(path.parent), allowance // PARTS_OF_ALLOWANCE)
     kinds = wanted_kinds(definition)

@@ -31,7 +31,7 @@ _HEAD = np.int64(-(2**63))
 @dataclass
 class Written:
     events: Events
-    """Their times and durations are ticks, and their stacks cells."""
+    """The events, with ticks for times and durations, and cells for stacks."""
     block: Column
     """The index of each event's block among those given."""
     folded: Column
@@ -80,8 +80,8 @@ def _add_figures(records: Events, words: Column, at: Column, size: Column) -> No
     records.bytes[short] = (word >> ADDRESS_BITS) - 1
     address = words[at[long] + 1]
     records.address[long] = np.where(address, address, NONE)
-    for place, column in enumerate((records.bytes, records.duration_ns, records.value), 2):
-        column[long] = words[at[long] + place] - 1
+    for index, column in enumerate((records.bytes, records.duration_ns, records.value), 2):
+        column[long] = words[at[long] + index] - 1
     records.time_ns[long] -= np.maximum(records.duration_ns[long], 0)
 
 
@@ -91,11 +91,11 @@ def _objects(words: Column, at: Column, size: Column, kind: Column, objects: dic
     texts = np.flatnonzero(kind == MetaKind.META_TEXT)
     raw, numbers = words.data.cast("B"), dict[bytes, int]()
     defined = np.empty(len(texts), np.int64)
-    for place, (start, count) in enumerate(zip(at[texts].tolist(), size[texts].tolist(), strict=True)):
+    for index, (start, count) in enumerate(zip(at[texts].tolist(), size[texts].tolist(), strict=True)):
         spaced = bytes(raw[8 * (start + 1) : 8 * (start + 1 + count)])
         if spaced not in numbers:
             numbers[spaced] = objects.setdefault(text(spaced.replace(b"\0", b"")), len(objects))
-        defined[place] = numbers[spaced]
+        defined[index] = numbers[spaced]
     found = np.full(len(at), NONE)
     for each in np.unique(slot[texts]).tolist():
         users, own = np.flatnonzero(slot == each), slot[texts] == each

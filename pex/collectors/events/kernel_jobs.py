@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from pex.abi.store import JobEntry, JobRemark, StoreRemark
 from pex.collectors.events.availability import no_events
-from pex.collectors.events.config import JOBS, OF_KERNEL, OF_LIVES
+from pex.collectors.events.config import JOBS, OF_KERNEL, OF_PROCESSES
 from pex.collectors.wording import subject
 from pex.model.collection import Collection
 from pex.model.job import Job
@@ -57,7 +57,7 @@ class KernelJobs:
         definition, remarks, about = self._session.definition, self._store.remarks, defaultdict[str, list[Job]](list)
         for old, new in job_numbers.items():
             entry = self._store.jobs[old]
-            missing = definition.events & (OF_KERNEL if self.processes[old].has_agent else OF_KERNEL | OF_LIVES)
+            missing = definition.events & (OF_KERNEL if self.processes[old].has_agent else OF_KERNEL | OF_PROCESSES)
             if missing and entry.remarks & JobRemark.LOST_AT_EXEC:
                 about[f"has {no_events(missing)} since it ran a setuid program."].append(collection.jobs[new])
             elif missing and entry.remarks & JobRemark.NOT_FOLLOWED:

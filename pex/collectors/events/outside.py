@@ -1,4 +1,4 @@
-"""What harvest has to know of the events that the runner wrote, and the stacks of samples."""
+"""Relating the events that the runner wrote to the collection: their jobs, and the stacks of samples."""
 
 from dataclasses import dataclass, field
 
@@ -28,8 +28,8 @@ class SampleStacks:
 
     def of_nodes(self, nodes: Column) -> Column:
         """NONE for a sample that the definition does not select."""
-        distinct, place = np.unique(self._rows[np.minimum(nodes, len(self._rows) - 1)], return_inverse=True)
-        return np.array([self._of_row(row) for row in distinct.tolist()], np.int64)[place]
+        distinct, index = np.unique(self._rows[np.minimum(nodes, len(self._rows) - 1)], return_inverse=True)
+        return np.array([self._of_row(row) for row in distinct.tolist()], np.int64)[index]
 
     def _of_row(self, row: int) -> int:
         profile = self._collection.profile

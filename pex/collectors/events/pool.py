@@ -23,10 +23,10 @@ class Pool:
     site: Site
     header: PoolHeader
     blocks: NDArray[Any]
-    """One that is not in use has the sequence 0."""
+    """A block that is not in use has the sequence 0."""
 
     def field(self, name: str) -> Column:
-        """Of every block's header. A figure that no job could have is cut down."""
+        """One field of every block's header. A figure that no job could have is cut down."""
         return np.asarray(np.minimum(self.blocks["header"][name], np.uint64(2**62)), np.int64)
 
     def block_header(self, block: int) -> BlockHeader:
@@ -50,7 +50,7 @@ def read_pool(site: Site, definition: Definition, *, is_changing: bool) -> Pool:
 
 
 def areas_in_use(site: Site, definition: Definition) -> set[str]:
-    """The names of the data areas that its events point into."""
+    """The names of the data areas that the site's events point into."""
     try:
         headers = read_pool(site, definition, is_changing=False).blocks["header"]
     except OSError:

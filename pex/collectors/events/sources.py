@@ -1,4 +1,4 @@
-"""Whose blocks they are: the collection's threads, and the data areas that their cells point into."""
+"""The sources of a pool's blocks: the collection's threads, and the data areas that their cells point into."""
 
 import os
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ AGENTS_THREAD = "pex agent"
 
 class Sources:
     def __init__(self, collection: Collection, jobs: Mapping[JobKey, int], outside: Outside, sites: list[Site]) -> None:
-        """`jobs` leads to the collection's. Threads that it lacks are added."""
+        """`jobs` has the numbers of the collection's jobs. Threads that the collection lacks are added to it."""
         self._collection, self.jobs, self._outside = collection, jobs, outside
         self._threads = {
             (each.job, each.name if each.tid is None else each.tid): number
@@ -36,7 +36,7 @@ class Sources:
         self._numbers: dict[tuple[int, Paths | None], int] = {}
         self.all: list[Source] = []
         self.threaded_jobs: set[int] = set()
-        """Those whose blocks say that they have started a thread."""
+        """The jobs whose blocks say that they have started a thread."""
 
     def thread(self, job: int, tid: int | None, name: str) -> int:
         """A thread with no id goes by its name."""

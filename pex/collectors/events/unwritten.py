@@ -61,7 +61,7 @@ def unfinished(
 def mark_last_stacks(
     sites: Sequence[Site], processes: Sequence[ProcessEntry], sources: Sources, stacks: StackMaker
 ) -> None:
-    """From each job's latest data area. `processes` are those of the collection's jobs."""
+    """Marks where each thread was, from its job's latest data area. `processes` are those of the collection's jobs."""
     jobs = {(process.pid, process.born): number for number, process in enumerate(processes)}
     latest = {}
     for site in sites:

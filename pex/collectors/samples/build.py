@@ -34,7 +34,7 @@ def read_samples(builder: CollectionBuilder, since: Since) -> None:
     store = read_sound_store(builder.session.memory / STORE, interval_ns(builder.session.definition))
     sampled = processes_of(store, builder.processes, builder.timeline)
     builder.damaged += store.is_damaged
-    builder.has_all_threads = True
+    builder.has_all_threads, builder.survives_signals = True, False
 
     def add() -> None:
         builder.sampled_jobs = builder.job_numbers(sampled)

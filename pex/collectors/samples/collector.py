@@ -69,7 +69,7 @@ class SampleCollector(Collector):
         self._follow_job(pid, born, is_new=True)
 
     def _follow_job(self, pid: int, born: int, *, is_new: bool) -> None:
-        """`is_new` says that it started while collection was on."""
+        """`is_new` says that the job started while collection was on."""
         if (pid, born) not in self._followed and not self._recorder.follow(pid, born, is_new=is_new):
             self._followed.add((pid, born))
 
@@ -82,7 +82,7 @@ class SampleCollector(Collector):
             self._remove_unread_rings(self._timer_site, by_key.values())
 
     def _remove_unread_rings(self, site: Path, running: Iterable[Observation]) -> None:
-        """Those of jobs that ended before the sampler saw them. The latest may be of jobs that have just begun."""
+        """Removes the rings of jobs that ended unseen by the sampler. A new ring may be of a new job."""
         unread = set(site.glob("*.ring")) - {site / f"{each.own_pid}-{each.born}.ring" for each in running}
         for ring in unread & self._unread_rings:
             with suppress(OSError):  # A job can put anything there.

@@ -1,4 +1,4 @@
-"""The part of the sampler's file that tells it what to do."""
+"""Creating the sampler's store, whose header holds the sampler's configuration."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from pex.recorder.control import create_store
 from pex.session.timeline import Timeline
 
 STORE = "samples"
-"""Its name in the session's memory."""
+"""The store's name in the session's memory."""
 
 
 def interval_ns(definition: Definition) -> int:

@@ -18,12 +18,12 @@ from pex.session.selection_rules import selects_thread
 from pex.session.timeline import Timeline
 
 MOST_THREADS_APART = 128
-"""Of one job, in a program profile, whose size must not grow with the run."""
+"""The limit for one job in a program profile, whose size must not grow with the run."""
 _NOTABLE_LOSS = 20
 
 
 def processes_of(store: Store, processes: list[ProcessEntry], timeline: Timeline) -> list[ProcessEntry]:
-    """Each sampled job's life. A job that only the sampler was quick enough to see is added to `processes`."""
+    """Each sampled job's process. A job that only the sampler was quick enough to see is added to `processes`."""
     by_key, by_pid, found = (
         {(process.pid, process.born): process for process in processes},
         dict[int, ProcessEntry](),
@@ -77,7 +77,7 @@ def add_threads(collection: Collection, store: Store, job_numbers: Mapping[int, 
 
 
 def add_tallies(collection: Collection, profile: Profile, store: Store, numbers: Column, *, is_narrowed: bool) -> None:
-    """Of the threads that were kept. The job's CPU time also has that of threads too short-lived to be seen."""
+    """Adds up the threads that were kept. A job's CPU time also has that of threads too short-lived to be seen."""
     kept = [entry for entry, number in zip(store.threads, numbers, strict=True) if number != NONE]
     profile.readings = sum(entry.readings for entry in kept)
     profile.discarded = sum(entry.discarded for entry in kept)

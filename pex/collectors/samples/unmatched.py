@@ -14,7 +14,7 @@ _MOST_NAMES_OFFERED = 5
 
 
 def unmatched(collection: Collection, profile: Profile, key: str, pattern: ProgramPattern) -> str:
-    """It offers names for the first part of the pattern that nothing fits."""
+    """The warning offers names for the first part of the pattern that nothing fits."""
     written = " ".join((pattern.program, pattern.module, pattern.procedure)).removesuffix(" *").removesuffix(" *")
     start = f'No sample was in code that matches `{key}` "{written}".'
     for part, rest in (
@@ -30,7 +30,7 @@ def unmatched(collection: Collection, profile: Profile, key: str, pattern: Progr
 
 
 def _busiest(collection: Collection, profile: Profile, pattern: ProgramPattern, part: str) -> list[str]:
-    """One that only calls or waits counts once for each stack that it is on."""
+    """A name that only calls or waits counts once for each stack that it is on."""
     stacks, counts = profile.stacks, Counter[str]()
     weights = sum_by(stacks.location, stacks["samples"] + 1, len(profile.locations)).tolist()
     for location, weight in zip(profile.locations, weights, strict=True):

@@ -89,7 +89,7 @@ def _processes_of(store: Store, processes: list[ProcessEntry], timeline: Timelin
 
 
 def _has_run_another(process: ProcessEntry, name: str) -> bool:
-    """Since it was last seen, or since its arguments were."""
+    """Whether the job has run another program since it, or its arguments, were last seen."""
     seen = process.parent if process.parent and process.arguments == process.parent.arguments else process
     return bool(name) and name not in seen.names
 
@@ -102,7 +102,7 @@ def _may_be(process: ProcessEntry, job: JobEntry, timeline: Timeline) -> bool:
 
 
 def _add_usage(store: Store, process_of: list[ProcessEntry], tally: Tally) -> None:
-    """With no agent in it, a job says nothing as it ends, and the last look at it from outside may be long past."""
+    """A job without the agent reports nothing as it ends, and the last look at it from outside may be long past."""
     usage = defaultdict[ProcessEntry | None, Counter[str]](Counter)
     unfinished = {process_of[thread.job] for thread in store.threads if not thread.cpu_ns}
     for thread in store.threads:

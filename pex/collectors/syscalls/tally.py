@@ -1,4 +1,4 @@
-"""The system calls that a session has counted, by either method, before their stacks have places."""
+"""The system calls that a session has counted, by either method, before their frames become locations."""
 
 from dataclasses import dataclass, field
 
@@ -38,5 +38,5 @@ class Tally:
     """The jobs for which no entry means no call."""
     warnings: list[str] = field(default_factory=list)
     notes: dict[str, list[ProcessEntry]] = field(default_factory=dict)
-    """Each completes a sentence about these jobs, and makes the counts inexact if one of them is collected."""
+    """Each key ends a sentence about its jobs, and makes the counts inexact if one of them is collected."""
     is_complete: bool = True

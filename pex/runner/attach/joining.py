@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from pex.abi.session import SessionState
 from pex.collectors.events.availability import beyond_kernel, no_events
-from pex.collectors.events.config import hears_kernel
+from pex.collectors.events.config import needs_kernel_events
 from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.attach.target import CannotEnter, NotNow, check_observable
@@ -31,7 +31,7 @@ _LOADER_THREAD = "pex agent"
 
 def can_do_without_agent(definition: Definition) -> bool:
     """Whether a job that the agent cannot enter still gives some of what is asked for."""
-    return definition.takes_samples or hears_kernel(definition)
+    return definition.takes_samples or needs_kernel_events(definition)
 
 
 def checked_processes(pids: tuple[int, ...], *, is_sampled: bool = False) -> list[tuple[int, int]]:

@@ -1,1 +1,1 @@
-"""Building a collection from all that a session has gathered."""
+"""Building a collection from a session's data: its jobs, and the warnings about them."""

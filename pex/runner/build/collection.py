@@ -31,9 +31,9 @@ def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors |
     for collector in collectors_of(session):
         collector.read(builder, since[type(collector)])
     _add_jobs(builder)
-    collection, processes = builder.collection, list(builder.jobs)
-    add_warnings(collection, processes, builder.counts, session)
-    add_missed_parts(collection, processes, builder.counts)
+    collection = builder.collection
+    add_warnings(builder)
+    add_missed_parts(collection, list(builder.jobs), builder.counts)
     for step in builder.steps:
         step()
     if builder.damaged:

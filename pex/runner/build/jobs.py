@@ -67,7 +67,7 @@ def _cpu_before_join_ns(process: ProcessEntry, timeline: Timeline) -> int | None
 
 
 def _identity(process: ProcessEntry) -> tuple[str, list[str], int]:
-    """Its latest name, arguments and user. The agent tells them at an exec and at exit, and we see the changes between.
+    """A job's latest name, arguments and user. The agent tells them at exec and exit, and we see the changes between.
 
     A job that was killed may have run another program after our last look, and the agent's word is then the later.
     """

@@ -3,11 +3,10 @@
 from collections import defaultdict
 
 from pex.abi.session import MAX_DEPTH, Trouble
+from pex.collectors.builder import CollectionBuilder
 from pex.collectors.calls.counts import Counts
-from pex.collectors.events.availability import beyond_kernel, no_events
 from pex.collectors.storage import areas_bytes
 from pex.collectors.wording import signal_name, subject
-from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.process.untrusted import figure
@@ -17,36 +16,34 @@ from pex.session.session import Session
 _OF_PATHS = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TOO_DEEP
 _OF_MAXSTG = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL
 _OF_UNCOUNTED = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT
-"""With either, a job may have run without counting even how many calls it lost."""
+"""With either trouble, a job may have run without counting even how many calls it lost."""
 _OF_JOURNAL = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT | Trouble.TROUBLE_NO_SPACE
-"""With any of these, a job may have been unable to record its exit."""
+"""With any of these troubles, a job may have been unable to record its exit."""
 
 
-def add_warnings(collection: Collection, processes: list[ProcessEntry], counts: Counts, session: Session) -> None:
-    """`processes` are those of the collection's jobs, in the same order."""
+def add_warnings(builder: CollectionBuilder) -> None:
+    collection, session, definition = builder.collection, builder.session, builder.session.definition
     about: dict[str, list[Job]] = defaultdict(list)
     may_hide_exits = any(site.trouble() & _OF_JOURNAL for site in session.sites())
-    for job, process in zip(collection.jobs, processes, strict=True):
-        for note in filter(
-            None, [*process.notes, process.why_not_entered and _why_not_entered(process, session.definition)]
-        ):
+    for job, process in zip(collection.jobs, builder.jobs, strict=True):
+        why_not_entered = process.why_not_entered.replace(SAMPLE_IT, builder.without_agent) * definition.uses_hooks
+        for note in filter(None, [*process.notes, why_not_entered]):
             about[note].append(job)
-        if _lost_calls(process, session.definition):
+        if builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls):
             collection.complete, collection.lost_more = False, True
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
         elif job.signal:
             about[f"was killed by {signal_name(job.signal)}."].append(job)
             collection.complete &= (
-                collection.type == "*STATS" and job.was_dismissed and _was_reaped_by_sound_parent(process)
+                builder.survives_signals and job.was_dismissed and _was_reaped_by_sound_parent(process)
             )
         elif job.ended_without_exiting:
             about["ended, but pex could not learn how." if may_hide_exits else "ended without exiting."].append(job)
             collection.complete = False
     collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
 
-    _add_troubles(collection, counts, session)
-    definition = session.definition
+    _add_troubles(collection, builder.counts, session)
     if not collection.elapsed_ns:
         collection.warnings.append("The session was suspended throughout. `pex resume` switches collection on.")
     elif definition.jobs and not collection.jobs:
@@ -62,15 +59,8 @@ def add_warnings(collection: Collection, processes: list[ProcessEntry], counts: 
         )
 
 
-def _lost_calls(process: ProcessEntry, definition: Definition) -> bool:
-    """Samples and the kernel's events go on without the agent."""
-    if not definition.uses_hooks or (definition.type == "*TRACE" and not beyond_kernel(definition)):
-        return False
-    return process.was_lost_at_exec or process.has_lost_calls
-
-
 def _was_reaped_by_sound_parent(process: ProcessEntry) -> bool:
-    """Its calls and the kernel's totals are then kept."""
+    """A killed job's calls and the kernel's totals of it are then kept."""
     return process.family_totals is not None and process.parent is not None and not process.parent.signal
 
 
@@ -118,11 +108,3 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
             "Storage ran short, so a part of some threads' calls is kept only in the sum of all jobs. Raise "
             f"{storage} to have them all by job and by thread."
         )
-
-
-def _why_not_entered(process: ProcessEntry, definition: Definition) -> str:
-    if definition.type == "*TRACE" and definition.uses_hooks:
-        missing = beyond_kernel(definition)
-        effect = f"so it has {no_events(missing)}." if missing else "so the kernel's events of it have no procedures."
-        return process.why_not_entered.replace(SAMPLE_IT, effect)
-    return process.why_not_entered if definition.uses_hooks else ""

@@ -1,4 +1,4 @@
-"""The events that the kernel tells of: switches, faults, and the lives of jobs that have no agent."""
+"""The events that the kernel tells of: switches, faults, and the process events of jobs that have no agent."""
 
 import os
 import shutil
@@ -65,7 +65,7 @@ def test_a_static_program_against_getrusage(traced, static):
 
 
 @unless_sanitized("each job loads the runtime's libraries")
-def test_lives_are_told_once_with_and_without_the_agent(traced, static, outside):
+def test_process_events_are_told_once_with_and_without_the_agent(traced, static, outside):
     orders = ["exec", static, "thread", 0, "fork", 0, "exec", outside, "fork", 0]
     trace = traced(outside, *orders, compare=False, trctype="*PGMACT")
     first, *children = (job.pid for job in trace.collection.jobs)

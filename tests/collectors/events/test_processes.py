@@ -13,12 +13,12 @@ from pex.process.observation import Observation
 from pex.process.procfs import read_stat
 from tests.collectors.events.traced import PROGRAMS, Traced
 
-OF_LIVES = ["*FORK", "*EXEC", "*EXIT", "*LOAD", "*SIGNAL"]
+OF_PROCESSES = ["*FORK", "*EXEC", "*EXIT", "*LOAD", "*SIGNAL"]
 
 
 def test_a_c_program(traced, built):
-    program = built(PROGRAMS / "lives.c", "gcc -O2", "-ldl")
-    trace = traced(program, status=3, basevt=OF_LIVES, pgmevt="*CALL")
+    program = built(PROGRAMS / "processes.c", "gcc -O2", "-ldl")
+    trace = traced(program, status=3, basevt=OF_PROCESSES, pgmevt="*CALL")
     parent, *children = (job.pid for job in trace.collection.jobs)
     forks = [(event.pid, event.procedure, event.value) for event in trace.of("fork", object="process")]
     assert forks == [(parent, way, child) for way, child in zip(("forks", "vforks", "spawns"), children, strict=True)]
@@ -47,7 +47,7 @@ def test_a_running_python(pex, puppet):
     puppet.start("FIRST", "MYSTATS")
     pex("stop", "FIRST", "--discard")
     puppet("note_signals(signal.SIGUSR1)")
-    pex("start", "LIVES", pex.define(type="*TRACE", basevt=OF_LIVES), "--pid", puppet.process.pid)
+    pex("start", "LIVES", pex.define(type="*TRACE", basevt=OF_PROCESSES), "--pid", puppet.process.pid)
     puppet("[os.kill(os.getpid(), signal.SIGUSR1), in_child(1), start_held_thread(), release.set()]")
     puppet("__import__('ctypes').CDLL('libresolv.so.2') and None")
     pex("stop", "LIVES", "--output", "lives.pex")
