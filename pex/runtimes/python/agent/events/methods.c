@@ -1,4 +1,4 @@
-/* Standing in for a driver's `commit` method.
+/* Wrapping a driver's `commit` method.
  *
  * The hooks for calls are not involved, so they cost no more, and it does not matter what `pgm` selects. A method in C
  * has its definition changed, and a function its vectorcall slot. */
@@ -58,20 +58,20 @@ static PyObject *call(const struct method *method, void *a, void *b, void *c, vo
     }
 #define LIST(number) call_##number,
 EACH_METHOD(DEFINE)
-static any_method *const STAND_INS[COUNT_OF(methods)] = {EACH_METHOD(LIST)};
+static any_method *const WRAPPERS[COUNT_OF(methods)] = {EACH_METHOD(LIST)};
 
-/* NULL if it is one itself, or none is left. */
+/* NULL if the method is a wrapper itself, or no wrapper is left. */
 static any_method *choose_replacement(any_method *real, bool is_vectorcall) {
     size_t at = 0;
     agent_lock();
-    while (at < COUNT_OF(methods) && methods[at].real && methods[at].real != real && STAND_INS[at] != real)
+    while (at < COUNT_OF(methods) && methods[at].real && methods[at].real != real && WRAPPERS[at] != real)
         at++;
     if (at < COUNT_OF(methods) && !methods[at].real)
         methods[at] = (struct method){real, is_vectorcall};
     agent_unlock();
     if (at == COUNT_OF(methods))
         journal_note("has more than 16 database drivers. The commits of the later ones are missing.");
-    return at == COUNT_OF(methods) || STAND_INS[at] == real ? NULL : STAND_INS[at];
+    return at == COUNT_OF(methods) || WRAPPERS[at] == real ? NULL : WRAPPERS[at];
 }
 
 static int patch_if_held(struct dl_phdr_info *object, size_t size, void *change) {
