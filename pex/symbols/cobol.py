@@ -21,6 +21,8 @@ _SOURCE = re.compile(r".+\.(cob|cbl|cobol)", re.IGNORECASE)
 
 
 class Program(NamedTuple):
+    """A PROGRAM-ID, and its source file."""
+
     name: str
     source: str
 

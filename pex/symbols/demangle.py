@@ -4,18 +4,19 @@ import re
 from contextlib import suppress
 
 import pycxxfilt
-import pyderust
 
 _COPY = re.compile(
     r"(\.(cold|part|isra|constprop|lto_priv|localalias|llvm|specialized|__part|__uniq)(\.?\d+)*|\.\d+)+$"
 )
 _COLD = re.compile(r"\.(cold(\.|\d|$)|__part\.)")
 _RUST = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E$")
+_RUST_ESCAPES = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
+_LLVM_HASH = re.compile(r"\.llvm\.[0-9A-F@]*$")
 _FORTRAN_MODULE = re.compile(r"__(\w+?)_MOD_(\w+)")
 
 
 def original(symbol: str) -> str:
-    """Without the suffix that a compiler gives to a function's split parts and specialised copies."""
+    """A symbol without the suffix that a compiler gives to a function's split parts and specialised copies."""
     return (_COPY.sub("", symbol) or symbol) if "." in symbol else symbol
 
 
@@ -24,17 +25,32 @@ def is_cold_part(symbol: str) -> bool:
 
 
 def is_called_part(symbol: str) -> bool:
-    """The rest of a function whose first lines were inlined into its callers."""
+    """Whether the symbol is the rest of a function whose first lines were inlined into its callers."""
     return ".part." in symbol
 
 
 def demangled(symbol: str) -> str:
     if not symbol.startswith("_"):
         return symbol
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         if _RUST.match(symbol):
-            return pyderust.demangle(symbol, include_hash=False)
+            return _rust_v0(symbol) if symbol.startswith("_R") else _rust_legacy(symbol)
         if symbol.startswith("_Z"):
             return pycxxfilt.demangle(symbol) or symbol
     inside = _FORTRAN_MODULE.fullmatch(symbol)
     return f"{inside[1]}::{inside[2]}" if inside else symbol
+
+
+def _rust_v0(symbol: str) -> str:
+    """A suffix stays as it is written, as in Rust's own backtraces. LLVM would put it in parentheses."""
+    name, dot, suffix = _LLVM_HASH.sub("", symbol).partition(".")
+    return f"{pycxxfilt.rust_demangle(name)}{dot}{suffix}"
+
+
+def _rust_legacy(symbol: str) -> str:
+    """Rust's older mangling is that of C++, with a hash as the last name, and escapes such as $LT$ and $u20$."""
+    path = f"::{pycxxfilt.itanium_demangle(symbol)}".rpartition("::")[0]
+    pieces = path.replace("::_$", "::$").replace("..", "::")[2:].split("$")
+    pieces[1::2] = [_RUST_ESCAPES.get(code) or chr(int(code[1:], 16)) for code in pieces[1::2]]
+    name = "".join(pieces)
+    return name if name and name.isprintable() else symbol

@@ -40,7 +40,7 @@ def work(monkeypatch):
 
     count(process_table._Replay, "_take", "entries")
     count(event_build, "read_words", "blocks", lambda blocks, _: len(blocks))
-    count(images, "describe_anyhow", "images")
+    count(images, "symbolize_despite_damage", "images")
     monkeypatch.setattr(event_build, "_SETTLING_NS", 2_000_000)
     return done
 

@@ -32,16 +32,16 @@ def command(program: Path, output: Path, source_paths: tuple[Path, ...], ignore_
       pex index build/payroll --output payroll.map
       pex report --map payroll.map --by statement
     """
-    from pex.symbols.source.mapping import make_map
+    from pex.symbols.source.make_map import make_map
 
-    gathered = make_map(program, output, source_paths, replace=replace, ignore_mismatch=ignore_mismatch)
-    if gathered.mismatches:
+    found = make_map(program, output, source_paths, replace=replace, ignore_mismatch=ignore_mismatch)
+    if found.mismatches:
         left_out = "Left out. Rebuild, give the right directory with --source-path, or add --ignore-mismatch."
-        say(first_few(gathered.mismatches, _LISTED, "\n"))
+        say(first_few(found.mismatches, _LISTED, "\n"))
         say("Taken all the same." if ignore_mismatch else left_out)
-    if gathered.missing:
-        say(f"Not found: {first_few(gathered.missing, _LISTED)}. Give their directory with --source-path.")
-    count = len(gathered.sources)
+    if found.missing:
+        say(f"Not found: {first_few(found.missing, _LISTED)}. Give their directory with --source-path.")
+    count = len(found.sources)
     say(
         f"Saved, with {count} source file{'s' * (count != 1)}. Use it with: pex report --map {shlex.quote(str(output))}"
     )

@@ -7,7 +7,10 @@ from pex.arch.current import elf_abi
 from pex.arch.machine_code import Section
 
 _RELATIVE_32_BIT = 0x1B
-_ADVANCES = (2, 3, 4)
+_NOTHING_OR_ADVANCE = {b"", *(bytes([opcode]) for opcode in (2, 3, 4, *range(0x40, 0x80)))}
+"""How an FDE's CFI may begin if it leaves the rules of its CIE in force at the first instruction."""
+_FDE = struct.Struct("<IIiIB")
+"""An FDE's length, the distance back to its CIE, its code's address and size, and the size of its augmentation."""
 
 
 class Fde(NamedTuple):
@@ -19,20 +22,18 @@ class Fde(NamedTuple):
 
 def read_fdes(section: Section) -> list[Fde]:
     data, found, usual = section.data, [], {}
-    offset = 0
-    while offset + 8 <= len(data):
-        length, back_to_cie = struct.unpack_from("<II", data, offset)
-        entry = data[offset + 8 : offset + 4 + length]
-        if length < 4 or len(entry) < length - 4:
+    offset, size_of_data = 0, len(data)
+    while offset + _FDE.size <= size_of_data:
+        length, back_to_cie, relative, size, augmentation = _FDE.unpack_from(data, offset)
+        end = offset + 4 + length
+        if length < 4 or end > size_of_data:
             break
         if back_to_cie == 0:
-            usual[offset] = _is_usual(entry)
-        elif (is_usual := usual.get(offset + 4 - back_to_cie)) is not None and len(entry) > 8:
-            relative, size = struct.unpack_from("<iI", entry)
-            cfi = entry[9 + entry[8] :].lstrip(b"\0")
-            starts_plain = not cfi or cfi[0] >> 6 == 1 or cfi[0] in _ADVANCES
+            usual[offset] = _is_usual(data[offset + 8 : end])
+        elif (is_usual := usual.get(offset + 4 - back_to_cie)) is not None and length > 12:
+            starts_plain = data[offset + 17 + augmentation : end].lstrip(b"\0")[:1] in _NOTHING_OR_ADVANCE
             found.append(Fde(section.address + offset + 8 + relative, size, is_usual and starts_plain))
-        offset += 4 + length
+        offset = end
     return found
 
 

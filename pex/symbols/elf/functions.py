@@ -1,6 +1,7 @@
 """An object's functions, from its symbols and its FDEs together."""
 
 from bisect import bisect_right
+from collections import Counter
 from itertools import pairwise
 
 from pex.arch.machine_code import Function
@@ -28,14 +29,17 @@ def join_functions(elf: Elf, fdes: list[Fde], symbols: list[FunctionSymbol]) -> 
 
     for fde in fdes:
         add(*fde)
-    for name, address, size, is_local, source in sorted(symbols, key=_preference, reverse=True):
+    counts = Counter(symbol.address for symbol in symbols)
+    aliases = sorted((symbol for symbol in symbols if counts[symbol.address] > 1), key=_preference, reverse=True)
+    others = [symbol for symbol in symbols if counts[symbol.address] == 1]
+    for name, address, size, is_local, source in others + aliases:
         if address not in found:
             add(address, size, True)
         if function := found.get(address):
             function.symbol, function.is_local, function.source = name, is_local, source
 
     functions, reached = [], 0
-    for address, following in pairwise(sorted({*found, *(symbol.address for symbol in symbols), *ends})):
+    for address, following in pairwise(sorted({*found, *counts, *ends})):
         if address >= reached and (function := found.get(address)):
             function.is_entry &= address != elf.entry and not is_cold_part(function.symbol)
             function.room, reached = following - address, address + function.size

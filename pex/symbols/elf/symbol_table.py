@@ -51,7 +51,7 @@ class SymbolTable:
         """All the functions that the table defines, or those in these rows."""
         found, sources = [], {0: ""}
         for index in positions(self.kinds, [FUNCTION]) if indexes is None else indexes:
-            name, info, section, address, size = self._row(index)
+            name, info, section, address, size = _SYMBOL.unpack_from(self.rows, index * _SYMBOL.size)
             if section and address:
                 is_local = info < _FIRST_GLOBAL
                 file = bisect_left(self._files, index) if is_local else 0

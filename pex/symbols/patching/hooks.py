@@ -116,10 +116,7 @@ def choose_hooks(elf: Elf, debug: Elf | None, program: str, without_stubs: bool 
     )
     if without_stubs:
         return _with_probes(hooks, elf, functions, graph)
-    uses = {use.address for use in graph.import_uses}
-    for function in functions:
-        displaced = moved[function].displaced if function in moved else 0
-        hooks.probes.extend(patching.exec_probes(function, graph.targets, uses, displaced))
+    hooks.probes.extend(patching.exec_probes(elf.code, functions, graph, moved))
     return hooks
 
 

@@ -12,7 +12,7 @@ _COMMENT = re.compile(r"\s*(//|/\*|\*\s|!)")
 
 
 def python_bounds(text: list[str], first: int, last: int) -> tuple[int, int]:
-    """`first` is the line of its `def`, `class` or first decorator."""
+    """`first` is the line of the procedure's `def`, `class` or first decorator."""
     # From 3.12 the tokenizer refuses the surrogates that stand for undecodable bytes.
     lines = [line.encode(errors="replace").decode() + "\n" for line in text[first - 1 :]]
     with suppress(SyntaxError, tokenize.TokenError, IndexError):
@@ -21,7 +21,7 @@ def python_bounds(text: list[str], first: int, last: int) -> tuple[int, int]:
 
 
 def cobol_bounds(text: list[str], first: int, last: int) -> tuple[int, int]:
-    """To the end of the last statement's sentence."""
+    """Extends the bounds to the end of the last statement's sentence."""
     ends = (
         number for number in range(last, min(last + 20, len(text)) + 1) if text[number - 1][:72].rstrip().endswith(".")
     )

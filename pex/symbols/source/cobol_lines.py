@@ -64,7 +64,7 @@ class Statements:
         return next((scope.line for scope in self._lines.scopes(address) if scope.file == self._generated), 0)
 
     def _stored_marks(self, elf: Elf, function: Function, read: Callable[[str], list[str]]) -> _Marks:
-        """A statement stores its line's number for the runtime, and makes a call that DWARF places in COBOL. A heading
+        """A statement stores its line's number for the runtime, and makes a call that DWARF locates in COBOL. A heading
         only makes the call. After the last statement come a store with no call, and the program's housekeeping."""
         stores: dict[int, tuple[int, int]] = {}
         found: dict[int, tuple[Scope, Scope | None]] = {}

@@ -11,7 +11,7 @@ from pex.model.samples.profile import Profile
 from pex.model.symbol import SymbolKind
 from pex.symbols.source.bounds import cobol_bounds, native_bounds, python_bounds
 from pex.symbols.source.files import Content, is_cobol_file
-from pex.symbols.source.shares import Program, programs_of_locations
+from pex.symbols.source.shares import ProgramKey, programs_of_locations
 
 _NEIGHBOURS = 3
 _SHORT_MODULE = 100
@@ -23,8 +23,8 @@ class Embedder:
         self._symbols, self._profile = collection.symbols, profile
         self._sampled: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         """By source file and symbol, the lines that are on a stack."""
-        self.programs: dict[int, set[Program]] = defaultdict(set)
-        """By source file, for those on a stack."""
+        self.programs: dict[int, set[ProgramKey]] = defaultdict(set)
+        """By source file that is on a stack, the programs that were built from it."""
         programs, on_stacks = programs_of_locations(collection, profile), set()
         self._cobol = set()
         for number in np.flatnonzero(np.bincount(profile.stacks.location)).tolist():

@@ -19,7 +19,7 @@ FIND = "Give its directory to pex report --source-path."
 
 
 class NoText(Exception):
-    """Its message is a sentence with the cause and the cure."""
+    """A source file cannot be shown. The message is a sentence with the cause and the cure."""
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class Content:
     data: bytes
     written_ns: int = 0
     changed_ns: int = 0
-    """Also moves on when another file takes its name."""
+    """The inode's change time, which also moves on when another file takes this name."""
 
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
     def lines(self, *, is_python: bool = False) -> list[str]:
-        """Numbered as compilers do: a form feed, for one, ends no line."""
+        """Splits lines as compilers do: a form feed, for one, ends no line."""
         data = self.data
         if is_python:
             with suppress(SyntaxError, ValueError, LookupError):
@@ -96,7 +96,7 @@ def is_verifiable(source: SourceFile) -> bool:
 
 
 def mismatch(source: SourceFile, content: Content) -> str:
-    """Why it is not the text that ran. Empty if it is, as far as can be told: the time of a copy says nothing."""
+    """Why a file is not the text that ran. Empty if it may be: the time of a copy says nothing."""
     if source.digest:
         return f"{content.path} is not the text that ran: its hash differs." * (content.digest != source.digest)
     if source.compiled_md5:
@@ -107,7 +107,7 @@ def mismatch(source: SourceFile, content: Content) -> str:
 
 
 def choose(source: SourceFile, candidates: Sequence[Content]) -> tuple[Content, str]:
-    """The first that matches, or else the first of all with what is wrong with it."""
+    """The first candidate that matches, or else the first of all with what is wrong with it."""
     faults = [mismatch(source, content) for content in candidates]
     best = faults.index("") if "" in faults else 0
     return candidates[best], faults[best]

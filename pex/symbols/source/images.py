@@ -17,8 +17,8 @@ from pex.model.symbol import SymbolKind
 from pex.symbols.elf.debug_file import find_debug_file
 from pex.symbols.elf.file import MALFORMED, Elf
 from pex.symbols.source.files import reader_of_build
-from pex.symbols.source.symbolize import Build, describe
-from pex.symbols.source.symbolized import Described, by_offset
+from pex.symbols.source.symbolize import Build, symbolize
+from pex.symbols.source.symbolized import Symbolized, by_offset
 
 UNREADABLE = (OSError, MemoryError, *MALFORMED)
 
@@ -32,7 +32,7 @@ def addresses_by_image(profile: Profile, locations: Sequence[int] | None = None)
 
 
 def leaf_locations(collection: Collection, profile: Profile) -> list[int]:
-    """Those at which an instruction begins: it was running, was waiting, or had entered the kernel."""
+    """The locations at which an instruction begins: a thread ran or waited there, or entered the kernel."""
     stacks = profile.stacks
     kernel = [
         location.image is None and collection.symbols[location.symbol].kind is SymbolKind.KERNEL
@@ -47,7 +47,7 @@ def leaf_locations(collection: Collection, profile: Profile) -> list[int]:
 def open_build(
     path: Path, folder: Path | None, may_read: Callable[[Path], bool], source_paths: Sequence[Path] = ()
 ) -> Build:
-    """Raises one of `UNREADABLE`."""
+    """Opens a program with its debug file, or raises one of `UNREADABLE`."""
     elf = Elf(path)
     debug = find_debug_file(elf, folder)
     built_ns = max(min(file.path.stat().st_mtime_ns for file in (elf, debug) if file), 0)
@@ -61,15 +61,15 @@ def identified(image: Image, elf: Elf) -> Image:
     return replace(image, build_id=elf.build_id, code_hash=elf.code_hash, address_from=first, address_to=last)
 
 
-def describe_anyhow(
+def symbolize_despite_damage(
     image: Image, build: Build, addresses: set[int], leaves: set[int], *, is_indexed: bool
-) -> Described:
+) -> Symbolized:
     """Damaged debug data leaves the names, and a damaged symbol table leaves the addresses."""
     with suppress(*UNREADABLE):
-        return describe(image, build, addresses, leaves, is_indexed=is_indexed)
+        return symbolize(image, build, addresses, leaves, is_indexed=is_indexed)
     with suppress(*UNREADABLE):
-        described = describe(image, replace(build, debug=None), addresses, leaves, is_indexed=False)
-        return replace(described, why_no_source=damaged(image))
+        symbolized = symbolize(image, replace(build, debug=None), addresses, leaves, is_indexed=False)
+        return replace(symbolized, why_no_source=damaged(image))
     return by_offset(image.program, addresses, damaged(image))
 
 

@@ -21,7 +21,7 @@ from pex.symbols.elf.symbol_search import SymbolSearch
 
 
 def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[int, dict[int, str]]:
-    """For unnamed locations. Returns, by image and address, the names of the indirect functions added."""
+    """Runs before locations are named. Returns, by image and address, the names of the IFUNCs that it added."""
     stacks, locations = profile.stacks, profile.locations
     image = np.array([location.image if location.image in files else NONE for location in locations], np.int64)
     is_own = np.array([number != NONE and not profile.images[number].is_system for number in image.tolist()], bool)

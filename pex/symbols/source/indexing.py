@@ -18,7 +18,7 @@ class ImageFile:
     path: Path
     """A readable copy of the very file that ran."""
     folder: Path | None
-    """Where it lay, for its debug link. None if that place is not to be trusted."""
+    """The directory that the file ran from, for its debug link. None if that is not to be trusted."""
 
 
 def name_locations(
@@ -52,13 +52,14 @@ def name_locations(
     indirect = restore_imports_called(profile, {number: build.elf for number, build in builds.items()})
     addresses = images.addresses_by_image(profile)
     leaves = images.addresses_by_image(profile, images.leaf_locations(collection, profile))
-    large, described = programs_over(collection, profile, min_cpu_percent), {}
+    large, symbolized = programs_over(collection, profile, min_cpu_percent), {}
     for number, image in enumerate(tracked(profile.images, "Indexing programs")):
         if number in builds:
             is_indexed = (decided or {}).get(number, number in large)
             asked = addresses[number], leaves[number], indirect.get(number), is_indexed
             if cache.get(image, (None,))[0] != asked:
-                cache[image] = asked, images.describe_anyhow(image, builds[number], *asked[:2], is_indexed=is_indexed)
+                found = images.symbolize_despite_damage(image, builds[number], *asked[:2], is_indexed=is_indexed)
+                cache[image] = asked, found
             known = cache[image][1]
             rename(known, indirect.get(number, {}))
             if not is_indexed:
@@ -66,9 +67,9 @@ def name_locations(
         else:
             why = images.damaged(image) if number in files else images.replaced(image)
             known = by_offset(image.program, addresses[number], why)
-        described[number] = known
+        symbolized[number] = known
         profile.images[number] = replace(image, why_no_source=known.why_no_source)
-    locations.apply(collection, profile, described)
+    locations.apply(collection, profile, symbolized)
 
 
 def _nothing(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Putting what is known of addresses into a profile: its locations, symbols, source files, extents and stacks."""
+"""Putting symbolized addresses into a profile: its locations, symbols, source files, extents and stacks."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
@@ -13,7 +13,7 @@ from pex.model.samples.code import Extent, Location, SourceFile
 from pex.model.samples.profile import Profile
 from pex.model.symbol import Symbol, SymbolKind
 from pex.symbols.names import Name
-from pex.symbols.source.symbolized import Described, Frame
+from pex.symbols.source.symbolized import Frame, Symbolized
 
 _Item = TypeVar("_Item", bound=Hashable)
 
@@ -32,15 +32,15 @@ class _Numbering(Generic[_Item]):
         return self._numbers[item]
 
 
-def apply(collection: Collection, profile: Profile, described: Mapping[int, Described]) -> None:
+def apply(collection: Collection, profile: Profile, symbolized: Mapping[int, Symbolized]) -> None:
     """Replaces the locations of these images, which may have been named before. Source files keep their numbers."""
     locator = _Locator(collection, profile)
     chains, is_wrapper = [], []
     for location in profile.locations:
-        if location.image is None or location.address is None or location.image not in described:
+        if location.image is None or location.address is None or location.image not in symbolized:
             chain, wraps = [location], False
         else:
-            known = described[location.image]
+            known = symbolized[location.image]
             chain = [] if location.is_inlined else locator.chain(location, location.image, location.address, known)
             wraps = location.address in known.wrappers
         chains.append([locator.locations(link) for link in chain])
@@ -49,13 +49,13 @@ def apply(collection: Collection, profile: Profile, described: Mapping[int, Desc
     _expand(profile, chains, is_wrapper)
 
     # Two images may have one name, and then their modules cannot be told apart.
-    renamed = {profile.images[image].program for image in described}
-    renamed -= {image.program for number, image in enumerate(profile.images) if number not in described}
+    renamed = {profile.images[image].program for image in symbolized}
+    renamed -= {image.program for number, image in enumerate(profile.images) if number not in symbolized}
     kept = [extent for extent in profile.extents if extent.address_from is None or extent.program not in renamed]
     used = {location.symbol for location in profile.locations}
     extents = {
         (extent.program, extent.module, extent.symbol): extent
-        for extent in (*kept, *(new for image in described for new in locator.extents(image, described[image])))
+        for extent in (*kept, *(new for image in symbolized for new in locator.extents(image, symbolized[image])))
         if extent.symbol is None or extent.symbol in used
     }
     profile.extents = list(extents.values())
@@ -76,7 +76,7 @@ class _Locator:
             Symbol(SymbolKind.NATIVE, program, name.module, name.procedure, name.file or None, name.line or None)
         )
 
-    def _source(self, path: str, known: Described) -> int:
+    def _source(self, path: str, known: Symbolized) -> int:
         """Programs that were built at different times may have been built from different texts."""
         key = path, known.md5s.get(path, ""), known.built_ns
         if key not in self._sources:
@@ -84,7 +84,7 @@ class _Locator:
             self._profile.sources.append(SourceFile(path, compiled_md5=key[1], built_ns=key[2]))
         return self._sources[key]
 
-    def chain(self, location: Location, image: int, address: int, known: Described) -> list[Location]:
+    def chain(self, location: Location, image: int, address: int, known: Symbolized) -> list[Location]:
         size, instruction = known.instructions.get(address, (location.size, location.instruction))
         return [
             Location(
@@ -102,7 +102,7 @@ class _Locator:
             for depth, frame in enumerate(known.frames[address])
         ]
 
-    def extents(self, image: int, known: Described) -> Iterable[Extent]:
+    def extents(self, image: int, known: Symbolized) -> Iterable[Extent]:
         program = self._profile.images[image].program
         for module, (first, last) in known.modules.items():
             yield Extent(program, module, None, first, last)

@@ -46,7 +46,7 @@ def write_map(stream: BinaryIO, program: str, build: Build, sources: Mapping[str
 
 
 def _room(archive: zipfile.ZipFile) -> int:
-    """What its members may expand to."""
+    """The size that an archive's members may expand to."""
     return 8 * LARGEST + _MOST_EXPANSION * sum(member.compress_size for member in archive.infolist())
 
 

@@ -25,9 +25,9 @@ from pex.symbols.source.files import (
     read,
 )
 from pex.symbols.source.map_file import MapFile, open_map
-from pex.symbols.source.shares import Program, programs_over, too_small
+from pex.symbols.source.shares import ProgramKey, programs_over, too_small
 from pex.symbols.source.symbolize import Build
-from pex.symbols.source.symbolized import Described
+from pex.symbols.source.symbolized import Symbolized
 
 _LISTED = 3
 
@@ -45,8 +45,8 @@ class Reindexer:
         self._minimum, self._ignore_mismatch = min_cpu_percent, ignore_mismatch
         self._over = programs_over(collection, self._profile, min_cpu_percent or 0)
         self._addresses = images.addresses_by_image(self._profile)
-        self._described: dict[int, Described] = {}
-        self._maps: dict[Program, MapFile] = {}
+        self._symbolized: dict[int, Symbolized] = {}
+        self._maps: dict[ProgramKey, MapFile] = {}
         self._unverified: list[str] = []
         self._has_found = False
 
@@ -55,10 +55,10 @@ class Reindexer:
             for found in [stack.enter_context(open_map(path)) for path in maps]:
                 self._apply_map(found)
             for number in range(len(self._profile.images)):
-                if number not in self._described and number in self._over and self._is_worth_reading(number):
+                if number not in self._symbolized and number in self._over and self._is_worth_reading(number):
                     self._read_again(number)
-            if self._described:
-                locations.apply(self._collection, self._profile, self._described)
+            if self._symbolized:
+                locations.apply(self._collection, self._profile, self._symbolized)
                 locations.drop_unused_symbols(self._collection, self._profile)
             self._find_texts()
 
@@ -85,11 +85,11 @@ class Reindexer:
             if number not in self._over:
                 self._warn(too_small(program, self._minimum or 0))
             elif self._accepts(number, fault, "Run pex index on the debug build that it was stripped from"):
-                self._describe(number, found.build, is_same_code=not fault)
+                self._symbolize(number, found.build, is_same_code=not fault)
                 self._maps[number] = found
 
     def _is_worth_reading(self, number: int) -> bool:
-        """Whether it lacks statements, or COBOL's paragraphs, that the options may now give it."""
+        """Whether an image lacks statements, or COBOL's paragraphs, that the options may now give it."""
         image = self._profile.images[number]
         if self._minimum is not None and image.why_no_source:
             return True
@@ -109,7 +109,7 @@ class Reindexer:
             return
         fault = difference and f"{path} is no longer the build that ran: {difference}."
         if self._accepts(number, fault, "Give pex report a --map of that build"):
-            self._describe(number, build, is_same_code=not fault)
+            self._symbolize(number, build, is_same_code=not fault)
 
     def _accepts(self, number: int, fault: str, cure: str) -> bool:
         if fault and self._ignore_mismatch:
@@ -120,16 +120,16 @@ class Reindexer:
                 self._profile.images[number] = replace(self._profile.images[number], why_no_source=why)
         return self._ignore_mismatch or not fault
 
-    def _describe(self, number: int, build: Build, *, is_same_code: bool) -> None:
+    def _symbolize(self, number: int, build: Build, *, is_same_code: bool) -> None:
         """Instructions are disassembled again for the names of their targets. Panes have none."""
         image, locations = self._profile.images[number], self._profile.locations
         leaves = images.addresses_by_image(
             self._profile, [at for at, location in enumerate(locations) if location.instruction]
         )
-        known = images.describe_anyhow(
+        known = images.symbolize_despite_damage(
             image, build, self._addresses[number], leaves[number] if is_same_code else set(), is_indexed=True
         )
-        self._described[number] = known
+        self._symbolized[number] = known
         self._profile.images[number] = replace(image, why_no_source=known.why_no_source)
 
     def _find_texts(self) -> None:
@@ -140,7 +140,7 @@ class Reindexer:
                 program = next(iter(programs))
                 name = program if isinstance(program, str) else self._profile.images[program].program
                 embedder.refuse(number, too_small(name, self._minimum or 0))
-            elif not source.lines or programs & self._described.keys():
+            elif not source.lines or programs & self._symbolized.keys():
                 self._find_text(embedder, number, programs)
         if self._unverified:
             names = first_few(self._unverified, _LISTED)
@@ -148,7 +148,7 @@ class Reindexer:
         if self._folders and not self._has_found and any(not self._profile.sources[n].lines for n in embedder.programs):
             self._warn("None of the missing source files is under --source-path. Give a directory that holds them.")
 
-    def _find_text(self, embedder: Embedder, number: int, programs: set[Program]) -> None:
+    def _find_text(self, embedder: Embedder, number: int, programs: set[ProgramKey]) -> None:
         source = self._profile.sources[number]
         if source.built_ns is None and not is_verifiable(source):  # Python, or code that a map named.
             source = replace(source, built_ns=int(self._collection.started.timestamp() * 1e9))

@@ -10,7 +10,7 @@ from pex.model.forest import rows_by_depth
 from pex.model.samples.profile import Profile
 from pex.model.stacks import StackTable
 
-Program = int | str
+ProgramKey = int | str
 """The index of an image, or the name of a Python package or script."""
 
 
@@ -21,14 +21,14 @@ def too_small(program: str, min_cpu_percent: float) -> str:
     )
 
 
-def programs_of_locations(collection: Collection, profile: Profile) -> list[Program]:
+def programs_of_locations(collection: Collection, profile: Profile) -> list[ProgramKey]:
     return [
         collection.symbols[location.symbol].program if location.image is None else location.image
         for location in profile.locations
     ]
 
 
-def programs_over(collection: Collection, profile: Profile, min_cpu_percent: float) -> set[Program]:
+def programs_over(collection: Collection, profile: Profile, min_cpu_percent: float) -> set[ProgramKey]:
     """An application goes by the samples that have it anywhere on the stack, with or without those of waiting threads.
     A system library goes by the processor's time in its own code."""
     programs, stacks = programs_of_locations(collection, profile), profile.stacks
@@ -37,7 +37,7 @@ def programs_over(collection: Collection, profile: Profile, min_cpu_percent: flo
         for program, location in zip(programs, profile.locations, strict=True)
         if not (location.is_system if location.image is None else profile.images[location.image].is_system)
     }
-    inside: Counter[Program] = Counter()
+    inside: Counter[ProgramKey] = Counter()
     for program, count in zip(
         programs, sum_by(stacks.location, stacks["samples"], len(programs)).tolist(), strict=True
     ):

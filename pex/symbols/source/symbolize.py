@@ -1,4 +1,4 @@
-"""Naming the sampled addresses of one executable or library."""
+"""Symbolizing the sampled addresses of one executable or library."""
 
 import os.path
 import re
@@ -16,9 +16,10 @@ from pex.symbols.elf.file import Elf
 from pex.symbols.names import Name, name_functions
 from pex.symbols.source.address_map import AddressMap
 from pex.symbols.source.cobol_lines import Statements, is_generated
-from pex.symbols.source.symbolized import Described, Frame
+from pex.symbols.source.symbolized import Frame, Symbolized
 from pex.symbols.source.system_code import is_system_code
 
+_SIGNATURE = re.compile(r"(?:[\w:]|\(anonymous namespace\))*?(\w+)\([^()]*\)(?: const)?")
 _INSTALLED = re.compile(r"(/usr)?/(s?bin|lib|lib64|libexec)/")
 
 
@@ -31,7 +32,7 @@ class Build:
     """Gives the lines of a source file of this build, or none."""
 
 
-def describe(image: Image, build: Build, addresses: set[int], leaves: set[int], *, is_indexed: bool) -> Described:
+def symbolize(image: Image, build: Build, addresses: set[int], leaves: set[int], *, is_indexed: bool) -> Symbolized:
     """`leaves` are those of the addresses at which an instruction begins. Only an indexed image gets statements."""
     elf = build.elf
     instructions = {address: found for address in leaves if (found := decoding.disassemble(elf.bytes_at, address))}
@@ -40,20 +41,20 @@ def describe(image: Image, build: Build, addresses: set[int], leaves: set[int], 
     symbols = build.debug or elf
     is_whole = is_indexed and (not image.is_system or (symbols.has_section(".symtab") and not has_dwarf(symbols)))
     address_map = AddressMap(elf, build.debug, image.program, None if is_whole else addresses | targets)
-    described = _Describer(image, build, address_map, addresses, is_indexed).describe(is_whole)
+    result = _Symbolizer(image, build, address_map, addresses, is_indexed).symbolize(is_whole)
     for address, ((_, size, target, slot), text) in instructions.items():
         name = address_map.target(target, origin=address) if target else demangled(elf.slot_symbol(slot))
-        described.instructions[address] = size, f"{text} <{name}>" if name else text
-    return described
+        result.instructions[address] = size, f"{text} <{name}>" if name else text
+    return result
 
 
 def _plain(procedure: str) -> str:
-    """All that GCC records of an inlined function that is local to its file."""
-    found = re.fullmatch(r"(?:[\w:]|\(anonymous namespace\))*?(\w+)\([^()]*\)(?: const)?", procedure)
+    """The bare name, which is all that GCC records of an inlined function that is local to its file."""
+    found = _SIGNATURE.fullmatch(procedure) if "(" in procedure else None
     return found[1] if found else procedure
 
 
-class _Describer:
+class _Symbolizer:
     def __init__(
         self, image: Image, build: Build, address_map: AddressMap, addresses: set[int], is_indexed: bool
     ) -> None:
@@ -71,7 +72,7 @@ class _Describer:
         self._statements = cache(partial(Statements, build.elf, lines=self, read=cache(build.read)))
         self._scopes: dict[int, list[Scope]] = {}
         self._is_static = build.elf.is_static
-        self._described = Described(built_ns=build.built_ns)
+        self._result = Symbolized(built_ns=build.built_ns)
 
     def scopes(self, address: int) -> list[Scope]:
         if address not in self._scopes:
@@ -79,41 +80,41 @@ class _Describer:
             self._scopes[address] = table.scopes(address) if table else []
         return self._scopes[address]
 
-    def describe(self, is_whole: bool) -> Described:
-        address_map, described = self._map, self._described
+    def symbolize(self, is_whole: bool) -> Symbolized:
+        address_map, result = self._map, self._result
         sampled = set(self._sampled)
         named = [one for one in address_map.functions if one in sampled or (is_whole and self.scopes(one.address))]
         names = name_functions(named, address_map.given_names(named), self, self._image.program)
-        if self._image.is_system and not self._is_indexed:  # Its symbols name the files of only its local functions.
+        if self._image.is_system and not self._is_indexed:  # Only local symbols name a file.
             names = {function: name._replace(module=self._image.program) for function, name in names.items()}
         self._generated = {
             function
             for function, name in names.items()
-            if function not in address_map.programs and self._is_generated_for_cobol(name.file)
+            if address_map.programs and function not in address_map.programs and self._is_generated_for_cobol(name.file)
         }
         names |= {function: Name(names[function].procedure, self._image.program) for function in self._generated}
-        # A function that is inlined in one place and called in another is one procedure.
+        # A function that is inlined into one caller and called by another is one procedure.
         self._out_of_line = {(_plain(name.procedure), name.file): name for name in names.values()}
         self._out_of_line |= {(name.procedure, name.file): name for name in names.values()}
         for address, function in self._functions.items():
-            described.frames[address] = (
+            result.frames[address] = (
                 self._frames(address, function, names[function]) if function else self._outside_functions(address)
             )
         hit = set(self._functions.values())
         for function in sorted(self._sampled, key=lambda one: (not is_cold_part(one.symbol), one in hit, one.size)):
-            described.procedures[names[function]] = function.address, function.end - 1
+            result.procedures[names[function]] = function.address, function.end - 1
         if self._is_indexed:
-            described.modules = address_map.modules(names, self._lines, is_whole=is_whole)
-            described.md5s = source_files(self._lines.dwarf, self._around) if self._lines else {}
-            described.why_no_source = self._why_no_source()
-        return described
+            result.modules = address_map.modules(names, self._lines, is_whole=is_whole)
+            result.md5s = source_files(self._lines.dwarf, self._around) if self._lines else {}
+            result.why_no_source = self._why_no_source()
+        return result
 
     def _outside_functions(self, address: int) -> list[Frame]:
         name, stub = self._map.name_outside(address)
         if self._image.is_system and not self._is_indexed:
             name = name._replace(module=self._image.program)
         if stub:
-            self._described.procedures[name] = stub.address, stub.end - 1
+            self._result.procedures[name] = stub.address, stub.end - 1
         return [Frame(name, is_system=bool(stub) or is_system_code(name.procedure, ""))]
 
     def _frames(self, address: int, function: Function, name: Name) -> list[Frame]:
@@ -143,22 +144,22 @@ class _Describer:
     def _is_generated_for_cobol(self, file: str) -> bool:
         """A program may also hold C that somebody wrote."""
         stems = (scope.file for function in self._map.entries for scope in self.scopes(function.address)[:1])
-        return bool(self._map.programs) and is_generated(file) and any(stem and file.startswith(stem) for stem in stems)
+        return is_generated(file) and any(stem and file.startswith(stem) for stem in stems)
 
     def _in_cobol(self, address: int, function: Function, name: Name) -> Frame:
         statements = self._statements(function) if self._lines else None
         if statements and statements.in_cobol:
-            self._described.statements[name] = statements.in_cobol
+            self._result.statements[name] = statements.in_cobol
         statement = statements.at(address) if statements else None
         if not statement and function in self._map.entries:
-            self._described.wrappers.add(address)
+            self._result.wrappers.add(address)
         return Frame(name, *statement) if statement else Frame(name)
 
     def _why_no_source(self) -> str:
         image, symbols = self._image, self._build.debug or self._build.elf
-        frames = [frame for chain in self._described.frames.values() for frame in chain]
+        frames = [frame for chain in self._result.frames.values() for frame in chain]
         own = [frame for frame in frames if not frame.is_system] or frames
-        if any(frame.line for frame in own) or self._described.statements:
+        if any(frame.line for frame in own) or self._result.statements:
             return ""
         if image.is_system or _INSTALLED.match(image.path):
             return f"{image.program} has no debug data. Install its debug symbols (a -dbgsym or -debuginfo package)."

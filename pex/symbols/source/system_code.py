@@ -15,5 +15,5 @@ def is_system_file(path: str) -> bool:
 
 
 def is_system_code(symbol: str, file: str) -> bool:
-    """By its source file, or without one by its namespace."""
+    """Judges a function by its source file, or without one by its namespace."""
     return is_system_file(file) if file else symbol in _START_UP or bool(_NAME.match(symbol))

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from pex.model.errors import PexError
-from pex.symbols.source.mapping import make_map
+from pex.symbols.source.make_map import make_map
 from tests.records.examples import File
 from tests.symbols.source.sampled import (
     PROGRAMS,

@@ -4,12 +4,13 @@ The hook runs just before the instruction. If the call is an exec, the agent mak
 the environment.
 """
 
+import re
 from collections.abc import Collection, Iterator
 
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, OpKind, Register
 
 from pex.abi.plan import HookKind
-from pex.arch.machine_code import Function
+from pex.arch.machine_code import BranchGraph, Function, Section, function_at
 from pex.arch.patches import CannotMove, Moved, Probe
 from pex.arch.x86_64.machine import JUMP_SIZE
 from pex.arch.x86_64.patching.jumps import JUMP
@@ -26,10 +27,18 @@ _BACK_ABOVE_RED_ZONE = b"\x48\x8d\xa4\x24\x88\x00\x00\x00"
 _RAX = (Register.RAX, Register.EAX, Register.AX, Register.AL, Register.AH)
 
 
-def exec_probes(function: Function, targets: set[int], taken: Collection[int], displaced: int) -> Iterator[Probe]:
+def exec_probes(
+    sections: list[Section], functions: list[Function], graph: BranchGraph, prologues: dict[Function, Moved]
+) -> Iterator[Probe]:
+    """`sections` are those of code, and `prologues` are the ones that hooks have moved."""
+    taken = {use.address for use in graph.import_uses}
+    candidates = (each.address + found.start() for each in sections for found in re.finditer(_SYSCALL, each.data))
+    for function in filter(None, dict.fromkeys(function_at(address, functions) for address in candidates)):
+        yield from _probes_in(function, graph.targets, taken, prologues.get(function, Moved()).displaced)
+
+
+def _probes_in(function: Function, targets: set[int], taken: Collection[int], displaced: int) -> Iterator[Probe]:
     """`taken` are the addresses of instructions that other hooks replace, and `displaced` is the prologue's size."""
-    if _SYSCALL not in function.code(function.size):
-        return
     code = function.code(function.room)
     instructions = list(Decoder(64, code, ip=function.address))
     has_table = any(each.flow_control == FlowControl.INDIRECT_BRANCH for each in instructions)

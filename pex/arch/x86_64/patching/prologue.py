@@ -1,5 +1,7 @@
 """Moving a function's first instructions out of the way of a jump."""
 
+from functools import lru_cache
+
 from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, Register
 
 from pex.arch.machine_code import Function
@@ -18,6 +20,8 @@ def move_prologue(function: Function, targets: set[int], hooked_slots: set[int])
     if not targets.isdisjoint(range(function.address + 1, function.address + JUMP_SIZE)):
         raise CannotMove("a branch lands in its first five bytes")
     code = function.code(min(function.room, 32))
+    if 0 < (size := _copyable_size(code[:8])) <= function.size:
+        return Moved(bytearray(code[:size]), [], None, size).refer(JUMP, function.address + size)
     decoder, moved, goes_on = Decoder(64, code, ip=function.address), Moved(), True
     while moved.displaced < JUMP_SIZE:
         instruction, start = decoder.decode(), moved.displaced
@@ -30,6 +34,20 @@ def move_prologue(function: Function, targets: set[int], hooked_slots: set[int])
     if goes_on:
         moved.refer(JUMP, function.address + moved.displaced)
     return moved
+
+
+@lru_cache(4096)
+def _copyable_size(code: bytes) -> int:
+    """The size of the instructions that a jump displaces, if they run unchanged at any address, or else 0.
+
+    Most functions begin in one of a few such ways, so each way is decoded once.
+    """
+    for each in Decoder(64, code):
+        if each.flow_control != FlowControl.NEXT or each.is_ip_rel_memory_operand:
+            break
+        if each.next_ip >= JUMP_SIZE:
+            return each.next_ip
+    return 0
 
 
 def move_instruction(

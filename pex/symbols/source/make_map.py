@@ -23,7 +23,7 @@ from pex.symbols.source.system_code import is_system_file
 
 
 @dataclass
-class Gathered:
+class MapSources:
     sources: dict[str, Content] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     """The paths of the files that were not found."""
@@ -33,7 +33,7 @@ class Gathered:
 
 def make_map(
     program: Path, output: Path, source_paths: Sequence[Path], *, replace: bool, ignore_mismatch: bool
-) -> Gathered:
+) -> MapSources:
     check_writable(output, replace=replace)
     check_folders(source_paths)
     if not program.is_file():
@@ -59,32 +59,32 @@ def make_map(
         raise PexError(
             f"{program} has no debug data for its own code. Build it with {option}, and index it before it is stripped."
         )
-    gathered = Gathered()
+    found = MapSources()
     for path, md5 in tracked(sorted(files.items()), "Reading source files"):
-        _gather(SourceFile(path, compiled_md5=md5, built_ns=build.built_ns), source_paths, ignore_mismatch, gathered)
+        _find_source(SourceFile(path, compiled_md5=md5, built_ns=build.built_ns), source_paths, ignore_mismatch, found)
     if has_cobol:
-        gathered.missing = [path for path in gathered.missing if not is_generated(path)]
+        found.missing = [path for path in found.missing if not is_generated(path)]
     with atomic_write(output, replace=replace, mode=0o600) as stream:
-        write_map(stream, real.name, build, gathered.sources)
-    return gathered
+        write_map(stream, real.name, build, found.sources)
+    return found
 
 
 def _source_files(build: Build) -> dict[str, str]:
-    """The application's own, each with its MD5 or nothing."""
+    """The application's own source files, each with its MD5 or nothing."""
     if go := go_table(build.elf):
         return {path: "" for path in go.files() if path.endswith((".go", ".s")) and not go.is_system("", path)}
     files = source_files(Dwarf(build.debug or build.elf))
     return {path: md5 for path, md5 in files.items() if not is_system_file(path) and not path.endswith(">")}
 
 
-def _gather(source: SourceFile, source_paths: Sequence[Path], ignore_mismatch: bool, gathered: Gathered) -> None:
+def _find_source(source: SourceFile, source_paths: Sequence[Path], ignore_mismatch: bool, found: MapSources) -> None:
     candidates = list(moved(source.path, source_paths))
     with suppress(NoText):
         candidates.insert(0, read(source.path))
     if not candidates:
-        gathered.missing.append(source.path)
+        found.missing.append(source.path)
         return
     content, fault = choose(source, candidates)
-    gathered.mismatches += [fault] * bool(fault)
+    found.mismatches += [fault] * bool(fault)
     if ignore_mismatch or not fault:
-        gathered.sources[source.path] = content
+        found.sources[source.path] = content
