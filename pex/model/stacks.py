@@ -1,6 +1,6 @@
 """The one table of stacks that counted calls, samples, a trace's events and the heap all use."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -100,7 +100,7 @@ class StackTable:
 _GROUPS = ("metrics", "labels", "cumulative")
 
 
-def joined_stacks(tables: Sequence[StackTable]) -> StackTable:
+def joined_stacks(tables: Iterable[StackTable]) -> StackTable:
     """The rows of all the tables in turn, with the metrics that all those with rows have."""
     filled = [table for table in tables if len(table)]
     if len(filled) <= 1:

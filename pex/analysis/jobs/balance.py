@@ -65,8 +65,8 @@ def balances(collection: Collection) -> list[Balance]:
     interval_ns = profile.interval_ns if profile else 1
     if profile:
         stacks = profile.stacks
-        is_miss = [collection.symbols[location.symbol].kind is SymbolKind.MISSED for location in profile.locations]
-        misses = by_origin(stacks.thread, stacks["samples"] * np.array(is_miss, bool)[stacks.location])
+        is_miss = profile.rows_where(lambda at: collection.symbols[at.symbol].kind is SymbolKind.MISSED)
+        misses = by_origin(stacks.thread, stacks["samples"] * is_miss)
         rows = by_origin(stacks.thread, stacks["samples"]) - misses
     else:
         for part in (collection.tree, collection.procedures):

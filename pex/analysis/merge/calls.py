@@ -29,7 +29,7 @@ def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, St
     tables = [_flattened(each) if flat and len(each.tree) else each.procedures for each in collections]
     tree, table = (
         joined_stacks(
-            [each.only(metrics).renumbered(part.symbol, part.thread) for part, each in zip(parts, group, strict=True)]
+            each.only(metrics).renumbered(to.symbol, to.thread) for to, each in zip(parts, group, strict=True)
         )
         for group in (trees, tables)
     )

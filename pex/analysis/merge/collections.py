@@ -109,9 +109,8 @@ def _end_ns(collection: Collection) -> int:
     """The time at which a collection ends, which is past `elapsed_ns` if it was suspended."""
     ends = [collection.elapsed_ns, *(job.joined_ns + job.usage.get("elapsed", 0) for job in collection.jobs)]
     if profile := collection.profile:
-        ends.append(
-            int((profile.timed_samples.time_ns + profile.timed_samples.count * profile.interval_ns).max(initial=0))
-        )
+        timed = profile.timed_samples
+        ends.append(int((timed.time_ns + timed.count * profile.interval_ns).max(initial=0)))
     if collection.trace and (events := next(collection.trace.batches_from_end(), None)):
         ends.append(int(events.time_ns[-1]) + 1)
     return max(ends)

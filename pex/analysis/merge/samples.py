@@ -28,9 +28,7 @@ def merged_profile(parts: Sequence[Part]) -> Profile | None:
         readings=sum(each.readings for each in profiles),
         discarded=sum(each.discarded for each in profiles),
         cpu_ns=sum(sampled_cpu_ns(part.collection, profile) for part, profile in pairs),
-        stacks=joined_stacks(
-            [each.stacks.renumbered(code.add(each, part.symbol), part.thread) for part, each in pairs]
-        ),
+        stacks=joined_stacks(each.stacks.renumbered(code.add(each, part.symbol), part.thread) for part, each in pairs),
         images=code.images.items,
         sources=code.sources.items,
         locations=code.locations.items,

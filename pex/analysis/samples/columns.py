@@ -7,7 +7,6 @@ import numpy as np
 from pex.analysis.listing.listing import BAR, Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.naming.code import IMPORT_FRAMES
-from pex.analysis.samples.locations import in_system
 from pex.analysis.samples.missing_source import missing_source
 from pex.analysis.samples.quality import margin, modules_without_samples, too_few
 from pex.analysis.samples.selection import SampleSelection
@@ -190,7 +189,7 @@ def _notes(selection: SampleSelection) -> list[str]:
     if query.charge_back:
         notes.append("charged: samples in system code, the kernel or misses, counted for the code that called them.")
     elif not query.by_owner_alone and (query.source or selection.level in ("paragraph", "statement")):
-        system = in_system(selection.collection, selection.profile)[stacks.location]
+        system = selection.in_system[stacks.location]
         counts = stacks["samples"] + stacks["wait_samples"]
         if counts[system].sum() > _MUCH_SYSTEM * counts.sum():
             notes.append("Much of the time is in system code. --charge-back gives it to the statements that called it.")

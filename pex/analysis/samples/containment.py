@@ -39,9 +39,8 @@ def containment_listing(selection: SampleSelection) -> Listing:
     tree = _Tree(selection)
     if selection.level == "range":
         for each in selection.ranges:
-            tree.add(
-                [np.full(count, selection.regions.of_range(each)), *roots, *levels], each.holds & selection.selected
-            )
+            whole = np.full(count, selection.regions.of_range(each))
+            tree.add([whole, *roots, *levels], each.holds & selection.selected)
     else:
         tree.add([*roots, *levels], selection.selected)
 
@@ -74,13 +73,11 @@ class _Tree:
     def add(self, levels: list[Column], wanted: Mask) -> None:
         """Each level has a region for each location. One with the same region as on the level above gets no new row."""
         selection, stacks = self._selection, self._selection.stacks
-        sampled = wanted[stacks.location] & stacks.has_figures()
+        sampled, missed = wanted[stacks.location] & stacks.has_figures(), selection.missed[stacks.location]
         node, above = np.full(len(stacks), NONE), np.full(len(stacks), NONE)
         for regions in levels:
             region = regions[stacks.location]
-            rows = np.flatnonzero(
-                sampled & (region != above) & ((region == NO_CODE) | ~selection.missed[stacks.location])
-            )
+            rows = np.flatnonzero(sampled & (region != above) & ((region == NO_CODE) | ~missed))
             group, first = group_ids(group_ids(node[rows], selection.owner[rows])[0], region[rows])
             key = np.full(len(stacks), NONE)
             key[rows] = sum(map(len, self.regions)) + group

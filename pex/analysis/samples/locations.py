@@ -3,8 +3,7 @@
 import numpy as np
 
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, Mask
-from pex.model.forest import nearest
+from pex.model.columns import Column, Mask
 from pex.model.samples.profile import Profile
 from pex.model.symbol import SymbolKind
 
@@ -27,10 +26,3 @@ def in_system(collection: Collection, profile: Profile) -> Mask:
 def in_application(collection: Collection, profile: Profile) -> Mask:
     """What can be charged. Code that could not be told is neither this nor the system's."""
     return ~in_system(collection, profile) & ~of_kind(collection, profile, SymbolKind.UNKNOWN)
-
-
-def paying_locations(collection: Collection, profile: Profile) -> Column:
-    """For each row of the stacks, the nearest location of the application on it, or if there is none its own."""
-    stacks = profile.stacks
-    payer = nearest(stacks.parent, in_application(collection, profile)[stacks.location])
-    return np.where(payer == NONE, stacks.location, stacks.location[payer])

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from pex.analysis.samples.locations import paying_locations
 from pex.analysis.samples.selection import SampleSelection
 from pex.model.columns import Column, sum_by
 
@@ -15,7 +14,7 @@ _MOST_REASONS = 5
 def missing_source(selection: SampleSelection) -> list[str]:
     """The application's code matters for the time that it spends in system code too, and for its waits."""
     stacks = selection.stacks
-    own_location = paying_locations(selection.collection, selection.profile)
+    own_location = selection.payer
     return list(
         dict.fromkeys(
             reasons(selection, own_location, stacks["samples"])

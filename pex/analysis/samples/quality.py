@@ -80,8 +80,7 @@ def modules_without_samples(collection: Collection, profile: Profile) -> int | N
         return None
     stacks = profile.stacks
     rows = np.flatnonzero(stacks.has_figures())
-    inlined = np.array([location.is_inlined for location in profile.locations], bool)
-    holders = nearest(stacks.parent, ~inlined[stacks.location])[rows]
+    holders = nearest(stacks.parent, profile.rows_where(lambda location: not location.is_inlined))[rows]
     locations = np.unique(stacks.location[np.append(rows, holders[holders != NONE])])
     symbols = (collection.symbols[profile.locations[location].symbol] for location in locations.tolist())
     return len(modules - {(symbol.program, symbol.module) for symbol in symbols})

@@ -84,9 +84,8 @@ def hot_spots(report: Report, query: Query) -> Report | None:
     if _is_much_in_native_libraries(report.collection):
         choices.insert(0, ("statement", "Hottest statements, with the system code that they call", True))
     for level, title, charge_back in choices:
-        listing = _flat_listing(
-            SampleSelection.of(report.collection, replace(query, by=(level,), charge_back=charge_back))
-        )
+        narrowed = replace(query, by=(level,), charge_back=charge_back)
+        listing = _flat_listing(SampleSelection.of(report.collection, narrowed))
         hottest = arrange(report.collection, replace(listing, title=title), replace(query, unfolded=True))
         shown = {name: field.take(hottest.rows.order) for name, field in hottest.rows.fields.items()}
         if has_any(shown, "source") or (level == "procedure" and report.listing.parent is not None and report.omitted):
@@ -98,9 +97,9 @@ def _is_much_in_native_libraries(collection: Collection) -> bool:
     """Native libraries' statements have no text, or none that the reader can change."""
     profile = collection.profile
     assert profile is not None
-    in_library = np.array([location.is_system and location.image is not None for location in profile.locations], bool)
+    in_library = profile.rows_where(lambda location: location.is_system and location.image is not None)
     samples = profile.stacks["samples"]
-    return bool(samples[in_library[profile.stacks.location]].sum() > _MUCH_IN_LIBRARIES * samples.sum())
+    return bool(samples[in_library].sum() > _MUCH_IN_LIBRARIES * samples.sum())
 
 
 def further_options(profile: Profile, query: Query) -> list[str]:

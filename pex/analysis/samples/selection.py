@@ -22,6 +22,8 @@ from pex.model.samples.profile import Profile
 from pex.model.stacks import StackTable, any_figure
 from pex.model.symbol import SymbolKind
 
+_NO_PARAGRAPHS = "No COBOL paragraph is known, so rows are procedures. Paragraphs need a program built with `cobc -g`."
+
 
 @dataclass
 class SampleSelection(StackSelection):
@@ -84,6 +86,17 @@ class SampleSelection(StackSelection):
         whole_owners = self.query.by_owner_alone and not self.query.match
         return self.matched & self.in_ranges & (whole_owners | ~self.missed)
 
+    @cached_property
+    def in_system(self) -> Mask:
+        return in_system(self.collection, self.profile)
+
+    @cached_property
+    def payer(self) -> Column:
+        """For each of the profile's stacks, the nearest location of the application on it, or else its own."""
+        stacks = self.profile.stacks
+        row = nearest(stacks.parent, in_application(self.collection, self.profile)[stacks.location])
+        return np.where(row == NONE, stacks.location, stacks.location[row])
+
     def code_at_level(self) -> Column:
         return self.regions.at(self.level)
 
@@ -97,10 +110,9 @@ class SampleSelection(StackSelection):
             return np.flatnonzero(has_any & ~np.isin(code, self.code_at_level()[self.missed]))
         if view == "flat" and self.level == "instruction":
             has_any = has_own  # A caller's address is that of some byte of its call, so it is no instruction to list.
-        if (
-            view == "flat" and self.query.charge_back
-        ):  # System code that gave all its samples away would crowd the list.
-            has_any = np.where(np.isin(code, self.code[~in_system(self.collection, self.profile)]), has_any, has_own)
+        if view == "flat" and self.query.charge_back:
+            # System code that has given all its samples away would only crowd the list.
+            has_any = np.where(np.isin(code, self.code[~self.in_system]), has_any, has_own)
         return ranked(totals, has_any)
 
     def counted_in_tree(self) -> Mask:
@@ -129,9 +141,7 @@ class SampleSelection(StackSelection):
         """What any report says about the query itself."""
         found = cut_panes(self.profile, self.ranges) + self.owners.warnings({}, "Samples")
         if self.level == "paragraph" and not any(location.paragraph for location in self.profile.locations):
-            found.append(
-                "No COBOL paragraph is known, so rows are procedures. Paragraphs need a program built with `cobc -g`."
-            )
+            found.append(_NO_PARAGRAPHS)
         return found
 
 
@@ -160,7 +170,7 @@ def _past(parent: Column, skipped: Mask) -> Column:
 def _charged_back(collection: Collection, profile: Profile, stacks: StackTable) -> tuple[StackTable, Column]:
     """A row of system code becomes a twin of the application's row above it, so that every report adds the two up.
 
-    Each metric gets a fellow, `charged_NAME`, with the part of it that was moved.
+    For each metric, `charged_NAME` is added: the part of it that was moved.
     """
     own = in_application(collection, profile)[stacks.location]
     payer = nearest(stacks.parent, own)

@@ -9,7 +9,6 @@ from pex.analysis.listing.listing import BAR, Part, Priority, Report, TableColum
 from pex.analysis.listing.rows import Field, Rows
 from pex.analysis.query.query import OWNERS, Query
 from pex.analysis.samples.columns import sample_listing
-from pex.analysis.samples.locations import in_system, paying_locations
 from pex.analysis.samples.regions import Region
 from pex.analysis.samples.selection import SampleSelection, ranked
 from pex.analysis.stacks.flat import code_keys, rows_by_code
@@ -74,10 +73,8 @@ def source_report(collection: Collection, query: Query) -> Report:
 
 def _in_system_code(selection: SampleSelection, line_of_location: Column, lines: Column) -> Field:
     """The samples of the system code that each of these lines called."""
-    payer = paying_locations(selection.collection, selection.profile)
-    is_paid = (payer != selection.stacks.location) & in_system(selection.collection, selection.profile)[
-        selection.stacks.location
-    ]
+    payer = selection.payer
+    is_paid = (payer != selection.stacks.location) & selection.in_system[selection.stacks.location]
     key = code_keys(selection, replace(selection.stacks, location=payer), line_of_location, selection.selected)
     totals = selection.add_up(np.where(is_paid, key, NONE), cumulative=False, also=lines)
     whole = int(selection.stacks["samples"].sum())
@@ -101,9 +98,7 @@ def _hot_procedures(selection: SampleSelection, procedure: Column) -> tuple[Rows
     has_lines = np.isin(procedure, procedure[is_listable])
     wanted = selection.selected & has_lines
     totals = selection.add_up(code_keys(selection, stacks, procedure, wanted))
-    payer = np.where(
-        has_lines[stacks.location], stacks.location, paying_locations(selection.collection, selection.profile)
-    )
+    payer = np.where(has_lines[stacks.location], stacks.location, selection.payer)
     paid_key = code_keys(selection, replace(stacks, location=payer), procedure, wanted)
     paid = selection.add_up(paid_key, cumulative=False, also=totals.key).own
     cpu, wait = paid["samples"], paid["wait_samples"]

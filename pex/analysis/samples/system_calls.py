@@ -7,7 +7,6 @@ from pex.analysis.listing.rows import Field
 from pex.analysis.naming.code import NO_CODE
 from pex.analysis.query.query import Query
 from pex.analysis.samples.columns import of_ranges, subjects
-from pex.analysis.samples.locations import paying_locations
 from pex.analysis.samples.missing_source import reasons
 from pex.analysis.samples.selection import SampleSelection
 from pex.analysis.stacks.figures import shown_owner
@@ -100,11 +99,7 @@ def _calling_locations(selection: SampleSelection) -> Column:
     """For each entry of the counts, the location that is held to have made the call."""
     stacks, leaf = selection.profile.stacks, selection.profile.system_calls.stack
     if not selection.ranges:
-        return (
-            stacks.location
-            if selection.level == "instruction"
-            else paying_locations(selection.collection, selection.profile)
-        )[leaf]
+        return (stacks.location if selection.level == "instruction" else selection.payer)[leaf]
     caller = nearest(stacks.parent, selection.in_ranges[stacks.location])[leaf]
     return stacks.location[np.where(caller == NONE, leaf, caller)]
 

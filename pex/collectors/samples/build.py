@@ -95,9 +95,8 @@ def _add_stacks(profile: Profile, store: Store, locations: Locations, thread_num
     profile.locations = list(numbers)
     numbers = {each: number for number, each in enumerate(numbers)}
     profile.timed_samples = TimedSamples(time_ns, node, count, waiting)
-    metrics = {
-        _NAMES.get(each, each.name.lower()): nodes["metrics"][:, each].astype(np.int64) for each in SamplerMetric
-    }
+    measured = nodes["metrics"].T.astype(np.int64, order="C")
+    metrics = {_NAMES.get(each, each.name.lower()): measured[each] for each in SamplerMetric}
     metrics[SAMPLES.name] += sum_by(node, count * (1 - waiting), len(nodes))
     metrics[WAIT_SAMPLES.name] += sum_by(node, count * waiting, len(nodes))
     location = np.array([numbers[each] for each in found], np.int64)[location]
@@ -106,18 +105,12 @@ def _add_stacks(profile: Profile, store: Store, locations: Locations, thread_num
 
 def _leave_out_pex(collection: Collection, profile: Profile, own_file: str | None) -> None:
     """Drops the frames of the agent's interposers, and the samples in the start and end of a `pex.collect` block."""
-    in_agent = [
-        location.image is not None and profile.images[location.image].program == AGENT.name
-        for location in profile.locations
-    ]
-    if any(in_agent):
-        pass_over(profile, np.array(in_agent)[profile.stacks.location])
-    is_own = [
-        location.source is not None and profile.sources[location.source].path == own_file
-        for location in profile.locations
-    ]
-    if any(is_own):
-        keep_only(profile, nearest(profile.stacks.parent, np.array(is_own)[profile.stacks.location]) == NONE)
+    in_agent = profile.rows_where(lambda at: at.image is not None and profile.images[at.image].program == AGENT.name)
+    if in_agent.any():
+        pass_over(profile, in_agent)
+    is_own = profile.rows_where(lambda at: at.source is not None and profile.sources[at.source].path == own_file)
+    if is_own.any():
+        keep_only(profile, nearest(profile.stacks.parent, is_own) == NONE)
 
 
 def _is_public(path: Path) -> bool:

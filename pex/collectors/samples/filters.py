@@ -1,6 +1,6 @@
 """Applying `trigger`, `pgm` and `prftype` to whole stacks whose locations have their names."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Narrowing:
         profile = self._profile
         if definition.trigger:
             keep_only(profile, nearest(profile.stacks.parent, self._selected("trigger", [definition.trigger])) != NONE)
-        selected = self._selected("pgm", definition.programs) if definition.programs else self._rows(lambda _: True)
+        selected = self._selected("pgm", definition.programs) | (not definition.programs)
         for pattern in definition.programs:
             if pattern.pane:
                 merge_into_panes(profile, self._matching(pattern), pattern.pane)
@@ -35,11 +35,11 @@ class Narrowing:
             missed = nearest(stacks.parent, selected) == NONE
             parent = np.where(missed, NONE, stacks.parent)
         else:
-            missed, is_system = ~selected, self._rows(lambda location: location.is_system)
+            missed, is_system = ~selected, profile.rows_where(lambda location: location.is_system)
             payer = nearest_above(stacks.parent, selected & ~is_system)
             doorway = nearest_above(stacks.parent, selected & is_system & (payer == stacks.parent) & (payer != NONE))
             caller = np.where(is_system, np.maximum(payer, doorway), NONE)  # The later row is the nearer one.
-            parent = np.where(self._rows(lambda location: location.is_inlined), stacks.parent, caller)
+            parent = np.where(profile.rows_where(lambda location: location.is_inlined), stacks.parent, caller)
             parent = np.where(missed, nearest_above(stacks.parent, selected), parent)
         profile.locations.append(Location(len(self._collection.symbols), is_system=True))
         self._collection.symbols.append(MISSES)
@@ -52,9 +52,7 @@ class Narrowing:
         """Modules outside `pgm` had their samples counted as misses, so they are not modules without samples."""
         profile, symbols = self._profile, self._collection.symbols
         paths = {image.program: image.path for image in profile.images}
-        in_use = (
-            symbols[profile.locations[location].symbol] for location in np.unique(profile.stacks.location).tolist()
-        )
+        in_use = (symbols[profile.locations[number].symbol] for number in np.unique(profile.stacks.location).tolist())
         modules = {(symbol.program, symbol.module) for symbol in in_use}
         whole = [pattern for pattern in patterns if pattern.procedure == ANY]
 
@@ -66,9 +64,6 @@ class Narrowing:
             each for each in profile.extents if each.symbol is not None or is_wanted(each.program, each.module)
         ]
 
-    def _rows(self, test: Callable[[Location], bool]) -> Mask:
-        return np.array([test(location) for location in self._profile.locations], bool)[self._profile.stacks.location]
-
     def _matching(self, pattern: ProgramPattern) -> Mask:
         """The rows that the pattern names, and those inlined into them."""
         symbols, images, stacks = self._collection.symbols, self._profile.images, self._profile.stacks
@@ -77,8 +72,8 @@ class Narrowing:
             and pattern.matches(symbols[symbol], None if image is None else images[image].path)
             for symbol, image in {(location.symbol, location.image) for location in self._profile.locations}
         }
-        matching = self._rows(lambda location: verdicts[location.symbol, location.image])
-        is_inlined = self._rows(lambda location: location.is_inlined)
+        matching = self._profile.rows_where(lambda location: verdicts[location.symbol, location.image])
+        is_inlined = self._profile.rows_where(lambda location: location.is_inlined)
         for rows in rows_by_depth(stacks.parent):
             matching[rows] |= is_inlined[rows] & matching[stacks.parent[rows]]
         return matching

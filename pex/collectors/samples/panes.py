@@ -17,7 +17,7 @@ def merge_into_panes(profile: Profile, rows: Mask, size: int) -> None:
     A row that is only a caller keeps its address, so that what is charged back reaches the statement that called.
     """
     locations, stacks = profile.locations, profile.stacks
-    is_inlined = np.array([location.is_inlined for location in locations], bool)[stacks.location]
+    is_inlined = profile.rows_where(lambda location: location.is_inlined)
     is_counter = stacks.has_figures()
     for level in reversed(list(rows_by_depth(stacks.parent))):
         is_counter[stacks.parent[level[is_counter[level] & is_inlined[level]]]] = True

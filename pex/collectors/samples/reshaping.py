@@ -1,7 +1,5 @@
 """Changing a profile's stacks, row by row, with its timed samples and system calls following."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pex.model.collection import Collection
@@ -43,18 +41,8 @@ def pass_over(profile: Profile, unwanted: Mask) -> None:
 def forget_unused(collection: Collection, profile: Profile) -> None:
     """Drops the locations on no stack, with their symbols and extents. The symbols of calls keep their numbers."""
     used, profile.stacks.location = np.unique(profile.stacks.location, return_inverse=True)
-    locations = [profile.locations[location] for location in used.tolist()]
-    counted = range(
-        max(int(table.location.max(initial=NONE)) for table in (collection.tree, collection.procedures)) + 1
-    )
-    number = {
-        symbol: new
-        for new, symbol in enumerate(dict.fromkeys([*counted, *(location.symbol for location in locations)]))
-    }
-    collection.symbols = [collection.symbols[symbol] for symbol in number]
-    profile.locations = [replace(location, symbol=number[location.symbol]) for location in locations]
-    profile.extents = [
-        extent if extent.symbol is None else replace(extent, symbol=number[extent.symbol])
-        for extent in profile.extents
-        if extent.symbol is None or extent.symbol in number
-    ]
+    profile.locations = [profile.locations[location] for location in used.tolist()]
+    last_counted = max(int(table.location.max(initial=NONE)) for table in (collection.tree, collection.procedures))
+    kept = dict.fromkeys([*range(last_counted + 1), *(location.symbol for location in profile.locations)])
+    collection.symbols = [collection.symbols[symbol] for symbol in kept]
+    profile.keep_symbols(kept)

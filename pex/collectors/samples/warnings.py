@@ -1,7 +1,5 @@
 """How a profile's samples were taken, and what is missing from them."""
 
-import numpy as np
-
 from pex.abi.session import SessionState
 from pex.abi.store import JobRemark, StoreRemark
 from pex.collectors.samples.config import STORE
@@ -81,10 +79,8 @@ def _blind_spots(collection: Collection, profile: Profile, store: Store, *, is_w
         return samples >= max(_NOTABLE_SAMPLES, _NOTABLE_SHARE * whole)
 
     def at_roots(symbol: object) -> int:
-        is_it = [
-            location.symbol >= 0 and collection.symbols[location.symbol] == symbol for location in profile.locations
-        ]
-        return int(stacks["samples"][np.array(is_it, bool)[stacks.location] & (stacks.parent < 0)].sum())
+        is_it = profile.rows_where(lambda at: at.symbol >= 0 and collection.symbols[at.symbol] == symbol)
+        return int(stacks["samples"][is_it & (stacks.parent < 0)].sum())
 
     if notable(unseen := at_roots(UNSEEN), total):
         has_events = StoreRemark.HAS_EVENTS in store.remarks

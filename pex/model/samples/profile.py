@@ -1,10 +1,11 @@
 """What a *PROFILE collection adds: samples on stacks of locations in the code, and counts of system calls."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pex.model.columns import NONE, Column, empty_column, group_ids, sum_by
+from pex.model.columns import NONE, Column, Mask, empty_column, group_ids, sum_by
 from pex.model.metrics import SAMPLE_METRICS, Metric
 from pex.model.samples.code import Extent, Image, Location, SourceFile
 from pex.model.stacks import StackTable
@@ -83,6 +84,20 @@ class Profile:
     def metrics(self) -> list[Metric]:
         """The metrics that were measured."""
         return [metric for metric in SAMPLE_METRICS if metric.name in self.stacks.metrics or not len(self.stacks)]
+
+    def rows_where(self, test: Callable[[Location], object]) -> Mask:
+        """The rows of `stacks` whose location passes the test."""
+        return np.array([test(location) for location in self.locations], bool)[self.stacks.location]
+
+    def keep_symbols(self, kept: Iterable[int]) -> None:
+        """Follows a change of `Collection.symbols` to these of its entries, which take in those of all locations."""
+        number = {old: new for new, old in enumerate(kept)}
+        self.locations = [replace(location, symbol=number[location.symbol]) for location in self.locations]
+        self.extents = [
+            extent if extent.symbol is None else replace(extent, symbol=number[extent.symbol])
+            for extent in self.extents
+            if extent.symbol is None or extent.symbol in number
+        ]
 
     def replace_stacks(self, stacks: StackTable, new_row: Column) -> None:
         """`new_row` says where each old row's samples now are. Timed samples and system calls at NONE are dropped."""

@@ -34,11 +34,8 @@ def addresses_by_image(profile: Profile, locations: Sequence[int] | None = None)
 def leaf_locations(collection: Collection, profile: Profile) -> list[int]:
     """The locations at which an instruction begins: a thread ran or waited there, or entered the kernel."""
     stacks = profile.stacks
-    kernel = [
-        location.image is None and collection.symbols[location.symbol].kind is SymbolKind.KERNEL
-        for location in profile.locations
-    ]
-    entered = stacks.parent[np.array(kernel, bool)[stacks.location]]
+    kernel = profile.rows_where(lambda at: at.image is None and collection.symbols[at.symbol].kind is SymbolKind.KERNEL)
+    entered = stacks.parent[kernel]
     sampled = np.flatnonzero(stacks.has_figures())
     rows = np.concatenate([sampled, entered[entered != NONE], profile.system_calls.stack])
     return list(np.flatnonzero(np.bincount(stacks.location[rows])).tolist())

@@ -147,11 +147,5 @@ def drop_unused_symbols(collection: Collection, profile: Profile) -> None:
     if collection.has_calls:
         return
     used = sorted({location.symbol for location in profile.locations})
-    number = {old: new for new, old in enumerate(used)}
     collection.symbols = [collection.symbols[old] for old in used]
-    profile.locations = [replace(location, symbol=number[location.symbol]) for location in profile.locations]
-    profile.extents = [
-        extent if extent.symbol is None else replace(extent, symbol=number[extent.symbol])
-        for extent in profile.extents
-        if extent.symbol is None or extent.symbol in number
-    ]
+    profile.keep_symbols(used)

@@ -55,9 +55,7 @@ def programs_over(collection: Collection, profile: Profile, min_cpu_percent: flo
 
 def _by_set_on_stack(stacks: StackTable, bit_of_location: list[int]) -> tuple[Counter[int], Counter[int]]:
     """The samples on a processor, and all samples, by the union of the bits of the locations on their stack."""
-    members = np.append(
-        np.array(bit_of_location, object)[stacks.location], 0
-    )  # The last is what a root's parent looks up.
+    members = np.append(np.array(bit_of_location, object)[stacks.location], 0)  # A root's parent looks up the 0.
     for rows in rows_by_depth(stacks.parent):
         members[rows] |= members[stacks.parent[rows]]
     cpu, both = Counter[int](), Counter[int]()
