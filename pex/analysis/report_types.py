@@ -7,7 +7,7 @@ from pex.analysis.events.operations import COMMITS, IO, LOCKS, TRAFFIC, Operatio
 from pex.analysis.first_screen import stats_appendix, stats_suggestions
 from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
 from pex.analysis.listing.listing import ReportType
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS
 from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_callers_listing
 from pex.analysis.samples.system_calls import svc_listing

@@ -7,12 +7,13 @@ from itertools import chain
 from pex.analysis.events.suggestions import trace_suggestions
 from pex.analysis.first_screen import APPENDIX_ROWS
 from pex.analysis.forbid.gate import apply_gate
+from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.listing.arrange import arrange
 from pex.analysis.listing.listing import Report, ReportType
 from pex.analysis.listing.rows import Row
 from pex.analysis.query.query import Query
-from pex.analysis.query.resolve import resolve_query
 from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
+from pex.analysis.resolve import resolve_query
 from pex.analysis.samples.reports import further_options
 from pex.analysis.samples.source import source_report
 from pex.model.collection import Collection
@@ -40,6 +41,8 @@ def build_report(collection: Collection, asked: Query) -> Report:
         report.closing = report_type.closing(report)
         if asked == Query(screen=asked.screen):
             report.appendix = report_type.appendix(report, query)
+    own = collection_warnings(collection)
+    report.warnings = [*own, *(warning for warning in report.listing.warnings if warning not in own)]
     return report
 
 

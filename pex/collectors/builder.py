@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from pex.collectors.calls.counts import Counts
+from pex.collectors.counts import Counts
 from pex.model.collection import Collection
 from pex.model.columns import Column, empty_column
 from pex.session.process_table import SAMPLE_IT, ProcessEntry

@@ -8,11 +8,12 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from pex.records.errors import Damaged, Invalid
+from pex.records.schema import header
 from pex.records.schema.declaration import Subtype
 from pex.records.schema.kinds import Array, Number, ebcdic
 from pex.records.schema.layout import Field, Layout
 from pex.records.schema.subtypes import SUBTYPES
-from pex.records.smf import clock, framing, header
+from pex.records.smf import clock, framing
 
 RECORD_TYPE = 215
 SUBSYSTEM = ebcdic("PEX", 4)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pex.analysis.listing.rows import Field
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.tables.columns import Type, type_of
 from pex.analysis.tables.schema import Table
 from pex.model.collection import Collection

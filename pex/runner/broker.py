@@ -20,8 +20,8 @@ from pex.model.errors import PexError
 from pex.process.agent import AGENT
 from pex.process.orphans import has_joined
 from pex.process.procfs import pid_namespace, read_stat, status_field
-from pex.runner.lifecycle import site_for
 from pex.runner.root_copies import RootCopies
+from pex.runner.sites import site_for
 from pex.session.monitor import ProcessMonitor
 from pex.session.name_table import NAME_TABLE
 from pex.session.process_table import JobKey

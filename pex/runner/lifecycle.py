@@ -9,18 +9,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pex.abi.session import Control, SessionState
+from pex.abi.session import SessionState
 from pex.collectors.table import COLLECTORS, collectors_of
 from pex.definition.model import Definition
 from pex.files import atomic_write, check_writable
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.process.procfs import pid_namespace
+from pex.runner.sites import create_site
 from pex.session.monitor import ProcessMonitor
-from pex.session.selection_rules import encode_rules
 from pex.session.session import Request, Session, SessionGone
 from pex.session.since import Cursors, Since
-from pex.session.site import Site
 
 if TYPE_CHECKING:
     from pex.model.collection import Collection
@@ -61,27 +60,9 @@ def create(
 
 
 def _prepare(session: Session) -> None:
-    _create_site(session, session.own_site)
+    create_site(session, session.own_site)
     for collector in collectors_of(session):
         collector.prepare()
-
-
-def site_for(session: Session, uid: int) -> Site:
-    """That user's site, which is created on first need."""
-    if not (site := session.site_of(uid)).path.exists():
-        with session.locked():
-            _create_site(session, site)
-    return site
-
-
-def _create_site(session: Session, site: Site) -> None:
-    def prepare(control: Control) -> None:
-        for collector in collectors_of(session):
-            collector.prepare_site(site, control)
-
-    request = session.plan.request
-    rules = encode_rules(session.definition, command=request.command, uncounted_file=request.uncounted_file)
-    site.create(session.definition, rules, session.read_timeline(), prepare)
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from functools import partial
 
 from pex.analysis.first_screen import hottest_rows, stats_suggestions
 from pex.analysis.listing.listing import Report, ReportType
-from pex.analysis.platforms.platform import Platform
-from pex.analysis.platforms.table import PLATFORMS
+from pex.analysis.platform import Platform
+from pex.analysis.query.platforms import PLATFORMS
 from pex.analysis.query.query import ORIGINS, Query
 from pex.model.collection import Collection
 from pex.model.errors import PexError

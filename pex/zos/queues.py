@@ -6,9 +6,9 @@ from pex.model.job import Job, Method
 from pex.model.metrics import CPU, ELAPSED
 from pex.model.symbol import Symbol, SymbolKind
 from pex.records.errors import Invalid
+from pex.records.schema.header import TRIPLET
 from pex.records.schema.kinds import from_ebcdic
 from pex.records.smf import clock
-from pex.records.smf.header import TRIPLET
 from pex.zos import sections
 from pex.zos.builder import UNNAMED, ImportBuilder
 from pex.zos.sections import Entry

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from pex.records.schema.header import STANDARD_HEADER, TRIPLET
 from pex.records.schema.kinds import Ebcdic, Kind, Number
 from pex.records.schema.layout import Field, Layout
-from pex.records.smf.header import STANDARD_HEADER, TRIPLET
 
 Entry = dict[str, Any]
 

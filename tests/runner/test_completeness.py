@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from pex.collectors.calls.counts import CountedArea, Counts
+from pex.collectors.counts import CountedArea, Counts
 from pex.process.observation import Meter, Observation
 from pex.runner.build.partial_jobs import add_missed_parts
 from pex.session.process_table import ProcessEntry

@@ -9,7 +9,7 @@ from pex.analysis.compare.unattributed import unattributed_defects
 from pex.analysis.compare.validity import defects, failures
 from pex.analysis.events.defaults import SUMMARIES
 from pex.analysis.listing.rows import Row
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.errors import PexError

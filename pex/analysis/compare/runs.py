@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pex.analysis.events.defaults import SUMMARIES, summaries
 from pex.analysis.listing.listing import Report
 from pex.analysis.listing.rows import Field, Fields, Row
-from pex.analysis.platforms.table import PLATFORM_LEVELS
 from pex.analysis.query.columns import find_column
+from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.collection import Collection

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pex.analysis.compare.runs import Run
 from pex.analysis.compare.speed import sampled_share
-from pex.analysis.platforms.platform import Platform, platform_of
+from pex.analysis.platform import Platform, platform_of
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.model.words import first_distinct

@@ -6,10 +6,10 @@ import numpy as np
 
 from pex.analysis.events.selection import Selection
 from pex.analysis.events.sorting import mixed
+from pex.analysis.listing.code import NO_CODE
 from pex.analysis.listing.listing import TableColumn
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.naming.code import NO_CODE
 from pex.analysis.query.query import Query
 from pex.analysis.stacks import figures
 from pex.model.columns import NONE, Column, sum_by

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pex.analysis.naming.code import Code, Codes
+from pex.analysis.listing.code import Code, Codes
 from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pex.analysis.naming.native_names import short_name, stripped_programs
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.query.patterns import select
 from pex.analysis.query.selections import narrowing_keys
 from pex.analysis.skipped import skipped_symbols

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
 
-from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.listing.rows import Fields, Row, Rows
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
@@ -142,11 +141,8 @@ class Report:
     appendix: "Report | None" = None
     """A second, small table for a person to read."""
     parts: list[Part] = field(default_factory=list)
-
-    @property
-    def warnings(self) -> list[str]:
-        own = collection_warnings(self.collection)
-        return [*own, *(warning for warning in self.listing.warnings if warning not in own)]
+    warnings: list[str] = field(default_factory=list)
+    """The collection's, and then the listing's."""
 
     @property
     def data(self) -> Rows:

@@ -14,7 +14,7 @@ from pex.analysis.merge.fit import check_fit
 from pex.analysis.merge.parts import Part, Pool
 from pex.analysis.merge.samples import merged_profile, mixed_builds, sample_metrics_left_out
 from pex.analysis.merge.symbols import symbol_pool
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.model.collection import Collection, Machine
 from pex.model.columns import NONE, Column
 from pex.model.job import Thread

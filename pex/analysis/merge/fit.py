@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.stacks.totals import measured
 from pex.model.collection import Collection
 from pex.model.errors import PexError

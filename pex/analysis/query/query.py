@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from pex.analysis.platforms.table import PLATFORM_LEVELS
+from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.model.errors import PexError
 
 ORIGINS = ("host", "collection")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pex.analysis.listing.code import IMPORT_FRAMES
 from pex.analysis.listing.listing import BAR, Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.naming.code import IMPORT_FRAMES
 from pex.analysis.samples.missing_source import missing_source
 from pex.analysis.samples.quality import margin, modules_without_samples, too_few
 from pex.analysis.samples.selection import SampleSelection

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from pex.analysis.listing.code import NO_CODE
 from pex.analysis.listing.listing import Listing
-from pex.analysis.naming.code import NO_CODE
 from pex.analysis.samples.columns import CUMULATIVE, has_any, sample_listing, urgent
 from pex.analysis.samples.locations import of_kind
 from pex.analysis.samples.selection import SampleSelection

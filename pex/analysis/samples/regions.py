@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pex.analysis.listing.code import FIXED_CODES, Code, Codes
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.naming.code import FIXED_CODES, Code, Codes
 from pex.analysis.query.query import Query
 from pex.analysis.samples.locations import symbols_of
 from pex.analysis.samples.ranges import Range

@@ -5,9 +5,9 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from pex.analysis.listing.code import Codes
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Fields
-from pex.analysis.naming.code import Codes
 from pex.analysis.query.query import Query
 from pex.analysis.samples.locations import in_application, in_system, of_kind, symbols_of
 from pex.analysis.samples.ranges import Range, cut_panes, find_ranges

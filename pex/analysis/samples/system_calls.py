@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pex.analysis.listing.code import NO_CODE
 from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
-from pex.analysis.naming.code import NO_CODE
 from pex.analysis.query.query import Query
 from pex.analysis.samples.columns import of_ranges, subjects
 from pex.analysis.samples.missing_source import reasons

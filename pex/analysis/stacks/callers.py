@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.naming.code import FOLDED, IMPORT_FRAMES, NO_CODE
+from pex.analysis.listing.code import FOLDED, IMPORT_FRAMES, NO_CODE
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.model.columns import NONE, Column

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from pex.analysis.listing.code import IMPORT_FRAMES, NO_CODE, Codes
 from pex.analysis.listing.listing import Listing
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Fields
-from pex.analysis.naming.code import IMPORT_FRAMES, NO_CODE, Codes
 from pex.analysis.query.query import Query
 from pex.analysis.stacks import figures
 from pex.analysis.stacks.callers import caller_rows, with_level

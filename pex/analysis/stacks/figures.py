@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from pex.analysis.listing.code import IMPORT_FRAMES, NO_CODE
 from pex.analysis.listing.listing import Priority, TableColumn
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.naming.code import IMPORT_FRAMES, NO_CODE
 from pex.analysis.naming.import_frames import is_import_frame
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.selection import Grouped

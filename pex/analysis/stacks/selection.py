@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
+from pex.analysis.listing.code import IMPORT_FRAMES, NO_CODE, Codes, caller_fields
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Fields
-from pex.analysis.naming.code import IMPORT_FRAMES, NO_CODE, Codes, caller_fields
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection

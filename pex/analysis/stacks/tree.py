@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pex.analysis.naming.code import IMPORT_FRAMES, NO_CODE
+from pex.analysis.listing.code import IMPORT_FRAMES, NO_CODE
 from pex.analysis.naming.import_frames import fold_import_frames
 from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.model.columns import NONE, Column, Mask, group_ids, sum_by

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from pex.analysis.listing.rows import Rows
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.tables import sources
 from pex.analysis.tables.columns import (
     CALLS,

@@ -16,9 +16,9 @@ from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.records.reader import read_collection
 from pex.render.formats.json_format import describe
-from pex.render.formats.plain import PLAIN_FORMATS, Table, paragraph
+from pex.render.formats.plain import PLAIN_FORMATS, Table
 from pex.render.formats.table import FORMATS
-from pex.render.page import BOLD
+from pex.render.page import BOLD, paragraph
 from pex.render.sql.query import Answer, answer
 
 _ROWS_ALIGNED = 10_000

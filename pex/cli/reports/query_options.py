@@ -9,7 +9,7 @@ import click
 
 from pex.analysis.events.times import nanoseconds
 from pex.analysis.query.query import INDEXING, Query
-from pex.analysis.query.resolve import resolve_query
+from pex.analysis.resolve import resolve_query
 from pex.cli.options import Command
 from pex.model.collection import Collection
 from pex.symbols.source.indexing import reindex

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pex.abi.area import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.abi.fields import FIGURES
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
-from pex.collectors.calls.counts import CountedArea, CountedThread, Counts
 from pex.collectors.calls.open_frames import uncharged
+from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.model.columns import NONE, Column, Figures, sum_by
 from pex.model.forest import rows_by_depth
 from pex.model.stacks import StackTable

@@ -8,9 +8,9 @@ from itertools import groupby
 
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.calls.area import AreaCopy, Areas, DamagedArea, copy_area, copy_running_area
-from pex.collectors.calls.counts import Counts, add_up
 from pex.collectors.calls.decode import decode, decode_evicted
 from pex.collectors.calls.retired import load_retired, save_retired
+from pex.collectors.counts import Counts, add_up
 from pex.process.untrusted import LARGEST_TOTAL
 from pex.runtimes.native.coverage import read_coverage
 from pex.session.process_table import JobKey, ProcessEntry

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pex.collectors.calls.counts import CountedArea, CountedThread, Counts
+from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.files import atomic_write
 from pex.model.symbol import Symbol, SymbolKind
 from pex.session.session import Session

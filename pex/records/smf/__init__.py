@@ -1,1 +1,1 @@
-"""What all SMF records share: their header, framing and clock."""
+"""What all SMF records share: their framing and their clock."""

@@ -6,7 +6,7 @@ from pex.analysis.listing.owners import Owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import Measure, choose, measures
 from pex.analysis.paths.shaping import merged, shallow
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.errors import PexError

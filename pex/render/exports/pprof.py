@@ -10,7 +10,7 @@ from pex.analysis.listing.owners import thread_owners
 from pex.analysis.paths.gather import Frame, Paths, gather
 from pex.analysis.paths.measures import choose, measures
 from pex.analysis.paths.shaping import OWNER, merged, shallow
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import Walk, depths

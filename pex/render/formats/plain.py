@@ -1,14 +1,13 @@
 """Tables that are not reports on a collection, such as SQL results, in the same four formats."""
 
 import math
-import textwrap
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 from pex.render.formats.escapes import csv_cell, csv_lines, json_text, markdown_text
-from pex.render.page import BOLD, DIM, YELLOW, Page
+from pex.render.page import BOLD, DIM, YELLOW, Page, paragraph
 from pex.render.text import cells, printable
 
 _BATCH = 4096
@@ -30,11 +29,6 @@ class Table:
     """Columns of text that are aligned as numbers are."""
     styles: Sequence[str] = ()
     """For a terminal: each row's colour."""
-
-
-def paragraph(text: str, page: Page, style: str = "") -> list[str]:
-    lines = textwrap.wrap(printable(text), page.width, subsequent_indent="  ", break_on_hyphens=False)
-    return [page.paint(line, style) for line in lines]
 
 
 def _as_table(table: Table, page: Page) -> Iterator[str]:

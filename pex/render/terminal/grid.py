@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pex.analysis.listing.listing import BAR, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Row
 from pex.analysis.naming.native_names import short_name
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.model.metrics import Unit
 from pex.render import units
 from pex.render.page import DIM, Page

@@ -8,7 +8,7 @@ from pex.analysis.jobs.unattributed import INCOMPLETE, UNATTRIBUTED
 from pex.analysis.listing.listing import Report
 from pex.analysis.listing.rows import Row
 from pex.analysis.naming.native_names import is_unnamed
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.samples.quality import was_sampled
 from pex.analysis.stacks.figures import FILE_IO
 from pex.analysis.stacks.totals import grand_totals

@@ -6,8 +6,7 @@ from dataclasses import replace
 from tabulate import tabulate
 
 from pex.analysis.listing.listing import Report, Stream
-from pex.render.formats.plain import paragraph
-from pex.render.page import BOLD, DIM, YELLOW, Page
+from pex.render.page import BOLD, DIM, YELLOW, Page, paragraph
 from pex.render.terminal import prose
 from pex.render.terminal.event_cells import event_cells, padded
 from pex.render.terminal.grid import build_grid

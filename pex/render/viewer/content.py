@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.query.query import Query
-from pex.analysis.query.resolve import resolve_query
+from pex.analysis.resolve import resolve_query
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pex.analysis.listing.listing import Listing
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.analysis.report_types import report_types
 from pex.analysis.stacks.totals import grand_totals

@@ -7,7 +7,7 @@ import numpy as np
 from pex.analysis.listing.owners import Owner, thread_owners
 from pex.analysis.listing.rows import Fields, Row
 from pex.analysis.naming.classes import NO_CLASS, class_of
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.symbol import SymbolKind

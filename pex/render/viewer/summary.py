@@ -6,7 +6,7 @@ from typing import Any
 from pex.analysis.events.defaults import crashed, summaries
 from pex.analysis.jobs.balance import unattributed_ns
 from pex.analysis.listing.listing import Report
-from pex.analysis.platforms.platform import platform_of
+from pex.analysis.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.collection import Collection

@@ -17,7 +17,7 @@ from pex.process.attach.target import CannotEnter, NotNow, examine, open_memory,
 from pex.process.attach.tracer_task import in_child
 from pex.process.procfs import is_emulated, read_stat, status_field
 from pex.process.untrusted import text
-from pex.runner.lifecycle import site_for
+from pex.runner.sites import site_for
 from pex.session.cleanup import PREFIX
 from pex.session.session import Session
 from pex.session.site import Site

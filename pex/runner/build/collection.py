@@ -5,8 +5,8 @@ from collections import defaultdict
 from datetime import datetime
 
 from pex.collectors.builder import CollectionBuilder
-from pex.collectors.calls.counts import CountedArea
 from pex.collectors.calls.reader import retire_areas
+from pex.collectors.counts import CountedArea
 from pex.collectors.table import collectors_of
 from pex.model.collection import Collection
 from pex.model.credentials.masking import masked

@@ -4,7 +4,7 @@ import shlex
 from functools import lru_cache
 
 from pex.abi.fields import FILE_IO
-from pex.collectors.calls.counts import CountedArea
+from pex.collectors.counts import CountedArea
 from pex.model.job import Job, Method, Thread, Usage
 from pex.process.names import job_names, user_name
 from pex.session.process_table import ProcessEntry, add_usage

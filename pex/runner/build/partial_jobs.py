@@ -1,6 +1,6 @@
 """The warnings for jobs that the session saw only part of: those joined late, and those that outlived its command."""
 
-from pex.collectors.calls.counts import Counts
+from pex.collectors.counts import Counts
 from pex.collectors.wording import subject
 from pex.model.collection import Collection
 from pex.session.process_table import ProcessEntry

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from pex.abi.session import MAX_DEPTH, Trouble
 from pex.collectors.builder import CollectionBuilder
-from pex.collectors.calls.counts import Counts
+from pex.collectors.counts import Counts
 from pex.collectors.storage import areas_bytes
 from pex.collectors.wording import signal_name, subject
 from pex.model.collection import Collection

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 
 from pex.analysis.listing.listing import ReportType
-from pex.analysis.platforms.table import PLATFORMS
+from pex.analysis.query.platforms import PLATFORMS
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.job import Job, Method

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from pex.analysis.events.defaults import SUMMARIES, with_type
 from pex.analysis.forbid.gate import check_gate
-from pex.analysis.platforms.platform import platform_of
-from pex.analysis.platforms.table import PLATFORM_LEVELS
+from pex.analysis.platform import platform_of
+from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, TARGETS, Query
 from pex.analysis.report_types import BY_PART, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
 from pex.model.collection import Collection
