@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from pex.analysis.events.suggestions import trace_suggestions
+from pex.analysis.events.defaults import summaries
 from pex.analysis.first_screen import APPENDIX_ROWS
-from pex.analysis.forbid.gate import apply_gate
+from pex.analysis.forbid import apply_gate
 from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.listing.arrange import arrange
 from pex.analysis.listing.listing import Report, ReportType
@@ -17,6 +17,8 @@ from pex.analysis.resolve import resolve_query
 from pex.analysis.samples.reports import further_options
 from pex.analysis.samples.source import source_report
 from pex.model.collection import Collection
+from pex.model.events.kinds import EventKind
+from pex.model.events.trace import Trace
 
 _LAST_EVENTS = 16
 
@@ -34,7 +36,7 @@ def build_report(collection: Collection, asked: Query) -> Report:
     if query.forbid:
         apply_gate(report, query)
     elif query.screen is not None and collection.trace and query.type in TRACE_REPORT_TYPES:
-        report.more = trace_suggestions(report, collection.trace, replace(query, by=asked.by))
+        report.more = _trace_suggestions(report, collection.trace, replace(query, by=asked.by))
         report.appendix = _trace_appendix(report, query)
     elif query.screen is not None:
         report.more = _suggestions(report, report_type, query)
@@ -85,3 +87,27 @@ def _suggestions(report: Report, report_type: ReportType, query: Query) -> tuple
     if query.folds and (report.omitted or query.type in ("stats", "callers")):
         options.append("--all")
     return tuple(options)
+
+
+def _trace_suggestions(report: Report, trace: Trace, query: Query) -> tuple[str, ...]:
+    collection, own = report.collection, f"--type {query.type}"
+    others = [f"--type {name}" for name in summaries(trace) if name != query.type]
+    others += ["--type profile"] * (EventKind.SAMPLE in trace.kinds)
+    if not trace.packs:
+        return ("--type task", *["--tree"] * bool(len(collection.tree)))
+    if query.type == "stacks":
+        return ("--last 100", "--type stacks", *others, "--type trace") if query.brief else ()
+    if query.type == "trace":
+        apart = ["--by thread"] * (len(collection.threads) > 1)
+        tree = ["--tree"] * bool(len(collection.tree))
+        has_failed = any(job.exit_status for job in collection.jobs[:1]) and EventKind.EXCEPTION in trace.counts()
+        others = ["--event exception --last 20"] * has_failed + others
+        return ("--type trace", *others, *tree, "--last 50", *apart, "--match NAME", "--from 20ms") * query.brief
+    options = [f"{own} --top {max(100, 2 * len(report.rows))}"] * bool(report.omitted)
+    if query.type == "heap" and not query.sort and "unfreed_bytes" not in report.listing.unmeasured:
+        options += ["--sort unfreed", "--sort bytes"]
+    elif report.listing.object_title and not query.by:
+        options.append(f"--by {report.listing.object_title},procedure")
+    if (unfinished := report.listing.fields.get("unfinished")) and unfinished.total:
+        options.append("--type stacks")
+    return (*options, *others, "--type trace", *["--by thread"] * (len(collection.threads) > 1 and not query.owner))

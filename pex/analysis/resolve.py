@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pex.analysis.events.defaults import SUMMARIES, with_type
-from pex.analysis.forbid.gate import check_gate
+from pex.analysis.forbid import check_gate
 from pex.analysis.platform import platform_of
 from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, TARGETS, Query

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 import click
 
 from pex.cli.progress import wipe_progress
+from pex.files import check_writable
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.render.text import printable
@@ -63,9 +64,11 @@ def reference_to(library: Library, collection: Path) -> str:
     return str(collection.relative_to(here) if collection.is_relative_to(here) else collection)
 
 
-def refuse_to_overwrite(source: Path, output: Path) -> None:
-    if output.exists() and output.samefile(source):
+def check_output(output: Path, *inputs: Path, replace: bool) -> None:
+    """Refuses an output file that is an input or cannot be written. Call this before the work, to waste none."""
+    if output.exists() and any(map(output.samefile, inputs)):
         raise PexError(f"{output} is the input itself. Give --output another name.")
+    check_writable(output, replace=replace)
 
 
 def say_saved(library: Library, collection: Path) -> None:

@@ -13,9 +13,9 @@ from typing import Any
 
 import click
 
-from pex.cli.options import Command, abandon, output_option, refuse_to_overwrite, replace_option, say, wants_colour
+from pex.cli.options import Command, abandon, check_output, output_option, replace_option, say, wants_colour
 from pex.cli.progress import wipe_progress
-from pex.files import atomic_write, check_writable
+from pex.files import atomic_write
 from pex.model.errors import PexError
 from pex.render.formats.plain import PLAIN_FORMATS, Table
 from pex.render.page import Page
@@ -28,11 +28,8 @@ class Output:
     replace: bool
 
     def check(self, *inputs: Path) -> None:
-        """Refuses an output file that cannot be written. Call this before the work, so that none is wasted."""
         if self.path is not None:
-            for each in inputs:
-                refuse_to_overwrite(each, self.path)
-            check_writable(self.path, replace=self.replace)
+            check_output(self.path, *inputs, replace=self.replace)
 
     @property
     def page(self) -> Page:

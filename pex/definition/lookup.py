@@ -82,3 +82,10 @@ def find_by_name(name: str, files: list[DefinitionFile]) -> DefinitionFile | Non
     if len(namesakes) > 1:
         raise PexError(f"{listed(namesakes, 'and')} share the name {name}. Rename one, or give a file's path.")
     return found[0] if found else None
+
+
+def resolves_to(name: str, file: DefinitionFile, files: list[DefinitionFile]) -> bool:
+    try:
+        return find_by_name(name, files) == file
+    except PexError:
+        return False

@@ -1,4 +1,4 @@
-"""Adding, changing and removing the files that hold definitions."""
+"""Adding, changing and removing the files that hold definitions, and filters: triggers that are kept apart."""
 
 import stat
 from collections.abc import Mapping, Sequence
@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pex.definition.lookup import SUFFIX, definition_files, find_by_name, is_path
+from pex.definition.selection import ProgramPattern
 from pex.definition.spelling import suggestion
-from pex.definition.toml import name_from_stem, read_text
+from pex.definition.toml import name_from_stem, read_definition, read_text
 from pex.files import atomic_write
 from pex.library import Library, checked_name
 from pex.model.errors import PexError
@@ -72,11 +73,11 @@ def add_definition(name: str, settings: Mapping[str, object], library: Library, 
     if path.exists() and not replace:
         raise PexError(f"{name} already exists as {path}. Change it with CHGPEXDFN, remove it, or add --replace.")
     library.create()
-    write_new(name, settings, path, replace=replace)
+    _write_new(name, settings, path, replace=replace)
     return path
 
 
-def write_new(name: str, settings: Mapping[str, object], path: Path, *, replace: bool) -> None:
+def _write_new(name: str, settings: Mapping[str, object], path: Path, *, replace: bool) -> None:
     from pex.definition.edit import edit
 
     text = edit("", {"dfn": name, **settings}, (), origin=str(path), name=name).text
@@ -110,3 +111,24 @@ def _files(reference: str, name: str, library: Library) -> tuple[Path | None, Pa
     shipped = find_by_name(name, [file for file in files if file.location == "shipped"])
     target = found.path if found and found != shipped else library.definitions / (name + SUFFIX)
     return found.path if found else None, target, shipped.path if shipped else None
+
+
+def add_filter(name: str, settings: Mapping[str, object], library: Library, *, replace: bool) -> Path:
+    """A filter's file has a definition's syntax."""
+    path = _filter_path(name, library)
+    if path.exists() and not replace:
+        raise PexError(f"There is already a filter {name}. Remove it with RMVPEXFTR, or add --replace.")
+    library.create()
+    library.filters.mkdir(mode=0o700, exist_ok=True)
+    _write_new(name, settings, path, replace=replace)
+    return path
+
+
+def trigger_of(name: str, library: Library) -> ProgramPattern | None:
+    if not (path := _filter_path(name, library)).exists():
+        raise PexError(f"There is no filter {name} in {library.root}. ADDPEXFTR adds one.")
+    return read_definition(path).trigger
+
+
+def _filter_path(name: str, library: Library) -> Path:
+    return library.filters / (checked_name(name) + SUFFIX)

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.jobs.task import task_listing
-from pex.analysis.jobs.task_sums import task_sums_listing
+from pex.analysis.jobs.task import task_listing, task_sums_listing
 from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import ORIGINS, Query

@@ -1,8 +1,11 @@
 """z/OS as a `Platform`: the usual reports, in its terms and with only the figures that SMF has."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from pex.analysis.first_screen import hottest_rows, stats_suggestions
 from pex.analysis.listing.listing import Report, ReportType
@@ -14,9 +17,8 @@ from pex.model.errors import PexError
 from pex.model.job import Job, Method
 from pex.model.metrics import OPTIONAL_METRICS
 from pex.zos.listings import calls_listing, jobs_listing
-from pex.zos.merging import overlaps, with_all_figures
 from pex.zos.prose import ZosProse
-from pex.zos.terms import COLUMN_ALIASES, METRICS, levels_of
+from pex.zos.terms import COLUMN_ALIASES, JOB_TREE, METRICS, levels_of, trees_of
 
 _TYPES = ("stats", "callers", "task")
 _BY_LEVEL = tuple(f"--by {level}" for level in PLATFORMS[Method.SMF].levels)
@@ -79,7 +81,7 @@ class Zos(Platform, ZosProse):
         )
 
     def prepare_merge(self, collections: Sequence[Collection]) -> tuple[Sequence[Collection], list[str]]:
-        return with_all_figures([self.split_hosts(each) for each in collections]), list(overlaps(collections))
+        return _with_all_figures([self.split_hosts(each) for each in collections]), list(_overlaps(collections))
 
     def abnormal_end(self, job: Job) -> str:
         return job.abend and f"ended with abend {job.abend}"
@@ -107,3 +109,26 @@ def _appendix(stats: ReportType, report: Report, query: Query) -> Report | None:
     listing = stats.listing(report.collection, query)
     listing.title += " with most CPU, over all rows"
     return hottest_rows(report.collection, listing, query)
+
+
+def _with_all_figures(imported: Sequence[Collection]) -> list[Collection]:
+    """As in one dump, MQ calls get zeros for what only steps have. Reports leave those out."""
+    names = {name for each in imported for name in each.tree.metrics}
+    zeros = ({name: np.zeros(len(each.tree), np.int64) for name in names} for each in imported)
+    pairs = zip(imported, zeros, strict=True)
+    return [replace(each, tree=replace(each.tree, metrics=lacking | each.tree.metrics)) for each, lacking in pairs]
+
+
+def _overlaps(imported: Sequence[Collection]) -> Iterator[str]:
+    """Warnings of what several imports may each have counted."""
+    trees = [trees_of(each) for each in imported]
+    if len({tree for found in trees for tree in found}) > max(map(len, trees)):
+        yield "The time in MQ calls may also be part of their jobs' time, so totals can count it twice."
+    of_steps = [each.jobs for each, found in zip(imported, trees, strict=True) if JOB_TREE in found]
+    counts = Counter(key for jobs in of_steps for key in {(job.system, job.name, job.job_id) for job in jobs})
+    if repeated := sorted(key for key, count in counts.items() if count > 1 and key[2]):
+        _, name, job_id = repeated[0]
+        yield (
+            f"Some jobs are in several imports, such as {name} ({job_id}), so a step that spans them can count twice. "
+            "To count it once, join the dumps with cat and import the whole."
+        )

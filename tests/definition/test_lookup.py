@@ -1,17 +1,24 @@
 """Finding definitions by name and by path, and what the shipped ones say."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
-from pex.definition.listing import list_definitions
+from pex.cli.main import pex
 from pex.definition.lookup import SHIPPED, definition_files, find_definition
 from pex.definition.model import KEYS
 from pex.definition.toml import parse
 from pex.definition.value_types import validate
 from pex.library import Library
 from pex.model.errors import PexError
+
+
+def list_definitions(library):
+    result = CliRunner().invoke(pex, ["list", "definitions", "--format=json", f"--library={library.root}"])
+    return json.loads(result.stdout)["definitions"]
 
 
 @pytest.fixture
@@ -54,7 +61,7 @@ def test_local_comes_before_the_library_and_that_before_shipped(library):
     assert find_definition("CallTree", library).text == "library"
     Path("definitions/calltree.TOML").write_text('text = "local"')
     assert find_definition("CallTree", library).text == "local"
-    listed = [(entry.file.location, entry.hidden) for entry in list_definitions(library) if entry.name == "CALLTREE"]
+    listed = [(row["place"], row["hidden"]) for row in list_definitions(library) if row["name"] == "CALLTREE"]
     assert listed == [("local", False), ("library", True), ("shipped", True)]
 
 
@@ -62,7 +69,7 @@ def test_a_definition_is_found_by_its_dfn_too(library):
     Path("definitions/broken.toml").write_text("= =")
     Path("definitions/nightly.toml").write_text('dfn = "payroll"')
     assert find_definition("PAYROLL", library) == find_definition("nightly", library)
-    assert "PAYROLL" in [entry.name for entry in list_definitions(library)]
+    assert "PAYROLL" in [row["name"] for row in list_definitions(library)]
 
 
 def test_a_program_does_not_hide_the_definition_of_its_name(library):

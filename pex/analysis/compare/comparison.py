@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from pex.analysis.compare.matching import Pair, match_rows
 from pex.analysis.compare.noise import SAME_CALLS, Noise, calls_rise, floor_of, follows_speed
 from pex.analysis.compare.runs import Run, column_sum, read_runs
-from pex.analysis.compare.unattributed import unattributed_defects
-from pex.analysis.compare.validity import defects, failures
+from pex.analysis.compare.validity import defects, failures, unattributed_defects
 from pex.analysis.events.defaults import SUMMARIES
 from pex.analysis.listing.rows import Row
 from pex.analysis.platform import platform_of

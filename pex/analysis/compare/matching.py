@@ -4,7 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from itertools import groupby
 from os.path import basename
+from typing import Any
 
 from pex.analysis.compare.stripped import aligned
 from pex.analysis.listing.rows import Row
@@ -80,23 +82,17 @@ def _in_order(namesakes: Pair) -> list[Pair]:
     return list(map(Pair, base.values(), new.values())) if len(base) == len(new) else [namesakes]
 
 
+def _by(rows: list[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
+    """The rows grouped by key, in order of key."""
+    return {value: list(group) for value, group in groupby(sorted(rows, key=key), key)}
+
+
 def _location(row: Row) -> tuple[str, int]:
     return row.get("file") or "", row.get("line") or 0
 
 
-def _by(rows: list[Row], key: Callable[[Row], tuple[str, int]]) -> dict[tuple[str, int], list[Row]]:
-    """The rows grouped by key, in order of key."""
-    groups = defaultdict(list)
-    for row in sorted(rows, key=key):
-        groups[key(row)].append(row)
-    return groups
-
-
 def _match_stripped(group: Pair, collections: tuple[Collection, Collection]) -> list[Pair]:
-    base, new = (
-        {address: rows for (_, address), rows in _by(rows, lambda row: ("", _address(row))).items()}
-        for rows in (group.base, group.new)
-    )
+    base, new = _by(group.base, _address), _by(group.new, _address)
     builds = [_builds(each, rows) for each, rows in zip(collections, (group.base, group.new), strict=True)]
     is_same_build = builds[0] == builds[1] != set()
     same = {address: address for address in base if address in new} if is_same_build else aligned(base, new)

@@ -48,7 +48,8 @@ class SpeedChange:
         """The factor by which the machine's speed changes these rows' CPU time. Uncertainty favours the new run."""
         if self.ratio >= 1:
             return self.usual_factor
-        share = column_sum([row for row in rows if self._follows_work(row, cpu)], cpu) / (column_sum(rows, cpu) or 1)
+        following = [row for row in rows if self._is_python(row) or _has_short_calls(row, cpu)]
+        share = column_sum(following, cpu) / (column_sum(rows, cpu) or 1)
         return share * self.usual_factor + 1 - share
 
     def overstated(self, rows: list[Row], cpu: str) -> float:
@@ -57,9 +58,6 @@ class SpeedChange:
         python = column_sum([row for row in long if self._is_python(row)], cpu)
         of_python = python * abs(self.usual_factor - float(self.ratio**_EXPONENT_OF_C_FUNCTIONS))
         return of_python + (column_sum(long, cpu) - python) * max(0, self.usual_factor - 1)
-
-    def _follows_work(self, row: Row, cpu: str) -> bool:
-        return self._is_python(row) or _has_short_calls(row, cpu)
 
     def _is_python(self, row: Row) -> bool:
         return bool(row["kind"] == "python") if row.get("kind") else self.has_python

@@ -3,8 +3,10 @@
 import signal
 from collections.abc import Iterator
 
+from pex.analysis.compare.noise import Noise
 from pex.analysis.compare.runs import Run
 from pex.analysis.compare.speed import sampled_share
+from pex.analysis.jobs.balance import balances
 from pex.analysis.platform import Platform, platform_of
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
@@ -12,6 +14,8 @@ from pex.model.words import first_distinct
 
 _LEAST_SAMPLED = 0.25
 """The least share of the jobs' CPU time that must have samples. The comparison corrects a smaller shortfall."""
+_UNATTRIBUTED_FLOOR_US = 10_000
+"""Starting and ending a few processes varies by several milliseconds."""
 
 
 def defects(base: Run, new: Run) -> list[str]:
@@ -96,3 +100,29 @@ def _ending(job: Job) -> str:
     if job.signal:
         return f"got {signal.Signals(job.signal).name if job.signal in set(signal.Signals) else 'a fatal signal'}"
     return f"ended with status {job.exit_status}" if job.exit_status else "ended without exiting"
+
+
+def _cpu_us(run: Run) -> tuple[float, float, float]:
+    """A run's CPU time: in rows, in none, and removed as the hooks' cost."""
+    parts = balances(run.collection)
+    rest = sum(each.known_unattributed_ns for each in parts)
+    return sum(each.rows_ns for each in parts) / 1000, rest / 1000, sum(each.overhead_ns for each in parts) / 1000
+
+
+def unattributed_defects(base: Run, new: Run, noise: Noise | None, percent: float) -> list[str]:
+    """A defect if CPU time in no procedure, such as a static program's, rose: no row shows that. The rise must be over
+    `percent` of the base's CPU time, and more than any `noise`."""
+    if new.type != "stats" or not new.metric.endswith(("cpu_us", "elapsed_us")):
+        return []
+    (in_rows, before, base_overhead), (_, after, new_overhead) = _cpu_us(base), _cpu_us(new)
+    # The time may be native code's, which is excused on a slower machine and need not gain on a faster one.
+    factor = max(1, noise.speed.usual_factor) if noise and noise.speed else 1
+    expected, whole = before * factor, (in_rows + before) * factor
+    overhead = max(base_overhead, new_overhead)
+    allowance = max(_UNATTRIBUTED_FLOOR_US, noise.unattributed_allowance(expected, overhead)) if noise else 0
+    if after - expected <= max(allowance, whole * percent / 100):
+        return []
+    return [
+        f"The new run has {after / 1000:,.1f} ms of CPU time in no procedure, and the base "
+        f"{before / 1000:,.1f} ms. See which jobs used it with --type task --metric cpu."
+    ]

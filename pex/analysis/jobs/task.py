@@ -1,24 +1,23 @@
-"""The task report: a row for each job or thread, from the kernel's accounting, ranked or as a process tree."""
+"""The task report, from the kernel's accounting: a row for each job or thread, or their sums by host or collection."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pex.analysis.jobs.task_columns import RESOURCES, TIMES
-from pex.analysis.jobs.task_sums import task_sums_listing
 from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
-from pex.analysis.listing.owners import OUTSIDE_IO, Owner, job_owners, owner_fields, thread_owners
+from pex.analysis.listing.owners import OUTSIDE_IO, Owner, job_owners, origin_owners, owner_fields, thread_owners
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import ORIGINS, Query
 from pex.analysis.samples.quality import was_sampled
 from pex.analysis.samples.system_calls import inexact
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
+from pex.model.errors import PexError
 from pex.model.forest import over_subtrees
 from pex.model.job import Job, Method, Usage
-from pex.model.metrics import JOB_METRICS, SVC_CALLS, Unit
+from pex.model.metrics import JOB_METRICS, SVC_CALLS, Metric, Unit
 
 METHODS = {
     Method.OUTSIDE: "outside",
@@ -27,6 +26,19 @@ METHODS = {
     Method.SAMPLES: "samples",
     Method.SAMPLES_AND_IO: "samples and I/O",
 }
+_TIMES = (
+    TableColumn("cpu_us", "CPU", Priority.ALWAYS),
+    TableColumn("wait_us", "wait", Priority.MEDIUM),
+    TableColumn("elapsed_us", "elapsed", Priority.HIGH),
+)
+_RESOURCES = (
+    TableColumn("peak_memory_bytes", "memory", Priority.HIGH, hide_if_empty=True),
+    TableColumn("read_bytes", "read", Priority.MEDIUM, hide_if_empty=True),
+    TableColumn("write_bytes", "written", Priority.MEDIUM, hide_if_empty=True),
+    TableColumn("disk_bytes", "disk", Priority.LOW, hide_if_empty=True),
+    TableColumn("faults", "faults", Priority.LOW, hide_if_empty=True),
+    TableColumn("svc_calls", "syscalls", Priority.HIGH, hide_if_empty=True),
+)
 
 
 def task_listing(collection: Collection, query: Query) -> Listing:
@@ -161,8 +173,8 @@ def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[Table
     several_methods = len({job.method for job in collection.jobs}) > 1
     return [
         *([TableColumn("cum_cpu_us", "total", Priority.ALWAYS)] if as_tree else []),
-        *TIMES,
-        *RESOURCES,
+        *_TIMES,
+        *_RESOURCES,
         *([] if collection.command else [TableColumn("joined_us", "joined", Priority.ALWAYS)]),
         TableColumn("cpu_before_join_us", "CPU before", Priority.HIGH, hide_if_empty=True),
         *([TableColumn("host", "host", Priority.ALWAYS)] if len(collection.hosts) > 1 else []),
@@ -170,3 +182,40 @@ def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[Table
         *([TableColumn("method", "method", Priority.MEDIUM)] if several_methods else []),
         *([] if by_thread else [TableColumn("exit_status", "status", Priority.HIGH)]),
     ]
+
+
+def task_sums_listing(collection: Collection, query: Query, metrics: Sequence[Metric] = JOB_METRICS) -> Listing:
+    """--match chooses the jobs that are added up."""
+    noun = str(query.owner)
+    if query.view == "tree":
+        raise PexError(f"The process tree has a row for each job, so --by {noun} does not apply. Give one of them.")
+    owners, of_origin = origin_owners(collection, noun)
+    members: list[list[Job]] = [[] for _ in owners]
+    for job in collection.jobs:
+        if not query.match or Owner(job).fits(query.match):
+            members[of_origin[job.origin]].append(job)
+    figures = {"jobs": Field.of_numbers([len(jobs) for jobs in members], Unit.COUNT)}
+    for metric in metrics:
+        figures[metric.column] = Field.of_numbers([_combined(metric, jobs) for jobs in members], metric.unit)
+    figures = {name: field.with_total() for name, field in figures.items()}
+    warnings = [OUTSIDE_IO] * any(owner.has_outside_io for owner in job_owners(collection)) + inexact(collection)
+    if query.match and not any(members):
+        warnings.append(f"No job matches {' or '.join(query.match)}.")
+    return Listing(
+        title=f"Jobs by {noun}",
+        noun=noun,
+        fields={**owner_fields(owners, np.arange(len(owners))), **figures},
+        default_sort="cpu_us",
+        subjects=(noun,),
+        shown=[*_TIMES, TableColumn("jobs", "jobs", Priority.ALWAYS), *_RESOURCES],
+        additive=("jobs", *(metric.column for metric in metrics if not metric.is_peak)),
+        warnings=warnings,
+        notes=["These are the kernel's figures. Memory is that of the largest job."],
+    )
+
+
+def _combined(metric: Metric, jobs: list[Job]) -> int | None:
+    known = [job.usage[metric.name] for job in jobs if metric.name in job.usage]
+    if not known:
+        return None
+    return max(known) if metric.is_peak else sum(known)

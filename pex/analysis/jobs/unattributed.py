@@ -130,7 +130,7 @@ def _parts_of_calls(collection: Collection, balance: Balance) -> Iterator[_Part]
     rest = cpu_ns(hooked) - balance.overhead_ns - balance.rows_ns
     late = [job for job in hooked if job.cpu_before_join_ns]
     before_join = min(rest, sum(job.cpu_before_join_ns or 0 for job in late))
-    yield _Part(_Reason.BEFORE_JOIN, before_join, _busiest_first(late))
+    yield _Part(_Reason.BEFORE_JOIN, before_join, tuple(job.name for job in sorted(late, key=_by_cpu)))
     rest -= before_join
     if rest <= sum(_start_up_ns(collection, job) if balance.origin.command else _ENTRY_NS for job in hooked):
         yield _Part(_Reason.START_UP, rest)
@@ -207,10 +207,6 @@ def _start_up_ns(collection: Collection, job: Job) -> int:
     if _is_fork(collection, job):
         return _FORK_NS
     return _PYTHON_START_NS if job.runtime else _NATIVE_START_NS
-
-
-def _busiest_first(jobs: list[Job]) -> tuple[str, ...]:
-    return tuple(job.name for job in sorted(jobs, key=_by_cpu))
 
 
 def _by_cpu(job: Job) -> int:

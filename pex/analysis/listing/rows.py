@@ -101,11 +101,7 @@ class Rows:
 
     def __iter__(self) -> Iterator[Row]:
         names = list(self.fields)
-        return (dict(zip(names, cells, strict=True)) for cells in self.tuples())
-
-    def tuples(self) -> Iterator[tuple[Any, ...]]:
-        for columns in self.columns():
-            yield from zip(*columns, strict=True)
+        return (dict(zip(names, row, strict=True)) for batch in self.columns() for row in zip(*batch, strict=True))
 
     def columns(self) -> Iterator[list[list[Any]]]:
         """Yields each field's cells, for some thousands of rows at a time."""

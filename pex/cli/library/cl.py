@@ -47,7 +47,7 @@ def command(words: tuple[str, ...], check: bool, replace: bool) -> None:
 def _source(given: str) -> tuple[str, str | None]:
     """The CL source, and the name of its file if it has one."""
     if given != "-" and not os.path.exists(given):
-        if re.fullmatch(r"[^\s()]*[./][^\s()]*|[^()]*\.\w+", given) and not _begins_with_command(given):
+        if re.fullmatch(r"[^\s()]*[./][^\s()]*|[^()]*\.\w+", given) and command_name(given.split()[0]) not in COMMANDS:
             raise PexError(f"There is no file {given}. Give a source member's path, or a command in quotes.")
         return given, None
     name = "standard input" if given == "-" else given
@@ -58,10 +58,6 @@ def _source(given: str) -> tuple[str, str | None]:
         raise PexError(
             f"{name} is not UTF-8 text. Save it as UTF-8, or copy the member with CPYTOSTMF and STMFCCSID(1208)."
         ) from None
-
-
-def _begins_with_command(text: str) -> bool:
-    return command_name(text.split()[0]) in COMMANDS
 
 
 def _own_job() -> str:

@@ -10,10 +10,9 @@ import click
 
 from pex.cli.options import say, say_saved
 from pex.definition.cl import actions
-from pex.definition.filters import add_filter, trigger_of
 from pex.definition.lookup import SUFFIX, definition_files, find_by_name, find_definition
 from pex.definition.spelling import listed
-from pex.definition.store import add_definition, remove_definition, save_definition
+from pex.definition.store import add_definition, add_filter, remove_definition, save_definition, trigger_of
 from pex.library import COLLECTION_SUFFIX, Library
 from pex.model.errors import PexError
 from pex.model.patterns import matches
@@ -40,15 +39,12 @@ class ActionRunner:
                 say(f"Saved {name} as {add_definition(name, settings, library, replace=self.replace)}")
             case actions.ChangeDefinition(name, settings):
                 self._change(name, settings)
-            case actions.RemoveDefinitions(pattern) if "*" not in pattern:
-                say(f"Removed {remove_definition(pattern, library)}")
-            case actions.RemoveDefinitions(pattern):
-                stored = (file.path for file in definition_files(library) if file.location == "library")
-                _remove("definition", pattern, stored, library.root)
+            case actions.Remove("definition", member) if "*" not in member.name:
+                say(f"Removed {remove_definition(member.name, library)}")
+            case actions.Remove(kind, member):
+                self._remove(kind, member)
             case actions.AddFilter(name, settings):
                 say(f"Saved the filter {name} as {add_filter(name, settings, library, replace=self.replace)}")
-            case actions.RemoveFilters(pattern):
-                _remove("filter", pattern, library.filters.glob("*" + SUFFIX), library.root)
             case actions.Start():
                 self._start(action)
             case actions.Control(session, change):
@@ -59,11 +55,6 @@ class ActionRunner:
                 self._stop(action)
             case actions.Print():
                 self._print(action)
-            case actions.DeleteCollections(actions.Member(pattern, Path() as directory)):
-                files = filter(_is_collection, directory.glob("*" + COLLECTION_SUFFIX))
-                _remove("collection", pattern, files, directory)
-            case actions.DeleteCollections(member):
-                _remove("collection", member.name, library.stored_collections(), library.root)
             case actions.Delay(seconds):
                 time.sleep(seconds)
             case _:
@@ -76,6 +67,22 @@ class ActionRunner:
         if saved.dropped:
             say(f"Dropped {listed(saved.dropped, 'and').upper()}, which this change left with no use.")
         say(f"Changed {name} in {saved.path}" if saved.written else f"Nothing to change in {name}.")
+
+    def _remove(self, kind: str, member: actions.Member) -> None:
+        library, pattern = self.library, member.name
+        files: Iterable[Path]
+        if member.directory:
+            files = filter(_is_collection, member.directory.glob("*" + COLLECTION_SUFFIX))
+        elif kind == "definition":
+            files = (file.path for file in definition_files(library) if file.location == "library")
+        else:
+            files = library.filters.glob("*" + SUFFIX) if kind == "filter" else library.stored_collections()
+        if not (found := sorted(path for path in files if matches(pattern, path.stem))):
+            where = member.directory or library.root
+            raise PexError(f"There is no {kind} {'' if pattern == '*' else pattern + ' '}in {where}.")
+        for path in found:
+            path.unlink()
+            say(f"Removed {path}")
 
     def _start(self, action: actions.Start) -> None:
         definition = find_definition(action.definition, self.library)
@@ -126,11 +133,3 @@ def _is_collection(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return resembles_collection(file.read(ENOUGH))
-
-
-def _remove(kind: str, pattern: str, files: Iterable[Path], directory: Path) -> None:
-    if not (found := sorted(path for path in files if matches(pattern, path.stem))):
-        raise PexError(f"There is no {kind} {'' if pattern == '*' else pattern + ' '}in {directory}.")
-    for path in found:
-        path.unlink()
-        say(f"Removed {path}")

@@ -21,23 +21,30 @@ _WIDEST_CELL = 60
 
 
 def _definitions(library: Library) -> list[Row]:
-    from pex.definition.listing import list_definitions
+    from pex.definition.lookup import definition_files, resolves_to
+    from pex.definition.toml import read_definition
 
-    rows = []
-    for summary in list_definitions(library):
-        definition, file = summary.definition, summary.file
-        if definition is None:
-            say(f"{file.path} is not valid. `pex check` says why.")
+    files, rows = definition_files(library), list[Row]()
+    for file in files:
+        try:
+            definition = read_definition(file.path)
+        except PexError:
+            definition = None
+        # A file is listed under the name that finds it. It is hidden if that name finds another file first.
+        name = definition.name if definition and resolves_to(definition.name, file, files) else file.name
         rows.append(
             {
-                "name": summary.name,
+                "name": name,
                 "type": definition and definition.type,
                 "text": definition and definition.text,
                 "place": file.location,
-                "hidden": summary.hidden,
+                "hidden": not resolves_to(name, file, files),
                 "path": str(file.path),
             }
         )
+    rows.sort(key=lambda row: row["name"])
+    for path in (row["path"] for row in rows if not row["type"]):
+        say(f"{path} is not valid. `pex check` says why.")
     return rows
 
 

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
-from pex.cli.options import current_library, library_option, output_option, refuse_to_overwrite, replace_option, say
+from pex.cli.options import check_output, current_library, library_option, output_option, replace_option, say
 from pex.cli.reports.query_options import split_words
-from pex.files import check_writable
 from pex.records.reader import read_collection
 from pex.render.exports.request import Request
 from pex.render.exports.table import EXPORTS, export
@@ -59,8 +58,7 @@ def command(
       pex export NIGHTLY --to parquet -o fleet/web1.parquet     one table, for DuckDB or Spark
     """
     path = current_library().find_collection(reference)
-    refuse_to_overwrite(path, output)
-    check_writable(output, replace=replace)
+    check_output(output, path, replace=replace)
     request = Request(read_collection(path), output, replace, metric, by, table)
     export(name, request)
     for sentence in (*request.collection.warnings, *request.notes):

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from pex.analysis.query.query import Query
-from pex.cli.options import current_library, library_option, output_option, refuse_to_overwrite, replace_option, say
+from pex.cli.options import check_output, current_library, library_option, output_option, replace_option, say
 from pex.cli.reports.query_options import apply_indexing_options, event_options, indexing_options
-from pex.files import atomic_write, check_writable
+from pex.files import atomic_write
 from pex.records.reader import read_collection
 from pex.render.units import size
 from pex.render.viewer.content import content_of
@@ -42,8 +42,7 @@ def command(reference: str | None, output: Path | None, opens: bool | None, repl
     query = Query(**options)
     path = current_library().find_collection(reference)
     target = output or Path(f"{path.stem}.html")
-    refuse_to_overwrite(path, target)
-    check_writable(target, replace=replace or target.is_file())
+    check_output(target, path, replace=replace or target.is_file())
     collection = read_collection(path)
     apply_indexing_options(
         collection, changed(query, type="profile", since_ns=None, until_ns=None, jobs=(), threads=(), events=())

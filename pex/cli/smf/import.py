@@ -5,17 +5,8 @@ from pathlib import Path
 
 import click
 
-from pex.cli.options import (
-    current_library,
-    library_option,
-    output_option,
-    refuse_to_overwrite,
-    replace_option,
-    say,
-    say_saved,
-)
+from pex.cli.options import check_output, current_library, library_option, output_option, replace_option, say, say_saved
 from pex.cli.smf.dumps import STANDARD_INPUT, dump_argument, inputs, open_dump, salvage_option
-from pex.files import check_writable
 from pex.library import checked_name
 from pex.records.writer import write_collection
 from pex.zos.importer import import_dump
@@ -57,9 +48,7 @@ def command(
     if output is None:
         library.create()
         output = library.collection_path(name)
-    for source in inputs(file):
-        refuse_to_overwrite(source, output)
-    check_writable(output, replace=replace)
+    check_output(output, *inputs(file), replace=replace)
     with open_dump(file, salvage=salvage) as dump:
         collection = import_dump(dump, name, [int(number) for number in types])
     write_collection(collection, output, replace=replace)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 
 @dataclass(frozen=True)
 class Member:
-    """A collection, or several if the name is generic."""
+    """A collection, definition or filter, or several if the name is generic."""
 
     name: str
     directory: Path | None = None
@@ -26,19 +27,15 @@ class ChangeDefinition:
 
 
 @dataclass(frozen=True)
-class RemoveDefinitions:
-    pattern: str
+class Remove:
+    kind: Literal["definition", "filter", "collection"]
+    member: Member
 
 
 @dataclass(frozen=True)
 class AddFilter:
     name: str
     settings: dict[str, object]
-
-
-@dataclass(frozen=True)
-class RemoveFilters:
-    pattern: str
 
 
 @dataclass(frozen=True)
@@ -73,11 +70,6 @@ class Print:
 
 
 @dataclass(frozen=True)
-class DeleteCollections:
-    member: Member
-
-
-@dataclass(frozen=True)
 class Delay:
     seconds: float
 
@@ -88,17 +80,5 @@ class Jump:
     """The label to go to. None for the end of the program."""
 
 
-Operation = (
-    AddDefinition
-    | ChangeDefinition
-    | RemoveDefinitions
-    | AddFilter
-    | RemoveFilters
-    | Start
-    | Stop
-    | Control
-    | Print
-    | DeleteCollections
-    | Delay
-)
+Operation = AddDefinition | ChangeDefinition | AddFilter | Remove | Start | Stop | Control | Print | Delay
 Action = Operation | Jump

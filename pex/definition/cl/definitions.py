@@ -1,7 +1,7 @@
 """ADDPEXDFN, CHGPEXDFN and RMVPEXDFN, and the filter commands: their parameters become a definition's settings."""
 
 from pex.definition.cl import entries
-from pex.definition.cl.actions import AddDefinition, AddFilter, ChangeDefinition, RemoveDefinitions, RemoveFilters
+from pex.definition.cl.actions import AddDefinition, AddFilter, ChangeDefinition, Member, Remove
 from pex.definition.cl.statement import Parameter, Signature, Statement
 from pex.definition.model import KEYS, KEYWORDS, PROFILE, Key, keyword_of
 from pex.definition.spelling import is_special, listed, special
@@ -40,8 +40,8 @@ def change_definition(statement: Statement) -> ChangeDefinition:
     return ChangeDefinition(statement.required("DFN").name(), _settings(statement, is_new=False))
 
 
-def remove_definitions(statement: Statement) -> RemoveDefinitions:
-    return RemoveDefinitions(statement.required("DFN").generic_name())
+def remove_definitions(statement: Statement) -> Remove:
+    return Remove("definition", Member(statement.required("DFN").generic_name()))
 
 
 def add_filter(statement: Statement) -> AddFilter:
@@ -52,8 +52,8 @@ def add_filter(statement: Statement) -> AddFilter:
     return AddFilter(name, settings)
 
 
-def remove_filters(statement: Statement) -> RemoveFilters:
-    return RemoveFilters(statement.required("FTR").generic_name())
+def remove_filters(statement: Statement) -> Remove:
+    return Remove("filter", Member(statement.required("FTR").generic_name()))
 
 
 def _settings(statement: Statement, *, is_new: bool) -> dict[str, object]:

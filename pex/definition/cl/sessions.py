@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pex.definition.cl.actions import Control, DeleteCollections, Member, Start, Stop
+from pex.definition.cl.actions import Control, Member, Remove, Start, Stop
 from pex.definition.cl.statement import Parameter, Signature, Statement
 from pex.definition.spelling import shortened
 
@@ -52,8 +52,8 @@ def end(statement: Statement) -> Stop | Control:
     return Stop(session, member(statement, name, "DTALIB"), statement.word("RPLDTA", "*NO", "*YES") == "*YES")
 
 
-def delete(statement: Statement) -> DeleteCollections:
-    return DeleteCollections(member(statement, statement.required("DTAMBR").generic_name(), "DTALIB"))
+def delete(statement: Statement) -> Remove:
+    return Remove("collection", member(statement, statement.required("DTAMBR").generic_name(), "DTALIB"))
 
 
 def member(statement: Statement, name: str, keyword: str) -> Member:

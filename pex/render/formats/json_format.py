@@ -5,12 +5,12 @@ from dataclasses import asdict
 from itertools import chain
 from typing import Any
 
-from pex.analysis.jobs.balance import balances, unattributed_ns
+from pex.analysis.jobs.balance import Balance, balances, unattributed_ns
 from pex.analysis.listing.listing import Report
 from pex.analysis.listing.rows import Field
 from pex.analysis.samples.quality import Sampling
 from pex.analysis.skipped import skipped_counts
-from pex.model.collection import Collection, Origin
+from pex.model.collection import Collection
 from pex.render.formats.escapes import json_text
 from pex.render.page import Page
 
@@ -49,20 +49,14 @@ def describe(collection: Collection) -> dict[str, Any]:
             for each, skipped in zip(collection.objects, skipped_counts(collection), strict=True)
         ],
         "host": collection.machine.host if len(collection.hosts) == 1 else None,
-        **({"merged": describe_origins(collection)} if collection.origins else {}),
+        **({"merged": [*map(_describe_origin, balances(collection))]} if collection.origins else {}),
         "pex_version": collection.pex_version,
         **(asdict(Sampling.of(collection, collection.profile)) if collection.profile else {}),
     }
 
 
-def describe_origins(collection: Collection) -> list[dict[str, Any]]:
-    return [
-        {**describe_origin(each.origin), "unattributed_cpu_us": _microseconds(each.unattributed_ns)}
-        for each in balances(collection)
-    ]
-
-
-def describe_origin(origin: Origin) -> dict[str, Any]:
+def _describe_origin(balance: Balance) -> dict[str, Any]:
+    origin = balance.origin
     return {
         "host": origin.machine.host,
         "collection": origin.name,
@@ -74,6 +68,7 @@ def describe_origin(origin: Origin) -> dict[str, Any]:
         "overhead_removed_us": _microseconds(origin.overhead_removed_ns),
         "lost": origin.total_lost,
         "complete": origin.complete,
+        "unattributed_cpu_us": _microseconds(balance.unattributed_ns),
     }
 
 

@@ -8,8 +8,7 @@ from pex.analysis.naming.native_names import short_name
 from pex.analysis.platform import platform_of
 from pex.model.metrics import Unit
 from pex.render import units
-from pex.render.page import DIM, Page
-from pex.render.terminal.bars import BAR_WIDTH, sample_bars, share_bars
+from pex.render.page import CYAN, DIM, YELLOW, Page
 from pex.render.terminal.guides import tree_guides
 from pex.render.terminal.labels import Label, disambiguated, is_hot
 from pex.render.terminal.prose import prose_of
@@ -21,6 +20,8 @@ _FAINT = 0.001
 """The share of its column's total below which a figure is dimmed."""
 _WIDEST_TEXT = 20
 _NARROWEST_NAME = 12
+_BAR_WIDTH = 10
+_VISIBLE = 0.01
 
 
 @dataclass(eq=False)
@@ -61,7 +62,7 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
 
     def column(shown: TableColumn) -> GridColumn:
         if shown.name == BAR:
-            return GridColumn("█CPU ░wait", sample_bars(report, rows, page), False, shown.priority, BAR_WIDTH)
+            return GridColumn("█CPU ░wait", _sample_bars(report, rows, page), False, shown.priority, _BAR_WIDTH)
         if shown.name not in subjects:
             return _plain(report, rows, shown, page)
         labels = [named(row, shown.name) for row in rows]
@@ -78,8 +79,8 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
         ]
         columns = [column(shown) for shown in wanted]
         if bars and report.listing.has_shares and any(row["percent"] for row in rows):
-            title, texts = share_bars(report, rows, page)
-            columns.insert(1, GridColumn(title, texts, False, Priority.MEDIUM, BAR_WIDTH))
+            title, texts = _share_bars(report, rows, page)
+            columns.insert(1, GridColumn(title, texts, False, Priority.MEDIUM, _BAR_WIDTH))
     if report.listing.is_source:
         columns[-1].labels = [replace(entry, is_listed=True) for entry in columns[-1].labels]
     return _fitted(columns, [row.get("depth", 0) for row in rows], page, title_of(subjects[0]))
@@ -171,3 +172,37 @@ def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subj
             for indent, entry in zip(indents, column.labels, strict=True)
         ]
     return [column for column in columns if column in kept]
+
+
+def _share_bars(report: Report, rows: list[Row], page: Page) -> tuple[str, list[str]]:
+    """A title, and a bar for each percentage. One of elapsed time is split into its CPU and its wait."""
+    ranked_by = report.ranked_by
+    wait = ranked_by.replace("elapsed", "wait")
+    is_split = wait != ranked_by and wait not in report.listing.unmeasured
+    texts = []
+    for row in rows:
+        share = min(row["percent"] or 0, 100) / 100
+        length = round(share * _BAR_WIDTH)
+        waiting = min(length, round(length * (row[wait] or 0) / row[ranked_by])) if is_split and length else 0
+        texts.append(_bar(length - waiting, waiting, share, page))
+    return "█CPU ░wait" if is_split else "", texts
+
+
+def _sample_bars(report: Report, rows: list[Row], page: Page) -> list[str]:
+    """CPU fills the bar at 100%. Wait follows on the same scale, or on its own if there is more of it in all: many idle
+    threads must not shrink the bars of the busy one."""
+    cpu, wait = report.listing.bar or ("", "")
+    cpu_total = report.rows.fields[cpu].total or 1
+    wait_total = max(cpu_total, report.rows.fields[wait].total or 0)
+    texts = []
+    for row in rows:
+        busy, idle = (row[cpu] or 0) / cpu_total, (row[wait] or 0) / wait_total
+        scale = _BAR_WIDTH / max(1, busy + idle)
+        length = round(busy * scale)
+        texts.append(_bar(length, min(round(idle * scale), _BAR_WIDTH - length), busy + idle, page))
+    return texts
+
+
+def _bar(busy: int, waiting: int, share: float, page: Page) -> str:
+    bar = page.paint("█" * busy, CYAN) + page.paint("░" * waiting, YELLOW)
+    return bar or (page.paint("▏", DIM) if share >= _VISIBLE else "")

@@ -11,8 +11,8 @@ def done(*lines):
     names = []
 
     def perform(action):
-        names.append(action.pattern)
-        if action.pattern.startswith("BAD"):
+        names.append(action.member.name)
+        if action.member.name.startswith("BAD"):
             raise PexError("It is bad.")
 
     checked = program("\n".join(lines).replace("R ", "RMVPEXDFN "))

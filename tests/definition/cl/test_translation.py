@@ -82,9 +82,9 @@ def test_definition_parameters_and_their_notes(parameters, keyword, value, noted
     ("text", "meant"),
     [
         ("CHGPEXDFN A TYPE(*SAME) JOB((*SAME)) MAXSTG(500)", actions.ChangeDefinition("A", {"maxstg": "500"})),
-        ("RMVPEXDFN A*", actions.RemoveDefinitions("A*")),
-        ("RMVPEXDFN *ALL", actions.RemoveDefinitions("*")),
-        ("RMVPEXDFN ALL", actions.RemoveDefinitions("ALL")),
+        ("RMVPEXDFN A*", actions.Remove("definition", Member("A*"))),
+        ("RMVPEXDFN *ALL", actions.Remove("definition", Member("*"))),
+        ("RMVPEXDFN ALL", actions.Remove("definition", Member("ALL"))),
         ("ADDPEXFTR F PGMTRG((A *N P))", actions.AddFilter("F", {"trigger": {"program": "A", "procedure": "P"}})),
         ("STRPEX S *N DFN(D) FTR(*NONE)", actions.Start("S", "D")),
         ("STRPEX S *INZONLY DFN(D) FTR(F)", actions.Start("S", "D", "F", suspended=True)),
@@ -97,7 +97,7 @@ def test_definition_parameters_and_their_notes(parameters, keyword, value, noted
         ("ENDPEX S DTAOPT(*MGTCOL) MGTCOL(QPEXDATA/M)", actions.Stop("S", Member("M"))),
         ("PRTPEXRPT M *N *BASIC", actions.Print(Member("M"), ("--type=task",))),
         ("PRTPEXRPT M OUTPUT(*OUTFILE) OUTFILE(L/F)", actions.Print(Member("M"), ("--format=csv",), Path("F.csv"))),
-        ("DLTPEXDTA M* QPEXDATA", actions.DeleteCollections(Member("M*"))),
+        ("DLTPEXDTA M* QPEXDATA", actions.Remove("collection", Member("M*"))),
         ("DLYJOB 1,5", actions.Delay(1.5)),
     ],
 )
