@@ -60,7 +60,9 @@ def _implied(collection: Collection, trace: Trace, query: Query) -> str:
         return "stats"
     if query.target:
         return next(name for name, each in _OPERATIONS.items() if each.target == query.target)
-    if choices & _OF_SAMPLES or query.level not in (None, "program", "module", "procedure"):
+    if choices & _OF_SAMPLES or query.level not in (None, "program", "module", "class", "procedure"):
+        return "profile"
+    if query.level == "class" and collection.profile:
         return "profile"
     if query.view:
         return "profile" if by_samples else "stats"

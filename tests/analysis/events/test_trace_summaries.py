@@ -166,3 +166,8 @@ def test_the_heap_tells_of_its_progress():
 def test_runs_of_keys_that_differ_only_in_their_lowest_bits():
     order, starts = runs(np.array([1, 0, 1, 0], np.uint64))
     assert (order.tolist(), starts.tolist()) == ([1, 3, 0, 2], [True, False, True, False])
+
+
+def test_a_trace_without_samples_is_reported_by_class():
+    made = traced(event("read", "main Ledger.load", "/a", took=2), event("read", "main Ledger.save", "/a", took=3))
+    assert pick(rows(made, by=("class",)), "procedure", "reads") == [("Ledger", 2)]
