@@ -1,6 +1,6 @@
 """How long work, in any layer, tells how far it has come. Nothing is shown unless the command line is watching."""
 
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -44,9 +44,9 @@ def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], No
             watcher.ended(work)
 
 
-def tracked(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
+def tracked(items: Sequence[T], what: str) -> Iterator[T]:
     """`for path in tracked(paths, "Merging"):`. Each item is one step."""
-    with progress(what, len(items) if total is None and isinstance(items, Sized) else total) as advance:
+    with progress(what, len(items)) as advance:
         for item in items:
             yield item
             advance(1)

@@ -48,28 +48,29 @@ def _read(path: Path, last: Subtype) -> Collection:
 def _read_stream(path: Path, stream: BufferedReader, last: Subtype) -> Collection:
     start = stream.peek(diagnosis.ENOUGH)[: diagnosis.ENOUGH]
     records = read_records(stream)
-    contents = _Contents()
+    tables, has_begun = TableReader(), False
     try:
-        _check_version(path, next(records, None), contents)
-        contents.gather(records, last)
+        _check_version(path, next(records, None))
+        has_begun = True
+        _gather(records, last, tables)
     except Damaged as damage:
-        if not (contents.begun or diagnosis.resembles_collection(start)):
+        if not (has_begun or diagnosis.resembles_collection(start)):
             raise PexError(diagnosis.not_a_collection(path, start)) from None
-        if not contents.described:
+        if not tables.records(subtypes.COLLECTION):
             raise PexError(f"{path} {damage}, and nothing of it can be used. {diagnosis.COPY_AGAIN}") from None
-        collection = contents.collection()
+        collection = _collection(tables)
         collection.complete = False
         collection.warnings.append(
             f"{path} {damage}. Only what lies before that was read, so rows may be missing and totals too low."
         )
         return collection
-    collection = contents.collection()
+    collection = _collection(tables)
     if last is subtypes.END and not _only_strangers_remain(records):
         collection.warnings.append(f"{path} goes on after the end of the collection. The rest was ignored.")
     return collection
 
 
-def _check_version(path: Path, first: Record | None, contents: "_Contents") -> None:
+def _check_version(path: Path, first: Record | None) -> None:
     if first is None:
         raise Damaged("is damaged in its first record")
     if first.subtype is not subtypes.START or len(first.sections[0]) != 1:
@@ -82,7 +83,6 @@ def _check_version(path: Path, first: Record | None, contents: "_Contents") -> N
         )
     if major != subtypes.MAJOR_VERSION:
         raise Invalid(f"there is no format version {major}")
-    contents.begun = True
 
 
 def _only_strangers_remain(records: Iterator[Record]) -> bool:
@@ -92,45 +92,37 @@ def _only_strangers_remain(records: Iterator[Record]) -> bool:
         return False
 
 
-class _Contents:
-    """The records read so far, and the collection that they make."""
+def _gather(records: Iterator[Record], last: Subtype, tables: TableReader) -> None:
+    for record in records:
+        tables.add(record)
+        if record.subtype is last:
+            return
+    raise Damaged("is cut short: it has no end record")
 
-    def __init__(self) -> None:
-        self.begun = False
-        self.described = False
-        self._tables = TableReader()
 
-    def gather(self, records: Iterator[Record], last: Subtype) -> None:
-        for record in records:
-            self._tables.add(record)
-            self.described |= record.subtype is subtypes.COLLECTION
-            if record.subtype is last:
-                return
-        raise Damaged("is cut short: it has no end record")
-
-    def collection(self) -> Collection:
-        machines = self._tables.objects(subtypes.MACHINES, Machine)
-        descriptions = self._tables.objects(subtypes.COLLECTION, dict[str, Any])
-        if not machines or len(descriptions) != 1:
-            raise Invalid("it needs a machine and exactly one description")
-        origins = self._tables.objects(subtypes.ORIGINS, dict[str, Any])
-        if len(origins) >= len(machines):
-            raise Invalid("an origin has no machine")
-        collection = Collection(
-            **descriptions[0],
-            machine=machines[0],
-            origins=[Origin(**origin, machine=machines[row]) for row, origin in enumerate(origins, 1)],
-            warnings=list(self._tables.columns(subtypes.WARNINGS)["sentence"]),
-            speed=next(iter(self._tables.objects(subtypes.SPEED, Speed)), None),
-            jobs=self._tables.objects(subtypes.JOBS, Job),
-            threads=self._tables.objects(subtypes.THREADS, Thread),
-            symbols=self._tables.objects(subtypes.SYMBOLS, Symbol),
-            tree=read_stacks(subtypes.TREE, self._tables),
-            procedures=read_stacks(subtypes.PROCEDURES, self._tables),
-            objects=self._tables.objects(subtypes.OBJECTS, NativeObject),
-            skipped=self._tables.objects(subtypes.SKIPPED, SkippedFunction),
-            profile=read_profile(self._tables),
-            trace=read_trace(self._tables),
-        )
-        invariants.check(collection)
-        return masked(collection)  # Release 0.1.0 stored credentials.
+def _collection(tables: TableReader) -> Collection:
+    machines = tables.objects(subtypes.MACHINES, Machine)
+    descriptions = tables.objects(subtypes.COLLECTION, dict[str, Any])
+    if not machines or len(descriptions) != 1:
+        raise Invalid("it needs a machine and exactly one description")
+    origins = tables.objects(subtypes.ORIGINS, dict[str, Any])
+    if len(origins) >= len(machines):
+        raise Invalid("an origin has no machine")
+    collection = Collection(
+        **descriptions[0],
+        machine=machines[0],
+        origins=[Origin(**origin, machine=machines[row]) for row, origin in enumerate(origins, 1)],
+        warnings=list(tables.columns(subtypes.WARNINGS)["sentence"]),
+        speed=next(iter(tables.objects(subtypes.SPEED, Speed)), None),
+        jobs=tables.objects(subtypes.JOBS, Job),
+        threads=tables.objects(subtypes.THREADS, Thread),
+        symbols=tables.objects(subtypes.SYMBOLS, Symbol),
+        tree=read_stacks(subtypes.TREE, tables),
+        procedures=read_stacks(subtypes.PROCEDURES, tables),
+        objects=tables.objects(subtypes.OBJECTS, NativeObject),
+        skipped=tables.objects(subtypes.SKIPPED, SkippedFunction),
+        profile=read_profile(tables),
+        trace=read_trace(tables),
+    )
+    invariants.check(collection)
+    return masked(collection)  # Release 0.1.0 stored credentials.

@@ -64,7 +64,7 @@ class TableReader:
         if record.subtype is TEXTS:
             self._texts.add(record.sections[0].tobytes())
         elif record.sections:
-            self._tables[record.subtype].add(record.sections)
+            self._tables[record.subtype].records.append(record.sections)
 
     def has(self, subtype: Subtype) -> bool:
         return len(self._tables[subtype].rows()) > 0

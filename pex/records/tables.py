@@ -68,9 +68,6 @@ class Table:
         self.layout = subtype.sections[0]
         self.records: list[list[Array]] = []
 
-    def add(self, sections: list[Array]) -> None:
-        self.records.append(sections)
-
     def rows(self) -> Array:
         data = bytearray().join(sections[0].tobytes() for sections in self.records)
         return np.frombuffer(data, self.layout.dtype)

@@ -11,6 +11,8 @@ from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.errors import PexError
 from pex.records.writer import write_collection
+from pex.render.exports.request import Request
+from pex.render.exports.table import export
 from pex.render.formats.table import FORMATS
 from pex.render.page import Page
 from tests.records.examples import small
@@ -139,3 +141,10 @@ def test_only_a_collection_from_zos_loads_its_code(pex):
         name: pex("report", name, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr for name in ("linux.pex", "zos.pex")
     }
     assert [name for name, text in imports.items() if "pex.zos" in text] == ["zos.pex"]
+
+
+def test_a_parquet_export_offers_only_the_other_tables(tmp_path):
+    pytest.importorskip("pyarrow")
+    request = Request(STEPS, tmp_path / "night.parquet")
+    export("parquet", request)
+    assert "the table procedures. --table chooses another: paths, callers, jobs," in request.notes[0]

@@ -11,9 +11,8 @@ import numpy as np
 from pex.analysis.merge.calls import merged_calls
 from pex.analysis.merge.events import merged_trace
 from pex.analysis.merge.fit import check_fit
-from pex.analysis.merge.parts import Part, Pool
+from pex.analysis.merge.parts import Part, Pool, symbol_pool
 from pex.analysis.merge.samples import merged_profile, mixed_builds, sample_metrics_left_out
-from pex.analysis.merge.symbols import symbol_pool
 from pex.analysis.platform import platform_of
 from pex.model.collection import Collection, Machine
 from pex.model.columns import NONE, Column

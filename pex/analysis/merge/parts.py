@@ -1,7 +1,9 @@
 """A collection on its way into a merged one, and what renumbering its rows takes."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from os.path import basename
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -9,8 +11,10 @@ import numpy as np
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.metrics import Metric
+from pex.model.symbol import Symbol
 
 _T = TypeVar("_T")
+_ANONYMOUS = ("<lambda>", "<genexpr>", "<listcomp>", "<setcomp>", "<dictcomp>")
 
 
 @dataclass(frozen=True)
@@ -56,3 +60,21 @@ def shared_metrics(
         elif len(lacking) < len(measured):
             warnings.append(f"The {whose} {metric.column} is left out, because {lacking[0]} did not measure it.")
     return names, warnings
+
+
+def symbol_pool(collections: Sequence[Collection]) -> Pool[Symbol]:
+    """A procedure is known by its name and its file's, wherever it is installed and whatever line it has moved to.
+
+    The line counts too if it has no name or a namesake, and so does the whole path if even that is not enough.
+    """
+    crowded: set[Hashable] = set()
+    for collection in collections:
+        counts = Counter(key for symbol in set(collection.symbols) for key in _keys(symbol))
+        crowded |= {key for key, count in counts.items() if count > 1}
+    return Pool(lambda symbol: next((key for key in _keys(symbol) if key not in crowded), symbol))
+
+
+def _keys(symbol: Symbol) -> list[Hashable]:
+    """The loosest first."""
+    name = (symbol.kind, symbol.program, symbol.module, symbol.procedure, basename(symbol.file or ""))
+    return [(name, symbol.line)] if symbol.procedure.endswith(_ANONYMOUS) else [name, (name, symbol.line)]

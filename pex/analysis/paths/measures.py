@@ -8,15 +8,7 @@ from pex.analysis.stacks.totals import measured
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
-from pex.model.metrics import (
-    CALLS,
-    CPU,
-    ELAPSED,
-    HEAP_METRICS,
-    SVC_CALLS,
-    WAIT,
-    Metric,
-)
+from pex.model.metrics import CALLS, CPU, ELAPSED, HEAP_METRICS, SVC_CALLS, WAIT, Metric, Unit
 
 _HELD, _ALLOCATED = ("peak_bytes", "unfreed_bytes", "unfreed_blocks"), ("bytes", "allocations")
 
@@ -51,6 +43,11 @@ def choose(collection: Collection, word: str | None) -> Measure:
             return measure
     names = ", ".join(measure.name for measure in offered)
     raise PexError(f"{collection.name} has no metric {word}. Choose from {names}.")
+
+
+def call_times(collection: Collection) -> list[str]:
+    """The names of the times that were measured for counted calls."""
+    return [measure.name for measure in _of_calls(collection) if measure.metric.unit is Unit.NANOSECONDS]
 
 
 def _of_calls(collection: Collection) -> list[Measure]:

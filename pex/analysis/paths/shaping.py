@@ -19,7 +19,7 @@ def merged(paths: Paths, owner_of_thread: Column, frames: list[Frame] | None = N
 
     `frames` stand in for the paths' own, so that those which are to count as one can be made equal.
     """
-    paths = _with_figures(paths)
+    paths = paths.take(np.flatnonzero(over_subtrees(paths.parent, paths.has_figures().astype(np.int64))))
     numbers: dict[Frame, int] = {}
     number = np.array([numbers.setdefault(frame, len(numbers)) for frame in frames or paths.frames], np.int64)
     used, frame = np.unique(number[paths.location], return_inverse=True)
@@ -59,7 +59,3 @@ def with_folded_procedures(paths: Paths, collection: Collection) -> Paths:
         whole[name][len(paths) :] = np.append(-paths[name][paths.location == frame[0]].sum(), table[name][rows])
     whole.frames = list(numbers)
     return whole
-
-
-def _with_figures(paths: Paths) -> Paths:
-    return paths.take(np.flatnonzero(over_subtrees(paths.parent, paths.has_figures().astype(np.int64))))

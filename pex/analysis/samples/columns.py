@@ -1,7 +1,5 @@
 """What the tables of samples share: their columns, the base of their percentages, and their warnings."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pex.analysis.listing.code import IMPORT_FRAMES
@@ -123,7 +121,7 @@ def owner_columns(selection: SampleSelection) -> list[TableColumn]:
 
 def of_ranges(selection: SampleSelection) -> str:
     """The end of a title, which names the programs of --range."""
-    return f" in {_listed([each.program for each in selection.ranges])}" if selection.ranges else ""
+    return f" in {' and '.join(dict.fromkeys(each.program for each in selection.ranges))}" if selection.ranges else ""
 
 
 def _shown(selection: SampleSelection, fields: Fields, prefix: str) -> list[TableColumn]:
@@ -196,7 +194,3 @@ def _notes(selection: SampleSelection) -> list[str]:
     if stacks["wait_samples"].any() and (added_up := selection.owners.added_up()):
         notes.append(f"Waits are those of {added_up}, added up.")
     return notes
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(dict.fromkeys(names))

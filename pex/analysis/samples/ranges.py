@@ -10,7 +10,7 @@ from pex.model.columns import NONE, Column, Mask, sum_by
 from pex.model.errors import PexError
 from pex.model.samples.code import Image
 from pex.model.samples.profile import Profile
-from pex.model.words import first_few
+from pex.model.words import first_distinct
 
 _RANGE = re.compile(r"(?:(.+):)?\s*(?:0x)?([0-9a-f]{1,16})\s*-\s*(?:0x)?([0-9a-f]{1,16})", re.IGNORECASE)
 _WHERE_TO_LOOK = "`--by module` shows where the code lies."
@@ -96,7 +96,7 @@ def _images_named(profile: Profile, ranked: list[int], text: str, name: str) -> 
     )
     chosen = [index for index in ranked if profile.images[index].program == whole or profile.images[index].path == name]
     if not chosen:
-        listed = first_few(list(dict.fromkeys(programs)), _MOST_NAMED)
+        listed = first_distinct(programs, _MOST_NAMED)
         raise PexError(f"--range {text}: no native program named {name} was sampled. Choose from {listed}.")
     return chosen
 

@@ -6,17 +6,7 @@ from dataclasses import dataclass, replace
 from pex.analysis.listing.rows import Rows
 from pex.analysis.platform import platform_of
 from pex.analysis.tables import sources
-from pex.analysis.tables.columns import (
-    CALLS,
-    CODE,
-    JOB,
-    ORIGIN,
-    SAMPLES,
-    THREAD,
-    TREE,
-    USAGE,
-    names,
-)
+from pex.analysis.tables.columns import CALLS, CODE, JOB, ORIGIN, SAMPLES, THREAD, TREE, USAGE, names
 from pex.analysis.tables.sources import reported
 from pex.model.collection import Collection
 from pex.model.errors import PexError
@@ -54,16 +44,6 @@ def _has_events(collection: Collection) -> bool:
     return collection.trace is not None
 
 
-def _table(
-    name: str,
-    row: str,
-    is_in: Callable[[Collection], object],
-    columns: tuple[str, ...],
-    source: Callable[[Collection], Iterator[Rows]],
-) -> Table:
-    return Table(name, row, is_in, (*ORIGIN, *columns), source)
-
-
 _CALLER = names("caller caller_program caller_module caller_file caller_line caller_kind")
 _REGION = names("level paragraph source address_from address_to")
 _EVENT = names("id time_us event depth duration_us bytes address object count error signal status child unfinished")
@@ -72,98 +52,92 @@ _OF_JOBS = names("exit_status signal ended joined_us method runtime command cpu_
 _ABOUT = names("type definition command elapsed_us offset_us overhead_removed_us lost complete interval_us misses")
 
 _TABLES = (
-    _table("procedures", "a procedure", _has_calls, (*CODE, *JOB, *CALLS), reported("stats", "procedure")),
-    _table(
+    Table("procedures", "a procedure", _has_calls, (*CODE, *JOB, *CALLS), reported("stats", "procedure")),
+    Table(
         "thread_procedures",
         "a procedure in one thread",
         _has_calls,
         (*CODE, *THREAD, *CALLS),
         reported("stats", "thread", "procedure"),
     ),
-    _table("paths", "a call path", _has_paths, (*TREE, *CODE, *JOB, *CALLS), reported("stats", "procedure", tree=True)),
-    _table(
+    Table("paths", "a call path", _has_paths, (*TREE, *CODE, *JOB, *CALLS), reported("stats", "procedure", tree=True)),
+    Table(
         "callers",
         "a procedure and one of its callers",
         _has_paths,
         (*CODE, *_CALLER, *JOB, *CALLS),
         reported("callers", "procedure"),
     ),
-    _table("samples", "a sampled procedure", _has_samples, (*CODE, *JOB, *SAMPLES), reported("profile", "procedure")),
-    _table(
+    Table("samples", "a sampled procedure", _has_samples, (*CODE, *JOB, *SAMPLES), reported("profile", "procedure")),
+    Table(
         "thread_samples",
         "a sampled procedure in one thread",
         _has_samples,
         (*CODE, *THREAD, *SAMPLES),
         reported("profile", "thread", "procedure"),
     ),
-    _table(
+    Table(
         "statements",
         "a sampled statement",
         _has_samples,
         (*CODE, *_REGION, *JOB, *SAMPLES),
         reported("profile", "statement"),
     ),
-    _table(
+    Table(
         "instructions",
         "a sampled instruction or pane",
         _has_samples,
         (*CODE, *_REGION, "instruction", *JOB, *SAMPLES),
         reported("profile", "instruction"),
     ),
-    _table(
+    Table(
         "sample_paths",
         "a sampled call path",
         lambda collection: collection.profile and collection.profile.whole_stacks,
         (*TREE, *CODE, *JOB, *SAMPLES),
         reported("profile", "procedure", tree=True),
     ),
-    _table(
+    Table(
         "svc",
         "a system call and a procedure that made it",
         lambda collection: collection.profile and collection.profile.system_calls.method,
         (*names("svc count exact"), *CODE, *JOB),
         reported("svc", "procedure"),
     ),
-    _table("events", "an event", _has_events, (*_EVENT, *THREAD, *CODE, "stack_id"), sources.events),
-    _table("stacks", "a call stack of a thread", _has_events, (*TREE, *CODE, *THREAD, "is_last"), sources.stacks),
-    _table(
+    Table("events", "an event", _has_events, (*_EVENT, *THREAD, *CODE, "stack_id"), sources.events),
+    Table("stacks", "a call stack of a thread", _has_events, (*TREE, *CODE, *THREAD, "is_last"), sources.stacks),
+    Table(
         "heap",
         "a procedure that allocated",
         lambda collection: collection.trace and EventKind.ALLOC in collection.trace.kinds,
         (*CODE, *JOB, *_HEAP),
         reported("heap", "procedure"),
     ),
-    _table(
-        "jobs",
-        "a process",
-        _always,
-        (*JOB, "ppid", "user", *USAGE, *_OF_JOBS),
-        reported("task", "job"),
-    ),
-    _table("threads", "a thread", _always, (*THREAD, *USAGE), reported("task", "thread")),
-    _table(
+    Table("jobs", "a process", _always, (*JOB, "ppid", "user", *USAGE, *_OF_JOBS), reported("task", "job")),
+    Table("threads", "a thread", _always, (*THREAD, *USAGE), reported("task", "thread")),
+    Table(
         "skipped",
         "a native function that has no hook",
         lambda collection: _has_calls(collection) and collection.objects,
         names("program procedure address reason path build_id"),
         reported("skipped"),
     ),
-    _table(
+    Table(
         "collections",
         "the collection, or one that was merged into it",
         _always,
         (*_ABOUT, *names("kernel processor processors memory_bytes unattributed_cpu_us")),
         sources.origins,
     ),
-    _table("warnings", "a warning", _always, ("warning",), sources.warnings),
+    Table("warnings", "a warning", _always, ("warning",), sources.warnings),
 )
 TABLES = {table.name: table for table in _TABLES}
 
 
 def tables_of(collection: Collection) -> list[Table]:
-    if own := platform_of(collection).tables:
-        return [replace(TABLES[name], columns=TABLES[name].columns + more) for name, more in own.items()]
-    return [table for table in TABLES.values() if table.is_in(collection)]
+    """The collection's tables, each with the origin's columns before its own, and the platform's after them."""
+    added = platform_of(collection).tables or {name: () for name, table in TABLES.items() if table.is_in(collection)}
+    return [replace(TABLES[name], columns=ORIGIN + TABLES[name].columns + more) for name, more in added.items()]
 
 
 def main_table(collection: Collection) -> Table:

@@ -14,12 +14,9 @@ from pex.model.forest import Walk
 from pex.model.metrics import CALLS, Unit
 from pex.model.progress import tracked
 from pex.model.symbol import Symbol, SymbolKind
-from pex.render.exports.flame import lacks
-from pex.render.exports.names import place_of
+from pex.render.exports.names import file_label
 from pex.render.exports.request import Request
 from pex.render.text import printable
-
-__all__ = ["lacks", "write"]
 
 _START = Symbol(SymbolKind.UNKNOWN, "", "", "(start of thread)")
 _UNKNOWN = "???"
@@ -98,7 +95,7 @@ def _costs(paths: Paths, function: Column) -> Column:
 
 
 def _file(symbol: Symbol) -> str:
-    return place_of(symbol) or _UNKNOWN
+    return file_label(symbol) or _UNKNOWN
 
 
 class _Names:

@@ -4,18 +4,13 @@ from dataclasses import dataclass, replace
 
 from pex.analysis.listing.owners import Owners
 from pex.analysis.paths.gather import Frame, Paths, gather
-from pex.analysis.paths.measures import Measure, choose, measures
+from pex.analysis.paths.measures import Measure, choose
 from pex.analysis.paths.shaping import merged, shallow
 from pex.analysis.platform import platform_of
 from pex.analysis.query.query import Query
-from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.render.exports.names import owner_labels
 from pex.render.exports.request import Request
-
-
-def lacks(collection: Collection) -> str | None:
-    return None if measures(collection) else "procedures with calls, samples or allocations"
 
 
 @dataclass(frozen=True)

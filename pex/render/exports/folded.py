@@ -6,11 +6,9 @@ from pex.analysis.paths.shaping import OWNER
 from pex.model.forest import Walk, depths
 from pex.model.metrics import Unit
 from pex.model.progress import tracked
-from pex.render.exports.flame import Flame, lacks
+from pex.render.exports.flame import Flame
 from pex.render.exports.names import frame_label
 from pex.render.exports.request import Request
-
-__all__ = ["lacks", "write"]
 
 _BATCH = 8192
 

@@ -17,7 +17,7 @@ def frame_label(frame: Frame) -> str:
     return printable(f"{symbol.procedure} ({where}:{line})" if line else f"{symbol.procedure} ({where})")
 
 
-def place_of(symbol: Symbol) -> str:
+def file_label(symbol: Symbol) -> str:
     """For formats that tell functions apart by their files. What is not code is told apart by its kind."""
     if not symbol.kind.is_code:
         return f"{symbol.kind.name.lower()} {symbol.module if symbol.kind.is_group else ''}".strip()

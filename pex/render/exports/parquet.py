@@ -4,8 +4,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from pex.analysis.tables.columns import Type, type_of
-from pex.analysis.tables.schema import Table, find_table, main_table, tables_of
-from pex.model.collection import Collection
+from pex.analysis.tables.schema import find_table, main_table, tables_of
 from pex.model.errors import PexError
 from pex.render.exports.request import Request
 from pex.render.table_batches import Cells, table_batches
@@ -13,22 +12,11 @@ from pex.render.table_batches import Cells, table_batches
 _ROW_GROUP = 1 << 17
 
 
-def lacks(collection: Collection) -> str | None:
-    return None
-
-
 def write(request: Request) -> None:
     collection = request.collection
     table = main_table(collection) if request.table is None else find_table(collection, request.table)
     if find_spec("pyarrow") is None:
         raise PexError("parquet needs pyarrow, which is an extra. Install it with: pip install 'pexplore[parquet]'")
-    _write(request, table)
-    if request.table is None:
-        others = ", ".join(each.name for each in tables_of(collection) if each is not table)
-        request.notes.append(f"The file holds the table {table.name}. --table chooses another: {others}.")
-
-
-def _write(request: Request, table: Table) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -51,5 +39,8 @@ def _write(request: Request, table: Table) -> None:
         return values.cast(kind) if cells.lookup is None else cells.lookup.take(values)
 
     with request.open() as stream, pq.ParquetWriter(stream, schema, compression="zstd") as writer:
-        for batch in table_batches(request.collection, table, table.columns, lookup, _ROW_GROUP):
+        for batch in table_batches(collection, table, table.columns, lookup, _ROW_GROUP):
             writer.write_batch(pa.record_batch(list(map(column, batch, schema.types)), schema=schema))
+    if request.table is None:
+        others = ", ".join(each.name for each in tables_of(collection) if each.name != table.name)
+        request.notes.append(f"The file holds the table {table.name}. --table chooses another: {others}.")

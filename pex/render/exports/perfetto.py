@@ -12,7 +12,6 @@ from pex.analysis.query.query import Query
 from pex.analysis.timeline.events import event_marks
 from pex.analysis.timeline.marks import DEEPEST, EVENT, LANE, Lane, Marks
 from pex.analysis.timeline.samples import on_one_thread, sample_marks
-from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.events.batch import Events
 from pex.model.events.kinds import EXITS, EventKind
@@ -25,13 +24,6 @@ from pex.render.exports.request import Request
 
 _WAITING = Symbol(SymbolKind.UNKNOWN, "", "", "(waiting)")
 _FIGURES = ("object", "bytes", "address", "count", "error", "signal", "status", "child")
-
-
-def lacks(collection: Collection) -> str | None:
-    profile = collection.profile
-    if collection.trace or (profile and on_one_thread(collection, profile).any()):
-        return None
-    return "a trace's events or a job profile's samples, in order of time"
 
 
 def write(request: Request) -> None:

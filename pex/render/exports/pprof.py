@@ -15,14 +15,10 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import Walk, depths
 from pex.model.progress import tracked
-from pex.model.samples.code import Image
 from pex.model.symbol import Symbol, SymbolKind
-from pex.render.exports.flame import lacks
-from pex.render.exports.names import place_of
+from pex.render.exports.names import file_label
 from pex.render.exports.request import Request
 from pex.render.exports.wire import joined, lengths, message, number, numbers, text, varint
-
-__all__ = ["lacks", "write"]
 
 # The fields of Profile. Those of the messages within it are numbered where they are written.
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
@@ -82,7 +78,8 @@ def _located(paths: Paths) -> tuple[Paths, list[Location]]:
 def _code(collection: Collection, locations: list[Location], strings: _Strings) -> Iterator[bytes]:
     """The locations, with their functions and mappings. pprof takes the first mapping for the program."""
     images = collection.profile.images if collection.profile else []
-    mappings = {index: ordinal for ordinal, index in enumerate(_program_first(images), 1)}
+    program_first = sorted(range(len(images)), key=lambda at: (images[at].is_system, ".so" in images[at].program))
+    mappings = {index: ordinal for ordinal, index in enumerate(program_first, 1)}
     for index, ordinal in mappings.items():
         names = number(5, strings[images[index].path]), number(6, strings[images[index].build_id])
         already_symbolized = (number(field, 1) for field in (7, 8, 9, 10))
@@ -105,14 +102,10 @@ def _code(collection: Collection, locations: list[Location], strings: _Strings) 
         yield message(_FUNCTION, number(1, function), *names, number(5, symbol.line))
 
 
-def _program_first(images: list[Image]) -> list[int]:
-    return sorted(range(len(images)), key=lambda index: (images[index].is_system, ".so" in images[index].program))
-
-
 def _name(symbol: Symbol) -> str:
     """pprof adds up functions by name alone, and Python's names are only unique in their modules."""
     if not symbol.kind.is_code:
-        return f"{symbol.procedure} ({place_of(symbol)})"
+        return f"{symbol.procedure} ({file_label(symbol)})"
     is_python = symbol.kind in (SymbolKind.PYTHON, SymbolKind.BUILTIN)
     return f"{symbol.module}.{symbol.procedure}" if is_python and symbol.module else symbol.procedure
 

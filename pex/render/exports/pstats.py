@@ -4,15 +4,13 @@ import marshal
 
 import numpy as np
 
-from pex.analysis.paths.measures import choose, measures
+from pex.analysis.paths.measures import call_times, choose
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.calls import CallSelection
-from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.errors import PexError
-from pex.model.metrics import Unit
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
-from pex.render.exports.names import place_of
+from pex.render.exports.names import file_label
 from pex.render.exports.request import Request
 from pex.render.text import printable
 
@@ -21,12 +19,8 @@ Entry = tuple[int, int, float, float]
 """All calls, those that were not recursive, and the inline and cumulative seconds."""
 
 
-def lacks(collection: Collection) -> str | None:
-    return None if collection.has_calls and _times(collection) else "counted calls with their times"
-
-
 def write(request: Request) -> None:
-    collection, times = request.collection, _times(request.collection)
+    collection, times = request.collection, call_times(request.collection)
     metric = choose(collection, request.metric or times[0]).name
     if metric not in times:
         raise PexError(
@@ -53,15 +47,11 @@ def write(request: Request) -> None:
     request.notes.append(f"The times are {metric}." + " --metric chooses another." * (len(times) > 1))
 
 
-def _times(collection: Collection) -> list[str]:
-    return [m.name for m in measures(collection) if m.source == "calls" and m.metric.unit is Unit.NANOSECONDS]
-
-
 def _key(symbol: Symbol) -> Key:
     """pstats prints one with no file and angle brackets in braces, as it does cProfile's builtins."""
     if symbol.kind is SymbolKind.BUILTIN:
         return "~", 0, printable(f"<built-in method {symbol.module}.{symbol.procedure}>")
-    return printable(place_of(symbol) or "~"), symbol.line or 0, printable(symbol.procedure)
+    return printable(file_label(symbol) or "~"), symbol.line or 0, printable(symbol.procedure)
 
 
 def _entries(calls: CallSelection, metric: str, in_tree: Column, in_table: Column) -> dict[int, Entry]:

@@ -11,12 +11,10 @@ from pex.model.columns import Column
 from pex.model.forest import Walk, depths
 from pex.model.metrics import Unit
 from pex.model.progress import tracked
-from pex.render.exports.flame import Flame, lacks
+from pex.render.exports.flame import Flame
 from pex.render.exports.names import frame_label
 from pex.render.exports.request import Request
 from pex.render.text import printable
-
-__all__ = ["lacks", "write"]
 
 _SCHEMA = "https://www.speedscope.app/file-format-schema.json"
 _UNITS = {Unit.NANOSECONDS: "nanoseconds", Unit.BYTES: "bytes", Unit.COUNT: "none"}

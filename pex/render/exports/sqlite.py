@@ -6,14 +6,9 @@ from contextlib import closing
 from tempfile import NamedTemporaryFile
 
 from pex.analysis.tables.schema import tables_of
-from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.render.exports.request import Request
 from pex.render.sql.database import fill, new_database
-
-
-def lacks(collection: Collection) -> str | None:
-    return None
 
 
 def write(request: Request) -> None:

@@ -1,9 +1,12 @@
 """The table of export formats, and the checks that come before any is written."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 
+from pex.analysis.paths.measures import call_times, measures
 from pex.analysis.query.query import OWNERS
+from pex.analysis.timeline.samples import on_one_thread
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.render.exports.request import Request
@@ -11,38 +14,43 @@ from pex.render.exports.request import Request
 
 @dataclass(frozen=True)
 class Export:
-    module: str
-    """In this package, and imported only when it is used. It has two functions:
+    """The module of the format's name, in this package, has `write(request)`. It is imported only when it is used."""
 
-    `lacks(collection) -> str | None` gives what the format needs and the collection does not have, as a phrase.
-    `write(request) -> None` makes the file.
-    """
     opening: str
     """How to look at the file: a phrase that can follow "Saved.", with {} for its name."""
+    lacks: Callable[[Collection], str | None] = lambda _collection: None
+    """What the format needs and the collection does not have, as a phrase."""
     has_metric: bool = False
     by: tuple[str, ...] = ()
     """What --by accepts."""
     has_table: bool = False
 
-    def lacks(self, collection: Collection) -> str | None:
-        phrase: str | None = import_module(f"{__package__}.{self.module}").lacks(collection)
-        return phrase
 
-    def write(self, request: Request) -> None:
-        import_module(f"{__package__}.{self.module}").write(request)
+def _paths(collection: Collection) -> str | None:
+    return None if measures(collection) else "procedures with calls, samples or allocations"
+
+
+def _call_times(collection: Collection) -> str | None:
+    return None if call_times(collection) else "counted calls with their times"
+
+
+def _timeline(collection: Collection) -> str | None:
+    if collection.trace or (collection.profile and on_one_thread(collection, collection.profile).any()):
+        return None
+    return "a trace's events or a job profile's samples, in order of time"
 
 
 _GROUPINGS = (*OWNERS, "procedure", "statement")
 
 EXPORTS = {
-    "pstats": Export("pstats", "Open it with: snakeviz {0}, or python -m pstats {0}", has_metric=True),
-    "folded": Export("folded", "Draw it with: flamegraph.pl {}", has_metric=True, by=_GROUPINGS),
-    "speedscope": Export("speedscope", "Open {} at https://www.speedscope.app", has_metric=True, by=_GROUPINGS),
-    "pprof": Export("pprof", "Open it with: go tool pprof -top {}", has_metric=True),
-    "perfetto": Export("perfetto", "Open {} at https://ui.perfetto.dev"),
-    "callgrind": Export("callgrind", "Open it with: kcachegrind {0}, or callgrind_annotate {0}", has_metric=True),
-    "sqlite": Export("sqlite", "Open it with: sqlite3 {}"),
-    "parquet": Export("parquet", "Open it with: duckdb {}", has_table=True),
+    "pstats": Export("Open it with: snakeviz {0}, or python -m pstats {0}", _call_times, has_metric=True),
+    "folded": Export("Draw it with: flamegraph.pl {}", _paths, has_metric=True, by=_GROUPINGS),
+    "speedscope": Export("Open {} at https://www.speedscope.app", _paths, has_metric=True, by=_GROUPINGS),
+    "pprof": Export("Open it with: go tool pprof -top {}", _paths, has_metric=True),
+    "perfetto": Export("Open {} at https://ui.perfetto.dev", _timeline),
+    "callgrind": Export("Open it with: kcachegrind {0}, or callgrind_annotate {0}", _paths, has_metric=True),
+    "sqlite": Export("Open it with: sqlite3 {}"),
+    "parquet": Export("Open it with: duckdb {}", has_table=True),
 }
 
 
@@ -65,4 +73,4 @@ def export(name: str, request: Request) -> None:
         if word not in chosen.by:
             takers = ", ".join(other for other, entry in EXPORTS.items() if word in entry.by)
             raise PexError(f"--by {word} does not apply to {name}. Leave it out, or export to one of {takers}.")
-    chosen.write(request)
+    import_module(f"{__package__}.{name}").write(request)

@@ -99,7 +99,7 @@ def sampled_runs(collection: Collection, query: Query, names: Names, notices: li
     if len(rows) > MOST_EVENTS:
         rows = rows[np.argsort(start[rows], kind="stable")[:MOST_EVENTS]]
         notices.append(
-            f"Execution density has the first {MOST_EVENTS:,} readings, up to {_moment(start[rows[-1]])}. {_NARROWER}"
+            f"Execution density has the first {MOST_EVENTS:,} readings, up to {_time(start[rows[-1]])}. {_NARROWER}"
         )
     if not len(rows):
         return None
@@ -138,7 +138,7 @@ def _what_fits(selection: Selection, notices: list[str]) -> Events:
         events = events.take(slice(-MOST_EVENTS, None) if from_end else slice(MOST_EVENTS))
         notices.append(
             f"The trace has {trace.event_count:,} events, and a page holds {MOST_EVENTS:,}. This one has the "
-            f"{'last' if from_end else 'first'}, from {_moment(events.time_ns[0])} to {_moment(events.time_ns[-1])}; "
+            f"{'last' if from_end else 'first'}, from {_time(events.time_ns[0])} to {_time(events.time_ns[-1])}; "
             f"its tables and graphs are of the whole session. {_NARROWER}"
         )
     return events
@@ -156,5 +156,5 @@ def _owners(collection: Collection, thread: Column) -> Column:
     return Owners.of(collection, Query(by=("thread",))).of_thread[thread]
 
 
-def _moment(time_ns: int) -> str:
+def _time(time_ns: int) -> str:
     return duration(time_ns / 1000)

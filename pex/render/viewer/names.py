@@ -55,7 +55,8 @@ class Names:
     def _number(self, row: Row) -> int:
         if row["kind"] is None or (row["kind"] == "unknown" and not row["procedure"]):
             return NONE
-        row["level"] = row["kind"] if row["kind"] in _GROUPS else "statement" if _is_statement(row) else "procedure"
+        level = "statement" if row["level"] == "statement" else "procedure"
+        row["level"] = row["kind"] if row["kind"] in _GROUPS else level
         key = tuple(row.values())
         if key not in self._numbers:
             self._numbers[key] = len(self._names)
@@ -81,12 +82,8 @@ def _thread(owner: Owner, job_number: int) -> dict[str, Any]:
     return {"name": name, "job": job_number, "jobName": job_name, "joined": job.joined_ns, "ended": job.ended}
 
 
-def _is_statement(row: Row) -> bool:
-    return bool(row["level"] == "statement")
-
-
 def _name(row: Row) -> Name:
-    if _is_statement(row):
+    if row["level"] == "statement":
         short = sample_label({**row, "inlined": False}, "code", hot=False, bare=True, nested=True).name
     else:
         short = label(row, row["level"], bare=True).name

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pex.analysis.tables.columns import ORIGIN
 from pex.analysis.tables.schema import TABLES, tables_of
 from pex.model.errors import PexError
 from pex.model.job import Method
@@ -194,4 +195,4 @@ def test_the_manual_has_the_schema():
     for name, row, _, columns in (cells for cells in lines if cells[0].strip().startswith("`")):
         spelled = re.sub(r"\*\w+\*", lambda found: groups[found.group()], "*origin*" + columns)
         documented[name.strip(" `")] = (row.strip(), tuple(re.findall(r"`(\w+)`", spelled)))
-    assert documented == {table.name: (table.row, table.columns) for table in TABLES.values()}
+    assert documented == {table.name: (table.row, ORIGIN + table.columns) for table in TABLES.values()}
