@@ -28,7 +28,7 @@ class Collector:
     patches_jobs = False
     """Whether jobs that outlive the session may have hooks to be taken out."""
     keeps_all_areas = False
-    """Whether its data points into the jobs' data areas for good, so that none can be retired."""
+    """Whether the collector's data points into the jobs' data areas for good, so that none can be retired."""
     reading_modules: tuple[str, ...] = ()
     """The modules that `read` imports, which the runner may import ahead of time."""
 
@@ -44,13 +44,13 @@ class Collector:
         """Raises PexError if such a session cannot be served. Nothing has been created yet."""
 
     def prepare(self) -> None:
-        """Creates its files in the memory of a new session."""
+        """Creates the collector's files in the memory of a new session."""
 
     def prepare_site(self, site: Site, control: Control) -> None:
-        """Creates its files in a new site, and sets what the agent must know in the site's control block."""
+        """Creates the collector's files in a new site, and sets what the agent must know in its control block."""
 
     def start(self) -> None:
-        """Starts its threads. The runner calls it under the lock, before the session has jobs."""
+        """Starts the collector's threads. The runner calls this under the lock, before the session has jobs."""
 
     def before_launch(self) -> None:
         """The calling thread is about to spawn the command, which inherits that thread's perf events."""
@@ -62,25 +62,25 @@ class Collector:
         """Takes all the running jobs, after each look at them."""
 
     def check_resume(self) -> None:
-        """Raises PexError if it can collect no more."""
+        """Raises PexError if the collector can collect no more."""
 
     def change_state(self, state: SessionState) -> None:
-        """Tells its threads, in whatever process they are, of the session's new state. It must not wait."""
+        """Tells the collector's threads, in whatever process they are, of the new state, without waiting."""
 
     def await_state(self) -> None:
-        """Returns once its threads have stored all that came before the change of state."""
+        """Returns once the collector's threads have stored all that came before the change of state."""
 
     def stop(self) -> None:
-        """Ends what `start` began. Build the collection first: its threads may hold the files that the jobs ran."""
+        """Ends what `start` began. Build the collection first: the threads may hold the files that the jobs ran."""
 
     def areas_in_use(self) -> set[str]:
-        """The names of the data areas that its data now points into, which must not be retired."""
+        """The names of the data areas that the collector's data now points into, which must not be retired."""
         return set()
 
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
-        """Reads its data so far, under the lock. `since` has what its previous read saved as settled.
+        """Reads the data so far, under the lock. `since` has what the previous read saved as settled.
 
-        It adds to `builder.processes` the jobs that only it has seen, and to `builder.steps` the work that needs the
-        collection's jobs.
+        The collector adds to `builder.processes` the jobs that only it has seen, and to `builder.steps` the work that
+        needs the collection's jobs.
         """
         raise NotImplementedError

@@ -13,7 +13,6 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pex.abi.libraries import load
@@ -22,7 +21,7 @@ from pex.collectors.interface import Collector
 from pex.model.speed import Speed
 from pex.process.agent import AGENT
 from pex.process.observation import Observation
-from pex.process.procfs import process_cpu_ns
+from pex.process.procfs import process_cpu_ns, read_stat
 from pex.process.untrusted import figure
 from pex.session.since import Since
 from pex.session.timeline import Timeline
@@ -120,8 +119,8 @@ class SpeedProbe(Collector):
             busy = self._busy
             if not unmeasured.is_due({pid for pid, _ in busy}):
                 continue
-            processors = (_processor_of(*thread) for thread in random.sample(busy, len(busy)))
-            processor = next((each for each in processors if each is not None), None)
+            stats = (read_stat(*thread) for thread in random.sample(busy, len(busy)))
+            processor = next((stat.processor for stat in stats if stat and stat.state == b"R"), None)
             if processor is not None and (ticks := time_work_on(processor, timeline.uses_cycles)):
                 work_ps = timeline.ns(1000 * ticks)
                 if total := Speed.together([total, Speed(unmeasured.take(), work_ps, work_ps)]):
@@ -150,11 +149,3 @@ class _Unmeasured:
     def take(self) -> int:
         taken, self._ns = self._ns, 0
         return taken
-
-
-def _processor_of(pid: int, tid: int) -> int | None:
-    """None unless the thread is running or ready to."""
-    with suppress(OSError, IndexError):
-        fields = Path(f"/proc/{pid}/task/{tid}/stat").read_bytes().rpartition(b") ")[2].split()
-        return int(fields[36]) if fields[0] == b"R" else None
-    return None

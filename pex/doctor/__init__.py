@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterator
 
-from pex.doctor import collecting, native, pythons, sampling, surroundings, system_calls, tracing
-from pex.doctor.finding import Finding
+from pex.doctor import collecting, pythons, surroundings
+from pex.doctor.trial import Finding
 from pex.library import Library
 from pex.model.errors import PexError
 
 PROBES: dict[str, Callable[[Library], Iterator[Finding]]] = {
     "launch": collecting.launching,
     "attach": collecting.attaching,
-    "native": native.hooking,
-    "sample": sampling.sampling,
-    "trace": tracing.tracing,
+    "native": collecting.hooking,
+    "sample": collecting.sampling,
+    "trace": collecting.tracing,
     "outside": collecting.measuring_from_outside,
-    "svc": system_calls.counting,
+    "svc": collecting.counting,
     "data areas": surroundings.data_areas,
     "clock": surroundings.clock,
     "library": surroundings.library,

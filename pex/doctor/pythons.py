@@ -7,8 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 
-from pex.doctor.finding import Finding
-from pex.doctor.trial import launch_python, require_exact_calls
+from pex.doctor.trial import Finding, launch_python, require_exact_calls
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.process.attach.target import NEWEST_PYTHON, OLDEST_PYTHON

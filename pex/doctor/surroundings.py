@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pex.arch.current import machine
-from pex.doctor.finding import Finding
-from pex.doctor.trial import DEFINITION
+from pex.doctor.trial import DEFINITION, Finding
 from pex.library import Library
 from pex.process.procfs import is_emulated
 from pex.session.shared_memory import affordable_bytes, data_areas_directory

@@ -1,4 +1,4 @@
-"""Sessions and jobs that last as long as a probe, and leave nothing behind."""
+"""What probes are made of: findings, and sessions and jobs that last as long as a probe and leave nothing behind."""
 
 import os
 import signal
@@ -8,7 +8,9 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from pex.abi.session import SessionState
 from pex.collectors.table import collectors_of
@@ -24,7 +26,6 @@ from pex.runner.requests import RequestServer
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Request, Session
 
-DEFINITION = from_toml('type = "*STATS"', origin="pex doctor", default_name="PROBE")
 CALLS = 1000
 _PATIENCE_S = 60
 _WORK = f"""
@@ -40,6 +41,24 @@ while os.read(0, 1):
     work()
     os.write(1, b"\\n")
 """
+
+
+@dataclass(frozen=True)
+class Finding:
+    works: Literal["yes", "partly", "no"]
+    detail: str
+    """Unless all is well, the detail also says how to get what is missing."""
+
+
+def definition_of(text: str) -> Definition:
+    return from_toml(text, origin="pex doctor", default_name="PROBE")
+
+
+def python_command(code: str, python: str = sys.executable) -> list[str]:
+    return [python, "-I", "-S", "-c", code]
+
+
+DEFINITION = definition_of('type = "*STATS"')
 
 
 class Trial:
@@ -58,7 +77,7 @@ class Trial:
         lifecycle.change_state(session, self.monitor, SessionState.COLLECTING)
 
     def run(self) -> int:
-        """Returns the status of the session's command. That may wait for a plan, so its requests are answered."""
+        """Returns the status of the session's command, whose requests for plans are answered meanwhile."""
         # A request raises SIGIO. Threads that numpy has started do not block it, and unhandled it would end us.
         signal.signal(signal.SIGIO, lambda *_: None)
         site, timeline = self.session.own_site, self.session.read_timeline()
@@ -93,7 +112,7 @@ def trial(request: Request, definition: Definition = DEFINITION) -> Iterator[Tri
 
 
 def launch_python(python: str) -> Collection:
-    command = [python, "-I", "-S", "-c", _WORK + "work()"]
+    command = python_command(_WORK + "work()", python)
     with trial(Request(command)) as running:
         site, timeline = running.session.own_site, running.session.read_timeline()
         reap(launch(command, site, timeline, blocked=(), background=False), site, timeline)
@@ -113,7 +132,7 @@ class UnrelatedJob:
     """A Python that is not our descendant, since Yama treats those differently. It ends when its input is closed."""
 
     def __init__(self) -> None:
-        command = [sys.executable, "-I", "-S", "-c", _WORK + _WORK_ON_REQUEST]
+        command = python_command(_WORK + _WORK_ON_REQUEST)
         self._parent = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         self._parent.wait()
         self.pid = int(self._answer())

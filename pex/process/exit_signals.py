@@ -24,7 +24,7 @@ class ExitSignals:
 
     def expect(self, running: Iterable[Observation]) -> None:
         """Holds a pidfd for each chosen job, and lets those of the others go."""
-        chosen = {(each.pid, each.born) for each in running if each.is_chosen and each.pid != os.getpid()}
+        chosen = {each.key for each in running if each.is_chosen and each.pid != os.getpid()}
         for job in self._held.keys() - chosen:
             os.close(self._held.pop(job))
         for job in sorted(chosen - self._held.keys())[: _MOST_HELD - len(self._held)]:
@@ -32,7 +32,7 @@ class ExitSignals:
                 self._held[job] = system_call("pidfd_open", job[0], 0)
 
     def signal_of(self, ended: Observation) -> int | None:
-        stat, pidfd = read_stat(ended.pid), self._held.get((ended.pid, ended.born))
+        stat, pidfd = read_stat(ended.pid), self._held.get(ended.key)
         status = stat.wait_status if stat and stat.born == ended.born else 0
         if pidfd is not None and not status:
             with suppress(OSError):

@@ -78,6 +78,10 @@ class Observation:
         threads = {int(tid): Meter(**meter) for tid, meter in stored["threads"].items()}
         return cls(**{**stored, "meter": Meter(**stored["meter"]), "threads": threads, "io": OwnIo(**stored["io"])})
 
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.pid, self.born
+
     def is_foreign_to(self, site_uid: int) -> bool:
         """Whether what that user's site says of this job must be a lie."""
         return bool(self.uids) and site_uid not in (os.geteuid(), *self.uids)

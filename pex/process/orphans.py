@@ -12,7 +12,7 @@ from pex.process.procfs import Stat, read_stat
 
 
 class Orphans:
-    """Must be made in the process that launches the command."""
+    """An instance must be made in the process that launches the command."""
 
     def __init__(self, memory: Path, command_pid: int) -> None:
         self._memory = memory
@@ -28,8 +28,9 @@ class Orphans:
         return stat.parent in self._reapers and not stat.is_zombie
 
     def includes(self, pid: int, stat: Stat) -> bool:
-        """Whether an orphan is ours. A background command leads a login session, and a job-control shell a group."""
-        return self._command_pid in (stat.login_session, stat.group) or has_inherited(pid, self._memory)
+        """Whether a process is our orphan. A background command leads a login session, and a shell's job a group."""
+        is_led_by_command = self._command_pid in (stat.login_session, stat.group)
+        return self.may_be_orphan(stat) and (is_led_by_command or has_inherited(pid, self._memory))
 
 
 def has_inherited(pid: int, memory: Path) -> bool:

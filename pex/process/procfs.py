@@ -34,12 +34,13 @@ class Stat:
     faults: int
     born: int
     """Clock ticks since boot. With the pid it names one process for good."""
-    wait_status: int = 0
+    wait_status: int
     """A zombie's wait status, if we may read it."""
-    group: int = 0
-    is_runnable: bool = False
-    """Whether the first thread is on a processor, or waits for one or for a disk."""
-    children_usage: int = 0
+    group: int
+    state: bytes
+    """R if the thread is on a processor or waits for one, D if it waits for a disk, and S if it sleeps."""
+    processor: int
+    children_usage: int
     """The faults and clock ticks of its reaped children in one sum, which grows whenever it reaps another."""
 
 
@@ -61,7 +62,8 @@ def read_stat(pid: int, tid: int | None = None) -> Stat | None:
         born=int(fields[19]),
         wait_status=int(fields[49]) if is_zombie else 0,
         group=int(fields[2]),
-        is_runnable=fields[0] in b"RD",
+        state=fields[0],
+        processor=int(fields[36]),
         children_usage=sum(int(fields[index]) for index in (8, 10, 13, 14)),
     )
 

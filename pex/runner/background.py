@@ -10,10 +10,10 @@ from typing import NoReturn
 
 from pex.abi.session import SessionState
 from pex.model.errors import PexError
-from pex.process.standard_streams import hold_closed_streams
 from pex.runner import lifecycle
 from pex.runner.attach.joining import join_at_start
 from pex.runner.command import Command
+from pex.runner.launch import hold_closed_streams
 from pex.runner.loop import WAKERS, Runner
 from pex.session.session import Session, SessionGone
 
@@ -80,7 +80,7 @@ def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Comman
         return command, f"The command has pid {command.pid}."
     monitor.ignore([starter, os.getpid()])
     if session.plan.request.suspended:
-        monitor.look(session.read_timeline(), counts=False)
+        monitor.look()
     else:
         lifecycle.change_state(session, monitor, SessionState.COLLECTING)
     runner.follow_jobs()
@@ -102,11 +102,9 @@ def _tend_until_over(runner: Runner, command: Command | None) -> None:
             if is_over:
                 runner.maintenance.end()
             with session.locked():
-                if not session.is_live or (timeline := session.read_timeline()).stopped:
+                if not session.is_active:
                     return
-                if is_over or monitor.load().finds_none_left(
-                    timeline, counts=timeline.state is SessionState.COLLECTING
-                ):
+                if is_over or monitor.load().finds_none_left():
                     runner.maintenance.end()
                     lifecycle.finish(session, monitor.load(), session.destination, replace=request.replace)
                     session.mark_ended()

@@ -120,7 +120,7 @@ class Broker:
     def _is_of_session(self, pid: int) -> bool:
         """Whether the process or an ancestor is a job that may have the agent. Anybody can reach the socket."""
         has_command = self._monitor.scope.has_command
-        jobs = {(each.pid, each.born) for each in self._monitor.running if has_command or each.is_chosen}
+        jobs = {each.key for each in self._monitor.running if has_command or each.is_chosen}
         for _ in range(_DEEPEST_DESCENT):
             if (process := read_stat(pid)) is None:
                 break

@@ -41,7 +41,7 @@ class Command:
         if stat := read_stat(self.pid):
             for collector in runner.collectors:
                 collector.after_launch(self.pid, stat.born)
-            monitor.add(self.pid, stat, timeline, counts=timeline.state is SessionState.COLLECTING)
+            monitor.add(self.pid, stat, timeline, counts=timeline.is_on)
         runner.follow_jobs()
         monitor.save()
 
@@ -56,7 +56,7 @@ class Command:
         with ExitStack() as stack:
             with suppress(SessionGone, OSError):
                 stack.enter_context(session.locked())
-                counts = session.read_timeline().state is SessionState.COLLECTING
+                counts = session.read_timeline().is_on
                 stack.callback(monitor.load().save)
                 for observation in monitor.running:
                     if observation.pid == self.pid and observation.ended_tick is None:

@@ -7,15 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from pex.abi.session import SessionState
 from pex.process.names import job_names
 from pex.process.observation import Observation
 from pex.process.procfs import process_cpu_ns, read_stat
 from pex.process.signal_relay import RELAYED, Relay
-from pex.process.standard_streams import hold_closed_streams
 from pex.runner import lifecycle
 from pex.runner.ahead import importing_ahead
 from pex.runner.command import Command
+from pex.runner.launch import hold_closed_streams
 from pex.runner.loop import WAKERS, Runner
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session, SessionGone
@@ -34,7 +33,7 @@ _NEEDED_TO_FINISH = ("pex.runner.build.collection", "pex.records.writer")
 
 
 class Foreground:
-    """Once this is made, the process takes signals only to hand them on: a second Ctrl-C must not cost the data."""
+    """From its creation on, the process takes signals only to hand them on: a second Ctrl-C must not cost the data."""
 
     def __init__(self, session: Session) -> None:
         hold_closed_streams()
@@ -94,8 +93,8 @@ class Foreground:
         """The jobs that still run, by a fresh look. There are none once the session has been stopped."""
         session, monitor = self._session, self._runner.monitor
         with suppress(SessionGone, OSError), session.locked():
-            if session.is_live and not (timeline := session.read_timeline()).stopped:
-                monitor.load().finds_none_left(timeline, counts=timeline.state is SessionState.COLLECTING)
+            if session.is_active:
+                monitor.load().finds_none_left()
                 monitor.save()
                 return monitor.running
         return []
@@ -106,7 +105,7 @@ class Foreground:
         while left := self._jobs_left():
             cpu_ns = {observation.pid: process_cpu_ns(observation.pid) or 0 for observation in left}
             first_cpu_ns, now = cpu_ns | first_cpu_ns, time.monotonic()
-            if cpu_ns != last_cpu_ns or any(stat.is_runnable for stat in map(read_stat, cpu_ns) if stat):
+            if cpu_ns != last_cpu_ns or any(stat.state in b"RD" for stat in map(read_stat, cpu_ns) if stat):
                 last_active, last_cpu_ns = now, cpu_ns
             is_at_work = any(cpu_ns[pid] - first_cpu_ns[pid] > _GRACE_CPU_NS for pid in cpu_ns)
             if is_at_work or now - last_active > _GRACE_ASLEEP_S or now - began > _GRACE_S:
@@ -130,7 +129,7 @@ class Foreground:
     def _halt(self) -> None:
         """Stops collection once the command has ended. Needs the lock."""
         session, monitor = self._session, self._runner.monitor.load()
-        if session.is_live and not session.read_timeline().stopped:
+        if session.is_active:
             _mark_as_left(monitor)  # A job that ends as collection stops is saved for good by the halt.
             lifecycle.halt(session, monitor)
             _mark_as_left(monitor)

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import signal
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,6 +20,14 @@ from pex.session.timeline import Timeline
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _IGNORED_BY_SPAWN = (32, 33)
 """glibc's own signals, which its posix_spawn leaves ignored in the child."""
+
+
+def hold_closed_streams() -> None:
+    """Keeps pex's own files off the descriptors 0 to 2, if the caller closed any. A command still finds it closed."""
+    while (spare := os.open(os.devnull, os.O_RDWR | os.O_CLOEXEC)) <= 2:
+        pass
+    os.close(spare)
+    sys.stderr = sys.stderr or os.fdopen(2, "w", closefd=False)
 
 
 def find_program(name: str) -> str:

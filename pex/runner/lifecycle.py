@@ -20,6 +20,7 @@ from pex.runner.sites import create_site
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Request, Session, SessionGone
 from pex.session.since import Cursors, Since
+from pex.session.site import pid_of_area
 
 if TYPE_CHECKING:
     from pex.model.collection import Collection
@@ -81,9 +82,9 @@ def removed_on_failure(session: Session) -> Iterator[None]:
 def change_state(session: Session, monitor: ProcessMonitor, state: SessionState) -> None:
     """Needs the lock. The jobs are looked at as the state changes, to leave out what they use while it is off."""
     timeline = session.read_timeline()
-    was_on = timeline.state is SessionState.COLLECTING
+    was_on = timeline.is_on
     if was_on or state is SessionState.COLLECTING:
-        monitor.look(timeline, counts=was_on)  # A job that is found dead now died before the change.
+        monitor.look()  # A job that is found dead now died before the change.
     timeline.change(state)
     session.write_timeline(timeline)
     collectors = collectors_of(session)
@@ -92,7 +93,7 @@ def change_state(session: Session, monitor: ProcessMonitor, state: SessionState)
     for collector in collectors:
         collector.await_state()
     if was_on:
-        monitor.look(timeline)
+        monitor.look(just_went_off=True)
     monitor.save()
 
 
@@ -118,10 +119,9 @@ def resume(session: Session) -> None:
 
 def _any_parked(session: Session, pids: set[int]) -> bool:
     for site in session.sites():
-        latest = {name.partition("-")[0]: name for name in site.area_names()}
-        for pid in pids:
-            if (name := latest.get(str(pid))) and (header := site.area_header(name)) and header.parked:
-                return True
+        latest = {pid_of_area(name): name for name in site.area_names()}
+        if any((header := site.area_header(latest[pid])) and header.parked for pid in pids & latest.keys()):
+            return True
     return False
 
 
@@ -139,12 +139,12 @@ def new_cursors(session: Session) -> Cursors:
 
 
 def collection_so_far(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> "Collection":
-    """Needs the lock. It imports numpy, which the commands that only control a session should not wait for."""
+    """Needs the lock. Building imports numpy, which the commands that only control a session should not wait for."""
     if session.is_live and not session.has_ended:
         from pex.runner.build.collection import build_collection
 
-        if (timeline := session.read_timeline()).state is SessionState.COLLECTING:
-            monitor.look(timeline)
+        if session.read_timeline().is_on:
+            monitor.look()
         return build_collection(session, monitor, since)
 
     from pex.records.reader import read_collection
@@ -193,7 +193,7 @@ def finish(session: Session, monitor: ProcessMonitor, output: Path | None, *, re
 
 def halt(session: Session, monitor: ProcessMonitor) -> None:
     """Needs the lock. Ends collection for good."""
-    if session.is_live and not session.read_timeline().stopped:
+    if session.is_active:
         change_state(session, monitor, SessionState.STOPPED)
 
 

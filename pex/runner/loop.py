@@ -10,7 +10,6 @@ import time
 from collections.abc import Set
 from contextlib import suppress
 
-from pex.abi.session import SessionState
 from pex.collectors.table import collectors_of
 from pex.process.procfs import status_field
 from pex.runner import lifecycle
@@ -128,7 +127,7 @@ class Runner:
             self._next_round, self._next_joining = now + _SHORTEST_PAUSE_BY_NAME_S, math.inf
             return True
         with self.session.locked():
-            if not self.session.is_live or self.session.read_timeline().stopped:
+            if not self.session.is_active:
                 return False
             self.monitor.load()
             if now >= self._next_round:
@@ -142,9 +141,9 @@ class Runner:
         return True
 
     def _round(self) -> None:
-        began, timeline = time.thread_time(), self.session.read_timeline()
+        began = time.thread_time()
         awaited = {observation.pid for observation in self.monitor.running if observation.awaits_agent}
-        self.monitor.look(timeline, counts=timeline.state is SessionState.COLLECTING)
+        self.monitor.look()
         self.follow_jobs()
         if any(each.awaits_agent and each.is_late and each.pid not in awaited for each in self.monitor.running):
             self._joining_since = time.monotonic()

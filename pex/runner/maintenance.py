@@ -123,7 +123,7 @@ class Maintenance:
             import_module("pex.records.writer")
             self._child_wants_lock[0] = True
             with self._session.locked():
-                if self._session.is_live and not self._session.read_timeline().stopped:
+                if self._session.is_active:
                     self._monitor.load()
                     task()
 

@@ -8,7 +8,6 @@ import stat
 from contextlib import suppress
 
 from pex.abi.requests import RequestKind, RunnerRequest
-from pex.abi.session import SessionState
 from pex.model.errors import PexError
 from pex.runner.broker import Broker
 from pex.session.monitor import ProcessMonitor
@@ -63,7 +62,7 @@ class RequestServer:
             except (OSError, PexError, MemoryError, ImportError):  # `ulimit -v` can fail an import too.
                 self._hang_up(site)
         with suppress(OSError, PexError, MemoryError, ImportError):
-            while self._visits and self._session.read_timeline().state is SessionState.COLLECTING:
+            while self._visits and self._session.read_timeline().is_on:
                 (site, _), request = self._visits.popitem()
                 self._answer(site, request)
 

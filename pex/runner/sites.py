@@ -22,4 +22,4 @@ def create_site(session: Session, site: Site) -> None:
 
     request = session.plan.request
     rules = encode_rules(session.definition, command=request.command, uncounted_file=request.uncounted_file)
-    site.create(session.definition, rules, session.read_timeline(), prepare)
+    site.create(session.definition.name, rules, session.read_timeline(), prepare)

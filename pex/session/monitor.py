@@ -95,9 +95,7 @@ class ProcessMonitor:
         for line in self._ended_file.read_bytes().splitlines() if self._ended_file.exists() else ():
             with suppress(json.JSONDecodeError):  # The line's writer was killed, or ran out of room.
                 saved.append(Observation.from_json(json.loads(line)))
-        distinct = {
-            (observation.born, observation.pid): observation for observation in [*self.running, *saved, *self._ended]
-        }
+        distinct = {(job.born, job.pid): job for job in [*self.running, *saved, *self._ended]}
         return [distinct[key] for key in sorted(distinct)]
 
     def reopen(self, pid: int) -> Observation | None:
@@ -135,15 +133,17 @@ class ProcessMonitor:
         self.has_changed |= has_run
         return has_run
 
-    def look(self, timeline: Timeline, *, counts: bool = True) -> None:
-        """`counts` is false for a look during a suspension, or at its end."""
+    def look(self, *, just_went_off: bool = False) -> None:
+        """What the jobs have used since the last look counts if collection is on, or has just gone off."""
         if pid_namespace() != self._session.plan.pid_namespace:  # Here the session's pids mean other processes.
             return
-        for observation in list(self.running):
-            identity = observation.meter.name, observation.arguments, observation.uid
-            has_run = observation.ended_tick is None and self.look_at(observation, timeline.now(), counts=counts)
-            if has_run and identity != (observation.meter.name, observation.arguments, observation.uid):
-                self._judge_again(observation, has_new_name=identity[0] != observation.meter.name)
+        timeline = self._session.read_timeline()
+        counts = timeline.is_on or just_went_off
+        for job in list(self.running):
+            identity = job.meter.name, job.arguments, job.uid
+            has_run = job.ended_tick is None and self.look_at(job, timeline.now(), counts=counts)
+            if has_run and identity != (job.meter.name, job.arguments, job.uid):
+                self._judge_again(job, has_new_name=identity[0] != job.meter.name)
         self._find_new(timeline, counts)
         ended = [observation for observation in self.running if observation.ended_tick is not None]
         self.running = [observation for observation in self.running if observation.ended_tick is None]
@@ -152,17 +152,13 @@ class ProcessMonitor:
             observation.signal = self.exit_signals.signal_of(observation)
             if observation.awaits_agent:
                 observation.note = "ended before it could be joined."
-        zombies = (
-            observation
-            for observation in ended
-            if (stat := read_stat(observation.pid)) and stat.born == observation.born
-        )
-        self._ignored |= {observation.pid: _Ignored() for observation in zombies}
+            if (zombie := read_stat(observation.pid)) and zombie.born == observation.born:
+                self._ignored[observation.pid] = _Ignored()
 
-    def finds_none_left(self, timeline: Timeline, *, counts: bool) -> bool:
+    def finds_none_left(self) -> bool:
         """Looks until it is sure. A daemon that forks and exits during one look slips through it, but not the next."""
         for _ in range(_MOST_LOOKS_TO_SETTLE):
-            self.look(timeline, counts=counts)
+            self.look()
             if self.running or self._is_settled:
                 break
         return not self.running
@@ -178,9 +174,8 @@ class ProcessMonitor:
         """For a job that has run another program, or changed its title or its user."""
         if not (stat := read_stat(observation.pid)) or stat.born != observation.born:
             return
-        pick = self.scope.pick(
-            observation.pid, stat, arguments_of(observation.pid) if has_new_name else observation.arguments
-        )
+        arguments = arguments_of(observation.pid) if has_new_name else observation.arguments
+        pick = self.scope.pick(observation.pid, stat, arguments)
         deserves_another_try = bool(observation.note) and has_new_name  # A static program may have run a dynamic one.
         if pick is Pick.LEAVE_OUT:
             self.running.remove(observation)
@@ -252,7 +247,7 @@ class ProcessMonitor:
                 pick is not Pick.PASS
                 or parent
                 or _is_true(announced.get(pid), pid, stat.born)
-                or self._is_orphan_of_session(pid, stat)
+                or (self.orphans and self.orphans.includes(pid, stat))
             ):
                 observation = known[pid] = self.add(pid, stat, timeline, counts=counts)
                 if pick is Pick.ENTER or (parent and parent.is_chosen):
@@ -260,13 +255,8 @@ class ProcessMonitor:
             elif stat.parent in candidates and stat.parent not in self._ignored:
                 self._is_settled = False
             else:
-                may_be_orphan = (
-                    self.orphans is not None and self.orphans.may_be_orphan(stat) and age_s(stat.born) < _YOUNG_S
-                )
+                may_be_orphan = self.orphans and self.orphans.may_be_orphan(stat) and age_s(stat.born) < _YOUNG_S
                 self._ignored[pid] = _Ignored(cpu_ns if self.scope.goes_by_name or may_be_orphan else None, stat.parent)
-
-    def _is_orphan_of_session(self, pid: int, stat: Stat) -> bool:
-        return self.orphans is not None and self.orphans.may_be_orphan(stat) and self.orphans.includes(pid, stat)
 
     def _announced(self) -> dict[int, tuple[int, int]]:
         """The jobs announced since the last look, each with its start time and the user of its site.

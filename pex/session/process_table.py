@@ -60,7 +60,7 @@ class ProcessEntry:
     io: Usage = field(default_factory=dict)
     """The file I/O that the agent reported at each exec and at exit."""
     io_before_exec: Usage = field(default_factory=dict)
-    """The kernel's count as its latest program began. It has the agent's own I/O in it."""
+    """The kernel's count as its latest program began, with the agent's own I/O in it."""
     peak_memory_bytes: int = 0
     own_totals: Usage | None = None
     """The kernel's count of the job's usage at its exit."""
@@ -79,6 +79,15 @@ class ProcessEntry:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """The default way to pickle an entry takes longer than replaying its part of the journal."""
         return ProcessEntry, _values(self)
+
+    @property
+    def key(self) -> JobKey:
+        return self.pid, self.born
+
+    @property
+    def outer_pid(self) -> int:
+        """The job's pid in the session's PID namespace, as far as that is known."""
+        return self.observation.pid if self.observation else self.pid
 
     def becomes(self, uid: int, process_name: str, arguments: list[str]) -> None:
         self.uid, self.process_name, self.arguments = uid, process_name, arguments
@@ -131,11 +140,8 @@ def build_process_table(sites: list[Site], observations: list[Observation], sinc
         if process.parent:
             process.parent.reaped_io = {}
         if process.parent and process.ended_tick and process.ended_tick <= (process.parent.ended_tick or 0):
-            for part in (
-                [process.family_totals]
-                if process.family_totals
-                else [process.own_totals or {}, process.children_totals]
-            ):
+            own_and_children = [process.own_totals or {}, process.children_totals]
+            for part in [process.family_totals] if process.family_totals else own_and_children:
                 add_usage(process.parent.children_totals, part)
     return processes
 
@@ -296,7 +302,7 @@ def take_process(by_key: dict[JobKey, ProcessEntry], pid: int, own_pid: int, bor
 
 
 def _add_observations(processes: list[ProcessEntry], observations: list[Observation]) -> None:
-    by_key = {(process.pid, process.born): process for process in processes}
+    by_key = {process.key: process for process in processes}
     by_pid: dict[int, ProcessEntry] = {}
     for observation in observations:
         process = take_process(by_key, observation.pid, observation.own_pid, observation.born)

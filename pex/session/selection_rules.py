@@ -4,20 +4,17 @@ import os
 import pwd
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from pex.definition.model import Definition
 from pex.definition.selection import ProgramPattern
 from pex.model.patterns import ANY, matches
 from pex.process.names import user_name
-
-if TYPE_CHECKING:
-    from pex.definition.model import Definition
 
 _PATTERNS_IN_RULE = 4
 _MOST_WORDS = 100
 
 
-def encode_rules(definition: "Definition", *, command: Sequence[str] = (), uncounted_file: str | None = None) -> bytes:
+def encode_rules(definition: Definition, *, command: Sequence[str] = (), uncounted_file: str | None = None) -> bytes:
     """With a command the choice of jobs is the agent's. Without one, any job that the agent is in is wanted."""
     rules = [_rule("T", name) for name in definition.threads]
     rules += [_program_rule("P", pattern) for pattern in definition.programs]

@@ -93,7 +93,7 @@ class Session:
     ) -> "Session":
         """Makes a suspended session, whose memory `prepare` fills before any other command can see it.
 
-        It appears whole or not at all, and of two with one name only one is made.
+        The session appears whole or not at all, and of two with one name only one is made.
         """
         library.create()
         areas, directory = data_areas_directory(definition.max_storage_kb * 1024), library.sessions / checked_name(name)
@@ -153,6 +153,11 @@ class Session:
     def is_live(self) -> bool:
         """Whether the session's memory is still there, and its clock still runs."""
         return self.plan.boot == boot_id() and self._has_memory and (self.memory / "timeline").exists()
+
+    @property
+    def is_active(self) -> bool:
+        """Whether the session is collecting or suspended."""
+        return self.is_live and not self.read_timeline().stopped
 
     @property
     def _has_memory(self) -> bool:

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pex.abi.area import AreaHeader
 from pex.abi.session import CONTROL_SIZE, SITE_VERSION, Control, JournalEntry, SessionOption, SessionState, Trouble
@@ -23,9 +22,6 @@ from pex.process.procfs import is_emulated, pid_namespace
 from pex.process.untrusted import read_structure, stored_bytes
 from pex.session.name_table import NAME_TABLE, NameTable, create_name_table
 from pex.session.timeline import Timeline
-
-if TYPE_CHECKING:
-    from pex.definition.model import Definition
 
 AREA_SUFFIX = ".area"
 POOL = "events"
@@ -38,14 +34,12 @@ class Site:
     path: Path
     uid: int
 
-    def create(
-        self, definition: "Definition", rules: bytes, timeline: Timeline, prepare: Callable[[Control], None]
-    ) -> None:
-        """`prepare` adds the collectors' files and their fields of the control block."""
+    def create(self, definition: str, rules: bytes, timeline: Timeline, prepare: Callable[[Control], None]) -> None:
+        """`definition` is a name. `prepare` adds the collectors' files and their fields of the control block."""
         if len(os.fsencode(self.path)) > _LONGEST_PATH:
             raise PexError(f"The path {self.path} is too long. Point PEXPLORE_DATA_AREAS at a shorter one.")
         if ctypes.sizeof(Control) + len(rules) > CONTROL_SIZE:
-            raise PexError(f"The patterns of {definition.name} take more than 60 KB. Use fewer, more generic ones.")
+            raise PexError(f"The patterns of {definition} take more than 60 KB. Use fewer, more generic ones.")
         control = Control(
             version=SITE_VERSION,
             options=SessionOption.USE_CYCLE_COUNTER if timeline.uses_cycles else 0,

@@ -45,13 +45,17 @@ class Timeline:
         return self.began + round(ns * self.ticks_per_ns)
 
     @property
+    def is_on(self) -> bool:
+        return len(self.switches) % 2 == 1 and not self.stopped
+
+    @property
     def state(self) -> SessionState:
         if self.stopped:
             return SessionState.STOPPED
-        return SessionState.COLLECTING if len(self.switches) % 2 else SessionState.SUSPENDED
+        return SessionState.COLLECTING if self.is_on else SessionState.SUSPENDED
 
     def change(self, state: SessionState) -> None:
-        if (state is SessionState.COLLECTING) != (self.state is SessionState.COLLECTING):
+        if (state is SessionState.COLLECTING) != self.is_on:
             self.switches.append(self.now())
         self.stopped = state is SessionState.STOPPED
 

@@ -69,7 +69,7 @@ def test_counting_under_runsc(pex):
 def test_a_trace_says_that_there_are_no_perf_events(pex, built):
     """gVisor refuses them as Linux does those of a processor that is offline."""
     refuses = built(PROGRAMS / "forbids_tracing.c", "gcc -DREFUSAL=ENODEV")
-    program = "from pex.doctor.tracing import tracing\nprint(*tracing(None))"
+    program = "from pex.doctor.collecting import tracing\nprint(*tracing(None))"
     done = pex.plainly(refuses, sys.executable, "-c", program)
     assert "Traced a command's calls. There are no fault or switch events" in done.stdout, done.stderr
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class CallCollector(Collector):
-    """Every session has it, as the agent is configured here even where it is to set no hooks."""
+    """Every session has this collector, as the agent is configured here even where it is to set no hooks."""
 
     reading_modules = ("pex.collectors.calls.reader",)
 

@@ -23,19 +23,6 @@ from pex.session.timeline import Timeline
 _USAGE = (*FIGURES, "cpu")
 
 
-def decode(
-    areas: Areas,
-    names: Sequence[str],
-    processes: Sequence[ProcessEntry],
-    timeline: Timeline,
-    now: int,
-    *,
-    hierarchical: bool,
-) -> Counts:
-    """`names` and `processes` have one entry for each area."""
-    return _Decoder(areas, processes, timeline, now).counts(names, hierarchical)
-
-
 def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
     """The tallies that threads gave up for want of storage. They belong to no single thread."""
     found = dict(table.totals())
@@ -54,7 +41,9 @@ def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
     return Counts(symbols=[table.symbol(procedure) for procedure in found], procedures=procedures)
 
 
-class _Decoder:
+class Decoder:
+    """`processes`, and the `names` that `counts` takes, have one entry for each area."""
+
     def __init__(self, areas: Areas, processes: Sequence[ProcessEntry], timeline: Timeline, now: int) -> None:
         self.areas, self.processes, self.timeline = areas, processes, timeline
         self.records, self.paths, self.tallies = areas.records, areas.paths, areas.tallies
@@ -217,7 +206,7 @@ class _Decoder:
             for name, header, ns in zip(names, self.areas.headers, overhead_ns, strict=True)
         ]
 
-    def counts(self, names: Sequence[str], hierarchical: bool) -> Counts:
+    def counts(self, names: Sequence[str], *, hierarchical: bool) -> Counts:
         table, folds = self._table(hierarchical), self._folds()
         if hierarchical:
             usage = self._usage(tree := self._tree(folds))

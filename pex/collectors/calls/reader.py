@@ -5,10 +5,11 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.calls.area import AreaCopy, Areas, DamagedArea, copy_area, copy_running_area
-from pex.collectors.calls.decode import decode, decode_evicted
+from pex.collectors.calls.decode import Decoder, decode_evicted
 from pex.collectors.calls.retired import load_retired, save_retired
 from pex.collectors.counts import Counts, add_up
 from pex.process.untrusted import LARGEST_TOTAL
@@ -18,6 +19,7 @@ from pex.session.site import Site, pid_of_area
 
 _BYTES_IN_BATCH = 16 << 20
 _PARTS_HELD = 4
+_SITE_UID = attrgetter("copy.header.site_uid")
 
 
 @dataclass
@@ -62,7 +64,7 @@ class _AreaReader:
         self._definition, self._processes, self._scope = session.definition, processes, builder.scope
         self._timeline, self._now = builder.timeline, builder.now
         self._sites = {site.uid: site for site in session.sites()}
-        self._by_key = {(process.pid, process.born): process for process in processes}
+        self._by_key = {process.key: process for process in processes}
         self._running = {process.pid for process in processes if process.ended_tick is None}
         self._parts = [load_retired(session)]
         self._retired = {area.name for area in self._parts[0].areas}
@@ -111,24 +113,21 @@ class _AreaReader:
             process = self._process_of((copy.header.pid, copy.header.born))
             if process.is_foreign_to(site.uid) or copy.header.site_uid not in self._sites:
                 raise DamagedArea
-            return (
-                None
-                if self._scope.leaves_out(process.pid, process.born, process.arguments)
-                else _Copied(name, process, copy)
-            )
+            is_left_out = self._scope.leaves_out(*process.key, process.arguments)
+            return None if is_left_out else _Copied(name, process, copy)
         except (OSError, DamagedArea):
             self.damaged += 1
             return None
 
     def _decode(self, batch: list[_Copied]) -> None:
         """The names are read after the areas, so that none is missing."""
-        for uid, group in groupby(sorted(batch, key=_site_uid), _site_uid):
+        for uid, group in groupby(sorted(batch, key=_SITE_UID), _SITE_UID):
             pending, names = [list(group)], self._sites[uid].name_table()
             while pending and (some := pending.pop()):
                 areas, processes = Areas([each.copy for each in some], names), [each.process for each in some]
                 try:
-                    files, hierarchical = [each.name for each in some], self._definition.keeps_paths
-                    self._add(decode(areas, files, processes, self._timeline, self._now, hierarchical=hierarchical))
+                    decoder = Decoder(areas, processes, self._timeline, self._now)
+                    self._add(decoder.counts([each.name for each in some], hierarchical=self._definition.keeps_paths))
                 except DamagedArea:  # The halves are tried apart, until only the damaged ones are left out.
                     self.damaged += len(some) == 1
                     pending += [some[len(some) // 2 :], some[: len(some) // 2]] if len(some) > 1 else []
@@ -147,7 +146,3 @@ class _AreaReader:
             self._by_key[key] = ProcessEntry(*key, self._now, names=["?"], uid=os.geteuid())
             self._processes.append(self._by_key[key])
         return self._by_key[key]
-
-
-def _site_uid(copied: _Copied) -> int:
-    return int(copied.copy.header.site_uid)

@@ -1,6 +1,6 @@
 """Making a collection's trace from its sites' pools: all threads' events in one order of time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import deepcopy
 from itertools import chain
 
@@ -14,8 +14,8 @@ from pex.collectors.events.causes import FROM_KERNEL, Causes
 from pex.collectors.events.config import JOBS, needs_kernel_events, wanted_kinds
 from pex.collectors.events.decode import read_words
 from pex.collectors.events.kernel_jobs import KernelJobs
-from pex.collectors.events.outside import Outside, SampleStacks
 from pex.collectors.events.pool import Pool, read_pool
+from pex.collectors.events.sample_stacks import SampleStacks
 from pex.collectors.events.settled import BlockCounts, Settled, Unsettled, guesses_before
 from pex.collectors.events.sources import Sources
 from pex.collectors.events.stacks import StackMaker
@@ -27,7 +27,6 @@ from pex.model.events.packs import packed
 from pex.model.events.trace import Trace
 from pex.model.progress import tracked
 from pex.process.untrusted import figure
-from pex.session.process_table import ProcessEntry
 from pex.session.since import Since
 from pex.session.timeline import Timeline
 
@@ -46,16 +45,11 @@ def read_events(builder: CollectionBuilder, since: Since) -> None:
     kernel = KernelJobs(session, builder.processes, builder.timeline) if (session.memory / JOBS).exists() else None
     if kernel:  # What the kernel could not tell of a job is said with the other warnings about jobs.
         builder.steps.insert(0, lambda: kernel.add_warnings(builder.collection, builder.job_numbers(kernel.processes)))
-    builder.steps.append(lambda: _add_trace(builder, kernel.processes if kernel else [], since))
+    builder.steps.append(lambda: _add_trace(builder, builder.job_numbers(kernel.processes if kernel else []), since))
 
 
-def _add_trace(builder: CollectionBuilder, kernel_jobs: Sequence[ProcessEntry], since: Since) -> None:
+def _add_trace(builder: CollectionBuilder, kernel_jobs: dict[int, int], since: Since) -> None:
     collection, session, pools = builder.collection, builder.session, []
-    jobs: dict[int, dict[int, int]] = {
-        Outsider.FROM_KERNEL: builder.job_numbers(kernel_jobs),
-        Outsider.FROM_SAMPLER: builder.sampled_jobs,
-    }
-    outside = Outside(jobs, builder.sample_rows, session.definition.threads)
     for site in session.sites():
         try:
             pools.append(read_pool(site, session.definition, is_changing=not builder.timeline.stopped))
@@ -64,10 +58,10 @@ def _add_trace(builder: CollectionBuilder, kernel_jobs: Sequence[ProcessEntry], 
             collection.complete = False
     earlier, threads, symbols = since.load() or Settled(), len(collection.threads), len(collection.symbols)
     try:
-        _Merger(builder, pools, outside, earlier).add_trace(since)
+        _Merger(builder, pools, kernel_jobs, earlier).add_trace(since)
     except Unsettled:
         del collection.threads[threads:], collection.symbols[symbols:]
-        _Merger(builder, pools, outside, Settled(earlier.read_at)).add_trace(since)
+        _Merger(builder, pools, kernel_jobs, Settled(earlier.read_at)).add_trace(since)
     collection.warnings += read_gaps(session)
     add_trace_warnings(collection, session, pools)
 
@@ -78,14 +72,13 @@ class _Merger:
     Blocks are taken in the order of their earliest events, so about one for each thread is held at a time.
     """
 
-    def __init__(self, builder: CollectionBuilder, pools: list[Pool], outside: Outside, earlier: Settled) -> None:
+    def __init__(self, builder: CollectionBuilder, pools: list[Pool], kernel: dict[int, int], earlier: Settled) -> None:
         self._collection, self._processes = collection, processes = builder.collection, list(builder.jobs)
         self._definition, self._timeline = builder.session.definition, builder.timeline
         self._pools, self._earlier, self._next = pools, earlier, Settled(builder.now)
-        jobs = {(process.pid, process.born): number for number, process in enumerate(processes)}
-        self.sources = Sources(collection, jobs, outside, [pool.site for pool in pools])
+        self.sources = Sources(builder, kernel, [pool.site for pool in pools])
         self.stacks = StackMaker(collection.symbols)
-        self._samples = SampleStacks(collection, outside, self.stacks)
+        self._samples = SampleStacks(builder, self.stacks)
         self.objects = earlier.objects
         self._source_of_block = [self.sources.of_blocks(pool) for pool in pools]
         earlier.restore_stacks(self.stacks, self.sources)
@@ -114,7 +107,7 @@ class _Merger:
         since.save(following if following.horizon else None)
 
     def _resume(self, held: Events, *, settles: bool) -> None:
-        """Checks what the settled part was made from, and chooses the next horizon. It is 0 to settle nothing."""
+        """Checks what the settled part was made from, and chooses the next horizon, or 0 to settle nothing."""
         earlier, following, causes = self._earlier, self._next, self._causes
         stays = self.stacks.stays.values() if needs_kernel_events(self._definition) else ()
         guesses = guesses_before(following.read_at, held, stays) if settles else []

@@ -29,10 +29,10 @@ class KernelJobs:
         self._is_alive = await_backlog(session.memory / JOBS)
         self._store = read_sound_store(session.memory / JOBS)
         self.processes: list[ProcessEntry] = []
-        """Of each job in the kernel event reader's file."""
+        """The process of each job in the kernel event reader's file."""
         by_pid, latest = defaultdict[int, list[ProcessEntry]](list), dict[int, ProcessEntry]()
         for process in processes:
-            by_pid[process.observation.pid if process.observation else process.pid].append(process)
+            by_pid[process.outer_pid].append(process)
         for job in self._store.jobs:
             if (found := self._nearest(job, by_pid[job.pid])) is None:
                 found = ProcessEntry(job.pid, 0, timeline.tick_at(job.first_ns), latest.get(job.parent))
@@ -48,9 +48,7 @@ class KernelJobs:
     def _nearest(self, job: JobEntry, processes: list[ProcessEntry]) -> ProcessEntry | None:
         at = self._timeline.tick_at
         early, late = at(job.first_ns - _SLACK_NS), at(job.ended_ns + _SLACK_NS) if job.ended_ns else 2**63
-        fitting = (
-            process for process in processes if process.began_tick <= late and (process.ended_tick or early) >= early
-        )
+        fitting = (each for each in processes if each.began_tick <= late and (each.ended_tick or early) >= early)
         return min(fitting, key=lambda process: abs(process.began_tick - at(job.first_ns)), default=None)
 
     def add_warnings(self, collection: Collection, job_numbers: Mapping[int, int]) -> None:

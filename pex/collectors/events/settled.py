@@ -67,7 +67,7 @@ class Settled:
     """By the numbers in `stacks`, which are others in a later collection: job, tid and name."""
 
     blocks: dict[int, BlockCounts] = field(default_factory=dict)
-    """By the user of the site."""
+    """Each pool's counts, by the user of its site."""
     samples: dict[int, int] = field(default_factory=dict)
     """The stack of each of the sampler's nodes, which changes as a program comes to be indexed."""
     statuses: dict[int, int] = field(default_factory=dict)
@@ -80,7 +80,7 @@ class Settled:
         self.stacks = [(thread, parent, symbols[symbol], height) for symbol, thread, parent, height in stacks.rows()]
         for number in set(stacks.threads) - {NONE}:
             process = processes[(thread := collection.threads[number]).job]
-            self.threads[number] = (process.pid, process.born), thread.tid, thread.name
+            self.threads[number] = process.key, thread.tid, thread.name
 
     def restore_stacks(self, stacks: StackMaker, sources: Sources) -> None:
         """Makes the same rows again, with this collection's threads and symbols."""

@@ -1,22 +1,19 @@
 """The sources of a pool's blocks: the collection's threads, and the data areas that their cells point into."""
 
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
 
 from pex.abi.pool import BlockHeader, Outsider
+from pex.collectors.builder import CollectionBuilder
 from pex.collectors.calls.area import Areas, DamagedArea, copy_running_area
-from pex.collectors.events.outside import Outside
 from pex.collectors.events.pool import Pool, area_name
 from pex.collectors.events.stacks import Paths, Source
-from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.job import Thread
 from pex.process.untrusted import text
 from pex.session.name_table import NameTable
-from pex.session.process_table import JobKey
 from pex.session.selection_rules import selects_thread
 from pex.session.site import Site
 
@@ -24,12 +21,14 @@ AGENTS_THREAD = "pex agent"
 
 
 class Sources:
-    def __init__(self, collection: Collection, jobs: Mapping[JobKey, int], outside: Outside, sites: list[Site]) -> None:
-        """`jobs` has the numbers of the collection's jobs. Threads that the collection lacks are added to it."""
-        self._collection, self.jobs, self._outside = collection, jobs, outside
+    def __init__(self, builder: CollectionBuilder, kernel_jobs: dict[int, int], sites: list[Site]) -> None:
+        """`kernel_jobs` leads from the kernel event reader's jobs to the collection's. Missing threads are added."""
+        self._collection, self._patterns = builder.collection, builder.session.definition.threads
+        self.jobs = {process.key: number for process, number in builder.jobs.items()}
+        self._outside = {int(Outsider.FROM_KERNEL): kernel_jobs, Outsider.FROM_SAMPLER: builder.sampled_jobs}
         self._threads = {
             (each.job, each.name if each.tid is None else each.tid): number
-            for number, each in enumerate(collection.threads)
+            for number, each in enumerate(builder.collection.threads)
         }
         self._paths: dict[str, Paths | None] = {}
         self._sites, self._names = sites, {site.uid: site.name_table() for site in sites}
@@ -65,7 +64,7 @@ class Sources:
     def of_blocks(self, pool: Pool) -> Column:
         """NONE for a block that is not in use, or is of a job that the collection does not have."""
         used = np.flatnonzero(pool.field("sequence"))
-        # The agent's come first, as they tell which threads it has selected. A thread's latest name counts.
+        # The agent's blocks come first, as they tell which threads it has selected. A thread's latest name counts.
         used = used[np.lexsort((-pool.field("sequence")[used], pool.field("is_from_outside")[used]))]
         names = ("pid", "born", "tid", "area", "is_from_outside")
         keys = zip(*(pool.blocks["header"][name][used].tolist() for name in names), strict=True)
@@ -88,9 +87,9 @@ class Sources:
         return self.number(self.thread(job, header.tid, text(header.name)), paths)
 
     def _from_outside(self, header: BlockHeader) -> int:
-        job = self._outside.jobs.get(header.area, {}).get(header.born, NONE)
+        job = self._outside.get(header.area, {}).get(header.born, NONE)
         name = text(header.name)
-        is_selected = header.area == Outsider.FROM_KERNEL and selects_thread(self._outside.threads, name)
+        is_selected = header.area == Outsider.FROM_KERNEL and selects_thread(self._patterns, name)
         if name != AGENTS_THREAD and ((job, header.tid) in self._threads or (job != NONE and is_selected)):
             return self.number(self.thread(job, header.tid, name), None)
         return NONE

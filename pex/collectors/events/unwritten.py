@@ -62,11 +62,10 @@ def mark_last_stacks(
     sites: Sequence[Site], processes: Sequence[ProcessEntry], sources: Sources, stacks: StackMaker
 ) -> None:
     """Marks where each thread was, from its job's latest data area. `processes` are those of the collection's jobs."""
-    jobs = {(process.pid, process.born): number for number, process in enumerate(processes)}
     latest = {}
     for site in sites:
         for name in site.area_names():
-            if (header := site.area_header(name)) and (job := jobs.get((header.pid, header.born))) is not None:
+            if (header := site.area_header(name)) and (job := sources.jobs.get((header.pid, header.born))) is not None:
                 latest[job] = name
     for job, name in latest.items():
         paths = sources.paths(name)
@@ -131,7 +130,5 @@ def exit_signals(
 
 
 def _was_seen_with_threads(process: ProcessEntry) -> bool:
-    return (
-        process.observation is not None
-        and sum(each.name != AGENTS_THREAD for each in process.observation.threads.values()) > 1
-    )
+    threads = process.observation.threads if process.observation else {}
+    return sum(each.name != AGENTS_THREAD for each in threads.values()) > 1

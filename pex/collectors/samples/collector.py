@@ -74,12 +74,11 @@ class SampleCollector(Collector):
             self._followed.add((pid, born))
 
     def follow(self, jobs: Sequence[Observation]) -> None:
-        by_key = {(observation.pid, observation.born): observation for observation in jobs}
-        self._followed &= by_key.keys()
-        for key, observation in by_key.items():
-            self._follow_job(*key, is_new=not observation.meter.uncounted)
+        self._followed &= {job.key for job in jobs}
+        for job in jobs:
+            self._follow_job(*job.key, is_new=not job.meter.uncounted)
         if self._timer_site:
-            self._remove_unread_rings(self._timer_site, by_key.values())
+            self._remove_unread_rings(self._timer_site, jobs)
 
     def _remove_unread_rings(self, site: Path, running: Iterable[Observation]) -> None:
         """Removes the rings of jobs that ended unseen by the sampler. A new ring may be of a new job."""

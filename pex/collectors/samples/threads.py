@@ -24,11 +24,7 @@ _NOTABLE_LOSS = 20
 
 def processes_of(store: Store, processes: list[ProcessEntry], timeline: Timeline) -> list[ProcessEntry]:
     """Each sampled job's process. A job that only the sampler was quick enough to see is added to `processes`."""
-    by_key, by_pid, found = (
-        {(process.pid, process.born): process for process in processes},
-        dict[int, ProcessEntry](),
-        [],
-    )
+    by_key, by_pid, found = {process.key: process for process in processes}, dict[int, ProcessEntry](), []
     for job in store.jobs:
         process = take_process(by_key, job.pid, job.own_pid, job.born)
         if process is None:

@@ -84,9 +84,7 @@ class _SystemCallAdder:
         """Returns whether the counts are exact."""
         tally, exact = self._tally, self._tally.exact
         for sentence, processes in tally.notes.items():
-            if jobs := [
-                collection.jobs[self._job_numbers[process]] for process in processes if process in self._job_numbers
-            ]:
+            if jobs := [collection.jobs[number] for number in self._builder.job_numbers(processes).values()]:
                 collection.warnings.append(f"{subject(jobs)} {sentence}")
                 exact = False
         collection.warnings += tally.warnings

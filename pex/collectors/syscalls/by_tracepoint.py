@@ -66,7 +66,7 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
 def _processes_of(store: Store, processes: list[ProcessEntry], timeline: Timeline) -> list[ProcessEntry]:
     unclaimed, latest, found = defaultdict[int, list[ProcessEntry]](list), dict[int, ProcessEntry](), []
     for process in sorted(processes, key=lambda process: process.began_tick):
-        unclaimed[process.observation.pid if process.observation else process.pid].append(process)
+        unclaimed[process.outer_pid].append(process)
     for job in store.jobs:
         began, name = timeline.tick_at(job.first_ns), text(job.name)
         known = next((process for process in unclaimed[job.pid] if _may_be(process, job, timeline)), None)

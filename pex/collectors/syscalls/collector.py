@@ -1,23 +1,20 @@
 """The collector of system calls. It counts by the kernel's tracepoint if it may, and else by the agent."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pex.abi.recorder import RecorderKind, Tracepoints
-from pex.abi.session import SessionOption, SessionState
+from pex.abi.session import SessionOption
 from pex.arch.current import machine
-from pex.collectors.interface import Collector
+from pex.collectors.ring_collector import RingCollector
 from pex.collectors.storage import samples_bytes
 from pex.collectors.syscalls.methods import PRIVILEGE, STORE, Method
 from pex.definition.model import Definition
 from pex.model.errors import PexError
-from pex.process.observation import Observation
-from pex.recorder.binding import Recorder, probe
-from pex.recorder.control import await_backlog, create_store, write_state
+from pex.recorder.binding import probe
 from pex.session.session import Request, Session
 from pex.session.since import Since
 
@@ -50,7 +47,8 @@ def _chosen_method() -> Method | None:
     return Method(choice) if choice else None
 
 
-class SyscallCollector(Collector):
+class SyscallCollector(RingCollector):
+    store_name, launch_error = STORE, "System calls cannot be counted"
     patches_jobs = True
 
     @staticmethod
@@ -66,14 +64,12 @@ class SyscallCollector(Collector):
             )
 
     def start(self) -> None:
-        session, self.method = self.session, Method.AGENT
-        self._followed: set[tuple[int, int]] = set()
-        self._has_command = bool(session.plan.request.command)
+        session = self.session
         choice, cause = _chosen_method(), f"{_CHOICE} asks for the agent"
         if choice is not Method.AGENT:
             try:
-                self._recorder = _start_tracepoint(session)
-                self.method = Method.TRACEPOINT
+                limit = samples_bytes(session.definition)
+                self._start_recorder(RecorderKind.SYSCALL_COUNTER, limit, tracepoints=usable_tracepoints())
                 self.allows_agent = False  # The kernel cannot tell the agent's own system calls from the job's.
                 return
             except OSError as error:
@@ -81,46 +77,13 @@ class SyscallCollector(Collector):
         if choice is Method.TRACEPOINT:
             raise PexError(f"System calls cannot be counted exactly: {cause}. {PRIVILEGE}")
         _prepare_agent(session)
-        seen = "those of the C library" if self._has_command else "reads and writes"
+        seen = "those of the C library" if session.plan.request.command else "reads and writes"
         self.notice = f"Of the system calls only {seen} are counted, as {cause}.{'' if choice else f' {PRIVILEGE}'}"
-
-    def before_launch(self) -> None:
-        if self.method is Method.TRACEPOINT and (error := self._recorder.follow(0)):
-            raise PexError(f"System calls cannot be counted: {os.strerror(error)}. Raise `ulimit -n`.")
-
-    def follow(self, jobs: Sequence[Observation]) -> None:
-        """The counter knows the children of its jobs already, and notes any job that it cannot follow."""
-        if self.method is Method.TRACEPOINT and not self._has_command:
-            present = {(observation.born, observation.pid) for observation in jobs}
-            for _, pid in sorted(present - self._followed):
-                self._recorder.follow(pid)
-            self._followed = present
-
-    def change_state(self, state: SessionState) -> None:
-        write_state(self.session.memory / STORE, state)
-
-    def await_state(self) -> None:
-        with suppress(FileNotFoundError):  # The agent counts, and there is no store.
-            await_backlog(self.session.memory / STORE)
 
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
         from pex.collectors.syscalls.build import read_system_calls
 
         read_system_calls(builder)
-
-    def stop(self) -> None:
-        if self.method is Method.TRACEPOINT:
-            self._recorder.end()
-
-
-def _start_tracepoint(session: Session) -> Recorder:
-    tracepoints, path = usable_tracepoints(), session.memory / STORE
-    try:
-        create_store(path, session.read_timeline(), storage_limit=samples_bytes(session.definition))
-        return Recorder(RecorderKind.SYSCALL_COUNTER, path, tracepoints=tracepoints)
-    except OSError:
-        path.unlink(missing_ok=True)
-        raise
 
 
 def _prepare_agent(session: Session) -> None:

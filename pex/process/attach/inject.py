@@ -12,7 +12,7 @@ from functools import cache, partial
 
 from pex.abi.attach import AttachRequest
 from pex.arch.current import syscalls
-from pex.process.agent import AGENT, agent_library
+from pex.process.agent import AGENT
 from pex.process.attach import interrupted_calls, interrupted_writes, loader_thread, time_limits
 from pex.process.attach.memory import Memory
 from pex.process.attach.ptrace import JobIsStopped, Registers, Tracee
@@ -27,19 +27,14 @@ _FUTEX_WAIT_BITSET = 9
 _MOST_NAPS_OF_FORK = 1000
 _SEIZE_TRIES, _HOLD_TRIES = 3, 3
 _SCRATCH_DEPTH = 12 * 1024
-"""Below the largest signal frame that `call` puts on a stack."""
+"""Scratch space lies this deep, below the largest signal frame that `call` puts on a stack."""
 _PATIENCE_WITH_FIRST_S = 0.05
-
-
-def _stub_address(name: str) -> int:
-    return ctypes.addressof(ctypes.c_char.in_dll(agent_library(), name))
 
 
 @cache
 def _stub() -> bytes:
     """See attach_stub.c. In the job the stub has a page and its request the next, which later sessions reuse."""
-    size = _stub_address("pex_stub_end") - _stub_address("pex_stub")
-    return ctypes.string_at(_stub_address("pex_stub"), size) + time_limits.code()
+    return time_limits.code("pex_stub") + time_limits.code()
 
 
 def _find_stub(memory: Memory) -> int | None:
@@ -116,7 +111,7 @@ def stop_thread(memory: Memory, target: Target, tid: int) -> Tracee:
 
 
 def _socket_option(tracee: Tracee, memory: Memory, target: Target, name: int) -> tuple[int, ...]:
-    """The thread reads it itself: taking a copy of the descriptor would move the socket to our network cgroup."""
+    """The thread reads the option itself: a copy of the descriptor would move the socket to our network cgroup."""
     function = _wait_code_address(tracee, memory, target) + time_limits.offset_of("pex_wait_getsockopt")
     registers = tracee.registers()
     scratch = registers.sp - _SCRATCH_DEPTH
@@ -144,7 +139,7 @@ def _wait_code_address(tracee: Tracee, memory: Memory, target: Target) -> int:
         return target.agent_wait
     if not _find_stub(memory):
         memory.refresh()
-    return (_find_stub(memory) or _place_stub(tracee, memory, target)) + len(_stub()) - len(time_limits.code())
+    return _stub_address(tracee, memory, target) + len(time_limits.code("pex_stub"))
 
 
 def let_go(stopped: list[Tracee], pid: int) -> None:
@@ -250,13 +245,12 @@ def see_transfer_through(tracee: Tracee, memory: Memory, target: Target) -> None
     registers = tracee.registers()
     if interrupted_writes.was_cut_short(registers, memory):
         memory.refresh()
-        stub = _find_stub(memory) or _place_stub(tracee, memory, target)
-        finish = stub + _stub_address("pex_stub_finish_transfer") - _stub_address("pex_stub")
+        finish = _stub_address(tracee, memory, target) + time_limits.offset_of("pex_stub_finish_transfer", "pex_stub")
         tracee.set_registers(interrupted_writes.going_on(registers, memory, finish))
 
 
 def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: AttachRequest) -> None:
-    stub = _find_stub(memory) or _place_stub(tracee, memory, target)
+    stub = _stub_address(tracee, memory, target)
     see_transfer_through(tracee, memory, target)
     borrowed = partial(call, tracee, memory, target.sigreturn)
     start = loader_thread.prepare(borrowed, memory, target, tracee.registers().thread_pointer, stub + _PAGE)
@@ -264,8 +258,10 @@ def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: Atta
     borrowed(stub, start)
 
 
-def _place_stub(tracee: Tracee, memory: Memory, target: Target) -> int:
-    """No page is ever both writable and executable, which a hardened job may not allow."""
+def _stub_address(tracee: Tracee, memory: Memory, target: Target) -> int:
+    """Places the stub on first need. No page is ever both writable and executable, which a hardened job may forbid."""
+    if stub := _find_stub(memory):
+        return stub
     allocate = partial(loader_thread.allocate, partial(call, tracee, memory, target.sigreturn), target)
     # The first page keeps the stub from its neighbours.
     stub = allocate(3 * _PAGE, mmap.PROT_READ | mmap.PROT_WRITE) + _PAGE

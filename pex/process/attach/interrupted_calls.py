@@ -23,10 +23,6 @@ def was_asleep(registers: Registers) -> bool:
     return registers.syscall >= 0 and registers.result in _RESTARTS
 
 
-def restarts_unless_handled(registers: Registers) -> bool:
-    return bool(registers.result == RESTART_UNLESS_HANDLED)
-
-
 def without_failure(registers: Registers) -> Registers:
     """A few calls, such as epoll_wait and sigtimedwait, fail with EINTR after a mere stop. They are restarted too."""
     if registers.syscall in (-1, syscalls.NUMBERS["close"]) or registers.result != -errno.EINTR:

@@ -7,7 +7,6 @@ import os
 import struct
 from dataclasses import dataclass
 from pathlib import Path
-from types import TracebackType
 
 from pex.process.untrusted import text
 
@@ -41,7 +40,7 @@ def read_mappings(pid: int) -> list[Mapping]:
 
 
 class Memory:
-    """Opening this takes the same permission as ptrace, and stays with this process even if its pid is used again."""
+    """Opening a process's memory takes the same permission as ptrace. The file stays its own if the pid is reused."""
 
     def __init__(self, pid: int) -> None:
         self.pid = pid
@@ -52,9 +51,7 @@ class Memory:
         self.refresh()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         os.close(self._descriptor)
 
     def refresh(self) -> None:
@@ -78,11 +75,7 @@ class Memory:
         return next((mapping for mapping in self.mappings if mapping.start <= address < mapping.end), None)
 
     def objects_named(self, *prefixes: str) -> list["LoadedObject"]:
-        paths = {
-            mapping.path
-            for mapping in self.mappings
-            if mapping.name.startswith(prefixes) and "x" in mapping.permissions
-        }
+        paths = {each.path for each in self.mappings if each.name.startswith(prefixes) and "x" in each.permissions}
         objects = [LoadedObject(self, path) for path in sorted(paths)]
         for loaded in objects:
             # dlmopen loads a file again, and only the program's own copy of the C library can start a thread for us.
@@ -142,12 +135,12 @@ class LoadedObject:
         return bias, {tag: value if value >= bias else value + bias for tag, value in tables.items()}
 
     def symbol(self, name: str) -> int | None:
-        """The address of something that it exports."""
+        """The address of something that the object exports."""
         extent = self.extent(name)
         return None if extent is None else extent.start
 
     def extent(self, name: str) -> range | None:
-        """The addresses that something which it exports takes up."""
+        """The addresses that something which the object exports takes up."""
         bias, tables = self._tables()
         if not {_DT_STRTAB, _DT_SYMTAB, _DT_GNU_HASH} <= tables.keys():
             return None
@@ -160,11 +153,8 @@ class LoadedObject:
         for index in range(first, first + _LONGEST_CHAIN) if first else ():
             (link,) = self._memory.unpack("I", buckets + 4 * (bucket_count + index - first_hashed))
             name_at, section, value, size = self._memory.unpack("I2xHQQ", tables[_DT_SYMTAB] + 24 * index)
-            if (
-                link | 1 == digest | 1
-                and section
-                and self._memory.read(tables[_DT_STRTAB] + name_at, len(wanted)) == wanted
-            ):
+            may_match = link | 1 == digest | 1 and section
+            if may_match and self._memory.read(tables[_DT_STRTAB] + name_at, len(wanted)) == wanted:
                 return range(bias + value, bias + value + size)
             if link & 1:
                 break

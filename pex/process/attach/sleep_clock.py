@@ -3,10 +3,11 @@
 import os
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pex.process.procfs import status_field
+from pex.process.procfs import read_stat, status_field
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,13 @@ class Sleep:
 
 def read_sleep(pid: int, tid: int) -> Sleep | None:
     """None if the thread is awake, or the kernel does not tell."""
-    task = Path(f"/proc/{pid}/task/{tid}")
-    try:
-        record = (task / "sched").read_bytes()
+    with suppress(OSError, IndexError):
+        record, stat = Path(f"/proc/{pid}/task/{tid}/sched").read_bytes(), read_stat(pid, tid)
         switches = int(re.findall(rb"\nnr_voluntary_switches +: +(\d+)", record)[-1])
-        stat = (task / "stat").read_bytes().rpartition(b") ")[2].split()
-        sleep = Sleep(tid, int(stat[36]), _last_ran_ns(record), switches)
-    except (OSError, IndexError):
-        return None
-    return sleep if stat[0] == b"S" and sleep.last_ran_ns else None  # A move to another processor clears the time.
+        # A move to another processor clears the time.
+        if stat and stat.state == b"S" and (last_ran_ns := _last_ran_ns(record)):
+            return Sleep(tid, stat.processor, last_ran_ns, switches)
+    return None
 
 
 def _last_ran_ns(record: bytes) -> int:

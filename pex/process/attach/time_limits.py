@@ -68,14 +68,15 @@ SocketOption = Callable[[int], tuple[int, ...]]
 
 
 @cache
-def offset_of(label: str) -> int:
-    start, address = (ctypes.addressof(ctypes.c_char.in_dll(agent_library(), name)) for name in ("pex_wait", label))
-    return address - start
+def offset_of(label: str, start: str = "pex_wait") -> int:
+    """The distance between two labels in the agent's code."""
+    first, last = (ctypes.addressof(ctypes.c_char.in_dll(agent_library(), name)) for name in (start, label))
+    return last - first
 
 
 @cache
-def code() -> bytes:
-    return bytes((ctypes.c_char * offset_of("pex_wait_end")).in_dll(agent_library(), "pex_wait"))
+def code(start: str = "pex_wait") -> bytes:
+    return bytes((ctypes.c_char * offset_of(f"{start}_end", start)).in_dll(agent_library(), start))
 
 
 def _is_at(label: str, address: int, memory: Memory) -> bool:
@@ -86,7 +87,8 @@ def _is_at(label: str, address: int, memory: Memory) -> bool:
 
 def is_unfinished(registers: Registers) -> bool:
     """Whether the thread is in one of the calls that lose their time limit, and has not got what it waits for."""
-    return (registers.syscall in CALLS and interrupted_calls.restarts_unless_handled(registers)) or _done(registers) > 0
+    restarts = registers.result == interrupted_calls.RESTART_UNLESS_HANDLED
+    return (registers.syscall in CALLS and restarts) or _done(registers) > 0
 
 
 def _done(registers: Registers) -> int:

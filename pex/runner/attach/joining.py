@@ -5,7 +5,6 @@ import re
 import time
 from collections import defaultdict
 
-from pex.abi.session import SessionState
 from pex.collectors.events.availability import beyond_kernel, no_events
 from pex.collectors.events.config import needs_kernel_events
 from pex.definition.model import Definition
@@ -26,7 +25,6 @@ _PATIENCE_IN_ROUND_S = 0.02
 _PATIENCE_AFTER_EXEC_S = 1.0
 """A program that a joined job has run has this long to load the agent by itself, before we try to enter it."""
 _MOST_PIDS_NAMED = 8
-_LOADER_THREAD = "pex agent"
 
 
 def can_do_without_agent(definition: Definition) -> bool:
@@ -67,7 +65,7 @@ def join_at_start(session: Session, monitor: ProcessMonitor, server: RequestServ
     for each in chosen:
         each.is_late = False
     _join_families(session, monitor, server, chosen)
-    by_key = {(observation.pid, observation.born): observation for observation in chosen}
+    by_key = {each.key: each for each in chosen}
     for pid, born in monitor.scope.named:
         observation, stat = by_key.get((pid, born)), read_stat(pid)
         if observation is None or ((stat is None or stat.is_zombie) and observation.note):
@@ -78,9 +76,7 @@ def join_at_start(session: Session, monitor: ProcessMonitor, server: RequestServ
             raise PexError(f"Process {pid} ({observation.meter.name}) {observation.note}")
     chosen_pids = {observation.pid for observation in chosen}
     joined = [observation for observation in chosen if not observation.note]
-    descendants = [
-        each for each in joined if each.parent in chosen_pids and (each.pid, each.born) not in monitor.scope.named
-    ]
+    descendants = [each for each in joined if each.parent in chosen_pids and each.key not in monitor.scope.named]
     roots = [observation for observation in joined if observation not in descendants]
     lines = [f"Joined pid {_pids(roots)}."] if roots else []
     if count := len(descendants):
@@ -106,8 +102,7 @@ def _join_families(session: Session, monitor: ProcessMonitor, server: RequestSer
     deadline, remaining = time.monotonic() + _PATIENCE_AT_START_S, len(chosen)
     while chosen and time.monotonic() < deadline:
         is_pending = join_awaiting(session, monitor, server)
-        timeline = session.read_timeline()
-        monitor.look(timeline, counts=timeline.state is SessionState.COLLECTING)
+        monitor.look()
         if not is_pending and not any(_needs_entering(session, observation) for observation in monitor.running):
             break
         time.sleep(0.002)

@@ -15,10 +15,11 @@ from pex.process.agent import AGENT
 from pex.process.attach import interrupted_calls
 from pex.process.attach.freeze import examined, stop_all
 from pex.process.attach.inject import has_stack_room, let_go
-from pex.process.attach.memory import LoadedObject, Memory, read_mappings
+from pex.process.attach.memory import LoadedObject, Memory
 from pex.process.attach.ptrace import Registers, Tracee
 from pex.process.attach.remote_call import call
 from pex.process.attach.target import CannotEnter, NotNow
+from pex.process.orphans import has_joined
 
 _PAUSES_S = (0.001, 0.001, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064, 0.128, 0.256, 0.0)
 """After each try. A thread is in the agent for microseconds, but may be waiting for a processor there."""
@@ -32,7 +33,7 @@ def release_jobs(pids: Iterable[int], session_memory: Path, as_tracer: Callable[
     """A job that cannot be stopped is left to take its own hooks out, when it next meets one."""
     seen, generation = set(pids), sorted(pids)
     for _ in range(_GENERATIONS):
-        members = [pid for pid in generation if pid != os.getpid() and _is_member(pid, session_memory)]
+        members = [pid for pid in generation if pid != os.getpid() and has_joined(pid, session_memory)]
         for pid in members:
             with suppress(CannotEnter, NotNow, OSError):
                 as_tracer(partial(_release, pid))
@@ -42,13 +43,6 @@ def release_jobs(pids: Iterable[int], session_memory: Path, as_tracer: Callable[
         parents = {each.pid: each.info["ppid"] for each in psutil.process_iter(["ppid"]) if each.pid not in seen}
         generation = [pid for pid, parent in parents.items() if parent in seen]
         seen.update(generation)
-
-
-def _is_member(pid: int, session_memory: Path) -> bool:
-    with suppress(OSError):
-        controls = (Path(mapping.path) for mapping in read_mappings(pid) if mapping.name == "control")
-        return any(control.parent.parent.name == session_memory.name for control in controls)
-    return False
 
 
 def _release(pid: int) -> None:

@@ -1,22 +1,25 @@
 """Building a collection from what a session's collectors have so far. Call it under the session's lock."""
 
+import os
+import re
 import shlex
 from collections import defaultdict
 from datetime import datetime
+from pathlib import Path
+
+import psutil
 
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.calls.reader import retire_areas
 from pex.collectors.counts import CountedArea
 from pex.collectors.table import collectors_of
-from pex.model.collection import Collection
+from pex.model.collection import Collection, Machine
 from pex.model.credentials.masking import masked
 from pex.model.job import Thread
 from pex.model.version import VERSION
-from pex.process.machine import this_machine
 from pex.process.names import user_name
 from pex.runner.build.jobs import job_of, outside_threads
-from pex.runner.build.partial_jobs import add_missed_parts
-from pex.runner.build.warnings import add_warnings
+from pex.runner.build.warnings import add_missed_parts, add_warnings
 from pex.session.monitor import ProcessMonitor
 from pex.session.process_table import JobKey, ProcessEntry, build_process_table
 from pex.session.selection_rules import selects_thread
@@ -57,7 +60,7 @@ def _begin(session: Session, monitor: ProcessMonitor, since: Cursors) -> Collect
         definition=definition.name,
         definition_text=plan.definition_text,
         command=shlex.join(plan.request.command),
-        machine=this_machine(),
+        machine=_this_machine(),
         pex_version=VERSION,
         started=datetime.fromtimestamp(plan.started).astimezone(),
         elapsed_ns=timeline.ns(timeline.counted(timeline.began, now)),
@@ -78,19 +81,19 @@ def _add_jobs(builder: CollectionBuilder) -> None:
         areas[area.job].append(area)
     counted = {thread.job for thread in counts.threads}
     for process in builder.processes:
-        if (key := (process.pid, process.born)) in counted or _is_wanted(builder, process, has_area=key in areas):
+        if process.key in counted or _is_wanted(builder, process, has_area=process.key in areas):
             number[process] = len(number)
-    by_key = {(process.pid, process.born): index for process, index in number.items()}
+    by_key = {process.key: index for process, index in number.items()}
     collection.threads = [Thread(by_key[each.job], each.tid, each.name, each.usage) for each in counts.threads]
     patterns = builder.session.definition.threads
     for process, index in number.items():
-        job = job_of(process, areas[process.pid, process.born], builder.timeline, builder.now)
+        job = job_of(process, areas[process.key], builder.timeline, builder.now)
         ancestor = process.parent
         while ancestor and ancestor not in number:
             ancestor = ancestor.parent
         job.parent = number[ancestor] if ancestor else None
         collection.jobs.append(job)
-        if not areas[process.pid, process.born] and not builder.has_all_threads:
+        if not areas[process.key] and not builder.has_all_threads:
             seen = outside_threads(process, index, builder.timeline)
             collection.threads += (each for each in seen if selects_thread(patterns, each.name))
 
@@ -104,4 +107,14 @@ def _is_wanted(builder: CollectionBuilder, process: ProcessEntry, *, has_area: b
     narrowing = session.definition.jobs if session.plan.request.command and not has_area else ()
     return not narrowing or any(
         pattern.matches(process.pid, user_name(process.uid), process.names) for pattern in narrowing
+    )
+
+
+def _this_machine() -> Machine:
+    system = os.uname()
+    with Path("/proc/cpuinfo").open() as processors:
+        model = re.search(r"^model name\s*: (.*)", processors.read(1024), re.MULTILINE)
+    processor = model[1] if model else ""
+    return Machine(
+        system.nodename, system.release, system.machine, processor, os.cpu_count() or 1, psutil.virtual_memory().total
     )

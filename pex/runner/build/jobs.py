@@ -15,13 +15,13 @@ _command = lru_cache(maxsize=1024)(shlex.join)
 
 
 def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, now: int) -> Job:
-    meter = process.observation.meter if process.observation else None
+    seen = process.observation
     ended = process.ended_tick if process.ended_tick and process.ended_tick <= now else None
     usage = dict(process.final_totals or {}) if ended and timeline.was_on(ended) else {}
-    if meter:
+    if seen:
         if "cpu" in usage:
-            usage["cpu"] = max(usage["cpu"], meter.totals.get("cpu", 0))
-        usage = meter.counted(meter.totals | usage)
+            usage["cpu"] = max(usage["cpu"], seen.meter.totals.get("cpu", 0))
+        usage = seen.meter.counted(seen.meter.totals | usage)
     if peak := max(process.peak_memory_bytes, usage.get("peak_memory_bytes", 0)):
         usage["peak_memory_bytes"] = peak
 
@@ -37,15 +37,11 @@ def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, 
     else:
         usage |= {name: process.io.get(name, 0) + amount for name, amount in after_exec.items()}
     began = max(timeline.began, min(process.began_tick, now))
-    measured_since = (
-        min(began, process.observation.meter.first_tick)
-        if process.observation and process.observation.is_chosen
-        else began
-    )
+    measured_since = min(began, seen.meter.first_tick) if seen and seen.is_chosen else began
     _add_times(usage, timeline.ns(timeline.counted(measured_since, ended or now)))
     name, arguments, uid = _identity(process)
     return Job(
-        pid=process.observation.pid if process.observation else process.pid,
+        pid=process.outer_pid,
         name=name,
         user=user_name(uid),
         command=_command(tuple(arguments)),

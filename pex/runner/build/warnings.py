@@ -59,6 +59,29 @@ def add_warnings(builder: CollectionBuilder) -> None:
         )
 
 
+def add_missed_parts(collection: Collection, processes: list[ProcessEntry], counts: Counts) -> None:
+    """Warns of jobs that were joined late, or outlived the command. `processes` are those of the collection's jobs."""
+    pairs = zip(collection.jobs, processes, strict=True)
+    seen = [(job, process.key, process.observation) for job, process in pairs if process.observation]
+    joined_late = {key: job for job, key, observation in seen if observation.is_late and job.cpu_before_join_ns}
+    if late := list(joined_late.values()):
+        before_ns = sum(job.cpu_before_join_ns or 0 for job in late)
+        overhead_ns = sum(area.overhead_ns for area in counts.areas if area.job in joined_late)
+        share = before_ns / max(before_ns, sum(job.usage.get("cpu", 0) for job in late) - overhead_ns)
+        used, whose = ("It had", "its") if len(late) == 1 else ("Together they had", "their")
+        collection.warnings.append(
+            f"{subject(late)} was joined after its start. {used} used {before_ns / 1e6:,.1f} ms of CPU by then "
+            f"({share:.0%} of {whose} CPU time without pex's overhead), and the calls of that time are missing. "
+            "`pex run` counts from the first."
+        )
+    if left := [job for job, _, observation in seen if observation.outlived_command and not job.ended]:
+        collection.warnings.append(
+            f"{subject(left)} outlived the command, and what it did from then on is missing. `pex run --wait-all` "
+            "stays until the last descendant has ended."
+        )
+        collection.complete = False
+
+
 def _was_reaped_by_sound_parent(process: ProcessEntry) -> bool:
     """A killed job's calls and the kernel's totals of it are then kept."""
     return process.family_totals is not None and process.parent is not None and not process.parent.signal

@@ -1,29 +1,17 @@
-"""Relating the events that the runner wrote to the collection: their jobs, and the stacks of samples."""
-
-from dataclasses import dataclass, field
+"""Giving a trace's samples their stacks, from the profile's."""
 
 import numpy as np
 
+from pex.collectors.builder import CollectionBuilder
 from pex.collectors.events.stacks import StackMaker
-from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, empty_column
+from pex.model.columns import NONE, Column
 from pex.model.symbol import SymbolKind
 
 
-@dataclass
-class Outside:
-    jobs: dict[int, dict[int, int]] = field(default_factory=dict)
-    """For each `Outsider`, from the numbers of its own jobs to the collection's."""
-    sample_rows: Column = field(default_factory=empty_column)
-    """From the sampler's nodes to the rows of the profile's stacks, or NONE."""
-    threads: tuple[str, ...] = ()
-    """The patterns of `task`."""
-
-
 class SampleStacks:
-    def __init__(self, collection: Collection, outside: Outside, stacks: StackMaker) -> None:
-        self._collection, self._stacks = collection, stacks
-        self._rows = np.append(outside.sample_rows, NONE)
+    def __init__(self, builder: CollectionBuilder, stacks: StackMaker) -> None:
+        self._collection, self._stacks = builder.collection, stacks
+        self._rows = np.append(builder.sample_rows, NONE)
         self._made: dict[int, int] = {}
 
     def of_nodes(self, nodes: Column) -> Column:
