@@ -82,11 +82,7 @@ class Trial:
         signal.signal(signal.SIGIO, lambda *_: None)
         site, timeline = self.session.own_site, self.session.read_timeline()
         self.server.listen_to(site)
-        command = self.session.plan.request.command
-        for collector in self.collectors:
-            collector.before_launch()
-        with_agent = all(collector.allows_agent for collector in self.collectors)
-        pid = launch(command, site, timeline, blocked=(), background=False, with_agent=with_agent)
+        pid = launch(self.session, self.collectors, blocked=(), background=False)
         deadline = time.monotonic() + _PATIENCE_S
         while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             signal.sigtimedwait({signal.SIGIO}, 0.02)
@@ -112,10 +108,9 @@ def trial(request: Request, definition: Definition = DEFINITION) -> Iterator[Tri
 
 
 def launch_python(python: str) -> Collection:
-    command = python_command(_WORK + "work()", python)
-    with trial(Request(command)) as running:
+    with trial(Request(python_command(_WORK + "work()", python))) as running:
         site, timeline = running.session.own_site, running.session.read_timeline()
-        reap(launch(command, site, timeline, blocked=(), background=False), site, timeline)
+        reap(launch(running.session, running.collectors, blocked=(), background=False), site, timeline)
         return running.finish()
 
 

@@ -45,7 +45,7 @@ class Recorder:
         return int(_library().pex_recorder_follow(self._context, pid, ctypes.c_uint64(born), is_new))
 
     def end(self) -> None:
-        """This closes the files that the jobs ran, so build the collection first."""
+        """Ending closes the files that the jobs ran, so build the collection first."""
         context, self._context = self._context, ctypes.c_void_p()
         if context:
             _library().pex_recorder_end(context)

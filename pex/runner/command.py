@@ -27,16 +27,7 @@ class Command:
         if not session.plan.request.suspended:
             lifecycle.change_state(session, monitor, SessionState.COLLECTING)
         self._timeline = timeline = session.read_timeline()
-        for collector in runner.collectors:
-            collector.before_launch()
-        self.pid = launch(
-            session.plan.request.command,
-            session.own_site,
-            timeline,
-            blocked=blocked,
-            background=background,
-            with_agent=all(collector.allows_agent for collector in runner.collectors),
-        )
+        self.pid = launch(session, runner.collectors, blocked=blocked, background=background)
         monitor.orphans = Orphans(session.memory, self.pid)
         if stat := read_stat(self.pid):
             for collector in runner.collectors:

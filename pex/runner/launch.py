@@ -9,11 +9,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pex.abi.session import JournalEntry, JournalKind, Preload
+from pex.collectors.interface import Collector
 from pex.model.errors import PexError
 from pex.process.agent import preload_of
 from pex.process.libc import posix_spawn
 from pex.process.procfs import status_field
 from pex.session.journal import LONGEST_TEXT
+from pex.session.session import Session
 from pex.session.site import Site
 from pex.session.timeline import Timeline
 
@@ -44,16 +46,12 @@ def find_program(name: str) -> str:
     return program
 
 
-def launch(
-    command: list[str],
-    site: Site,
-    timeline: Timeline,
-    *,
-    blocked: Iterable[int],
-    background: bool,
-    with_agent: bool = True,
-) -> int:
-    """Returns the command's pid. `blocked` is the signal mask that pex itself was given."""
+def launch(session: Session, collectors: list[Collector], *, blocked: Iterable[int], background: bool) -> int:
+    """Returns the pid of the session's command. `blocked` is the signal mask that pex itself was given."""
+    command, site, timeline = session.plan.request.command, session.own_site, session.read_timeline()
+    for collector in collectors:
+        collector.before_launch()
+    with_agent = all(collector.allows_agent for collector in collectors)
     program = find_program(command[0])
     preload = preload_of(program, command)
     environment = _own_first_environment()

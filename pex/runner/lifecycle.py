@@ -35,7 +35,7 @@ def create(
 ) -> Session:
     """Checks all that can be checked beforehand, and makes the session, suspended.
 
-    With `is_named_later`, whoever stops it says where its collection goes, so one of its name is no obstacle yet.
+    With `is_named_later`, whoever stops the session names its collection, so an existing one is no obstacle yet.
     """
     if definition.java_events:
         raise PexError(f"{definition.name} sets `jvaevt`, and pex collects no Java events. Remove that key.")

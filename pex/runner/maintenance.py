@@ -69,7 +69,7 @@ class Maintenance:
                 self._is_retiring_due = True
 
     def start_what_is_due(self) -> None:
-        """Call it without the lock, which a child would share."""
+        """The caller must not hold the lock, which a child would share."""
         if self.is_busy():
             return
         if (now := time.monotonic()) >= self._next_checkpoint:

@@ -8,7 +8,7 @@ from pex.session.site import Site
 
 
 def site_for(session: Session, uid: int) -> Site:
-    """That user's site, which is created on first need."""
+    """A user's site, which is created on first need."""
     if not (site := session.site_of(uid)).path.exists():
         with session.locked():
             create_site(session, site)

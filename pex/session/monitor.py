@@ -156,7 +156,7 @@ class ProcessMonitor:
                 self._ignored[observation.pid] = _Ignored()
 
     def finds_none_left(self) -> bool:
-        """Looks until it is sure. A daemon that forks and exits during one look slips through it, but not the next."""
+        """Looks until the answer is sure. A daemon that forks and exits during one look is caught by the next."""
         for _ in range(_MOST_LOOKS_TO_SETTLE):
             self.look()
             if self.running or self._is_settled:

@@ -240,7 +240,7 @@ class Session:
 def _begin(memory: Path, definition: "Definition", request: Request) -> Plan:
     """Starts a new session's timeline."""
     timeline, started = Timeline.begin(), time.time()
-    if os.geteuid() == 0:  # Its jobs may be other users', or become so.
+    if os.geteuid() == 0:  # Root's jobs may be other users', or become so.
         memory.chmod(0o711)
     (memory / "timeline").touch(0o600)
     (memory / "timeline").write_bytes(_encode(timeline))

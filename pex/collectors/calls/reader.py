@@ -81,7 +81,7 @@ class _AreaReader:
         return [(site, name) for site, name in self.all_areas() if pid_of_area(name) in ended]
 
     def add_evicted(self) -> None:
-        """Call it before the areas are read: a tally that is evicted in between is then never counted twice."""
+        """Evicted tallies are read before the areas: one that is evicted in between is then never counted twice."""
         for site in self._sites.values():
             try:
                 self._add(decode_evicted(site.name_table(), self._timeline))

@@ -38,7 +38,7 @@ class Causes:
         """By the stack of each process's exit, the status that it has been given."""
 
     def applied_to(self, events: Events) -> Events:
-        """Call it with every stretch of events in order, in ticks. The result has no marks."""
+        """Takes every stretch of events in order, in ticks. The result has no marks."""
         is_mark, threads = events.kind == MetaKind.META_MARK, np.array(self._stacks.threads, np.int64)
         rows = np.flatnonzero((events.bytes == FROM_KERNEL) | (events.kind == EventKind.SWITCH))
         marks = Events.joined([self.marks, events.take(is_mark)])

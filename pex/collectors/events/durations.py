@@ -16,7 +16,7 @@ class Durations:
         """By stack: when the call that is open began."""
 
     def add_to(self, events: Events, threads: list[int]) -> None:
-        """Call it with every stretch of events in order. `threads` has each stack's thread."""
+        """Takes every stretch of events in order. `threads` has each stack's thread."""
         self._entered = np.append(self._entered, np.full(len(threads) - len(self._entered), NONE))
         rows = np.flatnonzero(events.are(*ENTRIES, *EXITS))
         if len(rows):

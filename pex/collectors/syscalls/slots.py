@@ -42,7 +42,7 @@ class Function:
 
     kind: int
     names: tuple[str, ...]
-    """Its file, module and qualified name."""
+    """The function's file, module and qualified name."""
     first_line: int
     runs: bytes = field(compare=False)
 

@@ -64,8 +64,8 @@ class Memory:
             raise ProcessLookupError(f"cannot read the memory of process {self.pid}")
         return data
 
-    def unpack(self, layout: str, address: int) -> tuple[int, ...]:
-        return struct.unpack("<" + layout, self.read(address, struct.calcsize("<" + layout)))
+    def unpack(self, format: str, address: int) -> tuple[int, ...]:
+        return struct.unpack("<" + format, self.read(address, struct.calcsize("<" + format)))
 
     def write(self, address: int, data: bytes) -> None:
         if not 0 <= address < _BEYOND_MEMORY or os.pwrite(self._descriptor, data, address) != len(data):
