@@ -17,7 +17,7 @@ def told(events):
 def test_python_story(traced, python):
     trace = traced(python, PROGRAMS / "story.py", status=137, pgm="story")
     parent = trace.collection.jobs[0].pid
-    assert told(trace.of(tid=parent))[:-1] == [
+    assert told(trace.of(tid=parent)) == [
         *["call <module>", "call main", "call down", "call down", "return down", "return down"],
         *["call steps", "yield steps", "resume steps", "yield steps", "resume steps", "return steps"],
         *["call passes_it_on", "call raises", "exception raises KeyError", "exception passes_it_on KeyError"],
@@ -31,7 +31,8 @@ def test_python_story(traced, python):
     child = trace.of("call", procedure="in_child")[0]
     assert (child.pid, child.stack) == (trace.collection.jobs[1].pid, ["<module>", "main", "in_child"])
     assert leaving.time_ns < child.time_ns < trace.of("call", procedure="stays")[0].time_ns
-    assert (trace.events[-1].event, trace.events[-1].object) == ("signal", "SIGKILL")
+    death = trace.events[-1]
+    assert (death.event, death.object, death.pid, death.tid) == ("signal", "SIGKILL", parent, None)
     assert ["<module>", "main", "dies"] in trace.last_stacks
     assert ["stays"] in trace.last_stacks
     assert not trace.collection.complete
