@@ -12,17 +12,15 @@
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 #include "agent/events/process/lifecycle.h"
-#include "agent/events/process/loads.h"
 #include "agent/events/tracer.h"
 #include "agent/interposers/interposer.h"
-#include "agent/interposers/io/streams.h"
+#include "agent/interposers/io/io.h"
 #include "agent/interposers/memory_locks.h"
 #include "agent/interposers/process/environment.h"
 #include "agent/interposers/process/executable.h"
 #include "agent/interposers/process/shared_child.h"
 #include "agent/loader/agent_file.h"
 #include "agent/loader/got.h"
-#include "agent/loader/list_lock.h"
 #include "agent/loader/objects.h"
 #include "agent/syscalls/syscalls.h"
 #include "agent/timer/timer.h"
@@ -175,7 +173,7 @@ bool process_join(const char *site) {
 static void start_hooks(void) {
     bool is_selected = selects_this_job(NULL);
     if (is_selected)
-        trace_start_program();
+        trace_start(true);
     trace_muted++;
     runtimes_hook_at_launch(is_selected);
     trace_muted--;

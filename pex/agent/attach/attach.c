@@ -65,7 +65,7 @@ enum attach_outcome attach(const char *site) {
     if (outcome == ATTACH_DONE && !process_join(site))
         outcome = ATTACH_NO_SITE;
     if (outcome == ATTACH_DONE) {
-        trace_start();
+        trace_start(false);
         detours_install();
     }
     for (size_t at = 0; runtimes[at]; at++) {

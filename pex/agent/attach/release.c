@@ -13,7 +13,6 @@
 #include "agent/core/background.h"
 #include "agent/core/lock.h"
 #include "agent/loader/detours.h"
-#include "agent/loader/list_lock.h"
 #include "agent/loader/objects.h"
 #include "agent/syscalls/syscalls.h"
 #include "runtimes/agent.h"

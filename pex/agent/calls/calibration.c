@@ -30,14 +30,8 @@ void calibration_end(struct thread *thread, struct thread *own) {
     this_thread = own;
 }
 
-/* The middle of three readings, as an interrupt may hit one. */
-static int64_t steady_pace(void) {
-    int64_t first = pace_measure(), second = pace_measure();
-    return clamp(pace_measure(), first < second ? first : second, first < second ? second : first);
-}
-
 struct stopwatch calibration_start(struct thread *thread) {
-    int64_t pace = steady_pace();
+    int64_t pace = pace_measure_steadily(session.options & USE_CYCLE_COUNTER);
     thread->epoch = control.epoch;
     clock_charge(thread, 0);
     return (struct stopwatch){thread->record->totals.elapsed, thread->base[1].node->elapsed, pace};
@@ -47,7 +41,8 @@ void calibration_stop(struct thread *thread, struct stopwatch stopwatch, struct 
     clock_charge(thread, 0);
     while (thread->top > thread->base + 1)
         calls_pop(thread);
-    int64_t whole = thread->record->totals.elapsed - stopwatch.whole, paces = stopwatch.pace + steady_pace();
+    int64_t whole = thread->record->totals.elapsed - stopwatch.whole,
+            paces = stopwatch.pace + pace_measure_steadily(session.options & USE_CYCLE_COUNTER);
     int64_t in_callee = whole - (thread->base[1].node->elapsed - stopwatch.outside);
     if (!thread_is_current(thread) || in_callee < 0 || timings->count == CALIBRATION_ROUNDS)
         return;

@@ -5,7 +5,7 @@
 
 #include "agent/calls/nodes.h"
 #include "agent/core/lock.h"
-#include "agent/events/marks.h"
+#include "agent/events/calls.h"
 
 int64_t short_gap;
 /* A page fault can fit in a short gap. It goes to the procedure that is on top at the next reading, at most this late.

@@ -59,8 +59,13 @@ FIXED int64_t time_work(bool uses_cycles) {
     return clamp(read_clock(uses_cycles) - began, 1, INT32_MAX);
 }
 
-int64_t pace_measure(void) {
+static int64_t pace_measure(void) {
     return time_work(session.options & USE_CYCLE_COUNTER);
+}
+
+int64_t pace_measure_steadily(bool uses_cycles) {
+    int64_t first = time_work(uses_cycles), second = time_work(uses_cycles);
+    return clamp(time_work(uses_cycles), first < second ? first : second, first < second ? second : first);
 }
 
 /* For the runner: moves the calling thread to a processor, times the work there, and leaves it to its job again.
@@ -73,11 +78,10 @@ EXPORTED int pex_time_work_on(int processor, bool uses_cycles) {
     CPU_SET(processor, &only);
     if (sched_setaffinity(0, sizeof only, &only))
         return 0;
-    /* The middle of three readings, as the first finds cold caches and an interrupt may hit any. */
-    int64_t first = time_work(uses_cycles), second = time_work(uses_cycles), third = time_work(uses_cycles);
+    int64_t time = pace_measure_steadily(uses_cycles);
     CPU_CLR(processor, &allowed);
     sched_setaffinity(0, sizeof allowed, &allowed);
-    return clamp(third, first < second ? first : second, first < second ? second : first);
+    return time;
 }
 
 static int32_t in_ticks(const struct pace *pace, int32_t cost) {

@@ -39,8 +39,9 @@ struct pace {
     struct cost costs[COST_KINDS]; /* In ticks. */
 };
 
-/* Times the fixed work, in ticks. It takes about half a microsecond. */
-int64_t pace_measure(void);
+/* Times the fixed work, in ticks: the middle of three readings, as the first finds cold caches and an interrupt may hit
+ * any. Each takes about half a microsecond. */
+int64_t pace_measure_steadily(bool uses_cycles);
 void pace_update(struct pace *pace);
 /* After `pace_update`: adds the reading to the session's sums, weighted by the growth of the thread's CPU time. */
 void pace_report(struct pace *pace, int64_t cpu_ticks);

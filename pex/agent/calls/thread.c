@@ -75,14 +75,11 @@ bool threads_quiesce(void) {
     return false;
 }
 
-static void unlink_from(struct thread **list, struct thread *thread) {
-    while (*list != thread)
-        list = &(*list)->next;
-    *list = thread->next;
-}
-
 static void retire(struct thread *thread) {
-    unlink_from(&live, thread);
+    struct thread **link = &live;
+    while (*link != thread)
+        link = &(*link)->next;
+    *link = thread->next;
     thread->next = ended;
     ended = thread;
 }

@@ -35,3 +35,11 @@ static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
 static inline size_t round_up(size_t size, size_t unit) {
     return (size + unit - 1) / unit * unit;
 }
+
+/* Since glibc 2.32. An executable may have a copy of the variable, while glibc goes on reading its own. */
+extern char __libc_single_threaded __attribute__((weak));
+
+/* Whether the process is known to have always had one thread. */
+HOT bool is_single_threaded(void) {
+    return &__libc_single_threaded && __libc_single_threaded;
+}

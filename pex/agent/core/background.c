@@ -11,8 +11,6 @@
 #include "agent/loader/objects.h"
 #include "arch/cpu.h"
 
-/* Since glibc 2.32. An executable may have a copy of the variable, while glibc goes on reading its own. */
-extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
 static char *is_single_threaded_in_libc; /* NULL unless it was a thread of ours that cleared it. */
 
 static struct thread_start *starts;
@@ -94,7 +92,7 @@ bool background_start(void *(*work)(void *), void *argument) {
         return false;
     start->work = (uintptr_t)work;
     start->argument = (uintptr_t)argument;
-    start->was_single_threaded = &is_single_threaded && is_single_threaded;
+    start->was_single_threaded = is_single_threaded();
     find_arena(start);
     count_in_arena(start, 1);
     sigset_t all, before;
@@ -149,7 +147,7 @@ bool background_sweep(void) {
 void background_restore_single_threading(void) {
     if (!is_single_threaded_in_libc)
         return;
-    *is_single_threaded_in_libc = is_single_threaded = true;
+    *is_single_threaded_in_libc = __libc_single_threaded = true;
     *(int *)(cpu_thread_pointer() + MULTIPLE_THREADS_OFFSET) = 0;
     is_single_threaded_in_libc = NULL;
 }

@@ -80,7 +80,7 @@ long broker_connect(void) {
     return connection >= 0 || broker_is_forbidden ? connection : connect_to(true);
 }
 
-static bool ask(enum broker_request_kind kind, const char *name, struct broker_answer *answer, long *fd) {
+bool broker_ask(enum broker_request_kind kind, const char *name, struct broker_answer *answer, long *fd) {
     long connection = broker_connect();
     if (connection < 0)
         return false;
@@ -90,14 +90,6 @@ static bool ask(enum broker_request_kind kind, const char *name, struct broker_a
                        receive(connection, answer, fd);
     KERNEL(close, connection);
     return is_answered;
-}
-
-bool broker_ask(const char *name, struct broker_answer *answer, long *fd) {
-    return ask(BROKER_FILE, name, answer, fd);
-}
-
-bool broker_ask_for_copy(struct broker_answer *answer) {
-    return ask(BROKER_COPY, "", answer, NULL);
 }
 
 void broker_extend(long connection) {

@@ -12,10 +12,9 @@ SHARED bool broker_is_forbidden, listening_is_forbidden;
  * the only way to it from another network namespace. */
 void broker_admit_other_users(void);
 
-/* False if no runner answers. `fd`, if it is given, gets the named file, closed on exec, or a negative number. */
-bool broker_ask(const char *name, struct broker_answer *answer, long *fd);
-/* For a copy of the agent under this root directory. Its path is empty if there is nowhere to put one. */
-bool broker_ask_for_copy(struct broker_answer *answer);
+/* False if no runner answers. `fd`, if it is given, gets the named file, closed on exec, or a negative number.
+ * BROKER_COPY asks for a copy of the agent under this root directory. Its path is empty if it has nowhere to go. */
+bool broker_ask(enum broker_request_kind kind, const char *name, struct broker_answer *answer, long *fd);
 
 /* An abstract name is of one network namespace. A job that enters another opens a socket of that name there, and hands
  * it to the runner, which it can then reach whatever it mounts. It connects before, as it may change its mounts too. */

@@ -2,7 +2,6 @@
 #include "agent/core/journal.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -87,12 +86,8 @@ static void add_usage(struct journal_entry *entry, const struct rusage *usage) {
 
 /* ru_maxrss starts at the size of whatever program the process ran before its exec. Once it has grown it is our own. */
 static int64_t peak_memory_bytes(const struct rusage *usage) {
-    char status[2048];
-    if (usage->ru_maxrss > inherited_peak_kb)
-        return usage->ru_maxrss * 1024;
-    kernel_read_file("/proc/self/status", status, sizeof status);
-    const char *line = strstr(status, "\nVmHWM:");
-    return line ? atol(line + strlen("\nVmHWM:")) * 1024 : 0;
+    bool is_own = usage->ru_maxrss > inherited_peak_kb;
+    return 1024 * (is_own ? usage->ru_maxrss : kernel_read_number("/proc/self/status", "\nVmHWM:"));
 }
 
 /* The I/O so far, with the entry's own write, is not the new program's. */

@@ -26,8 +26,15 @@ static inline bool kernel_reserve(void *word) {
     return true;
 }
 
+/* Opens a file for reading. Returns a descriptor that is closed on exec, or a negative number. */
+long kernel_open(const char *path);
 /* Reads the start of a file and adds a NUL. Returns its length: 0 if it cannot be read. */
 size_t kernel_read_file(const char *path, char *buffer, size_t size);
+/* The number after a label in the start of a file, or 0. */
+long kernel_read_number(const char *path, const char *label);
+/* Visits a file's lines until `visit` returns true. `buffer` must hold the longest. False if it cannot be opened. */
+bool kernel_read_lines(const char *path, char *buffer, size_t size, bool (*visit)(char *line, void *argument),
+                       void *argument);
 
 /* The CPU time of a thread of this process (0 for the caller), or -1 if it is gone. */
 int64_t kernel_thread_cpu_ns(pid_t tid);

@@ -50,7 +50,7 @@ long session_open_file(const char *name, int flags) {
     struct broker_answer answer;
     if (!is_out_of_reach)
         return fd;
-    if (!broker_ask(name, &answer, &fd))
+    if (!broker_ask(BROKER_FILE, name, &answer, &fd))
         return is_same_user ? -EACCES : open_by_path(name, flags);
     if (answer.owns_site && KERNEL(getpid) == session.pid)
         set_site(answer.site);
@@ -92,7 +92,7 @@ static void identify(uint32_t pid_namespace, uint64_t born) {
     session.born = born ?: start_time();
     has_kernels_start_time = session.born;
     session.pid_namespace = pid_namespace;
-    if ((pid_namespace || !session.born) && broker_ask("", &answer, NULL)) {
+    if ((pid_namespace || !session.born) && broker_ask(BROKER_FILE, "", &answer, NULL)) {
         session.job_pid = answer.pid;
         session.born = answer.born;
         session.pid_namespace = answer.pid_namespace;

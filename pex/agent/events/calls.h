@@ -24,3 +24,7 @@ HOT void trace_call(struct thread *thread, enum event_kind kind, const char *obj
 /* Between these two, the thread's calls are written where nobody reads them, so that their cost can be calibrated. */
 void trace_begin_calibration(void);
 void trace_end_calibration(void);
+
+/* Gives a stack to the faults and switches that the runner hears of from the kernel: the calling thread has had some
+ * since then, under its present stack. */
+void trace_mark(struct thread *thread, uint64_t since);

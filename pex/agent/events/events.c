@@ -1,18 +1,16 @@
 /* Recording an event with the stack that caused it. */
-#include "agent/events/events.h"
-
 #include <linux/prctl.h>
 
 #include "agent/calls/clock.h"
 #include "agent/core/selection.h"
-#include "agent/events/marks.h"
+#include "agent/events/calls.h"
 #include "agent/events/own.h"
 #include "agent/process.h"
 
 static bool needs_frame, needs_name;
 
 void events_configure(void) {
-    needs_frame = has_pgm() || has_trigger();
+    needs_frame = has_pgm();
     needs_name = has_thread_rules();
 }
 

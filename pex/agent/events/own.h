@@ -49,3 +49,6 @@ struct writer *own_writer(struct own *own);
 void own_lose(enum event_kind kind);
 /* Writes an event, between `own_lock` and `own_unlock` of its own. */
 void own_add(struct thread *thread, const struct event *event, const struct frame *frame, uint64_t time);
+
+/* Reads the session's selections. */
+void events_configure(void);

@@ -5,12 +5,9 @@
 #include <sys/mman.h>
 
 #include "agent/core/journal.h"
-#include "agent/events/events.h"
 #include "agent/events/heap/heap.h"
-#include "agent/events/heap/sanitizer.h"
 #include "agent/events/own.h"
 #include "agent/events/process/lifecycle.h"
-#include "agent/events/process/loads.h"
 #include "agent/events/process/signals.h"
 #include "agent/loader/got.h"
 
@@ -39,7 +36,7 @@ static bool map_pool(long fd) {
     return true;
 }
 
-static void start(bool is_new_program) {
+void trace_start(bool is_new_program) {
     if (trace_kinds || !(session.options & TRACE_EVENTS))
         return;
     long fd = session_open_file("events", O_RDWR);
@@ -62,14 +59,6 @@ static void start(bool is_new_program) {
     heap_check_allocator();
     signals_watch();
     trace_muted--;
-}
-
-void trace_start(void) {
-    start(false);
-}
-
-void trace_start_program(void) {
-    start(true);
 }
 
 /* The header stays valid, as zeros, and the windows stay, for a thread that has not noticed yet. */

@@ -9,11 +9,17 @@ SHARED uint64_t trace_kinds;
 /* While this count is above 0, the thread has no events but calls. That keeps out the agent's own doings, and the parts
  * of an operation that is recorded as a whole. */
 #define trace_muted (nesting.trace_mutes)
+/* The value of a call, which has no events of its own. */
+#define MUTED(call)                                                                                                    \
+    ({                                                                                                                 \
+        trace_muted++;                                                                                                 \
+        __auto_type muted_result = call;                                                                               \
+        trace_muted--;                                                                                                 \
+        muted_result;                                                                                                  \
+    })
 
-/* Joins the session's trace, if it is one. */
-void trace_start(void);
-/* As `trace_start`, in a program that has just begun, whose start is then an event. */
-void trace_start_program(void);
+/* Joins the session's trace, if it is one. The start of a program that has just begun is an event. */
+void trace_start(bool is_new_program);
 void trace_stop(void);
 /* Stops, and gives back all of the pool's addresses. No other thread may be inside the agent. */
 void trace_unmap(void);

@@ -11,10 +11,8 @@
 
 static int find_export(struct dl_phdr_info *object, size_t size, void *argument) {
     struct tracer *tracer = argument;
-    const ElfW(Sym) *symbol = object_is_relocated(object) ? object_export(object, tracer->name) : NULL;
     (void)size;
-    if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-        tracer->real = (void *)(object->dlpi_addr + symbol->st_value);
+    tracer->real = object_is_relocated(object) ? object_function(object, tracer->name) : NULL;
     return tracer->real != NULL;
 }
 
@@ -43,7 +41,7 @@ static int patch_object(struct dl_phdr_info *object, size_t size, void *is_pendi
     if (!object_is_relocated(object))
         *(bool *)is_pending = true;
     else if (!object_holds(object, patch_object))
-        object_visit_references(object, patch_import);
+        object_visit_imports(object, patch_import, true);
     return 0;
 }
 

@@ -17,10 +17,9 @@ bool is_definition(void *function) {
 
 static int find_elsewhere(struct dl_phdr_info *object, size_t size, void *argument) {
     struct interposer *interposer = argument;
-    const ElfW(Sym) *symbol = object_holds(object, find_elsewhere) ? NULL : object_export(object, interposer->name);
     (void)size;
-    if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-        interposer->real = (void *)(object->dlpi_addr + symbol->st_value);
+    if (!object_holds(object, find_elsewhere))
+        interposer->real = object_function(object, interposer->name);
     return interposer->real != NULL;
 }
 

@@ -2,7 +2,6 @@
  * are then locked one by one, and the agent's are left out. */
 #include "agent/interposers/memory_locks.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -20,6 +19,12 @@ struct mapping {
 
 typedef void mapping_visitor(struct mapping mapping, void *argument);
 
+struct walk {
+    mapping_visitor *visit;
+    void *argument;
+    struct mapping mapping; /* The one whose lines are being read. */
+};
+
 /* The agent's own data may have become one mapping with the program's memory above it. */
 static void visit_parts(struct mapping mapping, mapping_visitor *visit, void *argument) {
     uintptr_t own_end = round_up((uintptr_t)_end, PAGE);
@@ -32,36 +37,24 @@ static void visit_parts(struct mapping mapping, mapping_visitor *visit, void *ar
         visit(mapping, argument);
 }
 
-/* Returns whether the line is the last about its mapping. */
-static bool take_line(const char *line, struct mapping *mapping) {
+/* The flags are the last line about a mapping. */
+static bool take_line(char *line, void *argument) {
+    struct walk *walk = argument;
     char *rest;
     uintptr_t start = strtoul(line, &rest, 16);
     if (*rest == '-') {
         uintptr_t end = strstr(line, "[vsyscall]") ? start : strtoul(rest + 1, NULL, 16);
-        *mapping = (struct mapping){start, end - start, strstr(line, "/pexplore-")};
+        walk->mapping = (struct mapping){start, end - start, strstr(line, "/pexplore-")};
+    } else if (!strncmp(line, "VmFlags:", strlen("VmFlags:"))) {
+        walk->mapping.is_ours |= strstr(line, " nr") && strstr(line, " rr") && !strstr(line, " ms");
+        visit_parts(walk->mapping, walk->visit, walk->argument);
     }
-    bool has_flags = !strncmp(line, "VmFlags:", strlen("VmFlags:"));
-    mapping->is_ours |= has_flags && strstr(line, " nr") && strstr(line, " rr") && !strstr(line, " ms");
-    return has_flags;
+    return false;
 }
 
 static bool visit_mappings(mapping_visitor *visit, void *argument) {
     char text[2 * PAGE];
-    struct mapping mapping = {0};
-    long fd = KERNEL(openat, AT_FDCWD, "/proc/self/smaps", O_RDONLY | O_CLOEXEC), kept = 0, size;
-    if (fd < 0)
-        return false;
-    while ((size = KERNEL(read, fd, text + kept, sizeof text - kept)) > 0) {
-        char *line = text, *end;
-        for (; (end = memchr(line, '\n', text + kept + size - line)); line = end + 1) {
-            *end = 0;
-            if (take_line(line, &mapping))
-                visit_parts(mapping, visit, argument);
-        }
-        memmove(text, line, kept = text + kept + size - line);
-    }
-    KERNEL(close, fd);
-    return true;
+    return kernel_read_lines("/proc/self/smaps", text, sizeof text, take_line, &(struct walk){visit, argument, {0}});
 }
 
 static void measure_if_theirs(struct mapping mapping, void *total) {
@@ -103,10 +96,7 @@ INTERPOSER(int, mlockall, (int flags)) {
 }
 
 void memory_locks_review(void) {
-    char status[2048];
-    kernel_read_file("/proc/self/status", status, sizeof status);
-    const char *line = strstr(status, "\nVmLck:");
-    kernel_locks_memory = line && atol(line + strlen("\nVmLck:"));
+    kernel_locks_memory = kernel_read_number("/proc/self/status", "\nVmLck:");
     if (kernel_locks_memory)
         visit_mappings(unlock_if_ours, NULL);
 }

@@ -1,7 +1,7 @@
 /* Entering another network namespace, from which the job must still reach the runner's broker. */
 #pragma once
 
-#include "agent/interposers/io/raw_io.h"
+#include "agent/interposers/io/io.h"
 
 /* Before a `clone` with these flags: a connection for the child's `broker_extend`, or -1. The parent closes its own. */
 long namespaces_before_clone(long flags);

@@ -10,7 +10,7 @@
 #include "agent/core/journal.h"
 #include "agent/events/io/operation.h"
 #include "agent/interposers/interposer.h"
-#include "agent/interposers/io/raw_io.h"
+#include "agent/interposers/io/io.h"
 #include "agent/interposers/namespaces.h"
 #include "agent/interposers/process/exec.h"
 #include "runtimes/agent.h"

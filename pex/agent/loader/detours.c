@@ -47,12 +47,6 @@ __attribute__((used)) long detour_call_for_other_namespace(long a, long b, long 
     return result;
 }
 
-static void *function_in(const struct dl_phdr_info *library, const char *name) {
-    const ElfW(Sym) *symbol = object_export(library, name);
-    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? (void *)(library->dlpi_addr + symbol->st_value)
-                                                                : NULL;
-}
-
 static bool is_near(const void *table, const struct dl_phdr_info *library) {
     return (uintptr_t)table - library->dlpi_addr + JUMP_REACH < 2ul * JUMP_REACH;
 }
@@ -95,10 +89,10 @@ static struct table *add_table(const struct dl_phdr_info *library) {
         KERNEL(munmap, table, TABLE_SIZE);
         return NULL;
     }
-    const ElfW(Phdr) *code = object_segment(library, PT_LOAD, function_in(library, "write"));
+    const ElfW(Phdr) *code = object_segment(library, PT_LOAD, object_function(library, "write"));
     table->start = library->dlpi_addr;
     table->size = code ? code->p_vaddr + code->p_memsz : 0;
-    table->errno_location = function_in(library, "__errno_location");
+    table->errno_location = object_function(library, "__errno_location");
     struct table *closed = __atomic_exchange_n(vacancy, table, __ATOMIC_RELEASE);
     if (closed)
         KERNEL(munmap, closed, TABLE_SIZE);
@@ -163,7 +157,7 @@ static const struct detour *plan(const struct patching *patching, const struct r
         entry = request->real;
     else if (request->is_file_io ||
              (patching->is_main ? is_in_c_library(request->real) : is_system_call(request->name)))
-        entry = function_in(patching->library, request->name);
+        entry = object_function(patching->library, request->name);
     return entry ? detour_at(patching->table, entry, request->replacement,
                              patching->is_main ? gate : (void *)gate_of_other_namespace)
                  : NULL;
@@ -262,7 +256,7 @@ static void check_import(const struct dl_phdr_info *object, const char *name, vo
 static int check_imports(struct dl_phdr_info *object, size_t size, void *unused) {
     (void)size, (void)unused;
     if (!object_holds(object, check_imports) && !object_export(object, "gnu_get_libc_version"))
-        object_visit_imports(object, check_import);
+        object_visit_imports(object, check_import, false);
     return has_other_bindings;
 }
 

@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "agent/events/process/loads.h"
+#include "agent/events/process/lifecycle.h"
 #include "agent/events/tracer.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/loading.h"
@@ -33,7 +33,7 @@ static void patch_if_unexported(const struct dl_phdr_info *object, const char *n
 static int patch_object(struct dl_phdr_info *object, size_t size, void *visit) {
     (void)size;
     if (!object_holds(object, patch_object) && object_is_relocated(object))
-        object_visit_imports(object, visit);
+        object_visit_imports(object, visit, false);
     return 0;
 }
 

@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <string.h>
 
 #include "agent/core/per_thread.h"
 #include "agent/core/session.h"
@@ -16,7 +15,6 @@
 #include "runtimes/agent.h"
 
 static void (*listener)(void);
-extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
 
 /* dlopen looks at its return address to learn whose run path and $ORIGIN to search. So it is called through
  * `call_from`, with a return instruction in the caller's own object. A shadow stack would not let that return. */
@@ -49,7 +47,7 @@ void *loading_dlopen(const char *path, int flags) {
         objects_walk(find_ret, &after);
         if (after.loads != before.loads) {
             listener();
-            RUNTIMES_CALL(loaded, !&is_single_threaded || !is_single_threaded);
+            RUNTIMES_CALL(loaded, !is_single_threaded());
         }
         errno = error;
     }

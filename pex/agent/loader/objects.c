@@ -2,12 +2,12 @@
 #include "agent/loader/objects.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "agent/core/kernel.h"
 #include "agent/core/lock.h"
-#include "agent/loader/list_lock.h"
 #include "arch/cpu.h"
 
 bool objects_are_out_of_reach;
@@ -36,6 +36,31 @@ void objects_lock_between_walks(void) {
         kernel_sleep_ms(1);
         agent_lock();
     }
+}
+
+/* The lock on the loader's list of objects. It is private to glibc, and is only ever read here. */
+static const pthread_mutex_t *list_lock;
+
+/* The lock's offset in the loader's state differs between versions. During a walk it is the last mutex there that we
+ * own. */
+static int look_for_list_lock(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    const ElfW(Sym) *state = object_export(object, "_rtld_global");
+    int self = state ? KERNEL(gettid) : 0;
+    for (size_t at = 0; state && at + sizeof *list_lock <= state->st_size; at += _Alignof(pthread_mutex_t)) {
+        const pthread_mutex_t *lock = (void *)(object->dlpi_addr + state->st_value + at);
+        if (lock->__data.__owner == self && lock->__data.__kind == PTHREAD_MUTEX_RECURSIVE && lock->__data.__lock)
+            list_lock = lock;
+    }
+    return state != NULL;
+}
+
+void list_lock_find(void) {
+    objects_walk(look_for_list_lock, NULL);
+}
+
+bool list_lock_is_held(void) {
+    return list_lock && list_lock->__data.__lock;
 }
 
 void objects_forked(void) {
@@ -115,7 +140,7 @@ static const void *dynamic_table(const struct dl_phdr_info *object, int tag) {
     return (void *)(address && address < object->dlpi_addr ? address + object->dlpi_addr : address);
 }
 
-static void visit_symbols(const struct dl_phdr_info *object, import_visitor *visit, bool own_too) {
+void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit, bool own_too) {
     static const int TABLES[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
     const char *names = dynamic_table(object, DT_STRTAB);
@@ -130,14 +155,6 @@ static void visit_symbols(const struct dl_phdr_info *object, import_visitor *vis
                 visit(object, names + symbol->st_name, (void **)(object->dlpi_addr + entry->r_offset), is_variable);
         }
     }
-}
-
-void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit) {
-    visit_symbols(object, visit, false);
-}
-
-void object_visit_references(const struct dl_phdr_info *object, import_visitor *visit) {
-    visit_symbols(object, visit, true);
 }
 
 /* Before glibc 2.35 there is no way to ask. */
@@ -169,6 +186,11 @@ const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *n
             break;
     }
     return NULL;
+}
+
+void *object_function(const struct dl_phdr_info *object, const char *name) {
+    const ElfW(Sym) *symbol = object_export(object, name);
+    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? (void *)(object->dlpi_addr + symbol->st_value) : NULL;
 }
 
 static int may_export(struct dl_phdr_info *object, size_t size, void *name) {

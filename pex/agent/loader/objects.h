@@ -14,6 +14,10 @@ int objects_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *ar
 /* Takes the agent's lock when no other thread is in a walk. None can begin while it is held. */
 void objects_lock_between_walks(void);
 void objects_forked(void);
+/* Finds the lock on the loader's list. Call this before any fork. */
+void list_lock_find(void);
+/* False too if the lock was not found. */
+bool list_lock_is_held(void);
 
 struct found_object {
     uint64_t flags;
@@ -47,13 +51,13 @@ bool object_is_marked(const struct dl_phdr_info *object);
 /* Visits each entry of the object's global offset table that stands for a named symbol, and each variable that began as
  * the address of one. The program may have changed such a variable since. */
 typedef void import_visitor(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable);
-void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit);
-/* As `object_visit_imports`, and also for the object's own symbols that another object may take the place of, as libc's
- * `malloc`. */
-void object_visit_references(const struct dl_phdr_info *object, import_visitor *visit);
+/* `own_too` adds the object's own symbols that another object may take the place of, as libc's `malloc`. */
+void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit, bool own_too);
 /* False while another thread's dlopen is still filling in its imports. */
 bool object_is_relocated(const struct dl_phdr_info *object);
 /* The symbol that the object defines under this name, or NULL. */
 const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *name);
+/* The address of the function that the object defines under this name, or NULL. */
+void *object_function(const struct dl_phdr_info *object, const char *name);
 /* As dlsym with RTLD_DEFAULT, for a name that most programs lack: a dlsym that fails calls malloc and printf. */
 void *objects_find_rare(const char *name);

@@ -1,7 +1,5 @@
 /* Counting one system call. This runs wherever the C library enters the kernel: in a signal handler, inside malloc,
  * in the child of a vfork. So it takes no lock, and calls nothing that does. */
-#include "agent/syscalls/count.h"
-
 #include "agent/core/per_thread.h"
 #include "agent/syscalls/callers.h"
 #include "agent/syscalls/mappings.h"

@@ -1,7 +1,6 @@
 /* The loaded objects that system calls have come from. */
 #include "agent/syscalls/mappings.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,30 +26,26 @@ static uint32_t name_from_line(char *line) {
     return slots_name(mapping, line + strspn(line, " "));
 }
 
-static uint32_t search_maps(long fd, char *buffer, uintptr_t start) {
-    size_t kept = 0;
-    for (long size; (size = KERNEL(read, fd, buffer + kept, MAPS_BUFFER - kept)) > 0;) {
-        char *line = buffer, *end = buffer + kept + size;
-        for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
-            *newline = 0;
-            if (strtoull(line, NULL, 16) == start)
-                return name_from_line(line);
-        }
-        memmove(buffer, line, kept = end - line);
-    }
-    return 0;
+struct search {
+    uintptr_t start;
+    uint32_t slot;
+};
+
+static bool name_if_wanted(char *line, void *argument) {
+    struct search *search = argument;
+    bool is_wanted = strtoull(line, NULL, 16) == search->start;
+    search->slot = is_wanted ? name_from_line(line) : 0;
+    return is_wanted;
 }
 
 static uint32_t name_object(uintptr_t start) {
     char *buffer = kernel_pages(MAPS_BUFFER);
     if (!buffer)
         return 0;
-    long fd = KERNEL(openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    uint32_t slot = fd >= 0 ? search_maps(fd, buffer, start) : 0;
-    if (fd >= 0)
-        KERNEL(close, fd);
+    struct search search = {start, 0};
+    kernel_read_lines("/proc/self/maps", buffer, MAPS_BUFFER, name_if_wanted, &search);
     KERNEL(munmap, buffer, MAPS_BUFFER);
-    return slot;
+    return search.slot;
 }
 
 const struct mapping *mapping_at(uintptr_t address) {

@@ -6,8 +6,6 @@
 #include "agent/core/kernel.h"
 #include "arch/cpu.h"
 
-extern const char __libc_single_threaded __attribute__((weak, visibility("default")));
-
 PER_THREAD pid_t own_memory_reader;
 
 bool own_memory_read(uint64_t address, void *to, size_t size) {

@@ -4,9 +4,8 @@
 #include <sys/auxv.h>
 
 #include "agent/core/journal.h"
-#include "agent/interposers/process/shell.h"
+#include "agent/interposers/process/exec.h"
 #include "agent/loader/objects.h"
-#include "agent/syscalls/count.h"
 #include "agent/syscalls/slots.h"
 #include "agent/syscalls/syscalls.h"
 #include "arch/gate.h"

@@ -95,7 +95,7 @@ static void start_timer(void) {
 static bool has_sampler(void) {
     char path[SITE_PATH_SIZE + 64];
     session_path(path, ".");
-    long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long fd = kernel_open(path);
     if (fd < 0)
         return false;
     bool is_locked = KERNEL(flock, fd, LOCK_SH | LOCK_NB);

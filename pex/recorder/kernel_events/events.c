@@ -86,9 +86,9 @@ void kernel_events_sweep(struct rings *rings) {
         }
 }
 
-bool kernel_events_drain(struct event_reader *reader, uint64_t until_ns, record_visitor *visit) {
+bool kernel_events_drain(struct event_reader *reader, uint64_t until_ns) {
     struct rings *rings = &reader->base.rings;
-    rings_drain(rings, until_ns, visit, reader);
+    rings_drain(rings, until_ns, records_take, reader);
     for (const struct ring *ring = rings->all; ring < rings->all + rings->count; ring++)
         if (ring->page && ring->latest_backlog > ring->size - NEARLY_FULL)
             return false;

@@ -27,7 +27,7 @@ static void catch_up(struct ring_reader *base) {
     base->state = recorder_session_state(&base->recorder);
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     reader->is_recording = was_collecting || recorder_session_state(&base->recorder) == COLLECTING;
-    bool is_whole = kernel_events_drain(reader, now, records_take);
+    bool is_whole = kernel_events_drain(reader, now);
     header->remarks = is_whole ? header->remarks & ~RING_FULL : header->remarks | RING_FULL;
     if (base->state == STOPPED || now > reader->chores_ns) {
         give_up_on_agents(base);

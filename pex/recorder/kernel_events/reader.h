@@ -65,8 +65,8 @@ int kernel_events_follow(struct event_reader *reader, pid_t tid);
 
 /* Closes the events whose threads and their descendants have all ended. */
 void kernel_events_sweep(struct rings *rings);
-/* Visits the records up to a time, in order of time. False if a ring has lost some, and not said how many. */
-bool kernel_events_drain(struct event_reader *reader, uint64_t until_ns, record_visitor *visit);
+/* Takes the records in, up to a time, in order of time. False if a ring has lost some, and not said how many. */
+bool kernel_events_drain(struct event_reader *reader, uint64_t until_ns);
 
 /* records.c */
 record_visitor records_take;

@@ -1,5 +1,5 @@
 /* Reading the kernel's list of online processors, such as "0-3,8,10-11". */
-#include "recorder/perf/processors.h"
+#include "recorder/perf/rings.h"
 
 #include <ctype.h>
 #include <sched.h>

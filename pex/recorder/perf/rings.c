@@ -8,8 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "recorder/perf/processors.h"
-
 enum {
     MODEST_RING = 256 << 10, /* Only a lack of locked memory makes a ring smaller, and not the plan's total. */
     SAMPLERS_SHARE = 2 << 20,

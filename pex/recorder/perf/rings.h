@@ -76,3 +76,7 @@ void ring_skip(struct ring *ring);
 typedef void record_visitor(void *context, const struct perf_event_header *record, struct stamp stamp, int ring);
 /* Visits the records up to a time, in order of time. */
 void rings_drain(struct rings *rings, uint64_t until_ns, record_visitor *visit, void *context);
+
+/* A flag for each number below `count`, up to the last processor that is online. A virtual machine may have hundreds
+ * more that could be plugged in. The caller frees the flags. */
+bool *processors_online(int *count);

@@ -21,7 +21,7 @@ struct job {
     bool thread_list_stale; /* The job may have started threads since we last listed them. */
     bool is_dormant;
     uint32_t dormant_ticks; /* The ticks that its threads' waits have yet to be counted for. */
-    int timer_ring;         /* See timers.h. */
+    int timer_ring;         /* See timers.c. */
     uint64_t timer_samples_read;
 };
 

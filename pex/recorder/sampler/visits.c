@@ -2,7 +2,6 @@
 #include "recorder/sampler/visits.h"
 
 #include <sched.h>
-#include <stdio.h>
 #include <time.h>
 
 #include "recorder/sampler/thread.h"

@@ -8,15 +8,6 @@
 
 #define HEAP_KINDS (BIT(EVENT_ALLOC) | BIT(EVENT_FREE))
 
-/* The value of a call, which has no events of its own. */
-#define MUTED(call)                                                                                                    \
-    ({                                                                                                                 \
-        trace_muted++;                                                                                                 \
-        __auto_type muted_result = call;                                                                               \
-        trace_muted--;                                                                                                 \
-        muted_result;                                                                                                  \
-    })
-
 /* An engine's start-up is left out. Its blocks come from malloc and mmap, but would be freed as the engine's. */
 SHARED bool heap_awaits_engine;
 
@@ -26,6 +17,8 @@ HOT bool heap_wants(uint64_t kinds) {
 
 /* Warns if the program's own calls of malloc cannot be seen. */
 void heap_check_allocator(void);
+/* If the allocator is a sanitizer's, it reports to the trace from now on, and its functions get no tracers. */
+void heap_follow_sanitizer(void);
 /* Ends the muting of a `new` that the thread is in. False if there is none. */
 bool heap_leave_new(void);
 

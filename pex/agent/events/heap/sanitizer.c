@@ -2,8 +2,6 @@
  *
  * It keeps the stack of each allocation and release, and a tracer would stand in that stack in the caller's place. So
  * the calls are left alone, and the events come from the hooks that the sanitizers offer for the purpose. */
-#include "agent/events/heap/sanitizer.h"
-
 #include <dlfcn.h>
 #include <string.h>
 

@@ -16,7 +16,7 @@ struct commit commit_begin(const void *maker, const char *database, uint64_t beg
 
 /* A commit that the same function made meanwhile was not a part of this one: it was another greenlet's. */
 void commit_end(struct commit commit, const char *database, int error, uint64_t ended) {
-    commit_cancel();
+    trace_cancel(EVENT_COMMIT);
     struct history *own = per_thread(history);
     if (own && own->recorded != commit.recorded_before && own->last_maker != commit.maker)
         return;
@@ -27,8 +27,4 @@ void commit_end(struct commit commit, const char *database, int error, uint64_t 
                                    .ticks = KNOWN(clamp(ended - commit.since, 0, INT64_MAX)),
                                    .value = error ? KNOWN(error) : 0},
                    ended);
-}
-
-void commit_cancel(void) {
-    trace_cancel(EVENT_COMMIT);
 }

@@ -13,5 +13,6 @@ struct commit {
 struct commit commit_begin(const void *maker, const char *database, uint64_t began);
 /* `error` is 0 for success. */
 void commit_end(struct commit commit, const char *database, int error, uint64_t ended);
-/* The operation that began has turned out to be no commit. */
-void commit_cancel(void);
+
+/* Whether the job has a shared SQLite library, whose commits are seen. */
+bool sqlite_is_traced(void);

@@ -1,5 +1,5 @@
 /* The events of opening files and directories. */
-#include "agent/events/io/opens.h"
+#include "agent/events/io/operation.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -34,3 +34,8 @@ uint64_t operation_stop(const struct operation *operation);
 void operation_record(struct operation *operation, uint64_t ended, ssize_t bytes, int error);
 /* Stops and records the operation, for a call that gives its bytes, or -1 and errno. */
 void operation_end(struct operation *operation, ssize_t result);
+
+/* The two bracket the opening of a file. `name` counts from `folder`. `fd` is negative for a failure, whose cause is in
+ * errno. */
+void open_begin(struct operation *operation, const char *name);
+void open_end(struct operation *operation, int folder, const char *name, int fd);

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "agent/core/kernel.h"
-#include "agent/events/io/text.h"
+#include "agent/core/text.h"
 
 /* A file may really be called so. Then that path leads to it. */
 static size_t without_deletion_mark(int fd, const char *path, size_t length) {

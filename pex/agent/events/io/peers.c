@@ -2,7 +2,7 @@
 #include "agent/events/io/peers.h"
 
 #include "agent/core/kernel.h"
-#include "agent/events/io/text.h"
+#include "agent/core/text.h"
 
 enum { MULTIPATH_TCP = 262, GROUPS = 8 };
 

@@ -1,8 +1,6 @@
 /* SQLite's commits: the calls that end a transaction, or run a write outside one.
  *
  * Its commit hook is of no use, since a connection has one only, and the program may need it. */
-#include "agent/events/io/sqlite.h"
-
 #include "agent/calls/thread.h"
 #include "agent/core/per_thread.h"
 #include "agent/events/io/commits.h"
@@ -40,11 +38,8 @@ static int load_functions(struct dl_phdr_info *object, size_t size, void *librar
     if (!object_holds(object, library))
         return 0;
     bool is_complete = true;
-    const ElfW(Sym) * symbol;
     (void)size;
-#define LOAD(result, name, parameters)                                                                                 \
-    is_complete &= (symbol = object_export(object, "sqlite3_" #name)) != NULL;                                         \
-    sqlite.name = symbol ? (void *)(object->dlpi_addr + symbol->st_value) : NULL;
+#define LOAD(result, name, parameters) is_complete &= (sqlite.name = object_function(object, "sqlite3_" #name)) != NULL;
     SQLITE_FUNCTIONS(LOAD)
     sqlite.is_complete = is_complete;
     __atomic_store_n(&sqlite.library, library, __ATOMIC_RELEASE);
@@ -93,7 +88,7 @@ static void conclude(struct commit commit, void *connection, enum sql_verb verb,
     if (is_done ? ASK(sqlite.get_autocommit(connection)) : verb == SQL_COMMIT && result != SQLITE_ROW)
         commit_end(commit, database_of(connection), is_done ? 0 : result, ended);
     else
-        commit_cancel();
+        trace_cancel(EVENT_COMMIT);
 }
 
 static int run(int (*function)(void *), void *statement, enum sql_verb verb, int done) {
@@ -156,14 +151,14 @@ TRACER(BIT(EVENT_COMMIT), int, sqlite3_exec,
     bool will_commit = is_outside ? verb == SQL_WRITE : verb == SQL_COMMIT || verb == SQL_RELEASE;
     struct commit commit = commit_begin(&sqlite, database_of(connection), began);
     if (!will_commit)
-        commit_cancel();
+        trace_cancel(EVENT_COMMIT);
     int result = UNTRACED(sqlite3_exec)(connection, script, callback, argument, message);
     unsigned steps = per_thread_peek(activity)->steps;
     if (steps == steps_before &&
         (will_commit || (changes != ASK(sqlite.total_changes(connection)) && version != data_version(connection))))
         conclude(commit, connection, verb, result == SQLITE_OK, result);
     else
-        commit_cancel();
+        trace_cancel(EVENT_COMMIT);
     shows_its_steps = steps != steps_before && !callback;
     return result;
 }

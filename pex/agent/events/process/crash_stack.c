@@ -9,7 +9,7 @@
 /* A signal frame takes up to 12 KB. Pages are touched only when a signal arrives. */
 enum { STACK_SIZE = 64 * 1024 };
 
-bool crash_stacks_exist;
+static bool crash_stacks_exist;
 static pthread_key_t stack_key;
 
 static bool is_ours(const stack_t *stack) {

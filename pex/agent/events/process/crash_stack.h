@@ -9,7 +9,5 @@
 
 /* Gives the calling thread one, unless it has a signal stack already. */
 void crash_stack_provide(void);
-/* Whether any thread has been given one. */
-SHARED bool crash_stacks_exist;
 /* Whether the kernel has just moved to ours to deliver the signal of this context. */
 bool crash_stack_was_entered(const ucontext_t *context);

@@ -7,7 +7,7 @@
 
 #include "agent/core/per_thread.h"
 #include "agent/events/tracer.h"
-#include "agent/interposers/process/shell.h"
+#include "agent/interposers/process/exec.h"
 
 void lifecycle_began(void) {
     if (!trace_wants(BIT(EVENT_EXEC)) || shell_is_go_between())

@@ -1,4 +1,4 @@
-/* The events of a process's start, forks and exit. */
+/* The events of a process's start, forks, libraries and exit. */
 #pragma once
 
 #include <sys/types.h>
@@ -12,3 +12,8 @@ void lifecycle_forked(pid_t child, uint64_t since);
 /* A vfork child, which still runs as its parent's thread, is about to exec. */
 void lifecycle_vforked(pid_t child);
 void lifecycle_exiting(int status);
+
+/* Records the libraries that have been loaded since the last look, or only takes note of them. */
+void loads_review(bool records);
+/* Forgets the libraries, and gives back their table. No other thread may be inside the agent. */
+void loads_unmap(void);

@@ -1,5 +1,5 @@
 /* The libraries that the job loads. */
-#include "agent/events/process/loads.h"
+#include "agent/events/process/lifecycle.h"
 
 #include <string.h>
 

@@ -10,31 +10,24 @@
 #include <string.h>
 
 #include "agent/core/session.h"
-
-extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
+#include "agent/core/text.h"
 
 static uint64_t threads_made;
 
 /* Adds the file's counters, times `sign`. Returns its length, or 0 if it cannot be read. */
 static long add_counters(struct file_io *sum, const char *path, int sign) {
-    char text[256] = "", *at = text;
-    long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    long length = KERNEL(read, fd, text, sizeof text - 1);
-    KERNEL(close, fd);
+    char text[256], *at = text;
+    long length = kernel_read_file(path, text, sizeof text);
     int64_t *in_order[] = {&sum->read_bytes, &sum->write_bytes, &sum->sync_io, &sum->async_io};
     for (size_t line = 0; line < 4 && (at = strchr(at, ':')); line++)
         *in_order[line] += sign * strtoll(at + 1, &at, 10);
-    return length > 0 ? length : 0;
+    return length;
 }
 
 /* `folder` ends with a slash. */
 static long add_task_counters(struct file_io *sum, const char *folder, pid_t id, int sign) {
-    char path[48], digits[16] = "", *first = digits + sizeof digits - 1;
-    for (; id; id /= 10)
-        *--first = '0' + id % 10;
-    strcpy(stpcpy(stpcpy(path, folder), first), "/io");
+    char path[48];
+    append_text(append_number(append_text(path, folder), id, 10), "/io");
     return add_counters(sum, path, sign);
 }
 
@@ -51,10 +44,6 @@ bool zombie_io(pid_t child, struct file_io *io) {
 
 void child_io_expect_thread(void) {
     __atomic_add_fetch(&threads_made, 1, __ATOMIC_SEQ_CST);
-}
-
-bool child_io_is_unthreaded(void) {
-    return &is_single_threaded && is_single_threaded;
 }
 
 /* Takes the counters of every thread but the caller from the reading. */

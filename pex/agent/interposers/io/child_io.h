@@ -23,9 +23,7 @@ struct file_io child_io_since(const struct departed_io *before, const struct rus
 /* Call this before a thread is made, as one may start and end between two readings. */
 void child_io_expect_thread(void);
 
-/* Whether the process has always had one thread. It then needs no reading before a wait. */
-bool child_io_is_unthreaded(void);
-/* The I/O of the child that such a process has just reaped. */
+/* The I/O of the child that has just been reaped, if `is_single_threaded`. That needs no reading before the wait. */
 struct file_io child_io_when_unthreaded(const struct rusage *usage);
 
 /* The I/O of a child that is not reaped yet. False if it cannot be read: most kernels show that to root alone. */

@@ -20,13 +20,13 @@ static int find_librt(struct dl_phdr_info *object, size_t size, void *unused) {
     (void)size, (void)unused;
     const char *name = basename(object->dlpi_name);
     bool is_librt = !strcmp(name, "librt.so.1") || !strncmp(name, "librt-2.", strlen("librt-2."));
-    const ElfW(Sym) *symbol = is_librt ? object_export(object, "aio_write") : NULL;
-    if (symbol) {
-        const ElfW(Phdr) *code = object_segment(object, PT_LOAD, (void *)(object->dlpi_addr + symbol->st_value));
+    const void *function = is_librt ? object_function(object, "aio_write") : NULL;
+    if (function) {
+        const ElfW(Phdr) *code = object_segment(object, PT_LOAD, function);
         librt_start = object->dlpi_addr + code->p_vaddr;
         __atomic_store_n(&librt_size, code->p_memsz, __ATOMIC_RELEASE);
     }
-    return symbol != NULL;
+    return function != NULL;
 }
 
 static void expect_queued(void) {

@@ -29,3 +29,12 @@ static inline void io_count_copy(int from, int to, ssize_t bytes) {
 /* Whether the C library's own calls of `read` or `write` are counted where they arrive. It has other functions for a
  * stream that may not be cancelled. */
 bool io_sees_inner_calls(enum io_operation what, bool may_be_cancelled);
+
+/* Starts counting the file operations of stdio. */
+void streams_watch(void);
+
+typedef long system_call_function(long number, long a, long b, long c, long d, long e, long f);
+/* Whether a call of the C library's `syscall` is a file operation, and a session is collecting. */
+bool raw_io_is_wanted(long number);
+/* Makes such a call through `real`, and counts and traces it as the function of the same name would be. */
+long raw_io_call(system_call_function *real, long number, long a, long b, long c, long d, long e, long f);

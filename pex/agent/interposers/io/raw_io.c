@@ -1,9 +1,7 @@
 /* Telling from a system call's number and arguments which file operation it is. */
-#include "agent/interposers/io/raw_io.h"
-
 #include <fcntl.h>
 
-#include "agent/events/io/opens.h"
+#include "agent/events/io/operation.h"
 #include "agent/events/io/transfers.h"
 #include "agent/interposers/io/io.h"
 

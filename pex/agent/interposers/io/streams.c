@@ -2,8 +2,6 @@
  *
  * A FILE reads and writes without passing the exported interposers. Where it meets no detour either, it is counted in
  * its table of methods, which glibc exports. */
-#include "agent/interposers/io/streams.h"
-
 #include <dlfcn.h>
 #include <stdio.h>
 

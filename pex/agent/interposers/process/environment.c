@@ -86,7 +86,7 @@ bool environment_asks_for_listing(char *const environment[]) {
 
 static bool pass_by_descriptor(struct handover *handover) {
     long fd = -1;
-    if (!broker_ask("agent", &handover->paths, &fd) || fd < 0)
+    if (!broker_ask(BROKER_FILE, "agent", &handover->paths, &fd) || fd < 0)
         return false;
     handover->descriptor = KERNEL(fcntl, fd, F_DUPFD, LOWEST_DESCRIPTOR);
     KERNEL(close, fd);
@@ -98,7 +98,7 @@ static bool pass_by_descriptor(struct handover *handover) {
 }
 
 static bool pass_by_copy(struct handover *handover) {
-    return broker_ask_for_copy(&handover->paths) && agent_can_be_loaded(handover->paths.agent_path);
+    return broker_ask(BROKER_COPY, "", &handover->paths, NULL) && agent_can_be_loaded(handover->paths.agent_path);
 }
 
 bool handover_open(struct handover *handover, enum handover_needs needs) {
@@ -112,7 +112,7 @@ bool handover_open(struct handover *handover, enum handover_needs needs) {
     if (needs == FOR_ANY_USER)
         broker_admit_other_users();
     long fd = -1;
-    if (!broker_ask("agent", &handover->paths, &fd))
+    if (!broker_ask(BROKER_FILE, "agent", &handover->paths, &fd))
         return is_in_reach;
     if (fd >= 0)
         KERNEL(close, fd);

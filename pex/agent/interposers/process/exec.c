@@ -6,7 +6,6 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -169,11 +168,9 @@ static bool closes_descriptors(const posix_spawn_file_actions_t *actions) {
 }
 
 static pid_t pid_of_pidfd(int fd) {
-    char path[48], text[512];
+    char path[48];
     snprintf(path, sizeof path, "/proc/self/fdinfo/%d", fd);
-    kernel_read_file(path, text, sizeof text);
-    const char *line = strstr(text, "\nPid:");
-    return line ? atoi(line + strlen("\nPid:")) : 0;
+    return kernel_read_number(path, "\nPid:");
 }
 
 static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t *child, const char *name,

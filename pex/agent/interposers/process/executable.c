@@ -87,7 +87,7 @@ enum preload executable_preload(const char *path, char *const arguments[]) {
             return NOT_RUNNABLE;
         if (changes_identity(path, &file))
             return CHANGES_IDENTITY;
-        long fd = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+        long fd = kernel_open(path);
         if (fd < 0)
             return PRELOAD_REFUSED;
         memset(&start, 0, sizeof start);

@@ -10,7 +10,6 @@
 #include "agent/calls/thread.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
-#include "agent/interposers/process/executable.h"
 #include "arch/cpu.h"
 
 /* The copy of the TLS follows this record, and is used again once its child has been reaped. */

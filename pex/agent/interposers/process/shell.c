@@ -1,8 +1,6 @@
 /* system and popen. They start the shell with `environ` as it is, and changing that would race with other threads.
  * So unless a detour shows us that start, the command is wrapped: the shell sets our variables and replaces itself with
  * one that runs the real command. */
-#include "agent/interposers/process/shell.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,13 +51,6 @@ static char *wrapped(const char *command) {
     return NULL;
 }
 
-static char *quietly_wrapped(const char *command) {
-    trace_muted++;
-    char *text = wrapped(command);
-    trace_muted--;
-    return text;
-}
-
 static void quietly_free(char *text) {
     trace_muted++;
     free(text);
@@ -75,7 +66,7 @@ bool shell_is_go_between(void) {
 INTERPOSER(int, system, (const char *command)) {
     if (exec_sees_shell_start())
         return REAL(system)(command);
-    char *text = quietly_wrapped(command);
+    char *text = MUTED(wrapped(command));
     if (command)
         lifecycle_forked(0, 0);
     int status = REAL(system)(text ? text : command);
@@ -86,7 +77,7 @@ INTERPOSER(int, system, (const char *command)) {
 INTERPOSER(FILE *, popen, (const char *command, const char *mode)) {
     if (exec_sees_shell_start())
         return REAL(popen)(command, mode);
-    char *text = quietly_wrapped(command);
+    char *text = MUTED(wrapped(command));
     lifecycle_forked(0, 0);
     FILE *stream = REAL(popen)(text ? text : command, mode);
     quietly_free(text);

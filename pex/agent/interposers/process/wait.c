@@ -85,7 +85,7 @@ static pid_t take_between_readings(struct wait *wait, pid_t child) {
 
 static pid_t take_measured(struct wait *wait, const siginfo_t *child) {
     wait->io = (struct file_io){0};
-    bool needs_readings = has_ended(child) && !child_io_is_unthreaded() && !zombie_io(child->si_pid, &wait->io) &&
+    bool needs_readings = has_ended(child) && !is_single_threaded() && !zombie_io(child->si_pid, &wait->io) &&
                           !has_reported_exit(child->si_pid);
     return needs_readings ? take_between_readings(wait, child->si_pid) : wait->take(wait, child->si_pid);
 }
@@ -109,7 +109,7 @@ static pid_t wait_in_two_steps(struct wait *wait) {
                 return 0;
             break;
         } else if (!may_sleep_in_peek()) {
-            if (!child_io_is_unthreaded())
+            if (!is_single_threaded())
                 wait->before = departed_io();
             break;
         } else if (sleep_until_waitable(wait) < 0) {
@@ -123,7 +123,7 @@ static pid_t wait_in_two_steps(struct wait *wait) {
 }
 
 static void report(struct wait *wait, pid_t pid, int status) {
-    if (session_is_open() && child_io_is_unthreaded())
+    if (session_is_open() && is_single_threaded())
         wait->io = child_io_when_unthreaded(&wait->usage);
     else if (session_is_open() && wait->before.is_known)
         wait->io = child_io_since(&wait->before, &wait->usage);
@@ -141,7 +141,7 @@ INTERPOSER(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusa
     struct wait wait = {
         .options = options | WEXITED, .take = take_by_wait4, .status_out = status_out, .usage_out = usage_out};
     pid_t pid = NOT_MADE;
-    if (session_is_open() && !child_io_is_unthreaded() && !(options & ~VALID) && which != INT_MIN) {
+    if (session_is_open() && !is_single_threaded() && !(options & ~VALID) && which != INT_MIN) {
         wait.type = which > 0 ? P_PID : which == -1 ? P_ALL : P_PGID;
         wait.id = which < 0 ? -which : which;
         pid = wait_in_two_steps(&wait);

@@ -94,7 +94,7 @@ static void patch_import(const struct dl_phdr_info *object, const char *name, vo
 
 void native_patch_got(const struct module *module) {
     if (object_is_relocated(&module->object))
-        object_visit_imports(&module->object, patch_import);
+        object_visit_imports(&module->object, patch_import, false);
 }
 
 void loading_began(const char *path, const void *mark) {

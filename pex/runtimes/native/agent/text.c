@@ -154,7 +154,7 @@ static void drop_pages_on_trial(const struct mapping *mapping, char *buffer) {
 static long open_if_same(const char *path, uint64_t inode) {
     struct stat file = {0};
     bool is_same = kernel_stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_ino == inode;
-    return is_same ? KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC) : -1;
+    return is_same ? kernel_open(path) : -1;
 }
 
 /* A program may have moved its code to anonymous huge pages, which have no file to go back to. */

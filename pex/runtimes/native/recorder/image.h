@@ -20,7 +20,7 @@ struct image {
     Elf64_Phdr *segments;
     Elf64_Shdr *sections;
     struct section section_names;
-    struct frame_table *frames; /* Read when first needed. See rules.c. */
+    struct frame_table *frames; /* Read when first needed. See cfi.c. */
 };
 
 /* Where the job has the file mapped, for the case that its path leads elsewhere by now. */

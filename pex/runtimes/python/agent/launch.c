@@ -65,7 +65,7 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
     if (!session_is_open() || !selects_this_job(*script ? basename(script) : NULL))
         return 0;
     int64_t began_ns = kernel_thread_cpu_ns(0);
-    trace_start_program();
+    trace_start(true);
     if (python_start() && has_pgm())
         native_runtime.hook(false);
     stats_count_set_up(began_ns);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "agent/events/io/sqlite.h"
+#include "agent/events/io/commits.h"
 #include "agent/events/trace.h"
 #include "runtimes/python/agent/events/methods.h"
 

@@ -45,7 +45,7 @@ static PyObject *call(const struct method *method, void *a, void *b, void *c, vo
     PyObject *result = method->real(a, b, c, d, e);
     uint64_t ended = ticks();
     if (result && py._PyType_Lookup(python_type(result), await_name))
-        commit_cancel(); /* The result is an awaitable, whose work is still to come. */
+        trace_cancel(EVENT_COMMIT); /* The result is an awaitable, whose work is still to come. */
     else
         commit_end(commit, name, result ? 0 : RAISED, ended);
     return result;

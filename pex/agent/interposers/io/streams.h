@@ -1,4 +1,0 @@
-/* Counting the file operations of stdio. */
-#pragma once
-
-void streams_watch(void);
