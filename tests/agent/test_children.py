@@ -1,5 +1,6 @@
 """Children run unchanged, and all are collected."""
 
+import os
 import sys
 
 import pytest
@@ -121,3 +122,10 @@ def test_children_of_a_sanitized_program(pex, compile_c):
     (pex.cwd / "starts.c").write_text("#include <unistd.h>\nint main(int c, char **v) { execv(v[1], v + 1); }")
     starts = compile_c("starts", "-fsanitize=address", pex.cwd / "starts.c")
     assert pex.collect(starts, sys.executable, "-IS", "-c", "def pay(): pass\npay()").calls("pay") == 1
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs to set groups")
+def test_peak_memory_of_a_user_in_many_groups(pex):
+    """A small child of a large parent reads its peak from /proc, where the list of groups comes first."""
+    script = "import os, subprocess; os.setgroups(range(10**9, 10**9 + 500)); subprocess.run('true')"
+    assert 100_000 < pex.collect(sys.executable, "-c", script).job("true")["peak_memory_bytes"] < 5_000_000

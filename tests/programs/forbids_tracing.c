@@ -10,11 +10,15 @@
 #ifndef REFUSAL
 #define REFUSAL EPERM
 #endif
+/* A container may allow ptrace. */
+#ifndef ALSO_REFUSED
+#define ALSO_REFUSED SYS_ptrace
+#endif
 
 int main(int count, char **arguments) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ALSO_REFUSED, 2, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 1, 0),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | REFUSAL),

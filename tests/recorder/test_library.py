@@ -103,3 +103,13 @@ def test_the_task_table_against_an_array(tmp_path, built):
     source = Path(__file__).with_name("programs") / "churns_tasks.c"
     program = built(source, "gcc -O1", "-D_GNU_SOURCE", f"-I{PACKAGE}", "-pthread", *map(str, core))
     assert subprocess.run([program, empty_store(tmp_path / "store")], check=False).returncode == 0
+
+
+def test_own_id_of_a_thread_in_many_groups(built):
+    core = [PACKAGE / "recorder" / "core" / f"{name}.c" for name in ("base", "proc")]
+    source = Path(__file__).with_name("programs") / "reads_facts.c"
+    program = built(source, "gcc -O1", "-D_GNU_SOURCE", f"-I{PACKAGE}", "-pthread", *map(str, core))
+    status = subprocess.run([program], check=False).returncode
+    if status == 99:
+        pytest.skip("needs to set groups and make a PID namespace")
+    assert status == 0

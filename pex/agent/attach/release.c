@@ -15,6 +15,7 @@
 #include "agent/loader/detours.h"
 #include "agent/loader/objects.h"
 #include "agent/syscalls/syscalls.h"
+#include "agent/timer/timer.h"
 #include "runtimes/agent.h"
 #include "runtimes/native/agent/text.h"
 
@@ -74,6 +75,7 @@ static void unmap_session_memory(void) {
     stats_unmap();
     trace_unmap();
     svc_unmap();
+    timers_unmap();
     if (!SOME_RUNTIME(holds_procedures, true))
         procedures_unmap();
 }

@@ -87,7 +87,7 @@ static void add_usage(struct journal_entry *entry, const struct rusage *usage) {
 /* ru_maxrss starts at the size of whatever program the process ran before its exec. Once it has grown it is our own. */
 static int64_t peak_memory_bytes(const struct rusage *usage) {
     bool is_own = usage->ru_maxrss > inherited_peak_kb;
-    return 1024 * (is_own ? usage->ru_maxrss : kernel_read_number("/proc/self/status", "\nVmHWM:"));
+    return 1024 * (is_own ? usage->ru_maxrss : kernel_read_number("/proc/self/status", "VmHWM:"));
 }
 
 /* The I/O so far, with the entry's own write, is not the new program's. */

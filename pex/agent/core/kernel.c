@@ -25,13 +25,6 @@ size_t kernel_read_file(const char *path, char *buffer, size_t size) {
     return length;
 }
 
-long kernel_read_number(const char *path, const char *label) {
-    char text[2048];
-    kernel_read_file(path, text, sizeof text);
-    const char *line = strstr(text, label);
-    return line ? atol(line + strlen(label)) : 0;
-}
-
 bool kernel_read_lines(const char *path, char *buffer, size_t size, bool (*visit)(char *line, void *argument),
                        void *argument) {
     long fd = kernel_open(path), kept = 0, length;
@@ -43,10 +36,29 @@ bool kernel_read_lines(const char *path, char *buffer, size_t size, bool (*visit
             *newline = 0;
             is_done = visit(line, argument);
         }
-        memmove(buffer, line, kept = end - line);
+        memmove(buffer, line, kept = (end - line) % size);
     }
     KERNEL(close, fd);
     return true;
+}
+
+struct field {
+    const char *label;
+    long number;
+};
+
+static bool take_field(char *line, void *argument) {
+    struct field *field = argument;
+    bool is_wanted = !strncmp(line, field->label, strlen(field->label));
+    field->number = is_wanted ? atol(line + strlen(field->label)) : 0;
+    return is_wanted;
+}
+
+long kernel_read_number(const char *path, const char *label) {
+    char text[2048];
+    struct field field = {label, 0};
+    kernel_read_lines(path, text, sizeof text, take_field, &field);
+    return field.number;
 }
 
 int64_t kernel_thread_cpu_ns(pid_t tid) {

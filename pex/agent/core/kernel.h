@@ -30,9 +30,10 @@ static inline bool kernel_reserve(void *word) {
 long kernel_open(const char *path);
 /* Reads the start of a file and adds a NUL. Returns its length: 0 if it cannot be read. */
 size_t kernel_read_file(const char *path, char *buffer, size_t size);
-/* The number after a label in the start of a file, or 0. */
+/* The number on the line of a file that begins with this label, or 0. */
 long kernel_read_number(const char *path, const char *label);
-/* Visits a file's lines until `visit` returns true. `buffer` must hold the longest. False if it cannot be opened. */
+/* Visits a file's lines until `visit` returns true. Of one that is longer than `buffer`, only the end is seen. False if
+ * the file cannot be opened. */
 bool kernel_read_lines(const char *path, char *buffer, size_t size, bool (*visit)(char *line, void *argument),
                        void *argument);
 

@@ -96,7 +96,7 @@ INTERPOSER(int, mlockall, (int flags)) {
 }
 
 void memory_locks_review(void) {
-    kernel_locks_memory = kernel_read_number("/proc/self/status", "\nVmLck:");
+    kernel_locks_memory = kernel_read_number("/proc/self/status", "VmLck:");
     if (kernel_locks_memory)
         visit_mappings(unlock_if_ours, NULL);
 }

@@ -33,13 +33,17 @@ static long status_number(const char *status, const char *label, bool last) {
 }
 
 bool read_facts(pid_t tid, struct process_facts *facts) {
-    char status[2048];
-    if (!read_once(open_file("/proc/%d/status", tid), status, sizeof status))
-        return false;
+    char *status = NULL;
+    size_t size = PAGE / 2, length;
+    do { /* The list of groups, which comes before NSpid, can be very long. */
+        status = resize(status, size *= 2);
+        length = read_once(open_file("/proc/%d/status", tid), status, size);
+    } while (length == size - 1);
     facts->leader = status_number(status, "\nTgid:", false);
     facts->uid = status_number(status, "\nUid:", false);
     facts->own_id = status_number(status, "\nNSpid:", true) ?: tid;
-    return read_stat(facts->leader, tid, facts);
+    free(status);
+    return length && read_stat(facts->leader, tid, facts);
 }
 
 bool read_thread_name(pid_t pid, pid_t tid, char name[TASK_NAME_SIZE]) {

@@ -7,7 +7,7 @@ import shutil
 import psutil
 import pytest
 
-from tests.command import PEX, wait_until
+from tests.command import PEX, PROGRAMS, wait_until
 from tests.footprint import AGENT_KB, footprint
 from tests.runtimes.native.server import Server
 
@@ -132,3 +132,15 @@ def test_thunk_whose_address_the_job_holds_stays(serve):
         assert_given_back(server.popen.pid, before)
         server(1)
     assert (server("return"), server.finish()) == ("done", 0)
+
+
+def test_launched_job_that_was_sampled_by_its_timer(pex, built):
+    without_perf = built(PROGRAMS / "forbids_tracing.c", "gcc -DALSO_REFUSED=SYS_perf_event_open")
+    definition = pex.define(type="*TRACE", trctype=["*CALLRTN", "*PRFDTA"])
+    server = Server(pex, [without_perf, PEX, "run", definition, "--quiet", "--name", "LOOK", built(SOURCE, "gcc -O2")])
+    with server.popen:
+        [job] = [each for each in psutil.Process(server.popen.pid).children() if each.name() == "large_server"]
+        server(3)
+        assert any(".ring" in each.path for each in job.memory_maps())
+        pex("stop", "LOOK")
+        assert (footprint(job.pid).holds_session_files, server(1), server.finish()) == (False, "done", 0)

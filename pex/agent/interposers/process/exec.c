@@ -170,7 +170,7 @@ static bool closes_descriptors(const posix_spawn_file_actions_t *actions) {
 static pid_t pid_of_pidfd(int fd) {
     char path[48];
     snprintf(path, sizeof path, "/proc/self/fdinfo/%d", fd);
-    return kernel_read_number(path, "\nPid:");
+    return kernel_read_number(path, "Pid:");
 }
 
 static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t *child, const char *name,
