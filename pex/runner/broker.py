@@ -20,7 +20,7 @@ from pex.model.errors import PexError
 from pex.process.agent import AGENT
 from pex.process.orphans import has_joined
 from pex.process.procfs import pid_namespace, read_stat, status_field
-from pex.runner.root_copies import RootCopies
+from pex.runner.chroot_agent import ChrootAgents
 from pex.runner.sites import site_for
 from pex.session.monitor import ProcessMonitor
 from pex.session.name_table import NAME_TABLE
@@ -50,7 +50,7 @@ class Broker:
         """Each job that has asked, with the user whose site it was given."""
         self._listeners: dict[socket.socket, int | None] = {}
         """For a socket that a job has handed over: its network namespace, or 0 if that may not be looked at."""
-        self._copies = RootCopies()
+        self._copies = ChrootAgents()
         for address in (str(session.memory / "broker"), f"\0{session.memory.name}"):
             with suppress(OSError), ExitStack() as undoing:
                 listener = undoing.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))

@@ -12,7 +12,7 @@
 #include "agent/core/kernel.h"
 #include "agent/loader/objects.h"
 
-/* How the name of a copy begins. runner/root_copies.py makes those. */
+/* How the name of a copy begins. runner/chroot_agent.py makes those. */
 #define COPY_PREFIX "/.pex-agent-"
 
 const char *agent_path = "";

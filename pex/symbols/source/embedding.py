@@ -11,7 +11,7 @@ from pex.model.samples.profile import Profile
 from pex.model.symbol import SymbolKind
 from pex.symbols.source.bounds import cobol_bounds, native_bounds, python_bounds
 from pex.symbols.source.files import Content, is_cobol_file
-from pex.symbols.source.shares import ProgramKey, programs_of_locations
+from pex.symbols.source.program_shares import ProgramKey, programs_of_locations
 
 _NEIGHBOURS = 3
 _SHORT_MODULE = 100

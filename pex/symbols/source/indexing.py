@@ -10,7 +10,7 @@ from pex.model.collection import Collection
 from pex.model.progress import tracked
 from pex.symbols.source.embedding import Embedder
 from pex.symbols.source.files import FIND, OVERRIDE, NoText, anything, mismatch, read
-from pex.symbols.source.shares import programs_over, too_small
+from pex.symbols.source.program_shares import programs_over, too_small
 
 
 @dataclass(frozen=True)

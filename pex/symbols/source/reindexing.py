@@ -25,7 +25,7 @@ from pex.symbols.source.files import (
     read,
 )
 from pex.symbols.source.map_file import MapFile, open_map
-from pex.symbols.source.shares import ProgramKey, programs_over, too_small
+from pex.symbols.source.program_shares import ProgramKey, programs_over, too_small
 from pex.symbols.source.symbolize import Build
 from pex.symbols.source.symbolized import Symbolized
 

@@ -3,11 +3,11 @@
  * A profile function alone would do, but it switches off the specialising interpreter for all code. */
 #include "agent/core/journal.h"
 #include "runtimes/python/agent/builtins.h"
+#include "runtimes/python/agent/getitem_guard.h"
 #include "runtimes/python/agent/hooks.h"
 #include "runtimes/python/agent/names.h"
 #include "runtimes/python/agent/spare_stack.h"
 #include "runtimes/python/agent/stacks.h"
-#include "runtimes/python/agent/subscripts.h"
 
 /* The leading parts of 3.11's own structures. They are fixed for all of its releases. */
 struct interpreter_frame {
@@ -196,10 +196,10 @@ static PyObject *evaluate_guarded(void *state, void *call, int throwing) {
     PyObject *names = frame->locals;
     if (unlikely(names))
         py.Py_IncRef(names);
-    subscripts_guard_function(frame->function);
+    getitem_guard_function(frame->function);
     PyObject *result = displaced_evaluator(state, call, throwing);
     if (unlikely(names)) {
-        subscripts_guard_class(names);
+        getitem_guard_class(names);
         py.Py_DecRef(names);
     }
     return result;
@@ -209,7 +209,7 @@ static bool install(void) {
     void *interpreter = py.PyInterpreterState_Get();
     if (!inner_evaluator) {
         displaced_evaluator = py._PyInterpreterState_GetEvalFrameFunc(interpreter);
-        inner_evaluator = subscripts_need_guarding() ? evaluate_guarded : displaced_evaluator;
+        inner_evaluator = getitem_needs_guard() ? evaluate_guarded : displaced_evaluator;
     }
     py._PyInterpreterState_SetEvalFrameFunc(interpreter, evaluate);
     counts_builtins = session.options & COUNT_BUILTINS;

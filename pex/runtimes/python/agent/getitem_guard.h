@@ -4,8 +4,8 @@
 #include "runtimes/python/agent/api.h"
 
 /* Whether this is such a release. Ask before using the other two. */
-bool subscripts_need_guarding(void);
+bool getitem_needs_guard(void);
 /* For a function that is about to run. */
-void subscripts_guard_function(PyObject *function);
+void getitem_guard_function(PyObject *function);
 /* For the local names of a frame that has just run. They may be a class body's. */
-void subscripts_guard_class(PyObject *names);
+void getitem_guard_class(PyObject *names);

@@ -2,7 +2,7 @@
  *
  * They specialise `a[b]` into an inline call whatever the evaluator, unless the function's version number is too
  * large for the instruction's 16-bit cache. So each `__getitem__` is given a large one. */
-#include "runtimes/python/agent/subscripts.h"
+#include "runtimes/python/agent/getitem_guard.h"
 
 #include <stdio.h>
 
@@ -10,7 +10,7 @@ enum { FIRST_SOUND_RELEASE = 7, NAME_FIELD = 2, VERSION_FIELD = 14 };
 
 static PyObject *getitem;
 
-bool subscripts_need_guarding(void) {
+bool getitem_needs_guard(void) {
     unsigned release = 0;
     sscanf(py.runtime, "CPython 3.11.%u", &release);
     if (release < FIRST_SOUND_RELEASE && !getitem)
@@ -26,12 +26,12 @@ static void renumber(PyObject *function) {
         *version = next--;
 }
 
-void subscripts_guard_function(PyObject *function) {
+void getitem_guard_function(PyObject *function) {
     if (python_field(function, NAME_FIELD) == getitem)
         renumber(function);
 }
 
-void subscripts_guard_class(PyObject *names) {
+void getitem_guard_class(PyObject *names) {
     PyObject *method = py.PyDict_GetItem(names, getitem);
     if (method && python_type(method) == py.PyFunction_Type)
         renumber(method);

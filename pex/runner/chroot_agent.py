@@ -24,7 +24,7 @@ class _Copy(NamedTuple):
     made: float
 
 
-class RootCopies:
+class ChrootAgents:
     def __init__(self) -> None:
         self._copies: list[_Copy] = []
 
