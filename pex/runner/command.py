@@ -10,7 +10,7 @@ from pex.process.observation import Observation
 from pex.process.orphans import Orphans
 from pex.process.procfs import io_counters, io_of_the_departed, read_stat
 from pex.runner import lifecycle
-from pex.runner.ahead import imports_paused
+from pex.runner.early_imports import imports_paused
 from pex.runner.launch import launch, reap
 from pex.runner.loop import Runner
 from pex.session.session import SessionGone

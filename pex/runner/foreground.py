@@ -12,8 +12,8 @@ from pex.process.observation import Observation
 from pex.process.procfs import process_cpu_ns, read_stat
 from pex.process.signal_relay import RELAYED, Relay
 from pex.runner import lifecycle
-from pex.runner.ahead import importing_ahead
 from pex.runner.command import Command
+from pex.runner.early_imports import importing_ahead
 from pex.runner.launch import hold_closed_streams
 from pex.runner.loop import WAKERS, Runner
 from pex.session.monitor import ProcessMonitor

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pex.collectors.table import collectors_of
 from pex.process.procfs import status_field
 from pex.runner import lifecycle
-from pex.runner.ahead import import_all
+from pex.runner.early_imports import import_all
 from pex.runner.maintenance import Maintenance
 from pex.runner.requests import RequestServer
 from pex.session import cleanup

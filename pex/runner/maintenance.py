@@ -17,7 +17,7 @@ from pex.collectors.storage import areas_bytes
 from pex.collectors.table import collectors_of
 from pex.model.errors import PexError
 from pex.runner import lifecycle
-from pex.runner.ahead import await_imports
+from pex.runner.early_imports import await_imports
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session
 from pex.session.since import Cursors

@@ -95,7 +95,7 @@ def unattributed_warning(collection: Collection) -> str:
     if (starts := amounts.get(_Reason.START_UP, 0)) < _FEW_STARTS_NS and rest - starts < least:
         return ""
     ranked = sorted(amounts, key=lambda reason: -amounts[reason])
-    reasons = [ranked[0], *(reason for reason in ranked[1:] if amounts[reason] >= _MENTIONED_SHARE * rest)]
+    reasons = [*ranked[:1], *(reason for reason in ranked[1:] if amounts[reason] >= _MENTIONED_SHARE * rest)]
     sentences = [f"{rest / whole:.0%} {UNATTRIBUTED}: {_seconds(rest)} of {_seconds(whole)}."]
     for reason in reasons:
         subject = "It" if amounts[reason] > 0.95 * rest else _seconds(amounts[reason])

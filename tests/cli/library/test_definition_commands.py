@@ -61,7 +61,7 @@ def test_only_what_reads_a_definition_imports_pydantic(pex):
         return "pydantic" in pex.plainly(sys.executable, "-X", "importtime", *arguments, check=True).stderr
 
     assert imports_pydantic(PEX, "run", "CALLTREE", "--name", "DONE", "--quiet", "--", "true")
-    pex("start", "LIVE", "CALLTREE", "--", "sleep", "60")
+    pex("start", "LIVE", "CALLTREE", "--", "sh", "-c", "exec sleep 60 >/dev/null 2>&1")
     pex("define", "MINE")
     commands = ["--help", "list sessions", "list collections", "report DONE", "remove definition MINE"]
     assert [command for command in commands if imports_pydantic(PEX, *command.split())] == []
