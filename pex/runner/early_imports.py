@@ -1,4 +1,7 @@
-"""Importing, while a command runs, the modules that are needed once it has ended."""
+"""Importing, while a command runs, the modules that are needed once it has ended.
+
+Without it, the whole `pex run` of a 1 s program that makes few calls takes longer than cProfile's.
+"""
 
 import _imp
 import os

@@ -29,7 +29,7 @@ _SHUTDOWN_S = 10.0
 _GRACE_S, _GRACE_ASLEEP_S, _GRACE_CPU_NS, _GRACE_STEP_S = 3.0, 0.1, 500_000_000, 0.005
 """Helpers that end because the command has, as multiprocessing's do, get time for that: at most this long, this long
 with all of them asleep, and this much CPU time each."""
-_NEEDED_TO_FINISH = ("pex.runner.build.collection", "pex.records.writer")
+_NEEDED_TO_FINISH = ("pex.runner.collection.build", "pex.records.writer")
 
 
 class Foreground:

@@ -141,7 +141,7 @@ def new_cursors(session: Session) -> Cursors:
 def collection_so_far(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> "Collection":
     """Needs the lock. Building imports numpy, which the commands that only control a session should not wait for."""
     if session.is_live and not session.has_ended:
-        from pex.runner.build.collection import build_collection
+        from pex.runner.collection.build import build_collection
 
         if session.read_timeline().is_on:
             monitor.look()

@@ -27,7 +27,7 @@ _AREAS_WORTH_RETIRING = 20
 """In a quiet session. Retiring rewrites all retired statistics, so a busy session waits until storage has grown."""
 _PAUSE_FOR_EACH_S_OF_WORK = 20
 _PARTS_OF_STORAGE = 8
-_BUILDER = "pex.runner.build.collection"
+_BUILDER = "pex.runner.collection.build"
 
 
 class Maintenance:
@@ -132,6 +132,6 @@ class Maintenance:
         lifecycle.save(collection, self._session.checkpoint, replace=True)
 
     def _retire(self) -> None:
-        from pex.runner.build.collection import retire_ended_jobs
+        from pex.runner.collection.build import retire_ended_jobs
 
         retire_ended_jobs(self._session, self._monitor, self._since)

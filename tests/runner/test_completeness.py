@@ -6,7 +6,7 @@ import pytest
 
 from pex.collectors.counts import CountedArea, Counts
 from pex.process.observation import Meter, Observation
-from pex.runner.build.warnings import add_missed_parts
+from pex.runner.collection.warnings import add_missed_parts
 from pex.session.process_table import ProcessEntry
 from tests.analysis.build import MS, collection, job
 from tests.command import PROGRAMS

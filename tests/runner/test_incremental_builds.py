@@ -12,7 +12,7 @@ from pex.collectors.events import build as event_build
 from pex.library import Library
 from pex.process.observation import Meter, Observation
 from pex.runner import lifecycle
-from pex.runner.build.collection import build_collection
+from pex.runner.collection.build import build_collection
 from pex.session import process_table
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.process.observation import Meter, Observation
-from pex.runner.build.jobs import job_of
+from pex.runner.collection.jobs import job_of
 from pex.session.process_table import build_process_table
 from pex.session.since import Since
 

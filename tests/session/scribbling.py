@@ -13,7 +13,7 @@ from pex.abi.session import Control
 from pex.analysis.query.query import Query
 from pex.analysis.report_types import report_types
 from pex.records.writer import write_collection
-from pex.runner.build.collection import build_collection
+from pex.runner.collection.build import build_collection
 from pex.session.monitor import ProcessMonitor
 from pex.symbols.source import images
 from tests.damage import report_on

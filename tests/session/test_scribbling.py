@@ -14,7 +14,7 @@ from pex.abi.session import FileIo, JournalEntry, JournalKind
 from pex.collectors.calls.area import Areas, copy_area
 from pex.process.attach.memory import read_mappings
 from pex.process.untrusted import LARGEST_FIGURE
-from pex.runner.build.collection import retire_ended_jobs
+from pex.runner.collection.build import retire_ended_jobs
 from pex.session.monitor import ProcessMonitor
 from pex.session.name_table import NameTable
 from tests.command import wait_until

@@ -18,8 +18,8 @@ from pex.model.credentials.masking import masked
 from pex.model.job import Thread
 from pex.model.version import VERSION
 from pex.process.names import user_name
-from pex.runner.build.jobs import job_of, outside_threads
-from pex.runner.build.warnings import add_missed_parts, add_warnings
+from pex.runner.collection.jobs import job_of, outside_threads
+from pex.runner.collection.warnings import add_missed_parts, add_warnings
 from pex.session.monitor import ProcessMonitor
 from pex.session.process_table import JobKey, ProcessEntry, build_process_table
 from pex.session.selection_rules import selects_thread
