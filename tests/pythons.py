@@ -69,14 +69,16 @@ def supported_pythons():
 
 def pytest_generate_tests(metafunc):
     """A test that takes `python` runs on the oldest and on one other, which its name chooses. It runs on all if it is
-    marked `every_python`, or if PEXPLORE_TEST_EVERY_PYTHON is set."""
+    marked `every_python`, or if PEXPLORE_TEST_EVERY_PYTHON is set. All its runs but one count as slow."""
     if "python" not in metafunc.fixturenames or _names_its_own(metafunc):
         return
-    pythons = supported_pythons()
+    pythons, choice = supported_pythons(), crc32(metafunc.function.__name__.encode())
     if not (metafunc.definition.get_closest_marker("every_python") or os.environ.get("PEXPLORE_TEST_EVERY_PYTHON")):
         oldest, later = pythons[:1], pythons[1:]
-        pythons = oldest + later[crc32(metafunc.function.__name__.encode()) % max(1, len(later)) :][:1]
-    metafunc.parametrize("python", pythons, ids=lambda python: python.label)
+        pythons = oldest + later[choice % max(1, len(later)) :][:1]
+    quick = pythons[choice // len(SUPPORTED) % len(pythons)]
+    runs = [pytest.param(each, id=each.label, marks=() if each is quick else pytest.mark.slow) for each in pythons]
+    metafunc.parametrize("python", runs)
 
 
 def _names_its_own(metafunc):

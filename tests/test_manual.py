@@ -58,6 +58,7 @@ def belongings(tmp_path_factory):
     return pex.cwd.parent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(pex, namespace, belongings, page):
     shutil.copytree(belongings, pex.cwd.parent, dirs_exist_ok=True)

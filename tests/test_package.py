@@ -33,6 +33,7 @@ def source(tmp_path):
     return shutil.copytree(ROOT, tmp_path / "source", symlinks=True, ignore=NOT_SOURCE)
 
 
+@pytest.mark.slow
 def test_a_wheel_built_from_the_sdist_installs(source, tmp_path):
     run(sys.executable, "-c", "from setuptools.build_meta import build_sdist; build_sdist('..')", cwd=source)
     (sdist,) = tmp_path.glob("*.tar.gz")
@@ -48,6 +49,7 @@ def test_a_wheel_built_from_the_sdist_installs(source, tmp_path):
     check_install(wheel, source, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_git_url_installs(source, tmp_path):
     shutil.copy(ROOT / ".gitignore", source)
     run("git", "init", cwd=source)

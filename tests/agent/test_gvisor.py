@@ -51,6 +51,7 @@ def test_job_is_measured_from_outside(gvisor_proc):
     assert observation.ended_tick == 2
 
 
+@pytest.mark.slow
 def test_counting_under_runsc(pex):
     """The sandbox keeps its files to itself, so the collection comes out through its output."""
     if pex.plainly("env", *RUNSC, "true", timeout=PATIENCE_S).returncode:

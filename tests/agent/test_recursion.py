@@ -32,6 +32,7 @@ def test_recursion_limit_falls_where_it_would(pex, python):
     assert outcome.rows("--tree", "--match", "afterwards")[-1]["depth"] == 1
 
 
+@pytest.mark.slow
 def test_tree_5_000_deep_in_every_format(pex):
     outcome = pex.collect(sys.executable, PROGRAMS / "recurses_deeply.py", 5000)
     outcome.assert_whole()

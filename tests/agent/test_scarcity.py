@@ -49,6 +49,7 @@ def test_library_fills_and_the_data_is_kept(pex, small_disk, begin):
     assert pex.outcome("saved.pex").calls("leaf") == LEAVES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "limit",
     [

@@ -93,6 +93,7 @@ def test_ended_jobs_are_replayed_once(start, puppet):
     assert scratch["entries"] > 48
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kinds", [["*CALLRTN"], ["*CALLRTN", "*DSKIO1", "*BASIC"]])
 def test_finished_blocks_are_decoded_once(start, puppet, kinds):
     build_both, decoded = start(type="*TRACE", trctype=kinds), []
@@ -115,6 +116,7 @@ def test_a_wait_that_ends_long_after_it_was_settled(start, puppet):
     build_both()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("when_full", ["*STOPTRC", "*WRAP"])
 def test_a_trace_that_fills(start, puppet, when_full):
     build_both = start(type="*TRACE", maxstg=600, trcfull=when_full)

@@ -57,6 +57,7 @@ def test_thread_for_each_request(pex, task):
     long.assert_whole()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("definition", [{"dtaorg": "*HIER"}, {"dtaorg": "*FLAT"}], ids=["tree", "flat"])
 def test_process_for_each_request(pex, puppet, definition):
     """The areas of ended jobs are given back, so that all fit. Each job adds only its own row to the collection."""

@@ -10,6 +10,7 @@ from tests.command import PROGRAMS as COMMON
 CROWD = [sys.executable, "-S", Path(__file__).with_name("programs") / "crowd.py"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("organisation", ["*FLAT", "*HIER"])
 @pytest.mark.parametrize("kind", ["threads", "processes"])
 def test_crowd_far_beyond_the_storage(pex, kind, organisation):
@@ -25,6 +26,7 @@ def test_crowd_far_beyond_the_storage(pex, kind, organisation):
         assert sum(row["calls"] for row in outcome.rows("--tree")) == sum(row["calls"] for row in outcome.flat)
 
 
+@pytest.mark.slow
 def test_calls_that_a_full_disk_keeps_out_are_counted_as_lost(pex, small_disk):
     paths = [sys.executable, "-S", COMMON / "many_paths.py", 10]
     command = ["sh", "-c", 'cat /dev/zero > small/filler 2> /dev/null; exec "$@"', "sh", *paths]

@@ -14,6 +14,7 @@ TYPES = ["CALLTREE", "CALLTRACE", "HEAPEVENTS"]
 pytestmark = unless_sanitized("the runtime takes terabytes of addresses")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("definition", TYPES)
 def test_small_dev_shm_is_left_to_the_job(pex, unshare, definition):
     under = [*unshare, "-m", "sh", "-c", 'mount -t tmpfs -o size=64m none /dev/shm && exec "$@"', "sh"]
@@ -21,6 +22,7 @@ def test_small_dev_shm_is_left_to_the_job(pex, unshare, definition):
     assert (outcome.process.stdout, outcome.calls("wrap"), outcome.header["lost"]) == ("done\n", 300_000, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("definition", TYPES)
 @pytest.mark.parametrize(("limit_kb", "said"), [(8192, "locked 1 1 1 1"), (4400, "locked 1 1 1 1"), (2000, "refused")])
 def test_mlockall(pex, built, definition, limit_kb, said):

@@ -107,6 +107,7 @@ def test_a_running_job_with_a_suspension(pex, puppet):
     assert (last.duration_ns, "held" in last.stack) == (None, True)
 
 
+@pytest.mark.slow
 def test_what_overflows_the_kernels_ring_is_counted(pex, static):
     """The job stops its runner, and makes more faults than a ring holds.
 

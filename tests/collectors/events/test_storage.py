@@ -19,6 +19,7 @@ def written(trace):
     return counts.get(EventKind.CALL, 0) + counts.get(EventKind.RETURN, 0)
 
 
+@pytest.mark.slow
 def test_fifty_million_calls_in_little_storage(traced, floods):
     rounds = 50_000_000 // 3
     trace = traced(floods, rounds, 1, compare=False, maxstg=256, pgm=ONLY_THE_FLOOD)
@@ -44,6 +45,7 @@ def test_a_wrapped_trace_ends_at_the_crash(traced, floods):
     assert trace.last_stacks == [["main", "crash"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trcfull", ["*WRAP", "*STOPTRC"])
 @pytest.mark.parametrize(("threads", "maxstg"), [(4, 512), (44, 400), (4, 100_000)], ids=["few", "crowded", "roomy"])
 def test_threads_share_the_storage(traced, floods, trcfull, threads, maxstg):
@@ -55,6 +57,7 @@ def test_threads_share_the_storage(traced, floods, trcfull, threads, maxstg):
     assert times == sorted(times)
 
 
+@pytest.mark.slow
 def test_a_wrapping_trace_outlasts_many_jobs(pex, puppet, floods):
     """Their call stacks would fill the storage twice over, were those of ended jobs not given back."""
     areas = pex.keep_areas_in_sight()

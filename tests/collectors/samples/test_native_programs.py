@@ -66,6 +66,7 @@ def test_a_trigger_keeps_only_what_runs_below_it(pex, shares):
     assert not {"sixty", "ten"} & set(samples)
 
 
+@pytest.mark.slow
 def test_a_program_profile_does_not_grow_with_the_run(pex):
     program = build(pex.cwd, "branches.c", "gcc -O0")
     short, long = (sample(pex, program, ms, pgm="branches", interval=0.2, maxstg=1000) for ms in (200, 1000))

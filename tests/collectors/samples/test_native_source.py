@@ -18,6 +18,7 @@ def hottest(pex, collection, *options):
     return pex.report(collection, "--by", "statement", *options)["rows"][0]
 
 
+@pytest.mark.slow
 def test_a_stripped_program_with_a_map_and_with_a_debug_link(pex):
     program = build(pex.cwd, "shares.c")
     pex("index", program, "--output", "right.map")
@@ -45,6 +46,7 @@ def test_a_program_that_is_rebuilt_before_the_report_keeps_its_names_and_text(pe
     assert (row["procedure"], row["source"]) == ("sixty", "SPIN(0.6 * ms);")
 
 
+@pytest.mark.slow
 def test_text_that_was_not_kept_comes_from_the_source_path(pex):
     collection = sample(pex, build(pex.cwd, "shares.c"), 300, source=False)
     assert b"0.6 * ms" not in collection.read_bytes()
@@ -55,6 +57,7 @@ def test_text_that_was_not_kept_comes_from_the_source_path(pex):
     assert "msort" not in listing
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "compiler", "procedure", "text"),
     [

@@ -9,6 +9,7 @@ from tests.runtimes.native.toolchain import PROGRAMS as COUNTED_PROGRAMS
 from tests.runtimes.native.toolchain import compile_to
 
 
+@pytest.mark.slow
 def test_stacks_lead_through_the_vdso_signals_and_frames_of_unknown_size(pex):
     collection = sample(pex, build(pex.cwd, "odd_frames.c"), prftype="*JOB")
     running, waiting = paths(pex, collection), paths(pex, collection, "wait_samples")
@@ -49,6 +50,7 @@ def test_threads_that_fall_asleep_in_code_that_was_just_loaded(pex):
     assert set(+waits) == {copy.name for copy in copies}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("source", "busy"), [("never_retries.c", "main"), ("large_fork.c", "in_child")])
 def test_sleeps_are_not_interrupted_and_a_large_process_forks(pex, source, busy):
     program = build(pex.cwd, source)

@@ -25,6 +25,7 @@ def stacks(pex):
     return pex.define(type="*PROFILE", prftype="*JOB", mincpu=100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sleepers", [10, 150])
 def test_threads_sleep_while_one_computes(pex, stacks, sleepers):
     outcome = pex.collect(sys.executable, PROGRAMS / "computes_among_sleepers.py", sleepers, definition=stacks)
@@ -36,6 +37,7 @@ def test_threads_sleep_while_one_computes(pex, stacks, sleepers):
     assert min(waits[f"idle {number}"] for number in range(sleepers)) > 100
 
 
+@pytest.mark.slow
 @PRELOADS
 def test_code_at_the_address_of_freed_code_has_its_own_module(pex, stacks, built):
     env = preloading(built, "slow_reads.c")
@@ -96,6 +98,7 @@ def test_odd_names_under_the_c_locale(pex, python):
     assert "привет".encode() in text.encode("utf-8", "strict")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -19,6 +19,7 @@ ASKS_IN_THREAD = ASKS.with_name("asks_in_thread.py")
 FAMILY = {"getuid": 2000, "getgid": 300, "getpgrp": 7}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("-static",)], ids=["dynamic", "static"])
 def test_the_tracepoint_agrees_with_strace(pex, tracepoint, counting, program, options):
     family = program("family.c", *options)

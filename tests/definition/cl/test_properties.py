@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
@@ -47,6 +48,7 @@ FURTHER = st.one_of(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(SETTINGS | FURTHER)
 @example({"pgm": ["*", "a"], "trigger": "*", "text": "two\nlines"})

@@ -65,6 +65,7 @@ def test_callers_and_callees(collected, opened):
         assert shown(viewer.rows(grid), "NAME", "CALLS", "CPU", "WAIT") == wanted
 
 
+@pytest.mark.slow
 def test_samples(collected, opened):
     outcome = collected("job")
     viewer = whole(outcome, opened, "statistics")

@@ -18,6 +18,7 @@ UNFILLED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", UNFILLED)
 def test_every_view_is_filled_or_names_the_definition_that_would(collected, opened, kind):
     viewer, advice = opened(collected(kind).collection), {}

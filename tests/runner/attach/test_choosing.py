@@ -58,6 +58,7 @@ def test_late_job_states_the_cpu_that_it_had_used(pex, start_named):
     assert f"It had used {jobs[late.pid].cpu_before_join_ns / 1e6:.1f} ms of CPU" in warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["*", "p*"])
 def test_own_commands_and_runners_are_left_out(pex, start_named, pattern):
     shell = start_named("pretender.py")

@@ -110,6 +110,7 @@ def test_reboot_before_the_first_checkpoint(pex, job, leftovers):
     assert stop(pex).calls("f") == 3
 
 
+@pytest.mark.slow
 def test_reboot_after_a_checkpoint(pex, job, leftovers):
     """The checkpoint is the runner's own, which it writes after ten seconds."""
     job.attach()

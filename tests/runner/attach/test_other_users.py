@@ -81,6 +81,7 @@ MISCHIEF = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mischief", MISCHIEF)
 def test_root_is_not_misled_by_the_site(pex, their_job, public, mischief):
     (public / "secrets").mkdir(mode=0o700)

@@ -91,6 +91,7 @@ def test_wait_for_a_lock_goes_on(pex, start_job, python):
     assert_still_counts(pex, job)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", ["malloc", "dlopen", "vectors"])
 def test_busy_job_is_not_disturbed(pex, job, compile_c, load_c, work):
     compile_c("work/libsibling.so", "-shared", "-fPIC", PROGRAMS / "sibling.c")
@@ -150,6 +151,7 @@ def kill_injectors(pex, job):
     assert int(injectors.stdout or 0) > 20, injectors.stderr
 
 
+@pytest.mark.slow
 def test_killed_injector_leaves_a_computation_intact(pex, job, load_c):
     load_c(job, "hammering", "-march=native", "-lm", "-ldl")
     job.begin("c.hammer_vectors()")
@@ -160,6 +162,7 @@ def test_killed_injector_leaves_a_computation_intact(pex, job, load_c):
     assert_still_counts(pex, job)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["read", "pselect", "poll", "epoll_wait"])
 def test_killed_injector_leaves_a_blocked_call_intact(pex, job, peer, call):
     """The last two get EINTR from a death at the very start, or in a wait that had been stopped before."""

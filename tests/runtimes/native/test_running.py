@@ -52,6 +52,7 @@ def test_attaching(pex, serve, build):
     assert server.finish() == 0
 
 
+@pytest.mark.slow
 def test_attaching_again_and_again_while_threads_start(serve):
     server = serve(arguments=["hurry"])
     for cycle in range(1, 7):
