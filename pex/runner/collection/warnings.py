@@ -19,6 +19,10 @@ _OF_UNCOUNTED = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT
 """With either trouble, a job may have run without counting even how many calls it lost."""
 _OF_JOURNAL = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT | Trouble.TROUBLE_NO_SPACE
 """With any of these troubles, a job may have been unable to record its exit."""
+_UNSEEN_EXEC = (
+    "was started by a `syscall` instruction that pex had not hooked, so its calls are missing. Give that program to "
+    "`pex run` itself."
+)
 
 
 def add_warnings(builder: CollectionBuilder) -> None:
@@ -27,9 +31,10 @@ def add_warnings(builder: CollectionBuilder) -> None:
     may_hide_exits = any(site.trouble() & _OF_JOURNAL for site in session.sites())
     for job, process in zip(collection.jobs, builder.jobs, strict=True):
         why_not_entered = process.why_not_entered.replace(SAMPLE_IT, builder.without_agent) * definition.uses_hooks
-        for note in filter(None, [*process.notes, why_not_entered]):
+        unseen_exec = _UNSEEN_EXEC * (builder.needs_agent and _ran_unseen_program(job, process))
+        for note in filter(None, [*process.notes, why_not_entered, unseen_exec]):
             about[note].append(job)
-        if builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls):
+        if unseen_exec or (builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls)):
             collection.complete, collection.lost_more = False, True
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
@@ -57,6 +62,12 @@ def add_warnings(builder: CollectionBuilder) -> None:
         collection.warnings.append(
             f"Nothing that ran matched {' and '.join(keys)}. Collect without it to see the names."
         )
+
+
+def _ran_unseen_program(job: Job, process: ProcessEntry) -> bool:
+    """Whether the job exited under a name that its agent never reported, and without the agent seeing the exit."""
+    exited_unseen = process.has_agent and process.exit_code is not None and process.own_totals is None
+    return exited_unseen and job.name not in process.names
 
 
 def add_missed_parts(collection: Collection, processes: list[ProcessEntry], counts: Counts) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.runtimes.native.toolchain import need
+from tests.sanitized import unless_sanitized
 
 PROGRAMS = Path(__file__).with_name("programs")
 LOADER = "/lib64/ld-linux-x86-64.so.2"
@@ -49,6 +50,7 @@ def test_program_started_in_an_unusual_way(pex, built, way):
     outcome.assert_whole()
 
 
+@unless_sanitized("the job gets no probe for such an exec")
 @pytest.mark.parametrize(
     ("way", "compiler"),
     [("execve", "gcc -O2"), ("execveat", "gcc -O2"), ("at-once", "gcc -O2"), ("execve", "gcc -O0")],
@@ -58,6 +60,13 @@ def test_exec_by_the_programs_own_instruction(pex, built, way, compiler):
     outcome = pex.unnoticed(starter, f"instruction-{way}", built(PROGRAMS / "leaves.c"))
     assert (outcome.calls("leaf"), [job["job"] for job in outcome.jobs]) == (1000, ["leaves"])
     outcome.assert_whole()
+
+
+def test_exec_by_an_instruction_that_is_not_hooked_leaves_lost_unknown(pex, built):
+    starter, pgm = built(PROGRAMS / "starts_program.c", "gcc -O2"), pex.define(pgm="leaves")
+    outcome = pex.unnoticed(starter, "instruction-execve", built(PROGRAMS / "leaves.c"), definition=pgm)
+    assert "a `syscall` instruction that pex had not hooked" in outcome.warnings
+    assert (outcome.header["lost"], outcome.header["complete"]) == (None, False)
 
 
 @pytest.mark.parametrize("way", ["execve", "at-once"])
@@ -207,6 +216,7 @@ def bare_root(built, public):
     return public / "root"
 
 
+@unless_sanitized("the agent needs libraries that the root directory lacks")
 def test_program_in_a_root_directory_without_proc(pex, bare_root):
     outcome = pex.unnoticed(need("chroot"), bare_root, "/lib64/leaves", env={"LD_LIBRARY_PATH": "/lib64"})
     assert (outcome.calls("leaf"), os.listdir(bare_root)) == (1000, ["lib64"])

@@ -98,6 +98,7 @@ def test_each_job_and_thread_has_its_own(pex, method, counting, program):
         assert job["svc_calls"] == sum(row["count"] for row in rows if row["pid"] == job["pid"]) > 0
 
 
+@unless_sanitized("the runtime adds to the peak memory")
 def test_a_short_job_has_all_its_figures(pex, method, counting, program):
     parent, child = sorted(
         pex.collect(program("consumes.c"), definition=counting).jobs, key=lambda job: job["ppid"] or 0
@@ -115,6 +116,7 @@ def test_a_killed_job_keeps_its_counts(pex, method, counting):
     assert counted(outcome)["getppid"] == 1000
 
 
+@unless_sanitized("a cancelled thread leaves the frames that it unwound marked as out of bounds")
 def test_cancellation_and_signals_pass_through_the_hooks(pex, counting, program):
     pex.env["PEXPLORE_SVC"] = "agent"
     assert pex.unnoticed(program("cancels.cpp"), definition=counting).process.stdout == "100 destroyed\n"

@@ -1,5 +1,7 @@
 """What a page shows is what `pex report` gives."""
 
+import pytest
+
 STATS = {"TIME": "elapsed_us", "CPU": "cpu_us", "WAIT": "wait_us", "WRITTEN": "write_bytes", "ASYNC I/O": "async_io"}
 
 
