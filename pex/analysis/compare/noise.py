@@ -70,7 +70,7 @@ class Noise:
         ]
         speed = SpeedChange.between(base.collection, collection) if follows_speed(new) else None
         if speed:
-            scatter, row_scatter = hypot(_SCATTER, speed.standard_error), hypot(_ROW_SCATTER, speed.spread)
+            scatter, row_scatter = hypot(_SCATTER, speed.factor_error), hypot(_ROW_SCATTER, speed.spread)
         else:
             scatter, row_scatter = _SCATTER_WITHOUT_SPEED, _scatter_among(large, size)
         queueing = _queueing(large, size)

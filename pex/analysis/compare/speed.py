@@ -1,7 +1,7 @@
 """What the base's work would have taken on the machine as it was during the new run, by the speeds that they store."""
 
 from dataclasses import dataclass
-from math import hypot
+from math import hypot, log
 
 from pex.analysis.compare.runs import column_sum
 from pex.analysis.jobs.balance import cpu_ns
@@ -12,6 +12,8 @@ from pex.model.collection import Collection
 _EXPONENT = 1.1
 """An interpreter's time goes with the fixed work's to about this power, and so does that of code that makes many calls.
 A native loop may not slow at all, as when each step waits for the one before."""
+_EXPONENT_ERROR = 0.09
+"""Its standard deviation between programs and runs. The further the speeds are apart, the more that matters."""
 _EXPONENT_OF_C_FUNCTIONS = 0.4
 """The exponent for zlib. Time in such a function is in the row of its Python caller, and looks like a loop's."""
 _LONGEST_SHORT_CALL_US = 10
@@ -43,6 +45,11 @@ class SpeedChange:
     @property
     def usual_factor(self) -> float:
         return float(self.ratio**_EXPONENT)
+
+    @property
+    def factor_error(self) -> float:
+        """The standard deviation of `usual_factor`, as a share of it."""
+        return hypot(self.standard_error, _EXPONENT_ERROR * log(self.ratio))
 
     def factor(self, rows: list[Row], cpu: str) -> float:
         """The factor by which the machine's speed changes these rows' CPU time. Uncertainty favours the new run."""
