@@ -199,11 +199,13 @@ def test_process_that_dies_in_the_block_leaves_a_session(pex):
 
 
 def test_block_under_pex_run_is_refused(pex):
+    pex.env["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin as numpy is imported, in no Python function.
     outcome = pex.collect(sys.executable, "-c", PRELUDE + "answer(error_of(pex.collect().__enter__)); work(3)")
     assert "already in a session" in outcome.process.stdout
     assert outcome.calls("work") == 1
 
 
+@pytest.mark.slow
 def test_types_as_a_user_sees_them(pex):
     pytest.importorskip("mypy", reason="needs mypy, from the lint extra")
     (pex.cwd / "user.py").write_text(

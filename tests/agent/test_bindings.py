@@ -76,6 +76,7 @@ def test_another_stand_in_keeps_its_calls(pex, libraries, built):
     assert_counted_once(outcome)
 
 
+@pytest.mark.slow
 def test_attached_and_then_traced(pex, prepared):
     (pex.cwd / "child.py").write_text(KILLS_ITSELF)
     prepared.attach()

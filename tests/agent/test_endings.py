@@ -9,6 +9,7 @@ from tests.command import PROGRAMS
 ENDS_BADLY = PROGRAMS / "ends_badly.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("end", "status"), [("exit", 3), ("raise", 1), ("_exit", 0), ("exec", 4)])
 def test_ends_by_itself(pex, end, status):
     outcome = pex.unnoticed(sys.executable, ENDS_BADLY, end, status=status)
@@ -23,6 +24,7 @@ def test_keyboard_interrupt(pex, python):
     assert (outcome.calls("f"), outcome["g"]["unfinished"]) == (1000, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("definition", ["CALLTREE", "MYSTATS"])
 @pytest.mark.parametrize(("end", "number"), [("term", 15), ("kill", 9), ("segv", 11), ("abrt", 6)])
 def test_killed_inside_a_function(pex, definition, end, number):

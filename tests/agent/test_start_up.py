@@ -28,6 +28,7 @@ def test_script_in_development_mode(pex, python):
     outcome.assert_whole()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_other_ways_to_start(pex, way):
     (pex.cwd / "folder").mkdir()
@@ -79,6 +80,7 @@ def test_pickle_and_spawn_find_the_main_module(pex, python):
     assert outcome["weigh"]["calls"] == 2
 
 
+@pytest.mark.slow
 def test_odd_names_under_the_c_locale(pex, python):
     script = pex.cwd / os.fsdecode("папка ".encode() + b"\xff") / os.fsdecode("счёт".encode() + b"\xff.py")
     script.parent.mkdir()

@@ -22,6 +22,7 @@ def test_generators(pex, python):
     assert outcome.tree["<module>/afterwards"]["calls"] == 1
 
 
+@pytest.mark.slow
 def test_coroutines(pex, python):
     outcome = pex.unnoticed(python, PROGRAMS / "coroutines.py")
     own = {row["procedure"]: row for row in outcome.flat if row["program"] == "coroutines.py"}

@@ -23,6 +23,7 @@ outer()
 """
 
 
+@pytest.mark.slow
 def test_a_new_metric_on_samples(pex):
     def newer(*arguments):
         result = pex.plainly(sys.executable, PROGRAMS / "measures_stalls.py", *arguments)

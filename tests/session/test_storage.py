@@ -48,6 +48,7 @@ def test_longer_run_is_no_larger(pex):
     assert size(long) < size(short) * 1.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["*ALL", "request"])
 def test_thread_for_each_request(pex, task):
     definition = pex.define(dtaorg="*HIER", task=task, maxstg=4000)

@@ -26,6 +26,7 @@ def parent_of(outcome, job):
     return next(row for row in outcome.jobs if row["pid"] == job["ppid"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["fork", "_Fork", "clone", "clone-vfork", "syscall", "assembly"])
 def test_child_has_counters_of_its_own(pex, built, way):
     program = built(PROGRAMS / "makes_child.c", "gcc -O1")
@@ -43,6 +44,7 @@ def test_child_that_shares_its_parents_memory(pex, built):
     outcome.assert_whole()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["execveat", "syscall-execve", "syscall-execveat"])
 def test_program_started_in_an_unusual_way(pex, built, way):
     outcome = pex.unnoticed(built(PROGRAMS / "starts_program.c"), way, built(PROGRAMS / "leaves.c"))
@@ -97,6 +99,7 @@ def test_shells_that_the_c_library_starts(pex, built):
     outcome.assert_whole()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("starter", [[], ["env"]], ids=["command", "child"])
 @pytest.mark.parametrize("options", [[], ["--library-path", "--list"]])
 def test_program_started_through_the_loader(pex, built, starter, options):

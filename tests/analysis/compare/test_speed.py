@@ -79,6 +79,7 @@ def test_merged_runs_have_the_speed_at_which_their_work_takes_their_time():
 LOOP = "import time\nend = time.process_time() + 0.4\nwhile time.process_time() < end: {}"
 
 
+@pytest.mark.slow
 def test_readings_cover_the_cpu_time_with_hooks_and_without(pex):
     speeds = []
     for definition, step in (("CALLTREE", "(lambda: 0)()"), ("CALLTREE", "pass"), ("PGMPROF", "pass")):

@@ -121,6 +121,7 @@ def test_deleting_takes_only_collections(pex, cl, stored):
         cl("DLTPEXDTA SAMPLES")
 
 
+@pytest.mark.slow
 def test_a_session_on_a_job_whose_names_are_in_lower_case(pex, cl, stored, start_named):
     job = start_named("payroll.py")
     cl("ADDPEXDFN PAY JOB(PAYROLL*)\nADDPEXFTR ONLY PGMTRG(PAYROLL *ALL WANTED)")

@@ -24,6 +24,7 @@ def held_against_strace(traced, pex, tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "build"),
     [

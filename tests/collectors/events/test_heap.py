@@ -27,6 +27,7 @@ def never_freed(trace):
     return list(live.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("build", ["gcc -O0 -w", "gcc -O0 -w -fno-pie -no-pie -fno-plt"])
 def test_every_way_to_allocate(traced, built, build):
     trace = traced(built(ALLOCATES, build), **HEAP)

@@ -80,6 +80,7 @@ def test_go_has_whole_stacks_with_inlined_functions(pex):
     assert usual_callers(stacks, "main.mix") == ("runtime.goexit", "runtime.main", "main.main", "main.churn")
 
 
+@pytest.mark.slow
 def test_cobol_has_statements_and_the_step_of_a_loop_is_the_loops(pex):
     pex.plainly(need("cobc"), "-x", "-g", PROGRAMS / "steps.cob", check=True)
     collection = sample(pex, "./steps")

@@ -65,6 +65,7 @@ def _passes_through(path, names):
     return all(any(row["procedure"] == name or (row["source"] or "").endswith(name) for row in rows) for name in names)
 
 
+@pytest.mark.slow
 @pytest.mark.every_python
 def test_every_kind_of_code(pex, python, stacks, extension):
     outcome = pex.collect(python, "-S", FEATURES, extension, definition=stacks)
@@ -99,6 +100,7 @@ def test_tiny_calls_keep_their_share(pex, python, stacks):
     assert tree.count("tiny") > 0.35 * tree.count("calls")  # A sound reader gives 0.4 to 0.6 from run to run.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["lines", "generators"])
 def test_statements_keep_their_share(pex, stacks, way):
     tree = Tree(pex.collect(sys.executable, "-S", SPLIT, way, 0.7, definition=stacks), "statement")

@@ -70,6 +70,7 @@ def test_threads_are_sampled_without_schedstat(pex, built, toiler, language):
     samples.assert_burned(**{"burn" if language == "python" else "first": 200})
 
 
+@pytest.mark.slow
 def test_recursion_200_000_deep_is_cut_and_labelled(pex, stacks):
     outcome = pex.unnoticed(sys.executable, PROGRAMS / "burns_deep_down.py", definition=stacks)
     assert outcome["burn"]["samples"] >= 100 - outcome.header["lost"] - outcome.header["discarded"]

@@ -12,6 +12,7 @@ from tests.users import NOBODY, pex_as_nobody
 PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(int(PARANOIA.read_text()) > 2, reason="needs perf events for every user")
 def test_ordinary_user(pex, start_toiler, toiler, public):
     os.chown(pex.library, NOBODY, NOBODY)

@@ -30,6 +30,7 @@ def await_answer(job):
     wait_until(lambda: psutil.Process(job.pid).status() == psutil.STATUS_SLEEPING)
 
 
+@pytest.mark.slow
 def test_old_and_new_threads_and_children_count_unless_suspended(pex, tracepoint, counting, job):
     request(job)
     pex("start", "LOOK", counting, "--pid", job.pid)

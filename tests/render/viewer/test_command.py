@@ -75,6 +75,7 @@ def test_samples_are_in_the_page_only_where_they_are_drawn():
     assert runs("sample")["length"].tolist() == [made.profile.interval_ns]
 
 
+@pytest.mark.slow
 def test_a_large_tree_is_drawn_only_where_it_is_seen(tmp_path, opened):
     (tmp_path / "large.html").write_bytes(document(content_of(big_collection(20_000, 500), Query(unfolded=True))))
     viewer = opened(tmp_path / "large.html", "tree")

@@ -27,6 +27,7 @@ def with_prefix(prefix):
     return [prefix + name for name in STATS.values()]
 
 
+@pytest.mark.slow
 def test_tree(collected, opened):
     outcome = collected("tree")
     viewer = whole(outcome, opened, "tree")
@@ -81,6 +82,7 @@ def test_samples(collected, opened):
     )
 
 
+@pytest.mark.slow
 def test_source(collected, opened):
     outcome = collected("program")
     viewer = opened(outcome.collection, "source")

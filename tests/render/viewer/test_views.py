@@ -223,6 +223,7 @@ def test_light_and_dark(collected, opened):
     assert look()[1] != dark[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["trace", "job"])
 def test_names_and_source_stay_text(collected, opened, kind):
     outcome = collected(kind, "markup.py")

@@ -9,6 +9,7 @@ from tests.command import PEX, wait_until
 from tests.runner.attach.job import PROGRAMS, refusal, runner_of, stop
 
 
+@pytest.mark.slow
 def test_by_name_now_and_later_with_children(pex, start_named):
     early, other = start_named("payroll_a.py"), start_named("billing.py")
     started = pex("start", "LOOK", pex.define(dtaorg="*HIER", job="payroll*"))

@@ -25,6 +25,7 @@ def as_nobody(*command):
     return subprocess.run(command, user=NOBODY, group=NOBODY, extra_groups=[], cwd="/", capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_other_user_can_neither_read_nor_control(pex, start_job, public):
     ours, theirs = start_job(), start_job()
     theirs(f"become({NOBODY})")

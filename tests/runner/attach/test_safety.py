@@ -32,6 +32,7 @@ def assert_still_counts(pex, job):
 CALLS = "read recv_with_timeout poll pselect epoll_wait nanosleep sleep timed_poll timed_epoll_wait"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", CALLS.split())
 def test_blocked_call_completes(pex, job, peer, call):
     job.block_in(f"c.in_{call}(peer)")

@@ -63,6 +63,7 @@ def test_attaching_again_and_again_while_threads_start(serve):
     assert server.finish() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_library_that_is_rebuilt_between_sessions(pex, build_id):
     """The two builds differ only in the sixth byte of `rate`, which is moved but not overwritten."""

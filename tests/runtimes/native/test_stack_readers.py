@@ -20,6 +20,7 @@ def frames(report):
     return re.findall(r"^ +(#\d+) .*?\(([^()]*\+0x\w+)\)", report, re.MULTILINE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("build", "definition", "mistake"),
     [
