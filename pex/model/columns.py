@@ -24,10 +24,10 @@ def group_ids(major: Column, minor: Column) -> tuple[Column, Column]:
     return group, first
 
 
-def sum_by(group: Column, values: Column, count: int) -> Column:
+def sum_by(group: Column, values: Column, count: int, combine: np.ufunc = np.add) -> Column:
     """Exact sums of `values` for the groups 0 to `count` - 1."""
     sums = np.zeros(count, np.int64)
-    np.add.at(sums, group, values)
+    combine.at(sums, group, values)
     return sums
 
 

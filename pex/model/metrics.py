@@ -1,13 +1,22 @@
 """The metrics and labels, each declared once. Records, reports, merging and exports are driven by these tables."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, Flag
 
 
 class Unit(Enum):
     NANOSECONDS = "ns"
     BYTES = "bytes"
     COUNT = "count"
+
+
+class Time(Flag):
+    """The part of a thread's time that a metric holds. A count that holds any is one of samples."""
+
+    NONE = 0
+    CPU = 1
+    WAIT = 2
+    ELAPSED = CPU | WAIT
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,18 @@ class Metric:
     title: str
     is_peak: bool = False
     """A peak combines by taking the largest. Every other metric adds up."""
+    time: Time = Time.NONE
+    noise: int = 0
+    """For a count or a size that varies between runs of the same code, the rise that never counts in a comparison."""
+
+    @property
+    def noise_floor(self) -> int:
+        """The rise that never counts, in the unit of `column`. It is 0 for an exact metric, and no time is exact."""
+        return 5000 if self.unit is Unit.NANOSECONDS else self.noise
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.unit is Unit.COUNT and bool(self.time)
 
     @property
     def column(self) -> str:
@@ -36,19 +57,19 @@ CALLS = Metric("calls", Unit.COUNT, "calls")
 CALLS_MADE = Metric("calls_made", Unit.COUNT, "calls made")
 UNFINISHED = Metric("unfinished", Unit.COUNT, "unfinished")
 """How many threads were still inside when the job died or collection stopped. A recursion counts once."""
-ELAPSED = Metric("elapsed", Unit.NANOSECONDS, "elapsed")
-CPU = Metric("cpu", Unit.NANOSECONDS, "CPU")
-WAIT = Metric("wait", Unit.NANOSECONDS, "wait")
+ELAPSED = Metric("elapsed", Unit.NANOSECONDS, "elapsed", time=Time.ELAPSED)
+CPU = Metric("cpu", Unit.NANOSECONDS, "CPU", time=Time.CPU)
+WAIT = Metric("wait", Unit.NANOSECONDS, "wait", time=Time.WAIT)
 SYNC_IO = Metric("sync_io", Unit.COUNT, "sync I/O")
 ASYNC_IO = Metric("async_io", Unit.COUNT, "async I/O")
 READ_BYTES = Metric("read_bytes", Unit.BYTES, "read")
 WRITE_BYTES = Metric("write_bytes", Unit.BYTES, "written")
-DISK_BYTES = Metric("disk_bytes", Unit.BYTES, "disk")
-FAULTS = Metric("faults", Unit.COUNT, "faults")
-PEAK_MEMORY = Metric("peak_memory_bytes", Unit.BYTES, "peak memory", is_peak=True)
+DISK_BYTES = Metric("disk_bytes", Unit.BYTES, "disk", noise=10**6)
+FAULTS = Metric("faults", Unit.COUNT, "faults", noise=100)
+PEAK_MEMORY = Metric("peak_memory_bytes", Unit.BYTES, "peak memory", is_peak=True, noise=10**6)
 SVC_CALLS = Metric("svc_calls", Unit.COUNT, "system calls")
-SAMPLES = Metric("samples", Unit.COUNT, "samples on a processor")
-WAIT_SAMPLES = Metric("wait_samples", Unit.COUNT, "samples of waiting")
+SAMPLES = Metric("samples", Unit.COUNT, "samples on a processor", time=Time.CPU, noise=10)
+WAIT_SAMPLES = Metric("wait_samples", Unit.COUNT, "samples of waiting", time=Time.WAIT, noise=10)
 """Intervals asleep, or ready to run with no processor."""
 ZIIP = Metric("ziip", Unit.NANOSECONDS, "zIIP")
 PAGE_OUTS = Metric("page_outs", Unit.COUNT, "page-outs")
@@ -72,13 +93,15 @@ HEAP_METRICS = (
     Metric("allocations", Unit.COUNT, "allocations"),
     Metric("bytes", Unit.BYTES, "allocated"),
     Metric("frees", Unit.COUNT, "frees"),
-    Metric("peak_bytes", Unit.BYTES, "held at the peak"),
+    Metric("peak_bytes", Unit.BYTES, "held at the peak", noise=10**6),
     Metric("unfreed_blocks", Unit.COUNT, "blocks never freed"),
     Metric("unfreed_bytes", Unit.BYTES, "never freed"),
     Metric("mapped_bytes", Unit.BYTES, "mapped"),
     Metric("still_mapped_bytes", Unit.BYTES, "still mapped"),
 )
 """Worked out for each stack of a trace, from its events."""
+LONGEST = Metric("longest", Unit.NANOSECONDS, "longest", is_peak=True)
+"""The duration of the longest of some traced operations."""
 
 HEIGHT = Label("height")
 """How many procedures are on a stack. Below a FOLDED symbol, which stands for any number, only the top one is known."""
@@ -90,3 +113,7 @@ EVENT_LABELS = (HEIGHT, IS_LAST)
 
 PATH_LABELS: tuple[Label, ...] = ()
 """The labels that counted calls and samples may have, and that are stored with them."""
+
+
+def declared() -> tuple[Metric, ...]:
+    return *CALL_COUNTS, *JOB_METRICS, *OPTIONAL_METRICS, *SAMPLE_METRICS, *HEAP_METRICS, LONGEST

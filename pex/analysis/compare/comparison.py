@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from pex.analysis.compare.matching import Pair, match_rows
-from pex.analysis.compare.noise import SAME_CALLS, Noise, calls_rise, floor_of, follows_speed
+from pex.analysis.compare.noise import SAME_CALLS, Noise, calls_rise
 from pex.analysis.compare.runs import Run, column_sum, read_runs
 from pex.analysis.compare.validity import defects, failures, unattributed_defects
 from pex.analysis.events.defaults import SUMMARIES
@@ -12,7 +12,7 @@ from pex.analysis.platform import platform_of
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.errors import PexError
-from pex.model.metrics import Unit
+from pex.model.metrics import CPU, WAIT, Time, Unit
 
 TINY_PERCENT, TINY_WITH_MORE_CALLS = 5, 2
 """A rise below this share of the total never fails: one stall can add a few percent to a row, but no calls."""
@@ -109,7 +109,7 @@ def compare(base: Collection, new: Collection, query: Query, asked: str | None, 
     owner = query.owner or "job" * (after.report.listing.subjects == ("job",))
     pairs = match_rows(before.rows, after.rows, (base, new), owner)
     noise = Noise.of(before, after, pairs, scale)
-    floor = 0 if gate.exact else floor_of(metric)
+    floor = 0 if gate.exact else after.declared.noise_floor
     whole = round(_total(before, query) * scale, 3)
     expected_whole = noise.expected(whole, before.rows) if floor else whole
 
@@ -156,7 +156,7 @@ def _by_calls(total: Change, pairs: list[Pair], noise: Noise, percent: float) ->
 
     If the added calls come to more than `percent`, the time must show that they did not cost so much.
     """
-    limit, work = max(total.expected * percent / 100, floor_of(noise.metric)), noise.work_of_added_calls(pairs)
+    limit, work = max(total.expected * percent / 100, noise.run.declared.noise_floor), noise.work_of_added_calls(pairs)
     if not (total.expected and work > limit and noise.is_mostly_of_hooks(total.pair, total.expected)):
         return total, []
     rise = total.new - total.expected
@@ -218,23 +218,23 @@ def _require_rows(comparison: Comparison) -> None:
 
 def _waited_longer(base: Run, new: Run, noise: Noise) -> bool:
     """Whether a comparison of CPU time misses much. Queueing for a processor does not count."""
-    if not (new.metric.endswith("cpu_us") and "inline_wait_us" in new.columns):
+    if not (new.declared is CPU and "inline_wait_us" in new.columns):
         return False
     waited = column_sum(new.rows, "inline_wait_us") - noise.queueing * column_sum(new.rows, "inline_cpu_us")
     rise = waited - column_sum(base.rows, "inline_wait_us")
-    return rise > max(_WAIT_OF_NOTE * column_sum(base.rows, "inline_elapsed_us"), floor_of("_us"))
+    return rise > max(_WAIT_OF_NOTE * column_sum(base.rows, "inline_elapsed_us"), WAIT.noise_floor)
 
 
 def _scale(base: Run, new: Run) -> float:
     before, after = base.collection.profile, new.collection.profile
-    if before and after and new.metric.endswith("samples") and before.interval_ns != after.interval_ns:
+    if before and after and new.declared.is_sampled and before.interval_ns != after.interval_ns:
         return before.interval_ns / after.interval_ns
     return 1
 
 
 def _total(run: Run, query: Query) -> float:
     """Cumulative figures overlap, so their total is that of the rows' own."""
-    if run.metric in ("longest_us", "peak_memory_bytes"):
+    if run.declared.is_peak:
         return max((row[run.metric] for row in run.rows), default=0)
     if query.match and "cum_calls" in run.columns:
         return column_sum(run.rows, run.metric)
@@ -249,7 +249,7 @@ def _run_warnings(run: Run) -> list[str]:
 
 
 def _about_speed(base: Run, new: Run, noise: Noise, total: Change) -> list[str]:
-    if not follows_speed(new) or not platform_of(new.collection).has_processes:
+    if Time.CPU not in new.declared.time or not platform_of(new.collection).has_processes:
         return []
     if not noise.speed:
         lacking = [side for side, run in (("base", base), ("new", new)) if not run.collection.speed]
@@ -271,8 +271,8 @@ def _warnings(base: Run, new: Run, noise: Noise) -> list[str]:
         found.append("They add up different numbers of runs. Merge as many for the base as for the new one.")
     if _scale(base, new) != 1:
         found.append("The intervals differ, so the base's samples are scaled to the new interval.")
-    if floor_of(new.metric) and before.machine.processor != after.machine.processor:
+    if new.declared.noise_floor and before.machine.processor != after.machine.processor:
         found.append("The runs were on different kinds of processor. Counts compare better than times do.")
-    if noise.queueing > _BUSY and ("elapsed" in new.metric or "wait" in new.metric):
+    if noise.queueing > _BUSY and Time.WAIT in new.declared.time:
         found.append("The new run seems to have queued for a processor, so waits say little. CPU time is steadier.")
     return found

@@ -9,7 +9,7 @@ from pex.analysis.compare.runs import Run, column_sum
 from pex.analysis.compare.speed import SpeedChange, sampled_share
 from pex.analysis.listing.rows import Row
 from pex.analysis.stacks.totals import grand_totals
-from pex.model.metrics import Unit
+from pex.model.metrics import CPU, SAMPLES, Time, Unit
 
 _DEVIATIONS = 3
 _SCATTER, _SCATTER_WITHOUT_SPEED = 0.042, 0.08
@@ -25,23 +25,12 @@ _FEWEST_ROWS = 5
 _LARGE_ROW_SHARE = 0.002
 SAME_CALLS = 0.01
 _TIME_SLICE_US = 4000
-_FLOORS = {"_us": 5000, "samples": 10, "faults": 100, "disk_bytes": 1e6, "memory_bytes": 1e6, "peak_bytes": 1e6}
-"""By the end of its name, each metric that varies from run to run, and the rise that never counts."""
-
-
-def floor_of(metric: str) -> float:
-    """The rise in this metric that never counts, which is 0 for a metric that is exact."""
-    return next((floor for end, floor in _FLOORS.items() if metric.endswith(end)), 0)
-
-
-def follows_speed(run: Run) -> bool:
-    """Whether the run's metric holds CPU time. How much of a traced operation's duration is CPU time is not known."""
-    return run.metric.endswith(("cpu_us", "elapsed_us", "samples")) and "wait" not in run.metric
 
 
 @dataclass(frozen=True)
 class Noise:
-    metric: str
+    run: Run
+    """The new run."""
     cpu: str = ""
     """The column of a row's own CPU time. Empty if the report has none."""
     speed: SpeedChange | None = None
@@ -59,16 +48,16 @@ class Noise:
     @classmethod
     def of(cls, base: Run, new: Run, pairs: list[Pair], scale: float) -> "Noise":
         """`scale` turns the base's samples into those of the new run's interval."""
-        metric, collection = new.metric, new.collection
-        if new.field.unit is not Unit.NANOSECONDS and not metric.endswith("samples"):
-            return cls(metric)
+        metric, collection = new.declared, new.collection
+        if metric.unit is not Unit.NANOSECONDS and not metric.is_sampled:
+            return cls(new)
         cpu = next((name for name in ("inline_cpu_us", "samples", "cpu_us") if name in new.columns), "")
-        size = cpu or metric
+        size = cpu or new.metric
         least = max(_LARGE_ROW_SHARE * column_sum(base.rows, size), 20 if cpu == "samples" else 500)
         large = [
             pair for pair in pairs if min(column_sum(pair.base, size) * scale, column_sum(pair.new, size)) >= least
         ]
-        speed = SpeedChange.between(base.collection, collection) if follows_speed(new) else None
+        speed = SpeedChange.between(base.collection, collection) if Time.CPU in metric.time else None
         if speed:
             scatter, row_scatter = hypot(_SCATTER, speed.factor_error), hypot(_ROW_SCATTER, speed.spread)
         else:
@@ -82,33 +71,35 @@ class Noise:
         # A sampler that has waited for a processor lets one reading stand for all the intervals that it missed.
         clumped = 1 + max(coarse - 1, 0) * (1 + queueing * _TIME_SLICE_US / 1000)
         before, after = sampled_share(base.collection), sampled_share(collection)
-        sampled = after / before if before and after and metric in ("samples", "cum_samples") else None
-        return cls(metric, cpu, speed, scatter, row_scatter, queueing, cost, clumped, sampled)
+        sampled = after / before if before and after and metric is SAMPLES and new.prefix != "charged_" else None
+        return cls(new, cpu, speed, scatter, row_scatter, queueing, cost, clumped, sampled)
+
+    def _cpu_in(self, rows: list[Row]) -> float:
+        """The rows' time on a processor, in the unit and with the prefix of the compared column."""
+        return column_sum(rows, self.run.prefix + (SAMPLES if self.run.declared.is_sampled else CPU).column)
 
     def expected(self, base: float, rows: list[Row]) -> float:
         """The base's figure, had its `rows` run on the machine of the new run."""
-        metric = self.metric
         factor = self.speed.factor(rows, self.cpu) if self.speed else 1
-        if "elapsed" in metric and (elapsed := column_sum(rows, metric)):
-            factor = 1 + (factor - 1) * min(1, column_sum(rows, metric.replace("elapsed", "cpu")) / elapsed)
+        if self.run.declared.time is Time.ELAPSED and (elapsed := column_sum(rows, self.run.metric)):
+            factor = 1 + (factor - 1) * min(1, self._cpu_in(rows) / elapsed)
         return base * factor * (self.sampled or 1)
 
     def allowance(self, pair: Pair, expected: float, new: float, share: float) -> float:
         """The rise over `expected` that noise can explain, in a row with this share of the base's total."""
-        metric, rows, rest = self.metric, pair.new, max(0, 1 - share)
+        metric, rows, rest = self.run.declared, pair.new, max(0, 1 - share)
         deviation, queued = hypot(self.scatter, self.row_scatter * sqrt(rest)) * expected, 0.0
-        if metric.endswith("samples"):
+        if metric.is_sampled:
             # With the total tied to the kernel's CPU time, chance only moves samples between rows.
             chance = (expected + new) * self.samples_per_reading * (rest if self.sampled else 1)
             deviation = hypot(deviation, sqrt(chance))
-        elif metric.endswith("_us") and "wait" not in metric:
+        elif metric.unit is Unit.NANOSECONDS and metric.time is not Time.WAIT:
             calls = (column_sum(rows, "calls") + column_sum(rows, "calls_made")) / 2
             error = hypot(_HOOK_ERROR, _HOOK_ERROR_IN_ROW * sqrt(rest))
             deviation = hypot(deviation, error * self.call_cost_us * calls)
-        if "elapsed" in metric or "wait" in metric:
-            cpu = metric.replace("wait_samples", "samples").replace("elapsed", "cpu").replace("wait", "cpu")
-            queued = self.queueing * column_sum(rows, cpu)
-            turn = (_TIME_SLICE_US if metric.endswith("_us") else _TIME_SLICE_US / 1000) * (1 + self.queueing)
+        if Time.WAIT in metric.time:
+            queued = self.queueing * self._cpu_in(rows)
+            turn = (_TIME_SLICE_US / 1000 if metric.is_sampled else _TIME_SLICE_US) * (1 + self.queueing)
             deviation = hypot(deviation, sqrt(queued * turn), _QUEUE_SCATTER * queued)
         # More calls are exact evidence of more work, so less is asked of the time, and least of the total.
         has_more_work = calls_rise(pair) * expected > deviation
@@ -116,7 +107,7 @@ class Noise:
 
     def hook_allowance(self, total: Pair) -> float:
         """By how much the total may be off, through the error in the hooks' cost that was removed."""
-        has_cpu = self.metric.endswith(("cpu_us", "elapsed_us"))
+        has_cpu = Time.CPU in self.run.declared.time
         return _DEVIATIONS * _HOOK_ERROR * self.call_cost_us * column_sum(total.new, "calls") if has_cpu else 0
 
     def is_mostly_of_hooks(self, total: Pair, expected: float) -> bool:

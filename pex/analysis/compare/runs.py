@@ -1,6 +1,7 @@
 """One metric of two collections, read from the same flat report of each."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pex.analysis.events.defaults import SUMMARIES, summaries
 from pex.analysis.listing.listing import Report
@@ -12,6 +13,7 @@ from pex.analysis.reports import build_report
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
+from pex.model.metrics import Metric, Unit, declared
 
 TYPES = ("stats", "profile", "svc", "task", *SUMMARIES)
 GROUPINGS = ("program", "module", "class", "procedure", "job", "host", "file", "peer", "database", *PLATFORM_LEVELS)
@@ -24,6 +26,7 @@ class Run:
     type: str
     report: Report
     metric: str
+    """The column that is compared."""
     rows: list[Row]
 
     @property
@@ -33,6 +36,19 @@ class Run:
     @property
     def field(self) -> Field:
         return self.columns[self.metric]
+
+    @property
+    def prefix(self) -> str:
+        """The start of the column's name, which says whose figures it takes in."""
+        return next(filter(self.metric.startswith, ("inline_", "cum_", "charged_", "")))
+
+    @cached_property
+    def declared(self) -> Metric:
+        """A column that only its report declares has just its unit."""
+        column = self.metric.removeprefix(self.prefix)
+        return {each.column: each for each in declared()}.get(column) or Metric(
+            column, self.field.unit or Unit.COUNT, ""
+        )
 
 
 def column_sum(rows: list[Row], column: str) -> float:

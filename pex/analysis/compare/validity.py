@@ -10,6 +10,7 @@ from pex.analysis.jobs.balance import balances
 from pex.analysis.platform import Platform, platform_of
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
+from pex.model.metrics import Time
 from pex.model.words import first_distinct
 
 _LEAST_SAMPLED = 0.25
@@ -58,7 +59,7 @@ def _of_one(run: Run) -> Iterator[str]:
     yield from failures(collection)
     if collection.lost and collection.complete and not (collection.trace or collection.profile):
         yield f"lost {collection.lost:,} calls"
-    if run.metric.endswith("samples") and (share := sampled_share(collection)) is not None and share < _LEAST_SAMPLED:
+    if run.declared.is_sampled and (share := sampled_share(collection)) is not None and share < _LEAST_SAMPLED:
         yield f"has samples for only {share:.0%} of its CPU time"
 
 
@@ -112,7 +113,7 @@ def _cpu_us(run: Run) -> tuple[float, float, float]:
 def unattributed_defects(base: Run, new: Run, noise: Noise | None, percent: float) -> list[str]:
     """A defect if CPU time in no procedure, such as a static program's, rose: no row shows that. The rise must be over
     `percent` of the base's CPU time, and more than any `noise`."""
-    if new.type != "stats" or not new.metric.endswith(("cpu_us", "elapsed_us")):
+    if new.type != "stats" or Time.CPU not in new.declared.time:
         return []
     (in_rows, before, base_overhead), (_, after, new_overhead) = _cpu_us(base), _cpu_us(new)
     # The time may be native code's, which is excused on a slower machine and need not gain on a faster one.

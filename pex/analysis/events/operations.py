@@ -1,21 +1,20 @@
 """The summaries of operations that take time: file I/O, network traffic, locks and commits."""
 
 from dataclasses import dataclass, replace
-
-import numpy as np
+from itertools import product
 
 from pex.analysis.events.event_fields import FILE_KINDS, LOCK_KINDS, NETWORK_KINDS
-from pex.analysis.events.grouping import Grouping, title
 from pex.analysis.events.selection import Selection, asked_kinds, untraced
-from pex.analysis.events.tally import Tally, tally
+from pex.analysis.events.summary import summary, summed
+from pex.analysis.events.tally import tally
 from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
-from pex.model.columns import NONE
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
-from pex.model.metrics import Unit
+from pex.model.metrics import LONGEST, Unit
+from pex.model.stacks import StackTable
 
 _BYTES = {
     EventKind.READ: ("read_bytes", "read"),
@@ -45,14 +44,17 @@ class Operations:
             listing.companion = self._grouped(selection, replace(query, by=("procedure",)), sums)
         return listing
 
-    def _grouped(self, selection: Selection, query: Query, sums: Tally) -> Listing:
-        named = ("object", "address") if query.target == "lock" else ("object",) if query.target else ()
-        rows = Grouping.of(selection, query, sums["stack"], {name: sums[name] for name in named})
-        longest = np.full(rows.count, NONE)
-        np.maximum.at(longest, rows.row, sums["longest"])
+    def _grouped(self, selection: Selection, query: Query, table: StackTable) -> Listing:
+        named = ("address", "object") if query.target == "lock" else ("object",) if query.target else ()
+        metrics = {name: table.metrics[name] for name in ("duration", LONGEST.name, "count", "errors", "unfinished")}
+        for kind, figure in product(self.kinds, ("count", "bytes")):
+            metrics[f"{kind.name} {figure}"] = table[figure] * (table["kind"] == kind)
+        labels = {name: table[name] for name in named}
+        rows, sums = summary(self.title, selection, query, replace(table, metrics=metrics, labels=labels))
+        has_ended = sums["count"] > sums["unfinished"]
         fields: Fields = {
-            "duration_us": replace(rows.sum(sums["duration"], Unit.NANOSECONDS), known=longest != NONE),
-            "longest_us": Field(np.maximum(longest, 0), Unit.NANOSECONDS, longest != NONE),
+            "duration_us": replace(summed(sums["duration"], Unit.NANOSECONDS), known=has_ended),
+            LONGEST.column: Field(sums[LONGEST.name], LONGEST.unit, has_ended),
         }
         shown = [
             TableColumn("duration_us", self.time, Priority.ALWAYS),
@@ -60,25 +62,23 @@ class Operations:
         ]
         meanings, unmeasured = {"duration_us": "waited" if self.time == "waited" else "in these operations"}, {}
         for kind in self.kinds:
-            name, is_own = f"{kind.name.lower()}s", sums["kind"] == kind
+            name = f"{kind.name.lower()}s"
             columns = [(name, name, "count", Unit.COUNT)]
             columns += [(*_BYTES[kind], "bytes", Unit.BYTES)] if kind in _BYTES else []
             for column, heading, figure, unit in columns:
-                fields[column], meanings[column] = rows.sum(sums[figure] * is_own, unit), heading
+                fields[column], meanings[column] = summed(sums[f"{kind.name} {figure}"], unit), heading
                 shown.append(TableColumn(column, heading, Priority.HIGH, hide_if_empty=True))
                 if kind not in selection.trace.kinds or kind not in (asked_kinds(query) or self.kinds):
-                    fields[column] = Field.absent(rows.count, unit)
+                    fields[column] = Field.absent(len(rows), unit)
                     unmeasured[column] = f"{name} were not traced, or --event leaves them out"
-        fields |= {"errors": rows.sum(sums["errors"]), "unfinished": rows.sum(sums["unfinished"])}
+        fields |= {"errors": summed(sums["errors"]), "unfinished": summed(sums["unfinished"])}
         shown += [TableColumn("errors", "errors", Priority.HIGH, hide_if_empty=True), *rows.shown]
         is_stuck = fields["unfinished"].values > 0
         lost = ["These figures are of the events that were kept, so they may be too low."]
-        return Listing(
-            title=title(self.title, query),
-            noun="row" if len(rows.subjects) > 1 else query.target or rows.subjects[0],
+        return replace(
+            rows,
             fields={**rows.fields, **fields},
             default_sort="duration_us",
-            subjects=rows.subjects,
             shown=shown,
             additive=tuple(name for name in fields if name != "longest_us"),
             urgent=is_stuck,

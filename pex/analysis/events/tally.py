@@ -6,16 +6,16 @@ import numpy as np
 
 from pex.analysis.events.selection import Selection
 from pex.analysis.events.sorting import mixed, runs
-from pex.model.columns import NONE, Column, empty_column, group_ids
+from pex.model.columns import NONE, Figures, empty_column, group_ids
 from pex.model.events.kinds import EventKind
+from pex.model.stacks import StackTable
 
-Tally = dict[str, Column]
 _KEYS = ("stack", "kind", "object", "address")
 _FIGURES = ("count", "duration", "longest", "bytes", "errors", "unfinished")
 
 
-def tally(selection: Selection, kinds: Sequence[EventKind], *, by_address: bool) -> Tally:
-    """One stack stands for all those that have the same thread and procedure."""
+def tally(selection: Selection, kinds: Sequence[EventKind], *, by_address: bool) -> StackTable:
+    """A table of roots, with `_KEYS` as its labels. One stack stands for all with the same thread and procedure."""
     parts = [dict.fromkeys((*_KEYS, *_FIGURES), empty_column())]
     stacks, pending = selection.trace.stacks, 0
     alike, first = group_ids(stacks.thread, 2 * selection.requester + selection.selected_stacks)
@@ -37,11 +37,12 @@ def tally(selection: Selection, kinds: Sequence[EventKind], *, by_address: bool)
         if (pending := pending + len(starts)) > max(1 << 16, 2 * len(parts[0]["kind"])):
             parts, pending = [_merged(parts)], 0
     whole = _merged(parts)
-    chosen = selection.selected_stacks[whole["stack"]]
-    return {name: column[chosen] for name, column in whole.items()}
+    stack, metrics, labels = whole["stack"], *({name: whole[name] for name in names} for names in (_FIGURES, _KEYS))
+    table = StackTable(selection.requester[stack], stacks.thread[stack], np.full(len(stack), NONE), metrics, labels)
+    return table.take(np.flatnonzero(selection.selected_stacks[stack]))
 
 
-def _merged(parts: list[Tally]) -> Tally:
+def _merged(parts: list[Figures]) -> Figures:
     whole = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     order, is_start = runs(mixed(*(whole[name] for name in _KEYS)))
     starts = np.flatnonzero(is_start)

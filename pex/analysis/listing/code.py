@@ -64,11 +64,6 @@ class Codes:
         warnings = [no_match(symbols, patterns, level)] if query.match and not selected.any() else []
         return cls(level, entries, of_symbol, selected, import_frames, warnings)
 
-    @property
-    def with_import_frames_folded(self) -> Column:
-        """Like `of_symbol`, but with one entry for all import frames."""
-        return np.where(self.import_frames, IMPORT_FRAMES, self.of_symbol)
-
     def fields(self, index: Column) -> Fields:
         columns = dict(zip(Code._fields, zip(*self.entries, strict=True), strict=True))
         return {name: Field(index, lookup=columns[name]) for name in (*Code._fields[1:], "kind")}

@@ -6,7 +6,7 @@ import numpy as np
 
 from pex.analysis.merge.parts import Part, shared_metrics
 from pex.analysis.query.query import Query
-from pex.analysis.stacks.calls import CallSelection
+from pex.analysis.stacks.calls import select_calls
 from pex.analysis.stacks.totals import measured
 from pex.model.collection import Collection
 from pex.model.columns import NONE
@@ -39,7 +39,7 @@ def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, St
 
 def _flattened(collection: Collection) -> StackTable:
     """What a flat definition would have collected."""
-    calls, count = CallSelection.of(collection, Query()), len(collection.symbols)
+    calls, count = select_calls(collection, Query()), len(collection.symbols)
     keys = (
         np.where(calls.selected[table.location], (table.thread - NONE) * count + table.location, NONE)
         for table in calls.tables

@@ -1,7 +1,7 @@
 """What every report on a profile starts from: its stacks, and the part of them that the query asks about."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class SampleSelection(StackSelection):
     """For each row that was charged back, the symbol by which it left the application. NONE for the others."""
     regions: Regions
     ranges: list[Range]
+    in_ranges: Mask
+    """For each location, whether it lies in a range. With no ranges, all do."""
     missed: Mask
     """For each location, whether it stands for samples outside `pgm`."""
 
@@ -55,6 +57,9 @@ class SampleSelection(StackSelection):
         if query.charge_back:
             stacks, through = _charged_back(collection, profile, stacks)
         missed = of_kind(collection, profile, SymbolKind.MISSED)
+        ranges = find_ranges(profile, query.ranges)
+        in_ranges = np.any([each.holds for each in ranges], axis=0) if ranges else np.ones(len(symbol), bool)
+        whole_owners = query.by_owner_alone and not query.match  # A miss belongs to its job and thread, but is no code.
         return cls(
             collection=collection,
             profile=profile,
@@ -68,23 +73,12 @@ class SampleSelection(StackSelection):
             through=through,
             owners=Owners.of(collection, query),
             regions=Regions(collection, profile),
-            ranges=find_ranges(profile, query.ranges),
+            ranges=ranges,
+            in_ranges=in_ranges,
             missed=missed,
             matched=matched,
+            selected=matched & in_ranges & (whole_owners | ~missed),
         )
-
-    @cached_property
-    def in_ranges(self) -> Mask:
-        """For each location, whether it lies in a range. With no ranges, all do."""
-        if not self.ranges:
-            return np.ones(len(self.profile.locations), bool)
-        return reduce(np.logical_or, (each.holds for each in self.ranges))
-
-    @cached_property
-    def selected(self) -> Mask:
-        """The locations that make rows. A miss belongs to its job and thread, but is no code."""
-        whole_owners = self.query.by_owner_alone and not self.query.match
-        return self.matched & self.in_ranges & (whole_owners | ~self.missed)
 
     @cached_property
     def in_system(self) -> Mask:

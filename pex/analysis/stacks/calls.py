@@ -1,64 +1,44 @@
 """The flat, tree and callers reports on counted calls."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
 from pex.analysis.listing.code import IMPORT_FRAMES, NO_CODE, Codes
 from pex.analysis.listing.listing import Listing
 from pex.analysis.listing.owners import Owners
-from pex.analysis.listing.rows import Fields
 from pex.analysis.query.query import Query
 from pex.analysis.stacks import figures
 from pex.analysis.stacks.callers import caller_rows, with_level
 from pex.analysis.stacks.flat import flat_rows
-from pex.analysis.stacks.selection import Grouped, StackSelection, View
-from pex.analysis.stacks.totals import Totals, measured, real_symbols
+from pex.analysis.stacks.selection import Grouped, StackSelection
+from pex.analysis.stacks.totals import measured, real_symbols
 from pex.analysis.stacks.tree import tree_rows
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, Mask
+from pex.model.columns import NONE
 from pex.model.metrics import CALL_COUNTS
 
 
-@dataclass
-class CallSelection(StackSelection):
-    @classmethod
-    def of(cls, collection: Collection, query: Query) -> "CallSelection":
-        codes, tree, cumulated = Codes.of(collection, query), collection.tree, measured(collection)
-        return cls(
-            collection=collection,
-            query=query,
-            level=codes.level,
-            codes=codes,
-            owners=Owners.of(collection, query),
-            stacks=replace(tree, metrics={name: tree[name] for name in (*(m.name for m in CALL_COUNTS), *cumulated)}),
-            pathless=collection.procedures,
-            cumulated=cumulated,
-            symbol=np.arange(len(collection.symbols)),
-            matched=np.isin(codes.of_symbol, codes.of_symbol[codes.selected]),
-        )
-
-    @cached_property
-    def selected(self) -> Mask:
-        return self.codes.selected & real_symbols(self.collection)
-
-    def code_at_level(self) -> Column:
-        return self.codes.of_symbol
-
-    def code_fields(self, code: Column) -> Fields:
-        return self.codes.fields(code)
-
-    def listed(self, view: View, totals: Totals, code: Column) -> Column:
-        """Every entry, with each owner's together."""
-        if view == "flat":
-            return np.argsort(totals.key % len(self.owners.entries), kind="stable")
-        return np.arange(len(code))
+def select_calls(collection: Collection, query: Query) -> StackSelection:
+    codes, tree, cumulated = Codes.of(collection, query), collection.tree, measured(collection)
+    return StackSelection(
+        collection=collection,
+        query=query,
+        level=codes.level,
+        codes=codes,
+        owners=Owners.of(collection, query),
+        stacks=replace(tree, metrics={name: tree[name] for name in (*(m.name for m in CALL_COUNTS), *cumulated)}),
+        pathless=collection.procedures,
+        cumulated=cumulated,
+        symbol=np.arange(len(collection.symbols)),
+        matched=np.isin(codes.of_symbol, codes.of_symbol[codes.selected]),
+        selected=codes.selected & real_symbols(collection),
+    )
 
 
 def stats_listing(collection: Collection, query: Query, *, cumulative: bool = True) -> Listing:
     """Without `cumulative`, a flat report has only the rows' own figures."""
-    calls = CallSelection.of(collection, query)
+    calls = select_calls(collection, query)
     if query.view == "tree":
         return _listing(calls, tree_rows(calls), other_time=True)
     rows, whole_owners = flat_rows(calls, cumulative=cumulative), query.by_owner_alone and not query.match
@@ -68,7 +48,7 @@ def stats_listing(collection: Collection, query: Query, *, cumulative: bool = Tr
 
 
 def callers_listing(collection: Collection, query: Query) -> Listing:
-    calls = CallSelection.of(collection, with_level(query))
+    calls = select_calls(collection, with_level(query))
     listing = _listing(calls, caller_rows(calls), other_time=False)
     notes = (
         ["Calls of the import machinery are left out."] if calls.codes.import_frames.any() and not query.match else []
@@ -76,7 +56,7 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
     return replace(listing, subjects=(calls.level, "caller"), urgent=None, notes=notes)
 
 
-def _listing(calls: CallSelection, rows: Grouped, *, other_time: bool) -> Listing:
+def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listing:
     collection, query, owners = calls.collection, calls.query, calls.owners
     is_tree, prefix = rows.view == "tree", "inline_" if rows.view == "flat" else "cum_"
     fields = figures.call_fields(collection, rows)

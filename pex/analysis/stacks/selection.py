@@ -1,6 +1,5 @@
 """What the flat, tree and callers reports start from, whatever was measured, and what they make of it."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -15,7 +14,7 @@ from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, empty_column, sum_by
 from pex.model.forest import Walk
-from pex.model.metrics import UNFINISHED
+from pex.model.metrics import UNFINISHED, declared
 from pex.model.stacks import StackTable
 
 View = Literal["flat", "tree", "callers"]
@@ -41,8 +40,11 @@ class Grouped:
 
 
 @dataclass
-class StackSelection(ABC):
-    """A stack table, and the part of it that a query asks about. A row's code is an entry of `code_fields`."""
+class StackSelection:
+    """A stack table, and the part of it that a query asks about. A row's code is an entry of `code_fields`.
+
+    Calls and events have symbols as their locations. A subclass serves a table with finer ones.
+    """
 
     collection: Collection
     query: Query
@@ -58,22 +60,21 @@ class StackSelection(ABC):
     """The symbol of each location."""
     matched: Mask
     """For each location, whether --match or --forbid names its code."""
+    selected: Mask
+    """The locations that make rows in a flat or callers report."""
 
-    @property
-    @abstractmethod
-    def selected(self) -> Mask:
-        """The locations that make rows in a flat or callers report."""
-
-    @abstractmethod
     def code_at_level(self) -> Column:
         """The code of each location."""
+        return self.codes.of_symbol
 
-    @abstractmethod
-    def code_fields(self, code: Column) -> Fields: ...
+    def code_fields(self, code: Column) -> Fields:
+        return self.codes.fields(code)
 
-    @abstractmethod
     def listed(self, view: View, totals: Totals, code: Column) -> Column:
         """The entries that make rows, in the order that is to break ties in any sort."""
+        if view == "flat":
+            return np.argsort(totals.key % len(self.owners.entries), kind="stable")
+        return np.arange(len(code))
 
     def counted_in_tree(self) -> Mask | None:
         """The rows of `stacks` whose figures a tree has. None stands for all."""
@@ -96,7 +97,7 @@ class StackSelection(ABC):
     @cached_property
     def code(self) -> Column:
         """For each location, the code that a list names: the import frames are one if they are to be folded."""
-        if self.query.by_owner_alone:
+        if self.query.by and not self.query.level:
             return np.full(len(self.symbol), NO_CODE)
         return np.where(self.codes.import_frames[self.symbol], IMPORT_FRAMES, self.code_at_level())
 
@@ -116,7 +117,8 @@ class StackSelection(ABC):
 
     def own_sums(self, group: Column, count: int) -> Totals:
         """`group` has a number below `count` for each row of `stacks`, or NONE to leave it out."""
-        own = {name: _sums(group, column, count) for name, column in self.stacks.metrics.items()}
+        peaks = {metric.name: np.maximum for metric in declared() if metric.is_peak}
+        own = {name: _sums(group, each, count, peaks.get(name, np.add)) for name, each in self.stacks.metrics.items()}
         return Totals(np.arange(count), np.ones(count, bool), own)
 
     def add_up(
@@ -152,9 +154,9 @@ class StackSelection(ABC):
             totals.own[name] = np.where(totals.exact, with_paths + without, np.maximum(with_paths, without > 0))
 
 
-def _sums(group: Column, values: Column, count: int) -> Column:
+def _sums(group: Column, values: Column, count: int, combine: np.ufunc = np.add) -> Column:
     """The spare last sum is that of the group NONE."""
-    return sum_by(group, values, count + 1)[:-1] if values.any() else np.zeros(count, np.int64)
+    return sum_by(group, values, count + 1, combine)[:-1] if values.any() else np.zeros(count, np.int64)
 
 
 def _has_several(group: Column, values: Column, count: int) -> Mask:

@@ -6,7 +6,8 @@ import numpy as np
 
 from pex.analysis.paths.measures import call_times, choose
 from pex.analysis.query.query import Query
-from pex.analysis.stacks.calls import CallSelection
+from pex.analysis.stacks.calls import select_calls
+from pex.analysis.stacks.selection import StackSelection
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.errors import PexError
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
@@ -26,7 +27,7 @@ def write(request: Request) -> None:
         raise PexError(
             f"pstats holds a time, and {metric} is none. Choose from {', '.join(times)}, or export to pprof."
         )
-    counted = CallSelection.of(collection, Query())
+    counted = select_calls(collection, Query())
     tree, table = counted.tables
     numbers = {_key(FOLDED_PATHS): 0}
     function = np.array([numbers.setdefault(_key(symbol), len(numbers)) for symbol in collection.symbols], np.int64)
@@ -54,7 +55,7 @@ def _key(symbol: Symbol) -> Key:
     return printable(file_label(symbol) or "~"), symbol.line or 0, printable(symbol.procedure)
 
 
-def _entries(calls: CallSelection, metric: str, in_tree: Column, in_table: Column) -> dict[int, Entry]:
+def _entries(calls: StackSelection, metric: str, in_tree: Column, in_table: Column) -> dict[int, Entry]:
     """By the keys of the rows. The folded paths have only a cumulative time: their procedures have the rest."""
     tree = calls.stacks
     is_real = calls.selected[tree.location]

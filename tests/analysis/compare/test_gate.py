@@ -6,6 +6,7 @@ import pytest
 
 from pex.analysis.compare.comparison import Gate, compare
 from pex.analysis.query.query import Query
+from pex.model import metrics
 from pex.model.errors import PexError
 from tests.analysis.build import MS, call, collection
 from tests.analysis.profiles import profiled, sampled_job
@@ -141,3 +142,10 @@ def test_match_narrows_the_gate_and_its_total():
 def test_refusals(new, metric, query, message):
     with pytest.raises(PexError, match=message):
         failing(run("cpu", STEADY), new, metric, query=query)
+
+
+def test_a_metric_has_the_noise_that_it_declares(monkeypatch):
+    runs = [run("sync_io", {"a": count}) for count in (100, 140)]
+    assert failing(*runs, "sync_io") == ["a", "total"]
+    monkeypatch.setattr(metrics, "JOB_METRICS", (replace(metrics.SYNC_IO, noise=50),))
+    assert failing(*runs, "sync_io") == []

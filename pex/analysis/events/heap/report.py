@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.events.grouping import Grouping, title
 from pex.analysis.events.heap.usage import HeapUse
 from pex.analysis.events.selection import Selection
+from pex.analysis.events.summary import summary, summed
 from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.query.query import Query
@@ -39,12 +39,14 @@ def heap_listing(collection: Collection, query: Query) -> Listing:
     query = query if query.by else replace(query, by=("procedure",))
     selection = Selection.of(collection, query)
     use = HeapUse.of(selection)
-    stacks = np.flatnonzero(use.stacks["allocations"] + use.stacks["mapped_bytes"])
-    rows = Grouping.of(selection, query, stacks, {})
-    figures = {metric.column: rows.sum(use.stacks[metric.name][stacks], metric.unit) for metric in HEAP_METRICS}
+    used = np.flatnonzero(use.stacks["allocations"] + use.stacks["mapped_bytes"])
+    rows, sums = summary(
+        "Heap", selection, query, replace(use.stacks, location=selection.requester, labels={}).take(used)
+    )
+    figures = {metric.column: summed(sums[metric.name], metric.unit) for metric in HEAP_METRICS}
     has_frees = EventKind.FREE in selection.trace.kinds
     unmeasured = {} if has_frees else dict.fromkeys(_NEED_FREES, "frees were not traced. Collect with HEAPEVENTS")
-    figures |= {name: Field.absent(rows.count, figures[name].unit or Unit.COUNT) for name in unmeasured}
+    figures |= {name: Field.absent(len(rows), figures[name].unit or Unit.COUNT) for name in unmeasured}
     order = np.argsort(-figures["bytes"].values, kind="stable")  # It settles ties in any other order.
     fields = {name: field.take(order) for name, field in {**rows.fields, **figures}.items()}
     notable = [
@@ -52,17 +54,15 @@ def heap_listing(collection: Collection, query: Query) -> Listing:
         for name in ("bytes", "unfreed_bytes", "mapped_bytes")
     ]
     totals = [(name, _MEANINGS[name]) for name in ("peak_bytes", "unfreed_bytes", "bytes") if name not in unmeasured]
-    summary = [(fields[name].total or 0, Unit.BYTES, words) for name, words in totals]
+    heading = [(fields[name].total or 0, Unit.BYTES, words) for name, words in totals]
     if mapped := fields["mapped_bytes"].total:
-        summary.append((mapped, Unit.BYTES, "mapped"))
+        heading.append((mapped, Unit.BYTES, "mapped"))
     if use.collections:
-        summary.append((use.collecting_ns, Unit.NANOSECONDS, "in gc"))
-    return Listing(
-        title=title("Heap", query),
-        noun=rows.subjects[0],
+        heading.append((use.collecting_ns, Unit.NANOSECONDS, "in gc"))
+    return replace(
+        rows,
         fields=fields,
         default_sort="peak_bytes" if has_frees else "bytes",
-        subjects=rows.subjects,
         shown=[*_SHOWN, *rows.shown],
         additive=tuple(figures),
         urgent=np.any(notable, axis=0),
@@ -70,7 +70,7 @@ def heap_listing(collection: Collection, query: Query) -> Listing:
         if_empty="No allocation was found.",
         unmeasured=unmeasured,
         meanings=_MEANINGS,
-        summary=summary,
+        summary=heading,
     )
 
 
