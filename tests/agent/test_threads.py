@@ -2,6 +2,7 @@
 
 import sys
 
+from tests.arch.test_boundary import PACKAGE
 from tests.command import PROGRAMS
 
 
@@ -25,3 +26,10 @@ def test_idle_threads_are_charged_wait_only(pex):
     assert outcome["idle"]["cum_cpu_us"] < outcome["idle"]["cum_wait_us"] / 100
     assert 180_000 < outcome["burn"]["cum_cpu_us"] < 260_000
     outcome.assert_whole()
+
+
+def test_threads_that_look_for_room_at_once_take_no_more_memory(pex, compile_c):
+    sources = PROGRAMS / "sweeps_together.c", PACKAGE / "agent/core/kernel.c"
+    program = compile_c("sweeps", "-pthread", f"-I{PACKAGE}", *sources)
+    slots, chunks_added = map(int, pex.plainly(program, check=True).stdout.split())
+    assert slots > 8 and chunks_added == 0

@@ -55,26 +55,28 @@ static bool is_in_use(uintptr_t owner, uintptr_t offset) {
     return result != -EAGAIN && result != -EFAULT;
 }
 
+enum outcome { SEIZED, IN_USE, CONTENDED };
+
 /* Locks the slot if no thread uses it. */
-static bool seize(const struct slot *slot) {
+static enum outcome seize(const struct slot *slot) {
     uintptr_t owner = __atomic_load_n(slot->owner, __ATOMIC_RELAXED);
     if (owner == LOCKED ||
         !__atomic_compare_exchange_n(slot->owner, &owner, LOCKED, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-        return false;
+        return CONTENDED;
     if (owner != FREE && is_in_use(owner, slot->offset)) {
         __atomic_store_n(slot->owner, owner, __ATOMIC_RELEASE);
-        return false;
+        return IN_USE;
     }
     if (owner != FREE && release_copies)
         release_copies(slot->offset);
-    return true;
+    return SEIZED;
 }
 
 /* A slot of the last thread that had this stack is as good as a free one. */
 static bool take_free_slot(void) {
     for (struct slot slot = {0}; next_slot(&slot);) {
         uintptr_t owner = __atomic_load_n(slot.owner, __ATOMIC_RELAXED), none = 0;
-        if ((owner != FREE && owner != (uintptr_t)&per_thread_offset) || !seize(&slot))
+        if ((owner != FREE && owner != (uintptr_t)&per_thread_offset) || seize(&slot) != SEIZED)
             continue;
         __builtin_memcpy(per_thread_shifted(__start_pex_per_thread, slot.offset), __start_pex_per_thread,
                          __stop_pex_per_thread - __start_pex_per_thread);
@@ -95,16 +97,19 @@ static bool add_chunk(unsigned number) {
     return chunk;
 }
 
-/* Frees the slots of ended threads. If they are few it adds a chunk too, so that the next sweep is far off. */
+/* Frees the slots of ended threads. If most are in use it adds a chunk too, so that the next sweep is far off. Threads
+ * that sweep at once share the freeing, so how few one of them has freed says nothing of the room. */
 static bool make_room(void) {
-    size_t count = 0, freed = 0;
+    size_t count = 0, used = 0, freed = 0;
     struct slot slot = {0};
-    for (; next_slot(&slot); count++)
-        if (seize(&slot)) {
+    for (; next_slot(&slot); count++) {
+        enum outcome outcome = seize(&slot);
+        used += outcome == IN_USE;
+        freed += outcome == SEIZED;
+        if (outcome == SEIZED)
             __atomic_store_n(slot.owner, FREE, __ATOMIC_RELEASE);
-            freed++;
-        }
-    return freed > count / 4 || add_chunk(slot.chunk) || freed;
+    }
+    return (freed && used < count - count / 4) || add_chunk(slot.chunk) || freed;
 }
 
 uintptr_t per_thread_allocate(void) {
