@@ -170,11 +170,9 @@ def test_the_manuals_queries_give_what_it_says():
             firsts.append(list(found.rows)[:2])
     assert firsts == [
         [("app", 17, 14)],
-        [("c", 10, 700)],
         [("main > a", 9000), ("main > c > d", 7000)],
         [("/src/tax.c", 12, "while (n--) sum += n;", 550), ("/src/tax.c", 13, "return sum;", 50)],
         [("/a", 1, 9, 2000)],
-        [(0, 9)],
         [(0, "main", "/src/app.py", 1), (1, "load", "/src/app.py", 1)],
     ]
 
@@ -192,7 +190,7 @@ def test_the_manual_has_the_schema():
     lines = [line.split("|")[1:-1] for line in (DOCS / "sql.md").read_text().splitlines() if line.startswith("| ")]
     groups = {cells[0].strip(): cells[1] for cells in lines if cells[0].strip().startswith("*")}
     documented = {}
-    for name, row, _, columns in (cells for cells in lines if cells[0].strip().startswith("`")):
+    for name, row, columns in (cells for cells in lines if cells[0].strip().startswith("`")):
         spelled = re.sub(r"\*\w+\*", lambda found: groups[found.group()], "*origin*" + columns)
         documented[name.strip(" `")] = (row.strip(), tuple(re.findall(r"`(\w+)`", spelled)))
     assert documented == {table.name: (table.row, ORIGIN + table.columns) for table in TABLES.values()}
