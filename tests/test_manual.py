@@ -74,7 +74,7 @@ def test_the_tutorial_finds_its_bottleneck(pex, belongings):
     environment = {"PATH": f"{Path(PEX).parent}:{pex.env['PATH']}"}
     result = pex.plainly("bash", "-ec", "\n".join(commands_of(TUTORIAL)), env=environment)
     assert result.returncode == 0, result.stderr
-    hottest_statement = r"source\n.* is_known  orders.py:10  return customer in customers\n"
+    hottest_statement = r"source\n.* is_known  orders.py:10 +return customer in customers\n"
     largest_change = r"procedure\n *-.* is_known  orders.py:9\n"
     for first_row in (hottest_statement, largest_change):
         assert re.search(first_row, result.stdout)
