@@ -45,11 +45,13 @@ def test_a_new_metric_on_samples(pex):
     assert sum(float(row["stall_us"]) for row in csv.DictReader(chosen.splitlines())) == total_us
     assert "stall" in newer("report", "new.pex", "--flat", "--sort", "stall").partition("\n\n")[2]
 
-    newer("merge", "new.pex", "new.pex", "--output", "twice.pex")
+    newer("run", "ALLJOBPROF", "--quiet", "--output", "again.pex", *job)
+    both_us = total_us + STALL_US * sum(row["samples"] for row in rows("--flat", collection="again.pex"))
+    newer("merge", "new.pex", "again.pex", "--output", "twice.pex")
     summed = newer("query", "twice.pex", "SELECT sum(stall_us) FROM samples", "--format", "csv")
-    assert float(summed.split()[-1]) == 2 * total_us
+    assert float(summed.split()[-1]) == both_us
     compared = json.loads(newer("compare", "new.pex", "twice.pex", "--metric", "stall", "--format", "json"))
-    assert (compared["total"]["base"], compared["total"]["new"]) == (total_us, 2 * total_us)
+    assert (compared["total"]["base"], compared["total"]["new"]) == (total_us, both_us)
 
     def exported(to, *options):
         newer("export", "new.pex", "--to", to, "--output", to, *options)

@@ -1,6 +1,5 @@
 """Makes one collection of several. Each job keeps its origin, and so its host."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 from datetime import timedelta
@@ -10,7 +9,7 @@ import numpy as np
 
 from pex.analysis.merge.calls import merged_calls
 from pex.analysis.merge.events import merged_trace
-from pex.analysis.merge.fit import check_fit
+from pex.analysis.merge.fit import check_fit, without_repeats
 from pex.analysis.merge.parts import Part, Pool, symbol_pool
 from pex.analysis.merge.samples import merged_profile, mixed_builds, sample_metrics_left_out
 from pex.analysis.platform import platform_of
@@ -29,6 +28,8 @@ def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -
     """`labels` are what messages call the collections."""
     check_fit(collections, labels)
     platform = platform_of(collections[0])
+    # Preparing splits an import into its hosts, as it is held in a merged collection.
+    collections, labels, repeats = without_repeats(platform.prepare_merge(collections)[0], labels)
     collections, overlaps = platform.prepare_merge(collections)
     merged, symbols = _described(collections, name), symbol_pool(collections)
     parts, offsets = [], _offsets_ns(collections, platform.keeps_time_of_day)
@@ -41,7 +42,7 @@ def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -
     merged.profile, merged.trace = merged_profile(parts), merged_trace(parts)
     _add_native_objects(merged, collections)
     left_out += sample_metrics_left_out(parts, labels)
-    merged.warnings = [*_repeats(merged), *left_out, *mixed_builds(merged.profile), *overlaps]
+    merged.warnings = [*repeats, *left_out, *mixed_builds(merged.profile), *overlaps]
     merged.warnings += [each for each in _inherited(collections, labels) if each not in merged.warnings]
     return merged
 
@@ -123,15 +124,6 @@ def _add_native_objects(merged: Collection, collections: Iterable[Collection]) -
         numbers = objects.add(each.objects)
         skipped += [replace(function, object=int(numbers[function.object])) for function in each.skipped]
     merged.objects, merged.skipped = objects.items, list(dict.fromkeys(skipped))
-
-
-def _repeats(merged: Collection) -> list[str]:
-    counts = Counter((origin.name, origin.machine.host, origin.started) for origin in merged.origins)
-    return [
-        f"The session {name} of {host} is in this collection {count} times, so what it measured counts that often."
-        for (name, host, _), count in counts.items()
-        if count > 1
-    ]
 
 
 def _inherited(collections: Sequence[Collection], labels: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Refuses collections whose figures cannot be added up."""
+"""Refuses collections whose figures cannot be added up, and leaves out those that would count twice."""
 
 from collections.abc import Callable, Sequence
 
@@ -16,6 +16,31 @@ def check_fit(collections: Sequence[Collection], labels: Sequence[str]) -> None:
         for collection, label in zip(collections, labels, strict=True):
             if (found := trait(collection)) != first:
                 raise PexError(f"Cannot merge: {labels[0]} {first}, and {label} {found}. {consequence} {_CURE}")
+
+
+def without_repeats(
+    collections: Sequence[Collection], labels: Sequence[str]
+) -> tuple[list[Collection], list[str], list[str]]:
+    """The collections that add something, their labels, and a warning for each other. A later snapshot wins."""
+    sessions = [
+        {(origin.name, origin.machine.host, origin.started): origin.elapsed_ns for origin in each.origins_or_self}
+        for each in collections
+    ]
+    holders: dict[tuple[object, ...], int] = {}
+    warnings = []
+    for at in sorted(range(len(sessions)), key=lambda at: (-len(sessions[at]), -sum(sessions[at].values()))):
+        own = sessions[at]
+        if not (shared := [key for key in own if key in holders]):
+            holders |= dict.fromkeys(own, at)
+        elif len(shared) == len(own) and all(own[key] <= sessions[holders[key]][key] for key in own):
+            warnings.append(f"{labels[at]} is left out, because {labels[holders[shared[0]]]} already holds it.")
+        else:
+            raise PexError(
+                f"Cannot merge: {labels[holders[shared[0]]]} and {labels[at]} both hold the session {shared[0][0]} of "
+                f"{shared[0][1]}, which would count twice. Merge the collections that they were made from."
+            )
+    kept = sorted(set(holders.values()))
+    return [collections[at] for at in kept], [labels[at] for at in kept], warnings
 
 
 def _events(collection: Collection) -> str:

@@ -148,10 +148,25 @@ def test_what_cannot_be_added_up_is_refused(first, second, said):
     assert said in str(refusal.value)
 
 
-def test_warnings_say_whose_they_are_and_a_repeat_is_pointed_out():
+def test_warnings_say_whose_they_are():
     merged = fleet(payroll(warnings=["All."]), payroll(warnings=["All.", "One."], complete=False))
     assert (merged.warnings, merged.complete) == (["All.", "One. (In 1.pex.)"], False)
-    assert "RUN of box is in this collection 2 times" in merge([payroll()] * 2, ["a", "a"], "X").warnings[0]
+
+
+def test_a_session_counts_once_and_by_its_latest_snapshot():
+    early, other, third = (on(host, payroll()) for host in "abc")
+    late = on("a", replace(payroll(scale=2), elapsed_ns=2 * early.elapsed_ns))
+    both = merge([early, other], "12", "BOTH")
+
+    def calls(*parts):
+        merged = merge(parts, "12", "ALL")
+        return by(rows(merged))["pay"]["calls"], *merged.warnings
+
+    assert calls(early, early) == (10, "2 is left out, because 1 already holds it.")
+    assert calls(early, late) == calls(early, both) == (20, "1 is left out, because 2 already holds it.")
+    for overlapping in (late, merge([early, third], "12", "MORE")):
+        with pytest.raises(PexError, match="1 and 2 both hold the session RUN of a"):
+            calls(both, overlapping)
 
 
 @pytest.mark.parametrize("query", [{"view": "tree"}, {"type": "task"}, {"by": ("host",)}, {"by": ("host", "step")}])
@@ -167,6 +182,11 @@ def test_imports_add_up_as_one_dump_does(query):
 def test_a_job_in_two_imports_gets_a_warning():
     merged = merge([imported(*NIGHT), replace(imported(*NIGHT), name="NEXT")], "ab", "ALL")
     assert [warning.partition(",")[0] for warning in merged.warnings] == ["Some jobs are in several imports"]
+
+
+def test_an_import_that_a_merge_holds_counts_once():
+    whole = imported(*NIGHT, *MQ)
+    assert len(merge([merge([whole], "a", "ONE"), whole], "ab", "ALL").jobs) == len(whole.jobs)
 
 
 def test_a_build_is_described_once():
