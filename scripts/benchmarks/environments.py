@@ -1,4 +1,7 @@
-"""Finds the Pythons to profile, and makes environments for them that hold peers and workloads but never pex."""
+"""Finds the Pythons to profile, and makes environments for them that hold peers and workloads but never pex.
+
+Other versions of pex get environments of their own.
+"""
 
 import hashlib
 import shutil
@@ -60,3 +63,17 @@ def environment(python: Python, *requirements: str) -> Environment:
         frozen = (line.partition("==") for line in run([executable, "-m", "pip", "freeze"]).output.splitlines())
         versions.write_text(", ".join(f"{name} {version}" for name, _, version in frozen if name.lower() in names))
     return Environment(executable, f"Python {python.name}", versions.read_text())
+
+
+def installation(name: str) -> Path:
+    """The `pex` command at this path, or else that of this Git revision, which is built once and kept."""
+    if Path(name).is_file():
+        return Path(name).absolute()
+    commit = run(["git", "rev-parse", "--short=12", "--verify", f"{name}^{{commit}}"], ROOT).output.strip()
+    folder = FOLDER / f"pex-{commit}"
+    if not (folder / "bin" / "pex").exists():
+        progress(f"building pex at {name}")
+        run([sys.executable, "-m", "venv", "--clear", folder])
+        run(["git", "archive", "--output", folder / "source.tar", "--prefix=source/", commit], ROOT)
+        run([folder / "bin" / "python", "-m", "pip", "install", folder / "source.tar"])
+    return folder / "bin" / "pex"

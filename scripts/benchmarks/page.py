@@ -42,7 +42,7 @@ def print_heading(bench: Bench) -> None:
         f"- pex {version('pexplore')}{_commit()} on Python {platform.python_version()}, {time.strftime('%Y-%m-%d')}\n"
         f"- {model[1] if model else platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GiB\n"
         f"- Linux {platform.release()}, {' '.join(platform.libc_ver())}\n"
-        f"- Interleaved rounds: {bench.rounds}. Load average at the start: {os.getloadavg()[0]:.2f}",
+        f"- Rounds of a whole command: {bench.rounds}. Load average at the start: {os.getloadavg()[0]:.2f}",
     )
 
 

@@ -1,17 +1,11 @@
-"""A plain loop, and functions that spend their time on tiny calls of several shapes.
+"""A plain loop, and functions that spend their time on calls of several shapes, for the lockstep."""
 
-call_shapes.py size SECONDS     prints the sizes that give each an equal part of a run of that length
-call_shapes.py run SIZES        runs them in turns, and prints the CPU time of each
-"""
-
-import json
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from types import FunctionType
 
-TURNS = 20
-TRIAL_SIZE = 50_000
+from steps import serve  # type: ignore[import-not-found]  # It lies beside this script.
 
 
 def plain_loop(size: int) -> None:
@@ -85,7 +79,7 @@ def fibonacci(number: int) -> int:
 
 
 def recursion(size: int) -> None:
-    for _ in range(size // 177):  # The calls that one fibonacci(10) takes.
+    for _ in range(size // 177 + 1):  # The calls that one fibonacci(10) takes.
         fibonacci(10)
 
 
@@ -98,34 +92,86 @@ def callbacks(size: int) -> None:
     max(range(size), key=remainder)
 
 
-SHAPES = (plain_loop, functions, methods, properties, generators, coroutines, recursion, callbacks)
+def missing(number: int) -> int:
+    raise KeyError(number)
 
 
-def cpu_time(shape: Callable[[int], None], size: int) -> float:
-    start = time.thread_time()
-    shape(size)
-    return time.thread_time() - start
+def exceptions(size: int) -> None:
+    for number in range(size):
+        try:  # noqa: SIM105 (suppress would add calls)
+            missing(number)
+        except KeyError:
+            pass
 
 
-def choose_sizes(seconds: float) -> dict[str, int]:
-    turn = seconds / len(SHAPES) / TURNS
-    trials = {shape.__name__: min(cpu_time(shape, TRIAL_SIZE) for _ in range(5)) for shape in SHAPES}
-    return {name: round(TRIAL_SIZE * turn / trial) for name, trial in trials.items()}
+def expressions(size: int) -> None:
+    """C code resumes the generator."""
+    sum(number % 251 for number in range(size))
 
 
-def run(sizes: dict[str, int]) -> dict[str, float]:
-    times = dict.fromkeys(sizes, 0.0)
-    for _ in range(TURNS):
-        for shape in SHAPES:
-            times[shape.__name__] += cpu_time(shape, sizes[shape.__name__])
-    return times
+def delegate(depth: int, size: int) -> Iterator[int]:
+    yield from delegate(depth - 1, size) if depth else range(size)
+
+
+def delegation(size: int) -> None:
+    for _ in delegate(20, size):
+        pass
+
+
+def steady(total: int) -> int:
+    for number in range(16):
+        total = (total + number) % 251
+    return total
+
+
+def named_copy(shape: str) -> Callable[[int], int]:
+    """Each caller has a `steady` of its own, so that a flat report tells them apart."""
+    name = f"{shape}_steady"
+    return FunctionType(steady.__code__.replace(co_name=name, co_qualname=name), globals())
+
+
+beside_long_steady, sometimes_long_steady, sleeping_steady = map(
+    named_copy, ("beside_long", "sometimes_long", "sleeping")
+)
+
+
+def steady_alone(size: int) -> None:
+    total = 0
+    for _ in range(size):
+        total = steady(total)
+
+
+def beside_long(size: int) -> None:
+    total = 0
+    for _ in range(size):
+        total = add(add(add(add(add(add(add(add(total, 1), 2), 3), 4), 5), 6), 7), 8)
+        total = beside_long_steady(total)
+
+
+def seldom_computes(total: int, number: int) -> int:
+    if not number % 200:
+        for each in range(3000):
+            total = (total + each) % 251
+    return total
+
+
+def sometimes_long(size: int) -> None:
+    total = 0
+    for number in range(size):
+        total = sometimes_long_steady(seldom_computes(total, number))
+
+
+def seldom_sleeps(total: int, number: int) -> int:
+    if not number % 1000:
+        time.sleep(0.0005)
+    return total
+
+
+def sleeping(size: int) -> None:
+    total = 0
+    for number in range(size):
+        total = sleeping_steady(seldom_sleeps(total, number))
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["size", seconds]:
-            print(json.dumps(choose_sizes(float(seconds))))
-        case ["run", sizes]:
-            print(json.dumps(run(json.loads(sizes))))
-        case _:
-            sys.exit(__doc__)
+    serve(globals())

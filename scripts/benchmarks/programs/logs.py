@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-HOSTS = 8
+HOSTS = 2
 REQUESTS = 250
 ENTRY = re.compile(r'(?P<user>\w+) \[(?P<time>[^]]+)] "(?P<method>\w+) (?P<path>\S+)" (?P<status>\d+) (?P<size>\d+)')
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-ORDERS = 1000
+ORDERS = 300
 WORKERS = 8
 
 

@@ -1,4 +1,4 @@
-"""Runs a workload in steps, and prints each step's elapsed time and the peak memory as JSON.
+"""Workloads in steps of about 10 ms, for the lockstep or to run through.
 
 Like everything in this folder, it runs in the Python under test, where pex is not installed.
 """
@@ -7,12 +7,15 @@ import argparse
 import importlib
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from steps import serve  # type: ignore[import-not-found]  # It lies beside this script.
 
 Step = Callable[[], object]
 
@@ -29,23 +32,35 @@ def from_pyperformance(name: str) -> ModuleType:
 
 
 def richards() -> list[Step]:
-    return [partial(from_pyperformance("richards").Richards().run, 1)]
+    """The idle task's count sets the length of a run."""
+    benchmark = from_pyperformance("richards")
+
+    def start_idle_task(task: Any) -> None:
+        task.control, task.count = 1, 1200
+
+    benchmark.IdleTaskRec.__init__ = start_idle_task
+    return [partial(benchmark.Richards().run, 1)]
 
 
 def raytrace() -> list[Step]:
-    return [partial(from_pyperformance("raytrace").bench_raytrace, 1, 40, 40, None)]
+    return [partial(from_pyperformance("raytrace").bench_raytrace, 1, 14, 14, None)]
 
 
 def docutils() -> list[Step]:
-    """One step for each document. The benchmark takes a folder, so each gets a stand-in that holds only it."""
+    """One step for each of the shortest documents. The benchmark takes a folder, so each gets a stand-in for one."""
     benchmark = from_pyperformance("docutils")
 
     def render(document: Path) -> None:
         benchmark.build_html(SimpleNamespace(rglob=lambda _: [document]))
 
-    documents = sorted(benchmark.DOC_ROOT.rglob("*.txt"))
-    render(min(documents, key=lambda document: document.stat().st_size))  # The first use imports most of docutils.
-    return [partial(render, document) for document in documents]
+    empty, *documents = sorted(benchmark.DOC_ROOT.rglob("*.txt"), key=lambda document: document.stat().st_size)
+    render(empty)  # The first use imports most of docutils.
+    return [partial(render, document) for document in documents[:3]]
+
+
+def all_docutils() -> list[Step]:
+    benchmark = from_pyperformance("docutils")
+    return [partial(benchmark.build_html, benchmark.DOC_ROOT)]
 
 
 def own(name: str) -> list[Step]:
@@ -56,15 +71,16 @@ WORKLOADS: dict[str, Callable[[], list[Step]]] = {
     "richards": richards,
     "raytrace": raytrace,
     "docutils": docutils,
+    "all_docutils": all_docutils,
     "orders": partial(own, "orders"),
     "logs": partial(own, "logs"),
 }
 
 
-def start_cprofile() -> Step:
+def start_cprofile(builtins: bool) -> Step:
     import cProfile
 
-    profile = cProfile.Profile(builtins=False)
+    profile = cProfile.Profile(builtins=builtins)
     profile.enable()
     return profile.disable
 
@@ -83,24 +99,17 @@ def start_viztracer() -> Step:
     return partial(tracer.stop)
 
 
-PEERS = {"cprofile-no-builtins": start_cprofile, "yappi": start_yappi, "viztracer": start_viztracer}
+PEERS: dict[str, Callable[[], Step]] = {
+    "cprofile": partial(start_cprofile, True),
+    "cprofile-no-builtins": partial(start_cprofile, False),
+    "yappi": start_yappi,
+    "viztracer": start_viztracer,
+}
 
 
-def time_step(step: Step) -> float:
-    start = time.perf_counter()
-    step()
-    return time.perf_counter() - start
-
-
-def run_for(steps: list[Step], seconds: float) -> list[float]:
-    """It goes by CPU time, so that a busy machine gets as many steps as a quiet one."""
-    end = time.process_time() + seconds
-    times = []
-    for step in cycle(steps):
-        times.append(time_step(step))
-        if time.process_time() >= end:
-            break
-    return times
+def next_step(steps: Iterator[Step], repeats: int) -> None:
+    for _ in range(repeats):
+        next(steps)()
 
 
 def peak_memory() -> int:
@@ -109,23 +118,25 @@ def peak_memory() -> int:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="With neither --steps nor --seconds, it runs each step once.")
-    parser.add_argument("workload", choices=WORKLOADS)
+    parser = argparse.ArgumentParser(description="With neither --steps nor --seconds, it runs in lockstep.")
+    parser.add_argument("workloads", choices=WORKLOADS, nargs="+")
     parser.add_argument("--peer", choices=PEERS, help="a profiler to switch on around the work")
-    size = parser.add_mutually_exclusive_group()
-    size.add_argument("--steps", type=int)
-    size.add_argument("--seconds", type=float)
+    parser.add_argument("--steps", type=int, default=0, help="run this many steps of the first workload")
+    parser.add_argument("--seconds", type=float, default=0, help="run the first workload for this much CPU time")
     options = parser.parse_args()
 
-    steps = WORKLOADS[options.workload]()
+    works = {name: partial(next_step, cycle(WORKLOADS[name]())) for name in options.workloads}
     stop_peer = PEERS[options.peer]() if options.peer else None
-    if options.seconds is not None:
-        times = run_for(steps, options.seconds)
+    if options.steps or options.seconds:
+        steps, end = 0, time.process_time() + options.seconds
+        while steps < options.steps or time.process_time() < end:
+            works[options.workloads[0]](1)
+            steps += 1
+        print(json.dumps({"steps": steps, "peak_memory": peak_memory()}))
     else:
-        times = [time_step(step) for step in (steps if options.steps is None else islice(cycle(steps), options.steps))]
+        serve(works)
     if stop_peer:
         stop_peer()
-    print(json.dumps({"steps": times, "peak_memory": peak_memory()}))
 
 
 if __name__ == "__main__":

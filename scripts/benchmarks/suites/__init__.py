@@ -20,3 +20,9 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "gate": gate.PARTS,
     "gate-others": gate.OTHER_PARTS,
 }
+
+IN_LOCKSTEP = (
+    *("python/calls", "python/builtins", "python/truth", "native/calls", "native/truth"),
+    *("profile/python", "profile/native", "profile/svc", "trace/python", "trace/native", "trace/heap"),
+)
+"""The parts that can measure other installations of pex beside this one."""

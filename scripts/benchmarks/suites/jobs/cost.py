@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.bench import Bench, BenchmarkError, Command
+from benchmarks.bench import PLAIN, Bench, BenchmarkError, Command
 from benchmarks.measure import interleave
 from benchmarks.page import Section, Target
-from benchmarks.suites.native.tools import CALLTREE, PLAIN, compiled
+from benchmarks.suites.native.tools import CALLTREE, compiled
 
 WORKLOADS = {"8,000 forks": ("forks", 8000), "2,000 short C programs": ("programs", 2000)}
 LIMIT = 3

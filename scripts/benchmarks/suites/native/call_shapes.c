@@ -1,11 +1,10 @@
-/* Small functions called in several ways, taking turns with a plain loop. Prints the time of each turn as JSON.
- *
- * Usage: call_shapes TURNS SHAPE=REPEATS... */
+/* A plain loop, and functions that are called in several ways. benchmarks/lockstep.py describes the exchange. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Compiled as if each function stood in a source file of its own. */
 #ifdef __clang__
@@ -19,7 +18,7 @@
 #define BODY_SIZE 1
 #endif
 
-enum { KEYS = 256, MOST_SHAPES = 16 };
+enum { KEYS = 256 };
 
 static char words[KEYS][16];
 static uint64_t numbers[KEYS];
@@ -134,13 +133,66 @@ APART uint64_t library(long repeats) {
     return sum;
 }
 
+/* Each caller has a `steady` of its own, so that a flat report tells them apart. */
+#define BESIDE_STEADY(shape, other_work)                                                                               \
+    APART uint64_t shape##_steady(uint64_t x) {                                                                        \
+        for (int round = 0; round < 8; round++)                                                                        \
+            x = stirred(x);                                                                                            \
+        return x;                                                                                                      \
+    }                                                                                                                  \
+    APART uint64_t shape(long repeats) {                                                                               \
+        uint64_t x = 1;                                                                                                \
+        for (long i = 0; i < repeats; i++)                                                                             \
+            x = shape##_steady(other_work);                                                                            \
+        return x;                                                                                                      \
+    }
+
+APART uint64_t seldom_computes(uint64_t x, long i) {
+    for (int round = i % 1000 == 999 ? 8000 : 0; round; round--)
+        x = stirred(x);
+    return x;
+}
+
+APART uint64_t seldom_sleeps(uint64_t x, long i) {
+    if (i % 10000 == 9999)
+        usleep(200);
+    return x + i;
+}
+
+BESIDE_STEADY(steady_alone, x + i)
+BESIDE_STEADY(beside_long, stir(stir(stir(stir(stir(stir(stir(stir(x + i)))))))))
+BESIDE_STEADY(sometimes_long, seldom_computes(x + i, i))
+BESIDE_STEADY(sleeping, seldom_sleeps(x, i))
+
+APART uint64_t system_call(long repeats) {
+    while (repeats--)
+        getppid();
+    return 0;
+}
+
+APART uint64_t descend(int depth, long repeats) {
+    volatile char locals[64] = {0};
+    uint64_t x = depth > 1 ? descend(depth - 1, repeats) : plain_loop(repeats * 2500000);
+    return x + locals[0];
+}
+
+#define DEPTH(frames)                                                                                                  \
+    APART uint64_t depth_##frames(long repeats) {                                                                      \
+        return descend(frames, repeats);                                                                               \
+    }
+DEPTH(1)
+DEPTH(40)
+DEPTH(400)
+
 #define SHAPE(function)                                                                                                \
     { #function, function }
 static const struct shape {
     const char *name;
     uint64_t (*run)(long repeats);
-} SHAPES[] = {SHAPE(plain_loop), SHAPE(leaf),      SHAPE(independent), SHAPE(nested), SHAPE(recursive),
-              SHAPE(by_pointer), SHAPE(tail_call), SHAPE(library),     {NULL, NULL}};
+} SHAPES[] = {SHAPE(plain_loop),     SHAPE(leaf),      SHAPE(independent), SHAPE(nested),       SHAPE(recursive),
+              SHAPE(by_pointer),     SHAPE(tail_call), SHAPE(library),     SHAPE(steady_alone), SHAPE(beside_long),
+              SHAPE(sometimes_long), SHAPE(sleeping),  SHAPE(system_call), SHAPE(depth_1),      SHAPE(depth_40),
+              SHAPE(depth_400),      {NULL, NULL}};
 
 static double seconds(clockid_t clock) {
     struct timespec now;
@@ -148,34 +200,22 @@ static double seconds(clockid_t clock) {
     return now.tv_sec + now.tv_nsec / 1e9;
 }
 
-int main(int count, char **arguments) {
-    const struct shape *chosen[MOST_SHAPES];
-    long repeats[MOST_SHAPES];
-    int shapes = count - 2;
-    if (shapes < 1 || shapes > MOST_SHAPES)
-        return 2;
-    for (int i = 0; i < shapes; i++) {
-        char name[32];
-        if (sscanf(arguments[i + 2], "%31[^=]=%ld", name, &repeats[i]) != 2)
-            return 2;
-        for (chosen[i] = SHAPES; chosen[i]->name && strcmp(chosen[i]->name, name);)
-            chosen[i]++;
-        if (!chosen[i]->name)
-            return 2;
-    }
+int main(void) {
     for (int i = 0; i < KEYS; i++) {
         numbers[i] = stirred(i + 1);
         snprintf(words[i], sizeof *words, "%012lu", numbers[i] % 1000000000000);
     }
-    const char *separator = "[";
-    for (int turns = atoi(arguments[1]); turns > 0; turns--) {
-        for (int i = 0; i < shapes; i++, separator = ",\n") {
-            double cpu = seconds(CLOCK_THREAD_CPUTIME_ID), elapsed = seconds(CLOCK_MONOTONIC);
-            result = chosen[i]->run(repeats[i]);
-            elapsed = seconds(CLOCK_MONOTONIC) - elapsed;
-            cpu = seconds(CLOCK_THREAD_CPUTIME_ID) - cpu;
-            printf("%s{\"shape\": \"%s\", \"cpu\": %.9f, \"elapsed\": %.9f}", separator, chosen[i]->name, cpu, elapsed);
-        }
+    setlinebuf(stdout);
+    printf("ready %d\n", getpid());
+    char name[32];
+    for (long repeats; scanf("%31s %ld", name, &repeats) == 2;) {
+        const struct shape *shape = SHAPES;
+        while (strcmp(shape->name, name))
+            if (!(++shape)->name)
+                return 2;
+        double cpu = seconds(CLOCK_THREAD_CPUTIME_ID), elapsed = seconds(CLOCK_MONOTONIC);
+        result = shape->run(repeats);
+        elapsed = seconds(CLOCK_MONOTONIC) - elapsed;
+        printf("done %.9f %.9f\n", elapsed, seconds(CLOCK_THREAD_CPUTIME_ID) - cpu);
     }
-    puts("]");
 }

@@ -63,7 +63,8 @@ def _by_uftrace(bench: Bench, command: Command, programs: list[str]) -> str:
     log.unlink(missing_ok=True)
     libraries = [option for name in programs if name != Path(command[0]).name for option in ("-P", f".@{name}")]
     try:
-        tools.under_uftrace(bench, command, *libraries, "--force", "--debug-domain=dynamic:1", f"--logfile={log}")
+        options = "--force", "--debug-domain=dynamic:1", f"--logfile={log}"
+        bench.run(tools.under_uftrace(bench, command, *libraries, *options))
     except BenchmarkError as error:
         progress(str(error))
         return "failed"

@@ -3,11 +3,11 @@
 import shutil
 from collections.abc import Iterator
 
-from benchmarks.bench import Bench, BenchmarkError, Command, Outcome
+from benchmarks.bench import PLAIN, Bench, BenchmarkError, Command, Outcome
 from benchmarks.measure import interleave
 from benchmarks.page import Section, Target
 from benchmarks.suites.native import tools
-from benchmarks.suites.native.tools import CALLGRIND, CALLTREE, PLAIN, UFTRACE
+from benchmarks.suites.native.tools import CALLGRIND, CALLTREE, UFTRACE
 
 FUNCTIONS = 5000
 FIRST, CACHED = f"{CALLTREE}, first time", f"{CALLTREE}, cached"
@@ -47,8 +47,8 @@ def measure(bench: Bench) -> Iterator[Section]:
         PLAIN: lambda: bench.run(command),
         FIRST: lambda: _first_time(bench, command),
         CACHED: lambda: bench.collect(CALLTREE, command, "prepare.pex"),
-        UFTRACE: lambda: tools.under_uftrace(bench, command),
-        CALLGRIND: lambda: tools.under_callgrind(bench, command),
+        UFTRACE: lambda: bench.run(tools.under_uftrace(bench, command)),
+        CALLGRIND: lambda: bench.run(tools.under_callgrind(command)),
     }
     runs = interleave("C, preparing", contenders, bench.rounds)
     alone = {name: min(run.json() for run in runs[name]) for name in runs}
@@ -80,7 +80,7 @@ def _cells(seconds: float, of_uftrace: float) -> tuple[str, str]:
 
 
 def _first_time(bench: Bench, command: Command) -> Outcome:
-    shutil.rmtree(bench.scratch / "library" / "plans", ignore_errors=True)
+    shutil.rmtree(bench.library / "plans", ignore_errors=True)
     return bench.collect(CALLTREE, command, "prepare.pex")
 
 

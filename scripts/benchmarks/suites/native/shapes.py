@@ -1,12 +1,13 @@
-"""The program of call shapes: building it, sizing its work and reading its output."""
+"""The program of call shapes, and races on it."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.bench import Bench, Command, Outcome
-from benchmarks.suites.native.tools import compiled
+from benchmarks.bench import Bench, BenchmarkError, Command
+from benchmarks.costs import Costs, race, under_pex
+from benchmarks.lockstep import Contender, Job
+from benchmarks.suites.native import tools
 
-LOOP = "plain_loop"
 SHAPES = {
     "leaf": 1,
     "independent": 1,
@@ -17,24 +18,20 @@ SHAPES = {
     "library": 1,
 }
 """With the calls that one repeat of each makes."""
-TURNS = 20
-_TRIAL_REPEATS = 20_000
 
 
-def shapes_command(bench: Bench, repeats: Mapping[str, int], turns: int = TURNS, body_size: int = 1) -> Command:
-    """Numbers have one width, so that the command takes the same room in every collection."""
-    program = compiled(bench, Path(__file__).with_name("call_shapes.c"), f"-DBODY_SIZE={body_size}")
-    return [program, str(turns), *(f"{shape}={max(count, 1):012}" for shape, count in repeats.items())]
+def shapes_command(bench: Bench, body_size: int = 1) -> Command:
+    return [tools.compiled(bench, Path(__file__).with_name("call_shapes.c"), f"-DBODY_SIZE={body_size}")]
 
 
-def turn_times(outcome: Outcome, shape: str, clock: str) -> list[float]:
-    """`clock` is `cpu` or `elapsed`."""
-    return [turn[clock] for turn in outcome.json() if turn["shape"] == shape]
+def race_shapes(bench: Bench, definition: str, peers: Mapping[str, Contender], calls_in_step: int) -> Costs:
+    command = shapes_command(bench)
+    profilers = {**under_pex(bench, definition, definition, command, _check_calls), **peers}
+    repeats = {shape: calls_in_step // calls for shape, calls in SHAPES.items()}
+    return Costs(bench, "C", race(bench, command, profilers, repeats, turns=20), SHAPES)
 
 
-def equal_repeats(bench: Bench, body_size: int) -> dict[str, int]:
-    """The repeats in a turn that give the loop and each shape an equal part of `bench.seconds`."""
-    names = [LOOP, *SHAPES]
-    trial = bench.run(shapes_command(bench, dict.fromkeys(names, _TRIAL_REPEATS), turns=5, body_size=body_size))
-    turn = bench.seconds / len(names) / TURNS
-    return {name: round(_TRIAL_REPEATS * turn / min(turn_times(trial, name, "cpu"))) for name in names}
+def _check_calls(bench: Bench, collection: str, job: Job) -> None:
+    calls = sum(SHAPES[shape] * repeats for shape, repeats in job.repeats.items())
+    if (counted := sum(row["calls"] for row in bench.rows(collection, "--type", "stats", "--flat"))) < calls:
+        raise BenchmarkError(f"{collection} has {counted:,} of the {calls:,} calls.")

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from benchmarks.bench import Bench, BenchmarkError, progress
+from benchmarks.lockstep import Contender, started
 from benchmarks.page import Section, Target
 from benchmarks.suites.native import tools
-from benchmarks.suites.native.shapes import TURNS, shapes_command
+from benchmarks.suites.native.shapes import shapes_command
 from benchmarks.suites.native.tools import CALLGRIND, CALLTREE, UFTRACE
 
 FEW, MANY = 1_000_000, 100_000_000
@@ -15,16 +16,17 @@ def measure(bench: Bench) -> Iterator[Section]:
     rows, sizes = [], {}
     for calls in (FEW, MANY):
         progress(f"C, size, {calls:,} calls")
-        command = shapes_command(bench, {"leaf": calls // TURNS})
-        bench.collect(CALLTREE, command, "size.pex")
+        command = shapes_command(bench)
+        commands = {CALLTREE: bench.pex_run(CALLTREE, command, "size.pex"), CALLGRIND: tools.under_callgrind(command)}
+        if calls == FEW:
+            commands[UFTRACE] = tools.under_uftrace(bench, command)
+        with started(bench, {name: Contender(each) for name, each in commands.items()}) as jobs:
+            for job in jobs.values():
+                job.step("leaf", calls)
         if [row["calls"] for row in bench.rows("size.pex", "--match", "stir")] != [calls]:
             raise BenchmarkError(f"{CALLTREE} did not count {calls:,} calls.")
         sizes[calls] = _bytes(bench, "size.pex")
-        log = "not run"
-        if calls == FEW:
-            tools.under_uftrace(bench, command)
-            log = f"{_bytes(bench, tools.UFTRACE_DATA):,}"
-        tools.under_callgrind(bench, command)
+        log = f"{_bytes(bench, tools.UFTRACE_DATA):,}" if UFTRACE in commands else "not run"
         rows.append([f"{calls:,}", f"{sizes[calls]:,}", log, f"{_bytes(bench, tools.CALLGRIND_DATA):,}"])
     target = Target(
         "C",

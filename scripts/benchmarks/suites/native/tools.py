@@ -5,15 +5,15 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.bench import Bench, BenchmarkError, Command, Outcome
+from benchmarks.bench import Bench, BenchmarkError, Command
 
-PLAIN = "no profiler"
 CALLTREE = "CALLTREE"
 UFTRACE = "uftrace"
 CALLGRIND = "callgrind"
 
 UFTRACE_DATA = "uftrace.data"
 CALLGRIND_DATA = "callgrind.out"
+UNCOMPRESSED = ("--compress-strings=no", "--compress-pos=no")
 _PACKAGES = {"perf": "linux-perf", "xz": "xz-utils"}
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1.0}
 
@@ -40,27 +40,25 @@ def versions(bench: Bench) -> str:
     return f"With gcc {gcc} at -O2, uftrace {uftrace} (`record -P .`) and {valgrind}."
 
 
-def under_uftrace(bench: Bench, command: Command, *options: str) -> Outcome:
+def under_uftrace(bench: Bench, command: Command, *options: str) -> Command:
     """It opens no kernel events here: like pex, it records calls alone."""
     shutil.rmtree(bench.scratch / UFTRACE_DATA, ignore_errors=True)
-    return bench.run([installed("uftrace"), "record", "-P", ".", "--no-event", "-d", UFTRACE_DATA, *options, *command])
+    return [installed("uftrace"), "record", "-P", ".", "--no-event", "-d", UFTRACE_DATA, *options, *command]
 
 
-def uftrace_functions(bench: Bench) -> dict[str, tuple[float, int]]:
-    """Of the last run: each function's cumulative seconds and its calls."""
-    report = bench.run([installed("uftrace"), "report", "-d", UFTRACE_DATA, "-f", "total,call"]).output
-    rows = re.findall(r"^ *([\d.]+) +(us|ms|s) +(\d+) +(\S+)$", report, re.MULTILINE)
-    return {name: (float(time) * _SECONDS[unit], int(calls)) for time, unit, calls, name in rows}
+def uftrace_seconds(bench: Bench) -> dict[str, float]:
+    """Of the last run: each function's cumulative time."""
+    report = bench.run([installed("uftrace"), "report", "-d", UFTRACE_DATA, "-f", "total"]).output
+    rows = re.findall(r"^ *([\d.]+) +(us|ms|s) +(\S+)$", report, re.MULTILINE)
+    return {name: float(time) * _SECONDS[unit] for time, unit, name in rows}
 
 
-def under_callgrind(bench: Bench, command: Command, *options: str) -> Outcome:
-    output = f"--callgrind-out-file={CALLGRIND_DATA}"
-    return bench.run([installed("valgrind"), "--tool=callgrind", output, *options, *command])
+def under_callgrind(command: Command, *options: str) -> Command:
+    return [installed("valgrind"), "--tool=callgrind", f"--callgrind-out-file={CALLGRIND_DATA}", *options, *command]
 
 
-def callgrind_instructions(bench: Bench, command: Command) -> dict[str, float]:
-    """Runs the command. The figures are cumulative, and hold only for functions that are not recursive."""
-    under_callgrind(bench, command, "--compress-strings=no", "--compress-pos=no")
+def callgrind_instructions(bench: Bench) -> dict[str, float]:
+    """Of the last run, with UNCOMPRESSED. The figures are cumulative, and hold only for functions that do not recur."""
     instructions, function = Counter[str](), ""
     for line in (bench.scratch / CALLGRIND_DATA).read_text().splitlines():
         if line.startswith("fn="):

@@ -4,6 +4,7 @@ from benchmarks.suites.profile import agreement, native_cost, python_cost, split
 
 PARTS = {
     "python": python_cost.measure,
+    "py-spy": python_cost.measure_py_spy,
     "native": native_cost.measure,
     "split": split.measure,
     "agreement": agreement.measure,

@@ -53,7 +53,7 @@ def _race(bench: Bench, name: str, command: Command) -> list[Counter[str]]:
         return Counter({Path(row["program"] or "").name: row["samples"] for row in rows})
 
     def by_perf() -> Counter[str]:
-        peers.under_perf(bench, command)
+        bench.run(peers.under_perf(command))
         return peers.perf_programs(bench)
 
     runs = interleave(f"{name}, sampled", {"pex": by_pex, "perf": by_perf}, bench.rounds)

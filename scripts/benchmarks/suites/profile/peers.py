@@ -1,45 +1,40 @@
-"""The peers, py-spy and perf, both at 1 ms and on the one command that they start."""
+"""The samplers, pex and perf, both at 1 ms and on the one command that they start."""
 
 import re
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.bench import Bench, Command, Outcome
-from benchmarks.environments import environment
+from benchmarks.bench import Bench, BenchmarkError, Command
+from benchmarks.costs import under_pex
+from benchmarks.lockstep import Contender, Job
 from benchmarks.suites.native.tools import installed
 
-PY_SPY = "py-spy --nonblocking"
-PERF = "perf, dwarf"
 JOB, PGM = "*JOB", "*PGM"
 PERF_DATA = "perf.data"
 
 
 def definition(bench: Bench, prftype: str) -> str:
-    path = bench.scratch / f"{prftype.strip('*')}.toml"
-    path.write_text(f'type = "*PROFILE"\nprftype = "{prftype}"\ninterval = 1\n')
-    return str(path)
+    return bench.definition(prftype.strip("*"), type="*PROFILE", prftype=prftype, interval=1)
 
 
-def py_spy_version(bench: Bench) -> str:
-    return environment(bench.pythons[0], "py-spy").versions
+def sampled_by_pex(bench: Bench, prftype: str, command: Command) -> dict[str, Contender]:
+    return under_pex(bench, prftype, definition(bench, prftype), command, _check_samples)
 
 
-def under_py_spy(bench: Bench, command: Command) -> Outcome:
-    """The outcome holds the command's own line of JSON. py-spy prints around it, and now and then fails at its end."""
-    py_spy = environment(bench.pythons[0], "py-spy").python.with_name("py-spy")
-    options = ["record", "--nonblocking", "--rate", "1000", "--format", "raw", "--output", "py-spy.txt", "--"]
-    outcome = bench.run(["sh", "-c", '"$@" || test -s py-spy.txt', "sh", py_spy, *options, *command])
-    return Outcome(outcome.seconds, next(line for line in outcome.output.splitlines() if line.startswith("{")))
+def _check_samples(bench: Bench, collection: str, job: Job) -> None:
+    samples = sum(row["samples"] for row in bench.rows(collection, "--by", "program"))
+    if samples < job.cpu_seconds * 1000 / 2:
+        raise BenchmarkError(f"{collection} has only {samples} samples for {job.cpu_seconds:.2f} s of work.")
 
 
 def perf_version(bench: Bench) -> str:
     return bench.run([installed("perf"), "--version"]).output.strip().replace(" version", "")
 
 
-def under_perf(bench: Bench, command: Command, *options: str) -> Outcome:
+def under_perf(command: Command, *options: str) -> Command:
     """Like pex, it samples the task's clock."""
     record = ["record", "--event", "task-clock", "--count", "1000000", "--no-buildid-cache", "--output", PERF_DATA]
-    return bench.run([installed("perf"), *record, *options, "--", *command])
+    return [installed("perf"), *record, *options, "--", *command]
 
 
 def perf_programs(bench: Bench) -> Counter[str]:

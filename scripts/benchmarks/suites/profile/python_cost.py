@@ -1,52 +1,42 @@
-"""How much sampling slows a Python job, beside py-spy."""
+"""How much sampling slows a Python job."""
 
 from collections.abc import Iterator
-from statistics import geometric_mean
+from dataclasses import replace
 
-from benchmarks.bench import Bench, BenchmarkError
-from benchmarks.measure import interleave, steady_time
+from benchmarks.bench import Bench, Command
+from benchmarks.costs import Costs, Race, race
+from benchmarks.environments import environment
+from benchmarks.lockstep import Contender
 from benchmarks.page import Section, Target
-from benchmarks.suites.native.tools import PLAIN
-from benchmarks.suites.profile import peers
-from benchmarks.suites.profile.peers import JOB, PGM, PY_SPY
-from benchmarks.suites.python.workloads import WORKLOADS, Workload, environments
+from benchmarks.suites.profile.peers import JOB, PGM, sampled_by_pex
+from benchmarks.suites.python.workloads import WORKLOADS, environments, race_workloads, workload
 
-PROFILERS = (JOB, PGM, PY_SPY)
-ALLOWANCE_POINTS = 2
+PY_SPY = "py-spy --nonblocking"
+LIMIT = 1.03
+TURNS = 40
 
 
 def measure(bench: Bench) -> Iterator[Section]:
-    for environment in environments(bench):
-        slowdowns = {name: _slowdowns(Workload(bench, environment, name)) for name in WORKLOADS}
-        slowdowns["geometric mean"] = [geometric_mean(column) for column in zip(*slowdowns.values(), strict=True)]
-        job, pgm, theirs = (100 * (mean - 1) for mean in slowdowns["geometric mean"])
-        target = Target(
-            environment.title,
-            f"Sampling slows a job by no more than `{PY_SPY}` does, plus {ALLOWANCE_POINTS} points",
-            f"{job:.1f}% with `{JOB}` and {pgm:.1f}% with `{PGM}`, against {theirs:.1f}%",
-            max(job, pgm) <= theirs + ALLOWANCE_POINTS,
-        )
-        method = (
-            "Elapsed time at 1 ms, as a multiple of that with no profiler. It is taken inside the program, as the sum "
-            f"of each step's least time in any round. With {peers.py_spy_version(bench)}."
-        )
-        rows = [[name, *(f"{slowdown:.3f}" for slowdown in row)] for name, row in slowdowns.items()]
-        columns = ["workload", *(f"`{profiler}`" for profiler in PROFILERS)]
-        yield Section(f"{environment.title}: slowdown when sampled", method, columns, rows, [target])
+    """Each workload has processes of its own, as the sampler adapts to what it has seen."""
+    for place in environments(bench):
+        races: dict[str, Race] = {}
+        for name in WORKLOADS:
+            command = workload(place, name)
+            samplers = sampled_by_pex(bench, JOB, command) | sampled_by_pex(bench, PGM, command)
+            races |= race(bench, command, samplers, {name: 1}, TURNS)
+        slowdown, name, kind = max((races[name].slowdown(kind), name, kind) for name in races for kind in (JOB, PGM))
+        goal = f"Sampling at 1 ms slows each workload by at most {LIMIT - 1:.0%}"
+        target = Target(place.title, goal, f"{slowdown:.3f} at worst ({name}, {kind})", slowdown.is_within(LIMIT))
+        yield replace(Costs(bench, place.title, races).section("sampling", "At 1 ms.", {}), targets=[target])
 
 
-def _slowdowns(workload: Workload) -> list[float]:
-    bench = workload.bench
-    command = workload.command(f"--steps={len(workload.run(f'--seconds={bench.seconds}').json()['steps'])}")
-    contenders = {
-        PLAIN: lambda: bench.run(command),
-        JOB: lambda: bench.collect(peers.definition(bench, JOB), command, "job.pex"),
-        PGM: lambda: bench.collect(peers.definition(bench, PGM), command, "pgm.pex"),
-        PY_SPY: lambda: peers.under_py_spy(bench, command),
-    }
-    runs = interleave(f"{workload.environment.title}, {workload.name}, sampled", contenders, bench.rounds)
-    times = {name: steady_time([outcome.json()["steps"] for outcome in runs[name]]) for name in runs}
-    sampled = sum(row["cum_samples"] for row in bench.rows("job.pex") if row["procedure"] == "time_step")
-    if sampled < times[PLAIN] * 1000 / 2:
-        raise BenchmarkError(f"Only {sampled} samples of {workload.name} have its steps on their stack.")
-    return [times[profiler] / times[PLAIN] for profiler in PROFILERS]
+def measure_py_spy(bench: Bench) -> Iterator[Section]:
+    """It races apart from pex, whose processor it would take. It cannot be paused, as it makes up for lost samples."""
+    py_spy = environment(bench.pythons[0], "py-spy")
+    options = "--nonblocking", "--rate=1000", "--format=raw", "--output=py-spy.txt"
+    record: Command = [py_spy.python.with_name("py-spy"), "record", *options, "--"]
+    for place in environments(bench):
+        # py-spy now and then fails after it has saved its profile.
+        sampler = Contender(["sh", "-c", '"$@" || test -s py-spy.txt', "sh", *record, *workload(place, *WORKLOADS)])
+        costs = race_workloads(bench, place, {PY_SPY: sampler}, TURNS)
+        yield costs.section("sampling by py-spy", f"At 1 ms, with {py_spy.versions}.", {})

@@ -1,7 +1,4 @@
-/* Three functions work in the proportion 6:3:1, below a chain of calls. It prints its own times as JSON.
- *
- *     split TURNS DEPTH
- */
+/* Three functions work in the proportion 6:3:1, for TURNS turns. It prints the CPU time of each as JSON. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -28,28 +25,14 @@ PART(sixty, 6)
 PART(thirty, 3)
 PART(ten, 1)
 
-__attribute__((noipa)) static void descend(int depth) {
-    static void (*const parts[])(void) = {sixty, thirty, ten};
-    volatile char locals[64] = {0};
-    if (depth > 1)
-        descend(depth - 1);
-    else
-        for (int i = 0; i < 3; i++) {
-            double start = now(CLOCK_THREAD_CPUTIME_ID);
-            parts[i]();
-            cpu[i] += now(CLOCK_THREAD_CPUTIME_ID) - start;
-        }
-    state += locals[0];
-}
-
 int main(int count, char **arguments) {
-    if (count != 3)
+    static void (*const parts[])(void) = {sixty, thirty, ten};
+    if (count != 2)
         return 2;
-    printf("{\"turns\": [");
-    for (int turn = 0; turn < atoi(arguments[1]); turn++) {
-        double start = now(CLOCK_MONOTONIC);
-        descend(atoi(arguments[2]));
-        printf("%s%.9f", turn ? ", " : "", now(CLOCK_MONOTONIC) - start);
+    for (int turn = 0; turn < 3 * atoi(arguments[1]); turn++) {
+        double start = now(CLOCK_THREAD_CPUTIME_ID);
+        parts[turn % 3]();
+        cpu[turn % 3] += now(CLOCK_THREAD_CPUTIME_ID) - start;
     }
-    printf("], \"cpu\": {\"sixty\": %.9f, \"thirty\": %.9f, \"ten\": %.9f}}\n", cpu[0], cpu[1], cpu[2]);
+    printf("{\"cpu\": {\"sixty\": %.9f, \"thirty\": %.9f, \"ten\": %.9f}}\n", cpu[0], cpu[1], cpu[2]);
 }

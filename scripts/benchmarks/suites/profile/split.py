@@ -16,14 +16,10 @@ SECONDS = 4
 TURNS_FOR_A_SECOND = 60
 
 
-def native_split(bench: Bench, seconds: float, depth: int = 1) -> Command:
-    program = compiled(bench, Path(__file__).with_suffix(".c"))
-    return [program, str(max(1, round(seconds * TURNS_FOR_A_SECOND))), str(depth)]
-
-
 def measure(bench: Bench) -> Iterator[Section]:
     seconds = SECONDS * bench.seconds
-    commands = {"C": native_split(bench, seconds)}
+    program = compiled(bench, Path(__file__).with_suffix(".c"))
+    commands: dict[str, Command] = {"C": [program, str(max(1, round(seconds * TURNS_FOR_A_SECOND)))]}
     for python in bench.pythons:
         for shape in ("loops", "calls"):
             commands[f"Python {python.name}, {shape}"] = [python.path, PROGRAMS / "split.py", shape, str(seconds)]

@@ -1,5 +1,11 @@
 """*STATS on Python programs: what it costs in time and memory, and whether its figures are true."""
 
-from benchmarks.suites.python import cost, memory, truth
+from benchmarks.suites.python import calls, command, memory, truth
 
-PARTS = {"cost": cost.measure, "truth": truth.measure, "memory": memory.measure}
+PARTS = {
+    "calls": calls.measure,
+    "builtins": calls.measure_others,
+    "truth": truth.measure,
+    "command": command.measure,
+    "memory": memory.measure,
+}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.bench import Bench, progress
 from benchmarks.page import Section, Target
-from benchmarks.suites.python.workloads import Workload, environments
+from benchmarks.suites.python.workloads import check_calls, environments, workload
 
 LIMIT_MB = 30
 
@@ -13,9 +13,9 @@ def measure(bench: Bench) -> Iterator[Section]:
     rows, targets = [], []
     for environment in environments(bench):
         progress(f"{environment.title}, memory")
-        docutils = Workload(bench, environment, "docutils")
-        plain, profiled = docutils.run().json(), docutils.under_pex("CALLTREE").json()
-        docutils.check_collection("CALLTREE", len(plain["steps"]))
+        command = workload(environment, "all_docutils", "--steps=1")
+        plain, profiled = bench.run(command).json(), bench.collect("CALLTREE", command, "memory.pex").json()
+        check_calls(bench, "memory.pex", "next_step", 1)
         before, after = plain["peak_memory"] / 1e6, profiled["peak_memory"] / 1e6
         added = after - before
         rows.append([environment.title, f"{before:.1f} MB", f"{after:.1f} MB", f"{added:.1f} MB"])

@@ -1,47 +1,47 @@
-"""The workloads, their environments, and ways to run one under each profiler."""
+"""The Python workloads, their environments, and races on them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
-from benchmarks.bench import PROGRAMS, Bench, BenchmarkError, Command, Outcome
+from benchmarks.bench import PROGRAMS, Bench, BenchmarkError, Command
+from benchmarks.costs import Costs, race, under_pex
 from benchmarks.environments import Environment, environment
+from benchmarks.lockstep import Contender, Job
 
 WORKLOADS = ("richards", "raytrace", "docutils", "orders", "logs")
+TURNS = 21
 
 # The workloads call into pyperformance's files, and docutils is the release that it asks for.
 REQUIREMENTS = ("pyperformance==1.14.0", "docutils==0.18.1", "yappi")
 
 
-def environments(bench: Bench) -> Iterator[Environment]:
+def environments(bench: Bench, *peers: str) -> Iterator[Environment]:
     for python in bench.pythons:
-        yield environment(python, *REQUIREMENTS)
+        yield environment(python, *REQUIREMENTS, *peers)
 
 
-@dataclass(frozen=True)
-class Workload:
-    bench: Bench
-    environment: Environment
-    name: str
+def workload(place: Environment, *arguments: str) -> Command:
+    return [place.python, PROGRAMS / "workload.py", *arguments]
 
-    def command(self, *options: str) -> Command:
-        return [self.environment.python, PROGRAMS / "workload.py", self.name, *options]
 
-    def run(self, *options: str) -> Outcome:
-        return self.bench.run(self.command(*options))
+def beside(place: Environment, peer: str) -> Contender:
+    return Contender(workload(place, *WORKLOADS, f"--peer={peer}"))
 
-    def under_pex(self, definition: str, *options: str) -> Outcome:
-        return self.bench.collect(definition, self.command(*options), self._collection(definition))
 
-    def under_cprofile(self, *options: str) -> Outcome:
-        python, *arguments = self.command(*options)
-        return self.bench.run([python, "-m", "cProfile", "-o", f"{self.name}.pstats", *arguments])
+def counted_by_pex(bench: Bench, place: Environment, name: str, definition: str) -> dict[str, Contender]:
+    return under_pex(bench, name, definition, workload(place, *WORKLOADS), _check_steps)
 
-    def check_collection(self, definition: str, steps: int) -> None:
-        """An agent that has switched itself off costs nothing, so make sure that the last run counted every step."""
-        rows = self.bench.rows(self._collection(definition), "--type", "stats", "--flat", "--match", "time_step")
-        counted = sum(row["calls"] for row in rows if row["procedure"] == "time_step")
-        if counted != steps:
-            raise BenchmarkError(f"{definition} counted {counted} of the {steps} steps of {self.name}.")
 
-    def _collection(self, definition: str) -> str:
-        return f"{self.name}-{definition}.pex"
+def race_workloads(bench: Bench, place: Environment, profilers: Mapping[str, Contender], turns: int = TURNS) -> Costs:
+    races = race(bench, workload(place, *WORKLOADS), profilers, dict.fromkeys(WORKLOADS, 1), turns)
+    return Costs(bench, place.title, races)
+
+
+def check_calls(bench: Bench, collection: str, procedure: str, calls: int) -> None:
+    """An agent that has switched itself off costs nothing."""
+    rows = bench.rows(collection, "--type", "stats", "--flat", "--match", procedure)
+    if (counted := sum(row["calls"] for row in rows if row["procedure"] == procedure)) != calls:
+        raise BenchmarkError(f"{collection} has {counted} of the {calls} calls of {procedure}.")
+
+
+def _check_steps(bench: Bench, collection: str, job: Job) -> None:
+    check_calls(bench, collection, "time_step", job.steps)

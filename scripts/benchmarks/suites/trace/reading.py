@@ -59,7 +59,7 @@ def _race(bench: Bench, events: int) -> dict[str, Use]:
     bench.collect("heap.toml", [*command, "heap"], "heap.pex")
     for collection in ("calls.pex", "heap.pex"):
         bench.rows(collection, "--type", "task")
-    tools.under_uftrace(bench, [*command, "calls"])
+    bench.run(tools.under_uftrace(bench, [*command, "calls"]))
     reports: dict[str, Command] = {
         STATS: [PEX, "report", "calls.pex", *STATS.split()],
         HEAP: [PEX, "report", "heap.pex", *HEAP.split()],
