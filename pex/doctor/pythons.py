@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,16 +9,14 @@ from contextlib import suppress
 from pex.doctor.trial import Finding, launch_python, require_exact_calls
 from pex.library import Library
 from pex.model.errors import PexError
-from pex.process.attach.target import NEWEST_PYTHON, OLDEST_PYTHON
+from pex.runtimes.python.runtime import SUPPORTED, VERSIONS, Python
 
-_COMMAND = re.compile(r"(python|pypy)[\d.]*[dt]?")
 _QUESTION = """
 import json, os, platform, sys
 name = "%s %s%s" % (platform.python_implementation(), platform.python_version(), getattr(sys, "abiflags", ""))
 print(json.dumps([os.path.realpath(sys.executable), name, sys.version_info[:2]]))
 """
 _PATIENCE_S = 20
-_SUPPORTED = "CPython {}.{} to {}.{}".format(*OLDEST_PYTHON, *NEWEST_PYTHON)
 
 
 def on_path(_library: Library) -> Iterator[Finding]:
@@ -32,7 +29,7 @@ def on_path(_library: Library) -> Iterator[Finding]:
                 seen.add(executable)
                 yield _try(executable, f"{name}, {command}", tuple(version))
     if not seen:
-        yield Finding("no", f"There is none on PATH. pex counts the calls of {_SUPPORTED}.")
+        yield Finding("no", f"There is none on PATH. pex counts the calls of {SUPPORTED}.")
 
 
 def _commands() -> list[str]:
@@ -40,7 +37,7 @@ def _commands() -> list[str]:
     commands: dict[str, str] = {}
     for folder in os.get_exec_path():
         with suppress(OSError):
-            for name in sorted(filter(_COMMAND.fullmatch, os.listdir(folder))):
+            for name in sorted(filter(Python().is_engine, os.listdir(folder))):
                 commands.setdefault(os.path.realpath(os.path.join(folder, name)), os.path.join(folder, name))
     return list(commands.values())
 
@@ -52,8 +49,8 @@ def _ask(command: str) -> bytes:
 
 
 def _try(executable: str, title: str, version: tuple[int, ...]) -> Finding:
-    if not title.startswith("CPython ") or not OLDEST_PYTHON <= version <= NEWEST_PYTHON:
-        return Finding("no", f"{title}: only whole jobs are measured. For functions, use {_SUPPORTED}.")
+    if not title.startswith("CPython ") or version not in VERSIONS:
+        return Finding("no", f"{title}: only whole jobs are measured. For functions, use {SUPPORTED}.")
     try:
         require_exact_calls(launch_python(executable))
     except PexError as error:

@@ -39,6 +39,11 @@ class SymbolKind(IntEnum):
         return not self.is_code and self not in (SymbolKind.PROGRAM, SymbolKind.CALL)
 
     @property
+    def is_function(self) -> bool:
+        """Whether it is a function of some runtime, and so can match a `pgm` pattern."""
+        return self in (SymbolKind.PYTHON, SymbolKind.BUILTIN, SymbolKind.NATIVE)
+
+    @property
     def is_code(self) -> bool:
         """False for the kinds that accounting records name, which have no file, line or address."""
         return not SymbolKind.SYSTEM <= self <= SymbolKind.CALL

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from pex.process.names import job_names
 from pex.process.observation import Observation
 from pex.process.procfs import process_cpu_ns, read_stat
 from pex.process.signal_relay import RELAYED, Relay
@@ -16,6 +15,7 @@ from pex.runner.command import Command
 from pex.runner.early_imports import importing_ahead
 from pex.runner.launch import hold_closed_streams
 from pex.runner.loop import WAKERS, Runner
+from pex.session.job_names import job_names
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session, SessionGone
 

@@ -31,7 +31,6 @@ _LONGEST_SLEEP_S = 3600.0
 _MEMORY_WORTH_RETURNING_KB = 16_000
 _NEEDED_TO_JOIN = (
     "pex.runner.attach.joining",
-    "pex.runtimes.table",
     "pex.runtimes.native.requests",
     "pex.runtimes.native.thread_requests",
 )

@@ -10,6 +10,8 @@ from contextlib import suppress
 from pex.abi.requests import RequestKind, RunnerRequest
 from pex.model.errors import PexError
 from pex.runner.broker import Broker
+from pex.runtimes.runtime import Requester
+from pex.runtimes.table import RUNTIMES
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session
 from pex.session.site import Site
@@ -67,11 +69,10 @@ class RequestServer:
                 self._answer(site, request)
 
     def _answer(self, site: Site, request: RunnerRequest) -> None:
-        from pex.runtimes.table import RUNTIMES  # Many jobs ask nothing, and need not wait for it.
-
+        requester = Requester(site.uid, site.plans, self._session.memory, self._session.library.plans)
         for runtime in RUNTIMES.values():
             if request.kind in runtime.requests:
-                runtime.answer(self._session, site, request)
+                runtime.answer(requester, request)
 
 
 def _raise_sigio_for(descriptor: int) -> None:

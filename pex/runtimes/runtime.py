@@ -1,16 +1,16 @@
 """The interface through which the runner and the collectors use a runtime. agent.h and recorder.h have its C side."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pex.abi.requests import RequestKind, RunnerRequest
+from pex.abi.store import CodeEntry, JobEntry, JobRemark
 from pex.model.symbol import Symbol
-from pex.session.session import Session
-from pex.session.site import Site
 
 if TYPE_CHECKING:
-    from pex.recorder.store import Store, StoredCode
+    from pex.process.attach.memory import Memory
 
 
 class Function(NamedTuple):
@@ -30,18 +30,48 @@ class MappedFile(NamedTuple):
     """Where its debug information may be looked for."""
 
 
+class Requester(NamedTuple):
+    """The site from which a request came."""
+
+    uid: int
+    plans: Path
+    session_memory: Path
+    plan_cache: Path
+
+
 class Runtime(ABC):
     requests: frozenset[RequestKind] = frozenset()
     """The kinds of request that `answer` takes."""
 
     @abstractmethod
-    def describe(self, code: "StoredCode", store: "Store") -> Function | MappedFile:
-        """Names the code of a frame that was recorded."""
+    def describe(self, entry: CodeEntry, texts: list[str], job: JobEntry, holder: int) -> Function | MappedFile:
+        """Names the code of a frame that was recorded. The process `holder` has the entry's descriptor open."""
 
     @abstractmethod
     def is_system_image(self, path: str) -> bool:
         """Whether a file of native code is part of this runtime, or a library that was installed for it."""
 
-    def answer(self, session: Session, site: Site, request: RunnerRequest) -> None:
+    def answer(self, site: Requester, request: RunnerRequest) -> None:
         """Does what the runtime's part of the agent has asked of the runner."""
         raise NotImplementedError
+
+
+class ManagedRuntime(Runtime):
+    """A runtime whose code runs in an engine, such as an interpreter."""
+
+    title: str
+    """Its name in messages. In lower case, it is part of the names of the engine's files."""
+    remarks: tuple[tuple[JobRemark, str], ...]
+    """What its reader of stacks may note of a job, each with the end of a warning."""
+
+    @abstractmethod
+    def is_engine(self, program: str) -> bool:
+        """Whether a command of this name is the engine."""
+
+    @abstractmethod
+    def script(self, arguments: Sequence[str]) -> str:
+        """The file or module that the engine runs when it is given these arguments. Empty if there is none."""
+
+    @abstractmethod
+    def refusal(self, memory: "Memory") -> str:
+        """The end of a sentence on why the agent cannot enter a job's engine. Empty if nothing is in its way."""

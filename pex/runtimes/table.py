@@ -3,9 +3,10 @@
 from pex.abi.store import CodeKind
 from pex.runtimes.native.runtime import Native
 from pex.runtimes.python.runtime import Python
-from pex.runtimes.runtime import Runtime
+from pex.runtimes.runtime import ManagedRuntime, Runtime
 
 RUNTIMES: dict[int, Runtime] = {CodeKind.MAPPED_FILE: Native(), CodeKind.PYTHON_FUNCTION: Python()}
+MANAGED = [runtime for runtime in RUNTIMES.values() if isinstance(runtime, ManagedRuntime)]
 
 
 def is_system_image(path: str) -> bool:

@@ -10,10 +10,10 @@ from operator import attrgetter
 
 from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.model.job import Usage
-from pex.process.names import job_names
 from pex.process.observation import Observation
 from pex.process.procfs import split_command
 from pex.process.untrusted import figure, file_io, text
+from pex.session.job_names import job_names
 from pex.session.journal import entries
 from pex.session.since import Since
 from pex.session.site import Site

@@ -4,8 +4,9 @@ from enum import Enum, auto
 
 from pex.definition.selection import JobPattern
 from pex.model.patterns import ANY
-from pex.process.names import is_pex_command, job_names, user_name
+from pex.process.names import user_name
 from pex.process.procfs import Stat, uids_of
+from pex.session.job_names import is_pex_command, job_names
 from pex.session.session import Session
 
 

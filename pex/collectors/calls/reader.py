@@ -38,7 +38,7 @@ def read_calls(builder: CollectionBuilder) -> None:
     builder.needs_agent = builder.session.definition.uses_hooks
     collection.symbols, collection.tree, collection.procedures = counts.symbols, counts.tree, counts.procedures
     collection.overhead_removed_ns = sum(area.overhead_ns for area in counts.areas) if counts.areas else None
-    collection.objects, collection.skipped = read_coverage(builder.session)
+    collection.objects, collection.skipped = read_coverage(builder.session.memory)
 
 
 def retire_areas(builder: CollectionBuilder, in_use: Container[str]) -> None:

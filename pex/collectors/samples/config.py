@@ -6,6 +6,7 @@ from pex.abi.store import StoreOption
 from pex.collectors.storage import samples_bytes
 from pex.definition.model import Definition
 from pex.recorder.control import create_store
+from pex.runtimes.table import MANAGED
 from pex.session.timeline import Timeline
 
 STORE = "samples"
@@ -20,7 +21,8 @@ def create_samples(memory: Path, definition: Definition, timeline: Timeline) -> 
     """A trace keeps its samples' times as events."""
     options = StoreOption.KEEP_TIMED_SAMPLES if definition.whole_stacks else StoreOption(0)
     options |= StoreOption.WHOLE_STACKS if definition.whole_stacks or definition.type == "*TRACE" else 0
-    if any("python" in pattern.program.rpartition("/")[2].lower() for pattern in definition.programs):
+    programs = [pattern.program.rpartition("/")[2].lower() for pattern in definition.programs]
+    if any(runtime.title.lower() in program for program in programs for runtime in MANAGED):
         options |= StoreOption.NATIVE_ONLY
     limit = samples_bytes(definition)
     create_store(memory / STORE, timeline, options=options, interval_ns=interval_ns(definition), storage_limit=limit)

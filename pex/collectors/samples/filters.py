@@ -68,7 +68,7 @@ class Narrowing:
         """The rows that the pattern names, and those inlined into them."""
         symbols, images, stacks = self._collection.symbols, self._profile.images, self._profile.stacks
         verdicts = {
-            (symbol, image): symbols[symbol].kind in (SymbolKind.PYTHON, SymbolKind.NATIVE)
+            (symbol, image): symbols[symbol].kind.is_function
             and pattern.matches(symbols[symbol], None if image is None else images[image].path)
             for symbol, image in {(location.symbol, location.image) for location in self._profile.locations}
         }

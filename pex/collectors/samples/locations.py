@@ -34,7 +34,8 @@ class Locations:
             return Location(self._symbol(_WITHOUT_ENTRY[number]), is_system=_WITHOUT_ENTRY[number] is not GENERATED)
         if number not in self._codes:
             stored = self._store.codes[number - FIRST_CODE]
-            found = RUNTIMES[stored.entry.kind].describe(stored, self._store)
+            job, holder = self._store.jobs[stored.entry.job], self._store.header.holder
+            found = RUNTIMES[stored.entry.kind].describe(stored.entry, stored.texts, job, holder)
             self._codes[number] = (
                 self._add_function(found, stored.entry) if isinstance(found, Function) else self._add_image(found)
             )

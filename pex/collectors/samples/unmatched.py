@@ -8,7 +8,6 @@ from pex.model.collection import Collection
 from pex.model.columns import sum_by
 from pex.model.patterns import ANY
 from pex.model.samples.profile import Profile
-from pex.model.symbol import SymbolKind
 
 _MOST_NAMES_OFFERED = 5
 
@@ -36,6 +35,6 @@ def _busiest(collection: Collection, profile: Profile, pattern: ProgramPattern, 
     for location, weight in zip(profile.locations, weights, strict=True):
         symbol = collection.symbols[location.symbol]
         path = None if location.image is None else profile.images[location.image].path
-        if weight and symbol.kind in (SymbolKind.PYTHON, SymbolKind.NATIVE) and pattern.matches(symbol, path):
+        if weight and symbol.kind.is_function and pattern.matches(symbol, path):
             counts[getattr(symbol, part).partition("(")[0] or getattr(symbol, part)] += weight
     return [name for name, _ in counts.most_common(_MOST_NAMES_OFFERED)]

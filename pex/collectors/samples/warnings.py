@@ -10,6 +10,7 @@ from pex.model.symbol import KERNEL, UNSEEN
 from pex.process.attach.target import ptrace_cure
 from pex.recorder.control import has_writer
 from pex.recorder.store import Store
+from pex.runtimes.table import MANAGED
 from pex.session.session import Session
 
 _NOTABLE_SHARE, _NOTABLE_SAMPLES = 0.1, 20
@@ -19,8 +20,9 @@ KERNEL_CURE = (
     "`sudo sysctl kernel.perf_event_paranoid=1`."
 )
 
+_MANAGED = " or ".join(runtime.title for runtime in MANAGED)
 _METHODS = {
-    StoreRemark.USED_POLLING: "reading Python's stacks from outside",
+    StoreRemark.USED_POLLING: f"reading {_MANAGED}'s stacks from outside",
     StoreRemark.USED_EVENTS: "perf events",
     StoreRemark.USED_TIMERS: "CPU timers in the job",
 }
@@ -37,9 +39,9 @@ def add_sampling_warnings(
     """Call it before the profile is narrowed."""
     warnings, remarks = collection.warnings, store.remarks
     about_jobs = {
-        JobRemark.NO_MEMORY_ACCESS: "may not be read, so it has no Python frames and no stacks for its waits. "
+        JobRemark.NO_MEMORY_ACCESS: f"may not be read, so it has no {_MANAGED} frames and no stacks for its waits. "
         + ptrace_cure(),
-        JobRemark.UNKNOWN_PYTHON: "runs a Python other than CPython 3.11 to 3.15, and is sampled as native code.",
+        **dict(remark for runtime in MANAGED for remark in runtime.remarks),
         JobRemark.UNSTEADY_STACKS: "went in and out of generators or extensions faster than it could be read, so some "
         "of their samples lie at neighbouring statements. Let pex use the job's processors, and keep other work off "
         "them.",

@@ -97,7 +97,6 @@ def _prepare_agent(session: Session) -> None:
     if session.plan.request.command:
         from pex.symbols.patching.cache import plan_for
 
-        import_module("pex.runtimes.table")
         import_module("pex.runtimes.native.requests")
         for path in (Path(each.path) for each in psutil.Process().memory_maps()):
             if path.name in ("libc.so.6", machine.LOADER):

@@ -12,7 +12,6 @@ from pex.process.attach.memory import LoadedObject, Memory
 from pex.process.names import user_name
 from pex.process.procfs import status_field
 
-OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 15)
 FUNCTIONS = (
     *("mmap", "mallopt", "__errno_location", "dlopen", "dlsym", "dlerror", "_dl_get_tls_static_info"),
     *("pthread_create", "pthread_detach", "pthread_attr_init", "pthread_attr_setstack"),
@@ -21,7 +20,7 @@ FUNCTIONS = (
 _YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 _MUTEX, _RECURSIVE = struct.Struct("<5I20s"), 1
 _LARGEST_LOADER_STATE = 2**16
-_FROM_OUTSIDE = "`pex start` with no --pid measures it from outside."
+FROM_OUTSIDE = "`pex start` with no --pid measures it from outside."
 
 
 class CannotEnter(PexError):
@@ -88,28 +87,27 @@ def examine(memory: Memory) -> Target:
     with open(f"/proc/{pid}/exe", "rb") as file:
         head = file.read(4096)
     if head[:5] != b"\x7fELF\x02" or head[18:20] != machine.ELF_MACHINE.to_bytes(2, "little"):
-        raise CannotEnter(f"is not an {machine.TITLE} program, so the agent cannot enter it. {_FROM_OUTSIDE}")
+        raise CannotEnter(f"is not an {machine.TITLE} program, so the agent cannot enter it. {FROM_OUTSIDE}")
     if b"Go\0\0" in head:
-        raise CannotEnter(f"is a Go program, which the agent cannot enter. {_FROM_OUTSIDE}")
+        raise CannotEnter(f"is a Go program, which the agent cannot enter. {FROM_OUTSIDE}")
     loader, executable = memory.loader(), memory.executable()
     if executable is None:
         raise NotNow("is just starting")
     if loader is None:
-        raise CannotEnter(f"is a static binary, which cannot load the agent. {_FROM_OUTSIDE}")
+        raise CannotEnter(f"is a static binary, which cannot load the agent. {FROM_OUTSIDE}")
     if not loader.name.startswith(("ld-linux", "ld-2.")):
-        raise CannotEnter(f"does not use the GNU C library, which the agent needs. {_FROM_OUTSIDE}")
+        raise CannotEnter(f"does not use the GNU C library, which the agent needs. {FROM_OUTSIDE}")
     has_shadow_stack = machine.SHADOW_STACK_WORD in status_field(pid, machine.SHADOW_STACK_FIELD)
     if status_field(pid, "Seccomp") == ["1"] or has_shadow_stack:
-        raise CannotEnter(f"runs under strict seccomp or with a shadow stack, so it would not survive. {_FROM_OUTSIDE}")
+        raise CannotEnter(f"runs under strict seccomp or with a shadow stack, so it would not survive. {FROM_OUTSIDE}")
     libraries = memory.objects_named("libc.so", "libc-2.", "libpthread", "libdl.so", "libdl-2.")
     if not libraries or not _loader_is_at_rest(memory, loader):
         raise NotNow("is loading libraries")
     if not memory.objects_named(AGENT.name) and _loader_is_locked_for_good(memory, loader):
         raise CannotEnter(
             "cannot load the agent: its list of libraries is locked for good, as it was forked while another thread "
-            f"was using that list. {_FROM_OUTSIDE}"
+            f"was using that list. {FROM_OUTSIDE}"
         )
-    _check_python(memory, [executable, *memory.objects_named("libpython")])
 
     providers = [loader, *libraries]
     functions = {name: address for name in FUNCTIONS for each in providers if (address := each.symbol(name))}
@@ -156,15 +154,3 @@ def _loader_is_locked_for_good(memory: Memory, loader: LoadedObject) -> bool:
 def own_thread_ids(pid: int) -> set[int]:
     """The ids of the job's threads as the job knows them, in its PID namespace."""
     return {int(own) for tid in os.listdir(f"/proc/{pid}/task") for own in status_field(int(tid), "NSpid")[-1:]}
-
-
-def _check_python(memory: Memory, candidates: list[LoadedObject]) -> None:
-    for loaded in candidates:
-        if loaded.symbol("Py_GetVersion") or loaded.symbol("PyPy_GetVersion"):
-            number = loaded.symbol("Py_Version")
-            minor, major = memory.unpack("2xBB", number) if number else (0, 0)
-            if not OLDEST_PYTHON <= (major, minor) <= NEWEST_PYTHON:
-                supported = "{}.{} to {}.{}".format(*OLDEST_PYTHON, *NEWEST_PYTHON)
-                raise CannotEnter(
-                    f"runs an unsupported Python ({loaded.name}): pex attaches to CPython {supported}. {_FROM_OUTSIDE}"
-                )

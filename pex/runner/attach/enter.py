@@ -13,11 +13,12 @@ from pex.abi.thread_start import THREAD_STACK_SIZE
 from pex.process.agent import AGENT
 from pex.process.attach.inject import inject, last_request
 from pex.process.attach.memory import Memory
-from pex.process.attach.target import CannotEnter, NotNow, examine, open_memory, own_thread_ids
+from pex.process.attach.target import FROM_OUTSIDE, CannotEnter, NotNow, Target, examine, open_memory, own_thread_ids
 from pex.process.attach.tracer_task import in_child
 from pex.process.procfs import is_emulated, read_stat, status_field
 from pex.process.untrusted import text
 from pex.runner.sites import site_for
+from pex.runtimes.table import MANAGED
 from pex.session.cleanup import PREFIX
 from pex.session.session import Session
 from pex.session.site import Site
@@ -31,7 +32,7 @@ def check(pid: int, memory_directory: Path) -> None:
     _check_kernel()
     with suppress(NotNow), open_memory(pid) as memory:
         _check_reach(pid, memory_directory)
-        examine(memory)
+        _examine(memory)
         _check_room(memory)
         if _present_site(memory):
             raise CannotEnter(_IN_OTHER_SESSION)
@@ -52,7 +53,7 @@ def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Cal
         if present and not was_forked_meanwhile:
             return
         _check_reach(pid, session.memory)
-        target = examine(memory)
+        target = _examine(memory)
         site = site_for(session, _uid_for_files(pid))
         if request and request.site == os.fsencode(site.path):
             _raise_failure(request, site)
@@ -62,6 +63,14 @@ def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Cal
         prepare(site)
         in_child(lambda: inject(memory, target, library, os.fsencode(site.path), time.monotonic() + patience_s))
     raise NotNow("is loading the agent")
+
+
+def _examine(memory: Memory) -> Target:
+    target = examine(memory)
+    for runtime in MANAGED:
+        if refusal := runtime.refusal(memory):
+            raise CannotEnter(f"{refusal} {FROM_OUTSIDE}")
+    return target
 
 
 def _check_room(memory: Memory) -> None:

@@ -6,7 +6,8 @@ from functools import lru_cache
 from pex.abi.fields import FILE_IO
 from pex.collectors.counts import CountedArea
 from pex.model.job import Job, Method, Thread, Usage
-from pex.process.names import job_names, user_name
+from pex.process.names import user_name
+from pex.session.job_names import job_names
 from pex.session.process_table import ProcessEntry, add_usage
 from pex.session.timeline import Timeline
 

@@ -13,15 +13,14 @@ from pex.process.orphans import has_joined
 from pex.process.procfs import status_field
 from pex.process.untrusted import text
 from pex.runtimes.native.coverage import note_coverage
-from pex.session.session import Session
-from pex.session.site import Site
+from pex.runtimes.runtime import Requester
 from pex.symbols.patching.cache import plan_for
 from pex.symbols.patching.plan import Plan, refusal
 
 _LARGEST_PROGRAM = 2**34
 
 
-def answer(session: Session, site: Site, request: RunnerRequest) -> None:
+def answer(site: Requester, request: RunnerRequest) -> None:
     """Serves only a job of the session that the site's user could read and change, or for plans, one of theirs."""
     pid, mappings = request.pid, []
     wants_plan = request.kind in (
@@ -32,10 +31,10 @@ def answer(session: Session, site: Site, request: RunnerRequest) -> None:
     with suppress(OSError):
         may_change = site.uid in (os.geteuid(), os.stat(f"/proc/{pid}/mem").st_uid)
         may_ask = may_change or (wants_plan and set(status_field(pid, "Uid")) == {str(site.uid)})
-        if may_ask and has_joined(pid, session.memory):
+        if may_ask and has_joined(pid, site.session_memory):
             mappings = read_mappings(pid)
     if wants_plan:
-        _give_plan(session, site, request, pid, mappings)
+        _give_plan(site, request, pid, mappings)
     elif not (mappings and _help(pid, request)) and re.fullmatch(rb"[0-9a-f]{16}", request.name):
         _publish(site, text(request.name), b"")
 
@@ -51,29 +50,29 @@ def _help(pid: int, request: RunnerRequest) -> bool:
     return True
 
 
-def _publish(site: Site, name: str, content: bytes) -> None:
+def _publish(site: Requester, name: str, content: bytes) -> None:
     if not (site.plans / name).exists():
         with atomic_write(site.plans / name, replace=True, mode=0o400, durable=False) as stream:
             stream.write(content)
             os.fchown(stream.fileno(), site.uid, -1)
 
 
-def _give_plan(session: Session, site: Site, request: RunnerRequest, pid: int, mappings: list[Mapping]) -> None:
+def _give_plan(site: Requester, request: RunnerRequest, pid: int, mappings: list[Mapping]) -> None:
     destination = site.plans / f"{request.number:016x}"
     if destination.exists():
         return
     program = text(request.name)
     mapping = next((mapping for mapping in mappings if mapping.start <= request.address < mapping.end), None)
-    plan = _plan(session, site, pid, mapping, request) if mapping else None
+    plan = _plan(site, pid, mapping, request) if mapping else None
     if plan is None and not os.path.exists(f"/proc/{pid}"):
         return
     plan = plan or refusal(f"has no figures for {program}: its file has been replaced, or cannot be read.")
     if mapping and (plan.patched or plan.skipped):
-        note_coverage(session, program, mapping.path, plan)
+        note_coverage(site.session_memory, program, mapping.path, plan)
     _publish(site, destination.name, plan.image)
 
 
-def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: RunnerRequest) -> Plan | None:
+def _plan(site: Requester, pid: int, mapping: Mapping, request: RunnerRequest) -> Plan | None:
     """Plans from the very file that is mapped. For another user's job no path is followed: it could lead anywhere."""
     path = mapping.path.removesuffix(" (deleted)")
     sources = [f"/proc/{pid}/map_files/{mapping.start:x}-{mapping.end:x}"]
@@ -85,7 +84,7 @@ def _plan(session: Session, site: Site, pid: int, mapping: Mapping, request: Run
     for source in filter(_may_be_program, sources):
         with suppress(OSError), open(source, "rb") as file:
             opened, for_calls = Path(f"/proc/self/fd/{file.fileno()}"), request.kind == RequestKind.WANT_SYSCALL_POINTS
-            name, plans, no_stubs = text(request.name), session.library.plans, RequestKind.WANT_PLAN_WITHOUT_STUBS
+            name, plans, no_stubs = text(request.name), site.plan_cache, RequestKind.WANT_PLAN_WITHOUT_STUBS
             return plan_for(
                 opened, folder, name, plans, for_system_calls=for_calls, without_stubs=request.kind == no_stubs
             )

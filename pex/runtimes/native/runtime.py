@@ -5,15 +5,10 @@ import re
 import stat
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pex.abi.requests import RequestKind, RunnerRequest
-from pex.runtimes.runtime import MappedFile, Runtime
-from pex.session.session import Session
-from pex.session.site import Site
-
-if TYPE_CHECKING:
-    from pex.recorder.store import Store, StoredCode
+from pex.abi.store import CodeEntry, JobEntry
+from pex.runtimes.runtime import MappedFile, Requester, Runtime
 
 _SYSTEM_FOLDER = r"(/usr(/local)?)?/lib(32|64|x32)?/"
 _LANGUAGE_LIBRARY = (
@@ -32,14 +27,14 @@ class Native(Runtime):
         }
     )
 
-    def describe(self, code: "StoredCode", store: "Store") -> MappedFile:
-        path, entry = code.texts[0].removesuffix(" (deleted)"), code.entry
-        for copy in (Path(f"/proc/{store.header.holder}/fd/{entry.descriptor}"), Path(path)):
+    def describe(self, entry: CodeEntry, texts: list[str], job: JobEntry, holder: int) -> MappedFile:
+        path = texts[0].removesuffix(" (deleted)")
+        for copy in (Path(f"/proc/{holder}/fd/{entry.descriptor}"), Path(path)):
             with suppress(OSError):
                 file = copy.stat()
                 identity = file.st_ino, file.st_size, file.st_mtime_ns
                 if stat.S_ISREG(file.st_mode) and identity == (entry.inode, entry.file_size, entry.modified_ns):
-                    is_trusted = path.startswith("/") and store.jobs[entry.job].uid == os.getuid()
+                    is_trusted = path.startswith("/") and job.uid == os.getuid()
                     return MappedFile(path, copy, Path(path).parent if is_trusted else None)
         return MappedFile(path)
 
@@ -49,7 +44,7 @@ class Native(Runtime):
         is_installed = re.match(_SYSTEM_FOLDER, path) or os.path.isdir(f"{folder}/../conda-meta")
         return bool((is_installed and re.search(r"\.so($|\.)", name)) or re.match(_LANGUAGE_LIBRARY, name))
 
-    def answer(self, session: Session, site: Site, request: RunnerRequest) -> None:
+    def answer(self, site: Requester, request: RunnerRequest) -> None:
         from pex.runtimes.native.requests import answer  # Describing frames need not wait for the planner's imports.
 
-        answer(session, site, request)
+        answer(site, request)

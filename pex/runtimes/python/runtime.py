@@ -1,26 +1,36 @@
-"""CPython as a runtime: naming its functions, and telling the program's own from those that were installed."""
+"""CPython as a runtime: its versions, its command line, the names of its functions, and which were installed."""
 
 import os
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from pex.abi.store import CodeEntry, JobEntry, JobRemark
 from pex.model.symbol import Symbol, SymbolKind
-from pex.runtimes.runtime import Function, Runtime
+from pex.runtimes.runtime import Function, ManagedRuntime
 
 if TYPE_CHECKING:
-    from pex.recorder.store import Store, StoredCode
+    from pex.process.attach.memory import Memory
 
+VERSIONS = [(3, minor) for minor in range(11, 16)]
+"""Those that `offsets.h` has."""
+SUPPORTED = "CPython {}.{} to {}.{}".format(*VERSIONS[0], *VERSIONS[-1])
+_COMMAND = re.compile(r"(python|pypy)[\d.]*[dt]?")
+_FLAGS = re.compile(r"-[^-cmWX]*(?:(?P<option>[cmWX])(?P<value>.*))?", re.DOTALL)
 _INSTALLED = r"^<frozen |/lib(64)?/python\d[\d.]*t?/|/(site|dist)-packages/"
 _INTERPRETER = r"libpython|python[\d.]*t?d?$"
 _MAIN = ("__main__", "__mp_main__")
 
 
-class Python(Runtime):
-    def describe(self, code: "StoredCode", store: "Store") -> Function:
-        file, module, name = code.texts[:3]
-        program, module = _program_and_module(file, module, bytes(store.jobs[code.entry.job].command).split(b"\0"))
-        symbol = Symbol(SymbolKind.PYTHON, program, module, name, file, max(0, code.entry.line))
+class Python(ManagedRuntime):
+    title = "Python"
+    remarks = ((JobRemark.UNKNOWN_PYTHON, f"runs a Python other than {SUPPORTED}, and is sampled as native code."),)
+
+    def describe(self, entry: CodeEntry, texts: list[str], job: JobEntry, holder: int) -> Function:
+        file, module, name = texts[:3]
+        program, module = _program_and_module(file, module, bytes(job.command).split(b"\0"))
+        symbol = Symbol(SymbolKind.PYTHON, program, module, name, file, max(0, entry.line))
         # As Python starts, `site` executes the import lines of installed .pth files as strings, with its own globals.
         is_pth_line = (module, file) == ("site", "<string>")
         return Function(symbol, is_system=is_pth_line or bool(re.search(_INSTALLED, file)))
@@ -28,6 +38,32 @@ class Python(Runtime):
     def is_system_image(self, path: str) -> bool:
         name = os.path.basename(path)
         return bool(re.match(_INTERPRETER, name) or (re.search(_INSTALLED, path) and re.search(r"\.so($|\.)", name)))
+
+    def is_engine(self, program: str) -> bool:
+        return bool(_COMMAND.fullmatch(program))
+
+    def script(self, arguments: Sequence[str]) -> str:
+        rest = iter(arguments)
+        for argument in rest:
+            if argument == "-":
+                return ""
+            if argument == "--check-hash-based-pycs":
+                next(rest, "")
+            elif not argument.startswith("-"):
+                return argument
+            elif (flags := _FLAGS.fullmatch(argument)) and flags["option"]:
+                value = flags["value"] or next(rest, "")
+                if flags["option"] in "cm":
+                    return value if flags["option"] == "m" else ""
+        return ""
+
+    def refusal(self, memory: "Memory") -> str:
+        for loaded in filter(None, [memory.executable(), *memory.objects_named("libpython")]):
+            if loaded.symbol("Py_GetVersion") or loaded.symbol("PyPy_GetVersion"):
+                number = loaded.symbol("Py_Version")
+                if not number or memory.unpack("2xBB", number)[::-1] not in VERSIONS:
+                    return f"runs an unsupported Python ({loaded.name}): pex attaches to {SUPPORTED}."
+        return ""
 
 
 def _program_and_module(file: str, module: str, arguments: list[bytes]) -> tuple[str, str]:
