@@ -18,7 +18,7 @@ from pex.model.errors import PexError
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 from pex.render.formats.json_format import describe
-from pex.render.terminal.summary import short_report
+from pex.render.terminal.table import short_report
 from pex.session.session import Request
 
 if TYPE_CHECKING:

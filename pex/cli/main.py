@@ -1,7 +1,5 @@
 """The `pex` command: finds the subcommand, and turns errors into one message and status 2."""
 
-import gc
-import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ import click
 
 from pex.cli.options import COMPLETION_VARIABLE, abandon, library_option, say
 from pex.cli.progress import show_progress
+from pex.cli.startup import lighten_imports, skip_teardown
 from pex.model.errors import PexError
 from pex.model.version import VERSION
 
@@ -110,24 +109,20 @@ def pex() -> None:
 
 
 def main() -> None:
-    # numpy would start a thread for each processor, which pex has no use for. Commands get the environment as it was.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # The search for them reads every installed package's metadata.
-    gc.set_threshold(500_000)  # Imports, and the rows of many jobs, are many objects and no garbage.
+    lighten_imports()
     show_progress()
     try:
         pex(complete_var=COMPLETION_VARIABLE)
+    except SystemExit as end:
+        if isinstance(end.code, int):
+            skip_teardown(end.code)
+        raise
     except PexError as error:
         say(str(error))
-        sys.exit(2)
     except OSError as error:
         say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
-        sys.exit(2)
     except ImportError as error:
         say(f"A library cannot be loaded ({error}). Raise `ulimit -v`, or install pex again.")
-        sys.exit(2)
     except MemoryError:
         say("Memory ran out. Free some, or raise `ulimit -v`.")
-        sys.exit(2)
-    finally:
-        gc.freeze()  # Skips the final garbage collection, which would walk all imported modules.
+    sys.exit(2)

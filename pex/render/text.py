@@ -1,6 +1,11 @@
 """Names from a profiled program, made safe to show and cut to size."""
 
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from unicodedata import combining, east_asian_width
+
+_COLOUR = re.compile("\x1b\\[[0-9]*m")
 
 
 def printable(text: str) -> str:
@@ -45,3 +50,19 @@ def wrap(text: str, width: int) -> list[str]:
         pieces[-1] += char
         used += cells(char)
     return pieces
+
+
+def _visible(text: str) -> int:
+    return cells(_COLOUR.sub("", text))
+
+
+def padded(text: str, width: int, is_number: bool = False) -> str:
+    space = " " * (width - _visible(text))
+    return space + text if is_number else text + space
+
+
+def aligned(rows: Iterable[Sequence[str]], numbers: Sequence[bool], title_margin: int = 0) -> Iterator[list[str]]:
+    """Pads each cell to the width of its column. A row with line breaks in its cells becomes several."""
+    lines = [line for row in rows for line in zip_longest(*(text.split("\n") for text in row), fillvalue="")]
+    widths = [max(_visible(texts[0]) + title_margin, *map(_visible, texts)) for texts in zip(*lines, strict=True)]
+    return (list(map(padded, line, widths, numbers)) for line in lines)

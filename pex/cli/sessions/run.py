@@ -55,12 +55,12 @@ def command(
     if foreground.notice and not quiet:
         say(foreground.notice)
     status = foreground.run(
-        [] if quiet else ["pex.render.terminal.summary"], wait_all=wait_all, say=None if quiet else say
+        [] if quiet else ["pex.render.terminal.table"], wait_all=wait_all, say=None if quiet else say
     )
     try:
         collection = foreground.finish()
         if collection and not quiet:
-            from pex.render.terminal.summary import short_report  # Imports numpy, which must not delay the job.
+            from pex.render.terminal.table import short_report  # Imports numpy, which must not delay the job.
 
             width = os.get_terminal_size(2).columns if sys.stderr.isatty() else 0
             colour = wants_colour(sys.stderr)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import chain
 from typing import Any
 
 from pex.analysis.jobs.balance import Balance, balances, unattributed_ns
@@ -11,21 +10,17 @@ from pex.analysis.listing.rows import Field
 from pex.analysis.samples.quality import Sampling
 from pex.analysis.skipped import skipped_counts
 from pex.model.collection import Collection
-from pex.render.formats.escapes import json_text
+from pex.render.escapes import json_text
+from pex.render.formats.plain import json_document
 from pex.render.page import Page
 
 
-def render(report: Report, page: Page) -> Iterator[str]:
-    yield f'{{"collection": {json_text(describe(report.collection))},\n'
-    yield f'"warnings": {json_text(report.warnings)},\n"rows": ['
-    separator = "\n"
+def as_json(report: Report, page: Page) -> Iterator[str]:
     fields = report.data.fields
     template = "{" + ", ".join(f'"{name}": %s' for name in fields) + "}"
-    for columns in chain.from_iterable(rows.columns() for rows in report.batches()):
-        encoded = map(_encode_column, fields.values(), columns)
-        yield separator + ",\n".join([template % row for row in zip(*encoded, strict=True)])
-        separator = ",\n"
-    yield "\n]}\n"
+    batches = (map(_encode_column, fields.values(), columns) for rows in report.batches() for columns in rows.columns())
+    rows = ([template % row for row in zip(*columns, strict=True)] for columns in batches)
+    return json_document({"collection": describe(report.collection), "warnings": report.warnings}, rows)
 
 
 def describe(collection: Collection) -> dict[str, Any]:

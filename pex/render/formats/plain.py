@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any
 
-from pex.render.formats.escapes import csv_cell, csv_lines, json_text, markdown_text
-from pex.render.page import BOLD, DIM, YELLOW, Page, paragraph
-from pex.render.text import cells, printable
+from pex.render.escapes import csv_cell, csv_lines, json_text, markdown_text
+from pex.render.page import BOLD, Page
+from pex.render.styles import Markdown, Terminal, piped, rule
+from pex.render.text import aligned, printable
 
 _BATCH = 4096
 
@@ -32,41 +33,30 @@ class Table:
 
 
 def _as_table(table: Table, page: Page) -> Iterator[str]:
-    above = [line for n, text in enumerate(table.heading) for line in paragraph(text, page, "" if n else BOLD)]
-    above += [line for warning in table.warnings for line in paragraph(f"! {warning}", page, YELLOW)]
-    styles = dict(enumerate([BOLD, *table.styles]))
-    rows = enumerate(_padded(table, printable)[0])
-    grid = [page.paint("  ".join(row).rstrip(), styles.get(number, "")) for number, row in rows]
-    below = [line for note in table.notes for line in paragraph(note, page, DIM)]
-    yield "\n\n".join("\n".join(lines) for lines in (above, grid, below) if lines) + "\n"
+    style, colours = Terminal(page), chain([BOLD], table.styles, repeat(""))
+    return _framed(table, style, list(map(page.paint, map(style.row, _aligned(table, printable)[0]), colours)))
 
 
 def _as_markdown(table: Table, page: Page) -> Iterator[str]:
-    rows, is_figure = _padded(table, markdown_text)
-    lines = [f"| {' | '.join(row)} |" for row in rows]
-    if lines:
-        lines.insert(1, f"|{'|'.join('--:' if each else ':--' for each in is_figure)}|")
-    blocks = [
-        *(f"### {markdown_text(title)}" for title in table.heading[:1]),
-        "\n".join(f"- {markdown_text(fact)}" for fact in table.heading[1:]),
-        *(f"> **Warning:** {markdown_text(warning)}" for warning in table.warnings),
-        "\n".join(lines),
-        *map(markdown_text, table.notes),
-    ]
-    yield "\n\n".join(filter(None, blocks)) + "\n"
+    rows, numbers = _aligned(table, markdown_text)
+    lines = list(map(piped, rows))
+    return _framed(table, Markdown(page), lines and [lines[0], rule(numbers), *lines[1:]])
 
 
-def _padded(table: Table, escape: Callable[[str], str]) -> tuple[list[tuple[str, ...]], list[bool]]:
+def _framed(table: Table, style: Terminal, grid: list[str]) -> Iterator[str]:
+    parts = (style.head(table.heading, table.warnings), grid, style.notes(table.notes)[1:])
+    yield "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
+
+
+def _aligned(table: Table, escape: Callable[[str], str]) -> tuple[Iterator[list[str]], list[bool]]:
     """The titles and the rows as text, and which columns hold figures."""
-    rows, columns, is_figure = list(table.rows), [], []
-    for index, name in enumerate(table.columns):
-        values = [row[index] for row in rows]
-        is_figure.append(name in table.figures or not any(isinstance(value, str | bytes) for value in values))
-        texts = [escape(name), *("-" if value is None else escape(str(_simple(value))) for value in values)]
-        width = max(map(cells, texts))
-        pad = str.rjust if is_figure[-1] else str.ljust
-        columns.append([pad(text, width + len(text) - cells(text)) for text in texts])
-    return list(zip(*columns, strict=True)), is_figure
+    rows = list(table.rows)
+    numbers = [
+        name in table.figures or not any(isinstance(row[index], str | bytes) for row in rows)
+        for index, name in enumerate(table.columns)
+    ]
+    texts = (["-" if value is None else escape(str(_simple(value))) for value in row] for row in (table.columns, *rows))
+    return aligned(texts, numbers), numbers
 
 
 def _as_csv(table: Table, page: Page) -> Iterator[str]:
@@ -76,12 +66,14 @@ def _as_csv(table: Table, page: Page) -> Iterator[str]:
 
 
 def _as_json(table: Table, page: Page) -> Iterator[str]:
-    head = {**table.about, "warnings": table.warnings}
+    rows = ([json_text(dict(zip(table.columns, row, strict=True))) for row in rows] for rows in _batches(table))
+    return json_document({**table.about, "warnings": table.warnings}, rows)
+
+
+def json_document(head: Mapping[str, Any], batches: Iterable[list[str]]) -> Iterator[str]:
+    """Each key of the head has a line, and so has each row."""
     yield "{" + "".join(f"{json_text(key)}: {json_text(value)},\n" for key, value in head.items()) + '"rows": ['
-    separator = "\n"
-    for rows in _batches(table):
-        yield separator + ",\n".join(json_text(dict(zip(table.columns, row, strict=True))) for row in rows)
-        separator = ",\n"
+    yield from (("," if number else "") + "\n" + ",\n".join(rows) for number, rows in enumerate(batches))
     yield "\n]}\n"
 
 

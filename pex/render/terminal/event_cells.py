@@ -1,10 +1,9 @@
 """The listing of events as the cells of a table, made as its rows arrive."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice
-from typing import Any
+from itertools import chain, cycle, islice
+from typing import Any, NamedTuple
 
 from pex.analysis.events.selection import is_runtime_library
 from pex.analysis.listing.listing import Report, Stream
@@ -14,7 +13,7 @@ from pex.model.collection import Collection
 from pex.render import units
 from pex.render.page import BOLD, DIM, RED, YELLOW, Page
 from pex.render.terminal.labels import Label, label, origin_label, thread_label
-from pex.render.text import cells, clip, printable
+from pex.render.text import cells, clip, padded, printable
 
 _BRACKETS = {"call": "┌ ", "resume": "┌ ", "return": "└ ", "yield": "└ ", "exception": "└ "}
 _STYLES = {"exception": RED, "signal": RED, "lost": YELLOW}
@@ -26,8 +25,7 @@ _ORIGIN = ("host", "collection", "started")
 _TITLED_BY: dict[str | None, tuple[str, ...]] = {"job": (*_ORIGIN, "pid"), "thread": (*_ORIGIN, "pid", "tid", "thread")}
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     title: str
     width: int
     is_number: bool = False
@@ -43,11 +41,6 @@ def event_cells(report: Report, stream: Stream, page: Page) -> tuple[list[Headin
         return _chosen_cells(report, rows)
     formatter = _EventFormatter(report.collection, stream, page)
     return formatter.headings, formatter.lines(rows)
-
-
-def padded(text: str, heading: Heading) -> str:
-    space = " " * (heading.width - cells(text))
-    return space + text if heading.is_number else text + space
 
 
 def code_label(row: Row) -> Label:
@@ -112,8 +105,8 @@ class _EventFormatter:
         if len(names) > 1 and stream.apart != "thread":
             heading = Heading("job/thread" if several_jobs else "thread", max(10, *map(cells, names.values())))
             self.headings.insert(1, heading)
-            for number, (key, name) in enumerate(names.items()):
-                self._threads[key] = page.paint(padded(name, heading), _THREAD_STYLES[number % len(_THREAD_STYLES)])
+            for (key, name), style in zip(names.items(), cycle(_THREAD_STYLES)):
+                self._threads[key] = page.paint(padded(name, heading.width), style)
         self._room = max(30, page.width - sum(heading.width + 2 for heading in self.headings))
         self.headings.append(Heading("procedure" if stream.is_nested else "what", 0))
         self._guide: Callable[[int], str] = cache(self._guide_at)
@@ -203,11 +196,10 @@ def _chosen_cells(report: Report, rows: Iterator[Row]) -> tuple[list[Heading], I
     fields = {name: report.rows.fields[name] for name in report.columns}
     texts = ([_text(row[name], field) for name, field in fields.items()] for row in rows)
     first = list(islice(texts, _ROWS_MEASURED))
-    headings = [
-        Heading(name, max([len(name), *(cells(line[index]) for line in first)]), field.lookup is None)
-        for index, (name, field) in enumerate(fields.items())
-    ]
-    return headings, (list(map(padded, line, headings)) for line in chain(first, texts))
+    widths = [max(map(cells, column)) for column in zip(fields, *first, strict=True)]
+    numbers = [field.lookup is None for field in fields.values()]
+    lines = (list(map(padded, line, widths, numbers)) for line in chain(first, texts))
+    return list(map(Heading, fields, widths, numbers)), lines
 
 
 def _text(value: Any, field: Field) -> str:

@@ -1,59 +1,67 @@
-"""A report as a table for a terminal."""
+"""A report for a person: as a table for a terminal, or the same in Markdown for a ticket or a review."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tabulate import tabulate
-
 from pex.analysis.listing.listing import Report, Stream
-from pex.render.page import BOLD, DIM, YELLOW, Page, paragraph
+from pex.analysis.query.query import Query
+from pex.analysis.reports import build_report
+from pex.model.collection import Collection
+from pex.render.page import Page
+from pex.render.styles import Markdown, Terminal
 from pex.render.terminal import prose
-from pex.render.terminal.event_cells import event_cells, padded
+from pex.render.terminal.event_cells import event_cells
 from pex.render.terminal.grid import build_grid
 from pex.render.terminal.sampling_prose import part_heading
 from pex.render.terminal.stack_lines import stack_blocks
 from pex.render.text import clip, printable
 
-
-def render(report: Report, page: Page) -> Iterator[str]:
-    return (line + "\n" for line in _lines(report, page))
+_SHORT_ROWS, _MARKDOWN_WIDTH = 20, 200
 
 
-def _lines(report: Report, page: Page) -> Iterator[str]:
-    words = prose.prose_of(report.collection)
-    headline = printable(words.headline(report.collection))
-    yield from paragraph(headline if page.for_print else clip(headline, page.width), page, BOLD)
-    for fact in words.facts(report):
-        yield from paragraph(fact, page)
-    for caution in words.cautions(report):
-        yield from paragraph(f"! {caution}", page, YELLOW)
-    yield ""
-    if report.listing.stream:
-        yield from _streamed(report, report.listing.stream, page)
-    elif len(report.rows):
-        yield from paragraph(prose.caption(report), page)
-        for part in report.parts:
-            yield from ("", *paragraph(part_heading(part.heading), page, BOLD))
-            yield from _table(replace(report, rows=part.rows, parts=[part]), page)
-        if not report.parts:
-            yield from _table(report, page)
-    else:
-        yield from paragraph(prose.nothing_to_show(report), page)
-    if report.appendix and report.appendix.listing.stream:
-        yield from ("", *_streamed(report.appendix, report.appendix.listing.stream, page))
-    elif report.appendix and len(report.appendix.rows):
-        yield ""
-        yield from paragraph(f"{report.appendix.listing.title}:", page)
-        yield from _table(report.appendix, page)
-    footer = [line for text in (*words.notes(report), prose.more(report, page)) for line in paragraph(text, page, DIM)]
-    if footer:
-        yield from ("", *footer)
+def short_report(collection: Collection, width: int, colour: bool, reference: str | None = None) -> str:
+    """The screen that ends `pex run`. `reference` names the collection to `pex report`, if its name does not."""
+    page = Page(width, colour, f"pex report {shlex.quote(reference or collection.name)}")
+    return "".join(as_table(build_report(collection, Query(screen=_SHORT_ROWS)), page))
+
+
+def as_table(report: Report, page: Page) -> Iterator[str]:
+    headline = printable(prose.prose_of(report.collection).headline(report.collection))
+    title = headline if page.for_print else clip(headline, page.width)
+    yield from (line + "\n" for line in _lines(report, Terminal(page), title, prose.more(report, page)))
     if report.closing:
-        yield printable(report.closing)  # The last line is never wrapped, as it may be a command to copy.
+        yield printable(report.closing) + "\n"  # The last line is never wrapped, as it may be a command to copy.
 
 
-def _streamed(report: Report, stream: Stream, page: Page) -> Iterator[str]:
-    lines = _stacks(stream, page) if stream.kind == "stacks" and not report.columns else _events(report, stream, page)
+def as_markdown(report: Report, page: Page) -> Iterator[str]:
+    title = prose.prose_of(report.collection).headline(report.collection)
+    return (line + "\n" for line in _lines(report, Markdown(Page(_MARKDOWN_WIDTH)), title, report.closing))
+
+
+def _lines(report: Report, style: Terminal, title: str, last_note: str) -> Iterator[str]:
+    words, appendix = prose.prose_of(report.collection), report.appendix
+    yield from (*style.head([title, *words.facts(report)], words.cautions(report)), "")
+    if report.listing.stream:
+        yield from _streamed(report, report.listing.stream, style)
+    elif len(report.rows):
+        yield from style.sentence(prose.caption(report))
+        for part in report.parts:
+            yield from style.subheading(part_heading(part.heading))
+            yield from _table(replace(report, rows=part.rows, parts=[part]), style)
+        if not report.parts:
+            yield from _table(report, style)
+    else:
+        yield from style.sentence(prose.nothing_to_show(report))
+    if appendix and appendix.listing.stream:
+        yield from ("", *_streamed(appendix, appendix.listing.stream, style))
+    elif appendix and len(appendix.rows):
+        yield from ("", *style.sentence(f"{appendix.listing.title}:"), *_table(appendix, style))
+    yield from style.notes([*words.notes(report), last_note])
+
+
+def _streamed(report: Report, stream: Stream, style: Terminal) -> Iterator[str]:
+    lines = _stacks(stream, style) if stream.kind == "stacks" and not report.columns else _events(report, stream, style)
     if (first := next(lines, None)) is None:
         yield prose.nothing_to_show(report)
         return
@@ -61,29 +69,20 @@ def _streamed(report: Report, stream: Stream, page: Page) -> Iterator[str]:
     yield from lines
 
 
-def _stacks(stream: Stream, page: Page) -> Iterator[str]:
-    for title, lines in stack_blocks(stream, page):
-        yield from ("", *paragraph(title, page, BOLD), *(f"  {line}" for line in lines))
+def _stacks(stream: Stream, style: Terminal) -> Iterator[str]:
+    for title, lines in stack_blocks(stream, style.page):
+        yield from (*style.subheading(title), *style.gap, *map(style.item, lines))
 
 
-def _events(report: Report, stream: Stream, page: Page) -> Iterator[str]:
-    headings, lines = event_cells(report, stream, page)
-    titles, is_titled = page.paint("  ".join(padded(each.title, each) for each in headings).rstrip(), BOLD), False
+def _events(report: Report, stream: Stream, style: Terminal) -> Iterator[str]:
+    headings, lines = event_cells(report, stream, style.page)
+    due = titles = style.titles(*zip(*headings, strict=True))
     for line in lines:
-        if isinstance(line, str):
-            yield from ("", *paragraph(line, page, BOLD))
-            is_titled = False
-            continue
-        if not is_titled:
-            yield titles
-            is_titled = True
-        yield "  ".join(line).rstrip()
+        yield from style.subheading(line) if isinstance(line, str) else (*due, style.row(line))
+        due = titles if isinstance(line, str) else []
 
 
-def _table(report: Report, page: Page) -> list[str]:
-    grid = build_grid(report, page, bars=True)
-    # The titles go in as a row: tabulate would widen every column by two for real headers.
-    cells = zip(*([page.paint(column.title, BOLD), *column.texts] for column in grid), strict=True)
-    alignment = ["right" if column.is_number else "left" for column in grid]
-    text = tabulate(cells, tablefmt="plain", colalign=alignment, disable_numparse=True, preserve_whitespace=True)
-    return text.split("\n")
+def _table(report: Report, style: Terminal) -> list[str]:
+    grid = build_grid(report, style.page, bars=style.has_bars)
+    rows = zip(*(column.texts for column in grid), strict=True)
+    return [*style.gap, *style.table([column.title for column in grid], rows, [column.is_number for column in grid])]

@@ -7,8 +7,6 @@ from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
-import psutil
-
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.calls.reader import retire_areas
 from pex.collectors.counts import CountedArea
@@ -115,6 +113,5 @@ def _this_machine() -> Machine:
     with Path("/proc/cpuinfo").open() as processors:
         model = re.search(r"^model name\s*: (.*)", processors.read(1024), re.MULTILINE)
     processor = model[1] if model else ""
-    return Machine(
-        system.nodename, system.release, system.machine, processor, os.cpu_count() or 1, psutil.virtual_memory().total
-    )
+    memory_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return Machine(system.nodename, system.release, system.machine, processor, os.cpu_count() or 1, memory_bytes)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pex.model.samples.code import SourceFile
-from pex.render.terminal.summary import short_report
+from pex.render.terminal.table import short_report
 from pex.render.text import cells
 from tests.analysis.profiles import profiled
 from tests.render.pages import written

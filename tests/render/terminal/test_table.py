@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pex.model.job import Method, Thread
-from pex.render.terminal.summary import short_report
+from pex.render.terminal.table import short_report
 from pex.render.text import cells
 from tests.analysis.build import MS, big_collection, call, collection, job
 from tests.render.pages import payroll, written
