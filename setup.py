@@ -37,7 +37,8 @@ HEADERS = sorted(glob("pex/**/*.h", recursive=True))
 agent = Extension(
     "pex.agent.libpexagent",
     sources=sorted(
-        sources("agent", "runtimes/*/agent", "runtimes/*/common", "arch/x86_64/agent") | {"pex/runtimes/agent.c"}
+        sources("agent", "runtimes/*/agent", "runtimes/*/common", "arch/x86_64/agent", "arch/x86_64/common")
+        | {"pex/runtimes/agent.c"}
     ),
     depends=HEADERS,
     include_dirs=["pex"],
@@ -65,7 +66,7 @@ agent = Extension(
 recorder = Extension(
     "pex.recorder.libpexrecorder",
     sources=sorted(
-        sources("recorder", "runtimes/*/recorder", "runtimes/*/common", "arch/x86_64/recorder")
+        sources("recorder", "runtimes/*/recorder", "runtimes/*/common", "arch/x86_64/recorder", "arch/x86_64/common")
         | {"pex/runtimes/recorder.c"}
         | {f"pex/agent/events/{name}.c" for name in ("blocks", "window", "writer")}
     ),

@@ -1,5 +1,6 @@
-"""Machine code as every architecture's decoder describes it: sections, functions, instructions and branches."""
+"""Machine code as every architecture's decoder describes it: sections, functions and branches."""
 
+from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -36,13 +37,17 @@ class Function:
     source: str = ""
     room: int = 0
     """The size with any padding, up to the next symbol."""
+    traits: int = 0
+    """The flags of abi/instructions.h. Building the branch graph sets these, and `plain_prologue`."""
+    plain_prologue: int = 0
+    """The size of the instructions that a jump displaces, if they run unchanged at any address, or else 0."""
 
     @property
     def end(self) -> int:
         return self.address + self.size
 
-    def code(self, size: int) -> bytes:
-        start = self.address - self.section.address
+    def code(self, size: int, offset: int = 0) -> bytes:
+        start = self.address + offset - self.section.address
         return self.section.data[start : start + size]
 
 
@@ -50,15 +55,6 @@ def function_at(address: int, functions: list[Function]) -> Function | None:
     """`functions` are in order of address."""
     index = bisect_right(functions, address, key=_address_of) - 1
     return functions[index] if index >= 0 and address < functions[index].end else None
-
-
-class Instruction(NamedTuple):
-    address: int
-    size: int
-    target: int
-    """Where a direct call or jump leads, or 0."""
-    slot: int
-    """The address of the pointer that an indirect call or jump follows, or 0."""
 
 
 class ConstantStore(NamedTuple):
@@ -79,21 +75,29 @@ class ImportUse(NamedTuple):
     """None in the PLT."""
 
 
+@dataclass(slots=True)
+class AddressSet:
+    origin: int
+    bits: "array[int]"
+    """Bytes, with a bit for each address from the origin on."""
+
+    def __contains__(self, address: int) -> bool:
+        return self.any_in(address, address + 1)
+
+    def any_in(self, start: int, end: int) -> bool:
+        first, last = max(start - self.origin, 0), max(end - self.origin, 0)
+        window = int.from_bytes(self.bits[first // 8 : last // 8 + 1], "little")
+        return bool(window >> first % 8 & (1 << last - first) - 1)
+
+
 @dataclass
 class BranchGraph:
     """The direct branches of one object, and its uses of imports."""
 
+    targets: AddressSet
+    """The target of every branch."""
     callers: dict[int, list[Function]] = field(default_factory=lambda: defaultdict(list))
-    """By target: the functions that call it, or jump to it from outside."""
+    """By target: the functions that call it, or jump to it from outside. Empty unless they were asked for."""
     jumpers: dict[int, list[Function]] = field(default_factory=lambda: defaultdict(list))
     """By target: the functions that jump to it from outside."""
-    called: set[int] = field(default_factory=set)
-    targets: set[int] = field(default_factory=set)
-    """The target of every branch."""
-    looping: set[Function] = field(default_factory=set)
-    """The functions that jump back to their own first instruction."""
-    branched_to: set[int] = field(default_factory=set)
-    """The targets of conditional branches that leave their function."""
-    rejoining: set[Function] = field(default_factory=set)
-    """The functions that jump into the middle of another."""
     import_uses: list[ImportUse] = field(default_factory=list)

@@ -3,17 +3,11 @@
 import ctypes
 import errno
 import os
-from functools import cache
 from pathlib import Path
 
-from pex.abi.libraries import PACKAGE, load
+from pex.abi.libraries import recorder_library
 from pex.abi.recorder import RecorderConfig, RecorderKind
 from pex.model.errors import PexError
-
-
-@cache
-def _library() -> ctypes.CDLL:
-    return load(ctypes.CDLL, PACKAGE / "recorder" / "libpexrecorder.so", "The recorder")
 
 
 def _config(**fields: object) -> RecorderConfig:
@@ -22,7 +16,7 @@ def _config(**fields: object) -> RecorderConfig:
 
 def probe(kind: RecorderKind, **config: object) -> None:
     """Raises OSError unless the kernel allows the perf events of that kind of recorder."""
-    if error := _library().pex_recorder_probe(kind, ctypes.byref(_config(**config))):
+    if error := recorder_library().pex_recorder_probe(kind, ctypes.byref(_config(**config))):
         raise OSError(error, os.strerror(error))
 
 
@@ -32,7 +26,7 @@ class Recorder:
     def __init__(self, kind: RecorderKind, store: Path, **config: object) -> None:
         self._context = ctypes.c_void_p()
         fields = _config(store=store, **config)
-        error = _library().pex_recorder_start(kind, ctypes.byref(fields), ctypes.byref(self._context))
+        error = recorder_library().pex_recorder_start(kind, ctypes.byref(fields), ctypes.byref(self._context))
         if error == errno.EBUSY:
             raise PexError("This process is already in a session, and can be in one at a time.")
         if error:
@@ -42,10 +36,10 @@ class Recorder:
         """Returns 0, or an errno. With pid 0 it follows the next program that the calling thread spawns."""
         if not self._context:
             return 0
-        return int(_library().pex_recorder_follow(self._context, pid, ctypes.c_uint64(born), is_new))
+        return int(recorder_library().pex_recorder_follow(self._context, pid, ctypes.c_uint64(born), is_new))
 
     def end(self) -> None:
         """Ending closes the files that the jobs ran, so build the collection first."""
         context, self._context = self._context, ctypes.c_void_p()
         if context:
-            _library().pex_recorder_end(context)
+            recorder_library().pex_recorder_end(context)

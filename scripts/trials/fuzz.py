@@ -24,6 +24,7 @@ with atheris.instrument_imports(include=["pex"]):
     )
     from tests.analysis.profiles import profiled
     from tests.analysis.traces import event, traced
+    from tests.arch.noise import try_code
     from tests.command import Pex
     from tests.damage import DUMPS, try_collection, try_dump
     from tests.definition.cl.reading import program
@@ -65,6 +66,10 @@ def _cl(folder: Path, ending: ExitStack) -> Harness:
     return attempt, [to_cl(find_definition(name, Library(folder))).encode() for name in names]
 
 
+def _code(folder: Path, ending: ExitStack) -> Harness:
+    return try_code, [Random(size).randbytes(size) for size in range(64)]
+
+
 def _data_areas(area: str, folder: Path, ending: ExitStack) -> Harness:
     scribbler = Scribbler(ending.enter_context(mess(Pex(folder), AREAS[area][0])), area, folder)
     if not scribbler.stretches:
@@ -77,7 +82,7 @@ def _requests(folder: Path, ending: ExitStack) -> Harness:
     return asker.try_requests, [Random(number).randbytes(REQUEST.size * 2) for number in range(32)]
 
 
-TARGETS = {"records": _records, "dumps": _dumps, "cl": _cl, "requests": _requests}
+TARGETS = {"records": _records, "dumps": _dumps, "cl": _cl, "code": _code, "requests": _requests}
 TARGETS |= {area: partial(_data_areas, area) for area in AREAS}
 
 

@@ -1,83 +1,76 @@
-"""Building an object's branch graph from all of its x86-64 instructions."""
+"""Building an object's branch graph from all of its x86-64 instructions, which recorder/survey.c reads."""
 
-import re
-from operator import attrgetter
+import ctypes
+from array import array
 
-from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
+from pex.abi.fields import packer
+from pex.abi.instructions import FLOW_INDIRECT_JUMP, LINK_IMPORT, LINK_JUMP, CodeSection, Link, Survey
+from pex.abi.libraries import recorder_library
+from pex.arch.machine_code import AddressSet, BranchGraph, Function, ImportUse, Section
+from pex.arch.x86_64.decoding import decode
 
-from pex.arch.machine_code import BranchGraph, Function, ImportUse, Section, function_at
-from pex.arch.x86_64.decoding import instructions_of
-
-_target_of = attrgetter("near_branch_target")
-_CALLEE_SAVED = (Register.RBX, Register.RBP, Register.R12, Register.R13, Register.R14, Register.R15)
-_THROUGH_SLOT = (re.compile(rb"\xff[\x15\x25]"), re.compile(rb"\x8b[\x1d\x25\x2d\x35\x3d]"))
-"""The opcode and ModRM byte of a call, a jump, or a load of a callee-saved register. A displacement follows each."""
+_LINK = packer(Link)
+_LARGEST_SPAN = 2**32
 
 
-def branch_graph(sections: list[Section], functions: list[Function], imports: dict[int, str]) -> BranchGraph:
-    """`sections` are those of code, and `imports` is by GOT slot."""
-    graph = BranchGraph()
-    is_interior = {function.address: False for function in functions}
-    for function in functions:
-        start, end = function.address, function.end
-        for branch in filter(_target_of, instructions_of(function)):
-            target = branch.near_branch_target
-            graph.targets.add(target)
-            if start < target < end:
-                continue
+def branch_graph(
+    sections: list[Section], functions: list[Function], imports: dict[int, str], *, with_callers: bool = True
+) -> BranchGraph:
+    """Also gives each function its traits. `sections` are those of code, and `imports` is by GOT slot."""
+    origin = sections[0].address if sections else 0
+    span = min(max((section.end for section in sections), default=0) - origin, _LARGEST_SPAN)
+    graph = BranchGraph(AddressSet(origin, array("B", [0]) * (span // 8 + 1)))
+    for target, index, offset, kind, size in _LINK.iter_unpack(
+        _survey(sections, functions, imports, graph.targets, with_callers)
+    ):
+        function = functions[index]
+        if kind == LINK_IMPORT:
+            graph.import_uses.append(
+                ImportUse(function.address + offset, target, function.code(size, offset), function)
+            )
+            continue
+        if with_callers:
             graph.callers[target].append(function)
-            if target not in is_interior:
-                is_interior[target] = bool(function_at(target, functions))
-            if is_interior[target]:
-                graph.rejoining.add(function)
-            flow = branch.flow_control
-            if flow == FlowControl.CALL:
-                graph.called.add(target)
-                continue
+        if kind == LINK_JUMP:
             graph.jumpers[target].append(function)
-            if target == start:
-                graph.looping.add(function)
-            elif flow == FlowControl.CONDITIONAL_BRANCH:
-                graph.branched_to.add(target)
-    users = (function_at(address, functions) for address in _possible_import_uses(sections, imports))
-    for function in filter(None, dict.fromkeys(users)):
-        graph.import_uses += _import_uses(function, imports)
     for section in sections:
         if section.name.startswith(".plt"):
-            for each in Decoder(64, section.data, ip=section.address):
-                if each.code == Code.JMP_RM64 and each.ip_rel_memory_address in imports:
-                    graph.import_uses.append(_use(each, section, None))
+            for each in decode(section.data, section.address):
+                if each.flow == FLOW_INDIRECT_JUMP and each.slot in imports:
+                    code = section.data[each.address - section.address : each.end - section.address]
+                    graph.import_uses.append(ImportUse(each.address, each.slot, code, None))
     return graph
 
 
-def _possible_import_uses(sections: list[Section], imports: dict[int, str]) -> list[int]:
-    """Where bytes look like a use of an import. That is far quicker than to ask each instruction, and misses none."""
-    addresses = []
-    for section in sections:
-        for at in (match.end() for pattern in _THROUGH_SLOT for match in pattern.finditer(section.data)):
-            displacement = int.from_bytes(section.data[at : at + 4], "little", signed=True)
-            if section.address + at + 4 + displacement in imports:
-                addresses.append(section.address + at)
-    return sorted(addresses)
-
-
-def _import_uses(function: Function, imports: dict[int, str]) -> list[ImportUse]:
-    """Compilers keep a much-called import in a register. Such a load counts if the register's next use is a call."""
-    branches, called_loads, loads = [], [], dict[int, Instruction]()
-    for each in instructions_of(function):
-        if each.is_ip_rel_memory_operand and each.ip_rel_memory_address in imports:
-            if each.code in (Code.CALL_RM64, Code.JMP_RM64):
-                branches.append(each)
-            elif each.code == Code.MOV_R64_RM64 and each.op0_register in _CALLEE_SAVED:
-                loads[each.op0_register] = each
-                continue
-        if loads:
-            for register in (each.op0_register, each.op1_register):
-                if (load := loads.pop(register, None)) and each.code == Code.CALL_RM64:
-                    called_loads.append(load)
-    return [_use(each, function.section, function) for each in branches + called_loads]
-
-
-def _use(each: Instruction, section: Section, function: Function | None) -> ImportUse:
-    offset = each.ip - section.address
-    return ImportUse(each.ip, each.ip_rel_memory_address, section.data[offset : offset + each.len], function)
+def _survey(
+    sections: list[Section], functions: list[Function], imports: dict[int, str], targets: AddressSet, with_calls: bool
+) -> "array[int]":
+    """Fills in `targets` and the functions' traits, and gives the bytes of the links."""
+    rows = [CodeSection(ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p), at, len(data)) for _, at, data in sections]
+    buffers = {
+        "addresses": array("Q", [function.address for function in functions]),
+        "sizes": array("Q", [function.size for function in functions]),
+        "sections": array("B", b"".join(map(bytes, rows))),
+        "imports": array("Q", sorted(imports)),
+        "targets": targets.bits,
+        "traits": array("H", [0]) * len(functions),
+        "prologues": array("B", [0]) * len(functions),
+    }
+    count, capacity = sum(buffers["sizes"]) // (16 if with_calls else 64), -1
+    while count > capacity:  # The first count is a guess.
+        capacity = count
+        buffers["links"] = array("B", [0]) * (capacity * _LINK.size)
+        survey = Survey(
+            **{name: buffer.buffer_info()[0] for name, buffer in buffers.items()},
+            function_count=len(functions),
+            section_count=len(sections),
+            import_count=len(imports),
+            span=len(targets.bits) * 8,
+            link_capacity=capacity,
+            wants_calls=with_calls,
+        )
+        recorder_library().pex_survey(ctypes.byref(survey))
+        count = survey.link_count
+    for function, traits, size in zip(functions, buffers["traits"], buffers["prologues"], strict=True):
+        function.traits, function.plain_prologue = traits, size
+    return buffers["links"][: count * _LINK.size]

@@ -1,7 +1,8 @@
 """The stubs of the procedure linkage table (PLT), and the imports that calls lead to."""
 
+from pex.abi.instructions import Instruction
 from pex.arch.current import decoding, elf_abi
-from pex.arch.machine_code import Function, Instruction
+from pex.arch.machine_code import Function
 from pex.symbols.elf.file import Elf
 
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from pex.abi.instructions import IS_BRANCHED_TO, IS_CALLED, IS_TARGET, LOOPS_TO_START, READS_RETURN_ADDRESS, REJOINS
 from pex.abi.plan import Exit, HookKind
 from pex.arch.current import branches, elf_abi, patching
 from pex.arch.machine_code import BranchGraph, Function, ImportUse
 from pex.arch.patches import CannotMove, Moved, Probe
-from pex.symbols.cobol import find_programs
+from pex.symbols.cobol import find_programs, is_cobol
 from pex.symbols.demangle import is_called_part
 from pex.symbols.dwarf.lines import LineTable, decoding_in_background
 from pex.symbols.elf.file import Elf
@@ -99,12 +100,12 @@ def choose_hooks(elf: Elf, debug: Elf | None, program: str, without_stubs: bool 
     without_stubs |= has_stack_reader
     with decoding_in_background(debug or elf):
         functions = find_functions(elf, debug)
-        graph = branches.branch_graph(elf.code, functions, elf.imports)
+        graph = branches.branch_graph(elf.code, functions, elf.imports, with_callers=without_stubs or is_cobol(elf))
         programs, bodies = find_programs(elf, functions, graph)
-        entries = [function for function in functions if _is_called(function, graph) and function not in bodies]
+        entries = [function for function in functions if _is_called(function) and function not in bodies]
         slots = {use.slot for use in graph.import_uses if not _RUNTIME_SUPPORT.match(elf.imports[use.slot])}
         readers = {} if without_stubs else _return_address_readers(functions, graph)
-        moved, reasons = _move_prologues(entries, graph, readers, slots)
+        moved, reasons = _move_prologues(entries, readers, slots)
     names = name_functions(entries, programs, LineTable(debug or elf), program)
     hooks = Hooks(
         [FunctionHook(function, names[function], _kind(function), code) for function, code in moved.items()],
@@ -116,7 +117,7 @@ def choose_hooks(elf: Elf, debug: Elf | None, program: str, without_stubs: bool 
     )
     if without_stubs:
         return _with_probes(hooks, elf, functions, graph)
-    hooks.probes.extend(patching.exec_probes(elf.code, functions, graph, moved))
+    hooks.probes.extend(patching.exec_probes(functions, graph, moved))
     return hooks
 
 
@@ -196,7 +197,7 @@ def _exit_of_import(imported: ImportHook) -> Exit:
 
 def _return_address_readers(functions: list[Function], graph: BranchGraph) -> dict[Function, str]:
     """Gives the report a reason for each. A function that ends by jumping to another hands its return address on."""
-    waiting = list(filter(patching.reads_return_address, functions))
+    waiting = [function for function in functions if function.traits & READS_RETURN_ADDRESS]
     readers = dict.fromkeys(waiting, "it reads its own return address")
     while waiting:
         for jumper in graph.jumpers.get(waiting.pop().address, ()):
@@ -207,19 +208,19 @@ def _return_address_readers(functions: list[Function], graph: BranchGraph) -> di
 
 
 def _move_prologues(
-    entries: list[Function], graph: BranchGraph, readers: dict[Function, str], slots: set[int]
+    entries: list[Function], readers: dict[Function, str], slots: set[int]
 ) -> tuple[dict[Function, Moved], dict[Function, str]]:
     """The prologues that can be moved safely, and why each of the others cannot."""
     moved, reasons = {}, {}
     for function in entries:
         try:
-            if function in graph.looping:
+            if function.traits & LOOPS_TO_START:
                 raise CannotMove("a loop begins at its first instruction")
             if function in readers:
                 raise CannotMove(readers[function])
             if _UNWINDER.match(function.symbol):
                 raise CannotMove("it is part of the unwinder")
-            moved[function] = patching.move_prologue(function, graph.targets, slots)
+            moved[function] = patching.move_prologue(function, slots)
         except CannotMove as reason:
             reasons[function] = str(reason)
     return moved, reasons
@@ -256,12 +257,10 @@ def _import_hooks(elf: Elf, graph: BranchGraph, slots: set[int], moved: dict[Fun
     ]
 
 
-def _is_called(function: Function, graph: BranchGraph) -> bool:
+def _is_called(function: Function) -> bool:
     """Without a name, the cold part of a function that has no frame looks like a function. It gives itself away by
     being branched to, or by jumping back."""
     if not function.is_entry or _is_runtime_support(function):
         return False
-    is_part = function.address in graph.branched_to or (
-        function in graph.rejoining and function.address in graph.targets
-    )
-    return bool(function.symbol) or function.address in graph.called or not is_part
+    is_part = function.traits & IS_BRANCHED_TO or (function.traits & REJOINS and function.traits & IS_TARGET)
+    return bool(function.symbol or function.traits & IS_CALLED or not is_part)

@@ -42,9 +42,9 @@ def symbolize(image: Image, build: Build, addresses: set[int], leaves: set[int],
     is_whole = is_indexed and (not image.is_system or (symbols.has_section(".symtab") and not has_dwarf(symbols)))
     address_map = AddressMap(elf, build.debug, image.program, None if is_whole else addresses | targets)
     result = _Symbolizer(image, build, address_map, addresses, is_indexed).symbolize(is_whole)
-    for address, ((_, size, target, slot), text) in instructions.items():
-        name = address_map.target(target, origin=address) if target else demangled(elf.slot_symbol(slot))
-        result.instructions[address] = size, f"{text} <{name}>" if name else text
+    for address, (each, text) in instructions.items():
+        name = address_map.target(each.target, origin=address) if each.target else demangled(elf.slot_symbol(each.slot))
+        result.instructions[address] = each.size, f"{text} <{name}>" if name else text
     return result
 
 

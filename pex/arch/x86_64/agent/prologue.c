@@ -1,47 +1,10 @@
-/* Decoding the instructions that the C library's functions begin with, and replacing one by a jump. */
+/* Replacing by a jump one of the instructions that a function of the C library begins with. */
 #include "agent/loader/unwind_tables.h"
 #include "arch/detour.h"
 #include "arch/x86_64/agent/encoding.h"
+#include "arch/x86_64/common/decode.h"
 
 enum { REX = 0x40, REX_WIDE = 0x48, PUSH = 0x50, POP = 0x58 };
-enum { RBP = 5, R10 = 10, R11 = 11 };
-
-struct instruction {
-    uint8_t size;         /* 0 if it is not known, or cannot be moved. */
-    uint8_t displacement; /* The offset of one that counts from the instruction's end, or 0. */
-};
-
-/* The size of the immediate operand of an opcode that has a ModRM byte, or -1 for any other opcode. */
-static int immediate_size(uint8_t opcode, uint8_t modrm) {
-    bool is_arithmetic = opcode < 0x40 && opcode % 8 < 4, is_test_or_move = opcode >= 0x84 && opcode <= 0x8B;
-    bool is_first_of_group = !(modrm & 0x38);
-    if (is_arithmetic || is_test_or_move || opcode == 0x63 || opcode == 0x8D) /* movslq, lea */
-        return 0;
-    if (opcode == 0x80 || opcode == 0x83 || (is_first_of_group && (opcode == 0xC6 || opcode == 0xF6)))
-        return 1;
-    return opcode == 0x81 || (is_first_of_group && (opcode == 0xC7 || opcode == 0xF7)) ? 4 : -1;
-}
-
-static struct instruction decode(const uint8_t *code) {
-    enum { FS = 0x64, PUSH_BYTE = 0x6A, MOVE_IMMEDIATE = 0xB8 };
-    uint8_t at = *code == FS;
-    uint8_t rex = (code[at] & 0xF0) == REX ? code[at++] : 0, opcode = code[at++];
-    if ((opcode & ~7) == PUSH || opcode == PUSH_BYTE)
-        return (struct instruction){at + (opcode == PUSH_BYTE), 0};
-    if ((opcode & ~7) == MOVE_IMMEDIATE)
-        return (struct instruction){at + (rex >= REX_WIDE ? 8 : 4), 0};
-    if (opcode == JUMP)
-        return (struct instruction){at + 4, at};
-    uint8_t modrm = code[at++], mode = modrm >> 6, base = modrm & 7;
-    int immediate = immediate_size(opcode, modrm);
-    if (immediate < 0)
-        return (struct instruction){0};
-    if (mode == 0 && base == 5)
-        return (struct instruction){at + 4 + immediate, at};
-    if (mode != 3 && base == 4)
-        base = code[at++] & 7;
-    return (struct instruction){at + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0) + immediate, 0};
-}
 
 /* The last five bytes of an eight-byte `nop` are an address that it never uses. Whatever they hold, it stays a `nop`.
  */
@@ -114,22 +77,23 @@ static size_t jump_size(const struct prologue *prologue) {
     return prologue->padding ? SHORT_JUMP_SIZE : JUMP_SIZE;
 }
 
-static bool can_take_jump(struct prologue *prologue, struct instruction replaced) {
-    if (replaced.size < SHORT_JUMP_SIZE || left_in_block(prologue->point) < SHORT_JUMP_SIZE)
+static bool can_take_jump(struct prologue *prologue, const struct instruction *replaced) {
+    if (replaced->size < SHORT_JUMP_SIZE || left_in_block(prologue->point) < SHORT_JUMP_SIZE)
         return false;
-    return replaced.size >= JUMP_SIZE || (prologue->padding = find_padding(prologue->point + SHORT_JUMP_SIZE));
+    return replaced->size >= JUMP_SIZE || (prologue->padding = find_padding(prologue->point + SHORT_JUMP_SIZE));
 }
 
-static bool write_bypass(struct prologue *prologue, struct instruction replaced) {
+static bool write_bypass(struct prologue *prologue, const struct instruction *replaced) {
     uint8_t *copy = prologue->bypass;
-    size_t size = prologue->point + replaced.size - prologue->entry;
+    size_t size = prologue->point + replaced->size - prologue->entry;
     if (size + JUMP_SIZE > sizeof prologue->bypass)
         return false;
     __builtin_memcpy(copy, prologue->entry, size);
     put_jump(copy + size, copy + size, prologue->entry + size);
-    if (!replaced.displacement)
+    size_t offset = replaced->target ? replaced->opcode_at + 1 : replaced->displacement_at;
+    if (!replaced->target && replaced->base != PROGRAM_COUNTER)
         return true;
-    displacement *field = (displacement *)(copy + size - replaced.size + replaced.displacement);
+    displacement *field = (displacement *)(copy + size - replaced->size + offset);
     int64_t distance = *field + (prologue->entry - copy);
     *field = distance;
     return *field == distance;
@@ -140,10 +104,16 @@ bool prologue_plan(struct prologue *prologue, uint8_t *entry, const void *target
     *prologue = (struct prologue){.entry = entry, .point = entry + 4 * has_endbr64};
     struct undoing undoing = {.free_registers = BIT(R10) | BIT(R11)};
     struct instruction replaced;
-    for (; !can_take_jump(prologue, replaced = decode(prologue->point)); prologue->point += replaced.size)
-        if (!replaced.size || !pass_over(&undoing, prologue->point))
+    for (;; prologue->point += replaced.size) {
+        decode(prologue->point, LONGEST_INSTRUCTION, (uintptr_t)prologue->point, &replaced);
+        if (replaced.flow != FLOW_NEXT && *prologue->point != JUMP)
             return false;
-    if (!write_bypass(prologue, replaced))
+        if (can_take_jump(prologue, &replaced))
+            break;
+        if (!pass_over(&undoing, prologue->point))
+            return false;
+    }
+    if (!write_bypass(prologue, &replaced))
         return false;
     uint8_t *end = prologue->way_out + undoing.size;
     __builtin_memcpy(prologue->way_out, undoing.code + sizeof undoing.code - undoing.size, undoing.size);

@@ -4,7 +4,6 @@ from pex.arch.x86_64.patching.exec_probes import exec_probes
 from pex.arch.x86_64.patching.jumps import DISPLACEMENT, JUMP, TRAP, branches_to, jump_through, redirected
 from pex.arch.x86_64.patching.probes import ProbePlanner
 from pex.arch.x86_64.patching.prologue import move_prologue
-from pex.arch.x86_64.patching.return_address import reads_return_address
 from pex.arch.x86_64.patching.syscall_points import syscall_points
 
 __all__ = [
@@ -16,7 +15,6 @@ __all__ = [
     "exec_probes",
     "jump_through",
     "move_prologue",
-    "reads_return_address",
     "redirected",
     "syscall_points",
 ]

@@ -29,8 +29,7 @@ def redirected(use: ImportUse) -> bytes:
 def branches_to(targets: Container[int], function: Function) -> Iterator[tuple[int, int, bytes]]:
     """The address, target and code of each of a function's calls and jumps that can be given another target."""
     for each in instructions_of(function):
-        if each.near_branch_target in targets:
-            offset = each.ip - function.section.address
-            code = function.section.data[offset : offset + each.len]
+        if each.target in targets:
+            code = function.code(each.size, each.address - function.address)
             if code.startswith((JUMP, _CALL)):
-                yield each.ip, each.near_branch_target, code
+                yield each.address, each.target, code

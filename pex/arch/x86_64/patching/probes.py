@@ -6,22 +6,34 @@ kind is enough to close a frame, so one makes up for the other where there is no
 
 from collections.abc import Callable, Collection, Iterator
 
-from iced_x86 import Code, Decoder, FlowControl, Instruction, Mnemonic, OpKind, Register
-
+from pex.abi.instructions import (
+    FLOW_BRANCH,
+    FLOW_CALL,
+    FLOW_INDIRECT_JUMP,
+    FLOW_JUMP,
+    FLOW_RETURN,
+    HAS_FRAME_POINTER,
+    NO_REGISTER,
+    OP_ADDRESS,
+    OP_FILLER,
+    OP_MAY_FAULT,
+    OP_SYSCALL,
+    OP_UNKNOWN,
+    PROGRAM_COUNTER,
+    Instruction,
+)
 from pex.abi.plan import Exit, HookKind
 from pex.arch.machine_code import BranchGraph, Function
 from pex.arch.patches import CannotMove, Moved, Probe
+from pex.arch.x86_64.decoding import CALLS, RBP, RSP, decode, instructions_of
 from pex.arch.x86_64.machine import JUMP_SIZE
 from pex.arch.x86_64.patching.jumps import JUMP
-from pex.arch.x86_64.patching.prologue import FILLERS, move_instruction
-from pex.arch.x86_64.patching.return_address import has_frame_pointer
+from pex.arch.x86_64.patching.prologue import GOES_ON, move_instruction
 
 _LONGEST_SEARCH = 32
 """How many instructions after a call are tried for its probe."""
-_CALLS = (FlowControl.CALL, FlowControl.INDIRECT_CALL)
-_BRANCHES = (FlowControl.CONDITIONAL_BRANCH, FlowControl.UNCONDITIONAL_BRANCH)
-_GOES_ON = (FlowControl.NEXT, FlowControl.CONDITIONAL_BRANCH)
-_MAY_TRAP = (Mnemonic.DIV, Mnemonic.IDIV, Mnemonic.SYSCALL)
+_BRANCHES = (FLOW_BRANCH, FLOW_JUMP)
+_RET = b"\xc3"
 _DROP_RETURN_ADDRESS = b"\x48\x8d\x64\x24\x08"
 """lea 8(%rsp), %rsp"""
 
@@ -33,18 +45,17 @@ class ProbePlanner:
         """`import_uses` are the addresses of those instructions, and `displaced` is the size of the moved prologue."""
         self.probes: list[Probe] = []
         self._function, self._targets, self._import_uses = function, graph.targets, import_uses
-        self._code = function.code(function.room)
-        self._instructions = list(Decoder(64, self._code[: function.size], ip=function.address))
-        self._index = {each.ip: index for index, each in enumerate(self._instructions)}
+        self._instructions = instructions_of(function)
+        self._index = {each.address: index for index, each in enumerate(self._instructions)}
         self._prologue_end = function.address + displaced
         self._taken: set[int] = set()
-        self._labels = {each.ip_rel_memory_address for each in self._instructions if each.mnemonic == Mnemonic.LEA}
+        self._labels = {each.displacement for each in self._instructions if each.operation == OP_ADDRESS}
         self._has_table = not function.is_entry or any(
-            each.is_invalid or (each.flow_control == FlowControl.INDIRECT_BRANCH and each.ip not in import_uses)
+            each.operation == OP_UNKNOWN or (each.flow == FLOW_INDIRECT_JUMP and each.address not in import_uses)
             for each in self._instructions
         )
         """The function may have a jump table, so any instruction may be a case of a `switch`."""
-        self._safe_bases = (Register.RSP, Register.RIP, *[Register.RBP] * has_frame_pointer(self._code))
+        self._safe_bases = (RSP, PROGRAM_COUNTER, *[RBP] * bool(function.traits & HAS_FRAME_POINTER))
         self._trusts_frames = False
         """As a last resort, memory just below any register's address is taken for a local variable. AddressSanitizer
         keeps those in a frame of its own, which gcc's code reaches in that way."""
@@ -55,23 +66,21 @@ class ProbePlanner:
         """A tail call is an exit too if no hook will see it, which `is_unhooked` says of its target."""
         missed = jumps = False
         for index, each in enumerate(self._instructions):
-            if each.flow_control == FlowControl.RETURN or (each.is_jmp_near and is_unhooked(each.near_branch_target)):
+            if each.flow == FLOW_RETURN or (
+                each.flow == FLOW_JUMP and each.size >= JUMP_SIZE and is_unhooked(each.target)
+            ):
                 missed |= not self._probe_exit(index)
             else:
                 jumps |= self._jumps_out(each)
         if jumps:
             return Exit.EXIT_MAY_JUMP
         self.is_sealed = not missed
-        takes_time = any(each.flow_control in _CALLS or self._jumps_back(each) for each in self._instructions)
+        takes_time = any(each.flow in CALLS or self._jumps_back(each) for each in self._instructions)
         return Exit.EXIT_RETURNS if takes_time or not missed else Exit.EXIT_AT_ONCE
 
     def probe_return_addresses(self, needs_probe: Callable[[int], bool]) -> None:
         """`needs_probe` is given each call's target, which is 0 for an indirect call."""
-        calls = [
-            each.next_ip
-            for each in self._instructions
-            if each.flow_control in _CALLS and needs_probe(each.near_branch_target)
-        ]
+        calls = [each.end for each in self._instructions if each.flow in CALLS and needs_probe(each.target)]
         busy_loops = set(self._loops_without(set(calls))) if calls else set()
         unprobed = [address for address in calls if not self._probe_from(address, busy_loops)]
         self._trusts_frames = True
@@ -79,20 +88,20 @@ class ProbePlanner:
             self._probe_from(address, busy_loops)
 
     def _jumps_out(self, each: Instruction) -> bool:
-        is_inside = self._function.address <= each.near_branch_target < self._function.end
-        return each.flow_control == FlowControl.INDIRECT_BRANCH or (each.flow_control in _BRANCHES and not is_inside)
+        is_inside = self._function.address <= each.target < self._function.end
+        return each.flow == FLOW_INDIRECT_JUMP or (each.flow in _BRANCHES and not is_inside)
 
     def _jumps_back(self, each: Instruction) -> bool:
-        return each.flow_control in _BRANCHES and self._function.address <= each.near_branch_target <= each.ip
+        return each.flow in _BRANCHES and self._function.address <= each.target <= each.address
 
     def _loops_without(self, return_addresses: set[int]) -> Iterator[int]:
         """The addresses in the loops that make none of these calls. A probe there would run on each turn."""
         last_call = -1
         for each in self._instructions:
-            if each.next_ip in return_addresses:
-                last_call = each.ip
-            elif self._jumps_back(each) and last_call < each.near_branch_target:
-                yield from range(each.near_branch_target, each.next_ip)
+            if each.end in return_addresses:
+                last_call = each.address
+            elif self._jumps_back(each) and last_call < each.target:
+                yield from range(each.target, each.end)
 
     def _probe_from(self, address: int, busy_loops: set[int]) -> bool:
         """Probes the first point with room on each path from an address. False if a path enters a busy loop first."""
@@ -106,78 +115,81 @@ class ProbePlanner:
             tried.add(address)
             if not self._probe_return_address(index):
                 each = self._instructions[index]
-                waiting += [each.next_ip] * (each.flow_control in (*_GOES_ON, *_CALLS))
-                waiting += [each.near_branch_target] * (each.flow_control in _BRANCHES)
+                waiting += [each.end] * (each.flow in (*GOES_ON, *CALLS))
+                waiting += [each.target] * (each.flow in _BRANCHES)
         return is_done
 
     def _probe_return_address(self, first: int) -> bool:
-        start = self._instructions[first].ip
+        start = self._instructions[first].address
         for last in range(first, len(self._instructions)):
             each = self._instructions[last]
             if not self._can_move(each) or (last > first and self._is_entered(last)):
                 break
-            if each.next_ip - start >= JUMP_SIZE:
+            if each.end - start >= JUMP_SIZE:
                 return self._add(HookKind.HOOK_AFTER_CALL, first, last)
         return False
 
     def _probe_exit(self, last: int) -> bool:
-        end = self._end_of_padding(self._instructions[last].next_ip)
+        end = self._end_of_padding(self._instructions[last].end)
         for first in range(last, -1, -1):
             each = self._instructions[first]
             if not self._can_move(each) or (first < last and self._is_entered(first + 1)):
                 break
-            if end - each.ip >= JUMP_SIZE:
+            if end - each.address >= JUMP_SIZE:
                 return self._add(HookKind.HOOK_EXIT, first, last)
         return False
 
     def _end_of_padding(self, address: int) -> int:
-        for each in Decoder(64, self._code[address - self._function.address :], ip=address):
-            is_case = self._has_table and each.ip < self._function.end
-            if each.mnemonic not in FILLERS or is_case or each.ip in self._targets or each.ip in self._labels:
+        """As far as a jump could need."""
+        offset = address - self._function.address
+        for each in decode(self._function.code(self._function.room - offset, offset), address, JUMP_SIZE):
+            is_case = self._has_table and each.address < self._function.end
+            if each.operation != OP_FILLER or is_case or each.address in self._targets or each.address in self._labels:
                 break
-            address = each.next_ip
+            address = each.end
         return address
 
     def _is_entered(self, index: int) -> bool:
         """Whether the instruction may be reached otherwise than straight from the one before."""
-        address = self._instructions[index].ip
-        follows = self._instructions[index - 1].flow_control in _GOES_ON
+        address = self._instructions[index].address
+        follows = self._instructions[index - 1].flow in GOES_ON
         return self._has_table or not follows or address in self._targets or address in self._labels
 
     def _can_move(self, each: Instruction) -> bool:
         """An instruction that may fault stays where it is, so that a crash is reported at its true address."""
-        if each.ip < self._prologue_end or each.ip in self._taken or each.ip in self._import_uses:
+        if each.address < self._prologue_end or each.address in self._taken or each.address in self._import_uses:
             return False
-        if any(address in self._targets for address in range(each.ip + 1, each.next_ip)):
+        if self._targets.any_in(each.address + 1, each.end):
             return False
-        uses_memory = any(each.op_kind(operand) == OpKind.MEMORY for operand in range(each.op_count))
-        is_local = each.memory_base in self._safe_bases or (self._trusts_frames and each.memory_displacement >> 63)
-        is_near = is_local and each.memory_index == Register.NONE
-        if uses_memory and not is_near and each.mnemonic not in (Mnemonic.LEA, Mnemonic.NOP):
+        is_local = each.base in self._safe_bases or (self._trusts_frames and each.displacement < 0)
+        is_near = is_local and each.index == NO_REGISTER
+        if each.has_memory and not is_near and each.operation not in (OP_ADDRESS, OP_FILLER):
             return False
-        is_plain = each.flow_control in (*_GOES_ON, *_BRANCHES, FlowControl.CALL) or each.code == Code.RETNQ
-        return is_plain and not each.is_string_instruction and each.mnemonic not in _MAY_TRAP
+        if each.flow == FLOW_RETURN:
+            return self._function.code(1, each.address + each.opcode_at - self._function.address) == _RET
+        return each.flow in (*GOES_ON, FLOW_JUMP, FLOW_CALL) and each.operation not in (OP_MAY_FAULT, OP_SYSCALL)
 
     def _add(self, kind: HookKind, first: int, last: int) -> bool:
         is_exit = kind == HookKind.HOOK_EXIT
-        start, final = self._instructions[first].ip, self._instructions[last]
-        offset = start - self._function.address
-        code = self._code[offset : offset + (final.ip if is_exit else final.next_ip) - start]
-        decoder, moved, goes_on = Decoder(64, code, ip=start), Moved(displaced=len(code)), True
+        start, final = self._instructions[first].address, self._instructions[last]
+        function, goes_on = self._function, True
+        moved = Moved(displaced=(final.address if is_exit else final.end) - start)
         if not is_exit:
             moved.code += _DROP_RETURN_ADDRESS
         try:
-            for each in decoder:
-                goes_on = move_instruction(moved, each, code[each.ip - start : each.next_ip - start], decoder, set())
+            for each in self._instructions[first : last + (not is_exit)]:
+                goes_on = move_instruction(moved, each, function)
         except CannotMove:
             return False
         if goes_on and not is_exit:
-            moved.refer(JUMP, final.next_ip)
+            moved.refer(JUMP, final.end)
         before, after = (moved, Moved()) if is_exit else (as_if_called_from(start, Moved()), moved)
-        if is_exit:
-            move_instruction(after, final, b"\xc3", decoder, set())
-        self.probes.append(Probe(start, self._code[offset : offset + JUMP_SIZE], kind, before, after))
-        self._taken.update(range(start, max(final.next_ip, start + JUMP_SIZE)))
+        if is_exit and final.target:
+            after.refer(JUMP, final.target)
+        elif is_exit:
+            after.code += _RET
+        self.probes.append(Probe(start, function.code(JUMP_SIZE, start - function.address), kind, before, after))
+        self._taken.update(range(start, max(final.end, start + JUMP_SIZE)))
         return True
 
 

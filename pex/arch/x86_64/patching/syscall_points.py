@@ -5,20 +5,27 @@ The `syscall` itself stays where it is, so signals, restarts, cancellation and n
 
 from collections.abc import Iterator
 
-from iced_x86 import Code, Decoder, FlowControl, Instruction, Register
-
+from pex.abi.instructions import (
+    FLOW_INDIRECT_JUMP,
+    OP_LOAD,
+    OP_POP,
+    OP_PUSH,
+    OP_SYSCALL,
+    Instruction,
+)
 from pex.abi.plan import POINT_CODE_SIZE, POINT_REFERENCES, CodeReference, SyscallPoint
-from pex.arch.machine_code import BranchGraph, Function
+from pex.arch.machine_code import AddressSet, BranchGraph, Function
 from pex.arch.patches import CannotMove, Moved
+from pex.arch.x86_64.decoding import RBP, RDI, RSP, decode
 from pex.arch.x86_64.machine import JUMP_SIZE
 from pex.arch.x86_64.patching.jumps import JUMP, branches_to
-from pex.arch.x86_64.patching.prologue import move_instruction
+from pex.arch.x86_64.patching.prologue import GOES_ON, move_instruction
 from pex.arch.x86_64.signal_frames import SIGRETURN_CODE
 
 _SYSCALL = b"\x0f\x05"
 _NUMBER_FROM_RSI = b"\x48\x89\xf0"
 _READ = b"\x31\xc0"
-_FRAME_REGISTERS = (Register.RSP, Register.ESP, Register.RBP)
+_ENDBR64 = b"\xf3\x0f\x1e\xfa"
 
 
 def syscall_points(functions: list[Function], graph: BranchGraph) -> Iterator[SyscallPoint]:
@@ -27,41 +34,40 @@ def syscall_points(functions: list[Function], graph: BranchGraph) -> Iterator[Sy
         code = function.code(function.room)
         if _SYSCALL not in code or SIGRETURN_CODE in code:
             continue
-        instructions = list(Decoder(64, code, ip=function.address))
+        instructions = decode(code, function.address)
         if _is_cancellation_bridge(instructions, code):
             yield from _calls_of(function, graph.callers[function.address], _NUMBER_FROM_RSI, function.address)
             continue
         if code.startswith(_READ + _SYSCALL):  # There is no room for a jump.
             yield from _calls_of(function, graph.callers[function.address], _READ, function.address + len(_READ))
-        has_table = any(each.flow_control == FlowControl.INDIRECT_BRANCH for each in instructions)
+        has_table = any(each.flow == FLOW_INDIRECT_JUMP for each in instructions)
         for index, instruction in enumerate(instructions):
-            if instruction.code == Code.SYSCALL and instruction.ip <= function.end:
-                start = _start_of_run(instructions[:index], graph.targets, has_table)
-                if start is not None and (point := _point(function, start, instruction.ip)):
+            if instruction.operation == OP_SYSCALL and instruction.address <= function.end:
+                run = _run_before(instructions[:index], graph.targets, has_table)
+                if run and (point := _point(function, run)):
                     yield point
 
 
-def _start_of_run(before: list[Instruction], targets: set[int], has_table: bool) -> int | None:
-    """The nearest address that leaves room for a jump, if nothing can enter between there and the `syscall`."""
-    for instruction in reversed(before):
-        goes_on = instruction.flow_control in (FlowControl.NEXT, FlowControl.CONDITIONAL_BRANCH)
-        moves_frame = instruction.stack_pointer_increment or instruction.op0_register in _FRAME_REGISTERS
-        if not goes_on or moves_frame or instruction.next_ip in targets:
+def _run_before(before: list[Instruction], targets: AddressSet, has_table: bool) -> list[Instruction] | None:
+    """The fewest instructions that leave room for a jump, if nothing can enter between them and the `syscall`."""
+    for count, instruction in enumerate(reversed(before), 1):
+        sets_frame = instruction.first == RSP or (instruction.first == RBP and instruction.width == 8)
+        moves_frame = sets_frame or instruction.operation in (OP_PUSH, OP_POP)
+        if instruction.flow not in GOES_ON or moves_frame or instruction.end in targets:
             return None
-        if before[-1].next_ip - instruction.ip >= JUMP_SIZE:
-            return instruction.ip
+        if before[-1].end - instruction.address >= JUMP_SIZE:
+            return before[-count:]
         if has_table:  # Any instruction may be a case of the jump table.
             return None
     return None
 
 
-def _point(function: Function, start: int, end: int) -> SyscallPoint | None:
-    original = function.code(end - function.address)[start - function.address :]
-    decoder, moved = Decoder(64, original, ip=start), Moved()
+def _point(function: Function, run: list[Instruction]) -> SyscallPoint | None:
+    start, end, moved = run[0].address, run[-1].end, Moved()
+    original = function.code(end - start, start - function.address)
     try:
-        for instruction in decoder:
-            raw = original[instruction.ip - start : instruction.next_ip - start]
-            move_instruction(moved, instruction, raw, decoder, set())
+        for instruction in run:
+            move_instruction(moved, instruction, function)
     except CannotMove:
         return None
     fits = len(moved.code) <= POINT_CODE_SIZE and len(moved.references) <= POINT_REFERENCES
@@ -73,8 +79,8 @@ def _is_cancellation_bridge(instructions: list[Instruction], code: bytes) -> boo
 
     glibc cancels a thread only if the signal finds it inside that function, so it must not leave for a stub.
     """
-    first = next((each for each in instructions if each.code != Code.ENDBR64), instructions[0])
-    reads_flags = first.code == Code.MOV_R32_RM32 and first.memory_base == Register.RDI
+    first = instructions[code.startswith(_ENDBR64)]
+    reads_flags = first.operation == OP_LOAD and first.width == 4 and first.base == RDI
     return reads_flags and _NUMBER_FROM_RSI in code[: code.index(_SYSCALL)]
 
 
