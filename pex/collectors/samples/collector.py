@@ -32,7 +32,12 @@ def has_events() -> bool:
 class SampleCollector(Collector):
     """The sampler follows the session's state, and finds its jobs' later threads and children, by itself."""
 
-    reading_modules = ("pex.collectors.samples.build", "pex.symbols.source.images", "pex.symbols.source.locations")
+    reading_modules = (
+        "pex.collectors.samples.build",
+        "pex.symbols.source.images",
+        "pex.symbols.source.locations",
+        "capstone",
+    )
 
     @staticmethod
     def wanted(definition: Definition) -> bool:
