@@ -67,6 +67,15 @@ def test_last_write_of_a_static_child_of_a_threaded_parent(pex, built, lone_writ
     assert [(job["write_bytes"], job["async_io"]) for job in jobs] == [(2_000_000, 2)] * 4
 
 
+@pytest.mark.parametrize("threads", [[], ["busy"]], ids=["alone", "among busy threads"])
+def test_last_write_of_a_static_child_that_the_c_library_reaps(pex, built, lone_writer, public, threads):
+    parent, child = (shutil.copy(each, public) for each in (built(PROGRAMS / "reaps_by_shell.c"), lone_writer))
+    user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    jobs = pex.collect(*user, parent, f"exec {child}", *threads).jobs
+    written = [(job["write_bytes"], job["async_io"]) for job in jobs if job["command"] == str(child)]
+    assert written == [(2_000_000, 2)] * 10
+
+
 def test_io_of_a_shell_that_becomes_a_static_program(pex, lone_writer, tmp_path):
     script = 'head -c 5000 /dev/zero > /dev/null; echo four > "$1"; exec "$0"'
     [job] = [job for job in pex.collect("sh", "-c", script, lone_writer, tmp_path / "out").jobs if job["ppid"] is None]

@@ -6,6 +6,7 @@
 
 #include "agent/calls/stats.h"
 #include "agent/core/journal.h"
+#include "agent/interposers/io/child_io.h"
 #include "agent/process.h"
 
 /* Asked anew each time. Remembering would be wrong after a close or dup2 that we did not see. */
@@ -29,6 +30,8 @@ static void count_for_job(const struct file_io *io) {
 }
 
 void file_io_count(int fd, enum io_operation operation, ssize_t bytes) {
+    if (unlikely(child_io_holder))
+        child_io_await_holder();
     if (bytes < 0 || !session_is_collecting() || this_thread->busy)
         return;
     process_notice_fork();

@@ -1,18 +1,65 @@
 /* Working out a reaped child's I/O.
  *
  * The kernel adds a reaped child's I/O to its parent's process, and to none of the parent's threads. So it is the
- * growth of the difference between the two, as long as no thread ends and no other child is reaped. */
+ * growth of the difference between the two, as long as no other child is reaped.
+ *
+ * The counters cannot all be read at one instant. So while they are read, each other thread is held at the end of its
+ * next read or write. Its counters then stand still, and it cannot end with I/O that has not been seen. */
 #include "agent/interposers/io/child_io.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/core/session.h"
 #include "agent/core/text.h"
 
+enum { MOST_THREADS = 8192 };
+
+pid_t child_io_holder;
 static uint64_t threads_made;
+
+/* A stretch of time in which the other threads are held. */
+struct io_hold {
+    uint64_t mask;
+    int cancelability;
+    size_t count;
+    struct thread_io {
+        pid_t tid;
+        struct file_io io;
+    } * threads; /* The latest counters of each other thread that has been seen, even if it has ended since. */
+};
+
+/* The wait is bounded, as the holder's own thread may come here through a sanitizer's report. */
+void child_io_await_holder(void) {
+    pid_t own = KERNEL(getpid);
+    for (int naps = 0; naps < 10 && __atomic_load_n(&child_io_holder, __ATOMIC_ACQUIRE) == own; naps++)
+        KERNEL(futex, &child_io_holder, FUTEX_WAIT_PRIVATE, own, &(struct timespec){.tv_nsec = 100000000});
+}
+
+/* One thread holds at a time, and nothing may interrupt it. The lock has a pid, so a forked child finds it free. */
+static struct io_hold hold_threads(void) {
+    struct io_hold hold = {.threads = lazy_pages(MOST_THREADS * sizeof *hold.threads)};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &hold.cancelability);
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, &hold.mask, sizeof hold.mask);
+    for (pid_t own = KERNEL(getpid); __atomic_exchange_n(&child_io_holder, own, __ATOMIC_SEQ_CST) == own;)
+        child_io_await_holder();
+    return hold;
+}
+
+static void release_threads(const struct io_hold *hold) {
+    __atomic_store_n(&child_io_holder, 0, __ATOMIC_RELEASE);
+    KERNEL(futex, &child_io_holder, FUTEX_WAKE_PRIVATE, INT_MAX);
+    if (hold->threads)
+        KERNEL(munmap, hold->threads, MOST_THREADS * sizeof *hold->threads);
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &hold->mask, NULL, sizeof hold->mask);
+    pthread_setcancelstate(hold->cancelability, NULL);
+}
 
 /* Adds the file's counters, times `sign`. Returns its length, or 0 if it cannot be read. */
 static long add_counters(struct file_io *sum, const char *path, int sign) {
@@ -46,27 +93,44 @@ void child_io_expect_thread(void) {
     __atomic_add_fetch(&threads_made, 1, __ATOMIC_SEQ_CST);
 }
 
-/* Takes the counters of every thread but the caller from the reading. */
-static bool subtract_other_threads(struct departed_io *reading) {
+static void subtract(struct file_io *sum, const struct file_io *part) {
+    *sum = (struct file_io){sum->sync_io - part->sync_io, sum->async_io - part->async_io,
+                            sum->read_bytes - part->read_bytes, sum->write_bytes - part->write_bytes};
+}
+
+/* A thread that is ending can no longer be read, and keeps the counters that it had. */
+static void read_thread(struct io_hold *hold, pid_t tid) {
+    struct thread_io now = {.tid = tid};
+    size_t at = 0;
+    while (at < hold->count && hold->threads[at].tid != tid)
+        at++;
+    if (at < MOST_THREADS && (add_task_counters(&now.io, "/proc/self/task/", tid, 1) || at == hold->count)) {
+        hold->threads[at] = now;
+        hold->count += at == hold->count;
+    }
+}
+
+/* The counters of every thread but the caller, negated. */
+static struct departed_io other_threads(struct io_hold *hold) {
     _Alignas(struct dirent64) char entries[512];
     char own[32] = "";
-    if (kernel_readlink("/proc/thread-self", own, sizeof own - 1) <= 0)
-        return false;
-    pid_t own_tid = atoi(basename(own));
+    struct departed_io reading = {.threads = __atomic_load_n(&threads_made, __ATOMIC_SEQ_CST) << 40};
+    if (!hold->threads || kernel_readlink("/proc/thread-self", own, sizeof own - 1) <= 0)
+        return reading;
     long folder = KERNEL(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC), length;
-    if (folder < 0)
-        return false;
-    bool is_whole = true;
-    reading->threads = __atomic_load_n(&threads_made, __ATOMIC_SEQ_CST) << 40;
     while ((length = KERNEL(getdents64, folder, entries, sizeof entries)) > 0)
         for (char *at = entries; at < entries + length; at += ((struct dirent64 *)at)->d_reclen) {
             pid_t tid = atoi(at + offsetof(struct dirent64, d_name));
-            reading->threads += tid;
-            if (tid && tid != own_tid)
-                is_whole &= add_task_counters(&reading->io, "/proc/self/task/", tid, -1) > 0;
+            if (tid && tid != atoi(basename(own)))
+                read_thread(hold, tid);
         }
     KERNEL(close, folder);
-    return is_whole && length == 0;
+    for (size_t at = 0; at < hold->count; at++) {
+        subtract(&reading.io, &hold->threads[at].io);
+        reading.threads += hold->threads[at].tid;
+    }
+    reading.is_known = length == 0 && hold->count < MOST_THREADS;
+    return reading;
 }
 
 static long child_faults(void) {
@@ -85,40 +149,50 @@ static bool add_process(struct departed_io *reading) {
     return is_read;
 }
 
-/* The other threads run on. Their counters only grow, so if they are the same before and after the process's are read,
- * they were the same then. */
-struct departed_io departed_io(void) {
-    enum { TRIES = 8 };
-    for (int try = 0; try < TRIES; try++) {
-        struct departed_io before = {0}, after = {0};
-        long faults = child_faults();
-        bool is_whole = subtract_other_threads(&before);
+/* Counters only grow, so if the threads' are the same before and after the process's are read, they were the same then.
+ * Each thread can spoil one try, with the call that it was making. */
+static struct departed_io read_departed(struct io_hold *hold) {
+    enum { SPARE_TRIES = 8 };
+    struct departed_io before = other_threads(hold);
+    for (size_t try = 0; try < SPARE_TRIES + hold->count && before.is_known; try++) {
         struct departed_io reading = before;
+        long faults = child_faults();
         if (!add_process(&reading))
             break;
-        reading.is_known = is_whole && subtract_other_threads(&after) && before.threads == after.threads &&
-                           !memcmp(&before.io, &after.io, sizeof after.io) && faults == reading.child_faults;
-        if (reading.is_known)
+        struct departed_io after = other_threads(hold);
+        if (after.is_known && !memcmp(&before.io, &after.io, sizeof after.io) && faults == reading.child_faults)
             return reading;
+        before = after;
     }
     return (struct departed_io){0};
 }
 
 /* The faults tell whether another child has been reaped meanwhile. */
-static struct file_io growth(const struct departed_io *before, const struct departed_io *after,
-                             const struct rusage *usage) {
-    if (!usage->ru_minflt || !before->is_known || !after->is_known || before->threads != after->threads ||
-        after->child_faults - before->child_faults != usage->ru_minflt)
-        return (struct file_io){0};
-    return (struct file_io){.sync_io = after->io.sync_io - before->io.sync_io,
-                            .async_io = after->io.async_io - before->io.async_io,
-                            .read_bytes = after->io.read_bytes - before->io.read_bytes,
-                            .write_bytes = after->io.write_bytes - before->io.write_bytes};
+static struct file_io growth(const struct departed_io *before, struct departed_io after, const struct rusage *usage) {
+    bool is_childs = usage->ru_minflt && after.child_faults - before->child_faults == usage->ru_minflt;
+    subtract(&after.io, &before->io);
+    return is_childs && before->is_known && after.is_known ? after.io : (struct file_io){0};
+}
+
+struct file_io child_io_across(bool (*reap)(void *argument), void *argument, const struct rusage *usage) {
+    struct io_hold hold = hold_threads();
+    struct departed_io before = read_departed(&hold);
+    struct file_io io = reap(argument) ? growth(&before, read_departed(&hold), usage) : (struct file_io){0};
+    release_threads(&hold);
+    return io;
+}
+
+struct departed_io departed_io(void) {
+    struct io_hold hold = hold_threads();
+    struct departed_io reading = read_departed(&hold);
+    release_threads(&hold);
+    return reading;
 }
 
 struct file_io child_io_since(const struct departed_io *before, const struct rusage *usage) {
-    struct departed_io after = before->is_known ? departed_io() : *before;
-    return growth(before, &after, usage);
+    struct departed_io after = departed_io();
+    after.is_known &= after.threads == before->threads;
+    return growth(before, after, usage);
 }
 
 struct file_io child_io_when_unthreaded(const struct rusage *usage) {
@@ -129,7 +203,7 @@ struct file_io child_io_when_unthreaded(const struct rusage *usage) {
     after.is_known = add_process(&after);
     latest = after;
     reader = pid;
-    return growth(&before, &after, usage);
+    return growth(&before, after, usage);
 }
 
 struct file_io io_before_exec(void) {

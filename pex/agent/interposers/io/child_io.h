@@ -17,8 +17,15 @@ struct departed_io {
     struct file_io io;
 };
 
+/* The I/O of the child that `reap` takes without sleeping, if it returns true. It fills in `usage`. */
+struct file_io child_io_across(bool (*reap)(void *argument), void *argument, const struct rusage *usage);
+
+/* The pid of a process whose threads are to call `child_io_await_holder` after each read and write, or 0. */
+SHARED pid_t child_io_holder;
+void child_io_await_holder(void);
+
 struct departed_io departed_io(void);
-/* The I/O of the child with this usage, which has been reaped since the reading. */
+/* The I/O of the child with this usage, which has been reaped since the reading, if no thread has started or ended. */
 struct file_io child_io_since(const struct departed_io *before, const struct rusage *usage);
 /* Call this before a thread is made, as one may start and end between two readings. */
 void child_io_expect_thread(void);

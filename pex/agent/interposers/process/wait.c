@@ -29,6 +29,7 @@ struct wait {
     siginfo_t *child_out;    /* Of waitid. */
     int status, *status_out; /* Of wait4. */
     struct rusage *usage_out;
+    pid_t found;
     struct rusage usage;
     struct file_io io;
     struct departed_io before; /* Taken if the program's own call has to do the sleeping. */
@@ -63,31 +64,19 @@ static bool has_reported_exit(pid_t child) {
     return length > 0 && memmem(tail, length, entry, sizeof entry);
 }
 
-/* One thread reaps at a time, as each would spoil the others' readings. The lock holds a pid, so a forked child finds
- * it free. Nothing may interrupt its holder. */
-static pid_t take_between_readings(struct wait *wait, pid_t child) {
-    static pid_t lock;
-    uint64_t all = UINT64_MAX, mask;
-    int cancelability;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelability);
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
-    for (pid_t own = KERNEL(getpid); __atomic_exchange_n(&lock, own, __ATOMIC_ACQUIRE) == own;)
-        kernel_sleep_ms(1);
-    struct departed_io before = departed_io();
-    pid_t pid = wait->take(wait, child);
-    if (pid > 0)
-        wait->io = child_io_since(&before, &wait->usage);
-    __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
-    pthread_setcancelstate(cancelability, NULL);
-    return pid;
+static bool take_found(void *argument) {
+    struct wait *wait = argument;
+    return (wait->found = wait->take(wait, wait->found)) > 0;
 }
 
 static pid_t take_measured(struct wait *wait, const siginfo_t *child) {
     wait->io = (struct file_io){0};
-    bool needs_readings = has_ended(child) && !is_single_threaded() && !zombie_io(child->si_pid, &wait->io) &&
-                          !has_reported_exit(child->si_pid);
-    return needs_readings ? take_between_readings(wait, child->si_pid) : wait->take(wait, child->si_pid);
+    wait->found = child->si_pid;
+    if (!has_ended(child) || is_single_threaded() || zombie_io(wait->found, &wait->io) ||
+        has_reported_exit(wait->found))
+        return wait->take(wait, wait->found);
+    wait->io = child_io_across(take_found, wait, &wait->usage);
+    return wait->found;
 }
 
 /* Returns the pid of the child that was taken, or 0 or -1 as wait4 does, or NOT_MADE if the program's call is still to
@@ -125,7 +114,7 @@ static pid_t wait_in_two_steps(struct wait *wait) {
 static void report(struct wait *wait, pid_t pid, int status) {
     if (session_is_open() && is_single_threaded())
         wait->io = child_io_when_unthreaded(&wait->usage);
-    else if (session_is_open() && wait->before.is_known)
+    else if (session_is_open() && wait->before.is_known && !has_reported_exit(pid))
         wait->io = child_io_since(&wait->before, &wait->usage);
     journal_reaped(pid, status, &wait->usage, &wait->io);
 }
@@ -136,7 +125,9 @@ static pid_t take_by_wait4(struct wait *wait, pid_t child) {
     return make_wait4(wait, child, (wait->options & ~WEXITED) | WNOHANG);
 }
 
-INTERPOSER(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out)) {
+/* The C library's own calls come from system and pclose, by way of waitpid before glibc 2.31. */
+INTERPOSER_WITH(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out),
+                .detour = DETOUR_ALL_CALLS) {
     const unsigned VALID = WNOHANG | WUNTRACED | WCONTINUED | __WNOTHREAD | __WCLONE | __WALL;
     struct wait wait = {
         .options = options | WEXITED, .take = take_by_wait4, .status_out = status_out, .usage_out = usage_out};
@@ -170,7 +161,7 @@ INTERPOSER(pid_t, wait3, (int *status, int options, struct rusage *usage)) {
     return wait4(-1, status, options, usage);
 }
 
-INTERPOSER(pid_t, waitpid, (pid_t which, int *status, int options)) {
+INTERPOSER_WITH(pid_t, waitpid, (pid_t which, int *status, int options), .detour = DETOUR_ALL_CALLS) {
     return wait4(which, status, options, NULL);
 }
 
