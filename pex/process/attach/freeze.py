@@ -4,19 +4,22 @@ import os
 import time
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
 
 from pex.abi.requests import Patch
 from pex.arch.current import machine
-from pex.process.attach import interrupted_calls, interrupted_writes
+from pex.process.attach import interrupted_calls
 from pex.process.attach.inject import has_stack_room, let_go, see_transfer_through, stop_thread, stopped_alone
 from pex.process.attach.memory import Memory
 from pex.process.attach.ptrace import Tracee
 from pex.process.attach.remote_call import call
 from pex.process.attach.target import NotNow, Target, examine
+from pex.process.procfs import status_field
 
 _PAGE = 4096
 _PATIENCE_S = 5.0
 _VISIT_TRIES = 5
+_PATIENCE_WITH_FRAGILE_S = 0.05
 
 
 def write_patches(memory: Memory, patches: list[Patch]) -> None:
@@ -24,7 +27,7 @@ def write_patches(memory: Memory, patches: list[Patch]) -> None:
     deadline = time.monotonic() + _PATIENCE_S
     target = examined(memory, deadline)
     while patches:
-        stopped = stop_all(memory, target)
+        stopped = stop_all(memory, target, needs_stillness=True)
         addresses = {tracee.registers().pc for tracee in stopped}
         covered = {address - offset for address in addresses for offset in range(1, machine.JUMP_SIZE)}
         _write(memory, [patch for patch in patches if patch.address not in covered])
@@ -77,19 +80,34 @@ def examined(memory: Memory, deadline: float) -> Target:
 
 
 def _threads(pid: int) -> list[int]:
-    tids = map(int, os.listdir(f"/proc/{pid}/task"))
-    return [tid for tid in tids if interrupted_calls.blocked_in(pid, tid) not in interrupted_writes.UNFINISHABLE]
+    return [int(tid) for tid in os.listdir(f"/proc/{pid}/task")]
 
 
-def stop_all(memory: Memory, target: Target) -> list[Tracee]:
+def _sound_sleepers(pid: int) -> set[int]:
+    """The threads that stay asleep in a fragile call for a while, and so are unlikely to wake in the next moment."""
+    switches = partial(status_field, name="voluntary_ctxt_switches")
+    before = {tid: switches(tid) for tid in _threads(pid) if interrupted_calls.is_fragile(pid, tid)}
+    time.sleep(_PATIENCE_WITH_FRAGILE_S if before else 0)
+    return {tid for tid, count in before.items() if switches(tid) == count}
+
+
+def stop_all(memory: Memory, target: Target, *, needs_stillness: bool = False) -> list[Tracee]:
     """Stops threads until there are no more, since a thread may start another before it is stopped.
 
+    One in a fragile call is left alone. With `needs_stillness` that holds only if it sleeps soundly. Any other gets a
+    while to leave its call, and is then stopped in it, which does less harm than running half-written code.
     The first thread stops last and goes on first, so that the kernel still prefers it for signals."""
+    sound = _sound_sleepers(memory.pid) if needs_stillness else set()
+    deadline = time.monotonic() + _PATIENCE_WITH_FRAGILE_S
     stopped: dict[int, Tracee | None] = {}
     try:
         while waiting := [tid for tid in _threads(memory.pid) if tid not in stopped]:
             for tid in sorted(waiting, key=lambda tid: tid == memory.pid):
                 stopped[tid] = None
+                if (tid in sound or not needs_stillness) and interrupted_calls.is_fragile(memory.pid, tid):
+                    continue
+                while needs_stillness and time.monotonic() < deadline and interrupted_calls.is_fragile(memory.pid, tid):
+                    os.sched_yield()
                 with suppress(ProcessLookupError):
                     stopped[tid] = tracee = stop_thread(memory, target, tid)
                     see_transfer_through(tracee, memory, target)

@@ -68,7 +68,7 @@ def inject(memory: Memory, target: Target, library: bytes, site: bytes, deadline
 
 def _threads_by_preference(pid: int) -> list[int]:
     calls = {tid: interrupted_calls.blocked_in(pid, tid) for tid in map(int, os.listdir(f"/proc/{pid}/task"))}
-    usable = [tid for tid, number in calls.items() if number not in interrupted_writes.UNFINISHABLE]
+    usable = [tid for tid in calls if not interrupted_calls.is_fragile(pid, tid)]
     # Starting a thread calls malloc, which would make an arena for a thread that has none, and the first has one. Next
     # best is one that sleeps in a call that restarts exactly: nothing is waiting for its work.
     return sorted(usable, key=lambda tid: (tid != pid, calls[tid] in time_limits.CALLS, calls[tid] is None))
@@ -173,6 +173,8 @@ def stopped_alone(memory: Memory, target: Target, tid: int, *, holds_busy: bool)
             with suppress(ProcessLookupError):
                 if other != tid and (held := _held(memory, target, other, holds_busy)):
                     stopped.append(held)
+        if interrupted_calls.is_fragile(memory.pid, tid):
+            raise ProcessLookupError(f"thread {tid} is out of reach in its system call")
         stopped.append(stop_thread(memory, target, tid))
         yield stopped[-1]
     except (TimeoutError, JobIsStopped):  # The borrowed thread is in mid-call, and restores itself.
@@ -186,7 +188,8 @@ def _held(memory: Memory, target: Target, tid: int, holds_busy: bool) -> Tracee 
     """None if the thread may have a lock that the borrowed one needs, or sleeps where a stop could do harm."""
     for _ in range(_HOLD_TRIES):
         number = interrupted_calls.blocked_in(memory.pid, tid)
-        if number not in interrupted_calls.IDLE_WAITS and not (holds_busy and number is None):
+        is_wanted = number in interrupted_calls.IDLE_WAITS or (holds_busy and number is None)
+        if not is_wanted or interrupted_calls.is_fragile(memory.pid, tid):
             break
         tracee = stop_thread(memory, target, tid)
         see_transfer_through(tracee, memory, target)

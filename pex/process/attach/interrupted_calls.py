@@ -1,6 +1,8 @@
-"""What stopping a thread does to the system call that it is in, and how to make up for it."""
+"""What stopping a thread does to the system call that it is in, and how to make up for it or avoid it."""
 
 import errno
+import os
+import socket
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +16,8 @@ IDLE_WAITS = EPOLL_WAITS | syscalls.numbers(
 )
 """The calls in which a thread waits for work: for input, a signal, a child, another thread or the clock."""
 
+_MSG_WAITFORONE = 0x10000
+_RING_GETEVENTS, _RING_REGISTERED_ARGUMENT = 0x1, 0x40
 _RESTART, _RESTART_ALWAYS, RESTART_UNLESS_HANDLED, _RESTART_WITH_TIME_LEFT = -512, -513, -514, -516
 _RESTARTS = (_RESTART, _RESTART_ALWAYS, RESTART_UNLESS_HANDLED, _RESTART_WITH_TIME_LEFT)
 
@@ -37,8 +41,48 @@ def as_restarted(registers: Registers) -> Registers:
     return registers.before_syscall(registers.syscall, registers.pc - machine.SYSCALL_SIZE)
 
 
+def _blocked_call(pid: int, tid: int) -> list[int]:
+    with suppress(OSError, ValueError):
+        return [int(word, 0) for word in Path(f"/proc/{pid}/task/{tid}/syscall").read_text().split()]
+    return []
+
+
 def blocked_in(pid: int, tid: int) -> int | None:
     """The system call that a thread sleeps in, read without disturbing it."""
-    with suppress(OSError, ValueError):
-        return int(Path(f"/proc/{pid}/task/{tid}/syscall").read_text().split()[0])
-    return None
+    return next(iter(_blocked_call(pid, tid)), None)
+
+
+def is_fragile(pid: int, tid: int) -> bool:
+    """Whether the thread sleeps in a call that a stop could cut short or prolong. Such a thread is left alone."""
+    number, *words = _blocked_call(pid, tid) or [-1]
+    if number < 0:
+        return False
+    fd, second, third, fourth = (word % 2**32 for word in words[:4])
+    match syscalls.name_of(number):
+        case "splice" | "sendmmsg":
+            return True
+        case "recvmmsg":
+            return bool(fourth & socket.MSG_WAITALL or (third > 1 and not fourth & _MSG_WAITFORONE))
+        case "recvmsg":
+            return waits_for_all(pid, fd, third)
+        case "io_getevents" | "io_pgetevents":
+            return second > 1
+        case "io_uring_enter":
+            return bool(fourth & _RING_GETEVENTS and (second or third > 1 or fourth & _RING_REGISTERED_ARGUMENT))
+        case "connect":
+            return _protocol(pid, fd).startswith(b"UNIX")
+        case "sendto" | "sendmsg":  # Polling does not tell when an unconnected datagram socket can send.
+            return _protocol(pid, fd) == b"UNIX"
+    return False
+
+
+def waits_for_all(pid: int, fd: int, flags: int) -> bool:
+    """Whether a receive with these flags sleeps until its buffer is full. A datagram always comes alone."""
+    asks_for_all = flags & (socket.MSG_WAITALL | socket.MSG_PEEK) == socket.MSG_WAITALL
+    return asks_for_all and not _protocol(pid, fd).startswith(b"UDP")
+
+
+def _protocol(pid: int, fd: int) -> bytes:
+    with suppress(OSError):
+        return os.getxattr(f"/proc/{pid}/fd/{fd % 2**32}", "system.sockprotoname").rstrip(b"\0")
+    return b""

@@ -25,12 +25,10 @@ from pex.process.attach.sleep_clock import Sleep
 _CONNECT, _PPOLL, _IO_URING_ENTER = (syscalls.NUMBERS[name] for name in ("connect", "ppoll", "io_uring_enter"))
 _RING_LIMIT_FLAGS, _RING_RELATIVE_LIMIT = 0x68, 0x8
 """IORING_ENTER_EXT_ARG, without ABS_TIMER and EXT_ARG_REG."""
-_AIO_WAITS = syscalls.numbers("io_getevents io_pgetevents")
-_AIO_EVENT_SIZE = 32
 _TIMESPEC_IN = {
     syscalls.NUMBERS["rt_sigtimedwait"]: "arg2",
     **dict.fromkeys(syscalls.numbers("semtimedop epoll_pwait2"), "arg3"),
-    **dict.fromkeys(_AIO_WAITS, "arg4"),
+    **dict.fromkeys(syscalls.numbers("io_getevents io_pgetevents"), "arg4"),
 }
 """The argument that points to each call's limit."""
 _MILLISECONDS_IN_ARG3 = syscalls.numbers("epoll_wait epoll_pwait")
@@ -43,10 +41,10 @@ _NEVER = 2**63 - 1
 
 
 class _Frame(ctypes.Structure):
-    """finish_wait.c knows the offsets up to `done`."""
+    """finish_wait.c knows the offsets up to `on_timeout`."""
 
     _fields_ = (
-        *((name, ctypes.c_int64) for name in (*_SAVED, "on_timeout", "done", "deadline_ns", "seconds", "nanoseconds")),
+        *((name, ctypes.c_int64) for name in (*_SAVED, "on_timeout", "deadline_ns", "seconds", "nanoseconds")),
         ("descriptor", ctypes.c_int32),
         ("events", ctypes.c_int32),
         ("ring_argument", ctypes.c_uint64 * 3),
@@ -87,13 +85,7 @@ def _is_at(label: str, address: int, memory: Memory) -> bool:
 
 def is_unfinished(registers: Registers) -> bool:
     """Whether the thread is in one of the calls that lose their time limit, and has not got what it waits for."""
-    restarts = registers.result == interrupted_calls.RESTART_UNLESS_HANDLED
-    return (registers.syscall in CALLS and restarts) or _done(registers) > 0
-
-
-def _done(registers: Registers) -> int:
-    """The events that io_getevents has read, if they are fewer than it waits for."""
-    return int(registers.result) if registers.syscall in _AIO_WAITS and 0 < registers.result < registers.arg1 else 0
+    return registers.syscall in CALLS and registers.result == interrupted_calls.RESTART_UNLESS_HANDLED
 
 
 def taken_back(registers: Registers, memory: Memory) -> tuple[Registers, Wait] | None:
@@ -108,8 +100,6 @@ def taken_back(registers: Registers, memory: Memory) -> tuple[Registers, Wait] |
         frame = _Frame.from_buffer_copy(memory.read(registers.sp, ctypes.sizeof(_Frame)))
         if label == "pex_wait_polled" and result >= 0:
             result = -errno.EINTR
-        elif frame.done:
-            result = frame.done + max(0, result)
         saved = {name: getattr(frame, name) for name in _SAVED}
         own = registers.changed(result=result, sp=registers.sp + _FRAME_DEPTH, **saved)
         return own, Wait(frame.deadline_ns, frame.on_timeout)
@@ -129,13 +119,10 @@ def interrupted_wait(registers: Registers, memory: Memory, sleep: Sleep | None, 
         address = _timespec_address(registers, memory)
         seconds, nanoseconds = memory.unpack("qq", address) if address else (0, 0)
         limit_ns = seconds * 10**9 + nanoseconds
-        if not address and _done(registers):
-            return Wait(_NEVER)
     elif os.readlink(f"/proc/{memory.pid}/fd/{registers.arg0 % 2**32}").startswith("socket:"):
         seconds, microseconds = option(socket.SO_RCVTIMEO if call in _RECEIVES else socket.SO_SNDTIMEO)
         limit_ns = seconds * 10**9 + microseconds * 1000
-        is_connecting = call == _CONNECT and option(socket.SO_DOMAIN)[0] != socket.AF_UNIX
-        on_timeout = -errno.EINPROGRESS if is_connecting else -errno.EAGAIN
+        on_timeout = -errno.EINPROGRESS if call == _CONNECT else -errno.EAGAIN
     else:
         return None
     if limit_ns <= 0:
@@ -151,11 +138,11 @@ def _timespec_address(registers: Registers, memory: Memory) -> int:
 
 def going_on(registers: Registers, memory: Memory, wait: Wait, finish: int) -> Registers:
     """The registers for the rest of the wait. A signal with a handler still ends it with EINTR."""
-    call, done, frame_at = registers.syscall, _done(registers), registers.sp - _FRAME_DEPTH
+    call, frame_at = registers.syscall, registers.sp - _FRAME_DEPTH
     left_ns = max(0, wait.deadline_ns - time.monotonic_ns())
     frame = _Frame(
         *(getattr(registers, name) for name in _SAVED),
-        *(wait.on_timeout, done, wait.deadline_ns, *divmod(left_ns, 10**9)),
+        *(wait.on_timeout, wait.deadline_ns, *divmod(left_ns, 10**9)),
         *(registers.arg0, select.POLLIN if call in _RECEIVES else select.POLLOUT),
     )
     label, timespec = "pex_wait_called", frame_at + _Frame.seconds.offset
@@ -170,10 +157,6 @@ def going_on(registers: Registers, memory: Memory, wait: Wait, finish: int) -> R
         changes = {"arg4": frame_at + _Frame.ring_argument.offset}
     else:
         changes = {_TIMESPEC_IN[call]: timespec}
-    if done:
-        changes.update(
-            arg1=registers.arg1 - done, arg2=registers.arg2 - done, arg3=registers.arg3 + done * _AIO_EVENT_SIZE
-        )
     memory.write(frame_at, bytes(frame))
     return registers.changed(
         pc=finish + offset_of(label), sp=frame_at, result=interrupted_calls.RESTART_UNLESS_HANDLED, **changes

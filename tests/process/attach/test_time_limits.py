@@ -30,6 +30,10 @@ def stop_briefly(memory):
     let_go(stop_all(memory, examine(memory)), memory.pid)
 
 
+def stop_for_patching(memory):
+    let_go(stop_all(memory, examine(memory), needs_stillness=True), memory.pid)
+
+
 def outcomes(job):
     lines = map(str.split, job.communicate()[0].splitlines())
     return {name: (int(result), float(took), unchanged == "1") for name, result, took, unchanged in lines}
@@ -43,13 +47,13 @@ def test_waits_end_as_in_a_job_that_is_left_alone(compile_c):
         for each in (job, twin):
             assert each.stdout.readline() == "ready\n"
             print(file=each.stdin, flush=True)
-        for stopping in (load_agent, stop_briefly, stop_briefly):
+        for stopping in (load_agent, stop_for_patching, stop_briefly):
             time.sleep(0.3)
             with Memory(job.pid) as memory:
                 in_child(lambda stopping=stopping, memory=memory: stopping(memory))
         found, expected = outcomes(job), outcomes(twin)
     print(*(f"{name} {found[name]} {expected[name]}" for name in expected), sep="\n")
-    assert len(expected) == 16
+    assert len(expected) == 19
     for name, (result, took, _) in expected.items():
         assert found[name][::2] == (result, True), name
         assert (LIMIT_MS if took >= LIMIT_MS else 0) <= found[name][1] < took + NOISE_MS, name

@@ -8,6 +8,10 @@ import sys
 import psutil
 import pytest
 
+from pex.process.attach.inject import see_transfer_through, stop_thread
+from pex.process.attach.memory import Memory
+from pex.process.attach.target import examine
+from pex.process.attach.tracer_task import in_child
 from tests.command import wait_until
 from tests.runner.attach.job import PROGRAMS, stop
 
@@ -55,6 +59,31 @@ def test_half_done_receive_completes(job, peer):
     job.attach()
     peer.send(b"x")
     assert job.answer() == 1
+
+
+def test_receive_that_begins_just_as_its_thread_is_stopped_completes(job, peer):
+    def stop_regardless():
+        with Memory(job.pid) as memory:
+            see_transfer_through(tracee := stop_thread(memory, target := examine(memory), job.pid), memory, target)
+            tracee.detach()
+
+    peer.send(b"a")
+    job.block_in("c.in_recvmsg_of_all(peer)")
+    in_child(stop_regardless)
+    peer.send(b"x")
+    assert job.answer() == 1
+
+
+@pytest.mark.slow
+def test_job_is_joined_once_it_has_left_a_call_that_a_stop_would_cut_short(pex, job, peer):
+    peer.send(b"a")
+    job.block_in("c.in_recvmsg_of_all(peer)")
+    assert "keeps trying" in pex("start", "LOOK", "CALLTREE", "--pid", job.pid).stderr
+    peer.send(b"x")
+    assert job.answer() == 1
+    job.await_hooks()
+    job("wanted(3)")
+    assert stop(pex).calls("wanted") == 1
 
 
 def assert_whole_transfer(job, stream):

@@ -7,11 +7,11 @@ __asm__(".text\n"
         ".globl pex_wait, pex_wait_polled, pex_wait_called, pex_wait_end, pex_wait_getsockopt\n"
         ".type pex_wait, @function\n"
 
-        /* The stack holds a `_Frame` of 144 bytes, below the job's red zone of 128. */
+        /* The stack holds a `_Frame` of 136 bytes, below the job's red zone of 128. */
         "pex_wait:\n"
         "    .cfi_startproc\n"
-        "    .cfi_def_cfa_offset 272\n"
-        "    .cfi_offset %rip, -264\n"
+        "    .cfi_def_cfa_offset 264\n"
+        "    .cfi_offset %rip, -256\n"
 
         /* A socket's limit is an option that other threads share, so the time that is left is spent in ppoll. */
         "    syscall\n"
@@ -28,11 +28,6 @@ __asm__(".text\n"
 
         "    syscall\n"
         "pex_wait_called:\n"
-        "    mov 80(%rsp), %rcx\n" /* done */
-        "    jrcxz 1f\n"
-        "    add %rcx, %rax\n"
-        "    cmp %rcx, %rax\n"
-        "    cmovl %rcx, %rax\n"
         "1:  mov 16(%rsp), %rdi\n"
         "    mov 24(%rsp), %rsi\n"
         "    mov 32(%rsp), %rdx\n"
@@ -40,7 +35,7 @@ __asm__(".text\n"
         "    mov 48(%rsp), %r8\n"
         "    popfq\n"
         "    .cfi_adjust_cfa_offset -8\n"
-        "    ret $256\n"
+        "    ret $248\n"
         "    .cfi_endproc\n"
 
         /* getsockopt, which leaves errno alone and meets no hook. */

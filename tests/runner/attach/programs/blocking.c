@@ -30,6 +30,11 @@ int in_recv_of_all(int peer) {
     return recv(peer, bytes, 2, MSG_WAITALL) == 2 && bytes[0] == 'a' && bytes[1] == 'x';
 }
 
+int in_recvmsg_of_all(int peer) {
+    char bytes[2];
+    return recvmsg(peer, &(struct msghdr){.msg_iov = &(struct iovec){bytes, 2}, .msg_iovlen = 1}, MSG_WAITALL) == 2;
+}
+
 int in_accept(int listener) {
     return accept(listener, NULL, NULL) >= 0;
 }

@@ -1,6 +1,7 @@
 /* A thread for each system call that loses its time limit when the thread is stopped. Each makes its call once.
  * It prints the call's name, the result, the milliseconds it took, and whether all that the job gave it is unchanged.
  */
+#define _GNU_SOURCE
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <netinet/in.h>
@@ -14,6 +15,7 @@
 #include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -70,6 +72,12 @@ static int connected(int option, int *peer) {
     return limited(pair[0], option);
 }
 
+static int half_fed(void) {
+    int peer, own = connected(SO_RCVTIMEO, &peer);
+    send(peer, "a", 1, 0);
+    return own;
+}
+
 static int listening(struct sockaddr_in *address) {
     *address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int listener = socket(AF_INET, SOCK_STREAM, 0);
@@ -102,6 +110,15 @@ int main(void) {
     int ring = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0}), pair[2];
     socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
     struct sockaddr_in idle, full;
+    struct sockaddr_un busy = {AF_UNIX};
+    socklen_t busy_size = sizeof busy;
+    int local = socket(AF_UNIX, SOCK_STREAM, 0);
+    bind(local, (void *)&busy, sizeof busy.sun_family);
+    listen(local, 0);
+    getsockname(local, (void *)&busy, &busy_size);
+    connect(socket(AF_UNIX, SOCK_STREAM, 0), (void *)&busy, busy_size);
+    struct iovec two = {buffer, 2}, one = {buffer, 1};
+    struct mmsghdr all = {{.msg_iov = &two, .msg_iovlen = 1}}, each = {{.msg_iov = &one, .msg_iovlen = 1}};
     listening(&full);
     connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&full, sizeof full);
     struct call calls[] = {
@@ -119,6 +136,9 @@ int main(void) {
         {"send", SYS_sendto, {connected(SO_SNDTIMEO, &peer), out, 1}, SO_SNDTIMEO},
         {"send_half_done", SYS_sendto, {limited(pair[0], SO_SNDTIMEO), (long)large, sizeof large}, SO_SNDTIMEO},
         {"io_uring_enter", SYS_io_uring_enter, {ring, 0, 1, GET_EVENTS_WITH_ARGUMENT, (long)(long[]){0, 0, time}, 24}},
+        {"recvmsg_half_done", SYS_recvmsg, {half_fed(), (long)&all, MSG_WAITALL}, SO_RCVTIMEO},
+        {"recvmmsg_half_done", SYS_recvmmsg, {half_fed(), (long)(struct mmsghdr[]){each, each}, 2}, SO_RCVTIMEO},
+        {"unix_connect", SYS_connect, {limited(socket(AF_UNIX, SOCK_STREAM, 0), SO_SNDTIMEO), (long)&busy, busy_size}},
         {"accept", SYS_accept, {limited(listening(&idle), SO_RCVTIMEO)}, SO_RCVTIMEO},
         {"connect", SYS_connect, {limited(socket(AF_INET, SOCK_STREAM, 0), SO_SNDTIMEO), (long)&full, 16}, SO_SNDTIMEO},
     };
