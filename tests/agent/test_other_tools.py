@@ -7,6 +7,20 @@ import pytest
 from tests.command import PROGRAMS
 
 TAKES_IDS = "import sys\nfor id in range(6): hasattr(sys, 'monitoring') and sys.monitoring.use_tool_id(id, 'own')"
+PUTS_IDS_TO_WORK = """
+from sys import monitoring
+def f(): pass
+def recurse(depth): depth and recurse(depth - 1)
+__import__("sys").setrecursionlimit(20000), recurse(10100)
+START, seen = monitoring.events.PY_START, []
+for id in range(int(__import__("sys").argv[1])):
+    f()
+    print(monitoring.get_tool(id), monitoring.get_events(id))
+    print(monitoring.register_callback(id, START, lambda code, _: seen.append(code.co_name)))
+    monitoring.set_local_events(id, f.__code__, START)
+f()
+print(seen)
+"""
 USES_EXTENSION = """
 from fires_events import call
 def leaf(): pass
@@ -33,12 +47,19 @@ def test_own_profiler_tracer_and_monitor(pex, python, builtins):
     assert ("profile function of its own" in outcome.warnings) == (builtins and python.minor == 11)
 
 
-def test_every_monitoring_id_is_taken(pex, python):
+@pytest.mark.parametrize("at_work", [5, 6])
+def test_every_monitoring_id_is_taken(pex, python, at_work):
     if python.minor < 12:
         pytest.skip("sys.monitoring came with 3.12")
     (pex.cwd / "sitecustomize.py").write_text(TAKES_IDS)
-    outcome = pex.unnoticed(python, PROGRAMS / "looks_around.py", env={"PYTHONPATH": str(pex.cwd)})
-    assert "every sys.monitoring tool id" in outcome.warnings
+    outcome = pex.unnoticed(python, "-c", PUTS_IDS_TO_WORK, at_work, env={"PYTHONPATH": str(pex.cwd)})
+    is_whole = at_work == 5
+    assert (outcome.calls("f"), outcome.header["complete"], outcome.header["lost"]) == (
+        6,
+        is_whole,
+        0 if is_whole else None,
+    )
+    assert ("are exact" in outcome.warnings, "every sys.monitoring" in outcome.warnings) == (is_whole, not is_whole)
 
 
 def test_second_interpreter(pex, python):

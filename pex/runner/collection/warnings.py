@@ -114,7 +114,7 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
     collection.complete &= is_exact
 
     storage = f"maxstg ({session.definition.max_storage_kb} KB)"
-    assurance = " Totals and the flat report are exact." * is_exact
+    assurance = " Totals and the flat report are exact." * (is_exact and not collection.lost_more)
     explanations = {
         Trouble.TROUBLE_NO_SPACE: f"No space was left in {session.memory.parent}, of whose free space a session takes "
         "a quarter at most, so later paths, names or jobs are missing. Make room, or set PEXPLORE_DATA_AREAS to "

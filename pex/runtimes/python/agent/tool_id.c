@@ -9,14 +9,14 @@ static void (*move_away)(void);
 /* A bit for each id under which the agent has disabled events: for the present selection, and for earlier ones. Only
  * `restart_events` undoes that, and for every tool at once. So the agent takes another id if it can. */
 static unsigned disabled_now, disabled_before;
-static bool is_own_claim;
+static bool is_borrowed; /* The program has claimed the id, and leaves it idle. */
 
 static void restart_events(PyObject *monitoring) {
     if (python_succeeded(py.PyObject_CallMethod(monitoring, "restart_events", NULL)))
         disabled_now = disabled_before = 0;
 }
 
-static void before_use(PyObject *id, bool is_claim) {
+static void before_use(PyObject *id, bool sets_events) {
     if (python_type(id) != py.PyLong_Type)
         return;
     struct python_aside aside = python_step_aside();
@@ -27,8 +27,8 @@ static void before_use(PyObject *id, bool is_claim) {
         move_away();
         named = NO_TOOL;
     }
-    PyObject *monitoring = py.PySys_GetObject("monitoring");
-    if (is_claim && monitoring && (size_t)number < COUNT_OF(IDS) && (disabled_now | disabled_before) & BIT(number))
+    PyObject *monitoring = sets_events && number != held ? py.PySys_GetObject("monitoring") : NULL;
+    if (monitoring && (size_t)number < COUNT_OF(IDS) && (disabled_now | disabled_before) & BIT(number))
         restart_events(monitoring); /* The program's tool would miss those events. */
     python_step_back(aside);
 }
@@ -53,7 +53,7 @@ FUNCTIONS_OF_AN_ID(DECLARE)
 static PyObject *call(const struct watched *watched, PyObject *self, void *arguments, ssize_t count) {
     if (watched->copy.flags == METH_O || count > 0)
         before_use(watched->copy.flags == METH_O ? arguments : *(PyObject **)arguments,
-                   watched == &use_tool_id_watched && !is_own_claim);
+                   watched == &set_events_watched || watched == &set_local_events_watched);
     return watched->original(self, arguments, count);
 }
 
@@ -77,15 +77,31 @@ static void watch(PyObject *monitoring, const char *name, struct watched *watche
 }
 
 static bool claim(PyObject *monitoring, int id) {
-    is_own_claim = true;
-    bool is_taken = python_succeeded(py.PyObject_CallMethod(monitoring, "use_tool_id", "is", id, "pex"));
-    is_own_claim = false;
-    return is_taken;
+    return python_succeeded(py.PyObject_CallMethod(monitoring, "use_tool_id", "is", id, "pex"));
 }
 
-static bool take_one_of(PyObject *monitoring, unsigned ids) {
+/* Whether the id has no events, and no callback for an event that the agent uses. Only replacing one tells of it. */
+static bool is_idle(PyObject *monitoring, int id) {
+    static const char *const USED[] = {"PY_START",  "PY_RESUME", "PY_THROW", "PY_RETURN", "PY_YIELD",
+                                       "PY_UNWIND", "CALL",      "C_RETURN", "C_RAISE"};
+    PyObject *numbers = python_attribute(monitoring, "events");
+    PyObject *events = py.PyObject_CallMethod(monitoring, "get_events", "i", id);
+    bool idle = events && py.PyLong_AsLong(events) == 0;
+    python_succeeded(events);
+    for (size_t at = 0; idle && at < COUNT_OF(USED); at++) {
+        long event = python_number(numbers, USED[at]);
+        PyObject *former = py.PyObject_CallMethod(monitoring, "register_callback", "ilO", id, event, py._Py_NoneStruct);
+        if (!(idle = former == py._Py_NoneStruct) && former)
+            python_succeeded(py.PyObject_CallMethod(monitoring, "register_callback", "ilO", id, event, former));
+        python_succeeded(former);
+    }
+    py.Py_DecRef(numbers);
+    return idle;
+}
+
+static bool take_one_of(PyObject *monitoring, unsigned ids, bool (*take)(PyObject *monitoring, int id)) {
     for (const int *id = IDS; held == NO_TOOL && id < IDS + COUNT_OF(IDS); id++)
-        if (*id != named && ids & BIT(*id) && claim(monitoring, *id))
+        if (*id != named && ids & BIT(*id) && take(monitoring, *id))
             held = *id;
     return held != NO_TOOL;
 }
@@ -93,7 +109,8 @@ static bool take_one_of(PyObject *monitoring, unsigned ids) {
 int tool_id_take(PyObject *monitoring) {
 #define WATCH(name) watch(monitoring, #name, &name##_watched, name);
     FUNCTIONS_OF_AN_ID(WATCH)
-    if (!take_one_of(monitoring, ~disabled_before) && take_one_of(monitoring, disabled_before))
+    is_borrowed = !take_one_of(monitoring, ~disabled_before, claim) && !take_one_of(monitoring, disabled_before, claim);
+    if (take_one_of(monitoring, ~0u, is_idle) && disabled_before & BIT(held))
         restart_events(monitoring);
     return held;
 }
@@ -103,9 +120,9 @@ void tool_id_watch(void (*make_way)(void)) {
 }
 
 void tool_id_free(PyObject *monitoring) {
-    int id = held;
+    if (!is_borrowed)
+        python_succeeded(py.PyObject_CallMethod(monitoring, "free_tool_id", "i", held));
     held = NO_TOOL;
-    python_succeeded(py.PyObject_CallMethod(monitoring, "free_tool_id", "i", id));
 }
 
 void tool_id_note_disabled(void) {

@@ -5,7 +5,7 @@
 
 enum { NO_TOOL = -1 };
 
-/* Takes a free id and returns it, or NO_TOOL. */
+/* Takes an id that is free or that the program leaves idle, and returns it, or NO_TOOL. */
 int tool_id_take(PyObject *monitoring);
 /* Has `make_way` called before anyone uses the id for anything. It must free the id, and may take another. Give NULL
  * while the agent uses the id itself. */
