@@ -2,13 +2,14 @@
 
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from benchmarks import page
-from benchmarks.bench import FOLDER, Bench, BenchmarkError
+from benchmarks.bench import FOLDER, Bench, BenchmarkError, progress
 from benchmarks.environments import default_pythons, identify, installation
 from benchmarks.suites import IN_LOCKSTEP, SUITES, Part
 
@@ -20,6 +21,26 @@ def choose(names: tuple[str, ...]) -> dict[str, Part]:
         if name not in SUITES and name not in PARTS:
             raise click.UsageError(f"There is no suite {name!r}. Choose from: {', '.join([*SUITES, *PARTS])}.")
     return {name: part for name, part in PARTS.items() if not names or name in names or name.split("/")[0] in names}
+
+
+def measure(bench: Bench, parts: dict[str, Part]) -> int:
+    """Prints the page, and returns the exit status. A part that fails does not stop the others."""
+    targets: list[page.Target] = []
+    failed = False
+    page.print_heading(bench)
+    for name, part in parts.items():
+        start = time.monotonic()
+        try:
+            for section in part(bench):
+                page.print_section(section)
+                targets += section.targets
+        except BenchmarkError as error:
+            progress(f"{name} failed. {error}")
+            failed = True
+        progress(f"{name} took {time.monotonic() - start:.0f} s")
+    if targets:
+        page.print_targets(targets)
+    return 2 if failed else int(any(target.met is False for target in targets))
 
 
 @click.command(epilog=f"Suites and their parts: {', '.join(PARTS)}.")
@@ -64,22 +85,15 @@ def main(
     if against and not set(parts) <= set(IN_LOCKSTEP):
         raise click.UsageError(f"With --against, choose from: {', '.join(IN_LOCKSTEP)}.")
     FOLDER.mkdir(exist_ok=True)
-    targets: list[page.Target] = []
     try:
         chosen = [identify(path) for path in pythons] or default_pythons()
         with tempfile.TemporaryDirectory(prefix="run-", dir=FOLDER) as scratch:
             bench = Bench(chosen, rounds, seconds, Path(scratch), clock)
             bench = replace(bench, others=tuple(bench.with_pex(name, installation(name)) for name in against))
-            page.print_heading(bench)
-            for part in parts.values():
-                for section in part(bench):
-                    page.print_section(section)
-                    targets += section.targets
+            sys.exit(measure(bench, parts))
     except BenchmarkError as error:
-        click.echo(f"benchmark: {error}", err=True)
+        progress(str(error))
         sys.exit(2)
-    page.print_targets(targets)
-    sys.exit(any(target.met is False for target in targets))
 
 
 if __name__ == "__main__":

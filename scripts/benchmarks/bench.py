@@ -14,7 +14,7 @@ from typing import Any
 import tomlkit
 
 ROOT = Path(__file__).resolve().parents[2]
-FOLDER = ROOT / ".benchmark"
+FOLDER = (ROOT / ".benchmark").resolve()  # Checkouts can share one through a link.
 PROGRAMS = Path(__file__).resolve().with_name("programs")
 PEX = Path(sys.executable).with_name("pex")
 

@@ -1,13 +1,15 @@
 """Three functions work in about the proportion 6:3:1. It prints the CPU time of each as JSON.
 
-split.py loops|calls SECONDS
+split.py loops|calls|waits SECONDS
 """
 
 import json
+import subprocess
 import sys
 import time
 
-UNIT = 20_011
+UNIT = 1009 if sys.argv[1] == "waits" else 20_011
+ECHO = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
 
 
 def step(x: int) -> int:
@@ -31,6 +33,11 @@ def thirty() -> None:
 
 
 def ten() -> None:
+    if sys.argv[1] == "waits" and ECHO.stdin and ECHO.stdout:
+        ECHO.stdin.write(b"?")
+        ECHO.stdout.read(1)
+        time.sleep(0.0005)
+        return
     x = 0
     for _ in range(UNIT):
         x = x ^ 5

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from benchmarks.bench import Bench
 from benchmarks.page import Section
-from benchmarks.suites import attach, gate, jobs, native, profile, python, records, trace, view
+from benchmarks.suites import attach, gate, jobs, native, profile, python, real, records, trace, view
 
 Part = Callable[[Bench], Iterator[Section]]
 
@@ -12,6 +12,7 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "python": python.PARTS,
     "attach": attach.PARTS,
     "native": native.PARTS,
+    "real": real.PARTS,
     "jobs": jobs.PARTS,
     "profile": profile.PARTS,
     "trace": trace.PARTS,

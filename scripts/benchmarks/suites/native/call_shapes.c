@@ -147,22 +147,24 @@ APART uint64_t library(long repeats) {
         return x;                                                                                                      \
     }
 
-APART uint64_t seldom_computes(uint64_t x, long i) {
-    for (int round = i % 1000 == 999 ? 8000 : 0; round; round--)
+APART uint64_t seldom_computes(uint64_t x) {
+    static unsigned calls;
+    for (int round = ++calls % 1000 ? 0 : 8000; round; round--)
         x = stirred(x);
     return x;
 }
 
-APART uint64_t seldom_sleeps(uint64_t x, long i) {
-    if (i % 10000 == 9999)
+APART uint64_t seldom_sleeps(uint64_t x) {
+    static unsigned calls;
+    if (++calls % 10000 == 0)
         usleep(200);
-    return x + i;
+    return x;
 }
 
 BESIDE_STEADY(steady_alone, x + i)
 BESIDE_STEADY(beside_long, stir(stir(stir(stir(stir(stir(stir(stir(x + i)))))))))
-BESIDE_STEADY(sometimes_long, seldom_computes(x + i, i))
-BESIDE_STEADY(sleeping, seldom_sleeps(x, i))
+BESIDE_STEADY(sometimes_long, seldom_computes(x + i))
+BESIDE_STEADY(sleeping, seldom_sleeps(x + i))
 
 APART uint64_t system_call(long repeats) {
     while (repeats--)

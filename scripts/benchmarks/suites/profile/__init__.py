@@ -7,6 +7,7 @@ PARTS = {
     "py-spy": python_cost.measure_py_spy,
     "native": native_cost.measure,
     "split": split.measure,
+    "loaded": split.measure_loaded,
     "agreement": agreement.measure,
     "svc": system_calls.measure,
 }
