@@ -1,64 +1,67 @@
-"""Which options, variables, headers and parameters hold a credential, going by their names."""
+"""Which options, variables, headers and parameters hold a credential, going by their names.
+
+The patterns are left for `re` to compile on first use. Most commands need none of them, and a launch would wait.
+"""
 
 import re
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SURE = re.compile(
+_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
+_SURE = (
     r".*(password|passwd|passphrase|passcode|secret|token|authorization)s?"
     r"|(api|access|secret|private|auth|app|license|master|account|encryption|signing|session)keys?"
     r"|(require|store|key|ssh|db|pg|user|admin|root|proxy|smtp|ftp|http|srcstore|deststore)(pass|pwds?|pws?)|masterauth"
 )
 """Anywhere in a name, alone or with the word before it."""
-_LIKELY = re.compile(r"keys?|pass(in|out)?|pwd?|pwds|auths?|credentials?|creds|cookies?|bearers?|jwts?|sigs?")
+_LIKELY = r"keys?|pass(in|out)?|pwd?|pwds|auths?|credentials?|creds|cookies?|bearers?|jwts?|sigs?"
 """At the end of a name. These words have other meanings too."""
-_OF_VALUE = re.compile(r"value|data|string|hex|base|b")
-_ABOUT_IT = re.compile(
+_OF_VALUE = r"value|data|string|hex|base|b"
+_ABOUT_IT = (
     r"files?|filename|path|dir|directory|fd|stdin|env|var|command|cmd|helper|prompt|name|ur[il]|endpoint|type|format"
     r"|len|length|size|bits|bytes|count|limit|budget|ttl|timeout|lifetime|expir\w+|age|policy|mode|method|algorithm"
     r"|encryption|provider|backend|store|manager|cache|header|field|column|pattern|prefix|enabled|required|rate"
 )
 """A later word by which a name is that of a file, a setting or a source of the credential, as in --password-file."""
-_OTHER_MEANING = re.compile(
+_OTHER_MEANING = (
     r"(sort|order|group|by|primary|foreign|unique|partition|shard|row|join|index|cache|routing|object|public|pub|hot"
     r"|map|hash|range|tag|label|config|idempotency) keys?"
     r"|(eos|bos|pad|unk|sep|cls|mask|stop|special|start|end|max|per) tokens?"
     r"|(first|second|single|multi|one|two|render|by|must|low|high) pass"
 )
-_SWITCH = re.compile(r"no|ask|prompt|use|skip|show|print|enable|disable|allow|ignore|without|generate|rotate|reset")
-_NO_SECRET = re.compile(r"(?i:true|false|yes|no|on|off|none|null)?|\$([A-Z_][A-Z_\d]*)?|\$\{\w+\}")
-_NO_SECRET_IF_LIKELY = re.compile(
+_SWITCH = r"no|ask|prompt|use|skip|show|print|enable|disable|allow|ignore|without|generate|rotate|reset"
+_NO_SECRET = r"(?i:true|false|yes|no|on|off|none|null)?|\$([A-Z_][A-Z_\d]*)?|\$\{\w+\}"
+_NO_SECRET_IF_LIKELY = (
     r"\d\d?([.,]\d\d?)*[a-z]?|[\w./~-]+\.(pem|key|crt|pub|p12|json|txt)|trust|peer|md5|scram-sha-256|basic|digest"
 )
 """A number of a pass or of a column, a key's file, or a method of authentication."""
-_COUNT = re.compile(r"-?\d[\d_,]{0,8}(\.\d+)?([kKmMbB]|e\d+)?")
-_FIELD_NAMES = re.compile(r"([A-Za-z_.-]++\d{0,2}+(,|$))+")
+_COUNT = r"-?\d[\d_,]{0,8}(\.\d+)?([kKmMbB]|e\d+)?"
+_FIELD_NAMES = r"([A-Za-z_.-]++\d{0,2}+(,|$))+"
 
 
 def is_credential(name: str, value: str) -> bool:
-    if _NO_SECRET.fullmatch(value) or (name == "PWD" and value.startswith("/")):
+    if re.fullmatch(_NO_SECRET, value) or (name == "PWD" and value.startswith("/")):
         return False
     words = _words(name)
     pairs = list(zip(["", *words], words, strict=False))
     for position, (before, word) in enumerate(pairs):
         later = words[position + 1 :]
-        if _OTHER_MEANING.fullmatch(f"{before} {word}") or any(map(_ABOUT_IT.fullmatch, later)):
+        if re.fullmatch(_OTHER_MEANING, f"{before} {word}") or any(re.fullmatch(_ABOUT_IT, each) for each in later):
             continue
-        if word.endswith("tokens") and (_COUNT.fullmatch(value) or _NO_SECRET_IF_LIKELY.fullmatch(value)):
+        if word.endswith("tokens") and (re.fullmatch(_COUNT, value) or re.fullmatch(_NO_SECRET_IF_LIKELY, value)):
             continue
-        if _SURE.fullmatch(word) or (word in ("key", "keys") and _SURE.fullmatch(before + word)):
+        if re.fullmatch(_SURE, word) or (word in ("key", "keys") and re.fullmatch(_SURE, before + word)):
             return True
-        if word == "keys" and _FIELD_NAMES.fullmatch(value):
+        if word == "keys" and re.fullmatch(_FIELD_NAMES, value):
             continue
-        if _LIKELY.fullmatch(word) and all(map(_OF_VALUE.fullmatch, later)):
-            return not _NO_SECRET_IF_LIKELY.fullmatch(value)
+        if re.fullmatch(_LIKELY, word) and all(re.fullmatch(_OF_VALUE, each) for each in later):
+            return not re.fullmatch(_NO_SECRET_IF_LIKELY, value)
     return False
 
 
 def is_switch(option: str) -> bool:
     """Whether it takes no value, like --no-password, so that the next argument is not its own."""
-    return any(map(_SWITCH.fullmatch, _words(option)[:1]))
+    return any(re.fullmatch(_SWITCH, each) for each in _words(option)[:1])
 
 
 def _words(name: str) -> list[str]:
     """A name may have any spelling: --api-key, API_KEY, apiKey, or Java's -Dapi.key."""
-    return [word.lower() for word in _WORD.findall(name.removeprefix("-D"))]
+    return [word.lower() for word in re.findall(_WORD, name.removeprefix("-D"))]
