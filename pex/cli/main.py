@@ -54,6 +54,7 @@ _PACKAGES = {
 """Each package's commands with their summaries, so that `pex --help` imports none of them."""
 COMMANDS = {name: f"{package}.{name}" for package, names in _PACKAGES.items() for name in names}
 """The module whose `command` implements each. For a quick start, a module is imported only when it is used."""
+_SUMMARIES = {name: summary for names in _PACKAGES.values() for name, summary in names.items()}
 
 
 @contextmanager
@@ -82,11 +83,12 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([row for summaries in _PACKAGES.values() for row in summaries.items()])
+            formatter.write_dl(list(_SUMMARIES.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
             command: click.Command = import_module(COMMANDS[cmd_name]).command
+            command.short_help = _SUMMARIES[cmd_name]
             if ctx.resilient_parsing:
                 import_module("pex.cli.candidates").add_candidates(command)
             return command

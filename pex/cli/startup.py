@@ -11,7 +11,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -42,13 +42,15 @@ class _LazyMetadata(ModuleType):
 
 def _compiled_on_first_call(create: Callable[..., Any], name: str, *source: object, **options: object) -> object:
     """A method of a dataclass. pex and pydantic declare some 700 of them, of which a command calls a tenth."""
-    compiled = cache(partial(create, name, *source, **options))
+    compiled = None
 
     def method(self: object, /, *arguments: object, **keywords: object) -> object:
+        nonlocal compiled
+        compiled = compiled or create(name, *source, **options)
         for cls in type(self).__mro__:
             if vars(cls).get(name) is method:
-                setattr(cls, name, compiled())
-        return compiled()(self, *arguments, **keywords)
+                setattr(cls, name, compiled)
+        return compiled(self, *arguments, **keywords)
 
     method.__name__ = name
     return method

@@ -18,7 +18,7 @@ LOCK_KINDS = (EventKind.LOCK, EventKind.WAIT)
 _FALLIBLE = (*FILE_KINDS, *NETWORK_KINDS, *LOCK_KINDS, EventKind.COMMIT)
 OPERATIONS = (*_FALLIBLE, EventKind.GC, EventKind.SWITCH)
 """The kinds of event that take time. One without a duration never ended."""
-_NAMES = [next((name for name, kind in KINDS.items() if kind == number), None) for number in range(256)]
+_NAMES = list(map({int(kind): name for name, kind in KINDS.items()}.get, range(256)))
 _ERRORS = [errno.errorcode.get(number, f"error {number}") for number in range(4096)]
 
 

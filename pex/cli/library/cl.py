@@ -14,7 +14,7 @@ from pex.definition.cl.source import MAX_CHARACTERS
 from pex.model.errors import PexError
 
 
-@click.command("cl", short_help="Run IBM i's PEX commands.")
+@click.command("cl")
 @click.argument("words", metavar="FILE|TEXT", nargs=-1, required=True)
 @click.option("--check", is_flag=True, help="Only look for mistakes, and run nothing.")
 @replace_option

@@ -29,7 +29,7 @@ def _percentage(_context: click.Context, option: click.Parameter, given: str | N
     return number
 
 
-@click.command("compare", short_help="Rank the changes between two runs, or fail on a regression.")
+@click.command("compare")
 @click.argument("base")
 @click.argument("new")
 @click.option(

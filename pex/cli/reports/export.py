@@ -12,7 +12,7 @@ from pex.render.exports.request import Request
 from pex.render.exports.table import EXPORTS, export
 
 
-@click.command("export", short_help="Write a collection in another tool's format.")
+@click.command("export")
 @click.argument("reference", metavar="[COLLECTION]", required=False)
 @click.option("--to", "name", type=click.Choice(list(EXPORTS), case_sensitive=False), required=True, help="The format.")
 @output_option("Where to write.", required=True)

@@ -11,7 +11,7 @@ from pex.model.words import first_few
 _LISTED = 5
 
 
-@click.command("index", short_help="Make a map from addresses to source statements.")
+@click.command("index")
 @click.argument("program", type=click.Path(path_type=Path))
 @output_option("Where to save the map.", required=True)
 @click.option(

@@ -12,7 +12,7 @@ from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 
 
-@click.command("merge", short_help="Add collections up, keeping the host of each.")
+@click.command("merge")
 @click.argument("references", metavar="COLLECTION...", nargs=-1, required=True)
 @output_option("Where to save the sum.", required=True)
 @replace_option

@@ -24,7 +24,7 @@ from pex.render.sql.query import Answer, answer
 _ROWS_ALIGNED = 10_000
 
 
-@click.command("query", short_help="Run read-only SQL over a collection.")
+@click.command("query")
 @click.argument("reference", metavar="COLLECTION")
 @click.argument("sql", metavar="[SQL]", required=False)
 @output_options()

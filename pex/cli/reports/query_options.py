@@ -12,7 +12,6 @@ from pex.analysis.query.query import INDEXING, Query
 from pex.analysis.resolve import resolve_query
 from pex.cli.options import Command
 from pex.model.collection import Collection
-from pex.symbols.source.indexing import reindex
 
 
 def split_words(_context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
@@ -67,6 +66,8 @@ indexing_options = _together(
 def apply_indexing_options(collection: Collection, query: Query) -> None:
     if not set(INDEXING) & set(query.choices()):
         return
+    from pex.symbols.source.indexing import reindex  # Other reports need not wait for it.
+
     resolve_query(collection, query)  # Refuses these options where they cannot apply, before any file is read.
     reindex(
         collection,

@@ -25,7 +25,7 @@ _SCREEN_ROWS = 25
 _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
 
 
-@click.command("report", short_help="Print a collection as a table or as data.")
+@click.command("report")
 @click.argument("reference", metavar="[COLLECTION]", required=False)
 @click.option("--flat", is_flag=True, help="A ranked list.")
 @click.option(

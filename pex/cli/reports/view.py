@@ -18,7 +18,7 @@ from pex.render.viewer.content import content_of
 from pex.render.viewer.document import document
 
 
-@click.command("view", short_help="Write a collection as one HTML file, and open it.")
+@click.command("view")
 @click.argument("reference", metavar="[COLLECTION]", required=False)
 @output_option("Default: the collection's name with .html, here.")
 @click.option("--open/--no-open", "opens", default=None, help="Open it in a browser. Default: if there is a desktop.")

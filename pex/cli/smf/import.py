@@ -15,7 +15,7 @@ from pex.zos.prose import contents
 _LONGEST_NAME = 64
 
 
-@click.command("import", short_help="Make a collection of an SMF dump from z/OS.")
+@click.command("import")
 @dump_argument
 @output_option("Where to save it. Default: the library.")
 @click.option("--name", metavar="NAME", help="The collection's name. Default: that of the dump's file.")

@@ -13,7 +13,7 @@ from pex.zos.record_counts import Count, count_records
 _COLUMNS = ("type", "subtype", "count", "bytes", "content")
 
 
-@click.command("records", short_help="Count the records of an SMF file by type.")
+@click.command("records")
 @dump_argument
 @salvage_option
 @output_options()
