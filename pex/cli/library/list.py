@@ -7,12 +7,11 @@ from datetime import datetime
 from typing import Any
 
 import click
-from tabulate import tabulate
 
 from pex.cli.options import current_library, library_option, say, table_or_json_option
 from pex.library import Library
 from pex.model.errors import PexError
-from pex.render.text import printable
+from pex.render.text import aligned, printable
 from pex.render.units import duration, size
 
 Row = dict[str, Any]
@@ -156,8 +155,9 @@ def _table(rows: list[Row]) -> str:
     headings = list(rows[0])
     # The first column is a name that the user will type, so it is never cut.
     cells = [[_cell(value, whole=index == 0) for index, value in enumerate(row.values())] for row in rows]
-    alignment = ["right" if heading in ("jobs", "age", "elapsed", "size") else "left" for heading in headings]
-    return tabulate(cells, headings, colalign=alignment, disable_numparse=True)
+    numbers = [heading in ("jobs", "age", "elapsed", "size") for heading in headings]
+    top, *lines = aligned([headings, *cells], numbers, title_margin=2)
+    return "\n".join("  ".join(line).rstrip() for line in (top, ["-" * len(title) for title in top], *lines))
 
 
 def _cell(value: object, *, whole: bool) -> str:
