@@ -42,7 +42,7 @@ def skipped_listing(collection: Collection, query: Query) -> Listing:
         has_shares=False,
         subjects=("procedure",),
         shown=[
-            TableColumn("program", "program", Priority.ALWAYS),
+            TableColumn("program", "program"),
             TableColumn("address", "address", Priority.MEDIUM),
             TableColumn("reason", "reason", Priority.HIGH, is_sentence=True),
         ],

@@ -17,7 +17,7 @@ from pex.zos.terms import BLOCKS, JOB_TREE, METRICS, MQ_TREE, ONLY_IN_STEPS, tre
 
 _LEAVES = (JOB_TREE[-1], MQ_TREE[-1])
 _NOUNS = {"call": "MQ call"}
-_JOB_COLUMNS = [TableColumn("job", "job", Priority.ALWAYS), TableColumn("job_id", "id", Priority.HIGH)]
+_JOB_COLUMNS = [TableColumn("job", "job"), TableColumn("job_id", "id", Priority.HIGH)]
 
 
 def calls_listing(usual: Callable[[Collection, Query], Listing], collection: Collection, query: Query) -> Listing:
@@ -67,7 +67,7 @@ def calls_listing(usual: Callable[[Collection, Query], Listing], collection: Col
 def jobs_listing(collection: Collection, query: Query) -> Listing:
     if query.owner in ORIGINS:
         listing = task_sums_listing(collection, query, JOB_METRICS + OPTIONAL_METRICS)
-        return _with_zos_columns(replace(listing, notes=[]), "", [TableColumn("jobs", "jobs", Priority.ALWAYS)])
+        return _with_zos_columns(replace(listing, notes=[]), "", [TableColumn("jobs", "jobs")])
     listing, trees = task_listing(collection, query), trees_of(collection)
     fields = listing.fields = _with_jobs(listing.fields, collection)
     index = fields["job"].values

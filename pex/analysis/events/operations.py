@@ -57,7 +57,7 @@ class Operations:
             LONGEST.column: Field(sums[LONGEST.name], LONGEST.unit, has_ended),
         }
         shown = [
-            TableColumn("duration_us", self.time, Priority.ALWAYS),
+            TableColumn("duration_us", self.time),
             TableColumn("longest_us", "longest", Priority.MEDIUM),
         ]
         meanings, unmeasured = {"duration_us": "waited" if self.time == "waited" else "in these operations"}, {}

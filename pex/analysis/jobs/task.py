@@ -27,7 +27,7 @@ METHODS = {
     Method.SAMPLES_AND_IO: "samples and I/O",
 }
 _TIMES = (
-    TableColumn("cpu_us", "CPU", Priority.ALWAYS),
+    TableColumn("cpu_us", "CPU"),
     TableColumn("wait_us", "wait", Priority.MEDIUM),
     TableColumn("elapsed_us", "elapsed", Priority.HIGH),
 )
@@ -172,12 +172,12 @@ def _shown(collection: Collection, as_tree: bool, by_thread: bool) -> list[Table
     several_users = len({job.user for job in collection.jobs}) > 1
     several_methods = len({job.method for job in collection.jobs}) > 1
     return [
-        *([TableColumn("cum_cpu_us", "total", Priority.ALWAYS)] if as_tree else []),
+        *([TableColumn("cum_cpu_us", "total")] if as_tree else []),
         *_TIMES,
         *_RESOURCES,
-        *([] if collection.command else [TableColumn("joined_us", "joined", Priority.ALWAYS)]),
+        *([] if collection.command else [TableColumn("joined_us", "joined")]),
         TableColumn("cpu_before_join_us", "CPU before", Priority.HIGH, hide_if_empty=True),
-        *([TableColumn("host", "host", Priority.ALWAYS)] if len(collection.hosts) > 1 else []),
+        *([TableColumn("host", "host")] if len(collection.hosts) > 1 else []),
         *([TableColumn("user", "user", Priority.MEDIUM)] if several_users else []),
         *([TableColumn("method", "method", Priority.MEDIUM)] if several_methods else []),
         *([] if by_thread else [TableColumn("exit_status", "status", Priority.HIGH)]),
@@ -207,7 +207,7 @@ def task_sums_listing(collection: Collection, query: Query, metrics: Sequence[Me
         fields={**owner_fields(owners, np.arange(len(owners))), **figures},
         default_sort="cpu_us",
         subjects=(noun,),
-        shown=[*_TIMES, TableColumn("jobs", "jobs", Priority.ALWAYS), *_RESOURCES],
+        shown=[*_TIMES, TableColumn("jobs", "jobs"), *_RESOURCES],
         additive=("jobs", *(metric.column for metric in metrics if not metric.is_peak)),
         warnings=warnings,
         notes=["These are the kernel's figures. Memory is that of the largest job."],

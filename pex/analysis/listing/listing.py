@@ -31,7 +31,7 @@ class TableColumn:
 
     name: str
     title: str
-    priority: Priority
+    priority: Priority = Priority.ALWAYS
     hide_if_empty: bool = False
     """Whether to leave the column out if no row shown has a value other than 0."""
     is_sentence: bool = False

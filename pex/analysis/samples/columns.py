@@ -128,13 +128,13 @@ def _shown(selection: SampleSelection, fields: Fields, prefix: str) -> list[Tabl
     cpu, wait = (fields[name].total or 0 for name in ("samples", "wait_samples"))
     by_wait = "wait" in (selection.query.sort or "").lower()
     share = [
-        TableColumn("percent", "%", Priority.ALWAYS),
+        TableColumn("percent", "%"),
         TableColumn(BAR, "", Priority.MEDIUM),
         TableColumn("margin", "±", Priority.HIGH),
     ]
-    counts = [TableColumn("samples", "samples", Priority.ALWAYS), TableColumn("cum_samples", "total", Priority.MEDIUM)]
+    counts = [TableColumn("samples", "samples"), TableColumn("cum_samples", "total", Priority.MEDIUM)]
     if prefix:
-        counts = [TableColumn("cum_samples", "total", Priority.ALWAYS), TableColumn("samples", "self", Priority.HIGH)]
+        counts = [TableColumn("cum_samples", "total"), TableColumn("samples", "self", Priority.HIGH)]
     elif selection.query.by_owner_alone and not selection.query.match:
         del counts[1]
     rest = [
@@ -145,7 +145,7 @@ def _shown(selection: SampleSelection, fields: Fields, prefix: str) -> list[Tabl
     ]
     if selection.query.charge_back:
         rest += [
-            TableColumn("charged_samples", "charged", Priority.ALWAYS),
+            TableColumn("charged_samples", "charged"),
             TableColumn("charged_wait_samples", "charged wait", Priority.LOW, hide_if_empty=True),
             TableColumn("charged_through", "through", Priority.HIGH),
         ]
@@ -153,17 +153,14 @@ def _shown(selection: SampleSelection, fields: Fields, prefix: str) -> list[Tabl
         return [*share, *counts, *rest]
     rest += owner_columns(selection)
     if selection.level in ("module", "range") and not prefix:  # In the order of SM2-PA's table.
-        span = [TableColumn("address_from", "from", Priority.ALWAYS), TableColumn("address_to", "to", Priority.ALWAYS)]
-        name, bar = (
-            TableColumn(selection.level, selection.level, Priority.ALWAYS),
-            TableColumn(BAR, "", Priority.ALWAYS),
-        )
+        span = [TableColumn("address_from", "from"), TableColumn("address_to", "to")]
+        name, bar = TableColumn(selection.level, selection.level), TableColumn(BAR, "")
         return [name, *span, counts[0], share[0], share[2], bar, *counts[1:], *rest]
     return [
         *share,
         *counts,
         *rest,
-        *[TableColumn("address_from", "address", Priority.ALWAYS)] * (selection.level == "instruction"),
+        *[TableColumn("address_from", "address")] * (selection.level == "instruction"),
     ]
 
 

@@ -59,7 +59,7 @@ def source_report(collection: Collection, query: Query) -> Report:
                 Priority.LOW if query.charge_back else Priority.HIGH,
                 hide_if_empty=True,
             ),
-            TableColumn("line", "line", Priority.ALWAYS),
+            TableColumn("line", "line"),
         ],
         if_empty=listing.if_empty or "No sampled procedure has known statements.",
         is_source=True,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pex.analysis.listing.code import NO_CODE
-from pex.analysis.listing.listing import Listing, Priority, TableColumn
+from pex.analysis.listing.listing import Listing, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.query.query import Query
 from pex.analysis.samples.columns import of_ranges, subjects
@@ -73,9 +73,9 @@ def svc_listing(collection: Collection, query: Query) -> Listing:
         default_sort="count",
         subjects=("svc", *(subjects(selection, fields) if query.level else ())),
         shown=[
-            TableColumn("count", "count" if calls.exact else "at least", Priority.ALWAYS),
+            TableColumn("count", "count" if calls.exact else "at least"),
             *(shown_owner(selection.owners) if query.owner or selection.owners.several else []),
-            *[TableColumn("address_from", "address", Priority.ALWAYS)] * (selection.level == "instruction"),
+            *[TableColumn("address_from", "address")] * (selection.level == "instruction"),
         ],
         base=f"% is of all {total:,} that were counted." if total else "",
         additive=("count",),

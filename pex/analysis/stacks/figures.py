@@ -77,7 +77,7 @@ def shown_figures(
     titles = {"cum_": "total", "inline_": "self"}
     other = "inline_" if prefix == "cum_" else "cum_"
     wait = (fields[f"{prefix}wait_us"].total or 0) / (fields[f"{prefix}elapsed_us"].total or 1)
-    shown = [TableColumn(f"{prefix}elapsed_us", titles[prefix], Priority.ALWAYS)]
+    shown = [TableColumn(f"{prefix}elapsed_us", titles[prefix])]
     if wait >= _SOME_WAIT or query.match or query.unfolded:
         shown += [
             TableColumn(f"{prefix}cpu_us", "CPU", Priority.MEDIUM if wait >= _MUCH_WAIT else Priority.LOW),
@@ -85,7 +85,7 @@ def shown_figures(
         ]
     if other_time:
         shown.append(TableColumn(f"{other}elapsed_us", titles[other], Priority.HIGH))
-    shown.append(TableColumn("calls", "calls", Priority.ALWAYS))
+    shown.append(TableColumn("calls", "calls"))
     own = grand_totals(collection, np.array([not is_import_frame(symbol) for symbol in collection.symbols], bool))
     for metric in FILE_IO:
         if amount := own.get(metric.name):
@@ -105,14 +105,14 @@ def shown_owner(owners: Owners) -> list[TableColumn]:
     if owners.apart is None:
         return []
     if owners.apart == "host":
-        return [TableColumn("host", "host", Priority.ALWAYS)]
-    hosts = [TableColumn("host", "host", Priority.ALWAYS)] * (len(owners.collection.hosts) > 1)
+        return [TableColumn("host", "host")]
+    hosts = [TableColumn("host", "host")] * (len(owners.collection.hosts) > 1)
     if owners.apart == "collection":
-        return [*hosts, TableColumn("collection", "collection", Priority.ALWAYS)]
+        return [*hosts, TableColumn("collection", "collection")]
     if owners.apart == "thread":
-        thread = [TableColumn("tid", "tid", Priority.ALWAYS), TableColumn("thread", "thread", Priority.HIGH)]
+        thread = [TableColumn("tid", "tid"), TableColumn("thread", "thread", Priority.HIGH)]
         return [*hosts, TableColumn("pid", "pid", Priority.MEDIUM), *thread]
-    return [*hosts, TableColumn("pid", "pid", Priority.ALWAYS), TableColumn("job", "job", Priority.MEDIUM)]
+    return [*hosts, TableColumn("pid", "pid"), TableColumn("job", "job", Priority.MEDIUM)]
 
 
 def inexact_warning(collection: Collection) -> str:

@@ -7,6 +7,7 @@ import click
 
 from pex.cli.options import output_option, replace_option, say
 from pex.model.words import first_few
+from pex.render.units import counted
 
 _LISTED = 5
 
@@ -41,7 +42,5 @@ def command(program: Path, output: Path, source_paths: tuple[Path, ...], ignore_
         say("Taken all the same." if ignore_mismatch else left_out)
     if found.missing:
         say(f"Not found: {first_few(found.missing, _LISTED)}. Give their directory with --source-path.")
-    count = len(found.sources)
-    say(
-        f"Saved, with {count} source file{'s' * (count != 1)}. Use it with: pex report --map {shlex.quote(str(output))}"
-    )
+    saved = counted(len(found.sources), "source file")
+    say(f"Saved, with {saved}. Use it with: pex report --map {shlex.quote(str(output))}")

@@ -69,14 +69,10 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
         return GridColumn(title_of(shown.name), [], False, labels=labels if bare else disambiguated(labels))
 
     if report.columns:
-        columns = [
-            column(TableColumn(name, name, Priority.ALWAYS)) for name in dict.fromkeys([*report.columns, subjects[0]])
-        ]
+        columns = [column(TableColumn(name, name)) for name in dict.fromkeys([*report.columns, subjects[0]])]
     else:
         wanted = [shown for shown in _default_columns(report, rows) if bars or shown.name != BAR or not shown.priority]
-        wanted += [
-            TableColumn(name, name, Priority.ALWAYS) for name in subjects if all(name != shown.name for shown in wanted)
-        ]
+        wanted += [TableColumn(name, name) for name in subjects if all(name != shown.name for shown in wanted)]
         columns = [column(shown) for shown in wanted]
         if bars and report.listing.has_shares and any(row["percent"] for row in rows):
             title, texts = _share_bars(report, rows, page)
@@ -87,11 +83,11 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
 
 
 def _default_columns(report: Report, rows: list[Row]) -> list[TableColumn]:
-    wanted = [*[TableColumn("percent", "%", Priority.ALWAYS)] * report.listing.has_shares, *report.listing.shown]
+    wanted = [*[TableColumn("percent", "%")] * report.listing.has_shares, *report.listing.shown]
     if all(shown.name != report.ranked_by for shown in wanted):
-        wanted.insert(1, TableColumn(report.ranked_by, report.ranked_by.removesuffix("_us"), Priority.ALWAYS))
+        wanted.insert(1, TableColumn(report.ranked_by, report.ranked_by.removesuffix("_us")))
     return [
-        TableColumn(shown.name, shown.title, Priority.ALWAYS) if shown.name == report.ranked_by else shown
+        TableColumn(shown.name, shown.title) if shown.name == report.ranked_by else shown
         for shown in wanted
         if shown.name in (report.ranked_by, BAR, *report.listing.subjects)
         or any(row[shown.name] if shown.hide_if_empty else row[shown.name] is not None for row in rows)
