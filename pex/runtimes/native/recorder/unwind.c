@@ -33,7 +33,7 @@ const struct native_stack *unwind(struct space *space, struct snapshot *snapshot
     struct registers registers = snapshot->registers;
     uint64_t back = snapshot->in_system_call ? SYSCALL_INSTRUCTION_SIZE : 0;
     size_t certain = 1;
-    stack->is_whole = stack->has_stopped = false;
+    stack->is_whole = false;
     for (stack->depth = 0; stack->depth < MOST_FRAMES;) {
         uint64_t address = registers.values[DWARF_PC] - back;
         struct mapping *mapping = space_find(space, address);
@@ -47,7 +47,7 @@ const struct native_stack *unwind(struct space *space, struct snapshot *snapshot
         frame->registers = registers;
         certain = snapshot->read_beyond ? certain : stack->depth;
         const struct rules *rules = frame->image ? rules_at(frame->image, frame->address) : NULL;
-        if ((stack->is_whole = stack->has_stopped = address - stop_from < stop_to - stop_from))
+        if ((stack->is_whole = address - stop_from < stop_to - stop_from))
             break;
         if ((stack->is_whole = is_outermost(frame, rules)))
             break;

@@ -13,8 +13,7 @@ struct native_frame {
 
 struct native_stack {
     size_t depth;
-    bool is_whole;                           /* The stack reaches the thread's first frame, or has stopped. */
-    bool has_stopped;                        /* At the function where it was told to. */
+    bool is_whole;                           /* The stack reaches the thread's first frame, or the given range. */
     struct native_frame frames[MOST_FRAMES]; /* Innermost first. */
 };
 
