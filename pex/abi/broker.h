@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* How the name of a copy of the agent under a job's root directory begins. */
+#define AGENT_COPY_PREFIX ".pex-agent-"
+
 enum broker_request_kind {
     BROKER_FILE,   /* The named file, if any. */
     BROKER_COPY,   /* A copy of the agent under the asker's own root directory. */

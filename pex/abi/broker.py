@@ -4,6 +4,9 @@
 from ctypes import Structure, c_char, c_int32, c_uint32, c_uint64
 from enum import IntEnum
 
+AGENT_COPY_PREFIX = ".pex-agent-"
+
+
 class BrokerRequestKind(IntEnum):
     BROKER_FILE = 0
     BROKER_COPY = 1

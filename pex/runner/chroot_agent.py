@@ -11,6 +11,7 @@ import time
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from pex.abi.broker import AGENT_COPY_PREFIX
 from pex.process.agent import AGENT
 from pex.process.procfs import status_field
 
@@ -30,7 +31,7 @@ class ChrootAgents:
 
     def make(self, pid: int) -> str:
         """Returns the copy's path as that process sees it, or "" if the process could write to no folder."""
-        uid, name = int(status_field(pid, "Uid")[1]), f".pex-agent-{secrets.token_hex(8)}"
+        uid, name = int(status_field(pid, "Uid")[1]), AGENT_COPY_PREFIX + secrets.token_hex(8)
         for path in _FOLDERS:
             with suppress(OSError), ExitStack() as opened:
                 folder = _open_in_root(pid, path, opened)

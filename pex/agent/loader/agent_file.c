@@ -9,11 +9,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "abi/broker.h"
 #include "agent/core/kernel.h"
 #include "agent/loader/objects.h"
-
-/* How the name of a copy begins. runner/chroot_agent.py makes those. */
-#define COPY_PREFIX "/.pex-agent-"
 
 const char *agent_path = "";
 
@@ -45,7 +43,7 @@ static bool is_descriptor(void) {
 }
 
 bool agent_path_is_temporary(void) {
-    return is_descriptor() || strstr(agent_path, COPY_PREFIX);
+    return is_descriptor() || strstr(agent_path, "/" AGENT_COPY_PREFIX);
 }
 
 void agent_file_release(void) {

@@ -84,12 +84,8 @@ bool environment_asks_for_listing(char *const environment[]) {
     return find(environment, "LD_TRACE_LOADED_OBJECTS=");
 }
 
-static bool pass_by_descriptor(struct handover *handover) {
-    long fd = -1;
-    if (!broker_ask(BROKER_FILE, "agent", &handover->paths, &fd) || fd < 0)
-        return false;
+static bool pass_by_descriptor(struct handover *handover, long fd) {
     handover->descriptor = KERNEL(fcntl, fd, F_DUPFD, LOWEST_DESCRIPTOR);
-    KERNEL(close, fd);
     snprintf(handover->paths.agent_path, sizeof handover->paths.agent_path, BY_DESCRIPTOR "%ld", handover->descriptor);
     if (agent_can_be_loaded(handover->paths.agent_path))
         return true;
@@ -114,13 +110,13 @@ bool handover_open(struct handover *handover, enum handover_needs needs) {
     long fd = -1;
     if (!broker_ask(BROKER_FILE, "agent", &handover->paths, &fd))
         return is_in_reach;
+    if (fd < 0 && kernel_access(handover->paths.site, X_OK) < 0)
+        return false; /* The new program would have no descriptor left to get the site's files with. */
+    bool is_passed = agent_can_be_loaded(handover->paths.agent_path) ||
+                     (needs == FOR_NEXT_PROGRAM && fd >= 0 && pass_by_descriptor(handover, fd));
     if (fd >= 0)
         KERNEL(close, fd);
-    else if (kernel_access(handover->paths.site, X_OK) < 0)
-        return false; /* The new program would have no descriptor left to get the site's files with. */
-    return agent_can_be_loaded(handover->paths.agent_path) ||
-           (needs == FOR_NEXT_PROGRAM && pass_by_descriptor(handover)) ||
-           (needs != FOR_ANY_USER && pass_by_copy(handover));
+    return is_passed || (needs != FOR_ANY_USER && pass_by_copy(handover));
 }
 
 void handover_close(struct handover *handover) {
