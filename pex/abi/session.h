@@ -48,10 +48,12 @@ struct control {
     uint64_t sample_interval_ns;
     uint64_t pid_namespace; /* The runner's, by its inode. 0 where namespaces cannot be told apart, as under gVisor. */
     uint64_t site_uid;
+    uint64_t orphan_mark; /* The RLIMIT_LOCKS of programs that get no agent: see process/orphans.py. */
     /* The jobs write these, so they lie apart from what every hook reads. */
     uint64_t storage_used;
     uint64_t trouble;
     uint64_t lost_calls;
+    uint64_t unrecorded_exits; /* Those of jobs that could not open the journal, as with no descriptor left. */
     uint64_t speed_readings, speed_ticks, speed_rates; /* Weighted sums of a fixed work's times: see pace_report. */
     /* The first jobs to calibrate the native hooks leave their results for the others. */
     uint32_t calibrations_begun, calibrations_done;

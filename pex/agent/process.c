@@ -28,6 +28,7 @@
 
 static uint64_t blocked_at_start;
 static bool was_attached;
+static int told_exit; /* One more than the status. `exit` passes the handler and then `_exit`. */
 
 /* The signal of a crash whose handler is calling `exit`, as GnuCOBOL's does, or 0. The kernel blocks it for as long as
  * the handler runs. A thread that blocks several of them is only keeping signals away. */
@@ -41,8 +42,9 @@ static int crash_being_handled(void) {
 
 void process_exiting(int status) {
     process_notice_fork();
-    if (!session_is_open() || KERNEL(getpid) != session.pid)
+    if (!session_is_open() || KERNEL(getpid) != session.pid || told_exit == (status & 0xFF) + 1)
         return;
+    told_exit = (status & 0xFF) + 1;
     lifecycle_exiting(status & 0xFF);
     clock_note_end();
     journal_leaving(JOB_EXITING, (status & 0xFF) | crash_being_handled() << 8);
@@ -60,7 +62,8 @@ __attribute__((destructor)) static void add_last_exit_handler(void) {
         on_exit(exiting, NULL);
 }
 
-INTERPOSER(void, _exit, (int status)) {
+/* The C library's own calls come from daemon and quick_exit. */
+INTERPOSER_WITH(void, _exit, (int status), .detour = DETOUR_ALL_CALLS) {
     process_exiting(status);
     REAL(_exit)(status);
     __builtin_unreachable();
@@ -94,6 +97,7 @@ static void become_child(void) {
     uint64_t began = ticks();
     pid_t parent = session.job_pid;
     fork_guard.mask = UINT32_MAX;
+    told_exit = 0;
     objects_forked();
     if (session_is_open()) {
         session_forked();

@@ -67,6 +67,8 @@ class Observation:
     """Whether the job was chosen after the session's start, and has run uncounted until it was joined."""
     cpu_before_session_ns: int = 0
     outlived_command: bool = False
+    lost_agent: bool = False
+    """Whether the job was found in a program that it had started without its agent's knowledge."""
 
     @classmethod
     def first(cls, pid: int, stat: Stat, since: int) -> "Observation":

@@ -1,14 +1,20 @@
 """Recognising a descendant of a session's command that has lost its parent, as a daemon has.
 
 pex could adopt such orphans as a subreaper. But they would then see pex as their parent, and a program that waits for
-its parent to become 1 would wait for ever. So an orphan is known by what it has inherited.
+its parent to become 1 would wait for ever. So an orphan is known by what it has inherited: the session's mappings,
+its environment variable, or, in a program that can have neither, a mark.
 """
 
 import os
-from contextlib import suppress
+import resource
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pex.process.procfs import Stat, read_stat
+
+_RLIMIT_LOCKS = 10
 
 
 class Orphans:
@@ -30,7 +36,28 @@ class Orphans:
     def includes(self, pid: int, stat: Stat) -> bool:
         """Whether a process is our orphan. A background command leads a login session, and a shell's job a group."""
         is_led_by_command = self._command_pid in (stat.login_session, stat.group)
-        return self.may_be_orphan(stat) and (is_led_by_command or has_inherited(pid, self._memory))
+        return self.may_be_orphan(stat) and (
+            is_led_by_command
+            or has_inherited(pid, self._memory)
+            or _holds(pid, "limits", b"Max file locks", b" %d " % orphan_mark(self._memory))
+        )
+
+
+def orphan_mark(memory: Path) -> int:
+    """A soft limit on file locks. Linux ignores that limit, keeps it through a setuid exec, and shows it to anybody."""
+    return 2**62 + zlib.crc32(os.fsencode(memory.name))
+
+
+@contextmanager
+def marking_children(memory: Path) -> Iterator[None]:
+    before = resource.getrlimit(_RLIMIT_LOCKS)
+    with suppress(OSError, ValueError):
+        resource.setrlimit(_RLIMIT_LOCKS, (orphan_mark(memory), before[1]))
+    try:
+        yield
+    finally:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(_RLIMIT_LOCKS, before)
 
 
 def has_inherited(pid: int, memory: Path) -> bool:

@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 from pex.abi.session import JournalEntry, JournalKind, Preload
@@ -13,6 +14,7 @@ from pex.collectors.interface import Collector
 from pex.model.errors import PexError
 from pex.process.agent import preload_of
 from pex.process.libc import posix_spawn
+from pex.process.orphans import marking_children
 from pex.process.procfs import status_field
 from pex.session.journal import LONGEST_TEXT
 from pex.session.session import Session
@@ -55,7 +57,12 @@ def launch(session: Session, collectors: list[Collector], *, blocked: Iterable[i
     program = find_program(command[0])
     preload = preload_of(program, command)
     environment = _own_first_environment()
-    if with_agent and preload not in (Preload.PRELOAD_REFUSED, Preload.CHANGES_IDENTITY, Preload.RUNS_NOTHING):
+    is_preloaded = with_agent and preload not in (
+        Preload.PRELOAD_REFUSED,
+        Preload.CHANGES_IDENTITY,
+        Preload.RUNS_NOTHING,
+    )
+    if is_preloaded:
         # The agent takes both out again: see agent/interposers/process/environment.c.
         libraries = [environment[b"LD_PRELOAD"]] if b"LD_PRELOAD" in environment else []
         agent = site.agent_for_any_user() if preload is Preload.PRELOAD_PASSES_THROUGH else site.agent_path
@@ -65,7 +72,8 @@ def launch(session: Session, collectors: list[Collector], *, blocked: Iterable[i
     def spawn(path: str, arguments: list[str]) -> int:
         ignored = int("".join(status_field(os.getpid(), "SigIgn")) or "0", 16)
         defaults = [*_IGNORED_BY_PYTHON, *(each for each in _IGNORED_BY_SPAWN if not ignored >> each - 1 & 1)]
-        return posix_spawn(path, arguments, environment, blocked=blocked, defaults=defaults, new_session=background)
+        with nullcontext() if is_preloaded else marking_children(session.memory):
+            return posix_spawn(path, arguments, environment, blocked=blocked, defaults=defaults, new_session=background)
 
     began = timeline.now()
     try:

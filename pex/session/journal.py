@@ -7,6 +7,7 @@ from pex.abi.session import JournalEntry, JournalKind
 
 _ENTRY_SIZE = ctypes.sizeof(JournalEntry)
 _LAST_KIND = max(JournalKind).value
+_OF_LIFE = {JournalKind.JOB_BEGAN, JournalKind.JOB_FORKED, JournalKind.JOB_EXECUTING, JournalKind.JOB_EXITING}
 LONGEST_TEXT = 1024
 
 
@@ -23,14 +24,11 @@ def entries(journal: bytes) -> Iterator[tuple[JournalEntry, bytes]]:
         offset = following
 
 
-def announcements(journal: bytes) -> tuple[int, dict[int, int]]:
-    """How many bytes are whole entries, and by pid the start time of each job that began in them and did not exit."""
-    beginnings, exiting = (JournalKind.JOB_BEGAN.value, JournalKind.JOB_FORKED.value), JournalKind.JOB_EXITING.value
-    size, jobs = 0, {}
+def announcements(journal: bytes) -> tuple[int, dict[int, JournalEntry]]:
+    """How many bytes are whole entries, and by pid the last in which a job began or was about to exec or exit."""
+    size, latest = 0, {}
     for entry, _ in entries(journal):
         size += entry.size
-        if entry.kind in beginnings:
-            jobs[entry.pid] = entry.born
-        elif entry.kind == exiting:
-            jobs.pop(entry.pid, None)
-    return size, jobs
+        if entry.kind in _OF_LIFE:
+            latest[entry.pid] = entry
+    return size, latest

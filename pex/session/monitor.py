@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from pex.abi.session import JournalEntry, JournalKind
 from pex.files import atomic_write
 from pex.model.errors import PexError
 from pex.process.exit_signals import ExitSignals
@@ -27,6 +28,7 @@ from pex.session.journal import announcements
 from pex.session.scope import Pick, Scope
 from pex.session.session import Session
 from pex.session.timeline import Timeline
+from pex.session.unseen_execs import ExecWatch
 
 _MOST_LOOKS_TO_SETTLE = 5
 _YOUNG_S = 1.0
@@ -42,6 +44,10 @@ class _Ignored(NamedTuple):
     """If set, the process is judged again once this parent has been chosen."""
 
 
+_Announcement = tuple[JournalEntry, int]
+"""A job's latest word of itself, and the user of the site that has it."""
+
+
 class ProcessMonitor:
     """Needs the session's lock. The observations are saved for the other commands: the running jobs in a file
     that is rewritten, and the ended ones in a file that only grows, so that a look costs no more as time goes on."""
@@ -52,6 +58,7 @@ class ProcessMonitor:
         self._file, self._ended_file = session.memory / "running.json", session.memory / "ended.jsonl"
         self._version: tuple[int, int] | None = None
         self._journal_read: dict[int, int] = {}
+        self._execs = ExecWatch()
         self._ended: list[Observation] = []
         """The ended jobs that have not been saved yet."""
         self._ignored: dict[int, _Ignored] = {}
@@ -191,9 +198,17 @@ class ProcessMonitor:
                 self._choose(child)
 
     def _find_new(self, timeline: Timeline, counts: bool) -> None:
-        announced = self._announced()
+        without_agent = self._execs.without_agent(self.running if self._session.definition.uses_hooks else ())
+        news = self._read_journals()
+        for job in without_agent:
+            if job.pid not in news and (job.is_chosen or self.scope.has_command):
+                self._choose(job)
+                job.is_late, job.lost_agent, self.has_changed = False, True, True
         present = running_pids()
-        announced = {pid: claim for pid, claim in announced.items() if pid in present}
+        news = {pid: news[pid] for pid in news.keys() & present}
+        announced = {pid: each for pid, each in news.items() if each[0].kind != JournalKind.JOB_EXITING}
+        leaving = JournalKind.JOB_EXECUTING, JournalKind.JOB_EXITING
+        self._execs.update({(pid, entry.born): entry.kind not in leaving for pid, (entry, _) in news.items()}, present)
         known = {observation.pid: observation for observation in self.running}
         self._ignored = {
             pid: ignored
@@ -223,7 +238,7 @@ class ProcessMonitor:
         self,
         candidates: set[int],
         known: dict[int, Observation],
-        announced: dict[int, tuple[int, int]],
+        announced: dict[int, _Announcement],
         timeline: Timeline,
         counts: bool,
     ) -> None:
@@ -258,23 +273,24 @@ class ProcessMonitor:
                 may_be_orphan = self.orphans and self.orphans.may_be_orphan(stat) and age_s(stat.born) < _YOUNG_S
                 self._ignored[pid] = _Ignored(cpu_ns if self.scope.goes_by_name or may_be_orphan else None, stat.parent)
 
-    def _announced(self) -> dict[int, tuple[int, int]]:
-        """The jobs announced since the last look, each with its start time and the user of its site.
-
-        An orphan has no parent to be found by.
-        """
-        jobs: dict[int, tuple[int, int]] = {}
+    def _read_journals(self) -> dict[int, _Announcement]:
+        """By pid, what is new since the last look. An orphan has no parent to be found by."""
+        news: dict[int, _Announcement] = {}
         for site in self._session.sites():
             offset = self._journal_read.get(site.uid, 0)
-            size, born_by_pid = announcements(site.read_journal(offset))
-            jobs |= {pid: (born, site.uid) for pid, born in born_by_pid.items()}
+            size, latest = announcements(site.read_journal(offset))
+            news |= {
+                pid: (entry, site.uid)
+                for pid, entry in latest.items()
+                if pid not in news or news[pid][0].ticks < entry.ticks
+            }
             self._journal_read[site.uid] = offset + size
-        return jobs
+        return news
 
 
-def _is_true(announcement: tuple[int, int] | None, pid: int, born: int) -> bool:
+def _is_true(announcement: _Announcement | None, pid: int, born: int) -> bool:
     """Whether the announcement is of this very process. Another user's site speaks only for that user."""
-    if announcement is None or announcement[0] != born:
+    if announcement is None or announcement[0].born != born:
         return False
     return announcement[1] == os.geteuid() or str(announcement[1]) in status_field(pid, "Uid")
 

@@ -30,6 +30,10 @@ _NOT_ENTERED = {
     f"writable folder, or with no runner to ask), {SAMPLE_IT}",
 }
 
+NEVER_RAN = 127
+"""The status with which the loader gives up on a program."""
+_FAULTS_OF_LOADING = 45
+"""Loading a dynamically linked program takes more page faults than this, and a vfork child's failed exec far fewer."""
 _BEGINNINGS = {JournalKind.JOB_BEGAN.value, JournalKind.JOB_FORKED.value, JournalKind.JOB_LAUNCHED.value}
 
 
@@ -72,6 +76,8 @@ class ProcessEntry:
     notes: list[str] = field(default_factory=list)
     has_lost_calls: bool = False
     """Whether one of `notes` says that calls went uncounted."""
+    has_unseen_child: bool = False
+    """Whether it reaped a child that had run a program, and of which no agent had told."""
     process_name: str = ""
     sites: tuple[int, ...] = ()
     """The users whose sites may report on the job: the one that it began as, and those that it has become."""
@@ -108,6 +114,11 @@ class ProcessEntry:
         """Whether the job went on to a program that the agent could not follow it into."""
         is_out_of_reach = self.why_not_entered == _NOT_ENTERED[Preload.OUT_OF_REACH]
         return is_out_of_reach or (self.had_agent and bool(self.why_not_entered))
+
+    @property
+    def exited_unseen(self) -> bool:
+        """Whether the job exited and its agent did not see that. It may have run another program first."""
+        return self.has_agent and self.exit_code not in (None, NEVER_RAN) and self.own_totals is None
 
     @property
     def final_totals(self) -> Usage | None:
@@ -211,6 +222,8 @@ class _Replay:
         process = self._latest.get((entry.pid_namespace, entry.local_pid))
         if process is None and entry.pid_namespace:  # The job's first program could not name its namespace.
             process = self._latest.get((0, entry.pid)) if born else None
+        if process is None and kind == JournalKind.JOB_REAPED:
+            self._reap_stranger(entry, site_uid)
         if process and (process in self._reaped or (born and process.born not in (0, born))):
             process = None
         if site_uid != self._owner and not self._may_speak(site_uid, entry, process):
@@ -235,6 +248,13 @@ class _Replay:
         else:
             _leave(process, entry)
             self._rename(process, entry, raw, site_uid)
+
+    def _reap_stranger(self, entry: JournalEntry, site_uid: int) -> None:
+        """A child in another PID namespace than its parent's goes by another pid there, and is no stranger."""
+        parent = None if entry.pid_namespace else self._latest.get((0, entry.parent))
+        has_run = entry.faults >= _FAULTS_OF_LOADING and os.WEXITSTATUS(entry.status) != NEVER_RAN
+        if parent and site_uid in (self._owner, *parent.sites):
+            parent.has_unseen_child |= has_run and os.WIFEXITED(entry.status)
 
     def _may_speak(self, site_uid: int, entry: JournalEntry, process: ProcessEntry | None) -> bool:
         if site_uid in self._moves.get(process.pid if process else entry.pid, ()):

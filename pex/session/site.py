@@ -18,6 +18,7 @@ from pex.abi.session import CONTROL_SIZE, SITE_VERSION, Control, JournalEntry, S
 from pex.files import atomic_write
 from pex.model.errors import PexError
 from pex.process.agent import AGENT
+from pex.process.orphans import orphan_mark
 from pex.process.procfs import is_emulated, pid_namespace
 from pex.process.untrusted import read_structure, stored_bytes
 from pex.session.name_table import NAME_TABLE, NameTable, create_name_table
@@ -46,6 +47,7 @@ class Site:
             tick_rate=round(timeline.ticks_per_ns * 2**32),
             pid_namespace=0 if is_emulated() else pid_namespace(),
             site_uid=self.uid,
+            orphan_mark=orphan_mark(self.path.parent),
             **_state_fields(timeline),
         )
         self.path.mkdir(mode=0o700)

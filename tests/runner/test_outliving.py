@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,20 @@ def test_daemon_without_the_agent_is_named_too(pex, release, compile_c):
     [daemon] = [job for job in outcome.jobs if not job["ended"]]
     assert outcome.header["complete"] is False
     assert f"static (pid {daemon['pid']}) outlived the command" in outcome.warnings
+
+
+@pytest.mark.parametrize("starter", [[], ["env"]], ids=["command", "child"])
+def test_daemon_that_gets_no_variable_is_named_too(pex, release, compile_c, starter):
+    """A program with another loader is given neither the agent nor its variables, as a setuid one is."""
+    loader = pex.cwd / "loader"
+    original = Path("/lib64/ld-linux-x86-64.so.2").read_bytes()
+    loader.write_bytes(original[:15] + b"\1" + original[16:])  # The last byte of the ELF identification is padding.
+    loader.chmod(0o755)
+    program = compile_c("foreign", f"-Wl,--dynamic-linker={loader}", PROGRAMS / "leaves_daemon.c")
+    outcome = pex.collect(*starter, program, status=3)
+    [daemon] = [job for job in outcome.jobs if not job["ended"]]
+    assert "another architecture or C library" in outcome.warnings
+    assert f"foreign (pid {daemon['pid']}) outlived the command" in outcome.warnings
 
 
 def test_orphan_of_somebody_else_is_not_taken(pex, puppet, release, compile_c):

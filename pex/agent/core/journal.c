@@ -63,7 +63,9 @@ static void append(struct journal_entry *entry, size_t text_size) {
     long fd = session_open_file("journal", O_WRONLY | O_APPEND);
     entry->ticks = ticks();
     if (fd < 0) {
-        if (entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* These two kinds only add to what is known. */
+        if (entry->kind == JOB_EXITING) /* These two kinds only add to what is known. */
+            __atomic_add_fetch(&control.unrecorded_exits, 1, __ATOMIC_RELAXED);
+        else if (entry->kind != JOB_REAPED)
             session_report(TROUBLE_NO_ACCESS);
         return;
     }
@@ -160,9 +162,8 @@ void journal_leaving(enum journal_kind kind, int status) {
     append(entry, kind == JOB_EXITING && title_has_changed() ? read_command(&message) : 0);
 }
 
-void journal_reaped(pid_t pid, int status, const struct rusage *usage, const struct file_io *io) {
-    struct journal_entry entry = {
-        .kind = JOB_REAPED, .pid = pid, .local_pid = pid, .parent = session.pid, .status = status};
+void journal_reaped(pid_t pid, pid_t parent, int status, const struct rusage *usage, const struct file_io *io) {
+    struct journal_entry entry = {.kind = JOB_REAPED, .pid = pid, .local_pid = pid, .parent = parent, .status = status};
     add_usage(&entry, usage);
     entry.io = *io;
     append(&entry, 0);

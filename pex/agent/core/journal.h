@@ -20,7 +20,8 @@ void journal_forked(pid_t parent);
 void journal_launched(pid_t pid, pid_t parent, int preload, const char *path, char *const arguments[]);
 /* JOB_EXECUTING or JOB_EXITING. */
 void journal_leaving(enum journal_kind kind, int status);
-void journal_reaped(pid_t pid, int status, const struct rusage *usage, const struct file_io *io);
+/* `parent` is 0 for what may be a thread that this job traces, and no child. */
+void journal_reaped(pid_t pid, pid_t parent, int status, const struct rusage *usage, const struct file_io *io);
 /* Leaves a warning for the report: a sentence whose subject is the job, such as "has no figures for...". */
 void journal_note(const char *sentence);
 /* As `journal_note`, when an unknown number of calls or events that the session asked for will be missing. */

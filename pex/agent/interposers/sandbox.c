@@ -13,6 +13,7 @@
 #include "agent/interposers/io/io.h"
 #include "agent/interposers/namespaces.h"
 #include "agent/interposers/process/exec.h"
+#include "agent/process.h"
 #include "runtimes/agent.h"
 
 /* clang-format off */
@@ -25,8 +26,10 @@ static const int AGENT_CALLS[] = {
     SYS_futex, SYS_mremap, SYS_munlock, SYS_getegid, SYS_statfs, SYS_rt_tgsigqueueinfo, SYS_pwrite64,
     SYS_waitid, SYS_getdents64, SYS_getgid,
 };
-/* A job can do without the broker. SYS_execve, SYS_execveat and SYS_mlock2 are made only for the program. */
-static const int BROKER_CALLS[] = {SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_recvmsg, ARCH_BROKER_CALLS};
+/* A job can do without the broker and the orphans' mark. SYS_execve, SYS_execveat and SYS_mlock2 are made only for the
+ * program. */
+static const int BROKER_CALLS[] = {SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_recvmsg, SYS_prlimit64,
+                                   ARCH_BROKER_CALLS};
 static const int LISTENING_CALLS[] = {SYS_bind, SYS_listen, SYS_sendmsg};
 /* clang-format on */
 
@@ -128,6 +131,8 @@ INTERPOSER(long, syscall, (long number, long a, long b, long c, long d, long e, 
         return exec_at(AT_FDCWD, (const char *)a, (char *const *)b, (char *const *)c, 0);
     if (unlikely(number == SYS_execveat))
         return exec_at(a, (const char *)b, (char *const *)c, (char *const *)d, e);
+    if (unlikely(number == SYS_exit_group || (number == SYS_exit && is_single_threaded())))
+        process_exiting(a);
     if (raw_io_is_wanted(number))
         return raw_io_call(REAL(syscall), number, a, b, c, d, e, f);
     return REAL(syscall)(number, a, b, c, d, e, f);

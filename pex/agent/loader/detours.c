@@ -240,10 +240,11 @@ void detours_free_padding(void) {
 }
 
 /* A way past the exported names: by looking a function up, by an alias, or through a function of the C library's that
- * does its own I/O or starts a program. Only the first can bring more objects with such imports. */
+ * does its own I/O, starts a program or exits. Only the first can bring more objects with such imports. */
 static void check_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
-    static const char *const WAYS[] = {"dlopen",   "dlmopen", "dlsym",   "dlvsym", "backtrace_symbols_fd",
-                                       "psiginfo", "herror",  "wordexp", "system", "popen"};
+    static const char *const WAYS[] = {"dlopen",   "dlmopen",   "dlsym",   "dlvsym", "backtrace_symbols_fd",
+                                       "psiginfo", "herror",    "wordexp", "system", "popen",
+                                       "daemon",   "quick_exit"};
     (void)object, (void)slot, (void)is_variable;
     for (size_t i = 0; i < COUNT_OF(WAYS); i++)
         has_other_bindings |= !strcmp(name, WAYS[i]);

@@ -19,22 +19,19 @@ _OF_UNCOUNTED = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT
 """With either trouble, a job may have run without counting even how many calls it lost."""
 _OF_JOURNAL = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT | Trouble.TROUBLE_NO_SPACE
 """With any of these troubles, a job may have been unable to record its exit."""
-_UNSEEN_EXEC = (
-    "was started by a `syscall` instruction that pex had not hooked, so its calls are missing. Give that program to "
-    "`pex run` itself."
-)
+_UNHOOKED = "by a `syscall` instruction that pex had not hooked"
 
 
 def add_warnings(builder: CollectionBuilder) -> None:
     collection, session, definition = builder.collection, builder.session, builder.session.definition
     about: dict[str, list[Job]] = defaultdict(list)
     may_hide_exits = any(site.trouble() & _OF_JOURNAL for site in session.sites())
+    unseen = _unseen_programs(builder) if builder.needs_agent else {}
     for job, process in zip(collection.jobs, builder.jobs, strict=True):
         why_not_entered = process.why_not_entered.replace(SAMPLE_IT, builder.without_agent) * definition.uses_hooks
-        unseen_exec = _UNSEEN_EXEC * (builder.needs_agent and _ran_unseen_program(job, process))
-        for note in filter(None, [*process.notes, why_not_entered, unseen_exec]):
+        for note in filter(None, [*process.notes, why_not_entered, unseen.get(process)]):
             about[note].append(job)
-        if unseen_exec or (builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls)):
+        if process in unseen or (builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls)):
             collection.complete, collection.lost_more = False, True
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
@@ -64,10 +61,26 @@ def add_warnings(builder: CollectionBuilder) -> None:
         )
 
 
-def _ran_unseen_program(job: Job, process: ProcessEntry) -> bool:
-    """Whether the job exited under a name that its agent never reported, and without the agent seeing the exit."""
-    exited_unseen = process.has_agent and process.exit_code is not None and process.own_totals is None
-    return exited_unseen and job.name not in process.names
+def _unseen_programs(builder: CollectionBuilder) -> dict[ProcessEntry, str]:
+    """The jobs that may have run a program without their agent's knowledge, each with its warning.
+
+    A job that has a note and no hooks, as one in Go has, is known to go uncounted. One that was attached to may have
+    children from before.
+    """
+    unseen = {
+        process: f"ended, or first ran another program, {_UNHOOKED}. The calls of such a program are missing."
+        for job, process in zip(builder.collection.jobs, builder.jobs, strict=True)
+        if process.exited_unseen and job.ended and (job.method is Method.HOOKS or not process.notes)
+    }
+    if len(unseen) <= sum(site.control().unrecorded_exits for site in builder.session.sites()):
+        unseen = {}
+    for process in builder.jobs:
+        if process.observation and process.observation.lost_agent:
+            missing = "its calls are missing until pex joined it" if process.joined else "its calls are missing"
+            unseen[process] = f"was started {_UNHOOKED}, so {missing}. Give that program to `pex run` itself."
+        elif process.has_unseen_child and not process.joined:
+            unseen[process] = "had a child that no agent saw start, so the calls of that child's program are missing."
+    return unseen
 
 
 def add_missed_parts(collection: Collection, processes: list[ProcessEntry], counts: Counts) -> None:

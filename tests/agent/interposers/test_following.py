@@ -2,12 +2,14 @@
 
 import errno
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.command import PATIENCE_S, wait_until
 from tests.runtimes.native.toolchain import need
 from tests.sanitized import unless_sanitized
 
@@ -64,11 +66,56 @@ def test_exec_by_the_programs_own_instruction(pex, built, way, compiler):
     outcome.assert_whole()
 
 
-def test_exec_by_an_instruction_that_is_not_hooked_leaves_lost_unknown(pex, built):
+@pytest.mark.parametrize(
+    ("shell", "way"),
+    [([], "instruction-execve"), (["sh", "-c", '"$@"; true', "sh"], "instruction-execve"), ([], "instruction-fork")],
+    ids=["command", "child", "fork"],
+)
+def test_exec_by_an_instruction_that_is_not_hooked_leaves_lost_unknown(pex, built, shell, way):
     starter, pgm = built(PROGRAMS / "starts_program.c", "gcc -O2"), pex.define(pgm="leaves")
-    outcome = pex.unnoticed(starter, "instruction-execve", built(PROGRAMS / "leaves.c"), definition=pgm)
-    assert "a `syscall` instruction that pex had not hooked" in outcome.warnings
+    outcome = pex.unnoticed(*shell, starter, way, built(PROGRAMS / "leaves.c"), definition=pgm)
+    assert re.search("a `syscall` instruction that pex had not hooked|a child that no agent saw", outcome.warnings)
     assert (outcome.header["lost"], outcome.header["complete"]) == (None, False)
+
+
+@pytest.mark.slow
+@unless_sanitized("the agent cannot be attached to a program that began without their runtime")
+def test_program_from_an_unhooked_instruction_is_joined(pex, built, puppet):
+    command = [built(PROGRAMS / "starts_program.c", "gcc -O2"), "instruction-at-once", *puppet.command()]
+    run = puppet.run(pex.define(pgm="work"), "--name", "LATE", command=command)
+
+    def is_joined():
+        pex("snapshot", "LATE", "--output", "so-far.pex", "--replace")
+        return "missing until pex joined it" in " ".join(pex.report("so-far.pex")["warnings"])
+
+    wait_until(is_joined)
+    puppet("call_f(3)")
+    puppet.finish()
+    assert run.wait(PATIENCE_S) == 0
+    outcome = pex.outcome("LATE")
+    assert (outcome.calls("f"), outcome.header["complete"]) == (3, False)
+
+
+@pytest.mark.parametrize("way", ["daemon", "quick_exit", "syscall", "no-descriptor"])
+def test_unusual_exit_is_not_taken_for_an_exec(pex, built, way):
+    pex.unnoticed(built(PROGRAMS / "exits.c"), way).assert_whole()
+
+
+def test_failed_exec_in_a_child_of_vfork_is_no_loss(pex):
+    program = (
+        "import os, subprocess\nif os.fork(): os.wait()\nelse:\n try: subprocess.run('missing')\n except OSError: 0"
+    )
+    assert pex.unnoticed(sys.executable, "-c", program).header["complete"]
+
+
+@pytest.mark.parametrize("function", ["pidfd_spawn", "pidfd_spawnp"])
+def test_pidfd_spawn(pex, built, compile_c, function):
+    """The C library has these only since 2.39, so another library stands in for it. `pgm` keeps hooks out of that."""
+    library = compile_c("libpidfd.so", "-shared", "-fPIC", "-DLIBRARY", PROGRAMS / "spawns_with_pidfd.c")
+    starter = compile_c("starter", f"-DSPAWN={function}", PROGRAMS / "spawns_with_pidfd.c", library)
+    outcome = pex.unnoticed(starter, built(PROGRAMS / "leaves.c"), definition=pex.define(pgm="leaves"))
+    assert (outcome.calls("leaf"), outcome.job("leaves")["exit_status"]) == (1000, 0)
+    outcome.assert_whole()
 
 
 @pytest.mark.parametrize("way", ["execve", "at-once"])

@@ -7,9 +7,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "agent/calls/clock.h"
+#include "agent/core/broker.h"
 #include "agent/core/journal.h"
 #include "agent/events/process/lifecycle.h"
 #include "agent/interposers/interposer.h"
@@ -21,7 +23,8 @@ struct launch {
     const char *path;
     char *const *arguments;
     enum preload preload;
-    bool extend;
+    bool extend, is_marked;
+    struct rlimit unmarked;
     struct handover handover;
 };
 
@@ -40,10 +43,25 @@ static void examine(struct launch *launch, char *const environment[], enum hando
         launch->preload = OUT_OF_REACH;
 }
 
+/* A program that gets no variable is marked, so that the runner knows its orphans. */
+static void mark(struct launch *launch) {
+    enum preload preload = launch->preload;
+    if ((preload == PRELOAD_REFUSED || preload == CHANGES_IDENTITY || preload == OUT_OF_REACH) && !broker_is_forbidden)
+        launch->is_marked = KERNEL(prlimit64, 0, RLIMIT_LOCKS, &((struct rlimit){control.orphan_mark, RLIM_INFINITY}),
+                                   &launch->unmarked) == 0;
+}
+
+static void finish(struct launch *launch) {
+    handover_close(&launch->handover);
+    if (launch->is_marked)
+        KERNEL(prlimit64, 0, RLIMIT_LOCKS, &launch->unmarked, NULL);
+}
+
 /* Declares `launch`, and makes `environment` the one to use. A macro, because the copy lives in the caller's frame. */
 #define PREPARE(file, needs)                                                                                           \
     struct launch launch = {.path = file, .arguments = arguments};                                                     \
     examine(&launch, environment, needs);                                                                              \
+    mark(&launch);                                                                                                     \
     char *room[launch.extend ? environment_room(environment) : 1];                                                     \
     if (launch.extend)                                                                                                 \
     environment = environment_extend(environment, &launch.handover, room)
@@ -69,7 +87,7 @@ static void before_exec(const struct launch *launch) {
 
 /* An exec returns only if it has failed. The job is then still what it was, whatever has been announced. */
 static int after_exec(struct launch *launch, int result) {
-    handover_close(&launch->handover);
+    finish(launch);
     if (launch->preload != NOT_RUNNABLE && KERNEL(getpid) == session.pid)
         journal_began();
     return result;
@@ -180,7 +198,7 @@ static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t
     pid_t pid;
     uint64_t since = ticks();
     int error = real(child ?: &pid, name, actions, attributes, arguments, environment);
-    handover_close(&launch.handover);
+    finish(&launch);
     if (error)
         return error;
     pid = child ? *child : pid;

@@ -37,13 +37,17 @@ struct start {
 };
 
 /* The C library ends the child with the bare system call when this returns. */
-static int begin_child(void *argument) {
+static int run_child(void *argument) {
     const struct start *start = argument;
-    broker_extend(start->connection);
-    process_in_child();
     int status = start->work(start->argument);
     process_exiting(status);
     return status;
+}
+
+static int begin_child(void *argument) {
+    broker_extend(((const struct start *)argument)->connection);
+    process_in_child();
+    return run_child(argument);
 }
 
 INTERPOSER(int, clone, (int (*work)(void *), void *stack, int flags, void *argument, ...)) {
@@ -59,9 +63,10 @@ INTERPOSER(int, clone, (int (*work)(void *), void *stack, int flags, void *argum
         shared_child_started(child, pid);
         return pid;
     }
-    /* A child that holds up its parent either shares the agent's state, as after vfork, or notices the fork itself. */
-    if (!work || flags & (CLONE_VM | CLONE_SETTLS | CLONE_VFORK) || !session_is_open())
+    if (!work || flags & (CLONE_VM | CLONE_SETTLS) || !session_is_open())
         return REAL(clone)(work, stack, flags, argument, parent_tid, tls, child_tid);
+    if (flags & CLONE_VFORK) /* The parent cannot hold the lock while it is held up, so the child notices the fork. */
+        return REAL(clone)(run_child, stack, flags, &(struct start){work, argument, -1}, parent_tid, tls, child_tid);
     struct start start = {work, argument, namespaces_before_clone(flags)};
     uint64_t since = ticks();
     process_before_fork();

@@ -116,7 +116,7 @@ static void report(struct wait *wait, pid_t pid, int status) {
         wait->io = child_io_when_unthreaded(&wait->usage);
     else if (session_is_open() && wait->before.is_known && !has_reported_exit(pid))
         wait->io = child_io_since(&wait->before, &wait->usage);
-    journal_reaped(pid, status, &wait->usage, &wait->io);
+    journal_reaped(pid, wait->options & (__WALL | __WCLONE) ? 0 : session.pid, status, &wait->usage, &wait->io);
 }
 
 static pid_t make_wait4(struct wait *wait, pid_t which, int options);

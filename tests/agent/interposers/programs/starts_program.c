@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* The instruction lies in each caller with the number as a constant, unless the compiler does not optimise. */
@@ -37,6 +38,8 @@ int main(int count, char **words) {
         printf("%ld\n", exec_at_once(words[2], words + 2, environ));
     else if (!strcmp(words[1], "instruction-execveat"))
         printf("%ld\n", own_call(SYS_execveat, AT_FDCWD, (long)words[2], (long)(words + 2), (long)environ, 0));
+    else if (!strcmp(words[1], "instruction-fork"))
+        return own_call(SYS_fork, 0, 0, 0, 0, 0) ? wait(NULL) < 0 : exec_in_leaf(words[2]);
     else if (!strcmp(words[1], "as-nobody") && !setgid(65534) && !setuid(65534))
         execv(words[2], words + 2);
     return 1;
