@@ -20,8 +20,8 @@ CPU_OF_COMMAND = 'TIMEFORMAT="%3U %3S"; { time "$@" >/dev/null 2>&1; } 2>&1'
 def measure(bench: Bench) -> Iterator[Section]:
     programs: dict[str, tuple[str, Command]] = {
         "cc1plus": compilation(bench),
-        "ruby": (CALLTREE, [installed("ruby"), "-e", RUBY.format(round(1_500_000 * bench.seconds))]),
-        "sqlite3": (CALLTREE, [installed("sqlite3"), ":memory:", QUERY.format(rows=round(200_000 * bench.seconds))]),
+        "ruby": (CALLTREE, [installed("ruby"), "-e", RUBY.format(round(600_000 * bench.seconds))]),
+        "sqlite3": (CALLTREE, [installed("sqlite3"), ":memory:", QUERY.format(rows=round(120_000 * bench.seconds))]),
     }
     for place in environments(bench):
         steps = f"--steps={round(100 * bench.seconds)}"
