@@ -75,10 +75,13 @@ static void unmap_rings(struct rings *rings) {
         unmap_ring(&rings->all[index], &rings->owners[index].fd);
 }
 
-/* Of the ring at that index, where none may be larger than `limit`. */
+/* Of the ring at that index, where none may be larger than `limit`. Where locked memory is scarce, each of a
+ * processor's rings has a quarter of the one before, which leaves most of it to the first. */
 static size_t size_of(struct rings *rings, int index, size_t limit) {
-    return rings->is_online[index / rings->plan.each] ? clamp(rings->plan.sizes[index % rings->plan.each], 0, limit)
-                                                      : 0;
+    int rank = index % rings->plan.each;
+    size_t share = rings->is_memory_scarce ? limit >> 2 * rank : limit;
+    size_t size = clamp(share, rings->plan.smallest, rings->plan.sizes[rank]);
+    return rings->is_online[index / rings->plan.each] ? size : 0;
 }
 
 static size_t total_size(struct rings *rings, size_t limit) {
@@ -128,6 +131,7 @@ int rings_open(struct rings *rings, struct ring_plan plan) {
         error = map_rings(rings, limit);
         if (!error && limit > rings->plan.smallest && total_size(rings, limit) > SAMPLERS_SHARE && !leaves_room())
             error = ENOMEM;
+        rings->is_memory_scarce |= error == ENOMEM;
     }
     for (struct ring *ring = rings->all; ring < rings->all + rings->count; ring++)
         ring->joined = ring->page ? allocate(UINT16_MAX) : NULL;

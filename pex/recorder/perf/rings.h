@@ -35,7 +35,7 @@ struct ring {
 
 struct ring_plan {
     int each;        /* Rings for each processor. */
-    size_t sizes[3]; /* Powers of two, the largest first. They are halved where locked memory is scarce. */
+    size_t sizes[3]; /* Powers of two, the most important first. They are halved where locked memory is scarce. */
     size_t smallest;
     size_t total;        /* What all processors' rings should stay within, however much there is. 0 for any. */
     size_t release_step; /* So much is read before the kernel is given the room back. */
@@ -44,6 +44,7 @@ struct ring_plan {
 
 struct rings {
     struct ring_plan plan;
+    bool is_memory_scarce;
     int processor_count; /* One more than the highest number of an online processor. */
     bool *is_online;
     int count;

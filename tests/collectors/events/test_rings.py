@@ -38,7 +38,12 @@ class Machine:
     @property
     def ring_sizes(self):
         """Of each processor's last ring."""
-        return dict(map(int, line.split()) for line in self._log.read_text().splitlines())
+        return dict(self.rings)
+
+    @property
+    def rings(self):
+        """The processor and the size of each ring that was tried."""
+        return [tuple(map(int, line.split())) for line in self._log.read_text().splitlines()]
 
 
 @pytest.fixture
@@ -66,7 +71,10 @@ def test_system_calls_are_counted_and_the_sampler_still_gets_its_rings(pex, mach
         pytest.skip("needs the privilege for the kernel's tracepoints")
     program = built(Path(__file__).parents[1] / "syscalls" / "programs" / "two_callers.c")
     command = "sh", "-c", f"{program}; i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done"
-    outcome = pex.collect(*command, definition=pex.define(type="*PROFILE", svc=True), under=machine(8).under)
+    mocked = machine(8)
+    outcome = pex.collect(*command, definition=pex.define(type="*PROFILE", svc=True), under=mocked.under)
+    counts, callers, endings = (size for _, size in mocked.rings[-3:])
+    assert counts == 4 * callers >= endings
     assert outcome.header["svc_method"] == "the kernel's tracepoint"
     assert counted(outcome)["write"] == 200
     assert "perf events" in outcome.header["method"] and "(not seen)" not in outcome.warnings
