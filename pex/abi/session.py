@@ -90,6 +90,8 @@ class JournalKind(IntEnum):
     JOB_FORKED = 7
     JOB_MOVED = 8
     JOB_JOINED = 9
+    JOB_WAITING = 10
+    JOB_ANSWERED = 11
 
 
 class FileIo(Structure):

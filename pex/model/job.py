@@ -59,6 +59,13 @@ class Job:
     """The code of its first step that ended abnormally, such as `S0C7`. It then has no `exit_status`."""
     cpu_before_join_ns: int | None = None
     """The CPU time that an attached job used in the session before its hooks were in."""
+    preparing_ns: int = 0
+    """How long the job waited for pex to prepare native code. Its elapsed time leaves that out."""
+
+    @property
+    def end_ns(self) -> int:
+        """When measuring ended, counted from the start of the collection."""
+        return self.joined_ns + self.preparing_ns + self.usage.get("elapsed", 0)
 
     @property
     def ended_without_exiting(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter
+from typing import NamedTuple
 
 from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.model.job import Usage
@@ -37,6 +38,16 @@ _FAULTS_OF_LOADING = 45
 _BEGINNINGS = {JournalKind.JOB_BEGAN.value, JournalKind.JOB_FORKED.value, JournalKind.JOB_LAUNCHED.value}
 
 
+class RunnerWait(NamedTuple):
+    """A stretch in which a job waited for the runner to prepare its code."""
+
+    began_tick: int
+    cpu_before_ns: int
+    ended_tick: int | None = None
+    cpu_ns: int = 0
+    """What the job's threads used meanwhile."""
+
+
 @dataclass(eq=False, slots=True)
 class ProcessEntry:
     pid: int
@@ -57,6 +68,8 @@ class ProcessEntry:
     """For a job that was attached to: the tick at which its hooks were in, and its CPU time up to then."""
     observation: Observation | None = None
     ended_tick: int | None = None
+    reaped_tick: int | None = None
+    runner_waits: tuple[RunnerWait, ...] = ()
     exit_code: int | None = None
     signal: int | None = None
     handled_crash: int | None = None
@@ -242,6 +255,10 @@ class _Replay:
             self._reaped.add(process)
         elif kind == JournalKind.JOB_JOINED:
             process.joined = process.joined or (entry.ticks, figure(entry.cpu_ns))
+        elif kind == JournalKind.JOB_WAITING:
+            process.runner_waits += (RunnerWait(entry.ticks, figure(entry.cpu_ns)),)
+        elif kind == JournalKind.JOB_ANSWERED:
+            _end_wait(process, entry)
         elif kind == JournalKind.JOB_NOTE:
             process.notes = list(dict.fromkeys([*process.notes, text(raw)]))
             process.has_lost_calls |= bool(entry.status)
@@ -276,6 +293,7 @@ class _Replay:
         if entry.born:
             process.pid, process.born = entry.pid, entry.born
             self._latest[0, entry.pid] = process
+        _end_wait(process, entry)  # Another thread has run a program.
         process.why_not_entered = _NOT_ENTERED.get(entry.status, "")
         process.has_agent = entry.kind != JournalKind.JOB_LAUNCHED
         process.io_before_exec = file_io(entry.io)
@@ -296,6 +314,12 @@ def _totals(entry: JournalEntry) -> Usage:
     return {"cpu": figure(entry.cpu_ns), "faults": figure(entry.faults), "disk_bytes": figure(entry.disk_bytes)}
 
 
+def _end_wait(process: ProcessEntry, entry: JournalEntry) -> None:
+    if process.runner_waits and (wait := process.runner_waits[-1]).ended_tick is None:
+        wait = wait._replace(ended_tick=entry.ticks, cpu_ns=figure(entry.cpu_ns - wait.cpu_before_ns))
+        process.runner_waits = (*process.runner_waits[:-1], wait)
+
+
 def _leave(process: ProcessEntry, entry: JournalEntry) -> None:
     add_usage(process.io, file_io(entry.io))
     process.peak_memory_bytes = max(process.peak_memory_bytes, figure(entry.peak_memory_bytes))
@@ -307,6 +331,7 @@ def _leave(process: ProcessEntry, entry: JournalEntry) -> None:
 
 def _reap(process: ProcessEntry, entry: JournalEntry) -> None:
     process.end_by(entry.ticks)
+    process.reaped_tick = entry.ticks
     process.family_totals = _totals(entry) if entry.faults else None
     process.reaped_io = file_io(entry.io) if process.own_totals is None else {}
     if os.WIFSIGNALED(entry.status):

@@ -124,6 +124,14 @@ void journal_joined(void) {
     append(&entry, 0);
 }
 
+void journal_waiting(enum journal_kind kind) {
+    struct journal_entry entry = about_self(kind);
+    struct rusage usage = {0};
+    KERNEL(getrusage, RUSAGE_SELF, &usage);
+    add_usage(&entry, &usage);
+    append(&entry, 0);
+}
+
 void journal_forked(pid_t parent) {
     inherited_peak_kb = 0;
     struct message message = {.entry = about_self(JOB_FORKED)};

@@ -15,6 +15,8 @@ void journal_watch_title(const char *first_argument);
 void journal_began(void);
 /* On the thread that has attached the agent, once the hooks are in. */
 void journal_joined(void);
+/* JOB_WAITING or JOB_ANSWERED. */
+void journal_waiting(enum journal_kind kind);
 /* `parent` is as the runner knows it. */
 void journal_forked(pid_t parent);
 void journal_launched(pid_t pid, pid_t parent, int preload, const char *path, char *const arguments[]);

@@ -107,7 +107,7 @@ def _offsets_ns(collections: Sequence[Collection], keeps_time_of_day: bool) -> l
 
 def _end_ns(collection: Collection) -> int:
     """The time at which a collection ends, which is past `elapsed_ns` if it was suspended."""
-    ends = [collection.elapsed_ns, *(job.joined_ns + job.usage.get("elapsed", 0) for job in collection.jobs)]
+    ends = [collection.elapsed_ns, *(job.end_ns for job in collection.jobs)]
     if profile := collection.profile:
         timed = profile.timed_samples
         ends.append(int((timed.time_ns + timed.count * profile.interval_ns).max(initial=0)))

@@ -56,6 +56,6 @@ def _in_order(batch: Marks) -> Marks:
 def _ends(collection: Collection, seen_ns: Column) -> Column:
     """For each thread, when its job died or collection stopped. Last comes that of the unknown thread."""
     job = np.array([*(thread.job for thread in collection.threads), len(collection.jobs)])
-    end_ns = np.array([*(each.joined_ns + each.usage.get("elapsed", 0) for each in collection.jobs), 0])
+    end_ns = np.array([*(each.end_ns for each in collection.jobs), 0])
     np.maximum.at(end_ns, job, seen_ns)
     return np.asarray(end_ns[job])

@@ -102,6 +102,7 @@ _JOB = Layout(
     Field("job_id", Text(), "Its JES job id, or an MQ connection's channel.", optional=True),
     Field("abend", Text(), "Its abend code, such as `S0C7`.", optional=True),
     Field("cpu_before_join_ns", NumberOrNone(8), "Its CPU time in the session before it was joined.", optional=True),
+    Field("preparing_ns", Number(8), "Its wait for pex to prepare code, which is not elapsed time.", optional=True),
 )
 
 _THREAD = Layout(

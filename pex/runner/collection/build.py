@@ -17,6 +17,7 @@ from pex.model.job import Thread
 from pex.model.version import VERSION
 from pex.process.names import user_name
 from pex.runner.collection.jobs import job_of, outside_threads
+from pex.runner.collection.preparation import preparing_ns
 from pex.runner.collection.warnings import add_missed_parts, add_warnings
 from pex.session.monitor import ProcessMonitor
 from pex.session.process_table import JobKey, ProcessEntry, build_process_table
@@ -65,9 +66,6 @@ def _begin(session: Session, monitor: ProcessMonitor, since: Cursors) -> Collect
         hierarchical=definition.keeps_paths,
         merge_jobs=definition.merge_jobs,
     )
-    if plan.request.command and (roots := [process for process in processes if process.parent is None]):
-        command = min(roots, key=lambda process: process.began_tick)
-        collection.command_status = job_of(command, [], timeline, now).exit_status
     return CollectionBuilder(session, monitor.scope, timeline, now, processes, collection)
 
 
@@ -84,15 +82,21 @@ def _add_jobs(builder: CollectionBuilder) -> None:
     by_key = {process.key: index for process, index in number.items()}
     collection.threads = [Thread(by_key[each.job], each.tid, each.name, each.usage) for each in counts.threads]
     patterns = builder.session.definition.threads
+    waits = preparing_ns(builder.processes, builder.timeline, builder.now)
+    if builder.session.plan.request.command and (roots := [each for each in builder.processes if each.parent is None]):
+        first = min(roots, key=lambda process: process.began_tick)
+        command = job_of(first, [], builder.timeline, builder.now, waits[first])
+        collection.command_status = command.exit_status
+        collection.elapsed_ns -= command.preparing_ns
     for process, index in number.items():
-        job = job_of(process, areas[process.key], builder.timeline, builder.now)
+        job = job_of(process, areas[process.key], builder.timeline, builder.now, waits[process])
         ancestor = process.parent
         while ancestor and ancestor not in number:
             ancestor = ancestor.parent
         job.parent = number[ancestor] if ancestor else None
         collection.jobs.append(job)
         if not areas[process.key] and not builder.has_all_threads:
-            seen = outside_threads(process, index, builder.timeline)
+            seen = outside_threads(process, index, builder.timeline, job.usage["elapsed"])
             collection.threads += (each for each in seen if selects_thread(patterns, each.name))
 
 

@@ -15,7 +15,7 @@ _NO_IO = dict.fromkeys(FILE_IO, 0)
 _command = lru_cache(maxsize=1024)(shlex.join)
 
 
-def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, now: int) -> Job:
+def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, now: int, preparing_ns: int = 0) -> Job:
     seen = process.observation
     ended = process.ended_tick if process.ended_tick and process.ended_tick <= now else None
     usage = dict(process.final_totals or {}) if ended and timeline.was_on(ended) else {}
@@ -39,7 +39,9 @@ def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, 
         usage |= {name: process.io.get(name, 0) + amount for name, amount in after_exec.items()}
     began = max(timeline.began, min(process.began_tick, now))
     measured_since = min(began, seen.meter.first_tick) if seen and seen.is_chosen else began
-    _add_times(usage, timeline.ns(timeline.counted(measured_since, ended or now)))
+    elapsed_ns = timeline.ns(timeline.counted(measured_since, ended or now))
+    preparing_ns = min(preparing_ns, elapsed_ns)
+    _add_times(usage, elapsed_ns - preparing_ns)
     name, arguments, uid = _identity(process)
     return Job(
         pid=process.outer_pid,
@@ -53,6 +55,7 @@ def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, 
         exit_status=None if ended is None else 128 + process.signal if process.signal else process.exit_code,
         signal=process.signal or process.handled_crash if ended else None,
         usage=usage,
+        preparing_ns=preparing_ns,
         cpu_before_join_ns=_cpu_before_join_ns(process, timeline),
     )
 
@@ -80,11 +83,11 @@ def _identity(process: ProcessEntry) -> tuple[str, list[str], int]:
     return name, seen.arguments, uid
 
 
-def outside_threads(process: ProcessEntry, job: int, timeline: Timeline) -> list[Thread]:
+def outside_threads(process: ProcessEntry, job: int, timeline: Timeline, job_elapsed_ns: int) -> list[Thread]:
     threads = []
     for tid, meter in process.observation.threads.items() if process.observation else ():
         usage = meter.counted(meter.totals)
-        _add_times(usage, timeline.ns(timeline.counted(meter.first_tick, meter.last_tick)))
+        _add_times(usage, min(timeline.ns(timeline.counted(meter.first_tick, meter.last_tick)), job_elapsed_ns))
         threads.append(Thread(job, tid, meter.name, usage))
     return threads
 

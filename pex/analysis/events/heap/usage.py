@@ -83,7 +83,7 @@ class _Replay:
         for number, job in enumerate(collection.jobs):
             self._end_ns[number] = next_origin_ns[job.origin]
             if job.ended:
-                self._end_ns[number] = min(self._end_ns[number], job.joined_ns + job.usage.get("elapsed", 0))
+                self._end_ns[number] = min(self._end_ns[number], job.end_ns)
         self._gone = np.zeros(jobs, np.int64)
         """For each job, how many blocks had been made when it ended."""
         self.collections = self.collecting_ns = 0

@@ -8,7 +8,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "agent/core/session.h"
+#include "agent/attach/attach.h"
+#include "agent/core/journal.h"
 
 enum { PATIENCE_MS = 120000 };
 
@@ -42,6 +43,12 @@ static bool keep_waiting(int *waited_ms) {
     return (*waited_ms += pause_ms) < PATIENCE_MS && runner_listens();
 }
 
+/* The program runs on while the thread that attaches the agent waits. */
+static void note_wait(enum journal_kind kind) {
+    if (!attach_is_under_way())
+        journal_waiting(kind);
+}
+
 /* The same for every job that has loaded this very file. */
 static uint64_t key_of(const struct module *module) {
     struct stat file = {0};
@@ -71,9 +78,13 @@ bool runner_plan(struct module *module, enum request_kind kind) {
     snprintf(name, sizeof name, "plans/%016lx", request.number);
     memcpy(request.name, module->name, strnlen(module->name, sizeof request.name - 1));
     int waited_ms = 0;
-    if (!map_plan(module, name) && send_request(&request))
-        while (!map_plan(module, name) && keep_waiting(&waited_ms))
-            continue;
+    if (!map_plan(module, name)) {
+        note_wait(JOB_WAITING);
+        if (send_request(&request))
+            while (!map_plan(module, name) && keep_waiting(&waited_ms))
+                continue;
+        note_wait(JOB_ANSWERED);
+    }
     return module->plan && module->plan->version == PLAN_VERSION;
 }
 
@@ -94,9 +105,11 @@ bool runner_patch(const struct patch *patches, size_t count) {
     int waited_ms = 0;
     answer = 0;
     snprintf(request.name, sizeof request.name, "%016lx", ticks());
+    note_wait(JOB_WAITING);
     if (send_request(&request))
         while (!answer && keep_waiting(&waited_ms) && !was_refused(&request))
             continue;
+    note_wait(JOB_ANSWERED);
     return answer == PATCHES_WRITTEN;
 }
 
