@@ -5,7 +5,7 @@ import numpy as np
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.columns import NONE
-from pex.model.events.batch import COLUMNS, Events
+from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
 from pex.model.events.packs import packed
 from pex.model.events.trace import Trace
@@ -39,7 +39,7 @@ def traced(*events, last=(), kinds=None, pack=1000, roots=(), **more):
         for number, each in enumerate(events, 1)
     ]
     ends = [row(thread, tuple(map(symbol, names.split()))) for thread, names in last]
-    columns = Events.of(len(cells), **{name: [each.get(name, NONE) for each in cells] for name in COLUMNS})
+    columns = Events.of(len(cells), **{name: [each.get(name, NONE) for each in cells] for name in vars(Events.of(0))})
     is_last = np.isin(np.arange(len(rows)), ends).astype(np.int64)
     location, thread, parent, height = np.array(list(rows), np.int64).reshape(-1, 4).T
     stacks = StackTable(location, thread, parent, labels={"height": height, "is_last": is_last})

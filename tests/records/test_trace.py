@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from pex.model.columns import NONE
 from pex.model.errors import PexError
-from pex.model.events.batch import COLUMNS, Events
+from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
-from pex.model.events.packs import packed
+from pex.model.events.packs import FIGURES, packed
 from pex.model.events.trace import Trace
 from pex.model.stacks import StackTable
 from pex.records.reader import read_collection
@@ -23,7 +23,7 @@ EDGES = [NONE, 0, 1, 2**16 - 1, 2**16, 2**32 - 1, 2**32, 2**63 - 1]
 
 def made_up(seed, count):
     random = np.random.default_rng(seed)
-    figures = {name: random.choice(EDGES[: random.integers(1, 9)], count) for name in COLUMNS[3:]}
+    figures = {name: random.choice(EDGES[: random.integers(1, 9)], count) for name in FIGURES[2:]}
     gaps = random.choice(EDGES[1:7], count)
     figures |= {"time_ns": gaps.cumsum(), "stack": 0, "object": random.integers(NONE, 2, count)}
     return Events.of(count, kind=random.choice(list(EventKind), count), **figures)
@@ -44,7 +44,7 @@ def test_round_trip(tmp_path_factory, seed, count):
     assert (trace.kinds, trace.wraps, trace.objects) == ([EventKind.CALL], True, ["/tmp/\udcff", "tcp [::1]:80"])
     for batches in (list(trace.batches()), list(trace.batches_from_end())[::-1]):
         again = Events.joined(batches)
-        assert all(np.array_equal(getattr(again, name), getattr(events, name)) for name in COLUMNS)
+        assert all(np.array_equal(getattr(again, name), getattr(events, name)) for name in vars(events))
 
 
 def test_a_cut_file_keeps_its_first_events(tmp_path):

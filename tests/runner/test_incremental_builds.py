@@ -101,7 +101,8 @@ def test_finished_blocks_are_decoded_once(start, puppet, kinds):
         puppet("call_f(3000), in_child(2), time.sleep(0.01)")
         incremental, scratch = build_both()
         decoded.append(incremental["blocks"])
-    assert max(decoded[2:]) < 1.5 * decoded[1]
+    one_round = scratch["blocks"] / len(decoded)
+    assert max(decoded[1:]) < 1.5 * one_round
     assert decoded[-1] < scratch["blocks"] / 3
 
 

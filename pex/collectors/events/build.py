@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from dataclasses import fields
 from itertools import chain
 
 import numpy as np
 
-from pex.abi.pool import Outsider
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.events import unwritten
 from pex.collectors.events.availability import beyond_kernel, no_events, read_gaps
-from pex.collectors.events.causes import FROM_KERNEL, Causes
+from pex.collectors.events.causes import Causes
 from pex.collectors.events.config import JOBS, needs_kernel_events, wanted_kinds
-from pex.collectors.events.decode import read_words
+from pex.collectors.events.decode import RawEvents, read_words
 from pex.collectors.events.kernel_jobs import KernelJobs
 from pex.collectors.events.pool import Pool, read_pool
 from pex.collectors.events.sample_stacks import SampleStacks
 from pex.collectors.events.settled import BlockCounts, Settled, Unsettled, guesses_before
 from pex.collectors.events.sources import Sources
-from pex.collectors.events.stacks import StackMaker
 from pex.collectors.events.warnings import add_trace_warnings
 from pex.model.columns import NONE, Column
-from pex.model.events.batch import Events
+from pex.model.events.batch import EventColumns, Events
 from pex.model.events.kinds import ENTRIES, EventKind
 from pex.model.events.packs import packed
 from pex.model.events.trace import Trace
@@ -56,11 +55,11 @@ def _add_trace(builder: CollectionBuilder, kernel_jobs: dict[int, int], since: S
         except OSError:
             collection.warnings.append(f"The events of user {site.uid} are missing: a job took their file away.")
             collection.complete = False
-    earlier, threads, symbols = since.load() or Settled(), len(collection.threads), len(collection.symbols)
+    earlier, threads = since.load() or Settled(), len(collection.threads)
     try:
         _Merger(builder, pools, kernel_jobs, earlier).add_trace(since)
     except Unsettled:
-        del collection.threads[threads:], collection.symbols[symbols:]
+        del collection.threads[threads:]
         _Merger(builder, pools, kernel_jobs, Settled(earlier.read_at)).add_trace(since)
     collection.warnings += read_gaps(session)
     add_trace_warnings(collection, session, pools)
@@ -77,21 +76,20 @@ class _Merger:
         self._definition, self._timeline = builder.session.definition, builder.timeline
         self._pools, self._earlier, self._next = pools, earlier, Settled(builder.now)
         self.sources = Sources(builder, kernel, [pool.site for pool in pools])
-        self.stacks = StackMaker(collection.symbols)
-        self._samples = SampleStacks(builder, self.stacks)
         self.objects = earlier.objects
         self._source_of_block = [self.sources.of_blocks(pool) for pool in pools]
-        earlier.restore_stacks(self.stacks, self.sources)
+        self.stacks = self._next.stacks = earlier.resumed_stacks(self.sources)
+        self._samples = SampleStacks(builder, self.stacks)
         unwritten.mark_last_stacks(builder.session.sites(), processes, self.sources, self.stacks)
         self._causes = Causes(collection, self._definition, self._timeline, self.stacks, self.objects)
 
     def add_trace(self, since: Since) -> None:
         trace = self._collection.trace = Trace(wanted_kinds(self._definition), self._definition.wrap)
-        held, made, following = Events.joined(list(self._unwritten())), self._earlier, self._next
+        held, made, following = RawEvents.joined(list(self._unwritten())), self._earlier, self._next
         self._resume(held, settles=bool(since))
-        stretches, later = self._stretches(held.take(held.time_ns >= made.horizon) if made.horizon else held), []
+        stretches, later = self._stretches(held.take(held.tick >= made.horizon) if made.horizon else held), []
         for events in stretches if following.horizon else ():
-            cut = int(np.searchsorted(events.time_ns, following.horizon))
+            cut = int(np.searchsorted(events.tick, following.horizon))
             self._pack(events.take(slice(cut)), trace)
             if cut < len(events):
                 later.append(events.take(slice(cut, None)))
@@ -100,13 +98,13 @@ class _Merger:
         following.marks, following.statuses = self._causes.marks, dict(self._causes.statuses)
         for events in chain(later, stretches):
             self._pack(events, trace)
-        trace.packs, trace.stacks, trace.objects = made.packs, self.stacks.table(), list(self.objects)
+        trace.packs, trace.objects = made.packs, list(self.objects)
+        trace.stacks = self.stacks.table(self._collection.symbols)
         self._collection.lost = figure(self._collection.lost + made.lost)
-        if following.horizon:
-            following.note_stacks(self.stacks, self._collection, self._processes)
+        following.note_threads(self._collection, self._processes)
         since.save(following if following.horizon else None)
 
-    def _resume(self, held: Events, *, settles: bool) -> None:
+    def _resume(self, held: RawEvents, *, settles: bool) -> None:
         """Checks what the settled part was made from, and chooses the next horizon, or 0 to settle nothing."""
         earlier, following, causes = self._earlier, self._next, self._causes
         stays = self.stacks.stays.values() if needs_kernel_events(self._definition) else ()
@@ -125,21 +123,27 @@ class _Merger:
         headers = [pool.header for pool in self._pools]
         if settles and not any(header.wraps and header.taken > header.block_count for header in headers):
             # A wait that has lasted since the previous read is expected to go on. A full pool's losses keep growing.
-            recent = min([following.read_at, *(guess[0] for guess in guesses if guess[0] >= earlier.read_at)])
+            new_waits = (tick for tick, stack, *_ in guesses if tick >= earlier.read_at and not self._has_ended(stack))
+            recent = min([following.read_at, *new_waits])
             recent -= round(_SETTLING_NS * self._timeline.ticks_per_ns)
             horizon = max(min([recent, *(header.full_at for header in headers if header.full_at)]), earlier.horizon)
             following.horizon = horizon if horizon > self._timeline.began else 0
             following.guesses = [guess for guess in guesses if guess[0] < following.horizon]
 
-    def _pack(self, events: Events, trace: Trace) -> None:
+    def _has_ended(self, stack: int) -> bool:
+        """Whether the stack's job has ended, and so can overrule no guess."""
+        thread = self.stacks.threads[stack]
+        return thread != NONE and self._collection.jobs[self._collection.threads[thread].job].ended
+
+    def _pack(self, events: RawEvents, trace: Trace) -> None:
         made, unwanted = self._earlier, [kind for kind in ENTRIES if kind not in trace.kinds]
         events = self._causes.applied_to(events) if needs_kernel_events(self._definition) else events
-        made.durations.add_to(events, self.stacks.threads)
-        events = _in_nanoseconds(events.take(~events.are(*unwanted)) if unwanted else events, self._timeline)
+        made.durations.add_to(events, np.array(self.stacks.threads))
+        events = events.take(~events.are(*unwanted)) if unwanted else events
         made.lost = figure(made.lost + sum(events.value[events.kind == EventKind.LOST].tolist()))
-        made.packs += packed(events)
+        made.packs += packed(_in_nanoseconds(events, self._timeline))
 
-    def _stretches(self, held: Events) -> Iterator[Events]:
+    def _stretches(self, held: RawEvents) -> Iterator[RawEvents]:
         unread = [self._next.blocks[pool.site.uid].unread for pool in self._pools]
         entries = [
             np.stack([pool.field("earliest")[blocks], np.full(len(blocks), number), blocks])
@@ -151,34 +155,30 @@ class _Merger:
         for start in tracked(range(0, len(block) + 1, _BLOCKS_AT_ONCE), "Putting events in order"):
             stop = start + _BLOCKS_AT_ONCE
             pools, blocks = pool[start:stop], block[start:stop]
-            held = Events.joined([held, *(self._read(each, blocks[pools == each]) for each in set(pools.tolist()))])
-            np.clip(held.time_ns, reached, now, out=held.time_ns)
-            order = np.argsort(held.time_ns, kind="stable")
-            ready = np.searchsorted(held.time_ns[order], earliest[stop] if stop < len(block) else _NEVER)
+            held = RawEvents.joined([held, *(self._read(each, blocks[pools == each]) for each in set(pools.tolist()))])
+            np.clip(held.tick, reached, now, out=held.tick)
+            order = np.argsort(held.tick, kind="stable")
+            ready = np.searchsorted(held.tick[order], earliest[stop] if stop < len(block) else _NEVER)
             events, held = held.take(order[:ready]), held.take(order[ready:])
             if len(events):
-                reached = int(events.time_ns[-1])
+                reached = int(events.tick[-1])
                 yield events
 
-    def _read(self, pool: int, blocks: Column) -> Events:
+    def _read(self, pool: int, blocks: Column) -> RawEvents:
         written = read_words(self._pools[pool].blocks[blocks], self.objects)
-        events, cells = written.events, written.events.stack
+        events, cells = written.events, written.cell
         events.stack = self.stacks.of_events(written, self.sources.all, self._source_of_block[pool][blocks])
-        header = self._pools[pool].blocks["header"]
-        is_kernels = (header["is_from_outside"][blocks] > 0) & (header["area"][blocks] == Outsider.FROM_KERNEL)
-        if is_kernels.any():
-            events.bytes[is_kernels[written.block]] = FROM_KERNEL
         if len(samples := np.flatnonzero(events.kind == EventKind.SAMPLE)):
             events.stack[samples] = self._samples.of_nodes(cells[samples])
         if self._next.horizon or self._earlier.horizon:
-            was_early, is_early = (np.maximum(events.time_ns, 0) < each.horizon for each in (self._earlier, self._next))
+            was_early, is_early = (np.maximum(events.tick, 0) < each.horizon for each in (self._earlier, self._next))
             self._next.blocks[self._pools[pool].site.uid].count(blocks, written.block, was_early, is_early)
             early = samples[is_early[samples]]
             self._next.samples.update(zip(cells[early].tolist(), events.stack[early].tolist(), strict=True))
             events = events.take(~was_early) if was_early.any() else events
         return events.take(events.stack != NONE) if len(samples) else events
 
-    def _unwritten(self) -> Iterator[Events]:
+    def _unwritten(self) -> Iterator[RawEvents]:
         strikes: list[unwritten.Strike] = []
         for pool, source in zip(self._pools, self._source_of_block, strict=True):
             yield from unwritten.losses(pool, source, self.sources, self.stacks)
@@ -189,9 +189,10 @@ class _Merger:
         )
 
 
-def _in_nanoseconds(events: Events, timeline: Timeline) -> Events:
-    scale = 1 / timeline.ticks_per_ns
-    events.time_ns = ((events.time_ns - timeline.began) * scale).astype(np.int64)
-    took = np.minimum(events.duration_ns, _NEVER >> 4)
-    events.duration_ns = np.where(took < 0, NONE, (took * scale).astype(np.int64))
-    return events
+def _in_nanoseconds(events: RawEvents, timeline: Timeline) -> Events:
+    scale, took = 1 / timeline.ticks_per_ns, np.minimum(events.ticks_taken, _NEVER >> 4)
+    return Events(
+        **{each.name: getattr(events, each.name) for each in fields(EventColumns)},
+        time_ns=((events.tick - timeline.began) * scale).astype(np.int64),
+        duration_ns=np.where(took < 0, NONE, (took * scale).astype(np.int64)),
+    )

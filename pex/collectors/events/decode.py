@@ -1,4 +1,4 @@
-"""From the words of some blocks to events, still in ticks and with cells for stacks."""
+"""From the words of some blocks to events, still in ticks and with no stacks."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,21 +17,33 @@ from pex.abi.pool import (
     SLOT_BITS,
     SLOT_SHIFT,
     MetaKind,
+    Outsider,
 )
-from pex.model.columns import NONE, Column
-from pex.model.events.batch import Events
+from pex.model.columns import NONE, Column, Mask
+from pex.model.events.batch import EventColumns
 from pex.model.events.kinds import EventKind
 from pex.process.untrusted import text
 
-UNPAIRED = -2
-"""As a duration: the exit from a call whose entry was not seen."""
 _HEAD = np.int64(-(2**63))
 
 
 @dataclass
+class RawEvents(EventColumns):
+    """Events on the session's clock, with the agent's marks among them."""
+
+    tick: Column
+    ticks_taken: Column
+    is_unpaired: Mask
+    """An exit from a call whose entry was not seen."""
+    is_from_kernel: Mask
+    """The kernel event reader wrote it, and did not know its stack."""
+
+
+@dataclass
 class Written:
-    events: Events
-    """The events, with ticks for times and durations, and cells for stacks."""
+    events: RawEvents
+    cell: Column
+    """Each event's stack in its job's data area. A sample's is a node of the sampler's store."""
     block: Column
     """The index of each event's block among those given."""
     folded: Column
@@ -42,7 +54,8 @@ class Written:
 
 def read_words(blocks: NDArray[Any], objects: dict[str, int]) -> Written:
     """Texts are numbered in `objects`."""
-    lengths = np.minimum(blocks["header"]["words"], BLOCK_WORDS).astype(np.int64)
+    headers = blocks["header"]
+    lengths = np.minimum(headers["words"], BLOCK_WORDS).astype(np.int64)
     blocks["words"][:, 0] |= _HEAD
     words = blocks["words"][np.arange(BLOCK_WORDS) < lengths[:, None]]
     at = np.flatnonzero(words < 0)
@@ -55,11 +68,12 @@ def read_words(blocks: NDArray[Any], objects: dict[str, int]) -> Written:
     long_gaps = np.flatnonzero((kind == MetaKind.META_TIME) & (size == 1))
     gap[long_gaps] = words[at[long_gaps] + 1]
     elapsed = np.append(0, np.cumsum(gap))
-    time = elapsed[1:] + (blocks["header"]["began"].astype(np.int64) - elapsed[first])[block]
+    time = elapsed[1:] + (headers["began"].astype(np.int64) - elapsed[first])[block]
 
-    records = Events.of(len(at), time_ns=time, kind=kind, stack=cell)
+    is_kernels = (headers["is_from_outside"] > 0) & (headers["area"] == Outsider.FROM_KERNEL)
+    is_unpaired = heads & 1 << FLAG_SHIFT != 0
+    records = RawEvents.of(len(at), tick=time, kind=kind, is_unpaired=is_unpaired, is_from_kernel=is_kernels[block])
     _add_figures(records, words, at, size)
-    records.duration_ns[np.flatnonzero(heads & 1 << FLAG_SHIFT)] = UNPAIRED
     if (kind == MetaKind.META_TEXT).any():
         records.object = _objects(words, at, size, kind, objects)
 
@@ -67,12 +81,12 @@ def read_words(blocks: NDArray[Any], objects: dict[str, int]) -> Written:
     folds = np.flatnonzero((kind[:-1] == MetaKind.META_FOLD) & (size[:-1] == 1) & is_event[1:])
     anchor, height = cell[folds], np.minimum(words[at[folds] + 1], 2**31)
     if is_event.all():
-        return Written(records, block, folds, anchor, height)
+        return Written(records, cell, block, folds, anchor, height)
     kept = np.flatnonzero(is_event)
-    return Written(records.take(kept), block[kept], np.searchsorted(kept, folds + 1), anchor, height)
+    return Written(records.take(kept), cell[kept], block[kept], np.searchsorted(kept, folds + 1), anchor, height)
 
 
-def _add_figures(records: Events, words: Column, at: Column, size: Column) -> None:
+def _add_figures(records: RawEvents, words: Column, at: Column, size: Column) -> None:
     short, long = np.flatnonzero(size == 1), np.flatnonzero(size == 4)
     word = words[at[short] + 1]
     address = word & (1 << ADDRESS_BITS) - 1
@@ -80,9 +94,9 @@ def _add_figures(records: Events, words: Column, at: Column, size: Column) -> No
     records.bytes[short] = (word >> ADDRESS_BITS) - 1
     address = words[at[long] + 1]
     records.address[long] = np.where(address, address, NONE)
-    for index, column in enumerate((records.bytes, records.duration_ns, records.value), 2):
+    for index, column in enumerate((records.bytes, records.ticks_taken, records.value), 2):
         column[long] = words[at[long] + index] - 1
-    records.time_ns[long] -= np.maximum(records.duration_ns[long], 0)
+    records.tick[long] -= np.maximum(records.ticks_taken[long], 0)
 
 
 def _objects(words: Column, at: Column, size: Column, kind: Column, objects: dict[str, int]) -> Column:

@@ -8,20 +8,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pex.collectors.events.decode import RawEvents
 from pex.collectors.events.durations import Durations
 from pex.collectors.events.pool import Pool
 from pex.collectors.events.sources import Sources
 from pex.collectors.events.stacks import StackMaker
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column
-from pex.model.events.batch import COLUMNS, Events
+from pex.model.columns import Column, Mask
 from pex.model.events.packs import Pack
-from pex.model.symbol import Symbol
 from pex.session.process_table import JobKey, ProcessEntry
 
-Mask = NDArray[np.bool_]
 _BLOCK = np.dtype([(name, np.int64) for name in ("sequence", "words", "early", "events")])
 
 
@@ -59,10 +56,9 @@ class Settled:
     packs: list[Pack] = field(default_factory=list)
     lost: int = 0
     durations: Durations = field(default_factory=Durations)
-    marks: Events = field(default_factory=lambda: Events.of(0))
+    marks: RawEvents = field(default_factory=lambda: RawEvents.of(0))
     objects: dict[str, int] = field(default_factory=dict)
-    stacks: list[tuple[int, int, Symbol | None, int]] = field(default_factory=list)
-    """The rows that the packs refer to: thread, parent, symbol and height."""
+    stacks: StackMaker = field(default_factory=StackMaker)
     threads: dict[int, tuple[JobKey, int | None, str]] = field(default_factory=dict)
     """By the numbers in `stacks`, which are others in a later collection: job, tid and name."""
 
@@ -75,25 +71,24 @@ class Settled:
     guesses: list[tuple[int, ...]] = field(default_factory=list)
     """See `guesses_before`."""
 
-    def note_stacks(self, stacks: StackMaker, collection: Collection, processes: Sequence[ProcessEntry]) -> None:
-        symbols = [*collection.symbols, None]
-        self.stacks = [(thread, parent, symbols[symbol], height) for symbol, thread, parent, height in stacks.rows()]
-        for number in set(stacks.threads) - {NONE}:
-            process = processes[(thread := collection.threads[number]).job]
-            self.threads[number] = process.key, thread.tid, thread.name
+    def note_threads(self, collection: Collection, processes: Sequence[ProcessEntry]) -> None:
+        for number in sorted(self.stacks.thread_numbers()):
+            thread = collection.threads[number]
+            self.threads[number] = processes[thread.job].key, thread.tid, thread.name
 
-    def restore_stacks(self, stacks: StackMaker, sources: Sources) -> None:
-        """Makes the same rows again, with this collection's threads and symbols."""
+    def resumed_stacks(self, sources: Sources) -> StackMaker:
+        """The same rows, with this collection's threads."""
         if any(job not in sources.jobs for job, _, _ in self.threads.values()):
             raise Unsettled
         threads = {old: sources.thread(sources.jobs[job], tid, name) for old, (job, tid, name) in self.threads.items()}
-        for row, (thread, parent, symbol, height) in enumerate(self.stacks):
-            below = stacks.empty(threads.get(thread, NONE)) if parent == NONE else parent
-            if (stacks.on(below, symbol, height) if symbol else below) != row:
-                raise Unsettled
+        if len(set(threads.values())) < len(threads):
+            raise Unsettled
+        self.stacks.resume(threads)
+        return self.stacks
 
 
-def guesses_before(tick: int, unwritten: Events, stays: Iterable[tuple[int, int]]) -> list[tuple[int, ...]]:
-    """What a thread may yet overrule, each with its tick first: unwritten events, and its stay at its last hook."""
-    events = zip(*(getattr(unwritten, name).tolist() for name in COLUMNS), strict=True)
+def guesses_before(tick: int, unwritten: RawEvents, stays: Iterable[tuple[int, int]]) -> list[tuple[int, ...]]:
+    """What a thread may yet overrule: unwritten events, and its stay at its last hook. Tick and stack come first."""
+    columns = unwritten.tick, unwritten.stack, *vars(unwritten).values()
+    events = zip(*(column.tolist() for column in columns), strict=True)
     return sorted(guess for guess in (*events, *stays) if guess[0] < tick)

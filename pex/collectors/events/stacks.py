@@ -1,6 +1,9 @@
 """A trace's call stacks, made from the paths in its jobs' data areas as events turn out to need them."""
 
+from array import array
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import repeat
 
 import numpy as np
 
@@ -19,13 +22,17 @@ class Paths:
 
     def __init__(self, area: Areas) -> None:
         self.area = area
-        paths, tallies = area.paths, area.tallies["node"]
-        cells = area.cells(ChunkKind.PATHS)
-        is_below = (area.rows(ChunkKind.PATHS, paths["parent"]) != NONE) & (paths["parent"] < cells)
-        links = zip(paths["parent"][is_below].tolist(), paths["procedure"][is_below].tolist(), strict=True)
-        self.above = dict(zip(cells[is_below].tolist(), links, strict=True))
-        """By cell: the parent's cell and the procedure's number. A thread's root is not here."""
-        self.tallied = dict(zip(area.cells(ChunkKind.TALLIES).tolist(), tallies["procedure"].tolist(), strict=True))
+        paths, cells = area.paths, area.cells(ChunkKind.PATHS)
+        has_parent = (area.rows(ChunkKind.PATHS, paths["parent"]) != NONE) & (paths["parent"] < cells)
+        self._parent, self._procedure = np.zeros((2, cells.max(initial=0) + 1), np.uint32)
+        self._parent[cells], self._procedure[cells] = paths["parent"] * has_parent, paths["procedure"]
+        procedures = area.tallies["node"]["procedure"].tolist()
+        self.tallied = dict(zip(area.cells(ChunkKind.TALLIES).tolist(), procedures, strict=True))
+
+    def link(self, cell: int) -> tuple[int, Symbol] | None:
+        """The parent's cell and the procedure of a path. None for a thread's root, and for any other cell."""
+        parent = self._parent.item(cell) if cell < len(self._parent) else 0
+        return (parent, self.symbol(self._procedure.item(cell))) if parent else None
 
     def symbol(self, procedure: int) -> Symbol:
         return self.area.names.symbol(procedure)
@@ -42,52 +49,63 @@ class Source:
 
 
 class StackMaker:
-    def __init__(self, symbols: list[Symbol]) -> None:
-        """Adds to `symbols` those that it lacks."""
-        self._symbols = symbols
-        self._symbol_numbers = {symbol: number for number, symbol in enumerate(symbols)}
-        self._rows: dict[tuple[int, int, int, int], int] = {}
-        self.heights: list[int] = []
-        self.threads: list[int] = []
+    """The maker numbers its own symbols and keeps plain arrays, so that a later read can go on with it at once."""
+
+    def __init__(self) -> None:
+        self._symbols: dict[Symbol, int] = {}
+        self._empty: dict[int, int] = {}
+        """Each thread's empty stack."""
+        self._rows: dict[int, int] = {}
+        """Every other stack, by the one below it, its height and its symbol, as one number."""
+        self._locations, self._parents, self.heights, self.threads = (array("q") for _ in range(4))
         self.last: set[int] = set()
         self.stays: dict[int, tuple[int, int]] = {}
         """By thread: the tick of its last hook, and its stack from then on."""
 
-    def __len__(self) -> int:
-        return len(self._rows)
+    def thread_numbers(self) -> set[int]:
+        return self._empty.keys() - {NONE}
 
-    def rows(self) -> list[tuple[int, int, int, int]]:
-        """The symbol, thread, parent and height of each."""
-        return list(self._rows)
+    def resume(self, threads: Mapping[int, int]) -> None:
+        """Goes on in a later collection, where each of `thread_numbers` has a new number."""
+        self._empty = {threads.get(old, NONE): row for old, row in self._empty.items()}
+        self.threads = array("q", map(threads.get, self.threads, repeat(NONE)))
+        self.last, self.stays = set(), {}
 
-    def table(self) -> StackTable:
-        symbol, thread, parent, height = np.array(self.rows(), np.int64).reshape(-1, 4).T
-        is_last = np.zeros(len(self), np.int64)
+    def table(self, symbols: list[Symbol]) -> StackTable:
+        """Adds to `symbols` those that it lacks."""
+        known = set(symbols)
+        symbols += (symbol for symbol in self._symbols if symbol not in known)
+        numbers = {symbol: number for number, symbol in enumerate(symbols)}
+        location = np.array([*(numbers[symbol] for symbol in self._symbols), NONE])[np.array(self._locations)]
+        is_last = np.zeros(len(location), np.int64)
         is_last[list(self.last)] = 1
-        return StackTable(symbol, thread, parent, labels={HEIGHT.name: height, IS_LAST.name: is_last})
+        labels = {HEIGHT.name: np.array(self.heights), IS_LAST.name: is_last}
+        return StackTable(location, np.array(self.threads), np.array(self._parents), labels=labels)
 
     def empty(self, thread: int) -> int:
-        return self._row(NONE, thread, NONE, 0)
+        if thread not in self._empty:
+            self._empty[thread] = self._add(NONE, thread, NONE, 0)
+        return self._empty[thread]
 
     def on(self, below: int, symbol: Symbol, height: int = 0) -> int:
         """One procedure higher, unless a height is given."""
-        if (number := self._symbol_numbers.get(symbol)) is None:
-            number = self._symbol_numbers[symbol] = len(self._symbols)
-            self._symbols.append(symbol)
-        lower = self.heights[below]
-        return self._row(number, self.threads[below], below if lower else NONE, height or lower + 1)
+        number, lower = self._symbols.setdefault(symbol, len(self._symbols)), self.heights[below]
+        height = height or lower + 1
+        if (key := below << 64 | height << 32 | number) not in self._rows:
+            self._rows[key] = self._add(number, self.threads[below], below if lower else NONE, height)
+        return self._rows[key]
 
-    def _row(self, symbol: int, thread: int, parent: int, height: int) -> int:
-        row = self._rows.setdefault((symbol, thread, parent, height), len(self._rows))
-        if row == len(self.threads):
-            self.threads.append(thread)
-            self.heights.append(height)
-        return row
+    def _add(self, symbol: int, thread: int, parent: int, height: int) -> int:
+        self._locations.append(symbol)
+        self.threads.append(thread)
+        self._parents.append(parent)
+        self.heights.append(height)
+        return len(self.threads) - 1
 
     def of_cell(self, source: Source, cell: int) -> int:
         line = []
-        while cell not in source.rows and source.paths and (link := source.paths.above.get(cell)):
-            line.append((cell, source.paths.symbol(link[1])))
+        while cell not in source.rows and source.paths and (link := source.paths.link(cell)):
+            line.append((cell, link[1]))
             cell = link[0]
         row = source.rows[cell] if cell in source.rows else self.empty(source.thread)
         for cell, symbol in reversed(line):
@@ -111,7 +129,7 @@ class StackMaker:
             self.stays[source.thread] = min(record.last, 2**62), row
 
     def of_events(self, written: Written, sources: list[Source], source_of_block: Column) -> Column:
-        keys = source_of_block[written.block] << CELL_BITS | written.events.stack
+        keys = source_of_block[written.block] << CELL_BITS | written.cell
         distinct, inverse = np.unique(keys, return_inverse=True)
         found = [self.of_cell(sources[key >> CELL_BITS], key & (1 << CELL_BITS) - 1) for key in distinct.tolist()]
         rows = np.array(found, np.int64)[inverse]

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pex.collectors.events.decode import RawEvents
 from pex.collectors.events.pool import Pool
 from pex.collectors.events.sources import AGENTS_THREAD, Sources
 from pex.collectors.events.stacks import StackMaker
 from pex.collectors.wording import signal_name
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
-from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
 from pex.model.job import UNKNOWN_THREAD
 from pex.process.untrusted import text
@@ -24,7 +24,7 @@ _IN_HANDLER = 128
 _OPERATIONS = frozenset(EventKind) - {EventKind.LOST, EventKind.SIGNAL}
 
 
-def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> Iterator[Events]:
+def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> Iterator[RawEvents]:
     """Each block says how many events its thread had before it, and so how many are missing."""
     used = np.flatnonzero(source != NONE)
     used = used[np.lexsort((pool.field("sequence")[used], pool.field("chain")[used]))]
@@ -35,23 +35,23 @@ def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> 
     for count, time in ((missing, pool.field("earliest")[used] - 1), (lost, pool.field("lost_since")[used])):
         rows = np.flatnonzero(count)
         stack = [stacks.empty(sources.all[number].thread) for number in source[used[rows]].tolist()]
-        yield Events.of(len(rows), kind=EventKind.LOST, time_ns=time[rows], stack=stack, value=count[rows])
+        yield RawEvents.of(len(rows), kind=EventKind.LOST, tick=time[rows], stack=stack, value=count[rows])
     if (rest := min(pool.header.unattributed, _MOST_LOST) - sum(missing.tolist())) > 0:
         when = 0 if pool.header.wraps else min(pool.header.full_at, 2**62)
-        yield Events.of(1, kind=EventKind.LOST, time_ns=when, stack=stacks.empty(NONE), value=rest)
+        yield RawEvents.of(1, kind=EventKind.LOST, tick=when, stack=stacks.empty(NONE), value=rest)
 
 
 def unfinished(
     pool: Pool, source: Column, sources: Sources, stacks: StackMaker, objects: dict[str, int]
-) -> Iterator[Events]:
+) -> Iterator[RawEvents]:
     for block in np.flatnonzero(pool.blocks["header"]["pending"]["kind"].any(axis=1) & (source != NONE)).tolist():
         for pending in pool.block_header(block).pending:
             if pending.kind in _OPERATIONS:
                 name = text(pending.object)
-                yield Events.of(
+                yield RawEvents.of(
                     1,
                     kind=pending.kind,
-                    time_ns=min(pending.since, 2**62),
+                    tick=min(pending.since, 2**62),
                     stack=stacks.of_cell(sources.all[source[block]], pending.cell),
                     address=pending.address % 2**63 or NONE,
                     object=objects.setdefault(name, len(objects)) if name else NONE,
@@ -101,7 +101,7 @@ def exit_signals(
     sources: Sources,
     stacks: StackMaker,
     objects: dict[str, int],
-) -> Iterator[Events]:
+) -> Iterator[RawEvents]:
     """A signal that no thread was seen to take has no thread and no stack, unless the job had only one.
 
     The kernel tells nobody which thread had a fault that it was blocking.
@@ -119,10 +119,10 @@ def exit_signals(
             if thread is None:
                 thread = sources.thread(number, None, UNKNOWN_THREAD)
             last = [row for row in stacks.last if stacks.threads[row] == thread]
-            yield Events.of(
+            yield RawEvents.of(
                 1,
                 kind=EventKind.SIGNAL,
-                time_ns=min(process.ended_tick, 2**62),
+                tick=min(process.ended_tick, 2**62),
                 stack=last[0] if len(last) == 1 else stacks.empty(thread),
                 object=objects.setdefault(signal_name(job.signal), len(objects)),
                 value=job.signal,

@@ -5,7 +5,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from pex.model.columns import NONE
-from pex.model.events.batch import COLUMNS
 from pex.model.events.kinds import EventKind
 from pex.records.reader import read_collection
 
@@ -27,8 +26,9 @@ class Traced:
         stacks, threads = self.trace.stacks, self.collection.threads
         named, events = {}, []
         for batch in self.trace.batches():
-            for cells in zip(*(getattr(batch, name).tolist() for name in COLUMNS), strict=True):
-                event = SimpleNamespace(**{n: None if c == NONE else c for n, c in zip(COLUMNS, cells, strict=True)})
+            columns = vars(batch)
+            for cells in zip(*(column.tolist() for column in columns.values()), strict=True):
+                event = SimpleNamespace(**{n: None if c == NONE else c for n, c in zip(columns, cells, strict=True)})
                 row = event.stack
                 thread = None if stacks.thread[row] == NONE else threads[stacks.thread[row]]
                 event.event = EventKind(event.kind).name.lower()
