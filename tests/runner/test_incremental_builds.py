@@ -8,7 +8,9 @@ import psutil
 import pytest
 
 from pex.abi.session import JournalKind
+from pex.collectors.calls import reader as calls_reader
 from pex.collectors.events import build as event_build
+from pex.collectors.syscalls.slots import Slots
 from pex.library import Library
 from pex.process.observation import Meter, Observation
 from pex.runner import lifecycle
@@ -26,7 +28,7 @@ from tests.runner.test_quick_jobs import entry
 
 @pytest.fixture
 def work(monkeypatch):
-    """Counts the journal entries that are replayed, the blocks that are decoded and the images that are symbolized."""
+    """Counts the journal entries, data areas, slots and blocks that are decoded, and the images that are symbolized."""
     done = Counter()
 
     def count(owner, function, name, amount=lambda *_: 1):
@@ -40,6 +42,8 @@ def work(monkeypatch):
 
     count(process_table._Replay, "_take", "entries")
     count(event_build, "read_words", "blocks", lambda blocks, _: len(blocks))
+    count(calls_reader, "Areas", "areas", lambda copies, _: len(copies))
+    count(Slots, "_stack_of", "slots")
     count(images, "symbolize_despite_damage", "images")
     monkeypatch.setattr(event_build, "_SETTLING_NS", 2_000_000)
     return done
@@ -76,11 +80,43 @@ def start(pex, puppet, work, monkeypatch):
 
 
 def contents(traced):
-    """A trace's stacks may be numbered otherwise. Any other collection is the same byte for byte."""
+    """Stacks may be numbered otherwise in a trace, or with jobs kept apart. All else is the same byte for byte."""
+    collection = traced.collection
+    if collection.type == "*STATS" and not collection.merge_jobs:
+        return collection.jobs, collection.warnings, collection.overhead_removed_ns, call_paths(collection)
     if not traced.trace:
         return traced.path.read_bytes()
-    collection = traced.collection
     return traced.events, sorted(traced.last_stacks), collection.jobs, collection.warnings, collection.lost
+
+
+def call_paths(collection):
+    tree, threads, symbols = collection.tree, collection.threads, collection.symbols
+    return {
+        (threads[tree.thread[row]].tid, *(symbols[each] for each in tree.location[tree.path(row)])): {
+            name: int(column[row]) for name, column in tree.metrics.items()
+        }
+        for row in range(len(tree))
+    }
+
+
+def test_the_area_of_an_ended_job_is_decoded_once(start, puppet):
+    build_both = start(type="*STATS", dtaorg="*HIER", mrgjob="*NO")
+    for rounds in (1, 2, 3):
+        puppet("[in_child(3) for _ in range(4)]")
+        incremental, scratch = build_both()
+        assert (incremental["areas"], scratch["areas"]) == (1 + 4, 1 + 4 * rounds)
+
+
+def test_the_stack_of_a_system_call_is_decoded_once(pex, start, puppet):
+    pex.env["PEXPLORE_SVC"] = "agent"
+    build_both, decoded = start(type="*PROFILE", svc=True), 0
+    for _ in range(2):
+        puppet("in_child(3), os.getcwd()")
+        lifecycle.suspend(build_both.session)
+        incremental, scratch = build_both()
+        assert 0 < incremental["slots"] == scratch["slots"] - decoded
+        decoded = scratch["slots"]
+        lifecycle.resume(build_both.session)
 
 
 def test_ended_jobs_are_replayed_once(start, puppet):

@@ -45,4 +45,4 @@ class CallCollector(Collector):
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
         from pex.collectors.calls.reader import read_calls
 
-        read_calls(builder)
+        read_calls(builder, since)

@@ -15,6 +15,7 @@ from pex.collectors.counts import Counts, add_up
 from pex.process.untrusted import LARGEST_TOTAL
 from pex.runtimes.native.coverage import read_coverage
 from pex.session.process_table import JobKey, ProcessEntry
+from pex.session.since import Since
 from pex.session.site import Site, pid_of_area
 
 _BYTES_IN_BATCH = 16 << 20
@@ -29,8 +30,11 @@ class _Copied:
     copy: AreaCopy
 
 
-def read_calls(builder: CollectionBuilder) -> None:
-    reader, collection = _AreaReader(builder), builder.collection
+def read_calls(builder: CollectionBuilder, since: Since) -> None:
+    """A running job's counters can all change. An ended job's area is decoded once, and then retired or settled."""
+    reader, collection = _AreaReader(builder, since.load() or load_retired(builder.session)), builder.collection
+    if since and not collection.merge_jobs:
+        since.save(reader.settle())
     reader.add_evicted()
     reader.add_areas(reader.all_areas())
     counts = builder.counts = reader.total()
@@ -43,7 +47,7 @@ def read_calls(builder: CollectionBuilder) -> None:
 
 def retire_areas(builder: CollectionBuilder, in_use: Container[str]) -> None:
     """Merges the data areas of ended jobs into the retired statistics, and gives their storage back."""
-    reader, session = _AreaReader(builder), builder.session
+    reader, session = _AreaReader(builder, load_retired(builder.session)), builder.session
     if not (ended := [(site, name) for site, name in reader.ended_areas() if name not in in_use]):
         return
     reader.add_areas(ended)
@@ -57,20 +61,20 @@ def retire_areas(builder: CollectionBuilder, in_use: Container[str]) -> None:
 
 
 class _AreaReader:
-    """Adds data areas to the retired statistics. A job that only its area tells of is added to the process table."""
+    """Adds data areas to earlier statistics. A job that only its area tells of is added to the process table."""
 
-    def __init__(self, builder: CollectionBuilder) -> None:
+    def __init__(self, builder: CollectionBuilder, earlier: Counts) -> None:
         session, processes = builder.session, builder.processes
         self._definition, self._processes, self._scope = session.definition, processes, builder.scope
         self._timeline, self._now = builder.timeline, builder.now
         self._sites = {site.uid: site for site in session.sites()}
         self._by_key = {process.key: process for process in processes}
         self._running = {process.pid for process in processes if process.ended_tick is None}
-        self._parts = [load_retired(session)]
-        self._retired = {area.name for area in self._parts[0].areas}
-        self._room = LARGEST_TOTAL - self._parts[0].largest_total()
+        self._parts = [earlier]
+        self._added = {area.name for area in earlier.areas}
+        self._room = LARGEST_TOTAL - earlier.largest_total()
         self.damaged = 0
-        for area in self._parts[0].areas:
+        for area in earlier.areas:
             self._process_of(area.job)
 
     def all_areas(self) -> list[tuple[Site, str]]:
@@ -79,6 +83,13 @@ class _AreaReader:
     def ended_areas(self) -> list[tuple[Site, str]]:
         ended = {process.pid for process in self._processes} - self._running
         return [(site, name) for site, name in self.all_areas() if pid_of_area(name) in ended]
+
+    def settle(self) -> Counts:
+        """Adds the areas of ended jobs. One that is damaged is left for the next try, which counts it."""
+        self.add_areas(self.ended_areas())
+        settled, self.damaged = self.total(), 0
+        self._parts, self._added = [settled], {area.name for area in settled.areas}
+        return settled
 
     def add_evicted(self) -> None:
         """Evicted tallies are read before the areas: one that is evicted in between is then never counted twice."""
@@ -104,7 +115,7 @@ class _AreaReader:
         return add_up(self._parts, merge_jobs=self._definition.merge_jobs)
 
     def _copy(self, site: Site, file: str) -> _Copied | None:
-        if (name := f"{site.uid}/{file}") in self._retired:
+        if (name := f"{site.uid}/{file}") in self._added:
             return None
         try:
             copy = (copy_running_area if pid_of_area(file) in self._running else copy_area)(site, file)

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from pex.collectors.samples.locations import Locations
 from pex.collectors.samples.threads import MOST_THREADS_APART
 from pex.collectors.syscalls import by_agent, by_tracepoint
 from pex.collectors.syscalls.methods import STORE
-from pex.collectors.syscalls.tally import Entry, Tally
+from pex.collectors.syscalls.tally import Entry, Stack, Tally
 from pex.collectors.wording import subject
 from pex.definition.model import Definition
 from pex.model.collection import Collection
@@ -24,12 +25,14 @@ from pex.model.samples.profile import Profile, SystemCalls
 from pex.recorder.store import Store, StoredCode
 from pex.session.process_table import ProcessEntry
 from pex.session.selection_rules import selects_thread
+from pex.session.since import Since
 
 
-def read_system_calls(builder: CollectionBuilder) -> None:
-    session = builder.session
-    method = by_tracepoint if (session.memory / STORE).exists() else by_agent
-    tally = method.read_tally(session, builder.processes, builder.timeline)
+def read_system_calls(builder: CollectionBuilder, since: Since) -> None:
+    if (builder.session.memory / STORE).exists():
+        tally = by_tracepoint.read_tally(builder.session, builder.processes, builder.timeline)
+    else:
+        tally = by_agent.read_tally(builder.session, builder.processes, builder.timeline, since)
     builder.profile_steps.append(_SystemCallAdder(builder, tally).add_to)
 
 
@@ -45,21 +48,22 @@ class _SystemCallAdder:
         code_ids = [*range(FIRST_CODE), *_adopted(store, tally.codes)]
         location_numbers = {location: number for number, location in enumerate(profile.locations)}
         rows: dict[tuple[int, int, int], int] = {}
-        location_of: dict[tuple[int, int], int] = {}
         names: dict[str, int] = {}
-        calls = []
+        calls, first_row = [], len(profile.stacks)
+
+        @cache
+        def locations_of(stack: Stack) -> list[int]:
+            found = (locations.of(code_ids[code], position) for code, position in stack)
+            return [location_numbers.setdefault(location, len(location_numbers)) for location in found]
+
         for entry in tally.entries:
             thread = threads.count(self._job_numbers[entry.process], entry) if entry.process else NONE
             if thread is None:
                 continue
             row = NONE
-            for step in entry.stack:
-                if step not in location_of:
-                    location_of[step] = location_numbers.setdefault(
-                        locations.of(code_ids[step[0]], step[1]), len(location_numbers)
-                    )
-                row = rows.setdefault((location_of[step], thread, row), len(profile.stacks) + len(rows))
-            calls.append((names.setdefault(entry.name, len(names)), row, entry.count))
+            for location in locations_of(entry.stack):
+                row = rows.setdefault((location, thread, row), first_row + len(rows))
+            calls.append((names.setdefault(entry.name, len(names)), row, entry.calls))
 
         profile.locations = list(location_numbers)
         stacks = profile.stacks.extended(*np.array(list(rows), np.int64).reshape(-1, 3).T)
@@ -72,7 +76,7 @@ class _SystemCallAdder:
     def _add_job_totals(self, collection: Collection, entries: list[Entry]) -> None:
         totals = Counter[ProcessEntry | None]()
         for entry in entries:
-            totals[entry.process] += entry.count
+            totals[entry.process] += entry.calls
         for process, number in self._job_numbers.items():
             job = collection.jobs[number]
             if process in self._tally.counted or totals[process]:
@@ -115,7 +119,7 @@ class _Threads:
                 self._room[job] += 1
                 threads.append(Thread(job, tid, name))
         usage = threads[self._numbers[job, tid]].usage
-        usage[SVC_CALLS.name] = usage.get(SVC_CALLS.name, 0) + entry.count
+        usage[SVC_CALLS.name] = usage.get(SVC_CALLS.name, 0) + entry.calls
         return self._numbers[job, tid]
 
 

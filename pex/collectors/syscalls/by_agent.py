@@ -6,15 +6,17 @@ import stat
 from collections import Counter, defaultdict
 from contextlib import suppress
 
-from pex.abi.store import FIRST_CODE, CodeEntry, CodeKind
+from pex.abi.store import CodeEntry, CodeKind
 from pex.arch.current import syscalls
 from pex.collectors.syscalls import slots
 from pex.collectors.syscalls.methods import PRIVILEGE
-from pex.collectors.syscalls.tally import CUT, DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
+from pex.collectors.syscalls.tally import DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
 from pex.model.samples.profile import BY_HOOKS, LOWER_BOUNDS
+from pex.process.untrusted import figure
 from pex.recorder.store import StoredCode
 from pex.session.process_table import ProcessEntry
 from pex.session.session import Session
+from pex.session.since import Since
 from pex.session.timeline import Timeline
 
 _FAMILIES = {"read_calls": ("read-family", READS), "write_calls": ("write-family", WRITES)}
@@ -25,10 +27,11 @@ _WITHOUT_AGENT = (
 )
 
 
-def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeline) -> Tally:
-    found = slots.Slots()
+def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeline, since: Since) -> Tally:
+    decoded, found = since.load() or slots.Slots(), slots.Reading()
     with suppress(OSError), session.own_site.open(slots.FILE_NAME) as descriptor:
-        found = slots.read(descriptor)
+        found = decoded.read(descriptor)
+    since.save(decoded)
     method = BY_HOOKS if found.counting else "the kernel's totals of reads and writes"
     sentences = LOWER_BOUNDS, *[_HOOKS_MISS] * bool(found.counting), PRIVILEGE
     tally = Tally(method, exact=False, warnings=[" ".join(sentences)])
@@ -45,18 +48,13 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
 
         return min(by_pid[pid], key=distance, default=None)
 
-    numbers: dict[slots.MappedFile | slots.Function, int] = {}
-    for calls in found.calls:
-        owner = process_of(calls.pid, calls.tick)
-        for code in dict.fromkeys(code for code, _ in calls.frames if code not in numbers):
-            numbers[code] = FIRST_CODE + len(tally.codes)
-            seen_ns = int(session.plan.started * 1e9) + timeline.ns(calls.tick - timeline.began)
-            tally.codes.append((_as_sampled(code, seen_ns), owner))
-        frames = tuple((numbers[code], position) for code, position in reversed(calls.frames))
-        stack = frames if calls.is_whole else CUT + frames
-        tally.entries.append(
-            Entry(owner, calls.tid, "", syscalls.name_of(calls.number), stack if frames else NO_STACK, calls.count)
-        )
+    for code, (_, pid, tick) in decoded.codes.items():
+        seen_ns = int(session.plan.started * 1e9) + timeline.ns(tick - timeline.began)
+        tally.codes.append((_as_sampled(code, seen_ns), process_of(pid, tick)))
+    tally.entries = [
+        Entry(process_of(slot.pid, slot.ticks), slot.tid, "", syscalls.name_of(slot.number), stack, figure(slot.count))
+        for slot, stack in found.calls
+    ]
     tally.entries += [
         Entry(None, 0, "", syscalls.name_of(number), NO_STACK, count) for number, count in found.unattributed.items()
     ]
@@ -74,7 +72,7 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
     return tally
 
 
-def _as_sampled(code: slots.MappedFile | slots.Function, seen_ns: int) -> StoredCode:
+def _as_sampled(code: slots.Code, seen_ns: int) -> StoredCode:
     """The code as the sampler would store it. Native names are read only from the very file that was mapped."""
     if isinstance(code, slots.Function):
         entry = CodeEntry(kind=code.kind, descriptor=-1, line=code.first_line, seen_ns=seen_ns)
@@ -90,8 +88,8 @@ def _as_sampled(code: slots.MappedFile | slots.Function, seen_ns: int) -> Stored
 def _add_totals(tally: Tally, processes: list[ProcessEntry]) -> None:
     """Adds each thread's totals, as a job's take in its children. The agent may have counted some before an exec."""
     known = Counter[tuple[ProcessEntry | None, int, str]]()
-    for entry in tally.entries:
-        known[entry.process, entry.tid, entry.name] += entry.count
+    for entry in tally.entries if processes else ():
+        known[entry.process, entry.tid, entry.name] += entry.calls
     for process in processes:
         for tid, meter in process.observation.threads.items() if process.observation else ():
             totals = meter.counted(meter.totals)

@@ -115,7 +115,7 @@ def _add_usage(store: Store, process_of: list[ProcessEntry], tally: Tally) -> No
     for entry in tally.entries:
         if entry.process:
             reads, writes = entry.name in READS, entry.name in WRITES
-            add_usage(entry.process.io, {"sync_io": entry.count * reads, "async_io": entry.count * writes})
+            add_usage(entry.process.io, {"sync_io": entry.calls * reads, "async_io": entry.calls * writes})
 
 
 def _add_warnings(tally: Tally, session: Session, store: Store, *, is_alive: bool) -> None:

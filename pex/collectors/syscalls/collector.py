@@ -83,7 +83,7 @@ class SyscallCollector(RingCollector):
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
         from pex.collectors.syscalls.build import read_system_calls
 
-        read_system_calls(builder)
+        read_system_calls(builder, since)
 
 
 def _prepare_agent(session: Session) -> None:

@@ -3,13 +3,14 @@
 import ctypes
 import os
 import resource
+import struct
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from pex.abi.store import CodeKind
+from pex.abi.store import FIRST_CODE, CodeKind
 from pex.abi.syscall_slots import (
-    CALL_FRAMES,
     CALL_SLOT_SIZE,
     FIRST_CALL_SLOT,
     MOST_LINE_RUNS,
@@ -20,16 +21,18 @@ from pex.abi.syscall_slots import (
     MappingSlot,
     SlotKind,
 )
+from pex.collectors.syscalls.tally import CUT, NO_STACK, Stack
 from pex.process.untrusted import LARGEST_TOTAL, figure, read_structure, stored_bytes, text
 
 FILE_NAME = "calls"
 _HEADER_SIZE = FIRST_CALL_SLOT * CALL_SLOT_SIZE
 _LONGEST_TEXT = 16_384
+_FRAME = struct.Struct("II")
+"""A `call_frame`, which ctypes would take several times as long to read."""
 _FUNCTION_KINDS = set(CodeKind) - {CodeKind.MAPPED_FILE}
 
 
-@dataclass(frozen=True)
-class MappedFile:
+class MappedFile(NamedTuple):
     """An executable or a library."""
 
     path: str
@@ -54,26 +57,62 @@ class Function:
         return lines[run] if run < len(lines) else 0
 
 
-@dataclass(frozen=True)
-class Calls:
-    pid: int
-    tid: int
-    tick: int
-    number: int
-    count: int
-    frames: tuple[tuple[MappedFile | Function, int], ...]
-    """Innermost first, each with its address or its line."""
-    is_whole: bool
+Code = MappedFile | Function
 
 
 @dataclass
-class Slots:
-    calls: list[Calls] = field(default_factory=list)
+class Reading:
+    calls: list[tuple[CallSlot, Stack]] = field(default_factory=list)
     counting: list[tuple[int, int]] = field(default_factory=list)
     """The jobs that count their own calls: each pid, and the tick at which it began to."""
     unattributed: dict[int, int] = field(default_factory=dict)
     """The calls for which there was no slot, by number."""
     is_damaged: bool = False
+
+
+@dataclass
+class Slots:
+    """A slot's count is all that ever changes in it, so a later read decodes the stacks of new slots only."""
+
+    codes: dict[Code, tuple[int, int, int]] = field(default_factory=dict)
+    """The code on any stack: its id, and the pid and tick of the first call from it."""
+    _stacks: dict[int, Stack] = field(default_factory=dict)
+    """By slot."""
+    _distinct: dict[Stack, Stack] = field(default_factory=dict)
+    """Thousands of jobs may share one stack."""
+
+    def read(self, descriptor: int) -> Reading:
+        header = read_structure(CallsHeader, descriptor)
+        size = min(stored_bytes(descriptor), _HEADER_SIZE + header.slots_used * CALL_SLOT_SIZE)
+        data, named = os.pread(descriptor, size, 0), dict[int, Code]()
+        found = Reading(unattributed={number: figure(n) for number, n in enumerate(header.unattributed) if n})
+        index = FIRST_CALL_SLOT
+        while (offset := index * CALL_SLOT_SIZE) + CALL_SLOT_SIZE <= len(data):
+            slot = CallSlot.from_buffer_copy(data, offset)
+            if slot.kind == SlotKind.SLOT_CALLS and slot.count:
+                if index not in self._stacks:
+                    self._stacks[index] = self._stack_of(slot, named)
+                found.calls.append((slot, self._stacks[index]))
+            elif slot.kind == SlotKind.SLOT_COUNTING:
+                found.counting.append((slot.pid, slot.ticks))
+            elif slot.kind in _DECODERS:
+                code, end = _DECODERS[slot.kind](data, offset)
+                named |= {index: code} if code else {}
+                index = (end - 1) // CALL_SLOT_SIZE
+            index += 1
+        total = sum(figure(slot.count) for slot, _ in found.calls) + sum(found.unattributed.values())
+        return found if total < LARGEST_TOTAL else Reading(is_damaged=True)
+
+    def _stack_of(self, slot: CallSlot, named: dict[int, Code]) -> Stack:
+        frames = []
+        for at, position in _FRAME.iter_unpack(bytes(slot.frames)[: slot.depth * _FRAME.size]):
+            if (code := named.get(at)) is None:
+                break
+            code_id = self.codes.setdefault(code, (FIRST_CODE + len(self.codes), slot.pid, slot.ticks))[0]
+            frames.append((code_id, code.line_at(position) if isinstance(code, Function) else position))
+        is_whole = slot.is_whole and len(frames) == slot.depth
+        stack = (*(() if is_whole else CUT), *reversed(frames)) if frames else NO_STACK
+        return self._distinct.setdefault(stack, stack)
 
 
 def create(path: Path, size: int) -> None:
@@ -83,45 +122,20 @@ def create(path: Path, size: int) -> None:
     os.truncate(path, max(min(size, allowed), 2 * _HEADER_SIZE))
 
 
-def read(descriptor: int) -> Slots:
-    header = read_structure(CallsHeader, descriptor)
-    data = os.pread(descriptor, min(stored_bytes(descriptor), _HEADER_SIZE + header.slots_used * CALL_SLOT_SIZE), 0)
-    found = Slots(unattributed={number: figure(count) for number, count in enumerate(header.unattributed) if count})
-    codes: dict[int, MappedFile | Function] = {}
-    index = FIRST_CALL_SLOT
-    while (offset := index * CALL_SLOT_SIZE) + CALL_SLOT_SIZE <= len(data):
-        slot = CallSlot.from_buffer_copy(data, offset)
-        if slot.kind == SlotKind.SLOT_CALLS and slot.count:
-            found.calls.append(_calls(slot, codes))
-        elif slot.kind == SlotKind.SLOT_COUNTING:
-            found.counting.append((slot.pid, slot.ticks))
-        elif slot.kind == SlotKind.SLOT_OBJECT:
-            code = MappingSlot.from_buffer_copy(data, offset)
-            start = offset + ctypes.sizeof(MappingSlot)
-            end = start + min(code.text_size, _LONGEST_TEXT)
-            codes[index] = MappedFile(text(data[start:end]).partition("\0")[0], code.inode)
-            index = (end - 1) // CALL_SLOT_SIZE
-        elif slot.kind == SlotKind.SLOT_FUNCTION:
-            function = FunctionSlot.from_buffer_copy(data, offset)
-            start = offset + ctypes.sizeof(FunctionSlot)
-            middle = start + min(function.run_count, MOST_LINE_RUNS) * ctypes.sizeof(LineRun)
-            end = middle + min(function.text_size, _LONGEST_TEXT)
-            names = tuple(text(data[middle:end]).split("\0")[:3])
-            if function.code_kind in _FUNCTION_KINDS and len(names) == 3:
-                codes[index] = Function(function.code_kind, names, max(function.first_line, 0), data[start:middle])
-            index = (end - 1) // CALL_SLOT_SIZE
-        index += 1
-    total = sum(calls.count for calls in found.calls) + sum(found.unattributed.values())
-    return found if total < LARGEST_TOTAL else Slots(is_damaged=True)
+def _mapped_file(data: bytes, offset: int) -> tuple[Code | None, int]:
+    slot, start = MappingSlot.from_buffer_copy(data, offset), offset + ctypes.sizeof(MappingSlot)
+    end = start + min(slot.text_size, _LONGEST_TEXT)
+    return MappedFile(text(data[start:end]).partition("\0")[0], slot.inode), end
 
 
-def _calls(slot: CallSlot, codes: dict[int, MappedFile | Function]) -> Calls:
-    frames: list[tuple[MappedFile | Function, int]] = []
-    is_whole = bool(slot.is_whole) and slot.depth <= CALL_FRAMES
-    for frame in slot.frames[: min(slot.depth, CALL_FRAMES)]:
-        code = codes.get(frame.slot)
-        if code is None:
-            is_whole = False
-            break
-        frames.append((code, code.line_at(frame.position) if isinstance(code, Function) else frame.position))
-    return Calls(slot.pid, slot.tid, slot.ticks, slot.number, figure(slot.count), tuple(frames), is_whole)
+def _function(data: bytes, offset: int) -> tuple[Code | None, int]:
+    slot, start = FunctionSlot.from_buffer_copy(data, offset), offset + ctypes.sizeof(FunctionSlot)
+    middle = start + min(slot.run_count, MOST_LINE_RUNS) * ctypes.sizeof(LineRun)
+    end = middle + min(slot.text_size, _LONGEST_TEXT)
+    names = tuple(text(data[middle:end]).split("\0")[:3])
+    is_sound = slot.code_kind in _FUNCTION_KINDS and len(names) == 3
+    return Function(slot.code_kind, names, max(slot.first_line, 0), data[start:middle]) if is_sound else None, end
+
+
+_DECODERS = {SlotKind.SLOT_OBJECT: _mapped_file, SlotKind.SLOT_FUNCTION: _function}
+"""Each gives the code that a slot names, if it is sound, and where its text ends."""
