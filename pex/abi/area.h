@@ -33,6 +33,11 @@ struct figures {
     int64_t disk_bytes, faults;
 };
 
+/* Added to a node's `readings_due` when its gaps are timed again, after some were estimated. */
+enum { WAS_ESTIMATED = 0x8000 };
+/* Of the gaps that are not timed, one in this many is timed all the same, as a sample of them. */
+enum { GAPS_PER_SAMPLE = 256 };
+
 /* A call path. Most have only calls and time, so the other figures are in a `struct figures` made when needed. */
 struct node {
     uint32_t parent;
@@ -40,7 +45,9 @@ struct node {
     uint64_t calls;
     int64_t elapsed;
     uint32_t detail;
-    uint32_t next; /* In the thread's hash table. */
+    /* A gap is the time from one of the thread's events to the next, and belongs to the node on top of the stack. */
+    uint16_t mean_gap;     /* In ticks. A gap that is not timed is charged this much. */
+    uint16_t readings_due; /* How many more gaps are to be timed. At 0 they are estimated. See WAS_ESTIMATED. */
 };
 
 /* All that was folded below the path `node.parent`, up to the last time that the thread came out of it. */

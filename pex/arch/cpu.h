@@ -6,6 +6,8 @@
 HOT uint64_t cpu_cycles(void);
 /* Reads the cycle counter only after all earlier instructions have finished. */
 HOT uint64_t cpu_cycles_in_order(void);
+/* Lets no later instruction start until all earlier ones have finished. */
+HOT void cpu_finish_earlier_work(void);
 HOT uintptr_t cpu_stack_pointer(void);
 HOT char *cpu_thread_pointer(void);
 /* Whether the processor checks the thread's returns against a shadow stack. */

@@ -19,6 +19,8 @@ struct thread *calibration_thread(void) {
     scratch.record->root = 0; /* The runner passes over such a record, and all its nodes. */
     this_thread = &scratch;
     trace_begin_calibration();
+    gaps_start(&scratch);
+    scratch.gaps.is_calibrating = true;
     clock_restart(&scratch);
     calls_push(&scratch, &caller, NULL, false);
     return &scratch;
@@ -30,34 +32,34 @@ void calibration_end(struct thread *thread, struct thread *own) {
     this_thread = own;
 }
 
-struct stopwatch calibration_start(struct thread *thread) {
+static int64_t elapsed_so_far(struct thread *thread) {
+    clock_charge(thread);
+    return thread->record->totals.elapsed + thread->gaps.excess + thread->gaps.owed;
+}
+
+struct stopwatch calibration_start(struct thread *thread, bool times_all) {
     int64_t pace = pace_measure_steadily(session.options & USE_CYCLE_COUNTER);
     thread->epoch = control.epoch;
-    clock_charge(thread, 0);
-    return (struct stopwatch){thread->record->totals.elapsed, thread->base[1].node->elapsed, pace};
+    int64_t elapsed = elapsed_so_far(thread);
+    thread->gaps.all_timed = times_all ? UINT32_MAX : 0;
+    return (struct stopwatch){elapsed, pace};
 }
 
 void calibration_stop(struct thread *thread, struct stopwatch stopwatch, struct timings *timings) {
-    clock_charge(thread, 0);
+    int64_t elapsed = elapsed_so_far(thread) - stopwatch.elapsed,
+            paces = stopwatch.pace + pace_measure_steadily(session.options & USE_CYCLE_COUNTER);
     while (thread->top > thread->base + 1)
         calls_pop(thread);
-    int64_t whole = thread->record->totals.elapsed - stopwatch.whole,
-            paces = stopwatch.pace + pace_measure_steadily(session.options & USE_CYCLE_COUNTER);
-    int64_t in_callee = whole - (thread->base[1].node->elapsed - stopwatch.outside);
-    if (!thread_is_current(thread) || in_callee < 0 || timings->count == CALIBRATION_ROUNDS)
+    if (!thread_is_current(thread) || elapsed < 0 || timings->count == CALIBRATION_ROUNDS)
         return;
-    struct timing round = {(2 * whole << PACE_BITS) / paces, (2 * in_callee << PACE_BITS) / paces};
+    int64_t round = (2 * elapsed << PACE_BITS) / paces;
     int rank = timings->count++;
-    for (; rank && timings->rounds[rank - 1].whole > round.whole; rank--)
+    for (; rank && timings->rounds[rank - 1] > round; rank--)
         timings->rounds[rank] = timings->rounds[rank - 1];
     timings->rounds[rank] = round;
 }
 
-struct cost calibration_cost(const struct timings *plain, const struct timings *hooked, int calls) {
-    struct timing without = plain->rounds[plain->count / 2], with = hooked->rounds[hooked->count / 2];
-    if (!without.whole || !with.whole)
-        return (struct cost){0};
-    int64_t cost = clamp((with.whole - without.whole) / calls, 0, INT32_MAX);
-    int64_t callee = (__int128)cost * with.in_callee / with.whole;
-    return (struct cost){callee, cost - callee};
+int32_t calibration_cost(const struct timings *plain, const struct timings *hooked, int count) {
+    int64_t without = plain->rounds[plain->count / 2], with = hooked->rounds[hooked->count / 2];
+    return without && with ? clamp((with - without) / count, 0, INT32_MAX) : 0;
 }

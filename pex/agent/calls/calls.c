@@ -124,6 +124,16 @@ void calls_pop_tally(struct thread *thread) {
         close_fold(thread);
 }
 
+void calls_return_to(struct thread *thread, const struct frame *kept) {
+    int64_t cost = 0;
+    gaps_end(thread, kept->node);
+    while (thread->top != kept) {
+        cost += cost_on_leaving(&thread->pace, thread->top->cost_kind);
+        calls_close(thread, EVENT_RETURN);
+    }
+    gaps_begin(thread, kept->node, cost);
+}
+
 void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark) {
     if (calls_want(thread, procedure) && calls_push(thread, procedure, mark, false)) {
         thread->top->adopted = true;

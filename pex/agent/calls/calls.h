@@ -34,11 +34,16 @@ HOT bool tally_closes(struct tally *tally, const struct thread_record *record) {
     return true;
 }
 
-/* Fails only if there is no memory for the stack. */
-HOT bool calls_push(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
+/* The cell of the path or tally that a call of the procedure would enter, or 0 if there is none yet. */
+HOT uint32_t calls_find(const struct thread *thread, const struct procedure *procedure) {
+    return nodes_find(thread, thread->top->tallied ? 0 : thread->top->cell, procedure->id);
+}
+
+/* `cell` is from `calls_find`. Fails only if there is no memory for the stack. */
+HOT bool calls_push_cell(struct thread *thread, uint32_t cell, struct procedure *procedure, const void *mark,
+                         bool is_call) {
     struct frame *top = thread->top;
     bool tallied = top->tallied;
-    uint32_t cell = nodes_find(thread, tallied ? 0 : top->cell, procedure->id);
     struct node *node = at_cell(cell);
     if (unlikely(!cell || top == thread->limit) ||
         (tallied && !tally_reopens((struct tally *)node, (struct tally *)top->node, thread->record, is_call)))
@@ -48,6 +53,10 @@ HOT bool calls_push(struct thread *thread, struct procedure *procedure, const vo
     thread->top = top + 1;
     thread->record->current = cell;
     return true;
+}
+
+HOT bool calls_push(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
+    return calls_push_cell(thread, calls_find(thread, procedure), procedure, mark, is_call);
 }
 
 HOT void calls_pop(struct thread *thread) {
@@ -60,10 +69,15 @@ HOT void calls_pop(struct thread *thread) {
 
 HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
                      enum cost_kind kind) {
-    clock_charge(thread, thread->pace.costs[kind].caller);
-    if (unlikely(!calls_push(thread, procedure, mark, is_call)))
+    uint32_t cell = calls_find(thread, procedure);
+    if (likely(cell))
+        gaps_end(thread, at_cell(cell));
+    else
+        clock_charge(thread);
+    if (unlikely(!calls_push_cell(thread, cell, procedure, mark, is_call)))
         return false;
     thread->top->cost_kind = kind;
+    gaps_begin(thread, thread->top->node, cost_on_entering(&thread->pace, kind));
     trace_call(thread, is_call ? EVENT_CALL : EVENT_RESUME, NULL);
     return true;
 }
@@ -76,10 +90,15 @@ HOT void calls_close(struct thread *thread, enum event_kind how) {
 
 /* `exception` names the exception that ends the call, if that is known. */
 HOT void calls_leave_by(struct thread *thread, enum event_kind how, const char *exception) {
-    clock_charge(thread, thread->pace.costs[thread->top->cost_kind].callee);
+    const struct frame *top = thread->top;
+    gaps_end(thread, top[-1].node);
     trace_call(thread, how, exception);
     calls_pop(thread);
+    gaps_begin(thread, top[-1].node, cost_on_leaving(&thread->pace, top->cost_kind));
 }
+
+/* Leaves all the frames above `kept` in one event. */
+void calls_return_to(struct thread *thread, const struct frame *kept);
 
 HOT void calls_leave(struct thread *thread) {
     calls_leave_by(thread, EVENT_RETURN, NULL);

@@ -17,6 +17,7 @@ static int64_t long_gap;
 static int64_t noise; /* Between the two clocks. */
 
 void clock_configure(void) {
+    gaps_configure();
     short_gap = ticks_of_ns(trace_kinds & BIT(EVENT_FAULT) ? 400 : 5000); /* No traced fault fits in the first. */
     noise = ticks_of_ns(1250);
     reading_interval = ticks_of_ns(100000);
@@ -61,6 +62,7 @@ static bool read_counters(struct thread *thread, struct figures *figures) {
     }
     uint64_t kinds = (switched ? BIT(EVENT_SWITCH) : 0) | (faults != thread->faults ? BIT(EVENT_FAULT) : 0);
     thread->switches = switches;
+    thread->sleeps = usage.ru_nvcsw;
     thread->faults = faults;
     thread->blocks = blocks;
     thread->counters_known = true;
@@ -79,16 +81,17 @@ static void keep_pace(struct thread *thread, int64_t waited) {
     }
 }
 
-void clock_ask_kernel(struct thread *thread, int64_t gap) {
+bool clock_ask_kernel(struct thread *thread, int64_t gap) {
     /* A vfork child runs on the thread's state, but has counters of its own. The thread waits for it. */
     if (unlikely(thread->has_vforked) && KERNEL(gettid) != thread->tid) {
         clock_add(thread, &(struct figures){.wait = gap});
-        return;
+        return false;
     }
     struct hold hold = thread_hold(thread);
     struct thread_record *record = thread->record;
     struct figures figures = {0};
     int64_t waited = 0;
+    long sleeps = thread->sleeps;
     if (read_counters(thread, &figures) || (int64_t)(record->last - record->mark_ticks) > long_gap)
         waited = mark_cpu_clock(thread);
     keep_pace(thread, clamp(waited, 0, gap));
@@ -110,6 +113,7 @@ void clock_ask_kernel(struct thread *thread, int64_t gap) {
     clock_exclude(thread, record->last);
     thread->due = record->last + reading_interval;
     thread_release(thread, hold);
+    return figures.wait && thread->sleeps == sleeps;
 }
 
 void clock_exclude(struct thread *thread, uint64_t began) {
@@ -136,8 +140,8 @@ void clock_settle(struct thread *thread) {
     struct figures figures = {.wait = (__int128)clamp(waited, 0, gap) * counted / gap};
     if (thread == this_thread && counted == gap)
         read_counters(thread, &figures);
-    thread->top->node->elapsed += counted;
-    record->totals.elapsed += counted;
+    thread->top->node->elapsed += counted - thread->gaps.charged;
+    record->totals.elapsed += counted - thread->gaps.charged;
     clock_add(thread, &figures);
     clock_restart(thread);
 }
@@ -151,6 +155,8 @@ void clock_restart(struct thread *thread) {
     thread->record->skipped = control.skipped;
     thread->record->last = ticks();
     thread->due = 0;
+    thread->gaps.charged = 0;
+    thread->gaps.tick = GAP_TIMED;
 }
 
 void clock_skip(struct thread *thread) {
@@ -159,7 +165,7 @@ void clock_skip(struct thread *thread) {
     uint64_t now = ticks();
     int64_t spent = clamp(now - record->last, 0, INT64_MAX);
     /* Overhead is CPU time, and most of this was spent waiting for the runner. */
-    record->overhead += spent - clamp(off_processor(record, now, cpu_ns), 0, spent);
+    record->overhead += spent - clamp(off_processor(record, now, cpu_ns), 0, spent) - thread->gaps.charged;
     clock_restart(thread);
 }
 
@@ -169,7 +175,7 @@ void clock_note_end(void) {
         return;
     struct hold hold = thread_hold(caller);
     if (hold.epoch == control.epoch)
-        clock_charge(caller, 0);
+        clock_charge(caller);
     agent_lock();
     for (struct thread *thread = threads_first(); thread; thread = thread->next) {
         int64_t cpu_ns = kernel_thread_cpu_ns(thread->tid);

@@ -1,13 +1,21 @@
 /* Charging a thread's time, and what the kernel counts, to the procedure on top of its stack. */
 #pragma once
 
-#include "agent/calls/thread.h"
+#include "agent/calls/gaps.h"
 
 /* A thread cannot have slept between two events closer than this, so the kernel is asked only after a longer gap. */
 SHARED int64_t short_gap;
 
 void clock_configure(void);
-void clock_ask_kernel(struct thread *thread, int64_t gap);
+
+/* After a reading of the clock, which has ended a gap of this length. */
+HOT bool clock_is_due(const struct thread *thread, int64_t gap) {
+    return unlikely(gap > short_gap || thread->record->last > thread->due);
+}
+
+/* Charges the wait within that gap, and the growth of the kernel's counters. Returns whether the thread lost its
+ * processor without having asked to wait. */
+bool clock_ask_kernel(struct thread *thread, int64_t gap);
 
 /* Takes the hooks' own cost out of the procedure on top of the stack. */
 HOT void clock_refund(struct thread *thread, int64_t cost) {
@@ -16,17 +24,9 @@ HOT void clock_refund(struct thread *thread, int64_t cost) {
     thread->record->overhead += cost;
 }
 
-/* Charges the time since the thread's last event, less `cost`. */
-HOT void clock_charge(struct thread *thread, int64_t cost) {
-    struct thread_record *record = thread->record;
-    uint64_t now = ticks();
-    int64_t gap = now - record->last;
-    record->last = now;
-    thread->top->node->elapsed += gap - cost;
-    record->totals.elapsed += gap - cost;
-    record->overhead += cost;
-    if (unlikely(gap > short_gap || now > thread->due))
-        clock_ask_kernel(thread, gap);
+/* Charges the thread's time up to now, and times the rest of the gap. */
+HOT void clock_charge(struct thread *thread) {
+    gaps_read_clock(thread, NULL);
 }
 
 /* Leaves out the time from `began` to now, which the agent spent on a slow path. */

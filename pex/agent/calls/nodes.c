@@ -21,18 +21,27 @@ static size_t bucket_count(const struct thread *thread) {
     return (size_t)1 << (32 - thread->hash_shift);
 }
 
-static void link_node(struct thread *thread, struct node *node, uint32_t cell) {
-    uint32_t *bucket = nodes_bucket(thread, node->parent, node->procedure);
-    node->next = *bucket;
-    *bucket = cell;
+/* The bucket that holds the cell, or else the free one where it belongs. */
+static uint32_t bucket_of(const struct thread *thread, uint32_t cell) {
+    const struct node *node = at_cell(cell);
+    uint32_t bucket = nodes_home(thread, node->parent, node->procedure);
+    while (thread->buckets[bucket] && thread->buckets[bucket] != cell)
+        bucket = nodes_next_bucket(thread, bucket);
+    return bucket;
 }
 
-static void unlink_node(struct thread *thread, const struct node *node, uint32_t cell) {
-    uint32_t *link = nodes_bucket(thread, node->parent, node->procedure);
-    while (*link && *link != cell)
-        link = &((struct node *)at_cell(*link))->next;
-    if (*link)
-        *link = node->next;
+static void link_node(struct thread *thread, uint32_t cell) {
+    thread->buckets[bucket_of(thread, cell)] = cell;
+}
+
+/* The cells that follow may have passed over this one, so they are linked again. */
+static void unlink_node(struct thread *thread, uint32_t cell) {
+    uint32_t bucket = bucket_of(thread, cell);
+    thread->buckets[bucket] = 0;
+    while ((cell = thread->buckets[bucket = nodes_next_bucket(thread, bucket)])) {
+        thread->buckets[bucket] = 0;
+        link_node(thread, cell);
+    }
 }
 
 /* Gives the thread a hash table of another size. `keep` moves its nodes over. */
@@ -44,11 +53,8 @@ static bool resize_table(struct thread *thread, unsigned bits, bool keep) {
     thread->buckets = fresh;
     thread->hash_shift = 32 - bits;
     for (size_t i = 0; keep && i < old_count; i++)
-        for (uint32_t cell = old[i], next; cell; cell = next) {
-            struct node *node = at_cell(cell);
-            next = node->next;
-            link_node(thread, node, cell);
-        }
+        if (old[i])
+            link_node(thread, old[i]);
     if (old)
         KERNEL(munmap, old, old_count * sizeof *old);
     return true;
@@ -65,9 +71,16 @@ static bool empty_table(struct thread *thread) {
 static void insert(struct thread *thread, struct node *node, uint32_t parent, uint32_t procedure) {
     node->parent = parent;
     node->procedure = procedure;
-    link_node(thread, node, cell_of(node));
-    if (++thread->nodes == bucket_count(thread) / 2)
-        resize_table(thread, 32 - thread->hash_shift + 1, true);
+    node->readings_due = FIRST_READINGS;
+    link_node(thread, cell_of(node));
+    thread->nodes++;
+}
+
+/* Whether the hash table can take another node, if need be by growing. Paths leave room in it for what totals need. */
+static bool table_has_room(struct thread *thread, enum urgency urgency) {
+    size_t count = bucket_count(thread);
+    return thread->nodes < count * 3 / 8 || resize_table(thread, 32 - thread->hash_shift + 1, true) ||
+           (urgency != FOR_PATHS && thread->nodes < count - 1);
 }
 
 /* The next of a thread's spare structures, which are refilled a chunk at a time. NULL if there is no room. */
@@ -89,6 +102,8 @@ static bool take_detail(struct thread *thread, struct node *node) {
 }
 
 static struct fold *take_fold(struct thread *thread, uint32_t parent) {
+    if (!table_has_room(thread, FOR_TOTALS))
+        return NULL;
     struct fold *fold = TAKE_SPARE(thread->spare_folds, thread->spare_folds_end, FOLDS, FOR_TOTALS);
     if (fold)
         insert(thread, &fold->node, parent, FOLDED_PROCEDURE);
@@ -113,6 +128,7 @@ bool nodes_make_root(struct thread *thread, struct thread_record *record) {
         !(thread->fold = take_tally(record, FOR_TOTALS)) || !(thread->other = take_tally(record, FOR_TOTALS)))
         return false;
     root->procedure = ROOT_PROCEDURE;
+    root->readings_due = FIRST_READINGS;
     thread->fold->node.procedure = FOLDED_PROCEDURE;
     insert(thread, &thread->other->node, 0, OTHER_PROCEDURE);
     take_detail(thread, &thread->other->node);
@@ -161,7 +177,7 @@ uint32_t nodes_new_path(struct thread *thread, uint32_t procedure) {
     struct node *node = NULL;
     if (thread->spare_paths != thread->spare_paths_end || area_has_room(FOR_PATHS)) {
         struct visit visit = arrive(thread);
-        if ((node = take_path(thread, FOR_PATHS)))
+        if (table_has_room(thread, FOR_PATHS) && (node = take_path(thread, FOR_PATHS)))
             insert(thread, node, thread->top->cell, procedure);
         depart(thread, visit);
     }
@@ -174,7 +190,7 @@ static struct tally *add_tally(struct thread *thread, uint32_t procedure, enum u
     if (!area_has_room(urgency))
         return NULL;
     struct visit visit = arrive(thread);
-    struct tally *tally = take_tally(thread->record, urgency);
+    struct tally *tally = table_has_room(thread, urgency) ? take_tally(thread->record, urgency) : NULL;
     if (tally) {
         struct tally *before = thread->eviction_hand ?: tally;
         tally->next_of_thread = before->next_of_thread;
@@ -212,9 +228,10 @@ static struct tally *reuse_tally(struct thread *thread, uint32_t procedure) {
         struct tally *tally = thread->eviction_hand = at_cell(cell);
         if (!tally->active) {
             evict(thread, found = tally);
-            unlink_node(thread, &tally->node, cell);
+            unlink_node(thread, cell);
             tally->node.procedure = procedure;
-            link_node(thread, &tally->node, cell);
+            tally->node.readings_due = FIRST_READINGS;
+            link_node(thread, cell);
         }
     }
     clock_exclude(thread, began);

@@ -4,18 +4,26 @@
 #include "agent/calls/procedure.h"
 #include "agent/calls/thread.h"
 
-HOT uint32_t *nodes_bucket(const struct thread *thread, uint32_t parent, uint32_t procedure) {
-    return &thread->buckets[(parent * 0x9E3779B1u + procedure * 0x85EBCA6Bu) >> thread->hash_shift];
+/* A new node's first gaps are timed. */
+enum { FIRST_READINGS = 8 };
+
+/* The thread's hash table holds cells, by open addressing. */
+HOT uint32_t nodes_home(const struct thread *thread, uint32_t parent, uint32_t procedure) {
+    return (parent * 0x9E3779B1u + procedure * 0x85EBCA6Bu) >> thread->hash_shift;
+}
+
+HOT uint32_t nodes_next_bucket(const struct thread *thread, uint32_t bucket) {
+    return (bucket + 1) & UINT32_MAX >> thread->hash_shift;
 }
 
 /* The node's cell, or 0. A procedure's tally has the parent 0. */
 HOT uint32_t nodes_find(const struct thread *thread, uint32_t parent, uint32_t procedure) {
-    uint32_t cell = *nodes_bucket(thread, parent, procedure);
-    while (likely(cell)) {
+    uint32_t bucket = nodes_home(thread, parent, procedure), cell;
+    while (likely(cell = thread->buckets[bucket])) {
         const struct node *node = at_cell(cell);
         if (likely(node->parent == parent && node->procedure == procedure))
             break;
-        cell = node->next;
+        bucket = nodes_next_bucket(thread, bucket);
     }
     return cell;
 }

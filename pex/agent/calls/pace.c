@@ -16,7 +16,7 @@ enum { WEIGHT_SHIFT = 10, RATE_SHIFT = 20 };
 /* Speeds are compared between builds of pex, so the work must not depend on where the linker has put it. */
 #define FIXED static __attribute__((noinline, aligned(64)))
 
-struct cost calibrated_costs[COST_KINDS];
+int32_t calibrated_costs[COST_KINDS];
 
 HOT uint64_t read_clock(bool uses_cycles) {
     return likely(uses_cycles) ? cpu_cycles() : monotonic_ns();
@@ -96,8 +96,7 @@ void pace_update(struct pace *pace) {
     pace->recent += (now - pace->recent) / SMOOTHING;
     pace->latest = now / 16;
     for (int kind = 0; kind < COST_KINDS; kind++)
-        pace->costs[kind] =
-            (struct cost){in_ticks(pace, calibrated_costs[kind].callee), in_ticks(pace, calibrated_costs[kind].caller)};
+        pace->costs[kind] = in_ticks(pace, calibrated_costs[kind]);
 }
 
 void pace_report(struct pace *pace, int64_t cpu_ticks) {

@@ -19,25 +19,30 @@ enum cost_kind {
     COST_OF_MOVED_CALL, /* A native function whose first call had to be moved. Its return is mispredicted. */
     COST_OF_TAIL_CALL,
     COST_OF_NATIVE_SKIP,
+    COST_OF_READING, /* What an event costs more if it reads the clock. */
     COST_OF_NOTHING,
     COST_KINDS
 };
 
-/* What the hooks add to one call: seen in the callee's time, and in the caller's. */
-struct cost {
-    int32_t callee, caller;
-};
-
-/* In units of which the fixed work takes 1 << PACE_BITS. */
+/* What the hooks add to one call, in units of which the fixed work takes 1 << PACE_BITS. */
 enum { PACE_BITS = 20 };
-SHARED struct cost calibrated_costs[COST_KINDS];
+SHARED int32_t calibrated_costs[COST_KINDS];
 
 struct pace {
     int64_t recent;                /* The ticks that the fixed work has been taking, times 16. */
     int64_t latest;                /* The ticks that it took last. */
     int64_t reported_cpu;          /* The thread's CPU ticks at its last report. */
-    struct cost costs[COST_KINDS]; /* In ticks. */
+    int32_t costs[COST_KINDS]; /* In ticks. */
 };
+
+/* Half of a call's cost is taken from the gap that follows each of its two events. */
+HOT int32_t cost_on_entering(const struct pace *pace, enum cost_kind kind) {
+    return pace->costs[kind] >> 1;
+}
+
+HOT int32_t cost_on_leaving(const struct pace *pace, enum cost_kind kind) {
+    return (pace->costs[kind] + 1) >> 1;
+}
 
 /* Times the fixed work, in ticks: the middle of three readings, as the first finds cold caches and an interrupt may hit
  * any. Each takes about half a microsecond. */

@@ -63,6 +63,7 @@ bool stats_start_thread(struct thread *thread, const char *name) {
         thread->ignored = !selects_thread(name) || !thread_enrol(thread, name);
     if (thread->ignored)
         return false;
+    gaps_start(thread);
     clock_restart(thread);
     return thread->counting = true;
 }

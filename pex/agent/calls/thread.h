@@ -19,6 +19,27 @@ struct frame {
     uint16_t return_bits : 10; /* The lowest bits of the return address, if that has no stub. */
 };
 
+enum { SUSPECTS = 4 };
+
+/* The state of agent/calls/gaps.c. */
+struct gaps {
+    uint32_t tick;        /* The kernel's tick when the window began, or how the present gap is timed. */
+    int32_t until_sample; /* In gaps. */
+    int64_t charged;      /* The means and costs that have been charged since the last reading. */
+    int64_t excess;       /* What the windows took beyond their charges, and no path has been given yet. */
+    uint64_t blocks_from;
+    uint32_t all_timed; /* How many more gaps are timed, whatever their paths. */
+    uint32_t random;
+    bool is_calibrating; /* A long gap has no effect on which later gaps are timed. */
+    int64_t owed;
+    struct node *owed_to;
+    /* The paths that have lately had a long gap among short ones, latest first. */
+    struct suspect {
+        struct node *node;
+        uint64_t progress;
+    } suspects[SUSPECTS];
+};
+
 struct thread {
     /* The session's epoch if the thread may count at once. Anything else sends its hooks down their slow path. */
     uint32_t epoch;
@@ -26,9 +47,10 @@ struct thread {
     struct frame *top, *limit, *base; /* `base` is the root's frame. */
     struct thread_record *record;     /* NULL until the thread counts. */
     uint32_t *buckets;
+    struct gaps gaps;
+    struct pace pace;
     uint64_t due; /* When to ask the kernel next, even if no gap was long. */
     uint64_t pace_due;
-    struct pace pace;
 
     bool busy;     /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
     bool ignored;  /* Not selected, or ended. */
@@ -37,7 +59,7 @@ struct thread {
                      hooks in. */
     bool counters_known, has_vforked, named_by_kernel, has_ended;
     pid_t tid;
-    long switches, faults, blocks; /* The kernel's counters at the last reading. */
+    long switches, sleeps, faults, blocks; /* The kernel's counters at the last reading. */
     uint64_t read_at;              /* When that was, in a trace. */
     size_t nodes;
     struct node *spare_paths, *spare_paths_end;

@@ -23,8 +23,12 @@ HOT uint64_t cpu_cycles(void) {
     return __builtin_ia32_rdtsc();
 }
 
-HOT uint64_t cpu_cycles_in_order(void) {
+HOT void cpu_finish_earlier_work(void) {
     __asm__ volatile("lfence" : : : "memory");
+}
+
+HOT uint64_t cpu_cycles_in_order(void) {
+    cpu_finish_earlier_work();
     return __builtin_ia32_rdtsc();
 }
 

@@ -61,7 +61,7 @@ static __attribute__((noinline)) void close_dead_frames(struct thread *thread, c
     stack_t signal_stack = {0};
     KERNEL(sigaltstack, NULL, &signal_stack);
     clock_exclude(thread, began);
-    clock_charge(thread, 0);
+    clock_charge(thread);
     bool in_handler = (uintptr_t)slot - (uintptr_t)signal_stack.ss_sp < signal_stack.ss_size;
     bool has_unwound = thread->top->exit == EXIT_UNWINDS;
     while (is_native(thread->top)) {
@@ -129,7 +129,10 @@ static __attribute__((noinline)) void make_way_for_tail_call(struct thread *thre
 static __attribute__((noinline)) bool enter_special(struct thread *thread, const struct hook *hook, const void **slot) {
     if (hook_kind(hook) == HOOK_PART)
         return thread->top->procedure != hook->procedure || thread->top->origin == FROM_NATIVE_PART;
-    thread->has_vforked |= hook_kind(hook) == HOOK_VFORK;
+    if (hook_kind(hook) == HOOK_VFORK) {
+        thread->has_vforked = true;
+        gaps_time_all(thread); /* Only a reading can tell the child's time from the thread's. */
+    }
     if (hook_kind(hook) >= HOOK_SEES_CALLER && is_native(thread->top) && thread->top->mark == slot)
         close_dead_frames(thread, slot, slot);
     return true;
@@ -151,7 +154,7 @@ HOT const void *count_call(struct thread *thread, struct hook *hook, const void 
     bool needs_stub = is_timed && !is_tail_call && (likely(counted) || hook->kind == HOOK_RETURNS_TWICE);
     const void *stub = likely(needs_stub) ? returns_stub(*slot) : NULL;
     if (unlikely(!counted)) {
-        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP].caller);
+        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP]);
         return stub;
     }
     if (likely(calls_enter(thread, hook->procedure, slot, true, is_tail_call ? COST_OF_TAIL_CALL : hook->cost_kind))) {
@@ -197,7 +200,7 @@ static void count_call_without_stub(struct thread *thread, struct hook *hook, co
     else if (unlikely(top->mark <= (void *)slot) && is_native(top))
         close_dead_frames(thread, slot, NULL);
     if (!(enter_special(thread, hook, slot) && calls_want(thread, hook->procedure))) {
-        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP].caller);
+        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP]);
     } else if (calls_enter(thread, hook->procedure, slot, true, is_tail_call ? COST_OF_TAIL_CALL : hook->cost_kind)) {
         thread->top->origin = FROM_NATIVE + (kind < HOOK_IMPORT ? kind : HOOK_IMPORT);
         thread->top->exit = exit;
@@ -221,10 +224,13 @@ static __attribute__((noinline)) bool recover(struct thread *thread) {
 
 /* Closes the frames whose return address lay at `slot`, and those above them. */
 HOT void count_return(struct thread *thread, const void **slot) {
-    if (likely(thread->top->mark == slot)) {
+    const struct frame *kept = thread->top;
+    while (kept->mark == slot)
+        kept--;
+    if (likely(kept == thread->top - 1)) {
         calls_leave(thread);
-        while (unlikely(thread->top->mark == slot))
-            calls_close(thread, EVENT_RETURN);
+    } else if (kept != thread->top) {
+        calls_return_to(thread, kept);
     } else if (is_native(thread->top)) {
         close_dead_frames(thread, slot, slot);
     }
@@ -244,7 +250,7 @@ static void pass_probe(const void **slot) {
     if (thread->top->exit == EXIT_UNWINDS)
         close_dead_frames(thread, slot, NULL);
     else if (thread->top->mark > (void *)slot)
-        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP].caller);
+        clock_refund(thread, thread->pace.costs[COST_OF_NATIVE_SKIP]);
     else
         count_return(thread, slot);
     release(thread);

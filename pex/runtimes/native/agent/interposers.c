@@ -49,14 +49,14 @@ static int swap_context_and_frames(ucontext_t *from, const ucontext_t *to) {
     size_t count = thread ? clamp(thread->top - thread->base, 0, DEEPEST_SAVED_STACK) : 0;
     struct frame frames[count + 1];
     if (thread) {
-        clock_charge(thread, 0);
+        clock_charge(thread);
         memcpy(frames, thread->base + 1, count * sizeof *frames);
         calls_unwind(thread);
         native_release(thread);
     }
     int result = swapcontext(from, to);
     if ((thread = native_hold(__builtin_frame_address(0)))) {
-        clock_charge(thread, 0);
+        clock_charge(thread);
         calls_unwind(thread);
         for (size_t i = 0; i < count; i++)
             calls_push_again(thread, frames[i]);

@@ -119,7 +119,7 @@ static void look(struct look look) {
     int error = errno;
     thread_pin(thread);
     if (thread_is_current(thread))
-        clock_charge(thread, 0);
+        clock_charge(thread);
     struct hold hold = thread_hold(thread);
     loading_exclude(hook_new_objects, &look);
     bool is_attaching = look.is_first && look.running;

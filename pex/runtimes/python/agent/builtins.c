@@ -91,5 +91,5 @@ void builtins_leave(struct thread *thread, PyObject *callable, enum event_kind h
     if (likely(method && thread->top->mark == method))
         calls_leave_by(thread, how, NULL);
     else if (py.minor > 11)
-        clock_refund(thread, thread->pace.costs[COST_OF_SKIP].caller);
+        clock_refund(thread, thread->pace.costs[COST_OF_SKIP]);
 }

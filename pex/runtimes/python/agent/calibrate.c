@@ -77,26 +77,31 @@ static void assign_procedures(PyObject *globals) {
     }
 }
 
-static void time_loops(struct thread *thread, PyObject *globals, PyObject *builtin,
-                       struct timings timings[static MANAGED_COST_KINDS]) {
-    for (int kind = 0; kind < MANAGED_COST_KINDS; kind++)
-        for (int round = 0; loop_for(kind) && round < CALIBRATION_ROUNDS; round++) {
-            PyObject *loop = py.PyDict_GetItemString(globals, loop_for(kind));
-            struct stopwatch stopwatch = calibration_start(thread);
-            if (python_succeeded(py.PyObject_CallFunction(loop, "iO", TURNS, builtin)))
-                calibration_stop(thread, stopwatch, &timings[kind]);
-        }
+static struct timings time_loop(struct thread *thread, PyObject *globals, PyObject *builtin, enum cost_kind kind,
+                                bool times_all) {
+    struct timings timings = {0};
+    for (int round = 0; loop_for(kind) && round < CALIBRATION_ROUNDS; round++) {
+        PyObject *loop = py.PyDict_GetItemString(globals, loop_for(kind));
+        struct stopwatch stopwatch = calibration_start(thread, times_all);
+        if (python_succeeded(py.PyObject_CallFunction(loop, "iO", TURNS, builtin)))
+            calibration_stop(thread, stopwatch, &timings);
+    }
+    return timings;
 }
 
 static bool measure(struct thread *thread, PyObject *globals, PyObject *builtin) {
-    struct timings plain[MANAGED_COST_KINDS] = {0}, hooked[MANAGED_COST_KINDS] = {0};
-    time_loops(thread, globals, builtin, plain);
+    struct timings plain[MANAGED_COST_KINDS], hooked[MANAGED_COST_KINDS];
+    for (int kind = 0; kind < MANAGED_COST_KINDS; kind++)
+        plain[kind] = time_loop(thread, globals, builtin, kind, false);
     if (!hooks->install())
         return false;
-    time_loops(thread, globals, builtin, hooked);
-    hooks->remove();
-    for (int kind = 0; kind < MANAGED_COST_KINDS; kind++)
+    for (int kind = 0; kind < MANAGED_COST_KINDS; kind++) {
+        hooked[kind] = time_loop(thread, globals, builtin, kind, false);
         calibrated_costs[kind] = calibration_cost(&plain[kind], &hooked[kind], TURNS * CALLS_IN_TURN);
+    }
+    struct timings timed = time_loop(thread, globals, builtin, COST_OF_CALL, true);
+    calibrated_costs[COST_OF_READING] = calibration_cost(&hooked[COST_OF_CALL], &timed, 2 * TURNS * CALLS_IN_TURN);
+    hooks->remove();
     return plain[COST_OF_CALL].count && hooked[COST_OF_CALL].count;
 }
 

@@ -50,11 +50,8 @@ static void drop_returned_frames(struct thread *thread, const struct interpreter
     const struct frame *kept = thread->top;
     while (kept->adopted && !(kept->mark == running && kept->procedure == procedure))
         kept--;
-    if (kept == thread->top)
-        return;
-    clock_charge(thread, 0);
-    while (thread->top != kept)
-        calls_close(thread, EVENT_RETURN);
+    if (kept != thread->top)
+        calls_return_to(thread, kept);
 }
 
 static int profile(PyObject *unused, PyObject *frame, int event, PyObject *callable) {
@@ -101,13 +98,10 @@ static void leave_unexpected(struct thread *thread, const struct interpreter_fra
     const struct frame *own = thread->top;
     while (own->adopted && own->mark != frame)
         own--;
-    if (own->mark != frame) {
+    if (own->mark == frame)
+        calls_return_to(thread, own - 1);
+    else
         stacks_rebuild(thread);
-        return;
-    }
-    clock_charge(thread, 0);
-    while (thread->top >= own)
-        calls_close(thread, EVENT_RETURN);
 }
 
 static void check_still_installed(void *interpreter) {
@@ -142,7 +136,7 @@ HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_fr
     bool resuming = frame->owner == OWNED_BY_GENERATOR;
     /* Calling a generator function runs it just far enough to make the generator. Its first step is the call. */
     if (unlikely(!calls_want(thread, procedure) || (procedure->resumable && !resuming))) {
-        clock_refund(thread, thread->pace.costs[COST_OF_SKIP].caller);
+        clock_refund(thread, thread->pace.costs[COST_OF_SKIP]);
         return inner_evaluator(state, frame, throwing);
     }
     bool is_call = !resuming || (*frame->last_instruction == RETURN_GENERATOR && !throwing);

@@ -118,7 +118,7 @@ void stacks_start_other_threads(void) {
 }
 
 void stacks_rebuild(struct thread *thread) {
-    clock_charge(thread, 0);
+    clock_charge(thread);
     uint64_t began = ticks();
     struct hold hold = thread_hold(thread);
     struct python_aside aside = python_step_aside();

@@ -1,0 +1,213 @@
+/* Which gaps between a thread's events are timed, and what the others are charged. */
+#include "agent/calls/gaps.h"
+
+#include "agent/calls/clock.h"
+#include "agent/calls/nodes.h"
+#include "arch/cpu.h"
+
+enum {
+    FIRST_TIMED_GAPS = 2048,
+    MOST_READINGS_DUE = WAS_ESTIMATED - 1,
+    /* The share of a new reading in a path's mean. */
+    TIMED_SMOOTHING = 2,
+    SAMPLED_SMOOTHING = 8,
+    /* The windows' excess is shared out over about this many samples. */
+    SAMPLES_PER_EXCESS = 16,
+};
+
+/* A path with a longer mean gap stays timed: the readings then cost it a few percent at most. */
+static int64_t bearable_gap;
+/* A gap over this length stands for no others. It is charged as it is, and earns its path readings. */
+static int64_t long_gap;
+static int64_t earns_reading;
+
+void gaps_configure(void) {
+    bearable_gap = ticks_of_ns(1000);
+    long_gap = clamp(ticks_of_ns(4000), 1, UINT16_MAX);
+    earns_reading = clamp(ticks_of_ns(64), 1, INT64_MAX);
+    kernel_tick_prepare();
+}
+
+void gaps_start(struct thread *thread) {
+    thread->gaps = (struct gaps){.tick = GAP_TIMED, .all_timed = FIRST_TIMED_GAPS, .random = ticks() | 1};
+}
+
+void gaps_time_all(struct thread *thread) {
+    thread->gaps.all_timed = FIRST_TIMED_GAPS;
+    thread->gaps.until_sample = 0;
+}
+
+static void charge(struct thread *thread, int64_t time) {
+    thread->top->node->elapsed += time;
+    thread->record->totals.elapsed += time;
+}
+
+/* Time that has no path yet is kept with the overhead, so that the books balance at every moment. */
+static void charge_from_overhead(struct thread *thread, int64_t time) {
+    clock_refund(thread, -time);
+}
+
+static void set_readings_due(struct node *node, int64_t count) {
+    bool was_estimated = !node->readings_due || node->readings_due & WAS_ESTIMATED;
+    count = clamp(count, 0, MOST_READINGS_DUE);
+    node->readings_due = count && was_estimated ? count + WAS_ESTIMATED : count;
+}
+
+static int64_t readings_due(const struct node *node) {
+    return node->readings_due & MOST_READINGS_DUE;
+}
+
+/* Changes when the path is on top of the stack, or is called. */
+static uint64_t progress_of(const struct node *node) {
+    return node->calls + node->elapsed;
+}
+
+/* The path on top has had a long gap. It is timed for a while, and after that it is a suspect for other long gaps. */
+static void note_long_gap(struct thread *thread, int64_t gap) {
+    struct node *node = thread->top->node;
+    struct suspect *suspects = thread->gaps.suspects;
+    if (thread->gaps.is_calibrating)
+        return;
+    set_readings_due(node, readings_due(node) + gap / earns_reading);
+    if (node->mean_gap > bearable_gap)
+        return;
+    unsigned place = 0;
+    while (place < SUSPECTS - 1 && suspects[place].node != node)
+        place++;
+    for (; place; place--)
+        suspects[place] = suspects[place - 1];
+    suspects[0] = (struct suspect){node, progress_of(node)};
+}
+
+/* The latest suspect that is not timed, and has run since it was last asked for. */
+static struct node *find_suspect(struct gaps *gaps) {
+    struct node *found = NULL;
+    for (struct suspect *suspect = gaps->suspects; suspect < gaps->suspects + SUSPECTS && suspect->node; suspect++) {
+        if (!found && !suspect->node->readings_due && suspect->progress != progress_of(suspect->node))
+            found = suspect->node;
+        suspect->progress = progress_of(suspect->node);
+    }
+    return found;
+}
+
+/* Some gap of the window was long, and no tick fell in it. The ticks catch a fair sample of such gaps, so this one goes
+ * to the path that they caught last. That is charged when it is next on top, so that its callers get the time too. */
+static void charge_to_suspect(struct thread *thread, int64_t time) {
+    struct gaps *gaps = &thread->gaps;
+    struct node *suspect = find_suspect(gaps);
+    /* The next such gap may then be seen as it happens. */
+    gaps->all_timed = clamp(time / earns_reading / 4, 0, MOST_READINGS_DUE);
+    if (!suspect)
+        return;
+    charge_from_overhead(thread, -time);
+    gaps->owed += time;
+    gaps->owed_to = suspect;
+    set_readings_due(suspect, 1 + time / earns_reading);
+}
+
+static void move_mean(struct node *node, int64_t gap, int smoothing) {
+    node->mean_gap = clamp(node->mean_gap + (gap - node->mean_gap) / smoothing, 0, long_gap);
+}
+
+/* `gap` holds some of the readings' own time, and none of the overlap between program and hooks. Those errors, and that
+ * in the hooks' cost, are alike for all gaps, so the excess is shared out equally. */
+static void take_sample(struct thread *thread, int64_t gap) {
+    struct node *node = thread->top->node;
+    struct gaps *gaps = &thread->gaps;
+    gap = clamp(gap, -long_gap, long_gap) + gaps->excess / (SAMPLES_PER_EXCESS * GAPS_PER_SAMPLE);
+    int64_t correction = (gap - node->mean_gap) * (GAPS_PER_SAMPLE - 1);
+    charge_from_overhead(thread, correction);
+    gaps->excess -= correction;
+    move_mean(node, gap, SAMPLED_SMOOTHING);
+}
+
+static void end_timed_gap(struct thread *thread, int64_t span, int64_t excess, bool is_whole) {
+    struct gaps *gaps = &thread->gaps;
+    struct node *node = thread->top->node;
+    int64_t gap = node->mean_gap + excess;
+    charge(thread, excess);
+    if (unlikely(node == gaps->owed_to)) {
+        charge_from_overhead(thread, gaps->owed);
+        gaps->owed = 0;
+        gaps->owed_to = NULL;
+    }
+    /* Where the thread lost its processor says nothing about the path. */
+    if ((clock_is_due(thread, span) && clock_ask_kernel(thread, span)) || !is_whole || session.options & TRACE_EVENTS)
+        return;
+    if (gaps->tick == GAP_SAMPLED)
+        take_sample(thread, gap);
+    else
+        move_mean(node, gap < long_gap ? gap : long_gap, TIMED_SMOOTHING);
+    if (gap > long_gap)
+        note_long_gap(thread, gap);
+    else if (node->mean_gap > bearable_gap)
+        set_readings_due(node, readings_due(node) ?: FIRST_READINGS);
+    else if (node->readings_due && !gaps->all_timed && thread->top != thread->base)
+        set_readings_due(node, readings_due(node) - 1);
+}
+
+static void end_window(struct thread *thread, int64_t span, int64_t excess) {
+    struct gaps *gaps = &thread->gaps;
+    int64_t last_gap = 0, unknown = 0;
+    if (gaps->tick == GAP_BLOCKS && (int64_t)(thread->record->last - gaps->blocks_from) > bearable_gap)
+        last_gap = clamp(thread->record->last - gaps->blocks_from - thread->top->node->mean_gap, 0, span);
+    if (excess - last_gap > (span - excess) / 2 + long_gap)
+        *(gaps->tick != GAP_BLOCKS && gaps->tick != *kernel_tick ? &last_gap : &unknown) = excess - last_gap;
+    gaps->excess += excess - last_gap - unknown;
+    thread->record->overhead += excess - last_gap - unknown;
+    charge(thread, last_gap + unknown);
+    int64_t waited = thread->record->totals.wait;
+    if (clock_is_due(thread, last_gap + unknown) && clock_ask_kernel(thread, last_gap + unknown))
+        return;
+    if (last_gap)
+        note_long_gap(thread, last_gap);
+    if (unknown && !gaps->is_calibrating && waited == thread->record->totals.wait)
+        charge_to_suspect(thread, unknown);
+}
+
+static int32_t gaps_until_sample(struct gaps *gaps) {
+    gaps->random ^= gaps->random << 13;
+    gaps->random ^= gaps->random >> 17;
+    gaps->random ^= gaps->random << 5;
+    return 1 + gaps->random % (2 * GAPS_PER_SAMPLE - 1);
+}
+
+static uint64_t ticks_in_order(void) {
+    cpu_finish_earlier_work();
+    return ticks();
+}
+
+static void choose_next_gap(struct thread *thread, const struct node *next) {
+    struct gaps *gaps = &thread->gaps;
+    bool is_sample = gaps->until_sample <= 0;
+    if (is_sample)
+        gaps->until_sample = gaps_until_sample(gaps);
+    if (gaps->all_timed || !next || next->readings_due || !kernel_tick_find()) {
+        gaps->all_timed -= gaps->all_timed > 0;
+        gaps->tick = GAP_TIMED;
+    } else if (is_sample) {
+        uint64_t now = ticks_in_order();
+        thread->record->overhead += now - thread->record->last;
+        thread->record->last = now;
+        gaps->tick = GAP_SAMPLED;
+        cpu_finish_earlier_work();
+    } else {
+        gaps->tick = *kernel_tick;
+    }
+}
+
+void gaps_read_clock(struct thread *thread, const struct node *next) {
+    struct gaps *gaps = &thread->gaps;
+    struct thread_record *record = thread->record;
+    uint64_t now = gaps->tick == GAP_SAMPLED ? ticks_in_order() : ticks();
+    int64_t span = now - record->last, cost = thread->pace.costs[COST_OF_READING], charged = gaps->charged;
+    record->last = now;
+    record->overhead += cost;
+    gaps->charged = 0;
+    if (gaps->tick >= GAP_SAMPLED)
+        end_timed_gap(thread, span, span - charged - cost, charged != 0);
+    else
+        end_window(thread, span, span - charged - cost);
+    if (!(session.options & TRACE_EVENTS))
+        choose_next_gap(thread, next);
+}
