@@ -97,6 +97,34 @@ HOT void calls_leave_by(struct thread *thread, enum event_kind how, const char *
     gaps_begin(thread, top[-1].node, cost_on_leaving(&thread->pace, top->cost_kind));
 }
 
+/* The next two functions take the usual event, which reads no clock and writes no trace, or else change nothing and
+ * return false. They call nothing, so a hook that tries them first need save no registers. */
+HOT bool calls_enter_quickly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
+                             enum cost_kind kind) {
+    struct frame *top = thread->top;
+    /* Only a call that is wanted has a path, and a tally is the parent of none. */
+    uint32_t cell = nodes_find(thread, top->cell, procedure->id);
+    struct node *node = at_cell(cell);
+    if (unlikely(!cell || top == thread->limit || !gaps_may_skip_clock(thread, node)))
+        return false;
+    node->calls += is_call;
+    top[1] = (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell, .cost_kind = kind};
+    thread->top = top + 1;
+    thread->record->current = cell;
+    gaps_begin(thread, node, cost_on_entering(&thread->pace, kind));
+    return true;
+}
+
+HOT bool calls_leave_quickly(struct thread *thread, const void *mark) {
+    struct frame *top = thread->top;
+    if (unlikely(top->mark != mark || top->tallied || !gaps_may_skip_clock(thread, top[-1].node)))
+        return false;
+    thread->top = top - 1;
+    thread->record->current = top[-1].cell;
+    gaps_begin(thread, top[-1].node, cost_on_leaving(&thread->pace, top->cost_kind));
+    return true;
+}
+
 /* Leaves all the frames above `kept` in one event. */
 void calls_return_to(struct thread *thread, const struct frame *kept);
 

@@ -1,8 +1,8 @@
 /* Which gaps between a thread's events are timed, and what the others are charged.
  *
- * A gap belongs to the path on top of the stack. A path's gaps are timed while they are long enough to bear a reading of
- * the clock. After that each is charged the path's mean, and a run of such gaps is a window, with a reading at each end.
- * Three things keep the sums true:
+ * A gap belongs to the path on top of the stack. A path's gaps are timed while they are long enough to bear a reading
+ * of the clock. After that each is charged the path's mean, and a run of such gaps is a window, with a reading at each
+ * end. Three things keep the sums true:
  *
  * - One gap in GAPS_PER_SAMPLE, chosen at random, is timed as a sample. It corrects the mean, and what was charged for
  *   all the gaps that it stands for.

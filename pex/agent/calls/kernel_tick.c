@@ -10,7 +10,7 @@
 /* The data lies in one of the pages just below the vDSO's code. A tick during a search spoils it. */
 enum { PAGES_BELOW = 8, SEARCHES = 3 };
 
-static const volatile uint32_t not_found;
+static const volatile uint32_t not_found = UINT32_MAX;
 const volatile uint32_t *kernel_tick = &not_found;
 static uintptr_t vdso;
 

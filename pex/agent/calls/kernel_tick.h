@@ -3,8 +3,8 @@
 
 #include "agent/core/agent.h"
 
-/* The word is the nanoseconds of the coarse clock, so it is always below a billion. Until it has been found, this points
- * to a constant. */
+/* The word is the nanoseconds of the coarse clock, so it is always below a billion. Until it has been found, this
+ * points to a constant. */
 SHARED const volatile uint32_t *kernel_tick;
 
 /* Whether the word could be found. It searches once. Safe in a native hook. */

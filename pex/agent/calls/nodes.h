@@ -7,9 +7,12 @@
 /* A new node's first gaps are timed. */
 enum { FIRST_READINGS = 8 };
 
+#define PARENT_FACTOR 0x9E3779B1u
+#define PROCEDURE_FACTOR 0x85EBCA6Bu
+
 /* The thread's hash table holds cells, by open addressing. */
 HOT uint32_t nodes_home(const struct thread *thread, uint32_t parent, uint32_t procedure) {
-    return (parent * 0x9E3779B1u + procedure * 0x85EBCA6Bu) >> thread->hash_shift;
+    return (parent * PARENT_FACTOR + procedure * PROCEDURE_FACTOR) >> thread->hash_shift;
 }
 
 HOT uint32_t nodes_next_bucket(const struct thread *thread, uint32_t bucket) {

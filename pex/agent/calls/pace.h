@@ -29,9 +29,9 @@ enum { PACE_BITS = 20 };
 SHARED int32_t calibrated_costs[COST_KINDS];
 
 struct pace {
-    int64_t recent;                /* The ticks that the fixed work has been taking, times 16. */
-    int64_t latest;                /* The ticks that it took last. */
-    int64_t reported_cpu;          /* The thread's CPU ticks at its last report. */
+    int64_t recent;            /* The ticks that the fixed work has been taking, times 16. */
+    int64_t latest;            /* The ticks that it took last. */
+    int64_t reported_cpu;      /* The thread's CPU ticks at its last report. */
     int32_t costs[COST_KINDS]; /* In ticks. */
 };
 

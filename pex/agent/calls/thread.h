@@ -47,12 +47,14 @@ struct thread {
     struct frame *top, *limit, *base; /* `base` is the root's frame. */
     struct thread_record *record;     /* NULL until the thread counts. */
     uint32_t *buckets;
+    const void *hook_slot; /* Set while the thread is inside a native hook. */
+    unsigned interrupting_count;
+    bool busy; /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
     struct gaps gaps;
     struct pace pace;
     uint64_t due; /* When to ask the kernel next, even if no gap was long. */
     uint64_t pace_due;
 
-    bool busy;     /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
     bool ignored;  /* Not selected, or ended. */
     bool counting; /* The thread has a record, its stack is known, and its clock is running. */
     bool claimed; /* The thread itself has taken this state. Until then it was only prepared, by the thread that put the
@@ -60,7 +62,7 @@ struct thread {
     bool counters_known, has_vforked, named_by_kernel, has_ended;
     pid_t tid;
     long switches, sleeps, faults, blocks; /* The kernel's counters at the last reading. */
-    uint64_t read_at;              /* When that was, in a trace. */
+    uint64_t read_at;                      /* When that was, in a trace. */
     size_t nodes;
     struct node *spare_paths, *spare_paths_end;
     struct figures *spare_details, *spare_details_end;
@@ -81,10 +83,9 @@ struct thread {
     char name[sizeof(
         ((struct thread_record *)0)->name)]; /* The name that the thread enrolled with, for a forked child. */
 
-    const void *hook_slot; /* Set while the thread is inside a native hook. */
-    bool calling_out;      /* The native hook has called the C library, which may call hooked code. */
-    bool is_pinned;        /* See `thread_pin`. */
-    unsigned ignored_events, interrupting_count;
+    bool calling_out; /* The native hook has called the C library, which may call hooked code. */
+    bool is_pinned;   /* See `thread_pin`. */
+    unsigned ignored_events;
     struct hook *interrupting[256]; /* Calls that a signal handler made meanwhile. */
 };
 

@@ -3,6 +3,8 @@
 
 #include <cpuid.h>
 
+#include "arch/x86_64/agent/gate_macros.h"
+
 #define TEXT(token) #token
 #define NUMBER(macro) TEXT(macro)
 
@@ -15,44 +17,15 @@ void gate_prepare(void) {
     gate_saves_extended_state = c & bit_OSXSAVE;
 }
 
-__asm__(".macro gate_function name\n"
-        "    .p2align 4\n"
-        "    .hidden \\name\n"
-        "    .globl \\name\n"
-        "    .type \\name, @function\n"
-        "\\name:\n"
-        "    .cfi_startproc\n"
-        ".endm\n"
-
-        /* A compiler that can see the callee keeps values in any register that the callee leaves alone. */
-        ".macro gate_save\n"
-        "    push %rax\n"
-        "    .cfi_adjust_cfa_offset 8\n"
-        "    lahf\n"
-        "    seto %al\n"
-        "    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n"
-        "    push %\\register\n"
-        "    .cfi_adjust_cfa_offset 8\n"
-        "    .endr\n"
-        ".endm\n"
-        ".macro gate_restore\n"
-        "    .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax\n"
-        "    pop %\\register\n"
-        "    .cfi_adjust_cfa_offset -8\n"
-        "    .endr\n"
-        "    add $127, %al\n"
-        "    sahf\n"
-        "    pop %rax\n"
-        "    .cfi_adjust_cfa_offset -8\n"
+__asm__(".macro gate_restore\n"
+        "    gate_pop r11, r10, r9, r8, rdi, rsi, rdx, rcx\n"
+        "    gate_restore_flags\n"
         ".endm\n"
 
         ".text\n"
-        /* Above the saved registers lie the hook and the return address. They become the body and the stub, and are
-         * then read from below the stack pointer, where the kernel puts no signal frame. Every call is matched by a
-         * return, so the processor goes on predicting returns. */
-        "gate_function gate_enter\n"
-        "    .cfi_def_cfa_offset 16\n"
-        "    gate_save\n"
+        /* gate_quick.c leads to the next two, with `struct gate_registers` on the stack. */
+        "gate_function gate_enter_fully\n"
+        "    .cfi_def_cfa_offset 96\n"
         "    mov 80(%rsp), %rdi\n"
         "    lea 88(%rsp), %rsi\n"
         "    call native_enter\n"
@@ -62,22 +35,18 @@ __asm__(".macro gate_function name\n"
         "    .cfi_remember_state\n"
         "    mov %rax, 88(%rsp)\n"
         "    gate_restore\n"
-        "    lea 16(%rsp), %rsp\n"
-        "    .cfi_def_cfa_offset 0\n"
-        "    jmp *-8(%rsp)\n"
+        "    gate_go_by_stub\n"
         "1:  .cfi_restore_state\n"
         "    gate_restore\n"
         /* A job with a leak checker always comes this way. A saved pointer that was left here could hide a leak. */
         "    .irp offset, 8, 24, 32, 40, 48, 56, 64, 72, 80\n"
         "    movq $0, -\\offset(%rsp)\n"
         "    .endr\n"
-        "    lea 8(%rsp), %rsp\n"
-        "    .cfi_def_cfa_offset 8\n"
-        "    jmp *-8(%rsp)\n"
+        "    gate_go_to_body\n"
         "    .cfi_endproc\n"
 
-        "gate_function gate_leave\n"
-        "    gate_save\n"
+        "gate_function gate_leave_fully\n"
+        "    .cfi_def_cfa_offset 88\n"
         "    lea 80(%rsp), %rdi\n"
         "    call native_leave\n"
         "    gate_restore\n"

@@ -12,7 +12,8 @@ bool native_calibrating;
 static struct procedure counted = {.id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true};
 __attribute__((used)) struct hook sample_hook, sample_outer_hook, sample_caller_hook;
 
-static __attribute__((noinline)) struct timings time_calls(struct thread *thread, sample_function *function, bool times_all) {
+static __attribute__((noinline)) struct timings time_calls(struct thread *thread, sample_function *function,
+                                                           bool times_all) {
     struct timings timings = {0};
     HIDE_VALUE(function);
     for (int round = 0; round < CALIBRATION_ROUNDS; round++) {

@@ -24,7 +24,7 @@ HOT void hold(struct thread *thread, const void *slot) {
 }
 
 /* A signal handler that ran in the middle of a hook could only leave word of its calls. They get no time. */
-static __attribute__((noinline)) void count_interrupting_calls(struct thread *thread) {
+__attribute__((noinline)) void native_count_interrupting(struct thread *thread) {
     while (thread->interrupting_count) {
         struct hook *hook = thread->interrupting[--thread->interrupting_count];
         if (!hook->procedure || !hook->procedure->published)
@@ -39,7 +39,7 @@ static __attribute__((noinline)) void count_interrupting_calls(struct thread *th
 
 HOT void release(struct thread *thread) {
     if (unlikely(thread->interrupting_count))
-        count_interrupting_calls(thread);
+        native_count_interrupting(thread);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     thread->busy = false;
     thread->hook_slot = NULL;

@@ -22,7 +22,6 @@ static bool load_symbols(void) {
     PYTHON_OBJECTS(LOAD_OBJECT)
     bool old = py.minor == 11;
     LOAD(request_code_slot, old ? "_PyEval_RequestCodeExtraIndex" : "PyUnstable_Eval_RequestCodeExtraIndex")
-    LOAD(get_code_slot, old ? "_PyCode_GetExtra" : "PyUnstable_Code_GetExtra")
     LOAD(set_code_slot, old ? "_PyCode_SetExtra" : "PyUnstable_Code_SetExtra")
     if (!old)
         LOAD(PyFrame_GetVarString, "PyFrame_GetVarString")

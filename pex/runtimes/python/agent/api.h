@@ -29,6 +29,7 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(int, Py_IsInitialized, (void))                                                                                   \
     X(char *, PyBytes_AsString, (PyObject *))                                                                          \
     X(PyObject *, PyCMethod_New, (const struct method_definition *, PyObject *, PyObject *, void *))                   \
+    X(PyObject *, PyCode_NewEmpty, (const char *, const char *, int))                                                  \
     X(PyObject *, PyDict_GetItem, (PyObject *, PyObject *))                                                            \
     X(PyObject *, PyDict_GetItemString, (PyObject *, const char *))                                                    \
     X(PyObject *, PyDict_New, (void))                                                                                  \
@@ -100,7 +101,6 @@ SHARED struct python_api {
 #undef DECLARE
     /* The functions below changed their names in 3.12, or arrived with it. */
     ssize_t (*request_code_slot)(void (*)(void *));
-    int (*get_code_slot)(PyObject *, ssize_t, void **);
     int (*set_code_slot)(PyObject *, ssize_t, void *);
     PyObject *(*PyFrame_GetVarString)(PyObject *, const char *);
 

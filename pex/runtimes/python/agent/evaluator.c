@@ -123,28 +123,10 @@ HOT enum cost_kind cost_of_call(const struct thread_state *state) {
     return distance == direct ? COST_OF_CALL : COST_OF_CALLBACK;
 }
 
-HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_frame *frame, int throwing) {
-    struct thread *thread = this_thread;
-    if (unlikely(!thread_is_current(thread)) &&
-        !(thread = python_catch_up(&(struct entering){frame, frame->code, frame->globals})))
-        return inner_evaluator(state, frame, throwing);
-    if (unlikely(counts_builtins) && state->profile != profile)
-        mind_profile(thread, state);
-    if (unlikely(thread->top->adopted))
-        drop_returned_frames(thread, state->evaluation->current);
-    struct procedure *procedure = names_of_code(thread, frame->code, frame->globals);
-    bool resuming = frame->owner == OWNED_BY_GENERATOR;
-    /* Calling a generator function runs it just far enough to make the generator. Its first step is the call. */
-    if (unlikely(!calls_want(thread, procedure) || (procedure->resumable && !resuming))) {
-        clock_refund(thread, thread->pace.costs[COST_OF_SKIP]);
-        return inner_evaluator(state, frame, throwing);
-    }
-    bool is_call = !resuming || (*frame->last_instruction == RETURN_GENERATOR && !throwing);
-    calls_enter(thread, procedure, frame, is_call, resuming ? COST_OF_RESUME : cost_of_call(state));
-
-    PyObject *result = inner_evaluator(state, frame, throwing);
-
-    if (unlikely(!(thread = python_thread())))
+static __attribute__((noinline)) PyObject *leave_fully(struct thread_state *state, struct interpreter_frame *frame,
+                                                       bool resuming, PyObject *result) {
+    struct thread *thread = python_thread();
+    if (unlikely(!thread))
         return result;
     if (unlikely(thread->top->mark != frame))
         leave_unexpected(thread, frame);
@@ -157,6 +139,53 @@ HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_fr
     if (unlikely(thread->top == thread->base))
         check_still_installed(state->interpreter);
     return result;
+}
+
+HOT bool is_first_step(const struct interpreter_frame *frame, int throwing) {
+    return *frame->last_instruction == RETURN_GENERATOR && !throwing;
+}
+
+/* Returns whether the frame is counted. */
+static __attribute__((noinline)) bool enter_fully(struct thread_state *state, struct interpreter_frame *frame,
+                                                  int throwing, enum cost_kind kind) {
+    struct thread *thread = this_thread;
+    if (unlikely(!thread_is_current(thread)) &&
+        !(thread = python_catch_up(&(struct entering){frame, frame->code, frame->globals})))
+        return false;
+    if (unlikely(counts_builtins) && state->profile != profile)
+        mind_profile(thread, state);
+    if (unlikely(thread->top->adopted))
+        drop_returned_frames(thread, state->evaluation->current);
+    struct procedure *procedure = names_of_code(thread, frame->code, frame->globals);
+    bool resuming = kind == COST_OF_RESUME;
+    /* Calling a generator function runs it just far enough to make the generator. Its first step is the call. */
+    if (unlikely(!calls_want(thread, procedure) || (procedure->resumable && !resuming))) {
+        clock_refund(thread, thread->pace.costs[COST_OF_SKIP]);
+        return false;
+    }
+    calls_enter(thread, procedure, frame, !resuming || is_first_step(frame, throwing), kind);
+    return true;
+}
+
+HOT bool enter_quickly(struct interpreter_frame *frame, int throwing, enum cost_kind kind) {
+    struct thread *thread = this_thread;
+    struct procedure *procedure = names_peek(frame->code);
+    bool resuming = kind == COST_OF_RESUME;
+    return thread_is_current(thread) && procedure && procedure->resumable == resuming && !counts_builtins &&
+           !thread->top->adopted &&
+           calls_enter_quickly(thread, procedure, frame, !resuming || is_first_step(frame, throwing), kind);
+}
+
+HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_frame *frame, int throwing) {
+    bool resuming = frame->owner == OWNED_BY_GENERATOR;
+    enum cost_kind kind = resuming ? COST_OF_RESUME : cost_of_call(state);
+    if (unlikely(!enter_quickly(frame, throwing, kind)) && !enter_fully(state, frame, throwing, kind))
+        return inner_evaluator(state, frame, throwing);
+    PyObject *result = inner_evaluator(state, frame, throwing);
+    struct thread *thread = this_thread;
+    if (likely(thread_is_current(thread) && calls_leave_quickly(thread, frame)))
+        return result;
+    return leave_fully(state, frame, resuming, result);
 }
 
 /* With an evaluator in place, each Python call takes C stack. Plain 3.11 takes none, and recurses without limit. */

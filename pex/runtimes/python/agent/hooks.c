@@ -189,10 +189,10 @@ static bool prepare(void) {
     static const struct method_definition BEFORE_FORK = {"pex", before_fork, METH_NOARGS, NULL};
     if (hooks)
         return !finalized;
-    if ((code_slot = py.request_code_slot(NULL)) < 0)
+    py.header_size = python_number(py.PyBaseObject_Type, "__basicsize__");
+    if (!names_prepare())
         return false;
     hooks = py.minor == 11 ? &evaluator_hooks : &monitoring_hooks;
-    py.header_size = python_number(py.PyBaseObject_Type, "__basicsize__");
     py.Py_AtExit(note_finalized);
     PyObject *registrar = python_attribute(python_module("posix"), "register_at_fork"),
              *nothing = py.Py_BuildValue("()");

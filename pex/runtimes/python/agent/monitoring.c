@@ -10,16 +10,19 @@
 
 /* None is immortal in these versions, so callbacks return it without a reference. */
 #define NONE py._Py_NoneStruct
-/* `from_extension` does the work for an event that an extension fired. */
-#define CALLBACK(name, from_extension)                                                                                 \
+/* `quickly` takes the usual event, if it can. `from_extension` does the work for an event that an extension fired. */
+#define CALLBACK(name, quickly, from_extension)                                                                        \
     HOT PyObject *on_##name(PyObject *const *arguments);                                                               \
-    static PyObject *name(PyObject *self, PyObject *const *arguments) {                                                \
-        (void)self;                                                                                                    \
+    static __attribute__((noinline)) PyObject *name##_fully(PyObject *const *arguments) {                              \
         if (unlikely(!is_interpreted(arguments[0])))                                                                   \
             return from_extension, answer_extension();                                                                 \
         if (unlikely(trace_kinds & BIT(EVENT_ALLOC)))                                                                  \
             python_allocator_disown_monitoring(arguments[0], arguments[1]);                                            \
         return on_##name(arguments);                                                                                   \
+    }                                                                                                                  \
+    static PyObject *name(PyObject *self, PyObject *const *arguments) {                                                \
+        (void)self;                                                                                                    \
+        return likely(quickly) ? NONE : name##_fully(arguments);                                                       \
     }                                                                                                                  \
     HOT PyObject *on_##name(PyObject *const *arguments)
 
@@ -49,8 +52,8 @@ static __attribute__((noinline)) void enter_extension(PyObject *code, bool is_ca
 
 static __attribute__((noinline)) void leave_extension(PyObject *code, enum event_kind how, const char *exception) {
     struct thread *thread = python_type(code) == py.PyCode_Type ? python_thread() : NULL;
-    void *procedure = NULL;
-    if (thread && py.get_code_slot(code, code_slot, &procedure) == 0 && procedure && thread->top->mark == procedure)
+    const struct procedure *procedure = thread ? names_peek(code) : NULL;
+    if (procedure && thread->top->mark == procedure)
         calls_leave_by(thread, how, exception);
 }
 
@@ -66,6 +69,18 @@ static PyObject *pass_over(const struct procedure *procedure) {
         tool_id_note_disabled();
     py.Py_IncRef(disable);
     return disable;
+}
+
+HOT bool enter_quickly(PyObject *code, bool is_call) {
+    struct thread *thread = this_thread;
+    struct procedure *procedure;
+    return thread_is_current(thread) && is_interpreted(code) && (procedure = names_peek(code)) &&
+           calls_enter_quickly(thread, procedure, code, is_call, is_call ? COST_OF_CALL : COST_OF_RESUME);
+}
+
+HOT bool leave_quickly(PyObject *code) {
+    struct thread *thread = this_thread;
+    return thread_is_current(thread) && calls_leave_quickly(thread, code);
 }
 
 HOT PyObject *enter(PyObject *code, bool is_call, bool may_disable) {
@@ -99,45 +114,46 @@ HOT PyObject *leave(PyObject *code, enum event_kind how, const char *exception) 
     return NONE;
 }
 
-CALLBACK(started, enter_extension(arguments[0], true)) {
+CALLBACK(started, enter_quickly(arguments[0], true), enter_extension(arguments[0], true)) {
     return enter(arguments[0], true, true);
 }
 
-CALLBACK(resumed, enter_extension(arguments[0], false)) {
+CALLBACK(resumed, enter_quickly(arguments[0], false), enter_extension(arguments[0], false)) {
     return enter(arguments[0], false, true);
 }
 
-CALLBACK(thrown_into, enter_extension(arguments[0], false)) {
+CALLBACK(thrown_into, false, enter_extension(arguments[0], false)) {
     return enter(arguments[0], false, false);
 }
 
-CALLBACK(returned, leave_extension(arguments[0], EVENT_RETURN, NULL)) {
+CALLBACK(returned, leave_quickly(arguments[0]), leave_extension(arguments[0], EVENT_RETURN, NULL)) {
     return leave(arguments[0], EVENT_RETURN, NULL);
 }
 
-CALLBACK(yielded, leave_extension(arguments[0], EVENT_YIELD, NULL)) {
+CALLBACK(yielded, leave_quickly(arguments[0]), leave_extension(arguments[0], EVENT_YIELD, NULL)) {
     return leave(arguments[0], EVENT_YIELD, NULL);
 }
 
-CALLBACK(unwound, leave_extension(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]))) {
+CALLBACK(unwound, leave_quickly(arguments[0]),
+         leave_extension(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]))) {
     return leave(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]));
 }
 
-CALLBACK(calling, (void)0) {
+CALLBACK(calling, false, (void)0) {
     struct thread *thread = python_thread();
     if (likely(thread))
         builtins_enter(thread, arguments[2], arguments[0]);
     return NONE;
 }
 
-CALLBACK(called, (void)0) {
+CALLBACK(called, false, (void)0) {
     struct thread *thread = python_thread();
     if (likely(thread))
         builtins_leave(thread, arguments[2], EVENT_RETURN);
     return NONE;
 }
 
-CALLBACK(raised, (void)0) {
+CALLBACK(raised, false, (void)0) {
     struct thread *thread = python_thread();
     if (likely(thread))
         builtins_leave(thread, arguments[2], EVENT_EXCEPTION);

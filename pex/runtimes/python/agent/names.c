@@ -9,6 +9,23 @@
 enum { NAME_SIZE = 1024, GENERATOR_FLAGS = 0x20 | 0x80 | 0x200 };
 
 ssize_t code_slot = -1;
+size_t code_extra_offset;
+
+/* The pointer to the slots moves between versions. It is the one word of a code object that filling a slot changes. */
+bool names_prepare(void) {
+    void *before[64];
+    size_t count = clamp(python_number(py.PyCode_Type, "__basicsize__") / sizeof *before, 0, COUNT_OF(before));
+    PyObject *code = (code_slot = py.request_code_slot(NULL)) < 0 ? NULL : py.PyCode_NewEmpty("", "", 0);
+    if (code) {
+        memcpy(before, code, count * sizeof *before);
+        py.set_code_slot(code, code_slot, &no_procedure);
+        for (size_t word = 0; word < count; word++)
+            if (((void **)code)[word] != before[word])
+                code_extra_offset = word * sizeof *before;
+    }
+    bool works = code_extra_offset && names_peek(code) == &no_procedure;
+    return python_succeeded(code) && works;
+}
 
 static void warn_of_greenlets(void) {
     journal_note("uses greenlets. pex does not see them switch: its calls are exact, but time and callers around a "

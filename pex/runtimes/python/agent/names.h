@@ -7,12 +7,26 @@
 /* Each code object carries its procedure in a slot of ours, so that we hold no reference to it. */
 SHARED ssize_t code_slot;
 
+/* Where in a code object its slots are found, in bytes. */
+SHARED size_t code_extra_offset;
+
+/* Takes the slot. False if there is none. */
+bool names_prepare(void);
+
+/* NULL if the code has not been met yet. This is what CPython's own function does, without the call. */
+HOT struct procedure *names_peek(const PyObject *code) {
+    const struct {
+        ssize_t size;
+        struct procedure *slots[];
+    } *extra = *(void *const *)((const char *)code + code_extra_offset);
+    return likely(extra && code_slot < extra->size) ? extra->slots[code_slot] : NULL;
+}
+
 /* `globals` may be NULL for those of the running frame, or None for code that has no frame. */
 struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObject *globals);
 
 HOT struct procedure *names_of_code(struct thread *thread, PyObject *code, PyObject *globals) {
-    void *procedure;
-    py.get_code_slot(code, code_slot, &procedure);
+    struct procedure *procedure = names_peek(code);
     return likely(procedure) ? procedure : names_learn_code(thread, code, globals);
 }
 

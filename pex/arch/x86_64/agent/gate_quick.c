@@ -1,0 +1,271 @@
+/* The usual native call and return, which read no clock, in assembly that saves few registers.
+ *
+ * Each does what runtimes/native/agent/hook.c would, or changes nothing and leaves the event to that. It takes an
+ * ordinary function or import, on a path that exists and whose gaps are not timed, from a return address that has its
+ * stub. */
+#include <stddef.h>
+
+#include "arch/x86_64/agent/gate_macros.h"
+#include "runtimes/native/agent/hook.h"
+#include "runtimes/native/agent/returns.h"
+
+_Static_assert(HOOK_FUNCTION == 0 && HOOK_IMPORT == 2, "The two are told from all other kinds by one test.");
+_Static_assert(offsetof(struct hook, cost_kind) == offsetof(struct hook, kind) + 1 &&
+                   offsetof(struct frame, cost_kind) == offsetof(struct frame, tallied) + 1,
+               "A frame's last four bytes are made from these two of the hook's.");
+_Static_assert(offsetof(struct node, procedure) == offsetof(struct node, parent) + 4, "The two are compared at once.");
+_Static_assert(CELL_SIZE == 1 << 5 && STUB_SIZE == 1 << 4, "Both are multiplied by shifting.");
+
+#define DEFINE(name, value) __asm__ volatile(".set .L" #name ", %c0" : : "i"(value))
+#define FIELD(type, name, member) DEFINE(type##_##name, offsetof(struct type, member))
+
+/* This is never called. Only inside a function can assembly be given C's constants. */
+static __attribute__((used)) void define_constants(void) {
+    FIELD(thread, epoch, epoch);
+    FIELD(thread, hash_shift, hash_shift);
+    FIELD(thread, top, top);
+    FIELD(thread, limit, limit);
+    FIELD(thread, record, record);
+    FIELD(thread, buckets, buckets);
+    FIELD(thread, tick, gaps.tick);
+    FIELD(thread, until_sample, gaps.until_sample);
+    FIELD(thread, charged, gaps.charged);
+    FIELD(thread, costs, pace.costs);
+    FIELD(thread, busy, busy);
+    FIELD(thread, hook_slot, hook_slot);
+    FIELD(thread, interrupting_count, interrupting_count);
+    FIELD(thread_record, overhead, overhead);
+    FIELD(thread_record, current, current);
+    FIELD(thread_record, elapsed, totals.elapsed);
+    FIELD(frame, node, node);
+    FIELD(frame, mark, mark);
+    FIELD(frame, procedure, procedure);
+    FIELD(frame, cell, cell);
+    FIELD(frame, tallied, tallied);
+    FIELD(frame, cost_kind, cost_kind);
+    FIELD(node, parent, parent);
+    FIELD(node, calls, calls);
+    FIELD(node, elapsed, elapsed);
+    FIELD(node, mean_gap, mean_gap);
+    FIELD(node, readings_due, readings_due);
+    FIELD(hook, body, body);
+    FIELD(hook, procedure, procedure);
+    FIELD(hook, kind, kind);
+    FIELD(procedure, id, id);
+    DEFINE(control_epoch, offsetof(typeof(control), epoch));
+    DEFINE(frame_size, sizeof(struct frame));
+    DEFINE(parent_factor, (int32_t)PARENT_FACTOR);
+    DEFINE(procedure_factor, (int32_t)PROCEDURE_FACTOR);
+    DEFINE(return_factor_low, (int32_t)RETURN_FACTOR);
+    DEFINE(return_factor_high, (int32_t)(RETURN_FACTOR >> 32));
+    DEFINE(stubs_size, STUB_COUNT * STUB_SIZE);
+    DEFINE(from_native, FROM_NATIVE);
+    DEFINE(tail_call, COST_OF_TAIL_CALL);
+    DEFINE(page, PAGE);
+}
+
+__asm__(
+    /* Leaves the thread in rdi, held, and the slot in rax. A thread that does not count has no tick. */
+    ".macro quick_hold slot, not_held, held\n"
+    "    mov this_thread@gottpoff(%rip), %rdi\n"
+    "    mov %fs:(%rdi), %rdi\n"
+    "    mov kernel_tick(%rip), %rax\n"
+    "    mov (%rax), %eax\n"
+    "    cmp %eax, .Lthread_tick(%rdi)\n"
+    "    jne \\not_held\n"
+    "    cmpb $0, .Lthread_busy(%rdi)\n"
+    "    jne \\not_held\n"
+    "    lea \\slot(%rsp), %rax\n"
+    "    mov %rax, .Lthread_hook_slot(%rdi)\n"
+    "    movb $1, .Lthread_busy(%rdi)\n"
+    "    mov control_pages + .Lcontrol_epoch(%rip), %ecx\n"
+    "    and fork_guard(%rip), %ecx\n"
+    "    cmp %ecx, .Lthread_epoch(%rdi)\n"
+    "    jne \\held\n"
+    "    cmpl $0, .Lthread_until_sample(%rdi)\n"
+    "    jle \\held\n"
+    ".endm\n"
+    ".macro quick_release\n"
+    "    movb $0, .Lthread_busy(%rdi)\n"
+    "    movq $0, .Lthread_hook_slot(%rdi)\n"
+    ".endm\n"
+    /* The new top frame is in rsi, its node in rdx, its cell in eax, and the cost in rcx. */
+    ".macro quick_begin_gap\n"
+    "    mov %rsi, .Lthread_top(%rdi)\n"
+    "    mov .Lthread_record(%rdi), %rsi\n"
+    "    mov %eax, .Lthread_record_current(%rsi)\n"
+    "    movzwl .Lnode_mean_gap(%rdx), %eax\n"
+    "    add %rax, .Lnode_elapsed(%rdx)\n"
+    "    add %rax, .Lthread_record_elapsed(%rsi)\n"
+    "    add %rcx, .Lthread_record_overhead(%rsi)\n"
+    "    add %rcx, %rax\n"
+    "    add %rax, .Lthread_charged(%rdi)\n"
+    "    decl .Lthread_until_sample(%rdi)\n"
+    "    cmpl $0, .Lthread_interrupting_count(%rdi)\n"
+    "    je 1f\n"
+    "    call quick_count_interrupting\n"
+    "1:  quick_release\n"
+    ".endm\n"
+
+    ".section .rodata\n"
+    ".p2align 3\n"
+    ".Lreturn_factor: .long .Lreturn_factor_low, .Lreturn_factor_high\n"
+    ".text\n"
+    "gate_function quick_count_interrupting\n"
+    "    gate_push rdi, r8, r9, r10, r11\n"
+    "    call native_count_interrupting\n"
+    "    gate_pop r11, r10, r9, r8, rdi\n"
+    "    ret\n"
+    "    .cfi_endproc\n"
+
+    /* The hook is at 64(%rsp) and the return address at 72(%rsp). r9 takes the stub, or 0 for a tail call. */
+    "gate_function gate_enter\n"
+    "    .cfi_def_cfa_offset 16\n"
+    "    gate_save_flags\n"
+    "    gate_push rcx, rdx, rsi, rdi, r8, r9\n"
+    "    quick_hold 72, .Lenter_fully, .Lenter_release\n"
+    "    mov .Lthread_top(%rdi), %rsi\n"
+    "    cmp .Lthread_limit(%rdi), %rsi\n"
+    "    je .Lenter_release\n"
+    "    mov 64(%rsp), %rdx\n"
+    "    movzwl .Lhook_kind(%rdx), %r8d\n"
+    "    test $0xFD, %r8b\n"
+    "    jnz .Lenter_release\n"
+    "    mov .Lhook_procedure(%rdx), %rdx\n"
+    "    test %rdx, %rdx\n"
+    "    jz .Lenter_release\n"
+    "    bswap %r8d\n"
+    "    shr $8, %r8d\n"
+    "    add $.Lfrom_native << 16, %r8d\n"
+    "    mov %r8d, .Lframe_size + .Lframe_tallied(%rsi)\n"
+    "    mov %rax, .Lframe_size + .Lframe_mark(%rsi)\n"
+    "    mov %rdx, .Lframe_size + .Lframe_procedure(%rsi)\n"
+    "    cmp %rax, .Lframe_mark(%rsi)\n"
+    "    jbe .Ltail\n"
+    /* As `returns_find`. */
+    "    mov (%rax), %r8\n"
+    "    mov return_table(%rip), %rcx\n"
+    "    mov .Lreturn_factor(%rip), %rax\n"
+    "    imul %r8, %rax\n"
+    "    shr %cl, %rax\n"
+    "    and $-.Lpage, %rcx\n"
+    "    lea (%rcx, %rax, 4), %rcx\n"
+    "    lea gate_returns(%rip), %rax\n"
+    "2:  mov (%rcx), %r9d\n"
+    "    test %r9d, %r9d\n"
+    "    jz .Lenter_release\n"
+    "    cmp %r8, (%rax, %r9, 8)\n"
+    "    jne .Lnext_return\n"
+    "    shl $4, %r9d\n"
+    "    lea gate_stubs(%rip), %rax\n"
+    "    add %rax, %r9\n"
+    /* As `nodes_find`. A tally is no node's parent, so a thread whose top is one finds nothing. */
+    ".Lfind:\n"
+    "    mov .Lprocedure_id(%rdx), %r8d\n"
+    "    mov .Lframe_cell(%rsi), %edx\n"
+    "    imul $.Lprocedure_factor, %r8d, %eax\n"
+    "    imul $.Lparent_factor, %edx, %ecx\n"
+    "    add %ecx, %eax\n"
+    "    shl $32, %r8\n"
+    "    or %rdx, %r8\n"
+    "    mov .Lthread_hash_shift(%rdi), %ecx\n"
+    "    shr %cl, %eax\n"
+    "    mov .Lthread_buckets(%rdi), %rcx\n"
+    "    lea (%rcx, %rax, 4), %rcx\n"
+    "3:  mov (%rcx), %eax\n"
+    "    mov %rax, %rdx\n"
+    "    shl $5, %rdx\n"
+    "    jz .Lenter_release\n"
+    "    add area(%rip), %rdx\n"
+    "    cmp %r8, .Lnode_parent(%rdx)\n"
+    "    jne .Lnext_node\n"
+    "    cmpw $0, .Lnode_readings_due(%rdx)\n"
+    "    jne .Lenter_release\n"
+    "    incq .Lnode_calls(%rdx)\n"
+    "    add $.Lframe_size, %rsi\n"
+    "    mov %rdx, .Lframe_node(%rsi)\n"
+    "    mov %eax, .Lframe_cell(%rsi)\n"
+    "    movzbl .Lframe_cost_kind(%rsi), %ecx\n"
+    "    mov .Lthread_costs(%rdi, %rcx, 4), %ecx\n"
+    "    shr %ecx\n"
+    "    quick_begin_gap\n"
+    "    mov 64(%rsp), %rdx\n"
+    "    mov .Lhook_body(%rdx), %rdx\n"
+    "    mov %rdx, 64(%rsp)\n"
+    "    test %r9, %r9\n"
+    "    jz 4f\n"
+    "    .cfi_remember_state\n"
+    "    mov %r9, 72(%rsp)\n"
+    "    gate_pop r9, r8, rdi, rsi, rdx, rcx\n"
+    "    gate_restore_flags\n"
+    "    gate_go_by_stub\n"
+    "4:  .cfi_restore_state\n"
+    "    .cfi_remember_state\n"
+    "    gate_pop r9, r8, rdi, rsi, rdx, rcx\n"
+    "    gate_restore_flags\n"
+    "    gate_go_to_body\n"
+    "    .cfi_restore_state\n"
+    ".Lnext_return:\n"
+    "    add $4, %rcx\n"
+    "    test $.Lpage - 1, %ecx\n" /* Each table ends where a page does. */
+    "    jnz 2b\n"
+    "    jmp .Lenter_release\n"
+    ".Lnext_node:\n"
+    "    add $4, %rcx\n"
+    "    test $.Lpage - 1, %ecx\n"
+    "    jnz 3b\n"
+    "    jmp .Lenter_release\n"
+    /* The first or second tail call of a chain. */
+    ".Ltail:\n"
+    "    jne .Lenter_release\n"
+    "    lea gate_stubs(%rip), %rcx\n"
+    "    mov (%rax), %r8\n"
+    "    sub %rcx, %r8\n"
+    "    cmp $.Lstubs_size, %r8\n"
+    "    jae .Lenter_release\n"
+    "    movb $.Ltail_call, .Lframe_size + .Lframe_cost_kind(%rsi)\n"
+    "    xor %r9d, %r9d\n"
+    "    cmp %rax, .Lframe_mark - .Lframe_size(%rsi)\n"
+    "    jne .Lfind\n"
+    "    cmp %rax, .Lframe_mark - 2 * .Lframe_size(%rsi)\n"
+    "    jne .Lfind\n"
+    ".Lenter_release:\n"
+    "    quick_release\n"
+    ".Lenter_fully:\n"
+    "    gate_push r10, r11\n"
+    "    jmp gate_enter_fully\n"
+    "    .cfi_endproc\n"
+
+    /* The return address is at 48(%rsp). The loop passes over the frames of a chain of tail calls. */
+    "gate_function gate_leave\n"
+    "    gate_save_flags\n"
+    "    gate_push rcx, rdx, rsi, rdi\n"
+    "    quick_hold 48, .Lleave_fully, .Lleave_release\n"
+    "    mov .Lthread_top(%rdi), %rsi\n"
+    "    cmp %rax, .Lframe_mark(%rsi)\n"
+    "    jne .Lleave_release\n"
+    "    cmpb $0, .Lframe_tallied(%rsi)\n"
+    "    jne .Lleave_release\n"
+    "    mov $1, %ecx\n"
+    "2:  movzbl .Lframe_cost_kind(%rsi), %edx\n"
+    "    add .Lthread_costs(%rdi, %rdx, 4), %ecx\n"
+    "    sub $.Lframe_size, %rsi\n"
+    "    cmp %rax, .Lframe_mark(%rsi)\n"
+    "    je 2b\n"
+    "    shr %ecx\n"
+    "    mov .Lframe_node(%rsi), %rdx\n"
+    "    cmpw $0, .Lnode_readings_due(%rdx)\n"
+    "    jne .Lleave_release\n"
+    "    mov .Lframe_cell(%rsi), %eax\n"
+    "    quick_begin_gap\n"
+    "    .cfi_remember_state\n"
+    "    gate_pop rdi, rsi, rdx, rcx\n"
+    "    gate_restore_flags\n"
+    "    ret\n"
+    "    .cfi_restore_state\n"
+    ".Lleave_release:\n"
+    "    quick_release\n"
+    ".Lleave_fully:\n"
+    "    gate_push r8, r9, r10, r11\n"
+    "    jmp gate_leave_fully\n"
+    "    .cfi_endproc\n");
