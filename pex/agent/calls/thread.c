@@ -138,9 +138,13 @@ static struct thread *new_thread(void) {
         return thread;
     }
     _Static_assert(sizeof *thread <= PAGE, "A thread's state takes one page.");
-    if (!(thread = thread_pages(2 * PAGE)))
+    char *pages = thread_pages(2 * PAGE);
+    if (!pages)
         return NULL;
-    struct frame *stack = (struct frame *)((char *)thread + PAGE);
+    /* At the start of its page, it would share the low bits of its address with the first frames, and the processor
+     * would hold up loads from the one behind stores to the other. */
+    thread = (struct thread *)(pages + ((PAGE - sizeof *thread) & -64));
+    struct frame *stack = (struct frame *)(pages + PAGE);
     *thread =
         (struct thread){.epoch = NO_EPOCH, .base = stack, .top = stack, .limit = stack + PAGE / sizeof *stack - 1};
     return thread;
