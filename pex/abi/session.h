@@ -33,7 +33,7 @@ enum trouble {
     TROUBLE_NO_MEMORY = 1 << 7,  /* A job had no memory or address space left for the agent. */
 };
 
-enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536, SHARED_CALIBRATIONS = 3, NATIVE_COST_WORDS = 5 };
+enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536, SHARED_CALIBRATIONS = 3, NATIVE_COST_WORDS = 6 };
 
 struct control {
     uint32_t version;

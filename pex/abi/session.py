@@ -37,7 +37,7 @@ class Trouble(IntFlag):
 MAX_DEPTH = 10000
 CONTROL_SIZE = 65536
 SHARED_CALIBRATIONS = 3
-NATIVE_COST_WORDS = 5
+NATIVE_COST_WORDS = 6
 
 
 class Control(Structure):
@@ -64,7 +64,7 @@ class Control(Structure):
         ("speed_rates", c_uint64),
         ("calibrations_begun", c_uint32),
         ("calibrations_done", c_uint32),
-        ("native_costs", c_int32 * 5 * 3),
+        ("native_costs", c_int32 * 6 * 3),
         ("rules", c_char * 0),
     )
 

@@ -3,6 +3,8 @@
 
 static struct procedure caller = {.id = ROOT_PROCEDURE, .selected = true, .opens = true, .published = true};
 
+static struct sample_sum samples;
+
 struct thread *calibration_thread(void) {
     static LARGE struct frame stack[16];
     static LARGE struct thread scratch;
@@ -20,9 +22,9 @@ struct thread *calibration_thread(void) {
     this_thread = &scratch;
     trace_begin_calibration();
     gaps_start(&scratch);
-    scratch.gaps.is_calibrating = true;
+    scratch.gaps.calibration = &samples;
     clock_restart(&scratch);
-    calls_push(&scratch, &caller, NULL, false);
+    calls_push(&scratch, &caller, (void *)UINTPTR_MAX, false); /* As a native frame above all others. */
     return &scratch;
 }
 
@@ -57,6 +59,20 @@ void calibration_stop(struct thread *thread, struct stopwatch stopwatch, struct 
     for (; rank && timings->rounds[rank - 1] > round; rank--)
         timings->rounds[rank] = timings->rounds[rank - 1];
     timings->rounds[rank] = round;
+}
+
+int32_t calibration_sample_cost(struct thread *thread, void (*run)(void), const struct timings *plain, int gaps) {
+    enum { SAMPLE_FACTOR = 16, ROUNDS = 16 };
+    int64_t paces = 0;
+    samples = (struct sample_sum){0};
+    thread->gaps.sample_factor = SAMPLE_FACTOR;
+    for (int round = 0; round < ROUNDS; round++) {
+        paces += calibration_start(thread, false).pace;
+        run();
+    }
+    thread->gaps.sample_factor = 1;
+    int64_t whole = samples.count ? (samples.time * ROUNDS << PACE_BITS) / samples.count / paces : 0;
+    return clamp(whole - plain->rounds[plain->count / 2] / gaps, 0, INT32_MAX);
 }
 
 int32_t calibration_cost(const struct timings *plain, const struct timings *hooked, int count) {

@@ -3,7 +3,6 @@
 
 #include "agent/calls/clock.h"
 #include "agent/calls/nodes.h"
-#include "arch/cpu.h"
 
 enum {
     FIRST_TIMED_GAPS = 2048,
@@ -13,6 +12,8 @@ enum {
     SAMPLED_SMOOTHING = 8,
     /* The windows' excess is shared out over about this many samples. */
     SAMPLES_PER_EXCESS = 16,
+    /* In a large program a native hook may cost this many times more than it did in calibration. */
+    COLD_HOOK_FACTOR = 6,
 };
 
 /* A path with a longer mean gap stays timed: the readings then cost it a few percent at most. */
@@ -20,21 +21,25 @@ static int64_t bearable_gap;
 /* A gap over this length stands for no others. It is charged as it is, and earns its path readings. */
 static int64_t long_gap;
 static int64_t earns_reading;
+/* A trace needs the time of every event. Without a cycle counter, a reading is too slow to time a short gap. */
+static bool times_all;
 
 void gaps_configure(void) {
     bearable_gap = ticks_of_ns(1000);
     long_gap = clamp(ticks_of_ns(4000), 1, UINT16_MAX);
     earns_reading = clamp(ticks_of_ns(64), 1, INT64_MAX);
+    times_all = session.options & TRACE_EVENTS || !(session.options & USE_CYCLE_COUNTER);
     kernel_tick_prepare();
 }
 
 void gaps_start(struct thread *thread) {
-    thread->gaps = (struct gaps){.tick = GAP_TIMED, .all_timed = FIRST_TIMED_GAPS, .random = ticks() | 1};
+    thread->gaps =
+        (struct gaps){.tick = GAP_TIMED, .all_timed = FIRST_TIMED_GAPS, .random = ticks() | 1, .sample_factor = 1};
 }
 
 void gaps_time_all(struct thread *thread) {
     thread->gaps.all_timed = FIRST_TIMED_GAPS;
-    thread->gaps.until_sample = 0;
+    clock_charge(thread);
 }
 
 static void charge(struct thread *thread, int64_t time) {
@@ -66,8 +71,6 @@ static uint64_t progress_of(const struct node *node) {
 static void note_long_gap(struct thread *thread, int64_t gap) {
     struct node *node = thread->top->node;
     struct suspect *suspects = thread->gaps.suspects;
-    if (thread->gaps.is_calibrating)
-        return;
     set_readings_due(node, readings_due(node) + gap / earns_reading);
     if (node->mean_gap > bearable_gap)
         return;
@@ -109,13 +112,20 @@ static void move_mean(struct node *node, int64_t gap, int smoothing) {
     node->mean_gap = clamp(node->mean_gap + (gap - node->mean_gap) / smoothing, 0, long_gap);
 }
 
-/* `gap` holds some of the readings' own time, and none of the overlap between program and hooks. Those errors, and that
- * in the hooks' cost, are alike for all gaps, so the excess is shared out equally. */
-static void take_sample(struct thread *thread, int64_t gap) {
+/* The hooks' cost is a calibrated guess. For a gap that began or ended in a runtime's engine it is all there is, so the
+ * windows decide the sum, and the samples only how it is shared. The errors of both are alike for all gaps, so the
+ * windows' excess is shared out equally.
+ *
+ * A native gap is timed between the edges of the gate, and that is the better measure: a processor may run the whole
+ * hook in the shadow of the program's own work, or take several times as long over it when its caches are cold. So an
+ * excess is put down to the hooks as far as they can explain it. */
+static void take_sample(struct thread *thread, int64_t gap, bool is_native) {
     struct node *node = thread->top->node;
     struct gaps *gaps = &thread->gaps;
+    int64_t hooks = is_native ? thread->pace.costs[COST_OF_NATIVE] * GAPS_PER_SAMPLE / 2 : 0;
+    gaps->excess -= clamp(gaps->excess, -hooks, COLD_HOOK_FACTOR * hooks);
     gap = clamp(gap, -long_gap, long_gap) + gaps->excess / (SAMPLES_PER_EXCESS * GAPS_PER_SAMPLE);
-    int64_t correction = (gap - node->mean_gap) * (GAPS_PER_SAMPLE - 1);
+    int64_t correction = (gap - node->mean_gap) * GAPS_PER_SAMPLE;
     charge_from_overhead(thread, correction);
     gaps->excess -= correction;
     move_mean(node, gap, SAMPLED_SMOOTHING);
@@ -132,13 +142,10 @@ static void end_timed_gap(struct thread *thread, int64_t span, int64_t excess, b
         gaps->owed_to = NULL;
     }
     /* Where the thread lost its processor says nothing about the path. */
-    if ((clock_is_due(thread, span) && clock_ask_kernel(thread, span)) || !is_whole || session.options & TRACE_EVENTS)
+    if ((clock_is_due(thread, span) && clock_ask_kernel(thread, span)) || !is_whole || times_all)
         return;
-    if (gaps->tick == GAP_SAMPLED)
-        take_sample(thread, gap);
-    else
-        move_mean(node, gap < long_gap ? gap : long_gap, TIMED_SMOOTHING);
-    if (gap > long_gap)
+    move_mean(node, gap < long_gap ? gap : long_gap, TIMED_SMOOTHING);
+    if (gap > long_gap && !gaps->calibration)
         note_long_gap(thread, gap);
     else if (node->mean_gap > bearable_gap)
         set_readings_due(node, readings_due(node) ?: FIRST_READINGS);
@@ -146,68 +153,71 @@ static void end_timed_gap(struct thread *thread, int64_t span, int64_t excess, b
         set_readings_due(node, readings_due(node) - 1);
 }
 
-static void end_window(struct thread *thread, int64_t span, int64_t excess) {
+/* `last_gap` is the time of the window's last gap, if that is known. */
+static void end_window(struct thread *thread, int64_t span, int64_t excess, int64_t last_gap) {
     struct gaps *gaps = &thread->gaps;
-    int64_t last_gap = 0, unknown = 0;
-    if (gaps->tick == GAP_BLOCKS && (int64_t)(thread->record->last - gaps->blocks_from) > bearable_gap)
-        last_gap = clamp(thread->record->last - gaps->blocks_from - thread->top->node->mean_gap, 0, span);
-    if (excess - last_gap > (span - excess) / 2 + long_gap)
-        *(gaps->tick != GAP_BLOCKS && gaps->tick != *kernel_tick ? &last_gap : &unknown) = excess - last_gap;
+    int64_t unknown = 0;
+    if (excess - last_gap > span - excess + long_gap)
+        *(gaps->tick < GAP_BLOCKS && gaps->tick != *kernel_tick ? &last_gap : &unknown) = excess - last_gap;
     gaps->excess += excess - last_gap - unknown;
     thread->record->overhead += excess - last_gap - unknown;
     charge(thread, last_gap + unknown);
     int64_t waited = thread->record->totals.wait;
-    if (clock_is_due(thread, last_gap + unknown) && clock_ask_kernel(thread, last_gap + unknown))
+    if ((clock_is_due(thread, last_gap + unknown) && clock_ask_kernel(thread, last_gap + unknown)) || gaps->calibration)
         return;
     if (last_gap)
         note_long_gap(thread, last_gap);
-    if (unknown && !gaps->is_calibrating && waited == thread->record->totals.wait)
+    if (unknown && waited == thread->record->totals.wait)
         charge_to_suspect(thread, unknown);
+}
+
+static void end_sampled_window(struct thread *thread, int64_t span, int64_t excess) {
+    struct gaps *gaps = &thread->gaps;
+    bool is_native = gaps->sample_cost == FROM_GATE && gaps->ended;
+    int64_t gap = is_native ? gaps->ended - gaps->began - thread->pace.costs[COST_OF_SAMPLE]
+                            : thread->record->last - gaps->began - gaps->sample_cost;
+    int64_t waited = thread->record->totals.wait;
+    gaps->ended = 0;
+    end_window(thread, span, excess, clamp(gap - long_gap, 0, span));
+    if (gaps->calibration && gap < bearable_gap / 4)
+        *gaps->calibration = (struct sample_sum){gaps->calibration->time + gap, gaps->calibration->count + 1};
+    else if (!gaps->calibration && waited == thread->record->totals.wait)
+        take_sample(thread, gap, is_native);
 }
 
 static int32_t gaps_until_sample(struct gaps *gaps) {
     gaps->random ^= gaps->random << 13;
     gaps->random ^= gaps->random >> 17;
     gaps->random ^= gaps->random << 5;
-    return 1 + gaps->random % (2 * GAPS_PER_SAMPLE - 1);
+    return 1 + gaps->random % (2 * GAPS_PER_SAMPLE - 1) / gaps->sample_factor;
 }
 
-static uint64_t ticks_in_order(void) {
-    cpu_finish_earlier_work();
-    return ticks();
-}
-
-static void choose_next_gap(struct thread *thread, const struct node *next) {
-    struct gaps *gaps = &thread->gaps;
-    bool is_sample = gaps->until_sample <= 0;
-    if (is_sample)
+static void choose_next_gap(struct gaps *gaps, const struct node *next) {
+    if (gaps->until_sample <= 0)
         gaps->until_sample = gaps_until_sample(gaps);
-    if (gaps->all_timed || !next || next->readings_due || !kernel_tick_find()) {
-        gaps->all_timed -= gaps->all_timed > 0;
-        gaps->tick = GAP_TIMED;
-    } else if (is_sample) {
-        uint64_t now = ticks_in_order();
-        thread->record->overhead += now - thread->record->last;
-        thread->record->last = now;
-        gaps->tick = GAP_SAMPLED;
-        cpu_finish_earlier_work();
-    } else {
-        gaps->tick = *kernel_tick;
-    }
+    bool is_timed = gaps->all_timed || !next || next->readings_due || !kernel_tick_find();
+    gaps->all_timed -= gaps->all_timed > 0;
+    gaps->tick = is_timed ? GAP_TIMED : *kernel_tick;
 }
 
 void gaps_read_clock(struct thread *thread, const struct node *next) {
     struct gaps *gaps = &thread->gaps;
     struct thread_record *record = thread->record;
-    uint64_t now = gaps->tick == GAP_SAMPLED ? ticks_in_order() : ticks();
+    uint64_t now = gaps->tick == GAP_SAMPLED ? cpu_cycles_in_order() : ticks();
     int64_t span = now - record->last, cost = thread->pace.costs[COST_OF_READING], charged = gaps->charged;
+    int64_t excess = span - charged - cost;
     record->last = now;
     record->overhead += cost;
     gaps->charged = 0;
-    if (gaps->tick >= GAP_SAMPLED)
-        end_timed_gap(thread, span, span - charged - cost, charged != 0);
-    else
-        end_window(thread, span, span - charged - cost);
-    if (!(session.options & TRACE_EVENTS))
-        choose_next_gap(thread, next);
+    if (gaps->tick == GAP_TIMED) {
+        end_timed_gap(thread, span, excess, charged || gaps->calibration);
+    } else if (gaps->tick == GAP_SAMPLED) {
+        end_sampled_window(thread, span, excess);
+    } else {
+        int64_t blocked = gaps->tick == GAP_BLOCKS ? now - gaps->began : 0;
+        end_window(thread, span, excess,
+                   blocked > bearable_gap ? clamp(blocked - thread->top->node->mean_gap, 0, span) : 0);
+    }
+    if (!times_all)
+        choose_next_gap(gaps, next);
 }

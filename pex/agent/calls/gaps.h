@@ -13,9 +13,13 @@
 
 #include "agent/calls/kernel_tick.h"
 #include "agent/calls/thread.h"
+#include "arch/cpu.h"
 
 /* The values of `gaps.tick` that no tick has. */
 enum { GAP_BLOCKS = INT32_MAX - 2, GAP_SAMPLED, GAP_TIMED };
+
+/* The `sample_cost` of a sample that the native gate has begun, as its last act. */
+enum { FROM_GATE = -1 };
 
 void gaps_configure(void);
 /* For a thread that begins to count. Its first gaps are all timed, so that a short run has no estimates. */
@@ -27,8 +31,7 @@ void gaps_time_all(struct thread *thread);
 void gaps_read_clock(struct thread *thread, const struct node *next);
 
 HOT bool gaps_may_skip_clock(const struct thread *thread, const struct node *next) {
-    return likely(thread->gaps.tick == *kernel_tick) && likely(!next->readings_due) &&
-           likely(thread->gaps.until_sample > 0);
+    return likely(thread->gaps.tick == *kernel_tick) && likely(!next->readings_due);
 }
 
 /* An event's first step, before the stack changes. */
@@ -45,14 +48,19 @@ HOT void gaps_begin(struct thread *thread, struct node *top, int64_t cost) {
     record->totals.elapsed += mean;
     record->overhead += cost;
     thread->gaps.charged += mean + cost;
-    thread->gaps.until_sample--;
+    if (unlikely(--thread->gaps.until_sample == 0) && thread->gaps.tick != GAP_TIMED) {
+        thread->gaps.tick = GAP_SAMPLED;
+        thread->gaps.sample_cost = cost;
+        thread->gaps.began = cpu_cycles_in_order();
+        cpu_finish_earlier_work();
+    }
 }
 
 /* For an interposer, before a call that may block: the rest of the gap is timed. Safe anywhere. */
 HOT void gaps_note_blocking(void) {
     struct thread *thread = this_thread;
     if (thread->counting && thread->gaps.tick == *kernel_tick) {
-        thread->gaps.blocks_from = ticks();
+        thread->gaps.began = cpu_cycles();
         __atomic_signal_fence(__ATOMIC_SEQ_CST);
         thread->gaps.tick = GAP_BLOCKS;
     }

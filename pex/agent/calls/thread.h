@@ -21,16 +21,23 @@ struct frame {
 
 enum { SUSPECTS = 4 };
 
+struct sample_sum {
+    int64_t time, count;
+};
+
 /* The state of agent/calls/gaps.c. */
 struct gaps {
     uint32_t tick;        /* The kernel's tick when the window began, or how the present gap is timed. */
     int32_t until_sample; /* In gaps. */
     int64_t charged;      /* The means and costs that have been charged since the last reading. */
     int64_t excess;       /* What the windows took beyond their charges, and no path has been given yet. */
-    uint64_t blocks_from;
-    uint32_t all_timed; /* How many more gaps are timed, whatever their paths. */
+    uint64_t began;       /* When the present gap began, if it is a sample, or else when its blocking call did. */
+    uint64_t ended;       /* When the native gate was reached at the sample's end, or 0. */
+    int32_t sample_cost;  /* The hooks' part of the sample. */
+    uint32_t all_timed;   /* How many more gaps are timed, whatever their paths. */
     uint32_t random;
-    bool is_calibrating; /* A long gap has no effect on which later gaps are timed. */
+    uint32_t sample_factor;         /* Calibration takes this many times as many samples. */
+    struct sample_sum *calibration; /* If it is set, the samples are only added up there. */
     int64_t owed;
     struct node *owed_to;
     /* The paths that have lately had a long gap among short ones, latest first. */

@@ -12,14 +12,21 @@ bool native_calibrating;
 static struct procedure counted = {.id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true};
 __attribute__((used)) struct hook sample_hook, sample_outer_hook, sample_caller_hook;
 
-static __attribute__((noinline)) struct timings time_calls(struct thread *thread, sample_function *function,
-                                                           bool times_all) {
-    struct timings timings = {0};
+static __attribute__((noinline)) void make_calls(sample_function *function) {
     HIDE_VALUE(function);
+    for (uint64_t call = 0, value = 0; call < CALLS; call++)
+        value = function(value);
+}
+
+static void make_hooked_calls(void) {
+    make_calls(sample_hooked);
+}
+
+static struct timings time_calls(struct thread *thread, sample_function *function, bool times_all) {
+    struct timings timings = {0};
     for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
         struct stopwatch stopwatch = calibration_start(thread, times_all);
-        for (uint64_t call = 0, value = 0; call < CALLS; call++)
-            value = function(value);
+        make_calls(function);
         calibration_stop(thread, stopwatch, &timings);
     }
     return timings;
@@ -49,6 +56,8 @@ static bool measure(void) {
     calibrated_costs[COST_OF_MOVED_CALL] = cost_of(thread, sample_caller, sample_hooked_caller);
     calibrated_costs[COST_OF_TAIL_CALL] = cost_of(thread, sample_hooked, sample_tail_calling);
     calibrated_costs[COST_OF_READING] = cost_of_reading(thread);
+    struct timings plain = time_calls(thread, sample_plain, false);
+    calibrated_costs[COST_OF_SAMPLE] = calibration_sample_cost(thread, make_hooked_calls, &plain, 2 * CALLS);
     sample_hook.procedure = &no_procedure;
     calibrated_costs[COST_OF_NATIVE_SKIP] = cost_of(thread, sample_plain, sample_hooked);
     calibration_end(thread, own);
