@@ -16,7 +16,7 @@ for module in pkgutil.walk_packages(pex.__path__, "pex."):
     if module.name != "pex.__main__" and not module.name.startswith(("pex.agent.", "pex.recorder.lib")):
         importlib.import_module(module.name)
 pex.process.agent.agent_library()
-pex.recorder.binding._library()
+pex.abi.libraries.recorder_library()
 
 user = int(sys.argv.pop(1))
 os.setgroups([])
