@@ -35,6 +35,8 @@ class CountedArea:
     site_uid: int
     """The user of the site that accounts for the area's storage."""
     storage_bytes: int
+    last_tick: int
+    """Of its threads' latest event."""
 
 
 @dataclass

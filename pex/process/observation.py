@@ -67,6 +67,8 @@ class Observation:
     """Whether the job was chosen after the session's start, and has run uncounted until it was joined."""
     cpu_before_session_ns: int = 0
     outlived_command: bool = False
+    last_seen_tick: int | None = None
+    """If the job ended while there was no runner, the last look that found it running."""
     lost_agent: bool = False
     """Whether the job was found in a program that it had started without its agent's knowledge."""
 
@@ -87,6 +89,11 @@ class Observation:
     def is_foreign_to(self, site_uid: int) -> bool:
         """Whether what that user's site says of this job must be a lie."""
         return bool(self.uids) and site_uid not in (os.geteuid(), *self.uids)
+
+    def miss_end(self, last_look: int) -> None:
+        self.last_seen_tick = last_look
+        for meter in self.threads.values():  # A zombie has been read since.
+            meter.last_tick = min(meter.last_tick, last_look)
 
     def look(self, tick: int, *, counts: bool, with_calls: bool = False) -> bool:
         """Reads the job again. Returns False if it has not run since the last look, which one system call tells."""

@@ -56,6 +56,7 @@ class ProcessMonitor:
         self._session = session
         self.scope = Scope(session)
         self._file, self._ended_file = session.memory / "running.json", session.memory / "ended.jsonl"
+        self._last_look_file = session.memory / "looked"
         self._version: tuple[int, int] | None = None
         self._journal_read: dict[int, int] = {}
         self._execs = ExecWatch()
@@ -146,6 +147,7 @@ class ProcessMonitor:
             return
         timeline = self._session.read_timeline()
         counts = timeline.is_on or just_went_off
+        last_look = self._note_look(timeline.now())
         for job in list(self.running):
             identity = job.meter.name, job.arguments, job.uid
             has_run = job.ended_tick is None and self.look_at(job, timeline.now(), counts=counts)
@@ -155,12 +157,23 @@ class ProcessMonitor:
         ended = [observation for observation in self.running if observation.ended_tick is not None]
         self.running = [observation for observation in self.running if observation.ended_tick is None]
         self._ended += ended
+        was_unwatched = ended and self._session.directory.exists() and not self._session.has_runner
         for observation in ended:
             observation.signal = self.exit_signals.signal_of(observation)
+            if was_unwatched:
+                observation.miss_end(last_look)
             if observation.awaits_agent:
                 observation.note = "ended before it could be joined."
             if (zombie := read_stat(observation.pid)) and zombie.born == observation.born:
                 self._ignored[observation.pid] = _Ignored()
+
+    def _note_look(self, tick: int) -> int:
+        """Returns the tick of the look before, whoever took it. The saved jobs tell only when they last changed."""
+        with suppress(OSError), open(os.open(self._last_look_file, os.O_RDWR | os.O_CREAT, 0o600), "rb", 0) as file:
+            earlier = int.from_bytes(file.read(8))
+            os.pwrite(file.fileno(), tick.to_bytes(8), 0)
+            return earlier
+        return 0
 
     def finds_none_left(self) -> bool:
         """Looks until the answer is sure. A daemon that forks and exits during one look is caught by the next."""

@@ -123,6 +123,12 @@ class ProcessEntry:
         self.ended_tick = tick if self.ended_tick is None else min(tick, self.ended_tick)
 
     @property
+    def last_seen_tick(self) -> int | None:
+        """Set if nobody was there when the job ended. It ran up to this tick, and `ended_tick` is only a bound."""
+        seen = self.observation
+        return seen.last_seen_tick if seen and seen.ended_tick == self.ended_tick else None
+
+    @property
     def was_lost_at_exec(self) -> bool:
         """Whether the job went on to a program that the agent could not follow it into."""
         is_out_of_reach = self.why_not_entered == _NOT_ENTERED[Preload.OUT_OF_REACH]

@@ -2,6 +2,9 @@
 
 import shutil
 import sys
+import time
+
+import pytest
 
 from tests.command import PATIENCE_S, wait_until
 from tests.puppet import has_ended
@@ -37,6 +40,29 @@ def test_foreground_runner_is_killed_and_the_job_ends(pex, puppet):
     outcome = pex.outcome("RUN")
     assert (outcome.calls("f"), outcome.job("obedient.py")["exit_status"], puppet.output) == (3, 0, "")
     outcome.assert_whole()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["*STATS", "*PROFILE"])
+def test_job_that_is_killed_after_its_runner_is_timed_up_to_its_last_sign_of_life(pex, puppet, kind):
+    launched = time.monotonic()
+    runner = puppet.run(pex.define(type=kind), "--name", "RUN")
+    running = time.monotonic()
+    runner.kill()
+    runner.wait(PATIENCE_S)
+    pex("snapshot", "RUN", "--output", "early.pex")
+    alive = time.monotonic()
+    if kind == "*STATS":
+        puppet("call_f(3)")
+    else:
+        pex("snapshot", "RUN", "--output", "later.pex")
+    puppet.process.kill()
+    wait_until(lambda: has_ended(puppet.process))
+    time.sleep(longest := time.monotonic() - launched)
+    pex("stop", "RUN")
+    outcome = pex.outcome("RUN")
+    assert alive - running <= outcome.job("obedient.py")["elapsed_us"] / 1e6 <= longest
+    assert "last sign of life" in outcome.warnings
 
 
 def test_runner_is_killed_as_it_clears_up(pex):

@@ -48,6 +48,6 @@ def test_the_share_before_a_late_join_leaves_out_that_jobs_overhead():
     made = collection(jobs=[job(usage={"cpu": 850 * MS}, cpu_before_join_ns=50 * MS)])
     observation = Observation(100, 1, 1, Meter("app.py", 0, 0), own_pid=100)
     observation.is_late = True
-    areas = [CountedArea("area", (pid, 1), "", {}, 600 * MS, 0, 0) for pid in (100, 101)]
+    areas = [CountedArea("area", (pid, 1), "", {}, 600 * MS, 0, 0, 0) for pid in (100, 101)]
     add_missed_parts(made, [ProcessEntry(100, 1, 0, observation=observation)], Counts(areas))
     assert "(20% of its CPU time without pex's overhead)" in made.warnings[0]

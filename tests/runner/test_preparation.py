@@ -39,7 +39,9 @@ def test_a_job_and_its_waiting_parent_leave_it_out(pex):
     assert 0.1e9 <= job.usage["elapsed"] <= ended - began - 0.45e9
     assert 0.09e9 <= job.usage["wait"] == job.usage["elapsed"] - job.usage["cpu"]
     assert 0 < shell.preparing_ns <= sum(child.preparing_ns for child in made.jobs if child is not shell)
-    assert job.usage["elapsed"] < shell.usage["elapsed"] <= made.elapsed_ns < shell.usage["elapsed"] + shell.preparing_ns
+    assert (
+        job.usage["elapsed"] < shell.usage["elapsed"] <= made.elapsed_ns < shell.usage["elapsed"] + shell.preparing_ns
+    )
     assert shell.joined_ns < job.joined_ns < job.end_ns < shell.end_ns
 
 

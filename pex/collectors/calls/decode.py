@@ -193,6 +193,8 @@ class Decoder:
     def _summaries(self, names: Sequence[str]) -> list[CountedArea]:
         overhead = np.clip(self.records["overhead"], 0, LARGEST_FIGURE) / self.timeline.ticks_per_ns - self.unspent_ns
         overhead_ns = np.bincount(self.area_of_thread, overhead * (self.roots != NONE), len(names)).tolist()
+        last = np.zeros(len(names), np.int64)
+        np.maximum.at(last, self.area_of_thread, self.records["last"].astype(np.int64))
         return [
             CountedArea(
                 name,
@@ -202,8 +204,9 @@ class Decoder:
                 figure(round(ns)) + figure(header.set_up_ns),
                 header.site_uid,
                 header.reserved,
+                last_tick,
             )
-            for name, header, ns in zip(names, self.areas.headers, overhead_ns, strict=True)
+            for name, header, ns, last_tick in zip(names, self.areas.headers, overhead_ns, last.tolist(), strict=True)
         ]
 
     def counts(self, names: Sequence[str], *, hierarchical: bool) -> Counts:

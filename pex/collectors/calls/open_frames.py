@@ -17,9 +17,10 @@ def uncharged(
     if record.end_ticks >= record.last:
         end, reading = min(record.end_ticks, now), (record.end_ticks, record.end_cpu_ns)
     else:
-        end, reading = min(process.ended_tick or now, now), _latest_reading(record.tid, process, is_alone)
+        end = min(process.last_seen_tick or process.ended_tick or now, now)
+        reading = _latest_reading(record.tid, process, is_alone)
     tick, cpu_ns = reading
-    if tick <= record.last:
+    if min(tick, end) <= record.last:
         return 0, 0
     off_processor = tick - record.mark_ticks - (cpu_ns - record.mark_cpu_ns) * timeline.ticks_per_ns
     elapsed = timeline.counted(record.last, end)

@@ -39,7 +39,10 @@ def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, 
         usage |= {name: process.io.get(name, 0) + amount for name, amount in after_exec.items()}
     began = max(timeline.began, min(process.began_tick, now))
     measured_since = min(began, seen.meter.first_tick) if seen and seen.is_chosen else began
-    elapsed_ns = timeline.ns(timeline.counted(measured_since, ended or now))
+    until = ended or now
+    if ended and process.last_seen_tick:
+        until = min(ended, max(measured_since, process.last_seen_tick, *(area.last_tick for area in areas)))
+    elapsed_ns = timeline.ns(timeline.counted(measured_since, until))
     preparing_ns = min(preparing_ns, elapsed_ns)
     _add_times(usage, elapsed_ns - preparing_ns)
     name, arguments, uid = _identity(process)

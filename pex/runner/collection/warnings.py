@@ -20,6 +20,7 @@ _OF_UNCOUNTED = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT
 _OF_JOURNAL = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT | Trouble.TROUBLE_NO_SPACE
 """With any of these troubles, a job may have been unable to record its exit."""
 _UNHOOKED = "by a `syscall` instruction that pex had not hooked"
+_UNSEEN_END = "ended while the session had no runner, so its figures stop at its last sign of life."
 
 
 def add_warnings(builder: CollectionBuilder) -> None:
@@ -29,7 +30,8 @@ def add_warnings(builder: CollectionBuilder) -> None:
     unseen = _unseen_programs(builder) if builder.needs_agent else {}
     for job, process in zip(collection.jobs, builder.jobs, strict=True):
         why_not_entered = process.why_not_entered.replace(SAMPLE_IT, builder.without_agent) * definition.uses_hooks
-        for note in filter(None, [*process.notes, why_not_entered, unseen.get(process)]):
+        unseen_end = _UNSEEN_END * bool(job.ended and process.last_seen_tick)
+        for note in filter(None, [*process.notes, unseen_end, why_not_entered, unseen.get(process)]):
             about[note].append(job)
         if process in unseen or (builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls)):
             collection.complete, collection.lost_more = False, True
