@@ -68,12 +68,10 @@ def add_sampling_warnings(
     if has_died:
         warnings.append("The sampler was killed or ran out of memory, and the samples end there.")
     collection.complete &= not (has_died or remarks & (StoreRemark.DISK_FULL | StoreRemark.STORE_FULL))
-    warnings += _blind_spots(
-        collection, profile, store, is_whole=collection.complete and not session.definition.threads
-    )
+    warnings += _blind_spots(collection, profile, store)
 
 
-def _blind_spots(collection: Collection, profile: Profile, store: Store, *, is_whole: bool) -> list[str]:
+def _blind_spots(collection: Collection, profile: Profile, store: Store) -> list[str]:
     stacks, found = profile.stacks, []
     total = int(stacks["samples"].sum())
 
@@ -94,11 +92,4 @@ def _blind_spots(collection: Collection, profile: Profile, store: Store, *, is_w
         found.append(f"Native code could not be sampled for {unseen / total:.0%} of the CPU: see (not seen). {cause}")
     if StoreRemark.SEES_KERNEL not in store.remarks and notable(in_kernel := at_roots(KERNEL), total):
         found.append(f"{in_kernel / total:.0%} of the CPU was spent in the kernel. {KERNEL_CURE}")
-    due = sum(job.usage.get("cpu", 0) for job in collection.jobs) / profile.interval_ns
-    is_known = is_whole and due and all("cpu" in job.usage for job in collection.jobs)
-    if is_known and StoreRemark.USED_POLLING in store.remarks and notable((total - due) / 2, 0.75 * due):
-        found.append(
-            f"The samples stand for {total / due:.0%} of the jobs' CPU time, as threads were read while they queued "
-            "for a processor. Lines that make system calls get too much. Sample a quieter machine, or use CALLTREE."
-        )
     return found

@@ -30,7 +30,7 @@ static int open_event(pid_t tid, uint64_t period_ns, bool is_single, bool wakes)
         .size = sizeof wish,
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = period_ns,
-        .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = PERF_ALL_REGISTERS,
         .sample_stack_user = STACK_COPY,
         .disabled = is_single,
@@ -40,6 +40,8 @@ static int open_event(pid_t tid, uint64_t period_ns, bool is_single, bool wakes)
         .mmap2 = !is_single,
         .comm = !is_single,
         .comm_exec = !is_single,
+        .context_switch = wakes && !is_single,
+        .sample_id_all = true,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
         .wakeup_events = wakes,
@@ -64,6 +66,7 @@ bool events_open(struct events *events, pid_t tid, uint64_t period_ns) {
     if (!keep_file(&events->sampler->recorder.store, &events->descriptor))
         return false;
     events->period_ns = period_ns;
+    events->turn = (struct turn){.processor = -1};
     events->size = events->wanted_size ?: events->sampler->ring_count < MANY_RINGS ? USUAL_RING : SMALLEST_RING;
     for (; events->size >= SMALLEST_RING; events->size /= 2) {
         void *ring = mmap(NULL, PAGE + events->size, PROT_READ | PROT_WRITE, MAP_SHARED, events->descriptor, 0);
@@ -99,13 +102,34 @@ void events_sample_now(struct events *events, pid_t tid) {
         ioctl(events->first_sample, PERF_EVENT_IOC_REFRESH, 1);
 }
 
+static const void *word_ahead(const struct events *events, size_t words) {
+    return (char *)events->ring + PAGE + (events->ring->data_tail + words * sizeof(uint64_t)) % events->size;
+}
+
+bool events_have_more(struct events *events) {
+    enum { TIME_AT = 1, PROCESSOR_AT };
+    struct turn *turn = &events->turn;
+    for (uint64_t head = __atomic_load_n(&events->ring->data_head, __ATOMIC_ACQUIRE);
+         events->ring->data_tail != head;) {
+        const struct perf_event_header *header = word_ahead(events, 0);
+        if (header->type != PERF_RECORD_SWITCH)
+            return true;
+        turn->is_over = header->misc & PERF_RECORD_MISC_SWITCH_OUT;
+        turn->processor = *(const uint32_t *)word_ahead(events, PROCESSOR_AT);
+        *(turn->is_over ? &turn->ended_ns : &turn->began_ns) =
+            *(const uint64_t *)word_ahead(events, TIME_AT) - events->sampler->recorder.store.origin_ns;
+        __atomic_store_n(&events->ring->data_tail, events->ring->data_tail + header->size, __ATOMIC_RELEASE);
+    }
+    return false;
+}
+
 /* Copies the next record out, since it may wrap round. */
 static const struct perf_event_header *take_record(struct events *events) {
     uint64_t *record = events->sampler->record;
+    if (!events_have_more(events))
+        return NULL;
     const char *data = (char *)events->ring + PAGE;
     uint64_t tail = events->ring->data_tail, head = __atomic_load_n(&events->ring->data_head, __ATOMIC_ACQUIRE);
-    if (head == tail)
-        return NULL;
     if (head - tail + STACK_COPY + PAGE / 8 > events->size) {
         events->has_overflowed = true;
         events->wanted_size = clamp(4 * events->size, 0, LARGEST_RING);
@@ -117,10 +141,11 @@ static const struct perf_event_header *take_record(struct events *events) {
     return (void *)record;
 }
 
-static void read_sample(const struct store *store, const struct perf_event_header *header, struct snapshot *snapshot) {
+static void read_sample(struct events *events, const struct perf_event_header *header, struct snapshot *snapshot) {
     const uint64_t *field = (void *)(header + 1);
-    *snapshot = (struct snapshot){.time_ns = *field++ - store->origin_ns, .weight = 1};
+    *snapshot = (struct snapshot){.time_ns = *field++ - events->sampler->recorder.store.origin_ns, .weight = 1};
     snapshot->in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    events->turn.processor = (uint32_t)*field++;
     uint64_t convention = *field++;
     if (convention == PERF_SAMPLE_REGS_ABI_NONE)
         return;
@@ -142,10 +167,12 @@ enum news events_next(struct events *events, struct space *space, struct snapsho
         if (header->type == PERF_RECORD_MMAP2)
             space_add(space, mapped->start, mapped->start + mapped->size, mapped->offset, mapped->inode, mapped->path);
         events->has_overflowed |= header->type == PERF_RECORD_THROTTLE;
+        if (header->type == PERF_RECORD_LOST || header->type == PERF_RECORD_SAMPLE)
+            events->turn.is_over = false;
         if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
             return EXEC_EVENT;
         if (header->type == PERF_RECORD_SAMPLE) {
-            read_sample(&events->sampler->recorder.store, header, snapshot);
+            read_sample(events, header, snapshot);
             return SAMPLE_EVENT;
         }
     }

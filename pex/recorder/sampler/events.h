@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/sampler/sampler.h"
+#include "recorder/sampler/turns.h"
 
 struct events {
     struct sampler *sampler;
@@ -9,6 +10,7 @@ struct events {
     struct perf_event_mmap_page *ring;
     size_t size, wanted_size;
     uint64_t period_ns;
+    struct turn turn;    /* The event keeps it up if it `wakes`. */
     bool wakes;          /* Each sample makes the descriptor ready, which costs the thread a second interrupt. */
     bool has_overflowed; /* Since this was last cleared. */
 };
@@ -24,6 +26,9 @@ void events_close(struct events *events);
 void events_set_period(struct events *events, uint64_t period_ns);
 /* The first period's sample comes at its end. This asks for one more, at once. */
 void events_sample_now(struct events *events, pid_t tid);
+
+/* Brings `turn` up to date. True if it cannot, as other records come first. */
+bool events_have_more(struct events *events);
 
 enum news { NO_EVENT, SAMPLE_EVENT, EXEC_EVENT };
 

@@ -4,9 +4,7 @@
  * and has snapshots at the full rate only while they show it in an extension. */
 #include "recorder/sampler/running.h"
 
-#include "recorder/sampler/stacks.h"
-
-enum { SCOUTING_RATIO = 8, EXTENSION_LEASE = 300 };
+enum { SCOUTING_RATIO = 8, EXTENSION_LEASE = 300, MOST_WEIGHT = 8, MOST_OWED = 32 };
 /* A timer fires at a tick that finds its thread running. On a busy machine many in a row may not. */
 enum { TIMER_LAG_NS = 100 * MILLISECOND };
 
@@ -14,12 +12,18 @@ static uint64_t period_of(const struct thread *thread) {
     return thread->store->interval_ns * (thread->source == FROM_POLLING ? SCOUTING_RATIO : 1);
 }
 
+/* What polls still owe is carried to the next snapshots, and the reverse. */
+static void pass_on_debt(struct thread *thread, enum source heir) {
+    int64_t interval_ns = thread->store->interval_ns, owed_ns = thread->unsampled_ns;
+    thread->unsampled_ns = heir == FROM_POLLING ? thread->carried * interval_ns : 0;
+    thread->carried = heir == FROM_BOTH ? clamp(owed_ns / interval_ns, 0, MOST_OWED) : 0;
+}
+
 static void use_source(struct thread *thread, enum source source) {
     if (thread->source == source)
         return;
-    polls_settle(thread);
     if (source == FROM_POLLING || thread->source == FROM_POLLING)
-        thread->unsampled_ns = 0;
+        pass_on_debt(thread, source);
     thread->source = source;
     if (source == FROM_POLLING)
         close_file(&thread->events.first_sample);
@@ -49,7 +53,12 @@ void running_take(struct thread *thread, struct snapshot *snapshot) {
     }
     struct stack stack = stack_of(thread, snapshot);
     thread->unsampled_ns -= snapshot->weight * thread->store->interval_ns;
-    count(thread, stack, snapshot->weight, snapshot->time_ns);
+    uint32_t owed = snapshot->weight + thread->carried;
+    uint32_t weight = stack.is_fair ? snapshot->weight + clamp(thread->carried, 0, MOST_WEIGHT) : 0;
+    thread->carried = clamp(owed - weight, 0, MOST_OWED);
+    thread->task.entry->lost_ns += (owed - weight - thread->carried) * thread->store->interval_ns;
+    if (weight)
+        count(thread, stack, weight, snapshot->time_ns);
     if (stack.in_extension)
         note_extension(thread);
 }
@@ -124,6 +133,10 @@ static void settle(struct thread *thread, bool is_in_kernel_now) {
         thread->task.entry->lost_ns += missing * thread->store->interval_ns;
     } else if (missing) {
         struct stack stack = is_in_kernel_now ? stack_of_managed(thread) : (struct stack){0};
+        if (stack.is_managed && !stack.is_fair) {
+            thread->unsampled_ns += missing * thread->store->interval_ns;
+            return;
+        }
         if (!stack.is_managed || stack.is_torn)
             stack = (struct stack){.node = stack_unknown(thread, thread->events.ring ? KERNEL_CODE : UNSEEN_CODE)};
         int32_t latest = thread->running_node;
@@ -134,46 +147,92 @@ static void settle(struct thread *thread, bool is_in_kernel_now) {
     thread->events.has_overflowed = false;
 }
 
-void running_settle(struct thread *thread) {
-    polls_settle(thread);
+/* The kernel reports a wait for a processor when it is over. */
+static void count_queued(struct thread *thread) {
+    if (thread->running_node == NO_NODE)
+        return;
+    uint32_t queued = whole_intervals(thread, &thread->unsampled_queue_ns, INT32_MAX);
+    tree_count(&thread->task, thread->running_node, true, visits_own_waits(thread, queued), store_time(thread->store));
+}
+
+static void settle_all(struct thread *thread) {
     if (thread->source == FROM_SNAPSHOTS)
         settle(thread, false);
+    count_queued(thread);
 }
 
 void running_end(struct thread *thread) {
-    running_settle(thread);
+    int64_t interval_ns = thread->store->interval_ns;
+    settle_all(thread);
     if (thread->source == FROM_SNAPSHOTS && uses_timer(thread))
         thread->task.entry->lost_ns += clamp(thread->unsampled_ns, 0, INT64_MAX);
+    else if (thread->source == FROM_POLLING) /* A few intervals either way are chance. */
+        thread->task.entry->lost_ns += clamp(thread->unsampled_ns - MOST_WEIGHT * interval_ns, 0, INT64_MAX);
+    thread->task.entry->lost_ns += thread->carried * interval_ns;
+}
+
+/* A fair reading stands for one interval, and for a part of the CPU time that others have missed. So the samples follow
+ * the thread's clock, but not the steps in which the kernel updates it. */
+static uint32_t weigh_poll(struct thread *thread) {
+    enum { PARTS = MOST_OWED / MOST_WEIGHT };
+    int64_t interval_ns = thread->store->interval_ns, most_ns = MOST_OWED * interval_ns;
+    thread->task.entry->lost_ns += clamp(thread->unsampled_ns - most_ns, 0, INT64_MAX);
+    thread->unsampled_ns = clamp(thread->unsampled_ns, INT64_MIN, most_ns);
+    if (thread->unsampled_ns < -thread->job->sampler->schedule_lag_ns - PARTS * interval_ns)
+        return 0;
+    uint32_t weight = clamp(1 + thread->unsampled_ns / (PARTS * interval_ns), 1, MOST_WEIGHT);
+    thread->unsampled_ns -= weight * interval_ns;
+    return weight;
 }
 
 /* Returns false if the thread has no managed frames. */
-static bool poll_managed(struct thread *thread, uint32_t ticks) {
+static bool poll_managed(struct thread *thread) {
     struct stack stack = stack_of_managed(thread);
     if (!stack.is_managed)
         return false;
     use_source(thread, FROM_POLLING);
     thread->store->header->remarks |= USED_POLLING;
-    polls_add(thread, stack.node, stack.is_torn, ticks);
+    uint32_t weight = stack.is_fair ? weigh_poll(thread) : 0;
+    if (weight)
+        count(thread, stack, weight, store_time(thread->store));
+    else if (!stack.is_torn)
+        thread->running_node = stack.node;
     return true;
 }
 
-void running_tick(struct thread *thread, uint32_t ticks, bool had_sample) {
+/* The kernel does not break off a system call for the sampler, so a thread that was in one may be asleep by now. */
+bool running_fall_asleep(struct thread *thread, struct stack stack) {
+    settle_all(thread);
+    bool was_running = thread->source == FROM_POLLING && thread->events.ring &&
+                       turn_is_caught(thread, thread->job->sampler->due_ns) && thread->events.turn.is_over;
+    uint32_t weight = was_running ? weigh_poll(thread) : 0;
+    if (weight)
+        count(thread, stack, weight, store_time(thread->store));
+    return weight;
+}
+
+/* A thread that runs in short bursts is seldom still running when its snapshot is read. */
+static void poll_for_carried(struct thread *thread) {
+    struct stack stack = stack_of_managed(thread);
+    if (stack.is_managed && stack.is_fair) {
+        count(thread, stack, MOST_WEIGHT / 2, store_time(thread->store));
+        thread->carried -= MOST_WEIGHT / 2;
+    }
+}
+
+void running_tick(struct thread *thread, bool had_sample) {
     bool is_leased = store_time(thread->store) < thread->extension_ns + EXTENSION_LEASE * thread->store->interval_ns;
+    count_queued(thread);
     if (thread->source == FROM_BOTH && is_leased) {
         /* What is missing is made up at a tick that is likely to be in the kernel too. */
         if (!had_sample ||
             thread->unsampled_ns > thread->job->sampler->schedule_lag_ns + 8 * (int64_t)thread->store->interval_ns ||
             thread->events.has_overflowed)
             settle(thread, true);
-    } else if (job_is_managed(thread->job) && poll_managed(thread, ticks)) {
-        return;
-    } else {
+        if (thread->carried >= MOST_WEIGHT)
+            poll_for_carried(thread);
+    } else if (!job_is_managed(thread->job) || !poll_managed(thread)) {
         use_source(thread, FROM_SNAPSHOTS);
         settle(thread, false);
-    }
-    if (thread->running_node != NO_NODE) {
-        uint32_t queued = whole_intervals(thread, &thread->unsampled_queue_ns, INT32_MAX);
-        tree_count(&thread->task, thread->running_node, true, visits_own_waits(thread, queued),
-                   store_time(thread->store));
     }
 }

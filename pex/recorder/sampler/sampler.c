@@ -85,6 +85,8 @@ static void sample(struct recorder *recorder) {
         } else if (now >= due) {
             uint64_t ticks = clamp((now - next) / interval, 1, INT32_MAX);
             census_of_newcomers(sampler, true);
+            sampler->due_ns = due;
+            sampler->woken_ns = now;
             tick(sampler, ticks);
             next += ticks * interval;
             due = next + mix(now, next) % interval;

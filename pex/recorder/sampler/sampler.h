@@ -15,7 +15,8 @@ struct sampler {
     bool has_schedstat;
     int64_t schedule_lag_ns; /* How far the kernel's account of a thread's CPU time can lag. */
     uint64_t tick_count;
-    size_t dormant_count; /* Of jobs, at the last tick. */
+    uint64_t due_ns, woken_ns; /* When the latest tick was meant to begin, and when it did. */
+    size_t dormant_count;      /* Of jobs, at the last tick. */
 
     struct census {
         int load_file; /* /proc/loadavg. */

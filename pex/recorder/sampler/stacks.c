@@ -41,9 +41,11 @@ bool is_in_extension(struct thread *thread, struct snapshot *snapshot) {
 }
 
 struct stack stack_of_managed(struct thread *thread) {
+    bool is_fair = turn_is_caught(thread, thread->job->sampler->due_ns);
     visit(thread);
     struct reading reading;
     struct stack stack = stack_with_node(thread, NULL, &reading);
+    stack.is_fair = is_fair;
     visits_review(thread, reading.has_moved, reading.is_unsure);
     return stack;
 }
@@ -55,9 +57,11 @@ struct stack stack_of(struct thread *thread, struct snapshot *snapshot) {
     int64_t delay_ns = job_is_managed(thread->job) ? store_time(thread->store) - snapshot->time_ns : 0;
     struct reading reading;
     struct stack stack = stack_with_node(thread, snapshot, &reading);
+    stack.is_fair = !stack.is_managed || snapshot->is_asleep || turn_is_caught(thread, snapshot->time_ns);
     if (stack.is_managed && snapshot->registers.known && !snapshot->is_asleep) {
         double lateness = (double)clamp(delay_ns, 0, interval_ns) / interval_ns;
-        bool is_unsure = reading.is_unsure || (stack.in_extension && reading.has_moved);
+        bool is_unsure =
+            reading.is_unsure || (stack.in_extension && reading.has_moved) || (!stack.is_fair && !thread->visits.left);
         bool is_elsewhere = stack.in_extension && reading.has_advanced;
         visits_review(thread, reading.has_moved, is_unsure ? 1 : is_elsewhere * lateness);
     }

@@ -3,7 +3,6 @@
 
 #include "recorder/sampler/events.h"
 #include "recorder/sampler/job.h"
-#include "recorder/sampler/polls.h"
 #include "recorder/sampler/visits.h"
 
 /* Where a thread's samples on a processor come from. */
@@ -37,9 +36,10 @@ struct thread {
     bool is_asleep;
     int32_t sleep_node;
     struct open_address sleep_end; /* Where the sleep's stack broke off. New code there has it read again. */
-    int32_t running_node;          /* Of the latest sample on a processor. */
+    int32_t running_node;          /* Of the latest reading that found the thread running or ready to. */
     int64_t unsampled_ns;          /* CPU time that no sample stands for yet. */
     int64_t unsampled_queue_ns;
+    uint32_t carried;     /* The weight of snapshots whose managed stack could not be read in time. */
     struct writer writer; /* In a trace. */
 
     enum source source;
@@ -48,7 +48,6 @@ struct thread {
     bool has_hung_up;     /* The perf event has no more to tell. */
     uint64_t next_try_ns; /* For events, after a failure. */
     struct runtime_thread runtimes[MOST_READERS];
-    struct polls polls;
     struct visits visits;
     uint64_t name_ns; /* When the thread's name is next read. */
     bool is_named_by_runtime;

@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "recorder/sampler/running.h"
-#include "recorder/sampler/stacks.h"
 
 enum {
     FEW_THREADS = 16,
@@ -40,7 +39,7 @@ static void stay_asleep(struct thread *thread, uint32_t ticks) {
 /* The thread may wake while its stack is read. That stack is not kept for later ticks, as the thread will have run. */
 static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32_t ticks) {
     struct stack stack = stack_of(thread, snapshot);
-    running_settle(thread);
+    ticks -= running_fall_asleep(thread, stack);
     thread->is_asleep = !stack.is_torn;
     thread->sleep_node = stack.node;
     thread->sleep_end = (struct open_address){snapshot->unknown_code, thread->job->space.read_ns};
@@ -113,11 +112,10 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
         if (was_deaf && thread->source != FROM_POLLING)
             events_sample_now(&thread->events, thread->task.tid);
         thread->is_asleep = false;
-        running_tick(thread, ticks, had_sample);
+        running_tick(thread, had_sample);
     } else {
         /* If the sampler was late, part of that time may have been on a processor. */
         uint32_t busy = clamp(used / thread->store->interval_ns, 0, ticks - 1);
-        thread->task.entry->lost_ns += thread->source == FROM_POLLING ? busy * thread->store->interval_ns : 0;
         fall_asleep(thread, &snapshot, ticks - busy);
     }
     return true;

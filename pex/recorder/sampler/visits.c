@@ -6,7 +6,7 @@
 
 #include "recorder/sampler/thread.h"
 
-enum { SHORT_ROUND = 100, LONG_ROUND = 500, NOWHERE = -1 };
+enum { SHORT_ROUND = 100, LONG_ROUND = 500 };
 /* Visits keep the unsure readings of a thread within this share of all, but for a first few. */
 static const double ALLOWED_SHARE = 0.03, FIRST_FEW = 6;
 
@@ -16,16 +16,6 @@ static _Thread_local struct {
     int processor;
     uint64_t visited_ns, used_ns;
 } sampler;
-
-static int processor_of(const struct thread *thread) {
-    enum { FIELDS_AFTER_NAME = 37 };
-    char text[1024];
-    read_once(open_file("/proc/%d/task/%d/stat", thread->job->process.pid, thread->task.tid), text, sizeof text);
-    const char *field = strrchr(text, ')');
-    for (int passed = 0; field && passed < FIELDS_AFTER_NAME; passed++)
-        field = strchr(field + 1, ' ');
-    return field ? atoi(field) : NOWHERE;
-}
 
 static bool move_to(int processor) {
     if (sampler.is_bound && sampler.processor == processor)
@@ -67,7 +57,7 @@ void visits_review(struct thread *thread, bool has_moved, double doubt) {
     if (visits->left) {
         visits->left--;
         if (has_moved)
-            visits->processor = processor_of(thread);
+            visits->processor = turn_processor(thread);
         if ((visits->failures += (doubt - visits->failures) / LONG_ROUND) > most_failures)
             thread->job->process.entry->remarks |= UNSTEADY_STACKS;
         return;
@@ -81,6 +71,6 @@ void visits_review(struct thread *thread, bool has_moved, double doubt) {
         visits->left = visits->from_afar < SOON ? LONG_ROUND : SHORT_ROUND;
         visits->doubt -= SHORT_ROUND * ALLOWED_SHARE;
         visits->from_afar = 0;
-        visits->processor = processor_of(thread);
+        visits->processor = turn_processor(thread);
     }
 }

@@ -116,6 +116,20 @@ def test_short_calls_of_an_extension_lie_below_their_own_lines(pex, stacks, exte
     assert tree.count("library.count_down(30000)", "count_down") > 0.5 * tree.count("count_down") > 0
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("events", ["as allowed", "forbidden"])
+def test_waiting_for_a_busy_processor_is_no_cpu_time(pex, stacks, forbidden, events):
+    """The job queues for its processor in `exchange`, far longer than it runs there."""
+    under = forbidden if events == "forbidden" else []
+    outcome = pex.collect(sys.executable, "-S", PROGRAMS / "queues_for_processor.py", definition=stacks, under=under)
+    computed_ms, exchanged_ms = json.loads(outcome.process.stdout)
+    tree = Tree(outcome)
+    computed, exchanged = tree.count("compute"), tree.count("exchange")
+    assert exchanged / (computed + exchanged) == pytest.approx(exchanged_ms / (computed_ms + exchanged_ms), abs=0.12)
+    assert 0.85 * computed_ms - tree.header["lost"] < computed + exchanged < 1.1 * (computed_ms + exchanged_ms)
+    assert tree.count("exchange", column="wait_samples") > exchanged
+
+
 @pytest.mark.parametrize("prftype", ["*PGM", "*JOB"])
 def test_trigger(pex, prftype):
     (pex.cwd / "layers.py").write_text(LAYERS)
