@@ -87,7 +87,7 @@ enum journal_kind {
     JOB_NOTE,      /* A sentence for the report follows the entry. `status` is 1 if it tells of lost calls. */
     JOB_FORKED,    /* As JOB_BEGAN, and `parent` is in the runner's namespace. With no command, it has its parent's. */
     JOB_MOVED,     /* From the runner: the job has become the user `uid`, whose site may speak of it from now on. */
-    JOB_JOINED,    /* An attach is over. `cpu_ns` is the program's own CPU time up to then. */
+    JOB_JOINED,    /* The thread `status` has attached. `cpu_ns` is the program's own CPU time up to then. */
     JOB_WAITING,   /* The job waits for the runner to prepare its code. The usage is the job's so far. */
     JOB_ANSWERED,  /* That wait is over. */
 };

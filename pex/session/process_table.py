@@ -66,6 +66,7 @@ class ProcessEntry:
     shares_parents_agent: bool = False
     joined: tuple[int, int] | None = None
     """For a job that was attached to: the tick at which its hooks were in, and its CPU time up to then."""
+    attaching_tid: int = 0
     observation: Observation | None = None
     ended_tick: int | None = None
     reaped_tick: int | None = None
@@ -118,6 +119,10 @@ class ProcessEntry:
         if site_uid in self.sites or site_uid == os.geteuid():
             return False
         return bool(self.sites) or (self.observation is not None and self.observation.is_foreign_to(site_uid))
+
+    def is_agents_thread(self, tid: int, name: str) -> bool:
+        """For a thread that was seen from outside. The one that attaches may have been seen before it had its name."""
+        return name == "pex agent" or (tid == self.attaching_tid and self.pid == self.outer_pid)
 
     def end_by(self, tick: int) -> None:
         self.ended_tick = tick if self.ended_tick is None else min(tick, self.ended_tick)
@@ -260,6 +265,7 @@ class _Replay:
             _reap(process, entry)
             self._reaped.add(process)
         elif kind == JournalKind.JOB_JOINED:
+            process.attaching_tid = entry.status
             process.joined = process.joined or (entry.ticks, figure(entry.cpu_ns))
         elif kind == JournalKind.JOB_WAITING:
             process.runner_waits += (RunnerWait(entry.ticks, figure(entry.cpu_ns)),)

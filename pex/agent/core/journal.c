@@ -117,7 +117,8 @@ void journal_began(void) {
 void journal_joined(void) {
     struct journal_entry entry = about_self(JOB_JOINED);
     struct rusage usage = {0};
-    int64_t own_ns = kernel_thread_cpu_ns(KERNEL(gettid));
+    entry.status = KERNEL(gettid);
+    int64_t own_ns = kernel_thread_cpu_ns(entry.status);
     KERNEL(getrusage, RUSAGE_SELF, &usage);
     add_usage(&entry, &usage);
     entry.cpu_ns -= own_ns;

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import fields
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -176,7 +177,16 @@ class _Merger:
             early = samples[is_early[samples]]
             self._next.samples.update(zip(cells[early].tolist(), events.stack[early].tolist(), strict=True))
             events = events.take(~was_early) if was_early.any() else events
-        return events.take(events.stack != NONE) if len(samples) else events
+        is_left_out = events.stack == NONE if len(samples) else np.zeros(len(events), bool)
+        forks = np.flatnonzero(events.kind == EventKind.FORK)
+        for tid, joined in self._attaching_threads if len(forks) else ():
+            is_left_out[forks[(events.value[forks] == tid) & (events.tick[forks] < joined)]] = True
+        return events.take(~is_left_out) if is_left_out.any() else events
+
+    @cached_property
+    def _attaching_threads(self) -> list[tuple[int, int]]:
+        """Each one's id, and the tick by which the kernel has told of its start as if the job had made it."""
+        return [(each.attaching_tid, each.joined[0]) for each in self._processes if each.joined]
 
     def _unwritten(self) -> Iterator[RawEvents]:
         strikes: list[unwritten.Strike] = []

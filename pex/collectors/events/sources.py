@@ -17,13 +17,12 @@ from pex.session.name_table import NameTable
 from pex.session.selection_rules import selects_thread
 from pex.session.site import Site
 
-AGENTS_THREAD = "pex agent"
-
 
 class Sources:
     def __init__(self, builder: CollectionBuilder, kernel_jobs: dict[int, int], sites: list[Site]) -> None:
         """`kernel_jobs` leads from the kernel event reader's jobs to the collection's. Missing threads are added."""
         self._collection, self._patterns = builder.collection, builder.session.definition.threads
+        self._processes = list(builder.jobs)
         self.jobs = {process.key: number for process, number in builder.jobs.items()}
         self._outside = {int(Outsider.FROM_KERNEL): kernel_jobs, Outsider.FROM_SAMPLER: builder.sampled_jobs}
         self._threads = {
@@ -90,6 +89,8 @@ class Sources:
         job = self._outside.get(header.area, {}).get(header.born, NONE)
         name = text(header.name)
         is_selected = header.area == Outsider.FROM_KERNEL and selects_thread(self._patterns, name)
-        if name != AGENTS_THREAD and ((job, header.tid) in self._threads or (job != NONE and is_selected)):
+        if job == NONE or self._processes[job].is_agents_thread(header.tid, name):
+            return NONE
+        if (job, header.tid) in self._threads or is_selected:
             return self.number(self.thread(job, header.tid, name), None)
         return NONE

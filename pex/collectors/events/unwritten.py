@@ -7,7 +7,7 @@ import numpy as np
 
 from pex.collectors.events.decode import RawEvents
 from pex.collectors.events.pool import Pool
-from pex.collectors.events.sources import AGENTS_THREAD, Sources
+from pex.collectors.events.sources import Sources
 from pex.collectors.events.stacks import StackMaker
 from pex.collectors.wording import signal_name
 from pex.model.collection import Collection
@@ -131,4 +131,4 @@ def exit_signals(
 
 def _was_seen_with_threads(process: ProcessEntry) -> bool:
     threads = process.observation.threads if process.observation else {}
-    return sum(each.name != AGENTS_THREAD for each in threads.values()) > 1
+    return sum(not process.is_agents_thread(tid, each.name) for tid, each in threads.items()) > 1

@@ -52,7 +52,7 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
     profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), readings=0)
     collection.profile = profile
     locations = Locations(collection, profile, store)
-    thread_numbers = add_threads(collection, store, job_numbers, definition)
+    thread_numbers = add_threads(builder, store, definition)
     _add_stacks(profile, store, locations, thread_numbers)
     if is_trace:
         profile.node_rows = np.where(profile.stacks[SAMPLES.name] > 0, np.arange(len(store.nodes)), NONE)

@@ -2,10 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
 
 import numpy as np
 
+from pex.collectors.builder import CollectionBuilder
 from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
@@ -39,16 +39,18 @@ def processes_of(store: Store, processes: list[ProcessEntry], timeline: Timeline
     return found
 
 
-def add_threads(collection: Collection, store: Store, job_numbers: Mapping[int, int], definition: Definition) -> Column:
-    """`job_numbers` leads from the store's jobs to the collection's. Returns the same for threads, or NONE.
+def add_threads(builder: CollectionBuilder, store: Store, definition: Definition) -> Column:
+    """Returns the collection's number for each of the store's threads, or NONE.
 
     A job or thread that the hooks have measured keeps their figures.
     """
+    collection, job_numbers, processes = builder.collection, builder.sampled_jobs, list(builder.jobs)
     hooked = {(thread.job, thread.tid): number for number, thread in enumerate(collection.threads)}
     numbers, by_job = np.full(len(store.threads), NONE), defaultdict[int, list[int]](list)
     for index, entry in enumerate(store.threads):
-        if entry.job in job_numbers and entry.intervals:
-            by_job[job_numbers[entry.job]].append(index)
+        number = job_numbers.get(entry.job) if entry.intervals else None
+        if number is not None and not processes[number].is_agents_thread(entry.tid, text(entry.name)):
+            by_job[number].append(index)
     for number, indexes in by_job.items():
         job = collection.jobs[number]
         if job.method is not Method.HOOKS:

@@ -91,7 +91,8 @@ def outside_threads(process: ProcessEntry, job: int, timeline: Timeline, job_ela
     for tid, meter in process.observation.threads.items() if process.observation else ():
         usage = meter.counted(meter.totals)
         _add_times(usage, min(timeline.ns(timeline.counted(meter.first_tick, meter.last_tick)), job_elapsed_ns))
-        threads.append(Thread(job, tid, meter.name, usage))
+        if not process.is_agents_thread(tid, meter.name):
+            threads.append(Thread(job, tid, meter.name, usage))
     return threads
 
 
