@@ -62,6 +62,7 @@ class Observation:
     note: str = ""
     """Why the agent is not in the job."""
     signal: int | None = None
+    was_struck_in_first_thread: bool = False
     io: OwnIo = field(default_factory=OwnIo)
     is_late: bool = False
     """Whether the job was chosen after the session's start, and has run uncounted until it was joined."""
@@ -119,7 +120,7 @@ class Observation:
             if with_calls and (io := self.io.threads.get(str(tid))):
                 totals |= {"read_calls": io["sync_io"], "write_calls": io["async_io"]}
             meter.update(totals, tick, counts=counts)
-        self.meter.name = stat.name
+        self.meter.name, self.was_struck_in_first_thread = stat.name, stat.took_core_signal
         self.arguments = arguments_of(self.pid) or self.arguments
         if uids := uids_of(self.pid):
             self.uid, self.uids = uids[0], sorted({*self.uids, *uids})

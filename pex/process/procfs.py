@@ -29,6 +29,8 @@ class Stat:
     name: str
     is_zombie: bool
     is_kernel_thread: bool
+    took_core_signal: bool
+    """Whether this very thread took a signal that kills with a core dump, even if no core was written."""
     parent: int
     login_session: int
     faults: int
@@ -56,6 +58,7 @@ def read_stat(pid: int, tid: int | None = None) -> Stat | None:
         name=text(head.partition(b"(")[2]),
         is_zombie=is_zombie,
         is_kernel_thread=bool(int(fields[6]) & 0x200000),
+        took_core_signal=bool(int(fields[6]) & 0x200),
         parent=int(fields[1]),
         login_session=int(fields[3]),
         faults=int(fields[7]) + int(fields[9]),

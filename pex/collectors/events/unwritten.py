@@ -104,7 +104,7 @@ def exit_signals(
 ) -> Iterator[RawEvents]:
     """A signal that no thread was seen to take has no thread and no stack, unless the job had only one.
 
-    The kernel tells nobody which thread had a fault that it was blocking.
+    Of a fault that its thread was blocking, the kernel tells only whether it was in the first thread.
     """
     has_handlers = collection.trace is not None and EventKind.SIGNAL in collection.trace.kinds
     struck = {(collection.threads[each.thread].job, each.signal): each.thread for each in sorted(noted)}
@@ -114,7 +114,10 @@ def exit_signals(
             thread = struck.get((number, job.signal))
             if not process.signal:
                 thread = struck.get((number, job.signal + _IN_HANDLER), thread)
-            if thread is None and process.has_agent and number not in threaded and not _was_seen_with_threads(process):
+            was_alone = process.has_agent and number not in threaded and not _was_seen_with_threads(process)
+            if (thread is None and was_alone) or (
+                process.observation and process.observation.was_struck_in_first_thread
+            ):
                 thread = sources.thread(number, process.pid, job.name)
             if thread is None:
                 thread = sources.thread(number, None, UNKNOWN_THREAD)

@@ -60,6 +60,16 @@ time.sleep(60)"""
     assert (death.object, death.tid, death.stack) == ("SIGSEGV", None, [])
 
 
+def test_a_fault_that_the_first_thread_blocks(traced):
+    script = """import ctypes, signal, threading, time
+threading.Thread(target=time.sleep, args=[60]).start()
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGSEGV])
+def culprit(): ctypes.string_at(24)
+culprit()"""
+    death = traced(sys.executable, "-c", script, status=128 + SIGSEGV, pgmevt="*CALL").of("signal")[-1]
+    assert (death.object, death.tid, "culprit" in death.stack) == ("SIGSEGV", death.pid, True)
+
+
 def test_a_python_thread(traced, python):
     assert_struck_in_culprit(traced(python, "-c", CRASHING_THREAD, status=128 + SIGSEGV, pgmevt="*CALL"), SIGSEGV)
 
