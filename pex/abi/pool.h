@@ -68,7 +68,6 @@ struct pool_header {
     uint64_t taken;
     uint64_t unattributed; /* Lost events that no block accounts for. */
     uint64_t full_at;      /* When a thread first found no block. */
-    uint64_t is_out_of_space;
     uint64_t lacked_addresses; /* A job could not map a block. */
 };
 

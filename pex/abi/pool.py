@@ -72,7 +72,6 @@ class PoolHeader(Structure):
         ("taken", c_uint64),
         ("unattributed", c_uint64),
         ("full_at", c_uint64),
-        ("is_out_of_space", c_uint64),
         ("lacked_addresses", c_uint64),
     )
 

@@ -3,13 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from pex.abi.store import JobEntry
 from pex.collectors.counts import Counts
+from pex.collectors.wording import subject
 from pex.model.collection import Collection
 from pex.model.columns import Column, empty_column
 from pex.session.process_table import SAMPLE_IT, ProcessEntry
 from pex.session.scope import Scope
 from pex.session.session import Session
 from pex.session.timeline import Timeline
+
+_SLACK_NS = 10**9
+"""A job may be seen to begin or end this much later than it did, and its pid is not given out again so soon."""
 
 
 @dataclass
@@ -49,3 +54,15 @@ class CollectionBuilder:
     def job_numbers(self, processes: Sequence[ProcessEntry]) -> dict[int, int]:
         """From the indexes in that list to the collection's jobs, which may be fewer."""
         return {index: self.jobs[process] for index, process in enumerate(processes) if process in self.jobs}
+
+    def warn_of(self, processes: Sequence[ProcessEntry], sentence: str) -> bool:
+        """For the steps: ends a warning about those that are jobs of the collection. Returns whether any is."""
+        if jobs := [self.collection.jobs[number] for number in self.job_numbers(processes).values()]:
+            self.collection.warnings.append(f"{subject(jobs)} {sentence}")
+        return bool(jobs)
+
+    def may_be(self, process: ProcessEntry, job: JobEntry) -> bool:
+        """Whether a recorder's job, which has the pid of that process, ran at the same time."""
+        at = self.timeline.tick_at
+        began_in_time = not job.ended_ns or process.began_tick <= at(job.ended_ns + _SLACK_NS)
+        return began_in_time and (not process.ended_tick or process.ended_tick >= at(job.first_ns - _SLACK_NS))

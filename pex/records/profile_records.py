@@ -29,15 +29,11 @@ def write_profile(profile: Profile, out: TableWriter) -> None:
 
 
 def read_profile(tables: TableReader) -> Profile | None:
-    profiles, countings = tables.objects(subtypes.PROFILE, Profile), tables.objects(subtypes.COUNTING, SystemCalls)
-    if not profiles:
-        if any(map(tables.has, subtypes.PROFILE_SUBTYPES)):
-            raise Invalid("it has parts of a profile, and no profile record")
+    if not (profile := tables.at_most_one(subtypes.PROFILE, Profile, subtypes.PROFILE_SUBTYPES)):
         return None
-    if len(profiles) > 1 or len(countings) > 1:
-        raise Invalid("it has more than one profile")
+    counting = tables.at_most_one(subtypes.COUNTING, SystemCalls)
     return replace(
-        profiles[0],
+        profile,
         images=tables.objects(subtypes.IMAGES, Image),
         sources=_sources(tables),
         extents=tables.objects(subtypes.EXTENTS, Extent),
@@ -45,7 +41,7 @@ def read_profile(tables: TableReader) -> Profile | None:
         stacks=read_stacks(subtypes.STACKS, tables),
         timed_samples=TimedSamples(**tables.columns(subtypes.TIMED_SAMPLES)),
         system_calls=replace(
-            countings[0] if countings else SystemCalls(),
+            SystemCalls() if counting is None else counting,
             names=list(tables.columns(subtypes.CALL_NAMES)["name"]),
             **tables.columns(subtypes.CALLS),
         ),

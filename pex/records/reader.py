@@ -56,7 +56,7 @@ def _read_stream(path: Path, stream: BufferedReader, last: Subtype) -> Collectio
     except Damaged as damage:
         if not (has_begun or diagnosis.resembles_collection(start)):
             raise PexError(diagnosis.not_a_collection(path, start)) from None
-        if not tables.records(subtypes.COLLECTION):
+        if not tables.records[subtypes.COLLECTION]:
             raise PexError(f"{path} {damage}, and nothing of it can be used. {diagnosis.COPY_AGAIN}") from None
         collection = _collection(tables)
         collection.complete = False

@@ -1,5 +1,6 @@
 """Whole tables, written from and read as the model's columns or objects."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from pex.model.columns import Column
 from pex.records.envelope import Record, RecordSink
+from pex.records.errors import Invalid
 from pex.records.schema.declaration import Subtype
 from pex.records.schema.kinds import Array
-from pex.records.schema.subtypes import SUBTYPES, TEXTS
-from pex.records.tables import Table, spread_figures, spread_rows
+from pex.records.schema.subtypes import TEXTS
+from pex.records.tables import gather_figures, spread_figures, spread_rows
 from pex.records.texts import TextReader, TextWriter
 
 _T = TypeVar("_T")
@@ -56,34 +58,41 @@ class TableWriter:
 
 
 class TableReader:
+    """The records' sections stay as they lie in the file until they are asked for."""
+
     def __init__(self) -> None:
         self._texts = TextReader()
-        self._tables = {subtype: Table(subtype) for subtype in SUBTYPES.values() if subtype.sections}
+        self.records: dict[Subtype, list[list[Array]]] = defaultdict(list)
 
     def add(self, record: Record) -> None:
         if record.subtype is TEXTS:
             self._texts.add(record.sections[0].tobytes())
-        elif record.sections:
-            self._tables[record.subtype].records.append(record.sections)
-
-    def has(self, subtype: Subtype) -> bool:
-        return len(self._tables[subtype].rows()) > 0
-
-    def records(self, subtype: Subtype) -> list[list[Array]]:
-        """Each record's sections, as they lie in the file."""
-        return self._tables[subtype].records
+        else:
+            self.records[record.subtype].append(record.sections)
 
     def columns(self, subtype: Subtype) -> dict[str, Any]:
-        table = self._tables[subtype]
-        return {**table.layout.unpack(table.rows(), self._texts), **table.figures(self._texts)}
+        figures = gather_figures(subtype, self.records[subtype], self._texts)
+        return {**subtype.sections[0].unpack(self._rows(subtype), self._texts), **figures}
 
     def objects(self, subtype: Subtype, make: Callable[..., _T]) -> list[_T]:
-        table = self._tables[subtype]
-        rows = table.layout.unpack_objects(table.rows(), self._texts)
-        for attribute, columns in table.figures(self._texts).items():
+        rows = subtype.sections[0].unpack_objects(self._rows(subtype), self._texts)
+        for attribute, columns in gather_figures(subtype, self.records[subtype], self._texts).items():
             lists = {metric: column.tolist() for metric, column in columns.items()}
             for number, row in enumerate(rows):
                 row[attribute] = {
                     metric: figures[number] for metric, figures in lists.items() if figures[number] != subtype.unstored
                 }
         return [make(**row) for row in rows]
+
+    def at_most_one(self, subtype: Subtype, make: Callable[..., _T], parts: Iterable[Subtype] = ()) -> _T | None:
+        """`parts` are the tables that mean nothing without it."""
+        found = self.objects(subtype, make)
+        if len(found) > 1:
+            raise Invalid(f"it has more than one {subtype.name}")
+        if not found and any(len(self._rows(part)) for part in parts):
+            raise Invalid(f"it has parts of a {subtype.name}, and no {subtype.name} record")
+        return found[0] if found else None
+
+    def _rows(self, subtype: Subtype) -> Array:
+        data = bytearray().join(sections[0].tobytes() for sections in self.records[subtype])
+        return np.frombuffer(data, subtype.sections[0].dtype)

@@ -60,46 +60,39 @@ def _entries(layout: Layout, block: Column, chosen: Array) -> Array:
     return entries
 
 
-class Table:
-    """The records of one subtype, gathered. Their sections stay as they lie in the file until they are asked for."""
-
-    def __init__(self, subtype: Subtype) -> None:
-        self.subtype = subtype
-        self.layout = subtype.sections[0]
-        self.records: list[list[Array]] = []
-
-    def rows(self) -> Array:
-        data = bytearray().join(sections[0].tobytes() for sections in self.records)
-        return np.frombuffer(data, self.layout.dtype)
-
-    def figures(self, texts: TextReader) -> dict[str, dict[str, Column]]:
-        """Columns by the model's attribute and metric. Those that this release does not know are dropped."""
-        result: dict[str, dict[str, Column]] = {attribute: {} for attribute in self.subtype.metrics}
-        if not (self.records and self.subtype.metrics):
-            return result
-        stored = self.records[0][1]
-        if any(sections[1].tobytes() != stored.tobytes() for sections in self.records):
-            raise Invalid(f"the {self.subtype.name} records do not all have the same columns")
-        names = list(COLUMN.unpack(stored, texts)["name"])
-        meanings = self.subtype.figure_names
-        known = [name for name in dict.fromkeys(names) if name in meanings]
-        # Unknown columns all share one spare line, so a file cannot choose how much is allocated.
-        lines = np.array([known.index(name) if name in meanings else len(known) for name in names], np.intp)
-        for name, column in zip(known, self._fill(lines, len(known) + 1), strict=False):
-            attribute, metric = meanings[name]
-            result[attribute][metric] = column
+def gather_figures(
+    subtype: Subtype, records: Sequence[Sequence[Array]], texts: TextReader
+) -> dict[str, dict[str, Column]]:
+    """Columns by the model's attribute and metric. Those that this release does not know are dropped."""
+    result: dict[str, dict[str, Column]] = {attribute: {} for attribute in subtype.metrics}
+    if not (records and subtype.metrics):
         return result
+    stored = records[0][1]
+    if any(sections[1].tobytes() != stored.tobytes() for sections in records):
+        raise Invalid(f"the {subtype.name} records do not all have the same columns")
+    names = list(COLUMN.unpack(stored, texts)["name"])
+    meanings = subtype.figure_names
+    known = [name for name in dict.fromkeys(names) if name in meanings]
+    # Unknown columns all share one spare line, so a file cannot choose how much is allocated.
+    lines = np.array([known.index(name) if name in meanings else len(known) for name in names], np.intp)
+    for name, column in zip(known, _fill(subtype, records, lines, len(known) + 1), strict=False):
+        attribute, metric = meanings[name]
+        result[attribute][metric] = column
+    return result
 
-    def _fill(self, lines: Array, height: int) -> Column:
-        """A matrix of all figures. `lines` says where in it each stored column goes."""
-        matrix = np.full((height, sum(len(sections[0]) for sections in self.records)), self.subtype.unstored, np.int64)
-        start = 0
-        for rows, _, small, large, *_ in self.records:
-            block = matrix[:, start : start + len(rows)]
-            start += len(rows)
-            for entries in filter(len, (small, large)):
-                try:
-                    block[lines[entries["column"]], entries["row"]] = whole_numbers(entries["value"], 0, LARGEST)
-                except (IndexError, Invalid):
-                    raise Invalid(f"a {self.layout.name} figure has no row, has no column or is too large") from None
-        return matrix
+
+def _fill(subtype: Subtype, records: Sequence[Sequence[Array]], lines: Array, height: int) -> Column:
+    """A matrix of all figures. `lines` says where in it each stored column goes."""
+    matrix = np.full((height, sum(len(sections[0]) for sections in records)), subtype.unstored, np.int64)
+    start = 0
+    for rows, _, small, large, *_ in records:
+        block = matrix[:, start : start + len(rows)]
+        start += len(rows)
+        for entries in filter(len, (small, large)):
+            try:
+                block[lines[entries["column"]], entries["row"]] = whole_numbers(entries["value"], 0, LARGEST)
+            except (IndexError, Invalid):
+                raise Invalid(
+                    f"a {subtype.sections[0].name} figure has no row, has no column or is too large"
+                ) from None
+    return matrix

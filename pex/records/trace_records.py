@@ -27,19 +27,14 @@ def _sections(pack: Pack) -> list[Array]:
 
 
 def read_trace(tables: TableReader) -> Trace | None:
-    described = tables.columns(subtypes.TRACE)["wraps"]
-    if not described:
-        if any(map(tables.has, subtypes.TRACE_SUBTYPES)):
-            raise Invalid("it has parts of a trace, and no trace record")
+    if not (described := tables.at_most_one(subtypes.TRACE, dict[str, bool], subtypes.TRACE_SUBTYPES)):
         return None
-    if len(described) > 1:
-        raise Invalid("it has more than one trace")
     return Trace(
         kinds=list(tables.columns(subtypes.TRACED)["kind"]),
-        wraps=described[0],
+        wraps=described["wraps"],
         stacks=read_stacks(subtypes.STACKS, tables),
         objects=list(tables.columns(subtypes.OBJECTS)["text"]),
-        packs=[_pack(*sections) for sections in tables.records(subtypes.EVENTS)],
+        packs=[_pack(*sections) for sections in tables.records[subtypes.EVENTS]],
     )
 
 

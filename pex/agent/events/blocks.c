@@ -30,7 +30,6 @@ static bool has_ended(uint64_t owner, uint64_t asker) {
 static bool has_storage(struct pool_header *pool, struct block *block, uint64_t index) {
     if (kernel_reserve(&block->header.probe))
         return true;
-    pool->is_out_of_space = true;
     if (index < pool->block_count)
         pool->block_count = index;
     return false;

@@ -42,9 +42,9 @@ def read_events(builder: CollectionBuilder, since: Since) -> None:
     builder.without_agent = (
         f"so it has {no_events(missing)}." if missing else "so the kernel's events of it have no procedures."
     )
-    kernel = KernelJobs(session, builder.processes, builder.timeline) if (session.memory / JOBS).exists() else None
+    kernel = KernelJobs(builder) if (session.memory / JOBS).exists() else None
     if kernel:  # What the kernel could not tell of a job is said with the other warnings about jobs.
-        builder.steps.insert(0, lambda: kernel.add_warnings(builder.collection, builder.job_numbers(kernel.processes)))
+        builder.steps.insert(0, kernel.add_warnings)
     builder.steps.append(lambda: _add_trace(builder, builder.job_numbers(kernel.processes if kernel else []), since))
 
 

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from pex.collectors.samples.threads import MOST_THREADS_APART
 from pex.collectors.syscalls import by_agent, by_tracepoint
 from pex.collectors.syscalls.methods import STORE
 from pex.collectors.syscalls.tally import Entry, Stack, Tally
-from pex.collectors.wording import subject
 from pex.definition.model import Definition
 from pex.model.collection import Collection
 from pex.model.columns import NONE
@@ -29,71 +28,56 @@ from pex.session.since import Since
 
 
 def read_system_calls(builder: CollectionBuilder, since: Since) -> None:
-    if (builder.session.memory / STORE).exists():
-        tally = by_tracepoint.read_tally(builder.session, builder.processes, builder.timeline)
-    else:
-        tally = by_agent.read_tally(builder.session, builder.processes, builder.timeline, since)
-    builder.profile_steps.append(_SystemCallAdder(builder, tally).add_to)
+    by_kernel = (builder.session.memory / STORE).exists()
+    tally = by_tracepoint.read_tally(builder) if by_kernel else by_agent.read_tally(builder, since)
+    builder.profile_steps.append(partial(_add_calls, builder, tally))
 
 
-class _SystemCallAdder:
-    def __init__(self, builder: CollectionBuilder, tally: Tally) -> None:
-        self._builder, self._tally, self._job_numbers = builder, tally, builder.jobs
+def _add_calls(builder: CollectionBuilder, tally: Tally, profile: Profile, store: Store, locations: Locations) -> None:
+    collection = builder.collection
+    entries = [each for each in tally.entries if each.process is None or each.process in builder.jobs]
+    _add_job_totals(builder, tally, entries)
+    threads = _Threads(collection, builder.session.definition)
+    code_ids = [*range(FIRST_CODE), *_adopted(store, tally.codes)]
+    location_numbers = {location: number for number, location in enumerate(profile.locations)}
+    rows: dict[tuple[int, int, int], int] = {}
+    names: dict[str, int] = {}
+    calls, first_row = [], len(profile.stacks)
 
-    def add_to(self, profile: Profile, store: Store, locations: Locations) -> None:
-        collection, tally = self._builder.collection, self._tally
-        tally.entries = [each for each in tally.entries if each.process is None or each.process in self._job_numbers]
-        self._add_job_totals(collection, tally.entries)
-        threads = _Threads(collection, self._builder.session.definition)
-        code_ids = [*range(FIRST_CODE), *_adopted(store, tally.codes)]
-        location_numbers = {location: number for number, location in enumerate(profile.locations)}
-        rows: dict[tuple[int, int, int], int] = {}
-        names: dict[str, int] = {}
-        calls, first_row = [], len(profile.stacks)
+    @cache
+    def locations_of(stack: Stack) -> list[int]:
+        found = (locations.of(code_ids[code], position) for code, position in stack)
+        return [location_numbers.setdefault(location, len(location_numbers)) for location in found]
 
-        @cache
-        def locations_of(stack: Stack) -> list[int]:
-            found = (locations.of(code_ids[code], position) for code, position in stack)
-            return [location_numbers.setdefault(location, len(location_numbers)) for location in found]
+    for entry in entries:
+        thread = threads.count(builder.jobs[entry.process], entry) if entry.process else NONE
+        if thread is None:
+            continue
+        row = NONE
+        for location in locations_of(entry.stack):
+            row = rows.setdefault((location, thread, row), first_row + len(rows))
+        calls.append((names.setdefault(entry.name, len(names)), row, entry.calls))
 
-        for entry in tally.entries:
-            thread = threads.count(self._job_numbers[entry.process], entry) if entry.process else NONE
-            if thread is None:
-                continue
-            row = NONE
-            for location in locations_of(entry.stack):
-                row = rows.setdefault((location, thread, row), first_row + len(rows))
-            calls.append((names.setdefault(entry.name, len(names)), row, entry.calls))
+    profile.locations = list(location_numbers)
+    stacks = profile.stacks.extended(*np.array(list(rows), np.int64).reshape(-1, 3).T)
+    warned = [builder.warn_of(processes, sentence) for sentence, processes in tally.notes.items()]
+    collection.warnings += tally.warnings
+    collection.complete &= tally.is_complete
+    exact = tally.exact and not any(warned)
+    profile.system_calls = SystemCalls(tally.method, exact, list(names), *np.array(calls, np.int64).reshape(-1, 3).T)
+    profile.replace_stacks(stacks, np.arange(len(stacks)))
 
-        profile.locations = list(location_numbers)
-        stacks = profile.stacks.extended(*np.array(list(rows), np.int64).reshape(-1, 3).T)
-        exact = self._add_warnings(collection)
-        profile.system_calls = SystemCalls(
-            tally.method, exact, list(names), *np.array(calls, np.int64).reshape(-1, 3).T
-        )
-        profile.replace_stacks(stacks, np.arange(len(stacks)))
 
-    def _add_job_totals(self, collection: Collection, entries: list[Entry]) -> None:
-        totals = Counter[ProcessEntry | None]()
-        for entry in entries:
-            totals[entry.process] += entry.calls
-        for process, number in self._job_numbers.items():
-            job = collection.jobs[number]
-            if process in self._tally.counted or totals[process]:
-                job.usage[SVC_CALLS.name] = totals[process]
-            if self._tally.exact and process in self._tally.counted and job.method in (Method.OUTSIDE, Method.SAMPLES):
-                job.usage |= {name: process.io.get(name, 0) for name in FILE_IO}
-
-    def _add_warnings(self, collection: Collection) -> bool:
-        """Returns whether the counts are exact."""
-        tally, exact = self._tally, self._tally.exact
-        for sentence, processes in tally.notes.items():
-            if jobs := [collection.jobs[number] for number in self._builder.job_numbers(processes).values()]:
-                collection.warnings.append(f"{subject(jobs)} {sentence}")
-                exact = False
-        collection.warnings += tally.warnings
-        collection.complete &= tally.is_complete
-        return exact
+def _add_job_totals(builder: CollectionBuilder, tally: Tally, entries: list[Entry]) -> None:
+    totals = Counter[ProcessEntry | None]()
+    for entry in entries:
+        totals[entry.process] += entry.calls
+    for process, number in builder.jobs.items():
+        job = builder.collection.jobs[number]
+        if process in tally.counted or totals[process]:
+            job.usage[SVC_CALLS.name] = totals[process]
+        if tally.exact and process in tally.counted and job.method in (Method.OUTSIDE, Method.SAMPLES):
+            job.usage |= {name: process.io.get(name, 0) for name in FILE_IO}
 
 
 class _Threads:

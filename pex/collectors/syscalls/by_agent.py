@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from pex.abi.store import CodeEntry, CodeKind
 from pex.arch.current import syscalls
+from pex.collectors.builder import CollectionBuilder
 from pex.collectors.syscalls import slots
 from pex.collectors.syscalls.methods import PRIVILEGE
 from pex.collectors.syscalls.tally import DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
@@ -15,9 +16,7 @@ from pex.model.samples.profile import BY_HOOKS, LOWER_BOUNDS
 from pex.process.untrusted import figure
 from pex.recorder.store import StoredCode
 from pex.session.process_table import ProcessEntry
-from pex.session.session import Session
 from pex.session.since import Since
-from pex.session.timeline import Timeline
 
 _FAMILIES = {"read_calls": ("read-family", READS), "write_calls": ("write-family", WRITES)}
 _HOOKS_MISS = "They lack the loader's before a program starts, rt_sigreturn, and any made without the C library."
@@ -27,7 +26,8 @@ _WITHOUT_AGENT = (
 )
 
 
-def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeline, since: Since) -> Tally:
+def read_tally(builder: CollectionBuilder, since: Since) -> Tally:
+    session, processes, timeline = builder.session, builder.processes, builder.timeline
     decoded, found = since.load() or slots.Slots(), slots.Reading()
     with suppress(OSError), session.own_site.open(slots.FILE_NAME) as descriptor:
         found = decoded.read(descriptor)

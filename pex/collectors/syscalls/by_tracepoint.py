@@ -1,13 +1,13 @@
 """Reading what the counter in the runner has made of the tracepoint's records."""
 
-import math
 import os
 from collections import Counter, defaultdict
 
 import numpy as np
 
-from pex.abi.store import COMPAT_CALL, KERNEL_CODE, CounterMetric, JobEntry, JobRemark, StoreRemark
+from pex.abi.store import COMPAT_CALL, KERNEL_CODE, CounterMetric, JobRemark, StoreRemark
 from pex.arch.current import syscalls
+from pex.collectors.builder import CollectionBuilder
 from pex.collectors.syscalls.methods import STORE
 from pex.collectors.syscalls.tally import DAMAGED, NO_STACK, READS, WRITES, Entry, Stack, Tally
 from pex.process.untrusted import text
@@ -16,7 +16,6 @@ from pex.recorder.store import Store
 from pex.recorder.validation import read_sound_store
 from pex.session.process_table import ProcessEntry, add_usage
 from pex.session.session import Session
-from pex.session.timeline import Timeline
 
 _ABOUT_JOBS = {
     JobRemark.NOT_FOLLOWED: "could not be followed in all its threads, so system calls are missing. It may be another "
@@ -27,11 +26,12 @@ _ABOUT_JOBS = {
 _FOUND_LATE = "started during the session and was found by its name, so its first system calls are missing."
 
 
-def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeline) -> Tally:
-    """A job that only the counter was quick enough to see is added to `processes`."""
+def read_tally(builder: CollectionBuilder) -> Tally:
+    """A job that only the counter was quick enough to see is added to `builder.processes`."""
+    session = builder.session
     is_alive = await_backlog(session.memory / STORE)
     store = read_sound_store(session.memory / STORE)
-    process_of = _processes_of(store, processes, timeline)
+    process_of = _processes_of(store, builder)
     tally = Tally("the kernel's tracepoint", exact=True, counted=set(process_of))
     tally.codes = [(code, process_of[code.entry.job]) for code in store.codes]
     nodes, counts = (
@@ -63,13 +63,14 @@ def read_tally(session: Session, processes: list[ProcessEntry], timeline: Timeli
     return tally
 
 
-def _processes_of(store: Store, processes: list[ProcessEntry], timeline: Timeline) -> list[ProcessEntry]:
+def _processes_of(store: Store, builder: CollectionBuilder) -> list[ProcessEntry]:
+    processes, timeline = builder.processes, builder.timeline
     unclaimed, latest, found = defaultdict[int, list[ProcessEntry]](list), dict[int, ProcessEntry](), []
     for process in sorted(processes, key=lambda process: process.began_tick):
         unclaimed[process.outer_pid].append(process)
     for job in store.jobs:
         began, name = timeline.tick_at(job.first_ns), text(job.name)
-        known = next((process for process in unclaimed[job.pid] if _may_be(process, job, timeline)), None)
+        known = next((process for process in unclaimed[job.pid] if builder.may_be(process, job)), None)
         process = known or ProcessEntry(job.pid, 0, began, latest.get(job.parent))
         if known:
             unclaimed[job.pid].remove(known)
@@ -92,13 +93,6 @@ def _has_run_another(process: ProcessEntry, name: str) -> bool:
     """Whether the job has run another program since it, or its arguments, were last seen."""
     seen = process.parent if process.parent and process.arguments == process.parent.arguments else process
     return bool(name) and name not in seen.names
-
-
-def _may_be(process: ProcessEntry, job: JobEntry, timeline: Timeline) -> bool:
-    """Others see a job a little late, and a pid is not given out again as soon as that."""
-    leeway_ns = 10**9
-    last = timeline.tick_at(job.ended_ns + leeway_ns) if job.ended_ns else math.inf
-    return process.began_tick <= last and (process.ended_tick or math.inf) >= timeline.tick_at(job.first_ns - leeway_ns)
 
 
 def _add_usage(store: Store, process_of: list[ProcessEntry], tally: Tally) -> None:

@@ -10,8 +10,6 @@
 #include "agent/events/tracer.h"
 #include "arch/cpu.h"
 
-SHARED struct tracer __start_pex_tracers[], __stop_pex_tracers[];
-
 /* The sanitizer does not say which function was called. The leaf on top of the stack does, if the caller has hooks. */
 static const char *function_called(const char *usual) {
     static const char *const NAMES[][2] = {

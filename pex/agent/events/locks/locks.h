@@ -20,6 +20,15 @@ struct waiting {
 void waiting_begin(struct waiting *waiting, enum event_kind kind, const char *sort, const void *address);
 /* A lock that was not had is recorded as a wait, with its error. */
 void waiting_end(struct waiting *waiting, int error);
+/* The result of a call that may block. `error` is worked out from it, as `result`. */
+#define WAIT_FOR(kind, sort, address, call, error)                                                                     \
+    ({                                                                                                                 \
+        struct waiting waiting;                                                                                        \
+        waiting_begin(&waiting, kind, sort, address);                                                                  \
+        int result = call;                                                                                             \
+        waiting_end(&waiting, error);                                                                                  \
+        result;                                                                                                        \
+    })
 
 void locks_note(enum event_kind kind, const char *sort, const void *address);
 

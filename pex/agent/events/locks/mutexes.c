@@ -35,11 +35,7 @@ static bool is_had_at_once(pthread_mutex_t *mutex) {
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
         if (is_valid && is_had_at_once(mutex))                                                                         \
             return 0;                                                                                                  \
-        struct waiting waiting;                                                                                        \
-        waiting_begin(&waiting, EVENT_LOCK, MUTEX, mutex);                                                             \
-        int result = UNTRACED(name)(__VA_ARGS__);                                                                      \
-        waiting_end(&waiting, failure(result));                                                                        \
-        return result;                                                                                                 \
+        return WAIT_FOR(EVENT_LOCK, MUTEX, mutex, UNTRACED(name)(__VA_ARGS__), failure(result));                       \
     }
 
 LOCKER(pthread_mutex_lock, (pthread_mutex_t * mutex), true, mutex)
@@ -62,12 +58,8 @@ TRACER(LOCK_KINDS, int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
         if (!trace_wants(BIT(EVENT_WAIT)))                                                                             \
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
         const struct engine_locks *engine = engine_locks_at(__builtin_return_address(0));                              \
-        struct waiting waiting;                                                                                        \
-        waiting_begin(&waiting, EVENT_WAIT, engine ? engine->condition_name : "condition",                             \
-                      engine ? (void *)mutex : condition);                                                             \
-        int result = UNTRACED(name)(__VA_ARGS__);                                                                      \
-        waiting_end(&waiting, engine ? 0 : failure(result));                                                           \
-        return result;                                                                                                 \
+        return WAIT_FOR(EVENT_WAIT, engine ? engine->condition_name : "condition", engine ? (void *)mutex : condition, \
+                        UNTRACED(name)(__VA_ARGS__), engine ? 0 : failure(result));                                    \
     }
 
 WAITER(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t *mutex), condition, mutex)

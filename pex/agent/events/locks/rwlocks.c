@@ -9,11 +9,7 @@ static const char RWLOCK[] = "rwlock";
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
         if (is_valid && locks_may_try() && traced_##try(lock) == 0)                                                    \
             return 0;                                                                                                  \
-        struct waiting waiting;                                                                                        \
-        waiting_begin(&waiting, EVENT_LOCK, RWLOCK, lock);                                                             \
-        int result = UNTRACED(name)(__VA_ARGS__);                                                                      \
-        waiting_end(&waiting, result);                                                                                 \
-        return result;                                                                                                 \
+        return WAIT_FOR(EVENT_LOCK, RWLOCK, lock, UNTRACED(name)(__VA_ARGS__), result);                                \
     }
 
 #define LOCKERS(use)                                                                                                   \

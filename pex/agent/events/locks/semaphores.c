@@ -31,12 +31,9 @@ static bool is_had_at_once(sem_t *semaphore, bool is_engines) {
             pthread_testcancel();                                                                                      \
         if (is_had_at_once(semaphore, engine))                                                                         \
             return 0;                                                                                                  \
-        struct waiting waiting;                                                                                        \
-        waiting_begin(&waiting, EVENT_WAIT, engine ? engine->semaphore_name : SEMAPHORE,                               \
-                      engine ? engine->lock_of(semaphore) : semaphore);                                                \
-        int result = UNTRACED(name)(__VA_ARGS__);                                                                      \
-        waiting_end(&waiting, result ? errno : 0);                                                                     \
-        return result;                                                                                                 \
+        return WAIT_FOR(EVENT_WAIT, engine ? engine->semaphore_name : SEMAPHORE,                                       \
+                        engine ? engine->lock_of(semaphore) : semaphore, UNTRACED(name)(__VA_ARGS__),                  \
+                        result ? errno : 0);                                                                           \
     }
 
 WAITER(sem_wait, (sem_t * semaphore), true, true, semaphore)
