@@ -115,12 +115,10 @@ static void check_still_installed(void *interpreter) {
 
 /* Plain 3.11 runs a call from bytecode without leaving its loop, and an evaluator takes that away. A call from C loses
  * nothing. They are told apart by the C stack between the two evaluations. */
-HOT enum cost_kind cost_of_call(const struct thread_state *state) {
-    static uintptr_t direct;
-    uintptr_t distance = (uintptr_t)state->evaluation - (uintptr_t)__builtin_frame_address(0);
-    if (unlikely(!direct))
-        direct = distance; /* The first call of all is calibration's, from bytecode. */
-    return distance == direct ? COST_OF_CALL : COST_OF_CALLBACK;
+static uintptr_t direct_distance;
+
+HOT uintptr_t distance_from_caller(const struct thread_state *state) {
+    return (uintptr_t)state->evaluation - cpu_stack_pointer();
 }
 
 static __attribute__((noinline)) PyObject *leave_fully(struct thread_state *state, struct interpreter_frame *frame,
@@ -178,9 +176,14 @@ HOT bool enter_quickly(struct interpreter_frame *frame, int throwing, enum cost_
 
 HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_frame *frame, int throwing) {
     bool resuming = frame->owner == OWNED_BY_GENERATOR;
-    enum cost_kind kind = resuming ? COST_OF_RESUME : cost_of_call(state);
-    if (unlikely(!enter_quickly(frame, throwing, kind)) && !enter_fully(state, frame, throwing, kind))
-        return inner_evaluator(state, frame, throwing);
+    uintptr_t distance = distance_from_caller(state);
+    enum cost_kind kind = resuming ? COST_OF_RESUME : distance == direct_distance ? COST_OF_CALL : COST_OF_CALLBACK;
+    if (unlikely(!enter_quickly(frame, throwing, kind))) {
+        if (!enter_fully(state, frame, throwing, kind))
+            return inner_evaluator(state, frame, throwing);
+        /* The first counted call of all is calibration's, from bytecode. */
+        direct_distance = direct_distance ?: distance;
+    }
     PyObject *result = inner_evaluator(state, frame, throwing);
     struct thread *thread = this_thread;
     if (likely(thread_is_current(thread) && calls_leave_quickly(thread, frame)))
