@@ -13,7 +13,7 @@ struct thread *calibration_thread(void) {
                               .top = stack,
                               .limit = stack + COUNT_OF(stack) - 1,
                               .buckets = scratch.buckets,
-                              .hash_shift = scratch.hash_shift,
+                              .hash_mask = scratch.hash_mask,
                               .pace_due = UINT64_MAX, /* With no reading of the pace, the thread's costs stay 0. */
                               .tid = KERNEL(gettid)};
     if (!thread_enrol(&scratch, "") || scratch.is_unrecorded)

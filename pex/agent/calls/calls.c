@@ -125,13 +125,11 @@ void calls_pop_tally(struct thread *thread) {
 }
 
 void calls_return_to(struct thread *thread, const struct frame *kept) {
-    int64_t cost = 0;
     gaps_end(thread, kept->node);
-    while (thread->top != kept) {
-        cost += cost_on_leaving(&thread->pace, thread->top->cost_kind);
+    enum cost_kind kind = kept[1].cost_kind;
+    while (thread->top != kept)
         calls_close(thread, EVENT_RETURN);
-    }
-    gaps_begin(thread, kept->node, cost);
+    calls_begin_gap(thread, thread->gaps.on_leaving[kind]);
 }
 
 void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark) {

@@ -67,6 +67,13 @@ HOT void calls_pop(struct thread *thread) {
     thread->record->current = top[-1].cell;
 }
 
+/* A tally's cumulative time is the growth of the thread's totals, so those cannot wait for the next reading. */
+HOT void calls_begin_gap(struct thread *thread, uint64_t gap) {
+    gaps_begin(thread, thread->top->node, gap);
+    if (thread->top->tallied)
+        gaps_unpack(thread);
+}
+
 HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
                      enum cost_kind kind) {
     uint32_t cell = calls_find(thread, procedure);
@@ -77,7 +84,7 @@ HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const v
     if (unlikely(!calls_push_cell(thread, cell, procedure, mark, is_call)))
         return false;
     thread->top->cost_kind = kind;
-    gaps_begin(thread, thread->top->node, cost_on_entering(&thread->pace, kind));
+    calls_begin_gap(thread, thread->gaps.on_entering[kind]);
     trace_call(thread, is_call ? EVENT_CALL : EVENT_RESUME, NULL);
     return true;
 }
@@ -94,7 +101,7 @@ HOT void calls_leave_by(struct thread *thread, enum event_kind how, const char *
     gaps_end(thread, top[-1].node);
     trace_call(thread, how, exception);
     calls_pop(thread);
-    gaps_begin(thread, top[-1].node, cost_on_leaving(&thread->pace, top->cost_kind));
+    calls_begin_gap(thread, thread->gaps.on_leaving[top->cost_kind]);
 }
 
 /* The next two functions take the usual event, which reads no clock and writes no trace, or else change nothing and
@@ -111,7 +118,7 @@ HOT bool calls_enter_quickly(struct thread *thread, struct procedure *procedure,
     top[1] = (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell, .cost_kind = kind};
     thread->top = top + 1;
     thread->record->current = cell;
-    gaps_begin(thread, node, cost_on_entering(&thread->pace, kind));
+    gaps_begin(thread, node, thread->gaps.on_entering[kind]);
     return true;
 }
 
@@ -121,7 +128,7 @@ HOT bool calls_leave_quickly(struct thread *thread, const void *mark) {
         return false;
     thread->top = top - 1;
     thread->record->current = top[-1].cell;
-    gaps_begin(thread, top[-1].node, cost_on_leaving(&thread->pace, top->cost_kind));
+    gaps_begin(thread, top[-1].node, thread->gaps.on_leaving[top->cost_kind]);
     return true;
 }
 

@@ -16,6 +16,8 @@ static int64_t reading_interval;
 static int64_t long_gap;
 static int64_t noise; /* Between the two clocks. */
 
+enum { PACE_INTERVALS = 4 };
+
 void clock_configure(void) {
     gaps_configure();
     short_gap = ticks_of_ns(trace_kinds & BIT(EVENT_FAULT) ? 400 : 5000); /* No traced fault fits in the first. */
@@ -75,9 +77,10 @@ static bool read_counters(struct thread *thread, struct figures *figures) {
 static void keep_pace(struct thread *thread, int64_t waited) {
     if (thread->record->last >= thread->pace_due) {
         pace_update(&thread->pace);
+        gaps_take_costs(thread);
         const struct thread_record *record = thread->record;
         pace_report(&thread->pace, record->totals.elapsed - record->totals.wait - waited + record->overhead);
-        thread->pace_due = thread->record->last + reading_interval;
+        thread->pace_due = thread->record->last + PACE_INTERVALS * reading_interval;
     }
 }
 
@@ -134,6 +137,7 @@ void clock_exclude(struct thread *thread, uint64_t began) {
 void clock_settle(struct thread *thread) {
     struct thread_record *record = thread->record;
     int64_t waited = mark_cpu_clock(thread);
+    gaps_unpack(thread);
     uint64_t now = ticks(), end = session_is_collecting() ? now : control.paused_at;
     int64_t gap = clamp(now - record->last, 1, INT64_MAX);
     int64_t counted = clamp(end - record->last - (control.skipped - record->skipped), 0, gap);
@@ -155,6 +159,7 @@ void clock_restart(struct thread *thread) {
     thread->record->skipped = control.skipped;
     thread->record->last = ticks();
     thread->due = 0;
+    gaps_unpack(thread);
     thread->gaps.charged = 0;
     thread->gaps.tick = GAP_TIMED;
 }
@@ -164,6 +169,7 @@ void clock_skip(struct thread *thread) {
     int64_t cpu_ns = kernel_thread_cpu_ns(thread->tid);
     uint64_t now = ticks();
     int64_t spent = clamp(now - record->last, 0, INT64_MAX);
+    gaps_unpack(thread);
     /* Overhead is CPU time, and most of this was spent waiting for the runner. */
     record->overhead += spent - clamp(off_processor(record, now, cpu_ns), 0, spent) - thread->gaps.charged;
     clock_restart(thread);

@@ -26,7 +26,7 @@ static bool times_all;
 
 void gaps_configure(void) {
     bearable_gap = ticks_of_ns(1000);
-    long_gap = clamp(ticks_of_ns(4000), 1, UINT16_MAX);
+    long_gap = clamp(ticks_of_ns(4000), 1, LONGEST_PACKED);
     earns_reading = clamp(ticks_of_ns(64), 1, INT64_MAX);
     times_all = session.options & TRACE_EVENTS || !(session.options & USE_CYCLE_COUNTER);
     kernel_tick_prepare();
@@ -35,6 +35,17 @@ void gaps_configure(void) {
 void gaps_start(struct thread *thread) {
     thread->gaps =
         (struct gaps){.tick = GAP_TIMED, .all_timed = FIRST_TIMED_GAPS, .random = ticks() | 1, .sample_factor = 1};
+    gaps_take_costs(thread);
+}
+
+void gaps_take_costs(struct thread *thread) {
+    for (int kind = 0; kind < COST_KINDS; kind++) {
+        int64_t cost = clamp(thread->pace.costs[kind], 0, LONGEST_PACKED);
+        /* A chain of tail calls has one exit, which is that of its first call. */
+        int64_t on_leaving = kind == COST_OF_TAIL_CALL ? 0 : cost / 2;
+        thread->gaps.on_entering[kind] = gaps_pack(cost - on_leaving);
+        thread->gaps.on_leaving[kind] = gaps_pack(on_leaving);
+    }
 }
 
 void gaps_time_all(struct thread *thread) {
@@ -185,16 +196,16 @@ static void end_sampled_window(struct thread *thread, int64_t span, int64_t exce
         take_sample(thread, gap, is_native);
 }
 
-static int32_t gaps_until_sample(struct gaps *gaps) {
+static uint64_t gaps_until_sample(struct gaps *gaps) {
     gaps->random ^= gaps->random << 13;
     gaps->random ^= gaps->random >> 17;
     gaps->random ^= gaps->random << 5;
-    return 1 + gaps->random % (2 * GAPS_PER_SAMPLE - 1) / gaps->sample_factor;
+    return 1 + gaps->random % MOST_IN_WINDOW / gaps->sample_factor;
 }
 
 static void choose_next_gap(struct gaps *gaps, const struct node *next) {
-    if (gaps->until_sample <= 0)
-        gaps->until_sample = gaps_until_sample(gaps);
+    if ((int64_t)gaps->packed >= 0)
+        gaps->packed = -gaps_until_sample(gaps) << PACKED_COUNT_SHIFT;
     bool is_timed = gaps->all_timed || !next || next->readings_due || !kernel_tick_find();
     gaps->all_timed -= gaps->all_timed > 0;
     gaps->tick = is_timed ? GAP_TIMED : *kernel_tick;
@@ -204,6 +215,7 @@ void gaps_read_clock(struct thread *thread, const struct node *next) {
     struct gaps *gaps = &thread->gaps;
     struct thread_record *record = thread->record;
     uint64_t now = gaps->tick == GAP_SAMPLED ? cpu_cycles_in_order() : ticks();
+    gaps_unpack(thread);
     int64_t span = now - record->last, cost = thread->pace.costs[COST_OF_READING], charged = gaps->charged;
     int64_t excess = span - charged - cost;
     record->last = now;

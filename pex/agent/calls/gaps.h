@@ -40,21 +40,41 @@ HOT void gaps_end(struct thread *thread, const struct node *next) {
         gaps_read_clock(thread, next);
 }
 
-/* An event's last step, when `top` is on top of the stack. `cost` is what the hooks add to the gap. */
-HOT void gaps_begin(struct thread *thread, struct node *top, int64_t cost) {
-    struct thread_record *record = thread->record;
-    int64_t mean = top->mean_gap;
+/* `gaps.packed` has the means that were charged in its lowest field, and the hooks' costs in the next. The highest
+ * counts gaps, and carries out of the word at the gap that is to be a sample. */
+enum { PACKED_BITS = 24, PACKED_MASK = (1 << PACKED_BITS) - 1, PACKED_COUNT_SHIFT = 2 * PACKED_BITS };
+
+enum { MOST_IN_WINDOW = 2 * GAPS_PER_SAMPLE - 1, LONGEST_PACKED = PACKED_MASK / (MOST_IN_WINDOW + 1) / 2 };
+
+/* One gap that has this cost. */
+HOT uint64_t gaps_pack(int64_t cost) {
+    return (uint64_t)cost << PACKED_BITS | 1ull << PACKED_COUNT_SHIFT;
+}
+
+/* Brings the thread's totals up to date. */
+HOT void gaps_unpack(struct thread *thread) {
+    uint64_t packed = thread->gaps.packed, means = packed & PACKED_MASK, costs = packed >> PACKED_BITS & PACKED_MASK;
+    thread->gaps.packed = packed >> PACKED_COUNT_SHIFT << PACKED_COUNT_SHIFT;
+    thread->gaps.charged += means + costs;
+    thread->record->totals.elapsed += means;
+    thread->record->overhead += costs;
+}
+
+/* An event's last step, when `top` is on top of the stack. `gap` is from `gaps_pack`. */
+HOT void gaps_begin(struct thread *thread, struct node *top, uint64_t gap) {
+    uint64_t mean = top->mean_gap;
     top->elapsed += mean;
-    record->totals.elapsed += mean;
-    record->overhead += cost;
-    thread->gaps.charged += mean + cost;
-    if (unlikely(--thread->gaps.until_sample == 0) && thread->gaps.tick != GAP_TIMED) {
+    if (unlikely(__builtin_add_overflow(thread->gaps.packed, gap + mean, &thread->gaps.packed)) &&
+        thread->gaps.tick != GAP_TIMED) {
         thread->gaps.tick = GAP_SAMPLED;
-        thread->gaps.sample_cost = cost;
+        thread->gaps.sample_cost = gap >> PACKED_BITS & PACKED_MASK;
         thread->gaps.began = cpu_cycles_in_order();
         cpu_finish_earlier_work();
     }
 }
+
+/* After `pace_update`. */
+void gaps_take_costs(struct thread *thread);
 
 /* For an interposer, before a call that may block: the rest of the gap is timed. Safe anywhere. */
 HOT void gaps_note_blocking(void) {

@@ -8,7 +8,7 @@
 #include "agent/core/lock.h"
 
 enum {
-    FIRST_HASH_BITS = 10,
+    FIRST_BUCKETS = PAGE / sizeof(uint32_t),
     /* However short storage is, a thread has this many tallies, so that a small loop evicts none. */
     FEWEST_TALLIES = 8,
 };
@@ -18,13 +18,13 @@ _Static_assert(sizeof(struct tally) == CHUNK_SIZE && sizeof(struct thread_record
                "cache lines nor take the lock for each.");
 
 static size_t bucket_count(const struct thread *thread) {
-    return (size_t)1 << (32 - thread->hash_shift);
+    return (size_t)thread->hash_mask + 1;
 }
 
 /* The bucket that holds the cell, or else the free one where it belongs. */
 static uint32_t bucket_of(const struct thread *thread, uint32_t cell) {
     const struct node *node = at_cell(cell);
-    uint32_t bucket = nodes_home(thread, node->parent, node->procedure);
+    uint32_t bucket = nodes_home(thread, nodes_key(node->parent, node->procedure));
     while (thread->buckets[bucket] && thread->buckets[bucket] != cell)
         bucket = nodes_next_bucket(thread, bucket);
     return bucket;
@@ -45,13 +45,13 @@ static void unlink_node(struct thread *thread, uint32_t cell) {
 }
 
 /* Gives the thread a hash table of another size. `keep` moves its nodes over. */
-static bool resize_table(struct thread *thread, unsigned bits, bool keep) {
-    uint32_t *old = thread->buckets, *fresh = thread_pages(sizeof *fresh << bits);
+static bool resize_table(struct thread *thread, size_t count, bool keep) {
+    uint32_t *old = thread->buckets, *fresh = thread_pages(count * sizeof *fresh);
     size_t old_count = old ? bucket_count(thread) : 0;
     if (!fresh)
         return false;
     thread->buckets = fresh;
-    thread->hash_shift = 32 - bits;
+    thread->hash_mask = count - 1;
     for (size_t i = 0; keep && i < old_count; i++)
         if (old[i])
             link_node(thread, old[i]);
@@ -62,9 +62,9 @@ static bool resize_table(struct thread *thread, unsigned bits, bool keep) {
 
 static bool empty_table(struct thread *thread) {
     thread->nodes = 0;
-    if (!thread->buckets || bucket_count(thread) != 1 << FIRST_HASH_BITS)
-        return resize_table(thread, FIRST_HASH_BITS, false);
-    memset(thread->buckets, 0, sizeof *thread->buckets << FIRST_HASH_BITS);
+    if (!thread->buckets || bucket_count(thread) != FIRST_BUCKETS)
+        return resize_table(thread, FIRST_BUCKETS, false);
+    memset(thread->buckets, 0, FIRST_BUCKETS * sizeof *thread->buckets);
     return true;
 }
 
@@ -79,7 +79,7 @@ static void insert(struct thread *thread, struct node *node, uint32_t parent, ui
 /* Whether the hash table can take another node, if need be by growing. Paths leave room in it for what totals need. */
 static bool table_has_room(struct thread *thread, enum urgency urgency) {
     size_t count = bucket_count(thread);
-    return thread->nodes < count * 3 / 8 || resize_table(thread, 32 - thread->hash_shift + 1, true) ||
+    return thread->nodes < count * 3 / 8 || resize_table(thread, 2 * count, true) ||
            (urgency != FOR_PATHS && thread->nodes < count - 1);
 }
 

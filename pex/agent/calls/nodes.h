@@ -7,27 +7,27 @@
 /* A new node's first gaps are timed. */
 enum { FIRST_READINGS = 8 };
 
-#define PARENT_FACTOR 0x9E3779B1u
-#define PROCEDURE_FACTOR 0x85EBCA6Bu
+/* A node's first two fields, as one word. */
+HOT uint64_t nodes_key(uint32_t parent, uint32_t procedure) {
+    return (uint64_t)procedure << 32 | parent;
+}
 
 /* The thread's hash table holds cells, by open addressing. */
-HOT uint32_t nodes_home(const struct thread *thread, uint32_t parent, uint32_t procedure) {
-    return (parent * PARENT_FACTOR + procedure * PROCEDURE_FACTOR) >> thread->hash_shift;
+HOT uint32_t nodes_home(const struct thread *thread, uint64_t key) {
+    return key * HASH_FACTOR >> 32 & thread->hash_mask;
 }
 
 HOT uint32_t nodes_next_bucket(const struct thread *thread, uint32_t bucket) {
-    return (bucket + 1) & UINT32_MAX >> thread->hash_shift;
+    return (bucket + 1) & thread->hash_mask;
 }
 
 /* The node's cell, or 0. A procedure's tally has the parent 0. */
 HOT uint32_t nodes_find(const struct thread *thread, uint32_t parent, uint32_t procedure) {
-    uint32_t bucket = nodes_home(thread, parent, procedure), cell;
-    while (likely(cell = thread->buckets[bucket])) {
-        const struct node *node = at_cell(cell);
-        if (likely(node->parent == parent && node->procedure == procedure))
-            break;
+    typedef const uint64_t __attribute__((may_alias)) stored_key;
+    uint64_t key = nodes_key(parent, procedure);
+    uint32_t bucket = nodes_home(thread, key), cell;
+    while (likely(cell = thread->buckets[bucket]) && unlikely(*(stored_key *)at_cell(cell) != key))
         bucket = nodes_next_bucket(thread, bucket);
-    }
     return cell;
 }
 

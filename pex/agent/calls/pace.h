@@ -36,15 +36,6 @@ struct pace {
     int32_t costs[COST_KINDS]; /* In ticks. */
 };
 
-/* Half of a call's cost is taken from the gap that follows each of its two events. */
-HOT int32_t cost_on_entering(const struct pace *pace, enum cost_kind kind) {
-    return pace->costs[kind] >> 1;
-}
-
-HOT int32_t cost_on_leaving(const struct pace *pace, enum cost_kind kind) {
-    return (pace->costs[kind] + 1) >> 1;
-}
-
 /* Times the fixed work, in ticks: the middle of three readings, as the first finds cold caches and an interrupt may hit
  * any. Each takes about half a microsecond. */
 int64_t pace_measure_steadily(bool uses_cycles);

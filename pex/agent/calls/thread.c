@@ -230,7 +230,7 @@ void threads_unmap_tables(void) {
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (struct thread *thread = lists[i]; thread; thread = thread->next) {
             if (thread->buckets)
-                KERNEL(munmap, thread->buckets, sizeof *thread->buckets << (32 - thread->hash_shift));
+                KERNEL(munmap, thread->buckets, (thread->hash_mask + 1ul) * sizeof *thread->buckets);
             thread->buckets = NULL;
         }
 }

@@ -27,14 +27,16 @@ struct sample_sum {
 
 /* The state of agent/calls/gaps.c. */
 struct gaps {
-    uint32_t tick;        /* The kernel's tick when the window began, or how the present gap is timed. */
-    int32_t until_sample; /* In gaps. */
-    int64_t charged;      /* The means and costs that have been charged since the last reading. */
-    int64_t excess;       /* What the windows took beyond their charges, and no path has been given yet. */
-    uint64_t began;       /* When the present gap began, if it is a sample, or else when its blocking call did. */
-    uint64_t ended;       /* When the native gate was reached at the sample's end, or 0. */
-    int32_t sample_cost;  /* The hooks' part of the sample. */
-    uint32_t all_timed;   /* How many more gaps are timed, whatever their paths. */
+    uint32_t tick;   /* The kernel's tick when the window began, or how the present gap is timed. */
+    uint64_t packed; /* Three sums that one addition keeps. See gaps.h. */
+    int64_t charged; /* The means and costs since the last reading that have been moved out of `packed`. */
+    /* For each kind of call, the packed gap that follows its entry and its exit. Each has half of the call's cost. */
+    uint64_t on_entering[COST_KINDS], on_leaving[COST_KINDS];
+    int64_t excess;      /* What the windows took beyond their charges, and no path has been given yet. */
+    uint64_t began;      /* When the present gap began, if it is a sample, or else when its blocking call did. */
+    uint64_t ended;      /* When the native gate was reached at the sample's end, or 0. */
+    int32_t sample_cost; /* The hooks' part of the sample. */
+    uint32_t all_timed;  /* How many more gaps are timed, whatever their paths. */
     uint32_t random;
     uint32_t sample_factor;         /* Calibration takes this many times as many samples. */
     struct sample_sum *calibration; /* If it is set, the samples are only added up there. */
@@ -50,7 +52,7 @@ struct gaps {
 struct thread {
     /* The session's epoch if the thread may count at once. Anything else sends its hooks down their slow path. */
     uint32_t epoch;
-    uint32_t hash_shift;
+    uint32_t hash_mask;
     struct frame *top, *limit, *base; /* `base` is the root's frame. */
     struct thread_record *record;     /* NULL until the thread counts. */
     uint32_t *buckets;

@@ -10,6 +10,9 @@
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+/* 2^64 divided by the golden ratio, for multiplicative hashing. */
+#define HASH_FACTOR 0x9E3779B97F4A7C15
+
 #define HOT static inline __attribute__((always_inline))
 /* For a large variable. The linker sorts by alignment, so the small ones share the few pages that a fork copies. */
 #define LARGE __attribute__((aligned(128)))

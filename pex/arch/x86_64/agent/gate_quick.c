@@ -22,24 +22,22 @@ _Static_assert(CELL_SIZE == 1 << 5 && STUB_SIZE == 1 << 4, "Both are multiplied 
 /* This is never called. Only inside a function can assembly be given C's constants. */
 static __attribute__((used)) void define_constants(void) {
     FIELD(thread, epoch, epoch);
-    FIELD(thread, hash_shift, hash_shift);
+    FIELD(thread, hash_mask, hash_mask);
     FIELD(thread, top, top);
     FIELD(thread, limit, limit);
     FIELD(thread, record, record);
     FIELD(thread, buckets, buckets);
     FIELD(thread, tick, gaps.tick);
-    FIELD(thread, until_sample, gaps.until_sample);
-    FIELD(thread, charged, gaps.charged);
+    FIELD(thread, packed, gaps.packed);
+    FIELD(thread, on_entering, gaps.on_entering);
+    FIELD(thread, on_leaving, gaps.on_leaving);
     FIELD(thread, began, gaps.began);
     FIELD(thread, ended, gaps.ended);
     FIELD(thread, sample_cost, gaps.sample_cost);
-    FIELD(thread, costs, pace.costs);
     FIELD(thread, busy, busy);
     FIELD(thread, hook_slot, hook_slot);
     FIELD(thread, interrupting_count, interrupting_count);
-    FIELD(thread_record, overhead, overhead);
     FIELD(thread_record, current, current);
-    FIELD(thread_record, elapsed, totals.elapsed);
     FIELD(frame, node, node);
     FIELD(frame, mark, mark);
     FIELD(frame, procedure, procedure);
@@ -57,10 +55,8 @@ static __attribute__((used)) void define_constants(void) {
     FIELD(procedure, id, id);
     DEFINE(control_epoch, offsetof(typeof(control), epoch));
     DEFINE(frame_size, sizeof(struct frame));
-    DEFINE(parent_factor, (int32_t)PARENT_FACTOR);
-    DEFINE(procedure_factor, (int32_t)PROCEDURE_FACTOR);
-    DEFINE(return_factor_low, (int32_t)RETURN_FACTOR);
-    DEFINE(return_factor_high, (int32_t)(RETURN_FACTOR >> 32));
+    DEFINE(hash_factor_low, (int32_t)HASH_FACTOR);
+    DEFINE(hash_factor_high, (int32_t)(HASH_FACTOR >> 32));
     DEFINE(stubs_size, STUB_COUNT * STUB_SIZE);
     DEFINE(from_native, FROM_NATIVE);
     DEFINE(tail_call, COST_OF_TAIL_CALL);
@@ -111,21 +107,19 @@ __asm__(".macro quick_load_thread\n"
         "    movb $0, .Lthread_busy(%rdi)\n"
         "    movq $0, .Lthread_hook_slot(%rdi)\n"
         ".endm\n"
-        /* The new top frame is in rsi, its node in rdx, its cell in eax, and the cost in rcx. */
+        /* The new top frame is in rsi, its node in rdx, its cell in eax, and the packed gap in rcx. */
         ".macro quick_begin_gap name\n"
         "    mov %rsi, .Lthread_top(%rdi)\n"
         "    mov .Lthread_record(%rdi), %rsi\n"
         "    mov %eax, .Lthread_record_current(%rsi)\n"
         "    movzwl .Lnode_mean_gap(%rdx), %eax\n"
         "    add %rax, .Lnode_elapsed(%rdx)\n"
-        "    add %rax, .Lthread_record_elapsed(%rsi)\n"
-        "    add %rcx, .Lthread_record_overhead(%rsi)\n"
         "    add %rcx, %rax\n"
-        "    add %rax, .Lthread_charged(%rdi)\n"
+        "    add %rax, .Lthread_packed(%rdi)\n"
+        "    jc .Lsample_\\name\n"
+        ".Lsampled_\\name:\n"
         "    cmpl $0, .Lthread_interrupting_count(%rdi)\n"
         "    jne .Linterrupted_\\name\n"
-        "    decl .Lthread_until_sample(%rdi)\n"
-        "    jz .Lsample_\\name\n"
         ".Lbegun_\\name:\n"
         "    quick_release\n"
         ".endm\n"
@@ -135,10 +129,10 @@ __asm__(".macro quick_load_thread\n"
         "    jmp .Lbegun_\\name\n"
         ".Lsample_\\name:\n"
         "    cmpl $.Lgap_timed, .Lthread_tick(%rdi)\n" /* A signal handler's hooks may have come before the hold. */
-        "    je .Lbegun_\\name\n"
+        "    je .Lsampled_\\name\n"
         "    movl $.Lgap_sampled, .Lthread_tick(%rdi)\n"
         "    quick_begin_sample\n"
-        "    jmp .Lbegun_\\name\n"
+        "    jmp .Lsampled_\\name\n"
         ".endm\n"
         ".macro quick_begin_sample\n"
         "    movl $.Lfrom_gate, .Lthread_sample_cost(%rdi)\n"
@@ -148,7 +142,7 @@ __asm__(".macro quick_load_thread\n"
 
         ".section .rodata\n"
         ".p2align 3\n"
-        ".Lreturn_factor: .long .Lreturn_factor_low, .Lreturn_factor_high\n"
+        ".Lhash_factor: .long .Lhash_factor_low, .Lhash_factor_high\n"
         ".text\n"
         /* After a hook in C: if that has begun a sample, begins it again from here. */
         "gate_function gate_begin_sample\n"
@@ -197,7 +191,7 @@ __asm__(".macro quick_load_thread\n"
         /* As `returns_find`. */
         "    mov (%rax), %r8\n"
         "    mov return_table(%rip), %rcx\n"
-        "    mov .Lreturn_factor(%rip), %rax\n"
+        "    mov .Lhash_factor(%rip), %rax\n"
         "    imul %r8, %rax\n"
         "    shr %cl, %rax\n"
         "    and $-.Lpage, %rcx\n"
@@ -215,13 +209,12 @@ __asm__(".macro quick_load_thread\n"
         ".Lfind:\n"
         "    mov .Lprocedure_id(%rdx), %r8d\n"
         "    mov .Lframe_cell(%rsi), %edx\n"
-        "    imul $.Lprocedure_factor, %r8d, %eax\n"
-        "    imul $.Lparent_factor, %edx, %ecx\n"
-        "    add %ecx, %eax\n"
         "    shl $32, %r8\n"
         "    or %rdx, %r8\n"
-        "    mov .Lthread_hash_shift(%rdi), %ecx\n"
-        "    shr %cl, %eax\n"
+        "    mov .Lhash_factor(%rip), %rax\n"
+        "    imul %r8, %rax\n"
+        "    shr $32, %rax\n"
+        "    and .Lthread_hash_mask(%rdi), %eax\n"
         "    mov .Lthread_buckets(%rdi), %rcx\n"
         "    lea (%rcx, %rax, 4), %rcx\n"
         "3:  mov (%rcx), %eax\n"
@@ -238,8 +231,7 @@ __asm__(".macro quick_load_thread\n"
         "    mov %rdx, .Lframe_node(%rsi)\n"
         "    mov %eax, .Lframe_cell(%rsi)\n"
         "    movzbl .Lframe_cost_kind(%rsi), %ecx\n"
-        "    mov .Lthread_costs(%rdi, %rcx, 4), %ecx\n"
-        "    shr %ecx\n"
+        "    mov .Lthread_on_entering(%rdi, %rcx, 8), %rcx\n"
         "    quick_begin_gap entering\n"
         "    mov 64(%rsp), %rdx\n"
         "    mov .Lhook_body(%rdx), %rdx\n"
@@ -302,13 +294,11 @@ __asm__(".macro quick_load_thread\n"
         "    jne .Lleave_release\n"
         "    cmpb $0, .Lframe_tallied(%rsi)\n"
         "    jne .Lleave_release\n"
-        "    mov $1, %ecx\n"
-        "2:  movzbl .Lframe_cost_kind(%rsi), %edx\n"
-        "    add .Lthread_costs(%rdi, %rdx, 4), %ecx\n"
+        "2:  movzbl .Lframe_cost_kind(%rsi), %ecx\n"
         "    sub $.Lframe_size, %rsi\n"
         "    cmp %rax, .Lframe_mark(%rsi)\n"
         "    je 2b\n"
-        "    shr %ecx\n"
+        "    mov .Lthread_on_leaving(%rdi, %rcx, 8), %rcx\n"
         "    mov .Lframe_node(%rsi), %rdx\n"
         "    cmpw $0, .Lnode_readings_due(%rdx)\n"
         "    jne .Lleave_release\n"

@@ -14,14 +14,12 @@ void returns_release(void);
 /* NULL if there are no stubs left, or the address is in generated code, whose maker may look for it on the stack. */
 const void *returns_new_stub(const void *address);
 
-#define RETURN_FACTOR 0x9E3779B97F4A7C15
-
 /* The address's stub number, or 0 with `bucket` at its free bucket. Another thread may fill a bucket at any time, so
  * each is read only once. */
 HOT uint32_t returns_find(uintptr_t table, const void *address, uint32_t **bucket) {
     uint32_t *buckets = (uint32_t *)(table & -PAGE), number;
     unsigned shift = table % 64;
-    uint64_t index = (uintptr_t)address * RETURN_FACTOR >> shift;
+    uint64_t index = (uintptr_t)address * HASH_FACTOR >> shift;
     while (unlikely(gate_returns[number = __atomic_load_n(&buckets[index], __ATOMIC_ACQUIRE)] != address) && number)
         index = (index + 1) & UINT64_MAX >> shift;
     *bucket = &buckets[index];

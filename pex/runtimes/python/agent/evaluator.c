@@ -121,8 +121,7 @@ HOT uintptr_t distance_from_caller(const struct thread_state *state) {
     return (uintptr_t)state->evaluation - cpu_stack_pointer();
 }
 
-static __attribute__((noinline)) PyObject *leave_fully(struct thread_state *state, struct interpreter_frame *frame,
-                                                       bool resuming, PyObject *result) {
+static __attribute__((noinline)) PyObject *leave_fully(struct interpreter_frame *frame, PyObject *result) {
     struct thread *thread = python_thread();
     if (unlikely(!thread))
         return result;
@@ -130,12 +129,13 @@ static __attribute__((noinline)) PyObject *leave_fully(struct thread_state *stat
         leave_unexpected(thread, frame);
     else if (unlikely(!result))
         calls_leave_by(thread, EVENT_EXCEPTION, python_type_name(py.PyErr_Occurred()));
-    else if (unlikely(resuming && trace_kinds) && *frame->last_instruction == YIELD_VALUE)
+    else if (unlikely(trace_kinds) && thread->top->cost_kind == COST_OF_RESUME &&
+             *frame->last_instruction == YIELD_VALUE)
         calls_leave_by(thread, EVENT_YIELD, NULL);
     else
         calls_leave(thread);
     if (unlikely(thread->top == thread->base))
-        check_still_installed(state->interpreter);
+        check_still_installed(py.PyInterpreterState_Get());
     return result;
 }
 
@@ -165,30 +165,37 @@ static __attribute__((noinline)) bool enter_fully(struct thread_state *state, st
     return true;
 }
 
-HOT bool enter_quickly(struct interpreter_frame *frame, int throwing, enum cost_kind kind) {
-    struct thread *thread = this_thread;
-    struct procedure *procedure = names_peek(frame->code);
-    bool resuming = kind == COST_OF_RESUME;
-    return thread_is_current(thread) && procedure && procedure->resumable == resuming && !counts_builtins &&
-           !thread->top->adopted &&
-           calls_enter_quickly(thread, procedure, frame, !resuming || is_first_step(frame, throwing), kind);
-}
-
-HOT PyObject *evaluate_counted(struct thread_state *state, struct interpreter_frame *frame, int throwing) {
-    bool resuming = frame->owner == OWNED_BY_GENERATOR;
-    uintptr_t distance = distance_from_caller(state);
-    enum cost_kind kind = resuming ? COST_OF_RESUME : distance == direct_distance ? COST_OF_CALL : COST_OF_CALLBACK;
-    if (unlikely(!enter_quickly(frame, throwing, kind))) {
-        if (!enter_fully(state, frame, throwing, kind))
-            return inner_evaluator(state, frame, throwing);
-        /* The first counted call of all is calibration's, from bytecode. */
-        direct_distance = direct_distance ?: distance;
-    }
+/* Evaluates a frame whose call has been counted. */
+static __attribute__((noinline)) PyObject *evaluate_entered(void *state, void *frame, int throwing) {
     PyObject *result = inner_evaluator(state, frame, throwing);
     struct thread *thread = this_thread;
-    if (likely(thread_is_current(thread) && calls_leave_quickly(thread, frame)))
-        return result;
-    return leave_fully(state, frame, resuming, result);
+    return likely(thread_is_current(thread) && calls_leave_quickly(thread, frame)) ? result
+                                                                                   : leave_fully(frame, result);
+}
+
+HOT enum cost_kind kind_of_call(uintptr_t distance) {
+    return distance == direct_distance ? COST_OF_CALL : COST_OF_CALLBACK;
+}
+
+static __attribute__((noinline)) PyObject *evaluate_fully(void *state, struct interpreter_frame *frame, int throwing,
+                                                          uintptr_t distance) {
+    if (!enter_fully(state, frame, throwing,
+                     frame->owner == OWNED_BY_GENERATOR ? COST_OF_RESUME : kind_of_call(distance)))
+        return inner_evaluator(state, frame, throwing);
+    /* The first counted call of all is calibration's, from bytecode. */
+    direct_distance = direct_distance ?: distance;
+    return evaluate_entered(state, frame, throwing);
+}
+
+HOT bool enter_quickly(struct interpreter_frame *frame, int throwing, uintptr_t distance) {
+    struct thread *thread = this_thread;
+    struct procedure *procedure = names_peek(frame->code);
+    if (unlikely(!thread_is_current(thread) || !procedure || counts_builtins || thread->top->adopted))
+        return false;
+    if (likely(!procedure->resumable))
+        return calls_enter_quickly(thread, procedure, frame, true, kind_of_call(distance));
+    return frame->owner == OWNED_BY_GENERATOR &&
+           calls_enter_quickly(thread, procedure, frame, is_first_step(frame, throwing), COST_OF_RESUME);
 }
 
 /* With an evaluator in place, each Python call takes C stack. Plain 3.11 takes none, and recurses without limit. */
@@ -213,7 +220,10 @@ static __attribute__((noinline)) PyObject *evaluate_deep(void *state, void *fram
 static PyObject *evaluate(void *state, void *frame, int throwing) {
     if (unlikely(spare_stack_may_be_needed()))
         return evaluate_deep(state, frame, throwing);
-    return evaluate_counted(state, frame, throwing);
+    uintptr_t distance = distance_from_caller(state);
+    if (likely(enter_quickly(frame, throwing, distance)))
+        return evaluate_entered(state, frame, throwing);
+    return evaluate_fully(state, frame, throwing, distance);
 }
 
 static PyObject *evaluate_guarded(void *state, void *call, int throwing) {
