@@ -16,13 +16,13 @@ static int64_t reading_interval;
 static int64_t long_gap;
 static int64_t noise; /* Between the two clocks. */
 
-enum { PACE_INTERVALS = 4 };
+enum { PACE_INTERVALS = 2 };
 
 void clock_configure(void) {
     gaps_configure();
     short_gap = ticks_of_ns(trace_kinds & BIT(EVENT_FAULT) ? 400 : 5000); /* No traced fault fits in the first. */
     noise = ticks_of_ns(1250);
-    reading_interval = ticks_of_ns(100000);
+    reading_interval = ticks_of_ns(250000);
     long_gap = ticks_of_ns(1000000);
 }
 

@@ -25,9 +25,9 @@ static int64_t earns_reading;
 static bool times_all;
 
 void gaps_configure(void) {
-    bearable_gap = ticks_of_ns(1000);
+    bearable_gap = ticks_of_ns(2000);
     long_gap = clamp(ticks_of_ns(4000), 1, LONGEST_PACKED);
-    earns_reading = clamp(ticks_of_ns(64), 1, INT64_MAX);
+    earns_reading = clamp(ticks_of_ns(128), 1, INT64_MAX);
     times_all = session.options & TRACE_EVENTS || !(session.options & USE_CYCLE_COUNTER);
     kernel_tick_prepare();
 }

@@ -9,6 +9,7 @@
 
 enum {
     FIRST_BUCKETS = PAGE / sizeof(uint32_t),
+    SPARSE_BUCKETS = 1 << 16,
     /* However short storage is, a thread has this many tallies, so that a small loop evicts none. */
     FEWEST_TALLIES = 8,
 };
@@ -79,7 +80,8 @@ static void insert(struct thread *thread, struct node *node, uint32_t parent, ui
 /* Whether the hash table can take another node, if need be by growing. Paths leave room in it for what totals need. */
 static bool table_has_room(struct thread *thread, enum urgency urgency) {
     size_t count = bucket_count(thread);
-    return thread->nodes < count * 3 / 8 || resize_table(thread, 2 * count, true) ||
+    /* A second probe is a mispredicted branch, so a table is kept sparse until it is too large for the caches. */
+    return thread->nodes < (count < SPARSE_BUCKETS ? count / 16 : count / 4) || resize_table(thread, 2 * count, true) ||
            (urgency != FOR_PATHS && thread->nodes < count - 1);
 }
 
