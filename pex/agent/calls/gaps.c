@@ -85,12 +85,13 @@ static void note_long_gap(struct thread *thread, int64_t gap) {
     set_readings_due(node, readings_due(node) + gap / earns_reading);
     if (node->mean_gap > bearable_gap)
         return;
-    unsigned place = 0;
-    while (place < SUSPECTS - 1 && suspects[place].node != node)
-        place++;
-    for (; place; place--)
-        suspects[place] = suspects[place - 1];
-    suspects[0] = (struct suspect){node, progress_of(node)};
+    struct suspect moved = {node, progress_of(node)};
+    for (struct suspect *place = suspects; place < suspects + SUSPECTS; place++) {
+        struct suspect displaced = *place;
+        *place = moved;
+        if ((moved = displaced).node == node)
+            break;
+    }
 }
 
 /* The latest suspect that is not timed, and has run since it was last asked for. */
