@@ -17,21 +17,23 @@
 #include "runtimes/agent.h"
 
 /* clang-format off */
-static const int AGENT_CALLS[] = {
-    ARCH_AGENT_CALLS, SYS_clock_gettime, SYS_close, SYS_fchmod, SYS_fcntl, SYS_fstat, SYS_ftruncate, SYS_geteuid,
-    SYS_getpid, SYS_getppid, SYS_getrlimit, SYS_getrusage, SYS_gettid, SYS_getuid, SYS_getxattr, SYS_madvise, SYS_mmap,
-    SYS_mprotect, SYS_munmap, SYS_nanosleep, SYS_openat, SYS_prctl, SYS_pread64, SYS_read,
-    SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_tgkill, SYS_unlinkat, SYS_wait4,
-    SYS_write, SYS_fallocate, SYS_flock, SYS_rt_sigaction, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
-    SYS_futex, SYS_mremap, SYS_munlock, SYS_getegid, SYS_statfs, SYS_rt_tgsigqueueinfo, SYS_pwrite64,
-    SYS_waitid, SYS_getdents64, SYS_getgid,
-};
+#define OF_AGENT \
+    ARCH_AGENT_CALLS, SYS_clock_gettime, SYS_close, SYS_fchmod, SYS_fcntl, SYS_fstat, SYS_ftruncate, SYS_geteuid, \
+    SYS_getpid, SYS_getppid, SYS_getrlimit, SYS_getrusage, SYS_gettid, SYS_getuid, SYS_getxattr, SYS_madvise, SYS_mmap, \
+    SYS_mprotect, SYS_munmap, SYS_nanosleep, SYS_openat, SYS_prctl, SYS_pread64, SYS_read, \
+    SYS_rt_sigprocmask, SYS_sched_yield, SYS_sigaltstack, SYS_tgkill, SYS_unlinkat, SYS_wait4, \
+    SYS_write, SYS_fallocate, SYS_flock, SYS_rt_sigaction, SYS_timer_create, SYS_timer_delete, SYS_timer_settime, \
+    SYS_futex, SYS_mremap, SYS_munlock, SYS_getegid, SYS_statfs, SYS_rt_tgsigqueueinfo, SYS_pwrite64, \
+    SYS_waitid, SYS_getdents64, SYS_getgid
 /* A job can do without the broker and the orphans' mark. SYS_execve, SYS_execveat and SYS_mlock2 are made only for the
  * program. */
-static const int BROKER_CALLS[] = {SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_recvmsg, SYS_prlimit64,
-                                   ARCH_BROKER_CALLS};
-static const int LISTENING_CALLS[] = {SYS_bind, SYS_listen, SYS_sendmsg};
+#define OF_BROKER SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_recvmsg, SYS_prlimit64, ARCH_BROKER_CALLS
+#define OF_LISTENING SYS_bind, SYS_listen, SYS_sendmsg
 /* clang-format on */
+
+static const int AGENT_CALLS[] = {OF_AGENT}, BROKER_CALLS[] = {OF_BROKER}, LISTENING_CALLS[] = {OF_LISTENING};
+/* For process/attach/seccomp.py. The agent knows nothing of a filter that was there before it. */
+EXPORTED const int pex_system_calls[] = {OF_AGENT, OF_BROKER, OF_LISTENING, -1};
 
 static bool jumps(const struct sock_filter *step, uint32_t value) {
     switch (BPF_OP(step->code)) {

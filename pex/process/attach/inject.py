@@ -13,7 +13,7 @@ from functools import cache, partial
 from pex.abi.attach import AttachRequest
 from pex.arch.current import syscalls
 from pex.process.agent import AGENT
-from pex.process.attach import interrupted_calls, interrupted_writes, loader_thread, time_limits
+from pex.process.attach import interrupted_calls, interrupted_writes, loader_thread, seccomp, time_limits
 from pex.process.attach.memory import Memory
 from pex.process.attach.ptrace import JobIsStopped, Registers, Tracee
 from pex.process.attach.remote_call import call
@@ -51,6 +51,11 @@ def last_request(memory: Memory) -> AttachRequest | None:
 
 def inject(memory: Memory, target: Target, library: bytes, site: bytes, deadline: float) -> None:
     """Call this in a process that then ends: a thread that never stopped cannot be let go in any other way."""
+    for tid in seccomp.sandboxed_threads(memory.pid):
+        if interrupted_calls.is_fragile(memory.pid, tid):
+            raise NotNow("stays where it cannot be interrupted safely")
+        see_transfer_through(tracee := stop_thread(memory, target, tid, checks_filters=True), memory, target)
+        tracee.detach()
     request = AttachRequest(entry=b"pex_attach", library=library, site=site)
     request.fork_delay = 0 if memory.objects_named(AGENT.name) else _MOST_NAPS_OF_FORK
     for name, address in target.functions.items():
@@ -87,7 +92,7 @@ def _seize(pid: int, tid: int) -> Tracee:
     raise no_permission(pid)
 
 
-def stop_thread(memory: Memory, target: Target, tid: int) -> Tracee:
+def stop_thread(memory: Memory, target: Target, tid: int, *, checks_filters: bool = False) -> Tracee:
     """A system call that the stop would have made fail is set to go on, up to the end of its time limit."""
     pid = memory.pid
     sleep = read_sleep(pid, tid) if interrupted_calls.blocked_in(pid, tid) in time_limits.CALLS else None
@@ -98,6 +103,8 @@ def stop_thread(memory: Memory, target: Target, tid: int) -> Tracee:
         raise NotNow("is stopped") from None
     registers, wait = time_limits.taken_back(tracee.registers(), memory) or (tracee.registers(), None)
     tracee.set_registers(registers := interrupted_calls.without_failure(registers))
+    if checks_filters:  # From here on the thread may make system calls of ours.
+        seccomp.check_filters(tracee)
     is_transfer = interrupted_writes.was_cut_short(registers, memory)
     if (is_transfer or time_limits.is_unfinished(registers)) and _can_spare_stack(registers, memory):
         with suppress(FileNotFoundError, CannotEnter):  # The socket has been closed, or there is no room for the stub.

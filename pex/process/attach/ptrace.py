@@ -5,11 +5,13 @@ import os
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from pex.arch.current import machine, registers
 
 _CONT, _DETACH, _SYSCALL = 7, 17, 24
 _GETREGSET, _SETREGSET, _SEIZE, _INTERRUPT, _GETSIGMASK, _SETSIGMASK = 0x4204, 0x4205, 0x4206, 0x4207, 0x420A, 0x420B
+_SECCOMP_GET_FILTER = 0x420C
 _MARK_SYSTEM_CALL_STOPS = 1
 _EVENT_STOP = 128
 _GENERAL_REGISTER_SET = 1
@@ -39,9 +41,10 @@ class Tracee:
         """Sets the registers for the rest of an interrupted wait, at the last moment before the thread goes on."""
         self._request(_SEIZE, data=_MARK_SYSTEM_CALL_STOPS)
 
-    def _request(self, request: int, address: int = 0, data: int = 0) -> None:
-        if _ptrace(request, self.tid, address, data) == -1:
+    def _request(self, request: int, address: int = 0, data: int = 0) -> int:
+        if (result := int(_ptrace(request, self.tid, address, data))) == -1:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        return result
 
     def _next_stop(self) -> tuple[int, int]:
         """The signal and the event of the thread's next stop. An end is not reaped: we may be its parent, too."""
@@ -109,3 +112,11 @@ class Tracee:
     def block_signals(self, signals: int) -> None:
         mask = ctypes.c_uint64(signals)
         self._request(_SETSIGMASK, 8, ctypes.addressof(mask))
+
+    def filter(self, index: int) -> bytes:
+        """The code of one of the thread's seccomp filters, or nothing past the last."""
+        code = (ctypes.c_uint64 * 4096)()
+        with suppress(FileNotFoundError):
+            length = self._request(_SECCOMP_GET_FILTER, index, ctypes.addressof(code))
+            return bytes(code)[: 8 * length]
+        return b""

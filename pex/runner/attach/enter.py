@@ -13,6 +13,7 @@ from pex.abi.thread_start import THREAD_STACK_SIZE
 from pex.process.agent import AGENT
 from pex.process.attach.inject import inject, last_request
 from pex.process.attach.memory import Memory
+from pex.process.attach.seccomp import sandboxed_threads
 from pex.process.attach.target import FROM_OUTSIDE, CannotEnter, NotNow, Target, examine, open_memory, own_thread_ids
 from pex.process.attach.tracer_task import in_child
 from pex.process.procfs import is_emulated, read_stat, status_field
@@ -34,6 +35,7 @@ def check(pid: int, memory_directory: Path) -> None:
         _check_reach(pid, memory_directory)
         _examine(memory)
         _check_room(memory)
+        sandboxed_threads(pid)
         if _present_site(memory):
             raise CannotEnter(_IN_OTHER_SESSION)
 
