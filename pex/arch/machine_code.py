@@ -1,9 +1,8 @@
-"""Machine code as every architecture's decoder describes it: sections, functions and branches."""
+"""Machine code as every architecture's decoder describes it: sections and functions."""
 
 from array import array
 from bisect import bisect_right
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -65,16 +64,6 @@ class ConstantStore(NamedTuple):
     offset: int
 
 
-class ImportUse(NamedTuple):
-    """A call or jump through a GOT slot, or a load of the slot into a register that is then called."""
-
-    address: int
-    slot: int
-    code: bytes
-    function: Function | None
-    """None in the PLT."""
-
-
 @dataclass(slots=True)
 class AddressSet:
     origin: int
@@ -88,16 +77,3 @@ class AddressSet:
         first, last = max(start - self.origin, 0), max(end - self.origin, 0)
         window = int.from_bytes(self.bits[first // 8 : last // 8 + 1], "little")
         return bool(window >> first % 8 & (1 << last - first) - 1)
-
-
-@dataclass
-class BranchGraph:
-    """The direct branches of one object, and its uses of imports."""
-
-    targets: AddressSet
-    """The target of every branch."""
-    callers: dict[int, list[Function]] = field(default_factory=lambda: defaultdict(list))
-    """By target: the functions that call it, or jump to it from outside. Empty unless they were asked for."""
-    jumpers: dict[int, list[Function]] = field(default_factory=lambda: defaultdict(list))
-    """By target: the functions that jump to it from outside."""
-    import_uses: list[ImportUse] = field(default_factory=list)

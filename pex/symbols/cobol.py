@@ -8,10 +8,12 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from pex.arch.branch_graph import IN_PLT, BranchGraph
 from pex.arch.current import decoding
-from pex.arch.machine_code import BranchGraph, Function, Section
+from pex.arch.machine_code import Function, Section
 from pex.symbols.elf.file import Elf
 from pex.symbols.elf.plt import stub_at
+from pex.symbols.elf.symbol_table import is_among
 
 _ENTERS_PROGRAM = "cob_module_global_enter"
 _NESTED = re.compile(r"_\d+__$")
@@ -31,15 +33,13 @@ def is_cobol(elf: Elf) -> bool:
     return _ENTERS_PROGRAM.encode() in elf.section(".dynstr").data and _ENTERS_PROGRAM in elf.imports.values()
 
 
-def find_programs(
-    elf: Elf, functions: list[Function], graph: BranchGraph
-) -> tuple[dict[Function, Program], dict[Function, Program]]:
+def find_programs(elf: Elf, graph: BranchGraph) -> tuple[dict[Function, Program], dict[Function, Program]]:
     """The functions that stand for a PROGRAM-ID or an ENTRY, and the other functions of each program."""
     bodies = _bodies(elf, graph)
     if not bodies:
         return {}, {}
     strings, callees = elf.section(".rodata"), defaultdict[Function, list[Function]](list)
-    for function in functions:
+    for function in graph.functions:
         for caller in bodies.intersection(graph.callers.get(function.address, ())):
             callees[caller] += [function] * (function not in bodies)
     programs, inner = dict[Function, Program](), dict[Function, Program]()
@@ -60,11 +60,11 @@ def find_programs(
 
 
 def _bodies(elf: Elf, graph: BranchGraph) -> set[Function]:
-    bodies: set[Function] = set()
-    for use in graph.import_uses:
-        if elf.imports[use.slot] == _ENTERS_PROGRAM:
-            stub = stub_at(elf, use.address)
-            bodies.update([use.function] if use.function else graph.callers.get((stub or use).address, ()))
+    slots = [slot for slot, symbol in elf.imports.items() if symbol == _ENTERS_PROGRAM]
+    uses = graph.import_uses[is_among(graph.import_uses["slot"], slots)]
+    bodies = set(graph.functions.at(uses["function"][uses["function"] != IN_PLT]))
+    for address in uses["address"][uses["function"] == IN_PLT].tolist():
+        bodies.update(graph.callers.get(stub.address if (stub := stub_at(elf, address)) else address, ()))
     return bodies
 
 

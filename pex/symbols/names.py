@@ -3,14 +3,16 @@
 import os.path
 from collections import defaultdict
 from functools import cache
+from itertools import compress, count
 from typing import NamedTuple
 
+import numpy as np
+
+from pex.arch.function_table import FunctionTable, Rows
 from pex.arch.machine_code import Function
 from pex.symbols.cobol import Program
 from pex.symbols.demangle import demangled, is_cold_part, original
 from pex.symbols.dwarf.scope import Lines
-
-_NO_PROGRAM = Program("", "")
 
 
 class Name(NamedTuple):
@@ -25,20 +27,34 @@ def unnamed(program: str, address: int) -> str:
 
 
 def name_functions(
-    functions: list[Function], programs: dict[Function, Program], lines: Lines, program: str
-) -> dict[Function, Name]:
+    functions: FunctionTable, rows: Rows, programs: dict[Function, Program], lines: Lines | None, program: str
+) -> list[Name]:
     """A function's copies and parts get the very name of the one that begins first in the source."""
-    names, namesakes = {}, defaultdict[str, list[Function]](list)
+    addresses, symbols = functions.columns["address"][rows].tolist(), functions.symbols[rows].tolist()
     module_of = cache(lambda file: os.path.basename(file) or program)
-    for function in functions:
-        procedure, source = programs.get(function, _NO_PROGRAM)
-        procedure = procedure or demangled(original(function.symbol)) or unnamed(program, function.address)
-        file, line = (source, 0) if source else _beginning(function, lines)
-        names[function] = Name(procedure, module_of(file or function.source), file, line)
-        namesakes[procedure].append(function)
-    for group in namesakes.values():
-        if len(group) > 1:
-            names |= _united({function: names[function] for function in group})
+    procedures = [
+        demangled(original(symbol) if "." in symbol else symbol) if symbol else unnamed(program, address)
+        for symbol, address in zip(symbols, addresses, strict=True)
+    ]
+    names = list(map(Name, procedures, map(module_of, functions.sources[rows].tolist())))
+    given = {function.address: each for function, each in programs.items()}
+    for at, address in enumerate(addresses if given or lines else ()):
+        procedure, source = given.get(address, ("", ""))
+        procedures[at] = procedure or procedures[at]
+        file, line = _beginning(address, lines) if lines and not source else (source, 0)
+        names[at] = Name(procedures[at], module_of(file) if file else names[at].module, file, line)
+
+    # Namesakes can differ only if one has a place in the source, or the suffix of a copy.
+    may_differ = {name.procedure for name, symbol in zip(names, symbols, strict=True) if "." in symbol or name.file}
+    namesakes = defaultdict[str, list[int]](list)
+    for at in compress(count(), map(may_differ.__contains__, procedures)):
+        namesakes[procedures[at]].append(at)
+    groups = [group for group in namesakes.values() if len(group) > 1 and len({names[at] for at in group}) > 1]
+    members = iter(functions.at(rows[np.array([at for group in groups for at in group], np.intp)]))
+    for group in groups:
+        own = {next(members): names[at] for at in group}
+        for at, name in zip(group, _united(own).values(), strict=True):
+            names[at] = name
     return names
 
 
@@ -61,6 +77,6 @@ def _united(own: dict[Function, Name]) -> dict[Function, Name]:
     return names
 
 
-def _beginning(function: Function, lines: Lines) -> tuple[str, int]:
-    scopes = lines.scopes(function.address)
+def _beginning(address: int, lines: Lines) -> tuple[str, int]:
+    scopes = lines.scopes(address)
     return (scopes[0].file, scopes[0].line) if scopes and scopes[0].file and scopes[0].line else ("", 0)

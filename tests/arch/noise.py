@@ -2,8 +2,11 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from pex.abi.instructions import OP_UNKNOWN
 from pex.arch.current import branches, decoding, patching
+from pex.arch.function_table import FunctionTable
 from pex.arch.machine_code import Function, Section
 from pex.arch.patches import CannotMove
 
@@ -21,15 +24,15 @@ def try_code(code):
         assert list(map(bytes, decoding.decode(own, each.address))) == [bytes(each)]
         assert all(cut.operation == OP_UNKNOWN for cut in decoding.decode(own[:-1], each.address, 1))
     section = Section(".text", ADDRESS, code)
-    functions = [Function(ADDRESS, len(code), section, room=len(code))] if code else []
+    functions = FunctionTable.of([Function(ADDRESS, len(code), section, room=len(code))] if code else [])
     graph = branches.branch_graph([section], functions, {})
     inside = range(ADDRESS, section.end)
     assert {at for at in inside if at in graph.targets} == {each.target for each in instructions} & {*inside}
     for function in functions:
         with suppress(CannotMove):
             patching.move_prologue(function, ())
-        planner = patching.ProbePlanner(function, graph, (), 0)
+        planner = patching.ProbePlanner(function, graph, 0)
         planner.probe_exits(bool)
         planner.probe_return_addresses(bool)
-    list(patching.exec_probes(functions, graph, {}))
-    list(patching.syscall_points(functions, graph))
+    list(patching.exec_probes(graph, np.zeros(len(functions), np.int64)))
+    list(patching.syscall_points(graph))

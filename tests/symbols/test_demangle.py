@@ -30,3 +30,9 @@ from pex.symbols.demangle import demangled, original
 )
 def test_name(symbol, name):
     assert demangled(original(symbol)) == name
+
+
+def test_a_long_number_before_an_unknown_suffix_is_read_once():
+    """Each digit could double the time that a pattern takes to fail."""
+    assert original(f"f.llvm.{'7' * 60}.warm") == f"f.llvm.{'7' * 60}.warm"
+    assert original(f"f.llvm.{'7' * 60}.cold.2") == "f"

@@ -10,9 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pex.arch.current import elf_abi
 from pex.arch.machine_code import Section
-from pex.symbols.elf.symbol_table import FunctionSymbol, SymbolTable, positions
+from pex.symbols.elf.symbol_table import FunctionSymbols, SymbolTable, is_among
 
 MALFORMED = (ValueError, LookupError, OverflowError, struct.error, zlib.error)
 """What reading a damaged file may raise."""
@@ -22,8 +25,7 @@ FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
 _SEGMENT = struct.Struct("<IIQQQQQQ")
 _COMPRESSION = struct.Struct("<IIQQ")
-_RELOCATION = struct.Struct("<QIIq")
-_RELOCATION_KIND_AT = 8
+_RELOCATION = np.dtype([("slot", "<u8"), ("kind", "<u4"), ("symbol", "<u4"), ("addend", "<i8")])
 _EXECUTABLE, _COMPRESSED = 4, 0x800
 _NO_BITS, _LOAD, _ZLIB = 8, 1, 1
 _MANY_SECTIONS = 0xFFFF
@@ -150,33 +152,29 @@ class Elf:
         )
 
     @cached_property
-    def functions(self) -> list[FunctionSymbol]:
-        return [symbol for table in self.symbol_tables for symbol in table.functions()]
+    def functions(self) -> FunctionSymbols:
+        return FunctionSymbols.joined([table.functions() for table in self.symbol_tables])
 
-    def _relocations(self, kinds: Collection[int]) -> list[tuple[int, int, int, int]]:
-        """The address, type, symbol and addend of each relocation of these types."""
-        return [
-            _RELOCATION.unpack_from(table, index * _RELOCATION.size)
-            for table in (self.section(".rela.dyn").data, self.section(".rela.plt").data)
-            for index in positions(table[_RELOCATION_KIND_AT :: _RELOCATION.size], kinds)
-        ]
+    def _relocations(self, kinds: Collection[int]) -> NDArray[np.void]:
+        tables = (np.frombuffer(self.section(name).data, _RELOCATION) for name in (".rela.dyn", ".rela.plt"))
+        return np.concatenate([table[is_among(table["kind"], kinds)] for table in tables])
 
     @cached_property
     def imports(self) -> dict[int, str]:
         """The functions that come from other objects, by the address of their slot in the global offset table (GOT)."""
-        symbols = self.symbol_tables[1]
-        slots = self._relocations((elf_abi.GLOB_DAT, elf_abi.JUMP_SLOT))
-        return {slot: symbols.name(index) for slot, _, index, _ in slots if symbols.is_import(index)}
+        symbols, slots = self.symbol_tables[1], self._relocations((elf_abi.GLOB_DAT, elf_abi.JUMP_SLOT))
+        slots = slots[symbols.are_imports(slots["symbol"])]
+        return dict(zip(slots["slot"].tolist(), symbols.names(slots["symbol"]), strict=True))
 
     @cached_property
     def _slots(self) -> dict[int, tuple[int, int]]:
         slots = self._relocations((elf_abi.GLOB_DAT, elf_abi.JUMP_SLOT, elf_abi.IRELATIVE))
-        return {slot: (index, addend) for slot, _, index, addend in slots}
+        return {slot: (index, addend) for slot, _, index, addend in slots.tolist()}
 
     def slot_symbol(self, slot: int) -> str:
         """The symbol that the loader puts in a GOT slot, even one of this object's own. Empty if there is none."""
         index, resolver = self._slots.get(slot, (0, 0)) if slot else (0, 0)
         if index:
-            return self.symbol_tables[1].name(index)
+            return self.symbol_tables[1].names([index])[0]
         names = (name for table in self.symbol_tables for name in table.resolved_by(resolver)) if resolver else ()
         return min(names, key=lambda name: (name.startswith("_"), name), default="")

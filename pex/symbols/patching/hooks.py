@@ -3,20 +3,36 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple
 
-from pex.abi.instructions import IS_BRANCHED_TO, IS_CALLED, IS_TARGET, LOOPS_TO_START, READS_RETURN_ADDRESS, REJOINS
-from pex.abi.plan import Exit, HookKind
+import numpy as np
+from numpy.typing import NDArray
+
+from pex.abi.instructions import (
+    HAS_EARLY_TARGET,
+    IS_BRANCHED_TO,
+    IS_CALLED,
+    IS_TARGET,
+    LOOPS_TO_START,
+    READS_RETURN_ADDRESS,
+    REJOINS,
+)
+from pex.abi.plan import EXIT_SHIFT, Exit, HookKind
+from pex.arch.branch_graph import IN_PLT, BranchGraph
 from pex.arch.current import branches, elf_abi, patching
-from pex.arch.machine_code import BranchGraph, Function, ImportUse
+from pex.arch.function_table import FunctionTable, Rows
+from pex.arch.machine_code import Function
 from pex.arch.patches import CannotMove, Moved, Probe
+from pex.model.columns import Column, Mask
 from pex.symbols.cobol import find_programs, is_cobol
 from pex.symbols.demangle import is_called_part
-from pex.symbols.dwarf.lines import LineTable, decoding_in_background
+from pex.symbols.dwarf.lines import LineTable, decoding_in_background, has_dwarf
 from pex.symbols.elf.file import Elf
 from pex.symbols.elf.functions import find_functions
 from pex.symbols.elf.plt import stub_at
+from pex.symbols.elf.symbol_table import is_among
 from pex.symbols.names import Name, name_functions
 
 _SPECIAL_IMPORTS = {
@@ -36,7 +52,7 @@ _RUNTIME_SUPPORT = re.compile(
 leak check runs in a task that shares a thread's local storage, so hooks there would take the two for one thread."""
 _SANITIZER_SOURCE = re.compile(r"((a|t|m|ub|l)san|sanitizer)_\w+(\.cpp)?\.o")
 _SANITIZER_HELPER = re.compile(r"real_(clock_gettime|pthread_(attr_getstack|create|join)|sigaction)")
-_UNWINDER = re.compile(r"_Unwind_|uw_|__unw_|_ZN9libunwind")
+_UNWINDER = ("_Unwind_", "uw_", "__unw_", "_ZN9libunwind")
 _STACK_READERS = frozenset({"__sanitizer_set_report_path", *elf_abi.LIBUNWIND_STEPS})
 """Functions that show that a sanitizer or an unwinder is linked into an object."""
 _UNWINDS = re.compile(
@@ -59,112 +75,130 @@ _STACK_WALKERS = {
 }
 
 
-class FunctionHook(NamedTuple):
-    function: Function
-    name: Name
-    kind: HookKind
-    moved: Moved
-    exit: Exit = Exit.EXIT_BY_STUB
-
-
 class ImportHook(NamedTuple):
     slot: int
     symbol: str
     kind: HookKind
-    uses: list[ImportUse]
     exit: Exit = Exit.EXIT_BY_STUB
     bypasses: Sequence[tuple[int, bytes]] = ()
     """A sanitizer's own calls of the import, which are sent past the hook: the address and the code of each."""
 
 
-class Hooks(NamedTuple):
-    functions: list[FunctionHook]
-    imports: list[ImportHook]
+@dataclass
+class Hooks:
+    """The columns have a row for each of the object's functions."""
+
+    functions: FunctionTable
+    displaced: Column
+    """The size of the instructions that give way to the hook's jump. 0 for a function that gets no hook."""
+    moved: dict[int, Moved]
+    """By row, the code that stands for those instructions, unless they run unchanged at any address."""
+    kinds: Column
+    """The `HookKind`, and above it the `Exit`."""
+    names: list[Name]
+    name_of: Column
+    """An index in `names`. A cold part has its function's: it has no hook to run, but a thread may be stopped in it.
+    It is -1 for any other function that gets no hook."""
     skipped: list[tuple[str, int, str]]
-    """The name, address and reason of each function that gets no hook."""
-    cold_parts: list[tuple[Function, Name]]
-    """Each cold part with its function's name. A part has no hook to run, but a thread may be stopped in it."""
-    probes: list[Probe]
+    """The name, address and reason of each function that cannot be hooked."""
+    imports: list[ImportHook]
+    import_uses: NDArray[np.void]
+    """Those that are to be patched."""
     has_stack_reader: bool
+    probes: list[Probe] = field(default_factory=list)
+
+    def names_by_address(self) -> dict[int, Name]:
+        rows = np.flatnonzero(self.displaced)
+        addresses = self.functions.columns["address"][rows].tolist()
+        return {address: self.names[name] for address, name in zip(addresses, self.name_of[rows], strict=True)}
 
 
 def stack_walker(elf: Elf) -> str | None:
     """The name of a runtime in this object that walks stacks by their return addresses, if there is one."""
     if elf.has_section(".gopclntab") or elf.has_section(".go.buildinfo"):
         return "Go"
-    return next((_STACK_WALKERS[symbol.name] for symbol in elf.functions if symbol.name in _STACK_WALKERS), None)
+    return next(filter(None, map(_STACK_WALKERS.get, elf.functions.names.tolist())), None)
 
 
 def choose_hooks(elf: Elf, debug: Elf | None, program: str, without_stubs: bool = False) -> Hooks:
-    has_stack_reader = any(symbol.name in _STACK_READERS for symbol in elf.functions)
+    has_stack_reader = not _STACK_READERS.isdisjoint(elf.functions.names.tolist())
     without_stubs |= has_stack_reader
     with decoding_in_background(debug or elf):
         functions = find_functions(elf, debug)
         graph = branches.branch_graph(elf.code, functions, elf.imports, with_callers=without_stubs or is_cobol(elf))
-        programs, bodies = find_programs(elf, functions, graph)
-        entries = [function for function in functions if _is_called(function) and function not in bodies]
-        slots = {use.slot for use in graph.import_uses if not _RUNTIME_SUPPORT.match(elf.imports[use.slot])}
-        readers = {} if without_stubs else _return_address_readers(functions, graph)
-        moved, reasons = _move_prologues(entries, readers, slots)
-    names = name_functions(entries, programs, LineTable(debug or elf), program)
+        programs, bodies = find_programs(elf, graph)
+        is_support = _runtime_support(functions)
+        is_wanted = _are_called(functions) & ~is_support
+        is_wanted[functions.rows_of(list(bodies))] = False
+        slots = {
+            slot for slot in set(graph.import_uses["slot"].tolist()) if not _RUNTIME_SUPPORT.match(elf.imports[slot])
+        }
+        displaced, moved, reasons = _move_prologues(functions, is_wanted, _obstacles(graph, without_stubs), slots)
+    entries, name_of = np.flatnonzero(is_wanted), np.cumsum(is_wanted) - 1
+    names = name_functions(
+        functions, entries, programs, LineTable(debug or elf) if has_dwarf(debug or elf) else None, program
+    )
+    skipped = [(names[name_of[row]].procedure, int(functions.columns["address"][row]), reasons[row]) for row in reasons]
+    name_of[displaced == 0] = -1
+    parts, owners = _cold_parts(graph)
+    name_of[parts] = name_of[owners]
+    is_part = np.fromiter(map(is_called_part, functions.symbols.tolist()), bool, len(functions)) & (displaced > 0)
     hooks = Hooks(
-        [FunctionHook(function, names[function], _kind(function), code) for function, code in moved.items()],
-        _import_hooks(elf, graph, slots, moved),
-        [(names[function].procedure, function.address, reason) for function, reason in reasons.items()],
-        [(part, names[owner]) for part, owner in _cold_parts(functions, graph).items() if owner in moved],
-        [],
+        functions,
+        displaced,
+        moved,
+        np.where(is_part, HookKind.HOOK_PART, HookKind.HOOK_FUNCTION),
+        names,
+        name_of,
+        skipped,
+        [
+            ImportHook(slot, elf.imports[slot], _SPECIAL_IMPORTS.get(elf.imports[slot], HookKind.HOOK_IMPORT))
+            for slot in sorted(slots)
+        ],
+        _uses_in_place(graph, slots, displaced),
         has_stack_reader,
     )
     if without_stubs:
-        return _with_probes(hooks, elf, functions, graph)
-    hooks.probes.extend(patching.exec_probes(functions, graph, moved))
-    return hooks
+        return _with_probes(hooks, elf, graph, is_support)
+    return replace(hooks, probes=list(patching.exec_probes(graph, displaced)))
 
 
-def _with_probes(hooks: Hooks, elf: Elf, functions: list[Function], graph: BranchGraph) -> Hooks:
+def _with_probes(hooks: Hooks, elf: Elf, graph: BranchGraph, is_support: Mask) -> Hooks:
     """The same hooks, with probes in place of return stubs. A sanitizer's interceptors of libc become leaves."""
-    uses = {use.address for use in graph.import_uses}
+    functions = list(graph.functions)
     interceptors = {symbol.address for symbol in elf.functions if symbol.name.lstrip("_").startswith("interceptor_")}
-    helpers = {each.address for each in functions if interceptors and _SANITIZER_HELPER.fullmatch(each.symbol)}
-    wanted = [hook for hook in hooks.functions if hook.function.address not in helpers]
-    displaced = {hook.function: hook.moved.displaced for hook in wanted}
-    planners = {each.address: patching.ProbePlanner(each, graph, uses, size) for each, size in displaced.items()}
-    support = helpers | {function.address for function in functions if _is_runtime_support(function)}
+    helpers = [row for row, each in enumerate(functions) if interceptors and _SANITIZER_HELPER.fullmatch(each.symbol)]
+    hooks.displaced[helpers], hooks.name_of[helpers], is_support[helpers] = 0, -1, True
+    hooked = np.flatnonzero(hooks.displaced).tolist()
+    displaced = {functions[row]: int(hooks.displaced[row]) for row in hooked}
+    planners = {each.address: patching.ProbePlanner(each, graph, size) for each, size in displaced.items()}
+    support = set(graph.functions.columns["address"][is_support].tolist())
     imports = {target: stub.symbol for target in graph.callers if (stub := stub_at(elf, target))}
     support |= {target for target, symbol in imports.items() if _RUNTIME_SUPPORT.match(symbol)}
-
-    def probed(hook: FunctionHook) -> FunctionHook:
-        address, symbol = hook.function.address, hook.function.symbol
-        exit_kind = planners[address].probe_exits(lambda target: target in support)
-        is_leaf = address in interceptors or (interceptors and _NEW_OR_DELETE.match(symbol))
-        return hook._replace(
-            kind=HookKind.HOOK_IMPORT if is_leaf else hook.kind,
-            exit=Exit.EXIT_UNWINDS if _UNWINDS.match(symbol) else exit_kind,
-        )
 
     def may_leave_frame_open(target: int) -> bool:
         if callee := planners.get(target):
             return not callee.is_sealed
         return target not in support and not _UNWINDS.match(imports.get(target, ""))
 
-    hooked, probes = list(map(probed, wanted)), []
+    for row in hooked:
+        address, symbol = functions[row].address, functions[row].symbol
+        exit_kind = planners[address].probe_exits(lambda target: target in support)
+        if address in interceptors or (interceptors and _NEW_OR_DELETE.match(symbol)):
+            hooks.kinds[row] = HookKind.HOOK_IMPORT
+        hooks.kinds[row] |= (Exit.EXIT_UNWINDS if _UNWINDS.match(symbol) else exit_kind) << EXIT_SHIFT
     runtime = {function for function in functions if function.address in support or function.address in interceptors}
+    probes = []
     for function in functions:
         if function not in runtime or function in displaced:
-            planner = planners.get(function.address) or patching.ProbePlanner(function, graph, uses, 0)
+            planner = planners.get(function.address) or patching.ProbePlanner(function, graph, 0)
             if function not in runtime:
                 planner.probe_return_addresses(may_leave_frame_open)
             probes += planner.probes
     bypasses = _calls_of_imports(runtime, imports, graph, displaced, {probe.address for probe in probes})
-    leaves = [
-        each._replace(
-            exit=_exit_of_import(each),
-            uses=[use for use in each.uses if use.function not in runtime],
-            bypasses=bypasses[each.symbol],
-        )
-        for each in hooks.imports
-    ]
-    return hooks._replace(functions=hooked, imports=leaves, probes=probes)
+    leaves = [each._replace(exit=_exit_of_import(each), bypasses=bypasses[each.symbol]) for each in hooks.imports]
+    uses = hooks.import_uses[~np.isin(hooks.import_uses["function"], graph.functions.rows_of(list(runtime)))]
+    return replace(hooks, imports=leaves, import_uses=uses, probes=probes)
 
 
 def _calls_of_imports(
@@ -185,8 +219,19 @@ def _calls_of_imports(
     return calls
 
 
-def _is_runtime_support(function: Function) -> bool:
-    return bool(_RUNTIME_SUPPORT.match(function.symbol) or _SANITIZER_SOURCE.fullmatch(function.source))
+def _runtime_support(functions: FunctionTable) -> Mask:
+    """Searching a mangled name takes too long to do for each."""
+    sources = set(filter(_SANITIZER_SOURCE.fullmatch, set(functions.sources.tolist())))
+    found = np.fromiter(map(sources.__contains__, functions.sources.tolist()), bool, len(functions))
+    symbols = enumerate(functions.symbols.tolist())
+    found[
+        [
+            row
+            for row, name in symbols
+            if (name[:2] not in ("_Z", "_R") or "san" in name) and _RUNTIME_SUPPORT.match(name)
+        ]
+    ] = True
+    return found
 
 
 def _exit_of_import(imported: ImportHook) -> Exit:
@@ -195,72 +240,71 @@ def _exit_of_import(imported: ImportHook) -> Exit:
     return Exit.EXIT_UNWINDS if _UNWINDS.match(imported.symbol) else Exit.EXIT_RETURNS
 
 
-def _return_address_readers(functions: list[Function], graph: BranchGraph) -> dict[Function, str]:
-    """Gives the report a reason for each. A function that ends by jumping to another hands its return address on."""
-    waiting = [function for function in functions if function.traits & READS_RETURN_ADDRESS]
-    readers = dict.fromkeys(waiting, "it reads its own return address")
-    while waiting:
-        for jumper in graph.jumpers.get(waiting.pop().address, ()):
-            if jumper not in readers:
-                readers[jumper] = "it jumps to a function that reads its return address"
-                waiting.append(jumper)
-    return readers
+def _obstacles(graph: BranchGraph, without_stubs: bool) -> dict[int, str]:
+    """By row, a reason for the report why a function must have no hook."""
+    functions = graph.functions
+    symbols = enumerate(functions.symbols.tolist())
+    reasons = {row: "it is part of the unwinder" for row, symbol in symbols if symbol.startswith(_UNWINDER)}
+    reads = functions.has(0 if without_stubs else READS_RETURN_ADDRESS)
+    rows, reason = np.flatnonzero(reads), "it reads its own return address"
+    while len(rows):  # A function that ends by jumping to another hands its return address on.
+        reasons |= dict.fromkeys(rows.tolist(), reason)
+        rows, reason = (
+            graph.jumpers(functions.columns["address"][rows]),
+            "it jumps to a function that reads its return address",
+        )
+        reads[rows := rows[~reads[rows]]] = True
+    loops = np.flatnonzero(functions.has(LOOPS_TO_START))
+    return reasons | dict.fromkeys(loops.tolist(), "a loop begins at its first instruction")
 
 
 def _move_prologues(
-    entries: list[Function], readers: dict[Function, str], slots: set[int]
-) -> tuple[dict[Function, Moved], dict[Function, str]]:
-    """The prologues that can be moved safely, and why each of the others cannot."""
+    functions: FunctionTable, is_wanted: Mask, obstacles: dict[int, str], slots: set[int]
+) -> tuple[Column, dict[int, Moved], dict[int, str]]:
+    """`Hooks.displaced` and `Hooks.moved`, and by row why a prologue cannot be moved."""
+    sizes = functions.columns["plain_prologue"]
+    is_plain = (sizes > 0) & (sizes <= functions.columns["room"]) & ~functions.has(HAS_EARLY_TARGET)
+    is_plain[list(obstacles)] = False
+    displaced, others = (sizes * (is_plain & is_wanted)).astype(np.int64), np.flatnonzero(is_wanted & ~is_plain)
     moved, reasons = {}, {}
-    for function in entries:
+    for row, function in zip(others.tolist(), functions.at(others), strict=True):
         try:
-            if function.traits & LOOPS_TO_START:
-                raise CannotMove("a loop begins at its first instruction")
-            if function in readers:
-                raise CannotMove(readers[function])
-            if _UNWINDER.match(function.symbol):
-                raise CannotMove("it is part of the unwinder")
-            moved[function] = patching.move_prologue(function, slots)
+            if row in obstacles:
+                raise CannotMove(obstacles[row])
+            moved[row] = patching.move_prologue(function, slots)
         except CannotMove as reason:
-            reasons[function] = str(reason)
-    return moved, reasons
+            reasons[row] = str(reason)
+    displaced[list(moved)] = [each.displaced for each in moved.values()]
+    return displaced, moved, reasons
 
 
-def _cold_parts(functions: list[Function], graph: BranchGraph) -> dict[Function, Function]:
-    """Each cold part with the function that it was split from: the one that jumps into it, or that has its name."""
-    by_symbol = {(function.symbol, function.source): function for function in functions}
-    owners = {}
-    for part in functions:
-        if not part.is_entry:
-            name = part.symbol.partition(".cold")[0]
-            owner = (by_symbol.get((name, part.source)) or by_symbol.get((name, ""))) if name else None
-            if owner := owner or next(iter(graph.jumpers.get(part.address, ())), None):
-                owners[part] = owner
-    return {part: owner for part, owner in owners.items() if owner.is_entry}
-
-
-def _kind(function: Function) -> HookKind:
-    return HookKind.HOOK_PART if is_called_part(function.symbol) else HookKind.HOOK_FUNCTION
-
-
-def _import_hooks(elf: Elf, graph: BranchGraph, slots: set[int], moved: dict[Function, Moved]) -> list[ImportHook]:
-    """A use that has been moved with a prologue is not patched where it was."""
-    uses: dict[int, list[ImportUse]] = {slot: [] for slot in sorted(slots)}
-    for use in graph.import_uses:
-        function = use.function
-        is_displaced = function in moved and use.address < function.address + moved[function].displaced
-        if use.slot in slots and not is_displaced:
-            uses[use.slot].append(use)
-    return [
-        ImportHook(slot, elf.imports[slot], _SPECIAL_IMPORTS.get(elf.imports[slot], HookKind.HOOK_IMPORT), of_slot)
-        for slot, of_slot in uses.items()
+def _cold_parts(graph: BranchGraph) -> tuple[Rows, Rows]:
+    """The cold parts, and the function that each was split from: the one that has its name, or that jumps into it."""
+    functions, is_entry = graph.functions, np.append(graph.functions.columns["is_entry"], False)
+    parts = np.flatnonzero(~is_entry[:-1])
+    owners = graph.first_jumpers(functions.columns["address"][parts])
+    wholes = [symbol.partition(".cold")[0] for symbol in functions.symbols[parts].tolist()]
+    rows = np.flatnonzero(list(map((set(wholes) - {""}).__contains__, functions.symbols.tolist())))
+    by_symbol = dict(
+        zip(zip(functions.symbols[rows], functions.sources[rows], strict=True), rows.tolist(), strict=True)
+    )
+    named = [
+        by_symbol.get(key, by_symbol.get((key[0], ""), -1))
+        for key in zip(wholes, functions.sources[parts], strict=True)
     ]
+    owners = np.where(np.array(named) >= 0, np.array(named, np.intp), owners)
+    return parts[is_entry[owners]], owners[is_entry[owners]]
 
 
-def _is_called(function: Function) -> bool:
+def _uses_in_place(graph: BranchGraph, slots: set[int], displaced: Column) -> NDArray[np.void]:
+    """A use that has been moved with a prologue is not patched where it was."""
+    uses = graph.import_uses[is_among(graph.import_uses["slot"], slots)]
+    ends = np.append(graph.functions.columns["address"] + displaced.astype(np.uint64), np.uint64(0))
+    return np.asarray(uses.compress((uses["function"] == IN_PLT) | (uses["address"] >= ends[uses["function"]])))
+
+
+def _are_called(functions: FunctionTable) -> Mask:
     """Without a name, the cold part of a function that has no frame looks like a function. It gives itself away by
     being branched to, or by jumping back."""
-    if not function.is_entry or _is_runtime_support(function):
-        return False
-    is_part = function.traits & IS_BRANCHED_TO or (function.traits & REJOINS and function.traits & IS_TARGET)
-    return bool(function.symbol or function.traits & IS_CALLED or not is_part)
+    is_part = functions.has(IS_BRANCHED_TO) | (functions.has(REJOINS) & functions.has(IS_TARGET))
+    return np.asarray(functions.columns["is_entry"] & ((functions.symbols != "") | functions.has(IS_CALLED) | ~is_part))

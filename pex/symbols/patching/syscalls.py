@@ -12,8 +12,7 @@ from pex.symbols.patching.plan import Plan, refusal
 def plan_system_calls(path: Path) -> Plan:
     try:
         elf = Elf(path)
-        functions = find_functions(elf, None)
-        points = list(patching.syscall_points(functions, branches.branch_graph(elf.code, functions, {})))
+        points = list(patching.syscall_points(branches.branch_graph(elf.code, find_functions(elf, None), {})))
     except MALFORMED as error:
         return refusal(f"has a C library that cannot be read as an ELF file ({error}).")
     return Plan(bytes(PlanHeader(PLAN_VERSION, point_count=len(points))) + b"".join(map(bytes, points)))

@@ -5,14 +5,14 @@ from bisect import bisect_right
 from collections.abc import Collection
 
 from pex.arch.current import branches, signal_frames
+from pex.arch.function_table import FunctionTable
 from pex.arch.machine_code import Function, function_at
 from pex.symbols.cobol import Program, find_programs, is_cobol
 from pex.symbols.demangle import demangled, is_cold_part, original
 from pex.symbols.dwarf.lines import LineTable
 from pex.symbols.elf.file import Elf
-from pex.symbols.elf.functions import find_functions
+from pex.symbols.elf.functions import find_functions, functions_around
 from pex.symbols.elf.plt import stub_at
-from pex.symbols.elf.symbol_search import SymbolSearch, functions_around
 from pex.symbols.elf.symbol_table import FunctionSymbol
 from pex.symbols.go import go_table
 from pex.symbols.names import Name, unnamed
@@ -24,10 +24,10 @@ class AddressMap:
     def __init__(self, elf: Elf, debug: Elf | None, program: str, around: Collection[int] | None) -> None:
         """With `around`, functions that hold none of these addresses may be left out."""
         self._elf, self._program = elf, program
-        self._tables = [SymbolSearch(table) for file in (elf, debug) if file for table in file.symbol_tables]
+        self._tables = [table for file in (elf, debug) if file for table in file.symbol_tables]
         self.go, has_cobol = go_table(elf), is_cobol(elf)
         few = None if has_cobol or around is None else functions_around(elf, self._tables, sorted(around))
-        self.functions = find_functions(elf, debug) if few is None else few
+        self.functions = list(find_functions(elf, debug) if few is None else few)
         if go := self.go:
             others = [function for function in self.functions if not go.holds(function.address)]
             self.functions = sorted([*others, *go.functions()], key=lambda function: function.address)
@@ -37,8 +37,8 @@ class AddressMap:
         self.entries: set[Function] = set()
         """The functions by which COBOL programs are called."""
         if has_cobol:
-            graph = branches.branch_graph(elf.code, self.functions, elf.imports)
-            entries, inner = find_programs(elf, self.functions, graph)
+            graph = branches.branch_graph(elf.code, FunctionTable.of(self.functions), elf.imports)
+            entries, inner = find_programs(elf, graph)
             self.programs, self.entries = entries | inner, set(entries)
 
     def function_at(self, address: int) -> Function | None:

@@ -17,7 +17,6 @@ from pex.model.samples.code import Location
 from pex.model.samples.profile import Profile
 from pex.symbols.elf.file import MALFORMED, Elf
 from pex.symbols.elf.plt import import_called
-from pex.symbols.elf.symbol_search import SymbolSearch
 
 
 def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[int, dict[int, str]]:
@@ -29,8 +28,7 @@ def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[i
     crosses = (stacks.parent != NONE) & is_own[above] & (image[stacks.location] != NONE)
     rows = np.flatnonzero(crosses & (image[stacks.location] != image[above]))
     called = cache(lambda number, address: _import_called_at(files[number], address))
-    exports = cache(lambda number: SymbolSearch(files[number].symbol_tables[1]))
-    versions = cache(lambda number, name: exports(number).definitions(name))
+    versions = cache(lambda number, name: files[number].symbol_tables[1].definitions(name))
     indirect, added = defaultdict[int, dict[int, str]](dict), dict[Location, int]()
 
     @cache

@@ -6,7 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+import numpy as np
+
 from pex.arch.current import decoding
+from pex.arch.function_table import FunctionTable
 from pex.arch.machine_code import Function
 from pex.model.samples.code import Image
 from pex.symbols.demangle import demangled, is_cold_part, original
@@ -84,7 +87,10 @@ class _Symbolizer:
         address_map, result = self._map, self._result
         sampled = set(self._sampled)
         named = [one for one in address_map.functions if one in sampled or (is_whole and self.scopes(one.address))]
-        names = name_functions(named, address_map.given_names(named), self, self._image.program)
+        table, given = FunctionTable.of(named), address_map.given_names(named)
+        names = dict(
+            zip(named, name_functions(table, np.arange(len(named)), given, self, self._image.program), strict=True)
+        )
         if self._image.is_system and not self._is_indexed:  # Only local symbols name a file.
             names = {function: name._replace(module=self._image.program) for function, name in names.items()}
         self._generated = {

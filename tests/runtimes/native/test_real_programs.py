@@ -47,8 +47,8 @@ def test_counts_equal_callgrinds(pex, profile, command):
     truth, compared = executions(command, pex.cwd), 0
     for hooked in figures.data.objects:
         elf, expected, counted = Elf(Path(hooked.path)), Counter(), Counter()
-        for hook in choose_hooks(elf, find_debug_file(elf, None), hooked.program).functions:
-            expected[hook.name.procedure] += truth[hooked.path][hook.function.address]
+        for address, name in choose_hooks(elf, find_debug_file(elf, None), hooked.program).names_by_address().items():
+            expected[name.procedure] += truth[hooked.path][address]
         for row in figures.flat:
             if row["program"] == hooked.program and row["procedure"] in expected:
                 counted[row["procedure"]] += row["calls"]

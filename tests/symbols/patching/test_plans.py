@@ -53,8 +53,8 @@ def test_a_runner_that_can_start_no_thread_makes_the_same_plan(tmp_path, program
     assert make_plan(shutil.copy(program, tmp_path / "other"), None, "program") == with_thread
 
 
-def test_a_job_does_not_wait_for_numpy():
-    modules = "pex.runtimes.native.requests, pex.symbols.patching.assembly, pex.symbols.dwarf.decoder"
+def test_a_cached_plan_does_not_wait_for_numpy():
+    modules = "pex.runtimes.native.requests, pex.symbols.patching.cache"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'numpy' not in sys.modules"], check=True)
 
 

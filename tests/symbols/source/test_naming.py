@@ -47,7 +47,7 @@ def test_statements_and_inlining_agree_with_addr2line(tmp_path, build):
 
 
 def test_names_are_those_that_hooks_get(ledger):
-    hooks = {hook.function.address: hook.name for hook in choose_hooks(Elf(ledger), None, "ledger").functions}
+    hooks = choose_hooks(Elf(ledger), None, "ledger").names_by_address()
     collection = sampled(ledger, hooks)
     symbols = {address: collection.symbols[chain[0].symbol] for address, chain in chains(collection).items()}
     assert len(hooks) >= 3

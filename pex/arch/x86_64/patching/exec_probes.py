@@ -6,6 +6,8 @@ the environment.
 
 from collections.abc import Collection, Iterator
 
+import numpy as np
+
 from pex.abi.instructions import (
     FLOW_INDIRECT_JUMP,
     FLOW_NEXT,
@@ -17,7 +19,8 @@ from pex.abi.instructions import (
     Instruction,
 )
 from pex.abi.plan import HookKind
-from pex.arch.machine_code import AddressSet, BranchGraph, Function
+from pex.arch.branch_graph import BranchGraph
+from pex.arch.machine_code import AddressSet, Function
 from pex.arch.patches import CannotMove, Moved, Probe
 from pex.arch.x86_64.decoding import RAX, decode
 from pex.arch.x86_64.machine import JUMP_SIZE
@@ -25,6 +28,7 @@ from pex.arch.x86_64.patching.jumps import JUMP
 from pex.arch.x86_64.patching.probes import as_if_called_from
 from pex.arch.x86_64.patching.prologue import move_instruction
 from pex.arch.x86_64.syscalls import NUMBERS
+from pex.model.columns import Column
 
 _EXECS = (NUMBERS["execve"], NUMBERS["execveat"])
 _SKIP_RED_ZONE = b"\x48\x8d\x64\x24\x80"
@@ -33,12 +37,11 @@ _BACK_ABOVE_RED_ZONE = b"\x48\x8d\xa4\x24\x88\x00\x00\x00"
 """lea 136(%rsp), %rsp: past the probe's return address too."""
 
 
-def exec_probes(functions: list[Function], graph: BranchGraph, prologues: dict[Function, Moved]) -> Iterator[Probe]:
-    """`prologues` are the ones that hooks have moved."""
-    taken = {use.address for use in graph.import_uses}
-    for function in functions:
-        if function.traits & HAS_SYSCALL:
-            yield from _probes_in(function, graph.targets, taken, prologues.get(function, Moved()).displaced)
+def exec_probes(graph: BranchGraph, displaced: Column) -> Iterator[Probe]:
+    """`displaced` has the size of each function's moved prologue."""
+    rows = np.flatnonzero(graph.functions.has(HAS_SYSCALL))
+    for function, size in zip(graph.functions.at(rows), displaced[rows].tolist(), strict=True):
+        yield from _probes_in(function, graph.targets, graph.use_addresses, size)
 
 
 def _probes_in(function: Function, targets: AddressSet, taken: Collection[int], displaced: int) -> Iterator[Probe]:

@@ -4,7 +4,7 @@ A probe is a jump that takes the place of a few instructions: those before a `re
 kind is enough to close a frame, so one makes up for the other where there is no room.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 
 from pex.abi.instructions import (
     FLOW_BRANCH,
@@ -23,7 +23,8 @@ from pex.abi.instructions import (
     Instruction,
 )
 from pex.abi.plan import Exit, HookKind
-from pex.arch.machine_code import BranchGraph, Function
+from pex.arch.branch_graph import BranchGraph
+from pex.arch.machine_code import Function
 from pex.arch.patches import CannotMove, Moved, Probe
 from pex.arch.x86_64.decoding import CALLS, RBP, RSP, decode, instructions_of
 from pex.arch.x86_64.machine import JUMP_SIZE
@@ -41,17 +42,17 @@ _DROP_RETURN_ADDRESS = b"\x48\x8d\x64\x24\x08"
 class ProbePlanner:
     """Places the probes of one function: first `probe_exits`, if it is hooked, and then `probe_return_addresses`."""
 
-    def __init__(self, function: Function, graph: BranchGraph, import_uses: Collection[int], displaced: int) -> None:
-        """`import_uses` are the addresses of those instructions, and `displaced` is the size of the moved prologue."""
+    def __init__(self, function: Function, graph: BranchGraph, displaced: int) -> None:
+        """`displaced` is the size of the moved prologue."""
         self.probes: list[Probe] = []
-        self._function, self._targets, self._import_uses = function, graph.targets, import_uses
+        self._function, self._targets, self._import_uses = function, graph.targets, graph.use_addresses
         self._instructions = instructions_of(function)
         self._index = {each.address: index for index, each in enumerate(self._instructions)}
         self._prologue_end = function.address + displaced
         self._taken: set[int] = set()
         self._labels = {each.displacement for each in self._instructions if each.operation == OP_ADDRESS}
         self._has_table = not function.is_entry or any(
-            each.operation == OP_UNKNOWN or (each.flow == FLOW_INDIRECT_JUMP and each.address not in import_uses)
+            each.operation == OP_UNKNOWN or (each.flow == FLOW_INDIRECT_JUMP and each.address not in self._import_uses)
             for each in self._instructions
         )
         """The function may have a jump table, so any instruction may be a case of a `switch`."""

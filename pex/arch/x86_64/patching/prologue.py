@@ -28,8 +28,6 @@ def move_prologue(function: Function, hooked_slots: Container[int]) -> Moved:
         raise CannotMove("it is shorter than a jump")
     if function.traits & HAS_EARLY_TARGET:
         raise CannotMove("a branch lands in its first five bytes")
-    if 0 < (size := function.plain_prologue) <= function.room:
-        return Moved(bytearray(function.code(size)), [], None, size).refer(JUMP, function.address + size)
     moved, goes_on = Moved(), True
     for instruction in decode(function.code(min(function.room, 32)), function.address, JUMP_SIZE):
         is_padding = moved.displaced >= function.size or not goes_on

@@ -14,7 +14,8 @@ from pex.abi.instructions import (
     Instruction,
 )
 from pex.abi.plan import POINT_CODE_SIZE, POINT_REFERENCES, CodeReference, SyscallPoint
-from pex.arch.machine_code import AddressSet, BranchGraph, Function
+from pex.arch.branch_graph import BranchGraph
+from pex.arch.machine_code import AddressSet, Function
 from pex.arch.patches import CannotMove, Moved
 from pex.arch.x86_64.decoding import RBP, RDI, RSP, decode
 from pex.arch.x86_64.machine import JUMP_SIZE
@@ -28,8 +29,8 @@ _READ = b"\x31\xc0"
 _ENDBR64 = b"\xf3\x0f\x1e\xfa"
 
 
-def syscall_points(functions: list[Function], graph: BranchGraph) -> Iterator[SyscallPoint]:
-    for function in functions:
+def syscall_points(graph: BranchGraph) -> Iterator[SyscallPoint]:
+    for function in graph.functions:
         # The padding is read too, since the CFI of `clone` ends just before its `syscall`.
         code = function.code(function.room)
         if _SYSCALL not in code or SIGRETURN_CODE in code:
