@@ -18,9 +18,21 @@ def empty_column() -> Column:
     return np.zeros(0, np.int64)
 
 
+def distinct(values: Column) -> tuple[Column, Column]:
+    """The distinct values in order, and each row's position among them. Values that lie close need no sorting."""
+    least, most = (int(values.min()), int(values.max())) if len(values) else (0, 0)
+    if most - least > len(values):
+        return np.unique(values, return_inverse=True)
+    is_there, offsets = np.zeros(most - least + 1, bool), values - least
+    is_there[offsets] = True
+    return np.flatnonzero(is_there) + least, (np.cumsum(is_there) - 1)[offsets]
+
+
 def group_ids(major: Column, minor: Column) -> tuple[Column, Column]:
     """Numbers the distinct pairs of two index columns. Returns each row's number, and each number's first row."""
-    _, first, group = np.unique((major << 32) + minor, return_index=True, return_inverse=True)
+    keys, group = distinct(major * (int(minor.max(initial=0)) - int(minor.min(initial=0)) + 1) + minor)
+    first = np.full(len(keys), len(group))
+    np.minimum.at(first, group, np.arange(len(group)))
     return group, first
 
 

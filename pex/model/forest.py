@@ -7,16 +7,23 @@ import numpy as np
 
 from pex.model.columns import NONE, Column, Mask, empty_column
 
+_ROWS_IN_CACHE = 8192
+
 
 def along_paths(parent: Column, values: Column) -> Column:
-    """Each row's value plus those of all the rows above it, found by pointer doubling."""
+    """Each row's value plus those of all the rows above it, found by pointer doubling.
+
+    Where parents come first, a block of rows is done at a time: a path that leaves the block is then done in one step.
+    """
     result, above = values.copy(), parent.copy()
-    rows = np.flatnonzero(above != NONE)
-    while len(rows):
-        targets = above[rows]
-        result[rows] += result[targets]
-        above[rows] = further = above[targets]
-        rows = rows[further != NONE]
+    step = _ROWS_IN_CACHE if (parent < np.arange(len(parent))).all() else len(parent)
+    for start in range(0, len(parent), step or 1):
+        rows = np.flatnonzero(above[start : start + step] != NONE) + start
+        while len(rows):
+            targets = above[rows]
+            result[rows] += result[targets]
+            above[rows] = further = above[targets]
+            rows = rows[further != NONE]
     return result
 
 
@@ -28,7 +35,8 @@ def rows_by_depth(parent: Column) -> Iterator[Column]:
     """The rows at depth 0, then those at depth 1, and so on."""
     if len(parent):
         depth = depths(parent)
-        yield from np.split(np.argsort(depth, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
+        narrow = depth.astype(np.min_scalar_type(depth.max()))  # numpy sorts small integers by radix.
+        yield from np.split(np.argsort(narrow, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
 
 
 def path_ids(parent: Column, label: Column) -> tuple[Column, Column, Column]:

@@ -1,8 +1,10 @@
 """The stack table carries every metric and label through each change of its shape."""
 
 import numpy as np
+import pytest
 
 from pex.model.columns import NONE
+from pex.model.forest import along_paths
 from pex.model.stacks import StackTable, joined_stacks
 from tests.records.examples import column, plain
 
@@ -29,3 +31,19 @@ def test_rebuilding_moves_and_drops_figures():
     old = table([5, 6, 7], [NONE, 0, 1], {"request": [1, 2, 3]}, size=[1, 2, 4])
     found = old.rebuilt(column(1), column(9), column(NONE), target=column(NONE, 0, 0))
     assert plain(found) == plain(table([9], [NONE], {"request": [2]}, size=[6]))
+
+
+@pytest.mark.parametrize("parents_come_first", [True, False])
+def test_sums_along_the_paths_of_a_large_tree(parents_come_first):
+    count, chance = 30_000, np.random.default_rng(1)
+    parent = np.maximum(np.arange(count) - chance.integers(1, 50, count) ** 2, NONE)
+    values, expected = chance.integers(0, 9, count), []
+    for above, value in zip(parent.tolist(), values.tolist(), strict=True):
+        expected.append(value + (0 if above == NONE else expected[above]))
+    if not parents_come_first:
+        parent, values, expected = (
+            np.where(parent == NONE, NONE, count - 1 - parent)[::-1],
+            values[::-1],
+            expected[::-1],
+        )
+    assert along_paths(parent, values).tolist() == expected

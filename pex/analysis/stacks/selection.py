@@ -12,7 +12,7 @@ from pex.analysis.listing.rows import Fields
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, Mask, empty_column, sum_by
+from pex.model.columns import NONE, Column, Mask, distinct, empty_column, sum_by
 from pex.model.forest import Walk
 from pex.model.metrics import UNFINISHED, declared
 from pex.model.stacks import StackTable
@@ -127,7 +127,7 @@ class StackSelection:
         """The keys are for the rows of `tables`, and NONE leaves a row out. Keys in `also` are there in any case."""
         stacks, pathless = self.tables
         given = [key, *(empty_column() if each is None else each for each in (pathless_key, also)), np.array([NONE])]
-        keys, group = np.unique(np.concatenate(given), return_inverse=True)
+        keys, group = distinct(np.concatenate(given))
         in_stacks, in_pathless, _ = np.split(group - 1, [len(stacks), len(stacks) + len(pathless)])
         count = len(keys) - 1
         totals = self.own_sums(in_stacks, count)

@@ -59,6 +59,6 @@ def real_symbols(collection: Collection) -> Mask:
 def grand_totals(collection: Collection, symbols: Mask | None = None) -> dict[str, int]:
     """Calls and inline figures over the whole collection, or over the flagged symbols."""
     counted = real_symbols(collection) if symbols is None else real_symbols(collection) & symbols
-    parts = [(part, counted[part.location]) for part in (collection.tree, collection.procedures)]
+    parts = [(part, np.flatnonzero(~counted[part.location])) for part in (collection.tree, collection.procedures)]
     names = ("calls", "calls_made", *measured(collection))
-    return {name: sum(int(part[name].sum(where=rows)) for part, rows in parts) for name in names}
+    return {name: sum(int(part[name].sum() - part[name][out].sum()) for part, out in parts) for name in names}

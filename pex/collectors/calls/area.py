@@ -146,7 +146,8 @@ class Areas:
         """One row of `FIGURES` for each node."""
         figures = np.zeros((len(nodes), len(FIGURES)), np.int64, order="F")
         detail = self.rows(ChunkKind.DETAILS, nodes["detail"])
-        figures[detail != NONE] = self.details[detail[detail != NONE]]
+        rows = np.flatnonzero(detail != NONE)
+        figures[rows] = self.details[detail[rows]]
         figures[:, 0] = nodes["elapsed"]
         return figures
 

@@ -11,7 +11,7 @@ from pex.abi.fields import FIGURES
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
 from pex.collectors.calls.open_frames import uncharged
 from pex.collectors.counts import CountedArea, CountedThread, Counts
-from pex.model.columns import NONE, Column, Figures, sum_by
+from pex.model.columns import NONE, Column, Figures, distinct, sum_by
 from pex.model.forest import rows_by_depth
 from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
@@ -99,7 +99,7 @@ class Decoder:
         return np.maximum(growth, 0)
 
     def _symbol_numbers(self, procedures: NDArray[Any]) -> Column:
-        used, position = np.unique(procedures, return_inverse=True)
+        used, position = distinct(procedures.astype(np.int64))
         first = len(self.symbols)
         self.symbols += map(self.areas.names.symbol, used.tolist())
         return np.asarray(first + position, np.int64)
@@ -160,7 +160,7 @@ class Decoder:
         parent = row_of_path[np.concatenate([self.path_parent[paths], folds.parent])]
         calls = _count(self.paths["calls"][paths])
         calls_made = sum_by(parent, np.concatenate([calls, folds["calls"] - folds["calls_made"]]), len(parent) + 1)
-        inline = _figures(self.path_figures[paths], self.timeline)
+        inline = _figures(self.path_figures.T.take(paths, axis=1).T, self.timeline)  # Each column stays in one piece.
         tree = StackTable(
             location=np.concatenate([self._symbol_numbers(self.paths["procedure"][paths]), folds.location]),
             thread=np.concatenate([self.path_thread[paths], folds.thread]),
