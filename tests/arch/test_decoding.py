@@ -49,7 +49,7 @@ def compare_with_objdump(path):
                 size, text = expected[each.address]
                 target = re.search(r"^[^#]* ([0-9a-f]+) <", text)
                 operand = re.search(r"\(%rip\).*# ([0-9a-f]+)", text)
-                assert (each.size, each.target, each.displacement if each.base == PROGRAM_COUNTER else 0) == (
+                assert (each.size, each.target, each.displacement % 2**64 if each.base == PROGRAM_COUNTER else 0) == (
                     size,
                     *(int(match[1], 16) if match else 0 for match in (target, operand)),
                 ), text
@@ -62,9 +62,10 @@ def test_rare_encodings(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_maths_library():
-    """It has code for x87, SSE, AVX and FMA4."""
-    assert compare_with_objdump(Path(run("gcc", "-print-file-name=libm.so.6").strip())) > 50_000
+@pytest.mark.parametrize(("library", "least"), [("libm.so.6", 50_000), ("libmvec.so.1", 10_000)])
+def test_the_maths_libraries(library, least):
+    """They have code for x87, SSE, AVX, FMA4 and AVX-512."""
+    assert compare_with_objdump(Path(run("gcc", f"-print-file-name={library}").strip())) > least
 
 
 def test_text_reads_as_objdumps(tmp_path):
