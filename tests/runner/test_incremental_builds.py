@@ -10,6 +10,7 @@ import pytest
 from pex.abi.session import JournalKind
 from pex.collectors.calls import reader as calls_reader
 from pex.collectors.events import build as event_build
+from pex.collectors.speed import SpeedProbe
 from pex.collectors.syscalls.slots import Slots
 from pex.library import Library
 from pex.process.observation import Meter, Observation
@@ -46,6 +47,7 @@ def work(monkeypatch):
     count(Slots, "_stack_of", "slots")
     count(images, "symbolize_despite_damage", "images")
     monkeypatch.setattr(event_build, "_SETTLING_NS", 2_000_000)
+    monkeypatch.setattr(SpeedProbe, "read", lambda *_: None)  # Its thread can store a reading between two builds.
     return done
 
 
