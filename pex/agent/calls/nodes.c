@@ -176,13 +176,21 @@ uint32_t nodes_new_path(struct thread *thread, uint32_t procedure) {
         session_report(TROUBLE_TOO_DEEP);
         return 0;
     }
+    uint64_t began = ticks();
+    struct hold hold = thread_hold(thread);
     struct node *node = NULL;
-    if (thread->spare_paths != thread->spare_paths_end || area_has_room(FOR_PATHS)) {
-        struct visit visit = arrive(thread);
-        if (table_has_room(thread, FOR_PATHS) && (node = take_path(thread, FOR_PATHS)))
-            insert(thread, node, thread->top->cell, procedure);
-        depart(thread, visit);
+    bool needs_chunk = thread->spare_paths == thread->spare_paths_end;
+    if ((!needs_chunk || area_has_room(FOR_PATHS)) && table_has_room(thread, FOR_PATHS)) {
+        if (needs_chunk) /* The lock takes two system calls. */
+            agent_lock();
+        node = take_path(thread, FOR_PATHS);
+        if (needs_chunk)
+            agent_unlock();
     }
+    if (node)
+        insert(thread, node, thread->top->cell, procedure);
+    clock_exclude(thread, began);
+    thread_release(thread, hold);
     if (!node)
         session_report(TROUBLE_TREE_FULL);
     return node ? cell_of(node) : 0;
