@@ -10,6 +10,7 @@
 enum {
     FIRST_BUCKETS = PAGE / sizeof(uint32_t),
     SPARSE_BUCKETS = 1 << 16,
+    VAST_TREE = 100000,
     /* However short storage is, a thread has this many tallies, so that a small loop evicts none. */
     FEWEST_TALLIES = 8,
 };
@@ -72,7 +73,8 @@ static bool empty_table(struct thread *thread) {
 static void insert(struct thread *thread, struct node *node, uint32_t parent, uint32_t procedure) {
     node->parent = parent;
     node->procedure = procedure;
-    node->readings_due = FIRST_READINGS;
+    /* In a vast tree most paths have only a few short gaps, and timing them all would be most of the cost. */
+    node->readings_due = thread->nodes < VAST_TREE ? FIRST_READINGS : FIRST_READINGS / 4;
     link_node(thread, cell_of(node));
     thread->nodes++;
 }
