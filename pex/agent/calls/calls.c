@@ -125,11 +125,11 @@ void calls_pop_tally(struct thread *thread) {
 }
 
 void calls_return_to(struct thread *thread, const struct frame *kept) {
-    gaps_end(thread, kept->node);
+    clock_end_gap(thread, kept->node);
     enum cost_kind kind = kept[1].cost_kind;
     while (thread->top != kept)
         calls_close(thread, EVENT_RETURN);
-    calls_begin_gap(thread, thread->gaps.on_leaving[kind]);
+    clock_begin_gap(thread, thread->gaps.on_leaving[kind]);
 }
 
 void calls_adopt(struct thread *thread, struct procedure *procedure, const void *mark) {

@@ -67,24 +67,14 @@ HOT void calls_pop(struct thread *thread) {
     thread->record->current = top[-1].cell;
 }
 
-/* A tally's cumulative time is the growth of the thread's totals, so those cannot wait for the next reading. */
-HOT void calls_begin_gap(struct thread *thread, uint64_t gap) {
-    gaps_begin(thread, thread->top->node, gap);
-    if (thread->top->tallied)
-        gaps_unpack(thread);
-}
-
 HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
                      enum cost_kind kind) {
     uint32_t cell = calls_find(thread, procedure);
-    if (likely(cell))
-        gaps_end(thread, at_cell(cell));
-    else
-        clock_charge(thread);
+    clock_end_gap(thread, likely(cell) ? at_cell(cell) : NULL);
     if (unlikely(!calls_push_cell(thread, cell, procedure, mark, is_call)))
         return false;
     thread->top->cost_kind = kind;
-    calls_begin_gap(thread, thread->gaps.on_entering[kind]);
+    clock_begin_gap(thread, thread->gaps.on_entering[kind]);
     trace_call(thread, is_call ? EVENT_CALL : EVENT_RESUME, NULL);
     return true;
 }
@@ -98,21 +88,25 @@ HOT void calls_close(struct thread *thread, enum event_kind how) {
 /* `exception` names the exception that ends the call, if that is known. */
 HOT void calls_leave_by(struct thread *thread, enum event_kind how, const char *exception) {
     const struct frame *top = thread->top;
-    gaps_end(thread, top[-1].node);
+    clock_end_gap(thread, top[-1].node);
     trace_call(thread, how, exception);
     calls_pop(thread);
-    calls_begin_gap(thread, thread->gaps.on_leaving[top->cost_kind]);
+    clock_begin_gap(thread, thread->gaps.on_leaving[top->cost_kind]);
 }
 
-/* The next two functions take the usual event, which reads no clock and writes no trace, or else change nothing and
- * return false. They call nothing, so a hook that tries them first need save no registers. */
+HOT bool calls_may_go_quickly(const struct thread *thread) {
+    return gaps_in_window(thread) && likely(thread_is_current(thread));
+}
+
+/* If that holds, the next two functions take the usual event, which reads no clock and writes no trace, or else change
+ * nothing and return false. They call nothing, so a hook that tries them first need save no registers. */
 HOT bool calls_enter_quickly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
                              enum cost_kind kind) {
     struct frame *top = thread->top;
     /* Only a call that is wanted has a path, and a tally is the parent of none. */
     uint32_t cell = nodes_find(thread, top->cell, procedure->id);
     struct node *node = at_cell(cell);
-    if (unlikely(!cell || top == thread->limit || !gaps_may_skip_clock(thread, node)))
+    if (unlikely(!cell || top == thread->limit || node->readings_due))
         return false;
     node->calls += is_call;
     top[1] = (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell, .cost_kind = kind};
@@ -124,7 +118,7 @@ HOT bool calls_enter_quickly(struct thread *thread, struct procedure *procedure,
 
 HOT bool calls_leave_quickly(struct thread *thread, const void *mark) {
     struct frame *top = thread->top;
-    if (unlikely(top->mark != mark || top->tallied || !gaps_may_skip_clock(thread, top[-1].node)))
+    if (unlikely(top->mark != mark || top->tallied || top[-1].node->readings_due))
         return false;
     thread->top = top - 1;
     thread->record->current = top[-1].cell;

@@ -119,6 +119,10 @@ bool clock_ask_kernel(struct thread *thread, int64_t gap) {
     return figures.wait && thread->sleeps == sleeps;
 }
 
+void clock_charge(struct thread *thread) {
+    clock_end_gap(thread, NULL);
+}
+
 void clock_exclude(struct thread *thread, uint64_t began) {
     struct thread_record *record = thread->record;
     if (began < record->last)

@@ -24,10 +24,36 @@ HOT void clock_refund(struct thread *thread, int64_t cost) {
     thread->record->overhead += cost;
 }
 
-/* Charges the thread's time up to now, and times the rest of the gap. */
-HOT void clock_charge(struct thread *thread) {
-    gaps_read_clock(thread, NULL);
+/* An event's first step, before the stack changes. `next` gets the gap that follows. If it is NULL, that gap is timed.
+ */
+HOT void clock_end_gap(struct thread *thread, const struct node *next) {
+    if (gaps_are_all_timed) {
+        struct thread_record *record = thread->record;
+        int64_t gap = ticks() - record->last;
+        record->last += gap;
+        thread->top->node->elapsed += gap;
+        record->totals.elapsed += gap;
+        if (clock_is_due(thread, gap))
+            clock_ask_kernel(thread, gap);
+    } else if (unlikely(!next || next->readings_due || !gaps_in_window(thread))) {
+        gaps_read_clock(thread, next);
+    }
 }
+
+/* An event's last step. `gap` is from `gaps_pack`. */
+HOT void clock_begin_gap(struct thread *thread, uint64_t gap) {
+    if (gaps_are_all_timed) {
+        clock_refund(thread, gaps_cost_of(gap));
+        return;
+    }
+    gaps_begin(thread, thread->top->node, gap);
+    /* A tally's cumulative time is the growth of the thread's totals, so those cannot wait for the next reading. */
+    if (thread->top->tallied)
+        gaps_unpack(thread);
+}
+
+/* Charges the thread's time up to now, and times the rest of the gap. */
+void clock_charge(struct thread *thread);
 
 /* Leaves out the time from `began` to now, which the agent spent on a slow path. */
 void clock_exclude(struct thread *thread, uint64_t began);

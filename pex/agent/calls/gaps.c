@@ -21,14 +21,13 @@ static int64_t bearable_gap;
 /* A gap over this length stands for no others. It is charged as it is, and earns its path readings. */
 static int64_t long_gap;
 static int64_t earns_reading;
-/* A trace needs the time of every event. Without a cycle counter, a reading is too slow to time a short gap. */
-static bool times_all;
+bool gaps_are_all_timed;
 
 void gaps_configure(void) {
     bearable_gap = ticks_of_ns(2000);
     long_gap = clamp(ticks_of_ns(4000), 1, LONGEST_PACKED);
     earns_reading = clamp(ticks_of_ns(128), 1, INT64_MAX);
-    times_all = session.options & TRACE_EVENTS || !(session.options & USE_CYCLE_COUNTER);
+    gaps_are_all_timed = session.options & TRACE_EVENTS || !(session.options & USE_CYCLE_COUNTER);
     kernel_tick_prepare();
 }
 
@@ -154,7 +153,7 @@ static void end_timed_gap(struct thread *thread, int64_t span, int64_t excess, b
         gaps->owed_to = NULL;
     }
     /* Where the thread lost its processor says nothing about the path. */
-    if ((clock_is_due(thread, span) && clock_ask_kernel(thread, span)) || !is_whole || times_all)
+    if ((clock_is_due(thread, span) && clock_ask_kernel(thread, span)) || !is_whole)
         return;
     move_mean(node, gap < long_gap ? gap : long_gap, TIMED_SMOOTHING);
     if (gap > long_gap && !gaps->calibration)
@@ -231,6 +230,5 @@ void gaps_read_clock(struct thread *thread, const struct node *next) {
         end_window(thread, span, excess,
                    blocked > bearable_gap ? clamp(blocked - thread->top->node->mean_gap, 0, span) : 0);
     }
-    if (!times_all)
-        choose_next_gap(gaps, next);
+    choose_next_gap(gaps, next);
 }

@@ -21,6 +21,10 @@ enum { GAP_BLOCKS = INT32_MAX - 2, GAP_SAMPLED, GAP_TIMED };
 /* The `sample_cost` of a sample that the native gate has begun, as its last act. */
 enum { FROM_GATE = -1 };
 
+/* If this is set, the functions below that read or charge are not used. A trace needs the time of every event, and
+ * without a cycle counter a reading is too slow to time a short gap. */
+SHARED bool gaps_are_all_timed;
+
 void gaps_configure(void);
 /* For a thread that begins to count. Its first gaps are all timed, so that a short run has no estimates. */
 void gaps_start(struct thread *thread);
@@ -30,14 +34,9 @@ void gaps_time_all(struct thread *thread);
  * gap is timed. */
 void gaps_read_clock(struct thread *thread, const struct node *next);
 
-HOT bool gaps_may_skip_clock(const struct thread *thread, const struct node *next) {
-    return likely(thread->gaps.tick == *kernel_tick) && likely(!next->readings_due);
-}
-
-/* An event's first step, before the stack changes. */
-HOT void gaps_end(struct thread *thread, const struct node *next) {
-    if (unlikely(!gaps_may_skip_clock(thread, next)))
-        gaps_read_clock(thread, next);
+/* Whether the present gap may end with no reading of the clock. */
+HOT bool gaps_in_window(const struct thread *thread) {
+    return likely(thread->gaps.tick == *kernel_tick);
 }
 
 /* `gaps.packed` has the means that were charged in its lowest field, and the hooks' costs in the next. The highest
@@ -51,23 +50,27 @@ HOT uint64_t gaps_pack(int64_t cost) {
     return (uint64_t)cost << PACKED_BITS | 1ull << PACKED_COUNT_SHIFT;
 }
 
+HOT int64_t gaps_cost_of(uint64_t packed) {
+    return packed >> PACKED_BITS & PACKED_MASK;
+}
+
 /* Brings the thread's totals up to date. */
 HOT void gaps_unpack(struct thread *thread) {
-    uint64_t packed = thread->gaps.packed, means = packed & PACKED_MASK, costs = packed >> PACKED_BITS & PACKED_MASK;
+    uint64_t packed = thread->gaps.packed, means = packed & PACKED_MASK, costs = gaps_cost_of(packed);
     thread->gaps.packed = packed >> PACKED_COUNT_SHIFT << PACKED_COUNT_SHIFT;
     thread->gaps.charged += means + costs;
     thread->record->totals.elapsed += means;
     thread->record->overhead += costs;
 }
 
-/* An event's last step, when `top` is on top of the stack. `gap` is from `gaps_pack`. */
+/* Charges the gap that begins to `top`, which is on top of the stack. `gap` is from `gaps_pack`. */
 HOT void gaps_begin(struct thread *thread, struct node *top, uint64_t gap) {
     uint64_t mean = top->mean_gap;
     top->elapsed += mean;
     if (unlikely(__builtin_add_overflow(thread->gaps.packed, gap + mean, &thread->gaps.packed)) &&
         thread->gaps.tick != GAP_TIMED) {
         thread->gaps.tick = GAP_SAMPLED;
-        thread->gaps.sample_cost = gap >> PACKED_BITS & PACKED_MASK;
+        thread->gaps.sample_cost = gaps_cost_of(gap);
         thread->gaps.began = cpu_cycles_in_order();
         cpu_finish_earlier_work();
     }

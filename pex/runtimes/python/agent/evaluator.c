@@ -144,8 +144,7 @@ HOT bool is_first_step(const struct interpreter_frame *frame, int throwing) {
 }
 
 /* Returns whether the frame is counted. */
-static __attribute__((noinline)) bool enter_fully(struct thread_state *state, struct interpreter_frame *frame,
-                                                  int throwing, enum cost_kind kind) {
+HOT bool enter_fully(struct thread_state *state, struct interpreter_frame *frame, int throwing, enum cost_kind kind) {
     struct thread *thread = this_thread;
     if (unlikely(!thread_is_current(thread)) &&
         !(thread = python_catch_up(&(struct entering){frame, frame->code, frame->globals})))
@@ -169,8 +168,8 @@ static __attribute__((noinline)) bool enter_fully(struct thread_state *state, st
 static __attribute__((noinline)) PyObject *evaluate_entered(void *state, void *frame, int throwing) {
     PyObject *result = inner_evaluator(state, frame, throwing);
     struct thread *thread = this_thread;
-    return likely(thread_is_current(thread) && calls_leave_quickly(thread, frame)) ? result
-                                                                                   : leave_fully(frame, result);
+    return likely(calls_may_go_quickly(thread) && calls_leave_quickly(thread, frame)) ? result
+                                                                                      : leave_fully(frame, result);
 }
 
 HOT enum cost_kind kind_of_call(uintptr_t distance) {
@@ -189,8 +188,8 @@ static __attribute__((noinline)) PyObject *evaluate_fully(void *state, struct in
 
 HOT bool enter_quickly(struct interpreter_frame *frame, int throwing, uintptr_t distance) {
     struct thread *thread = this_thread;
-    struct procedure *procedure = names_peek(frame->code);
-    if (unlikely(!thread_is_current(thread) || !procedure || counts_builtins || thread->top->adopted))
+    struct procedure *procedure = calls_may_go_quickly(thread) ? names_peek(frame->code) : NULL;
+    if (unlikely(!procedure || counts_builtins || thread->top->adopted))
         return false;
     if (likely(!procedure->resumable))
         return calls_enter_quickly(thread, procedure, frame, true, kind_of_call(distance));

@@ -74,13 +74,13 @@ static PyObject *pass_over(const struct procedure *procedure) {
 HOT bool enter_quickly(PyObject *code, bool is_call) {
     struct thread *thread = this_thread;
     struct procedure *procedure;
-    return thread_is_current(thread) && is_interpreted(code) && (procedure = names_peek(code)) &&
+    return calls_may_go_quickly(thread) && is_interpreted(code) && (procedure = names_peek(code)) &&
            calls_enter_quickly(thread, procedure, code, is_call, is_call ? COST_OF_CALL : COST_OF_RESUME);
 }
 
 HOT bool leave_quickly(PyObject *code) {
     struct thread *thread = this_thread;
-    return thread_is_current(thread) && calls_leave_quickly(thread, code);
+    return calls_may_go_quickly(thread) && calls_leave_quickly(thread, code);
 }
 
 HOT PyObject *enter(PyObject *code, bool is_call, bool may_disable) {
