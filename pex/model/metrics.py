@@ -73,12 +73,19 @@ WAIT_SAMPLES = Metric("wait_samples", Unit.COUNT, "samples of waiting", time=Tim
 """Intervals asleep, or ready to run with no processor."""
 ZIIP = Metric("ziip", Unit.NANOSECONDS, "zIIP")
 PAGE_OUTS = Metric("page_outs", Unit.COUNT, "page-outs")
+CPU_BIAS = Metric("cpu_bias", Unit.NANOSECONDS, "CPU bias")
+"""How far the CPU time may be off because the hooks' cost, which was taken out of it, is not known exactly."""
+CPU_VARIANCE = Metric("cpu_variance", Unit.COUNT, "CPU variance")
+"""In square microseconds: the variance of the CPU time that comes from timing only a sample of short calls."""
 
 CALL_COUNTS = (CALLS, CALLS_MADE, UNFINISHED)
 """The metrics that every table of counted calls has."""
 
 PROCEDURE_METRICS = (ELAPSED, CPU, WAIT, SYNC_IO, ASYNC_IO, READ_BYTES, WRITE_BYTES, DISK_BYTES, FAULTS)
 """Measured for each procedure. There, elapsed is always CPU plus wait."""
+
+ERROR_METRICS = (CPU_BIAS, CPU_VARIANCE)
+"""What the margin of a procedure's time is worked out from. Unlike margins, these add up."""
 
 JOB_METRICS = (*PROCEDURE_METRICS, PEAK_MEMORY, SVC_CALLS)
 """Measured for each job and thread. A job's threads run side by side, so its CPU can exceed its elapsed time."""

@@ -9,6 +9,7 @@ from pex.model.columns import NONE, Column, empty_column
 from pex.model.job import Usage
 from pex.model.metrics import (
     CALL_COUNTS,
+    ERROR_METRICS,
     JOB_METRICS,
     OPTIONAL_METRICS,
     PATH_LABELS,
@@ -33,9 +34,9 @@ def check(collection: Collection) -> None:
     if speed := collection.speed:
         _check_range("the machine's speed", [speed.cpu_ns, speed.work_ps, speed.mean_work_ps], 1, LARGEST)
     tree, procedures = collection.tree, collection.procedures
-    _check_calls("call tree", tree, collection, PROCEDURE_METRICS + OPTIONAL_METRICS)
-    _check_calls("procedure table", procedures, collection, PROCEDURE_METRICS)
-    _check_figures("procedure table", procedures.cumulative, len(procedures), PROCEDURE_METRICS)
+    _check_calls("call tree", tree, collection, PROCEDURE_METRICS + OPTIONAL_METRICS + ERROR_METRICS)
+    _check_calls("procedure table", procedures, collection, PROCEDURE_METRICS + ERROR_METRICS)
+    _check_figures("procedure table", procedures.cumulative, len(procedures), PROCEDURE_METRICS + ERROR_METRICS)
     if len(tree) and not collection.hierarchical:
         raise Invalid("a flat collection has a call tree")
     _check_parents("call path", tree.parent, tree.thread)

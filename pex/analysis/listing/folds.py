@@ -33,7 +33,7 @@ def with_folds(listing: Listing, order: Column, folds: dict[int, Fold]) -> Field
             continue
         for name in listing.additive:
             members = listing.fields[name].take(fold.rows)
-            fields[name].values[position] = members.values.sum()
+            fields[name].values[position] = members.sum()
             np.asarray(fields[name].known)[position] = np.any(members.known)
     return {**fields, "fold": Field.of(kinds), "omitted": Field(omitted), "via": Field.of(via)}
 

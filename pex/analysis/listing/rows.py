@@ -30,6 +30,8 @@ class Field:
     total: int | None = None
     """The whole that a row's figure is a share of. Only a column that has one can rank rows."""
     is_address: bool = False
+    chance: Column | None = None
+    """For margins of error: the part of each that is due to chance, and so adds up as its square does."""
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> "Field":
@@ -56,7 +58,13 @@ class Field:
     def take(self, rows: Column) -> "Field":
         """The given rows. NONE gives a row with no value."""
         known = rows != NONE if self.known is None else (rows != NONE) & self.known[rows]
-        return replace(self, values=self.values[rows], known=known)
+        chance = None if self.chance is None else self.chance[rows]
+        return replace(self, values=self.values[rows], known=known, chance=chance)
+
+    def sum(self) -> Any:
+        """The figure of all the rows together."""
+        cancelled = 0 if self.chance is None else self.chance.sum() - int(np.linalg.norm(self.chance))
+        return self.values.sum() - cancelled
 
     def cells(self, rows: Column) -> list[Any]:
         if self.known is not None and not self.known[rows].any():

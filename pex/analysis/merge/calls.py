@@ -10,7 +10,7 @@ from pex.analysis.stacks.calls import select_calls
 from pex.analysis.stacks.totals import measured
 from pex.model.collection import Collection
 from pex.model.columns import NONE
-from pex.model.metrics import CALL_COUNTS, OPTIONAL_METRICS, PROCEDURE_METRICS
+from pex.model.metrics import CALL_COUNTS, ERROR_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.stacks import StackTable, joined_stacks
 
 
@@ -20,7 +20,9 @@ def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, St
     counted = [(label, each) for label, each in zip(labels, collections, strict=True) if each.has_calls]
     found = [(label, measured(each)) for label, each in counted]
     metrics, warnings = shared_metrics("procedures'", (*PROCEDURE_METRICS, *OPTIONAL_METRICS), found)
-    metrics += [metric.name for metric in CALL_COUNTS]
+    metrics += [metric.name for metric in CALL_COUNTS + ERROR_METRICS]
+    if 0 < len(lacking := [label for label, each in counted if not measured(each, ERROR_METRICS)]) < len(counted):
+        warnings.append(f"The margins of times are left out, because {lacking[0]} has none.")
     flat = [label for label, each in counted if not each.hierarchical]
     if flat and len(flat) < len(counted):
         warnings.append(f"Call paths are left out, because {flat[0]} is a flat collection.")

@@ -16,11 +16,12 @@ from pex.analysis.stacks.totals import measured, real_symbols
 from pex.analysis.stacks.tree import tree_rows
 from pex.model.collection import Collection
 from pex.model.columns import NONE
-from pex.model.metrics import CALL_COUNTS
+from pex.model.metrics import CALL_COUNTS, ERROR_METRICS
 
 
 def select_calls(collection: Collection, query: Query) -> StackSelection:
-    codes, tree, cumulated = Codes.of(collection, query), collection.tree, measured(collection)
+    codes, tree = Codes.of(collection, query), collection.tree
+    cumulated = measured(collection) + measured(collection, ERROR_METRICS)
     return StackSelection(
         collection=collection,
         query=query,

@@ -11,6 +11,7 @@ from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.naming.import_frames import is_import_frame
 from pex.analysis.query.query import Query
+from pex.analysis.stacks.margins import margin_fields
 from pex.analysis.stacks.selection import Grouped
 from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
@@ -18,8 +19,8 @@ from pex.model.columns import Figures, Mask
 from pex.model.job import Usage
 from pex.model.metrics import ASYNC_IO, OPTIONAL_METRICS, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, WRITE_BYTES, Unit
 
-INLINE = tuple(f"inline_{metric.column}" for metric in PROCEDURE_METRICS)
-CUMULATIVE = tuple(f"cum_{metric.column}" for metric in PROCEDURE_METRICS)
+INLINE = (*(f"inline_{metric.column}" for metric in PROCEDURE_METRICS), "inline_margin_us")
+CUMULATIVE = (*(f"cum_{metric.column}" for metric in PROCEDURE_METRICS), "cum_margin_us")
 FILE_IO = (READ_BYTES, WRITE_BYTES, SYNC_IO, ASYNC_IO)
 
 _SOME_WAIT, _MUCH_WAIT = 0.01, 0.1
@@ -38,6 +39,8 @@ def call_fields(collection: Collection, rows: Grouped) -> Fields:
         **_metric_fields(totals, "inline_", own, length),
         **_metric_fields(totals, "cum_", rows.totals.cumulative, length, has_cumulative),
         "unfinished": Field(own["unfinished"]),
+        **margin_fields(totals, "inline_", own, length, None),
+        **margin_fields(totals, "cum_", rows.totals.cumulative, length, has_cumulative),
         **({} if rows.recursive is None else {"recursive": Field(rows.recursive)}),
     }
 
@@ -63,9 +66,10 @@ def with_usage_rows(fields: Fields, usages: Sequence[Usage]) -> Fields:
         known = np.ones(len(field.values), bool) if field.known is None else field.known
         extended[name] = replace(
             field,
-            values=np.concatenate([field.values, added.values]),
+            values=np.concatenate([field.values, added.values.astype(field.values.dtype)]),
             known=np.concatenate([known, np.asarray(added.known)]),
             total=(field.total or 0) + int(added.values.sum()) if added.values.any() else field.total,
+            chance=None if field.chance is None else np.concatenate([field.chance, added.values]),
         )
     return extended
 

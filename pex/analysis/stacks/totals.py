@@ -7,7 +7,7 @@ import numpy as np
 
 from pex.model.collection import Collection
 from pex.model.columns import Column, Figures, Mask
-from pex.model.metrics import OPTIONAL_METRICS, PROCEDURE_METRICS
+from pex.model.metrics import ERROR_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS, Metric
 from pex.model.symbol import SymbolKind
 
 
@@ -43,12 +43,10 @@ class Totals:
         return self.own, self.cumulative, self.labels
 
 
-def measured(collection: Collection) -> list[str]:
-    """The names of the metrics that the collection's calls have, apart from `CALL_COUNTS`."""
+def measured(collection: Collection, among: Sequence[Metric] = PROCEDURE_METRICS + OPTIONAL_METRICS) -> list[str]:
+    """The names of those of these metrics that the collection's calls have."""
     parts = [part for part in (collection.tree, collection.procedures) if len(part)]
-    return [
-        m.name for m in PROCEDURE_METRICS + OPTIONAL_METRICS if parts and all(m.name in part.metrics for part in parts)
-    ]
+    return [m.name for m in among if parts and all(m.name in part.metrics for part in parts)]
 
 
 def real_symbols(collection: Collection) -> Mask:
@@ -60,5 +58,5 @@ def grand_totals(collection: Collection, symbols: Mask | None = None) -> dict[st
     """Calls and inline figures over the whole collection, or over the flagged symbols."""
     counted = real_symbols(collection) if symbols is None else real_symbols(collection) & symbols
     parts = [(part, np.flatnonzero(~counted[part.location])) for part in (collection.tree, collection.procedures)]
-    names = ("calls", "calls_made", *measured(collection))
+    names = ("calls", "calls_made", *measured(collection), *measured(collection, ERROR_METRICS))
     return {name: sum(int(part[name].sum() - part[name][out].sum()) for part, out in parts) for name in names}

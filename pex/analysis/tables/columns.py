@@ -27,7 +27,7 @@ TREE = names("id parent_id depth")
 CALLS = (
     *names("calls calls_made"),
     *(prefix + metric.column for prefix in ("inline_", "cum_") for metric in PROCEDURE_METRICS),
-    "unfinished",
+    *names("unfinished inline_margin_us inline_estimated cum_margin_us cum_estimated"),
 )
 SAMPLES = (*(prefix + metric.column for prefix in ("", "cum_") for metric in SAMPLE_METRICS), "percent", "margin")
 USAGE = tuple(metric.column for metric in JOB_METRICS)
@@ -39,7 +39,7 @@ _NOT_INTEGERS = {
         "event object error reason path build_id type definition kernel processor warning job_id abend"
     ),
     Type.REAL: names("percent margin"),
-    Type.BOOLEAN: names("ended inlined exact complete is_last"),
+    Type.BOOLEAN: names("ended inlined exact complete is_last inline_estimated cum_estimated"),
     Type.TIMESTAMP: names("started"),
 }
 _TYPES = {name: kind for kind, members in _NOT_INTEGERS.items() for name in members}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pex.abi.area import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.abi.fields import FIGURES
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
+from pex.collectors.calls.errors import cumulative_errors, inline_errors, node_gaps, summed_gaps
 from pex.collectors.calls.open_frames import uncharged
 from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.model.columns import NONE, Column, Figures, distinct, sum_by
@@ -30,13 +31,14 @@ def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
     inline, cumulative = (_figures(figure_rows(totals[name]), timeline) for name in ("inline_figures", "cumulative"))
     _spread_deficits(inline, np.zeros(len(totals), np.int64))
     _clamp_cpu(cumulative)
+    inline = _counts(_count(totals["calls"]), _count(totals["calls_made"]), np.zeros(len(totals), np.int64)) | inline
+    inline |= inline_errors(*summed_gaps(inline))
     procedures = StackTable(
         location=np.arange(len(totals)),
         thread=np.full(len(totals), NONE),
         parent=np.full(len(totals), NONE),
-        metrics=_counts(_count(totals["calls"]), _count(totals["calls_made"]), np.zeros(len(totals), np.int64))
-        | inline,
-        cumulative=cumulative,
+        metrics=inline,
+        cumulative=cumulative | cumulative_errors(inline, cumulative["cpu"], np.zeros(len(totals), np.int64)),
     )
     return Counts(symbols=[table.symbol(procedure) for procedure in found], procedures=procedures)
 
@@ -58,6 +60,7 @@ class Decoder:
         self.totals = figure_rows(self.records["totals"]).copy()
         self.path_is_open = np.zeros(len(self.paths), np.int64)
         self._charge_open_frames(now)
+        self.gap_cost_ns, self.path_errors, self.tally_errors = self._errors()
 
         self.symbols = [FOLDED_PATHS, OTHER_PROCEDURES]
         self.unspent_ns = np.zeros(len(self.records), np.int64)
@@ -93,6 +96,31 @@ class Decoder:
             self.path_is_open[rows] = 1
             rows = self.path_parent[rows]
 
+    def _errors(self) -> tuple[NDArray[np.float64], Figures, Figures]:
+        """Each thread's overhead for one gap, and the errors of the paths' and of the tallies' own times."""
+        paths, count, ticks_per_ns = self.paths, len(self.records) + 1, self.timeline.ticks_per_ns
+        folded_below = self.areas.rows(ChunkKind.PATHS, self.areas.folds["node"]["parent"])
+        callers, calls = (
+            np.append(self.path_parent, folded_below),
+            np.append(paths["calls"], self.areas.folds["entries"]),
+        )
+        of_paths, of_tallies = (
+            node_gaps(nodes, calls_made, figures[:, 0] - figures[:, 1], ticks_per_ns)
+            for nodes, calls_made, figures in (
+                (paths, np.bincount(callers + 1, calls, len(paths) + 1)[1:], self.path_figures),
+                (self.tallies["node"], self.tallies["calls_made"], self.tally_figures),
+            )
+        )
+        tallied = np.bincount(self.tally_thread + 1, of_tallies[0], count)[1:]
+        gaps = np.bincount(self.path_thread + 1, of_paths[0], count)[1:]
+        gaps = gaps + np.maximum(tallied, 2.0 * self.records["tallied_calls"])  # Some tallies may have been evicted.
+        cost = np.append(self.records["overhead"] / ticks_per_ns / np.maximum(gaps, 1), 0)
+        return (
+            cost,
+            inline_errors(*of_paths, cost[self.path_thread]),
+            inline_errors(*of_tallies, cost[self.tally_thread]),
+        )
+
     def _growth(self, rows: Column) -> Column:
         """The growth of the totals of these tallies' threads, since the tallies were entered."""
         growth: Column = self.totals[self.tally_thread[rows]] - figure_rows(self.tallies["on_entry"][rows])
@@ -119,15 +147,14 @@ class Decoder:
         has_paths = np.isin(threads, self.path_thread[self.path_parent != NONE])  # An outer call may be in the tree.
         cumulative = {name: np.where(has_paths, own, np.maximum(own, inline[name])) for name, own in cumulative.items()}
         _clamp_cpu(cumulative)
+        calls, calls_made = _count(nodes["calls"][rows]), _count(self.tallies["calls_made"][rows])
+        inline = _counts(calls, calls_made, is_active[rows].astype(np.int64)) | inline | _taken(self.tally_errors, rows)
         return StackTable(
             location=self._symbol_numbers(nodes["procedure"][rows]),
             thread=threads,
             parent=np.full(len(rows), NONE),
-            metrics=_counts(
-                _count(nodes["calls"][rows]), _count(self.tallies["calls_made"][rows]), is_active[rows].astype(np.int64)
-            )
-            | inline,
-            cumulative=cumulative,
+            metrics=inline,
+            cumulative=cumulative | cumulative_errors(inline, cumulative["cpu"], threads),
         )
 
     def _folds(self) -> StackTable:
@@ -144,12 +171,13 @@ class Decoder:
         anchor = self.areas.rows(ChunkKind.PATHS, nodes["parent"])
         thread = np.append(self.path_thread, NONE)[anchor]
         rows = np.flatnonzero((thread != NONE) & ((calls > 0) | (is_open > 0) | (figures != 0).any(axis=1)))
+        inline = _counts(calls[rows], np.maximum(calls - _count(folds["entries"]), 0)[rows], is_open[rows])
+        inline |= _figures(figures[rows], self.timeline)
         return StackTable(
             location=np.zeros(len(rows), np.int64),
             thread=thread[rows],
             parent=anchor[rows],
-            metrics=_counts(calls[rows], np.maximum(calls - _count(folds["entries"]), 0)[rows], is_open[rows])
-            | _figures(figures[rows], self.timeline),
+            metrics=inline | inline_errors(*summed_gaps(inline), self.gap_cost_ns[thread[rows]]),
         )
 
     def _tree(self, folds: StackTable) -> StackTable:
@@ -161,6 +189,7 @@ class Decoder:
         calls = _count(self.paths["calls"][paths])
         calls_made = sum_by(parent, np.concatenate([calls, folds["calls"] - folds["calls_made"]]), len(parent) + 1)
         inline = _figures(self.path_figures.T.take(paths, axis=1).T, self.timeline)  # Each column stays in one piece.
+        inline |= _taken(self.path_errors, paths)
         tree = StackTable(
             location=np.concatenate([self._symbol_numbers(self.paths["procedure"][paths]), folds.location]),
             thread=np.concatenate([self.path_thread[paths], folds.thread]),
@@ -226,6 +255,10 @@ class Decoder:
 
 def _counts(calls: Column, calls_made: Column, unfinished: Column) -> Figures:
     return {"calls": calls, "calls_made": calls_made, "unfinished": unfinished}
+
+
+def _taken(figures: Figures, rows: Column) -> Figures:
+    return {name: column[rows] for name, column in figures.items()}
 
 
 def _figures(raw: Column, timeline: Timeline) -> Figures:

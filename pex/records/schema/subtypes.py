@@ -5,7 +5,7 @@ Files last for ever. Append fields, sections and subtypes; never move, resize or
 
 from pex.model.columns import NONE
 from pex.model.job import Method
-from pex.model.metrics import JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
+from pex.model.metrics import ERROR_METRICS, JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.symbol import SymbolKind
 from pex.records.schema.declaration import FIGURES, LABELS, Subtype
 from pex.records.schema.kinds import FLAG, Choice, Ebcdic, Index, Number, NumberOrNone, Text, Timestamp
@@ -168,14 +168,14 @@ TREE = Subtype(
     "call tree",
     "One row for each call path of each thread. Only a hierarchical collection has any.",
     (_PATH, *FIGURES),
-    {"inline": (*PROCEDURE_METRICS, *OPTIONAL_METRICS), **LABELS},
+    {"inline": (*PROCEDURE_METRICS, *OPTIONAL_METRICS, *ERROR_METRICS), **LABELS},
 )
 PROCEDURES = Subtype(
     31,
     "procedures",
     "One row for each procedure of each thread, for the calls whose paths were not kept.",
     (_PROCEDURE, *FIGURES),
-    {"inline": PROCEDURE_METRICS, "cumulative": PROCEDURE_METRICS, **LABELS},
+    {**dict.fromkeys(("inline", "cumulative"), PROCEDURE_METRICS + ERROR_METRICS), **LABELS},
 )
 
 SUBTYPES = {

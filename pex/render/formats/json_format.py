@@ -9,6 +9,8 @@ from pex.analysis.listing.listing import Report
 from pex.analysis.listing.rows import Field
 from pex.analysis.samples.quality import Sampling
 from pex.analysis.skipped import skipped_counts
+from pex.analysis.stacks.margins import total_margin
+from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.render.escapes import json_text
 from pex.render.formats.plain import json_document
@@ -32,6 +34,7 @@ def describe(collection: Collection) -> dict[str, Any]:
         "elapsed_us": collection.elapsed_ns / 1000,
         "overhead_removed_us": _microseconds(collection.overhead_removed_ns),
         "unattributed_cpu_us": _microseconds(unattributed_ns(collection)),
+        "cpu_margin_us": _microseconds(total_margin(grand_totals(collection))),
         "lost": None if collection.lost_more else collection.lost,
         "complete": collection.complete,
         "command": collection.command or None,

@@ -6,6 +6,7 @@ from pex.analysis.listing.listing import BAR, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Row
 from pex.analysis.naming.native_names import short_name
 from pex.analysis.platform import platform_of
+from pex.analysis.stacks.margins import is_marked, is_notable, margin_column
 from pex.model.metrics import Unit
 from pex.render import units
 from pex.render.page import CYAN, DIM, YELLOW, Page
@@ -86,6 +87,10 @@ def _default_columns(report: Report, rows: list[Row]) -> list[TableColumn]:
     wanted = [*[TableColumn("percent", "%")] * report.listing.has_shares, *report.listing.shown]
     if all(shown.name != report.ranked_by for shown in wanted):
         wanted.insert(1, TableColumn(report.ranked_by, report.ranked_by.removesuffix("_us")))
+    if margin := margin_column(report):
+        wanted.insert(
+            [shown.name for shown in wanted].index(report.ranked_by) + 1, TableColumn(margin, "±", Priority.HIGH)
+        )
     return [
         TableColumn(shown.name, shown.title) if shown.name == report.ranked_by else shown
         for shown in wanted
@@ -107,12 +112,15 @@ def _plain(report: Report, rows: list[Row], shown: TableColumn, page: Page) -> G
             text = listed_line(row, report.parts[0].heading)
         elif value is None:
             text = "" if row.get("fold") else "-"
+        elif column.chance is not None and not (report.columns or is_notable(row, shown.name)):
+            text = ""
         elif column.is_percentage:
             text = units.percent(value)
         elif column.is_address:
             text = f"{value:#x}"
         elif column.unit is not None:
             text = units.amount(value, column.unit) if value else "0"
+            text = "~" * is_marked(row, shown.name) + text
         else:
             widest = page.width // 2 if report.columns or shown.is_sentence else _WIDEST_TEXT
             whole = short_name(value) if shown.name == "charged_through" else str(value)

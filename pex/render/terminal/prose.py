@@ -11,6 +11,7 @@ from pex.analysis.naming.native_names import is_unnamed
 from pex.analysis.platform import platform_of
 from pex.analysis.samples.quality import was_sampled
 from pex.analysis.stacks.figures import FILE_IO
+from pex.analysis.stacks.margins import is_estimate, is_marked, margin_column, total_margin
 from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.events.kinds import EventKind
@@ -24,6 +25,8 @@ from pex.render.terminal.sampling_prose import lost_samples, sampling_facts
 from pex.render.units import amount, counted, duration, total_amount
 
 _MOST_NAMED = 3
+_ROUGH_SHARE, _ROUGH_NS = 0.2, 10_000_000
+"""A margin of the total CPU time that is over both of these earns a caution."""
 _SIGNALS = {number.value: number.name for number in signal.Signals}
 
 
@@ -74,11 +77,11 @@ class Prose:
         second = []
         if collection.has_calls:
             second.append(counted(totals["calls"], "call"))
-        second += [
-            f"{duration(totals[name] / 1000)} {word}"
-            for name, word in (("cpu", "CPU"), ("wait", "wait"))
-            if name in totals
-        ]
+        if "cpu" in totals:
+            cpu, margin = totals["cpu"] / 1000, (total_margin(totals) or 0) / 1000
+            second.append(f"{duration(cpu)} CPU" + f" ± {duration(margin)}" * is_estimate(cpu, margin))
+        if "wait" in totals:
+            second.append(f"{duration(totals['wait'] / 1000)} wait")
         if collection.overhead_removed_ns is None:
             second.append("no hooks, so no overhead removed")
         else:
@@ -100,7 +103,8 @@ class Prose:
             found += lost_samples(collection.lost, collection.profile)
         elif collection.lost:
             found.append(f"Calls lost, which are in no row: {collection.lost:,}.")
-        return sorted(found + report.warnings + after, key=lambda caution: UNATTRIBUTED not in caution)
+        found = _rough_times(report) + found + report.warnings + after
+        return sorted(found, key=lambda caution: UNATTRIBUTED not in caution)
 
     def notes(self, report: Report) -> list[str]:
         listing, collection = report.listing, report.collection
@@ -147,6 +151,16 @@ def _outcome(job: Job) -> list[str]:
     if job.exit_status is not None:
         return [f"exit status {job.exit_status}"]
     return [] if job.ended else ["still running"]
+
+
+def _rough_times(report: Report) -> list[str]:
+    totals = grand_totals(report.collection) if "calls_made" in report.listing.fields else {}
+    if (margin := total_margin(totals)) is None or margin <= max(_ROUGH_SHARE * totals["cpu"], _ROUGH_NS):
+        return []
+    return [
+        f"The calls are so short that the CPU time, {duration(totals['cpu'] / 1000)}, may be off by "
+        f"{duration(margin / 1000)}. Counts are exact. For truer times, sample with PGMPROF, or narrow `pgm`."
+    ]
 
 
 def caption(report: Report) -> str:
@@ -209,6 +223,10 @@ def _legend(report: Report) -> list[str]:
         "unknown" in each.rows.column("kind") for each in (report, report.appendix) if each and each.listing.meanings
     ):
         parts.append("(no procedure) is start-up, exit, or code with no hook.")
+    shown = report.columns or (report.ranked_by, *(each.name for each in report.listing.shown))
+    if any(is_marked(row, name) for row in report.rows for name in shown):
+        has_margins = not report.columns and margin_column(report)
+        parts.append(f"~ is an estimate, as the calls are short{'; ± is its 95% margin' * bool(has_margins)}.")
     if any(column("recursive")):
         parts.append("↻ takes in its recursive calls.")
     if 0 in column("calls"):

@@ -126,6 +126,7 @@ class Tables:
             for m in PROCEDURE_METRICS + OPTIONAL_METRICS
             if prefix + m.column in fields
         }
+        found["margin"] = fields[f"{prefix}margin_us"]
         found |= {"calls": fields["calls"]} if prefix == "inline_" else {}
         if "calls" in found and "caller" in fields:
             found["calls"] = fields.get("cum_calls", fields["calls"])  # For a job or a queue, the calls below it.

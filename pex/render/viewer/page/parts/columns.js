@@ -8,6 +8,8 @@ import { h } from "./dom.js";
 
 const ALPHABET = new Intl.Collator("en", { numeric: true });
 const TIMES = ["elapsed", "cpu", "wait"];
+/** A time whose margin is no more than this share of it counts as measured, as in `analysis/stacks/margins.py`. */
+const NEGLIGIBLE = 0.02;
 
 /** A colour, the name, and its whereabouts. @param {number} code @param {string} [name] @param {string} [marks] */
 export function named(code, name = nameOf(code), marks = "") {
@@ -57,6 +59,19 @@ export function figureColumn(title, values, unit, hint) {
   };
 }
 
+/**
+ * A column of the time `id`, in which an estimate is marked and has its margin as a hint.
+ * @param {string} title @param {Figures} figures @param {string} id @param {string} [hint] @returns {GridColumn}
+ */
+export function timeColumn(title, figures, id, hint) {
+  const [column, values, { margin }] = [figureColumn(title, figures[id], "ns", hint), figures[id], figures];
+  /** @param {number} row */
+  const estimate = (row) =>
+    h("span", { "data-value": values[row], title: `± ${duration(margin[row])}` }, `~${amount(values[row], "ns")}`);
+  if (!margin || id === "wait") return column;
+  return { ...column, cell: (row) => (margin[row] > NEGLIGIBLE * values[row] ? estimate(row) : column.cell(row)) };
+}
+
 /** None where wait was not measured. @param {Figures} figures */
 export function waitColumns(figures) {
   return content.hasProcesses ? [figureColumn("WAIT", figures.wait, "ns")] : [];
@@ -99,7 +114,9 @@ export function figureColumns(table, side) {
   );
   const [others, otherTitle] = side === "own" ? [table.total, "TOTAL"] : [table.own, "SELF"];
   const columns = rest.map(({ id, title, unit }) =>
-    figureColumn(title.toUpperCase(), figures[id], unit, `${title} ${which}`),
+    TIMES.includes(id)
+      ? timeColumn(title.toUpperCase(), figures, id, `${title} ${which}`)
+      : figureColumn(title.toUpperCase(), figures[id], unit, `${title} ${which}`),
   );
   const times = rest.filter((metric) => TIMES.includes(metric.id)).length;
   const otherHint = `${time} ${side === "own" ? "with all that it called" : itself}`;
@@ -108,9 +125,7 @@ export function figureColumns(table, side) {
     shareColumn(figures),
     ...(table.margin && side === (table.parent ? "total" : "own") ? [marginColumn(table.margin)] : []),
     ...columns.slice(0, times),
-    ...(others[id] && (content.hasPaths || !table.parent)
-      ? [figureColumn(otherTitle, others[id], "ns", otherHint)]
-      : []),
+    ...(others[id] && (content.hasPaths || !table.parent) ? [timeColumn(otherTitle, others, id, otherHint)] : []),
     ...columns.slice(times),
   ];
 }

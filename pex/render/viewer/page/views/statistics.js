@@ -14,6 +14,7 @@ import {
   programColumns,
   shareColumn,
   textColumn,
+  timeColumn,
   waitColumns,
 } from "../parts/columns.js";
 import { h, replace, segments } from "../parts/dom.js";
@@ -168,7 +169,7 @@ function relatives(title, isUpward) {
     const cell = (/** @type {number} */ row) =>
       h("button.link", { tabindex: -1, onclick: () => go(row) }, named(other[row], name(row)));
     const counts = figureColumn(countMetric().title.toUpperCase(), own.calls ?? total.samples, "count");
-    const times = [figureColumn("CPU", total.cpu, "ns"), ...waitColumns(total)];
+    const times = [timeColumn("CPU", total, "cpu"), ...waitColumns(total)];
     grid.setColumns(
       [textColumn("NAME", name, cell, "minmax(160px, 1fr)"), counts, shareColumn(total), ...times],
       "SHARE",

@@ -5,7 +5,7 @@ import { content } from "../model/data.js";
 import { countMetric, hasFigures, mainMetric, metricOf, ranked, rowsOf } from "../model/figures.js";
 import { choose, chosen } from "../model/state.js";
 import { amount, count, duration, percent } from "../model/units.js";
-import { basis, figureColumn, marksOf, named, shareColumn, waitColumns } from "../parts/columns.js";
+import { basis, figureColumn, marksOf, named, shareColumn, timeColumn, waitColumns } from "../parts/columns.js";
 import { h, replace } from "../parts/dom.js";
 
 const TOP = 12;
@@ -104,9 +104,9 @@ function topProcedures() {
       cell: (row) => link(code[row], named(code[row], undefined, marksOf(table, row))),
     },
     shareColumn(own),
-    figureColumn("CPU", own.cpu, "ns"),
+    timeColumn("CPU", own, "cpu"),
     ...waitColumns(own),
-    ...(total[id] ? [figureColumn("TOTAL", total[id], "ns")] : []),
+    ...(total[id] ? [timeColumn("TOTAL", total, id)] : []),
     figureColumn(countMetric().title.toUpperCase(), own[countMetric().id], "count"),
   ];
   const title = `Top ${content.terms.ranked}${chosen.search && " that match"}`;
