@@ -168,8 +168,11 @@ static void end_timed_gap(struct thread *thread, int64_t span, int64_t excess, b
 static void end_window(struct thread *thread, int64_t span, int64_t excess, int64_t last_gap) {
     struct gaps *gaps = &thread->gaps;
     int64_t unknown = 0;
-    if (excess - last_gap > span - excess + long_gap)
-        *(gaps->tick < GAP_BLOCKS && gaps->tick != *kernel_tick ? &last_gap : &unknown) = excess - last_gap;
+    bool had_long_gap = excess - last_gap > span - excess + long_gap;
+    if (had_long_gap && gaps->tick < GAP_BLOCKS && gaps->tick != *kernel_tick)
+        last_gap = excess;
+    else if (had_long_gap)
+        unknown = excess - last_gap;
     gaps->excess += excess - last_gap - unknown;
     thread->record->overhead += excess - last_gap - unknown;
     charge(thread, last_gap + unknown);

@@ -21,7 +21,7 @@ enum { GAP_BLOCKS = INT32_MAX - 2, GAP_SAMPLED, GAP_TIMED };
 /* The `sample_cost` of a sample that the native gate has begun, as its last act. */
 enum { FROM_GATE = -1 };
 
-/* If this is set, the functions below that read or charge are not used. A trace needs the time of every event, and
+/* Set if no gap is ever estimated. A trace needs the time of every event, and
  * without a cycle counter a reading is too slow to time a short gap. */
 SHARED bool gaps_are_all_timed;
 
