@@ -5,6 +5,7 @@ import fcntl
 import os
 import signal
 import stat
+import time
 from contextlib import suppress
 
 from pex.abi.requests import RequestKind, RunnerRequest
@@ -18,6 +19,7 @@ from pex.session.site import Site
 
 _REQUEST_SIZE = ctypes.sizeof(RunnerRequest)
 _MOST_VISITS = 4096
+_LULL_S, _LULLS, _LONGEST_SERIES_S = 0.001, 20, 1.0
 
 
 class RequestServer:
@@ -48,11 +50,14 @@ class RequestServer:
             os.close(pipe)
         self._pipes[site] = None
 
-    def answer(self) -> None:
+    def answer(self) -> bool:
+        """Returns whether a job asked for anything through its pipe."""
         self.broker.answer()
+        was_asked = False
         for site, pipe in self._pipes.items():
             try:
                 raw = os.read(pipe, 256 * _REQUEST_SIZE) if pipe is not None else b""
+                was_asked |= bool(raw)
                 for offset in range(0, len(raw) - _REQUEST_SIZE + 1, _REQUEST_SIZE):
                     request = RunnerRequest.from_buffer_copy(raw, offset)
                     if request.kind == RequestKind.WANT_VISITS and len(self._visits) < _MOST_VISITS:
@@ -67,6 +72,14 @@ class RequestServer:
             while self._visits and self._session.read_timeline().is_on:
                 (site, _), request = self._visits.popitem()
                 self._answer(site, request)
+        return was_asked
+
+    def answer_series(self) -> None:
+        """A job asks for one library's plan after another. This answers until there is a lull, or for a while."""
+        deadline, lulls = time.monotonic() + _LONGEST_SERIES_S, 0 if self.answer() else _LULLS
+        while lulls < _LULLS and time.monotonic() < deadline:
+            time.sleep(_LULL_S)
+            lulls = 0 if self.answer() else lulls + 1
 
     def _answer(self, site: Site, request: RunnerRequest) -> None:
         requester = Requester(site.uid, site.plans, self._session.memory, self._session.library.plans)

@@ -1,8 +1,10 @@
 """Patching and visiting the threads of a running job, for its native hooks. Call these through tracer_task.py."""
 
+import ctypes
 import os
+import struct
 import time
-from collections import defaultdict
+from bisect import bisect_left
 from contextlib import suppress
 from functools import partial
 
@@ -20,20 +22,28 @@ _PAGE = 4096
 _PATIENCE_S = 5.0
 _VISIT_TRIES = 5
 _PATIENCE_WITH_FRAGILE_S = 0.05
+_PATCHES_IN_STOP = 20_000
+"""This keeps each stop of the job to some tens of milliseconds."""
+_PATCH = struct.Struct(f"<Q{ctypes.sizeof(Patch) - Patch.size.offset}p")
+"""A `Patch` as its address and its bytes, which follow their count as in a Pascal string."""
 
 
-def write_patches(memory: Memory, patches: list[Patch]) -> None:
+def write_patches(memory: Memory, array: bytes) -> None:
     """Writes with all threads stopped. A patch that a thread is half-way through has to wait for another stop."""
     deadline = time.monotonic() + _PATIENCE_S
     target = examined(memory, deadline)
+    patches = sorted(_PATCH.iter_unpack(array))
     while patches:
+        some, patches = patches[:_PATCHES_IN_STOP], patches[_PATCHES_IN_STOP:]
         stopped = stop_all(memory, target, needs_stillness=True)
         addresses = {tracee.registers().pc for tracee in stopped}
         covered = {address - offset for address in addresses for offset in range(1, machine.JUMP_SIZE)}
-        _write(memory, [patch for patch in patches if patch.address not in covered])
-        patches = [patch for patch in patches if patch.address in covered]
+        left = [patch for patch in some if patch[0] in covered]
+        _write(memory, [patch for patch in some if patch[0] not in covered] if left else some)
         let_go(stopped, memory.pid)
-        if patches:
+        if len(left) < len(some):
+            deadline = time.monotonic() + _PATIENCE_S
+        if patches := sorted(patches + left) if left else patches:
             if time.monotonic() > deadline:
                 raise NotNow("stays where it cannot be patched")
             time.sleep(0.001)
@@ -117,14 +127,15 @@ def stop_all(memory: Memory, target: Target, *, needs_stillness: bool = False) -
     return sorted(filter(None, stopped.values()), key=lambda tracee: tracee.tid != memory.pid)
 
 
-def _write(memory: Memory, patches: list[Patch]) -> None:
+def _write(memory: Memory, patches: list[tuple[int, bytes]]) -> None:
     """Writes a page at a time, and each patch whole: if we are killed in between, the job's code is sound."""
-    by_page: dict[int, list[Patch]] = defaultdict(list)
-    for patch in patches:
-        by_page[patch.address // _PAGE].append(patch)
-    for group in by_page.values():
-        start, end = min(patch.address for patch in group), max(patch.address + patch.size for patch in group)
-        code = bytearray(memory.read(start, end - start))
-        for patch in group:
-            code[patch.address - start : patch.address - start + patch.size] = bytes(patch.bytes)[: patch.size]
+    first = 0
+    while first < len(patches):
+        start = patches[first][0]
+        end = bisect_left(patches, (start - start % _PAGE + _PAGE,), first)
+        last, new = patches[end - 1]
+        code = bytearray(memory.read(start, last + len(new) - start))
+        for address, new in patches[first:end]:
+            code[address - start : address - start + len(new)] = new
         memory.write(start, bytes(code))
+        first = end

@@ -107,7 +107,7 @@ def _join_families(session: Session, monitor: ProcessMonitor, server: RequestSer
             break
         time.sleep(0.002)
         began = time.monotonic()
-        server.answer()
+        server.answer_series()
         deadline += time.monotonic() - began
         if (awaiting := sum(observation.awaits_agent for observation in chosen)) < remaining:
             deadline, remaining = max(deadline, time.monotonic() + _PATIENCE_AT_START_S), awaiting

@@ -22,7 +22,7 @@ _LARGEST_PROGRAM = 2**34
 
 def answer(site: Requester, request: RunnerRequest) -> None:
     """Serves only a job of the session that the site's user could read and change, or for plans, one of theirs."""
-    pid, mappings = request.pid, []
+    pid, may_serve = request.pid, False
     wants_plan = request.kind in (
         RequestKind.WANT_PLAN,
         RequestKind.WANT_PLAN_WITHOUT_STUBS,
@@ -31,11 +31,10 @@ def answer(site: Requester, request: RunnerRequest) -> None:
     with suppress(OSError):
         may_change = site.uid in (os.geteuid(), os.stat(f"/proc/{pid}/mem").st_uid)
         may_ask = may_change or (wants_plan and set(status_field(pid, "Uid")) == {str(site.uid)})
-        if may_ask and has_joined(pid, site.session_memory):
-            mappings = read_mappings(pid)
+        may_serve = may_ask and has_joined(pid, site.session_memory)
     if wants_plan:
-        _give_plan(site, request, pid, mappings)
-    elif not (mappings and _help(pid, request)) and re.fullmatch(rb"[0-9a-f]{16}", request.name):
+        _give_plan(site, request, pid, may_serve)
+    elif not (may_serve and _help(pid, request)) and re.fullmatch(rb"[0-9a-f]{16}", request.name):
         _publish(site, text(request.name), b"")
 
 
@@ -57,11 +56,13 @@ def _publish(site: Requester, name: str, content: bytes) -> None:
             os.fchown(stream.fileno(), site.uid, -1)
 
 
-def _give_plan(site: Requester, request: RunnerRequest, pid: int, mappings: list[Mapping]) -> None:
+def _give_plan(site: Requester, request: RunnerRequest, pid: int, may_serve: bool) -> None:
     destination = site.plans / f"{request.number:016x}"
     if destination.exists():
         return
-    program = text(request.name)
+    program, mappings = text(request.name), []
+    with suppress(OSError):
+        mappings = read_mappings(pid) if may_serve else []
     mapping = next((mapping for mapping in mappings if mapping.start <= request.address < mapping.end), None)
     plan = _plan(site, pid, mapping, request) if mapping else None
     if plan is None and not os.path.exists(f"/proc/{pid}"):

@@ -22,10 +22,10 @@ def help_with_threads(pid: int, request: RunnerRequest) -> None:
 
 
 def _patch(memory: Memory, request: RunnerRequest) -> None:
-    array = Patch * min(request.number, _MOST_PATCHES)
     answer = PatchAnswer.PATCHES_REFUSED
     with suppress(CannotEnter, NotNow):
-        patches = array.from_buffer_copy(memory.read(request.address, ctypes.sizeof(array)))
-        on_thread(lambda: write_patches(memory, list(patches)))
-        answer = PatchAnswer.PATCHES_WRITTEN
+        patches = memory.read(request.address, ctypes.sizeof(Patch) * min(request.number, _MOST_PATCHES))
+        on_thread(lambda: write_patches(memory, patches))
+        if request.number <= _MOST_PATCHES:
+            answer = PatchAnswer.PATCHES_WRITTEN
     memory.write(request.answer, answer.to_bytes(4, "little"))

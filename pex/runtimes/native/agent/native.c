@@ -77,17 +77,15 @@ static bool has_usable_plan(struct module *module) {
     return module->code;
 }
 
-static void patch(struct module *module, bool running) {
-    choose_hooks(module);
-    enum patch_outcome outcome = patches_apply(module, running);
-    if (outcome == CODE_DIFFERS)
+static void note_unpatched(const struct module *module, enum patch_failure failure) {
+    if (failure == CODE_DIFFERS)
         note("has no figures for %s: its code differs from its file.", module->name);
-    else if (outcome == CODE_NOT_WRITABLE)
+    else if (failure == CODE_NOT_WRITABLE)
         note_unwritable(module, "has no figures for %s: its code may not be changed.");
-    else if (outcome == THREADS_NOT_STOPPED)
+    else if (failure == THREADS_NOT_STOPPED)
         note("has no figures for %s: the runner could not stop the job's threads with ptrace to patch it.",
              module->name);
-    else if (outcome == NO_MEMORY_TO_PATCH)
+    else if (failure == NO_MEMORY_TO_PATCH)
         note("has no figures for %s: there was no memory left to patch it.", module->name);
 }
 
@@ -100,9 +98,12 @@ static void hook_new_objects(void *argument) {
     for (struct module *module = modules; started && module; module = module->next)
         if (module->is_loaded && !module->is_reviewed)
             module->is_hooked = chooses_module(module) && has_usable_plan(module);
+    for (struct module *module = modules; started && module; module = module->next)
+        if (module->is_hooked && !module->is_reviewed && begin_counting())
+            choose_hooks(module);
+    if (started && counting)
+        patches_apply(look->running, note_unpatched);
     for (struct module *module = modules; module; module = module->next) {
-        if (started && module->is_hooked && !module->is_reviewed && begin_counting())
-            patch(module, look->running);
         if (started && module->is_loaded && !module->is_reviewed)
             choose_got_patches(module);
         module->is_reviewed = module->is_loaded;

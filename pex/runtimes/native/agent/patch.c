@@ -68,22 +68,50 @@ static void discard_used_parts(const struct plan_header *plan) {
         KERNEL(madvise, start, end - start, MADV_DONTNEED);
 }
 
-enum patch_outcome patches_apply(struct module *module, bool running) {
-    struct patch *patches = thread_pages(list_size(module));
-    if (!patches)
-        return NO_MEMORY_TO_PATCH;
-    size_t count = 0;
-    enum patch_outcome outcome = PATCHED;
-    if (!list_patches(module, patches, &count))
-        outcome = CODE_DIFFERS;
-    else if (count && running && !runner_patch(patches, count))
-        outcome = THREADS_NOT_STOPPED;
-    else if (count && !running && !write_here(module, patches, count))
-        outcome = CODE_NOT_WRITABLE;
-    KERNEL(munmap, patches, list_size(module));
-    discard_used_parts(module->plan);
-    module->is_patched = outcome == PATCHED;
-    return outcome;
+static bool has_all_patches(const struct module *module) {
+    for (uint32_t i = 0; i < module->plan->point_count; i++) {
+        const struct patch_point *point = &plan_points(module->plan)[i];
+        struct patch patch = patch_of(module, point);
+        if (module->hooks[point->hook].wanted && !holds(&patch, patch.bytes))
+            return false;
+    }
+    return true;
+}
+
+static bool is_new(const struct module *module) {
+    return module->is_hooked && !module->is_reviewed;
+}
+
+/* The runner gets all the modules' patches in one request, as each request costs it a look at the whole job. */
+void patches_apply(bool running, void (*failed)(const struct module *module, enum patch_failure failure)) {
+    size_t size = 0, count = 0;
+    for (const struct module *module = modules; module; module = module->next)
+        size += is_new(module) ? list_size(module) : 0;
+    struct patch *patches = size ? thread_pages(size) : NULL;
+    for (struct module *module = modules; module; module = module->next) {
+        size_t own = 0;
+        if (!is_new(module))
+            continue;
+        module->is_patched = false;
+        if (!patches)
+            failed(module, NO_MEMORY_TO_PATCH);
+        else if (!list_patches(module, patches + count, &own))
+            failed(module, CODE_DIFFERS);
+        else if (own && !running && !write_here(module, patches + count, own))
+            failed(module, CODE_NOT_WRITABLE);
+        else
+            module->is_patched = true;
+        count += module->is_patched ? own : 0;
+        discard_used_parts(module->plan);
+    }
+    if (count && running && !runner_patch(patches, count))
+        for (struct module *module = modules; module; module = module->next)
+            if (is_new(module) && module->is_patched && !has_all_patches(module)) {
+                module->is_patched = false;
+                failed(module, THREADS_NOT_STOPPED);
+            }
+    if (patches)
+        KERNEL(munmap, patches, size);
 }
 
 /* By way of the loader's list, which cannot change meanwhile: a module may have been closed since we last looked. */

@@ -3,17 +3,18 @@
 
 #include "runtimes/native/agent/text.h"
 
-enum patch_outcome {
-    PATCHED,
+enum patch_failure {
     CODE_DIFFERS, /* The code is not what was planned for. */
     CODE_NOT_WRITABLE,
     THREADS_NOT_STOPPED,
     NO_MEMORY_TO_PATCH,
 };
 
-/* `running` says that threads may be in the code. One may be half-way through the instructions that a jump replaces,
+/* Patches each module that is hooked and not yet reviewed, and tells `failed` of any that it cannot.
+ *
+ * `running` says that threads may be in the code. One may be half-way through the instructions that a jump replaces,
  * so the runner then does the writing, with all threads stopped. */
-enum patch_outcome patches_apply(struct module *module, bool running);
+void patches_apply(bool running, void (*failed)(const struct module *module, enum patch_failure failure));
 /* Safe at any time: a jump is one instruction, and the code that it led to stays. It leaves the few patches that cannot
  * be taken out while threads run. */
 void patches_remove_all(void);
