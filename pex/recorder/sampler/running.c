@@ -12,9 +12,12 @@ static uint64_t period_of(const struct thread *thread) {
     return thread->store->interval_ns * (thread->source == FROM_POLLING ? SCOUTING_RATIO : 1);
 }
 
-/* What polls still owe is carried to the next snapshots, and the reverse. */
+/* What polls still owe is carried to the next snapshots, and the reverse. Where the managed stack is gone, as after an
+ * exec, it is lost. A few intervals either way are chance. */
 static void pass_on_debt(struct thread *thread, enum source heir) {
     int64_t interval_ns = thread->store->interval_ns, owed_ns = thread->unsampled_ns;
+    if (heir == FROM_SNAPSHOTS)
+        thread->task.entry->lost_ns += clamp(owed_ns - MOST_WEIGHT * interval_ns, 0, INT64_MAX);
     thread->unsampled_ns = heir == FROM_POLLING ? thread->carried * interval_ns : 0;
     thread->carried = heir == FROM_BOTH ? clamp(owed_ns / interval_ns, 0, MOST_OWED) : 0;
 }
@@ -166,8 +169,8 @@ void running_end(struct thread *thread) {
     settle_all(thread);
     if (thread->source == FROM_SNAPSHOTS && uses_timer(thread))
         thread->task.entry->lost_ns += clamp(thread->unsampled_ns, 0, INT64_MAX);
-    else if (thread->source == FROM_POLLING) /* A few intervals either way are chance. */
-        thread->task.entry->lost_ns += clamp(thread->unsampled_ns - MOST_WEIGHT * interval_ns, 0, INT64_MAX);
+    else if (thread->source == FROM_POLLING)
+        pass_on_debt(thread, FROM_SNAPSHOTS);
     thread->task.entry->lost_ns += thread->carried * interval_ns;
 }
 
