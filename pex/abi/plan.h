@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { PLAN_VERSION = 3, EXIT_SHIFT = 4, THUNK_SIZE = 12 };
+enum { PLAN_VERSION = 4, EXIT_SHIFT = 4, THUNK_SIZE = 16 };
 
 enum hook_kind {
     HOOK_FUNCTION,

@@ -4,9 +4,9 @@
 from ctypes import Structure, c_int32, c_int8, c_uint16, c_uint32, c_uint8
 from enum import IntEnum
 
-PLAN_VERSION = 3
+PLAN_VERSION = 4
 EXIT_SHIFT = 4
-THUNK_SIZE = 12
+THUNK_SIZE = 16
 
 
 class HookKind(IntEnum):

@@ -11,7 +11,7 @@ enum { STUB_SIZE = 16 };
 SHARED const char gate_stubs[];
 SHARED const void *gate_returns[STUB_COUNT];
 
-/* A thunk pushes its hook and jumps here. */
+/* A thunk pushes its hook and calls this. */
 SHARED void gate_enter(void);
 
 HOT struct gate_registers *gate_registers_at(const void **slot) {

@@ -22,7 +22,7 @@ enum { SYSCALL_INSTRUCTION_SIZE = 2 };
 
 /* The program's registers, as `gate_enter` saves them below the return address. */
 struct gate_registers {
-    long r11, arg3, arg5, arg4, arg0, arg1, arg2, rcx, flags, number, hook;
+    long r11, arg3, arg5, arg4, arg0, arg1, arg2, rcx, flags, number, thunk, hook;
 };
 
 /* The program's registers, as `svc_gate` saves them. Its stack pointer is just past the end. */

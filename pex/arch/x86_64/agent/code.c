@@ -26,9 +26,11 @@ void code_relocate(char *fixup, intptr_t distance) {
     *(displacement *)fixup += distance;
 }
 
-/* push HOOK(%rip); jmp *GATE(%rip) */
+/* push HOOK(%rip); call *GATE(%rip); jmp *-8(%rsp)
+ * The last jump is the thunk's, and not the gate's, so that the processor predicts it for each function apart. */
 void code_write_thunk(char *thunk, const void *hook, const void *gate) {
-    put_relative(put_relative(thunk, "\xFF\x35", 2, (uintptr_t)hook), "\xFF\x25", 2, (uintptr_t)gate);
+    void *end = put_relative(put_relative(thunk, "\xFF\x35", 2, (uintptr_t)hook), "\xFF\x15", 2, (uintptr_t)gate);
+    __builtin_memcpy(end, "\xFF\x64\x24\xF8", 4);
 }
 
 /* One store, of a word that begins `before` bytes earlier. */

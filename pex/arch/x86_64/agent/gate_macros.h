@@ -36,16 +36,12 @@ __asm__(".macro gate_function name\n"
         "    gate_pop rax\n"
         ".endm\n"
 
-        /* Above the saved registers lie the hook and the return address. They become the body and the stub, and are
-         * then read from below the stack pointer, where the kernel puts no signal frame. Every call is matched by a
-         * return, so the processor goes on predicting returns. */
+        /* Above the saved registers lie the way back to the thunk, the hook and the return address. The last two become
+         * the body and the stub, and are then read from below the stack pointer, where the kernel puts no signal frame.
+         * Every call is matched by a return, so the processor goes on predicting returns. */
         ".macro gate_go_by_stub\n"
-        "    lea 16(%rsp), %rsp\n"
-        "    .cfi_def_cfa_offset 0\n"
-        "    jmp *-8(%rsp)\n"
+        "    ret $16\n"
         ".endm\n"
         ".macro gate_go_to_body\n"
-        "    lea 8(%rsp), %rsp\n"
-        "    .cfi_def_cfa_offset 8\n"
-        "    jmp *-8(%rsp)\n"
+        "    ret $8\n"
         ".endm\n");
