@@ -16,19 +16,26 @@ struct prologue {
     uint8_t filler[JUMP_SIZE]; /* What the padding held. */
 };
 
-/* The jump leads to `stub`, which leads to `gate`, which chooses between `replacement` and the bypass. */
+/* The jump leads to `stub`, which leads to `marker` and on to `gate`. That chooses between `replacement` and the
+ * bypass. */
 struct detour {
     void *replacement;
     uintptr_t library_start, library_size;
     struct prologue prologue;
     int *(*errno_location)(void); /* The library's own __errno_location. */
     void *gate;
+    void *marker;       /* One of the markers, or else the same as `gate`. */
+    uint32_t busy_bits; /* For `marker_of_lock`. */
     uint8_t stub[16];
 };
 
 /* The gates. They send to the replacement: every call; those whose return address is outside the library; those and any
  * that the library makes through a pointer; and every call by way of `detour_call_for_other_namespace`. */
 SHARED void gate_of_all_calls(void), gate_of_outer_calls(void), gate_of_outer_io(void), gate_of_other_namespace(void);
+/* A gate that sends every call to the bypass. */
+SHARED void gate_of_no_calls(void);
+/* The markers call `gaps_note_blocking`: always, or if the word that the first argument points to has a busy bit. */
+SHARED void marker_of_call(void), marker_of_lock(void);
 
 void detour_write_stub(struct detour *detour);
 

@@ -1,6 +1,7 @@
 /* Which gaps between a thread's events are timed, and what the others are charged. */
 #include "agent/calls/gaps.h"
 
+#include "agent/calls/blocking.h"
 #include "agent/calls/clock.h"
 #include "agent/calls/nodes.h"
 
@@ -206,10 +207,12 @@ static uint64_t gaps_until_sample(struct gaps *gaps) {
     return 1 + gaps->random % MOST_IN_WINDOW / gaps->sample_factor;
 }
 
-static void choose_next_gap(struct gaps *gaps, const struct node *next) {
+static void choose_next_gap(struct thread *thread, const struct node *next) {
+    struct gaps *gaps = &thread->gaps;
     if ((int64_t)gaps->packed >= 0)
         gaps->packed = -gaps_until_sample(gaps) << PACKED_COUNT_SHIFT;
-    bool is_timed = gaps->all_timed || !next || next->readings_due || !kernel_tick_find();
+    bool is_timed = gaps->all_timed || !next || next->readings_due || !kernel_tick_find() ||
+                    (unlikely(markers_are_due) && !blocking_add_markers(thread));
     gaps->all_timed -= gaps->all_timed > 0;
     gaps->tick = is_timed ? GAP_TIMED : *kernel_tick;
 }
@@ -233,5 +236,5 @@ void gaps_read_clock(struct thread *thread, const struct node *next) {
         end_window(thread, span, excess,
                    blocked > bearable_gap ? clamp(blocked - thread->top->node->mean_gap, 0, span) : 0);
     }
-    choose_next_gap(gaps, next);
+    choose_next_gap(thread, next);
 }

@@ -24,16 +24,16 @@ static unsigned records_made;
 static pthread_key_t end_key;
 static pthread_once_t end_key_once = PTHREAD_ONCE_INIT;
 
-static long faults_so_far(void) {
+long thread_faults(void) {
     struct rusage usage = {0};
     KERNEL(getrusage, RUSAGE_THREAD, &usage);
     return usage.ru_minflt + usage.ru_majflt;
 }
 
 void *thread_pages(size_t size) {
-    long before = faults_so_far();
+    long before = thread_faults();
     void *pages = kernel_pages(size);
-    this_thread->faults += faults_so_far() - before;
+    this_thread->faults += thread_faults() - before;
     return pages;
 }
 

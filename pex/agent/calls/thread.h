@@ -130,6 +130,8 @@ struct thread *threads_first(void);
 /* In a forked child: forgets every thread but the caller. */
 void threads_forget_others(void);
 
+/* The calling thread's page faults so far. */
+long thread_faults(void);
 /* Memory for the agent. The page faults that it takes are not charged to the program. */
 void *thread_pages(size_t size);
 void *thread_take(enum chunk_kind kind, enum urgency urgency);

@@ -135,6 +135,7 @@ INTERPOSER(long, syscall, (long number, long a, long b, long c, long d, long e, 
         return exec_at(a, (const char *)b, (char *const *)c, (char *const *)d, e);
     if (unlikely(number == SYS_exit_group || (number == SYS_exit && is_single_threaded())))
         process_exiting(a);
+    gaps_note_blocking();
     if (raw_io_is_wanted(number))
         return raw_io_call(REAL(syscall), number, a, b, c, d, e, f);
     return REAL(syscall)(number, a, b, c, d, e, f);

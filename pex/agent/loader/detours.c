@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "agent/calls/blocking.h"
 #include "agent/events/io/operation.h"
 #include "agent/events/tracer.h"
 #include "agent/interposers/interposer.h"
@@ -12,7 +13,7 @@
 #include "arch/detour.h"
 #include "runtimes/native/agent/patch.h"
 
-enum { TABLE_SIZE = 7 * PAGE, MOST_LIBRARIES = 32 };
+enum { TABLE_SIZE = 10 * PAGE, MOST_LIBRARIES = 32 };
 
 /* The detours of one copy of the library. The table lies near that, and is executable. */
 struct table {
@@ -27,6 +28,7 @@ enum { MOST_DETOURS = (TABLE_SIZE - sizeof(struct table)) / sizeof(struct detour
 /* The loader's lock guards them. */
 static struct table *tables[MOST_LIBRARIES];
 static bool has_other_bindings;
+static bool wants_replacements, wants_markers;
 
 /* In another namespace the main library's function does the work. It can for these, which only make a system call, and
  * for file I/O. That library's larger functions use its own state, and come here for their system calls. */
@@ -106,8 +108,8 @@ struct patching {
     bool is_main;
 };
 
-/* A function's aliases share its detour. */
-static const struct detour *detour_at(struct table *table, uint8_t *entry, void *replacement, void *gate) {
+/* A function's aliases share its detour. A new one only runs the function. */
+static struct detour *detour_at(struct table *table, uint8_t *entry) {
     struct detour *detour = table->detours;
     while (detour < table->detours + table->count && detour->prologue.entry != entry)
         detour++;
@@ -115,11 +117,10 @@ static const struct detour *detour_at(struct table *table, uint8_t *entry, void 
         return detour;
     if (table->count == MOST_DETOURS || !prologue_plan(&detour->prologue, entry, detour->stub))
         return NULL;
-    detour->replacement = replacement;
     detour->library_start = table->start;
     detour->library_size = table->size;
     detour->errno_location = table->errno_location;
-    detour->gate = gate;
+    detour->marker = detour->gate = gate_of_no_calls;
     detour_write_stub(detour);
     table->count++;
     return detour;
@@ -147,20 +148,16 @@ struct request {
     bool is_file_io; /* The replacement is not the exported one, so another library's may come between the two. */
 };
 
-static const struct detour *plan(const struct patching *patching, const struct request *request) {
+static struct detour *plan(const struct patching *patching, const struct request *request) {
     if (!request->real || request->kind == NO_DETOUR)
         return NULL;
-    void *entry = NULL, *gate = request->kind == DETOUR_ALL_CALLS ? gate_of_all_calls
-                                : request->is_file_io             ? gate_of_outer_io
-                                                                  : gate_of_outer_calls;
+    void *entry = NULL;
     if (object_holds(patching->library, request->real))
         entry = request->real;
     else if (request->is_file_io ||
              (patching->is_main ? is_in_c_library(request->real) : is_system_call(request->name)))
         entry = object_function(patching->library, request->name);
-    return entry ? detour_at(patching->table, entry, request->replacement,
-                             patching->is_main ? gate : (void *)gate_of_other_namespace)
-                 : NULL;
+    return entry ? detour_at(patching->table, entry) : NULL;
 }
 
 typedef void request_visitor(const struct patching *patching, const struct request *request);
@@ -177,9 +174,30 @@ static void visit_requests(const struct patching *patching, request_visitor *vis
 
 /* A replacement has to know its way round the jump before the first call takes it. */
 static void prepare(const struct patching *patching, const struct request *request) {
-    const struct detour *detour = plan(patching, request);
+    struct detour *detour = plan(patching, request);
     if (detour && patching->is_main)
         __atomic_store_n(request->bypass, (void *)detour->prologue.bypass, __ATOMIC_SEQ_CST);
+    if (!detour || detour->replacement)
+        return;
+    void *gate = !patching->is_main                  ? gate_of_other_namespace
+                 : request->kind == DETOUR_ALL_CALLS ? gate_of_all_calls
+                 : request->is_file_io               ? gate_of_outer_io
+                                                     : gate_of_outer_calls;
+    detour->replacement = request->replacement;
+    __atomic_store_n(&detour->gate, gate, __ATOMIC_RELEASE);
+    if (detour->marker == gate_of_no_calls)
+        __atomic_store_n(&detour->marker, gate, __ATOMIC_RELEASE);
+}
+
+static void prepare_markers(const struct dl_phdr_info *library, struct table *table) {
+    for (const struct blocking_function *function = BLOCKING_FUNCTIONS; *function->name; function++) {
+        void *entry = object_function(library, function->name);
+        struct detour *detour = entry ? detour_at(table, entry) : NULL;
+        if (detour) {
+            detour->busy_bits = function->busy_bits;
+            __atomic_store_n(&detour->marker, function->busy_bits ? marker_of_lock : marker_of_call, __ATOMIC_RELEASE);
+        }
+    }
 }
 
 static void forget_bypass(const struct patching *patching, const struct request *request) {
@@ -195,7 +213,10 @@ static void install_in(const struct dl_phdr_info *library, bool is_main, void *u
     if (code_set_writable(library, true)) {
         for (size_t i = 0; i < table->count; i++)
             prologue_claim_padding(&table->detours[i].prologue);
-        visit_requests(&(struct patching){library, table, is_main}, prepare);
+        if (wants_replacements)
+            visit_requests(&(struct patching){library, table, is_main}, prepare);
+        if (wants_markers)
+            prepare_markers(library, table);
         for (size_t i = 0; i < table->count; i++)
             prologue_patch(&table->detours[i].prologue, true);
         code_set_writable(library, false);
@@ -217,8 +238,15 @@ static void remove_from(const struct dl_phdr_info *library, bool is_main, void *
 }
 
 void detours_follow_namespace(const struct link_map *opened) {
+    wants_replacements = true;
     if (session_is_open())
         c_libraries_visit(opened, install_in, NULL);
+}
+
+void detours_add_markers(void) {
+    wants_markers = !(session.options & TRACE_EVENTS);
+    if (wants_markers && session_is_open())
+        c_libraries_visit(NULL, install_in, NULL);
 }
 
 void detours_install(void) {

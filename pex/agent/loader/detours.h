@@ -25,6 +25,8 @@ void detours_install(void);
 void detours_install_if_needed(void);
 /* As `detours_install`, after a dlmopen, which has returned this handle. */
 void detours_follow_namespace(const struct link_map *opened);
+/* Puts in the markers of agent/calls/blocking.h. A trace times every gap, and needs none. */
+void detours_add_markers(void);
 /* Takes the jumps out again. Threads may be running. The few pages that they led through stay. */
 void detours_remove(void);
 /* After that, once no thread is on one of the jumps in the library's padding: takes those out too. */

@@ -175,17 +175,23 @@ const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *n
         return NULL;
     const uint32_t *buckets = (const uint32_t *)(table->bloom + table->bloom_words),
                    *chain = buckets + table->bucket_count;
+    enum { NOT_DEFAULT = 0x8000 };
+    const ElfW(Sym) *found = NULL;
     for (uint32_t index = buckets[hash % table->bucket_count]; index; index++) {
         uint32_t link = chain[index - table->first_symbol];
         const ElfW(Sym) *symbol =
             (link | 1) == (hash | 1) ? (const ElfW(Sym) *)dynamic_table(object, DT_SYMTAB) + index : NULL;
         if (symbol && symbol->st_shndx &&
-            !strcmp(name, (const char *)dynamic_table(object, DT_STRTAB) + symbol->st_name))
-            return symbol;
+            !strcmp(name, (const char *)dynamic_table(object, DT_STRTAB) + symbol->st_name)) {
+            const ElfW(Versym) *versions = dynamic_table(object, DT_VERSYM);
+            found = symbol;
+            if (!versions || !(versions[index] & NOT_DEFAULT))
+                break;
+        }
         if (link & 1)
             break;
     }
-    return NULL;
+    return found;
 }
 
 void *object_function(const struct dl_phdr_info *object, const char *name) {

@@ -55,7 +55,7 @@ typedef void import_visitor(const struct dl_phdr_info *object, const char *name,
 void object_visit_imports(const struct dl_phdr_info *object, import_visitor *visit, bool own_too);
 /* False while another thread's dlopen is still filling in its imports. */
 bool object_is_relocated(const struct dl_phdr_info *object);
-/* The symbol that the object defines under this name, or NULL. */
+/* The symbol that the object defines under this name, in its default version if it has one, or NULL. */
 const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *name);
 /* The address of the function that the object defines under this name, or NULL. */
 void *object_function(const struct dl_phdr_info *object, const char *name);

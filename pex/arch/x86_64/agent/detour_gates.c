@@ -1,20 +1,23 @@
 /* The x86-64 code between a detour's jump and its replacement. */
+#include "agent/calls/gaps.h"
 #include "arch/detour.h"
 #include "arch/x86_64/agent/encoding.h"
+#include "arch/x86_64/agent/gate_macros.h"
 
 _Static_assert(offsetof(struct detour, prologue.bypass) == 24, "The gates know the offsets up to the bypass.");
+_Static_assert(offsetof(struct detour, gate) == 144 && offsetof(struct detour, busy_bits) == 160, "So do the markers.");
 
-/* lea DETOUR(%rip), %r11; notrack jmp *GATE(%r11) */
+/* lea DETOUR(%rip), %r11; notrack jmp *MARKER(%r11) */
 void detour_write_stub(struct detour *detour) {
     uint8_t *jump = put_relative(detour->stub, "\x4C\x8D\x1D", 3, (uintptr_t)detour);
     __builtin_memcpy(jump, "\x3E\x41\xFF\xA3", 4);
-    *(displacement *)(jump + 4) = offsetof(struct detour, gate);
+    *(displacement *)(jump + 4) = offsetof(struct detour, marker);
 }
 
 /* Each gate is entered as the function would be, with the detour in r11. */
 __asm__(".text\n"
-        ".hidden gate_of_all_calls, gate_of_outer_calls, gate_of_outer_io, gate_of_other_namespace\n"
-        ".globl gate_of_all_calls, gate_of_outer_calls, gate_of_outer_io, gate_of_other_namespace\n"
+        ".hidden gate_of_all_calls, gate_of_outer_calls, gate_of_outer_io, gate_of_other_namespace, gate_of_no_calls\n"
+        ".globl gate_of_all_calls, gate_of_outer_calls, gate_of_outer_io, gate_of_other_namespace, gate_of_no_calls\n"
 
         /* An inner call has its return address in the library. Both ways to `2` set the carry flag for one. */
         ".type gate_of_outer_calls, @function\n"
@@ -40,6 +43,7 @@ __asm__(".text\n"
         "    sub 8(%r11), %r10\n"
         "    cmp 16(%r11), %r10\n"
         "2:  jnc gate_of_all_calls\n"
+        "gate_of_no_calls:\n"
         "    add $24, %r11\n"
         "    notrack jmp *%r11\n"
         "gate_of_all_calls:\n"
@@ -62,3 +66,24 @@ __asm__(".text\n"
         "    ret\n"
         "    .cfi_endproc\n"
         ".size gate_of_other_namespace, . - gate_of_other_namespace\n");
+
+static __attribute__((used)) void note_blocking(void) {
+    gaps_note_blocking();
+}
+
+/* A marker is entered as a gate is. It keeps every argument, and rax for a variadic function. */
+__asm__(".text\n"
+        ".hidden marker_of_call\n"
+        ".globl marker_of_call\n"
+        "gate_function marker_of_lock\n"
+        "    mov 160(%r11), %r10d\n"
+        "    test %r10d, (%rdi)\n"
+        "    jnz marker_of_call\n"
+        "    notrack jmp *144(%r11)\n"
+        "marker_of_call:\n"
+        "    gate_push rax, rdi, rsi, rdx, rcx, r8, r9, r10, r11\n"
+        "    call note_blocking\n"
+        "    gate_pop r11, r10, r9, r8, rcx, rdx, rsi, rdi, rax\n"
+        "    notrack jmp *144(%r11)\n"
+        "    .cfi_endproc\n"
+        ".size marker_of_lock, . - marker_of_lock\n");

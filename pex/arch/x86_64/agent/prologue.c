@@ -12,9 +12,10 @@ static bool is_end_of_long_nop(const uint8_t *at) {
     return (uintptr_t)(at + JUMP_SIZE) % 8 == 0 && begins_with(at - 3, "\x0F\x1F\x84\0\0\0\0\0", 8);
 }
 
-/* Shorter filler will do only between two functions, as that inside one may be run. */
+/* Filler that does not stay a `nop` will do only between two functions, as that inside one may be run. */
 static bool is_between_functions(const uint8_t *at) {
     bool is_filler = begins_with(at, "\x0F\x1F\x44\0\0", 5) || begins_with(at, "\x0F\x1F\x80\0\0", 5) ||
+                     begins_with(at, "\x66\x2E\x0F\x1F\x84", 5) || begins_with(at, "\x66\x66\x2E\x0F\x1F", 5) ||
                      begins_with(at, "\xCC\xCC\xCC\xCC\xCC", 5);
     return is_filler && !unwind_tables_cover(at) && !unwind_tables_cover(at + JUMP_SIZE - 1);
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/calls/blocking.h"
 #include "agent/calls/stats.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
@@ -62,6 +63,7 @@ static bool begin_counting(void) {
     agent_lock_excludes_signals();
     counting = true;
     native_calibrate();
+    markers_are_due = !leading_runtime;
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 #include "agent/events/process/signals.h"
+#include "agent/loader/detours.h"
 #include "runtimes/python/agent/calibrate.h"
 #include "runtimes/python/agent/events/drivers.h"
 #include "runtimes/python/agent/events/heap.h"
@@ -212,6 +213,7 @@ bool python_start(void) {
     if (started) {
         leading_runtime = &python_runtime;
         stats_begin(py.runtime);
+        detours_add_markers();
         names_check_for_greenlets();
         if (session.options & COUNT_BUILTINS && hooks == &evaluator_hooks)
             journal_note("runs CPython 3.11, where counting builtins slows every bytecode. Only the cost for each call "
