@@ -100,6 +100,7 @@ bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const
         *++thread->top = (struct frame){.node = &thread->private_node, .mark = mark, .procedure = procedure};
         return true;
     }
+    gaps_unpack(thread);
     if (unlikely(!procedure->published))
         nodes_publish(thread, procedure);
     struct frame *top = thread->top;
@@ -118,6 +119,7 @@ bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const
 void calls_pop_tally(struct thread *thread) {
     struct thread_record *record = thread->record;
     struct tally *tally = (struct tally *)thread->top->node;
+    gaps_unpack(thread);
     if (--tally->active == 0 && tally->outermost)
         close_tally(tally, record);
     if (!thread->top[-1].tallied)

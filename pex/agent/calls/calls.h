@@ -15,21 +15,24 @@ HOT bool calls_want(const struct thread *thread, const struct procedure *procedu
 
 /* The usual call in a flat collection: the tally exists, and only time has passed since it was last open. There is no
  * branch on recursion, so that every call costs what calibration found. */
-HOT bool tally_reopens(struct tally *tally, struct tally *caller, struct thread_record *record, bool is_call) {
+HOT bool tally_reopens(struct thread *thread, struct tally *tally, bool is_call) {
+    struct thread_record *record = thread->record;
     if (unlikely(tally->anchor != record->anchor || (!tally->active & (tally->changes != record->changes))))
         return false;
-    tally->on_entry.elapsed += (record->totals.elapsed - tally->on_entry.elapsed) & -(int64_t)!tally->active;
+    tally->on_entry.elapsed += (gaps_elapsed(thread) - tally->on_entry.elapsed) & -(int64_t)!tally->active;
     tally->active++;
-    caller->calls_made += is_call;
+    ((struct tally *)thread->top->node)->calls_made += is_call;
     record->tallied_calls += is_call;
     return true;
 }
 
-HOT bool tally_closes(struct tally *tally, const struct thread_record *record) {
+/* For the tally on top. */
+HOT bool tally_closes(const struct thread *thread) {
+    struct tally *tally = (struct tally *)thread->top->node;
     bool closes = (tally->active == 1) & (tally->outermost != 0);
-    if (unlikely(closes & (tally->changes != record->changes)))
+    if (unlikely(!thread->top[-1].tallied || closes & (tally->changes != thread->record->changes)))
         return false;
-    tally->cumulative.elapsed += (record->totals.elapsed - tally->on_entry.elapsed) & -(int64_t)closes;
+    tally->cumulative.elapsed += (gaps_elapsed(thread) - tally->on_entry.elapsed) & -(int64_t)closes;
     tally->active--;
     return true;
 }
@@ -45,8 +48,7 @@ HOT bool calls_push_cell(struct thread *thread, uint32_t cell, struct procedure 
     struct frame *top = thread->top;
     bool tallied = top->tallied;
     struct node *node = at_cell(cell);
-    if (unlikely(!cell || top == thread->limit) ||
-        (tallied && !tally_reopens((struct tally *)node, (struct tally *)top->node, thread->record, is_call)))
+    if (unlikely(!cell || top == thread->limit) || (tallied && !tally_reopens(thread, (struct tally *)node, is_call)))
         return calls_push_slowly(thread, procedure, mark, is_call);
     node->calls += is_call;
     top[1] = (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell, .tallied = tallied};
@@ -61,7 +63,7 @@ HOT bool calls_push(struct thread *thread, struct procedure *procedure, const vo
 
 HOT void calls_pop(struct thread *thread) {
     struct frame *top = thread->top;
-    if (top->tallied && !(top[-1].tallied && tally_closes((struct tally *)top->node, thread->record)))
+    if (top->tallied && !tally_closes(thread))
         calls_pop_tally(thread);
     thread->top = top - 1;
     thread->record->current = top[-1].cell;
@@ -103,13 +105,15 @@ HOT bool calls_may_go_quickly(const struct thread *thread) {
 HOT bool calls_enter_quickly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
                              enum cost_kind kind) {
     struct frame *top = thread->top;
-    /* Only a call that is wanted has a path, and a tally is the parent of none. */
-    uint32_t cell = nodes_find(thread, top->cell, procedure->id);
+    bool tallied = top->tallied;
+    uint32_t cell = calls_find(thread, procedure); /* Only a call that is wanted has a node. */
     struct node *node = at_cell(cell);
-    if (unlikely(!cell || top == thread->limit || node->readings_due))
+    if (unlikely(!cell || top == thread->limit || node->readings_due) ||
+        (unlikely(tallied) && !tally_reopens(thread, (struct tally *)node, is_call)))
         return false;
     node->calls += is_call;
-    top[1] = (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell, .cost_kind = kind};
+    top[1] = (struct frame){
+        .node = node, .mark = mark, .procedure = procedure, .cell = cell, .tallied = tallied, .cost_kind = kind};
     thread->top = top + 1;
     thread->record->current = cell;
     gaps_begin(thread, node, thread->gaps.on_entering[kind]);
@@ -118,7 +122,7 @@ HOT bool calls_enter_quickly(struct thread *thread, struct procedure *procedure,
 
 HOT bool calls_leave_quickly(struct thread *thread, const void *mark) {
     struct frame *top = thread->top;
-    if (unlikely(top->mark != mark || top->tallied || top[-1].node->readings_due))
+    if (unlikely(top->mark != mark || top[-1].node->readings_due) || (unlikely(top->tallied) && !tally_closes(thread)))
         return false;
     thread->top = top - 1;
     thread->record->current = top[-1].cell;

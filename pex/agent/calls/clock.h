@@ -42,14 +42,10 @@ HOT void clock_end_gap(struct thread *thread, const struct node *next) {
 
 /* An event's last step. `gap` is from `gaps_pack`. */
 HOT void clock_begin_gap(struct thread *thread, uint64_t gap) {
-    if (gaps_are_all_timed) {
+    if (gaps_are_all_timed)
         clock_refund(thread, gaps_cost_of(gap));
-        return;
-    }
-    gaps_begin(thread, thread->top->node, gap);
-    /* A tally's cumulative time is the growth of the thread's totals, so those cannot wait for the next reading. */
-    if (thread->top->tallied)
-        gaps_unpack(thread);
+    else
+        gaps_begin(thread, thread->top->node, gap);
 }
 
 /* Charges the thread's time up to now, and times the rest of the gap. */

@@ -54,6 +54,11 @@ HOT int64_t gaps_cost_of(uint64_t packed) {
     return packed >> PACKED_BITS & PACKED_MASK;
 }
 
+/* The thread's total, with what is still packed. */
+HOT int64_t gaps_elapsed(const struct thread *thread) {
+    return thread->record->totals.elapsed + (thread->gaps.packed & PACKED_MASK);
+}
+
 /* Brings the thread's totals up to date. */
 HOT void gaps_unpack(struct thread *thread) {
     uint64_t packed = thread->gaps.packed, means = packed & PACKED_MASK, costs = gaps_cost_of(packed);

@@ -1,8 +1,8 @@
 /* The usual native call and return, which read no clock, in assembly that saves few registers.
  *
  * Each does what runtimes/native/agent/hook.c would, or changes nothing and leaves the event to that. It takes an
- * ordinary function or import, on a path that exists and whose gaps are not timed, from a return address that has its
- * stub. */
+ * ordinary function or import, whose path or tally exists and whose gaps are not timed, from a return address that has
+ * its stub. */
 #include <stddef.h>
 
 #include "arch/x86_64/agent/gate_macros.h"
@@ -38,6 +38,17 @@ static __attribute__((used)) void define_constants(void) {
     FIELD(thread, hook_slot, hook_slot);
     FIELD(thread, interrupting_count, interrupting_count);
     FIELD(thread_record, current, current);
+    FIELD(thread_record, elapsed, totals.elapsed);
+    FIELD(thread_record, anchor, anchor);
+    FIELD(thread_record, changes, changes);
+    FIELD(thread_record, tallied_calls, tallied_calls);
+    FIELD(tally, anchor, anchor);
+    FIELD(tally, active, active);
+    FIELD(tally, outermost, outermost);
+    FIELD(tally, changes, changes);
+    FIELD(tally, calls_made, calls_made);
+    FIELD(tally, on_entry, on_entry.elapsed);
+    FIELD(tally, cumulative, cumulative.elapsed);
     FIELD(frame, node, node);
     FIELD(frame, mark, mark);
     FIELD(frame, procedure, procedure);
@@ -63,6 +74,7 @@ static __attribute__((used)) void define_constants(void) {
     DEFINE(gap_sampled, GAP_SAMPLED);
     DEFINE(gap_timed, GAP_TIMED);
     DEFINE(from_gate, FROM_GATE);
+    DEFINE(packed_mask, PACKED_MASK);
     DEFINE(page, PAGE);
 }
 
@@ -102,6 +114,15 @@ __asm__(".macro quick_load_thread\n"
         "    jne \\next\n"
         "    quick_read_clock .Lthread_ended\n"
         "    jmp \\next\n"
+        ".endm\n"
+        /* For the tally in rdx. Leaves `gaps_elapsed` in rcx. */
+        ".macro quick_elapsed_if_unchanged record, changed\n"
+        "    mov .Lthread_record_changes(\\record), %rcx\n"
+        "    cmp %rcx, .Ltally_changes(%rdx)\n"
+        "    jne \\changed\n"
+        "    mov .Lthread_packed(%rdi), %ecx\n"
+        "    and $.Lpacked_mask, %ecx\n"
+        "    add .Lthread_record_elapsed(\\record), %rcx\n"
         ".endm\n"
         ".macro quick_release\n"
         "    movb $0, .Lthread_busy(%rdi)\n"
@@ -205,10 +226,12 @@ __asm__(".macro quick_load_thread\n"
         "    shl $4, %r9d\n"
         "    lea gate_stubs(%rip), %rax\n"
         "    add %rax, %r9\n"
-        /* As `nodes_find`. A tally is no node's parent, so a thread whose top is one finds nothing. */
+        /* As `calls_find`. */
         ".Lfind:\n"
         "    mov .Lprocedure_id(%rdx), %r8d\n"
-        "    mov .Lframe_cell(%rsi), %edx\n"
+        "    movzbl .Lframe_tallied(%rsi), %edx\n"
+        "    dec %edx\n"
+        "    and .Lframe_cell(%rsi), %edx\n"
         "    shl $32, %r8\n"
         "    or %rdx, %r8\n"
         "    mov .Lhash_factor(%rip), %rax\n"
@@ -226,6 +249,9 @@ __asm__(".macro quick_load_thread\n"
         "    jne .Lnext_node\n"
         "    cmpw $0, .Lnode_readings_due(%rdx)\n"
         "    jne .Lenter_release\n"
+        "    test %r8d, %r8d\n"
+        "    jz .Lreopen_tally\n"
+        ".Lpush:\n"
         "    incq .Lnode_calls(%rdx)\n"
         "    add $.Lframe_size, %rsi\n"
         "    mov %rdx, .Lframe_node(%rsi)\n"
@@ -252,6 +278,21 @@ __asm__(".macro quick_load_thread\n"
         "    quick_begin_rare_gap entering\n"
         ".Lenter_timed:\n"
         "    quick_end_sample .Lenter_fully\n"
+        ".Lreopen_tally:\n" /* As `tally_reopens`. */
+        "    mov .Lthread_record(%rdi), %r8\n"
+        "    mov .Lthread_record_anchor(%r8), %ecx\n"
+        "    cmp %ecx, .Ltally_anchor(%rdx)\n"
+        "    jne .Lenter_release\n"
+        "    cmpl $0, .Ltally_active(%rdx)\n"
+        "    jne 5f\n"
+        "    quick_elapsed_if_unchanged %r8, .Lenter_release\n"
+        "    mov %rcx, .Ltally_on_entry(%rdx)\n"
+        "5:  incl .Ltally_active(%rdx)\n"
+        "    incq .Lthread_record_tallied_calls(%r8)\n"
+        "    mov .Lframe_node(%rsi), %rcx\n"
+        "    incq .Ltally_calls_made(%rcx)\n"
+        "    movb $1, .Lframe_size + .Lframe_tallied(%rsi)\n"
+        "    jmp .Lpush\n"
         ".Lnext_return:\n"
         "    add $4, %rcx\n"
         "    test $.Lpage - 1, %ecx\n" /* Each table ends where a page does. */
@@ -293,7 +334,7 @@ __asm__(".macro quick_load_thread\n"
         "    cmp %rax, .Lframe_mark(%rsi)\n"
         "    jne .Lleave_release\n"
         "    cmpb $0, .Lframe_tallied(%rsi)\n"
-        "    jne .Lleave_release\n"
+        "    jne .Lclose_tally\n"
         "2:  movzbl .Lframe_cost_kind(%rsi), %ecx\n"
         "    sub $.Lframe_size, %rsi\n"
         "    cmp %rax, .Lframe_mark(%rsi)\n"
@@ -310,6 +351,26 @@ __asm__(".macro quick_load_thread\n"
         "    ret\n"
         "    .cfi_restore_state\n"
         "    quick_begin_rare_gap leaving\n"
+        ".Lclose_tally:\n" /* As `tally_closes`, for a single frame. The loop then goes round once. */
+        "    cmp %rax, .Lframe_mark - .Lframe_size(%rsi)\n"
+        "    je .Lleave_release\n"
+        "    cmpb $0, .Lframe_tallied - .Lframe_size(%rsi)\n"
+        "    je .Lleave_release\n"
+        "    mov .Lframe_node - .Lframe_size(%rsi), %rdx\n"
+        "    cmpw $0, .Lnode_readings_due(%rdx)\n"
+        "    jne .Lleave_release\n"
+        "    mov .Lframe_node(%rsi), %rdx\n"
+        "    cmpl $1, .Ltally_active(%rdx)\n"
+        "    jne 5f\n"
+        "    cmpl $0, .Ltally_outermost(%rdx)\n"
+        "    je 5f\n"
+        "    mov .Lthread_record(%rdi), %rax\n"
+        "    quick_elapsed_if_unchanged %rax, .Lleave_release\n"
+        "    sub .Ltally_on_entry(%rdx), %rcx\n"
+        "    add %rcx, .Ltally_cumulative(%rdx)\n"
+        "5:  decl .Ltally_active(%rdx)\n"
+        "    lea 48(%rsp), %rax\n"
+        "    jmp 2b\n"
         ".Lleave_timed:\n"
         "    quick_end_sample .Lleave_fully\n"
         ".Lleave_release:\n"
