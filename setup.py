@@ -57,6 +57,7 @@ agent = Extension(
     extra_link_args=[
         "-Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--build-id,-soname,libpexagent.so",
         "-Wl,--sort-section=alignment",  # Small variables then share a page or two, which is all that a fork copies.
+        "-Wl,-z,noseparate-code",  # Each job then makes two mappings fewer, and takes fewer page faults.
         "-static-libgcc",  # For the unwinder. Loading libgcc_s into every job would change what they load.
         "-pthread",
         "-ldl",

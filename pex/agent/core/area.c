@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/core/journal.h"
+#include "agent/core/text.h"
 
 enum { FIRST_MAPPING = 16 * PAGE, LARGEST_STEP = 16 * PAGE, DIRECTORY_CHUNK = 1 };
 
@@ -40,18 +41,11 @@ static bool map_new_file(const char *name) {
     return is_mapped && storage_reserve(area_view.current.base, PAGE);
 }
 
-/* Not by printf, which a forked child would have to page in. */
-static char *put_number(char *text, uint64_t number) {
-    if (number > 9)
-        text = put_number(text, number / 10);
-    *text = '0' + number % 10;
-    return text + 1;
-}
-
 bool area_create(const char *runtime) {
     static struct area_header without_file;
     char name[64];
-    strcpy(put_number(stpcpy(put_number(name, session.job_pid), "-"), area_number = ticks()), ".area");
+    char *end = append_text(append_number(name, session.job_pid, 10), "-");
+    append_text(append_number(end, area_number = ticks(), 10), ".area");
     out_of_space = !map_new_file(name);
     if (out_of_space)
         view_close(&area_view);

@@ -12,7 +12,7 @@ bool broker_is_forbidden, listening_is_forbidden;
 
 /* The socket lies beside the sites. Its abstract name, which is that directory's, also reaches into a changed root. */
 static socklen_t find_address(struct sockaddr_un *address, bool is_abstract) {
-    const char *site = session.site, *end = strrchr(site, '/');
+    const char *site = session.site ?: "", *end = strrchr(site, '/');
     const char *start = end && is_abstract ? memrchr(site, '/', end - site) : site;
     if (!end || !start || end - start + sizeof "/broker" > sizeof address->sun_path)
         return 0;

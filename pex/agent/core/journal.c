@@ -70,9 +70,9 @@ static void append(struct journal_entry *entry, size_t text_size) {
         return;
     }
     struct stat file = {0};
-    KERNEL(fstat, fd, &file);
     /* The margin is for what other jobs append meanwhile. */
-    if (!kernel_allows_file_size(file.st_size + 16 * PAGE))
+    if (!kernel_allows_file_size(RLIM_INFINITY) &&
+        (KERNEL(fstat, fd, &file) < 0 || !kernel_allows_file_size(file.st_size + 16 * PAGE)))
         session_report(TROUBLE_FILE_LIMIT);
     else if (KERNEL(write, fd, entry, entry->size) != entry->size)
         session_report(TROUBLE_NO_SPACE);

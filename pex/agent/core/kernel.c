@@ -84,7 +84,20 @@ void *kernel_map(uintptr_t hint, size_t size, int flags) {
     return (void *)address;
 }
 
+enum { STOCK_SIZE = 8 * PAGE };
+static char *stock;
+static size_t stock_left;
+
+void kernel_stock_pages(void) {
+    if ((stock = kernel_map(0, STOCK_SIZE, MAP_POPULATE)))
+        stock_left = STOCK_SIZE;
+}
+
 void *kernel_pages(size_t size) {
+    size_t whole = round_up(size, PAGE), left = __atomic_load_n(&stock_left, __ATOMIC_RELAXED);
+    if (whole && whole <= left &&
+        __atomic_compare_exchange_n(&stock_left, &left, left - whole, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        return stock + left - whole;
     return kernel_map(0, size, MAP_POPULATE);
 }
 

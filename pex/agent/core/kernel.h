@@ -57,5 +57,8 @@ void *kernel_map(uintptr_t hint, size_t size, int flags);
 /* Such pages at any address: already present, or taking memory only as they are used. */
 void *kernel_pages(size_t size);
 void *lazy_pages(size_t size);
+/* Maps the first few of `kernel_pages` in one piece. Each mapping adds to the cost of a program's start and its forks.
+ */
+void kernel_stock_pages(void);
 
 void kernel_sleep_ms(long milliseconds);

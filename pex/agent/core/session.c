@@ -7,11 +7,12 @@
 #include <sys/stat.h>
 
 #include "agent/core/broker.h"
+#include "agent/core/text.h"
 #include "arch/cpu.h"
 
 union control_pages control_pages __attribute__((aligned(PAGE)));
 union fork_guard fork_guard __attribute__((aligned(PAGE)));
-struct session session = {.site = ""};
+struct session session; /* With no initial value it lies among the other variables that a fork copies. */
 
 uint64_t monotonic_ns(void) {
     struct timespec time;
@@ -25,14 +26,14 @@ EXPORTED uint64_t pex_cycles(void) {
 }
 
 void session_path(char path[static SITE_PATH_SIZE + 64], const char *name) {
-    strcpy(stpcpy(stpcpy(path, session.site), "/"), name);
+    strcpy(stpcpy(stpcpy(path, session.site ?: ""), "/"), name);
 }
 
 /* Other threads may be reading the path that was set last. */
 static void set_site(const char *site) {
     static LARGE char paths[4][SITE_PATH_SIZE];
     static unsigned changes;
-    if (strcmp(site, session.site))
+    if (!session.site || strcmp(site, session.site))
         session.site = strcpy(paths[__atomic_add_fetch(&changes, 1, __ATOMIC_RELAXED) % COUNT_OF(paths)], site);
     session.site_user = KERNEL(geteuid);
 }
@@ -64,10 +65,7 @@ static uint64_t start_time(void) {
     const char *field = strrchr(stat, ')');
     for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START_TIME; i++)
         field = strchr(field + 1, ' ');
-    uint64_t born = 0;
-    while (field && *++field >= '0' && *field <= '9')
-        born = born * 10 + (*field - '0');
-    return born;
+    return field ? take_number(&field) : 0;
 }
 
 /* Whether /proc has told this job's start time, or an ancestor's. Under gVisor it tells none. */

@@ -32,6 +32,8 @@ void *interposer_resolve(struct interposer *interposer) {
 
 void interposers_resolve(void) {
     for (struct interposer *interposer = __start_pex_interposers; interposer < __stop_pex_interposers; interposer++) {
+        if (interposer->is_unexported && !objects_may_export(interposer->name))
+            continue;
         /* Attached, we come after nothing but the C library, and the program may have a replacement of its own. */
         void *first = interposers_are_preloaded || interposer->real ? NULL : dlsym(RTLD_DEFAULT, interposer->name);
         if (first != interposer->replacement && is_definition(first))

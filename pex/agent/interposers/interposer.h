@@ -11,6 +11,8 @@ struct interposer {
     /* Where the detour leads, if not to `replacement`. Without this, a detour is made only if `real` is there. */
     void *at_entry;
     enum detour_kind detour;
+    bool is_unexported; /* Programs look for the function to learn whether the C library has it, so the GOT is patched.
+                         */
 } __attribute__((aligned(64))); /* The compiler spaces them so in any case, and they are walked as an array. */
 
 SHARED struct interposer __start_pex_interposers[], __stop_pex_interposers[];

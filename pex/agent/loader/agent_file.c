@@ -29,6 +29,8 @@ static int find_companion(struct dl_phdr_info *object, size_t size, void *unused
 
 void agent_file_prepare(void) {
     Dl_info found;
+    if (*agent_path)
+        return;
     if (dladdr(agent_file_prepare, &found))
         agent_path = found.dli_fname;
 #if !__GLIBC_PREREQ(2, 34)

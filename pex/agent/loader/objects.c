@@ -204,6 +204,10 @@ static int may_export(struct dl_phdr_info *object, size_t size, void *name) {
     return !dynamic_table(object, DT_GNU_HASH) || object_export(object, name);
 }
 
+bool objects_may_export(const char *name) {
+    return objects_walk(may_export, (void *)name);
+}
+
 void *objects_find_rare(const char *name) {
-    return objects_walk(may_export, (void *)name) ? dlsym(RTLD_DEFAULT, name) : NULL;
+    return objects_may_export(name) ? dlsym(RTLD_DEFAULT, name) : NULL;
 }

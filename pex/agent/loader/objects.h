@@ -61,3 +61,5 @@ const ElfW(Sym) * object_export(const struct dl_phdr_info *object, const char *n
 void *object_function(const struct dl_phdr_info *object, const char *name);
 /* As dlsym with RTLD_DEFAULT, for a name that most programs lack: a dlsym that fails calls malloc and printf. */
 void *objects_find_rare(const char *name);
+/* False if no object exports the name. */
+bool objects_may_export(const char *name);

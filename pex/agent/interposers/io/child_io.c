@@ -63,11 +63,12 @@ static void release_threads(const struct io_hold *hold) {
 
 /* Adds the file's counters, times `sign`. Returns its length, or 0 if it cannot be read. */
 static long add_counters(struct file_io *sum, const char *path, int sign) {
-    char text[256], *at = text;
+    char text[256];
+    const char *at = text;
     long length = kernel_read_file(path, text, sizeof text);
     int64_t *in_order[] = {&sum->read_bytes, &sum->write_bytes, &sum->sync_io, &sum->async_io};
-    for (size_t line = 0; line < 4 && (at = strchr(at, ':')); line++)
-        *in_order[line] += sign * strtoll(at + 1, &at, 10);
+    for (size_t line = 0; line < 4 && (at = strchr(at, ':')) && *++at; line++)
+        *in_order[line] += sign * (int64_t)take_number(&at);
     return length;
 }
 

@@ -34,7 +34,9 @@ static bool remove_agent(char *list) {
     char *name = strstr(list, agent_path_is_temporary() ? agent_path : "/libpexagent.so");
     if (!name)
         return true;
-    char *start = name, *end = name + strcspn(name, ": ");
+    char *start = name, *end = name;
+    while (*end && *end != ':' && *end != ' ')
+        end++;
     while (start > list && start[-1] != ':' && start[-1] != ' ')
         start--;
     if (start == list && !*end)
@@ -49,8 +51,11 @@ static bool remove_agent(char *list) {
 
 const char *environment_hide(void) {
     char *const *site = find(environ, SITE), *const *preload = find(environ, PRELOAD);
+    if (!site)
+        return NULL;
+    kernel_stock_pages();
     /* A new array: the auxiliary vector follows the first one, and some runtimes find it by walking to its end. */
-    char **visible = site ? kernel_pages((count(environ) + 1) * sizeof *visible) : NULL;
+    char **visible = kernel_pages((count(environ) + 1) * sizeof *visible);
     if (!visible)
         return NULL;
     agent_file_prepare();

@@ -228,12 +228,11 @@ INTERPOSER(int, posix_spawnp,
     return spawn(REAL(posix_spawnp), false, path, child, name, actions, attributes, arguments, environment);
 }
 
-/* glibc 2.39 has pidfd_spawn and pidfd_spawnp. Programs look for them to learn that, so their interposers are not
- * exported, and the GOT is patched instead. */
+/* glibc 2.39 has pidfd_spawn and pidfd_spawnp. */
 #define PIDFD_SPAWN(function, file)                                                                                    \
     static spawn_function function##_replacement;                                                                      \
     static struct interposer function##_interposer __attribute__((section("pex_interposers"), used)) = {               \
-        .name = #function, .replacement = function##_replacement};                                                     \
+        .name = #function, .replacement = function##_replacement, .is_unexported = true};                              \
     static int function##_replacement(int *fd, const char *name, const posix_spawn_file_actions_t *actions,            \
                                       const posix_spawnattr_t *attributes, char *const arguments[],                    \
                                       char *const environment[]) {                                                     \

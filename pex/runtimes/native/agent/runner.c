@@ -10,6 +10,7 @@
 
 #include "agent/attach/attach.h"
 #include "agent/core/journal.h"
+#include "agent/core/text.h"
 
 enum { PATIENCE_MS = 120000 };
 
@@ -75,7 +76,8 @@ static bool map_plan(struct module *module, const char *name) {
 bool runner_plan(struct module *module, enum request_kind kind) {
     struct runner_request request = {.kind = kind, .address = module->start, .number = key_of(module) + kind};
     char name[32];
-    snprintf(name, sizeof name, "plans/%016lx", request.number);
+    request.number |= BIT(63); /* The name has 16 digits. */
+    append_number(append_text(name, "plans/"), request.number, 16);
     memcpy(request.name, module->name, strnlen(module->name, sizeof request.name - 1));
     int waited_ms = 0;
     if (!map_plan(module, name)) {
