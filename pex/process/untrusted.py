@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import struct
 from typing import TypeVar
 
 from pex.abi.fields import FILE_IO
@@ -11,6 +12,8 @@ LARGEST_FIGURE = 2**56
 """No single honest count or time comes near this, and a hundred of them still add up within 64 bits."""
 LARGEST_TOTAL = 2**62
 """The limit for all threads together. In nanoseconds it is a thousand threads for seven weeks."""
+
+_unpack_io = struct.Struct(f"{len(FILE_IO)}q").unpack
 
 Structure = TypeVar("Structure", bound=ctypes.Structure)
 
@@ -34,7 +37,8 @@ def figure(number: int) -> int:
 
 def file_io(counters: FileIo) -> dict[str, int]:
     """Empty if there was no I/O."""
-    return {name: figure(getattr(counters, name)) for name in FILE_IO} if any(bytes(counters)) else {}
+    figures = _unpack_io(counters)
+    return dict(zip(FILE_IO, map(figure, figures), strict=False)) if any(figures) else {}
 
 
 def text(raw: bytes) -> str:

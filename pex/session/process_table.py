@@ -35,7 +35,10 @@ NEVER_RAN = 127
 """The status with which the loader gives up on a program."""
 _FAULTS_OF_LOADING = 45
 """Loading a dynamically linked program takes more page faults than this, and a vfork child's failed exec far fewer."""
-_BEGINNINGS = {JournalKind.JOB_BEGAN.value, JournalKind.JOB_FORKED.value, JournalKind.JOB_LAUNCHED.value}
+# These are compared for each entry, and on Python 3.11 a member of an enum is slow to look up.
+_BEGAN, _FORKED, _LAUNCHED = JournalKind.JOB_BEGAN, JournalKind.JOB_FORKED, JournalKind.JOB_LAUNCHED
+_EXECUTING, _EXITING, _REAPED = JournalKind.JOB_EXECUTING, JournalKind.JOB_EXITING, JournalKind.JOB_REAPED
+_BEGINNINGS = {_BEGAN, _FORKED, _LAUNCHED}
 
 
 class RunnerWait(NamedTuple):
@@ -136,8 +139,8 @@ class ProcessEntry:
     @property
     def was_lost_at_exec(self) -> bool:
         """Whether the job went on to a program that the agent could not follow it into."""
-        is_out_of_reach = self.why_not_entered == _NOT_ENTERED[Preload.OUT_OF_REACH]
-        return is_out_of_reach or (self.had_agent and bool(self.why_not_entered))
+        why = self.why_not_entered
+        return bool(why) and (self.had_agent or why == _NOT_ENTERED[Preload.OUT_OF_REACH])
 
     @property
     def exited_unseen(self) -> bool:
@@ -246,37 +249,34 @@ class _Replay:
         process = self._latest.get((entry.pid_namespace, entry.local_pid))
         if process is None and entry.pid_namespace:  # The job's first program could not name its namespace.
             process = self._latest.get((0, entry.pid)) if born else None
-        if process is None and kind == JournalKind.JOB_REAPED:
+        if process is None and kind == _REAPED:
             self._reap_stranger(entry, site_uid)
         if process and (process in self._reaped or (born and process.born not in (0, born))):
             process = None
         if site_uid != self._owner and not self._may_speak(site_uid, entry, process):
             return
-        if kind == JournalKind.JOB_LAUNCHED and process and entry.ticks < process.began_tick:
+        if kind == _LAUNCHED and process and entry.ticks < process.began_tick:
             process.began_tick = entry.ticks  # The job ran a program with the agent before the runner announced it.
         elif kind in _BEGINNINGS:
             self._begin(None if process is None or process.ended_tick else process, entry, raw, site_uid)
-        elif kind == JournalKind.JOB_MOVED:
-            if site_uid == self._owner:
-                self._moves[entry.pid].add(entry.uid)
-        elif process is None:
-            return
-        elif kind == JournalKind.JOB_REAPED:
-            _reap(process, entry)
-            self._reaped.add(process)
-        elif kind == JournalKind.JOB_JOINED:
-            process.attaching_tid = entry.status
-            process.joined = process.joined or (entry.ticks, figure(entry.cpu_ns))
-        elif kind == JournalKind.JOB_WAITING:
-            process.runner_waits += (RunnerWait(entry.ticks, figure(entry.cpu_ns)),)
-        elif kind == JournalKind.JOB_ANSWERED:
-            _end_wait(process, entry)
-        elif kind == JournalKind.JOB_NOTE:
-            process.notes = list(dict.fromkeys([*process.notes, text(raw)]))
-            process.has_lost_calls |= bool(entry.status)
-        else:
+        elif process and kind in (_EXITING, _EXECUTING):
             _leave(process, entry)
             self._rename(process, entry, raw, site_uid)
+        elif process and kind == _REAPED:
+            _reap(process, entry)
+            self._reaped.add(process)
+        elif kind == JournalKind.JOB_MOVED and site_uid == self._owner:
+            self._moves[entry.pid].add(entry.uid)
+        elif process and kind == JournalKind.JOB_JOINED:
+            process.attaching_tid = entry.status
+            process.joined = process.joined or (entry.ticks, figure(entry.cpu_ns))
+        elif process and kind == JournalKind.JOB_WAITING:
+            process.runner_waits += (RunnerWait(entry.ticks, figure(entry.cpu_ns)),)
+        elif process and kind == JournalKind.JOB_ANSWERED:
+            _end_wait(process, entry)
+        elif process and kind == JournalKind.JOB_NOTE:
+            process.notes = list(dict.fromkeys([*process.notes, text(raw)]))
+            process.has_lost_calls |= bool(entry.status)
 
     def _reap_stranger(self, entry: JournalEntry, site_uid: int) -> None:
         """A child in another PID namespace than its parent's goes by another pid there, and is no stranger."""
@@ -296,7 +296,7 @@ class _Replay:
         return claim not in self._foreign
 
     def _begin(self, process: ProcessEntry | None, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
-        is_fork = entry.kind == JournalKind.JOB_FORKED
+        is_fork = entry.kind == _FORKED
         if process is None:
             process = ProcessEntry(entry.pid, entry.born, entry.ticks, sites=(site_uid,))
             process.parent = self._latest.get((0 if is_fork else entry.pid_namespace, entry.parent))
@@ -307,10 +307,10 @@ class _Replay:
             self._latest[0, entry.pid] = process
         _end_wait(process, entry)  # Another thread has run a program.
         process.why_not_entered = _NOT_ENTERED.get(entry.status, "")
-        process.has_agent = entry.kind != JournalKind.JOB_LAUNCHED
+        process.has_agent = entry.kind != _LAUNCHED
         process.io_before_exec = file_io(entry.io)
-        process.had_agent |= entry.kind == JournalKind.JOB_BEGAN
-        process.shares_parents_agent = entry.status == Preload.SHARES_AGENT
+        process.had_agent |= entry.kind == _BEGAN
+        process.shares_parents_agent = not process.has_agent and entry.status == Preload.SHARES_AGENT
         if (is_fork or process.shares_parents_agent) and process.parent:
             process.arguments = process.parent.arguments
         self._rename(process, entry, raw, site_uid)
@@ -335,7 +335,7 @@ def _end_wait(process: ProcessEntry, entry: JournalEntry) -> None:
 def _leave(process: ProcessEntry, entry: JournalEntry) -> None:
     add_usage(process.io, file_io(entry.io))
     process.peak_memory_bytes = max(process.peak_memory_bytes, figure(entry.peak_memory_bytes))
-    if entry.kind == JournalKind.JOB_EXITING:
+    if entry.kind == _EXITING:
         process.own_totals, process.exit_code = _totals(entry), entry.status & 0xFF
         process.handled_crash = entry.status >> 8 & 0x1F or None
         process.end_by(entry.ticks)

@@ -8,8 +8,8 @@ import mmap
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +28,17 @@ AREA_SUFFIX = ".area"
 POOL = "events"
 """The name of the file that holds a trace's events."""
 _LONGEST_PATH = 500
+_WARILY = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+
+
+class _Descriptor(int):
+    """Closed at the end of a `with` block. A generator would take as long as reading a short job's area."""
+
+    def __enter__(self) -> int:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        os.close(self)
 
 
 @dataclass(frozen=True)
@@ -104,17 +115,14 @@ class Site:
     def has_copy_of_agent(self) -> bool:
         return self.uid != os.geteuid() and self.agent_path != AGENT
 
-    @contextmanager
-    def open(self, name: str, flags: int = os.O_RDONLY) -> Iterator[int]:
+    def open(self, name: str, flags: int = os.O_RDONLY) -> "_Descriptor":
         """Raises OSError unless the name is that of an ordinary file of the site's user, with no second link."""
-        descriptor = os.open(f"{self.path}/{name}", flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
-        try:
-            file = os.fstat(descriptor)
-            if not stat.S_ISREG(file.st_mode) or file.st_uid != self.uid or file.st_nlink > 1:
-                raise OSError(f"{self.path / name} is not a file of user {self.uid}")
-            yield descriptor
-        finally:
+        descriptor = os.open(f"{self.path}/{name}", flags | _WARILY)
+        file = os.fstat(descriptor)
+        if not stat.S_ISREG(file.st_mode) or file.st_uid != self.uid or file.st_nlink > 1:
             os.close(descriptor)
+            raise OSError(f"{self.path / name} is not a file of user {self.uid}")
+        return _Descriptor(descriptor)
 
     def change_state(self, timeline: Timeline) -> None:
         self._write_control(_state_fields(timeline))

@@ -18,7 +18,7 @@ from pex.session.process_table import JobKey, ProcessEntry
 from pex.session.since import Since
 from pex.session.site import Site, pid_of_area
 
-_BYTES_IN_BATCH = 16 << 20
+_BYTES_IN_BATCH, _AREAS_IN_BATCH = 16 << 20, 1000
 _PARTS_HELD = 4
 _SITE_UID = attrgetter("copy.header.site_uid")
 
@@ -106,7 +106,7 @@ class _AreaReader:
             if copied := self._copy(site, name):
                 batch.append(copied)
                 size += len(copied.copy.chunks)
-            if size > _BYTES_IN_BATCH:
+            if size > _BYTES_IN_BATCH or len(batch) == _AREAS_IN_BATCH:
                 self._decode(batch)
                 batch, size = [], 0
         self._decode(batch)

@@ -29,14 +29,12 @@ def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, 
     # Without a data area, the agent's count of file I/O reaches us only when the job exits.
     method = Method.JOB_LEVEL if process.has_agent and process.own_totals else Method.OUTSIDE
     method = Method.HOOKS if areas or process.shares_parents_agent else method
-    measured = () if process.joined else process.io_before_exec.keys() & usage.keys()
-    after_exec = {name: max(0, usage[name] - process.io_before_exec[name]) for name in measured}
     if method is not Method.OUTSIDE:
-        usage |= _NO_IO | ({} if process.has_agent else after_exec)
-        for io in (process.io, *[area.io for area in areas]):
+        usage |= _NO_IO if process.has_agent else _NO_IO | _io_since_exec(process, usage)
+        for io in filter(None, (process.io, *[area.io for area in areas])):
             add_usage(usage, io)
     else:
-        usage |= {name: process.io.get(name, 0) + amount for name, amount in after_exec.items()}
+        usage |= {name: process.io.get(name, 0) + amount for name, amount in _io_since_exec(process, usage).items()}
     began = max(timeline.began, min(process.began_tick, now))
     measured_since = min(began, seen.meter.first_tick) if seen and seen.is_chosen else began
     until = ended or now
@@ -61,6 +59,11 @@ def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, 
         preparing_ns=preparing_ns,
         cpu_before_join_ns=_cpu_before_join_ns(process, timeline),
     )
+
+
+def _io_since_exec(process: ProcessEntry, usage: Usage) -> Usage:
+    measured = () if process.joined else process.io_before_exec.keys() & usage.keys()
+    return {name: max(0, usage[name] - process.io_before_exec[name]) for name in measured}
 
 
 def _cpu_before_join_ns(process: ProcessEntry, timeline: Timeline) -> int | None:
