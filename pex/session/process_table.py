@@ -138,9 +138,10 @@ class ProcessEntry:
 
     @property
     def was_lost_at_exec(self) -> bool:
-        """Whether the job went on to a program that the agent could not follow it into."""
+        """Whether the job went on to a program that the agent could not follow it into. A static one that is a job of
+        its own does not count, as common libraries run `ldconfig`."""
         why = self.why_not_entered
-        return bool(why) and (self.had_agent or why == _NOT_ENTERED[Preload.OUT_OF_REACH])
+        return bool(why) and (self.had_agent or why != _NOT_ENTERED[Preload.PRELOAD_PASSES_THROUGH])
 
     @property
     def exited_unseen(self) -> bool:

@@ -55,15 +55,26 @@ def test_daemon_without_the_agent_is_named_too(pex, release, compile_c):
     assert f"static (pid {daemon['pid']}) outlived the command" in outcome.warnings
 
 
-@pytest.mark.parametrize("starter", [[], ["env"]], ids=["command", "child"])
-def test_daemon_that_gets_no_variable_is_named_too(pex, release, compile_c, starter):
+@pytest.fixture
+def foreign_daemon(pex, compile_c):
     """A program with another loader is given neither the agent nor its variables, as a setuid one is."""
     loader = pex.cwd / "loader"
     original = Path("/lib64/ld-linux-x86-64.so.2").read_bytes()
     loader.write_bytes(original[:15] + b"\1" + original[16:])  # The last byte of the ELF identification is padding.
     loader.chmod(0o755)
-    program = compile_c("foreign", f"-Wl,--dynamic-linker={loader}", PROGRAMS / "leaves_daemon.c")
-    outcome = pex.collect(*starter, program, status=3)
+    return compile_c("foreign", f"-Wl,--dynamic-linker={loader}", PROGRAMS / "leaves_daemon.c")
+
+
+def test_daemon_that_cannot_be_counted_leaves_lost_unknown_though_it_ends(pex, release, foreign_daemon):
+    release()
+    outcome = pex.collect("sh", "-c", '"$0"; true', foreign_daemon)
+    assert "another architecture or C library" in outcome.warnings and "outlived" not in outcome.warnings
+    assert (outcome.header["lost"], outcome.header["complete"]) == (None, False)
+
+
+@pytest.mark.parametrize("starter", [[], ["env"]], ids=["command", "child"])
+def test_daemon_that_gets_no_variable_is_named_too(pex, release, foreign_daemon, starter):
+    outcome = pex.collect(*starter, foreign_daemon, status=3)
     [daemon] = [job for job in outcome.jobs if not job["ended"]]
     assert "another architecture or C library" in outcome.warnings
     assert f"foreign (pid {daemon['pid']}) outlived the command" in outcome.warnings
