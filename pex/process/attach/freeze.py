@@ -52,16 +52,21 @@ def write_patches(memory: Memory, array: bytes) -> None:
 def visit_sleepers(memory: Memory, function: int) -> None:
     """Has each thread call a function of the agent's, as one that sleeps or loops may meet no hook for long."""
     target = examined(memory, time.monotonic() + _PATIENCE_S)
-    waiting = _threads(memory.pid)
+    # A thread counts from its visit, so those that are using CPU time go first.
+    waiting = sorted(_threads(memory.pid), key=partial(_is_asleep, memory.pid))
     for _ in range(_VISIT_TRIES):
         if not (waiting := [tid for tid in waiting if not _visit(memory, target, tid, function)]):
             break
         time.sleep(0.001)
 
 
+def _is_asleep(pid: int, tid: int) -> bool:
+    return interrupted_calls.blocked_in(pid, tid) not in (None, -1)
+
+
 def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
     """False if the visit is to be tried again: the thread is running in the C library, the agent or generated code."""
-    was_asleep = interrupted_calls.blocked_in(memory.pid, tid) not in (None, -1)
+    was_asleep = _is_asleep(memory.pid, tid)
     with suppress(ProcessLookupError, PermissionError), stopped_alone(memory, target, tid, holds_busy=False) as tracee:
         see_transfer_through(tracee, memory, target)
         registers = tracee.registers()
