@@ -97,6 +97,8 @@ class Noise:
             calls = (column_sum(rows, "calls") + column_sum(rows, "calls_made")) / 2
             error = hypot(_HOOK_ERROR, _HOOK_ERROR_IN_ROW * sqrt(rest))
             deviation = hypot(deviation, error * self.call_cost_us * calls)
+            # The bias in a margin is alike in both runs, and cancels. What is due to chance does not.
+            deviation = hypot(deviation, sqrt(column_sum(pair.base, "variance") + column_sum(rows, "variance")))
         if Time.WAIT in metric.time:
             queued = self.queueing * self._cpu_in(rows)
             turn = (_TIME_SLICE_US / 1000 if metric.is_sampled else _TIME_SLICE_US) * (1 + self.queueing)

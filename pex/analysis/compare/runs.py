@@ -5,11 +5,12 @@ from functools import cached_property
 
 from pex.analysis.events.defaults import SUMMARIES, summaries
 from pex.analysis.listing.listing import Report
-from pex.analysis.listing.rows import Field, Fields, Row
+from pex.analysis.listing.rows import Field, Fields, Row, Rows
 from pex.analysis.query.columns import find_column
 from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
+from pex.analysis.stacks.margins import DEVIATIONS, MARGIN_OF
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
@@ -28,6 +29,7 @@ class Run:
     metric: str
     """The column that is compared."""
     rows: list[Row]
+    """Where the compared column has margins, each row also has the `variance` that chance gives it."""
 
     @property
     def columns(self) -> Fields:
@@ -103,7 +105,10 @@ def _run(collection: Collection, query: Query, word: str | None) -> Run:
         raise PexError(f"--metric {metric} has no figures in {collection.name}: {why}.")
     if metric.startswith("cum_") and not collection.hierarchical and known is not None and not known.all():
         raise PexError(f'--metric {metric} needs call paths here. Collect with dtaorg = "*HIER", as CALLTREE does.')
-    rows = [row for row in report.rows if row[metric] is not None]
+    fields = report.rows.fields
+    if (margin := fields.get(MARGIN_OF.get(metric, ""))) and margin.chance is not None:
+        fields = {**fields, "variance": Field((margin.chance / 1000 / DEVIATIONS) ** 2)}
+    rows = [row for row in Rows(fields, report.rows.order) if row[metric] is not None]
     if has_groups and metric.startswith("inline_"):
         rows = [row for row in rows if row[metric] or row["calls"] is not None]
     return Run(collection, str(query.type), report, metric, rows)

@@ -18,7 +18,7 @@ NEGLIGIBLE = 0.02
 """A time whose margin is no more than this share of it counts as measured."""
 _VISIBLE = 0.005
 """A table has a column of margins if one of them is over this share of the total."""
-_DEVIATIONS = 2
+DEVIATIONS = 2
 
 
 def is_estimate(time: Any, margin: Any) -> Any:
@@ -62,4 +62,4 @@ def margin_fields(totals: Mapping[str, int], prefix: str, figures: Figures, leng
 
 
 def _chance(figures: Mapping[str, Any]) -> Any:
-    return (_DEVIATIONS * 1000 * np.sqrt(figures[CPU_VARIANCE.name])).astype(np.int64)
+    return (DEVIATIONS * 1000 * np.sqrt(figures[CPU_VARIANCE.name])).astype(np.int64)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pex.abi.area import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.abi.fields import FIGURES
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
-from pex.collectors.calls.errors import cumulative_errors, inline_errors, node_gaps, summed_gaps
+from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
 from pex.collectors.calls.open_frames import uncharged
 from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.model.columns import NONE, Column, Figures, distinct, sum_by
@@ -32,7 +32,7 @@ def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
     _spread_deficits(inline, np.zeros(len(totals), np.int64))
     _clamp_cpu(cumulative)
     inline = _counts(_count(totals["calls"]), _count(totals["calls_made"]), np.zeros(len(totals), np.int64)) | inline
-    inline |= inline_errors(*summed_gaps(inline))
+    inline |= Gaps.of_sums(inline).errors()
     procedures = StackTable(
         location=np.arange(len(totals)),
         thread=np.full(len(totals), NONE),
@@ -60,7 +60,13 @@ class Decoder:
         self.totals = figure_rows(self.records["totals"]).copy()
         self.path_is_open = np.zeros(len(self.paths), np.int64)
         self._charge_open_frames(now)
-        self.gap_cost_ns, self.path_errors, self.tally_errors = self._errors()
+        self.path_gaps, self.tally_gaps = self._gaps()
+        self.hook_costs = hook_costs(
+            self.records["overhead"] / timeline.ticks_per_ns,
+            np.array([not header.runtime for header in areas.headers], bool)[self.area_of_thread],
+            np.append(self.path_thread, self.tally_thread),
+            np.append(self.path_gaps.number, self.tally_gaps.number),
+        )
 
         self.symbols = [FOLDED_PATHS, OTHER_PROCEDURES]
         self.unspent_ns = np.zeros(len(self.records), np.int64)
@@ -96,30 +102,19 @@ class Decoder:
             self.path_is_open[rows] = 1
             rows = self.path_parent[rows]
 
-    def _errors(self) -> tuple[NDArray[np.float64], Figures, Figures]:
-        """Each thread's overhead for one gap, and the errors of the paths' and of the tallies' own times."""
-        paths, count, ticks_per_ns = self.paths, len(self.records) + 1, self.timeline.ticks_per_ns
-        folded_below = self.areas.rows(ChunkKind.PATHS, self.areas.folds["node"]["parent"])
-        callers, calls = (
-            np.append(self.path_parent, folded_below),
-            np.append(paths["calls"], self.areas.folds["entries"]),
-        )
-        of_paths, of_tallies = (
-            node_gaps(nodes, calls_made, figures[:, 0] - figures[:, 1], ticks_per_ns)
-            for nodes, calls_made, figures in (
-                (paths, np.bincount(callers + 1, calls, len(paths) + 1)[1:], self.path_figures),
-                (self.tallies["node"], self.tallies["calls_made"], self.tally_figures),
-            )
-        )
-        tallied = np.bincount(self.tally_thread + 1, of_tallies[0], count)[1:]
-        gaps = np.bincount(self.path_thread + 1, of_paths[0], count)[1:]
-        gaps = gaps + np.maximum(tallied, 2.0 * self.records["tallied_calls"])  # Some tallies may have been evicted.
-        cost = np.append(self.records["overhead"] / ticks_per_ns / np.maximum(gaps, 1), 0)
+    def _gaps(self) -> tuple[Gaps, Gaps]:
+        """Those of the paths, and those of the tallies."""
+        paths, folds, ticks_per_ns = self.paths, self.areas.folds, self.timeline.ticks_per_ns
+        callers = np.append(self.path_parent, self.areas.rows(ChunkKind.PATHS, folds["node"]["parent"]))
+        calls_made = np.bincount(callers + 1, np.append(paths["calls"], folds["entries"]), len(paths) + 1)[1:]
+        path_cpu, tally_cpu = (each[:, 0] - each[:, 1] for each in (self.path_figures, self.tally_figures))
         return (
-            cost,
-            inline_errors(*of_paths, cost[self.path_thread]),
-            inline_errors(*of_tallies, cost[self.tally_thread]),
+            Gaps.of_nodes(paths, calls_made, path_cpu, ticks_per_ns),
+            Gaps.of_nodes(self.tallies["node"], self.tallies["calls_made"], tally_cpu, ticks_per_ns),
         )
+
+    def _errors(self, gaps: Gaps, rows: Column | slice, threads: Column) -> Figures:
+        return Gaps(*(column[rows] for column in gaps)).errors(*(column[threads] for column in self.hook_costs))
 
     def _growth(self, rows: Column) -> Column:
         """The growth of the totals of these tallies' threads, since the tallies were entered."""
@@ -148,7 +143,8 @@ class Decoder:
         cumulative = {name: np.where(has_paths, own, np.maximum(own, inline[name])) for name, own in cumulative.items()}
         _clamp_cpu(cumulative)
         calls, calls_made = _count(nodes["calls"][rows]), _count(self.tallies["calls_made"][rows])
-        inline = _counts(calls, calls_made, is_active[rows].astype(np.int64)) | inline | _taken(self.tally_errors, rows)
+        inline = _counts(calls, calls_made, is_active[rows].astype(np.int64)) | inline
+        inline |= self._errors(self.tally_gaps, rows, threads)
         return StackTable(
             location=self._symbol_numbers(nodes["procedure"][rows]),
             thread=threads,
@@ -177,7 +173,7 @@ class Decoder:
             location=np.zeros(len(rows), np.int64),
             thread=thread[rows],
             parent=anchor[rows],
-            metrics=inline | inline_errors(*summed_gaps(inline), self.gap_cost_ns[thread[rows]]),
+            metrics=inline | self._errors(Gaps.of_sums(inline), slice(None), thread[rows]),
         )
 
     def _tree(self, folds: StackTable) -> StackTable:
@@ -189,7 +185,7 @@ class Decoder:
         calls = _count(self.paths["calls"][paths])
         calls_made = sum_by(parent, np.concatenate([calls, folds["calls"] - folds["calls_made"]]), len(parent) + 1)
         inline = _figures(self.path_figures.T.take(paths, axis=1).T, self.timeline)  # Each column stays in one piece.
-        inline |= _taken(self.path_errors, paths)
+        inline |= self._errors(self.path_gaps, paths, self.path_thread[paths])
         tree = StackTable(
             location=np.concatenate([self._symbol_numbers(self.paths["procedure"][paths]), folds.location]),
             thread=np.concatenate([self.path_thread[paths], folds.thread]),
@@ -255,10 +251,6 @@ class Decoder:
 
 def _counts(calls: Column, calls_made: Column, unfinished: Column) -> Figures:
     return {"calls": calls, "calls_made": calls_made, "unfinished": unfinished}
-
-
-def _taken(figures: Figures, rows: Column) -> Figures:
-    return {name: column[rows] for name, column in figures.items()}
 
 
 def _figures(raw: Column, timeline: Timeline) -> Figures:

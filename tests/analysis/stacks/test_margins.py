@@ -3,8 +3,11 @@
 import json
 
 import numpy as np
+import pytest
 
+from pex.analysis.compare.comparison import Gate, compare
 from pex.analysis.merge.collections import merge
+from pex.analysis.query.query import Query
 from tests.analysis.build import MS, by, call, collection, pick, rows
 from tests.render.pages import payroll, written
 
@@ -82,3 +85,9 @@ def test_merging_keeps_margins_only_if_all_have_them():
     merged = merge([mixed(name="A"), payroll(name="B")], "AB", "SUM")
     assert by(rows(merged, view="flat"))["tiny"]["inline_margin_us"] is None
     assert "The margins of times are left out, because B has none." in merged.warnings
+
+
+@pytest.mark.parametrize(("errors", "fails"), [((0, 0), True), ((30, 0), True), ((0, 15), False)])
+def test_the_gate_allows_for_chance_but_not_for_a_bias(errors, fails):
+    base, new = (with_errors(collection(call("step", cpu=ms), overhead_removed_ns=0), step=errors) for ms in (100, 150))
+    assert compare(base, new, Query(), None, Gate(10)).failed is fails
