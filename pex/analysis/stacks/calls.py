@@ -11,6 +11,7 @@ from pex.analysis.query.query import Query
 from pex.analysis.stacks import figures
 from pex.analysis.stacks.callers import caller_rows, with_level
 from pex.analysis.stacks.flat import flat_rows
+from pex.analysis.stacks.margins import MARGIN_OF
 from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.analysis.stacks.totals import measured, real_symbols
 from pex.analysis.stacks.tree import tree_rows
@@ -71,7 +72,7 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
     shown = figures.shown_figures(collection, query, fields, prefix, other_time=other_time)
     if not (is_tree or query.by_owner_alone) and (query.owner or owners.several):
         shown += figures.shown_owner(owners)
-    added_up = owners.added_up(len(stand_ins))
+    added_up, margins = owners.added_up(len(stand_ins)), MARGIN_OF.values()
     return Listing(
         title=rows.title,
         noun=rows.noun,
@@ -86,6 +87,7 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         section=rows.section,
         matched=rows.matched,
         landmarks=rows.landmarks,
+        unmeasured={name: "the collection has no margins" for name in margins if fields[name].total is None},
         urgent=None if collection.complete else fields["unfinished"].values > 0,
         warnings=[
             *calls.codes.warnings,

@@ -41,7 +41,7 @@ def margin_column(report: Report) -> str:
     """The column with the margins of the ranking figure, if a table should show it."""
     rows, name = report.rows, MARGIN_OF.get(report.ranked_by, "")
     least = _VISIBLE * (rows.fields[report.ranked_by].total or 0) / 1000
-    return name if any(is_notable(row, name) and row[name] > least for row in rows) else ""
+    return name if name and any(is_notable(row, name) and row[name] > least for row in rows) else ""
 
 
 def total_margin(totals: Mapping[str, int]) -> int | None:

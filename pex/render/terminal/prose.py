@@ -11,7 +11,7 @@ from pex.analysis.naming.native_names import is_unnamed
 from pex.analysis.platform import platform_of
 from pex.analysis.samples.quality import was_sampled
 from pex.analysis.stacks.figures import FILE_IO
-from pex.analysis.stacks.margins import is_estimate, is_marked, margin_column, total_margin
+from pex.analysis.stacks.margins import MARGIN_OF, is_estimate, is_marked, margin_column, total_margin
 from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.events.kinds import EventKind
@@ -171,7 +171,10 @@ def caption(report: Report) -> str:
     if not figure.total or figure.unit is None:
         return f"{listing.title}."
     column = report.ranked_by.removeprefix("cum_").removeprefix("inline_")
-    what = next((metric.title for metric in JOB_METRICS if metric.column == column), column.replace("_", " "))
+    what = next(
+        (metric.title for metric in JOB_METRICS if metric.column == column),
+        column.removesuffix("_us").replace("_", " "),
+    )
     if column == "elapsed_us" and "calls_made" in listing.fields:
         what = "thread time" if listing.thread_time else "in counted procedures"
     what, total = listing.meanings.get(report.ranked_by, what), total_amount(figure.total, figure.unit)
@@ -223,8 +226,7 @@ def _legend(report: Report) -> list[str]:
         "unknown" in each.rows.column("kind") for each in (report, report.appendix) if each and each.listing.meanings
     ):
         parts.append("(no procedure) is start-up, exit, or code with no hook.")
-    shown = report.columns or (report.ranked_by, *(each.name for each in report.listing.shown))
-    if any(is_marked(row, name) for row in report.rows for name in shown):
+    if any(map(_shows_estimates, filter(None, (report, report.appendix)))):
         has_margins = not report.columns and margin_column(report)
         parts.append(f"~ is an estimate, as the calls are short{'; ± is its 95% margin' * bool(has_margins)}.")
     if any(column("recursive")):
@@ -234,6 +236,11 @@ def _legend(report: Report) -> list[str]:
     if "folded" in column("kind") or "(folded paths)" in column("caller"):
         parts.append("(folded paths) had no room in the tree: --flat has their procedures, and maxstg gives more room.")
     return [" ".join(parts)] if parts else []
+
+
+def _shows_estimates(report: Report) -> bool:
+    shown = report.columns or (report.ranked_by, *(each.name for each in report.listing.shown))
+    return any(is_marked(row, name) for name in shown if name in MARGIN_OF for row in report.rows)
 
 
 def nothing_to_show(report: Report) -> str:

@@ -8,6 +8,7 @@ import pytest
 from pex.analysis.compare.comparison import Gate, compare
 from pex.analysis.merge.collections import merge
 from pex.analysis.query.query import Query
+from pex.model.errors import PexError
 from tests.analysis.build import MS, by, call, collection, pick, rows
 from tests.render.pages import payroll, written
 
@@ -77,6 +78,8 @@ def test_a_collection_without_margins_has_none():
     assert report["collection"]["cpu_margin_us"] is None
     columns = ("inline_margin_us", "inline_estimated", "cum_margin_us", "cum_estimated")
     assert set(pick(report["rows"], *columns)) == {(None,) * 4}
+    with pytest.raises(PexError, match="has no margins"):
+        rows(payroll(), sort="margin")
 
 
 def test_merging_keeps_margins_only_if_all_have_them():
