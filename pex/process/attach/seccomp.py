@@ -19,7 +19,8 @@ _CALLS_OF_ATTACHING = syscalls.numbers(
 """The C library makes these to start a thread and load a library, and a stopped thread to go on."""
 _CAP_SYS_ADMIN = 21
 _AUDIT_ARCH = 0xC0000000 | machine.ELF_MACHINE
-_LOAD_WORD, _JUMP, _RETURN_CONSTANT, _RETURN_VALUE = 0x20, 0x05, 0x06, 0x16
+_BPF_JMP, _BPF_RET_K = 5, 6
+_BPF_RET_A, _BPF_LD_W_ABS = _BPF_RET_K | 0x10, 0x20
 _COMPARISONS = {0x15: int.__eq__, 0x25: int.__gt__, 0x35: int.__ge__, 0x45: int.__and__}
 _KILL_THREAD, _TRAP, _KILL_PROCESS = 0x0000, 0x0003, 0x8000
 
@@ -78,16 +79,14 @@ def may_kill(program: list[tuple[int, int, int, int]], number: int) -> bool:
         seen.add(state)
         at, value = state
         code, if_true, if_false, constant = program[at]
-        if code == _RETURN_VALUE or (
-            code == _RETURN_CONSTANT and constant >> 16 in (_KILL_THREAD, _TRAP, _KILL_PROCESS)
-        ):
+        if code == _BPF_RET_A or (code == _BPF_RET_K and constant >> 16 in (_KILL_THREAD, _TRAP, _KILL_PROCESS)):
             return True
-        if code == _JUMP:
+        if code == _BPF_JMP:
             pending.append((at + 1 + constant, value))
         elif code in _COMPARISONS and value is not None:
             pending.append((at + 1 + (if_true if _COMPARISONS[code](value, constant) else if_false), value))
-        elif code & 7 == _JUMP:
+        elif code & 7 == _BPF_JMP:
             pending += [(at + 1 + if_true, value), (at + 1 + if_false, value)]
-        elif code != _RETURN_CONSTANT:
-            pending.append((at + 1, {0: number, 4: _AUDIT_ARCH}.get(constant) if code == _LOAD_WORD else None))
+        elif code != _BPF_RET_K:
+            pending.append((at + 1, {0: number, 4: _AUDIT_ARCH}.get(constant) if code == _BPF_LD_W_ABS else None))
     return False
