@@ -100,3 +100,23 @@ def test_rare_waits_in_counted_imports(pex, built, build):
     run = Run(pex, [built(PROGRAMS / "rarely_long.c", build)], "wait", 100, 40)
     run.assert_waits()
     assert run.outcome.tree["main/caller/locks/pthread_mutex_lock"]["calls"] == TURNS
+
+
+def assert_survives(pex, built, hazard, *under):
+    outcome = pex.collect(built(PROGRAMS / "hot_hazards.c"), hazard, under=under)
+    long_call_us, signals = map(int, outcome.process.stdout.split())
+    assert [outcome.calls(name) for name in ("rare", "sibling", "on_signal")] == [100_000, 400_000, signals]
+    handlers_us = sum(row["cum_cpu_us"] for row in outcome.named("on_signal"))
+    assert outcome["rare"]["cum_cpu_us"] + handlers_us >= 0.8 * long_call_us
+
+
+@pytest.mark.parametrize("hazard", ["signals", *map(slow, ["fork", "vfork", "longjmp", "swapcontext", "cancel"])])
+def test_hazard_amid_untimed_calls(pex, built, hazard):
+    assert_survives(pex, built, hazard)
+
+
+@pytest.mark.parametrize("way", ["leave", slow("enter"), slow("fork into")])
+def test_time_namespace_moves_the_kernels_clock(pex, built, way):
+    if pex.plainly(built(PROGRAMS / "hot_hazards.c"), "leave time namespace").returncode:
+        pytest.skip("needs root, and time namespaces")
+    assert_survives(pex, built, f"{way} time namespace")

@@ -18,6 +18,10 @@ void kernel_tick_prepare(void) {
     vdso = getauxval(AT_SYSINFO_EHDR);
 }
 
+void kernel_tick_forget(void) {
+    kernel_tick = &not_found;
+}
+
 static bool search(void) {
     for (uintptr_t page = vdso - PAGE; page >= vdso - PAGES_BELOW * PAGE; page -= PAGE) {
         struct timespec now = {0};

@@ -9,5 +9,7 @@ SHARED const volatile uint32_t *kernel_tick;
 
 /* Whether the word could be found. It searches once. Safe in a native hook. */
 bool kernel_tick_find(void);
-/* Call it before that, outside any hook. */
+/* Call it before the process may change its time namespace. The word then moves, and its old page may fault. */
+void kernel_tick_forget(void);
+/* Call it before any search, outside any hook. */
 void kernel_tick_prepare(void);

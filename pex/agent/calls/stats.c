@@ -89,6 +89,7 @@ void stats_pause(void) {
 void stats_forked(uint64_t began) {
     struct thread *thread = this_thread;
     threads_forget_others();
+    kernel_tick_forget();
     if (!area_is_mapped())
         return;
     char name[sizeof thread->name];

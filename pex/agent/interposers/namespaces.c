@@ -3,6 +3,7 @@
 
 #include <sched.h>
 
+#include "agent/calls/kernel_tick.h"
 #include "agent/core/broker.h"
 #include "agent/interposers/interposer.h"
 
@@ -31,6 +32,7 @@ INTERPOSER(int, unshare, (int flags)) {
 
 INTERPOSER(int, setns, (int fd, int kinds)) {
     long connection = connect_if(setns_may_change_network(kinds));
+    kernel_tick_forget();
     int result = REAL(setns)(fd, kinds);
     broker_extend(connection);
     return result;

@@ -127,6 +127,8 @@ INTERPOSER(long, syscall, (long number, long a, long b, long c, long d, long e, 
         else if ((unsigned)a == SECCOMP_SET_MODE_STRICT && !(unsigned)b)
             before_sandbox(NULL);
     }
+    if (unlikely(number == SYS_setns))
+        kernel_tick_forget();
     if (unlikely(namespaces_want_call(number, a, b)))
         return namespaces_call(REAL(syscall), number, a, b, c, d, e);
     if (unlikely(number == SYS_execve))
