@@ -59,6 +59,15 @@ class Run:
             assert 0.97 * truth.wait_us - 100 <= reported <= truth.wait_us + elsewhere + slack, name
         assert sum(self.outcome[name]["inline_wait_us"] for name in ("sibling", "caller")) <= elsewhere + slack
 
+    def assert_computing(self):
+        """A long call that is shorter than the kernel's tick is found by chance, so the first few may be missed."""
+        self.assert_counts()
+        for name in ("computes", "computes_too"):
+            assert self.outcome[name]["cum_cpu_us"] >= 0.8 * self.truth[name].cpu_us, name
+        tiny_us = self.whole.cpu_us - self.truth["computes"].cpu_us - self.truth["computes_too"].cpu_us
+        others_us = sum(self.outcome[name]["inline_cpu_us"] for name in ("sibling", "caller", "writes"))
+        assert others_us <= tiny_us + self.whole.cpu_us / 20
+
 
 @pytest.fixture
 def native(built):
@@ -100,6 +109,27 @@ def test_rare_waits_in_counted_imports(pex, built, build):
     run = Run(pex, [built(PROGRAMS / "rarely_long.c", build)], "wait", 100, 40)
     run.assert_waits()
     assert run.outcome.tree["main/caller/locks/pthread_mutex_lock"]["calls"] == TURNS
+
+
+COMPUTING = pytest.mark.parametrize(
+    ("length_us", "times", "dtaorg", "way"),
+    [
+        (50, 2000, "*HIER", "launched"),
+        slow(1000, 200, "*FLAT", "job killed"),
+        slow(20_000, 4, "*HIER", "runner killed"),
+    ],
+)
+
+
+@COMPUTING
+def test_rare_computing_in_c(pex, native, length_us, times, dtaorg, way):
+    Run(pex, native, "compute", length_us, times, dtaorg=dtaorg, way=way).assert_computing()
+
+
+@COMPUTING
+def test_rare_computing_in_python(pex, python, length_us, times, dtaorg, way):
+    program = [python, PROGRAMS / "rarely_long.py"]
+    Run(pex, program, "compute", length_us, times, dtaorg=dtaorg, way=way).assert_computing()
 
 
 def assert_survives(pex, built, hazard, *under):

@@ -13,6 +13,13 @@ enum {
     SAMPLED_SMOOTHING = 8,
     /* The windows' excess is shared out over about this many samples. */
     SAMPLES_PER_EXCESS = 16,
+    /* A suspect's long gap is within this factor of the one that it is charged. */
+    LIKE_LENGTH = 3,
+    /* A gap of this many times `long_gap` is seldom an interrupt or a page fault. If it has no suspect, the thread
+     * times all its gaps for a while, to find one. */
+    WORTH_A_SEARCH = 8,
+    SEARCHED_GAPS = 1 << 17,
+    NS_BETWEEN_SEARCHES = 200000000,
     /* In a large program a native hook may cost this many times more than it did in calibration. */
     COLD_HOOK_FACTOR = 6,
 };
@@ -74,8 +81,12 @@ static int64_t readings_due(const struct node *node) {
 }
 
 /* Changes when the path is on top of the stack, or is called. */
-static uint64_t progress_of(const struct node *node) {
+static uint32_t progress_of(const struct node *node) {
     return node->calls + node->elapsed;
+}
+
+static bool is_like(int64_t length, int64_t other) {
+    return length < other * LIKE_LENGTH && other < length * LIKE_LENGTH;
 }
 
 /* The path on top has had a long gap. It is timed for a while, and after that it is a suspect for other long gaps. */
@@ -85,20 +96,21 @@ static void note_long_gap(struct thread *thread, int64_t gap) {
     set_readings_due(node, readings_due(node) + gap / earns_reading);
     if (node->mean_gap > bearable_gap)
         return;
-    struct suspect moved = {node, progress_of(node)};
+    struct suspect moved = {node, progress_of(node), clamp(gap, 0, UINT32_MAX)};
     for (struct suspect *place = suspects; place < suspects + SUSPECTS; place++) {
         struct suspect displaced = *place;
         *place = moved;
-        if ((moved = displaced).node == node)
+        if ((moved = displaced).node == node && is_like(displaced.length, gap))
             break;
     }
 }
 
-/* The latest suspect that is not timed, and has run since it was last asked for. */
-static struct node *find_suspect(struct gaps *gaps) {
+/* The latest suspect that has had such a gap, is not timed, and has run since it was last asked for. */
+static struct node *find_suspect(struct gaps *gaps, int64_t gap) {
     struct node *found = NULL;
     for (struct suspect *suspect = gaps->suspects; suspect < gaps->suspects + SUSPECTS && suspect->node; suspect++) {
-        if (!found && !suspect->node->readings_due && suspect->progress != progress_of(suspect->node))
+        if (!found && is_like(suspect->length, gap) && !suspect->node->readings_due &&
+            suspect->progress != progress_of(suspect->node))
             found = suspect->node;
         suspect->progress = progress_of(suspect->node);
     }
@@ -106,12 +118,17 @@ static struct node *find_suspect(struct gaps *gaps) {
 }
 
 /* Some gap of the window was long, and no tick fell in it. The ticks catch a fair sample of such gaps, so this one goes
- * to the path that they caught last. That is charged when it is next on top, so that its callers get the time too. */
+ * to the path that they last caught in one of like length. That is charged when it is next on top, so that its callers
+ * get the time too. */
 static void charge_to_suspect(struct thread *thread, int64_t time) {
     struct gaps *gaps = &thread->gaps;
-    struct node *suspect = find_suspect(gaps);
+    struct node *suspect = find_suspect(gaps, time);
     /* The next such gap may then be seen as it happens. */
     gaps->all_timed = clamp(time / earns_reading / 4, 0, MOST_READINGS_DUE);
+    if (!suspect && time > WORTH_A_SEARCH * long_gap && thread->record->last > gaps->next_search) {
+        gaps->all_timed = SEARCHED_GAPS;
+        gaps->next_search = thread->record->last + ticks_of_ns(NS_BETWEEN_SEARCHES);
+    }
     if (!suspect)
         return;
     charge_from_overhead(thread, -time);

@@ -19,7 +19,7 @@ struct frame {
     uint16_t return_bits : 10; /* The lowest bits of the return address, if that has no stub. */
 };
 
-enum { SUSPECTS = 4 };
+enum { SUSPECTS = 8 };
 
 struct sample_sum {
     int64_t time, count;
@@ -40,12 +40,14 @@ struct gaps {
     uint32_t random;
     uint32_t sample_factor;         /* Calibration takes this many times as many samples. */
     struct sample_sum *calibration; /* If it is set, the samples are only added up there. */
+    uint64_t next_search;           /* When all gaps may next be timed, to find a suspect. */
     int64_t owed;
     struct node *owed_to;
     /* The paths that have lately had a long gap among short ones, latest first. */
     struct suspect {
         struct node *node;
-        uint64_t progress;
+        uint32_t progress;
+        uint32_t length; /* Of its long gap. */
     } suspects[SUSPECTS];
 };
 
