@@ -17,6 +17,11 @@ struct runtime_thread {
     bool has_name;     /* `read_thread_name` can be asked. */
 };
 
+/* A thread's managed frames at one moment, in the runtime's own form. */
+struct stack_copy {
+    uint64_t words[2048];
+};
+
 struct stack_request {
     struct space *space;
     int memory; /* A descriptor for `memory_look_at`. */
@@ -24,13 +29,14 @@ struct stack_request {
     bool is_main_thread;
     /* NULL to read the managed frames alone, as they are now. It may have no registers. */
     struct snapshot *snapshot;
-    struct path *path; /* Empty, for the frames. */
+    const struct stack_copy *copy; /* If there is one, the managed frames are those. */
+    struct path *path;             /* Empty, for the frames. */
 };
 
 struct reading {
     enum { NO_FRAMES, TORN_STACK, READ_STACK } result;
-    bool has_moved;    /* The thread ran on as it was read. */
-    bool is_unsure;    /* It ran on in a way that makes some stacks likelier to be read than they are to be run. */
+    bool
+        is_unsure; /* The thread ran on, in a way that makes some stacks likelier to be read than they are to be run. */
     bool has_advanced; /* The innermost instruction is another than at the last reading. */
     bool in_extension; /* The snapshot has native code that managed code called, other than the engine's own. */
 };
@@ -43,6 +49,8 @@ struct runtime_reader {
     void (*forget)(void *engine);
     /* The thread is not stopped. */
     struct reading (*read_stack)(void *engine, struct runtime_thread *thread, const struct stack_request *request);
+    /* Runs in a visitor while the thread stands still, so it must be quick and must leave the engine's record alone. */
+    void (*copy_stack)(const void *engine, uint64_t state, pid_t tid, struct stack_copy *copy);
     /* Called straight after `read_stack`. False if the name cannot be read. */
     bool (*read_thread_name)(void *engine, const struct runtime_thread *thread, char *name, size_t size);
 };

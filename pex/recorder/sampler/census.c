@@ -27,7 +27,7 @@ static bool has_thread(const struct job *job, pid_t tid) {
 
 /* In a `pex.collect` block the runner's threads are among the job's. */
 static bool is_worth_sampling(const struct process_facts *thread) {
-    return !thread->is_zombie && strcmp(thread->name, "pex events");
+    return !thread->is_zombie && strcmp(thread->name, "pex events") && strcmp(thread->name, "pex sampler");
 }
 
 static void add_threads(struct job *job, bool are_new) {

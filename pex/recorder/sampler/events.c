@@ -102,25 +102,43 @@ void events_sample_now(struct events *events, pid_t tid) {
         ioctl(events->first_sample, PERF_EVENT_IOC_REFRESH, 1);
 }
 
-static const void *word_ahead(const struct events *events, size_t words) {
-    return (char *)events->ring + PAGE + (events->ring->data_tail + words * sizeof(uint64_t)) % events->size;
+struct context_switch {
+    struct perf_event_header header;
+    uint64_t time_ns; /* From the origin. */
+    uint32_t processor, unused;
+};
+
+/* Looks at the record that follows so many switches. Its type is 0 if there is none yet. */
+static struct context_switch switch_ahead(const struct events *events, size_t passed) {
+    struct context_switch record = {0};
+    uint64_t at = events->ring->data_tail + passed * sizeof record;
+    if (at >= __atomic_load_n(&events->ring->data_head, __ATOMIC_ACQUIRE))
+        return record;
+    for (size_t done = 0; done < sizeof record; done += sizeof(uint64_t))
+        memcpy((char *)&record + done, (char *)events->ring + PAGE + (at + done) % events->size, sizeof(uint64_t));
+    record.time_ns -= events->sampler->recorder.store.origin_ns;
+    return record;
 }
 
 bool events_have_more(struct events *events) {
-    enum { TIME_AT = 1, PROCESSOR_AT };
     struct turn *turn = &events->turn;
-    for (uint64_t head = __atomic_load_n(&events->ring->data_head, __ATOMIC_ACQUIRE);
-         events->ring->data_tail != head;) {
-        const struct perf_event_header *header = word_ahead(events, 0);
-        if (header->type != PERF_RECORD_SWITCH)
-            return true;
-        turn->is_over = header->misc & PERF_RECORD_MISC_SWITCH_OUT;
-        turn->processor = *(const uint32_t *)word_ahead(events, PROCESSOR_AT);
-        *(turn->is_over ? &turn->ended_ns : &turn->began_ns) =
-            *(const uint64_t *)word_ahead(events, TIME_AT) - events->sampler->recorder.store.origin_ns;
-        __atomic_store_n(&events->ring->data_tail, events->ring->data_tail + header->size, __ATOMIC_RELEASE);
+    struct context_switch next;
+    while ((next = switch_ahead(events, 0)).header.type == PERF_RECORD_SWITCH) {
+        turn->is_over = next.header.misc & PERF_RECORD_MISC_SWITCH_OUT;
+        turn->was_preempted = next.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+        turn->processor = next.processor;
+        *(turn->is_over ? &turn->ended_ns : &turn->began_ns) = next.time_ns;
+        __atomic_store_n(&events->ring->data_tail, events->ring->data_tail + next.header.size, __ATOMIC_RELEASE);
     }
-    return false;
+    return next.header.type;
+}
+
+uint64_t events_still_until(const struct events *events, uint64_t sample_ns) {
+    struct context_switch out = events->ring ? switch_ahead(events, 0) : (struct context_switch){0};
+    if (out.header.type != PERF_RECORD_SWITCH || out.time_ns > sample_ns + PROMPT_NS)
+        return 0;
+    struct context_switch in = switch_ahead(events, 1);
+    return !in.header.type ? UINT64_MAX : in.header.type == PERF_RECORD_SWITCH ? in.time_ns : 0;
 }
 
 /* Copies the next record out, since it may wrap round. */

@@ -30,6 +30,9 @@ void events_sample_now(struct events *events, pid_t tid);
 /* Brings `turn` up to date. True if it cannot, as other records come first. */
 bool events_have_more(struct events *events);
 
+/* Straight after a sample: when the thread ran on, if the sample cost it its processor. Else 0. */
+uint64_t events_still_until(const struct events *events, uint64_t sample_ns);
+
 enum news { NO_EVENT, SAMPLE_EVENT, EXEC_EVENT };
 
 /* The next sample or exec in the ring. New mappings go into the space on the way. The snapshot is good until the next

@@ -1,10 +1,10 @@
 /* Counting the samples of a thread that is on a processor.
  *
  * A snapshot interrupts the thread, and reading a managed stack from here does not. So a managed thread is polled,
- * and has snapshots at the full rate only while they show it in an extension. */
+ * and has snapshots at the full rate only while they show it in an extension, or the scheduler keeps polls out. */
 #include "recorder/sampler/running.h"
 
-enum { SCOUTING_RATIO = 8, EXTENSION_LEASE = 300, MOST_WEIGHT = 8, MOST_OWED = 32 };
+enum { SCOUTING_RATIO = 8, LEASE = 300, MOST_WEIGHT = 8, MOST_OWED = 16 };
 /* A timer fires at a tick that finds its thread running. On a busy machine many in a row may not. */
 enum { TIMER_LAG_NS = 100 * MILLISECOND };
 
@@ -15,11 +15,13 @@ static uint64_t period_of(const struct thread *thread) {
 /* What polls still owe is carried to the next snapshots, and the reverse. Where the managed stack is gone, as after an
  * exec, it is lost. A few intervals either way are chance. */
 static void pass_on_debt(struct thread *thread, enum source heir) {
-    int64_t interval_ns = thread->store->interval_ns, owed_ns = thread->unsampled_ns;
-    if (heir == FROM_SNAPSHOTS)
-        thread->task.entry->lost_ns += clamp(owed_ns - MOST_WEIGHT * interval_ns, 0, INT64_MAX);
-    thread->unsampled_ns = heir == FROM_POLLING ? thread->carried * interval_ns : 0;
-    thread->carried = heir == FROM_BOTH ? clamp(owed_ns / interval_ns, 0, MOST_OWED) : 0;
+    int64_t interval_ns = thread->store->interval_ns;
+    int64_t owed = thread->source == FROM_POLLING ? thread->unsampled_ns / interval_ns : thread->carried;
+    thread->unsampled_ns = heir == FROM_POLLING ? owed * interval_ns : 0;
+    thread->carried = heir == FROM_BOTH ? clamp(owed, 0, MOST_OWED) : 0;
+    if (heir != FROM_POLLING)
+        thread->task.entry->lost_ns +=
+            clamp(owed - (heir == FROM_BOTH ? MOST_OWED : MOST_WEIGHT), 0, INT32_MAX) * interval_ns;
 }
 
 static void use_source(struct thread *thread, enum source source) {
@@ -43,15 +45,16 @@ static void count(struct thread *thread, struct stack stack, uint32_t weight, ui
     thread_count_busy(thread, stack.node, weight, time_ns);
 }
 
-static void note_extension(struct thread *thread) {
-    thread->extension_ns = store_time(thread->store);
+static void take_lease(struct thread *thread) {
+    thread->leased_ns = store_time(thread->store);
     use_source(thread, FROM_BOTH);
+    visits_follow(thread);
 }
 
 void running_take(struct thread *thread, struct snapshot *snapshot) {
     if (thread->source == FROM_POLLING) {
         if (is_in_extension(thread, snapshot))
-            note_extension(thread);
+            take_lease(thread);
         return;
     }
     struct stack stack = stack_of(thread, snapshot);
@@ -63,11 +66,13 @@ void running_take(struct thread *thread, struct snapshot *snapshot) {
     if (weight)
         count(thread, stack, weight, snapshot->time_ns);
     if (stack.in_extension)
-        note_extension(thread);
+        take_lease(thread);
 }
 
 /* A thread that execs takes the leader's id, and brings its own clocks. A set-id program has its events taken away. */
 void running_after_exec(struct job *job, const struct thread *witness) {
+    for (struct thread *thread = first_thread(job); thread; thread = next_thread(thread))
+        visits_end(thread);
     space_clear(&job->space);
     job_renew(job);
     job->unexplained_ns = INT64_MIN;
@@ -106,6 +111,7 @@ void running_listen(struct thread *thread) {
     bool will_do = events->ring && events->wanted_size <= events->size && events->wakes >= must_wake;
     if (will_do || store_time(thread->store) < thread->next_try_ns)
         return;
+    visits_end(thread);
     events_close(events);
     events->wakes = must_wake;
     if (!events_open(events, thread->task.tid, period_of(thread)) || events->size < events->wanted_size)
@@ -165,19 +171,16 @@ static void settle_all(struct thread *thread) {
 }
 
 void running_end(struct thread *thread) {
-    int64_t interval_ns = thread->store->interval_ns;
     settle_all(thread);
     if (thread->source == FROM_SNAPSHOTS && uses_timer(thread))
         thread->task.entry->lost_ns += clamp(thread->unsampled_ns, 0, INT64_MAX);
-    else if (thread->source == FROM_POLLING)
-        pass_on_debt(thread, FROM_SNAPSHOTS);
-    thread->task.entry->lost_ns += thread->carried * interval_ns;
+    pass_on_debt(thread, FROM_SNAPSHOTS);
 }
 
 /* A fair reading stands for one interval, and for a part of the CPU time that others have missed. So the samples follow
  * the thread's clock, but not the steps in which the kernel updates it. */
 static uint32_t weigh_poll(struct thread *thread) {
-    enum { PARTS = MOST_OWED / MOST_WEIGHT };
+    enum { PARTS = 4 };
     int64_t interval_ns = thread->store->interval_ns, most_ns = MOST_OWED * interval_ns;
     thread->task.entry->lost_ns += clamp(thread->unsampled_ns - most_ns, 0, INT64_MAX);
     thread->unsampled_ns = clamp(thread->unsampled_ns, INT64_MIN, most_ns);
@@ -200,6 +203,9 @@ static bool poll_managed(struct thread *thread) {
         count(thread, stack, weight, store_time(thread->store));
     else if (!stack.is_torn)
         thread->running_node = stack.node;
+    if (thread->events.ring && turn_is_refusing(&thread->events.turn) &&
+        thread->unsampled_ns > MOST_OWED * 3 / 4 * (int64_t)thread->store->interval_ns)
+        take_lease(thread);
     return true;
 }
 
@@ -224,7 +230,7 @@ static void poll_for_carried(struct thread *thread) {
 }
 
 void running_tick(struct thread *thread, bool had_sample) {
-    bool is_leased = store_time(thread->store) < thread->extension_ns + EXTENSION_LEASE * thread->store->interval_ns;
+    bool is_leased = store_time(thread->store) < thread->leased_ns + LEASE * thread->store->interval_ns;
     count_queued(thread);
     if (thread->source == FROM_BOTH && is_leased) {
         /* What is missing is made up at a tick that is likely to be in the kernel too. */
@@ -238,4 +244,5 @@ void running_tick(struct thread *thread, bool had_sample) {
         use_source(thread, FROM_SNAPSHOTS);
         settle(thread, false);
     }
+    visits_follow(thread);
 }

@@ -9,7 +9,7 @@
 
 #include "recorder/sampler/running.h"
 
-enum { LONGEST_SLEEP_NS = 5 * MILLISECOND, MOST_AWAITED = 64 };
+enum { LONGEST_SLEEP_NS = 5 * MILLISECOND };
 
 struct follow_request {
     int32_t pid, is_new;
@@ -20,27 +20,16 @@ static enum session_state present_state(const struct recorder *recorder) {
     return recorder_is_ending(recorder) ? STOPPED : recorder_session_state(recorder);
 }
 
-/* Wakes early for a request from the runner, or for a snapshot that a managed stack has to be read for. */
+uint64_t sampler_cpu_ns(const struct sampler *sampler) {
+    return clock_ns(CLOCK_THREAD_CPUTIME_ID) + visitors_cpu_ns(sampler->visitors);
+}
+
+/* Wakes early for a request from the runner. */
 static void sleep_until(struct sampler *sampler, uint64_t time_ns) {
-    const struct store *store = &sampler->recorder.store;
-    struct pollfd awaited[MOST_AWAITED] = {{.fd = sampler->requests[0], .events = POLLIN}};
-    struct thread *owners[MOST_AWAITED];
-    size_t count = 1;
-    for (const struct job *job = first_job(sampler); job; job = next_job(job))
-        for (struct thread *thread = job->is_managed ? first_thread(job) : NULL; thread; thread = next_thread(thread))
-            if (thread->source == FROM_BOTH && thread->events.ring && !thread->has_hung_up && count < MOST_AWAITED) {
-                owners[count] = thread;
-                awaited[count++] = (struct pollfd){.fd = thread->events.descriptor, .events = POLLIN};
-            }
-    struct timespec pause = {0, clamp(time_ns - store_time(store), 0, LONGEST_SLEEP_NS)};
-    if (ppoll(awaited, count, &pause, NULL) <= 0)
+    struct timespec pause = {0, clamp(time_ns - store_time(&sampler->recorder.store), 0, LONGEST_SLEEP_NS)};
+    if (ppoll(&(struct pollfd){.fd = sampler->requests[0], .events = POLLIN}, 1, &pause, NULL) <= 0)
         return;
-    for (size_t at = 1; at < count; at++) {
-        owners[at]->has_hung_up = awaited[at].revents & ~POLLIN;
-        owners[at]->was_woken |= awaited[at].revents && running_drain(owners[at]);
-    }
-    for (struct follow_request request;
-         awaited[0].revents && read(sampler->requests[0], &request, sizeof request) == sizeof request;)
+    for (struct follow_request request; read(sampler->requests[0], &request, sizeof request) == sizeof request;)
         census_adopt(sampler, request.pid, request.born,
                      request.is_new && present_state(&sampler->recorder) == COLLECTING);
 }
@@ -92,12 +81,13 @@ static void sample(struct recorder *recorder) {
             due = next + mix(now, next) % interval;
         } else if (interval > LONGEST_SLEEP_NS) {
             census_of_newcomers(sampler, true);
+            tick_take_visits(sampler);
         }
         store->header->followed_state = state;
         sleep_until(sampler, due);
     }
     tick_pause(sampler);
-    store->header->own_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    store->header->own_cpu_ns = sampler_cpu_ns(sampler);
     store->header->followed_state = STOPPED;
 }
 
@@ -127,6 +117,9 @@ static void close_sampler(struct recorder *recorder) {
     for (struct job *job; (job = first_job(sampler)); job_remove(job))
         while (first_thread(job))
             thread_remove(first_thread(job));
+    visitors_end(&sampler->visitors);
+    for (struct host *host; (host = sampler->free_hosts); free(host))
+        sampler->free_hosts = host->next_free;
     images_forget(&sampler->unwinder.cache);
     events_finish();
     close_file(&sampler->census.load_file);

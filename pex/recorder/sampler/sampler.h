@@ -25,6 +25,9 @@ struct sampler {
         uint64_t given_up_ns; /* When the wait for `unborn_id` ends. */
     } census;
 
+    struct visitor *visitors;
+    struct host *free_hosts;
+
     size_t ring_count;
     uint64_t record[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* The latest record that was taken from a perf ring. */
 
@@ -34,9 +37,16 @@ struct sampler {
 
 struct job;
 
+/* sampler.c */
+/* Of the sampler and its visitors. */
+uint64_t sampler_cpu_ns(const struct sampler *sampler);
+
 /* tick.c */
 /* Looks at every job. `ticks` is 1 unless the sampler is late. */
 void tick(struct sampler *sampler, uint32_t ticks);
+
+/* Between ticks that are far apart: names the copied stacks before their code can be freed. */
+void tick_take_visits(struct sampler *sampler);
 
 /* At a suspension: takes the last snapshots, and leaves the jobs alone until the next tick. */
 void tick_pause(struct sampler *sampler);

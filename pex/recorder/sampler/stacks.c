@@ -6,13 +6,15 @@ static struct path *path_of(const struct thread *thread) {
 }
 
 /* Fills the path, but gives no node. */
-static struct stack read_stack(struct thread *thread, struct snapshot *snapshot, struct reading *reading) {
+static struct stack read_stack(struct thread *thread, struct snapshot *snapshot, const struct visit *visit,
+                               struct reading *reading) {
     struct job *job = thread->job;
     struct stack_request request = {.space = &job->space,
                                     .memory = job->memory,
                                     .tid = thread->own_tid,
                                     .is_main_thread = thread->task.tid == job->process.pid,
                                     .snapshot = snapshot,
+                                    .copy = visit ? &visit->stack : NULL,
                                     .path = path_of(thread)};
     request.path->depth = 0;
     *reading = (struct reading){.result = NO_FRAMES};
@@ -26,8 +28,9 @@ static struct stack read_stack(struct thread *thread, struct snapshot *snapshot,
                           .in_extension = reading->in_extension};
 }
 
-static struct stack stack_with_node(struct thread *thread, struct snapshot *snapshot, struct reading *reading) {
-    struct stack stack = read_stack(thread, snapshot, reading);
+static struct stack stack_with_node(struct thread *thread, struct snapshot *snapshot, const struct visit *visit,
+                                    struct reading *reading) {
+    struct stack stack = read_stack(thread, snapshot, visit, reading);
     if (reading->result == READ_STACK) {
         thread_review_name(thread);
         stack.node = tree_node(&thread->task, path_of(thread));
@@ -37,36 +40,40 @@ static struct stack stack_with_node(struct thread *thread, struct snapshot *snap
 
 bool is_in_extension(struct thread *thread, struct snapshot *snapshot) {
     struct reading reading;
-    return read_stack(thread, snapshot, &reading).in_extension;
+    return read_stack(thread, snapshot, NULL, &reading).in_extension;
 }
 
 struct stack stack_of_managed(struct thread *thread) {
     bool is_fair = turn_is_caught(thread, thread->job->sampler->due_ns);
-    visit(thread);
     struct reading reading;
-    struct stack stack = stack_with_node(thread, NULL, &reading);
-    stack.is_fair = is_fair;
-    visits_review(thread, reading.has_moved, reading.is_unsure);
+    struct stack stack = stack_with_node(thread, NULL, is_fair ? visit_now(thread) : NULL, &reading);
+    if ((stack.is_fair = is_fair))
+        visits_review(thread, reading.is_unsure);
     return stack;
 }
 
-/* A managed stack is read some time after the snapshot. How likely it is to have changed since shows in how it differs
- * from the one before. */
+/* If the thread has run on since the snapshot with no visit, its managed stack may be another by now. That has to do
+ * for a timer's snapshot, and once several are owed. */
 struct stack stack_of(struct thread *thread, struct snapshot *snapshot) {
-    uint64_t interval_ns = thread->store->interval_ns;
-    int64_t delay_ns = job_is_managed(thread->job) ? store_time(thread->store) - snapshot->time_ns : 0;
+    enum { SEVERAL = 4 };
+    bool is_running = snapshot->registers.known && !snapshot->is_asleep;
+    uint64_t still_until_ns = is_running ? events_still_until(&thread->events, snapshot->time_ns) : 0;
+    const struct visit *visit = is_running ? visit_after(thread, snapshot->time_ns, still_until_ns) : NULL;
     struct reading reading;
-    struct stack stack = stack_with_node(thread, snapshot, &reading);
-    stack.is_fair = !stack.is_managed || snapshot->is_asleep || turn_is_caught(thread, snapshot->time_ns);
-    if (stack.is_managed && snapshot->registers.known && !snapshot->is_asleep) {
-        double lateness = (double)clamp(delay_ns, 0, interval_ns) / interval_ns;
-        bool is_unsure =
-            reading.is_unsure || (stack.in_extension && reading.has_moved) || (!stack.is_fair && !thread->visits.left);
-        bool is_elsewhere = stack.in_extension && reading.has_advanced;
-        visits_review(thread, reading.has_moved, is_unsure ? 1 : is_elsewhere * lateness);
-    }
-    if (!snapshot->is_asleep)
-        visit(thread); /* In time for the thread's next snapshot. */
+    struct stack stack = stack_with_node(thread, snapshot, visit, &reading);
+    if ((stack.is_fair = !stack.is_managed || !is_running))
+        return stack;
+    bool was_still = (visit ? visit->ended_ns : store_time(thread->store)) < still_until_ns;
+    bool is_paired = was_still || !reading.has_advanced;
+    if (thread->visits.has_alarm && thread->visits.visitor->processor != ANY_PROCESSOR)
+        stack.is_fair = turn_gave_way(&thread->events.turn, snapshot->time_ns, was_still);
+    else
+        stack.is_fair = visit || was_still;
+    if (!stack.is_fair)
+        stack.is_fair = (is_paired || !thread->visits.has_alarm || thread->carried >= SEVERAL) &&
+                        turn_is_caught(thread, snapshot->time_ns);
+    if (stack.is_fair && thread->events.ring)
+        visits_review(thread, reading.is_unsure || (stack.in_extension && !is_paired));
     return stack;
 }
 

@@ -36,6 +36,7 @@ void thread_add(struct job *job, pid_t tid, const struct process_facts *facts, b
 }
 
 void thread_let_go(struct thread *thread) {
+    visits_end(thread);
     close_file(&thread->schedule_file);
     close_file(&thread->state_file);
     events_close(&thread->events);

@@ -9,7 +9,7 @@
 enum source {
     FROM_SNAPSHOTS, /* Of a perf event or the agent's timer. */
     FROM_POLLING,   /* The managed stack is read at each tick. Rare snapshots only watch for extensions. */
-    FROM_BOTH,      /* For extensions: each snapshot wakes the sampler, which then reads the managed stack. */
+    FROM_BOTH,      /* A visit follows each snapshot, and copies the managed stack. */
 };
 
 struct schedule {
@@ -31,7 +31,7 @@ struct thread {
     uint32_t idle_ticks, patience; /* A thread turns cold when it has slept for longer than its patience. */
     bool is_cold;
     uint64_t looked, looked_ns; /* The tick and the time of the last look. */
-    bool was_woken;             /* A snapshot has been taken in since the last look. */
+    bool had_snapshot;          /* A snapshot has been taken in since the last look. */
 
     bool is_asleep;
     int32_t sleep_node;
@@ -43,9 +43,8 @@ struct thread {
     struct writer writer; /* In a trace. */
 
     enum source source;
-    uint64_t extension_ns; /* When the thread was last seen in an extension. */
+    uint64_t leased_ns; /* When the thread last needed FROM_BOTH. */
     struct events events;
-    bool has_hung_up;     /* The perf event has no more to tell. */
     uint64_t next_try_ns; /* For events, after a failure. */
     struct runtime_thread runtimes[MOST_READERS];
     struct visits visits;

@@ -82,8 +82,8 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     if (!thread->is_new &&
         now.cpu_ns > thread->schedule.cpu_ns + store_time(thread->store) - previous_ns + job->sampler->schedule_lag_ns)
         thread->has_schedule = false;
-    bool had_sample = running_drain(thread) || thread->was_woken;
-    thread->was_woken = false;
+    bool had_sample = running_drain(thread) || thread->had_snapshot;
+    thread->had_snapshot = false;
     close_file(&thread->events.first_sample);
     if (!is_there)
         return false;
@@ -125,7 +125,7 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
 static uint64_t job_cpu_ns(const struct job *job) {
     enum { SCHEDULER_CLOCK = 2 };
     uint64_t cpu_ns = clock_ns((unsigned)~job->process.pid << 3 | SCHEDULER_CLOCK);
-    return cpu_ns - (job->process.pid == job->store->header->holder ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0);
+    return cpu_ns - (job->process.pid == job->store->header->holder ? sampler_cpu_ns(job->sampler) : 0);
 }
 
 static uint64_t threads_cpu_ns(const struct job *job) {
@@ -213,6 +213,12 @@ void tick(struct sampler *sampler, uint32_t ticks) {
             job_remove(job);
         }
     }
+}
+
+void tick_take_visits(struct sampler *sampler) {
+    for (struct job *job = first_job(sampler); job; job = next_job(job))
+        for (struct thread *thread = job->is_managed ? first_thread(job) : NULL; thread; thread = next_thread(thread))
+            thread->had_snapshot |= thread->visits.has_alarm && running_drain(thread);
 }
 
 void tick_pause(struct sampler *sampler) {

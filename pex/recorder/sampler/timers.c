@@ -51,7 +51,7 @@ static void take_snapshot(struct job *job, const struct timer_snapshot *taken) {
                                 .weight = clamp(taken->intervals, 1, MOST_OVERRUNS)};
     memcpy(snapshot.registers.values, taken->registers, sizeof snapshot.registers.values);
     job->store->header->remarks |= USED_TIMERS;
-    thread->was_woken = true;
+    thread->had_snapshot = true;
     running_take(thread, &snapshot);
 }
 

@@ -6,6 +6,8 @@
 
 #include "recorder/sampler/thread.h"
 
+enum { LONG_TURN_NS = MILLISECOND / 2 };
+
 struct scheduler_view {
     double accounted_ms; /* On the processor's own clock. For a thread that is off it, this is when it left. */
     int64_t switches;
@@ -36,20 +38,29 @@ static void read_turn(struct thread *thread, struct turn *turn) {
     int64_t lost = its.switches - now.turns;
     bool has_kept_on = its.switches == turn->switches && (int64_t)thread->schedule.cpu_ns > turn->cpu_ns;
     turn->uncounted = clamp(lost + has_kept_on, turn->uncounted, INT64_MAX);
+    int64_t usual_turn_ns = (now.cpu_ns - turn->cpu_ns) / clamp(its.switches - turn->switches, 1, INT64_MAX);
     turn->switches = its.switches;
     turn->cpu_ns = now.cpu_ns;
     if (lost < turn->uncounted)
         return;
     bool is_displaced = read_view(open_file("/proc/thread-self/sched"), &own) && own.accounted_ms >= its.accounted_ms &&
                         own.accounted_ms < its.accounted_ms + same_ms;
-    turn->is_over = true;
+    turn->is_over = turn->was_preempted = true;
     turn->processor = is_displaced ? sched_getcpu() : -1;
     turn->ended_ns = thread->job->sampler->woken_ns;
+    turn->began_ns = turn->ended_ns - clamp(usual_turn_ns, PROMPT_NS, INT32_MAX);
+}
+
+/* Where the scheduler makes the sampler wait, a short turn that ends promptly has ended by itself, in a system call. */
+bool turn_gave_way(struct turn *turn, uint64_t moment_ns, bool was_prompt) {
+    const double memory = 32;
+    turn->refusals += (!was_prompt - turn->refusals) / memory;
+    return was_prompt && (!turn_is_refusing(turn) || moment_ns > turn->began_ns + LONG_TURN_NS);
 }
 
 /* Some schedulers let the sampler in only when a long turn is over. That has to do once many samples are owed. */
 bool turn_is_caught(struct thread *thread, uint64_t moment_ns) {
-    enum { LONG_TURN_NS = MILLISECOND / 2, MANY_OWED = 8 };
+    enum { MANY_OWED = 8 };
     struct turn *turn = &thread->events.turn;
     if (!thread->events.ring) {
         read_turn(thread, turn);
@@ -60,8 +71,8 @@ bool turn_is_caught(struct thread *thread, uint64_t moment_ns) {
     if (!turn->is_over || turn->processor != sched_getcpu() || moment_ns < turn->began_ns || turn->ended_ns < moment_ns)
         return !turn->is_over;
     int64_t owed = thread->carried + thread->unsampled_ns / (int64_t)thread->store->interval_ns;
-    return turn->ended_ns < moment_ns + PROMPT_NS ||
-           (owed > MANY_OWED && turn->ended_ns > turn->began_ns + LONG_TURN_NS);
+    return turn_gave_way(turn, moment_ns, turn->ended_ns < moment_ns + PROMPT_NS) ||
+           (owed > MANY_OWED && turn->was_preempted && turn->ended_ns > turn->began_ns + LONG_TURN_NS);
 }
 
 int turn_processor(const struct thread *thread) {

@@ -8,9 +8,10 @@
 
 /* A thread's latest turn on a processor, from its perf event's context switches or else from /proc. */
 struct turn {
-    bool is_over;
+    bool is_over, was_preempted;
     int processor; /* -1 if it is not known. */
     uint64_t began_ns, ended_ns;
+    double refusals; /* The share of recent moments at which the thread did not give way. */
     /* From /proc: the thread's figures at the last look, and the turns that schedstat has failed to count. */
     int64_t switches, cpu_ns, uncounted;
 };
@@ -23,6 +24,14 @@ struct thread;
 
 /* Whether the thread is on a processor, or was at the moment given and gave way to the sampler at once. */
 bool turn_is_caught(struct thread *thread, uint64_t moment_ns);
+
+static inline bool turn_is_refusing(const struct turn *turn) {
+    return turn->refusals > 0.25;
+}
+
+/* Notes whether the thread left its processor promptly after that moment. Returns whether that was the sampler's doing,
+ * as far as can be told. */
+bool turn_gave_way(struct turn *turn, uint64_t moment_ns, bool was_prompt);
 
 /* Where the thread last ran. */
 int turn_processor(const struct thread *thread);

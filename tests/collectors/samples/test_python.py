@@ -113,7 +113,25 @@ def test_short_calls_of_an_extension_lie_below_their_own_lines(pex, stacks, exte
     tree = Tree(pex.collect(sys.executable, "-S", SPLIT, "extensions", 0.7, extension, definition=stacks), "statement")
     if "perf events are forbidden" in tree.header["method"]:
         pytest.skip("needs perf events")
-    assert tree.count("library.count_down(30000)", "count_down") > 0.5 * tree.count("count_down") > 0
+    assert tree.count("library.count_down(30000)", "count_down") > 0.9 * tree.count("count_down") > 0
+
+
+def test_a_deep_stack_is_whole_below_an_extension(pex, python, stacks, extension):
+    """A visit copies only the innermost frames, and the rest are read later."""
+    program = (
+        "import ctypes, sys, time\n"
+        "def descend(depth):\n"
+        "    if depth: return descend(depth - 1)\n"
+        "    count_to, end = ctypes.CDLL(sys.argv[1]).count_to, time.thread_time() + 0.2\n"
+        "    while time.thread_time() < end: count_to(50000)\n"
+        "descend(300)"
+    )
+    tree = Tree(pex.collect(python, "-Sc", program, extension, definition=stacks))
+    if "perf events are forbidden" in tree.header["method"]:
+        pytest.skip("needs perf events")
+    paths = [[row["procedure"] for row in path] for path in tree.paths if path[-1]["procedure"] == "count_to"]
+    assert {(path[0], path.count("descend")) for path in paths} == {("<module>", 301)}
+    tree.assert_burned(200, "descend")
 
 
 @pytest.mark.slow

@@ -45,8 +45,7 @@ static void find_returns(const struct python *python, uint64_t address, struct c
     }
 }
 
-/* Tells a code object from a later one at its address, though in 3.11 not always. 0 if there is none there. */
-static uint64_t fingerprint_of(const struct python *python, uint64_t address, struct python_code *header) {
+uint64_t code_fingerprint(const struct python *python, uint64_t address, struct python_code *header) {
     memory_expect(address, python->at.bytecode);
     return python_read_code(python, address, header) ? mix(header->fingerprint, header->version) | 1 : 0;
 }
@@ -79,7 +78,7 @@ static bool read_names(const struct python *python, const struct code_source *so
     uint64_t globals = globals_of(python, frame->function, frame->code);
     struct python_code header;
     names->is_confirmed = globals;
-    if (fingerprint_of(python, frame->code, &header) != source->fingerprint ||
+    if (code_fingerprint(python, frame->code, &header) != source->fingerprint ||
         !python_text(python, header.filename, names->texts, NAME_SIZE))
         return false;
     char *module = strchr(names->texts, 0) + 1;
@@ -111,7 +110,7 @@ static struct code *read_code(const struct python *python, const struct code_sou
     struct python_code header;
     memory_look_aside();
     if (!read_names(python, source, names) ||
-        fingerprint_of(python, source->frame->code, &header) != source->fingerprint)
+        code_fingerprint(python, source->frame->code, &header) != source->fingerprint)
         return NULL;
     bool was_confirmed = names->is_confirmed;
     struct code *code = allocate(sizeof *code + header.length * sizeof *code->instructions);
@@ -134,7 +133,7 @@ static struct code *read_code(const struct python *python, const struct code_sou
 struct code *code_at(struct interpreter *interpreter, const struct python_frame *frame) {
     const struct python *python = &interpreter->python;
     struct code_source source = {.frame = frame};
-    source.fingerprint = fingerprint_of(python, frame->code, &source.header);
+    source.fingerprint = code_fingerprint(python, frame->code, &source.header);
     if (!source.fingerprint)
         return NULL;
     struct code *old = map_get(&interpreter->codes, frame->code);

@@ -30,5 +30,8 @@ struct code {
     } instructions[];
 };
 
+/* Tells a code object from a later one at its address, though in 3.11 not always. 0 if there is none there. */
+uint64_t code_fingerprint(const struct python *python, uint64_t address, struct python_code *header);
+
 /* The code object that the frame has, or NULL if there is none at its address. Known code is checked again. */
 struct code *code_at(struct interpreter *interpreter, const struct python_frame *frame);

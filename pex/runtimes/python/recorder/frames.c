@@ -3,12 +3,14 @@
 
 #include "recorder/core/memory.h"
 
-/* A code object is checked once in each reading: between two, another can take its address, frame and offset. */
 bool frame_read(struct interpreter *interpreter, uint64_t address, struct frame *frame) {
-    const struct python *python = &interpreter->python;
     *frame = (struct frame){.address = address};
-    if (!python_read_frame(python, address, &frame->head))
-        return false;
+    return python_read_frame(&interpreter->python, address, &frame->head) && frame_name(interpreter, frame);
+}
+
+/* A code object is checked once in each reading: between two, another can take its address, frame and offset. */
+bool frame_name(struct interpreter *interpreter, struct frame *frame) {
+    const struct python *python = &interpreter->python;
     if (frame->head.kind == ENTRY_FRAME)
         return true;
     struct code *code = map_get(&interpreter->codes, frame->head.code);
@@ -26,7 +28,7 @@ bool frame_read(struct interpreter *interpreter, uint64_t address, struct frame 
     frame->is_doubtful = code->trust != CONFIRMED_MODULE;
     frame->is_unnamed = code->trust == GUESSED_MODULE || (code->trust == REPEATED_MODULE && instruction.returns);
     if (code->role == THREAD_START)
-        frame->thread_object = memory_word(address + python->at.localsplus) & ~REFERENCE_TAGS;
+        frame->thread_object = memory_word(frame->address + python->at.localsplus) & ~REFERENCE_TAGS;
     return true;
 }
 

@@ -18,6 +18,9 @@ struct frame {
 /* False if what is there does not hold together. */
 bool frame_read(struct interpreter *interpreter, uint64_t address, struct frame *frame);
 
+/* Does as `frame_read` does, for a frame that has only its `head` and `address`. */
+bool frame_name(struct interpreter *interpreter, struct frame *frame);
+
 /* The frames in the newest chunk of a thread state's data stack, outermost first, up to one that has returned.
  * `top` is the innermost frame's address. Returns how many they are: 0 if they are more than `most`. */
 size_t frames_in_chunk(struct interpreter *interpreter, uint64_t state, uint64_t top, struct frame *frames,

@@ -29,4 +29,5 @@ static bool read_thread_name(void *engine, const struct runtime_thread *thread, 
 const struct runtime_reader python_reader = {.detect = interpreter_find,
                                              .forget = interpreter_forget,
                                              .read_stack = read_stack,
+                                             .copy_stack = python_copy_stack,
                                              .read_thread_name = read_thread_name};

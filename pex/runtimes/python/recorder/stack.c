@@ -7,7 +7,18 @@
 
 #include "recorder/core/memory.h"
 
-enum { TRIES = 4, MOST_IN_CHUNK = 512 };
+enum { TRIES = 4, MOST_IN_CHUNK = 512, MOST_COPIED = 220, PREVIOUS_C_FRAME_AT = 16 };
+
+/* The innermost frames of a thread that stood still. Any others are far enough out to be read later. */
+struct copied_frames {
+    size_t count;
+    uint64_t fingerprint; /* Of the innermost frame's code, which is the likeliest to be gone when it is named. */
+    struct copied_frame {
+        uint64_t address, c_frame;
+        struct python_frame head;
+    } frames[MOST_COPIED];
+};
+_Static_assert(sizeof(struct copied_frames) <= sizeof(struct stack_copy), "A copy must hold the frames.");
 
 /* One reading of a thread's stack. */
 struct walk {
@@ -22,7 +33,6 @@ struct walk {
 };
 
 static void add(struct walk *walk, const struct frame *frame) {
-    enum { PREVIOUS_C_FRAME_AT = 16 };
     struct python_step *last = walk->stack->depth ? &walk->stack->steps[walk->stack->depth - 1] : NULL;
     if (frame->head.kind == ENTRY_FRAME && last && !last->entered_at)
         last->entered_at = frame->address;
@@ -122,7 +132,6 @@ static bool read_stack(struct walk *walk) {
     walk->c_frame = memory_word(walk->thread->state + walk->interpreter->python.at.current_frame);
     bool is_still = has_top && later_top == top.address && is_unchanged(walk, &top);
     is_still &= !count || is_unchanged(walk, &frames[count - 1]);
-    walk->reading.has_moved |= !is_still;
     bool in_generator = has_top && top.head.kind == GENERATOR_FRAME;
     walk->reading.is_unsure |= later_top != walk->top && (in_generator || is_generator(walk, later_top));
     if (in_generator && !top.head.previous) {
@@ -141,20 +150,61 @@ static bool read_stack(struct walk *walk) {
     return count && add_chunk(walk, frames, without_raised(walk, frames, count, later_top));
 }
 
+void python_copy_stack(const void *interpreter, uint64_t state, pid_t tid, struct stack_copy *room) {
+    const struct python *python = &((const struct interpreter *)interpreter)->python;
+    struct copied_frames *copy = (void *)room;
+    memory_expect(state, python->at.native_thread_id + WORD);
+    uint64_t address = python_top_frame(python, state, tid), c_frame = memory_word(state + python->at.current_frame);
+    for (copy->count = 0; address && copy->count < MOST_COPIED; copy->count++) {
+        struct copied_frame *frame = &copy->frames[copy->count];
+        *frame = (struct copied_frame){.address = address, .c_frame = c_frame};
+        if (!python_read_frame(python, address, &frame->head))
+            break;
+        address = frame->head.previous;
+        c_frame = frame->head.is_entry ? memory_word(c_frame + PREVIOUS_C_FRAME_AT) : c_frame;
+    }
+    copy->fingerprint = copy->count ? code_fingerprint(python, copy->frames->head.code, &(struct python_code){0}) : 0;
+}
+
+/* A frame's function can be gone by now, and its module too. So its globals must be those of a caller that is sure. */
+static bool read_copy(struct walk *walk, const struct copied_frames *copy) {
+    const struct python *python = &walk->interpreter->python;
+    if (copy->frames->head.kind != ENTRY_FRAME &&
+        copy->fingerprint != code_fingerprint(python, copy->frames->head.code, &(struct python_code){0}))
+        return false;
+    uint64_t doubtful_globals = 0;
+    for (const struct copied_frame *copied = copy->frames;; copied++) {
+        struct frame frame = {.address = copied->address, .head = copied->head};
+        walk->c_frame = copied->c_frame;
+        if (!frame_name(walk->interpreter, &frame))
+            return false;
+        bool is_same_module = frame.head.kind != ENTRY_FRAME && frame.head.globals == doubtful_globals;
+        if (frame.is_doubtful && doubtful_globals && !is_same_module)
+            return false;
+        doubtful_globals = frame.is_doubtful ? frame.head.globals : is_same_module ? 0 : doubtful_globals;
+        if (copied == &copy->frames[copy->count - 1])
+            return !doubtful_globals && add_chain(walk, frame);
+        add(walk, &frame);
+    }
+}
+
 struct reading python_read_stack(struct interpreter *interpreter, struct runtime_thread *thread,
                                  const struct stack_request *request, struct python_stack *stack) {
     enum { LONGEST_GAP_BETWEEN_SEARCHES = 64 };
     /* A thread of a native library never has a state, and looking for one takes a walk over all threads. */
     bool may_search = thread->misses < LONGEST_GAP_BETWEEN_SEARCHES || !(thread->misses % LONGEST_GAP_BETWEEN_SEARCHES);
     struct walk walk = {interpreter, thread, request, stack, .reading.result = TORN_STACK};
+    const struct copied_frames *copy = (const void *)request->copy;
+    copy = copy && copy->count ? copy : NULL; /* The thread may have another state by now. */
     thread->object = 0;
     for (int try = 0; try < TRIES && walk.reading.result == TORN_STACK; try++) {
         memory_look_at(request->memory);
         interpreter->readings++;
         stack->depth = 0;
         walk.has_unnamed_frame = false;
-        walk.top = interpreter_top_frame(interpreter, request->tid, &thread->state, may_search);
-        if (!walk.top || (read_stack(&walk) && !walk.has_unnamed_frame))
+        walk.top =
+            copy ? copy->frames->address : interpreter_top_frame(interpreter, request->tid, &thread->state, may_search);
+        if (!walk.top || ((copy ? read_copy(&walk, copy) : read_stack(&walk)) && !walk.has_unnamed_frame))
             walk.reading.result = stack->depth ? READ_STACK : NO_FRAMES;
     }
     thread->misses = walk.reading.result == NO_FRAMES ? thread->misses + 1 : 0;

@@ -12,5 +12,7 @@ struct python_stack {
     } steps[MOST_FRAMES];    /* Innermost first. */
 };
 
+void python_copy_stack(const void *interpreter, uint64_t state, pid_t tid, struct stack_copy *copy);
+
 struct reading python_read_stack(struct interpreter *interpreter, struct runtime_thread *thread,
                                  const struct stack_request *request, struct python_stack *stack);
