@@ -14,7 +14,10 @@ _AGENT_NAMES = (os.fsencode(AGENT.name), os.fsencode(AGENT_COPY_PREFIX))
 
 class ExecWatch:
     """The agent announces each exec that it sees beforehand. So a job has had another kind if the agent is gone from
-    its memory, and the journal, read after that, has no news of it."""
+    its memory, and the journal, read after that, has no news of it.
+
+    A program that ends between two looks is learned of from its end. It goes unnoticed only if it is killed, or if a
+    `syscall` instruction also made its process and no job waits for it."""
 
     def __init__(self) -> None:
         self._checked: dict[tuple[int, int], tuple[int | None, bytes]] = {}

@@ -62,6 +62,7 @@ enum record_kind {
     RECORD_KINDS
 };
 
+/* The bytes of stack that a call's record has. A reader that falls behind gets the short ones before it loses calls. */
 enum { SHORT_STACK = 192, LONG_STACK = 4096 };
 
 /* A ring stops for good if two processors write to it at once. A thread's final records go to the rings of all
