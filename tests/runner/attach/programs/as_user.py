@@ -7,6 +7,8 @@ import os
 import pkgutil
 import sys
 
+import capstone  # noqa: F401
+
 import pex
 from pex.cli.main import main
 
