@@ -33,6 +33,7 @@ enum trouble {
     TROUBLE_NO_MEMORY = 1 << 7,  /* A job had no memory or address space left for the agent. */
 };
 
+enum { RECENT_FORKS = 13 };
 enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536, SHARED_CALIBRATIONS = 3, NATIVE_COST_WORDS = 6 };
 
 struct control {
@@ -53,7 +54,8 @@ struct control {
     uint64_t storage_used;
     uint64_t trouble;
     uint64_t lost_calls;
-    uint64_t unrecorded_exits; /* Those of jobs that could not open the journal, as with no descriptor left. */
+    uint64_t unrecorded_exits;          /* Those of jobs that could not open the journal, as with no descriptor left. */
+    uint64_t quick_forks[RECENT_FORKS]; /* The first ticks of forks within which the start times' clock stood still. */
     uint64_t speed_readings, speed_ticks, speed_rates; /* Weighted sums of a fixed work's times: see pace_report. */
     /* The first jobs to calibrate the native hooks leave their results for the others. */
     uint32_t calibrations_begun, calibrations_done;

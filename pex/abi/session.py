@@ -34,6 +34,9 @@ class Trouble(IntFlag):
     TROUBLE_NO_MEMORY = 128
 
 
+RECENT_FORKS = 13
+
+
 MAX_DEPTH = 10000
 CONTROL_SIZE = 65536
 SHARED_CALIBRATIONS = 3
@@ -59,6 +62,7 @@ class Control(Structure):
         ("trouble", c_uint64),
         ("lost_calls", c_uint64),
         ("unrecorded_exits", c_uint64),
+        ("quick_forks", c_uint64 * 13),
         ("speed_readings", c_uint64),
         ("speed_ticks", c_uint64),
         ("speed_rates", c_uint64),

@@ -88,6 +88,7 @@ void process_before_fork(void) {
 
 void process_after_fork(void) {
     agent_lock_end_fork();
+    session_after_fork();
     agent_unlock();
 }
 

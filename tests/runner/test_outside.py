@@ -53,6 +53,19 @@ def test_last_write_of_a_static_command_where_zombies_are_closed(pex, lone_write
     assert job["read_bytes"] < 1000  # The kernel has read its headers.
 
 
+def test_last_write_of_a_static_child_after_many_other_children(pex, lone_writer):
+    code = """
+import os, sys
+for count in range(112):
+    if not os.fork():
+        os.execv(sys.argv[1], sys.argv[1:]) if count in (105, 111) else os._exit(0)
+    os.wait()
+"""
+    written = [job["write_bytes"] for job in pex.collect(lone_writer).jobs]
+    jobs = pex.collect(sys.executable, "-S", "-c", code, lone_writer).jobs
+    assert [job["write_bytes"] for job in jobs if job["command"] == str(lone_writer)] == written * 2 != [0, 0]
+
+
 def test_last_write_of_a_static_child(pex, lone_writer):
     script = 'head -c 5000 /dev/zero > /dev/null; "$0"; "$0"; exit'
     jobs = pex.collect("sh", "-c", script, lone_writer).jobs

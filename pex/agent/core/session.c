@@ -70,7 +70,8 @@ static uint64_t start_time(void) {
 
 /* Whether /proc has told this job's start time, or an ancestor's. Under gVisor it tells none. */
 static bool has_kernels_start_time;
-static uint64_t fork_began;
+static uint64_t fork_began, fork_ticks;
+static const void *fork_thread; /* Another thread may pass one that stalls in its fork. */
 
 /* The clock of a process's start time, in the same hundredths of a second. 0 if it cannot be read. */
 static uint64_t uptime(void) {
@@ -81,6 +82,14 @@ static uint64_t uptime(void) {
 
 void session_before_fork(void) {
     fork_began = has_kernels_start_time && session_is_open() ? uptime() : 0;
+    fork_ticks = ticks();
+    fork_thread = &nesting;
+}
+
+void session_after_fork(void) {
+    if (fork_began && fork_thread == &nesting && uptime() == fork_began)
+        __atomic_store_n(&control.quick_forks[fork_ticks % RECENT_FORKS], fork_ticks, __ATOMIC_RELAXED);
+    fork_thread = NULL; /* A later fork may pass no handler. */
 }
 
 /* `pid_namespace` is a guess, for when there is no runner to ask. `born` is 0 if it is not known yet. */
@@ -105,9 +114,13 @@ static uint32_t foreign_pid_namespace(void) {
 
 /* A child that is the first in another PID namespace, or has been put there, cannot see its parent.
  *
- * A new process's first look into /proc is dear. It is spared if the clock has not ticked since before the fork. */
+ * A new process's first look into /proc is dear. It is spared if the clock has not ticked since before the fork, or
+ * had not when the parent went on, as a child may queue for long. */
 void session_forked(void) {
-    uint64_t born = fork_began && uptime() == fork_began ? fork_began : 0;
+    bool was_quick = fork_thread == &nesting &&
+                     __atomic_load_n(&control.quick_forks[fork_ticks % RECENT_FORKS], __ATOMIC_RELAXED) == fork_ticks;
+    uint64_t born = fork_began && (was_quick || uptime() == fork_began) ? fork_began : 0;
+    fork_thread = NULL;
     identify(KERNEL(getppid) ? session.pid_namespace : foreign_pid_namespace(), born);
 }
 

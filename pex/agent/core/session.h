@@ -42,6 +42,7 @@ bool session_open(const char *site);
 void session_close(void);
 /* In the parent, under the lock. */
 void session_before_fork(void);
+void session_after_fork(void);
 /* Learns which process this is, in a forked child. */
 void session_forked(void);
 

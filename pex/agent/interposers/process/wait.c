@@ -29,13 +29,25 @@ struct wait {
     siginfo_t *child_out;    /* Of waitid. */
     int status, *status_out; /* Of wait4. */
     struct rusage *usage_out;
-    pid_t found;
+    pid_t found, needs_no_reading;
     struct rusage usage;
     struct file_io io;
     struct departed_io before; /* Taken if the program's own call has to do the sleeping. */
 };
 
 static int sleep_until_waitable(const struct wait *wait);
+
+/* Reading our I/O after each wait is a large part of a short child's cost. So a parent with no threads also waits in
+ * two steps once it has reaped this many, and takes no reading for a child that has reported its own. */
+enum { MANY_CHILDREN = 100 };
+static unsigned children_reaped;
+static bool has_skipped_reading;
+
+static void make_up_for_skipped_readings(void) {
+    if (has_skipped_reading)
+        child_io_when_unthreaded(&(struct rusage){0});
+    has_skipped_reading = false;
+}
 
 static bool has_ended(const siginfo_t *child) {
     return child->si_code == CLD_EXITED || child->si_code == CLD_KILLED || child->si_code == CLD_DUMPED;
@@ -72,6 +84,12 @@ static bool take_found(void *argument) {
 static pid_t take_measured(struct wait *wait, const siginfo_t *child) {
     wait->io = (struct file_io){0};
     wait->found = child->si_pid;
+    if (has_ended(child) && is_single_threaded()) {
+        if (children_reaped >= MANY_CHILDREN && may_sleep_in_peek() && has_reported_exit(wait->found))
+            wait->needs_no_reading = wait->found;
+        else
+            make_up_for_skipped_readings();
+    }
     if (!has_ended(child) || is_single_threaded() || zombie_io(wait->found, &wait->io) ||
         has_reported_exit(wait->found))
         return wait->take(wait, wait->found);
@@ -108,11 +126,16 @@ static pid_t wait_in_two_steps(struct wait *wait) {
     }
     wait->io = (struct file_io){0};
     wait->usage = (struct rusage){0};
+    if (is_single_threaded())
+        make_up_for_skipped_readings();
     return NOT_MADE;
 }
 
 static void report(struct wait *wait, pid_t pid, int status) {
-    if (session_is_open() && is_single_threaded())
+    children_reaped += children_reaped < MANY_CHILDREN;
+    if (pid == wait->needs_no_reading)
+        has_skipped_reading = true;
+    else if (session_is_open() && is_single_threaded())
         wait->io = child_io_when_unthreaded(&wait->usage);
     else if (session_is_open() && wait->before.is_known && !has_reported_exit(pid))
         wait->io = child_io_since(&wait->before, &wait->usage);
@@ -132,7 +155,8 @@ INTERPOSER_WITH(pid_t, wait4, (pid_t which, int *status_out, int options, struct
     struct wait wait = {
         .options = options | WEXITED, .take = take_by_wait4, .status_out = status_out, .usage_out = usage_out};
     pid_t pid = NOT_MADE;
-    if (session_is_open() && !is_single_threaded() && !(options & ~VALID) && which != INT_MIN) {
+    if (session_is_open() && (!is_single_threaded() || children_reaped >= MANY_CHILDREN) && !(options & ~VALID) &&
+        which != INT_MIN) {
         wait.type = which > 0 ? P_PID : which == -1 ? P_ALL : P_PGID;
         wait.id = which < 0 ? -which : which;
         pid = wait_in_two_steps(&wait);
