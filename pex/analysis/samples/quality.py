@@ -102,7 +102,13 @@ def too_few(profile: Profile) -> list[str]:
     if not profile.readings:
         return [f"Too few samples: none was taken on a processor, so CPU time has no shares. {cure}."]
     widest = margin(np.array([0.5]), profile.readings)[0]
+    samples = int(profile.stacks["samples"].sum())
+    taken, why = f"{samples:,} on a processor", ""
+    if samples != profile.readings:
+        taken = f"the {taken} rest on {profile.readings} reading{'s' * (profile.readings != 1)} of the stack"
+    if samples > profile.readings:
+        why = " A reading counts as several samples if the sampler was late or its timer is coarse."
     return [
-        f"Too few samples to trust the shares of CPU time: {profile.readings} taken on a processor, "
-        f"so a share may be off by {widest:.0f} points. {cure}."
+        f"Too few samples to trust the shares of CPU time: {taken}, "
+        f"so a share may be off by {widest:.0f} points.{why} {cure}."
     ]

@@ -55,6 +55,13 @@ def test_a_profile_that_only_waits_has_no_shares():
     assert "none was taken on a processor" in warnings(made)[0]
 
 
+def test_too_few_readings_are_set_against_the_samples_of_the_heading():
+    assert "CPU time: 78 on a processor, so" in warnings(profiled({"f": 78}))[0]
+    late = warnings(profiled({"f": 132}, readings=78))[0]
+    assert "the 132 on a processor rest on 78 readings of the stack, so" in late
+    assert "A reading counts as several samples" in late
+
+
 def test_too_few_readings_give_a_warning_with_the_cure():
     assert warnings(profiled(readings=100)) == []
     assert "off by 10 points. Sample a longer run, or set interval below 1" in warnings(profiled(readings=99))[0]
