@@ -14,12 +14,12 @@ from pex.analysis.samples.selection import SampleSelection, ranked
 from pex.analysis.stacks.flat import code_keys, rows_by_code
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, empty_column
-from pex.model.metrics import Unit
+from pex.model.metrics import WAIT_SAMPLES, Unit
 from pex.model.stacks import any_figure
 
 _MOST_PROCEDURES = 5
 _HOT_SHARE = 0.02
-"""For a person, the share of CPU time, or for waits of all time, that earns a procedure its listing."""
+"""For a person, the share of a metric, or for waits of all time, that earns a procedure its listing."""
 _NEEDS = {BAR: Priority.ALWAYS, "charged_samples": Priority.MEDIUM}
 _Line = tuple[int | None, int | None]
 """A source file and a line of it."""
@@ -30,7 +30,7 @@ def source_report(collection: Collection, query: Query) -> Report:
     owner = [query.owner] if query.owner else []
     selection = SampleSelection.of(collection, replace(query, by=(*owner, "statement")))
     procedure, count = selection.regions.at("procedure"), len(selection.owners.entries)
-    hot, omitted = _hot_procedures(selection, procedure)
+    hot, ranked_by, omitted = _hot_procedures(selection, procedure)
     hot_keys = hot.fields["procedure"].values[hot.order] * count + hot.fields["pid"].values[hot.order]
 
     line_of_location, lines_of = _lines(selection, procedure, np.unique(hot_keys // count))
@@ -68,7 +68,7 @@ def source_report(collection: Collection, query: Query) -> Report:
     runs = np.split(order, np.cumsum([len(lines) for lines in wanted])[:-1]) if wanted else []
     parts = [Part(heading, Rows(fields, run)) for heading, run in zip(hot, runs, strict=True)]
     columns = chosen_columns(query, list(fields), listing.default_sort)
-    return Report(collection, listing, Rows(fields, order), "samples", columns, omitted, parts=parts)
+    return Report(collection, listing, Rows(fields, order), ranked_by, columns, omitted, parts=parts)
 
 
 def _in_system_code(selection: SampleSelection, line_of_location: Column, lines: Column) -> Field:
@@ -81,8 +81,8 @@ def _in_system_code(selection: SampleSelection, line_of_location: Column, lines:
     return Field(totals.own["samples"][np.searchsorted(totals.key, lines)], Unit.COUNT, total=whole)
 
 
-def _hot_procedures(selection: SampleSelection, procedure: Column) -> tuple[Rows, int]:
-    """The procedures with known lines, ranked, and how many were left out.
+def _hot_procedures(selection: SampleSelection, procedure: Column) -> tuple[Rows, str, int]:
+    """The procedures with known lines, ranked, the column that ranks them, and how many were left out.
 
     A procedure that only calls is listed if --match names it, or if stacks show that it called system code, which has
     no listing to show the time. A person is spared the system's procedures that have no text.
@@ -101,18 +101,18 @@ def _hot_procedures(selection: SampleSelection, procedure: Column) -> tuple[Rows
     payer = np.where(has_lines[stacks.location], stacks.location, selection.payer)
     paid_key = code_keys(selection, replace(stacks, location=payer), procedure, wanted)
     paid = selection.add_up(paid_key, cumulative=False, also=totals.key).own
-    cpu, wait = paid["samples"], paid["wait_samples"]
-    kept = ranked(totals, any_figure((totals.cumulative or totals.own) if query.match else paid, len(cpu)))
+    kept = ranked(totals, any_figure((totals.cumulative or totals.own) if query.match else paid, len(totals.key)))
     listing = sample_listing(selection, rows_by_code(selection, totals.take(kept)))
-    rows = arrange(selection.collection, listing, replace(query, screen=None, columns=())).rows
-    order = rows.order
+    report = arrange(selection.collection, listing, replace(query, screen=None, columns=()))
+    order = report.rows.order
     if query.folds and query.top is None and query.min_percent is None:
-        cpu, wait = cpu[kept][order], wait[kept][order]
-        busy = cpu >= max(1, _HOT_SHARE * stacks["samples"].sum())
+        wait = paid["wait_samples"][kept][order]
+        names = [metric.name for metric in selection.profile.metrics if metric is not WAIT_SAMPLES]
+        busy = np.any([paid[name][kept][order] >= max(1, _HOT_SHARE * stacks[name].sum()) for name in names], axis=0)
         idle = wait >= max(1, _HOT_SHARE * (stacks["samples"].sum() + stacks["wait_samples"].sum()))
         large = busy | idle | bool(query.match or not np.any(busy | idle))
         order = order[large & ((np.cumsum(large) <= _MOST_PROCEDURES) | (idle & (wait == wait.max(initial=0))))]
-    return Rows(rows.fields, order), len(kept) - len(order)
+    return Rows(report.rows.fields, order), report.ranked_by, len(kept) - len(order)
 
 
 def _lines(selection: SampleSelection, procedure: Column, hot: Column) -> tuple[Column, dict[int, list[int]]]:

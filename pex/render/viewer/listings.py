@@ -10,13 +10,15 @@ from pex.analysis.query.query import Query
 from pex.analysis.samples.source import source_report
 from pex.model.collection import Collection
 from pex.model.columns import empty_column
+from pex.model.metrics import SAMPLE_METRICS
 from pex.render.terminal.sample_labels import listed_line
 from pex.render.text import printable
 from pex.render.viewer.figures import column_of
 from pex.render.viewer.names import Names
 
 MOST_LISTINGS = 1000
-_FIGURES = ("samples", "cum_samples", "system_samples", "wait_samples", "cum_wait_samples")
+_FIGURES = {start + m.name: start + m.column for m in SAMPLE_METRICS for start in ("", "cum_", "system_")}
+"""The report's column for each figure of the page."""
 
 
 def listings(collection: Collection, query: Query, names: Names, notices: list[str]) -> dict[str, Any] | None:
@@ -44,6 +46,6 @@ def _table(collection: Collection, query: Query, names: Names, notices: list[str
         "thread": fields["pid"].values,
         "line": ["" if row["line"] is None else listed_line(row, heading) for row, heading in lines],
         "text": [printable((row["source"] or "").rstrip().expandtabs(4)) for row, _ in lines],
-        "figures": {name: column_of(fields[name]) for name in _FIGURES if name in fields and fields[name].total},
+        "figures": {key: column_of(fields[name]) for key, name in _FIGURES.items() if name in fields and fields[name].total},
         "warnings": [printable(warning) for warning in report.listing.warnings],
     }

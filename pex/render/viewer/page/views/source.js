@@ -4,11 +4,14 @@ import { describe, isFound, isSelected, nameOf } from "../model/codes.js";
 import { content } from "../model/data.js";
 import { rowsOf } from "../model/figures.js";
 import { choose, chosen, isThreadChosen, remembered } from "../model/state.js";
-import { count, percent } from "../model/units.js";
+import { amount, percent } from "../model/units.js";
 import { named } from "../parts/columns.js";
 import { h, replace } from "../parts/dom.js";
 import { Grid } from "../parts/grid.js";
 
+/** @typedef {[id: string, title: string, hint: string, unit?: Unit]} Figure */
+
+/** @type {Figure[]} */
 const FIGURES = [
   ["samples", "SAMPLES", "On a processor, in this line"],
   ["cum_samples", "TOTAL", "On a processor, in this line and all that it called"],
@@ -16,6 +19,15 @@ const FIGURES = [
   ["wait_samples", "WAIT", "Waiting, in this line"],
   ["cum_wait_samples", "TOTAL WAIT", "Waiting, in this line and all that it called"],
 ];
+
+/** A metric that FIGURES does not name has its columns after those. @param {Metric} metric @returns {Figure[]} */
+function figuresOf({ id, title, unit }) {
+  if (FIGURES.some(([known]) => known === id)) return [];
+  return [
+    [id, title.toUpperCase(), "In this line", unit],
+    [`cum_${id}`, `TOTAL ${title.toUpperCase()}`, "In this line and all that it called", unit],
+  ];
+}
 
 /** @typedef {{line: string, text: string, figures: Record<string, number>}} Line */
 /** @typedef {{code: number, lines: Line[], samples: number}} Listing */
@@ -99,12 +111,13 @@ function create() {
 
   /** @param {number} longest characters in the longest line, and in the longest number of one @param {number} digits */
   function setColumns(longest, digits) {
-    const columns = FIGURES.filter(([id]) => merged.figures[id]).map(([id, title, hint]) => ({
+    const figures = [...FIGURES, ...content.metrics.flatMap(figuresOf)].filter(([id]) => merged.figures[id]);
+    const columns = figures.map(([id, title, hint, unit = "count"]) => ({
       title,
       hint,
-      width: "88px",
+      width: `${Math.max(88, 8.8 * title.length)}px`,
       isNumber: true,
-      cell: (/** @type {number} */ row) => shown[row].figures[id] > 0 && count(shown[row].figures[id]),
+      cell: (/** @type {number} */ row) => shown[row].figures[id] > 0 && amount(shown[row].figures[id], unit),
     }));
     const hint = "Of all samples on a processor, with what the line called";
     lines.setColumns([
