@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pex.abi.requests import RequestKind, RunnerRequest
 from pex.abi.store import CodeEntry, JobEntry, JobRemark
-from pex.model.symbol import Symbol
+from pex.model.symbol import Symbol, SymbolKind
 
 if TYPE_CHECKING:
     from pex.process.attach.memory import Memory
@@ -61,6 +61,7 @@ class ManagedRuntime(Runtime):
 
     title: str
     """Its name in messages. In lower case, it is part of the names of the engine's files."""
+    symbol_kind: SymbolKind
     remarks: tuple[tuple[JobRemark, str], ...]
     """What its reader of stacks may note of a job, each with the end of a warning."""
 
@@ -75,3 +76,11 @@ class ManagedRuntime(Runtime):
     @abstractmethod
     def refusal(self, memory: "Memory") -> str:
         """The end of a sentence on why the agent cannot enter a job's engine. Empty if nothing is in its way."""
+
+    def as_utf8(self, source: bytes) -> bytes:
+        """A source file's text, if the language lets a file declare another encoding."""
+        return source
+
+    @abstractmethod
+    def bounds(self, text: list[str], symbol: Symbol, first: int, last: int) -> tuple[int, int]:
+        """A procedure's first and last lines in its file's text, given the first and last that are known."""

@@ -9,13 +9,13 @@ from pex.analysis.events.selection import NEVER, Selection, asked_kinds, untrace
 from pex.analysis.listing.listing import Listing, Stream
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Rows
-from pex.analysis.naming.import_frames import is_import_frame
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
 from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
 from pex.model.forest import nearest
+from pex.model.languages import is_importer
 
 _COST = "Durations are as they happened, with the hooks' cost in them. --tree has times without it."
 
@@ -97,7 +97,7 @@ def _sections(selection: Selection) -> Iterator[tuple[Mask, tuple[int, int]]]:
 
 
 def within_imports(selection: Selection) -> Mask:
-    """runpy finds its module through importlib, but runs it from outside."""
+    """A launcher finds its module through the importers, but runs it from outside."""
     stacks, symbols = selection.trace.stacks, selection.collection.symbols
-    importer = np.array([*(is_import_frame(symbol) and symbol.module != "runpy" for symbol in symbols), False])
+    importer = np.array([*map(is_importer, symbols), False])
     return np.append(nearest(stacks.parent, importer[stacks.location]) != NONE, False)[stacks.parent]

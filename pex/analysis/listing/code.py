@@ -7,11 +7,11 @@ import numpy as np
 
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.naming.classes import class_and_module
-from pex.analysis.naming.import_frames import is_import_frame
 from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import Column, Mask
+from pex.model.languages import is_import_frame
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
 
 _KINDS = {kind: kind.name.lower() for kind in SymbolKind}

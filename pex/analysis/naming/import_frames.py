@@ -1,17 +1,11 @@
-"""Python's import frames: those of importlib, zipimport and runpy, which stand between a program's modules."""
+"""Folding the import frames of a call tree, which stand between a program's modules."""
 
 import numpy as np
 
 from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import nearest, of_parent
+from pex.model.languages import is_importer
 from pex.model.symbol import Symbol, SymbolKind
-
-_IMPORTERS = ("importlib._bootstrap", "_frozen_importlib")
-
-
-def is_import_frame(symbol: Symbol) -> bool:
-    module = symbol.module
-    return (module.startswith(_IMPORTERS) or module in ("zipimport", "runpy")) and symbol.kind is SymbolKind.PYTHON
 
 
 def fold_import_frames(
@@ -20,15 +14,15 @@ def fold_import_frames(
     """Returns new parents, and the rows that are import frames. These become siblings, for a merge to make one row of.
 
     A program's own imports stay below that row, which so gives their whole cost. A module that an imported module
-    imports, and the program that runpy runs, move up to stand directly below the code that asked for them.
+    imports, and the program that a launcher runs, move up to stand directly below the code that asked for them.
     `import_frames` flags symbols; `keep` flags those C functions that must not be folded with their callers.
     """
     builtin = np.array([each.kind is SymbolKind.BUILTIN for each in symbols], bool) & ~keep
-    runpy = np.array([each.module == "runpy" for each in symbols], bool)
-    python_frame = nearest(parent, ~builtin[symbol])
-    acting_as = np.where(python_frame == NONE, symbol, symbol[python_frame])
+    importer = np.array([is_importer(each) for each in symbols], bool)
+    managed_frame = nearest(parent, ~builtin[symbol])
+    acting_as = np.where(managed_frame == NONE, symbol, symbol[managed_frame])
     folded = import_frames[acting_as]
-    importing = folded & ~runpy[acting_as]
+    importing = folded & importer[acting_as]
     asker = nearest(parent, ~folded)
     within_import = np.append(nearest(parent, importing) != NONE, False)
     stays = ~folded & of_parent(parent, importing) & ~within_import[asker[parent]]

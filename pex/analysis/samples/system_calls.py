@@ -14,17 +14,13 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, group_ids, sum_by
 from pex.model.errors import PexError
 from pex.model.forest import nearest
+from pex.model.languages import LANGUAGES
 from pex.model.metrics import Unit
 from pex.model.patterns import matches
 from pex.model.samples.profile import BY_HOOKS, LOWER_BOUNDS
-from pex.model.symbol import SymbolKind
 
 _WORTH_TEXT = 0.05
 """The share of the calls above which missing source text earns a warning. A program's start makes many calls."""
-_NO_PYTHON = (
-    f"Python procedures are seen as callers only by {BY_HOOKS}. "
-    "For them, have pex launch the job with PEXPLORE_SVC=agent in the environment."
-)
 
 
 def inexact(collection: Collection) -> list[str]:
@@ -81,7 +77,7 @@ def svc_listing(collection: Collection, query: Query) -> Listing:
         additive=("count",),
         warnings=[
             *inexact(collection),
-            *([_NO_PYTHON] if _lacks_python(selection) else []),
+            *_unseen_callers(selection),
             *([] if len(rows) else no_match),
             *selection.cautions(),
             *(
@@ -104,11 +100,17 @@ def _calling_locations(selection: SampleSelection) -> Column:
     return stacks.location[np.where(caller == NONE, leaf, caller)]
 
 
-def _lacks_python(selection: SampleSelection) -> bool:
+def _unseen_callers(selection: SampleSelection) -> list[str]:
+    """The kernel sees only native frames."""
     if not selection.query.level or selection.level == "instruction" or selection.ranges:
-        return False
-    has_python = any(symbol.kind is SymbolKind.PYTHON for symbol in selection.collection.symbols)
-    return has_python and selection.profile.system_calls.method != BY_HOOKS
+        return []
+    kinds = {symbol.kind for symbol in selection.collection.symbols}
+    return [
+        f"{language.title} procedures are seen as callers only by {BY_HOOKS}. "
+        "For them, have pex launch the job with PEXPLORE_SVC=agent in the environment."
+        for kind, language in LANGUAGES.items()
+        if kind in kinds and selection.profile.system_calls.method != BY_HOOKS
+    ]
 
 
 def _whose(selection: SampleSelection) -> str:

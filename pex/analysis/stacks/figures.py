@@ -9,7 +9,6 @@ from pex.analysis.listing.code import IMPORT_FRAMES, NO_CODE
 from pex.analysis.listing.listing import Priority, TableColumn
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.naming.import_frames import is_import_frame
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.margins import margin_fields
 from pex.analysis.stacks.selection import Grouped
@@ -17,6 +16,7 @@ from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.columns import Figures, Mask
 from pex.model.job import Usage
+from pex.model.languages import is_import_frame
 from pex.model.metrics import ASYNC_IO, OPTIONAL_METRICS, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, WRITE_BYTES, Unit
 
 INLINE = (*(f"inline_{metric.column}" for metric in PROCEDURE_METRICS), "inline_margin_us")

@@ -66,11 +66,13 @@ indexing_options = _together(
 def apply_indexing_options(collection: Collection, query: Query) -> None:
     if not set(INDEXING) & set(query.choices()):
         return
-    from pex.symbols.source.indexing import reindex  # Other reports need not wait for it.
+    from pex.runtimes.table import BY_SYMBOL_KIND  # Other reports need not wait for these.
+    from pex.symbols.source.indexing import reindex
 
     resolve_query(collection, query)  # Refuses these options where they cannot apply, before any file is read.
     reindex(
         collection,
+        BY_SYMBOL_KIND,
         maps=[Path(name) for name in query.maps],
         source_paths=[Path(name) for name in query.source_paths],
         min_cpu_percent=query.min_cpu,

@@ -23,6 +23,7 @@ from pex.model.stacks import StackTable
 from pex.process.agent import AGENT
 from pex.recorder.store import Store
 from pex.recorder.validation import read_sound_store
+from pex.runtimes.table import BY_SYMBOL_KIND
 from pex.session.since import Since
 from pex.symbols.source.indexing import embed_source, name_locations
 
@@ -78,6 +79,7 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
     forget_unused(collection, profile)
     embed_source(
         collection,
+        BY_SYMBOL_KIND,
         min_cpu_percent=definition.min_cpu_percent,
         edited_after=locations.edited_after,
         may_read=may_read,

@@ -14,6 +14,7 @@ from pex.analysis.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import Walk, depths
+from pex.model.languages import LANGUAGES
 from pex.model.progress import tracked
 from pex.model.symbol import Symbol, SymbolKind
 from pex.render.exports.names import file_label
@@ -103,11 +104,11 @@ def _code(collection: Collection, locations: list[Location], strings: _Strings) 
 
 
 def _name(symbol: Symbol) -> str:
-    """pprof adds up functions by name alone, and Python's names are only unique in their modules."""
+    """pprof adds up functions by name alone, and a managed runtime's names are only unique in their modules."""
     if not symbol.kind.is_code:
         return f"{symbol.procedure} ({file_label(symbol)})"
-    is_python = symbol.kind in (SymbolKind.PYTHON, SymbolKind.BUILTIN)
-    return f"{symbol.module}.{symbol.procedure}" if is_python and symbol.module else symbol.procedure
+    is_managed = symbol.kind in (*LANGUAGES, SymbolKind.BUILTIN)
+    return f"{symbol.module}.{symbol.procedure}" if is_managed and symbol.module else symbol.procedure
 
 
 def _tags(collection: Collection, strings: _Strings) -> list[bytes]:

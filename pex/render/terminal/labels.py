@@ -9,6 +9,7 @@ from os.path import commonprefix
 from pex.analysis.listing.rows import Row
 from pex.analysis.naming.native_names import is_unnamed, short_name
 from pex.model.job import UNKNOWN_THREAD
+from pex.model.languages import MODULE_BODIES
 from pex.render.page import BOLD, DIM, RED, Page
 from pex.render.text import cells, clip, printable, wrap
 
@@ -133,10 +134,10 @@ def _native_label(name: str, module: str | None, file: str | None, line: int | N
 
 def _code_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
     locations = () if name == module else _locations(file, line, module)
-    if name == "<module>" and module:
+    if name in MODULE_BODIES and module:
         # Every module's body has this name, and every script is the module __main__.
         script = _locations(file, None, module)[0] if module.startswith("__") else printable(module)
-        return Label(f"<module> {script}", keep_end=True)
+        return Label(f"{name} {script}", keep_end=True)
     return Label(printable(name), () if bare else locations, keep_end=True)
 
 

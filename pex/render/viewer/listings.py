@@ -46,6 +46,8 @@ def _table(collection: Collection, query: Query, names: Names, notices: list[str
         "thread": fields["pid"].values,
         "line": ["" if row["line"] is None else listed_line(row, heading) for row, heading in lines],
         "text": [printable((row["source"] or "").rstrip().expandtabs(4)) for row, _ in lines],
-        "figures": {key: column_of(fields[name]) for key, name in _FIGURES.items() if name in fields and fields[name].total},
+        "figures": {
+            key: column_of(fields[name]) for key, name in _FIGURES.items() if name in fields and fields[name].total
+        },
         "warnings": [printable(warning) for warning in report.listing.warnings],
     }

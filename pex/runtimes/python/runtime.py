@@ -1,8 +1,12 @@
-"""CPython as a runtime: its versions, its command line, the names of its functions, and which were installed."""
+"""CPython as a runtime: its versions, its command line, the names of its functions, which were installed, and their text."""
 
+import inspect
 import os
 import re
+import tokenize
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import decode_source
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -25,6 +29,7 @@ _MAIN = ("__main__", "__mp_main__")
 
 class Python(ManagedRuntime):
     title = "Python"
+    symbol_kind = SymbolKind.PYTHON
     remarks = ((JobRemark.UNKNOWN_PYTHON, f"runs a Python other than {SUPPORTED}, and is sampled as native code."),)
 
     def describe(self, entry: CodeEntry, texts: list[str], job: JobEntry, holder: int) -> Function:
@@ -64,6 +69,21 @@ class Python(ManagedRuntime):
                 if not number or memory.unpack("2xBB", number)[::-1] not in VERSIONS:
                     return f"runs an unsupported Python ({loaded.name}): pex attaches to {SUPPORTED}."
         return ""
+
+    def as_utf8(self, source: bytes) -> bytes:
+        with suppress(SyntaxError, ValueError, LookupError):
+            return decode_source(source).encode()
+        return source
+
+    def bounds(self, text: list[str], symbol: Symbol, first: int, last: int) -> tuple[int, int]:
+        """`first` is the line of the procedure's `def`, `class` or first decorator."""
+        if symbol.procedure.endswith(">"):  # A lambda or a comprehension has no block.
+            return (1, len(text)) if symbol.procedure == "<module>" else (first, last)
+        # From 3.12 the tokenizer refuses the surrogates that stand for undecodable bytes.
+        lines = [line.encode(errors="replace").decode() + "\n" for line in text[first - 1 :]]
+        with suppress(SyntaxError, tokenize.TokenError, IndexError):
+            last = max(last, first + len(inspect.getblock(lines)) - 1)
+        return first, last
 
 
 def _program_and_module(file: str, module: str, arguments: list[bytes]) -> tuple[str, str]:

@@ -1,23 +1,11 @@
-"""A procedure's first and last lines, from its text and the lines that are known to be in it."""
+"""A native procedure's first and last lines, from its text and the lines that are known to be in it."""
 
-import inspect
 import re
-import tokenize
-from contextlib import suppress
 
 _FARTHEST_HEADING = 60
 _ENDS = re.compile(r"\}|end\s*($|!|\(|subroutine|function|program|procedure)", re.IGNORECASE)
 _ARGUMENTS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]")
 _COMMENT = re.compile(r"\s*(//|/\*|\*\s|!)")
-
-
-def python_bounds(text: list[str], first: int, last: int) -> tuple[int, int]:
-    """`first` is the line of the procedure's `def`, `class` or first decorator."""
-    # From 3.12 the tokenizer refuses the surrogates that stand for undecodable bytes.
-    lines = [line.encode(errors="replace").decode() + "\n" for line in text[first - 1 :]]
-    with suppress(SyntaxError, tokenize.TokenError, IndexError):
-        last = max(last, first + len(inspect.getblock(lines)) - 1)
-    return first, last
 
 
 def cobol_bounds(text: list[str], first: int, last: int) -> tuple[int, int]:

@@ -1,15 +1,18 @@
 """Keeping the text of the sampled procedures in a profile."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
 from pex.model.collection import Collection
+from pex.model.languages import MODULE_BODIES
 from pex.model.samples.code import Extent
 from pex.model.samples.profile import Profile
-from pex.model.symbol import SymbolKind
-from pex.symbols.source.bounds import cobol_bounds, native_bounds, python_bounds
+from pex.model.symbol import Symbol, SymbolKind
+from pex.symbols.source.bounds import cobol_bounds, native_bounds
 from pex.symbols.source.files import Content, is_cobol_file
 from pex.symbols.source.program_shares import ProgramKey, programs_of_locations
 
@@ -18,9 +21,19 @@ _SHORT_MODULE = 100
 _LONGEST_LINE = 1000
 
 
+class SourceReader(Protocol):
+    """The part of a `ManagedRuntime` that reads its language's text."""
+
+    def as_utf8(self, source: bytes) -> bytes: ...
+    def bounds(self, text: list[str], symbol: Symbol, first: int, last: int) -> tuple[int, int]: ...
+
+
+Readers = Mapping[SymbolKind, SourceReader]
+
+
 class Embedder:
-    def __init__(self, collection: Collection, profile: Profile) -> None:
-        self._symbols, self._profile = collection.symbols, profile
+    def __init__(self, collection: Collection, profile: Profile, readers: Readers) -> None:
+        self._symbols, self._profile, self._readers = collection.symbols, profile, readers
         self._sampled: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         """By source file and symbol, the lines that are on a stack."""
         self.programs: dict[int, set[ProgramKey]] = defaultdict(set)
@@ -38,27 +51,30 @@ class Embedder:
                     self._cobol.add(location.symbol)
         profile.extents = [extent for extent in profile.extents if extent.symbol is None or extent.symbol in on_stacks]
         self._extents = {extent.symbol: at for at, extent in enumerate(profile.extents) if extent.symbol is not None}
-        self._add_python_extents()
+        self._add_managed_extents()
 
-    def _add_python_extents(self) -> None:
+    def _add_managed_extents(self) -> None:
         for source, procedures in self._sampled.items():
             for number, lines in procedures.items():
                 symbol = self._symbols[number]
-                if symbol.kind is SymbolKind.PYTHON and number not in self._extents:
+                if symbol.kind in self._readers and number not in self._extents:
                     self._extents[number] = len(self._profile.extents)
                     first = min(*lines, symbol.line or min(lines))
                     extent = Extent(symbol.program, symbol.module, number, None, None, source, first, max(lines))
                     self._profile.extents.append(extent)
 
-    def is_python(self, source: int) -> bool:
-        return any(self._symbols[symbol].kind is SymbolKind.PYTHON for symbol in self._sampled[source])
+    def reader_of(self, source: int) -> SourceReader | None:
+        """None for the source of native code."""
+        kinds = (self._symbols[symbol].kind for symbol in self._sampled[source])
+        return next(filter(None, map(self._readers.get, kinds)), None)
 
     def refuse(self, source: int, why: str, digest: str = "") -> None:
         old = self._profile.sources[source]
         self._profile.sources[source] = replace(old, lines={}, why_no_text=why, digest=old.digest or digest)
 
     def embed(self, source: int, content: Content, *, is_what_ran: bool = True) -> None:
-        text = content.lines(is_python=self.is_python(source))
+        reader = self.reader_of(source)
+        text = (replace(content, data=reader.as_utf8(content.data)) if reader else content).lines()
         wanted: set[int] = set()
         for symbol, lines in self._sampled[source].items():
             whole = self._whole(symbol, source, text)
@@ -77,14 +93,11 @@ class Embedder:
         symbol, first, last = self._symbols[number], extent.first_line, extent.last_line
         if not 0 < first <= last <= len(text):
             return range(0)
-        if symbol.kind is not SymbolKind.PYTHON:
-            is_cobol = number in self._cobol
-            first, last = (
-                cobol_bounds(text, first, last) if is_cobol else native_bounds(text, symbol.procedure, first, last)
-            )
-        elif symbol.procedure == "<module>":
-            first, last = 1, len(text)
-        elif not symbol.procedure.endswith(">"):
-            first, last = python_bounds(text, first, last)
+        if reader := self._readers.get(symbol.kind):
+            first, last = reader.bounds(text, symbol, first, last)
+        elif number in self._cobol:
+            first, last = cobol_bounds(text, first, last)
+        else:
+            first, last = native_bounds(text, symbol.procedure, first, last)
         self._profile.extents[self._extents[number]] = replace(extent, first_line=first, last_line=last)
-        return range(0) if symbol.procedure == "<module>" and last > _SHORT_MODULE else range(first, last + 1)
+        return range(0) if symbol.procedure in MODULE_BODIES and last > _SHORT_MODULE else range(first, last + 1)

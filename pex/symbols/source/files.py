@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 
 from pex.model.errors import PexError
@@ -34,13 +33,10 @@ class Content:
     def digest(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
-    def lines(self, *, is_python: bool = False) -> list[str]:
+    def lines(self) -> list[str]:
         """Splits lines as compilers do: a form feed, for one, ends no line."""
-        data = self.data
-        if is_python:
-            with suppress(SyntaxError, ValueError, LookupError):
-                data = decode_source(data).encode()
-        return [line.decode("utf-8", "surrogateescape") for line in data.removeprefix(b"\xef\xbb\xbf").splitlines()]
+        data = self.data.removeprefix(b"\xef\xbb\xbf")
+        return [line.decode("utf-8", "surrogateescape") for line in data.splitlines()]
 
 
 def anything(path: Path) -> bool:

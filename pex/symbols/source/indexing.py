@@ -8,7 +8,7 @@ from typing import Any
 
 from pex.model.collection import Collection
 from pex.model.progress import tracked
-from pex.symbols.source.embedding import Embedder
+from pex.symbols.source.embedding import Embedder, Readers
 from pex.symbols.source.files import FIND, OVERRIDE, NoText, anything, mismatch, read
 from pex.symbols.source.program_shares import programs_over, too_small
 
@@ -78,19 +78,21 @@ def _nothing(path: Path) -> bool:
 
 def embed_source(
     collection: Collection,
+    readers: Readers,
     *,
     min_cpu_percent: float,
     edited_after: Mapping[int, float],
     may_read: Callable[[Path], bool],
     keep_text: bool = True,
 ) -> None:
-    """Records each source file's digest, the extents of Python's procedures, and the text of those on a stack.
+    """Records each source file's digest, the extents of managed procedures, and the text of those on a stack.
 
     `edited_after` has, by source file, the time since 1970 after which a change means that it is not the text that ran.
     """
     if not (profile := collection.profile):
         return
-    embedder, indexed = Embedder(collection, profile), programs_over(collection, profile, min_cpu_percent)
+    embedder = Embedder(collection, profile, readers)
+    indexed = programs_over(collection, profile, min_cpu_percent)
     for number, source in enumerate(profile.sources):
         try:
             if number not in embedder.programs:
@@ -108,7 +110,7 @@ def embed_source(
             embedder.refuse(
                 number, f"The definition has source = false, so {source.path} was not kept. {FIND}", content.digest
             )
-        elif embedder.is_python(number) and not programs & indexed:  # Native code has lines only if it is indexed.
+        elif embedder.reader_of(number) and not programs & indexed:  # Native code has lines only if it is indexed.
             embedder.refuse(number, too_small(min(map(str, programs)), min_cpu_percent), content.digest)
         else:
             embedder.embed(number, content)
@@ -116,6 +118,7 @@ def embed_source(
 
 def reindex(
     collection: Collection,
+    readers: Readers,
     *,
     maps: Sequence[Path],
     source_paths: Sequence[Path],
@@ -125,4 +128,4 @@ def reindex(
     """Indexes a stored collection again, in place. What does not match becomes a warning, and a bad file a PexError."""
     from pex.symbols.source.reindexing import Reindexer
 
-    Reindexer(collection, source_paths, min_cpu_percent, ignore_mismatch).run(maps)
+    Reindexer(collection, source_paths, min_cpu_percent, ignore_mismatch).run(maps, readers)

@@ -11,7 +11,7 @@ from pex.model.samples.code import Image, SourceFile
 from pex.model.words import first_few
 from pex.symbols.elf.file import Elf
 from pex.symbols.source import images, locations
-from pex.symbols.source.embedding import Embedder
+from pex.symbols.source.embedding import Embedder, Readers
 from pex.symbols.source.files import (
     OVERRIDE,
     Content,
@@ -50,7 +50,7 @@ class Reindexer:
         self._unverified: list[str] = []
         self._has_found = False
 
-    def run(self, maps: Sequence[Path]) -> None:
+    def run(self, maps: Sequence[Path], readers: Readers) -> None:
         with ExitStack() as stack:
             for found in [stack.enter_context(open_map(path)) for path in maps]:
                 self._apply_map(found)
@@ -60,7 +60,7 @@ class Reindexer:
             if self._symbolized:
                 locations.apply(self._collection, self._profile, self._symbolized)
                 locations.drop_unused_symbols(self._collection, self._profile)
-            self._find_texts()
+            self._find_texts(Embedder(self._collection, self._profile, readers))
 
     def _warn(self, sentence: str) -> None:
         if sentence not in self._collection.warnings:
@@ -132,8 +132,7 @@ class Reindexer:
         self._symbolized[number] = known
         self._profile.images[number] = replace(image, why_no_source=known.why_no_source)
 
-    def _find_texts(self) -> None:
-        embedder = Embedder(self._collection, self._profile)
+    def _find_texts(self, embedder: Embedder) -> None:
         for number, programs in embedder.programs.items():
             source = self._profile.sources[number]
             if not programs & self._over:
@@ -150,7 +149,7 @@ class Reindexer:
 
     def _find_text(self, embedder: Embedder, number: int, programs: set[ProgramKey]) -> None:
         source = self._profile.sources[number]
-        if source.built_ns is None and not is_verifiable(source):  # Python, or code that a map named.
+        if source.built_ns is None and not is_verifiable(source):  # Managed code, or code that a map named.
             source = replace(source, built_ns=int(self._collection.started.timestamp() * 1e9))
         maps = [self._maps[program] for program in programs if program in self._maps]
         mapped = [content for found in maps if (content := found.source(source.path))]

@@ -14,6 +14,7 @@ from pex.model.columns import NONE
 from pex.model.samples.code import Image, Location
 from pex.model.samples.profile import Profile
 from pex.model.stacks import StackTable
+from pex.runtimes.table import BY_SYMBOL_KIND
 from pex.symbols.source.indexing import ImageFile, embed_source, name_locations, reindex
 from tests.analysis.build import sampled_stacks
 from tests.records.examples import small
@@ -120,12 +121,18 @@ def sampled(program, addresses, *, is_system=False, min_cpu_percent=5, keep_text
 
 
 def embed(collection, **options):
-    embed_source(collection, **{"min_cpu_percent": 5, "edited_after": {}, "may_read": lambda path: True, **options})
+    embed_source(
+        collection,
+        BY_SYMBOL_KIND,
+        **{"min_cpu_percent": 5, "edited_after": {}, "may_read": lambda path: True, **options},
+    )
 
 
 def again(collection, **options):
     reindex(
-        collection, **{"maps": [], "source_paths": [], "min_cpu_percent": None, "ignore_mismatch": False, **options}
+        collection,
+        BY_SYMBOL_KIND,
+        **{"maps": [], "source_paths": [], "min_cpu_percent": None, "ignore_mismatch": False, **options},
     )
     return collection
 
