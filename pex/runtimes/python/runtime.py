@@ -1,4 +1,4 @@
-"""CPython as a runtime: its versions, its command line, the names of its functions, which were installed, and their text."""
+"""CPython as a runtime: its versions, its command line, and its functions' names, origin and text."""
 
 import inspect
 import os

@@ -64,7 +64,7 @@ def test_too_few_readings_are_set_against_the_samples_of_the_heading():
 
 def test_too_few_readings_give_a_warning_with_the_cure():
     assert warnings(profiled(readings=100)) == []
-    assert "off by 10 points. Sample a longer run, or set interval below 1" in warnings(profiled(readings=99))[0]
+    assert "off by 10 points. Sample a longer run, or set interval below 1" in warnings(profiled({"f": 99}))[0]
 
 
 def test_the_summary():

@@ -1,10 +1,13 @@
 """Every view opens, and can be worked with the mouse and the keys."""
 
 import re
+import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.command import PROGRAMS
 from tests.render.viewer.viewer import VIEWS
 
 UNFILLED = {
@@ -234,3 +237,22 @@ def test_names_and_source_stay_text(collected, opened, kind):
     assert "</script><img src=x onerror=window.pwned=1><!--\\u202e\\x1b" in texts["tree"]
     assert "<img src=x onerror" in texts["nesting" if kind == "trace" else "source"]
     assert viewer.page.evaluate("[window.pwned, document.images.length]") == [None, 0]
+
+
+@pytest.mark.slow
+def test_a_new_metric_on_samples_has_its_columns(pex, opened):
+    program = Path(__file__).with_name("programs") / "shop.py"
+    definition = pex.define(type="*PROFILE", prftype="*JOB", mincpu=0)
+    for arguments in (
+        ("run", definition, "--quiet", "--output", "new.pex", "--", sys.executable, program),
+        ("view", "new.pex", "--no-open", "--output", "new.html"),
+    ):
+        assert pex.plainly(sys.executable, PROGRAMS / "measures_stalls.py", *arguments).returncode == 0
+    viewer = opened(pex.cwd / "new.pex", "source")
+    line = max(viewer.rows(1, whole=True), key=lambda row: int(row["SAMPLES"] or 0))
+    for samples, stalled in ((line["SAMPLES"], line["STALLED"]), (line["TOTAL"], line["TOTAL STALLED"])):
+        number, unit = stalled.split()
+        assert float(number) * {"µs": 1, "ms": 1000}[unit] == pytest.approx(7 * int(samples), rel=0.01)
+    for view in ("statistics", "tree"):
+        row = viewer.show(view).rows()[0]
+        assert row["STALLED"] == 7000 * row["SAMPLES"] > 0
