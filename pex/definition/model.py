@@ -10,7 +10,18 @@ from pex.definition import events as families
 from pex.definition.pattern_types import Jobs, Programs, Threads, Trigger
 from pex.definition.selection import JobPattern, ProgramPattern
 from pex.definition.spelling import listed, shown
-from pex.definition.value_types import Choice, Choices, Events, Name, Number, Switch, Text, ValueType, WholeNumber
+from pex.definition.value_types import (
+    Choice,
+    Choices,
+    Events,
+    Name,
+    Number,
+    Switch,
+    Text,
+    ValueType,
+    WholeNumber,
+    refusal,
+)
 
 TYPES = STATS, PROFILE, TRACE = "*STATS", "*PROFILE", "*TRACE"
 _TRACE_STORAGE_KB = 500_000
@@ -111,7 +122,7 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
         type_, types = info.data.get("type"), _BY_FIELD[str(info.field_name)].types
         if type_ and type_ not in types:
             advice = f"Remove it, or use type {listed(types)}."
-            raise ValueError(f"a {type_} definition has no use for it (given {shown(given)}). {advice}")
+            raise refusal(f"a {type_} definition has no use for it (given {shown(given)}). {advice}")
         return given
 
     @model_validator(mode="after")
@@ -122,10 +133,7 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
             categories = ("*SLTEVT",) if selecting else ("*CALLRTN",)
             defaults = {"max_storage_kb": _TRACE_STORAGE_KB, "categories": categories, "select_events": bool(selecting)}
             vars(self).update({name: defaults[name] for name in defaults.keys() - self.model_fields_set})
-        errors: list[Any] = [
-            {"type": "value_error", "loc": (keyword,), "ctx": {"error": message}}
-            for keyword, message in self._conflicts(selecting)
-        ]
+        errors: list[Any] = [{"type": refusal(text), "loc": (keyword,)} for keyword, text in self._conflicts(selecting)]
         if errors:
             raise ValidationError.from_exception_data("Definition", errors)
         return self

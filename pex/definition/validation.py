@@ -18,7 +18,7 @@ _LIKELY_MEANT = {"description": "text", "thread": "task", "program": "pgm"} | {
 def from_settings(settings: Mapping[str, object], *, default_name: str, locate: Callable[[str], str]) -> Definition:
     """Raises one PexError with a line for each error. `locate` says where a key, as written, came from."""
     spellings = {keyword_of(written): written for written in reversed(list(settings))}  # The first spelling wins.
-    messages: dict[str, object] = {
+    messages: dict[str, str | None] = {
         written: f"this is the same key as {key_literal(first)}, which is already set. Keep one of them."
         for written in settings
         if keyword_of(written) in KEYS and (first := spellings[keyword_of(written)]) != written
@@ -29,11 +29,12 @@ def from_settings(settings: Mapping[str, object], *, default_name: str, locate: 
         if not messages:
             return definition
     except ValidationError as error:
-        messages |= {spellings[str(each["loc"][0])]: each.get("ctx", {}).get("error") for each in error.errors()}
+        for each in error.errors():
+            messages[spellings[str(each["loc"][0])]] = None if each["type"] == "extra_forbidden" else each["msg"]
 
-    wrong = [written for written in settings if written in messages or keyword_of(written) not in KEYS]
+    wrong = [written for written in settings if written in messages]
     lines = [
-        f"{locate(key)}: {shortened(key_literal(key))}: {messages.get(key) or _no_such_key(key, settings)}"
+        f"{locate(key)}: {shortened(key_literal(key))}: {messages[key] or _no_such_key(key, settings)}"
         for key in wrong[:_MAX_ERRORS]
     ]
     raise PexError("\n".join(lines + ["There are more problems than these."] * (len(wrong) > _MAX_ERRORS)))

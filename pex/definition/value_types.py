@@ -6,11 +6,10 @@ from functools import cache
 from typing import Any
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, TypeAdapter, ValidationError
-from pydantic_core import core_schema
+from pydantic_core import PydanticCustomError, core_schema
 
 from pex.definition.spelling import any_case, is_special, listed, shown, special, suggestion
-from pex.library import NAME, checked_name
-from pex.model.errors import PexError
+from pex.library import NAME
 
 MAX_ENTRIES = 1000
 
@@ -20,8 +19,13 @@ adapter = cache(TypeAdapter[Any])
 """Validates, and describes, one annotated value outside the model."""
 
 
+def refusal(message: str) -> ValueError:
+    """An error whose message pydantic passes on as it is."""
+    return PydanticCustomError("definition", "{message}", {"message": message})
+
+
 def not_allowed(given: object, advice: str) -> ValueError:
-    return ValueError(f"{shown(given)} is not allowed. {advice}")
+    return refusal(f"{shown(given)} is not allowed. {advice}")
 
 
 def validate(annotation: Any, given: object) -> Any:
@@ -29,7 +33,7 @@ def validate(annotation: Any, given: object) -> Any:
     try:
         return adapter(annotation).validate_python(given)
     except ValidationError as error:
-        raise error.errors()[0]["ctx"]["error"] from None
+        raise refusal(error.errors()[0]["msg"]) from None
 
 
 class ValueType:
@@ -37,7 +41,7 @@ class ValueType:
 
     allowed: str
     """Completes the sentence "Use ..."."""
-    limits: Mapping[str, float] = {}
+    limits: Mapping[str, object] = {}
     """pydantic's constraints, such as `ge` and `max_length`."""
     takes_list = False
 
@@ -58,9 +62,10 @@ class ValueType:
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
         def validator(given: object, check: core_schema.ValidatorFunctionWrapHandler) -> object:
+            parsed = self.parse(given)
             try:
-                return check(self.parse(given))
-            except ValidationError:
+                return check(parsed)
+            except ValueError:
                 raise self.error(given) from None
 
         plain: Any = {**handler(source), **self.limits}
@@ -94,14 +99,9 @@ def whole_word(words: Iterable[str], prefix: str = "") -> str:
 
 class Name(ValueType):
     allowed = "a name of up to 64 letters, digits and _ $ # @ . -, with no . or - first"
-
-    def parse(self, given: object) -> str:
-        if isinstance(given, bool) or not isinstance(given, str | int):
-            raise self.error(given)
-        try:
-            return checked_name(str(given).strip())
-        except (PexError, ValueError):
-            raise self.error(given) from None
+    limits = core_schema.str_schema(
+        pattern=f"^{NAME.pattern}$", strip_whitespace=True, to_upper=True, coerce_numbers_to_str=True
+    )
 
     def schema(self, plain: Schema) -> Schema:
         return {"type": ["string", "integer"], "pattern": rf"^\s*{NAME.pattern}\s*$"}

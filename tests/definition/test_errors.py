@@ -35,6 +35,9 @@ def test_the_whole_message():
         (PROFILE + 'dtaorg = "*FLAT"', ["dtaorg", "*PROFILE definition has no use"]),
         ('type = "statistics"', ["*STATS, *PROFILE or *TRACE", "Did you mean *STATS?"]),
         ('dfn = "../x"', ['"../x"', "64 letters"]),
+        ("dfn = true", ["true is not allowed", "64 letters"]),
+        ("dfn = 0x" + "f" * 5000, ["a value of this size", "64 letters"]),
+        ('dtaorg = "{message}"', ['dtaorg: "{message}" is not allowed']),
         ("text = 7", ["text: 7", "in quotes"]),
         (f'text = "{"x" * 1001}"', ["xxx...", "1000 characters"]),
         ('builtins = "ture"', ["Did you mean true?"]),
@@ -76,6 +79,7 @@ def test_the_whole_message():
         ('job = ["a",\n', ["end of the file"]),
         ("# Only a comment\n", ["empty"]),
     ],
+    ids=lambda value: str(value)[:50],
 )
 def test_mistakes(text, parts):
     message = complaint(text)
