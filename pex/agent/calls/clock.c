@@ -84,11 +84,11 @@ static void keep_pace(struct thread *thread, int64_t waited) {
     }
 }
 
-bool clock_ask_kernel(struct thread *thread, int64_t gap) {
+int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     /* A vfork child runs on the thread's state, but has counters of its own. The thread waits for it. */
     if (unlikely(thread->has_vforked) && KERNEL(gettid) != thread->tid) {
         clock_add(thread, &(struct figures){.wait = gap});
-        return false;
+        return 0;
     }
     struct hold hold = thread_hold(thread);
     struct thread_record *record = thread->record;
@@ -116,7 +116,7 @@ bool clock_ask_kernel(struct thread *thread, int64_t gap) {
     clock_exclude(thread, record->last);
     thread->due = record->last + reading_interval;
     thread_release(thread, hold);
-    return figures.wait && thread->sleeps == sleeps;
+    return thread->sleeps == sleeps ? figures.wait : 0;
 }
 
 void clock_charge(struct thread *thread) {

@@ -13,9 +13,9 @@ HOT bool clock_is_due(const struct thread *thread, int64_t gap) {
     return unlikely(gap > short_gap || thread->record->last > thread->due);
 }
 
-/* Charges the wait within that gap, and the growth of the kernel's counters. Returns whether the thread lost its
- * processor without having asked to wait. */
-bool clock_ask_kernel(struct thread *thread, int64_t gap);
+/* Charges the wait within that gap, and the growth of the kernel's counters. Returns that wait if the thread never
+ * asked for it, and so was preempted. */
+int64_t clock_ask_kernel(struct thread *thread, int64_t gap);
 
 /* Takes the hooks' own cost out of the procedure on top of the stack. */
 HOT void clock_refund(struct thread *thread, int64_t cost) {

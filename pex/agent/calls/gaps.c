@@ -20,6 +20,8 @@ enum {
     WORTH_A_SEARCH = 8,
     SEARCHED_GAPS = 1 << 17,
     NS_BETWEEN_SEARCHES = 200000000,
+    /* The task switches and cold caches of a preemption, in the same unit as WORTH_A_SEARCH. */
+    PREEMPTION_COST = 25,
     /* In a large program a native hook may cost this many times more than it did in calibration. */
     COLD_HOOK_FACTOR = 6,
 };
@@ -48,8 +50,10 @@ void gaps_start(struct thread *thread) {
 void gaps_take_costs(struct thread *thread) {
     for (int kind = 0; kind < COST_KINDS; kind++) {
         int64_t cost = clamp(thread->pace.costs[kind], 0, LONGEST_PACKED);
-        /* A chain of tail calls has one exit, which is that of its first call. */
-        int64_t on_leaving = kind == COST_OF_TAIL_CALL ? 0 : cost / 2;
+        /* A chain of tail calls has one exit, which is that of its first call. An interpreter does most of its extra
+         * work on the caller's side of the events. */
+        bool leans_to_caller = kind < MANAGED_COST_KINDS && !gaps_are_all_timed;
+        int64_t on_leaving = kind == COST_OF_TAIL_CALL ? 0 : leans_to_caller ? cost * 3 / 4 : cost / 2;
         thread->gaps.on_entering[kind] = gaps_pack(cost - on_leaving);
         thread->gaps.on_leaving[kind] = gaps_pack(on_leaving);
     }
@@ -160,6 +164,13 @@ static void take_sample(struct thread *thread, int64_t gap, bool is_native) {
     move_mean(node, gap, SAMPLED_SMOOTHING);
 }
 
+/* Asks the kernel if that is due. Returns the part of the gap that tells nothing about its path: the time for which the
+ * thread lost its processor, and what that may have cost it. */
+static int64_t preempted_part(struct thread *thread, int64_t gap) {
+    int64_t lost = clock_is_due(thread, gap) ? clock_ask_kernel(thread, gap) : 0;
+    return lost ? lost + PREEMPTION_COST * long_gap : 0;
+}
+
 static void end_timed_gap(struct thread *thread, int64_t span, int64_t excess, bool is_whole) {
     struct gaps *gaps = &thread->gaps;
     struct node *node = thread->top->node;
@@ -170,8 +181,9 @@ static void end_timed_gap(struct thread *thread, int64_t span, int64_t excess, b
         gaps->owed = 0;
         gaps->owed_to = NULL;
     }
-    /* Where the thread lost its processor says nothing about the path. */
-    if ((clock_is_due(thread, span) && clock_ask_kernel(thread, span)) || !is_whole)
+    int64_t preempted = preempted_part(thread, span);
+    gap -= preempted;
+    if (!is_whole || (preempted && gap <= long_gap))
         return;
     move_mean(node, gap < long_gap ? gap : long_gap, TIMED_SMOOTHING);
     if (gap > long_gap && !gaps->calibration)
@@ -194,13 +206,13 @@ static void end_window(struct thread *thread, int64_t span, int64_t excess, int6
     gaps->excess += excess - last_gap - unknown;
     thread->record->overhead += excess - last_gap - unknown;
     charge(thread, last_gap + unknown);
-    int64_t waited = thread->record->totals.wait;
-    if ((clock_is_due(thread, last_gap + unknown) && clock_ask_kernel(thread, last_gap + unknown)) || gaps->calibration)
+    int64_t waited = thread->record->totals.wait, preempted = preempted_part(thread, last_gap + unknown);
+    if (gaps->calibration)
         return;
-    if (last_gap)
-        note_long_gap(thread, last_gap);
-    if (unknown && waited == thread->record->totals.wait)
-        charge_to_suspect(thread, unknown);
+    if (last_gap > preempted)
+        note_long_gap(thread, last_gap - preempted);
+    if (unknown > preempted && (preempted || waited == thread->record->totals.wait))
+        charge_to_suspect(thread, unknown - preempted);
 }
 
 static void end_sampled_window(struct thread *thread, int64_t span, int64_t excess) {
