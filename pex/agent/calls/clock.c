@@ -93,7 +93,7 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     struct hold hold = thread_hold(thread);
     struct thread_record *record = thread->record;
     struct figures figures = {0};
-    int64_t waited = 0;
+    int64_t waited = 0, lost = 0;
     long sleeps = thread->sleeps;
     if (read_counters(thread, &figures) || (int64_t)(record->last - record->mark_ticks) > long_gap)
         waited = mark_cpu_clock(thread);
@@ -103,7 +103,7 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
         /* The thread lost the processor in here, as it would have in the program's next lines. That is waiting too. */
         waited += mark_cpu_clock(thread);
         spent = ticks() - record->last;
-        int64_t lost = clamp(waited, 0, spent);
+        lost = clamp(waited, 0, spent);
         clock_refund(thread, -lost);
         gap += lost;
     }
@@ -116,7 +116,7 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     clock_exclude(thread, record->last);
     thread->due = record->last + reading_interval;
     thread_release(thread, hold);
-    return thread->sleeps == sleeps ? figures.wait : 0;
+    return thread->sleeps == sleeps ? clamp(figures.wait - lost, 0, gap) : 0;
 }
 
 void clock_charge(struct thread *thread) {

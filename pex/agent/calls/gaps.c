@@ -20,6 +20,7 @@ enum {
     WORTH_A_SEARCH = 8,
     SEARCHED_GAPS = 1 << 17,
     NS_BETWEEN_SEARCHES = 200000000,
+    LONGEST_TICK_NS = 10000000,
     /* The task switches and cold caches of a preemption, in the same unit as WORTH_A_SEARCH. */
     PREEMPTION_COST = 25,
     /* In a large program a native hook may cost this many times more than it did in calibration. */
@@ -185,13 +186,13 @@ static void end_timed_gap(struct thread *thread, int64_t span, int64_t excess, b
     gap -= preempted;
     if (!is_whole || (preempted && gap <= long_gap))
         return;
-    move_mean(node, gap < long_gap ? gap : long_gap, TIMED_SMOOTHING);
     if (gap > long_gap && !gaps->calibration)
         note_long_gap(thread, gap);
     else if (node->mean_gap > bearable_gap)
         set_readings_due(node, readings_due(node) ?: FIRST_READINGS);
     else if (node->readings_due && !gaps->all_timed && thread->top != thread->base)
         set_readings_due(node, readings_due(node) - 1);
+    move_mean(node, gap < long_gap ? gap : long_gap, TIMED_SMOOTHING);
 }
 
 /* `last_gap` is the time of the window's last gap, if that is known. */
@@ -199,7 +200,8 @@ static void end_window(struct thread *thread, int64_t span, int64_t excess, int6
     struct gaps *gaps = &thread->gaps;
     int64_t unknown = 0;
     bool had_long_gap = excess - last_gap > span - excess + long_gap;
-    if (had_long_gap && gaps->tick < GAP_BLOCKS && gaps->tick != *kernel_tick)
+    bool met_tick = had_long_gap && gaps->tick < GAP_BLOCKS && gaps->tick != *kernel_tick;
+    if (met_tick)
         last_gap = excess;
     else if (had_long_gap)
         unknown = excess - last_gap;
@@ -209,7 +211,10 @@ static void end_window(struct thread *thread, int64_t span, int64_t excess, int6
     int64_t waited = thread->record->totals.wait, preempted = preempted_part(thread, last_gap + unknown);
     if (gaps->calibration)
         return;
-    if (last_gap > preempted)
+    /* The tick may have come while the thread was preempted, after an earlier gap had used up its time slice. */
+    if (met_tick && preempted && last_gap - preempted < ticks_of_ns(LONGEST_TICK_NS))
+        unknown = last_gap;
+    else if (last_gap > preempted)
         note_long_gap(thread, last_gap - preempted);
     if (unknown > preempted && (preempted || waited == thread->record->totals.wait))
         charge_to_suspect(thread, unknown - preempted);
