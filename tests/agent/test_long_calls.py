@@ -1,7 +1,9 @@
 """A function that is usually tiny keeps its rare long calls, though most of its calls are not timed."""
 
 import subprocess
+import sys
 from collections import namedtuple
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -21,7 +23,7 @@ class Run:
         runner = [] if way == "attached" else [PEX, "run", definition, "--quiet", "--name", "RUN", "--"]
         command = [*runner, *program, *map(str, arguments), *["kill"] * (way == "job killed")]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen(command, cwd=pex.cwd, env=pex.env, **pipes) as popen:
+        with subprocess.Popen(command, cwd=pex.cwd, env=pex.env, **pipes) as popen, ExitStack() as rivals:
             job = psutil.Process(int(popen.stdout.readline()))
             if way == "attached":
                 if "Joined" not in pex("start", "RUN", definition, "--pid", job.pid).stderr:
@@ -29,6 +31,11 @@ class Run:
             elif way == "runner killed":
                 popen.kill()
                 popen.wait(PATIENCE_S)
+            elif way == "preempted":
+                rival = rivals.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+                rivals.callback(rival.kill)
+                for process in (job, psutil.Process(rival.pid)):
+                    process.cpu_affinity(job.cpu_affinity()[:1])
             print(file=popen.stdin, flush=True)
             lines = [line.split() for line in popen.stdout]
         wait_until(lambda: has_ended(job))
@@ -116,6 +123,7 @@ COMPUTING = pytest.mark.parametrize(
     [
         (50, 2000, "*HIER", "launched"),
         slow(1000, 200, "*FLAT", "job killed"),
+        slow(3000, 50, "*HIER", "preempted"),
         slow(20_000, 4, "*HIER", "runner killed"),
     ],
 )
