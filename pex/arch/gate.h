@@ -34,7 +34,8 @@ HOT bool is_in_agent(const void *address) {
     return (const char *)address >= __ehdr_start && (const char *)address < __etext;
 }
 
-/* The agent is built to use general registers only. Work that calls the C library goes through this. */
+/* The agent is built to use general registers only. Work that calls the C library goes through this, which takes
+ * 2.8 KB of the stack. `own_stack_run` spares the program that. */
 SHARED void gate_keep_vectors(void (*work)(void *), void *argument);
 void gate_prepare(void);
 

@@ -12,6 +12,7 @@
 #include "agent/calls/stats.h"
 #include "agent/core/background.h"
 #include "agent/core/lock.h"
+#include "agent/core/own_stack.h"
 #include "agent/loader/detours.h"
 #include "agent/loader/objects.h"
 #include "agent/syscalls/syscalls.h"
@@ -76,6 +77,7 @@ static void unmap_session_memory(void) {
     trace_unmap();
     svc_unmap();
     timers_unmap();
+    own_stacks_unmap();
     if (!SOME_RUNTIME(holds_procedures, true))
         procedures_unmap();
 }

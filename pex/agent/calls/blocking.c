@@ -2,12 +2,11 @@
 #include "agent/calls/blocking.h"
 
 #include <errno.h>
-#include <signal.h>
 
 #include "agent/calls/clock.h"
+#include "agent/core/own_stack.h"
 #include "agent/loader/detours.h"
 #include "agent/loader/objects.h"
-#include "arch/gate.h"
 
 enum { MUTEX_HELD = INT32_MAX, WRITER_HOLDS = 2, ANYONE_HOLDS = INT32_MAX - 1 };
 
@@ -50,12 +49,9 @@ static void add_markers(void *argument) {
     struct thread *thread = argument;
     int error = errno;
     long faults = thread_faults();
-    uint64_t all = UINT64_MAX, blocked = 0;
-    KERNEL(rt_sigprocmask, SIG_BLOCK, &all, &blocked, sizeof all);
     thread->calling_out = true;
     detours_add_markers();
     thread->calling_out = markers_are_due = false;
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
     thread->faults += thread_faults() - faults;
     errno = error;
 }
@@ -65,7 +61,7 @@ bool blocking_add_markers(struct thread *thread) {
     if (list_lock_is_held() && !objects_are_out_of_reach)
         return false;
     uint64_t began = ticks();
-    gate_keep_vectors(add_markers, thread);
+    own_stack_run(add_markers, thread);
     clock_exclude(thread, began);
     return true;
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "agent/core/kernel.h"
+#include "agent/core/own_stack.h"
 #include "agent/core/per_thread.h"
 #include "agent/syscalls/mappings.h"
 #include "agent/syscalls/slots.h"
@@ -70,7 +71,7 @@ static struct rule rule_for(uintptr_t address) {
             return *bucket;
     }
     struct rule rule = {.address = address};
-    gate_keep_vectors(work_out, &rule);
+    own_stack_run(work_out, &rule);
     uintptr_t empty = 0;
     if (rule.mapping &&
         __atomic_compare_exchange_n(&bucket->address, &empty, 1, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {

@@ -1,8 +1,9 @@
-/* The native hooks. Nothing here may touch a vector register or errno, except through `gate_keep_vectors`. */
+/* The native hooks. Nothing here may touch a vector register or errno, except through `own_stack_run`. */
 #include "runtimes/native/agent/hook.h"
 
 #include <signal.h>
 
+#include "agent/core/own_stack.h"
 #include "runtimes/native/agent/exec_probes.h"
 #include "runtimes/native/agent/native.h"
 #include "runtimes/native/agent/returns.h"
@@ -28,7 +29,7 @@ __attribute__((noinline)) void native_count_interrupting(struct thread *thread) 
     while (thread->interrupting_count) {
         struct hook *hook = thread->interrupting[--thread->interrupting_count];
         if (!hook->procedure || !hook->procedure->published)
-            gate_keep_vectors(native_name, hook);
+            own_stack_run(native_name, hook);
         if (thread->counting && calls_want(thread, hook->procedure) &&
             calls_push(thread, hook->procedure, NULL, true)) {
             trace_call(thread, EVENT_CALL, NULL);
@@ -80,7 +81,7 @@ static __attribute__((noinline)) struct thread *catch_up(void) {
     for (;;) {
         uint32_t epoch = control.epoch;
         if (native_has_news(this_thread))
-            gate_keep_vectors(native_catch_up, NULL);
+            own_stack_run(native_catch_up, NULL);
         if (thread_is_current(this_thread))
             return this_thread;
         if (epoch == control.epoch)
@@ -145,7 +146,7 @@ HOT const void *count_call(struct thread *thread, struct hook *hook, const void 
     else if (unlikely(thread->top->mark <= (void *)slot) && is_native(thread->top))
         close_dead_frames(thread, slot, NULL);
     if (unlikely(!hook->procedure || !hook->procedure->published))
-        gate_keep_vectors(native_name, hook);
+        own_stack_run(native_name, hook);
     bool counted = calls_want(thread, hook->procedure), is_timed = true;
     if (unlikely(hook->kind != HOOK_FUNCTION && hook->kind != HOOK_IMPORT)) {
         counted &= enter_special(thread, hook, slot);
@@ -190,7 +191,7 @@ static void count_call_without_stub(struct thread *thread, struct hook *hook, co
     if (kind == HOOK_IMPORT && is_in_agent(*slot) && !gate_is_stub(*slot))
         return; /* The agent's own call of the C library has reached a sanitizer's replacement. */
     if (unlikely(!hook->procedure || !hook->procedure->published))
-        gate_keep_vectors(native_name, hook);
+        own_stack_run(native_name, hook);
     close_overwritten_frames(thread, slot);
     const struct frame *top = thread->top;
     bool is_tail_call = gate_is_stub(*slot) || (top->mark == slot && top->exit == EXIT_MAY_JUMP &&
