@@ -14,6 +14,9 @@ SHARED const void *gate_returns[STUB_COUNT];
 /* A thunk pushes its hook and calls this. */
 SHARED void gate_enter(void);
 
+/* A body that only returns. */
+SHARED const char gate_return[];
+
 HOT struct gate_registers *gate_registers_at(const void **slot) {
     return (struct gate_registers *)slot - 1;
 }

@@ -22,6 +22,9 @@ static inline long kernel_sigaction(int number, const struct kernel_action *acti
 /* A restorer: the code that a handler returns to. Debuggers and unwinders know a signal frame by its very bytes. */
 SHARED const char signal_return[];
 
+/* Where the kernel has put the context, if a handler's return address is at `slot`. */
+ucontext_t *signal_context_at(const void **slot);
+const void *context_program_counter(const ucontext_t *context);
 uintptr_t context_stack_pointer(const ucontext_t *context);
 /* Stores the interrupted code's registers in the order of DWARF's numbers. */
 void context_registers(const ucontext_t *context, uint64_t *registers);

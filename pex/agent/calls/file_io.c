@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "agent/calls/deferral.h"
 #include "agent/calls/stats.h"
 #include "agent/core/journal.h"
 #include "agent/interposers/io/child_io.h"
@@ -54,5 +55,5 @@ void file_io_count(int fd, enum io_operation operation, ssize_t bytes) {
         clock_exclude(thread, began);
     }
     thread_release(thread, hold);
-    thread->hook_slot = NULL;
+    thread_leave_hook(thread);
 }

@@ -159,6 +159,7 @@ struct thread *thread_prepare(pid_t tid) {
         thread->tid = tid;
         thread->busy = thread->claimed = thread->has_vforked = thread->is_pinned = false;
         thread->hook_slot = NULL;
+        thread->hook_is_parked = false;
         thread->next = live;
         live = thread;
     }

@@ -59,8 +59,9 @@ struct thread {
     struct thread_record *record;     /* NULL until the thread counts. */
     uint32_t *buckets;
     const void *hook_slot; /* Set while the thread is inside a native hook. */
-    unsigned interrupting_count;
-    bool busy; /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
+    uint16_t interrupting_count;
+    uint16_t has_deferred; /* See deferral.h. The gate tests these two at once. */
+    bool busy;             /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
     struct gaps gaps;
     struct pace pace;
     uint64_t due; /* When to ask the kernel next, even if no gap was long. */
@@ -97,7 +98,13 @@ struct thread {
     bool calling_out; /* The native hook has called the C library, which may call hooked code. */
     bool is_pinned;   /* See `thread_pin`. */
     unsigned ignored_events;
-    struct hook *interrupting[256]; /* Calls that a signal handler made meanwhile. */
+    bool hook_is_parked; /* A signal handler has switched to another context in the middle of the hook. */
+    uint64_t mask_before_deferral;
+    /* The calls that a signal handler made in the middle of a hook, if its signal could not be deferred. */
+    struct interrupting {
+        struct hook *hook;
+        uint64_t calls;
+    } interrupting[128];
 };
 
 SHARED THREAD_LOCAL struct thread *this_thread;

@@ -2,6 +2,7 @@
 #include <linux/prctl.h>
 
 #include "agent/calls/clock.h"
+#include "agent/calls/deferral.h"
 #include "agent/core/selection.h"
 #include "agent/events/calls.h"
 #include "agent/events/own.h"
@@ -133,7 +134,7 @@ static void record(const struct event *event, uint64_t time, uint64_t began) {
     if (began && thread->counting && session_is_collecting())
         clock_exclude(thread, began);
     thread_release(thread, hold);
-    thread->hook_slot = NULL;
+    thread_leave_hook(thread);
 }
 
 void trace_event(const struct event *event, uint64_t began) {
@@ -165,7 +166,7 @@ HOT bool record_quickly(const struct event *event, uint64_t time) {
                       writer_add_block_quickly(&own->writer, event, frame->cell, time);
     own_unlock(own);
     thread_release(thread, hold);
-    thread->hook_slot = NULL;
+    thread_leave_hook(thread);
     return is_written;
 }
 

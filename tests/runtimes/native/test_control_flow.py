@@ -98,6 +98,27 @@ def test_fast_timer(pex, profile, built, build):
     figures.assert_whole()
 
 
+@pytest.mark.parametrize(("way", "cut_short"), [("busy", 0), ("jump", 200), ("switch", 1)])
+def test_handler_that_interrupts_hooks(pex, profile, built, way, cut_short):
+    """A call that a signal cuts short is counted, though its step may never be made."""
+    figures = profile(built("interrupted_hooks.c"), way)
+    figures.assert_calls(in_handler=200_000, later=1000)
+    assert 0 <= sum(figures.ending_in("step").values()) - int((pex.cwd / "told").read_text()) <= cut_short
+
+
+@unless_sanitized("a jump out of a hook leaves the marks of its frames' bounds on the stack")
+@pytest.mark.parametrize("way", ["busy", "jump"])
+def test_handler_whose_signal_cannot_be_deferred(profile, built, way):
+    profile(built("interrupted_hooks.c"), way, "reset").assert_calls(in_handler=200_000, later=1000)
+
+
+def test_contexts_that_are_switched_in_the_middle_of_hooks(pex, built):
+    """If the job ends with one still there, the calls since then are lost."""
+    outcome = pex.collect(built("interrupted_hooks.c"), "switch", "reset")
+    assert outcome.process.returncode == 0
+    assert 0 <= 200_000 - outcome.calls("in_handler") <= outcome.header["lost"]
+
+
 @unless_sanitized("a jump out of a hook leaves the marks of its frames' bounds on the stack")
 @pytest.mark.parametrize("build", BUILDS[:2])
 def test_fast_timer_whose_handler_jumps_out(pex, profile, built, build):

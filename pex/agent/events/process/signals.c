@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#include "agent/calls/deferral.h"
 #include "agent/events/process/crash_stack.h"
 #include "agent/events/tracer.h"
 
@@ -70,6 +71,8 @@ static __attribute__((noinline)) void record(int number) {
 
 /* The kernel passes all three arguments to any handler. The last call is a jump, so the stack is as it would be. */
 static void relay(int number, siginfo_t *about, void *context) {
+    if (signal_defer(number, about, context, relay))
+        return;
     record(number);
     if (crash_stack_was_entered(context))
         signal_leave_stack(number, about, context, handlers[number]);

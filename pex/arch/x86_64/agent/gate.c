@@ -47,6 +47,10 @@ __asm__(".macro gate_restore\n"
         "    gate_go_to_body\n"
         "    .cfi_endproc\n"
 
+        "gate_function gate_return\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+
         "gate_function gate_leave_fully\n"
         "    .cfi_def_cfa_offset 88\n"
         "    lea 80(%rsp), %rdi\n"

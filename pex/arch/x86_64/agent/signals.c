@@ -11,6 +11,14 @@ __asm__(".text\n"
         "    movq $15, %rax\n"
         "    syscall\n");
 
+ucontext_t *signal_context_at(const void **slot) {
+    return (ucontext_t *)(slot + 1);
+}
+
+const void *context_program_counter(const ucontext_t *context) {
+    return (const void *)context->uc_mcontext.gregs[REG_RIP];
+}
+
 uintptr_t context_stack_pointer(const ucontext_t *context) {
     return context->uc_mcontext.gregs[REG_RSP];
 }

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "agent/calls/deferral.h"
 #include "agent/core/own_stack.h"
 #include "runtimes/native/agent/exec_probes.h"
 #include "runtimes/native/agent/native.h"
@@ -24,33 +25,54 @@ HOT void hold(struct thread *thread, const void *slot) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* A signal handler that ran in the middle of a hook could only leave word of its calls. They get no time. */
-__attribute__((noinline)) void native_count_interrupting(struct thread *thread) {
-    while (thread->interrupting_count) {
-        struct hook *hook = thread->interrupting[--thread->interrupting_count];
-        if (!hook->procedure || !hook->procedure->published)
-            own_stack_run(native_name, hook);
-        if (thread->counting && calls_want(thread, hook->procedure) &&
-            calls_push(thread, hook->procedure, NULL, true)) {
-            trace_call(thread, EVENT_CALL, NULL);
-            calls_close(thread, EVENT_RETURN);
-        }
+static void count_without_time(struct thread *thread, struct interrupting noted) {
+    if (!noted.hook->procedure || !noted.hook->procedure->published)
+        own_stack_run(native_name, noted.hook);
+    struct procedure *procedure = noted.hook->procedure;
+    while (noted.calls-- && thread->counting && calls_want(thread, procedure) &&
+           calls_push(thread, procedure, NULL, true)) {
+        trace_call(thread, EVENT_CALL, NULL);
+        calls_close(thread, EVENT_RETURN);
+    }
+}
+
+/* A signal handler that ran in the middle of a hook could only leave word of its calls. Another such handler may add
+ * to them at any moment, so each entry is emptied in one step before it is given up. */
+static __attribute__((noinline)) void count_interrupting_calls(struct thread *thread) {
+    for (uint16_t count; (count = thread->interrupting_count);) {
+        struct interrupting *last = &thread->interrupting[count - 1];
+        struct hook *hook = __atomic_exchange_n(&last->hook, NULL, __ATOMIC_SEQ_CST);
+        struct interrupting noted = {hook, last->calls};
+        __atomic_compare_exchange_n(&thread->interrupting_count, &count, count - 1, false, __ATOMIC_SEQ_CST,
+                                    __ATOMIC_SEQ_CST);
+        if (hook)
+            count_without_time(thread, noted);
     }
 }
 
 HOT void release(struct thread *thread) {
     if (unlikely(thread->interrupting_count))
-        native_count_interrupting(thread);
+        count_interrupting_calls(thread);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     thread->busy = false;
-    thread->hook_slot = NULL;
+    thread_leave_hook(thread);
 }
 
-static __attribute__((noinline)) void note_interrupting_call(struct thread *thread, struct hook *hook) {
+void native_end_interruptions(struct thread *thread) {
+    hold(thread, __builtin_frame_address(0));
+    release(thread);
+}
+
+static void note_interrupting_call(struct thread *thread, struct hook *hook) {
     if (!thread->hook_slot || thread->calling_out || !session_is_collecting())
         return; /* The agent itself makes this call. */
-    if (thread->interrupting_count < COUNT_OF(thread->interrupting))
-        thread->interrupting[thread->interrupting_count++] = hook;
+    struct interrupting *noted = thread->interrupting, *end = noted + thread->interrupting_count;
+    while (noted < end && noted->hook != hook)
+        noted++;
+    if (noted < end)
+        noted->calls++;
+    else if (thread->interrupting_count < COUNT_OF(thread->interrupting))
+        thread->interrupting[thread->interrupting_count++] = (struct interrupting){hook, 1};
     else
         __atomic_add_fetch(&control.lost_calls, 1, __ATOMIC_RELAXED);
 }
@@ -78,6 +100,11 @@ static __attribute__((noinline)) void close_dead_frames(struct thread *thread, c
 
 /* The slow way in: returns the thread, not yet held, if it is to count. */
 static __attribute__((noinline)) struct thread *catch_up(void) {
+    if (unlikely(this_thread->hook_is_parked)) {
+        /* This context was about to hold the thread when it was switched out, and has let go of another's hold. */
+        hold(this_thread, __builtin_frame_address(0));
+        return NULL;
+    }
     for (;;) {
         uint32_t epoch = control.epoch;
         if (native_has_news(this_thread))
@@ -213,13 +240,14 @@ static void count_call_without_stub(struct thread *thread, struct hook *hook, co
     }
 }
 
-/* A return reaches a held thread only if a signal handler has jumped out of the hook that it interrupted. */
+/* Frees a thread whose signal handler has jumped out of the hook that it interrupted. A stub's return reaches a held
+ * thread in no other way. */
 static __attribute__((noinline)) bool recover(struct thread *thread) {
-    if (!thread->hook_slot || thread->calling_out)
+    if (!thread->hook_slot || thread->calling_out || thread->hook_is_parked)
         return false;
     thread->epoch = NO_EPOCH;
     thread->busy = false;
-    thread->hook_slot = NULL;
+    thread_leave_hook(thread);
     return true;
 }
 
@@ -237,10 +265,10 @@ HOT void count_return(struct thread *thread, const void **slot) {
     }
 }
 
-/* Unlike a stub, a probe is also met by a signal handler that is still above the hook that it interrupted. */
+/* Unlike a stub, a probe or a call is also met by a signal handler that is still above the hook that it interrupted. */
 static bool has_left_hook(const struct thread *thread, const void *slot) {
     stack_t signal_stack = {0};
-    return thread->hook_slot && slot > thread->hook_slot && KERNEL(sigaltstack, NULL, &signal_stack) == 0 &&
+    return thread->hook_slot && slot >= thread->hook_slot && KERNEL(sigaltstack, NULL, &signal_stack) == 0 &&
            !(signal_stack.ss_flags & SS_ONSTACK);
 }
 
@@ -257,6 +285,28 @@ static void pass_probe(const void **slot) {
     release(thread);
 }
 
+/* Whether the function is a signal's handler, which the kernel has just called, and the signal has been deferred. */
+static bool defers_signal(const struct hook *hook, const void **slot) {
+    const struct gate_registers *registers = gate_registers_at(slot);
+    if (hook_kind(hook) != HOOK_FUNCTION || (void *)registers->arg2 != signal_context_at(slot) || !hook->module->plan)
+        return false;
+    uintptr_t function =
+        hook->module->object.dlpi_addr + plan_hooks(hook->module->plan)[hook - hook->module->hooks].address;
+    return signal_defer(registers->arg0, (void *)registers->arg1, (void *)registers->arg2, (void *)function);
+}
+
+static __attribute__((noinline)) struct route enter_while_held(struct thread *thread, struct hook *hook,
+                                                               const void **slot) {
+    if (defers_signal(hook, slot))
+        return (struct route){NULL, gate_return};
+    if (has_left_hook(thread, slot) && recover(thread))
+        return native_enter(hook, slot);
+    note_interrupting_call(thread, hook);
+    if (hook->kind >= HOOK_SEES_CALLER && hook->kind < HOOK_AFTER_CALL)
+        *slot = gate_true_address(*slot);
+    return (struct route){NULL, hook->body};
+}
+
 static __attribute__((noinline)) struct route enter_without_stub(struct hook *hook, const void **slot) {
     struct thread *thread = this_thread;
     /* A sanitizer's own code may come here while it is setting a thread up, and cannot yet bear the agent's calls. */
@@ -267,7 +317,7 @@ static __attribute__((noinline)) struct route enter_without_stub(struct hook *ho
     } else if (hook->kind == HOOK_EXEC) {
         exec_probe_pass(gate_registers_at(slot));
     } else if (thread->busy) {
-        note_interrupting_call(thread, hook);
+        return enter_while_held(thread, hook, slot);
     } else if ((thread = hold_to_count(thread, slot))) {
         count_call_without_stub(thread, hook, slot);
         release(thread);
@@ -280,11 +330,13 @@ struct route native_enter(struct hook *hook, const void **slot) {
         return enter_without_stub(hook, slot);
     struct thread *thread = this_thread;
     const void *stub = NULL;
-    if (unlikely(thread->busy)) {
-        note_interrupting_call(thread, hook);
-    } else if (likely((thread = hold_to_count(thread, slot)) != NULL)) {
+    if (unlikely(thread->busy))
+        return enter_while_held(thread, hook, slot);
+    if (likely((thread = hold_to_count(thread, slot)) != NULL)) {
         stub = count_call(thread, hook, slot);
         release(thread);
+    } else if (this_thread->hook_is_parked) {
+        note_interrupting_call(this_thread, hook);
     }
     if (unlikely(hook->kind >= HOOK_SEES_CALLER))
         *slot = gate_true_address(*slot);

@@ -16,7 +16,7 @@ struct route {
 /* For the gate. */
 struct route native_enter(struct hook *hook, const void **slot);
 void native_leave(const void **slot);
-void native_count_interrupting(struct thread *thread);
+void native_end_interruptions(struct thread *thread);
 
 /* For the agent's own replacements. Returns the thread, held, if it counts; give it back with `native_release`. */
 struct thread *native_hold(const void *slot);

@@ -54,7 +54,15 @@ static int swap_context_and_frames(ucontext_t *from, const ucontext_t *to) {
         calls_unwind(thread);
         native_release(thread);
     }
+    /* The interrupted hook will go on when this context does, so no other may take its thread for abandoned. */
+    bool parks_hook = this_thread->hook_slot && !this_thread->hook_is_parked;
+    if (parks_hook) {
+        this_thread->hook_is_parked = true;
+        this_thread->epoch = NO_EPOCH;
+    }
     int result = swapcontext(from, to);
+    if (parks_hook)
+        this_thread->hook_is_parked = false;
     if ((thread = native_hold(__builtin_frame_address(0)))) {
         clock_charge(thread);
         calls_unwind(thread);
