@@ -66,8 +66,8 @@ struct pool_header {
     uint64_t block_count; /* Lowered if the file system runs out of room. */
     uint64_t unused[4];
     uint64_t taken;
-    uint64_t unattributed; /* Lost events that no block accounts for. */
-    uint64_t full_at;      /* When a thread first found no block. */
+    uint64_t unattributed;     /* Lost events that no block accounts for. */
+    uint64_t full_at;          /* When a thread first found no block. */
     uint64_t lacked_addresses; /* A job could not map a block. */
 };
 
