@@ -11,6 +11,7 @@
 #include "agent/calls/stats.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
+#include "agent/core/own_stack.h"
 #include "agent/events/process/lifecycle.h"
 #include "agent/events/tracer.h"
 #include "agent/interposers/interposer.h"
@@ -40,6 +41,10 @@ static int crash_being_handled(void) {
     return blocked & (blocked - 1) || blocked & blocked_at_start ? 0 : __builtin_ffsll(blocked);
 }
 
+static void report_exit(void *status) {
+    journal_leaving(JOB_EXITING, *(int *)status);
+}
+
 void process_exiting(int status) {
     process_notice_fork();
     if (!session_is_open() || KERNEL(getpid) != session.pid || told_exit == (status & 0xFF) + 1)
@@ -47,7 +52,7 @@ void process_exiting(int status) {
     told_exit = (status & 0xFF) + 1;
     lifecycle_exiting(status & 0xFF);
     clock_note_end();
-    journal_leaving(JOB_EXITING, (status & 0xFF) | crash_being_handled() << 8);
+    own_stack_run(report_exit, &(int){(status & 0xFF) | crash_being_handled() << 8});
 }
 
 static void exiting(int status, void *unused) {
@@ -93,7 +98,8 @@ void process_after_fork(void) {
 }
 
 /* Needs the lock. */
-static void become_child(void) {
+static void become_child(void *unused) {
+    (void)unused;
     int error = errno;
     uint64_t began = ticks();
     pid_t parent = session.job_pid;
@@ -119,7 +125,7 @@ void process_in_child(void) {
     agent_lock_end_fork();
     /* The pid comes first, as reading the wiped guard would cost a page fault of its own. */
     if (KERNEL(getpid) != session.pid || !fork_guard.mask)
-        become_child();
+        own_stack_run(become_child, NULL);
     agent_unlock();
 }
 
@@ -128,7 +134,7 @@ void process_follow_unseen_fork(void) {
         return;
     agent_lock_forked();
     agent_lock();
-    become_child();
+    own_stack_run(become_child, NULL);
     agent_unlock();
 }
 

@@ -1,5 +1,6 @@
 /* What a job tells the runner about itself and its children. */
 #include "agent/core/journal.h"
+#include "agent/core/own_stack.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -171,11 +172,15 @@ void journal_leaving(enum journal_kind kind, int status) {
     append(entry, kind == JOB_EXITING && title_has_changed() ? read_command(&message) : 0);
 }
 
+static void append_without_text(void *entry) {
+    append(entry, 0);
+}
+
 void journal_reaped(pid_t pid, pid_t parent, int status, const struct rusage *usage, const struct file_io *io) {
     struct journal_entry entry = {.kind = JOB_REAPED, .pid = pid, .local_pid = pid, .parent = parent, .status = status};
     add_usage(&entry, usage);
     entry.io = *io;
-    append(&entry, 0);
+    own_stack_run(append_without_text, &entry);
 }
 
 static void append_note(const char *sentence, bool has_lost_calls) {

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "agent/core/own_stack.h"
 #include "agent/core/session.h"
 #include "agent/interposers/interposer.h"
 
@@ -23,6 +24,7 @@ struct walk {
     mapping_visitor *visit;
     void *argument;
     struct mapping mapping; /* The one whose lines are being read. */
+    bool could_read;
 };
 
 /* The agent's own data may have become one mapping with the program's memory above it. */
@@ -52,9 +54,16 @@ static bool take_line(char *line, void *argument) {
     return false;
 }
 
-static bool visit_mappings(mapping_visitor *visit, void *argument) {
+static void read_mappings(void *argument) {
+    struct walk *walk = argument;
     char text[2 * PAGE];
-    return kernel_read_lines("/proc/self/smaps", text, sizeof text, take_line, &(struct walk){visit, argument, {0}});
+    walk->could_read = kernel_read_lines("/proc/self/smaps", text, sizeof text, take_line, walk);
+}
+
+static bool visit_mappings(mapping_visitor *visit, void *argument) {
+    struct walk walk = {.visit = visit, .argument = argument};
+    own_stack_run(read_mappings, &walk);
+    return walk.could_read;
 }
 
 static void measure_if_theirs(struct mapping mapping, void *total) {

@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Iterator
 
-from pex.arch.x86_64.machine import RED_ZONE
 from pex.arch.x86_64.registers import Registers
 
 SIGRETURN_CODE = b"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
@@ -18,16 +17,21 @@ _AROUND, _SEGMENT_AT = struct.Struct("<QQ8x8x32xQ"), 24
 _LARGEST_FRAME = 1024
 
 
-def make(saved: Registers, vectors: bytes, blocked: int, sigreturn: int) -> tuple[int, bytes]:
-    """The address and the bytes of a `struct rt_sigframe` that restores these registers and this signal mask."""
+def make(saved: Registers, vectors: bytes, blocked: int, sigreturn: int, top: int) -> tuple[int, bytes]:
+    """The address and the bytes of a `struct rt_sigframe` below `top` that restores these registers and this mask."""
     has_extended_state_and_stack_segment = 7
     state = _as_in_signal_frame(vectors)
-    state_at = (saved.sp - RED_ZONE - len(state)) // 64 * 64
+    state_at = (top - len(state)) // 64 * 64
     # The kernel ignores an alternate stack whose flags make no sense, so the thread keeps the one it has.
     frame = struct.pack("<6Q", sigreturn, has_extended_state_and_stack_segment, 0, 0, 0x7F, 0)
     frame += struct.pack("<18q", *(getattr(saved, name) for name in _SAVED.split()))
     frame += struct.pack("<4H32xQ64xQ", saved.cs, 0, 0, saved.ss, state_at, blocked)
     return state_at - _FRAME_SIZE - 8, frame.ljust(_FRAME_SIZE + 8, b"\0") + state
+
+
+def most_bytes(vectors: bytes) -> int:
+    """What `make` takes of a stack at its worst alignment."""
+    return len(_as_in_signal_frame(vectors)) + 64 + _FRAME_SIZE + 8
 
 
 def as_handler(entry: Registers, frame_at: int) -> Registers:

@@ -11,10 +11,10 @@ from functools import partial
 from pex.abi.requests import Patch
 from pex.arch.current import machine
 from pex.process.attach import interrupted_calls
-from pex.process.attach.inject import has_stack_room, let_go, see_transfer_through, stop_thread, stopped_alone
+from pex.process.attach.inject import let_go, see_transfer_through, stop_thread, stopped_alone
 from pex.process.attach.memory import Memory
 from pex.process.attach.ptrace import Tracee
-from pex.process.attach.remote_call import call
+from pex.process.attach.remote_call import SHALLOW, call, has_stack_room
 from pex.process.attach.target import NotNow, Target, examine
 from pex.process.procfs import status_field
 
@@ -77,7 +77,7 @@ def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
             and not code.start <= function < code.end
             and not any(registers.pc in unsafe for unsafe in target.unsafe_code)
         )
-        if is_ready and has_stack_room(registers, memory):
+        if is_ready and has_stack_room(tracee, memory, SHALLOW):
             call(tracee, memory, target.sigreturn, function)
         return is_ready
     return True

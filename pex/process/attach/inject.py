@@ -11,23 +11,20 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 
 from pex.abi.attach import AttachRequest
-from pex.arch.current import syscalls
+from pex.arch.current import machine, syscalls
 from pex.process.agent import AGENT
 from pex.process.attach import interrupted_calls, interrupted_writes, loader_thread, seccomp, time_limits
 from pex.process.attach.memory import Memory
 from pex.process.attach.ptrace import JobIsStopped, Registers, Tracee
-from pex.process.attach.remote_call import call
+from pex.process.attach.remote_call import DEEP, SCRATCH_SIZE, SHALLOW, call, has_stack_room
 from pex.process.attach.sleep_clock import read_sleep
 from pex.process.attach.target import CannotEnter, NotNow, Target, no_permission
 from pex.process.procfs import status_field
 
 _PAGE = 4096
-_STACK_NEEDED = 40 * 1024
 _FUTEX_WAIT_BITSET = 9
 _MOST_NAPS_OF_FORK = 1000
 _SEIZE_TRIES, _HOLD_TRIES = 3, 3
-_SCRATCH_DEPTH = 12 * 1024
-"""Scratch space lies this deep, below the largest signal frame that `call` puts on a stack."""
 _PATIENCE_WITH_FIRST_S = 0.05
 
 
@@ -106,7 +103,7 @@ def stop_thread(memory: Memory, target: Target, tid: int, *, checks_filters: boo
     if checks_filters:  # From here on the thread may make system calls of ours.
         seccomp.check_filters(tracee)
     is_transfer = interrupted_writes.was_cut_short(registers, memory)
-    if (is_transfer or time_limits.is_unfinished(registers)) and _can_spare_stack(registers, memory):
+    if (is_transfer or time_limits.is_unfinished(registers)) and has_stack_room(tracee, memory, SHALLOW):
         with suppress(FileNotFoundError, CannotEnter):  # The socket has been closed, or there is no room for the stub.
             if is_transfer or not wait:  # Progress may have started the limit again.
                 option = partial(_socket_option, tracee, memory, target)
@@ -121,7 +118,7 @@ def _socket_option(tracee: Tracee, memory: Memory, target: Target, name: int) ->
     """The thread reads the option itself: a copy of the descriptor would move the socket to our network cgroup."""
     function = _wait_code_address(tracee, memory, target) + time_limits.offset_of("pex_wait_getsockopt")
     registers = tracee.registers()
-    scratch = registers.sp - _SCRATCH_DEPTH
+    scratch = registers.sp - machine.RED_ZONE - SCRATCH_SIZE
     memory.write(scratch, struct.pack("<3q", 0, 0, 16))
     call(tracee, memory, target.sigreturn, function, registers.arg0, socket.SOL_SOCKET, name, scratch, scratch + 16)
     return memory.unpack("qq", scratch)
@@ -132,12 +129,6 @@ def _resume_wait(tracee: Tracee, memory: Memory, target: Target, wait: time_limi
     if (registers := tracee.registers()).syscall < 0:  # The thread is about to transfer the rest.
         registers = registers.within_syscall(interrupted_calls.RESTART_UNLESS_HANDLED)
     tracee.set_registers(time_limits.going_on(registers, memory, wait, finish))
-
-
-def _can_spare_stack(registers: Registers, memory: Memory) -> bool:
-    if not has_stack_room(registers, memory, _SCRATCH_DEPTH):
-        memory.refresh()
-    return has_stack_room(registers, memory, _SCRATCH_DEPTH)
 
 
 def _wait_code_address(tracee: Tracee, memory: Memory, target: Target) -> int:
@@ -221,21 +212,14 @@ def _can_be_held(registers: Registers, memory: Memory, target: Target, holds_bus
 def _try_thread(memory: Memory, target: Target, tid: int, request: AttachRequest) -> bool:
     with stopped_alone(memory, target, tid, holds_busy=True) as tracee:
         memory.refresh()
-        is_safe = _is_safe(tracee.registers(), memory, target)
+        is_safe = _is_safe(tracee.registers(), memory, target) and has_stack_room(tracee, memory, DEEP)
         if is_safe:
             _start_loading(tracee, memory, target, request)
     return is_safe
 
 
-def has_stack_room(registers: Registers, memory: Memory, needed: int = _STACK_NEEDED) -> bool:
-    stack = memory.mapping_at(registers.sp)
-    return stack is not None and int(registers.sp) - stack.start >= needed
-
-
 def _is_safe(registers: Registers, memory: Memory, target: Target) -> bool:
     """Whether the thread can start another from here. The heap and the loader sleep only on the library's own locks."""
-    if not has_stack_room(registers, memory):
-        return False
     if interrupted_calls.was_asleep(registers):
         return _sleeps_without_lock(registers)
     is_in_unsafe_code = any(registers.pc in code for code in target.unsafe_code)
@@ -255,6 +239,8 @@ def see_transfer_through(tracee: Tracee, memory: Memory, target: Target) -> None
     registers = tracee.registers()
     if interrupted_writes.was_cut_short(registers, memory):
         memory.refresh()
+        if not _find_stub(memory) and not has_stack_room(tracee, memory, SHALLOW):
+            return  # The call returns a short count, as after a signal.
         finish = _stub_address(tracee, memory, target) + time_limits.offset_of("pex_stub_finish_transfer", "pex_stub")
         tracee.set_registers(interrupted_writes.going_on(registers, memory, finish))
 
@@ -262,7 +248,7 @@ def see_transfer_through(tracee: Tracee, memory: Memory, target: Target) -> None
 def _start_loading(tracee: Tracee, memory: Memory, target: Target, request: AttachRequest) -> None:
     stub = _stub_address(tracee, memory, target)
     see_transfer_through(tracee, memory, target)
-    borrowed = partial(call, tracee, memory, target.sigreturn)
+    borrowed = partial(call, tracee, memory, target.sigreturn, depth=DEEP)
     start = loader_thread.prepare(borrowed, memory, target, tracee.registers().thread_pointer, stub + _PAGE)
     memory.write(stub + _PAGE, bytes(request))
     borrowed(stub, start)

@@ -4,7 +4,7 @@ As the thread is let go, it is sent through finish_wait.c in arch/ with the time
 on its stack, for the next stop. While the thread is stopped, it has the registers of the job's own call.
 
 The wait ends late by the processor's steal and interrupt time, and by all that it had waited if /proc/PID/sched is
-missing. Its limit starts again if a socket becomes ready and blocks again, and in a thread with under 12 KB of stack.
+missing. Its limit starts again if a socket becomes ready and blocks again, and in a thread with under 5 KB of stack.
 """
 
 import ctypes

@@ -14,10 +14,10 @@ from pex.arch.current import machine, signal_frames, syscalls
 from pex.process.agent import AGENT
 from pex.process.attach import interrupted_calls
 from pex.process.attach.freeze import examined, stop_all
-from pex.process.attach.inject import has_stack_room, let_go
+from pex.process.attach.inject import let_go
 from pex.process.attach.memory import LoadedObject, Memory
 from pex.process.attach.ptrace import Registers, Tracee
-from pex.process.attach.remote_call import call
+from pex.process.attach.remote_call import DEEP, call, has_stack_room
 from pex.process.attach.target import CannotEnter, NotNow
 from pex.process.orphans import has_joined
 
@@ -96,7 +96,7 @@ class _Job:
         registers = {tracee.tid: tracee.registers() for tracee in stopped}
         tids = set(map(int, os.listdir(f"/proc/{memory.pid}/task")))
         outside = {tid for tid, each in registers.items() if self._is_outside(each.pc, each.sp)}
-        borrowed = next((each for each in stopped if self._can_borrow(registers[each.tid])), None)
+        borrowed = next((each for each in stopped if self._can_borrow(each)), None)
         if borrowed is None:
             return ReleaseStage.RELEASE_BUSY
         if not self._is_unhooked:
@@ -113,11 +113,11 @@ class _Job:
         return self._call(borrowed, self._release, facts)
 
     def _call(self, tracee: Tracee, function: int, *arguments: int) -> ReleaseStage:
-        call(tracee, self._memory, self.target.sigreturn, function, *arguments)
+        call(tracee, self._memory, self.target.sigreturn, function, *arguments, depth=DEEP)
         return ReleaseStage(*self._memory.unpack("I", self._stage))
 
-    def _can_borrow(self, registers: Registers) -> bool:
-        return has_stack_room(registers, self._memory) and not self._is_in_agent(registers.pc)
+    def _can_borrow(self, tracee: Tracee) -> bool:
+        return not self._is_in_agent(tracee.registers().pc) and has_stack_room(tracee, self._memory, DEEP)
 
     def _is_outside(self, address: int, stack_pointer: int) -> bool:
         addresses = [address, *_interrupted_addresses(self._memory, stack_pointer)]

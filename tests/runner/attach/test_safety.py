@@ -200,7 +200,7 @@ def test_killed_injector_leaves_a_blocked_call_intact(pex, job, peer, call):
     if call in ("read", "pselect"):
         kill_injectors(pex, job)
     else:
-        assert pex.plainly(sys.executable, PROGRAMS / "dying_injector.py", job.pid, 12).stdout == "1\n"
+        assert pex.plainly(sys.executable, PROGRAMS / "dying_injector.py", job.pid, 18).stdout == "1\n"
     peer.send(b"x")
     assert job.answer() == 1
     job("listener.close()")

@@ -13,6 +13,7 @@
 #include "agent/calls/clock.h"
 #include "agent/core/broker.h"
 #include "agent/core/journal.h"
+#include "agent/core/own_stack.h"
 #include "agent/events/process/lifecycle.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/process/environment.h"
@@ -21,24 +22,31 @@
 
 struct launch {
     const char *path;
-    char *const *arguments;
+    bool is_on_path; /* `path` is a name to be looked for in PATH. */
+    char *const *arguments, *const *environment;
+    enum handover_needs needs;
+    pid_t child; /* Of a spawn. */
     enum preload preload;
     bool extend, is_marked;
     struct rlimit unmarked;
     struct handover handover;
 };
 
-static void examine(struct launch *launch, char *const environment[], enum handover_needs needs) {
+static void examine(void *argument) {
+    struct launch *launch = argument;
+    char *const *environment = launch->environment, found[PATH_MAX];
     process_notice_fork();
     bool is_sound = session_is_open() && launch->path && environment_can_be_read(environment);
-    launch->preload = is_sound ? executable_preload(launch->path, launch->arguments) : NOT_RUNNABLE;
+    const char *path = is_sound && launch->is_on_path ? executable_search(launch->path, found) : launch->path;
+    launch->preload = is_sound ? executable_preload(path, launch->arguments) : NOT_RUNNABLE;
     if (launch->preload == PRELOAD_WORKS && environment_asks_for_listing(environment))
         launch->preload = RUNS_NOTHING;
     launch->handover.descriptor = -1;
     if ((launch->preload != PRELOAD_WORKS && launch->preload != PRELOAD_PASSES_THROUGH) ||
         !environment_is_free(environment))
         return;
-    launch->extend = handover_open(&launch->handover, launch->preload == PRELOAD_PASSES_THROUGH ? FOR_ANY_USER : needs);
+    launch->extend =
+        handover_open(&launch->handover, launch->preload == PRELOAD_PASSES_THROUGH ? FOR_ANY_USER : launch->needs);
     if (!launch->extend && launch->preload == PRELOAD_WORKS)
         launch->preload = OUT_OF_REACH;
 }
@@ -58,9 +66,10 @@ static void finish(struct launch *launch) {
 }
 
 /* Declares `launch`, and makes `environment` the one to use. A macro, because the copy lives in the caller's frame. */
-#define PREPARE(file, needs)                                                                                           \
-    struct launch launch = {.path = file, .arguments = arguments};                                                     \
-    examine(&launch, environment, needs);                                                                              \
+#define PREPARE(file, searches, what)                                                                                  \
+    struct launch launch = {                                                                                           \
+        .path = file, .is_on_path = searches, .arguments = arguments, .environment = environment, .needs = what};      \
+    own_stack_run(examine, &launch);                                                                                   \
     mark(&launch);                                                                                                     \
     char *room[launch.extend ? environment_room(environment) : 1];                                                     \
     if (launch.extend)                                                                                                 \
@@ -72,7 +81,8 @@ static void announce(const struct launch *launch, pid_t pid, pid_t parent) {
         journal_launched(pid, parent, launch->preload, launch->path, launch->arguments);
 }
 
-static void before_exec(const struct launch *launch) {
+static void before_exec(void *argument) {
+    const struct launch *launch = argument;
     if (launch->preload == NOT_RUNNABLE)
         return;
     pid_t pid = KERNEL(getpid);
@@ -85,44 +95,48 @@ static void before_exec(const struct launch *launch) {
     announce(launch, pid, KERNEL(getppid));
 }
 
+static void begin_again(void *unused) {
+    (void)unused;
+    journal_began();
+}
+
 /* An exec returns only if it has failed. The job is then still what it was, whatever has been announced. */
 static int after_exec(struct launch *launch, int result) {
     finish(launch);
     if (launch->preload != NOT_RUNNABLE && KERNEL(getpid) == session.pid)
-        journal_began();
+        own_stack_run(begin_again, NULL);
     return result;
 }
 
 INTERPOSER(int, execve, (const char *path, char *const arguments[], char *const environment[])) {
-    PREPARE(path, FOR_NEXT_PROGRAM);
-    before_exec(&launch);
+    PREPARE(path, false, FOR_NEXT_PROGRAM);
+    own_stack_run(before_exec, &launch);
     return after_exec(&launch, REAL(execve)(path, arguments, environment));
 }
 
 INTERPOSER(int, execvpe, (const char *name, char *const arguments[], char *const environment[])) {
-    char found[PATH_MAX];
-    PREPARE(session_is_open() ? executable_search(name, found) : NULL, FOR_NEXT_PROGRAM);
-    before_exec(&launch);
+    PREPARE(name, true, FOR_NEXT_PROGRAM);
+    own_stack_run(before_exec, &launch);
     return after_exec(&launch, REAL(execvpe)(name, arguments, environment));
 }
 
 INTERPOSER(int, fexecve, (int fd, char *const arguments[], char *const environment[])) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    PREPARE(path, FOR_NEXT_PROGRAM);
-    before_exec(&launch);
+    PREPARE(path, false, FOR_NEXT_PROGRAM);
+    own_stack_run(before_exec, &launch);
     return after_exec(&launch, REAL(fexecve)(fd, arguments, environment));
 }
 
 /* The system call is made here, as glibc has had a function for it only since 2.34. */
 int exec_at(int folder, const char *name, char *const arguments[], char *const environment[], int flags) {
-    char path[PATH_MAX + 32];
     bool is_readable = session_is_open() && kernel_can_read(name, 1);
     bool is_relative = is_readable && *name != '/' && folder != AT_FDCWD;
+    char path[32 + (is_relative ? strnlen(name, PATH_MAX) : 0)];
     if (is_relative)
         snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", folder, *name ? "/" : "", name);
-    PREPARE(is_relative ? path : is_readable ? name : NULL, FOR_NEXT_PROGRAM);
-    before_exec(&launch);
+    PREPARE(is_relative ? path : is_readable ? name : NULL, false, FOR_NEXT_PROGRAM);
+    own_stack_run(before_exec, &launch);
     errno = folder == AT_FDCWD && !flags ? -KERNEL(execve, name, arguments, environment)
                                          : -KERNEL(execveat, folder, name, arguments, environment, flags);
     return after_exec(&launch, -1);
@@ -191,10 +205,15 @@ static pid_t pid_of_pidfd(int fd) {
     return kernel_read_number(path, "Pid:");
 }
 
-static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t *child, const char *name,
+static void announce_spawn(void *argument) {
+    const struct launch *launch = argument;
+    announce(launch, launch->child, KERNEL(getpid));
+}
+
+static int spawn(spawn_function *real, bool gives_pidfd, bool searches, pid_t *child, const char *name,
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                  char *const arguments[], char *const environment[]) {
-    PREPARE(path, closes_descriptors(actions) ? FOR_LATER_PROGRAM : FOR_NEXT_PROGRAM);
+    PREPARE(name, searches, closes_descriptors(actions) ? FOR_LATER_PROGRAM : FOR_NEXT_PROGRAM);
     pid_t pid;
     uint64_t since = ticks();
     int error = real(child ?: &pid, name, actions, attributes, arguments, environment);
@@ -202,9 +221,9 @@ static int spawn(spawn_function *real, bool gives_pidfd, const char *path, pid_t
     if (error)
         return error;
     pid = child ? *child : pid;
-    pid = gives_pidfd ? pid_of_pidfd(pid) : pid;
-    lifecycle_forked(pid, since);
-    announce(&launch, pid, KERNEL(getpid));
+    launch.child = gives_pidfd ? pid_of_pidfd(pid) : pid;
+    lifecycle_forked(launch.child, since);
+    own_stack_run(announce_spawn, &launch);
     return 0;
 }
 
@@ -213,7 +232,7 @@ INTERPOSER_WITH(int, posix_spawn,
                 (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,
                  const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]),
                 .detour = DETOUR_ALL_CALLS) {
-    return spawn(REAL(posix_spawn), false, path, child, path, actions, attributes, arguments, environment);
+    return spawn(REAL(posix_spawn), false, false, child, path, actions, attributes, arguments, environment);
 }
 
 bool exec_sees_shell_start(void) {
@@ -223,23 +242,20 @@ bool exec_sees_shell_start(void) {
 INTERPOSER(int, posix_spawnp,
            (pid_t * child, const char *name, const posix_spawn_file_actions_t *actions,
             const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])) {
-    char found[PATH_MAX];
-    const char *path = session_is_open() ? executable_search(name, found) : NULL;
-    return spawn(REAL(posix_spawnp), false, path, child, name, actions, attributes, arguments, environment);
+    return spawn(REAL(posix_spawnp), false, true, child, name, actions, attributes, arguments, environment);
 }
 
 /* glibc 2.39 has pidfd_spawn and pidfd_spawnp. */
-#define PIDFD_SPAWN(function, file)                                                                                    \
+#define PIDFD_SPAWN(function, searches)                                                                                \
     static spawn_function function##_replacement;                                                                      \
     static struct interposer function##_interposer __attribute__((section("pex_interposers"), used)) = {               \
         .name = #function, .replacement = function##_replacement, .is_unexported = true};                              \
     static int function##_replacement(int *fd, const char *name, const posix_spawn_file_actions_t *actions,            \
                                       const posix_spawnattr_t *attributes, char *const arguments[],                    \
                                       char *const environment[]) {                                                     \
-        __attribute__((unused)) char found[PATH_MAX];                                                                  \
-        return spawn(function##_interposer.bypass ?: function##_interposer.real, true, file, fd, name, actions,        \
+        return spawn(function##_interposer.bypass ?: function##_interposer.real, true, searches, fd, name, actions,    \
                      attributes, arguments, environment);                                                              \
     }
 
-PIDFD_SPAWN(pidfd_spawn, name)
-PIDFD_SPAWN(pidfd_spawnp, session_is_open() ? executable_search(name, found) : NULL)
+PIDFD_SPAWN(pidfd_spawn, false)
+PIDFD_SPAWN(pidfd_spawnp, true)

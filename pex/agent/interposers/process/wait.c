@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "agent/core/journal.h"
+#include "agent/core/own_stack.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/child_io.h"
 #include "agent/process.h"
@@ -61,19 +62,31 @@ static bool may_sleep_in_peek(void) {
     return (uintptr_t)action.handler <= (uintptr_t)SIG_IGN && !(session.options & COUNT_SYSTEM_CALLS);
 }
 
-/* Whether the end of the journal shows that the child had the agent. That spares a reading of all our threads. */
-static bool has_reported_exit(pid_t child) {
+struct exit_search {
+    pid_t child;
+    bool is_found;
+};
+
+static void search_journal(void *argument) {
+    struct exit_search *search = argument;
     char tail[2048];
-    const uint32_t entry[] = {JOB_EXITING, child, child};
+    const uint32_t entry[] = {JOB_EXITING, search->child, search->child};
     long fd = session_open_file("journal", O_RDONLY);
     if (fd < 0)
-        return false;
+        return;
     struct stat file = {0};
     KERNEL(fstat, fd, &file);
     long from = clamp(file.st_size - (long)sizeof tail, 0, LONG_MAX);
     long length = KERNEL(pread64, fd, tail, sizeof tail, from);
     KERNEL(close, fd);
-    return length > 0 && memmem(tail, length, entry, sizeof entry);
+    search->is_found = length > 0 && memmem(tail, length, entry, sizeof entry);
+}
+
+/* Whether the end of the journal shows that the child had the agent. That spares a reading of all our threads. */
+static bool has_reported_exit(pid_t child) {
+    struct exit_search search = {child, false};
+    own_stack_run(search_journal, &search);
+    return search.is_found;
 }
 
 static bool take_found(void *argument) {

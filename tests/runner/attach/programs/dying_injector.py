@@ -26,9 +26,9 @@ def inject_and_die(requests):
         if next(numbers) == requests:
             os.kill(os.getpid(), death[0])
 
-    def call(*arguments):
+    def call(*arguments, **options):
         death[0] = IN_MID_CALL
-        return real_call(*arguments)
+        return real_call(*arguments, **options)
 
     ptrace.Tracee._request, inject.call = request, call
     with open_memory(pid) as memory:
