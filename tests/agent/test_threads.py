@@ -19,6 +19,12 @@ def test_threads_count_and_sleep_together(pex, python):
     outcome.assert_whole()
 
 
+def test_python_called_from_a_key_destructor(pex, python):
+    outcome = pex.unnoticed(python, PROGRAMS / "key_destructor.py")
+    assert (outcome.calls("flush"), outcome.calls("leaf")) == (4, 400)
+    outcome.assert_whole()
+
+
 def test_idle_threads_are_charged_wait_only(pex):
     outcome = pex.collect(sys.executable, PROGRAMS / "idle_threads.py")
     assert (outcome.calls("idle"), outcome.calls("f")) == (150, 100_000)

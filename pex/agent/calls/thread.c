@@ -1,6 +1,11 @@
-/* What the agent keeps for each thread: making it, finding it, and taking it back when the thread ends. */
+/* What the agent keeps for each thread: making it, finding it, and taking it back when the thread has ended.
+ *
+ * The program's code can run after any key destructor: its own destructors, signal handlers, and the exit handlers on
+ * the last thread. So a thread keeps its state until the kernel no longer knows it. */
 #include "agent/calls/thread.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -8,6 +13,7 @@
 
 #include "agent/calls/calls.h"
 #include "agent/calls/nodes.h"
+#include "agent/core/journal.h"
 #include "agent/core/lock.h"
 #include "agent/core/per_thread.h"
 #include "agent/process.h"
@@ -42,10 +48,6 @@ void *thread_take(enum chunk_kind kind, enum urgency urgency) {
     void *chunk = area_take(kind, urgency);
     this_thread->faults += (area->reserved - reserved) / PAGE;
     return chunk;
-}
-
-struct thread *threads_first(void) {
-    return live;
 }
 
 static void thread_reset(struct thread *thread) {
@@ -84,10 +86,43 @@ static void retire(struct thread *thread) {
     ended = thread;
 }
 
-static void thread_ended(void *state) {
-    static LARGE struct thread gone = {.epoch = NO_EPOCH, .ignored = true, .busy = true, .has_ended = true};
-    struct thread *thread = state;
-    trace_event(&(struct event){.kind = EVENT_EXIT, .object = "thread"}, 0);
+static void retire_dead(struct thread *thread) {
+    if (thread->counting && session_is_open())
+        calls_unwind(thread);
+    retire(thread);
+}
+
+/* A task that only shares our memory, as a vfork child does, may have its ids in another PID namespace. */
+static bool is_dead(const struct thread *thread) {
+    return KERNEL(getpid) == thread->pid && KERNEL(tgkill, thread->pid, thread->tid, 0) == -ESRCH;
+}
+
+/* The key destructor misses a thread whose first call comes after it, so now and then all threads are checked. */
+static void retire_dead_threads(void) {
+    static unsigned until_full_check;
+    bool checks_all = !until_full_check--;
+    unsigned kept = 0;
+    for (struct thread *thread = live, *next; thread; thread = next) {
+        next = thread->next;
+        if ((thread->destructor_rounds || (checks_all && thread->claimed)) && is_dead(thread))
+            retire_dead(thread);
+        else
+            kept++;
+    }
+    if (checks_all)
+        until_full_check = kept;
+}
+
+struct thread *threads_first(void) {
+    if (session_is_open())
+        retire_dead_threads();
+    return live;
+}
+
+/* pthread_exit and cancellation leave frames open, and the second may strike inside a hook. */
+static void close_frames(struct thread *thread) {
+    bool is_open = session_is_open(); /* The agent may have left for a sandbox that forbids its system calls. */
+    uint64_t blocked = is_open ? kernel_defer_signals() : 0;
     thread_hold(thread);
     agent_lock();
     if (thread->record && thread->top != thread->base && session_is_open()) {
@@ -96,9 +131,36 @@ static void thread_ended(void *state) {
     }
     if (thread->record && thread->named_by_kernel)
         KERNEL(prctl, PR_GET_NAME, thread->record->name);
-    this_thread = own_thread = &gone;
-    retire(thread);
     agent_unlock();
+    thread->hook_slot = NULL;
+    thread->calling_out = thread->is_pinned = thread->hook_is_parked = false;
+    thread_release(thread, (struct hold){NO_EPOCH, false});
+    if (is_open)
+        kernel_restore_signals(blocked);
+}
+
+static void trace_exit(void) {
+    trace_event(&(struct event){.kind = EVENT_EXIT, .object = "thread"}, 0);
+}
+
+/* The key's value may be stale: one that was set after the last round goes to the next thread on that stack. */
+static void thread_ending(void *unused) {
+    (void)unused;
+    struct thread *thread = own_thread;
+    if (!thread || !thread->claimed)
+        return;
+    if (!thread->destructor_rounds++) {
+        if (session_is_open()) { /* A vfork child may have claimed the state under its own ids. */
+            thread->pid = KERNEL(getpid);
+            thread->tid = KERNEL(gettid);
+        }
+        close_frames(thread);
+    }
+    /* In a trace, the thread's exit follows the events of the program's destructors. */
+    if (thread->destructor_rounds == PTHREAD_DESTRUCTOR_ITERATIONS)
+        trace_exit();
+    else if (trace_kinds & BIT(EVENT_EXIT))
+        pthread_setspecific(end_key, thread);
 }
 
 void thread_renamed(pid_t tid, const char *name) {
@@ -120,12 +182,29 @@ void thread_start_afresh(void) {
 }
 
 void thread_end(void) {
-    if (own_thread && own_thread->claimed)
-        thread_ended(own_thread);
+    static LARGE struct thread gone = {.epoch = NO_EPOCH, .ignored = true, .busy = true, .has_ended = true};
+    struct thread *thread = own_thread;
+    if (!thread || !thread->claimed)
+        return;
+    if (session_is_open())
+        kernel_defer_signals(); /* For good: the task's next step is to exit. */
+    trace_exit();
+    close_frames(thread);
+    this_thread = own_thread = &gone;
+    agent_lock();
+    retire(thread);
+    agent_unlock();
+}
+
+static void note_no_memory(void) {
+    static pid_t noted_by;
+    session_report(TROUBLE_NO_MEMORY);
+    if (__atomic_exchange_n(&noted_by, session.pid, __ATOMIC_RELAXED) != session.pid)
+        journal_lost_calls("had no memory for a thread's counters, so calls of that thread are missing.");
 }
 
 static void make_end_key(void) {
-    pthread_key_create(&end_key, thread_ended);
+    pthread_key_create(&end_key, thread_ending);
 }
 
 static struct thread *new_thread(void) {
@@ -150,16 +229,25 @@ static struct thread *new_thread(void) {
     return thread;
 }
 
-struct thread *thread_prepare(pid_t tid) {
-    agent_lock();
+static struct thread *find_live(pid_t tid) {
     struct thread *thread = live;
     while (thread && thread->tid != tid)
         thread = thread->next;
+    return thread;
+}
+
+struct thread *thread_prepare(pid_t tid) {
+    agent_lock();
+    retire_dead_threads();
+    struct thread *thread = find_live(tid);
     if (!thread && (thread = new_thread())) {
+        thread->pid = KERNEL(getpid);
         thread->tid = tid;
-        thread->busy = thread->claimed = thread->has_vforked = thread->is_pinned = false;
+        thread->busy = thread->claimed = thread->has_vforked = thread->is_pinned = thread->calling_out = false;
+        thread->destructor_rounds = 0;
         thread->hook_slot = NULL;
         thread->hook_is_parked = false;
+        thread->has_deferred = false;
         thread->next = live;
         live = thread;
     }
@@ -167,21 +255,36 @@ struct thread *thread_prepare(pid_t tid) {
     return thread;
 }
 
-struct thread *thread_claim(void) {
-    process_notice_fork();
-    if (own_thread)
-        return own_thread;
+static void claim(void) {
     static LARGE struct thread claiming = {.epoch = NO_EPOCH, .busy = true};
     this_thread = own_thread = &claiming;
-    struct thread *thread = thread_prepare(KERNEL(gettid));
+    pid_t tid = KERNEL(gettid);
+    agent_lock();
+    struct thread *thread = find_live(tid);
+    if (thread && thread->claimed && thread->pid == KERNEL(getpid)) /* The kernel has given its id out again. */
+        retire_dead(thread);
+    thread = thread_prepare(tid);
+    agent_unlock();
     if (thread) {
         thread->claimed = true;
         pthread_once(&end_key_once, make_end_key);
         pthread_setspecific(end_key, thread);
+    } else {
+        note_no_memory();
     }
     own_thread = thread;
     this_thread = thread ? thread : &unknown;
-    return thread;
+}
+
+struct thread *thread_claim(void) {
+    process_notice_fork();
+    if (own_thread)
+        return own_thread;
+    uint64_t blocked = kernel_defer_signals();
+    if (!own_thread) /* A signal handler may have got there first. */
+        claim();
+    kernel_restore_signals(blocked);
+    return own_thread;
 }
 
 static struct thread_record *new_record(struct thread *thread, const char *name) {
@@ -203,7 +306,7 @@ bool thread_enrol(struct thread *thread, const char *name) {
     thread->pool = NULL;
     agent_unlock();
     if (!thread->record) {
-        session_report(TROUBLE_NO_MEMORY);
+        note_no_memory();
         return false;
     }
     thread->record->tid = thread->tid;
@@ -239,9 +342,11 @@ void threads_unmap_tables(void) {
 void threads_forget_others(void) {
     for (struct thread *thread = live, *next; thread; thread = next) {
         next = thread->next;
-        if (thread == this_thread)
+        if (thread == this_thread) {
+            thread->pid = KERNEL(getpid);
             thread->tid = KERNEL(gettid);
-        else
+        } else {
             retire(thread);
+        }
     }
 }

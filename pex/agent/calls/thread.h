@@ -72,7 +72,8 @@ struct thread {
     bool claimed; /* The thread itself has taken this state. Until then it was only prepared, by the thread that put the
                      hooks in. */
     bool counters_known, has_vforked, named_by_kernel, has_ended;
-    pid_t tid;
+    uint8_t destructor_rounds; /* How often the key destructor has run. Not 0 once the thread is ending. */
+    pid_t pid, tid;
     long switches, sleeps, faults, blocks; /* The kernel's counters at the last reading. */
     uint64_t read_at;                      /* When that was, in a trace. */
     size_t nodes;
@@ -134,7 +135,7 @@ void threads_unmap_tables(void);
 bool threads_quiesce(void);
 /* The program has given a thread another name, which its record must have even if the job is killed. */
 void thread_renamed(pid_t tid, const char *name);
-/* The live threads, chained by `next`. Needs the lock. */
+/* The live threads, chained by `next`, once those that have ended are taken out. Needs the lock. */
 struct thread *threads_first(void);
 /* In a forked child: forgets every thread but the caller. */
 void threads_forget_others(void);

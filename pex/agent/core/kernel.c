@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -67,6 +68,17 @@ int64_t kernel_thread_cpu_ns(pid_t tid) {
     if (KERNEL(clock_gettime, (clockid_t)(~(unsigned)tid << 3 | THREAD_SCHEDULER_CLOCK), &time) < 0)
         return -1;
     return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+uint64_t kernel_defer_signals(void) {
+    uint64_t faults = BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS);
+    uint64_t deferred = ~(faults >> 1), blocked = 0;
+    KERNEL(rt_sigprocmask, SIG_BLOCK, &deferred, &blocked, sizeof blocked);
+    return blocked;
+}
+
+void kernel_restore_signals(uint64_t blocked) {
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
 }
 
 bool kernel_allows_file_size(uint64_t size) {

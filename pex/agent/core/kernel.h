@@ -40,6 +40,11 @@ bool kernel_read_lines(const char *path, char *buffer, size_t size, bool (*visit
 /* The CPU time of a thread of this process (0 for the caller), or -1 if it is gone. */
 int64_t kernel_thread_cpu_ns(pid_t tid);
 
+/* Makes asynchronous signals wait, around work during which a handler's calls could not be counted. Returns the former
+ * mask, for `kernel_restore_signals`. */
+uint64_t kernel_defer_signals(void);
+void kernel_restore_signals(uint64_t blocked);
+
 /* Whether a file may reach this size. Passing RLIMIT_FSIZE would kill the job with SIGXFSZ. */
 bool kernel_allows_file_size(uint64_t size);
 
