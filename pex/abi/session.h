@@ -23,14 +23,15 @@ enum session_option {
 };
 
 enum trouble {
-    TROUBLE_NO_SPACE = 1 << 0,   /* The site's file system is full. */
-    TROUBLE_TREE_FULL = 1 << 1,  /* Paths were folded for want of storage. */
-    TROUBLE_TOO_DEEP = 1 << 2,   /* Paths were folded at MAX_DEPTH. */
-    TROUBLE_TABLE_FULL = 1 << 3, /* Procedures went unnamed for want of storage. */
-    TROUBLE_NO_ACCESS = 1 << 4,  /* A job could not open the site's files. */
-    TROUBLE_FILE_LIMIT = 1 << 5, /* RLIMIT_FSIZE kept a job from writing to them. */
-    TROUBLE_UNTIMED = 1 << 6,    /* Native calls were counted with no time, as their return could not be hooked. */
-    TROUBLE_NO_MEMORY = 1 << 7,  /* A job had no memory or address space left for the agent. */
+    TROUBLE_NO_SPACE = 1 << 0,    /* The site's file system is full. */
+    TROUBLE_TREE_FULL = 1 << 1,   /* Paths were folded for want of storage. */
+    TROUBLE_TOO_DEEP = 1 << 2,    /* Paths were folded at MAX_DEPTH. */
+    TROUBLE_TABLE_FULL = 1 << 3,  /* Procedures went unnamed for want of storage. */
+    TROUBLE_NO_ACCESS = 1 << 4,   /* A job could not open the site's files. */
+    TROUBLE_FILE_LIMIT = 1 << 5,  /* RLIMIT_FSIZE kept a job from writing to them. */
+    TROUBLE_UNTIMED = 1 << 6,     /* Native calls were counted with no time, as their return could not be hooked. */
+    TROUBLE_NO_MEMORY = 1 << 7,   /* A job had no memory or address space left for the agent. */
+    TROUBLE_INTERRUPTED = 1 << 8, /* Calls were lost in signal handlers that had interrupted a hook. */
 };
 
 enum { RECENT_FORKS = 13 };
@@ -54,7 +55,7 @@ struct control {
     uint64_t storage_used;
     uint64_t trouble;
     uint64_t lost_calls;
-    uint64_t unrecorded_exits;          /* Those of jobs that could not open the journal, as with no descriptor left. */
+    uint64_t unrecorded_exits;          /* Those of jobs that could not write to the journal. */
     uint64_t quick_forks[RECENT_FORKS]; /* The first ticks of forks within which the start times' clock stood still. */
     uint64_t speed_readings, speed_ticks, speed_rates; /* Weighted sums of a fixed work's times: see pace_report. */
     /* The first jobs to calibrate the native hooks leave their results for the others. */

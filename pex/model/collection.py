@@ -99,6 +99,11 @@ class Collection:
     """Empty unless it was made by merging. `machine` is then their sum, and its `host` says how many, if several."""
 
     @property
+    def has_exact_counts(self) -> bool:
+        """Whether a text may call the counts exact. Lost samples cost no calls."""
+        return self.complete and not self.lost_more and not (self.lost and not self.profile)
+
+    @property
     def origins_or_self(self) -> list[Origin]:
         """What `Job.origin` is an index in."""
         described = (self.name, self.definition, self.command, self.machine, self.started)

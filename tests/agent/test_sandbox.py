@@ -20,6 +20,7 @@ def test_a_job_that_turns_off_the_time_stamp_counter_is_not_killed(pex, compile_
     outcome = pex.unnoticed(compile_c("uncounted", PROGRAMS / "stops_counter.c"))
     assert (outcome.process.stdout, outcome.calls("before")) == ("done\n", 1)
     assert "time stamp counter" in outcome.warnings
+    assert "`syscall` instruction" not in outcome.warnings
 
 
 def test_a_sandbox_that_allows_our_system_calls_is_followed_into(pex, compile_c):

@@ -70,6 +70,7 @@ def test_job_that_may_write_next_to_nothing(pex, blocks):
     outcome = pex.unnoticed("sh", "-c", f'ulimit -f {blocks}; "$@"; exit $?', "sh", sys.executable, "-c", "print(1)")
     assert outcome.process.stdout == "1\n"
     assert "ulimit -f" in outcome.warnings
+    assert "`syscall` instruction" not in outcome.warnings
     assert not outcome.header["complete"]
 
 

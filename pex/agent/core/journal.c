@@ -54,6 +54,17 @@ static struct journal_entry about_self(enum journal_kind kind) {
     return entry;
 }
 
+static bool write_entry(long fd, const struct journal_entry *entry) {
+    struct stat file = {0};
+    /* The margin is for what other jobs append meanwhile. */
+    bool is_allowed = kernel_allows_file_size(RLIM_INFINITY) ||
+                      (KERNEL(fstat, fd, &file) == 0 && kernel_allows_file_size(file.st_size + 16 * PAGE));
+    bool is_written = is_allowed && KERNEL(write, fd, entry, entry->size) == entry->size;
+    if (!is_written)
+        session_report(is_allowed ? TROUBLE_NO_SPACE : TROUBLE_FILE_LIMIT);
+    return is_written;
+}
+
 /* The file is opened each time: the program may close or reuse any descriptor. */
 static void append(struct journal_entry *entry, size_t text_size) {
     if (!session_is_open())
@@ -63,21 +74,12 @@ static void append(struct journal_entry *entry, size_t text_size) {
     entry->uid = KERNEL(getuid);
     long fd = session_open_file("journal", O_WRONLY | O_APPEND);
     entry->ticks = ticks();
-    if (fd < 0) {
-        if (entry->kind == JOB_EXITING) /* These two kinds only add to what is known. */
-            __atomic_add_fetch(&control.unrecorded_exits, 1, __ATOMIC_RELAXED);
-        else if (entry->kind != JOB_REAPED)
-            session_report(TROUBLE_NO_ACCESS);
-        return;
-    }
-    struct stat file = {0};
-    /* The margin is for what other jobs append meanwhile. */
-    if (!kernel_allows_file_size(RLIM_INFINITY) &&
-        (KERNEL(fstat, fd, &file) < 0 || !kernel_allows_file_size(file.st_size + 16 * PAGE)))
-        session_report(TROUBLE_FILE_LIMIT);
-    else if (KERNEL(write, fd, entry, entry->size) != entry->size)
-        session_report(TROUBLE_NO_SPACE);
-    KERNEL(close, fd);
+    if ((fd < 0 || !write_entry(fd, entry)) && entry->kind == JOB_EXITING)
+        __atomic_add_fetch(&control.unrecorded_exits, 1, __ATOMIC_RELAXED);
+    if (fd >= 0)
+        KERNEL(close, fd);
+    else if (entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* These two only add to what is known. */
+        session_report(TROUBLE_NO_ACCESS);
 }
 
 static void add_usage(struct journal_entry *entry, const struct rusage *usage) {

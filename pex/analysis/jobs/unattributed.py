@@ -30,7 +30,7 @@ _MOST_NAMED = 3
 _NOT_COUNTABLE = ("job-level figures only", "has no figures for")
 """Words from the warnings about jobs that no definition would get hooks into."""
 
-INCOMPLETE = "Incomplete: a job was killed, or data was cut."
+INCOMPLETE = "Incomplete: a part of the data is missing."
 UNATTRIBUTED = "of the jobs' CPU time is charged to no procedure"
 _OLD_WARNING = "The rest went in jobs or bursts too short to be caught"
 """Profiles of 0.1.0 have a warning of their own with these words."""

@@ -62,7 +62,8 @@ def command(reference: str, sql: str | None, output: Output) -> None:
 def _warnings(collection: Collection) -> list[str]:
     """The warnings for an SQL result, which has no heading to say that data is missing."""
     incomplete = [] if collection.complete else [INCOMPLETE]
-    lost = [f"Events or samples lost: {collection.lost:,}."] if collection.lost else []
+    what = "Events or samples" if collection.trace or collection.profile else "Calls"
+    lost = [f"{what} lost: {collection.lost:,}."] if collection.lost else []
     return [*collection_warnings(collection), *incomplete, *lost]
 
 

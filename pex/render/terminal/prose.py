@@ -157,9 +157,10 @@ def _rough_times(report: Report) -> list[str]:
     totals = grand_totals(report.collection) if "calls_made" in report.listing.fields else {}
     if (margin := total_margin(totals)) is None or margin <= max(_ROUGH_SHARE * totals["cpu"], _ROUGH_NS):
         return []
+    assurance = " Counts are exact." * report.collection.has_exact_counts
     return [
         f"The calls are so short that the CPU time, {duration(totals['cpu'] / 1000)}, may be off by "
-        f"{duration(margin / 1000)}. Counts are exact. For truer times, sample with PGMPROF, or narrow `pgm`."
+        f"{duration(margin / 1000)}.{assurance} For truer times, sample with PGMPROF, or narrow `pgm`."
     ]
 
 

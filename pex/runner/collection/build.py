@@ -18,7 +18,7 @@ from pex.model.version import VERSION
 from pex.process.names import user_name
 from pex.runner.collection.jobs import job_of, outside_threads
 from pex.runner.collection.preparation import preparing_ns
-from pex.runner.collection.warnings import add_missed_parts, add_warnings
+from pex.runner.collection.warnings import add_warnings
 from pex.session.monitor import ProcessMonitor
 from pex.session.process_table import JobKey, ProcessEntry, build_process_table
 from pex.session.selection_rules import selects_thread
@@ -34,13 +34,12 @@ def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors |
         collector.read(builder, since[type(collector)])
     _add_jobs(builder)
     collection = builder.collection
+    collection.complete &= not builder.damaged
     add_warnings(builder)
-    add_missed_parts(collection, list(builder.jobs), builder.counts)
     for step in builder.steps:
         step()
     if builder.damaged:
         collection.warnings.append(f"{builder.damaged} of the jobs' data areas were damaged, and are left out.")
-        collection.complete = False
     return masked(collection)
 
 

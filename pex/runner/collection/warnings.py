@@ -47,6 +47,7 @@ def add_warnings(builder: CollectionBuilder) -> None:
             collection.complete = False
     collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
 
+    add_missed_parts(collection, list(builder.jobs), builder.counts)
     _add_troubles(collection, builder.counts, session)
     if not collection.elapsed_ns:
         collection.warnings.append("The session was suspended throughout. `pex resume` switches collection on.")
@@ -66,18 +67,24 @@ def add_warnings(builder: CollectionBuilder) -> None:
 def _unseen_programs(builder: CollectionBuilder) -> dict[ProcessEntry, str]:
     """The jobs that may have run a program without their agent's knowledge, each with its warning.
 
-    A job that has a note and no hooks, as one in Go has, is known to go uncounted. One that was attached to may have
-    children from before.
+    A job that has a note and no hooks, as one in Go has, is known to go uncounted. One whose counting stopped has its
+    own warning, and its agent may have left. One that was attached to may have children from before.
     """
-    unseen = {
-        process: f"ended, or first ran another program, {_UNHOOKED}. The calls of such a program are missing."
+    exits = [
+        process
         for job, process in zip(builder.collection.jobs, builder.jobs, strict=True)
         if process.exited_unseen and job.ended and (job.method is Method.HOOKS or not process.notes)
-    }
-    if len(unseen) <= sum(site.control().unrecorded_exits for site in builder.session.sites()):
-        unseen = {}
+        if not process.has_lost_calls
+    ]
+    unrecorded = sum(site.control().unrecorded_exits for site in builder.session.sites())
+    cause = f"ended, or first ran another program, {_UNHOOKED}"
+    if unrecorded:  # The count does not tell whose they were.
+        cause = f"either could not record its exit, or {cause}"
+    unseen = dict.fromkeys(
+        exits if len(exits) > unrecorded else (), f"{cause}. The calls of such a program are missing."
+    )
     for process in builder.jobs:
-        if process.observation and process.observation.lost_agent:
+        if process.observation and process.observation.lost_agent and not process.has_lost_calls:
             missing = "its calls are missing until pex joined it" if process.joined else "its calls are missing"
             unseen[process] = f"was started {_UNHOOKED}, so {missing}. Give that program to `pex run` itself."
         elif process.has_unseen_child and not process.joined:
@@ -123,16 +130,16 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
             trouble |= Trouble.TROUBLE_NO_SPACE
     if Trouble.TROUBLE_NO_SPACE in trouble:
         trouble &= ~_OF_MAXSTG  # More of it would not have helped.
-    is_exact = not lost and not trouble & ~_OF_PATHS
     collection.lost += lost
     collection.lost_more |= bool(trouble & _OF_UNCOUNTED) and session.definition.uses_hooks
-    collection.complete &= is_exact
+    collection.complete &= not lost and not trouble & ~_OF_PATHS
 
     storage = f"maxstg ({session.definition.max_storage_kb} KB)"
-    assurance = " Totals and the flat report are exact." * (is_exact and not collection.lost_more)
+    assurance = " Totals and the flat report are exact." * collection.has_exact_counts
+    missing = "calls, paths, names or jobs" if lost else "paths, names or jobs"
     explanations = {
         Trouble.TROUBLE_NO_SPACE: f"No space was left in {session.memory.parent}, of whose free space a session takes "
-        "a quarter at most, so later paths, names or jobs are missing. Make room, or set PEXPLORE_DATA_AREAS to "
+        f"a quarter at most, so later {missing} are missing. Make room, or set PEXPLORE_DATA_AREAS to "
         "another directory.",
         Trouble.TROUBLE_TREE_FULL: f"The tree was full, so later paths are under (folded paths).{assurance} Raise "
         f"{storage} to keep them all.",
@@ -144,11 +151,13 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
         f"figures at most. A mount had hidden {session.memory.parent} from it, or it had no descriptor left, or it had "
         "changed its user or its root directory where it could not reach the runner.",
         Trouble.TROUBLE_FILE_LIMIT: "A job's `ulimit -f` kept it from writing to the session's files, so its "
-        "procedures, name or children may be missing. Raise that limit.",
+        "calls, name or children may be missing. Raise that limit.",
         Trouble.TROUBLE_UNTIMED: "Some native calls came from generated code, or from more places than pex has return "
         "stubs for. They are counted, but their time is their caller's.",
         Trouble.TROUBLE_NO_MEMORY: "A job had no memory left for its counters, so some of its figures are missing. "
         "Raise its `ulimit -v`, or its `ulimit -l` if it locks its memory.",
+        Trouble.TROUBLE_INTERRUPTED: "Calls were lost in signal handlers that had interrupted pex's hooks. Narrow "
+        "`pgm`, or sample with PGMPROF.",
     }
     collection.warnings += [explanations[kind] for kind in trouble]
     apart = set(counts.procedures.thread.tolist())

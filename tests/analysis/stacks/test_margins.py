@@ -73,6 +73,12 @@ def test_a_large_margin_is_said_first():
     assert "may be off" not in written(mixed())
 
 
+@pytest.mark.parametrize("loss", [{}, {"lost": 5}, {"lost_more": True}, {"complete": False}], ids=str)
+def test_counts_are_called_exact_only_if_nothing_is_missing(loss):
+    text = written(with_errors(collection(call("main", cpu=100), **loss), main=(30, 0)), width=200)
+    assert ("exact" in text, "killed" in text) == (not loss, False)
+
+
 def test_a_collection_without_margins_has_none():
     report = json.loads(written(payroll(), "json"))
     assert report["collection"]["cpu_margin_us"] is None

@@ -63,6 +63,11 @@ void native_end_interruptions(struct thread *thread) {
     release(thread);
 }
 
+static void lose_interrupting_call(void) {
+    __atomic_add_fetch(&control.lost_calls, 1, __ATOMIC_RELAXED);
+    session_report(TROUBLE_INTERRUPTED);
+}
+
 static void note_interrupting_call(struct thread *thread, struct hook *hook) {
     if (!thread->hook_slot || thread->calling_out || !session_is_collecting())
         return; /* The agent itself makes this call. */
@@ -74,7 +79,7 @@ static void note_interrupting_call(struct thread *thread, struct hook *hook) {
     else if (thread->interrupting_count < COUNT_OF(thread->interrupting))
         thread->interrupting[thread->interrupting_count++] = (struct interrupting){hook, 1};
     else
-        __atomic_add_fetch(&control.lost_calls, 1, __ATOMIC_RELAXED);
+        lose_interrupting_call();
 }
 
 /* Closes the frames that an exception or a longjmp has passed over: those whose return address lay at or below `slot`.
