@@ -181,10 +181,7 @@ void clock_skip(struct thread *thread) {
 
 void clock_note_end(void) {
     struct thread *caller = this_thread;
-    /* A signal handler has left a hook for good, and so these will never be counted. */
-    for (; area_is_mapped() && caller->interrupting_count; caller->interrupting_count--)
-        __atomic_add_fetch(&control.lost_calls, caller->interrupting[caller->interrupting_count - 1].calls,
-                           __ATOMIC_RELAXED);
+    thread_lose_interrupting_calls(caller);
     if (caller->busy || !area_is_mapped())
         return;
     struct hold hold = thread_hold(caller);

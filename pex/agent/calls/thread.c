@@ -86,7 +86,16 @@ static void retire(struct thread *thread) {
     ended = thread;
 }
 
+void thread_lose_interrupting_calls(struct thread *thread) {
+    while (area_is_mapped() && thread->interrupting_count) {
+        uint64_t calls = thread->interrupting[--thread->interrupting_count].calls;
+        __atomic_add_fetch(&control.lost_calls, calls, __ATOMIC_RELAXED);
+        session_report(TROUBLE_INTERRUPTED);
+    }
+}
+
 static void retire_dead(struct thread *thread) {
+    thread_lose_interrupting_calls(thread);
     if (thread->counting && session_is_open())
         calls_unwind(thread);
     retire(thread);

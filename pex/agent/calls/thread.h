@@ -121,6 +121,8 @@ struct thread *thread_claim(void);
 /* For a task that began on a copy of another's TLS, and whose end the C library will not tell of. */
 void thread_start_afresh(void);
 void thread_end(void);
+/* For a thread that will meet no more hooks: counts as lost the calls that a signal handler has only left word of. */
+void thread_lose_interrupting_calls(struct thread *thread);
 
 /* The state of another thread, made if need be. */
 struct thread *thread_prepare(pid_t tid);

@@ -117,6 +117,7 @@ def test_contexts_that_are_switched_in_the_middle_of_hooks(pex, built):
     outcome = pex.collect(built("interrupted_hooks.c"), "switch", "reset")
     assert outcome.process.returncode == 0
     assert 0 <= 200_000 - outcome.calls("in_handler") <= outcome.header["lost"]
+    assert ("lost in signal handlers" in outcome.warnings) == bool(outcome.header["lost"])
 
 
 @unless_sanitized("a jump out of a hook leaves the marks of its frames' bounds on the stack")

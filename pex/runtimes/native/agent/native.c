@@ -273,8 +273,6 @@ static bool follow_state(struct thread *thread) {
 void native_catch_up(void *unused) {
     (void)unused;
     process_notice_fork(); /* A fork resets the count of threads. */
-    bool defers_signals = session_is_collecting();
-    uint64_t blocked = defers_signals ? kernel_defer_signals() : 0;
     __atomic_add_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
     int error = errno;
     uint32_t epoch = control.epoch;
@@ -288,8 +286,6 @@ void native_catch_up(void *unused) {
     }
     errno = error;
     __atomic_sub_fetch(&threads_catching_up, 1, __ATOMIC_SEQ_CST);
-    if (defers_signals)
-        kernel_restore_signals(blocked);
 }
 
 void native_name(void *hook) {
