@@ -1,4 +1,4 @@
-/* A periodic timer interrupts tiny calls, and so the hooks. The first argument says what its handler does:
+/* A timer interrupts tiny calls, and so the hooks. The first argument says what its handler does:
  *
  *   busy     makes many calls
  *   jump     jumps out, to a loop in which nothing returns
@@ -30,15 +30,20 @@ COUNTED void step(int context) {
     steps[context]++;
 }
 
+/* A periodic timer could expire while the handler is reset, which would kill the program. */
+static inline __attribute__((always_inline)) void set_timer(void) {
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 500000}, NULL);
+}
+
 COUNTED void handler(int number, siginfo_t *about, void *context) {
     if (about->si_code != SI_TIMER || about->si_value.sival_int != VALUE)
         abort();
     sigaction(SIGALRM, &action, NULL);
-    if (signals == SIGNALS)
-        return;
     signals++;
     for (int call = 0; call < CALLS_IN_HANDLER; call++)
         in_handler();
+    if (signals < SIGNALS)
+        set_timer();
     if (way == 'j')
         siglongjmp(landing, 1);
     if (way == 's') {
@@ -64,10 +69,9 @@ int main(int count, char **arguments) {
     makecontext(&contexts[1], second, 0);
     timer_create(CLOCK_MONOTONIC, &(struct sigevent){{VALUE}, SIGALRM, SIGEV_SIGNAL}, &timer);
     if (!sigsetjmp(landing, 1))
-        timer_settime(timer, 0, &(struct itimerspec){{0, 500000}, {0, 500000}}, NULL);
+        set_timer();
     while (signals < SIGNALS)
         step(0);
-    signal(SIGALRM, SIG_IGN);
     for (int call = 0; call < 1000; call++)
         later();
     tell(steps[0] + steps[1]);
