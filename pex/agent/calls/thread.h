@@ -99,7 +99,8 @@ struct thread {
     bool calling_out; /* The native hook has called the C library, which may call hooked code. */
     bool is_pinned;   /* See `thread_pin`. */
     unsigned ignored_events;
-    bool hook_is_parked; /* A signal handler has switched to another context in the middle of the hook. */
+    bool hook_is_parked;         /* A signal handler has switched to another context in the middle of the hook. */
+    uint8_t interrupting_signal; /* The latest whose handler has found the thread busy. */
     uint64_t mask_before_deferral;
     /* The calls that a signal handler made in the middle of a hook, if its signal could not be deferred. */
     struct interrupting {

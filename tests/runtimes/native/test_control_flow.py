@@ -112,6 +112,14 @@ def test_handler_whose_signal_cannot_be_deferred(profile, built, way):
     profile(built("interrupted_hooks.c"), way, "reset").assert_calls(in_handler=200_000, later=1000)
 
 
+def test_handler_while_a_library_is_being_hooked(pex, profile, built):
+    library = built("plugin.c", "gcc -O2 -shared -fPIC", name="libplugin.so")
+    figures = profile(built("timer_while_loading.c"), library)
+    signals = int((pex.cwd / "told").read_text())
+    assert signals > 0
+    figures.assert_calls(handler=signals, in_handler=signals)
+
+
 def test_contexts_that_are_switched_in_the_middle_of_hooks(pex, built):
     """If the job ends with one still there, the calls since then are lost."""
     outcome = pex.collect(built("interrupted_hooks.c"), "switch", "reset")

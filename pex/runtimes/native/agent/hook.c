@@ -11,6 +11,8 @@
 
 /* Tail calls are shown as calls, as the source has them. An endless chain of them must not make an endless stack. */
 enum { LONGEST_TAIL_CHAIN = 8 };
+/* The C library lets no program block this signal, so where it is blocked the agent has done that. */
+enum { SIGNAL_OF_LIBC = 32 };
 
 _Static_assert(FROM_NATIVE + HOOK_PART == FROM_NATIVE_PART && FROM_NATIVE + HOOK_IMPORT == FROM_IMPORT,
                "A frame's origin is worked out from its hook's kind.");
@@ -68,8 +70,18 @@ static void lose_interrupting_call(void) {
     session_report(TROUBLE_INTERRUPTED);
 }
 
+/* Whether the handler that last interrupted the agent is still running: its signal is then blocked, but not all are. */
+static bool is_in_handler(struct thread *thread) {
+    uint64_t blocked = 0;
+    if (thread->interrupting_signal)
+        KERNEL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
+    if (thread->interrupting_signal && !(blocked & BIT(thread->interrupting_signal - 1)))
+        thread->interrupting_signal = 0;
+    return thread->interrupting_signal && !(blocked & BIT(SIGNAL_OF_LIBC - 1));
+}
+
 static void note_interrupting_call(struct thread *thread, struct hook *hook) {
-    if (!thread->hook_slot || thread->calling_out || !session_is_collecting())
+    if (((!thread->hook_slot || thread->calling_out) && !is_in_handler(thread)) || !session_is_collecting())
         return; /* The agent itself makes this call. */
     struct interrupting *noted = thread->interrupting, *end = noted + thread->interrupting_count;
     while (noted < end && noted->hook != hook)
@@ -295,6 +307,8 @@ static bool defers_signal(const struct hook *hook, const void **slot) {
     const struct gate_registers *registers = gate_registers_at(slot);
     if (hook_kind(hook) != HOOK_FUNCTION || (void *)registers->arg2 != signal_context_at(slot) || !hook->module->plan)
         return false;
+    if (this_thread->counting && registers->arg0 > 0 && registers->arg0 < NSIG)
+        this_thread->interrupting_signal = registers->arg0;
     uintptr_t function =
         hook->module->object.dlpi_addr + plan_hooks(hook->module->plan)[hook - hook->module->hooks].address;
     return signal_defer(registers->arg0, (void *)registers->arg1, (void *)registers->arg2, (void *)function);
