@@ -38,18 +38,14 @@ static void count_without_time(struct thread *thread, struct interrupting noted)
     }
 }
 
-/* A signal handler that ran in the middle of a hook could only leave word of its calls. Another such handler may add
- * to them at any moment, so each entry is emptied in one step before it is given up. */
+/* A signal handler that ran in the middle of a hook could only leave word of its calls. No other may come meanwhile,
+ * as it could jump out. */
 static __attribute__((noinline)) void count_interrupting_calls(struct thread *thread) {
-    for (uint16_t count; (count = thread->interrupting_count);) {
-        struct interrupting *last = &thread->interrupting[count - 1];
-        struct hook *hook = __atomic_exchange_n(&last->hook, NULL, __ATOMIC_SEQ_CST);
-        struct interrupting noted = {hook, last->calls};
-        __atomic_compare_exchange_n(&thread->interrupting_count, &count, count - 1, false, __ATOMIC_SEQ_CST,
-                                    __ATOMIC_SEQ_CST);
-        if (hook)
-            count_without_time(thread, noted);
-    }
+    uint64_t all = UINT64_MAX, blocked = 0;
+    KERNEL(rt_sigprocmask, SIG_BLOCK, &all, &blocked, sizeof all);
+    while (thread->interrupting_count)
+        count_without_time(thread, thread->interrupting[--thread->interrupting_count]);
+    KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
 }
 
 HOT void release(struct thread *thread) {
