@@ -17,6 +17,9 @@ from pex.session.name_table import NameTable
 from pex.session.selection_rules import selects_thread
 from pex.session.site import Site
 
+_SAMPLERS_THREAD = "pex sampler"
+"""In a `pex.collect` block the sampler is in the job, and the agent sees it start threads."""
+
 
 class Sources:
     def __init__(self, builder: CollectionBuilder, kernel_jobs: dict[int, int], sites: list[Site]) -> None:
@@ -81,6 +84,8 @@ class Sources:
         if header.is_from_outside:
             return self._from_outside(header) if pool.site.uid == os.geteuid() and header.tid >= 0 else NONE
         if (job := self.jobs.get((header.pid, header.born))) is None or header.tid <= 0:
+            return NONE
+        if text(header.name) == _SAMPLERS_THREAD:
             return NONE
         paths = self.paths(area_name(header.pid, header.area)) if header.area else None
         return self.number(self.thread(job, header.tid, text(header.name)), paths)
