@@ -3,6 +3,7 @@
 import os
 import pickle
 import tempfile
+import weakref
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ class Since:
         self._file = None
         with suppress(OSError):
             self._file = directory and tempfile.TemporaryFile(dir=directory, buffering=0)  # noqa: SIM115
+        if self._file:
+            weakref.finalize(self, self._file.close)
 
     def __bool__(self) -> bool:
         """Whether another read may follow, so that a state is worth saving."""
