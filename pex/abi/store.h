@@ -44,7 +44,7 @@ struct store_header {
     uint32_t remarks;
     int32_t holder;          /* The process in which the images' descriptors are open. */
     uint64_t followed_state; /* All that was sampled before the session came into this state is stored. */
-    uint64_t settled_ns;     /* All of the kernel's records up to this time, on the monotonic clock, are stored. */
+    uint64_t settled_ns;     /* All records and requests up to this time, on the monotonic clock, are taken in. */
     struct table tables[TABLE_COUNT];
 };
 

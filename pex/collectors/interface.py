@@ -67,6 +67,9 @@ class Collector:
     def change_state(self, state: SessionState) -> None:
         """Tells the collector's threads, in whatever process they are, of the new state, without waiting."""
 
+    def await_jobs(self) -> None:
+        """Waits until the jobs that `follow` was given are being measured."""
+
     def await_state(self) -> None:
         """Returns once the collector's threads have stored all that came before the change of state."""
 

@@ -48,7 +48,7 @@ def await_state(store: Path) -> None:
 
 
 def await_backlog(store: Path) -> bool:
-    """Waits until a reader of perf rings has taken in all records so far. False if the recorder has died."""
+    """Waits until a recorder has taken in all records and requests so far. False if it has died."""
     now, deadline = time.monotonic_ns(), time.monotonic() + _PATIENCE_WITH_BACKLOG_S
     with store.open("rb") as file:
         while True:

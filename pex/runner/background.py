@@ -86,6 +86,8 @@ def _begin(runner: Runner, starter: int, blocked: Iterable[int]) -> tuple[Comman
     runner.follow_jobs()
     message = join_at_start(session, monitor, runner.server)
     runner.follow_jobs()
+    for collector in runner.collectors:
+        collector.await_jobs()
     runner.hold_sites()
     monitor.save()
     return None, message

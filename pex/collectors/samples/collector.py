@@ -13,7 +13,7 @@ from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.process.observation import Observation
 from pex.recorder.binding import Recorder, probe
-from pex.recorder.control import await_state, has_writer, write_state
+from pex.recorder.control import await_backlog, await_state, has_writer, write_state
 from pex.session.since import Since
 from pex.session.site import POOL, Site
 
@@ -102,6 +102,9 @@ class SampleCollector(Collector):
 
     def change_state(self, state: SessionState) -> None:
         write_state(self.session.memory / STORE, state)
+
+    def await_jobs(self) -> None:
+        await_backlog(self.session.memory / STORE)
 
     def await_state(self) -> None:
         await_state(self.session.memory / STORE)

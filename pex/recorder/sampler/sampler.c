@@ -56,13 +56,15 @@ static void ask_for_punctuality(void) {
 static void sample(struct recorder *recorder) {
     struct sampler *sampler = (struct sampler *)recorder;
     struct store *store = &recorder->store;
-    uint64_t interval = store->interval_ns, next = 0, due = 0;
+    uint64_t interval = store->interval_ns, next = 0, due = 0, slept_ns = 0;
     bool was_collecting = false;
     ask_for_punctuality();
     memory_use(&sampler->memory);
     census_begin(&sampler->census);
     for (enum session_state state; (state = present_state(recorder)) != STOPPED; was_collecting = state == COLLECTING) {
         uint64_t now = store_time(store);
+        /* Jobs that were asked for before the last sleep are under watch after a tick. A slow one is not waited for. */
+        bool settles = state != COLLECTING || (was_collecting && now >= due) || interval > LONGEST_SLEEP_NS;
         if (state != COLLECTING) {
             if (was_collecting)
                 tick_pause(sampler);
@@ -84,6 +86,9 @@ static void sample(struct recorder *recorder) {
             tick_take_visits(sampler);
         }
         store->header->followed_state = state;
+        if (settles)
+            store->header->settled_ns = slept_ns;
+        slept_ns = clock_ns(CLOCK_MONOTONIC);
         sleep_until(sampler, due);
     }
     tick_pause(sampler);
@@ -96,6 +101,14 @@ static int probe(const struct recorder_config *config) {
     return events_prepare() ? 0 : errno;
 }
 
+/* Each time that a process with threads outgrows its table, it waits for an RCU grace period. That can take a tenth of
+ * a second on a busy machine, in which nothing would be sampled. */
+static void grow_descriptor_table(int any) {
+    enum { DESCRIPTORS = 4096 };
+    int highest = fcntl(any, F_DUPFD_CLOEXEC, (int)clamp(sysconf(_SC_OPEN_MAX), 1, DESCRIPTORS) - 1);
+    close_file(&highest);
+}
+
 static int open_sampler(struct recorder *recorder, const struct recorder_config *config) {
     struct sampler *sampler = (struct sampler *)recorder;
     sampler->unwinder.cache.store = &recorder->store;
@@ -103,7 +116,10 @@ static int open_sampler(struct recorder *recorder, const struct recorder_config 
     recorder->store.header->remarks |= events_prepare();
     threads_prepare(sampler);
     sampler->timer_folder = timers_open(config->timer_site);
-    return pipe2(sampler->requests, O_CLOEXEC | O_NONBLOCK) ? errno : 0;
+    if (pipe2(sampler->requests, O_CLOEXEC | O_NONBLOCK))
+        return errno;
+    grow_descriptor_table(sampler->requests[0]);
+    return 0;
 }
 
 /* EAGAIN means that the pipe is full, and the runner has to ask again. */
