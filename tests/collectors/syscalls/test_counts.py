@@ -54,6 +54,7 @@ def test_without_privilege_the_counts_are_labelled_lower_bounds(pex, counting, p
         assert ours[name] == theirs[name] > 0
 
 
+@unless_sanitized("the runtime calls sigaltstack before the agent passes _exit on")
 def test_where_perf_events_are_forbidden_the_timer_adds_no_calls(pex, counting, program, forbidden):
     command = program("two_callers.c"), "1000"
     ours = steady(counted(pex.collect(*command, definition=counting, under=forbidden)))
