@@ -20,6 +20,7 @@ enum {
     WORTH_A_SEARCH = 8,
     SEARCHED_GAPS = 1 << 17,
     NS_BETWEEN_SEARCHES = 200000000,
+    MOST_DOUBLINGS = 4, /* Of that time. A collector's pauses come from many paths, and no search ends them. */
     LONGEST_TICK_NS = 10000000,
     /* The task switches and cold caches of a preemption, in the same unit as WORTH_A_SEARCH. */
     PREEMPTION_COST = 25,
@@ -132,7 +133,8 @@ static void charge_to_suspect(struct thread *thread, int64_t time) {
     gaps->all_timed = clamp(time / earns_reading / 4, 0, MOST_READINGS_DUE);
     if (!suspect && time > WORTH_A_SEARCH * long_gap && thread->record->last > gaps->next_search) {
         gaps->all_timed = SEARCHED_GAPS;
-        gaps->next_search = thread->record->last + ticks_of_ns(NS_BETWEEN_SEARCHES);
+        gaps->next_search = thread->record->last + (ticks_of_ns(NS_BETWEEN_SEARCHES) << gaps->searches);
+        gaps->searches += gaps->searches < MOST_DOUBLINGS;
     }
     if (!suspect)
         return;

@@ -77,29 +77,31 @@ static void assign_procedures(PyObject *globals) {
     }
 }
 
-static struct timings time_loop(struct thread *thread, PyObject *globals, PyObject *builtin, enum cost_kind kind,
-                                bool times_all) {
-    struct timings timings = {0};
-    for (int round = 0; loop_for(kind) && round < CALIBRATION_ROUNDS; round++) {
-        PyObject *loop = py.PyDict_GetItemString(globals, loop_for(kind));
-        struct stopwatch stopwatch = calibration_start(thread, times_all);
-        if (python_succeeded(py.PyObject_CallFunction(loop, "iO", TURNS, builtin)))
-            calibration_stop(thread, stopwatch, &timings);
-    }
-    return timings;
+static void time_loop(struct thread *thread, PyObject *globals, PyObject *builtin, enum cost_kind kind, bool times_all,
+                      struct timings *timings) {
+    PyObject *loop = loop_for(kind) ? py.PyDict_GetItemString(globals, loop_for(kind)) : NULL;
+    if (!loop)
+        return;
+    struct stopwatch stopwatch = calibration_start(thread, times_all);
+    if (python_succeeded(py.PyObject_CallFunction(loop, "iO", TURNS, builtin)))
+        calibration_stop(thread, stopwatch, timings);
 }
 
+/* The kinds take turns, so that a slow spell of the machine spoils a few rounds of each, and not all rounds of one. */
 static bool measure(struct thread *thread, PyObject *globals, PyObject *builtin) {
-    struct timings plain[MANAGED_COST_KINDS], hooked[MANAGED_COST_KINDS];
-    for (int kind = 0; kind < MANAGED_COST_KINDS; kind++)
-        plain[kind] = time_loop(thread, globals, builtin, kind, false);
+    struct timings plain[MANAGED_COST_KINDS] = {0}, hooked[MANAGED_COST_KINDS] = {0}, timed = {0};
+    for (int round = 0; round < CALIBRATION_ROUNDS; round++)
+        for (int kind = 0; kind < MANAGED_COST_KINDS; kind++)
+            time_loop(thread, globals, builtin, kind, false, &plain[kind]);
     if (!hooks->install())
         return false;
-    for (int kind = 0; kind < MANAGED_COST_KINDS; kind++) {
-        hooked[kind] = time_loop(thread, globals, builtin, kind, false);
-        calibrated_costs[kind] = calibration_cost(&plain[kind], &hooked[kind], TURNS * CALLS_IN_TURN);
+    for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
+        for (int kind = 0; kind < MANAGED_COST_KINDS; kind++)
+            time_loop(thread, globals, builtin, kind, false, &hooked[kind]);
+        time_loop(thread, globals, builtin, COST_OF_CALL, true, &timed);
     }
-    struct timings timed = time_loop(thread, globals, builtin, COST_OF_CALL, true);
+    for (int kind = 0; kind < MANAGED_COST_KINDS; kind++)
+        calibrated_costs[kind] = calibration_cost(&plain[kind], &hooked[kind], TURNS * CALLS_IN_TURN);
     calibrated_costs[COST_OF_READING] = calibration_cost(&hooked[COST_OF_CALL], &timed, 2 * TURNS * CALLS_IN_TURN);
     hooks->remove();
     return plain[COST_OF_CALL].count && hooked[COST_OF_CALL].count;
