@@ -89,7 +89,10 @@ void running_after_exec(struct job *job, const struct thread *witness) {
     }
 }
 
+/* What comes meanwhile is left for the next look. Where reading is slow, this could otherwise last as long as the job.
+ */
 bool running_drain(struct thread *thread) {
+    uint64_t began_ns = store_time(thread->store);
     struct snapshot snapshot;
     bool had_sample = false;
     for (enum news event; (event = events_next(&thread->events, &thread->job->space, &snapshot));) {
@@ -99,6 +102,8 @@ bool running_drain(struct thread *thread) {
             had_sample = true;
             thread->store->header->remarks |= USED_EVENTS;
             running_take(thread, &snapshot);
+            if (snapshot.time_ns > began_ns)
+                break;
         }
     }
     return had_sample;
