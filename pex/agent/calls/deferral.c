@@ -35,7 +35,7 @@ bool signal_defer(int number, siginfo_t *about, ucontext_t *context, const void 
     KERNEL(rt_sigprocmask, SIG_BLOCK, &blocked, &own_mask, sizeof blocked);
     pid_t pid = KERNEL(getpid), tid = KERNEL(gettid);
     if (has_details ? KERNEL(rt_tgsigqueueinfo, pid, tid, number, about) : KERNEL(tgkill, pid, tid, number)) {
-        KERNEL(rt_sigprocmask, SIG_SETMASK, &own_mask, NULL, sizeof own_mask);
+        kernel_restore_signals(own_mask);
         return false;
     }
     thread->mask_before_deferral = *resumed_mask;
@@ -46,5 +46,5 @@ bool signal_defer(int number, siginfo_t *about, ucontext_t *context, const void 
 
 void signal_deliver_deferred(struct thread *thread) {
     thread->has_deferred = false;
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &thread->mask_before_deferral, NULL, sizeof thread->mask_before_deferral);
+    kernel_restore_signals(thread->mask_before_deferral);
 }

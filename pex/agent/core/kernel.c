@@ -77,6 +77,12 @@ uint64_t kernel_defer_signals(void) {
     return blocked;
 }
 
+uint64_t kernel_block_signals(void) {
+    uint64_t all = UINT64_MAX, blocked = 0;
+    KERNEL(rt_sigprocmask, SIG_BLOCK, &all, &blocked, sizeof all);
+    return blocked;
+}
+
 void kernel_restore_signals(uint64_t blocked) {
     KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
 }

@@ -43,6 +43,8 @@ int64_t kernel_thread_cpu_ns(pid_t tid);
 /* Makes asynchronous signals wait, around work during which a handler's calls could not be counted. Returns the former
  * mask, for `kernel_restore_signals`. */
 uint64_t kernel_defer_signals(void);
+/* The same for every signal. */
+uint64_t kernel_block_signals(void);
 void kernel_restore_signals(uint64_t blocked);
 
 /* Whether a file may reach this size. Passing RLIMIT_FSIZE would kill the job with SIGXFSZ. */

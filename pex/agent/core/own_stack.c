@@ -1,8 +1,6 @@
 /* Lending the agent's stacks to threads, for one piece of work at a time. */
 #include "agent/core/own_stack.h"
 
-#include <signal.h>
-
 #include "agent/core/kernel.h"
 #include "arch/gate.h"
 #include "arch/trampolines.h"
@@ -31,8 +29,7 @@ static void give_back(char *stack) {
 /* A handler must not run meanwhile. It could jump away with the stack, or scan from there to its thread's. And if the
  * caller is on a signal stack, the kernel would take that for unused, and put the new frame over the caller's. */
 void own_stack_run(void (*work)(void *), void *argument) {
-    uint64_t all = UINT64_MAX, blocked = 0;
-    KERNEL(rt_sigprocmask, SIG_BLOCK, &all, &blocked, sizeof all);
+    uint64_t blocked = kernel_block_signals();
     char *stack = take_idle() ?: lazy_pages(STACK_SIZE);
     if (stack) {
         call_on_stack(work, argument, 0, gate_keep_vectors, stack + STACK_SIZE);
@@ -40,7 +37,7 @@ void own_stack_run(void (*work)(void *), void *argument) {
     } else {
         gate_keep_vectors(work, argument);
     }
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
+    kernel_restore_signals(blocked);
 }
 
 void own_stacks_unmap(void) {

@@ -41,11 +41,10 @@ static void count_without_time(struct thread *thread, struct interrupting noted)
 /* A signal handler that ran in the middle of a hook could only leave word of its calls. No other may come meanwhile,
  * as it could jump out. */
 static __attribute__((noinline)) void count_interrupting_calls(struct thread *thread) {
-    uint64_t all = UINT64_MAX, blocked = 0;
-    KERNEL(rt_sigprocmask, SIG_BLOCK, &all, &blocked, sizeof all);
+    uint64_t blocked = kernel_block_signals();
     while (thread->interrupting_count)
         count_without_time(thread, thread->interrupting[--thread->interrupting_count]);
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
+    kernel_restore_signals(blocked);
 }
 
 HOT void release(struct thread *thread) {
