@@ -259,12 +259,10 @@ class ProcessMonitor:
         found = {
             pid: (cpu_ns, stat) for pid in candidates for cpu_ns in [process_cpu_ns(pid)] if (stat := read_stat(pid))
         }
-        self._is_settled &= len(found) == len(candidates)
         for pid in _parents_first({pid: stat for pid, (_, stat) in found.items()}):
             cpu_ns, stat = found[pid]
             parent = known.get(stat.parent)
             pick = self.scope.pick(pid, stat, [] if self.scope.has_command else arguments_of(pid))
-            self._is_settled &= not stat.is_zombie
             if pid == os.getpid() and (pid, stat.born) not in self.scope.named:
                 self._ignored[pid] = _Ignored()
             elif pick is Pick.LEAVE_OUT:  # A runner's child may be about to exec a session's command.
@@ -285,6 +283,8 @@ class ProcessMonitor:
             else:
                 may_be_orphan = self.orphans and self.orphans.may_be_orphan(stat) and age_s(stat.born) < _YOUNG_S
                 self._ignored[pid] = _Ignored(cpu_ns if self.scope.goes_by_name or may_be_orphan else None, stat.parent)
+        # One that has ended since the processes were listed may have left a child that is not on the list.
+        self._is_settled &= all(stat and not stat.is_zombie for stat in map(read_stat, candidates))
 
     def _read_journals(self) -> dict[int, _Announcement]:
         """By pid, what is new since the last look. An orphan has no parent to be found by."""
