@@ -1,6 +1,7 @@
-"""Builds the C libraries. Everything else about the package is in pyproject.toml."""
+"""Builds the C libraries and the Python of pex/abi. Everything else about the package is in pyproject.toml."""
 
 import os
+import runpy
 import shlex
 from glob import glob
 
@@ -77,6 +78,8 @@ recorder = Extension(
     extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden"],
     extra_link_args=["-Wl,-z,defs,-z,nodelete,--build-id", "-pthread"],
 )
+
+runpy.run_path("scripts/generate-abi")
 
 setup(
     ext_modules=[agent, recorder],

@@ -1,10 +1,10 @@
-"""The Python in pex/abi is what its headers generate, and lays each structure out as the C compiler does."""
+"""The Python in pex/abi has the constants of its headers, and lays each structure out as the C compiler does."""
 
 import ctypes
+import enum
 import importlib
 import re
 import subprocess
-import sys
 
 import pytest
 
@@ -15,13 +15,8 @@ from pex.model.symbol import SymbolKind
 from tests.runtimes.native.toolchain import need
 
 
-def test_the_modules_are_up_to_date():
-    result = subprocess.run([sys.executable, PACKAGE.parent / "scripts/generate-abi", "--check"], capture_output=True)
-    assert result.returncode == 0, result.stderr
-
-
 @pytest.mark.parametrize("header", sorted((PACKAGE / "abi").glob("*.h")), ids=lambda header: header.name)
-def test_the_compiler_agrees_on_sizes_and_offsets(header):
+def test_the_compiler_agrees_on_constants_sizes_and_offsets(header):
     module, claims = importlib.import_module(f"pex.abi.{header.stem}"), []
     for name in re.findall(r"^struct (\w+) \{", header.read_text(), re.MULTILINE):
         structure = getattr(module, name.title().replace("_", ""))
@@ -30,6 +25,9 @@ def test_the_compiler_agrees_on_sizes_and_offsets(header):
             f"__builtin_offsetof(struct {name}, {field}) == {getattr(structure, field).offset}"
             for field, _ in structure._fields_
         ]
+    members = [member for each in vars(module).values() if isinstance(each, enum.EnumType) for member in each]
+    constants = {member.name: member for member in members} | vars(module)
+    claims += [f"{name} == {value:d}" for name, value in constants.items() if isinstance(value, int)]
     source = "".join(f'_Static_assert({claim}, "{claim}");\n' for claim in claims)
     command = [need("cc"), "-fsyntax-only", "-I", PACKAGE, "-include", header, "-xc", "-"]
     result = subprocess.run(command, input=source, capture_output=True, text=True)
