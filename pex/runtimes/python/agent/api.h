@@ -45,9 +45,6 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(void, PyEval_RestoreThread, (void *))                                                                            \
     X(void *, PyEval_SaveThread, (void))                                                                               \
     X(void, PyEval_SetProfile, (profile_function *, PyObject *))                                                       \
-    X(PyObject *, PyFrame_GetBack, (PyObject *))                                                                       \
-    X(PyObject *, PyFrame_GetCode, (PyObject *))                                                                       \
-    X(PyObject *, PyFrame_GetGlobals, (PyObject *))                                                                    \
     X(int, PyGC_Disable, (void))                                                                                       \
     X(int, PyGC_Enable, (void))                                                                                        \
     X(int, PyGILState_Check, (void))                                                                                   \
@@ -74,6 +71,7 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(PyObject *, PyRun_StringFlags, (const char *, int, PyObject *, PyObject *, void *))                              \
     X(int, PySys_AddAuditHook, (int (*)(const char *, PyObject *, void *), void *))                                    \
     X(PyObject *, PySys_GetObject, (const char *))                                                                     \
+    X(void *, PyThreadState_Get, (void))                                                                               \
     X(int, PyTraceMalloc_Untrack, (unsigned, uintptr_t))                                                               \
     X(PyObject *, PyTuple_GetItem, (PyObject *, ssize_t))                                                              \
     X(int, PyType_IsSubtype, (PyObject *, PyObject *))                                                                 \
@@ -90,6 +88,8 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(PyCFunction_Type)                                                                                                \
     X(PyCode_Type)                                                                                                     \
     X(PyLong_Type)                                                                                                     \
+    X(PyUnicode_Type)                                                                                                  \
+    X(_PyRuntime)                                                                                                      \
     X(PyFunction_Type) X(PyCMethod_Type) X(PyMethodDescr_Type) X(PyExc_KeyboardInterrupt) X(_Py_NoneStruct)
 
 SHARED struct python_api {

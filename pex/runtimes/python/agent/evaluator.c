@@ -37,9 +37,8 @@ static bool counts_builtins;
 
 static PyObject *evaluate(void *state, void *frame, int throwing);
 
-static const void *mark_of(PyObject *frame, PyObject *code) {
-    (void)code;
-    return python_field(frame, 1);
+static const struct interpreter_frame *frame_of(PyObject *frame_object) {
+    return python_field(frame_object, 1);
 }
 
 /* A frame that was running before the hooks went in returns unseen. It is found gone at the next event. */
@@ -64,9 +63,9 @@ static int profile(PyObject *unused, PyObject *frame, int event, PyObject *calla
     }
     struct thread *thread = event >= TRACE_C_CALL ? python_thread() : NULL;
     if (thread && thread->top->adopted)
-        drop_returned_frames(thread, mark_of(frame, NULL));
+        drop_returned_frames(thread, frame_of(frame));
     if (thread && event == TRACE_C_CALL)
-        builtins_enter(thread, callable, mark_of(frame, NULL));
+        builtins_enter(thread, callable, frame_of(frame));
     else if (thread)
         builtins_leave(thread, callable, event == TRACE_C_EXCEPTION ? EVENT_EXCEPTION : EVENT_RETURN);
     return 0;
@@ -264,4 +263,4 @@ static PyObject *first_argument(void *call) {
     return self;
 }
 
-const struct python_hooks evaluator_hooks = {install, remove_hooks, mark_of, first_argument, .enters_in_callee = false};
+const struct python_hooks evaluator_hooks = {install, remove_hooks, first_argument, .marks_by_frame = true};

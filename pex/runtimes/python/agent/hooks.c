@@ -193,6 +193,7 @@ static bool prepare(void) {
     py.header_size = python_number(py.PyBaseObject_Type, "__basicsize__");
     if (!names_prepare())
         return false;
+    stacks_prepare();
     hooks = py.minor == 11 ? &evaluator_hooks : &monitoring_hooks;
     py.Py_AtExit(note_finalized);
     PyObject *registrar = python_attribute(python_module("posix"), "register_at_fork"),

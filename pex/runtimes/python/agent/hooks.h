@@ -9,12 +9,12 @@
 struct python_hooks {
     bool (*install)(void);
     void (*remove)(void);
-    /* What marks the stack entry of this frame object's call. */
-    const void *(*mark_of)(PyObject *frame, PyObject *code);
     /* The first argument of the call that is being entered, as a new reference. `call` is the hook's own token. */
     PyObject *(*first_argument)(void *call);
     /* Whether the interpreter's current frame is already the callee's when the hook is entered. */
     bool enters_in_callee;
+    /* Whether a call's stack entry is marked by the interpreter's frame, and not by its code. */
+    bool marks_by_frame;
 };
 
 SHARED const struct runtime python_runtime;

@@ -226,11 +226,6 @@ static bool install(void) {
     return working;
 }
 
-static const void *mark_of(PyObject *frame, PyObject *code) {
-    (void)frame;
-    return code;
-}
-
 static PyObject *first_argument(void *call) {
     (void)call;
     PyObject *frame = py.PyEval_GetFrame(), *self = frame ? py.PyFrame_GetVarString(frame, "self") : NULL;
@@ -238,4 +233,4 @@ static PyObject *first_argument(void *call) {
     return self;
 }
 
-const struct python_hooks monitoring_hooks = {install, remove_hooks, mark_of, first_argument, .enters_in_callee = true};
+const struct python_hooks monitoring_hooks = {install, remove_hooks, first_argument, .enters_in_callee = true};

@@ -8,38 +8,95 @@
 
 #include "agent/calls/stats.h"
 #include "runtimes/python/agent/names.h"
+#include "runtimes/python/common/python.h"
 
-enum { NAME_SIZE = sizeof(((struct thread_record *)0)->name) };
+enum { THREAD_NAME_SIZE = sizeof(((struct thread_record *)0)->name) };
 
-struct running {
-    struct procedure *procedure;
-    const void *mark;
+/* A thread's frames, innermost first. It holds references, as naming a frame or a thread can let other threads run. */
+struct stack {
+    struct stack *next;
+    pthread_t ident;
+    size_t depth;
+    struct running {
+        PyObject *code, *globals;
+        const void *mark;
+        struct procedure *procedure;
+    } frames[];
 };
 
+static struct python python;
 /* The thread that is starting a `pex.collect` block, or 0. */
 static pthread_t block_starter;
 
-/* Pushes `frame` and all its callers, outermost first. */
-static void adopt_frames(struct thread *thread, PyObject *frame, bool skip_innermost) {
-    struct running *frames = NULL;
-    size_t count = 0, room = 0;
-    py.Py_IncRef(frame);
-    while (frame) {
-        struct running *grown = count < room ? frames : reallocarray(frames, room = 2 * room + 64, sizeof *frames);
-        PyObject *code = py.PyFrame_GetCode(frame), *globals = py.PyFrame_GetGlobals(frame);
-        if (grown)
-            (frames = grown)[count++] =
-                (struct running){names_of_code(thread, code, globals), hooks->mark_of(frame, code)};
-        bool is_last = !grown || (block_starter == pthread_self() && frames[count - 1].procedure->selected);
-        PyObject *caller = is_last ? NULL : py.PyFrame_GetBack(frame);
-        py.Py_DecRef(code);
-        py.Py_DecRef(globals);
-        py.Py_DecRef(frame);
-        frame = caller;
+void stacks_prepare(void) {
+    python = (struct python){.read = python_read_directly,
+                             .minor = py.minor,
+                             .runtime = (uintptr_t)py._PyRuntime,
+                             .code_type = (uintptr_t)py.PyCode_Type,
+                             .text_type = (uintptr_t)py.PyUnicode_Type};
+    python_find_offsets(&python);
+}
+
+/* Returns the depth, and fills in `frames` unless it is NULL. */
+static size_t walk_frames(uint64_t state, struct running *frames) {
+    size_t depth = 0;
+    struct python_frame frame;
+    struct python_code code;
+    for (uint64_t at = python_top_frame(&python, state, ANY_THREAD); python_read_frame(&python, at, &frame);
+         at = frame.previous) {
+        if (frame.kind == ENTRY_FRAME ||
+            (python_read_code(&python, frame.code, &code) && python_is_shim(&python, &code)))
+            continue;
+        if (frames)
+            frames[depth] = (struct running){.code = (PyObject *)frame.code,
+                                             .globals = (PyObject *)frame.globals,
+                                             .mark = (void *)(hooks->marks_by_frame ? at : frame.code)};
+        depth++;
+    }
+    return depth;
+}
+
+/* NULL if there are no frames, or no memory. The state must be the caller's, or stand still for want of the GIL. */
+static struct stack *copy_stack(uint64_t state) {
+    size_t depth = walk_frames(state, NULL);
+    struct stack *stack = depth ? malloc(sizeof *stack + depth * sizeof *stack->frames) : NULL;
+    if (!stack)
+        return NULL;
+    *stack = (struct stack){.ident = python_thread_ident(&python, state), .depth = depth};
+    walk_frames(state, stack->frames);
+    while (depth--) {
+        py.Py_IncRef(stack->frames[depth].code);
+        py.Py_IncRef(stack->frames[depth].globals);
+    }
+    return stack;
+}
+
+static void free_stack(struct stack *stack) {
+    while (stack && stack->depth--) {
+        py.Py_DecRef(stack->frames[stack->depth].code);
+        py.Py_DecRef(stack->frames[stack->depth].globals);
+    }
+    free(stack);
+}
+
+/* Pushes the frames, outermost first. */
+static void adopt_frames(struct thread *thread, struct stack *stack, bool skip_innermost) {
+    size_t count = 0;
+    while (count < stack->depth) {
+        struct running *frame = &stack->frames[count++];
+        frame->procedure = names_of_code(thread, frame->code, frame->globals);
+        if (block_starter == pthread_self() && frame->procedure->selected)
+            break;
     }
     while (count-- > skip_innermost)
-        calls_adopt(thread, frames[count].procedure, frames[count].mark);
-    free(frames);
+        calls_adopt(thread, stack->frames[count].procedure, stack->frames[count].mark);
+}
+
+static void adopt_own_frames(struct thread *thread, bool skip_innermost) {
+    struct stack *stack = copy_stack((uintptr_t)py.PyThreadState_Get());
+    if (stack)
+        adopt_frames(thread, stack, skip_innermost);
+    free_stack(stack);
 }
 
 /* The threading module's object for a running thread, borrowed. */
@@ -52,15 +109,15 @@ static PyObject *thread_object(pthread_t ident) {
     return object;
 }
 
-static void name_thread(pid_t tid, PyObject *object, char name[static NAME_SIZE]) {
+static void name_thread(pid_t tid, PyObject *object, char name[static THREAD_NAME_SIZE]) {
     char path[64];
-    python_copy_attribute(object, "_name", name, NAME_SIZE);
+    python_copy_attribute(object, "_name", name, THREAD_NAME_SIZE);
     if (*name)
         return;
     snprintf(path, sizeof path, "/proc/self/task/%d/comm", tid);
     if (tid == session.pid)
         strcpy(name, "MainThread");
-    else if (kernel_read_file(path, name, NAME_SIZE))
+    else if (kernel_read_file(path, name, THREAD_NAME_SIZE))
         name[strcspn(name, "\n")] = 0;
 }
 
@@ -72,13 +129,13 @@ static PyObject *starting_thread_object(const struct entering *entering) {
 }
 
 bool stacks_start_own_thread(struct thread *thread, const struct entering *entering) {
-    char name[NAME_SIZE];
+    char name[THREAD_NAME_SIZE];
     PyObject *starting = starting_thread_object(entering);
     name_thread(thread->tid, starting ? starting : thread_object(pthread_self()), name);
     py.Py_DecRef(starting);
     if (!stats_start_thread(thread, name))
         return false;
-    adopt_frames(thread, py.PyEval_GetFrame(), entering && hooks->enters_in_callee);
+    adopt_own_frames(thread, entering && hooks->enters_in_callee);
     return true;
 }
 
@@ -94,27 +151,27 @@ static pid_t tid_of(pthread_t ident) {
 }
 
 void stacks_start_other_threads(void) {
-    /* With no GIL their frames cannot be walked safely. Each adopts its own when it next meets a hook. */
-    bool free_threaded = py.header_size > 2 * sizeof(void *) && py.minor >= 13;
     uint32_t epoch = control.epoch;
-    PyObject *lister = free_threaded ? NULL : py.PySys_GetObject("_current_frames");
-    PyObject *frames = lister ? py.PyObject_CallFunction(lister, NULL) : NULL, *key, *frame;
-    for (ssize_t position = 0; frames && py.PyDict_Next(frames, &position, &key, &frame);) {
-        pthread_t ident = py.PyLong_AsUnsignedLong(key);
-        pid_t tid = ident == pthread_self() ? 0 : tid_of(ident);
+    struct stack *stacks = NULL, **end = &stacks;
+    struct state_walk walk = {.steps_left = SIZE_MAX, .only_interpreter = (uintptr_t)py.PyInterpreterState_Get()};
+    /* With no GIL their frames cannot be walked safely. Each adopts its own when it next meets a hook. */
+    while (!python.is_free_threaded && python_next_state(&python, &walk))
+        if ((*end = copy_stack(walk.state)))
+            end = &(*end)->next;
+    for (struct stack *stack; (stack = stacks); stacks = stack->next, free_stack(stack)) {
+        pid_t tid = stack->ident == pthread_self() ? 0 : tid_of(stack->ident);
         struct thread *thread = tid ? thread_prepare(tid) : NULL;
-        char name[NAME_SIZE];
+        char name[THREAD_NAME_SIZE];
         if (!thread || thread->counting || thread->busy)
             continue;
-        name_thread(tid, thread_object(ident), name);
+        name_thread(tid, thread_object(stack->ident), name);
         if (stats_start_thread(thread, name)) {
             thread->counting = false; /* The thread may be doing I/O, with no GIL. */
-            adopt_frames(thread, frame, false);
+            adopt_frames(thread, stack, false);
             thread->counting = true;
             thread->epoch = epoch;
         }
     }
-    python_succeeded(frames);
 }
 
 void stacks_rebuild(struct thread *thread) {
@@ -123,7 +180,7 @@ void stacks_rebuild(struct thread *thread) {
     struct hold hold = thread_hold(thread);
     struct python_aside aside = python_step_aside();
     calls_unwind(thread);
-    adopt_frames(thread, py.PyEval_GetFrame(), false);
+    adopt_own_frames(thread, false);
     python_step_back(aside);
     clock_exclude(thread, began);
     thread_release(thread, hold);

@@ -3,6 +3,8 @@
 
 #include "runtimes/python/agent/hooks.h"
 
+/* Finds where this interpreter keeps its frames. It comes before the rest. */
+void stacks_prepare(void);
 /* Names the calling thread, and adopts its frames up to the one that `entering` (which may be NULL) is about. */
 bool stacks_start_own_thread(struct thread *thread, const struct entering *entering);
 /* Starts the calling thread with only its innermost counted frame. */

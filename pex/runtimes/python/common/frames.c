@@ -21,7 +21,8 @@ bool python_next_state(const struct python *python, struct state_walk *walk) {
         } else {
             uint64_t link =
                 walk->interpreter ? walk->interpreter + at->interpreter_next : python->runtime + at->interpreters_head;
-            if (!(walk->interpreter = python_word(python, link)))
+            if ((walk->interpreter && walk->only_interpreter) ||
+                !(walk->interpreter = walk->only_interpreter ?: python_word(python, link)))
                 return false;
             walk->state = python_word(python, walk->interpreter + at->threads_head);
         }
@@ -32,11 +33,15 @@ bool python_next_state(const struct python *python, struct state_walk *walk) {
     return false;
 }
 
+uint64_t python_thread_ident(const struct python *python, uint64_t state) {
+    return python_word(python, state + python->at.native_thread_id - WORD);
+}
+
 uint64_t python_top_frame(const struct python *python, uint64_t state, uint32_t tid) {
     const struct python_offsets *at = &python->at;
     struct structure copy;
     if (!structure_read(python, state, at->native_thread_id + WORD, &copy) ||
-        FIELD(copy, at->native_thread_id, uint64_t) != tid)
+        (tid != ANY_THREAD && FIELD(copy, at->native_thread_id, uint64_t) != tid))
         return 0;
     uint64_t frame = FIELD(copy, at->current_frame, uint64_t);
     /* Before 3.13 the state points to a structure on the C stack, which points to the frame. */

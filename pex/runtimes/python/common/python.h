@@ -23,6 +23,11 @@ struct python {
     struct python_offsets at;
 };
 
+/* The `read` for the caller's own memory, where it is known to stay. */
+static inline bool python_read_directly(uint64_t address, void *buffer, size_t size) {
+    return __builtin_memcpy(buffer, (const void *)address, size);
+}
+
 /* 0 if it cannot be read. */
 static inline uint64_t python_word(const struct python *python, uint64_t address) {
     uint64_t word;
@@ -53,14 +58,19 @@ static inline bool structure_read(const struct python *python, uint64_t address,
 
 void python_find_offsets(struct python *python);
 
-/* A walk over the thread states of all interpreters, newest first. It begins with only `steps_left` set. */
+/* A walk over the thread states of all interpreters, newest first. It begins with `steps_left` set. */
 struct state_walk {
     size_t steps_left;
+    uint64_t only_interpreter; /* If this is set too, the walk keeps to that interpreter. */
     uint64_t interpreter, state;
 };
 
 /* False at the end. */
 bool python_next_state(const struct python *python, struct state_walk *walk);
+/* The `pthread_t` of a state's thread. */
+uint64_t python_thread_ident(const struct python *python, uint64_t state);
+
+enum { ANY_THREAD = INT32_MAX }; /* A `tid` that fits every state. After a fork a state may have its parent's. */
 /* The address of the innermost frame. 0 if there is none, or if the state is not, or no longer, this thread's. */
 uint64_t python_top_frame(const struct python *python, uint64_t state, uint32_t tid);
 

@@ -21,12 +21,8 @@ static uint64_t *known_codes; /* Each entry holds half of a code object's finger
 static struct python python;
 static PER_THREAD uint64_t own_state;
 
-static bool read_constant(uint64_t address, void *buffer, size_t size) {
-    return __builtin_memcpy(buffer, (const void *)address, size);
-}
-
 uintptr_t python_callers_prepare(void) {
-    python = (struct python){.read = read_constant,
+    python = (struct python){.read = python_read_directly,
                              .minor = &Py_Version && Py_Version >> 24 == 3 ? Py_Version >> 16 & 0xFF : 0,
                              .runtime = (uintptr_t)_PyRuntime,
                              .code_type = (uintptr_t)PyCode_Type,
