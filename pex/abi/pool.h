@@ -71,9 +71,22 @@ struct pool_header {
     uint64_t lacked_addresses; /* A job could not map a block. */
 };
 
-/* An operation that has begun and not ended. */
+/* A signal that may be about to end the job. */
+struct fatal_signal {
+    int32_t tid; /* Of the thread that it strikes. */
+    uint16_t number;
+    uint16_t may_recover; /* A handler has taken it, after which the job may go on. */
+};
+
+union pending_subject {
+    uint64_t address;           /* Of an operation's object, such as a lock. */
+    struct fatal_signal signal; /* If the kind is EVENT_SIGNAL. */
+};
+
+/* An operation that has begun and not ended, or a signal that may be fatal. */
 struct pending {
-    uint64_t since, address;
+    uint64_t since;
+    union pending_subject subject;
     uint32_t kind; /* Written last. 0 if there is none. */
     uint32_t cell;
     char object[72]; /* The end of its text. */

@@ -87,7 +87,7 @@ struct thread_entry {
 /* A frame's code is a mapped file or a managed function. The ids below FIRST_CODE have no entry. */
 enum { KERNEL_CODE, UNSEEN_CODE, OUTER_CODE, GENERATED_CODE, FIRST_CODE };
 
-/* The position of a system call is its number, with this added if 32-bit code made it. */
+/* Added to the number of a system call that 32-bit code made. */
 enum { COMPAT_CALL = 1 << 16 };
 
 enum code_kind { MAPPED_FILE = 1, PYTHON_FUNCTION = 2 };
@@ -110,11 +110,17 @@ enum sampler_metric { CPU_SAMPLES, WAIT_SAMPLES };
 enum counter_metric { SYSTEM_CALLS };
 enum { NODE_METRICS = 2 };
 
+/* What tells apart the frames of one code. */
+union frame_detail {
+    uint32_t position;    /* An address in the mapped file, or a managed function's line. */
+    uint32_t system_call; /* The number of the call, in the KERNEL_CODE of the system call counter. */
+};
+
 /* A frame of a stack, below its caller. Its metrics leave out the timed samples. */
 struct node_entry {
     int32_t parent; /* -1 for a root. */
     uint32_t thread, code_id;
-    uint32_t position; /* An address in the mapped file, a line, or in KERNEL_CODE a system call. */
+    union frame_detail detail;
     uint64_t metrics[NODE_METRICS];
 };
 

@@ -18,11 +18,11 @@ from tests.runtimes.native.toolchain import need
 @pytest.mark.parametrize("header", sorted((PACKAGE / "abi").glob("*.h")), ids=lambda header: header.name)
 def test_the_compiler_agrees_on_constants_sizes_and_offsets(header):
     module, claims = importlib.import_module(f"pex.abi.{header.stem}"), []
-    for name in re.findall(r"^struct (\w+) \{", header.read_text(), re.MULTILINE):
+    for tag, name in re.findall(r"^(struct|union) (\w+) \{", header.read_text(), re.MULTILINE):
         structure = getattr(module, name.title().replace("_", ""))
-        claims.append(f"sizeof(struct {name}) == {ctypes.sizeof(structure)}")
+        claims.append(f"sizeof({tag} {name}) == {ctypes.sizeof(structure)}")
         claims += [
-            f"__builtin_offsetof(struct {name}, {field}) == {getattr(structure, field).offset}"
+            f"__builtin_offsetof({tag} {name}, {field}) == {getattr(structure, field).offset}"
             for field, _ in structure._fields_
         ]
     members = [member for each in vars(module).values() if isinstance(each, enum.EnumType) for member in each]

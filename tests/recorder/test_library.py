@@ -60,7 +60,8 @@ def test_the_sampler_and_the_counter_follow_one_job(tmp_path, job):
     assert [entry.pid for entry in sampled.jobs] == [entry.pid for entry in counted.jobs] == [job.pid]
     assert sampled.nodes["metrics"].sum() > 0
     of_getppid = counted.nodes[
-        (counted.nodes["code_id"] == KERNEL_CODE) & (counted.nodes["position"] == syscalls.NUMBERS["getppid"])
+        (counted.nodes["code_id"] == KERNEL_CODE)
+        & (counted.nodes["detail"]["system_call"] == syscalls.NUMBERS["getppid"])
     ]
     assert of_getppid["metrics"][:, CounterMetric.SYSTEM_CALLS].astype(int).sum() == 20000
 

@@ -186,22 +186,22 @@ bool trace_take_back(enum event_kind kind, const void *address) {
     return is_taken;
 }
 
-static void set_pending(const struct event *event, enum event_kind kind, uint64_t time) {
+/* With no subject, it only clears what was pending. */
+static void set_pending(enum event_kind kind, const union pending_subject *subject, const char *object, uint64_t time) {
     struct own *own = per_thread(own_state);
     if (!own || own->is_writing)
         return;
     own_lock(own);
     struct writer *writer = own_writer(own);
-    struct pending *pending = writer && (event || writer->block) ? writer_pending(writer, kind, time) : NULL;
+    struct pending *pending = writer && (subject || writer->block) ? writer_pending(writer, kind, time) : NULL;
     if (pending)
         pending->kind = 0;
-    if (pending && event) {
-        const char *object = event->object ?: "";
+    if (pending && subject) {
         size_t length = __builtin_strlen(object), kept = clamp(length, 0, sizeof pending->object - 1);
         for (size_t at = 0; at <= kept; at++)
             pending->object[at] = at < 3 && kept < length ? '.' : object[length - kept + at];
         pending->since = time;
-        pending->address = event->address;
+        pending->subject = *subject;
         struct stack_cells where = cells_of(this_thread, cause(this_thread));
         pending->cell = where.height ? where.anchor : where.cell;
         __atomic_store_n(&pending->kind, kind, __ATOMIC_RELEASE);
@@ -212,20 +212,20 @@ static void set_pending(const struct event *event, enum event_kind kind, uint64_
 uint64_t trace_begin(const struct event *event) {
     uint64_t now = ticks();
     if (trace_wants(BIT(event->kind)))
-        set_pending(event, event->kind, now);
+        set_pending(event->kind, &(union pending_subject){.address = event->address}, event->object ?: "", now);
     return now;
 }
 
-void trace_note_pending(const struct event *event) {
-    set_pending(event, event->kind, ticks());
+void trace_note_signal(struct fatal_signal signal) {
+    set_pending(EVENT_SIGNAL, &(union pending_subject){.signal = signal}, "", ticks());
 }
 
 /* A stack that overflows often does so inside the writer, which will never go on. Its block is whole, and stays. */
-void trace_note_fatal(const struct event *event) {
+void trace_note_fatal(struct fatal_signal signal) {
     struct own *own = per_thread(own_state);
     if (own && own->writer.block && own->generation == trace_generation)
         own->is_writing = false;
-    trace_note_pending(event);
+    trace_note_signal(signal);
 }
 
 void trace_note_threads(void) {
@@ -241,7 +241,7 @@ void trace_note_threads(void) {
 
 void trace_cancel(enum event_kind kind) {
     if (trace_kinds & BIT(kind) && session_is_open())
-        set_pending(NULL, kind, 0);
+        set_pending(kind, NULL, NULL, 0);
 }
 
 void trace_end(struct event *event, uint64_t since) {

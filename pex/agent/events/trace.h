@@ -53,10 +53,10 @@ void trace_interruption(const struct event *event);
 uint64_t trace_begin(const struct event *event);
 /* Records the operation, with the time that it took. Its kind must be the one that began. */
 void trace_end(struct event *event, uint64_t since);
-/* Keeps the event as the thread's unfinished operation, wanted or not. It is safe in a signal handler. */
-void trace_note_pending(const struct event *event);
-/* As `trace_note_pending`, from the handler of a signal that is about to end the job. */
-void trace_note_fatal(const struct event *event);
+/* Keeps the signal as the thread's unfinished operation, wanted or not. It is safe in a signal handler. */
+void trace_note_signal(struct fatal_signal signal);
+/* As `trace_note_signal`, from the handler of a signal that is about to end the job. */
+void trace_note_fatal(struct fatal_signal signal);
 /* The job is about to start a thread. */
 void trace_note_threads(void);
 /* The operation that began has turned out to be no event. */

@@ -19,8 +19,6 @@ from pex.session.process_table import ProcessEntry
 from pex.session.site import Site
 
 _MOST_LOST = 2**48
-_IN_HANDLER = 128
-"""Added to the number of a signal that was given to a handler which may have recovered."""
 _OPERATIONS = frozenset(EventKind) - {EventKind.LOST, EventKind.SIGNAL}
 
 
@@ -53,7 +51,7 @@ def unfinished(
                     kind=pending.kind,
                     tick=min(pending.since, 2**62),
                     stack=stacks.of_cell(sources.all[source[block]], pending.cell),
-                    address=pending.address % 2**63 or NONE,
+                    address=pending.subject.address % 2**63 or NONE,
                     object=objects.setdefault(name, len(objects)) if name else NONE,
                 )
 
@@ -80,6 +78,8 @@ class Strike(NamedTuple):
 
     tick: int
     signal: int
+    may_recover: bool
+    """Whether it was given to a handler, after which the job may have gone on."""
     thread: int
 
 
@@ -89,9 +89,10 @@ def strikes(collection: Collection, pool: Pool, source: Column, sources: Sources
         header, thread = pool.block_header(block), sources.all[source[block]].thread
         for pending in header.pending:
             if pending.kind == EventKind.SIGNAL:
-                tid, job = pending.address >> 8 & 2**31 - 1, collection.threads[thread].job
+                signal = pending.subject.signal
+                tid, job = signal.tid % 2**31, collection.threads[thread].job
                 struck = thread if tid == header.tid else sources.thread(job, tid, collection.jobs[job].name)
-                yield Strike(pending.since, pending.address & 0xFF, struck)
+                yield Strike(pending.since, signal.number, bool(signal.may_recover), struck)
 
 
 def exit_signals(
@@ -107,13 +108,15 @@ def exit_signals(
     Of a fault that its thread was blocking, the kernel tells only whether it was in the first thread.
     """
     has_handlers = collection.trace is not None and EventKind.SIGNAL in collection.trace.kinds
-    struck = {(collection.threads[each.thread].job, each.signal): each.thread for each in sorted(noted)}
+    struck = {
+        (collection.threads[each.thread].job, each.signal, each.may_recover): each.thread for each in sorted(noted)
+    }
     threaded = sources.threaded_jobs | {each.job for each in collection.threads if each.tid != processes[each.job].pid}
     for number, (job, process) in enumerate(zip(collection.jobs, processes, strict=True)):
         if job.signal and process.ended_tick and (process.signal or not has_handlers):
-            thread = struck.get((number, job.signal))
+            thread = struck.get((number, job.signal, False))
             if not process.signal:
-                thread = struck.get((number, job.signal + _IN_HANDLER), thread)
+                thread = struck.get((number, job.signal, True), thread)
             was_alone = process.has_agent and number not in threaded and not _was_seen_with_threads(process)
             if (thread is None and was_alone) or (
                 process.observation and process.observation.was_struck_in_first_thread

@@ -92,7 +92,8 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
 def _add_stacks(profile: Profile, store: Store, locations: Locations, thread_numbers: Column) -> None:
     nodes, timed = store.nodes, store.timed_samples[np.argsort(store.timed_samples["time_ns"], kind="stable")]
     time_ns, node, count, waiting = (timed[name].astype(np.int64) for name in ("time_ns", "node", "count", "is_wait"))
-    distinct, location = np.unique(nodes["code_id"].astype(np.int64) << 32 | nodes["position"], return_inverse=True)
+    frames = nodes["code_id"].astype(np.int64) << 32 | nodes["detail"]["position"]
+    distinct, location = np.unique(frames, return_inverse=True)
     numbers = dict.fromkeys(found := [locations.of(key >> 32, key & 0xFFFFFFFF) for key in distinct.tolist()], 0)
     profile.locations = list(numbers)
     numbers = {each: number for number, each in enumerate(numbers)}

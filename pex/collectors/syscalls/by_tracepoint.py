@@ -34,15 +34,14 @@ def read_tally(builder: CollectionBuilder) -> Tally:
     process_of = _processes_of(store, builder)
     tally = Tally("the kernel's tracepoint", exact=True, counted=set(process_of))
     tally.codes = [(code, process_of[code.entry.job]) for code in store.codes]
-    nodes, counts = (
-        store.nodes[["parent", "thread", "code_id", "position"]].tolist(),
-        store.nodes["metrics"][:, CounterMetric.SYSTEM_CALLS].astype(np.int64),
-    )
+    nodes = store.nodes[["parent", "thread", "code_id"]].tolist()
+    positions, numbers = (store.nodes["detail"][name].tolist() for name in ("position", "system_call"))
+    counts = store.nodes["metrics"][:, CounterMetric.SYSTEM_CALLS].astype(np.int64)
     for index in np.flatnonzero((store.nodes["code_id"] == KERNEL_CODE) & (counts > 0)).tolist():
-        parent, thread_number, _, number = nodes[index]
+        (parent, thread_number, _), number = nodes[index], numbers[index]
         stack: Stack = ()
         while parent >= 0:
-            parent, _, code_id, position = nodes[parent]
+            (parent, _, code_id), position = nodes[parent], positions[parent]
             stack = ((code_id, position), *stack)
         thread = store.threads[thread_number]
         is_compat = COMPAT_CALL <= number < 2 * COMPAT_CALL

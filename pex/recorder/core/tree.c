@@ -4,8 +4,9 @@
 #include "recorder/core/recorder.h"
 
 static uint32_t *entry_for(const struct tree *tree, const struct node_entry *nodes, const struct node_entry *wanted) {
-    for (size_t at = mix(mix(wanted->parent, wanted->thread), (uint64_t)wanted->code_id << 32 | wanted->position);;
-         at++) {
+    for (size_t at =
+             mix(mix(wanted->parent, wanted->thread), (uint64_t)wanted->code_id << 32 | wanted->detail.position);
+         ; at++) {
         uint32_t *entry = &tree->lookup[at & (tree->lookup_size - 1)];
         if (!*entry || !memcmp(&nodes[*entry - 1], wanted, offsetof(struct node_entry, metrics)))
             return entry;
@@ -24,7 +25,7 @@ static int32_t child(struct recorder *recorder, int32_t parent, uint32_t thread,
         for (size_t node = 0; node < count; node++)
             *entry_for(tree, nodes, &nodes[node]) = node + 1;
     }
-    struct node_entry wanted = {.parent = parent, .thread = thread, .code_id = step.code_id, .position = step.position};
+    struct node_entry wanted = {.parent = parent, .thread = thread, .code_id = step.code_id, .detail = step.detail};
     uint32_t *entry = entry_for(tree, nodes, &wanted);
     if (!*entry && store_add(&recorder->store, NODE_TABLE, &wanted, sizeof wanted, urgency))
         *entry = count + 1;
@@ -38,11 +39,11 @@ static const struct path *without_repeats(struct tree *tree, const struct path *
     uint64_t turn = ++tree->turn;
     tree->kept.depth = 0;
     for (const struct step *step = path->steps; step < path->steps + path->depth; step++) {
-        uint64_t key = (uint64_t)step->code_id << 32 | step->position, at = mix(0, key) % COUNT_OF(tree->seen);
+        uint64_t key = (uint64_t)step->code_id << 32 | step->detail.position, at = mix(0, key) % COUNT_OF(tree->seen);
         while (tree->seen[at].turn == turn && tree->seen[at].key != key)
             at = (at + 1) % COUNT_OF(tree->seen);
         if (tree->seen[at].turn != turn)
-            path_add(&tree->kept, step->code_id, step->position);
+            tree->kept.steps[tree->kept.depth++] = *step;
         tree->seen[at].key = key;
         tree->seen[at].turn = turn;
     }
@@ -57,7 +58,7 @@ int32_t tree_node(const struct task *task, const struct path *path) {
         if ((node = child(recorder, node, task->number, path->steps[level], FOR_CALLERS)) == NO_NODE)
             break;
     if (node == NO_NODE &&
-        (node = child(recorder, NO_NODE, task->number, (struct step){OUTER_CODE, 0}, FOR_COUNTS)) != NO_NODE)
+        (node = child(recorder, NO_NODE, task->number, (struct step){.code_id = OUTER_CODE}, FOR_COUNTS)) != NO_NODE)
         node = child(recorder, node, task->number, path->steps[0], FOR_COUNTS);
     return node;
 }

@@ -6,7 +6,8 @@
 enum { MOST_FRAMES = 2000, NO_NODE = -1 };
 
 struct step {
-    uint32_t code_id, position;
+    uint32_t code_id;
+    union frame_detail detail;
 };
 
 /* A stack, innermost frame first. */
@@ -16,7 +17,7 @@ struct path {
 };
 
 static inline void path_add(struct path *path, uint32_t code_id, uint32_t position) {
-    path->steps[path->depth++] = (struct step){code_id, position};
+    path->steps[path->depth++] = (struct step){code_id, {.position = position}};
 }
 
 /* The index of a store's table of nodes. */

@@ -1,4 +1,4 @@
-/* Each system call is a node of KERNEL_CODE below its stack, with its number as the position. */
+/* Each system call is a node of KERNEL_CODE below its stack. */
 #include "recorder/syscalls/counter.h"
 
 #include "arch/syscalls.h"
@@ -24,8 +24,8 @@ static bool remember(struct cached_stack *known, const struct native_stack *stac
 
 static struct path *path_of(struct counter *counter, uint32_t number) {
     struct path *path = &counter->reader.recorder.path;
-    path->depth = 0;
-    path_add(path, KERNEL_CODE, number);
+    path->steps[0] = (struct step){KERNEL_CODE, {.system_call = number}};
+    path->depth = 1;
     return path;
 }
 
@@ -59,7 +59,7 @@ int32_t stack_node(struct counter *counter, const struct counted_task *task, uin
     struct path *path = path_of(counter, number);
     unwind_to_path(stack->frames, stack->depth, path);
     if (stack->depth && stack->frames[0].image)
-        path->steps[1].position += has_no_rules;
+        path->steps[1].detail.position += has_no_rules;
     if (!stack->is_whole)
         path_add(path, stack->depth ? OUTER_CODE : UNSEEN_CODE, 0);
     known->key = remember(known, stack, &snapshot) ? key : 0;

@@ -19,9 +19,6 @@ enum { SIGNALS = 65, FIRST_OF_LIBC = 32, FIRST_REAL_TIME = 34 };
 static const uint64_t CRASHES = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGSEGV) |
                                 BIT(SIGPIPE) | BIT(SIGXFSZ) | BIT(SIGSYS);
 
-/* Added to a signal's number in a note, if a handler has taken it that may recover. */
-enum { IN_HANDLER = 128 };
-
 /* clang-format off */
 static const char SIGNAL_NAMES[FIRST_OF_LIBC][10] = {
     "", "SIGHUP", "SIGINT", "SIGQUIT", "SIGILL", "SIGTRAP", "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGUSR1",
@@ -41,15 +38,15 @@ static bool is_crash(int number) {
 
 /* The note is kept like an operation that never ended, so it is there however full the trace is.
  * collectors/events/unwritten.py reads it if the job dies of that signal. */
-static void note_fatal_signal(void (*note)(const struct event *), int number, pid_t tid) {
+static void note_fatal_signal(void (*note)(struct fatal_signal), int number, pid_t tid, bool may_recover) {
     if (session_is_open() && KERNEL(getpid) == session.pid)
-        note(&(struct event){.kind = EVENT_SIGNAL, .address = (uint64_t)tid << 8 | number});
+        note((struct fatal_signal){tid, number, may_recover});
 }
 
 /* The signal is sent again as it came, and arrives as this returns. The core dump then has the same registers. */
 static void guard(int number, siginfo_t *about, void *context) {
     pid_t pid = KERNEL(getpid), tid = KERNEL(gettid);
-    note_fatal_signal(trace_note_fatal, number, tid);
+    note_fatal_signal(trace_note_fatal, number, tid, false);
     kernel_sigaction(number, &defaults[number], NULL);
     *(uint64_t *)&((ucontext_t *)context)->uc_sigmask &= ~BIT(number - 1);
     if (KERNEL(rt_tgsigqueueinfo, pid, tid, number, about) < 0)
@@ -65,8 +62,7 @@ static __attribute__((noinline)) void record(int number) {
      * handler may recover, and its note says nothing of a later death by that signal. */
     struct kernel_action now = {0};
     kernel_sigaction(number, NULL, &now);
-    note_fatal_signal(trace_note_pending, number == SIGABRT || !now.handler ? number : number + IN_HANDLER,
-                      KERNEL(gettid));
+    note_fatal_signal(trace_note_signal, number, KERNEL(gettid), number != SIGABRT && now.handler);
 }
 
 /* The kernel passes all three arguments to any handler. The last call is a jump, so the stack is as it would be. */
@@ -195,7 +191,7 @@ static void note_if_fatal(int number, pid_t tid) {
     struct kernel_action action = {0};
     if (trace_kinds && is_watchable(number) && !(number < FIRST_OF_LIBC && HARMLESS & BIT(number)) &&
         kernel_sigaction(number, NULL, &action) == 0 && !action.handler)
-        note_fatal_signal(trace_note_pending, number, tid);
+        note_fatal_signal(trace_note_signal, number, tid, false);
 }
 
 TRACER(EVERY_TRACE, int, raise, (int number)) {

@@ -74,7 +74,7 @@ bool extensions_weave(const struct interpreter *interpreter, struct space *space
             has_extension |=
                 add_extension(interpreter, space, native->frames + inner, native->frames + outer, first, path);
         for (size_t level = first; level <= last; level++)
-            path_add(path, stack->steps[level].step.code_id, stack->steps[level].step.position);
+            path_add(path, stack->steps[level].step.code_id, stack->steps[level].step.detail.position);
     }
     if (stack->is_cut)
         path_add(path, OUTER_CODE, 0);
