@@ -2,33 +2,28 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_origin
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from pex.definition import events as families
-from pex.definition.pattern_types import Jobs, Programs, Threads, Trigger
-from pex.definition.selection import JobPattern, ProgramPattern
+from pex.definition.selection import Jobs, Programs, Threads, Trigger
 from pex.definition.spelling import listed, shown
-from pex.definition.value_types import (
-    Choice,
-    Choices,
-    Events,
-    Name,
-    Number,
-    Switch,
-    Text,
-    ValueType,
-    WholeNumber,
-    refusal,
-)
+from pex.definition.value_types import Allowed, Name, Number, Special, Specials, Text, TrueFalse, WholeNumber, YesNo
 
 TYPES = STATS, PROFILE, TRACE = "*STATS", "*PROFILE", "*TRACE"
 _TRACE_STORAGE_KB = 500_000
 
-_Names = tuple[str, ...]
-_YesNo = Annotated[bool, Switch("*YES", "*NO")]
-_TrueFalse = Annotated[bool, Switch("true", "false")]
+_Interval = Annotated[Number[Annotated[float, Field(ge=0.1, le=200)]], Allowed("milliseconds from 0.1 to 200")]
+_Percentage = Annotated[Number[Annotated[float, Field(ge=0, le=100)]], Allowed("a percentage from 0 to 100")]
+_Size = Annotated[
+    WholeNumber[Annotated[int, Field(ge=64, le=2**24)]], Allowed("a whole number of KB from 64 to 16777216 (16 GB)")
+]
+
+
+def _refusal(message: str) -> ValueError:
+    return PydanticCustomError("refusal", "{message}", {"message": message})
 
 
 def _key(keywords: str, default: object, description: str, *types: str) -> Any:
@@ -46,50 +41,46 @@ def _key(keywords: str, default: object, description: str, *types: str) -> Any:
 class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
     """A field that the type has no use for keeps its default. An empty list of patterns selects everything."""
 
-    name: Annotated[str, Name()] = _key("dfn", ..., "The definition's name")
-    text: Annotated[str, Text(1000)] = _key("text", "", "A description")
-    type: Annotated[Literal["*STATS", "*PROFILE", "*TRACE"], Choice([*TYPES])] = _key("type", STATS, "What to collect")
-    jobs: Annotated[tuple[JobPattern, ...], Jobs()] = _key("job", (), "Which processes")
-    threads: Annotated[_Names, Threads()] = _key("task tasks", (), "Which threads")
-    programs: Annotated[tuple[ProgramPattern, ...], Programs()] = _key("pgm", (), "Which code")
-    trigger: Annotated[ProgramPattern | None, Trigger()] = _key("trigger", None, "Collect only under this procedure")
-    hierarchical: Annotated[bool, Choice({"*FLAT": False, "*HIER": True})] = _key(
-        "dtaorg", False, "A list or a call tree", STATS
-    )
-    merge_jobs: _YesNo = _key("mrgjob", True, "Add up the jobs' figures")
-    builtins: _TrueFalse = _key("builtins", False, "Count Python's C functions too", STATS, TRACE)
-    whole_stacks: Annotated[bool, Choice({"*PGM": False, "*JOB": True})] = _key(
-        "prftype", False, "Counters or whole stacks", PROFILE
-    )
-    interval_ms: Annotated[float, Number("milliseconds from {} to {}", 0.1, 200)] = _key(
-        "interval", 1.0, "Time between samples", PROFILE, TRACE
-    )
-    system_calls: _TrueFalse = _key("svc", False, "Count system calls", PROFILE)
-    embed_source: _TrueFalse = _key("source", True, "Keep the sampled procedures' text", PROFILE)
-    min_cpu_percent: Annotated[float, Number("a percentage from {} to {}", 0, 100)] = _key(
-        "mincpu", 5.0, "The least share of a program that is indexed", PROFILE
-    )
-    max_storage_kb: Annotated[int, WholeNumber("a whole number of KB from {} to {} (16 GB)", 64, 2**24)] = _key(
-        "maxstg", 100_000, "Storage for the session"
-    )
-    wrap: Annotated[bool, Choice({"*STOPTRC": False, "*WRAP": True})] = _key(
-        "trcfull", False, "When storage is full", TRACE
-    )
-    categories: Annotated[_Names, Choices([*families.CATEGORIES])] = _key("trctype", (), "Categories of events", TRACE)
-    select_events: _YesNo = _key("sltevt", False, "Select events one by one", TRACE)
-    base_events: Annotated[_Names, Events(families.BASE, sample="sample")] = _key(
-        "basevt", (), "Job, thread and sample events", TRACE
-    )
-    program_events: Annotated[_Names, Events(families.PROGRAM)] = _key("pgmevt", (), "Procedure events", TRACE)
-    storage_events: Annotated[_Names, Events(families.STORAGE, allocate="alloc", resize="alloc")] = _key(
-        "stgevt", (), "Heap events", TRACE
-    )
-    disk_events: Annotated[_Names, Events(families.DISK)] = _key("dskevt", (), "File events", TRACE)
-    fault_events: Annotated[_Names, Events(families.FAULT)] = _key("faultevt", (), "Page faults", TRACE)
-    lock_events: Annotated[_Names, Events(families.LOCK)] = _key("syncevt", (), "Lock events", TRACE)
-    network_events: Annotated[_Names, Events(families.NETWORK)] = _key("cmnevt", (), "Network events", TRACE)
-    journal_events: Annotated[_Names, Events(families.JOURNAL)] = _key("jrnevt", (), "Database commits", TRACE)
-    java_events: Annotated[_Names, Events(families.JAVA)] = _key("jvaevt", (), "Java events", TRACE)
+    name: Name = _key("dfn", ..., "The definition's name")
+    text: Text = _key("text", "", "A description")
+    type: Special[Literal["*STATS", "*PROFILE", "*TRACE"]] = _key("type", STATS, "What to collect")
+    jobs: Jobs = _key("job", (), "Which processes")
+    threads: Threads = _key("task tasks", (), "Which threads")
+    programs: Programs = _key("pgm", (), "Which code")
+    trigger: Trigger = _key("trigger", None, "Collect only under this procedure")
+    organization: Special[Literal["*FLAT", "*HIER"]] = _key("dtaorg", "*FLAT", "A list or a call tree", STATS)
+    merge_jobs: YesNo = _key("mrgjob", True, "Add up the jobs' figures")
+    builtins: TrueFalse = _key("builtins", False, "Count Python's C functions too", STATS, TRACE)
+    profile_type: Special[Literal["*PGM", "*JOB"]] = _key("prftype", "*PGM", "Counters or whole stacks", PROFILE)
+    interval_ms: _Interval = _key("interval", 1.0, "Time between samples", PROFILE, TRACE)
+    system_calls: TrueFalse = _key("svc", False, "Count system calls", PROFILE)
+    embed_source: TrueFalse = _key("source", True, "Keep the sampled procedures' text", PROFILE)
+    min_cpu_percent: _Percentage = _key("mincpu", 5.0, "The least share of a program that is indexed", PROFILE)
+    max_storage_kb: _Size = _key("maxstg", 100_000, "Storage for the session")
+    when_full: Special[Literal["*STOPTRC", "*WRAP"]] = _key("trcfull", "*STOPTRC", "When storage is full", TRACE)
+    categories: Specials[families.Category] = _key("trctype", (), "Categories of events", TRACE)
+    select_events: YesNo = _key("sltevt", False, "Select events one by one", TRACE)
+    base_events: Specials[families.Base] = _key("basevt", (), "Job, thread and sample events", TRACE)
+    program_events: Specials[families.Program] = _key("pgmevt", (), "Procedure events", TRACE)
+    storage_events: Specials[families.Storage] = _key("stgevt", (), "Heap events", TRACE)
+    disk_events: Specials[families.Disk] = _key("dskevt", (), "File events", TRACE)
+    fault_events: Specials[families.Fault] = _key("faultevt", (), "Page faults", TRACE)
+    lock_events: Specials[families.Lock] = _key("syncevt", (), "Lock events", TRACE)
+    network_events: Specials[families.Network] = _key("cmnevt", (), "Network events", TRACE)
+    journal_events: Specials[families.Journal] = _key("jrnevt", (), "Database commits", TRACE)
+    java_events: Specials[families.Java] = _key("jvaevt", (), "Java events", TRACE)
+
+    @property
+    def hierarchical(self) -> bool:
+        return self.organization == "*HIER"
+
+    @property
+    def whole_stacks(self) -> bool:
+        return self.profile_type == "*JOB"
+
+    @property
+    def wrap(self) -> bool:
+        return self.when_full == "*WRAP"
 
     @property
     def keeps_paths(self) -> bool:
@@ -107,10 +98,10 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
 
     @cached_property
     def events(self) -> frozenset[str]:
-        """The events that a trace records, whether selected by category or one by one. Java's are not among them."""
+        """The events that a trace records, by the names that reports give them. Java's are not among them."""
         groups = [families.CATEGORIES[category] for category in self.categories]
         groups += [getattr(self, key.field) for key in EVENT_KEYS if key.field != "java_events"]
-        return frozenset().union(*groups)
+        return frozenset("sample" if word == "*PMCO" else word[1:].lower() for group in groups for word in group)
 
     def settings(self) -> dict[str, object]:
         """Each keyword that the type uses, with its value or default in the standard spelling."""
@@ -122,7 +113,7 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
         type_, types = info.data.get("type"), _BY_FIELD[str(info.field_name)].types
         if type_ and type_ not in types:
             advice = f"Remove it, or use type {listed(types)}."
-            raise refusal(f"a {type_} definition has no use for it (given {shown(given)}). {advice}")
+            raise _refusal(f"a {type_} definition has no use for it (given {shown(given)}). {advice}")
         return given
 
     @model_validator(mode="after")
@@ -133,7 +124,9 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
             categories = ("*SLTEVT",) if selecting else ("*CALLRTN",)
             defaults = {"max_storage_kb": _TRACE_STORAGE_KB, "categories": categories, "select_events": bool(selecting)}
             vars(self).update({name: defaults[name] for name in defaults.keys() - self.model_fields_set})
-        errors: list[Any] = [{"type": refusal(text), "loc": (keyword,)} for keyword, text in self._conflicts(selecting)]
+        errors: list[Any] = [
+            {"type": _refusal(text), "loc": (keyword,)} for keyword, text in self._conflicts(selecting)
+        ]
         if errors:
             raise ValidationError.from_exception_data("Definition", errors)
         return self
@@ -165,15 +158,22 @@ class Key(NamedTuple):
     default: object
     description: str
     types: list[str]
-    value_type: ValueType
     annotation: object
+    allowed: str
+    """Completes the sentence "Use ..."."""
+    words: tuple[str, ...]
+    """The key's special values, if it has nothing else."""
 
     @classmethod
     def of(cls, name: str) -> "Key":
         info: Any = Definition.model_fields[name]
         keywords, types = info.validation_alias.choices, info.json_schema_extra["types"]
-        value_type, annotation = info.metadata[0], info.rebuild_annotation()
-        return cls(info.alias, keywords, name, info.default, info.description, types, value_type, annotation)
+        allowed = next((each for each in info.metadata if isinstance(each, Allowed)), None) or _allowed(info.annotation)
+        return cls(info.alias, keywords, name, info.default, info.description, types, info.annotation, *allowed)
+
+    @property
+    def takes_list(self) -> bool:
+        return get_origin(self.annotation) is tuple
 
     @property
     def only_for(self) -> str:
@@ -181,10 +181,20 @@ class Key(NamedTuple):
         return "" if len(self.types) == len(TYPES) else f" For {listed(self.types, 'and')}."
 
 
+def _allowed(annotation: Any) -> Allowed:
+    """For a Literal, or a list of its values."""
+    if get_origin(annotation) is Literal:
+        return Allowed(listed(get_args(annotation)), get_args(annotation))
+    words = get_args(get_args(annotation)[0])
+    members = families.members(words)
+    start = "one or more of " if members == words else "*NONE, *ALL or " + "any of " * (len(members) > 1)
+    return Allowed(start + listed(members, "and"), words)
+
+
 _BY_FIELD = {name: Key.of(name) for name in Definition.model_fields}
 KEYS = {key.keyword: key for key in _BY_FIELD.values()}
 KEYWORDS = {synonym: key.keyword for key in KEYS.values() for synonym in key.keywords}
-EVENT_KEYS = [key for key in KEYS.values() if isinstance(key.value_type, Events)]
+EVENT_KEYS = [key for key in KEYS.values() if "*NONE" in key.words]
 
 
 def keyword_of(written: str) -> str:

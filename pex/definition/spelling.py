@@ -22,12 +22,6 @@ def is_special(value: object, *words: str) -> bool:
     return isinstance(value, str) and special(value) in words
 
 
-def any_case(words: Iterable[str]) -> str:
-    """A regular expression for any of the words, in any case and without its star. JSON Schema allows no flags."""
-    choices = "|".join(word.removeprefix("*").upper() for word in words)
-    return "(" + re.sub("[A-Z]", lambda letter: f"[{letter[0]}{letter[0].lower()}]", choices) + ")"
-
-
 def suggestion(given: str, options: Iterable[str]) -> str:
     """A sentence, with a blank before it, that offers the nearest option. Empty if none is near."""
     words = {special(option)[1:]: option for option in options}

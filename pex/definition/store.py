@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pex.definition.lookup import SUFFIX, definition_files, find_by_name, is_path
-from pex.definition.selection import ProgramPattern
 from pex.definition.spelling import suggestion
 from pex.definition.toml import name_from_stem, read_definition, read_text
 from pex.files import atomic_write
@@ -16,6 +15,7 @@ from pex.model.errors import PexError
 
 if TYPE_CHECKING:
     from pex.definition.model import Definition
+    from pex.definition.selection import ProgramPattern
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def add_filter(name: str, settings: Mapping[str, object], library: Library, *, r
     return path
 
 
-def trigger_of(name: str, library: Library) -> ProgramPattern | None:
+def trigger_of(name: str, library: Library) -> "ProgramPattern | None":
     if not (path := _filter_path(name, library)).exists():
         raise PexError(f"There is no filter {name} in {library.root}. ADDPEXFTR adds one.")
     return read_definition(path).trigger

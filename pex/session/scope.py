@@ -1,13 +1,16 @@
 """Which processes a session takes, apart from the descendants of those it has."""
 
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
-from pex.definition.selection import JobPattern
 from pex.model.patterns import ANY
 from pex.process.names import user_name
 from pex.process.procfs import Stat, uids_of
 from pex.session.job_names import is_pex_command, job_names
 from pex.session.session import Session
+
+if TYPE_CHECKING:
+    from pex.definition.selection import JobPattern  # Listing sessions need not wait for pydantic.
 
 
 class Pick(Enum):
@@ -62,5 +65,5 @@ class Scope:
         return Pick.PASS
 
 
-def _names_a_job(pattern: JobPattern) -> bool:
+def _names_a_job(pattern: "JobPattern") -> bool:
     return pattern.name != ANY or pattern.pid != ANY

@@ -2,6 +2,7 @@
 
 from hypothesis import strategies as st
 
+from pex.definition.events import members
 from pex.definition.model import EVENT_KEYS, KEYS
 
 PARTS = st.sampled_from(["*", "*ALL", "all", "none", ".", "007", "0*", "a b", "a,b", "a/b", "all/all", 'é"\\', "pay*"])
@@ -27,8 +28,8 @@ SETTINGS = st.one_of(
     st.fixed_dictionaries(
         {"type": st.just("trace")},
         optional={
-            "trctype": st.lists(st.sampled_from(list(KEYS["trctype"].value_type.meanings)), min_size=1),
-            **{key.keyword: st.lists(st.sampled_from(key.value_type.events)) for key in EVENT_KEYS},
+            "trctype": st.lists(st.sampled_from(KEYS["trctype"].words), min_size=1),
+            **{key.keyword: st.lists(st.sampled_from(members(key.words))) for key in EVENT_KEYS},
         },
     ),
 )

@@ -11,7 +11,7 @@ from pex.cli.main import pex
 from pex.definition.lookup import SHIPPED, definition_files, find_definition
 from pex.definition.model import KEYS
 from pex.definition.toml import parse
-from pex.definition.value_types import validate
+from pex.definition.validation import mistake_in
 from pex.library import Library
 from pex.model.errors import PexError
 
@@ -53,7 +53,7 @@ def test_the_examples_in_shipped_comments_are_valid():
     examples = re.findall(r'(\w+) = ([\["].*[\]"])', comments)
     assert len(examples) >= 8
     for keyword, value in examples:
-        assert validate(KEYS[keyword].annotation, parse(f"x = {value}", origin=keyword)["x"])
+        assert mistake_in(KEYS[keyword], parse(f"x = {value}", origin=keyword)["x"]) is None
 
 
 def test_local_comes_before_the_library_and_that_before_shipped(library):

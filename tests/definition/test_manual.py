@@ -5,14 +5,13 @@ from pathlib import Path
 
 from pex.definition.model import KEYS
 from pex.definition.toml import from_toml
-from pex.definition.value_types import Choice
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "definitions.md").read_text(encoding="utf-8")
 
 
 def test_every_key_and_special_value_is_there():
     words = list(KEYS)
-    words += [word for key in KEYS.values() if isinstance(key.value_type, Choice) for word in key.value_type.meanings]
+    words += [word for key in KEYS.values() for word in key.words]
     assert [word for word in words if f"`{word}`" not in MANUAL] == []
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from pex.definition.model import Definition
-from pex.definition.selection import JobPattern, ProgramPattern
+from pex.definition.selection import JobPattern, ProgramEntry, ProgramPattern
 from pex.definition.toml import from_toml, read_definition
 
 TRACE = 'type = "*TRACE"\n'
@@ -24,7 +24,7 @@ def test_defaults():
 
 def test_keys_and_special_values_ignore_case_and_the_star():
     definition = read('DFN = "night"\nType = "stats"\nDTAORG = " *hier "\nmrgjob = "no"\nTASKS = "all"')
-    assert definition == Definition.model_construct(name="NIGHT", hierarchical=True, merge_jobs=False)
+    assert definition == Definition.model_construct(name="NIGHT", organization="*HIER", merge_jobs=False)
 
 
 def test_profile_keys():
@@ -56,7 +56,7 @@ def test_numbers(given):
         ('"*allocator"', (JobPattern(name="*allocator"),)),
         ('"Web Content"', (JobPattern(name="Web Content"),)),
         ('["batch/*ALL", "x", "x"]', (JobPattern(user="batch"), JobPattern(name="x"))),
-        ('"004711/APPUSER/ORDERS"', (JobPattern("4711", "APPUSER", "ORDERS"),)),
+        ('"004711/APPUSER/ORDERS"', (JobPattern(pid="4711", user="APPUSER", name="ORDERS"),)),
         ('"*ALL/all/BILLING*"', (JobPattern(name="BILLING*"),)),
     ],
 )
@@ -81,14 +81,20 @@ def test_threads():
 @pytest.mark.parametrize(
     ("given", "pattern"),
     [
-        ('"app"', ProgramPattern("app")),
-        ('"*"', ProgramPattern()),
-        ('["MYLIB/MYPGM MYMODULE MYPROCEDURE"]', ProgramPattern("MYLIB/MYPGM", "MYMODULE", "MYPROCEDURE")),
-        ('"*ALL/app *ALL run"', ProgramPattern("app", "*", "run")),
-        ('"/opt/all/*ALL"', ProgramPattern("/opt/all/*")),
-        ('"app  a.cc  ns::f(int, char const*)"', ProgramPattern("app", "a.cc", "ns::f(int, char const*)")),
-        ('{ Program = "my app", PANE = 16 }', ProgramPattern("my app", pane=16)),
-        ('[{ procedure = "operator new" }]', ProgramPattern(procedure="operator new")),
+        ('"app"', ProgramEntry(program="app")),
+        ('"*"', ProgramEntry()),
+        (
+            '["MYLIB/MYPGM MYMODULE MYPROCEDURE"]',
+            ProgramEntry(program="MYLIB/MYPGM", module="MYMODULE", procedure="MYPROCEDURE"),
+        ),
+        ('"*ALL/app *ALL run"', ProgramEntry(program="app", module="*", procedure="run")),
+        ('"/opt/all/*ALL"', ProgramEntry(program="/opt/all/*")),
+        (
+            '"app  a.cc  ns::f(int, char const*)"',
+            ProgramEntry(program="app", module="a.cc", procedure="ns::f(int, char const*)"),
+        ),
+        ('{ Program = "my app", PANE = 16 }', ProgramEntry(program="my app", pane=16)),
+        ('[{ procedure = "operator new" }]', ProgramEntry(procedure="operator new")),
     ],
 )
 def test_programs(given, pattern):
@@ -96,7 +102,9 @@ def test_programs(given, pattern):
 
 
 def test_trigger():
-    assert read('trigger = "app app.tax compute"').trigger == ProgramPattern("app", "app.tax", "compute")
+    assert read('trigger = "app app.tax compute"').trigger == ProgramPattern(
+        program="app", module="app.tax", procedure="compute"
+    )
     assert read('trigger = "none"').trigger is None
 
 
@@ -124,4 +132,4 @@ def test_an_event_key_implies_sltevt():
 def test_a_file_from_windows(tmp_path):
     path = tmp_path / "night run.toml"
     path.write_bytes('text = "Café"\r\ndtaorg = "*HIER"\r\n'.encode("utf-8-sig"))
-    assert read_definition(path) == Definition.model_construct(name="NIGHT_RUN", text="Café", hierarchical=True)
+    assert read_definition(path) == Definition.model_construct(name="NIGHT_RUN", text="Café", organization="*HIER")

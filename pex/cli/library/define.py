@@ -10,16 +10,15 @@ from pex.definition.model import KEYS, Key
 from pex.definition.spelling import listed
 from pex.definition.store import Saved, save_definition
 from pex.definition.toml import parse
-from pex.definition.value_types import Switch
 from pex.model.errors import PexError
 
 
 def _key_option(key: Key) -> click.Option:
-    allowed = "" if key.keyword == "text" else f": {key.value_type.allowed}"
+    allowed = "" if key.keyword == "text" else f": {key.allowed}"
     spellings = [f"--{name}" for name in key.keywords]
     help_ = f"{key.description}{allowed}.{key.only_for}"
-    if isinstance(key.value_type, Switch):
-        on = key.value_type.on
+    if key.annotation is bool:
+        on = key.words[0]
         help_ += f" Alone, it means {on}."
         return click.Option(spellings, metavar="[VALUE]", multiple=True, is_flag=False, flag_value=on, help=help_)
     return click.Option(spellings, metavar="VALUE", multiple=True, help=help_)
@@ -57,7 +56,7 @@ def command(name: str, unset: tuple[str, ...], output: Path | None, replace: boo
 
 
 def _value(key: Key, values: tuple[str, ...]) -> object:
-    if len(values) > 1 and not key.value_type.takes_list:
+    if len(values) > 1 and not key.takes_list:
         raise PexError(f"--{key.keyword} is given {len(values)} times, but takes one value.")
     found: list[object] = []
     for value in values:

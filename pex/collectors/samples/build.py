@@ -49,7 +49,7 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
     collection, session, job_numbers = builder.collection, builder.session, builder.sampled_jobs
     definition, header = session.definition, store.header
     if is_trace := definition.type == "*TRACE":
-        definition = definition.model_copy(update={"whole_stacks": True})
+        definition = definition.model_copy(update={"profile_type": "*JOB"})
     profile = Profile(header.interval_ns, definition.whole_stacks, method_of(store), readings=0)
     collection.profile = profile
     locations = Locations(collection, profile, store)

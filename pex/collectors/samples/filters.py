@@ -95,7 +95,7 @@ def indexing_decided(profile: Profile, definition: Definition) -> dict[int, bool
         fitting = [
             pattern
             for pattern in (*definition.programs, *filter(None, [definition.trigger]))
-            if ProgramPattern(pattern.program).matches(whole, image.path)
+            if ProgramPattern(program=pattern.program).matches(whole, image.path)
         ]
         # A pattern for any program is not worth the debug data of each library of the system.
         if any(

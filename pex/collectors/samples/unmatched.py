@@ -1,7 +1,6 @@
 """What to tell the user of a `pgm` or `trigger` pattern that matched no sample."""
 
 from collections import Counter
-from dataclasses import replace
 
 from pex.definition.selection import ProgramPattern
 from pex.model.collection import Collection
@@ -17,8 +16,8 @@ def unmatched(collection: Collection, profile: Profile, key: str, pattern: Progr
     written = " ".join((pattern.program, pattern.module, pattern.procedure)).removesuffix(" *").removesuffix(" *")
     start = f'No sample was in code that matches `{key}` "{written}".'
     for part, rest in (
-        ("procedure", replace(pattern, procedure=ANY)),
-        ("module", ProgramPattern(pattern.program)),
+        ("procedure", ProgramPattern(program=pattern.program, module=pattern.module)),
+        ("module", ProgramPattern(program=pattern.program)),
         ("program", ProgramPattern()),
     ):
         if getattr(pattern, part) != ANY and (names := _busiest(collection, profile, rest, part)):

@@ -3,10 +3,9 @@
 from pex.definition.cl import entries
 from pex.definition.cl.actions import AddDefinition, AddFilter, ChangeDefinition, Member, Remove
 from pex.definition.cl.statement import Parameter, Signature, Statement
-from pex.definition.model import KEYS, KEYWORDS, PROFILE, Key, keyword_of
+from pex.definition.model import EVENT_KEYS, KEYS, KEYWORDS, PROFILE, Key, keyword_of
 from pex.definition.spelling import is_special, listed, special
-from pex.definition.validation import from_settings
-from pex.definition.value_types import Events, Number, validate
+from pex.definition.validation import from_settings, mistake_in
 
 _IBM_ONLY_EVENTS = ("OSEVT", "JOBEVT", "SAREVT", "DSKSVREVT", "EXPCCHEVT", "FILSVREVT", "APPEVT", "PASEEVT")
 DEFINITION = Signature(
@@ -80,10 +79,8 @@ def _word(statement: Statement, keyword: str, default: str | None) -> str | None
 
 def _checked(statement: Statement, parameter: Parameter, key: Key, *, has_panes: bool = False) -> object:
     given = _setting(statement, parameter, key, has_panes)
-    try:
-        validate(key.annotation, given)
-    except ValueError as error:
-        raise parameter.error(str(error)) from None
+    if mistake := mistake_in(key, given):
+        raise parameter.error(mistake)
     return given
 
 
@@ -102,9 +99,9 @@ def _setting(statement: Statement, parameter: Parameter, key: Key, has_panes: bo
             return ""
         case "interval" if is_special(parameter.value.text, "*NONE"):
             return key.default
-    if isinstance(key.value_type, Events):
+    if key in EVENT_KEYS:
         return [entries.event(statement, entry) for entry in parameter.entries()]
-    if key.value_type.takes_list:
+    if key.takes_list:
         return [entry.value.text for entry in parameter.entries()]
     text = parameter.value.text
-    return text.replace(",", ".") if isinstance(key.value_type, Number) else text
+    return text.replace(",", ".") if key.annotation in (int, float) else text

@@ -4,9 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from pex.definition.model import KEYS, Definition, default_settings
+from pex.definition.model import EVENT_KEYS, KEYS, Definition, default_settings
 from pex.definition.selection import ProgramPattern
-from pex.definition.value_types import Events
 from pex.model.patterns import ANY
 
 _INDENT = " " * len("ADDPEXDFN ")
@@ -36,25 +35,23 @@ def _values(definition: Definition, keyword: str, value: object) -> str:
         case "task", list(threads):
             return " ".join(map(_name, threads))
         case "pgm", list():
-            return " ".join(f"({_code(pattern)})" for pattern in definition.programs)
+            return " ".join(f"({_code(pattern, pattern.pane)})" for pattern in definition.programs)
         case "trigger", _ if definition.trigger:
             return _code(definition.trigger)
         case _, list(words):
-            return " ".join(f"({word})" if isinstance(KEYS[keyword].value_type, Events) else word for word in words)
+            return " ".join(f"({word})" if KEYS[keyword] in EVENT_KEYS else word for word in words)
         case _, bool(on):
             return "*YES" if on else "*NO"
     return str(value)
 
 
-def _code(pattern: ProgramPattern) -> str:
-    if pattern == ProgramPattern():
-        return "*ALL *ALL"
+def _code(pattern: ProgramPattern, pane: int = 0) -> str:
     parts = ["*ALL" if part == ANY else _name(part) for part in (pattern.program, pattern.module, pattern.procedure)]
-    if pattern.pane:
-        return " ".join([*parts, "*N", str(pattern.pane)])
-    while parts[-1] == "*ALL":
+    if pane:
+        return " ".join([*parts, "*N", str(pane)])
+    while parts and parts[-1] == "*ALL":
         parts.pop()
-    return " ".join(parts)
+    return " ".join(parts) or "*ALL *ALL"
 
 
 def _name(name: str) -> str:

@@ -9,7 +9,7 @@ from pex.definition.cl import actions
 from pex.definition.cl.actions import Member
 from pex.definition.cl.commands import COMMANDS
 from pex.definition.model import KEYS, Definition
-from pex.definition.selection import JobPattern, ProgramPattern
+from pex.definition.selection import JobPattern, ProgramEntry
 from tests.definition.cl.reading import OWN_JOB, action, definition, keys, program, refusal
 
 ROOT = Path(__file__).parents[3]
@@ -18,11 +18,13 @@ SELECTING = {"type": "*TRACE", "categories": ("*SLTEVT",), "select_events": True
 MEANT = {
     "ibm_mystats": Definition.model_construct(name="MYSTATS"),
     "ibm_pgmprof": Definition.model_construct(
-        name="PGMPROF", type="*PROFILE", programs=(ProgramPattern("MYLIB/MYPGM", "MYMODULE", "MYPROCEDURE"),)
+        name="PGMPROF",
+        type="*PROFILE",
+        programs=(ProgramEntry(program="MYLIB/MYPGM", module="MYMODULE", procedure="MYPROCEDURE"),),
     ),
-    "ibm_alljobprof": Definition.model_construct(name="ALLJOBPROF", type="*PROFILE", whole_stacks=True),
+    "ibm_alljobprof": Definition.model_construct(name="ALLJOBPROF", type="*PROFILE", profile_type="*JOB"),
     "ibm_disktrace": Definition.model_construct(
-        name="DISKTRACE", **SELECTING, disk_events=("open", "read", "write", "sync"), max_storage_kb=500_000
+        name="DISKTRACE", **SELECTING, disk_events=("*OPEN", "*READ", "*WRITE", "*SYNC"), max_storage_kb=500_000
     ),
     "ibm_heapevents": Definition.model_construct(
         name="HEAPEVENTS", type="*TRACE", categories=("*HEAP",), max_storage_kb=100_000
@@ -30,7 +32,7 @@ MEANT = {
     "member_with_sequence_numbers": Definition.model_construct(
         name="BILLPROF",
         type="*PROFILE",
-        whole_stacks=True,
+        profile_type="*JOB",
         jobs=(JobPattern(name="BILLING*"),),
         interval_ms=0.1,
         text="Billing's night run",
@@ -38,8 +40,8 @@ MEANT = {
     "samples_as_trace": Definition.model_construct(
         name="ORDERTRC",
         **SELECTING,
-        base_events=("sample",),
-        jobs=(JobPattern("4711", "APPUSER", "ORDERS"),),
+        base_events=("*PMCO",),
+        jobs=(JobPattern(pid="4711", user="APPUSER", name="ORDERS"),),
         interval_ms=0.5,
         max_storage_kb=100_000,
     ),
