@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pex.analysis.listing.listing import Report
-from pex.analysis.naming.native_names import short_name, stripped_programs
 from pex.analysis.platform import platform_of
 from pex.analysis.query.patterns import select
 from pex.analysis.query.query import Query
@@ -15,6 +14,7 @@ from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.symbol import SymbolKind
 from pex.model.words import first_distinct
+from pex.runtimes.languages import LANGUAGES, language_of
 
 _MOST_NAMED = 5
 
@@ -49,14 +49,16 @@ def apply_gate(report: Report, query: Query) -> None:
             listing.warnings.append("Some matching calls are in (folded paths). Leave out --tree to list them.")
         return
     listing.if_empty = f"No counted procedure matches {' or '.join(query.forbid)}."
-    listing.warnings += _limits(collection)
+    for language in LANGUAGES:
+        listing.warnings += language.unchecked(collection.symbols, skipped_symbols(collection))
 
 
 def _gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
     """Warnings about what this collection left out. They apply also when forbidden calls were found."""
     symbols = skipped_symbols(collection)
     if matching := [symbols[index] for index in np.flatnonzero(select(symbols, patterns, "procedure"))]:
-        names = first_distinct((f"{short_name(each.procedure)} in {each.program}" for each in matching), _MOST_NAMED)
+        places = (f"{language_of(each.kind).short_name(each.procedure)} in {each.program}" for each in matching)
+        names = first_distinct(places, _MOST_NAMED)
         yield f"Matching functions could not be patched, so their calls were not checked: {names}. See --type skipped."
     yield from platform_of(collection).unchecked_calls(collection)
     unnamed = np.array([symbol.kind is SymbolKind.OTHER for symbol in collection.symbols], bool)
@@ -66,21 +68,3 @@ def _gaps(collection: Collection, patterns: Sequence[str]) -> Iterator[str]:
         yield f"Calls that were lost, and so not checked: {collection.lost:,}."
     if keys := narrowing_keys(collection.definition_text):
         yield f"The definition sets {' and '.join(keys)}. What that leaves out was not checked."
-
-
-def _limits(collection: Collection) -> Iterator[str]:
-    """What hooks of this kind never see, for a reader who is told that nothing matched."""
-    kinds = {symbol.kind for symbol in collection.symbols}
-    if SymbolKind.PYTHON in kinds and SymbolKind.BUILTIN not in kinds:
-        yield (
-            "Python's C functions, such as eval and os.system, were not counted, so they were not checked. "
-            "Collect with builtins = true."
-        )
-    if stripped := stripped_programs(collection.symbols + skipped_symbols(collection)):
-        programs = first_distinct(stripped, _MOST_NAMED)
-        yield f"Functions with no symbol could not be checked by name, in {programs}. Their imports were."
-    if SymbolKind.NATIVE in kinds:
-        yield (
-            "Native hooks do not see inlined functions, imports called through pointers, direct system calls, or "
-            "the calls made by code with no hooks: a system library, or a system program that a job execs."
-        )

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pex.abi.requests import RequestKind, RunnerRequest
 from pex.abi.store import CodeEntry, JobEntry, JobRemark
-from pex.model.symbol import Symbol, SymbolKind
+from pex.model.symbol import Symbol
+from pex.runtimes.language import Language
 
 if TYPE_CHECKING:
     from pex.process.attach.memory import Memory
@@ -59,9 +60,9 @@ class Runtime(ABC):
 class ManagedRuntime(Runtime):
     """A runtime whose code runs in an engine, such as an interpreter."""
 
-    title: str
-    """Its name in messages. In lower case, it is part of the names of the engine's files."""
-    symbol_kind: SymbolKind
+    language: Language
+    engine_lock: str
+    """The lock that the agent needs to enter the engine, as messages name it."""
     remarks: tuple[tuple[JobRemark, str], ...]
     """What its reader of stacks may note of a job, each with the end of a warning."""
 
@@ -80,6 +81,9 @@ class ManagedRuntime(Runtime):
     def as_utf8(self, source: bytes) -> bytes:
         """A source file's text, if the language lets a file declare another encoding."""
         return source
+
+    def is_module_body(self, symbol: Symbol) -> bool:
+        return symbol.procedure in self.language.module_bodies
 
     @abstractmethod
     def bounds(self, text: list[str], symbol: Symbol, first: int, last: int) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from pex.runtimes.runtime import ManagedRuntime, Runtime
 
 RUNTIMES: dict[int, Runtime] = {CodeKind.MAPPED_FILE: Native(), CodeKind.PYTHON_FUNCTION: Python()}
 MANAGED = [runtime for runtime in RUNTIMES.values() if isinstance(runtime, ManagedRuntime)]
-BY_SYMBOL_KIND = {runtime.symbol_kind: runtime for runtime in MANAGED}
+BY_SYMBOL_KIND = {runtime.language.kinds[0]: runtime for runtime in MANAGED}
 
 
 def is_system_image(path: str) -> bool:

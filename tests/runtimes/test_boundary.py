@@ -1,20 +1,44 @@
-"""The code that collects knows CPython only through the table of runtimes."""
+"""Outside its folder, CPython is known only through the tables of runtimes."""
 
 import ast
 import re
 
-import pytest
-
 from pex.abi.libraries import PACKAGE
+from pex.analysis.query.query import Query
+from pex.analysis.reports import flat_rows
+from pex.model.symbol import Symbol, SymbolKind
+from pex.render.terminal.labels import label
+from pex.runtimes import languages
+from pex.runtimes.language import Language
+from tests.analysis.build import call, collection
 
-# ctypes.PyDLL is about the Python that runs pex.
-_MARK = re.compile(r"(?i:python|pypy)|\b_?Py(?!DLL)[A-Z_]")
-_ALLOWED = {"runner/launch.py": "It undoes what pex's own Python did to signals, and suggests a command for a script."}
+# ctypes.PyDLL and pydantic's validate_python are about the Python that runs pex.
+_MARK = re.compile(
+    r"(?<!validate_)(?i:python|pypy)|\b_?Py(?!DLL)[A-Z_]|\bGIL\b|<(module|locals|lambda|genexpr|\w+comp)>|<frozen"
+    r"|__(main|init)__\W?\.py|['\"]__main__|\.py['\"$]|_bootstrap|zipimport|runpy|site-packages|['\"]posix['\"]"
+)
+_TABLES = {
+    *(f"runtimes/{name}" for name in ("agent.c", "recorder.c", "table.py", "languages.py")),
+    *(f"abi/{name}.{suffix}" for name in ("area", "store") for suffix in ("h", "py")),
+    "model/symbol.py",
+}
+_ALLOWED = {
+    "cli/": "Help has examples.",
+    "definition/model.py": "It describes the key `builtins`.",
+    "doctor/": "Its trials are programs in Python.",
+    "model/credentials/finding.py": "It knows the options of many commands.",
+    "records/schema/": "The descriptions of fields have examples.",
+    "render/exports/table.py": "It says how to open a pstats file.",
+    "render/viewer/page/parts/columns.js": "A column's hint has an example.",
+    "runner/launch.py": "It undoes what pex's own Python did to signals, and suggests a command for a script.",
+    "symbols/patching/hooks.py": "It lists the runtimes whose native code must not be hooked.",
+    "symbols/source/make_map.py": "It advises a user who gave it a script.",
+}
 
 
 def without_comments(path):
     if path.suffix != ".py":
-        return re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
+        return re.sub(r"/\*.*?\*/|(?<!\S)//[^\n]*", "", path.read_text(), flags=re.DOTALL)
     tree = ast.parse(path.read_text())
     for node in ast.walk(tree):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
@@ -22,9 +46,35 @@ def without_comments(path):
     return ast.unparse(tree)
 
 
-@pytest.mark.parametrize("folder", ["agent", "arch", "collectors", "process", "recorder", "runner", "session"])
-def test_no_other_folder_names_cpython(folder):
-    sources = [path for path in (PACKAGE / folder).rglob("*") if path.suffix in (".py", ".c", ".h")]
-    naming = [path for path in sources if _MARK.search(path.read_text()) and _MARK.search(without_comments(path))]
-    assert sources
-    assert {str(path.relative_to(PACKAGE)) for path in naming} <= _ALLOWED.keys()
+def test_no_other_file_knows_cpython():
+    sources = {str(path.relative_to(PACKAGE)): path for path in PACKAGE.rglob("*")}
+    naming = {
+        name
+        for name, path in sources.items()
+        if path.suffix in (".py", ".c", ".h", ".js") and not name.startswith(("runtimes/python/", *_ALLOWED))
+        if _MARK.search(path.read_text()) and _MARK.search(without_comments(path))
+    }
+    assert naming == _TABLES
+
+
+def test_only_the_walker_follows_frames():
+    walking = re.compile(r"PyFrame_GetBack|PyThreadState_GetFrame|_current_frames|f_back")
+    assert [path.name for path in PACKAGE.rglob("*.[ch]") if walking.search(path.read_text())] == []
+
+
+def test_reports_take_a_runtimes_names_from_its_language(monkeypatch):
+    class Other(Language):
+        def short_name(self, procedure):
+            return procedure.rpartition("/")[2]
+
+        def class_of(self, procedure):
+            return procedure.partition("#")[0]
+
+        def other_names(self, symbol):
+            return [symbol.procedure.partition("#")[2]]
+
+    monkeypatch.setattr(languages, "_BY_KIND", dict.fromkeys((SymbolKind.PYTHON, "python"), Other()))
+    post, total = (Symbol(SymbolKind.PYTHON, "pay", "pay", f"pay/Ledger#{name}") for name in ("post", "total"))
+    made = collection(call(post, call(total, cpu=1), cpu=2))
+    assert [(row["procedure"], row["calls"]) for row in flat_rows(made, Query(by=("class",)))] == [("pay/Ledger", 2)]
+    assert [label(row, "procedure").name for row in flat_rows(made, Query(match=("total",)))] == ["Ledger#total"]

@@ -198,10 +198,8 @@ def _about_failure(comparison: Comparison, noise: Noise, limit: float) -> list[s
             expected = change.expected + error
             if not error or change.new - expected > max(change.allowance, expected * limit / 100):
                 return []
-    return [
-        "The machine was faster in the new run, and the gate fails only if the time is Python's own. If it is in C "
-        "functions, such as zlib's, which gain less, give those their own rows with `builtins = true`."
-    ]
+    rows = (row for change in (comparison.total, *comparison.changes) if change.failed for row in change.pair.base)
+    return sorted({language.speed_doubt for language in map(noise.speed.interpreter_of, rows) if language})
 
 
 def _require_rows(comparison: Comparison) -> None:

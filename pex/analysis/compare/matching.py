@@ -10,14 +10,11 @@ from typing import Any
 
 from pex.analysis.compare.stripped import aligned
 from pex.analysis.listing.rows import Row
-from pex.analysis.naming.native_names import is_unnamed
 from pex.model.collection import Collection
+from pex.runtimes.languages import LANGUAGES, language_of
 
-_VERSION = re.compile(r"(?<=\.so)[.\d]+$|\.(?:cpython-[\w-]+|abi3)(?=\.so)|-[0-9a-f]{8,}(?=\.|$)|(?<=python)[\d.]*\d")
-_BUILD_MARKS = re.compile(
-    r" ?\[clone [^\]]*\]| \(\.[\w.]+\)$|(?:\.(?:isra|constprop|part|cold|lto_priv|llvm|__uniq)(?:\.\d+)?)+$"
-    r"|::h[0-9a-f]{16}$|(?<=0x)[0-9a-f]{8,}"
-)
+_VERSION = re.compile("|".join(mark for language in LANGUAGES for mark in language.version_marks))
+_BUILD_MARKS = re.compile("|".join(mark for language in LANGUAGES for mark in language.build_marks))
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,8 @@ def match_rows(base: list[Row], new: list[Row], collections: tuple[Collection, C
         return program(row), module, _procedure(row), row.get("object"), row.get("svc"), row.get(owner)
 
     def moved(row: Row) -> Hashable:
-        if (name := _procedure(row)).startswith("<") or not ((name and program(row)) or row.get("object")):
+        name = _procedure(row)
+        if language_of(row.get("kind")).is_made_up(name) or not ((name and program(row)) or row.get("object")):
             return exact(row)
         return program(row), name, basename(row.get("object") or ""), row.get("svc"), row.get(owner)
 
@@ -115,8 +113,9 @@ def _renamed_programs(base: list[Row], new: list[Row]) -> dict[str, str]:
     for names, rows in ((before, base), (after, new)):
         for row in rows:
             name = "+" if _is_stripped(row) else _procedure(row)
-            # Any Python module has a body, and any import brings one along.
-            is_telling = name and (not name.startswith("<") or row.get("module") == "__main__")
+            language = language_of(row.get("kind"))
+            # A made-up name, such as that of a module's body, comes along with any import.
+            is_telling = name and (not language.is_made_up(name) or row.get("module") in language.main_modules)
             names[_program(row)].update([name] if is_telling else [])
     gone, come = before.keys() - after.keys(), after.keys() - before.keys()
     overlaps = [(len(before[a] & after[b]) / (len(before[a] | after[b]) or 1), a, b) for a in gone for b in come]
@@ -137,7 +136,7 @@ def _procedure(row: Row) -> str:
 
 def _is_stripped(row: Row) -> bool:
     is_alone = not row.get("object") and not row.get("svc")
-    return is_alone and row.get("kind") == "native" and is_unnamed(row["procedure"])
+    return is_alone and language_of(row.get("kind")).is_unnamed(row.get("procedure") or "")
 
 
 def _address(row: Row) -> int:

@@ -15,7 +15,7 @@ from pex.model.columns import NONE, Mask
 from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
 from pex.model.forest import nearest
-from pex.model.languages import is_importer
+from pex.runtimes.languages import is_importer
 
 _COST = "Durations are as they happened, with the hooks' cost in them. --tree has times without it."
 

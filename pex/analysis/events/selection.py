@@ -1,6 +1,5 @@
 """The events that a query selects, and the procedure that each is charged to."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,13 +17,13 @@ from pex.model.events.trace import Trace
 from pex.model.forest import nearest
 from pex.model.patterns import matches
 from pex.model.symbol import Symbol, SymbolKind
+from pex.runtimes.languages import language_of
 
 KINDS = {kind.name.lower(): kind for kind in EventKind}
 NEVER = 2**63 - 1
 _LARGE_BLOCK = 16 << 20
 _IN_PLACE = (*ENTRIES, *EXITS, EventKind.FAULT, EventKind.SIGNAL, EventKind.SAMPLE)
 """Events of these kinds belong to the top of their stack. Any other is charged to the code that requested it."""
-_RUNTIME = re.compile(r"lib(c|pthread|rt|dl|stdc\+\+|c\+\+|gfortran|cob|sqlite3)[.-]")
 
 
 @dataclass(frozen=True)
@@ -109,13 +108,8 @@ def untraced(trace: Trace, query: Query) -> list[str]:
     return [f"The definition did not ask for these events: {', '.join(missing)}."] if missing else []
 
 
-def is_runtime_library(program: str) -> bool:
-    return bool(_RUNTIME.match(program))
-
-
 def _is_runtime(symbol: Symbol) -> bool:
-    is_library = symbol.kind is SymbolKind.NATIVE and is_runtime_library(symbol.program)
-    return is_library or symbol.kind is SymbolKind.BUILTIN
+    return symbol.kind is SymbolKind.BUILTIN or language_of(symbol.kind).is_runtime_library(symbol.program)
 
 
 def _threads(collection: Collection, query: Query) -> tuple[Mask, list[str]]:

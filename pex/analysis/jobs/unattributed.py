@@ -13,6 +13,7 @@ from pex.analysis.samples.quality import was_sampled
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.model.words import first_few
+from pex.runtimes.languages import MANAGED_LANGUAGES, language_of_job
 
 _MS = 1_000_000
 _LARGE_SHARE = 0.15
@@ -20,8 +21,10 @@ _LEAST_NS, _LEAST_INTERVALS = 100 * _MS, 20
 """Less unattributed time earns no warning, whatever its share: the limits for counted calls, and for samples."""
 _FEW_STARTS_NS = 500 * _MS
 """Start-up time below this earns no warning, as any short run has it."""
-_PYTHON_START_NS, _NATIVE_START_NS, _FORK_NS = 150 * _MS, 25 * _MS, 5 * _MS
-"""The most that is put down to one job's start and exit, where no other reason is known."""
+_FORK_NS = 5 * _MS
+"""The most that is put down to a forked child's start and exit, where no other reason is known."""
+_UNTIMED_NS = 25 * _MS
+"""The most CPU time that a job with one thread may use beyond its elapsed time, as it does before it is timed."""
 _ENTRY_NS = 25 * _MS
 """The most that is put down to attaching to one job."""
 _MENTIONED_SHARE = 0.2
@@ -141,8 +144,9 @@ def _parts_of_calls(collection: Collection, balance: Balance) -> Iterator[_Part]
 def _causes(collection: Collection, hooked: list[Job]) -> tuple[str, ...]:
     """Where these jobs can have used CPU time outside their procedures, going by what the collection shows of them."""
     programs = {name for each in collection.objects for name in (each.program, PurePath(each.path).name)}
+    languages = set(map(language_of_job, hooked))
     possible = {
-        "in Python's start-up and exit, when no Python function runs": any(job.runtime for job in hooked),
+        **{each.uncounted_time: each in languages for each in MANAGED_LANGUAGES},
         "in threads that start, end or run only code with no hooks": _has_threads(collection, hooked),
         "in starting and ending forked children": any(_is_fork(collection, job) for job in hooked),
         "in a system program that a job went on to exec": any(_ended_unhooked(job, programs) for job in hooked),
@@ -157,15 +161,15 @@ def _has_threads(collection: Collection, hooked: list[Job]) -> bool:
     several = {thread.job for thread in collection.threads if listed[thread.job] > 1 or thread.tid is None}
     identities = {id(collection.jobs[index]) for index in several}
     return any(
-        id(job) in identities or job.usage.get("cpu", 0) > job.usage.get("elapsed", inf) + _NATIVE_START_NS
-        for job in hooked
+        id(job) in identities or job.usage.get("cpu", 0) > job.usage.get("elapsed", inf) + _UNTIMED_NS for job in hooked
     )
 
 
 def _ended_unhooked(job: Job, hooked_programs: set[str]) -> bool:
-    """Whether the job's last program is neither Python nor hooked. A job has that program's name and command."""
+    """Whether the job's last program is neither an engine nor hooked. A job has that program's name and command."""
     program = PurePath(job.command.partition(" ")[0].strip("'")).name
-    return "python" not in program and hooked_programs.isdisjoint((program, job.name))
+    is_engine = any(language.title.lower() in program for language in MANAGED_LANGUAGES)
+    return not is_engine and hooked_programs.isdisjoint((program, job.name))
 
 
 def _parts_of_samples(collection: Collection, balance: Balance) -> Iterator[_Part]:
@@ -204,9 +208,7 @@ def _is_fork(collection: Collection, job: Job) -> bool:
 
 
 def _start_up_ns(collection: Collection, job: Job) -> int:
-    if _is_fork(collection, job):
-        return _FORK_NS
-    return _PYTHON_START_NS if job.runtime else _NATIVE_START_NS
+    return _FORK_NS if _is_fork(collection, job) else language_of_job(job).start_ns
 
 
 def _by_cpu(job: Job) -> int:

@@ -11,8 +11,8 @@ from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.columns import Column, Mask
-from pex.model.languages import is_import_frame
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
+from pex.runtimes.languages import is_import_frame
 
 _KINDS = {kind: kind.name.lower() for kind in SymbolKind}
 _GROUPS = {kind for kind in SymbolKind if kind.is_group}

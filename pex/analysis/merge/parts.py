@@ -12,9 +12,9 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
 from pex.model.metrics import Metric
 from pex.model.symbol import Symbol
+from pex.runtimes.languages import language_of
 
 _T = TypeVar("_T")
-_ANONYMOUS = ("<lambda>", "<genexpr>", "<listcomp>", "<setcomp>", "<dictcomp>")
 
 
 @dataclass(frozen=True)
@@ -77,4 +77,5 @@ def symbol_pool(collections: Sequence[Collection]) -> Pool[Symbol]:
 def _keys(symbol: Symbol) -> list[Hashable]:
     """The loosest first."""
     name = (symbol.kind, symbol.program, symbol.module, symbol.procedure, basename(symbol.file or ""))
-    return [(name, symbol.line)] if symbol.procedure.endswith(_ANONYMOUS) else [name, (name, symbol.line)]
+    is_anonymous = language_of(symbol.kind).is_anonymous(symbol.procedure)
+    return [(name, symbol.line)] if is_anonymous else [name, (name, symbol.line)]

@@ -4,8 +4,8 @@ import numpy as np
 
 from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import nearest, of_parent
-from pex.model.languages import is_importer
 from pex.model.symbol import Symbol, SymbolKind
+from pex.runtimes.languages import is_importer
 
 
 def fold_import_frames(

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pex.analysis.naming.classes import class_and_module
-from pex.analysis.naming.native_names import other_names
 from pex.model.columns import Mask
 from pex.model.patterns import matches
-from pex.model.symbol import Symbol, SymbolKind
+from pex.model.symbol import Symbol
+from pex.runtimes.languages import language_of
 
 
 def select(symbols: Sequence[Symbol], patterns: Sequence[str], level: str) -> Mask:
@@ -32,15 +32,10 @@ def _names(pattern: str, symbol: Symbol, level: str) -> Iterator[str]:
         yield symbol.program if level == "program" else symbol.module
         return
     yield symbol.procedure
-    is_native = symbol.kind is SymbolKind.NATIVE
-    yield from other_names(symbol) if is_native else [symbol.procedure.rpartition(".")[2]]
+    language = language_of(symbol.kind)
+    yield from language.other_names(symbol)
     if "." in pattern:
-        if is_native:
-            yield symbol.program
-        yield symbol.module
-        yield f"{symbol.module}.{symbol.procedure}"
-        if symbol.kind is SymbolKind.BUILTIN:  # People know posix.system as os.system, and _pickle as pickle.
-            yield f"{'os' if symbol.module == 'posix' else symbol.module.lstrip('_')}.{symbol.procedure}"
+        yield from language.dotted_names(symbol)
     if "/" in pattern and symbol.file:
         yield symbol.file
 

@@ -11,6 +11,7 @@ from pex.model.errors import PexError
 from pex.model.samples.code import Image
 from pex.model.samples.profile import Profile
 from pex.model.words import first_distinct
+from pex.runtimes.languages import MANAGED_LANGUAGES
 
 _RANGE = re.compile(r"(?:(.+):)?\s*(?:0x)?([0-9a-f]{1,16})\s*-\s*(?:0x)?([0-9a-f]{1,16})", re.IGNORECASE)
 _WHERE_TO_LOOK = "`--by module` shows where the code lies."
@@ -85,8 +86,9 @@ def _hottest_first(profile: Profile, image: Column) -> list[int]:
 def _images_named(profile: Profile, ranked: list[int], text: str, name: str) -> list[int]:
     """Several only if one file was sampled in several builds, or files share a name."""
     if not ranked:
+        managed = " or ".join(language.title for language in MANAGED_LANGUAGES)
         raise PexError(
-            f"--range {text} needs native code, and none was sampled. Python has no addresses: use --by statement."
+            f"--range {text} needs native code, and none was sampled. {managed} has no addresses: use --by statement."
         )
     wanted = (name or profile.images[ranked[0]].program).casefold()
     programs = [profile.images[index].program for index in ranked]

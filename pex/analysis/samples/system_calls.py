@@ -14,10 +14,10 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, group_ids, sum_by
 from pex.model.errors import PexError
 from pex.model.forest import nearest
-from pex.model.languages import LANGUAGES
 from pex.model.metrics import Unit
 from pex.model.patterns import matches
 from pex.model.samples.profile import BY_HOOKS, LOWER_BOUNDS
+from pex.runtimes.languages import MANAGED_LANGUAGES
 
 _WORTH_TEXT = 0.05
 """The share of the calls above which missing source text earns a warning. A program's start makes many calls."""
@@ -108,8 +108,8 @@ def _unseen_callers(selection: SampleSelection) -> list[str]:
     return [
         f"{language.title} procedures are seen as callers only by {BY_HOOKS}. "
         "For them, have pex launch the job with PEXPLORE_SVC=agent in the environment."
-        for kind, language in LANGUAGES.items()
-        if kind in kinds and selection.profile.system_calls.method != BY_HOOKS
+        for language in MANAGED_LANGUAGES
+        if language.kinds[0] in kinds and selection.profile.system_calls.method != BY_HOOKS
     ]
 
 

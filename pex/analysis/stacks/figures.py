@@ -16,8 +16,8 @@ from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.columns import Figures, Mask
 from pex.model.job import Usage
-from pex.model.languages import is_import_frame
 from pex.model.metrics import ASYNC_IO, OPTIONAL_METRICS, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, WRITE_BYTES, Unit
+from pex.runtimes.languages import is_import_frame
 
 INLINE = (*(f"inline_{metric.column}" for metric in PROCEDURE_METRICS), "inline_margin_us")
 CUMULATIVE = (*(f"cum_{metric.column}" for metric in PROCEDURE_METRICS), "cum_margin_us")

@@ -22,7 +22,7 @@ def create_samples(memory: Path, definition: Definition, timeline: Timeline) -> 
     options = StoreOption.KEEP_TIMED_SAMPLES if definition.whole_stacks else StoreOption(0)
     options |= StoreOption.WHOLE_STACKS if definition.whole_stacks or definition.type == "*TRACE" else 0
     programs = [pattern.program.rpartition("/")[2].lower() for pattern in definition.programs]
-    if any(runtime.title.lower() in program for program in programs for runtime in MANAGED):
+    if any(runtime.language.title.lower() in program for program in programs for runtime in MANAGED):
         options |= StoreOption.NATIVE_ONLY
     limit = samples_bytes(definition)
     create_store(memory / STORE, timeline, options=options, interval_ns=interval_ns(definition), storage_limit=limit)

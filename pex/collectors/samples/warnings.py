@@ -20,7 +20,7 @@ KERNEL_CURE = (
     "`sudo sysctl kernel.perf_event_paranoid=1`."
 )
 
-_MANAGED = " or ".join(runtime.title for runtime in MANAGED)
+_MANAGED = " or ".join(runtime.language.title for runtime in MANAGED)
 _METHODS = {
     StoreRemark.USED_POLLING: f"reading {_MANAGED}'s stacks from outside",
     StoreRemark.USED_EVENTS: "perf events",

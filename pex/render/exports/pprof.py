@@ -14,12 +14,12 @@ from pex.analysis.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import Walk, depths
-from pex.model.languages import LANGUAGES
 from pex.model.progress import tracked
-from pex.model.symbol import Symbol, SymbolKind
+from pex.model.symbol import Symbol
 from pex.render.exports.names import file_label
 from pex.render.exports.request import Request
 from pex.render.exports.wire import joined, lengths, message, number, numbers, text, varint
+from pex.runtimes.languages import language_of
 
 # The fields of Profile. Those of the messages within it are numbered where they are written.
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING = range(1, 7)
@@ -107,7 +107,7 @@ def _name(symbol: Symbol) -> str:
     """pprof adds up functions by name alone, and a managed runtime's names are only unique in their modules."""
     if not symbol.kind.is_code:
         return f"{symbol.procedure} ({file_label(symbol)})"
-    is_managed = symbol.kind in (*LANGUAGES, SymbolKind.BUILTIN)
+    is_managed = language_of(symbol.kind).engine
     return f"{symbol.module}.{symbol.procedure}" if is_managed and symbol.module else symbol.procedure
 
 

@@ -5,7 +5,6 @@ from functools import cache
 from itertools import chain, cycle, islice
 from typing import Any, NamedTuple
 
-from pex.analysis.events.selection import is_runtime_library
 from pex.analysis.listing.listing import Report, Stream
 from pex.analysis.listing.rows import Field, Row
 from pex.analysis.query.query import ORIGINS
@@ -14,6 +13,7 @@ from pex.render import units
 from pex.render.page import BOLD, DIM, RED, YELLOW, Page
 from pex.render.terminal.labels import Label, label, origin_label, thread_label
 from pex.render.text import cells, clip, padded, printable
+from pex.runtimes.languages import language_of
 
 _BRACKETS = {"call": "┌ ", "resume": "┌ ", "return": "└ ", "yield": "└ ", "exception": "└ "}
 _STYLES = {"exception": RED, "signal": RED, "lost": YELLOW}
@@ -158,9 +158,8 @@ class _EventFormatter:
         """What the C library does for a caller has that caller's stack, and yet is drawn inside the library's call."""
         depth: int = row["depth"]
         if bracket:
-            self._in_library[row["tid"]] = (
-                depth if bracket == "┌ " and is_runtime_library(row["program"] or "") else None
-            )
+            is_library = language_of(row["kind"]).is_runtime_library(row["program"] or "")
+            self._in_library[row["tid"]] = depth if bracket == "┌ " and is_library else None
             return depth
         return depth + (self._in_library.get(row["tid"]) == depth and row["event"] != "lost")
 

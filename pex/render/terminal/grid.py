@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 from pex.analysis.listing.listing import BAR, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Row
-from pex.analysis.naming.native_names import short_name
 from pex.analysis.platform import platform_of
 from pex.analysis.stacks.margins import is_marked, is_notable, margin_column
 from pex.model.metrics import Unit
+from pex.model.symbol import SymbolKind
 from pex.render import units
 from pex.render.page import CYAN, DIM, YELLOW, Page
 from pex.render.terminal.guides import tree_guides
@@ -15,6 +15,7 @@ from pex.render.terminal.labels import Label, disambiguated, is_hot
 from pex.render.terminal.prose import prose_of
 from pex.render.terminal.sample_labels import listed_line, sample_label
 from pex.render.text import cells, clip, printable
+from pex.runtimes.languages import language_of
 
 GAP = 2
 _FAINT = 0.001
@@ -123,7 +124,8 @@ def _plain(report: Report, rows: list[Row], shown: TableColumn, page: Page) -> G
             text = "~" * is_marked(row, shown.name) + text
         else:
             widest = page.width // 2 if report.columns or shown.is_sentence else _WIDEST_TEXT
-            whole = short_name(value) if shown.name == "charged_through" else str(value)
+            is_code = shown.name == "charged_through"  # The row lacks its kind, and only native names are long.
+            whole = language_of(SymbolKind.NATIVE).short_name(value) if is_code else str(value)
             text = clip(printable(whole), widest, keep_end=True)
         texts.append(text)
         styles.append(DIM if row.get("fold") or value is None or (column.unit and value <= faint) else "")

@@ -7,11 +7,10 @@ from datetime import datetime
 from os.path import commonprefix
 
 from pex.analysis.listing.rows import Row
-from pex.analysis.naming.native_names import is_unnamed, short_name
 from pex.model.job import UNKNOWN_THREAD
-from pex.model.languages import MODULE_BODIES
 from pex.render.page import BOLD, DIM, RED, Page
 from pex.render.text import cells, clip, printable, wrap
+from pex.runtimes.languages import abridged, language_of, path_lengths
 
 _HOT_PERCENT = 10
 _SHORTEST_DETAIL = 12
@@ -34,7 +33,7 @@ class Label:
     keep_end: bool = False
     """Whether the end of the name says more than its start."""
     whole: str = ""
-    """For a native function, the name that `name` is short for."""
+    """For a function with a signature, the name that `name` is short for."""
     is_text: bool = False
     """Whether the name is a statement or an instruction, which may be cut short."""
     is_listed: bool = False
@@ -61,7 +60,7 @@ class Label:
         if self.is_text:
             return "\n".join(wrap(self.name, width)) if page.for_print else clip(self.name, width)
         marks = self.marks if cells(self.marks) + 4 <= width else ""
-        name = self.name if self.least <= width else self.name.replace(".<locals>", "")
+        name = self.name if self.least <= width else abridged(self.name)
         while self.whole and cells(name + marks) > width and (scope := _OUTER_SCOPE.match(name)):
             name = "…" + name[scope.end() :]
         name = clip(name, width - cells(marks), keep_end=self.keep_end)
@@ -77,15 +76,13 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
     """`bare` leaves out the location, for tables whose columns the user chose."""
     fold = row.get("fold")
     if subject == "caller":
-        where = (row[f"caller_{name}"] for name in ("module", "file", "line"))
-        make = _native_label if row["caller_kind"] == "native" else _code_label
-        return Label("") if fold else make(row["caller"] or "-", *where, bare=bare)
+        where = (row[f"caller_{name}"] for name in ("kind", "module", "file", "line"))
+        return Label("") if fold else _code_label(row["caller"] or "-", *where, bare=bare)
     if fold == "siblings":
         return Label(f"… {row['omitted']:,} more", style=DIM)
     if fold == "chain":
         names = [label(link, subject).name for link in row["via"]] + ["…"] * (row["omitted"] > len(row["via"]))
         return Label(f"⋮ {row['omitted']:,} levels", detail=" › ".join(names), style=DIM)
-    is_native = row.get("kind") == "native"
     marks = row_marks({**row, "unfinished": 0} if "object" in row else row)
     if subject == "object":
         address = "" if row.get("address") is None else f" {row['address']:#x}"
@@ -99,7 +96,7 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
         return Label(name, marks=marks, style=DIM)
     if row["kind"] in ("kernel", "unknown"):
         return Label(printable(name), marks=marks, style=BOLD if hot else "")
-    named = (_native_label if is_native else _code_label)(name, row["module"], row["file"], row["line"], bare=bare)
+    named = _code_label(name, row["kind"], row["module"], row["file"], row["line"], bare=bare)
     return replace(named, marks=marks, style=BOLD if hot else "")
 
 
@@ -125,20 +122,17 @@ def disambiguated(labels: list[Label]) -> list[Label]:
     return [distinct(entry) for entry in labels]
 
 
-def _native_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
-    if name == "dlopen" and module:
-        return Label(f"dlopen {printable(module)}")
-    locations = () if bare or (is_unnamed(name) and not file) else _locations(file, line, module)
-    return Label(printable(short_name(name)), locations, keep_end=True, whole=name)
-
-
-def _code_label(name: str, module: str | None, file: str | None, line: int | None, *, bare: bool) -> Label:
-    locations = () if name == module else _locations(file, line, module)
-    if name in MODULE_BODIES and module:
-        # Every module's body has this name, and every script is the module __main__.
-        script = _locations(file, None, module)[0] if module.startswith("__") else printable(module)
+def _code_label(
+    name: str, kind: str | None, module: str | None, file: str | None, line: int | None, *, bare: bool
+) -> Label:
+    language = language_of(kind)
+    if module and name in language.loaders:
+        return Label(f"{name} {printable(module)}")
+    if module and name in language.module_bodies:
+        script = _locations(file, None, module)[0] if language.is_script(module) else printable(module)
         return Label(f"{name} {script}", keep_end=True)
-    return Label(printable(name), () if bare else locations, keep_end=True)
+    locations = _locations(file, line, module) if not bare and language.has_location(name, module, file) else ()
+    return Label(printable(language.short_name(name)), locations, keep_end=True, whole=name * language.has_signatures)
 
 
 def is_hot(row: Row, column: str, total: float) -> bool:
@@ -180,10 +174,8 @@ def _owner_label(row: Row, marks: str, bare: bool) -> Label:
 
 def _locations(file: str | None, line: int | None, module: str | None) -> tuple[str, ...]:
     """The file's path from its top package down, then with ever fewer folders."""
-    if not file or file.startswith("<frozen "):
-        return (printable(module) + (f":{line}" if line else ""),) if module else ()
-    parts = printable(file).split("/")
-    fewest = 2 if parts[-1] in ("__init__.py", "__main__.py") else 1
-    most = (module or "").count(".") + (2 if parts[-1] == "__init__.py" else 1) if file.endswith(".py") else 1
     suffix = f":{line}" if line else ""
-    return tuple("/".join(parts[-count:]) + suffix for count in range(max(most, fewest), fewest - 1, -1))
+    if not file or not (lengths := path_lengths(file, module or "")):
+        return (printable(module) + suffix,) if module else ()
+    parts = printable(file).split("/")
+    return tuple("/".join(parts[-count:]) + suffix for count in lengths)

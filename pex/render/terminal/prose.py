@@ -7,7 +7,6 @@ from pex.analysis.first_screen import mostly_unhooked, mostly_waited
 from pex.analysis.jobs.unattributed import INCOMPLETE, UNATTRIBUTED
 from pex.analysis.listing.listing import Report
 from pex.analysis.listing.rows import Row
-from pex.analysis.naming.native_names import is_unnamed
 from pex.analysis.platform import platform_of
 from pex.analysis.samples.quality import was_sampled
 from pex.analysis.stacks.figures import FILE_IO
@@ -23,6 +22,7 @@ from pex.render.page import Page
 from pex.render.terminal.labels import Label, label
 from pex.render.terminal.sampling_prose import lost_samples, sampling_facts
 from pex.render.units import amount, counted, duration, total_amount
+from pex.runtimes.languages import language_of
 
 _MOST_NAMED = 3
 _ROUGH_SHARE, _ROUGH_NS = 0.2, 10_000_000
@@ -205,7 +205,7 @@ def _native_notes(report: Report) -> list[str]:
 
 
 def _unnamed_note(report: Report) -> list[str]:
-    if any(row["kind"] == "native" and is_unnamed(row["procedure"]) for row in report.rows):
+    if any(language_of(row["kind"]).is_unnamed(row["procedure"]) for row in report.rows):
         remedy = "Install its program's debug symbols and collect again"
         return [f"NAME+0x… is a function with no symbol. {remedy}{', or use --map' * bool(report.collection.profile)}."]
     return []

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from pex.analysis.listing.rows import Row
-from pex.model.languages import MODULE_BODIES
 from pex.render.terminal.labels import Label, label
 from pex.render.text import printable
+from pex.runtimes.languages import language_of
 
 TEXTS = ("source", "instruction")
 _TAB = 4
@@ -47,6 +47,6 @@ def sample_label(row: Row, subject: str, *, hot: bool, bare: bool, nested: bool)
         if nested:
             return Label(where if level == "statement" else f"{row['address_from']:#x}", marks=named.marks)
         if where:
-            name = row["procedure"] if row["procedure"] in MODULE_BODIES else named.name
+            name = row["procedure"] if row["procedure"] in language_of(row["kind"]).module_bodies else named.name
             return replace(named, name=name, marks=f"  {where}{named.marks}", locations=())
     return replace(named, marks=inlined + named.marks)

@@ -3,10 +3,10 @@
 from pex.analysis.listing.rows import Row
 from pex.analysis.samples.quality import Sampling
 from pex.model.collection import Collection
-from pex.model.languages import MODULE_BODIES
 from pex.model.samples.profile import Profile
 from pex.render.terminal.labels import label
 from pex.render.units import counted, percent
+from pex.runtimes.languages import language_of
 
 _NOTABLE_LOSS_PERCENT = 1
 
@@ -46,7 +46,8 @@ def part_heading(row: Row) -> str:
     if row["pid"] is not None:
         figures.append(f"{row['thread']} [{row['tid']}]" if row["tid"] else f"{row['job']} [{row['pid']}]")
     figures += [row[name] for name in ("collection", "host") if row.get(name)]
-    name = row["procedure"] if row["procedure"] in MODULE_BODIES else label(row, "procedure").name
+    is_body = row["procedure"] in language_of(row["kind"]).module_bodies
+    name = row["procedure"] if is_body else label(row, "procedure").name
     return " · ".join([f"{name} in {row['file'] or row['program']}", *figures])
 
 

@@ -6,18 +6,17 @@ import numpy as np
 
 from pex.analysis.listing.owners import Owner, thread_owners
 from pex.analysis.listing.rows import Fields, Row
-from pex.analysis.naming.classes import NO_CLASS, class_of
+from pex.analysis.naming.classes import NO_CLASS
 from pex.analysis.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column
-from pex.model.symbol import SymbolKind
 from pex.render.terminal.labels import label, thread_label
 from pex.render.terminal.sample_labels import sample_label
 from pex.render.text import printable
+from pex.runtimes.languages import LANGUAGES, language_of, path_lengths
 
 _COLUMNS = ("kind", "level", "program", "module", "procedure", "file", "line", "source")
 _GROUPS = ("program", "module", "class")
-_SORTS = {"python": SymbolKind.PYTHON, "builtin": SymbolKind.BUILTIN, "native": SymbolKind.NATIVE}
 
 
 class Name(NamedTuple):
@@ -29,8 +28,11 @@ class Name(NamedTuple):
     module: str
     program: str
     file: str
+    file_parts: int
+    """How many of the path's last parts name the file."""
     line: int
     text: str
+    is_import_frame: bool
 
 
 class Names:
@@ -88,8 +90,8 @@ def _name(row: Row) -> Name:
     else:
         short = label(row, row["level"], bare=True).name
     owner_class = row["procedure"] if row["level"] == "class" else None
-    if row["level"] != "class" and row["kind"] in _SORTS:
-        owner_class = class_of(_SORTS[row["kind"]], row["procedure"]) or NO_CLASS
+    if row["level"] != "class" and (language := language_of(row["kind"])) in LANGUAGES:
+        owner_class = language.class_of(row["procedure"]) or NO_CLASS
     texts = (row["procedure"], owner_class, row["module"], row["program"], row["file"])
     procedure, owner_class, module, program, file = (printable(text or "") for text in texts)
     return Name(
@@ -101,6 +103,8 @@ def _name(row: Row) -> Name:
         module=module,
         program=program,
         file=file,
+        file_parts=min(path_lengths(file, module), default=1),
         line=row["line"] or 0,
         text=printable((row["source"] or "").expandtabs(4)),
+        is_import_frame=any(each.is_importer(module) or each.is_launcher(module) for each in LANGUAGES),
     )

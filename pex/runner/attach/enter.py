@@ -48,7 +48,8 @@ def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Cal
             raise ProcessLookupError(f"process {pid} has ended")
         request, present = last_request(memory), _present_site(memory)
         if request and request.outcome == AttachOutcome.ATTACH_WAITING and _is_loading(pid, request):
-            raise NotNow("holds the GIL or the loader's lock in a long call")
+            locks = ", ".join(runtime.engine_lock for runtime in MANAGED)
+            raise NotNow(f"holds {locks} or the loader's lock in a long call")
         if present and present.parent != session.memory.resolve():
             raise CannotEnter(_IN_OTHER_SESSION)
         was_forked_meanwhile = request is not None and request.outcome == AttachOutcome.ATTACH_WAITING

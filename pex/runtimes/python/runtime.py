@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from pex.abi.store import CodeEntry, JobEntry, JobRemark
 from pex.model.symbol import Symbol, SymbolKind
+from pex.runtimes.python.language import PYTHON
 from pex.runtimes.runtime import Function, ManagedRuntime
 
 if TYPE_CHECKING:
@@ -28,8 +29,8 @@ _MAIN = ("__main__", "__mp_main__")
 
 
 class Python(ManagedRuntime):
-    title = "Python"
-    symbol_kind = SymbolKind.PYTHON
+    language = PYTHON
+    engine_lock = "the GIL"
     remarks = ((JobRemark.UNKNOWN_PYTHON, f"runs a Python other than {SUPPORTED}, and is sampled as native code."),)
 
     def describe(self, entry: CodeEntry, texts: list[str], job: JobEntry, holder: int) -> Function:
@@ -78,7 +79,7 @@ class Python(ManagedRuntime):
     def bounds(self, text: list[str], symbol: Symbol, first: int, last: int) -> tuple[int, int]:
         """`first` is the line of the procedure's `def`, `class` or first decorator."""
         if symbol.procedure.endswith(">"):  # A lambda or a comprehension has no block.
-            return (1, len(text)) if symbol.procedure == "<module>" else (first, last)
+            return (1, len(text)) if self.is_module_body(symbol) else (first, last)
         # From 3.12 the tokenizer refuses the surrogates that stand for undecodable bytes.
         lines = [line.encode(errors="replace").decode() + "\n" for line in text[first - 1 :]]
         with suppress(SyntaxError, tokenize.TokenError, IndexError):

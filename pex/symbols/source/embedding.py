@@ -8,7 +8,6 @@ from typing import Protocol
 import numpy as np
 
 from pex.model.collection import Collection
-from pex.model.languages import MODULE_BODIES
 from pex.model.samples.code import Extent
 from pex.model.samples.profile import Profile
 from pex.model.symbol import Symbol, SymbolKind
@@ -25,6 +24,7 @@ class SourceReader(Protocol):
     """The part of a `ManagedRuntime` that reads its language's text."""
 
     def as_utf8(self, source: bytes) -> bytes: ...
+    def is_module_body(self, symbol: Symbol) -> bool: ...
     def bounds(self, text: list[str], symbol: Symbol, first: int, last: int) -> tuple[int, int]: ...
 
 
@@ -100,4 +100,5 @@ class Embedder:
         else:
             first, last = native_bounds(text, symbol.procedure, first, last)
         self._profile.extents[self._extents[number]] = replace(extent, first_line=first, last_line=last)
-        return range(0) if symbol.procedure in MODULE_BODIES and last > _SHORT_MODULE else range(first, last + 1)
+        is_long_module = reader and reader.is_module_body(symbol) and last > _SHORT_MODULE
+        return range(0) if is_long_module else range(first, last + 1)

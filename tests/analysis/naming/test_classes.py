@@ -2,10 +2,10 @@
 
 import pytest
 
-from pex.analysis.naming.classes import class_of
 from pex.analysis.query.query import Query
 from pex.analysis.reports import flat_rows
 from pex.model.symbol import SymbolKind
+from pex.runtimes.languages import language_of
 from tests.analysis.build import call, collection, native
 from tests.analysis.profiles import profiled
 
@@ -16,20 +16,20 @@ from tests.analysis.profiles import profiled
         ("PYTHON", "Ledger.post", "Ledger"),
         ("PYTHON", "Ledger.Entry.total", "Ledger.Entry"),
         ("PYTHON", "Ledger.post.<locals>.<lambda>", "Ledger"),
-        ("PYTHON", "main.<locals>.<listcomp>.<lambda>", None),
+        ("PYTHON", "main.<locals>.<listcomp>.<lambda>", ""),
         ("PYTHON", "main.<locals>.Local.run", "main.<locals>.Local"),
-        ("PYTHON", "<module>", None),
+        ("PYTHON", "<module>", ""),
         ("BUILTIN", "list.append", "list"),
         ("NATIVE", "long pay::Table<std::string>::find(a::b const&) const", "pay::Table"),
         ("NATIVE", "geo::Vec::operator<(geo::Vec)", "geo::Vec"),
         ("NATIVE", "geo::Vec::operator std::string()", "geo::Vec"),
         ("NATIVE", "Scene::draw()::{lambda(int)#1}::operator()(int) const", "Scene"),
         ("NATIVE", "<alloc::vec::Vec<T> as core::ops::Drop>::drop", "alloc::vec::Vec"),
-        ("NATIVE", "xz+0x4a10", None),
+        ("NATIVE", "xz+0x4a10", ""),
     ],
 )
 def test_class_of_a_name(kind, procedure, expected):
-    assert class_of(SymbolKind[kind], procedure) == expected
+    assert language_of(SymbolKind[kind]).class_of(procedure) == expected
 
 
 def test_methods_add_up_across_files_and_count_their_total_once():

@@ -92,7 +92,7 @@ interface Content {
     tables: SmallTable[];
   };
   names: Record<"level" | "kind" | "label" | "procedure" | "owner_class" | "module" | "program", string[]> &
-    Record<"file" | "text", string[]> & { line: number[] };
+    Record<"file" | "text", string[]> & { file_parts: number[]; line: number[]; is_import_frame: boolean[] };
   threads: { name: string; job: number; jobName: string; joined: number; ended: boolean }[];
   jobsApart: boolean;
   /** False if the rows come from accounting records, which have no threads, modules or wait. */

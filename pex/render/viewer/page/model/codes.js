@@ -4,7 +4,6 @@ import { content } from "./data.js";
 import { chosen, remembered } from "./state.js";
 
 const STAND_INS = new Set(["machinery", "folded", "other", "missed", "unknown"]);
-const IMPORTERS = /^(importlib\._bootstrap|_frozen_importlib|zipimport$|runpy$)/;
 const HUES = [250, 35, 160, 305, 80, 205, 5, 130];
 
 /** @param {number} code */
@@ -14,14 +13,13 @@ export function nameOf(code) {
 
 /** The file's name and the line, or else the module. @param {number} code */
 export function placeOf(code) {
-  const { level, kind, file, line, module, program, label, text } = content.names;
+  const { level, kind, file, file_parts, line, module, program, label, text } = content.names;
   if (code < 0 || level[code] === "statement") return text[code] ?? "";
   const [noun, link] = content.terms.kinds[kind[code]] ?? [];
   if (noun !== undefined) return link && module[code] ? `${noun} ${link} ${module[code]}` : noun;
   if (level[code] === "program" || label[code].endsWith(module[code])) return "";
   if (!file[code] || file[code].startsWith("<")) return module[code] === program[code] ? "" : module[code];
-  const parts = file[code].split("/");
-  const name = parts.slice(/^__\w+__\.py$/.test(parts[parts.length - 1]) ? -2 : -1).join("/");
+  const name = file[code].split("/").slice(-file_parts[code]).join("/");
   return label[code].endsWith(name) ? "" : name + (line[code] ? `:${line[code]}` : "");
 }
 
@@ -104,8 +102,8 @@ export function colourOf(code, strong = false) {
 function newColour(code, strong) {
   const isDark = chosen.theme === "dark";
   const light = strong ? (isDark ? 0.72 : 0.6) : isDark ? 0.46 : 0.84;
-  const { module, label, kind } = content.names;
-  if (isStandIn(code) || kind[code] === "kernel" || IMPORTERS.test(module[code])) return `oklch(${light} 0.012 260)`;
+  const { is_import_frame, label, kind } = content.names;
+  if (isStandIn(code) || kind[code] === "kernel" || is_import_frame[code]) return `oklch(${light} 0.012 260)`;
   const shade = hash(label[code]);
   const family = palette().get(familyOf(code)) ?? { hue: hash(familyOf(code)) % 360, spread: 44 };
   const hue = family.hue + (shade % family.spread) - family.spread / 2;

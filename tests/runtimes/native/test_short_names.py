@@ -2,8 +2,8 @@
 
 import pytest
 
-from pex.analysis.naming.native_names import short_name
 from pex.analysis.query.patterns import select
+from pex.runtimes.native.names import short_name
 from tests.analysis.build import native
 
 SHORT = {

@@ -1,0 +1,108 @@
+"""The interface through which reports use a runtime. Like its implementations, it needs nothing but the model."""
+
+from collections.abc import Iterator, Sequence
+
+from pex.model.symbol import Symbol, SymbolKind
+
+
+class Language:
+    """What a runtime's names and figures mean. These defaults serve the code of no runtime, such as the kernel."""
+
+    title = ""
+    """A managed runtime's name in messages. In lower case, it is part of the names of its engine's files."""
+    kinds: tuple[SymbolKind, ...] = ()
+    """The kinds of its symbols. The first is that of the functions that are written in it."""
+    engine = ""
+    """How the `runtime` of its jobs begins. It is empty unless the runtime is a managed one."""
+
+    # Names
+
+    module_bodies: tuple[str, ...] = ()
+    """The names of a procedure that is a module's own code."""
+    main_modules: tuple[str, ...] = ()
+    """The names that any program's main module may have."""
+    loaders: tuple[str, ...] = ()
+    """The names of a procedure that stands for the loading of its module."""
+    has_signatures = False
+    """Whether `short_name` drops parts that may be all that tells two procedures apart."""
+    version_marks: tuple[str, ...] = ()
+    """Regular expressions for the parts of a program's name that change with its version."""
+    build_marks: tuple[str, ...] = ()
+    """Regular expressions for the parts of a procedure's name that change from build to build."""
+
+    def short_name(self, procedure: str) -> str:
+        """The name in a table."""
+        return procedure
+
+    def abridged(self, name: str) -> str:
+        """A name of any language, without the parts of this one's that say least. It is for when room is short."""
+        return name
+
+    def other_names(self, symbol: Symbol) -> Sequence[str]:
+        """The further names by which any pattern may select a procedure."""
+        return [symbol.procedure.rpartition(".")[2]]
+
+    def dotted_names(self, symbol: Symbol) -> Sequence[str]:
+        """The names by which a pattern with a dot may select it too."""
+        return [symbol.module, f"{symbol.module}.{symbol.procedure}"]
+
+    def class_of(self, procedure: str) -> str:
+        """Empty if there is none. A function that is defined within a method belongs to that method's class."""
+        return procedure.rpartition(".")[0]
+
+    def module_of_class(self, symbol: Symbol) -> str | None:
+        """The module of a method's class. None if a class may lie in several."""
+        return symbol.module
+
+    def is_made_up(self, procedure: str) -> bool:
+        """Whether a compiler gave the name, which unrelated code may so have too."""
+        return procedure.startswith("<")
+
+    def is_anonymous(self, procedure: str) -> bool:
+        """Whether only its line tells the procedure from its namesakes in one file."""
+        return False
+
+    def is_unnamed(self, procedure: str) -> bool:
+        """Whether the name is `PROGRAM+0xADDRESS`, as the function has no symbol."""
+        return False
+
+    def has_location(self, procedure: str, module: str | None, file: str | None) -> bool:
+        """Whether its file or module would add anything to its name."""
+        return procedure != module
+
+    def is_script(self, module: str) -> bool:
+        """Whether the module's file says more than its name."""
+        return False
+
+    def path_lengths(self, file: str, module: str) -> range | None:
+        """How many of a path's last parts may name the file, most first. None for another language's file."""
+        return None
+
+    # Frames that are not the application's
+
+    def is_importer(self, module: str) -> bool:
+        """Whether this module loads a program's modules."""
+        return False
+
+    def is_launcher(self, module: str) -> bool:
+        """Whether this module finds the main program through the importers, and then runs it."""
+        return False
+
+    def is_runtime_library(self, program: str) -> bool:
+        """Whether the events in this library belong to the code that called it."""
+        return False
+
+    # Figures
+
+    start_ns = 0
+    """The most CPU time that is put down to one job's start and exit, where no other reason is known."""
+    uncounted_time = ""
+    """Where its jobs use CPU time outside any procedure. It follows "went"."""
+    is_interpreted = False
+    """Whether its functions' time follows the machine's speed, however long their calls are."""
+    speed_doubt = ""
+    """For an interpreted language, the warning that a gate may have failed only because the machine was faster."""
+
+    def unchecked(self, counted: Sequence[Symbol], skipped: Sequence[Symbol]) -> Iterator[str]:
+        """Warnings for --forbid about the calls that its hooks did not see, given all of a collection's symbols."""
+        return iter(())

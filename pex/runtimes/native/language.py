@@ -1,0 +1,64 @@
+"""What reports know of native code: its names, its languages' libraries, and what its hooks miss."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pex.model.symbol import Symbol, SymbolKind
+from pex.model.words import first_distinct
+from pex.runtimes.language import Language
+from pex.runtimes.native import names
+
+_RUNTIME_LIBRARY = re.compile(r"lib(c|pthread|rt|dl|stdc\+\+|c\+\+|gfortran|cob|sqlite3)[.-]")
+_MOST_NAMED = 5
+
+
+class NativeLanguage(Language):
+    kinds = (SymbolKind.NATIVE,)
+    loaders = ("dlopen",)
+    has_signatures = True
+    version_marks = (r"(?<=\.so)[.\d]+$", r"-[0-9a-f]{8,}(?=\.|$)")
+    build_marks = (
+        r" ?\[clone [^\]]*\]",
+        r" \(\.[\w.]+\)$",
+        r"(?:\.(?:isra|constprop|part|cold|lto_priv|llvm|__uniq)(?:\.\d+)?)+$",
+        r"::h[0-9a-f]{16}$",
+        r"(?<=0x)[0-9a-f]{8,}",
+    )
+    start_ns = 25_000_000
+
+    def short_name(self, procedure: str) -> str:
+        return names.short_name(procedure)
+
+    def other_names(self, symbol: Symbol) -> Sequence[str]:
+        return names.other_names(symbol)
+
+    def dotted_names(self, symbol: Symbol) -> Sequence[str]:
+        return [symbol.program, *super().dotted_names(symbol)]
+
+    def class_of(self, procedure: str) -> str:
+        return names.scope_of(procedure)
+
+    def module_of_class(self, symbol: Symbol) -> None:
+        """Its methods may lie in a header and in several source files."""
+
+    def is_unnamed(self, procedure: str) -> bool:
+        return names.is_unnamed(procedure)
+
+    def has_location(self, procedure: str, module: str | None, file: str | None) -> bool:
+        return bool(file) or not self.is_unnamed(procedure)
+
+    def is_runtime_library(self, program: str) -> bool:
+        return bool(_RUNTIME_LIBRARY.match(program))
+
+    def unchecked(self, counted: Sequence[Symbol], skipped: Sequence[Symbol]) -> Iterator[str]:
+        if stripped := names.stripped_programs([*counted, *skipped]):
+            programs = first_distinct(stripped, _MOST_NAMED)
+            yield f"Functions with no symbol could not be checked by name, in {programs}. Their imports were."
+        if any(symbol.kind is SymbolKind.NATIVE for symbol in counted):
+            yield (
+                "Native hooks do not see inlined functions, imports called through pointers, direct system calls, or "
+                "the calls made by code with no hooks: a system library, or a system program that a job execs."
+            )
+
+
+NATIVE = NativeLanguage()

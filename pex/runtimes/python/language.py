@@ -1,0 +1,71 @@
+"""What reports know of Python: its names, its import system, and what its hooks miss."""
+
+from collections.abc import Iterator, Sequence
+
+from pex.model.symbol import Symbol, SymbolKind
+from pex.runtimes.language import Language
+
+
+class PythonLanguage(Language):
+    title = "Python"
+    kinds = (SymbolKind.PYTHON, SymbolKind.BUILTIN)
+    engine = "CPython"
+    module_bodies = ("<module>",)
+    main_modules = ("__main__",)
+    version_marks = (r"\.(?:cpython-[\w-]+|abi3)(?=\.so)", r"(?<=python)[\d.]*\d")
+    start_ns = 150_000_000
+    uncounted_time = "in Python's start-up and exit, when no Python function runs"
+    is_interpreted = True
+    speed_doubt = (
+        "The machine was faster in the new run, and the gate fails only if the time is Python's own. If it is in C "
+        "functions, such as zlib's, which gain less, give those their own rows with `builtins = true`."
+    )
+
+    def abridged(self, name: str) -> str:
+        return name.replace(".<locals>", "")
+
+    def dotted_names(self, symbol: Symbol) -> Sequence[str]:
+        """People know posix.system as os.system, and _pickle as pickle."""
+        known_as = "os" if symbol.module == "posix" else symbol.module.lstrip("_")
+        aliases = [f"{known_as}.{symbol.procedure}"] if symbol.kind is SymbolKind.BUILTIN else []
+        return [*super().dotted_names(symbol), *aliases]
+
+    def class_of(self, procedure: str) -> str:
+        scopes = procedure.split(".")[:-1]
+        while scopes and scopes[-1].startswith("<"):
+            del scopes[-2 if scopes[-1] == "<locals>" else -1 :]
+        return ".".join(scopes)
+
+    def is_anonymous(self, procedure: str) -> bool:
+        return procedure.endswith(("<lambda>", "<genexpr>", "<listcomp>", "<setcomp>", "<dictcomp>"))
+
+    def is_script(self, module: str) -> bool:
+        return module.startswith("__")
+
+    def path_lengths(self, file: str, module: str) -> range | None:
+        """From the top package down to the file's name, or to its folder if any package may have such a file."""
+        if file.startswith("<frozen "):
+            return range(0)
+        if not file.endswith(".py"):
+            return None
+        name = file.rpartition("/")[2]
+        fewest = 2 if name in ("__init__.py", "__main__.py") else 1
+        most = module.count(".") + (2 if name == "__init__.py" else 1)
+        return range(max(most, fewest), fewest - 1, -1)
+
+    def is_importer(self, module: str) -> bool:
+        return module.startswith(("importlib._bootstrap", "_frozen_importlib")) or module == "zipimport"
+
+    def is_launcher(self, module: str) -> bool:
+        return module == "runpy"
+
+    def unchecked(self, counted: Sequence[Symbol], skipped: Sequence[Symbol]) -> Iterator[str]:
+        kinds = {symbol.kind for symbol in counted}
+        if SymbolKind.PYTHON in kinds and SymbolKind.BUILTIN not in kinds:
+            yield (
+                "Python's C functions, such as eval and os.system, were not counted, so they were not checked. "
+                "Collect with builtins = true."
+            )
+
+
+PYTHON = PythonLanguage()
