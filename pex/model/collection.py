@@ -43,6 +43,10 @@ class Origin:
     def total_lost(self) -> int | None:
         return None if self.lost_more else self.lost
 
+    @property
+    def lacks_nothing(self) -> bool:
+        return self.complete and not self.lost_more
+
 
 @dataclass
 class Collection:
@@ -70,7 +74,7 @@ class Collection:
     lost: int = 0
     """Events or samples that were dropped."""
     lost_more: bool = False
-    """Counting stopped in some job, so an unknown number of calls are missing beyond `lost`."""
+    """Counting stopped or never began in some job, so an unknown number of calls are missing beyond `lost`."""
     complete: bool = True
     """False if a job was killed or data was cut."""
     warnings: list[str] = field(default_factory=list)
@@ -99,9 +103,14 @@ class Collection:
     """Empty unless it was made by merging. `machine` is then their sum, and its `host` says how many, if several."""
 
     @property
+    def lacks_nothing(self) -> bool:
+        """What reports call complete. A job that could never be counted cuts no data, but its calls are missing."""
+        return self.complete and not self.lost_more
+
+    @property
     def has_exact_counts(self) -> bool:
         """Whether a text may call the counts exact. Lost samples cost no calls."""
-        return self.complete and not self.lost_more and not (self.lost and not self.profile)
+        return self.lacks_nothing and not (self.lost and not self.profile)
 
     @property
     def origins_or_self(self) -> list[Origin]:

@@ -139,7 +139,7 @@ class ProcessEntry:
     @property
     def was_lost_at_exec(self) -> bool:
         """Whether the job went on to a program that the agent could not follow it into. A static one that is a job of
-        its own does not count, as common libraries run `ldconfig`."""
+        its own does not count, as common libraries run `ldconfig`, which must not fail a comparison."""
         why = self.why_not_entered
         return bool(why) and (self.had_agent or why != _NOT_ENTERED[Preload.PRELOAD_PASSES_THROUGH])
 

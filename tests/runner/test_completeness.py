@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from pex.analysis.compare.validity import failures
 from pex.collectors.counts import CountedArea, Counts
 from pex.process.observation import Meter, Observation
 from pex.runner.collection.warnings import add_missed_parts
@@ -22,13 +23,18 @@ os.read(reader, 1), os.kill(worker, getattr(signal, sys.argv[1])), os.wait()
 """
 
 
-@pytest.mark.parametrize(("start", "is_complete"), [("os.execv(p, [p])", False), ("subprocess.call(p)", True)])
-def test_a_static_program_cuts_short_only_the_job_that_was_being_counted(pex, compile_c, start, is_complete):
+@pytest.mark.parametrize(("start", "fails_gate"), [("os.execv(p, [p])", True), ("subprocess.call(p) - 6", False)])
+def test_a_static_programs_calls_are_missing(pex, compile_c, start, fails_gate):
+    """Only a job that was being counted is cut short by it."""
     static = compile_c("static", "-static", PROGRAMS / "static_child.c")
     code = f"import os, subprocess; p = {str(static)!r}; exit({start})"
-    outcome = pex.unnoticed(sys.executable, "-c", code, status=6)
-    assert ("static binary" in outcome.warnings, outcome.header["complete"]) == (True, is_complete)
-    assert outcome.header["lost"] == (0 if is_complete else None)
+    outcome = pex.unnoticed(sys.executable, "-c", code, status=6 * fails_gate)
+    assert ("static binary" in outcome.warnings, outcome.header["complete"], outcome.header["lost"]) == (
+        True,
+        False,
+        None,
+    )
+    assert ("is incomplete" in failures(outcome.collection)) == fails_gate
 
 
 @unless_sanitized("the runtime makes system calls of its own")

@@ -95,7 +95,7 @@ class Prose:
     def cautions(self, report: Report) -> list[str]:
         """The warnings above a table. That of unattributed CPU time comes first of all."""
         collection, after = report.collection, []
-        found = [] if collection.complete else [INCOMPLETE]
+        found = [] if collection.lacks_nothing else [INCOMPLETE]
         if collection.trace:
             if collection.lost and (collection.profile or "calls" in report.listing.fields):
                 after.append("These figures are of the whole session, lost events included.")

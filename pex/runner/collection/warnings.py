@@ -35,6 +35,8 @@ def add_warnings(builder: CollectionBuilder) -> None:
             about[note].append(job)
         if process in unseen or (builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls)):
             collection.complete, collection.lost_more = False, True
+        elif builder.needs_agent and job.method is not Method.HOOKS and (why_not_entered or process.notes):
+            collection.lost_more = True
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
         elif job.signal:
