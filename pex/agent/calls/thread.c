@@ -28,7 +28,6 @@ THREAD_LOCAL struct thread *this_thread = &unknown;
 static struct thread *live, *ended;
 static unsigned records_made;
 static pthread_key_t end_key;
-static pthread_once_t end_key_once = PTHREAD_ONCE_INIT;
 
 long thread_faults(void) {
     struct rusage usage = {0};
@@ -212,8 +211,12 @@ static void note_no_memory(void) {
         journal_lost_calls("had no memory for a thread's counters, so calls of that thread are missing.");
 }
 
+/* Needs the lock. A sanitizer's pthread_once would crash in a thread that the sanitizer has not set up yet. */
 static void make_end_key(void) {
-    pthread_key_create(&end_key, thread_ending);
+    static bool is_made;
+    if (!is_made)
+        pthread_key_create(&end_key, thread_ending);
+    is_made = true;
 }
 
 static struct thread *new_thread(void) {
@@ -273,10 +276,10 @@ static void claim(void) {
     if (thread && thread->claimed && thread->pid == KERNEL(getpid)) /* The kernel has given its id out again. */
         retire_dead(thread);
     thread = thread_prepare(tid);
+    make_end_key();
     agent_unlock();
     if (thread) {
         thread->claimed = true;
-        pthread_once(&end_key_once, make_end_key);
         pthread_setspecific(end_key, thread);
     } else {
         note_no_memory();
