@@ -7,6 +7,7 @@ import pytest
 from pex.analysis.compare.validity import failures
 from pex.collectors.counts import CountedArea, Counts
 from pex.process.observation import Meter, Observation
+from pex.records.reader import read_collection
 from pex.runner.collection.warnings import add_missed_parts
 from pex.session.process_table import ProcessEntry
 from tests.analysis.build import MS, collection, job
@@ -34,7 +35,7 @@ def test_a_static_programs_calls_are_missing(pex, compile_c, start, fails_gate):
         False,
         None,
     )
-    assert ("is incomplete" in failures(outcome.collection)) == fails_gate
+    assert ("is incomplete" in failures(read_collection(outcome.collection))) == fails_gate
 
 
 @unless_sanitized("the runtime makes system calls of its own")
