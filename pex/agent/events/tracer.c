@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "agent/events/locks/locks.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
 #include "runtimes/agent.h"
@@ -29,7 +30,8 @@ static void resolve(struct tracer *tracer, bool may_be_gone) {
  * same name is left alone. */
 static void patch_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
     for (const struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
-        if (tracer->real && tracer->kinds & trace_kinds && *name == *tracer->name && !strcmp(name, tracer->name)) {
+        if (tracer->real && tracer->kinds & trace_kinds && *name == *tracer->name && !strcmp(name, tracer->name) &&
+            !(tracer->goes_below && tracer->bypass)) {
             bool is_unbound = !is_variable && object_holds(object, *slot) && !object_export(object, name);
             if (*slot == tracer->real || is_unbound || (!is_variable && object_holds(object, tracer->real)))
                 object_patch(object, slot, tracer->replacement);
@@ -43,6 +45,19 @@ static int patch_object(struct dl_phdr_info *object, size_t size, void *is_pendi
     else if (!object_holds(object, patch_object))
         object_visit_imports(object, patch_import, true);
     return 0;
+}
+
+/* A runtime's engine has its locks told from the program's by their caller, which a sanitizer would hide. */
+static void go_below_sanitizer(void) {
+    const uint64_t kinds = trace_kinds & ~(engine_locks ? LOCK_KINDS : 0);
+    bool is_any_new = false;
+    for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
+        if (tracer->kinds & kinds && !tracer->goes_below && is_intercepted(tracer->name))
+            is_any_new = tracer->goes_below = true;
+    if (is_any_new) {
+        locks_ignore_loader();
+        detours_install();
+    }
 }
 
 struct changes {
@@ -73,9 +88,11 @@ void tracers_patch_got(void) {
             is_any_wanted = true;
         }
     if (is_any_wanted) {
+        RUNTIMES_CALL(find_locks);
+        if (kinds != kinds_seen)
+            go_below_sanitizer();
         while (dlerror()) /* The second call frees the message. */
             continue;
-        RUNTIMES_CALL(find_locks);
         objects_walk(patch_object, &is_pending);
     }
     seen = (struct changes){is_pending ? 0 : now.loads, now.unloads};

@@ -16,6 +16,8 @@ struct tracer {
     /* The tracers of files, sockets and forks get detours too, as interposers do. */
     void *bypass;
     enum detour_kind detour;
+    /* A sanitizer intercepts the function. The tracer runs at a detour alone, so the sanitizer sees the true caller. */
+    bool goes_below;
 } __attribute__((aligned(64)));
 
 SHARED struct tracer __start_pex_tracers[], __stop_pex_tracers[];
@@ -25,7 +27,7 @@ SHARED struct tracer __start_pex_tracers[], __stop_pex_tracers[];
 #define TRACER_WITH(detour, kinds, result, name, parameters)                                                           \
     static result traced_##name parameters;                                                                            \
     static struct tracer name##_tracer                                                                                 \
-        __attribute__((section("pex_tracers"), used)) = {#name, traced_##name, NULL, kinds, NULL, detour};             \
+        __attribute__((section("pex_tracers"), used)) = {#name, traced_##name, NULL, kinds, NULL, detour, false};      \
     static result traced_##name parameters
 
 #define UNTRACED(name)                                                                                                 \

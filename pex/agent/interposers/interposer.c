@@ -2,6 +2,7 @@
 #include "agent/interposers/interposer.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <string.h>
 
@@ -13,6 +14,14 @@ bool is_definition(void *function) {
     Dl_info found;
     const ElfW(Sym) *symbol = NULL;
     return function && dladdr1(function, &found, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx;
+}
+
+/* Before glibc 2.36, dlsym gives a sanitizer the oldest of a function's versions. */
+bool is_intercepted(const char *name) {
+    char interceptor[64] = "__interceptor_";
+    bool has_versions = !strncmp(name, "posix_spawn", strlen("posix_spawn")) || !strcmp(name, "pthread_kill");
+    strncat(interceptor, name, sizeof interceptor - sizeof "__interceptor_");
+    return objects_find_rare(interceptor) && (!has_versions || strverscmp(gnu_get_libc_version(), "2.36") >= 0);
 }
 
 static int find_elsewhere(struct dl_phdr_info *object, size_t size, void *argument) {

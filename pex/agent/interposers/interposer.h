@@ -11,6 +11,7 @@ struct interposer {
     /* Where the detour leads, if not to `replacement`. Without this, a detour is made only if `real` is there. */
     void *at_entry;
     enum detour_kind detour;
+    bool goes_below;    /* See INTERPOSER_BELOW. */
     bool is_unexported; /* Programs look for the function to learn whether the C library has it, so the GOT is patched.
                          */
 } __attribute__((aligned(64))); /* The compiler spaces them so in any case, and they are walked as an array. */
@@ -26,6 +27,15 @@ SHARED struct interposer __start_pex_interposers[], __stop_pex_interposers[];
     static struct interposer function##_interposer                                                                     \
         __attribute__((section("pex_interposers"), used)) = {.name = #function, .replacement = function, __VA_ARGS__}; \
     EXPORTED result function parameters
+/* As INTERPOSER, for a function that a sanitizer intercepts and that has work to do after the call. The exported name
+ * leads on by a jump, and the definition, `at_entry_NAME`, runs at the detour. So the sanitizer sees the true caller.
+ */
+#define INTERPOSER_BELOW(kind, result, name, parameters, arguments)                                                    \
+    static result at_entry_##name parameters;                                                                          \
+    INTERPOSER_WITH(result, name, parameters, .at_entry = at_entry_##name, .detour = kind, .goes_below = true) {       \
+        return name##_interposer.bypass ? NEXT(name) arguments : at_entry_##name arguments;                            \
+    }                                                                                                                  \
+    static result at_entry_##name parameters
 
 /* The next definition. Another library's constructor can call an interposer before ours has run. */
 #define NEXT(name)                                                                                                     \
@@ -35,6 +45,8 @@ SHARED struct interposer __start_pex_interposers[], __stop_pex_interposers[];
 
 /* An executable that takes a function's address answers for the function with its own stub, which leads back to us. */
 bool is_definition(void *function);
+/* Whether a sanitizer intercepts the function, and goes on to the version of it that would get a detour. */
+bool is_intercepted(const char *name);
 void *interposer_resolve(struct interposer *interposer);
 /* Looks up every real function now: dlsym is not safe later, in a signal handler or a vfork child. */
 void interposers_resolve(void);

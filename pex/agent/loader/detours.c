@@ -146,6 +146,7 @@ struct request {
     enum detour_kind kind;
     void *replacement, *real, **bypass;
     bool is_file_io; /* The replacement is not the exported one, so another library's may come between the two. */
+    bool goes_below; /* A sanitizer's interceptor may. */
 };
 
 static struct detour *plan(const struct patching *patching, const struct request *request) {
@@ -154,8 +155,9 @@ static struct detour *plan(const struct patching *patching, const struct request
     void *entry = NULL;
     if (object_holds(patching->library, request->real))
         entry = request->real;
-    else if (request->is_file_io ||
-             (patching->is_main ? is_in_c_library(request->real) : is_system_call(request->name)))
+    else if (request->is_file_io || (patching->is_main ? is_in_c_library(request->real) ||
+                                                             (request->goes_below && is_intercepted(request->name))
+                                                       : is_system_call(request->name)))
         entry = object_function(patching->library, request->name);
     return entry ? detour_at(patching->table, entry) : NULL;
 }
@@ -165,11 +167,11 @@ typedef void request_visitor(const struct patching *patching, const struct reque
 static void visit_requests(const struct patching *patching, request_visitor *visit) {
     for (struct interposer *each = __start_pex_interposers; each < __stop_pex_interposers; each++)
         visit(patching, &(struct request){each->name, each->detour, each->at_entry ?: each->replacement, each->real,
-                                          &each->bypass, each->at_entry});
+                                          &each->bypass, each->at_entry && !each->goes_below, each->goes_below});
     for (struct tracer *each = __start_pex_tracers; each < __stop_pex_tracers; each++)
-        if (each->kinds & (BIT(EVENT_OPEN) | BIT(EVENT_FORK) | NETWORK_KINDS))
-            visit(patching,
-                  &(struct request){each->name, each->detour, each->replacement, each->real, &each->bypass, false});
+        if (each->goes_below || each->kinds & (BIT(EVENT_OPEN) | BIT(EVENT_FORK) | NETWORK_KINDS))
+            visit(patching, &(struct request){each->name, each->detour, each->replacement, each->real, &each->bypass,
+                                              false, each->goes_below});
 }
 
 /* A replacement has to know its way round the jump before the first call takes it. */

@@ -14,6 +14,8 @@ pytestmark = unless_sanitized("a job cannot have another runtime too")
 FRAME_POINTERS = "-fno-omit-frame-pointer"
 # Offsets in place of names: they tell more, and are far quicker to print.
 UNNAMED = {f"{name}SAN_OPTIONS": "symbolize=0:print_stacktrace=1:exitcode=9" for name in ("A", "L", "T", "UB")}
+EVERY_EVENT = {"type": "*TRACE", "basevt": ["*FORK", "*EXIT", "*LOAD", "*SIGNAL"], "stgevt": "*ALLOC"}
+EVERY_EVENT |= dict.fromkeys(["pgmevt", "dskevt", "syncevt", "cmnevt"], "*ALL")
 
 
 def frames(report):
@@ -53,9 +55,42 @@ def test_an_exit_through_a_sanitizers_stand_in(pex, built, way):
     assert [job["exit_status"] for job in outcome.jobs] == [3]
 
 
-def test_a_sanitizer_checks_the_status_that_a_wait_writes(pex, built):
-    program = built("misbehaves.c", f"gcc -O1 -fsanitize=address {FRAME_POINTERS}")
-    assert "heap-buffer-overflow" in pex.collect(program, "short_status", status=9, env=UNNAMED).process.stderr
+@pytest.mark.parametrize(
+    ("function", "keys"),
+    [
+        ("waitpid", {"type": "*STATS"}),
+        *(
+            pytest.param(name, {"type": "*STATS"}, marks=pytest.mark.slow)
+            for name in ("wait", "wait3", "wait4", "waitid", "spawn")
+        ),
+        *(pytest.param(name, EVERY_EVENT, marks=pytest.mark.slow) for name in ("wait4", "fopen", "send")),
+    ],
+)
+def test_a_report_on_a_call_that_the_agent_watches(pex, built, function, keys):
+    command = built("misbehaves.c", f"gcc -O1 -fsanitize=address {FRAME_POINTERS}"), f"short_{function}"
+    env = {"ASAN_OPTIONS": UNNAMED["ASAN_OPTIONS"] + ":strict_string_checks=1"}
+    plain = pex.plainly(*command, env=env)
+    outcome = pex.collect(*command, definition=pex.define(**keys), status=plain.returncode, env=env)
+    assert frames(outcome.process.stderr) == frames(plain.stderr)
+    assert len(frames(plain.stderr)) >= 3
+
+
+def test_a_child_is_followed_below_a_sanitizer(pex, built):
+    outcome = pex.unnoticed(built("misbehaves.c", f"gcc -O1 -fsanitize=address {FRAME_POINTERS}"), "reap")
+    assert outcome.job("sh")["exit_status"] == 137
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_locks_and_threads_are_traced_below_a_sanitizer(pex, built, compiler):
+    command = built("misbehaves.c", f"{compiler} -O2 -fsanitize=thread {FRAME_POINTERS}"), "inversion", "race"
+    plain = pex.plainly(*command, env=UNNAMED)
+    outcome = pex.collect(*command, definition=pex.define(**EVERY_EVENT), status=9, env=UNNAMED)
+    assert ("lock-order-inversion" in plain.stderr, "data race" in plain.stderr) == (True, True)
+    assert frames(outcome.process.stderr) == frames(plain.stderr)
+    trace = Traced(outcome.collection)
+    assert [len(trace.of(kind)) for kind in ("lock", "unlock")] == [4, 4]
+    assert trace.of("call", procedure="racer")[0].tid in [each.value for each in trace.of("fork")]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

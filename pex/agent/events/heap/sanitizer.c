@@ -69,7 +69,9 @@ void heap_follow_sanitizer(void) {
         dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
     is_followed = install && has_allocator() && install(allocated, freeing);
     dlerror(); /* The program must not find our error. */
-    for (struct tracer *tracer = __start_pex_tracers; is_followed && tracer < __stop_pex_tracers; tracer++)
-        if (!strstr(tracer->name, "map"))
-            tracer->kinds &= ~HEAP_KINDS;
+    for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
+        if (tracer->kinds & HEAP_KINDS && !strstr(tracer->name, "map")) {
+            tracer->detour = NO_DETOUR; /* A sanitizer's allocator does not go on to the C library's. */
+            tracer->kinds &= is_followed ? ~HEAP_KINDS : UINT64_MAX;
+        }
 }

@@ -32,6 +32,8 @@ void waiting_end(struct waiting *waiting, int error);
 
 void locks_note(enum event_kind kind, const char *sort, const void *address);
 
+/* The loader's calls for its own mutexes arrive at a detour too. */
+void locks_ignore_loader(void);
 /* ThreadSanitizer judges a try by other rules than a lock. */
 bool locks_may_try(void);
 /* Whether the C library would accept this deadline. It may refuse one even if the lock is free. */

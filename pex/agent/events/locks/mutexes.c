@@ -2,12 +2,30 @@
 #include <errno.h>
 
 #include "agent/events/locks/locks.h"
+#include "agent/loader/objects.h"
 
 enum { ROBUST_OR_PRIORITY = 16 | 32 | 64 };
 
 static const char MUTEX[] = "mutex";
 
-#define IS_WANTED (trace_wants(LOCK_KINDS) && !engine_locks_at(__builtin_return_address(0)))
+static struct dl_phdr_info loader;
+
+static int find_loader(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    if (object_export(object, "_rtld_global"))
+        loader = *object;
+    return loader.dlpi_phnum;
+}
+
+void locks_ignore_loader(void) {
+    objects_walk(find_loader, NULL);
+}
+
+static bool is_programs(const void *caller) {
+    return !engine_locks_at(caller) && !(loader.dlpi_phnum && object_holds(&loader, caller));
+}
+
+#define IS_WANTED (trace_wants(LOCK_KINDS) && is_programs(__builtin_return_address(0)))
 
 /* A robust mutex whose owner has died is had all the same. */
 static int failure(int result) {

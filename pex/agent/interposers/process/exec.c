@@ -228,10 +228,10 @@ static int spawn(spawn_function *real, bool gives_pidfd, bool searches, pid_t *c
 }
 
 /* The C library's own calls come from wordexp, system and popen. */
-INTERPOSER_WITH(int, posix_spawn,
-                (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,
-                 const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]),
-                .detour = DETOUR_ALL_CALLS) {
+INTERPOSER_BELOW(DETOUR_ALL_CALLS, int, posix_spawn,
+                 (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,
+                  const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]),
+                 (child, path, actions, attributes, arguments, environment)) {
     return spawn(REAL(posix_spawn), false, false, child, path, actions, attributes, arguments, environment);
 }
 
@@ -239,9 +239,10 @@ bool exec_sees_shell_start(void) {
     return posix_spawn_interposer.bypass && strverscmp(gnu_get_libc_version(), "2.29") >= 0;
 }
 
-INTERPOSER(int, posix_spawnp,
-           (pid_t * child, const char *name, const posix_spawn_file_actions_t *actions,
-            const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])) {
+INTERPOSER_BELOW(DETOUR_OUTER_CALLS, int, posix_spawnp,
+                 (pid_t * child, const char *name, const posix_spawn_file_actions_t *actions,
+                  const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]),
+                 (child, name, actions, attributes, arguments, environment)) {
     return spawn(REAL(posix_spawnp), false, true, child, name, actions, attributes, arguments, environment);
 }
 

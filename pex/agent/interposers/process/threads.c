@@ -34,8 +34,9 @@ static void record_start(pthread_t thread, uint64_t since) {
     trace_end(&(struct event){.kind = EVENT_FORK, .object = "thread", .value = tid}, since);
 }
 
-INTERPOSER(int, pthread_create,
-           (pthread_t * thread, const pthread_attr_t *attributes, void *(*work)(void *), void *argument)) {
+INTERPOSER_BELOW(DETOUR_OUTER_CALLS, int, pthread_create,
+                 (pthread_t * thread, const pthread_attr_t *attributes, void *(*work)(void *), void *argument),
+                 (thread, attributes, work, argument)) {
     signals_expect_thread();
     child_io_expect_thread();
     bool is_traced = trace_wants(BIT(EVENT_FORK));
@@ -57,7 +58,7 @@ INTERPOSER(int, pthread_create,
     return error;
 }
 
-INTERPOSER(int, pthread_setname_np, (pthread_t thread, const char *name)) {
+INTERPOSER_BELOW(DETOUR_OUTER_CALLS, int, pthread_setname_np, (pthread_t thread, const char *name), (thread, name)) {
     clockid_t clock;
     int error = REAL(pthread_setname_np)(thread, name);
     if (!error && pthread_getcpuclockid(thread, &clock) == 0)

@@ -162,8 +162,8 @@ static pid_t take_by_wait4(struct wait *wait, pid_t child) {
 }
 
 /* The C library's own calls come from system and pclose, by way of waitpid before glibc 2.31. */
-INTERPOSER_WITH(pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out),
-                .detour = DETOUR_ALL_CALLS) {
+INTERPOSER_BELOW(DETOUR_ALL_CALLS, pid_t, wait4, (pid_t which, int *status_out, int options, struct rusage *usage_out),
+                 (which, status_out, options, usage_out)) {
     const unsigned VALID = WNOHANG | WUNTRACED | WCONTINUED | __WNOTHREAD | __WCLONE | __WALL;
     struct wait wait = {
         .options = options | WEXITED, .take = take_by_wait4, .status_out = status_out, .usage_out = usage_out};
@@ -194,22 +194,24 @@ static pid_t make_wait4(struct wait *wait, pid_t which, int options) {
     return pid;
 }
 
-INTERPOSER(pid_t, wait3, (int *status, int options, struct rusage *usage)) {
-    return wait4(-1, status, options, usage);
+INTERPOSER_BELOW(DETOUR_OUTER_CALLS, pid_t, wait3, (int *status, int options, struct rusage *usage),
+                 (status, options, usage)) {
+    return at_entry_wait4(-1, status, options, usage);
 }
 
-INTERPOSER_WITH(pid_t, waitpid, (pid_t which, int *status, int options), .detour = DETOUR_ALL_CALLS) {
-    return wait4(which, status, options, NULL);
+INTERPOSER_BELOW(DETOUR_ALL_CALLS, pid_t, waitpid, (pid_t which, int *status, int options), (which, status, options)) {
+    return at_entry_wait4(which, status, options, NULL);
 }
 
-INTERPOSER(pid_t, wait, (int *status)) {
-    return wait4(-1, status, 0, NULL);
+INTERPOSER_BELOW(DETOUR_OUTER_CALLS, pid_t, wait, (int *status), (status)) {
+    return at_entry_wait4(-1, status, 0, NULL);
 }
 
 static pid_t take_by_waitid(struct wait *wait, pid_t child);
 
 /* The library's waitid has no place for the usage, so that is known only from a peek. */
-INTERPOSER(int, waitid, (idtype_t type, id_t which, siginfo_t *child, int options)) {
+INTERPOSER_BELOW(DETOUR_OUTER_CALLS, int, waitid, (idtype_t type, id_t which, siginfo_t *child, int options),
+                 (type, which, child, options)) {
     siginfo_t unwanted;
     struct wait wait = {
         .type = type, .id = which, .options = options, .take = take_by_waitid, .child_out = child ?: &unwanted};

@@ -1,7 +1,11 @@
 /* Makes the mistake that its argument names, some calls deep, for a sanitizer to report. */
+#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
+#include <spawn.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -79,11 +83,45 @@ COUNTED void race(void) {
     pthread_join(thread, NULL);
 }
 
-COUNTED void short_status(void) {
-    if (!fork())
-        _exit(0);
-    kept = malloc(2);
-    waitpid(-1, kept, 0);
+/* Each gives a function of the C library too small a block. */
+#define SHORT(name, call)                                                                                              \
+    COUNTED void short_##name(void) {                                                                                  \
+        if (!fork())                                                                                                   \
+            _exit(0);                                                                                                  \
+        kept = malloc(2);                                                                                              \
+        call;                                                                                                          \
+        STAY();                                                                                                        \
+    }
+
+SHORT(wait, wait(kept))
+SHORT(waitpid, waitpid(-1, kept, 0))
+SHORT(wait3, wait3(kept, 0, NULL))
+SHORT(wait4, wait4(-1, kept, 0, NULL))
+SHORT(waitid, waitid(P_ALL, 0, kept, WEXITED))
+SHORT(spawn, posix_spawn(kept, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, NULL))
+SHORT(fopen, fopen(memset(kept, 'x', 2), "r"))
+SHORT(send, int ends[2]; socketpair(AF_UNIX, SOCK_STREAM, 0, ends); send(*ends, kept, size, 0))
+
+COUNTED void reap(void) {
+    pid_t child;
+    posix_spawnp(&child, "sh", NULL, NULL, (char *[]){"sh", "-c", "kill -9 $$", NULL}, (char *[]){NULL});
+    wait(NULL);
+    STAY();
+}
+
+COUNTED void lock_both(pthread_mutex_t *first, pthread_mutex_t *second) {
+    pthread_mutex_lock(first);
+    pthread_mutex_lock(second);
+    pthread_mutex_unlock(second);
+    pthread_mutex_unlock(first);
+    STAY();
+}
+
+COUNTED void inversion(void) {
+    static pthread_mutex_t one = PTHREAD_MUTEX_INITIALIZER, other = PTHREAD_MUTEX_INITIALIZER;
+    lock_both(&one, &other);
+    dlopen("libm.so.6", RTLD_NOW);
+    lock_both(&other, &one);
     STAY();
 }
 
@@ -106,7 +144,16 @@ COUNTED void dispatch(const char *name) {
     IF_NAMED(wild);
     IF_NAMED(overflow);
     IF_NAMED(race);
-    IF_NAMED(short_status);
+    IF_NAMED(short_wait);
+    IF_NAMED(short_waitpid);
+    IF_NAMED(short_wait3);
+    IF_NAMED(short_wait4);
+    IF_NAMED(short_waitid);
+    IF_NAMED(short_spawn);
+    IF_NAMED(short_fopen);
+    IF_NAMED(short_send);
+    IF_NAMED(reap);
+    IF_NAMED(inversion);
     IF_NAMED(leave);
     IF_NAMED(leave_by_alias);
     STAY();
