@@ -49,7 +49,6 @@ def belongings(tmp_path_factory):
     (pex.cwd / "orders.py").write_text(re.search(r"```python\n(.*?)```", TUTORIAL.read_text(), re.DOTALL).group(1))
     (pex.cwd / "night.smf").write_bytes(b"".join(NIGHT))
     subprocess.run([compiler, "-g", "-o", "payroll", "payroll.c"], cwd=pex.cwd, check=True)
-    shutil.copy(pex.cwd / "payroll", pex.cwd / "two_callers")
     for name, definition in (("NIGHTLY", "CALLTREE"), ("TRACE", "CALLTRACE")):
         pex("run", definition, "--quiet", "--name", name, "--", sys.executable, "app.py")
     nightly = pex.library / "collections" / "NIGHTLY.pex"

@@ -1,4 +1,10 @@
-/* What every language's calibration needs: a thread whose figures are thrown away, and a way to time loops on it. */
+/* What every language's calibration needs: a thread whose figures are thrown away, and a way to time loops on it.
+ *
+ * Small loops of each kind of call are timed with the hooks out and in. Native jobs after a session's third reuse the
+ * first three results. In a managed runtime that cost is subtracted. A processor may run a native hook alongside the
+ * program's own work, so there the samples are timed between the edges of the hooks, and the rest is the overhead.
+ * Where more was subtracted from a tiny procedure than it took, the rest comes off its caller, so that sums stay true
+ * and no time is negative. */
 #pragma once
 
 #include "agent/calls/calls.h"

@@ -1,4 +1,7 @@
-/* Charging a thread's time, and what the kernel counts, to the procedure on top of its stack. */
+/* Charging a thread's time, and what the kernel counts, to the procedure on top of its stack.
+ *
+ * A gap of under 5 µs is CPU time. After a longer one, and at least every 250 µs, the kernel is asked for the thread's
+ * task switches, faults and disk blocks, and if it was switched out, for its CPU clock. The rest is wait. */
 #include "agent/calls/clock.h"
 
 #include <sys/resource.h>

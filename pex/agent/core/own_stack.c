@@ -1,4 +1,6 @@
-/* Lending the agent's stacks to threads, for one piece of work at a time. */
+/* Lending the agent's stacks to threads, for one piece of work at a time.
+ *
+ * The agent's slow work runs on them, with signals blocked. */
 #include "agent/core/own_stack.h"
 
 #include "agent/core/kernel.h"

@@ -2,7 +2,11 @@
  *
  * A call then reaches the agent however it was bound: by RTLD_DEEPBIND, by dlsym, under an alias, through a pointer
  * from before an attach, or in a namespace of dlmopen's. Where code may not be changed, only the exported names and the
- * patched GOT entries lead there. */
+ * patched GOT entries lead there.
+ *
+ * I/O is counted here because a cached read is too quick to be found from the kernel's counters. The jumps are the
+ * largest cost for a small program, so *STATS omits them from a launched native program whose imports show no other way
+ * into the C library. */
 #pragma once
 
 #include <link.h>

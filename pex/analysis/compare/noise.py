@@ -13,7 +13,8 @@ from pex.model.metrics import CPU, SAMPLES, Time, Unit
 
 _DEVIATIONS = 3
 _SCATTER, _SCATTER_WITHOUT_SPEED = 0.042, 0.08
-"""The standard deviation of the total, as a share of it."""
+"""The standard deviation of the total, as a share of it. A busy or unsteady machine adds to it, and so does the part of
+a margin that is due to chance."""
 _ROW_SCATTER = 0.04
 """A small row's additional scatter. The row may also have run in one stretch, at any of the run's speeds."""
 _CONTENTION, _MOST_QUEUEING = 0.015, 4

@@ -1,4 +1,7 @@
-"""Pairs the functions of two builds that have only addresses. A linker keeps their order, and most keep their size."""
+"""Pairs the functions of two builds that have only addresses. A linker keeps their order, and most keep their size.
+
+The pairing is a guess that goes by order, spacing, size and calls.
+"""
 
 from collections.abc import Callable, Hashable, Iterator
 from difflib import SequenceMatcher

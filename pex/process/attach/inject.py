@@ -1,4 +1,9 @@
-"""Starting the thread that loads the agent, from one of the job's own that is borrowed for a moment."""
+"""Starting the thread that loads the agent, from one of the job's own that is borrowed for a moment.
+
+The thread is stopped where it holds no lock of the heap or the loader. It then resumes any blocked system call, and
+restores itself if pex is killed meanwhile. On a coroutine's or a signal stack of unknown size, it makes these calls on
+the unused end of its own stack: see stack_room.py.
+"""
 
 import ctypes
 import mmap

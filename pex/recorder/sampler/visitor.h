@@ -1,7 +1,9 @@
 /* A visitor: a thread that is bound to one processor, and copies the managed stack of a thread that runs there.
  *
  * That thread stands still while the visitor has its processor, so the visitor does nothing but copy. Naming the frames
- * is left to the sampler. */
+ * is left to the sampler.
+ *
+ * A visit counts as neither CPU time nor wait. */
 #pragma once
 
 #include "recorder/core/memory.h"

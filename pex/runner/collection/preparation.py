@@ -1,4 +1,7 @@
-"""The time that jobs spent waiting for pex to prepare their native code, which is left out of their elapsed time."""
+"""The time that jobs spent waiting for pex to prepare their native code, which is left out of their elapsed time.
+
+It is also left out of the elapsed time of a parent that was waiting for that child alone.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

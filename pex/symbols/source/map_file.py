@@ -1,4 +1,8 @@
-"""A map file: a debug build and its sources in one ZIP archive, so that it is indexed just as the build itself is."""
+"""A map file: a debug build and its sources in one ZIP archive, so that it is indexed just as the build itself is.
+
+It holds `program`, any separate `debug` file, `sources/SHA-256` and `map.json`, which has `format` (`pex map`),
+`version` (1), `program`, `build_id`, `code_hash`, and each path's hash in `sources`.
+"""
 
 import errno
 import hashlib

@@ -165,13 +165,11 @@ def test_the_manuals_queries_give_what_it_says():
     branched = collection(call("main", call("a", call("b", cpu=1), cpu=9), call("c", call("d", cpu=7), calls=10)))
     firsts = []
     for sql in queries("Useful queries"):
-        made = events_of() if "events" in sql else profiled() if "statements" in sql else branched
+        made = events_of() if "events" in sql else branched
         with answer(made, sql) as found:
             firsts.append(list(found.rows)[:2])
     assert firsts == [
-        [("app", 17, 14)],
         [("main > a", 9000), ("main > c > d", 7000)],
-        [("/src/tax.c", 12, "while (n--) sum += n;", 550), ("/src/tax.c", 13, "return sum;", 50)],
         [("/a", 1, 9, 2000)],
         [(0, "main", "/src/app.py", 1), (1, "load", "/src/app.py", 1)],
     ]
@@ -181,9 +179,8 @@ def test_the_manuals_queries_on_a_fleet(tmp_path, duckdb):
     for number in (1, 2):
         exported(on(f"web{number}", payroll(number)), tmp_path / f"{number}.parquet")
     examples = queries("A folder of parquet files")
-    hottest, trend = (duckdb.sql(sql.replace("fleet/", f"{tmp_path}/")).fetchall() for sql in examples)
+    (hottest,) = (duckdb.sql(sql.replace("fleet/", f"{tmp_path}/")).fetchall() for sql in examples)
     assert hottest[0] == ("web2", "pay", 20, 0.02)
-    assert [row[1:] for row in trend] == [("web1", "RUN", 0.015), ("web2", "RUN", 0.03)]
 
 
 def test_the_manual_has_the_schema():

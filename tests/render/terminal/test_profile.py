@@ -34,7 +34,7 @@ def test_the_manual_shows_real_tables():
     blocks = re.findall(r"```(\w*)\n(.*?)```", page, re.DOTALL)
     flat, *others = [text for language, text in blocks if not language]
     assert written(profiled(), view="flat").startswith(flat)
-    queries = [{"by": ("statement",), "charge_back": True}, {"source": True}, {"by": ("module",)}]
+    queries = [{"by": ("statement",), "charge_back": True}]
     for example, query in zip(others, queries, strict=True):
         assert example in written(profiled(whole_stacks=False), **query)
 

@@ -1,4 +1,8 @@
-/* Giving a return address its stub. */
+/* Giving a return address its stub.
+ *
+ * The stubs have unwind tables, and frames that an exception or `longjmp` skipped are closed at the thread's next
+ * event. A job with a sanitizer or libunwind gets no stubs, so that its reports and suppressions see true return
+ * addresses. There, probes before each `ret` and after each call close the frames. */
 #include "runtimes/native/agent/returns.h"
 
 #include <sys/mman.h>

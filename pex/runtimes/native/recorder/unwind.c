@@ -1,4 +1,7 @@
-/* Walking a native stack: by its image's rules where there are any, else by the frame pointer or a search. */
+/* Walking a native stack: by its image's rules where there are any, else by the frame pointer or a search.
+ *
+ * The rules are .eh_frame or Go's own table, and the frame pointer serves generated code. The innermost 16 KB of a
+ * running stack are copied with the sample. The rest is read a moment later, and used only if it unwinds to the end. */
 #include "runtimes/native/recorder/unwind.h"
 
 #include "arch/unwinding.h"

@@ -1,4 +1,6 @@
-/* The hooks for CPython 3.12 and later: sys.monitoring, with callbacks in C. */
+/* The hooks for CPython 3.12 and later: sys.monitoring, with callbacks in C.
+ *
+ * A frame evaluator would run into these versions' limit on C recursion. */
 #include "agent/events/trace.h"
 #include "runtimes/python/agent/builtins.h"
 #include "runtimes/python/agent/calibrate.h"
