@@ -10,13 +10,14 @@ import numpy as np
 from pex.analysis.merge.calls import merged_calls
 from pex.analysis.merge.events import merged_trace
 from pex.analysis.merge.fit import check_fit, without_repeats
-from pex.analysis.merge.parts import Part, Pool, symbol_pool
+from pex.analysis.merge.parts import Part, symbol_numbering
 from pex.analysis.merge.samples import merged_profile, mixed_builds, sample_metrics_left_out
 from pex.analysis.platform import platform_of
 from pex.model.collection import Collection, Machine
 from pex.model.columns import NONE, Column
 from pex.model.job import Thread
 from pex.model.native import NativeObject
+from pex.model.numbering import Numbering
 from pex.model.speed import Speed
 from pex.model.version import VERSION
 from pex.model.words import first_few
@@ -31,7 +32,7 @@ def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -
     # Preparing splits an import into its hosts, as it is held in a merged collection.
     collections, labels, repeats = without_repeats(platform.prepare_merge(collections)[0], labels)
     collections, overlaps = platform.prepare_merge(collections)
-    merged, symbols = _described(collections, name), symbol_pool(collections)
+    merged, symbols = _described(collections, name), symbol_numbering(collections)
     parts, offsets = [], _offsets_ns(collections, platform.keeps_time_of_day)
     for each, offset_ns in zip(collections, offsets, strict=True):
         parts.append(Part(each, symbols.add(each.symbols), _add_owners(merged, each, offset_ns), offset_ns))
@@ -118,7 +119,7 @@ def _end_ns(collection: Collection) -> int:
 
 def _add_native_objects(merged: Collection, collections: Iterable[Collection]) -> None:
     """Native objects describe builds and not runs, so they do not add up."""
-    objects = Pool[NativeObject](lambda each: (each.program, each.build_id or each.path))
+    objects = Numbering[NativeObject]([], lambda each: (each.program, each.build_id or each.path))
     skipped = []
     for each in collections:
         numbers = objects.add(each.objects)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pex.analysis.merge.parts import Part, Pool
+from pex.analysis.merge.parts import Part
 from pex.model.events.packs import Pack, packed
 from pex.model.events.trace import Trace
+from pex.model.numbering import Numbering
 from pex.model.progress import progress
 from pex.model.stacks import joined_stacks
 
@@ -15,7 +16,7 @@ def merged_trace(parts: Sequence[Part]) -> Trace | None:
     if not pairs:
         return None
     traces = [trace for _, trace in pairs]
-    objects, first_stack = Pool[str](), 0
+    objects, first_stack = Numbering[str]([]), 0
     packs: list[Pack] = []
     with progress("Merging events", sum(trace.event_count for trace in traces)) as advance:
         for part, trace in pairs:

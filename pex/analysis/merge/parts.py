@@ -1,20 +1,16 @@
 """A collection on its way into a merged one, and what renumbering its rows takes."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from os.path import basename
-from typing import Generic, TypeVar
-
-import numpy as np
 
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column
+from pex.model.columns import Column
 from pex.model.metrics import Metric
+from pex.model.numbering import Numbering
 from pex.model.symbol import Symbol
 from pex.runtimes.languages import language_of
-
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -25,24 +21,6 @@ class Part:
     thread: Column
     """The new index of each thread, and at the end that of NONE."""
     offset_ns: int
-
-
-class Pool(Generic[_T]):
-    """A list without repeats. Of the items that share a key, the first stands for all."""
-
-    def __init__(self, key: Callable[[_T], Hashable] = lambda item: item) -> None:
-        self.items: list[_T] = []
-        self._key = key
-        self._numbers: dict[Hashable, int] = {}
-
-    def add(self, items: Iterable[_T]) -> Column:
-        """The index of each, and at the end NONE, which is what NONE looks up."""
-        numbers = []
-        for item in items:
-            numbers.append(self._numbers.setdefault(self._key(item), len(self.items)))
-            if numbers[-1] == len(self.items):
-                self.items.append(item)
-        return np.array([*numbers, NONE], np.int64)
 
 
 def shared_metrics(
@@ -62,7 +40,7 @@ def shared_metrics(
     return names, warnings
 
 
-def symbol_pool(collections: Sequence[Collection]) -> Pool[Symbol]:
+def symbol_numbering(collections: Sequence[Collection]) -> Numbering[Symbol]:
     """A procedure is known by its name and its file's, wherever it is installed and whatever line it has moved to.
 
     The line counts too if it has no name or a namesake, and so does the whole path if even that is not enough.
@@ -71,7 +49,7 @@ def symbol_pool(collections: Sequence[Collection]) -> Pool[Symbol]:
     for collection in collections:
         counts = Counter(key for symbol in set(collection.symbols) for key in _keys(symbol))
         crowded |= {key for key, count in counts.items() if count > 1}
-    return Pool(lambda symbol: next((key for key in _keys(symbol) if key not in crowded), symbol))
+    return Numbering([], lambda symbol: next((key for key in _keys(symbol) if key not in crowded), symbol))
 
 
 def _keys(symbol: Symbol) -> list[Hashable]:

@@ -5,10 +5,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from os.path import basename
 
-from pex.analysis.merge.parts import Part, Pool, shared_metrics
+from pex.analysis.merge.parts import Part, shared_metrics
 from pex.analysis.samples.quality import sampled_cpu_ns
 from pex.model.columns import Column, joined, joined_rows
 from pex.model.metrics import SAMPLE_METRICS
+from pex.model.numbering import Numbering
 from pex.model.samples.code import Extent, Image, Location, SourceFile
 from pex.model.samples.profile import Profile, SystemCalls, TimedSamples
 from pex.model.stacks import joined_stacks
@@ -18,7 +19,7 @@ def merged_profile(parts: Sequence[Part]) -> Profile | None:
     pairs = [(part, part.collection.profile) for part in parts if part.collection.profile]
     if not pairs:
         return None
-    profiles, code, names = [profile for _, profile in pairs], _Code(), Pool[str]()
+    profiles, code, names = [profile for _, profile in pairs], _Code(), Numbering[str]([])
     stacks, timed = [each.stacks for each in profiles], [each.timed_samples for each in profiles]
     calls, lengths = [each.system_calls for each in profiles], [len(each) for each in stacks]
     return Profile(
@@ -68,8 +69,8 @@ class _Code:
     """The same build or text is one, wherever it was installed."""
 
     def __init__(self) -> None:
-        self.images, self.sources = Pool(_build), Pool(_text)
-        self.locations, self.extents = Pool[Location](), Pool[Extent]()
+        self.images, self.sources = Numbering[Image]([], _build), Numbering[SourceFile]([], _text)
+        self.locations, self.extents = Numbering[Location]([]), Numbering[Extent]([])
 
     def add(self, profile: Profile, symbol: Column) -> Column:
         """Returns the new index of each location."""

@@ -12,6 +12,7 @@ from pex.collectors.events.pool import Pool, area_name
 from pex.collectors.events.stacks import Paths, Source
 from pex.model.columns import NONE, Column
 from pex.model.job import Thread
+from pex.model.numbering import Numbering
 from pex.process.untrusted import text
 from pex.session.name_table import NameTable
 from pex.session.selection_rules import selects_thread
@@ -34,8 +35,8 @@ class Sources:
         }
         self._paths: dict[str, Paths | None] = {}
         self._sites, self._names = sites, {site.uid: site.name_table() for site in sites}
-        self._numbers: dict[tuple[int, Paths | None], int] = {}
         self.all: list[Source] = []
+        self._numbers = Numbering(self.all, lambda source: (source.thread, source.paths))
         self.threaded_jobs: set[int] = set()
         """The jobs whose blocks say that they have started a thread."""
 
@@ -58,10 +59,7 @@ class Sources:
         return self._paths[name]
 
     def number(self, thread: int, paths: Paths | None) -> int:
-        if (thread, paths) not in self._numbers:
-            self._numbers[thread, paths] = len(self.all)
-            self.all.append(Source(thread, paths))
-        return self._numbers[thread, paths]
+        return self._numbers(Source(thread, paths))
 
     def of_blocks(self, pool: Pool) -> Column:
         """NONE for a block that is not in use, or is of a job that the collection does not have."""

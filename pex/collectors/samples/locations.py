@@ -5,9 +5,10 @@ import time
 
 from pex.abi.store import FIRST_CODE, CodeEntry
 from pex.model.collection import Collection
+from pex.model.numbering import Numbering
 from pex.model.samples.code import Image, Location, SourceFile
 from pex.model.samples.profile import Profile
-from pex.model.symbol import GENERATED, KERNEL, OUTER_FRAMES, UNSEEN, Symbol
+from pex.model.symbol import GENERATED, KERNEL, OUTER_FRAMES, UNSEEN
 from pex.process.procfs import CLOCK_TICK_S, age_s
 from pex.recorder.store import Store
 from pex.runtimes.runtime import Function, MappedFile
@@ -20,10 +21,9 @@ _WITHOUT_ENTRY = (KERNEL, UNSEEN, OUTER_FRAMES, GENERATED)
 class Locations:
     def __init__(self, collection: Collection, profile: Profile, store: Store) -> None:
         self._collection, self._profile, self._store = collection, profile, store
-        self._symbols = {symbol: number for number, symbol in enumerate(collection.symbols)}
+        self._symbol, self._source = Numbering(collection.symbols), Numbering(profile.sources, lambda file: file.path)
         self._codes: dict[int, Location] = {}
         """By the code's number, with no position."""
-        self._sources: dict[str, int] = {}
         self.files: dict[int, ImageFile] = {}
         """By image."""
         self.edited_after: dict[int, float] = {}
@@ -44,12 +44,6 @@ class Locations:
             return Location(-1, image=code.image, address=position)
         return Location(code.symbol, code.source, position if 0 < position < 2**31 else None, is_system=code.is_system)
 
-    def _symbol(self, symbol: Symbol) -> int:
-        if symbol not in self._symbols:
-            self._symbols[symbol] = len(self._collection.symbols)
-            self._collection.symbols.append(symbol)
-        return self._symbols[symbol]
-
     def _add_image(self, file: MappedFile) -> Location:
         number = len(self._profile.images)
         self._profile.images.append(Image(os.path.basename(file.path), file.path, is_system_image(file.path)))
@@ -59,10 +53,7 @@ class Locations:
 
     def _add_function(self, function: Function, entry: CodeEntry) -> Location:
         file, job = function.symbol.file or "", self._store.jobs[entry.job]
-        if file not in self._sources:
-            self._sources[file] = len(self._profile.sources)
-            self._profile.sources.append(SourceFile(file))
-        source, started = self._sources[file], self._collection.started.timestamp()
+        source, started = self._source(SourceFile(file)), self._collection.started.timestamp()
         # A job that was running before the session may have read the file at any time since its own start.
         born = time.time() - age_s(job.born) + CLOCK_TICK_S
         read_by = born if born < started else entry.seen_ns / 1e9

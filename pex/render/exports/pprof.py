@@ -14,6 +14,7 @@ from pex.analysis.platform import platform_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import Walk, depths
+from pex.model.numbering import Numbering
 from pex.model.progress import tracked
 from pex.model.symbol import Symbol
 from pex.render.exports.names import file_label
@@ -32,24 +33,19 @@ Location = tuple[Frame, ...]
 """Innermost first."""
 
 
-class _Strings(dict[str, int]):
-    def __missing__(self, key: str) -> int:
-        return self.setdefault(key, len(self))
-
-
 def write(request: Request) -> None:
-    collection, strings = request.collection, _Strings({"": 0})
+    collection, strings = request.collection, Numbering([""])
     offered, default = measures(collection), choose(collection, request.metric)
     paths = merged(shallow(gather(collection, offered)), np.append(np.arange(len(collection.threads)), NONE))
     paths, locations = _located(paths)
 
     def value_type(field: int, name: str, unit: str) -> bytes:
-        return message(field, number(1, strings[name]), number(2, strings[unit]))
+        return message(field, number(1, strings(name)), number(2, strings(unit)))
 
     header = [value_type(_SAMPLE_TYPE, each.name, each.metric.unit.name.lower()) for each in offered]
-    header += [number(_DEFAULT_SAMPLE_TYPE, strings[default.name]), number(_DURATION, collection.elapsed_ns)]
+    header += [number(_DEFAULT_SAMPLE_TYPE, strings(default.name)), number(_DURATION, collection.elapsed_ns)]
     header += [number(_TIME, max(0, round(collection.started.timestamp() * 1e6) * 1000))]
-    header += [number(_COMMENT, strings[line]) for line in (collection.command, *collection.warnings) if line]
+    header += [number(_COMMENT, strings(line)) for line in (collection.command, *collection.warnings) if line]
     if collection.profile:
         header += [value_type(_PERIOD_TYPE, "cpu", "nanoseconds"), number(_PERIOD, collection.profile.interval_ns)]
     with request.open() as file, gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as stream:
@@ -57,36 +53,33 @@ def write(request: Request) -> None:
         stream.write(b"".join(_code(collection, locations, strings)))
         for samples in _samples(paths, len(locations), _tags(collection, strings)):
             stream.write(samples)
-        stream.write(b"".join(text(_STRING, string) for string in strings))
+        stream.write(b"".join(text(_STRING, string) for string in strings.items))
 
 
 def _located(paths: Paths) -> tuple[Paths, list[Location]]:
     """Puts locations in place of frames. An inlined function shares one with those that hold it."""
-    numbers: dict[Location, int] = {(frame,): ordinal for ordinal, frame in enumerate(paths.frames)}
-    locations, location, parent = list(numbers), paths.location.copy(), paths.parent.copy()
+    locations: list[Location] = [(frame,) for frame in paths.frames]
+    number, location, parent = Numbering(locations), paths.location.copy(), paths.parent.copy()
     is_inlined = np.array([frame.is_inlined for frame in paths.frames], bool)[paths.location]
     for row in np.flatnonzero(is_inlined & (parent != NONE)).tolist():
         holders = locations[location[parent[row]]]
         frame = paths.frames[location[row]]
         if holders[0].address == frame.address:
-            if (frames := (frame, *holders)) not in numbers:
-                numbers[frames] = len(locations)
-                locations.append(frames)
-            location[row], parent[row] = numbers[frames], parent[parent[row]]
+            location[row], parent[row] = number((frame, *holders)), parent[parent[row]]
     return replace(paths, location=location, parent=parent), locations
 
 
-def _code(collection: Collection, locations: list[Location], strings: _Strings) -> Iterator[bytes]:
+def _code(collection: Collection, locations: list[Location], strings: Numbering[str]) -> Iterator[bytes]:
     """The locations, with their functions and mappings. pprof takes the first mapping for the program."""
     images = collection.profile.images if collection.profile else []
     program_first = sorted(range(len(images)), key=lambda at: (images[at].is_system, ".so" in images[at].program))
     mappings = {index: ordinal for ordinal, index in enumerate(program_first, 1)}
     for index, ordinal in mappings.items():
-        names = number(5, strings[images[index].path]), number(6, strings[images[index].build_id])
+        names = number(5, strings(images[index].path)), number(6, strings(images[index].build_id))
         already_symbolized = (number(field, 1) for field in (7, 8, 9, 10))
         yield message(_MAPPING, number(1, ordinal), number(3, _ALL_MEMORY), *names, *already_symbolized)
     if not images:
-        yield message(_MAPPING, number(1, 1), number(5, strings[collection.name]), number(7, 1))
+        yield message(_MAPPING, number(1, 1), number(5, strings(collection.name)), number(7, 1))
     functions: dict[tuple[Symbol, str], int] = {}
 
     def line(frame: Frame) -> bytes:
@@ -99,7 +92,7 @@ def _code(collection: Collection, locations: list[Location], strings: _Strings) 
         yield message(_LOCATION, number(1, ordinal), where, *map(line, frames))
     for (symbol, file), function in functions.items():
         # With no system name, pprof leaves the name alone. It would take `<module>` for a template, and drop it.
-        names = number(2, strings[_name(symbol)]), number(4, strings[file])
+        names = number(2, strings(_name(symbol))), number(4, strings(file))
         yield message(_FUNCTION, number(1, function), *names, number(5, symbol.line))
 
 
@@ -111,7 +104,7 @@ def _name(symbol: Symbol) -> str:
     return f"{symbol.module}.{symbol.procedure}" if is_managed and symbol.module else symbol.procedure
 
 
-def _tags(collection: Collection, strings: _Strings) -> list[bytes]:
+def _tags(collection: Collection, strings: Numbering[str]) -> list[bytes]:
     """For each thread, and last for the merged ones."""
     tags, has_threads = [], platform_of(collection).has_processes
     for owner in thread_owners(collection)[: len(collection.threads)]:
@@ -120,7 +113,7 @@ def _tags(collection: Collection, strings: _Strings) -> list[bytes]:
             values |= {"job": job.name, "pid": job.pid, "job_id": job.job_id}
         if job and owner.thread and has_threads:
             values |= {"thread": owner.thread.name, "tid": owner.thread.tid}
-        pairs = ((strings[key], strings[str(value)]) for key, value in values.items() if value)
+        pairs = ((strings(key), strings(str(value))) for key, value in values.items() if value)
         tags.append(b"".join(message(3, number(1, key), number(2, value)) for key, value in pairs))
     return [*tags, b""]
 

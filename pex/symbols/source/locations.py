@@ -1,35 +1,19 @@
 """Putting symbolized addresses into a profile: its locations, symbols, source files, extents and stacks."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.forest import rows_by_depth
+from pex.model.numbering import Numbering
 from pex.model.samples.code import Extent, Location, SourceFile
 from pex.model.samples.profile import Profile
 from pex.model.symbol import Symbol, SymbolKind
 from pex.symbols.names import Name
 from pex.symbols.source.symbolized import Frame, Symbolized
-
-_Item = TypeVar("_Item", bound=Hashable)
-
-
-class _Numbering(Generic[_Item]):
-    """Appends to a list what it does not hold yet."""
-
-    def __init__(self, items: list[_Item]) -> None:
-        self.items = items
-        self._numbers = {item: number for number, item in enumerate(items)}
-
-    def __call__(self, item: _Item) -> int:
-        if item not in self._numbers:
-            self._numbers[item] = len(self.items)
-            self.items.append(item)
-        return self._numbers[item]
 
 
 def apply(collection: Collection, profile: Profile, symbolized: Mapping[int, Symbolized]) -> None:
@@ -63,12 +47,10 @@ def apply(collection: Collection, profile: Profile, symbolized: Mapping[int, Sym
 
 class _Locator:
     def __init__(self, collection: Collection, profile: Profile) -> None:
-        self.locations = _Numbering[Location]([])
-        self._symbols = _Numbering(collection.symbols)
+        self.locations = Numbering[Location]([])
+        self._symbols = Numbering(collection.symbols)
         self._profile = profile
-        self._sources: dict[tuple[str, str, int | None], int] = {
-            (source.path, source.compiled_md5, source.built_ns): number for number, source in enumerate(profile.sources)
-        }
+        self._sources = Numbering(profile.sources, lambda source: (source.path, source.compiled_md5, source.built_ns))
 
     def _symbol(self, image: int, name: Name) -> int:
         program = self._profile.images[image].program
@@ -78,11 +60,7 @@ class _Locator:
 
     def _source(self, path: str, known: Symbolized) -> int:
         """Programs that were built at different times may have been built from different texts."""
-        key = path, known.md5s.get(path, ""), known.built_ns
-        if key not in self._sources:
-            self._sources[key] = len(self._profile.sources)
-            self._profile.sources.append(SourceFile(path, compiled_md5=key[1], built_ns=key[2]))
-        return self._sources[key]
+        return self._sources(SourceFile(path, compiled_md5=known.md5s.get(path, ""), built_ns=known.built_ns))
 
     def chain(self, location: Location, image: int, address: int, known: Symbolized) -> list[Location]:
         size, instruction = known.instructions.get(address, (location.size, location.instruction))
