@@ -30,6 +30,11 @@ class Subtype:
         }
 
 
+def subtypes_in(names: Mapping[str, object]) -> list[Subtype]:
+    """Those that a module has declared so far, which it does in the order of the file."""
+    return [each for each in names.values() if isinstance(each, Subtype)]
+
+
 def _figure(name: str, size: int) -> Layout:
     return Layout(
         name,

@@ -1,7 +1,7 @@
 """The records of a profile, each declared once. The rules at the top of subtypes.py hold here too."""
 
 from pex.model.metrics import SAMPLE_METRICS
-from pex.records.schema.declaration import FIGURES, LABELS, Subtype
+from pex.records.schema.declaration import FIGURES, LABELS, Subtype, subtypes_in
 from pex.records.schema.kinds import FLAG, Index, Number, NumberOrNone, Text
 from pex.records.schema.layout import Field, Layout
 
@@ -119,17 +119,4 @@ CALL_NAMES = Subtype(48, "system call names", "One row for each system call that
 CALLS = Subtype(49, "system calls", "One row for each system call and stack that made it.", (_CALL,))
 TIMED_SAMPLES = Subtype(50, "moments", "A job profile's samples in order of time.", (_TIMED_SAMPLE,))
 
-PROFILE_SUBTYPES = (
-    PROFILE,
-    COUNTING,
-    IMAGES,
-    SOURCES,
-    LINES,
-    EXTENTS,
-    LOCATIONS,
-    STACKS,
-    CALL_NAMES,
-    CALLS,
-    TIMED_SAMPLES,
-)
-"""In the order of the file."""
+PROFILE_SUBTYPES = subtypes_in(globals())

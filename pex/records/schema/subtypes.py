@@ -7,7 +7,7 @@ from pex.model.columns import NONE
 from pex.model.job import Method
 from pex.model.metrics import ERROR_METRICS, JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.symbol import SymbolKind
-from pex.records.schema.declaration import FIGURES, LABELS, Subtype
+from pex.records.schema.declaration import FIGURES, LABELS, Subtype, subtypes_in
 from pex.records.schema.kinds import FLAG, Choice, Ebcdic, Index, Number, NumberOrNone, Text, Timestamp
 from pex.records.schema.layout import Field, Layout
 from pex.records.schema.profile_subtypes import PROFILE_SUBTYPES
@@ -151,18 +151,15 @@ _PROCEDURE = Layout("procedure", *_CALLS)
 _USAGE = {"usage": (*JOB_METRICS, *OPTIONAL_METRICS)}
 
 START = Subtype(1, "start", "Opens a collection and gives the format's version.", (_VERSION,))
-END = Subtype(2, "end", "Closes the collection. Its checksum is that of the whole file.", ())
 TEXTS = Subtype(3, "texts", "Holds the texts that the records after it refer to.", (_TEXT,))
 MACHINES = Subtype(10, "machines", "The machine that collected, then that of each origin.", (_MACHINE,))
-WARNINGS = Subtype(11, "warnings", "One row for each warning that reports repeat.", (_WARNING,))
-COLLECTION = Subtype(12, "collection", "Describes the session, in one entry.", (_COLLECTION,))
 ORIGINS = Subtype(13, "origins", "One row for each collection that was merged into this one.", (_ORIGIN,))
+WARNINGS = Subtype(11, "warnings", "One row for each warning that reports repeat.", (_WARNING,))
 SPEED = Subtype(14, "speed", "How fast the jobs' processors were, in one entry, if that was measured.", (_SPEED,))
+COLLECTION = Subtype(12, "collection", "Describes the session, in one entry.", (_COLLECTION,))
 JOBS = Subtype(20, "jobs", "One row for each process.", (_JOB, *FIGURES), _USAGE, NONE)
 THREADS = Subtype(21, "threads", "One row for each thread.", (_THREAD, *FIGURES), _USAGE, NONE)
 SYMBOLS = Subtype(22, "symbols", "One row for each named piece of code.", (_SYMBOL,))
-OBJECTS = Subtype(23, "native objects", "One row for each executable or library that was hooked.", (_OBJECT,))
-SKIPPED = Subtype(24, "skipped functions", "One row for each native function that could not be.", (_SKIPPED,))
 TREE = Subtype(
     30,
     "call tree",
@@ -177,27 +174,10 @@ PROCEDURES = Subtype(
     (_PROCEDURE, *FIGURES),
     {**dict.fromkeys(("inline", "cumulative"), PROCEDURE_METRICS + ERROR_METRICS), **LABELS},
 )
+OBJECTS = Subtype(23, "native objects", "One row for each executable or library that was hooked.", (_OBJECT,))
+SKIPPED = Subtype(24, "skipped functions", "One row for each native function that could not be.", (_SKIPPED,))
+_BEFORE_END = (*subtypes_in(globals()), *PROFILE_SUBTYPES, *TRACE_SUBTYPES)
+END = Subtype(2, "end", "Closes the collection. Its checksum is that of the whole file.", ())
 
-SUBTYPES = {
-    subtype.number: subtype
-    for subtype in (
-        START,
-        TEXTS,
-        MACHINES,
-        ORIGINS,
-        WARNINGS,
-        SPEED,
-        COLLECTION,
-        JOBS,
-        THREADS,
-        SYMBOLS,
-        TREE,
-        PROCEDURES,
-        OBJECTS,
-        SKIPPED,
-        *PROFILE_SUBTYPES,
-        *TRACE_SUBTYPES,
-        END,
-    )
-}
+SUBTYPES = {subtype.number: subtype for subtype in (*_BEFORE_END, END)}
 """In the order of the file."""

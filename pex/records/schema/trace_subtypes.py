@@ -1,7 +1,7 @@
 """The records of a trace."""
 
 from pex.model.events.kinds import EventKind
-from pex.records.schema.declaration import Subtype
+from pex.records.schema.declaration import Subtype, subtypes_in
 from pex.records.schema.kinds import FLAG, Choice, Index, Number, Text
 from pex.records.schema.layout import Field, Layout
 
@@ -42,5 +42,4 @@ STACKS = Subtype(62, "call stacks", "One row for each distinct stack that a thre
 OBJECTS = Subtype(63, "event objects", "One row for each distinct thing that events are about.", (_OBJECT,))
 EVENTS = Subtype(64, "events", "A stretch of events, in order of time.", (START, EVENT, *NUMBERS))
 
-TRACE_SUBTYPES = (TRACE, TRACED, STACKS, OBJECTS, EVENTS)
-"""In the order of the file."""
+TRACE_SUBTYPES = subtypes_in(globals())
