@@ -1,8 +1,8 @@
 """What the user asks of a report."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
 
 from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.model.errors import PexError
@@ -17,6 +17,11 @@ INDEXING = ("--source-path", "--map", "--min-cpu", "--ignore-mismatch")
 """The options that look for a profile's source again."""
 
 
+def _choice(option: str, default: object) -> Any:
+    """A member for an option that only some reports can serve."""
+    return field(default=default, metadata={"option": option})
+
+
 @dataclass(frozen=True)
 class Query:
     type: str | None = None
@@ -25,26 +30,25 @@ class Query:
     """The words of --by: at most one each of OWNERS, LEVELS and TARGETS."""
     sort: str | None = None
     top: int | None = None
-    min_percent: float | None = None
-    depth: int | None = None
     match: tuple[str, ...] = ()
-    forbid: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
-    ranges: tuple[str, ...] = ()
-    source: bool = False
-    source_paths: tuple[str, ...] = ()
-    maps: tuple[str, ...] = ()
-    min_cpu: float | None = None
-    ignore_mismatch: bool = False
-    charge_back: bool = False
-    since_ns: int | None = None
-    until_ns: int | None = None
-    jobs: tuple[str, ...] = ()
-    threads: tuple[str, ...] = ()
-    events: tuple[str, ...] = ()
-    under: tuple[str, ...] = ()
-    last: int | None = None
-
+    depth: int | None = _choice("--depth", None)
+    min_percent: float | None = _choice("--min-percent", None)
+    forbid: tuple[str, ...] = _choice("--forbid", ())
+    ranges: tuple[str, ...] = _choice("--range", ())
+    source: bool = _choice("--source", False)
+    source_paths: tuple[str, ...] = _choice("--source-path", ())
+    maps: tuple[str, ...] = _choice("--map", ())
+    min_cpu: float | None = _choice("--min-cpu", None)
+    ignore_mismatch: bool = _choice("--ignore-mismatch", False)
+    charge_back: bool = _choice("--charge-back", False)
+    since_ns: int | None = _choice("--from", None)
+    until_ns: int | None = _choice("--to", None)
+    jobs: tuple[str, ...] = _choice("--job", ())
+    threads: tuple[str, ...] = _choice("--thread", ())
+    events: tuple[str, ...] = _choice("--event", ())
+    under: tuple[str, ...] = _choice("--under", ())
+    last: int | None = _choice("--last", None)
     screen: int | None = None
     """For a person: about how many rows to show unless told otherwise. None for a program, which gets them all."""
     unfolded: bool = False
@@ -90,24 +94,7 @@ class Query:
     def choices(self) -> Iterator[str]:
         """The given options that only some reports can serve, as the user would type them."""
         yield from (f"--by {word}" for word in self.by)
-        given = {
-            "--tree": self.view == "tree",
-            "--depth": self.depth is not None,
-            "--min-percent": self.min_percent is not None,
-            "--forbid": self.forbid,
-            "--range": self.ranges,
-            "--source": self.source,
-            "--source-path": self.source_paths,
-            "--map": self.maps,
-            "--min-cpu": self.min_cpu is not None,
-            "--ignore-mismatch": self.ignore_mismatch,
-            "--charge-back": self.charge_back,
-            "--from": self.since_ns is not None,
-            "--to": self.until_ns is not None,
-            "--job": self.jobs,
-            "--thread": self.threads,
-            "--event": self.events,
-            "--under": self.under,
-            "--last": self.last is not None,
-        }
-        yield from (option for option, value in given.items() if value)
+        yield from ["--tree"] * (self.view == "tree")
+        for each in fields(self):
+            if each.metadata and getattr(self, each.name) != each.default:
+                yield each.metadata["option"]
