@@ -29,6 +29,8 @@ static inline long kernel_call(long number, long a, long b, long c, long d, long
 
 /* For a table that is indexed by number: the entries of the calls that open a path with no directory's descriptor. */
 #define ARCH_OPEN_ENTRIES(value) [SYS_open] = value, [SYS_creat] = value
+/* A tracepoint's filter that lets through at least the calls which read, write or copy a file's bytes. */
+#define ARCH_TRANSFER_FILTER "id <= 1 || (id >= 17 && id <= 20) || id == 40 || (id >= 295 && id <= 328)"
 
 static inline bool syscall_creates_task(uint32_t number) {
     return number == SYS_vfork || number == SYS_fork || number == SYS_clone || number == SYS_clone3;

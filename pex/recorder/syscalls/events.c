@@ -5,13 +5,14 @@
 #include <unistd.h>
 
 #include "arch/registers.h"
+#include "arch/syscalls.h"
 
 enum { LARGEST_RING = 32 << 20, SMALL_RING = 256 << 10, ALL_RINGS = 288 << 20, LONGEST_WAIT_MS = 20 };
 enum { LONGEST_RECORD = 2 * PAGE };
 
 /* The calls that usage.c knows, and changes to the thread's own resident memory. */
 static const char *const FILTERS[RECORD_KINDS] = {
-    [TRANSFER_RECORDS] = "ret > 0 && (id <= 1 || (id >= 17 && id <= 20) || id == 40 || (id >= 295 && id <= 328))",
+    [TRANSFER_RECORDS] = "ret > 0 && (" ARCH_TRANSFER_FILTER ")",
     [MEMORY_RECORDS] = "curr == 1",
 };
 
