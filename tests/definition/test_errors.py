@@ -28,6 +28,7 @@ def test_the_whole_message():
     [
         ('dtorg = "*HIER"', ["dtorg", "no such key", "Did you mean dtaorg?"]),
         ('name = "X"', ["Did you mean dfn?"]),
+        ("hierarchical = true", ["Did you mean dtaorg?"]),
         ('[definition]\ntype = "*STATS"', ["definition", "no [heading]"]),
         ('type = "*STATS"\nTYPE = "*STATS"', [":2: TYPE", "same key as type"]),
         ('task = "a"\ntasks = "b"', ["same key as task"]),
@@ -68,6 +69,10 @@ def test_the_whole_message():
         ('pgm = { program = "a", pane = 4 }', ["pane = 4 has no use"]),
         (PROFILE + 'pgm = { program = "a", pane = 0 }', ["1 to 65536"]),
         ('trigger = ["a", "b"]', ["one "]),
+        ('trigger = { program = "a", pane = 4 }', ['"pane"', "program, module and procedure."]),
+        ("task = [" + '"a",' * 1001 + "]", ["1001 entries", "at most 1000"]),
+        (TRACE + 'trctype = "heap, calrtn"', ['trctype: "calrtn" is not', "Did you mean *CALLRTN?"]),
+        (TRACE + "trctype = []", ["[] is not allowed", "one or more of"]),
         (TRACE + 'trctype = ["*HEAP", "*CALRTN"]', ['"*CALRTN"', "Did you mean *CALLRTN?"]),
         (TRACE + 'trctype = "*SLTEVT"', ["traces nothing"]),
         (TRACE + 'dskevt = "call"', ["*OPEN, *READ, *WRITE and *SYNC"]),
