@@ -9,6 +9,7 @@
 enum broker_request_kind {
     BROKER_FILE,   /* The named file, if any. */
     BROKER_COPY,   /* A copy of the agent under the asker's own root directory. */
+    BROKER_ESCORT, /* The name is a thread's id and a descriptor. See process/attach/escort.py. */
     BROKER_LISTEN, /* The runner is to listen at the socket that comes with the request. */
 };
 

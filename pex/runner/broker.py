@@ -50,7 +50,7 @@ class Broker:
         """Each job that has asked, with the user whose site it was given."""
         self._listeners: dict[socket.socket, int | None] = {}
         """For a socket that a job has handed over: its network namespace, or 0 if that may not be looked at."""
-        self._copies = ChrootAgents()
+        self._chroot_agents = ChrootAgents()
         for address in (str(session.memory / "broker"), f"\0{session.memory.name}"):
             with suppress(OSError), ExitStack() as undoing:
                 listener = undoing.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
@@ -80,7 +80,7 @@ class Broker:
 
     def tidy(self) -> None:
         """Closes the sockets of network namespaces that no job is in, as they would keep those and their devices."""
-        self._copies.remove_left()
+        self._chroot_agents.remove_left()
         if any(namespace is not None for namespace in self._listeners.values()):
             in_use = {None, *(_network_namespace(observation.pid) for observation in self._monitor.running)}
             for listener in [each for each, namespace in self._listeners.items() if namespace not in in_use]:
@@ -88,7 +88,7 @@ class Broker:
                 listener.close()
 
     def close(self) -> None:
-        self._copies.remove_left(older_than_s=0)
+        self._chroot_agents.close()
 
     def _serve(self, connection: socket.socket) -> None:
         credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
@@ -106,12 +106,15 @@ class Broker:
             site = self._admit(pid, process.born)
             answer = BrokerAnswer(pid, _foreign_namespace(pid), process.born, effective_uid == site.uid)
             agent = (
-                self._copies.make(pid) if request.kind == BrokerRequestKind.BROKER_COPY else site.agent_for_any_user()
+                self._chroot_agents.make(pid) if request.kind == BrokerRequestKind.BROKER_COPY else site.agent_for_any_user()
             )
             answer.site, answer.agent_path = os.fsencode(site.path), os.fsencode(agent)
             if request.kind == BrokerRequestKind.BROKER_LISTEN and len(self._listeners) < _MOST_LISTENERS:
                 listener = socket.fromfd(received[0], socket.AF_UNIX, socket.SOCK_SEQPACKET)
                 self._listen_at(listener, _namespace_of_socket(listener))
+            if request.kind == BrokerRequestKind.BROKER_ESCORT:
+                own_tid, _, held = name.partition(" ")
+                self._chroot_agents.escort(pid, int(own_tid), int(held))
             descriptors = []
             with suppress(OSError):
                 descriptors = [files.enter_context(_open(site, name))] if name else []

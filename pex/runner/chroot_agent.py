@@ -1,7 +1,7 @@
-"""Copies of the agent for programs that start under another root directory, with no /proc to load it through.
+"""The agent for programs that start under another root directory, with no /proc to load it through.
 
 A copy serves one program, whose agent removes it before the program's own code runs. The runner removes one that is
-left, as when the program's loader gave up.
+left, as when the program's loader gave up. Where no copy can be made, the program is escorted.
 """
 
 import os
@@ -9,14 +9,17 @@ import secrets
 import stat
 import time
 from contextlib import ExitStack, suppress
+from threading import Thread
 from typing import NamedTuple
 
 from pex.abi.broker import AGENT_COPY_PREFIX
 from pex.process.agent import AGENT
+from pex.process.attach.escort import escort
 from pex.process.procfs import status_field
 
 _FOLDERS = ("dev/shm", "tmp", "var/tmp", "")
 _LONGEST_LIFE_S = 10.0
+_PATIENCE_S = 1.0
 
 
 class _Copy(NamedTuple):
@@ -28,6 +31,18 @@ class _Copy(NamedTuple):
 class ChrootAgents:
     def __init__(self) -> None:
         self._copies: list[_Copy] = []
+        self._escorts: list[Thread] = []
+
+    def escort(self, pid: int, own_tid: int, descriptor: int) -> None:
+        """`own_tid` is in the job's PID namespace."""
+        tids = map(int, os.listdir(f"/proc/{pid}/task"))
+        [tid] = (tid for tid in tids if status_field(tid, "NSpid")[-1:] == [str(own_tid)])
+        self._escorts = [*filter(Thread.is_alive, self._escorts), escort(tid, descriptor)]
+
+    def close(self) -> None:
+        self.remove_left(older_than_s=0)
+        while self._escorts:
+            self._escorts.pop().join(_PATIENCE_S)
 
     def make(self, pid: int) -> str:
         """Returns the copy's path as that process sees it, or "" if the process could write to no folder."""

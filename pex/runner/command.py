@@ -37,7 +37,8 @@ class Command:
         monitor.save()
 
     def has_ended(self) -> bool:
-        if self.status is None and os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        change = self.status is None and os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        if change and change.si_code != os.CLD_TRAPPED:  # Another of our threads may be tracing it.
             self._reap()
         return self.status is not None
 

@@ -28,7 +28,7 @@ _NOT_ENTERED = {
     Preload.PRELOAD_REFUSED: f"is built for another architecture or C library, or may not be read, {SAMPLE_IT}",
     Preload.CHANGES_IDENTITY: f"is setuid or setgid, or has capabilities, {SAMPLE_IT}",
     Preload.OUT_OF_REACH: "began where it could not load pex's agent (under a root directory with no /proc and no "
-    f"writable folder, or with no runner to ask), {SAMPLE_IT}",
+    f"writable folder where pex may not trace it, or with no runner to ask), {SAMPLE_IT}",
 }
 
 NEVER_RAN = 127

@@ -55,11 +55,15 @@ void agent_file_release(void) {
         KERNEL(unlinkat, AT_FDCWD, agent_path, 0);
 }
 
-/* `access` judges by the real user, and without the capabilities that the exec will drop. */
-bool agent_can_be_loaded(const char *path) {
+bool agent_has_companions(void) {
     for (size_t i = 0; i < COUNT_OF(COMPANIONS); i++)
         if (companion_paths[i] && kernel_access(companion_paths[i], R_OK) < 0)
             return false;
+    return true;
+}
+
+/* `access` judges by the real user, and without the capabilities that the exec will drop. */
+bool agent_can_be_loaded(const char *path) {
     struct statfs disk = {0};
-    return kernel_access(path, R_OK) == 0 && KERNEL(statfs, path, &disk) == 0 && !(disk.f_flags & ST_NOEXEC);
+    return agent_has_companions() && kernel_access(path, R_OK) == 0 && KERNEL(statfs, path, &disk) == 0 && !(disk.f_flags & ST_NOEXEC);
 }

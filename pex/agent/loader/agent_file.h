@@ -13,5 +13,7 @@ void agent_file_prepare(void);
 bool agent_path_is_temporary(void);
 /* Closes that descriptor, or removes that copy. */
 void agent_file_release(void);
+/* Whether the libraries that the agent needs are in reach. */
+bool agent_has_companions(void);
 /* The loader complains aloud of a library that it cannot read or map, and gives up if one that it needs is missing. */
 bool agent_can_be_loaded(const char *path);

@@ -4,18 +4,18 @@ import ctypes
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from pex.arch.current import machine, registers
 
 _CONT, _DETACH, _SYSCALL = 7, 17, 24
 _GETREGSET, _SETREGSET, _SEIZE, _INTERRUPT, _GETSIGMASK, _SETSIGMASK = 0x4204, 0x4205, 0x4206, 0x4207, 0x420A, 0x420B
-_SECCOMP_GET_FILTER = 0x420C
+_LISTEN, _SECCOMP_GET_FILTER = 0x4208, 0x420C
 _MARK_SYSTEM_CALL_STOPS = 1
-_EVENT_STOP = 128
+_EVENT_VFORK, _EVENT_EXEC, _EVENT_STOP = 2, 4, 128
 _GENERAL_REGISTER_SET = 1
-_ANY_THREAD = 0x40000000
+_ANY_THREAD, _OF_THIS_THREAD = 0x40000000, 0x20000000
 _PATIENCE_S = 1.0
 _SPIN_S = 0.0001
 """Most stops come sooner than the shortest sleep would end, and the job stands still meanwhile."""
@@ -35,11 +35,11 @@ class JobIsStopped(Exception):
 class Tracee:
     """If the tracing thread ends, the kernel lets the thread go on as it was last set."""
 
-    def __init__(self, tid: int) -> None:
+    def __init__(self, tid: int, options: int = 0) -> None:
         self.tid = tid
         self.resume_wait: Callable[[], None] | None = None
         """Sets the registers for the rest of an interrupted wait, at the last moment before the thread goes on."""
-        self._request(_SEIZE, data=_MARK_SYSTEM_CALL_STOPS)
+        self._request(_SEIZE, data=_MARK_SYSTEM_CALL_STOPS | options)
 
     def _request(self, request: int, address: int = 0, data: int = 0) -> int:
         if (result := int(_ptrace(request, self.tid, address, data))) == -1:
@@ -120,3 +120,27 @@ class Tracee:
             length = self._request(_SECCOMP_GET_FILTER, index, ctypes.addressof(code))
             return bytes(code)[: 8 * length]
         return b""
+
+
+class ExecTracee(Tracee):
+    """Follows a thread through an exec, or into the child that it spawns. The tracing thread must have no other."""
+
+    def __init__(self, tid: int) -> None:
+        super().__init__(tid, 1 << _EVENT_VFORK | 1 << _EVENT_EXEC)
+        self.has_executed = False
+        self._request(_INTERRUPT)
+
+    def system_call_stops(self) -> Iterator[Registers]:
+        """Raises ChildProcessError once the thread has ended, and does not reap it."""
+        while change := os.waitid(os.P_ALL, 0, os.WSTOPPED | _ANY_THREAD | _OF_THIS_THREAD):
+            self.tid, number, event = change.si_pid, change.si_status & 0xFF, change.si_status >> 8
+            self.has_executed |= event == _EVENT_EXEC
+            if number == signal.SIGTRAP | 0x80:
+                yield self.registers()
+                self._request(_SYSCALL)
+            elif event == _EVENT_VFORK:
+                self.detach()
+            elif event == _EVENT_STOP and number != signal.SIGTRAP:
+                self._request(_LISTEN)
+            else:
+                self._request(_SYSCALL, data=0 if event else number)

@@ -279,9 +279,41 @@ def test_nothing_is_left_in_a_root_directory_whose_loader_gives_up(pex, bare_roo
     assert os.listdir(bare_root) == ["lib64"]
 
 
+READ_ONLY = ["sh", "-c", 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && exec "$@"']
+IN_ROOT = """
+import os, subprocess, sys, threading
+os.chroot(sys.argv[1]), os.chdir("/")
+command = ["/lib64/leaves"]
+try: os.execv(command[0], ["x" * 200_000])
+except OSError: pass
+for _ in range(2):
+    os.waitpid(os.posix_spawn(command[0], command, os.environ), 0)
+    subprocess.run(command)
+threading.Thread(target=os.execv, args=(command[0], command)).start()
+"""
+
+
+@unless_sanitized("the agent needs libraries that the root directory lacks")
+@pytest.mark.parametrize(
+    ("options", "starter", "runs"),
+    [
+        ("-m", ["chroot"], 1),
+        pytest.param("-mpf", ["chroot", "--userspec=65534:65534"], 1, marks=pytest.mark.slow),
+        pytest.param("-m", [sys.executable, "-c", IN_ROOT], 5, marks=pytest.mark.slow),
+    ],
+    ids=["exec", "user", "spawn"],
+)
+def test_program_in_a_read_only_root_directory(pex, bare_root, unshare, options, starter, runs):
+    command = [*unshare, options, *READ_ONLY, bare_root, *starter, bare_root, "/lib64/leaves"]
+    outcome = pex.unnoticed(*command, env={"LD_LIBRARY_PATH": "/lib64"})
+    assert outcome.calls("leaf") == 1000 * runs
+    outcome.assert_whole()
+
+
 def test_calls_that_cannot_be_counted_leave_lost_unknown(pex, bare_root, unshare):
-    script = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && chroot "$0" /lib64/leaves'
-    outcome = pex.unnoticed(*unshare, "-m", "sh", "-c", script, bare_root, env={"LD_LIBRARY_PATH": "/lib64"})
+    """A job can have only one tracer."""
+    command = [*unshare, "-m", *READ_ONLY, bare_root, need("strace"), "-o/dev/null", "chroot", bare_root]
+    outcome = pex.unnoticed(*command, "/lib64/leaves", env={"LD_LIBRARY_PATH": "/lib64"})
     assert "no /proc and no writable folder" in outcome.warnings
     assert (outcome.header["lost"], outcome.header["complete"]) == (None, False)
 

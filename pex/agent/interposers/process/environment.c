@@ -89,10 +89,18 @@ bool environment_asks_for_listing(char *const environment[]) {
     return find(environment, "LD_TRACE_LOADED_OBJECTS=");
 }
 
-static bool pass_by_descriptor(struct handover *handover, long fd) {
+/* With no /proc, the path of a descriptor works only while the runner escorts the program's loader. */
+static bool is_escorted(long descriptor) {
+    char request[32];
+    struct broker_answer answer;
+    snprintf(request, sizeof request, "%ld %ld", KERNEL(gettid), descriptor);
+    return descriptor >= 0 && agent_has_companions() && broker_ask(BROKER_ESCORT, request, &answer, NULL);
+}
+
+static bool pass_by_descriptor(struct handover *handover, long fd, bool with_escort) {
     handover->descriptor = KERNEL(fcntl, fd, F_DUPFD, LOWEST_DESCRIPTOR);
     snprintf(handover->paths.agent_path, sizeof handover->paths.agent_path, BY_DESCRIPTOR "%ld", handover->descriptor);
-    if (agent_can_be_loaded(handover->paths.agent_path))
+    if (with_escort ? is_escorted(handover->descriptor) : agent_can_be_loaded(handover->paths.agent_path))
         return true;
     handover_close(handover);
     return false;
@@ -117,11 +125,14 @@ bool handover_open(struct handover *handover, enum handover_needs needs) {
         return is_in_reach;
     if (fd < 0 && kernel_access(handover->paths.site, X_OK) < 0)
         return false; /* The new program would have no descriptor left to get the site's files with. */
+    bool keeps_descriptor = needs == FOR_NEXT_PROGRAM && fd >= 0;
     bool is_passed = agent_can_be_loaded(handover->paths.agent_path) ||
-                     (needs == FOR_NEXT_PROGRAM && fd >= 0 && pass_by_descriptor(handover, fd));
+                     (keeps_descriptor && pass_by_descriptor(handover, fd, false)) ||
+                     (needs != FOR_ANY_USER && pass_by_copy(handover)) ||
+                     (keeps_descriptor && pass_by_descriptor(handover, fd, true));
     if (fd >= 0)
         KERNEL(close, fd);
-    return is_passed || (needs != FOR_ANY_USER && pass_by_copy(handover));
+    return is_passed;
 }
 
 void handover_close(struct handover *handover) {
