@@ -14,6 +14,7 @@ from pex.cli.progress import show_progress
 from pex.cli.startup import lighten_imports, skip_teardown
 from pex.model.errors import PexError
 from pex.model.version import VERSION
+from pex.process import child_signal
 
 _PACKAGES = {
     "pex.cli.sessions": {
@@ -113,6 +114,7 @@ def pex() -> None:
 def main() -> None:
     lighten_imports()
     show_progress()
+    child_signal.stop_ignoring()
     try:
         pex(complete_var=COMPLETION_VARIABLE)
     except SystemExit as end:

@@ -106,7 +106,9 @@ class Broker:
             site = self._admit(pid, process.born)
             answer = BrokerAnswer(pid, _foreign_namespace(pid), process.born, effective_uid == site.uid)
             agent = (
-                self._chroot_agents.make(pid) if request.kind == BrokerRequestKind.BROKER_COPY else site.agent_for_any_user()
+                self._chroot_agents.make(pid)
+                if request.kind == BrokerRequestKind.BROKER_COPY
+                else site.agent_for_any_user()
             )
             answer.site, answer.agent_path = os.fsencode(site.path), os.fsencode(agent)
             if request.kind == BrokerRequestKind.BROKER_LISTEN and len(self._listeners) < _MOST_LISTENERS:

@@ -1,7 +1,6 @@
 """A session's own command, from its launch to its end."""
 
 import os
-import signal
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -22,7 +21,6 @@ class Command:
         self._runner = runner
         self.status: int | None = None
         session, monitor = runner.session, runner.monitor
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # With SIGCHLD ignored there is no status to wait for.
         monitor.ignore_all_but()
         if not session.plan.request.suspended:
             lifecycle.change_state(session, monitor, SessionState.COLLECTING)

@@ -12,6 +12,7 @@ from pathlib import Path
 from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.collectors.interface import Collector
 from pex.model.errors import PexError
+from pex.process import child_signal
 from pex.process.agent import preload_of
 from pex.process.libc import posix_spawn
 from pex.process.orphans import marking_children
@@ -22,6 +23,7 @@ from pex.session.site import Site
 from pex.session.timeline import Timeline
 
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+"""Python ignores these before any of our code runs, and keeps no record of how it found them."""
 _IGNORED_BY_SPAWN = (32, 33)
 """glibc's own signals, which its posix_spawn leaves ignored in the child."""
 
@@ -73,6 +75,10 @@ def launch(session: Session, collectors: list[Collector], *, blocked: Iterable[i
         ignored = int("".join(status_field(os.getpid(), "SigIgn")) or "0", 16)
         defaults = [*_IGNORED_BY_PYTHON, *(each for each in _IGNORED_BY_SPAWN if not ignored >> each - 1 & 1)]
         with nullcontext() if is_preloaded else marking_children(session.memory):
+            if child_signal.stop_ignoring():
+                return child_signal.spawn_ignoring(
+                    path, arguments, environment, blocked=blocked, new_session=background
+                )
             return posix_spawn(path, arguments, environment, blocked=blocked, defaults=defaults, new_session=background)
 
     began = timeline.now()

@@ -58,9 +58,20 @@ def test_inherited_signal_state_and_descriptors(pex):
     assert outcome.calls("look") == 1
 
 
-def test_status_is_kept_where_children_are_ignored(pex):
-    outcome = pex.collect("false", preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN), status=1)
-    assert outcome.job("false")["exit_status"] == 1
+def ignore_children():
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+
+def test_an_ignored_sigchld_is_inherited_and_the_status_is_kept(pex):
+    command = "grep", "-E", "Sig(Ign|Blk)", "/proc/self/status", "missing"
+    outcome = pex.unnoticed(*command, preexec_fn=ignore_children, status=2)
+    assert int(outcome.process.stdout.split()[-1], 16) >> signal.SIGCHLD - 1 & 1
+    assert outcome.job("grep")["exit_status"] == 2
+
+
+def test_a_background_command_inherits_an_ignored_sigchld(pex):
+    said = pex("start", "BACK", "CALLTREE", "--", "grep", "SigIgn", "/proc/self/status", preexec_fn=ignore_children)
+    assert int(said.stdout.partition("SigIgn:")[2].split()[0], 16) >> signal.SIGCHLD - 1 & 1
 
 
 @pytest.mark.parametrize("closed", [[0], [1], [2], [0, 1, 2]], ids=str)

@@ -65,5 +65,6 @@ bool agent_has_companions(void) {
 /* `access` judges by the real user, and without the capabilities that the exec will drop. */
 bool agent_can_be_loaded(const char *path) {
     struct statfs disk = {0};
-    return agent_has_companions() && kernel_access(path, R_OK) == 0 && KERNEL(statfs, path, &disk) == 0 && !(disk.f_flags & ST_NOEXEC);
+    return agent_has_companions() && kernel_access(path, R_OK) == 0 && KERNEL(statfs, path, &disk) == 0 &&
+           !(disk.f_flags & ST_NOEXEC);
 }
