@@ -3,8 +3,10 @@
 import json
 import sys
 
+import numpy as np
 import pytest
 
+from pex.records.reader import read_collection
 from tests.command import PROGRAMS
 
 
@@ -23,6 +25,15 @@ def test_200_000_deep_also_in_a_thread(pex, python):
     assert (outcome["down"]["calls"], outcome["down"]["calls_made"]) == (400_000, 399_998)
     assert outcome["down"]["cum_elapsed_us"] <= outcome["report"]["cum_elapsed_us"] * 1.01
     assert "deep are cut" in outcome.warnings
+
+
+def test_every_path_of_a_vast_tree_is_found_again(pex):
+    """With this many paths, the hash table is in huge pages and the paths are taken a page at a time."""
+    define = "def {}(depth):\n    if depth: left(depth - 1), right(depth - 1)\n"
+    script = define.format("left") + define.format("right") + "left(17), left(17)"
+    made = read_collection(pex.collect(sys.executable, "-c", script).collection)
+    is_ours = np.array([symbol.procedure in ("left", "right") for symbol in made.symbols])
+    assert np.bincount(made.tree["calls"][is_ours[made.tree.location]]).tolist() == [0, 0, 2**18 - 1]
 
 
 def test_recursion_limit_falls_where_it_would(pex, python):

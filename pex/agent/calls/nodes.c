@@ -11,6 +11,7 @@ enum {
     FIRST_BUCKETS = PAGE / sizeof(uint32_t),
     SPARSE_BUCKETS = 1 << 16,
     VAST_TREE = 100000,
+    PREFETCH_DISTANCE = 64,
     /* However short storage is, a thread has this many tallies, so that a small loop evicts none. */
     FEWEST_TALLIES = 8,
 };
@@ -54,9 +55,11 @@ static bool resize_table(struct thread *thread, size_t count, bool keep) {
         return false;
     thread->buckets = fresh;
     thread->hash_mask = count - 1;
-    for (size_t i = 0; keep && i < old_count; i++)
+    for (size_t i = 0; keep && i < old_count; i++) {
+        __builtin_prefetch(at_cell(old[(i + PREFETCH_DISTANCE) & (old_count - 1)]));
         if (old[i])
             link_node(thread, old[i]);
+    }
     if (old)
         KERNEL(munmap, old, old_count * sizeof *old);
     return true;
@@ -97,6 +100,16 @@ static bool table_has_room(struct thread *thread, enum urgency urgency) {
 
 static struct node *take_path(struct thread *thread, enum urgency urgency) {
     return TAKE_SPARE(thread->spare_paths, thread->spare_paths_end, PATHS, urgency);
+}
+
+/* A vast tree also takes the chunks that follow in the same page, so that it seldom needs the lock. */
+static struct node *refill_paths(struct thread *thread) {
+    agent_lock();
+    struct node *node = take_path(thread, FOR_PATHS);
+    while (node && thread->nodes >= VAST_TREE && area_next_is_adjacent() && thread_take(PATHS, FOR_PATHS))
+        thread->spare_paths_end += CHUNK_SIZE / sizeof *node;
+    agent_unlock();
+    return node;
 }
 
 static bool take_detail(struct thread *thread, struct node *node) {
@@ -182,13 +195,8 @@ uint32_t nodes_new_path(struct thread *thread, uint32_t procedure) {
     struct hold hold = thread_hold(thread);
     struct node *node = NULL;
     bool needs_chunk = thread->spare_paths == thread->spare_paths_end;
-    if ((!needs_chunk || area_has_room(FOR_PATHS)) && table_has_room(thread, FOR_PATHS)) {
-        if (needs_chunk) /* The lock takes two system calls. */
-            agent_lock();
-        node = take_path(thread, FOR_PATHS);
-        if (needs_chunk)
-            agent_unlock();
-    }
+    if ((!needs_chunk || area_has_room(FOR_PATHS)) && table_has_room(thread, FOR_PATHS))
+        node = needs_chunk ? refill_paths(thread) : take_path(thread, FOR_PATHS);
     if (node)
         insert(thread, node, thread->top->cell, procedure);
     clock_exclude(thread, began);

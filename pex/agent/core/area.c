@@ -106,6 +106,10 @@ static bool grow(enum urgency urgency) {
     return !out_of_space;
 }
 
+bool area_next_is_adjacent(void) {
+    return area->used % PAGE && area->used / CHUNK_SIZE % CHUNKS_IN_GROUP != DIRECTORY_CHUNK;
+}
+
 void *area_take(enum chunk_kind kind, enum urgency urgency) {
     if (area->used < area->reserved ? !area_has_room(urgency) : !grow(urgency)) {
         if (urgency == FOR_TOTALS && area->reserved == file_size)

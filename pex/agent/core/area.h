@@ -23,6 +23,8 @@ bool area_has_room(enum urgency urgency);
 
 /* A zeroed chunk with storage behind it, or NULL. */
 void *area_take(enum chunk_kind kind, enum urgency urgency);
+/* Whether the next chunk will follow the last one directly, in the same page. */
+bool area_next_is_adjacent(void);
 
 HOT void *at_cell(uint32_t cell) {
     return (char *)area + (size_t)cell * CELL_SIZE;

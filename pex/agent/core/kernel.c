@@ -111,12 +111,24 @@ void kernel_stock_pages(void) {
         stock_left = STOCK_SIZE;
 }
 
+enum { HUGE_PAGE = 2 << 20 };
+
+/* With small pages, nearly every look-up in a large hash table would miss the TLB. */
+static void *huge_pages(size_t size) {
+    volatile char *pages = lazy_pages(size);
+    if (pages)
+        KERNEL(madvise, pages, size, MADV_HUGEPAGE);
+    for (size_t at = 0; pages && at < size; at += PAGE)
+        pages[at] = 0;
+    return (void *)pages;
+}
+
 void *kernel_pages(size_t size) {
     size_t whole = round_up(size, PAGE), left = __atomic_load_n(&stock_left, __ATOMIC_RELAXED);
     if (whole && whole <= left &&
         __atomic_compare_exchange_n(&stock_left, &left, left - whole, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         return stock + left - whole;
-    return kernel_map(0, size, MAP_POPULATE);
+    return size < HUGE_PAGE ? kernel_map(0, size, MAP_POPULATE) : huge_pages(size);
 }
 
 void *lazy_pages(size_t size) {
