@@ -26,10 +26,12 @@ _LAST_EVENTS = 16
 def build_report(collection: Collection, asked: Query) -> Report:
     collection, query = resolve_query(collection, asked)
     report_type = report_types(collection)[str(query.type)]
+    is_default = asked.screen is not None and asked == Query(screen=asked.screen)
+    is_first_screen = is_default and query.type == "stats"
     if query.source:
         report = source_report(collection, query)
     else:
-        listing = report_type.listing(collection, query)
+        listing = report_type.listing(collection, replace(query, brief=True) if is_first_screen else query)
         if listing.companion and query.screen:
             query = replace(query, screen=query.screen - 2 * APPENDIX_ROWS)
         report = arrange(collection, listing, replace(query, min_percent=0) if query.forbid else query)
@@ -41,7 +43,7 @@ def build_report(collection: Collection, asked: Query) -> Report:
     elif query.screen is not None:
         report.more = _suggestions(report, report_type, query)
         report.closing = report_type.closing(report)
-        if asked == Query(screen=asked.screen):
+        if is_default:
             report.appendix = report_type.appendix(report, query)
     own = collection_warnings(collection)
     report.warnings = [*own, *(warning for warning in report.listing.warnings if warning not in own)]

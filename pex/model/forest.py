@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -31,10 +32,10 @@ def depths(parent: Column) -> Column:
     return along_paths(parent, (parent != NONE).astype(np.int64))
 
 
-def rows_by_depth(parent: Column) -> Iterator[Column]:
-    """The rows at depth 0, then those at depth 1, and so on."""
+def rows_by_depth(parent: Column, depth: Column | None = None) -> Iterator[Column]:
+    """The rows at depth 0, then those at depth 1, and so on. A caller that knows the depths may give them."""
     if len(parent):
-        depth = depths(parent)
+        depth = depths(parent) if depth is None else depth
         narrow = depth.astype(np.min_scalar_type(depth.max()))  # numpy sorts small integers by radix.
         yield from np.split(np.argsort(narrow, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
 
@@ -42,16 +43,18 @@ def rows_by_depth(parent: Column) -> Iterator[Column]:
 def path_ids(parent: Column, label: Column) -> tuple[Column, Column, Column]:
     """Numbers the distinct paths of labels, which must be less than the number of rows.
 
-    Returns each row's number, each number's first row, and each number's parent.
+    Returns each row's number, each number's first row, and each number's parent. The numbers are breadth-first.
     """
     target = np.full(len(parent) + 1, NONE)  # The spare last entry is what a root's parent, NONE, looks up.
     firsts, count = [empty_column()], 0
     for rows in rows_by_depth(parent):
         key = target[parent[rows]] * len(target) + label[rows]
-        _, first, group = np.unique(key, return_index=True, return_inverse=True)
-        target[rows] = count + group
-        firsts.append(rows[first])
-        count += len(first)
+        order = key.argsort()  # This is several times as quick as the stable sort of np.unique.
+        key, rows = key[order], rows[order]
+        is_new = np.append(True, key[1:] != key[:-1])
+        target[rows] = count - 1 + is_new.cumsum()
+        firsts.append(np.minimum.reduceat(rows, np.flatnonzero(is_new)))
+        count += len(firsts[-1])
     kept = np.concatenate(firsts)
     return target[:-1], kept, target[parent[kept]]
 
@@ -94,6 +97,29 @@ def parents_within(parent: Column, rows: Column) -> Column:
     position = np.full(len(parent) + 1, NONE)
     position[rows] = np.arange(len(rows))
     return position[parent[rows]]
+
+
+class Levels:
+    """The levels of a forest whose rows are breadth-first, so that the column of parents never falls."""
+
+    def __init__(self, parent: Column) -> None:
+        self._parent, bounds = parent, [int(parent.searchsorted(0))]
+        while bounds[-1] < len(parent):
+            bounds.append(int(parent.searchsorted(bounds[-1])))
+        self._below_roots = list(starmap(slice, pairwise(bounds)))
+
+    def subtree_sums(self, values: Column) -> Column:
+        sums = values.copy()
+        for level in reversed(self._below_roots) if values.any() else ():
+            np.add.at(sums, self._parent[level], sums[level].copy())
+        return sums
+
+    def cut(self, kept: Mask) -> Column:
+        """For each row, the position among those kept of itself or its closest such ancestor. All roots are kept."""
+        position = np.cumsum(kept) - 1
+        for level in self._below_roots:
+            position[level] = np.where(kept[level], position[level], position[self._parent[level]])
+        return position
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ _JOB_COLUMNS = [TableColumn("job", "job"), TableColumn("job_id", "id", Priority.
 def calls_listing(usual: Callable[[Collection, Query], Listing], collection: Collection, query: Query) -> Listing:
     level = None if query.level == "procedure" else query.level
     by = tuple("procedure" if word == level else word for word in query.by)
-    listing, trees = usual(collection, replace(query, by=by)), trees_of(collection)
+    listing, trees = usual(collection, replace(query, by=by, brief=False)), trees_of(collection)
     is_tree, is_flat = listing.parent is not None, listing.parent is None and "caller" not in listing.fields
     fields = listing.fields = _with_calls_below(_with_jobs(listing.fields, collection))
 

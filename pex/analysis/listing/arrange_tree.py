@@ -10,7 +10,7 @@ from pex.analysis.query.query import Query
 from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import Walk, depths, nearest, over_subtrees, parents_within
 
-_SMALL = 0.005
+SMALL = 0.005
 """On the first screen, the share below which a row is not worth a line."""
 _URGENT = 0.05
 """The share that an urgent row is treated as having."""
@@ -42,15 +42,16 @@ def arrange_tree(listing: Listing, query: Query, sort: Field, ranked_by: str) ->
 
     if query.folds:
         lines = query.screen if first_screen else query.top
-        if first_screen and wanted.sum() > (lines or 0):
-            floor = _SMALL * weight[parent == NONE].sum()
+        if first_screen and wanted.sum() + listing.unlisted > (lines or 0):
+            floor = SMALL * weight[parent == NONE].sum()
         landmarks = np.zeros(len(parent), bool)
         for marked in (listing.landmarks, listing.matched):
             landmarks |= False if marked is None else marked
         pruner = Pruner(parent, weight, floor=floor, present=present, candidates=wanted, landmarks=landmarks)
         pruned = pruner.everything(_LONG_CHAIN) if lines is None else pruner.fitted(lines)
         fields = _pruned_fields(listing, pruned, present, keys)
-        return Rows(fields, np.arange(len(fields["depth"].values))), int(present.sum()) - len(pruned.rows)
+        omitted = int(present.sum()) + listing.unlisted - len(pruned.rows)
+        return Rows(fields, np.arange(len(fields["depth"].values))), omitted
 
     rows = np.flatnonzero(wanted & (weight >= floor))
     if query.top is not None:

@@ -80,6 +80,8 @@ class Listing:
     """For a tree: the rows that --match selects."""
     landmarks: Mask | None = None
     """For a tree: rows that are never hidden in a chain."""
+    unlisted: int = 0
+    """For a tree: how many more rows there are below those that are too small for the first screen."""
     urgent: Mask | None = None
     """Rows that belong on the first screen though they are small."""
     warnings: list[str] = field(default_factory=list)

@@ -17,7 +17,7 @@ from pex.analysis.stacks.totals import measured, real_symbols
 from pex.analysis.stacks.tree import tree_rows
 from pex.model.collection import Collection
 from pex.model.columns import NONE
-from pex.model.metrics import CALL_COUNTS, ERROR_METRICS
+from pex.model.metrics import CALL_COUNTS, ELAPSED, ERROR_METRICS
 
 
 def select_calls(collection: Collection, query: Query) -> StackSelection:
@@ -42,7 +42,8 @@ def stats_listing(collection: Collection, query: Query, *, cumulative: bool = Tr
     """Without `cumulative`, a flat report has only the rows' own figures."""
     calls = select_calls(collection, query)
     if query.view == "tree":
-        return _listing(calls, tree_rows(calls), other_time=True)
+        first_screen = query.brief and ELAPSED.name in calls.cumulated
+        return _listing(calls, tree_rows(calls, first_screen=first_screen), other_time=True)
     rows, whole_owners = flat_rows(calls, cumulative=cumulative), query.by_owner_alone and not query.match
     if whole_owners:
         rows.totals = replace(rows.totals, cumulative=rows.totals.own, exact=np.ones_like(rows.totals.exact))
@@ -87,6 +88,7 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         section=rows.section,
         matched=rows.matched,
         landmarks=rows.landmarks,
+        unlisted=rows.unlisted,
         unmeasured={name: "the collection has no margins" for name in margins if fields[name].total is None},
         urgent=None if collection.complete else fields["unfinished"].values > 0,
         warnings=[

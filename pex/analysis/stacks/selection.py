@@ -37,6 +37,7 @@ class Grouped:
     landmarks: Mask | None = None
     recursive: Column | None = None
     """How many rows that repeat their callers were folded into each."""
+    unlisted: int = 0
 
 
 @dataclass

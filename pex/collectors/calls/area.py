@@ -51,7 +51,7 @@ class AreaCopy:
     """The bytes of one job's area, up to the last chunk that is in use."""
 
     header: AreaHeader
-    chunks: bytes
+    chunks: memoryview
     kinds: bytes
     """The `ChunkKind` of each chunk."""
 
@@ -59,7 +59,7 @@ class AreaCopy:
 def copy_area(site: Site, name: str) -> AreaCopy | None:
     """None if the job has only just made the file."""
     with site.open(name) as descriptor:
-        chunks = os.pread(descriptor, _PAGE, 0).ljust(_PAGE, b"\0")
+        chunks = memoryview(os.pread(descriptor, _PAGE, 0).ljust(_PAGE, b"\0"))
         header = AreaHeader.from_buffer_copy(chunks)
         if not header.version:
             return None
@@ -69,7 +69,7 @@ def copy_area(site: Site, name: str) -> AreaCopy | None:
             if header.reserved > stored_bytes(descriptor):
                 raise DamagedArea
             with open(descriptor, "rb", closefd=False) as file:
-                chunks = file.read(header.reserved).ljust(header.reserved, b"\0")
+                file.readinto(chunks := np.zeros(header.reserved, np.uint8).data)
     directories = range(CHUNK_SIZE, len(chunks), CHUNK_SIZE * CHUNKS_IN_GROUP)
     kinds = b"".join([chunks[start : start + CHUNKS_IN_GROUP] for start in directories])
     kinds = kinds[: len(chunks) // CHUNK_SIZE].rstrip(b"\0")
@@ -101,7 +101,9 @@ class Areas:
         self._kinds = np.frombuffer(b"".join([copy.kinds for copy in copies]), np.uint8)
         self._sizes = np.array([len(copy.kinds) for copy in copies], np.int64)
         self._area_of_chunk = np.repeat(np.arange(len(copies)), self._sizes)
-        chunks = np.frombuffer(b"".join([copy.chunks for copy in copies]), np.uint8).reshape(-1, CHUNK_SIZE)
+        self._first_rows = {kind: self._first_row_of_chunks(kind) for kind in _TYPES}
+        data = copies[0].chunks if len(copies) == 1 else b"".join([copy.chunks for copy in copies])
+        chunks = np.frombuffer(data, np.uint8).reshape(-1, CHUNK_SIZE)
         found = {kind: chunks[self._kinds == kind].ravel().view(dtype) for kind, dtype in _TYPES.items()}
 
         self.records: Records = found[ChunkKind.THREADS]
@@ -117,6 +119,11 @@ class Areas:
         self.threads: list[ThreadRecord] = list((ThreadRecord * len(self.records)).from_buffer_copy(self.records))
         """The rows of `records`, as ctypes structures."""
 
+    def _first_row_of_chunks(self, kind: ChunkKind) -> Column:
+        """Far below 0 for a chunk of another kind, and in one more entry for all that lies beyond."""
+        is_of_kind = np.append(self._kinds == kind, False)
+        return np.where(is_of_kind, (np.cumsum(is_of_kind) - 1) * (CHUNK_SIZE // _TYPES[kind].itemsize), -CHUNK_SIZE)
+
     def _relocate(self, kind: ChunkKind, rows: Records, *fields: str) -> None:
         if len(self.headers) > 1:
             area = self.areas_of(kind)
@@ -131,23 +138,23 @@ class Areas:
 
     def rows(self, kind: ChunkKind, cells: NDArray[Any]) -> Column:
         """The rows of this kind that these cells point at, and NONE for any that does not."""
-        is_of_kind, size = np.append(self._kinds == kind, False), _TYPES[kind].itemsize
-        chunk, offset = np.divmod(cells.astype(np.int64) * CELL_SIZE, CHUNK_SIZE)
-        chunk = np.minimum(chunk, len(self._kinds))
-        row = (np.cumsum(is_of_kind) - 1)[chunk] * (CHUNK_SIZE // size) + offset // size
-        return np.where(is_of_kind[chunk] & (offset % size == 0) & (cells != 0), row, NONE)
+        cells, size = np.ascontiguousarray(cells), _TYPES[kind].itemsize // CELL_SIZE
+        rows: Column = self._first_rows[kind].take(cells // _CELLS_IN_CHUNK, mode="clip")
+        rows += (cells & (_CELLS_IN_CHUNK - 1)) // size
+        rows[(rows < 0) | (cells & (size - 1) != 0) | (cells == 0)] = NONE
+        return rows
 
     def cells(self, kind: ChunkKind) -> Column:
         """The cell of each row of this kind."""
         within = np.arange(0, _CELLS_IN_CHUNK, _TYPES[kind].itemsize // CELL_SIZE)
         return np.asarray(np.flatnonzero(self._kinds == kind)[:, None] * _CELLS_IN_CHUNK + within, np.int64).ravel()
 
-    def inline(self, nodes: Records) -> Column:
-        """One row of `FIGURES` for each node."""
-        figures = np.zeros((len(nodes), len(FIGURES)), np.int64, order="F")
-        detail = self.rows(ChunkKind.DETAILS, nodes["detail"])
-        rows = np.flatnonzero(detail != NONE)
-        figures[rows] = self.details[detail[rows]]
+    def inline(self, nodes: Records, count: int = len(FIGURES)) -> Column:
+        """One row of the first `count` of `FIGURES` for each node."""
+        figures = np.zeros((len(nodes), count), np.int64, order="F")
+        rows = np.flatnonzero(nodes["detail"] != 0)
+        detail = self.rows(ChunkKind.DETAILS, nodes["detail"][rows])
+        figures[rows[detail != NONE]] = self.details[detail[detail != NONE], :count]
         figures[:, 0] = nodes["elapsed"]
         return figures
 

@@ -13,7 +13,7 @@ from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
 from pex.collectors.calls.open_frames import uncharged
 from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.model.columns import NONE, Column, Figures, distinct, sum_by
-from pex.model.forest import rows_by_depth
+from pex.model.forest import along_paths, rows_by_depth
 from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
@@ -22,6 +22,8 @@ from pex.session.process_table import ProcessEntry
 from pex.session.timeline import Timeline
 
 _USAGE = (*FIGURES, "cpu")
+_PATHS_IN_BLOCK = 16384
+"""Paths are converted this many at a time, so that the steps in between stay in the processor's caches."""
 
 
 def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
@@ -50,11 +52,11 @@ class Decoder:
         self.areas, self.processes, self.timeline = areas, processes, timeline
         self.records, self.paths, self.tallies = areas.records, areas.paths, areas.tallies
         self.area_of_thread = areas.areas_of(ChunkKind.THREADS)
-        self.path_figures, self.tally_figures = areas.inline(self.paths), areas.inline(self.tallies["node"])
+        self.path_times, self.tally_figures = areas.inline(self.paths, 2), areas.inline(self.tallies["node"])
         self.path_parent = areas.rows(ChunkKind.PATHS, self.paths["parent"])
         self.path_parent[self.path_parent >= np.arange(len(self.paths))] = NONE
         self.roots = areas.rows(ChunkKind.PATHS, self.records["root"])
-        self.path_thread = self._threads_of_paths()
+        self.path_thread, self.path_depth = self._threads_and_depths()
         owner = areas.rows(ChunkKind.THREADS, self.tallies["thread"])
         self.tally_thread = np.where(np.append(self.roots, NONE)[owner] != NONE, owner, NONE)
         self.totals = figure_rows(self.records["totals"]).copy()
@@ -72,14 +74,12 @@ class Decoder:
         self.unspent_ns = np.zeros(len(self.records), np.int64)
         """For each thread, the cost that could not be removed, because no time is negative."""
 
-    def _threads_of_paths(self) -> Column:
-        """NONE for a path that does not lead up to a thread's root."""
-        top = np.where(self.path_parent == NONE, np.arange(len(self.paths)), self.path_parent)
-        while not np.array_equal(top, higher := top[top]):
-            top = higher
-        thread = np.full(len(self.paths), NONE)
-        thread[self.roots[self.roots != NONE]] = np.flatnonzero(self.roots != NONE)
-        return thread[top]
+    def _threads_and_depths(self) -> tuple[Column, Column]:
+        """One pass finds both, as the halves of a sum. A path that does not lead up to a root has the thread NONE."""
+        steps = np.zeros(len(self.paths), np.int64)
+        steps[self.roots[self.roots != NONE]] = (np.flatnonzero(self.roots != NONE) + 1) << 32
+        sums = along_paths(self.path_parent, np.where(self.path_parent == NONE, steps, 1))
+        return (sums >> 32) - 1, sums & 0xFFFFFFFF
 
     def _charge_open_frames(self, now: int) -> None:
         areas, records = self.areas, self.records
@@ -95,7 +95,7 @@ class Decoder:
             areas.rows(kind, records["current"][threads]) for kind in (ChunkKind.PATHS, ChunkKind.TALLIES)
         )
         self.totals[threads, :2] += gaps
-        for figures, rows in ((self.path_figures, on_path), (self.tally_figures, on_tally)):
+        for figures, rows in ((self.path_times, on_path), (self.tally_figures, on_tally)):
             figures[rows[rows != NONE], :2] += gaps[rows != NONE]
         rows = np.where(on_tally != NONE, areas.rows(ChunkKind.PATHS, records["anchor"][threads]), on_path)
         while len(rows := rows[rows != NONE]):
@@ -107,7 +107,7 @@ class Decoder:
         paths, folds, ticks_per_ns = self.paths, self.areas.folds, self.timeline.ticks_per_ns
         callers = np.append(self.path_parent, self.areas.rows(ChunkKind.PATHS, folds["node"]["parent"]))
         calls_made = np.bincount(callers + 1, np.append(paths["calls"], folds["entries"]), len(paths) + 1)[1:]
-        path_cpu, tally_cpu = (each[:, 0] - each[:, 1] for each in (self.path_figures, self.tally_figures))
+        path_cpu, tally_cpu = (each[:, 0] - each[:, 1] for each in (self.path_times, self.tally_figures))
         return (
             Gaps.of_nodes(paths, calls_made, path_cpu, ticks_per_ns),
             Gaps.of_nodes(self.tallies["node"], self.tallies["calls_made"], tally_cpu, ticks_per_ns),
@@ -176,28 +176,35 @@ class Decoder:
             metrics=inline | self._errors(Gaps.of_sums(inline), slice(None), thread[rows]),
         )
 
+    def _path_metrics(self, rows: Column) -> Figures:
+        """All but the calls made."""
+        nodes = self.paths.take(rows)
+        raw = self.areas.inline(nodes)
+        raw[:, 0], raw[:, 1] = (column[rows] for column in self.path_times.T)
+        counts = {"calls": _count(nodes["calls"]), "unfinished": self.path_is_open[rows]}
+        return counts | _figures(raw, self.timeline) | self._errors(self.path_gaps, rows, self.path_thread[rows])
+
     def _tree(self, folds: StackTable) -> StackTable:
         """The paths, without the threads' roots, and then the folds."""
         paths = np.flatnonzero((self.path_thread != NONE) & (self.path_parent != NONE))
         row_of_path = np.full(len(self.paths), NONE)
         row_of_path[paths] = np.arange(len(paths))
         parent = row_of_path[np.concatenate([self.path_parent[paths], folds.parent])]
-        calls = _count(self.paths["calls"][paths])
-        calls_made = sum_by(parent, np.concatenate([calls, folds["calls"] - folds["calls_made"]]), len(parent) + 1)
-        inline = _figures(self.path_figures.T.take(paths, axis=1).T, self.timeline)  # Each column stays in one piece.
-        inline |= self._errors(self.path_gaps, paths, self.path_thread[paths])
+        metrics = {name: np.empty(len(parent), np.int64) for name in folds.metrics}
+        for start in range(0, len(paths), _PATHS_IN_BLOCK):
+            for name, column in self._path_metrics(paths[start : start + _PATHS_IN_BLOCK]).items():
+                metrics[name][start : start + len(column)] = column
+        for name, column in folds.metrics.items():
+            metrics[name][len(paths) :] = column
+        entries = np.concatenate([metrics["calls"][: len(paths)], folds["calls"] - folds["calls_made"]])
+        metrics["calls_made"][: len(paths)] = sum_by(parent, entries, len(parent) + 1)[: len(paths)]
         tree = StackTable(
             location=np.concatenate([self._symbol_numbers(self.paths["procedure"][paths]), folds.location]),
             thread=np.concatenate([self.path_thread[paths], folds.thread]),
             parent=parent,
-            metrics=_counts(
-                np.concatenate([calls, folds["calls"]]),
-                np.concatenate([calls_made[: len(paths)], folds["calls_made"]]),
-                np.concatenate([self.path_is_open[paths], folds["unfinished"]]),
-            )
-            | {name: np.concatenate([column, folds.metrics[name]]) for name, column in inline.items()},
+            metrics=metrics,
         )
-        _pass_deficits_up(tree)
+        _pass_deficits_up(tree, np.concatenate([self.path_depth[paths] - 1, self.path_depth[folds.parent]]))
         self._finish(tree.metrics, tree.thread)  # The table only repeats what the folds hold.
         return tree
 
@@ -276,10 +283,10 @@ def _spread_deficits(figures: Figures, threads: Column) -> None:
     _clamp_cpu(figures)
 
 
-def _pass_deficits_up(tree: StackTable) -> None:
+def _pass_deficits_up(tree: StackTable, depth: Column) -> None:
     """Where more cost was removed from a tiny procedure than it took, its caller kept too much. The sum stays true."""
     cpu = tree.metrics["cpu"]
-    for rows in reversed(list(rows_by_depth(tree.parent))[1:]):
+    for rows in reversed(list(rows_by_depth(tree.parent, depth))[1:]):
         short = rows[cpu[rows] < 0]
         np.add.at(cpu, tree.parent[short], cpu[short])
         cpu[short] = 0

@@ -5,6 +5,8 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pex.analysis.query.query import Query
+from pex.analysis.reports import build_report
 from pex.model.job import Thread
 from tests.analysis.build import call, collection, pick, rows
 
@@ -99,3 +101,22 @@ def test_a_screen_is_a_tree_within_its_lines(paths, lines, sort):
     depths = [row["depth"] for row in rows(made_of(paths), view="tree", screen=lines, sort=sort)]
     assert 1 <= len(depths) <= lines
     assert all(depth <= previous + 1 for previous, depth in zip([-1, *depths], depths, strict=False))
+
+
+UNEVEN_CALLS = st.recursive(
+    st.builds(call, NAMES, cpu=st.sampled_from([0, 1, 2, 3, 500]), unfinished=st.sampled_from([0, 0, 0, 1])),
+    lambda below: st.builds(
+        lambda name, children: call(name, *children, cpu=1), NAMES, st.lists(below, min_size=1, max_size=3)
+    ),
+    max_leaves=40,
+)
+
+
+@quick
+@given(st.lists(UNEVEN_CALLS, min_size=1, max_size=3), st.lists(UNEVEN_CALLS, max_size=2), st.booleans())
+def test_the_first_screen_is_the_same_as_if_it_were_cut_from_the_whole_tree(one, two, complete):
+    made = made_of({0: [*one, call("c:big", cpu=1000)], 1: two})
+    made.complete = complete
+    first, whole = (build_report(made, Query(screen=6, view=view)) for view in (None, "tree"))
+    assert (list(first.rows), first.omitted) == (list(whole.rows), whole.omitted)
+    assert (len(first.listing) + first.listing.unlisted, whole.listing.unlisted) == (len(whole.listing), 0)
