@@ -4,10 +4,11 @@ Most figures of most rows are zero, so figures lie apart from the rows, one entr
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from pex.model.columns import Column
+from pex.model.columns import Column, Mask
 from pex.records.envelope import room_in
 from pex.records.errors import Invalid
 from pex.records.schema.declaration import COLUMN, LARGE_FIGURE, SMALL_FIGURE, Subtype
@@ -16,6 +17,7 @@ from pex.records.schema.layout import Layout
 from pex.records.texts import TextReader, TextWriter
 
 _LARGEST_SMALL = 2**32 - 1
+_ROWS_IN_BATCH = 1 << 16
 
 
 def spread_rows(subtype: Subtype, rows: Array) -> Iterator[Sequence[Array]]:
@@ -29,35 +31,54 @@ def spread_figures(
 ) -> Iterator[Sequence[Array]]:
     """Each record's sections. A table with no rows still has a record if it has columns to name."""
     names = COLUMN.pack({"name": list(figures)}, texts)
-    sizes = np.full(len(rows), rows.itemsize, np.uint16)
-    for column in figures.values():
-        sizes += (column != subtype.unstored) * np.uint16(SMALL_FIGURE.size)
-        sizes += (column > _LARGEST_SMALL) * np.uint16(LARGE_FIGURE.size - SMALL_FIGURE.size)
-    for run in _runs(sizes, room_in(subtype) - names.nbytes):
-        block = np.array([column[run] for column in figures.values()], np.int64, ndmin=2)
-        large = block > _LARGEST_SMALL
-        small = (block != subtype.unstored) & ~large
-        yield rows[run], names, _entries(SMALL_FIGURE, block, small), _entries(LARGE_FIGURE, block, large)
+    room, start = room_in(subtype) - names.nbytes, 0
+    while start < len(rows):
+        batch = [column[start : start + _ROWS_IN_BATCH] for column in figures.values()]
+        small, large = _stored_rows(batch, subtype.unstored)
+        sizes = np.full(min(_ROWS_IN_BATCH, len(rows) - start), rows.itemsize, np.uint16)
+        for layout, chosen in ((SMALL_FIGURE, small), (LARGE_FIGURE, large)):
+            for mask in chosen.values():
+                sizes += mask * np.uint16(layout.size)
+        bounds = _record_bounds(sizes, room)
+        if start + len(sizes) < len(rows):
+            bounds.pop()  # The last record may have room for rows of the next batch.
+        entries = _entries(SMALL_FIGURE, batch, small, bounds), _entries(LARGE_FIGURE, batch, large, bounds)
+        for (first, end), *sections in zip(pairwise(bounds), *entries, strict=True):
+            yield rows[start + first : start + end], names, *sections
+        start += bounds[-1]
     if figures and not len(rows):
         yield rows, names, np.zeros(0, SMALL_FIGURE.dtype), np.zeros(0, LARGE_FIGURE.dtype)
 
 
-def _runs(sizes: Array, room: int) -> Iterator[slice]:
-    """The longest runs of rows that fit."""
-    ends = np.cumsum(sizes, dtype=np.int64)
-    start = used = 0
-    while start < len(sizes):
-        stop = int(np.searchsorted(ends, used + room, side="right"))
-        yield slice(start, stop)
-        start, used = stop, int(ends[stop - 1])
+def _stored_rows(columns: Sequence[Column], unstored: int) -> tuple[dict[int, Mask], dict[int, Mask]]:
+    """By column, the rows with a small figure and those with a large one. A column that has none may be absent."""
+    small = {number: mask for number, column in enumerate(columns) if (mask := column != unstored).any()}
+    large = {number: mask for number in small if (mask := columns[number] > _LARGEST_SMALL).any()}
+    return small | {number: small[number] & ~mask for number, mask in large.items()}, large
 
 
-def _entries(layout: Layout, block: Column, chosen: Array) -> Array:
-    cells = np.flatnonzero(chosen)
-    entries = np.empty(len(cells), layout.dtype)
-    entries["column"], entries["row"] = np.divmod(cells, block.shape[1])
-    entries["value"] = block.ravel()[cells]
-    return entries
+def _record_bounds(sizes: Array, room: int) -> list[int]:
+    """The first row of each record, if each takes as many as fit, and then the end of the last."""
+    ends, bounds, used = np.cumsum(sizes, dtype=np.int64), [0], 0
+    while bounds[-1] < len(sizes):
+        bounds.append(int(ends.searchsorted(used + room, side="right")))
+        used = int(ends[bounds[-1] - 1])
+    return bounds
+
+
+def _entries(layout: Layout, columns: Sequence[Column], chosen: Mapping[int, Mask], bounds: list[int]) -> list[Array]:
+    """Each record's section of the chosen figures."""
+    parts: list[list[memoryview]] = [[] for _ in bounds[1:]]
+    for number, mask in chosen.items():
+        rows = np.flatnonzero(mask[: bounds[-1]])
+        cuts = rows.searchsorted(bounds)
+        entries = np.empty(len(rows), layout.dtype)
+        entries["row"] = rows - np.repeat(bounds[:-1], np.diff(cuts))
+        entries["column"], entries["value"] = number, columns[number][rows]
+        data = entries.view(np.uint8).data
+        for part, (first, end) in zip(parts, pairwise((cuts * layout.size).tolist()), strict=True):
+            part.append(data[first:end])
+    return [np.frombuffer(b"".join(part), layout.dtype) for part in parts]
 
 
 def gather_figures(
