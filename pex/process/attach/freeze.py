@@ -2,14 +2,12 @@
 
 import ctypes
 import os
-import struct
 import time
-from bisect import bisect_left
 from contextlib import suppress
 from functools import partial
 
+from pex.abi.libraries import recorder_library
 from pex.abi.requests import Patch
-from pex.arch.current import machine
 from pex.process.attach import interrupted_calls
 from pex.process.attach.inject import let_go, see_transfer_through, stop_thread, stopped_alone
 from pex.process.attach.memory import Memory
@@ -18,32 +16,26 @@ from pex.process.attach.remote_call import SHALLOW, call, has_stack_room
 from pex.process.attach.target import NotNow, Target, examine
 from pex.process.procfs import status_field
 
-_PAGE = 4096
 _PATIENCE_S = 5.0
 _VISIT_TRIES = 5
 _PATIENCE_WITH_FRAGILE_S = 0.05
 _PATCHES_IN_STOP = 20_000
 """This keeps each stop of the job to some tens of milliseconds."""
-_PATCH = struct.Struct(f"<Q{ctypes.sizeof(Patch) - Patch.size.offset}p")
-"""A `Patch` as its address and its bytes, which follow their count as in a Pascal string."""
+_PATCH_SIZE = ctypes.sizeof(Patch)
 
 
-def write_patches(memory: Memory, array: bytes) -> None:
+def write_patches(memory: Memory, patches: bytes) -> None:
     """Writes with all threads stopped. A patch that a thread is half-way through has to wait for another stop."""
     deadline = time.monotonic() + _PATIENCE_S
     target = examined(memory, deadline)
-    patches = sorted(_PATCH.iter_unpack(array))
     while patches:
-        some, patches = patches[:_PATCHES_IN_STOP], patches[_PATCHES_IN_STOP:]
+        some, patches = patches[: _PATCHES_IN_STOP * _PATCH_SIZE], patches[_PATCHES_IN_STOP * _PATCH_SIZE :]
         stopped = stop_all(memory, target, needs_stillness=True)
-        addresses = {tracee.registers().pc for tracee in stopped}
-        covered = {address - offset for address in addresses for offset in range(1, machine.JUMP_SIZE)}
-        left = [patch for patch in some if patch[0] in covered]
-        _write(memory, [patch for patch in some if patch[0] not in covered] if left else some)
+        left = _write(memory, some, {tracee.registers().pc for tracee in stopped})
         let_go(stopped, memory.pid)
         if len(left) < len(some):
             deadline = time.monotonic() + _PATIENCE_S
-        if patches := sorted(patches + left) if left else patches:
+        if patches := patches + left:
             if time.monotonic() > deadline:
                 raise NotNow("stays where it cannot be patched")
             time.sleep(0.001)
@@ -132,15 +124,13 @@ def stop_all(memory: Memory, target: Target, *, needs_stillness: bool = False) -
     return sorted(filter(None, stopped.values()), key=lambda tracee: tracee.tid != memory.pid)
 
 
-def _write(memory: Memory, patches: list[tuple[int, bytes]]) -> None:
-    """Writes a page at a time, and each patch whole: if we are killed in between, the job's code is sound."""
-    first = 0
-    while first < len(patches):
-        start = patches[first][0]
-        end = bisect_left(patches, (start - start % _PAGE + _PAGE,), first)
-        last, new = patches[end - 1]
-        code = bytearray(memory.read(start, last + len(new) - start))
-        for address, new in patches[first:end]:
-            code[address - start : address - start + len(new)] = new
-        memory.write(start, bytes(code))
-        first = end
+def _write(memory: Memory, patches: bytes, places: set[int]) -> bytes:
+    """Returns the patches that had to be left, because a thread is at one of these places inside them."""
+    left, size = ctypes.create_string_buffer(len(patches)), ctypes.c_size_t
+    addresses = (ctypes.c_uint64 * len(places))(*places)
+    count = recorder_library().pex_write_patches(
+        memory.descriptor, patches, size(len(patches) // _PATCH_SIZE), addresses, size(len(places)), left
+    )
+    if count < 0:
+        raise ProcessLookupError(f"cannot write the memory of process {memory.pid}")
+    return left.raw[: count * _PATCH_SIZE]

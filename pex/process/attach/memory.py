@@ -44,7 +44,7 @@ class Memory:
 
     def __init__(self, pid: int) -> None:
         self.pid = pid
-        self._descriptor = os.open(f"/proc/{pid}/mem", os.O_RDWR)
+        self.descriptor = os.open(f"/proc/{pid}/mem", os.O_RDWR)
         self.mappings: list[Mapping] = []
 
     def __enter__(self) -> "Memory":
@@ -52,14 +52,14 @@ class Memory:
         return self
 
     def __exit__(self, *_: object) -> None:
-        os.close(self._descriptor)
+        os.close(self.descriptor)
 
     def refresh(self) -> None:
         self.mappings = read_mappings(self.pid)
 
     def read(self, address: int, size: int) -> bytes:
         """Raises OSError unless all of it is there."""
-        data = os.pread(self._descriptor, size, address) if 0 <= address < _BEYOND_MEMORY else b""
+        data = os.pread(self.descriptor, size, address) if 0 <= address < _BEYOND_MEMORY else b""
         if len(data) != size:
             raise ProcessLookupError(f"cannot read the memory of process {self.pid}")
         return data
@@ -68,7 +68,7 @@ class Memory:
         return struct.unpack("<" + format, self.read(address, struct.calcsize("<" + format)))
 
     def write(self, address: int, data: bytes) -> None:
-        if not 0 <= address < _BEYOND_MEMORY or os.pwrite(self._descriptor, data, address) != len(data):
+        if not 0 <= address < _BEYOND_MEMORY or os.pwrite(self.descriptor, data, address) != len(data):
             raise ProcessLookupError(f"cannot write the memory of process {self.pid}")
 
     def mapping_at(self, address: int) -> Mapping | None:

@@ -28,6 +28,8 @@ def answer(site: Requester, request: RunnerRequest) -> None:
         RequestKind.WANT_PLAN_WITHOUT_STUBS,
         RequestKind.WANT_SYSCALL_POINTS,
     )
+    if wants_plan and (site.plans / _plan_name(request)).exists():  # Jobs that are joined together all ask for it.
+        return
     with suppress(OSError):
         may_change = site.uid in (os.geteuid(), os.stat(f"/proc/{pid}/mem").st_uid)
         may_ask = may_change or (wants_plan and set(status_field(pid, "Uid")) == {str(site.uid)})
@@ -56,10 +58,11 @@ def _publish(site: Requester, name: str, content: bytes) -> None:
             os.fchown(stream.fileno(), site.uid, -1)
 
 
+def _plan_name(request: RunnerRequest) -> str:
+    return f"{request.number:016x}"
+
+
 def _give_plan(site: Requester, request: RunnerRequest, pid: int, may_serve: bool) -> None:
-    destination = site.plans / f"{request.number:016x}"
-    if destination.exists():
-        return
     program, mappings = text(request.name), []
     with suppress(OSError):
         mappings = read_mappings(pid) if may_serve else []
@@ -70,7 +73,7 @@ def _give_plan(site: Requester, request: RunnerRequest, pid: int, may_serve: boo
     plan = plan or refusal(f"has no figures for {program}: its file has been replaced, or cannot be read.")
     if mapping and (plan.patched or plan.skipped):
         note_coverage(site.session_memory, program, mapping.path, plan)
-    _publish(site, destination.name, plan.image)
+    _publish(site, _plan_name(request), plan.image)
 
 
 def _plan(site: Requester, pid: int, mapping: Mapping, request: RunnerRequest) -> Plan | None:
