@@ -76,6 +76,12 @@ struct code_section {
     uint64_t address, size;
 };
 
+/* The instructions that a jump displaces, if a copy of them runs anywhere once one displacement has been adjusted. */
+struct plain_prologue {
+    uint8_t size;            /* 0 if it would not. */
+    uint8_t displacement_at; /* The offset of 32 bits that count from the prologue's end, or 0 if there are none. */
+};
+
 /* What `pex_survey` reads and writes. */
 struct survey {
     const uint64_t *addresses, *sizes; /* Of the functions, in order of address. */
@@ -87,7 +93,7 @@ struct survey {
     uint8_t *targets; /* Gets a bit for each branch's target, among `span` addresses from the first section's. */
     uint64_t span;
     uint16_t *traits;
-    uint8_t *prologues; /* Gets the size of the instructions that a jump displaces, if they run anywhere, or else 0. */
+    struct plain_prologue *prologues;
     struct link *links;
     uint64_t link_capacity, wants_calls, link_count; /* Links beyond the capacity are only counted. */
 };

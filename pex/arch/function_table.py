@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pex.abi.instructions import PlainPrologue
 from pex.arch.machine_code import Function, Section
 
 Addresses = NDArray[np.uint64]
@@ -21,11 +22,11 @@ FUNCTION = np.dtype(
         ("is_local", bool),
         ("room", np.uint64),
         ("traits", np.uint16),
-        ("plain_prologue", np.uint8),
+        ("prologue", np.dtype(PlainPrologue)),
     ],
     align=True,
 )
-"""The numbers of a `Function`. The section is an index in `FunctionTable.sections`."""
+"""The numbers of a `Function`, and its plain prologue. The section is an index in `FunctionTable.sections`."""
 
 
 def texts(strings: Sequence[str]) -> NDArray[Any]:
@@ -47,7 +48,7 @@ class FunctionTable:
         sections = list({function.section.address: function.section for function in functions}.values())
         numbers = {section.address: number for number, section in enumerate(sections)}
         rows = [
-            (f.address, f.size, numbers[f.section.address], f.is_entry, f.is_local, f.room, f.traits, f.plain_prologue)
+            (f.address, f.size, numbers[f.section.address], f.is_entry, f.is_local, f.room, f.traits, (0, 0))
             for f in functions
         ]
         symbols, sources = texts([f.symbol for f in functions]), texts([f.source for f in functions])
@@ -62,7 +63,7 @@ class FunctionTable:
     def at(self, rows: Rows) -> list[Function]:
         wanted = rows.tolist()
         new = [row for row in dict.fromkeys(wanted) if row not in self._made]
-        values = {name: self.columns[name][new].tolist() for name in FUNCTION.names or ()}
+        values = {name: self.columns[name][new].tolist() for name in FUNCTION.names or () if name != "prologue"}
         values["section"] = [self.sections[number] for number in values["section"]]
         values |= {"symbol": self.symbols[new].tolist(), "source": self.sources[new].tolist()}
         self._made.update(zip(new, map(Function, *(values[each.name] for each in fields(Function))), strict=True))
@@ -75,10 +76,10 @@ class FunctionTable:
         """Whether each function has any of these traits."""
         return np.asarray(self.columns["traits"] & traits != 0)
 
-    def set_traits(self, traits: NDArray[np.uint16], plain_prologues: NDArray[np.uint8]) -> None:
-        self.columns["traits"], self.columns["plain_prologue"] = traits, plain_prologues
+    def set_traits(self, traits: NDArray[np.uint16], prologues: NDArray[np.void]) -> None:
+        self.columns["traits"], self.columns["prologue"] = traits, prologues
         for row, function in self._made.items():
-            function.traits, function.plain_prologue = int(traits[row]), int(plain_prologues[row])
+            function.traits = int(traits[row])
 
 
 def code_at(sections: list[Section], addresses: Addresses, size: int) -> NDArray[np.uint8]:

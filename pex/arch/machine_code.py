@@ -37,9 +37,7 @@ class Function:
     room: int = 0
     """The size with any padding, up to the next symbol."""
     traits: int = 0
-    """The flags of abi/instructions.h. Building the branch graph sets these, and `plain_prologue`."""
-    plain_prologue: int = 0
-    """The size of the instructions that a jump displaces, if they run unchanged at any address, or else 0."""
+    """The flags of abi/instructions.h. Building the branch graph sets them."""
 
     @property
     def end(self) -> int:

@@ -6,7 +6,7 @@ from array import array
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.abi.instructions import FLOW_INDIRECT_JUMP, LINK_IMPORT, CodeSection, Link, Survey
+from pex.abi.instructions import FLOW_INDIRECT_JUMP, LINK_IMPORT, CodeSection, Link, PlainPrologue, Survey
 from pex.abi.libraries import recorder_library
 from pex.arch.branch_graph import IMPORT_USE, IN_PLT, BranchGraph
 from pex.arch.function_table import FunctionTable
@@ -44,7 +44,7 @@ def _survey(
 ) -> NDArray[np.void]:
     """Fills in `targets` and the functions' traits, and gives the links."""
     rows = [CodeSection(ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p), at, len(data)) for _, at, data in sections]
-    traits, prologues = np.zeros(len(functions), np.uint16), np.zeros(len(functions), np.uint8)
+    traits, prologues = np.zeros(len(functions), np.uint16), np.zeros(len(functions), np.dtype(PlainPrologue))
     buffers = {
         "addresses": functions.columns["address"].copy(),
         "sizes": functions.columns["size"].copy(),

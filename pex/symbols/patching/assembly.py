@@ -105,6 +105,7 @@ class _Assembler:
             _store(code, starts, code_at(self._sections, addresses.astype(np.uint64), size))
             code[starts + size], end = patching.JUMP[0], starts + size + machine.JUMP_SIZE
             references.append(np.column_stack([end - _DISPLACEMENT.itemsize, end, addresses.astype(np.int64) + size]))
+        references.append(self._references_of_plain(code))
         befores = [probe.before for probe in self._chosen.probes]
         starts = np.append(thunks[list(self._bodies)] + THUNK_SIZE, (thunks - self._leads)[self._first_probe :])
         pieces = list(zip(starts.tolist(), [*self._bodies.values(), *befores], strict=True))
@@ -118,6 +119,15 @@ class _Assembler:
         at, slots = np.array(jumps, np.int64).reshape(-1, 2).T
         _store_displacements(code, at, thunks[self._import_hooks(slots)] - (at + _DISPLACEMENT.itemsize))
         return code, np.sort(offsets).astype(np.uint32)
+
+    def _references_of_plain(self, code: NDArray[np.uint8]) -> Column:
+        """Those of the plain prologues' own displacements, which have been copied to `code` as they were."""
+        inside = self._chosen.functions.columns["prologue"]["displacement_at"][self._rows]
+        hooks = np.flatnonzero((inside > 0) & (self._plain[: len(inside)] > 0))
+        starts, sizes = self._hooks["thunk"][hooks].astype(np.int64) + THUNK_SIZE, self._plain[hooks]
+        offsets = starts + inside[hooks]
+        old = code[offsets[:, None] + np.arange(_DISPLACEMENT.itemsize)].view(_DISPLACEMENT)[:, 0]
+        return np.column_stack([offsets, starts + sizes, self._hooks["address"][hooks].astype(np.int64) + sizes + old])
 
     def _import_hooks(self, slots: NDArray[Any]) -> Column:
         return len(self._rows) + np.searchsorted(self._slots, slots.astype(np.uint64))

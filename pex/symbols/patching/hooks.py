@@ -92,7 +92,7 @@ class Hooks:
     displaced: Column
     """The size of the instructions that give way to the hook's jump. 0 for a function that gets no hook."""
     moved: dict[int, Moved]
-    """By row, the code that stands for those instructions, unless they run unchanged at any address."""
+    """By row, the code that stands for those instructions, unless they are a plain prologue."""
     kinds: Column
     """The `HookKind`, and above it the `Exit`."""
     names: list[Name]
@@ -262,7 +262,7 @@ def _move_prologues(
     functions: FunctionTable, is_wanted: Mask, obstacles: dict[int, str], slots: set[int]
 ) -> tuple[Column, dict[int, Moved], dict[int, str]]:
     """`Hooks.displaced` and `Hooks.moved`, and by row why a prologue cannot be moved."""
-    sizes = functions.columns["plain_prologue"]
+    sizes = functions.columns["prologue"]["size"]
     is_plain = (sizes > 0) & (sizes <= functions.columns["room"]) & ~functions.has(HAS_EARLY_TARGET)
     is_plain[list(obstacles)] = False
     displaced, others = (sizes * (is_plain & is_wanted)).astype(np.int64), np.flatnonzero(is_wanted & ~is_plain)

@@ -118,8 +118,12 @@ static void survey_function(struct survey *survey, uint32_t function, const uint
     for (size_t at = 0; at < size; at += each.size) {
         decode(code + at, size - at, survey->addresses[function] + at, &each);
         if (at < JUMP_SIZE) {
-            runs_anywhere &= each.flow == FLOW_NEXT && each.base != PROGRAM_COUNTER;
-            survey->prologues[function] = runs_anywhere && at + each.size >= JUMP_SIZE ? at + each.size : 0;
+            /* An instruction with a 32-bit displacement is as long as a jump, and so the prologue's last. */
+            bool is_far_branch = each.flow == FLOW_BRANCH && each.size == 6 && code[at] == 0x0F;
+            size_t inside = is_far_branch ? 2 : each.base == PROGRAM_COUNTER ? each.displacement_at : 0;
+            runs_anywhere &= each.flow == FLOW_NEXT || is_far_branch;
+            if (runs_anywhere && at + each.size >= JUMP_SIZE)
+                survey->prologues[function] = (struct plain_prologue){at + each.size, inside ? at + inside : 0};
         }
         if (each.target)
             note_branch(survey, function, &each);
