@@ -31,6 +31,19 @@ def test_all_threads_and_their_running_frames(pex, start_job, python):
     job.finish()
 
 
+@pytest.mark.every_python
+def test_running_frames_are_found_unnoticed_and_without_the_interpreters_own(pex, start_job, python):
+    """From 3.13, a hot call of a class has a frame of the interpreter's below its `__init__`."""
+    job = start_job(python)
+    job("audit('sys._current_frames'), start_held('asleep')")
+    assert job("hold_in_constructor()") == "reading"
+    job.attach()
+    job.send("'carry on'")
+    assert job.answer() == []
+    job("release_threads()")
+    assert stop(pex).tree[f"{ORDER}/hold_in_constructor/Reader.__init__/call_f/f"]["calls"] == 3
+
+
 def test_thread_that_never_wakes_shows_where_it_waits(pex, start_job, python):
     if python.free_threaded:
         pytest.skip("with no GIL, a thread is found when it next calls or returns")

@@ -10,6 +10,7 @@ import threading
 import time
 
 release = threading.Event()
+audited = []
 
 
 def say(value):
@@ -52,6 +53,24 @@ def release_threads():
     for thread in threading.enumerate():
         if thread is not threading.current_thread():
             thread.join()
+
+
+def audit(wanted):
+    sys.addaudithook(lambda event, _: audited.append(event) if event == wanted else None)
+
+
+class Reader:
+    def __init__(self, reads):
+        if reads:
+            say("reading")
+            sys.stdin.readline()
+            call_f(3)
+
+
+def hold_in_constructor():
+    for turn in range(1000):
+        Reader(turn == 999)
+    return audited
 
 
 def in_new_thread(times):
