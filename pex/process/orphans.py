@@ -79,5 +79,5 @@ def _holds(pid: int, file: str, *parts: bytes) -> bool:
     """Whether one line of that file in /proc has all the parts."""
     with suppress(OSError):
         lines = Path(f"/proc/{pid}/{file}").read_bytes().splitlines()
-        return any(all(part in line for part in parts) for line in lines)
+        return any(all(part in line for part in parts) for line in lines if parts[0] in line)
     return False

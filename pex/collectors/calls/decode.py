@@ -190,10 +190,11 @@ class Decoder:
         row_of_path = np.full(len(self.paths), NONE)
         row_of_path[paths] = np.arange(len(paths))
         parent = row_of_path[np.concatenate([self.path_parent[paths], folds.parent])]
-        metrics = {name: np.empty(len(parent), np.int64) for name in folds.metrics}
+        metrics = {name: np.zeros(len(parent), np.int64) for name in folds.metrics}
         for start in range(0, len(paths), _PATHS_IN_BLOCK):
             for name, column in self._path_metrics(paths[start : start + _PATHS_IN_BLOCK]).items():
-                metrics[name][start : start + len(column)] = column
+                if column.any():  # Pages that are never written take no memory.
+                    metrics[name][start : start + len(column)] = column
         for name, column in folds.metrics.items():
             metrics[name][len(paths) :] = column
         entries = np.concatenate([metrics["calls"][: len(paths)], folds["calls"] - folds["calls_made"]])

@@ -5,8 +5,8 @@ Symbols are read from memory, not from files: an upgrade may have replaced a lon
 
 import os
 import struct
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pex.process.untrusted import text
 
@@ -17,8 +17,7 @@ _BEYOND_MEMORY = 2**62
 _AT_BASE, _AT_ENTRY = 7, 9
 
 
-@dataclass(frozen=True)
-class Mapping:
+class Mapping(NamedTuple):
     start: int
     end: int
     permissions: str
@@ -34,8 +33,8 @@ def read_mappings(pid: int) -> list[Mapping]:
     mappings = []
     for line in text(Path(f"/proc/{pid}/maps").read_bytes()).split("\n")[:-1]:
         span, permissions, offset, _, _, *path = line.split(maxsplit=5)
-        start, end = (int(address, 16) for address in span.split("-"))
-        mappings.append(Mapping(start, end, permissions, int(offset, 16), "".join(path)))
+        start, end = span.split("-")
+        mappings.append(Mapping(int(start, 16), int(end, 16), permissions, int(offset, 16), "".join(path)))
     return mappings
 
 

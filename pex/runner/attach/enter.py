@@ -118,9 +118,9 @@ def _sees(pid: int, path: Path) -> bool:
 
 def _present_site(memory: Memory) -> Path | None:
     """The site of the unfinished session that the job is in."""
-    for mapping in memory.mappings:
+    for mapping in (each for each in memory.mappings if each.path.endswith("/control")):
         path = Path(mapping.path)
-        if path.name == "control" and path.parent.parent.name.startswith(PREFIX) and mapping.offset == 0:
+        if path.parent.parent.name.startswith(PREFIX) and mapping.offset == 0:
             (state,) = memory.unpack("I", mapping.start + Control.state.offset)
             if state != SessionState.STOPPED:
                 return path.parent
