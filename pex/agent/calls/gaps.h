@@ -72,8 +72,10 @@ HOT void gaps_unpack(struct thread *thread) {
 HOT void gaps_begin(struct thread *thread, struct node *top, uint64_t gap) {
     uint64_t mean = top->mean_gap;
     top->elapsed += mean;
-    if (unlikely(__builtin_add_overflow(thread->gaps.packed, gap + mean, &thread->gaps.packed)) &&
-        thread->gaps.tick != GAP_TIMED) {
+    if (likely(!__builtin_add_overflow(thread->gaps.packed, gap + mean, &thread->gaps.packed)))
+        return;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* The compiler would otherwise work out both conditions every time. */
+    if (thread->gaps.tick != GAP_TIMED) {
         thread->gaps.tick = GAP_SAMPLED;
         thread->gaps.sample_cost = gaps_cost_of(gap);
         thread->gaps.began = cpu_cycles_in_order();
