@@ -109,10 +109,7 @@ bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const
         cell = nodes_new_path(thread, procedure->id);
     struct node *node = cell ? at_cell(cell) : &enter_tally(thread, procedure, is_call)->node;
     node->calls += is_call;
-    top[1] =
-        (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell_of(node), .tallied = !cell};
-    thread->top = top + 1;
-    thread->record->current = top[1].cell;
+    calls_push_frame(thread, node, mark, procedure, cell_of(node), !cell, COST_OF_CALL);
     return true;
 }
 

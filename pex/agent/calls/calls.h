@@ -42,18 +42,32 @@ HOT uint32_t calls_find(const struct thread *thread, const struct procedure *pro
     return nodes_find(thread, thread->top->tallied ? 0 : thread->top->cell, procedure->id);
 }
 
+/* The stack must have room, and a tally must have been opened. The fields come one by one, because gcc would copy a
+ * whole frame through memory. */
+HOT void calls_push_frame(struct thread *thread, struct node *node, const void *mark, struct procedure *procedure,
+                          uint32_t cell, bool tallied, enum cost_kind kind) {
+    struct frame *top = thread->top + 1;
+    *top = (struct frame){
+        .node = node, .mark = mark, .procedure = procedure, .cell = cell, .tallied = tallied, .cost_kind = kind};
+    thread->top = top;
+    thread->record->current = cell;
+}
+
+/* A tally must have been closed. */
+HOT void calls_pop_frame(struct thread *thread) {
+    thread->record->current = (--thread->top)->cell;
+}
+
 /* `cell` is from `calls_find`. Fails only if there is no memory for the stack. */
 HOT bool calls_push_cell(struct thread *thread, uint32_t cell, struct procedure *procedure, const void *mark,
                          bool is_call) {
-    struct frame *top = thread->top;
-    bool tallied = top->tallied;
+    bool tallied = thread->top->tallied;
     struct node *node = at_cell(cell);
-    if (unlikely(!cell || top == thread->limit) || (tallied && !tally_reopens(thread, (struct tally *)node, is_call)))
+    if (unlikely(!cell || thread->top == thread->limit) ||
+        (tallied && !tally_reopens(thread, (struct tally *)node, is_call)))
         return calls_push_slowly(thread, procedure, mark, is_call);
     node->calls += is_call;
-    top[1] = (struct frame){.node = node, .mark = mark, .procedure = procedure, .cell = cell, .tallied = tallied};
-    thread->top = top + 1;
-    thread->record->current = cell;
+    calls_push_frame(thread, node, mark, procedure, cell, tallied, COST_OF_CALL);
     return true;
 }
 
@@ -62,11 +76,9 @@ HOT bool calls_push(struct thread *thread, struct procedure *procedure, const vo
 }
 
 HOT void calls_pop(struct thread *thread) {
-    struct frame *top = thread->top;
-    if (top->tallied && !tally_closes(thread))
+    if (thread->top->tallied && !tally_closes(thread))
         calls_pop_tally(thread);
-    thread->top = top - 1;
-    thread->record->current = top[-1].cell;
+    calls_pop_frame(thread);
 }
 
 HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
@@ -94,40 +106,6 @@ HOT void calls_leave_by(struct thread *thread, enum event_kind how, const char *
     trace_call(thread, how, exception);
     calls_pop(thread);
     clock_begin_gap(thread, thread->gaps.on_leaving[top->cost_kind]);
-}
-
-HOT bool calls_may_go_quickly(const struct thread *thread) {
-    return gaps_in_window(thread) && likely(thread_is_current(thread));
-}
-
-/* If that holds, the next two functions take the usual event, which reads no clock and writes no trace, or else change
- * nothing and return false. They call nothing, so a hook that tries them first need save no registers. */
-HOT bool calls_enter_quickly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
-                             enum cost_kind kind) {
-    struct frame *top = thread->top;
-    bool tallied = top->tallied;
-    uint32_t cell = calls_find(thread, procedure); /* Only a call that is wanted has a node. */
-    struct node *node = at_cell(cell);
-    if (unlikely(!cell || top == thread->limit || node->readings_due) ||
-        (unlikely(tallied) && !tally_reopens(thread, (struct tally *)node, is_call)))
-        return false;
-    node->calls += is_call;
-    top[1] = (struct frame){
-        .node = node, .mark = mark, .procedure = procedure, .cell = cell, .tallied = tallied, .cost_kind = kind};
-    thread->top = top + 1;
-    thread->record->current = cell;
-    gaps_begin(thread, node, thread->gaps.on_entering[kind]);
-    return true;
-}
-
-HOT bool calls_leave_quickly(struct thread *thread, const void *mark) {
-    struct frame *top = thread->top;
-    if (unlikely(top->mark != mark || top[-1].node->readings_due) || (unlikely(top->tallied) && !tally_closes(thread)))
-        return false;
-    thread->top = top - 1;
-    thread->record->current = top[-1].cell;
-    gaps_begin(thread, top[-1].node, thread->gaps.on_leaving[top->cost_kind]);
-    return true;
 }
 
 /* Leaves all the frames above `kept` in one event. */

@@ -26,8 +26,10 @@ HOT uint32_t nodes_find(const struct thread *thread, uint32_t parent, uint32_t p
     typedef const uint64_t __attribute__((may_alias)) stored_key;
     uint64_t key = nodes_key(parent, procedure);
     uint32_t bucket = nodes_home(thread, key), cell;
-    while (likely(cell = thread->buckets[bucket]) && unlikely(*(stored_key *)at_cell(cell) != key))
+    while (likely(cell = thread->buckets[bucket]) && unlikely(*(stored_key *)at_cell(cell) != key)) {
+        __atomic_signal_fence(__ATOMIC_SEQ_CST); /* Keeps the compiler from holding registers for a second probe. */
         bucket = nodes_next_bucket(thread, bucket);
+    }
     return cell;
 }
 

@@ -5,20 +5,23 @@
 
 void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *object);
 
+/* An event of one word. False if it has to go through `trace_call_slowly`. */
+HOT bool trace_call_quickly(enum event_kind kind, uint32_t path, bool is_unpaired, uint64_t time) {
+    struct own *own = own_if_ready();
+    if (unlikely(!own))
+        return false;
+    own_lock(own);
+    bool is_done = writer_add_quickly(&own->writer, kind, path, is_unpaired, time);
+    own_unlock(own);
+    return is_done;
+}
+
 /* For the frame on top of the stack. */
 HOT void trace_call(struct thread *thread, enum event_kind kind, const char *object) {
-    if (likely(!(trace_kinds & BIT(kind))))
-        return;
     const struct frame *top = thread->top;
-    struct own *own = own_if_ready();
-    if (likely(!object && !top->tallied && own)) {
-        own_lock(own);
-        bool is_done = writer_add_quickly(&own->writer, kind, top->cell, top->adopted, thread->record->last);
-        own_unlock(own);
-        if (likely(is_done))
-            return;
-    }
-    trace_call_slowly(thread, kind, object);
+    if (unlikely(trace_kinds & BIT(kind)) &&
+        unlikely(object || top->tallied || !trace_call_quickly(kind, top->cell, top->adopted, thread->record->last)))
+        trace_call_slowly(thread, kind, object);
 }
 
 /* Between these two, the thread's calls are written where nobody reads them, so that their cost can be calibrated. */

@@ -78,8 +78,8 @@ HOT void writer_publish(struct writer *writer, unsigned kind) {
 
 /* An event of one word. False if it has to go through `writer_add`. */
 HOT bool writer_add_quickly(struct writer *writer, enum event_kind kind, uint32_t cell, bool flag, uint64_t time) {
-    uint64_t gap = time > writer->last ? time - writer->last : 1;
-    if (unlikely((uint32_t)writer->filled >= writer->room || gap >> GAP_BITS))
+    uint64_t gap = likely(time > writer->last) ? time - writer->last : 1;
+    if (unlikely((uint32_t)writer->filled >= writer->room) || unlikely(gap >> GAP_BITS))
         return false;
     writer->block->words[(uint32_t)writer->filled++] = writer_head(kind, cell, flag) | gap;
     writer->last += gap;

@@ -1,6 +1,7 @@
 /* The hooks for CPython 3.11: a frame evaluator (PEP 523), and a profile function for builtins.
  *
  * A profile function alone would do, but it switches off the specialising interpreter for all code. */
+#include "agent/calls/quick.h"
 #include "agent/core/journal.h"
 #include "runtimes/python/agent/builtins.h"
 #include "runtimes/python/agent/getitem_guard.h"
@@ -120,6 +121,11 @@ HOT uintptr_t distance_from_caller(const struct thread_state *state) {
     return (uintptr_t)state->evaluation - cpu_stack_pointer();
 }
 
+HOT enum event_kind how_it_left(const struct thread *thread, const struct interpreter_frame *frame) {
+    return thread->top->cost_kind == COST_OF_RESUME && *frame->last_instruction == YIELD_VALUE ? EVENT_YIELD
+                                                                                               : EVENT_RETURN;
+}
+
 static __attribute__((noinline)) PyObject *leave_fully(struct interpreter_frame *frame, PyObject *result) {
     struct thread *thread = python_thread();
     if (unlikely(!thread))
@@ -128,15 +134,22 @@ static __attribute__((noinline)) PyObject *leave_fully(struct interpreter_frame 
         leave_unexpected(thread, frame);
     else if (unlikely(!result))
         calls_leave_by(thread, EVENT_EXCEPTION, python_type_name(py.PyErr_Occurred()));
-    else if (unlikely(trace_kinds) && thread->top->cost_kind == COST_OF_RESUME &&
-             *frame->last_instruction == YIELD_VALUE)
-        calls_leave_by(thread, EVENT_YIELD, NULL);
     else
-        calls_leave(thread);
+        calls_leave_by(thread, unlikely(trace_kinds) ? how_it_left(thread, frame) : EVENT_RETURN, NULL);
     if (unlikely(thread->top == thread->base))
         check_still_installed(py.PyInterpreterState_Get());
     return result;
 }
+
+HOT PyObject *leave_by(struct thread *thread, enum route route, struct interpreter_frame *frame, PyObject *result) {
+    /* A trace names the exception. The outermost frame's end checks the evaluator, and is timed on the other routes. */
+    if (route == BY_TRACE && unlikely(!result || thread->top <= thread->base + 1))
+        return leave_fully(frame, result);
+    bool is_done = quick_leave(thread, route, frame, how_it_left(thread, frame));
+    return likely(is_done) ? result : leave_fully(frame, result);
+}
+
+QUICK_ROUTES(PyObject *, leave, (struct interpreter_frame * frame, PyObject *result), frame, result)
 
 HOT bool is_first_step(const struct interpreter_frame *frame, int throwing) {
     return *frame->last_instruction == RETURN_GENERATOR && !throwing;
@@ -165,10 +178,7 @@ HOT bool enter_fully(struct thread_state *state, struct interpreter_frame *frame
 
 /* Evaluates a frame whose call has been counted. */
 static __attribute__((noinline)) PyObject *evaluate_entered(void *state, void *frame, int throwing) {
-    PyObject *result = inner_evaluator(state, frame, throwing);
-    struct thread *thread = this_thread;
-    return likely(calls_may_go_quickly(thread) && calls_leave_quickly(thread, frame)) ? result
-                                                                                      : leave_fully(frame, result);
+    return leave_by_route(frame, inner_evaluator(state, frame, throwing));
 }
 
 HOT enum cost_kind kind_of_call(uintptr_t distance) {
@@ -185,16 +195,26 @@ static __attribute__((noinline)) PyObject *evaluate_fully(void *state, struct in
     return evaluate_entered(state, frame, throwing);
 }
 
-HOT bool enter_quickly(struct interpreter_frame *frame, int throwing, uintptr_t distance) {
-    struct thread *thread = this_thread;
-    struct procedure *procedure = calls_may_go_quickly(thread) ? names_peek(frame->code) : NULL;
+HOT bool enter_quickly(struct thread *thread, enum route route, struct interpreter_frame *frame, int throwing,
+                       uintptr_t distance) {
+    struct procedure *procedure = names_peek(frame->code);
     if (unlikely(!procedure || counts_builtins || thread->top->adopted))
         return false;
     if (likely(!procedure->resumable))
-        return calls_enter_quickly(thread, procedure, frame, true, kind_of_call(distance));
+        return quick_enter(thread, route, procedure, frame, true, kind_of_call(distance));
     return frame->owner == OWNED_BY_GENERATOR &&
-           calls_enter_quickly(thread, procedure, frame, is_first_step(frame, throwing), COST_OF_RESUME);
+           quick_enter(thread, route, procedure, frame, is_first_step(frame, throwing), COST_OF_RESUME);
 }
+
+HOT PyObject *evaluate_by(struct thread *thread, enum route route, void *state, void *frame, int throwing,
+                          uintptr_t distance) {
+    return likely(enter_quickly(thread, route, frame, throwing, distance))
+               ? evaluate_entered(state, frame, throwing)
+               : evaluate_fully(state, frame, throwing, distance);
+}
+
+QUICK_ROUTES(PyObject *, evaluate, (void *state, void *frame, int throwing, uintptr_t distance), state, frame, throwing,
+             distance)
 
 /* With an evaluator in place, each Python call takes C stack. Plain 3.11 takes none, and recurses without limit. */
 static __attribute__((noinline)) PyObject *evaluate_deep(void *state, void *frame, int throwing) {
@@ -218,10 +238,7 @@ static __attribute__((noinline)) PyObject *evaluate_deep(void *state, void *fram
 static PyObject *evaluate(void *state, void *frame, int throwing) {
     if (unlikely(spare_stack_may_be_needed()))
         return evaluate_deep(state, frame, throwing);
-    uintptr_t distance = distance_from_caller(state);
-    if (likely(enter_quickly(frame, throwing, distance)))
-        return evaluate_entered(state, frame, throwing);
-    return evaluate_fully(state, frame, throwing, distance);
+    return evaluate_by_route(state, frame, throwing, distance_from_caller(state));
 }
 
 static PyObject *evaluate_guarded(void *state, void *call, int throwing) {

@@ -1,6 +1,7 @@
 /* The hooks for CPython 3.12 and later: sys.monitoring, with callbacks in C.
  *
  * A frame evaluator would run into these versions' limit on C recursion. */
+#include "agent/calls/quick.h"
 #include "agent/events/trace.h"
 #include "runtimes/python/agent/builtins.h"
 #include "runtimes/python/agent/calibrate.h"
@@ -12,7 +13,8 @@
 
 /* None is immortal in these versions, so callbacks return it without a reference. */
 #define NONE py._Py_NoneStruct
-/* `quickly` takes the usual event, if it can. `from_extension` does the work for an event that an extension fired. */
+/* `quickly` takes the usual event by `thread` and `route`, if it can. `from_extension` does the work for an event that
+ * an extension fired. */
 #define CALLBACK(name, quickly, from_extension)                                                                        \
     HOT PyObject *on_##name(PyObject *const *arguments);                                                               \
     static __attribute__((noinline)) PyObject *name##_fully(PyObject *const *arguments) {                              \
@@ -22,9 +24,15 @@
             python_allocator_disown_monitoring(arguments[0], arguments[1]);                                            \
         return on_##name(arguments);                                                                                   \
     }                                                                                                                  \
+    HOT PyObject *name##_by(struct thread *thread, enum route route, PyObject *const *arguments) {                     \
+        (void)thread;                                                                                                  \
+        bool traces_heap = route == BY_TRACE && trace_kinds & BIT(EVENT_ALLOC);                                        \
+        return likely(!traces_heap && (quickly)) ? NONE : name##_fully(arguments);                                     \
+    }                                                                                                                  \
+    QUICK_ROUTES(PyObject *, name, (PyObject *const *arguments), arguments)                                            \
     static PyObject *name(PyObject *self, PyObject *const *arguments) {                                                \
         (void)self;                                                                                                    \
-        return likely(quickly) ? NONE : name##_fully(arguments);                                                       \
+        return name##_by_route(arguments);                                                                             \
     }                                                                                                                  \
     HOT PyObject *on_##name(PyObject *const *arguments)
 
@@ -35,7 +43,8 @@ static int tool = NO_TOOL;
  * object as its code. Only code that the interpreter has run under monitoring has `_co_monitoring`. */
 HOT bool is_interpreted(const PyObject *code) {
     enum { MONITORING_FIELD = 20 };
-    return python_type(code) == py.PyCode_Type && (python_field(code, MONITORING_FIELD) || py.minor == 12);
+    return likely(python_type(code) == py.PyCode_Type) &&
+           (likely(python_field(code, MONITORING_FIELD)) || py.minor == 12);
 }
 
 /* Cython resumes a generator that is thrown into with the exception already set. Any result would then be turned into
@@ -73,16 +82,10 @@ static PyObject *pass_over(const struct procedure *procedure) {
     return disable;
 }
 
-HOT bool enter_quickly(PyObject *code, bool is_call) {
-    struct thread *thread = this_thread;
+HOT bool enter_quickly(struct thread *thread, enum route route, PyObject *code, bool is_call) {
     struct procedure *procedure;
-    return calls_may_go_quickly(thread) && is_interpreted(code) && (procedure = names_peek(code)) &&
-           calls_enter_quickly(thread, procedure, code, is_call, is_call ? COST_OF_CALL : COST_OF_RESUME);
-}
-
-HOT bool leave_quickly(PyObject *code) {
-    struct thread *thread = this_thread;
-    return calls_may_go_quickly(thread) && calls_leave_quickly(thread, code);
+    return likely(is_interpreted(code)) && likely(procedure = names_peek(code)) &&
+           quick_enter(thread, route, procedure, code, is_call, is_call ? COST_OF_CALL : COST_OF_RESUME);
 }
 
 HOT PyObject *enter(PyObject *code, bool is_call, bool may_disable) {
@@ -116,11 +119,11 @@ HOT PyObject *leave(PyObject *code, enum event_kind how, const char *exception) 
     return NONE;
 }
 
-CALLBACK(started, enter_quickly(arguments[0], true), enter_extension(arguments[0], true)) {
+CALLBACK(started, enter_quickly(thread, route, arguments[0], true), enter_extension(arguments[0], true)) {
     return enter(arguments[0], true, true);
 }
 
-CALLBACK(resumed, enter_quickly(arguments[0], false), enter_extension(arguments[0], false)) {
+CALLBACK(resumed, enter_quickly(thread, route, arguments[0], false), enter_extension(arguments[0], false)) {
     return enter(arguments[0], false, true);
 }
 
@@ -128,15 +131,17 @@ CALLBACK(thrown_into, false, enter_extension(arguments[0], false)) {
     return enter(arguments[0], false, false);
 }
 
-CALLBACK(returned, leave_quickly(arguments[0]), leave_extension(arguments[0], EVENT_RETURN, NULL)) {
+CALLBACK(returned, quick_leave(thread, route, arguments[0], EVENT_RETURN),
+         leave_extension(arguments[0], EVENT_RETURN, NULL)) {
     return leave(arguments[0], EVENT_RETURN, NULL);
 }
 
-CALLBACK(yielded, leave_quickly(arguments[0]), leave_extension(arguments[0], EVENT_YIELD, NULL)) {
+CALLBACK(yielded, quick_leave(thread, route, arguments[0], EVENT_YIELD),
+         leave_extension(arguments[0], EVENT_YIELD, NULL)) {
     return leave(arguments[0], EVENT_YIELD, NULL);
 }
 
-CALLBACK(unwound, leave_quickly(arguments[0]),
+CALLBACK(unwound, route != BY_TRACE && quick_leave(thread, route, arguments[0], EVENT_EXCEPTION),
          leave_extension(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]))) {
     return leave(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]));
 }
