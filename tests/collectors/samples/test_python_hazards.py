@@ -48,9 +48,19 @@ def test_code_at_the_address_of_freed_code_has_its_own_module(pex, stacks, built
 
 
 def test_code_with_all_the_addresses_of_freed_code_has_its_own_names(pex, stacks):
-    rows = pex.collect(sys.executable, "-S", PROGRAMS / "reuses_addresses.py", definition=stacks).rows()
+    rows = pex.collect(sys.executable, "-S", PROGRAMS / "reuses_addresses.py", 8, 0.04, definition=stacks).rows()
     named = {(row["procedure"], row["module"]) for row in rows if row["procedure"].startswith("made")}
     assert named == {(f"made{number // 2}", f"module{(number + 1) // 2}") for number in range(8)}
+
+
+@pytest.mark.slow
+@PRELOADS
+def test_code_that_is_replaced_in_place_while_it_is_read_has_its_own_names(pex, stacks, built):
+    command = sys.executable, "-S", PROGRAMS / "reuses_addresses.py", 400, 0.002
+    rows = pex.collect(*command, definition=stacks, env=preloading(built, "slow_reads.c")).rows()
+    named = {(row["procedure"], row["module"]) for row in rows if row["procedure"].startswith("made")}
+    assert len(named) > 20
+    assert named <= {(f"made{number // 2}", f"module{(number + 1) // 2}") for number in range(400)}
 
 
 def test_a_frame_whose_function_was_given_other_code_keeps_its_names(pex, stacks):
