@@ -34,7 +34,7 @@ enum trouble {
     TROUBLE_INTERRUPTED = 1 << 8, /* Calls were lost in signal handlers that had interrupted a hook. */
 };
 
-enum { RECENT_FORKS = 13 };
+enum { RECENT_FORKS = 13, RECENT_EXITS = 64 };
 enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536, SHARED_CALIBRATIONS = 3, NATIVE_COST_WORDS = 6 };
 
 struct control {
@@ -57,6 +57,7 @@ struct control {
     uint64_t lost_calls;
     uint64_t unrecorded_exits;          /* Those of jobs that could not write to the journal. */
     uint64_t quick_forks[RECENT_FORKS]; /* The first ticks of forks within which the start times' clock stood still. */
+    int32_t recent_exits[RECENT_EXITS]; /* The pids of unreaped jobs whose exits are in the journal. */
     uint64_t speed_readings, speed_ticks, speed_rates; /* Weighted sums of a fixed work's times: see pace_report. */
     /* The first jobs to calibrate the native hooks leave their results for the others. */
     uint32_t calibrations_begun, calibrations_done;

@@ -42,7 +42,7 @@ static bool map_new_file(const char *name) {
 }
 
 bool area_create(const char *runtime) {
-    static struct area_header without_file;
+    static LARGE struct area_header without_file;
     char name[64];
     char *end = append_text(append_number(name, session.job_pid, 10), "-");
     append_text(append_number(end, area_number = ticks(), 10), ".area");

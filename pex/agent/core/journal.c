@@ -32,12 +32,6 @@ static bool title_has_changed(void) {
     return !title || strncmp(title, known_title, sizeof known_title - 1);
 }
 
-static size_t read_command(struct message *message) {
-    if (title)
-        strncpy(known_title, title, sizeof known_title - 1);
-    return kernel_read_file("/proc/self/cmdline", message->text, sizeof message->text);
-}
-
 /* The calling thread may have a name of its own. */
 static struct journal_entry about_self(enum journal_kind kind) {
     struct journal_entry entry = {.kind = kind,
@@ -65,6 +59,14 @@ static bool write_entry(long fd, const struct journal_entry *entry) {
     return is_written;
 }
 
+static volatile int32_t *recent_exit(pid_t pid) {
+    return &control.recent_exits[(unsigned)pid % RECENT_EXITS];
+}
+
+bool journal_has_exit(pid_t child) {
+    return __atomic_load_n(recent_exit(child), __ATOMIC_RELAXED) == child;
+}
+
 /* The file is opened each time: the program may close or reuse any descriptor. */
 static void append(struct journal_entry *entry, size_t text_size) {
     if (!session_is_open())
@@ -74,8 +76,11 @@ static void append(struct journal_entry *entry, size_t text_size) {
     entry->uid = KERNEL(getuid);
     long fd = session_open_file("journal", O_WRONLY | O_APPEND);
     entry->ticks = ticks();
-    if ((fd < 0 || !write_entry(fd, entry)) && entry->kind == JOB_EXITING)
+    bool is_written = fd >= 0 && write_entry(fd, entry);
+    if (entry->kind == JOB_EXITING && !is_written)
         __atomic_add_fetch(&control.unrecorded_exits, 1, __ATOMIC_RELAXED);
+    else if (entry->kind == JOB_EXITING && entry->pid == entry->local_pid)
+        __atomic_store_n(recent_exit(entry->pid), entry->pid, __ATOMIC_RELAXED);
     if (fd >= 0)
         KERNEL(close, fd);
     else if (entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* These two only add to what is known. */
@@ -95,12 +100,23 @@ static int64_t peak_memory_bytes(const struct rusage *usage) {
     return 1024 * (is_own ? usage->ru_maxrss : kernel_read_number("/proc/self/status", "VmHWM:"));
 }
 
-/* The I/O so far, with the entry's own write, is not the new program's. */
-static void note_kernels_count(struct journal_entry *entry, size_t text_size) {
-    if (entry->kind != JOB_FORKED)
-        entry->io = io_before_exec();
-    entry->io.write_bytes += sizeof *entry + text_size;
-    entry->io.async_io++;
+/* In a program's first entry, the I/O so far is not the program's, and nor is the entry's own write. */
+static void append_counted(struct journal_entry *entry, size_t text_size) {
+    if (entry->kind == JOB_BEGAN || entry->kind == JOB_FORKED || entry->kind == JOB_LAUNCHED) {
+        if (entry->kind != JOB_FORKED)
+            entry->io = io_before_exec();
+        entry->io.write_bytes += sizeof *entry + text_size;
+        entry->io.async_io++;
+    }
+    append(entry, text_size);
+}
+
+/* Not inlined, so that an entry with no command takes one page of stack. */
+static __attribute__((noinline)) void append_with_command(const struct journal_entry *entry) {
+    struct message message = {.entry = *entry};
+    if (title)
+        strncpy(known_title, title, sizeof known_title - 1);
+    append_counted(&message.entry, kernel_read_file("/proc/self/cmdline", message.text, sizeof message.text));
 }
 
 void journal_watch_title(const char *first_argument) {
@@ -111,10 +127,8 @@ void journal_began(void) {
     struct rusage usage = {0};
     KERNEL(getrusage, RUSAGE_SELF, &usage);
     inherited_peak_kb = usage.ru_maxrss;
-    struct message message = {.entry = about_self(JOB_BEGAN)};
-    size_t text_size = read_command(&message);
-    note_kernels_count(&message.entry, text_size);
-    append(&message.entry, text_size);
+    struct journal_entry entry = about_self(JOB_BEGAN);
+    append_with_command(&entry);
 }
 
 void journal_joined(void) {
@@ -138,11 +152,12 @@ void journal_waiting(enum journal_kind kind) {
 
 void journal_forked(pid_t parent) {
     inherited_peak_kb = 0;
-    struct message message = {.entry = about_self(JOB_FORKED)};
-    message.entry.parent = parent;
-    size_t text_size = title_has_changed() ? read_command(&message) : 0;
-    note_kernels_count(&message.entry, text_size);
-    append(&message.entry, text_size);
+    struct journal_entry entry = about_self(JOB_FORKED);
+    entry.parent = parent;
+    if (title_has_changed())
+        append_with_command(&entry);
+    else
+        append_counted(&entry, 0);
 }
 
 void journal_launched(pid_t pid, pid_t parent, int preload, const char *path, char *const arguments[]) {
@@ -157,21 +172,24 @@ void journal_launched(pid_t pid, pid_t parent, int preload, const char *path, ch
         used += length + 1;
     }
     if (pid == KERNEL(getpid) && session_is_open())
-        note_kernels_count(&message.entry, used);
-    append(&message.entry, used);
+        append_counted(&message.entry, used);
+    else
+        append(&message.entry, used);
 }
 
 void journal_leaving(enum journal_kind kind, int status) {
-    struct message message = {.entry = about_self(kind)};
-    struct journal_entry *entry = &message.entry;
+    struct journal_entry entry = about_self(kind);
     struct rusage usage = {0};
     KERNEL(getrusage, RUSAGE_SELF, &usage);
-    add_usage(entry, &usage);
-    entry->status = status;
-    entry->peak_memory_bytes = peak_memory_bytes(&usage);
-    entry->io = *job_io;
+    add_usage(&entry, &usage);
+    entry.status = status;
+    entry.peak_memory_bytes = peak_memory_bytes(&usage);
+    entry.io = *job_io;
     *job_io = (struct file_io){0};
-    append(entry, kind == JOB_EXITING && title_has_changed() ? read_command(&message) : 0);
+    if (kind == JOB_EXITING && title_has_changed())
+        append_with_command(&entry);
+    else
+        append(&entry, 0);
 }
 
 static void append_without_text(void *entry) {
@@ -182,6 +200,7 @@ void journal_reaped(pid_t pid, pid_t parent, int status, const struct rusage *us
     struct journal_entry entry = {.kind = JOB_REAPED, .pid = pid, .local_pid = pid, .parent = parent, .status = status};
     add_usage(&entry, usage);
     entry.io = *io;
+    __atomic_compare_exchange_n(recent_exit(pid), &pid, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     own_stack_run(append_without_text, &entry);
 }
 

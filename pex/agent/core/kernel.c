@@ -84,7 +84,8 @@ uint64_t kernel_block_signals(void) {
 }
 
 void kernel_restore_signals(uint64_t blocked) {
-    KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
+    if (~(blocked | BIT(SIGKILL - 1) | BIT(SIGSTOP - 1))) /* Otherwise blocking has changed nothing. */
+        KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
 }
 
 bool kernel_allows_file_size(uint64_t size) {
@@ -133,6 +134,17 @@ void *kernel_pages(size_t size) {
 
 void *lazy_pages(size_t size) {
     return kernel_map(0, size, 0);
+}
+
+/* The kernel copies the page tables of a file's mapping in a fork once that has had a guard page, which Linux 6.15
+ * allows. The constants share the code's mapping. */
+void kernel_keep_code_mapped(void) {
+    enum { GUARD_INSTALL = 102, GUARD_REMOVE = 103 };
+    static const _Alignas(PAGE) char unused_page[PAGE] = {1};
+    static bool is_done;
+    if (!is_done && KERNEL(madvise, unused_page, PAGE, GUARD_INSTALL) == 0)
+        KERNEL(madvise, unused_page, PAGE, GUARD_REMOVE);
+    is_done = true;
 }
 
 /* Not nanosleep, which makes the kernel forget the time left of a sleep that a borrowed thread is to go on with. */

@@ -68,4 +68,7 @@ void *lazy_pages(size_t size);
  */
 void kernel_stock_pages(void);
 
+/* Spares the children that are forked from now on the page faults of mapping the agent's code again. */
+void kernel_keep_code_mapped(void);
+
 void kernel_sleep_ms(long milliseconds);

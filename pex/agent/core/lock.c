@@ -1,8 +1,6 @@
 /* The agent's one lock. It has no owner's id in it, so a forked child can release what its parent took. */
 #include "agent/core/lock.h"
 
-#include <signal.h>
-
 #include "agent/core/per_thread.h"
 #include "agent/core/session.h"
 
@@ -59,7 +57,7 @@ static void take(pid_t own_fork) {
 void agent_lock(void) {
     struct holder *own = !nesting.lock_holds && excludes_signals ? per_thread(holder) : NULL;
     if (own) {
-        KERNEL(rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, &own->blocked_before, sizeof own->blocked_before);
+        own->blocked_before = kernel_block_signals();
         own->has_blocked = true;
     }
     pid_t own_fork = per_thread_peek(holder)->forking_as;
@@ -73,7 +71,7 @@ void agent_unlock(void) {
     if (!--nesting.lock_holds && per_thread_peek(holder)->has_blocked) {
         struct holder *own = per_thread(holder);
         own->has_blocked = false;
-        KERNEL(rt_sigprocmask, SIG_SETMASK, &own->blocked_before, NULL, sizeof own->blocked_before);
+        kernel_restore_signals(own->blocked_before);
     }
 }
 

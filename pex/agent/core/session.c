@@ -38,27 +38,32 @@ static void set_site(const char *site) {
     session.site_user = KERNEL(geteuid);
 }
 
-static long open_by_path(const char *name, int flags) {
+static __attribute__((noinline)) long open_by_path(const char *name, int flags) {
     char path[SITE_PATH_SIZE + 64];
     session_path(path, name);
     return KERNEL(openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
+}
+
+/* Functions with large frames are not inlined here, as a short job pays for each page of stack that it touches. */
+static __attribute__((noinline)) bool open_by_broker(const char *name, long *fd) {
+    struct broker_answer answer;
+    if (!broker_ask(BROKER_FILE, name, &answer, fd))
+        return false;
+    if (answer.owns_site && KERNEL(getpid) == session.pid)
+        set_site(answer.site);
+    return true;
 }
 
 long session_open_file(const char *name, int flags) {
     bool is_same_user = (uid_t)KERNEL(geteuid) == session.site_user;
     long fd = is_same_user ? open_by_path(name, flags) : -EACCES;
     bool is_out_of_reach = fd == -EACCES || (fd == -ENOENT && kernel_access(session.site, X_OK) < 0);
-    struct broker_answer answer;
-    if (!is_out_of_reach)
+    if (!is_out_of_reach || open_by_broker(name, &fd))
         return fd;
-    if (!broker_ask(BROKER_FILE, name, &answer, &fd))
-        return is_same_user ? -EACCES : open_by_path(name, flags);
-    if (answer.owns_site && KERNEL(getpid) == session.pid)
-        set_site(answer.site);
-    return fd;
+    return is_same_user ? -EACCES : open_by_path(name, flags);
 }
 
-static uint64_t start_time(void) {
+static __attribute__((noinline)) uint64_t start_time(void) {
     enum { FIELDS_FROM_NAME_TO_START_TIME = 20 };
     char stat[1024];
     kernel_read_file("/proc/self/stat", stat, sizeof stat);
@@ -81,6 +86,8 @@ static uint64_t uptime(void) {
 }
 
 void session_before_fork(void) {
+    if (session_is_open())
+        kernel_keep_code_mapped();
     fork_began = has_kernels_start_time && session_is_open() ? uptime() : 0;
     fork_ticks = ticks();
     fork_thread = &nesting;
@@ -92,18 +99,23 @@ void session_after_fork(void) {
     fork_thread = NULL; /* A later fork may pass no handler. */
 }
 
-/* `pid_namespace` is a guess, for when there is no runner to ask. `born` is 0 if it is not known yet. */
-static void identify(uint32_t pid_namespace, uint64_t born) {
+static __attribute__((noinline)) void ask_identity(void) {
     struct broker_answer answer;
-    session.job_pid = session.pid = KERNEL(getpid);
-    session.born = born ?: start_time();
-    has_kernels_start_time = session.born;
-    session.pid_namespace = pid_namespace;
-    if ((pid_namespace || !session.born) && broker_ask(BROKER_FILE, "", &answer, NULL)) {
+    if (broker_ask(BROKER_FILE, "", &answer, NULL)) {
         session.job_pid = answer.pid;
         session.born = answer.born;
         session.pid_namespace = answer.pid_namespace;
     }
+}
+
+/* `pid_namespace` is a guess, for when there is no runner to ask. `born` is 0 if it is not known yet. */
+static void identify(uint32_t pid_namespace, uint64_t born) {
+    session.job_pid = session.pid = KERNEL(getpid);
+    session.born = born ?: start_time();
+    has_kernels_start_time = session.born;
+    session.pid_namespace = pid_namespace;
+    if (pid_namespace || !session.born)
+        ask_identity();
 }
 
 static uint32_t foreign_pid_namespace(void) {

@@ -4,7 +4,7 @@
 #include "agent/calls/clock.h"
 
 static LARGE struct block scratch;
-static struct own before_rehearsal;
+static LARGE struct own before_rehearsal;
 
 void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *object) {
     struct own *own = per_thread(own_state);

@@ -10,9 +10,9 @@
 enum { MOST_TABLES = 4 };
 
 struct calls_header *calls;
-struct view slots_view;
+LARGE struct view slots_view;
 static size_t capacity;
-static struct window tables[MOST_TABLES];
+static LARGE struct window tables[MOST_TABLES];
 static size_t table_count;
 
 bool slots_open(void) {

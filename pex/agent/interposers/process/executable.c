@@ -15,7 +15,7 @@
 
 enum { MOST_INTERPRETERS = 4, LINE_SIZE = 256 };
 
-static struct stat own_loader;
+static LARGE struct stat own_loader;
 static const void *own_loader_start;
 
 /* The loader is found by a variable, as a sanitizer interposes on its functions. */

@@ -4,17 +4,13 @@
  * with WNOWAIT, which sleeps and is interrupted as the wait would be, and the program's own call for the child that was
  * found. If another thread takes that child first, the wait goes on, as it would have. */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/core/journal.h"
-#include "agent/core/own_stack.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/child_io.h"
 #include "agent/process.h"
@@ -62,33 +58,6 @@ static bool may_sleep_in_peek(void) {
     return (uintptr_t)action.handler <= (uintptr_t)SIG_IGN && !(session.options & COUNT_SYSTEM_CALLS);
 }
 
-struct exit_search {
-    pid_t child;
-    bool is_found;
-};
-
-static void search_journal(void *argument) {
-    struct exit_search *search = argument;
-    char tail[2048];
-    const uint32_t entry[] = {JOB_EXITING, search->child, search->child};
-    long fd = session_open_file("journal", O_RDONLY);
-    if (fd < 0)
-        return;
-    struct stat file = {0};
-    KERNEL(fstat, fd, &file);
-    long from = clamp(file.st_size - (long)sizeof tail, 0, LONG_MAX);
-    long length = KERNEL(pread64, fd, tail, sizeof tail, from);
-    KERNEL(close, fd);
-    search->is_found = length > 0 && memmem(tail, length, entry, sizeof entry);
-}
-
-/* Whether the end of the journal shows that the child had the agent. That spares a reading of all our threads. */
-static bool has_reported_exit(pid_t child) {
-    struct exit_search search = {child, false};
-    own_stack_run(search_journal, &search);
-    return search.is_found;
-}
-
 static bool take_found(void *argument) {
     struct wait *wait = argument;
     return (wait->found = wait->take(wait, wait->found)) > 0;
@@ -98,13 +67,12 @@ static pid_t take_measured(struct wait *wait, const siginfo_t *child) {
     wait->io = (struct file_io){0};
     wait->found = child->si_pid;
     if (has_ended(child) && is_single_threaded()) {
-        if (children_reaped >= MANY_CHILDREN && may_sleep_in_peek() && has_reported_exit(wait->found))
+        if (children_reaped >= MANY_CHILDREN && may_sleep_in_peek() && journal_has_exit(wait->found))
             wait->needs_no_reading = wait->found;
         else
             make_up_for_skipped_readings();
     }
-    if (!has_ended(child) || is_single_threaded() || zombie_io(wait->found, &wait->io) ||
-        has_reported_exit(wait->found))
+    if (!has_ended(child) || is_single_threaded() || zombie_io(wait->found, &wait->io) || journal_has_exit(wait->found))
         return wait->take(wait, wait->found);
     wait->io = child_io_across(take_found, wait, &wait->usage);
     return wait->found;
@@ -150,7 +118,7 @@ static void report(struct wait *wait, pid_t pid, int status) {
         has_skipped_reading = true;
     else if (session_is_open() && is_single_threaded())
         wait->io = child_io_when_unthreaded(&wait->usage);
-    else if (session_is_open() && wait->before.is_known && !has_reported_exit(pid))
+    else if (session_is_open() && wait->before.is_known && !journal_has_exit(pid))
         wait->io = child_io_since(&wait->before, &wait->usage);
     journal_reaped(pid, wait->options & (__WALL | __WCLONE) ? 0 : session.pid, status, &wait->usage, &wait->io);
 }

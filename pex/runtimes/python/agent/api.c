@@ -11,7 +11,7 @@
 #include "agent/loader/objects.h"
 #include "runtimes/python/offsets.h"
 
-struct python_api py;
+LARGE struct python_api py;
 
 static bool load_symbols(void) {
     bool complete = true;

@@ -18,7 +18,7 @@ extern IF_PYTHON const char _PyRuntime[], PyCode_Type[], PyUnicode_Type[];
 extern IF_PYTHON void _PyEval_EvalFrameDefault(void);
 
 static uint64_t *known_codes; /* Each entry holds half of a code object's fingerprint, and its slot. */
-static struct python python;
+static LARGE struct python python;
 static PER_THREAD uint64_t own_state;
 
 uintptr_t python_callers_prepare(void) {
