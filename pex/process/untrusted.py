@@ -3,6 +3,7 @@
 import ctypes
 import os
 import struct
+from functools import lru_cache
 from typing import TypeVar
 
 from pex.abi.fields import FILE_IO
@@ -37,6 +38,12 @@ def figure(number: int) -> int:
 
 def file_io(counters: FileIo) -> dict[str, int]:
     """Empty if there was no I/O."""
+    return _file_io(bytes(counters)).copy()
+
+
+@lru_cache(maxsize=256)
+def _file_io(counters: bytes) -> dict[str, int]:
+    """Thousands of short jobs may have the same figures."""
     figures = _unpack_io(counters)
     return dict(zip(FILE_IO, map(figure, figures), strict=False)) if any(figures) else {}
 

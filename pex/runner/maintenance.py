@@ -37,6 +37,8 @@ class Maintenance:
         self._storage_at_last_retiring = 0
         self._storage_at_last_review = 0
         self._ended_at_last_retiring = 0
+        self._growth_in_crowd = 0.0
+        """The growth beyond its share that the ended jobs allow, by their last count."""
         self._next_quiet_retiring = 0.0
         self._is_retiring_due = False
         self._since: Cursors = {}
@@ -58,15 +60,16 @@ class Maintenance:
         used = sum(site.control().storage_used for site in sites)
         growth, share = used - self._storage_at_last_retiring, areas_bytes(definition) / _PARTS_OF_STORAGE
         is_quiet, self._storage_at_last_review = used == self._storage_at_last_review, used
-        if growth > share or (is_quiet and time.monotonic() >= self._next_quiet_retiring):
+        if growth > share + self._growth_in_crowd or (is_quiet and time.monotonic() >= self._next_quiet_retiring):
             ended = sum(len(site.area_names()) for site in sites) - len(self._monitor.running)
             # Retiring costs by the job, so a crowd of the smallest areas may take up to three shares first.
-            has_grown = growth > share + min(ended * mmap.PAGESIZE, 2 * share)
+            self._growth_in_crowd = min(max(0, ended) * mmap.PAGESIZE, 2 * share)
+            has_grown = growth > share + self._growth_in_crowd
             has_changed = (used, ended) != (self._storage_at_last_retiring, self._ended_at_last_retiring)
             is_worth_it = ended > 0 if has_grown else is_quiet and ended >= _AREAS_WORTH_RETIRING
             if has_changed and is_worth_it:
                 self._storage_at_last_retiring, self._ended_at_last_retiring = used, ended
-                self._is_retiring_due = True
+                self._is_retiring_due, self._growth_in_crowd = True, 0
 
     def start_what_is_due(self) -> None:
         """The caller must not hold the lock, which a child would share."""

@@ -13,7 +13,7 @@ from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.model.job import Usage
 from pex.process.observation import Observation
 from pex.process.procfs import split_command
-from pex.process.untrusted import figure, file_io, text
+from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
 from pex.session.job_names import job_names
 from pex.session.journal import entries
 from pex.session.since import Since
@@ -324,7 +324,10 @@ class _Replay:
 
 
 def _totals(entry: JournalEntry) -> Usage:
-    return {"cpu": figure(entry.cpu_ns), "faults": figure(entry.faults), "disk_bytes": figure(entry.disk_bytes)}
+    cpu, faults, disk_bytes = entry.cpu_ns, entry.faults, entry.disk_bytes
+    if not 0 <= cpu | faults | disk_bytes < LARGEST_FIGURE:
+        cpu, faults, disk_bytes = figure(cpu), figure(faults), figure(disk_bytes)
+    return {"cpu": cpu, "faults": faults, "disk_bytes": disk_bytes}
 
 
 def _end_wait(process: ProcessEntry, entry: JournalEntry) -> None:

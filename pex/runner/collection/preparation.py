@@ -15,7 +15,7 @@ def preparing_ns(processes: Sequence[ProcessEntry], timeline: Timeline, now: int
     """Each job's own waits, and those of the children that it was waiting for. Parents come first in `processes`."""
     found, children = dict[ProcessEntry, int](), defaultdict[ProcessEntry | None, list[ProcessEntry]](list)
     for process in reversed(processes):
-        found[process] = own_ns = sum(_own_waits_ns(process, timeline, now))
+        found[process] = own_ns = sum(_own_waits_ns(process, timeline, now)) if process.runner_waits else 0
         for child in _only_children(children.pop(process), now) if process in children else ():
             if child.ended_tick and child.reaped_tick:  # A parent that came late for the status lost that much less.
                 found[process] += max(0, found[child] - timeline.ns(child.reaped_tick - child.ended_tick))
