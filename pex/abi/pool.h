@@ -92,9 +92,8 @@ struct pending {
     char object[72]; /* The end of its text. */
 };
 
-/* A block that is from outside has one of these as its `area`, and as `born` its job's number in that writer's store.
- * The cell of a sample is its node there. */
-enum outsider { FROM_SAMPLER = 1, FROM_KERNEL };
+/* Who has written a block. The cell of a sample is its node in the sampler's store. */
+enum block_origin { FROM_AGENT, FROM_SAMPLER, FROM_KERNEL };
 
 struct block_header {
     uint64_t probe;    /* Overwritten, to make sure that the page has storage. */
@@ -103,15 +102,16 @@ struct block_header {
     uint32_t words;    /* Written after each event, in one store with `events`. */
     uint32_t events;
     int32_t pid, tid;
-    uint64_t born;
+    uint64_t born;             /* In an agent's block, the job's start time. */
     uint64_t area;             /* The number in the name of the data area that its cells are in, or 0. */
     uint64_t chain;            /* The sequence of its writer's first block. */
     uint64_t before;           /* The writer's events before this block, lost ones too. */
     uint64_t began;            /* The time that the first record counts from. */
     uint64_t earliest;         /* No event here started sooner. */
     uint64_t lost, lost_since; /* Events that came after it, and found no block. */
-    uint32_t is_from_outside;
-    uint32_t has_threads; /* The job has started a thread, which may have written nothing. */
+    uint32_t store_job;        /* In a recorder's block, the job's number in that recorder's store. */
+    uint16_t origin;
+    uint16_t has_threads; /* The job has started a thread, which may have written nothing. */
     char name[16];
     struct pending pending[2]; /* A commit, and anything else, which may be a part of it. */
 };

@@ -23,7 +23,8 @@ static void describe(struct block_header *header, const struct writer *writer) {
     header->chain = writer->chain;
     header->before = writer->before;
     header->began = header->earliest = writer->last;
-    header->is_from_outside = writer->name != NULL;
+    header->origin = writer->origin;
+    header->store_job = writer->store_job;
     if (!writer->name)
         KERNEL(prctl, PR_GET_NAME, header->name);
     for (size_t at = 0; writer->name && writer->name[at] && at < sizeof header->name - 1; at++)

@@ -45,6 +45,8 @@ struct writer {
     uint64_t wanted;
     uint64_t owner; /* From `writer_owner`. */
     uint64_t born, area;
+    enum block_origin origin;
+    uint32_t store_job;
     int32_t pid, tid;
     const char *name; /* The thread's. NULL for the calling thread's own. */
 };

@@ -16,8 +16,8 @@ from pex.abi.pool import (
     KIND_SHIFT,
     SLOT_BITS,
     SLOT_SHIFT,
+    BlockOrigin,
     MetaKind,
-    Outsider,
 )
 from pex.model.columns import NONE, Column, Mask
 from pex.model.events.batch import EventColumns
@@ -70,7 +70,7 @@ def read_words(blocks: NDArray[Any], objects: dict[str, int]) -> Written:
     elapsed = np.append(0, np.cumsum(gap))
     time = elapsed[1:] + (headers["began"].astype(np.int64) - elapsed[first])[block]
 
-    is_kernels = (headers["is_from_outside"] > 0) & (headers["area"] == Outsider.FROM_KERNEL)
+    is_kernels = headers["origin"] == BlockOrigin.FROM_KERNEL
     is_unpaired = heads & 1 << FLAG_SHIFT != 0
     records = RawEvents.of(len(at), tick=time, kind=kind, is_unpaired=is_unpaired, is_from_kernel=is_kernels[block])
     _add_figures(records, words, at, size)

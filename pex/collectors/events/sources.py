@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from pex.abi.pool import BlockHeader, Outsider
+from pex.abi.pool import BlockHeader, BlockOrigin
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.calls.area import Areas, DamagedArea, copy_running_area
 from pex.collectors.events.pool import Pool, area_name
@@ -28,7 +28,7 @@ class Sources:
         self._collection, self._patterns = builder.collection, builder.session.definition.threads
         self._processes = list(builder.jobs)
         self.jobs = {process.key: number for process, number in builder.jobs.items()}
-        self._outside = {int(Outsider.FROM_KERNEL): kernel_jobs, Outsider.FROM_SAMPLER: builder.sampled_jobs}
+        self._outside = {int(BlockOrigin.FROM_KERNEL): kernel_jobs, BlockOrigin.FROM_SAMPLER: builder.sampled_jobs}
         self._threads = {
             (each.job, each.name if each.tid is None else each.tid): number
             for number, each in enumerate(builder.collection.threads)
@@ -65,8 +65,8 @@ class Sources:
         """NONE for a block that is not in use, or is of a job that the collection does not have."""
         used = np.flatnonzero(pool.field("sequence"))
         # The agent's blocks come first, as they tell which threads it has selected. A thread's latest name counts.
-        used = used[np.lexsort((-pool.field("sequence")[used], pool.field("is_from_outside")[used]))]
-        names = ("pid", "born", "tid", "area", "is_from_outside")
+        used = used[np.lexsort((-pool.field("sequence")[used], pool.field("origin")[used] != BlockOrigin.FROM_AGENT))]
+        names = ("pid", "born", "tid", "area", "origin", "store_job")
         keys = zip(*(pool.blocks["header"][name][used].tolist() for name in names), strict=True)
         found, numbers = dict[tuple[int, ...], int](), np.full(len(pool.blocks), NONE)
         for block, key in zip(used.tolist(), keys, strict=True):
@@ -79,7 +79,7 @@ class Sources:
 
     def _of_block(self, pool: Pool, block: int) -> int:
         header = pool.block_header(block)
-        if header.is_from_outside:
+        if header.origin != BlockOrigin.FROM_AGENT:
             return self._from_outside(header) if pool.site.uid == os.geteuid() and header.tid >= 0 else NONE
         if (job := self.jobs.get((header.pid, header.born))) is None or header.tid <= 0:
             return NONE
@@ -89,9 +89,9 @@ class Sources:
         return self.number(self.thread(job, header.tid, text(header.name)), paths)
 
     def _from_outside(self, header: BlockHeader) -> int:
-        job = self._outside.get(header.area, {}).get(header.born, NONE)
+        job = self._outside.get(header.origin, {}).get(header.store_job, NONE)
         name = text(header.name)
-        is_selected = header.area == Outsider.FROM_KERNEL and selects_thread(self._patterns, name)
+        is_selected = header.origin == BlockOrigin.FROM_KERNEL and selects_thread(self._patterns, name)
         if job == NONE or self._processes[job].is_agents_thread(header.tid, name):
             return NONE
         if (job, header.tid) in self._threads or is_selected:

@@ -47,15 +47,15 @@ void pool_close(struct pool *pool) {
         munmap(pool->header, pool->size);
 }
 
-struct writer pool_writer(const struct process *process, enum outsider outsider, pid_t tid, const char *name) {
+struct writer pool_writer(const struct process *process, enum block_origin origin, pid_t tid, const char *name) {
     struct pool *pool = &process->recorder->pool;
     pool->owner = pool->owner ?: writer_owner();
     return (struct writer){.pool = pool->header,
                            .window = {(char *)pool->header, 0, pool->size / BLOCK_SIZE},
                            .wanted = pool->header->wanted,
                            .owner = pool->owner,
-                           .born = process->number,
-                           .area = outsider,
+                           .store_job = process->number,
+                           .origin = origin,
                            .pid = process->pid,
                            .tid = tid,
                            .name = name};

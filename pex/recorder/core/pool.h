@@ -19,7 +19,7 @@ int pool_open(struct pool *pool, const char *path, double cycles_per_ns);
 void pool_close(struct pool *pool);
 
 /* A writer with which the calling thread adds the events of a thread of the process. `name` has to outlast it. */
-struct writer pool_writer(const struct process *process, enum outsider outsider, pid_t tid, const char *name);
+struct writer pool_writer(const struct process *process, enum block_origin origin, pid_t tid, const char *name);
 
 /* Converts a recent time on the monotonic clock to the session's ticks. */
 uint64_t pool_ticks(struct pool *pool, uint64_t time_ns);
