@@ -15,6 +15,7 @@ from pex.definition.model import Definition
 from pex.files import atomic_write, check_writable
 from pex.library import Library
 from pex.model.errors import PexError
+from pex.model.job import Job
 from pex.process.procfs import pid_namespace
 from pex.runner.sites import create_site
 from pex.session.monitor import ProcessMonitor
@@ -135,7 +136,7 @@ def _require(session: Session, state: SessionState) -> None:
 
 def new_cursors(session: Session) -> Cursors:
     """Whoever builds a session's collection again and again passes the same cursors to each build."""
-    return {reader: Since(session.directory) for reader in (ProcessMonitor, *map(type, collectors_of(session)))}
+    return {reader: Since(session.directory) for reader in (ProcessMonitor, Job, *map(type, collectors_of(session)))}
 
 
 def collection_so_far(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> "Collection":

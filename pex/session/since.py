@@ -4,7 +4,7 @@ import os
 import pickle
 import tempfile
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -33,22 +33,34 @@ class Since:
 
     def load(self) -> Any:
         """A copy of the state, or None if none has been saved whole."""
+        return next(self.parts(), None)
+
+    def parts(self) -> Iterator[Any]:
+        """Copies of the parts that have been added whole, oldest first."""
         if self._file:
             with suppress(EOFError, pickle.UnpicklingError), open(self._file.fileno(), "rb", closefd=False) as file:
                 file.seek(0)
-                return pickle.load(file)
-        return None
+                while True:
+                    yield pickle.load(file)
 
     def save(self, state: object) -> None:
         """Takes a copy, so the reader may go on changing it. Where the disk is short of room, nothing is kept."""
         if self._file:
-            self._file.truncate(self._file.seek(0))
-            with suppress(OSError), open(self._file.fileno(), "wb", closefd=False) as file:
-                pickle.dump(state, file, pickle.HIGHEST_PROTOCOL)
-            disk = os.fstatvfs(self._file.fileno())
-            if self._file.tell() * _PARTS_OF_FREE_SPACE > disk.f_bavail * disk.f_frsize:
+            self._file.truncate(0)
+            self.add(state)
+
+    def add(self, part: object) -> None:
+        """As `save`, for a state that only grows. The earlier parts are not written again."""
+        if self._file:
+            is_kept = False
+            with suppress(OSError):
+                with open(self._file.fileno(), "ab", closefd=False) as file:
+                    pickle.dump(part, file, pickle.HIGHEST_PROTOCOL)
+                disk = os.fstatvfs(self._file.fileno())
+                is_kept = self._file.tell() * _PARTS_OF_FREE_SPACE <= disk.f_bavail * disk.f_frsize
+            if not is_kept:
                 self._file.truncate(0)
 
 
 Cursors = Mapping[type, Since]
-"""By the class of each reader: the process monitor for the journals, and each collector for its own data."""
+"""By class: `ProcessMonitor` for the journals, `Job` for the jobs' rows, and each collector for its own data."""

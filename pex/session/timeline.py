@@ -71,9 +71,10 @@ class Timeline:
 
     def counted(self, start: int, end: int) -> int:
         """The ticks between two times in which collection was on."""
-        if len(self.switches) == 2 and self.switches[0] <= start <= end <= self.switches[1]:  # As for most jobs.
+        switches = self.switches
+        if 0 < len(switches) < 3 and switches[0] <= start <= end <= (switches[1:] or [end])[0]:  # As for most jobs.
             return end - start
-        stretches = zip(self.switches[::2], [*self.switches[1::2], end], strict=False)
+        stretches = zip(switches[::2], [*switches[1::2], end], strict=False)
         return sum(max(0, min(off, end) - max(on, start)) for on, off in stretches)
 
     def was_on(self, tick: int) -> bool:

@@ -15,6 +15,7 @@ from pex.collectors.syscalls.slots import Slots
 from pex.library import Library
 from pex.process.observation import Meter, Observation
 from pex.runner import lifecycle
+from pex.runner.collection import jobs
 from pex.runner.collection.build import build_collection
 from pex.session import process_table
 from pex.session.monitor import ProcessMonitor
@@ -29,7 +30,7 @@ from tests.runner.test_quick_jobs import entry
 
 @pytest.fixture
 def work(monkeypatch):
-    """Counts the journal entries, data areas, slots and blocks that are decoded, and the images that are symbolized."""
+    """Counts the journal entries, areas, slots and blocks that are decoded, and the job rows and images worked out."""
     done = Counter()
 
     def count(owner, function, name, amount=lambda *_: 1):
@@ -42,6 +43,7 @@ def work(monkeypatch):
         monkeypatch.setattr(owner, function, counting)
 
     count(process_table._Replay, "_take", "entries")
+    count(jobs, "job_of", "rows")
     count(event_build, "read_words", "blocks", lambda blocks, _: len(blocks))
     count(calls_reader, "Areas", "areas", lambda copies, _: len(copies))
     count(Slots, "_stack_of", "slots")
@@ -129,6 +131,8 @@ def test_ended_jobs_are_replayed_once(start, puppet):
         replayed.append(incremental["entries"])
     assert replayed[1:] == [12, 12, 12]
     assert scratch["entries"] > 48
+    # The parent and the new children, and any that the runner saw running at its last look before either build.
+    assert 1 + 4 <= incremental["rows"] <= 1 + 4 + 2 < scratch["rows"] == 1 + 16
 
 
 @pytest.mark.slow

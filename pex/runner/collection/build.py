@@ -13,10 +13,10 @@ from pex.collectors.counts import CountedArea
 from pex.collectors.table import collectors_of
 from pex.model.collection import Collection, Machine
 from pex.model.credentials.masking import masked
-from pex.model.job import Thread
+from pex.model.job import Job, Thread
 from pex.model.version import VERSION
 from pex.process.names import user_name
-from pex.runner.collection.jobs import job_of, outside_threads
+from pex.runner.collection.jobs import job_of, jobs_of, outside_threads
 from pex.runner.collection.preparation import preparing_ns
 from pex.runner.collection.warnings import add_warnings
 from pex.session.monitor import ProcessMonitor
@@ -32,7 +32,7 @@ def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors |
     builder = _begin(session, monitor, since)
     for collector in collectors_of(session):
         collector.read(builder, since[type(collector)])
-    _add_jobs(builder)
+    _add_jobs(builder, since[Job])
     collection = builder.collection
     collection.complete &= not builder.damaged
     add_warnings(builder)
@@ -68,7 +68,7 @@ def _begin(session: Session, monitor: ProcessMonitor, since: Cursors) -> Collect
     return CollectionBuilder(session, monitor.scope, timeline, now, processes, collection)
 
 
-def _add_jobs(builder: CollectionBuilder) -> None:
+def _add_jobs(builder: CollectionBuilder, since: Since) -> None:
     """Numbers the processes that belong in the collection, and adds them with the threads that are known so far."""
     collection, counts, number = builder.collection, builder.counts, builder.jobs
     areas: dict[JobKey, list[CountedArea]] = defaultdict(list)
@@ -87,13 +87,12 @@ def _add_jobs(builder: CollectionBuilder) -> None:
         command = job_of(first, [], builder.timeline, builder.now, waits[first])
         collection.command_status = command.exit_status
         collection.elapsed_ns -= command.preparing_ns
-    for process, index in number.items():
-        job = job_of(process, areas[process.key], builder.timeline, builder.now, waits[process])
+    collection.jobs = jobs_of(builder, areas, waits, since)
+    for (process, index), job in zip(number.items(), collection.jobs, strict=True):
         ancestor = process.parent
         while ancestor and ancestor not in number:
             ancestor = ancestor.parent
         job.parent = number[ancestor] if ancestor else None
-        collection.jobs.append(job)
         if not areas[process.key] and not builder.has_all_threads:
             seen = outside_threads(process, index, builder.timeline, job.usage["elapsed"])
             collection.threads += (each for each in seen if selects_thread(patterns, each.name))

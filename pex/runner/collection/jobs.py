@@ -1,18 +1,43 @@
 """A job's row in the collection, from the best account there is of each figure."""
 
 import shlex
+from collections.abc import Mapping
 from functools import lru_cache
+from itertools import chain
 
 from pex.abi.fields import FILE_IO
+from pex.collectors.builder import CollectionBuilder
 from pex.collectors.counts import CountedArea
 from pex.model.job import Job, Method, Thread, Usage
 from pex.process.names import user_name
 from pex.session.job_names import job_names
-from pex.session.process_table import ProcessEntry, add_usage
+from pex.session.process_table import JobKey, ProcessEntry, add_usage
+from pex.session.since import Since
 from pex.session.timeline import Timeline
 
 _NO_IO = dict.fromkeys(FILE_IO, 0)
 _command = lru_cache(maxsize=1024)(shlex.join)
+
+
+def jobs_of(
+    builder: CollectionBuilder,
+    areas: Mapping[JobKey, list[CountedArea]],
+    preparing_ns: Mapping[ProcessEntry, int],
+    since: Since,
+) -> list[Job]:
+    """The rows of `builder.jobs`. A job's row is settled once it has exited, been reaped and left the monitor."""
+    settled, newly_settled, jobs = dict(chain.from_iterable(since.parts())), [], []
+    for process in builder.jobs:
+        own_areas, wait_ns, seen = areas[process.key], preparing_ns[process], process.observation
+        # These may yet be learnt from elsewhere, and the row is then made again.
+        key = process.pid, process.ended_tick, len(own_areas), wait_ns, seen is None
+        if (job := settled.pop(key, None)) is None:
+            job = job_of(process, own_areas, builder.timeline, builder.now, wait_ns)
+            if job.ended and process.reaped_tick and process.own_totals and (seen is None or seen.ended_tick):
+                newly_settled.append((key, job))
+        jobs.append(job)
+    since.add(newly_settled)
+    return jobs
 
 
 def job_of(process: ProcessEntry, areas: list[CountedArea], timeline: Timeline, now: int, preparing_ns: int = 0) -> Job:
