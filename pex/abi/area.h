@@ -84,10 +84,11 @@ struct thread_record {
     uint64_t mark_ticks, mark_cpu_ns; /* The latest reading of its CPU clock. */
     uint64_t end_ticks, end_cpu_ns;   /* The reading of the thread's CPU clock at exit or exec. */
     int32_t tid;
-    uint32_t pooled;      /* How many earlier threads used this record. */
-    uint32_t anchor;      /* While the top of its stack is a tally: the deepest path on the stack. */
-    uint32_t has_evicted; /* Some of its tallies have gone to the site's totals. */
-    uint64_t changes;     /* How often the totals other than elapsed time have changed. */
+    uint32_t pooled;       /* How many earlier threads used this record. */
+    uint32_t anchor;       /* While the top of its stack is a tally: the deepest path on the stack. */
+    uint16_t has_evicted;  /* Some of its tallies have gone to the site's totals. */
+    uint16_t was_profiled; /* A profile has measured its overhead. See agent/calls/overhead.h. */
+    uint64_t changes;      /* How often the totals other than elapsed time have changed. */
     char name[96];
 };
 

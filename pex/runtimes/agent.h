@@ -38,6 +38,9 @@ struct runtime {
     bool (*is_counting)(void);
     void (*count_everything)(bool may_wait);
 
+    /* Whether an address is in code that the runtime's hooks have added to the job. Takes no lock. */
+    bool (*is_hook)(const void *address);
+
     /* For a trace: adds the engine to `engine_locks`, if the job has loaded it. */
     void (*find_locks)(void);
     /* For counting system calls. The first returns an address in the engine's code, or 0 if its stacks cannot be read.

@@ -10,6 +10,9 @@
 #ifndef REFUSAL
 #define REFUSAL EPERM
 #endif
+#ifndef ACTION
+#define ACTION SECCOMP_RET_ERRNO | REFUSAL
+#endif
 /* A container may allow ptrace. */
 #ifndef ALSO_REFUSED
 #define ALSO_REFUSED SYS_ptrace
@@ -21,7 +24,7 @@ int main(int count, char **arguments) {
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ALSO_REFUSED, 2, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 1, 0),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | REFUSAL),
+        BPF_STMT(BPF_RET | BPF_K, ACTION),
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
     if (count > 1 && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))

@@ -62,17 +62,19 @@ void calibration_stop(struct thread *thread, struct stopwatch stopwatch, struct 
 }
 
 int32_t calibration_sample_cost(struct thread *thread, void (*run)(void), const struct timings *plain, int gaps) {
-    enum { SAMPLE_FACTOR = 16, ROUNDS = 16 };
+    enum { SAMPLE_FACTOR = 16, WARMING_ROUNDS = 4, ROUNDS = 48 };
     int64_t paces = 0;
-    samples = (struct sample_sum){0};
+    calibrated_costs[COST_OF_SAMPLE] = 0;
     thread->gaps.sample_factor = SAMPLE_FACTOR;
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = -WARMING_ROUNDS; round < ROUNDS; round++) {
+        if (!round)
+            samples = (struct sample_sum){0}, paces = 0;
         paces += calibration_start(thread, false).pace;
         run();
     }
     thread->gaps.sample_factor = 1;
-    int64_t whole = samples.count ? (samples.time * ROUNDS << PACE_BITS) / samples.count / paces : 0;
-    return clamp(whole - plain->rounds[plain->count / 2] / gaps, 0, INT32_MAX);
+    int64_t work = plain->rounds[plain->count / 2] * paces / ROUNDS / gaps * samples.count;
+    return samples.blanks ? clamp(((samples.time << PACE_BITS) - work) / samples.blanks, 0, INT32_MAX) : 0;
 }
 
 int32_t calibration_cost(const struct timings *plain, const struct timings *hooked, int count) {

@@ -28,7 +28,8 @@ void calibration_end(struct thread *thread, struct thread *own);
 /* `times_all` has the clock read at every event. */
 struct stopwatch calibration_start(struct thread *thread, bool times_all);
 void calibration_stop(struct thread *thread, struct stopwatch stopwatch, struct timings *timings);
-/* What a sample of a gap holds beyond the gap. `run` makes that many gaps, which without hooks took `plain`. */
+/* What a sample of a gap holds beyond the gap, in units of which a blank has 1 << PACE_BITS. `run` makes that many
+ * gaps, which without hooks took `plain`. */
 int32_t calibration_sample_cost(struct thread *thread, void (*run)(void), const struct timings *plain, int gaps);
 /* What the second loop takes more than the first, for each of its calls or events. It is from the median rounds. */
 int32_t calibration_cost(const struct timings *plain, const struct timings *hooked, int count);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "agent/calls/nodes.h"
+#include "agent/calls/overhead.h"
 #include "agent/core/lock.h"
 #include "agent/events/calls.h"
 
@@ -16,7 +17,7 @@ int64_t short_gap;
 static int64_t reading_interval;
 /* A hypervisor takes the processor away with no task switch. The CPU clock is read after this long whatever happened.
  */
-static int64_t long_gap;
+static int64_t cpu_clock_interval;
 static int64_t noise; /* Between the two clocks. */
 
 enum { PACE_INTERVALS = 2 };
@@ -26,7 +27,7 @@ void clock_configure(void) {
     short_gap = ticks_of_ns(trace_kinds & BIT(EVENT_FAULT) ? 400 : 5000); /* No traced fault fits in the first. */
     noise = ticks_of_ns(1250);
     reading_interval = ticks_of_ns(250000);
-    long_gap = ticks_of_ns(1000000);
+    cpu_clock_interval = ticks_of_ns(1000000);
 }
 
 void clock_add(struct thread *thread, const struct figures *figures) {
@@ -98,7 +99,7 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     struct figures figures = {0};
     int64_t waited = 0, lost = 0;
     long sleeps = thread->sleeps;
-    if (read_counters(thread, &figures) || (int64_t)(record->last - record->mark_ticks) > long_gap)
+    if (read_counters(thread, &figures) || (int64_t)(record->last - record->mark_ticks) > cpu_clock_interval)
         waited = mark_cpu_clock(thread);
     keep_pace(thread, clamp(waited, 0, gap));
     int64_t spent = ticks() - record->last;
@@ -107,10 +108,10 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
         waited += mark_cpu_clock(thread);
         spent = ticks() - record->last;
         lost = clamp(waited, 0, spent);
-        clock_refund(thread, -lost);
+        gaps_charge(thread, lost);
         gap += lost;
     }
-    record->overhead += spent;
+    overhead_add_timed(thread, spent - lost);
     record->last += spent;
     if (waited > noise)
         figures.wait = clamp(waited, 0, gap);
@@ -136,7 +137,7 @@ void clock_exclude(struct thread *thread, uint64_t began) {
     if (spent > reading_interval)
         spent -= clamp(off_processor(record, now, kernel_thread_cpu_ns(thread->tid)), 0, spent);
     record->last += spent;
-    record->overhead += spent;
+    overhead_add_timed(thread, spent);
 }
 
 /* The kernel tells how much of the whole gap was waiting. The part while collection was on gets the same proportion.
@@ -178,7 +179,7 @@ void clock_skip(struct thread *thread) {
     int64_t spent = clamp(now - record->last, 0, INT64_MAX);
     gaps_unpack(thread);
     /* Overhead is CPU time, and most of this was spent waiting for the runner. */
-    record->overhead += spent - clamp(off_processor(record, now, cpu_ns), 0, spent) - thread->gaps.charged;
+    overhead_add_timed(thread, spent - clamp(off_processor(record, now, cpu_ns), 0, spent) - thread->gaps.charged);
     clock_restart(thread);
 }
 

@@ -59,6 +59,12 @@ HOT int64_t gaps_elapsed(const struct thread *thread) {
     return thread->record->totals.elapsed + (thread->gaps.packed & PACKED_MASK);
 }
 
+/* Charges the path on top. */
+HOT void gaps_charge(struct thread *thread, int64_t time) {
+    thread->top->node->elapsed += time;
+    thread->record->totals.elapsed += time;
+}
+
 /* Brings the thread's totals up to date. */
 HOT void gaps_unpack(struct thread *thread) {
     uint64_t packed = thread->gaps.packed, means = packed & PACKED_MASK, costs = gaps_cost_of(packed);

@@ -19,7 +19,7 @@ enum cost_kind {
     COST_OF_MOVED_CALL, /* A native function whose first call had to be moved. Its return is mispredicted. */
     COST_OF_TAIL_CALL,
     COST_OF_NATIVE_SKIP,
-    COST_OF_SAMPLE,  /* What the gate adds to a sample of a native gap. */
+    COST_OF_SAMPLE,  /* What the gate adds to a sample of a native gap. See `calibration_sample_cost`. */
     COST_OF_READING, /* What an event costs more if it reads the clock. */
     COST_OF_NOTHING,
     COST_KINDS

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/calls/name_table.h"
+#include "agent/calls/overhead.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 
@@ -74,6 +75,7 @@ void stats_pause_thread(struct thread *thread) {
         thread->epoch = NO_EPOCH;
         clock_settle(thread);
         calls_unwind(thread);
+        overhead_end_profile(thread);
     }
 }
 
@@ -88,6 +90,7 @@ void stats_pause(void) {
 
 void stats_forked(uint64_t began) {
     struct thread *thread = this_thread;
+    overhead_forked();
     threads_forget_others();
     kernel_tick_forget();
     if (!area_is_mapped())

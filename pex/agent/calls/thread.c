@@ -13,6 +13,7 @@
 
 #include "agent/calls/calls.h"
 #include "agent/calls/nodes.h"
+#include "agent/calls/overhead.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 #include "agent/core/per_thread.h"
@@ -50,6 +51,7 @@ void *thread_take(enum chunk_kind kind, enum urgency urgency) {
 }
 
 static void thread_reset(struct thread *thread) {
+    overhead_end_profile(thread);
     thread->epoch = NO_EPOCH;
     thread->record = NULL;
     thread->ignored = thread->counting = thread->named_by_kernel = false;
@@ -77,6 +79,7 @@ bool threads_quiesce(void) {
 }
 
 static void retire(struct thread *thread) {
+    overhead_end_profile(thread);
     struct thread **link = &live;
     while (*link != thread)
         link = &(*link)->next;
@@ -137,6 +140,7 @@ static void close_frames(struct thread *thread) {
         clock_settle(thread);
         calls_unwind(thread);
     }
+    overhead_end_profile(thread);
     if (thread->record && thread->named_by_kernel)
         KERNEL(prctl, PR_GET_NAME, thread->record->name);
     agent_unlock();

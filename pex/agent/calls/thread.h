@@ -22,7 +22,7 @@ struct frame {
 enum { SUSPECTS = 8 };
 
 struct sample_sum {
-    int64_t time, count;
+    int64_t time, blanks, count;
 };
 
 /* The state of agent/calls/gaps.c. */
@@ -32,11 +32,13 @@ struct gaps {
     int64_t charged; /* The means and costs since the last reading that have been moved out of `packed`. */
     /* For each kind of call, the packed gap that follows its entry and its exit. Each has half of the call's cost. */
     uint64_t on_entering[COST_KINDS], on_leaving[COST_KINDS];
-    int64_t excess;      /* What the windows took beyond their charges, and no path has been given yet. */
-    uint64_t began;      /* When the present gap began, if it is a sample, or else when its blocking call did. */
-    uint64_t ended;      /* When the native gate was reached at the sample's end, or 0. */
-    int32_t sample_cost; /* The hooks' part of the sample. */
-    uint32_t all_timed;  /* How many more gaps are timed, whatever their paths. */
+    int64_t excess;       /* What the windows took beyond their charges, and no path has been given yet. */
+    uint64_t began;       /* When the present gap began, if it is a sample, or else when its blocking call did. */
+    uint64_t blank_began; /* When the gate began to time a blank, which ended at `began`. */
+    int64_t blank;        /* The mean of the latest blanks, times BLANK_SCALE. */
+    uint64_t ended;       /* When the native gate was reached at the sample's end, or 0. */
+    int32_t sample_cost;  /* The hooks' part of the sample. */
+    uint32_t all_timed;   /* How many more gaps are timed, whatever their paths. */
     uint32_t random;
     uint32_t sample_factor;         /* Calibration takes this many times as many samples. */
     struct sample_sum *calibration; /* If it is set, the samples are only added up there. */
@@ -52,6 +54,16 @@ struct gaps {
     } suspects[SUSPECTS];
 };
 
+/* The state of agent/calls/overhead.c. */
+struct overhead {
+    struct perf_event_mmap_page *ring;
+    int64_t seen; /* The thread's overhead when the ring was last read. */
+    int64_t due;  /* What the profile has found in hooks, less what has been removed. */
+    int32_t discount, variety;
+    uint32_t recent[4], oldest; /* The procedures of the latest samples. */
+    uint32_t waited;
+};
+
 struct thread {
     /* The session's epoch if the thread may count at once. Anything else sends its hooks down their slow path. */
     uint32_t epoch;
@@ -65,6 +77,7 @@ struct thread {
     bool busy;             /* Inside the agent: a signal handler or a finalizer that lands here must leave at once. */
     struct gaps gaps;
     struct pace pace;
+    struct overhead overhead;
     uint64_t due; /* When to ask the kernel next, even if no gap was long. */
     uint64_t pace_due;
 

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from pex.abi.area import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.abi.fields import FIGURES
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
+from pex.collectors.calls.deficits import clamp_cpu, pass_up, pool_by_procedure, spread_over_threads
 from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
 from pex.collectors.calls.open_frames import uncharged
 from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.model.columns import NONE, Column, Figures, distinct, sum_by
-from pex.model.forest import along_paths, rows_by_depth
+from pex.model.forest import along_paths
 from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
@@ -31,8 +32,8 @@ def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
     found = dict(table.totals())
     totals = np.frombuffer(b"".join(map(bytes, found.values())), np.dtype(ProcedureTotals))
     inline, cumulative = (_figures(figure_rows(totals[name]), timeline) for name in ("inline_figures", "cumulative"))
-    _spread_deficits(inline, np.zeros(len(totals), np.int64))
-    _clamp_cpu(cumulative)
+    spread_over_threads(inline, np.zeros(len(totals), np.int64))
+    clamp_cpu(cumulative)
     inline = _counts(_count(totals["calls"]), _count(totals["calls_made"]), np.zeros(len(totals), np.int64)) | inline
     inline |= Gaps.of_sums(inline).errors()
     procedures = StackTable(
@@ -66,6 +67,7 @@ class Decoder:
         self.hook_costs = hook_costs(
             self.records["overhead"] / timeline.ticks_per_ns,
             np.array([not header.runtime for header in areas.headers], bool)[self.area_of_thread],
+            self.records["was_profiled"] > 0,
             np.append(self.path_thread, self.tally_thread),
             np.append(self.path_gaps.number, self.tally_gaps.number),
         )
@@ -129,7 +131,7 @@ class Decoder:
 
     def _finish(self, figures: Figures, threads: Column) -> None:
         self.unspent_ns = sum_by(threads, -np.minimum(figures["cpu"], 0), len(self.records))
-        _clamp_cpu(figures)
+        clamp_cpu(figures)
 
     def _table(self, hierarchical: bool) -> StackTable:
         nodes, is_active = self.tallies["node"], self.tallies["active"] > 0
@@ -138,10 +140,10 @@ class Decoder:
         threads, is_open = self.tally_thread[rows], (is_active & (self.tallies["outermost"] > 0))[rows]
         whole = figure_rows(self.tallies["cumulative"][rows]) + self._growth(rows) * is_open[:, None]
         inline, cumulative = _figures(self.tally_figures[rows], self.timeline), _figures(whole, self.timeline)
-        (_spread_deficits if hierarchical else self._finish)(inline, threads)
+        (spread_over_threads if hierarchical else self._finish)(inline, threads)
         has_paths = np.isin(threads, self.path_thread[self.path_parent != NONE])  # An outer call may be in the tree.
         cumulative = {name: np.where(has_paths, own, np.maximum(own, inline[name])) for name, own in cumulative.items()}
-        _clamp_cpu(cumulative)
+        clamp_cpu(cumulative)
         calls, calls_made = _count(nodes["calls"][rows]), _count(self.tallies["calls_made"][rows])
         inline = _counts(calls, calls_made, is_active[rows].astype(np.int64)) | inline
         inline |= self._errors(self.tally_gaps, rows, threads)
@@ -205,7 +207,8 @@ class Decoder:
             parent=parent,
             metrics=metrics,
         )
-        _pass_deficits_up(tree, np.concatenate([self.path_depth[paths] - 1, self.path_depth[folds.parent]]))
+        pool_by_procedure(tree, np.flatnonzero(self.path_gaps.have_few_samples()[paths]))
+        pass_up(tree, np.concatenate([self.path_depth[paths] - 1, self.path_depth[folds.parent]]))
         self._finish(tree.metrics, tree.thread)  # The table only repeats what the folds hold.
         return tree
 
@@ -247,7 +250,7 @@ class Decoder:
         if hierarchical:
             usage = self._usage(tree := self._tree(folds))
         else:  # A thread's one fold still holds what its evicted tallies took with them.
-            _clamp_cpu(folds.metrics)
+            clamp_cpu(folds.metrics)
             has_evicted = self.records["has_evicted"][:, None] > 0
             tree, usage = StackTable(), np.where(has_evicted, self._usage(folds), self._usage(table))
         kept = np.flatnonzero(np.bincount(np.concatenate([tree.thread, table.thread])))
@@ -268,29 +271,6 @@ def _figures(raw: Column, timeline: Timeline) -> Figures:
     figures["cpu"] = ((raw[:, 0] - figures["wait"]) / timeline.ticks_per_ns).astype(np.int64)
     figures["wait"] = (figures["wait"] / timeline.ticks_per_ns).astype(np.int64)
     return figures
-
-
-def _clamp_cpu(figures: Figures) -> None:
-    figures["cpu"] = np.maximum(figures["cpu"], 0)
-    figures["elapsed"] = figures["cpu"] + figures["wait"]
-
-
-def _spread_deficits(figures: Figures, threads: Column) -> None:
-    """For rows with no known callers: what was removed in excess comes off their thread's other rows, in proportion."""
-    cpu = figures["cpu"]
-    kept = np.maximum(cpu, 0)
-    share = np.maximum(np.bincount(threads, cpu), 0) / np.maximum(np.bincount(threads, kept), 1)
-    figures["cpu"] = (kept * share[threads]).astype(np.int64)
-    _clamp_cpu(figures)
-
-
-def _pass_deficits_up(tree: StackTable, depth: Column) -> None:
-    """Where more cost was removed from a tiny procedure than it took, its caller kept too much. The sum stays true."""
-    cpu = tree.metrics["cpu"]
-    for rows in reversed(list(rows_by_depth(tree.parent, depth))[1:]):
-        short = rows[cpu[rows] < 0]
-        np.add.at(cpu, tree.parent[short], cpu[short])
-        cpu[short] = 0
 
 
 def _count(column: NDArray[Any]) -> Column:

@@ -22,9 +22,12 @@ _COLD_NATIVE, _COLD_MANAGED = 1.4, 0.3
 """Hooks that go round many nodes miss the caches, and slow the program's own code too, by this share of their cost."""
 _WARM_NODES, _COLD_NODES = 50, 150
 """That bias grows from none to all of it as a thread's nodes in use go from the first number to the second."""
+_PROFILED_BIAS_NS, _PROFILED_BIAS_IN_TIME, _PROFILED_PART_NS = 1, 0.35, 250
+"""In place of those, where a profile has measured the overhead: a fixed part, and a share of a gap's short part."""
 _USUAL_COST_NS, _HIGHEST_COST_NS = 20, 60
 """What the hooks add to a gap. A thread's further overhead is set-up, which is measured and so adds no error."""
 _CLOCK_SCATTER_NS = 6
+_FEW_SAMPLES = 16
 _SHORTEST_RESUMPTION_NS, _LONGEST_UNTIMED_NS = 20, 1000
 
 
@@ -51,17 +54,30 @@ class Gaps(NamedTuple):
         length = figures["cpu"] / np.maximum(number, 1)
         return cls(number, figures["cpu"], np.where(length < _LONGEST_UNTIMED_NS, length, np.nan))
 
-    def errors(self, cost_ns: Numbers | float = _USUAL_COST_NS, cold_share: Numbers | float = _COLD_MANAGED) -> Figures:
+    def have_few_samples(self) -> Numbers:
+        return ~np.isnan(self.length) & (self.number < _FEW_SAMPLES * GAPS_PER_SAMPLE)
+
+    def errors(
+        self,
+        cost_ns: Numbers | float = _USUAL_COST_NS,
+        cold_share: Numbers | float = _COLD_MANAGED,
+        was_profiled: Numbers | bool = False,
+    ) -> Figures:
         """The arguments are from `hook_costs`. A sample's error counts for all the gaps that it stands for."""
         cost = self.number * np.minimum(cost_ns, _HIGHEST_COST_NS)
         cold = np.minimum(cost * cold_share, np.maximum(self.cpu, 0))  # It only ever adds to the time.
         bias = self.number * _LEAST_BIAS_NS + cost * _BIAS_IN_COST + cold
+        if np.any(was_profiled):
+            short_parts = np.clip(self.cpu, 0, self.number * _PROFILED_PART_NS)
+            bias = np.where(was_profiled, self.number * _PROFILED_BIAS_NS + short_parts * _PROFILED_BIAS_IN_TIME, bias)
         variance = self.number * GAPS_PER_SAMPLE * ((self.length / 2) ** 2 + _CLOCK_SCATTER_NS**2)
         return {CPU_BIAS.name: _whole(bias), CPU_VARIANCE.name: _whole(np.nan_to_num(variance) / 1e6)}
 
 
-def hook_costs(overhead_ns: Numbers, is_native: Numbers, threads: Column, gaps: Numbers) -> tuple[Numbers, Numbers]:
-    """For each thread, and at the end for NONE: the overhead of a gap, and the share of it that cold caches may add.
+def hook_costs(
+    overhead_ns: Numbers, is_native: Numbers, was_profiled: Numbers, threads: Column, gaps: Numbers
+) -> tuple[Numbers, Numbers, Numbers]:
+    """For each thread, and at the end for NONE: the arguments of `Gaps.errors`.
 
     `threads` and `gaps` have an entry for each node. The nodes in use are the perplexity of their shares of the gaps.
     """
@@ -70,7 +86,7 @@ def hook_costs(overhead_ns: Numbers, is_native: Numbers, threads: Column, gaps: 
     total = np.maximum(total, 1)
     coldness = np.interp(total / np.exp(weighted / total), (_WARM_NODES, _COLD_NODES), (0, 1))
     cold_share = coldness * np.where(np.append(is_native, False), _COLD_NATIVE, _COLD_MANAGED)
-    return np.append(np.maximum(overhead_ns, 0), 0) / total, cold_share
+    return np.append(np.maximum(overhead_ns, 0), 0) / total, cold_share, np.append(was_profiled, False)
 
 
 def cumulative_errors(inline: Figures, cumulative_cpu: Column, threads: Column) -> Figures:

@@ -13,6 +13,7 @@ from pex.process.orphans import has_joined
 from pex.process.procfs import status_field
 from pex.process.untrusted import text
 from pex.runtimes.native.coverage import note_coverage
+from pex.runtimes.native.perf_warm_up import warm_up_perf_events
 from pex.runtimes.runtime import Requester
 from pex.symbols.patching.cache import plan_for
 from pex.symbols.patching.plan import Plan, refusal
@@ -73,6 +74,7 @@ def _give_plan(site: Requester, request: RunnerRequest, pid: int, may_serve: boo
     plan = plan or refusal(f"has no figures for {program}: its file has been replaced, or cannot be read.")
     if mapping and (plan.patched or plan.skipped):
         note_coverage(site.session_memory, program, mapping.path, plan)
+        warm_up_perf_events()
     _publish(site, _plan_name(request), plan.image)
 
 

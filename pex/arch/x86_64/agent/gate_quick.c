@@ -34,6 +34,7 @@ static __attribute__((used)) void define_constants(void) {
     FIELD(thread, on_entering, gaps.on_entering);
     FIELD(thread, on_leaving, gaps.on_leaving);
     FIELD(thread, began, gaps.began);
+    FIELD(thread, blank_began, gaps.blank_began);
     FIELD(thread, ended, gaps.ended);
     FIELD(thread, sample_cost, gaps.sample_cost);
     FIELD(thread, busy, busy);
@@ -163,6 +164,9 @@ __asm__(".macro quick_load_thread\n"
         ".endm\n"
         ".macro quick_begin_sample\n"
         "    movl $.Lfrom_gate, .Lthread_sample_cost(%rdi)\n"
+        "    quick_read_clock .Lthread_blank_began\n"
+        "    lfence\n"
+        "    call quick_blank\n"
         "    quick_read_clock .Lthread_began\n"
         "    lfence\n"
         ".endm\n"
@@ -180,6 +184,16 @@ __asm__(".macro quick_load_thread\n"
         "    je 1f\n"
         "    quick_begin_sample\n"
         "1:  ret\n"
+        "    .cfi_endproc\n"
+
+        /* Like the way out of one hook and into the next, with no work between. */
+        "gate_function quick_blank\n"
+        "    gate_save_flags\n"
+        "    gate_push rcx, rdx, rsi, rdi, r8, r9\n"
+        "    quick_load_thread\n"
+        "    gate_pop r9, r8, rdi, rsi, rdx, rcx\n"
+        "    gate_restore_flags\n"
+        "    ret\n"
         "    .cfi_endproc\n"
 
         "gate_function quick_end_interruptions\n"

@@ -210,6 +210,13 @@ static void forked(void) {
     threads_catching_up = 0;
 }
 
+static bool is_thunk(const void *address) {
+    const struct module *module = modules;
+    while (module && !(module->code && (uintptr_t)address - (uintptr_t)module->code < module->region_size))
+        module = module->next;
+    return module;
+}
+
 const struct runtime native_runtime = {
     .hook = start,
     .unhook = stop,
@@ -217,6 +224,7 @@ const struct runtime native_runtime = {
     .loaded = look_for_objects,
     .before_dlopen = loading_began,
     .after_dlopen = loading_ended,
+    .is_hook = is_thunk,
     .is_at_work = is_catching_up,
     .restore_code = restore_code,
     .release_memory = release_memory,
