@@ -34,5 +34,6 @@ def test_a_filter_is_judged_by_every_system_call_that_the_agent_makes():
     made = {call for source in sources for call in re.findall(r"(?<!define )KERNEL\((\w+)", source.read_text())}
     lists = (PACKAGE / "agent/interposers/sandbox.c").read_text()
     lists += "".join(re.findall(r"#define ARCH_\w+_CALLS .*\n", (PACKAGE / "arch/x86_64/syscalls.h").read_text()))
-    # The agent asks about a shadow stack as the program starts, before the program can install a filter.
-    assert made - set(re.findall(r"SYS_(\w+)", lists)) == {"arch_prctl"}
+    # The agent asks about a shadow stack as the program starts, before the program can install a filter. It opens a
+    # perf event only where there is no filter: see test_overhead_profile.py.
+    assert made - set(re.findall(r"SYS_(\w+)", lists)) == {"arch_prctl", "perf_event_open"}

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "agent/core/lock.h"
 #include "arch/gate.h"
 #include "runtimes/agent.h"
 
@@ -66,14 +67,20 @@ static void begin_profile(struct thread *thread) {
     struct overhead *overhead = &thread->overhead;
     if (is_refused || thread->tid != KERNEL(gettid) || !replace_profiled(NULL, thread))
         return;
-    uint64_t blocked = kernel_defer_signals();
-    if (!(overhead->ring = map_ring())) {
+    agent_lock();
+    if (is_refused || !(overhead->ring = map_ring())) {
         is_refused = true;
         replace_profiled(thread, NULL);
     }
     overhead->seen = thread->record->overhead;
     overhead->due = latest_discount * whole_discount / WHOLE;
-    kernel_restore_signals(blocked);
+    agent_unlock();
+}
+
+void overhead_refuse_profiles(void) {
+    agent_lock();
+    is_refused = true;
+    agent_unlock();
 }
 
 void overhead_end_profile(struct thread *thread) {

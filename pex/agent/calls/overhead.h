@@ -26,5 +26,7 @@ int64_t overhead_in(const struct thread *thread, int64_t gap, bool holds_hook);
 
 /* The thread must be the caller, or out of its hooks. */
 void overhead_end_profile(struct thread *thread);
+/* Before the job enters a seccomp filter, which may take in a thread that is about to open a profile. */
+void overhead_refuse_profiles(void);
 /* A forked child has none of the profiles' mappings. */
 void overhead_forked(void);

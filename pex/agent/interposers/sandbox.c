@@ -5,6 +5,7 @@
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 
+#include "agent/calls/overhead.h"
 #include "agent/calls/stats.h"
 #include "agent/core/broker.h"
 #include "agent/core/journal.h"
@@ -89,6 +90,8 @@ static __attribute__((noinline)) void leave(const char *why) {
 
 /* `filter` is NULL for strict mode. */
 static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *filter) {
+    if (session_is_open())
+        overhead_refuse_profiles();
     broker_is_forbidden |= KERNEL(getpid) == session.pid && !allows_all(filter, BROKER_CALLS, COUNT_OF(BROKER_CALLS));
     listening_is_forbidden |= !allows_all(filter, LISTENING_CALLS, COUNT_OF(LISTENING_CALLS));
     bool suits_trace = !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt));
