@@ -52,7 +52,7 @@ static void go_below_sanitizer(void) {
     const uint64_t kinds = trace_kinds & ~(engine_locks ? LOCK_KINDS : 0);
     bool is_any_new = false;
     for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
-        if (tracer->kinds & kinds && !tracer->goes_below && is_intercepted(tracer->name))
+        if (tracer->kinds & kinds && !tracer->goes_below && is_intercepted(tracer->name, tracer->real))
             is_any_new = tracer->goes_below = true;
     if (is_any_new) {
         locks_ignore_loader();

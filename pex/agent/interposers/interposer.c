@@ -17,11 +17,14 @@ bool is_definition(void *function) {
 }
 
 /* Before glibc 2.36, dlsym gives a sanitizer the oldest of a function's versions. */
-bool is_intercepted(const char *name) {
+bool is_intercepted(const char *name, const void *real) {
     char interceptor[64] = "__interceptor_";
     bool has_versions = !strncmp(name, "posix_spawn", strlen("posix_spawn")) || !strcmp(name, "pthread_kill");
     strncat(interceptor, name, sizeof interceptor - sizeof "__interceptor_");
-    return objects_find_rare(interceptor) && (!has_versions || strverscmp(gnu_get_libc_version(), "2.36") >= 0);
+    const void *found = objects_find_rare(interceptor);
+    Dl_info sanitizer, owner;
+    return found && dladdr(found, &sanitizer) && dladdr(real, &owner) && owner.dli_fbase == sanitizer.dli_fbase &&
+           (!has_versions || strverscmp(gnu_get_libc_version(), "2.36") >= 0);
 }
 
 static int find_elsewhere(struct dl_phdr_info *object, size_t size, void *argument) {

@@ -45,8 +45,8 @@ SHARED struct interposer __start_pex_interposers[], __stop_pex_interposers[];
 
 /* An executable that takes a function's address answers for the function with its own stub, which leads back to us. */
 bool is_definition(void *function);
-/* Whether a sanitizer intercepts the function, and goes on to the version of it that would get a detour. */
-bool is_intercepted(const char *name);
+/* Whether `real` is a sanitizer's interceptor, and goes on to the version of the function that would get a detour. */
+bool is_intercepted(const char *name, const void *real);
 void *interposer_resolve(struct interposer *interposer);
 /* Looks up every real function now: dlsym is not safe later, in a signal handler or a vfork child. */
 void interposers_resolve(void);

@@ -155,9 +155,10 @@ static struct detour *plan(const struct patching *patching, const struct request
     void *entry = NULL;
     if (object_holds(patching->library, request->real))
         entry = request->real;
-    else if (request->is_file_io || (patching->is_main ? is_in_c_library(request->real) ||
-                                                             (request->goes_below && is_intercepted(request->name))
-                                                       : is_system_call(request->name)))
+    else if (request->is_file_io ||
+             (patching->is_main ? is_in_c_library(request->real) ||
+                                      (request->goes_below && is_intercepted(request->name, request->real))
+                                : is_system_call(request->name)))
         entry = object_function(patching->library, request->name);
     return entry ? detour_at(patching->table, entry) : NULL;
 }
