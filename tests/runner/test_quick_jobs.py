@@ -42,3 +42,13 @@ def test_static_child_that_was_last_seen_before_its_exec():
     ]
     seen = Observation(8, 6, 7, Meter("sh", 15, 15), own_pid=8, arguments=["sh"])
     assert [job.name for job in jobs(entries, [seen])] == ["sh", "child"]
+
+
+def test_killed_child_that_was_last_seen_before_its_exec():
+    entries = [
+        entry(JournalKind.JOB_BEGAN, 7, 10, b"sh", born=5),
+        entry(JournalKind.JOB_BEGAN, 8, 20, b"child", born=6, parent=7),
+        entry(JournalKind.JOB_REAPED, 8, 30, status=9),
+    ]
+    seen = Observation(8, 6, 7, Meter("sh", 15, 15), own_pid=8, arguments=["sh"])
+    assert [job.name for job in jobs(entries, [seen])] == ["sh", "child"]

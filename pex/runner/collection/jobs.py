@@ -108,7 +108,7 @@ def _identity(process: ProcessEntry) -> tuple[str, list[str], int]:
     name = job_names(seen.meter.name, seen.arguments)[0]
     uid = seen.uid if process.uid in (0, *seen.uids) else process.uid
     # Until its exec, a child of vfork looks like its parent.
-    earlier = [*process.names, *(process.parent.names if process.parent and not process.has_agent else ())]
+    earlier = [*process.names, *(process.parent.names if process.parent else ())]
     if process.ended_tick and name != process.names[0] and name in earlier:
         return process.names[0], process.arguments, uid
     return name, seen.arguments, uid
