@@ -38,6 +38,14 @@ def test_python_story(traced, python):
     assert not trace.collection.complete
 
 
+@pytest.mark.every_python
+def test_repeated_python_calls_are_told_alike(traced, python):
+    trace = traced(python, PROGRAMS / "repeats.py", pgm="repeats")
+    steps = ["call steps", "yield steps", "resume steps", "return steps"]
+    turn = ["call turn", *steps, "call raises", "exception raises KeyError", "return turn"]
+    assert told(trace.events) == ["call <module>", *turn * 300, "return <module>"]
+
+
 def test_single_events_and_a_trigger(traced):
     story = [sys.executable, PROGRAMS / "story.py"]
     only = traced(*story, status=137, compare=False, pgmevt="*EXCEPTION", pgm="story")
