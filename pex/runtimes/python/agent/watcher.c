@@ -38,7 +38,7 @@ bool watcher_start(void (*changed)(void)) {
     if (!refused)
         running = wanted = true;
     agent_unlock();
-    if (!refused && starts && !background_start(watch, changed))
+    if (!refused && starts && !MUTED(background_start(watch, changed)))
         running = false;
     return !refused && running;
 }
