@@ -194,6 +194,9 @@ def _parents_first(processes: list[ProcessEntry]) -> list[ProcessEntry]:
     """Jobs that were attached to announced themselves in no particular order."""
     ordered: dict[ProcessEntry, None] = {}
     for process in processes:
+        if process.parent in ordered:
+            ordered[process] = None
+            continue
         line: dict[ProcessEntry, None] = {}
         while process not in ordered:
             line[process] = None
@@ -238,10 +241,11 @@ class _Replay:
         self._foreign, replayed_to = foreign, self._last_tick if len(sites) > 1 else -1
         journals = [zip(entries(site.read_journal(self._offsets[site.uid])), repeat(site.uid)) for site in sites]
         for (entry, raw), site_uid in heapq.merge(*journals, key=lambda item: item[0][0].ticks):
-            if entry.ticks <= replayed_to:  # This entry belongs before one from another site.
+            if (tick := entry.ticks) <= replayed_to:  # This entry belongs before one from another site.
                 return False
             self._offsets[site_uid] += entry.size
-            self._last_tick = max(self._last_tick, entry.ticks)
+            if tick > self._last_tick:
+                self._last_tick = tick
             self._take(entry, raw, site_uid)
         return True
 
@@ -337,7 +341,8 @@ def _end_wait(process: ProcessEntry, entry: JournalEntry) -> None:
 
 
 def _leave(process: ProcessEntry, entry: JournalEntry) -> None:
-    add_usage(process.io, file_io(entry.io))
+    if io := file_io(entry.io):
+        add_usage(process.io, io)
     process.peak_memory_bytes = max(process.peak_memory_bytes, figure(entry.peak_memory_bytes))
     if entry.kind == _EXITING:
         process.own_totals, process.exit_code = _totals(entry), entry.status & 0xFF
