@@ -50,6 +50,11 @@ sshpass -p § ssh -p 22 host
 redis-cli -p 6379 -a § ping
 redis-cli config set requirepass §
 docker login -u ann -p § registry
+env STRIPE_KEY_LIVE=§ DB_PASS_PROD=§ MAPS_KEY_V2=§ app --key-old §
+git config github.token §
+git config --global --add sendemail.smtpPass §
+launchctl setenv API_TOKEN §
+git clone https://§@host/r.git https://§:@host/r.git
 aws configure set aws_secret_access_key §
 psql -c "ALTER ROLE ann PASSWORD '§'"
 sh -c 'PGPASSWORD=§ psql -h db && app --token § | tee log'
@@ -74,6 +79,10 @@ ffmpeg -pass 1 -i in.mp4
 curl --key client.pem -u ann https://host:8443/a@b 'http://[::1]:80/@me' ssh://git@host/repo git@host:repo
 env PWD=/home/ann OLDPWD=/tmp SSH_AUTH_SOCK=/tmp/s TOKENIZERS_PARALLELISM=1 app
 grep -r password secrets/ token.txt /sales/key=2024/part
+git config credential.helper store
+git config user.name ann
+app config token.txt out --sort-key-new name --key-id 7
+initdb --auth-local ident https://git@host/repo
 mkdir -p build
 curl -uann https://host
 mysql -u root -p shop

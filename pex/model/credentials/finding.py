@@ -16,7 +16,7 @@ _NAME = r"(?P<name>[\w.-]++)"
 _STRING = r"""(?P<quote>["'])(?P<value>(?:(?!(?P=quote))[^\\]|\\.)*+)"""
 _UNNAMED = (
     r"://[^\s/:\[]*+:(?!\d+[/?#])(?P<value>[^\s@]{0,999}+(?:@[^\s@/?]*+)*)@",  # scheme://user:password@host
-    r"https?://(?P<value>[\w-]{20,}+)@",  # A token as the user.
+    r"https?://(?!git@)(?P<value>[\w.~%+=-]++)(?::(?:x-oauth-basic)?)?@",  # A user with no password may be a token.
     r"(?<![\w.-])[\w.-]++:(?P<value>\S{1,999})@(?:tcp|unix)\(",  # A DSN of Go's MySQL driver.
     r"jdbc:oracle:\w+:\w+/(?P<value>[^\s@]++)@",
     r"\bBearer +(?P<value>[\w.~+/=-]{8,})",
@@ -56,7 +56,9 @@ def in_arguments(arguments: Sequence[str], depth: int = 0) -> Iterator[tuple[int
     for position, argument in enumerate(arguments):
         earlier, before = ["", "", *arguments[max(0, position - 2) : position]][-2:]
         takes_value = may_hold_one(before) and (
-            (_OPTION.fullmatch(before) and not is_switch(before)) or earlier.lower() == "set"
+            (_OPTION.fullmatch(before) and not is_switch(before))
+            or earlier.lower() in ("set", "setenv")
+            or (_is_dotted_credential(before) and "config" in arguments[:position])
         )
         found: Iterable[Found]
         if takes_value and not _ANOTHER_OPTION.fullmatch(argument) and is_credential(before, argument):
@@ -72,6 +74,12 @@ def in_arguments(arguments: Sequence[str], depth: int = 0) -> Iterator[tuple[int
         yield from ((position, each) for each in found)
         is_interpreted |= bool(_INTERPRETER.fullmatch(os.path.basename(argument)))
         has_shell |= bool(_SHELL.fullmatch(os.path.basename(argument)))
+
+
+def _is_dotted_credential(name: str) -> bool:
+    """As in `git config github.token VALUE`."""
+    section, _, key = name.rpartition(".")
+    return bool(section) and bool(re.fullmatch(r"[\w-]+", key)) and is_credential(key, "?")
 
 
 def in_any_text(text: str) -> Iterator[Found]:

@@ -14,7 +14,11 @@ _SURE = (
 """Anywhere in a name, alone or with the word before it."""
 _LIKELY = r"keys?|pass(in|out)?|pwd?|pwds|auths?|credentials?|creds|cookies?|bearers?|jwts?|sigs?"
 """At the end of a name. These words have other meanings too."""
-_OF_VALUE = r"value|data|string|hex|base|b"
+_OF_VALUE = (
+    r"value|data|string|hex|base|b|raw|plain|live|test|prod|production|dev|development|stage|staging|sandbox|qa|uat|ci"
+    r"|old|new|current|previous|next|primary|secondary|backup|admin|ro|rw|v"
+)
+"""A later word that only tells the credential's form, or which of several it is, as in STRIPE_KEY_LIVE."""
 _ABOUT_IT = (
     r"files?|filename|path|dir|directory|fd|stdin|env|var|command|cmd|helper|prompt|name|ur[il]|endpoint|type|format"
     r"|len|length|size|bits|bytes|count|limit|budget|ttl|timeout|lifetime|expir\w+|age|policy|mode|method|algorithm"
