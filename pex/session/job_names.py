@@ -5,10 +5,37 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 from pex.runtimes.table import MANAGED
 
-_OTHER_INTERPRETERS = re.compile(r"(ba|da|k|z)?sh|perl[\d.]*|ruby[\d.]*|node|lua[\d.]*|php[\d.]*")
+
+class _Interpreter(NamedTuple):
+    """Patterns of an interpreter's name and of its options. A short option may follow switches, as in `perl -ne`."""
+
+    program: str
+    runs_no_file: str
+    takes_next: str
+    """The options whose value is the next argument."""
+
+
+_OTHER_INTERPRETERS = (
+    _Interpreter(r"(ba|da|k|z)?sh", r"-[a-zA-Z]*[cs][a-zA-Z]*", r"[-+][a-zA-Z]*[oO]|--rcfile|--init-file"),
+    _Interpreter(r"perl[\d.]*", r"-[acdfglnpsStTuUwWX\d]*[eE].*", r"-[acfglnpsStTuUwWX\d]*I"),
+    _Interpreter(
+        r"ruby[\d.]*",
+        r"-[acdlnpsSUvwWy\d]*e.*",
+        r"-[acdlnpsSUvwWy\d]*[CEIrX]|--(enable|disable|dump|(external-|internal-)?encoding|backtrace-limit)",
+    ),
+    _Interpreter(
+        r"node(js)?",
+        r"-(e|p|pe)|--(eval|print|run)(=.*)?",
+        r"-[rC]|--(require|import|conditions|title|input-type|disable-warning|unhandled-rejections|[\w-]*"
+        r"(loader|-file|-dir|-port|-path|-name|-pattern|-reporter|-config|-order))",
+    ),
+    _Interpreter(r"lua(jit)?[\d.]*", r"", r"-[elj]"),
+    _Interpreter(r"php[\d.]*", r"-[nqH]*[rBRES].*|--run", r"-[nqH]*[cdtz]|--(php-ini|define|docroot)"),
+)
 _OWN_COMMANDS = ("pex", "pexplore")
 
 
@@ -19,8 +46,8 @@ def job_names(process_name: str, arguments: Sequence[str]) -> list[str]:
     names = [program if len(os.fsencode(process_name)) == 15 and program.startswith(process_name) else process_name]
     if (script := _script_in_engine([program, process_name], arguments)) is not None:
         names.insert(0, os.path.basename(script.rstrip("/")))
-    elif _OTHER_INTERPRETERS.fullmatch(program):
-        names.insert(0, _other_script(arguments[1:]))
+    elif interpreter := next((each for each in _OTHER_INTERPRETERS if re.fullmatch(each.program, program)), None):
+        names.insert(0, _other_script(interpreter, arguments[1:]))
     names = [name for name in names if name] or ["?"]
     return [*names, *(name[:dot] for name in names for dot in range(1, len(name)) if name[dot] == ".")]
 
@@ -48,11 +75,15 @@ def _script_in_engine(programs: Sequence[str], arguments: Sequence[str]) -> str 
     return next((each.script(arguments[1:]) for each in MANAGED if any(map(each.is_engine, programs))), None)
 
 
-def _other_script(arguments: Sequence[str]) -> str:
-    """Only a word that looks like a file counts: an option may be followed by a program's text."""
-    for argument in arguments:
-        if not argument.startswith("-"):
-            return "" if re.search(r"[\s;(){}$|&<>=]", argument) else os.path.basename(argument)
-        if re.fullmatch(r"-[a-z]*c[a-z]*", argument):
+def _other_script(interpreter: _Interpreter, arguments: Sequence[str]) -> str:
+    """Empty if the program is on the command line or on standard input."""
+    rest = iter(arguments)
+    for argument in rest:
+        if argument == "-" or re.fullmatch(interpreter.runs_no_file, argument, re.S):
             break
+        if re.fullmatch(interpreter.takes_next, argument):
+            next(rest, "")
+        elif not argument.startswith(("-", "+")):
+            # An option that is not known here may have a program's text as its value.
+            return "" if re.search(r"[\s;(){}$|&<>=]", argument) else os.path.basename(argument)
     return ""
