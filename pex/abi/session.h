@@ -78,6 +78,7 @@ enum preload {
     OUT_OF_REACH,     /* The program would take the agent, but cannot get at the library from where it starts. */
     SHARES_AGENT,     /* No new program, but a child in our memory, which counts in our data area. */
     RUNS_NOTHING,     /* The loader will only describe it, as for ldd, and would list the agent among its libraries. */
+    NO_ROOM,          /* Its limit on address space is too low for both it and the agent. */
 };
 
 enum journal_kind {

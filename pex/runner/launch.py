@@ -63,6 +63,7 @@ def launch(session: Session, collectors: list[Collector], *, blocked: Iterable[i
         Preload.PRELOAD_REFUSED,
         Preload.CHANGES_IDENTITY,
         Preload.RUNS_NOTHING,
+        Preload.NO_ROOM,
     )
     if is_preloaded:
         # The agent takes both out again: see agent/interposers/process/environment.c.

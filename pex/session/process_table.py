@@ -29,6 +29,7 @@ _NOT_ENTERED = {
     Preload.CHANGES_IDENTITY: f"is setuid or setgid, or has capabilities, {SAMPLE_IT}",
     Preload.OUT_OF_REACH: "began where it could not load pex's agent (under a root directory with no /proc and no "
     f"writable folder where pex may not trace it, or with no runner to ask), {SAMPLE_IT}",
+    Preload.NO_ROOM: f"began under a `ulimit -v` that left no room for pex's agent, {SAMPLE_IT}",
 }
 
 NEVER_RAN = 127

@@ -37,3 +37,17 @@ def test_job_keeps_its_address_space(pex, built, definition):
     plain, outcome = pex.plainly(*command), pex.collect(*command, definition=definition)
     assert int(plain.stdout) - int(outcome.process.stdout) <= 5
     assert outcome.calls("mmap") == int(outcome.process.stdout) + 1
+
+
+@pytest.mark.parametrize("limit_kb", [4000, 6000])
+def test_program_starts_without_the_agent_where_there_is_no_room_for_it(pex, limit_kb):
+    outcome = pex.unnoticed("bash", "-c", f"ulimit -v {limit_kb}; /bin/echo ran; :")
+    assert (outcome.process.stdout, outcome.header["complete"], outcome.header["lost"]) == ("ran\n", False, None)
+    [warning] = [line for line in outcome.warnings.splitlines() if "The job" in line]
+    assert "echo" in warning and "left no room for pex's agent" in warning
+
+
+def test_room_for_the_agent_is_reckoned_beside_the_executable(pex, compile_c):
+    (pex.cwd / "large.c").write_text("char table[100 << 20];\nint main(void) { return table[7]; }")
+    outcome = pex.unnoticed("sh", "-c", 'ulimit -v 107000; exec "$0"', compile_c("large", pex.cwd / "large.c"))
+    assert "left no room for pex's agent" in outcome.warnings

@@ -54,7 +54,8 @@ static void examine(void *argument) {
 /* A program that gets no variable is marked, so that the runner knows its orphans. */
 static void mark(struct launch *launch) {
     enum preload preload = launch->preload;
-    if ((preload == PRELOAD_REFUSED || preload == CHANGES_IDENTITY || preload == OUT_OF_REACH) && !broker_is_forbidden)
+    if ((preload == PRELOAD_REFUSED || preload == CHANGES_IDENTITY || preload == OUT_OF_REACH || preload == NO_ROOM) &&
+        !broker_is_forbidden)
         launch->is_marked = KERNEL(prlimit64, 0, RLIMIT_LOCKS, &((struct rlimit){control.orphan_mark, RLIM_INFINITY}),
                                    &launch->unmarked) == 0;
 }

@@ -7,13 +7,14 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/core/kernel.h"
 #include "arch/cpu.h"
 
-enum { MOST_INTERPRETERS = 4, LINE_SIZE = 256 };
+enum { MOST_INTERPRETERS = 4, MOST_SEGMENTS = 32, LINE_SIZE = 256 };
 
 static LARGE struct stat own_loader;
 static const void *own_loader_start;
@@ -42,19 +43,29 @@ static bool is_runnable(const char *path, struct stat *file) {
     return kernel_stat(path, file) == 0 && S_ISREG(file->st_mode) && kernel_access(path, X_OK) == 0;
 }
 
+/* A loader that runs out of address space complains or gives up, where the program alone might have run. */
+static bool has_room_beside(uint64_t program_size) {
+    enum { FOR_AGENT_AND_LIBRARIES = 16 << 20 };
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    KERNEL(prlimit64, 0, RLIMIT_AS, NULL, &limit);
+    return limit.rlim_cur >= program_size + FOR_AGENT_AND_LIBRARIES;
+}
+
 static enum preload preload_of_elf(long fd, const Elf64_Ehdr *header) {
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ELF_MACHINE)
         return PRELOAD_REFUSED;
-    for (unsigned i = 0; i < header->e_phnum; i++) {
-        Elf64_Phdr segment = {0};
-        KERNEL(pread64, fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
-        if (segment.p_type != PT_INTERP)
-            continue;
-        char path[LINE_SIZE] = "";
-        KERNEL(pread64, fd, path, sizeof path - 1, segment.p_offset);
-        return is_own_loader(path) ? PRELOAD_WORKS : PRELOAD_REFUSED;
-    }
-    return PRELOAD_PASSES_THROUGH;
+    Elf64_Phdr segments[MOST_SEGMENTS];
+    long count = KERNEL(pread64, fd, segments, sizeof segments, header->e_phoff) / (long)sizeof *segments;
+    char loader[LINE_SIZE] = "";
+    uint64_t size = 0;
+    for (long i = 0; i < count && i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_LOAD)
+            size += segments[i].p_memsz;
+        else if (segments[i].p_type == PT_INTERP)
+            KERNEL(pread64, fd, loader, sizeof loader - 1, segments[i].p_offset);
+    if (*loader && !is_own_loader(loader))
+        return PRELOAD_REFUSED;
+    return !has_room_beside(size) ? NO_ROOM : *loader ? PRELOAD_WORKS : PRELOAD_PASSES_THROUGH;
 }
 
 /* The loader is run as a command: `ld.so [OPTION]... PROGRAM [ARGUMENT]...`. */
@@ -93,7 +104,9 @@ enum preload executable_preload(const char *path, char *const arguments[]) {
         memset(&start, 0, sizeof start);
         KERNEL(read, fd, &start, sizeof start - 1);
         /* What is neither ELF nor `#!` is given to the shell. */
-        enum preload preload = memcmp(start.line, ELFMAG, SELFMAG) ? PRELOAD_WORKS : preload_of_elf(fd, &start.elf);
+        enum preload preload = !memcmp(start.line, ELFMAG, SELFMAG) ? preload_of_elf(fd, &start.elf)
+                               : has_room_beside(0)                 ? PRELOAD_WORKS
+                                                                    : NO_ROOM;
         KERNEL(close, fd);
         if (preload == PRELOAD_PASSES_THROUGH && is_own_loader(path))
             return preload_of_loader(arguments);
