@@ -109,6 +109,7 @@ def add_missed_parts(collection: Collection, processes: list[ProcessEntry], coun
             f"({share:.0%} of {whose} CPU time without pex's overhead), and the calls of that time are missing. "
             "`pex run` counts from the first."
         )
+        collection.complete, collection.lost_more = False, True
     if left := [job for job, _, observation in seen if observation.outlived_command and not job.ended]:
         collection.warnings.append(
             f"{subject(left)} outlived the command, and what it did from then on is missing. `pex run --wait-all` "

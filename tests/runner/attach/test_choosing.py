@@ -37,7 +37,7 @@ def test_waits_for_a_job_that_is_only_starting(pex, start_named, python):
         job("wanted(1)")
         job.finish()
     outcome = stop(pex)
-    assert (outcome.calls("wanted"), outcome.header["complete"]) == (2, True)
+    assert (outcome.calls("wanted"), outcome.header["complete"], outcome.header["lost"]) == (2, False, None)
     [warning] = outcome.warnings.splitlines()
     assert "Each of 2 jobs, nightly.py" in warning and "joined after its start" in warning
 
