@@ -14,7 +14,9 @@ _PATTERNS_IN_RULE = 4
 _MOST_WORDS = 100
 
 
-def encode_rules(definition: Definition, *, command: Sequence[str] = (), uncounted_file: str | None = None) -> bytes:
+def encode_rules(
+    definition: Definition, *, command: Sequence[str] = (), pids: Sequence[int] = (), uncounted_file: str | None = None
+) -> bytes:
     """With a command the choice of jobs is the agent's. Without one, any job that the agent is in is wanted."""
     rules = [_rule("T", name) for name in definition.threads]
     rules += [_program_rule("P", pattern) for pattern in definition.programs]
@@ -26,7 +28,15 @@ def encode_rules(definition: Definition, *, command: Sequence[str] = (), uncount
         words = (os.path.basename(word) for word in re.findall(r"[\w.+/-]+", " ".join(command)))
         rules += [_rule("C", word) for word in list(dict.fromkeys(words))[:_MOST_WORDS] if 0 < len(word) < 64]
         rules += [_rule("J", job.pid, uid, job.name) for job in definition.jobs for uid in _uids(job.user)]
-    return b"".join(rules) + b"\0"
+    else:
+        named = [job for job in definition.jobs if (job.pid, job.name) != (ANY, ANY)]
+        rules += [_rule("N", job.pid, uid, job.name) for job in named for uid in _uids(job.user)]
+        rules += [_rule("N", str(pid), ANY, ANY) for pid in pids]
+    return b"".join(rules)
+
+
+def attached_program_rule(name: str) -> bytes:
+    return _rule("C", name)
 
 
 def selects_thread(patterns: Sequence[str], name: str) -> bool:

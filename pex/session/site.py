@@ -27,6 +27,8 @@ from pex.session.timeline import Timeline
 AREA_SUFFIX = ".area"
 POOL = "events"
 """The name of the file that holds a trace's events."""
+LONGEST_RULES = CONTROL_SIZE - ctypes.sizeof(Control) - 1
+"""A zero byte ends them."""
 _LONGEST_PATH = 500
 _WARILY = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
@@ -50,7 +52,7 @@ class Site:
         """`definition` is a name. `prepare` adds the collectors' files and their fields of the control block."""
         if len(os.fsencode(self.path)) > _LONGEST_PATH:
             raise PexError(f"The path {self.path} is too long. Point PEXPLORE_DATA_AREAS at a shorter one.")
-        if ctypes.sizeof(Control) + len(rules) > CONTROL_SIZE:
+        if len(rules) > LONGEST_RULES:
             raise PexError(f"The patterns of {definition} take more than 60 KB. Use fewer, more generic ones.")
         control = Control(
             version=SITE_VERSION,
@@ -139,6 +141,12 @@ class Site:
     def add_option(self, option: SessionOption) -> None:
         """Sets an option for the jobs that start from now on."""
         self._write_control({"options": self.control().options | option})
+
+    def add_rule(self, offset: int, rule: bytes) -> None:
+        """`offset` is the length of the rules so far. The letter is written last, as jobs may be reading them."""
+        with suppress(OSError), self.open("control", os.O_WRONLY) as descriptor:
+            os.pwrite(descriptor, rule[1:], ctypes.sizeof(Control) + offset + 1)
+            os.pwrite(descriptor, rule[:1], ctypes.sizeof(Control) + offset)
 
     def release_storage(self, total_bytes: int) -> None:
         self._write_control({"storage_released": total_bytes})

@@ -1,7 +1,8 @@
 /* Which jobs, threads and procedures the definition asks for.
  *
  * Each rule in the control file is a letter and four patterns, of which the unused ones are empty:
- *   C a word of the command
+ *   C a word of the command, or the name of a program that was attached to
+ *   N pid, uid, name of a job that a session without a command asks for
  *   J pid, uid, name      T thread name      P (selection), X (exclusion) and G (trigger) file, program, module,
  * procedure */
 #include "agent/core/selection.h"
@@ -107,8 +108,8 @@ bool has_thread_rules(void) {
     return judge('T', NULL, NULL) != NO_RULES;
 }
 
-bool command_mentions(const char *program) {
-    return judge('C', first_fits, program) == ACCEPTED;
+bool asks_for_program(const char *name) {
+    return judge('C', first_fits, name) == ACCEPTED || judge('N', job_fits, name) == ACCEPTED;
 }
 
 bool has_pgm(void) {

@@ -19,8 +19,8 @@ bool select_all_managed(bool all);
 
 bool has_job_rules(void);
 bool has_thread_rules(void);
-/* Whether the session's command has this word in it, as the name of a file. */
-bool command_mentions(const char *program);
+/* Whether the command mentions a program of this name, or one was attached to, or `--pid` or `job` names this job. */
+bool asks_for_program(const char *name);
 
 /* What `pgm` and `trigger` say of a whole native object. */
 enum pgm_verdict { PGM_REJECTS_IT, PGM_LEAVES_IT_OPEN, PGM_TAKES_ALL, PGM_NAMES_IT };

@@ -14,7 +14,8 @@ _PT_LOAD, _PT_DYNAMIC = 1, 2
 _DT_STRTAB, _DT_SYMTAB, _DT_GNU_HASH = 5, 6, 0x6FFFFEF5
 _LONGEST_CHAIN, _MOST_OBJECTS = 1000, 10_000
 _BEYOND_MEMORY = 2**62
-_AT_BASE, _AT_ENTRY = 7, 9
+_AT_BASE, _AT_ENTRY, _AT_EXECFN = 7, 9, 31
+_PATH_MAX = 4096
 
 
 class Mapping(NamedTuple):
@@ -103,9 +104,20 @@ class Memory:
         """None in a static program."""
         return self._object_by_auxiliary_vector(_AT_BASE)
 
-    def _object_by_auxiliary_vector(self, key: int) -> "LoadedObject | None":
+    def program_names(self) -> list[str]:
+        """The executable's name now, and the name that it was run by. A link or an upgrade makes them differ."""
+        paths = [each.path for each in [self.mapping_at(self._auxiliary_value(_AT_ENTRY))] if each]
+        if stack := self.mapping_at(address := self._auxiliary_value(_AT_EXECFN)):
+            paths.append(os.fsdecode(self.read(address, min(stack.end - address, _PATH_MAX)).partition(b"\0")[0]))
+        return [os.path.basename(path.removesuffix(" (deleted)")) for path in paths]
+
+    def _auxiliary_value(self, key: int) -> int:
         vector = Path(f"/proc/{self.pid}/auxv").read_bytes()
-        mapping = self.mapping_at(dict(struct.iter_unpack("<QQ", vector[: len(vector) // 16 * 16])).get(key, 0))
+        values: dict[int, int] = dict(struct.iter_unpack("<QQ", vector[: len(vector) // 16 * 16]))
+        return values.get(key, 0)
+
+    def _object_by_auxiliary_vector(self, key: int) -> "LoadedObject | None":
+        mapping = self.mapping_at(self._auxiliary_value(key))
         return LoadedObject(self, mapping.path) if mapping else None
 
 

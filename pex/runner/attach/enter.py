@@ -18,7 +18,7 @@ from pex.process.attach.target import FROM_OUTSIDE, CannotEnter, NotNow, Target,
 from pex.process.attach.tracer_task import in_child
 from pex.process.procfs import is_emulated, read_stat, status_field
 from pex.process.untrusted import text
-from pex.runner.sites import site_for
+from pex.runner.sites import add_attached_program, site_for
 from pex.runtimes.table import MANAGED
 from pex.session.cleanup import PREFIX
 from pex.session.session import Session
@@ -64,6 +64,7 @@ def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Cal
         is_loaded = bool(memory.objects_named(AGENT.name))
         library = os.fsencode(AGENT.name if is_loaded else site.agent_path)
         prepare(site)
+        add_attached_program(session, memory.program_names())
         in_child(lambda: inject(memory, target, library, os.fsencode(site.path), time.monotonic() + patience_s))
     raise NotNow("is loading the agent")
 

@@ -41,8 +41,8 @@ bool chooses_job(bool attached) {
         is_managed |= (engines[at] = runtimes[at]->detect ? module_at(runtimes[at]->detect()) : NULL) != NULL;
     /* A program starts many small helpers of the system's. They are wanted only if somebody has named them. */
     bool is_asked_for = attached || !is_among(SYSTEM_PLACES, executable->path) || has_job_rules() ||
-                        command_mentions(basename((const char *)getauxval(AT_EXECFN))) ||
-                        command_mentions(executable->name);
+                        asks_for_program(basename((const char *)getauxval(AT_EXECFN))) ||
+                        asks_for_program(executable->name);
     takes_own_code = !is_managed && is_asked_for && !is_among(SHELLS, executable->name);
     return takes_own_code || has_pgm();
 }
