@@ -154,6 +154,19 @@ def test_waiting_for_a_busy_processor_is_no_cpu_time(pex, stacks, forbidden, eve
     assert tree.count("exchange", column="wait_samples") > exchanged
 
 
+def test_a_thread_that_wakes_among_many_sleepers_has_no_cpu_time_in_its_sleep(pex, stacks):
+    """Its perf event is closed while it sleeps for long, and the next one has not seen it leave its processor."""
+    program = (
+        "import threading, time; from work import burn\n"
+        "def nap(): time.sleep(0.1)\n"
+        "for _ in range(20): threading.Thread(target=time.sleep, args=[60], daemon=True).start()\n"
+        "burn(0.02); nap()\n"
+        "for _ in range(5): nap()"
+    )
+    tree = Tree(pex.collect(sys.executable, "-Sc", program, definition=stacks, env={"PYTHONPATH": str(PROGRAMS)}))
+    assert tree.count("nap") <= 12 and tree.count("nap", column="wait_samples") > 300
+
+
 @pytest.mark.parametrize("prftype", ["*PGM", "*JOB"])
 def test_trigger(pex, prftype):
     (pex.cwd / "layers.py").write_text(LAYERS)
