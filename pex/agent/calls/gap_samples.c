@@ -65,7 +65,8 @@ void gap_sample_take(struct thread *thread, int64_t gap) {
         return;
     }
     int64_t hooks = is_native(gaps) ? thread->pace.costs[COST_OF_NATIVE] * GAPS_PER_SAMPLE / 2 : 0;
-    gaps->excess -= overhead_is_profiled(thread) ? gaps->excess : clamp(gaps->excess, -hooks, COLD_HOOK_FACTOR * hooks);
+    gaps->excess -=
+        overhead_is_discounted(thread) ? gaps->excess : clamp(gaps->excess, -hooks, COLD_HOOK_FACTOR * hooks);
     gap = clamp(gap, -long_gap, long_gap) + gaps->excess / (SAMPLES_PER_EXCESS * GAPS_PER_SAMPLE);
     gap -= overhead_in(thread, gap, false);
     int64_t correction = (gap - node->mean_gap) * GAPS_PER_SAMPLE;

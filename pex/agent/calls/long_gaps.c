@@ -68,7 +68,7 @@ static struct node *find_suspect(struct gaps *gaps, int64_t gap) {
 void long_gap_find_owner(struct thread *thread, int64_t time) {
     struct gaps *gaps = &thread->gaps;
     struct node *suspect = find_suspect(gaps, time);
-    if (!suspect && time <= WORTH_A_SEARCH * long_gap && overhead_is_profiled(thread)) {
+    if (!suspect && time <= WORTH_A_SEARCH * long_gap && overhead_is_discounted(thread)) {
         clock_refund(thread, time); /* The profile gives back the program's share. */
         return;
     }
@@ -89,7 +89,7 @@ void long_gap_find_owner(struct thread *thread, int64_t time) {
 
 int64_t long_gap_preempted_part(struct thread *thread, int64_t gap) {
     int64_t lost = clock_is_due(thread, gap) ? clock_ask_kernel(thread, gap) : 0;
-    if (lost && overhead_is_profiled(thread)) { /* Most of its time, and so of its preemptions, is the hooks'. */
+    if (lost && overhead_is_discounted(thread)) { /* Most of its time, and so of its preemptions, is the hooks'. */
         int64_t cost = clamp(gap - lost, 0, PREEMPTION_COST * long_gap);
         gaps_charge(thread, -cost);
         overhead_add_timed(thread, cost);

@@ -14,21 +14,28 @@ enum {
     LONGEST_INTERRUPT_NS = 25000,
     /* The discount applies to this much of a gap. */
     SHORT_PART_NS = 250,
-    /* The discount is in proportion to the overhead that is yet to be removed, and would be whole at this much. A
-     * longer time steadies it, but leaves more in the rows at the end. */
+    /* A thread's discount is the job's, and more in proportion to the overhead that it has yet to remove. That part
+     * would be whole at this much. A longer time steadies it, but lags behind a program's phases. */
     WHOLE_DISCOUNT_NS = 12000000,
-    WHOLE = 1024,
+    /* The job's discount takes over a thread's own part in about this many periods. */
+    PERIODS_TO_SETTLE = 128,
+    WHOLE = 1 << 16,
+    /* The job's discount until a profile tells better. Compilers, interpreters and databases need 0.5 to 0.8. */
+    USUAL_DISCOUNT = WHOLE / 2,
+    LEAST_DISCOUNT = -WHOLE / 4,
+    MOST_DISCOUNT = WHOLE * 15 / 16,
     /* A thread is in a tight loop unless over a quarter of its latest samples, about this many, were of procedures that
      * are not among the few recent ones. */
     VARIETY_SAMPLES = 64,
-    /* A thread opens its profile after this many samples outside tight loops, which is about 2 ms. */
-    SAMPLES_BEFORE_PROFILE = 500,
+    /* A thread opens its profile after this many samples outside tight loops, which is about 1 ms. */
+    SAMPLES_BEFORE_PROFILE = 250,
     RING_SIZE = 2 * PAGE,
 };
 
-/* The threads that have a profile. A ring is locked memory, so further threads take the latest discount of these. */
+/* The threads that have a profile. A ring is locked memory, so further threads take the job's discount as it is. */
 static struct thread *profiled[8];
-static int32_t latest_discount;
+static int32_t jobs_discount = USUAL_DISCOUNT;
+static bool has_samples;
 static bool is_refused;
 static int64_t period, longest_interrupt, short_part, whole_discount;
 
@@ -73,7 +80,6 @@ static void begin_profile(struct thread *thread) {
         replace_profiled(thread, NULL);
     }
     overhead->seen = thread->record->overhead;
-    overhead->due = latest_discount * whole_discount / WHOLE;
     agent_unlock();
 }
 
@@ -98,8 +104,8 @@ void overhead_forked(void) {
             (*place)->overhead.ring = NULL;
 }
 
-static bool is_in_tight_loop(const struct overhead *overhead) {
-    return overhead->variety < WHOLE / 4;
+bool overhead_is_discounted(const struct thread *thread) {
+    return thread->overhead.variety > WHOLE / 4;
 }
 
 void overhead_note_sample(struct thread *thread, uint32_t procedure) {
@@ -110,9 +116,9 @@ void overhead_note_sample(struct thread *thread, uint32_t procedure) {
     if (is_new)
         overhead->recent[overhead->oldest++ % COUNT_OF(overhead->recent)] = procedure;
     overhead->variety += (is_new * WHOLE - overhead->variety) / VARIETY_SAMPLES;
-    if (!overhead->ring && !is_in_tight_loop(overhead) && ++overhead->waited % SAMPLES_BEFORE_PROFILE == 0)
+    if (!overhead->ring && overhead_is_discounted(thread) && ++overhead->waited % SAMPLES_BEFORE_PROFILE == 0)
         begin_profile(thread);
-    thread->record->was_profiled |= overhead_is_profiled(thread);
+    thread->record->was_profiled |= has_samples && overhead_is_discounted(thread);
 }
 
 /* Takes the ring's records, and returns how many were samples in hooks. No word of a record is split by the end. */
@@ -133,17 +139,19 @@ static int64_t take_samples(struct perf_event_mmap_page *ring, int64_t *count) {
 
 int64_t overhead_read_profile(struct thread *thread) {
     struct overhead *overhead = &thread->overhead;
+    if (!overhead->ring || !fork_guard.mask)
+        return 0;
     int64_t count = 0;
-    if (overhead->ring && fork_guard.mask) {
-        int64_t missed = take_samples(overhead->ring, &count) * period - (thread->record->overhead - overhead->seen);
-        overhead->seen = thread->record->overhead;
-        if (!is_in_tight_loop(overhead))
-            overhead->due = clamp(overhead->due + missed, -whole_discount / 4, 2 * whole_discount);
-        if (count)
-            latest_discount = overhead->discount =
-                clamp(overhead->due * WHOLE / whole_discount, -WHOLE, WHOLE * 15 / 16);
-    } else if (overhead->variety) {
-        overhead->discount = latest_discount;
+    int64_t missed = take_samples(overhead->ring, &count) * period - (thread->record->overhead - overhead->seen);
+    overhead->seen = thread->record->overhead;
+    if (overhead_is_discounted(thread)) {
+        overhead->due = clamp(overhead->due + missed, -whole_discount, whole_discount);
+        if (count) {
+            overhead->discount = (overhead->due - period / 2) * WHOLE / whole_discount;
+            jobs_discount =
+                clamp(jobs_discount + overhead->discount / PERIODS_TO_SETTLE, LEAST_DISCOUNT, MOST_DISCOUNT);
+            has_samples = true;
+        }
     }
     return count * longest_interrupt;
 }
@@ -156,11 +164,9 @@ void overhead_add_timed(struct thread *thread, int64_t time) {
         overhead->ring->data_tail = overhead->ring->data_head;
 }
 
-bool overhead_is_profiled(const struct thread *thread) {
-    return !is_in_tight_loop(&thread->overhead) && (thread->overhead.ring || thread->overhead.discount);
-}
-
 int64_t overhead_in(const struct thread *thread, int64_t gap, bool holds_hook) {
+    if (!overhead_is_discounted(thread))
+        return 0;
     int64_t part = holds_hook ? gap : clamp(gap, -short_part, short_part);
-    return overhead_is_profiled(thread) ? (part * thread->overhead.discount + WHOLE / 2) / WHOLE : 0;
+    return (part * clamp(jobs_discount + thread->overhead.discount, LEAST_DISCOUNT, MOST_DISCOUNT) + WHOLE / 2) / WHOLE;
 }

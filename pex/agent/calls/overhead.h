@@ -3,7 +3,8 @@
  * A gap that is timed alone cannot overlap its neighbours as it usually does, and it holds the cache misses on the way
  * to and from the hooks. In a program that goes round many procedures, the gaps therefore add up to several times the
  * truth. So a perf event samples the thread's program counter. The samples that fall in hooks measure the overhead,
- * and the short part of each gap is discounted until that much has been removed.
+ * and the short part of each gap is discounted until that much has been removed. Where the kernel allows no such
+ * event, a usual discount applies.
  *
  * In a tight loop the gaps are the better measure, and nothing is discounted: the processor runs the loop's chain of
  * results in the shadow of the hooks, where a profile does not see it. */
@@ -18,8 +19,8 @@ void overhead_note_sample(struct thread *thread, uint32_t procedure);
 int64_t overhead_read_profile(struct thread *thread);
 /* Adds to the thread's overhead what was timed directly, since the last reading of the clock. */
 void overhead_add_timed(struct thread *thread, int64_t time);
-/* Whether the thread's gaps are being discounted. */
-bool overhead_is_profiled(const struct thread *thread);
+/* Whether the thread is outside a tight loop. */
+bool overhead_is_discounted(const struct thread *thread);
 /* The part of a timed gap that is the hooks' doing after all. `holds_hook` is for a short one that was not timed
  * between the gate's edges: all of it may be. */
 int64_t overhead_in(const struct thread *thread, int64_t gap, bool holds_hook);

@@ -57,9 +57,10 @@ struct gaps {
 /* The state of agent/calls/overhead.c. */
 struct overhead {
     struct perf_event_mmap_page *ring;
-    int64_t seen; /* The thread's overhead when the ring was last read. */
-    int64_t due;  /* What the profile has found in hooks, less what has been removed. */
-    int32_t discount, variety;
+    int64_t seen;     /* The thread's overhead when the ring was last read. */
+    int64_t due;      /* What the profile has found in hooks, less what has been removed. */
+    int32_t discount; /* Beyond the job's. */
+    int32_t variety;
     uint32_t recent[4], oldest; /* The procedures of the latest samples. */
     uint32_t waited;
 };
