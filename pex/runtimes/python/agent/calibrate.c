@@ -9,7 +9,10 @@
 #include "runtimes/python/agent/hooks.h"
 #include "runtimes/python/agent/names.h"
 
-enum { FILE_INPUT = 257, TURNS = 100, CALLS_IN_TURN = 3 };
+enum { FILE_INPUT = 257, CALLS_IN_TURN = 3 };
+/* The branch predictor takes thousands of calls to settle. With a quarter of these turns, a cost reads 20% to 50% high.
+ */
+enum { TURNS = 400 };
 
 static const char SOURCE[] =
     "def counted(a, b):\n"
