@@ -116,12 +116,6 @@ def test_short_calls_of_an_extension_lie_below_their_own_lines(pex, stacks, exte
     assert tree.count("library.count_down(30000)", "count_down") > 0.9 * tree.count("count_down") > 0
 
 
-def test_a_standard_module_counts_as_a_builtin(pex, stacks):
-    program = "import math, time\ndef multiply(): math.factorial(5000)\nwhile time.thread_time() < 0.15: multiply()"
-    tree = Tree(pex.collect(sys.executable, "-Sc", program, definition=stacks))
-    assert {path[-1]["procedure"] for path in tree.paths if _passes_through(path, ["multiply"])} == {"multiply"}
-
-
 def test_a_deep_stack_is_whole_below_an_extension(pex, python, stacks, extension):
     """A visit copies only the innermost frames, and the rest are read later."""
     program = (

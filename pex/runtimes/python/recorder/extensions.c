@@ -1,5 +1,5 @@
 /* Each run of Python frames has one evaluator on the C stack. What lies between two of those is an extension's, if
- * any of it is neither the interpreter, one of its standard modules, nor the C library. */
+ * any of it is neither the interpreter nor the C library. */
 #include "runtimes/python/recorder/extensions.h"
 
 #include "runtimes/native/recorder/unwind.h"
@@ -19,7 +19,7 @@ static bool is_evaluator(const struct interpreter *interpreter, const struct nat
            interpreter->evaluator_to - interpreter->evaluator_from;
 }
 
-/* Whether the standard modules are files of their own differs from build to build, so they all count as builtins. */
+/* As asyncio's tasks are. Whether they are files of their own differs from build to build. */
 static bool are_all_pythons_own(const struct interpreter *interpreter, struct space *space,
                                 const struct native_frame *frame, const struct native_frame *end) {
     for (; frame < end; frame++) {
@@ -41,7 +41,7 @@ static bool add_extension(const struct interpreter *interpreter, struct space *s
             inner = frame;
             calls_python = true;
         }
-    if (are_all_pythons_own(interpreter, space, inner, outer))
+    if (calls_python && are_all_pythons_own(interpreter, space, inner, outer))
         return false;
     while (calls_python && inner < outer && inner->image == interpreter->image)
         inner++;
