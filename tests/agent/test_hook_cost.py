@@ -1,10 +1,12 @@
 """The hooks' cost is taken out of the figures."""
 
+import subprocess
 from statistics import median
 
 import pytest
 
 from tests.command import PROGRAMS
+from tests.runtimes.native.toolchain import need
 
 
 def test_tiny_calls_keep_their_unprofiled_share(pex, python):
@@ -35,3 +37,11 @@ def test_a_native_call_that_hides_its_hook_keeps_its_time(pex, built, dtaorg):
         callee_shares.append(outcome["add"]["cum_cpu_us"] / calls_us)
     assert abs(median(errors)) < 0.2, errors
     assert median(callee_shares) > 0.5, callee_shares
+
+
+@pytest.mark.slow
+def test_patching_a_large_program_is_overhead(pex):
+    """cc1plus is called while the agent is still setting up. With no input, patching is half of its CPU time."""
+    compiler = subprocess.check_output([need("g++"), "-print-prog-name=cc1plus"], text=True).strip()
+    header = pex.collect(compiler, "-quiet", "/dev/null", "-o", "/dev/null").header
+    assert header["unattributed_cpu_us"] < header["overhead_removed_us"] / 2

@@ -45,8 +45,10 @@ void stats_end(void) {
 
 void stats_count_set_up(int64_t began_ns) {
     agent_lock();
-    if (area_is_mapped() && session_is_collecting() && !this_thread->counting)
-        area->set_up_ns += kernel_thread_cpu_ns(0) - began_ns;
+    /* A program's own `free` or the like has the thread count before the set-up is over. */
+    int64_t ended_ns = this_thread->counting ? this_thread->counting_since_ns : kernel_thread_cpu_ns(0);
+    if (area_is_mapped() && session_is_collecting())
+        area->set_up_ns += clamp(ended_ns - began_ns, 0, INT64_MAX);
     agent_unlock();
 }
 
@@ -66,6 +68,7 @@ bool stats_start_thread(struct thread *thread, const char *name) {
         return false;
     gaps_start(thread);
     clock_restart(thread);
+    thread->counting_since_ns = thread->record->mark_cpu_ns;
     return thread->counting = true;
 }
 

@@ -9,7 +9,7 @@ void stats_end(void);
 
 /* After `stats_end`, when no thread can be in a hook: gives back the address space of the session's files. */
 void stats_unmap(void);
-/* Counts the calling thread's CPU time since this reading as overhead. The thread must not have been counting. */
+/* Counts the calling thread's CPU time since this reading as overhead, up to when the thread began to count. */
 void stats_count_set_up(int64_t began_ns);
 
 /* From the start of `stats_end`, which may come while the session is still collecting. */

@@ -89,6 +89,7 @@ struct thread {
     bool counters_known, has_vforked, named_by_kernel, has_ended;
     uint8_t destructor_rounds; /* How often the key destructor has run. Not 0 once the thread is ending. */
     pid_t pid, tid;
+    int64_t counting_since_ns;             /* By its CPU clock. */
     long switches, sleeps, faults, blocks; /* The kernel's counters at the last reading. */
     uint64_t read_at;                      /* When that was, in a trace. */
     size_t nodes;
