@@ -10,7 +10,6 @@
 enum {
     FIRST_BUCKETS = PAGE / sizeof(uint32_t),
     SPARSE_BUCKETS = 1 << 16,
-    LARGE_BUCKETS = 1 << 20,
     VAST_TREE = 100000,
     PREFETCH_DISTANCE = 64,
     /* However short storage is, a thread has this many tallies, so that a small loop evicts none. */
@@ -35,10 +34,7 @@ static uint32_t bucket_of(const struct thread *thread, uint32_t cell) {
 }
 
 static void link_node(struct thread *thread, uint32_t cell) {
-    const struct node *node = at_cell(cell);
-    uint32_t *place =
-        thread->nearby && node->parent ? nodes_nearby(thread, nodes_key(node->parent, node->procedure)) : NULL;
-    *(place && !*place ? place : &thread->buckets[bucket_of(thread, cell)]) = cell;
+    thread->buckets[bucket_of(thread, cell)] = cell;
 }
 
 /* The cells that follow may have passed over this one, so they are linked again. */
@@ -51,20 +47,13 @@ static void unlink_node(struct thread *thread, uint32_t cell) {
     }
 }
 
-/* The hash table and any table of nearby paths are one mapping, with this many cells. */
-static size_t mapped_cells(const struct thread *thread) {
-    return thread->buckets ? bucket_count(thread) * (thread->nearby ? 2 : 1) : 0;
-}
-
-/* Gives the thread tables of another size. `keep` moves its nodes over. */
+/* Gives the thread a hash table of another size. `keep` moves its nodes over. */
 static bool resize_table(struct thread *thread, size_t count, bool keep) {
-    bool is_large = count >= LARGE_BUCKETS;
-    uint32_t *old = thread->buckets, *fresh = thread_pages(count * (is_large ? 2 : 1) * sizeof *fresh);
-    size_t old_count = mapped_cells(thread);
+    uint32_t *old = thread->buckets, *fresh = thread_pages(count * sizeof *fresh);
+    size_t old_count = old ? bucket_count(thread) : 0;
     if (!fresh)
         return false;
     thread->buckets = fresh;
-    thread->nearby = is_large ? fresh + count : NULL;
     thread->hash_mask = count - 1;
     for (size_t i = 0; keep && i < old_count; i++) {
         __builtin_prefetch(at_cell(old[(i + PREFETCH_DISTANCE) & (old_count - 1)]));
@@ -74,12 +63,6 @@ static bool resize_table(struct thread *thread, size_t count, bool keep) {
     if (old)
         KERNEL(munmap, old, old_count * sizeof *old);
     return true;
-}
-
-void nodes_unmap_table(struct thread *thread) {
-    if (thread->buckets)
-        KERNEL(munmap, thread->buckets, mapped_cells(thread) * sizeof *thread->buckets);
-    thread->buckets = thread->nearby = NULL;
 }
 
 static bool empty_table(struct thread *thread) {
@@ -103,8 +86,7 @@ static void insert(struct thread *thread, struct node *node, uint32_t parent, ui
 static bool table_has_room(struct thread *thread, enum urgency urgency) {
     size_t count = bucket_count(thread);
     /* A second probe is a mispredicted branch, so a table is kept sparse until it is too large for the caches. */
-    size_t most = count / (count < SPARSE_BUCKETS ? 16 : thread->nearby ? 2 : 4);
-    return thread->nodes < most || resize_table(thread, 2 * count, true) ||
+    return thread->nodes < (count < SPARSE_BUCKETS ? count / 16 : count / 4) || resize_table(thread, 2 * count, true) ||
            (urgency != FOR_PATHS && thread->nodes < count - 1);
 }
 

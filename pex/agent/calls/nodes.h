@@ -21,30 +21,13 @@ HOT uint32_t nodes_next_bucket(const struct thread *thread, uint32_t bucket) {
     return (bucket + 1) & thread->hash_mask;
 }
 
-/* In a large tree each bucket would be a cache miss. There a path goes into the hash table only if its place in a
- * second table is taken. That table is in the order of the parents, so paths that were made together share its cache
- * lines. */
-enum { PLACES_PER_PARENT = 4, PLACE_MASK = 15 };
-
-HOT uint32_t *nodes_nearby(const struct thread *thread, uint64_t key) {
-    return &thread->nearby[(key * PLACES_PER_PARENT + (key >> 32 & PLACE_MASK)) & thread->hash_mask];
-}
-
 /* The node's cell, or 0. A procedure's tally has the parent 0. */
 HOT uint32_t nodes_find(const struct thread *thread, uint32_t parent, uint32_t procedure) {
     typedef const uint64_t __attribute__((may_alias)) stored_key;
     uint64_t key = nodes_key(parent, procedure);
-    uint32_t cell;
-    if (unlikely(thread->nearby) && parent) {
-        HIDE_VALUE(key); /* This and the fences keep the compiler from holding registers for a second probe. */
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        if (!(cell = *nodes_nearby(thread, key)) || *(stored_key *)at_cell(cell) == key)
-            return cell;
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    }
-    uint32_t bucket = nodes_home(thread, key);
+    uint32_t bucket = nodes_home(thread, key), cell;
     while (likely(cell = thread->buckets[bucket]) && unlikely(*(stored_key *)at_cell(cell) != key)) {
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        __atomic_signal_fence(__ATOMIC_SEQ_CST); /* Keeps the compiler from holding registers for a second probe. */
         bucket = nodes_next_bucket(thread, bucket);
     }
     return cell;
@@ -54,7 +37,6 @@ HOT uint32_t nodes_find(const struct thread *thread, uint32_t parent, uint32_t p
 bool nodes_make_root(struct thread *thread, struct thread_record *record);
 /* As `nodes_make_root`, for a thread that the data area has no room for. NULL if there is no memory either. */
 struct thread_record *nodes_make_root_privately(struct thread *thread);
-void nodes_unmap_table(struct thread *thread);
 
 /* Gives the procedure its number, at no cost to the thread's figures. */
 void nodes_publish(struct thread *thread, struct procedure *procedure);

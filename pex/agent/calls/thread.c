@@ -348,8 +348,11 @@ void threads_forget_records(void) {
 void threads_unmap_tables(void) {
     struct thread *lists[] = {live, ended};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (struct thread *thread = lists[i]; thread; thread = thread->next)
-            nodes_unmap_table(thread);
+        for (struct thread *thread = lists[i]; thread; thread = thread->next) {
+            if (thread->buckets)
+                KERNEL(munmap, thread->buckets, (thread->hash_mask + 1ul) * sizeof *thread->buckets);
+            thread->buckets = NULL;
+        }
 }
 
 void threads_forget_others(void) {

@@ -72,7 +72,6 @@ struct thread {
     struct frame *top, *limit, *base; /* `base` is the root's frame. */
     struct thread_record *record;     /* NULL until the thread counts. */
     uint32_t *buckets;
-    uint32_t *nearby;      /* See `nodes_nearby`. NULL unless the tree is large. */
     const void *hook_slot; /* Set while the thread is inside a native hook. */
     uint16_t interrupting_count;
     uint16_t has_deferred; /* See deferral.h. The gate tests these two at once. */

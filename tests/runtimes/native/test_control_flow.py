@@ -1,8 +1,5 @@
 """Programs that leave a function otherwise than by returning from it."""
 
-from collections import Counter
-
-import numpy as np
 import pytest
 
 from tests.runtimes.native.toolchain import BUILDS
@@ -138,10 +135,3 @@ def test_fast_timer_whose_handler_jumps_out(pex, profile, built, build):
     figures.assert_calls(handler=2000, in_handler=2000)
     assert 0 <= figures.paths["main/work/step"] - int((pex.cwd / "told").read_text()) <= 2000
     figures.assert_paths({"main/later": 1})
-
-
-def test_every_path_of_a_vast_tree_is_found_again(profile, built):
-    """Such a tree has its paths in two tables, and twenty siblings do not fit the first."""
-    data = profile(built("vast_tree.c")).data
-    is_ours = np.array([symbol.procedure.startswith("branch_") for symbol in data.symbols])
-    assert Counter(data.tree["calls"][is_ours[data.tree.location]].tolist()) == {12: 20 + 20**2 + 20**3 + 20**4}

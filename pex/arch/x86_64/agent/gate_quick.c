@@ -16,7 +16,7 @@ _Static_assert(offsetof(struct hook, cost_kind) == offsetof(struct hook, kind) +
 _Static_assert(offsetof(struct node, procedure) == offsetof(struct node, parent) + 4, "The two are compared at once.");
 _Static_assert(offsetof(struct thread, has_deferred) == offsetof(struct thread, interrupting_count) + 2,
                "The two are tested at once.");
-_Static_assert(CELL_SIZE == 1 << 5 && STUB_SIZE == 1 << 4 && PLACES_PER_PARENT == 4, "All are multiplied by shifting.");
+_Static_assert(CELL_SIZE == 1 << 5 && STUB_SIZE == 1 << 4, "Both are multiplied by shifting.");
 
 #define DEFINE(name, value) __asm__ volatile(".set .L" #name ", %c0" : : "i"(value))
 #define FIELD(type, name, member) DEFINE(type##_##name, offsetof(struct type, member))
@@ -29,7 +29,6 @@ static __attribute__((used)) void define_constants(void) {
     FIELD(thread, limit, limit);
     FIELD(thread, record, record);
     FIELD(thread, buckets, buckets);
-    FIELD(thread, nearby, nearby);
     FIELD(thread, tick, gaps.tick);
     FIELD(thread, packed, gaps.packed);
     FIELD(thread, on_entering, gaps.on_entering);
@@ -79,7 +78,6 @@ static __attribute__((used)) void define_constants(void) {
     DEFINE(gap_timed, GAP_TIMED);
     DEFINE(from_gate, FROM_GATE);
     DEFINE(packed_mask, PACKED_MASK);
-    DEFINE(place_mask, PLACE_MASK);
     DEFINE(page, PAGE);
 }
 
@@ -256,9 +254,6 @@ __asm__(".macro quick_load_thread\n"
         "    and .Lframe_cell(%rsi), %edx\n"
         "    shl $32, %r8\n"
         "    or %rdx, %r8\n"
-        "    cmpq $0, .Lthread_nearby(%rdi)\n"
-        "    jne .Lfind_nearby\n"
-        ".Lfind_by_hash:\n"
         "    mov .Lhash_factor(%rip), %rax\n"
         "    imul %r8, %rax\n"
         "    shr $32, %rax\n"
@@ -272,7 +267,6 @@ __asm__(".macro quick_load_thread\n"
         "    add area(%rip), %rdx\n"
         "    cmp %r8, .Lnode_parent(%rdx)\n"
         "    jne .Lnext_node\n"
-        ".Lfound:\n"
         "    cmpw $0, .Lnode_readings_due(%rdx)\n"
         "    jne .Lenter_release\n"
         "    test %r8d, %r8d\n"
@@ -319,23 +313,6 @@ __asm__(".macro quick_load_thread\n"
         "    incq .Ltally_calls_made(%rcx)\n"
         "    movb $1, .Lframe_size + .Lframe_tallied(%rsi)\n"
         "    jmp .Lpush\n"
-        ".Lfind_nearby:\n"
-        "    test %edx, %edx\n"
-        "    jz .Lfind_by_hash\n"
-        "    mov %r8, %rax\n"
-        "    shr $32, %rax\n"
-        "    and $.Lplace_mask, %eax\n"
-        "    lea (%rax, %rdx, 4), %eax\n"
-        "    and .Lthread_hash_mask(%rdi), %eax\n"
-        "    mov .Lthread_nearby(%rdi), %rcx\n"
-        "    mov (%rcx, %rax, 4), %eax\n"
-        "    mov %rax, %rdx\n"
-        "    shl $5, %rdx\n"
-        "    jz .Lenter_release\n"
-        "    add area(%rip), %rdx\n"
-        "    cmp %r8, .Lnode_parent(%rdx)\n"
-        "    je .Lfound\n"
-        "    jmp .Lfind_by_hash\n"
         ".Lnext_return:\n"
         "    add $4, %rcx\n"
         "    test $.Lpage - 1, %ecx\n" /* Each table ends where a page does. */
