@@ -46,10 +46,13 @@ def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Cal
     with open_memory(pid) as memory:
         if (stat := read_stat(pid)) is None or stat.born != born:
             raise ProcessLookupError(f"process {pid} has ended")
-        request, present = last_request(memory), _present_site(memory)
-        if request and request.outcome == AttachOutcome.ATTACH_WAITING and _is_loading(pid, request):
-            locks = ", ".join(runtime.engine_lock for runtime in MANAGED)
-            raise NotNow(f"holds {locks} or the loader's lock in a long call")
+        if request := last_request(memory):
+            if request.outcome == AttachOutcome.ATTACH_WAITING and _is_loading(pid, request):
+                locks = ", ".join(runtime.engine_lock for runtime in MANAGED)
+                raise NotNow(f"holds {locks} or the loader's lock in a long call")
+            memory.refresh()  # The loading thread may have finished since the mappings and the request were read.
+            request = last_request(memory)
+        present = _present_site(memory)
         if present and present.parent != session.memory.resolve():
             raise CannotEnter(_IN_OTHER_SESSION)
         was_forked_meanwhile = request is not None and request.outcome == AttachOutcome.ATTACH_WAITING
