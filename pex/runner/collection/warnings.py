@@ -27,6 +27,7 @@ def add_warnings(builder: CollectionBuilder) -> None:
     collection, session, definition = builder.collection, builder.session, builder.session.definition
     about: dict[str, list[Job]] = defaultdict(list)
     may_hide_exits = any(site.trouble() & _OF_JOURNAL for site in session.sites())
+    lacked_data_areas = any(site.control().lost_calls for site in session.sites())
     unseen = _unseen_programs(builder) if builder.needs_agent else {}
     for job, process in zip(collection.jobs, builder.jobs, strict=True):
         why_not_entered = process.why_not_entered.replace(SAMPLE_IT, builder.without_agent) * definition.uses_hooks
@@ -36,7 +37,7 @@ def add_warnings(builder: CollectionBuilder) -> None:
         if process in unseen or (builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls)):
             collection.complete, collection.lost_more = False, True
         elif builder.needs_agent and job.method is not Method.HOOKS and (why_not_entered or process.notes):
-            collection.lost_more = True
+            collection.lost_more |= bool(why_not_entered) or not lacked_data_areas  # Such a job counts what it loses.
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
         elif job.signal:
