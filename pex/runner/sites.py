@@ -32,7 +32,8 @@ def add_attached_program(session: Session, names: Iterable[str]) -> None:
     """Under the lock. The program is hooked whenever a job of any user runs it again, even if it is the system's."""
     for rule in map(attached_program_rule, names):
         if b"\0" + rule not in b"\0" + (rules := _rules(session)) and len(rules + rule) <= LONGEST_RULES:
-            with (session.memory / _ADDED_RULES).open("ab") as added:
+            (path := session.memory / _ADDED_RULES).touch(0o600)
+            with path.open("ab") as added:
                 added.write(rule)
             for site in session.sites():
                 site.add_rule(len(rules), rule)
