@@ -3,8 +3,6 @@
 
 #include <unistd.h>
 
-enum { CACHE_LINE = PAGE / 64 };
-
 /* Only the sampler's thread has a cache. The counter reads a record after the job's memory has changed.
  */
 static _Thread_local struct memory *own;
@@ -38,48 +36,45 @@ static struct page *page_of(const struct memory *memory, uint64_t address) {
     return &memory->look->pages[address / PAGE % COUNT_OF(memory->look->pages)];
 }
 
+static bool holds(const struct memory *memory, const struct page *page, uint64_t address, size_t size) {
+    size_t offset = address % PAGE;
+    return page->look == memory->look->number && page->address == address - offset && page->from <= offset &&
+           offset + size <= page->to;
+}
+
+static bool load(const struct memory *memory, struct page *page, uint64_t address, size_t size) {
+    page->from = address % PAGE;
+    page->to = page->from + size;
+    page->address = address - page->from;
+    bool is_read = memory->file >= 0 && page->address && address < 1ull << 62 &&
+                   pread(memory->file, page->bytes + page->from, size, address) == (ssize_t)size;
+    page->look = is_read ? memory->look->number : 0;
+    return is_read;
+}
+
 static size_t part_in_page(uint64_t address, size_t size) {
     return size < PAGE - address % PAGE ? size : PAGE - address % PAGE;
 }
 
-/* One bit for each cache line of the page that these bytes touch. */
-static uint64_t lines_of(uint64_t address, size_t size) {
-    size_t first = address % PAGE / CACHE_LINE, last = (address % PAGE + size - 1) / CACHE_LINE;
-    return (UINT64_MAX << first) & (UINT64_MAX >> (63 - last));
-}
-
-/* Has the look hold these bytes of one page, and gives its copy of the page. NULL if they cannot be read. */
-static const char *load(const struct memory *memory, uint64_t address, size_t size) {
-    struct page *page = page_of(memory, address);
-    if (page->look != memory->look->number || page->address != (address & -PAGE)) {
-        page->look = memory->look->number;
-        page->address = address & -PAGE;
-        page->lines = 0;
-    }
-    uint64_t missing = lines_of(address, size) & ~page->lines;
-    if (!missing)
-        return page->bytes;
-    size_t from = __builtin_ctzll(missing) * CACHE_LINE, length = PAGE - __builtin_clzll(missing) * CACHE_LINE - from;
-    if (memory->file < 0 || !page->address || address >= 1ull << 62 ||
-        pread(memory->file, page->bytes + from, length, page->address + from) != (ssize_t)length)
-        return NULL;
-    page->lines |= missing;
-    return page->bytes;
-}
-
-void memory_expect_page(uint64_t address) {
-    if (own)
-        load(own, address & -PAGE, PAGE);
+void memory_expect(uint64_t address, size_t size) {
+    const struct memory *memory = own;
+    size = part_in_page(address, size);
+    if (!holds(memory, page_of(memory, address), address, size))
+        load(memory, page_of(memory, address), address, size);
 }
 
 bool memory_read(uint64_t address, void *buffer, size_t size) {
-    if (!own)
+    const struct memory *memory = own;
+    if (!memory)
         return false;
-    for (size_t part; (part = part_in_page(address, size)); address += part, size -= part) {
-        const char *page = load(own, address, part);
-        if (!page)
+    while (size) {
+        struct page *page = page_of(memory, address);
+        size_t part = part_in_page(address, size);
+        if (!holds(memory, page, address, part) && !load(memory, page, address & -PAGE, PAGE))
             return false;
-        buffer = mempcpy(buffer, page + address % PAGE, part);
+        buffer = mempcpy(buffer, page->bytes + address % PAGE, part);
+        address += part;
+        size -= part;
     }
     return true;
 }

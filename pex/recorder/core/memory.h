@@ -1,5 +1,4 @@
-/* Reading a job's memory while it runs. Only the cache lines that are wanted are read, and each once for a sample.
- * The job has to fetch back every line that was read before it can write there again. */
+/* Reading a job's memory while it runs. Each page is read once for a sample, which keeps the reading short. */
 #pragma once
 
 #include "recorder/core/base.h"
@@ -11,7 +10,7 @@ struct memory {
         uint64_t number;
         struct page {
             uint64_t address, look;
-            uint64_t lines; /* One bit for each cache line that has been read. */
+            size_t from, to; /* The part that has been read. */
             char bytes[PAGE];
         } pages[64];
     } main_look, side_look, *look;
@@ -26,8 +25,8 @@ void memory_look_aside(void);
 /* Goes on with the latest look aside, or starts a fresh one if there has been none since `memory_look_at`. */
 void memory_resume_aside(void);
 void memory_look_back(void);
-/* Copies the whole page around the address at once, as suits a stack. */
-void memory_expect_page(uint64_t address);
+/* Says that no more than these bytes are likely to be wanted of their page, which saves copying the rest. */
+void memory_expect(uint64_t address, size_t size);
 bool memory_read(uint64_t address, void *buffer, size_t size);
 
 /* 0 if the number cannot be read. */

@@ -66,7 +66,7 @@ bool events_open(struct events *events, pid_t tid, uint64_t period_ns) {
     if (!keep_file(&events->sampler->recorder.store, &events->descriptor))
         return false;
     events->period_ns = period_ns;
-    events->turn = (struct turn){.processor = -1, .usual_delay_ns = PROMPT_NS / 4};
+    events->turn = (struct turn){.processor = -1};
     events->size = events->wanted_size ?: events->sampler->ring_count < MANY_RINGS ? USUAL_RING : SMALLEST_RING;
     for (; events->size >= SMALLEST_RING; events->size /= 2) {
         void *ring = mmap(NULL, PAGE + events->size, PROT_READ | PROT_WRITE, MAP_SHARED, events->descriptor, 0);
@@ -102,6 +102,12 @@ void events_sample_now(struct events *events, pid_t tid) {
         ioctl(events->first_sample, PERF_EVENT_IOC_REFRESH, 1);
 }
 
+struct context_switch {
+    struct perf_event_header header;
+    uint64_t time_ns; /* From the origin. */
+    uint32_t processor, unused;
+};
+
 /* Looks at the record that follows so many switches. Its type is 0 if there is none yet. */
 static struct context_switch switch_ahead(const struct events *events, size_t passed) {
     struct context_switch record = {0};
@@ -115,9 +121,13 @@ static struct context_switch switch_ahead(const struct events *events, size_t pa
 }
 
 bool events_have_more(struct events *events) {
+    struct turn *turn = &events->turn;
     struct context_switch next;
     while ((next = switch_ahead(events, 0)).header.type == PERF_RECORD_SWITCH) {
-        turn_switch(&events->turn, next);
+        turn->is_over = next.header.misc & PERF_RECORD_MISC_SWITCH_OUT;
+        turn->was_preempted = next.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+        turn->processor = next.processor;
+        *(turn->is_over ? &turn->ended_ns : &turn->began_ns) = next.time_ns;
         __atomic_store_n(&events->ring->data_tail, events->ring->data_tail + next.header.size, __ATOMIC_RELEASE);
     }
     return next.header.type;
@@ -177,8 +187,6 @@ enum news events_next(struct events *events, struct space *space, struct snapsho
         events->has_overflowed |= header->type == PERF_RECORD_THROTTLE;
         if (header->type == PERF_RECORD_LOST || header->type == PERF_RECORD_SAMPLE)
             events->turn.is_over = false;
-        if (header->type == PERF_RECORD_LOST || header->type == PERF_RECORD_EXIT)
-            events->turn.processor = -1;
         if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
             return EXEC_EVENT;
         if (header->type == PERF_RECORD_SAMPLE) {

@@ -208,22 +208,21 @@ static bool poll_managed(struct thread *thread) {
         count(thread, stack, weight, store_time(thread->store));
     else if (!stack.is_torn)
         thread->running_node = stack.node;
-    /* Snapshots need no punctual sampler, but without privilege they miss the kernel's share. */
-    if (thread->events.ring &&
-        (thread->store->header->remarks & SEES_KERNEL || turn_is_refusing(&thread->events.turn)) &&
+    if (thread->events.ring && turn_is_refusing(&thread->events.turn) &&
         thread->unsampled_ns > MOST_OWED * 3 / 4 * (int64_t)thread->store->interval_ns)
         take_lease(thread);
     return true;
 }
 
-/* A perf event's timer stands still during a context switch, so that CPU time goes to where the thread sleeps. */
-void running_fall_asleep(struct thread *thread, struct stack stack) {
+/* The kernel does not break off a system call for the sampler, so a thread that was in one may be asleep by now. */
+bool running_fall_asleep(struct thread *thread, struct stack stack) {
     settle_all(thread);
-    uint32_t weight = whole_intervals(thread, &thread->events.turn.unplaced_ns, INT32_MAX);
-    if (weight && thread->source == FROM_BOTH) {
-        thread->unsampled_ns -= weight * thread->store->interval_ns;
+    bool was_running = thread->source == FROM_POLLING && thread->events.ring &&
+                       turn_is_caught(thread, thread->job->sampler->due_ns) && thread->events.turn.is_over;
+    uint32_t weight = was_running ? weigh_poll(thread) : 0;
+    if (weight)
         count(thread, stack, weight, store_time(thread->store));
-    }
+    return weight;
 }
 
 /* A thread that runs in short bursts is seldom still running when its snapshot is read. */

@@ -15,8 +15,8 @@ void running_listen(struct thread *thread);
 /* At a tick that found the thread running or ready to. */
 void running_tick(struct thread *thread, bool had_sample);
 
-/* At a tick that found the thread newly asleep in that stack. */
-void running_fall_asleep(struct thread *thread, struct stack stack);
+/* At a tick that found the thread newly asleep in that stack. Returns whether the tick still counts as CPU time. */
+bool running_fall_asleep(struct thread *thread, struct stack stack);
 
 /* Counts what is still owed to a thread that has ended. */
 void running_end(struct thread *thread);

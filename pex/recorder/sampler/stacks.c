@@ -44,7 +44,7 @@ bool is_in_extension(struct thread *thread, struct snapshot *snapshot) {
 }
 
 struct stack stack_of_managed(struct thread *thread) {
-    bool is_fair = is_judged_by_ring(thread) ? thread->is_caught : turn_is_caught(thread, thread->job->sampler->due_ns);
+    bool is_fair = turn_is_caught(thread, thread->job->sampler->due_ns);
     struct reading reading;
     struct stack stack = stack_with_node(thread, NULL, is_fair ? visit_now(thread) : NULL, &reading);
     if ((stack.is_fair = is_fair))

@@ -33,7 +33,6 @@ struct thread {
     uint64_t looked, looked_ns; /* The tick and the time of the last look. */
     bool had_snapshot;          /* A snapshot has been taken in since the last look. */
 
-    bool is_caught; /* This look found the thread using a processor. Only if `is_judged_by_ring`. */
     bool is_asleep;
     int32_t sleep_node;
     struct open_address sleep_end; /* Where the sleep's stack broke off. New code there has it read again. */
@@ -59,12 +58,6 @@ static inline struct thread *first_thread(const struct job *job) {
 
 static inline struct thread *next_thread(const struct thread *thread) {
     return (struct thread *)thread->task.next;
-}
-
-/* Whether the thread is polled, and its ring's records say if it is on a processor. */
-static inline bool is_judged_by_ring(const struct thread *thread) {
-    const struct events *events = &thread->events;
-    return thread->source == FROM_POLLING && events->ring && events->wakes && events->turn.processor >= 0;
 }
 
 /* Learns whether the kernel has schedstat. gVisor and kernels without CONFIG_SCHED_INFO have none, or one of zeros. */

@@ -39,7 +39,7 @@ static void stay_asleep(struct thread *thread, uint32_t ticks) {
 /* The thread may wake while its stack is read. That stack is not kept for later ticks, as the thread will have run. */
 static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32_t ticks) {
     struct stack stack = stack_of(thread, snapshot);
-    running_fall_asleep(thread, stack);
+    ticks -= running_fall_asleep(thread, stack);
     thread->is_asleep = !stack.is_torn;
     thread->sleep_node = stack.node;
     thread->sleep_end = (struct open_address){snapshot->unknown_code, thread->job->space.read_ns};
@@ -87,17 +87,14 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     close_file(&thread->events.first_sample);
     if (!is_there)
         return false;
-    turn_measure_switches(&thread->events.turn, now.cpu_ns, thread->looked_ns);
-    /* A short turn would be over before /proc had been asked for the state and about an exec. */
-    thread->is_caught = is_judged_by_ring(thread) && turn_is_caught(thread, job->sampler->due_ns);
-    if (!thread->is_caught && thread->is_asleep && now.turns && now.turns == thread->schedule.turns &&
+    if (thread->is_asleep && now.turns && now.turns == thread->schedule.turns &&
         now.cpu_ns == thread->schedule.cpu_ns && !space_resolve(&job->space, &thread->sleep_end)) {
         stay_asleep(thread, ticks);
         return true;
     }
     struct snapshot snapshot;
-    enum thread_state state = thread->is_caught ? RUNNING : thread_state(thread, &snapshot);
-    if (state != ENDED && !thread->is_caught && !*has_checked_job) {
+    enum thread_state state = thread_state(thread, &snapshot);
+    if (state != ENDED && !*has_checked_job) {
         if (job_has_execed(job)) {
             running_drain(thread); /* The thread's ring may just have recorded the exec. */
             if (job_has_execed(job))

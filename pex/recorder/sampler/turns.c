@@ -58,70 +58,21 @@ bool turn_gave_way(struct turn *turn, uint64_t moment_ns, bool was_prompt) {
     return was_prompt && (!turn_is_refusing(turn) || moment_ns > turn->began_ns + LONG_TURN_NS);
 }
 
-void turn_switch(struct turn *turn, struct context_switch change) {
-    turn->is_over = change.header.misc & PERF_RECORD_MISC_SWITCH_OUT;
-    turn->was_preempted = change.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-    turn->processor = change.processor;
-    *(turn->is_over ? &turn->ended_ns : &turn->began_ns) = change.time_ns;
-    if (!turn->is_over)
-        return;
-    turn->count++;
-    turn->unplaced_ns += turn->ended_ns < turn->began_ns + LONG_TURN_NS ? turn->switch_ns : 0;
-    turn->total_ns += turn->ended_ns - turn->began_ns;
-}
-
-/* The CPU time is exact only while the thread is off its processor. */
-void turn_measure_switches(struct turn *turn, uint64_t cpu_ns, uint64_t read_ns) {
-    enum { FEWEST_TURNS = 8 };
-    int64_t turns = turn->count - turn->measured_count, outside_ns = cpu_ns - turn->total_ns;
-    if (!turn->is_over || turn->ended_ns > read_ns || turns < FEWEST_TURNS)
-        return;
-    if (turn->measured_count)
-        turn->switch_ns = (3 * turn->switch_ns + clamp((outside_ns - turn->outside_ns) / turns, 0, PROMPT_NS)) / 4;
-    turn->measured_count = turn->count;
-    turn->outside_ns = outside_ns;
-}
-
-/* Where the scheduler refuses at all, a turn that ends soon may have run on into its last system call. So the delay
- * must then be about the usual one of a preemption. */
-static bool is_usual_delay(struct turn *turn, int64_t delay_ns) {
-    enum { MEDIAN_STEP_NS = 500 };
-    const double hardly_any = 0.05;
-    if (delay_ns < PROMPT_NS && turn->was_preempted)
-        turn->usual_delay_ns += delay_ns > turn->usual_delay_ns ? MEDIAN_STEP_NS : -MEDIAN_STEP_NS;
-    return turn->refusals < hardly_any || delay_ns < 2 * turn->usual_delay_ns;
-}
-
-static bool owes_many(const struct thread *thread) {
-    enum { MANY_OWED = 8 };
-    return thread->carried + thread->unsampled_ns / (int64_t)thread->store->interval_ns > MANY_OWED;
-}
-
-/* A thread on another processor is judged as it is now. A sampler that the scheduler has kept waiting is let in when
- * other threads are too, so it would find more than its share of turns that have just begun or ended. But some
- * schedulers let it in only when a long turn is over, which has to do once many samples are owed. */
+/* Some schedulers let the sampler in only when a long turn is over. That has to do once many samples are owed. */
 bool turn_is_caught(struct thread *thread, uint64_t moment_ns) {
-    enum { PUNCTUAL_NS = 150000 };
-    const struct sampler *sampler = thread->job->sampler;
+    enum { MANY_OWED = 8 };
     struct turn *turn = &thread->events.turn;
     if (!thread->events.ring) {
         read_turn(thread, turn);
-        moment_ns = sampler->due_ns;
+        moment_ns = thread->job->sampler->due_ns;
     } else if (events_have_more(&thread->events)) {
         return false;
     }
-    bool is_punctual = sampler->woken_ns < moment_ns + PUNCTUAL_NS;
-    if (!turn->is_over)
-        return is_punctual || !thread->events.ring ||
-               turn->began_ns + (owes_many(thread) ? PROMPT_NS : LONG_TURN_NS) < sampler->woken_ns;
-    if (turn->processor != sched_getcpu())
-        return is_punctual && store_time(thread->store) - turn->ended_ns < turn->switch_ns;
-    if (moment_ns < turn->began_ns || turn->ended_ns < moment_ns)
-        return is_punctual && moment_ns - turn->ended_ns < turn->switch_ns;
-    int64_t delay_ns = turn->ended_ns - moment_ns;
-    bool is_usual = is_usual_delay(turn, delay_ns) || !thread->events.ring;
-    return (turn_gave_way(turn, moment_ns, delay_ns < PROMPT_NS) && is_usual && is_punctual) ||
-           (owes_many(thread) && turn->was_preempted && turn->ended_ns > turn->began_ns + LONG_TURN_NS);
+    if (!turn->is_over || turn->processor != sched_getcpu() || moment_ns < turn->began_ns || turn->ended_ns < moment_ns)
+        return !turn->is_over;
+    int64_t owed = thread->carried + thread->unsampled_ns / (int64_t)thread->store->interval_ns;
+    return turn_gave_way(turn, moment_ns, turn->ended_ns < moment_ns + PROMPT_NS) ||
+           (owed > MANY_OWED && turn->was_preempted && turn->ended_ns > turn->began_ns + LONG_TURN_NS);
 }
 
 int turn_processor(const struct thread *thread) {

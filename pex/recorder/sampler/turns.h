@@ -4,8 +4,6 @@
  * stack there would not be a fair sample of its CPU time. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "recorder/core/base.h"
 
 /* A thread's latest turn on a processor, from its perf event's context switches or else from /proc. */
@@ -13,14 +11,7 @@ struct turn {
     bool is_over, was_preempted;
     int processor; /* -1 if it is not known. */
     uint64_t began_ns, ended_ns;
-    double refusals;        /* The share of recent moments at which the thread did not give way. */
-    int64_t usual_delay_ns; /* The median time from a chosen moment to the thread's preemption. */
-    /* The kernel counts a part of each context switch as the thread's CPU time, though it lies outside the turn. */
-    uint64_t switch_ns;
-    int64_t unplaced_ns;      /* Its sum over the short turns that no sample stands for yet. */
-    uint64_t count, total_ns; /* Of the turns that have ended. */
-    /* When `switch_ns` was last measured: `count`, and the CPU time beyond `total_ns`. */
-    int64_t measured_count, outside_ns;
+    double refusals; /* The share of recent moments at which the thread did not give way. */
     /* From /proc: the thread's figures at the last look, and the turns that schedstat has failed to count. */
     int64_t switches, cpu_ns, uncounted;
 };
@@ -29,22 +20,9 @@ enum {
     PROMPT_NS = 60000
 }; /* A reading that comes this soon after its chosen moment was not put off by the scheduler. */
 
-struct context_switch {
-    struct perf_event_header header;
-    uint64_t time_ns; /* From the origin. */
-    uint32_t processor, unused;
-};
-
 struct thread;
 
-/* Takes in a record of the thread's perf event. */
-void turn_switch(struct turn *turn, struct context_switch change);
-
-/* Brings `switch_ns` up to date, given the thread's CPU time as it was read after `read_ns`. */
-void turn_measure_switches(struct turn *turn, uint64_t cpu_ns, uint64_t read_ns);
-
-/* Whether the thread is on a processor or paying for its last switch, or was so at the moment given and gave way to the
- * sampler at once. */
+/* Whether the thread is on a processor, or was at the moment given and gave way to the sampler at once. */
 bool turn_is_caught(struct thread *thread, uint64_t moment_ns);
 
 static inline bool turn_is_refusing(const struct turn *turn) {

@@ -19,7 +19,6 @@ bool snapshot_word(struct snapshot *snapshot, uint64_t address, uint64_t *word) 
         return true;
     }
     snapshot->read_beyond = !snapshot->is_asleep;
-    memory_expect_page(address);
     return memory_read(address, word, sizeof *word);
 }
 

@@ -37,18 +37,16 @@ static void find_returns(const struct python *python, uint64_t address, struct c
     static const struct {
         uint8_t value, generator, constant;
     } RETURNS[] = {[11] = {83, 75, 0}, {83, 75, 121}, {36, 35, 103}, {35, 34, 0}, {33, 32, 0}};
-    uint16_t *words = allocate(code->length * CODE_UNIT);
-    memory_read(address + python->at.bytecode, words, code->length * CODE_UNIT);
     for (uint64_t index = 0; index < code->length; index++) {
-        uint16_t word = words[index];
+        uint16_t word = memory_number(address + python->at.bytecode + index * CODE_UNIT, CODE_UNIT);
         code->instructions[index].returns = word == RETURNS[python->minor].value ||
                                             word == RETURNS[python->minor].generator ||
                                             ((uint8_t)word && (uint8_t)word == RETURNS[python->minor].constant);
     }
-    free(words);
 }
 
 uint64_t code_fingerprint(const struct python *python, uint64_t address, struct python_code *header) {
+    memory_expect(address, python->at.bytecode);
     return python_read_code(python, address, header) ? mix(header->fingerprint, header->version) | 1 : 0;
 }
 

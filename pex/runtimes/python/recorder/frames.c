@@ -35,15 +35,11 @@ bool frame_name(struct interpreter *interpreter, struct frame *frame) {
 size_t frames_in_chunk(struct interpreter *interpreter, uint64_t state, uint64_t top, struct frame *frames,
                        size_t most) {
     enum { SIZE_AT = 8, DATA_AT = 24 };
-    uint64_t chunk = memory_word(state + interpreter->python.at.datastack_chunk);
-    memory_expect_page(chunk);
-    uint64_t size = memory_word(chunk + SIZE_AT);
+    uint64_t chunk = memory_word(state + interpreter->python.at.datastack_chunk), size = memory_word(chunk + SIZE_AT);
     /* The first word of a thread's first chunk is left free. */
     uint64_t address = chunk + DATA_AT + (memory_word(chunk) ? 0 : WORD);
     for (size_t count = 0; count < most; address += frames[count++].size) {
         struct frame *frame = &frames[count];
-        memory_expect_page(address);
-        memory_expect_page(address + interpreter->python.at.localsplus);
         if (address - chunk >= size || !frame_read(interpreter, address, frame) || frame->head.kind != CALL_FRAME ||
             frame->has_returned || (frame->is_doubtful && address > top) ||
             (count && frame->head.previous - chunk < size && frame->head.previous != frame[-1].address))

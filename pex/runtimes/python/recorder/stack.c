@@ -124,7 +124,6 @@ static bool catch_running(struct walk *walk, struct frame *generator) {
 static bool read_stack(struct walk *walk) {
     struct frame frames[MOST_IN_CHUNK];
     struct frame top;
-    memory_expect_page(walk->top);
     bool has_top = frame_read(walk->interpreter, walk->top, &top);
     size_t count = frames_in_chunk(walk->interpreter, walk->thread->state, walk->top, frames, MOST_IN_CHUNK);
 
@@ -154,11 +153,11 @@ static bool read_stack(struct walk *walk) {
 void python_copy_stack(const void *interpreter, uint64_t state, pid_t tid, struct stack_copy *room) {
     const struct python *python = &((const struct interpreter *)interpreter)->python;
     struct copied_frames *copy = (void *)room;
+    memory_expect(state, python->at.native_thread_id + WORD);
     uint64_t address = python_top_frame(python, state, tid), c_frame = memory_word(state + python->at.current_frame);
     for (copy->count = 0; address && copy->count < MOST_COPIED; copy->count++) {
         struct copied_frame *frame = &copy->frames[copy->count];
         *frame = (struct copied_frame){.address = address, .c_frame = c_frame};
-        memory_expect_page(address);
         if (!python_read_frame(python, address, &frame->head))
             break;
         address = frame->head.previous;
