@@ -43,7 +43,7 @@ def test_code_at_the_address_of_freed_code_has_its_own_module(pex, stacks, built
     env = preloading(built, "slow_reads.c")
     rows = pex.collect(sys.executable, "-S", PROGRAMS / "makes_modules.py", definition=stacks, env=env).rows()
     named = {(row["procedure"], row["module"]) for row in rows if row["procedure"].startswith("made")}
-    assert len(named) > 100
+    assert len(named) > 20  # The slowed reads leave 90 to 300 of the 1,000.
     assert {(procedure, module) for procedure, module in named if procedure != module} == set()
 
 
