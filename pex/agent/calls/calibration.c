@@ -47,6 +47,13 @@ struct stopwatch calibration_start(struct thread *thread, bool times_all) {
     return (struct stopwatch){elapsed, pace};
 }
 
+static void add_round(struct timings *timings, int64_t round) {
+    int rank = timings->count++;
+    for (; rank && timings->rounds[rank - 1] > round; rank--)
+        timings->rounds[rank] = timings->rounds[rank - 1];
+    timings->rounds[rank] = round;
+}
+
 void calibration_stop(struct thread *thread, struct stopwatch stopwatch, struct timings *timings) {
     int64_t elapsed = elapsed_so_far(thread) - stopwatch.elapsed,
             paces = stopwatch.pace + pace_measure_steadily(session.options & USE_CYCLE_COUNTER);
@@ -54,27 +61,29 @@ void calibration_stop(struct thread *thread, struct stopwatch stopwatch, struct 
         calls_pop(thread);
     if (!thread_is_current(thread) || elapsed < 0 || timings->count == CALIBRATION_ROUNDS)
         return;
-    int64_t round = (2 * elapsed << PACE_BITS) / paces;
-    int rank = timings->count++;
-    for (; rank && timings->rounds[rank - 1] > round; rank--)
-        timings->rounds[rank] = timings->rounds[rank - 1];
-    timings->rounds[rank] = round;
+    add_round(timings, (2 * elapsed << PACE_BITS) / paces);
 }
 
+/* A branch predictor that has not settled only ever adds time, so both figures are from the second quickest round. */
 int32_t calibration_sample_cost(struct thread *thread, void (*run)(void), const struct timings *plain, int gaps) {
-    enum { SAMPLE_FACTOR = 16, WARMING_ROUNDS = 4, ROUNDS = 48 };
+    enum { SAMPLE_FACTOR = 12, RUNS_IN_ROUND = 6 };
+    struct timings whole = {0}, blank = {0};
     int64_t paces = 0;
     calibrated_costs[COST_OF_SAMPLE] = 0;
-    thread->gaps.sample_factor = SAMPLE_FACTOR;
-    for (int round = -WARMING_ROUNDS; round < ROUNDS; round++) {
-        if (!round)
-            samples = (struct sample_sum){0}, paces = 0;
+    for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
+        samples = (struct sample_sum){0};
+        thread->gaps.sample_factor = SAMPLE_FACTOR + round;
         paces += calibration_start(thread, false).pace;
-        run();
+        for (int turn = 0; turn < RUNS_IN_ROUND; turn++)
+            run();
+        if (samples.count) {
+            add_round(&whole, (samples.time << PACE_BITS) / samples.count);
+            add_round(&blank, (samples.blanks << PACE_BITS) / samples.count);
+        }
     }
     thread->gaps.sample_factor = 1;
-    int64_t work = plain->rounds[plain->count / 2] * paces / ROUNDS / gaps * samples.count;
-    return samples.blanks ? clamp(((samples.time << PACE_BITS) - work) / samples.blanks, 0, INT32_MAX) : 0;
+    int64_t work = plain->rounds[plain->count / 2] * paces / CALIBRATION_ROUNDS / gaps;
+    return blank.rounds[1] ? clamp((whole.rounds[1] - work) * (1 << PACE_BITS) / blank.rounds[1], 0, INT32_MAX) : 0;
 }
 
 int32_t calibration_cost(const struct timings *plain, const struct timings *hooked, int count) {
