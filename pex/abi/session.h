@@ -82,19 +82,20 @@ enum preload {
 };
 
 enum journal_kind {
-    JOB_BEGAN = 1, /* After exec or attach. The command follows the entry. */
-    JOB_LAUNCHED,  /* As JOB_BEGAN, said on behalf of a program that the agent cannot enter. `status` is an `enum
-                      preload`. */
-    JOB_EXECUTING, /* About to exec. */
-    JOB_EXITING,   /* `status` is its exit code, below the signal of a crash that it was handling. A command follows if
-                      the job has changed it. */
-    JOB_REAPED,    /* From the parent: `status` is the wait status, and the usage takes in its own reaped children. */
-    JOB_NOTE,      /* A sentence for the report follows the entry. `status` is 1 if it tells of lost calls. */
-    JOB_FORKED,    /* As JOB_BEGAN, and `parent` is in the runner's namespace. With no command, it has its parent's. */
-    JOB_MOVED,     /* From the runner: the job has become the user `uid`, whose site may speak of it from now on. */
-    JOB_JOINED,    /* The thread `status` has attached. `cpu_ns` is the program's own CPU time up to then. */
-    JOB_WAITING,   /* The job waits for the runner to prepare its code. The usage is the job's so far. */
-    JOB_ANSWERED,  /* That wait is over. */
+    JOB_BEGAN = 1,  /* After exec or attach. The command follows the entry. */
+    JOB_LAUNCHED,   /* As JOB_BEGAN, said on behalf of a program that the agent cannot enter. `status` is an `enum
+                       preload`. */
+    JOB_EXECUTING,  /* About to exec. */
+    JOB_EXITING,    /* `status` is its exit code, below the signal of a crash that it was handling. A command follows if
+                       the job has changed it. */
+    JOB_REAPED,     /* From the parent: `status` is the wait status, and the usage takes in its own reaped children. */
+    JOB_NOTE,       /* A sentence for the report follows the entry. `status` is 1 if it tells of lost calls. */
+    JOB_FORKED,     /* As JOB_BEGAN, and `parent` is in the runner's namespace. With no command, it has its parent's. */
+    JOB_MOVED,      /* From the runner: the job has become the user `uid`, whose site may speak of it from now on. */
+    JOB_JOINED,     /* The thread `status` has attached. `cpu_ns` is the program's own CPU time up to then. */
+    JOB_WAITING,    /* The job waits for the runner to prepare its code. The usage is the job's so far. */
+    JOB_ANSWERED,   /* That wait is over. */
+    JOB_OWN_THREAD, /* The thread `status` is the agent's. It may be seen from outside before it has its name. */
 };
 
 struct file_io {

@@ -71,6 +71,8 @@ class ProcessEntry:
     joined: tuple[int, int] | None = None
     """For a job that was attached to: the tick at which its hooks were in, and its CPU time up to then."""
     attaching_tid: int = 0
+    agents_tids: tuple[int, ...] = ()
+    """The threads that the agent has started since."""
     observation: Observation | None = None
     ended_tick: int | None = None
     reaped_tick: int | None = None
@@ -125,8 +127,8 @@ class ProcessEntry:
         return bool(self.sites) or (self.observation is not None and self.observation.is_foreign_to(site_uid))
 
     def is_agents_thread(self, tid: int, name: str) -> bool:
-        """For a thread that was seen from outside. The one that attaches may have been seen before it had its name."""
-        return name == "pex agent" or (tid == self.attaching_tid and self.pid == self.outer_pid)
+        """For a thread that was seen from outside. That may have been before it had its name."""
+        return name == "pex agent" or (tid in (self.attaching_tid, *self.agents_tids) and self.pid == self.outer_pid)
 
     def end_by(self, tick: int) -> None:
         self.ended_tick = tick if self.ended_tick is None else min(tick, self.ended_tick)
@@ -276,6 +278,8 @@ class _Replay:
         elif process and kind == JournalKind.JOB_JOINED:
             process.attaching_tid = entry.status
             process.joined = process.joined or (entry.ticks, figure(entry.cpu_ns))
+        elif process and kind == JournalKind.JOB_OWN_THREAD:
+            process.agents_tids += (entry.status,)
         elif process and kind == JournalKind.JOB_WAITING:
             process.runner_waits += (RunnerWait(entry.ticks, figure(entry.cpu_ns)),)
         elif process and kind == JournalKind.JOB_ANSWERED:

@@ -142,6 +142,12 @@ void journal_joined(void) {
     append(&entry, 0);
 }
 
+void journal_own_thread(pid_t tid) {
+    struct journal_entry entry = about_self(JOB_OWN_THREAD);
+    entry.status = tid;
+    append(&entry, 0);
+}
+
 void journal_waiting(enum journal_kind kind) {
     struct journal_entry entry = about_self(kind);
     struct rusage usage = {0};

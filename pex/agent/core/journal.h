@@ -15,6 +15,8 @@ void journal_watch_title(const char *first_argument);
 void journal_began(void);
 /* On the thread that has attached the agent, once the hooks are in. */
 void journal_joined(void);
+/* The agent has started a thread of its own. */
+void journal_own_thread(pid_t tid);
 /* JOB_WAITING or JOB_ANSWERED. */
 void journal_waiting(enum journal_kind kind);
 /* `parent` is as the runner knows it. */
