@@ -7,11 +7,12 @@
 
 #include <stdint.h>
 
+#include "abi/causes.h"
 #include "abi/session.h"
 
 enum { CELL_SIZE = 32, CHUNK_SIZE = 256, CHUNKS_IN_GROUP = 256 };
 
-enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES };
+enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES, BREAKDOWNS };
 
 struct area_header {
     uint32_t version;
@@ -31,6 +32,19 @@ struct figures {
     int64_t elapsed, wait;
     struct file_io io;
     int64_t disk_bytes, faults;
+};
+
+/* The parts of a breakdown that follow the causes of waiting. */
+enum part { PART_AWAIT = CAUSES, PART_GC, PARTS };
+enum { INLINE_PARTS = 0x7ffffffe, CUMULATIVE_PARTS };
+
+/* The times that few nodes have, in ticks. It is found in its thread's hash table, like a child of its node. */
+struct breakdown {
+    uint32_t node; /* A path, a fold or a tally. */
+    uint32_t role; /* INLINE_PARTS, or for a tally also CUMULATIVE_PARTS. No procedure has these numbers. */
+    int64_t parts[PARTS];
+    uint64_t last_charge;
+    uint64_t unused[3];
 };
 
 /* Added to a node's `readings_due` when its gaps are timed again, after some were estimated. */
@@ -105,6 +119,7 @@ enum { NAME_BUCKETS = 2048 };
 struct procedure_totals {
     uint64_t calls, calls_made;
     struct figures inline_figures, cumulative;
+    int64_t inline_parts[PARTS], cumulative_parts[PARTS];
 };
 
 struct procedures_header {

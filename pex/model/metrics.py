@@ -60,6 +60,19 @@ UNFINISHED = Metric("unfinished", Unit.COUNT, "unfinished")
 ELAPSED = Metric("elapsed", Unit.NANOSECONDS, "elapsed", time=Time.ELAPSED)
 CPU = Metric("cpu", Unit.NANOSECONDS, "CPU", time=Time.CPU)
 WAIT = Metric("wait", Unit.NANOSECONDS, "wait", time=Time.WAIT)
+WAIT_CAUSES = {
+    cause: Metric(f"wait_{cause}", Unit.NANOSECONDS, f"{title} wait", time=Time.WAIT)
+    for cause, title in {
+        "runqueue": "run queue",
+        "gil": "GIL",
+        **{cause: cause for cause in ("lock", "disk", "network", "pipe", "sleep", "child", "other")},
+    }.items()
+}
+"""By the name of the cause, in the order of `abi/causes.h`. Where they were measured, they add up to WAIT."""
+AWAIT = Metric("await", Unit.NANOSECONDS, "await")
+"""The time for which a coroutine or a greenlet was suspended. It is no part of the thread's time."""
+GC = Metric("gc", Unit.NANOSECONDS, "GC", time=Time.CPU)
+"""The part of CPU that went to garbage collection."""
 SYNC_IO = Metric("sync_io", Unit.COUNT, "sync I/O")
 ASYNC_IO = Metric("async_io", Unit.COUNT, "async I/O")
 READ_BYTES = Metric("read_bytes", Unit.BYTES, "read")
@@ -81,7 +94,13 @@ CPU_VARIANCE = Metric("cpu_variance", Unit.COUNT, "CPU variance")
 CALL_COUNTS = (CALLS, CALLS_MADE, UNFINISHED)
 """The metrics that every table of counted calls has."""
 
-PROCEDURE_METRICS = (ELAPSED, CPU, WAIT, SYNC_IO, ASYNC_IO, READ_BYTES, WRITE_BYTES, DISK_BYTES, FAULTS)
+BREAKDOWN_METRICS = (*WAIT_CAUSES.values(), AWAIT, GC)
+"""Few paths have these, and collections of format 1.2 have none."""
+
+PROCEDURE_METRICS = (
+    *(ELAPSED, CPU, WAIT, SYNC_IO, ASYNC_IO, READ_BYTES, WRITE_BYTES, DISK_BYTES, FAULTS),
+    *BREAKDOWN_METRICS,
+)
 """Measured for each procedure. There, elapsed is always CPU plus wait."""
 
 ERROR_METRICS = (CPU_BIAS, CPU_VARIANCE)

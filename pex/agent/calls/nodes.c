@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "agent/calls/breakdown.h"
 #include "agent/calls/clock.h"
 #include "agent/calls/name_table.h"
 #include "agent/core/lock.h"
@@ -138,6 +139,7 @@ bool nodes_make_root(struct thread *thread, struct thread_record *record) {
     thread->spare_paths = thread->spare_paths_end = NULL;
     thread->spare_details = thread->spare_details_end = NULL;
     thread->spare_folds = thread->spare_folds_end = NULL;
+    thread->spare_breakdowns = thread->spare_breakdowns_end = NULL;
     thread->eviction_hand = NULL;
     thread->tally_count = 0;
     struct node *root = empty_table(thread) ? take_path(thread, FOR_TOTALS) : NULL;
@@ -234,6 +236,7 @@ static void evict(struct thread *thread, struct tally *tally) {
     totals.inline_figures.elapsed = tally->node.elapsed;
     tally->node.calls = tally->calls_made = tally->node.elapsed = tally->anchor = 0;
     tally->cumulative = (struct figures){0};
+    breakdown_evict(thread, tally, &totals);
     thread->record->has_evicted = true;
     name_table_add(tally->node.procedure, &totals);
 }
@@ -297,6 +300,27 @@ struct figures *nodes_detail_of(struct thread *thread, struct node *node) {
         thread_release(thread, hold);
     }
     return node->detail ? at_cell(node->detail) : NULL;
+}
+
+struct breakdown *nodes_breakdown(struct thread *thread, uint32_t node, uint32_t role) {
+    uint32_t cell = nodes_find(thread, node, role);
+    if (cell || (thread->spare_breakdowns == thread->spare_breakdowns_end && !area_has_room(FOR_TOTALS)))
+        return cell ? at_cell(cell) : NULL;
+    struct hold hold = thread_hold(thread);
+    agent_lock();
+    struct breakdown *breakdown =
+        table_has_room(thread, FOR_TOTALS)
+            ? TAKE_SPARE(thread->spare_breakdowns, thread->spare_breakdowns_end, BREAKDOWNS, FOR_TOTALS)
+            : NULL;
+    if (breakdown) {
+        breakdown->node = node;
+        breakdown->role = role;
+        link_node(thread, cell_of(breakdown));
+        thread->nodes++;
+    }
+    agent_unlock();
+    thread_release(thread, hold);
+    return breakdown;
 }
 
 struct figures *nodes_detail(struct thread *thread) {

@@ -53,6 +53,9 @@ struct figures *nodes_detail(struct thread *thread);
 /* NULL on a full disk. */
 struct figures *nodes_detail_of(struct thread *thread, struct node *node);
 
+/* The breakdown of the node in this cell, made if need be. NULL on a full disk. */
+struct breakdown *nodes_breakdown(struct thread *thread, uint32_t node, uint32_t role);
+
 HOT void figures_add(struct figures *sum, const struct figures *part, int sign) {
     sum->elapsed += sign * part->elapsed;
     sum->wait += sign * part->wait;

@@ -96,6 +96,8 @@ struct thread {
     struct node *spare_paths, *spare_paths_end;
     struct figures *spare_details, *spare_details_end;
     struct fold *spare_folds, *spare_folds_end;
+    struct breakdown *spare_breakdowns, *spare_breakdowns_end;
+    uint64_t breakdown_charges;
     struct tally *fold, *other;  /* The first stands for the fold that the thread is in. */
     struct tally *eviction_hand; /* The next candidate for eviction, in the ring of the thread's other tallies. */
     unsigned tally_count;

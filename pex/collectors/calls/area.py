@@ -13,7 +13,9 @@ from pex.abi.area import (
     CELL_SIZE,
     CHUNK_SIZE,
     CHUNKS_IN_GROUP,
+    CUMULATIVE_PARTS,
     AreaHeader,
+    Breakdown,
     ChunkKind,
     Figures,
     Fold,
@@ -36,6 +38,7 @@ _TYPES: dict[ChunkKind, np.dtype[Any]] = {
     ChunkKind.DETAILS: np.dtype(Figures),
     ChunkKind.FOLDS: np.dtype(Fold),
     ChunkKind.TALLIES: np.dtype(Tally),
+    ChunkKind.BREAKDOWNS: np.dtype(Breakdown),
 }
 _CELLS_IN_CHUNK = CHUNK_SIZE // CELL_SIZE
 _PAGE = 4096
@@ -110,12 +113,14 @@ class Areas:
         self.paths: Records = found[ChunkKind.PATHS]
         self.folds: Records = found[ChunkKind.FOLDS]
         self.tallies: Records = found[ChunkKind.TALLIES]
+        self._breakdowns: Records = found[ChunkKind.BREAKDOWNS]
         self.details = figure_rows(found[ChunkKind.DETAILS])
         self._relocate(ChunkKind.THREADS, self.records, "current", "root", "anchor")
         self._relocate(ChunkKind.PATHS, self.paths, "parent", "detail")
         self._relocate(ChunkKind.FOLDS, self.folds["node"], "parent", "detail")
         self._relocate(ChunkKind.TALLIES, self.tallies["node"], "parent", "detail")
         self._relocate(ChunkKind.TALLIES, self.tallies, "thread")
+        self._relocate(ChunkKind.BREAKDOWNS, self._breakdowns, "node")
         self.threads: list[ThreadRecord] = list((ThreadRecord * len(self.records)).from_buffer_copy(self.records))
         """The rows of `records`, as ctypes structures."""
 
@@ -157,6 +162,14 @@ class Areas:
         figures[rows[detail != NONE]] = self.details[detail[detail != NONE], :count]
         figures[:, 0] = nodes["elapsed"]
         return figures
+
+    def parts(self, kind: ChunkKind, count: int, *, cumulative: bool = False) -> Column:
+        """One row of a breakdown's parts for each of the `count` nodes of this kind."""
+        chosen = self._breakdowns[(self._breakdowns["role"] == CUMULATIVE_PARTS) == cumulative]
+        rows = self.rows(kind, chosen["node"])
+        parts = np.zeros((count, chosen["parts"].shape[1]), np.int64)
+        parts[rows[rows != NONE]] = chosen["parts"][rows != NONE]
+        return parts
 
 
 def figure_rows(figures: Records) -> Column:

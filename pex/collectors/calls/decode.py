@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pex.abi.area import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.abi.fields import FIGURES
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
+from pex.collectors.calls.breakdowns import PART_NAMES, part_figures
 from pex.collectors.calls.deficits import clamp_cpu, pass_up, pool_by_procedure, spread_over_threads
 from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
 from pex.collectors.calls.open_frames import uncharged
@@ -22,7 +23,7 @@ from pex.session.name_table import NameTable
 from pex.session.process_table import ProcessEntry
 from pex.session.timeline import Timeline
 
-_USAGE = (*FIGURES, "cpu")
+_USAGE = (*FIGURES, "cpu", *PART_NAMES)
 _PATHS_IN_BLOCK = 16384
 """Paths are converted this many at a time, so that the steps in between stay in the processor's caches."""
 
@@ -31,7 +32,8 @@ def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
     """The tallies that threads gave up for want of storage. They belong to no single thread."""
     found = dict(table.totals())
     totals = np.frombuffer(b"".join(map(bytes, found.values())), np.dtype(ProcedureTotals))
-    inline, cumulative = (_figures(figure_rows(totals[name]), timeline) for name in ("inline_figures", "cumulative"))
+    inline = _figures(figure_rows(totals["inline_figures"]), totals["inline_parts"], timeline)
+    cumulative = _figures(figure_rows(totals["cumulative"]), totals["cumulative_parts"], timeline)
     spread_over_threads(inline, np.zeros(len(totals), np.int64))
     clamp_cpu(cumulative)
     inline = _counts(_count(totals["calls"]), _count(totals["calls_made"]), np.zeros(len(totals), np.int64)) | inline
@@ -54,6 +56,10 @@ class Decoder:
         self.records, self.paths, self.tallies = areas.records, areas.paths, areas.tallies
         self.area_of_thread = areas.areas_of(ChunkKind.THREADS)
         self.path_times, self.tally_figures = areas.inline(self.paths, 2), areas.inline(self.tallies["node"])
+        self.path_parts = areas.parts(ChunkKind.PATHS, len(self.paths))
+        self.fold_parts = areas.parts(ChunkKind.FOLDS, len(areas.folds))
+        self.tally_parts = areas.parts(ChunkKind.TALLIES, len(self.tallies))
+        self.cumulative_parts = areas.parts(ChunkKind.TALLIES, len(self.tallies), cumulative=True)
         self.path_parent = areas.rows(ChunkKind.PATHS, self.paths["parent"])
         self.path_parent[self.path_parent >= np.arange(len(self.paths))] = NONE
         self.roots = areas.rows(ChunkKind.PATHS, self.records["root"])
@@ -135,11 +141,12 @@ class Decoder:
 
     def _table(self, hierarchical: bool) -> StackTable:
         nodes, is_active = self.tallies["node"], self.tallies["active"] > 0
-        is_used = (nodes["calls"] > 0) | (self.tally_figures != 0).any(axis=1)
+        is_used = (nodes["calls"] > 0) | self.tally_figures.any(axis=1) | self.tally_parts.any(axis=1)
         rows = np.flatnonzero((self.tally_thread != NONE) & (nodes["procedure"] != FOLDED_PROCEDURE) & is_used)
         threads, is_open = self.tally_thread[rows], (is_active & (self.tallies["outermost"] > 0))[rows]
         whole = figure_rows(self.tallies["cumulative"][rows]) + self._growth(rows) * is_open[:, None]
-        inline, cumulative = _figures(self.tally_figures[rows], self.timeline), _figures(whole, self.timeline)
+        inline = _figures(self.tally_figures[rows], self.tally_parts[rows], self.timeline)
+        cumulative = _figures(whole, self.cumulative_parts[rows], self.timeline)
         (spread_over_threads if hierarchical else self._finish)(inline, threads)
         has_paths = np.isin(threads, self.path_thread[self.path_parent != NONE])  # An outer call may be in the tree.
         cumulative = {name: np.where(has_paths, own, np.maximum(own, inline[name])) for name, own in cumulative.items()}
@@ -170,7 +177,7 @@ class Decoder:
         thread = np.append(self.path_thread, NONE)[anchor]
         rows = np.flatnonzero((thread != NONE) & ((calls > 0) | (is_open > 0) | (figures != 0).any(axis=1)))
         inline = _counts(calls[rows], np.maximum(calls - _count(folds["entries"]), 0)[rows], is_open[rows])
-        inline |= _figures(figures[rows], self.timeline)
+        inline |= _figures(figures[rows], self.fold_parts[rows], self.timeline)
         return StackTable(
             location=np.zeros(len(rows), np.int64),
             thread=thread[rows],
@@ -184,7 +191,8 @@ class Decoder:
         raw = self.areas.inline(nodes)
         raw[:, 0], raw[:, 1] = (column[rows] for column in self.path_times.T)
         counts = {"calls": _count(nodes["calls"]), "unfinished": self.path_is_open[rows]}
-        return counts | _figures(raw, self.timeline) | self._errors(self.path_gaps, rows, self.path_thread[rows])
+        figures = _figures(raw, self.path_parts[rows], self.timeline)
+        return counts | figures | self._errors(self.path_gaps, rows, self.path_thread[rows])
 
     def _tree(self, folds: StackTable) -> StackTable:
         """The paths, without the threads' roots, and then the folds."""
@@ -264,13 +272,14 @@ def _counts(calls: Column, calls_made: Column, unfinished: Column) -> Figures:
     return {"calls": calls, "calls_made": calls_made, "unfinished": unfinished}
 
 
-def _figures(raw: Column, timeline: Timeline) -> Figures:
+def _figures(raw: Column, parts: Column, timeline: Timeline) -> Figures:
     """CPU may still be negative."""
     _check_plausible(raw)
+    _check_plausible(parts)
     figures = {name: np.maximum(raw[:, column], 0) for column, name in enumerate(FIGURES)}
     figures["cpu"] = ((raw[:, 0] - figures["wait"]) / timeline.ticks_per_ns).astype(np.int64)
     figures["wait"] = (figures["wait"] / timeline.ticks_per_ns).astype(np.int64)
-    return figures
+    return figures | part_figures(parts, figures["wait"], timeline.ticks_per_ns)
 
 
 def _count(column: NDArray[Any]) -> Column:

@@ -9,6 +9,7 @@ from pex.model.stacks import StackTable
 
 def clamp_cpu(figures: Figures) -> None:
     figures["cpu"] = np.maximum(figures["cpu"], 0)
+    figures["gc"] = np.minimum(figures["gc"], figures["cpu"]) if figures["gc"].any() else figures["gc"]
     figures["elapsed"] = figures["cpu"] + figures["wait"]
 
 

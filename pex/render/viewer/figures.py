@@ -17,6 +17,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.forest import over_subtrees, parents_within
 from pex.model.metrics import (
+    BREAKDOWN_METRICS,
     CPU,
     ELAPSED,
     OPTIONAL_METRICS,
@@ -52,7 +53,7 @@ class Tables:
 
     def metrics(self) -> list[dict[str, Any]]:
         """The metrics that were measured, each with the whole of which a row's figure is a share."""
-        metrics = platform_of(self.collection).metrics
+        metrics = [m for m in platform_of(self.collection).metrics if m not in BREAKDOWN_METRICS]
         declared = [(m.name, "time" if m == ELAPSED and WAIT in metrics else m.title, m.unit) for m in metrics]
         declared += [(name, name, Unit.COUNT) for name in ("calls", "samples")]
         if profile := self.collection.profile:
@@ -124,7 +125,7 @@ class Tables:
         found = {
             m.name: fields[prefix + m.column]
             for m in PROCEDURE_METRICS + OPTIONAL_METRICS
-            if prefix + m.column in fields
+            if prefix + m.column in fields and m not in BREAKDOWN_METRICS
         }
         found["margin"] = fields[f"{prefix}margin_us"]
         found |= {"calls": fields["calls"]} if prefix == "inline_" else {}

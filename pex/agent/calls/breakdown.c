@@ -1,0 +1,60 @@
+/* Charging the figures that few paths have. */
+#include "agent/calls/breakdown.h"
+
+#include <string.h>
+
+#include "agent/calls/nodes.h"
+
+static void add_to(struct thread *thread, uint32_t node, uint32_t role, int part, int64_t time) {
+    struct breakdown *breakdown = nodes_breakdown(thread, node, role);
+    if (breakdown)
+        breakdown->parts[part] += time;
+}
+
+/* A procedure may be on the stack many times. The charge's number tells whether it has had its share. */
+static void add_to_open(struct thread *thread, const struct tally *tally, int part, int64_t time) {
+    struct breakdown *breakdown =
+        tally->active && tally->outermost ? nodes_breakdown(thread, cell_of(tally), CUMULATIVE_PARTS) : NULL;
+    if (breakdown && breakdown->last_charge != thread->breakdown_charges) {
+        breakdown->last_charge = thread->breakdown_charges;
+        breakdown->parts[part] += time;
+    }
+}
+
+/* In a deep recursion the ring of all tallies is shorter than the stack. */
+static void add_to_callers(struct thread *thread, int part, int64_t time) {
+    const struct frame *frame = thread->top;
+    thread->breakdown_charges++;
+    for (unsigned left = thread->tally_count + 1; left && frame->tallied; left--, frame--)
+        add_to_open(thread, (const struct tally *)frame->node, part, time);
+    if (!frame->tallied)
+        return;
+    add_to_open(thread, thread->other, part, time);
+    const struct tally *tally = thread->eviction_hand;
+    for (unsigned left = thread->tally_count; left; left--, tally = at_cell(tally->next_of_thread))
+        add_to_open(thread, tally, part, time);
+}
+
+void breakdown_add(struct thread *thread, int part, int64_t time) {
+    if (thread->is_unrecorded || time <= 0)
+        return;
+    add_to(thread, thread->top->cell, INLINE_PARTS, part, time);
+    if (thread->top->tallied) {
+        add_to(thread, thread->fold->node.parent, INLINE_PARTS, part, time);
+        add_to_callers(thread, part, time);
+    }
+}
+
+static void move_parts(const struct thread *thread, uint32_t node, uint32_t role, int64_t parts[PARTS]) {
+    uint32_t cell = nodes_find(thread, node, role);
+    if (cell) {
+        struct breakdown *breakdown = at_cell(cell);
+        memcpy(parts, breakdown->parts, sizeof breakdown->parts);
+        memset(breakdown->parts, 0, sizeof breakdown->parts);
+    }
+}
+
+void breakdown_evict(struct thread *thread, const struct tally *tally, struct procedure_totals *totals) {
+    move_parts(thread, cell_of(tally), INLINE_PARTS, totals->inline_parts);
+    move_parts(thread, cell_of(tally), CUMULATIVE_PARTS, totals->cumulative_parts);
+}
