@@ -47,7 +47,10 @@ def arrange_tree(listing: Listing, query: Query, sort: Field, ranked_by: str) ->
         landmarks = np.zeros(len(parent), bool)
         for marked in (listing.landmarks, listing.matched):
             landmarks |= False if marked is None else marked
-        pruner = Pruner(parent, weight, floor=floor, present=present, candidates=wanted, landmarks=landmarks)
+        shown = {ranked_by, *query.columns, *(column.name for column in listing.shown)}
+        sums = (listing.fields[name] for name in listing.additive if name in shown)
+        figures = [each.values for each in sums if each.total and each.chance is None]
+        pruner = Pruner(parent, weight, figures, floor=floor, present=present, candidates=wanted, landmarks=landmarks)
         pruned = pruner.everything(_LONG_CHAIN) if lines is None else pruner.fitted(lines)
         fields = _pruned_fields(listing, pruned, present, keys)
         omitted = int(present.sum()) + listing.unlisted - len(pruned.rows)
@@ -76,11 +79,12 @@ def _pruned_fields(listing: Listing, pruned: PrunedTree, present: Mask, keys: li
     hidden[pruned.rows] = False
     hidden_rows = np.flatnonzero(hidden & np.isin(whole_parent, np.append(pruned.rows, NONE)))
     hidden_below = whole_parent[hidden_rows]
+    line_of_row = np.full(len(whole_parent) + 1, NONE)
+    line_of_row[pruned.rows] = line_of[:-1]
     folds = {}
     for position, line in enumerate(lines.tolist()):
         if is_remainder[line]:
-            above = NONE if parent[line] == NONE else rows[parent[line]]
-            folds[position] = Fold("siblings", hidden_rows[hidden_below == above])
+            folds[position] = Fold("siblings", hidden_rows[line_of_row[hidden_below] == parent[line]])
         elif pruned.chain[line] != NONE:
             folds[position] = Fold("chain", pruned.rows[pruned.chain == line])
     is_leaf = (walk.end - walk.start == 1)[walk.order]

@@ -1,4 +1,4 @@
-"""Rows that stand for rows left out: `siblings`, with their figures added up, or a `chain` of callers."""
+"""Rows that stand for rows left out, with their figures: `siblings`, or a `chain` of callers."""
 
 from dataclasses import dataclass
 
@@ -30,12 +30,20 @@ def with_folds(listing: Listing, order: Column, folds: dict[int, Fold]) -> Field
         kinds[position], omitted[position] = fold.kind, len(fold.rows)
         if fold.kind == "chain":
             via[position] = list(Rows(listing.fields, fold.rows[:_ROWS_KEPT]))
-            continue
-        for name in listing.additive:
-            members = listing.fields[name].take(fold.rows)
+        for name, rows in _summed(listing, fold).items():
+            members = listing.fields[name].take(rows)
             fields[name].values[position] = members.sum()
             np.asarray(fields[name].known)[position] = np.any(members.known)
     return {**fields, "fold": Field.of(kinds), "omitted": Field(omitted), "via": Field.of(via)}
+
+
+def _summed(listing: Listing, fold: Fold) -> dict[str, Column]:
+    """By column, the rows to add up. A chain has its first row's cumulative figures, and all its rows' own."""
+    if fold.kind == "siblings":
+        return dict.fromkeys(listing.additive, fold.rows)
+    own = (name.replace("cum_", prefix) for name in listing.additive for prefix in ("inline_", ""))
+    summed = {name: fold.rows for name in own if name in listing.fields}
+    return summed | dict.fromkeys(listing.additive, fold.rows[:1])
 
 
 def share_of_total(figure: Field) -> Field:
