@@ -8,7 +8,7 @@ from pex.analysis.first_screen import stats_appendix, stats_suggestions
 from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
 from pex.analysis.listing.listing import ReportType
 from pex.analysis.platform import platform_of
-from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS
+from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS, WINDOW
 from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_callers_listing
 from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
@@ -25,11 +25,11 @@ _ON_EVENTS = (*_BY_OWNER, *_BY_CODE, *EVENT_FILTERS, "--min-percent")
 REPORT_TYPES = {
     "stats": ReportType(
         stats_listing,
-        (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--min-percent", "--forbid"),
+        (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--min-percent", "--forbid", *WINDOW),
         stats_suggestions,
         stats_appendix,
     ),
-    "callers": ReportType(callers_listing, (*_BY_OWNER, *_BY_CODE, "--min-percent", "--forbid")),
+    "callers": ReportType(callers_listing, (*_BY_OWNER, *_BY_CODE, "--min-percent", "--forbid", *WINDOW)),
     "task": ReportType(
         task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), task_suggestions, closing=next_step
     ),
@@ -38,9 +38,11 @@ REPORT_TYPES = {
 
 SAMPLED_REPORT_TYPES = {
     "profile": ReportType(
-        profile_listing, (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back"), appendix=hot_spots
+        profile_listing,
+        (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back", *WINDOW),
+        appendix=hot_spots,
     ),
-    "callers": ReportType(sampled_callers_listing, (*_ON_SAMPLES, "--charge-back")),
+    "callers": ReportType(sampled_callers_listing, (*_ON_SAMPLES, "--charge-back", *WINDOW)),
     "svc": ReportType(svc_listing, (*_ON_SAMPLES, *BY_PART)),
     "task": REPORT_TYPES["task"],
 }

@@ -6,7 +6,7 @@ from pex.analysis.events.defaults import SUMMARIES, with_type
 from pex.analysis.forbid import check_gate
 from pex.analysis.platform import platform_of
 from pex.analysis.query.platforms import PLATFORM_LEVELS
-from pex.analysis.query.query import EVENT_FILTERS, INDEXING, TARGETS, Query
+from pex.analysis.query.query import EVENT_FILTERS, INDEXING, TARGETS, WINDOW, Query
 from pex.analysis.report_types import BY_PART, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
 from pex.model.collection import Collection
 from pex.model.errors import PexError
@@ -16,11 +16,12 @@ from pex.model.stacks import StackTable
 _CALLS = 'counted calls, from a definition with type = "*STATS"'
 _SAMPLES = 'samples, from a definition with type = "*PROFILE"'
 _EVENTS = 'events, from a definition with type = "*TRACE"'
+_TIMES = "the times of events or samples, from a trace or a job profile"
 _ONLY_IN_TRACES = {
     *(f"--type {name}" for name in TRACE_REPORT_TYPES),
     *(f"--by {word}" for word in TARGETS),
     *(*EVENT_FILTERS, "--event", "--last"),
-}
+} - set(WINDOW)
 _KEYS = {"heap": "stgevt", "io": "dskevt", "locks": "syncevt", "traffic": "cmnevt", "commits": "jrnevt"}
 _NOT_IN_CALLS = {
     "--type svc": 'counts of system calls, from a definition with type = "*PROFILE" and svc = true',
@@ -87,6 +88,7 @@ def _check(collection: Collection, query: Query, has_samples: bool) -> None:
     lacking = _NOT_IN_SAMPLES if collection.profile else _NOT_IN_CALLS
     if not collection.trace:
         lacking = lacking | dict.fromkeys(_ONLY_IN_TRACES, _EVENTS)
+        lacking |= {} if collection.profile else dict.fromkeys(WINDOW, _TIMES)
     elif has_samples and not collection.profile:
         types = {**SAMPLED_REPORT_TYPES, **types}
         lacking = {}
@@ -127,7 +129,7 @@ def _check_on_events(name: str, trace: Trace, query: Query) -> None:
             f'Collect with {_KEYS[query.type]} = "*ALL" in the definition.'
         )
     if query.type in ("trace", "stacks"):
-        for option, given in (("--sort", query.sort), ("--flat", query.view)):
+        for option, given in (("--sort", query.sort and query.type == "stacks"), ("--flat", query.view)):
             if given:
                 raise PexError(
                     f"{option} does not apply to the {query.type} report, which has an order of its own. "

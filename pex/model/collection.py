@@ -120,6 +120,17 @@ class Collection:
         return self.origins or [Origin(*described, *figures, lost_more=self.lost_more)]
 
     @property
+    def end_ns(self) -> int:
+        """The time at which it ends, which is past `elapsed_ns` if it was suspended."""
+        ends = [self.elapsed_ns, *(job.end_ns for job in self.jobs)]
+        if profile := self.profile:
+            timed = profile.timed_samples
+            ends.append(int((timed.time_ns + timed.count * profile.interval_ns).max(initial=0)))
+        if self.trace and (events := next(self.trace.batches_from_end(), None)):
+            ends.append(int(events.time_ns[-1]) + 1)
+        return max(ends)
+
+    @property
     def has_calls(self) -> bool:
         """Whether any procedure was counted."""
         return bool(len(self.tree) or len(self.procedures))

@@ -3,6 +3,7 @@
 import signal
 from dataclasses import replace
 
+from pex.analysis.events.event_list import sorts_by_duration
 from pex.analysis.events.operations import COMMITS, IO, LOCKS, TRAFFIC
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, Query
 from pex.model.collection import Collection
@@ -66,6 +67,8 @@ def _implied(collection: Collection, trace: Trace, query: Query) -> str:
         return "profile"
     if query.view:
         return "profile" if by_samples else "stats"
+    if sorts_by_duration(query) and EventKind.CALL in trace.kinds and not query.level:
+        return "trace"
     ranks = query.level or query.sort or query.min_percent is not None
     if not ranks and (query.screen is None or query.columns or choices & {"--event", "--last", "--depth"}):
         return "trace"

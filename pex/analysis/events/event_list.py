@@ -4,19 +4,22 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pex.analysis.events.event_fields import EventFields, depths
-from pex.analysis.events.selection import NEVER, Selection, asked_kinds, untraced
+from pex.analysis.events.event_fields import EventFields, depths, never_ended
+from pex.analysis.events.selection import Selection, asked_kinds, untraced
 from pex.analysis.listing.listing import Listing, Stream
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Rows
 from pex.analysis.query.query import Query
+from pex.analysis.query.window import NEVER
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
+from pex.model.errors import PexError
 from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
 from pex.model.forest import nearest
 from pex.runtimes.languages import is_importer
 
+_BATCH = 1 << 16
 _COST = "Durations are as they happened, with the hooks' cost in them. --tree has times without it."
 
 
@@ -24,12 +27,15 @@ def event_listing(collection: Collection, query: Query) -> Listing:
     selection = Selection.of(collection, query)
     trace, fields, kinds = selection.trace, EventFields(selection), asked_kinds(query)
     imported = within_imports(selection) if query.brief and not query.last else np.zeros(len(trace.stacks), bool)
+    by_duration = _is_by_duration(query)
+    top = query.screen if by_duration and query.top is None and query.folds else query.top
 
     def batches() -> Iterator[Rows]:
         for is_owned, window in _sections(selection) if query.owner else [(selection.is_owned, selection.window)]:
             found = selection.in_window(kinds, window, backward=query.last is not None)
-            chosen = (_chosen(selection, events, is_owned & ~imported) for events in found)
-            for events in _first(chosen, query.top) if query.last is None else _last(chosen, query.last):
+            chosen: Iterator[Events] = (_chosen(selection, events, is_owned & ~imported) for events in found)
+            chosen = _longest(chosen, top) if by_duration else chosen
+            for events in _first(chosen, top) if query.last is None else _last(chosen, query.last):
                 yield Rows(fields(events), np.arange(len(events)))
 
     numbers = set(trace.stacks.thread[selection.is_owned].tolist()) - {NONE}
@@ -40,6 +46,7 @@ def event_listing(collection: Collection, query: Query) -> Listing:
     )
     is_cut = query.top is not None and query.top < trace.event_count
     which = "The last events" if query.last else "The first events" if is_cut else "Events"
+    which = "The longest events" if by_duration else which
     return Listing(
         title=which + (f" of each {query.owner}" if query.owner else ""),
         noun="event",
@@ -50,8 +57,40 @@ def event_listing(collection: Collection, query: Query) -> Listing:
         has_shares=False,
         warnings=selection.warnings + untraced(trace, query),
         notes=["What happened inside imports is left out."] * bool(imported.any()) + [_COST] * has_calls,
-        stream=Stream(batches, "events", query.brief, query.owner, threads, has_calls, end_ns),
+        stream=Stream(batches, "events", query.brief, query.owner, threads, has_calls and not by_duration, end_ns),
     )
+
+
+def sorts_by_duration(query: Query) -> bool:
+    return (query.sort or "").strip().lower() in ("duration", "duration_us")
+
+
+def _is_by_duration(query: Query) -> bool:
+    """Refuses any other order than that and the order of time."""
+    if query.sort and not sorts_by_duration(query) and query.sort.strip().lower() not in ("time", "time_us"):
+        raise PexError(
+            f"--sort {query.sort} does not apply to the trace report. Sort by time or duration, or use --type stats."
+        )
+    if sorts_by_duration(query) and query.last is not None:
+        raise PexError(
+            "--last lists the latest events, and --sort duration the longest. Give one of them, or use --top."
+        )
+    return sorts_by_duration(query)
+
+
+def _longest(batches: Iterable[Events], count: int | None) -> Iterator[Events]:
+    """The events that have a duration, longest first, after the operations that never ended."""
+
+    def in_order(events: Events) -> Events:
+        return events.take(np.argsort(np.where(events.duration_ns == NONE, -NEVER, -events.duration_ns), kind="stable"))
+
+    kept: list[Events] = []
+    for events in batches:
+        kept.append(events.take((events.duration_ns != NONE) | never_ended(events)))
+        if count is not None:
+            kept = [in_order(Events.joined(kept)).take(slice(count))]
+    longest = in_order(Events.joined(kept))
+    return (longest.take(slice(start, start + _BATCH)) for start in range(0, len(longest), _BATCH))
 
 
 def _chosen(selection: Selection, events: Events, is_owned: Mask) -> Events:

@@ -8,6 +8,7 @@ import numpy as np
 from pex.analysis.listing.code import Code, Codes
 from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
+from pex.analysis.query.window import NEVER, Window
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask
 from pex.model.errors import PexError
@@ -20,7 +21,6 @@ from pex.model.symbol import Symbol, SymbolKind
 from pex.runtimes.languages import language_of
 
 KINDS = {kind.name.lower(): kind for kind in EventKind}
-NEVER = 2**63 - 1
 _LARGE_BLOCK = 16 << 20
 _IN_PLACE = (*ENTRIES, *EXITS, EventKind.FAULT, EventKind.SIGNAL, EventKind.SAMPLE)
 """Events of these kinds belong to the top of their stack. Any other is charged to the code that requested it."""
@@ -56,6 +56,7 @@ class Selection:
         own = nearest(stacks.parent, ~np.array([*map(_is_runtime, symbols), False])[stacks.location])
         requester = np.where(own == NONE, stacks.location, stacks.location[own])
         threads, warnings = _threads(collection, query)
+        warnings += window.warnings(collection) if (window := Window.of(query)) else []
         is_under = np.ones(len(stacks), bool)
         if query.under:
             outer = select(symbols, query.under, "procedure")

@@ -98,6 +98,8 @@ class Listing:
     """The columns that cannot order rows, each with a clause that gives the cause and the remedy."""
     is_nested: bool = False
     """For a tree: whether each row is a part of the one above it, and not called by it."""
+    is_of_window: bool = False
+    """Whether the figures are only of the time that --from and --to select."""
     is_source: bool = False
     """Whether rows are the lines of a listing, where a table leaves blank what is 0."""
     meanings: dict[str, str] = field(default_factory=dict)

@@ -101,20 +101,9 @@ def _add_owners(merged: Collection, part: Collection, offset_ns: int) -> Column:
 
 def _offsets_ns(collections: Sequence[Collection], keeps_time_of_day: bool) -> list[int]:
     if not keeps_time_of_day:
-        return list(accumulate(map(_end_ns, collections[:-1]), initial=0))
+        return list(accumulate((each.end_ns for each in collections[:-1]), initial=0))
     earliest = min(each.started for each in collections)
     return [(each.started - earliest) // timedelta(microseconds=1) * 1000 for each in collections]
-
-
-def _end_ns(collection: Collection) -> int:
-    """The time at which a collection ends, which is past `elapsed_ns` if it was suspended."""
-    ends = [collection.elapsed_ns, *(job.end_ns for job in collection.jobs)]
-    if profile := collection.profile:
-        timed = profile.timed_samples
-        ends.append(int((timed.time_ns + timed.count * profile.interval_ns).max(initial=0)))
-    if collection.trace and (events := next(collection.trace.batches_from_end(), None)):
-        ends.append(int(events.time_ns[-1]) + 1)
-    return max(ends)
 
 
 def _add_native_objects(merged: Collection, collections: Iterable[Collection]) -> None:

@@ -12,7 +12,8 @@ OWNERS = (*ORIGINS, "job", "thread")
 _CODE_LEVELS = ("program", "module", "class", "procedure", "paragraph", "statement", "instruction", "range")
 LEVELS = (*_CODE_LEVELS, *PLATFORM_LEVELS)
 TARGETS = ("file", "peer", "lock", "database")
-EVENT_FILTERS = ("--from", "--to", "--job", "--thread", "--under")
+WINDOW = ("--from", "--to")
+EVENT_FILTERS = (*WINDOW, "--job", "--thread", "--under")
 INDEXING = ("--source-path", "--map", "--min-cpu", "--ignore-mismatch")
 """The options that look for a profile's source again."""
 

@@ -5,6 +5,7 @@ import numpy as np
 from pex.analysis.listing.code import IMPORT_FRAMES
 from pex.analysis.listing.listing import BAR, Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
+from pex.analysis.query.window import Window, of_window
 from pex.analysis.samples.missing_source import missing_source
 from pex.analysis.samples.quality import margin, modules_without_samples, too_few
 from pex.analysis.samples.selection import SampleSelection
@@ -21,12 +22,12 @@ _NO_STACKS = 'a program profile keeps no stacks. Collect with prftype = "*JOB", 
 
 def sample_listing(selection: SampleSelection, rows: Grouped) -> Listing:
     """Percentages are of the rows' own figures in a flat report, and of their cumulative ones in the others."""
-    prefix = "" if rows.view == "flat" else "cum_"
+    prefix, window = "" if rows.view == "flat" else "cum_", Window.of(selection.query)
     fields = {**selection.names(rows), **_figures(selection, rows)}
     summed = [start + m.column for start in ((prefix,) if prefix else ("", "charged_")) for m in SAMPLE_METRICS]
     shows_source = selection.level in ("statement", "instruction") or selection.query.source
     return Listing(
-        title=rows.title + of_ranges(selection),
+        title=rows.title + of_ranges(selection) + of_window(selection.query),
         noun=rows.noun,
         fields=fields,
         default_sort=f"{prefix}samples",
@@ -43,11 +44,12 @@ def sample_listing(selection: SampleSelection, rows: Grouped) -> Listing:
         urgent=urgent(fields, np.ones(len(fields["samples"].values), bool)),
         unmeasured={} if selection.profile.whole_stacks else dict.fromkeys(CUMULATIVE, _NO_STACKS),
         warnings=[
-            *too_few(selection.profile),
+            *(too_few(selection.profile) if selection.stacks.has_figures().any() or not window else []),
             *([] if selection.matched.any() else selection.codes.warnings),
             *selection.cautions(),
             *(missing_source(selection) if shows_source else []),
         ],
+        is_of_window=window is not None,
         notes=_notes(selection),
         if_empty="" if len(selection.stacks) else "No sample was taken.",
     )

@@ -9,9 +9,11 @@ from pex.analysis.listing.code import Codes
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Fields
 from pex.analysis.query.query import Query
+from pex.analysis.query.window import Window
 from pex.analysis.samples.locations import in_application, in_system, of_kind, symbols_of
 from pex.analysis.samples.ranges import Range, cut_panes, find_ranges
 from pex.analysis.samples.regions import WITHIN_PROCEDURES, Regions
+from pex.analysis.samples.window import samples_within
 from pex.analysis.stacks.selection import StackSelection, View
 from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection
@@ -38,11 +40,15 @@ class SampleSelection(StackSelection):
     """For each location, whether it lies in a range. With no ranges, all do."""
     missed: Mask
     """For each location, whether it stands for samples outside `pgm`."""
+    window_warnings: list[str]
 
     @classmethod
     def of(cls, collection: Collection, query: Query) -> "SampleSelection":
         profile = collection.profile
         assert profile is not None
+        window_warnings: list[str] = []
+        if window := Window.of(query):
+            profile, window_warnings = samples_within(collection, profile, window)
         level, symbol = query.level or "procedure", symbols_of(profile)
         named_by = level if level in ("program", "module", "class") else "procedure"
         codes = Codes.of(collection, replace(query, by=(named_by,)))
@@ -76,6 +82,7 @@ class SampleSelection(StackSelection):
             ranges=ranges,
             in_ranges=in_ranges,
             missed=missed,
+            window_warnings=window_warnings,
             matched=matched,
             selected=matched & in_ranges & (whole_owners | ~missed),
         )
@@ -133,7 +140,7 @@ class SampleSelection(StackSelection):
 
     def cautions(self) -> list[str]:
         """What any report says about the query itself."""
-        found = cut_panes(self.profile, self.ranges) + self.owners.warnings({}, "Samples")
+        found = self.window_warnings + cut_panes(self.profile, self.ranges) + self.owners.warnings({}, "Samples")
         if self.level == "paragraph" and not any(location.paragraph for location in self.profile.locations):
             found.append(_NO_PARAGRAPHS)
         return found

@@ -8,6 +8,7 @@ from pex.analysis.listing.code import IMPORT_FRAMES, NO_CODE, Codes
 from pex.analysis.listing.listing import Listing
 from pex.analysis.listing.owners import Owners
 from pex.analysis.query.query import Query
+from pex.analysis.query.window import Window, of_window
 from pex.analysis.stacks import figures
 from pex.analysis.stacks.callers import caller_rows, with_level
 from pex.analysis.stacks.flat import flat_rows
@@ -15,12 +16,17 @@ from pex.analysis.stacks.margins import MARGIN_OF
 from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.analysis.stacks.totals import measured, real_symbols
 from pex.analysis.stacks.tree import tree_rows
+from pex.analysis.stacks.window import ONLY_ELAPSED, calls_within
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.metrics import CALL_COUNTS, ELAPSED, ERROR_METRICS
 
+_NOT_IN_WINDOW = "a window has only calls and elapsed time. Leave out --from and --to"
+
 
 def select_calls(collection: Collection, query: Query) -> StackSelection:
+    if window := Window.of(query):
+        collection = calls_within(collection, window)
     codes, tree = Codes.of(collection, query), collection.tree
     cumulated = measured(collection) + measured(collection, ERROR_METRICS)
     return StackSelection(
@@ -56,7 +62,7 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
     notes = (
         ["Calls of the import machinery are left out."] if calls.codes.import_frames.any() and not query.match else []
     )
-    return replace(listing, subjects=(calls.level, "caller"), urgent=None, notes=notes)
+    return replace(listing, subjects=(calls.level, "caller"), urgent=None, notes=listing.notes + notes)
 
 
 def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listing:
@@ -64,7 +70,8 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
     is_tree, prefix = rows.view == "tree", "inline_" if rows.view == "flat" else "cum_"
     fields = figures.call_fields(collection, rows)
     is_exact = rows.totals.exact[rows.code != IMPORT_FRAMES].all()
-    stand_ins = owners.without_calls() if query.by_owner_alone and not (query.match or query.forbid) else {}
+    window = Window.of(query)
+    stand_ins = owners.without_calls() if query.by_owner_alone and not (query.match or query.forbid or window) else {}
     if stand_ins:
         fields = figures.with_usage_rows(fields, list(stand_ins.values()))
         rows.owner, rows.code = np.append(rows.owner, list(stand_ins)), np.append(rows.code, [NO_CODE] * len(stand_ins))
@@ -75,7 +82,7 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         shown += figures.shown_owner(owners)
     added_up, margins = owners.added_up(len(stand_ins)), MARGIN_OF.values()
     return Listing(
-        title=rows.title,
+        title=rows.title + of_window(query),
         noun=rows.noun,
         fields={**calls.names(rows), **fields},
         default_sort=f"{prefix}elapsed_us",
@@ -89,11 +96,20 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         matched=rows.matched,
         landmarks=rows.landmarks,
         unlisted=rows.unlisted,
-        unmeasured={name: "the collection has no margins" for name in margins if fields[name].total is None},
+        unmeasured={name: "the collection has no margins" for name in margins if fields[name].total is None}
+        | {name: _NOT_IN_WINDOW for name in (*figures.INLINE, *figures.CUMULATIVE) if window and "elapsed" not in name},
         urgent=None if collection.complete else fields["unfinished"].values > 0,
         warnings=[
             *calls.codes.warnings,
             *([] if is_exact else [figures.inexact_warning(collection)]),
             *owners.warnings(stand_ins),
+            *(_window_warnings(collection, window) if window else []),
         ],
+        is_of_window=window is not None,
+        notes=[ONLY_ELAPSED] if window else [],
     )
+
+
+def _window_warnings(collection: Collection, window: Window) -> list[str]:
+    lost = [f"The trace lost {collection.lost:,} events. The calls and time among them are in no window."]
+    return window.warnings(collection) + lost * bool(collection.lost)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pex.analysis.events.event_fields import OPERATIONS
-from pex.analysis.events.selection import NEVER
+from pex.analysis.query.window import NEVER
 from pex.analysis.timeline.calls import CallSpans
 from pex.analysis.timeline.marks import LANE, THREAD, TIME, Edge, Lane, Marks, marks
 from pex.model.collection import Collection

@@ -36,10 +36,8 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 
 event_options = _together(
-    click.option(
-        "--from", "since_ns", metavar="TIME", callback=_parse_time, help="Only events from then on, as in 1.5s."
-    ),
-    click.option("--to", "until_ns", metavar="TIME", callback=_parse_time, help="Only events until then, as in 20ms."),
+    click.option("--from", "since_ns", metavar="TIME", callback=_parse_time, help="Only from then on, as in 1.5s."),
+    click.option("--to", "until_ns", metavar="TIME", callback=_parse_time, help="Only until then, as in 20ms."),
     click.option("--job", "jobs", metavar="PID|NAME", multiple=True, help="Only the events of these jobs."),
     click.option("--thread", "threads", metavar="TID|NAME", multiple=True, help="Only the events of these threads."),
     click.option(

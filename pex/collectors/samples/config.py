@@ -18,9 +18,8 @@ def interval_ns(definition: Definition) -> int:
 
 
 def create_samples(memory: Path, definition: Definition, timeline: Timeline) -> None:
-    """A trace keeps its samples' times as events."""
-    options = StoreOption.KEEP_TIMED_SAMPLES if definition.whole_stacks else StoreOption(0)
-    options |= StoreOption.WHOLE_STACKS if definition.whole_stacks or definition.type == "*TRACE" else 0
+    is_job_profile = definition.whole_stacks or definition.type == "*TRACE"
+    options = StoreOption.KEEP_TIMED_SAMPLES | StoreOption.WHOLE_STACKS if is_job_profile else StoreOption(0)
     programs = [pattern.program.rpartition("/")[2].lower() for pattern in definition.programs]
     if any(runtime.language.title.lower() in program for program in programs for runtime in MANAGED):
         options |= StoreOption.NATIVE_ONLY

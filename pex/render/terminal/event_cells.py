@@ -142,7 +142,8 @@ class _EventFormatter:
         room = self._room - len(guide)
         if bracket:
             thrown = f"  {printable(row['object'])}" if row["object"] else ""
-            name = self._name(row, max(12, room - 2 - len(thrown)), with_location=event == "call")
+            bracket *= self._stream.is_nested
+            name = self._name(row, max(12, room - 2 - len(thrown)), with_location=event == "call" or not bracket)
             text = page.paint(guide + bracket, DIM) + name + page.paint(thrown, RED)
         else:
             text = page.paint(guide, DIM) + self._operation(row, room)

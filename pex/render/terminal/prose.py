@@ -97,7 +97,8 @@ class Prose:
         collection, after = report.collection, []
         found = [] if collection.lacks_nothing else [INCOMPLETE]
         if collection.trace:
-            if collection.lost and (collection.profile or "calls" in report.listing.fields):
+            is_whole = not report.listing.is_of_window
+            if collection.lost and is_whole and (collection.profile or "calls" in report.listing.fields):
                 after.append("These figures are of the whole session, lost events included.")
         elif collection.profile:
             found += lost_samples(collection.lost, collection.profile)

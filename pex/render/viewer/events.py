@@ -8,11 +8,12 @@ import numpy as np
 from pex.analysis.events.defaults import crashed
 from pex.analysis.events.event_fields import EventFields
 from pex.analysis.events.event_list import within_imports
-from pex.analysis.events.selection import KINDS, NEVER, Selection, asked_kinds, untraced
+from pex.analysis.events.selection import KINDS, Selection, asked_kinds, untraced
 from pex.analysis.listing.code import Codes
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Rows
 from pex.analysis.query.query import Query
+from pex.analysis.query.window import NEVER
 from pex.analysis.samples.locations import symbols_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, group_ids

@@ -126,10 +126,12 @@ def test_the_report_that_a_table_gets(made, query, title):
 @pytest.mark.parametrize(
     ("made", "query", "message"),
     [
-        (STORY, {"type": "trace", "sort": "bytes"}, "--sort does not apply"),
+        (STORY, {"type": "trace", "sort": "bytes"}, "--sort bytes does not apply"),
+        (STORY, {"type": "stacks", "sort": "duration"}, "--sort does not apply"),
+        (STORY, {"type": "trace", "sort": "duration", "last": 1}, "Give one"),
         (STORY, {"type": "trace", "view": "flat"}, "--flat does not apply"),
         (STORY, {"type": "trace", "by": ("procedure",)}, "--by procedure does not apply"),
-        (STORY, {"type": "stats", "since_ns": 0}, "--from does not apply to the stats report"),
+        (STORY, {"type": "task", "since_ns": 0}, "--from does not apply to the task report"),
         (STORY, {"type": "io", "last": 1}, "--last does not apply"),
         (STORY, {"type": "io", "by": ("peer",)}, "--type traffic"),
         (STORY, {"type": "io", "events": ("call",)}, "no part of the io report"),

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from pex.analysis.events.heap.lifetimes import FOREVER, Lifetimes
 from pex.analysis.events.heap.mappings import FUNCTIONS, Mappings
-from pex.analysis.events.selection import NEVER, Selection
+from pex.analysis.events.selection import Selection
+from pex.analysis.query.window import NEVER
 from pex.model.columns import NONE, Column, Mask
 from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
