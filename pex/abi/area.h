@@ -108,7 +108,14 @@ struct thread_record {
 
 /* ---- procedures: the names that a site's jobs have met, each stored once. A procedure's number is its cell. ---- */
 
-enum procedure_kind { PYTHON_PROCEDURE = 1, BUILTIN_PROCEDURE = 2, NATIVE_PROCEDURE = 3 };
+/* The numbers are those of SymbolKind. Requests and statements are named frames: see agent/calls/named_frames.h. */
+enum procedure_kind {
+    PYTHON_PROCEDURE = 1,
+    BUILTIN_PROCEDURE = 2,
+    NATIVE_PROCEDURE = 3,
+    REQUEST_PROCEDURE = 16,
+    STATEMENT_PROCEDURE = 17,
+};
 
 /* Procedure numbers that have no name record. */
 enum { ROOT_PROCEDURE = 1, FOLDED_PROCEDURE = 2, OTHER_PROCEDURE = 3 };

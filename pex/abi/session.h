@@ -20,6 +20,8 @@ enum session_option {
     SAMPLE_BY_TIMER = 1 << 4,
     COUNT_SYSTEM_CALLS = 1 << 5,
     TRACE_EVENTS = 1 << 6, /* See abi/pool.h. */
+    WEB_REQUESTS = 1 << 7, /* Each WSGI or ASGI call is a request. Procedures that are requests have rules. */
+    TIME_SQL = 1 << 8,
 };
 
 enum trouble {

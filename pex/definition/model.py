@@ -8,7 +8,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError, Validation
 from pydantic_core import PydanticCustomError
 
 from pex.definition import events as families
-from pex.definition.selection import Jobs, Programs, Threads, Trigger
+from pex.definition.selection import WEB_CALLS, Jobs, ProgramPattern, Programs, Requests, Threads, Trigger
 from pex.definition.spelling import listed, shown
 from pex.definition.value_types import Allowed, Name, Number, Special, Specials, Text, TrueFalse, WholeNumber, YesNo
 
@@ -51,6 +51,8 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
     organization: Special[Literal["*FLAT", "*HIER"]] = _key("dtaorg", "*FLAT", "A list or a call tree", STATS)
     merge_jobs: YesNo = _key("mrgjob", True, "Add up the jobs' figures")
     builtins: TrueFalse = _key("builtins", False, "Count Python's C functions too", STATS, TRACE)
+    requests: Requests = _key("requests", (), "Which calls are requests")
+    sql: TrueFalse = _key("sql", False, "Time SQL statements", STATS, TRACE)
     profile_type: Special[Literal["*PGM", "*JOB"]] = _key("prftype", "*PGM", "Counters or whole stacks", PROFILE)
     interval_ms: _Interval = _key("interval", 1.0, "Time between samples", PROFILE, TRACE)
     system_calls: TrueFalse = _key("svc", False, "Count system calls", PROFILE)
@@ -83,9 +85,19 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
         return self.when_full == "*WRAP"
 
     @property
+    def web_requests(self) -> bool:
+        """Whether each WSGI or ASGI call is a request."""
+        return self.requests == (WEB_CALLS,)
+
+    @property
+    def request_patterns(self) -> tuple[ProgramPattern, ...]:
+        """The procedures whose calls are requests."""
+        return () if self.web_requests else self.requests
+
+    @property
     def keeps_paths(self) -> bool:
-        """Whether call paths are kept. A trace keeps them, as they are its events' call stacks."""
-        return self.hierarchical or self.type == TRACE
+        """Whether call paths are kept. They are a trace's call stacks, and lead from a request to its work."""
+        return self.hierarchical or self.type == TRACE or bool(self.requests)
 
     @property
     def takes_samples(self) -> bool:
@@ -136,6 +148,8 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
         panes = [pattern.pane for pattern in self.programs if pattern.pane]
         if panes and (self.type != PROFILE or self.whole_stacks):
             yield "pgm", f"pane = {panes[0]} has no use here. Remove it, or use type *PROFILE with prftype *PGM."
+        if self.requests and self.trigger:
+            yield "requests", "a trigger would leave out a part of each request. Remove one of the two."
         if self.type != TRACE:
             return
         if selecting and not self.select_events:

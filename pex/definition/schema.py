@@ -54,8 +54,12 @@ def definition_schema() -> Schema:
     fields = generated["properties"]
     for keyword, key in KEYS.items():
         field = {name: value for name, value in fields[keyword].items() if name not in _REPLACED}
+        other_forms = {
+            "trigger": {"type": "array", "items": field, "maxItems": 1},
+            "requests": {"enum": [True, False, 0, 1]},
+        }
         fields[keyword] = {
-            **({"anyOf": [field, {"type": "array", "items": field, "maxItems": 1}]} if keyword == "trigger" else field),
+            **({"anyOf": [field, other_forms[keyword]]} if keyword in other_forms else field),
             "description": f"{key.description}: {key.allowed}.{key.only_for}",
             "default": default_settings(key.types[0])[keyword],
         }

@@ -16,8 +16,8 @@ from pydantic import (
     field_validator,
 )
 
-from pex.definition.spelling import is_special
-from pex.definition.value_types import MAX_ENTRIES, Allowed, WholeNumber, advice, entries
+from pex.definition.spelling import is_special, special
+from pex.definition.value_types import MAX_ENTRIES, SYNONYMS, Allowed, WholeNumber, advice, entries
 from pex.model.patterns import ANY, matches
 from pex.model.symbol import Symbol
 
@@ -164,6 +164,29 @@ def _trigger(given: object) -> object:
     return None if is_special(found[0], "*NONE") else _code(found[0])
 
 
+WEB_CALLS = ProgramPattern.model_construct(program="*WSGI *ASGI")
+"""Stands for `requests = true`."""
+
+
+def _requests(given: object, validate: Callable[[object], tuple[ProgramPattern, ...]]) -> object:
+    match entries(given):
+        case [str(word)] if is_special(word, "*NONE"):
+            return ()
+        case [str() | int() as word] if isinstance(on := SYNONYMS.get(special(str(word))), bool):
+            return (WEB_CALLS,) * on
+        case found:
+            patterns = validate(found)
+    if any(set(dict(pattern).values()) == {ANY} for pattern in patterns):
+        raise ValueError("Not every procedure can be a request.")
+    return tuple(dict.fromkeys(patterns))
+
+
+def _spelled_requests(patterns: tuple[ProgramPattern, ...]) -> object:
+    if not patterns or patterns == (WEB_CALLS,):
+        return bool(patterns)
+    return [{**dict(each)} if special(each.program) in SYNONYMS else each.spelled() for each in patterns]
+
+
 def _distinct(patterns: tuple[object, ...]) -> tuple[object, ...]:
     """An entry that selects everything leaves the list empty."""
     found = dict.fromkeys(None if each in (ANY, JobPattern.model_construct()) else each for each in patterns)
@@ -201,4 +224,11 @@ Trigger = Annotated[
     BeforeValidator(_trigger),
     PlainSerializer(lambda pattern: pattern.spelled() if pattern else "*NONE"),
     Allowed('*NONE or one "PROGRAM [MODULE [PROCEDURE]]" pattern, or a table'),
+]
+Requests = Annotated[
+    tuple[Annotated[ProgramPattern, BeforeValidator(_code)], ...],
+    Field(max_length=MAX_ENTRIES),
+    WrapValidator(_requests),
+    PlainSerializer(_spelled_requests),
+    Allowed('false, true for WSGI and ASGI calls, or a list of "PROGRAM [MODULE [PROCEDURE]]" patterns, or of tables'),
 ]

@@ -22,7 +22,7 @@ class SymbolKind(IntEnum):
     UNKNOWN = 8
     """Stands for code that could not be told: see the symbols of this kind below."""
     SYSTEM = 9
-    """From z/OS, like all that follow. The name is in `procedure`."""
+    """From z/OS, like all up to CALL. The name is in `procedure`."""
     JOB = 10
     STEP = 11
     """A step's `module` is its job's name."""
@@ -32,6 +32,15 @@ class SymbolKind(IntEnum):
     QUEUE = 14
     """A queue's `module` is its queue manager."""
     CALL = 15
+    REQUEST = 16
+    """A frame above the call that served a request. The request's name is in `procedure`."""
+    STATEMENT = 17
+    """A frame below the caller of an SQL statement. The statement is in `procedure`."""
+
+    @property
+    def is_named_frame(self) -> bool:
+        """Whether it is a frame that the agent put among the program's own, to name the work done there."""
+        return self in (SymbolKind.REQUEST, SymbolKind.STATEMENT)
 
     @property
     def is_group(self) -> bool:

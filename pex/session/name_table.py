@@ -15,7 +15,7 @@ NAME_TABLE = "procedures"
 
 _HEADER_SIZE, _RECORD_SIZE = ctypes.sizeof(ProceduresHeader), ctypes.sizeof(NameRecord)
 _LARGEST = 2**30
-_KINDS = {kind for kind in SymbolKind if kind.is_function}
+_KINDS = {kind for kind in SymbolKind if kind.is_function or kind.is_named_frame}
 
 
 def create_name_table(path: Path) -> None:

@@ -22,6 +22,7 @@ def encode_rules(
     rules += [_program_rule("P", pattern) for pattern in definition.programs]
     if definition.trigger:
         rules.append(_program_rule("G", definition.trigger))
+    rules += [_program_rule("R", pattern) for pattern in definition.request_patterns]
     if uncounted_file:
         rules.append(_rule("X", uncounted_file, ANY, ANY, ANY))
     if command:

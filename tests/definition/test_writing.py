@@ -33,6 +33,8 @@ def test_only_the_types_keys_are_written_with_their_defaults():
         "dtaorg": "*FLAT",
         "mrgjob": "*YES",
         "builtins": False,
+        "requests": False,
+        "sql": False,
         "maxstg": 100000,
     }
 

@@ -24,6 +24,11 @@ static void *slabs; /* Each begins with the address of the one before. */
 static size_t bucket_count, procedure_count, slab_left, memory_used;
 
 static void apply_selection(struct procedure *procedure) {
+    if (procedure_is_named_frame(procedure)) {
+        procedure->selected = true;
+        procedure->opens = !has_trigger();
+        return;
+    }
     struct procedure_names names = {.program = procedure->text};
     names.module = strchr(names.program, 0) + 1;
     names.procedure = strchr(names.module, 0) + 1;
@@ -82,13 +87,17 @@ static void resize_buckets(size_t count) {
         KERNEL(munmap, old, old_count * sizeof *old);
 }
 
-static struct procedure *intern(struct procedure *new) {
-    struct procedure **bucket = bucket_of(new);
-    for (struct procedure *old = *bucket; old; old = old->next)
+static struct procedure *find(const struct procedure *new) {
+    for (struct procedure *old = *bucket_of(new); old; old = old->next)
         if (old->hash == new->hash && old->line == new->line && old->kind == new->kind &&
             old->resumable == new->resumable && old->text_size == new->text_size &&
             !memcmp(old->text, new->text, new->text_size))
             return old;
+    return NULL;
+}
+
+static struct procedure *add(struct procedure *new) {
+    struct procedure **bucket = bucket_of(new);
     size_t size = round_up(sizeof *new + new->text_size, 8);
     this_thread->faults +=
         ((uintptr_t)slab + size) / PAGE - (uintptr_t)slab / PAGE; /* The slab's faults are not the program's. */
@@ -100,8 +109,8 @@ static struct procedure *intern(struct procedure *new) {
     return *bucket = new;
 }
 
-struct procedure *procedure_named(enum procedure_kind kind, const struct procedure_names *names, int line,
-                                  bool resumable) {
+struct procedure *procedure_within(unsigned *room, enum procedure_kind kind, const struct procedure_names *names,
+                                   int line, bool resumable) {
     agent_lock();
     if (procedure_count >= 4 * bucket_count)
         resize_buckets(8 * bucket_count ?: FIRST_BUCKETS);
@@ -110,10 +119,15 @@ struct procedure *procedure_named(enum procedure_kind kind, const struct procedu
         procedure->kind = kind;
         procedure->line = line;
         procedure->resumable = resumable;
-        procedure = intern(procedure);
+        procedure = find(procedure) ?: *room ? --*room, add(procedure) : NULL;
     }
     agent_unlock();
-    return procedure ? procedure : &other_procedure;
+    return procedure;
+}
+
+struct procedure *procedure_named(enum procedure_kind kind, const struct procedure_names *names, int line,
+                                  bool resumable) {
+    return procedure_within(&(unsigned){1}, kind, names, line, resumable) ?: &other_procedure;
 }
 
 void procedure_publish(struct procedure *procedure) {

@@ -18,9 +18,16 @@ struct procedure {
     char text[]; /* As in a name record. */
 };
 
+static inline bool procedure_is_named_frame(const struct procedure *procedure) {
+    return procedure->kind >= REQUEST_PROCEDURE;
+}
+
 /* Never NULL: past its share of memory, or for code that has no name, the answer is `other_procedure`. */
 struct procedure *procedure_named(enum procedure_kind kind, const struct procedure_names *names, int line,
                                   bool resumable);
+/* As `procedure_named`, but a new procedure takes 1 from `room`. NULL if there is no room or memory for it. */
+struct procedure *procedure_within(unsigned *room, enum procedure_kind kind, const struct procedure_names *names,
+                                   int line, bool resumable);
 SHARED struct procedure other_procedure;
 /* For code that is never counted. */
 SHARED struct procedure no_procedure;

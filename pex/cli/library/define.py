@@ -17,8 +17,8 @@ def _key_option(key: Key) -> click.Option:
     allowed = "" if key.keyword == "text" else f": {key.allowed}"
     spellings = [f"--{name}" for name in key.keywords]
     help_ = f"{key.description}{allowed}.{key.only_for}"
-    if key.annotation is bool:
-        on = key.words[0]
+    if key.annotation is bool or key.keyword == "requests":
+        on = key.words[0] if key.words else "true"
         help_ += f" Alone, it means {on}."
         return click.Option(spellings, metavar="[VALUE]", multiple=True, is_flag=False, flag_value=on, help=help_)
     return click.Option(spellings, metavar="VALUE", multiple=True, help=help_)

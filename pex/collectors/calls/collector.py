@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pex.abi.session import Control, SessionOption
 from pex.collectors.interface import Collector
 from pex.collectors.storage import areas_bytes
-from pex.definition.model import Definition
+from pex.definition.model import KEYS, Definition
 from pex.model.errors import PexError
 from pex.session.session import Request, Session
 from pex.session.shared_memory import affordable_bytes
@@ -28,8 +28,8 @@ class CallCollector(Collector):
     @staticmethod
     def check(definition: Definition, request: Request) -> None:
         if definition.type == "*STATS" and not (request.command or request.processes or definition.jobs):
-            needing_agent = {"pgm": definition.programs, "trigger": definition.trigger, "builtins": definition.builtins}
-            if keys := [key for key, value in needing_agent.items() if value]:
+            needing_agent = ("pgm", "trigger", "builtins", "requests", "sql")
+            if keys := [key for key in needing_agent if getattr(definition, KEYS[key].field)]:
                 raise PexError(
                     f"{definition.name} sets `{keys[0]}`, but with no job named all jobs are measured from outside, "
                     "where no procedures are seen. Add --pid, a `job` or a command."
@@ -39,6 +39,8 @@ class CallCollector(Collector):
         definition = self.session.definition
         control.options |= SessionOption.KEEP_PATHS if definition.keeps_paths else 0
         control.options |= SessionOption.COUNT_BUILTINS if definition.builtins else 0
+        control.options |= SessionOption.WEB_REQUESTS if definition.web_requests else 0
+        control.options |= SessionOption.TIME_SQL if definition.sql else 0
         control.options |= 0 if definition.uses_hooks else SessionOption.WITHOUT_HOOKS
         control.storage_limit = min(areas_bytes(definition), affordable_bytes(self.session.memory))
 

@@ -93,6 +93,10 @@ def _setting(statement: Statement, parameter: Parameter, key: Key, has_panes: bo
             return [entries.job(statement, entry) for entry in parameter.entries()]
         case "pgm":
             return [entries.program(statement, entry, has_panes=has_panes) for entry in parameter.entries()]
+        case "requests" if parameter.is_word("*YES", "*NO"):
+            return parameter.value.text
+        case "requests":
+            return [entries.program(statement, entry, has_panes=False) for entry in parameter.entries()]
         case "trigger":
             return entries.trigger(statement, parameter)
         case "text" if parameter.is_word("*BLANK"):

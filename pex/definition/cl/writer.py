@@ -10,7 +10,7 @@ from pex.model.patterns import ANY
 
 _INDENT = " " * len("ADDPEXDFN ")
 _WIDTH = 80 - len(_INDENT) - len(" +")
-_PEX_ONLY_KEYS = ("trigger", "builtins", "svc", "source", "mincpu")
+_PEX_ONLY_KEYS = ("trigger", "builtins", "requests", "sql", "svc", "source", "mincpu")
 """Keys that IBM i does not have, which are written only where they differ from their defaults."""
 _NAME = r"(?:\*ALL|[A-Z0-9_$#@][A-Z0-9_$#@.]*\*?)"
 
@@ -36,6 +36,8 @@ def _values(definition: Definition, keyword: str, value: object) -> str:
             return " ".join(map(_name, threads))
         case "pgm", list():
             return " ".join(f"({_code(pattern, pattern.pane)})" for pattern in definition.programs)
+        case "requests", list():
+            return " ".join(f"({_code(pattern)})" for pattern in definition.requests)
         case "trigger", _ if definition.trigger:
             return _code(definition.trigger)
         case _, list(words):

@@ -5,13 +5,13 @@ import sys
 
 from tests.command import PEX
 
-SHIPPED = ["ALLJOBPROF", "CALLTRACE", "CALLTREE", "DISKTRACE", "HEAPEVENTS", "MYSTATS", "PGMPROF"]
+SHIPPED = ["ALLJOBPROF", "CALLTRACE", "CALLTREE", "DISKTRACE", "HEAPEVENTS", "MYSTATS", "PGMPROF", "SERVICE"]
 
 
 def test_check_goes_through_all_the_files(pex):
     (pex.cwd / "bad.toml").write_text('dtaorg = "*HEIR"')
     (pex.cwd / "good.toml").write_text('type = "profile"')
-    assert pex("check", "good.toml", *SHIPPED).stdout.count("is a valid") == 8
+    assert pex("check", "good.toml", *SHIPPED).stdout.count("is a valid") == 1 + len(SHIPPED)
     result = pex("check", "bad.toml", "missing.toml", "good.toml", status=2)
     assert result.stdout == "good.toml: GOOD is a valid *PROFILE definition.\n"
     assert "bad.toml:1: dtaorg" in result.stderr
