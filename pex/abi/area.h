@@ -12,7 +12,7 @@
 
 enum { CELL_SIZE = 32, CHUNK_SIZE = 256, CHUNKS_IN_GROUP = 256 };
 
-enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES, BREAKDOWNS };
+enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES, BREAKDOWNS, LATENCIES };
 
 struct area_header {
     uint32_t version;
@@ -25,6 +25,8 @@ struct area_header {
     int64_t set_up_ns;       /* The CPU time that putting the hooks in took. */
     struct file_io io;       /* The whole job's, since its last journal entry. */
     char runtime[64];
+    uint32_t longest_lost_call; /* The length of the longest call that found no room in a histogram. */
+    uint32_t unused;
 };
 
 /* Times are in ticks, with the hooks' cost already taken out, so a small one can be negative. */
@@ -85,6 +87,20 @@ struct tally {
     uint64_t next_of_thread; /* The cell of another of its thread's tallies. They form a ring. */
     uint64_t unused[6];
     struct figures cumulative, on_entry;
+};
+
+/* A call's length is its nanoseconds as a floating-point number: the exponent of two, and then these bits. */
+enum { LENGTH_FRACTION_BITS = 26 };
+/* The lengths in one bucket agree in the exponent and in these first bits of the fraction. */
+enum { BUCKET_FRACTION_BITS = 4 };
+/* The bucket with this length counts the calls that are suspended, or whose return can no longer be seen. */
+enum { UNFINISHED_LENGTH = 0 };
+
+/* One bucket of the histogram of a path's or a tally's timed calls. */
+struct latency_bucket {
+    uint32_t node;
+    int32_t count;
+    uint32_t shortest, longest;
 };
 
 struct thread_record {

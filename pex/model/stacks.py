@@ -8,6 +8,7 @@ import numpy as np
 
 from pex.model.columns import NONE, Column, Figures, Mask, empty_column, group_ids, joined, joined_rows, sum_by
 from pex.model.forest import parents_within, path_ids
+from pex.model.latencies import Latencies
 
 
 @dataclass
@@ -30,6 +31,8 @@ class StackTable:
     """Numbers that describe a row and are never added up. Rows that differ in one stay apart. 0 stands for none."""
     cumulative: Figures = field(default_factory=dict)
     """Figures that include the callees', for a table that keeps no paths. Elsewhere they are sums over subtrees."""
+    latencies: Latencies = field(default_factory=Latencies)
+    """How long single calls took, in a table of counted calls."""
 
     def __len__(self) -> int:
         return len(self.location)
@@ -65,7 +68,9 @@ class StackTable:
         """The given rows. One whose parent is left out becomes a root."""
         figures = {group: {name: column[rows] for name, column in getattr(self, group).items()} for group in _GROUPS}
         parent = parents_within(self.parent, rows)
-        return replace(self, location=self.location[rows], thread=self.thread[rows], parent=parent, **figures)
+        taken = replace(self, location=self.location[rows], thread=self.thread[rows], parent=parent, **figures)
+        taken.latencies = self.latencies.take(rows, len(self))
+        return taken
 
     def extended(self, location: Column, thread: Column, parent: Column) -> Self:
         """The table with more rows at its end, which have no figures."""
@@ -84,9 +89,7 @@ class StackTable:
             for figures in (self.metrics, self.cumulative)
         )
         thread, labels = self.thread[origin], {name: column[origin] for name, column in self.labels.items()}
-        return replace(
-            self, location=location, thread=thread, parent=parent, metrics=own, labels=labels, cumulative=whole
-        )
+        return type(self)(location, thread, parent, own, labels, whole, self.latencies.regrouped(target))
 
     def merged(self) -> tuple[Self, Column]:
         """One row for each distinct thread, labels and stack, and the new row of each old one."""
@@ -117,6 +120,7 @@ def joined_stacks(tables: Iterable[StackTable]) -> StackTable:
         metrics=common([table.metrics for table in filled]),
         labels={name: joined(each.labels.get(name, np.zeros_like(each.thread)) for each in filled) for name in labels},
         cumulative=common([table.cumulative for table in filled]),
+        latencies=Latencies.joined([table.latencies for table in filled], [len(table) for table in filled]),
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, empty_column
 from pex.model.job import Usage
+from pex.model.latencies import UNBOUNDED_NS, Entry
 from pex.model.metrics import (
     CALL_COUNTS,
     ERROR_METRICS,
@@ -83,6 +84,11 @@ def _check_calls(title: str, table: StackTable, collection: Collection, metrics:
         _check_column(f"the {title}'s {name} counts", table.metrics.get(name, empty_column()), len(table), 0, LARGEST)
     _check_figures(title, table.metrics, len(table), (*CALL_COUNTS, *metrics))
     _check_figures(title, table.labels, len(table), PATH_LABELS)
+    latencies = table.latencies
+    highest = {"row": len(table) - 1, "kind": max(Entry)}
+    for name, column in vars(latencies).items():
+        _check_column(f"the {title}'s latencies", column, len(latencies), 0, highest.get(name, UNBOUNDED_NS))
+    _check_total("latency", 2 * _total(latencies.count))
 
 
 def _check_figures(title: str, figures: Mapping[str, Column], length: int, metrics: Iterable[Metric | Label]) -> None:

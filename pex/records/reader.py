@@ -9,6 +9,7 @@ from pex.model.collection import Collection, Machine, Origin
 from pex.model.credentials.masking import masked
 from pex.model.errors import PexError
 from pex.model.job import Job, Thread
+from pex.model.latencies import Latencies
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.speed import Speed
 from pex.model.symbol import Symbol
@@ -124,5 +125,7 @@ def _collection(tables: TableReader) -> Collection:
         profile=read_profile(tables),
         trace=read_trace(tables),
     )
+    collection.tree.latencies = Latencies(**tables.columns(subtypes.PATH_LATENCIES))
+    collection.procedures.latencies = Latencies(**tables.columns(subtypes.PROCEDURE_LATENCIES))
     invariants.check(collection)
     return masked(collection)  # Release 0.1.0 stored credentials.

@@ -40,6 +40,8 @@ def _write(collection: Collection, out: TableWriter) -> None:
     out.objects(subtypes.SYMBOLS, collection.symbols)
     write_stacks(collection.tree, subtypes.TREE, out)
     write_stacks(collection.procedures, subtypes.PROCEDURES, out)
+    out.columns(subtypes.PATH_LATENCIES, vars(collection.tree.latencies))
+    out.columns(subtypes.PROCEDURE_LATENCIES, vars(collection.procedures.latencies))
     out.objects(subtypes.OBJECTS, collection.objects)
     out.objects(subtypes.SKIPPED, collection.skipped)
     if collection.profile:

@@ -14,6 +14,7 @@ struct thread *calibration_thread(void) {
                               .limit = stack + COUNT_OF(stack) - 1,
                               .buckets = scratch.buckets,
                               .hash_mask = scratch.hash_mask,
+                              .latency = scratch.latency,
                               .pace_due = UINT64_MAX, /* With no reading of the pace, the thread's costs stay 0. */
                               .tid = KERNEL(gettid)};
     if (!thread_enrol(&scratch, "") || scratch.is_unrecorded)

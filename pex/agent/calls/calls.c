@@ -135,6 +135,7 @@ void calls_adopt(struct thread *thread, struct procedure *procedure, const void 
     if (calls_want(thread, procedure) && calls_push(thread, procedure, mark, false)) {
         thread->top->adopted = true;
         thread->top->cost_kind = COST_OF_NOTHING;
+        latency_ignore(thread);
     }
 }
 
@@ -145,10 +146,14 @@ void calls_push_again(struct thread *thread, struct frame frame) {
         thread->top->exit = frame.exit;
         thread->top->return_bits = frame.return_bits;
         thread->top->cost_kind = COST_OF_NOTHING;
+        latency_ignore(thread);
     }
 }
 
 void calls_unwind(struct thread *thread) {
-    while (thread->top != thread->base)
+    while (thread->top != thread->base) {
+        if (thread->top->watched)
+            latency_suspend(thread, thread->top);
         calls_pop(thread);
+    }
 }

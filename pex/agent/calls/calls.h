@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/calls/clock.h"
+#include "agent/calls/latency.h"
 #include "agent/calls/nodes.h"
 #include "agent/events/calls.h"
 
@@ -47,8 +48,12 @@ HOT uint32_t calls_find(const struct thread *thread, const struct procedure *pro
 HOT void calls_push_frame(struct thread *thread, struct node *node, const void *mark, struct procedure *procedure,
                           uint32_t cell, bool tallied, enum cost_kind kind) {
     struct frame *top = thread->top + 1;
-    *top = (struct frame){
-        .node = node, .mark = mark, .procedure = procedure, .cell = cell, .tallied = tallied, .cost_kind = kind};
+    *top = (struct frame){.node = node,
+                          .mark = mark,
+                          .procedure = procedure,
+                          .cell = cell,
+                          .state = tallied * FRAME_TALLIED,
+                          .cost_kind = kind};
     thread->top = top;
     thread->record->current = cell;
 }
@@ -84,10 +89,16 @@ HOT void calls_pop(struct thread *thread) {
 HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
                      enum cost_kind kind) {
     uint32_t cell = calls_find(thread, procedure);
-    clock_end_gap(thread, likely(cell) ? at_cell(cell) : NULL);
+    struct node *node = likely(cell) ? at_cell(cell) : NULL;
+    bool is_armed = node && unlikely(node->readings_due == ARMED);
+    if (is_armed)
+        node->readings_due = 0;
+    clock_end_gap(thread, node);
     if (unlikely(!calls_push_cell(thread, cell, procedure, mark, is_call)))
         return false;
     thread->top->cost_kind = kind;
+    if (unlikely(is_armed || (gaps_are_all_timed && !trace_kinds)) && is_call && !procedure->resumable)
+        latency_begin(thread, LATENCY_OF_CODE);
     clock_begin_gap(thread, thread->gaps.on_entering[kind]);
     trace_call(thread, is_call ? EVENT_CALL : EVENT_RESUME, NULL);
     return true;
@@ -96,6 +107,8 @@ HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const v
 /* Pops a frame that has ended, at the time of the last charge. */
 HOT void calls_close(struct thread *thread, enum event_kind how) {
     trace_call(thread, how, NULL);
+    if (thread->top->stamped)
+        latency_end(thread);
     calls_pop(thread);
 }
 
@@ -104,6 +117,8 @@ HOT void calls_leave_by(struct thread *thread, enum event_kind how, const char *
     const struct frame *top = thread->top;
     clock_end_gap(thread, top[-1].node);
     trace_call(thread, how, exception);
+    if (top->stamped)
+        latency_end(thread);
     calls_pop(thread);
     clock_begin_gap(thread, thread->gaps.on_leaving[top->cost_kind]);
 }

@@ -4,6 +4,7 @@
 #include "agent/calls/blocking.h"
 #include "agent/calls/clock.h"
 #include "agent/calls/gap_samples.h"
+#include "agent/calls/latency.h"
 #include "agent/calls/long_gaps.h"
 #include "agent/calls/nodes.h"
 #include "agent/calls/overhead.h"
@@ -19,6 +20,7 @@ bool gaps_are_all_timed;
 void gaps_configure(void) {
     gaps_are_all_timed = session.options & TRACE_EVENTS || !(session.options & USE_CYCLE_COUNTER);
     long_gaps_configure();
+    latency_configure();
     overhead_configure();
     kernel_tick_prepare();
 }
@@ -118,6 +120,7 @@ void gaps_read_clock(struct thread *thread, const struct node *next) {
     struct gaps *gaps = &thread->gaps;
     struct thread_record *record = thread->record;
     uint64_t now = gaps->tick == GAP_SAMPLED ? cpu_cycles_in_order() : ticks();
+    latency_note_reading(thread, now);
     gaps_unpack(thread);
     int64_t span = now - record->last, cost = thread->pace.costs[COST_OF_READING], charged = gaps->charged;
     int64_t interrupts = overhead_read_profile(thread);

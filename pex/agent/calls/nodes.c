@@ -5,6 +5,7 @@
 
 #include "agent/calls/breakdown.h"
 #include "agent/calls/clock.h"
+#include "agent/calls/histograms.h"
 #include "agent/calls/name_table.h"
 #include "agent/core/lock.h"
 
@@ -140,6 +141,7 @@ bool nodes_make_root(struct thread *thread, struct thread_record *record) {
     thread->spare_details = thread->spare_details_end = NULL;
     thread->spare_folds = thread->spare_folds_end = NULL;
     thread->spare_breakdowns = thread->spare_breakdowns_end = NULL;
+    histograms_forget(thread);
     thread->eviction_hand = NULL;
     thread->tally_count = 0;
     struct node *root = empty_table(thread) ? take_path(thread, FOR_TOTALS) : NULL;

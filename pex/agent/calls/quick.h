@@ -13,13 +13,18 @@ enum route {
     NO_QUICK_ROUTE
 };
 
-HOT enum route quick_route(const struct thread *thread) {
+/* `watched` is FRAME_WATCHED if the event ends the frame on top, and otherwise 0. */
+HOT enum route quick_route(const struct thread *thread, uint8_t watched) {
     if (unlikely(!thread_is_current(thread)))
         return NO_QUICK_ROUTE;
     if (gaps_in_window(thread))
-        return unlikely(thread->top->tallied) ? BY_TALLY : BY_PATH;
-    return gaps_are_all_timed && session.options & USE_CYCLE_COUNTER && !thread->top->tallied ? BY_TRACE
-                                                                                              : NO_QUICK_ROUTE;
+        return likely(!(thread->top->state & (FRAME_TALLIED | watched))) ? BY_PATH
+               : thread->top->state & watched                            ? NO_QUICK_ROUTE
+                                                                         : BY_TALLY;
+    return gaps_are_all_timed && session.options & USE_CYCLE_COUNTER &&
+                   !(thread->top->state & (FRAME_TALLIED | watched))
+               ? BY_TRACE
+               : NO_QUICK_ROUTE;
 }
 
 /* As `clock_end_gap`, unless that would have to do more than charge a short gap of a trace. */
@@ -80,7 +85,7 @@ HOT bool quick_leave(struct thread *thread, enum route route, const void *mark, 
 
 /* Defines `NAME_by_route`, which returns what `NAME_by(thread, route, ...)` does, or with no route `NAME_fully(...)`.
  * The last arguments name the parameters again. */
-#define QUICK_ROUTES(type, name, parameters, ...)                                                                      \
+#define QUICK_ROUTES(type, name, is_leaving, parameters, ...)                                                          \
     static __attribute__((noinline)) type name##_by_tally(UNWRAPPED parameters, struct thread *thread) {               \
         return name##_by(thread, BY_TALLY, __VA_ARGS__);                                                               \
     }                                                                                                                  \
@@ -89,7 +94,7 @@ HOT bool quick_leave(struct thread *thread, enum route route, const void *mark, 
     }                                                                                                                  \
     HOT type name##_by_route parameters {                                                                              \
         struct thread *thread = this_thread;                                                                           \
-        enum route route = quick_route(thread);                                                                        \
+        enum route route = quick_route(thread, (is_leaving) ? FRAME_WATCHED : 0);                                      \
         return likely(route == BY_PATH) ? name##_by(thread, BY_PATH, __VA_ARGS__)                                      \
                : route == BY_TALLY      ? name##_by_tally(__VA_ARGS__, thread)                                         \
                : route == BY_TRACE      ? name##_by_trace(__VA_ARGS__, thread)                                         \

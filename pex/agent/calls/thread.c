@@ -12,6 +12,7 @@
 #include <sys/resource.h>
 
 #include "agent/calls/calls.h"
+#include "agent/calls/histograms.h"
 #include "agent/calls/nodes.h"
 #include "agent/calls/overhead.h"
 #include "agent/core/journal.h"
@@ -352,6 +353,7 @@ void threads_unmap_tables(void) {
             if (thread->buckets)
                 KERNEL(munmap, thread->buckets, (thread->hash_mask + 1ul) * sizeof *thread->buckets);
             thread->buckets = NULL;
+            histograms_forget(thread);
         }
 }
 

@@ -11,12 +11,40 @@ struct frame {
     const void *mark; /* The hook's own token for this call, to know it again when it returns. */
     struct procedure *procedure;
     uint32_t cell; /* Of `node`. */
-    bool tallied;  /* The node is a tally's. */
+    union {
+        uint8_t state; /* See FRAME_TALLIED. */
+        struct {
+            uint8_t stamped : 1; /* It has a `struct call_timing`. See latency.h. */
+            uint8_t is_old : 1;  /* So are all the frames below it. */
+            uint8_t : 4;
+            uint8_t tallied : 1; /* The node is a tally's. */
+            uint8_t watched : 1; /* It must leave by the slow route. */
+        };
+    };
     uint8_t cost_kind;
     uint16_t origin : 2;       /* The root's is FROM_MANAGED too. */
     uint16_t adopted : 1;      /* The call was under way before the agent saw it. */
     uint16_t exit : 3;         /* An `enum exit` of abi/plan.h. */
     uint16_t return_bits : 10; /* The lowest bits of the return address, if that has no stub. */
+};
+
+enum { FRAME_TALLIED = 0x40, FRAME_WATCHED = 0x80 };
+
+struct call_timing {
+    uint64_t began;
+    int64_t removed;      /* The time that had been left out of the thread's figures by then. */
+    uint32_t area_number; /* While it is suspended. */
+    uint8_t kind;         /* An `enum latency_kind`, or 0 if the call is not to be timed. */
+    bool is_exact, was_armed, is_counted_unfinished;
+};
+
+/* The state of agent/calls/latency.c and histograms.c. */
+struct latency {
+    struct call_timing *timings; /* One for each frame. */
+    size_t timing_count;
+    uint64_t next_review; /* When to look for old frames. */
+    uint32_t *slots;
+    uint32_t slot_count, used, spare, spare_count;
 };
 
 enum { SUSPECTS = 8 };
@@ -81,6 +109,7 @@ struct thread {
     struct overhead overhead;
     uint64_t due; /* When to ask the kernel next, even if no gap was long. */
     uint64_t pace_due;
+    struct latency latency;
 
     bool ignored;  /* Not selected, or ended. */
     bool counting; /* The thread has a record, its stack is known, and its clock is running. */

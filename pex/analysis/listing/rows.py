@@ -30,6 +30,8 @@ class Field:
     total: int | None = None
     """The whole that a row's figure is a share of. Only a column that has one can rank rows."""
     is_address: bool = False
+    is_descending: bool = False
+    """Whether the largest value sorts first, though the column has no total."""
     chance: Column | None = None
     """For margins of error: the part of each that is due to chance, and so adds up as its square does."""
 
@@ -87,7 +89,7 @@ class Field:
         elif self.is_percentage:
             key = np.round(self.values * -1e4).astype(np.int64)
         else:
-            key = self.values.astype(np.int64) * (1 if self.total is None else -1)
+            key = self.values.astype(np.int64) * (1 if self.total is None and not self.is_descending else -1)
         return key if self.known is None else np.where(self.known, key, np.iinfo(np.int64).max)
 
 

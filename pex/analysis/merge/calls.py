@@ -1,6 +1,7 @@
 """Adds up counted calls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from pex.analysis.stacks.calls import select_calls
 from pex.analysis.stacks.totals import measured
 from pex.model.collection import Collection
 from pex.model.columns import NONE
+from pex.model.latencies import Latencies
 from pex.model.metrics import CALL_COUNTS, ERROR_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.stacks import StackTable, joined_stacks
 
@@ -31,7 +33,8 @@ def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, St
     tables = [_flattened(each) if flat and len(each.tree) else each.procedures for each in collections]
     tree, table = (
         joined_stacks(
-            each.only(metrics).renumbered(to.symbol, to.thread) for to, each in zip(parts, group, strict=True)
+            _bounded(each, to.collection).only(metrics).renumbered(to.symbol, to.thread)
+            for to, each in zip(parts, group, strict=True)
         )
         for group in (trees, tables)
     )
@@ -48,4 +51,12 @@ def _flattened(collection: Collection) -> StackTable:
     )
     totals = calls.add_up(*keys)
     thread, symbol = np.divmod(totals.key, count)
-    return StackTable(symbol, thread + NONE, np.full(len(symbol), NONE), totals.own, cumulative=totals.cumulative)
+    roots = np.full(len(symbol), NONE)
+    return StackTable(symbol, thread + NONE, roots, totals.own, {}, totals.cumulative, totals.latencies)
+
+
+def _bounded(table: StackTable, collection: Collection) -> StackTable:
+    """Beside calls that were timed, those of a collection that timed none must not pass for short ones."""
+    if not collection.trace and (len(collection.tree.latencies) or len(collection.procedures.latencies)):
+        return table
+    return replace(table, latencies=Latencies.joined([table.latencies, Latencies.bounds(np.arange(len(table)))]))

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from pex.analysis.listing.code import IMPORT_FRAMES, NO_CODE, Codes
-from pex.analysis.listing.listing import Listing
+from pex.analysis.listing.listing import Listing, Priority
 from pex.analysis.listing.owners import Owners
 from pex.analysis.query.query import Query
 from pex.analysis.query.window import Window, of_window
 from pex.analysis.stacks import figures
 from pex.analysis.stacks.callers import caller_rows, with_level
 from pex.analysis.stacks.flat import flat_rows
+from pex.analysis.stacks.latency import PERCENTILES, latency_fields, shown_latencies
 from pex.analysis.stacks.margins import MARGIN_OF
 from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.analysis.stacks.totals import measured, real_symbols
@@ -68,7 +69,9 @@ def callers_listing(collection: Collection, query: Query) -> Listing:
 def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listing:
     collection, query, owners = calls.collection, calls.query, calls.owners
     is_tree, prefix = rows.view == "tree", "inline_" if rows.view == "flat" else "cum_"
-    fields = figures.call_fields(collection, rows)
+    is_procedure = (rows.code != NO_CODE) & (rows.code != IMPORT_FRAMES) & (calls.level == "procedure")
+    finished = rows.totals.own["calls"] - rows.totals.own["unfinished"]
+    fields = figures.call_fields(collection, rows) | latency_fields(rows.totals.latencies, finished, is_procedure)
     is_exact = rows.totals.exact[rows.code != IMPORT_FRAMES].all()
     window = Window.of(query)
     stand_ins = owners.without_calls() if query.by_owner_alone and not (query.match or query.forbid or window) else {}
@@ -78,6 +81,8 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         if rows.parent is not None:
             rows.parent, rows.landmarks = np.append(rows.parent, [NONE] * len(stand_ins)), rows.code == NO_CODE
     shown = figures.shown_figures(collection, query, fields, prefix, other_time=other_time)
+    if query.match or (query.sort or "").removesuffix("_us") + "_us" in PERCENTILES:
+        shown += shown_latencies(Priority.LOW if query.match else Priority.HIGH)
     if not (is_tree or query.by_owner_alone) and (query.owner or owners.several):
         shown += figures.shown_owner(owners)
     added_up, margins = owners.added_up(len(stand_ins)), MARGIN_OF.values()

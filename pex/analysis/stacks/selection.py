@@ -14,6 +14,7 @@ from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, distinct, empty_column, sum_by
 from pex.model.forest import Walk
+from pex.model.latencies import Latencies
 from pex.model.metrics import UNFINISHED, declared
 from pex.model.stacks import StackTable
 
@@ -120,7 +121,7 @@ class StackSelection:
         """`group` has a number below `count` for each row of `stacks`, or NONE to leave it out."""
         peaks = {metric.name: np.maximum for metric in declared() if metric.is_peak}
         own = {name: _sums(group, each, count, peaks.get(name, np.add)) for name, each in self.stacks.metrics.items()}
-        return Totals(np.arange(count), np.ones(count, bool), own)
+        return Totals(np.arange(count), np.ones(count, bool), own, latencies=self.stacks.latencies.regrouped(group))
 
     def add_up(
         self, key: Column, pathless_key: Column | None = None, *, cumulative: bool = True, also: Column | None = None
@@ -135,6 +136,8 @@ class StackSelection:
         totals.key = keys[1:]
         if len(pathless):
             totals.own = {name: own + _sums(in_pathless, pathless[name], count) for name, own in totals.own.items()}
+            both = Latencies.joined([totals.latencies, pathless.latencies.regrouped(in_pathless)])
+            totals.latencies = both.regrouped(np.arange(count))
         if cumulative and (self.cumulated or UNFINISHED.name in totals.own):
             self._add_cumulative(totals, in_stacks, in_pathless)
         return totals

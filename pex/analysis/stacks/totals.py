@@ -7,6 +7,7 @@ import numpy as np
 
 from pex.model.collection import Collection
 from pex.model.columns import Column, Figures, Mask
+from pex.model.latencies import Latencies
 from pex.model.metrics import ERROR_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS, Metric
 from pex.model.symbol import SymbolKind
 
@@ -22,12 +23,16 @@ class Totals:
     cumulative: Figures = field(default_factory=dict)
     """With recursion credited once. Empty if it was not asked for, or the stacks are not whole."""
     labels: dict[str, Column] = field(default_factory=dict)
+    latencies: Latencies = field(default_factory=Latencies)
 
     def take(self, rows: Column) -> "Totals":
         if np.array_equal(rows, np.arange(len(self.key))):  # A large report is spared a copy of every column.
             return self
         groups = ({name: column[rows] for name, column in each.items()} for each in self._groups())
-        return Totals(self.key[rows], self.exact[rows], *groups)
+        own, cumulative, labels = groups
+        return Totals(
+            self.key[rows], self.exact[rows], own, cumulative, labels, self.latencies.take(rows, len(self.key))
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["Totals"]) -> "Totals":

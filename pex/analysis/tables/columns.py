@@ -27,7 +27,7 @@ TREE = names("id parent_id depth")
 CALLS = (
     *names("calls calls_made"),
     *(prefix + metric.column for prefix in ("inline_", "cum_") for metric in PROCEDURE_METRICS),
-    *names("unfinished inline_margin_us inline_estimated cum_margin_us cum_estimated"),
+    *names("unfinished inline_margin_us inline_estimated cum_margin_us cum_estimated p50_us p99_us max_us"),
 )
 SAMPLES = (*(prefix + metric.column for prefix in ("", "cum_") for metric in SAMPLE_METRICS), "percent", "margin")
 USAGE = tuple(metric.column for metric in JOB_METRICS)

@@ -19,6 +19,7 @@ from pex.abi.area import (
     ChunkKind,
     Figures,
     Fold,
+    LatencyBucket,
     Node,
     Tally,
     ThreadRecord,
@@ -38,6 +39,7 @@ _TYPES: dict[ChunkKind, np.dtype[Any]] = {
     ChunkKind.DETAILS: np.dtype(Figures),
     ChunkKind.FOLDS: np.dtype(Fold),
     ChunkKind.TALLIES: np.dtype(Tally),
+    ChunkKind.LATENCIES: np.dtype(LatencyBucket),
     ChunkKind.BREAKDOWNS: np.dtype(Breakdown),
 }
 _CELLS_IN_CHUNK = CHUNK_SIZE // CELL_SIZE
@@ -114,6 +116,7 @@ class Areas:
         self.folds: Records = found[ChunkKind.FOLDS]
         self.tallies: Records = found[ChunkKind.TALLIES]
         self._breakdowns: Records = found[ChunkKind.BREAKDOWNS]
+        self.latencies: Records = found[ChunkKind.LATENCIES]
         self.details = figure_rows(found[ChunkKind.DETAILS])
         self._relocate(ChunkKind.THREADS, self.records, "current", "root", "anchor")
         self._relocate(ChunkKind.PATHS, self.paths, "parent", "detail")
@@ -121,6 +124,7 @@ class Areas:
         self._relocate(ChunkKind.TALLIES, self.tallies["node"], "parent", "detail")
         self._relocate(ChunkKind.TALLIES, self.tallies, "thread")
         self._relocate(ChunkKind.BREAKDOWNS, self._breakdowns, "node")
+        self._relocate(ChunkKind.LATENCIES, self.latencies, "node")
         self.threads: list[ThreadRecord] = list((ThreadRecord * len(self.records)).from_buffer_copy(self.records))
         """The rows of `records`, as ctypes structures."""
 

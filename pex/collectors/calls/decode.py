@@ -12,10 +12,12 @@ from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
 from pex.collectors.calls.breakdowns import PART_NAMES, part_figures
 from pex.collectors.calls.deficits import clamp_cpu, pass_up, pool_by_procedure, spread_over_threads
 from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
+from pex.collectors.calls.latencies import decode_latencies
 from pex.collectors.calls.open_frames import uncharged
 from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.model.columns import NONE, Column, Figures, distinct, sum_by
 from pex.model.forest import along_paths
+from pex.model.latencies import Latencies
 from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
@@ -44,6 +46,7 @@ def decode_evicted(table: NameTable, timeline: Timeline) -> Counts:
         parent=np.full(len(totals), NONE),
         metrics=inline,
         cumulative=cumulative | cumulative_errors(inline, cumulative["cpu"], np.zeros(len(totals), np.int64)),
+        latencies=Latencies.bounds(np.arange(len(totals))),
     )
     return Counts(symbols=[table.symbol(procedure) for procedure in found], procedures=procedures)
 
@@ -160,6 +163,7 @@ class Decoder:
             parent=np.full(len(rows), NONE),
             metrics=inline,
             cumulative=cumulative | cumulative_errors(inline, cumulative["cpu"], threads),
+            latencies=decode_latencies(self.areas, ChunkKind.TALLIES, rows),
         )
 
     def _folds(self) -> StackTable:
@@ -214,6 +218,7 @@ class Decoder:
             thread=np.concatenate([self.path_thread[paths], folds.thread]),
             parent=parent,
             metrics=metrics,
+            latencies=decode_latencies(self.areas, ChunkKind.PATHS, paths),
         )
         pool_by_procedure(tree, np.flatnonzero(self.path_gaps.have_few_samples()[paths]))
         pass_up(tree, np.concatenate([self.path_depth[paths] - 1, self.path_depth[folds.parent]]))

@@ -4,13 +4,14 @@ Without retiring, a job that keeps starting short ones would fill `maxstg` with 
 """
 
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.files import atomic_write
+from pex.model.latencies import Latencies
 from pex.model.symbol import Symbol, SymbolKind
 from pex.session.session import Session
 
@@ -26,6 +27,7 @@ def save_retired(session: Session, counts: Counts) -> None:
     for table in _TABLES:
         for member in fields(getattr(counts, table)):
             value = getattr(getattr(counts, table), member.name)
+            value = vars(value) if isinstance(value, Latencies) else value
             columns = value if isinstance(value, dict) else {"": value}
             arrays |= {f"{table} {member.name} {metric}": column for metric, column in columns.items()}
     with atomic_write(session.directory / "retired.npz", replace=True, mode=0o600, durable=False) as stream:
@@ -45,7 +47,10 @@ def load_retired(session: Session) -> Counts:
         )
         for key in set(arrays) - {"lists"}:
             table, member, metric = key.split(" ")
-            if metric:
+            if member == "latencies":
+                stacks = getattr(counts, table)
+                stacks.latencies = replace(stacks.latencies, **{metric: arrays[key]})
+            elif metric:
                 getattr(getattr(counts, table), member)[metric] = arrays[key]
             else:
                 setattr(getattr(counts, table), member, arrays[key])

@@ -5,6 +5,7 @@ Files last for ever. Append fields, sections and subtypes; never move, resize or
 
 from pex.model.columns import NONE
 from pex.model.job import Method
+from pex.model.latencies import SHORT_CALL_NS
 from pex.model.metrics import ERROR_METRICS, JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.symbol import SymbolKind
 from pex.records.schema.declaration import FIGURES, LABELS, Subtype, subtypes_in
@@ -148,6 +149,14 @@ _CALLS = (
 )
 _PATH = Layout("call path", Field("parent", Index(), "An earlier path of the same thread. None for a root."), *_CALLS)
 _PROCEDURE = Layout("procedure", *_CALLS)
+_LATENCY = Layout(
+    "latency",
+    Field("row", Index(), f"Its path or procedure. A call that has no entry took under {SHORT_CALL_NS} ns."),
+    Field("kind", Number(1), "0 for timed calls, 1 for unfinished ones, 2 for a higher bound on those with no entry."),
+    Field("count", Number(8), "How many calls. Timed ones are in one of 16 equal buckets between two powers of two."),
+    Field("shortest_ns", Number(8), "The shortest of the timed calls."),
+    Field("longest_ns", Number(8), "The longest of the timed calls, or the bound."),
+)
 _USAGE = {"usage": (*JOB_METRICS, *OPTIONAL_METRICS)}
 
 START = Subtype(1, "start", "Opens a collection and gives the format's version.", (_VERSION,))
@@ -174,6 +183,8 @@ PROCEDURES = Subtype(
     (_PROCEDURE, *FIGURES),
     {**dict.fromkeys(("inline", "cumulative"), PROCEDURE_METRICS + ERROR_METRICS), **LABELS},
 )
+PATH_LATENCIES = Subtype(32, "path latencies", "The histograms of how long the call tree's calls took.", (_LATENCY,))
+PROCEDURE_LATENCIES = Subtype(33, "procedure latencies", "The same for the procedures.", (_LATENCY,))
 OBJECTS = Subtype(23, "native objects", "One row for each executable or library that was hooked.", (_OBJECT,))
 SKIPPED = Subtype(24, "skipped functions", "One row for each native function that could not be.", (_SKIPPED,))
 _BEFORE_END = (*subtypes_in(globals()), *PROFILE_SUBTYPES, *TRACE_SUBTYPES)

@@ -11,11 +11,12 @@
 
 _Static_assert(HOOK_FUNCTION == 0 && HOOK_IMPORT == 2, "The two are told from all other kinds by one test.");
 _Static_assert(offsetof(struct hook, cost_kind) == offsetof(struct hook, kind) + 1 &&
-                   offsetof(struct frame, cost_kind) == offsetof(struct frame, tallied) + 1,
+                   offsetof(struct frame, cost_kind) == offsetof(struct frame, state) + 1,
                "A frame's last four bytes are made from these two of the hook's.");
 _Static_assert(offsetof(struct node, procedure) == offsetof(struct node, parent) + 4, "The two are compared at once.");
 _Static_assert(offsetof(struct thread, has_deferred) == offsetof(struct thread, interrupting_count) + 2,
                "The two are tested at once.");
+_Static_assert(FRAME_WATCHED == 0x80, "It is the sign of a frame's state.");
 _Static_assert(CELL_SIZE == 1 << 5 && STUB_SIZE == 1 << 4, "Both are multiplied by shifting.");
 
 #define DEFINE(name, value) __asm__ volatile(".set .L" #name ", %c0" : : "i"(value))
@@ -56,7 +57,7 @@ static __attribute__((used)) void define_constants(void) {
     FIELD(frame, mark, mark);
     FIELD(frame, procedure, procedure);
     FIELD(frame, cell, cell);
-    FIELD(frame, tallied, tallied);
+    FIELD(frame, state, state);
     FIELD(frame, cost_kind, cost_kind);
     FIELD(node, parent, parent);
     FIELD(node, calls, calls);
@@ -72,6 +73,8 @@ static __attribute__((used)) void define_constants(void) {
     DEFINE(hash_factor_low, (int32_t)HASH_FACTOR);
     DEFINE(hash_factor_high, (int32_t)(HASH_FACTOR >> 32));
     DEFINE(stubs_size, STUB_COUNT * STUB_SIZE);
+    DEFINE(tallied, FRAME_TALLIED);
+    DEFINE(watched, FRAME_WATCHED);
     DEFINE(from_native, FROM_NATIVE);
     DEFINE(tail_call, COST_OF_TAIL_CALL);
     DEFINE(gap_sampled, GAP_SAMPLED);
@@ -224,7 +227,7 @@ __asm__(".macro quick_load_thread\n"
         "    bswap %r8d\n"
         "    shr $8, %r8d\n"
         "    add $.Lfrom_native << 16, %r8d\n"
-        "    mov %r8d, .Lframe_size + .Lframe_tallied(%rsi)\n"
+        "    mov %r8d, .Lframe_size + .Lframe_state(%rsi)\n"
         "    mov %rax, .Lframe_size + .Lframe_mark(%rsi)\n"
         "    mov %rdx, .Lframe_size + .Lframe_procedure(%rsi)\n"
         "    cmp %rax, .Lframe_mark(%rsi)\n"
@@ -249,9 +252,9 @@ __asm__(".macro quick_load_thread\n"
         /* As `calls_find`. */
         ".Lfind:\n"
         "    mov .Lprocedure_id(%rdx), %r8d\n"
-        "    movzbl .Lframe_tallied(%rsi), %edx\n"
-        "    dec %edx\n"
-        "    and .Lframe_cell(%rsi), %edx\n"
+        "    xor %edx, %edx\n"
+        "    testb $.Ltallied, .Lframe_state(%rsi)\n"
+        "    cmovz .Lframe_cell(%rsi), %edx\n"
         "    shl $32, %r8\n"
         "    or %rdx, %r8\n"
         "    mov .Lhash_factor(%rip), %rax\n"
@@ -311,7 +314,7 @@ __asm__(".macro quick_load_thread\n"
         "    incq .Lthread_record_tallied_calls(%r8)\n"
         "    mov .Lframe_node(%rsi), %rcx\n"
         "    incq .Ltally_calls_made(%rcx)\n"
-        "    movb $1, .Lframe_size + .Lframe_tallied(%rsi)\n"
+        "    movb $.Ltallied, .Lframe_size + .Lframe_state(%rsi)\n"
         "    jmp .Lpush\n"
         ".Lnext_return:\n"
         "    add $4, %rcx\n"
@@ -353,12 +356,12 @@ __asm__(".macro quick_load_thread\n"
         "    mov .Lthread_top(%rdi), %rsi\n"
         "    cmp %rax, .Lframe_mark(%rsi)\n"
         "    jne .Lleave_release\n"
-        "    cmpb $0, .Lframe_tallied(%rsi)\n"
+        "1:  testb $.Ltallied | .Lwatched, .Lframe_state(%rsi)\n"
         "    jne .Lclose_tally\n"
         "2:  movzbl .Lframe_cost_kind(%rsi), %ecx\n"
         "    sub $.Lframe_size, %rsi\n"
         "    cmp %rax, .Lframe_mark(%rsi)\n"
-        "    je 2b\n"
+        "    je 1b\n"
         "    mov .Lthread_on_leaving(%rdi, %rcx, 8), %rcx\n"
         "    mov .Lframe_node(%rsi), %rdx\n"
         "    cmpw $0, .Lnode_readings_due(%rdx)\n"
@@ -372,9 +375,10 @@ __asm__(".macro quick_load_thread\n"
         "    .cfi_restore_state\n"
         "    quick_begin_rare_gap leaving\n"
         ".Lclose_tally:\n" /* As `tally_closes`, for a single frame. The loop then goes round once. */
+        "    js .Lleave_release\n"
         "    cmp %rax, .Lframe_mark - .Lframe_size(%rsi)\n"
         "    je .Lleave_release\n"
-        "    cmpb $0, .Lframe_tallied - .Lframe_size(%rsi)\n"
+        "    testb $.Ltallied, .Lframe_state - .Lframe_size(%rsi)\n"
         "    je .Lleave_release\n"
         "    mov .Lframe_node - .Lframe_size(%rsi), %rdx\n"
         "    cmpw $0, .Lnode_readings_due(%rdx)\n"

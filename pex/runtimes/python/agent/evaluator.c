@@ -149,7 +149,7 @@ HOT PyObject *leave_by(struct thread *thread, enum route route, struct interpret
     return likely(is_done) ? result : leave_fully(frame, result);
 }
 
-QUICK_ROUTES(PyObject *, leave, (struct interpreter_frame * frame, PyObject *result), frame, result)
+QUICK_ROUTES(PyObject *, leave, true, (struct interpreter_frame * frame, PyObject *result), frame, result)
 
 HOT bool is_first_step(const struct interpreter_frame *frame, int throwing) {
     return *frame->last_instruction == RETURN_GENERATOR && !throwing;
@@ -213,8 +213,8 @@ HOT PyObject *evaluate_by(struct thread *thread, enum route route, void *state, 
                : evaluate_fully(state, frame, throwing, distance);
 }
 
-QUICK_ROUTES(PyObject *, evaluate, (void *state, void *frame, int throwing, uintptr_t distance), state, frame, throwing,
-             distance)
+QUICK_ROUTES(PyObject *, evaluate, false, (void *state, void *frame, int throwing, uintptr_t distance), state, frame,
+             throwing, distance)
 
 /* With an evaluator in place, each Python call takes C stack. Plain 3.11 takes none, and recurses without limit. */
 static __attribute__((noinline)) PyObject *evaluate_deep(void *state, void *frame, int throwing) {

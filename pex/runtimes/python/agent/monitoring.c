@@ -15,7 +15,7 @@
 #define NONE py._Py_NoneStruct
 /* `quickly` takes the usual event by `thread` and `route`, if it can. `from_extension` does the work for an event that
  * an extension fired. */
-#define CALLBACK(name, quickly, from_extension)                                                                        \
+#define CALLBACK(name, is_leaving, quickly, from_extension)                                                            \
     HOT PyObject *on_##name(PyObject *const *arguments);                                                               \
     static __attribute__((noinline)) PyObject *name##_fully(PyObject *const *arguments) {                              \
         if (unlikely(!is_interpreted(arguments[0])))                                                                   \
@@ -29,7 +29,7 @@
         bool traces_heap = route == BY_TRACE && trace_kinds & BIT(EVENT_ALLOC);                                        \
         return likely(!traces_heap && (quickly)) ? NONE : name##_fully(arguments);                                     \
     }                                                                                                                  \
-    QUICK_ROUTES(PyObject *, name, (PyObject *const *arguments), arguments)                                            \
+    QUICK_ROUTES(PyObject *, name, is_leaving, (PyObject *const *arguments), arguments)                                \
     static PyObject *name(PyObject *self, PyObject *const *arguments) {                                                \
         (void)self;                                                                                                    \
         return name##_by_route(arguments);                                                                             \
@@ -119,48 +119,48 @@ HOT PyObject *leave(PyObject *code, enum event_kind how, const char *exception) 
     return NONE;
 }
 
-CALLBACK(started, enter_quickly(thread, route, arguments[0], true), enter_extension(arguments[0], true)) {
+CALLBACK(started, false, enter_quickly(thread, route, arguments[0], true), enter_extension(arguments[0], true)) {
     return enter(arguments[0], true, true);
 }
 
-CALLBACK(resumed, enter_quickly(thread, route, arguments[0], false), enter_extension(arguments[0], false)) {
+CALLBACK(resumed, false, enter_quickly(thread, route, arguments[0], false), enter_extension(arguments[0], false)) {
     return enter(arguments[0], false, true);
 }
 
-CALLBACK(thrown_into, false, enter_extension(arguments[0], false)) {
+CALLBACK(thrown_into, false, false, enter_extension(arguments[0], false)) {
     return enter(arguments[0], false, false);
 }
 
-CALLBACK(returned, quick_leave(thread, route, arguments[0], EVENT_RETURN),
+CALLBACK(returned, true, quick_leave(thread, route, arguments[0], EVENT_RETURN),
          leave_extension(arguments[0], EVENT_RETURN, NULL)) {
     return leave(arguments[0], EVENT_RETURN, NULL);
 }
 
-CALLBACK(yielded, quick_leave(thread, route, arguments[0], EVENT_YIELD),
+CALLBACK(yielded, true, quick_leave(thread, route, arguments[0], EVENT_YIELD),
          leave_extension(arguments[0], EVENT_YIELD, NULL)) {
     return leave(arguments[0], EVENT_YIELD, NULL);
 }
 
-CALLBACK(unwound, route != BY_TRACE && quick_leave(thread, route, arguments[0], EVENT_EXCEPTION),
+CALLBACK(unwound, true, route != BY_TRACE && quick_leave(thread, route, arguments[0], EVENT_EXCEPTION),
          leave_extension(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]))) {
     return leave(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]));
 }
 
-CALLBACK(calling, false, (void)0) {
+CALLBACK(calling, false, false, (void)0) {
     struct thread *thread = python_thread();
     if (likely(thread))
         builtins_enter(thread, arguments[2], arguments[0]);
     return NONE;
 }
 
-CALLBACK(called, false, (void)0) {
+CALLBACK(called, false, false, (void)0) {
     struct thread *thread = python_thread();
     if (likely(thread))
         builtins_leave(thread, arguments[2], EVENT_RETURN);
     return NONE;
 }
 
-CALLBACK(raised, false, (void)0) {
+CALLBACK(raised, false, false, (void)0) {
     struct thread *thread = python_thread();
     if (likely(thread))
         builtins_leave(thread, arguments[2], EVENT_EXCEPTION);
