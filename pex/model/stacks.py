@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -66,7 +66,9 @@ class StackTable:
 
     def take(self, rows: Column) -> Self:
         """The given rows. One whose parent is left out becomes a root."""
-        figures = {group: {name: column[rows] for name, column in getattr(self, group).items()} for group in _GROUPS}
+        figures: dict[str, Any] = {
+            group: {name: column[rows] for name, column in getattr(self, group).items()} for group in _GROUPS
+        }
         parent = parents_within(self.parent, rows)
         taken = replace(self, location=self.location[rows], thread=self.thread[rows], parent=parent, **figures)
         taken.latencies = self.latencies.take(rows, len(self))
@@ -75,7 +77,9 @@ class StackTable:
     def extended(self, location: Column, thread: Column, parent: Column) -> Self:
         """The table with more rows at its end, which have no figures."""
         more = (0, len(location))
-        figures = {group: {name: np.pad(c, more) for name, c in getattr(self, group).items()} for group in _GROUPS}
+        figures: dict[str, Any] = {
+            group: {name: np.pad(c, more) for name, c in getattr(self, group).items()} for group in _GROUPS
+        }
         location, thread = np.append(self.location, location), np.append(self.thread, thread)
         return replace(self, location=location, thread=thread, parent=np.append(self.parent, parent), **figures)
 
@@ -89,7 +93,8 @@ class StackTable:
             for figures in (self.metrics, self.cumulative)
         )
         thread, labels = self.thread[origin], {name: column[origin] for name, column in self.labels.items()}
-        return type(self)(location, thread, parent, own, labels, whole, self.latencies.regrouped(target))
+        table = replace(self, location=location, thread=thread, parent=parent, labels=labels)
+        return replace(table, metrics=own, cumulative=whole, latencies=self.latencies.regrouped(target))
 
     def merged(self) -> tuple[Self, Column]:
         """One row for each distinct thread, labels and stack, and the new row of each old one."""

@@ -36,13 +36,12 @@ class Totals:
 
     @classmethod
     def joined(cls, parts: Sequence["Totals"]) -> "Totals":
-        groups = (
+        own, cumulative, labels = (
             {name: np.concatenate([each[name] for each in alike]) for name in alike[0]}
             for alike in zip(*(part._groups() for part in parts), strict=True)
         )
-        return cls(
-            np.concatenate([part.key for part in parts]), np.concatenate([part.exact for part in parts]), *groups
-        )
+        key, exact = np.concatenate([part.key for part in parts]), np.concatenate([part.exact for part in parts])
+        return cls(key, exact, own, cumulative, labels)
 
     def _groups(self) -> tuple[Figures, ...]:
         return self.own, self.cumulative, self.labels
