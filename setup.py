@@ -1,11 +1,13 @@
-"""Builds the C libraries and the Python of pex/abi. Everything else about the package is in pyproject.toml."""
+"""Builds the C libraries, the commands and the Python of pex/abi. Everything else is in pyproject.toml."""
 
 import os
 import runpy
 import shlex
+import subprocess
+import sysconfig
 from glob import glob
 
-from setuptools import Extension, setup
+from setuptools import Command, Extension, setup
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
@@ -22,6 +24,26 @@ class BuildLibraries(build_ext):
         self.compiler.linker_so = [*shlex.split(compiler), "-shared", *shlex.split(os.environ.get("LDFLAGS", ""))]
         self.compiler.library_dirs = []
         super().build_extensions()
+
+
+class BuildLaunchers(Command):
+    """Compiles the one "script" under each of the command's names."""
+
+    def initialize_options(self) -> None:
+        self.build_dir = None
+
+    def finalize_options(self) -> None:
+        self.set_undefined_options("build", ("build_scripts", "build_dir"))
+
+    def get_source_files(self) -> list[str]:
+        return self.distribution.scripts
+
+    def run(self) -> None:
+        self.mkpath(self.build_dir)
+        compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC"))
+        flags = ["-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-s", *shlex.split(os.environ.get("LDFLAGS", ""))]
+        for name in ("pex", "pexplore"):
+            subprocess.run([*compiler, *self.get_source_files(), *flags, "-o", f"{self.build_dir}/{name}"], check=True)
 
 
 class WheelForAnyPython(bdist_wheel):
@@ -83,5 +105,6 @@ runpy.run_path("scripts/generate-abi")
 
 setup(
     ext_modules=[agent, recorder],
-    cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython},
+    scripts=["pex/cli/launcher.c"],
+    cmdclass={"build_ext": BuildLibraries, "build_scripts": BuildLaunchers, "bdist_wheel": WheelForAnyPython},
 )

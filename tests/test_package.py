@@ -45,7 +45,8 @@ def test_a_wheel_built_from_the_sdist_installs(source, tmp_path):
         files = {name for name in archive.namelist() if ".dist-info/" not in name}
     modules = {str(path.relative_to(source)) for path in source.glob("pex/**/*.py")}
     assert modules | {AGENT, "pex/py.typed"} <= files
-    assert [name for name in files if not name.startswith("pex/") or name.endswith((".c", ".h", ".S"))] == []
+    others = [name for name in files if not name.startswith("pex/") or name.endswith((".c", ".h", ".S"))]
+    assert sorted(name.partition(".data/")[2] for name in others) == ["scripts/pex", "scripts/pexplore"]
     check_install(wheel, source, tmp_path)
 
 

@@ -14,7 +14,7 @@ from pex.cli.progress import show_progress
 from pex.cli.startup import lighten_imports, skip_teardown
 from pex.model.errors import PexError
 from pex.model.version import VERSION
-from pex.process import child_signal
+from pex.process import child_signal, launcher
 
 _PACKAGES = {
     "pex.cli.sessions": {
@@ -116,7 +116,7 @@ def main() -> None:
     show_progress()
     child_signal.stop_ignoring()
     try:
-        pex(complete_var=COMPLETION_VARIABLE)
+        pex(prog_name=launcher.take_name(), complete_var=COMPLETION_VARIABLE)
     except SystemExit as end:
         if isinstance(end.code, int):
             skip_teardown(end.code)

@@ -12,17 +12,31 @@ def stop_ignoring() -> bool:
 
 
 def spawn_ignoring(
-    path: str, arguments: list[str], environment: Mapping[bytes, bytes], *, blocked: Iterable[int], new_session: bool
+    path: str,
+    arguments: list[str],
+    environment: Mapping[bytes, bytes],
+    *,
+    blocked: Iterable[int],
+    defaults: Iterable[int],
+    new_session: bool,
 ) -> int:
     """Returns the pid. This forks, as posix_spawn cannot have a signal ignored in the child alone."""
     import subprocess
 
     def prepare() -> None:
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        for number in defaults:
+            signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
     child = subprocess.Popen(
-        arguments, executable=path, env=environment, close_fds=False, start_new_session=new_session, preexec_fn=prepare
+        arguments,
+        executable=path,
+        env=environment,
+        close_fds=False,
+        restore_signals=False,
+        start_new_session=new_session,
+        preexec_fn=prepare,
     )
     child.returncode = 0  # Otherwise `subprocess` would reap it.
     return child.pid

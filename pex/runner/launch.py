@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-import signal
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -12,7 +11,7 @@ from pathlib import Path
 from pex.abi.session import JournalEntry, JournalKind, Preload
 from pex.collectors.interface import Collector
 from pex.model.errors import PexError
-from pex.process import child_signal
+from pex.process import child_signal, launcher
 from pex.process.agent import preload_of
 from pex.process.libc import posix_spawn
 from pex.process.orphans import marking_children
@@ -22,8 +21,6 @@ from pex.session.session import Session
 from pex.session.site import Site
 from pex.session.timeline import Timeline
 
-_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
-"""Python ignores these before any of our code runs, and keeps no record of how it found them."""
 _IGNORED_BY_SPAWN = (32, 33)
 """glibc's own signals, which its posix_spawn leaves ignored in the child."""
 
@@ -74,13 +71,16 @@ def launch(session: Session, collectors: list[Collector], *, blocked: Iterable[i
 
     def spawn(path: str, arguments: list[str]) -> int:
         ignored = int("".join(status_field(os.getpid(), "SigIgn")) or "0", 16)
-        defaults = [*_IGNORED_BY_PYTHON, *(each for each in _IGNORED_BY_SPAWN if not ignored >> each - 1 & 1)]
+        defaults = launcher.signals_to_reset()
+        own = [each for each in _IGNORED_BY_SPAWN if not ignored >> each - 1 & 1]
         with nullcontext() if is_preloaded else marking_children(session.memory):
             if child_signal.stop_ignoring():
                 return child_signal.spawn_ignoring(
-                    path, arguments, environment, blocked=blocked, new_session=background
+                    path, arguments, environment, blocked=blocked, defaults=defaults, new_session=background
                 )
-            return posix_spawn(path, arguments, environment, blocked=blocked, defaults=defaults, new_session=background)
+            return posix_spawn(
+                path, arguments, environment, blocked=blocked, defaults=defaults + own, new_session=background
+            )
 
     began = timeline.now()
     try:
@@ -130,4 +130,4 @@ def reap(pid: int, site: Site, timeline: Timeline) -> int:
 def _own_first_environment() -> dict[bytes, bytes]:
     """Not os.environ: under the C locale, Python has added LC_CTYPE to that."""
     entries = (entry.partition(b"=") for entry in Path("/proc/self/environ").read_bytes().split(b"\0"))
-    return {name: value for name, equals, value in entries if name and equals}
+    return {name: value for name, equals, value in entries if name and equals and name != launcher.VARIABLE.encode()}

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from pex.process.launcher import NAMES, SCRIPT
 from pex.runtimes.table import MANAGED
 
 
@@ -36,7 +37,7 @@ _OTHER_INTERPRETERS = (
     _Interpreter(r"lua(jit)?[\d.]*", r"", r"-[elj]"),
     _Interpreter(r"php[\d.]*", r"-[nqH]*[rBRES].*|--run", r"-[nqH]*[cdtz]|--(php-ini|define|docroot)"),
 )
-_OWN_COMMANDS = ("pex", "pexplore")
+_OWN_COMMANDS = (*NAMES, SCRIPT)
 
 
 def job_names(process_name: str, arguments: Sequence[str]) -> list[str]:

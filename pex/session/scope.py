@@ -4,6 +4,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from pex.model.patterns import ANY
+from pex.process.launcher import is_launcher
 from pex.process.names import user_name
 from pex.process.procfs import Stat, uids_of
 from pex.session.job_names import is_pex_command, job_names
@@ -52,7 +53,8 @@ class Scope:
         """The agent enters only what was asked for by pid or by name."""
         if (pid, stat.born) in self.named:
             return Pick.ENTER
-        if self.leaves_out(pid, stat.born, arguments, stat.name):
+        is_starting_pex = not self.has_command and is_launcher(pid, stat.name)
+        if is_starting_pex or self.leaves_out(pid, stat.born, arguments, stat.name):
             return Pick.LEAVE_OUT
         if stat.is_kernel_thread or stat.is_zombie:
             return Pick.PASS

@@ -17,4 +17,4 @@ def read_unless_closed(path, *size):
 
 procfs._read = read_unless_closed
 del sys.argv[0]
-runpy.run_path(sys.argv[0], run_name="__main__")
+runpy.run_module("pex", run_name="__main__")
