@@ -43,6 +43,7 @@ def build_report(collection: Collection, asked: Query) -> Report:
     elif query.screen is not None:
         report.more = _suggestions(report, report_type, query)
         report.closing = report_type.closing(report)
+        report.is_default = is_default
         if is_default:
             report.appendix = report_type.appendix(report, query)
     own = collection_warnings(collection)

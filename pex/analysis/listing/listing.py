@@ -138,6 +138,8 @@ class Report:
     omitted: int = 0
     """How many rows were left out by their size or depth."""
     gate_failed: bool = False
+    is_default: bool = False
+    """Whether a person asked for it with no options."""
     more: tuple[str, ...] = ()
     """Options that would show more."""
     closing: str = ""
