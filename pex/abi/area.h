@@ -27,6 +27,7 @@ struct area_header {
     char runtime[64];
     uint32_t longest_lost_call; /* The length of the longest call that found no room in a histogram. */
     uint32_t unused;
+    uint64_t await_origin; /* The times of suspensions are in ticks since this one, both less `control.skipped`. */
 };
 
 /* Times are in ticks, with the hooks' cost already taken out, so a small one can be negative. */
@@ -46,7 +47,9 @@ struct breakdown {
     uint32_t role; /* INLINE_PARTS, or for a tally also CUMULATIVE_PARTS. No procedure has these numbers. */
     int64_t parts[PARTS];
     uint64_t last_charge;
-    uint64_t unused[3];
+    uint64_t unused;
+    /* The times at which suspensions have ended, less those at which they began, and how many have not ended. */
+    uint64_t await_balance, suspended;
 };
 
 /* Added to a node's `readings_due` when its gaps are timed again, after some were estimated. */
@@ -135,6 +138,8 @@ enum procedure_kind {
 
 /* Procedure numbers that have no name record. */
 enum { ROOT_PROCEDURE = 1, FOLDED_PROCEDURE = 2, OTHER_PROCEDURE = 3 };
+/* A path of this number holds the tasks that its parent started. */
+enum { TASK_PROCEDURE = 4 };
 
 enum { NAME_BUCKETS = 2048 };
 

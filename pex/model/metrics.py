@@ -27,6 +27,8 @@ class Metric:
     is_peak: bool = False
     """A peak combines by taking the largest. Every other metric adds up."""
     time: Time = Time.NONE
+    stays_in_task: bool = False
+    """Whether a cumulative figure leaves out the tasks that the code started, which run side by side with it."""
     noise: int = 0
     """For a count or a size that varies between runs of the same code, the rise that never counts in a comparison."""
 
@@ -69,7 +71,7 @@ WAIT_CAUSES = {
     }.items()
 }
 """By the name of the cause, in the order of `abi/causes.h`. Where they were measured, they add up to WAIT."""
-AWAIT = Metric("await", Unit.NANOSECONDS, "await")
+AWAIT = Metric("await", Unit.NANOSECONDS, "await", stays_in_task=True)
 """The time for which a coroutine or a greenlet was suspended. It is no part of the thread's time."""
 GC = Metric("gc", Unit.NANOSECONDS, "GC", time=Time.CPU)
 """The part of CPU that went to garbage collection."""
@@ -137,7 +139,10 @@ IS_LAST = Label("is_last")
 EVENT_LABELS = (HEIGHT, IS_LAST)
 """The labels that every stack of a trace has."""
 
-PATH_LABELS: tuple[Label, ...] = ()
+STARTS_TASK = Label("starts_task")
+"""1 for the first frame of a task or a greenlet that its parent started. Cumulative await time stops there."""
+
+PATH_LABELS: tuple[Label, ...] = (STARTS_TASK,)
 """The labels that counted calls and samples may have, and that are stored with them."""
 
 

@@ -28,7 +28,7 @@ def test_coroutines(pex, python):
     own = {row["procedure"]: row for row in outcome.flat if row["program"] == "coroutines.py"}
     assert [own[name]["calls"] for name in ("main", "sleeper", "worker", "cancelled", "stream")] == [1, 1, 2, 1, 1]
     # Both are suspended for 0.4 s of the loop's time, however long a loaded machine takes over the rest.
-    unsuspended_us = outcome.tree["<module>/run"]["cum_elapsed_us"] - 350_000
+    unsuspended_us = outcome.tree["<module>/run"]["cum_elapsed_us"] + own["main"]["cum_elapsed_us"] - 350_000
     assert 95_000 < own["sleeper"]["cum_wait_us"] < unsuspended_us
     assert own["sleeper"]["cum_cpu_us"] < 30_000
     assert 90_000 < own["worker"]["cum_cpu_us"] < 150_000
@@ -37,9 +37,9 @@ def test_coroutines(pex, python):
 
 
 @unless_sanitized("a greenlet's stack is copied away without the marks that tell its frames' bounds")
-def test_greenlets_give_a_plain_warning(pex):
-    pytest.importorskip("greenlet")
+def test_greenlets_keep_their_own_time(pex):
     outcome = pex.unnoticed(sys.executable, PROGRAMS / "greenlets.py")
     assert [outcome.calls(name) for name in ("first", "second", "burn", "afterwards")] == [1, 1, 4, 1]
-    assert 180_000 < outcome["burn"]["cum_cpu_us"] < 300_000
-    assert "uses greenlets" in outcome.warnings
+    for name in ("first", "second"):
+        assert 90_000 < outcome.tree[f"<module>/{name}/burn"]["cum_cpu_us"] < 150_000
+    outcome.assert_whole()

@@ -50,8 +50,20 @@ static void move_parts(const struct thread *thread, uint32_t node, uint32_t role
     if (cell) {
         struct breakdown *breakdown = at_cell(cell);
         memcpy(parts, breakdown->parts, sizeof breakdown->parts);
+        parts[PART_AWAIT] += breakdown->await_balance;
+        breakdown->await_balance = 0;
         memset(breakdown->parts, 0, sizeof breakdown->parts);
     }
+}
+
+static bool has_suspended(const struct thread *thread, uint32_t node, uint32_t role) {
+    uint32_t cell = nodes_find(thread, node, role);
+    return cell && ((const struct breakdown *)at_cell(cell))->suspended;
+}
+
+bool breakdown_is_open(const struct thread *thread, const struct tally *tally) {
+    return has_suspended(thread, cell_of(tally), INLINE_PARTS) ||
+           has_suspended(thread, cell_of(tally), CUMULATIVE_PARTS);
 }
 
 void breakdown_evict(struct thread *thread, const struct tally *tally, struct procedure_totals *totals) {

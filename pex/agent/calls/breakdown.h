@@ -7,5 +7,7 @@
  * are not kept, the callers' cumulative figures and the fold get them too. The caller leaves its own time out. */
 void breakdown_add(struct thread *thread, int part, int64_t time);
 
+/* Whether a frame of this tally is suspended, so that the tally must stay. */
+bool breakdown_is_open(const struct thread *thread, const struct tally *tally);
 /* Moves the parts of a tally that is being evicted to `totals`. */
 void breakdown_evict(struct thread *thread, const struct tally *tally, struct procedure_totals *totals);

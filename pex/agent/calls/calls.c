@@ -3,8 +3,10 @@
 
 #include <string.h>
 
+#include "agent/calls/tasks.h"
+
 /* The old stack is left mapped: a hook that a signal handler has jumped out of may yet come back to it. */
-static bool grow_stack(struct thread *thread) {
+bool calls_grow_stack(struct thread *thread) {
     uint64_t began = ticks();
     struct hold hold = thread_hold(thread);
     size_t count = thread->limit - thread->base + 1;
@@ -91,7 +93,7 @@ static void count_lost(bool is_call) {
 }
 
 bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
-    if (unlikely(thread->top == thread->limit) && !grow_stack(thread)) {
+    if (unlikely(thread->top == thread->limit) && !calls_grow_stack(thread)) {
         count_lost(is_call);
         return false;
     }
@@ -140,7 +142,8 @@ void calls_adopt(struct thread *thread, struct procedure *procedure, const void 
 }
 
 void calls_push_again(struct thread *thread, struct frame frame) {
-    if (calls_push(thread, frame.procedure, frame.mark, false)) {
+    if ((frame.procedure != &link_procedure || tasks_can_link(thread)) &&
+        calls_push(thread, frame.procedure, frame.mark, false)) {
         thread->top->adopted = frame.adopted;
         thread->top->origin = frame.origin;
         thread->top->exit = frame.exit;

@@ -8,6 +8,8 @@
 
 bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call);
 void calls_pop_tally(struct thread *thread);
+/* For a stack that is full. False if there is no memory. */
+bool calls_grow_stack(struct thread *thread);
 
 /* Whether a call of this procedure is counted, given what is on the stack. */
 HOT bool calls_want(const struct thread *thread, const struct procedure *procedure) {

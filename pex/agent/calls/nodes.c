@@ -251,7 +251,7 @@ static struct tally *reuse_tally(struct thread *thread, uint32_t procedure) {
     for (unsigned tries = 0; !found && tries < thread->tally_count; tries++) {
         uint32_t cell = thread->eviction_hand->next_of_thread;
         struct tally *tally = thread->eviction_hand = at_cell(cell);
-        if (!tally->active) {
+        if (!tally->active && !breakdown_is_open(thread, tally)) {
             evict(thread, found = tally);
             unlink_node(thread, cell);
             tally->node.procedure = procedure;

@@ -15,7 +15,8 @@ enum {
     MEMORY_LIMIT = 32 << 20,
 };
 
-struct procedure other_procedure = {.id = OTHER_PROCEDURE, .selected = true, .published = true};
+struct procedure other_procedure = {
+    .id = OTHER_PROCEDURE, .quick_id = OTHER_PROCEDURE, .selected = true, .published = true};
 struct procedure no_procedure = {.published = true};
 
 static struct procedure **buckets;
@@ -133,6 +134,7 @@ struct procedure *procedure_named(enum procedure_kind kind, const struct procedu
 void procedure_publish(struct procedure *procedure) {
     if (!procedure->published)
         procedure->id = name_table_intern(procedure);
+    procedure->quick_id = procedure->is_special ? 0 : procedure->id;
     __atomic_store_n(&procedure->published, true, __ATOMIC_RELEASE);
 }
 
@@ -152,7 +154,7 @@ void procedures_review(void) {
     for (size_t i = 0; i < bucket_count; i++)
         for (struct procedure *procedure = buckets[i]; procedure; procedure = procedure->next) {
             procedure->published = false;
-            procedure->id = 0;
+            procedure->id = procedure->quick_id = 0;
             apply_selection(procedure);
         }
 }

@@ -58,7 +58,7 @@ HOT void quick_trace(struct thread *thread, enum route route, enum event_kind ki
 HOT bool quick_enter(struct thread *thread, enum route route, struct procedure *procedure, const void *mark,
                      bool is_call, enum cost_kind kind) {
     bool tallied = route == BY_TALLY;
-    uint32_t cell = nodes_find(thread, tallied ? 0 : thread->top->cell, procedure->id);
+    uint32_t cell = nodes_find(thread, tallied ? 0 : thread->top->cell, procedure->quick_id);
     struct node *node = at_cell(cell); /* Only a call that is wanted has a node. */
     if (unlikely(!cell) || unlikely(thread->top == thread->limit) || !quick_end_gap(thread, route, node) ||
         (tallied && !tally_reopens(thread, (struct tally *)node, is_call)))

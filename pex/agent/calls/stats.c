@@ -5,6 +5,7 @@
 
 #include "agent/calls/name_table.h"
 #include "agent/calls/overhead.h"
+#include "agent/calls/tasks.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 
@@ -15,6 +16,7 @@ static char own_runtime[sizeof area->runtime];
 
 static void begin_area(void) {
     threads_forget_records();
+    task_table_clear();
     stats_have_ended = false;
     if (!area_create(own_runtime))
         journal_note("has no figures for its procedures: it could not make its data area.");
@@ -37,6 +39,7 @@ void stats_end(void) {
         return;
     agent_lock();
     threads_forget_records();
+    task_table_clear();
     if (area_is_mapped())
         name_table_close();
     area_drop();
@@ -88,6 +91,7 @@ void stats_pause(void) {
     for (struct thread *thread = threads_first(); thread; thread = thread->next)
         if (!thread->hook_slot && (!thread->is_pinned || thread == this_thread))
             stats_pause_thread(thread);
+    tasks_end_all();
     agent_unlock();
 }
 

@@ -110,6 +110,10 @@ struct thread {
     uint64_t due; /* When to ask the kernel next, even if no gap was long. */
     uint64_t pace_due;
     struct latency latency;
+    /* What the running code works on, such as a request. It goes with a coroutine or a greenlet through a suspension,
+     * and a task begins with that of its starter. */
+    uint64_t context;
+    const void *awaited; /* What a coroutine has just handed to the one that awaits it. See coroutines.h. */
 
     bool ignored;  /* Not selected, or ended. */
     bool counting; /* The thread has a record, its stack is known, and its clock is running. */

@@ -15,7 +15,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, distinct, empty_column, sum_by
 from pex.model.forest import Walk
 from pex.model.latencies import Latencies
-from pex.model.metrics import UNFINISHED, declared
+from pex.model.metrics import STARTS_TASK, UNFINISHED, declared
 from pex.model.stacks import StackTable
 
 View = Literal["flat", "tree", "callers"]
@@ -112,6 +112,22 @@ class StackSelection:
     def walk(self) -> Walk:
         return Walk.of(self.stacks.parent)
 
+    @cached_property
+    def task_walk(self) -> Walk:
+        """A walk in which each task is a tree of its own."""
+        return Walk.of(np.where(self.stacks.labels[STARTS_TASK.name] > 0, NONE, self.stacks.parent))
+
+    @cached_property
+    def staying_in_tasks(self) -> list[str]:
+        """Those of `cumulated` that have to be added up by `sums_within_tasks`."""
+        has_tasks = STARTS_TASK.name in self.stacks.labels
+        return [m.name for m in declared() if has_tasks and m.stays_in_task and m.name in self.cumulated]
+
+    def sums_within_tasks(self, name: str, group: Column, count: int) -> Column:
+        """For each group of rows of `stacks`, a cumulative figure without the tasks that they started."""
+        credited = np.where(self.task_walk.outermost(group + 1), group, NONE)
+        return _sums(credited, self.task_walk.subtree_sums(self.stacks[name]), count)
+
     def names(self, rows: Grouped) -> Fields:
         """The columns that say whose and which code's each row is."""
         callers = {} if rows.caller is None else caller_fields(self.code_fields(rows.caller))
@@ -150,7 +166,10 @@ class StackSelection:
             totals.exact = ~(_has_several(group, location, count + 1) & has_pathless)[1:]
         credited = np.where(self.walk.outermost(in_stacks + 1), in_stacks, NONE)
         for name in self.cumulated:
-            with_paths = _sums(credited, self.walk.subtree_sums(stacks[name]), count)
+            if name in self.staying_in_tasks:
+                with_paths = self.sums_within_tasks(name, in_stacks, count)
+            else:
+                with_paths = _sums(credited, self.walk.subtree_sums(stacks[name]), count)
             whole = with_paths + _sums(in_pathless, pathless.cumulative.get(name, empty_column()), count)
             totals.cumulative[name] = np.where(totals.exact, whole, np.maximum(with_paths, totals.own[name]))
         if (name := UNFINISHED.name) in totals.own:

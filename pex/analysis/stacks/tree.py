@@ -26,10 +26,12 @@ def tree_rows(selection: StackSelection, *, first_screen: bool = False) -> Group
         parent, code = np.append(np.full_like(roots, NONE), parent), np.append(np.full_like(roots, NO_CODE), code)
         node, owner = node + len(roots), np.append(roots, owner)
     whole = len(parent)
+    in_tasks = {name: selection.sums_within_tasks(name, node, whole) for name in selection.staying_in_tasks}
     if first_screen and whole > (query.screen or 0):
         kept = _in_sight(selection, node, parent, levels := Levels(parent))
         node, parent = levels.cut(kept)[node], parents_within(parent, np.flatnonzero(kept))
         code, owner = code[kept], owner[kept]
+        in_tasks = {name: sums[kept] for name, sums in in_tasks.items()}
 
     def rows_in_nodes(flagged: Mask) -> Column:
         return np.bincount(node[flagged], minlength=len(parent))
@@ -40,6 +42,8 @@ def tree_rows(selection: StackSelection, *, first_screen: bool = False) -> Group
         totals.own[UNFINISHED.name] -= sum_by(node[repeats], stacks[UNFINISHED.name][repeats], len(parent))
     levels = Levels(parent)
     totals.cumulative = {name: levels.subtree_sums(totals.own[name]) for name in selection.cumulated}
+    for name, sums in in_tasks.items():
+        totals.cumulative[name] = np.where(code == NO_CODE, totals.cumulative[name], sums)
     rows = selection.listed("tree", totals, code)
     return Grouped(
         "tree",

@@ -115,16 +115,16 @@ class Areas:
         self.paths: Records = found[ChunkKind.PATHS]
         self.folds: Records = found[ChunkKind.FOLDS]
         self.tallies: Records = found[ChunkKind.TALLIES]
-        self._breakdowns: Records = found[ChunkKind.BREAKDOWNS]
         self.latencies: Records = found[ChunkKind.LATENCIES]
+        self.breakdowns: Records = found[ChunkKind.BREAKDOWNS]
         self.details = figure_rows(found[ChunkKind.DETAILS])
         self._relocate(ChunkKind.THREADS, self.records, "current", "root", "anchor")
         self._relocate(ChunkKind.PATHS, self.paths, "parent", "detail")
         self._relocate(ChunkKind.FOLDS, self.folds["node"], "parent", "detail")
         self._relocate(ChunkKind.TALLIES, self.tallies["node"], "parent", "detail")
         self._relocate(ChunkKind.TALLIES, self.tallies, "thread")
-        self._relocate(ChunkKind.BREAKDOWNS, self._breakdowns, "node")
         self._relocate(ChunkKind.LATENCIES, self.latencies, "node")
+        self._relocate(ChunkKind.BREAKDOWNS, self.breakdowns, "node")
         self.threads: list[ThreadRecord] = list((ThreadRecord * len(self.records)).from_buffer_copy(self.records))
         """The rows of `records`, as ctypes structures."""
 
@@ -169,7 +169,7 @@ class Areas:
 
     def parts(self, kind: ChunkKind, count: int, *, cumulative: bool = False) -> Column:
         """One row of a breakdown's parts for each of the `count` nodes of this kind."""
-        chosen = self._breakdowns[(self._breakdowns["role"] == CUMULATIVE_PARTS) == cumulative]
+        chosen = self.breakdowns[(self.breakdowns["role"] == CUMULATIVE_PARTS) == cumulative]
         rows = self.rows(kind, chosen["node"])
         parts = np.zeros((count, chosen["parts"].shape[1]), np.int64)
         parts[rows[rows != NONE]] = chosen["parts"][rows != NONE]

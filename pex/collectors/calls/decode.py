@@ -14,10 +14,12 @@ from pex.collectors.calls.deficits import clamp_cpu, pass_up, pool_by_procedure,
 from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
 from pex.collectors.calls.latencies import decode_latencies
 from pex.collectors.calls.open_frames import uncharged
+from pex.collectors.calls.tasks import add_awaits, without_links
 from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.model.columns import NONE, Column, Figures, distinct, sum_by
 from pex.model.forest import along_paths
 from pex.model.latencies import Latencies
+from pex.model.metrics import STARTS_TASK
 from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
@@ -59,6 +61,7 @@ class Decoder:
         self.records, self.paths, self.tallies = areas.records, areas.paths, areas.tallies
         self.area_of_thread = areas.areas_of(ChunkKind.THREADS)
         self.path_times, self.tally_figures = areas.inline(self.paths, 2), areas.inline(self.tallies["node"])
+        add_awaits(areas, processes, timeline, now)
         self.path_parts = areas.parts(ChunkKind.PATHS, len(self.paths))
         self.fold_parts = areas.parts(ChunkKind.FOLDS, len(areas.folds))
         self.tally_parts = areas.parts(ChunkKind.TALLIES, len(self.tallies))
@@ -199,11 +202,14 @@ class Decoder:
         return counts | figures | self._errors(self.path_gaps, rows, self.path_thread[rows])
 
     def _tree(self, folds: StackTable) -> StackTable:
-        """The paths, without the threads' roots, and then the folds."""
-        paths = np.flatnonzero((self.path_thread != NONE) & (self.path_parent != NONE))
+        """The paths, without the threads' roots and the links to tasks, and then the folds."""
+        is_link, above, starts_task = without_links(self.paths, self.path_parent)
+        paths = np.flatnonzero((self.path_thread != NONE) & (self.path_parent != NONE) & ~is_link)
         row_of_path = np.full(len(self.paths), NONE)
         row_of_path[paths] = np.arange(len(paths))
+        row_of_path[is_link] = row_of_path[above[is_link]]
         parent = row_of_path[np.concatenate([self.path_parent[paths], folds.parent])]
+        starts_task = np.concatenate([starts_task[paths], is_link[folds.parent]])
         metrics = {name: np.zeros(len(parent), np.int64) for name in folds.metrics}
         for start in range(0, len(paths), _PATHS_IN_BLOCK):
             for name, column in self._path_metrics(paths[start : start + _PATHS_IN_BLOCK]).items():
@@ -219,6 +225,7 @@ class Decoder:
             parent=parent,
             metrics=metrics,
             latencies=decode_latencies(self.areas, ChunkKind.PATHS, paths),
+            labels={STARTS_TASK.name: starts_task.astype(np.int64)} if starts_task.any() else {},
         )
         pool_by_procedure(tree, np.flatnonzero(self.path_gaps.have_few_samples()[paths]))
         pass_up(tree, np.concatenate([self.path_depth[paths] - 1, self.path_depth[folds.parent]]))

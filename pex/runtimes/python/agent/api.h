@@ -85,6 +85,11 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
 
 #define PYTHON_OBJECTS(X)                                                                                              \
     X(PyBaseObject_Type)                                                                                               \
+    X(PyAsyncGen_Type)                                                                                                 \
+    X(PyCoro_Type)                                                                                                     \
+    X(PyFrame_Type)                                                                                                    \
+    X(PyGen_Type)                                                                                                      \
+    X(PyModule_Type)                                                                                                   \
     X(PyCFunction_Type)                                                                                                \
     X(PyCode_Type)                                                                                                     \
     X(PyLong_Type)                                                                                                     \

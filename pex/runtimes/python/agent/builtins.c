@@ -82,7 +82,8 @@ void builtins_enter(struct thread *thread, PyObject *callable, const void *calle
     struct procedure *procedure =
         likely(slot->name == method->name) ? slot->procedure : learn(thread, callable, method);
     /* What a counted function calls directly is counted, though `pgm` may not name it. */
-    if (likely(thread->top->mark == caller) || calls_want(thread, procedure))
+    if (likely(thread->top->mark == caller) || thread->top->mark == (const char *)caller + 1 ||
+        calls_want(thread, procedure))
         calls_enter(thread, procedure, method, true, COST_OF_BUILTIN);
 }
 

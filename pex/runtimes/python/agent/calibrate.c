@@ -27,6 +27,12 @@ static const char SOURCE[] =
     "    max(map(counted, range(3 * turns), range(3 * turns)))\n"
     "def resumes(turns, builtin):\n"
     "    for i in steps(turns): pass\n"
+    "async def pause():\n"
+    "    pass\n"
+    "async def pauses(turns):\n"
+    "    for i in range(turns): await pause(); await pause(); await pause()\n"
+    "def awaits(turns, builtin):\n"
+    "    for i in pauses(turns).__await__(): pass\n"
     "def builtins(turns, builtin):\n"
     "    for i in range(turns): builtin(i); builtin(i); builtin(i)\n"
     "def skips(turns, builtin):\n"
@@ -34,9 +40,16 @@ static const char SOURCE[] =
     "def constructs(turns, builtin):\n"
     "    for i in range(turns): str(''); str(''); str('')\n";
 
-static struct procedure counted = {.id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true};
-static struct procedure generator = {
-    .id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true, .resumable = true};
+static struct procedure counted = {
+    .id = OTHER_PROCEDURE, .quick_id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true};
+static struct procedure generator = {.id = OTHER_PROCEDURE,
+                                     .quick_id = OTHER_PROCEDURE,
+                                     .selected = true,
+                                     .opens = true,
+                                     .published = true,
+                                     .resumable = true};
+static struct procedure coroutine = {
+    .id = OTHER_PROCEDURE, .selected = true, .opens = true, .published = true, .resumable = true, .awaits = true};
 
 bool calibrating;
 
@@ -56,6 +69,8 @@ static const char *loop_for(enum cost_kind kind) {
         return hooks == &evaluator_hooks ? "callbacks" : NULL;
     case COST_OF_RESUME:
         return "resumes";
+    case COST_OF_AWAIT:
+        return "awaits";
     case COST_OF_BUILTIN:
         return with_builtins ? "builtins" : NULL;
     case COST_OF_SKIP:
@@ -75,6 +90,7 @@ static void assign_procedures(PyObject *globals) {
             py.set_code_slot(code, code_slot,
                              !strcmp(name, "counted") ? &counted
                              : !strcmp(name, "steps") ? &generator
+                             : !strcmp(name, "pause") ? &coroutine
                                                       : &no_procedure);
         py.Py_DecRef(code);
     }

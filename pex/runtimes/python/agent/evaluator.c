@@ -9,6 +9,8 @@
 #include "runtimes/python/agent/names.h"
 #include "runtimes/python/agent/spare_stack.h"
 #include "runtimes/python/agent/stacks.h"
+#include "runtimes/python/agent/tasks/coroutines.h"
+#include "runtimes/python/agent/tasks/greenlets.h"
 
 /* The leading parts of 3.11's own structures. They are fixed for all of its releases. */
 struct interpreter_frame {
@@ -94,14 +96,14 @@ static void mind_profile(struct thread *thread, const struct thread_state *state
     }
 }
 
-static void leave_unexpected(struct thread *thread, const struct interpreter_frame *frame) {
+/* For a frame that has ended. False if it is not on the stack, which is then made anew. */
+static bool bring_to_top(struct thread *thread, const struct interpreter_frame *frame) {
     const struct frame *own = thread->top;
     while (own->adopted && own->mark != frame)
         own--;
-    if (own->mark == frame)
-        calls_return_to(thread, own - 1);
-    else
-        stacks_rebuild(thread);
+    bool is_found = own->mark == frame;
+    is_found ? calls_return_to(thread, own) : stacks_rebuild(thread);
+    return is_found;
 }
 
 static void check_still_installed(void *interpreter) {
@@ -130,9 +132,9 @@ static __attribute__((noinline)) PyObject *leave_fully(struct interpreter_frame 
     struct thread *thread = python_thread();
     if (unlikely(!thread))
         return result;
-    if (unlikely(thread->top->mark != frame))
-        leave_unexpected(thread, frame);
-    else if (unlikely(!result))
+    if (unlikely(thread->top->mark != frame) && !bring_to_top(thread, frame))
+        return result;
+    if (unlikely(!result))
         calls_leave_by(thread, EVENT_EXCEPTION, python_type_name(py.PyErr_Occurred()));
     else
         calls_leave_by(thread, unlikely(trace_kinds) ? how_it_left(thread, frame) : EVENT_RETURN, NULL);
@@ -155,17 +157,22 @@ HOT bool is_first_step(const struct interpreter_frame *frame, int throwing) {
     return *frame->last_instruction == RETURN_GENERATOR && !throwing;
 }
 
-/* Returns whether the frame is counted. */
-HOT bool enter_fully(struct thread_state *state, struct interpreter_frame *frame, int throwing, enum cost_kind kind) {
+/* The thread, if it is to count the frame that it is entering. */
+HOT struct thread *thread_entering(struct thread_state *state, struct interpreter_frame *frame) {
     struct thread *thread = this_thread;
     if (unlikely(!thread_is_current(thread)) &&
         !(thread = python_catch_up(&(struct entering){frame, frame->code, frame->globals})))
-        return false;
+        return NULL;
     if (unlikely(counts_builtins) && state->profile != profile)
         mind_profile(thread, state);
     if (unlikely(thread->top->adopted))
         drop_returned_frames(thread, state->evaluation->current);
-    struct procedure *procedure = names_of_code(thread, frame->code, frame->globals);
+    return thread;
+}
+
+/* Returns whether the frame is counted. */
+HOT bool enter_fully(struct thread *thread, struct procedure *procedure, struct interpreter_frame *frame, int throwing,
+                     enum cost_kind kind) {
     bool resuming = kind == COST_OF_RESUME;
     /* Calling a generator function runs it just far enough to make the generator. Its first step is the call. */
     if (unlikely(!calls_want(thread, procedure) || (procedure->resumable && !resuming))) {
@@ -181,14 +188,44 @@ static __attribute__((noinline)) PyObject *evaluate_entered(void *state, void *f
     return leave_by_route(frame, inner_evaluator(state, frame, throwing));
 }
 
+static __attribute__((noinline)) PyObject *leave_coroutine(struct interpreter_frame *frame, PyObject *result) {
+    struct thread *thread = python_thread();
+    if (unlikely(!thread) || (unlikely(thread->top->mark != frame) && !bring_to_top(thread, frame)))
+        return result;
+    if (!result)
+        coroutines_end(thread, frame, EVENT_EXCEPTION, python_type_name(py.PyErr_Occurred()));
+    else if (*frame->last_instruction == YIELD_VALUE)
+        python_coroutine_yielded(thread, frame, frame->code, result);
+    else
+        coroutines_end(thread, frame, EVENT_RETURN, NULL);
+    return result;
+}
+
+static __attribute__((noinline)) bool enter_coroutine(struct thread *thread, struct procedure *procedure,
+                                                      struct interpreter_frame *frame, int throwing) {
+    return coroutines_enter(thread,
+                            &(struct step){frame, frame->code, frame, procedure, is_first_step(frame, throwing), NULL});
+}
+
+static __attribute__((noinline)) PyObject *evaluate_coroutine(void *state, void *frame, int throwing) {
+    return leave_coroutine(frame, inner_evaluator(state, frame, throwing));
+}
+
 HOT enum cost_kind kind_of_call(uintptr_t distance) {
     return distance == direct_distance ? COST_OF_CALL : COST_OF_CALLBACK;
 }
 
 static __attribute__((noinline)) PyObject *evaluate_fully(void *state, struct interpreter_frame *frame, int throwing,
                                                           uintptr_t distance) {
-    if (!enter_fully(state, frame, throwing,
-                     frame->owner == OWNED_BY_GENERATOR ? COST_OF_RESUME : kind_of_call(distance)))
+    struct thread *thread = thread_entering(state, frame);
+    if (unlikely(!thread))
+        return inner_evaluator(state, frame, throwing);
+    struct procedure *procedure = names_of_code(thread, frame->code, frame->globals);
+    bool is_resumed = frame->owner == OWNED_BY_GENERATOR;
+    if (is_resumed && procedure->awaits && procedure->selected)
+        return enter_coroutine(thread, procedure, frame, throwing) ? evaluate_coroutine(state, frame, throwing)
+                                                                   : inner_evaluator(state, frame, throwing);
+    if (!enter_fully(thread, procedure, frame, throwing, is_resumed ? COST_OF_RESUME : kind_of_call(distance)))
         return inner_evaluator(state, frame, throwing);
     /* The first counted call of all is calibration's, from bytecode. */
     direct_distance = direct_distance ?: distance;
@@ -223,7 +260,7 @@ static __attribute__((noinline)) PyObject *evaluate_deep(void *state, void *fram
     bool is_short = spare_stack_is_needed();
     thread_release(this_thread, hold);
     /* A greenlet is saved by copying one unbroken stretch of the C stack. */
-    struct spare_stack *stack = is_short && !names_check_for_greenlets() ? spare_stack_take() : NULL;
+    struct spare_stack *stack = is_short && !python_has_greenlets() ? spare_stack_take() : NULL;
     if (is_short && !stack) {
         journal_lost_calls("recursed too deeply to be followed safely. Its later calls are missing.");
         clock_note_end();

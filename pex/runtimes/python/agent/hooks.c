@@ -15,6 +15,9 @@
 #include "runtimes/python/agent/extensions.h"
 #include "runtimes/python/agent/names.h"
 #include "runtimes/python/agent/stacks.h"
+#include "runtimes/python/agent/tasks/coroutines.h"
+#include "runtimes/python/agent/tasks/greenlets.h"
+#include "runtimes/python/agent/tasks/schedulers.h"
 #include "runtimes/python/agent/tool_id.h"
 #include "runtimes/python/agent/watcher.h"
 
@@ -123,10 +126,12 @@ struct thread *python_catch_up(const struct entering *entering) {
     if (!settled)
         follow_state();
     bool counts = session_is_collecting() && installed && !paused && !thread->ignored;
-    if (counts && thread->counting)
+    if (counts && thread->counting) {
         clock_settle(thread);
-    else if (counts)
+        python_greenlets_follow(thread, true, entering);
+    } else if (counts) {
         counts = stacks_start_own_thread(thread, entering);
+    }
     python_step_back(aside);
     thread_release(thread, (struct hold){counts ? epoch : NO_EPOCH, false});
     return counts ? thread : NULL;
@@ -194,6 +199,7 @@ static bool prepare(void) {
     if (!names_prepare())
         return false;
     stacks_prepare();
+    python_coroutines_prepare();
     hooks = py.minor == 11 ? &evaluator_hooks : &monitoring_hooks;
     py.Py_AtExit(note_finalized);
     PyObject *registrar = python_attribute(python_module("posix"), "register_at_fork"),
@@ -215,7 +221,7 @@ bool python_start(void) {
         leading_runtime = &python_runtime;
         stats_begin(py.runtime);
         detours_add_markers();
-        names_check_for_greenlets();
+        schedulers_watch();
         if (session.options & COUNT_BUILTINS && hooks == &evaluator_hooks)
             journal_note("runs CPython 3.11, where counting builtins slows every bytecode. Only the cost for each call "
                          "is removed, so loops look slower than they are.");

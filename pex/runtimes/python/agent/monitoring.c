@@ -9,6 +9,7 @@
 #include "runtimes/python/agent/hooks.h"
 #include "runtimes/python/agent/names.h"
 #include "runtimes/python/agent/stacks.h"
+#include "runtimes/python/agent/tasks/coroutines.h"
 #include "runtimes/python/agent/tool_id.h"
 
 /* None is immortal in these versions, so callbacks return it without a reference. */
@@ -93,30 +94,45 @@ HOT PyObject *enter(PyObject *code, bool is_call, bool may_disable) {
     if (unlikely(!thread_is_current(thread)) && !(thread = python_catch_up(&(struct entering){.code = code})))
         return NONE;
     struct procedure *procedure = names_of_code(thread, code, NULL);
+    if (procedure->awaits && procedure->selected) {
+        coroutines_enter(thread,
+                         &(struct step){stacks_running_frame(), code, coroutine_mark(code), procedure, is_call, NULL});
+        return NONE;
+    }
     if (unlikely(!calls_want(thread, procedure)))
         return may_disable ? pass_over(procedure) : NONE;
     calls_enter(thread, procedure, code, is_call, is_call ? COST_OF_CALL : COST_OF_RESUME);
     return NONE;
 }
 
-static PyObject *leave_unexpected(struct thread *thread, PyObject *code, enum event_kind how, const char *exception) {
+/* `value` is what the code yields, returns or raises. False if the code is not on top of the stack. */
+HOT bool leave_top(struct thread *thread, PyObject *code, enum event_kind how, const PyObject *value) {
+    const char *exception = how == EVENT_EXCEPTION ? exception_name(value) : NULL;
+    if (likely(thread->top->mark == code))
+        calls_leave_by(thread, how, exception);
+    else if (thread->top->mark != coroutine_mark(code))
+        return false;
+    else if (how == EVENT_YIELD)
+        python_coroutine_yielded(thread, stacks_running_frame(), code, value);
+    else
+        coroutines_end(thread, stacks_running_frame(), how, exception);
+    return true;
+}
+
+static PyObject *leave_unexpected(struct thread *thread, PyObject *code, enum event_kind how, const PyObject *value) {
     struct procedure *procedure = names_of_code(thread, code, NULL);
     if (!calls_want(thread, procedure))
-        return exception ? NONE : pass_over(procedure);
+        return how == EVENT_EXCEPTION ? NONE : pass_over(procedure);
     stacks_rebuild(thread);
-    if (thread->top->mark == code)
-        calls_leave_by(thread, how, exception);
+    leave_top(thread, code, how, value);
     return NONE;
 }
 
-HOT PyObject *leave(PyObject *code, enum event_kind how, const char *exception) {
+HOT PyObject *leave(PyObject *const *arguments, enum event_kind how) {
     struct thread *thread = python_thread();
-    if (unlikely(!thread))
-        return NONE;
-    if (unlikely(thread->top->mark != code))
-        return leave_unexpected(thread, code, how, exception);
-    calls_leave_by(thread, how, exception);
-    return NONE;
+    return unlikely(!thread) || likely(leave_top(thread, arguments[0], how, arguments[2]))
+               ? NONE
+               : leave_unexpected(thread, arguments[0], how, arguments[2]);
 }
 
 CALLBACK(started, false, enter_quickly(thread, route, arguments[0], true), enter_extension(arguments[0], true)) {
@@ -133,17 +149,17 @@ CALLBACK(thrown_into, false, false, enter_extension(arguments[0], false)) {
 
 CALLBACK(returned, true, quick_leave(thread, route, arguments[0], EVENT_RETURN),
          leave_extension(arguments[0], EVENT_RETURN, NULL)) {
-    return leave(arguments[0], EVENT_RETURN, NULL);
+    return leave(arguments, EVENT_RETURN);
 }
 
 CALLBACK(yielded, true, quick_leave(thread, route, arguments[0], EVENT_YIELD),
          leave_extension(arguments[0], EVENT_YIELD, NULL)) {
-    return leave(arguments[0], EVENT_YIELD, NULL);
+    return leave(arguments, EVENT_YIELD);
 }
 
 CALLBACK(unwound, true, route != BY_TRACE && quick_leave(thread, route, arguments[0], EVENT_EXCEPTION),
          leave_extension(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]))) {
-    return leave(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]));
+    return leave(arguments, EVENT_EXCEPTION);
 }
 
 CALLBACK(calling, false, false, (void)0) {

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "agent/core/journal.h"
 #include "agent/core/lock.h"
+#include "runtimes/python/agent/tasks/schedulers.h"
 
-enum { NAME_SIZE = 1024, GENERATOR_FLAGS = 0x20 | 0x80 | 0x200 };
+enum { NAME_SIZE = 1024, GENERATOR_FLAG = 0x20, AWAITING_FLAGS = 0x80 | 0x200 };
 
 ssize_t code_slot = -1;
 size_t code_extra_offset;
@@ -25,18 +25,6 @@ bool names_prepare(void) {
     }
     bool works = code_extra_offset && names_peek(code) == &no_procedure;
     return python_succeeded(code) && works;
-}
-
-static void warn_of_greenlets(void) {
-    journal_note("uses greenlets. pex does not see them switch: its calls are exact, but time and callers around a "
-                 "switch can go to another greenlet's functions.");
-}
-
-bool names_check_for_greenlets(void) {
-    bool loaded = python_module("greenlet");
-    if (loaded)
-        warn_of_greenlets();
-    return loaded;
 }
 
 /* multiprocessing runs the main module again as __mp_main__. It is the same code, and has to add up with it. */
@@ -73,11 +61,15 @@ struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObje
     python_copy_attribute(code, "co_qualname", name, sizeof name);
     python_copy_attribute(code, "co_filename", file, sizeof file);
     name_module(globals == py._Py_NoneStruct ? NULL : globals ?: py.PyEval_GetGlobals(), file, program, module);
-    if (!strcmp(module, "greenlet") && !strcmp(name, "<module>"))
-        warn_of_greenlets();
+    long flags = python_number(code, "co_flags");
     struct procedure *procedure =
         procedure_named(PYTHON_PROCEDURE, &(struct procedure_names){program, module, name, file, NULL},
-                        python_number(code, "co_firstlineno"), python_number(code, "co_flags") & GENERATOR_FLAGS);
+                        python_number(code, "co_firstlineno"), flags & (GENERATOR_FLAG | AWAITING_FLAGS));
+    if (procedure != &other_procedure) {
+        procedure->awaits = flags & AWAITING_FLAGS;
+        procedure->is_special |= procedure->awaits;
+        procedure->schedules = schedulers_meet(program);
+    }
     agent_lock(); /* With no GIL, two threads can be here for the same code. */
     py.set_code_slot(code, code_slot, procedure);
     agent_unlock();

@@ -29,6 +29,3 @@ HOT struct procedure *names_of_code(struct thread *thread, PyObject *code, PyObj
     struct procedure *procedure = names_peek(code);
     return likely(procedure) ? procedure : names_learn_code(thread, code, globals);
 }
-
-/* Leaves a warning if the program has greenlets, whose switches no hook sees. Returns whether it has. */
-bool names_check_for_greenlets(void);

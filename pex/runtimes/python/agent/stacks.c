@@ -8,7 +8,8 @@
 
 #include "agent/calls/stats.h"
 #include "runtimes/python/agent/names.h"
-#include "runtimes/python/common/python.h"
+#include "runtimes/python/agent/tasks/greenlets.h"
+#include "runtimes/python/agent/tasks/suspended.h"
 
 enum { THREAD_NAME_SIZE = sizeof(((struct thread_record *)0)->name) };
 
@@ -24,28 +25,29 @@ struct stack {
     } frames[];
 };
 
-static struct python python;
+struct python python_layout;
 /* The thread that is starting a `pex.collect` block, or 0. */
 static pthread_t block_starter;
+/* The thread that is to take the tasks that are suspended, once it starts, or 0. */
+static pthread_t loop_thread;
 
 void stacks_prepare(void) {
-    python = (struct python){.read = python_read_directly,
-                             .minor = py.minor,
-                             .runtime = (uintptr_t)py._PyRuntime,
-                             .code_type = (uintptr_t)py.PyCode_Type,
-                             .text_type = (uintptr_t)py.PyUnicode_Type};
-    python_find_offsets(&python);
+    python_layout = (struct python){.read = python_read_directly,
+                                    .minor = py.minor,
+                                    .runtime = (uintptr_t)py._PyRuntime,
+                                    .code_type = (uintptr_t)py.PyCode_Type,
+                                    .text_type = (uintptr_t)py.PyUnicode_Type};
+    python_find_offsets(&python_layout);
 }
 
 /* Returns the depth, and fills in `frames` unless it is NULL. */
-static size_t walk_frames(uint64_t state, struct running *frames) {
+static size_t walk_frames(uint64_t innermost, struct running *frames) {
     size_t depth = 0;
     struct python_frame frame;
     struct python_code code;
-    for (uint64_t at = python_top_frame(&python, state, ANY_THREAD); python_read_frame(&python, at, &frame);
-         at = frame.previous) {
+    for (uint64_t at = innermost; python_read_frame(&python_layout, at, &frame); at = frame.previous) {
         if (frame.kind == ENTRY_FRAME ||
-            (python_read_code(&python, frame.code, &code) && python_is_shim(&python, &code)))
+            (python_read_code(&python_layout, frame.code, &code) && python_is_shim(&python_layout, &code)))
             continue;
         if (frames)
             frames[depth] = (struct running){.code = (PyObject *)frame.code,
@@ -56,18 +58,25 @@ static size_t walk_frames(uint64_t state, struct running *frames) {
     return depth;
 }
 
-/* NULL if there are no frames, or no memory. The state must be the caller's, or stand still for want of the GIL. */
-static struct stack *copy_stack(uint64_t state) {
-    size_t depth = walk_frames(state, NULL);
+/* NULL if there are no frames, or no memory. They must be the caller's, or stand still for want of the GIL. */
+static struct stack *copy_frames(uint64_t innermost) {
+    size_t depth = walk_frames(innermost, NULL);
     struct stack *stack = depth ? malloc(sizeof *stack + depth * sizeof *stack->frames) : NULL;
     if (!stack)
         return NULL;
-    *stack = (struct stack){.ident = python_thread_ident(&python, state), .depth = depth};
-    walk_frames(state, stack->frames);
+    *stack = (struct stack){.depth = depth};
+    walk_frames(innermost, stack->frames);
     while (depth--) {
         py.Py_IncRef(stack->frames[depth].code);
         py.Py_IncRef(stack->frames[depth].globals);
     }
+    return stack;
+}
+
+static struct stack *copy_stack(uint64_t state) {
+    struct stack *stack = copy_frames(python_top_frame(&python_layout, state, ANY_THREAD));
+    if (stack)
+        stack->ident = python_thread_ident(&python_layout, state);
     return stack;
 }
 
@@ -85,6 +94,8 @@ static void adopt_frames(struct thread *thread, struct stack *stack, bool skip_i
     while (count < stack->depth) {
         struct running *frame = &stack->frames[count++];
         frame->procedure = names_of_code(thread, frame->code, frame->globals);
+        if (frame->procedure->awaits && !hooks->marks_by_frame)
+            frame->mark = coroutine_mark(frame->code);
         if (block_starter == pthread_self() && frame->procedure->selected)
             break;
     }
@@ -92,11 +103,29 @@ static void adopt_frames(struct thread *thread, struct stack *stack, bool skip_i
         calls_adopt(thread, stack->frames[count].procedure, stack->frames[count].mark);
 }
 
-static void adopt_own_frames(struct thread *thread, bool skip_innermost) {
-    struct stack *stack = copy_stack((uintptr_t)py.PyThreadState_Get());
+static void adopt_and_free(struct thread *thread, struct stack *stack, bool skip_innermost) {
     if (stack)
         adopt_frames(thread, stack, skip_innermost);
     free_stack(stack);
+}
+
+void stacks_adopt_from(struct thread *thread, uint64_t innermost) {
+    adopt_and_free(thread, copy_frames(innermost), false);
+}
+
+void stacks_adopt_running(struct thread *thread, const struct entering *entering) {
+    if (!stacks_running_frame())
+        return;
+    struct python_aside aside = python_step_aside();
+    adopt_and_free(thread, copy_stack((uintptr_t)py.PyThreadState_Get()), entering && hooks->enters_in_callee);
+    python_step_back(aside);
+}
+
+static void adopt_tasks(struct thread *thread, pthread_t ident) {
+    if (ident == loop_thread) {
+        loop_thread = 0;
+        suspended_adopt(thread);
+    }
 }
 
 /* The threading module's object for a running thread, borrowed. */
@@ -135,7 +164,10 @@ bool stacks_start_own_thread(struct thread *thread, const struct entering *enter
     py.Py_DecRef(starting);
     if (!stats_start_thread(thread, name))
         return false;
-    adopt_own_frames(thread, entering && hooks->enters_in_callee);
+    adopt_tasks(thread, pthread_self());
+    stacks_adopt_running(thread, entering);
+    if (!starting)
+        python_greenlets_follow(thread, false, entering);
     return true;
 }
 
@@ -150,14 +182,32 @@ static pid_t tid_of(pthread_t ident) {
     return pthread_getcpuclockid(ident, &clock) ? 0 : ~(clock >> 3);
 }
 
+static bool runs_scheduler(const struct stack *stack) {
+    for (const struct running *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+        if (names_of_code(this_thread, frame->code, frame->globals)->schedules)
+            return true;
+    return false;
+}
+
+/* A suspended task does not tell which thread ran it. The oldest with an event loop is taken, or else the oldest. */
+static pthread_t find_loop_thread(const struct stack *stacks) {
+    pthread_t oldest = 0, with_loop = 0;
+    for (const struct stack *stack = stacks; stack; stack = stack->next) {
+        oldest = stack->ident;
+        with_loop = runs_scheduler(stack) ? oldest : with_loop;
+    }
+    return with_loop ?: oldest;
+}
+
 void stacks_start_other_threads(void) {
     uint32_t epoch = control.epoch;
     struct stack *stacks = NULL, **end = &stacks;
     struct state_walk walk = {.steps_left = SIZE_MAX, .only_interpreter = (uintptr_t)py.PyInterpreterState_Get()};
     /* With no GIL their frames cannot be walked safely. Each adopts its own when it next meets a hook. */
-    while (!python.is_free_threaded && python_next_state(&python, &walk))
+    while (!python_layout.is_free_threaded && python_next_state(&python_layout, &walk))
         if ((*end = copy_stack(walk.state)))
             end = &(*end)->next;
+    loop_thread = find_loop_thread(stacks);
     for (struct stack *stack; (stack = stacks); stacks = stack->next, free_stack(stack)) {
         pid_t tid = stack->ident == pthread_self() ? 0 : tid_of(stack->ident);
         struct thread *thread = tid ? thread_prepare(tid) : NULL;
@@ -167,9 +217,10 @@ void stacks_start_other_threads(void) {
         name_thread(tid, thread_object(stack->ident), name);
         if (stats_start_thread(thread, name)) {
             thread->counting = false; /* The thread may be doing I/O, with no GIL. */
+            adopt_tasks(thread, stack->ident);
             adopt_frames(thread, stack, false);
             thread->counting = true;
-            thread->epoch = epoch;
+            thread->epoch = python_has_greenlets() ? NO_EPOCH : epoch; /* Only it can follow its own switches. */
         }
     }
 }
@@ -178,10 +229,8 @@ void stacks_rebuild(struct thread *thread) {
     clock_charge(thread);
     uint64_t began = ticks();
     struct hold hold = thread_hold(thread);
-    struct python_aside aside = python_step_aside();
     calls_unwind(thread);
-    adopt_own_frames(thread, false);
-    python_step_back(aside);
+    stacks_adopt_running(thread, NULL);
     clock_exclude(thread, began);
     thread_release(thread, hold);
 }

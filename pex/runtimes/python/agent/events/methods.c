@@ -88,6 +88,16 @@ void methods_replace(void **slot, void *value) {
         *slot = value;
 }
 
+void methods_replace_function(PyObject *module, const char *name, any_method *replacement, any_method **real) {
+    PyObject *function = python_attribute(module, name);
+    if (function && python_type(function) == py.PyCFunction_Type && !*real) {
+        struct method_definition *definition = python_field(function, 0);
+        *real = (void *)definition->function;
+        methods_replace((void **)&definition->function, replacement);
+    }
+    py.Py_DecRef(function);
+}
+
 void methods_trace(PyObject *method) {
     PyObject *type = python_type(method);
     ptrdiff_t offset = (ptrdiff_t)python_field(type, VECTORCALL_OFFSET_FIELD);

@@ -11,3 +11,5 @@ bool methods_prepare(void);
 void methods_trace(PyObject *method);
 /* Changes a pointer that may be read-only. */
 void methods_replace(void **slot, void *value);
+/* Replaces the C function behind a module's function, unless `*real` is set. */
+void methods_replace_function(PyObject *module, const char *name, any_method *replacement, any_method **real);

@@ -1,0 +1,171 @@
+/* The steps of coroutines. */
+#include "agent/calls/coroutines.h"
+
+/* The mark of the link and of the `above` that are below a coroutine's frame. */
+HOT const void *escort_mark(const void *key) {
+    return (const char *)key + 2;
+}
+
+/* Gives a coroutine the path that it will be on until it ends. */
+static void place(struct thread *thread, struct task *task, const struct procedure *procedure) {
+    bool has_starter = task->is_new && task->under && task->record == thread->record && tasks_can_link(thread);
+    task->under = has_starter ? tasks_path_below(thread, task->under, procedure) : 0;
+    task->context = task->is_new ? task->context : thread->context;
+    task->record = thread->record;
+    task->is_new = false;
+}
+
+static struct task *find_task(struct thread *thread, const struct step *step) {
+    struct task *task = task_find(step->key);
+    if (task && (task->identity != step->identity || (step->is_call && !task->is_new))) {
+        tasks_wake(task); /* An earlier one at this address has ended unseen. */
+        task_remove(task);
+        task = NULL;
+    }
+    if (!task && calls_want(thread, step->procedure) && (task = task_add(step->key))) {
+        task->identity = step->identity;
+        place(thread, task, NULL);
+    }
+    return task;
+}
+
+bool coroutines_enter(struct thread *thread, const struct step *step) {
+    struct task *task = find_task(thread, step);
+    thread->awaited = NULL;
+    if (unlikely(!task))
+        return false;
+    tasks_wake(task);
+    if (task->is_new)
+        place(thread, task, step->procedure);
+    if (unlikely(step->above) && step->is_call && task_reserve_frames(task, 1)) {
+        task->above = step->above;
+        task->frames->await = (struct await){0};
+        task->depth = 1;
+    }
+    bool links =
+        task->under && task->under != thread->top->cell && task->record == thread->record && tasks_can_link(thread);
+    if (unlikely(!links && !calls_want(thread, step->procedure)))
+        return false;
+
+    uint32_t parent = links ? task->under : thread->top->tallied ? 0 : thread->top->cell;
+    uint32_t cell = task->above ? 0 : nodes_find(thread, parent, step->procedure->id);
+    enum event_kind kind = step->is_call ? EVENT_CALL : EVENT_RESUME;
+    clock_end_gap(thread, cell ? at_cell(cell) : NULL);
+    if (links && !tasks_push_link(thread, task->under, escort_mark(step->key)))
+        return false;
+    task->record = thread->record;
+    task->under = thread->top->tallied ? 0 : thread->top->cell;
+    if (task->above && calls_push(thread, task->above, escort_mark(step->key), step->is_call))
+        trace_call(thread, kind, NULL);
+    if (unlikely(!calls_push_cell(thread, cell ?: calls_find(thread, step->procedure), step->procedure, step->mark,
+                                  step->is_call))) {
+        while (thread->top->mark == escort_mark(step->key))
+            calls_pop(thread);
+        return false;
+    }
+    uint64_t outer = thread->context;
+    thread->context = task->context;
+    task->context = outer;
+    thread->top->cost_kind = COST_OF_AWAIT;
+    step->is_call ? latency_begin(thread, LATENCY_OF_CODE) : latency_resume(thread, thread->top, task->timing);
+    clock_begin_gap(thread, thread->gaps.on_entering[COST_OF_AWAIT]);
+    trace_call(thread, kind, NULL);
+    return true;
+}
+
+/* Returns the frame that will be on top when the step is over. */
+HOT const struct frame *end_step(struct thread *thread, const void *key, struct task *task) {
+    const struct frame *kept = thread->top - 1;
+    while (kept->mark == escort_mark(key))
+        kept--;
+    clock_end_gap(thread, kept->node);
+    if (likely(task) && likely(!thread->top->adopted)) {
+        uint64_t outer = task->context;
+        task->context = thread->context;
+        thread->context = outer;
+    }
+    thread->awaited = NULL;
+    return kept;
+}
+
+/* `task` is NULL if the coroutine has ended. */
+HOT void pop_down_to(struct thread *thread, const struct frame *kept, struct task *task, enum event_kind how,
+                     const char *exception) {
+    const struct frame *own = thread->top;
+    for (; thread->top != kept; calls_pop(thread)) {
+        if (thread->top->procedure == &link_procedure)
+            continue;
+        trace_call(thread, how, exception);
+        if (thread->top != own)
+            continue;
+        if (task)
+            task->timing = latency_suspend(thread, thread->top);
+        else if (how != EVENT_YIELD && own->stamped)
+            latency_end(thread);
+    }
+    clock_begin_gap(thread, thread->gaps.on_leaving[own->cost_kind]);
+}
+
+/* For the frame on top, and for its `above`. */
+static void suspend(struct thread *thread, struct task *task, bool is_innermost) {
+    if (!is_innermost && !thread->top->tallied)
+        return;
+    uint64_t now = await_clock();
+    task->is_suspended = true;
+    task->await = await_begin(thread, is_innermost, now);
+    if (unlikely(task->above) && thread->top[-1].procedure == task->above) {
+        thread->top--;
+        task->frames->await = await_begin(thread, false, now);
+        thread->top++;
+    }
+}
+
+void coroutines_await(struct thread *thread, const void *key, const void *identity, const void *awaited) {
+    bool is_innermost = thread->awaited != awaited;
+    struct task *task = task_find(key);
+    const struct frame *kept = end_step(thread, key, task);
+    if (unlikely(!task) && (task = task_add(key))) /* It was running when the hooks went in, or at a fork. */
+        task->identity = identity;
+    if (likely(task))
+        suspend(thread, task, is_innermost);
+    thread->awaited = awaited;
+    pop_down_to(thread, kept, task, EVENT_YIELD, NULL);
+}
+
+void coroutines_yield(struct thread *thread, const void *key) {
+    struct task *task = task_find(key);
+    const struct frame *kept = end_step(thread, key, task);
+    if (task) /* Any code may ask for its next value. */
+        task->under = 0;
+    pop_down_to(thread, kept, task, EVENT_YIELD, NULL);
+}
+
+void coroutines_end(struct thread *thread, const void *key, enum event_kind how, const char *exception) {
+    struct task *task = task_find(key);
+    const struct frame *kept = end_step(thread, key, task);
+    if (likely(task))
+        task_remove(task);
+    pop_down_to(thread, kept, NULL, how, exception);
+}
+
+void coroutines_adopt(struct thread *thread, const struct step *chain, size_t length) {
+    size_t depth = thread->top - thread->base;
+    if (tasks_can_link(thread) && !has_trigger()) {
+        uint32_t path = tasks_path_below(thread, thread->base->cell, NULL);
+        if (path)
+            tasks_push_link(thread, path, NULL);
+    }
+    for (const struct step *step = chain; step < chain + length; step++)
+        if (calls_want(thread, step->procedure))
+            calls_push(thread, step->procedure, step, false);
+    for (bool is_innermost = true; thread->top != thread->base + depth; calls_pop(thread), is_innermost = false) {
+        const struct step *step = thread->top->mark;
+        struct task *task = step ? tasks_renew(step->key) : NULL;
+        if (task) {
+            task->identity = step->identity;
+            task->record = thread->record;
+            task->under = thread->top[-1].tallied ? 0 : thread->top[-1].cell;
+            suspend(thread, task, is_innermost);
+        }
+    }
+}
