@@ -34,7 +34,7 @@ def assert_balanced(collection, *, may_lose_cpu=False):
     unexplained = kernel - held - excused
     assert unexplained >= -error, f"CPU time was counted twice. {books}"
     is_narrowed = set(narrowing_keys(collection.definition_text)) - {"job"}
-    was_cut = not collection.complete and not any(job.signal for job in jobs)
+    was_cut = not collection.intact and not any(job.signal for job in jobs)
     if not (may_lose_cpu or is_narrowed or was_cut):
         assert unexplained <= error + allowance, f"{unexplained / MS:.1f} ms of CPU time were lost. {books}"
 

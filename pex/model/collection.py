@@ -34,7 +34,7 @@ class Origin:
     elapsed_ns: int
     overhead_removed_ns: int | None
     lost: int
-    complete: bool
+    intact: bool
     offset_ns: int = 0
     """What was added to its times. On Linux, each origin begins where the one before it ended."""
     lost_more: bool = False
@@ -44,8 +44,8 @@ class Origin:
         return None if self.lost_more else self.lost
 
     @property
-    def lacks_nothing(self) -> bool:
-        return self.complete and not self.lost_more
+    def complete(self) -> bool:
+        return self.intact and not self.lost_more
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Collection:
     """Events or samples that were dropped."""
     lost_more: bool = False
     """Counting stopped or never began in some job, so an unknown number of calls are missing beyond `lost`."""
-    complete: bool = True
+    intact: bool = True
     """False if a job was killed or data was cut."""
     warnings: list[str] = field(default_factory=list)
     """Whole sentences on what is missing or uncertain."""
@@ -103,20 +103,20 @@ class Collection:
     """Empty unless it was made by merging. `machine` is then their sum, and its `host` says how many, if several."""
 
     @property
-    def lacks_nothing(self) -> bool:
-        """What reports call complete. A job that could never be counted cuts no data, but its calls are missing."""
-        return self.complete and not self.lost_more
+    def complete(self) -> bool:
+        """Whether nothing is missing. A job that could never be counted cuts no data, but its calls are missing."""
+        return self.intact and not self.lost_more
 
     @property
     def has_exact_counts(self) -> bool:
         """Whether a text may call the counts exact. Lost samples cost no calls."""
-        return self.lacks_nothing and not (self.lost and not self.profile)
+        return self.complete and not (self.lost and not self.profile)
 
     @property
     def origins_or_self(self) -> list[Origin]:
         """What `Job.origin` is an index in."""
         described = (self.name, self.definition, self.command, self.machine, self.started)
-        figures = (self.elapsed_ns, self.overhead_removed_ns, self.lost, self.complete)
+        figures = (self.elapsed_ns, self.overhead_removed_ns, self.lost, self.intact)
         return self.origins or [Origin(*described, *figures, lost_more=self.lost_more)]
 
     @property

@@ -60,7 +60,7 @@ def _read_stream(path: Path, stream: BufferedReader, last: Subtype) -> Collectio
         if not tables.records[subtypes.COLLECTION]:
             raise PexError(f"{path} {damage}, and nothing of it can be used. {diagnosis.COPY_AGAIN}") from None
         collection = _collection(tables)
-        collection.complete = False
+        collection.intact = False
         collection.warnings.append(
             f"{path} {damage}. Only what lies before that was read, so rows may be missing and totals too low."
         )

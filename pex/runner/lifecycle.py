@@ -158,7 +158,7 @@ def collection_so_far(session: Session, monitor: ProcessMonitor, since: Cursors 
             f"checkpoint. Remove the session with `pex stop {session.name} --discard`."
         )
     collection = read_collection(session.checkpoint)
-    collection.complete = False
+    collection.intact = False
     collection.warnings.append("The session's memory was cleared, as by a reboot. This is its last checkpoint.")
     return collection
 

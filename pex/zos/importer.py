@@ -71,7 +71,7 @@ def import_dump(dump: Dump, name: str, types: Sequence[int] = ()) -> Collection:
         warnings.append(f"Records of system address spaces (type 30, subtype 6) that were left out: {ignored:,}.")
     if {SymbolKind.SYSTEM, SymbolKind.CONNECTION} <= {symbol.kind for symbol in collection.symbols}:
         warnings.append(_OVERLAP)
-    collection.warnings, collection.complete = warnings, not losses
+    collection.warnings, collection.intact = warnings, not losses
     return collection
 
 

@@ -80,7 +80,7 @@ def collections(draw):
         merge_jobs=draw(st.booleans()),
         overhead_removed_ns=draw(st.none() | longs),
         lost=draw(longs),
-        complete=draw(st.booleans()),
+        intact=draw(st.booleans()),
         warnings=draw(st.lists(texts, max_size=3)),
         command_status=draw(st.none() | words),
         speed=draw(st.none() | st.builds(Speed, *[st.integers(1, 2**63 - 1)] * 3)),

@@ -18,10 +18,10 @@ def data(file):
 
 
 def assert_valid_part(found, original):
-    assert not found.complete
+    assert not found.intact
     assert "totals too low" in found.warnings.pop()
     assert found.warnings == original.warnings
-    found.complete = True
+    found.intact = True
     assert_start_of(plain(found), plain(original))
 
 

@@ -43,7 +43,7 @@ def data(file):
         (forge.COLLECTION, 0, 0, 16, b"\xff", "clock"),
         (forge.COLLECTION, 0, 0, 32, b"\x01", "offset from UTC"),
         (forge.COLLECTION, 0, 0, 84, b"\0", "flat collection has a call tree"),
-        (forge.COLLECTION, 0, 0, 86, b"\2", "complete"),
+        (forge.COLLECTION, 0, 0, 86, b"\2", "intact"),
         (forge.START, 0, 0, 0, bytes(2), "no format version 0"),
     ],
 )

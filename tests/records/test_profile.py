@@ -81,7 +81,7 @@ def test_many_stacks_are_compact(file):
 def test_cut_in_every_record(file, data):
     ends = np.cumsum([len(record) for record in forge.split(data)]).tolist()
     found = [file.read(data[: end - 1]) for end in ends if end > forge.described_at(data)]
-    assert all(not part.complete and "cut short" in part.warnings[-1] for part in found)
+    assert all(not part.intact and "cut short" in part.warnings[-1] for part in found)
     assert found[0].profile is None
     assert plain(found[-1].profile) == plain(sampled().profile)
     for part in found:

@@ -55,7 +55,7 @@ def test_a_cut_file_keeps_its_first_events(tmp_path):
     times = Events.joined(list(collection.trace.batches())).time_ns
     assert 5000 < len(times) < 15_000
     assert np.array_equal(times, events.time_ns[: len(times)])
-    assert not collection.complete
+    assert not collection.intact
 
 
 @pytest.mark.parametrize("wrong", [{"stack": 1}, {"stack": NONE}, {"stack": 0, "object": 2}])

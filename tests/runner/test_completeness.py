@@ -58,4 +58,4 @@ def test_the_share_before_a_late_join_leaves_out_that_jobs_overhead():
     areas = [CountedArea("area", (pid, 1), "", {}, 600 * MS, 0, 0, 0) for pid in (100, 101)]
     add_missed_parts(made, [ProcessEntry(100, 1, 0, observation=observation)], Counts(areas))
     assert "(20% of its CPU time without pex's overhead)" in made.warnings[0]
-    assert (made.complete, made.lost_more) == (False, True)
+    assert (made.intact, made.lost_more) == (False, True)

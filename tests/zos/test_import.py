@@ -49,7 +49,7 @@ def test_the_tree_of_steps():
     jobs = [(job.system, job.job_id, job.user, job.exit_status, job.abend) for job in collection.jobs]
     assert jobs == [("SYSA", "JOB00042", "ANN", 4, ""), ("SYSB", "JOB00043", "ANN", None, "S0C7")]
     assert (collection.started.replace(tzinfo=None), collection.elapsed_ns) == (datetime(2025, 3, 1, 11), 3609 * 10**9)
-    assert (collection.warnings, collection.complete) == ([], True)
+    assert (collection.warnings, collection.intact) == ([], True)
 
 
 def decoded(kind, data):
@@ -132,7 +132,7 @@ def test_the_shorter_sections_of_older_releases():
 
 def test_a_faulty_record_is_left_out_and_said_to_be():
     collection = imported(step(), made.segment(step("OTHER")[4:300]), step("UNDATED", day=125_999))
-    assert ([job.name for job in collection.jobs], collection.complete) == (["PAYROLL"], False)
+    assert ([job.name for job in collection.jobs], collection.intact) == (["PAYROLL"], False)
     assert "left out: 2. In record 2, " in collection.warnings[0]
 
 

@@ -43,7 +43,7 @@ def failures(collection: Collection) -> Iterator[str]:
         yield f"failed: its command ended with status {collection.command_status}"
     if collection.trace and collection.lost:
         yield f"lost {collection.lost:,} events"
-    elif not collection.complete and (_lacks_more(collection) or not any(job.signal for job in cut_short)):
+    elif not collection.intact and (_lacks_more(collection) or not any(job.signal for job in cut_short)):
         yield "is incomplete"
 
 
@@ -57,7 +57,7 @@ def _lacks_more(collection: Collection) -> bool:
 def _of_one(run: Run) -> Iterator[str]:
     collection = run.collection
     yield from failures(collection)
-    if collection.lost and collection.complete and not (collection.trace or collection.profile):
+    if collection.lost and collection.intact and not (collection.trace or collection.profile):
         yield f"lost {collection.lost:,} calls"
     if run.declared.is_sampled and (share := sampled_share(collection)) is not None and share < _LEAST_SAMPLED:
         yield f"has samples for only {share:.0%} of its CPU time"

@@ -194,7 +194,7 @@ def _was_cut(collection: Collection, balance: Balance) -> bool:
     jobs = balance.jobs
     was_outlived = balance.origin.command and jobs[0].ended and not all(job.ended for job in jobs)
     lost_events = collection.trace and balance.origin.lost
-    return not (balance.origin.complete or was_outlived or lost_events or any(job.signal for job in jobs))
+    return not (balance.origin.intact or was_outlived or lost_events or any(job.signal for job in jobs))
 
 
 def _narrowing(collection: Collection, balance: Balance) -> list[str]:

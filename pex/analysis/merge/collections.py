@@ -68,7 +68,7 @@ def _described(collections: Sequence[Collection], name: str) -> Collection:
         overhead_removed_ns=sum(overheads) if overheads else None,
         lost=sum(each.lost for each in collections),
         lost_more=any(each.lost_more for each in collections),
-        complete=all(each.complete for each in collections),
+        intact=all(each.intact for each in collections),
         command_status=max(statuses, default=None),
         speed=Speed.together(each.speed for each in collections) if all(each.speed for each in collections) else None,
     )

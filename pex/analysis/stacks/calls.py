@@ -103,7 +103,7 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         unlisted=rows.unlisted,
         unmeasured={name: "the collection has no margins" for name in margins if fields[name].total is None}
         | {name: _NOT_IN_WINDOW for name in (*figures.INLINE, *figures.CUMULATIVE) if window and "elapsed" not in name},
-        urgent=None if collection.complete else fields["unfinished"].values > 0,
+        urgent=None if collection.intact else fields["unfinished"].values > 0,
         warnings=[
             *calls.codes.warnings,
             *([] if is_exact else [figures.inexact_warning(collection)]),

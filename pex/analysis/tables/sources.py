@@ -79,7 +79,7 @@ def origins(collection: Collection) -> Iterator[Rows]:
             [each.unattributed_ns for each in balances(collection)], Unit.NANOSECONDS
         ),
         "lost": column(lambda origin: origin.total_lost),
-        "complete": column(lambda origin: origin.lacks_nothing),
+        "complete": column(lambda origin: origin.complete),
         "interval_us": time(lambda origin: profile.interval_ns if profile else None),
         "misses": _misses(collection),
         "kernel": column(lambda origin: origin.machine.kernel or None),

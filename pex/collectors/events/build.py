@@ -55,7 +55,7 @@ def _add_trace(builder: CollectionBuilder, kernel_jobs: dict[int, int], since: S
             pools.append(read_pool(site, session.definition, is_changing=not builder.timeline.stopped))
         except OSError:
             collection.warnings.append(f"The events of user {site.uid} are missing: a job took their file away.")
-            collection.complete = False
+            collection.intact = False
     earlier, threads = since.load() or Settled(), len(collection.threads)
     try:
         _Merger(builder, pools, kernel_jobs, earlier).add_trace(since)

@@ -67,4 +67,4 @@ class KernelJobs:
             f"({definition.max_storage_kb} KB).": StoreRemark.STORE_FULL in remarks,
         }
         collection.warnings += [sentence for sentence, has_happened in troubles.items() if has_happened]
-        collection.complete &= not any(troubles.values())
+        collection.intact &= not any(troubles.values())

@@ -12,7 +12,7 @@ def add_trace_warnings(collection: Collection, session: Session, pools: Sequence
     if not collection.lost:
         return
     definition = session.definition
-    collection.complete = False
+    collection.intact = False
     is_full = any(pool.header.full_at or pool.header.taken > pool.header.block_count for pool in pools)
     lacked_space = any(pool.header.block_count < wanted_blocks(definition) for pool in pools)
     if any(pool.header.lacked_addresses for pool in pools):

@@ -67,7 +67,7 @@ def add_sampling_warnings(
     has_died = store.header.followed_state != SessionState.STOPPED and not has_writer(session.memory / STORE)
     if has_died:
         warnings.append("The sampler was killed or ran out of memory, and the samples end there.")
-    collection.complete &= not (has_died or remarks & (StoreRemark.DISK_FULL | StoreRemark.STORE_FULL))
+    collection.intact &= not (has_died or remarks & (StoreRemark.DISK_FULL | StoreRemark.STORE_FULL))
     warnings += _blind_spots(collection, profile, store)
 
 

@@ -62,7 +62,7 @@ def _add_calls(builder: CollectionBuilder, tally: Tally, profile: Profile, store
     stacks = profile.stacks.extended(*np.array(list(rows), np.int64).reshape(-1, 3).T)
     warned = [builder.warn_of(processes, sentence) for sentence, processes in tally.notes.items()]
     collection.warnings += tally.warnings
-    collection.complete &= tally.is_complete
+    collection.intact &= tally.is_complete
     exact = tally.exact and not any(warned)
     profile.system_calls = SystemCalls(tally.method, exact, list(names), *np.array(calls, np.int64).reshape(-1, 3).T)
     profile.replace_stacks(stacks, np.arange(len(stacks)))

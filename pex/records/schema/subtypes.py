@@ -36,7 +36,9 @@ _MACHINE = Layout(
     Field("memory_bytes", Number(8), "The size of main memory."),
 )
 
-_LOST_MORE = Field("lost_more", FLAG, "An unknown number of calls are missing beyond `lost`.", optional=True)
+_LOST_MORE = Field(
+    "lost_more", FLAG, "An unknown number of calls are missing beyond `lost`, so it is not complete.", optional=True
+)
 
 _ORIGIN = Layout(
     "origin",
@@ -48,7 +50,7 @@ _ORIGIN = Layout(
     Field("name", Text(), "Its name."),
     Field("definition", Text(), "Its definition's name."),
     Field("command", Text(), "The command that its session started."),
-    Field("complete", FLAG, "No job was killed and no data was cut."),
+    Field("intact", FLAG, "No job was killed and no data was cut."),
     _LOST_MORE,
 )
 
@@ -69,7 +71,7 @@ _COLLECTION = Layout(
     Field("pex_version", Text(), "The release that collected."),
     Field("hierarchical", FLAG, "Call paths were kept."),
     Field("merge_jobs", FLAG, "Reports add up the jobs unless told otherwise."),
-    Field("complete", FLAG, "No job was killed and no data was cut."),
+    Field("intact", FLAG, "No job was killed and no data was cut."),
     Field("command_status", NumberOrNone(4), "Its command's exit status. Of merged runs, the highest.", optional=True),
     _LOST_MORE,
 )

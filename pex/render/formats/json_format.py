@@ -36,7 +36,7 @@ def describe(collection: Collection) -> dict[str, Any]:
         "unattributed_cpu_us": _microseconds(unattributed_ns(collection)),
         "cpu_margin_us": _microseconds(total_margin(grand_totals(collection))),
         "lost": None if collection.lost_more else collection.lost,
-        "complete": collection.lacks_nothing,
+        "complete": collection.complete,
         "command": collection.command or None,
         "hierarchical": collection.hierarchical,
         "jobs": len(collection.jobs),

@@ -45,7 +45,7 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
     figure = report.rows.fields.get(own)
     total = ((figure and figure.total) or 0) / (1 if is_sampled else 1000)
     bare = bool(report.columns) or any(shown.name == "program" for shown in report.listing.shown)
-    is_whole = report.collection.complete and platform_of(report.collection).has_processes
+    is_whole = report.collection.intact and platform_of(report.collection).has_processes
     label = prose_of(report.collection).label
     exited = all(job.ended for job in report.collection.jobs)
 

@@ -96,7 +96,7 @@ class Prose:
     def cautions(self, report: Report) -> list[str]:
         """The warnings above a table. That of unattributed CPU time comes first of all."""
         collection, after = report.collection, []
-        found = [] if collection.lacks_nothing else [INCOMPLETE]
+        found = [] if collection.complete else [INCOMPLETE]
         if collection.trace:
             is_whole = not report.listing.is_of_window
             if collection.lost and is_whole and (collection.profile or "calls" in report.listing.fields):

@@ -45,7 +45,7 @@ def summary(collection: Collection, main_type: str, names: Names) -> dict[str, A
         "warnings": [printable(warning) for warning in words.cautions(main)],
         "notes": [printable(note) for note in words.notes(replace(main, omitted=0)) if note],
         "addedUp": main.listing.added_up,
-        "isCut": not (collection.complete and all(job.ended for job in collection.jobs)),
+        "isCut": not (collection.intact and all(job.ended for job in collection.jobs)),
         "stacks": _last_stacks(collection),
         "lead": _lead(collection, names),
         "tables": [_small_table(report, names) for report in small if len(report.rows)],

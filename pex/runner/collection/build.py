@@ -34,7 +34,7 @@ def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors |
         collector.read(builder, since[type(collector)])
     _add_jobs(builder, since[Job])
     collection = builder.collection
-    collection.complete &= not builder.damaged
+    collection.intact &= not builder.damaged
     add_warnings(builder)
     for step in builder.steps:
         step()

@@ -35,19 +35,17 @@ def add_warnings(builder: CollectionBuilder) -> None:
         for note in filter(None, [*process.notes, unseen_end, why_not_entered, unseen.get(process)]):
             about[note].append(job)
         if process in unseen or (builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls)):
-            collection.complete, collection.lost_more = False, True
+            collection.intact, collection.lost_more = False, True
         elif builder.needs_agent and job.method is not Method.HOOKS and (why_not_entered or process.notes):
             collection.lost_more |= bool(why_not_entered) or not lacked_data_areas  # Such a job counts what it loses.
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
         elif job.signal:
             about[f"was killed by {signal_name(job.signal)}."].append(job)
-            collection.complete &= (
-                builder.survives_signals and job.was_dismissed and _was_reaped_by_sound_parent(process)
-            )
+            collection.intact &= builder.survives_signals and job.was_dismissed and _was_reaped_by_sound_parent(process)
         elif job.ended_without_exiting:
             about["ended, but pex could not learn how." if may_hide_exits else "ended without exiting."].append(job)
-            collection.complete = False
+            collection.intact = False
     collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
 
     add_missed_parts(collection, list(builder.jobs), builder.counts)
@@ -110,13 +108,13 @@ def add_missed_parts(collection: Collection, processes: list[ProcessEntry], coun
             f"({share:.0%} of {whose} CPU time without pex's overhead), and the calls of that time are missing. "
             "`pex run` counts from the first."
         )
-        collection.complete, collection.lost_more = False, True
+        collection.intact, collection.lost_more = False, True
     if left := [job for job, _, observation in seen if observation.outlived_command and not job.ended]:
         collection.warnings.append(
             f"{subject(left)} outlived the command, and what it did from then on is missing. `pex run --wait-all` "
             "stays until the last descendant has ended."
         )
-        collection.complete = False
+        collection.intact = False
 
 
 def _was_reaped_by_sound_parent(process: ProcessEntry) -> bool:
@@ -136,7 +134,7 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
         trouble &= ~_OF_MAXSTG  # More of it would not have helped.
     collection.lost += lost
     collection.lost_more |= bool(trouble & _OF_UNCOUNTED) and session.definition.uses_hooks
-    collection.complete &= not lost and not trouble & ~_OF_PATHS
+    collection.intact &= not lost and not trouble & ~_OF_PATHS
 
     storage = f"maxstg ({session.definition.max_storage_kb} KB)"
     assurance = " Totals and the flat report are exact." * collection.has_exact_counts

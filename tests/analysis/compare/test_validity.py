@@ -30,12 +30,12 @@ def refusal(base, new, metric=None, **query):
     ("broken", "reason"),
     [
         (run(job(exit_status=3)), "app.py ended with status 3"),
-        (run(job(exit_status=139, signal=11), complete=False), "app.py got SIGSEGV"),
+        (run(job(exit_status=139, signal=11), intact=False), "app.py got SIGSEGV"),
         (run(job(exit_status=0, signal=11)), "app.py got SIGSEGV"),
-        (run(job(), job(2, "worker", exit_status=137, signal=9), complete=False), "worker got SIGKILL"),
-        (run(job(exit_status=None), complete=False), "ended without exiting"),
+        (run(job(), job(2, "worker", exit_status=137, signal=9), intact=False), "worker got SIGKILL"),
+        (run(job(exit_status=None), intact=False), "ended without exiting"),
         (run(command_status=2), "its command ended with status 2"),
-        (run(complete=False), "is incomplete"),
+        (run(intact=False), "is incomplete"),
         (run(lost=5), "lost 5 calls"),
         (collection(jobs=[job(exit_status=1)]), "ended with status 1"),
         (fleet(collection(), run(job(exit_status=3))), "ended with status 3"),
@@ -66,7 +66,7 @@ def test_a_job_that_lacks_the_figure():
 
 def test_lost_events():
     kept = event("read", "f", "/data", took=1, bytes=1)
-    assert "lost 7 events" in refusal(traced(kept), traced(kept, event("lost", value=7), complete=False), type="io")
+    assert "lost 7 events" in refusal(traced(kept), traced(kept, event("lost", value=7), intact=False), type="io")
 
 
 def test_samples_and_system_calls_that_fall_short():
@@ -107,8 +107,8 @@ def test_a_command_that_failed_and_is_not_among_the_jobs(pex):
 def test_pool_that_terminates_its_workers_passes_unless_it_lost_calls():
     jobs = job(), job(2, "worker", parent=0, exit_status=143, signal=15)
     assert not compare(run(), run(*jobs), Query(type="stats"), "calls", Gate(10)).failed
-    assert "is incomplete" in refusal(run(), run(*jobs, complete=False), "calls", type="stats")
-    assert "is incomplete" in refusal(run(), run(*jobs, complete=False, lost=1), "calls", type="stats")
+    assert "is incomplete" in refusal(run(), run(*jobs, intact=False), "calls", type="stats")
+    assert "is incomplete" in refusal(run(), run(*jobs, intact=False, lost=1), "calls", type="stats")
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ REASONS = {
         used(1000, "old.py", Method.JOB_LEVEL),
         warnings=["The job old.py (pid 100) runs CPython 3.10.13, so it has job-level figures only."],
     ),
-    "as data was cut": counted(used(2002), complete=False),
+    "as data was cut": counted(used(2002), intact=False),
 }
 
 
@@ -123,7 +123,7 @@ def test_a_large_rest_has_its_one_reason(reason):
 
 
 def test_it_comes_before_all_other_warnings():
-    made = counted(used(2002, signal=9), complete=False, warnings=["It was killed."])
+    made = counted(used(2002, signal=9), intact=False, warnings=["It was killed."])
     report = build_report(made, Query(screen=20))
     first = "50% of the jobs' CPU time is charged to no procedure: 1.00 s of 2.00 s. It went outside the counted"
     assert report.warnings[0].startswith(first) and report.warnings[1:] == ["It was killed."]

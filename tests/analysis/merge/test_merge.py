@@ -149,7 +149,7 @@ def test_what_cannot_be_added_up_is_refused(first, second, said):
 
 
 def test_warnings_say_whose_they_are():
-    merged = fleet(payroll(warnings=["All."]), payroll(warnings=["All.", "One."], complete=False))
+    merged = fleet(payroll(warnings=["All."]), payroll(warnings=["All.", "One."], intact=False))
     assert (merged.warnings, merged.complete) == (["All.", "One. (In 1.pex.)"], False)
 
 

@@ -116,7 +116,7 @@ UNEVEN_CALLS = st.recursive(
 @given(st.lists(UNEVEN_CALLS, min_size=1, max_size=3), st.lists(UNEVEN_CALLS, max_size=2), st.booleans())
 def test_the_first_screen_is_the_same_as_if_it_were_cut_from_the_whole_tree(one, two, complete):
     made = made_of({0: [*one, call("c:big", cpu=1000)], 1: two})
-    made.complete = complete
+    made.intact = complete
     first, whole = (build_report(made, Query(screen=6, view=view)) for view in (None, "tree"))
     assert (list(first.rows), first.omitted) == (list(whole.rows), whole.omitted)
     assert (len(first.listing) + first.listing.unlisted, whole.listing.unlisted) == (len(whole.listing), 0)

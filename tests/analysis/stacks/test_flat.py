@@ -154,7 +154,7 @@ def test_a_pattern_that_matches_nothing_gets_a_wider_one():
 
 def test_a_screen_adds_up_the_rest_and_keeps_what_was_unfinished():
     calls = [call(f"f{number}", cpu=100 - number) for number in range(10)]
-    made = collection(flat={0: [*calls, call("died_here", unfinished=1)]}, complete=False)
+    made = collection(flat={0: [*calls, call("died_here", unfinished=1)]}, intact=False)
     table = rows(made, screen=3)
     assert [row["procedure"] for row in table] == ["f0", "f1", "f2", "died_here", None]
     assert pick(table[-1:], "omitted", "inline_cpu_us", "cum_cpu_us") == [(7, 658_000, None)]

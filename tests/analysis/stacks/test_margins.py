@@ -67,13 +67,13 @@ def test_folded_rows_have_the_margin_of_their_sum():
 
 
 def test_a_large_margin_is_said_first():
-    made = with_errors(collection(call("main", cpu=100), complete=False), main=(30, 0))
+    made = with_errors(collection(call("main", cpu=100), intact=False), main=(30, 0))
     first = next(line for line in written(made, width=200).splitlines() if line.startswith("!"))
     assert "100 ms, may be off by 30.0 ms" in first and "PGMPROF" in first
     assert "may be off" not in written(mixed())
 
 
-@pytest.mark.parametrize("loss", [{}, {"lost": 5}, {"lost_more": True}, {"complete": False}], ids=str)
+@pytest.mark.parametrize("loss", [{}, {"lost": 5}, {"lost_more": True}, {"intact": False}], ids=str)
 def test_counts_are_called_exact_only_if_nothing_is_missing(loss):
     text = written(with_errors(collection(call("main", cpu=100), **loss), main=(30, 0)), width=200)
     assert ("exact" in text, "killed" in text) == (not loss, False)

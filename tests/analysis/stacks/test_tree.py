@@ -133,7 +133,7 @@ def test_small_siblings_are_added_up_in_one_line():
 
 def test_the_path_on_which_a_job_died_stays_on_the_screen():
     busy = [call(f"c{number}", cpu=10) for number in range(50)]
-    made = collection(call("main", *busy, call("g", unfinished=1), unfinished=1), complete=False)
+    made = collection(call("main", *busy, call("g", unfinished=1), unfinished=1), intact=False)
     assert " g" in shape(made, screen=8)
 
 

@@ -35,7 +35,7 @@ def test_python_story(traced, python):
     assert (death.event, death.object, death.pid, death.tid) == ("signal", "SIGKILL", parent, None)
     assert ["<module>", "main", "dies"] in trace.last_stacks
     assert ["stays"] in trace.last_stacks
-    assert not trace.collection.complete
+    assert not trace.collection.intact
 
 
 @pytest.mark.every_python

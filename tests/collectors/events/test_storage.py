@@ -27,7 +27,7 @@ def test_fifty_million_calls_in_little_storage(traced, floods):
     assert written(trace) + trace.collection.lost == 2 * (3 * rounds + 1)
     assert [(event.event, event.procedure) for event in trace.events[:2]] == [("call", "flood"), ("call", "middle")]
     assert (trace.events[-1].event, trace.events[-1].value) == ("lost", trace.collection.lost)
-    assert not trace.collection.complete
+    assert not trace.collection.intact
     assert any("maxstg" in warning and "*WRAP" in warning for warning in trace.collection.warnings)
 
 

@@ -35,7 +35,7 @@ def test_a_busy_service_is_unfinished_only_where_no_call_returned():
     text = written(collection(serve, jobs=[job(ended=False)]))
     assert "serve (unfinished)" in text
     assert "handle (unfinished)" not in text
-    assert "handle (unfinished)" in written(collection(serve, complete=False))
+    assert "handle (unfinished)" in written(collection(serve, intact=False))
 
 
 def test_a_forked_worker_that_exits_leaves_no_mark():

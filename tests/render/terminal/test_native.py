@@ -52,7 +52,7 @@ def test_a_stripped_function_and_a_load_name_their_object_once():
 
 
 @pytest.mark.parametrize(
-    ("more", "marked"), [({}, False), ({"complete": False}, True), ({"jobs": [job(ended=False)]}, True)]
+    ("more", "marked"), [({}, False), ({"intact": False}, True), ({"jobs": [job(ended=False)]}, True)]
 )
 def test_a_program_that_calls_exit_is_not_unfinished(more, marked):
     assert ("(unfinished)" in written(collection(call(native("main"), cpu=1, unfinished=1), **more))) == marked

@@ -67,7 +67,7 @@ def test_the_header_says_what_is_missing():
     made = collection(
         call("main", call("g", unfinished=1, cpu=1), calls=0, unfinished=1),
         jobs=[job(exit_status=137, signal=9), job(101, "gzip", Method.OUTSIDE, {"cpu": 40 * MS})],
-        complete=False,
+        intact=False,
         warnings=["The disk was full."],
     )
     text = written(made)

@@ -50,4 +50,4 @@ def test_every_way_of_ending(profile, built, build):
     assert [row["calls"] for row in figures.flat if row["procedure"] == "f"] == [1000] * 4
     assert [row["unfinished"] for row in figures.flat if row["procedure"] == "g"] == [1] * 4
     figures.assert_paths({"main/after_exec": 1})
-    assert not figures.data.complete
+    assert not figures.data.intact
