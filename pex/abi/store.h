@@ -84,8 +84,9 @@ struct thread_entry {
     char name[64];
 };
 
-/* A frame's code is a mapped file or a managed function. The ids below FIRST_CODE have no entry. */
-enum { KERNEL_CODE, UNSEEN_CODE, OUTER_CODE, GENERATED_CODE, FIRST_CODE };
+/* A frame's code is a mapped file or a managed function. The ids below FIRST_CODE have no entry. The last two are no
+ * frames: such a node holds its parent's samples of waiting for one cause, or those of its suspended tasks. */
+enum { KERNEL_CODE, UNSEEN_CODE, OUTER_CODE, GENERATED_CODE, WAIT_CODE, AWAIT_CODE, FIRST_CODE };
 
 /* Added to the number of a system call that 32-bit code made. */
 enum { COMPAT_CALL = 1 << 16 };
@@ -114,6 +115,7 @@ enum { NODE_METRICS = 2 };
 union frame_detail {
     uint32_t position;    /* An address in the mapped file, or a managed function's line. */
     uint32_t system_call; /* The number of the call, in the KERNEL_CODE of the system call counter. */
+    uint32_t cause;       /* In WAIT_CODE. See causes.h. */
 };
 
 /* A frame of a stack, below its caller. Its metrics leave out the timed samples. */

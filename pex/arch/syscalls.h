@@ -5,9 +5,12 @@
 
 #include "agent/core/agent.h"
 
-/* Old headers lack these two, which have one number on every architecture. */
+/* Old headers lack these, which have one number on every architecture. */
 #ifndef SYS_clone3
 #define SYS_clone3 435
+#endif
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
 #endif
 #ifndef SYS_openat2
 #define SYS_openat2 437

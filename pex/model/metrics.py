@@ -17,6 +17,8 @@ class Time(Flag):
     CPU = 1
     WAIT = 2
     ELAPSED = CPU | WAIT
+    SUSPENDED = 4
+    """The time of async tasks, beside their thread's."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,13 @@ SVC_CALLS = Metric("svc_calls", Unit.COUNT, "system calls")
 SAMPLES = Metric("samples", Unit.COUNT, "samples on a processor", time=Time.CPU, noise=10)
 WAIT_SAMPLES = Metric("wait_samples", Unit.COUNT, "samples of waiting", time=Time.WAIT, noise=10)
 """Intervals asleep, or ready to run with no processor."""
+WAIT_CAUSE_SAMPLES = {
+    cause: Metric(f"{each.name}_samples", Unit.COUNT, f"samples of {each.title}", time=Time.WAIT, noise=10)
+    for cause, each in WAIT_CAUSES.items()
+}
+"""By the name of the cause. Where they were measured, they add up to WAIT_SAMPLES."""
+AWAIT_SAMPLES = Metric("await_samples", Unit.COUNT, "samples of awaiting", time=Time.SUSPENDED, noise=10)
+"""Each suspended asyncio task has one in each interval."""
 ZIIP = Metric("ziip", Unit.NANOSECONDS, "zIIP")
 PAGE_OUTS = Metric("page_outs", Unit.COUNT, "page-outs")
 CPU_BIAS = Metric("cpu_bias", Unit.NANOSECONDS, "CPU bias")
@@ -114,7 +123,7 @@ JOB_METRICS = (*PROCEDURE_METRICS, PEAK_MEMORY, SVC_CALLS)
 OPTIONAL_METRICS = (ZIIP, PAGE_OUTS)
 """Only some platforms measure these, for calls and jobs. Reports have their columns only where they were measured."""
 
-SAMPLE_METRICS = (SAMPLES, WAIT_SAMPLES)
+SAMPLE_METRICS = (SAMPLES, WAIT_SAMPLES, *WAIT_CAUSE_SAMPLES.values(), AWAIT_SAMPLES)
 """Measured for each stack of a profile. Every profile has the first two, and may lack any that follows them."""
 
 HEAP_METRICS = (

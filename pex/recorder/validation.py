@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pex.abi.store import FIRST_CODE, CodeKind, NodeEntry, StoreHeader, TimedSampleEntry
+from pex.abi.causes import Cause
+from pex.abi.store import AWAIT_CODE, FIRST_CODE, WAIT_CODE, CodeKind, NodeEntry, StoreHeader, TimedSampleEntry
 from pex.process.untrusted import LARGEST_FIGURE, LARGEST_TOTAL
 from pex.recorder.store import Store, read_store
 
@@ -21,6 +22,7 @@ def read_sound_store(path: Path, interval_ns: int = 0) -> Store:
 def _leads_somewhere(store: Store) -> bool:
     """Whether every index and id refers to an entry that exists."""
     nodes = store.nodes
+    is_leaf = np.isin(nodes["code_id"], (WAIT_CODE, AWAIT_CODE))
     return bool(
         all(min(job.pid, job.own_pid) >= 0 for job in store.jobs)
         and all(thread.tid >= 0 and thread.job < len(store.jobs) for thread in store.threads)
@@ -31,6 +33,9 @@ def _leads_somewhere(store: Store) -> bool:
         and (nodes["thread"] < len(store.threads)).all()
         and ((nodes["parent"] >= -1) & (nodes["parent"] < np.arange(len(nodes)))).all()
         and ((nodes["parent"] < 0) | (nodes["thread"][nodes["parent"]] == nodes["thread"])).all()
+        and (nodes["detail"]["cause"][nodes["code_id"] == WAIT_CODE] < Cause.CAUSES).all()
+        and (nodes["parent"][is_leaf] >= 0).all()
+        and not is_leaf[nodes["parent"][nodes["parent"] >= 0]].any()
         and (store.timed_samples["node"] < len(nodes)).all()
         and (store.timed_samples["is_wait"] <= 1).all()
     )

@@ -21,7 +21,7 @@ from pex.model.metrics import (
     Label,
     Metric,
 )
-from pex.model.samples.profile import Profile
+from pex.model.samples.profile import STATES, Profile
 from pex.model.stacks import StackTable
 from pex.records.errors import Invalid
 from pex.records.schema.kinds import LARGEST, Values, whole_numbers
@@ -130,7 +130,7 @@ def _check_samples(profile: Profile, threads: int) -> None:
         ("moments' stacks", timed.stack, len(timed), 0, len(stacks) - 1),
         ("moments' times", timed.time_ns, len(timed), 0, LARGEST),
         ("moments' counts", timed.count, len(timed), 0, LARGEST),
-        ("moments' states", timed.waiting, len(timed), 0, 1),
+        ("moments' states", timed.waiting, len(timed), 0, len(STATES) - 1),
         ("system calls' stacks", calls.stack, len(calls), 0, len(stacks) - 1),
         ("system calls' names", calls.name, len(calls), 0, len(calls.names) - 1),
         ("system calls' counts", calls.count, len(calls), 0, LARGEST),

@@ -53,6 +53,8 @@ struct runtime_reader {
     void (*copy_stack)(const void *engine, uint64_t state, pid_t tid, struct stack_copy *copy);
     /* Called straight after `read_stack`. False if the name cannot be read. */
     bool (*read_thread_name)(void *engine, const struct runtime_thread *thread, char *name, size_t size);
+    /* Whether a futex is part of the lock that a thread must hold to run managed code. */
+    bool (*is_engine_lock)(const void *engine, uint64_t address);
 };
 
 enum { MOST_READERS = 4 };

@@ -10,7 +10,7 @@ from pex.analysis.timeline.marks import DEEPEST, Marks, Step, change, listed
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
 from pex.model.progress import tracked
-from pex.model.samples.profile import Profile
+from pex.model.samples.profile import AWAITING, Profile
 
 _BATCH = 4096
 _LATE_NS = 20_000_000
@@ -37,8 +37,8 @@ def sample_marks(collection: Collection, profile: Profile) -> Iterator[Marks]:
         return inner_first[::-1][:DEEPEST]
 
     last: dict[int, tuple[list[int], int]] = {}  # By thread: its stack, and when its next sample is due.
-    columns = np.stack([timed.time_ns, stacks.thread[timed.stack], timed.stack, timed.count, timed.waiting])
-    rows = columns.T[on_one_thread(collection, profile)]
+    columns = np.stack([timed.time_ns, stacks.thread[timed.stack], timed.stack, timed.count, timed.waiting > 0])
+    rows = columns.T[on_one_thread(collection, profile) & (timed.waiting != AWAITING)]
     for start in tracked(range(0, len(rows), _BATCH), "Exporting"):
         made: list[Step] = []
         for time, thread, row, count, waits in rows[start : start + _BATCH].tolist():

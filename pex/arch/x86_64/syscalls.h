@@ -29,6 +29,11 @@ static inline long kernel_call(long number, long a, long b, long c, long d, long
 
 /* For a table that is indexed by number: the entries of the calls that open a path with no directory's descriptor. */
 #define ARCH_OPEN_ENTRIES(value) [SYS_open] = value, [SYS_creat] = value
+/* For a switch on a call's number: the older forms of ppoll, pselect6, epoll_pwait and rt_sigsuspend. */
+#define ARCH_POLL_CASES case SYS_poll
+#define ARCH_SELECT_CASES case SYS_select
+#define ARCH_EPOLL_CASES case SYS_epoll_wait
+#define ARCH_PAUSE_CASES case SYS_pause
 /* A tracepoint's filter that lets through at least the calls which read, write or copy a file's bytes. */
 #define ARCH_TRANSFER_FILTER "id <= 1 || (id >= 17 && id <= 20) || id == 40 || (id >= 295 && id <= 328)"
 

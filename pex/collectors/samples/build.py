@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pex.abi.store import SamplerMetric
+from pex.abi.causes import Cause
+from pex.abi.store import AWAIT_CODE, WAIT_CODE, SamplerMetric
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.samples.config import STORE, interval_ns
 from pex.collectors.samples.filters import Narrowing, indexing_decided
@@ -15,10 +16,10 @@ from pex.collectors.samples.reshaping import forget_unused, keep_only, pass_over
 from pex.collectors.samples.threads import add_tallies, add_threads, processes_of
 from pex.collectors.samples.warnings import add_sampling_warnings, method_of
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, empty_column, sum_by
+from pex.model.columns import NONE, Column, empty_column, joined
 from pex.model.forest import nearest
-from pex.model.metrics import SAMPLES, WAIT_SAMPLES
-from pex.model.samples.profile import Profile, TimedSamples
+from pex.model.metrics import SAMPLES
+from pex.model.samples.profile import AWAITING, FIRST_CAUSE, RUNNING, Profile, TimedSamples, figures_by_state
 from pex.model.stacks import StackTable
 from pex.process.agent import AGENT
 from pex.recorder.store import Store
@@ -26,9 +27,6 @@ from pex.recorder.validation import read_sound_store
 from pex.runtimes.table import BY_SYMBOL_KIND
 from pex.session.since import Since
 from pex.symbols.source.indexing import embed_source, name_locations
-
-_NAMES = {SamplerMetric.CPU_SAMPLES: SAMPLES.name}
-"""Any other metric of the sampler has the name that the model declares, in upper case."""
 
 
 def read_samples(builder: CollectionBuilder, since: Since) -> None:
@@ -90,20 +88,30 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
 
 
 def _add_stacks(profile: Profile, store: Store, locations: Locations, thread_numbers: Column) -> None:
+    """There is a row for each node. One that only tells a state gives its samples to its parent, and is left empty."""
     nodes, timed = store.nodes, store.timed_samples[np.argsort(store.timed_samples["time_ns"], kind="stable")]
-    time_ns, node, count, waiting = (timed[name].astype(np.int64) for name in ("time_ns", "node", "count", "is_wait"))
-    frames = nodes["code_id"].astype(np.int64) << 32 | nodes["detail"]["position"]
-    distinct, location = np.unique(frames, return_inverse=True)
+    code, detail = nodes["code_id"].astype(np.int64), nodes["detail"]["position"].astype(np.int64)
+    parent, is_state = nodes["parent"].astype(np.int64), np.isin(code, (WAIT_CODE, AWAIT_CODE))
+    row = np.where(is_state, parent, np.arange(len(nodes)))
+    cause = np.where(code == WAIT_CODE, detail, Cause.CAUSE_OTHER)
+    waiting = np.where(code == AWAIT_CODE, AWAITING, FIRST_CAUSE + cause)
+
+    distinct, location = np.unique((code << 32 | detail)[row], return_inverse=True)
     numbers = dict.fromkeys(found := [locations.of(key >> 32, key & 0xFFFFFFFF) for key in distinct.tolist()], 0)
     profile.locations = list(numbers)
     numbers = {each: number for number, each in enumerate(numbers)}
-    profile.timed_samples = TimedSamples(time_ns, node, count, waiting)
-    measured = nodes["metrics"].T.astype(np.int64, order="C")
-    metrics = {_NAMES.get(each, each.name.lower()): measured[each] for each in SamplerMetric}
-    metrics[SAMPLES.name] += sum_by(node, count * (1 - waiting), len(nodes))
-    metrics[WAIT_SAMPLES.name] += sum_by(node, count * waiting, len(nodes))
     location = np.array([numbers[each] for each in found], np.int64)[location]
-    profile.stacks = StackTable(location, thread_numbers[nodes["thread"]], nodes["parent"].astype(np.int64), metrics)
+
+    time_ns, node, count, is_wait = (timed[name].astype(np.int64) for name in ("time_ns", "node", "count", "is_wait"))
+    samples = TimedSamples(time_ns, row[node], count, is_wait * waiting[node]).where(count > 0)
+    untimed = nodes["metrics"].T.astype(np.int64)
+    metrics = figures_by_state(
+        joined([samples.stack, row, row]),
+        joined([samples.waiting, np.full(len(nodes), RUNNING), waiting]),
+        joined([samples.count, untimed[SamplerMetric.CPU_SAMPLES], untimed[SamplerMetric.WAIT_SAMPLES]]),
+        len(nodes),
+    )
+    profile.timed_samples, profile.stacks = samples, StackTable(location, thread_numbers[nodes["thread"]], parent, metrics)
 
 
 def _leave_out_pex(collection: Collection, profile: Profile, own_file: str | None) -> None:

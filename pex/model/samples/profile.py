@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pex.model.columns import NONE, Column, Mask, empty_column, group_ids, sum_by
-from pex.model.metrics import SAMPLE_METRICS, Metric
+from pex.model.columns import NONE, Column, Figures, Mask, empty_column, group_ids, sum_by
+from pex.model.metrics import AWAIT_SAMPLES, SAMPLE_METRICS, SAMPLES, WAIT_CAUSE_SAMPLES, WAIT_SAMPLES, Metric
 from pex.model.samples.code import Extent, Image, Location, SourceFile
 from pex.model.stacks import StackTable
 
@@ -14,6 +14,18 @@ LOWER_BOUNDS = "The counts of system calls are lower bounds."
 """How a warning about counts that are not exact begins."""
 BY_HOOKS = "hooks in the C library"
 """The method of counting that sees Python's frames."""
+
+STATES = (SAMPLES, WAIT_SAMPLES, *WAIT_CAUSE_SAMPLES.values(), AWAIT_SAMPLES)
+"""The metric for each value of `TimedSamples.waiting`. Files hold these values, so a new one goes at the end."""
+RUNNING, FIRST_CAUSE, AWAITING = 0, 2, STATES.index(AWAIT_SAMPLES)
+
+
+def figures_by_state(stack: Column, state: Column, count: Column, length: int) -> Figures:
+    """The metrics of so many stacks, from counts of their samples in each of `STATES`."""
+    figures = {each.name: sum_by(stack[state == at], count[state == at], length) for at, each in enumerate(STATES)}
+    for cause in WAIT_CAUSE_SAMPLES.values():
+        figures[WAIT_SAMPLES.name] += figures[cause.name]
+    return figures
 
 
 @dataclass
@@ -25,12 +37,19 @@ class TimedSamples:
     stack: Column = field(default_factory=empty_column)
     """The row in `Profile.stacks`."""
     count: Column = field(default_factory=empty_column)
-    """How many intervals in a row the thread stayed so."""
+    """How many intervals in a row the thread stayed so. Samples of tasks overlap, and all count at `time_ns`."""
     waiting: Column = field(default_factory=empty_column)
-    """1 if the thread was waiting, and 0 if it was on a processor."""
+    """The index in `STATES`: 0 if the thread was on a processor, and 1 if it waited for a cause that is not known."""
 
     def __len__(self) -> int:
         return len(self.stack)
+
+    def where(self, kept: Mask) -> "TimedSamples":
+        return TimedSamples(self.time_ns[kept], self.stack[kept], self.count[kept], self.waiting[kept])
+
+    def of_threads(self) -> "TimedSamples":
+        """Without the samples of suspended tasks."""
+        return self.where(self.waiting != AWAITING)
 
 
 @dataclass
@@ -104,11 +123,8 @@ class Profile:
         self.stacks, merged_row = stacks.merged()
         final = np.append(merged_row, NONE)[new_row]
         self.node_rows = np.append(final, NONE)[self.node_rows]
-        timed, calls = self.timed_samples, self.system_calls
-        kept = final[timed.stack] != NONE
-        self.timed_samples = TimedSamples(
-            timed.time_ns[kept], final[timed.stack[kept]], timed.count[kept], timed.waiting[kept]
-        )
+        timed, calls = replace(self.timed_samples, stack=final[self.timed_samples.stack]), self.system_calls
+        self.timed_samples = timed.where(timed.stack != NONE)
         kept = final[calls.stack] != NONE
         stack, name = final[calls.stack[kept]], calls.name[kept]
         group, first = group_ids(stack, name)

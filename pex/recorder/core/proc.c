@@ -20,6 +20,7 @@ bool read_stat(pid_t pid, pid_t tid, struct process_facts *facts) {
     facts->is_exiting = flags & EXITING;
     facts->is_zombie = state == 'Z' || state == 'X';
     facts->is_running = state == 'R';
+    facts->is_uninterruptible = state == 'D';
     return true;
 }
 

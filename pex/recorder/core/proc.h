@@ -10,7 +10,7 @@ struct process_facts {
     pid_t leader, parent, own_id;
     uint32_t uid;
     uint64_t born;
-    bool has_not_execed, is_exiting, is_zombie, is_running;
+    bool has_not_execed, is_exiting, is_zombie, is_running, is_uninterruptible;
     char name[TASK_NAME_SIZE];
 };
 

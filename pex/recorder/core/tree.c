@@ -63,6 +63,10 @@ int32_t tree_node(const struct task *task, const struct path *path) {
     return node;
 }
 
+int32_t tree_leaf(const struct task *task, int32_t node, struct step step) {
+    return node == NO_NODE ? NO_NODE : child(task->process->recorder, node, task->number, step, FOR_COUNTS);
+}
+
 void tree_count(struct task *task, int32_t node, bool waiting, uint32_t count, uint64_t time_ns) {
     struct store *store = &task->process->recorder->store;
     struct node_entry *nodes = store_table(store, NODE_TABLE);
@@ -79,6 +83,14 @@ void tree_count(struct task *task, int32_t node, bool waiting, uint32_t count, u
                  !(task->latest = store_add(store, TIMED_SAMPLE_TABLE, &sample, sizeof sample, FOR_TIMED_SAMPLES)))
             nodes[node].metrics[waiting ? WAIT_SAMPLES : CPU_SAMPLES] += part;
     }
+}
+
+void tree_uncount(struct task *task, int32_t node, uint32_t count) {
+    struct node_entry *nodes = store_table(&task->process->recorder->store, NODE_TABLE);
+    if (task->latest && task->latest->node == (uint32_t)node)
+        task->latest->count -= clamp(count, 0, task->latest->count);
+    else if (node != NO_NODE)
+        nodes[node].metrics[WAIT_SAMPLES] -= clamp(count, 0, nodes[node].metrics[WAIT_SAMPLES]);
 }
 
 void tree_clear(struct tree *tree) {

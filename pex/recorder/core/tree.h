@@ -35,7 +35,13 @@ struct tree {
 /* The node of a task's stack. Short of room it is that of the innermost frame alone, or in the end NO_NODE. */
 int32_t tree_node(const struct task *task, const struct path *path);
 
+/* The node of a WAIT_CODE or an AWAIT_CODE below another. NO_NODE if that is, or if there is no room. */
+int32_t tree_leaf(const struct task *task, int32_t node, struct step step);
+
 /* Counts samples of the task at a node, as timed samples if the store keeps those. */
 void tree_count(struct task *task, int32_t node, bool waiting, uint32_t count, uint64_t time_ns);
+
+/* Takes back up to so many of the samples of waiting that were counted last, at that node. */
+void tree_uncount(struct task *task, int32_t node, uint32_t count);
 
 void tree_clear(struct tree *tree);

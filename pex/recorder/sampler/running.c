@@ -166,7 +166,9 @@ static void count_queued(struct thread *thread) {
     if (thread->running_node == NO_NODE)
         return;
     uint32_t queued = whole_intervals(thread, &thread->unsampled_queue_ns, INT32_MAX);
-    tree_count(&thread->task, thread->running_node, true, visits_own_waits(thread, queued), store_time(thread->store));
+    if ((queued = visits_own_waits(thread, queued)))
+        tree_count(&thread->task, thread_cause_node(thread, thread->running_node, CAUSE_RUNQUEUE), true, queued,
+                   store_time(thread->store));
 }
 
 static void settle_all(struct thread *thread) {

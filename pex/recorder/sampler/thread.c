@@ -63,6 +63,11 @@ void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, 
                    (struct stack_cells){.cell = node}, time);
 }
 
+int32_t thread_cause_node(const struct thread *thread, int32_t node, enum cause cause) {
+    int32_t leaf = tree_leaf(&thread->task, node, (struct step){WAIT_CODE, {.cause = cause}});
+    return leaf == NO_NODE ? node : leaf;
+}
+
 static size_t read_own(const struct thread *thread, int *file, const char *name, char *text, size_t size) {
     if (*file >= 0)
         return read_text(*file, text, size);
@@ -104,9 +109,19 @@ bool thread_schedule(struct thread *thread, struct schedule *schedule) {
     return is_there;
 }
 
-enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot) {
+/* A thread of a 32-bit program, whose stack lies low, has other numbers for its calls. */
+static struct blocking_call call_in(char *text, const struct snapshot *snapshot) {
+    struct blocking_call call = {snapshot->in_system_call, strtoul(text, &text, 10), {0}};
+    call.is_known &= (snapshot->registers.values[DWARF_SP] | snapshot->registers.values[DWARF_PC]) > UINT32_MAX;
+    for (size_t at = 0; at < COUNT_OF(call.arguments); at++)
+        call.arguments[at] = strtoull(text, &text, 16);
+    return call;
+}
+
+enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot, struct blocking_call *call) {
     char text[256];
     *snapshot = (struct snapshot){0};
+    *call = (struct blocking_call){0};
     if (thread->job->memory >= 0 && read_own(thread, &thread->state_file, "syscall", text, sizeof text)) {
         /* "running"; or the call's number (-1 in a page fault or a stop), its arguments, and the two registers. */
         char *last = strrchr(text, ' ');
@@ -118,6 +133,7 @@ enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot)
         snapshot->registers.known = 1 << DWARF_PC | 1 << DWARF_SP;
         snapshot->is_asleep = true;
         snapshot->in_system_call = *text != '-';
+        *call = call_in(text, snapshot);
         if (snapshot->registers.values[DWARF_PC])
             return ASLEEP;
         snapshot->registers.known = 0;

@@ -1,6 +1,7 @@
 /* A thread that is being sampled, and what the kernel tells of it without disturbing it. */
 #pragma once
 
+#include "recorder/sampler/causes.h"
 #include "recorder/sampler/events.h"
 #include "recorder/sampler/job.h"
 #include "recorder/sampler/visits.h"
@@ -34,11 +35,13 @@ struct thread {
     bool had_snapshot;          /* A snapshot has been taken in since the last look. */
 
     bool is_asleep;
-    int32_t sleep_node;
+    int32_t sleep_node, cause_node; /* The sleep's stack, and the node below it that counts the sleep's cause. */
+    struct epoll_cache epoll;
     struct open_address sleep_end; /* Where the sleep's stack broke off. New code there has it read again. */
     int32_t running_node;          /* Of the latest reading that found the thread running or ready to. */
     int64_t unsampled_ns;          /* CPU time that no sample stands for yet. */
     int64_t unsampled_queue_ns;
+    int64_t queued_asleep_ns; /* Time on the run queue that has been counted as part of a sleep. */
     uint32_t carried;     /* The weight of snapshots whose managed stack could not be read in time. */
     struct writer writer; /* In a trace. */
 
@@ -71,13 +74,16 @@ void thread_let_go(struct thread *thread);
 /* Counts intervals on a processor. In a trace they are an event too. */
 void thread_count_busy(struct thread *thread, int32_t node, uint32_t intervals, uint64_t time_ns);
 
+/* The node that counts a stack's waits for that cause. Short of room it is the stack's own, which tells no cause. */
+int32_t thread_cause_node(const struct thread *thread, int32_t node, enum cause cause);
+
 /* False if the thread has ended. The CPU time of a thread that is running lags by up to one of the kernel's ticks. */
 bool thread_schedule(struct thread *thread, struct schedule *schedule);
 
 enum thread_state { ENDED, RUNNING, ASLEEP };
 
 /* RUNNING takes in waiting for a processor. The snapshot of a sleeper has no registers if they may not be read. */
-enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot);
+enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot, struct blocking_call *call);
 
 /* Now and then, takes the thread's name from the runtime whose stack was just read, or else from the kernel. */
 void thread_review_name(struct thread *thread);

@@ -23,7 +23,7 @@ static bool has_many_threads(const struct sampler *sampler) {
 }
 
 static void count_sleep(struct thread *thread, uint32_t ticks) {
-    tree_count(&thread->task, thread->sleep_node, true, ticks, store_time(thread->store));
+    tree_count(&thread->task, thread->cause_node, true, ticks, store_time(thread->store));
 }
 
 static void stay_asleep(struct thread *thread, uint32_t ticks) {
@@ -37,8 +37,10 @@ static void stay_asleep(struct thread *thread, uint32_t ticks) {
 }
 
 /* The thread may wake while its stack is read. That stack is not kept for later ticks, as the thread will have run. */
-static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32_t ticks) {
+static void fall_asleep(struct thread *thread, struct snapshot *snapshot, const struct blocking_call *call, uint32_t ticks) {
+    job_is_managed(thread->job); /* A job that is stuck has no running thread to set off the search. */
     struct stack stack = stack_of(thread, snapshot);
+    thread->cause_node = thread_cause_node(thread, stack.node, cause_of_sleep(thread, call));
     ticks -= running_fall_asleep(thread, stack);
     thread->is_asleep = !stack.is_torn;
     thread->sleep_node = stack.node;
@@ -47,6 +49,20 @@ static void fall_asleep(struct thread *thread, struct snapshot *snapshot, uint32
         thread->task.entry->discarded += ticks;
     else
         count_sleep(thread, ticks);
+}
+
+/* A thread that has woken seems asleep until it gets a processor, and only then does the kernel tell how long that
+ * took. So the end of the sleep is counted again, as a wait on the run queue. */
+static void recount_as_queued(struct thread *thread, struct schedule now) {
+    int64_t interval_ns = thread->store->interval_ns;
+    thread->queued_asleep_ns += clamp(now.queued_ns - thread->schedule.queued_ns, 0, INT64_MAX);
+    uint32_t count = clamp(thread->queued_asleep_ns / interval_ns, 0, INT32_MAX);
+    thread->queued_asleep_ns %= interval_ns;
+    if (!(count = visits_own_waits(thread, count)))
+        return;
+    tree_uncount(&thread->task, thread->cause_node, count);
+    tree_count(&thread->task, thread_cause_node(thread, thread->sleep_node, CAUSE_RUNQUEUE), true, count,
+               clamp(thread->looked_ns - count * interval_ns, 0, INT64_MAX));
 }
 
 /* Takes in what the thread has used since the last look. Returns the CPU time. */
@@ -62,7 +78,6 @@ static uint64_t account(struct thread *thread, struct schedule now) {
         thread->patience = clamp(PATIENCE_FOR_EACH_LOST * used / thread->store->interval_ns, 0, MOST_PATIENCE);
     } else {
         thread->unsampled_ns += used;
-        /* The wait for a processor after a sleep has been counted as part of the sleep. */
         if (!thread->is_asleep && now.queued_ns > before.queued_ns)
             thread->unsampled_queue_ns += now.queued_ns - before.queued_ns;
     }
@@ -82,6 +97,8 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     if (!thread->is_new &&
         now.cpu_ns > thread->schedule.cpu_ns + store_time(thread->store) - previous_ns + job->sampler->schedule_lag_ns)
         thread->has_schedule = false;
+    if (is_there && thread->is_asleep && thread->has_schedule)
+        recount_as_queued(thread, now);
     bool had_sample = running_drain(thread) || thread->had_snapshot;
     thread->had_snapshot = false;
     close_file(&thread->events.first_sample);
@@ -93,7 +110,8 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
         return true;
     }
     struct snapshot snapshot;
-    enum thread_state state = thread_state(thread, &snapshot);
+    struct blocking_call call;
+    enum thread_state state = thread_state(thread, &snapshot, &call);
     if (state != ENDED && !*has_checked_job) {
         if (job_has_execed(job)) {
             running_drain(thread); /* The thread's ring may just have recorded the exec. */
@@ -116,7 +134,7 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     } else {
         /* If the sampler was late, part of that time may have been on a processor. */
         uint32_t busy = clamp(used / thread->store->interval_ns, 0, ticks - 1);
-        fall_asleep(thread, &snapshot, ticks - busy);
+        fall_asleep(thread, &snapshot, &call, ticks - busy);
     }
     return true;
 }

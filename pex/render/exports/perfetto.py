@@ -17,7 +17,7 @@ from pex.model.events.batch import Events
 from pex.model.events.kinds import EXITS, EventKind
 from pex.model.metrics import Unit
 from pex.model.progress import progress
-from pex.model.samples.profile import Profile
+from pex.model.samples.profile import AWAITING, Profile
 from pex.model.symbol import Symbol, SymbolKind
 from pex.render.exports.perfetto_packets import Packets
 from pex.render.exports.request import Request
@@ -38,7 +38,7 @@ def _of_samples(request: Request, profile: Profile) -> Iterator[bytes]:
     yield packets.opening()
     for marks in sample_marks(collection, profile):
         yield packets.of(marks, Field.absent(marks.shape[1], Unit.COUNT), {})
-    if pooled := int(timed.count[~on_one_thread(collection, profile)].sum()):
+    if pooled := int(timed.count[~on_one_thread(collection, profile) & (timed.waiting != AWAITING)].sum()):
         request.notes.append(
             f"{pooled:,} samples are left out, as their threads were merged when they were collected. "
             'To keep every job apart, set mrgjob = "*NO" in the definition.'

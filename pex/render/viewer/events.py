@@ -92,8 +92,8 @@ def sampled_runs(collection: Collection, query: Query, names: Names, notices: li
         start, waiting = np.maximum(events.time_ns - length, 0), np.zeros(len(events), np.int64)
         symbol, thread = stacks.location[events.stack], stacks.thread[events.stack]
     else:
-        timed = profile.timed_samples
-        start, length, waiting = timed.time_ns, timed.count * profile.interval_ns, timed.waiting
+        timed = profile.timed_samples.of_threads()
+        start, length, waiting = timed.time_ns, timed.count * profile.interval_ns, np.minimum(timed.waiting, 1)
         symbol, thread = symbols_of(profile)[profile.stacks.location[timed.stack]], profile.stacks.thread[timed.stack]
     since, until = query.since_ns or 0, NEVER if query.until_ns is None else query.until_ns
     rows = np.flatnonzero((start + length >= since) & (start <= until))

@@ -9,6 +9,7 @@ struct interpreter {
     struct store *store; /* Where its functions are recorded. */
     uint32_t job;
     const struct image *image;
+    uint64_t runtime_size; /* Of _PyRuntime. */
     uint64_t evaluator_from, evaluator_to; /* The C function that runs bytecode. */
     uint64_t readings;                     /* How many times a stack has been read. */
     struct map codes;                      /* By address. See code.c. */

@@ -26,8 +26,15 @@ static bool read_thread_name(void *engine, const struct runtime_thread *thread, 
                           : (size_t)snprintf(name, size, "MainThread");
 }
 
+/* The GIL's mutexes and conditions lie in _PyRuntime. Every other lock sleeps on a word in the heap or on a stack. */
+static bool is_engine_lock(const void *engine, uint64_t address) {
+    const struct interpreter *interpreter = engine;
+    return address - interpreter->python.runtime < interpreter->runtime_size;
+}
+
 const struct runtime_reader python_reader = {.detect = interpreter_find,
                                              .forget = interpreter_forget,
                                              .read_stack = read_stack,
                                              .copy_stack = python_copy_stack,
-                                             .read_thread_name = read_thread_name};
+                                             .read_thread_name = read_thread_name,
+.is_engine_lock = is_engine_lock};

@@ -1,0 +1,176 @@
+/* The cause of a sleep is that of its system call, or of the descriptors or the futex that the call was given. */
+#include "recorder/sampler/causes.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "arch/syscalls.h"
+#include "recorder/sampler/thread.h"
+
+/* Of the descriptors that a call watches, no more than so many are examined. */
+enum { MOST_WATCHED = 16 };
+
+/* The calls whose arguments decide. */
+enum { BY_DESCRIPTOR = CAUSES, BY_POLL, BY_SELECT, BY_EPOLL, BY_FUTEX, BY_KERNEL_FUNCTION };
+
+static int rule_for(uint32_t number) {
+    switch (number) { /* clang-format off */
+    case SYS_read: case SYS_readv: case SYS_write: case SYS_writev: case SYS_sendfile: case SYS_splice: case SYS_tee:
+    case SYS_vmsplice: case SYS_close: case SYS_preadv2: case SYS_pwritev2:
+        return BY_DESCRIPTOR;
+    case SYS_ppoll: ARCH_POLL_CASES:
+        return BY_POLL;
+    case SYS_pselect6: ARCH_SELECT_CASES:
+        return BY_SELECT;
+    case SYS_epoll_pwait: case SYS_epoll_pwait2: ARCH_EPOLL_CASES:
+        return BY_EPOLL;
+    case SYS_futex:
+        return BY_FUTEX;
+    case SYS_accept: case SYS_accept4: case SYS_connect: case SYS_recvfrom: case SYS_recvmsg: case SYS_recvmmsg:
+    case SYS_sendto: case SYS_sendmsg: case SYS_sendmmsg:
+        return CAUSE_NETWORK;
+    case SYS_pread64: case SYS_pwrite64: case SYS_preadv: case SYS_pwritev: case SYS_fsync: case SYS_fdatasync:
+    case SYS_sync: case SYS_syncfs: case SYS_sync_file_range: case SYS_msync: case SYS_fallocate: case SYS_ftruncate:
+    case SYS_copy_file_range: case SYS_io_getevents:
+        return CAUSE_DISK;
+    case SYS_flock: case SYS_fcntl: case SYS_semop: case SYS_semtimedop:
+        return CAUSE_LOCK;
+    case SYS_msgrcv: case SYS_msgsnd: case SYS_mq_timedreceive: case SYS_mq_timedsend:
+        return CAUSE_PIPE;
+    case SYS_nanosleep: case SYS_clock_nanosleep: case SYS_rt_sigsuspend: case SYS_rt_sigtimedwait: ARCH_PAUSE_CASES:
+        return CAUSE_SLEEP;
+    case SYS_wait4: case SYS_waitid:
+        return CAUSE_CHILD;
+    } /* clang-format on */
+    return syscall_creates_task(number) ? CAUSE_CHILD : BY_KERNEL_FUNCTION;
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return !strncmp(text, start, strlen(start));
+}
+
+static enum cause of_descriptor(const struct thread *thread, int descriptor) {
+    char path[64], target[32] = "";
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", thread->task.tid, descriptor);
+    if (readlink(path, target, sizeof target - 1) < 0)
+        return CAUSE_OTHER;
+    if (*target != '/')
+        return starts_with(target, "socket:")                             ? CAUSE_NETWORK
+               : starts_with(target, "pipe:") || strstr(target, "eventfd") ? CAUSE_PIPE
+               : strstr(target, "pidfd")                                  ? CAUSE_CHILD
+               : strstr(target, "timerfd")                                ? CAUSE_SLEEP
+                                                                          : CAUSE_OTHER;
+    struct statx status; /* The file's server may be what the thread is waiting for, so it is not asked. */
+    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &status))
+        return CAUSE_OTHER;
+    return S_ISFIFO(status.stx_mode) ? CAUSE_PIPE : S_ISCHR(status.stx_mode) ? CAUSE_OTHER : CAUSE_DISK;
+}
+
+/* The descriptors that one call watches. With none, it only sleeps. */
+struct watched {
+    int count;
+    unsigned causes; /* A bit for each. */
+};
+
+/* False if further descriptors would make no difference, or are too many. */
+static bool watch(const struct thread *thread, struct watched *watched, int descriptor) {
+    if (descriptor >= 0)
+        watched->causes |= 1 << of_descriptor(thread, descriptor);
+    return ++watched->count < MOST_WATCHED && !(watched->causes & 1 << CAUSE_NETWORK);
+}
+
+static enum cause of_watched(struct watched watched) {
+    static const enum cause RANKED[] = {CAUSE_NETWORK, CAUSE_CHILD, CAUSE_PIPE, CAUSE_DISK, CAUSE_OTHER};
+    for (size_t at = 0; at < COUNT_OF(RANKED); at++)
+        if (watched.causes & 1 << RANKED[at])
+            return RANKED[at];
+    return CAUSE_SLEEP;
+}
+
+static enum cause of_poll(const struct thread *thread, uint64_t address, uint32_t count) {
+    struct watched watched = {0};
+    struct pollfd file;
+    memory_look_at(thread->job->memory);
+    memory_expect(address, MOST_WATCHED * sizeof file);
+    for (; count--; address += sizeof file)
+        if (!memory_read(address, &file, sizeof file) || !watch(thread, &watched, file.fd))
+            break;
+    return of_watched(watched);
+}
+
+static enum cause of_select(const struct thread *thread, uint32_t count, uint64_t readable, uint64_t writable) {
+    enum { BITS = 64, MOST_DESCRIPTORS = 1 << 16 };
+    struct watched watched = {0};
+    memory_look_at(thread->job->memory);
+    for (uint32_t first = 0; first < count && first < MOST_DESCRIPTORS; first += BITS) {
+        uint64_t bits =
+            (readable ? memory_word(readable + first / 8) : 0) | (writable ? memory_word(writable + first / 8) : 0);
+        for (; bits; bits &= bits - 1)
+            if (first + __builtin_ctzll(bits) >= count || !watch(thread, &watched, first + __builtin_ctzll(bits)))
+                return of_watched(watched);
+    }
+    return of_watched(watched);
+}
+
+/* The answer is kept for a hundred times as long as it took. */
+static enum cause of_epoll(struct thread *thread, int descriptor) {
+    enum { KEPT_FOR = 100 };
+    uint64_t began_ns = store_time(thread->store);
+    if (descriptor == thread->epoll.descriptor && began_ns < thread->epoll.until_ns)
+        return thread->epoll.cause;
+    struct watched watched = {0};
+    char text[2048];
+    read_once(open_file("/proc/%d/fdinfo/%d", thread->task.tid, descriptor), text, sizeof text);
+    for (const char *line = text; (line = strstr(line, "\ntfd:")) && watch(thread, &watched, atoi(line += 5));)
+        continue;
+    uint64_t until_ns = began_ns + KEPT_FOR * (store_time(thread->store) - began_ns);
+    return (thread->epoll = (struct epoll_cache){descriptor, of_watched(watched), until_ns}).cause;
+}
+
+static enum cause of_futex(const struct job *job, uint64_t address) {
+    for (size_t at = 0; runtime_readers[at]; at++)
+        if (job->engines[at] && runtime_readers[at]->is_engine_lock(job->engines[at], address))
+            return CAUSE_GIL;
+    return CAUSE_LOCK;
+}
+
+/* For a call that was restarted, may not be read or tells nothing: `wchan` names where in the kernel the thread is. */
+static int rule_by_kernel_function(const struct thread *thread) {
+    static const struct {
+        const char *part;
+        int rule;
+    } PARTS[] = {{"futex", BY_FUTEX},     {"nanosleep", CAUSE_SLEEP}, {"do_wait", CAUSE_CHILD},
+                 {"pipe", CAUSE_PIPE},    {"partner", CAUSE_PIPE},    {"unix_", CAUSE_NETWORK},
+                 {"sk_", CAUSE_NETWORK},  {"do_sys_poll", BY_POLL},   {"poll_schedule", BY_POLL}};
+    char name[80];
+    read_once(open_file("/proc/%d/task/%d/wchan", thread->job->process.pid, thread->task.tid), name, sizeof name);
+    for (size_t at = 0; at < COUNT_OF(PARTS); at++)
+        if (strstr(name, PARTS[at].part))
+            return PARTS[at].rule;
+    struct process_facts facts;
+    return read_stat(thread->job->process.pid, thread->task.tid, &facts) && facts.is_uninterruptible ? CAUSE_DISK
+                                                                                                     : CAUSE_OTHER;
+}
+
+enum cause cause_of_sleep(struct thread *thread, const struct blocking_call *call) {
+    const uint64_t *arguments = call->arguments;
+    int rule = call->is_known ? rule_for(call->number) : BY_KERNEL_FUNCTION;
+    if (rule == BY_KERNEL_FUNCTION)
+        rule = rule_by_kernel_function(thread);
+    switch (rule) {
+    case BY_DESCRIPTOR:
+        return of_descriptor(thread, arguments[0]);
+    case BY_POLL:
+        return call->is_known ? of_poll(thread, arguments[0], arguments[1]) : CAUSE_OTHER;
+    case BY_SELECT:
+        return of_select(thread, arguments[0], arguments[1], arguments[2]);
+    case BY_EPOLL:
+        return of_epoll(thread, arguments[0]);
+    case BY_FUTEX:
+        return of_futex(thread->job, arguments[0]);
+    }
+    return rule;
+}

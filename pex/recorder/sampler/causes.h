@@ -1,0 +1,24 @@
+/* Learning from /proc why a thread sleeps. */
+#pragma once
+
+#include "abi/causes.h"
+#include "recorder/core/base.h"
+
+/* The system call in which a thread sleeps, from its `syscall` file. */
+struct blocking_call {
+    bool is_known; /* There is none in a page fault, and the file may be out of reach. */
+    uint32_t number;
+    uint64_t arguments[3];
+};
+
+/* What a thread's latest epoll instance watches. The kernel lists all its descriptors to tell of any. */
+struct epoll_cache {
+    int descriptor;
+    enum cause cause;
+    uint64_t until_ns;
+};
+
+struct thread;
+
+/* `memory_look_at` may be called meanwhile. */
+enum cause cause_of_sleep(struct thread *thread, const struct blocking_call *call);
