@@ -124,7 +124,7 @@ class Collection:
         """The time at which it ends, which is past `elapsed_ns` if it was suspended."""
         ends = [self.elapsed_ns, *(job.end_ns for job in self.jobs)]
         if profile := self.profile:
-            timed = profile.timed_samples
+            timed = profile.timed_samples.of_threads()
             ends.append(int((timed.time_ns + timed.count * profile.interval_ns).max(initial=0)))
         if self.trace and (events := next(self.trace.batches_from_end(), None)):
             ends.append(int(events.time_ns[-1]) + 1)

@@ -41,6 +41,13 @@ struct reading {
     bool in_extension; /* The snapshot has native code that managed code called, other than the engine's own. */
 };
 
+/* The async tasks that a thread may be running, in the runtime's own form. */
+struct task_list {
+    uint64_t *entries; /* Grown with `resize`. */
+    size_t count, room;
+    uint64_t loop; /* The address of the thread's event loop. */
+};
+
 /* Native code has only `read_stack`, which is given no engine. */
 struct runtime_reader {
     /* Looks for the engine, through memory.h, when the job's mappings have changed. Returns the runtime's own record of
@@ -55,6 +62,10 @@ struct runtime_reader {
     bool (*read_thread_name)(void *engine, const struct runtime_thread *thread, char *name, size_t size);
     /* Whether a futex is part of the lock that a thread must hold to run managed code. */
     bool (*is_engine_lock)(const void *engine, uint64_t address);
+    /* Fills an empty list, through memory.h. */
+    void (*list_tasks)(void *engine, const struct runtime_thread *thread, struct space *space, struct task_list *list);
+    /* Fills an empty path, through memory.h. False unless the entry is a suspended task of the list's loop. */
+    bool (*read_task)(void *engine, const struct task_list *list, size_t index, struct path *path);
 };
 
 enum { MOST_READERS = 4 };

@@ -85,6 +85,17 @@ void tree_count(struct task *task, int32_t node, bool waiting, uint32_t count, u
     }
 }
 
+void tree_count_awaits(const struct task *task, int32_t node, uint64_t count, uint64_t time_ns) {
+    struct store *store = &task->process->recorder->store;
+    for (uint16_t part; store->header->options & KEEP_TIMED_SAMPLES && (part = clamp(count, 0, UINT16_MAX));
+         count -= part) {
+        struct timed_sample_entry sample = {time_ns, node, part, true};
+        if (!store_add(store, TIMED_SAMPLE_TABLE, &sample, sizeof sample, FOR_TIMED_SAMPLES))
+            break;
+    }
+    ((struct node_entry *)store_table(store, NODE_TABLE))[node].metrics[WAIT_SAMPLES] += count;
+}
+
 void tree_uncount(struct task *task, int32_t node, uint32_t count) {
     struct node_entry *nodes = store_table(&task->process->recorder->store, NODE_TABLE);
     if (task->latest && task->latest->node == (uint32_t)node)

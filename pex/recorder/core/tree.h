@@ -41,6 +41,9 @@ int32_t tree_leaf(const struct task *task, int32_t node, struct step step);
 /* Counts samples of the task at a node, as timed samples if the store keeps those. */
 void tree_count(struct task *task, int32_t node, bool waiting, uint32_t count, uint64_t time_ns);
 
+/* Counts samples of suspended tasks, which overlap in time, at a node of AWAIT_CODE. */
+void tree_count_awaits(const struct task *task, int32_t node, uint64_t count, uint64_t time_ns);
+
 /* Takes back up to so many of the samples of waiting that were counted last, at that node. */
 void tree_uncount(struct task *task, int32_t node, uint32_t count);
 

@@ -83,6 +83,7 @@ void running_after_exec(struct job *job, const struct thread *witness) {
                 thread->has_schedule = thread->is_asleep = thread->is_cold = false;
         }
         use_source(thread, FROM_SNAPSHOTS);
+        awaits_end(thread);
         memset(thread->runtimes, 0, sizeof thread->runtimes);
         thread->is_named_by_runtime = false;
         thread->name_ns = 0;

@@ -17,6 +17,7 @@ struct sampler {
     uint64_t tick_count;
     uint64_t due_ns, woken_ns; /* When the latest tick was meant to begin, and when it did. */
     size_t dormant_count;      /* Of jobs, at the last tick. */
+    size_t busy_loops; /* Threads whose async tasks had to be read at their latest round. They share the time for it. */
 
     struct census {
         int load_file; /* /proc/loadavg. */

@@ -44,6 +44,7 @@ void thread_let_go(struct thread *thread) {
 
 void thread_remove(struct thread *thread) {
     thread_let_go(thread);
+    awaits_end(thread);
     writer_finish(&thread->writer);
     task_remove(&thread->task);
 }

@@ -1,6 +1,7 @@
 /* A thread that is being sampled, and what the kernel tells of it without disturbing it. */
 #pragma once
 
+#include "recorder/sampler/awaits.h"
 #include "recorder/sampler/causes.h"
 #include "recorder/sampler/events.h"
 #include "recorder/sampler/job.h"
@@ -51,6 +52,7 @@ struct thread {
     uint64_t next_try_ns; /* For events, after a failure. */
     struct runtime_thread runtimes[MOST_READERS];
     struct visits visits;
+    struct awaits awaits;
     uint64_t name_ns; /* When the thread's name is next read. */
     bool is_named_by_runtime;
 };

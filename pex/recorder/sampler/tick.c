@@ -209,6 +209,7 @@ static void look_at_job(struct job *job, uint32_t ticks) {
             thread->task.entry->intervals += ticks;
             count_sleep(thread, ticks);
         }
+        awaits_count(thread);
     }
 }
 
@@ -247,6 +248,7 @@ void tick_pause(struct sampler *sampler) {
         for (struct thread *thread = first_thread(job); thread; thread = next_thread(thread)) {
             running_drain(thread);
             thread_let_go(thread);
+            awaits_end(thread);
             thread->has_schedule = thread->is_asleep = thread->is_cold = thread->is_new = false;
             thread->task.latest = NULL;
         }

@@ -14,6 +14,8 @@ struct python_offsets {
     uint64_t tlbc_index, co_tlbc; /* Of a thread's own copy of the bytecode. 0 where there are no copies. */
     uint64_t head;                /* The size of a PyObject. Its last word is the type, and a length follows it. */
     uint64_t ascii_size, cached_keys;
+    uint64_t modules, generator_frame;
+    uint64_t running_loop; /* In a thread state: before 3.13 its dict. From 3.14 asyncio tells the offset itself. */
 };
 
 /* From 3.13 on, _PyRuntime begins with a table of offsets for debuggers. This stands for the entry at a position. */
@@ -27,6 +29,7 @@ static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 
         .previous = 48, .executable = 32, .instr_ptr = 56, .owner = 69, .funcobj = 0, .globals = 8, .localsplus = 72,
         .filename = 112, .qualname = 128, .linetable = 136, .firstlineno = 72, .bytecode = 184,
         .head = 16, .ascii_size = 48, .cached_keys = 872,
+        .modules = 888, .generator_frame = 80, .running_loop = 128,
     },
     [12 - OLDEST_MINOR] = {
         .interpreters_head = 40, .interpreter_next = 0, .threads_head = 72,
@@ -34,6 +37,7 @@ static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 
         .previous = 8, .executable = 0, .instr_ptr = 56, .owner = 70, .funcobj = 16, .globals = 24, .localsplus = 72,
         .filename = 112, .qualname = 128, .linetable = 136, .firstlineno = 68, .bytecode = 192,
         .head = 16, .ascii_size = 40, .cached_keys = 880,
+        .modules = 944, .generator_frame = 72, .running_loop = 112,
     },
     [13 - OLDEST_MINOR] = {
         .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
@@ -44,6 +48,7 @@ static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 
         .filename = DEBUG(280), .qualname = DEBUG(296), .linetable = DEBUG(304), .firstlineno = DEBUG(312),
         .bytecode = DEBUG(344),
         .head = 16, .ascii_size = DEBUG(560), .cached_keys = 880,
+        .modules = DEBUG(88), .generator_frame = 72, .running_loop = DEBUG(152),
     },
     [14 - OLDEST_MINOR] = {
         .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
@@ -54,6 +59,7 @@ static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 
         .filename = DEBUG(320), .qualname = DEBUG(336), .linetable = DEBUG(344), .firstlineno = DEBUG(352),
         .bytecode = DEBUG(384),
         .tlbc_index = DEBUG(304), .co_tlbc = DEBUG(392), .head = 16, .ascii_size = DEBUG(640), .cached_keys = 880,
+        .modules = DEBUG(96), .generator_frame = 72,
     },
     [15 - OLDEST_MINOR] = {
         .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
@@ -64,6 +70,7 @@ static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 
         .filename = DEBUG(384), .qualname = DEBUG(400), .linetable = DEBUG(408), .firstlineno = DEBUG(416),
         .bytecode = DEBUG(448),
         .tlbc_index = DEBUG(368), .co_tlbc = DEBUG(456), .head = 16, .ascii_size = DEBUG(736), .cached_keys = 888,
+        .modules = DEBUG(96), .generator_frame = 72,
     },
 };
 /* clang-format on */

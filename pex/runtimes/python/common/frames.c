@@ -10,6 +10,7 @@ void python_find_offsets(struct python *python) {
     python->is_free_threaded =
         python->minor >= FIRST_WITH_DEBUG_OFFSETS && python_word(python, python->runtime + FREE_THREADED_AT);
     at->head += python->is_free_threaded * MORE_HEAD;
+    at->generator_frame += python->is_free_threaded * MORE_HEAD;
     at->cached_keys += python->is_free_threaded * MORE_HEAD;
 }
 

@@ -1,6 +1,8 @@
 /* Reading the few kinds of Python object that hold names and lines: strings, dicts, instances and line tables. */
 #include "runtimes/python/common/python.h"
 
+enum { FEW_KEYS = 30, MOST_KEYS = 1 << 16 };
+
 /* A span of memory that is read a piece at a time. */
 struct stream {
     const struct python *python;
@@ -73,8 +75,8 @@ size_t python_text(const struct python *python, uint64_t object, char *text, siz
     return width ? used + 1 : 0;
 }
 
-static bool text_is(const struct python *python, uint64_t object, const char *name) {
-    char text[32];
+bool python_text_is(const struct python *python, uint64_t object, const char *name) {
+    char text[48];
     size_t size = python_text(python, object, text, sizeof text), same = 0;
     while (same < size && text[same] == name[same])
         same++;
@@ -82,22 +84,24 @@ static bool text_is(const struct python *python, uint64_t object, const char *na
 }
 
 bool python_is_shim(const struct python *python, const struct python_code *code) {
-    return text_is(python, code->filename, "__init__") && text_is(python, code->qualname, "__init__");
+    return python_text_is(python, code->filename, "__init__") && python_text_is(python, code->qualname, "__init__");
 }
 
 /* `values` is the array of a dict that shares its keys, or 0 if the values lie beside the keys. */
-static uint64_t value_named(const struct python *python, uint64_t keys, uint64_t values, const char *name) {
-    enum { INDEX_BYTES_AT = 9, KIND_AT = 10, COUNT_AT = 24, INDEX_AT = 32, MOST_KEYS = 30 };
+static uint64_t value_named(const struct python *python, uint64_t keys, uint64_t values, const char *name, uint64_t *next, uint64_t most) {
+    enum { INDEX_BYTES_AT = 9, KIND_AT = 10, COUNT_AT = 24, INDEX_AT = 32 };
     uint8_t header[INDEX_AT];
     uint64_t count;
     if (!keys || !python->read(keys, header, sizeof header))
         return 0;
     __builtin_memcpy(&count, header + COUNT_AT, sizeof count);
     bool has_hashes = !header[KIND_AT];
-    uint64_t key = keys + INDEX_AT + (1ull << header[INDEX_BYTES_AT] % 64) + has_hashes * WORD;
-    for (uint64_t index = 0; index < count && index < MOST_KEYS; index++, key += (2 + has_hashes) * WORD)
-        if (text_is(python, python_word(python, key), name))
-            return python_word(python, values ? values + index * WORD : key + WORD);
+    uint64_t first = keys + INDEX_AT + (1ull << header[INDEX_BYTES_AT] % 64) + has_hashes * WORD;
+    for (; *next < count && *next < most; ++*next) {
+        uint64_t key = first + *next * (2 + has_hashes) * WORD;
+        if (python_text_is(python, python_word(python, key), name))
+            return python_word(python, values ? values + *next * WORD : key + WORD);
+    }
     return 0;
 }
 
@@ -105,10 +109,18 @@ static uint64_t values_header(const struct python *python) {
     return python->minor >= 13 ? WORD : 0;
 }
 
-uint64_t python_dict_item(const struct python *python, uint64_t dict, const char *name) {
+static uint64_t item_named(const struct python *python, uint64_t dict, const char *name, uint64_t *next, uint64_t most) {
     uint64_t keys = python_word(python, dict + python->at.head + 2 * WORD);
     uint64_t values = python_word(python, dict + python->at.head + 3 * WORD);
-    return value_named(python, keys, values ? values + values_header(python) : 0, name);
+    return value_named(python, keys, values ? values + values_header(python) : 0, name, next, most);
+}
+
+uint64_t python_dict_item(const struct python *python, uint64_t dict, const char *name) {
+    return item_named(python, dict, name, &(uint64_t){0}, FEW_KEYS);
+}
+
+uint64_t python_dict_search(const struct python *python, uint64_t dict, const char *name, uint64_t *next) {
+    return item_named(python, dict, name, next, MOST_KEYS);
 }
 
 /* An instance has a dict only once something has asked for it. Till then its class has the keys. */
@@ -120,7 +132,7 @@ uint64_t python_instance_attribute(const struct python *python, uint64_t instanc
                       : python->minor == 12 ? dict + 1
                                             : instance + python->at.head + values_header(python);
     uint64_t type = python_word(python, instance + python->at.head - WORD);
-    return values ? value_named(python, python_word(python, type + python->at.cached_keys), values, name) : 0;
+    return values ? value_named(python, python_word(python, type + python->at.cached_keys), values, name, &(uint64_t){0}, FEW_KEYS) : 0;
 }
 
 struct span python_line_table(const struct python *python, const struct python_code *code) {

@@ -108,9 +108,13 @@ int64_t python_instruction_index(const struct python *python, const struct pytho
 /* Copies a str as UTF-8, with its escaped bytes as they were, and a NUL. It stops within 4 bytes of `size`, and only
  * measures if `text` is NULL. Returns the size with the NUL, or 0 with no text if the object is no str. */
 size_t python_text(const struct python *python, uint64_t object, char *text, size_t size);
+/* For a name of up to 40 bytes. */
+bool python_text_is(const struct python *python, uint64_t object, const char *name);
 /* The next two functions look only among the first few entries, and give 0 if the name is not there. */
 uint64_t python_dict_item(const struct python *python, uint64_t dict, const char *name);
 uint64_t python_instance_attribute(const struct python *python, uint64_t instance, const char *name);
+/* Looks among all entries from `*next` on. It leaves `*next` at the one that has the name, or at the end. */
+uint64_t python_dict_search(const struct python *python, uint64_t dict, const char *name, uint64_t *next);
 /* Whether the code is what the interpreter puts below a call of a class's __init__. Tracebacks leave that out. */
 bool python_is_shim(const struct python *python, const struct python_code *code);
 

@@ -57,6 +57,7 @@ void interpreter_forget(void *engine) {
     struct interpreter *interpreter = engine;
     map_clear(&interpreter->codes, free);
     map_clear(&interpreter->states, NULL);
+    map_clear(&interpreter->kinds, NULL);
     free(interpreter);
 }
 

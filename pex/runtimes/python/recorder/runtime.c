@@ -1,7 +1,9 @@
 /* CPython as a runtime of the sampler. */
 #include <stdio.h>
 
+#include "runtimes/python/recorder/asyncio.h"
 #include "runtimes/python/recorder/extensions.h"
+#include "runtimes/python/recorder/tasks.h"
 
 static struct reading read_stack(void *interpreter, struct runtime_thread *thread,
                                  const struct stack_request *request) {
@@ -17,6 +19,15 @@ static struct reading read_stack(void *interpreter, struct runtime_thread *threa
     reading.has_advanced = position != thread->position;
     thread->has_name = thread->object || (thread->position && request->is_main_thread);
     return reading;
+}
+
+static bool read_task(void *interpreter, const struct task_list *list, size_t index, struct path *path) {
+    struct python_stack stack;
+    uint64_t task = asyncio_task(interpreter, list, index);
+    if (!task || !python_read_task(interpreter, task, &stack))
+        return false;
+    extensions_weave(interpreter, NULL, &stack, NULL, path);
+    return true;
 }
 
 /* The main thread's stack shows no threading.Thread. */
@@ -37,4 +48,6 @@ const struct runtime_reader python_reader = {.detect = interpreter_find,
                                              .read_stack = read_stack,
                                              .copy_stack = python_copy_stack,
                                              .read_thread_name = read_thread_name,
-.is_engine_lock = is_engine_lock};
+.is_engine_lock = is_engine_lock,
+.list_tasks = asyncio_list_tasks,
+.read_task = read_task};

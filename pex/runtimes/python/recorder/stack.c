@@ -32,20 +32,24 @@ struct walk {
     bool has_unnamed_frame;
 };
 
+bool python_stack_add(struct python_stack *stack, const struct frame *frame, uint64_t entered_at) {
+    if (!(stack->is_cut = stack->depth == MOST_FRAMES))
+        stack->steps[stack->depth++] = (struct python_step){frame->step, entered_at};
+    return !stack->is_cut;
+}
+
 static void add(struct walk *walk, const struct frame *frame) {
     struct python_step *last = walk->stack->depth ? &walk->stack->steps[walk->stack->depth - 1] : NULL;
     if (frame->head.kind == ENTRY_FRAME && last && !last->entered_at)
         last->entered_at = frame->address;
     if (frame->head.kind == ENTRY_FRAME || frame->role == SHIM_CODE ||
-        (walk->stack->is_cut = walk->stack->depth == MOST_FRAMES))
+        !python_stack_add(walk->stack, frame, frame->head.is_entry ? walk->c_frame : 0))
         return;
     walk->has_unnamed_frame |= frame->is_unnamed;
     if (!last)
         walk->thread->position = frame->head.instruction;
     if (frame->role == THREAD_START)
         walk->thread->object = frame->thread_object;
-    walk->stack->steps[walk->stack->depth++] =
-        (struct python_step){frame->step, frame->head.is_entry ? walk->c_frame : 0};
     if (frame->head.is_entry)
         walk->c_frame = memory_word(walk->c_frame + PREVIOUS_C_FRAME_AT);
 }
@@ -142,11 +146,11 @@ static bool read_stack(struct walk *walk) {
     /* A finalizer is beyond the chunk's frames if it runs while the one that held its object returns. */
     bool is_beyond = has_top && top.head.kind == CALL_FRAME && !top.has_returned && later_top == top.address && count &&
                      top.address > frames[count - 1].address;
-    walk->stack->depth = walk->stack->is_cut = 0;
+    python_stack_clear(walk->stack);
     if (has_top && (is_still || in_generator || is_beyond || !count) && add_chain(walk, top))
         return true;
     walk->reading.is_unsure |= in_generator;
-    walk->stack->depth = walk->stack->is_cut = 0;
+    python_stack_clear(walk->stack);
     return count && add_chunk(walk, frames, without_raised(walk, frames, count, later_top));
 }
 

@@ -12,6 +12,13 @@ struct python_stack {
     } steps[MOST_FRAMES];    /* Innermost first. */
 };
 
+static inline void python_stack_clear(struct python_stack *stack) {
+    stack->depth = stack->is_cut = 0;
+}
+
+/* Adds a caller of the frames so far. False if there is no room, which cuts the stack. */
+bool python_stack_add(struct python_stack *stack, const struct frame *frame, uint64_t entered_at);
+
 void python_copy_stack(const void *interpreter, uint64_t state, pid_t tid, struct stack_copy *copy);
 
 struct reading python_read_stack(struct interpreter *interpreter, struct runtime_thread *thread,

@@ -1,0 +1,60 @@
+/* A suspended coroutine has what it awaits at the top of its frame's value stack. */
+#include "runtimes/python/recorder/tasks.h"
+
+#include "recorder/core/memory.h"
+#include "runtimes/python/recorder/asyncio.h"
+
+enum { MOST_IN_TASK = 256, MOST_AWAITERS = 32, STATE_BEFORE_FRAME = 5, STACK_TOP_AT = 64 };
+
+enum suspension { NOT_SUSPENDED, YIELDS, DELEGATES };
+
+/* Before 3.13, only the argument of the instruction after the yield tells an await from a plain yield. */
+static enum suspension suspension_of(const struct python *python, uint64_t frame) {
+    enum { RESUMES_DELEGATION = 2 };
+    int8_t state = memory_number(frame - STATE_BEFORE_FRAME, 1), yields = python->minor < 15 ? -2 : 1;
+    if (python->minor >= 13)
+        return state == yields ? YIELDS : state == yields + 1 ? DELEGATES : NOT_SUSPENDED;
+    if (state != -1)
+        return NOT_SUSPENDED;
+    uint64_t next_instruction = memory_word(frame + python->at.instr_ptr) + CODE_UNIT;
+    return memory_number(next_instruction + 1, 1) & RESUMES_DELEGATION ? DELEGATES : YIELDS;
+}
+
+/* From 3.15 one more word lies above it. */
+static uint64_t awaited_by(const struct python *python, uint64_t frame) {
+    uint64_t top = python->minor >= 14 ? memory_word(frame + STACK_TOP_AT)
+                                       : frame + python->at.localsplus + WORD * memory_number(frame + STACK_TOP_AT, 4);
+    return memory_word(top - (python->minor >= 15 ? 2 : 1) * WORD) & ~REFERENCE_TAGS;
+}
+
+/* Adds the task's own frames, or none. */
+static bool add_task(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
+    const struct python *python = &interpreter->python;
+    struct frame frames[MOST_IN_TASK];
+    size_t count = 0;
+    uint64_t awaited = asyncio_coroutine(interpreter, task);
+    for (int steps = 0; awaited && steps < MOST_IN_TASK; steps++) {
+        enum object_kind kind = kind_of(interpreter, awaited);
+        if (kind != GENERATOR_OBJECT) {
+            awaited = kind == STEPPER_OBJECT ? member_of(interpreter, awaited, 0) : 0;
+            continue;
+        }
+        uint64_t address = awaited + python->at.generator_frame;
+        enum suspension suspension = suspension_of(python, address);
+        if (!suspension || !frame_read(interpreter, address, &frames[count]) || frames[count++].is_unnamed)
+            return false;
+        awaited = suspension == DELEGATES ? awaited_by(python, address) : 0;
+    }
+    for (size_t level = count; level--;)
+        python_stack_add(stack, &frames[level], 0);
+    return count;
+}
+
+bool python_read_task(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
+    python_stack_clear(stack);
+    if (!add_task(interpreter, task, stack))
+        return false;
+    for (int level = 0; level < MOST_AWAITERS && (task = asyncio_awaiter(interpreter, task)); level++)
+        add_task(interpreter, task, stack);
+    return true;
+}

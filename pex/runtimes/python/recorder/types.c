@@ -1,0 +1,62 @@
+/* The kinds of a job's types. Each type is read once. */
+#include "runtimes/python/recorder/types.h"
+
+#include "recorder/core/memory.h"
+
+enum { TYPE_NAME = 1, TYPE_FLAGS = 19, TYPE_BASE = 30, MOST_BASES = 8, MOST_TYPES = 4096, MANAGED_DICT = 1 << 4 };
+
+static const struct {
+    const char *name;
+    enum object_kind kind;
+} KINDS[] = {
+    {"NoneType", NONE_OBJECT},
+    {"coroutine", GENERATOR_OBJECT},
+    {"generator", GENERATOR_OBJECT},
+    {"async_generator", GENERATOR_OBJECT},
+    {"async_generator_asend", STEPPER_OBJECT},
+    {"async_generator_athrow", STEPPER_OBJECT},
+    {"coroutine_wrapper", STEPPER_OBJECT},
+    {"anext_awaitable", STEPPER_OBJECT},
+    {"_asyncio.Task", TASK_OBJECT},
+    {"_asyncio.Future", FUTURE_OBJECT},
+    {"builtin_function_or_method", BUILTIN_OBJECT},
+    {"function", FUNCTION_OBJECT},
+    {"method", METHOD_OBJECT},
+    {"functools.partial", PARTIAL_OBJECT},
+    {"cell", CELL_OBJECT},
+    {"tuple", TUPLE_OBJECT},
+    {"dict", DICT_OBJECT},
+};
+
+uint64_t member_of(const struct interpreter *interpreter, uint64_t object, size_t index) {
+    return object ? memory_word(object + interpreter->python.at.head + index * WORD) : 0;
+}
+
+static enum object_kind kind_of_type(const struct interpreter *interpreter, uint64_t type) {
+    bool has_attributes = member_of(interpreter, type, TYPE_FLAGS) & MANAGED_DICT;
+    for (int level = 0; type && level < MOST_BASES; level++, type = member_of(interpreter, type, TYPE_BASE)) {
+        char name[32] = "";
+        memory_read(member_of(interpreter, type, TYPE_NAME), name, sizeof name - 1);
+        for (size_t at = 0; at < COUNT_OF(KINDS); at++)
+            if (!strcmp(name, KINDS[at].name))
+                return KINDS[at].kind;
+    }
+    return has_attributes ? INSTANCE_OBJECT : OTHER_OBJECT;
+}
+
+enum object_kind kind_of(struct interpreter *interpreter, uint64_t object) {
+    uint64_t type = object && !(object % WORD) ? memory_word(object + interpreter->python.at.head - WORD) : 0;
+    if (!type)
+        return OTHER_OBJECT;
+    if (interpreter->kinds.used > MOST_TYPES)
+        map_clear(&interpreter->kinds, NULL);
+    void **kind = map_at(&interpreter->kinds, type);
+    return (uintptr_t)(*kind = *kind ?: (void *)(uintptr_t)kind_of_type(interpreter, type));
+}
+
+uint64_t tuple_item(struct interpreter *interpreter, uint64_t tuple, size_t index) {
+    bool has_hash = interpreter->python.minor >= 14;
+    return kind_of(interpreter, tuple) == TUPLE_OBJECT && index < member_of(interpreter, tuple, 0)
+               ? member_of(interpreter, tuple, 1 + has_hash + index)
+               : 0;
+}
