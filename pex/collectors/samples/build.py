@@ -111,7 +111,10 @@ def _add_stacks(profile: Profile, store: Store, locations: Locations, thread_num
         joined([samples.count, untimed[SamplerMetric.CPU_SAMPLES], untimed[SamplerMetric.WAIT_SAMPLES]]),
         len(nodes),
     )
-    profile.timed_samples, profile.stacks = samples, StackTable(location, thread_numbers[nodes["thread"]], parent, metrics)
+    profile.timed_samples, profile.stacks = (
+        samples,
+        StackTable(location, thread_numbers[nodes["thread"]], parent, metrics),
+    )
 
 
 def _leave_out_pex(collection: Collection, profile: Profile, own_file: str | None) -> None:

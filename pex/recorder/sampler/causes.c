@@ -58,11 +58,11 @@ static enum cause of_descriptor(const struct thread *thread, int descriptor) {
     if (readlink(path, target, sizeof target - 1) < 0)
         return CAUSE_OTHER;
     if (*target != '/')
-        return starts_with(target, "socket:")                             ? CAUSE_NETWORK
+        return starts_with(target, "socket:")                              ? CAUSE_NETWORK
                : starts_with(target, "pipe:") || strstr(target, "eventfd") ? CAUSE_PIPE
-               : strstr(target, "pidfd")                                  ? CAUSE_CHILD
-               : strstr(target, "timerfd")                                ? CAUSE_SLEEP
-                                                                          : CAUSE_OTHER;
+               : strstr(target, "pidfd")                                   ? CAUSE_CHILD
+               : strstr(target, "timerfd")                                 ? CAUSE_SLEEP
+                                                                           : CAUSE_OTHER;
     struct statx status; /* The file's server may be what the thread is waiting for, so it is not asked. */
     if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &status))
         return CAUSE_OTHER;
@@ -142,9 +142,9 @@ static int rule_by_kernel_function(const struct thread *thread) {
     static const struct {
         const char *part;
         int rule;
-    } PARTS[] = {{"futex", BY_FUTEX},     {"nanosleep", CAUSE_SLEEP}, {"do_wait", CAUSE_CHILD},
-                 {"pipe", CAUSE_PIPE},    {"partner", CAUSE_PIPE},    {"unix_", CAUSE_NETWORK},
-                 {"sk_", CAUSE_NETWORK},  {"do_sys_poll", BY_POLL},   {"poll_schedule", BY_POLL}};
+    } PARTS[] = {{"futex", BY_FUTEX},    {"nanosleep", CAUSE_SLEEP}, {"do_wait", CAUSE_CHILD},
+                 {"pipe", CAUSE_PIPE},   {"partner", CAUSE_PIPE},    {"unix_", CAUSE_NETWORK},
+                 {"sk_", CAUSE_NETWORK}, {"do_sys_poll", BY_POLL},   {"poll_schedule", BY_POLL}};
     char name[80];
     read_once(open_file("/proc/%d/task/%d/wchan", thread->job->process.pid, thread->task.tid), name, sizeof name);
     for (size_t at = 0; at < COUNT_OF(PARTS); at++)

@@ -43,8 +43,8 @@ struct thread {
     int64_t unsampled_ns;          /* CPU time that no sample stands for yet. */
     int64_t unsampled_queue_ns;
     int64_t queued_asleep_ns; /* Time on the run queue that has been counted as part of a sleep. */
-    uint32_t carried;     /* The weight of snapshots whose managed stack could not be read in time. */
-    struct writer writer; /* In a trace. */
+    uint32_t carried;         /* The weight of snapshots whose managed stack could not be read in time. */
+    struct writer writer;     /* In a trace. */
 
     enum source source;
     uint64_t leased_ns; /* When the thread last needed FROM_BOTH. */

@@ -37,7 +37,8 @@ static void stay_asleep(struct thread *thread, uint32_t ticks) {
 }
 
 /* The thread may wake while its stack is read. That stack is not kept for later ticks, as the thread will have run. */
-static void fall_asleep(struct thread *thread, struct snapshot *snapshot, const struct blocking_call *call, uint32_t ticks) {
+static void fall_asleep(struct thread *thread, struct snapshot *snapshot, const struct blocking_call *call,
+                        uint32_t ticks) {
     job_is_managed(thread->job); /* A job that is stuck has no running thread to set off the search. */
     struct stack stack = stack_of(thread, snapshot);
     thread->cause_node = thread_cause_node(thread, stack.node, cause_of_sleep(thread, call));

@@ -96,7 +96,11 @@ _TIMED_SAMPLE = Layout(
     Field("time_ns", Number(8), "Of the first sample, from the start of the collection."),
     Field("stack", Index(), "Where the thread was."),
     Field("count", Number(8), "For how many intervals in a row."),
-    Field("waiting", Number(1), "0 on a processor, 1 waiting, 2 to 10 waiting for each of the nine causes in turn, 11 a task that awaits."),
+    Field(
+        "waiting",
+        Number(1),
+        "0 on a processor, 1 waiting, 2 to 10 waiting for each of the nine causes in turn, 11 a task that awaits.",
+    ),
 )
 
 PROFILE = Subtype(40, "profile", "One entry, if samples were taken. Subtypes 41 to 50 need it.", (_PROFILE,))

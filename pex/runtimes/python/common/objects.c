@@ -88,7 +88,8 @@ bool python_is_shim(const struct python *python, const struct python_code *code)
 }
 
 /* `values` is the array of a dict that shares its keys, or 0 if the values lie beside the keys. */
-static uint64_t value_named(const struct python *python, uint64_t keys, uint64_t values, const char *name, uint64_t *next, uint64_t most) {
+static uint64_t value_named(const struct python *python, uint64_t keys, uint64_t values, const char *name,
+                            uint64_t *next, uint64_t most) {
     enum { INDEX_BYTES_AT = 9, KIND_AT = 10, COUNT_AT = 24, INDEX_AT = 32 };
     uint8_t header[INDEX_AT];
     uint64_t count;
@@ -109,7 +110,8 @@ static uint64_t values_header(const struct python *python) {
     return python->minor >= 13 ? WORD : 0;
 }
 
-static uint64_t item_named(const struct python *python, uint64_t dict, const char *name, uint64_t *next, uint64_t most) {
+static uint64_t item_named(const struct python *python, uint64_t dict, const char *name, uint64_t *next,
+                           uint64_t most) {
     uint64_t keys = python_word(python, dict + python->at.head + 2 * WORD);
     uint64_t values = python_word(python, dict + python->at.head + 3 * WORD);
     return value_named(python, keys, values ? values + values_header(python) : 0, name, next, most);
@@ -132,7 +134,9 @@ uint64_t python_instance_attribute(const struct python *python, uint64_t instanc
                       : python->minor == 12 ? dict + 1
                                             : instance + python->at.head + values_header(python);
     uint64_t type = python_word(python, instance + python->at.head - WORD);
-    return values ? value_named(python, python_word(python, type + python->at.cached_keys), values, name, &(uint64_t){0}, FEW_KEYS) : 0;
+    return values ? value_named(python, python_word(python, type + python->at.cached_keys), values, name,
+                                &(uint64_t){0}, FEW_KEYS)
+                  : 0;
 }
 
 struct span python_line_table(const struct python *python, const struct python_code *code) {

@@ -1,4 +1,5 @@
-/* Listing a thread's asyncio tasks. Up to 3.13 one weak set has those of all loops. From 3.14 each thread has a ring. */
+/* Listing a thread's asyncio tasks. Up to 3.13 one weak set has those of all loops. From 3.14 each thread has a ring.
+ */
 #include "runtimes/python/recorder/asyncio.h"
 
 #include "recorder/core/memory.h"

@@ -33,7 +33,7 @@ static bool examine(struct space *space, struct mapping *mapping, struct interpr
                                  .store = space->unwinder->cache.store,
                                  .job = space->job,
                                  .image = image,
-.runtime_size = found[RUNTIME].st_size,
+                                 .runtime_size = found[RUNTIME].st_size,
                                  .evaluator_from = bias + found[EVALUATOR].st_value,
                                  .evaluator_to = bias + found[EVALUATOR].st_value + found[EVALUATOR].st_size};
     return true;

@@ -9,18 +9,18 @@ struct interpreter {
     struct store *store; /* Where its functions are recorded. */
     uint32_t job;
     const struct image *image;
-    uint64_t runtime_size; /* Of _PyRuntime. */
-    uint64_t evaluator_from, evaluator_to; /* The C function that runs bytecode. */
-    uint64_t readings;                     /* How many times a stack has been read. */
-    struct map codes;                      /* By address. See code.c. */
-    struct map states;                     /* Thread states, by the thread's own id. */
-    struct map kinds; /* By the address of a type. See types.h. */
-    struct asyncio { /* See asyncio.c. */
+    uint64_t runtime_size;                      /* Of _PyRuntime. */
+    uint64_t evaluator_from, evaluator_to;      /* The C function that runs bytecode. */
+    uint64_t readings;                          /* How many times a stack has been read. */
+    struct map codes;                           /* By address. See code.c. */
+    struct map states;                          /* Thread states, by the thread's own id. */
+    struct map kinds;                           /* By the address of a type. See types.h. */
+    struct asyncio {                            /* See asyncio.c. */
         uint64_t module_keys, modules_searched; /* The table of sys.modules, and how far it has been read. */
         uint64_t module;
         bool is_found; /* The rest is known. */
         uint64_t future_size;
-        uint64_t set; /* Of weak references to all tasks. 0 where each thread has a ring. */
+        uint64_t set;                       /* Of weak references to all tasks. 0 where each thread has a ring. */
         uint64_t loop_at, ring_at, node_at; /* Offsets in a thread state, and in a task. */
     } asyncio;
 };

@@ -48,6 +48,6 @@ const struct runtime_reader python_reader = {.detect = interpreter_find,
                                              .read_stack = read_stack,
                                              .copy_stack = python_copy_stack,
                                              .read_thread_name = read_thread_name,
-.is_engine_lock = is_engine_lock,
-.list_tasks = asyncio_list_tasks,
-.read_task = read_task};
+                                             .is_engine_lock = is_engine_lock,
+                                             .list_tasks = asyncio_list_tasks,
+                                             .read_task = read_task};
