@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "arch/syscalls.h"
@@ -48,49 +49,74 @@ static int rule_for(uint32_t number) {
     return syscall_creates_task(number) ? CAUSE_CHILD : BY_KERNEL_FUNCTION;
 }
 
-static bool starts_with(const char *text, const char *start) {
-    return !strncmp(text, start, strlen(start));
-}
-
-static enum cause of_descriptor(const struct thread *thread, int descriptor) {
-    char path[64], target[32] = "";
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", thread->task.tid, descriptor);
-    if (readlink(path, target, sizeof target - 1) < 0)
-        return CAUSE_OTHER;
-    if (*target != '/')
-        return starts_with(target, "socket:")                              ? CAUSE_NETWORK
-               : starts_with(target, "pipe:") || strstr(target, "eventfd") ? CAUSE_PIPE
-               : strstr(target, "pidfd")                                   ? CAUSE_CHILD
-               : strstr(target, "timerfd")                                 ? CAUSE_SLEEP
-                                                                           : CAUSE_OTHER;
-    struct statx status; /* The file's server may be what the thread is waiting for, so it is not asked. */
-    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &status))
-        return CAUSE_OTHER;
-    return S_ISFIFO(status.stx_mode) ? CAUSE_PIPE : S_ISCHR(status.stx_mode) ? CAUSE_OTHER : CAUSE_DISK;
-}
-
-/* The descriptors that one call watches. With none, it only sleeps. */
-struct watched {
-    int count;
-    unsigned causes; /* A bit for each. */
+/* What a descriptor leads to, and the inode of a pipe or a socket. */
+struct target_file {
+    enum cause cause;
+    bool is_anonymous;
+    uint64_t inode;
+    char path[48];
 };
+
+static struct target_file file_of(const struct thread *thread, int descriptor) {
+    struct target_file file = {.cause = CAUSE_OTHER};
+    char name[32] = "";
+    struct statx status;
+    snprintf(file.path, sizeof file.path, "/proc/%d/fd/%d", thread->task.tid, descriptor);
+    if (readlink(file.path, name, sizeof name - 1) < 0)
+        return file;
+    if (sscanf(name, "socket:[%lu", &file.inode) == 1)
+        file.cause = CAUSE_NETWORK;
+    else if (sscanf(name, "pipe:[%lu", &file.inode) == 1)
+        file.cause = CAUSE_PIPE;
+    else if ((file.is_anonymous = *name != '/'))
+        file.cause = strstr(name, "eventfd")   ? CAUSE_PIPE
+                     : strstr(name, "pidfd")   ? CAUSE_CHILD
+                     : strstr(name, "timerfd") ? CAUSE_SLEEP
+                                               : CAUSE_OTHER;
+    /* The file's server may be what the thread is waiting for, so it is not asked. */
+    else if (!statx(AT_FDCWD, file.path, AT_STATX_DONT_SYNC, STATX_TYPE, &status) && !S_ISCHR(status.stx_mode))
+        file.cause = S_ISFIFO(status.stx_mode) ? CAUSE_PIPE : CAUSE_DISK;
+    return file;
+}
+
+/* Whether the file is only how other threads and signals wake this one: an eventfd, or a pipe or a socket pair whose
+ * other end is the next descriptor. The ends of a pair are made one after the other, and so are their inodes. */
+static bool is_for_wake_ups(const struct thread *thread, struct watched *watched, int descriptor,
+                            const struct target_file *file) {
+    if (!file->inode)
+        return file->is_anonymous && (file->cause == CAUSE_PIPE || file->cause == CAUSE_OTHER);
+    if (file->cause == CAUSE_PIPE)
+        return file_of(thread, descriptor + 1).inode == file->inode;
+    char protocol[32] = "";
+    if (!watched->is_loop || getxattr(file->path, "system.sockprotoname", protocol, sizeof protocol - 1) < 0 ||
+        !strstr(protocol, "UNIX") || file_of(thread, descriptor + 1).inode != file->inode + 1)
+        return false;
+    watched->is_loop = false;
+    return true;
+}
 
 /* False if further descriptors would make no difference, or are too many. */
 static bool watch(const struct thread *thread, struct watched *watched, int descriptor) {
-    if (descriptor >= 0)
-        watched->causes |= 1 << of_descriptor(thread, descriptor);
+    if (descriptor >= 0) {
+        struct target_file file = file_of(thread, descriptor);
+        if (is_for_wake_ups(thread, watched, descriptor, &file))
+            watched->has_wake_ups = true;
+        else
+            watched->causes |= 1 << file.cause;
+    }
     return ++watched->count < MOST_WATCHED && !(watched->causes & 1 << CAUSE_NETWORK);
 }
 
-static enum cause of_watched(struct watched watched) {
-    static const enum cause RANKED[] = {CAUSE_NETWORK, CAUSE_CHILD, CAUSE_PIPE, CAUSE_DISK, CAUSE_OTHER};
+/* A call that waits only for its time to run out, or to be woken before that, sleeps. */
+static enum cause of_watched(struct watched watched, bool has_timeout) {
+    static const enum cause RANKED[] = {CAUSE_NETWORK, CAUSE_PIPE, CAUSE_CHILD, CAUSE_SLEEP, CAUSE_DISK, CAUSE_OTHER};
     for (size_t at = 0; at < COUNT_OF(RANKED); at++)
         if (watched.causes & 1 << RANKED[at])
             return RANKED[at];
-    return CAUSE_SLEEP;
+    return watched.has_wake_ups && !has_timeout ? CAUSE_PIPE : CAUSE_SLEEP;
 }
 
-static enum cause of_poll(const struct thread *thread, uint64_t address, uint32_t count) {
+static struct watched watched_by_poll(const struct thread *thread, uint64_t address, uint32_t count) {
     struct watched watched = {0};
     struct pollfd file;
     memory_look_at(thread->job->memory);
@@ -98,10 +124,10 @@ static enum cause of_poll(const struct thread *thread, uint64_t address, uint32_
     for (; count--; address += sizeof file)
         if (!memory_read(address, &file, sizeof file) || !watch(thread, &watched, file.fd))
             break;
-    return of_watched(watched);
+    return watched;
 }
 
-static enum cause of_select(const struct thread *thread, uint32_t count, uint64_t readable, uint64_t writable) {
+static struct watched watched_by_select(const struct thread *thread, uint32_t count, uint64_t readable, uint64_t writable) {
     enum { BITS = 64, MOST_DESCRIPTORS = 1 << 16 };
     struct watched watched = {0};
     memory_look_at(thread->job->memory);
@@ -110,24 +136,24 @@ static enum cause of_select(const struct thread *thread, uint32_t count, uint64_
             (readable ? memory_word(readable + first / 8) : 0) | (writable ? memory_word(writable + first / 8) : 0);
         for (; bits; bits &= bits - 1)
             if (first + __builtin_ctzll(bits) >= count || !watch(thread, &watched, first + __builtin_ctzll(bits)))
-                return of_watched(watched);
+                return watched;
     }
-    return of_watched(watched);
+    return watched;
 }
 
 /* The answer is kept for a hundred times as long as it took. */
-static enum cause of_epoll(struct thread *thread, int descriptor) {
+static struct watched watched_by_epoll(struct thread *thread, int descriptor) {
     enum { KEPT_FOR = 100 };
     uint64_t began_ns = store_time(thread->store);
     if (descriptor == thread->epoll.descriptor && began_ns < thread->epoll.until_ns)
-        return thread->epoll.cause;
-    struct watched watched = {0};
+        return thread->epoll.watched;
+    struct watched watched = {.is_loop = true};
     char text[2048];
     read_once(open_file("/proc/%d/fdinfo/%d", thread->task.tid, descriptor), text, sizeof text);
     for (const char *line = text; (line = strstr(line, "\ntfd:")) && watch(thread, &watched, atoi(line += 5));)
         continue;
     uint64_t until_ns = began_ns + KEPT_FOR * (store_time(thread->store) - began_ns);
-    return (thread->epoll = (struct epoll_cache){descriptor, of_watched(watched), until_ns}).cause;
+    return (thread->epoll = (struct epoll_cache){descriptor, watched, until_ns}).watched;
 }
 
 static enum cause of_futex(const struct job *job, uint64_t address) {
@@ -162,13 +188,17 @@ enum cause cause_of_sleep(struct thread *thread, const struct blocking_call *cal
         rule = rule_by_kernel_function(thread);
     switch (rule) {
     case BY_DESCRIPTOR:
-        return of_descriptor(thread, arguments[0]);
+        return file_of(thread, arguments[0]).cause;
     case BY_POLL:
-        return call->is_known ? of_poll(thread, arguments[0], arguments[1]) : CAUSE_OTHER;
+        if (!call->is_known)
+            return CAUSE_OTHER;
+        return of_watched(watched_by_poll(thread, arguments[0], arguments[1]),
+                          call->number == SYS_ppoll ? arguments[2] != 0 : (int)arguments[2] >= 0);
     case BY_SELECT:
-        return of_select(thread, arguments[0], arguments[1], arguments[2]);
+        return of_watched(watched_by_select(thread, arguments[0], arguments[1], arguments[2]), arguments[4]);
     case BY_EPOLL:
-        return of_epoll(thread, arguments[0]);
+        return of_watched(watched_by_epoll(thread, arguments[0]),
+                          call->number == SYS_epoll_pwait2 ? arguments[3] != 0 : (int)arguments[3] >= 0);
     case BY_FUTEX:
         return of_futex(thread->job, arguments[0]);
     }

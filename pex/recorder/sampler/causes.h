@@ -8,13 +8,21 @@
 struct blocking_call {
     bool is_known; /* There is none in a page fault, and the file may be out of reach. */
     uint32_t number;
-    uint64_t arguments[3];
+    uint64_t arguments[5];
+};
+
+/* The descriptors that one call watches. */
+struct watched {
+    bool is_loop; /* It is an event loop's, which may have one socket pair of its own. */
+    bool has_wake_ups;
+    int count;
+    unsigned causes; /* A bit for each. */
 };
 
 /* What a thread's latest epoll instance watches. The kernel lists all its descriptors to tell of any. */
 struct epoll_cache {
     int descriptor;
-    enum cause cause;
+    struct watched watched;
     uint64_t until_ns;
 };
 
