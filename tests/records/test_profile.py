@@ -107,7 +107,7 @@ def test_cut_in_every_record(file, data):
         (subtypes.CALLS, 0, 4, bytes(4), "system calls' stacks"),
         (subtypes.CALLS, 0, 8, (2**63 - 1).to_bytes(8), "add up"),
         (subtypes.TIMED_SAMPLES, 0, 8, (4).to_bytes(4), "moments' stacks"),
-        (subtypes.TIMED_SAMPLES, 0, 20, b"\2", "moments' states"),
+        (subtypes.TIMED_SAMPLES, 0, 20, b"\14", "moments' states"),
     ],
 )
 def test_a_broken_rule_is_named(file, data, subtype, entry, offset, value, reason):

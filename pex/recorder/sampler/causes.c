@@ -127,7 +127,8 @@ static struct watched watched_by_poll(const struct thread *thread, uint64_t addr
     return watched;
 }
 
-static struct watched watched_by_select(const struct thread *thread, uint32_t count, uint64_t readable, uint64_t writable) {
+static struct watched watched_by_select(const struct thread *thread, uint32_t count, uint64_t readable,
+                                        uint64_t writable) {
     enum { BITS = 64, MOST_DESCRIPTORS = 1 << 16 };
     struct watched watched = {0};
     memory_look_at(thread->job->memory);
