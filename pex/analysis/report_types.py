@@ -13,6 +13,7 @@ from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_cal
 from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
 from pex.analysis.stacks.calls import callers_listing, stats_listing
+from pex.analysis.tasks.preface import task_tables
 from pex.model.collection import Collection
 
 _BY_OWNER = tuple(f"--by {word}" for word in OWNERS)
@@ -28,6 +29,7 @@ REPORT_TYPES = {
         (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--min-percent", "--forbid", *WINDOW),
         stats_suggestions,
         stats_appendix,
+        preface=task_tables,
     ),
     "callers": ReportType(callers_listing, (*_BY_OWNER, *_BY_CODE, "--min-percent", "--forbid", *WINDOW)),
     "task": ReportType(

@@ -28,6 +28,8 @@ def build_report(collection: Collection, asked: Query) -> Report:
     report_type = report_types(collection)[str(query.type)]
     is_default = asked.screen is not None and asked == Query(screen=asked.screen)
     is_first_screen = is_default and query.type == "stats"
+    if (preface := report_type.preface(collection, query) if is_default else []) and query.screen:
+        query = replace(query, screen=max(query.screen // 2, query.screen - sum(len(each.rows) for each in preface)))
     if query.source:
         report = source_report(collection, query)
     else:
@@ -45,6 +47,7 @@ def build_report(collection: Collection, asked: Query) -> Report:
         report.closing = report_type.closing(report)
         report.is_default = is_default
         if is_default:
+            report.preface = preface
             report.appendix = report_type.appendix(report, query)
     own = collection_warnings(collection)
     report.warnings = [*own, *(warning for warning in report.listing.warnings if warning not in own)]

@@ -1,8 +1,21 @@
 """The interface through which reports use a runtime. Like its implementations, it needs nothing but the model."""
 
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 
 from pex.model.symbol import Symbol, SymbolKind
+
+
+class Origin(IntEnum):
+    """Whose code a procedure is, from the nearest to the user on."""
+
+    PROGRAM = 0
+    PACKAGE = 1
+    """An installed package, which may be the program itself."""
+    PLATFORM = 2
+    """The language's own library, a server or a web framework."""
+    SCHEDULER = 3
+    """An event loop."""
 
 
 class Language:
@@ -79,6 +92,9 @@ class Language:
         return None
 
     # Frames that are not the application's
+
+    def origin(self, symbol: Symbol) -> Origin:
+        return Origin.PLATFORM
 
     def is_importer(self, module: str) -> bool:
         """Whether this module loads a program's modules."""

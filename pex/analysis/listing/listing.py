@@ -144,6 +144,8 @@ class Report:
     """Options that would show more."""
     closing: str = ""
     """The last line of a table."""
+    preface: "list[Report]" = field(default_factory=list)
+    """Small tables that a person gets before this one."""
     appendix: "Report | None" = None
     """A second, small table for a person to read."""
     parts: list[Part] = field(default_factory=list)
@@ -172,3 +174,5 @@ class ReportType:
     appendix: Callable[[Report, Query], Report | None] = lambda _report, _query: None
     """The second table of a report that was asked for with no options."""
     closing: Callable[[Report], str] = lambda _report: ""
+    preface: Callable[[Collection, Query], list[Report]] = lambda _collection, _query: []
+    """The tables that lead a report that was asked for with no options."""

@@ -42,6 +42,8 @@ def as_markdown(report: Report, page: Page) -> Iterator[str]:
 def _lines(report: Report, style: Terminal, title: str, last_note: str) -> Iterator[str]:
     words, appendix = prose.prose_of(report.collection), report.appendix
     yield from (*style.head([title, *words.facts(report)], words.cautions(report)), "")
+    for table in report.preface:
+        yield from (*style.sentence(prose.caption(table)), *_table(table, style), "")
     if report.listing.stream:
         yield from _streamed(report, report.listing.stream, style)
     elif len(report.rows):

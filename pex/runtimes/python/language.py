@@ -1,9 +1,17 @@
 """What reports know of Python: its names, its import system, and what its hooks miss."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from pex.model.symbol import Symbol, SymbolKind
-from pex.runtimes.language import Language
+from pex.runtimes.language import Language, Origin
+
+_SCHEDULERS = {"asyncio", "uvloop", "trio", "anyio", "gevent", "eventlet"}
+_FRAMEWORKS = {
+    *("aiohttp", "asgiref", "django", "fastapi", "flask", "quart", "sanic", "starlette", "tornado", "werkzeug"),
+    *("click", "greenlet", "gunicorn", "hypercorn", "outcome", "uvicorn"),
+}
+_STANDARD_LIBRARY = re.compile(r"^<frozen |/lib(64)?/python3[\d.]*t?/")
 
 
 class PythonLanguage(Language):
@@ -52,6 +60,15 @@ class PythonLanguage(Language):
         fewest = 2 if name in ("__init__.py", "__main__.py") else 1
         most = module.count(".") + (2 if name == "__init__.py" else 1)
         return range(max(most, fewest), fewest - 1, -1)
+
+    def origin(self, symbol: Symbol) -> Origin:
+        file = symbol.file or ""
+        if symbol.program in _SCHEDULERS:
+            return Origin.SCHEDULER
+        if "/site-packages/" in file or "/dist-packages/" in file:
+            return Origin.PLATFORM if symbol.program in _FRAMEWORKS else Origin.PACKAGE
+        is_platform = not file or symbol.program in _FRAMEWORKS or _STANDARD_LIBRARY.search(file)
+        return Origin.PLATFORM if is_platform else Origin.PROGRAM
 
     def is_importer(self, module: str) -> bool:
         return module.startswith(("importlib._bootstrap", "_frozen_importlib")) or module == "zipimport"

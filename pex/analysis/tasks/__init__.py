@@ -1,0 +1,1 @@
+"""The tables that lead the default report of a program with coroutines or greenlets."""

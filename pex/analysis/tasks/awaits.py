@@ -1,0 +1,63 @@
+"""What tasks waited for: the program's own awaiting functions, and the library calls that they awaited."""
+
+import numpy as np
+
+from pex.analysis.listing.code import Codes
+from pex.analysis.listing.listing import Listing, Priority, TableColumn
+from pex.analysis.listing.rows import Field, Fields
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.calls import select_calls
+from pex.analysis.stacks.flat import code_keys
+from pex.analysis.stacks.latency import latency_fields, shown_latencies
+from pex.analysis.tasks.frames import TaskFrames, own_symbols
+from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, distinct, sum_by
+from pex.model.forest import nearest_above, of_parent, over_subtrees, parents_within, path_ids
+from pex.model.metrics import AWAIT, Unit
+
+_TITLE = "What tasks awaited"
+_SHOWN = [TableColumn("cum_await_us", "await"), TableColumn("calls", "calls"), *shown_latencies(Priority.MEDIUM)[:2]]
+
+
+def await_tree(collection: Collection, frames: TaskFrames) -> Listing:
+    """Each task is a root, so that the rows add up. Of a library's frames, only one that ends a path is kept."""
+    tree, codes = collection.tree, Codes.of(collection, Query())
+    is_own = frames.is_own & (frames.awaited > 0)
+    leads_to_own = over_subtrees(frames.parent, is_own.astype(np.int64)) > 0
+    is_kept = is_own | (of_parent(frames.parent, is_own) & ~leads_to_own & (frames.awaited > 0))
+    rows = np.flatnonzero(is_kept)
+    code = codes.of_symbol[tree.location[rows]]
+    node, first, parent = path_ids(parents_within(nearest_above(frames.parent, is_kept), rows), distinct(code)[1])
+    group = np.full(len(tree), NONE)
+    group[rows] = node
+    awaited, calls, unfinished = (
+        sum_by(node, column[rows], len(first)) for column in (frames.awaited, tree["calls"], tree["unfinished"])
+    )
+    fields = codes.fields(code[first]) | latency_fields(tree.latencies.regrouped(group), calls - unfinished)
+    listing = _listing(fields, awaited, calls, int(awaited[parent == NONE].sum()))
+    listing.parent, listing.additive, listing.landmarks = parent, ("cum_await_us",), np.ones(len(parent), bool)
+    return listing
+
+
+def await_list(collection: Collection) -> Listing:
+    """For a collection with no paths."""
+    calls, table = select_calls(collection, Query()), collection.procedures
+    awaiting = table.location[table.cumulative[AWAIT.name] > 0]
+    wanted = own_symbols(collection, awaiting) & np.isin(np.arange(len(collection.symbols)), awaiting)
+    totals = calls.add_up(*(code_keys(calls, each, calls.code, wanted) for each in calls.tables))
+    fields = calls.code_fields(totals.key // len(calls.owners.entries))
+    fields |= latency_fields(totals.latencies, totals.own["calls"] - totals.own["unfinished"])
+    return _listing(fields, totals.cumulative[AWAIT.name], totals.own["calls"], int(table[AWAIT.name].sum()))
+
+
+def _listing(fields: Fields, awaited: Column, calls: Column, total: int) -> Listing:
+    figures = {"cum_await_us": Field(awaited, Unit.NANOSECONDS, total=total), "calls": Field(calls, Unit.COUNT)}
+    return Listing(
+        _TITLE,
+        "procedure",
+        fields | figures,
+        "cum_await_us",
+        ("procedure",),
+        _SHOWN,
+        meanings={"cum_await_us": "suspended, over all tasks"},
+    )

@@ -1,0 +1,35 @@
+"""Chooses the tables on tasks that come before the default report's own."""
+
+from dataclasses import replace
+
+from pex.analysis.listing.arrange import arrange
+from pex.analysis.listing.listing import Report
+from pex.analysis.query.query import Query
+from pex.analysis.stacks.totals import grand_totals
+from pex.analysis.tasks.awaits import await_list, await_tree
+from pex.analysis.tasks.blocking import blocking_listing
+from pex.analysis.tasks.frames import TaskFrames, origins
+from pex.model.collection import Collection
+from pex.model.metrics import AWAIT
+from pex.runtimes.language import Origin
+
+_AWAIT_LINES, _BLOCKING_LINES = 14, 5
+_NOTABLE = 0.01
+"""The share of the collection's time for which the program's tasks must have awaited."""
+
+
+def task_tables(collection: Collection, query: Query) -> list[Report]:
+    if not grand_totals(collection).get(AWAIT.name):
+        return []
+    frames = TaskFrames.of(collection) if len(collection.tree) else None
+    awaits = await_tree(collection, frames) if frames else await_list(collection)
+    tables = []
+    if awaits.fields[awaits.default_sort].values.max(initial=0) >= _NOTABLE * collection.elapsed_ns > 0:
+        tables.append(arrange(collection, awaits, Query(screen=_AWAIT_LINES if frames else _AWAIT_LINES // 2)))
+    if (
+        frames
+        and (origins(collection) == Origin.SCHEDULER).any()
+        and len(found := blocking_listing(collection, frames))
+    ):
+        tables.append(arrange(collection, found, replace(query, top=_BLOCKING_LINES, unfolded=True)))
+    return tables
