@@ -29,12 +29,20 @@ static struct task *find_task(struct thread *thread, const struct step *step) {
     return task;
 }
 
+/* A coroutine that awaits another resumes it at once, and the two share one reading of the clock. */
+static void wake(struct thread *thread, struct task *task) {
+    uint64_t now = task->is_suspended ? thread->resumed_at ?: await_clock() : 0;
+    thread->resumed_at = task->await.own ? 0 : now;
+    if (task->is_suspended)
+        tasks_wake_at(task, now);
+}
+
 bool coroutines_enter(struct thread *thread, const struct step *step) {
     struct task *task = find_task(thread, step);
     thread->awaited = NULL;
     if (unlikely(!task))
         return false;
-    tasks_wake(task);
+    wake(thread, task);
     if (task->is_new)
         place(thread, task, step->procedure);
     if (unlikely(step->above) && step->is_call && task_reserve_frames(task, 1)) {
@@ -69,7 +77,7 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
     thread->top->cost_kind = COST_OF_AWAIT;
     step->is_call ? latency_begin(thread, LATENCY_OF_CODE) : latency_resume(thread, thread->top, task->timing);
     clock_begin_gap(thread, thread->gaps.on_entering[COST_OF_AWAIT]);
-    trace_call(thread, kind, NULL);
+    step->is_call ? trace_call(thread, kind, NULL) : tasks_trace_pause(thread, task, kind, 0);
     return true;
 }
 
@@ -85,6 +93,7 @@ HOT const struct frame *end_step(struct thread *thread, const void *key, struct 
         thread->context = outer;
     }
     thread->awaited = NULL;
+    thread->resumed_at = 0;
     return kept;
 }
 
@@ -95,7 +104,7 @@ HOT void pop_down_to(struct thread *thread, const struct frame *kept, struct tas
     for (; thread->top != kept; calls_pop(thread)) {
         if (thread->top->procedure == &link_procedure)
             continue;
-        trace_call(thread, how, exception);
+        task && thread->top == own ? tasks_trace_pause(thread, task, how, 0) : trace_call(thread, how, exception);
         if (thread->top != own)
             continue;
         if (task)
@@ -110,7 +119,7 @@ HOT void pop_down_to(struct thread *thread, const struct frame *kept, struct tas
 static void suspend(struct thread *thread, struct task *task, bool is_innermost) {
     if (!is_innermost && !thread->top->tallied)
         return;
-    uint64_t now = await_clock();
+    uint64_t now = thread->awaited_at = is_innermost ? await_clock() : thread->awaited_at;
     task->is_suspended = true;
     task->await = await_begin(thread, is_innermost, now);
     if (unlikely(task->above) && thread->top[-1].procedure == task->above) {

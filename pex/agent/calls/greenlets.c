@@ -17,7 +17,7 @@ void greenlets_suspend(struct thread *thread, const void *key) {
     task->is_new = false;
     task->is_suspended = true;
     for (size_t level = depth; level--; calls_pop(thread)) {
-        trace_call(thread, EVENT_YIELD, NULL);
+        tasks_trace_pause(thread, task, EVENT_YIELD, level);
         bool has_await = thread->top->tallied || (level == depth - 1 && thread->top->procedure != &link_procedure);
         task->frames[level].timing = latency_suspend(thread, thread->top);
         task->frames[level].frame = *thread->top;
@@ -25,6 +25,7 @@ void greenlets_suspend(struct thread *thread, const void *key) {
     }
     thread->context = 0;
     thread->awaited = NULL;
+    thread->resumed_at = 0;
 }
 
 void greenlets_end(struct thread *thread, const void *key) {
@@ -49,7 +50,8 @@ void greenlets_link_to_root(struct thread *thread) {
 }
 
 /* A tally has to be opened again, and may have gone to another procedure meanwhile. */
-static void push_again(struct thread *thread, const struct saved_frame *saved) {
+static void push_again(struct thread *thread, const struct task *task, size_t level) {
+    const struct saved_frame *saved = &task->frames[level];
     struct frame frame = saved->frame;
     if (likely(!frame.tallied)) {
         *++thread->top = frame;
@@ -63,7 +65,7 @@ static void push_again(struct thread *thread, const struct saved_frame *saved) {
         return;
     }
     latency_resume(thread, thread->top, saved->timing);
-    trace_call(thread, EVENT_RESUME, NULL);
+    tasks_trace_pause(thread, task, EVENT_RESUME, level);
 }
 
 bool greenlets_resume(struct thread *thread, const void *key) {
@@ -78,7 +80,7 @@ bool greenlets_resume(struct thread *thread, const void *key) {
     if (task->is_new && task->under)
         link_below(thread, task->under);
     for (size_t level = 0; level < task->depth; level++)
-        push_again(thread, &task->frames[level]);
+        push_again(thread, task, level);
     task->is_new = false;
     task->depth = 0;
     return was_suspended;

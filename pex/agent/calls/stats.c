@@ -81,6 +81,8 @@ void stats_pause_thread(struct thread *thread) {
         thread->epoch = NO_EPOCH;
         clock_settle(thread);
         calls_unwind(thread);
+        thread->awaited = NULL;
+        thread->resumed_at = 0;
         overhead_end_profile(thread);
     }
 }

@@ -5,7 +5,10 @@
 
 enum { FIRST_BUCKET_BITS = 9, SMALLEST_BLOCK_BITS = 5, SLAB_SIZE = 16 * PAGE, MEMORY_LIMIT = 1 << 30 };
 
+_Static_assert(sizeof(struct task) <= 128, "An entry takes a block of this size.");
+
 bool task_table_needs_lock;
+static uint32_t serials;
 
 static struct table {
     struct task **buckets;
@@ -114,7 +117,7 @@ struct task *task_add(const void *key) {
         grow_table();
     struct task *task = likely(table.buckets) ? take_block(sizeof *task) : NULL;
     if (likely(task)) {
-        *task = (struct task){.key = key};
+        *task = (struct task){.key = key, .serial = ++serials};
         link_task(task);
         table.count++;
     }

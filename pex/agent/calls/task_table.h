@@ -19,6 +19,7 @@ struct task {
     uint32_t under;                     /* The path that it runs below. Before its first step, that of its starter. */
     bool is_new;                        /* It has been started as a task, and has not yet run. */
     bool is_suspended;
+    uint32_t serial;      /* Tells it from the job's other tasks in a trace. */
     const void *identity; /* Tells it from most later ones at its address. */
     uint64_t context;     /* Its `thread->context`. While a coroutine runs, that of the code below it. */
 

@@ -4,14 +4,16 @@
 struct procedure link_procedure = {
     .id = TASK_PROCEDURE, .selected = true, .opens = true, .published = true, .resumable = true};
 
-void tasks_wake(struct task *task) {
-    if (!task->is_suspended)
-        return;
-    uint64_t now = await_clock();
+void tasks_wake_at(struct task *task, uint64_t now) {
     await_end(&task->await, now);
     for (size_t level = 0; level < task->depth; level++)
         await_end(&task->frames[level].await, now);
     task->is_suspended = false;
+}
+
+void tasks_wake(struct task *task) {
+    if (task->is_suspended)
+        tasks_wake_at(task, await_clock());
 }
 
 struct task *tasks_renew(const void *key) {

@@ -23,11 +23,18 @@ HOT bool tasks_can_link(const struct thread *thread) {
            !thread->is_unrecorded;
 }
 
+/* Traces a yield or a resume of the frame on top, which is this many frames into the task's. */
+HOT void tasks_trace_pause(struct thread *thread, const struct task *task, enum event_kind kind, size_t level) {
+    if (unlikely(trace_kinds))
+        trace_pause(thread, kind, (uint64_t)(level + 1) << 32 | task->serial);
+}
+
 /* Pushes a link to this path of the thread's. */
 bool tasks_push_link(struct thread *thread, uint32_t path, const void *mark);
 /* The path for a task of this starter, or 0 if there is no room. `root` is the task's first procedure, if known. */
 uint32_t tasks_path_below(struct thread *thread, uint32_t starter, const struct procedure *root);
 /* Ends a task's suspension, if it is in one. */
 void tasks_wake(struct task *task);
+void tasks_wake_at(struct task *task, uint64_t now);
 /* The entry for a key, as a new one. */
 struct task *tasks_renew(const void *key);

@@ -58,7 +58,8 @@ static void thread_reset(struct thread *thread) {
     thread->ignored = thread->counting = thread->named_by_kernel = false;
     thread->ignored_events = thread->interrupting_count = 0;
     thread->top = thread->base;
-    thread->context = 0;
+    thread->context = thread->resumed_at = 0;
+    thread->awaited = NULL;
 }
 
 bool threads_quiesce(void) {

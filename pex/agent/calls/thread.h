@@ -113,7 +113,8 @@ struct thread {
     /* What the running code works on, such as a request. It goes with a coroutine or a greenlet through a suspension,
      * and a task begins with that of its starter. */
     uint64_t context;
-    const void *awaited; /* What a coroutine has just handed to the one that awaits it. See coroutines.h. */
+    const void *awaited;             /* What a coroutine has just handed to the one that awaits it. See coroutines.h. */
+    uint64_t awaited_at, resumed_at; /* By `await_clock`, for the next coroutine of a chain. */
 
     bool ignored;  /* Not selected, or ended. */
     bool counting; /* The thread has a record, its stack is known, and its clock is running. */

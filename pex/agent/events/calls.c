@@ -6,7 +6,7 @@
 static LARGE struct block scratch;
 static LARGE struct own before_rehearsal;
 
-void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *object) {
+static void add_call(struct thread *thread, enum event_kind kind, const char *object, uint64_t address) {
     struct own *own = per_thread(own_state);
     if (unlikely(!own)) {
         own_lose(kind);
@@ -17,13 +17,22 @@ void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *
         own->writer = (struct writer){.block = &scratch, .room = BLOCK_WORDS, .last = ticks()};
         return;
     }
-    struct event event = {.kind = kind, .is_unpaired = thread->top->adopted, .object = object};
+    struct event event = {.kind = kind, .is_unpaired = thread->top->adopted, .object = object, .address = address};
     /* The excuse may ask the kernel, which is too dear for each of millions of lost or folded calls. */
     bool takes_block = !own->writer.failures && (uint32_t)own->writer.filled >= own->writer.room;
     uint64_t began = takes_block ? ticks() : 0;
     own_add(thread, &event, thread->top, thread->record->last);
     if (takes_block)
         clock_exclude(thread, began);
+}
+
+void trace_call_slowly(struct thread *thread, enum event_kind kind, const char *object) {
+    add_call(thread, kind, object, 0);
+}
+
+void trace_pause(struct thread *thread, enum event_kind kind, uint64_t pause) {
+    if (trace_kinds & BIT(kind))
+        add_call(thread, kind, NULL, pause);
 }
 
 void trace_begin_calibration(void) {

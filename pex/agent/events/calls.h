@@ -24,6 +24,9 @@ HOT void trace_call(struct thread *thread, enum event_kind kind, const char *obj
         trace_call_slowly(thread, kind, object);
 }
 
+/* A yield or a resume of the frame on top. `pause` is the same for a yield and for the resume that follows it. */
+void trace_pause(struct thread *thread, enum event_kind kind, uint64_t pause);
+
 /* Between these two, the thread's calls are written where nobody reads them, so that their cost can be calibrated. */
 void trace_begin_calibration(void);
 void trace_end_calibration(void);

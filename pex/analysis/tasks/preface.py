@@ -26,10 +26,7 @@ def task_tables(collection: Collection, query: Query) -> list[Report]:
     tables = []
     if awaits.fields[awaits.default_sort].values.max(initial=0) >= _NOTABLE * collection.elapsed_ns > 0:
         tables.append(arrange(collection, awaits, Query(screen=_AWAIT_LINES if frames else _AWAIT_LINES // 2)))
-    if (
-        frames
-        and (origins(collection) == Origin.SCHEDULER).any()
-        and len(found := blocking_listing(collection, frames))
-    ):
+    has_loop = (origins(collection) == Origin.SCHEDULER).any()
+    if frames and has_loop and len(found := blocking_listing(collection, frames)):
         tables.append(arrange(collection, found, replace(query, top=_BLOCKING_LINES, unfolded=True)))
     return tables

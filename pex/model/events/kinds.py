@@ -8,7 +8,8 @@ class EventKind(IntEnum):
 
     CALL = 1
     RETURN = 2
-    """This, EXCEPTION and YIELD have the duration since the CALL or RESUME, if that is in the trace."""
+    """This and EXCEPTION have the duration since the CALL, if that is in the trace. A YIELD, and any exit from a plain
+    generator, has that since the latest CALL or RESUME."""
     EXCEPTION = 3
     """A procedure is left by an exception or a `longjmp`, with no RETURN. The object is a Python exception's type."""
     RESUME = 4
