@@ -9,6 +9,8 @@
 
 /* After a short call, an armed node is disarmed with a chance of one in this many. */
 enum { ARMED_SHORT_CALLS = 4 };
+/* In a thread with this many buckets, a record misses the processor's caches. Only longer calls then bear it. */
+enum { MANY_BUCKETS = 4096 };
 
 static int64_t shortest_call; /* That is recorded. */
 static int64_t long_call;     /* That bears the cost of being timed, however short its gaps are. */
@@ -161,8 +163,8 @@ void latency_end(struct thread *thread) {
     if (!frame->node->readings_due && !frame->procedure->resumable &&
         (is_long || (timing->was_armed && (now >> 4) % ARMED_SHORT_CALLS)))
         frame->node->readings_due = ARMED;
-    if (!is_long && timing->kind == LATENCY_OF_CODE && !(timing->is_exact && length >= shortest_call) &&
-        !timing->is_counted_unfinished)
+    int64_t least = !timing->is_exact ? long_call : thread->latency.used < MANY_BUCKETS ? shortest_call : long_call / 2;
+    if (length < least && timing->kind == LATENCY_OF_CODE && !timing->is_counted_unfinished)
         return;
     if (timing->is_counted_unfinished)
         histograms_count_unfinished(thread, frame, -1);

@@ -44,7 +44,7 @@ struct latency {
     size_t timing_count;
     uint64_t next_review; /* When to look for old frames. */
     uint32_t *slots;
-    uint32_t slot_count, used, spare, spare_count;
+    uint32_t slot_count, used, spare, spare_count, queue, queued;
 };
 
 enum { SUSPECTS = 8 };
