@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.running", "tests.users"]
+pytest_plugins = ["tests.postgresql", "tests.running", "tests.users"]
 pytest.register_assert_rewrite(
     "tests.runner.attach.job",
     "tests.books",

@@ -12,7 +12,7 @@
 
 enum { CELL_SIZE = 32, CHUNK_SIZE = 256, CHUNKS_IN_GROUP = 256 };
 
-enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES, BREAKDOWNS, LATENCIES };
+enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES, BREAKDOWNS, LATENCIES, STATEMENTS };
 
 struct area_header {
     uint32_t version;
@@ -123,6 +123,20 @@ struct thread_record {
     uint16_t was_profiled; /* A profile has measured its overhead. See agent/calls/overhead.h. */
     uint64_t changes;      /* How often the totals other than elapsed time have changed. */
     char name[96];
+};
+
+/* The executions of an SQL statement by one caller, in one kind of request, on one thread. */
+struct statement_key {
+    uint32_t statement, caller, request; /* Procedures. The last two may be 0. */
+    uint32_t thread;                     /* The cell of its record, or 0 for any thread. */
+};
+
+struct statement_record {
+    struct statement_key key;
+    uint64_t next;             /* The cell of the next record in the job's hash chain. */
+    int64_t calls, unfinished; /* Those that have not returned yet have no time. */
+    int64_t elapsed, longest;
+    int64_t most_in_request;
 };
 
 /* ---- procedures: the names that a site's jobs have met, each stored once. A procedure's number is its cell. ---- */

@@ -23,6 +23,7 @@
 #include "agent/loader/agent_file.h"
 #include "agent/loader/got.h"
 #include "agent/loader/objects.h"
+#include "agent/sql/visit.h"
 #include "agent/syscalls/syscalls.h"
 #include "agent/timer/timer.h"
 #include "runtimes/agent.h"
@@ -183,8 +184,10 @@ bool process_join(const char *site) {
 
 static void start_hooks(void) {
     bool is_selected = selects_this_job(NULL);
-    if (is_selected)
+    if (is_selected) {
         trace_start(true);
+        sql_start();
+    }
     trace_muted++;
     runtimes_hook_at_launch(is_selected);
     trace_muted--;

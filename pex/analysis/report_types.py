@@ -12,6 +12,7 @@ from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS, WINDOW
 from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_callers_listing
 from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
+from pex.analysis.sql import sql_listing, sql_suggestions
 from pex.analysis.stacks.calls import callers_listing, stats_listing
 from pex.analysis.tasks.preface import task_tables
 from pex.model.collection import Collection
@@ -35,6 +36,7 @@ REPORT_TYPES = {
     "task": ReportType(
         task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), task_suggestions, closing=next_step
     ),
+    "sql": ReportType(sql_listing, (*_BY_OWNER, *_BY_CODE, "--by statement", "--min-percent"), sql_suggestions),
     "skipped": ReportType(skipped_listing, ()),
 }
 

@@ -16,6 +16,7 @@ from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
 from pex.analysis.resolve import resolve_query
 from pex.analysis.samples.reports import further_options
 from pex.analysis.samples.source import source_report
+from pex.analysis.sql import repeated_statements
 from pex.model.collection import Collection
 from pex.model.events.kinds import EventKind
 from pex.model.events.trace import Trace
@@ -49,6 +50,9 @@ def build_report(collection: Collection, asked: Query) -> Report:
         if is_default:
             report.preface = preface
             report.appendix = report_type.appendix(report, query)
+    if is_default and collection.sql:
+        report.listing.notes += repeated_statements(collection, collection.sql)
+        report.more = ("--type sql", *report.more)
     own = collection_warnings(collection)
     report.warnings = [*own, *(warning for warning in report.listing.warnings if warning not in own)]
     return report

@@ -28,7 +28,7 @@ _NOT_IN_CALLS = {
     **dict.fromkeys(("--type profile", *BY_PART, "--range", "--source", "--charge-back", *INDEXING), _SAMPLES),
 }
 """What each of these options needs, and a collection of calls does not have."""
-_NOT_IN_SAMPLES = dict.fromkeys(("--type stats", "--type skipped"), _CALLS)
+_NOT_IN_SAMPLES = dict.fromkeys(("--type stats", "--type skipped", "--type sql"), _CALLS)
 
 
 def resolve_query(collection: Collection, asked: Query) -> tuple[Collection, Query]:
@@ -96,7 +96,7 @@ def _check(collection: Collection, query: Query, has_samples: bool) -> None:
     foreign = {f"--by {level}": entry.data for level, entry in PLATFORM_LEVELS.items()}
     lacking = lacking | {choice: data for choice, data in foreign.items() if choice not in offered}
     for choice in (f"--type {query.type}", *query.choices()):
-        if choice in lacking:
+        if choice in lacking and (query.type, choice) != ("sql", "--by statement"):
             raise PexError(
                 f"{choice} needs {lacking[choice]}. {name} is a {collection.type} collection, which has none."
             )

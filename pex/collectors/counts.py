@@ -6,6 +6,7 @@ import numpy as np
 
 from pex.model.columns import NONE
 from pex.model.job import Usage
+from pex.model.sql import Executions, added_up, renumbered
 from pex.model.stacks import StackTable, joined_stacks
 from pex.model.symbol import Symbol
 from pex.session.process_table import JobKey
@@ -46,6 +47,7 @@ class Counts:
     symbols: list[Symbol] = field(default_factory=list)
     tree: StackTable = field(default_factory=StackTable)
     procedures: StackTable = field(default_factory=StackTable)
+    sql: list[Executions] = field(default_factory=list)
 
     def largest_total(self) -> float:
         """No sum of its figures of one kind is larger."""
@@ -54,7 +56,12 @@ class Counts:
         sums = (
             max((float(column.sum(dtype=np.float64)) for column in each), default=0) for each in (of_tree, of_table)
         )
-        return sum(sums) + sum(max(area.overhead_ns, area.storage_bytes, *area.io.values()) for area in self.areas)
+        of_sql = sum(max(row.calls, row.elapsed_ns) for row in self.sql)
+        return (
+            sum(sums)
+            + of_sql
+            + sum(max(area.overhead_ns, area.storage_bytes, *area.io.values()) for area in self.areas)
+        )
 
 
 def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
@@ -72,10 +79,11 @@ def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
             thread[_threads_kept_apart(part, len(total.threads), rows) :] = NONE
         trees.append(part.tree.renumbered(symbol, thread))
         tables.append(part.procedures.renumbered(symbol, thread))
+        total.sql += renumbered(part.sql, symbol.tolist(), thread.tolist())
         total.areas += part.areas
         total.threads += part.threads
         rows += len(part.tree) + len(part.procedures)
-    total.symbols = list(numbers)
+    total.symbols, total.sql = list(numbers), added_up(total.sql)
     total.tree, total.procedures = joined_stacks(trees), joined_stacks(tables).merged()[0]
     if (total.tree.thread == NONE).any():
         total.tree = total.tree.merged()[0]

@@ -8,6 +8,7 @@ from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.samples.profile import Profile
 from pex.model.speed import Speed
+from pex.model.sql import Executions
 from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol
 
@@ -93,6 +94,9 @@ class Collection:
     """Every call of a flat collection. In a hierarchical one, what the tree's FOLDED rows hold, by procedure.
 
     All its rows are roots. Its cumulative figures credit recursion once, also where the outer call is in the tree."""
+    has_sql: bool = False
+    """Whether SQL statements were timed."""
+    sql: list[Executions] = field(default_factory=list)
     objects: list[NativeObject] = field(default_factory=list)
     skipped: list[SkippedFunction] = field(default_factory=list)
     profile: Profile | None = None

@@ -44,6 +44,7 @@ def check(collection: Collection) -> None:
     objects = [function.object for function in collection.skipped]
     _check_range("the skipped functions' objects", objects, 0, len(collection.objects) - 1)
     _check_totals(collection)
+    _check_sql(collection)
     if collection.profile:
         _check_code(collection.profile, len(collection.symbols))
         _check_samples(collection.profile, len(collection.threads))
@@ -55,6 +56,14 @@ def _check_stacks(stacks: StackTable, collection: Collection) -> None:
     _check_column("the call stacks' symbols", stacks.location, len(stacks), NONE, len(collection.symbols) - 1)
     _check_column("the call stacks' threads", stacks.thread, len(stacks), NONE, len(collection.threads) - 1)
     _check_parents("call stack", stacks.parent, stacks.thread)
+
+
+def _check_sql(collection: Collection) -> None:
+    rows = collection.sql
+    _check_range("the statements' callers", [row.caller for row in rows], NONE, len(collection.symbols) - 1)
+    _check_range("the statements' threads", [row.thread for row in rows], NONE, len(collection.threads) - 1)
+    for name in ("calls", "unfinished", "elapsed_ns", "longest_ns", "most_in_request"):
+        _check_total(name, sum(getattr(row, name) for row in rows))
 
 
 def _check_jobs(collection: Collection) -> None:

@@ -12,6 +12,7 @@ from pex.model.job import Job, Thread
 from pex.model.latencies import Latencies
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.speed import Speed
+from pex.model.sql import Executions
 from pex.model.symbol import Symbol
 from pex.records import diagnosis, invariants
 from pex.records.envelope import Record, read_records
@@ -120,6 +121,7 @@ def _collection(tables: TableReader) -> Collection:
         symbols=tables.objects(subtypes.SYMBOLS, Symbol),
         tree=read_stacks(subtypes.TREE, tables),
         procedures=read_stacks(subtypes.PROCEDURES, tables),
+        sql=tables.objects(subtypes.SQL, Executions),
         objects=tables.objects(subtypes.OBJECTS, NativeObject),
         skipped=tables.objects(subtypes.SKIPPED, SkippedFunction),
         profile=read_profile(tables),

@@ -42,6 +42,7 @@ def _write(collection: Collection, out: TableWriter) -> None:
     write_stacks(collection.procedures, subtypes.PROCEDURES, out)
     out.columns(subtypes.PATH_LATENCIES, vars(collection.tree.latencies))
     out.columns(subtypes.PROCEDURE_LATENCIES, vars(collection.procedures.latencies))
+    out.objects(subtypes.SQL, collection.sql)
     out.objects(subtypes.OBJECTS, collection.objects)
     out.objects(subtypes.SKIPPED, collection.skipped)
     if collection.profile:

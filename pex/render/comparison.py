@@ -20,7 +20,7 @@ _NARROWEST_NAME = 24
 
 def as_data(comparison: Comparison, top: int | None) -> Table:
     new, subjects = comparison.new, _subjects(comparison)
-    names = [*_NAMES, *(name for name in ("object", "svc", "job", "host") if name in subjects)]
+    names = [*_NAMES, *(name for name in ("object", "svc", "statement", "job", "host") if name in subjects)]
 
     def row(change: Change) -> list[object]:
         was = change.pair.base[0] if change.pair.base else {}

@@ -9,6 +9,7 @@
 
 #include "abi/syscall_slots.h"
 #include "agent/core/agent.h"
+#include "agent/sql/callers.h"
 
 enum { NOT_LOCKED = -1 };
 
@@ -40,6 +41,9 @@ struct runtime {
 
     /* Whether an address is in code that the runtime's hooks have added to the job. Takes no lock. */
     bool (*is_hook)(const void *address);
+
+    /* How well a procedure serves as an SQL statement's caller. NO_CALLER for another runtime's kind. */
+    enum sql_caller_rank (*rank_sql_caller)(enum procedure_kind kind, const struct procedure_names *names);
 
     /* For a trace: adds the engine to `engine_locks`, if the job has loaded it. */
     void (*find_locks)(void);

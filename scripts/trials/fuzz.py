@@ -22,6 +22,7 @@ with atheris.instrument_imports(include=["pex"]):
     from pex.runtimes.native import (
         thread_requests,  # noqa: F401
     )
+    from tests.agent.sql.texts import Normalizer
     from tests.analysis.profiles import profiled
     from tests.analysis.traces import event, traced
     from tests.arch.noise import try_code
@@ -70,6 +71,14 @@ def _code(folder: Path, ending: ExitStack) -> Harness:
     return try_code, [Random(size).randbytes(size) for size in range(64)]
 
 
+def _sql(folder: Path, ending: ExitStack) -> Harness:
+    seeds = [
+        b"SELECT \"a\", 'b''\\', $c$d$c$ FROM e /* f */ WHERE g IN (1, -2)",
+        b"INSERT INTO a VALUES (%s), (:b) -- c",
+    ]
+    return Normalizer(folder).try_bytes, seeds
+
+
 def _data_areas(area: str, folder: Path, ending: ExitStack) -> Harness:
     scribbler = Scribbler(ending.enter_context(mess(Pex(folder), AREAS[area][0])), area, folder)
     if not scribbler.stretches:
@@ -82,7 +91,7 @@ def _requests(folder: Path, ending: ExitStack) -> Harness:
     return asker.try_requests, [Random(number).randbytes(REQUEST.size * 2) for number in range(32)]
 
 
-TARGETS = {"records": _records, "dumps": _dumps, "cl": _cl, "code": _code, "requests": _requests}
+TARGETS = {"records": _records, "dumps": _dumps, "cl": _cl, "code": _code, "sql": _sql, "requests": _requests}
 TARGETS |= {area: partial(_data_areas, area) for area in AREAS}
 
 

@@ -38,7 +38,7 @@ def test_any_collection(file, collection):
         (
             Collection,
             subtypes.COLLECTION,
-            {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures", "objects", "skipped"}
+            {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures", "sql", "objects", "skipped"}
             | {"profile", "trace", "origins", "speed"},
         ),
         (Origin, subtypes.ORIGINS, {"machine"}),

@@ -11,6 +11,7 @@
 #include "agent/interposers/interposer.h"
 #include "agent/loader/got.h"
 #include "agent/process.h"
+#include "agent/sql/visit.h"
 #include "runtimes/agent.h"
 
 enum { TRIES_FOR_STRAGGLERS = 10 };
@@ -66,6 +67,7 @@ enum attach_outcome attach(const char *site) {
         outcome = ATTACH_NO_SITE;
     if (outcome == ATTACH_DONE) {
         trace_start(false);
+        sql_start();
         detours_install();
     }
     for (size_t at = 0; runtimes[at]; at++) {

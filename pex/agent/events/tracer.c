@@ -8,7 +8,12 @@
 #include "agent/events/locks/locks.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
+#include "agent/sql/visit.h"
 #include "runtimes/agent.h"
+
+static uint64_t wanted_kinds(void) {
+    return trace_kinds | (sql_is_wanted() ? FOR_STATEMENTS : 0);
+}
 
 static int find_export(struct dl_phdr_info *object, size_t size, void *argument) {
     struct tracer *tracer = argument;
@@ -29,8 +34,9 @@ static void resolve(struct tracer *tracer, bool may_be_gone) {
 /* An entry that the loader has not bound yet leads into its own object. One that is bound to another function of the
  * same name is left alone. */
 static void patch_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
+    const uint64_t kinds = wanted_kinds();
     for (const struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
-        if (tracer->real && tracer->kinds & trace_kinds && *name == *tracer->name && !strcmp(name, tracer->name) &&
+        if (tracer->real && tracer->kinds & kinds && *name == *tracer->name && !strcmp(name, tracer->name) &&
             !(tracer->goes_below && tracer->bypass)) {
             bool is_unbound = !is_variable && object_holds(object, *slot) && !object_export(object, name);
             if (*slot == tracer->real || is_unbound || (!is_variable && object_holds(object, tracer->real)))
@@ -74,7 +80,7 @@ void tracers_patch_got(void) {
     static struct changes seen;
     static uint64_t kinds_seen;
     struct changes now = {0};
-    uint64_t kinds = trace_kinds;
+    uint64_t kinds = wanted_kinds();
     if (kinds)
         objects_walk(count_changes, &now);
     if (!kinds || (now.loads == seen.loads && kinds == kinds_seen))

@@ -1,4 +1,4 @@
-/* Tracers, which replace a function during a trace alone.
+/* Tracers, which replace a function only in a session that needs it.
  *
  * A tracer, unlike an interposer, is not exported. The objects' imports are pointed at it once a trace asks for its
  * events, so no other session pays for it, and the program's own allocator or sanitizer keeps its place. It stays in
@@ -7,6 +7,9 @@
 
 #include "agent/events/trace.h"
 #include "agent/loader/detours.h"
+
+/* Among a tracer's kinds, this has it put in for a session that times SQL statements, trace or not. */
+#define FOR_STATEMENTS BIT(63)
 
 struct tracer {
     const char *name;

@@ -38,13 +38,13 @@ def match_rows(base: list[Row], new: list[Row], collections: tuple[Collection, C
 
     def exact(row: Row) -> Hashable:
         module = None if row.get("module") == row.get("program") else row.get("module")
-        return program(row), module, _procedure(row), row.get("object"), row.get("svc"), row.get(owner)
+        return program(row), module, _procedure(row), row.get("object"), _action(row), row.get(owner)
 
     def moved(row: Row) -> Hashable:
         name = _procedure(row)
         if language_of(row.get("kind")).is_made_up(name) or not ((name and program(row)) or row.get("object")):
             return exact(row)
-        return program(row), name, basename(row.get("object") or ""), row.get("svc"), row.get(owner)
+        return program(row), name, basename(row.get("object") or ""), _action(row), row.get(owner)
 
     pairs, left = [], Pair([], [])
     for group in _grouped(Pair(base, new), lambda row: _is_stripped(row) and program(row)):
@@ -134,8 +134,13 @@ def _procedure(row: Row) -> str:
     return _BUILD_MARKS.sub("", row.get("procedure") or "")
 
 
+def _action(row: Row) -> str | None:
+    """The system call or the SQL statement that the row's code made."""
+    return row.get("svc") or row.get("statement")
+
+
 def _is_stripped(row: Row) -> bool:
-    is_alone = not row.get("object") and not row.get("svc")
+    is_alone = not row.get("object") and not _action(row)
     return is_alone and language_of(row.get("kind")).is_unnamed(row.get("procedure") or "")
 
 

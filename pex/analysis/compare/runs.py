@@ -16,7 +16,7 @@ from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
 from pex.model.metrics import Metric, Unit, declared
 
-TYPES = ("stats", "profile", "svc", "task", *SUMMARIES)
+TYPES = ("stats", "profile", "svc", "sql", "task", *SUMMARIES)
 GROUPINGS = ("program", "module", "class", "procedure", "job", "host", "file", "peer", "database", *PLATFORM_LEVELS)
 _DEFAULT_METRICS = {"stats": "cpu", "heap": "bytes"}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 from datetime import timedelta
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from pex.model.job import Thread
 from pex.model.native import NativeObject
 from pex.model.numbering import Numbering
 from pex.model.speed import Speed
+from pex.model.sql import added_up, renumbered
 from pex.model.version import VERSION
 from pex.model.words import first_few
 
@@ -40,6 +41,7 @@ def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -
         merged.elapsed_ns = max(part.offset_ns + part.collection.elapsed_ns for part in parts)
     merged.symbols = symbols.items
     merged.hierarchical, merged.tree, merged.procedures, left_out = merged_calls(parts, labels)
+    left_out += _add_sql(merged, parts, labels)
     merged.profile, merged.trace = merged_profile(parts), merged_trace(parts)
     _add_native_objects(merged, collections)
     left_out += sample_metrics_left_out(parts, labels)
@@ -93,7 +95,8 @@ def _add_owners(merged: Collection, part: Collection, offset_ns: int) -> Column:
     merged.threads += [replace(thread, job=thread.job + jobs) for thread in part.threads]
     numbers = np.append(np.arange(threads, len(merged.threads)), NONE)
     tables = (part.tree, part.procedures, *(each.stacks for each in (part.profile, part.trace) if each))
-    if part.jobs and not part.origins and any(NONE in table.thread for table in tables):
+    is_shared = any(NONE in table.thread for table in tables) or any(row.thread == NONE for row in part.sql)
+    if part.jobs and not part.origins and is_shared:
         numbers[NONE] = len(merged.threads)
         merged.threads.append(Thread(jobs, None, "(merged jobs)", is_shared=True))
     return numbers
@@ -104,6 +107,16 @@ def _offsets_ns(collections: Sequence[Collection], keeps_time_of_day: bool) -> l
         return list(accumulate((each.end_ns for each in collections[:-1]), initial=0))
     earliest = min(each.started for each in collections)
     return [(each.started - earliest) // timedelta(microseconds=1) * 1000 for each in collections]
+
+
+def _add_sql(merged: Collection, parts: Sequence[Part], labels: Sequence[str]) -> list[str]:
+    """Returns a warning if statements are left out, as their sums would be of only some collections."""
+    lacking = [label for part, label in zip(parts, labels, strict=True) if not part.collection.has_sql]
+    if lacking:
+        return [f"SQL statements are left out, because {lacking[0]} did not time them."] * (len(lacking) < len(parts))
+    rows = (renumbered(part.collection.sql, part.symbol.tolist(), part.thread.tolist()) for part in parts)
+    merged.has_sql, merged.sql = True, added_up(chain.from_iterable(rows))
+    return []
 
 
 def _add_native_objects(merged: Collection, collections: Iterable[Collection]) -> None:

@@ -104,6 +104,13 @@ _TABLES = (
         (*names("svc count exact"), *CODE, *JOB),
         reported("svc", "procedure"),
     ),
+    Table(
+        "sql_statements",
+        "an SQL statement and a procedure that ran it",
+        lambda collection: collection.has_sql,
+        (*names("statement calls elapsed_us max_us repeats request unfinished"), *CODE, *JOB),
+        reported("sql", "procedure"),
+    ),
     Table("events", "an event", _has_events, (*_EVENT, *THREAD, *CODE, "stack_id"), sources.events),
     Table("stacks", "a call stack of a thread", _has_events, (*TREE, *CODE, *THREAD, "is_last"), sources.stacks),
     Table(

@@ -38,8 +38,8 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
     type=click.Choice(_TYPES, case_sensitive=False),
     metavar="TYPE",
     help="stats: procedures. callers: who called each. task: jobs. skipped: native functions that could not be "
-    "patched. profile: samples. svc: system calls. On a trace, also trace: events in order. stacks: where each "
-    "thread was last. io, heap, locks, traffic, commits: summaries.",
+    "patched. sql: SQL statements. profile: samples. svc: system calls. On a trace, also trace: events in "
+    "order. stacks: where each thread was last. io, heap, locks, traffic, commits: summaries.",
 )
 @click.option(
     "--by",

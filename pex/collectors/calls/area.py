@@ -21,6 +21,7 @@ from pex.abi.area import (
     Fold,
     LatencyBucket,
     Node,
+    StatementRecord,
     Tally,
     ThreadRecord,
 )
@@ -39,6 +40,7 @@ _TYPES: dict[ChunkKind, np.dtype[Any]] = {
     ChunkKind.DETAILS: np.dtype(Figures),
     ChunkKind.FOLDS: np.dtype(Fold),
     ChunkKind.TALLIES: np.dtype(Tally),
+    ChunkKind.STATEMENTS: np.dtype(StatementRecord),
     ChunkKind.LATENCIES: np.dtype(LatencyBucket),
     ChunkKind.BREAKDOWNS: np.dtype(Breakdown),
 }
@@ -117,6 +119,7 @@ class Areas:
         self.tallies: Records = found[ChunkKind.TALLIES]
         self.latencies: Records = found[ChunkKind.LATENCIES]
         self.breakdowns: Records = found[ChunkKind.BREAKDOWNS]
+        self.statements: Records = found[ChunkKind.STATEMENTS]
         self.details = figure_rows(found[ChunkKind.DETAILS])
         self._relocate(ChunkKind.THREADS, self.records, "current", "root", "anchor")
         self._relocate(ChunkKind.PATHS, self.paths, "parent", "detail")
@@ -125,6 +128,7 @@ class Areas:
         self._relocate(ChunkKind.TALLIES, self.tallies, "thread")
         self._relocate(ChunkKind.LATENCIES, self.latencies, "node")
         self._relocate(ChunkKind.BREAKDOWNS, self.breakdowns, "node")
+        self._relocate(ChunkKind.STATEMENTS, self.statements["key"], "thread")
         self.threads: list[ThreadRecord] = list((ThreadRecord * len(self.records)).from_buffer_copy(self.records))
         """The rows of `records`, as ctypes structures."""
 

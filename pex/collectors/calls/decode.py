@@ -14,12 +14,14 @@ from pex.collectors.calls.deficits import clamp_cpu, pass_up, pool_by_procedure,
 from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
 from pex.collectors.calls.latencies import decode_latencies
 from pex.collectors.calls.open_frames import uncharged
+from pex.collectors.calls.sql import decode_executions
 from pex.collectors.calls.tasks import add_awaits, without_links
 from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.model.columns import NONE, Column, Figures, distinct, sum_by
 from pex.model.forest import along_paths
 from pex.model.latencies import Latencies
 from pex.model.metrics import STARTS_TASK
+from pex.model.sql import renumbered
 from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
 from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
@@ -273,11 +275,14 @@ class Decoder:
             clamp_cpu(folds.metrics)
             has_evicted = self.records["has_evicted"][:, None] > 0
             tree, usage = StackTable(), np.where(has_evicted, self._usage(folds), self._usage(table))
-        kept = np.flatnonzero(np.bincount(np.concatenate([tree.thread, table.thread])))
+        sql = decode_executions(self.areas, self.roots != NONE, self.symbols, self.timeline.ticks_per_ns)
+        with_sql = np.array([row.thread for row in sql if row.thread != NONE], np.int64)
+        kept = np.flatnonzero(np.bincount(np.concatenate([tree.thread, table.thread, with_sql])))
+        sql = renumbered(sql, range(len(self.symbols)), [*kept.searchsorted(range(len(self.records))).tolist(), NONE])
         tree.thread, table.thread = np.searchsorted(kept, tree.thread), np.searchsorted(kept, table.thread)
         records = [self.areas.threads[thread] for thread in kept.tolist()]
         threads = list(map(self._thread, records, self.area_of_thread[kept].tolist(), usage[kept].tolist()))
-        return Counts(self._summaries(names), threads, self.symbols, tree, table)
+        return Counts(self._summaries(names), threads, self.symbols, tree, table, sql)
 
 
 def _counts(calls: Column, calls_made: Column, unfinished: Column) -> Figures:

@@ -12,6 +12,7 @@ import numpy as np
 from pex.collectors.counts import CountedArea, CountedThread, Counts
 from pex.files import atomic_write
 from pex.model.latencies import Latencies
+from pex.model.sql import Executions
 from pex.model.symbol import Symbol, SymbolKind
 from pex.session.session import Session
 
@@ -21,7 +22,7 @@ _TABLES = ("tree", "procedures")
 def save_retired(session: Session, counts: Counts) -> None:
     lists = {
         name: [list(vars(entry).values()) for entry in getattr(counts, name)]
-        for name in ("areas", "threads", "symbols")
+        for name in ("areas", "threads", "symbols", "sql")
     }
     arrays: dict[str, Any] = {"lists": np.frombuffer(json.dumps(lists).encode(), np.uint8)}
     for table in _TABLES:
@@ -44,6 +45,7 @@ def load_retired(session: Session) -> Counts:
             [CountedArea(name, tuple(job), *rest) for name, job, *rest in lists["areas"]],
             [CountedThread(tuple(job), *rest) for job, *rest in lists["threads"]],
             [Symbol(SymbolKind(kind), *rest) for kind, *rest in lists["symbols"]],
+            sql=[Executions(*row) for row in lists["sql"]],
         )
         for key in set(arrays) - {"lists"}:
             table, member, metric = key.split(" ")

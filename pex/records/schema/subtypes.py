@@ -74,6 +74,7 @@ _COLLECTION = Layout(
     Field("intact", FLAG, "No job was killed and no data was cut."),
     Field("command_status", NumberOrNone(4), "Its command's exit status. Of merged runs, the highest.", optional=True),
     _LOST_MORE,
+    Field("has_sql", FLAG, "SQL statements were timed.", optional=True),
 )
 
 _SPEED = Layout(
@@ -142,6 +143,19 @@ _SKIPPED = Layout(
     Field("reason", Text(), "Why it cannot be patched safely."),
 )
 
+_EXECUTIONS = Layout(
+    "executions",
+    Field("statement", Text(), "The statement, with `?` for each literal and parameter."),
+    Field("request", Text(or_none=True), "The name of the requests that ran it, or none."),
+    Field("caller", Index(), "The symbol of the program's own procedure that ran it, or none."),
+    Field("thread", Index(), "Its thread. None where several threads were merged."),
+    Field("calls", Number(8), "How often it was run."),
+    Field("unfinished", Number(8), "The calls that had not returned at the end, and have no time."),
+    Field("elapsed_ns", Number(8), "The time of all the calls."),
+    Field("longest_ns", Number(8), "The time of the longest."),
+    Field("most_in_request", Number(8), "The most calls in one request."),
+)
+
 _CALLS = (
     Field("symbol", Index(), "The procedure."),
     Field("thread", Index(), "Its thread. None where the threads of several jobs were merged."),
@@ -187,6 +201,7 @@ PROCEDURES = Subtype(
 )
 PATH_LATENCIES = Subtype(32, "path latencies", "The histograms of how long the call tree's calls took.", (_LATENCY,))
 PROCEDURE_LATENCIES = Subtype(33, "procedure latencies", "The same for the procedures.", (_LATENCY,))
+SQL = Subtype(38, "sql", "One row for each SQL statement of each caller, request and thread.", (_EXECUTIONS,))
 OBJECTS = Subtype(23, "native objects", "One row for each executable or library that was hooked.", (_OBJECT,))
 SKIPPED = Subtype(24, "skipped functions", "One row for each native function that could not be.", (_SKIPPED,))
 _BEFORE_END = (*subtypes_in(globals()), *PROFILE_SUBTYPES, *TRACE_SUBTYPES)

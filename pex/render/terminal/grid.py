@@ -184,7 +184,7 @@ def _share_bars(report: Report, rows: list[Row], page: Page) -> tuple[str, list[
     """A title, and a bar for each percentage. One of elapsed time is split into its CPU and its wait."""
     ranked_by = report.ranked_by
     wait = ranked_by.replace("elapsed", "wait")
-    is_split = wait != ranked_by and wait not in report.listing.unmeasured
+    is_split = wait != ranked_by and wait in report.rows.fields and wait not in report.listing.unmeasured
     texts = []
     for row in rows:
         share = min(row["percent"] or 0, 100) / 100

@@ -7,6 +7,7 @@ from datetime import datetime
 from os.path import commonprefix
 
 from pex.analysis.listing.rows import Row
+from pex.analysis.naming.statements import shorter_forms
 from pex.model.job import UNKNOWN_THREAD
 from pex.render.page import BOLD, DIM, RED, Page
 from pex.render.text import cells, clip, printable, wrap
@@ -36,6 +37,8 @@ class Label:
     """For a function with a signature, the name that `name` is short for."""
     is_text: bool = False
     """Whether the name is a statement or an instruction, which may be cut short."""
+    shorter: tuple[str, ...] = ()
+    """Forms of such text to show if it does not fit, longest first."""
     is_listed: bool = False
     """Whether the name is a line of a source listing, which needs its full width."""
 
@@ -51,14 +54,16 @@ class Label:
     @property
     def comfortable(self) -> int:
         if self.is_text:
-            return cells(self.name)
+            return cells((self.name, *self.shorter)[-1])
         if self.locations:
             return self.least + 2 + cells(self.locations[-1])
         return self.least + (2 + min(cells(self.detail), 2 * _SHORTEST_DETAIL) if self.detail else 0)
 
     def fitted(self, width: int, page: Page) -> str:
         if self.is_text:
-            return "\n".join(wrap(self.name, width)) if page.for_print else clip(self.name, width)
+            forms = (self.name, *self.shorter)
+            text = next((form for form in forms if cells(form) <= width), forms[-1])
+            return "\n".join(wrap(text, width)) if page.for_print else clip(text, width)
         marks = self.marks if cells(self.marks) + 4 <= width else ""
         name = self.name if self.least <= width else abridged(self.name)
         while self.whole and cells(name + marks) > width and (scope := _OUTER_SCOPE.match(name)):
@@ -78,11 +83,16 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
     if subject == "caller":
         where = (row[f"caller_{name}"] for name in ("kind", "module", "file", "line"))
         return Label("") if fold else _code_label(row["caller"] or "-", *where, bare=bare)
+    if "statement" in row and subject == "procedure" and row["kind"] is None:
+        return Label("" if fold else "-", style=DIM)
     if fold == "siblings":
         return Label(f"… {row['omitted']:,} more", style=DIM)
     if fold == "chain":
         names = [label(link, subject).name for link in row["via"]] + ["…"] * (row["omitted"] > len(row["via"]))
         return Label(f"⋮ {row['omitted']:,} levels", detail=" › ".join(names), style=DIM)
+    if "statement" in row and subject == "statement":
+        text, *shorter = map(printable, shorter_forms(row["statement"]))
+        return Label(text, is_text=True, shorter=tuple(shorter))
     marks = row_marks({**row, "unfinished": 0} if "object" in row else row)
     if subject == "object":
         address = "" if row.get("address") is None else f" {row['address']:#x}"

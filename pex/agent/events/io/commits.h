@@ -13,6 +13,3 @@ struct commit {
 struct commit commit_begin(const void *maker, const char *database, uint64_t began);
 /* `error` is 0 for success. */
 void commit_end(struct commit commit, const char *database, int error, uint64_t ended);
-
-/* Whether the job has a shared SQLite library, whose commits are seen. */
-bool sqlite_is_traced(void);

@@ -23,6 +23,7 @@
 #include "runtimes/native/agent/patch.h"
 #include "runtimes/native/agent/returns.h"
 #include "runtimes/native/agent/runner.h"
+#include "runtimes/native/agent/sql_callers.h"
 #include "runtimes/native/agent/stacks.h"
 
 static bool started;  /* In this session. */
@@ -225,6 +226,7 @@ const struct runtime native_runtime = {
     .before_dlopen = loading_began,
     .after_dlopen = loading_ended,
     .is_hook = is_thunk,
+    .rank_sql_caller = native_rank_sql_caller,
     .is_at_work = is_catching_up,
     .restore_code = restore_code,
     .release_memory = release_memory,

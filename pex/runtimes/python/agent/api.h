@@ -27,7 +27,9 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(void, Py_GetArgcArgv, (int *, void *))                                                                           \
     X(void, Py_IncRef, (PyObject *))                                                                                   \
     X(int, Py_IsInitialized, (void))                                                                                   \
+    X(char *, PyByteArray_AsString, (PyObject *))                                                                      \
     X(char *, PyBytes_AsString, (PyObject *))                                                                          \
+    X(PyObject *, PyBytes_FromStringAndSize, (const char *, ssize_t))                                                  \
     X(PyObject *, PyCMethod_New, (const struct method_definition *, PyObject *, PyObject *, void *))                   \
     X(PyObject *, PyCode_NewEmpty, (const char *, const char *, int))                                                  \
     X(PyObject *, PyDict_GetItem, (PyObject *, PyObject *))                                                            \
@@ -49,6 +51,7 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(int, PyGC_Enable, (void))                                                                                        \
     X(int, PyGILState_Check, (void))                                                                                   \
     X(int, PyGILState_Ensure, (void))                                                                                  \
+    X(void *, PyGILState_GetThisThreadState, (void))                                                                   \
     X(void, PyGILState_Release, (int))                                                                                 \
     X(void *, PyInterpreterState_Get, (void))                                                                          \
     X(PyObject *, PyList_GetItem, (PyObject *, ssize_t))                                                               \
@@ -77,8 +80,10 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(int, PyType_IsSubtype, (PyObject *, PyObject *))                                                                 \
     X(PyObject *, _PyType_Lookup, (PyObject *, PyObject *))                                                            \
     X(PyObject *, PyUnicode_AsEncodedString, (PyObject *, const char *, const char *))                                 \
+    X(const char *, PyUnicode_AsUTF8AndSize, (PyObject *, ssize_t *))                                                  \
     X(int, PyUnicode_CompareWithASCIIString, (PyObject *, const char *))                                               \
     X(PyObject *, PyUnicode_InternFromString, (const char *))                                                          \
+    X(PyObject *, PyWeakref_NewRef, (PyObject *, PyObject *))                                                          \
     X(PyObject *, _PyEval_EvalFrameDefault, (void *, void *, int))                                                     \
     X(frame_evaluator *, _PyInterpreterState_GetEvalFrameFunc, (void *))                                               \
     X(void, _PyInterpreterState_SetEvalFrameFunc, (void *, frame_evaluator *))
@@ -86,13 +91,16 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
 #define PYTHON_OBJECTS(X)                                                                                              \
     X(PyBaseObject_Type)                                                                                               \
     X(PyAsyncGen_Type)                                                                                                 \
-    X(PyCoro_Type)                                                                                                     \
     X(PyFrame_Type)                                                                                                    \
     X(PyGen_Type)                                                                                                      \
     X(PyModule_Type)                                                                                                   \
+    X(PyByteArray_Type)                                                                                                \
     X(PyCFunction_Type)                                                                                                \
     X(PyCode_Type)                                                                                                     \
+    X(PyCoro_Type)                                                                                                     \
+    X(PyList_Type)                                                                                                     \
     X(PyLong_Type)                                                                                                     \
+    X(PyTuple_Type)                                                                                                    \
     X(PyUnicode_Type)                                                                                                  \
     X(_PyRuntime)                                                                                                      \
     X(PyFunction_Type) X(PyCMethod_Type) X(PyMethodDescr_Type) X(PyExc_KeyboardInterrupt) X(_Py_NoneStruct)

@@ -8,6 +8,7 @@
 
 #include "agent/calls/stats.h"
 #include "agent/events/heap/heap.h"
+#include "agent/sql/visit.h"
 #include "runtimes/python/agent/hooks.h"
 
 enum { RAW_DOMAIN = 0 };
@@ -66,6 +67,7 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
         return 0;
     int64_t began_ns = kernel_thread_cpu_ns(0);
     trace_start(true);
+    sql_start();
     if (python_start() && has_pgm())
         native_runtime.hook(false);
     stats_count_set_up(began_ns);

@@ -7,6 +7,7 @@
 #include "runtimes/native/agent/module.h"
 #include "runtimes/python/agent/events/locks.h"
 #include "runtimes/python/agent/launch.h"
+#include "runtimes/python/agent/sql/packages.h"
 #include "runtimes/python/agent/stacks.h"
 #include "runtimes/python/agent/syscalls/callers.h"
 
@@ -58,6 +59,7 @@ const struct runtime python_runtime = {
     .forked = python_forked,
     .is_counting = python_is_counting,
     .count_everything = python_count_everything,
+    .rank_sql_caller = python_rank_sql_caller,
     .find_locks = python_find_locks,
     .prepare_stacks = python_callers_prepare,
     .read_stack = python_callers_add,

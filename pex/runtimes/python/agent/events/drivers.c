@@ -1,25 +1,24 @@
-/* Finding the connections of Python's DB-API drivers, as their classes are made. */
+/* Finding the connections and cursors of Python's DB-API drivers, as their classes are made. */
 #include "runtimes/python/agent/events/drivers.h"
 
-#include <string.h>
-
-#include "agent/events/io/commits.h"
 #include "agent/events/trace.h"
+#include "agent/sql/visit.h"
+#include "runtimes/python/agent/events/commits.h"
 #include "runtimes/python/agent/events/methods.h"
+#include "runtimes/python/agent/sql/cursors.h"
 
-/* Not interned: those strings are freed with the interpreter, which a host may start again. */
-static PyObject *commit_name, *cursor_name;
 static any_method *real_build_class, *real_exec_dynamic;
+static bool finds_commits, finds_statements;
+
+static bool is_watching(void) {
+    return (finds_commits && trace_kinds & BIT(EVENT_COMMIT)) || (finds_statements && sql_is_wanted());
+}
 
 static void consider(PyObject *class) {
-    PyObject *commit = py._PyType_Lookup(class, commit_name);
-    if (!commit || !py._PyType_Lookup(class, cursor_name))
-        return;
-    /* The library knows better: this method does nothing outside a transaction. */
-    bool is_sqlite = python_type(commit) == py.PyMethodDescr_Type &&
-                     !strcmp(python_type_name(python_field(commit, 0)), "sqlite3.Connection");
-    if (!(is_sqlite && sqlite_is_traced()))
-        methods_trace(commit);
+    if (finds_commits)
+        python_commits_consider(class);
+    if (finds_statements)
+        cursors_consider(class);
 }
 
 static void consider_all(void) {
@@ -61,14 +60,14 @@ static void look_into(PyObject *made) {
 
 static PyObject *build_class(void *module, void *arguments, void *count, void *keywords, void *unused) {
     PyObject *class = real_build_class(module, arguments, count, keywords, unused);
-    if (class && trace_kinds & BIT(EVENT_COMMIT) && is_class(class))
+    if (class && is_watching() && is_class(class))
         look_into(class);
     return class;
 }
 
 static PyObject *exec_dynamic(void *self, void *module, void *a, void *b, void *c) {
     PyObject *result = real_exec_dynamic(self, module, a, b, c);
-    if (result && trace_kinds & BIT(EVENT_COMMIT))
+    if (result && is_watching())
         look_into(module);
     return result;
 }
@@ -84,11 +83,9 @@ static void choose_replacement(const char *module, const char *name, any_method 
 }
 
 void drivers_watch(void) {
-    if (!(trace_kinds & BIT(EVENT_COMMIT)))
-        return;
-    commit_name = commit_name ?: py.Py_BuildValue("s", "commit");
-    cursor_name = cursor_name ?: py.Py_BuildValue("s", "cursor");
-    if (!commit_name || !cursor_name || !methods_prepare())
+    finds_commits = trace_kinds & BIT(EVENT_COMMIT) && python_commits_prepare();
+    finds_statements = sql_is_wanted() && cursors_prepare();
+    if (!is_watching())
         return;
     choose_replacement("builtins", "__build_class__", build_class, &real_build_class);
     choose_replacement("_imp", "exec_dynamic", exec_dynamic, &real_exec_dynamic);

@@ -1,0 +1,313 @@
+/* The methods of drivers that run statements: those of the DB-API, and those of asyncpg's protocol. */
+#include "runtimes/python/agent/sql/cursors.h"
+
+#include <string.h>
+
+#include "agent/calls/gaps.h"
+#include "agent/sql/normalize.h"
+#include "runtimes/python/agent/events/methods.h"
+#include "runtimes/python/agent/sql/layers.h"
+
+enum { NAME_SIZE = 256, ITERNEXT_FIELD = 26 };
+
+enum word {
+    EXECUTE,
+    EXECUTEMANY,
+    EXECUTESCRIPT,
+    FETCHONE,
+    FETCHMANY,
+    FETCHALL,
+    CURSOR,
+    COMMIT,
+    ROLLBACK,
+    QUERY,
+    BIND_EXECUTE,
+    BIND_EXECUTE_MANY,
+    AWAIT,
+    NEXT,
+    EXIT,
+    WORDS
+};
+
+static const char *const SPELLINGS[WORDS] = {
+    "execute",  "executemany", "executescript", "fetchone",          "fetchmany", "fetchall", "cursor",  "commit",
+    "rollback", "query",       "bind_execute",  "bind_execute_many", "__await__", "__next__", "__exit__"};
+/* Not interned: those strings are freed with the interpreter, which a host may start again. */
+static PyObject *words[WORDS];
+
+/* A call from its start to its return. */
+struct pending {
+    struct driver_call call, *added;
+    uint64_t added_in;
+    int64_t overhead; /* The thread's, when it began. */
+};
+
+static struct database_package *package_of(const struct method *method) {
+    return (struct database_package *)method->subject;
+}
+
+/* Python's sqlite3 then needs no more of our attention. */
+static bool is_left_to_library(const struct database_package *package) {
+    return package->uses_library && package->dialect == SQLITE_DIALECT;
+}
+
+static int64_t overhead_of(const struct thread *thread) {
+    return thread->counting ? thread->record->overhead + gaps_cost_of(thread->gaps.packed) : 0;
+}
+
+/* Text that lives as long as the object does, or NULL. It may leave an exception set. */
+static const char *text_of(PyObject *object) {
+    if (py.PyType_IsSubtype(python_type(object), py.PyUnicode_Type))
+        return py.PyUnicode_AsUTF8AndSize(object, NULL);
+    return python_type(object) == py.PyByteArray_Type ? py.PyByteArray_AsString(object) : py.PyBytes_AsString(object);
+}
+
+/* NULL if the object is no statement, and the method may be no driver's. asyncpg's prepared statements have their text
+ * in an attribute. */
+static struct procedure *statement_of(PyObject *object, const struct database_package *package) {
+    const char *text = text_of(object);
+    PyObject *query = NULL;
+    py.PyErr_Clear();
+    if (!text && !strncmp(python_type_name(python_type(object)), "asyncpg.", strlen("asyncpg.")) &&
+        (query = python_attribute(object, "query")))
+        text = text_of(query);
+    struct procedure *statement = NULL;
+    if (package->module || (text && sql_is_statement(text)))
+        statement = text ? sql_statement(text, package->dialect) : sql_stand_in("(composed statement)");
+    py.Py_DecRef(query);
+    return statement;
+}
+
+/* The size of a list or a tuple of rows. An iterator cannot tell. */
+static uint32_t rows_in(PyObject *rows) {
+    bool has_size = rows && (python_type(rows) == py.PyList_Type || python_type(rows) == py.PyTuple_Type);
+    return has_size ? clamp((ssize_t)python_field(rows, 0), 1, UINT32_MAX) : 1;
+}
+
+/* The statement is `fixed` if that is not NULL, or else `object`. False if the call is not to be timed. */
+static bool begin(struct pending *pending, struct database_package *package, PyObject *object, const char *fixed,
+                  uint32_t calls) {
+    struct sql_visit visit;
+    if (!sql_visit_begin(&visit))
+        return false;
+    struct python_aside aside = python_step_aside();
+    struct procedure *statement = fixed ? sql_stand_in(fixed) : statement_of(object, package);
+    python_step_back(aside);
+    if (statement) {
+        uint64_t frame = layers_supersede(package);
+        *pending =
+            (struct pending){{package, statement, .is_superseded = package->uses_library}, .added_in = area_number};
+        if (!package->uses_library)
+            pending->call.execution = execution_begin(&visit, statement, calls);
+        pending->added = layers_add(frame, &pending->call);
+    }
+    sql_visit_end(&visit);
+    if (statement)
+        pending->overhead = overhead_of(visit.thread);
+    return statement;
+}
+
+/* A coroutine is freed as soon as the `await` of it is over. `self` holds a `struct pending`, and the reference to
+ * `watch` is ours. */
+static PyObject *coroutine_freed(PyObject *self, PyObject *watch) {
+    struct pending pending;
+    struct sql_visit visit;
+    memcpy(&pending, py.PyBytes_AsString(self), sizeof pending);
+    if (sql_visit_begin(&visit)) {
+        if (!pending.added || layers_remove(pending.added, pending.added_in, &pending.call)) {
+            execution_pause(&pending.call.execution, sql_clock_at(visit.began));
+            pending.call.package->has_executed |= !pending.call.is_superseded;
+        }
+        sql_visit_end(&visit);
+    }
+    py.Py_DecRef(watch);
+    py.Py_IncRef(py._Py_NoneStruct);
+    return py._Py_NoneStruct;
+}
+
+static bool watch_coroutine(struct pending *pending, PyObject *coroutine, PyObject *function) {
+    static const struct method_definition FREED = {"pex", coroutine_freed, METH_O, NULL};
+    struct python_aside aside = python_step_aside();
+    pending->added = layers_add(layers_frame_of(coroutine, function), &pending->call);
+    PyObject *state = py.PyBytes_FromStringAndSize((char *)pending, sizeof *pending);
+    PyObject *callback = state ? py.PyCMethod_New(&FREED, state, NULL, NULL) : NULL;
+    bool is_watched = callback && py.PyWeakref_NewRef(coroutine, callback);
+    py.Py_DecRef(callback);
+    py.Py_DecRef(state);
+    python_step_back(aside);
+    if (!is_watched && pending->added)
+        layers_remove(pending->added, pending->added_in, &pending->call);
+    return is_watched;
+}
+
+/* A driver that is written in Python has hooks of its own, whose cost is no part of the statement. With greenlets, the
+ * thread's overhead would take in other greenlets' too. */
+static void end(struct pending *pending, const struct method *method, struct arguments *arguments, PyObject *result) {
+    struct driver_call *call = &pending->call;
+    struct sql_visit visit;
+    if (!sql_visit_begin(&visit))
+        return;
+    bool is_known = !pending->added || layers_remove(pending->added, pending->added_in, call);
+    if (is_known && result && py._PyType_Lookup(python_type(result), words[AWAIT])) {
+        if (call->package->kind != ASYNC_DRIVER || !watch_coroutine(pending, result, arguments->first))
+            execution_retract(&call->execution);
+    } else if (is_known && !call->is_superseded) {
+        struct python_aside aside = python_step_aside();
+        bool is_alone = method->is_vectorcall && !python_module("greenlet");
+        python_step_back(aside);
+        int64_t overhead = is_alone ? clamp(overhead_of(visit.thread) - pending->overhead, 0, INT64_MAX) : 0;
+        execution_pause(&call->execution, sql_clock_at(visit.began) - overhead);
+        call->package->has_executed = true;
+    }
+    sql_visit_end(&visit);
+}
+
+static PyObject *run(const struct method *method, struct arguments *arguments, bool has_rows) {
+    struct database_package *package = package_of(method);
+    PyObject *object = sql_is_wanted() && !is_left_to_library(package) ? method_argument(method, arguments, 1) : NULL;
+    struct pending pending;
+    if (!object ||
+        !begin(&pending, package, object, NULL, has_rows ? rows_in(method_argument(method, arguments, 2)) : 1))
+        return method_call(method, arguments);
+    PyObject *result = method_call(method, arguments);
+    end(&pending, method, arguments, result);
+    if (result && package->dialect == SQLITE_DIALECT && !pending.call.is_superseded) { /* The result is the cursor. */
+        execution_take(result, &(struct execution){0});
+        execution_keep(result, &pending.call.execution);
+    }
+    return result;
+}
+
+static PyObject *execute(const struct method *method, struct arguments *arguments) {
+    return run(method, arguments, false);
+}
+
+static PyObject *execute_many(const struct method *method, struct arguments *arguments) {
+    return run(method, arguments, true);
+}
+
+/* SQLite does the work for each row as it is fetched. */
+static PyObject *fetch(const struct method *method, struct arguments *arguments) {
+    PyObject *cursor = method_argument(method, arguments, 0);
+    struct execution execution;
+    if (!sql_is_wanted() || is_left_to_library(package_of(method)) || !cursor || !execution_take(cursor, &execution))
+        return method_call(method, arguments);
+    execution.since = sql_clock();
+    PyObject *result = method_call(method, arguments);
+    execution_pause_now(&execution);
+    execution_keep(cursor, &execution);
+    return result;
+}
+
+static bool is_idle(const struct database_package *package, PyObject *connection) {
+    struct python_aside aside = python_step_aside();
+    bool answer = package->state && python_number(connection, package->state) == package->idle_state;
+    python_step_back(aside);
+    return answer;
+}
+
+static PyObject *end_transaction(const struct method *method, struct arguments *arguments, const char *statement) {
+    struct database_package *package = package_of(method);
+    struct pending pending;
+    if (!sql_is_wanted() || package->uses_library || !package->has_executed ||
+        is_idle(package, method_argument(method, arguments, 0)) || !begin(&pending, package, NULL, statement, 1))
+        return method_call(method, arguments);
+    PyObject *result = method_call(method, arguments);
+    end(&pending, method, arguments, result);
+    return result;
+}
+
+static PyObject *commit(const struct method *method, struct arguments *arguments) {
+    return end_transaction(method, arguments, "COMMIT");
+}
+
+static PyObject *rollback(const struct method *method, struct arguments *arguments) {
+    return end_transaction(method, arguments, "ROLLBACK");
+}
+
+/* The end of sqlite3's `with connection`, whose first argument is the class of an exception or None. */
+static PyObject *leave_block(const struct method *method, struct arguments *arguments) {
+    return (method_argument(method, arguments, 1) == py._Py_NoneStruct ? commit : rollback)(method, arguments);
+}
+
+/* The package that defines the method, which need not be the class's. */
+static struct database_package *package_of_method(PyObject *method) {
+    char module[NAME_SIZE];
+    PyObject *owner = python_attribute(method, "__objclass__");
+    python_copy_attribute(owner ?: method, "__module__", module, sizeof module);
+    py.Py_DecRef(owner);
+    return database_package_of(module);
+}
+
+static PyObject *method_of(PyObject *class, enum word word) {
+    return py._PyType_Lookup(class, words[word]);
+}
+
+/* Returns the method's package, or NULL if it was left alone. */
+static struct database_package *wrap(PyObject *class, enum word word, method_handler *handler) {
+    PyObject *method = method_of(class, word);
+    struct database_package *package = method && methods_can_wrap(method) ? package_of_method(method) : NULL;
+    if (!package || package->kind == ABOVE_DRIVER)
+        return NULL;
+    if (!package->module) {
+        char name[NAME_SIZE];
+        python_copy_attribute(method, "__qualname__", name, sizeof name);
+        database_note_method(name);
+    }
+    methods_wrap(method, handler, package);
+    return package;
+}
+
+static struct database_package *wrap_executions(PyObject *class) {
+    wrap(class, EXECUTEMANY, execute_many);
+    wrap(class, EXECUTESCRIPT, execute);
+    return wrap(class, EXECUTE, execute);
+}
+
+/* sqlite3's connections reach their cursors, and their own `commit`, by no method. */
+static void consider_connection(PyObject *class) {
+    struct database_package *package = wrap(class, COMMIT, commit);
+    wrap(class, ROLLBACK, rollback);
+    if (!package || package->dialect != SQLITE_DIALECT)
+        return;
+    wrap_executions(class);
+    if (method_of(class, EXIT) && python_type(method_of(class, EXIT)) == py.PyMethodDescr_Type)
+        wrap(class, EXIT, leave_block);
+}
+
+static void consider_cursor(PyObject *class) {
+    struct database_package *package = wrap_executions(class);
+    PyObject *fetcher = method_of(class, FETCHALL);
+    if (!package || !fetcher || python_type(fetcher) != py.PyMethodDescr_Type)
+        return;
+    if ((package = package_of_method(fetcher))->dialect != SQLITE_DIALECT)
+        return;
+    for (enum word word = FETCHONE; word <= FETCHALL; word++)
+        wrap(class, word, fetch);
+    /* A subclass has a copy of the slot. */
+    PyObject *base = python_field(fetcher, 0);
+    void **slot = (void **)((char *)class + py.header_size) + ITERNEXT_FIELD;
+    if (*slot && py._PyType_Lookup(class, words[NEXT]) == py._PyType_Lookup(base, words[NEXT]))
+        methods_wrap_slot(slot, fetch, package);
+}
+
+void cursors_consider(PyObject *class) {
+    if (method_of(class, EXECUTE) && (method_of(class, FETCHONE) || method_of(class, FETCHALL)))
+        consider_cursor(class);
+    if (method_of(class, COMMIT) && method_of(class, CURSOR))
+        consider_connection(class);
+    if (method_of(class, BIND_EXECUTE) && method_of(class, BIND_EXECUTE_MANY)) {
+        wrap(class, QUERY, execute);
+        wrap(class, EXECUTE, execute);
+        wrap(class, BIND_EXECUTE, execute);
+        wrap(class, BIND_EXECUTE_MANY, execute_many);
+    }
+}
+
+bool cursors_prepare(void) {
+    for (enum word word = 0; word < WORDS; word++)
+        if (!(words[word] = words[word] ?: py.Py_BuildValue("s", SPELLINGS[word])))
+            return false;
+    layers_prepare();
+    return true;
+}

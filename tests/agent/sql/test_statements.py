@@ -1,0 +1,175 @@
+"""Counting and timing the statements of real programs."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.runner.attach.job import stop
+from tests.runtimes.native.toolchain import need
+
+PROGRAMS = Path(__file__).with_name("programs")
+
+
+@pytest.fixture
+def collect(pex):
+    def run(*command, status=0, env=None, **keys):
+        outcome = pex.collect(*command, definition=pex.define(sql=True, **keys), status=status, env=env)
+        assert b"hunter2" not in outcome.collection.read_bytes()
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def ledger(built):
+    need("sqlite3")
+    return built(PROGRAMS / "ledger.c", "gcc -O0", "-l:libsqlite3.so.0")
+
+
+def calls(outcome, *options):
+    return {(row["statement"], row["procedure"]): row["calls"] for row in outcome.rows("--type", "sql", *options)}
+
+
+def row_of(outcome, statement):
+    [row] = [row for row in outcome.rows("--type", "sql") if row["statement"] == statement]
+    return row
+
+
+def assert_fetching_is_timed(outcome):
+    """The program's own figure also has the hooks in it, and any wait for a processor around them."""
+    row = row_of(outcome, "select nap() from t")
+    assert 30_000 <= row["max_us"] == row["elapsed_us"] <= 1.02 * float(outcome.process.stdout)
+
+
+@pytest.mark.parametrize("keys", [{}, {"dtaorg": "*HIER"}, {"type": "*TRACE", "jrnevt": "*ALL"}], ids=str)
+def test_sqlite_from_c(collect, ledger, keys):
+    outcome = collect(ledger, **keys)
+    assert calls(outcome) == {
+        ("create table t (name)", "create"): 1,
+        ("insert into t values (?)", "create"): 1,
+        ("select * from t where name = ?", "look_up"): 25,
+        ("select nap() from t", "fetch_slowly"): 1,
+    }
+    assert_fetching_is_timed(outcome)
+
+
+def test_too_many_statements_and_a_kill_lose_no_call(collect, ledger):
+    rows = collect(ledger, 3000, status=137).rows("--type", "sql")
+    [other] = [row for row in rows if row["statement"] == "(other statements)"]
+    assert (1990 < len(rows) <= 2001, sum(row["calls"] for row in rows)) == (True, 2 + 25 + 3000 + 1)
+    assert (other["procedure"], other["unfinished"]) == ("run_many", 1)
+
+
+def test_libpq_from_c(collect, built, postgresql):
+    outcome = collect(built(PROGRAMS / "client.c", "gcc -O0", "-l:libpq.so.5"), address(postgresql))
+    assert calls(outcome) == {
+        ("select pg_sleep(?), ?", "waits"): 1,
+        ("select length(?)", "waits"): 1,
+        ("select upper(?)", "prepares"): 3,
+        ("select upper(?)", "sends"): 1,
+        ("select pg_sleep(?)", "sends"): 1,
+        ("select ? as odd", "pipelines"): 20,
+        ("select ? as even", "pipelines"): 20,
+    }
+    assert not any(row["unfinished"] for row in outcome.rows("--type", "sql"))
+    for statement, least, caller in (
+        ("select pg_sleep(?), ?", 20_000, "waits"),
+        ("select pg_sleep(?)", 30_000, "sends"),
+    ):
+        assert least <= row_of(outcome, statement)["max_us"] <= 1.05 * outcome[caller]["cum_elapsed_us"]
+
+
+@pytest.mark.every_python
+@pytest.mark.parametrize("is_hidden", [False, True], ids=["shared", "hidden"])
+def test_sqlite3(collect, python, is_hidden, compile_c, tmp_path):
+    """Where the library's calls are out of sight, as when Python has it linked in, the module's are counted."""
+    (source := tmp_path / "decoy.c").write_text("void sqlite3_step(void) {}")
+    decoys = [compile_c("decoy.so", "-shared", source)] if is_hidden else []
+    outcome = collect(python, PROGRAMS / "with_sqlite.py", *decoys)
+    found = calls(outcome)
+    assert found.pop(("BEGIN", "fill"), 1) == 1
+    assert found == {
+        ("create table t (name)", "fill"): 1,
+        ("insert into t values (?)", "fill"): 3,
+        ("COMMIT", "fill"): 1,
+        ("select * from t where name = ? or ?", "look_up"): 25,
+        ("select nap() from t", "fetch_slowly"): 1,
+    }
+    assert [
+        row["calls"] for row in outcome.rows("--type", "sql", "--by", "job", "--match", "look_up", "--sort", "calls")
+    ] == [20, 5]
+    assert_fetching_is_timed(outcome)
+
+
+@pytest.mark.every_python
+def test_any_driver(collect, python):
+    outcome = collect(python, PROGRAMS / "with_own_driver.py")
+    assert outcome.process.stdout == "SELECT missing execute\n"
+    assert calls(outcome) == {
+        ("SELECT a FROM t WHERE b = ? AND c = ?", "directly"): 10,
+        ("INSERT INTO t VALUES (?)", "directly"): 3,
+        ("COMMIT", "directly"): 1,
+        ("DELETE FROM t WHERE b = ?", "through_a_layer"): 20,
+        ("SELECT missing", "fails"): 1,
+    }
+    assert (
+        40_000
+        <= row_of(outcome, "DELETE FROM t WHERE b = ?")["elapsed_us"]
+        <= 1.05 * outcome["through_a_layer"]["cum_elapsed_us"]
+    )
+
+
+def address(port):
+    return f"host=127.0.0.1 port={port} user=postgres"
+
+
+@pytest.mark.parametrize("implementation", ["binary", pytest.param("python", marks=pytest.mark.slow)])
+def test_psycopg(collect, postgresql, implementation):
+    """psycopg's implementation in Python reaches libpq through ctypes, where no tracer is."""
+    command = sys.executable, PROGRAMS / "with_postgresql.py", address(postgresql)
+    outcome = collect(*command, env={"PSYCOPG_IMPL": implementation})
+    assert {key: count for key, count in calls(outcome).items() if key[0] != "BEGIN"} == {
+        ("SELECT length(?)", "look_up"): 12,
+        ("COMMIT", "look_up"): 1,
+        ("SELECT upper(?), ? IN (?)", "with_psycopg2"): 3,
+        ("SELECT pg_sleep(?)", "naps"): 6,
+    }
+    naps = row_of(outcome, "SELECT pg_sleep(?)")
+    assert (naps["unfinished"], naps["elapsed_us"] >= 180_000, naps["max_us"] <= naps["elapsed_us"] - 150_000) == (
+        0,
+        True,
+        True,
+    )
+
+
+def test_attached_twice(pex, start_job, python):
+    job, definition = start_job(python), pex.define(sql=True)
+    job("exec('import sqlite3; database = sqlite3.connect(\":memory:\")', globals())")
+    for session, times in (("FIRST", 3), ("SECOND", 4)):
+        job.attach(session, definition)
+        assert job(f"len([database.execute('select 1').fetchall() for _ in range({times})])") == times
+        assert [(key[0], count) for key, count in calls(stop(pex, session)).items()] == [("select ?", times)]
+        assert job("database.execute('select 2').fetchall()") == [[2]]
+    job("database.close()")
+    job.finish()
+
+
+@pytest.mark.slow
+def test_a_statement_that_was_prepared_before_the_session(pex, start_job, postgresql):
+    job, execute = start_job(), "database.execute('select %s + 1', [2], prepare=True).fetchone()"
+    job(f"exec('import psycopg; database = psycopg.connect(\"{address(postgresql)}\")', globals())")
+    job(execute)
+    job.attach("LOOK", pex.define(sql=True))
+    assert job(execute) == job(execute) == [3]
+    assert [(key[0], count) for key, count in calls(stop(pex)).items()] == [("select ? + ?", 2)]
+
+
+def test_a_suspended_session_counts_nothing(pex, puppet):
+    puppet.start("PAUSED", pex.define(sql=True))
+    execute = "__import__('sqlite3').connect(':memory:').execute('select 1').fetchall()"
+    for command in ("suspend", "resume"):
+        puppet(execute)
+        pex(command, "PAUSED")
+    puppet(execute)
+    assert sum(calls(stop(pex, "PAUSED")).values()) == 2

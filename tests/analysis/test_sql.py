@@ -1,0 +1,88 @@
+"""The sql report, and statements in files, tables, merges and comparisons."""
+
+from dataclasses import replace
+
+import pytest
+
+from pex.analysis.compare.comparison import Gate, compare
+from pex.analysis.merge.collections import merge
+from pex.analysis.query.query import Query
+from pex.model.columns import NONE
+from pex.model.errors import PexError
+from pex.model.sql import Executions
+from pex.records.reader import read_collection
+from pex.records.writer import write_collection
+from tests.analysis.build import MS, call, collection, pick, rows
+
+ITEM = 'SELECT "item"."id", "item"."name", "item"."price", "item"."weight" FROM "item" WHERE "item"."id" = ?'
+ORDER, CART = 1, 2
+
+
+def shop(repeats=25):
+    sql = [
+        Executions(ITEM, "GET /orders/{id}", ORDER, 0, 4 * repeats, 0, 60 * MS, 2 * MS, repeats),
+        Executions(ITEM, "GET /", ORDER, 0, 2, 0, 10 * MS, 9 * MS, 1),
+        Executions(ITEM, "GET /cart", CART, 0, 8, 0, 20 * MS, 3 * MS, 2),
+        Executions("VACUUM", None, NONE, 0, 1, 1),
+    ]
+    return collection(call("main", call("order", cpu=100), call("cart", cpu=50)), has_sql=True, sql=sql)
+
+
+def test_a_row_for_each_statement_and_caller():
+    columns = "statement", "procedure", "calls", "elapsed_us", "max_us", "repeats", "request"
+    assert pick(rows(shop(), type="sql"), *columns) == [
+        (ITEM, "order", 102, 70_000, 9000, 25, "GET /orders/{id}"),
+        (ITEM, "cart", 8, 20_000, 3000, 2, "GET /cart"),
+        ("VACUUM", None, 1, 0, None, None, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "calls"),
+    [
+        ({"by": ("statement",)}, [110, 1]),
+        ({"match": ("cart",)}, [8]),
+        ({"match": ('*from "item"*',)}, [102, 8]),
+        ({"sort": "mean"}, [8, 102, 1]),
+    ],
+)
+def test_options(options, calls):
+    assert [row["calls"] for row in rows(shop(), type="sql", **options)] == calls
+
+
+def test_it_is_refused_where_statements_were_not_timed():
+    with pytest.raises(PexError, match="sql = true"):
+        rows(collection(call("main")), type="sql")
+    assert rows(collection(call("main"), has_sql=True), type="sql") == []
+
+
+def test_a_repeated_statement_is_pointed_out(pex):
+    pex.has_true_figures = False
+    for name, repeats in (("many.pex", 25), ("few.pex", 9)):
+        write_collection(shop(repeats), pex.cwd / name, replace=False)
+    assert read_collection(pex.cwd / "many.pex").sql == shop().sql
+    for options in ((), ("--type", "sql")):
+        text = " ".join(pex.in_process("report", "many.pex", *options).split())
+        assert "N+1: GET /orders/{id} repeats a statement from order, up to 25 times in one request: SELECT" in text
+        assert "N+1" not in pex.in_process("report", "few.pex", *options)
+    assert "SELECT … FROM item WHERE item.id = ?" in text
+    question = "select sum(calls) from sql_statements where procedure = 'order'"
+    assert pex.in_process("query", "many.pex", question, "--format", "csv").split()[-1] == "102"
+
+
+def test_merging_adds_up_and_keeps_the_peaks():
+    merged = merge([shop(), replace(shop(30), name="LATER")], ["a", "b"], "BOTH")
+    assert pick(rows(merged, type="sql"), "calls", "max_us", "repeats")[0] == (224, 9000, 30)
+    mixed = merge([shop(), replace(shop(), name="LATER", has_sql=False, sql=[])], ["a", "b"], "BOTH")
+    assert (mixed.has_sql, mixed.warnings) == (False, ["SQL statements are left out, because b did not time them."])
+
+
+def test_a_gate_on_the_number_of_statements():
+    found = compare(shop(1), shop(25), Query(type="sql"), "calls", Gate(fail_over=10))
+    [failed] = [change for change in found.changes if change.failed]
+    assert (failed.pair.shown["statement"], failed.pair.shown["procedure"], failed.base, failed.new) == (
+        ITEM,
+        "order",
+        6,
+        102,
+    )
