@@ -70,9 +70,8 @@ class ProcessEntry:
     shares_parents_agent: bool = False
     joined: tuple[int, int] | None = None
     """For a job that was attached to: the tick at which its hooks were in, and its CPU time up to then."""
-    attaching_tid: int = 0
     agents_tids: tuple[int, ...] = ()
-    """The threads that the agent has started since."""
+    """The threads that attached the agent, and those that it has started."""
     observation: Observation | None = None
     ended_tick: int | None = None
     reaped_tick: int | None = None
@@ -128,7 +127,7 @@ class ProcessEntry:
 
     def is_agents_thread(self, tid: int, name: str) -> bool:
         """For a thread that was seen from outside. That may have been before it had its name."""
-        return name == "pex agent" or (tid in (self.attaching_tid, *self.agents_tids) and self.pid == self.outer_pid)
+        return name == "pex agent" or (tid in self.agents_tids and self.pid == self.outer_pid)
 
     def end_by(self, tick: int) -> None:
         self.ended_tick = tick if self.ended_tick is None else min(tick, self.ended_tick)
@@ -276,7 +275,7 @@ class _Replay:
         elif kind == JournalKind.JOB_MOVED and site_uid == self._owner:
             self._moves[entry.pid].add(entry.uid)
         elif process and kind == JournalKind.JOB_JOINED:
-            process.attaching_tid = entry.status
+            process.agents_tids += (entry.status,)
             process.joined = process.joined or (entry.ticks, figure(entry.cpu_ns))
         elif process and kind == JournalKind.JOB_OWN_THREAD:
             process.agents_tids += (entry.status,)

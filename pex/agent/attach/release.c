@@ -23,11 +23,9 @@
 EXPORTED uint32_t pex_release_stage;
 
 /* The child of a vfork runs in its parent's memory, beside threads that have not been stopped. It still has its
- * parent's thread descriptor, from which this clock is worked out. */
+ * parent's thread descriptor. */
 static bool may_share_memory(void) {
-    clockid_t clock;
-    bool has_own_descriptor = !pthread_getcpuclockid(pthread_self(), &clock) && ~(clock >> 3) == KERNEL(gettid);
-    return !has_own_descriptor && KERNEL(getpid) != session.pid;
+    return kernel_tid_of(pthread_self()) != KERNEL(gettid) && KERNEL(getpid) != session.pid;
 }
 
 static bool is_at_work(const struct thread *thread) {

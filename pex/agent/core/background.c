@@ -103,8 +103,7 @@ bool background_start(void *(*work)(void *), void *argument) {
     bool started = pthread_create(&thread, (pthread_attr_t *)start->attributes, begin, start) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started) {
-        clockid_t clock; /* It holds the thread's id. There is none if the thread has ended already. */
-        journal_own_thread(pthread_getcpuclockid(thread, &clock) == 0 ? ~(clock >> 3) : start->tid);
+        journal_own_thread(kernel_tid_of(thread) ?: start->tid);
         background_adopt(start);
     } else {
         count_in_arena(start, -1);

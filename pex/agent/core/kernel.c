@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,11 @@ long kernel_read_number(const char *path, const char *label) {
     struct field field = {label, 0};
     kernel_read_lines(path, text, sizeof text, take_field, &field);
     return field.number;
+}
+
+pid_t kernel_tid_of(pthread_t thread) {
+    clockid_t clock;
+    return pthread_getcpuclockid(thread, &clock) ? 0 : ~(clock >> 3);
 }
 
 int64_t kernel_thread_cpu_ns(pid_t tid) {

@@ -37,6 +37,9 @@ long kernel_read_number(const char *path, const char *label);
 bool kernel_read_lines(const char *path, char *buffer, size_t size, bool (*visit)(char *line, void *argument),
                        void *argument);
 
+/* The id of a thread of this process, which the C library keeps and tells only as part of a clock's. 0 if it is gone.
+ */
+pid_t kernel_tid_of(pthread_t thread);
 /* The CPU time of a thread of this process (0 for the caller), or -1 if it is gone. */
 int64_t kernel_thread_cpu_ns(pid_t tid);
 

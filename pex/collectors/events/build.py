@@ -186,7 +186,7 @@ class _Merger:
     @cached_property
     def _attaching_threads(self) -> list[tuple[int, int]]:
         """Each one's id, and the tick by which the kernel has told of its start as if the job had made it."""
-        return [(each.attaching_tid, each.joined[0]) for each in self._processes if each.joined]
+        return [(tid, each.joined[0]) for each in self._processes if each.joined for tid in each.agents_tids]
 
     def _unwritten(self) -> Iterator[RawEvents]:
         strikes: list[unwritten.Strike] = []

@@ -200,9 +200,9 @@ TRACER(EVERY_TRACE, int, raise, (int number)) {
 }
 
 TRACER(EVERY_TRACE, int, pthread_kill, (pthread_t thread, int number)) {
-    clockid_t clock;
-    if (number && pthread_getcpuclockid(thread, &clock) == 0)
-        note_if_fatal(number, ~(clock >> 3));
+    pid_t tid = number ? kernel_tid_of(thread) : 0;
+    if (tid)
+        note_if_fatal(number, tid);
     return UNTRACED(pthread_kill)(thread, number);
 }
 

@@ -29,9 +29,8 @@ static void *begin_thread(void *page) {
 }
 
 static void record_start(pthread_t thread, uint64_t since) {
-    clockid_t clock;
-    uint64_t tid = pthread_getcpuclockid(thread, &clock) ? 0 : KNOWN(~(clock >> 3));
-    trace_end(&(struct event){.kind = EVENT_FORK, .object = "thread", .value = tid}, since);
+    pid_t tid = kernel_tid_of(thread);
+    trace_end(&(struct event){.kind = EVENT_FORK, .object = "thread", .value = tid ? KNOWN(tid) : 0}, since);
 }
 
 INTERPOSER_BELOW(DETOUR_OUTER_CALLS, int, pthread_create,
@@ -59,9 +58,9 @@ INTERPOSER_BELOW(DETOUR_OUTER_CALLS, int, pthread_create,
 }
 
 INTERPOSER_BELOW(DETOUR_OUTER_CALLS, int, pthread_setname_np, (pthread_t thread, const char *name), (thread, name)) {
-    clockid_t clock;
     int error = REAL(pthread_setname_np)(thread, name);
-    if (!error && pthread_getcpuclockid(thread, &clock) == 0)
-        thread_renamed(~(clock >> 3), name);
+    pid_t tid = error ? 0 : kernel_tid_of(thread);
+    if (tid)
+        thread_renamed(tid, name);
     return error;
 }

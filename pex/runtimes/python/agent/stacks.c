@@ -177,11 +177,6 @@ void stacks_start_block(void) {
     block_starter = 0;
 }
 
-static pid_t tid_of(pthread_t ident) {
-    clockid_t clock;
-    return pthread_getcpuclockid(ident, &clock) ? 0 : ~(clock >> 3);
-}
-
 static bool runs_scheduler(const struct stack *stack) {
     for (const struct running *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
         if (names_of_code(this_thread, frame->code, frame->globals)->schedules)
@@ -209,7 +204,7 @@ void stacks_start_other_threads(void) {
             end = &(*end)->next;
     loop_thread = find_loop_thread(stacks);
     for (struct stack *stack; (stack = stacks); stacks = stack->next, free_stack(stack)) {
-        pid_t tid = stack->ident == pthread_self() ? 0 : tid_of(stack->ident);
+        pid_t tid = stack->ident == pthread_self() ? 0 : kernel_tid_of(stack->ident);
         struct thread *thread = tid ? thread_prepare(tid) : NULL;
         char name[THREAD_NAME_SIZE];
         if (!thread || thread->counting || thread->busy)
