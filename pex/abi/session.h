@@ -36,8 +36,14 @@ enum trouble {
     TROUBLE_INTERRUPTED = 1 << 8, /* Calls were lost in signal handlers that had interrupted a hook. */
 };
 
-enum { RECENT_FORKS = 13, RECENT_EXITS = 64 };
+enum { RECENT_FORKS = 13, RECENT_EXITS = 64, MOST_REAPERS = 16 };
 enum { MAX_DEPTH = 10000, CONTROL_SIZE = 65536, SHARED_CALIBRATIONS = 3, NATIVE_COST_WORDS = 6 };
+
+/* A job that could not write a child's end to the journal, with the usage of all the children that it has reaped. */
+struct reaper {
+    uint64_t pid, born;
+    int64_t cpu_ns, faults, disk_bytes;
+};
 
 struct control {
     uint32_t version;
@@ -58,12 +64,15 @@ struct control {
     uint64_t trouble;
     uint64_t lost_calls;
     uint64_t unrecorded_exits;          /* Those of jobs that could not write to the journal. */
+    uint64_t unrecorded_gaps;           /* Entries that would have told of a job or of code with no hooks. */
+    uint64_t reaper_count;              /* It passes MOST_REAPERS if some had no room. */
     uint64_t quick_forks[RECENT_FORKS]; /* The first ticks of forks within which the start times' clock stood still. */
     int32_t recent_exits[RECENT_EXITS]; /* The pids of unreaped jobs whose exits are in the journal. */
     uint64_t speed_readings, speed_ticks, speed_rates; /* Weighted sums of a fixed work's times: see pace_report. */
     /* The first jobs to calibrate the native hooks leave their results for the others. */
     uint32_t calibrations_begun, calibrations_done;
     int32_t native_costs[SHARED_CALIBRATIONS][NATIVE_COST_WORDS];
+    struct reaper reapers[MOST_REAPERS];
     /* Rules, each a letter and its NUL-terminated patterns, up to an empty one. See selection.c. */
     char rules[];
 };
@@ -91,13 +100,20 @@ enum journal_kind {
     JOB_EXITING,    /* `status` is its exit code, below the signal of a crash that it was handling. A command follows if
                        the job has changed it. */
     JOB_REAPED,     /* From the parent: `status` is the wait status, and the usage takes in its own reaped children. */
-    JOB_NOTE,       /* A sentence for the report follows the entry. `status` is 1 if it tells of lost calls. */
+    JOB_NOTE,       /* A sentence for the report follows the entry. `status` is an `enum note_kind`. */
     JOB_FORKED,     /* As JOB_BEGAN, and `parent` is in the runner's namespace. With no command, it has its parent's. */
     JOB_MOVED,      /* From the runner: the job has become the user `uid`, whose site may speak of it from now on. */
     JOB_JOINED,     /* The thread `status` has attached. `cpu_ns` is the program's own CPU time up to then. */
     JOB_WAITING,    /* The job waits for the runner to prepare its code. The usage is the job's so far. */
     JOB_ANSWERED,   /* That wait is over. */
     JOB_OWN_THREAD, /* The thread `status` is the agent's. It may be seen from outside before it has its name. */
+};
+
+enum note_kind {
+    NOTE_REMARK,
+    NOTE_LOST_CALLS, /* An unknown number are missing. */
+    NOTE_NO_HOOKS,   /* The program is of a kind that cannot be counted. */
+    NOTE_NO_AREA,    /* The job's hooks count its calls as lost. */
 };
 
 struct file_io {

@@ -9,7 +9,7 @@ from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple
 
-from pex.abi.session import JournalEntry, JournalKind, Preload
+from pex.abi.session import MOST_REAPERS, JournalEntry, JournalKind, NoteKind, Preload, Reaper
 from pex.model.job import Usage
 from pex.process.observation import Observation
 from pex.process.procfs import split_command
@@ -92,9 +92,10 @@ class ProcessEntry:
     reaped_io: Usage = field(default_factory=dict)
     """The kernel's count of its I/O, if its parent learnt that and it has no child among the jobs."""
     children_totals: Usage = field(default_factory=dict)
+    may_have_other_children: bool = False
+    """Whether `children_totals` may lack some, so that its own part of `family_totals` is not known."""
     notes: list[str] = field(default_factory=list)
-    has_lost_calls: bool = False
-    """Whether one of `notes` says that calls went uncounted."""
+    note_kinds: tuple[int, ...] = ()
     has_unseen_child: bool = False
     """Whether it reaped a child that had run a program, and of which no agent had told."""
     process_name: str = ""
@@ -146,6 +147,11 @@ class ProcessEntry:
         return bool(why) and (self.had_agent or why != _NOT_ENTERED[Preload.PRELOAD_PASSES_THROUGH])
 
     @property
+    def has_lost_calls(self) -> bool:
+        """Whether one of `notes` says that calls went uncounted."""
+        return NoteKind.NOTE_LOST_CALLS in self.note_kinds
+
+    @property
     def exited_unseen(self) -> bool:
         """Whether the job exited and its agent did not see that. It may have run another program first."""
         return self.has_agent and self.exit_code not in (None, NEVER_RAN) and self.own_totals is None
@@ -153,7 +159,7 @@ class ProcessEntry:
     @property
     def final_totals(self) -> Usage | None:
         """The kernel's count of the job alone over its whole life, if it has ended and anybody took it."""
-        if self.own_totals or not self.family_totals:
+        if self.own_totals or not self.family_totals or self.may_have_other_children:
             return self.own_totals
         own = {name: max(0, total - self.children_totals.get(name, 0)) for name, total in self.family_totals.items()}
         return own | self.reaped_io
@@ -177,7 +183,10 @@ def build_process_table(sites: list[Site], observations: list[Observation], sinc
     processes: list[ProcessEntry] = replay.processes
     _add_observations(processes, observations)
     processes = _parents_first(processes)
+    unrecorded = _unrecorded_children(sites, processes)
     for process in reversed(processes):
+        for name, total in unrecorded.get(process, {}).items():
+            process.children_totals[name] = max(total, process.children_totals.get(name, 0))
         if process.parent:
             process.parent.reaped_io = {}
         if process.parent and process.ended_tick and process.ended_tick <= (process.parent.ended_tick or 0):
@@ -185,6 +194,20 @@ def build_process_table(sites: list[Site], observations: list[Observation], sinc
             for part in [process.family_totals] if process.family_totals else own_and_children:
                 add_usage(process.parent.children_totals, part)
     return processes
+
+
+def _unrecorded_children(sites: list[Site], processes: list[ProcessEntry]) -> dict[ProcessEntry, Usage]:
+    """The totals of all its children, for each job that could not write the end of one to the journal."""
+    found = {}
+    for site in sites:
+        control = site.control()
+        reapers = {(each.pid, each.born): each for each in control.reapers[: control.reaper_count]}
+        for process in processes if reapers else ():
+            if site.uid in process.sites and process.key in reapers:
+                found[process] = _totals(reapers[process.key])
+            elif site.uid in process.sites:
+                process.may_have_other_children |= process.has_agent and control.reaper_count > MOST_REAPERS
+    return found
 
 
 def add_usage(totals: Usage, part: Usage) -> None:
@@ -285,7 +308,7 @@ class _Replay:
             _end_wait(process, entry)
         elif process and kind == JournalKind.JOB_NOTE:
             process.notes = list(dict.fromkeys([*process.notes, text(raw)]))
-            process.has_lost_calls |= bool(entry.status)
+            process.note_kinds = tuple({*process.note_kinds, entry.status})
 
     def _reap_stranger(self, entry: JournalEntry, site_uid: int) -> None:
         """A child in another PID namespace than its parent's goes by another pid there, and is no stranger."""
@@ -331,7 +354,7 @@ class _Replay:
             process.becomes(uid, name, split_command(text(raw)) if raw else process.arguments)
 
 
-def _totals(entry: JournalEntry) -> Usage:
+def _totals(entry: JournalEntry | Reaper) -> Usage:
     cpu, faults, disk_bytes = entry.cpu_ns, entry.faults, entry.disk_bytes
     if not 0 <= cpu | faults | disk_bytes < LARGEST_FIGURE:
         cpu, faults, disk_bytes = figure(cpu), figure(faults), figure(disk_bytes)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from pex.abi.session import MOST_REAPERS
 from pex.analysis.compare.validity import failures
 from pex.collectors.counts import CountedArea, Counts
 from pex.process.observation import Meter, Observation
@@ -59,3 +60,29 @@ def test_the_share_before_a_late_join_leaves_out_that_jobs_overhead():
     add_missed_parts(made, [ProcessEntry(100, 1, 0, observation=observation)], Counts(areas))
     assert "(20% of its CPU time without pex's overhead)" in made.warnings[0]
     assert (made.intact, made.lost_more) == (False, True)
+
+
+@unless_sanitized("the runtime needs descriptors")
+@pytest.mark.parametrize("workers", [2, pytest.param(MOST_REAPERS + 2, marks=pytest.mark.slow)])
+def test_a_parent_with_no_free_descriptor_has_only_its_own_cpu_time(pex, compile_c, workers):
+    """Past the room for such parents, the figure is the last that was seen from outside, if there is any."""
+    pex.has_true_figures = workers <= MOST_REAPERS
+    outcome = pex.collect(compile_c("reaps", PROGRAMS / "reaps_without_descriptors.c"), workers)
+    cpu_us = {job["pid"]: job["cpu_us"] for job in outcome.jobs}
+    told = [tuple(map(int, line.split())) for line in outcome.process.stdout.splitlines()]
+    assert len(told) == workers
+    assert all(cpu_us[pid] >= own_us - 10 for pid, own_us in told[:MOST_REAPERS])
+    assert all((cpu_us[pid] or 0) < own_us + 20_000 for pid, own_us in told)
+
+
+@pytest.mark.parametrize("earlier_jobs", [0, 30], ids=["journal has room", "journal is full"])
+def test_a_full_disk_does_not_hide_that_a_job_cannot_be_hooked(pex, compile_c, small_disk, earlier_jobs):
+    """The hooked job after it counts the calls that it loses."""
+    (pex.cwd / "walker.c").write_text("void caml_start_program(void) {}\nint main(void) {}")
+    walker = compile_c("walker", pex.cwd / "walker.c")
+    script = f"cat /dev/zero > small/filler 2> /dev/null; {'/bin/true; ' * earlier_jobs} $0; $1 -S -c pass"
+    under, env = small_disk("1m"), {"PEXPLORE_DATA_AREAS": "small"}
+    pex.has_true_figures = False
+    outcome = pex.collect("sh", "-c", script, walker, sys.executable, under=under, env=env)
+    assert read_collection(outcome.collection).lost > 0
+    assert (outcome.header["lost"], outcome.header["complete"]) == (None, False)

@@ -19,7 +19,7 @@ static void begin_area(void) {
     task_table_clear();
     stats_have_ended = false;
     if (!area_create(own_runtime))
-        journal_note("has no figures for its procedures: it could not make its data area.");
+        journal_note_as(NOTE_NO_AREA, "has no figures for its procedures: it could not make its data area.");
     trace_follow_area();
 }
 

@@ -67,16 +67,24 @@ bool journal_has_exit(pid_t child) {
     return __atomic_load_n(recent_exit(child), __ATOMIC_RELAXED) == child;
 }
 
+static bool tells_of_gap(const struct journal_entry *entry) {
+    if (entry->kind == JOB_NOTE)
+        return entry->status == NOTE_LOST_CALLS || entry->status == NOTE_NO_HOOKS;
+    return entry->kind == JOB_LAUNCHED && entry->status != SHARES_AGENT && entry->status != RUNS_NOTHING;
+}
+
 /* The file is opened each time: the program may close or reuse any descriptor. */
-static void append(struct journal_entry *entry, size_t text_size) {
+static bool append(struct journal_entry *entry, size_t text_size) {
     if (!session_is_open())
-        return;
+        return false;
     entry->size = sizeof *entry + text_size;
     entry->pid_namespace = session.pid_namespace;
     entry->uid = KERNEL(getuid);
     long fd = session_open_file("journal", O_WRONLY | O_APPEND);
     entry->ticks = ticks();
     bool is_written = fd >= 0 && write_entry(fd, entry);
+    if (!is_written && tells_of_gap(entry))
+        __atomic_add_fetch(&control.unrecorded_gaps, 1, __ATOMIC_RELAXED);
     if (entry->kind == JOB_EXITING && !is_written)
         __atomic_add_fetch(&control.unrecorded_exits, 1, __ATOMIC_RELAXED);
     else if (entry->kind == JOB_EXITING && entry->pid == entry->local_pid)
@@ -85,6 +93,7 @@ static void append(struct journal_entry *entry, size_t text_size) {
         KERNEL(close, fd);
     else if (entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* These two only add to what is known. */
         session_report(TROUBLE_NO_ACCESS);
+    return is_written;
 }
 
 static void add_usage(struct journal_entry *entry, const struct rusage *usage) {
@@ -198,8 +207,25 @@ void journal_leaving(enum journal_kind kind, int status) {
         append(&entry, 0);
 }
 
-static void append_without_text(void *entry) {
-    append(entry, 0);
+static volatile struct reaper *own_reaper(bool is_needed) {
+    for (size_t at = 0; at < control.reaper_count && at < MOST_REAPERS; at++)
+        if (control.reapers[at].pid == (uint64_t)session.job_pid && control.reapers[at].born == session.born)
+            return &control.reapers[at];
+    uint64_t at = is_needed ? __atomic_fetch_add(&control.reaper_count, 1, __ATOMIC_RELAXED) : MOST_REAPERS;
+    return at < MOST_REAPERS ? &control.reapers[at] : NULL;
+}
+
+/* What the kernel tells our own parent of us takes in our children, so their usage must be known even with no journal.
+ */
+static void append_reaped(void *entry) {
+    bool is_written = append(entry, 0);
+    volatile struct reaper *reaper = session_is_open() ? own_reaper(!is_written) : NULL;
+    struct rusage usage = {0};
+    if (reaper && KERNEL(getpid) == session.pid && KERNEL(getrusage, RUSAGE_CHILDREN, &usage) == 0) {
+        struct journal_entry all = {0};
+        add_usage(&all, &usage);
+        *reaper = (struct reaper){session.job_pid, session.born, all.cpu_ns, all.faults, all.disk_bytes};
+    }
 }
 
 void journal_reaped(pid_t pid, pid_t parent, int status, const struct rusage *usage, const struct file_io *io) {
@@ -207,21 +233,21 @@ void journal_reaped(pid_t pid, pid_t parent, int status, const struct rusage *us
     add_usage(&entry, usage);
     entry.io = *io;
     __atomic_compare_exchange_n(recent_exit(pid), &pid, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-    own_stack_run(append_without_text, &entry);
+    own_stack_run(append_reaped, &entry);
 }
 
-static void append_note(const char *sentence, bool has_lost_calls) {
+void journal_note_as(enum note_kind kind, const char *sentence) {
     struct message message = {.entry = about_self(JOB_NOTE)};
     size_t length = strnlen(sentence, sizeof message.text);
     memcpy(message.text, sentence, length);
-    message.entry.status = has_lost_calls;
+    message.entry.status = kind;
     append(&message.entry, length);
 }
 
 void journal_note(const char *sentence) {
-    append_note(sentence, false);
+    journal_note_as(NOTE_REMARK, sentence);
 }
 
 void journal_lost_calls(const char *sentence) {
-    append_note(sentence, true);
+    journal_note_as(NOTE_LOST_CALLS, sentence);
 }

@@ -30,5 +30,6 @@ void journal_reaped(pid_t pid, pid_t parent, int status, const struct rusage *us
 void journal_note(const char *sentence);
 /* As `journal_note`, when an unknown number of calls or events that the session asked for will be missing. */
 void journal_lost_calls(const char *sentence);
+void journal_note_as(enum note_kind kind, const char *sentence);
 /* Whether this child, which is not reported as reaped yet, is known to have written its exit to the journal. */
 bool journal_has_exit(pid_t child);

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from pex.abi.session import MAX_DEPTH, Trouble
+from pex.abi.session import MAX_DEPTH, NoteKind, Trouble
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.counts import Counts
 from pex.collectors.storage import areas_bytes
@@ -10,6 +10,7 @@ from pex.collectors.wording import signal_name, subject
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.process.untrusted import figure
+from pex.runner.sites import unlisted_programs
 from pex.session.process_table import SAMPLE_IT, ProcessEntry
 from pex.session.session import Session
 
@@ -27,7 +28,8 @@ def add_warnings(builder: CollectionBuilder) -> None:
     collection, session, definition = builder.collection, builder.session, builder.session.definition
     about: dict[str, list[Job]] = defaultdict(list)
     may_hide_exits = any(site.trouble() & _OF_JOURNAL for site in session.sites())
-    lacked_data_areas = any(site.control().lost_calls for site in session.sites())
+    has_counted_losses = any(site.control().lost_calls for site in session.sites())
+    collection.lost_more |= builder.needs_agent and any(site.control().unrecorded_gaps for site in session.sites())
     unseen = _unseen_programs(builder) if builder.needs_agent else {}
     for job, process in zip(collection.jobs, builder.jobs, strict=True):
         why_not_entered = process.why_not_entered.replace(SAMPLE_IT, builder.without_agent) * definition.uses_hooks
@@ -36,8 +38,11 @@ def add_warnings(builder: CollectionBuilder) -> None:
             about[note].append(job)
         if process in unseen or (builder.needs_agent and (process.was_lost_at_exec or process.has_lost_calls)):
             collection.intact, collection.lost_more = False, True
+        elif builder.needs_agent and NoteKind.NOTE_NO_HOOKS in process.note_kinds:
+            collection.lost_more = True
         elif builder.needs_agent and job.method is not Method.HOOKS and (why_not_entered or process.notes):
-            collection.lost_more |= bool(why_not_entered) or not lacked_data_areas  # Such a job counts what it loses.
+            counts_its_losses = has_counted_losses and NoteKind.NOTE_NO_AREA in process.note_kinds
+            collection.lost_more |= bool(why_not_entered) or not counts_its_losses
         if job.signal and job.handled_its_crash:
             about[f"crashed with {signal_name(job.signal)}, and exited from its handler."].append(job)
         elif job.signal:
@@ -48,6 +53,11 @@ def add_warnings(builder: CollectionBuilder) -> None:
             collection.intact = False
     collection.warnings += [f"{subject(jobs)} {sentence}" for sentence, jobs in about.items()]
 
+    if programs := unlisted_programs(session):
+        collection.warnings.append(
+            f"The session's patterns left no room for the name of {', '.join(programs)}, so calls may be missing if "
+            "a job ran that program again. Use fewer, more generic patterns."
+        )
     add_missed_parts(collection, list(builder.jobs), builder.counts)
     _add_troubles(collection, builder.counts, session)
     if not collection.elapsed_ns:

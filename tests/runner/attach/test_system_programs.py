@@ -5,6 +5,9 @@ import subprocess
 
 import pytest
 
+from pex.definition.toml import from_toml
+from pex.session.selection_rules import encode_rules
+from pex.session.site import LONGEST_RULES
 from tests.runner.attach.job import PROGRAMS, stop
 
 
@@ -47,3 +50,14 @@ def test_a_joined_job_starts_a_system_program_that_job_names(pex, start_named, b
     job.await_hooks()
     assert job("os.system('echo | /usr/libexec/payroll_server >/dev/null')") == 0
     assert stop(pex).calls("work") == 2
+
+
+def test_a_name_for_which_the_rules_have_no_room_is_reported(pex, start_named):
+    job = start_named("payroll.py")
+    threads = ["p*", *(f"{number:03}".ljust(80, "x") for number in range(700))]
+    used = len(encode_rules(from_toml(f"task = {threads}", origin="test", default_name="FULL"), pids=[job.pid]))
+    more, rest = divmod(LONGEST_RULES - used, len("T\0\0\0\0") + 80)
+    threads += [f"{number:03}".ljust(80, "y") for number in range(more)]
+    threads[-1] += "y" * rest
+    pex("start", "LOOK", pex.define(task=threads), "--pid", job.pid)
+    assert "left no room for the name of python" in stop(pex).warnings

@@ -72,7 +72,7 @@ static bool has_usable_plan(struct module *module) {
     if (!runner_plan(module, choose_plan(module))) {
         note("has no figures for %s: no runner answered when it was loaded.", module->name);
     } else if (module->plan->refusal) {
-        journal_note(plan_text(module->plan));
+        journal_note_as(module->plan->refusal == REFUSE_JOB ? NOTE_NO_HOOKS : NOTE_REMARK, plan_text(module->plan));
         started &= module->plan->refusal != REFUSE_JOB;
     } else if (!module->code && !module_build(module)) {
         note_unwritable(module, "has no figures for %s: there is no executable memory to be had near it.");
@@ -154,8 +154,10 @@ static bool start(bool running) {
         return false;
     /* The loader turns a shadow stack on before any constructor runs. A job that has one is never attached to. */
     if (interposers_are_preloaded && kernel_reports_shadow_stack()) {
-        journal_note("has no figures for its native functions: it runs with a shadow stack, which would end it at the "
-                     "first return through a hook. Sample it with PGMPROF, or start it with the shadow stack off.");
+        journal_note_as(
+            NOTE_NO_HOOKS,
+            "has no figures for its native functions: it runs with a shadow stack, which would end it at the "
+            "first return through a hook. Sample it with PGMPROF, or start it with the shadow stack off.");
         return false;
     }
     got_start_patching();

@@ -42,7 +42,7 @@ bool python_load_api(void) {
         snprintf(note, sizeof note,
                  "runs %s, so it has job-level figures only: pex counts the functions of 3.%d to 3.%d.", py.runtime,
                  OLDEST_MINOR, NEWEST_MINOR);
-        journal_note(note);
+        journal_note_as(NOTE_NO_HOOKS, note);
     }
     return usable;
 }
