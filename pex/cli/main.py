@@ -9,7 +9,7 @@ from importlib import import_module
 
 import click
 
-from pex.cli.options import COMPLETION_VARIABLE, abandon, library_option, say
+from pex.cli.options import COMPLETION_VARIABLE, abandon, library_option, say, with_example
 from pex.cli.progress import show_progress
 from pex.cli.startup import lighten_imports, skip_teardown
 from pex.model.errors import PexError
@@ -98,6 +98,7 @@ class _Commands(click.Group):
         return None
 
 
+@with_example("app")
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(VERSION, message="pex %(version)s")
 @library_option
@@ -106,7 +107,7 @@ def pex() -> None:
 
     \b
     Example:
-      pex run CALLTREE -- python app.py
+      pex run CALLTREE -- {example}
       pex report --tree
     """
 

@@ -14,6 +14,7 @@ from pex.files import check_writable
 from pex.library import Library
 from pex.model.errors import PexError
 from pex.render.text import printable
+from pex.runtimes.languages import example
 
 Command = Callable[..., Any]
 
@@ -82,6 +83,16 @@ def say(message: str) -> None:
         click.echo("pex: " + "\n".join(printable(line) for line in message.split("\n")), err=True)
     except BrokenPipeError:
         abandon(sys.stderr)
+
+
+def with_example(program: str) -> Callable[[click.Command], click.Command]:
+    """Puts a command that runs such a program in place of `{example}` in the help."""
+
+    def fill(command: click.Command) -> click.Command:
+        command.help = command.help and command.help.replace("{example}", example(program))
+        return command
+
+    return fill
 
 
 def abandon(stream: TextIO) -> None:

@@ -50,7 +50,7 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
     trigger: Trigger = _key("trigger", None, "Collect only under this procedure")
     organization: Special[Literal["*FLAT", "*HIER"]] = _key("dtaorg", "*FLAT", "A list or a call tree", STATS)
     merge_jobs: YesNo = _key("mrgjob", True, "Add up the jobs' figures")
-    builtins: TrueFalse = _key("builtins", False, "Count Python's C functions too", STATS, TRACE)
+    builtins: TrueFalse = _key("builtins", False, "Count an interpreter's built-in C functions too", STATS, TRACE)
     requests: Requests = _key("requests", (), "Which calls are requests")
     sql: TrueFalse = _key("sql", False, "Time SQL statements", STATS, TRACE)
     profile_type: Special[Literal["*PGM", "*JOB"]] = _key("prftype", "*PGM", "Counters or whole stacks", PROFILE)

@@ -1,11 +1,13 @@
 """The table of probes that `pex doctor` runs. A probe tries something for real, and yields what it found."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
-from pex.doctor import collecting, pythons, surroundings
+from pex.doctor import collecting, engines, surroundings
 from pex.doctor.trial import Finding
 from pex.library import Library
 from pex.model.errors import PexError
+from pex.runtimes.table import MANAGED
 
 PROBES: dict[str, Callable[[Library], Iterator[Finding]]] = {
     "launch": collecting.launching,
@@ -18,7 +20,7 @@ PROBES: dict[str, Callable[[Library], Iterator[Finding]]] = {
     "data areas": surroundings.data_areas,
     "clock": surroundings.clock,
     "library": surroundings.library,
-    "python": pythons.on_path,
+    **{runtime.language.title.lower(): partial(engines.on_path, runtime) for runtime in MANAGED},
 }
 
 

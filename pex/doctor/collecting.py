@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -12,12 +11,11 @@ from pex.collectors.samples.config import STORE
 from pex.collectors.samples.warnings import KERNEL_CURE
 from pex.collectors.wording import perf_cure
 from pex.doctor.trial import (
-    CALLS,
     Finding,
     UnrelatedJob,
+    collect_calls,
+    command_of,
     definition_of,
-    launch_python,
-    python_command,
     require_exact_calls,
     trial,
 )
@@ -29,6 +27,8 @@ from pex.process.attach.target import ptrace_cure
 from pex.process.observation import Observation
 from pex.recorder.store import read_store
 from pex.runner.attach.joining import checked_processes, join_at_start
+from pex.runtimes.languages import MANAGED_LANGUAGES
+from pex.runtimes.trials import CALLS, Program
 from pex.session.session import Request
 
 _MOST_ROUNDS = 2000
@@ -38,7 +38,7 @@ _TRACE = 'type = "*TRACE"\ntrctype = ["*CALLRTN", "*TASKSWT"]\nfaultevt = "*ALL"
 
 
 def launching(_library: Library) -> Iterator[Finding]:
-    require_exact_calls(launch_python(sys.executable))
+    require_exact_calls(collect_calls(command_of(Program.CALLING)))
     yield Finding("yes", "Counted the calls of a command: pex run CALLTREE -- COMMAND")
 
 
@@ -116,7 +116,8 @@ def sampling(_library: Library) -> Iterator[Finding]:
             f"Perf events are forbidden, so native code is seen only in commands that pex launches. {perf_cure()}"
         )
     if store.jobs[0].remarks & JobRemark.NO_MEMORY_ACCESS:
-        gaps.append(f"Python's frames and waits' stacks are seen only in commands that pex launches. {ptrace_cure()}")
+        frames = ", ".join(f"{language.title}'s frames" for language in MANAGED_LANGUAGES)
+        gaps.append(f"{frames} and waits' stacks are seen only in commands that pex launches. {ptrace_cure()}")
     if gaps:
         yield Finding("partly", " ".join(gaps))
     else:
@@ -125,7 +126,7 @@ def sampling(_library: Library) -> Iterator[Finding]:
 
 
 def tracing(_library: Library) -> Iterator[Finding]:
-    command = python_command("import time; time.sleep(0.01)")
+    command = command_of(Program.SLEEPING)
     with trial(Request(command), definition_of(_TRACE)) as running:
         running.run()
         collection = running.finish()
@@ -145,7 +146,7 @@ def tracing(_library: Library) -> Iterator[Finding]:
 
 def counting(_library: Library) -> Iterator[Finding]:
     """Counts system calls by the method that a session would choose."""
-    command = python_command(f"import posix\nfor _ in range({CALLS}): posix.getppid()")
+    command = command_of(Program.ASKING_KERNEL)
     with trial(Request(command), definition_of('type = "*PROFILE"\nsvc = true')) as running:
         running.run()
         profile = running.finish().profile

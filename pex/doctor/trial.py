@@ -23,24 +23,12 @@ from pex.process.procfs import read_stat
 from pex.runner import lifecycle
 from pex.runner.launch import launch, reap
 from pex.runner.requests import RequestServer
+from pex.runtimes.table import OWN
+from pex.runtimes.trials import CALLS, Program
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Request, Session
 
-CALLS = 1000
 _PATIENCE_S = 60
-_WORK = f"""
-def probed(): pass
-def work():
-    for _ in range({CALLS}): probed()
-"""
-_WORK_ON_REQUEST = """
-import os
-if os.fork(): os._exit(0)
-os.write(1, b"%d\\n" % os.getpid())
-while os.read(0, 1):
-    work()
-    os.write(1, b"\\n")
-"""
 
 
 @dataclass(frozen=True)
@@ -54,8 +42,8 @@ def definition_of(text: str) -> Definition:
     return from_toml(text, origin="pex doctor", default_name="PROBE")
 
 
-def python_command(code: str, python: str = sys.executable) -> list[str]:
-    return [python, "-I", "-S", "-c", code]
+def command_of(program: Program) -> list[str]:
+    return OWN.trials().command(program, sys.executable)
 
 
 DEFINITION = definition_of('type = "*STATS"')
@@ -107,8 +95,8 @@ def trial(request: Request, definition: Definition = DEFINITION) -> Iterator[Tri
             lifecycle.discard(session)
 
 
-def launch_python(python: str) -> Collection:
-    with trial(Request(python_command(_WORK + "work()", python))) as running:
+def collect_calls(command: list[str]) -> Collection:
+    with trial(Request(command)) as running:
         site, timeline = running.session.own_site, running.session.read_timeline()
         reap(launch(running.session, running.collectors, blocked=(), background=False), site, timeline)
         return running.finish()
@@ -119,15 +107,15 @@ def require_exact_calls(collection: Collection) -> None:
     rows = zip(table.location, table["calls"], strict=True)
     counted = sum(int(calls) for symbol, calls in rows if collection.symbols[symbol].procedure == "probed")
     if counted != CALLS:
-        reason = " ".join(collection.warnings) or "A set-id or statically linked Python cannot load the agent."
+        reason = " ".join(collection.warnings) or "A set-id or statically linked interpreter cannot load the agent."
         raise PexError(f"{counted} of {CALLS} calls were counted. {reason}")
 
 
 class UnrelatedJob:
-    """A Python that is not our descendant, since Yama treats those differently. It ends when its input is closed."""
+    """A job that is not our descendant, since Yama treats those differently. It ends when its input is closed."""
 
     def __init__(self) -> None:
-        command = python_command(_WORK + _WORK_ON_REQUEST)
+        command = command_of(Program.CALLING_ON_REQUEST)
         self._parent = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         self._parent.wait()
         self.pid = int(self._answer())

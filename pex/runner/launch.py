@@ -16,6 +16,7 @@ from pex.process.agent import preload_of
 from pex.process.libc import posix_spawn
 from pex.process.orphans import marking_children
 from pex.process.procfs import status_field
+from pex.runtimes.languages import command_for
 from pex.session.journal import LONGEST_TEXT
 from pex.session.session import Session
 from pex.session.site import Site
@@ -39,7 +40,7 @@ def find_program(name: str) -> str:
         raise PexError(f"{name} is not executable. Run `chmod +x` on it, or name its interpreter first.")
     if program is None:
         advice = (
-            f"For the file of that name, use `python {name}` or ./{name}."
+            f"For the file of that name, use `{command_for(name)}` or ./{name}."
             if os.path.isfile(name)
             else "Check its name and PATH."
         )

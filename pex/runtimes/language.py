@@ -27,6 +27,10 @@ class Language:
     """The kinds of its symbols. The first is that of the functions that are written in it."""
     engine = ""
     """How the `runtime` of its jobs begins. It is empty unless the runtime is a managed one."""
+    supported = ""
+    """The engines whose calls pex counts, as messages name them."""
+    command, suffix = "", ""
+    """For help and advice: the usual command that runs a program's file, and how that file's name ends."""
 
     # Names
 

@@ -14,6 +14,17 @@ _BY_KIND: dict[SymbolKind | str | None, Language] = {
 _NONE = Language()
 
 
+def example(program: str) -> str:
+    """For help: a command that runs a program of this name."""
+    return f"{MANAGED_LANGUAGES[0].command} {program}{MANAGED_LANGUAGES[0].suffix}"
+
+
+def command_for(file: str) -> str:
+    """For advice: the command that is likeliest to run this file."""
+    fitting = (language for language in MANAGED_LANGUAGES if file.endswith(language.suffix))
+    return f"{next(fitting, MANAGED_LANGUAGES[0]).command} {file}"
+
+
 def language_of(kind: SymbolKind | str | None) -> Language:
     """By the `kind` of a symbol or of a row."""
     return _BY_KIND.get(kind, _NONE)

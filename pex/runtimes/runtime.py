@@ -12,6 +12,7 @@ from pex.runtimes.language import Language
 
 if TYPE_CHECKING:
     from pex.process.attach.memory import Memory
+    from pex.runtimes.trials import Trials
 
 
 class Function(NamedTuple):
@@ -77,6 +78,10 @@ class ManagedRuntime(Runtime):
     @abstractmethod
     def refusal(self, memory: "Memory") -> str:
         """The end of a sentence on why the agent cannot enter a job's engine. Empty if nothing is in its way."""
+
+    @abstractmethod
+    def trials(self) -> "Trials":
+        """How `pex doctor` tries its engines."""
 
     def as_utf8(self, source: bytes) -> bytes:
         """A source file's text, if the language lets a file declare another encoding."""

@@ -5,7 +5,9 @@ from pex.runtimes.native.runtime import Native
 from pex.runtimes.python.runtime import Python
 from pex.runtimes.runtime import ManagedRuntime, Runtime
 
-RUNTIMES: dict[int, Runtime] = {CodeKind.MAPPED_FILE: Native(), CodeKind.PYTHON_FUNCTION: Python()}
+OWN = Python()
+"""The runtime in which pex itself runs. Its engine is `sys.executable`."""
+RUNTIMES: dict[int, Runtime] = {CodeKind.MAPPED_FILE: Native(), CodeKind.PYTHON_FUNCTION: OWN}
 MANAGED = [runtime for runtime in RUNTIMES.values() if isinstance(runtime, ManagedRuntime)]
 BY_SYMBOL_KIND = {runtime.language.kinds[0]: runtime for runtime in MANAGED}
 

@@ -23,17 +23,11 @@ _TABLES = {
     "model/symbol.py",
 }
 _ALLOWED = {
-    "cli/": "Help has examples.",
-    "definition/model.py": "It describes the key `builtins`.",
-    "doctor/": "Its trials are programs in Python.",
-    "model/credentials/finding.py": "It knows the options of many commands.",
+    "cli/launcher.c": "It starts pex's own Python.",
     "process/launcher.py": "It undoes what pex's own Python did to signals.",
-    "records/schema/": "The descriptions of fields have examples.",
+    "model/credentials/finding.py": "It knows the options of many commands, of which most are no runtime of pex's.",
     "render/exports/table.py": "It says how to open a pstats file.",
-    "render/viewer/page/parts/columns.js": "A column's hint has an example.",
-    "runner/launch.py": "It suggests a command for a script.",
-    "symbols/patching/hooks.py": "It lists the runtimes whose native code must not be hooked.",
-    "symbols/source/make_map.py": "It advises a user who gave it a script.",
+    "symbols/patching/hooks.py": "It lists PyPy among the runtimes whose native code must not be hooked.",
 }
 
 

@@ -6,16 +6,26 @@ import sys
 
 import click
 
-from pex.cli.options import current_library, library_option, reference_to, replace_option, say, wants_colour
+from pex.cli.options import (
+    current_library,
+    library_option,
+    reference_to,
+    replace_option,
+    say,
+    wants_colour,
+    with_example,
+)
 from pex.cli.progress import wipe_progress
 from pex.definition.lookup import find_definition
 from pex.model.errors import PexError
 from pex.runner import lifecycle
 from pex.runner.foreground import Foreground
 from pex.runner.launch import find_program
+from pex.runtimes.languages import example
 from pex.session.session import Request
 
 
+@with_example("app")
 @click.command("run")
 @click.argument("definition")
 @click.argument("command_line", metavar="-- COMMAND...", nargs=-1, type=click.UNPROCESSED)
@@ -41,10 +51,10 @@ def command(
 
     \b
     Example:
-      pex run CALLTREE -- python app.py --verbose
+      pex run CALLTREE -- {example} --verbose
     """
     if not command_line:
-        raise PexError(f"There is no command to run. Put it after --, as in: pex run {definition} -- python app.py")
+        raise PexError(f"There is no command to run. Put it after --, as in: pex run {definition} -- {example('app')}")
     library = current_library()
     found = find_definition(definition, library)
     find_program(command_line[0])

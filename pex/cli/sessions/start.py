@@ -4,7 +4,7 @@ import re
 
 import click
 
-from pex.cli.options import current_library, library_option, replace_option, say
+from pex.cli.options import current_library, library_option, replace_option, say, with_example
 from pex.definition.lookup import find_definition
 from pex.model.errors import PexError
 from pex.runner import lifecycle
@@ -25,6 +25,7 @@ def _duration(_context: click.Context, _option: click.Parameter, given: str | No
     return float(parts[1]) * _SECONDS[parts[2]]
 
 
+@with_example("payroll")
 @click.command("start")
 @click.argument("session")
 @click.argument("definition")
@@ -60,7 +61,7 @@ def command(
 
     \b
     Example:
-      pex start NIGHT CALLTREE -- python payroll.py
+      pex start NIGHT CALLTREE -- {example}
       pex start LOOK CALLTREE --pid 4711 --duration 30s
       pex stop NIGHT
     """

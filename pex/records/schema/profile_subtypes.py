@@ -110,7 +110,7 @@ SOURCES = Subtype(43, "source files", "One row for each file that holds a sample
 LINES = Subtype(44, "source lines", "The text of the sampled procedures.", (_LINE,))
 EXTENTS = Subtype(45, "extents", "Where each sampled procedure lies, and each module of a sampled image.", (_EXTENT,))
 LOCATIONS = Subtype(
-    46, "places", "One row for each line of Python, or instruction or pane in a function.", (_LOCATION,)
+    46, "places", "One row for each interpreted line, or instruction or pane in a function.", (_LOCATION,)
 )
 STACKS = Subtype(
     47,

@@ -96,7 +96,7 @@ _JOB = Layout(
     Field("method", Choice.of_codes(Method), "How it was measured."),
     Field("ended", FLAG, "It ended before collection stopped."),
     Field("parent", NumberOrNone(4, "row"), "An earlier job, or none.", optional=True),
-    Field("runtime", Text(), "For example `CPython 3.13.0`.", optional=True),
+    Field("runtime", Text(), "The name and version of its interpreter.", optional=True),
     Field("exit_status", NumberOrNone(4), "As a shell gives it. None if nobody saw it.", optional=True),
     Field(
         "signal", NumberOrNone(2), "The signal that killed it or in whose handler it exited, or none.", optional=True
@@ -121,7 +121,7 @@ _SYMBOL = Layout(
     "symbol",
     Field("kind", Choice.of_codes(SymbolKind), "What sort of code it names."),
     Field("program", Text(), "The executable, shared object, top-level package or script."),
-    Field("module", Text(), "The source file or Python module."),
+    Field("module", Text(), "The source file, or the module of interpreted code."),
     Field("procedure", Text(), "The function."),
     Field("file", Text(or_none=True), "The path of its source.", optional=True),
     Field("line", NumberOrNone(4), "Its first line.", optional=True),

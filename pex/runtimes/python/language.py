@@ -13,11 +13,16 @@ _FRAMEWORKS = {
 }
 _STANDARD_LIBRARY = re.compile(r"^<frozen |/lib(64)?/python3[\d.]*t?/")
 
+VERSIONS = [(3, minor) for minor in range(11, 16)]
+"""Those that `offsets.h` has."""
+
 
 class PythonLanguage(Language):
     title = "Python"
     kinds = (SymbolKind.PYTHON, SymbolKind.BUILTIN)
     engine = "CPython"
+    supported = "CPython {}.{} to {}.{}".format(*VERSIONS[0], *VERSIONS[-1])
+    command, suffix = "python", ".py"
     module_bodies = ("<module>",)
     main_modules = ("__main__",)
     version_marks = (r"\.(?:cpython-[\w-]+|abi3)(?=\.so)", r"(?<=python)[\d.]*\d")

@@ -12,15 +12,13 @@ from typing import TYPE_CHECKING
 
 from pex.abi.store import CodeEntry, JobEntry, JobRemark
 from pex.model.symbol import Symbol, SymbolKind
-from pex.runtimes.python.language import PYTHON
+from pex.runtimes.python.language import PYTHON, VERSIONS
 from pex.runtimes.runtime import Function, ManagedRuntime
 
 if TYPE_CHECKING:
     from pex.process.attach.memory import Memory
+    from pex.runtimes.trials import Trials
 
-VERSIONS = [(3, minor) for minor in range(11, 16)]
-"""Those that `offsets.h` has."""
-SUPPORTED = "CPython {}.{} to {}.{}".format(*VERSIONS[0], *VERSIONS[-1])
 _COMMAND = re.compile(r"(python|pypy)[\d.]*[dt]?")
 _FLAGS = re.compile(r"-[^-cmWX]*(?:(?P<option>[cmWX])(?P<value>.*))?", re.DOTALL)
 _INSTALLED = r"^<frozen |/lib(64)?/python\d[\d.]*t?/|/(site|dist)-packages/"
@@ -31,7 +29,9 @@ _MAIN = ("__main__", "__mp_main__")
 class Python(ManagedRuntime):
     language = PYTHON
     engine_lock = "the GIL"
-    remarks = ((JobRemark.UNKNOWN_PYTHON, f"runs a Python other than {SUPPORTED}, and is sampled as native code."),)
+    remarks = (
+        (JobRemark.UNKNOWN_PYTHON, f"runs a Python other than {PYTHON.supported}, and is sampled as native code."),
+    )
 
     def describe(self, entry: CodeEntry, texts: list[str], job: JobEntry, holder: int) -> Function:
         file, module, name = texts[:3]
@@ -68,8 +68,13 @@ class Python(ManagedRuntime):
             if loaded.symbol("Py_GetVersion") or loaded.symbol("PyPy_GetVersion"):
                 number = loaded.symbol("Py_Version")
                 if not number or memory.unpack("2xBB", number)[::-1] not in VERSIONS:
-                    return f"runs an unsupported Python ({loaded.name}): pex attaches to {SUPPORTED}."
+                    return f"runs an unsupported Python ({loaded.name}): pex attaches to {PYTHON.supported}."
         return ""
+
+    def trials(self) -> "Trials":
+        from pex.runtimes.python.trials import PythonTrials  # Only `pex doctor` needs it.
+
+        return PythonTrials()
 
     def as_utf8(self, source: bytes) -> bytes:
         with suppress(SyntaxError, ValueError, LookupError):

@@ -48,7 +48,7 @@ def make_map(
         raise PexError(f"Cannot read {program}: {error.strerror}.") from error
     except UNREADABLE as error:
         raise PexError(
-            f"{program} is not an {machine.TITLE} executable or shared library, or is damaged. Python needs no map."
+            f"{program} is not an {machine.TITLE} executable or shared library, or is damaged. A script needs no map."
         ) from error
     if not build.elf.code:
         raise PexError(f"{program} holds no code. If it is a separate debug file, give the program that links to it.")

@@ -41,7 +41,7 @@ export function textColumn(title, text, cell = text, width = "minmax(300px, 1fr)
 export function programColumns(code) {
   const program = (/** @type {number} */ row) => content.names.program[code[row]] ?? "";
   const cell = (/** @type {number} */ row) => h("span.name.dim", { title: program(row) }, program(row));
-  const hint = "The executable, shared object, or top-level Python package or script";
+  const hint = "The executable, shared object, or top-level package or script";
   return content.hasProcesses ? [{ ...textColumn("DLL", program, cell, "112px"), hint }] : [];
 }
 
