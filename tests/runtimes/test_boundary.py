@@ -26,6 +26,7 @@ _ALLOWED = {
     "cli/launcher.c": "It starts pex's own Python.",
     "process/launcher.py": "It undoes what pex's own Python did to signals.",
     "model/credentials/finding.py": "It knows the options of many commands, of which most are no runtime of pex's.",
+    "model/metrics.py": "The GIL is one of the stored causes of waiting.",
     "render/exports/table.py": "It says how to open a pstats file.",
     "symbols/patching/hooks.py": "It lists PyPy among the runtimes whose native code must not be hooked.",
 }
