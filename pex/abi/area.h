@@ -154,6 +154,8 @@ enum procedure_kind {
 enum { ROOT_PROCEDURE = 1, FOLDED_PROCEDURE = 2, OTHER_PROCEDURE = 3 };
 /* A path of this number holds the tasks that its parent started. */
 enum { TASK_PROCEDURE = 4 };
+/* The alias of a procedure that `pgm` leaves out, and that was counted only to follow requests. */
+enum { HIDDEN_PROCEDURE = 5 };
 
 enum { NAME_BUCKETS = 2048 };
 
@@ -177,5 +179,7 @@ struct name_record {
     uint32_t next; /* The cell of the next record in the bucket. */
     uint32_t kind;
     int32_t line;
+    uint32_t alias; /* The number of the procedure that it counts as, or 0. */
+    uint32_t unused;
     struct procedure_totals totals;
 };

@@ -9,6 +9,7 @@ from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
 from pex.analysis.listing.listing import ReportType
 from pex.analysis.platform import platform_of
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS, WINDOW
+from pex.analysis.requests import requests_listing, requests_suggestions
 from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_callers_listing
 from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
@@ -19,24 +20,26 @@ from pex.model.collection import Collection
 
 _BY_OWNER = tuple(f"--by {word}" for word in OWNERS)
 _BY_CODE = ("--by program", "--by module", "--by class", "--by procedure")
+_ON_CODE = (*_BY_CODE, "--request")
 BY_PART = ("--by paragraph", "--by statement", "--by instruction", "--by range")
-_ON_SAMPLES = (*_BY_OWNER, *_BY_CODE, "--min-percent", "--range", *INDEXING)
-_ON_EVENTS = (*_BY_OWNER, *_BY_CODE, *EVENT_FILTERS, "--min-percent")
+_ON_SAMPLES = (*_BY_OWNER, *_ON_CODE, "--min-percent", "--range", *INDEXING)
+_ON_EVENTS = (*_BY_OWNER, *_ON_CODE, *EVENT_FILTERS, "--min-percent")
 
 
 REPORT_TYPES = {
     "stats": ReportType(
         stats_listing,
-        (*_BY_OWNER, *_BY_CODE, "--tree", "--depth", "--min-percent", "--forbid", *WINDOW),
+        (*_BY_OWNER, *_ON_CODE, "--tree", "--depth", "--min-percent", "--forbid", *WINDOW),
         stats_suggestions,
         stats_appendix,
         preface=task_tables,
     ),
-    "callers": ReportType(callers_listing, (*_BY_OWNER, *_BY_CODE, "--min-percent", "--forbid", *WINDOW)),
+    "callers": ReportType(callers_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent", "--forbid", *WINDOW)),
     "task": ReportType(
         task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), task_suggestions, closing=next_step
     ),
     "sql": ReportType(sql_listing, (*_BY_OWNER, *_BY_CODE, "--by statement", "--min-percent"), sql_suggestions),
+    "requests": ReportType(requests_listing, (*_BY_OWNER, "--request", "--min-percent"), requests_suggestions),
     "skipped": ReportType(skipped_listing, ()),
 }
 
@@ -47,7 +50,7 @@ SAMPLED_REPORT_TYPES = {
         appendix=hot_spots,
     ),
     "callers": ReportType(sampled_callers_listing, (*_ON_SAMPLES, "--charge-back", *WINDOW)),
-    "svc": ReportType(svc_listing, (*_ON_SAMPLES, *BY_PART)),
+    "svc": ReportType(svc_listing, tuple(each for each in (*_ON_SAMPLES, *BY_PART) if each != "--request")),
     "task": REPORT_TYPES["task"],
 }
 
@@ -57,8 +60,8 @@ def _of_operations(operations: Operations) -> ReportType:
 
 
 TRACE_REPORT_TYPES = {
-    "trace": ReportType(event_listing, (*_BY_OWNER, *EVENT_FILTERS, "--event", "--depth", "--last")),
-    "stacks": ReportType(stacks_listing, ("--job", "--thread", "--under")),
+    "trace": ReportType(event_listing, (*_BY_OWNER, *EVENT_FILTERS, "--event", "--depth", "--last", "--request")),
+    "stacks": ReportType(stacks_listing, ("--job", "--thread", "--under", "--request")),
     "heap": ReportType(heap_listing, _ON_EVENTS),
     "io": _of_operations(IO),
     "locks": _of_operations(LOCKS),

@@ -17,6 +17,7 @@ from pex.analysis.resolve import resolve_query
 from pex.analysis.samples.reports import further_options
 from pex.analysis.samples.source import source_report
 from pex.analysis.sql import repeated_statements
+from pex.analysis.stacks.requests import request_warnings
 from pex.model.collection import Collection
 from pex.model.events.kinds import EventKind
 from pex.model.events.trace import Trace
@@ -53,7 +54,7 @@ def build_report(collection: Collection, asked: Query) -> Report:
     if is_default and collection.sql:
         report.listing.notes += repeated_statements(collection, collection.sql)
         report.more = ("--type sql", *report.more)
-    own = collection_warnings(collection)
+    own = collection_warnings(collection) + request_warnings(collection, query)
     report.warnings = [*own, *(warning for warning in report.listing.warnings if warning not in own)]
     return report
 

@@ -8,6 +8,7 @@ from pex.analysis.platform import platform_of
 from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, TARGETS, WINDOW, Query
 from pex.analysis.report_types import BY_PART, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
+from pex.analysis.stacks.requests import check_requests
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.events.trace import Trace
@@ -45,6 +46,7 @@ def resolve_query(collection: Collection, asked: Query) -> tuple[Collection, Que
     platform = platform_of(collection)
     query = platform.resolve(collection, query)
     collection = platform.split_hosts(collection) if query.owner == "host" else collection
+    check_requests(collection, query)
     _check(collection, query, has_samples)
     (_check_on_samples if collection.profile else _check_on_calls)(collection, query)
     if collection.trace:

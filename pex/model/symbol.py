@@ -74,6 +74,9 @@ class Symbol:
 
 FOLDED_PATHS = Symbol(SymbolKind.FOLDED, "", "", "(folded paths)")
 OTHER_PROCEDURES = Symbol(SymbolKind.OTHER, "", "", "(other procedures)")
+OTHER_REQUESTS = Symbol(SymbolKind.REQUEST, "", "", "(other requests)")
+NOT_SELECTED = Symbol(SymbolKind.UNKNOWN, "", "", "(not selected)")
+"""A procedure that `pgm` leaves out, and that was counted only to follow requests. It has no figures."""
 KERNEL = Symbol(SymbolKind.KERNEL, "[kernel]", "[kernel]", "(kernel)")
 MISSES = Symbol(SymbolKind.MISSED, "", "", "(misses)")
 UNSEEN = Symbol(SymbolKind.UNKNOWN, "", "", "(not seen)")

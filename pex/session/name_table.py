@@ -6,8 +6,8 @@ import resource
 from collections.abc import Iterator
 from pathlib import Path
 
-from pex.abi.area import CELL_SIZE, OTHER_PROCEDURE, NameRecord, ProceduresHeader, ProcedureTotals
-from pex.model.symbol import OTHER_PROCEDURES, Symbol, SymbolKind
+from pex.abi.area import CELL_SIZE, HIDDEN_PROCEDURE, OTHER_PROCEDURE, NameRecord, ProceduresHeader, ProcedureTotals
+from pex.model.symbol import NOT_SELECTED, OTHER_PROCEDURES, Symbol, SymbolKind
 from pex.process.untrusted import stored_bytes, text
 
 NAME_TABLE = "procedures"
@@ -37,7 +37,8 @@ class NameTable:
     def symbol(self, procedure: int) -> Symbol:
         """A procedure whose name is not there counts as one of the other procedures."""
         if procedure not in self._symbols:
-            self._symbols[procedure] = self._decode(procedure)
+            alias = record.alias if (record := self._record(procedure)) else 0
+            self._symbols[procedure] = NOT_SELECTED if alias == HIDDEN_PROCEDURE else self._decode(alias or procedure)
         return self._symbols[procedure]
 
     def totals(self) -> Iterator[tuple[int, ProcedureTotals]]:
@@ -59,5 +60,5 @@ class NameTable:
         if record is None or len(names) < 5 or record.kind not in _KINDS:
             return OTHER_PROCEDURES
         program, module, procedure, file, _ = names
-        line = record.line if record.line > 0 else None
+        line = record.line if record.line > 0 and record.kind != SymbolKind.REQUEST else None
         return Symbol(SymbolKind(record.kind), program, module, procedure, file or None, line)

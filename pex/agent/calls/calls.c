@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "agent/calls/requests.h"
+
 #include "agent/calls/tasks.h"
 
 /* The old stack is left mapped: a hook that a signal handler has jumped out of may yet come back to it. */
@@ -92,6 +94,16 @@ static void count_lost(bool is_call) {
     __atomic_add_fetch(&control.lost_calls, is_call, __ATOMIC_RELAXED);
 }
 
+static void push_path_or_tally(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
+    struct frame *top = thread->top;
+    uint32_t cell = 0;
+    if (!top->tallied && session.options & KEEP_PATHS && !(cell = nodes_find(thread, top->cell, procedure->id)))
+        cell = nodes_new_path(thread, procedure->id);
+    struct node *node = cell ? at_cell(cell) : &enter_tally(thread, procedure, is_call)->node;
+    node->calls += is_call;
+    calls_push_frame(thread, node, mark, procedure, cell_of(node), !cell, COST_OF_CALL);
+}
+
 bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call) {
     if (unlikely(thread->top == thread->limit) && !calls_grow_stack(thread)) {
         count_lost(is_call);
@@ -105,13 +117,11 @@ bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const
     gaps_unpack(thread);
     if (unlikely(!procedure->published))
         nodes_publish(thread, procedure);
-    struct frame *top = thread->top;
-    uint32_t cell = 0;
-    if (!top->tallied && session.options & KEEP_PATHS && !(cell = nodes_find(thread, top->cell, procedure->id)))
-        cell = nodes_new_path(thread, procedure->id);
-    struct node *node = cell ? at_cell(cell) : &enter_tally(thread, procedure, is_call)->node;
-    node->calls += is_call;
-    calls_push_frame(thread, node, mark, procedure, cell_of(node), !cell, COST_OF_CALL);
+    bool is_request = procedure->is_request && !procedure->awaits; /* A coroutine's request has a frame of its own. */
+    if (!is_request || !requests_push_procedure(thread, procedure, mark, is_call))
+        push_path_or_tally(thread, procedure, mark, is_call);
+    if (is_request && is_call && !procedure->resumable)
+        requests_begin_procedure(thread);
     return true;
 }
 

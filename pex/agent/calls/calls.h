@@ -70,7 +70,7 @@ HOT bool calls_push_cell(struct thread *thread, uint32_t cell, struct procedure 
                          bool is_call) {
     bool tallied = thread->top->tallied;
     struct node *node = at_cell(cell);
-    if (unlikely(!cell || thread->top == thread->limit) ||
+    if (unlikely(!cell || thread->top == thread->limit || procedure->is_request) ||
         (tallied && !tally_reopens(thread, (struct tally *)node, is_call)))
         return calls_push_slowly(thread, procedure, mark, is_call);
     node->calls += is_call;

@@ -1,6 +1,8 @@
 /* The steps of coroutines. */
 #include "agent/calls/coroutines.h"
 
+#include "agent/calls/requests.h"
+
 /* The mark of the link and of the `above` that are below a coroutine's frame. */
 HOT const void *escort_mark(const void *key) {
     return (const char *)key + 2;
@@ -35,6 +37,11 @@ static void wake(struct thread *thread, struct task *task) {
     thread->resumed_at = task->await.own ? 0 : now;
     if (task->is_suspended)
         tasks_wake_at(task, now);
+}
+
+uint64_t coroutines_context(const struct thread *thread, const struct step *step) {
+    const struct task *task = task_find(step->key);
+    return task && task->is_new && task->identity == step->identity ? task->context : thread->context;
 }
 
 bool coroutines_enter(struct thread *thread, const struct step *step) {
@@ -152,6 +159,9 @@ void coroutines_yield(struct thread *thread, const void *key) {
 void coroutines_end(struct thread *thread, const void *key, enum event_kind how, const char *exception) {
     struct task *task = task_find(key);
     const struct frame *kept = end_step(thread, key, task);
+    struct request *request = likely(task) && unlikely(task->above) ? requests_find(task->context) : NULL;
+    if (request && thread->top[-1].procedure == task->above)
+        requests_end(thread, request, thread->top - 1);
     if (likely(task))
         task_remove(task);
     pop_down_to(thread, kept, NULL, how, exception);

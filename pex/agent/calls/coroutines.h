@@ -12,6 +12,8 @@ struct step {
     struct procedure *above; /* For a first step: a frame that is to be below the coroutine's own at every step. */
 };
 
+/* The context that a first step will have. */
+uint64_t coroutines_context(const struct thread *thread, const struct step *step);
 /* False if the step is not counted. */
 bool coroutines_enter(struct thread *thread, const struct step *step);
 

@@ -5,7 +5,7 @@
 
 #include "agent/calls/clock.h"
 #include "agent/calls/histograms.h"
-#include "agent/calls/procedure.h"
+#include "agent/calls/requests.h"
 
 /* After a short call, an armed node is disarmed with a chance of one in this many. */
 enum { ARMED_SHORT_CALLS = 4 };
@@ -155,6 +155,8 @@ void latency_end(struct thread *thread) {
     const struct call_timing *timing = timing_of(thread, frame);
     if (!timing->kind || !(frame->watched || has_read_clock(thread)) || thread->gaps.calibration)
         return;
+    if (unlikely(frame->procedure->is_request) && !frame->procedure->resumable)
+        requests_end_procedure(thread);
     uint64_t now = time_of_event(thread);
     int64_t length = now - timing->began;
     if (timing->kind == LATENCY_OF_CODE)

@@ -77,7 +77,8 @@ static uint32_t add(uint32_t *bucket, const struct procedure *procedure) {
     struct name_record *record = record_at(offset, size - sizeof *record);
     if (!record || offset % CELL_SIZE || !storage_reserve((char *)record, size))
         return 0;
-    *record = (struct name_record){procedure->text_size, *bucket, procedure->kind, procedure->line, .totals = {0}};
+    *record =
+        (struct name_record){procedure->text_size, *bucket, procedure->kind, procedure->line, 0, 0, .totals = {0}};
     memcpy(record + 1, procedure->text, procedure->text_size);
     while (!__atomic_compare_exchange_n(bucket, &record->next, offset / CELL_SIZE, false, __ATOMIC_RELEASE,
                                         __ATOMIC_RELAXED))
@@ -91,6 +92,13 @@ uint32_t name_table_intern(const struct procedure *procedure) {
     if (!cell)
         session_report(TROUBLE_TABLE_FULL);
     return cell ?: OTHER_PROCEDURE;
+}
+
+void name_table_alias(uint32_t procedure, uint32_t alias, bool is_final) {
+    struct name_record *record = file_size ? record_at((uint64_t)procedure * CELL_SIZE, 0) : NULL;
+    uint32_t old = record ? record->alias : 0;
+    if (record && (is_final || !old))
+        __atomic_compare_exchange_n(&record->alias, &old, alias, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
 void name_table_add(uint32_t procedure, const struct procedure_totals *totals) {

@@ -13,5 +13,9 @@ void name_table_unmap(void);
  */
 uint32_t name_table_intern(const struct procedure *procedure);
 
+/* Has the procedure with this number count as another, in all the site's jobs. Unless it `is_final`, an earlier alias
+ * stays. Needs the lock. */
+void name_table_alias(uint32_t procedure, uint32_t alias, bool is_final);
+
 /* Adds to the totals of the procedure with this number. */
 void name_table_add(uint32_t procedure, const struct procedure_totals *totals);

@@ -6,6 +6,7 @@
 #include "agent/calls/name_table.h"
 #include "agent/calls/thread.h"
 #include "agent/core/lock.h"
+#include "agent/core/session.h"
 
 enum {
     LONGEST_NAME = 4096,
@@ -24,17 +25,31 @@ static char *slab;
 static void *slabs; /* Each begins with the address of the one before. */
 static size_t bucket_count, procedure_count, slab_left, memory_used;
 
-static void apply_selection(struct procedure *procedure) {
-    if (procedure_is_named_frame(procedure)) {
-        procedure->selected = true;
-        procedure->opens = !has_trigger();
-        return;
-    }
+static struct procedure_names names_of(const struct procedure *procedure) {
     struct procedure_names names = {.program = procedure->text};
     names.module = strchr(names.program, 0) + 1;
     names.procedure = strchr(names.module, 0) + 1;
     names.file = strchr(names.procedure, 0) + 1;
     names.object = procedure->kind == NATIVE_PROCEDURE ? strchr(names.file, 0) + 1 : NULL;
+    return names;
+}
+
+const char *procedure_name(const struct procedure *procedure) {
+    return procedure->text_size ? names_of(procedure).procedure : "";
+}
+
+static void apply_selection(struct procedure *procedure) {
+    procedure->request = NULL;
+    if (procedure_is_named_frame(procedure)) {
+        procedure->selected = true;
+        procedure->opens = !has_trigger();
+        return;
+    }
+    struct procedure_names names = names_of(procedure);
+    procedure->is_request = is_request(&names);
+    procedure->is_observed = (session.options & WEB_REQUESTS || has_request_rules()) && !names.object && *names.file;
+    procedure->is_hidden = false;
+    procedure->roles = 0;
     bool trigger = is_trigger(&names);
     procedure->selected = trigger || selects_procedure(&names);
     procedure->opens = trigger || !has_trigger();
@@ -131,10 +146,33 @@ struct procedure *procedure_named(enum procedure_kind kind, const struct procedu
     return procedure_within(&(unsigned){1}, kind, names, line, resumable) ?: &other_procedure;
 }
 
+void procedure_observe(struct procedure *procedure, bool is_observed) {
+    procedure->is_observed = is_observed;
+    procedure->quick_id = is_observed || procedure->is_special || procedure->is_request ? 0 : procedure->id;
+}
+
+void procedure_follow(struct procedure *procedure) {
+    procedure->is_hidden |= !procedure->selected;
+    procedure->selected = true;
+}
+
+static void name_request(struct procedure *procedure) {
+    struct procedure_names names = names_of(procedure);
+    names.file = "";
+    names.object = NULL;
+    procedure->request = procedure_named(REQUEST_PROCEDURE, &names, 0, false);
+    procedure_publish(procedure->request);
+}
+
 void procedure_publish(struct procedure *procedure) {
-    if (!procedure->published)
+    if (!procedure->published) {
         procedure->id = name_table_intern(procedure);
-    procedure->quick_id = procedure->is_special ? 0 : procedure->id;
+        if (procedure->is_hidden)
+            name_table_alias(procedure->id, HIDDEN_PROCEDURE, true);
+        if (procedure->is_request)
+            name_request(procedure);
+    }
+    procedure_observe(procedure, procedure->is_observed);
     __atomic_store_n(&procedure->published, true, __ATOMIC_RELEASE);
 }
 

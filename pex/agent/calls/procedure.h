@@ -11,20 +11,30 @@ struct procedure {
     bool awaits;       /* A coroutine or an asynchronous generator. It is special. */
     bool schedules;    /* A part of an event loop's library, which starts tasks on behalf of its callers. */
     bool selected;
-    bool opens;     /* The procedure may be the first counted procedure on a stack: there is no trigger, or it is the
-                       trigger. */
-    bool resumable; /* A generator or coroutine. */
-    bool published; /* `id` holds in this session. */
+    bool opens;      /* The procedure may be the first counted procedure on a stack: there is no trigger, or it is the
+                        trigger. */
+    bool resumable;  /* A generator or coroutine. */
+    bool published;  /* `id` holds in this session. */
+    bool is_request; /* The definition's `requests` names it. */
+    bool is_hidden;  /* It is selected only so that requests can be followed, and reports leave it out. */
+    /* A runtime looks at the calls of an observed procedure, to find requests. The next fields are its own. */
+    bool is_observed;
+    uint8_t roles, argument_count, rest_index;
+    bool has_rest;
     uint32_t kind;
     int32_t line;
     uint32_t hash, text_size;
     struct procedure *next;
+    /* Once it is published, the name of the requests that its calls are. For such a name, the one that it counts as. */
+    struct procedure *request;
     char text[]; /* As in a name record. */
 };
 
 static inline bool procedure_is_named_frame(const struct procedure *procedure) {
     return procedure->kind >= REQUEST_PROCEDURE;
 }
+
+const char *procedure_name(const struct procedure *procedure);
 
 /* Never NULL: past its share of memory, or for code that has no name, the answer is `other_procedure`. */
 struct procedure *procedure_named(enum procedure_kind kind, const struct procedure_names *names, int line,
@@ -35,6 +45,11 @@ struct procedure *procedure_within(unsigned *room, enum procedure_kind kind, con
 SHARED struct procedure other_procedure;
 /* For code that is never counted. */
 SHARED struct procedure no_procedure;
+
+/* Needs the lock. */
+void procedure_observe(struct procedure *procedure, bool is_observed);
+/* Has its calls counted even if `pgm` leaves it out. */
+void procedure_follow(struct procedure *procedure);
 
 /* Gives the procedure its number, once. Needs the lock. */
 void procedure_publish(struct procedure *procedure);

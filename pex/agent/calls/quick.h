@@ -13,7 +13,7 @@ enum route {
     NO_QUICK_ROUTE
 };
 
-/* `watched` is FRAME_WATCHED if the event ends the frame on top, and otherwise 0. */
+/* `watched` has FRAME_WATCHED and FRAME_OBSERVED if the event ends the frame on top, and otherwise 0. */
 HOT enum route quick_route(const struct thread *thread, uint8_t watched) {
     if (unlikely(!thread_is_current(thread)))
         return NO_QUICK_ROUTE;
@@ -94,7 +94,7 @@ HOT bool quick_leave(struct thread *thread, enum route route, const void *mark, 
     }                                                                                                                  \
     HOT type name##_by_route parameters {                                                                              \
         struct thread *thread = this_thread;                                                                           \
-        enum route route = quick_route(thread, (is_leaving) ? FRAME_WATCHED : 0);                                      \
+        enum route route = quick_route(thread, (is_leaving) ? FRAME_WATCHED | FRAME_OBSERVED : 0);                     \
         return likely(route == BY_PATH) ? name##_by(thread, BY_PATH, __VA_ARGS__)                                      \
                : route == BY_TALLY      ? name##_by_tally(__VA_ARGS__, thread)                                         \
                : route == BY_TRACE      ? name##_by_trace(__VA_ARGS__, thread)                                         \

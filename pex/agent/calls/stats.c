@@ -5,6 +5,7 @@
 
 #include "agent/calls/name_table.h"
 #include "agent/calls/overhead.h"
+#include "agent/calls/requests.h"
 #include "agent/calls/tasks.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
@@ -17,6 +18,7 @@ static char own_runtime[sizeof area->runtime];
 static void begin_area(void) {
     threads_forget_records();
     task_table_clear();
+    requests_forget();
     stats_have_ended = false;
     if (!area_create(own_runtime))
         journal_note_as(NOTE_NO_AREA, "has no figures for its procedures: it could not make its data area.");
@@ -59,8 +61,10 @@ void stats_unmap(void) {
     name_table_unmap();
     area_unmap();
     agent_lock();
-    if (!area_is_mapped())
+    if (!area_is_mapped()) {
         threads_unmap_tables();
+        requests_unmap();
+    }
     agent_unlock();
 }
 
@@ -94,6 +98,7 @@ void stats_pause(void) {
         if (!thread->hook_slot && (!thread->is_pinned || thread == this_thread))
             stats_pause_thread(thread);
     tasks_end_all();
+    requests_forget();
     agent_unlock();
 }
 

@@ -16,9 +16,10 @@ struct frame {
         struct {
             uint8_t stamped : 1; /* It has a `struct call_timing`. See latency.h. */
             uint8_t is_old : 1;  /* So are all the frames below it. */
-            uint8_t : 4;
-            uint8_t tallied : 1; /* The node is a tally's. */
-            uint8_t watched : 1; /* It must leave by the slow route. */
+            uint8_t : 3;
+            uint8_t observed : 1; /* Its runtime is to see it leave, as that may tell something of a request. */
+            uint8_t tallied : 1;  /* The node is a tally's. */
+            uint8_t watched : 1;  /* It must leave by the slow route. */
         };
     };
     uint8_t cost_kind;
@@ -28,7 +29,7 @@ struct frame {
     uint16_t return_bits : 10; /* The lowest bits of the return address, if that has no stub. */
 };
 
-enum { FRAME_TALLIED = 0x40, FRAME_WATCHED = 0x80 };
+enum { FRAME_OBSERVED = 0x20, FRAME_TALLIED = 0x40, FRAME_WATCHED = 0x80 };
 
 struct call_timing {
     uint64_t began;
@@ -115,6 +116,8 @@ struct thread {
     uint64_t context;
     const void *awaited;             /* What a coroutine has just handed to the one that awaits it. See coroutines.h. */
     uint64_t awaited_at, resumed_at; /* By `await_clock`, for the next coroutine of a chain. */
+    const void *last_request;        /* What its runtime knows its latest request by. */
+    uint32_t request_slot;           /* Where to look first for a free one. See requests.c. */
 
     bool ignored;  /* Not selected, or ended. */
     bool counting; /* The thread has a record, its stack is known, and its clock is running. */

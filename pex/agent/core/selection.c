@@ -3,8 +3,8 @@
  * Each rule in the control file is a letter and four patterns, of which the unused ones are empty:
  *   C a word of the command, or the name of a program that was attached to
  *   N pid, uid, name of a job that a session without a command asks for
- *   J pid, uid, name      T thread name      P (selection), X (exclusion) and G (trigger) file, program, module,
- * procedure */
+ *   J pid, uid, name      T thread name      P (selection), X (exclusion), G (trigger) and R (request) file, program,
+ * module, procedure */
 #include "agent/core/selection.h"
 
 #include <stdio.h>
@@ -84,7 +84,7 @@ bool selects_thread(const char *name) {
 }
 
 bool selects_procedure(const struct procedure_names *names) {
-    return ((all_managed && !names->object) || judge('P', procedure_fits, names) != REJECTED) &&
+    return ((all_managed && !names->object) || judge('P', procedure_fits, names) != REJECTED || is_request(names)) &&
            judge('X', procedure_fits, names) != ACCEPTED;
 }
 
@@ -94,6 +94,14 @@ bool has_trigger(void) {
 
 bool is_trigger(const struct procedure_names *names) {
     return judge('G', procedure_fits, names) == ACCEPTED;
+}
+
+bool has_request_rules(void) {
+    return judge('R', NULL, NULL) != NO_RULES;
+}
+
+bool is_request(const struct procedure_names *names) {
+    return judge('R', procedure_fits, names) == ACCEPTED;
 }
 
 bool select_all_managed(bool all) {
@@ -151,11 +159,13 @@ static bool names_object_with_word(const char *const patterns[], const void *sub
 
 enum pgm_verdict pgm_for_object(const char *name, const char *path) {
     struct procedure_names names = {.program = name, .object = path};
-    if (judge('P', names_object, &names) == ACCEPTED || judge('G', names_object, &names) == ACCEPTED)
+    if (judge('P', names_object, &names) == ACCEPTED || judge('G', names_object, &names) == ACCEPTED ||
+        judge('R', names_object, &names) == ACCEPTED)
         return PGM_NAMES_IT;
     if (judge('P', takes_all, NULL) == ACCEPTED)
         return PGM_TAKES_ALL;
-    bool is_open = judge('P', names_no_program, NULL) != REJECTED || judge('G', names_no_program, NULL) == ACCEPTED;
+    bool is_open = judge('P', names_no_program, NULL) != REJECTED || judge('G', names_no_program, NULL) == ACCEPTED ||
+                   judge('R', names_no_program, NULL) == ACCEPTED;
     return is_open ? PGM_LEAVES_IT_OPEN : PGM_REJECTS_IT;
 }
 

@@ -14,6 +14,8 @@ bool selects_thread(const char *name);
 bool selects_procedure(const struct procedure_names *names);
 bool has_trigger(void);
 bool is_trigger(const struct procedure_names *names);
+bool has_request_rules(void);
+bool is_request(const struct procedure_names *names);
 /* While `all` is set, `pgm` does not narrow managed functions. Returns whether that is a change. */
 bool select_all_managed(bool all);
 

@@ -9,6 +9,7 @@ from pex.analysis.listing.code import Code, Codes
 from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
 from pex.analysis.query.window import NEVER, Window
+from pex.analysis.stacks.requests import chosen_symbols, within
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask
 from pex.model.errors import PexError
@@ -17,7 +18,7 @@ from pex.model.events.kinds import ENTRIES, EXITS, EventKind
 from pex.model.events.trace import Trace
 from pex.model.forest import nearest
 from pex.model.patterns import matches
-from pex.model.symbol import Symbol, SymbolKind
+from pex.model.symbol import NOT_SELECTED, Symbol, SymbolKind
 from pex.runtimes.languages import language_of
 
 KINDS = {kind.name.lower(): kind for kind in EventKind}
@@ -62,6 +63,8 @@ class Selection:
             outer = select(symbols, query.under, "procedure")
             is_under = nearest(stacks.parent, np.append(outer, False)[stacks.location]) != NONE
             warnings += [] if outer.any() else [no_match(symbols, query.under, "procedure")]
+        if query.requests:
+            is_under &= within(stacks, chosen_symbols(symbols, query.requests))
         return cls(
             collection, trace, query, codes, requester, threads[stacks.thread], is_under, codes.warnings + warnings
         )
@@ -110,7 +113,8 @@ def untraced(trace: Trace, query: Query) -> list[str]:
 
 
 def _is_runtime(symbol: Symbol) -> bool:
-    return symbol.kind is SymbolKind.BUILTIN or language_of(symbol.kind).is_runtime_library(symbol.program)
+    is_own = symbol.kind not in (SymbolKind.BUILTIN, SymbolKind.REQUEST) and symbol != NOT_SELECTED
+    return not is_own or language_of(symbol.kind).is_runtime_library(symbol.program)
 
 
 def _threads(collection: Collection, query: Query) -> tuple[Mask, list[str]]:

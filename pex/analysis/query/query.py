@@ -49,6 +49,7 @@ class Query:
     threads: tuple[str, ...] = _choice("--thread", ())
     events: tuple[str, ...] = _choice("--event", ())
     under: tuple[str, ...] = _choice("--under", ())
+    requests: tuple[str, ...] = _choice("--request", ())
     last: int | None = _choice("--last", None)
     screen: int | None = None
     """For a person: about how many rows to show unless told otherwise. None for a program, which gets them all."""

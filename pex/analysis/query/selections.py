@@ -1,4 +1,4 @@
-"""Which keys of a collection's definition left something out of it."""
+"""What a collection's definition left out of it, or added to it."""
 
 from contextlib import suppress
 
@@ -12,3 +12,9 @@ def narrowing_keys(definition_text: str) -> list[str]:
         settings = tomli.loads(definition_text)
         return [key for key in _NARROWING_KEYS if settings.get(key, []) not in ("*ALL", "*NONE", ["*ALL"], [])]
     return []
+
+
+def has_setting(definition_text: str, key: str) -> bool:
+    with suppress(tomli.TOMLDecodeError):
+        return bool(tomli.loads(definition_text).get(key))
+    return False

@@ -14,6 +14,7 @@ from pex.analysis.samples.locations import in_application, in_system, of_kind, s
 from pex.analysis.samples.ranges import Range, cut_panes, find_ranges
 from pex.analysis.samples.regions import WITHIN_PROCEDURES, Regions
 from pex.analysis.samples.window import samples_within
+from pex.analysis.stacks.requests import for_report
 from pex.analysis.stacks.selection import StackSelection, View
 from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection
@@ -50,6 +51,7 @@ class SampleSelection(StackSelection):
         if window := Window.of(query):
             profile, window_warnings = samples_within(collection, profile, window)
         level, symbol = query.level or "procedure", symbols_of(profile)
+        profile = replace(profile, stacks=for_report(profile.stacks, collection.symbols, symbol, query))
         named_by = level if level in ("program", "module", "class") else "procedure"
         codes = Codes.of(collection, replace(query, by=(named_by,)))
         matched = codes.selected[symbol]

@@ -14,6 +14,7 @@ from pex.analysis.stacks.callers import caller_rows, with_level
 from pex.analysis.stacks.flat import flat_rows
 from pex.analysis.stacks.latency import PERCENTILES, latency_fields, shown_latencies
 from pex.analysis.stacks.margins import MARGIN_OF
+from pex.analysis.stacks.requests import calls_for_report
 from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.analysis.stacks.totals import measured, real_symbols
 from pex.analysis.stacks.tree import tree_rows
@@ -28,6 +29,7 @@ _NOT_IN_WINDOW = "a window has only calls and elapsed time. Leave out --from and
 def select_calls(collection: Collection, query: Query) -> StackSelection:
     if window := Window.of(query):
         collection = calls_within(collection, window)
+    collection = calls_for_report(collection, query)
     codes, tree = Codes.of(collection, query), collection.tree
     cumulated = measured(collection) + measured(collection, ERROR_METRICS)
     return StackSelection(

@@ -63,4 +63,8 @@ def grand_totals(collection: Collection, symbols: Mask | None = None) -> dict[st
     counted = real_symbols(collection) if symbols is None else real_symbols(collection) & symbols
     parts = [(part, np.flatnonzero(~counted[part.location])) for part in (collection.tree, collection.procedures)]
     names = ("calls", "calls_made", *measured(collection), *measured(collection, ERROR_METRICS))
-    return {name: sum(int(part[name].sum() - part[name][out].sum()) for part, out in parts) for name in names}
+    totals = {name: sum(int(part[name].sum() - part[name][out].sum()) for part, out in parts) for name in names}
+    is_request = counted & np.array([symbol.kind is SymbolKind.REQUEST for symbol in collection.symbols], bool)
+    if is_request.any():  # A request is no call of a procedure.
+        totals["calls"] -= sum(int(part["calls"][is_request[part.location]].sum()) for part, _ in parts)
+    return totals

@@ -38,7 +38,8 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
     type=click.Choice(_TYPES, case_sensitive=False),
     metavar="TYPE",
     help="stats: procedures. callers: who called each. task: jobs. skipped: native functions that could not be "
-    "patched. sql: SQL statements. profile: samples. svc: system calls. On a trace, also trace: events in "
+    "patched. requests: latency by route. sql: SQL statements. "
+    "profile: samples. svc: system calls. On a trace, also trace: events in "
     "order. stacks: where each thread was last. io, heap, locks, traffic, commits: summaries.",
 )
 @click.option(
@@ -65,6 +66,9 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
 @click.option("--match", metavar="PATTERN", multiple=True, help="Only these names, as in 'parse*' or 'json.*'.")
 @event_options
 @click.option("--under", metavar="PATTERN", multiple=True, help="Only events with such a procedure on their stack.")
+@click.option(
+    "--request", "requests", metavar="PATTERN", multiple=True, help="Only the work of these requests, as in 'GET /a/*'."
+)
 @click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the last N events.")
 @click.option("--all", "unfolded", is_flag=True, help="Fold nothing: not small rows, recursion or import machinery.")
 @click.option("--columns", metavar="A,B", multiple=True, callback=split_words, help="These columns, in this order.")
@@ -90,6 +94,7 @@ def command(reference: str | None, flat: bool, tree: bool, output: Output, **opt
       pex report --type callers --match save       who called save
       pex report --by thread,procedure             each thread's procedures apart
       pex report --type task --tree                the process tree
+      pex report --request 'GET /orders/*'         the call tree of these requests alone
       pex report --forbid 'pickle.*'               status 1 if anything in pickle was called
       pex report --type skipped                    native functions that have no hook, and why
       pex report --source --charge-back            a profile's hot procedures, line by line

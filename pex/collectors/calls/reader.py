@@ -10,6 +10,7 @@ from operator import attrgetter
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.calls.area import AreaCopy, Areas, DamagedArea, copy_area, copy_running_area
 from pex.collectors.calls.decode import Decoder, decode_evicted
+from pex.collectors.calls.requests import tidied
 from pex.collectors.calls.retired import load_retired, save_retired
 from pex.collectors.counts import Counts, add_up
 from pex.process.untrusted import LARGEST_TOTAL
@@ -37,7 +38,7 @@ def read_calls(builder: CollectionBuilder, since: Since) -> None:
         since.save(reader.settle())
     reader.add_evicted()
     reader.add_areas(reader.all_areas())
-    counts = builder.counts = reader.total()
+    counts = builder.counts = tidied(reader.total())
     builder.damaged += reader.damaged
     builder.needs_agent = builder.session.definition.uses_hooks
     collection.symbols, collection.tree, collection.procedures = counts.symbols, counts.tree, counts.procedures

@@ -93,6 +93,10 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
     if "statement" in row and subject == "statement":
         text, *shorter = map(printable, shorter_forms(row["statement"]))
         return Label(text, is_text=True, shorter=tuple(shorter))
+    if subject == "request":
+        return Label(
+            printable(row["request"]), marks=f" ({row['unfinished']:,} unfinished)" * bool(row.get("unfinished"))
+        )
     marks = row_marks({**row, "unfinished": 0} if "object" in row else row)
     if subject == "object":
         address = "" if row.get("address") is None else f" {row['address']:#x}"

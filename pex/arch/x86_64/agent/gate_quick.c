@@ -67,7 +67,7 @@ static __attribute__((used)) void define_constants(void) {
     FIELD(hook, body, body);
     FIELD(hook, procedure, procedure);
     FIELD(hook, kind, kind);
-    FIELD(procedure, id, id);
+    FIELD(procedure, id, quick_id);
     DEFINE(control_epoch, offsetof(typeof(control), epoch));
     DEFINE(frame_size, sizeof(struct frame));
     DEFINE(hash_factor_low, (int32_t)HASH_FACTOR);

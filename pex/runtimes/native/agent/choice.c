@@ -44,7 +44,7 @@ bool chooses_job(bool attached) {
                         asks_for_program(basename((const char *)getauxval(AT_EXECFN))) ||
                         asks_for_program(executable->name);
     takes_own_code = !is_managed && is_asked_for && !is_among(SHELLS, executable->name);
-    return takes_own_code || has_pgm();
+    return takes_own_code || has_pgm() || has_request_rules();
 }
 
 /* A program that is part of the system keeps its own libraries there too. */

@@ -39,6 +39,7 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(void, PyErr_Clear, (void))                                                                                       \
     X(int, PyErr_ExceptionMatches, (PyObject *))                                                                       \
     X(void, PyErr_Fetch, (PyObject **, PyObject **, PyObject **))                                                      \
+    X(PyObject *, PyErr_GetHandledException, (void))                                                                   \
     X(PyObject *, PyErr_Occurred, (void))                                                                              \
     X(void, PyErr_Restore, (PyObject *, PyObject *, PyObject *))                                                       \
     X(void, PyErr_SetInterrupt, (void))                                                                                \
@@ -70,6 +71,7 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(PyObject *, PyObject_CallFunction, (PyObject *, const char *, ...))                                              \
     X(PyObject *, PyObject_CallMethod, (PyObject *, const char *, const char *, ...))                                  \
     X(void, PyObject_GC_UnTrack, (PyObject *))                                                                         \
+    X(PyObject *, PyObject_GenericGetAttr, (PyObject *, PyObject *))                                                   \
     X(PyObject *, PyObject_GetAttr, (PyObject *, PyObject *))                                                          \
     X(PyObject *, PyRun_StringFlags, (const char *, int, PyObject *, PyObject *, void *))                              \
     X(int, PySys_AddAuditHook, (int (*)(const char *, PyObject *, void *), void *))                                    \
@@ -96,6 +98,8 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(PyModule_Type)                                                                                                   \
     X(PyByteArray_Type)                                                                                                \
     X(PyCFunction_Type)                                                                                                \
+    X(PyCell_Type)                                                                                                     \
+    X(_Py_FalseStruct)                                                                                                 \
     X(PyCode_Type)                                                                                                     \
     X(PyCoro_Type)                                                                                                     \
     X(PyList_Type)                                                                                                     \

@@ -7,6 +7,7 @@
 #include "runtimes/python/agent/getitem_guard.h"
 #include "runtimes/python/agent/hooks.h"
 #include "runtimes/python/agent/names.h"
+#include "runtimes/python/agent/requests/observer.h"
 #include "runtimes/python/agent/spare_stack.h"
 #include "runtimes/python/agent/stacks.h"
 #include "runtimes/python/agent/tasks/coroutines.h"
@@ -98,6 +99,7 @@ static void mind_profile(struct thread *thread, const struct thread_state *state
 
 /* For a frame that has ended. False if it is not on the stack, which is then made anew. */
 static bool bring_to_top(struct thread *thread, const struct interpreter_frame *frame) {
+    observer_drop_requests(thread);
     const struct frame *own = thread->top;
     while (own->adopted && own->mark != frame)
         own--;
@@ -134,10 +136,12 @@ static __attribute__((noinline)) PyObject *leave_fully(struct interpreter_frame 
         return result;
     if (unlikely(thread->top->mark != frame) && !bring_to_top(thread, frame))
         return result;
-    if (unlikely(!result))
-        calls_leave_by(thread, EVENT_EXCEPTION, python_type_name(py.PyErr_Occurred()));
+    enum event_kind how = unlikely(!result) ? EVENT_EXCEPTION : how_it_left(thread, frame);
+    const char *exception = unlikely(!result) ? python_type_name(py.PyErr_Occurred()) : NULL;
+    if (unlikely(thread->top->observed))
+        observer_leave(thread, frame, how, result, exception);
     else
-        calls_leave_by(thread, unlikely(trace_kinds) ? how_it_left(thread, frame) : EVENT_RETURN, NULL);
+        calls_leave_by(thread, how, exception);
     if (unlikely(thread->top == thread->base))
         check_still_installed(py.PyInterpreterState_Get());
     return result;
@@ -215,6 +219,12 @@ HOT enum cost_kind kind_of_call(uintptr_t distance) {
     return distance == direct_distance ? COST_OF_CALL : COST_OF_CALLBACK;
 }
 
+static __attribute__((noinline)) bool enter_observed(struct thread *thread, struct procedure *procedure,
+                                                     struct interpreter_frame *frame, bool is_call,
+                                                     enum cost_kind kind) {
+    return observer_enter(thread, &(struct step){frame, frame->code, frame, procedure, is_call, NULL}, kind);
+}
+
 static __attribute__((noinline)) PyObject *evaluate_fully(void *state, struct interpreter_frame *frame, int throwing,
                                                           uintptr_t distance) {
     struct thread *thread = thread_entering(state, frame);
@@ -222,6 +232,15 @@ static __attribute__((noinline)) PyObject *evaluate_fully(void *state, struct in
         return inner_evaluator(state, frame, throwing);
     struct procedure *procedure = names_of_code(thread, frame->code, frame->globals);
     bool is_resumed = frame->owner == OWNED_BY_GENERATOR;
+    if (unlikely(procedure->is_observed) && is_resumed == procedure->resumable) {
+        bool is_call = !is_resumed || is_first_step(frame, throwing);
+        if (observer_examine(thread, procedure, frame, frame->code, is_call))
+            return !enter_observed(thread, procedure, frame, is_call,
+                                   is_resumed ? COST_OF_RESUME : kind_of_call(distance))
+                       ? inner_evaluator(state, frame, throwing)
+                   : procedure->awaits ? evaluate_coroutine(state, frame, throwing)
+                                       : evaluate_entered(state, frame, throwing);
+    }
     if (is_resumed && procedure->awaits && procedure->selected)
         return enter_coroutine(thread, procedure, frame, throwing) ? evaluate_coroutine(state, frame, throwing)
                                                                    : inner_evaluator(state, frame, throwing);

@@ -14,6 +14,7 @@
 #include "runtimes/python/agent/events/heap.h"
 #include "runtimes/python/agent/extensions.h"
 #include "runtimes/python/agent/names.h"
+#include "runtimes/python/agent/requests/observer.h"
 #include "runtimes/python/agent/stacks.h"
 #include "runtimes/python/agent/tasks/coroutines.h"
 #include "runtimes/python/agent/tasks/greenlets.h"
@@ -48,6 +49,8 @@ void python_stop(void) {
     python_allocator_trace(false);
     python_collections_trace(false);
     stats_end();
+    if (!area_is_mapped())
+        observer_reset();
     if (!session_is_open())
         trace_stop();
 }
@@ -220,6 +223,7 @@ bool python_start(void) {
     if (started) {
         leading_runtime = &python_runtime;
         stats_begin(py.runtime);
+        observer_reset();
         detours_add_markers();
         schedulers_watch();
         if (session.options & COUNT_BUILTINS && hooks == &evaluator_hooks)

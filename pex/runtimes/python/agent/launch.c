@@ -68,7 +68,7 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
     int64_t began_ns = kernel_thread_cpu_ns(0);
     trace_start(true);
     sql_start();
-    if (python_start() && has_pgm())
+    if (python_start() && (has_pgm() || has_request_rules()))
         native_runtime.hook(false);
     stats_count_set_up(began_ns);
     return 0;

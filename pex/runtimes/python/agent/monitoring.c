@@ -8,6 +8,7 @@
 #include "runtimes/python/agent/events/heap.h"
 #include "runtimes/python/agent/hooks.h"
 #include "runtimes/python/agent/names.h"
+#include "runtimes/python/agent/requests/observer.h"
 #include "runtimes/python/agent/stacks.h"
 #include "runtimes/python/agent/tasks/coroutines.h"
 #include "runtimes/python/agent/tool_id.h"
@@ -94,6 +95,13 @@ HOT PyObject *enter(PyObject *code, bool is_call, bool may_disable) {
     if (unlikely(!thread_is_current(thread)) && !(thread = python_catch_up(&(struct entering){.code = code})))
         return NONE;
     struct procedure *procedure = names_of_code(thread, code, NULL);
+    if (unlikely(procedure->is_observed) &&
+        observer_examine(thread, procedure, stacks_running_frame(), code, is_call)) {
+        const void *mark = procedure->awaits ? coroutine_mark(code) : code;
+        observer_enter(thread, &(struct step){stacks_running_frame(), code, mark, procedure, is_call, NULL},
+                       is_call ? COST_OF_CALL : COST_OF_RESUME);
+        return NONE;
+    }
     if (procedure->awaits && procedure->selected) {
         coroutines_enter(thread,
                          &(struct step){stacks_running_frame(), code, coroutine_mark(code), procedure, is_call, NULL});
@@ -108,8 +116,10 @@ HOT PyObject *enter(PyObject *code, bool is_call, bool may_disable) {
 /* `value` is what the code yields, returns or raises. False if the code is not on top of the stack. */
 HOT bool leave_top(struct thread *thread, PyObject *code, enum event_kind how, const PyObject *value) {
     const char *exception = how == EVENT_EXCEPTION ? exception_name(value) : NULL;
-    if (likely(thread->top->mark == code))
+    if (likely(thread->top->mark == code) && likely(!thread->top->observed))
         calls_leave_by(thread, how, exception);
+    else if (thread->top->mark == code)
+        observer_leave(thread, stacks_running_frame(), how, (PyObject *)value, exception);
     else if (thread->top->mark != coroutine_mark(code))
         return false;
     else if (how == EVENT_YIELD)
@@ -123,8 +133,11 @@ static PyObject *leave_unexpected(struct thread *thread, PyObject *code, enum ev
     struct procedure *procedure = names_of_code(thread, code, NULL);
     if (!calls_want(thread, procedure))
         return how == EVENT_EXCEPTION ? NONE : pass_over(procedure);
-    stacks_rebuild(thread);
-    leave_top(thread, code, how, value);
+    observer_drop_requests(thread);
+    if (!leave_top(thread, code, how, value)) {
+        stacks_rebuild(thread);
+        leave_top(thread, code, how, value);
+    }
     return NONE;
 }
 

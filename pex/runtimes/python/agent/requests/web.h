@@ -1,0 +1,50 @@
+/* WSGI and ASGI requests: their beginning, their names and their status. */
+#pragma once
+
+#include "agent/calls/requests.h"
+#include "runtimes/python/agent/requests/values.h"
+#include "runtimes/python/common/routes.h"
+
+/* What tells the server's call of an application from the calls that middleware makes. */
+struct web_call {
+    const struct procedure *application;
+    const void *server; /* The code that called it. */
+    const void *environment;
+};
+
+/* What a web request has beyond its `struct request`. Its pointers into the job are only ever compared. */
+struct web {
+    struct web_call call;
+    bool is_routed, is_missing;
+    bool has_whole_body; /* The framework has said that its response is not streamed. */
+    size_t nodes_before;
+    /* For a WSGI request whose application has returned: see bodies.c. */
+    const void *body, *last_frame;
+    const struct procedure *last_procedure;
+    char method[24], path[2 * ROUTE_SIZE], folded[ROUTE_SIZE];
+};
+
+/* NULL if the request is NULL, or no web request. */
+struct web *web_of(const struct request *request);
+
+/* The environment or the scope among the arguments, if they look like those of an application. */
+PyObject *web_find_environment(const struct arguments *arguments);
+PyObject *web_find_scope(const struct arguments *arguments);
+/* The status line among the arguments of `start_response`, or the message among those of `send`. */
+PyObject *web_find_status(const struct arguments *arguments);
+PyObject *web_find_message(const struct arguments *arguments);
+
+/* Each is NULL if the call is no request. The caller pushes the request's frame, and sets the context. */
+struct request *web_begin_wsgi(struct thread *thread, struct web_call call, PyObject *environment);
+struct request *web_begin_asgi(struct thread *thread, struct web_call call, PyObject *scope);
+
+/* For the request in progress, if it has no route yet. A pattern that is no string is ignored. */
+void web_route(struct thread *thread, PyObject *pattern);
+void web_note_status(struct thread *thread, const struct arguments *arguments);
+
+/* The frame of a WSGI request, if it is on this thread's stack. */
+struct frame *web_frame(const struct thread *thread, const struct request *request);
+/* Ends a WSGI request, and takes its frame out of the stack. */
+void web_end_wsgi(struct thread *thread, struct request *request);
+
+void web_unmap(void);
