@@ -37,6 +37,7 @@ enum event_kind {
     EVENT_EXIT,
     EVENT_SAMPLE,
     EVENT_LOST,
+    EVENT_HOLD,
 };
 
 /* Records that only serve the events after them. */
@@ -55,7 +56,11 @@ enum meta_kind {
  * All but the address are stored plus one, so that 0 stands for none. The time is that of the event's end. */
 enum { GAP_BITS = 25, CELL_BITS = 28, SLOT_BITS = 3, ADDRESS_BITS = 47 };
 enum { CELL_SHIFT = 25, SLOT_SHIFT = 53, FLAG_SHIFT = 56, KIND_SHIFT = 57 };
-enum { BLOCK_SIZE = 4096, BLOCK_WORDS = 472 };
+enum { BLOCK_SIZE = 4096, BLOCK_WORDS = 454 };
+/* The text of a lock or a socket may go on with this mark, one of these letters, and the lock's name or the port. */
+enum { DETAIL_MARK = 31, DETAIL_LOCK = 108, DETAIL_IDLE_LOCK = 105, DETAIL_LOCAL_PORT = 112 };
+/* In `recorded`, the bit that asks for an event from a lock or a semaphore that is had at once. */
+enum { FREE_LOCKS_BIT = 59 };
 /* The runner holds all of a pool, which may take one part in so many of its `ulimit -v`. */
 enum { PARTS_OF_ALLOWANCE = 8 };
 
@@ -89,7 +94,24 @@ struct pending {
     union pending_subject subject;
     uint32_t kind; /* Written last. 0 if there is none. */
     uint32_t cell;
-    char object[72]; /* The end of its text. */
+    char object[104]; /* The end of its text. */
+};
+
+enum { PENDING_LINES = 8 };
+
+/* More about the second pending operation. */
+struct pending_wait {
+    int32_t holder_tid; /* Of its lock as it began, or 0. */
+    uint32_t holder_cell;
+    uint16_t lines[PENDING_LINES]; /* Where its innermost frames are, or 0. */
+    uint64_t was_found; /* It began before the agent came, so nothing will tell of its end. Its cell is not known. */
+};
+
+/* A lock that the thread took while others were waiting for it, and still holds. */
+struct pending_hold {
+    uint64_t address; /* Written last. 0 if there is none. */
+    uint64_t since;
+    uint64_t cell;
 };
 
 /* Who has written a block. The cell of a sample is its node in the sampler's store. */
@@ -114,4 +136,6 @@ struct block_header {
     uint16_t has_threads; /* The job has started a thread, which may have written nothing. */
     char name[16];
     struct pending pending[2]; /* A commit, and anything else, which may be a part of it. */
+    struct pending_wait wait;
+    struct pending_hold holds[2];
 };

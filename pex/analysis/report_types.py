@@ -3,7 +3,9 @@
 from pex.analysis.events.event_list import event_listing
 from pex.analysis.events.heap.report import heap_listing
 from pex.analysis.events.last_stacks import stacks_listing
-from pex.analysis.events.operations import COMMITS, IO, LOCKS, TRAFFIC, Operations
+from pex.analysis.events.locks import locks_listing
+from pex.analysis.events.operations import COMMITS, IO, Operations
+from pex.analysis.events.traffic import traffic_listing
 from pex.analysis.first_screen import stats_appendix, stats_suggestions
 from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
 from pex.analysis.listing.listing import ReportType
@@ -64,8 +66,8 @@ TRACE_REPORT_TYPES = {
     "stacks": ReportType(stacks_listing, ("--job", "--thread", "--under", "--request")),
     "heap": ReportType(heap_listing, _ON_EVENTS),
     "io": _of_operations(IO),
-    "locks": _of_operations(LOCKS),
-    "traffic": _of_operations(TRAFFIC),
+    "locks": ReportType(locks_listing, (*_ON_EVENTS, "--event", "--by lock")),
+    "traffic": ReportType(traffic_listing, (*_ON_EVENTS, "--event", "--by peer", "--by port")),
     "commits": _of_operations(COMMITS),
 }
 

@@ -119,6 +119,7 @@ def _trace_suggestions(report: Report, trace: Trace, query: Query) -> tuple[str,
         options += ["--sort unfreed", "--sort bytes"]
     elif report.listing.object_title and not query.by:
         options.append(f"--by {report.listing.object_title},procedure")
+        options += ["--by port", "--by host"] * (query.type == "traffic")
     if (unfinished := report.listing.fields.get("unfinished")) and unfinished.total:
         options.append("--type stacks")
     return (*options, *others, "--type trace", *["--by thread"] * (len(collection.threads) > 1 and not query.owner))

@@ -1,9 +1,12 @@
 """A trace as tables, and back."""
 
+from types import SimpleNamespace
+from typing import Any
+
 import numpy as np
 
 from pex.model.events.packs import Pack
-from pex.model.events.trace import Trace
+from pex.model.events.trace import ObjectDetail, Trace
 from pex.model.progress import tracked
 from pex.records.errors import Invalid
 from pex.records.schema import trace_subtypes as subtypes
@@ -17,6 +20,8 @@ def write_trace(trace: Trace, out: TableWriter) -> None:
     out.columns(subtypes.TRACED, {"kind": trace.kinds})
     write_stacks(trace.stacks, subtypes.STACKS, out)
     out.columns(subtypes.OBJECTS, {"text": trace.objects})
+    out.objects(subtypes.DETAILS, [SimpleNamespace(object=key, **vars(each)) for key, each in trace.details.items()])
+    out.objects(subtypes.CURRENT_LINES, [SimpleNamespace(stack=key, line=n) for key, n in trace.current_lines.items()])
     out.records(subtypes.EVENTS, map(_sections, tracked(trace.packs, "Saving events")))
 
 
@@ -35,6 +40,8 @@ def read_trace(tables: TableReader) -> Trace | None:
         stacks=read_stacks(subtypes.STACKS, tables),
         objects=list(tables.columns(subtypes.OBJECTS)["text"]),
         packs=[_pack(*sections) for sections in tables.records[subtypes.EVENTS]],
+        details={row.pop("object"): ObjectDetail(**row) for row in tables.objects(subtypes.DETAILS, dict[str, Any])},
+        current_lines={row["stack"]: row["line"] for row in tables.objects(subtypes.CURRENT_LINES, dict[str, int])},
     )
 
 

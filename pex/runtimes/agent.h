@@ -88,12 +88,17 @@ SHARED const struct runtime native_runtime;
 /* The managed runtime whose hooks start and stop the threads' clocks, or NULL if that falls to the native hooks. */
 SHARED const struct runtime *leading_runtime;
 
+struct lock_wait;
+
 /* An engine builds its own locks from the C library's. A trace records only real waits for those, under these names. */
 SHARED const struct engine_locks {
     const struct engine_locks *next;
     uintptr_t code, code_size;
-    const char *condition_name, *semaphore_name;
-    const void *(*lock_of)(const void *semaphore); /* The engine's lock for which a thread waits on the semaphore. */
+    const char *condition_name;
+    /* Says for which of the engine's locks the calling thread is about to wait on the semaphore. */
+    void (*describe_wait)(const void *semaphore, struct lock_wait *wait);
+    /* Fills in the lines at which the calling thread's innermost frames are, for a `struct pending_wait`. */
+    void (*find_lines)(uint16_t *lines);
 } * engine_locks;
 
 /* NULL unless the address is in an engine's code. */

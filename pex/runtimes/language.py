@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from typing import Literal
 
 from pex.model.symbol import Symbol, SymbolKind
+
+FutexUse = Literal["lock", "parked", "idle"]
+"""A lock's own word, the word of a thread that is parked for some lock, or a condition or the like."""
 
 
 class Origin(IntEnum):
@@ -111,6 +115,14 @@ class Language:
     def is_runtime_library(self, program: str) -> bool:
         """Whether the events in this library belong to the code that called it."""
         return False
+
+    def is_lock_wrapper(self, symbol: Symbol) -> bool:
+        """Whether it is a part of the language's own locks or threads, so that a wait belongs to its caller."""
+        return False
+
+    def futex_use(self, symbol: Symbol) -> FutexUse | None:
+        """What a futex is for that is waited on or woken below this procedure, if that tells."""
+        return None
 
     # Figures
 

@@ -8,6 +8,7 @@
 #include "agent/calls/stats.h"
 #include "agent/core/background.h"
 #include "agent/core/journal.h"
+#include "agent/events/locks/futexes.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/got.h"
 #include "agent/process.h"
@@ -78,6 +79,8 @@ enum attach_outcome attach(const char *site) {
         if (is_locked)
             runtime->unlock(tokens[at]);
     }
+    if (outcome == ATTACH_DONE)
+        futexes_survey();
     if (is_first)
         half_attached_in = 0;
     return outcome;

@@ -4,9 +4,12 @@
 #include "agent/calls/clock.h"
 #include "agent/calls/deferral.h"
 #include "agent/core/selection.h"
+#include "agent/core/text.h"
 #include "agent/events/calls.h"
+#include "agent/events/io/operation.h"
 #include "agent/events/own.h"
 #include "agent/process.h"
+#include "runtimes/agent.h"
 
 static bool needs_frame, needs_name;
 
@@ -53,14 +56,6 @@ bool trace_admits_thread(void) {
     return is_selected(this_thread);
 }
 
-/* A library's function that does the work, such as `fwrite`, is not the cause. */
-static const struct frame *cause(const struct thread *thread) {
-    const struct frame *top = thread->top;
-    if (!thread->counting || per_thread_peek(own_state)->is_calibrating)
-        return NULL;
-    return top - (top->origin == FROM_IMPORT && top != thread->base);
-}
-
 static struct stack_cells cells_of(const struct thread *thread, const struct frame *frame) {
     const struct thread_record *record = thread->record;
     if (!frame || !record)
@@ -94,7 +89,7 @@ void own_add(struct thread *thread, const struct event *event, const struct fram
 void own_add_delayed(struct own *own) {
     struct event event = {.kind = own->delayed_kind, .object = own->delayed_object, .value = own->delayed_value};
     own->delayed_kind = 0;
-    own_add(this_thread, &event, cause(this_thread), ticks());
+    own_add(this_thread, &event, trace_cause(this_thread), ticks());
 }
 
 void trace_mark(struct thread *thread, uint64_t since) {
@@ -102,7 +97,7 @@ void trace_mark(struct thread *thread, uint64_t since) {
     struct event mark = {.kind = (enum event_kind)META_MARK, .ticks = KNOWN(now - since)};
     const struct own *own = per_thread_peek(own_state);
     if (!own->is_writing && !own->is_calibrating && session_is_open())
-        own_add(thread, &mark, cause(thread), now);
+        own_add(thread, &mark, trace_cause(thread), now);
 }
 
 void trace_interruption(const struct event *event) {
@@ -114,7 +109,7 @@ void trace_interruption(const struct event *event) {
         own->delayed_value = event->value;
         own->delayed_kind = event->kind;
     } else {
-        own_add(this_thread, event, cause(this_thread), ticks());
+        own_add(this_thread, event, trace_cause(this_thread), ticks());
     }
 }
 
@@ -130,7 +125,7 @@ static void record(const struct event *event, uint64_t time, uint64_t began) {
     thread->hook_slot = &hold; /* No runtime's lock is held: whoever ends the session has to wait. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (event)
-        own_add(thread, event, cause(thread), time);
+        own_add(thread, event, trace_cause(thread), time);
     if (began && thread->counting && session_is_collecting())
         clock_exclude(thread, began);
     thread_release(thread, hold);
@@ -161,7 +156,7 @@ HOT bool record_quickly(const struct event *event, uint64_t time) {
     struct hold hold = thread_hold(thread);
     thread->hook_slot = &hold;
     own_lock(own);
-    const struct frame *frame = cause(thread);
+    const struct frame *frame = trace_cause(thread);
     bool is_written = own->generation == trace_generation && frame && !frame->tallied &&
                       writer_add_block_quickly(&own->writer, event, frame->cell, time);
     own_unlock(own);
@@ -186,8 +181,17 @@ bool trace_take_back(enum event_kind kind, const void *address) {
     return is_taken;
 }
 
+static void fill(struct pending *pending, union pending_subject subject, const char *object, uint64_t time) {
+    size_t length = __builtin_strlen(object), kept = clamp(length, 0, sizeof pending->object - 1);
+    for (size_t at = 0; at <= kept; at++)
+        pending->object[at] = at < 3 && kept < length ? '.' : object[length - kept + at];
+    pending->since = time;
+    pending->subject = subject;
+}
+
 /* With no subject, it only clears what was pending. */
-static void set_pending(enum event_kind kind, const union pending_subject *subject, const char *object, uint64_t time) {
+static void set_pending(enum event_kind kind, const union pending_subject *subject, const char *object, uint64_t time,
+                        const struct pending_wait *wait) {
     struct own *own = per_thread(own_state);
     if (!own || own->is_writing)
         return;
@@ -197,27 +201,68 @@ static void set_pending(enum event_kind kind, const union pending_subject *subje
     if (pending)
         pending->kind = 0;
     if (pending && subject) {
-        size_t length = __builtin_strlen(object), kept = clamp(length, 0, sizeof pending->object - 1);
-        for (size_t at = 0; at <= kept; at++)
-            pending->object[at] = at < 3 && kept < length ? '.' : object[length - kept + at];
-        pending->since = time;
-        pending->subject = *subject;
-        struct stack_cells where = cells_of(this_thread, cause(this_thread));
-        pending->cell = where.height ? where.anchor : where.cell;
+        fill(pending, *subject, object, time);
+        pending->cell = trace_cell(this_thread);
+        if (kind != EVENT_COMMIT)
+            writer->block->header.wait = wait ? *wait : (struct pending_wait){0};
         __atomic_store_n(&pending->kind, kind, __ATOMIC_RELEASE);
     }
     own_unlock(own);
 }
 
-uint64_t trace_begin(const struct event *event) {
+/* A handler of a crash may write to a file, when the engine's frames are not to be trusted. So files have no lines. */
+uint64_t trace_begin_wait(const struct event *event, union lock_holder holder) {
+    const uint64_t with_lines = BIT(EVENT_LOCK) | BIT(EVENT_WAIT) | NETWORK_KINDS;
+    if (!trace_wants(BIT(event->kind)))
+        return ticks();
+    struct pending_wait wait = {.holder_tid = holder.tid, .holder_cell = holder.cell};
+    if (engine_locks && BIT(event->kind) & with_lines)
+        engine_locks->find_lines(wait.lines);
     uint64_t now = ticks();
-    if (trace_wants(BIT(event->kind)))
-        set_pending(event->kind, &(union pending_subject){.address = event->address}, event->object ?: "", now);
+    set_pending(event->kind, &(union pending_subject){.address = event->address}, event->object ?: "", now, &wait);
     return now;
 }
 
+uint64_t trace_begin(const struct event *event) {
+    return trace_begin_wait(event, (union lock_holder){0});
+}
+
+/* The block has the thread as its owner, and so is kept as long as that lives. */
+void trace_note_found(pid_t tid, const struct event *event, union lock_holder holder, const uint16_t *lines) {
+    struct writer writer = trace_new_writer(tid);
+    char path[64], name[17] = "";
+    append_text(append_number(append_text(path, "/proc/self/task/"), tid, 10), "/comm");
+    name[clamp((int64_t)kernel_read_file(path, name, sizeof name) - 1, 0, sizeof name - 1)] = 0;
+    if (needs_name && !lines && !selects_thread(name))
+        return;
+    writer.name = name;
+    writer.area = area_is_mapped() ? area_number : 0;
+    uint64_t now = ticks();
+    struct pending *pending = writer_pending(&writer, event->kind, now);
+    if (pending) {
+        struct pending_wait *wait = &writer.block->header.wait;
+        *wait = (struct pending_wait){.holder_tid = holder.tid, .holder_cell = holder.cell, .was_found = true};
+        if (lines)
+            __builtin_memcpy(wait->lines, lines, sizeof wait->lines);
+        fill(pending, (union pending_subject){.address = event->address}, event->object, now);
+        __atomic_store_n(&pending->kind, event->kind, __ATOMIC_RELEASE);
+    }
+    window_replace(&writer.window, (struct pool_window){0});
+}
+
+void trace_note_hold(const void *address, uint64_t since) {
+    struct own *own = per_thread(own_state);
+    if (!own || own->is_writing || (since && !trace_wants(BIT(EVENT_HOLD))))
+        return;
+    own_lock(own);
+    struct writer *writer = own_writer(own);
+    if (writer)
+        writer_note_hold(writer, (struct pending_hold){(uintptr_t)address, since, trace_cell(this_thread)});
+    own_unlock(own);
+}
+
 void trace_note_signal(struct fatal_signal signal) {
-    set_pending(EVENT_SIGNAL, &(union pending_subject){.signal = signal}, "", ticks());
+    set_pending(EVENT_SIGNAL, &(union pending_subject){.signal = signal}, "", ticks(), NULL);
 }
 
 /* A stack that overflows often does so inside the writer, which will never go on. Its block is whole, and stays. */
@@ -241,7 +286,7 @@ void trace_note_threads(void) {
 
 void trace_cancel(enum event_kind kind) {
     if (trace_kinds & BIT(kind) && session_is_open())
-        set_pending(kind, NULL, NULL, 0);
+        set_pending(kind, NULL, NULL, 0, NULL);
 }
 
 void trace_end(struct event *event, uint64_t since) {

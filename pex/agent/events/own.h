@@ -43,6 +43,22 @@ HOT void own_unlock(struct own *own) {
         own_add_delayed(own);
 }
 
+/* The frame that an event belongs to, or NULL. A library's function that does the work, such as `fwrite`, is not it. */
+HOT const struct frame *trace_cause(const struct thread *thread) {
+    const struct frame *top = thread->top;
+    if (!thread->counting || per_thread_peek(own_state)->is_calibrating)
+        return NULL;
+    return top - (top->origin == FROM_IMPORT && top != thread->base);
+}
+
+/* The path of that frame, or the deepest one that the thread has room for. */
+HOT uint32_t trace_cell(const struct thread *thread) {
+    const struct frame *frame = trace_cause(thread);
+    return !frame || !thread->record ? 0 : frame->tallied ? thread->record->anchor : frame->cell;
+}
+
+/* A new writer for a thread of this job. */
+struct writer trace_new_writer(pid_t tid);
 /* The thread's writer, up to date, or NULL if the trace is over. Call this between `own_lock` and `own_unlock`. */
 struct writer *own_writer(struct own *own);
 /* Counts an event that the thread cannot write: it is writing another, or has no memory for its state. */

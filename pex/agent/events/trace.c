@@ -6,6 +6,7 @@
 
 #include "agent/core/journal.h"
 #include "agent/events/heap/heap.h"
+#include "agent/events/locks/records.h"
 #include "agent/events/own.h"
 #include "agent/events/process/lifecycle.h"
 #include "agent/events/process/signals.h"
@@ -49,7 +50,8 @@ void trace_start(bool is_new_program) {
     }
     events_configure();
     trace_forked();
-    trace_kinds = pool->recorded;
+    bool lacks_records = pool->recorded & BIT(EVENT_HOLD) && !lock_records_start();
+    trace_kinds = pool->recorded & ~(lacks_records * BIT(EVENT_HOLD));
     if (is_new_program)
         lifecycle_began();
     loads_review(is_new_program);
@@ -76,6 +78,7 @@ void trace_unmap(void) {
         KERNEL(munmap, pool, BLOCK_SIZE);
     pool = NULL;
     loads_unmap();
+    lock_records_unmap();
 }
 
 void trace_forked(void) {
@@ -92,6 +95,15 @@ void own_lose(enum event_kind kind) {
         __atomic_add_fetch(&pool->unattributed, 1, __ATOMIC_RELAXED);
 }
 
+struct writer trace_new_writer(pid_t tid) {
+    return (struct writer){.pool = pool,
+                           .wanted = pool->wanted,
+                           .owner = writer_owner_for(session.pid, tid),
+                           .born = session.born,
+                           .pid = session.job_pid,
+                           .tid = tid};
+}
+
 struct writer *own_writer(struct own *own) {
     uint32_t generation = __atomic_load_n(&trace_generation, __ATOMIC_ACQUIRE);
     if (!trace_kinds)
@@ -102,12 +114,7 @@ struct writer *own_writer(struct own *own) {
         /* A vfork child writes as the thread that made it. */
         pid_t tid = KERNEL(getpid) == session.pid ? KERNEL(gettid) : this_thread->tid ?: session.pid;
         window_replace(&own->writer.window, (struct pool_window){0});
-        own->writer = (struct writer){.pool = pool,
-                                      .wanted = pool->wanted,
-                                      .owner = writer_owner_for(session.pid, tid),
-                                      .born = session.born,
-                                      .pid = session.job_pid,
-                                      .tid = tid};
+        own->writer = trace_new_writer(tid);
         own->visit = visits;
     }
     writer_change_area(&own->writer, area_is_mapped() ? area_number : own->writer.area);

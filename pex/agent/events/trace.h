@@ -4,6 +4,14 @@
 #include "agent/core/session.h"
 #include "agent/events/writer.h"
 
+union lock_holder {
+    struct {
+        int32_t tid;   /* 0 if it is not known. */
+        uint32_t cell; /* Where it took the lock, or 0. */
+    };
+    uint64_t both;
+};
+
 /* A bit for each kind of event that is to be recorded. 0 outside a trace. */
 SHARED uint64_t trace_kinds;
 /* While this count is above 0, the thread has no events but calls. That keeps out the agent's own doings, and the parts
@@ -51,6 +59,12 @@ void trace_interruption(const struct event *event);
 
 /* For an operation that may block. If it never ends, the trace still has it. Returns when it began. */
 uint64_t trace_begin(const struct event *event);
+/* As `trace_begin`, for a wait for a lock. */
+uint64_t trace_begin_wait(const struct event *event, union lock_holder holder);
+/* Keeps a wait that another thread is in already as its unfinished operation. `lines` may be NULL. */
+void trace_note_found(pid_t tid, const struct event *event, union lock_holder holder, const uint16_t *lines);
+/* Keeps that the thread has held the lock since then, until this is called with 0. */
+void trace_note_hold(const void *address, uint64_t since);
 /* Records the operation, with the time that it took. Its kind must be the one that began. */
 void trace_end(struct event *event, uint64_t since);
 /* Keeps the signal as the thread's unfinished operation, wanted or not. It is safe in a signal handler. */

@@ -36,19 +36,28 @@ void writer_finish(struct writer *writer) {
         struct block_header *header = &writer->block->header;
         writer->before += header->events + header->lost;
         header->pending[0].kind = header->pending[1].kind = 0;
+        header->holds[0].address = header->holds[1].address = 0;
         __atomic_store_n(&header->owner, 0, __ATOMIC_RELEASE);
     }
     writer->block = NULL;
     writer->room = 0;
 }
 
+static void copy_pending(struct block_header *to, const struct block_header *from) {
+    for (int i = 0; i < 2; i++) {
+        to->pending[i] = from->pending[i];
+        to->holds[i] = from->holds[i];
+    }
+    to->wait = from->wait;
+}
+
 /* In a pool that does not wrap, a thread keeps its last block, to count there what it loses. */
 static __attribute__((noinline)) bool next_block(struct writer *writer, uint64_t time) {
-    struct pending pending[2] = {0};
+    struct block_header former = {0};
     writer->room = 0;
     writer->is_closed = true;
-    for (int i = 0; writer->block && i < 2; i++)
-        pending[i] = writer->block->header.pending[i];
+    if (writer->block)
+        copy_pending(&former, &writer->block->header);
     if (writer->pool->wraps)
         writer_finish(writer);
     struct taken taken = blocks_take(writer, time);
@@ -67,8 +76,7 @@ static __attribute__((noinline)) bool next_block(struct writer *writer, uint64_t
     }
     describe(&block->header, writer);
     block->header.has_threads = block->header.pid == threaded_job;
-    for (int i = 0; i < 2; i++)
-        block->header.pending[i] = pending[i];
+    copy_pending(&block->header, &former);
     __atomic_store_n(&block->header.sequence, taken.sequence, __ATOMIC_RELEASE);
     return true;
 }
@@ -175,6 +183,20 @@ bool writer_take_back(struct writer *writer, enum event_kind kind, uint64_t addr
 
 struct pending *writer_pending(struct writer *writer, enum event_kind kind, uint64_t time) {
     return writer->block || make_room(writer, 0, time) ? &writer->block->header.pending[kind != EVENT_COMMIT] : NULL;
+}
+
+/* A third hold takes the second's place. */
+void writer_note_hold(struct writer *writer, struct pending_hold hold) {
+    if (!writer->block && !(hold.since && make_room(writer, 0, hold.since)))
+        return;
+    struct pending_hold *holds = writer->block->header.holds;
+    for (int i = 0; i < 2; i++)
+        holds[i].address *= holds[i].address != hold.address;
+    if (hold.since) {
+        struct pending_hold *place = &holds[holds[0].address != 0];
+        *place = (struct pending_hold){0, hold.since, hold.cell};
+        __atomic_store_n(&place->address, hold.address, __ATOMIC_RELEASE);
+    }
 }
 
 void writer_note_threads(struct writer *writer, uint64_t time) {

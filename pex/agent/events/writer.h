@@ -62,6 +62,8 @@ bool writer_take_back(struct writer *writer, enum event_kind kind, uint64_t addr
 void writer_lose(struct writer *writer, uint64_t count, uint64_t time);
 /* Where to say that an operation of this kind is under way. NULL if there is no block. */
 struct pending *writer_pending(struct writer *writer, enum event_kind kind, uint64_t time);
+/* Keeps the hold in the writer's block. One with no time takes that of its address away. */
+void writer_note_hold(struct writer *writer, struct pending_hold hold);
 /* Sets `has_threads` in the writer's block, and in all that the job takes later. */
 void writer_note_threads(struct writer *writer, uint64_t time);
 /* The cells of later events are in this data area. */

@@ -10,6 +10,7 @@
 #include "agent/core/broker.h"
 #include "agent/core/journal.h"
 #include "agent/events/io/operation.h"
+#include "agent/events/locks/futexes.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/io.h"
 #include "agent/interposers/namespaces.h"
@@ -34,7 +35,7 @@
 
 static const int AGENT_CALLS[] = {OF_AGENT}, BROKER_CALLS[] = {OF_BROKER}, LISTENING_CALLS[] = {OF_LISTENING};
 /* For process/attach/seccomp.py. The agent knows nothing of a filter that was there before it. */
-EXPORTED const int pex_system_calls[] = {OF_AGENT, OF_BROKER, OF_LISTENING, -1};
+EXPORTED const int pex_system_calls[] = {OF_AGENT, OF_BROKER, OF_LISTENING, SYS_getsockname, -1};
 
 static bool jumps(const struct sock_filter *step, uint32_t value) {
     switch (BPF_OP(step->code)) {
@@ -94,7 +95,8 @@ static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *fi
         overhead_refuse_profiles();
     broker_is_forbidden |= KERNEL(getpid) == session.pid && !allows_all(filter, BROKER_CALLS, COUNT_OF(BROKER_CALLS));
     listening_is_forbidden |= !allows_all(filter, LISTENING_CALLS, COUNT_OF(LISTENING_CALLS));
-    bool suits_trace = !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt));
+    bool suits_trace =
+        !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt) && allows(filter, SYS_getsockname));
     bool suits_svc = !(session.options & COUNT_SYSTEM_CALLS) || (filter && allows(filter, SYS_process_vm_readv));
     bool is_safe = allows_all(filter, AGENT_CALLS, COUNT_OF(AGENT_CALLS)) && suits_trace && suits_svc;
     if (!is_safe)
@@ -141,6 +143,8 @@ INTERPOSER(long, syscall, (long number, long a, long b, long c, long d, long e, 
     if (unlikely(number == SYS_exit_group || (number == SYS_exit && is_single_threaded())))
         process_exiting(a);
     gaps_note_blocking();
+    if (futex_is_wanted(number))
+        return futex_call(REAL(syscall), a, b, c, d, e, f);
     if (raw_io_is_wanted(number))
         return raw_io_call(REAL(syscall), number, a, b, c, d, e, f);
     return REAL(syscall)(number, a, b, c, d, e, f);

@@ -60,7 +60,7 @@ def _implied(collection: Collection, trace: Trace, query: Query) -> str:
     if query.forbid:
         return "stats"
     if query.target:
-        return next(name for name, each in _OPERATIONS.items() if each.target == query.target)
+        return next((name for name, each in _OPERATIONS.items() if each.target == query.target), "traffic")
     if choices & _OF_SAMPLES or query.level not in (None, "program", "module", "class", "procedure"):
         return "profile"
     if query.level == "class" and collection.profile:

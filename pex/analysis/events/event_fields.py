@@ -33,6 +33,8 @@ class EventFields:
         self._codes = {name: field.lookup for name, field in selection.codes.fields(nothing).items()}
         self._codes["kind"] = [*(code.kind for code in selection.codes.entries[:-1]), None]
         self._objects = [*selection.trace.objects, None]
+        details = map(selection.trace.details.get, range(len(self._objects)))
+        self._locks = [(each and each.name) or None for each in details]
 
     def __call__(self, events: Events) -> Fields:
         stacks, value = self._selection.trace.stacks, events.value
@@ -49,6 +51,7 @@ class EventFields:
             "bytes": Field(events.bytes, Unit.BYTES, events.bytes != NONE),
             "address": Field(events.address, known=events.address != NONE, is_address=True),
             "object": Field(events.object, lookup=self._objects),
+            "lock": Field(events.object, lookup=self._locks),
             "count": value_of(EventKind.LOST, EventKind.GC, EventKind.SAMPLE),
             "error": Field(np.clip(value, 0, len(_ERRORS) - 1), known=failed, lookup=_ERRORS),
             "signal": value_of(EventKind.SIGNAL),

@@ -1,7 +1,10 @@
 """The summaries of operations that take time: file I/O, network traffic, locks and commits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+
+import numpy as np
 
 from pex.analysis.events.event_fields import FILE_KINDS, LOCK_KINDS, NETWORK_KINDS
 from pex.analysis.events.selection import Selection, asked_kinds, untraced
@@ -11,6 +14,7 @@ from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
+from pex.model.columns import NONE, Figures
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
 from pex.model.metrics import LONGEST, Unit
@@ -32,21 +36,28 @@ class Operations:
     kinds: tuple[EventKind, ...]
     time: str = "time"
 
-    def listing(self, collection: Collection, query: Query) -> Listing:
-        query = query if query.by else replace(query, by=(self.target,))
-        selection, asked = Selection.of(collection, query), asked_kinds(query)
+    def asked(self, query: Query) -> Sequence[EventKind]:
+        asked = asked_kinds(query)
         if foreign := [kind.name.lower() for kind in asked if kind not in self.kinds]:
             own = ", ".join(kind.name.lower() for kind in self.kinds)
             raise PexError(f"--event {foreign[0]} is no part of the {query.type} report. Choose from {own}.")
-        sums = tally(selection, asked or self.kinds, by_address=query.target == "lock")
-        listing = self._grouped(selection, query, sums)
+        return asked or self.kinds
+
+    def listing(self, collection: Collection, query: Query) -> Listing:
+        query = query if query.by else replace(query, by=(self.target,))
+        selection = Selection.of(collection, query)
+        table, first = tally(selection, self.asked(query), by_address=False), dict[str, int]()
+        alike = [first.setdefault(text, number) for number, text in enumerate(selection.trace.objects)]
+        table.labels["object"] = np.array([*alike, NONE])[table["object"]]
+        listing, _ = self.grouped(selection, query, table)
         if query.brief:
-            listing.companion = self._grouped(selection, replace(query, by=("procedure",)), sums)
+            listing.companion, _ = self.grouped(selection, replace(query, by=("procedure",)), table)
         return listing
 
-    def _grouped(self, selection: Selection, query: Query, table: StackTable) -> Listing:
+    def grouped(self, selection: Selection, query: Query, table: StackTable) -> tuple[Listing, Figures]:
+        """The listing of a tally, and its rows' sums."""
         named = ("address", "object") if query.target == "lock" else ("object",) if query.target else ()
-        metrics = {name: table.metrics[name] for name in ("duration", LONGEST.name, "count", "errors", "unfinished")}
+        metrics = dict(table.metrics)
         for kind, figure in product(self.kinds, ("count", "bytes")):
             metrics[f"{kind.name} {figure}"] = table[figure] * (table["kind"] == kind)
         labels = {name: table[name] for name in named}
@@ -89,7 +100,7 @@ class Operations:
             unmeasured=unmeasured,
             meanings=meanings,
             object_title=self.target,
-        )
+        ), sums
 
 
 IO = Operations("File I/O", "file", FILE_KINDS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +26,7 @@ KINDS = {kind.name.lower(): kind for kind in EventKind}
 _LARGE_BLOCK = 16 << 20
 _IN_PLACE = (*ENTRIES, *EXITS, EventKind.FAULT, EventKind.SIGNAL, EventKind.SAMPLE)
 """Events of these kinds belong to the top of their stack. Any other is charged to the code that requested it."""
+_OF_LOCKS = (EventKind.LOCK, EventKind.UNLOCK, EventKind.WAIT, EventKind.HOLD)
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,20 @@ class Selection:
             self.is_owned & self.is_under & (selected[self.requester] | selected[self.trace.stacks.location])
         )
 
+    @cached_property
+    def locker(self) -> Column:
+        """As `requester`, but passing over the wrappers of locks too, where the stack has anything else."""
+        stacks, symbols = self.trace.stacks, self.collection.symbols
+        is_own = [not (_is_runtime(each) or language_of(each.kind).is_lock_wrapper(each)) for each in symbols]
+        own = nearest(stacks.parent, np.array([*is_own, False])[stacks.location])
+        return np.where(own == NONE, self.requester, stacks.location[own])
+
     def symbols(self, events: Events) -> Column:
-        return np.where(events.are(*_IN_PLACE), self.trace.stacks.location[events.stack], self.requester[events.stack])
+        symbols = np.where(
+            events.are(*_IN_PLACE), self.trace.stacks.location[events.stack], self.requester[events.stack]
+        )
+        of_locks = events.are(*_OF_LOCKS)
+        return np.where(of_locks, self.locker[events.stack], symbols) if of_locks.any() else symbols
 
     def in_window(
         self, kinds: Sequence[EventKind], window: tuple[int, int], backward: bool = False

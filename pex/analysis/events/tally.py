@@ -6,7 +6,7 @@ import numpy as np
 
 from pex.analysis.events.selection import Selection
 from pex.analysis.events.sorting import mixed, runs
-from pex.model.columns import NONE, Figures, empty_column, group_ids
+from pex.model.columns import NONE, Column, Figures, empty_column, group_ids
 from pex.model.events.kinds import EventKind
 from pex.model.stacks import StackTable
 
@@ -14,11 +14,15 @@ _KEYS = ("stack", "kind", "object", "address")
 _FIGURES = ("count", "duration", "longest", "bytes", "errors", "unfinished")
 
 
-def tally(selection: Selection, kinds: Sequence[EventKind], *, by_address: bool) -> StackTable:
-    """A table of roots, with `_KEYS` as its labels. One stack stands for all with the same thread and procedure."""
+def tally(selection: Selection, kinds: Sequence[EventKind], *, by_address: bool, apart: Column | int = 0) -> StackTable:
+    """A table of roots, with `_KEYS` as its labels. One stack stands for all with the same thread and procedure, and
+    the same number in `apart`."""
     parts = [dict.fromkeys((*_KEYS, *_FIGURES), empty_column())]
     stacks, pending = selection.trace.stacks, 0
-    alike, first = group_ids(stacks.thread, 2 * selection.requester + selection.selected_stacks)
+    alike, first = group_ids(
+        group_ids(stacks.thread, np.zeros_like(stacks.thread) + apart)[0],
+        2 * selection.requester + selection.selected_stacks,
+    )
     standing_for = first[alike]
     for events in selection.in_window(kinds, selection.window):
         events.stack = standing_for[events.stack]

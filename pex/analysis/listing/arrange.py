@@ -41,6 +41,8 @@ def chosen_columns(query: Query, names: list[str], default_sort: str) -> tuple[s
 def _arrange_flat(listing: Listing, query: Query, sort: Field, ranked_by: str) -> tuple[Rows, int]:
     rank = listing.fields[ranked_by]
     everything = np.lexsort((rank.sort_key(), sort.sort_key()))
+    if listing.default_order is not None and not query.sort:
+        everything = listing.default_order
     order = everything
     if query.min_percent:
         order = order[rank.values[order] * 100.0 >= query.min_percent * (rank.total or 0)]

@@ -82,6 +82,8 @@ class Listing:
     """For a tree: rows that are never hidden in a chain."""
     unlisted: int = 0
     """For a tree: how many more rows there are below those that are too small for the first screen."""
+    default_order: Column | None = None
+    """The order of a flat listing's rows where no --sort is given, if it is not that of `default_sort`."""
     urgent: Mask | None = None
     """Rows that belong on the first screen though they are small."""
     warnings: list[str] = field(default_factory=list)

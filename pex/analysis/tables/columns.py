@@ -36,11 +36,11 @@ _NOT_INTEGERS = {
     Type.TEXT: names(
         "host collection job thread user method runtime command program module procedure file kind "
         "caller caller_program caller_module caller_file caller_kind level paragraph source instruction svc "
-        "event object error reason path build_id type definition kernel processor warning job_id abend "
+        "event object lock holder error reason path build_id type definition kernel processor warning job_id abend "
         "statement request"
     ),
     Type.REAL: names("percent margin"),
-    Type.BOOLEAN: names("ended inlined exact complete is_last inline_estimated cum_estimated"),
+    Type.BOOLEAN: names("ended inlined exact complete idle is_last inline_estimated cum_estimated"),
     Type.TIMESTAMP: names("started"),
 }
 _TYPES = {name: kind for kind, members in _NOT_INTEGERS.items() for name in members}

@@ -46,7 +46,10 @@ def _has_events(collection: Collection) -> bool:
 
 _CALLER = names("caller caller_program caller_module caller_file caller_line caller_kind")
 _REGION = names("level paragraph source address_from address_to")
-_EVENT = names("id time_us event depth duration_us bytes address object count error signal status child unfinished")
+_EVENT = names(
+    "id time_us event depth duration_us bytes address object lock count error signal status child unfinished"
+)
+_LOCK = names("lock object address idle count duration_us contended_us longest_us unfinished holder held_us")
 _HEAP = tuple(metric.column for metric in HEAP_METRICS)
 _OF_JOBS = names("exit_status signal ended joined_us method runtime command cpu_before_join_us")
 _ABOUT = names("type definition command elapsed_us offset_us overhead_removed_us lost complete interval_us misses")
@@ -113,6 +116,13 @@ _TABLES = (
     ),
     Table("events", "an event", _has_events, (*_EVENT, *THREAD, *CODE, "stack_id"), sources.events),
     Table("stacks", "a call stack of a thread", _has_events, (*TREE, *CODE, *THREAD, "is_last"), sources.stacks),
+    Table(
+        "locks",
+        "a lock that threads waited for",
+        lambda collection: collection.trace and {EventKind.LOCK, EventKind.WAIT} & {*collection.trace.kinds},
+        (*_LOCK, *CODE, *JOB),
+        reported("locks", "lock"),
+    ),
     Table(
         "heap",
         "a procedure that allocated",

@@ -49,7 +49,8 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
     callback=split_words,
     help="A row for each job, thread, program, module, class or procedure, or a pair such as thread,procedure. "
     "In a merged collection, also host or collection. "
-    "With samples, also paragraph, statement, instruction or range. On a trace, also file, peer, lock or database.",
+    "With samples, also paragraph, statement, instruction or range. "
+    "On a trace, also file, peer, port, lock or database.",
 )
 @click.option("--sort", metavar="COLUMN", help="Order by this column, such as cpu, wait, calls or cum_read_bytes.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Only the first N rows; in a tree, the heaviest.")

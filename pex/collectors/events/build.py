@@ -14,11 +14,13 @@ from pex.collectors.events.availability import beyond_kernel, no_events, read_ga
 from pex.collectors.events.causes import Causes
 from pex.collectors.events.config import JOBS, needs_kernel_events, wanted_kinds
 from pex.collectors.events.decode import RawEvents, read_words
+from pex.collectors.events.details import parted
 from pex.collectors.events.kernel_jobs import KernelJobs
 from pex.collectors.events.pool import Pool, read_pool
 from pex.collectors.events.sample_stacks import SampleStacks
 from pex.collectors.events.settled import BlockCounts, Settled, Unsettled, guesses_before
 from pex.collectors.events.sources import Sources
+from pex.collectors.events.unfinished import unfinished
 from pex.collectors.events.warnings import add_trace_warnings
 from pex.model.columns import NONE, Column
 from pex.model.events.batch import EventColumns, Events
@@ -99,7 +101,8 @@ class _Merger:
         following.marks, following.statuses = self._causes.marks, dict(self._causes.statuses)
         for events in chain(later, stretches):
             self._pack(events, trace)
-        trace.packs, trace.objects = made.packs, list(self.objects)
+        trace.packs, trace.current_lines = made.packs, self.stacks.lines
+        trace.objects, trace.details = parted(self.objects)
         trace.stacks = self.stacks.table(self._collection.symbols)
         self._collection.lost = figure(self._collection.lost + made.lost)
         following.note_threads(self._collection, self._processes)
@@ -192,7 +195,7 @@ class _Merger:
         strikes: list[unwritten.Strike] = []
         for pool, source in zip(self._pools, self._source_of_block, strict=True):
             yield from unwritten.losses(pool, source, self.sources, self.stacks)
-            yield from unwritten.unfinished(pool, source, self.sources, self.stacks, self.objects)
+            yield from unfinished(self._collection, pool, source, self.sources, self.stacks, self.objects)
             strikes += unwritten.strikes(self._collection, pool, source, self.sources)
         yield from unwritten.exit_signals(
             self._collection, self._processes, strikes, self.sources, self.stacks, self.objects

@@ -4,7 +4,7 @@ import resource
 from collections.abc import Iterable
 from pathlib import Path
 
-from pex.abi.pool import BLOCK_SIZE, PARTS_OF_ALLOWANCE, PoolHeader
+from pex.abi.pool import BLOCK_SIZE, FREE_LOCKS_BIT, PARTS_OF_ALLOWANCE, PoolHeader
 from pex.collectors.storage import areas_bytes, samples_bytes
 from pex.definition.model import Definition
 from pex.model.events.kinds import ENTRIES, EventKind
@@ -20,11 +20,13 @@ _KEPT_BACK = 0.1
 
 
 def wanted_kinds(definition: Definition) -> list[EventKind]:
-    """Generators' steps come with calls and returns. A heap starts afresh at each `exec`."""
+    """Generators' steps come with calls and returns. A heap starts afresh at each `exec`. Holds come with
+    locks, and bring the locks that had to wait."""
     kinds = {EventKind[name.upper()] for name in definition.events}
     kinds |= {EventKind.RESUME} if EventKind.CALL in kinds else set()
     kinds |= {EventKind.YIELD} if EventKind.RETURN in kinds else set()
     kinds |= {EventKind.EXEC} if EventKind.ALLOC in kinds else set()
+    kinds |= {EventKind.LOCK, EventKind.HOLD} if kinds & {EventKind.LOCK, EventKind.HOLD} else set()
     return sorted(kinds)
 
 
@@ -47,9 +49,10 @@ def create_pool(path: Path, definition: Definition) -> None:
     allowance = resource.getrlimit(resource.RLIMIT_AS)[0] % 2**64
     room = min(affordable_bytes(path.parent), allowance // PARTS_OF_ALLOWANCE)
     kinds = wanted_kinds(definition)
+    has_free_locks = "lock" in definition.events or "hold" not in definition.events
     header = PoolHeader(
         wanted=_bits(kinds),
-        recorded=_bits([*kinds, *(ENTRIES if EventKind.RETURN in kinds else ())]),
+        recorded=_bits([*kinds, *(ENTRIES if EventKind.RETURN in kinds else ())]) | has_free_locks << FREE_LOCKS_BIT,
         wraps=definition.wrap,
         block_count=min(wanted_blocks(definition), max(0, room // BLOCK_SIZE - 1)),
     )

@@ -77,7 +77,9 @@ def read_words(blocks: NDArray[Any], objects: dict[str, int]) -> Written:
     if (kind == MetaKind.META_TEXT).any():
         records.object = _objects(words, at, size, kind, objects)
 
-    is_event = (kind >= min(EventKind)) & (kind < EventKind.LOST) | (kind == MetaKind.META_MARK)
+    is_event = (kind >= min(EventKind)) & (kind <= max(EventKind)) & (kind != EventKind.LOST) | (
+        kind == MetaKind.META_MARK
+    )
     folds = np.flatnonzero((kind[:-1] == MetaKind.META_FOLD) & (size[:-1] == 1) & is_event[1:])
     anchor, height = cell[folds], np.minimum(words[at[folds] + 1], 2**31)
     if is_event.all():

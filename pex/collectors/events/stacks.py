@@ -1,7 +1,7 @@
 """A trace's call stacks, made from the paths in its jobs' data areas as events turn out to need them."""
 
 from array import array
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import repeat
 
@@ -34,6 +34,13 @@ class Paths:
         parent = self._parent.item(cell) if cell < len(self._parent) else 0
         return (parent, self.symbol(self._procedure.item(cell))) if parent else None
 
+    def is_only_leaf(self, cell: int) -> bool:
+        """Whether the cell's thread has no paths but those that lead to this one."""
+        line = [cell]
+        while link := self.link(line[-1]):
+            line.append(link[0])
+        return int(np.isin(self._parent, line).sum()) == len(line) - 1
+
     def symbol(self, procedure: int) -> Symbol:
         return self.area.names.symbol(procedure)
 
@@ -61,6 +68,7 @@ class StackMaker:
         self.last: set[int] = set()
         self.stays: dict[int, tuple[int, int]] = {}
         """By thread: the tick of its last hook, and its stack from then on."""
+        self.lines: dict[int, int] = {}
 
     def thread_numbers(self) -> set[int]:
         return self._empty.keys() - {NONE}
@@ -69,7 +77,7 @@ class StackMaker:
         """Goes on in a later collection, where each of `thread_numbers` has a new number."""
         self._empty = {threads.get(old, NONE): row for old, row in self._empty.items()}
         self.threads = array("q", map(threads.get, self.threads, repeat(NONE)))
-        self.last, self.stays = set(), {}
+        self.last, self.stays, self.lines = set(), {}, {}
 
     def table(self, symbols: list[Symbol]) -> StackTable:
         """Adds to `symbols` those that it lacks."""
@@ -127,6 +135,14 @@ class StackMaker:
         self.last.add(row)
         if stays:
             self.stays[source.thread] = min(record.last, 2**62), row
+
+    def note_lines(self, row: int, lines: Iterable[int]) -> None:
+        """The lines are those of the stack's innermost frames, and 0 where one is not known."""
+        for line in lines:
+            if row == NONE:
+                break
+            self.lines |= {row: line} if line else {}
+            row = self._parents[row]
 
     def of_events(self, written: Written, sources: list[Source], source_of_block: Column) -> Column:
         keys = source_of_block[written.block] << CELL_BITS | written.cell

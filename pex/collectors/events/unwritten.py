@@ -1,4 +1,4 @@
-"""The events that no job could write: those that were lost, operations that never ended, and a job's death."""
+"""The events that no job could write: those that were lost, and a job's death."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,7 +19,6 @@ from pex.session.process_table import ProcessEntry
 from pex.session.site import Site
 
 _MOST_LOST = 2**48
-_OPERATIONS = frozenset(EventKind) - {EventKind.LOST, EventKind.SIGNAL}
 
 
 def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> Iterator[RawEvents]:
@@ -37,23 +36,6 @@ def losses(pool: Pool, source: Column, sources: Sources, stacks: StackMaker) -> 
     if (rest := min(pool.header.unattributed, _MOST_LOST) - sum(missing.tolist())) > 0:
         when = 0 if pool.header.wraps else min(pool.header.full_at, 2**62)
         yield RawEvents.of(1, kind=EventKind.LOST, tick=when, stack=stacks.empty(NONE), value=rest)
-
-
-def unfinished(
-    pool: Pool, source: Column, sources: Sources, stacks: StackMaker, objects: dict[str, int]
-) -> Iterator[RawEvents]:
-    for block in np.flatnonzero(pool.blocks["header"]["pending"]["kind"].any(axis=1) & (source != NONE)).tolist():
-        for pending in pool.block_header(block).pending:
-            if pending.kind in _OPERATIONS:
-                name = text(pending.object)
-                yield RawEvents.of(
-                    1,
-                    kind=pending.kind,
-                    tick=min(pending.since, 2**62),
-                    stack=stacks.of_cell(sources.all[source[block]], pending.cell),
-                    address=pending.subject.address % 2**63 or NONE,
-                    object=objects.setdefault(name, len(objects)) if name else NONE,
-                )
 
 
 def mark_last_stacks(

@@ -58,6 +58,8 @@ class EventKind(IntEnum):
     """The thread was on a processor. The value is the number of intervals that it stands for."""
     LOST = 29
     """The value is how many events are missing here."""
+    HOLD = 30
+    """Address and object as for LOCK. The thread held the lock for the duration while others waited for it."""
 
 
 ENTRIES = (EventKind.CALL, EventKind.RESUME)

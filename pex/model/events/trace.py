@@ -17,6 +17,17 @@ from pex.model.stacks import StackTable
 _PACKS_IN_BATCH = 48
 
 
+@dataclass(frozen=True)
+class ObjectDetail:
+    """What else is known of a lock or a socket."""
+
+    name: str = ""
+    """A lock's symbol, or where it was made."""
+    is_idle: bool = False
+    """Whether the wait is one for work or news, as on a condition, and not for a turn."""
+    local_port: int = 0
+
+
 @dataclass
 class Trace:
     """`Collection.lost` is the sum of the LOST events. The collection's call statistics and samples are of the whole
@@ -32,6 +43,10 @@ class Trace:
     objects: list[str] = field(default_factory=list)
     """Paths, peers and the like."""
     packs: list[Pack] = field(default_factory=list)
+    details: dict[int, ObjectDetail] = field(default_factory=dict)
+    """By the index in `objects`, where the same text comes once for each detail."""
+    current_lines: dict[int, int] = field(default_factory=dict)
+    """By stack: the line at which its top frame was, for the frames of an operation that never ended."""
 
     @property
     def event_count(self) -> int:

@@ -18,6 +18,18 @@ _STACK = Layout(
     Field("is_last", Number(1), "1 if the thread was there when its job died or collection stopped."),
 )
 _OBJECT = Layout("event object", Field("text", Text(), "A path, a peer, the sort of a lock or the like."))
+_DETAIL = Layout(
+    "object detail",
+    Field("object", Number(4), "The event object."),
+    Field("name", Text(), "A lock's symbol, or where it was made."),
+    Field("is_idle", FLAG, "A wait for it is one for work or news, as on a condition."),
+    Field("local_port", Number(2), "A socket's own port, or 0."),
+)
+_LINE = Layout(
+    "current line",
+    Field("stack", Number(4), "A call stack at or below that of an operation that never ended."),
+    Field("line", Number(4), "Where its top frame was."),
+)
 
 START = Layout("first time", Field("time_ns", Number(8), "Of the record's first event, from the collection's start."))
 EVENT = Layout(
@@ -41,5 +53,7 @@ TRACED = Subtype(61, "traced kinds", "One row for each kind of event that was as
 STACKS = Subtype(62, "call stacks", "One row for each distinct stack that a thread's events have.", (_STACK,))
 OBJECTS = Subtype(63, "event objects", "One row for each distinct thing that events are about.", (_OBJECT,))
 EVENTS = Subtype(64, "events", "A stretch of events, in order of time.", (START, EVENT, *NUMBERS))
+DETAILS = Subtype(65, "object details", "One row for each lock or socket among the event objects.", (_DETAIL,))
+CURRENT_LINES = Subtype(66, "current lines", "One row for each waiting frame whose line is known.", (_LINE,))
 
 TRACE_SUBTYPES = subtypes_in(globals())

@@ -75,7 +75,7 @@ def details(row: Row, room: int) -> str:
     after += [str(row["child"])] if row.get("child") is not None else []
     after += [f"status {row['status']}"] if row.get("status") is not None else []
     after += [f"failed: {row['error']}"] if row.get("error") else []
-    name = printable(row["object"] or "")
+    name = printable(" ".join(filter(None, [row["object"], row.get("lock")])))
     if event == "gc":
         name = f"generation {name}" if name.isdigit() else name
         after += [] if count is None else [f"{count:,} collected"]

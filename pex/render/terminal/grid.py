@@ -124,7 +124,10 @@ def _plain(report: Report, rows: list[Row], shown: TableColumn, page: Page) -> G
             text = "~" * is_marked(row, shown.name) + text
         else:
             widest = page.width // 2 if report.columns or shown.is_sentence else _WIDEST_TEXT
-            is_code = shown.name == "charged_through"  # The row lacks its kind, and only native names are long.
+            is_code = shown.name in (
+                "charged_through",
+                "holder",
+            )  # The row lacks its kind, and only native names are long.
             whole = language_of(SymbolKind.NATIVE).short_name(value) if is_code else str(value)
             text = clip(printable(whole), widest, keep_end=True)
         texts.append(text)

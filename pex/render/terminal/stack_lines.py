@@ -7,7 +7,10 @@ from pex.analysis.listing.listing import Stream
 from pex.analysis.listing.rows import Row
 from pex.render.page import DIM, RED, Page
 from pex.render.terminal.event_cells import code_label, details, owner_name
+from pex.render.terminal.labels import thread_label
+from pex.render.text import clip, printable
 from pex.render.units import counted, duration
+from pex.runtimes.languages import language_of
 
 _BRIEF_STACKS = 6
 _BRIEF_FRAMES = 10
@@ -34,13 +37,19 @@ def _operation(row: Row, page: Page) -> list[str]:
     if row["event"] is None:
         return []
     what = " ".join(filter(None, [row["event"], details(row, page.width - 50)]))
-    return [page.paint(f"▸ {what}, begun at {duration(row['time_us'])}, never ended", RED)]
+    lines = [f"▸ {what}, begun at {duration(row['time_us'])}, never ended"]
+    if row["holder_tid"] is not None:
+        is_own = row["holder_tid"] == row["tid"]
+        holder = "this very thread" if is_own else thread_label(row["holder_thread"], row["holder_tid"])
+        where = f", in {printable(language_of(row['kind']).short_name(row['holder']))}" if row["holder"] else ""
+        lines.append(clip(f"  held by {holder}{where}", page.width - 2))
+    return [page.paint(line, RED) for line in lines]
 
 
 def _frames(frames: list[Row], page: Page, is_brief: bool) -> list[str]:
     """Direct recursion takes one line."""
     lines = []
-    for label, repeats in groupby(map(code_label, frames)):
+    for label, repeats in groupby(code_label({**row, "line": row["current_line"] or row["line"]}) for row in frames):
         count = len(list(repeats))
         times = f"  × {count:,}" if count > 1 else ""
         lines.append((label.fitted(page.width - 2 - len(times), page) + times, count))

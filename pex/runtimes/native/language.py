@@ -5,10 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from pex.model.symbol import Symbol, SymbolKind
 from pex.model.words import first_distinct
-from pex.runtimes.language import Language
+from pex.runtimes.language import FutexUse, Language
 from pex.runtimes.native import names
 
 _RUNTIME_LIBRARY = re.compile(r"lib(c|pthread|rt|dl|stdc\+\+|c\+\+|gfortran|cob|sqlite3)[.-]")
+_LOCK_WRAPPER = re.compile(
+    r"__gthread|(std|__gnu_cxx|core|alloc|boost|absl|parking_lot(_core)?|lock_api|crossbeam_(channel|utils))::"
+)
+_FUTEX_USES: dict[FutexUse, re.Pattern[str]] = {
+    "idle": re.compile(r"::Condvar::|::mpmc::|^crossbeam_channel::|^std::thread::.*park|^std::__(atomic_futex|future)"),
+    "parked": re.compile(r"^parking_lot::raw_(mutex|rwlock)::"),
+    "lock": re.compile(r"^std::sys.*::(Mutex|RwLock|Once)::"),
+}
 _MOST_NAMED = 5
 
 
@@ -49,6 +57,13 @@ class NativeLanguage(Language):
 
     def is_runtime_library(self, program: str) -> bool:
         return bool(_RUNTIME_LIBRARY.match(program))
+
+    def is_lock_wrapper(self, symbol: Symbol) -> bool:
+        return bool(_LOCK_WRAPPER.match(names.path_of(symbol.procedure)))
+
+    def futex_use(self, symbol: Symbol) -> FutexUse | None:
+        path = names.path_of(symbol.procedure)
+        return next((use for use, pattern in _FUTEX_USES.items() if pattern.search(path)), None)
 
     def unchecked(self, counted: Sequence[Symbol], skipped: Sequence[Symbol]) -> Iterator[str]:
         if stripped := names.stripped_programs([*counted, *skipped]):

@@ -24,6 +24,11 @@ def short_name(name: str) -> str:
     return _forms(name)[0]
 
 
+def path_of(name: str) -> str:
+    """The short name with all its scopes. A trait's method has those of its type."""
+    return _forms(name)[1]
+
+
 def scope_of(name: str) -> str:
     """The class, or the namespace or module: a name does not say which. A lambda has that of the function around it."""
     path = re.split(r"::\{|\boperator\b", _forms(name)[1], maxsplit=1)[0]

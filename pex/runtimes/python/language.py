@@ -81,6 +81,9 @@ class PythonLanguage(Language):
     def is_launcher(self, module: str) -> bool:
         return module == "runpy"
 
+    def is_lock_wrapper(self, symbol: Symbol) -> bool:
+        return symbol.module in ("threading", "queue", "contextlib", "logging", "concurrent.futures._base")
+
     def unchecked(self, counted: Sequence[Symbol], skipped: Sequence[Symbol]) -> Iterator[str]:
         kinds = {symbol.kind for symbol in counted}
         if SymbolKind.PYTHON in kinds and SymbolKind.BUILTIN not in kinds:

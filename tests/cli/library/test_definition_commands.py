@@ -5,7 +5,17 @@ import sys
 
 from tests.command import PEX
 
-SHIPPED = ["ALLJOBPROF", "CALLTRACE", "CALLTREE", "DISKTRACE", "HEAPEVENTS", "MYSTATS", "PGMPROF", "SERVICE"]
+SHIPPED = [
+    "ALLJOBPROF",
+    "CALLTRACE",
+    "CALLTREE",
+    "DISKTRACE",
+    "HEAPEVENTS",
+    "LOCKTRACE",
+    "MYSTATS",
+    "PGMPROF",
+    "SERVICE",
+]
 
 
 def test_check_goes_through_all_the_files(pex):

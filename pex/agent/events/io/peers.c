@@ -1,6 +1,7 @@
 /* Naming the other end of a socket. */
 #include "agent/events/io/peers.h"
 
+#include "abi/pool.h"
 #include "agent/core/kernel.h"
 #include "agent/core/text.h"
 
@@ -37,6 +38,11 @@ bool peer_rename(char name[static PEER_SIZE], const void *address, size_t size) 
     bool is_v4 = peer.any.sa_family == AF_INET && size >= sizeof peer.v4;
     if (!is_v4 && !(peer.any.sa_family == AF_INET6 && size >= offsetof(struct sockaddr_in6, sin6_scope_id)))
         return false;
+    char detail[sizeof "xx65535"];
+    const char *mark = name;
+    while (*mark && *mark != DETAIL_MARK)
+        mark++;
+    append_text(detail, mark);
     char *end = append_text(name + sizeof "tcp" - 1, " ");
     if (is_v4)
         end = append_v4(end, (uint8_t *)&peer.v4.sin_addr);
@@ -44,20 +50,23 @@ bool peer_rename(char name[static PEER_SIZE], const void *address, size_t size) 
         end = append_v4(end, peer.v6.sin6_addr.s6_addr + 12);
     else
         end = append_v6(end, peer.v6.sin6_addr.s6_addr16);
-    append_number(append_text(end, ":"), ntohs(peer.v4.sin_port), 10);
+    append_text(append_number(append_text(end, ":"), ntohs(peer.v4.sin_port), 10), detail);
     return true;
 }
 
 /* SO_PEERNAME, unlike getpeername, still answers after a reset. It refuses a buffer that is larger than the address. */
 enum peer peer_of_socket(int fd, char name[static PEER_SIZE]) {
-    int protocol = 0, family = 0;
+    int protocol = 0;
+    union peer_address own = {0}, peer = {0};
     read_option(fd, SO_PROTOCOL, &protocol, sizeof protocol);
     if (protocol == IPPROTO_TCP || protocol == MULTIPATH_TCP || protocol == IPPROTO_UDP)
-        read_option(fd, SO_DOMAIN, &family, sizeof family);
+        KERNEL(getsockname, fd, &own, &(socklen_t){sizeof own});
+    int family = own.any.sa_family;
     if (family != AF_INET && family != AF_INET6)
         return NOT_INTERNET;
-    append_text(name, protocol == IPPROTO_UDP ? "udp" : "tcp");
-    union peer_address peer = {0};
+    char *end = append_text(name, protocol == IPPROTO_UDP ? "udp" : "tcp");
+    if (own.v4.sin_port)
+        append_number(append_text(end, (char[]){DETAIL_MARK, DETAIL_LOCAL_PORT, 0}), ntohs(own.v4.sin_port), 10);
     socklen_t size = family == AF_INET ? sizeof peer.v4 : sizeof peer.v6;
     return read_option(fd, SO_PEERNAME, &peer, size) && peer_rename(name, &peer, size) ? PEER_KNOWN : PEER_UNKNOWN;
 }

@@ -15,7 +15,7 @@ union peer_address {
     struct sockaddr_in6 v6;
 };
 
-/* The name is the protocol alone if the socket is not connected. */
+/* The name is the protocol alone if the socket is not connected. The socket's own port follows as a detail. */
 enum peer peer_of_socket(int fd, char name[static PEER_SIZE]);
 /* Puts this address after the name's protocol. False, with no change, if it is not a whole internet address. */
 bool peer_rename(char name[static PEER_SIZE], const void *address, size_t size);

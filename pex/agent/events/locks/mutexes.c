@@ -4,7 +4,7 @@
 #include "agent/events/locks/locks.h"
 #include "agent/loader/objects.h"
 
-enum { ROBUST_OR_PRIORITY = 16 | 32 | 64 };
+enum { KIND_MASK = 3, ROBUST_OR_PRIORITY = 16 | 32 | 64 };
 
 static const char MUTEX[] = "mutex";
 
@@ -21,39 +21,57 @@ void locks_ignore_loader(void) {
     objects_walk(find_loader, NULL);
 }
 
-static bool is_programs(const void *caller) {
+HOT bool is_programs(const void *caller) {
     return !engine_locks_at(caller) && !(loader.dlpi_phnum && object_holds(&loader, caller));
 }
 
-#define IS_WANTED (trace_wants(LOCK_KINDS) && is_programs(__builtin_return_address(0)))
+/* Whether the thread's events are wanted is asked later, and only if there is one. */
+#define IS_WANTED (trace_kinds & LOCK_KINDS && !trace_muted && is_programs(__builtin_return_address(0)))
 
 /* A robust mutex whose owner has died is had all the same. */
 static int failure(int result) {
     return result == EOWNERDEAD ? 0 : result;
 }
 
+HOT bool is_held_again(const pthread_mutex_t *mutex) {
+    return (mutex->__data.__kind & KIND_MASK) == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count > 1;
+}
+
+HOT void note_taken(pthread_mutex_t *mutex, bool was_free) {
+    if (!is_held_again(mutex))
+        holder_takes(mutex);
+    if (was_free && free_locks_are_events())
+        locks_note(EVENT_LOCK, MUTEX, mutex);
+}
+
 TRACER(LOCK_KINDS, int, pthread_mutex_trylock, (pthread_mutex_t * mutex)) {
     int result = UNTRACED(pthread_mutex_trylock)(mutex);
     if (!failure(result) && IS_WANTED)
-        locks_note(EVENT_LOCK, MUTEX, mutex);
+        note_taken(mutex, true);
     return result;
 }
 
-/* A try can leave a robust mutex in another state than a lock would, so such a one is timed even if it is free. */
-static bool is_had_at_once(pthread_mutex_t *mutex) {
-    if (mutex->__data.__kind & ROBUST_OR_PRIORITY || !locks_may_try() || UNTRACED(pthread_mutex_trylock)(mutex))
-        return false;
-    locks_note(EVENT_LOCK, MUTEX, mutex);
-    return true;
+/* A try can leave a robust mutex in another state than a lock would, so for such a one a look has to do. */
+HOT bool may_try(const pthread_mutex_t *mutex) {
+    return !(mutex->__data.__kind & ROBUST_OR_PRIORITY) && locks_may_try();
 }
 
 #define LOCKER(name, parameters, is_valid, ...)                                                                        \
     TRACER(LOCK_KINDS, int, name, parameters) {                                                                        \
         if (!IS_WANTED)                                                                                                \
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
-        if (is_valid && is_had_at_once(mutex))                                                                         \
+        if (is_valid && may_try(mutex) && UNTRACED(pthread_mutex_trylock)(mutex) == 0) {                               \
+            note_taken(mutex, true);                                                                                   \
             return 0;                                                                                                  \
-        return WAIT_FOR(EVENT_LOCK, MUTEX, mutex, UNTRACED(name)(__VA_ARGS__), failure(result));                       \
+        }                                                                                                              \
+        bool looks_free = is_valid && !may_try(mutex) && !mutex->__data.__owner;                                       \
+        struct lock_wait wait = {EVENT_LOCK, MUTEX, mutex, .held_at = mutex, .holder = mutex->__data.__owner};         \
+        int outcome = looks_free || !trace_admits_thread()                                                             \
+                          ? UNTRACED(name)(__VA_ARGS__)                                                                \
+                          : WAIT_FOR(UNTRACED(name)(__VA_ARGS__), failure(result), wait);                              \
+        if (!failure(outcome))                                                                                         \
+            note_taken(mutex, looks_free);                                                                             \
+        return outcome;                                                                                                \
     }
 
 LOCKER(pthread_mutex_lock, (pthread_mutex_t * mutex), true, mutex)
@@ -63,26 +81,53 @@ LOCKER(pthread_mutex_clocklock, (pthread_mutex_t * mutex, clockid_t clock, const
 
 /* The clock is read first, so that the unlock comes before the next owner's lock. */
 TRACER(LOCK_KINDS, int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
-    uint64_t time = IS_WANTED ? ticks() : 0;
+    if (!IS_WANTED)
+        return UNTRACED(pthread_mutex_unlock)(mutex);
+    uint64_t time = trace_wants(BIT(EVENT_UNLOCK)) ? ticks() : 0,
+             held = is_held_again(mutex) ? 0 : holder_releases(mutex);
     int result = UNTRACED(pthread_mutex_unlock)(mutex);
     if (time && result == 0 && trace_wants(BIT(EVENT_UNLOCK)))
         trace_block(EVENT_UNLOCK, MUTEX, mutex, 0, time);
+    holder_released(MUTEX, mutex, held);
     return result;
 }
 
-/* A thread that wants an engine's lock wakes at intervals to ask for it. Those timeouts are no failures. */
-#define WAITER(name, parameters, ...)                                                                                  \
-    TRACER(BIT(EVENT_WAIT), int, name, parameters) {                                                                   \
-        if (!trace_wants(BIT(EVENT_WAIT)))                                                                             \
+/* A wait on a condition releases the mutex and takes it again.
+ *
+ * A thread that wants an engine's lock wakes at intervals to ask for it. Those timeouts are no failures. A wait with no
+ * timeout is that of a thread which has given the lock up, for another to take it. */
+#define WAITER(name, parameters, is_timed, ...)                                                                        \
+    TRACER(BIT(EVENT_WAIT) | BIT(EVENT_HOLD), int, name, parameters) {                                                 \
+        if (!trace_wants(BIT(EVENT_WAIT) | BIT(EVENT_HOLD)))                                                           \
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
         const struct engine_locks *engine = engine_locks_at(__builtin_return_address(0));                              \
-        return WAIT_FOR(EVENT_WAIT, engine ? engine->condition_name : "condition", engine ? (void *)mutex : condition, \
-                        UNTRACED(name)(__VA_ARGS__), engine ? 0 : failure(result));                                    \
+        struct lock_wait wait = {EVENT_WAIT, "condition", condition, .is_idle = true};                                 \
+        if (engine)                                                                                                    \
+            wait = (struct lock_wait){EVENT_WAIT, engine->condition_name, mutex,                                       \
+                                      .held_at = is_timed ? condition : NULL, .is_nameless = true};                    \
+        else                                                                                                           \
+            holder_released(MUTEX, mutex, holder_releases(mutex));                                                     \
+        int outcome =                                                                                                  \
+            WAIT_FOR(UNTRACED(name)(__VA_ARGS__), engine && result ? WILL_ASK_AGAIN : failure(result), wait);          \
+        if (!engine || (is_timed && !outcome))                                                                         \
+            holder_takes(engine ? (void *)condition : mutex);                                                          \
+        return outcome;                                                                                                \
     }
 
-WAITER(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t *mutex), condition, mutex)
+WAITER(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t *mutex), false, condition, mutex)
 WAITER(pthread_cond_timedwait, (pthread_cond_t * condition, pthread_mutex_t *mutex, const struct timespec *deadline),
-       condition, mutex, deadline)
+       true, condition, mutex, deadline)
 WAITER(pthread_cond_clockwait,
-       (pthread_cond_t * condition, pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline),
+       (pthread_cond_t * condition, pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline), true,
        condition, mutex, clock, deadline)
+
+/* This is how an engine's lock is released. */
+TRACER(BIT(EVENT_HOLD), int, pthread_cond_signal, (pthread_cond_t * condition)) {
+    const struct engine_locks *engine = engine_locks_at(__builtin_return_address(0));
+    if (!engine)
+        return UNTRACED(pthread_cond_signal)(condition);
+    uint64_t held = holder_releases(condition);
+    int result = UNTRACED(pthread_cond_signal)(condition);
+    holder_released(engine->condition_name, condition, held);
+    return result;
+}

@@ -9,14 +9,20 @@ static const char RWLOCK[] = "rwlock";
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
         if (is_valid && locks_may_try() && traced_##try(lock) == 0)                                                    \
             return 0;                                                                                                  \
-        return WAIT_FOR(EVENT_LOCK, RWLOCK, lock, UNTRACED(name)(__VA_ARGS__), result);                                \
+        int outcome = WAIT_FOR(UNTRACED(name)(__VA_ARGS__), result,                                                    \
+                               (struct lock_wait){EVENT_LOCK, RWLOCK, lock, .held_at = lock});                         \
+        if (outcome == 0)                                                                                              \
+            holder_takes(lock);                                                                                        \
+        return outcome;                                                                                                \
     }
 
 #define LOCKERS(use)                                                                                                   \
     TRACER(LOCK_KINDS, int, pthread_rwlock_try##use, (pthread_rwlock_t * lock)) {                                      \
         int result = UNTRACED(pthread_rwlock_try##use)(lock);                                                          \
-        if (result == 0)                                                                                               \
+        if (result == 0) {                                                                                             \
+            holder_takes(lock);                                                                                        \
             locks_note(EVENT_LOCK, RWLOCK, lock);                                                                      \
+        }                                                                                                              \
         return result;                                                                                                 \
     }                                                                                                                  \
     LOCKER(pthread_rwlock_##use, pthread_rwlock_try##use, (pthread_rwlock_t * lock), true, lock)                       \
@@ -32,5 +38,8 @@ LOCKERS(wrlock)
 
 TRACER(LOCK_KINDS, int, pthread_rwlock_unlock, (pthread_rwlock_t * lock)) {
     locks_note(EVENT_UNLOCK, RWLOCK, lock);
-    return UNTRACED(pthread_rwlock_unlock)(lock);
+    uint64_t held = holder_releases(lock);
+    int result = UNTRACED(pthread_rwlock_unlock)(lock);
+    holder_released(RWLOCK, lock, held);
+    return result;
 }

@@ -31,9 +31,10 @@ static bool is_had_at_once(sem_t *semaphore, bool is_engines) {
             pthread_testcancel();                                                                                      \
         if (is_had_at_once(semaphore, engine))                                                                         \
             return 0;                                                                                                  \
-        return WAIT_FOR(EVENT_WAIT, engine ? engine->semaphore_name : SEMAPHORE,                                       \
-                        engine ? engine->lock_of(semaphore) : semaphore, UNTRACED(name)(__VA_ARGS__),                  \
-                        result ? errno : 0);                                                                           \
+        struct lock_wait wait = {EVENT_WAIT, SEMAPHORE, semaphore, .held_at = semaphore};                              \
+        if (engine)                                                                                                    \
+            engine->describe_wait(semaphore, &wait);                                                                   \
+        return WAIT_FOR(UNTRACED(name)(__VA_ARGS__), result ? errno : 0, wait);                                        \
     }
 
 WAITER(sem_wait, (sem_t * semaphore), true, true, semaphore)
@@ -41,3 +42,11 @@ WAITER(sem_timedwait, (sem_t * semaphore, const struct timespec *deadline), lock
        true, semaphore, deadline)
 WAITER(sem_clockwait, (sem_t * semaphore, clockid_t clock, const struct timespec *deadline),
        locks_accept(clock, deadline), false, semaphore, clock, deadline)
+
+/* A semaphore may serve as a lock, which the thread that posts has held. */
+TRACER(BIT(EVENT_HOLD), int, sem_post, (sem_t * semaphore)) {
+    uint64_t held = engine_locks_at(__builtin_return_address(0)) ? 0 : holder_releases(semaphore);
+    int result = UNTRACED(sem_post)(semaphore);
+    holder_released(SEMAPHORE, semaphore, held);
+    return result;
+}

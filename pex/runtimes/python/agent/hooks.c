@@ -12,6 +12,7 @@
 #include "runtimes/python/agent/calibrate.h"
 #include "runtimes/python/agent/events/drivers.h"
 #include "runtimes/python/agent/events/heap.h"
+#include "runtimes/python/agent/events/locks/locks.h"
 #include "runtimes/python/agent/extensions.h"
 #include "runtimes/python/agent/names.h"
 #include "runtimes/python/agent/requests/observer.h"
@@ -48,6 +49,7 @@ void python_stop(void) {
     remove_hooks();
     python_allocator_trace(false);
     python_collections_trace(false);
+    python_locks_trace(false);
     stats_end();
     if (!area_is_mapped())
         observer_reset();
@@ -233,10 +235,12 @@ bool python_start(void) {
         calibrate();
         python_allocator_trace(true);
         python_collections_trace(true);
+        python_locks_trace(true);
         paused = true;
         stay_until = 0;
         install(); /* If it starts suspended and there can be no watcher, a hook has to notice the resumption. */
         follow_state();
+        python_locks_survey();
     }
     python_step_back(aside);
     return started && area_is_mapped();

@@ -5,7 +5,7 @@
 #include "agent/attach/attach.h"
 #include "agent/loader/objects.h"
 #include "runtimes/native/agent/module.h"
-#include "runtimes/python/agent/events/locks.h"
+#include "runtimes/python/agent/events/locks/locks.h"
 #include "runtimes/python/agent/launch.h"
 #include "runtimes/python/agent/sql/packages.h"
 #include "runtimes/python/agent/stacks.h"

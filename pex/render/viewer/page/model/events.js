@@ -11,7 +11,7 @@ export const SORTS = [
   { id: "file", title: "File I/O", kinds: ["open", "read", "write", "sync"] },
   { id: "network", title: "Network", kinds: ["connect", "accept", "send", "receive"] },
   { id: "commit", title: "Commits", kinds: ["commit"] },
-  { id: "lock", title: "Locks", kinds: ["lock", "unlock", "wait"] },
+  { id: "lock", title: "Locks", kinds: ["lock", "unlock", "wait", "hold"] },
   { id: "heap", title: "Heap", kinds: ["alloc", "free"] },
   { id: "gc", title: "Collections", kinds: ["gc"] },
   { id: "switch", title: "Switches", kinds: ["switch"] },

@@ -1,19 +1,32 @@
 /* Telling CPython's own locks from the program's, by the code that takes them. Its conditions make up the GIL. */
-#include "runtimes/python/agent/events/locks.h"
+#include "runtimes/python/agent/events/locks/locks.h"
 
 #include "agent/loader/objects.h"
-#include "runtimes/agent.h"
+#include "runtimes/python/agent/events/locks/methods.h"
 
 static bool threads_park; /* From 3.13, a thread may wait for a lock on a semaphore of its own. */
 
 /* A thread that parks has a semaphore on its stack, just after the address of the lock that it waits for. */
-static const void *lock_of(const void *semaphore) {
-    enum { NEARBY_STACK = 2048 };
-    bool is_parked = threads_park && (uintptr_t)semaphore - (uintptr_t)&semaphore < NEARBY_STACK;
-    return is_parked ? ((const void *const *)semaphore)[-1] : semaphore;
+const void *python_parked_on(const void *semaphore) {
+    return threads_park ? ((const void *const *)semaphore)[-1] : semaphore;
 }
 
-static struct engine_locks locks = {.condition_name = "GIL", .semaphore_name = "python lock", .lock_of = lock_of};
+/* Outside the methods that are followed, it is a join, or a lock of the interpreter's own, such as a file's. */
+static void describe_wait(const void *semaphore, struct lock_wait *wait) {
+    enum { NEARBY_STACK = 2048 };
+    if (per_thread_peek(intended_wait)->sort) {
+        *wait = *per_thread_peek(intended_wait);
+        return;
+    }
+    const void *lock = (uintptr_t)semaphore - (uintptr_t)wait < NEARBY_STACK ? python_parked_on(semaphore) : semaphore;
+    *wait = (struct lock_wait){EVENT_WAIT, "python lock", lock, .is_idle = frames_are_idle(frames_of_own_thread())};
+}
+
+static void find_lines(uint16_t *lines) {
+    frames_find_lines(frames_of_own_thread(), this_thread, lines);
+}
+
+static struct engine_locks locks = {.condition_name = "GIL", .describe_wait = describe_wait, .find_lines = find_lines};
 
 static int look_in(struct dl_phdr_info *object, size_t size, void *unused) {
     (void)size, (void)unused;

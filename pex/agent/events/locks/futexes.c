@@ -1,0 +1,92 @@
+/* The events of futexes. Taking a free one is not seen, so its holder is the thread that wakes its waiters. */
+#include "agent/events/locks/futexes.h"
+
+#include <dirent.h>
+#include <linux/futex.h>
+#include <stdlib.h>
+
+#include "agent/core/text.h"
+#include "agent/events/locks/locks.h"
+
+enum { CONTENDED = 2, TRIES_WHILE_RUNNING = 3 };
+
+static const char FUTEX[] = "futex";
+
+static bool is_wait(long operation) {
+    int command = operation & FUTEX_CMD_MASK;
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI;
+}
+
+static bool is_wake(long operation) {
+    int command = operation & FUTEX_CMD_MASK;
+    return command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET || command == FUTEX_UNLOCK_PI;
+}
+
+long futex_call(system_call_function *real, long word, long operation, long c, long d, long e, long f) {
+    const void *address = (void *)word;
+    if (word && is_wait(operation) && trace_wants(BIT(EVENT_WAIT))) {
+        struct waiting waiting;
+        waiting_begin(&waiting, &(struct lock_wait){EVENT_WAIT, FUTEX, address, .held_at = address});
+        long result = real(SYS_futex, word, operation, c, d, e, f);
+        waiting_end(&waiting, result >= 0 ? 0 : errno == EAGAIN ? DID_NOT_WAIT : errno);
+        return result;
+    }
+    uint64_t held = word && is_wake(operation) ? holder_releases(address) : 0;
+    long result = real(SYS_futex, word, operation, c, d, e, f);
+    holder_released(FUTEX, address, held);
+    return result;
+}
+
+static bool read_of_thread(pid_t tid, const char *name, char *text, size_t size) {
+    char path[64];
+    append_text(append_number(append_text(path, "/proc/self/task/"), tid, 10), name);
+    return kernel_read_file(path, text, size);
+}
+
+/* The thread that has let the agent in may still be on its way back to its wait. */
+struct futex_wait futex_wait_of(pid_t tid) {
+    static unsigned tries;
+    static uint32_t tried_in;
+    char text[256], *at = text;
+    tries = tried_in == trace_generation ? tries : 0;
+    tried_in = trace_generation;
+    while (read_of_thread(tid, "/syscall", text, sizeof text) && *text == 'r' && tries++ < TRIES_WHILE_RUNNING)
+        kernel_sleep_ms(1);
+    uint64_t number = strtoull(at, &at, 10), word = strtoull(at, &at, 16), operation = strtoull(at, &at, 16);
+    if ((number != SYS_futex && number != SYS_restart_syscall) || !is_wait(operation))
+        return (struct futex_wait){0};
+    return (struct futex_wait){word, operation, strtoull(at, &at, 16), number != SYS_futex};
+}
+
+/* The C library's mutex has its holder's id. */
+static void survey_thread(pid_t tid) {
+    char name[17];
+    if (!read_of_thread(tid, "/comm", name, sizeof name) || !__builtin_memcmp(name, "pex ", 4))
+        return;
+    struct futex_wait wait = futex_wait_of(tid);
+    const pthread_mutex_t *mutex = (void *)wait.word;
+    if (!mutex || wait.is_restarted || !kernel_can_read(mutex, sizeof *mutex))
+        return;
+    pid_t owner = mutex->__data.__owner;
+    bool is_mutex = (wait.operation & FUTEX_CMD_MASK) == FUTEX_WAIT && wait.value == CONTENDED && owner > 0 &&
+                    KERNEL(tgkill, session.pid, owner, 0) == 0;
+    if (is_mutex)
+        waiting_found(tid, &(struct lock_wait){EVENT_LOCK, "mutex", mutex, .holder = owner}, NULL);
+    else
+        waiting_found(tid, &(struct lock_wait){EVENT_WAIT, FUTEX, .address = mutex}, NULL);
+}
+
+/* From outside, a wait for an engine's own lock looks like any other. The runtime surveys such a job. */
+void futexes_survey(void) {
+    long folder = trace_kinds & BIT(EVENT_HOLD) && !engine_locks ? kernel_open("/proc/self/task") : -1, length;
+    char entries[2048] __attribute__((aligned(8)));
+    while (folder >= 0 && (length = KERNEL(getdents64, folder, entries, sizeof entries)) > 0)
+        for (char *at = entries; at < entries + length; at += ((struct dirent64 *)at)->d_reclen) {
+            const char *name = ((struct dirent64 *)at)->d_name;
+            pid_t tid = take_number(&name);
+            if (tid && tid != KERNEL(gettid))
+                survey_thread(tid);
+        }
+    if (folder >= 0)
+        KERNEL(close, folder);
+}
