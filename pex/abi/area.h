@@ -12,7 +12,7 @@
 
 enum { CELL_SIZE = 32, CHUNK_SIZE = 256, CHUNKS_IN_GROUP = 256 };
 
-enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES, BREAKDOWNS, LATENCIES, STATEMENTS };
+enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES, BREAKDOWNS, LATENCIES, STATEMENTS, WAIT_RECORDS };
 
 struct area_header {
     uint32_t version;
@@ -46,10 +46,26 @@ struct breakdown {
     uint32_t node; /* A path, a fold or a tally. */
     uint32_t role; /* INLINE_PARTS, or for a tally also CUMULATIVE_PARTS. No procedure has these numbers. */
     int64_t parts[PARTS];
+    /* By cause: the task switches whose time on the run queue is still in that cause, weighted by their usual delay. */
+    uint64_t switches[CAUSES];
+    uint64_t padding[7];
     uint64_t last_charge;
     uint64_t unused;
     /* The times at which suspensions have ended, less those at which they began, and how many have not ended. */
     uint64_t await_balance, suspended;
+};
+
+/* A thread's waits that no node has yet. Times are in ticks. See agent/waits. */
+struct wait_record {
+    uint32_t thread;
+    uint32_t open_cause;       /* Of the call that may be blocking it now, or CAUSES. */
+    int64_t causes[CAUSES];    /* Of its present gap, up to that call. */
+    uint64_t switches[CAUSES]; /* As in a breakdown. */
+    int64_t queue_mark_ns;     /* The latest reading of the kernel's count of its time on the run queue, or 0. */
+    int64_t queue_explained;   /* What has been charged to the run queue since. */
+    int64_t queue_rest;        /* What the kernel counted before, and lies in other causes. */
+    uint64_t has_queue_time;
+    uint64_t unused[9];
 };
 
 /* Added to a node's `readings_due` when its gaps are timed again, after some were estimated. */

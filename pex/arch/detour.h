@@ -26,6 +26,7 @@ struct detour {
     void *gate;
     void *marker;       /* One of the markers, or else the same as `gate`. */
     uint32_t busy_bits; /* For `marker_of_lock`. */
+    uint32_t wait_rule; /* For both markers. */
     uint8_t stub[16];
 };
 
@@ -34,7 +35,7 @@ struct detour {
 SHARED void gate_of_all_calls(void), gate_of_outer_calls(void), gate_of_outer_io(void), gate_of_other_namespace(void);
 /* A gate that sends every call to the bypass. */
 SHARED void gate_of_no_calls(void);
-/* The markers call `gaps_note_blocking`: always, or if the word that the first argument points to has a busy bit. */
+/* The markers call `waits_note_call`: always, or if the word that the first argument points to has a busy bit. */
 SHARED void marker_of_call(void), marker_of_lock(void);
 
 void detour_write_stub(struct detour *detour);

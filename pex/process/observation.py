@@ -29,6 +29,8 @@ class Meter:
     """When the totals were last known to hold."""
     totals: Usage = field(default_factory=dict)
     uncounted: Usage = field(default_factory=dict)
+    queued_ns: int = 0
+    """A thread's time on the run queue since it began, at the last look that counted."""
 
     def update(self, totals: Usage, tick: int, *, counts: bool) -> None:
         """`counts` says whether the growth since the last reading belongs to the collection."""
@@ -114,9 +116,9 @@ class Observation:
         if peak := status_field(self.pid, "VmHWM"):
             usage[PEAK_MEMORY.name] = int(peak[0]) * 1024
         self.meter.update(usage, tick, counts=counts)
-        for tid, (name, totals) in threads.items():
+        for tid, (name, totals, queued_ns) in threads.items():
             meter = self.threads.setdefault(tid, Meter(name, previous_tick, tick))
-            meter.name = name
+            meter.name, meter.queued_ns = name, queued_ns if counts else meter.queued_ns
             if with_calls and (io := self.io.threads.get(str(tid))):
                 totals |= {"read_calls": io["sync_io"], "write_calls": io["async_io"]}
             meter.update(totals, tick, counts=counts)

@@ -138,14 +138,15 @@ def uids_of(pid: int) -> list[int]:
     return [int(uid) for uid in status_field(pid, "Uid")[:3]]
 
 
-def thread_usage(pid: int) -> dict[int, tuple[str, Usage]]:
-    """Each live thread's name and totals."""
+def thread_usage(pid: int) -> dict[int, tuple[str, Usage, int]]:
+    """Each live thread's name, totals and nanoseconds on the run queue."""
     threads = {}
     with suppress(OSError):
         for tid in map(int, os.listdir(f"/proc/{pid}/task")):
             stat, schedule = read_stat(pid, tid), _read(f"/proc/{pid}/task/{tid}/schedstat").split()
             if stat:
-                threads[tid] = stat.name, {"faults": stat.faults} | ({"cpu": int(schedule[0])} if schedule else {})
+                totals = {"faults": stat.faults} | ({"cpu": int(schedule[0])} if schedule else {})
+                threads[tid] = stat.name, totals, int(schedule[1]) if schedule else 0
     return threads
 
 

@@ -6,6 +6,7 @@ SHARED const struct runtime python_runtime;
 const struct runtime *const runtimes[MOST_RUNTIMES + 1] = {&python_runtime, &native_runtime};
 
 const struct runtime *leading_runtime;
+struct global_lock global_lock;
 const struct engine_locks *engine_locks;
 
 void runtimes_hook_at_launch(bool is_selected) {

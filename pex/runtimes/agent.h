@@ -88,6 +88,13 @@ SHARED const struct runtime native_runtime;
 /* The managed runtime whose hooks start and stop the threads' clocks, or NULL if that falls to the native hooks. */
 SHARED const struct runtime *leading_runtime;
 
+/* The memory that holds the lock which an engine's threads take in turn to run its code, as Python's GIL. */
+SHARED struct global_lock { uintptr_t start, size; } global_lock;
+
+HOT bool is_global_lock(uintptr_t address) {
+    return address - global_lock.start < global_lock.size;
+}
+
 struct lock_wait;
 
 /* An engine builds its own locks from the C library's. A trace records only real waits for those, under these names. */

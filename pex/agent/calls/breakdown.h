@@ -9,5 +9,8 @@ void breakdown_add(struct thread *thread, int part, int64_t time);
 
 /* Whether a frame of this tally is suspended, so that the tally must stay. */
 bool breakdown_is_open(const struct thread *thread, const struct tally *tally);
+/* The same for a cause, with the switches that `struct breakdown` counts. */
+void breakdown_add_wait(struct thread *thread, int cause, int64_t time, uint64_t switches);
+
 /* Moves the parts of a tally that is being evicted to `totals`. */
 void breakdown_evict(struct thread *thread, const struct tally *tally, struct procedure_totals *totals);

@@ -6,26 +6,25 @@
 
 #include <sys/resource.h>
 
+#include "agent/calls/breakdown.h"
 #include "agent/calls/nodes.h"
 #include "agent/calls/overhead.h"
 #include "agent/core/lock.h"
 #include "agent/events/calls.h"
+#include "agent/waits/run_queue.h"
+#include "agent/waits/waits.h"
 
-int64_t short_gap;
-/* A page fault can fit in a short gap. It goes to the procedure that is on top at the next reading, at most this late.
- */
-static int64_t reading_interval;
+int64_t short_gap, reading_interval, clock_noise;
 /* A hypervisor takes the processor away with no task switch. The CPU clock is read after this long whatever happened.
  */
 static int64_t cpu_clock_interval;
-static int64_t noise; /* Between the two clocks. */
 
 enum { PACE_INTERVALS = 2 };
 
 void clock_configure(void) {
     gaps_configure();
     short_gap = ticks_of_ns(trace_kinds & BIT(EVENT_FAULT) ? 400 : 5000); /* No traced fault fits in the first. */
-    noise = ticks_of_ns(1250);
+    clock_noise = ticks_of_ns(1250);
     reading_interval = ticks_of_ns(250000);
     cpu_clock_interval = ticks_of_ns(1000000);
 }
@@ -41,6 +40,11 @@ static int64_t off_processor(const struct thread_record *record, uint64_t now, i
     return (int64_t)(now - record->mark_ticks) - ticks_of_ns(cpu_ns - record->mark_cpu_ns);
 }
 
+int64_t clock_off_processor(const struct thread *thread) {
+    int64_t cpu_ns = kernel_thread_cpu_ns(thread->tid);
+    return cpu_ns < 0 ? 0 : off_processor(thread->record, ticks(), cpu_ns);
+}
+
 static int64_t mark_cpu_clock(struct thread *thread) {
     int64_t cpu_ns = kernel_thread_cpu_ns(thread->tid);
     uint64_t now = ticks();
@@ -53,14 +57,13 @@ static int64_t mark_cpu_clock(struct thread *thread) {
 }
 
 /* Adds the growth of the calling thread's counters to `figures`. Returns whether it may have left the processor. */
-static bool read_counters(struct thread *thread, struct figures *figures) {
-    struct rusage usage = {0};
+static bool read_counters(struct thread *thread, struct figures *figures, struct rusage *usage) {
     uint64_t since = thread->read_at;
     if (unlikely(trace_kinds))
         thread->read_at = ticks();
-    KERNEL(getrusage, RUSAGE_THREAD, &usage);
-    long switches = usage.ru_nvcsw + usage.ru_nivcsw, faults = usage.ru_minflt + usage.ru_majflt;
-    long blocks = usage.ru_inblock + usage.ru_oublock;
+    KERNEL(getrusage, RUSAGE_THREAD, usage);
+    long switches = usage->ru_nvcsw + usage->ru_nivcsw, faults = usage->ru_minflt + usage->ru_majflt;
+    long blocks = usage->ru_inblock + usage->ru_oublock;
     bool switched = switches != thread->switches || !thread->counters_known;
     if (thread->counters_known) {
         figures->faults = clamp(faults - thread->faults, 0, INT64_MAX);
@@ -68,7 +71,7 @@ static bool read_counters(struct thread *thread, struct figures *figures) {
     }
     uint64_t kinds = (switched ? BIT(EVENT_SWITCH) : 0) | (faults != thread->faults ? BIT(EVENT_FAULT) : 0);
     thread->switches = switches;
-    thread->sleeps = usage.ru_nvcsw;
+    thread->sleeps = usage->ru_nvcsw;
     thread->faults = faults;
     thread->blocks = blocks;
     thread->counters_known = true;
@@ -92,17 +95,19 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     /* A vfork child runs on the thread's state, but has counters of its own. The thread waits for it. */
     if (unlikely(thread->has_vforked) && KERNEL(gettid) != thread->tid) {
         clock_add(thread, &(struct figures){.wait = gap});
+        breakdown_add(thread, CAUSE_CHILD, gap);
         return 0;
     }
     struct hold hold = thread_hold(thread);
     struct thread_record *record = thread->record;
     struct figures figures = {0};
+    struct rusage usage = {0};
     int64_t waited = 0, lost = 0;
     long sleeps = thread->sleeps;
-    if (read_counters(thread, &figures) || (int64_t)(record->last - record->mark_ticks) > cpu_clock_interval)
+    if (read_counters(thread, &figures, &usage) || (int64_t)(record->last - record->mark_ticks) > cpu_clock_interval)
         waited = mark_cpu_clock(thread);
     keep_pace(thread, clamp(waited, 0, gap));
-    int64_t spent = ticks() - record->last;
+    int64_t spent = ticks() - record->last, off = waited;
     if (spent > reading_interval) {
         /* The thread lost the processor in here, as it would have in the program's next lines. That is waiting too. */
         waited += mark_cpu_clock(thread);
@@ -113,8 +118,12 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     }
     overhead_add_timed(thread, spent - lost);
     record->last += spent;
-    if (waited > noise)
+    if (waited > clock_noise)
         figures.wait = clamp(waited, 0, gap);
+    int64_t lost_here = clamp(waited - off, 0, figures.wait);
+    waits_charge(thread, figures.wait - lost_here, off, &usage);
+    waits_charge_preemption(thread, lost_here);
+    waits_end_call(thread);
     if (figures.wait | figures.faults | figures.disk_bytes)
         clock_add(thread, &figures);
     clock_exclude(thread, record->last);
@@ -150,8 +159,10 @@ void clock_settle(struct thread *thread) {
     int64_t gap = clamp(now - record->last, 1, INT64_MAX);
     int64_t counted = clamp(end - record->last - (control.skipped - record->skipped), 0, gap);
     struct figures figures = {.wait = (__int128)clamp(waited, 0, gap) * counted / gap};
-    if (thread == this_thread && counted == gap)
-        read_counters(thread, &figures);
+    struct rusage usage = {0};
+    if (thread == this_thread)
+        read_counters(thread, counted == gap ? &figures : &(struct figures){0}, &usage);
+    waits_charge(thread, figures.wait, waited, thread == this_thread ? &usage : NULL);
     thread->top->node->elapsed += counted - thread->gaps.charged;
     record->totals.elapsed += counted - thread->gaps.charged;
     clock_add(thread, &figures);
@@ -161,8 +172,10 @@ void clock_settle(struct thread *thread) {
 void clock_restart(struct thread *thread) {
     thread->counters_known = false;
     thread->read_at = thread == this_thread ? 0 : ticks();
+    struct rusage usage = {0};
     if (thread == this_thread)
-        read_counters(thread, &(struct figures){0});
+        read_counters(thread, &(struct figures){0}, &usage);
+    waits_restart(thread, thread == this_thread ? &usage : NULL);
     mark_cpu_clock(thread);
     thread->record->skipped = control.skipped;
     thread->record->last = ticks();
@@ -197,6 +210,7 @@ void clock_note_end(void) {
         if (thread->record && cpu_ns >= 0) {
             thread->record->end_cpu_ns = cpu_ns;
             thread->record->end_ticks = ticks();
+            run_queue_end(thread);
         }
     }
     agent_unlock();

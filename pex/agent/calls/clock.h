@@ -6,6 +6,12 @@
 /* A thread cannot have slept between two events closer than this, so the kernel is asked only after a longer gap. */
 SHARED int64_t short_gap;
 
+/* The kernel is asked at least this often. A page fault can fit in a short gap, and goes to the procedure that is on
+ * top at the next reading. */
+SHARED int64_t reading_interval;
+/* Between the cycle counter and a thread's CPU clock. */
+SHARED int64_t clock_noise;
+
 void clock_configure(void);
 
 /* After a reading of the clock, which has ended a gap of this length. */
@@ -16,6 +22,9 @@ HOT bool clock_is_due(const struct thread *thread, int64_t gap) {
 /* Charges the wait within that gap, and the growth of the kernel's counters. Returns that wait if the thread never
  * asked for it, and so was preempted. */
 int64_t clock_ask_kernel(struct thread *thread, int64_t gap);
+
+/* The calling thread's time off a processor that has not been charged yet. 0 in the child of a vfork. */
+int64_t clock_off_processor(const struct thread *thread);
 
 /* Takes the hooks' own cost out of the procedure on top of the stack. */
 HOT void clock_refund(struct thread *thread, int64_t cost) {

@@ -8,6 +8,7 @@
 #include "agent/calls/long_gaps.h"
 #include "agent/calls/nodes.h"
 #include "agent/calls/overhead.h"
+#include "agent/waits/waits.h"
 
 enum {
     FIRST_TIMED_GAPS = 2048,
@@ -110,6 +111,8 @@ static void choose_next_gap(struct thread *thread, const struct node *next) {
     struct gaps *gaps = &thread->gaps;
     if ((int64_t)gaps->packed >= 0)
         gaps->packed = -gap_samples_draw(gaps) << PACKED_COUNT_SHIFT;
+    if (unlikely(markers_are_due) && thread->waits.had_unknown_cause && next)
+        blocking_add_markers(thread);
     bool is_timed = gaps->all_timed || !next || next->readings_due || !kernel_tick_find() ||
                     (unlikely(markers_are_due) && !blocking_add_markers(thread));
     gaps->all_timed -= gaps->all_timed > 0;
@@ -139,5 +142,6 @@ void gaps_read_clock(struct thread *thread, const struct node *next) {
         end_window(thread, span, excess,
                    blocked > bearable_gap ? clamp(blocked - thread->top->node->mean_gap, 0, span) : 0);
     }
+    waits_end_call(thread);
     choose_next_gap(thread, next);
 }

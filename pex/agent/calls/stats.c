@@ -9,6 +9,9 @@
 #include "agent/calls/tasks.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
+#include "agent/waits/descriptors.h"
+#include "agent/waits/run_queue.h"
+#include "agent/waits/waits.h"
 
 bool stats_have_ended;
 
@@ -28,6 +31,7 @@ static void begin_area(void) {
 void stats_begin(const char *runtime) {
     agent_lock();
     clock_configure();
+    descriptors_reset();
     name_table_open();
     procedures_review();
     *(char *)mempcpy(own_runtime, runtime, strnlen(runtime, sizeof own_runtime - 1)) = 0;
@@ -75,6 +79,8 @@ bool stats_start_thread(struct thread *thread, const char *name) {
         return false;
     gaps_start(thread);
     clock_restart(thread);
+    if (thread != this_thread)
+        waits_find_blocked(thread);
     thread->counting_since_ns = thread->record->mark_cpu_ns;
     return thread->counting = true;
 }
@@ -84,6 +90,7 @@ void stats_pause_thread(struct thread *thread) {
         thread->counting = false;
         thread->epoch = NO_EPOCH;
         clock_settle(thread);
+        run_queue_end(thread);
         calls_unwind(thread);
         thread->awaited = NULL;
         thread->resumed_at = 0;

@@ -19,6 +19,8 @@
 #include "agent/core/lock.h"
 #include "agent/core/per_thread.h"
 #include "agent/process.h"
+#include "agent/waits/run_queue.h"
+#include "agent/waits/waits.h"
 
 /* A server may start a thread for each request. After this many, a new thread carries on an ended one's record. */
 enum { THREADS_KEPT_APART = 128 };
@@ -60,6 +62,8 @@ static void thread_reset(struct thread *thread) {
     thread->top = thread->base;
     thread->context = thread->resumed_at = 0;
     thread->awaited = NULL;
+    thread->collecting_in = NULL;
+    thread->waits = (struct waits){.record = thread->waits.record};
 }
 
 bool threads_quiesce(void) {
@@ -143,6 +147,8 @@ static void close_frames(struct thread *thread) {
         clock_settle(thread);
         calls_unwind(thread);
     }
+    if (thread->counting && session_is_open())
+        run_queue_end(thread);
     overhead_end_profile(thread);
     if (thread->record && thread->named_by_kernel)
         KERNEL(prctl, PR_GET_NAME, thread->record->name);
@@ -312,8 +318,10 @@ static struct thread_record *new_record(struct thread *thread, const char *name)
     thread->is_pooled = !thread->is_unrecorded && ++records_made > THREADS_KEPT_APART;
     if (thread->is_unrecorded)
         record = nodes_make_root_privately(thread);
-    if (record)
+    if (record) {
+        waits_enrol(thread, record);
         memcpy(record->name, name, strnlen(name, sizeof record->name - 1));
+    }
     return record;
 }
 

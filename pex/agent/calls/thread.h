@@ -94,6 +94,23 @@ struct overhead {
     uint32_t waited;
 };
 
+struct sleep_counts {
+    long sleeps, preemptions, major_faults, blocks;
+};
+
+/* The state of agent/waits. */
+struct waits {
+    struct wait_record *record; /* NULL if the data area had no room. */
+    uint64_t began;             /* When the latest call that may block was made, or 0 if this gap has had none. */
+    int64_t timeout_ns;         /* With the next two, that call's `struct blocking_call`. */
+    int descriptor;
+    uint8_t cause;
+    bool has_read_queue, had_unknown_cause;
+    int64_t off;                /* The time off the processor in this gap's earlier stretches. */
+    struct sleep_counts counts; /* The kernel's, as they ended. */
+    int64_t switches_since_reading, time_since_reading;
+};
+
 struct thread {
     /* The session's epoch if the thread may count at once. Anything else sends its hooks down their slow path. */
     uint32_t epoch;
@@ -129,6 +146,9 @@ struct thread {
     int64_t counting_since_ns;             /* By its CPU clock. */
     long switches, sleeps, faults, blocks; /* The kernel's counters at the last reading. */
     uint64_t read_at;                      /* When that was, in a trace. */
+    struct waits waits;
+    const struct node *collecting_in; /* The node on top as a garbage collection began, and its CPU time then. */
+    int64_t cpu_before_collection;
     size_t nodes;
     struct node *spare_paths, *spare_paths_end;
     struct figures *spare_details, *spare_details_end;

@@ -16,6 +16,7 @@
 #include "agent/interposers/namespaces.h"
 #include "agent/interposers/process/exec.h"
 #include "agent/process.h"
+#include "agent/waits/waits.h"
 #include "runtimes/agent.h"
 
 /* clang-format off */
@@ -35,7 +36,7 @@
 
 static const int AGENT_CALLS[] = {OF_AGENT}, BROKER_CALLS[] = {OF_BROKER}, LISTENING_CALLS[] = {OF_LISTENING};
 /* For process/attach/seccomp.py. The agent knows nothing of a filter that was there before it. */
-EXPORTED const int pex_system_calls[] = {OF_AGENT, OF_BROKER, OF_LISTENING, SYS_getsockname, -1};
+EXPORTED const int pex_system_calls[] = {OF_AGENT, OF_BROKER, OF_LISTENING, SYS_getsockname, SYS_getpeername, -1};
 
 static bool jumps(const struct sock_filter *step, uint32_t value) {
     switch (BPF_OP(step->code)) {
@@ -97,6 +98,7 @@ static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *fi
     listening_is_forbidden |= !allows_all(filter, LISTENING_CALLS, COUNT_OF(LISTENING_CALLS));
     bool suits_trace =
         !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt) && allows(filter, SYS_getsockname));
+    socket_names_are_forbidden |= !filter || !allows(filter, SYS_getsockname) || !allows(filter, SYS_getpeername);
     bool suits_svc = !(session.options & COUNT_SYSTEM_CALLS) || (filter && allows(filter, SYS_process_vm_readv));
     bool is_safe = allows_all(filter, AGENT_CALLS, COUNT_OF(AGENT_CALLS)) && suits_trace && suits_svc;
     if (!is_safe)
@@ -110,6 +112,11 @@ static void before_filter(long address) {
     if (session_is_open() && kernel_can_read(filter, sizeof *filter) &&
         kernel_can_read(filter->filter, filter->len * sizeof *filter->filter))
         before_sandbox(filter);
+}
+
+/* Apart, as an array in the caller would rule out its tail call. */
+static __attribute__((noinline)) void note_call(long number, long a, long b, long c, long d, long e) {
+    waits_note_call(BY_SYSTEM_CALL, (long[]){number, a, b, c, d, e});
 }
 
 /* prctl and syscall are declared with all their possible arguments, which makes passing them on a tail call. A raw
@@ -142,7 +149,7 @@ INTERPOSER(long, syscall, (long number, long a, long b, long c, long d, long e, 
         return exec_at(a, (const char *)b, (char *const *)c, (char *const *)d, e);
     if (unlikely(number == SYS_exit_group || (number == SYS_exit && is_single_threaded())))
         process_exiting(a);
-    gaps_note_blocking();
+    note_call(number, a, b, c, d, e);
     if (futex_is_wanted(number))
         return futex_call(REAL(syscall), a, b, c, d, e, f);
     if (raw_io_is_wanted(number))

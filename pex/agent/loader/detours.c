@@ -13,7 +13,7 @@
 #include "arch/detour.h"
 #include "runtimes/native/agent/patch.h"
 
-enum { TABLE_SIZE = 10 * PAGE, MOST_LIBRARIES = 32 };
+enum { TABLE_SIZE = 11 * PAGE, MOST_LIBRARIES = 32 };
 
 /* The detours of one copy of the library. The table lies near that, and is executable. */
 struct table {
@@ -197,6 +197,7 @@ static void prepare_markers(const struct dl_phdr_info *library, struct table *ta
         void *entry = object_function(library, function->name);
         struct detour *detour = entry ? detour_at(table, entry) : NULL;
         if (detour) {
+            detour->wait_rule = function->rule;
             detour->busy_bits = function->busy_bits;
             __atomic_store_n(&detour->marker, function->busy_bits ? marker_of_lock : marker_of_call, __ATOMIC_RELEASE);
         }
@@ -247,8 +248,8 @@ void detours_follow_namespace(const struct link_map *opened) {
 }
 
 void detours_add_markers(void) {
-    wants_markers = !(session.options & TRACE_EVENTS);
-    if (wants_markers && session_is_open())
+    wants_markers = true;
+    if (session_is_open())
         c_libraries_visit(NULL, install_in, NULL);
 }
 

@@ -24,6 +24,7 @@ from pex.abi.area import (
     StatementRecord,
     Tally,
     ThreadRecord,
+    WaitRecord,
 )
 from pex.abi.fields import FIGURES
 from pex.abi.session import SITE_VERSION
@@ -43,6 +44,7 @@ _TYPES: dict[ChunkKind, np.dtype[Any]] = {
     ChunkKind.STATEMENTS: np.dtype(StatementRecord),
     ChunkKind.LATENCIES: np.dtype(LatencyBucket),
     ChunkKind.BREAKDOWNS: np.dtype(Breakdown),
+    ChunkKind.WAIT_RECORDS: np.dtype(WaitRecord),
 }
 _CELLS_IN_CHUNK = CHUNK_SIZE // CELL_SIZE
 _PAGE = 4096
@@ -120,6 +122,7 @@ class Areas:
         self.latencies: Records = found[ChunkKind.LATENCIES]
         self.breakdowns: Records = found[ChunkKind.BREAKDOWNS]
         self.statements: Records = found[ChunkKind.STATEMENTS]
+        self.wait_records: Records = found[ChunkKind.WAIT_RECORDS]
         self.details = figure_rows(found[ChunkKind.DETAILS])
         self._relocate(ChunkKind.THREADS, self.records, "current", "root", "anchor")
         self._relocate(ChunkKind.PATHS, self.paths, "parent", "detail")
@@ -129,6 +132,7 @@ class Areas:
         self._relocate(ChunkKind.LATENCIES, self.latencies, "node")
         self._relocate(ChunkKind.BREAKDOWNS, self.breakdowns, "node")
         self._relocate(ChunkKind.STATEMENTS, self.statements["key"], "thread")
+        self._relocate(ChunkKind.WAIT_RECORDS, self.wait_records, "thread")
         self.threads: list[ThreadRecord] = list((ThreadRecord * len(self.records)).from_buffer_copy(self.records))
         """The rows of `records`, as ctypes structures."""
 
@@ -171,12 +175,12 @@ class Areas:
         figures[:, 0] = nodes["elapsed"]
         return figures
 
-    def parts(self, kind: ChunkKind, count: int, *, cumulative: bool = False) -> Column:
-        """One row of a breakdown's parts for each of the `count` nodes of this kind."""
+    def parts(self, kind: ChunkKind, count: int, *, cumulative: bool = False, field: str = "parts") -> Column:
+        """One row of a breakdown's parts, or of its switches, for each of the `count` nodes of this kind."""
         chosen = self.breakdowns[(self.breakdowns["role"] == CUMULATIVE_PARTS) == cumulative]
         rows = self.rows(kind, chosen["node"])
-        parts = np.zeros((count, chosen["parts"].shape[1]), np.int64)
-        parts[rows[rows != NONE]] = chosen["parts"][rows != NONE]
+        parts = np.zeros((count, chosen[field].shape[1]), np.int64)
+        parts[rows[rows != NONE]] = chosen[field][rows != NONE]
         return parts
 
 

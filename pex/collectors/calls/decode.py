@@ -10,6 +10,7 @@ from pex.abi.area import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRec
 from pex.abi.fields import FIGURES
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
 from pex.collectors.calls.breakdowns import PART_NAMES, part_figures
+from pex.collectors.calls.causes import Causes, ThreadWaits
 from pex.collectors.calls.deficits import clamp_cpu, pass_up, pool_by_procedure, spread_over_threads
 from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
 from pex.collectors.calls.latencies import decode_latencies
@@ -76,7 +77,7 @@ class Decoder:
         self.tally_thread = np.where(np.append(self.roots, NONE)[owner] != NONE, owner, NONE)
         self.totals = figure_rows(self.records["totals"]).copy()
         self.path_is_open = np.zeros(len(self.paths), np.int64)
-        self._charge_open_frames(now)
+        self._complete_causes(self._charge_open_frames(now))
         self.path_gaps, self.tally_gaps = self._gaps()
         self.hook_costs = hook_costs(
             self.records["overhead"] / timeline.ticks_per_ns,
@@ -97,7 +98,8 @@ class Decoder:
         sums = along_paths(self.path_parent, np.where(self.path_parent == NONE, steps, 1))
         return (sums >> 32) - 1, sums & 0xFFFFFFFF
 
-    def _charge_open_frames(self, now: int) -> None:
+    def _charge_open_frames(self, now: int) -> Column:
+        """Returns each thread's elapsed and wait ticks since its last event."""
         areas, records = self.areas, self.records
         threads = np.flatnonzero((records["current"] != records["root"]) & (self.roots != NONE))
         jobs = zip(threads.tolist(), self.area_of_thread[threads].tolist(), strict=True)
@@ -117,6 +119,29 @@ class Decoder:
         while len(rows := rows[rows != NONE]):
             self.path_is_open[rows] = 1
             rows = self.path_parent[rows]
+        open_gaps = np.zeros((len(records), 2), np.int64)
+        open_gaps[threads] = gaps
+        return open_gaps
+
+    def _complete_causes(self, open_gaps: Column) -> None:
+        areas, tallies, current = self.areas, self.tallies, self.records["current"]
+        fold_thread = np.append(self.path_thread, NONE)[areas.rows(ChunkKind.PATHS, areas.folds["node"]["parent"])]
+        is_fold, is_active = tallies["node"]["procedure"] == FOLDED_PROCEDURE, tallies["active"] > 0
+        open_folds = areas.rows(ChunkKind.FOLDS, tallies["node"]["parent"][is_fold & is_active])
+        open_tallies = np.flatnonzero(~is_fold & is_active & (tallies["outermost"] > 0))
+
+        def causes(kind: ChunkKind, parts: Column, thread: Column, open_rows: Column, whole: bool = False) -> Causes:
+            switches = areas.parts(kind, len(parts), cumulative=whole, field="switches")
+            _check_plausible(parts)
+            return Causes(parts, switches, thread, open_rows[open_rows != NONE])
+
+        processes = [self.processes[area] for area in self.area_of_thread.tolist()]
+        ThreadWaits(areas, processes, open_gaps, self.timeline.ticks_per_ns).complete(
+            causes(ChunkKind.PATHS, self.path_parts, self.path_thread, areas.rows(ChunkKind.PATHS, current)),
+            causes(ChunkKind.FOLDS, self.fold_parts, fold_thread, open_folds),
+            causes(ChunkKind.TALLIES, self.tally_parts, self.tally_thread, areas.rows(ChunkKind.TALLIES, current)),
+            causes(ChunkKind.TALLIES, self.cumulative_parts, self.tally_thread, open_tallies, whole=True),
+        )
 
     def _gaps(self) -> tuple[Gaps, Gaps]:
         """Those of the paths, and those of the tallies."""

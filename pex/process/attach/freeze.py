@@ -42,7 +42,10 @@ def write_patches(memory: Memory, patches: bytes) -> None:
 
 
 def visit_sleepers(memory: Memory, function: int) -> None:
-    """Has each thread call a function of the agent's, as one that sleeps or loops may meet no hook for long."""
+    """Has each thread call a function of the agent's, as one that sleeps or loops may meet no hook for long.
+
+    The function gets the number and the first arguments of the system call that the thread is in, or -1.
+    """
     target = examined(memory, time.monotonic() + _PATIENCE_S)
     # A thread counts from its visit, so those that are using CPU time go first.
     waiting = sorted(_threads(memory.pid), key=partial(_is_asleep, memory.pid))
@@ -70,7 +73,8 @@ def _visit(memory: Memory, target: Target, tid: int, function: int) -> bool:
             and not any(registers.pc in unsafe for unsafe in target.unsafe_code)
         )
         if is_ready and has_stack_room(tracee, memory, SHALLOW):
-            call(tracee, memory, target.sigreturn, function)
+            system_call = registers.arg0, registers.arg1, registers.arg2, registers.arg3, registers.arg4
+            call(tracee, memory, target.sigreturn, function, registers.syscall, *system_call)
         return is_ready
     return True
 

@@ -1,5 +1,5 @@
 /* The x86-64 code between a detour's jump and its replacement. */
-#include "agent/calls/gaps.h"
+#include "agent/waits/waits.h"
 #include "arch/detour.h"
 #include "arch/x86_64/agent/encoding.h"
 #include "arch/x86_64/agent/gate_macros.h"
@@ -67,8 +67,8 @@ __asm__(".text\n"
         "    .cfi_endproc\n"
         ".size gate_of_other_namespace, . - gate_of_other_namespace\n");
 
-static __attribute__((used)) void note_blocking(void) {
-    gaps_note_blocking();
+static __attribute__((used)) void note_blocking(const struct detour *detour, const long *arguments) {
+    waits_note_call(detour->wait_rule, arguments);
 }
 
 /* A marker is entered as a gate is. It keeps every argument, and rax for a variadic function. */
@@ -81,9 +81,11 @@ __asm__(".text\n"
         "    jnz marker_of_call\n"
         "    notrack jmp *144(%r11)\n"
         "marker_of_call:\n"
-        "    gate_push rax, rdi, rsi, rdx, rcx, r8, r9, r10, r11\n"
+        "    gate_push rax, r10, r11, r9, r8, rcx, rdx, rsi, rdi\n"
+        "    mov %r11, %rdi\n"
+        "    mov %rsp, %rsi\n"
         "    call note_blocking\n"
-        "    gate_pop r11, r10, r9, r8, rcx, rdx, rsi, rdi, rax\n"
+        "    gate_pop rdi, rsi, rdx, rcx, r8, r9, r11, r10, rax\n"
         "    notrack jmp *144(%r11)\n"
         "    .cfi_endproc\n"
         ".size marker_of_lock, . - marker_of_lock\n");

@@ -11,6 +11,7 @@
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 #include "agent/interposers/interposer.h"
+#include "agent/loader/detours.h"
 #include "agent/loader/got.h"
 #include "agent/loader/loading.h"
 #include "agent/loader/objects.h"
@@ -64,7 +65,9 @@ static bool begin_counting(void) {
     agent_lock_excludes_signals();
     counting = true;
     native_calibrate();
-    markers_are_due = !leading_runtime;
+    markers_are_due = !leading_runtime && !gaps_are_all_timed && !blocking_is_expected();
+    if (!leading_runtime && !markers_are_due)
+        detours_add_markers();
     return true;
 }
 

@@ -115,6 +115,6 @@ bool runner_patch(const struct patch *patches, size_t count) {
     return answer == PATCHES_WRITTEN;
 }
 
-void runner_visit_sleepers(void (*function)(void)) {
+void runner_visit_sleepers(void (*function)(long number, long a, long b, long c, long d, long e)) {
     send_request(&(struct runner_request){.kind = WANT_VISITS, .address = (uintptr_t)function});
 }

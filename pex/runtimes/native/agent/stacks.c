@@ -7,8 +7,10 @@
 
 #include "agent/calls/stats.h"
 #include "agent/core/lock.h"
+#include "agent/core/own_stack.h"
 #include "agent/events/process/signals.h"
 #include "agent/loader/unwind_tables.h"
+#include "agent/waits/waits.h"
 #include "runtimes/native/agent/hook.h"
 #include "runtimes/native/agent/native.h"
 
@@ -77,8 +79,14 @@ bool native_stacks_start_thread(struct thread *thread, bool adopts) {
     return true;
 }
 
-void native_stacks_visit(void) {
+static void note_blocked(void *system_call) {
+    waits_note_blocked(this_thread, system_call);
+}
+
+void native_stacks_visit(long number, long a, long b, long c, long d, long e) {
     struct thread *thread = native_hold(NULL);
-    if (thread)
+    if (thread) {
+        own_stack_run(note_blocked, (long[]){number, a, b, c, d, e});
         native_release(thread);
+    }
 }

@@ -4,6 +4,9 @@
  * runs at full speed, and leaves a thread to watch for the next change. */
 #include "runtimes/python/agent/hooks.h"
 
+#include <dlfcn.h>
+#include <link.h>
+
 #include "agent/calls/stats.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
@@ -48,8 +51,8 @@ void python_stop(void) {
         leading_runtime = NULL;
     remove_hooks();
     python_allocator_trace(false);
-    python_collections_trace(false);
     python_locks_trace(false);
+    python_collections_watch(false);
     stats_end();
     if (!area_is_mapped())
         observer_reset();
@@ -195,6 +198,14 @@ static void note_finalized(void) {
     __atomic_store_n(&finalized, true, __ATOMIC_RELEASE);
 }
 
+/* The main interpreter's GIL is the only mutex or condition in this variable that a thread waits for. */
+static void find_gil(void) {
+    Dl_info object;
+    const ElfW(Sym) *symbol = NULL;
+    if (dladdr1(py._PyRuntime, &object, (void **)&symbol, RTLD_DL_SYMENT) && symbol)
+        global_lock = (struct global_lock){(uintptr_t)py._PyRuntime, symbol->st_size};
+}
+
 /* What is done once for an interpreter, however many sessions visit it. */
 static bool prepare(void) {
     static const struct method_definition BEFORE_FORK = {"pex", before_fork, METH_NOARGS, NULL};
@@ -205,6 +216,7 @@ static bool prepare(void) {
         return false;
     stacks_prepare();
     python_coroutines_prepare();
+    find_gil();
     hooks = py.minor == 11 ? &evaluator_hooks : &monitoring_hooks;
     py.Py_AtExit(note_finalized);
     PyObject *registrar = python_attribute(python_module("posix"), "register_at_fork"),
@@ -234,8 +246,8 @@ bool python_start(void) {
         drivers_watch();
         calibrate();
         python_allocator_trace(true);
-        python_collections_trace(true);
         python_locks_trace(true);
+        python_collections_watch(true);
         paused = true;
         stay_until = 0;
         install(); /* If it starts suspended and there can be no watcher, a hook has to notice the resumption. */

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "agent/calls/gc_time.h"
 #include "agent/core/journal.h"
 #include "agent/core/per_thread.h"
 #include "agent/events/trace.h"
@@ -35,7 +36,7 @@ static long figure(PyObject *details, const char *name) {
     return 0;
 }
 
-static void note(PyObject *phase, PyObject *details) {
+static void trace(PyObject *phase, PyObject *details) {
     static const char *const GENERATIONS[] = {"generation 0", "generation 1", "generation 2"};
     struct event event = {.kind = EVENT_GC, .object = GENERATIONS[clamp(figure(details, "generation"), 0, 2)]};
     uint64_t *started = per_thread(started_at);
@@ -46,6 +47,12 @@ static void note(PyObject *phase, PyObject *details) {
         trace_end(&event, *started);
         *started = 0;
     }
+}
+
+static void note(PyObject *phase, PyObject *details) {
+    if (trace_kinds & BIT(EVENT_GC))
+        trace(phase, details);
+    is_start(phase) ? gc_time_begin() : gc_time_end();
 }
 
 /* With no callback the interpreter would not have made these arguments. */
@@ -75,7 +82,7 @@ static void set_later_entries(PyObject *entries) {
 static PyObject *called_first(PyObject *self, PyObject *const *arguments) {
     (void)self;
     bool is_alone = py.PyList_Size(theirs) == 0;
-    if (is_alone)
+    if (is_alone && trace_kinds)
         disown(arguments[0], arguments[1]);
     if (is_alone || !is_start(arguments[0]))
         note(arguments[0], arguments[1]);
@@ -156,10 +163,9 @@ static bool prepare(void) {
     return list_field;
 }
 
-void python_collections_trace(bool is_on) {
-    bool is_wanted = is_on && trace_kinds & BIT(EVENT_GC);
+void python_collections_watch(bool is_wanted) {
     if (is_wanted && !prepare())
-        journal_note("has no gc events: its interpreter's list of callbacks was not found.");
+        journal_note("has no figures for garbage collection: its interpreter's list of callbacks was not found.");
     PyObject *from = is_wanted ? theirs : ours, *to = is_wanted ? ours : theirs;
     if (list_field && *list_field == from) {
         set_later_entries(NULL); /* The session may have ended inside one of the program's callbacks. */

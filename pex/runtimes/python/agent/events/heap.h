@@ -3,9 +3,9 @@
 
 #include "runtimes/python/agent/api.h"
 
-/* Each puts its hook in if the trace wants its events, and takes it out if `is_on` is false. */
+/* Each puts its hook in, or takes it out. The first does so only if the trace wants its events. */
 void python_allocator_trace(bool is_on);
-void python_collections_trace(bool is_on);
+void python_collections_watch(bool is_wanted);
 
 /* Takes back the thread's last event if it is this block's allocation, which the interpreter made only for a hook of
  * the agent's. Its free is then left out too. */

@@ -1,0 +1,64 @@
+/* The kernel's count of a thread's time on the run queue. */
+#include "agent/waits/run_queue.h"
+
+#include "agent/core/text.h"
+
+/* A reading costs a shorter wait more than a hundredth. */
+enum { SHORTEST_WAIT_READ_NS = 2000000 };
+
+/* 0 if the kernel does not tell. */
+static __attribute__((noinline)) int64_t queued_ns(pid_t tid) {
+    char text[64];
+    append_text(append_number(append_text(text, "/proc/self/task/"), tid, 10), "/schedstat");
+    const char *rest = text;
+    if (!kernel_read_file(text, text, sizeof text))
+        return 0;
+    take_number(&rest);
+    return take_number(&rest) + 1;
+}
+
+void run_queue_begin(struct thread *thread) {
+    struct wait_record *record = thread->waits.record;
+    if (thread->waits.has_read_queue)
+        return;
+    thread->waits.has_read_queue = true;
+    thread->waits.switches_since_reading = thread->waits.time_since_reading = 0;
+    record->queue_mark_ns = thread->is_pooled ? 0 : queued_ns(thread->tid);
+    record->queue_explained = 0;
+}
+
+/* Returns the ticks on the run queue since the last reading that no path has been charged. */
+static int64_t take_reading(struct thread *thread, struct wait_record *record) {
+    int64_t now_ns = record->queue_mark_ns ? queued_ns(thread->tid) : 0;
+    if (!now_ns)
+        return -1;
+    int64_t rest = ticks_of_ns(now_ns - record->queue_mark_ns) - record->queue_explained;
+    record->queue_mark_ns = now_ns;
+    record->queue_explained = thread->waits.switches_since_reading = thread->waits.time_since_reading = 0;
+    record->has_queue_time = true;
+    return clamp(rest, 0, INT64_MAX);
+}
+
+void run_queue_end(struct thread *thread) {
+    struct wait_record *record = thread->waits.record;
+    if (record && thread->waits.has_read_queue) {
+        record->queue_rest += clamp(take_reading(thread, record), 0, INT64_MAX);
+        record->queue_mark_ns = thread->waits.has_read_queue = 0;
+    }
+}
+
+int64_t run_queue_part(struct thread *thread, int64_t wait, uint32_t switches) {
+    struct wait_record *record = thread->waits.record;
+    uint64_t all = thread->waits.switches_since_reading += switches;
+    int64_t earlier = thread->waits.time_since_reading;
+    thread->waits.time_since_reading += wait;
+    int64_t rest =
+        is_single_threaded() && wait > ticks_of_ns(SHORTEST_WAIT_READ_NS) ? take_reading(thread, record) : -1;
+    if (rest < 0)
+        return -1;
+    /* The waits since the last reading were all too short to hold much. */
+    int64_t theirs = clamp(rest - rest * switches / all, 0, earlier);
+    int64_t part = clamp(rest - theirs, 0, wait);
+    record->queue_rest += rest - part;
+    return part;
+}
