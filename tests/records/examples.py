@@ -8,7 +8,7 @@ import numpy as np
 from pex.model.collection import Collection, Machine
 from pex.model.columns import NONE
 from pex.model.job import Job, Method, Thread
-from pex.model.metrics import PROCEDURE_METRICS
+from pex.model.metrics import BREAKDOWN_METRICS, PROCEDURE_METRICS
 from pex.model.stacks import StackTable
 from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
 from pex.records.reader import read_collection
@@ -76,6 +76,7 @@ def large(rows, *, chain=False, busy=0.02):
     above = np.arange(rows) - 1 if chain else (random.random(rows) * np.arange(rows)).astype(np.int64)
     above[0] = NONE
     inline = {m.name: random.integers(1, 10**7, rows) * (random.random(rows) < busy) for m in PROCEDURE_METRICS}
+    inline |= {m.name: inline["wait"] * (m.name == "wait_sleep") for m in BREAKDOWN_METRICS}
     inline["cpu"] = random.integers(1, 10**7, rows)
     inline["elapsed"] = inline["cpu"] + inline["wait"]
     symbols = [Symbol(SymbolKind.NATIVE, "a.out", f"m{n % 7}.c", f"f{n}") for n in range(min(rows, 3000))]
