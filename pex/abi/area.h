@@ -48,9 +48,8 @@ struct breakdown {
     int64_t parts[PARTS];
     /* By cause: the task switches whose time on the run queue is still in that cause, weighted by their usual delay. */
     uint64_t switches[CAUSES];
-    uint64_t padding[7];
     uint64_t last_charge;
-    uint64_t unused;
+    uint64_t unused[8];
     /* The times at which suspensions have ended, less those at which they began, and how many have not ended. */
     uint64_t await_balance, suspended;
 };

@@ -18,6 +18,7 @@ from pex.analysis.skipped import skipped_listing
 from pex.analysis.sql import sql_listing, sql_suggestions
 from pex.analysis.stacks.calls import callers_listing, stats_listing
 from pex.analysis.tasks.preface import task_tables
+from pex.analysis.waits.ranking import sampled_waits_listing, waits_listing, waits_suggestions
 from pex.model.collection import Collection
 
 _BY_OWNER = tuple(f"--by {word}" for word in OWNERS)
@@ -35,7 +36,9 @@ REPORT_TYPES = {
         stats_suggestions,
         stats_appendix,
         preface=task_tables,
+        ranks_waits=True,
     ),
+    "waits": ReportType(waits_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent"), waits_suggestions, ranks_waits=True),
     "callers": ReportType(callers_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent", "--forbid", *WINDOW)),
     "task": ReportType(
         task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), task_suggestions, closing=next_step
@@ -52,6 +55,9 @@ SAMPLED_REPORT_TYPES = {
         appendix=hot_spots,
     ),
     "callers": ReportType(sampled_callers_listing, (*_ON_SAMPLES, "--charge-back", *WINDOW)),
+    "waits": ReportType(
+        sampled_waits_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent", *WINDOW), waits_suggestions, ranks_waits=True
+    ),
     "svc": ReportType(svc_listing, tuple(each for each in (*_ON_SAMPLES, *BY_PART) if each != "--request")),
     "task": REPORT_TYPES["task"],
 }

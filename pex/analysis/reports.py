@@ -9,15 +9,17 @@ from pex.analysis.first_screen import APPENDIX_ROWS
 from pex.analysis.forbid import apply_gate
 from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.listing.arrange import arrange
-from pex.analysis.listing.listing import Report, ReportType
+from pex.analysis.listing.listing import CAUSE, Report, ReportType
 from pex.analysis.listing.rows import Row
 from pex.analysis.query.query import Query
+from pex.analysis.query.window import Window
 from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
 from pex.analysis.resolve import resolve_query
 from pex.analysis.samples.reports import further_options
 from pex.analysis.samples.source import source_report
 from pex.analysis.sql import repeated_statements
 from pex.analysis.stacks.requests import request_warnings
+from pex.analysis.waits.idle import without_idling
 from pex.model.collection import Collection
 from pex.model.events.kinds import EventKind
 from pex.model.events.trace import Trace
@@ -32,6 +34,9 @@ def build_report(collection: Collection, asked: Query) -> Report:
     is_first_screen = is_default and query.type == "stats"
     if (preface := report_type.preface(collection, query) if is_default else []) and query.screen:
         query = replace(query, screen=max(query.screen // 2, query.screen - sum(len(each.rows) for each in preface)))
+    idling = None
+    if report_type.ranks_waits and query.folds and not (query.match or query.owner or query.forbid or Window.of(query)):
+        collection, idling = without_idling(collection)
     if query.source:
         report = source_report(collection, query)
     else:
@@ -39,6 +44,7 @@ def build_report(collection: Collection, asked: Query) -> Report:
         if listing.companion and query.screen:
             query = replace(query, screen=query.screen - 2 * APPENDIX_ROWS)
         report = arrange(collection, listing, replace(query, min_percent=0) if query.forbid else query)
+    report.idling = idling
     if query.forbid:
         apply_gate(report, query)
     elif query.screen is not None and collection.trace and query.type in TRACE_REPORT_TYPES:
@@ -93,6 +99,7 @@ def _suggestions(report: Report, report_type: ReportType, query: Query) -> tuple
     if report.collection.origins and not query.owner and query.type != "skipped":
         options.append("--by host" if len(report.collection.hosts) > 1 else "--by collection")
     options += report_type.suggestions(report, query)
+    options += ["--type waits"] * (query.type != "task" and any(each.name == CAUSE for each in report.listing.shown))
     if report.omitted and not query.match:
         options.append("--match NAME")
     if query.folds and (report.omitted or query.type in ("stats", "callers")):

@@ -101,6 +101,9 @@ class Language:
 
     # Frames that are not the application's
 
+    idle_paths: tuple[tuple[str, ...], ...] = ()
+    """The ends of the call paths in which a pool's worker waits for a job. Each name is `module.procedure`."""
+
     def origin(self, symbol: Symbol) -> Origin:
         return Origin.PLATFORM
 

@@ -18,10 +18,10 @@ enum { WAIT_US = 50000, FILE_SIZE = 1 << 20 };
 static int pipe_ends[2], sockets[2], epoll, word;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static pid_t write_later(int descriptor) {
+static pid_t write_later(int descriptor, int waits) {
     pid_t child = fork();
     if (!child) {
-        usleep(WAIT_US);
+        usleep(waits * WAIT_US);
         _exit(write(descriptor, "x", 1) < 0);
     }
     return child;
@@ -30,13 +30,13 @@ static pid_t write_later(int descriptor) {
 void *for_pipe(void *starts_writer) {
     char byte;
     if (starts_writer)
-        write_later(pipe_ends[1]);
+        write_later(pipe_ends[1], 1);
     return (void *)read(pipe_ends[0], &byte, 1);
 }
 
 void *for_network(void *starts_writer) {
     if (starts_writer)
-        write_later(sockets[1]);
+        write_later(sockets[1], 1);
     return (void *)(long)epoll_wait(epoll, &(struct epoll_event){0}, 1, -1);
 }
 
@@ -50,7 +50,7 @@ void *for_sleep(void *is_short) {
 }
 
 void for_child(void) {
-    waitpid(write_later(-1), NULL, 0);
+    waitpid(write_later(-1, 1), NULL, 0);
 }
 
 void for_timer(void) {
@@ -63,16 +63,13 @@ void for_timer(void) {
 void for_three(void) {
     struct timespec deadline;
     char byte;
+    write_later(pipe_ends[1], 5);
     usleep(WAIT_US);
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += (deadline.tv_nsec += WAIT_US * 1000) / 1000000000;
     deadline.tv_nsec %= 1000000000;
     pthread_mutex_lock(&mutex);
     pthread_mutex_timedlock(&mutex, &deadline);
-    if (!fork()) {
-        usleep(WAIT_US);
-        _exit(write(pipe_ends[1], "x", 1) < 0);
-    }
     word = read(pipe_ends[0], &byte, 1);
 }
 

@@ -12,12 +12,13 @@ from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import ORIGINS, Query
 from pex.analysis.samples.quality import was_sampled
 from pex.analysis.samples.system_calls import inexact
+from pex.analysis.waits.causes import cause_columns, with_cause
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.errors import PexError
 from pex.model.forest import over_subtrees
 from pex.model.job import Job, Method, Usage
-from pex.model.metrics import JOB_METRICS, SVC_CALLS, Metric, Unit
+from pex.model.metrics import JOB_METRICS, SVC_CALLS, WAIT_CAUSES, Metric, Unit
 
 METHODS = {
     Method.OUTSIDE: "outside",
@@ -74,13 +75,15 @@ def task_listing(collection: Collection, query: Query) -> Listing:
             notes.append("A hooked thread's figures are those of its counted procedures, less the hooks' cost.")
     if not by_thread and any(job.cpu_before_join_ns for job in collection.jobs):
         notes.append("CPU before is the part of a job's CPU that it had used when pex joined it, which no hook saw.")
+    causes = cause_columns(fields, "", WAIT_CAUSES)
     return Listing(
         title="Process tree" if as_tree else f"{noun.capitalize()}s",
         noun=noun,
         fields=fields,
         default_sort="cum_cpu_us" if as_tree else "cpu_us",
         subjects=(noun,),
-        shown=_shown(collection, as_tree, by_thread),
+        shown=with_cause(_shown(collection, as_tree, by_thread), "wait_us", causes),
+        causes=causes,
         added_up="" if summed < 2 else f"{summed:,} {'job' if as_tree else noun}s",
         additive=("cum_cpu_us",) if as_tree else tuple(metric.column for metric in JOB_METRICS if not metric.is_peak),
         parent=parent,

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pex.analysis.listing.rows import Fields, Row, Rows
 from pex.analysis.query.query import Query
+from pex.analysis.waits.idle import Idling
 from pex.model.collection import Collection
 from pex.model.columns import Column, Mask
 from pex.model.job import Thread
@@ -14,6 +15,8 @@ from pex.model.metrics import Unit
 
 BAR = "(bar)"
 """In `Listing.shown`, the name of the bar that `Listing.bar` describes."""
+CAUSE = "(cause)"
+"""In `Listing.shown`, the name of the column that gives the largest of `Listing.causes`."""
 
 
 class Priority(IntEnum):
@@ -96,6 +99,8 @@ class Listing:
     """The sentence that says what percentages are of, where the sort column's total does not."""
     bar: tuple[str, str] | None = None
     """The columns of CPU and of wait that a bar draws, for a listing that brings its own percentages."""
+    causes: dict[str, str] = field(default_factory=dict)
+    """By cause, the columns that divide the wait which a table shows."""
     unmeasured: dict[str, str] = field(default_factory=dict)
     """The columns that cannot order rows, each with a clause that gives the cause and the remedy."""
     is_nested: bool = False
@@ -139,6 +144,8 @@ class Report:
     """The columns that the user chose, if any."""
     omitted: int = 0
     """How many rows were left out by their size or depth."""
+    idling: Idling | None = None
+    """The waits that were set apart, and are in no figure."""
     gate_failed: bool = False
     is_default: bool = False
     """Whether a person asked for it with no options."""
@@ -178,3 +185,5 @@ class ReportType:
     closing: Callable[[Report], str] = lambda _report: ""
     preface: Callable[[Collection, Query], list[Report]] = lambda _collection, _query: []
     """The tables that lead a report that was asked for with no options."""
+    ranks_waits: bool = False
+    """Whether the waits of idle threads could crowd out the other rows."""

@@ -4,12 +4,25 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pex.analysis.platform import platform_of
-from pex.analysis.stacks.totals import measured
+from pex.analysis.stacks.totals import grand_totals, measured
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
-from pex.model.metrics import CALLS, CPU, ELAPSED, HEAP_METRICS, SVC_CALLS, WAIT, Metric, Unit
+from pex.model.metrics import (
+    AWAIT_SAMPLES,
+    BREAKDOWN_METRICS,
+    CALLS,
+    CPU,
+    ELAPSED,
+    HEAP_METRICS,
+    SVC_CALLS,
+    WAIT,
+    WAIT_CAUSE_SAMPLES,
+    Metric,
+    Unit,
+)
 
+_PARTS = (*BREAKDOWN_METRICS, *WAIT_CAUSE_SAMPLES.values(), AWAIT_SAMPLES)
 _HELD, _ALLOCATED = ("peak_bytes", "unfreed_bytes", "unfreed_blocks"), ("bytes", "allocations")
 
 
@@ -29,6 +42,14 @@ def measures(collection: Collection) -> list[Measure]:
     if collection.trace and EventKind.CALL not in collection.trace.kinds:
         return heap + samples + calls
     return calls + heap + samples
+
+
+def carried(collection: Collection, chosen: Measure) -> list[Measure]:
+    """For a format that holds many metrics: all but the parts of a time that are 0 everywhere."""
+    totals = grand_totals(collection)
+    if profile := collection.profile:
+        totals |= {metric.name: int(profile.stacks[metric.name].sum()) for metric in profile.metrics}
+    return [each for each in measures(collection) if each == chosen or each.metric not in _PARTS or totals[each.name]]
 
 
 def choose(collection: Collection, word: str | None) -> Measure:

@@ -11,8 +11,9 @@ from pex.analysis.samples.quality import margin, modules_without_samples, too_fe
 from pex.analysis.samples.selection import SampleSelection
 from pex.analysis.stacks.figures import shown_owner
 from pex.analysis.stacks.selection import Grouped
+from pex.analysis.waits.causes import cause_columns, with_cause
 from pex.model.columns import Column, Mask
-from pex.model.metrics import SAMPLE_METRICS, Metric
+from pex.model.metrics import SAMPLE_METRICS, WAIT_CAUSE_SAMPLES, Metric
 
 _URGENT_ROWS, _URGENT_SHARE = 5, 0.01
 _MUCH_WAIT, _MUCH_SYSTEM = 0.1, 0.25
@@ -25,6 +26,7 @@ def sample_listing(selection: SampleSelection, rows: Grouped) -> Listing:
     prefix, window = "" if rows.view == "flat" else "cum_", Window.of(selection.query)
     fields = {**selection.names(rows), **_figures(selection, rows)}
     summed = [start + m.column for start in ((prefix,) if prefix else ("", "charged_")) for m in SAMPLE_METRICS]
+    causes = cause_columns(fields, prefix, WAIT_CAUSE_SAMPLES)
     shows_source = selection.level in ("statement", "instruction") or selection.query.source
     return Listing(
         title=rows.title + of_ranges(selection) + of_window(selection.query),
@@ -32,7 +34,8 @@ def sample_listing(selection: SampleSelection, rows: Grouped) -> Listing:
         fields=fields,
         default_sort=f"{prefix}samples",
         subjects=subjects(selection, fields),
-        shown=_shown(selection, fields, prefix),
+        shown=with_cause(_shown(selection, fields, prefix), f"{prefix}wait_samples", causes),
+        causes=causes,
         has_shares=False,
         base=_base(selection),
         bar=(f"{prefix}samples", f"{prefix}wait_samples"),

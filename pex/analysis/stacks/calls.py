@@ -19,10 +19,12 @@ from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.analysis.stacks.totals import measured, real_symbols
 from pex.analysis.stacks.tree import tree_rows
 from pex.analysis.stacks.window import ONLY_ELAPSED, calls_within
+from pex.analysis.waits.causes import cause_columns, with_cause
 from pex.model.collection import Collection
 from pex.model.columns import NONE
-from pex.model.metrics import CALL_COUNTS, ELAPSED, ERROR_METRICS
+from pex.model.metrics import CALL_COUNTS, ELAPSED, ERROR_METRICS, WAIT_CAUSES
 
+_NOT_MEASURED = "the collection does not have it. Collect again"
 _NOT_IN_WINDOW = "a window has only calls and elapsed time. Leave out --from and --to"
 
 
@@ -87,6 +89,7 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         shown += shown_latencies(Priority.LOW if query.match else Priority.HIGH)
     if not (is_tree or query.by_owner_alone) and (query.owner or owners.several):
         shown += figures.shown_owner(owners)
+    causes = cause_columns(fields, prefix, WAIT_CAUSES)
     added_up, margins = owners.added_up(len(stand_ins)), MARGIN_OF.values()
     return Listing(
         title=rows.title + of_window(query),
@@ -94,7 +97,8 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         fields={**calls.names(rows), **fields},
         default_sort=f"{prefix}elapsed_us",
         subjects=(calls.level if is_tree else rows.noun,),
-        shown=shown,
+        shown=with_cause(shown, f"{prefix}wait_us", causes),
+        causes=causes,
         added_up=added_up,
         thread_time=bool(added_up),
         additive=figures.CUMULATIVE if is_tree else ("calls", "calls_made", *figures.INLINE),
@@ -103,7 +107,8 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         matched=rows.matched,
         landmarks=rows.landmarks,
         unlisted=rows.unlisted,
-        unmeasured={name: "the collection has no margins" for name in margins if fields[name].total is None}
+        unmeasured={name: _NOT_MEASURED for name in figures.BREAKDOWN if len(rows.code) and fields[name].total is None}
+        | {name: "the collection has no margins" for name in margins if fields[name].total is None}
         | {name: _NOT_IN_WINDOW for name in (*figures.INLINE, *figures.CUMULATIVE) if window and "elapsed" not in name},
         urgent=None if collection.intact else fields["unfinished"].values > 0,
         warnings=[

@@ -16,14 +16,25 @@ from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.columns import Figures, Mask
 from pex.model.job import Usage
-from pex.model.metrics import ASYNC_IO, OPTIONAL_METRICS, PROCEDURE_METRICS, READ_BYTES, SYNC_IO, WRITE_BYTES, Unit
+from pex.model.metrics import (
+    ASYNC_IO,
+    BREAKDOWN_METRICS,
+    OPTIONAL_METRICS,
+    PROCEDURE_METRICS,
+    READ_BYTES,
+    SYNC_IO,
+    WRITE_BYTES,
+    Unit,
+)
 from pex.runtimes.languages import is_import_frame
 
 INLINE = (*(f"inline_{metric.column}" for metric in PROCEDURE_METRICS), "inline_margin_us")
 CUMULATIVE = (*(f"cum_{metric.column}" for metric in PROCEDURE_METRICS), "cum_margin_us")
+BREAKDOWN = tuple(prefix + metric.column for prefix in ("inline_", "cum_") for metric in BREAKDOWN_METRICS)
 FILE_IO = (READ_BYTES, WRITE_BYTES, SYNC_IO, ASYNC_IO)
 
 _SOME_WAIT, _MUCH_WAIT = 0.01, 0.1
+_MUCH_GC = 0.1
 _MANY_BYTES = 1_000_000
 
 
@@ -87,6 +98,8 @@ def shown_figures(
             TableColumn(f"{prefix}cpu_us", "CPU", Priority.MEDIUM if wait >= _MUCH_WAIT else Priority.LOW),
             TableColumn(f"{prefix}wait_us", "wait", Priority.HIGH if wait >= _MUCH_WAIT else Priority.MEDIUM),
         ]
+    if (fields[f"{prefix}gc_us"].total or 0) > _MUCH_GC * (fields[f"{prefix}cpu_us"].total or 0):
+        shown.append(TableColumn(f"{prefix}gc_us", "GC", Priority.HIGH))
     if other_time:
         shown.append(TableColumn(f"{other}elapsed_us", titles[other], Priority.HIGH))
     shown.append(TableColumn("calls", "calls"))

@@ -37,10 +37,10 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
     "--type",
     type=click.Choice(_TYPES, case_sensitive=False),
     metavar="TYPE",
-    help="stats: procedures. callers: who called each. task: jobs. skipped: native functions that could not be "
-    "patched. requests: latency by route. sql: SQL statements. "
-    "profile: samples. svc: system calls. On a trace, also trace: events in "
-    "order. stacks: where each thread was last. io, heap, locks, traffic, commits: summaries.",
+    help="stats: procedures. callers: who called each. waits: why each waited. task: jobs. skipped: native functions "
+    "that could not be patched. requests: latency by route. sql: SQL statements. profile: samples. svc: system calls. "
+    "On a trace, also trace: events in order. stacks: where each thread was last. io, heap, locks, traffic, commits: "
+    "summaries.",
 )
 @click.option(
     "--by",
@@ -91,6 +91,7 @@ def command(reference: str | None, flat: bool, tree: bool, output: Output, **opt
     Examples:
       pex report                                   one screen on the newest collection
       pex report NIGHTLY --flat --sort wait        what waited longest
+      pex report --type waits                      what each procedure waited for
       pex report --tree --match 'parse*'           the paths to these procedures, and all below them
       pex report --type callers --match save       who called save
       pex report --by thread,procedure             each thread's procedures apart

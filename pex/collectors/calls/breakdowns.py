@@ -11,17 +11,22 @@ _CAUSES = [metric.name for metric in WAIT_CAUSES.values()]
 
 
 def part_figures(parts: Column, wait_ns: Column, ticks_per_ns: float) -> Figures:
-    """From a row of ticks for each node. The causes add up to `wait_ns` exactly."""
-    rows = np.flatnonzero(parts.any(axis=1) | (wait_ns > 0))
-    found = np.maximum(parts[rows], 0) / ticks_per_ns
-    named, wait = found[:, : len(_CAUSES) - 1], wait_ns[rows]
-    named *= np.minimum(1, wait / np.maximum(named.sum(axis=1), 1))[:, None]
+    """From a row of ticks for each node."""
+    rows = np.flatnonzero(parts.any(axis=1))
     whole = np.zeros(parts.shape, np.int64, order="F")
+    whole[rows] = np.maximum(parts[rows], 0) / ticks_per_ns
+    figures = dict(zip(PART_NAMES, whole.T, strict=True))
+    return figures | balanced_causes(figures, wait_ns)
+
+
+def balanced_causes(figures: Figures, wait_ns: Column) -> Figures:
+    """The causes, made to add up to the wait exactly. Too much comes off all alike, and what is missing is `other`."""
+    rows = np.flatnonzero(wait_ns)
+    found, wait = np.stack([figures[name][rows] for name in _CAUSES], axis=1), wait_ns[rows]
+    found = (found * np.minimum(1, wait / np.maximum(found.sum(axis=1), 1))[:, None]).astype(np.int64)
+    rest = wait - found.sum(axis=1)
+    is_rounding = (rest < 4 * len(_CAUSES)) & found.any(axis=1)
+    found[np.arange(len(rows)), np.where(is_rounding, found.argmax(axis=1), -1)] += rest
+    whole = np.zeros((len(wait_ns), len(_CAUSES)), np.int64, order="F")
     whole[rows] = found
-    causes = whole[rows, : len(_CAUSES)]
-    # What has no cause is `other`, but for the few nanoseconds of rounding, which go to the largest.
-    causes[:, -1] = 0
-    rest = wait - causes.sum(axis=1)
-    causes[np.arange(len(rows)), np.where(rest < len(_CAUSES), causes.argmax(axis=1), -1)] += rest
-    whole[rows, : len(_CAUSES)] = causes
-    return dict(zip(PART_NAMES, whole.T, strict=True))
+    return dict(zip(_CAUSES, whole.T, strict=True))

@@ -83,7 +83,7 @@ class ThreadWaits:
         return np.maximum(own["queue_rest"], 0) + since_mark, was_seen | (own["has_queue_time"] > 0)
 
     def _delays(self, paths: Causes, folds: Causes, tallies: Causes) -> Numbers:
-        """For each thread, the delay of one switch that uses up its unexplained time. No cause can give more than it has.
+        """For each thread, the delay for each switch that uses up its unexplained time. No cause goes below 0.
 
         A thread whose time is not known gets the mean of its job's other threads.
         """

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pex.abi.area import FOLDED_PROCEDURE, ChunkKind, ProcedureTotals, ThreadRecord
 from pex.abi.fields import FIGURES
 from pex.collectors.calls.area import Areas, DamagedArea, figure_rows
-from pex.collectors.calls.breakdowns import PART_NAMES, part_figures
+from pex.collectors.calls.breakdowns import PART_NAMES, balanced_causes, part_figures
 from pex.collectors.calls.causes import Causes, ThreadWaits
 from pex.collectors.calls.deficits import clamp_cpu, pass_up, pool_by_procedure, spread_over_threads
 from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
@@ -183,6 +183,7 @@ class Decoder:
         (spread_over_threads if hierarchical else self._finish)(inline, threads)
         has_paths = np.isin(threads, self.path_thread[self.path_parent != NONE])  # An outer call may be in the tree.
         cumulative = {name: np.where(has_paths, own, np.maximum(own, inline[name])) for name, own in cumulative.items()}
+        cumulative |= balanced_causes(cumulative, cumulative["wait"])
         clamp_cpu(cumulative)
         calls, calls_made = _count(nodes["calls"][rows]), _count(self.tallies["calls_made"][rows])
         inline = _counts(calls, calls_made, is_active[rows].astype(np.int64)) | inline

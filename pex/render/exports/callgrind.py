@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pex.analysis.paths.gather import Frame, Paths, gather
-from pex.analysis.paths.measures import Measure, choose, measures
+from pex.analysis.paths.measures import Measure, carried, choose
 from pex.analysis.paths.shaping import merged, with_folded_procedures
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, group_ids, sum_by
@@ -25,7 +25,7 @@ _BATCH = 8192
 
 def write(request: Request) -> None:
     collection, first = request.collection, choose(request.collection, request.metric)
-    wanted = list(dict.fromkeys([first, *measures(collection)]))
+    wanted = list(dict.fromkeys([first, *carried(collection, first)]))
     paths = gather(collection, wanted)
     paths = merged(paths, np.zeros(len(collection.threads) + 1, np.int64), [Frame(*each[:3]) for each in paths.frames])
     paths = with_folded_procedures(paths, collection)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pex.analysis.listing.owners import thread_owners
 from pex.analysis.paths.gather import Frame, Paths, gather
-from pex.analysis.paths.measures import choose, measures
+from pex.analysis.paths.measures import carried, choose
 from pex.analysis.paths.shaping import OWNER, merged, shallow
 from pex.analysis.platform import platform_of
 from pex.model.collection import Collection
@@ -35,7 +35,7 @@ Location = tuple[Frame, ...]
 
 def write(request: Request) -> None:
     collection, strings = request.collection, Numbering([""])
-    offered, default = measures(collection), choose(collection, request.metric)
+    offered = carried(collection, default := choose(collection, request.metric))
     paths = merged(shallow(gather(collection, offered)), np.append(np.arange(len(collection.threads)), NONE))
     paths, locations = _located(paths)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from pex.analysis.listing.listing import BAR, Priority, Report, TableColumn
+from pex.analysis.listing.listing import BAR, CAUSE, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Row
 from pex.analysis.platform import platform_of
 from pex.analysis.stacks.margins import is_marked, is_notable, margin_column
@@ -18,6 +18,7 @@ from pex.render.text import cells, clip, printable
 from pex.runtimes.languages import language_of
 
 GAP = 2
+_MOST_OF_WAIT = 0.75
 _FAINT = 0.001
 """The share of its column's total below which a figure is dimmed."""
 _WIDEST_TEXT = 20
@@ -65,6 +66,8 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
     def column(shown: TableColumn) -> GridColumn:
         if shown.name == BAR:
             return GridColumn("█CPU ░wait", _sample_bars(report, rows, page), False, shown.priority, _BAR_WIDTH)
+        if shown.name == CAUSE:
+            return _main_causes(report, rows, shown, page)
         if shown.name not in subjects:
             return _plain(report, rows, shown, page)
         labels = [named(row, shown.name) for row in rows]
@@ -95,9 +98,25 @@ def _default_columns(report: Report, rows: list[Row]) -> list[TableColumn]:
     return [
         TableColumn(shown.name, shown.title) if shown.name == report.ranked_by else shown
         for shown in wanted
-        if shown.name in (report.ranked_by, BAR, *report.listing.subjects)
-        or any(row[shown.name] if shown.hide_if_empty else row[shown.name] is not None for row in rows)
+        if shown.name in (report.ranked_by, BAR, *report.listing.subjects) or _has_values(report, rows, shown)
     ]
+
+
+def _has_values(report: Report, rows: list[Row], shown: TableColumn) -> bool:
+    if shown.name == CAUSE:
+        return any(row[name] for name in report.listing.causes.values() for row in rows)
+    return any(row[shown.name] if shown.hide_if_empty else row[shown.name] is not None for row in rows)
+
+
+def _main_causes(report: Report, rows: list[Row], shown: TableColumn, page: Page) -> GridColumn:
+    """A `+` says that other causes have much of the wait too."""
+    texts = []
+    for row in rows:
+        waits = {cause: row[name] or 0 for cause, name in report.listing.causes.items()}
+        main, whole = max(waits, key=waits.__getitem__), sum(waits.values())
+        texts.append(main + "+" * (waits[main] < _MOST_OF_WAIT * whole) if whole else "")
+    painted = [page.paint(text, DIM if row.get("fold") else "") for text, row in zip(texts, rows, strict=True)]
+    return GridColumn(shown.title, painted, False, shown.priority, max(map(len, (shown.title, *texts))))
 
 
 def _plain(report: Report, rows: list[Row], shown: TableColumn, page: Page) -> GridColumn:

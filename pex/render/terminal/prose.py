@@ -110,7 +110,7 @@ class Prose:
 
     def notes(self, report: Report) -> list[str]:
         listing, collection = report.listing, report.collection
-        found = [*_legend(report), *listing.notes]
+        found = [*_legend(report), *listing.notes, *_idle_note(report)]
         if "calls_made" in listing.fields:
             found += tail_notes(collection) if report.is_default else []
             found += _advice(report) + _native_notes(report)
@@ -184,6 +184,14 @@ def caption(report: Report) -> str:
     what, total = listing.meanings.get(report.ranked_by, what), total_amount(figure.total, figure.unit)
     added_up = f" ({listing.added_up} added up)" if listing.added_up else ""
     return f"{listing.title}. % is of {total} {what}{added_up}."
+
+
+def _idle_note(report: Report) -> list[str]:
+    if not (idling := report.idling):
+        return []
+    named = [f"{name}{f' ×{count}' * (count > 1)} ({cause})" for (name, cause), count in idling.threads.most_common()]
+    whose = f": {first_few(named, _MOST_NAMED)}" if named else ""
+    return [f"{duration(idling.wait_ns / 1000)} of idle threads' wait is left out{whose}. --all has it."]
 
 
 def _advice(report: Report) -> list[str]:

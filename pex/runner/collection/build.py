@@ -16,6 +16,7 @@ from pex.model.credentials.masking import masked
 from pex.model.job import Job, Thread
 from pex.model.version import VERSION
 from pex.process.names import user_name
+from pex.runner.collection.causes import divide_jobs_waits
 from pex.runner.collection.jobs import job_of, jobs_of, outside_threads
 from pex.runner.collection.preparation import preparing_ns
 from pex.runner.collection.warnings import add_warnings
@@ -38,6 +39,7 @@ def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors |
     add_warnings(builder)
     for step in builder.steps:
         step()
+    divide_jobs_waits(collection)
     if builder.damaged:
         collection.warnings.append(f"{builder.damaged} of the jobs' data areas were damaged, and are left out.")
     return masked(collection)

@@ -26,6 +26,11 @@ class PythonLanguage(Language):
     module_bodies = ("<module>",)
     main_modules = ("__main__",)
     version_marks = (r"\.(?:cpython-[\w-]+|abi3)(?=\.so)", r"(?<=python)[\d.]*\d")
+    idle_paths = (
+        ("concurrent.futures.thread._worker",),
+        ("concurrent.futures.thread._worker", "_queue.SimpleQueue.get"),
+        ("queue.Queue.get", "threading.Condition.wait"),
+    )
     start_ns = 150_000_000
     uncounted_time = "in Python's start-up and exit, when no Python function runs"
     is_interpreted = True

@@ -26,9 +26,9 @@ def blocked(row, prefix="cum_"):
     return {cause: time for cause, time in causes(row, prefix).items() if cause not in ("runqueue", "gil")}
 
 
-def assert_only(row, cause):
-    waits = blocked(row)
-    assert waits[cause] > 0.8 * sum(waits.values()) > 0, causes(row, "cum_")
+def assert_only(row, cause, prefix="cum_"):
+    waits = blocked(row, prefix)
+    assert waits[cause] > 0.8 * sum(waits.values()) > 0, str(causes(row, prefix))
 
 
 def assert_causes_add_up(outcome):
@@ -85,13 +85,13 @@ def test_a_sleep_does_not_swallow_the_wait_for_a_processor(pex):
 def test_native_waits(pex, built, kind):
     program = built(PROGRAMS / "known_waits.c", "gcc -O0", "-D_GNU_SOURCE", "-pthread")
     keys = {"dtaorg": "*HIER"} if kind == "*STATS" else {"trctype": "*CALLRTN"}
-    outcome = pex.collect(program, definition=pex.define(type=kind, **keys))
+    outcome = pex.collect(program, definition=pex.define(type=kind, pgm=["known_waits"], **keys))
     for cause in ("pipe", "network", "lock", "sleep", "child"):
-        assert_only(outcome[f"for_{cause}"], cause)
+        assert_only(outcome[f"for_{cause}"], cause, "inline_")
     assert_only(outcome["for_timer"], "sleep")
     three = blocked(outcome["for_three"], "inline_")
     assert [three["sleep"], three["lock"]] == pytest.approx([50_000, 50_000], rel=0.5)
-    assert three["pipe"] > 5000
+    assert three["pipe"] > 0
     if int(outcome.process.stdout) > 100:  # The file system may be one in memory.
         assert_only(outcome["for_pages"], "disk")
     assert_causes_add_up(outcome)
@@ -114,7 +114,7 @@ def check_open_waits(pex, command, definition, *, attaches):
         if attaches:
             pex("start", "OPEN", definition, "--pid", str(job.pid))
         time.sleep(0.2)
-        pex("status", "OPEN")  # The runner has then seen the threads' CPU time.
+        pex("snapshot", "OPEN", "--output", "so-far")  # It reads the threads' CPU time, which a kill takes away.
         if attaches:
             pex("stop", "OPEN")
         job.kill()

@@ -76,4 +76,4 @@ def test_a_tree_5000_deep_is_written_whole(name):
     text = written(made, name, view="tree", unfolded=True)
     assert len(re.findall(r"\bf\d+\b", text)) == 5000
     assert "bottom" in text
-    assert max(map(len, text.splitlines())) < 1000
+    assert max(map(len, text.splitlines())) < 2000

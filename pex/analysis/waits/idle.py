@@ -1,0 +1,134 @@
+"""Setting apart the waits of threads that have nothing to do, so that they do not crowd out the work."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, Figures, Mask, sum_by
+from pex.model.metrics import CPU, ELAPSED, SAMPLES, WAIT, WAIT_CAUSE_SAMPLES, WAIT_CAUSES, WAIT_SAMPLES
+from pex.model.stacks import StackTable
+from pex.model.symbol import Symbol, SymbolKind
+from pex.runtimes.languages import LANGUAGES
+
+_MOST_BUSY, _MOST_OF_ALL_CPU, _IN_ONE_PLACE = 0.01, 0.1, 0.9
+"""An idle thread runs for less than the first share of its time. All such together have less than the second share of
+the CPU time. At least the third share of its wait is in one place."""
+_LONG_LIVED, _CROWDING = 0.25, 0.5
+"""Some other thread has to last for the first share of the longest idle wait. Idle waits are set apart only if they
+are more than the second share of all thread time."""
+_WAITS_FOR_CLIENTS = re.compile("accept|select|poll|listen|serve|loop|wait|run", re.IGNORECASE)
+"""A wait for the network in a procedure of any other name is taken to be one for an answer."""
+_CAUSES = tuple(WAIT_CAUSES)
+
+
+@dataclass(frozen=True)
+class Idling:
+    """What was set apart."""
+
+    wait_ns: int
+    threads: Counter[tuple[str, str]]
+    """How many threads there are of each name, less its numbers, and cause."""
+
+
+@dataclass(frozen=True)
+class _Table:
+    stacks: StackTable
+    symbol: Column
+    """Of each row."""
+    cpu: str
+    wait: str
+    causes: tuple[str, ...]
+
+    def without_waits(self, rows: Mask) -> StackTable:
+        """A row with no path has no known callers. They are those of its thread that have as much cumulative wait."""
+        stacks, names = self.stacks, (self.wait, *self.causes)
+        gone = {name: stacks[name] * rows for name in names}
+        whole = stacks.cumulative
+        if whole:
+            count = int(stacks.thread.max()) + 2
+            of_thread = {name: sum_by(stacks.thread, gone[name], count)[stacks.thread] for name in names}
+            is_caller = np.all([whole[name] >= of_thread[name] // 2 for name in names], axis=0)
+            whole = _less(whole, {name: np.minimum(of_thread[name], whole[name]) * is_caller for name in names})
+        return replace(stacks, metrics=_less(stacks.metrics, gone), cumulative=whole)
+
+
+def _less(figures: Figures, gone: Figures) -> Figures:
+    gone = gone | ({ELAPSED.name: gone[WAIT.name]} if ELAPSED.name in figures else {})
+    return figures | {name: figures[name] - time for name, time in gone.items()}
+
+
+def without_idling(collection: Collection) -> tuple[Collection, Idling | None]:
+    """The collection with no wait on the rows where threads only idled, if those would crowd out the others."""
+    if (table := _table_of(collection)) is None:
+        return collection, None
+    stacks = table.stacks
+    is_real = np.array([each.kind is not SymbolKind.FOLDED for each in collection.symbols], bool)[table.symbol]
+    cpu, wait = stacks[table.cpu], stacks[table.wait]
+    if wait.sum() <= _CROWDING * (cpu.sum() + wait.sum()):
+        return collection, None
+    idle = _idle_rows(collection, table, is_real)
+    if wait[idle].sum() <= _CROWDING * (cpu.sum() + wait.sum()):
+        return collection, None
+    rows, unit_ns = np.flatnonzero(idle), collection.profile.interval_ns if collection.profile else 1
+    threads = dict(zip(stacks.thread[rows].tolist(), _main_causes(table, rows), strict=True))
+    names = Counter(
+        (re.sub(r"^Thread-\d+ \((.*)\)$|[-_ ]*\d+", r"\1", collection.threads[thread].name), cause)
+        for thread, cause in threads.items()
+        if thread != NONE
+    )
+    idling, rest = Idling(int(wait[idle].sum()) * unit_ns, names), table.without_waits(idle)
+    if collection.profile:
+        return replace(collection, profile=replace(collection.profile, stacks=rest)), idling
+    return replace(collection, tree=rest) if len(collection.tree) else replace(collection, procedures=rest), idling
+
+
+def _table_of(collection: Collection) -> _Table | None:
+    if profile := collection.profile:
+        causes = tuple(metric.name for metric in WAIT_CAUSE_SAMPLES.values())
+        symbol = profile.locations.symbol[profile.stacks.location]
+        table = _Table(profile.stacks, symbol, SAMPLES.name, WAIT_SAMPLES.name, causes)
+    else:
+        stacks = collection.tree if len(collection.tree) else collection.procedures
+        table = _Table(stacks, stacks.location, CPU.name, WAIT.name, tuple(each.name for each in WAIT_CAUSES.values()))
+    return (
+        table if len(table.stacks) and {table.cpu, table.wait, *table.causes} <= table.stacks.metrics.keys() else None
+    )
+
+
+def _main_causes(table: _Table, rows: Column) -> list[str]:
+    return [_CAUSES[index] for index in np.argmax([table.stacks[name][rows] for name in table.causes], axis=0).tolist()]
+
+
+def _idle_rows(collection: Collection, table: _Table, is_real: Mask) -> Mask:
+    stacks, symbols, count = table.stacks, collection.symbols, len(collection.threads) + 1
+    wait = stacks[table.wait]
+    thread_cpu, thread_wait = (sum_by(stacks.thread, stacks[name], count) for name in (table.cpu, table.wait))
+    quiet = np.flatnonzero(thread_cpu[:-1] < _MOST_BUSY * thread_wait[:-1])
+    quiet = quiet[np.argsort(thread_cpu[quiet], kind="stable")]
+    quiet = quiet[np.cumsum(thread_cpu[quiet]) <= _MOST_OF_ALL_CPU * thread_cpu.sum()]
+    rows = np.flatnonzero(
+        is_real & np.isin(stacks.thread, quiet) & (wait >= _IN_ONE_PLACE * thread_wait[stacks.thread])
+    )
+    idle = np.zeros(len(stacks), bool)
+    for row, cause in zip(rows.tolist(), _main_causes(table, rows), strict=True):
+        name = symbols[table.symbol[row]].procedure
+        idle[row] = cause in ("lock", "sleep") or (cause == "network" and bool(_WAITS_FOR_CLIENTS.search(name)))
+    others = np.delete(thread_cpu + thread_wait, stacks.thread[idle])
+    idle &= others.max(initial=0) >= _LONG_LIVED * wait[idle].max(initial=0)
+    return idle | _waits_for_work(symbols, table)
+
+
+def _waits_for_work(symbols: list[Symbol], table: _Table) -> Mask:
+    """The rows in which a pool's worker waits for its next job, however busy it is between such waits."""
+    stacks, found = table.stacks, np.zeros(len(table.stacks), bool)
+    names = [f"{each.module}.{each.procedure}" for each in symbols]
+    for path in (path for language in LANGUAGES for path in language.idle_paths):
+        rows = above = np.arange(len(stacks))
+        for name in reversed(path):
+            fits = (above != NONE) & np.array([each == name for each in names], bool)[table.symbol[above]]
+            rows, above = rows[fits], stacks.parent[above[fits]]
+        found[rows] = True
+    return found & (stacks[table.wait] > 0)

@@ -1,0 +1,29 @@
+"""The causes of a job's wait, from those of its threads."""
+
+from collections import defaultdict
+
+from pex.model.collection import Collection
+from pex.model.job import Usage
+from pex.model.metrics import WAIT, WAIT_CAUSES
+
+_NAMES = [metric.name for metric in WAIT_CAUSES.values()]
+
+
+def divide_jobs_waits(collection: Collection) -> None:
+    """A job's wait is its elapsed time less the CPU time of all its threads, and is divided as their waits are."""
+    of_job: dict[int, list[Usage]] = defaultdict(list)
+    for thread in collection.threads:
+        if _NAMES[0] in thread.usage:
+            of_job[thread.job].append(thread.usage)
+    for job, threads in of_job.items():
+        if WAIT.name in (usage := collection.jobs[job].usage):
+            usage |= divided(usage[WAIT.name], [sum(each[name] for each in threads) for name in _NAMES])
+
+
+def divided(wait_ns: int, causes: list[int]) -> Usage:
+    """The causes, scaled down to the wait if they exceed it. What they leave, as at a job's start, is `other`."""
+    if (whole := sum(causes)) > wait_ns:
+        causes = [time * wait_ns // whole for time in causes]
+    usage = dict(zip(_NAMES, causes, strict=True))
+    usage[max(usage, key=usage.__getitem__) if whole > wait_ns else _NAMES[-1]] += wait_ns - sum(causes)
+    return usage
