@@ -77,6 +77,13 @@ def receives_in_loop(loop, connection):
     loop.run_until_complete(loop.sock_recv(connection, 1))
 
 
+def syncs(file):
+    until = time.monotonic() + SECONDS
+    while time.monotonic() < until:
+        os.pwrite(file, bytes(1 << 20), 0)
+        os.fsync(file)
+
+
 def reaps(child):
     os.waitpid(child, 0)
 
@@ -124,6 +131,7 @@ def alone():
     connection.setblocking(False)
     later(lambda: peer.send(b"x"))
     measure("network", receives_in_loop, loop, connection)
+    measure("disk", syncs, os.open("synced", os.O_WRONLY | os.O_CREAT, 0o600))
     measure("child", reaps, later())
     with open(__file__) as held:
         fcntl.flock(held, fcntl.LOCK_EX)

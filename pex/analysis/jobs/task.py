@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from pex.analysis.listing.causes import cause_columns, with_cause
 from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
 from pex.analysis.listing.owners import OUTSIDE_IO, Owner, job_owners, origin_owners, owner_fields, thread_owners
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import ORIGINS, Query
 from pex.analysis.samples.quality import was_sampled
 from pex.analysis.samples.system_calls import inexact
-from pex.analysis.waits.causes import cause_columns, with_cause
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.errors import PexError

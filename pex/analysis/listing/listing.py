@@ -1,5 +1,6 @@
 """What a report type produces, a Listing of all its rows, and what formats are given, an arranged Report."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -7,7 +8,6 @@ from typing import Literal
 
 from pex.analysis.listing.rows import Fields, Row, Rows
 from pex.analysis.query.query import Query
-from pex.analysis.waits.idle import Idling
 from pex.model.collection import Collection
 from pex.model.columns import Column, Mask
 from pex.model.job import Thread
@@ -130,6 +130,15 @@ class Part:
 
     heading: Row
     rows: Rows
+
+
+@dataclass(frozen=True)
+class Idling:
+    """The waits of idle threads that a table leaves out."""
+
+    wait_ns: int
+    threads: Counter[tuple[str, str]]
+    """How many threads there are of each name, less its numbers, and cause."""
 
 
 @dataclass

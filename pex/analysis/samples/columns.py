@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pex.analysis.listing.causes import cause_columns, with_cause
 from pex.analysis.listing.code import IMPORT_FRAMES
 from pex.analysis.listing.listing import BAR, Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
@@ -11,7 +12,6 @@ from pex.analysis.samples.quality import margin, modules_without_samples, too_fe
 from pex.analysis.samples.selection import SampleSelection
 from pex.analysis.stacks.figures import shown_owner
 from pex.analysis.stacks.selection import Grouped
-from pex.analysis.waits.causes import cause_columns, with_cause
 from pex.model.columns import Column, Mask
 from pex.model.metrics import SAMPLE_METRICS, WAIT_CAUSE_SAMPLES, Metric
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pex.analysis.listing.causes import cause_columns, with_cause
 from pex.analysis.listing.code import IMPORT_FRAMES, NO_CODE, Codes
 from pex.analysis.listing.listing import Listing, Priority
 from pex.analysis.listing.owners import Owners
@@ -19,7 +20,6 @@ from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.analysis.stacks.totals import measured, real_symbols
 from pex.analysis.stacks.tree import tree_rows
 from pex.analysis.stacks.window import ONLY_ELAPSED, calls_within
-from pex.analysis.waits.causes import cause_columns, with_cause
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.metrics import CALL_COUNTS, ELAPSED, ERROR_METRICS, WAIT_CAUSES

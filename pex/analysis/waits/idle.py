@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pex.analysis.listing.listing import Idling
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Figures, Mask, sum_by
 from pex.model.metrics import CPU, ELAPSED, SAMPLES, WAIT, WAIT_CAUSE_SAMPLES, WAIT_CAUSES, WAIT_SAMPLES
@@ -22,15 +23,6 @@ are more than the second share of all thread time."""
 _WAITS_FOR_CLIENTS = re.compile("accept|select|poll|listen|serve|loop|wait|run", re.IGNORECASE)
 """A wait for the network in a procedure of any other name is taken to be one for an answer."""
 _CAUSES = tuple(WAIT_CAUSES)
-
-
-@dataclass(frozen=True)
-class Idling:
-    """What was set apart."""
-
-    wait_ns: int
-    threads: Counter[tuple[str, str]]
-    """How many threads there are of each name, less its numbers, and cause."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +57,10 @@ def without_idling(collection: Collection) -> tuple[Collection, Idling | None]:
     if (table := _table_of(collection)) is None:
         return collection, None
     stacks = table.stacks
-    is_real = np.array([each.kind is not SymbolKind.FOLDED for each in collection.symbols], bool)[table.symbol]
     cpu, wait = stacks[table.cpu], stacks[table.wait]
     if wait.sum() <= _CROWDING * (cpu.sum() + wait.sum()):
         return collection, None
-    idle = _idle_rows(collection, table, is_real)
+    idle = _idle_rows(collection, table)
     if wait[idle].sum() <= _CROWDING * (cpu.sum() + wait.sum()):
         return collection, None
     rows, unit_ns = np.flatnonzero(idle), collection.profile.interval_ns if collection.profile else 1
@@ -88,7 +79,7 @@ def without_idling(collection: Collection) -> tuple[Collection, Idling | None]:
 def _table_of(collection: Collection) -> _Table | None:
     if profile := collection.profile:
         causes = tuple(metric.name for metric in WAIT_CAUSE_SAMPLES.values())
-        symbol = profile.locations.symbol[profile.stacks.location]
+        symbol = np.array([each.symbol for each in profile.locations], np.int64)[profile.stacks.location]
         table = _Table(profile.stacks, symbol, SAMPLES.name, WAIT_SAMPLES.name, causes)
     else:
         stacks = collection.tree if len(collection.tree) else collection.procedures
@@ -102,9 +93,10 @@ def _main_causes(table: _Table, rows: Column) -> list[str]:
     return [_CAUSES[index] for index in np.argmax([table.stacks[name][rows] for name in table.causes], axis=0).tolist()]
 
 
-def _idle_rows(collection: Collection, table: _Table, is_real: Mask) -> Mask:
+def _idle_rows(collection: Collection, table: _Table) -> Mask:
     stacks, symbols, count = table.stacks, collection.symbols, len(collection.threads) + 1
     wait = stacks[table.wait]
+    is_real = np.array([each.kind is not SymbolKind.FOLDED for each in symbols], bool)[table.symbol]
     thread_cpu, thread_wait = (sum_by(stacks.thread, stacks[name], count) for name in (table.cpu, table.wait))
     quiet = np.flatnonzero(thread_cpu[:-1] < _MOST_BUSY * thread_wait[:-1])
     quiet = quiet[np.argsort(thread_cpu[quiet], kind="stable")]
