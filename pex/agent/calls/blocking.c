@@ -41,6 +41,7 @@ const struct blocking_function BLOCKING_FUNCTIONS[] = {
     CALL(sched_yield, CAUSE_RUNQUEUE), CALL(poll, BY_POLL), CALL(ppoll, BY_PPOLL), CALL(select, BY_SELECT),
     CALL(pselect, BY_PSELECT), CALL(epoll_wait, BY_EPOLL), CALL(epoll_pwait, BY_EPOLL), CALL(epoll_pwait2, BY_EPOLL2),
     CALL(wait4, CAUSE_CHILD), CALL(waitpid, CAUSE_CHILD), CALL(waitid, CAUSE_CHILD),
+    CALL(execve, CAUSE_CHILD), /* The parent waits in posix_spawn until its child gets there. */
     /* Other threads. The last is the wait for one of the library's own locks, as in malloc and stdio. */
     THREADS(pthread_join), THREADS(pthread_timedjoin_np), THREADS(pthread_clockjoin_np), THREADS(pthread_barrier_wait),
     THREADS(pthread_cond_wait), THREADS(pthread_cond_timedwait), THREADS(pthread_cond_clockwait), THREADS(sem_wait),

@@ -19,7 +19,7 @@ static __attribute__((noinline)) int64_t queued_ns(pid_t tid) {
 
 void run_queue_begin(struct thread *thread) {
     struct wait_record *record = thread->waits.record;
-    if (thread->waits.has_read_queue)
+    if (thread->waits.has_read_queue || KERNEL(getpid) != session.pid) /* It may be the child of a vfork. */
         return;
     thread->waits.has_read_queue = true;
     thread->waits.switches_since_reading = thread->waits.time_since_reading = 0;

@@ -69,6 +69,7 @@ static void end_stretch(struct thread *thread, struct wait_record *record, int64
     queued = clamp(queued, 0, in_call);
     add_queued(record, queued, false);
     record->causes[cause] += in_call - queued;
+    run_queue_begin(thread);
 }
 
 /* The kernel does not tell another thread's switches. It is taken to have had one for each millisecond of CPU time. */
@@ -112,10 +113,12 @@ static void note_call(struct thread *thread, struct wait_record *record, enum wa
     if (asks || !goes_on)
         waits->began = now;
     begin_stretch(thread, record, &call);
-    if (asks || !waits->has_read_queue || rule >= BY_POLL) {
+    /* A read or a write seldom waits, and a short job is spared the reading. */
+    bool reads_queue = !waits->has_read_queue && rule != BY_DESCRIPTOR && call.cause != CAUSE_DISK;
+    if (reads_queue)
         run_queue_begin(thread);
+    if (asks || reads_queue || rule >= BY_POLL)
         clock_exclude(thread, now);
-    }
 }
 
 void waits_note_call(enum wait_rule rule, const long *arguments) {

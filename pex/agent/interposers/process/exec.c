@@ -19,6 +19,7 @@
 #include "agent/interposers/process/environment.h"
 #include "agent/interposers/process/executable.h"
 #include "agent/process.h"
+#include "agent/waits/waits.h"
 
 struct launch {
     const char *path;
@@ -96,6 +97,12 @@ static void before_exec(void *argument) {
     announce(launch, pid, KERNEL(getppid));
 }
 
+static void begin_exec(struct launch *launch) {
+    own_stack_run(before_exec, launch);
+    if (session_is_open() && KERNEL(getpid) != session.pid) /* After a vfork, the parent has been waiting for this. */
+        waits_note_call((enum wait_rule)CAUSE_CHILD, NULL);
+}
+
 static void begin_again(void *unused) {
     (void)unused;
     journal_began();
@@ -111,13 +118,13 @@ static int after_exec(struct launch *launch, int result) {
 
 INTERPOSER(int, execve, (const char *path, char *const arguments[], char *const environment[])) {
     PREPARE(path, false, FOR_NEXT_PROGRAM);
-    own_stack_run(before_exec, &launch);
+    begin_exec(&launch);
     return after_exec(&launch, REAL(execve)(path, arguments, environment));
 }
 
 INTERPOSER(int, execvpe, (const char *name, char *const arguments[], char *const environment[])) {
     PREPARE(name, true, FOR_NEXT_PROGRAM);
-    own_stack_run(before_exec, &launch);
+    begin_exec(&launch);
     return after_exec(&launch, REAL(execvpe)(name, arguments, environment));
 }
 
@@ -125,7 +132,7 @@ INTERPOSER(int, fexecve, (int fd, char *const arguments[], char *const environme
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     PREPARE(path, false, FOR_NEXT_PROGRAM);
-    own_stack_run(before_exec, &launch);
+    begin_exec(&launch);
     return after_exec(&launch, REAL(fexecve)(fd, arguments, environment));
 }
 
@@ -137,7 +144,7 @@ int exec_at(int folder, const char *name, char *const arguments[], char *const e
     if (is_relative)
         snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", folder, *name ? "/" : "", name);
     PREPARE(is_relative ? path : is_readable ? name : NULL, false, FOR_NEXT_PROGRAM);
-    own_stack_run(before_exec, &launch);
+    begin_exec(&launch);
     errno = folder == AT_FDCWD && !flags ? -KERNEL(execve, name, arguments, environment)
                                          : -KERNEL(execveat, folder, name, arguments, environment, flags);
     return after_exec(&launch, -1);
