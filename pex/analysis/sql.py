@@ -33,7 +33,7 @@ def sql_listing(collection: Collection, query: Query) -> Listing:
     has_callers = query.level != "statement"
     codes = Codes.of(collection, replace(query, unfolded=True) if has_callers else Query(match=query.match))
     owners, code_of = Owners.of(collection, query), [*codes.of_symbol.tolist(), NO_CODE]
-    chosen = [row for row in collection.sql if _is_selected(row, query, codes)]
+    chosen = [row for row in _with_preparations_moved(collection.sql) if _is_selected(row, query, codes)]
     sums = _grouped(
         chosen, lambda row: (code_of[row.caller] if has_callers else NO_CODE, int(owners.of_thread[row.thread]))
     )
@@ -115,6 +115,15 @@ def _notes(collection: Collection, rows: list[Executions]) -> list[str]:
         ),
     }
     return [*repeated_statements(collection, rows), *(note for note, applies in notes.items() if applies)]
+
+
+def _with_preparations_moved(rows: list[Executions]) -> list[Executions]:
+    """The time of a procedure that only prepared a statement goes to the one that ran it most."""
+    runners = {(row.statement, row.caller) for row in rows if row.calls}
+    busiest = {row.statement: row.caller for row in sorted(rows, key=lambda row: row.calls)}
+    return [
+        row if (row.statement, row.caller) in runners else replace(row, caller=busiest[row.statement]) for row in rows
+    ]
 
 
 def _is_selected(row: Executions, query: Query, codes: Codes) -> bool:

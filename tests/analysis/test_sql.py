@@ -15,12 +15,13 @@ from pex.records.writer import write_collection
 from tests.analysis.build import MS, call, collection, pick, rows
 
 ITEM = 'SELECT "item"."id", "item"."name", "item"."price", "item"."weight" FROM "item" WHERE "item"."id" = ?'
-ORDER, CART = 1, 2
+MAIN, ORDER, CART = range(3)
 
 
 def shop(repeats=25):
     sql = [
-        Executions(ITEM, "GET /orders/{id}", ORDER, 0, 4 * repeats, 0, 60 * MS, 2 * MS, repeats),
+        Executions(ITEM, "GET /orders/{id}", ORDER, 0, 4 * repeats, 0, 59 * MS, 2 * MS, repeats),
+        Executions(ITEM, None, MAIN, 0, 0, 0, MS, MS),
         Executions(ITEM, "GET /", ORDER, 0, 2, 0, 10 * MS, 9 * MS, 1),
         Executions(ITEM, "GET /cart", CART, 0, 8, 0, 20 * MS, 3 * MS, 2),
         Executions("VACUUM", None, NONE, 0, 1, 1),

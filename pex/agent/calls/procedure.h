@@ -50,6 +50,8 @@ SHARED struct procedure no_procedure;
 void procedure_observe(struct procedure *procedure, bool is_observed);
 /* Has its calls counted even if `pgm` leaves it out. */
 void procedure_follow(struct procedure *procedure);
+/* NULL if none has this number. It searches all procedures, so keep the answer. */
+struct procedure *procedure_numbered(uint32_t id);
 
 /* Gives the procedure its number, once. Needs the lock. */
 void procedure_publish(struct procedure *procedure);

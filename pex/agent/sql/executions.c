@@ -147,7 +147,7 @@ void execution_pause(struct execution *execution, uint64_t at) {
 void execution_pause_now(struct execution *execution) {
     struct sql_visit visit;
     if (execution->cell && sql_visit_begin(&visit)) {
-        execution_pause(execution, sql_clock_at(visit.began));
+        execution_pause(execution, sql_clock_at(visit.began) - sql_overhead());
         sql_visit_end(&visit);
     }
 }

@@ -4,6 +4,7 @@
  * thread. Its time is the sum of its stretches. All of this is for use during a visit. */
 #pragma once
 
+#include "agent/calls/gaps.h"
 #include "agent/sql/names.h"
 #include "agent/sql/visit.h"
 
@@ -26,11 +27,22 @@ HOT uint64_t sql_clock(void) {
     return sql_clock_at(ticks());
 }
 
+/* What the hooks have taken of the calling thread's time. It needs no visit. */
+HOT int64_t sql_overhead(void) {
+    const struct thread *thread = this_thread;
+    return sql_is_wanted() && thread->counting ? thread->record->overhead + gaps_cost_of(thread->gaps.packed) : 0;
+}
+
 /* Counts the calls, and begins a stretch. With no calls, the time is added to that of the statement's others. */
 struct execution execution_begin(const struct sql_visit *visit, struct procedure *statement, uint32_t calls);
 /* Ends a stretch at a time by `sql_clock`. To begin another, set `since`. */
 void execution_pause(struct execution *execution, uint64_t at);
-/* The same at this moment, with a visit of its own. */
+/* These two bracket a stretch in which the thread does the work itself, so that the hooks' cost is no part of it. They
+ * need no visit. */
+HOT void execution_resume_now(struct execution *execution) {
+    execution->since = sql_clock() - sql_overhead();
+}
+
 void execution_pause_now(struct execution *execution);
 /* Takes the calls back before the first stretch has ended, as a lower layer has counted them. */
 void execution_retract(struct execution *execution);

@@ -50,7 +50,8 @@ static struct execution begin_step(struct activity *own, void *statement, bool i
         own->prepared = NULL;
         sql_visit_end(&visit);
     }
-    execution.since = sql_clock() - preparing;
+    execution_resume_now(&execution);
+    execution.since -= preparing;
     return execution;
 }
 
@@ -74,7 +75,7 @@ static int put_away(sqlite_call *function, void *statement, const void *caller) 
     struct execution execution;
     if (!own || !execution_take(statement, &execution))
         return function(statement);
-    execution.since = sql_clock();
+    execution_resume_now(&execution);
     own->depth++;
     int result = function(statement);
     own->depth--;
@@ -107,12 +108,12 @@ static int finalize(void *statement) {
         struct activity *own = activity_for(CALLER);                                                                   \
         if (!own)                                                                                                      \
             return UNTRACED(name)(connection, text, size, UNWRAPPED flags_argument statement, rest);                   \
-        uint64_t began = sql_clock();                                                                                  \
+        uint64_t began = sql_clock() - sql_overhead();                                                                 \
         own->depth++;                                                                                                  \
         int result = UNTRACED(name)(connection, text, size, UNWRAPPED flags_argument statement, rest);                 \
         own->depth--;                                                                                                  \
         own->prepared = statement ? *statement : NULL;                                                                 \
-        own->preparing = sql_clock() - began;                                                                          \
+        own->preparing = clamp(sql_clock() - sql_overhead() - began, 0, INT64_MAX);                                    \
         return result;                                                                                                 \
     }
 
@@ -135,6 +136,7 @@ TRACER(KINDS, int, sqlite3_exec,
     struct activity outer = *own;
     *own = (struct activity){.script = shows_its_steps ? (struct execution){0} : begin(&visit, script, 1)};
     sql_visit_end(&visit);
+    execution_resume_now(&own->script);
     bool is_counted = own->script.cell;
     int result = commits_exec(UNTRACED(sqlite3_exec), connection, script, callback, argument, message);
     shows_its_steps |= is_counted && !own->script.cell;

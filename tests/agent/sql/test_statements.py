@@ -111,6 +111,7 @@ def test_any_driver(collect, python):
         ("INSERT INTO t VALUES (?)", "directly"): 3,
         ("COMMIT", "directly"): 1,
         ("DELETE FROM t WHERE b = ?", "through_a_layer"): 20,
+        ("VACUUM", "in_tasks"): 2,
         ("SELECT missing", "fails"): 1,
     }
     assert (

@@ -1,5 +1,6 @@
 """A DB-API driver in Python, a layer above it, and a class that only looks like a cursor."""
 
+import asyncio
 import threading
 import time
 
@@ -51,6 +52,13 @@ def through_a_layer():
         LoggingCursor().execute(operation="DELETE FROM t WHERE b = %(b)s", parameters={"b": "hunter2"})
 
 
+async def in_tasks():
+    """Only library code is on these tasks' stacks."""
+    library = {"__name__": "library"}
+    exec(compile("async def run(cursor): cursor.execute('VACUUM')", "/site-packages/library.py", "exec"), library)
+    await asyncio.gather(library["run"](Cursor()), library["run"](Cursor()))
+
+
 def fails():
     try:
         Cursor().execute("SELECT missing")
@@ -62,5 +70,6 @@ directly()
 threads = [threading.Thread(target=through_a_layer) for _ in range(4)]
 [thread.start() for thread in threads]
 [thread.join() for thread in threads]
+asyncio.run(in_tasks())
 fails()
 Shell().execute("login hunter2")

@@ -127,8 +127,9 @@ void methods_wrap(PyObject *method, method_handler *handler, const void *subject
 
 /* Drivers differ on the name of the statement's parameter, and on that of the rows. */
 static bool is_keyword_for(PyObject *keyword, size_t index) {
-    static const char *const KEYWORDS[][5] = {{"query", "operation", "sql", "statement", "command"},
-                                              {"args", "params_seq", "vars_list", "seq_of_parameters", "seq_params"}};
+    static const char *const KEYWORDS[][6] = {
+        {"query", "operation", "sql", "statement", "command", "state"},
+        {"args", "params_seq", "vars_list", "seq_of_parameters", "seq_params", "data"}};
     for (size_t at = 0; index - 1 < COUNT_OF(KEYWORDS) && at < COUNT_OF(*KEYWORDS); at++)
         if (!py.PyUnicode_CompareWithASCIIString(keyword, KEYWORDS[index - 1][at]))
             return true;

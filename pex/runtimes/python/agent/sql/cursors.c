@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "agent/calls/gaps.h"
 #include "agent/sql/normalize.h"
 #include "runtimes/python/agent/events/methods.h"
 #include "runtimes/python/agent/sql/layers.h"
@@ -49,10 +48,6 @@ static struct database_package *package_of(const struct method *method) {
 /* Python's sqlite3 then needs no more of our attention. */
 static bool is_left_to_library(const struct database_package *package) {
     return package->uses_library && package->dialect == SQLITE_DIALECT;
-}
-
-static int64_t overhead_of(const struct thread *thread) {
-    return thread->counting ? thread->record->overhead + gaps_cost_of(thread->gaps.packed) : 0;
 }
 
 /* Text that lives as long as the object does, or NULL. It may leave an exception set. */
@@ -103,7 +98,7 @@ static bool begin(struct pending *pending, struct database_package *package, PyO
     }
     sql_visit_end(&visit);
     if (statement)
-        pending->overhead = overhead_of(visit.thread);
+        pending->overhead = sql_overhead();
     return statement;
 }
 
@@ -155,7 +150,7 @@ static void end(struct pending *pending, const struct method *method, struct arg
         struct python_aside aside = python_step_aside();
         bool is_alone = method->is_vectorcall && !python_module("greenlet");
         python_step_back(aside);
-        int64_t overhead = is_alone ? clamp(overhead_of(visit.thread) - pending->overhead, 0, INT64_MAX) : 0;
+        int64_t overhead = is_alone ? clamp(sql_overhead() - pending->overhead, 0, INT64_MAX) : 0;
         execution_pause(&call->execution, sql_clock_at(visit.began) - overhead);
         call->package->has_executed = true;
     }
@@ -192,7 +187,7 @@ static PyObject *fetch(const struct method *method, struct arguments *arguments)
     struct execution execution;
     if (!sql_is_wanted() || is_left_to_library(package_of(method)) || !cursor || !execution_take(cursor, &execution))
         return method_call(method, arguments);
-    execution.since = sql_clock();
+    execution_resume_now(&execution);
     PyObject *result = method_call(method, arguments);
     execution_pause_now(&execution);
     execution_keep(cursor, &execution);
