@@ -43,7 +43,7 @@ REPORT_TYPES = {
     "task": ReportType(
         task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), task_suggestions, closing=next_step
     ),
-    "sql": ReportType(sql_listing, (*_BY_OWNER, *_BY_CODE, "--by statement", "--min-percent"), sql_suggestions),
+    "sql": ReportType(sql_listing, (*_BY_OWNER, *_ON_CODE, "--by statement", "--min-percent"), sql_suggestions),
     "requests": ReportType(requests_listing, (*_BY_OWNER, "--request", "--min-percent"), requests_suggestions),
     "skipped": ReportType(skipped_listing, ()),
 }

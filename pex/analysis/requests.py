@@ -11,6 +11,7 @@ from pex.analysis.listing.code import Code
 from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import Query
+from pex.analysis.sql import sql_calls
 from pex.analysis.stacks.calls import select_calls
 from pex.analysis.stacks.figures import shown_owner
 from pex.analysis.stacks.flat import flat_rows
@@ -36,6 +37,14 @@ def requests_listing(collection: Collection, query: Query) -> Listing:
     rows = flat_rows(calls)
     names = request_names([calls.codes.entries[code] for code in rows.code.tolist()])
     fields = {"request": Field.of(names), **calls.owners.fields(rows.owner), **_figures(rows.totals)}
+    sql = fields["sql_calls"] = sql_calls(collection, calls, rows.code, rows.owner)
+    served = fields["calls"].values
+    fields["mean_sql_calls"] = Field(
+        (sql.values + served // 2) // np.maximum(served, 1),
+        Unit.COUNT,
+        (served > 0) & collection.has_sql,
+        is_descending=True,
+    )
     is_timed = bool(fields["latency_us"].total)
     return Listing(
         title="Requests",
@@ -50,12 +59,13 @@ def requests_listing(collection: Collection, query: Query) -> Listing:
             TableColumn("mean_cpu_us", "CPU", Priority.HIGH),
             TableColumn("mean_wait_us", "wait", Priority.HIGH, hide_if_empty=True),
             TableColumn("mean_await_us", "await", Priority.HIGH, hide_if_empty=True),
+            TableColumn("mean_sql_calls", "SQL", Priority.HIGH, hide_if_empty=True),
             TableColumn("cause", "mostly", Priority.MEDIUM),
             *(shown_owner(calls.owners) if query.owner or calls.owners.several else []),
         ],
-        additive=("calls", "unfinished", "latency_us", *(metric.column for metric in PROCEDURE_METRICS)),
+        additive=("calls", "unfinished", "latency_us", "sql_calls", *(metric.column for metric in PROCEDURE_METRICS)),
         urgent=fields["unfinished"].values > 0,
-        meanings={"latency_us": "in requests. CPU, wait and await are those of a mean request"},
+        meanings={"latency_us": "in requests. CPU, wait, await and SQL calls are those of a mean request"},
         warnings=[f"No request matches {' or '.join(query.match)}."] * bool(query.match and not names),
         if_empty="No request was seen.",
     )

@@ -1,5 +1,6 @@
 """The sql report: a row for each statement and caller, and the statements that a request repeats."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -12,8 +13,10 @@ from pex.analysis.listing.rows import Field
 from pex.analysis.naming.statements import shorter_forms
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.figures import shown_owner
+from pex.analysis.stacks.requests import chosen_symbols, request_warnings
+from pex.analysis.stacks.selection import StackSelection
 from pex.model.collection import Collection
-from pex.model.columns import NONE
+from pex.model.columns import NONE, Column
 from pex.model.errors import PexError
 from pex.model.metrics import Unit
 from pex.model.patterns import matches
@@ -33,7 +36,10 @@ def sql_listing(collection: Collection, query: Query) -> Listing:
     has_callers = query.level != "statement"
     codes = Codes.of(collection, replace(query, unfolded=True) if has_callers else Query(match=query.match))
     owners, code_of = Owners.of(collection, query), [*codes.of_symbol.tolist(), NO_CODE]
-    chosen = [row for row in _with_preparations_moved(collection.sql) if _is_selected(row, query, codes)]
+    chosen = [
+        row for row in _with_preparations_moved(in_requests(collection, query)) if _is_selected(row, query, codes)
+    ]
+    requests = [*(symbol.procedure for symbol in collection.symbols), None]
     sums = _grouped(
         chosen, lambda row: (code_of[row.caller] if has_callers else NO_CODE, int(owners.of_thread[row.thread]))
     )
@@ -53,11 +59,10 @@ def sql_listing(collection: Collection, query: Query) -> Listing:
         "mean_us": column(_mean_ns, Unit.NANOSECONDS),
         "max_us": column(lambda row: row.longest_ns if row.calls > row.unfinished else None, Unit.NANOSECONDS),
         "repeats": column(lambda row: row.most_in_request or None, Unit.COUNT),
-        "request": Field.of([row.request if row.most_in_request else None for row in rows]),
+        "request": Field.of([requests[row.request] if row.most_in_request else None for row in rows]),
         "unfinished": column(lambda row: row.unfinished, Unit.COUNT).with_total(),
     }
-    for peak in ("mean_us", "max_us", "repeats"):
-        fields[peak] = replace(fields[peak], total=0)  # The largest then sorts first.
+    fields |= {name: replace(fields[name], is_descending=True) for name in ("mean_us", "max_us", "repeats")}
     return Listing(
         title=f"SQL by {' and '.join(filter(None, ('statement', codes.level * has_callers, query.owner)))}",
         noun="statement",
@@ -73,12 +78,31 @@ def sql_listing(collection: Collection, query: Query) -> Listing:
             *[TableColumn("procedure", "caller")] * has_callers,
         ],
         additive=("calls", "elapsed_us", "unfinished"),
-        urgent=np.array([row.most_in_request >= MANY_REPEATS or row.unfinished > 0 for row in rows], bool),
-        warnings=[f"No statement or caller matches {' or '.join(query.match)}."] * bool(query.match and not rows),
+        urgent=np.array([_is_repeated(row) or row.unfinished > 0 for row in rows], bool),
+        warnings=[f"No statement or caller matches {' or '.join(query.match)}."] * bool(query.match and not rows)
+        + request_warnings(collection, query),
         notes=_notes(collection, chosen),
         if_empty="No SQL statement was seen.",
         meanings={"elapsed_us": "in statements"},
     )
+
+
+def in_requests(collection: Collection, query: Query) -> list[Executions]:
+    """Those that --request leaves."""
+    is_chosen = [*chosen_symbols(collection.symbols, query.requests), False]
+    return [row for row in collection.sql if not query.requests or is_chosen[row.request]]
+
+
+def sql_calls(collection: Collection, calls: StackSelection, code: Column, owner: Column) -> Field:
+    """How many statements the requests of these codes and owners ran."""
+    if not collection.has_sql:
+        return Field.absent(len(code), Unit.COUNT)
+    sums = Counter[tuple[int, int]]()
+    for row in collection.sql:
+        if row.request != NONE:
+            sums[calls.codes.of_symbol[row.request], calls.owners.of_thread[row.thread]] += row.calls
+    column = np.array([sums[key] for key in zip(code.tolist(), owner.tolist(), strict=True)], np.int64)
+    return Field(column, Unit.COUNT, total=int(column.sum()))
 
 
 def sql_suggestions(report: Report, query: Query) -> list[str]:
@@ -89,9 +113,7 @@ def sql_suggestions(report: Report, query: Query) -> list[str]:
 def repeated_statements(collection: Collection, rows: Iterable[Executions]) -> list[str]:
     """Sentences on the costliest of the statements that a request ran many times."""
     sums = _grouped(rows, lambda row: (row.caller, row.request))
-    found = sorted(
-        (row for row in sums.values() if row.most_in_request >= MANY_REPEATS), key=lambda row: -row.elapsed_ns
-    )
+    found = sorted((row for row in sums.values() if _is_repeated(row)), key=lambda row: -row.elapsed_ns)
     more = len(found) - _MOST_POINTED_OUT
     return [
         *(_pointed_out(collection, row) for row in found[:_MOST_POINTED_OUT]),
@@ -99,11 +121,16 @@ def repeated_statements(collection: Collection, rows: Iterable[Executions]) -> l
     ]
 
 
+def _is_repeated(row: Executions) -> bool:
+    return row.most_in_request >= MANY_REPEATS and row.request != NONE
+
+
 def _pointed_out(collection: Collection, row: Executions) -> str:
     forms = shorter_forms(row.statement)
     text = next((form for form in forms if len(form) <= _WIDEST_STATEMENT), forms[-1][:_WIDEST_STATEMENT] + "…")
     caller = "" if row.caller == NONE else f" from {collection.symbols[row.caller].procedure}"
-    return f"N+1: {row.request} repeats a statement{caller}, up to {row.most_in_request:,} times in one request: {text}"
+    request = collection.symbols[row.request].procedure
+    return f"N+1: {request} repeats a statement{caller}, up to {row.most_in_request:,} times in one request: {text}"
 
 
 def _notes(collection: Collection, rows: list[Executions]) -> list[str]:

@@ -15,9 +15,10 @@ class Executions:
 
     statement: str
     """With `?` for each literal and parameter."""
-    request: str | None
+    request: int
+    """An index in `Collection.symbols`, or NONE."""
     caller: int
-    """The index in `Collection.symbols` of the program's own procedure, or NONE."""
+    """The same for the program's own procedure that ran it."""
     thread: int
     """The index in `Collection.threads`, or NONE."""
     calls: int
@@ -42,10 +43,8 @@ class Executions:
 
 def renumbered(rows: Iterable[Executions], symbol: Sequence[int], thread: Sequence[int]) -> list[Executions]:
     """The arguments give the new number of each symbol, and of each thread with that of NONE at the end."""
-    return [
-        replace(row, caller=NONE if row.caller == NONE else symbol[row.caller], thread=thread[row.thread])
-        for row in rows
-    ]
+    new = [*symbol, NONE]
+    return [replace(row, request=new[row.request], caller=new[row.caller], thread=thread[row.thread]) for row in rows]
 
 
 def added_up(rows: Iterable[Executions]) -> list[Executions]:

@@ -60,7 +60,8 @@ def _check_stacks(stacks: StackTable, collection: Collection) -> None:
 
 def _check_sql(collection: Collection) -> None:
     rows = collection.sql
-    _check_range("the statements' callers", [row.caller for row in rows], NONE, len(collection.symbols) - 1)
+    symbols = [symbol for row in rows for symbol in (row.request, row.caller)]
+    _check_range("the statements' symbols", symbols, NONE, len(collection.symbols) - 1)
     _check_range("the statements' threads", [row.thread for row in rows], NONE, len(collection.threads) - 1)
     for name in ("calls", "unfinished", "elapsed_ns", "longest_ns", "most_in_request"):
         _check_total(name, sum(getattr(row, name) for row in rows))

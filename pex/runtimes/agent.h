@@ -42,7 +42,7 @@ struct runtime {
     /* Whether an address is in code that the runtime's hooks have added to the job. Takes no lock. */
     bool (*is_hook)(const void *address);
 
-    /* How well a procedure serves as an SQL statement's caller. NO_CALLER for another runtime's kind. */
+    /* How well a procedure serves as an SQL statement's caller. NO_CALLER leaves it to the next runtime. */
     enum sql_caller_rank (*rank_sql_caller)(enum procedure_kind kind, const struct procedure_names *names);
 
     /* For a trace: adds the engine to `engine_locks`, if the job has loaded it. */

@@ -10,23 +10,26 @@ from pex.analysis.query.query import Query
 from pex.model.columns import NONE
 from pex.model.errors import PexError
 from pex.model.sql import Executions
+from pex.model.symbol import Symbol, SymbolKind
 from pex.records.reader import read_collection
 from pex.records.writer import write_collection
 from tests.analysis.build import MS, call, collection, pick, rows
 
 ITEM = 'SELECT "item"."id", "item"."name", "item"."price", "item"."weight" FROM "item" WHERE "item"."id" = ?'
-MAIN, ORDER, CART = range(3)
+MAIN, ORDERS, ORDER, CARTS, CART, HOME = range(6)
 
 
 def shop(repeats=25):
     sql = [
-        Executions(ITEM, "GET /orders/{id}", ORDER, 0, 4 * repeats, 0, 59 * MS, 2 * MS, repeats),
-        Executions(ITEM, None, MAIN, 0, 0, 0, MS, MS),
-        Executions(ITEM, "GET /", ORDER, 0, 2, 0, 10 * MS, 9 * MS, 1),
-        Executions(ITEM, "GET /cart", CART, 0, 8, 0, 20 * MS, 3 * MS, 2),
-        Executions("VACUUM", None, NONE, 0, 1, 1),
+        Executions(ITEM, ORDERS, ORDER, 0, 4 * repeats, 0, 59 * MS, 2 * MS, repeats),
+        Executions(ITEM, NONE, MAIN, 0, 0, 0, MS, MS),
+        Executions(ITEM, HOME, ORDER, 0, 2, 0, 10 * MS, 9 * MS, 1),
+        Executions(ITEM, CARTS, CART, 0, 8, 0, 20 * MS, 3 * MS, 2),
+        Executions("VACUUM", NONE, NONE, 0, 1, 1),
     ]
-    return collection(call("main", call("order", cpu=100), call("cart", cpu=50)), has_sql=True, sql=sql)
+    orders, carts, home = (Symbol(SymbolKind.REQUEST, "", "", f"GET /{path}") for path in ("orders/{id}", "cart", ""))
+    served = call(orders, call("order", cpu=100), calls=4), call(carts, call("cart", cpu=50), calls=4), call(home)
+    return collection(call("main", *served), has_sql=True, sql=sql)
 
 
 def test_a_row_for_each_statement_and_caller():
@@ -44,11 +47,18 @@ def test_a_row_for_each_statement_and_caller():
         ({"by": ("statement",)}, [110, 1]),
         ({"match": ("cart",)}, [8]),
         ({"match": ('*from "item"*',)}, [102, 8]),
+        ({"requests": ("/orders/*", "/")}, [102]),
         ({"sort": "mean"}, [8, 102, 1]),
     ],
 )
 def test_options(options, calls):
     assert [row["calls"] for row in rows(shop(), type="sql", **options)] == calls
+
+
+def test_requests_have_their_sql_calls():
+    found = pick(rows(shop(), type="requests"), "request", "sql_calls", "mean_sql_calls")
+    assert found == [("GET /orders/{id}", 100, 25), ("GET /cart", 8, 2), ("GET /", 2, 2)]
+    assert {row["sql_calls"] for row in rows(replace(shop(), has_sql=False, sql=[]), type="requests")} == {None}
 
 
 def test_it_is_refused_where_statements_were_not_timed():

@@ -146,7 +146,6 @@ struct procedure *procedure_named(enum procedure_kind kind, const struct procedu
     return procedure_within(&(unsigned){1}, kind, names, line, resumable) ?: &other_procedure;
 }
 
-<<<<<<< HEAD
 void procedure_observe(struct procedure *procedure, bool is_observed) {
     procedure->is_observed = is_observed;
     procedure->quick_id = is_observed || procedure->is_special || procedure->is_request ? 0 : procedure->id;
@@ -163,7 +162,8 @@ static void name_request(struct procedure *procedure) {
     names.object = NULL;
     procedure->request = procedure_named(REQUEST_PROCEDURE, &names, 0, false);
     procedure_publish(procedure->request);
-=======
+}
+
 struct procedure *procedure_numbered(uint32_t id) {
     struct procedure *found = NULL;
     agent_lock();
@@ -172,7 +172,6 @@ struct procedure *procedure_numbered(uint32_t id) {
             found = found->next;
     agent_unlock();
     return found;
->>>>>>> 0b2f2ea7 (Put a task's statements down to the code that started it, and take the hooks' cost out of SQLite's)
 }
 
 void procedure_publish(struct procedure *procedure) {

@@ -23,7 +23,7 @@ struct search {
 static struct sql_memory memory;
 
 static enum sql_caller_rank ask_runtimes(const struct procedure *procedure) {
-    if (!procedure->text_size)
+    if (!procedure->text_size || procedure->is_hidden)
         return NO_CALLER;
     struct procedure_names names = {.program = procedure->text};
     names.module = strchr(names.program, 0) + 1;

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "agent/calls/named_frames.h"
+#include "agent/calls/requests.h"
 #include "agent/core/lock.h"
 #include "agent/core/per_thread.h"
 #include "agent/sql/callers.h"
@@ -89,7 +89,9 @@ struct execution execution_begin(const struct sql_visit *visit, struct procedure
     bool has_stack = thread->counting && thread->top != thread->base;
     if (!session_is_collecting() || (!has_stack && has_trigger()))
         return (struct execution){0};
-    struct statement_key key = {id_of(statement), id_of(has_stack ? sql_caller(thread) : NULL), 0,
+    const struct request *request = has_stack ? requests_current(thread) : NULL;
+    struct statement_key key = {id_of(statement), id_of(has_stack ? sql_caller(thread) : NULL),
+                                id_of(request ? request->procedure : NULL),
                                 thread->record && !thread->is_unrecorded ? cell_of(thread->record) : 0};
     struct records *records = sql_memory(&memory, sizeof *records);
     uint32_t cell = records ? find_or_add(records, key) : 0;
@@ -100,7 +102,7 @@ struct execution execution_begin(const struct sql_visit *visit, struct procedure
     struct statement_record *record = at_cell(cell);
     __atomic_add_fetch(&record->calls, calls, __ATOMIC_RELAXED);
     __atomic_add_fetch(&record->unfinished, calls, __ATOMIC_RELAXED);
-    return (struct execution){area_number, 0, cell, calls, calls, .since = sql_clock()};
+    return (struct execution){area_number, request ? request->number : 0, cell, calls, calls, .since = sql_clock()};
 }
 
 static struct statement_record *record_of(const struct execution *execution) {

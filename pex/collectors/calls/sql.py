@@ -11,7 +11,7 @@ _FIGURES = ["calls", "unfinished", "elapsed", "longest", "most_in_request"]
 
 
 def decode_executions(areas: Areas, has_root: Mask, symbols: list[Symbol], ticks_per_ns: float) -> list[Executions]:
-    """Their threads are rows of `areas.records`. Their callers are added to `symbols`."""
+    """Their threads are rows of `areas.records`. Their requests and callers are added to `symbols`."""
     records = areas.statements[(areas.statements["calls"] != 0) | (areas.statements["elapsed"] != 0)]
     threads = areas.rows(ChunkKind.THREADS, records["key"]["thread"]).tolist()
     found, numbers = [], {0: NONE}
@@ -19,15 +19,15 @@ def decode_executions(areas: Areas, has_root: Mask, symbols: list[Symbol], ticks
         if max(map(abs, figures)) > LARGEST_FIGURE:
             raise DamagedArea
         calls, unfinished, elapsed, longest, most_in_request = (max(figure, 0) for figure in figures)
-        statement, caller, request = map(areas.names.symbol, key[:3])
-        if key[1] not in numbers:
-            numbers[key[1]] = len(symbols)
-            symbols.append(caller)
+        statement, caller, request = areas.names.symbol(key[0]), key[1], key[2]
+        for procedure in {caller, request} - numbers.keys():
+            numbers[procedure] = len(symbols)
+            symbols.append(areas.names.symbol(procedure))
         found.append(
             Executions(
                 statement.procedure if statement.kind is SymbolKind.STATEMENT else OTHER_STATEMENTS,
-                request.procedure if key[2] else None,
-                numbers[key[1]],
+                numbers[request],
+                numbers[caller],
                 thread if thread != NONE and has_root[thread] else NONE,
                 calls,
                 min(unfinished, calls),

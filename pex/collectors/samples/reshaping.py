@@ -43,7 +43,7 @@ def forget_unused(collection: Collection, profile: Profile) -> None:
     used, profile.stacks.location = np.unique(profile.stacks.location, return_inverse=True)
     profile.locations = [profile.locations[location] for location in used.tolist()]
     last_counted = max(int(table.location.max(initial=NONE)) for table in (collection.tree, collection.procedures))
-    last_counted = max([last_counted, *(row.caller for row in collection.sql)])
+    last_counted = max([last_counted, *(max(row.caller, row.request) for row in collection.sql)])
     kept = dict.fromkeys([*range(last_counted + 1), *(location.symbol for location in profile.locations)])
     collection.symbols = [collection.symbols[symbol] for symbol in kept]
     profile.keep_symbols(kept)

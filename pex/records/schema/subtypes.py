@@ -146,7 +146,7 @@ _SKIPPED = Layout(
 _EXECUTIONS = Layout(
     "executions",
     Field("statement", Text(), "The statement, with `?` for each literal and parameter."),
-    Field("request", Text(or_none=True), "The name of the requests that ran it, or none."),
+    Field("request", Index(), "The symbol of the requests that ran it, or none."),
     Field("caller", Index(), "The symbol of the program's own procedure that ran it, or none."),
     Field("thread", Index(), "Its thread. None where several threads were merged."),
     Field("calls", Number(8), "How often it was run."),

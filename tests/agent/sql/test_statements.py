@@ -104,7 +104,7 @@ def test_sqlite3(collect, python, is_hidden, compile_c, tmp_path):
 
 @pytest.mark.every_python
 def test_any_driver(collect, python):
-    outcome = collect(python, PROGRAMS / "with_own_driver.py")
+    outcome = collect(python, PROGRAMS / "with_own_driver.py", dtaorg="*HIER")
     assert outcome.process.stdout == "SELECT missing execute\n"
     assert calls(outcome) == {
         ("SELECT a FROM t WHERE b = ? AND c = ?", "directly"): 10,
@@ -142,6 +142,21 @@ def test_psycopg(collect, postgresql, implementation):
         True,
         True,
     )
+
+
+def test_requests_that_repeat_a_statement(collect, postgresql):
+    outcome = collect(sys.executable, PROGRAMS / "with_django.py", postgresql, requests=True)
+    assert outcome.process.stdout == "200 OK\n" * 3
+    found = outcome.rows("--type", "sql", "--request", "GET /*", "--sort", "calls")
+    assert [(row["procedure"], row["calls"], row["repeats"]) for row in found[:2]] == [
+        ("order", 45, 30),
+        ("rates", 33, 11),
+    ]
+    assert {row["statement"]: row["calls"] for row in found[2:]} == dict.fromkeys(
+        ("BEGIN", "SAVEPOINT ?", "RELEASE SAVEPOINT ?", "COMMIT"), 3
+    )
+    assert sorted(row["sql_calls"] for row in outcome.rows("--type", "requests")) == [33, 45 + 4 * 3]
+    assert "from order, up to 30 times" in " ".join(outcome.pex.in_process("report", outcome.collection).split())
 
 
 def test_attached_twice(pex, start_job, python):

@@ -74,6 +74,8 @@ static bool is_installed(const char *file) {
 
 enum sql_caller_rank python_rank_sql_caller(enum procedure_kind kind, const struct procedure_names *names) {
     const char *name = names->procedure;
+    if (kind == NATIVE_PROCEDURE && strstr(names->program, ".cpython-")) /* An extension module that `pgm` names. */
+        return DATABASE_CALLER;
     if (kind != PYTHON_PROCEDURE)
         return NO_CALLER;
     /* A comprehension is a part of the function around it. */
