@@ -117,7 +117,8 @@ static void note_call(struct thread *thread, struct wait_record *record, enum wa
     bool reads_queue = !waits->has_read_queue && rule != BY_DESCRIPTOR && call.cause != CAUSE_DISK;
     if (reads_queue)
         run_queue_begin(thread);
-    if (asks || reads_queue || rule >= BY_POLL)
+    /* The reading at an exit or an exec counts only while no event is later. */
+    if ((asks || reads_queue || rule >= BY_POLL) && thread->record->end_ticks < thread->record->last)
         clock_exclude(thread, now);
 }
 
