@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "agent/core/per_thread.h"
 #include "agent/events/locks/locks.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
@@ -13,6 +14,24 @@
 
 static uint64_t wanted_kinds(void) {
     return trace_kinds | (sql_is_wanted() ? FOR_STATEMENTS : 0);
+}
+
+bool tracers_note_callers;
+
+/* A runtime's engine has its locks told from the program's by their caller, which a sanitizer would hide. */
+static PER_THREAD struct noted_call { const void *lock, *caller; } noted_call;
+
+/* The last call is a jump, so the sanitizer finds no frame of ours. */
+long tracer_pass_on(const void *lock, long b, long c, long d, const void *caller, const struct tracer *tracer) {
+    struct noted_call *own = per_thread(noted_call);
+    if (own)
+        *own = (struct noted_call){lock, caller};
+    return ((long (*)(const void *, long, long, long))tracer->real)(lock, b, c, d);
+}
+
+const void *tracer_noted_caller(const void *lock) {
+    const struct noted_call *own = per_thread_peek(noted_call);
+    return own->lock == lock ? own->caller : NULL;
 }
 
 static int find_export(struct dl_phdr_info *object, size_t size, void *argument) {
@@ -36,11 +55,14 @@ static void resolve(struct tracer *tracer, bool may_be_gone) {
 static void patch_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
     const uint64_t kinds = wanted_kinds();
     for (const struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
-        if (tracer->real && tracer->kinds & kinds && *name == *tracer->name && !strcmp(name, tracer->name) &&
-            !(tracer->goes_below && tracer->bypass)) {
+        if (tracer->real && tracer->kinds & kinds && *name == *tracer->name && !strcmp(name, tracer->name)) {
+            bool is_below = tracer->goes_below && tracer->bypass;
+            if (is_below && !(engine_locks && tracer->above))
+                continue;
+            tracers_note_callers |= is_below;
             bool is_unbound = !is_variable && object_holds(object, *slot) && !object_export(object, name);
             if (*slot == tracer->real || is_unbound || (!is_variable && object_holds(object, tracer->real)))
-                object_patch(object, slot, tracer->replacement);
+                object_patch(object, slot, is_below ? tracer->above : tracer->replacement);
         }
 }
 
@@ -53,12 +75,10 @@ static int patch_object(struct dl_phdr_info *object, size_t size, void *is_pendi
     return 0;
 }
 
-/* A runtime's engine has its locks told from the program's by their caller, which a sanitizer would hide. */
 static void go_below_sanitizer(void) {
-    const uint64_t kinds = trace_kinds & ~(engine_locks ? LOCK_KINDS : 0);
     bool is_any_new = false;
     for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
-        if (tracer->kinds & kinds && !tracer->goes_below && is_intercepted(tracer->name, tracer->real))
+        if (tracer->kinds & trace_kinds && !tracer->goes_below && is_intercepted(tracer->name, tracer->real))
             is_any_new = tracer->goes_below = true;
     if (is_any_new) {
         locks_ignore_loader();

@@ -11,6 +11,8 @@
 /* Among a tracer's kinds, this has it put in for a session that times SQL statements, trace or not. */
 #define FOR_STATEMENTS BIT(63)
 
+#define LOCK_KINDS (BIT(EVENT_LOCK) | BIT(EVENT_UNLOCK) | BIT(EVENT_WAIT) | BIT(EVENT_HOLD))
+
 struct tracer {
     const char *name;
     void *replacement;
@@ -21,16 +23,28 @@ struct tracer {
     enum detour_kind detour;
     /* A sanitizer intercepts the function. The tracer runs at a detour alone, so the sanitizer sees the true caller. */
     bool goes_below;
+    void *above; /* Notes the caller for `tracer_caller`, and jumps on to the sanitizer. */
 } __attribute__((aligned(64)));
 
 SHARED struct tracer __start_pex_tracers[], __stop_pex_tracers[];
+
+long tracer_pass_on(const void *lock, long b, long c, long d, const void *caller, const struct tracer *tracer);
+SHARED bool tracers_note_callers;
+const void *tracer_noted_caller(const void *lock);
+/* In the tracer of a function whose first argument is this lock: the code that called it, even through a sanitizer. */
+#define tracer_caller(lock)                                                                                            \
+    ((unlikely(tracers_note_callers) ? tracer_noted_caller(lock) : NULL) ?: __builtin_return_address(0))
 
 /* Declares the tracer of a function, which is put in for any of these kinds of event, and opens its definition. */
 #define TRACER(kinds, result, name, parameters) TRACER_WITH(DETOUR_OUTER_CALLS, kinds, result, name, parameters)
 #define TRACER_WITH(detour, kinds, result, name, parameters)                                                           \
     static result traced_##name parameters;                                                                            \
-    static struct tracer name##_tracer                                                                                 \
-        __attribute__((section("pex_tracers"), used)) = {#name, traced_##name, NULL, kinds, NULL, detour, false};      \
+    static struct tracer name##_tracer;                                                                                \
+    static long above_##name(const void *a, long b, long c, long d) {                                                  \
+        return tracer_pass_on(a, b, c, d, __builtin_return_address(0), &name##_tracer);                                \
+    }                                                                                                                  \
+    static struct tracer name##_tracer __attribute__((section("pex_tracers"), used)) = {                               \
+        #name, traced_##name, NULL, kinds, NULL, detour, false, (kinds) & ~LOCK_KINDS ? NULL : above_##name};          \
     static result traced_##name parameters
 
 #define UNTRACED(name)                                                                                                 \

@@ -1,6 +1,7 @@
 """Sanitizers and unwinders inside a job see the stacks that they would see without pex."""
 
 import re
+import sys
 from ctypes.util import find_library
 
 import pytest
@@ -120,3 +121,19 @@ def test_a_library_with_no_hooks_walks_the_stack(profile, built, unwinder):
     options = ["-Wl,--no-as-needed", "-l:libunwind.so.8"] * (unwinder == "libunwind")
     library = built("walks_stack.c", "gcc -O2 -shared -fPIC", *options, name="libwalks.so")
     profile(built("shows_callers.c", "gcc -O2", library), pgm="shows_callers").assert_paths({"main/inner": 1})
+
+
+@pytest.mark.slow
+def test_a_python_jobs_locks_are_traced_below_a_sanitizer(pex, built):
+    """The interpreter's own mutexes pass through the sanitizer too, and are still told from the library's."""
+    library = built("misbehaves.c", f"gcc -O2 -shared -fPIC -fsanitize=thread {FRAME_POINTERS}")
+    runtime = pex.plainly("gcc", "-print-file-name=libtsan.so").stdout.strip()
+    code = f"import ctypes, time; time.sleep(0.001); ctypes.CDLL({str(library)!r}).inversion()"
+    command = "env", f"LD_PRELOAD={runtime}", sys.executable, "-S", "-c", code
+    plain = pex.plainly(*command, env=UNNAMED)
+    outcome = pex.collect(*command, definition=pex.define(type="*TRACE", syncevt="*ALL"), status=9, env=UNNAMED)
+    assert "lock-order-inversion" in plain.stderr
+    assert "libpexagent" not in outcome.process.stderr
+    assert frames(outcome.process.stderr) == frames(plain.stderr)
+    trace = Traced(outcome.collection)
+    assert [len(trace.of(kind, object="mutex")) for kind in ("lock", "unlock")] == [4, 4]

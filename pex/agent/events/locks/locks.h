@@ -10,8 +10,6 @@
 #include "agent/events/tracer.h"
 #include "runtimes/agent.h"
 
-#define LOCK_KINDS (BIT(EVENT_LOCK) | BIT(EVENT_UNLOCK) | BIT(EVENT_WAIT) | BIT(EVENT_HOLD))
-
 struct lock_wait {
     enum event_kind kind;
     const char *sort;

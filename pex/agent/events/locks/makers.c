@@ -13,11 +13,11 @@ static void note(const void *lock, const void *caller, bool is_made) {
 
 #define LIFETIME(prefix, type, parameters, ...)                                                                        \
     TRACER(BIT(EVENT_HOLD), int, prefix##_init, parameters) {                                                          \
-        note(lock, __builtin_return_address(0), true);                                                                 \
+        note(lock, tracer_caller(lock), true);                                                                         \
         return UNTRACED(prefix##_init)(lock, __VA_ARGS__);                                                             \
     }                                                                                                                  \
     TRACER(BIT(EVENT_HOLD), int, prefix##_destroy, (type * lock)) {                                                    \
-        note(lock, __builtin_return_address(0), false);                                                                \
+        note(lock, tracer_caller(lock), false);                                                                        \
         return UNTRACED(prefix##_destroy)(lock);                                                                       \
     }
 

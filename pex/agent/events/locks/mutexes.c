@@ -26,7 +26,7 @@ HOT bool is_programs(const void *caller) {
 }
 
 /* Whether the thread's events are wanted is asked later, and only if there is one. */
-#define IS_WANTED (trace_kinds & LOCK_KINDS && !trace_muted && is_programs(__builtin_return_address(0)))
+#define IS_WANTED (trace_kinds & LOCK_KINDS && !trace_muted && is_programs(tracer_caller(mutex)))
 
 /* A robust mutex whose owner has died is had all the same. */
 static int failure(int result) {
@@ -100,7 +100,7 @@ TRACER(LOCK_KINDS, int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
     TRACER(BIT(EVENT_WAIT) | BIT(EVENT_HOLD), int, name, parameters) {                                                 \
         if (!trace_wants(BIT(EVENT_WAIT) | BIT(EVENT_HOLD)))                                                           \
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
-        const struct engine_locks *engine = engine_locks_at(__builtin_return_address(0));                              \
+        const struct engine_locks *engine = engine_locks_at(tracer_caller(condition));                                 \
         struct lock_wait wait = {EVENT_WAIT, "condition", condition, .is_idle = true};                                 \
         if (engine)                                                                                                    \
             wait = (struct lock_wait){EVENT_WAIT, engine->condition_name, mutex,                                       \
@@ -123,7 +123,7 @@ WAITER(pthread_cond_clockwait,
 
 /* This is how an engine's lock is released. */
 TRACER(BIT(EVENT_HOLD), int, pthread_cond_signal, (pthread_cond_t * condition)) {
-    const struct engine_locks *engine = engine_locks_at(__builtin_return_address(0));
+    const struct engine_locks *engine = engine_locks_at(tracer_caller(condition));
     if (!engine)
         return UNTRACED(pthread_cond_signal)(condition);
     uint64_t held = holder_releases(condition);

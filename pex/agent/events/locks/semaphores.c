@@ -8,7 +8,7 @@ static const char SEMAPHORE[] = "semaphore";
 
 TRACER(BIT(EVENT_WAIT), int, sem_trywait, (sem_t * semaphore)) {
     int result = UNTRACED(sem_trywait)(semaphore);
-    if (result == 0 && !engine_locks_at(__builtin_return_address(0)))
+    if (result == 0 && !engine_locks_at(tracer_caller(semaphore)))
         locks_note(EVENT_WAIT, SEMAPHORE, semaphore);
     return result;
 }
@@ -26,7 +26,7 @@ static bool is_had_at_once(sem_t *semaphore, bool is_engines) {
     TRACER(BIT(EVENT_WAIT), int, name, parameters) {                                                                   \
         if (!trace_wants(BIT(EVENT_WAIT)) || !(is_valid))                                                              \
             return UNTRACED(name)(__VA_ARGS__);                                                                        \
-        const struct engine_locks *engine = engine_locks_at(__builtin_return_address(0));                              \
+        const struct engine_locks *engine = engine_locks_at(tracer_caller(semaphore));                                 \
         if (heeds_cancellation_at_once)                                                                                \
             pthread_testcancel();                                                                                      \
         if (is_had_at_once(semaphore, engine))                                                                         \
@@ -45,7 +45,7 @@ WAITER(sem_clockwait, (sem_t * semaphore, clockid_t clock, const struct timespec
 
 /* A semaphore may serve as a lock, which the thread that posts has held. */
 TRACER(BIT(EVENT_HOLD), int, sem_post, (sem_t * semaphore)) {
-    uint64_t held = engine_locks_at(__builtin_return_address(0)) ? 0 : holder_releases(semaphore);
+    uint64_t held = engine_locks_at(tracer_caller(semaphore)) ? 0 : holder_releases(semaphore);
     int result = UNTRACED(sem_post)(semaphore);
     holder_released(SEMAPHORE, semaphore, held);
     return result;
