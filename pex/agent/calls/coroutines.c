@@ -8,11 +8,20 @@ HOT const void *escort_mark(const void *key) {
     return (const char *)key + 2;
 }
 
-/* Gives a coroutine the path that it will be on until it ends. */
+/* Whether a coroutine that is entered now has another of its task below it. */
+static bool is_awaited(const struct thread *thread) {
+    const struct frame *frame = thread->top;
+    while (frame != thread->base && frame->procedure != &link_procedure && !frame->procedure->awaits)
+        frame--;
+    return frame != thread->base && frame->procedure->awaits;
+}
+
+/* Gives a coroutine the path that it will be on until it ends. A task with no known starter stays where it is run. */
 static void place(struct thread *thread, struct task *task, const struct procedure *procedure) {
-    bool has_starter = task->is_new && task->under && task->record == thread->record && tasks_can_link(thread);
-    task->under = has_starter ? tasks_path_below(thread, task->under, procedure) : 0;
-    task->context = task->is_new ? task->context : thread->context;
+    uint32_t starter = task->is_new && task->record == thread->record ? task->under : 0;
+    bool is_task = tasks_can_link(thread) && (starter || (!is_awaited(thread) && calls_want(thread, procedure)));
+    task->under = is_task ? tasks_path_below(thread, starter ?: thread->top->cell, procedure) : 0;
+    task->context = task->record ? task->context : thread->context;
     task->record = thread->record;
     task->is_new = false;
 }
@@ -24,10 +33,8 @@ static struct task *find_task(struct thread *thread, const struct step *step) {
         task_remove(task);
         task = NULL;
     }
-    if (!task && calls_want(thread, step->procedure) && (task = task_add(step->key))) {
+    if (!task && calls_want(thread, step->procedure) && (task = task_add(step->key)))
         task->identity = step->identity;
-        place(thread, task, NULL);
-    }
     return task;
 }
 
@@ -50,15 +57,14 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
     if (unlikely(!task))
         return false;
     wake(thread, task);
-    if (task->is_new)
+    if (task->is_new || task->record != thread->record)
         place(thread, task, step->procedure);
     if (unlikely(step->above) && step->is_call && task_reserve_frames(task, 1)) {
         task->above = step->above;
         task->frames->await = (struct await){0};
         task->depth = 1;
     }
-    bool links =
-        task->under && task->under != thread->top->cell && task->record == thread->record && tasks_can_link(thread);
+    bool links = task->under && task->under != thread->top->cell && tasks_can_link(thread);
     if (unlikely(!links && !calls_want(thread, step->procedure)))
         return false;
 
@@ -68,7 +74,6 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
     clock_end_gap(thread, cell ? at_cell(cell) : NULL);
     if (links && !tasks_push_link(thread, task->under, escort_mark(step->key)))
         return false;
-    task->record = thread->record;
     task->under = thread->top->tallied ? 0 : thread->top->cell;
     if (task->above && calls_push(thread, task->above, escort_mark(step->key), step->is_call))
         trace_call(thread, kind, NULL);

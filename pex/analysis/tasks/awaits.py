@@ -9,7 +9,7 @@ from pex.analysis.query.query import Query
 from pex.analysis.stacks.calls import select_calls
 from pex.analysis.stacks.flat import code_keys
 from pex.analysis.stacks.latency import latency_fields, shown_latencies
-from pex.analysis.tasks.frames import TaskFrames, own_symbols
+from pex.analysis.tasks.frames import TaskFrames, module_bodies, own_symbols
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, distinct, sum_by
 from pex.model.forest import nearest_above, of_parent, over_subtrees, parents_within, path_ids
@@ -23,6 +23,8 @@ def await_tree(collection: Collection, frames: TaskFrames) -> Listing:
     """Each task is a root, so that the rows add up. Of a library's frames, only one that ends a path is kept."""
     tree, codes = collection.tree, Codes.of(collection, Query())
     is_own = frames.is_own & (frames.awaited > 0)
+    if (in_functions := is_own & ~module_bodies(collection)[tree.location]).any():
+        is_own = in_functions  # A script's main greenlet only waits for the others.
     leads_to_own = over_subtrees(frames.parent, is_own.astype(np.int64)) > 0
     is_kept = is_own | (of_parent(frames.parent, is_own) & ~leads_to_own & (frames.awaited > 0))
     rows = np.flatnonzero(is_kept)

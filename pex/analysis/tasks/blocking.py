@@ -25,12 +25,12 @@ _BLOCKING = [cause for cause in WAIT_CAUSES if cause not in ("runqueue", "gil")]
 
 
 def blocking_listing(collection: Collection, frames: TaskFrames) -> Listing:
-    """A library's time goes to the program's function that called it, if the task has one."""
+    """A library's time goes to the program's function that called it, if the task has one. The loop's is left out."""
     tree, codes, rows = collection.tree, Codes.of(collection, Query()), np.arange(len(collection.tree))
-    caller = nearest(frames.parent, frames.is_own & frames.in_task)
-    stands_alone = origins(collection)[tree.location] != Origin.SCHEDULER
-    charged = np.where(caller != NONE, caller, np.where(stands_alone, rows, NONE))
-    group = np.where(frames.in_task & (charged != NONE), codes.of_symbol[tree.location[charged]], NONE)
+    is_scheduler = origins(collection)[tree.location] == Origin.SCHEDULER
+    caller = nearest(frames.parent, (frames.is_own & frames.in_task) | is_scheduler)
+    charged = np.where(caller != NONE, caller, rows)
+    group = np.where(frames.in_task & ~is_scheduler[charged], codes.of_symbol[tree.location[charged]], NONE)
     own = np.where(charged == rows, group, NONE)
 
     def sums(by: Column, column: Column) -> Column:

@@ -52,7 +52,7 @@ class TaskFrames:
         is_request = np.array([symbol.kind is SymbolKind.REQUEST for symbol in symbols], bool)
         is_own = own_symbols(collection, tree.location[awaited > 0]) | is_request
         is_import = np.array([is_import_frame(symbol) for symbol in symbols], bool)
-        begins = starts | ((awaited > 0) & (is_own & ~module_bodies(collection))[tree.location])
+        begins = starts | ((awaited > 0) & ~module_bodies(collection)[tree.location])
         in_task, in_import = (
             along_paths(parent, flagged.astype(np.int64)) > 0 for flagged in (begins, is_import[tree.location])
         )
