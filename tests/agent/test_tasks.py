@@ -195,3 +195,16 @@ def test_tasks_that_were_suspended_before_the_attach(pex, python):
 @pytest.mark.slow
 def test_greenlets_that_were_suspended_before_the_attach(pex):
     check_attaching(pex, sys.executable, "gevent")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keys", [{}, {"dtaorg": "*FLAT"}, {"pgm": "task_hazards.py"}, {"builtins": True}], ids=str)
+def test_coroutines_in_unusual_places(pex, python, keys):
+    """A suspension whose end was missed would outlast its call."""
+    definition = pex.define(**{"type": "*STATS", "dtaorg": "*HIER", **keys})
+    outcome = pex.collect(python, PROGRAMS / "task_hazards.py", definition=definition)
+    naps = [row for row in outcome.flat if row["procedure"].startswith("naps_")]
+    assert (len(naps), outcome.process.stdout, outcome.process.stderr) == (8, "done\n", "")
+    for row in naps:
+        assert 40_000 < row["cum_await_us"] <= row["max_us"] * 1.05, row["procedure"]
+    assert [outcome[name]["inline_await_us"] for name in ("wraps", "holds", "Wrapped.__await__")] == [0, 0, 0]

@@ -71,7 +71,11 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
     uint32_t parent = links ? task->under : thread->top->tallied ? 0 : thread->top->cell;
     uint32_t cell = task->above ? 0 : nodes_find(thread, parent, step->procedure->id);
     enum event_kind kind = step->is_call ? EVENT_CALL : EVENT_RESUME;
-    clock_end_gap(thread, cell ? at_cell(cell) : NULL);
+    struct node *node = cell ? at_cell(cell) : NULL;
+    bool is_armed = node && unlikely(node->readings_due == ARMED);
+    if (is_armed)
+        node->readings_due = 0;
+    clock_end_gap(thread, node);
     if (links && !tasks_push_link(thread, task->under, escort_mark(step->key)))
         return false;
     task->under = thread->top->tallied ? 0 : thread->top->cell;
@@ -87,7 +91,10 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
     thread->context = task->context;
     task->context = outer;
     thread->top->cost_kind = COST_OF_AWAIT;
-    step->is_call ? latency_begin(thread, LATENCY_OF_CODE) : latency_resume(thread, thread->top, task->timing);
+    if (!step->is_call)
+        latency_resume(thread, thread->top, task->timing);
+    else if (is_armed || gaps_are_all_timed)
+        latency_begin(thread, LATENCY_OF_CODE);
     clock_begin_gap(thread, thread->gaps.on_entering[COST_OF_AWAIT]);
     step->is_call ? trace_call(thread, kind, NULL) : tasks_trace_pause(thread, task, kind, 0);
     return true;

@@ -1,6 +1,14 @@
 /* Greenlets: each has a whole stack of its own. */
 #include "agent/calls/greenlets.h"
 
+/* Most of a greenlet's frames stay through many switches. Their timings are only copied, and they stay `stamped`. */
+HOT bool was_suspended_before(const struct thread *thread, const struct frame *frame) {
+    if (!frame->stamped || frame->tallied)
+        return false;
+    const struct call_timing *timing = &thread->latency.timings[frame - thread->base];
+    return timing->is_counted_unfinished || !timing->kind;
+}
+
 void greenlets_suspend(struct thread *thread, const void *key) {
     struct task *task = task_find(key) ?: task_add(key);
     size_t depth = thread->top - thread->base;
@@ -16,12 +24,20 @@ void greenlets_suspend(struct thread *thread, const void *key) {
     task->depth = depth;
     task->is_new = false;
     task->is_suspended = true;
+    int64_t removed = latency_time_removed(thread);
     for (size_t level = depth; level--; calls_pop(thread)) {
+        struct saved_frame *saved = &task->frames[level];
+        const struct frame *top = thread->top;
         tasks_trace_pause(thread, task, EVENT_YIELD, level);
-        bool has_await = thread->top->tallied || (level == depth - 1 && thread->top->procedure != &link_procedure);
-        task->frames[level].timing = latency_suspend(thread, thread->top);
-        task->frames[level].frame = *thread->top;
-        task->frames[level].await = has_await ? await_begin(thread, level == depth - 1, now) : (struct await){0};
+        if (was_suspended_before(thread, top)) {
+            saved->timing = thread->latency.timings[level + 1];
+            saved->timing.removed -= removed;
+        } else {
+            saved->timing = latency_suspend(thread, thread->top);
+        }
+        saved->frame = *top;
+        bool has_await = top->tallied || (level == depth - 1 && top->procedure != &link_procedure);
+        saved->await = has_await ? await_begin(thread, level == depth - 1, now) : (struct await){0};
     }
     thread->context = 0;
     thread->awaited = NULL;
@@ -50,13 +66,13 @@ void greenlets_link_to_root(struct thread *thread) {
 }
 
 /* A tally has to be opened again, and may have gone to another procedure meanwhile. */
-static void push_again(struct thread *thread, const struct task *task, size_t level) {
+HOT void push_again(struct thread *thread, const struct task *task, size_t level, int64_t removed) {
     const struct saved_frame *saved = &task->frames[level];
-    struct frame frame = saved->frame;
-    if (likely(!frame.tallied)) {
-        *++thread->top = frame;
-        thread->record->current = frame.cell;
-    } else if (calls_push(thread, frame.procedure, frame.mark, false)) {
+    if (likely(!saved->frame.tallied)) {
+        *++thread->top = saved->frame;
+        thread->record->current = saved->frame.cell;
+    } else if (calls_push(thread, saved->frame.procedure, saved->frame.mark, false)) {
+        struct frame frame = saved->frame;
         frame.node = thread->top->node;
         frame.cell = thread->top->cell;
         frame.tallied = thread->top->tallied;
@@ -64,7 +80,13 @@ static void push_again(struct thread *thread, const struct task *task, size_t le
     } else {
         return;
     }
-    latency_resume(thread, thread->top, saved->timing);
+    if (saved->frame.stamped && level + 1 < thread->latency.timing_count) {
+        thread->latency.timings[level + 1] = saved->timing;
+        thread->latency.timings[level + 1].removed += removed;
+    } else {
+        thread->top->stamped = false;
+        latency_resume(thread, thread->top, saved->timing);
+    }
     tasks_trace_pause(thread, task, EVENT_RESUME, level);
 }
 
@@ -79,8 +101,9 @@ bool greenlets_resume(struct thread *thread, const void *key) {
     thread->context = task->context;
     if (task->is_new && task->under)
         link_below(thread, task->under);
+    int64_t removed = latency_time_removed(thread);
     for (size_t level = 0; level < task->depth; level++)
-        push_again(thread, task, level);
+        push_again(thread, task, level, removed);
     task->is_new = false;
     task->depth = 0;
     return was_suspended;

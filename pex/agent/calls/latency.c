@@ -21,8 +21,7 @@ void latency_configure(void) {
     histograms_configure();
 }
 
-/* Grows by all the time that is left out of the thread's figures. Unlike its overhead, it does not jump at a sample. */
-static int64_t time_removed(const struct thread *thread) {
+int64_t latency_time_removed(const struct thread *thread) {
     const struct gaps *gaps = &thread->gaps;
     return thread->record->last - thread->record->totals.elapsed - gaps->excess - gaps->owed + gaps->charged +
            gaps_cost_of(gaps->packed);
@@ -52,12 +51,17 @@ static bool has_timings(struct thread *thread) {
     return likely((size_t)(thread->top - thread->base) < thread->latency.timing_count) || grow_timings(thread);
 }
 
+/* A coroutine's first step is like any call. Its later ones get their timing from `latency_resume`. */
+static bool is_timed(const struct procedure *procedure) {
+    return !procedure->resumable || procedure->awaits;
+}
+
 /* Gives a start to this frame and to those below it that have none. A trace's quick route passes over all of this. */
 static void stamp(struct thread *thread, struct frame *frame, uint64_t began, bool is_exact) {
     for (; frame != thread->base && !frame->stamped && !gaps_are_all_timed; frame--) {
         *timing_of(thread, frame) = (struct call_timing){.began = began,
-                                                         .removed = time_removed(thread),
-                                                         .kind = frame->procedure->resumable ? 0 : LATENCY_OF_CODE,
+                                                         .removed = latency_time_removed(thread),
+                                                         .kind = is_timed(frame->procedure) ? LATENCY_OF_CODE : 0,
                                                          .is_exact = is_exact};
         frame->stamped = true;
         frame->watched = is_exact && frame->node->readings_due;
@@ -118,9 +122,10 @@ static void set_timing(struct thread *thread, struct frame *frame, uint64_t now,
 
 void latency_begin(struct thread *thread, enum latency_kind kind) {
     uint64_t now = time_of_event(thread);
-    set_timing(thread, thread->top, now,
-               (struct call_timing){
-                   .began = now, .removed = time_removed(thread), .kind = kind, .is_exact = true, .was_armed = true});
+    set_timing(
+        thread, thread->top, now,
+        (struct call_timing){
+            .began = now, .removed = latency_time_removed(thread), .kind = kind, .is_exact = true, .was_armed = true});
 }
 
 void latency_ignore(struct thread *thread) {
@@ -135,7 +140,7 @@ struct call_timing latency_suspend(struct thread *thread, struct frame *frame) {
         stamp(thread, frame, ticks(), false);
     struct call_timing timing = frame->stamped ? *timing_of(thread, frame) : (struct call_timing){0};
     frame->stamped = frame->watched = frame->is_old = false;
-    timing.removed -= time_removed(thread);
+    timing.removed -= latency_time_removed(thread);
     timing.area_number = area_number;
     if (timing.kind && !timing.is_counted_unfinished)
         timing.is_counted_unfinished = histograms_count_unfinished(thread, frame, 1);
@@ -144,7 +149,7 @@ struct call_timing latency_suspend(struct thread *thread, struct frame *frame) {
 
 /* A call that began before a fork, or in an earlier session, is not one of this data area's. */
 void latency_resume(struct thread *thread, struct frame *frame, struct call_timing timing) {
-    timing.removed += time_removed(thread);
+    timing.removed += latency_time_removed(thread);
     if (timing.area_number != (uint32_t)area_number)
         timing.kind = 0;
     set_timing(thread, frame, frame[-1].stamped ? 0 : ticks(), timing);
@@ -160,9 +165,9 @@ void latency_end(struct thread *thread) {
     uint64_t now = time_of_event(thread);
     int64_t length = now - timing->began;
     if (timing->kind == LATENCY_OF_CODE)
-        length -= clamp(time_removed(thread) - timing->removed, 0, length);
+        length -= clamp(latency_time_removed(thread) - timing->removed, 0, length);
     bool is_long = length >= long_call;
-    if (!frame->node->readings_due && !frame->procedure->resumable &&
+    if (!frame->node->readings_due && is_timed(frame->procedure) &&
         (is_long || (timing->was_armed && (now >> 4) % ARMED_SHORT_CALLS)))
         frame->node->readings_due = ARMED;
     int64_t least = !timing->is_exact ? long_call : thread->latency.used < MANY_BUCKETS ? shortest_call : long_call / 2;

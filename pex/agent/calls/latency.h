@@ -20,7 +20,10 @@ void latency_configure(void);
 /* At a reading of the clock, before the gap or window that it ends is settled. */
 void latency_note_reading(struct thread *thread, uint64_t now);
 
-/* The call on top of the stack begins now. Generators and coroutines are timed only through this. */
+/* Grows by all the time that is left out of the thread's figures. Unlike its overhead, it does not jump at a sample. */
+int64_t latency_time_removed(const struct thread *thread);
+
+/* The call on top of the stack begins now. */
 void latency_begin(struct thread *thread, enum latency_kind kind);
 /* The frame on top stands for no call of its own. */
 void latency_ignore(struct thread *thread);

@@ -7,7 +7,8 @@ struct procedure link_procedure = {
 void tasks_wake_at(struct task *task, uint64_t now) {
     await_end(&task->await, now);
     for (size_t level = 0; level < task->depth; level++)
-        await_end(&task->frames[level].await, now);
+        if (task->frames[level].await.own | task->frames[level].await.cumulative | task->frames[level].await.fold)
+            await_end(&task->frames[level].await, now);
     task->is_suspended = false;
 }
 
