@@ -207,4 +207,4 @@ def test_coroutines_in_unusual_places(pex, python, keys):
     assert (len(naps), outcome.process.stdout, outcome.process.stderr) == (8, "done\n", "")
     for row in naps:
         assert 40_000 < row["cum_await_us"] <= row["max_us"] * 1.05, row["procedure"]
-    assert [outcome[name]["inline_await_us"] for name in ("wraps", "holds", "Wrapped.__await__")] == [0, 0, 0]
+    assert [outcome[name]["inline_await_us"] for name in ("delegates", "holds", "Wrapped.__await__")] == [0, 0, 0]

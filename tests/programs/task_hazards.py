@@ -55,7 +55,7 @@ async def naps_deep_down(depth):
     await (naps_deep_down(depth - 1) if depth else asyncio.sleep(PAUSE))
 
 
-async def wraps():
+async def delegates():
     await Wrapped(naps_behind_a_generator())
 
 
@@ -85,7 +85,7 @@ async def starts_tasks():
 
 
 async def main():
-    await wraps()
+    await delegates()
     await starts_tasks()
     await naps_deep_down(300)
 
