@@ -8,6 +8,7 @@ enum store_option {
     KEEP_TIMED_SAMPLES = 1 << 0,
     NATIVE_ONLY = 1 << 1, /* A managed runtime's engine is sampled as any other program. */
     WHOLE_STACKS = 1 << 2,
+    NAME_WEB_REQUESTS = 1 << 3,
 };
 
 /* How samples were taken, and what stood in the way. */
@@ -84,16 +85,18 @@ struct thread_entry {
     char name[64];
 };
 
-/* A frame's code is a mapped file or a managed function. The ids below FIRST_CODE have no entry. The last two are no
- * frames: such a node holds its parent's samples of waiting for one cause, or those of its suspended tasks. */
-enum { KERNEL_CODE, UNSEEN_CODE, OUTER_CODE, GENERATED_CODE, WAIT_CODE, AWAIT_CODE, FIRST_CODE };
+/* A frame's code is a mapped file or a managed function. The ids below FIRST_CODE have no entry. The last three are
+ * no frames. One lies between an async task and the task that waits for it. A node of the others holds its parent's
+ * samples of waiting for one cause, or those of its suspended tasks. */
+enum { KERNEL_CODE, UNSEEN_CODE, OUTER_CODE, GENERATED_CODE, TASK_CODE, WAIT_CODE, AWAIT_CODE, FIRST_CODE };
 
 /* Added to the number of a system call that 32-bit code made. */
 enum { COMPAT_CALL = 1 << 16 };
 
-enum code_kind { MAPPED_FILE = 1, PYTHON_FUNCTION = 2 };
+enum code_kind { MAPPED_FILE = 1, PYTHON_FUNCTION = 2, WEB_REQUEST = 3 };
 
-/* Followed by NUL-terminated text: a mapped file's path, or a function's file, module and qualified name. */
+/* Followed by NUL-terminated text: a mapped file's path; a function's file, module and qualified name; or a request's
+ * name, which is empty for those beyond the limit. */
 struct code_entry {
     uint32_t size; /* With the text and padding. */
     uint32_t kind;

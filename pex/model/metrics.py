@@ -93,7 +93,9 @@ WAIT_CAUSE_SAMPLES = {
     for cause, each in WAIT_CAUSES.items()
 }
 """By the name of the cause. Where they were measured, they add up to WAIT_SAMPLES."""
-AWAIT_SAMPLES = Metric("await_samples", Unit.COUNT, "samples of awaiting", time=Time.SUSPENDED, noise=10)
+AWAIT_SAMPLES = Metric(
+    "await_samples", Unit.COUNT, "samples of awaiting", time=Time.SUSPENDED, stays_in_task=True, noise=10
+)
 """Each suspended asyncio task has one in each interval."""
 ZIIP = Metric("ziip", Unit.NANOSECONDS, "zIIP")
 PAGE_OUTS = Metric("page_outs", Unit.COUNT, "page-outs")

@@ -28,7 +28,7 @@ def _leads_somewhere(store: Store) -> bool:
         and all(thread.tid >= 0 and thread.job < len(store.jobs) for thread in store.threads)
         and all(code.entry.job < len(store.jobs) for code in store.codes)
         and {code.entry.kind for code in store.codes} <= set(CodeKind)
-        and all(code.entry.kind == CodeKind.MAPPED_FILE or len(code.texts) >= 3 for code in store.codes)
+        and all(code.entry.kind != CodeKind.PYTHON_FUNCTION or len(code.texts) >= 3 for code in store.codes)
         and (nodes["code_id"] < FIRST_CODE + len(store.codes)).all()
         and (nodes["thread"] < len(store.threads)).all()
         and ((nodes["parent"] >= -1) & (nodes["parent"] < np.arange(len(nodes)))).all()

@@ -14,6 +14,7 @@ struct runtime_thread {
     uint64_t object;   /* The address of the program's object for the thread, if the latest stack showed one. */
     uint64_t position; /* The address of the latest stack's innermost instruction. */
     uint64_t misses;   /* Readings in a row that found no frame. */
+    uint64_t loop;     /* The address of the event loop that it was running when its tasks were last listed, or 0. */
     bool has_name;     /* `read_thread_name` can be asked. */
 };
 
@@ -45,7 +46,6 @@ struct reading {
 struct task_list {
     uint64_t *entries; /* Grown with `resize`. */
     size_t count, room;
-    uint64_t loop; /* The address of the thread's event loop. */
 };
 
 /* Native code has only `read_stack`, which is given no engine. */
@@ -63,9 +63,9 @@ struct runtime_reader {
     /* Whether a futex is part of the lock that a thread must hold to run managed code. */
     bool (*is_engine_lock)(const void *engine, uint64_t address);
     /* Fills an empty list, through memory.h. */
-    void (*list_tasks)(void *engine, const struct runtime_thread *thread, struct space *space, struct task_list *list);
-    /* Fills an empty path, through memory.h. False unless the entry is a suspended task of the list's loop. */
-    bool (*read_task)(void *engine, const struct task_list *list, size_t index, struct path *path);
+    void (*list_tasks)(void *engine, struct runtime_thread *thread, struct space *space, struct task_list *list);
+    /* Fills an empty path, through memory.h. False unless the entry is a suspended task of the thread's loop. */
+    bool (*read_task)(void *engine, const struct runtime_thread *thread, uint64_t entry, struct path *path);
 };
 
 enum { MOST_READERS = 4 };

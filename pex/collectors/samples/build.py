@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from pex.abi.causes import Cause
-from pex.abi.store import AWAIT_CODE, WAIT_CODE, SamplerMetric
+from pex.abi.store import AWAIT_CODE, TASK_CODE, WAIT_CODE, SamplerMetric
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.samples.config import STORE, interval_ns
 from pex.collectors.samples.filters import Narrowing, indexing_decided
 from pex.collectors.samples.locations import Locations
+from pex.collectors.samples.markers import label_tasks
 from pex.collectors.samples.reshaping import forget_unused, keep_only, pass_over
 from pex.collectors.samples.threads import add_tallies, add_threads, processes_of
 from pex.collectors.samples.warnings import add_sampling_warnings, method_of
@@ -55,6 +56,7 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
     _add_stacks(profile, store, locations, thread_numbers)
     if is_trace:
         profile.node_rows = np.where(profile.stacks[SAMPLES.name] > 0, np.arange(len(store.nodes)), NONE)
+    label_tasks(profile, store.nodes["code_id"] == TASK_CODE)
     keep_only(profile, profile.stacks.thread != NONE)
     add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
     add_sampling_warnings(collection, profile, session, store, job_numbers)

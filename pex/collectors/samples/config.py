@@ -20,6 +20,7 @@ def interval_ns(definition: Definition) -> int:
 def create_samples(memory: Path, definition: Definition, timeline: Timeline) -> None:
     is_job_profile = definition.whole_stacks or definition.type == "*TRACE"
     options = StoreOption.KEEP_TIMED_SAMPLES | StoreOption.WHOLE_STACKS if is_job_profile else StoreOption(0)
+    options |= StoreOption.NAME_WEB_REQUESTS if definition.web_requests and definition.type == "*PROFILE" else 0
     programs = [pattern.program.rpartition("/")[2].lower() for pattern in definition.programs]
     if any(runtime.language.title.lower() in program for program in programs for runtime in MANAGED):
         options |= StoreOption.NATIVE_ONLY

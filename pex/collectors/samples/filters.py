@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pex.collectors.samples.markers import add_requests
 from pex.collectors.samples.panes import merge_into_panes
 from pex.collectors.samples.reshaping import keep_only, move_samples
 from pex.collectors.samples.unmatched import unmatched
@@ -24,6 +25,8 @@ class Narrowing:
 
     def apply(self, definition: Definition) -> None:
         profile = self._profile
+        if definition.request_patterns and definition.type == "*PROFILE":
+            add_requests(self._collection, profile, self._selected("requests", definition.request_patterns))
         if definition.trigger:
             keep_only(profile, nearest(profile.stacks.parent, self._selected("trigger", [definition.trigger])) != NONE)
         selected = self._selected("pgm", definition.programs) | (not definition.programs)
@@ -41,6 +44,9 @@ class Narrowing:
             caller = np.where(is_system, np.maximum(payer, doorway), NONE)  # The later row is the nearer one.
             parent = np.where(profile.rows_where(lambda location: location.is_inlined), stacks.parent, caller)
             parent = np.where(missed, nearest_above(stacks.parent, selected), parent)
+        symbols = self._collection.symbols
+        is_request = profile.rows_where(lambda location: symbols[location.symbol].kind is SymbolKind.REQUEST)
+        missed, parent = missed & ~is_request, np.maximum(parent, nearest_above(stacks.parent, is_request))
         profile.locations.append(Location(len(self._collection.symbols), is_system=True))
         self._collection.symbols.append(MISSES)
         stacks.location, stacks.parent = np.where(missed, len(profile.locations) - 1, stacks.location), parent
@@ -94,7 +100,7 @@ def indexing_decided(profile: Profile, definition: Definition) -> dict[int, bool
         whole = Symbol(SymbolKind.NATIVE, image.program, "", "")
         fitting = [
             pattern
-            for pattern in (*definition.programs, *filter(None, [definition.trigger]))
+            for pattern in (*definition.programs, *definition.request_patterns, *filter(None, [definition.trigger]))
             if ProgramPattern(program=pattern.program).matches(whole, image.path)
         ]
         # A pattern for any program is not worth the debug data of each library of the system.

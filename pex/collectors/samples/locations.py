@@ -3,19 +3,20 @@
 import os
 import time
 
-from pex.abi.store import FIRST_CODE, CodeEntry
+from pex.abi.store import FIRST_CODE, CodeEntry, CodeKind
 from pex.model.collection import Collection
 from pex.model.numbering import Numbering
 from pex.model.samples.code import Image, Location, SourceFile
 from pex.model.samples.profile import Profile
-from pex.model.symbol import GENERATED, KERNEL, OUTER_FRAMES, UNSEEN
+from pex.model.symbol import GENERATED, KERNEL, OTHER_REQUESTS, OUTER_FRAMES, UNSEEN, Symbol, SymbolKind
 from pex.process.procfs import CLOCK_TICK_S, age_s
 from pex.recorder.store import Store
 from pex.runtimes.runtime import Function, MappedFile
 from pex.runtimes.table import RUNTIMES, is_system_image
 from pex.symbols.source.indexing import ImageFile
 
-_WITHOUT_ENTRY = (KERNEL, UNSEEN, OUTER_FRAMES, GENERATED)
+_WITHOUT_ENTRY = (KERNEL, UNSEEN, OUTER_FRAMES, GENERATED, UNSEEN)
+"""By their ids. The last stands for the start of a task, whose rows are taken out."""
 
 
 class Locations:
@@ -34,6 +35,9 @@ class Locations:
             return Location(self._symbol(_WITHOUT_ENTRY[number]), is_system=_WITHOUT_ENTRY[number] is not GENERATED)
         if number not in self._codes:
             stored = self._store.codes[number - FIRST_CODE]
+            if stored.entry.kind == CodeKind.WEB_REQUEST:
+                named = Symbol(SymbolKind.REQUEST, "", "", stored.texts[0]) if stored.texts[0] else OTHER_REQUESTS
+                return Location(self._symbol(named), is_system=True)
             job, holder = self._store.jobs[stored.entry.job], self._store.header.holder
             found = RUNTIMES[stored.entry.kind].describe(stored.entry, stored.texts, job, holder)
             self._codes[number] = (

@@ -13,7 +13,7 @@ struct step {
 /* A stack, innermost frame first. */
 struct path {
     size_t depth;
-    struct step steps[2 * MOST_FRAMES + 4]; /* Native frames, managed ones, and a mark at each end. */
+    struct step steps[2 * MOST_FRAMES + 64]; /* Native frames, managed ones, and marks at the ends and between them. */
 };
 
 static inline void path_add(struct path *path, uint32_t code_id, uint32_t position) {

@@ -54,11 +54,12 @@ static void read_part(struct thread *thread, uint64_t intervals) {
     struct awaits *awaits = &thread->awaits;
     struct job *job = thread->job;
     struct path *path = &job->sampler->recorder.path;
+    size_t at = awaits->runtime;
     int64_t skipped = (awaits->first_part + awaits->parts_read++) % awaits->parts;
     for (int64_t index = awaits->list.count - 1 - skipped; index >= 0; index -= awaits->parts) {
         path->depth = 0;
         memory_look_at(job->memory);
-        if (!runtime_readers[awaits->runtime]->read_task(job->engines[awaits->runtime], &awaits->list, index, path))
+        if (!runtime_readers[at]->read_task(job->engines[at], &thread->runtimes[at], awaits->list.entries[index], path))
             continue;
         int32_t node = tree_leaf(&thread->task, tree_node(&thread->task, path), (struct step){.code_id = AWAIT_CODE});
         if (node != NO_NODE) {

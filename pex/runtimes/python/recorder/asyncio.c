@@ -52,6 +52,7 @@ static bool find_asyncio(struct interpreter *interpreter, struct space *space, u
         return find_rings(interpreter, space, future_type);
     uint64_t weak_set = item_anywhere(python, globals, python->minor == 11 ? "_all_tasks" : "_scheduled_tasks");
     asyncio->loop_at = python->at.running_loop;
+    asyncio->running_tasks = item_anywhere(python, globals, "_current_tasks");
     return weak_set && (asyncio->set = python_instance_attribute(python, weak_set, "data"));
 }
 
@@ -104,13 +105,12 @@ static void list_ring(struct interpreter *interpreter, uint64_t head, struct tas
     }
 }
 
-void asyncio_list_tasks(void *engine, const struct runtime_thread *thread, struct space *space,
-                        struct task_list *list) {
+void asyncio_list_tasks(void *engine, struct runtime_thread *thread, struct space *space, struct task_list *list) {
     struct interpreter *interpreter = engine;
     struct asyncio *asyncio = &interpreter->asyncio;
     interpreter->readings++;
     asyncio->is_found = asyncio->is_found || find_asyncio(interpreter, space, thread->state);
-    if (!asyncio->is_found || !(list->loop = running_loop(interpreter, thread->state)))
+    if (!asyncio->is_found || !(thread->loop = running_loop(interpreter, thread->state)))
         return;
     if (asyncio->set)
         list_set(interpreter, list);
@@ -118,10 +118,24 @@ void asyncio_list_tasks(void *engine, const struct runtime_thread *thread, struc
         list_ring(interpreter, thread->state + asyncio->ring_at, list);
 }
 
-uint64_t asyncio_task(struct interpreter *interpreter, const struct task_list *list, size_t index) {
-    uint64_t task = interpreter->asyncio.set ? member_of(interpreter, list->entries[index], 0) : list->entries[index];
+uint64_t asyncio_task(struct interpreter *interpreter, uint64_t loop, uint64_t entry) {
+    uint64_t task = interpreter->asyncio.set ? member_of(interpreter, entry, 0) : entry;
     bool is_task = kind_of(interpreter, task) == TASK_OBJECT;
-    return is_task && member_of(interpreter, task, FUTURE_LOOP) == list->loop ? task : 0;
+    return is_task && member_of(interpreter, task, FUTURE_LOOP) == loop ? task : 0;
+}
+
+/* Before 3.14 it is in a dict by loop, whose entries are a hash, a key and a value. From then it follows the loop. */
+uint64_t asyncio_running_task(struct interpreter *interpreter, const struct runtime_thread *thread) {
+    enum { INDEX_BYTES_AT = 9, COUNT_AT = 24, INDEX_AT = 32, MOST_ENTRIES = 256 };
+    const struct asyncio *asyncio = &interpreter->asyncio;
+    if (!asyncio->set)
+        return memory_word(thread->state + asyncio->loop_at + WORD);
+    uint64_t keys = member_of(interpreter, asyncio->running_tasks, DICT_KEYS);
+    uint64_t entry = keys + INDEX_AT + (1ull << memory_number(keys + INDEX_BYTES_AT, 1) % 64);
+    for (uint64_t left = clamp(memory_word(keys + COUNT_AT), 0, MOST_ENTRIES); left--; entry += 3 * WORD)
+        if (memory_word(entry + WORD) == thread->loop)
+            return memory_word(entry + 2 * WORD);
+    return 0;
 }
 
 /* A task's own members begin with the future that it waits for, or from 3.13 with its flags and then that. */

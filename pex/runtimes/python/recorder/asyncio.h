@@ -7,11 +7,13 @@
 enum { FUTURE_LOOP, FUTURE_FIRST_CALLBACK, FUTURE_OTHER_CALLBACKS = 3 };
 
 /* `list_tasks` of runtimes/recorder.h. */
-void asyncio_list_tasks(void *interpreter, const struct runtime_thread *thread, struct space *space,
-                        struct task_list *list);
+void asyncio_list_tasks(void *interpreter, struct runtime_thread *thread, struct space *space, struct task_list *list);
 
 /* The task of an entry of the list. 0 if it is gone, or belongs to another loop. */
-uint64_t asyncio_task(struct interpreter *interpreter, const struct task_list *list, size_t index);
+uint64_t asyncio_task(struct interpreter *interpreter, uint64_t loop, uint64_t entry);
+
+/* The task of which the thread is running a step, or 0. The thread must have a loop. */
+uint64_t asyncio_running_task(struct interpreter *interpreter, const struct runtime_thread *thread);
 
 /* 0 for a task whose coroutine is not Python's own, as Cython's is not. */
 uint64_t asyncio_coroutine(struct interpreter *interpreter, uint64_t task);

@@ -3,6 +3,7 @@
 
 #include "recorder/core/memory.h"
 #include "recorder/core/store.h"
+#include "runtimes/python/recorder/requests.h"
 
 static uint64_t digest_of(const void *bytes, size_t size) {
     uint64_t hash = size;
@@ -160,6 +161,8 @@ struct code *code_at(struct interpreter *interpreter, const struct python_frame 
     code->trust = names.is_confirmed || code->role == SHIM_CODE         ? CONFIRMED_MODULE
                   : is_known && old->names_digest == code->names_digest ? REPEATED_MODULE
                                                                         : GUESSED_MODULE;
+    if (code->role == ORDINARY_CODE && interpreter->store->header->options & NAME_WEB_REQUESTS)
+        code->role = request_role(interpreter, frame->code, &code->argument);
     struct code_entry entry = {
         .kind = PYTHON_FUNCTION, .line = source.header.first_line, .descriptor = -1, .job = interpreter->job};
     code->code_id =

@@ -7,6 +7,8 @@ enum code_role {
     ORDINARY_CODE,
     THREAD_START, /* The frame's first local is the threading.Thread. */
     SHIM_CODE,    /* The interpreter's own, which tracebacks leave out. */
+    WSGI_CALL,    /* These two are told only while requests are named. */
+    ASGI_CALL,
 };
 
 /* How sure the name of a code object's module is. */
@@ -23,6 +25,7 @@ struct code {
     uint32_t code_id;
     enum code_role role;
     enum code_trust trust;
+    uint8_t argument;    /* The index of a WSGI_CALL's environ or an ASGI_CALL's scope. */
     uint64_t frame_size; /* In bytes. */
     uint64_t length;     /* In code units. */
     struct instruction {

@@ -57,6 +57,14 @@ static const struct native_stack *unwind_for(const struct interpreter *interpret
     return unwind(space, snapshot, interpreter->evaluator_from, interpreter->evaluator_to);
 }
 
+static void add_step(const struct python_step *step, struct path *path) {
+    path_add(path, step->step.code_id, step->step.detail.position);
+    if (step->request)
+        path_add(path, step->request, 0);
+    if (step->is_awaited)
+        path_add(path, TASK_CODE, 0);
+}
+
 bool extensions_weave(const struct interpreter *interpreter, struct space *space, const struct python_stack *stack,
                       struct snapshot *snapshot, struct path *path) {
     const struct native_stack *native =
@@ -74,7 +82,7 @@ bool extensions_weave(const struct interpreter *interpreter, struct space *space
             has_extension |=
                 add_extension(interpreter, space, native->frames + inner, native->frames + outer, first, path);
         for (size_t level = first; level <= last; level++)
-            path_add(path, stack->steps[level].step.code_id, stack->steps[level].step.detail.position);
+            add_step(&stack->steps[level], path);
     }
     if (stack->is_cut)
         path_add(path, OUTER_CODE, 0);

@@ -23,6 +23,7 @@ bool frame_name(struct interpreter *interpreter, struct frame *frame) {
     struct instruction instruction = code->instructions[index];
     frame->size = code->frame_size;
     frame->role = code->role;
+    frame->argument = code->argument;
     frame->step = (struct step){code->code_id, {.position = instruction.line}};
     frame->has_returned = instruction.returns;
     frame->is_doubtful = code->trust != CONFIRMED_MODULE;

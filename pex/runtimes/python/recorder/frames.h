@@ -13,6 +13,7 @@ struct frame {
     bool is_doubtful;       /* The frame may have ended, and other code have taken the address of its own. */
     bool is_unnamed;        /* The code's names are not sure enough to count a sample for. */
     uint64_t thread_object; /* In a frame of THREAD_START. */
+    uint8_t argument;       /* As in `struct code`. */
 };
 
 /* False if what is there does not hold together. */

@@ -58,6 +58,7 @@ void interpreter_forget(void *engine) {
     map_clear(&interpreter->codes, free);
     map_clear(&interpreter->states, NULL);
     map_clear(&interpreter->kinds, NULL);
+    map_clear(&interpreter->requests.names, NULL);
     free(interpreter);
 }
 

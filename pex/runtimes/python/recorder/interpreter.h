@@ -4,6 +4,8 @@
 #include "runtimes/python/common/python.h"
 #include "runtimes/recorder.h"
 
+enum request_key { WSGI_METHOD, WSGI_SCRIPT, WSGI_PATH, ASGI_METHOD, ASGI_PATH, REQUEST_KEYS };
+
 struct interpreter {
     struct python python;
     struct store *store; /* Where its functions are recorded. */
@@ -19,10 +21,14 @@ struct interpreter {
         uint64_t module_keys, modules_searched; /* The table of sys.modules, and how far it has been read. */
         uint64_t module;
         bool is_found; /* The rest is known. */
-        uint64_t future_size;
+        uint64_t future_size, running_tasks;
         uint64_t set;                       /* Of weak references to all tasks. 0 where each thread has a ring. */
         uint64_t loop_at, ring_at, node_at; /* Offsets in a thread state, and in a task. */
     } asyncio;
+    struct {                            /* See requests.c. */
+        uint64_t indexes[REQUEST_KEYS]; /* Where in its dict each key was last found. */
+        struct map names;               /* By hash: those that have been given out. */
+    } requests;
 };
 
 /* `detect` and `forget` of runtimes/recorder.h. */

@@ -1,31 +1,40 @@
 /* CPython as a runtime of the sampler. */
 #include <stdio.h>
 
+#include "recorder/core/memory.h"
 #include "runtimes/python/recorder/asyncio.h"
 #include "runtimes/python/recorder/extensions.h"
+#include "runtimes/python/recorder/requests.h"
 #include "runtimes/python/recorder/tasks.h"
 
 static struct reading read_stack(void *interpreter, struct runtime_thread *thread,
                                  const struct stack_request *request) {
     uint64_t position = thread->position;
     struct python_stack stack;
+    memory_look_at(request->memory);
+    uint64_t task = thread->loop ? asyncio_running_task(interpreter, thread) : 0;
     struct reading reading = python_read_stack(interpreter, thread, request, &stack);
     if (reading.result == READ_STACK && request->snapshot && is_outside_python(&stack, request->snapshot))
         reading.result = NO_FRAMES;
-    if (reading.result == READ_STACK)
+    if (reading.result == READ_STACK) {
+        if (task)
+            python_add_awaiters(interpreter, task, &stack);
+        requests_name(interpreter, &stack);
         reading.in_extension = extensions_weave(interpreter, request->space, &stack, request->snapshot, request->path);
-    else
+    } else {
         thread->object = 0;
+    }
     reading.has_advanced = position != thread->position;
     thread->has_name = thread->object || (thread->position && request->is_main_thread);
     return reading;
 }
 
-static bool read_task(void *interpreter, const struct task_list *list, size_t index, struct path *path) {
+static bool read_task(void *interpreter, const struct runtime_thread *thread, uint64_t entry, struct path *path) {
     struct python_stack stack;
-    uint64_t task = asyncio_task(interpreter, list, index);
+    uint64_t task = asyncio_task(interpreter, thread->loop, entry);
     if (!task || !python_read_task(interpreter, task, &stack))
         return false;
+    requests_name(interpreter, &stack);
     extensions_weave(interpreter, NULL, &stack, NULL, path);
     return true;
 }

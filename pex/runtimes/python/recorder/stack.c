@@ -34,7 +34,8 @@ struct walk {
 
 bool python_stack_add(struct python_stack *stack, const struct frame *frame, uint64_t entered_at) {
     if (!(stack->is_cut = stack->depth == MOST_FRAMES))
-        stack->steps[stack->depth++] = (struct python_step){frame->step, entered_at};
+        stack->steps[stack->depth++] = (struct python_step){frame->step, entered_at, frame->address,
+                                                            .role = frame->role, .argument = frame->argument};
     return !stack->is_cut;
 }
 

@@ -9,7 +9,11 @@ struct python_stack {
     struct python_step {
         struct step step;
         uint64_t entered_at; /* If C called it, an address in the evaluator's frame on the C stack. Else 0. */
-    } steps[MOST_FRAMES];    /* Innermost first. */
+        uint64_t address;
+        uint32_t request; /* The code id of the request that this call serves, or 0. */
+        uint8_t role, argument;
+        bool is_awaited;  /* It is the first frame of a task, and the next step belongs to one that waits for it. */
+    } steps[MOST_FRAMES]; /* Innermost first. */
 };
 
 static inline void python_stack_clear(struct python_stack *stack) {

@@ -50,11 +50,40 @@ static bool add_task(struct interpreter *interpreter, uint64_t task, struct pyth
     return count;
 }
 
+static void add_awaiters(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
+    for (int level = 0; level < MOST_AWAITERS && (task = asyncio_awaiter(interpreter, task)); level++) {
+        struct python_step *first = &stack->steps[stack->depth - 1];
+        first->is_awaited |= add_task(interpreter, task, stack);
+    }
+}
+
 bool python_read_task(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
     python_stack_clear(stack);
     if (!add_task(interpreter, task, stack))
         return false;
-    for (int level = 0; level < MOST_AWAITERS && (task = asyncio_awaiter(interpreter, task)); level++)
-        add_task(interpreter, task, stack);
+    add_awaiters(interpreter, task, stack);
     return true;
+}
+
+/* The event loop's frames are set aside meanwhile. The new frames join the task's own in one run of the evaluator. */
+void python_add_awaiters(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
+    enum { MOST_IN_LOOP = 256 };
+    uint64_t address = asyncio_coroutine(interpreter, task) + interpreter->python.at.generator_frame;
+    size_t own = 0;
+    while (own < stack->depth && stack->steps[own++].address != address)
+        continue;
+    size_t outer = stack->depth - own;
+    if (!outer || outer > MOST_IN_LOOP || stack->is_cut)
+        return;
+    struct python_step loop[MOST_IN_LOOP];
+    memcpy(loop, stack->steps + own, outer * sizeof *loop);
+    stack->depth = own;
+    add_awaiters(interpreter, task, stack);
+    uint64_t entered_at = stack->steps[own - 1].entered_at;
+    stack->steps[own - 1].entered_at = 0;
+    stack->steps[stack->depth - 1].entered_at = entered_at;
+    size_t kept = clamp(MOST_FRAMES - stack->depth, 0, outer);
+    memcpy(stack->steps + stack->depth, loop, kept * sizeof *loop);
+    stack->depth += kept;
+    stack->is_cut = kept < outer;
 }

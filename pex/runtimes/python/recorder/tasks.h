@@ -1,7 +1,10 @@
-/* Reading the stack of a suspended task: its chain of coroutines, below those of the tasks that wait for it. */
+/* Reading the stack of a task: its chain of coroutines, below those of the tasks that wait for it. */
 #pragma once
 
 #include "runtimes/python/recorder/stack.h"
 
 /* False unless the task is suspended, and stayed so while it was read. */
 bool python_read_task(struct interpreter *interpreter, uint64_t task, struct python_stack *stack);
+
+/* If the task's coroutine is on the thread's stack, puts the frames of the tasks that wait for it just above that. */
+void python_add_awaiters(struct interpreter *interpreter, uint64_t task, struct python_stack *stack);

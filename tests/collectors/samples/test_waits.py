@@ -1,0 +1,170 @@
+"""Samples tell why a thread waits, and what its suspended tasks await. Each program's own clocks are the oracle."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pex.analysis.query.query import Query
+from pex.analysis.reports import tree_rows
+from pex.model.metrics import WAIT_CAUSES
+from tests.collectors.samples.native import PROGRAMS
+from tests.collectors.samples.toil import define, run, save
+from tests.command import PATIENCE_S, wait_until
+
+CAUSES = {
+    "lock": ["on_lock"],
+    "network": ["on_recv", "on_poll", "on_epoll"],
+    "pipe": ["on_read", "on_select"],
+    "sleep": ["on_sleep", "on_timeout"],
+    "child": ["on_child"],
+}
+STUCK = """\
+import asyncio
+async def fetch_price():
+    print(flush=True)
+    await asyncio.Event().wait()
+async def main():
+    await asyncio.gather(fetch_price())
+asyncio.run(main())
+"""
+GREENLETS = """\
+import gevent, time
+def burn(seconds):
+    for _ in range(20):
+        gevent.sleep(0.001)
+        end = time.thread_time() + seconds / 20
+        while time.thread_time() < end: pass
+def heavy(): burn(0.3)
+def light(): burn(0.1)
+gevent.joinall([gevent.spawn(heavy), gevent.spawn(light)])
+"""
+
+
+def about(milliseconds):
+    """On a busy machine the sampler can be late at the start and the end of a wait."""
+    return pytest.approx(milliseconds, rel=0.1, abs=60)
+
+
+def paths(samples, column):
+    """For each path of procedures, its own figure."""
+    found, path = {}, []
+    for row in tree_rows(samples.collection, Query(view="tree")):
+        path[row["depth"] :] = [row["procedure"]]
+        found[tuple(path)] = row[column]
+    return found
+
+
+def below(figures, *names):
+    """The sum over the paths that have these procedures, in this order."""
+    return sum(figure for path, figure in figures.items() if (rest := iter(path)) and all(n in rest for n in names))
+
+
+@pytest.fixture
+def asleep():
+    """Starts a Python program, and returns once it has printed a line and then fallen asleep."""
+    jobs = []
+
+    def start(python, program):
+        jobs.append(job := subprocess.Popen([python, "-c", program], stdout=subprocess.PIPE))
+        job.stdout.readline()
+        wait_until(lambda: Path(f"/proc/{job.pid}/stat").read_text().rpartition(") ")[2][0] == "S")
+        return job
+
+    yield start
+    for job in jobs:
+        job.kill()
+        job.communicate(timeout=PATIENCE_S)
+
+
+@pytest.mark.parametrize("prftype", ["*JOB", pytest.param("*PGM", marks=pytest.mark.slow)])
+def test_each_wait_has_its_cause(pex, python, prftype):
+    samples = run(pex, python, "-S", PROGRAMS / "waits_for_each_cause.py", keys={"prftype": prftype})
+    measured = json.loads(samples.process.stdout)
+    by_thread = pex.report(samples.path, "--by", "thread")["rows"]
+
+    def sampled(thread, *causes):
+        return sum(row[f"wait_{cause}_samples"] for row in by_thread if row["thread"] == thread for cause in causes)
+
+    for cause, functions in CAUSES.items():
+        for function in functions:
+            warm_up = 50 * (cause == "sleep")
+            assert sampled(function, cause, "gil") == about(measured[function][0] + warm_up), function
+            assert sampled(function, cause) > 0.5 * measured[function][0], function
+    asleep_ms, queued_ms = measured["on_gil"]
+    assert sampled("on_gil", "gil", "runqueue") == pytest.approx(asleep_ms + queued_ms, rel=0.25)
+    assert sampled("on_gil", "gil") == pytest.approx(asleep_ms, rel=0.35)
+    assert sampled("on_gil", "lock", "network", "pipe", "child", "disk") < 0.05 * asleep_ms
+    for row in samples.rows:
+        assert sum(row[f"wait_{cause}_samples"] for cause in WAIT_CAUSES) == row["wait_samples"]
+
+
+def test_a_sleep_keeps_its_cause_after_a_stop(pex, asleep):
+    """The kernel then reports restart_syscall in place of the call."""
+    job = asleep(sys.executable, "import select; print(flush=True); select.poll().poll(600_000)")
+    job.send_signal(signal.SIGSTOP)
+    wait_until(lambda: ") T " in Path(f"/proc/{job.pid}/stat").read_text())
+    job.send_signal(signal.SIGCONT)
+    if not Path("/proc/kallsyms").exists():
+        pytest.skip("needs a kernel that names its functions")
+    pex("start", "LOOK", define(pex), "--pid", job.pid)
+    wait_until(lambda: save(pex, "snapshot").ms("<module>", "wait_sleep_samples") > 20)
+
+
+@pytest.mark.every_python
+def test_a_task_stands_below_the_one_that_awaits_it(pex, python):
+    assert_awaits(pex, python, "asyncio")
+
+
+@pytest.mark.slow
+def test_tasks_under_uvloop(pex):
+    pytest.importorskip("uvloop")
+    assert_awaits(pex, sys.executable, "uvloop")
+
+
+def assert_awaits(pex, python, loop):
+    samples = run(pex, python, PROGRAMS / "awaits_in_each_way.py", loop)
+    measured, awaits = json.loads(samples.process.stdout), paths(samples, "await_samples")
+    for way, ms in measured.items():
+        assert below(awaits, "main", way, "nap", "sleep") == about(ms), way
+    assert samples.ms("by_gather", "cum_await_samples") == about(measured["by_gather"] / 2)
+    assert below(paths(samples, "samples"), "main", "delegates", "compute") > 0.8 * samples.ms("compute") > 0
+    halves = [
+        pex.report(samples.path, "--flat", *half, "--match", "nap") for half in (("--to", "0.9s"), ("--from", "0.9s"))
+    ]
+    in_halves = sum(row["cum_await_samples"] for half in halves for row in half["rows"])
+    assert in_halves == samples.ms("nap", "cum_await_samples")
+
+
+@pytest.mark.parametrize("prftype", ["*JOB", pytest.param("*PGM", marks=pytest.mark.slow)])
+def test_a_stuck_task_is_seen_in_a_job_that_never_runs(pex, python, asleep, prftype):
+    job = asleep(python, STUCK)
+    pex("start", "LOOK", define(pex, prftype=prftype), "--pid", job.pid)
+    wait_until(lambda: save(pex, "snapshot").info["wait_samples"] > 100)
+    samples = save(pex)
+    assert samples.ms("Event.wait", "await_samples") == about(samples.info["wait_samples"])
+    if prftype == "*JOB":
+        assert below(paths(samples, "await_samples"), "main", "fetch_price") == about(samples.info["wait_samples"])
+
+
+@pytest.mark.slow
+def test_a_part_of_thousands_of_tasks_stands_for_all(pex, python):
+    samples = run(pex, python, PROGRAMS / "crowd_of_tasks.py", 3000, 2)
+    measured = json.loads(samples.process.stdout)
+    for kind, error in {"many": 0.15, "few": 0.25, "brief": 0.5}.items():
+        assert samples.ms(kind, "cum_await_samples") == pytest.approx(measured[kind], rel=error), kind
+
+
+@pytest.mark.slow
+def test_a_running_greenlet_has_its_own_stack(pex):
+    pytest.importorskip("gevent")
+    samples = run(pex, sys.executable, "-c", GREENLETS)
+    samples.assert_burned(heavy=300, light=100)
+    assert not [
+        path
+        for path in paths(samples, "samples")
+        if "burn" in path and len({"heavy", "light", "<module>"} & {*path}) != 1
+    ]
