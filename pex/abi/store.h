@@ -86,7 +86,7 @@ struct thread_entry {
 };
 
 /* A frame's code is a mapped file or a managed function. The ids below FIRST_CODE have no entry. The last three are
- * no frames. One lies between an async task and the task that waits for it. A node of the others holds its parent's
+ * no frames. One lies above the first frame of an async task. A node of the others holds its parent's
  * samples of waiting for one cause, or those of its suspended tasks. */
 enum { KERNEL_CODE, UNSEEN_CODE, OUTER_CODE, GENERATED_CODE, TASK_CODE, WAIT_CODE, AWAIT_CODE, FIRST_CODE };
 

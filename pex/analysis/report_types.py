@@ -17,7 +17,7 @@ from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
 from pex.analysis.sql import sql_listing, sql_suggestions
 from pex.analysis.stacks.calls import callers_listing, stats_listing
-from pex.analysis.tasks.preface import task_tables
+from pex.analysis.tasks.preface import sampled_task_tables, task_tables
 from pex.analysis.waits.ranking import sampled_waits_listing, waits_listing, waits_suggestions
 from pex.model.collection import Collection
 
@@ -53,6 +53,7 @@ SAMPLED_REPORT_TYPES = {
         profile_listing,
         (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back", *WINDOW),
         appendix=hot_spots,
+        preface=sampled_task_tables,
     ),
     "callers": ReportType(sampled_callers_listing, (*_ON_SAMPLES, "--charge-back", *WINDOW)),
     "waits": ReportType(

@@ -16,7 +16,11 @@ from pex.model.forest import nearest_above, of_parent, over_subtrees, parents_wi
 from pex.model.metrics import AWAIT, Unit
 
 _TITLE = "What tasks awaited"
-_SHOWN = [TableColumn("cum_await_us", "await"), TableColumn("calls", "calls"), *shown_latencies(Priority.MEDIUM)[:2]]
+_SHOWN = [
+    TableColumn("cum_await_us", "await"),
+    TableColumn("calls", "calls", hide_if_empty=True),
+    *shown_latencies(Priority.MEDIUM)[:2],
+]
 
 
 def await_tree(collection: Collection, frames: TaskFrames) -> Listing:

@@ -13,6 +13,7 @@ from pex.definition.selection import ProgramPattern
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask
 from pex.model.forest import nearest, nearest_above, rows_by_depth
+from pex.model.metrics import STARTS_TASK
 from pex.model.patterns import ANY
 from pex.model.samples.code import Location
 from pex.model.samples.profile import Profile
@@ -47,6 +48,8 @@ class Narrowing:
         symbols = self._collection.symbols
         is_request = profile.rows_where(lambda location: symbols[location.symbol].kind is SymbolKind.REQUEST)
         missed, parent = missed & ~is_request, np.maximum(parent, nearest_above(stacks.parent, is_request))
+        if (starts := stacks.labels.get(STARTS_TASK.name)) is not None:  # The frame that had the label may be left out.
+            stacks.labels[STARTS_TASK.name] = (nearest(stacks.parent, starts > 0) > parent).astype(np.int64)
         profile.locations.append(Location(len(self._collection.symbols), is_system=True))
         self._collection.symbols.append(MISSES)
         stacks.location, stacks.parent = np.where(missed, len(profile.locations) - 1, stacks.location), parent

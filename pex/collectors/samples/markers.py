@@ -14,7 +14,7 @@ from pex.model.symbol import Symbol, SymbolKind
 
 
 def label_tasks(profile: Profile, is_marker: Mask) -> None:
-    """A marker lies between a task and the one that waits for it, and gives way to a label on the former."""
+    """A marker lies above a task's first frame, and gives way to a label on that."""
     if is_marker.any():
         profile.stacks.labels[STARTS_TASK.name] = of_parent(profile.stacks.parent, is_marker).astype(np.int64)
         pass_over(profile, is_marker)

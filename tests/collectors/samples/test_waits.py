@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pex.analysis.query.query import Query
-from pex.analysis.reports import tree_rows
+from pex.analysis.reports import build_report, tree_rows
 from pex.model.metrics import WAIT_CAUSES
 from tests.collectors.samples.native import PROGRAMS
 from tests.collectors.samples.toil import define, run, save
@@ -29,6 +29,19 @@ async def fetch_price():
     await asyncio.Event().wait()
 async def main():
     await asyncio.gather(fetch_price())
+asyncio.run(main())
+"""
+BLOCKS = """\
+import asyncio, time
+async def backend():
+    began = time.perf_counter()
+    await asyncio.sleep(0.4)
+    print((time.perf_counter() - began) * 1e3)
+async def blocker():
+    time.sleep(0.2)
+async def main():
+    await backend()
+    await blocker()
 asyncio.run(main())
 """
 GREENLETS = """\
@@ -111,7 +124,7 @@ def test_a_sleep_keeps_its_cause_after_a_stop(pex, asleep):
     if not Path("/proc/kallsyms").exists():
         pytest.skip("needs a kernel that names its functions")
     pex("start", "LOOK", define(pex), "--pid", job.pid)
-    wait_until(lambda: save(pex, "snapshot").ms("<module>", "wait_sleep_samples") > 20)
+    wait_until(lambda: save(pex, "snapshot").ms("<module>", "cum_wait_sleep_samples") > 20)
 
 
 @pytest.mark.every_python
@@ -148,6 +161,18 @@ def test_a_stuck_task_is_seen_in_a_job_that_never_runs(pex, python, asleep, prft
     assert samples.ms("Event.wait", "await_samples") == about(samples.info["wait_samples"])
     if prftype == "*JOB":
         assert below(paths(samples, "await_samples"), "main", "fetch_price") == about(samples.info["wait_samples"])
+
+
+@pytest.mark.parametrize("prftype", ["*JOB", pytest.param("*PGM", marks=pytest.mark.slow)])
+def test_the_default_report_leads_with_awaits_and_what_blocked_the_loop(pex, prftype):
+    (program := pex.cwd / "blocks.py").write_text(BLOCKS)
+    samples = run(pex, sys.executable, program, keys={"prftype": prftype})
+    awaited, blocked = build_report(samples.collection, Query(screen=20)).preface
+    assert {row["procedure"]: row["cum_await_us"] / 1000 for row in awaited.rows}["backend"] == about(
+        float(samples.process.stdout)
+    )
+    assert [(row["procedure"], row["cause"]) for row in blocked.rows] == [("blocker", "sleep")]
+    assert "What tasks awaited" in pex.in_process("report", samples.path)
 
 
 @pytest.mark.slow

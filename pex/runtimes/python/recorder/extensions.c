@@ -61,7 +61,7 @@ static void add_step(const struct python_step *step, struct path *path) {
     path_add(path, step->step.code_id, step->step.detail.position);
     if (step->request)
         path_add(path, step->request, 0);
-    if (step->is_awaited)
+    if (step->starts_task)
         path_add(path, TASK_CODE, 0);
 }
 

@@ -13,9 +13,11 @@ enum code_role request_role(struct interpreter *interpreter, uint64_t code, uint
     uint64_t count = memory_number(code + python->at.firstlineno - COUNT_BEFORE_LINE, 4);
     uint64_t names = memory_word(code + python->at.filename - NAMES_BEFORE_FILE);
     for (*argument = 0; *argument < 2 && *argument + 2u <= count; ++*argument) { /* A method has `self` first. */
-        uint64_t first = tuple_item(interpreter, names, *argument), second = tuple_item(interpreter, names, *argument + 1);
-        if (count - *argument == 2 && (python_text_is(python, first, "environ") || python_text_is(python, first, "env") ||
-                                       python_text_is(python, second, "start_response")))
+        uint64_t first = tuple_item(interpreter, names, *argument),
+                 second = tuple_item(interpreter, names, *argument + 1);
+        if (count - *argument == 2 &&
+            (python_text_is(python, first, "environ") || python_text_is(python, first, "env") ||
+             python_text_is(python, second, "start_response")))
             return WSGI_CALL;
         if (count - *argument == 3 && python_text_is(python, first, "scope"))
             return ASGI_CALL;
@@ -51,7 +53,8 @@ static uint32_t code_of_name(struct interpreter *interpreter, char *name) {
 
 /* 0 if the argument tells of no request, as that of an ASGI application's lifespan does not. */
 static uint32_t request_of(struct interpreter *interpreter, const struct python_step *step) {
-    uint64_t dict = memory_word(step->address + interpreter->python.at.localsplus + step->argument * WORD) & ~REFERENCE_TAGS;
+    uint64_t dict =
+        memory_word(step->address + interpreter->python.at.localsplus + step->argument * WORD) & ~REFERENCE_TAGS;
     dict = kind_of(interpreter, dict) == CELL_OBJECT ? member_of(interpreter, dict, 0) : dict;
     bool is_wsgi = step->role == WSGI_CALL;
     char method[32], path[2 * NAME_SIZE] = "", name[ROUTE_SIZE];
@@ -69,6 +72,7 @@ static uint32_t request_of(struct interpreter *interpreter, const struct python_
 void requests_name(struct interpreter *interpreter, struct python_stack *stack) {
     int tries = 0;
     for (struct python_step *step = stack->steps + stack->depth; step-- > stack->steps && tries < MOST_TRIES;)
-        if ((step->role == WSGI_CALL || step->role == ASGI_CALL) && (tries++, step->request = request_of(interpreter, step)))
+        if ((step->role == WSGI_CALL || step->role == ASGI_CALL) &&
+            (tries++, step->request = request_of(interpreter, step)))
             return;
 }

@@ -12,7 +12,7 @@ struct python_stack {
         uint64_t address;
         uint32_t request; /* The code id of the request that this call serves, or 0. */
         uint8_t role, argument;
-        bool is_awaited;  /* It is the first frame of a task, and the next step belongs to one that waits for it. */
+        bool starts_task; /* The next step is of a task that waits for this one, or of the event loop. */
     } steps[MOST_FRAMES]; /* Innermost first. */
 };
 

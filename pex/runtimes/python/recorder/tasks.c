@@ -53,7 +53,7 @@ static bool add_task(struct interpreter *interpreter, uint64_t task, struct pyth
 static void add_awaiters(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
     for (int level = 0; level < MOST_AWAITERS && (task = asyncio_awaiter(interpreter, task)); level++) {
         struct python_step *first = &stack->steps[stack->depth - 1];
-        first->is_awaited |= add_task(interpreter, task, stack);
+        first->starts_task |= add_task(interpreter, task, stack);
     }
 }
 
@@ -82,6 +82,7 @@ void python_add_awaiters(struct interpreter *interpreter, uint64_t task, struct 
     uint64_t entered_at = stack->steps[own - 1].entered_at;
     stack->steps[own - 1].entered_at = 0;
     stack->steps[stack->depth - 1].entered_at = entered_at;
+    stack->steps[stack->depth - 1].starts_task = true;
     size_t kept = clamp(MOST_FRAMES - stack->depth, 0, outer);
     memcpy(stack->steps + stack->depth, loop, kept * sizeof *loop);
     stack->depth += kept;
