@@ -1,5 +1,7 @@
 """The tables of report types: for counted calls, for samples and for events."""
 
+from dataclasses import replace
+
 from pex.analysis.events.event_list import event_listing
 from pex.analysis.events.heap.report import heap_listing
 from pex.analysis.events.last_stacks import stacks_listing
@@ -13,6 +15,7 @@ from pex.analysis.platform import platform_of
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS, WINDOW
 from pex.analysis.requests import requests_listing, requests_suggestions
 from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_callers_listing
+from pex.analysis.samples.requests import leading_sampled_requests, sampled_requests_listing
 from pex.analysis.samples.system_calls import svc_listing
 from pex.analysis.skipped import skipped_listing
 from pex.analysis.sql import sql_listing, sql_suggestions
@@ -53,13 +56,14 @@ SAMPLED_REPORT_TYPES = {
         profile_listing,
         (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back", *WINDOW),
         appendix=hot_spots,
-        preface=sampled_task_tables,
+        preface=lambda *asked: [*leading_sampled_requests(*asked), *sampled_task_tables(*asked)],
     ),
     "callers": ReportType(sampled_callers_listing, (*_ON_SAMPLES, "--charge-back", *WINDOW)),
     "waits": ReportType(
         sampled_waits_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent", *WINDOW), waits_suggestions, ranks_waits=True
     ),
     "svc": ReportType(svc_listing, tuple(each for each in (*_ON_SAMPLES, *BY_PART) if each != "--request")),
+    "requests": replace(REPORT_TYPES["requests"], listing=sampled_requests_listing),
     "task": REPORT_TYPES["task"],
 }
 

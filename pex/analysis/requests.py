@@ -23,7 +23,7 @@ from pex.model.columns import Column, sum_by
 from pex.model.latencies import Entry
 from pex.model.metrics import AWAIT, CPU, PROCEDURE_METRICS, WAIT, WAIT_CAUSES, Unit
 
-_LEADING_ROWS = 8
+LEADING_ROWS = 8
 
 
 def requests_listing(collection: Collection, query: Query) -> Listing:
@@ -121,7 +121,7 @@ def leading_requests(collection: Collection, query: Query) -> list[Report]:
     """The table that leads the default report."""
     if not has_requests(collection):
         return []
-    query = replace(query, type="requests", view=None, screen=_LEADING_ROWS)
+    query = replace(query, type="requests", view=None, screen=LEADING_ROWS)
     report = arrange(collection, requests_listing(collection, query), query)
     return [report] if len(report.rows) else []
 
@@ -129,4 +129,7 @@ def leading_requests(collection: Collection, query: Query) -> list[Report]:
 def requests_suggestions(report: Report, query: Query) -> list[str]:
     if not (names := [name for name in report.rows.column("request") if name]):
         return []
-    return [f"--request {shlex.quote(names[0])}", *["--type requests --sort p99"] * (not query.sort)]
+    return [
+        f"--request {shlex.quote(names[0])}",
+        *["--type requests --sort p99"] * (not (query.sort or report.collection.profile)),
+    ]

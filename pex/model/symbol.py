@@ -85,5 +85,3 @@ OUTER_FRAMES = Symbol(SymbolKind.UNKNOWN, "", "", "(outer frames)")
 """The root of a stack that was too deep, could not be unwound to its end, or found no room."""
 GENERATED = Symbol(SymbolKind.UNKNOWN, "[anonymous]", "[anonymous]", "(generated code)")
 """Code that belongs to no file, such as a just-in-time compiler's."""
-OTHER_REQUESTS = Symbol(SymbolKind.REQUEST, "", "", "(other requests)")
-"""Stands for the requests whose names are beyond the limit."""

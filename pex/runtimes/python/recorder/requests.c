@@ -5,7 +5,7 @@
 #include "runtimes/python/common/routes.h"
 #include "runtimes/python/recorder/types.h"
 
-enum { MOST_NAMES = 200, MOST_TRIES = 3 };
+enum { MOST_NAMES = 1000, MOST_TRIES = 3 };
 
 enum code_role request_role(struct interpreter *interpreter, uint64_t code, uint8_t *argument) {
     enum { COUNT_BEFORE_LINE = 16, NAMES_BEFORE_FILE = 16 };

@@ -1,0 +1,48 @@
+"""The requests report on samples, which tell where requests spent their time and not how many there were."""
+
+from dataclasses import replace
+
+from pex.analysis.listing.arrange import arrange
+from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
+from pex.analysis.listing.rows import Field
+from pex.analysis.query.query import Query
+from pex.analysis.requests import LEADING_ROWS, requests_listing
+from pex.analysis.samples.times import as_call_tree
+from pex.analysis.stacks.requests import has_requests
+from pex.model.collection import Collection
+from pex.model.metrics import Unit
+
+_COUNTED = ("calls", "unfinished", "latency_us", "mean_us", "p50_us", "p99_us", "max_us")
+_NOT_COUNTED = "samples cannot tell one request from the next. Collect with SERVICE"
+_SHOWN = [
+    TableColumn("sampled_us", "total"),
+    TableColumn("cpu_us", "CPU"),
+    TableColumn("wait_us", "wait", Priority.HIGH, hide_if_empty=True),
+    TableColumn("await_us", "await", Priority.HIGH, hide_if_empty=True),
+]
+
+
+def sampled_requests_listing(collection: Collection, query: Query) -> Listing:
+    listing = requests_listing(as_call_tree(collection), query)
+    fields = listing.fields
+    sampled = fields["elapsed_us"].values + fields["await_us"].values
+    fields |= {name: Field.absent(len(sampled), fields[name].unit or Unit.COUNT) for name in _COUNTED}
+    fields["sampled_us"] = Field(sampled, Unit.NANOSECONDS, total=int(sampled.sum()))
+    return replace(
+        listing,
+        default_sort="sampled_us",
+        shown=[*_SHOWN, *(column for column in listing.shown if fields[column.name].unit is None)],
+        additive=("sampled_us", *(name for name in listing.additive if name not in _COUNTED)),
+        urgent=None,
+        unmeasured=dict.fromkeys(_COUNTED, _NOT_COUNTED),
+        meanings={"sampled_us": "sampled in requests"},
+        if_empty="No sample was in a request.",
+    )
+
+
+def leading_sampled_requests(collection: Collection, query: Query) -> list[Report]:
+    if not has_requests(collection):
+        return []
+    query = replace(query, type="requests", view=None, screen=LEADING_ROWS)
+    report = arrange(collection, sampled_requests_listing(collection, query), query)
+    return [report] if len(report.rows) else []

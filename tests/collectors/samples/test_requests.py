@@ -1,0 +1,73 @@
+"""Samples belong to the requests that they are in. The program's own clocks are the oracle."""
+
+import json
+import sys
+
+import pytest
+
+from tests.collectors.samples.native import PROGRAMS
+from tests.collectors.samples.toil import run
+
+SERVER = PROGRAMS / "serves_requests.py"
+MANY_PATHS = """\
+import itertools, time
+def application(environ, start_response): time.sleep(0.003)
+for letters in itertools.product("bdglmnrstvz", repeat=3):
+    application({"REQUEST_METHOD": "GET", "PATH_INFO": "/" + "a".join(letters)}, None)
+"""
+
+
+def about(milliseconds):
+    return pytest.approx(milliseconds * 1000, rel=0.3)
+
+
+def by_name(pex, samples):
+    return {row["request"]: row for row in pex.report(samples.path, "--type", "requests")["rows"]}
+
+
+@pytest.mark.every_python
+def test_web_requests(pex, python):
+    assert_web_requests(pex, python)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keys", [{"prftype": "*PGM"}, {"pgm": ["serves_requests.py __main__ look_up"]}], ids=str)
+def test_a_request_keeps_the_samples_whose_callers_are_left_out(pex, keys):
+    assert_web_requests(pex, sys.executable, **keys)
+
+
+def assert_web_requests(pex, python, **keys):
+    samples = run(pex, python, SERVER, keys={"requests": True, **keys})
+    measured, rows = json.loads(samples.process.stdout), by_name(pex, samples)
+    assert rows.keys() == {"GET /shop/orders/{id}", "POST /checkout", "GET /prices/{id}"}
+    assert rows["GET /shop/orders/{id}"]["elapsed_us"] == about(measured["slept"])
+    assert rows["GET /shop/orders/{id}"]["wait_sleep_us"] == about(300)
+    assert rows["GET /prices/{id}"]["await_us"] == about(measured["awaited"])
+    lost_us = samples.info["lost"] * 1000
+    assert 700 * measured["burned"] - lost_us < rows["POST /checkout"]["cpu_us"] < 1300 * measured["burned"]
+    assert {row[name] for row in rows.values() for name in ("calls", "p50_us", "p99_us", "max_us")} == {None}
+    assert b"secret" not in str(samples.collection.symbols).encode()
+    narrowed = {row["procedure"] for row in pex.report(samples.path, "--flat", "--request", "/shop/*")["rows"]}
+    assert "look_up" in narrowed
+    assert not {"burn", "fetch"} & narrowed
+    assert not [row for row in samples.rows if row["kind"] == "request"]
+    assert "POST /checkout" in pex.in_process("report", samples.path)
+
+
+@pytest.mark.parametrize("prftype", ["*JOB", pytest.param("*PGM", marks=pytest.mark.slow)])
+def test_a_native_procedure_is_a_request(pex, toiler, prftype):
+    keys = {"requests": ["* * first"], "prftype": prftype}
+    samples = run(pex, toiler, keys=keys, input="first:200\nsecond:100\n")
+    rows = by_name(pex, samples)
+    assert list(rows) == ["first"]
+    assert 140_000 - samples.info["lost"] * 1000 < rows["first"]["cpu_us"] < 260_000
+    assert "cannot tell one request" in pex.refusal_in_process(
+        "report", samples.path, "--type", "requests", "--sort", "p99"
+    )
+
+
+@pytest.mark.slow
+def test_the_number_of_names_is_bounded(pex):
+    rows = by_name(pex, run(pex, sys.executable, "-c", MANY_PATHS, keys={"requests": True}))
+    assert len(rows) <= 1001
+    assert rows["(other requests)"]["wait_us"] > 0
