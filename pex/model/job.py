@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from signal import SIGPIPE, SIGTERM
 
+from pex.model.metrics import WAIT_CAUSES
+
 Usage = dict[str, int]
 """Figures by the names in `JOB_METRICS`. One that was not measured is absent."""
 UNKNOWN_THREAD = "unknown thread"
@@ -93,3 +95,12 @@ class Thread:
     """With hooks, the time in counted procedures, less the hooks' cost. Without, the kernel's count."""
     is_shared: bool = False
     """In a merged collection, it owns what had no thread in one origin. `job` then only says which origin."""
+
+
+def divided(wait_ns: int, causes: list[int]) -> Usage:
+    """The causes, scaled down to the wait if they exceed it. What they leave, as at a job's start, is `other`."""
+    if (whole := sum(causes)) > wait_ns:
+        causes = [time * wait_ns // whole for time in causes]
+    usage = {metric.name: time for metric, time in zip(WAIT_CAUSES.values(), causes, strict=True)}
+    usage[max(usage, key=usage.__getitem__) if whole > wait_ns else WAIT_CAUSES["other"].name] += wait_ns - sum(causes)
+    return usage

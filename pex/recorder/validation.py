@@ -9,6 +9,8 @@ from pex.abi.store import AWAIT_CODE, FIRST_CODE, WAIT_CODE, CodeKind, NodeEntry
 from pex.process.untrusted import LARGEST_FIGURE, LARGEST_TOTAL
 from pex.recorder.store import Store, read_store
 
+_WITH_ONE_TEXT = (CodeKind.MAPPED_FILE, CodeKind.WEB_REQUEST)
+
 
 def read_sound_store(path: Path, interval_ns: int = 0) -> Store:
     """A store that is not sound reads as empty and damaged. Only the sampler's store has an interval."""
@@ -28,7 +30,7 @@ def _leads_somewhere(store: Store) -> bool:
         and all(thread.tid >= 0 and thread.job < len(store.jobs) for thread in store.threads)
         and all(code.entry.job < len(store.jobs) for code in store.codes)
         and {code.entry.kind for code in store.codes} <= set(CodeKind)
-        and all(code.entry.kind != CodeKind.PYTHON_FUNCTION or len(code.texts) >= 3 for code in store.codes)
+        and all(code.entry.kind in _WITH_ONE_TEXT or len(code.texts) >= 3 for code in store.codes)
         and (nodes["code_id"] < FIRST_CODE + len(store.codes)).all()
         and (nodes["thread"] < len(store.threads)).all()
         and ((nodes["parent"] >= -1) & (nodes["parent"] < np.arange(len(nodes)))).all()

@@ -1,29 +1,7 @@
 /* Telling from a call's arguments what it would wait for. */
 #pragma once
 
-#include "abi/causes.h"
-#include "agent/core/agent.h"
-
-/* How a call's cause is found. A rule below CAUSES is the cause itself. */
-enum wait_rule {
-    BY_DESCRIPTOR = CAUSES, /* The first argument, like the next two. */
-    BY_LOCK,
-    BY_CLOSE,
-    BY_FUTEX,
-    BY_POLL,
-    BY_PPOLL,
-    BY_SELECT,
-    BY_PSELECT,
-    BY_EPOLL,
-    BY_EPOLL2,
-    BY_SYSTEM_CALL, /* The number, and then its arguments. */
-    BY_RESTART,
-    /* These only change the descriptors. */
-    BY_CLOSE_RANGE,
-    BY_DUP,
-    BY_EPOLL_CTL,
-    NEVER_WAITS,
-};
+#include "agent/waits/rules.h"
 
 enum { NO_DESCRIPTOR = -1 };
 

@@ -14,7 +14,7 @@ from pex.collectors.samples.filters import Narrowing, indexing_decided
 from pex.collectors.samples.locations import Locations
 from pex.collectors.samples.markers import label_tasks
 from pex.collectors.samples.reshaping import forget_unused, keep_only, pass_over
-from pex.collectors.samples.threads import add_tallies, add_threads, processes_of
+from pex.collectors.samples.threads import add_tallies, add_threads, add_threads_causes, processes_of
 from pex.collectors.samples.warnings import add_sampling_warnings, method_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, empty_column, joined
@@ -57,6 +57,7 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
     if is_trace:
         profile.node_rows = np.where(profile.stacks[SAMPLES.name] > 0, np.arange(len(store.nodes)), NONE)
     label_tasks(profile, store.nodes["code_id"] == TASK_CODE)
+    add_threads_causes(collection, profile)
     keep_only(profile, profile.stacks.thread != NONE)
     add_tallies(collection, profile, store, thread_numbers, is_narrowed=bool(definition.threads))
     add_sampling_warnings(collection, profile, session, store, job_numbers)

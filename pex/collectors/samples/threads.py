@@ -8,8 +8,9 @@ import numpy as np
 from pex.collectors.builder import CollectionBuilder
 from pex.definition.model import Definition
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column
-from pex.model.job import Method, Thread
+from pex.model.columns import NONE, Column, sum_by
+from pex.model.job import Method, Thread, divided
+from pex.model.metrics import WAIT_CAUSE_SAMPLES
 from pex.model.samples.profile import Profile
 from pex.process.untrusted import text
 from pex.recorder.store import Store
@@ -86,6 +87,15 @@ def add_tallies(collection: Collection, profile: Profile, store: Store, numbers:
         collection.warnings.append(f"For {lost:,} intervals on a processor no sample could be taken.")
     sampled_jobs = (collection.jobs[number] for number in {thread.job for thread in collection.threads})
     profile.cpu_ns = sum(each.usage.get("cpu", 0) for each in (collection.threads if is_narrowed else sampled_jobs))
+
+
+def add_threads_causes(collection: Collection, profile: Profile) -> None:
+    """A thread's wait is its time less the kernel's count of its CPU, and is divided as its samples of waiting are."""
+    stacks, threads = profile.stacks, collection.threads
+    counts = np.array([sum_by(stacks.thread, stacks[m.name], len(threads) + 1) for m in WAIT_CAUSE_SAMPLES.values()])
+    for thread, of_thread in zip(threads, counts.T.tolist(), strict=False):
+        if collection.jobs[thread.job].method is not Method.HOOKS and "wait" in thread.usage:
+            thread.usage |= divided(thread.usage["wait"], [count * profile.interval_ns for count in of_thread])
 
 
 def _thread(store: Store, job: int, indexes: list[int], *, is_pool: bool) -> Thread:

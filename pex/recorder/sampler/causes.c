@@ -8,46 +8,11 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "arch/syscalls.h"
+#include "agent/waits/rules.h"
 #include "recorder/sampler/thread.h"
 
 /* Of the descriptors that a call watches, no more than so many are examined. */
 enum { MOST_WATCHED = 16 };
-
-/* The calls whose arguments decide. */
-enum { BY_DESCRIPTOR = CAUSES, BY_POLL, BY_SELECT, BY_EPOLL, BY_FUTEX, BY_KERNEL_FUNCTION };
-
-static int rule_for(uint32_t number) {
-    switch (number) { /* clang-format off */
-    case SYS_read: case SYS_readv: case SYS_write: case SYS_writev: case SYS_sendfile: case SYS_splice: case SYS_tee:
-    case SYS_vmsplice: case SYS_close: case SYS_preadv2: case SYS_pwritev2:
-        return BY_DESCRIPTOR;
-    case SYS_ppoll: ARCH_POLL_CASES:
-        return BY_POLL;
-    case SYS_pselect6: ARCH_SELECT_CASES:
-        return BY_SELECT;
-    case SYS_epoll_pwait: case SYS_epoll_pwait2: ARCH_EPOLL_CASES:
-        return BY_EPOLL;
-    case SYS_futex:
-        return BY_FUTEX;
-    case SYS_accept: case SYS_accept4: case SYS_connect: case SYS_recvfrom: case SYS_recvmsg: case SYS_recvmmsg:
-    case SYS_sendto: case SYS_sendmsg: case SYS_sendmmsg:
-        return CAUSE_NETWORK;
-    case SYS_pread64: case SYS_pwrite64: case SYS_preadv: case SYS_pwritev: case SYS_fsync: case SYS_fdatasync:
-    case SYS_sync: case SYS_syncfs: case SYS_sync_file_range: case SYS_msync: case SYS_fallocate: case SYS_ftruncate:
-    case SYS_copy_file_range: case SYS_io_getevents:
-        return CAUSE_DISK;
-    case SYS_flock: case SYS_fcntl: case SYS_semop: case SYS_semtimedop:
-        return CAUSE_LOCK;
-    case SYS_msgrcv: case SYS_msgsnd: case SYS_mq_timedreceive: case SYS_mq_timedsend:
-        return CAUSE_PIPE;
-    case SYS_nanosleep: case SYS_clock_nanosleep: case SYS_rt_sigsuspend: case SYS_rt_sigtimedwait: ARCH_PAUSE_CASES:
-        return CAUSE_SLEEP;
-    case SYS_wait4: case SYS_waitid:
-        return CAUSE_CHILD;
-    } /* clang-format on */
-    return syscall_creates_task(number) ? CAUSE_CHILD : BY_KERNEL_FUNCTION;
-}
 
 /* What a descriptor leads to, and the inode of a pipe or a socket. */
 struct target_file {
@@ -164,44 +129,44 @@ static enum cause of_futex(const struct job *job, uint64_t address) {
     return CAUSE_LOCK;
 }
 
-/* For a call that was restarted, may not be read or tells nothing: `wchan` names where in the kernel the thread is. */
-static int rule_by_kernel_function(const struct thread *thread) {
+/* For a call that may not be read, or tells nothing: `wchan` names where in the kernel the thread is. */
+static enum cause of_kernel_function(const struct thread *thread) {
     static const struct {
         const char *part;
-        int rule;
-    } PARTS[] = {{"futex", BY_FUTEX},    {"nanosleep", CAUSE_SLEEP}, {"do_wait", CAUSE_CHILD},
-                 {"pipe", CAUSE_PIPE},   {"partner", CAUSE_PIPE},    {"unix_", CAUSE_NETWORK},
-                 {"sk_", CAUSE_NETWORK}, {"do_sys_poll", BY_POLL},   {"poll_schedule", BY_POLL}};
+        enum cause cause;
+    } PARTS[] = {{"futex", CAUSE_LOCK},    {"nanosleep", CAUSE_SLEEP}, {"do_wait", CAUSE_CHILD},
+                 {"pipe", CAUSE_PIPE},     {"partner", CAUSE_PIPE},    {"unix_", CAUSE_NETWORK},
+                 {"_csk_", CAUSE_NETWORK}, {"sk_wait", CAUSE_NETWORK}};
     char name[80];
     read_once(open_file("/proc/%d/task/%d/wchan", thread->job->process.pid, thread->task.tid), name, sizeof name);
     for (size_t at = 0; at < COUNT_OF(PARTS); at++)
         if (strstr(name, PARTS[at].part))
-            return PARTS[at].rule;
+            return PARTS[at].cause;
     struct process_facts facts;
-    return read_stat(thread->job->process.pid, thread->task.tid, &facts) && facts.is_uninterruptible ? CAUSE_DISK
-                                                                                                     : CAUSE_OTHER;
+    bool is_on_disk = read_stat(thread->job->process.pid, thread->task.tid, &facts) && facts.is_uninterruptible;
+    return is_on_disk ? CAUSE_DISK : CAUSE_OTHER;
 }
 
-enum cause cause_of_sleep(struct thread *thread, const struct blocking_call *call) {
-    const uint64_t *arguments = call->arguments;
-    int rule = call->is_known ? rule_for(call->number) : BY_KERNEL_FUNCTION;
-    if (rule == BY_KERNEL_FUNCTION)
-        rule = rule_by_kernel_function(thread);
-    switch (rule) {
+enum cause cause_of_sleep(struct thread *thread, const struct sleeping_call *call) {
+    const long *arguments = call->arguments;
+    enum wait_rule rule = call->is_known ? rule_of_system_call(call->number) : NEVER_WAITS;
+    switch (rule = rule == BY_RESTART ? rule_of_restart(arguments) : rule) {
     case BY_DESCRIPTOR:
         return file_of(thread, arguments[0]).cause;
-    case BY_POLL:
-        if (!call->is_known)
-            return CAUSE_OTHER;
-        return of_watched(watched_by_poll(thread, arguments[0], arguments[1]),
-                          call->number == SYS_ppoll ? arguments[2] != 0 : (int)arguments[2] >= 0);
-    case BY_SELECT:
-        return of_watched(watched_by_select(thread, arguments[0], arguments[1], arguments[2]), arguments[4]);
-    case BY_EPOLL:
-        return of_watched(watched_by_epoll(thread, arguments[0]),
-                          call->number == SYS_epoll_pwait2 ? arguments[3] != 0 : (int)arguments[3] >= 0);
     case BY_FUTEX:
         return of_futex(thread->job, arguments[0]);
+    case BY_POLL:
+    case BY_PPOLL:
+        return of_watched(watched_by_poll(thread, arguments[0], arguments[1]),
+                          rule == BY_PPOLL ? arguments[2] != 0 : (int)arguments[2] >= 0);
+    case BY_SELECT:
+    case BY_PSELECT:
+        return of_watched(watched_by_select(thread, arguments[0], arguments[1], arguments[2]), arguments[4]);
+    case BY_EPOLL:
+    case BY_EPOLL2:
+        return of_watched(watched_by_epoll(thread, arguments[0]),
+                          rule == BY_EPOLL2 ? arguments[3] != 0 : (int)arguments[3] >= 0);
+    default:
+        return (int)rule < CAUSES ? (enum cause)rule : of_kernel_function(thread);
     }
-    return rule;
 }

@@ -5,10 +5,10 @@
 #include "recorder/core/base.h"
 
 /* The system call in which a thread sleeps, from its `syscall` file. */
-struct blocking_call {
+struct sleeping_call {
     bool is_known; /* There is none in a page fault, and the file may be out of reach. */
     uint32_t number;
-    uint64_t arguments[5];
+    long arguments[5];
 };
 
 /* The descriptors that one call watches. */
@@ -29,4 +29,4 @@ struct epoll_cache {
 struct thread;
 
 /* `memory_look_at` may be called meanwhile. */
-enum cause cause_of_sleep(struct thread *thread, const struct blocking_call *call);
+enum cause cause_of_sleep(struct thread *thread, const struct sleeping_call *call);

@@ -111,18 +111,18 @@ bool thread_schedule(struct thread *thread, struct schedule *schedule) {
 }
 
 /* A thread of a 32-bit program, whose stack lies low, has other numbers for its calls. */
-static struct blocking_call call_in(char *text, const struct snapshot *snapshot) {
-    struct blocking_call call = {snapshot->in_system_call, strtoul(text, &text, 10), {0}};
+static struct sleeping_call call_in(char *text, const struct snapshot *snapshot) {
+    struct sleeping_call call = {snapshot->in_system_call, strtoul(text, &text, 10), {0}};
     call.is_known &= (snapshot->registers.values[DWARF_SP] | snapshot->registers.values[DWARF_PC]) > UINT32_MAX;
     for (size_t at = 0; at < COUNT_OF(call.arguments); at++)
         call.arguments[at] = strtoull(text, &text, 16);
     return call;
 }
 
-enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot, struct blocking_call *call) {
+enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot, struct sleeping_call *call) {
     char text[256];
     *snapshot = (struct snapshot){0};
-    *call = (struct blocking_call){0};
+    *call = (struct sleeping_call){0};
     if (thread->job->memory >= 0 && read_own(thread, &thread->state_file, "syscall", text, sizeof text)) {
         /* "running"; or the call's number (-1 in a page fault or a stop), its arguments, and the two registers. */
         char *last = strrchr(text, ' ');

@@ -85,7 +85,7 @@ bool thread_schedule(struct thread *thread, struct schedule *schedule);
 enum thread_state { ENDED, RUNNING, ASLEEP };
 
 /* RUNNING takes in waiting for a processor. The snapshot of a sleeper has no registers if they may not be read. */
-enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot, struct blocking_call *call);
+enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot, struct sleeping_call *call);
 
 /* Now and then, takes the thread's name from the runtime whose stack was just read, or else from the kernel. */
 void thread_review_name(struct thread *thread);

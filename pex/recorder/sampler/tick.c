@@ -37,7 +37,7 @@ static void stay_asleep(struct thread *thread, uint32_t ticks) {
 }
 
 /* The thread may wake while its stack is read. That stack is not kept for later ticks, as the thread will have run. */
-static void fall_asleep(struct thread *thread, struct snapshot *snapshot, const struct blocking_call *call,
+static void fall_asleep(struct thread *thread, struct snapshot *snapshot, const struct sleeping_call *call,
                         uint32_t ticks) {
     job_is_managed(thread->job); /* A job that is stuck has no running thread to set off the search. */
     struct stack stack = stack_of(thread, snapshot);
@@ -111,7 +111,7 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
         return true;
     }
     struct snapshot snapshot;
-    struct blocking_call call;
+    struct sleeping_call call;
     enum thread_state state = thread_state(thread, &snapshot, &call);
     if (state != ENDED && !*has_checked_job) {
         if (job_has_execed(job)) {

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from pex.model.collection import Collection
-from pex.model.job import Usage
+from pex.model.job import Usage, divided
 from pex.model.metrics import WAIT, WAIT_CAUSES
 
 _NAMES = [metric.name for metric in WAIT_CAUSES.values()]
@@ -18,12 +18,3 @@ def divide_jobs_waits(collection: Collection) -> None:
     for job, threads in of_job.items():
         if WAIT.name in (usage := collection.jobs[job].usage):
             usage |= divided(usage[WAIT.name], [sum(each[name] for each in threads) for name in _NAMES])
-
-
-def divided(wait_ns: int, causes: list[int]) -> Usage:
-    """The causes, scaled down to the wait if they exceed it. What they leave, as at a job's start, is `other`."""
-    if (whole := sum(causes)) > wait_ns:
-        causes = [time * wait_ns // whole for time in causes]
-    usage = dict(zip(_NAMES, causes, strict=True))
-    usage[max(usage, key=usage.__getitem__) if whole > wait_ns else _NAMES[-1]] += wait_ns - sum(causes)
-    return usage

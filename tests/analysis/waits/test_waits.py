@@ -7,11 +7,10 @@ import pytest
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.model.errors import PexError
-from pex.model.job import Thread
+from pex.model.job import Thread, divided
 from pex.model.metrics import BREAKDOWN_METRICS
 from pex.render.page import Page
 from pex.render.terminal.table import as_table
-from pex.runner.collection.causes import divided
 from tests.analysis.build import METRICS, MS, call, collection
 
 

@@ -47,9 +47,9 @@ def assert_web_requests(pex, python, **keys):
     assert 700 * measured["burned"] - lost_us < rows["POST /checkout"]["cpu_us"] < 1300 * measured["burned"]
     assert {row[name] for row in rows.values() for name in ("calls", "p50_us", "p99_us", "max_us")} == {None}
     assert b"secret" not in str(samples.collection.symbols).encode()
-    narrowed = {row["procedure"] for row in pex.report(samples.path, "--flat", "--request", "/shop/*")["rows"]}
-    assert "look_up" in narrowed
-    assert not {"burn", "fetch"} & narrowed
+    narrowed = pex.report(samples.path, "--flat", "--request", "/shop/*")["rows"]
+    assert "look_up" in {row["procedure"] for row in narrowed}
+    assert sum(row["samples"] + row["await_samples"] for row in narrowed) < 0.2 * measured["burned"]
     assert not [row for row in samples.rows if row["kind"] == "request"]
     assert "POST /checkout" in pex.in_process("report", samples.path)
 

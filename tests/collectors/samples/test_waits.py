@@ -111,6 +111,14 @@ def test_each_wait_has_its_cause(pex, python, prftype):
     assert sampled("on_gil", "gil", "runqueue") == pytest.approx(asleep_ms + queued_ms, rel=0.25)
     assert sampled("on_gil", "gil") == pytest.approx(asleep_ms, rel=0.35)
     assert sampled("on_gil", "lock", "network", "pipe", "child", "disk") < 0.05 * asleep_ms
+    tasks = pex.report(samples.path, "--type", "task", "--by", "thread")["rows"]
+    assert [row["wait_lock_us"] / 1000 for row in tasks if row["thread"] == "on_lock"] == [
+        about(sampled("on_lock", "lock"))
+    ]
+    for row in tasks + pex.report(samples.path, "--type", "task")["rows"]:
+        assert sum(row[f"wait_{cause}_us"] for cause in WAIT_CAUSES) == pytest.approx(row["wait_us"], abs=1)
+    ranked = pex.report(samples.path, "--type", "waits")["rows"]
+    assert [row["cause"] for row in ranked if row["procedure"] == "on_lock"][0] == "lock"
     for row in samples.rows:
         assert sum(row[f"wait_{cause}_samples"] for cause in WAIT_CAUSES) == row["wait_samples"]
 
@@ -121,8 +129,6 @@ def test_a_sleep_keeps_its_cause_after_a_stop(pex, asleep):
     job.send_signal(signal.SIGSTOP)
     wait_until(lambda: ") T " in Path(f"/proc/{job.pid}/stat").read_text())
     job.send_signal(signal.SIGCONT)
-    if not Path("/proc/kallsyms").exists():
-        pytest.skip("needs a kernel that names its functions")
     pex("start", "LOOK", define(pex), "--pid", job.pid)
     wait_until(lambda: save(pex, "snapshot").ms("<module>", "cum_wait_sleep_samples") > 20)
 

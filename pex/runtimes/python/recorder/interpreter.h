@@ -28,6 +28,10 @@ struct interpreter {
     struct {                            /* See requests.c. */
         uint64_t indexes[REQUEST_KEYS]; /* Where in its dict each key was last found. */
         struct map names;               /* By hash: those that have been given out. */
+        struct application {
+            uint64_t code, argument_at; /* The latter is an offset in the frame. */
+            bool is_wsgi, in_cell;
+        } latest; /* The one that served the latest request. */
     } requests;
 };
 

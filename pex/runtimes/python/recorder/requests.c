@@ -26,15 +26,39 @@ enum code_role request_role(struct interpreter *interpreter, uint64_t code, uint
 }
 
 /* A server fills each request's dict in the same order, so the search begins where the key was last found. */
-static bool read_item(struct interpreter *interpreter, uint64_t dict, enum request_key key, char *text, size_t size) {
+static bool read_item(const struct python *python, uint64_t dict, enum request_key key, uint64_t *indexes, char *text) {
     static const char *const KEYS[REQUEST_KEYS] = {"REQUEST_METHOD", "SCRIPT_NAME", "PATH_INFO", "method", "path"};
-    const struct python *python = &interpreter->python;
-    uint64_t *index = &interpreter->requests.indexes[key], value = python_dict_search(python, dict, KEYS[key], index);
+    uint64_t value = python_dict_search(python, dict, KEYS[key], &indexes[key]);
     if (!value) {
-        *index = 0;
-        value = python_dict_search(python, dict, KEYS[key], index);
+        indexes[key] = 0;
+        value = python_dict_search(python, dict, KEYS[key], &indexes[key]);
     }
-    return python_text(python, value, text, size);
+    return python_text(python, value, text, NAME_SIZE);
+}
+
+/* False if the dict tells of no request, as that of an ASGI application's lifespan does not. */
+static bool read_name(const struct python *python, uint64_t dict, bool is_wsgi, uint64_t *indexes, char *name) {
+    char method[NAME_SIZE], path[2 * NAME_SIZE] = "";
+    if (!read_item(python, dict, is_wsgi ? WSGI_METHOD : ASGI_METHOD, indexes, method))
+        return false;
+    if (is_wsgi)
+        read_item(python, dict, WSGI_SCRIPT, indexes, path);
+    if (!read_item(python, dict, is_wsgi ? WSGI_PATH : ASGI_PATH, indexes, strchr(path, 0)))
+        return false;
+    route_fold(method, path, name);
+    return true;
+}
+
+static uint64_t dict_of(const struct interpreter *interpreter, struct application application, uint64_t frame) {
+    uint64_t argument = memory_word(frame + application.argument_at) & ~REFERENCE_TAGS;
+    return application.in_cell ? member_of(interpreter, argument, 0) : argument;
+}
+
+void request_copy(const struct interpreter *interpreter, uint64_t frame, struct copied_request *copy) {
+    struct application application = interpreter->requests.latest;
+    uint64_t indexes[REQUEST_KEYS], dict = dict_of(interpreter, application, frame);
+    memcpy(indexes, interpreter->requests.indexes, sizeof indexes);
+    copy->frame = read_name(&interpreter->python, dict, application.is_wsgi, indexes, copy->name) ? frame : 0;
 }
 
 /* Names beyond the limit are one, which has no text. */
@@ -51,28 +75,31 @@ static uint32_t code_of_name(struct interpreter *interpreter, char *name) {
     return store_code(interpreter->store, entry, name, strlen(name) + 1);
 }
 
-/* 0 if the argument tells of no request, as that of an ASGI application's lifespan does not. */
-static uint32_t request_of(struct interpreter *interpreter, const struct python_step *step) {
-    uint64_t dict =
-        memory_word(step->address + interpreter->python.at.localsplus + step->argument * WORD) & ~REFERENCE_TAGS;
-    dict = kind_of(interpreter, dict) == CELL_OBJECT ? member_of(interpreter, dict, 0) : dict;
-    bool is_wsgi = step->role == WSGI_CALL;
-    char method[32], path[2 * NAME_SIZE] = "", name[ROUTE_SIZE];
+static bool name_of(struct interpreter *interpreter, const struct python_stack *stack, const struct python_step *step,
+                    char *name) {
+    if (stack->request && stack->request->frame == step->address)
+        return strcpy(name, stack->request->name);
+    struct application application = {step->code, interpreter->python.at.localsplus + step->argument * WORD,
+                                      .is_wsgi = step->role == WSGI_CALL};
+    application.in_cell = kind_of(interpreter, dict_of(interpreter, application, step->address)) == CELL_OBJECT;
+    uint64_t dict = dict_of(interpreter, application, step->address);
     if (kind_of(interpreter, dict) != DICT_OBJECT ||
-        !read_item(interpreter, dict, is_wsgi ? WSGI_METHOD : ASGI_METHOD, method, sizeof method))
-        return 0;
-    if (is_wsgi)
-        read_item(interpreter, dict, WSGI_SCRIPT, path, NAME_SIZE);
-    if (!read_item(interpreter, dict, is_wsgi ? WSGI_PATH : ASGI_PATH, strchr(path, 0), NAME_SIZE))
-        return 0;
-    route_fold(method, path, name);
-    return code_of_name(interpreter, name);
+        !read_name(&interpreter->python, dict, application.is_wsgi, interpreter->requests.indexes, name))
+        return false;
+    interpreter->requests.latest = application;
+    return true;
 }
 
 void requests_name(struct interpreter *interpreter, struct python_stack *stack) {
-    int tries = 0;
-    for (struct python_step *step = stack->steps + stack->depth; step-- > stack->steps && tries < MOST_TRIES;)
-        if ((step->role == WSGI_CALL || step->role == ASGI_CALL) &&
-            (tries++, step->request = request_of(interpreter, step)))
+    char name[ROUTE_SIZE];
+    for (size_t level = stack->depth, tries = 0; level-- && tries < MOST_TRIES;) {
+        struct python_step *step = &stack->steps[level];
+        if (step->role != WSGI_CALL && step->role != ASGI_CALL)
+            continue;
+        tries++;
+        if (name_of(interpreter, stack, step, name)) {
+            step->request = code_of_name(interpreter, name);
             return;
+        }
+    }
 }

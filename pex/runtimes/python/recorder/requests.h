@@ -7,5 +7,8 @@
  * request. Else ORDINARY_CODE. */
 enum code_role request_role(struct interpreter *interpreter, uint64_t code, uint8_t *argument);
 
+/* For a visitor, since a short request is over before its copy is read. The frame is of the latest application. */
+void request_copy(const struct interpreter *interpreter, uint64_t frame, struct copied_request *copy);
+
 /* Sets `request` in the step of the application's call, if the stack has one. */
 void requests_name(struct interpreter *interpreter, struct python_stack *stack);

@@ -6,6 +6,7 @@
 #include "runtimes/python/recorder/stack.h"
 
 #include "recorder/core/memory.h"
+#include "runtimes/python/recorder/requests.h"
 
 enum { TRIES = 4, MOST_IN_CHUNK = 512, MOST_COPIED = 220, PREVIOUS_C_FRAME_AT = 16 };
 
@@ -13,6 +14,7 @@ enum { TRIES = 4, MOST_IN_CHUNK = 512, MOST_COPIED = 220, PREVIOUS_C_FRAME_AT = 
 struct copied_frames {
     size_t count;
     uint64_t fingerprint; /* Of the innermost frame's code, which is the likeliest to be gone when it is named. */
+    struct copied_request request;
     struct copied_frame {
         uint64_t address, c_frame;
         struct python_frame head;
@@ -34,8 +36,9 @@ struct walk {
 
 bool python_stack_add(struct python_stack *stack, const struct frame *frame, uint64_t entered_at) {
     if (!(stack->is_cut = stack->depth == MOST_FRAMES))
-        stack->steps[stack->depth++] = (struct python_step){frame->step, entered_at, frame->address,
-                                                            .role = frame->role, .argument = frame->argument};
+        stack->steps[stack->depth++] =
+            (struct python_step){frame->step,      entered_at,          frame->address,
+                                 frame->head.code, .role = frame->role, .argument = frame->argument};
     return !stack->is_cut;
 }
 
@@ -155,19 +158,25 @@ static bool read_stack(struct walk *walk) {
     return count && add_chunk(walk, frames, without_raised(walk, frames, count, later_top));
 }
 
-void python_copy_stack(const void *interpreter, uint64_t state, pid_t tid, struct stack_copy *room) {
-    const struct python *python = &((const struct interpreter *)interpreter)->python;
+void python_copy_stack(const void *engine, uint64_t state, pid_t tid, struct stack_copy *room) {
+    const struct interpreter *interpreter = engine;
+    const struct python *python = &interpreter->python;
     struct copied_frames *copy = (void *)room;
     memory_expect(state, python->at.native_thread_id + WORD);
     uint64_t address = python_top_frame(python, state, tid), c_frame = memory_word(state + python->at.current_frame);
+    copy->request.frame = 0;
+    const struct copied_frame *application = NULL;
     for (copy->count = 0; address && copy->count < MOST_COPIED; copy->count++) {
         struct copied_frame *frame = &copy->frames[copy->count];
         *frame = (struct copied_frame){.address = address, .c_frame = c_frame};
         if (!python_read_frame(python, address, &frame->head))
             break;
+        application = frame->head.code == interpreter->requests.latest.code ? frame : application;
         address = frame->head.previous;
         c_frame = frame->head.is_entry ? memory_word(c_frame + PREVIOUS_C_FRAME_AT) : c_frame;
     }
+    if (application && application->head.code)
+        request_copy(interpreter, application->address, &copy->request);
     copy->fingerprint = copy->count ? code_fingerprint(python, copy->frames->head.code, &(struct python_code){0}) : 0;
 }
 
@@ -212,6 +221,7 @@ struct reading python_read_stack(struct interpreter *interpreter, struct runtime
         if (!walk.top || ((copy ? read_copy(&walk, copy) : read_stack(&walk)) && !walk.has_unnamed_frame))
             walk.reading.result = stack->depth ? READ_STACK : NO_FRAMES;
     }
+    stack->request = copy ? &copy->request : NULL;
     thread->misses = walk.reading.result == NO_FRAMES ? thread->misses + 1 : 0;
     return walk.reading;
 }
