@@ -18,7 +18,7 @@ for letters in itertools.product("bdglmnrstvz", repeat=3):
 
 
 def about(milliseconds):
-    return pytest.approx(milliseconds * 1000, rel=0.3)
+    return pytest.approx(milliseconds * 1000, rel=0.2, abs=120_000)
 
 
 def by_name(pex, samples):

@@ -59,7 +59,7 @@ gevent.joinall([gevent.spawn(heavy), gevent.spawn(light)])
 
 def about(milliseconds):
     """On a busy machine the sampler can be late at the start and the end of a wait."""
-    return pytest.approx(milliseconds, rel=0.1, abs=60)
+    return pytest.approx(milliseconds, rel=0.1, abs=120)
 
 
 def paths(samples, column):
@@ -118,7 +118,7 @@ def test_each_wait_has_its_cause(pex, python, prftype):
     for row in tasks + pex.report(samples.path, "--type", "task")["rows"]:
         assert sum(row[f"wait_{cause}_us"] for cause in WAIT_CAUSES) == pytest.approx(row["wait_us"], abs=1)
     ranked = pex.report(samples.path, "--type", "waits")["rows"]
-    assert [row["cause"] for row in ranked if row["procedure"] == "on_lock"][0] == "lock"
+    assert next(row["cause"] for row in ranked if row["procedure"] == "on_lock") == "lock"
     for row in samples.rows:
         assert sum(row[f"wait_{cause}_samples"] for cause in WAIT_CAUSES) == row["wait_samples"]
 

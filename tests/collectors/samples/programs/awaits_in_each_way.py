@@ -10,7 +10,7 @@ measured = {}
 
 async def nap(way):
     began = time.perf_counter()
-    await asyncio.sleep(0.15)
+    await asyncio.sleep(0.25)
     measured[way] = measured.get(way, 0) + (time.perf_counter() - began) * 1e3
 
 
