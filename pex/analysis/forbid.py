@@ -10,6 +10,7 @@ from pex.analysis.query.patterns import select
 from pex.analysis.query.query import Query
 from pex.analysis.query.selections import narrowing_keys
 from pex.analysis.skipped import skipped_symbols
+from pex.analysis.stacks.requests import calls_for_report
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.symbol import SymbolKind
@@ -39,7 +40,8 @@ def check_gate(collection: Collection, query: Query) -> None:
 def apply_gate(report: Report, query: Query) -> None:
     collection, listing = report.collection, report.listing
     forbidden = select(collection.symbols, query.forbid, "procedure")
-    report.gate_failed = any(forbidden[part.location].any() for part in (collection.tree, collection.procedures))
+    calls = calls_for_report(collection, query)
+    report.gate_failed = any(forbidden[part.location].any() for part in (calls.tree, calls.procedures))
     listing.title, listing.notes = "Forbidden calls", []
     listing.warnings += _gaps(collection, query.forbid)
     if report.gate_failed:

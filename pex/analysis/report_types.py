@@ -13,7 +13,7 @@ from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
 from pex.analysis.listing.listing import ReportType
 from pex.analysis.platform import platform_of
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS, WINDOW
-from pex.analysis.requests import requests_listing, requests_suggestions
+from pex.analysis.requests import leading_requests, requests_listing, requests_suggestions
 from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_callers_listing
 from pex.analysis.samples.requests import leading_sampled_requests, sampled_requests_listing
 from pex.analysis.samples.system_calls import svc_listing
@@ -38,8 +38,8 @@ REPORT_TYPES = {
         (*_BY_OWNER, *_ON_CODE, "--tree", "--depth", "--min-percent", "--forbid", *WINDOW),
         stats_suggestions,
         stats_appendix,
-        preface=task_tables,
         ranks_waits=True,
+        preface=lambda collection, query: leading_requests(collection, query) + task_tables(collection, query),
     ),
     "waits": ReportType(waits_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent"), waits_suggestions, ranks_waits=True),
     "callers": ReportType(callers_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent", "--forbid", *WINDOW)),

@@ -14,6 +14,7 @@ from pex.analysis.listing.rows import Row
 from pex.analysis.query.query import Query
 from pex.analysis.query.window import Window
 from pex.analysis.report_types import TRACE_REPORT_TYPES, report_types
+from pex.analysis.requests import leading_requests, suggestions_with_requests
 from pex.analysis.resolve import resolve_query
 from pex.analysis.samples.reports import further_options
 from pex.analysis.samples.source import source_report
@@ -31,8 +32,10 @@ def build_report(collection: Collection, asked: Query) -> Report:
     collection, query = resolve_query(collection, asked)
     report_type = report_types(collection)[str(query.type)]
     is_default = asked.screen is not None and asked == Query(screen=asked.screen)
-    is_first_screen = is_default and query.type == "stats"
-    if (preface := report_type.preface(collection, query) if is_default else []) and query.screen:
+    is_of_requests = asked.screen is not None and asked == Query(screen=asked.screen, requests=asked.requests)
+    is_first_screen = is_of_requests and query.type == "stats"
+    leading = report_type.preface if is_default else leading_requests
+    if (preface := leading(collection, query) if is_default or is_first_screen else []) and query.screen:
         query = replace(query, screen=max(query.screen // 2, query.screen - sum(len(each.rows) for each in preface)))
     idling = None
     if report_type.ranks_waits and query.folds and not (query.match or query.owner or query.forbid or Window.of(query)):
@@ -54,12 +57,13 @@ def build_report(collection: Collection, asked: Query) -> Report:
         report.more = _suggestions(report, report_type, query)
         report.closing = report_type.closing(report)
         report.is_default = is_default
-        if is_default:
+        if is_default or is_first_screen:
             report.preface = preface
             report.appendix = report_type.appendix(report, query)
     if is_default and collection.sql:
         report.listing.notes += repeated_statements(collection, collection.sql)
         report.more = ("--type sql", *report.more)
+    report.more = suggestions_with_requests(report, asked)
     own = collection_warnings(collection) + request_warnings(collection, query)
     report.warnings = [*own, *(warning for warning in report.listing.warnings if warning not in own)]
     return report

@@ -19,9 +19,11 @@ from pex.analysis.stacks.latency import latency_fields, shown_latencies
 from pex.analysis.stacks.requests import chosen_symbols, has_requests, request_symbols
 from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection
-from pex.model.columns import Column, sum_by
+from pex.model.columns import Column, Mask, sum_by
+from pex.model.forest import nearest
 from pex.model.latencies import Entry
 from pex.model.metrics import AWAIT, CPU, PROCEDURE_METRICS, WAIT, WAIT_CAUSES, Unit
+from pex.model.stacks import StackTable
 
 LEADING_ROWS = 8
 
@@ -34,6 +36,7 @@ def requests_listing(collection: Collection, query: Query) -> Listing:
         calls.selected &= chosen_symbols(collection.symbols, query.match)
     if query.requests:
         calls.selected &= chosen_symbols(collection.symbols, query.requests)
+    calls.stacks = _without_awaits_of_pools(calls.stacks, request_symbols(collection.symbols))
     rows = flat_rows(calls)
     names = request_names([calls.codes.entries[code] for code in rows.code.tolist()])
     fields = {"request": Field.of(names), **calls.owners.fields(rows.owner), **_figures(rows.totals)}
@@ -69,6 +72,14 @@ def requests_listing(collection: Collection, query: Query) -> Listing:
         warnings=[f"No request matches {' or '.join(query.match)}."] * bool(query.match and not names),
         if_empty="No request was seen.",
     )
+
+
+def _without_awaits_of_pools(tree: StackTable, is_request: Mask) -> StackTable:
+    """A pool's greenlet is suspended while the request itself is. Its frame of the request has no calls."""
+    if AWAIT.name not in tree.metrics or not len(tree):
+        return tree
+    is_pooled = np.append(tree["calls"] == 0, False)[nearest(tree.parent, is_request[tree.location])]
+    return replace(tree, metrics=tree.metrics | {AWAIT.name: tree[AWAIT.name] * ~is_pooled})
 
 
 def request_names(codes: list[Code]) -> list[str]:
@@ -127,9 +138,22 @@ def leading_requests(collection: Collection, query: Query) -> list[Report]:
 
 
 def requests_suggestions(report: Report, query: Query) -> list[str]:
-    if not (names := [name for name in report.rows.column("request") if name]):
+    names = [name for name in report.rows.column("request") if name]
+    if not names or query.requests:
         return []
     return [
         f"--request {shlex.quote(names[0])}",
         *["--type requests --sort p99"] * (not (query.sort or report.collection.profile)),
     ]
+
+
+def suggestions_with_requests(report: Report, asked: Query) -> tuple[str, ...]:
+    """A report that its requests lead suggests the costliest of them. One on some requests keeps to those."""
+    if asked.requests and report.more:
+        chosen = " ".join(f"--request {shlex.quote(pattern)}" for pattern in asked.requests)
+        return (f"{chosen} {report.more[0]}", *report.more[1:])
+    for table in report.preface:
+        if table.listing.noun == "request":
+            listed = ["--type requests"] * bool(table.omitted)
+            return (*requests_suggestions(table, asked)[:1], *listed, *report.more)
+    return report.more

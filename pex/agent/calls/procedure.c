@@ -156,11 +156,16 @@ void procedure_follow(struct procedure *procedure) {
     procedure->selected = true;
 }
 
+/* As a coroutine's, its frames are not timed by the hooks. A request records its own latency. */
+struct procedure *procedure_of_request(const struct procedure_names *names, int line) {
+    return procedure_named(REQUEST_PROCEDURE, names, line, true);
+}
+
 static void name_request(struct procedure *procedure) {
     struct procedure_names names = names_of(procedure);
     names.file = "";
     names.object = NULL;
-    procedure->request = procedure_named(REQUEST_PROCEDURE, &names, 0, false);
+    procedure->request = procedure_of_request(&names, 0);
     procedure_publish(procedure->request);
 }
 

@@ -42,6 +42,8 @@ struct procedure *procedure_named(enum procedure_kind kind, const struct procedu
 /* As `procedure_named`, but a new procedure takes 1 from `room`. NULL if there is no room or memory for it. */
 struct procedure *procedure_within(unsigned *room, enum procedure_kind kind, const struct procedure_names *names,
                                    int line, bool resumable);
+/* The name of some requests. As `procedure_named`, it is never NULL. */
+struct procedure *procedure_of_request(const struct procedure_names *names, int line);
 SHARED struct procedure other_procedure;
 /* For code that is never counted. */
 SHARED struct procedure no_procedure;

@@ -44,7 +44,7 @@ def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, St
 
 def _flattened(collection: Collection) -> StackTable:
     """What a flat definition would have collected."""
-    calls, count = select_calls(collection, Query()), len(collection.symbols)
+    calls, count = select_calls(collection, Query(type="requests")), len(collection.symbols)
     keys = (
         np.where(calls.selected[table.location], (table.thread - NONE) * count + table.location, NONE)
         for table in calls.tables

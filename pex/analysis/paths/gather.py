@@ -81,7 +81,7 @@ def _of_calls(collection: Collection) -> _Source:
 
 
 def _of_samples(collection: Collection) -> _Source:
-    selection = SampleSelection.of(collection, Query())
+    selection = SampleSelection.of(collection, Query(view="tree"))
     profile, stacks = selection.profile, selection.stacks
     frames = []
     for location in profile.locations:

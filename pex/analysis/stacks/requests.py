@@ -63,14 +63,17 @@ def within(table: StackTable, chosen: Mask) -> Mask:
 
 
 def for_report(table: StackTable, symbols: Sequence[Symbol], symbol_at: Column, query: Query) -> StackTable:
-    """The rows that --request leaves. Only a tree of procedures, and the report on requests, show their frames."""
+    """The rows that --request leaves. Only a tree of procedures and the report on requests show their frames.
+
+    System calls name their stacks by row, so their report keeps every row too.
+    """
     is_request = request_symbols(symbols)[symbol_at]
     if is_request.any():
         is_web = is_request & np.array([not symbol.program for symbol in symbols], bool)[symbol_at]
         table = _side_by_side(table, is_web[table.location])
     if query.requests:
         table = table.take(np.flatnonzero(within(table, chosen_symbols(symbols, query.requests)[symbol_at])))
-    if query.type == "requests" or (query.view == "tree" and query.level in (None, "procedure")):
+    if query.type in ("requests", "svc") or (query.view == "tree" and query.level in (None, "procedure")):
         return table
     return dissolved(table, is_request[table.location])
 
@@ -81,6 +84,24 @@ def calls_for_report(collection: Collection, query: Query) -> Collection:
         return collection
     tree, table = (for_report(each, symbols, np.arange(len(symbols)), query) for each in (collection.tree, table))
     return replace(collection, tree=tree, procedures=table)
+
+
+def only_requests(collection: Collection, patterns: tuple[str, ...]) -> Collection:
+    """For an export. A profile keeps its other stacks, with no figures."""
+    query = Query(view="tree", requests=patterns)
+    check_requests(collection, query)
+    if collection.trace:
+        raise PexError("--request does not narrow the export of a trace. Use `pex report --request --format json`.")
+    if (profile := collection.profile) is None:
+        return calls_for_report(collection, query)
+    symbol_at = np.array([location.symbol for location in profile.locations], np.int64)
+    is_inside, calls = (
+        within(profile.stacks, chosen_symbols(collection.symbols, patterns)[symbol_at]),
+        profile.system_calls,
+    )
+    stacks = replace(profile.stacks, metrics={name: each * is_inside for name, each in profile.stacks.metrics.items()})
+    calls = replace(calls, count=calls.count * np.append(is_inside, False)[calls.stack])
+    return replace(collection, profile=replace(profile, stacks=stacks, system_calls=calls))
 
 
 def _side_by_side(table: StackTable, is_web: Mask) -> StackTable:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 from pex.analysis.listing.rows import Rows
 from pex.analysis.platform import platform_of
+from pex.analysis.stacks.requests import has_requests
 from pex.analysis.tables import sources
 from pex.analysis.tables.columns import CALLS, CODE, JOB, ORIGIN, SAMPLES, THREAD, TREE, USAGE, names
 from pex.analysis.tables.sources import reported
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
-from pex.model.metrics import HEAP_METRICS
+from pex.model.metrics import HEAP_METRICS, PROCEDURE_METRICS
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ _EVENT = names(
     "id time_us event depth duration_us bytes address object lock count error signal status child unfinished"
 )
 _LOCK = names("lock object address idle count duration_us contended_us longest_us unfinished holder held_us")
+_REQUEST = names("request calls unfinished latency_us mean_us p50_us p99_us max_us sql_calls")
 _HEAP = tuple(metric.column for metric in HEAP_METRICS)
 _OF_JOBS = names("exit_status signal ended joined_us method runtime command cpu_before_join_us")
 _ABOUT = names("type definition command elapsed_us offset_us overhead_removed_us lost complete interval_us misses")
@@ -106,6 +108,13 @@ _TABLES = (
         lambda collection: collection.profile and collection.profile.system_calls.method,
         (*names("svc count exact"), *CODE, *JOB),
         reported("svc", "procedure"),
+    ),
+    Table(
+        "requests",
+        "the requests of one name",
+        lambda collection: _has_calls(collection) and has_requests(collection),
+        (*_REQUEST, *(metric.column for metric in PROCEDURE_METRICS), *JOB),
+        reported("requests"),
     ),
     Table(
         "sql_statements",

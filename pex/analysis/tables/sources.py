@@ -25,7 +25,7 @@ def reported(kind: str, *by: str, tree: bool = False) -> Callable[[Collection], 
     """A report's rows. Merged collections stay apart, and so do jobs if the report keeps them so."""
 
     def source(collection: Collection) -> Iterator[Rows]:
-        is_by_code_alone = len(by) == 1 and kind != "task"
+        is_by_code_alone = len(by) <= 1 and kind not in ("task", "skipped")
         apart = ("collection",) if is_by_code_alone and collection.merge_jobs else ()
         rows = build_report(collection, Query(type=kind, by=(*apart, *by), view="tree" if tree else None)).rows
         fields = {name: field.take(rows.order) for name, field in rows.fields.items()}

@@ -31,6 +31,7 @@ from pex.render.exports.table import EXPORTS, export
 @click.option(
     "--table", metavar="TABLE", help="The table that a parquet file holds. `pex query COLLECTION` lists them."
 )
+@click.option("--request", "requests", metavar="PATTERN", multiple=True, help="Only the work of these requests.")
 @replace_option
 @library_option
 def command(
@@ -40,6 +41,7 @@ def command(
     metric: str | None,
     by: tuple[str, ...],
     table: str | None,
+    requests: tuple[str, ...],
     replace: bool,
 ) -> None:
     """Write a collection in another tool's format.
@@ -59,7 +61,7 @@ def command(
     """
     path = current_library().find_collection(reference)
     check_output(output, path, replace=replace)
-    request = Request(read_collection(path), output, replace, metric, by, table)
+    request = Request(read_collection(path), output, replace, metric, by, table, requests)
     export(name, request)
     for sentence in (*request.collection.warnings, *request.notes):
         say(sentence)

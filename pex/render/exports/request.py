@@ -17,6 +17,7 @@ class Request:
     metric: str | None = None
     by: tuple[str, ...] = ()
     table: str | None = None
+    requests: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
     """The format adds whole sentences on what the file holds or lacks."""
 

@@ -1,11 +1,12 @@
 """The table of export formats, and the checks that come before any is written."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from pex.analysis.paths.measures import call_times, measures
-from pex.analysis.query.query import OWNERS
+from pex.analysis.query.query import OWNERS, Query
+from pex.analysis.stacks.requests import chosen_symbols, only_requests, request_warnings
 from pex.analysis.timeline.samples import on_one_thread
 from pex.model.collection import Collection
 from pex.model.errors import PexError
@@ -21,6 +22,7 @@ class Export:
     lacks: Callable[[Collection], str | None] = lambda _collection: None
     """What the format needs and the collection does not have, as a phrase."""
     has_metric: bool = False
+    """Whether it holds call paths with figures, which --metric and --request choose among."""
     by: tuple[str, ...] = ()
     """What --by accepts."""
     has_table: bool = False
@@ -73,4 +75,12 @@ def export(name: str, request: Request) -> None:
         if word not in chosen.by:
             takers = ", ".join(other for other, entry in EXPORTS.items() if word in entry.by)
             raise PexError(f"--by {word} does not apply to {name}. Leave it out, or export to one of {takers}.")
+    if request.requests:
+        if not chosen.has_metric:
+            takers = ", ".join(other for other, entry in EXPORTS.items() if entry.has_metric)
+            raise PexError(f"--request does not apply to {name}. Leave it out, or export to one of {takers}.")
+        narrowed = only_requests(collection, request.requests)
+        if not chosen_symbols(collection.symbols, request.requests).any():
+            raise PexError(request_warnings(collection, Query(requests=request.requests))[0])
+        request = replace(request, collection=narrowed)
     import_module(f"{__package__}.{name}").write(request)

@@ -99,9 +99,16 @@ def start_viztracer() -> Step:
     return partial(tracer.stop)
 
 
+def start_pyinstrument() -> Step:
+    profiler = importlib.import_module("pyinstrument").Profiler()
+    profiler.start()
+    return partial(profiler.stop)
+
+
 PEERS: dict[str, Callable[[], Step]] = {
     "cprofile": partial(start_cprofile, True),
     "cprofile-no-builtins": partial(start_cprofile, False),
+    "pyinstrument": start_pyinstrument,
     "yappi": start_yappi,
     "viztracer": start_viztracer,
 }

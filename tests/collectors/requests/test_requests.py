@@ -1,10 +1,13 @@
 """Requests under hooks: which calls are requests, their names, and what counts for them."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.runtimes.native.toolchain import need
 
 PROGRAMS = Path(__file__).with_name("programs")
 WORK_OF_BODY = {"list": 1, "failing": 1, "closing": 3}
@@ -37,7 +40,8 @@ def test_a_wsgi_request_lasts_to_the_end_of_its_body(pex, python, keys):
         assert calls_in(outcome, f"/{kind}/*", "work") == 3 * works, kind
         assert works * 10_000 <= row["p50_us"] <= row["max_us"] <= max(milliseconds) * 1000, kind
         assert 3 * works * 10_000 <= row["elapsed_us"] <= sum(milliseconds) * 1000, kind
-        assert row["unfinished"] == 0
+        assert (row["unfinished"], row["latency_us"]) == (0, pytest.approx(3 * row["mean_us"]))
+        assert row["elapsed_us"] * 0.95 <= row["latency_us"] <= sum(milliseconds) * 1040
     assert (calls_in(outcome, "*", "idle"), outcome.calls("idle")) == (0, 3 * len(measured))
     assert {row["kind"] for row in outcome.flat} == {"python"}
     assert "pgm" not in keys or {row["procedure"] for row in outcome.flat} == {"work", "idle", "serve"}
@@ -123,3 +127,40 @@ def test_a_collection_with_no_requests_refuses_their_options(pex):
     collection = pex.collect(sys.executable, "-c", "pass").collection
     for options in (["--type", "requests"], ["--request", "GET *"]):
         assert "did not look for any" in pex.refusal_in_process("report", collection, *options)
+
+
+def test_each_call_of_a_cobol_program_is_a_request(pex):
+    program = pex.cwd / "batch"
+    subprocess.run([need("cobc"), "-x", "-free", "-o", program, PROGRAMS / "batch.cob"], check=True)
+    assert counts(pex.collect(program, definition=pex.define(requests=["batch * POSTING"]))) == {"POSTING": 40}
+
+
+def test_a_killed_job_keeps_its_requests_and_the_one_in_progress(pex, python):
+    outcome = pex.collect(python, PROGRAMS / "killed.py", definition="SERVICE", status=137)
+    rows = requests_of(outcome)
+    assert {name: (row["calls"], row["unfinished"]) for name, row in rows.items()} == {
+        "GET /fine": (7, 0),
+        "GET /forking": (1, 0),
+        "GET /fatal": (1, 1),
+    }
+    assert (rows["GET /fatal"]["max_us"], calls_in(outcome, "/forking", "in_child")) == (None, 1)
+
+
+def test_requests_are_merged_queried_and_exported(pex):
+    collection = pex.collect(sys.executable, PROGRAMS / "wsgi_bodies.py", definition="SERVICE").collection
+    other = pex.collect(sys.executable, PROGRAMS / "flood.py", "slugs", definition="SERVICE").collection
+    pex.in_process("merge", collection, other, "--output", "both.pex")
+    assert sum(counts(pex.outcome("both.pex")).values()) == 24 + 5016
+    question = "select calls from requests where request = 'GET /early'"
+    assert pex.in_process("query", "both.pex", question, "--format", "csv").split() == ["calls", "6"]
+    pex.in_process(
+        "export", "both.pex", "--to", "folded", "--metric", "calls", "--request", "/list/*", "-o", "list.txt"
+    )
+    lines = (pex.cwd / "list.txt").read_text().splitlines()
+    assert all(line.startswith("GET /list/{id}") for line in lines)
+    assert [line.split()[-1] for line in lines if "work" in line.rpartition(";")[2]] == ["3"]
+    assert "does not apply" in pex.refusal_in_process("export", other, "--to", "sqlite", "--request", "*", "-o", "a.db")
+
+    screen = pex.in_process("report", collection)
+    assert screen.index("Requests.") < screen.index("Call tree.")
+    assert " --request 'GET /" in screen.partition("More:")[2]

@@ -65,12 +65,11 @@ static const char *text_of(const struct procedure *name) {
     return name->text + 2; /* It has no program and no module. */
 }
 
+/* NULL if there is no memory for it. */
 static struct procedure *name_for(const char *text, int line) {
-    struct procedure *name = procedure_within(&(unsigned){1}, REQUEST_PROCEDURE,
-                                              &(struct procedure_names){"", "", text, "", NULL}, line, false);
-    if (name)
-        procedure_publish(name);
-    return name;
+    struct procedure *name = procedure_of_request(&(struct procedure_names){"", "", text, "", NULL}, line);
+    procedure_publish(name);
+    return name == &other_procedure ? NULL : name;
 }
 
 static bool lock_table(void) {
