@@ -102,7 +102,7 @@ class Language:
     # Frames that are not the application's
 
     idle_paths: tuple[tuple[str, ...], ...] = ()
-    """The ends of the call paths in which a pool's worker waits for a job. Each name is `module.procedure`."""
+    """The ends of the call paths in which a worker waits for a job or a client. Each name is `module.procedure`."""
 
     def origin(self, symbol: Symbol) -> Origin:
         return Origin.PLATFORM

@@ -14,15 +14,17 @@ from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol, SymbolKind
 from pex.runtimes.languages import LANGUAGES
 
-_MOST_BUSY, _MOST_OF_ALL_CPU, _IN_ONE_PLACE = 0.01, 0.1, 0.9
+_MOST_BUSY, _MOST_OF_ALL_CPU, _IN_ONE_PLACE = 0.01, 0.5, 0.9
 """An idle thread runs for less than the first share of its time. All such together have less than the second share of
 the CPU time. At least the third share of its wait is in one place."""
 _LONG_LIVED, _CROWDING = 0.25, 0.5
 """Some other thread has to last for the first share of the longest idle wait. Idle waits are set apart only if they
 are more than the second share of all thread time."""
-_WAITS_FOR_CLIENTS = re.compile("accept|select|poll|listen|serve|loop|wait|run", re.IGNORECASE)
+_WAITS_FOR_CLIENTS = re.compile("accept|select|poll|listen|serve|loop|run", re.IGNORECASE)
 """A wait for the network in a procedure of any other name is taken to be one for an answer."""
 _CAUSES = tuple(WAIT_CAUSES)
+_READY = ("runqueue", "gil")
+"""A thread that waits for one of these has work to do."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,12 @@ class _Table:
 
     def without_waits(self, rows: Mask) -> StackTable:
         """A row with no path has no known callers. They are those of its thread that have as much cumulative wait."""
-        stacks, names = self.stacks, (self.wait, *self.causes)
-        gone = {name: stacks[name] * rows for name in names}
+        stacks = self.stacks
+        gone = {
+            name: stacks[name] * rows for cause, name in zip(_CAUSES, self.causes, strict=True) if cause not in _READY
+        }
+        gone[self.wait] = np.sum(list(gone.values()), axis=0)
+        names = list(gone)
         whole = stacks.cumulative
         if whole:
             count = int(stacks.thread.max()) + 2
@@ -70,7 +76,8 @@ def without_idling(collection: Collection) -> tuple[Collection, Idling | None]:
         for thread, cause in threads.items()
         if thread != NONE
     )
-    idling, rest = Idling(int(wait[idle].sum()) * unit_ns, names), table.without_waits(idle)
+    rest = table.without_waits(idle)
+    idling = Idling(int(wait.sum() - rest[table.wait].sum()) * unit_ns, names)
     if collection.profile:
         return replace(collection, profile=replace(collection.profile, stacks=rest)), idling
     return replace(collection, tree=rest) if len(collection.tree) else replace(collection, procedures=rest), idling
@@ -84,9 +91,8 @@ def _table_of(collection: Collection) -> _Table | None:
     else:
         stacks = collection.tree if len(collection.tree) else collection.procedures
         table = _Table(stacks, stacks.location, CPU.name, WAIT.name, tuple(each.name for each in WAIT_CAUSES.values()))
-    return (
-        table if len(table.stacks) and {table.cpu, table.wait, *table.causes} <= table.stacks.metrics.keys() else None
-    )
+    is_measured = {table.cpu, table.wait, *table.causes} <= table.stacks.metrics.keys()
+    return table if is_measured and len(table.stacks) else None
 
 
 def _main_causes(table: _Table, rows: Column) -> list[str]:
@@ -99,6 +105,9 @@ def _idle_rows(collection: Collection, table: _Table) -> Mask:
     is_real = np.array([each.kind is not SymbolKind.FOLDED for each in symbols], bool)[table.symbol]
     thread_cpu, thread_wait = (sum_by(stacks.thread, stacks[name], count) for name in (table.cpu, table.wait))
     quiet = np.flatnonzero(thread_cpu[:-1] < _MOST_BUSY * thread_wait[:-1])
+    for_work = _waits_for_work(symbols, table)
+    is_worker = 2 * sum_by(stacks.thread, wait * for_work, count) > thread_wait
+    quiet = quiet[~is_worker[quiet]]
     quiet = quiet[np.argsort(thread_cpu[quiet], kind="stable")]
     quiet = quiet[np.cumsum(thread_cpu[quiet]) <= _MOST_OF_ALL_CPU * thread_cpu.sum()]
     rows = np.flatnonzero(
@@ -110,11 +119,11 @@ def _idle_rows(collection: Collection, table: _Table) -> Mask:
         idle[row] = cause in ("lock", "sleep") or (cause == "network" and bool(_WAITS_FOR_CLIENTS.search(name)))
     others = np.delete(thread_cpu + thread_wait, stacks.thread[idle])
     idle &= others.max(initial=0) >= _LONG_LIVED * wait[idle].max(initial=0)
-    return idle | _waits_for_work(symbols, table)
+    return idle | for_work
 
 
 def _waits_for_work(symbols: list[Symbol], table: _Table) -> Mask:
-    """The rows in which a pool's worker waits for its next job, however busy it is between such waits."""
+    """The rows in which a worker waits for its next job or client, however busy it is between such waits."""
     stacks, found = table.stacks, np.zeros(len(table.stacks), bool)
     names = [f"{each.module}.{each.procedure}" for each in symbols]
     for path in (path for language in LANGUAGES for path in language.idle_paths):

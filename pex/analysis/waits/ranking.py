@@ -11,8 +11,12 @@ from pex.analysis.query.query import Query
 from pex.analysis.samples.reports import profile_listing
 from pex.analysis.stacks.calls import stats_listing
 from pex.model.collection import Collection
+from pex.model.columns import NONE, sum_by
 from pex.model.errors import PexError
+from pex.model.forest import nearest
 from pex.model.metrics import WAIT_CAUSE_SAMPLES, WAIT_CAUSES, Metric, Unit
+from pex.model.symbol import Symbol
+from pex.runtimes.languages import language_of
 
 _NAMES = (
     *("program", "module", "procedure", "file", "line", "kind"),
@@ -22,8 +26,26 @@ _SOME_SHARE = 0.005
 
 
 def waits_listing(collection: Collection, query: Query) -> Listing:
-    flat = stats_listing(collection, replace(query, view="flat"), cumulative=False)
+    flat = stats_listing(_charged_to_callers(collection), replace(query, view="flat"), cumulative=False)
     return _by_cause(collection, flat, "inline_", WAIT_CAUSES, 1, TableColumn("calls", "calls", Priority.MEDIUM))
+
+
+def _charged_to_callers(collection: Collection) -> Collection:
+    """A wait in `read` or inside a mutex goes to the function that called for it, where paths tell which that was."""
+    tree = collection.tree
+    is_own = np.array([not _is_plumbing(symbol) for symbol in collection.symbols], bool)
+    if is_own.all() or not len(tree):
+        return collection
+    caller = nearest(tree.parent, is_own[tree.location])
+    caller = np.where(caller == NONE, np.arange(len(tree)), caller)
+    names = {metric.name for metric in WAIT_CAUSES.values()} & tree.metrics.keys()
+    moved = {name: sum_by(caller, tree[name], len(tree)) for name in names}
+    return replace(collection, tree=replace(tree, metrics=tree.metrics | moved))
+
+
+def _is_plumbing(symbol: Symbol) -> bool:
+    language = language_of(symbol.kind)
+    return language.is_runtime_library(symbol.program) or language.is_lock_wrapper(symbol)
 
 
 def sampled_waits_listing(collection: Collection, query: Query) -> Listing:

@@ -30,6 +30,9 @@ class PythonLanguage(Language):
         ("concurrent.futures.thread._worker",),
         ("concurrent.futures.thread._worker", "_queue.SimpleQueue.get"),
         ("queue.Queue.get", "threading.Condition.wait"),
+        ("socket.socket.accept",),
+        ("socketserver.BaseServer.serve_forever", "selectors._PollLikeSelector.select"),
+        ("gunicorn.workers.sync.SyncWorker.wait",),
     )
     start_ns = 150_000_000
     uncounted_time = "in Python's start-up and exit, when no Python function runs"

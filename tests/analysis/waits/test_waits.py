@@ -11,7 +11,7 @@ from pex.model.job import Thread, divided
 from pex.model.metrics import BREAKDOWN_METRICS
 from pex.render.page import Page
 from pex.render.terminal.table import as_table
-from tests.analysis.build import METRICS, MS, call, collection
+from tests.analysis.build import METRICS, MS, call, collection, native
 
 
 def waits(name, *children, cpu=0, cum=None, **causes):
@@ -47,6 +47,12 @@ def test_waits_are_ranked_by_cause_and_procedure():
         ("gil", "query", 20_000),
     ]
     assert "network 73%, disk 12%, lock 10%, gil 5%" in table(served(), type="waits")
+
+
+def test_a_wait_in_the_c_library_is_its_callers():
+    made = collection(waits(native("load"), waits(native("read", "libc.so.6"), pipe=30), runqueue=5))
+    rows = build_report(made, Query(type="waits")).rows
+    assert [(row["cause"], row["procedure"]) for row in rows] == [("pipe", "load"), ("runqueue", "load")]
 
 
 def test_the_default_table_names_each_rows_main_cause():
