@@ -51,6 +51,8 @@ def summaries(trace: Trace) -> list[str]:
 def _main_report(collection: Collection, trace: Trace) -> str:
     if EventKind.CALL in trace.kinds:
         return "trace"
+    if summaries(trace)[:1] == ["traffic"] and EventKind.HOLD in trace.counts():
+        return "locks"
     return next(iter(summaries(trace)), "profile" if collection.profile and len(collection.profile.stacks) else "trace")
 
 

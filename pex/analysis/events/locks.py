@@ -61,7 +61,7 @@ def locks_listing(collection: Collection, query: Query) -> Listing:
     selection = replace(selection, requester=selection.locker)
     locks = _Locks(selection)
     listing, sums = LOCKS.grouped(selection, query, locks.table)
-    is_contended = sums["contended"] > 0
+    is_stuck = (sums["contended"] > 0) & (sums["unfinished"] > 0)
     fields: Fields = {"contended_us": Field(sums["contended"], Unit.NANOSECONDS, total=int(sums["contended"].sum()))}
     if query.target:
         fields |= locks.fields(listing.fields["object"].values, with_waiter=not query.level)
@@ -69,6 +69,7 @@ def locks_listing(collection: Collection, query: Query) -> Listing:
         figures, owners = listing.shown[:2], [each for each in listing.shown if each.name not in listing.additive][1:]
         listing.shown = [
             figures[0],
+            *[TableColumn("contended_us", "contended", Priority.HIGH)] * bool(is_stuck.any()),
             replace(figures[1], priority=Priority.LOW),
             TableColumn("count", "times", Priority.MEDIUM),
             *(replace(each, priority=Priority.LOW) for each in listing.shown if each.name == "errors"),
@@ -86,7 +87,7 @@ def locks_listing(collection: Collection, query: Query) -> Listing:
         fields=listing.fields | fields,
         additive=(*listing.additive, "contended_us", "count"),
         default_order=np.lexsort((-sums["duration"], -sums["contended"])),
-        urgent=is_contended & (sums["unfinished"] > 0),
+        urgent=is_stuck,
         summary=[(int(sums["contended"].sum()), Unit.NANOSECONDS, "of contention")],
         companion=locks_listing(collection, replace(query, by=("procedure",), brief=False)) if query.brief else None,
     )

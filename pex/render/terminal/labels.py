@@ -101,7 +101,7 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
     if subject == "object" and row.get("lock"):
         address = "" if row["address"] is None or row["lock"] == row["object"] else f"{row['address']:#x}"
         name = row["lock"] if row["object"] in (row["lock"], "python lock") else f"{row['object']} {row['lock']}"
-        return Label(printable(name), (address,) * bool(address), marks=" (idle)" * row["idle"] + row_marks(row))
+        return Label(printable(name), (address,) * bool(address), marks=" (idle)" if row["idle"] else row_marks(row))
     if subject == "object":
         address = "" if row.get("address") is None else f" {row['address']:#x}"
         return Label(printable(row["object"] or "(unnamed)") + address, marks=row_marks(row), keep_end=True)

@@ -8,9 +8,13 @@
 #include "agent/core/text.h"
 #include "agent/events/locks/locks.h"
 
-enum { CONTENDED = 2, TRIES_WHILE_RUNNING = 3 };
+enum { PARKED = 1, CONTENDED = 2, TRIES_WHILE_RUNNING = 3 };
 
 static const char FUTEX[] = "futex";
+
+/* In Rust's parking_lot each thread sleeps on a word of its own, and wakes the next once it has had its turn. The next
+ * has waited all along, but was kept by this thread only from when that woke. */
+static PER_THREAD uint64_t unparked_at;
 
 static bool is_wait(long operation) {
     int command = operation & FUTEX_CMD_MASK;
@@ -29,9 +33,13 @@ long futex_call(system_call_function *real, long word, long operation, long c, l
         waiting_begin(&waiting, &(struct lock_wait){EVENT_WAIT, FUTEX, address, .held_at = address});
         long result = real(SYS_futex, word, operation, c, d, e, f);
         waiting_end(&waiting, result >= 0 ? 0 : errno == EAGAIN ? DID_NOT_WAIT : errno);
+        if ((operation & FUTEX_CMD_MASK) == FUTEX_WAIT && (uint32_t)c == PARKED && per_thread(unparked_at))
+            *per_thread(unparked_at) = ticks();
         return result;
     }
     uint64_t held = word && is_wake(operation) ? holder_releases(address) : 0;
+    if (held)
+        held = clamp(ticks() - *per_thread_peek(unparked_at), 1, held);
     long result = real(SYS_futex, word, operation, c, d, e, f);
     holder_released(FUTEX, address, held);
     return result;

@@ -104,10 +104,10 @@ bool frame_is_of_locks(const struct frame_walk *walk) {
     return is_in(walk, "threading") || is_in(walk, "queue");
 }
 
-/* A semaphore is built on a condition, and yet its waiters want their turn. */
+/* A semaphore is built on a condition, and yet its waiters want their turn. A thread with no frames waits to start. */
 bool frames_are_idle(struct frame_walk walk) {
     if (!frames_step(&walk))
-        return false;
+        return true;
     if (is_named(&walk, "Condition.wait"))
         return !(frames_step(&walk) && is_named(&walk, "Semaphore.acquire"));
     return is_named(&walk, "Thread.join") || is_named(&walk, "Thread._wait_for_tstate_lock") ||

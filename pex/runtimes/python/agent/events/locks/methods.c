@@ -135,12 +135,13 @@ static PyObject *traced_alloc(PyObject *type, ssize_t items) {
     if (!lock || !holders_are_followed())
         return lock;
     struct frame_walk walk = frames_of_own_thread();
-    bool has_frame = frames_step(&walk), is_for_one_wait = has_frame && frames_are_idle(frames_of_own_thread());
-    while (has_frame && !is_for_one_wait && frame_is_of_locks(&walk))
-        has_frame = frames_step(&walk);
+    bool has_frame = frames_step(&walk), is_inside = has_frame && frame_is_of_locks(&walk);
+    bool is_for_one_wait = is_inside && frames_are_idle(frames_of_own_thread());
+    while (is_inside && !is_for_one_wait && (has_frame = frames_step(&walk)) && frame_is_of_locks(&walk))
+        continue;
     uint32_t line = has_frame && !is_for_one_wait && walk.procedure->text_size ? frame_line(&walk) : 0;
     lock_record_renew(lock, line ? walk.procedure : NULL, line);
-    if (!queue_type && !is_for_one_wait) {
+    if (!queue_type && is_inside && !is_for_one_wait) {
         struct python_aside aside = python_step_aside();
         trace_type(&queue_type, "_queue", "SimpleQueue");
         python_step_back(aside);
