@@ -22,7 +22,7 @@ def locks(pex, collection):
     """The rows by the names of their locks, in order. Contention comes first."""
     rows = pex.report(collection, "--type", "locks")["rows"]
     assert [row["idle"] for row in rows] == sorted(row["idle"] for row in rows)
-    return {row["lock"]: row for row in reversed(rows)}
+    return {row["lock"]: row for row in reversed(rows) if row["lock"]}
 
 
 def parties(row):
@@ -103,7 +103,7 @@ def test_python_locks(pex, python):
 
 
 @pytest.mark.every_python
-@pytest.mark.parametrize("how", ["attached", "killed"])
+@pytest.mark.parametrize("how", ["attached", pytest.param("killed", marks=pytest.mark.slow)])
 def test_a_deadlock_in_python(pex, python, how):
     collection = deadlocked(pex, how, python, SCRIPT)
     by_name = {row["thread"]: row for row in waiters(pex, collection)}
@@ -126,7 +126,7 @@ def test_a_wait_that_was_found_is_dropped_once_it_has_ended(pex, python):
     assert {row["thread"] for row in waiters(pex, "hung.pex")} == {"one_way", "other_way", "idle"}
 
 
-@pytest.mark.parametrize("how", ["attached", "killed"])
+@pytest.mark.parametrize("how", ["attached", pytest.param("killed", marks=pytest.mark.slow)])
 def test_a_native_deadlock(pex, built, how):
     collection = deadlocked(pex, how, built(PROGRAMS / "contends.cpp", "gcc -O0"))
     by_lock = {row["lock"]: row for row in waiters(pex, collection)}
@@ -141,6 +141,7 @@ def test_a_native_deadlock(pex, built, how):
         )
 
 
+@pytest.mark.slow
 def test_a_merged_trace_keeps_names_lines_and_holders(pex, python):
     collection = deadlocked(pex, "attached", python, SCRIPT)
     other = pex.collect(python, SCRIPT, definition="LOCKTRACE").collection

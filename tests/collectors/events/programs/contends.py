@@ -73,7 +73,7 @@ def compute(until):
 
 
 def wake_often(until):
-    for _ in range(5):
+    for _ in range(40):
         time.sleep(0.001)
     until.append(True)
 

@@ -82,10 +82,10 @@ static PyObject *get(any_method *real, ARGUMENTS) {
     X(lock_type, acquire, acquire)                                                                                     \
     X(lock_type, acquire_lock, acquire)                                                                                \
     X(lock_type, __enter__, acquire)                                                                                   \
-    X(lock_type, release, release) X(lock_type, release_lock, release) X(lock_type, __exit__, release)                 \
-        X(rlock_type, acquire, acquire) X(rlock_type, _acquire_restore, acquire) X(rlock_type, __enter__, acquire)     \
-            X(rlock_type, release, release) X(rlock_type, _release_save, release_wholly)                               \
-                X(rlock_type, __exit__, release) X(queue_type, get, get)
+    X(lock_type, release, release)                                                                                     \
+    X(lock_type, release_lock, release) X(lock_type, __exit__, release) X(rlock_type, acquire, acquire)                \
+        X(rlock_type, _acquire_restore, acquire) X(rlock_type, __enter__, acquire) X(rlock_type, release, release)     \
+            X(rlock_type, _release_save, release_wholly) X(rlock_type, __exit__, release) X(queue_type, get, get)
 
 #define DEFINE(type, name, action)                                                                                     \
     static any_method *real_##type##_##name;                                                                           \
