@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from os.path import basename
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from pex.model.errors import PexError
 from pex.model.metrics import Unit
 from pex.model.patterns import matches
 from pex.model.sql import OTHER_STATEMENTS, Executions
+from pex.model.symbol import Symbol
+from pex.runtimes.languages import language_of
 
 MANY_REPEATS = 10
 """A statement that one request runs so often from one caller is pointed out."""
@@ -107,7 +110,7 @@ def sql_calls(collection: Collection, calls: StackSelection, code: Column, owner
 
 def sql_suggestions(report: Report, query: Query) -> list[str]:
     options = ["--sort calls"] * (not query.sort) + ["--by statement"] * (not query.level)
-    return [f"--type sql {option}" for option in options if len(report.rows) > 1]
+    return options if len(report.rows) > 1 else []
 
 
 def repeated_statements(collection: Collection, rows: Iterable[Executions]) -> list[str]:
@@ -128,9 +131,14 @@ def _is_repeated(row: Executions) -> bool:
 def _pointed_out(collection: Collection, row: Executions) -> str:
     forms = shorter_forms(row.statement)
     text = next((form for form in forms if len(form) <= _WIDEST_STATEMENT), forms[-1][:_WIDEST_STATEMENT] + "…")
-    caller = "" if row.caller == NONE else f" from {collection.symbols[row.caller].procedure}"
+    caller = "" if row.caller == NONE else f" from {_located(collection.symbols[row.caller])}"
     request = collection.symbols[row.request].procedure
     return f"N+1: {request} repeats a statement{caller}, up to {row.most_in_request:,} times in one request: {text}"
+
+
+def _located(symbol: Symbol) -> str:
+    name = language_of(symbol.kind).short_name(symbol.procedure)
+    return f"{name} ({basename(symbol.file)}:{symbol.line})" if symbol.file and symbol.line else name
 
 
 def _notes(collection: Collection, rows: list[Executions]) -> list[str]:

@@ -74,7 +74,7 @@ def test_a_repeated_statement_is_pointed_out(pex):
     assert read_collection(pex.cwd / "many.pex").sql == shop().sql
     for options in ((), ("--type", "sql")):
         text = " ".join(pex.in_process("report", "many.pex", *options).split())
-        assert "N+1: GET /orders/{id} repeats a statement from order, up to 25 times in one request: SELECT" in text
+        assert "N+1: GET /orders/{id} repeats a statement from order (app.py:1), up to 25 times in one request" in text
         assert "N+1" not in pex.in_process("report", "few.pex", *options)
     assert "SELECT … FROM item WHERE item.id = ?" in text
     question = "select sum(calls) from sql_statements where procedure = 'order'"

@@ -15,6 +15,7 @@
 #include "agent/core/own_stack.h"
 #include "agent/loader/detours.h"
 #include "agent/loader/objects.h"
+#include "agent/sql/visit.h"
 #include "agent/syscalls/syscalls.h"
 #include "agent/timer/timer.h"
 #include "runtimes/agent.h"
@@ -73,6 +74,7 @@ static void unmap_session_memory(void) {
     stats_end();
     stats_unmap();
     trace_unmap();
+    sql_unmap();
     svc_unmap();
     timers_unmap();
     own_stacks_unmap();

@@ -137,7 +137,14 @@ static size_t dollar_quote_size(const char *start, enum sql_dialect dialect) {
     return *at == '$' && (dialect == POSTGRESQL_DIALECT || dialect == ANY_DIALECT) ? at + 1 - start : 0;
 }
 
-/* Python's `%s` and `%(name)s`. It returns `start` for anything else. */
+static const char *skip_dollar_string(const char *start, size_t quote_size) {
+    const char *at = start + quote_size;
+    while ((at = strchr(at, '$')) && strncmp(at, start, quote_size))
+        at++;
+    return at ? at + quote_size : NULL;
+}
+
+/* The DB-API's `%s` and `%(name)s`. It returns `start` for anything else. */
 static const char *skip_format(const char *start) {
     const char *at = start + 1;
     if (*at == '(' && *(at = skip_word(at + 1)) != ')')
@@ -172,7 +179,7 @@ static const char *skip_token(struct lexer *lexer, const char *at, enum token_ki
     if (*at == '\'')
         return skip_string(lexer, at, lexer->backslash);
     if (*at == '$' && (size = dollar_quote_size(at, dialect)))
-        return (end = memmem(at + size, strlen(at + size), at, size)) ? end + size : NULL;
+        return skip_dollar_string(at, size);
     *kind = TOKEN_NAME_OR_STRING;
     if (*at == '"' && dialect != POSTGRESQL_DIALECT)
         return skip_string(lexer, at, lexer->backslash);

@@ -12,6 +12,8 @@
 #include "agent/loader/got.h"
 #include "agent/process.h"
 
+static struct sql_memory *mapped;
+
 void sql_start(void) {
     if (sql_is_wanted())
         MUTED((got_start_patching(), 0));
@@ -46,13 +48,24 @@ void *sql_memory(struct sql_memory *memory, size_t size) {
     if (likely(__atomic_load_n(&memory->area_number, __ATOMIC_ACQUIRE) == area_number))
         return memory->pages;
     agent_lock();
-    if (!memory->pages)
-        memory->pages = lazy_pages(size);
-    else if (memory->area_number != area_number && KERNEL(madvise, memory->pages, size, MADV_DONTNEED) < 0)
+    if (!memory->pages && (memory->pages = lazy_pages(size))) {
+        memory->size = size;
+        memory->next = mapped;
+        mapped = memory;
+    } else if (memory->pages && memory->area_number != area_number &&
+               KERNEL(madvise, memory->pages, size, MADV_DONTNEED) < 0) {
         memset(memory->pages, 0, size);
+    }
     __atomic_store_n(&memory->area_number, area_number, __ATOMIC_RELEASE);
     agent_unlock();
     return memory->pages;
+}
+
+void sql_unmap(void) {
+    for (struct sql_memory *memory; (memory = mapped); *memory = (struct sql_memory){0}) {
+        mapped = memory->next;
+        KERNEL(munmap, memory->pages, memory->size);
+    }
 }
 
 uint64_t sql_hash(uint64_t seed, const char *text) {

@@ -23,11 +23,15 @@ void sql_visit_end(struct sql_visit *visit);
 
 struct sql_memory {
     void *pages;
+    size_t size;
     uint64_t area_number;
+    struct sql_memory *next;
 };
 
 /* During a visit: pages that are zeros again for each new data area, or NULL if there is no memory. */
 void *sql_memory(struct sql_memory *memory, size_t size);
+/* Gives all such pages back. No thread may be in a visit. */
+void sql_unmap(void);
 
 HOT uint64_t sql_mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * HASH_FACTOR;

@@ -156,17 +156,30 @@ def test_requests_that_repeat_a_statement(collect, postgresql):
         ("BEGIN", "SAVEPOINT ?", "RELEASE SAVEPOINT ?", "COMMIT"), 3
     )
     assert sorted(row["sql_calls"] for row in outcome.rows("--type", "requests")) == [33, 45 + 4 * 3]
-    assert "from order, up to 30 times" in " ".join(outcome.pex.in_process("report", outcome.collection).split())
+    assert "up to 30 times in one request" in " ".join(outcome.pex.in_process("report", outcome.collection).split())
 
 
+@pytest.mark.every_python
 def test_attached_twice(pex, start_job, python):
+    """The interpreter has specialised the calls of both drivers before the first session."""
+    script = """if True:
+        import sqlite3
+        class Cursor:
+            def execute(self, text): pass
+            def fetchall(self): pass
+        def ask(times):
+            for _ in range(times):
+                Cursor().execute("select 2 as own")
+                assert database.execute("select 1").fetchall() == [(1,)]
+        database = sqlite3.connect(":memory:")
+        ask(500)"""
     job, definition = start_job(python), pex.define(sql=True)
-    job("exec('import sqlite3; database = sqlite3.connect(\":memory:\")', globals())")
+    job(f"exec({script!r}, globals())")
     for session, times in (("FIRST", 3), ("SECOND", 4)):
         job.attach(session, definition)
-        assert job(f"len([database.execute('select 1').fetchall() for _ in range({times})])") == times
-        assert [(key[0], count) for key, count in calls(stop(pex, session)).items()] == [("select ?", times)]
-        assert job("database.execute('select 2').fetchall()") == [[2]]
+        job(f"ask({times})")
+        assert calls(stop(pex, session)) == {("select ?", "ask"): times, ("select ? as own", "ask"): times}
+        job("ask(5)")
     job("database.close()")
     job.finish()
 
@@ -179,6 +192,19 @@ def test_a_statement_that_was_prepared_before_the_session(pex, start_job, postgr
     job.attach("LOOK", pex.define(sql=True))
     assert job(execute) == job(execute) == [3]
     assert [(key[0], count) for key, count in calls(stop(pex)).items()] == [("select ? + ?", 2)]
+
+
+def test_a_block_of_the_program(pex):
+    script = """if True:
+        import pex, sqlite3
+        def ask(): database.execute("select 1").fetchall()
+        database = sqlite3.connect(":memory:")
+        ask()
+        with pex.collect("SERVICE", output="block.pex"):
+            ask(), ask()
+        ask()"""
+    assert pex.plainly(sys.executable, "-c", script).stderr == ""
+    assert calls(pex.outcome("block.pex")) == {("select ?", "ask"): 2}
 
 
 def test_a_suspended_session_counts_nothing(pex, puppet):
