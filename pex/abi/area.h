@@ -12,7 +12,18 @@
 
 enum { CELL_SIZE = 32, CHUNK_SIZE = 256, CHUNKS_IN_GROUP = 256 };
 
-enum chunk_kind { THREADS = 1, PATHS, DETAILS, FOLDS, TALLIES, BREAKDOWNS, LATENCIES, STATEMENTS, WAIT_RECORDS };
+enum chunk_kind {
+    THREADS = 1,
+    PATHS,
+    DETAILS,
+    FOLDS,
+    TALLIES,
+    BREAKDOWNS,
+    LATENCIES,
+    STATEMENTS,
+    WAIT_RECORDS,
+    SLOW_REQUESTS
+};
 
 struct area_header {
     uint32_t version;
@@ -119,6 +130,31 @@ struct latency_bucket {
     uint32_t node;
     int32_t count;
     uint32_t shortest, longest;
+};
+
+/* What an item is, if it is no `enum cause` or `enum part`. */
+enum item_part { ITEM_CPU = PARTS, ITEM_WAIT, ITEM_STATEMENT };
+enum { SLOWEST_KEPT = 10, ITEMS_IN_CHUNK = 8 };
+
+/* The inline ticks that one request has spent on one path, or in one SQL statement that was run there. */
+struct request_item {
+    uint32_t node, part;
+    uint32_t statement; /* Its procedure, or 0. */
+    uint32_t calls;
+    int64_t time;
+};
+
+/* One chunk of one of the slowest requests. All its chunks are alike but for `next`, `count` and `items`. */
+struct slow_request {
+    uint32_t serial; /* No other request of the area has it. 0 while the chunk is being written. */
+    uint32_t next;
+    uint32_t thread, node, procedure;
+    uint32_t is_first;     /* No request of its name had ended before. */
+    uint32_t total, count; /* Its items in all its chunks, and in this one. */
+    uint64_t began;
+    int64_t latency;
+    uint64_t unused[2];
+    struct request_item items[ITEMS_IN_CHUNK];
 };
 
 struct thread_record {

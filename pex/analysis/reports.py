@@ -18,6 +18,7 @@ from pex.analysis.requests import leading_requests, suggestions_with_requests
 from pex.analysis.resolve import resolve_query
 from pex.analysis.samples.reports import further_options
 from pex.analysis.samples.source import source_report
+from pex.analysis.slowest import slowest_report
 from pex.analysis.sql import repeated_statements
 from pex.analysis.stacks.requests import request_warnings
 from pex.analysis.waits.idle import without_idling
@@ -29,6 +30,8 @@ _LAST_EVENTS = 16
 
 
 def build_report(collection: Collection, asked: Query) -> Report:
+    if asked.slowest:
+        return slowest_report(collection, asked)
     collection, query = resolve_query(collection, asked)
     report_type = report_types(collection)[str(query.type)]
     is_default = asked.screen is not None and asked == Query(screen=asked.screen)

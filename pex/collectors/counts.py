@@ -6,6 +6,7 @@ import numpy as np
 
 from pex.model.columns import NONE
 from pex.model.job import Usage
+from pex.model.slowest import only_slowest
 from pex.model.sql import Executions, added_up, renumbered
 from pex.model.stacks import StackTable, joined_stacks
 from pex.model.symbol import Symbol
@@ -48,6 +49,7 @@ class Counts:
     tree: StackTable = field(default_factory=StackTable)
     procedures: StackTable = field(default_factory=StackTable)
     sql: list[Executions] = field(default_factory=list)
+    slowest: StackTable = field(default_factory=StackTable)
 
     def largest_total(self) -> float:
         """No sum of its figures of one kind is larger."""
@@ -70,11 +72,13 @@ def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
     numbers: dict[Symbol, int] = {}
     trees: list[StackTable] = []
     tables: list[StackTable] = []
+    slowest: list[StackTable] = []
     rows = 0
     for part in parts:
         symbol = np.array([numbers.setdefault(symbol, len(numbers)) for symbol in part.symbols], np.int64)
         thread = np.arange(len(total.threads), len(total.threads) + len(part.threads) + 1)
         thread[-1] = NONE
+        slowest.append(part.slowest.renumbered(symbol, thread))
         if merge_jobs:
             thread[_threads_kept_apart(part, len(total.threads), rows) :] = NONE
         trees.append(part.tree.renumbered(symbol, thread))
@@ -85,6 +89,7 @@ def add_up(parts: list[Counts], *, merge_jobs: bool) -> Counts:
         rows += len(part.tree) + len(part.procedures)
     total.symbols, total.sql = list(numbers), added_up(total.sql)
     total.tree, total.procedures = joined_stacks(trees), joined_stacks(tables).merged()[0]
+    total.slowest = only_slowest(joined_stacks(slowest))
     if (total.tree.thread == NONE).any():
         total.tree = total.tree.merged()[0]
     return total

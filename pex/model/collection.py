@@ -97,6 +97,8 @@ class Collection:
     has_sql: bool = False
     """Whether SQL statements were timed."""
     sql: list[Executions] = field(default_factory=list)
+    slowest: StackTable = field(default_factory=StackTable)
+    """The slowest requests, as `slowest.py` describes them."""
     objects: list[NativeObject] = field(default_factory=list)
     skipped: list[SkippedFunction] = field(default_factory=list)
     profile: Profile | None = None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from pex.model import slowest
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, empty_column
 from pex.model.job import Usage
@@ -44,6 +45,7 @@ def check(collection: Collection) -> None:
     objects = [function.object for function in collection.skipped]
     _check_range("the skipped functions' objects", objects, 0, len(collection.objects) - 1)
     _check_totals(collection)
+    _check_slowest(collection.slowest, collection)
     _check_sql(collection)
     if collection.profile:
         _check_code(collection.profile, len(collection.symbols))
@@ -65,6 +67,17 @@ def _check_sql(collection: Collection) -> None:
     _check_range("the statements' threads", [row.thread for row in rows], NONE, len(collection.threads) - 1)
     for name in ("calls", "unfinished", "elapsed_ns", "longest_ns", "most_in_request"):
         _check_total(name, sum(getattr(row, name) for row in rows))
+
+
+def _check_slowest(table: StackTable, collection: Collection) -> None:
+    _check_stacks(table, collection)
+    _check_range("the slowest requests' symbols", table.location, 0, len(collection.symbols) - 1)
+    columns = table.metrics | table.labels
+    for name in [metric.name for metric in slowest.METRICS] + [label.name for label in slowest.LABELS]:
+        _check_column(
+            f"the slowest requests' {name} figures", columns.get(name, empty_column()), len(table), 0, LARGEST
+        )
+        _check_total(name, 4 * _total(table[name]))
 
 
 def _check_jobs(collection: Collection) -> None:

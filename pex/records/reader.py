@@ -122,6 +122,7 @@ def _collection(tables: TableReader) -> Collection:
         tree=read_stacks(subtypes.TREE, tables),
         procedures=read_stacks(subtypes.PROCEDURES, tables),
         sql=tables.objects(subtypes.SQL, Executions),
+        slowest=read_stacks(subtypes.SLOWEST, tables),
         objects=tables.objects(subtypes.OBJECTS, NativeObject),
         skipped=tables.objects(subtypes.SKIPPED, SkippedFunction),
         profile=read_profile(tables),

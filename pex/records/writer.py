@@ -43,6 +43,7 @@ def _write(collection: Collection, out: TableWriter) -> None:
     out.columns(subtypes.PATH_LATENCIES, vars(collection.tree.latencies))
     out.columns(subtypes.PROCEDURE_LATENCIES, vars(collection.procedures.latencies))
     out.objects(subtypes.SQL, collection.sql)
+    write_stacks(collection.slowest, subtypes.SLOWEST, out)
     out.objects(subtypes.OBJECTS, collection.objects)
     out.objects(subtypes.SKIPPED, collection.skipped)
     if collection.profile:

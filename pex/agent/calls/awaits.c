@@ -2,6 +2,7 @@
 #include "agent/calls/awaits.h"
 
 #include "agent/calls/nodes.h"
+#include "agent/calls/request_log.h"
 #include "agent/calls/task_table.h"
 
 uint64_t await_clock(void) {
@@ -49,6 +50,14 @@ struct await await_begin(struct thread *thread, bool is_innermost, uint64_t now)
     if (tally->active == 1 && tally->outermost)
         await.cumulative = begin(thread, top->cell, CUMULATIVE_PARTS, now);
     return await;
+}
+
+void await_log(const struct await *await, uint64_t request, int64_t time) {
+    if (!request || !await->own)
+        return;
+    uint32_t node = ((const struct breakdown *)at_cell(await->fold ?: await->own))->node;
+    uint32_t path = await->fold ? ((const struct node *)at_cell(node))->parent : node;
+    request_log_add(this_thread, request, (struct request_item){.node = path, .part = PART_AWAIT, .time = time});
 }
 
 void await_end(struct await *await, uint64_t now) {

@@ -13,5 +13,7 @@ uint64_t await_clock(void);
 
 /* For the frame on top of the stack. Only the innermost of the frames that are suspended together has inline time. */
 struct await await_begin(struct thread *thread, bool is_innermost, uint64_t now);
+/* Before its end, adds its time to the log of the request with this number. */
+void await_log(const struct await *await, uint64_t request, int64_t time);
 /* Any thread may end it. */
 void await_end(struct await *await, uint64_t now);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/calls/nodes.h"
+#include "agent/calls/request_log.h"
 
 struct charge {
     int part;
@@ -51,6 +52,7 @@ static void add(struct thread *thread, const struct charge *charge) {
     if (thread->is_unrecorded || charge->time <= 0)
         return;
     add_to(thread, thread->top->cell, INLINE_PARTS, charge);
+    request_log_charge(thread, thread->top, charge->part, charge->time, 0);
     if (thread->top->tallied) {
         add_to(thread, thread->fold->node.parent, INLINE_PARTS, charge);
         add_to_callers(thread, charge);

@@ -9,6 +9,7 @@
 #include "agent/calls/breakdown.h"
 #include "agent/calls/nodes.h"
 #include "agent/calls/overhead.h"
+#include "agent/calls/request_log.h"
 #include "agent/core/lock.h"
 #include "agent/events/calls.h"
 #include "agent/waits/run_queue.h"
@@ -33,6 +34,8 @@ void clock_add(struct thread *thread, const struct figures *figures) {
     figures_add(nodes_detail(thread), figures, 1);
     figures_add(&thread->record->totals, figures, 1);
     thread->record->changes++;
+    if (figures->wait)
+        request_log_charge(thread, thread->top, ITEM_WAIT, figures->wait, 0);
 }
 
 /* The ticks that the thread has spent off a processor since its CPU clock was last marked. */

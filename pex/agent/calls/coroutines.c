@@ -93,7 +93,7 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
     thread->top->cost_kind = COST_OF_AWAIT;
     if (!step->is_call)
         latency_resume(thread, thread->top, task->timing);
-    else if (is_armed || gaps_are_all_timed)
+    else if (is_armed || gaps_are_all_timed || task->above || (links && thread->context))
         latency_begin(thread, LATENCY_OF_CODE);
     clock_begin_gap(thread, thread->gaps.on_entering[COST_OF_AWAIT]);
     step->is_call ? trace_call(thread, kind, NULL) : tasks_trace_pause(thread, task, kind, 0);
@@ -101,13 +101,15 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
 }
 
 /* Returns the frame that will be on top when the step is over. */
-HOT const struct frame *end_step(struct thread *thread, const void *key, struct task *task) {
+HOT const struct frame *end_step(struct thread *thread, const void *key, struct task *task, bool has_returned) {
     const struct frame *kept = thread->top - 1;
     while (kept->mark == escort_mark(key))
         kept--;
     clock_end_gap(thread, kept->node);
     if (likely(task) && likely(!thread->top->adopted)) {
         uint64_t outer = task->context;
+        if (outer != thread->context)
+            latency_leave_request(thread, has_returned);
         task->context = thread->context;
         thread->context = outer;
     }
@@ -140,6 +142,7 @@ static void suspend(struct thread *thread, struct task *task, bool is_innermost)
         return;
     uint64_t now = thread->awaited_at = is_innermost ? await_clock() : thread->awaited_at;
     task->is_suspended = true;
+    task->suspended_at = now;
     task->await = await_begin(thread, is_innermost, now);
     if (unlikely(task->above) && thread->top[-1].procedure == task->above) {
         thread->top--;
@@ -151,7 +154,7 @@ static void suspend(struct thread *thread, struct task *task, bool is_innermost)
 void coroutines_await(struct thread *thread, const void *key, const void *identity, const void *awaited) {
     bool is_innermost = thread->awaited != awaited;
     struct task *task = task_find(key);
-    const struct frame *kept = end_step(thread, key, task);
+    const struct frame *kept = end_step(thread, key, task, false);
     if (unlikely(!task) && (task = task_add(key))) /* It was running when the hooks went in, or at a fork. */
         task->identity = identity;
     if (likely(task))
@@ -162,7 +165,7 @@ void coroutines_await(struct thread *thread, const void *key, const void *identi
 
 void coroutines_yield(struct thread *thread, const void *key) {
     struct task *task = task_find(key);
-    const struct frame *kept = end_step(thread, key, task);
+    const struct frame *kept = end_step(thread, key, task, false);
     if (task) /* Any code may ask for its next value. */
         task->under = 0;
     pop_down_to(thread, kept, task, EVENT_YIELD, NULL);
@@ -170,7 +173,7 @@ void coroutines_yield(struct thread *thread, const void *key) {
 
 void coroutines_end(struct thread *thread, const void *key, enum event_kind how, const char *exception) {
     struct task *task = task_find(key);
-    const struct frame *kept = end_step(thread, key, task);
+    const struct frame *kept = end_step(thread, key, task, true);
     struct request *request = likely(task) && unlikely(task->above) ? requests_find(task->context) : NULL;
     if (request && thread->top[-1].procedure == task->above)
         requests_end(thread, request, thread->top - 1);

@@ -3,7 +3,7 @@
 
 /* Most of a greenlet's frames stay through many switches. Their timings are only copied, and they stay `stamped`. */
 HOT bool was_suspended_before(const struct thread *thread, const struct frame *frame) {
-    if (!frame->stamped || frame->tallied)
+    if (!frame->stamped || frame->tallied || thread->context) /* A request logs each step. */
         return false;
     const struct call_timing *timing = &thread->latency.timings[frame - thread->base];
     return timing->is_counted_unfinished || !timing->kind;
@@ -25,6 +25,7 @@ void greenlets_suspend(struct thread *thread, const void *key) {
     task->is_new = false;
     task->is_suspended = true;
     int64_t removed = latency_time_removed(thread);
+    task->suspended_at = now;
     for (size_t level = depth; level--; calls_pop(thread)) {
         struct saved_frame *saved = &task->frames[level];
         const struct frame *top = thread->top;

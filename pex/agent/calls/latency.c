@@ -5,6 +5,7 @@
 
 #include "agent/calls/clock.h"
 #include "agent/calls/histograms.h"
+#include "agent/calls/request_log.h"
 #include "agent/calls/requests.h"
 
 /* After a short call, an armed node is disarmed with a chance of one in this many. */
@@ -25,6 +26,10 @@ int64_t latency_time_removed(const struct thread *thread) {
     const struct gaps *gaps = &thread->gaps;
     return thread->record->last - thread->record->totals.elapsed - gaps->excess - gaps->owed + gaps->charged +
            gaps_cost_of(gaps->packed);
+}
+
+static int64_t time_unlogged(const struct thread *thread, uint64_t now) {
+    return now - latency_time_removed(thread) - thread->latency.logged;
 }
 
 static struct call_timing *timing_of(const struct thread *thread, const struct frame *frame) {
@@ -51,9 +56,10 @@ static bool has_timings(struct thread *thread) {
     return likely((size_t)(thread->top - thread->base) < thread->latency.timing_count) || grow_timings(thread);
 }
 
-/* A coroutine's first step is like any call. Its later ones get their timing from `latency_resume`. */
+/* A coroutine's first step is like any call. Its later ones get their timing from `latency_resume`.
+ * A request is timed by requests.c. */
 static bool is_timed(const struct procedure *procedure) {
-    return !procedure->resumable || procedure->awaits;
+    return (!procedure->resumable || procedure->awaits) && procedure->kind != REQUEST_PROCEDURE;
 }
 
 /* Gives a start to this frame and to those below it that have none. A trace's quick route passes over all of this. */
@@ -61,6 +67,7 @@ static void stamp(struct thread *thread, struct frame *frame, uint64_t began, bo
     for (; frame != thread->base && !frame->stamped && !gaps_are_all_timed; frame--) {
         *timing_of(thread, frame) = (struct call_timing){.began = began,
                                                          .removed = latency_time_removed(thread),
+                                                         .unlogged = time_unlogged(thread, began),
                                                          .kind = is_timed(frame->procedure) ? LATENCY_OF_CODE : 0,
                                                          .is_exact = is_exact};
         frame->stamped = true;
@@ -74,7 +81,7 @@ static void watch_old_frames(struct thread *thread, uint64_t now) {
         const struct call_timing *timing = timing_of(thread, frame);
         if (frame->stamped && (int64_t)(now - timing->began) >= long_call) {
             frame->is_old = true;
-            frame->watched = timing->kind != 0;
+            frame->watched = timing->kind || thread->context;
         }
     }
     thread->latency.next_review = now + long_call / 2;
@@ -114,9 +121,10 @@ static void set_timing(struct thread *thread, struct frame *frame, uint64_t now,
     if (!has_timings(thread))
         return;
     stamp(thread, frame - 1, now, false);
+    timing.unlogged = time_unlogged(thread, now);
     *timing_of(thread, frame) = timing;
     frame->stamped = true;
-    frame->watched = timing.kind != 0;
+    frame->watched = timing.kind || thread->context;
     frame->is_old = false;
 }
 
@@ -128,8 +136,26 @@ void latency_begin(struct thread *thread, enum latency_kind kind) {
             .began = now, .removed = latency_time_removed(thread), .kind = kind, .is_exact = true, .was_armed = true});
 }
 
+/* The clock is read only if the time will matter. */
+static uint64_t time_of_push(const struct thread *thread, const struct frame *frame) {
+    return thread->context || !frame[-1].stamped ? time_of_event(thread) : thread->record->last;
+}
+
+/* The frame's CPU time is all that has passed on the stack, and that neither a callee nor a wait has logged. */
+static void log_step(struct thread *thread, const struct frame *frame, uint64_t now, uint32_t calls) {
+    struct call_timing *timing = timing_of(thread, frame);
+    int64_t own = clamp(time_unlogged(thread, now) - timing->unlogged, 0, INT64_MAX);
+    if (calls || own >= shortest_call)
+        request_log_charge(thread, frame, ITEM_CPU, own, calls);
+}
+
+void latency_leave_request(struct thread *thread, bool has_returned) {
+    if (thread->context && thread->top->stamped)
+        log_step(thread, thread->top, time_of_event(thread), has_returned);
+}
+
 void latency_ignore(struct thread *thread) {
-    set_timing(thread, thread->top, thread->top[-1].stamped ? 0 : ticks(), (struct call_timing){0});
+    set_timing(thread, thread->top, time_of_push(thread, thread->top), (struct call_timing){0});
 }
 
 /* While a call is suspended, `removed` is minus what has been removed from it so far. */
@@ -138,6 +164,8 @@ struct call_timing latency_suspend(struct thread *thread, struct frame *frame) {
         return (struct call_timing){0};
     if (!frame->stamped)
         stamp(thread, frame, ticks(), false);
+    if (thread->context && frame->stamped)
+        log_step(thread, frame, time_of_event(thread), 0);
     struct call_timing timing = frame->stamped ? *timing_of(thread, frame) : (struct call_timing){0};
     frame->stamped = frame->watched = frame->is_old = false;
     timing.removed -= latency_time_removed(thread);
@@ -152,17 +180,24 @@ void latency_resume(struct thread *thread, struct frame *frame, struct call_timi
     timing.removed += latency_time_removed(thread);
     if (timing.area_number != (uint32_t)area_number)
         timing.kind = 0;
-    set_timing(thread, frame, frame[-1].stamped ? 0 : ticks(), timing);
+    set_timing(thread, frame, time_of_push(thread, frame), timing);
 }
 
 void latency_end(struct thread *thread) {
     struct frame *frame = thread->top;
     const struct call_timing *timing = timing_of(thread, frame);
-    if (!timing->kind || !(frame->watched || has_read_clock(thread)) || thread->gaps.calibration)
+    if (!(timing->kind || thread->context) || !(frame->watched || has_read_clock(thread)) || thread->gaps.calibration)
         return;
-    if (unlikely(frame->procedure->is_request) && !frame->procedure->resumable)
-        requests_end_procedure(thread);
     uint64_t now = time_of_event(thread);
+    bool ends_request = unlikely(frame->procedure->is_request) && !frame->procedure->resumable;
+    if (thread->context && (ends_request || (int64_t)(now - timing->began) >= long_call))
+        log_step(thread, frame, now, timing->kind != 0);
+    if (!timing->kind)
+        return;
+    if (ends_request) {
+        requests_end_procedure(thread);
+        now = time_of_event(thread);
+    }
     int64_t length = now - timing->began;
     if (timing->kind == LATENCY_OF_CODE)
         length -= clamp(latency_time_removed(thread) - timing->removed, 0, length);

@@ -30,5 +30,7 @@ void latency_ignore(struct thread *thread);
 /* Before a frame leaves the stack with its call unfinished. `latency_resume` takes the result, once it is back. */
 struct call_timing latency_suspend(struct thread *thread, struct frame *frame);
 void latency_resume(struct thread *thread, struct frame *frame, struct call_timing timing);
+/* Before the thread's context changes at the end of the top frame's step, which belongs to the old one. */
+void latency_leave_request(struct thread *thread, bool has_returned);
 /* The call on top, which is `stamped`, has returned. */
 void latency_end(struct thread *thread);

@@ -101,6 +101,13 @@ void name_table_alias(uint32_t procedure, uint32_t alias, bool is_final) {
         __atomic_compare_exchange_n(&record->alias, &old, alias, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
+uint32_t name_table_kind(uint32_t procedure) {
+    size_t offset = (size_t)procedure * CELL_SIZE;
+    bool has_record =
+        file_size && offset >= sizeof *header() && offset + sizeof(struct name_record) <= view.current.size;
+    return has_record ? ((const struct name_record *)(view.current.base + offset))->kind : 0;
+}
+
 void name_table_add(uint32_t procedure, const struct procedure_totals *totals) {
     size_t offset = (size_t)procedure * CELL_SIZE;
     if (!file_size || offset + sizeof(struct name_record) > view.current.size)

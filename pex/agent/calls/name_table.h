@@ -17,5 +17,8 @@ uint32_t name_table_intern(const struct procedure *procedure);
  * stays. Needs the lock. */
 void name_table_alias(uint32_t procedure, uint32_t alias, bool is_final);
 
+/* The `enum procedure_kind` of the procedure with this number, or 0 if it has no name record. */
+uint32_t name_table_kind(uint32_t procedure);
+
 /* Adds to the totals of the procedure with this number. */
 void name_table_add(uint32_t procedure, const struct procedure_totals *totals);

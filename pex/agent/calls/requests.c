@@ -2,6 +2,8 @@
 #include "agent/calls/requests.h"
 
 #include "agent/calls/histograms.h"
+#include "agent/calls/request_log.h"
+#include "agent/calls/slowest.h"
 #include "agent/core/lock.h"
 
 static struct request *slots;
@@ -23,6 +25,7 @@ static bool map_slots(struct thread *thread) {
 
 static void release(struct request *request) {
     request->number = 0;
+    request_log_end(request);
     __atomic_store_n(&request->is_taken, false, __ATOMIC_RELEASE);
 }
 
@@ -99,6 +102,12 @@ void requests_end(struct thread *thread, struct request *request, const struct f
     struct frame named =
         request->procedure == frame->procedure ? *frame : requests_move_calls(thread, frame, request->procedure, 1);
     histograms_add(thread, &named, now - request->began, true);
+    struct hold hold = thread_hold(thread);
+    struct request_log *log = request_log_close(request);
+    if (log && request->outer && !request->settle) /* A web request is a part of no other. */
+        request_log_hand_on(thread, log, request->outer);
+    slowest_consider(thread, request, log, frame, now - request->began);
+    thread_release(thread, hold);
     if (thread->context == request->number)
         thread->context = request->outer;
     thread->request_slot = request - slots;
@@ -145,4 +154,6 @@ void requests_unmap(void) {
         KERNEL(munmap, slots, MOST_REQUESTS * sizeof *slots);
     slots = NULL;
     slots_used = 0;
+    request_logs_unmap();
+    slowest_forget();
 }

@@ -17,6 +17,8 @@ struct request {
     uint64_t outer; /* The context from before it. */
     /* If this is set, it has the last word on `procedure` as the request ends. `frame` is the request's. */
     void (*settle)(struct thread *thread, struct request *request, const struct frame *frame);
+    struct request_log *log;
+    bool lacks_log; /* There was none to be had, and a later one would hold only a part. */
 } __attribute__((aligned(64)));
 
 /* NULL if the number is 0, or the request has ended. */

@@ -6,6 +6,7 @@
 #include "agent/calls/name_table.h"
 #include "agent/calls/overhead.h"
 #include "agent/calls/requests.h"
+#include "agent/calls/slowest.h"
 #include "agent/calls/tasks.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
@@ -22,6 +23,7 @@ static void begin_area(void) {
     threads_forget_records();
     task_table_clear();
     requests_forget();
+    slowest_forget();
     stats_have_ended = false;
     if (!area_create(own_runtime))
         journal_note_as(NOTE_NO_AREA, "has no figures for its procedures: it could not make its data area.");

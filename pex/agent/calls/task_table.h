@@ -19,7 +19,7 @@ struct task {
     uint32_t under;                     /* The path that it runs below. Before its first step, that of its starter. */
     bool is_new;                        /* It has been started as a task, and has not yet run. */
     bool is_suspended;
-    uint32_t serial;      /* Tells it from the job's other tasks in a trace. */
+    uint64_t suspended_at;
     const void *identity; /* Tells it from most later ones at its address. */
     uint64_t context;     /* Its `thread->context`. While a coroutine runs, that of the code below it. */
 
@@ -27,6 +27,7 @@ struct task {
     struct call_timing timing;
     struct procedure *above; /* A frame that is pushed below its own at each step, or NULL. */
     struct await await;
+    uint32_t serial; /* Tells it from the job's other tasks in a trace. */
 
     /* A greenlet's, or a coroutine's `above`. */
     struct saved_frame *frames;

@@ -5,10 +5,13 @@ struct procedure link_procedure = {
     .id = TASK_PROCEDURE, .selected = true, .opens = true, .published = true, .resumable = true};
 
 void tasks_wake_at(struct task *task, uint64_t now) {
+    await_log(&task->await, task->context, now - task->suspended_at);
     await_end(&task->await, now);
     for (size_t level = 0; level < task->depth; level++)
-        if (task->frames[level].await.own | task->frames[level].await.cumulative | task->frames[level].await.fold)
+        if (task->frames[level].await.own | task->frames[level].await.cumulative | task->frames[level].await.fold) {
+            await_log(&task->frames[level].await, task->context, now - task->suspended_at);
             await_end(&task->frames[level].await, now);
+        }
     task->is_suspended = false;
 }
 

@@ -33,9 +33,12 @@ enum { FRAME_OBSERVED = 0x20, FRAME_TALLIED = 0x40, FRAME_WATCHED = 0x80 };
 
 struct call_timing {
     uint64_t began;
-    int64_t removed;      /* The time that had been left out of the thread's figures by then. */
-    uint32_t area_number; /* While it is suspended. */
-    uint8_t kind;         /* An `enum latency_kind`, or 0 if the call is not to be timed. */
+    int64_t removed; /* The time that had been left out of the thread's figures by then. */
+    union {
+        int64_t unlogged;     /* The thread's time that was in no request's log, when the frame came onto the stack. */
+        uint64_t area_number; /* While the call is suspended. */
+    };
+    uint8_t kind; /* An `enum latency_kind`, or 0 if the call is not to be timed. */
     bool is_exact, was_armed, is_counted_unfinished;
 };
 
@@ -44,6 +47,7 @@ struct latency {
     struct call_timing *timings; /* One for each frame. */
     size_t timing_count;
     uint64_t next_review; /* When to look for old frames. */
+    int64_t logged;       /* The time that has gone to requests' logs. */
     uint32_t *slots;
     uint32_t slot_count, used, spare, spare_count, queue, queued;
 };

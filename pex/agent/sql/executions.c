@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "agent/calls/request_log.h"
 #include "agent/calls/requests.h"
 #include "agent/core/lock.h"
 #include "agent/core/per_thread.h"
@@ -138,6 +139,7 @@ void execution_pause(struct execution *execution, uint64_t at) {
     execution->since = at;
     __atomic_add_fetch(&record->elapsed, stretch, __ATOMIC_RELAXED);
     raise_to(&record->longest, execution->elapsed / (execution->calls ?: 1));
+    request_log_statement(this_thread, execution->request, record->key.statement, stretch, execution->unfinished);
     if (!execution->unfinished)
         return;
     __atomic_sub_fetch(&record->unfinished, execution->unfinished, __ATOMIC_RELAXED);

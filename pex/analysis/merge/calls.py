@@ -13,6 +13,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.latencies import Latencies
 from pex.model.metrics import CALL_COUNTS, ERROR_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
+from pex.model.slowest import STARTED, only_slowest
 from pex.model.stacks import StackTable, joined_stacks
 
 
@@ -40,6 +41,15 @@ def merged_calls(parts: Sequence[Part], labels: Sequence[str]) -> tuple[bool, St
     )
     hierarchical = not flat and any(each.hierarchical for each in collections)
     return hierarchical, tree, table, warnings
+
+
+def merged_slowest(parts: Sequence[Part]) -> StackTable:
+    tables = []
+    for part in parts:
+        table = part.collection.slowest.renumbered(part.symbol, part.thread)
+        started = table[STARTED.name] + part.offset_ns * (table.parent == NONE)
+        tables.append(replace(table, labels=table.labels | {STARTED.name: started}))
+    return only_slowest(joined_stacks(tables))
 
 
 def _flattened(collection: Collection) -> StackTable:

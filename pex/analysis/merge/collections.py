@@ -7,7 +7,7 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from pex.analysis.merge.calls import merged_calls
+from pex.analysis.merge.calls import merged_calls, merged_slowest
 from pex.analysis.merge.events import merged_trace
 from pex.analysis.merge.fit import check_fit, without_repeats
 from pex.analysis.merge.parts import Part, symbol_numbering
@@ -41,6 +41,7 @@ def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -
         merged.elapsed_ns = max(part.offset_ns + part.collection.elapsed_ns for part in parts)
     merged.symbols = symbols.items
     merged.hierarchical, merged.tree, merged.procedures, left_out = merged_calls(parts, labels)
+    merged.slowest = merged_slowest(parts)
     left_out += _add_sql(merged, parts, labels)
     merged.profile, merged.trace = merged_profile(parts), merged_trace(parts)
     _add_native_objects(merged, collections)
@@ -94,7 +95,7 @@ def _add_owners(merged: Collection, part: Collection, offset_ns: int) -> Column:
         )
     merged.threads += [replace(thread, job=thread.job + jobs) for thread in part.threads]
     numbers = np.append(np.arange(threads, len(merged.threads)), NONE)
-    tables = (part.tree, part.procedures, *(each.stacks for each in (part.profile, part.trace) if each))
+    tables = (part.tree, part.procedures, part.slowest, *(each.stacks for each in (part.profile, part.trace) if each))
     is_shared = any(NONE in table.thread for table in tables) or any(row.thread == NONE for row in part.sql)
     if part.jobs and not part.origins and is_shared:
         numbers[NONE] = len(merged.threads)

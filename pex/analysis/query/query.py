@@ -50,6 +50,7 @@ class Query:
     events: tuple[str, ...] = _choice("--event", ())
     under: tuple[str, ...] = _choice("--under", ())
     requests: tuple[str, ...] = _choice("--request", ())
+    slowest: int | None = _choice("--slowest", None)
     last: int | None = _choice("--last", None)
     screen: int | None = None
     """For a person: about how many rows to show unless told otherwise. None for a program, which gets them all."""

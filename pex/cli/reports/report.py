@@ -70,6 +70,9 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
 @click.option(
     "--request", "requests", metavar="PATTERN", multiple=True, help="Only the work of these requests, as in 'GET /a/*'."
 )
+@click.option(
+    "--slowest", type=click.IntRange(min=1), metavar="N", help="The call trees of the N slowest requests of each name."
+)
 @click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the last N events.")
 @click.option("--all", "unfolded", is_flag=True, help="Fold nothing: not small rows, recursion or import machinery.")
 @click.option("--columns", metavar="A,B", multiple=True, callback=split_words, help="These columns, in this order.")
@@ -100,6 +103,7 @@ def command(reference: str | None, flat: bool, tree: bool, output: Output, **opt
       pex report --forbid 'pickle.*'               status 1 if anything in pickle was called
       pex report --type skipped                    native functions that have no hook, and why
       pex report --source --charge-back            a profile's hot procedures, line by line
+      pex report --slowest 3                       why the slowest requests were slow
       pex report --range 1130-11ff                 a profile's samples at these addresses
       pex report --type svc --by procedure         who made which system calls
       pex report --type trace --from 1.5s | less   a trace's events in order

@@ -21,6 +21,7 @@ from pex.abi.area import (
     Fold,
     LatencyBucket,
     Node,
+    SlowRequest,
     StatementRecord,
     Tally,
     ThreadRecord,
@@ -41,6 +42,7 @@ _TYPES: dict[ChunkKind, np.dtype[Any]] = {
     ChunkKind.DETAILS: np.dtype(Figures),
     ChunkKind.FOLDS: np.dtype(Fold),
     ChunkKind.TALLIES: np.dtype(Tally),
+    ChunkKind.SLOW_REQUESTS: np.dtype(SlowRequest),
     ChunkKind.STATEMENTS: np.dtype(StatementRecord),
     ChunkKind.LATENCIES: np.dtype(LatencyBucket),
     ChunkKind.BREAKDOWNS: np.dtype(Breakdown),
@@ -123,6 +125,7 @@ class Areas:
         self.breakdowns: Records = found[ChunkKind.BREAKDOWNS]
         self.statements: Records = found[ChunkKind.STATEMENTS]
         self.wait_records: Records = found[ChunkKind.WAIT_RECORDS]
+        self.slow_requests: Records = found[ChunkKind.SLOW_REQUESTS]
         self.details = figure_rows(found[ChunkKind.DETAILS])
         self._relocate(ChunkKind.THREADS, self.records, "current", "root", "anchor")
         self._relocate(ChunkKind.PATHS, self.paths, "parent", "detail")
@@ -133,6 +136,9 @@ class Areas:
         self._relocate(ChunkKind.BREAKDOWNS, self.breakdowns, "node")
         self._relocate(ChunkKind.STATEMENTS, self.statements["key"], "thread")
         self._relocate(ChunkKind.WAIT_RECORDS, self.wait_records, "thread")
+        self._relocate(ChunkKind.SLOW_REQUESTS, self.slow_requests, "thread", "node")
+        for items in self.slow_requests["items"].T:
+            self._relocate(ChunkKind.SLOW_REQUESTS, items, "node")
         self.threads: list[ThreadRecord] = list((ThreadRecord * len(self.records)).from_buffer_copy(self.records))
         """The rows of `records`, as ctypes structures."""
 

@@ -15,6 +15,7 @@ from pex.collectors.calls.deficits import clamp_cpu, pass_up, pool_by_procedure,
 from pex.collectors.calls.errors import Gaps, cumulative_errors, hook_costs
 from pex.collectors.calls.latencies import decode_latencies
 from pex.collectors.calls.open_frames import uncharged
+from pex.collectors.calls.slowest import SlowestDecoder
 from pex.collectors.calls.sql import decode_executions
 from pex.collectors.calls.tasks import add_awaits, without_links
 from pex.collectors.counts import CountedArea, CountedThread, Counts
@@ -24,7 +25,7 @@ from pex.model.latencies import Latencies
 from pex.model.metrics import STARTS_TASK
 from pex.model.sql import renumbered
 from pex.model.stacks import StackTable
-from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES
+from pex.model.symbol import FOLDED_PATHS, OTHER_PROCEDURES, SymbolKind
 from pex.process.untrusted import LARGEST_FIGURE, figure, file_io, text
 from pex.session.name_table import NameTable
 from pex.session.process_table import ProcessEntry
@@ -88,6 +89,7 @@ class Decoder:
         )
 
         self.symbols = [FOLDED_PATHS, OTHER_PROCEDURES]
+        self.slowest = StackTable()
         self.unspent_ns = np.zeros(len(self.records), np.int64)
         """For each thread, the cost that could not be removed, because no time is negative."""
 
@@ -258,6 +260,10 @@ class Decoder:
         pool_by_procedure(tree, np.flatnonzero(self.path_gaps.have_few_samples()[paths]))
         pass_up(tree, np.concatenate([self.path_depth[paths] - 1, self.path_depth[folds.parent]]))
         self._finish(tree.metrics, tree.thread)  # The table only repeats what the folds hold.
+        if len(self.areas.slow_requests):
+            is_request = np.array([symbol.kind is SymbolKind.REQUEST for symbol in self.symbols], bool)[tree.location]
+            decoder = SlowestDecoder(self.areas, tree, row_of_path, is_request, self.timeline)
+            self.slowest = decoder.table(self._symbol_numbers)
         return tree
 
     def _usage(self, rows: StackTable) -> Column:
@@ -306,9 +312,10 @@ class Decoder:
         kept = np.flatnonzero(np.bincount(np.concatenate([tree.thread, table.thread, with_sql])))
         sql = renumbered(sql, range(len(self.symbols)), [*kept.searchsorted(range(len(self.records))).tolist(), NONE])
         tree.thread, table.thread = np.searchsorted(kept, tree.thread), np.searchsorted(kept, table.thread)
+        self.slowest.thread = np.where(np.isin(self.slowest.thread, kept), kept.searchsorted(self.slowest.thread), NONE)
         records = [self.areas.threads[thread] for thread in kept.tolist()]
         threads = list(map(self._thread, records, self.area_of_thread[kept].tolist(), usage[kept].tolist()))
-        return Counts(self._summaries(names), threads, self.symbols, tree, table, sql)
+        return Counts(self._summaries(names), threads, self.symbols, tree, table, sql, self.slowest)
 
 
 def _counts(calls: Column, calls_made: Column, unfinished: Column) -> Figures:

@@ -42,6 +42,7 @@ def read_calls(builder: CollectionBuilder, since: Since) -> None:
     builder.damaged += reader.damaged
     builder.needs_agent = builder.session.definition.uses_hooks
     collection.symbols, collection.tree, collection.procedures = counts.symbols, counts.tree, counts.procedures
+    collection.slowest = counts.slowest
     collection.has_sql, collection.sql = builder.session.definition.sql, counts.sql
     collection.overhead_removed_ns = sum(area.overhead_ns for area in counts.areas) if counts.areas else None
     collection.objects, collection.skipped = read_coverage(builder.session.memory)

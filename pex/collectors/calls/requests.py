@@ -27,7 +27,8 @@ def tidied(counts: Counts) -> Counts:
         tree, table = (replace(each, location=number[each.location]) for each in (tree, table))
         is_hidden = np.append(is_hidden, False)
     tree, table = (dissolved(each, is_hidden[each.location]).merged()[0] for each in (tree, table))
-    return replace(counts, symbols=symbols, tree=tree, procedures=table)
+    slowest = dissolved(counts.slowest, is_hidden[counts.slowest.location])
+    return replace(counts, symbols=symbols, tree=tree, procedures=table, slowest=slowest)
 
 
 def _with_other(symbols: list[Symbol]) -> list[Symbol]:

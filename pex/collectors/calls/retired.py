@@ -16,7 +16,7 @@ from pex.model.sql import Executions
 from pex.model.symbol import Symbol, SymbolKind
 from pex.session.session import Session
 
-_TABLES = ("tree", "procedures")
+_TABLES = ("tree", "procedures", "slowest")
 
 
 def save_retired(session: Session, counts: Counts) -> None:

@@ -3,6 +3,7 @@
 Files last for ever. Append fields, sections and subtypes; never move, resize or reuse one.
 """
 
+from pex.model import slowest
 from pex.model.columns import NONE
 from pex.model.job import Method
 from pex.model.latencies import SHORT_CALL_NS
@@ -164,6 +165,7 @@ _CALLS = (
     Field("unfinished", Number(4), "Threads that were still inside at the end."),
 )
 _PATH = Layout("call path", Field("parent", Index(), "An earlier path of the same thread. None for a root."), *_CALLS)
+_REQUEST_PATH = Layout("request path", *_PATH.fields[:3])
 _PROCEDURE = Layout("procedure", *_CALLS)
 _LATENCY = Layout(
     "latency",
@@ -202,6 +204,13 @@ PROCEDURES = Subtype(
 PATH_LATENCIES = Subtype(32, "path latencies", "The histograms of how long the call tree's calls took.", (_LATENCY,))
 PROCEDURE_LATENCIES = Subtype(33, "procedure latencies", "The same for the procedures.", (_LATENCY,))
 SQL = Subtype(38, "sql", "One row for each SQL statement of each caller, request and thread.", (_EXECUTIONS,))
+SLOWEST = Subtype(
+    34,
+    "slowest requests",
+    "The slowest few requests of each name, each the root of its own call paths and SQL statements.",
+    (_REQUEST_PATH, *FIGURES),
+    {"inline": slowest.METRICS, "label": slowest.LABELS},
+)
 OBJECTS = Subtype(23, "native objects", "One row for each executable or library that was hooked.", (_OBJECT,))
 SKIPPED = Subtype(24, "skipped functions", "One row for each native function that could not be.", (_SKIPPED,))
 _BEFORE_END = (*subtypes_in(globals()), *PROFILE_SUBTYPES, *TRACE_SUBTYPES)

@@ -13,6 +13,7 @@ from pex.render.styles import Markdown, Terminal
 from pex.render.terminal import prose
 from pex.render.terminal.event_cells import event_cells
 from pex.render.terminal.grid import build_grid
+from pex.render.terminal.latency_prose import request_heading
 from pex.render.terminal.sampling_prose import part_heading
 from pex.render.terminal.stack_lines import stack_blocks
 from pex.render.text import clip, printable
@@ -49,7 +50,8 @@ def _lines(report: Report, style: Terminal, title: str, last_note: str) -> Itera
     elif len(report.rows):
         yield from style.sentence(prose.caption(report))
         for part in report.parts:
-            yield from style.subheading(part_heading(part.heading))
+            heading = part_heading if report.listing.is_source else request_heading
+            yield from style.subheading(heading(part.heading))
             yield from _table(replace(report, rows=part.rows, parts=[part]), style)
         if not report.parts:
             yield from _table(report, style)
