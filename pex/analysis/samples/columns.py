@@ -110,9 +110,9 @@ def has_any(fields: Fields, name: str) -> bool:
 
 
 def urgent(fields: Fields, candidates: Mask) -> Mask:
-    """The rows that wait most and those that compute most, so that neither order hides the other kind."""
+    """The rows that compute, wait and await most, so that no order hides the other kinds."""
     found = np.zeros(len(candidates), bool)
-    for name in ("samples", "wait_samples"):
+    for name in ("samples", "wait_samples", "await_samples"):
         values: Column = fields[name].values * candidates
         top = np.argsort(-values, kind="stable")[:_URGENT_ROWS]
         found[top] |= values[top] >= max(1, _URGENT_SHARE * (fields[name].total or 0))
@@ -131,7 +131,7 @@ def of_ranges(selection: SampleSelection) -> str:
 
 def _shown(selection: SampleSelection, fields: Fields, prefix: str) -> list[TableColumn]:
     cpu, wait = (fields[name].total or 0 for name in ("samples", "wait_samples"))
-    by_wait = "wait" in (selection.query.sort or "").lower()
+    by_wait = "wait" in (selection.query.sort or "").lower().replace("await", "")
     share = [
         TableColumn("percent", "%"),
         TableColumn(BAR, "", Priority.MEDIUM),
@@ -147,6 +147,7 @@ def _shown(selection: SampleSelection, fields: Fields, prefix: str) -> list[Tabl
             f"{prefix}wait_samples", "wait", Priority.ALWAYS if wait >= _MUCH_WAIT * cpu else Priority.HIGH, True
         ),
         *[TableColumn("wait_percent", "wait %", Priority.HIGH)] * by_wait,
+        TableColumn(f"{prefix}await_samples", "await", Priority.HIGH, hide_if_empty=True),
     ]
     if selection.query.charge_back:
         rest += [

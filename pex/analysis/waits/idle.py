@@ -9,6 +9,7 @@ import numpy as np
 from pex.analysis.listing.listing import Idling
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Figures, Mask, sum_by
+from pex.model.forest import nearest
 from pex.model.metrics import CPU, ELAPSED, SAMPLES, WAIT, WAIT_CAUSE_SAMPLES, WAIT_CAUSES, WAIT_SAMPLES
 from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol, SymbolKind
@@ -132,4 +133,6 @@ def _waits_for_work(symbols: list[Symbol], table: _Table) -> Mask:
             fits = (above != NONE) & np.array([each == name for each in names], bool)[table.symbol[above]]
             rows, above = rows[fits], stacks.parent[above[fits]]
         found[rows] = True
+    is_native = np.array([each.kind is SymbolKind.NATIVE for each in symbols], bool)[table.symbol]
+    found = np.append(found, False)[nearest(stacks.parent, ~is_native)]  # Samples also have the C library's frames.
     return found & (stacks[table.wait] > 0)

@@ -49,9 +49,9 @@ def _is_plumbing(symbol: Symbol) -> bool:
 
 
 def sampled_waits_listing(collection: Collection, query: Query) -> Listing:
-    """A wait's time is its samples times the interval."""
+    """A wait's time is its samples times the interval. It counts for the program's code, and not for libc's."""
     assert collection.profile
-    flat = profile_listing(collection, replace(query, view="flat", by=query.by or ("procedure",)))
+    flat = profile_listing(collection, replace(query, view="flat", by=query.by or ("procedure",), charge_back=True))
     return _by_cause(collection, flat, "", WAIT_CAUSE_SAMPLES, collection.profile.interval_ns)
 
 

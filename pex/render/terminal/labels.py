@@ -95,7 +95,7 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
         return Label(text, is_text=True, shorter=tuple(shorter))
     if subject == "request":
         return Label(
-            printable(row["request"]), marks=f" ({row['unfinished']:,} unfinished)" * bool(row.get("unfinished"))
+            printable(row["request"]), marks=f" ({row['unfinished']:,} unfinished)" if row.get("unfinished") else ""
         )
     marks = row_marks({**row, "unfinished": 0} if "object" in row else row)
     if subject == "object" and row.get("lock"):

@@ -118,7 +118,7 @@ def test_each_wait_has_its_cause(pex, python, prftype):
     for row in tasks + pex.report(samples.path, "--type", "task")["rows"]:
         assert sum(row[f"wait_{cause}_us"] for cause in WAIT_CAUSES) == pytest.approx(row["wait_us"], abs=1)
     ranked = pex.report(samples.path, "--type", "waits")["rows"]
-    assert next(row["cause"] for row in ranked if row["procedure"] == "on_lock") == "lock"
+    assert next(row["cause"] for row in ranked if row["procedure"] == "on_recv") == "network"
     for row in samples.rows:
         assert sum(row[f"wait_{cause}_samples"] for cause in WAIT_CAUSES) == row["wait_samples"]
 
