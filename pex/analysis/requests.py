@@ -94,6 +94,9 @@ def _figures(totals: Totals) -> Fields:
     timed = sum_by(latencies.row, count, len(calls))
     latency = sum_by(latencies.row, count * ((latencies.shortest_ns + latencies.longest_ns) // 2), len(calls))
 
+    lacks_calls = np.bincount(latencies.row[latencies.kind == Entry.BOUND], minlength=len(calls)) > 0
+    unfinished = np.where(lacks_calls, totals.own["unfinished"], np.maximum(calls - timed, 0))
+
     def mean(total: Column | None, number: Column) -> Field:
         if total is None:
             return Field.absent(len(calls), Unit.NANOSECONDS)
@@ -101,10 +104,10 @@ def _figures(totals: Totals) -> Fields:
 
     return {
         "calls": Field(calls, Unit.COUNT, total=int(calls.sum())),
-        "unfinished": Field(np.maximum(calls - timed, 0), Unit.COUNT, is_descending=True),
+        "unfinished": Field(unfinished, Unit.COUNT, is_descending=True),
         "latency_us": Field(latency, Unit.NANOSECONDS, timed > 0, total=int(latency.sum())),
         "mean_us": mean(latency, timed),
-        **latency_fields(latencies, timed),
+        **latency_fields(latencies, calls - unfinished),
         **{
             metric.column: Field(whole[metric.name], metric.unit, total=int(whole[metric.name].sum()))
             if metric.name in whole

@@ -152,6 +152,8 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
             yield "requests", "a trigger would leave out a part of each request. Remove one of the two."
         if self.type != TRACE:
             return
+        if self.requests and not self.uses_hooks:
+            yield "requests", "a trace of samples alone sees none. Add other events, or use type *PROFILE."
         if selecting and not self.select_events:
             yield "sltevt", f"*NO contradicts {listed(selecting, 'and')}. Use *YES, or leave sltevt out."
         if not selecting and not self.events:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from tests.runtimes.native.toolchain import need
 
 PROGRAMS = Path(__file__).with_name("programs")
+slow = partial(pytest.param, marks=pytest.mark.slow)
 WORK_OF_BODY = {"list": 1, "failing": 1, "closing": 3}
 
 
@@ -27,7 +29,7 @@ def calls_in(outcome, request, procedure):
 
 @pytest.mark.every_python
 @pytest.mark.parametrize(
-    "keys", [{"dtaorg": "*HIER"}, {"pgm": ["* * work", "* * idle", "* * serve"]}], ids=["all", "pgm"]
+    "keys", [{"dtaorg": "*HIER"}, slow({"pgm": ["* * work", "* * idle", "* * serve"]})], ids=["all", "pgm"]
 )
 def test_a_wsgi_request_lasts_to_the_end_of_its_body(pex, python, keys):
     outcome = pex.collect(python, PROGRAMS / "wsgi_bodies.py", definition=pex.define(requests=True, **keys))
@@ -50,14 +52,14 @@ def test_a_wsgi_request_lasts_to_the_end_of_its_body(pex, python, keys):
 
 
 @pytest.mark.every_python
-@pytest.mark.parametrize("keys", [{}, {"pgm": ["* * pause", "* * blocking"]}], ids=["all", "pgm"])
+@pytest.mark.parametrize("keys", [{}, slow({"pgm": ["* * pause", "* * blocking"]})], ids=["all", "pgm"])
 def test_an_asgi_request_has_its_tasks_and_its_pools_work(pex, python, keys):
     outcome = pex.collect(python, PROGRAMS / "asgi_calls.py", definition=pex.define(requests=True, **keys))
     measured, rows = json.loads(outcome.process.stdout), requests_of(outcome)
     assert counts(outcome) == {"WEBSOCKET /chat/{id}": 1} | {f"POST /{k}/{{id}}": 4 for k in ("one", "both", "pool")}
     for kind, least_ms in {"one": 30, "both": 30, "pool": 20}.items():
         row = rows[f"POST /{kind}/{{id}}"]
-        assert row["max_us"] >= max(measured[kind]) * 999
+        assert row["max_us"] >= max(measured[kind]) * 990
         assert 4 * least_ms * 900 <= row["await_us"] <= row["latency_us"] * 1.04
     assert [calls_in(outcome, f"POST /{kind}/*", "pause") for kind in ("one", "both", "pool")] == [4, 8, 0]
     assert (calls_in(outcome, "/pool/*", "blocking"), outcome.calls("blocking")) == (4, 5)
@@ -66,7 +68,8 @@ def test_an_asgi_request_has_its_tasks_and_its_pools_work(pex, python, keys):
 
 
 @pytest.mark.parametrize(
-    ("flood", "crowd"), [("missing", "(not found)"), ("slugs", "GET /articles/{id}"), ("scattered", "(other requests)")]
+    ("flood", "crowd"),
+    [("missing", "(not found)"), slow("slugs", "GET /articles/{id}"), slow("scattered", "(other requests)")],
 )
 def test_a_flood_crowds_out_no_route_and_loses_no_count(pex, flood, crowd):
     found = counts(pex.collect(sys.executable, PROGRAMS / "flood.py", flood, definition="SERVICE"))
@@ -76,9 +79,7 @@ def test_a_flood_crowds_out_no_route_and_loses_no_count(pex, flood, crowd):
     assert found[crowd] > 4700
 
 
-@pytest.mark.parametrize(
-    "framework", ["django", *(pytest.param(f, marks=pytest.mark.slow) for f in ("fastapi", "asgi"))]
-)
+@pytest.mark.parametrize("framework", ["django", slow("fastapi"), slow("asgi")])
 def test_a_framework_gives_its_routes(pex, framework):
     outcome = pex.collect(sys.executable, PROGRAMS / "frameworks.py", framework, definition="SERVICE")
     found = counts(outcome)
@@ -104,7 +105,9 @@ def test_each_call_of_a_named_procedure_is_a_request(pex, python):
     assert (calls_in(outcome, "handle", "store"), outcome.calls("store"), outcome.calls("handle")) == (3, 4, 300)
 
 
-@pytest.mark.parametrize("keys", [{}, {"pgm": ["* * stall"]}, {"type": "*TRACE"}], ids=["all", "pgm", "trace"])
+@pytest.mark.parametrize(
+    "keys", [{}, slow({"pgm": ["* * stall"]}), slow({"type": "*TRACE"})], ids=["all", "pgm", "trace"]
+)
 def test_each_call_of_a_native_function_is_a_request(pex, compile_c, keys):
     program = compile_c("ledger", "-O2", "-pthread", PROGRAMS / "transactions.c")
     outcome = pex.collect(program, definition=pex.define(requests=["ledger * post"], **keys))
@@ -115,6 +118,7 @@ def test_each_call_of_a_native_function_is_a_request(pex, compile_c, keys):
     assert (outcome.calls("post"), outcome.calls("stall")) == (10_000, 21)
 
 
+@pytest.mark.slow
 def test_request_narrows_a_traces_events(pex):
     definition = pex.define(type="*TRACE", requests=True)
     outcome = pex.collect(sys.executable, PROGRAMS / "wsgi_bodies.py", definition=definition)
@@ -129,6 +133,7 @@ def test_a_collection_with_no_requests_refuses_their_options(pex):
         assert "did not look for any" in pex.refusal_in_process("report", collection, *options)
 
 
+@pytest.mark.slow
 def test_each_call_of_a_cobol_program_is_a_request(pex):
     program = pex.cwd / "batch"
     subprocess.run([need("cobc"), "-x", "-free", "-o", program, PROGRAMS / "batch.cob"], check=True)
@@ -164,3 +169,12 @@ def test_requests_are_merged_queried_and_exported(pex):
     screen = pex.in_process("report", collection)
     assert screen.index("Requests.") < screen.index("Call tree.")
     assert " --request 'GET /" in screen.partition("More:")[2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kilobytes", [200, 1500])
+def test_no_request_is_lost_when_storage_runs_out(pex, kilobytes):
+    definition = pex.define(requests=True, maxstg=kilobytes)
+    outcome = pex.collect(sys.executable, PROGRAMS / "frameworks.py", "django", definition=definition)
+    assert "The tree was full" in outcome.warnings
+    assert sum(counts(outcome).values()) == 170

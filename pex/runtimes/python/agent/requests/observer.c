@@ -266,4 +266,6 @@ void observer_drop_requests(struct thread *thread) {
 void observer_reset(void) {
     route_table_clear();
     web_unmap();
+    if (session.options & WEB_REQUESTS && area_is_mapped())
+        route_table_prepare();
 }

@@ -65,11 +65,11 @@ static const char *text_of(const struct procedure *name) {
     return name->text + 2; /* It has no program and no module. */
 }
 
-/* NULL if there is no memory for it. */
+/* NULL if there is no room for it. */
 static struct procedure *name_for(const char *text, int line) {
     struct procedure *name = procedure_of_request(&(struct procedure_names){"", "", text, "", NULL}, line);
     procedure_publish(name);
-    return name == &other_procedure ? NULL : name;
+    return name->id == OTHER_PROCEDURE ? NULL : name;
 }
 
 static bool lock_table(void) {
@@ -254,6 +254,11 @@ struct procedure *route_table_unrouted(const char *folded, struct procedure *nam
     name = lock_table() ? settle(folded, name, unrouted) : name;
     agent_unlock();
     return name;
+}
+
+void route_table_prepare(void) {
+    lock_table();
+    agent_unlock();
 }
 
 void route_table_clear(void) {

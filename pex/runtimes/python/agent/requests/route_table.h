@@ -7,6 +7,9 @@
 
 #include "agent/calls/requests.h"
 
+/* Takes room for the names of last resort, before procedures can have used it up. */
+void route_table_prepare(void);
+
 /* `folded` is from `route_fold`. The answer is never NULL. */
 struct procedure *route_table_guess(const char *folded);
 /* The framework has chosen this route. Returns the request's name from now on, which was `name`. */
