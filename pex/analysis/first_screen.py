@@ -19,6 +19,7 @@ _MOST_OF_THE_TIME = 50
 
 def stats_suggestions(report: Report, query: Query) -> list[str]:
     other_view = ["--flat" if query.view == "tree" else "--tree"] * report.collection.hierarchical
+    other_view += ["--flat --sort cum_await"] * bool(grand_totals(report.collection).get("await") and not query.sort)
     return other_view + ["--by thread"] * (report.listing.thread_time and not query.owner)
 
 

@@ -127,13 +127,15 @@ struct task *task_add(const void *key) {
 
 void task_remove(struct task *task) {
     lock();
-    struct task **link = bucket_of(task->key);
-    while (*link != task)
+    struct task **link = likely(table.buckets) ? bucket_of(task->key) : &(struct task *){NULL};
+    while (*link && *link != task)
         link = &(*link)->next;
-    *link = task->next;
-    table.count--;
-    give_block(task->frames, task->room * sizeof *task->frames);
-    give_block(task, sizeof *task);
+    if (likely(*link)) {
+        *link = task->next;
+        table.count--;
+        give_block(task->frames, task->room * sizeof *task->frames);
+        give_block(task, sizeof *task);
+    }
     unlock();
 }
 
@@ -156,10 +158,11 @@ void task_table_visit(void (*visit)(struct task *task)) {
     unlock();
 }
 
+/* With no lock of the runtime's, a thread may still be using an entry, which then has to stay mapped. */
 void task_table_clear(void) {
     if (!table.buckets)
         return;
-    for (struct slab *slab = table.slabs, *older; slab; slab = older) {
+    for (struct slab *slab = table.slabs, *older; slab && !task_table_needs_lock; slab = older) {
         older = slab->older;
         KERNEL(munmap, slab, slab->size);
     }

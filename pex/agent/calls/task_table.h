@@ -44,5 +44,5 @@ void task_remove(struct task *task);
 bool task_reserve_frames(struct task *task, size_t depth);
 
 void task_table_visit(void (*visit)(struct task *task));
-/* Forgets all entries, and gives their memory back. */
+/* Forgets all entries, and gives their memory back. Needs the agent's lock. */
 void task_table_clear(void);

@@ -102,6 +102,8 @@ def shown_figures(
         shown.append(TableColumn(f"{prefix}gc_us", "GC", Priority.HIGH))
     if other_time:
         shown.append(TableColumn(f"{other}elapsed_us", titles[other], Priority.HIGH))
+    if other_time and fields["cum_await_us"].total and not query.brief:
+        shown.append(TableColumn("cum_await_us", "await", Priority.HIGH, hide_if_empty=True))
     shown.append(TableColumn("calls", "calls"))
     own = grand_totals(collection, np.array([not is_import_frame(symbol) for symbol in collection.symbols], bool))
     for metric in FILE_IO:

@@ -11,9 +11,10 @@ from pex.analysis.stacks.flat import code_keys
 from pex.analysis.stacks.latency import latency_fields, shown_latencies
 from pex.analysis.tasks.frames import TaskFrames, module_bodies, own_symbols
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, distinct, sum_by
-from pex.model.forest import nearest_above, of_parent, over_subtrees, parents_within, path_ids
+from pex.model.columns import NONE, Column, Mask, distinct, sum_by
+from pex.model.forest import nearest, nearest_above, of_parent, over_subtrees, parents_within, path_ids
 from pex.model.metrics import AWAIT, Unit
+from pex.model.stacks import StackTable
 
 _TITLE = "What tasks awaited"
 _SHOWN = [
@@ -26,23 +27,33 @@ _SHOWN = [
 def await_tree(collection: Collection, frames: TaskFrames) -> Listing:
     """Each task is a root, so that the rows add up. Of a library's frames, only one that ends a path is kept."""
     tree, codes = collection.tree, Codes.of(collection, Query())
-    is_own = frames.is_own & (frames.awaited > 0)
+    own_await = np.where(_waits_for_own_tasks(tree, frames), 0, tree[AWAIT.name])
+    cum_await = over_subtrees(frames.parent, own_await)
+    is_own = frames.is_own & (cum_await > 0)
     if (in_functions := is_own & ~module_bodies(collection)[tree.location]).any():
         is_own = in_functions  # A script's main greenlet only waits for the others.
     leads_to_own = over_subtrees(frames.parent, is_own.astype(np.int64)) > 0
-    is_kept = is_own | (of_parent(frames.parent, is_own) & ~leads_to_own & (frames.awaited > 0))
+    is_kept = is_own | (of_parent(frames.parent, is_own) & ~leads_to_own & (cum_await > 0))
     rows = np.flatnonzero(is_kept)
     code = codes.of_symbol[tree.location[rows]]
     node, first, parent = path_ids(parents_within(nearest_above(frames.parent, is_kept), rows), distinct(code)[1])
     group = np.full(len(tree), NONE)
     group[rows] = node
     awaited, calls, unfinished = (
-        sum_by(node, column[rows], len(first)) for column in (frames.awaited, tree["calls"], tree["unfinished"])
+        sum_by(node, column[rows], len(first)) for column in (cum_await, tree["calls"], tree["unfinished"])
     )
     fields = codes.fields(code[first]) | latency_fields(tree.latencies.regrouped(group), calls - unfinished)
     listing = _listing(fields, awaited, calls, int(awaited[parent == NONE].sum()))
     listing.parent, listing.additive, listing.landmarks = parent, ("cum_await_us",), np.ones(len(parent), bool)
     return listing
+
+
+def _waits_for_own_tasks(tree: StackTable, frames: TaskFrames) -> Mask:
+    """The rows in a library that runs the program's code as a task, as a middleware does. That task tells more."""
+    is_first = (frames.parent == NONE) & (tree.parent != NONE)
+    has_own = over_subtrees(frames.parent, frames.is_own.astype(np.int64)) > 0
+    starts_own = np.isin(np.arange(len(tree)), tree.parent[is_first & has_own]) & ~frames.is_own
+    return np.append(starts_own, False)[nearest(frames.parent, starts_own | frames.is_own)]
 
 
 def await_list(collection: Collection) -> Listing:

@@ -72,22 +72,12 @@ static PyObject *exec_dynamic(void *self, void *module, void *a, void *b, void *
     return result;
 }
 
-static void choose_replacement(const char *module, const char *name, any_method *replacement, any_method **real) {
-    PyObject *function = python_attribute(python_module(module), name);
-    if (function && python_type(function) == py.PyCFunction_Type && !*real) {
-        struct method_definition *definition = python_field(function, 0);
-        *real = (void *)definition->function;
-        methods_replace((void **)&definition->function, replacement);
-    }
-    py.Py_DecRef(function);
-}
-
 void drivers_watch(void) {
     finds_commits = trace_kinds & BIT(EVENT_COMMIT) && python_commits_prepare();
     finds_statements = sql_is_wanted() && cursors_prepare();
     if (!is_watching())
         return;
-    choose_replacement("builtins", "__build_class__", build_class, &real_build_class);
-    choose_replacement("_imp", "exec_dynamic", exec_dynamic, &real_exec_dynamic);
+    methods_replace_function(python_module("builtins"), "__build_class__", build_class, &real_build_class);
+    methods_replace_function(python_module("_imp"), "exec_dynamic", exec_dynamic, &real_exec_dynamic);
     consider_all();
 }
