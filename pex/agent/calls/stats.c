@@ -47,7 +47,6 @@ void stats_end(void) {
         return;
     agent_lock();
     threads_forget_records();
-    task_table_clear();
     if (area_is_mapped())
         name_table_close();
     area_drop();

@@ -1,6 +1,8 @@
 /* Where tasks stand in the call tree. */
 #include "agent/calls/tasks.h"
 
+#include "agent/core/lock.h"
+
 struct procedure link_procedure = {
     .id = TASK_PROCEDURE, .selected = true, .opens = true, .published = true, .resumable = true};
 
@@ -84,6 +86,9 @@ uint32_t tasks_path_below(struct thread *thread, uint32_t starter, const struct 
 }
 
 void tasks_end_all(void) {
-    task_table_visit(tasks_wake);
+    agent_lock();
+    if (area_is_mapped())
+        task_table_visit(tasks_wake);
     task_table_clear();
+    agent_unlock();
 }

@@ -12,7 +12,8 @@ SHARED struct procedure link_procedure;
 
 /* The code on top of the stack has started the coroutine or greenlet `key` as a task. */
 void tasks_note_start(struct thread *thread, const void *key, const void *identity);
-/* Ends every suspension, and forgets the tasks, as the hooks are about to miss their steps. */
+/* Ends every suspension, and forgets the tasks, as the hooks are about to miss their steps. Needs the runtime's lock.
+ */
 void tasks_end_all(void);
 
 /* For coroutines.c and greenlets.c. */

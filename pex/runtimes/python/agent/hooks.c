@@ -53,6 +53,7 @@ void python_stop(void) {
     python_allocator_trace(false);
     python_locks_trace(false);
     python_collections_watch(false);
+    tasks_end_all();
     stats_end();
     if (!area_is_mapped())
         observer_reset();
