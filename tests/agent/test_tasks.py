@@ -1,6 +1,7 @@
 """Coroutines and greenlets: their await time, where their tasks stand, and the tables that lead the report."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -79,11 +80,27 @@ def test_await_time_with_no_paths(pex, python):
 
 
 def test_the_default_report_leads_with_awaits_and_blocking_calls(pex):
-    outcome = pex.collect(sys.executable, PROGRAMS / "awaiting.py", "asyncio")
+    outcome = pex.collect(sys.executable, PROGRAMS / "blocks_loop.py")
     _, awaits, blocking, tree, *_ = pex.in_process("report", outcome.collection).split("\n\n")
     assert (awaits.startswith("What tasks awaited"), tree.startswith("Call tree")) == (True, True)
-    assert all(name in awaits for name in ("part", "main", "sleep"))
-    assert ("blocker" in awaits, "blocker" in blocking, "select" in blocking) == (False, True, False)
+    assert re.search(r" handler .*\n.*└─ fetches_rates .*\n.*└─ sleep ", awaits)
+    assert "call_next" not in awaits
+    assert re.search(r" sleep .* reads_config ", blocking)
+    assert re.search(r" CPU .* scores ", blocking)
+    assert not re.search(r" CPU .* (burn|takes_turns) |select", blocking)
+
+
+@pytest.mark.slow
+def test_a_trigger_takes_in_the_tasks_that_it_starts(pex, python):
+    definition = pex.define(type="*STATS", dtaorg="*HIER", trigger="*/*/fans_out")
+    outcome = pex.collect(python, PROGRAMS / "awaiting.py", "asyncio", definition=definition)
+    paths = own_paths(outcome, "awaiting.py")
+    assert {path: row["calls"] for path, row in paths.items() if not path.endswith(("note", "<listcomp>"))} == {
+        "fans_out": 1,
+        "fans_out/side_by_side": 1,
+        "fans_out/side_by_side/part": 6,
+    }
+    assert 30_000 < outcome["fans_out"]["cum_await_us"] < outcome["part"]["cum_await_us"]
 
 
 @pytest.mark.slow

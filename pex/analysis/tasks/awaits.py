@@ -9,6 +9,7 @@ from pex.analysis.query.query import Query
 from pex.analysis.stacks.calls import select_calls
 from pex.analysis.stacks.flat import code_keys
 from pex.analysis.stacks.latency import latency_fields, shown_latencies
+from pex.analysis.stacks.totals import grand_totals
 from pex.analysis.tasks.frames import TaskFrames, module_bodies, own_symbols
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, distinct, sum_by
@@ -57,14 +58,15 @@ def _waits_for_own_tasks(tree: StackTable, frames: TaskFrames) -> Mask:
 
 
 def await_list(collection: Collection) -> Listing:
-    """For a collection with no paths."""
-    calls, table = select_calls(collection, Query()), collection.procedures
-    awaiting = table.location[table.cumulative[AWAIT.name] > 0]
+    """For a collection with no paths, or too few."""
+    calls = select_calls(collection, Query())
+    totals = calls.add_up(*(table.location for table in calls.tables))
+    awaiting = totals.key[(totals.cumulative[AWAIT.name] > 0) & ~module_bodies(collection)[totals.key]]
     wanted = own_symbols(collection, awaiting) & np.isin(np.arange(len(collection.symbols)), awaiting)
     totals = calls.add_up(*(code_keys(calls, each, calls.code, wanted) for each in calls.tables))
     fields = calls.code_fields(totals.key // len(calls.owners.entries))
     fields |= latency_fields(totals.latencies, totals.own["calls"] - totals.own["unfinished"])
-    return _listing(fields, totals.cumulative[AWAIT.name], totals.own["calls"], int(table[AWAIT.name].sum()))
+    return _listing(fields, totals.cumulative[AWAIT.name], totals.own["calls"], grand_totals(collection)[AWAIT.name])
 
 
 def _listing(fields: Fields, awaited: Column, calls: Column, total: int) -> Listing:

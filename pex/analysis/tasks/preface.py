@@ -27,9 +27,9 @@ def sampled_task_tables(collection: Collection, query: Query) -> list[Report]:
 
 
 def task_tables(collection: Collection, query: Query) -> list[Report]:
-    if not grand_totals(collection).get(AWAIT.name):
+    if not (total := grand_totals(collection).get(AWAIT.name)):
         return []
-    frames = TaskFrames.of(collection) if len(collection.tree) else None
+    frames = TaskFrames.of(collection) if 2 * collection.procedures[AWAIT.name].sum() < total else None
     awaits = await_tree(collection, frames) if frames else await_list(collection)
     tables = []
     if awaits.fields[awaits.default_sort].values.max(initial=0) >= _NOTABLE * collection.elapsed_ns > 0:
