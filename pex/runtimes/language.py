@@ -44,6 +44,8 @@ class Language:
     """The names that any program's main module may have."""
     loaders: tuple[str, ...] = ()
     """The names of a procedure that stands for the loading of its module."""
+    engine_lock, own_lock = "", ""
+    """In a trace, the sort of the one lock that its engine runs under, and that of the locks that its programs make."""
     has_signatures = False
     """Whether `short_name` drops parts that may be all that tells two procedures apart."""
     version_marks: tuple[str, ...] = ()

@@ -8,6 +8,8 @@ from pex.runtimes.python.language import PYTHON
 
 LANGUAGES: tuple[Language, ...] = (PYTHON, NATIVE)
 MANAGED_LANGUAGES = tuple(language for language in LANGUAGES if language.engine)
+ENGINE_LOCKS = {language.engine_lock for language in LANGUAGES if language.engine_lock}
+OWN_LOCKS = {language.own_lock for language in LANGUAGES if language.own_lock}
 _BY_KIND: dict[SymbolKind | str | None, Language] = {
     key: language for language in LANGUAGES for kind in language.kinds for key in (kind, kind.name.lower())
 }

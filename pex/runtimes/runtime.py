@@ -62,8 +62,6 @@ class ManagedRuntime(Runtime):
     """A runtime whose code runs in an engine, such as an interpreter."""
 
     language: Language
-    engine_lock: str
-    """The lock that the agent needs to enter the engine, as messages name it."""
     remarks: tuple[tuple[JobRemark, str], ...]
     """What its reader of stacks may note of a job, each with the end of a warning."""
 

@@ -10,7 +10,6 @@ from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
 from pex.model.events.trace import ObjectDetail, Trace
 
-GIL = "GIL"
 _LOCKS = (EventKind.LOCK, EventKind.WAIT)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pex.analysis.events.event_fields import FILE_KINDS, LOCK_KINDS, NETWORK_KINDS, OPERATIONS, EventFields, never_ended
-from pex.analysis.events.holders import GIL, open_waits
+from pex.analysis.events.holders import open_waits
 from pex.analysis.events.selection import Selection
 from pex.analysis.listing.listing import Listing, Stream
 from pex.analysis.listing.rows import Field, Fields, Rows
@@ -13,6 +13,7 @@ from pex.model.columns import NONE, Column
 from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
 from pex.model.forest import nearest
+from pex.runtimes.languages import ENGINE_LOCKS
 
 _OF_OPERATION = ("event", "object", "lock", "address", "time_us")
 _CAUSES = {
@@ -63,7 +64,7 @@ def stacks_listing(collection: Collection, query: Query) -> Listing:
 
 
 def _causes(selection: Selection, stuck: Events) -> list[str | None]:
-    objects, by_object = [*selection.trace.objects, ""], {GIL: "gil", "preempted": "runqueue"}
+    objects, by_object = [*selection.trace.objects, ""], dict.fromkeys(ENGINE_LOCKS, "gil") | {"preempted": "runqueue"}
     pairs = zip(stuck.kind.tolist(), stuck.object.tolist(), strict=True)
     return [by_object.get(objects[number], _CAUSES.get(kind)) for kind, number in pairs]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pex.analysis.events.holders import GIL, open_waits
+from pex.analysis.events.holders import open_waits
 from pex.analysis.events.operations import LOCKS
 from pex.analysis.events.selection import Selection
 from pex.analysis.events.tally import tally
@@ -22,7 +22,7 @@ from pex.model.forest import nearest
 from pex.model.metrics import Unit
 from pex.model.numbering import Numbering
 from pex.model.stacks import StackTable
-from pex.runtimes.languages import language_of
+from pex.runtimes.languages import ENGINE_LOCKS, language_of
 
 _FUTEX, _CONDITION = "futex", "condition"
 
@@ -145,8 +145,8 @@ class _Locks:
         """A futex that no frame explains is taken for a lock if some thread both waits on it and wakes others."""
         sort, use = self._sort(entry), self._use[entry.stack]
         detail = self._selection.trace.details.get(entry.object, ObjectDetail())
-        if sort == GIL:
-            return _Lock(entry.job, sort, NONE, GIL, False)
+        if sort in ENGINE_LOCKS:
+            return _Lock(entry.job, sort, NONE, sort, False)
         name = detail.name or self._names.get((entry.job, entry.address, sort), "")
         is_idle = detail.is_idle or sort == _CONDITION
         if sort == _FUTEX:
@@ -168,12 +168,12 @@ class _Locks:
         self._facts[number].addresses.add(entry.address)
         self._facts[number].waited[self._selection.requester.item(entry.stack)] += entry.duration_ns
         if not lock.is_idle or (lock.sort == _FUTEX and self._use[entry.stack] is None):
-            self._at[entry.job, NONE if lock.sort == GIL else entry.address].add(number)
+            self._at[entry.job, NONE if lock.sort in ENGINE_LOCKS else entry.address].add(number)
         return number
 
     def _add_hold(self, entry: _Entry) -> None:
         """Several rows have one address if it is a parked thread's. They share the hold as they did the waiting."""
-        numbers = self._at[entry.job, NONE if self._sort(entry) == GIL else entry.address]
+        numbers = self._at[entry.job, NONE if self._sort(entry) in ENGINE_LOCKS else entry.address]
         if detail := self._selection.trace.details.get(entry.object):
             numbers = {each for each in numbers if not detail.name or self.all[each].name == detail.name}
         if entry.duration_ns and not (self._sort(entry) == _FUTEX and self._use[entry.stack] == "idle"):

@@ -11,7 +11,7 @@ from pex.analysis.naming.statements import shorter_forms
 from pex.model.job import UNKNOWN_THREAD
 from pex.render.page import BOLD, DIM, RED, Page
 from pex.render.text import cells, clip, printable, wrap
-from pex.runtimes.languages import abridged, language_of, path_lengths
+from pex.runtimes.languages import OWN_LOCKS, abridged, language_of, path_lengths
 
 _HOT_PERCENT = 10
 _SHORTEST_DETAIL = 12
@@ -100,7 +100,7 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
     marks = row_marks({**row, "unfinished": 0} if "object" in row else row)
     if subject == "object" and row.get("lock"):
         address = "" if row["address"] is None or row["lock"] == row["object"] else f"{row['address']:#x}"
-        name = row["lock"] if row["object"] in (row["lock"], "python lock") else f"{row['object']} {row['lock']}"
+        name = row["lock"] if row["object"] in (row["lock"], *OWN_LOCKS) else f"{row['object']} {row['lock']}"
         return Label(printable(name), (address,) * bool(address), marks=" (idle)" if row["idle"] else row_marks(row))
     if subject == "object":
         address = "" if row.get("address") is None else f" {row['address']:#x}"

@@ -48,7 +48,7 @@ def enter(session: Session, pid: int, born: int, patience_s: float, prepare: Cal
             raise ProcessLookupError(f"process {pid} has ended")
         if request := last_request(memory):
             if request.outcome == AttachOutcome.ATTACH_WAITING and _is_loading(pid, request):
-                locks = ", ".join(runtime.engine_lock for runtime in MANAGED)
+                locks = ", ".join(f"the {runtime.language.engine_lock}" for runtime in MANAGED)
                 raise NotNow(f"holds {locks} or the loader's lock in a long call")
             memory.refresh()  # The loading thread may have finished since the mappings and the request were read.
             request = last_request(memory)

@@ -24,6 +24,7 @@ class PythonLanguage(Language):
     supported = "CPython {}.{} to {}.{}".format(*VERSIONS[0], *VERSIONS[-1])
     command, suffix = "python", ".py"
     module_bodies = ("<module>",)
+    engine_lock, own_lock = "GIL", "python lock"
     main_modules = ("__main__",)
     version_marks = (r"\.(?:cpython-[\w-]+|abi3)(?=\.so)", r"(?<=python)[\d.]*\d")
     idle_paths = (

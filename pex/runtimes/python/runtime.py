@@ -28,7 +28,6 @@ _MAIN = ("__main__", "__mp_main__")
 
 class Python(ManagedRuntime):
     language = PYTHON
-    engine_lock = "the GIL"
     remarks = (
         (JobRemark.UNKNOWN_PYTHON, f"runs a Python other than {PYTHON.supported}, and is sampled as native code."),
     )
