@@ -73,11 +73,9 @@ def test_libpq_from_c(collect, built, postgresql):
         ("select ? as even", "pipelines"): 20,
     }
     assert not any(row["unfinished"] for row in outcome.rows("--type", "sql"))
-    for statement, least, caller in (
-        ("select pg_sleep(?), ?", 20_000, "waits"),
-        ("select pg_sleep(?)", 30_000, "sends"),
-    ):
-        assert least <= row_of(outcome, statement)["max_us"] <= 1.05 * outcome[caller]["cum_elapsed_us"]
+    waiting_us, sending_us = map(int, outcome.process.stdout.split())
+    assert 20_000 <= row_of(outcome, "select pg_sleep(?), ?")["max_us"] <= 1.02 * waiting_us
+    assert 30_000 <= row_of(outcome, "select pg_sleep(?)")["max_us"] <= 1.02 * sending_us
 
 
 @pytest.mark.every_python
@@ -194,6 +192,7 @@ def test_a_statement_that_was_prepared_before_the_session(pex, start_job, postgr
     assert [(key[0], count) for key, count in calls(stop(pex)).items()] == [("select ? + ?", 2)]
 
 
+@pytest.mark.slow
 def test_a_block_of_the_program(pex):
     script = """if True:
         import pex, sqlite3
@@ -207,6 +206,7 @@ def test_a_block_of_the_program(pex):
     assert calls(pex.outcome("block.pex")) == {("select ?", "ask"): 2}
 
 
+@pytest.mark.slow
 def test_a_suspended_session_counts_nothing(pex, puppet):
     puppet.start("PAUSED", pex.define(sql=True))
     execute = "__import__('sqlite3').connect(':memory:').execute('select 1').fetchall()"

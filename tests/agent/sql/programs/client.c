@@ -1,5 +1,7 @@
-/* Runs statements through each of libpq's ways. Its argument says how to connect. */
-#include <stddef.h>
+/* Runs statements through each of libpq's ways, and prints the microseconds that two of them took. Its argument says how
+ * to connect. */
+#include <stdio.h>
+#include <time.h>
 
 void *PQconnectdb(const char *), *PQexec(void *, const char *), *PQgetResult(void *),
     *PQexecParams(void *, const char *, int, void *, const char **, void *, void *, int),
@@ -46,11 +48,19 @@ void pipelines(void) {
     PQexitPipelineMode(server);
 }
 
+static void timed(void (*function)(void)) {
+    struct timespec began, ended;
+    clock_gettime(CLOCK_MONOTONIC, &began);
+    function();
+    clock_gettime(CLOCK_MONOTONIC, &ended);
+    printf("%ld\n", (ended.tv_sec - began.tv_sec) * 1000000 + (ended.tv_nsec - began.tv_nsec) / 1000);
+}
+
 int main(int count, char **arguments) {
     if (count < 2 || PQstatus(server = PQconnectdb(arguments[1])))
         return 1;
-    waits();
+    timed(waits);
     prepares();
-    sends();
+    timed(sends);
     pipelines();
 }

@@ -32,7 +32,7 @@ def fetch_slowly():
         spent += time.perf_counter() - began
         time.sleep(0.03)
         began = time.perf_counter()
-    print(spent * 1e6, flush=True)
+    print((spent + time.perf_counter() - began) * 1e6, flush=True)
 
 
 database = sqlite3.connect(":memory:")
