@@ -178,7 +178,7 @@ struct call_timing latency_suspend(struct thread *thread, struct frame *frame) {
 /* A call that began before a fork, or in an earlier session, is not one of this data area's. */
 void latency_resume(struct thread *thread, struct frame *frame, struct call_timing timing) {
     timing.removed += latency_time_removed(thread);
-    if (timing.area_number != (uint32_t)area_number)
+    if (timing.area_number != area_number)
         timing.kind = 0;
     set_timing(thread, frame, time_of_push(thread, frame), timing);
 }
