@@ -5,10 +5,23 @@ import sys
 
 import pytest
 
+from tests import command
 from tests.collectors.samples.native import PROGRAMS
 from tests.collectors.samples.toil import run
 
 SERVER = PROGRAMS / "serves_requests.py"
+SHORT_REQUESTS = """\
+import ctypes, sys, time
+count_to = ctypes.CDLL(sys.argv[1]).count_to
+def burn():
+    end = time.thread_time() + 0.0003
+    while time.thread_time() < end: count_to(20000)
+def left(): burn()
+def right(): burn()
+def application(environ, start_response): globals()[environ["PATH_INFO"][1:]]()
+for path in ["/left", "/right"] * 1000:
+    application({"REQUEST_METHOD": "GET", "PATH_INFO": path}, None)
+"""
 MANY_PATHS = """\
 import itertools, time
 def application(environ, start_response): time.sleep(0.003)
@@ -64,6 +77,17 @@ def test_a_native_procedure_is_a_request(pex, toiler, prftype):
     assert "cannot tell one request" in pex.refusal_in_process(
         "report", samples.path, "--type", "requests", "--sort", "p99"
     )
+
+
+@pytest.mark.slow
+def test_a_request_that_is_over_when_its_sample_is_read(pex, compile_c):
+    """The stack of a thread that uses an extension is copied at once, and named later."""
+    extension = compile_c("calls_back.so", "-shared", "-fPIC", command.PROGRAMS / "calls_back.c")
+    samples = run(pex, sys.executable, "-Sc", SHORT_REQUESTS, extension, keys={"requests": True})
+    rows = pex.report(samples.path, "--flat", "--request", "/left")["rows"]
+    in_left = {row["procedure"]: row["cum_samples"] for row in rows}
+    assert in_left.get("right", 0) < 0.15 * samples.ms("right")
+    assert in_left["left"] > 0.8 * samples.ms("left")
 
 
 @pytest.mark.slow

@@ -101,5 +101,8 @@ void requests_name(struct interpreter *interpreter, struct python_stack *stack) 
             step->request = code_of_name(interpreter, name);
             return;
         }
+        /* The request has ended since the stack was read. What an inner call holds may have been rewritten. */
+        if (step->code == interpreter->requests.latest.code)
+            return;
     }
 }
