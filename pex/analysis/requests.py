@@ -76,7 +76,7 @@ def requests_listing(collection: Collection, query: Query) -> Listing:
 
 def _without_awaits_of_pools(tree: StackTable, is_request: Mask) -> StackTable:
     """A pool's greenlet is suspended while the request itself is. Its frame of the request has no calls."""
-    if AWAIT.name not in tree.metrics or not len(tree):
+    if AWAIT.name not in tree.metrics or not tree["calls"].any():  # Samples count no calls.
         return tree
     is_pooled = np.append(tree["calls"] == 0, False)[nearest(tree.parent, is_request[tree.location])]
     return replace(tree, metrics=tree.metrics | {AWAIT.name: tree[AWAIT.name] * ~is_pooled})
