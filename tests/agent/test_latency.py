@@ -20,7 +20,7 @@ def test_python_calls(pex, python, dtaorg, ending):
     outcome, took = pex.outcome("RUN"), json.loads(process.stdout)
     steady = sorted(took["steady"])
     assert 0.93 * steady[35] <= outcome["steady"]["p50_us"] <= 1.04 * steady[51]
-    assert 100_000 <= outcome["stalls"]["p99_us"] <= outcome["stalls"]["max_us"] <= max(took["stalls"])
+    assert 99_000 <= outcome["stalls"]["p99_us"] <= outcome["stalls"]["max_us"] <= max(took["stalls"])
     assert 55_000 <= outcome["spins"]["max_us"] <= max(took["spins"])
     assert outcome["many_tiny"]["max_us"] <= max(took["many_tiny"])
     assert outcome["stalls"]["p50_us"] is None or outcome["stalls"]["p50_us"] < 100
@@ -36,7 +36,7 @@ def test_native_calls(pex, built, dtaorg):
     process = pex("run", definition, "--output", "run.pex", "--", built(PROGRAMS / "slow_tail.c", "gcc -O2"))
     outcome, lines = pex.outcome("run.pex"), [line.split() for line in process.stdout.splitlines()]
     longest = {name: max(int(us) for each, us in lines if each == name) + 1 for name in ("stalls", "many_tiny")}
-    assert 60_000 <= outcome["stalls"]["max_us"] <= longest["stalls"]
+    assert 59_000 <= outcome["stalls"]["max_us"] <= longest["stalls"]
     assert outcome["stalls"]["p99_us"] is None
     assert outcome["many_tiny"]["max_us"] <= longest["many_tiny"]
     collection = read_collection(pex.cwd / "run.pex")

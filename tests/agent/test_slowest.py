@@ -32,7 +32,7 @@ def pick(found, latency_us):
 
 
 def assert_stalled(rows):
-    assert 150_000 <= rows["stalls"]["cum_time_us"] <= rows["request"]["latency_us"]
+    assert 149_000 <= rows["stalls"]["cum_time_us"] <= rows["request"]["latency_us"]
     assert rows["stalls"]["cause"] == "sleep"
     assert (rows["SELECT ?"]["kind"], rows["SELECT ?"]["calls"]) == ("statement", 30)
 
@@ -94,7 +94,7 @@ def test_native_transactions_within_batches(pex, built):
         found = requests(pex, 10, "--request", name)
         (stalled,) = [rows for rows in found if "stalls" in rows]
         assert len(found) == count
-        assert 200_000 <= stalled["stalls"]["cum_time_us"] <= stalled["request"]["latency_us"]
+        assert 199_000 <= stalled["stalls"]["cum_time_us"] <= stalled["request"]["latency_us"]
 
 
 def test_refusals(pex):

@@ -29,7 +29,7 @@ def spins(turn):
 
 
 def many_tiny():
-    for _ in range(2000):
+    for _ in range(20_000):
         tiny()
 
 

@@ -100,7 +100,7 @@ HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const v
         return false;
     thread->top->cost_kind = kind;
     if (unlikely(is_armed || (gaps_are_all_timed && !trace_kinds)) && is_call && !procedure->resumable)
-        latency_begin(thread, LATENCY_OF_CODE);
+        latency_begin(thread);
     clock_begin_gap(thread, thread->gaps.on_entering[kind]);
     trace_call(thread, is_call ? EVENT_CALL : EVENT_RESUME, NULL);
     return true;

@@ -94,7 +94,7 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
     if (!step->is_call)
         latency_resume(thread, thread->top, task->timing);
     else if (is_armed || gaps_are_all_timed || task->above || (links && thread->context))
-        latency_begin(thread, LATENCY_OF_CODE);
+        latency_begin(thread);
     clock_begin_gap(thread, thread->gaps.on_entering[COST_OF_AWAIT]);
     step->is_call ? trace_call(thread, kind, NULL) : tasks_trace_pause(thread, task, kind, 0);
     return true;

@@ -6,7 +6,7 @@ HOT bool was_suspended_before(const struct thread *thread, const struct frame *f
     if (!frame->stamped || frame->tallied || thread->context) /* A request logs each step. */
         return false;
     const struct call_timing *timing = &thread->latency.timings[frame - thread->base];
-    return timing->is_counted_unfinished || !timing->kind;
+    return timing->is_counted_unfinished || !timing->is_timed;
 }
 
 void greenlets_suspend(struct thread *thread, const void *key) {

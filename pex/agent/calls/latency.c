@@ -68,7 +68,7 @@ static void stamp(struct thread *thread, struct frame *frame, uint64_t began, bo
         *timing_of(thread, frame) = (struct call_timing){.began = began,
                                                          .removed = latency_time_removed(thread),
                                                          .unlogged = time_unlogged(thread, began),
-                                                         .kind = is_timed(frame->procedure) ? LATENCY_OF_CODE : 0,
+                                                         .is_timed = is_timed(frame->procedure),
                                                          .is_exact = is_exact};
         frame->stamped = true;
         frame->watched = is_exact && frame->node->readings_due;
@@ -81,7 +81,7 @@ static void watch_old_frames(struct thread *thread, uint64_t now) {
         const struct call_timing *timing = timing_of(thread, frame);
         if (frame->stamped && (int64_t)(now - timing->began) >= long_call) {
             frame->is_old = true;
-            frame->watched = timing->kind || thread->context;
+            frame->watched = timing->is_timed || thread->context;
         }
     }
     thread->latency.next_review = now + long_call / 2;
@@ -124,16 +124,18 @@ static void set_timing(struct thread *thread, struct frame *frame, uint64_t now,
     timing.unlogged = time_unlogged(thread, now);
     *timing_of(thread, frame) = timing;
     frame->stamped = true;
-    frame->watched = timing.kind || thread->context;
+    frame->watched = timing.is_timed || thread->context;
     frame->is_old = false;
 }
 
-void latency_begin(struct thread *thread, enum latency_kind kind) {
+void latency_begin(struct thread *thread) {
     uint64_t now = time_of_event(thread);
-    set_timing(
-        thread, thread->top, now,
-        (struct call_timing){
-            .began = now, .removed = latency_time_removed(thread), .kind = kind, .is_exact = true, .was_armed = true});
+    set_timing(thread, thread->top, now,
+               (struct call_timing){.began = now,
+                                    .removed = latency_time_removed(thread),
+                                    .is_timed = true,
+                                    .is_exact = true,
+                                    .was_armed = true});
 }
 
 /* The clock is read only if the time will matter. */
@@ -170,7 +172,7 @@ struct call_timing latency_suspend(struct thread *thread, struct frame *frame) {
     frame->stamped = frame->watched = frame->is_old = false;
     timing.removed -= latency_time_removed(thread);
     timing.area_number = area_number;
-    if (timing.kind && !timing.is_counted_unfinished)
+    if (timing.is_timed && !timing.is_counted_unfinished)
         timing.is_counted_unfinished = histograms_count_unfinished(thread, frame, 1);
     return timing;
 }
@@ -179,37 +181,37 @@ struct call_timing latency_suspend(struct thread *thread, struct frame *frame) {
 void latency_resume(struct thread *thread, struct frame *frame, struct call_timing timing) {
     timing.removed += latency_time_removed(thread);
     if (timing.area_number != area_number)
-        timing.kind = 0;
+        timing.is_timed = false;
     set_timing(thread, frame, time_of_push(thread, frame), timing);
 }
 
 void latency_end(struct thread *thread) {
     struct frame *frame = thread->top;
     const struct call_timing *timing = timing_of(thread, frame);
-    if (!(timing->kind || thread->context) || !(frame->watched || has_read_clock(thread)) || thread->gaps.calibration)
+    if (!(timing->is_timed || thread->context) || !(frame->watched || has_read_clock(thread)) ||
+        thread->gaps.calibration)
         return;
     uint64_t now = time_of_event(thread);
     bool ends_request = unlikely(frame->procedure->is_request) && !frame->procedure->resumable;
     if (thread->context && (ends_request || (int64_t)(now - timing->began) >= long_call))
-        log_step(thread, frame, now, timing->kind != 0);
-    if (!timing->kind)
+        log_step(thread, frame, now, timing->is_timed);
+    if (!timing->is_timed)
         return;
     if (ends_request) {
         requests_end_procedure(thread);
         now = time_of_event(thread);
     }
     int64_t length = now - timing->began;
-    if (timing->kind == LATENCY_OF_CODE)
-        length -= clamp(latency_time_removed(thread) - timing->removed, 0, length);
+    length -= clamp(latency_time_removed(thread) - timing->removed, 0, length);
     bool is_long = length >= long_call;
     if (!frame->node->readings_due && is_timed(frame->procedure) &&
         (is_long || (timing->was_armed && (now >> 4) % ARMED_SHORT_CALLS)))
         frame->node->readings_due = ARMED;
     int64_t least = !timing->is_exact ? long_call : thread->latency.used < MANY_BUCKETS ? shortest_call : long_call / 2;
-    if (length < least && timing->kind == LATENCY_OF_CODE && !timing->is_counted_unfinished)
+    if (length < least && !timing->is_counted_unfinished)
         return;
     if (timing->is_counted_unfinished)
         histograms_count_unfinished(thread, frame, -1);
-    histograms_add(thread, frame, length, timing->kind == LATENCY_BY_WALL);
+    histograms_add(thread, frame, length, false);
     clock_exclude(thread, now);
 }

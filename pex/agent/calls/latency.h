@@ -8,11 +8,6 @@
 
 #include "agent/calls/thread.h"
 
-enum latency_kind {
-    LATENCY_OF_CODE = 1, /* The hooks' cost is taken out, and a very short call is not recorded. */
-    LATENCY_BY_WALL,     /* The time that a client would measure. Every call is recorded. */
-};
-
 /* A node's `readings_due` when its next call is to be timed, and none of its gaps. */
 enum { ARMED = WAS_ESTIMATED };
 
@@ -24,7 +19,7 @@ void latency_note_reading(struct thread *thread, uint64_t now);
 int64_t latency_time_removed(const struct thread *thread);
 
 /* The call on top of the stack begins now. */
-void latency_begin(struct thread *thread, enum latency_kind kind);
+void latency_begin(struct thread *thread);
 /* The frame on top stands for no call of its own. */
 void latency_ignore(struct thread *thread);
 /* Before a frame leaves the stack with its call unfinished. `latency_resume` takes the result, once it is back. */

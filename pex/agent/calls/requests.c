@@ -132,7 +132,7 @@ void requests_begin_procedure(struct thread *thread) {
     struct request *request = requests_begin(thread, thread->top->procedure->request);
     if (request) {
         thread->context = request->number;
-        latency_begin(thread, LATENCY_OF_CODE); /* The frame then leaves through `latency_end`. */
+        latency_begin(thread); /* The frame then leaves through `latency_end`. */
     }
 }
 

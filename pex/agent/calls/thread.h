@@ -38,8 +38,7 @@ struct call_timing {
         int64_t unlogged;     /* The thread's time that was in no request's log, when the frame came onto the stack. */
         uint64_t area_number; /* While the call is suspended. */
     };
-    uint8_t kind; /* An `enum latency_kind`, or 0 if the call is not to be timed. */
-    bool is_exact, was_armed, is_counted_unfinished;
+    bool is_timed, is_exact, was_armed, is_counted_unfinished;
 };
 
 /* The state of agent/calls/latency.c and histograms.c. */
