@@ -82,6 +82,8 @@ def test_interleaved_requests_keep_their_own(pex, way):
     awaiting = pick([rows for rows in found if rows is not stalled], took[7])
     assert 299_000 <= awaiting["fetches" if way == "asgi" else "pauses"]["cum_await_us"] <= took[7]
     assert "SELECT ?" not in awaiting
+    suspended = pex.outcome("RUN")["fetches" if way == "asgi" else "pauses"]
+    assert 900 <= suspended["p50_us"] < 299_000 <= suspended["max_us"] <= max(took.values())
     assert all(rows["request"]["cum_time_us"] <= 1.02 * rows["request"]["latency_us"] for rows in found)
     if way == "asgi":
         assert stalled["computes"]["cum_cpu_us"] >= 45_000
