@@ -124,8 +124,8 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     if (waited > clock_noise)
         figures.wait = clamp(waited, 0, gap);
     int64_t lost_here = clamp(waited - off, 0, figures.wait);
-    waits_charge(thread, figures.wait - lost_here, off, &usage);
     waits_charge_preemption(thread, lost_here);
+    waits_charge(thread, figures.wait - lost_here, off, &usage);
     waits_end_call(thread);
     if (figures.wait | figures.faults | figures.disk_bytes)
         clock_add(thread, &figures);

@@ -1,6 +1,7 @@
 /* The kernel's count of a thread's time on the run queue. */
 #include "agent/waits/run_queue.h"
 
+#include "agent/calls/clock.h"
 #include "agent/core/text.h"
 
 /* A reading costs a shorter wait more than a hundredth. */
@@ -28,8 +29,7 @@ void run_queue_begin(struct thread *thread) {
 }
 
 /* Returns the ticks on the run queue since the last reading that no path has been charged. */
-static int64_t take_reading(struct thread *thread, struct wait_record *record) {
-    int64_t now_ns = record->queue_mark_ns ? queued_ns(thread->tid) : 0;
+static int64_t take_reading(struct thread *thread, struct wait_record *record, int64_t now_ns) {
     if (!now_ns)
         return -1;
     int64_t rest = ticks_of_ns(now_ns - record->queue_mark_ns) - record->queue_explained;
@@ -42,18 +42,34 @@ static int64_t take_reading(struct thread *thread, struct wait_record *record) {
 void run_queue_end(struct thread *thread) {
     struct wait_record *record = thread->waits.record;
     if (record && thread->waits.has_read_queue) {
-        record->queue_rest += clamp(take_reading(thread, record), 0, INT64_MAX);
+        int64_t now_ns = record->queue_mark_ns ? queued_ns(thread->tid) : 0;
+        record->queue_rest += clamp(take_reading(thread, record, now_ns), 0, INT64_MAX);
         record->queue_mark_ns = thread->waits.has_read_queue = 0;
     }
 }
 
-int64_t run_queue_part(struct thread *thread, int64_t wait, uint32_t switches) {
+/* A preemption since the wait was measured is no part of it, and is charged with the next gap. */
+static int64_t take_own_reading(struct thread *thread, struct wait_record *record, int64_t seen) {
+    for (int tries = 0; record->queue_mark_ns && tries < 3; tries++) {
+        int64_t before = clock_off_processor(thread), now_ns = queued_ns(thread->tid);
+        if (now_ns && clock_off_processor(thread) - before < short_gap) {
+            int64_t late = before - seen > short_gap ? before - seen : 0;
+            record->queue_explained += late;
+            int64_t rest = take_reading(thread, record, now_ns);
+            record->queue_explained = -late;
+            return rest;
+        }
+    }
+    return -1;
+}
+
+int64_t run_queue_part(struct thread *thread, int64_t wait, uint32_t switches, int64_t seen) {
     struct wait_record *record = thread->waits.record;
     uint64_t all = thread->waits.switches_since_reading += switches;
     int64_t earlier = thread->waits.time_since_reading;
     thread->waits.time_since_reading += wait;
     int64_t rest =
-        is_single_threaded() && wait > ticks_of_ns(SHORTEST_WAIT_READ_NS) ? take_reading(thread, record) : -1;
+        is_single_threaded() && wait > ticks_of_ns(SHORTEST_WAIT_READ_NS) ? take_own_reading(thread, record, seen) : -1;
     if (rest < 0)
         return -1;
     /* The waits since the last reading were all too short to hold much. */

@@ -12,5 +12,5 @@ void run_queue_begin(struct thread *thread);
 /* Takes the last one, as the thread ends or collection stops. */
 void run_queue_end(struct thread *thread);
 /* The part of a wait that the caller spent on the run queue, or -1 if that is left to be estimated. `switches` is as in
- * `struct breakdown`. */
-int64_t run_queue_part(struct thread *thread, int64_t wait, uint32_t switches);
+ * `struct breakdown`, and `seen` is what `clock_off_processor` gave as the wait was measured. */
+int64_t run_queue_part(struct thread *thread, int64_t wait, uint32_t switches, int64_t seen);

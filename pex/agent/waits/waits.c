@@ -36,13 +36,15 @@ static enum cause cause_of_call(const struct waits *waits, uint64_t now) {
     return waits->descriptor == NO_DESCRIPTOR ? waits->cause : descriptor_cause(waits->descriptor, true);
 }
 
-static void add_queued(struct wait_record *record, int64_t time, bool is_counted_by_kernel) {
+/* Time that `is_unread` will be in the kernel's count at the next reading. */
+static void add_queued(struct wait_record *record, int64_t time, bool is_unread) {
     record->causes[CAUSE_RUNQUEUE] += time;
-    record->queue_explained += is_counted_by_kernel ? time : 0;
+    record->queue_explained += is_unread ? time : 0;
 }
 
-/* Ends the stretch, in which the thread was off the processor for this long. */
-static void end_stretch(struct thread *thread, struct wait_record *record, int64_t off, const struct rusage *usage) {
+/* Ends the stretch, in which the thread was off the processor for `off`. `clock_off_processor` gave `seen` then. */
+static void end_stretch(struct thread *thread, struct wait_record *record, int64_t off, int64_t seen,
+                        const struct rusage *usage) {
     struct waits *waits = &thread->waits;
     struct sleep_counts before = waits->counts, after = waits->counts = counts_of(usage);
     if (before.sleeps == UNKNOWN_SLEEPS) {
@@ -52,7 +54,7 @@ static void end_stretch(struct thread *thread, struct wait_record *record, int64
     long sleeps = after.sleeps - before.sleeps, preemptions = after.preemptions - before.preemptions;
     waits->off += off;
     if (sleeps <= 0) { /* With no task switch at all, a hypervisor had the processor. */
-        add_queued(record, off, preemptions);
+        add_queued(record, off, true);
         return;
     }
     uint64_t now = ticks();
@@ -62,9 +64,9 @@ static void end_stretch(struct thread *thread, struct wait_record *record, int64
                                                                           : CAUSE_OTHER;
     waits->had_unknown_cause |= cause == CAUSE_OTHER && off > reading_interval;
     int64_t in_call = waits->began ? clamp(now - waits->began, 0, off) : off;
-    add_queued(record, off - in_call, preemptions);
+    add_queued(record, off - in_call, true);
     uint32_t switches = sleeps + PREEMPTION_WEIGHT * preemptions;
-    int64_t queued = run_queue_part(thread, in_call, switches);
+    int64_t queued = run_queue_part(thread, in_call, switches, seen);
     record->switches[cause] += queued < 0 ? switches : 0;
     queued = clamp(queued, 0, in_call);
     add_queued(record, queued, false);
@@ -84,7 +86,7 @@ static __attribute__((noinline)) void ask_kernel(struct thread *thread, struct w
     int64_t off = clock_off_processor(thread) - thread->waits.off;
     struct rusage usage;
     if (off > clock_noise && KERNEL(getrusage, RUSAGE_THREAD, &usage) == 0) {
-        end_stretch(thread, record, off, &usage);
+        end_stretch(thread, record, off, thread->waits.off + off, &usage);
         thread->due = 0;
     }
 }
@@ -178,7 +180,7 @@ void waits_charge(struct thread *thread, int64_t wait, int64_t off, const struct
         return;
     off -= thread->waits.off;
     if (wait && off > 0)
-        usage ? end_stretch(thread, record, off, usage) : end_stretch_of_other(thread, record, off);
+        usage ? end_stretch(thread, record, off, 0, usage) : end_stretch_of_other(thread, record, off);
     int64_t sum = 0;
     for (int cause = 0; wait && cause < CAUSES; cause++)
         sum += record->causes[cause];

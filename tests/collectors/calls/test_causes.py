@@ -38,7 +38,14 @@ def assert_causes_add_up(outcome):
             assert sum(causes(row, prefix).values()) == pytest.approx(row[f"{prefix}wait_us"], abs=1e-4), row
 
 
-def check_against_kernel(outcome, *, is_alone):
+def collect_known_waits(pex, python, seconds, threads, **options):
+    """Also returns the most that a hypervisor may have taken meanwhile, which the program would take for blocking."""
+    before = psutil.cpu_times().steal
+    outcome = pex.collect(python, PROGRAMS / "known_waits.py", seconds, threads, **options)
+    return outcome, (psutil.cpu_times().steal - before + 1 / os.sysconf("SC_CLK_TCK")) * 1e6
+
+
+def check_against_kernel(outcome, stolen, *, is_alone):
     """With several threads, a thread's time on the run queue is known, but not after which wake-up it came."""
     for name, true in json.loads(outcome.process.stdout).items():
         found = causes(outcome[name], "cum_")
@@ -46,22 +53,25 @@ def check_against_kernel(outcome, *, is_alone):
             assert 0 < found["runqueue"] == pytest.approx(outcome[name]["cum_wait_us"], rel=0.02), found
         else:
             slack = SLACK_US + (0 if is_alone else true["queued"] + found["gil"] * (true["cause"] != "gil"))
-            stolen = max(0, found["runqueue"] - true["queued"]) * (true["cause"] == "gil")  # By a hypervisor.
-            assert found[true["cause"]] == pytest.approx(true["blocked"], abs=0.1 * true["blocked"] + slack + stolen)
+            assert found[true["cause"]] == pytest.approx(true["blocked"], abs=0.1 * true["blocked"] + slack + stolen), (
+                name,
+                found,
+                true,
+            )
     assert_causes_add_up(outcome)
 
 
 @ORGANISATIONS
 def test_each_wait_of_one_thread_has_the_kernels_length(pex, definition):
-    outcome = pex.collect(sys.executable, PROGRAMS / "known_waits.py", "0.06", "alone", definition=definition)
-    check_against_kernel(outcome, is_alone=True)
+    outcome, stolen = collect_known_waits(pex, sys.executable, "0.06", "alone", definition=definition)
+    check_against_kernel(outcome, stolen, is_alone=True)
     job = causes(next(job for job in outcome.jobs if job["ppid"] is None))
     assert job["network"] >= outcome["reads_socket"]["cum_wait_network_us"] * 0.9
 
 
 def test_the_gil_is_told_from_other_locks(pex, python):
-    outcome = pex.collect(python, PROGRAMS / "known_waits.py", "0.1", "threads")
-    check_against_kernel(outcome, is_alone=False)
+    outcome, stolen = collect_known_waits(pex, python, "0.1", "threads")
+    check_against_kernel(outcome, stolen, is_alone=False)
     assert outcome["computes"]["cum_wait_lock_us"] == 0
     assert_only(outcome["takes_lock"], "lock")
 
