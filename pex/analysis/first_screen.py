@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pex.analysis.jobs.balance import cpu_ns
 from pex.analysis.jobs.task import task_listing
-from pex.analysis.listing.arrange import arrange
+from pex.analysis.listing.arrange import APPENDIX_ROWS, arrange
 from pex.analysis.listing.listing import Listing, Report
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.calls import stats_listing
@@ -12,7 +12,6 @@ from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.job import Method
 
-APPENDIX_ROWS = 5
 _MOST_OF_THE_TIME = 50
 """If an appendix's rows hold a smaller percentage than this, twice as many are shown."""
 

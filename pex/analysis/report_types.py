@@ -1,8 +1,10 @@
 """The tables of report types: for counted calls, for samples and for events."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from pex.analysis.events.event_list import event_listing
+from pex.analysis.events.first_screen import companion_table, last_events, trace_suggestions
 from pex.analysis.events.heap.report import heap_listing
 from pex.analysis.events.last_stacks import stacks_listing
 from pex.analysis.events.locks import locks_listing
@@ -10,17 +12,19 @@ from pex.analysis.events.operations import COMMITS, IO, Operations
 from pex.analysis.events.traffic import traffic_listing
 from pex.analysis.first_screen import stats_appendix, stats_suggestions
 from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
-from pex.analysis.listing.listing import ReportType
+from pex.analysis.listing.listing import Listing, ReportType
 from pex.analysis.platform import platform_of
-from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS, WINDOW
-from pex.analysis.requests import leading_requests, requests_listing, requests_suggestions
+from pex.analysis.query.query import EVENT_FILTERS, INDEXING, OWNERS, WINDOW, Query
 from pex.analysis.samples.reports import hot_spots, profile_listing, sampled_callers_listing
-from pex.analysis.samples.requests import leading_sampled_requests, sampled_requests_listing
+from pex.analysis.samples.source import source_report
 from pex.analysis.samples.system_calls import svc_listing
+from pex.analysis.services.overview import calls_overview, samples_overview
+from pex.analysis.services.requests import requests_listing, requests_suggestions
+from pex.analysis.services.sampled import sampled_requests_listing
+from pex.analysis.services.slowest import slowest_report
+from pex.analysis.services.sql import sql_listing, sql_suggestions
 from pex.analysis.skipped import skipped_listing
-from pex.analysis.sql import sql_listing, sql_suggestions
 from pex.analysis.stacks.calls import callers_listing, stats_listing
-from pex.analysis.tasks.preface import sampled_task_tables, task_tables
 from pex.analysis.waits.ranking import sampled_waits_listing, waits_listing, waits_suggestions
 from pex.model.collection import Collection
 
@@ -29,17 +33,19 @@ _BY_CODE = ("--by program", "--by module", "--by class", "--by procedure")
 _ON_CODE = (*_BY_CODE, "--request")
 BY_PART = ("--by paragraph", "--by statement", "--by instruction", "--by range")
 _ON_SAMPLES = (*_BY_OWNER, *_ON_CODE, "--min-percent", "--range", *INDEXING)
+_ON_REQUESTS = (*_BY_OWNER, "--request", "--min-percent")
 _ON_EVENTS = (*_BY_OWNER, *_ON_CODE, *EVENT_FILTERS, "--min-percent")
 
 
 REPORT_TYPES = {
     "stats": ReportType(
         stats_listing,
-        (*_BY_OWNER, *_ON_CODE, "--tree", "--depth", "--min-percent", "--forbid", *WINDOW),
+        (*_BY_OWNER, *_ON_CODE, "--tree", "--depth", "--min-percent", "--forbid", "--slowest", *WINDOW),
         stats_suggestions,
         stats_appendix,
         ranks_waits=True,
-        preface=lambda collection, query: leading_requests(collection, query) + task_tables(collection, query),
+        overview=calls_overview,
+        layouts={"--slowest": slowest_report},
     ),
     "waits": ReportType(waits_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent"), waits_suggestions, ranks_waits=True),
     "callers": ReportType(callers_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent", "--forbid", *WINDOW)),
@@ -47,7 +53,9 @@ REPORT_TYPES = {
         task_listing, (*_BY_OWNER, "--tree", "--depth", "--min-percent"), task_suggestions, closing=next_step
     ),
     "sql": ReportType(sql_listing, (*_BY_OWNER, *_ON_CODE, "--by statement", "--min-percent"), sql_suggestions),
-    "requests": ReportType(requests_listing, (*_BY_OWNER, "--request", "--min-percent"), requests_suggestions),
+    "requests": ReportType(
+        requests_listing, (*_ON_REQUESTS, "--slowest"), requests_suggestions, layouts={"--slowest": slowest_report}
+    ),
     "skipped": ReportType(skipped_listing, ()),
 }
 
@@ -56,29 +64,34 @@ SAMPLED_REPORT_TYPES = {
         profile_listing,
         (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back", *WINDOW),
         appendix=hot_spots,
-        preface=lambda *asked: [*leading_sampled_requests(*asked), *sampled_task_tables(*asked)],
+        overview=samples_overview,
+        layouts={"--source": source_report},
     ),
     "callers": ReportType(sampled_callers_listing, (*_ON_SAMPLES, "--charge-back", *WINDOW)),
     "waits": ReportType(
         sampled_waits_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent", *WINDOW), waits_suggestions, ranks_waits=True
     ),
     "svc": ReportType(svc_listing, tuple(each for each in (*_ON_SAMPLES, *BY_PART) if each != "--request")),
-    "requests": replace(REPORT_TYPES["requests"], listing=sampled_requests_listing),
+    "requests": ReportType(sampled_requests_listing, _ON_REQUESTS, requests_suggestions),
     "task": REPORT_TYPES["task"],
 }
 
 
+def _of_events(listing: Callable[[Collection, Query], Listing], accepts: tuple[str, ...]) -> ReportType:
+    return ReportType(listing, accepts, trace_suggestions, companion_table, has_usual_suggestions=False)
+
+
 def _of_operations(operations: Operations) -> ReportType:
-    return ReportType(operations.listing, (*_ON_EVENTS, "--event", f"--by {operations.target}"))
+    return _of_events(operations.listing, (*_ON_EVENTS, "--event", f"--by {operations.target}"))
 
 
 TRACE_REPORT_TYPES = {
-    "trace": ReportType(event_listing, (*_BY_OWNER, *EVENT_FILTERS, "--event", "--depth", "--last", "--request")),
-    "stacks": ReportType(stacks_listing, ("--job", "--thread", "--under", "--request")),
-    "heap": ReportType(heap_listing, _ON_EVENTS),
+    "trace": _of_events(event_listing, (*_BY_OWNER, *EVENT_FILTERS, "--event", "--depth", "--last", "--request")),
+    "stacks": replace(_of_events(stacks_listing, ("--job", "--thread", "--under", "--request")), appendix=last_events),
+    "heap": _of_events(heap_listing, _ON_EVENTS),
     "io": _of_operations(IO),
-    "locks": ReportType(locks_listing, (*_ON_EVENTS, "--event", "--by lock")),
-    "traffic": ReportType(traffic_listing, (*_ON_EVENTS, "--event", "--by peer", "--by port")),
+    "locks": _of_events(locks_listing, (*_ON_EVENTS, "--event", "--by lock")),
+    "traffic": _of_events(traffic_listing, (*_ON_EVENTS, "--event", "--by peer", "--by port")),
     "commits": _of_operations(COMMITS),
 }
 

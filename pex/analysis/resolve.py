@@ -8,6 +8,7 @@ from pex.analysis.platform import platform_of
 from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, TARGETS, WINDOW, Query
 from pex.analysis.report_types import BY_PART, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES, report_types
+from pex.analysis.services.slowest import check_slowest
 from pex.analysis.stacks.requests import check_requests
 from pex.model.collection import Collection
 from pex.model.errors import PexError
@@ -35,6 +36,8 @@ _NOT_IN_SAMPLES = dict.fromkeys(("--type stats", "--type skipped", "--type sql")
 def resolve_query(collection: Collection, asked: Query) -> tuple[Collection, Query]:
     """A trace may have both calls and samples. The returned collection has only those that the report is on."""
     has_samples = collection.profile is not None
+    if asked.slowest:
+        check_slowest(collection, asked)
     if collection.trace:
         asked = with_type(collection, collection.trace, asked)
         is_on_samples = asked.type in ("profile", "svc") or (asked.type == "callers" and not collection.has_calls)
@@ -42,6 +45,8 @@ def resolve_query(collection: Collection, asked: Query) -> tuple[Collection, Que
             collection = replace(collection, tree=StackTable(), procedures=StackTable())
         else:
             collection = replace(collection, profile=None)
+    elif asked.screen is not None and asked == Query(screen=asked.screen, requests=asked.requests):
+        asked = replace(asked, brief=True)
     query = (_with_sample_defaults if collection.profile else _with_call_defaults)(collection, asked)
     platform = platform_of(collection)
     query = platform.resolve(collection, query)
@@ -58,7 +63,7 @@ def _with_call_defaults(collection: Collection, query: Query) -> Query:
     if query.forbid and query.view != "tree" and query.type in (None, "stats"):
         query = replace(query, type="callers")
     if query.type is None:
-        about_code = collection.has_calls or query.level or query.forbid
+        about_code = collection.has_calls or query.level or query.forbid or query.slowest
         query = replace(query, type="stats" if about_code or not collection.jobs else "task")
     return _with_default_view(query, "stats", has_paths=collection.hierarchical)
 

@@ -27,6 +27,10 @@ class Terminal:
     def sentence(self, text: str) -> list[str]:
         return paragraph(text, self.page)
 
+    def finding(self, title: str, text: str) -> list[str]:
+        first, *rest = paragraph(f"▸ {title}: {text}", self.page)
+        return [first.replace(f"▸ {title}:", self.page.paint(f"▸ {title}:", BOLD), 1), *rest]
+
     def subheading(self, text: str) -> list[str]:
         return ["", *paragraph(text, self.page, BOLD)]
 
@@ -62,6 +66,9 @@ class Markdown(Terminal):
 
     def sentence(self, text: str) -> list[str]:
         return [markdown_text(text)]
+
+    def finding(self, title: str, text: str) -> list[str]:
+        return [f"- **{title}:** {markdown_text(text)}"]
 
     def subheading(self, text: str) -> list[str]:
         return ["", f"#### {markdown_text(text)}"]

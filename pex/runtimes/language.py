@@ -109,6 +109,10 @@ class Language:
     def origin(self, symbol: Symbol) -> Origin:
         return Origin.PLATFORM
 
+    def waits_for_worker(self, symbol: Symbol) -> bool:
+        """Whether a wait for a lock below it is one for the result of work that was given to another thread."""
+        return False
+
     def is_importer(self, module: str) -> bool:
         """Whether this module loads a program's modules."""
         return False

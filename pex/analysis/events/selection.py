@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pex.analysis.listing.code import Code, Codes
+from pex.analysis.naming.own_code import is_plumbing
 from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
 from pex.analysis.query.window import NEVER, Window
@@ -88,7 +89,7 @@ class Selection:
     def locker(self) -> Column:
         """As `requester`, but passing over the wrappers of locks too, where the stack has anything else."""
         stacks, symbols = self.trace.stacks, self.collection.symbols
-        is_own = [not (_is_runtime(each) or language_of(each.kind).is_lock_wrapper(each)) for each in symbols]
+        is_own = [not (_is_runtime(each) or is_plumbing(each)) for each in symbols]
         own = nearest(stacks.parent, np.array([*is_own, False])[stacks.location])
         return np.where(own == NONE, self.requester, stacks.location[own])
 

@@ -35,8 +35,9 @@ class _Group(NamedTuple):
 
 
 def traffic_listing(collection: Collection, query: Query) -> Listing:
-    """With no --by peer, `host` is the peer's. A merged collection's own hosts are then kept apart too."""
-    by_host, by_port = query.owner == "host" and query.target != "peer", query.target == "port"
+    """`host` is the peer's, except with --by peer and in a merged collection, where it is the jobs' own."""
+    by_host = query.owner == "host" and query.target != "peer" and not collection.origins
+    by_port = query.target == "port"
     if not by_host and not by_port:
         return TRAFFIC.listing(collection, query)
     trace = collection.trace
@@ -50,12 +51,12 @@ def traffic_listing(collection: Collection, query: Query) -> Listing:
     def column(part: str) -> Field:
         return replace(listing.fields["object"], lookup=[*(getattr(each, part) for each in groups), None])
 
-    added: Fields = {"host": column("host"), "peer_host": column("host")} if by_host else {}
+    added: Fields = {"host": column("host")} if by_host else {}
     added |= {"port": column("port"), "direction": column("direction")} if by_port else {}
     subject = " and ".join(["host"] * by_host + ["port"] * by_port)
     return replace(
         listing,
-        title=listing.title.replace("peer", subject.replace("host", "peer's host") if collection.origins else subject),
+        title=listing.title.replace("peer", subject),
         noun=listing.noun.replace("peer", "port" if by_port else "host"),
         fields=added | listing.fields,
         object_title=subject,

@@ -12,6 +12,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.errors import PexError
 
+APPENDIX_ROWS = 5
 _URGENT_ROWS = 5
 
 

@@ -1,7 +1,7 @@
 """What a report type produces, a Listing of all its rows, and what formats are given, an arranged Report."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
@@ -57,6 +57,17 @@ class Stream:
     """The time of the trace's last event."""
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A likely fault, which a person reads before any table."""
+
+    title: str
+    words: tuple[str | int, ...]
+    """The parts of a sentence. A number is a time in nanoseconds."""
+    option: str = ""
+    """The option that shows more of it."""
+
+
 @dataclass
 class Listing:
     title: str
@@ -91,6 +102,7 @@ class Listing:
     """Rows that belong on the first screen though they are small."""
     warnings: list[str] = field(default_factory=list)
     """What is missing or uncertain in these rows. Every format passes them on."""
+    findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Help in reading a table."""
     if_empty: str = ""
@@ -141,6 +153,18 @@ class Idling:
     """How many threads there are of each name, less its numbers, and cause."""
 
 
+@dataclass(frozen=True)
+class Overview:
+    """What leads the first screen."""
+
+    findings: Sequence[Finding] = ()
+    tables: "Sequence[Report]" = ()
+    options: Sequence[str] = ()
+    """Options that show more of the tables."""
+    listing: Listing | None = None
+    """It takes the place of the report's own listing and appendix."""
+
+
 @dataclass
 class Report:
     collection: Collection
@@ -156,12 +180,11 @@ class Report:
     idling: Idling | None = None
     """The waits that were set apart, and are in no figure."""
     gate_failed: bool = False
-    is_default: bool = False
-    """Whether a person asked for it with no options."""
     more: tuple[str, ...] = ()
     """Options that would show more."""
     closing: str = ""
     """The last line of a table."""
+    findings: list[Finding] = field(default_factory=list)
     preface: "list[Report]" = field(default_factory=list)
     """Small tables that a person gets before this one."""
     appendix: "Report | None" = None
@@ -190,9 +213,12 @@ class ReportType:
     suggestions: Callable[[Report, Query], list[str]] = lambda _report, _query: []
     """Options that would show the same data another way."""
     appendix: Callable[[Report, Query], Report | None] = lambda _report, _query: None
-    """The second table of a report that was asked for with no options."""
+    """The second table of the first screen."""
     closing: Callable[[Report], str] = lambda _report: ""
-    preface: Callable[[Collection, Query], list[Report]] = lambda _collection, _query: []
-    """The tables that lead a report that was asked for with no options."""
+    overview: Callable[[Collection, Query], Overview] = lambda _collection, _query: Overview()
+    layouts: Mapping[str, Callable[[Collection, Query], Report]] = field(default_factory=dict)
+    """By option, the reports that are no single table of `listing`."""
+    has_usual_suggestions: bool = True
+    """Whether options such as --top and --match are offered beside `suggestions`."""
     ranks_waits: bool = False
     """Whether the waits of idle threads could crowd out the other rows."""

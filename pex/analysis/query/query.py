@@ -57,7 +57,7 @@ class Query:
     unfolded: bool = False
     """Whether a person, too, gets every row as it was collected."""
     brief: bool = False
-    """Whether this is the one screen that a trace or a call tree gets when nothing is asked."""
+    """Whether this is the first screen: what a person gets who gives no option, or only --request."""
 
     def __post_init__(self) -> None:
         for word in self.by:

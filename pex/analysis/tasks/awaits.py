@@ -5,12 +5,13 @@ import numpy as np
 from pex.analysis.listing.code import Codes
 from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
+from pex.analysis.naming.own_code import module_bodies, own_symbols
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.calls import select_calls
 from pex.analysis.stacks.flat import code_keys
 from pex.analysis.stacks.latency import latency_fields, shown_latencies
 from pex.analysis.stacks.totals import grand_totals
-from pex.analysis.tasks.frames import TaskFrames, module_bodies, own_symbols
+from pex.analysis.tasks.frames import TaskFrames
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, distinct, sum_by
 from pex.model.forest import nearest, nearest_above, of_parent, over_subtrees, parents_within, path_ids

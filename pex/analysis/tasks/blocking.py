@@ -5,9 +5,10 @@ import numpy as np
 from pex.analysis.listing.code import Codes
 from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
+from pex.analysis.naming.own_code import origins
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.latency import latency_fields
-from pex.analysis.tasks.frames import TaskFrames, origins
+from pex.analysis.tasks.frames import TaskFrames
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.forest import nearest

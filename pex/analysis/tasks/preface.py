@@ -6,12 +6,13 @@ import numpy as np
 
 from pex.analysis.listing.arrange import arrange
 from pex.analysis.listing.listing import Report
+from pex.analysis.naming.own_code import origins
 from pex.analysis.query.query import Query
 from pex.analysis.samples.times import as_call_tree
 from pex.analysis.stacks.totals import grand_totals
 from pex.analysis.tasks.awaits import await_list, await_tree
 from pex.analysis.tasks.blocking import blocking_listing
-from pex.analysis.tasks.frames import TaskFrames, origins
+from pex.analysis.tasks.frames import TaskFrames
 from pex.model.collection import Collection
 from pex.model.metrics import AWAIT, AWAIT_SAMPLES
 from pex.runtimes.language import Origin
@@ -27,14 +28,24 @@ def sampled_task_tables(collection: Collection, query: Query) -> list[Report]:
 
 
 def task_tables(collection: Collection, query: Query) -> list[Report]:
-    if not (total := grand_totals(collection).get(AWAIT.name)):
+    if not grand_totals(collection).get(AWAIT.name):
         return []
-    frames = TaskFrames.of(collection) if 2 * collection.procedures[AWAIT.name].sum() < total else None
+    frames = _frames(collection)
     awaits = await_tree(collection, frames) if frames else await_list(collection)
     tables = []
     if awaits.fields[awaits.default_sort].values.max(initial=0) >= _NOTABLE * collection.elapsed_ns > 0:
         tables.append(arrange(collection, awaits, Query(screen=_AWAIT_LINES if frames else _AWAIT_LINES // 2)))
-    has_loop = (origins(collection) == Origin.SCHEDULER).any()
-    if frames and has_loop and len(found := blocking_listing(collection, frames)):
-        tables.append(arrange(collection, found, replace(query, top=_BLOCKING_LINES, unfolded=True)))
-    return tables
+    return tables + blocking_tables(collection, query, frames)
+
+
+def blocking_tables(collection: Collection, query: Query, frames: TaskFrames | None = None) -> list[Report]:
+    if not (origins(collection) == Origin.SCHEDULER).any() or not (frames := frames or _frames(collection)):
+        return []
+    found = blocking_listing(collection, frames)
+    return [arrange(collection, found, replace(query, top=_BLOCKING_LINES, unfolded=True))] if len(found) else []
+
+
+def _frames(collection: Collection) -> TaskFrames | None:
+    """None if most of the await time has no call paths."""
+    has_paths = 2 * collection.procedures[AWAIT.name].sum() < grand_totals(collection).get(AWAIT.name, 0)
+    return TaskFrames.of(collection) if has_paths else None

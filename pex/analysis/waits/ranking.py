@@ -7,6 +7,7 @@ import numpy as np
 
 from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Field
+from pex.analysis.naming.own_code import is_plumbing, symbols_where
 from pex.analysis.query.query import Query
 from pex.analysis.samples.reports import profile_listing
 from pex.analysis.stacks.calls import stats_listing
@@ -15,8 +16,6 @@ from pex.model.columns import NONE, sum_by
 from pex.model.errors import PexError
 from pex.model.forest import nearest
 from pex.model.metrics import WAIT_CAUSE_SAMPLES, WAIT_CAUSES, Metric, Unit
-from pex.model.symbol import Symbol
-from pex.runtimes.languages import language_of
 
 _NAMES = (
     *("program", "module", "procedure", "file", "line", "kind"),
@@ -33,7 +32,7 @@ def waits_listing(collection: Collection, query: Query) -> Listing:
 def _charged_to_callers(collection: Collection) -> Collection:
     """A wait in `read` or inside a mutex goes to the function that called for it, where paths tell which that was."""
     tree = collection.tree
-    is_own = np.array([not _is_plumbing(symbol) for symbol in collection.symbols], bool)
+    is_own = ~symbols_where(collection.symbols, is_plumbing)
     if is_own.all() or not len(tree):
         return collection
     caller = nearest(tree.parent, is_own[tree.location])
@@ -41,11 +40,6 @@ def _charged_to_callers(collection: Collection) -> Collection:
     names = {metric.name for metric in WAIT_CAUSES.values()} & tree.metrics.keys()
     moved = {name: sum_by(caller, tree[name], len(tree)) for name in names}
     return replace(collection, tree=replace(tree, metrics=tree.metrics | moved))
-
-
-def _is_plumbing(symbol: Symbol) -> bool:
-    language = language_of(symbol.kind)
-    return language.is_runtime_library(symbol.program) or language.is_lock_wrapper(symbol)
 
 
 def sampled_waits_listing(collection: Collection, query: Query) -> Listing:

@@ -20,7 +20,6 @@ from pex.model.metrics import JOB_METRICS
 from pex.model.words import first_distinct, first_few
 from pex.render.page import Page
 from pex.render.terminal.labels import Label, label
-from pex.render.terminal.latency_prose import tail_notes
 from pex.render.terminal.sampling_prose import lost_samples, sampling_facts
 from pex.render.units import amount, counted, duration, total_amount
 from pex.runtimes.languages import language_of
@@ -112,7 +111,6 @@ class Prose:
         listing, collection = report.listing, report.collection
         found = [*_legend(report), *listing.notes, *_idle_note(report)]
         if "calls_made" in listing.fields:
-            found += tail_notes(collection) if report.is_default else []
             found += _advice(report) + _native_notes(report)
             bare = [job for job in collection.jobs if job.method is not Method.HOOKS]
             if bare:

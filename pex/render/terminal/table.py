@@ -13,7 +13,7 @@ from pex.render.styles import Markdown, Terminal
 from pex.render.terminal import prose
 from pex.render.terminal.event_cells import event_cells
 from pex.render.terminal.grid import build_grid
-from pex.render.terminal.latency_prose import request_heading
+from pex.render.terminal.latency_prose import finding_text, request_heading
 from pex.render.terminal.sampling_prose import part_heading
 from pex.render.terminal.stack_lines import stack_blocks
 from pex.render.text import clip, printable
@@ -43,6 +43,8 @@ def as_markdown(report: Report, page: Page) -> Iterator[str]:
 def _lines(report: Report, style: Terminal, title: str, last_note: str) -> Iterator[str]:
     words, appendix = prose.prose_of(report.collection), report.appendix
     yield from (*style.head([title, *words.facts(report)], words.cautions(report)), "")
+    if report.findings:
+        yield from (*(line for each in report.findings for line in style.finding(each.title, finding_text(each))), "")
     for table in report.preface:
         yield from (*style.sentence(prose.caption(table)), *_table(table, style), "")
     if report.listing.stream:

@@ -84,6 +84,9 @@ class PythonLanguage(Language):
         is_platform = not file or symbol.program in _FRAMEWORKS or _STANDARD_LIBRARY.search(file)
         return Origin.PLATFORM if is_platform else Origin.PROGRAM
 
+    def waits_for_worker(self, symbol: Symbol) -> bool:
+        return symbol.module in ("concurrent.futures._base", "asgiref.current_thread_executor")
+
     def is_importer(self, module: str) -> bool:
         return module.startswith(("importlib._bootstrap", "_frozen_importlib")) or module == "zipimport"
 

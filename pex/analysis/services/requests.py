@@ -6,37 +6,33 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.listing.arrange import arrange
 from pex.analysis.listing.code import Code
 from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Field, Fields
 from pex.analysis.query.query import Query
-from pex.analysis.sql import sql_calls
+from pex.analysis.services.overlap import counted_once, main_cause
+from pex.analysis.services.sql import sql_calls
 from pex.analysis.stacks.calls import select_calls
 from pex.analysis.stacks.figures import shown_owner
 from pex.analysis.stacks.flat import flat_rows
 from pex.analysis.stacks.latency import latency_fields, shown_latencies
-from pex.analysis.stacks.requests import chosen_symbols, has_requests, request_symbols
+from pex.analysis.stacks.requests import chosen_symbols, request_symbols
 from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection
-from pex.model.columns import Column, Mask, sum_by
-from pex.model.forest import nearest
+from pex.model.columns import Column, sum_by
 from pex.model.latencies import Entry
-from pex.model.metrics import AWAIT, CPU, PROCEDURE_METRICS, WAIT, WAIT_CAUSES, Unit
-from pex.model.stacks import StackTable
-
-LEADING_ROWS = 8
+from pex.model.metrics import AWAIT, CPU, PROCEDURE_METRICS, WAIT, Unit
 
 
 def requests_listing(collection: Collection, query: Query) -> Listing:
     by = (*filter(None, [query.owner]), "procedure")
-    calls = select_calls(collection, replace(query, type="requests", by=by, match=(), unfolded=True))
+    calls = select_calls(collection, replace(query, type="requests", view=None, by=by, match=(), unfolded=True))
     calls.selected = request_symbols(collection.symbols)
     if query.match:
         calls.selected &= chosen_symbols(collection.symbols, query.match)
     if query.requests:
         calls.selected &= chosen_symbols(collection.symbols, query.requests)
-    calls.stacks = _without_awaits_of_pools(calls.stacks, request_symbols(collection.symbols))
+    calls.stacks = counted_once(collection, calls.stacks)
     rows = flat_rows(calls)
     names = request_names([calls.codes.entries[code] for code in rows.code.tolist()])
     fields = {"request": Field.of(names), **calls.owners.fields(rows.owner), **_figures(rows.totals)}
@@ -74,14 +70,6 @@ def requests_listing(collection: Collection, query: Query) -> Listing:
     )
 
 
-def _without_awaits_of_pools(tree: StackTable, is_request: Mask) -> StackTable:
-    """A pool's greenlet is suspended while the request itself is. Its frame of the request has no calls."""
-    if AWAIT.name not in tree.metrics or not tree["calls"].any():  # Samples count no calls.
-        return tree
-    is_pooled = np.append(tree["calls"] == 0, False)[nearest(tree.parent, is_request[tree.location])]
-    return replace(tree, metrics=tree.metrics | {AWAIT.name: tree[AWAIT.name] * ~is_pooled})
-
-
 def request_names(codes: list[Code]) -> list[str]:
     """Procedures of one name are told apart by their modules."""
     namesakes = Counter(code.procedure for code in set(codes))
@@ -115,29 +103,8 @@ def _figures(totals: Totals) -> Fields:
             for metric in PROCEDURE_METRICS
         },
         **{f"mean_{metric.column}": mean(whole.get(metric.name), calls) for metric in (CPU, WAIT, AWAIT)},
-        "cause": _main_cause(totals),
+        "cause": main_cause(whole, len(calls)),
     }
-
-
-def _main_cause(totals: Totals) -> Field:
-    """A request that awaits a pool of threads has its time twice, and the pool's says more."""
-    whole = totals.cumulative
-    parts = {name: whole[m.name] for name, m in {"cpu": CPU, **WAIT_CAUSES}.items() if m.name in whole}
-    if not parts:
-        return Field.of([None] * len(totals.key))
-    if AWAIT.name in whole:
-        parts["await"] = whole[AWAIT.name] - sum(parts.values())
-    figures = np.stack(list(parts.values()))
-    return Field(figures.argmax(axis=0), known=figures.max(axis=0) > 0, lookup=list(parts))
-
-
-def leading_requests(collection: Collection, query: Query) -> list[Report]:
-    """The table that leads the default report."""
-    if not has_requests(collection):
-        return []
-    query = replace(query, type="requests", view=None, screen=LEADING_ROWS)
-    report = arrange(collection, requests_listing(collection, query), query)
-    return [report] if len(report.rows) else []
 
 
 def requests_suggestions(report: Report, query: Query) -> list[str]:
@@ -148,15 +115,3 @@ def requests_suggestions(report: Report, query: Query) -> list[str]:
         f"--request {shlex.quote(names[0])}",
         *["--type requests --sort p99"] * (not (query.sort or report.collection.profile)),
     ]
-
-
-def suggestions_with_requests(report: Report, asked: Query) -> tuple[str, ...]:
-    """A report that its requests lead suggests the costliest of them. One on some requests keeps to those."""
-    if asked.requests and report.more:
-        chosen = " ".join(f"--request {shlex.quote(pattern)}" for pattern in asked.requests)
-        return (f"{chosen} {report.more[0]}", *report.more[1:])
-    for table in report.preface:
-        if table.listing.noun == "request":
-            listed = ["--type requests"] * bool(table.omitted)
-            return (*requests_suggestions(table, asked)[:1], *listed, *report.more)
-    return report.more

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from os.path import basename
 
 import numpy as np
 
 from pex.analysis.listing.code import NO_CODE, Codes, caller_fields
-from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
+from pex.analysis.listing.listing import Finding, Listing, Priority, Report, TableColumn
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field
+from pex.analysis.naming.own_code import located
 from pex.analysis.naming.statements import shorter_forms
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.figures import shown_owner
@@ -22,8 +22,6 @@ from pex.model.errors import PexError
 from pex.model.metrics import Unit
 from pex.model.patterns import matches
 from pex.model.sql import OTHER_STATEMENTS, Executions
-from pex.model.symbol import Symbol
-from pex.runtimes.languages import language_of
 
 MANY_REPEATS = 10
 """A statement that one request runs so often from one caller is pointed out."""
@@ -84,7 +82,8 @@ def sql_listing(collection: Collection, query: Query) -> Listing:
         urgent=np.array([_is_repeated(row) or row.unfinished > 0 for row in rows], bool),
         warnings=[f"No statement or caller matches {' or '.join(query.match)}."] * bool(query.match and not rows)
         + request_warnings(collection, query),
-        notes=_notes(collection, chosen),
+        findings=repeated_statements(collection, chosen),
+        notes=_notes(chosen),
         if_empty="No SQL statement was seen.",
         meanings={"elapsed_us": "in statements"},
     )
@@ -113,14 +112,14 @@ def sql_suggestions(report: Report, query: Query) -> list[str]:
     return options if len(report.rows) > 1 else []
 
 
-def repeated_statements(collection: Collection, rows: Iterable[Executions]) -> list[str]:
-    """Sentences on the costliest of the statements that a request ran many times."""
+def repeated_statements(collection: Collection, rows: Iterable[Executions]) -> list[Finding]:
+    """The costliest of the statements that a request ran many times."""
     sums = _grouped(rows, lambda row: (row.caller, row.request))
     found = sorted((row for row in sums.values() if _is_repeated(row)), key=lambda row: -row.elapsed_ns)
     more = len(found) - _MOST_POINTED_OUT
     return [
         *(_pointed_out(collection, row) for row in found[:_MOST_POINTED_OUT]),
-        *[f"{more:,} more like these: see --type sql --sort repeats."] * (more > 0),
+        *[Finding("N+1", (f"--type sql --sort repeats has {more:,} more like these.",))] * (more > 0),
     ]
 
 
@@ -128,20 +127,16 @@ def _is_repeated(row: Executions) -> bool:
     return row.most_in_request >= MANY_REPEATS and row.request != NONE
 
 
-def _pointed_out(collection: Collection, row: Executions) -> str:
+def _pointed_out(collection: Collection, row: Executions) -> Finding:
     forms = shorter_forms(row.statement)
     text = next((form for form in forms if len(form) <= _WIDEST_STATEMENT), forms[-1][:_WIDEST_STATEMENT] + "…")
-    caller = "" if row.caller == NONE else f" from {_located(collection.symbols[row.caller])}"
+    caller = "" if row.caller == NONE else f" from {located(collection.symbols[row.caller])}"
     request = collection.symbols[row.request].procedure
-    return f"N+1: {request} repeats a statement{caller}, up to {row.most_in_request:,} times in one request: {text}"
+    words = f"{request} repeats a statement{caller}, up to {row.most_in_request:,} times in one request: {text}"
+    return Finding("N+1", (words,), "--type sql")
 
 
-def _located(symbol: Symbol) -> str:
-    name = language_of(symbol.kind).short_name(symbol.procedure)
-    return f"{name} ({basename(symbol.file)}:{symbol.line})" if symbol.file and symbol.line else name
-
-
-def _notes(collection: Collection, rows: list[Executions]) -> list[str]:
+def _notes(rows: list[Executions]) -> list[str]:
     notes = {
         "repeats is the most calls in one request.": any(row.most_in_request for row in rows),
         "A call that was unfinished at the end is counted, and its time is not.": any(row.unfinished for row in rows),
@@ -149,7 +144,7 @@ def _notes(collection: Collection, rows: list[Executions]) -> list[str]:
             row.statement == OTHER_STATEMENTS for row in rows
         ),
     }
-    return [*repeated_statements(collection, rows), *(note for note, applies in notes.items() if applies)]
+    return [note for note, applies in notes.items() if applies]
 
 
 def _with_preparations_moved(rows: list[Executions]) -> list[Executions]:

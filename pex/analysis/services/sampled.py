@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 
-from pex.analysis.listing.arrange import arrange
-from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
+from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.query.query import Query
-from pex.analysis.requests import LEADING_ROWS, requests_listing
 from pex.analysis.samples.times import as_call_tree
-from pex.analysis.stacks.requests import has_requests
+from pex.analysis.services.requests import requests_listing
 from pex.model.collection import Collection
 from pex.model.metrics import Unit
 
@@ -38,11 +36,3 @@ def sampled_requests_listing(collection: Collection, query: Query) -> Listing:
         meanings={"sampled_us": "sampled in requests"},
         if_empty="No sample was in a request.",
     )
-
-
-def leading_sampled_requests(collection: Collection, query: Query) -> list[Report]:
-    if not has_requests(collection):
-        return []
-    query = replace(query, type="requests", view=None, screen=LEADING_ROWS)
-    report = arrange(collection, sampled_requests_listing(collection, query), query)
-    return [report] if len(report.rows) else []

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.listing.arrange import arrange
 from pex.analysis.listing.code import Codes
 from pex.analysis.listing.listing import CAUSE, Listing, Part, Priority, Report, TableColumn
@@ -12,7 +11,7 @@ from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields, Row, Rows
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.latency import latency_fields
-from pex.analysis.stacks.requests import chosen_symbols, has_requests, request_warnings
+from pex.analysis.stacks.requests import chosen_symbols, has_requests
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, group_ids, sum_by
 from pex.model.errors import PexError
@@ -34,8 +33,7 @@ _NOTE = (
 
 def slowest_report(collection: Collection, query: Query) -> Report:
     """A program gets one forest. A person gets a table for each request, and one of its statements."""
-    _check(collection, query)
-    table = collection.slowest
+    table, query = collection.slowest, replace(query, view=None)
     roots, rank = ranked(table)
     chosen = chosen_symbols(collection.symbols, query.requests or ("*",))
     longest = table[LATENCY.name][roots][np.arange(len(roots)) - rank]
@@ -56,14 +54,13 @@ def slowest_report(collection: Collection, query: Query) -> Report:
     if query.screen is not None:
         report.parts = [part for root in roots.tolist() for part in forest.parts(root)]
         whole.notes += [f"The requests of {left_out:,} more names were quicker: see --request."] * bool(left_out)
-        report.more = ("--type requests", "--request PATTERN --slowest 3", f"--slowest {query.slowest} --top 50")
+        report.more = (f"--slowest {query.slowest} --top 50", "--request PATTERN --slowest 3", "--type requests")
     share = np.round(100 * whole.fields["cum_time_us"].values / np.maximum(whole.fields["latency_us"].values, 1), 4)
     report.rows.fields["percent"] = Field(share)
-    report.warnings = collection_warnings(collection) + request_warnings(collection, query)
     return report
 
 
-def _check(collection: Collection, query: Query) -> None:
+def check_slowest(collection: Collection, query: Query) -> None:
     given = [*query.choices(), *["--flat"] * (query.view == "flat"), *["--match"] * bool(query.match)]
     given += [f"--type {query.type}"] * (query.type not in (None, "stats", "requests"))
     if refused := next((option for option in given if option not in _ACCEPTS), None):
