@@ -40,7 +40,7 @@ def counted_once(collection: Collection, tree: StackTable) -> StackTable:
         return np.asarray(np.append(rows, False)[nearest(tree.parent, rows | is_request | starts)] & (frame != NONE))
 
     def of_name(values: Column) -> Column:
-        return sum_by(name, values, len(symbols) + 1)[name]
+        return np.take(sum_by(name, values, len(symbols) + 1), name)
 
     def remove(cause: str, amount: Column) -> None:
         for metric in (WAIT_CAUSES[cause], WAIT, ELAPSED):

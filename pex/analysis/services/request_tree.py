@@ -12,7 +12,7 @@ from pex.analysis.stacks.requests import calls_for_report, request_symbols
 from pex.analysis.stacks.totals import grand_totals
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, distinct, sum_by
-from pex.model.forest import Levels, nearest_above, of_parent, parents_within, path_ids
+from pex.model.forest import Walk, nearest_above, of_parent, parents_within, path_ids
 from pex.model.metrics import AWAIT, CPU, ELAPSED, WAIT_CAUSES, Unit
 
 _MUCH_OUTSIDE = 0.5
@@ -32,7 +32,7 @@ def request_tree(collection: Collection) -> Listing:
     collection = calls_for_report(collection, Query(view="tree", requests=("*",)))
     tree, codes = collection.tree, Codes.of(collection, Query(unfolded=True))
     is_request, once = request_symbols(collection.symbols)[tree.location], counted_once(collection, tree)
-    whole, in_task = Levels(tree.parent), Levels(np.where(task_starts(tree), NONE, tree.parent))
+    whole, in_task = Walk.of(tree.parent), Walk.of(np.where(task_starts(tree), NONE, tree.parent))
     is_own = application_symbols(collection, tree.location[~is_request])[tree.location]
     is_own &= ~is_request & ~in_imports(collection, tree.parent)
     ends_path = of_parent(tree.parent, is_own) & (whole.subtree_sums(is_own.astype(np.int64)) == 0)
